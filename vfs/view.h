@@ -1,0 +1,41 @@
+/* What a sandbox's file tree is made of. The launcher decides it, and the VFS builds it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+enum view_kind {
+	VIEW_TARGET, /* the project: `.env` files are sealed, and changes are kept for review */
+	VIEW_SYSTEM, /* a host path, of which only what every user may read */
+	VIEW_SHOWN,  /* a host path named by --allow-read; naming a sealed file unseals it */
+	VIEW_EMPTY,  /* an empty directory that hides whatever the host has there */
+	VIEW_LINK,   /* a symbolic link that leads to another part, such as /bin */
+	VIEW_KINDS,
+};
+
+/*
+ * `path` is absolute, has no symbolic link, `.` or `..` in it, and is the same inside and on the
+ * host. Missing parents become empty directories. A deeper part covers a shallower one, and of two
+ * with one path the later wins. The VFS adds /proc, /sys and /dev (with /dev/shm) by itself; other
+ * parts may lie under /dev/shm, but nowhere else under those three.
+ */
+struct view_part {
+	enum view_kind kind;
+	const char *path;
+	const char *link; /* VIEW_LINK: its text */
+	mode_t mode;	  /* VIEW_EMPTY: its permissions; root owns it if it is sticky */
+	bool read_only;	  /* changes fail with EROFS */
+};
+
+/* A directory that is never visible, wherever it turns up. */
+struct view_hidden {
+	dev_t device;
+	ino_t inode;
+};
+
+struct view {
+	const struct view_part *parts;
+	size_t count;
+	struct view_hidden state; /* cordon's state directory */
+};
