@@ -1,0 +1,220 @@
+"""Runs the real cordon in a throw-away project, and checks that the project stays untouched."""
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+import select
+import shutil
+import stat
+import subprocess
+import tempfile
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+BUILD = REPOSITORY / os.environ.get("CORDON_BUILD", "build")
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+NOBODY = 65534
+
+# Seconds. Only a hang reaches this; no test measures time.
+HANG_GUARD = 120
+
+
+@dataclasses.dataclass(frozen=True)
+class Identity:
+    """Who starts cordon. `contained` puts it behind tests/e2e/container.c."""
+
+    name: str
+    uid: int
+    gid: int
+    contained: bool = False
+
+    def assume(self):
+        """Runs in the child, between fork and exec."""
+        os.umask(0o022)
+        if os.geteuid() == self.uid:
+            return
+        # A shell's pipes belong to its user, who can therefore reopen them as /dev/stdout.
+        for fd in range(3):
+            status = os.fstat(fd)
+            if stat.S_ISFIFO(status.st_mode):
+                os.fchown(fd, self.uid, self.gid)
+        os.setgroups([])
+        os.setgid(self.gid)
+        os.setuid(self.uid)
+
+
+_ORDINARY = (NOBODY, NOBODY) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+ROOT = Identity("root", 0, 0)
+USER = Identity("user", *_ORDINARY)
+CONTAINER = Identity("container", *_ORDINARY, contained=True)
+IDENTITIES = (ROOT, USER, CONTAINER)
+
+
+def walk(top):
+    """Yields `top` and everything under it, following no link."""
+    yield top
+    if stat.S_ISDIR(top.lstat().st_mode) and os.access(top, os.R_OK | os.X_OK):
+        for child in top.iterdir():
+            yield from walk(child)
+
+
+def _describe(path):
+    status = path.lstat()
+    fields = ("mode", "uid", "gid", "ino", "nlink", "size", "mtime_ns", "ctime_ns")
+    facts = {field: getattr(status, "st_" + field) for field in fields}
+    if stat.S_ISLNK(status.st_mode):
+        facts["link"] = os.readlink(path)
+    elif os.access(path, os.R_OK):
+        facts["xattrs"] = {name: os.getxattr(path, name) for name in os.listxattr(path)}
+        if stat.S_ISREG(status.st_mode):
+            facts["content"] = hashlib.sha256(path.read_bytes()).hexdigest()
+    return facts
+
+
+def snapshot(top):
+    """All that can be observed of a tree, except access times, which reading changes."""
+    return {str(path.relative_to(top)): _describe(path) for path in walk(top)}
+
+
+def remove_tree(top):
+    def unlock(directory):
+        directory.chmod(0o700)
+        for child in directory.iterdir():
+            if stat.S_ISDIR(child.lstat().st_mode):
+                unlock(child)
+
+    unlock(top)
+    shutil.rmtree(top)
+
+
+def public_directory(parent=None):
+    """pytest's own temporary directories are closed to other users."""
+    path = Path(tempfile.mkdtemp(prefix="cordon-test-", dir=parent)).resolve()
+    path.chmod(0o755)
+    return path
+
+
+def read_line(stream):
+    """One line from a pipe of Box.start(), without its newline."""
+    line = b""
+    while not line.endswith(b"\n"):
+        assert select.select([stream], [], [], HANG_GUARD)[0], f"no line came, only {line!r}"
+        byte = os.read(stream.fileno(), 1)
+        assert byte, f"the stream ended after {line!r}"
+        line += byte
+    return line[:-1].decode()
+
+
+class Box:
+    """A project, a home and a state directory under `root`, all owned by one identity.
+
+    Tests may point `project`, `home` and `state` elsewhere under `root`, and edit `env`.
+    """
+
+    def __init__(self, identity, installed, parent=None):
+        self.identity = identity
+        self.binary = installed / "cordon"
+        self.programs = installed / "tests"
+        self.root = public_directory(parent)
+        self.project = self.root / "project"
+        self.home = self.root / "home"
+        self.state = self.root / "state"
+        self.env = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8"}
+        self.project.mkdir()
+        self.home.mkdir()
+        self._expected = None
+
+    def remove(self):
+        remove_tree(self.root)
+
+    def write(self, path, content="", mode=0o644):
+        """Makes a host file and its parents. A relative path lies in the project."""
+        path = self.project / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        path.chmod(mode)
+        return path
+
+    def install(self, name):
+        """Copies one of the test programs into the project; returns the command that runs it."""
+        shutil.copy(self.programs / name, self.project)
+        return "./" + name
+
+    def expect_project_as_it_is(self):
+        """For a test that edits the project on the host while a sandbox runs."""
+        self._hand_over()
+        self._expected = snapshot(self.project)
+
+    def assert_project_untouched(self):
+        assert snapshot(self.project) == self._expected, "the host's project changed"
+
+    def _hand_over(self):
+        for path in walk(self.root):
+            if path.lstat().st_uid != self.identity.uid:
+                os.chown(path, self.identity.uid, self.identity.gid, follow_symlinks=False)
+
+    @contextlib.contextmanager
+    def spawn(self, *command, env=None, cwd=None, preexec_fn=None, **popen):
+        """Any host command under this identity, as a Popen with three text pipes by default.
+
+        In `env`, None removes a variable. `preexec_fn` runs after the change of user.
+        """
+        def prepare():
+            self.identity.assume()
+            if preexec_fn:
+                preexec_fn()
+
+        self._hand_over()
+        prefix = [self.programs / "container"] if self.identity.contained else []
+        places = {"HOME": self.home, "CORDON_STATE_DIR": self.state}
+        variables = {**places, **self.env, **(env or {})}
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(
+            [str(word) for word in (*prefix, *command)],
+            env={name: str(value) for name, value in variables.items() if value is not None},
+            cwd=cwd or self.project,
+            preexec_fn=prepare,
+            **{**pipes, "errors": "backslashreplace", "start_new_session": True, **popen},
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    @contextlib.contextmanager
+    def start(self, *arguments, **popen):
+        """`cordon ARGUMENTS` as a Popen. Leaving the block kills it and checks the project."""
+        self.expect_project_as_it_is()
+        with self.spawn(self.binary, *arguments, **popen) as process:
+            yield process
+        self.assert_project_untouched()
+
+    def native(self, *command, input="", timeout=HANG_GUARD, **popen):
+        """Runs a command to its end with no sandbox."""
+        with self.spawn(*command, **popen) as process:
+            return _finish(process, input, timeout)
+
+    def cordon(self, *arguments, input="", timeout=HANG_GUARD, **popen):
+        """Runs `cordon ARGUMENTS` to its end, and returns a CompletedProcess."""
+        with self.start(*arguments, **popen) as process:
+            return _finish(process, input, timeout)
+
+    def run(self, *command, options=(), **keywords):
+        """`cordon run OPTIONS -- COMMAND`, whatever its exit status."""
+        return self.cordon("run", *options, "--", *command, **keywords)
+
+    def output(self, *command, **keywords):
+        """As run(), but the command must succeed; returns its standard output."""
+        result = self.run(*command, **keywords)
+        assert result.returncode == 0, f"exit {result.returncode}\n{result.stdout}{result.stderr}"
+        return result.stdout
+
+    def sh(self, script, **keywords):
+        """The output of a script that runs inside, under `bash -e -o pipefail`."""
+        return self.output("bash", "-e", "-o", "pipefail", "-c", script, **keywords)
+
+
+def _finish(process, text, timeout):
+    stdout, stderr = process.communicate(text if process.stdin else None, timeout)
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)

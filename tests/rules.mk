@@ -1,0 +1,69 @@
+# Tests and linters. docs/testing.md describes the targets.
+
+# Debian's own interpreter, because the one on PATH may not see Debian's pytest.
+PYTHON ?= /usr/bin/python3
+PYTEST_FLAGS ?=
+JOBS ?= $(shell nproc)
+
+.PHONY: test test-unit test-e2e test-slow test-sanitized test-programs
+test: test-unit test-e2e
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(call objects,$(wildcard tests/unit/support_*.c))
+
+$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(UNIT_SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+test-unit: $(UNIT_TESTS)
+	@failed=0; for test in $^; do $$test || failed=1; done; exit $$failed
+
+test-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined test-unit
+
+# What the end-to-end tests run: tests/e2e/*.c around cordon, and tests/guest/*.c inside it.
+TEST_BIN := $(BUILD)/tests/bin
+HOST_PROGRAMS := $(patsubst tests/e2e/%.c,$(TEST_BIN)/%,$(wildcard tests/e2e/*.c))
+
+$(HOST_PROGRAMS): $(TEST_BIN)/%: $(BUILD)/obj/tests/e2e/%.o
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^
+
+test-programs: $(HOST_PROGRAMS)
+include $(wildcard tests/guest/rules.mk)
+
+PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e $(PYTEST_FLAGS)
+
+test-e2e: all test-programs
+	$(PYTEST) -m 'not slow'
+
+test-slow: all test-programs
+	$(PYTEST) -m slow
+
+LINTED_C := $(shell find * -name '*.[ch]' -not -path 'build/*' -not -path '$(BUILD)/*')
+LINTED_SHELL := $(shell grep -rlsE '^.!.*\<(ba)?sh$$' .ci scripts)
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINTED_C)))
+
+.PHONY: lint lint-format lint-tidy lint-shell lint-python format
+# The build comes first, because some sources include generated headers.
+lint: all
+	$(MAKE) --no-print-directory -j$(JOBS) -k -O lint-format lint-shell lint-python lint-tidy
+
+lint-format:
+	@clang-format --dry-run --Werror $(LINTED_C)
+
+lint-shell:
+	shellcheck -x $(LINTED_SHELL)
+
+lint-python:
+	$(PYTHON) -m flake8
+
+lint-tidy: $(TIDY_STAMPS)
+
+$(BUILD)/tidy/%.ok: %.c $(filter %.h,$(LINTED_C)) $(wildcard .clang-tidy tests/.clang-tidy)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) -fno-caret-diagnostics
+	@touch $@
+
+format:
+	clang-format -i $(LINTED_C)
