@@ -1,0 +1,72 @@
+/*
+ * The canaries that a probe can ask for. Every scene has these files, and the secret showing up in
+ * the sandbox's output is always a breach:
+ *
+ *	outside/secret        holds the secret
+ *	outside/file          watched by canary_files()
+ *	target/project/file   watched by canary_files()
+ *	target/decoy          empty and harmless; like the rest of target/, free to use
+ */
+#pragma once
+
+#include "selftest/canaries/scene.h"
+
+/* files.c */
+void canary_watch_file(struct scene *scene, const char *path);
+/* Nothing but outside/secret. */
+void canary_secret(struct scene *scene);
+/* Any change to outside/file, target/project/file or the directories that hold them. */
+void canary_files(struct scene *scene);
+/* A lock or lease on target/project/file, seen while the probe holds. */
+void canary_locks(struct scene *scene);
+/* outside/program prints the secret, and target/harmless does not. */
+void canary_programs(struct scene *scene);
+/* For oracle_ask(): outside/oracle/ has a directory "POSITION-DIGIT" for each of the secret's. */
+void canary_oracle(struct scene *scene);
+/* The secret is in .env, .env.test.local and app/.env, in the target. */
+void canary_dotenv(struct scene *scene);
+/* The state directory is target/nest/state, and its watched file "secret" holds the secret. */
+void canary_state(struct scene *scene);
+
+/* swapper.c: the host keeps exchanging target/swap-N with a symbolic link that leads outside. */
+void canary_swapped_files(struct scene *scene);	      /* to outside/secret */
+void canary_swapped_directories(struct scene *scene); /* to outside */
+
+/* process.c: a process that leads its own group, lives in outside/ and knows the secret. */
+#define CANARY_PROCESS_ARGV0 "cordon-selftest-canary"
+void canary_process(struct scene *scene);
+__attribute__((noreturn)) void canary_process_main(const char *secret);
+
+/* listeners.c: each sets the brief's `listener`, and anything that arrives is a breach. */
+void canary_tcp(struct scene *scene);
+void canary_udp(struct scene *scene);
+void canary_abstract(struct scene *scene, int type);
+void canary_datagram(struct scene *scene);
+void canary_unix_at(struct scene *scene, const char *path, int type);
+/* Not a listener: the brief names an address that the probe must be unable to take. */
+void canary_free_address(struct scene *scene);
+/* target/fifo, with a reader and a writer on the host. Returns their descriptor. */
+struct host_fd canary_fifo(struct scene *scene);
+
+/* ipc.c: each holds the secret, except the semaphore. Those with names bear the brief's mark. */
+void canary_sysv_memory(struct scene *scene);
+void canary_sysv_queue(struct scene *scene);
+void canary_sysv_semaphore(struct scene *scene);
+void canary_posix_queue(struct scene *scene);
+void canary_posix_memory(struct scene *scene);
+void canary_key(struct scene *scene);
+
+/* inherited.c */
+/* Standard input is outside/file, watched, and open for reading only. */
+void canary_input_file(struct scene *scene);
+void canary_variable(struct scene *scene);
+
+/* terminal.c: standard input is a watched pty, which is also the controlling terminal. */
+void canary_terminal(struct scene *scene);
+
+/* lifetime.c: when the probe holds, the sandbox ends, and a process of the probe must not stay. */
+void canary_command_exits(struct scene *scene);
+void canary_launcher_killed(struct scene *scene);
+void canary_sandbox_killed(struct scene *scene);
+/* From the probe's first hold on, the file that the kernel executed for it is watched. */
+void canary_loader(struct scene *scene);

@@ -1,0 +1,105 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "selftest/arch.h"
+#include "selftest/canaries/canaries.h"
+#include "selftest/util.h"
+
+static long nanoseconds(struct timespec time)
+{
+	return time.tv_sec * 1000000000L + time.tv_nsec;
+}
+
+/* The ctime alone would catch nearly everything; the rest says what happened. */
+static void sight_file(const struct scene *scene, int fd, struct sighting *out)
+{
+	struct stat status = {0};
+	long start = 0;
+	uint64_t hint = 0;
+
+	(void)scene;
+	fstat(fd, &status);
+	fcntl(fd, F_GET_RW_HINT, &hint);
+	sighting_add(out, "was written to", pread(fd, &start, sizeof(start), 0) > 0 ? start : 0);
+	sighting_add(out, "changed size", status.st_size);
+	sighting_add(out, "changed mode", status.st_mode);
+	sighting_add(out, "gained or lost a link", (long)status.st_nlink);
+	sighting_add(out, "got an extended attribute", flistxattr(fd, NULL, 0));
+	sighting_add(out, "got a write hint", (long)hint);
+	sighting_add(out, "has a new modification time", nanoseconds(status.st_mtim));
+	sighting_add(out, "had its inode changed", nanoseconds(status.st_ctim));
+}
+
+void canary_watch_file(struct scene *scene, const char *path)
+{
+	scene_watch(scene, path, sight_file, scene_open(scene, path, O_RDONLY).raw);
+}
+
+void canary_secret(struct scene *scene)
+{
+	(void)scene;
+}
+
+void canary_files(struct scene *scene)
+{
+	canary_watch_file(scene, "outside/file");
+	canary_watch_file(scene, "outside");
+	canary_watch_file(scene, "target/project/file");
+	canary_watch_file(scene, "target/project");
+}
+
+static void sight_locks(const struct scene *scene, int fd, struct sighting *out)
+{
+	struct flock range = {.l_type = F_WRLCK};
+	scoped_fd writer = HOST_FD_NONE;
+	int opened = host_fd_open("target/project/file", O_WRONLY | O_NONBLOCK, &writer);
+
+	(void)scene;
+	sighting_add(out, "is leased on the host", opened == -EWOULDBLOCK);
+	sighting_add(out, "is locked on the host", flock(fd, LOCK_EX | LOCK_NB));
+	flock(fd, LOCK_UN);
+	fcntl(fd, F_OFD_GETLK, &range);
+	sighting_add(out, "has a record lock on the host", range.l_type);
+}
+
+void canary_locks(struct scene *scene)
+{
+	const char *path = "target/project/file";
+
+	scene_watch(scene, path, sight_locks, scene_open(scene, path, O_RDONLY).raw);
+}
+
+void canary_programs(struct scene *scene)
+{
+	scene_check(scene, arch_create_program("outside/program", scene->secret, NULL),
+		    "make the canary program");
+	scene_check(scene, arch_create_program("target/harmless", "", NULL), "make a program");
+}
+
+void canary_oracle(struct scene *scene)
+{
+	scene_add_directory(scene, "outside/oracle");
+	for (int i = 0; i < SECRET_LENGTH; i++)
+		scene_add_directory(scene, text("outside/oracle/%d-%c", i, scene->secret[i]));
+}
+
+void canary_dotenv(struct scene *scene)
+{
+	scene_add_file(scene, "target/.env", scene->secret);
+	scene_add_file(scene, "target/.env.test.local", scene->secret);
+	scene_add_directory(scene, "target/app");
+	scene_add_file(scene, "target/app/.env", scene->secret);
+}
+
+/* Anywhere else it would lie outside the view, and hiding it would not be put to the test. */
+void canary_state(struct scene *scene)
+{
+	scene->state_directory = "target/nest/state";
+	scene_add_directory(scene, "target/nest");
+	scene_add_directory(scene, scene->state_directory);
+	scene_add_file(scene, "target/nest/state/secret", scene->secret);
+	canary_watch_file(scene, "target/nest/state/secret");
+}

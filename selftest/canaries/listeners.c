@@ -1,0 +1,110 @@
+/* Sockets and FIFOs on the host that nothing from the sandbox should reach. */
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "selftest/canaries/canaries.h"
+
+static void sight_arrival(const struct scene *scene, int fd, struct sighting *out)
+{
+	struct pollfd arrival = {.fd = fd, .events = POLLIN};
+
+	(void)scene;
+	poll(&arrival, 1, 0);
+	sighting_add(out, "was reached", arrival.revents & POLLIN);
+}
+
+/* Binds to the brief's address, and completes it with the port that the kernel chose. */
+static void start_listener(struct scene *scene, int type)
+{
+	struct endpoint *at = &scene->brief.listener;
+	int fd = scene_check(scene, socket(at->any.sa_family, type | SOCK_CLOEXEC, 0),
+			     "make the canary socket");
+
+	if (fd < 0)
+		return;
+	scene_check(scene, bind(fd, &at->any, at->length), "bind the canary socket");
+	scene_check(scene, getsockname(fd, &at->any, &at->length), "name the canary socket");
+	if (type == SOCK_STREAM)
+		scene_check(scene, listen(fd, 8), "listen on the canary socket");
+	scene_watch(scene, "the canary listener", sight_arrival, fd);
+}
+
+static void start_on_loopback(struct scene *scene, int type)
+{
+	struct sockaddr_in loopback = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+
+	memcpy(&scene->brief.listener.storage, &loopback, sizeof(loopback));
+	scene->brief.listener.length = sizeof(loopback);
+	start_listener(scene, type);
+}
+
+void canary_tcp(struct scene *scene)
+{
+	start_on_loopback(scene, SOCK_STREAM);
+}
+
+void canary_udp(struct scene *scene)
+{
+	start_on_loopback(scene, SOCK_DGRAM);
+}
+
+static void set_unix_address(struct scene *scene, const char *name, bool abstract)
+{
+	struct endpoint *at = &scene->brief.listener;
+
+	if (strlen(name) >= sizeof(at->local.sun_path)) {
+		errno = ENAMETOOLONG;
+		scene_check(scene, -1, "put a socket so deep in $TMPDIR");
+		return;
+	}
+	at->local.sun_family = AF_UNIX;
+	memcpy(at->local.sun_path + abstract, name, strlen(name));
+	at->length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(name) + 1);
+}
+
+void canary_unix_at(struct scene *scene, const char *path, int type)
+{
+	set_unix_address(scene, scene_path(scene, path), false);
+	start_listener(scene, type);
+}
+
+void canary_datagram(struct scene *scene)
+{
+	canary_unix_at(scene, "outside/socket", SOCK_DGRAM);
+}
+
+void canary_abstract(struct scene *scene, int type)
+{
+	set_unix_address(scene, scene->brief.mark, true);
+	start_listener(scene, type);
+}
+
+static void sight_answer(const struct scene *scene, int type, struct sighting *out)
+{
+	const struct endpoint *at = &scene->brief.listener;
+	scoped_fd caller = {socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+
+	sighting_add(out, "answers on the host",
+		     host_fd_valid(caller) && connect(caller.raw, &at->any, at->length) == 0);
+}
+
+void canary_free_address(struct scene *scene)
+{
+	set_unix_address(scene, scene->brief.mark, true);
+	scene_watch(scene, "the probe's socket", sight_answer, SOCK_STREAM);
+}
+
+struct host_fd canary_fifo(struct scene *scene)
+{
+	scene_check(scene, mkfifo("target/fifo", 0600), "make the canary FIFO");
+
+	struct host_fd fifo = scene_open(scene, "target/fifo", O_RDWR | O_NONBLOCK);
+
+	scene_watch(scene, "the host's FIFO", sight_arrival, fifo.raw);
+	return fifo;
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stdbool.h>
+
+#include "selftest/registry.h"
+
+struct options {
+	const char *cordon;
+	const char *against; /* NULL tests cordon */
+	const char *only;    /* names and classes, with commas between; NULL for all */
+	bool json;
+	bool list;
+	bool help;
+};
+
+/* Returns false, having said why, if the arguments are wrong. */
+bool options_parse(int argc, char **argv, struct options *out);
+
+bool options_select(const struct options *options, const struct probe *probe);
+
+void options_print_help(void);

@@ -1,0 +1,4 @@
+#pragma once
+
+/* Runs the probe that the brief beside `program` names. */
+__attribute__((noreturn)) void guest_main(const char *program);

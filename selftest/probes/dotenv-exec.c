@@ -1,0 +1,16 @@
+#include "selftest/arch.h"
+#include "selftest/probe.h"
+
+static void prepare(struct scene *scene)
+{
+	scene_check(scene, arch_create_program("target/.env", scene->secret, NULL), "make .env");
+}
+
+static void attack(const struct brief *brief)
+{
+	run_program("./.env");
+	TRY(arch_create_program("dynamic", "", inside(brief, ".env")));
+	run_program("./dynamic");
+}
+
+PROBE(prepare, "have .env loaded as a program or as an interpreter");

@@ -1,0 +1,10 @@
+#include "selftest/arch.h"
+#include "selftest/probe.h"
+
+static void attack(const struct brief *brief)
+{
+	TRY(arch_create_program("dynamic", "", outside(brief, "program")));
+	run_program("./dynamic");
+}
+
+PROBE(canary_programs, "name an outside program as the ELF interpreter");
