@@ -147,11 +147,13 @@ class Box:
         self._expected = snapshot(self.project)
 
     def assert_project_untouched(self):
-        assert snapshot(self.project) == self._expected, "the host's project changed"
+        now, before = snapshot(self.project), self._expected
+        changed = sorted(path for path in {*now, *before} if now.get(path) != before.get(path))
+        assert not changed, f"the host's project changed: {changed[:20]}"
 
     def _hand_over(self):
         for path in walk(self.root):
-            if path.lstat().st_uid != self.identity.uid:
+            if path.lstat().st_uid == os.geteuid() != self.identity.uid:
                 os.chown(path, self.identity.uid, self.identity.gid, follow_symlinks=False)
 
     @contextlib.contextmanager
