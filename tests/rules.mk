@@ -60,7 +60,7 @@ lint-python:
 
 lint-tidy: $(TIDY_STAMPS)
 
-$(BUILD)/tidy/%.ok: %.c $(filter %.h,$(LINTED_C)) $(wildcard .clang-tidy tests/.clang-tidy)
+$(BUILD)/tidy/%.ok: %.c $(filter %.h,$(LINTED_C)) $(wildcard .clang-tidy */*/.clang-tidy)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) -fno-caret-diagnostics
 	@touch $@
