@@ -1,0 +1,61 @@
+#include "policy/environment.h"
+
+#include <string.h>
+
+#include "base/scoped.h"
+
+#define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* Not LC_*: ssh forwards that pattern, so people carry tokens under such names. */
+static const char *const passed[] = {
+	"PATH",	      "TERM",	  "TZ",		  "LANG",	    "LANGUAGE",
+	"LC_ALL",     "LC_CTYPE", "LC_COLLATE",	  "LC_MESSAGES",    "LC_MONETARY",
+	"LC_NUMERIC", "LC_TIME",  "LC_ADDRESS",	  "LC_MEASUREMENT", "LC_IDENTIFICATION",
+	"LC_NAME",    "LC_PAPER", "LC_TELEPHONE",
+};
+
+static bool has_name(const char *variable, const char *name)
+{
+	return text_starts(variable, name) && variable[strlen(name)] == '=';
+}
+
+const char *environment_get(char *const *variables, const char *name)
+{
+	for (; variables && *variables; variables++)
+		if (has_name(*variables, name))
+			return *variables + strlen(name) + 1;
+	return NULL;
+}
+
+static void set(struct text_list *variables, const char *name, const char *value)
+{
+	if (!value)
+		return;
+
+	char *variable = text_format("%s=%s", name, value);
+
+	for (size_t i = 0; i < variables->count; i++) {
+		if (has_name(variables->items[i], name)) {
+			text_replace(&variables->items[i], variable);
+			return;
+		}
+	}
+	text_list_add(variables, variable);
+}
+
+void environment_build(const struct policy *policy, char *const *host, const char *home,
+		       const char *user, struct text_list *out)
+{
+	set(out, "PATH", DEFAULT_PATH);
+	set(out, "HOME", home);
+	set(out, "USER", user);
+	for (size_t i = 0; i < ARRAY_LENGTH(passed); i++)
+		set(out, passed[i], environment_get(host, passed[i]));
+	for (size_t i = 0; i < policy->variables.count; i++) {
+		scoped_free char *name = text_copy(policy->variables.items[i]);
+		char *value = name;
+
+		strsep(&value, "=");
+		set(out, name, value ? value : environment_get(host, name));
+	}
+}

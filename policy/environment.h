@@ -1,0 +1,12 @@
+/* The command's environment. It starts from nothing, so a variable gets in only by name. */
+#pragma once
+
+#include "base/text.h"
+#include "policy/policy.h"
+
+/* `host` is the operator's environment. `user` may be NULL. */
+void environment_build(const struct policy *policy, char *const *host, const char *home,
+		       const char *user, struct text_list *out);
+
+/* The value of `name`, or NULL. */
+const char *environment_get(char *const *variables, const char *name);

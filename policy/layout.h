@@ -1,0 +1,39 @@
+/* Turns a policy into the parts of a sandbox's file tree, by looking at the host. */
+#pragma once
+
+#include "policy/account.h"
+#include "policy/policy.h"
+#include "policy/route.h"
+#include "vfs/view.h"
+
+/* Where the command starts with --no-target. */
+#define LAYOUT_EMPTY_START "/sandbox"
+/* The home inside, when the operator has none that can be emptied. */
+#define LAYOUT_SPARE_HOME "/home/sandbox"
+
+/* Starts zeroed, and owns every string. */
+struct layout {
+	struct view_part *parts;
+	size_t count;
+	char *target;	 /* NULL with --no-target */
+	char *directory; /* where the command starts */
+	char *home;	 /* $HOME inside */
+	/* The operator's homes, with links resolved. */
+	struct text_list homes;
+};
+
+#define scoped_layout __attribute__((cleanup(layout_free))) struct layout
+
+/* `state` is the state directory, with links resolved. Free `layout` after a failure too. */
+int layout_build(struct layout *layout, const struct policy *policy, const struct account *account,
+		 const char *state, struct problem *problem);
+void layout_free(struct layout *layout);
+
+/* The part that decides what is at `path`, which has no links in it; or NULL. */
+const struct view_part *layout_part_at(const struct layout *layout, const char *path);
+
+/* Whether a guest finds at `path`, which has no links before its last name, what the host has. */
+bool layout_shows(const struct layout *layout, const char *path);
+
+/* Whether `path` is in /proc, /sys or /dev, which the sandbox has its own of. */
+bool layout_reserves(const char *path);

@@ -1,0 +1,36 @@
+#include "policy/policy.h"
+
+#include <errno.h>
+
+#define FIELD(name) offsetof(struct policy, name)
+
+const struct setting policy_settings[] = {
+	{"target", 'C', SETTING_TEXT, FIELD(target), "DIR",
+	 "the project (default: the current directory)"},
+	{"no-target", 0, SETTING_FLAG, FIELD(no_target), NULL, "start in an empty directory"},
+	{"read-only", 0, SETTING_FLAG, FIELD(read_only), NULL, "make writes to the target fail"},
+	{"rm", 0, SETTING_FLAG, FIELD(remove), NULL, "throw the changes away at exit"},
+	{"allow-read", 0, SETTING_LIST, FIELD(allow_read), "PATH",
+	 "show another host path, or unseal a .env file"},
+	{"env", 'e', SETTING_VARIABLES, FIELD(variables), "NAME[=VALUE]", "pass or set a variable"},
+	{"timeout", 0, SETTING_DURATION, FIELD(timeout), "DURATION",
+	 "end the run after 90, 1.5s, 10m, 1h30m..."},
+	{"user", 0, SETTING_TEXT, FIELD(user), "USER", "started by root: do everything as USER"},
+	{"quiet", 'q', SETTING_FLAG, FIELD(quiet), NULL, "print no summary and no hints"},
+	{"log", 0, SETTING_TEXT, FIELD(log), "FILE", "append cordon's own lines to FILE"},
+	{"report", 0, SETTING_TEXT, FIELD(report), "FILE", "write how the run ended, as JSON"},
+	{0},
+};
+
+int policy_check(const struct policy *policy, struct problem *problem)
+{
+	if (policy->no_target && policy->target)
+		return problem_set(problem, -EINVAL,
+				   "--target and --no-target contradict each other; drop one");
+	return 0;
+}
+
+void policy_free(struct policy *policy)
+{
+	setting_free_all(policy_settings, policy);
+}

@@ -1,0 +1,32 @@
+/* What the operator asked for, as written. layout.h and environment.h turn it into a sandbox. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/text.h"
+#include "policy/setting.h"
+
+/* Zeroed, it is the default policy. */
+struct policy {
+	char *target;
+	bool no_target;
+	bool read_only;
+	bool remove;
+	struct text_list allow_read;
+	struct text_list variables;
+	uint64_t timeout; /* milliseconds, or 0 */
+	char *user;
+	bool quiet;
+	char *log;
+	char *report;
+};
+
+#define scoped_policy __attribute__((cleanup(policy_free))) struct policy
+
+extern const struct setting policy_settings[];
+
+/* Refuses settings that contradict each other. */
+int policy_check(const struct policy *policy, struct problem *problem);
+
+void policy_free(struct policy *policy);

@@ -1,0 +1,30 @@
+/* Paths of the host that the operator named. A guest's paths never come here. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+/* Where a path leads, and the symbolic links that it takes to get there. */
+struct route {
+	char *end;		     /* absolute, with no link, `.` or `..` */
+	mode_t mode;		     /* of the end; 0 if it does not exist */
+	int error;		     /* then, why not: a negative errno */
+	struct text_list links;	     /* where each link is, in the form of `end` */
+	struct text_list link_texts; /* what each says */
+};
+
+#define scoped_route __attribute__((cleanup(route_free))) struct route
+
+/*
+ * Always fills `out`: from the first name that cannot be followed, the rest is taken as written.
+ * Returns `out->error`.
+ */
+int route_find(const char *path, struct route *out);
+void route_free(struct route *route);
+
+/* These take absolute paths in the form of a route's end. */
+bool path_within(const char *path, const char *directory); /* or equal to it */
+bool path_below(const char *path, const char *directory);
+char *path_parent(const char *path);
+char *path_join(const char *directory, const char *name);

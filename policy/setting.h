@@ -1,0 +1,33 @@
+/* Named settings that fill the fields of a struct, whatever the names and values were read from. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/problem.h"
+
+enum setting_kind {
+	SETTING_FLAG,	   /* bool; takes no value */
+	SETTING_TEXT,	   /* char *, owned; the last value wins */
+	SETTING_LIST,	   /* struct text_list; values add up */
+	SETTING_VARIABLES, /* as a list, of NAME or NAME=VALUE */
+	SETTING_DURATION,  /* uint64_t milliseconds, above zero */
+};
+
+/* A table of these ends with a zeroed row. */
+struct setting {
+	const char *name;
+	char letter; /* the short option, if any */
+	enum setting_kind kind;
+	size_t offset;		/* of the field */
+	const char *value_name; /* in the help */
+	const char *help;
+};
+
+const struct setting *setting_find(const struct setting *table, const char *name);
+
+/* Checks `value`, which is NULL for a flag, and stores a copy in `model`. */
+int setting_apply(const struct setting *setting, void *model, const char *value,
+		  struct problem *problem);
+
+/* Frees what the settings of `table` have stored in `model`. */
+void setting_free_all(const struct setting *table, void *model);
