@@ -1,0 +1,12 @@
+/* The launcher's loop while a sandbox runs: events, signals, the time-out and the relays. */
+#pragma once
+
+#include "cli/outcome.h"
+#include "cli/streams.h"
+
+/*
+ * Starts the sandbox, and returns when it and its supervisor are gone and all output is out.
+ * `signals` comes from signals_catch(). `timeout` is in milliseconds, or 0.
+ */
+void attend_sandbox(const struct sandbox_plan *plan, struct streams *streams,
+		    struct host_fd signals, uint64_t timeout, struct outcome *outcome);

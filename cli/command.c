@@ -1,0 +1,130 @@
+#include "cli/command.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "cli/helper.h"
+#include "cli/options.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "policy/suggest.h"
+
+static const struct command selftest_command = {
+	.name = "selftest",
+	.summary = "check on this host that the sandbox's walls hold",
+};
+
+static const struct command *const commands[] = {
+	&run_command,
+	&doctor_command,
+	&selftest_command,
+	&syscalls_command,
+};
+
+void command_print_help(const struct command *command)
+{
+	printf("Usage: cordon %s %s\n\n%s\n\nOptions:\n", command->name, command->usage,
+	       command->description);
+	options_print(command->settings);
+}
+
+bool command_parse(const struct command *command, char **argv, void *model, int *status)
+{
+	struct problem problem = {0};
+	struct arguments arguments = {0};
+	int err = options_parse(argv, command->settings, model, &arguments, &problem);
+
+	if (err == 0 && arguments.help) {
+		command_print_help(command);
+		*status = 0;
+		return false;
+	}
+	if (err == 0 && *arguments.operands)
+		err = problem_set(&problem, -EINVAL, "unexpected '%s'; the usage is: cordon %s %s",
+				  *arguments.operands, command->name, command->usage);
+	if (err < 0) {
+		say("%s", problem.text);
+		*status = STATUS_FAILED;
+	}
+	return err == 0;
+}
+
+static int print_overview(void)
+{
+	printf("Usage: cordon COMMAND [ARG...]\n\n"
+	       "Runs untrusted programs on a copy-on-write view of a project, without root.\n\n"
+	       "Commands:\n");
+	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+		printf("  %-10s %s\n", commands[i]->name, commands[i]->summary);
+	printf("\nFor example: cordon run -- make test\n"
+	       "'cordon help COMMAND' describes a command, and 'cordon --version' this build.\n");
+	return 0;
+}
+
+static int refuse_unknown(const char *word)
+{
+	struct suggestion suggestion = {.typed = word};
+	const char *kind = *word == '-' ? "option" : "command";
+
+	suggestion_offer(&suggestion, "help");
+	suggestion_offer(&suggestion, "--help");
+	suggestion_offer(&suggestion, "--version");
+	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+		suggestion_offer(&suggestion, commands[i]->name);
+	if (suggestion.best)
+		say("unknown %s '%s'; did you mean 'cordon %s'?", kind, word, suggestion.best);
+	else if (*word == '-')
+		say("unknown option '%s'; options follow a command, as in 'cordon run --rm -- "
+		    "make'",
+		    word);
+	else
+		say("unknown command '%s'; see 'cordon --help', or run a program with 'cordon run "
+		    "-- "
+		    "%s'",
+		    word, word);
+	return STATUS_FAILED;
+}
+
+static int start(char **argv)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+		if (text_equal(argv[0], commands[i]->name))
+			return commands[i]->main ? commands[i]->main(argv) : helper_execute(argv);
+	return refuse_unknown(argv[0]);
+}
+
+static bool asks_for_help(const char *word)
+{
+	return text_equal(word, "help") || text_equal(word, "--help") || text_equal(word, "-h");
+}
+
+static int dispatch(char **argv)
+{
+	if (!argv[0]) {
+		say("no command given; try 'cordon run -- make test', or see 'cordon --help'");
+		return STATUS_FAILED;
+	}
+	if (text_equal(argv[0], "--version") || text_equal(argv[0], "-V")) {
+		printf("cordon %s\n", CORDON_VERSION);
+		return 0;
+	}
+	if (!asks_for_help(argv[0]))
+		return start(argv);
+	if (!argv[1] || asks_for_help(argv[1]))
+		return print_overview();
+	return start((char *[]){argv[1], "--help", NULL});
+}
+
+int command_dispatch(char **argv)
+{
+	int status = dispatch(argv);
+
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		say("cannot write to standard output: %s", strerror(errno));
+		return STATUS_FAILED;
+	}
+	return status;
+}

@@ -1,0 +1,32 @@
+/* The commands of the `cordon` program. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "policy/setting.h"
+
+struct command {
+	const char *name;
+	const char *summary;
+	/* Gets the words from the command's name on. NULL if a helper program does the work. */
+	int (*main)(char **argv);
+	/* The rest is the help. A helper program prints its own. */
+	const char *usage;
+	const char *description;
+	const struct setting *settings;
+};
+
+extern const struct command run_command;
+extern const struct command syscalls_command;
+extern const struct command doctor_command;
+
+/* `argv` holds the words after the program's name. Returns the exit status. */
+int command_dispatch(char **argv);
+
+void command_print_help(const struct command *command);
+
+/*
+ * Reads the options of a command that has no operands. Returns true to go on. Otherwise it has
+ * printed the help or the error, and `status` is the exit status.
+ */
+bool command_parse(const struct command *command, char **argv, void *model, int *status);

@@ -1,0 +1,8 @@
+/* Commands that are programs of their own, which keeps their libraries out of `cordon run`. */
+#pragma once
+
+/*
+ * Replaces this process with `cordon-NAME`, where NAME is argv[0]. Its arguments are the path of
+ * this program, then the rest of `argv`. Returns an exit status if that fails.
+ */
+int helper_execute(char **argv);

@@ -1,0 +1,49 @@
+#include "cli/json.h"
+
+#include <string.h>
+
+#include "base/escape.h"
+#include "base/scoped.h"
+#include "base/text.h"
+
+json_t *json_of_text(const char *text)
+{
+	if (!text)
+		return json_null();
+
+	scoped_free char *escaped = escape_text(text);
+
+	return json_string(escaped);
+}
+
+json_t *json_of_walls(const struct sandbox_walls *walls)
+{
+	if (!walls)
+		return json_null();
+	return json_pack("{s:b, s:b, s:b, s:i}", "guest_filter", true, "supervisor_filter",
+			 walls->supervisor_filter, "landlock", walls->landlock_abi > 0,
+			 "landlock_abi", (int)walls->landlock_abi);
+}
+
+static char *render(json_t *value)
+{
+	scoped_free char *text =
+		must_have(json_dumps(must_have(value), JSON_INDENT(2) | JSON_REAL_PRECISION(15)));
+
+	json_decref(value);
+	return text_format("%s\n", text);
+}
+
+int json_write(struct host_fd fd, json_t *value)
+{
+	scoped_free char *text = render(value);
+
+	return host_fd_write_all(fd, text, strlen(text));
+}
+
+void json_print(json_t *value)
+{
+	scoped_free char *text = render(value);
+
+	fputs(text, stdout);
+}

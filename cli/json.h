@@ -1,0 +1,16 @@
+/* What the commands that write JSON share. */
+#pragma once
+
+#include <jansson.h>
+
+#include "supervisor/launch.h"
+
+/* A string as escape_text() makes it, since JSON cannot hold every byte; or null for NULL. */
+json_t *json_of_text(const char *text);
+
+/* null for NULL. */
+json_t *json_of_walls(const struct sandbox_walls *walls);
+
+/* These write `value` and a newline, and take ownership of it. */
+int json_write(struct host_fd fd, json_t *value);
+void json_print(json_t *value);

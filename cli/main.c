@@ -1,0 +1,21 @@
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "cli/streams.h"
+#include "supervisor/launch.h"
+
+int main(int argc, char **argv)
+{
+	if (argc == 1 && strcmp(argv[0], SUPERVISOR_ARGV0) == 0)
+		return supervisor_main();
+
+	int err = streams_fill_closed();
+
+	if (err < 0) {
+		say("cannot open /dev/null for a closed standard descriptor: %s", strerror(-err));
+		return STATUS_FAILED;
+	}
+	return command_dispatch(argc > 0 ? argv + 1 : argv);
+}

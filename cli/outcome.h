@@ -1,0 +1,60 @@
+/* How a run went: what the summary, the report and the exit status are made of. */
+#pragma once
+
+#include "base/problem.h"
+#include "base/text.h"
+#include "supervisor/launch.h"
+
+enum cause {
+	CAUSE_FAILED, /* cordon did; `problem` says how */
+	CAUSE_EXITED,
+	CAUSE_SIGNALED,
+	CAUSE_TIMEOUT,
+	CAUSE_HANGUP, /* the terminal went, and the command had to be killed */
+	CAUSE_NOT_FOUND,
+	CAUSE_CANNOT_EXECUTE,
+};
+
+struct denial {
+	char *program;
+	char *object;
+	char *remedy; /* the option that would allow it, as shell words */
+};
+
+/* Starts zeroed, as a failure. */
+struct outcome {
+	enum cause cause;
+	struct problem problem;
+	int wait_status;   /* the command's, if `finished` */
+	int exec_error;	   /* an errno, if the command could not be started */
+	char *interpreter; /* then, the one that was missing; or NULL */
+
+	bool started; /* the sandbox stood, with `walls` */
+	bool finished;
+	bool target_changed;
+	struct sandbox_walls walls;
+	uint64_t elapsed; /* milliseconds */
+
+	struct denial *denials;
+	size_t denial_count;
+	size_t denials_said;
+
+	char *target;
+	char *kept_name; /* of the sandbox, if it is kept */
+	char *kept_path;
+};
+
+#define scoped_outcome __attribute__((cleanup(outcome_free))) struct outcome
+
+/* A cause that is already known, such as a time-out, stands when the command's end is recorded. */
+void outcome_record(struct outcome *outcome, const struct supervisor_event *event);
+
+/* For a supervisor that ended, with this wait status, without a last event. */
+void outcome_record_loss(struct outcome *outcome, int wait_status);
+
+int outcome_exit_status(const struct outcome *outcome);
+
+/* Prints the first denial that has not been printed. There must be one. */
+void outcome_say_denial(struct outcome *outcome);
+
+void outcome_free(struct outcome *outcome);

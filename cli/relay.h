@@ -1,0 +1,39 @@
+/* Copies bytes between descriptors without ever blocking the launcher. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/fd.h"
+#include "base/wire.h"
+
+/* Bytes that wait for a descriptor to take them. Starts zeroed. */
+struct backlog {
+	struct wire_writer bytes;
+	size_t sent;
+};
+
+bool backlog_is_empty(const struct backlog *backlog);
+
+/* Writes as much as `fd` takes now. An error drops the rest. */
+int backlog_send(struct backlog *backlog, struct host_fd fd);
+
+/* Writes everything, or returns false where await_ready() does and on an error. */
+bool backlog_flush(struct backlog *backlog, struct host_fd fd, uint64_t deadline);
+
+void backlog_free(struct backlog *backlog);
+
+/* Owns both descriptors, and closes both when either ends. Nothing is read while bytes wait. */
+struct relay {
+	struct host_fd from;
+	struct host_fd to;
+	size_t chunk; /* the most to read at once */
+	struct backlog backlog;
+};
+
+/* What must be ready before relay_advance() can do anything. */
+struct pollfd relay_watch(const struct relay *relay);
+void relay_advance(struct relay *relay);
+
+/* Copies what `from` holds now. */
+void relay_drain(struct relay *relay, uint64_t deadline);
+void relay_close(struct relay *relay);

@@ -1,0 +1,56 @@
+#include "cli/setup.h"
+
+#include <unistd.h>
+
+#include "policy/environment.h"
+
+int setup_open(struct setup *setup, const struct policy *policy, struct problem *problem)
+{
+	scoped_account account = {0};
+
+	account_find(&account);
+
+	int err = state_open(&account, &setup->state, problem);
+
+	if (err < 0)
+		return err;
+	err = layout_build(&setup->layout, policy, &account, setup->state.path, problem);
+	if (err < 0)
+		return err;
+	environment_build(policy, environ, setup->layout.home, account.name, &setup->environment);
+	return sandbox_create(&setup->state, policy->remove, &setup->sandbox, problem);
+}
+
+static mode_t current_umask(void)
+{
+	mode_t mask = umask(077);
+
+	umask(mask);
+	return mask;
+}
+
+struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,
+			       char *const *argv)
+{
+	return (struct sandbox_plan){
+		.view.parts = setup->layout.parts,
+		.view.count = setup->layout.count,
+		.view.state = {setup->state.device, setup->state.inode},
+		.directory = setup->layout.directory,
+		.argv = argv,
+		.envp = setup->environment.items,
+		.umask = current_umask(),
+		.keep = !policy->remove,
+		.scratch = setup->sandbox.directory,
+		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
+		.terminal = HOST_FD_NONE,
+	};
+}
+
+void setup_close(struct setup *setup)
+{
+	sandbox_close(&setup->sandbox);
+	text_list_free(&setup->environment);
+	layout_free(&setup->layout);
+	state_close(&setup->state);
+}

@@ -1,0 +1,25 @@
+/* Everything that a policy needs made or decided before its sandbox can start. */
+#pragma once
+
+#include "cli/sandbox.h"
+#include "policy/layout.h"
+#include "supervisor/launch.h"
+
+struct setup {
+	struct state state;
+	struct layout layout;
+	struct text_list environment;
+	struct sandbox sandbox;
+};
+
+#define SETUP_NONE ((struct setup){.state = STATE_NONE, .sandbox = SANDBOX_NONE})
+#define scoped_setup __attribute__((cleanup(setup_close))) struct setup
+
+/* On success there is a sandbox directory, which the caller keeps or removes. */
+int setup_open(struct setup *setup, const struct policy *policy, struct problem *problem);
+
+/* The plan borrows from `setup`. The caller adds the standard descriptors. */
+struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,
+			       char *const *argv);
+
+void setup_close(struct setup *setup);

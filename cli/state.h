@@ -1,0 +1,25 @@
+/* The state directory, which holds the sandboxes and is the operator's alone. */
+#pragma once
+
+#include "base/fd.h"
+#include "base/problem.h"
+#include "policy/account.h"
+
+#define STATE_KEPT "sandboxes"
+/* Sandboxes of --rm runs. One that nobody has locked is a leftover. */
+#define STATE_TRANSIENT "transient"
+
+struct state {
+	struct host_fd directory;
+	char *path; /* with links resolved */
+	dev_t device;
+	ino_t inode;
+	bool is_fallback; /* in a temporary directory, which the system may clean */
+};
+
+#define STATE_NONE ((struct state){.directory = HOST_FD_NONE})
+#define scoped_state __attribute__((cleanup(state_close))) struct state
+
+/* Creates it if need be. */
+int state_open(const struct account *account, struct state *out, struct problem *problem);
+void state_close(struct state *state);

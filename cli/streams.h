@@ -1,0 +1,46 @@
+/*
+ * The guest's standard descriptors. Calls on them reach the kernel unchecked, so only those that
+ * lead nowhere else are handed in. The others get a pipe or the private terminal in their place.
+ */
+#pragma once
+
+#include "base/problem.h"
+#include "cli/terminal.h"
+
+enum stream_kind {
+	STREAM_DIRECT,
+	STREAM_TERMINAL,
+	STREAM_RELAYED, /* a socket that could choose another peer */
+	STREAM_DIRECTORY,
+	STREAM_HANDLE, /* O_PATH, a pidfd, a namespace and their like */
+};
+
+enum {
+	STREAM_COUNT = 3
+};
+
+struct streams {
+	struct host_fd guest[STREAM_COUNT];
+	struct host_fd guest_terminal;	/* or none */
+	int shared_flags[STREAM_COUNT]; /* of a description that the guest shares; else -1 */
+	struct relay relays[STREAM_COUNT];
+	struct terminal terminal;
+};
+
+#define scoped_streams __attribute__((cleanup(streams_close))) struct streams
+
+/* Puts /dev/null in place of closed ones, before another descriptor can get their numbers. */
+int streams_fill_closed(void);
+
+enum stream_kind stream_classify(struct host_fd fd);
+
+struct streams streams_none(void);
+int streams_open(struct streams *streams, struct problem *problem);
+
+/* Closes the launcher's copies of the guest's ends, once the supervisor has its own. */
+void streams_hand_over(struct streams *streams);
+
+/* Passes on the last output, and leaves the operator's descriptors as they were found. */
+void streams_finish(struct streams *streams, uint64_t deadline);
+
+void streams_close(struct streams *streams);
