@@ -164,6 +164,9 @@ static void handle_event(struct attendant *attendant)
 		attendant->phase = PHASE_OVER;
 		return;
 	}
+	/* A line about the event belongs after what the guest printed before it. */
+	if (event.kind == EVENT_DENIED_READ)
+		terminal_catch_up(attendant->terminal);
 	outcome_record(attendant->outcome, &event);
 	if (event.kind == EVENT_READY)
 		terminal_resume(attendant->terminal);
@@ -171,19 +174,6 @@ static void handle_event(struct attendant *attendant)
 		handle_stop(attendant);
 	else if (event.kind == EVENT_FINISHED || event.kind == EVENT_FAILED)
 		attendant->phase = PHASE_OVER;
-}
-
-/* A guest can fill standard error, and that must not hold up the time-out. */
-static void say_denials(struct attendant *attendant)
-{
-	struct outcome *outcome = attendant->outcome;
-
-	while (outcome->denials_said < outcome->denial_count) {
-		terminal_catch_up(attendant->terminal);
-		if (!say_is_ready())
-			return;
-		outcome_say_denial(outcome);
-	}
 }
 
 static void wait_for_work(const struct attendant *attendant, struct pollfd watches[WATCH_COUNT])
@@ -220,7 +210,7 @@ static void turn(struct attendant *attendant)
 		if (watches[WATCH_RELAYS + number].revents)
 			relay_advance(&attendant->streams->relays[number]);
 	terminal_advance(attendant->terminal, watches + WATCH_TERMINAL);
-	say_denials(attendant);
+	say_catch_up();
 	check_hang_up(attendant);
 	if (clock_now() >= attendant->deadline)
 		handle_deadline(attendant);
@@ -268,11 +258,13 @@ void attend_sandbox(const struct sandbox_plan *plan, struct streams *streams,
 	streams_hand_over(streams);
 	if (!host_fd_valid(streams->terminal.master))
 		host_fd_open("/dev/tty", O_RDONLY | O_NONBLOCK, &attendant.controlling);
+	say_stop_waiting();
 	while (attendant.phase != PHASE_OVER)
 		turn(&attendant);
 	outcome->elapsed = clock_now() - start;
 	host_fd_close(&attendant.controlling);
 	reap(&attendant);
 	streams_finish(streams, timeout ? MAX(start + timeout, clock_now()) + GRACE_MS : NEVER);
+	say_resume_waiting();
 	share_interrupt(&attendant);
 }

@@ -29,11 +29,16 @@ static void record_denial(struct outcome *outcome, const struct supervisor_event
 
 	outcome->denials = must_have(
 		reallocarray(outcome->denials, outcome->denial_count + 1, sizeof(struct denial)));
-	outcome->denials[outcome->denial_count++] = (struct denial){
+
+	struct denial *denial = &outcome->denials[outcome->denial_count++];
+
+	*denial = (struct denial){
 		.program = copy_field(event->program, sizeof(event->program)),
 		.object = object,
 		.remedy = text_format("--allow-read %s", word),
 	};
+	say("denied: %s tried to read '%s'; allow it with %s", denial->program, denial->object,
+	    denial->remedy);
 }
 
 static void record_not_started(struct outcome *outcome, const struct supervisor_event *event)
@@ -121,14 +126,6 @@ int outcome_exit_status(const struct outcome *outcome)
 		break;
 	}
 	return STATUS_FAILED;
-}
-
-void outcome_say_denial(struct outcome *outcome)
-{
-	const struct denial *denial = &outcome->denials[outcome->denials_said++];
-
-	say("denied: %s tried to read '%s'; allow it with %s", denial->program, denial->object,
-	    denial->remedy);
 }
 
 void outcome_free(struct outcome *outcome)

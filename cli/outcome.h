@@ -37,7 +37,6 @@ struct outcome {
 
 	struct denial *denials;
 	size_t denial_count;
-	size_t denials_said;
 
 	char *target;
 	char *kept_name; /* of the sandbox, if it is kept */
@@ -46,15 +45,15 @@ struct outcome {
 
 #define scoped_outcome __attribute__((cleanup(outcome_free))) struct outcome
 
-/* A cause that is already known, such as a time-out, stands when the command's end is recorded. */
+/*
+ * A denial is also printed. A cause that is already known, such as a time-out, stands when the
+ * command's end is recorded.
+ */
 void outcome_record(struct outcome *outcome, const struct supervisor_event *event);
 
 /* For a supervisor that ended, with this wait status, without a last event. */
 void outcome_record_loss(struct outcome *outcome, int wait_status);
 
 int outcome_exit_status(const struct outcome *outcome);
-
-/* Prints the first denial that has not been printed. There must be one. */
-void outcome_say_denial(struct outcome *outcome);
 
 void outcome_free(struct outcome *outcome);

@@ -48,8 +48,6 @@ static void keep_or_remove(const struct policy *policy, const struct sandbox *sa
 static void say_ending(const struct policy *policy, const struct lookup *lookup,
 		       struct outcome *outcome)
 {
-	while (outcome->denials_said < outcome->denial_count)
-		outcome_say_denial(outcome);
 	if (outcome->cause == CAUSE_TIMEOUT) {
 		scoped_free char *limit = duration_format(policy->timeout);
 

@@ -4,12 +4,17 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 /* Appends later lines to the file at `path`, in place of standard error. */
 int say_to_file(const char *path);
 
-/* Whether a line can be written now without waiting for a reader. */
-bool say_is_ready(void);
+/*
+ * A guest can fill standard error, and that must not hold up the time-out. Between these two calls,
+ * lines that cannot be written at once are queued.
+ */
+void say_stop_waiting(void);
+void say_resume_waiting(void);
+
+/* Writes as much of that queue as takes no waiting. */
+void say_catch_up(void);
 
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);

@@ -17,6 +17,8 @@ enum {
 };
 
 #define DIGITS "0123456789"
+/* With these on, the terminal goes on reporting the mouse, the focus, its colours or its size. */
+#define REPORTING_MODES "9;1000;1002;1003;1004;2031;2048"
 
 /* Cursor keys, wrapping, the cursor's look, the alternate screen, pasting, synchronised output. */
 static const long silent_modes[] = {1, 7, 12, 25, 47, 1034, 1047, 1048, 1049, 2004, 2026};
@@ -175,5 +177,7 @@ void sequence_filter_finish(struct sequence_filter *filter, struct wire_writer *
 	/* After a query, the terminal may be inside a sequence that was released unfinished. */
 	if (filter->query_passed || (filter->state == SEQUENCE_STRING && filter->string_passes))
 		wire_print(out, "%c%c\\", CANCEL, ESCAPE);
+	if (filter->query_passed)
+		wire_print(out, "%c[?%sl", ESCAPE, REPORTING_MODES);
 	enter(filter, SEQUENCE_TEXT);
 }

@@ -33,5 +33,8 @@ struct sequence_filter {
 void sequence_filter_feed(struct sequence_filter *filter, const uint8_t *data, size_t size,
 			  struct wire_writer *out);
 
-/* Ends a sequence that the guest left open, so that it cannot swallow what others print next. */
+/*
+ * Ends a sequence that the guest left open, so that it cannot swallow what others print next, and
+ * any reporting that it may have left on.
+ */
 void sequence_filter_finish(struct sequence_filter *filter, struct wire_writer *out);
