@@ -1,0 +1,108 @@
+#include "vfs/copy_up.h"
+
+#include "vfs/change.h"
+#include "vfs/lookup.h"
+
+enum {
+	SLOW_COPY_BYTES = 4 << 20
+};
+
+struct copy {
+	uint64_t backing; /* 0 without content */
+	struct timespec filled;
+	struct wire_writer xattrs;
+};
+
+static int fill(struct vfs *vfs, struct copy *copy, struct host_file source,
+		const struct statx *original)
+{
+	const struct timespec times[] = {time_of(original->stx_atime),
+					 time_of(original->stx_mtime)};
+	scoped_scratch_file file = {HOST_FD_NONE};
+	uint64_t backing = ++vfs->last_id;
+	struct statx status;
+	int err = scratch_create_content(&vfs->scratch, backing, O_WRONLY, &file);
+
+	if (err < 0)
+		return err;
+	copy->backing = backing;
+	if (host_fd_valid(source.fd)) {
+		if (original->stx_size > SLOW_COPY_BYTES)
+			vfs->guests.going_slow(vfs->guests.self);
+		err = scratch_fill(file, source, (off_t)original->stx_size);
+	}
+	if (err == 0)
+		err = scratch_set_times(&vfs->scratch, backing, times);
+	if (err == 0)
+		err = stat_descriptor(file.fd, &status);
+	if (err == 0)
+		copy->filled = time_of(status.stx_ctime);
+	return err;
+}
+
+static int copy_regular(struct vfs *vfs, struct node *node, enum copy_content content,
+			struct copy *copy)
+{
+	scoped_pin pin = {HOST_FD_NONE};
+	scoped_host_file source = {HOST_FD_NONE};
+	struct statx status;
+	int err = lookup_pin_origin(vfs, node, &pin, &status);
+
+	if (err < 0)
+		return err;
+	if (node_state(node).sealed)
+		err = -EACCES;
+	else if (content != COPY_NO_CONTENT)
+		err = host_open(&vfs->host, pin, 0, &source);
+	if (err < 0)
+		return err == -EACCES && content == COPY_CONTENT_IF_READABLE ? 0 : err;
+	err = host_read_xattrs(pin, &copy->xattrs);
+	return err < 0 ? err : fill(vfs, copy, source, &status);
+}
+
+/* Returns 1 if another thread has copied the file meanwhile. */
+static int commit(struct vfs *vfs, struct node *node, const struct copy *copy)
+{
+	scoped_change(change, vfs);
+	struct node_state *state = change_state(&change, node);
+	struct entry *home = node->home;
+	struct entry *origin = node->origin;
+	struct blob *xattrs = NULL;
+
+	if (state->source != SOURCE_HOST)
+		return 1;
+	if (copy->xattrs.size > 0) {
+		xattrs = blob_create(vfs, copy->xattrs.data, copy->xattrs.size);
+		if (!xattrs)
+			return -ENOMEM;
+	}
+	change_xattrs(&change, node, xattrs);
+	state->source = SOURCE_SCRATCH;
+	state->backing = copy->backing;
+	state->filled = copy->filled;
+	state->sealed |= node->type == S_IFREG && !copy->backing;
+	if (home->node == node)
+		change_name(&change, home, node);
+	if (origin != home && origin->node == node)
+		change_name(&change, origin, node);
+	if (change.name_count == 0 && !node->shared)
+		state->attr.links = 0;
+	return change_commit(&change);
+}
+
+int copy_up(struct vfs *vfs, struct node *node, enum copy_content content)
+{
+	struct copy copy = {0};
+
+	if (node->directory || node_state(node).source != SOURCE_HOST)
+		return 0;
+
+	int result = node->type == S_IFREG ? copy_regular(vfs, node, content, &copy) : 0;
+
+	if (result == 0)
+		result = commit(vfs, node, &copy);
+	if (result != 0 && copy.backing)
+		scratch_remove(&vfs->scratch, scratch_content(copy.backing));
+	wire_writer_free(&copy.xattrs);
+	return result < 0 ? result : 0;
+}

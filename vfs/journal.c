@@ -1,0 +1,218 @@
+#include "vfs/journal.h"
+
+#include <endian.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "vfs/hash.h"
+
+#define FILE_NAME "journal"
+#define REWRITE_NAME "journal.new"
+#define MAGIC "cordon-layer"
+
+enum {
+	MAGIC_SIZE = sizeof(MAGIC) - 1,
+	HEADER_SIZE = MAGIC_SIZE + sizeof(uint32_t),
+	SLACK_BYTES = 16 << 20,
+};
+
+struct frame_header {
+	uint32_t size;
+	uint32_t size_inverted; /* so that a damaged size is not taken for a cut-off frame */
+	uint64_t checksum;
+};
+
+static bool all_zero(const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (bytes[i] != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Returns 1 with a frame, or 0 at the end. After a power cut, the end may be filled with zeros. */
+static int next_frame(struct wire_reader *file, struct wire_reader *frame)
+{
+	uint32_t size = wire_get_u32(file);
+	uint32_t size_inverted = wire_get_u32(file);
+	uint64_t checksum = wire_get_u64(file);
+
+	if (file->failed)
+		return 0;
+	if (size != ~size_inverted)
+		return all_zero(file->next, file->left) ? 0 : -EBADMSG;
+
+	const uint8_t *bytes = wire_get_raw(file, size);
+
+	if (!bytes)
+		return 0;
+	if (hash_bytes(bytes, size, 0) == checksum) {
+		*frame = (struct wire_reader){.next = bytes, .left = size};
+		return 1;
+	}
+	/* Every frame ends in a byte that is not zero. */
+	return size > 0 && all_zero(bytes + size - 1, file->left + 1) ? 0 : -EBADMSG;
+}
+
+ssize_t journal_parse(const void *bytes, size_t size, journal_frame_reader *read, void *self)
+{
+	struct wire_reader file = {.next = bytes, .left = size};
+	const void *magic = wire_get_raw(&file, MAGIC_SIZE);
+	uint32_t version = wire_get_u32(&file);
+
+	if (file.failed || memcmp(magic, MAGIC, MAGIC_SIZE) != 0 || version == 0)
+		return -EBADMSG;
+	if (version > JOURNAL_VERSION)
+		return -EPROTONOSUPPORT;
+	for (;;) {
+		size_t whole = size - file.left;
+		struct wire_reader frame;
+		int result = next_frame(&file, &frame);
+
+		if (result == 0)
+			return (ssize_t)whole;
+		if (result > 0)
+			result = read(self, &frame);
+		if (result < 0)
+			return result;
+	}
+}
+
+static int write_header(struct journal *journal)
+{
+	uint8_t header[HEADER_SIZE] = MAGIC;
+
+	header[MAGIC_SIZE] = JOURNAL_VERSION;
+	journal->size = HEADER_SIZE;
+	journal->unsynced = true;
+	return host_fd_write_all(journal->file, header, sizeof(header));
+}
+
+static int replay(struct journal *journal, size_t size, journal_frame_reader *read, void *self)
+{
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, journal->file.raw, 0);
+
+	if (bytes == MAP_FAILED)
+		return last_error();
+
+	ssize_t whole = journal_parse(bytes, size, read, self);
+
+	munmap(bytes, size);
+	if (whole < 0)
+		return (int)whole;
+	journal->size = (uint64_t)whole;
+	return (size_t)whole == size ? 0 : (int)checked(ftruncate(journal->file.raw, whole));
+}
+
+int journal_open(struct journal *journal, struct host_fd directory, journal_frame_reader *read,
+		 void *self)
+{
+	struct stat status;
+	int err = host_fd_open_at(directory, FILE_NAME, O_RDWR | O_CREAT | O_NOFOLLOW,
+				  &journal->file);
+
+	if (err < 0)
+		return err;
+	journal->directory = directory;
+	if (fstat(journal->file.raw, &status) < 0)
+		return last_error();
+	if (status.st_size == 0)
+		return write_header(journal);
+	return replay(journal, (size_t)status.st_size, read, self);
+}
+
+void journal_close(struct journal *journal)
+{
+	host_fd_close(&journal->file);
+	wire_writer_free(&journal->pending);
+}
+
+int journal_flush(struct journal *journal)
+{
+	struct wire_writer *pending = &journal->pending;
+
+	if (pending->failed)
+		return -ENOMEM;
+	if (pending->size == 0)
+		return 0;
+
+	struct frame_header header = {
+		.size = htole32((uint32_t)pending->size),
+		.size_inverted = htole32(~(uint32_t)pending->size),
+		.checksum = htole64(hash_bytes(pending->data, pending->size, 0)),
+	};
+	const struct iovec pieces[] = {{&header, sizeof(header)}, {pending->data, pending->size}};
+	size_t size = sizeof(header) + pending->size;
+	long written = checked(pwritev(journal->file.raw, pieces, 2, (off_t)journal->size));
+
+	if (written != (long)size) {
+		/* A shorter frame written over the piece would leave what looks like damage. */
+		if (ftruncate(journal->file.raw, (off_t)journal->size) < 0)
+			return last_error();
+		return written < 0 ? (int)written : -ENOSPC;
+	}
+	journal->size += size;
+	journal->unsynced = true;
+	pending->size = 0;
+	return 0;
+}
+
+int journal_sync(struct journal *journal)
+{
+	int err = journal_flush(journal);
+
+	if (err < 0 || !journal->unsynced)
+		return err;
+	if (fdatasync(journal->file.raw) < 0)
+		return last_error();
+	journal->unsynced = false;
+	return 0;
+}
+
+bool journal_bloated(const struct journal *journal)
+{
+	return journal->size > 2 * journal->size_when_rewritten + SLACK_BYTES;
+}
+
+static int fill_replacement(struct journal *fresh, int (*write)(void *self, struct journal *fresh),
+			    void *self)
+{
+	int dir = fresh->directory.raw;
+	int err = host_fd_open_at(fresh->directory, REWRITE_NAME,
+				  O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW, &fresh->file);
+
+	if (err == 0)
+		err = write_header(fresh);
+	if (err == 0)
+		err = write(self, fresh);
+	if (err == 0)
+		err = journal_sync(fresh);
+	if (err == 0)
+		err = (int)checked(renameat(dir, REWRITE_NAME, dir, FILE_NAME));
+	return err;
+}
+
+int journal_rewrite(struct journal *journal, int (*write)(void *self, struct journal *fresh),
+		    void *self)
+{
+	struct journal fresh = {.directory = journal->directory, .file = HOST_FD_NONE};
+	int err = fill_replacement(&fresh, write, self);
+
+	if (err < 0) {
+		unlinkat(journal->directory.raw, REWRITE_NAME, 0);
+		journal_close(&fresh);
+	} else {
+		journal_close(journal);
+		*journal = fresh;
+		/* Later frames go to the new file, so its name must not be lost in a power cut. */
+		err = (int)checked(fsync(journal->directory.raw));
+	}
+	journal->size_when_rewritten = journal->size;
+	return err;
+}

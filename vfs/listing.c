@@ -1,0 +1,235 @@
+#include "vfs/listing.h"
+
+#include <dirent.h>
+#include <string.h>
+
+#include "vfs/dev.h"
+#include "vfs/handles.h"
+#include "vfs/lookup.h"
+#include "vfs/proc.h"
+
+struct merge {
+	struct vfs *vfs;
+	struct node *directory;
+	struct name_visitor visitor;
+};
+
+/* Whether the tree answers for this name, whatever the host's listing says. */
+static bool is_own(const struct entry *entry)
+{
+	return entry && (entry->changed || entry->fixed || entry->anchor);
+}
+
+static int visit_from_host(void *self, const char *name, uint64_t inode, uint8_t type)
+{
+	const struct merge *merge = self;
+	struct vfs *vfs = merge->vfs;
+
+	if (is_own(directory_find(vfs, merge->directory->directory, name)) ||
+	    (inode == vfs->hidden.inode && merge->directory->device == vfs->hidden.device))
+		return 0;
+	return merge->visitor.visit(merge->visitor.self, name, inode, type);
+}
+
+static int visit_below(struct merge *merge)
+{
+	struct host_pin host;
+	int err;
+
+	switch (merge->directory->directory->kind) {
+	case DIRECTORY_HOST:
+		err = lookup_host_directory(merge->vfs, merge->directory, &host);
+		if (err < 0)
+			return err == -ENOENT ? 0 : err;
+		return host_list(host, visit_from_host, merge);
+	case DIRECTORY_PROC:
+		return proc_list(merge->vfs, merge->directory, merge->visitor);
+	case DIRECTORY_TERMINALS:
+		return dev_list_terminals(merge->vfs, merge->visitor);
+	default:
+		return 0;
+	}
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp((*(struct entry *const *)left)->name, (*(struct entry *const *)right)->name);
+}
+
+/* Sorted, since the table's order differs from run to run and builds should not. */
+static int visit_own(struct merge *merge)
+{
+	scoped_writer list = {0};
+	int result = 0;
+
+	for_each_entry(entry, merge->directory->directory) {
+		if (is_own(entry) && lookup_refresh(merge->vfs, entry) == 0 && entry->node)
+			wire_put_raw(&list, &entry, sizeof(struct entry *));
+	}
+	if (list.failed || list.size == 0)
+		return list.failed ? -ENOMEM : 0;
+
+	struct entry **entries = (struct entry **)list.data;
+	size_t count = list.size / sizeof(struct entry *);
+
+	qsort(entries, count, sizeof(struct entry *), compare_names);
+	for (size_t i = 0; i < count && result == 0; i++) {
+		struct node *node = entries[i]->node;
+
+		if (node->directory && entries[i]->changed)
+			lookup_revalidate(merge->vfs, node);
+		result = merge->visitor.visit(merge->visitor.self, entries[i]->name, node->inode,
+					      IFTODT(node->type));
+	}
+	return result;
+}
+
+int listing_visit(struct vfs *vfs, struct node *directory, struct name_visitor visitor)
+{
+	struct merge merge = {vfs, directory, visitor};
+
+	scoped_lock(&directory->directory->lock);
+
+	int result = visit_below(&merge);
+
+	return result != 0 ? result : visit_own(&merge);
+}
+
+static int refuse_any(void *self, const char *name, uint64_t inode, uint8_t type)
+{
+	(void)self;
+	(void)name;
+	(void)inode;
+	(void)type;
+	return -ENOTEMPTY;
+}
+
+int listing_check_empty(struct vfs *vfs, struct node *directory)
+{
+	return listing_visit(vfs, directory, (struct name_visitor){refuse_any, NULL});
+}
+
+static int store_name(void *self, const char *name, uint64_t inode, uint8_t type)
+{
+	struct wire_writer *out = self;
+
+	wire_put_u64(out, inode);
+	wire_put_u8(out, type);
+	wire_put_string(out, name);
+	return out->failed || out->size > VFS_MEMORY_LIMIT / 4 ? -ENOMEM : 0;
+}
+
+static void load_name(struct wire_reader *in, struct vfs_dirent *out)
+{
+	out->inode = wire_get_u64(in);
+	out->type = wire_get_u8(in);
+	out->name = wire_get_string(in);
+}
+
+/* A snapshot, so that names which come and go during the reading disturb no others. */
+static int take_snapshot(struct vfs *vfs, struct handle *handle, struct node *directory)
+{
+	scoped_writer names = {0};
+	struct vfs_dirent skipped;
+
+	lookup_revalidate(vfs, directory);
+	if (node_state(directory).sealed)
+		return -EACCES;
+	store_name(&names, ".", directory->inode, DT_DIR);
+	store_name(&names, "..", node_parent(directory)->inode, DT_DIR);
+
+	int err = listing_visit(vfs, directory, (struct name_visitor){store_name, &names});
+
+	if (err < 0)
+		return err;
+	handle->listing = names.failed ? NULL : blob_create(vfs, names.data, names.size);
+	if (!handle->listing)
+		return -ENOMEM;
+
+	struct wire_reader in = {.next = names.data, .left = names.size};
+
+	for (uint32_t i = 0; i < handle->position && in.left > 0; i++)
+		load_name(&in, &skipped);
+	handle->offset = names.size - in.left;
+	return 0;
+}
+
+static long read_snapshot(struct vfs *vfs, struct handle *handle, struct vfs_dirent_sink *sink)
+{
+	const struct blob *listing = handle->listing;
+	struct wire_reader in = {listing->bytes + handle->offset, listing->size - handle->offset,
+				 false};
+	uint32_t position = handle->position;
+	size_t left = in.left;
+
+	while (left > 0) {
+		struct vfs_dirent dirent = {.next = VFS_POSITION_MARK | (position + 1)};
+
+		load_name(&in, &dirent);
+		if (!sink->take(sink, &dirent))
+			break;
+		position++;
+		left = in.left;
+	}
+
+	long result = sink->deliver(sink, left == 0);
+
+	if (result < 0)
+		return result;
+	handle->position = position;
+	handle->offset = listing->size - left;
+	if (left == 0) {
+		handle_seek(vfs, handle, position);
+		handle->at_end = true;
+	}
+	return result;
+}
+
+static int find_open_directory(const struct vfs_caller *caller, int fd, struct descriptor *out)
+{
+	int err = descriptor_identify(caller->vfs, caller->tid, fd, out);
+
+	if (err < 0)
+		return err;
+	if (out->path_only)
+		return -EBADF;
+	return out->handle && out->node ? 0 : -ENOTDIR;
+}
+
+long vfs_read_directory(const struct vfs_caller *caller, int fd, struct vfs_dirent_sink *sink)
+{
+	scoped_session(caller->vfs);
+	struct descriptor descriptor;
+	int err = find_open_directory(caller, fd, &descriptor);
+
+	if (err < 0)
+		return err;
+
+	struct handle *handle = descriptor.handle;
+
+	scoped_lock(&handle->lock);
+	/* Another thread may have closed it, and the stand-in be something else by now. */
+	if (handle->node != descriptor.node || handle->path_only || !descriptor.node->directory)
+		return -EBADF;
+	if (directory_removed(descriptor.node))
+		return -ENOENT;
+	if (handle->at_end)
+		return sink->deliver(sink, true);
+	if (!handle->listing)
+		err = take_snapshot(caller->vfs, handle, descriptor.node);
+	return err < 0 ? err : read_snapshot(caller->vfs, handle, sink);
+}
+
+int vfs_seek_directory(const struct vfs_caller *caller, int fd, uint64_t position)
+{
+	scoped_session(caller->vfs);
+	struct descriptor descriptor;
+	int err = find_open_directory(caller, fd, &descriptor);
+
+	if (err < 0)
+		return err;
+
+	scoped_lock(&descriptor.handle->lock);
+	handle_seek(caller->vfs, descriptor.handle, (uint32_t)position);
+	return 0;
+}

@@ -1,0 +1,448 @@
+#include "vfs/lookup.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/monotonic.h"
+#include "vfs/dev.h"
+#include "vfs/identity.h"
+#include "vfs/proc.h"
+
+/* A directory and a name in it may each be this stale, and a host edit must show in a second. */
+enum {
+	CACHE_MS = 400
+};
+
+static int open_host_directory(struct vfs *vfs, struct node *node)
+{
+	struct entry *origin = node->origin;
+	struct host_pin parent = {{origin->parent->directory->host}};
+	scoped_pin pin = {HOST_FD_NONE};
+	int unset = -1;
+	int err = host_pin_directory(parent, origin->name, &pin);
+
+	if (err < 0)
+		return err == -ENOTDIR ? -ENOENT : err;
+	if (atomic_compare_exchange_strong(&node->directory->host, &unset, pin.fd.raw)) {
+		host_fd_move(&pin.fd);
+		vfs->open_directories++;
+	}
+	return 0;
+}
+
+int lookup_host_directory(struct vfs *vfs, struct node *node, struct host_pin *out)
+{
+	if (node->directory->gone)
+		return -ENOENT;
+	while (node->directory->host < 0) {
+		struct node *highest = node;
+
+		while (highest->origin && highest->origin->parent->directory->host < 0)
+			highest = highest->origin->parent;
+
+		int err = highest->origin ? open_host_directory(vfs, highest) : -ENOENT;
+
+		if (err < 0)
+			return err;
+	}
+	out->fd.raw = node->directory->host;
+	return 0;
+}
+
+static const struct mount *mount_at(const struct entry *entry)
+{
+	return entry->part ? entry->part : entry->parent->mount;
+}
+
+static bool shows_host(const struct entry *entry)
+{
+	return entry->part ? entry->part->from_host
+			   : entry->parent->directory->kind == DIRECTORY_HOST;
+}
+
+struct node *lookup_create_host_node(struct vfs *vfs, struct entry *entry, mode_t type,
+				     const char *link)
+{
+	struct node *node = node_create(vfs, type, link);
+
+	if (!node)
+		return NULL;
+	node->state.source = SOURCE_HOST;
+	node->mount = mount_at(entry);
+	node->origin = entry;
+	node->home = entry;
+	if (node->directory && shows_host(entry))
+		node->directory->kind = DIRECTORY_HOST;
+	return node;
+}
+
+static bool is_sealed(const struct entry *origin, mode_t mode)
+{
+	if (origin->unsealed)
+		return false;
+	switch (mount_at(origin)->kind) {
+	case MOUNT_TARGET:
+		return S_ISREG(mode) && (strcmp(origin->name, ".env") == 0 ||
+					 fnmatch(".env*.local", origin->name, 0) == 0);
+	case MOUNT_SYSTEM:
+	case MOUNT_PROC:
+	case MOUNT_SYS:
+		return !(mode & S_IROTH);
+	default:
+		return false;
+	}
+}
+
+static void take_attributes(struct node_state *state, const struct statx *status)
+{
+	struct attributes *attr = &state->attr;
+	int64_t links = (int64_t)status->stx_nlink + state->link_delta;
+	int64_t least = S_ISDIR(attr->mode) && !state->removed ? 2 : 0;
+
+	if (!state->own_mode) {
+		attr->mode = status->stx_mode;
+		attr->uid = status->stx_uid;
+		attr->gid = status->stx_gid;
+	}
+	if (!state->own_times || later_time(time_of(status->stx_ctime), attr->ctime)) {
+		attr->atime = time_of(status->stx_atime);
+		attr->mtime = time_of(status->stx_mtime);
+		attr->ctime = time_of(status->stx_ctime);
+	}
+	/* A directory with one link says that its file system does not count them. */
+	if (least > 0 && status->stx_nlink == 1)
+		links = least = 1;
+	attr->links = state->removed ? 0 : (uint32_t)(links < least ? least : links);
+	attr->size = status->stx_size;
+	attr->blocks = status->stx_blocks;
+	attr->rdev = makedev(status->stx_rdev_major, status->stx_rdev_minor);
+}
+
+static struct timespec birth_of(const struct statx *status)
+{
+	return status->stx_mask & STATX_BTIME ? time_of(status->stx_btime) : (struct timespec){0};
+}
+
+void lookup_take_status(struct node *node, const struct statx *status)
+{
+	const struct entry *origin = node->origin;
+
+	scoped_lock(&node->lock);
+	if (node->state.source != SOURCE_HOST || (status->stx_mode & S_IFMT) != node->type)
+		return;
+	take_attributes(&node->state, status);
+	node->state.sealed = node->off_limits || is_sealed(origin, status->stx_mode);
+	node->device = file_id_of(status).device;
+	node->inode = status->stx_ino;
+	node->birth = birth_of(status);
+	node->expires = monotonic_ms() + CACHE_MS;
+	if (node->directory)
+		node->directory->barred =
+			node->off_limits ||
+			(mount_at(origin)->kind == MOUNT_SYSTEM && !(status->stx_mode & S_IXOTH));
+}
+
+/* Inode numbers are used again at once, so the birth time counts too. */
+static bool is_same_host_file(struct node *node, const struct statx *status)
+{
+	scoped_lock(&node->lock);
+	return node->type == (status->stx_mode & S_IFMT) &&
+	       same_file((struct file_id){node->device, node->inode}, file_id_of(status)) &&
+	       same_time(node->birth, birth_of(status)) &&
+	       (!node->link || node->state.source != SOURCE_HOST ||
+		same_time(node->state.attr.ctime, time_of(status->stx_ctime)));
+}
+
+/* A procfs mounted inside the view would show the supervisor's own entries. */
+static void guard_against_procfs(struct node *node, struct host_pin parent,
+				 const struct statx *status)
+{
+	struct entry *origin = node->origin;
+	scoped_pin pin = {HOST_FD_NONE};
+
+	if (mount_is_kernel(node->mount) ||
+	    (!(status->stx_attributes & STATX_ATTR_MOUNT_ROOT) && !origin->part))
+		return;
+	node->off_limits = host_pin(parent, origin->name, &pin) < 0 || host_is_procfs(pin);
+}
+
+/* Returns -ENOENT if the host has nothing at the entry that guests may know of. */
+static int stat_origin(struct vfs *vfs, struct entry *entry, struct host_pin *parent,
+		       struct statx *status)
+{
+	int err = lookup_host_directory(vfs, entry->parent, parent);
+
+	if (err == 0)
+		err = host_stat(*parent, entry->name, status);
+	if (err == 0 &&
+	    same_file(file_id_of(status), (struct file_id){vfs->hidden.device, vfs->hidden.inode}))
+		return -ENOENT;
+	return err;
+}
+
+/* The node outlives the host's inode, as when a checkout removes a directory and makes it again. */
+static void update_directory(struct node *node, struct host_pin parent, const struct statx *status)
+{
+	struct directory *directory = node->directory;
+	bool replaced = directory->gone || !is_same_host_file(node, status);
+	scoped_pin pin = {HOST_FD_NONE};
+
+	if (replaced)
+		guard_against_procfs(node, parent, status);
+	lookup_take_status(node, status);
+	/* Other threads may be using the number, so it is swapped and not closed. */
+	directory->gone = replaced && directory->host >= 0 &&
+			  (host_pin_directory(parent, node->origin->name, &pin) < 0 ||
+			   dup3(pin.fd.raw, directory->host, O_CLOEXEC) < 0);
+}
+
+static struct node *known_hard_link(struct vfs *vfs, struct entry *entry,
+				    const struct statx *status)
+{
+	struct node *node = identity_node(vfs, file_id_of(status));
+
+	if (!node || !node->shared || node->mount != mount_at(entry) ||
+	    !is_same_host_file(node, status))
+		return NULL;
+
+	struct node_state state = node_state(node);
+
+	if (state.attr.links == 0 || state.sealed != is_sealed(entry, status->stx_mode))
+		return NULL;
+	return node;
+}
+
+static int create_file_node(struct vfs *vfs, struct entry *entry, struct host_pin parent,
+			    const struct statx *status, struct node **out)
+{
+	char link[PATH_MAX];
+	int err = S_ISLNK(status->stx_mode) ? host_readlink(parent, entry->name, link) : 0;
+
+	if (err < 0)
+		return err == -EINVAL ? -ENOENT : err;
+	*out = lookup_create_host_node(vfs, entry, status->stx_mode & S_IFMT,
+				       S_ISLNK(status->stx_mode) ? link : NULL);
+	if (!*out)
+		return -ENOMEM;
+	guard_against_procfs(*out, parent, status);
+	return 0;
+}
+
+static int found_file(struct vfs *vfs, struct entry *entry, struct host_pin parent,
+		      const struct statx *status)
+{
+	struct node *node = entry->node;
+
+	if (!node || !is_same_host_file(node, status) || node_state(node).attr.links == 0)
+		node = status->stx_nlink > 1 ? known_hard_link(vfs, entry, status) : NULL;
+	if (!node) {
+		int err = create_file_node(vfs, entry, parent, status, &node);
+
+		if (err < 0)
+			return err;
+	}
+	lookup_take_status(node, status);
+	if (status->stx_nlink > 1 && !node->shared) {
+		node->shared = true;
+		if (identity_add(vfs, file_id_of(status), node) < 0)
+			return -ENOMEM;
+	}
+	entry->node = node;
+	return 0;
+}
+
+static int found_directory(struct vfs *vfs, struct entry *entry, struct host_pin parent,
+			   const struct statx *status)
+{
+	struct node *node = entry->anchor ? entry->anchor : entry->node;
+
+	if (!node || !node->directory)
+		node = lookup_create_host_node(vfs, entry, S_IFDIR, NULL);
+	if (!node)
+		return -ENOMEM;
+	update_directory(node, parent, status);
+	entry->node = node;
+	return 0;
+}
+
+static void lose_directory(struct vfs *vfs, struct node *node)
+{
+	node->directory->gone = true;
+
+	/* One that an earlier run recorded may never have been seen in this one. */
+	scoped_lock(&node->lock);
+	if (node->inode != 0)
+		return;
+	node->inode = FIRST_SYNTHETIC_INODE + ++vfs->last_id;
+	if (node->state.attr.mode == S_IFDIR)
+		node->state.attr = (struct attributes){.mode = S_IFDIR | 0755,
+						       .uid = vfs->credentials.uid,
+						       .gid = vfs->credentials.gid,
+						       .links = 1};
+}
+
+static int refresh_from_host(struct vfs *vfs, struct entry *entry, bool visible)
+{
+	struct node *before = entry->anchor ? entry->anchor : entry->node;
+	struct host_pin parent;
+	struct statx status;
+	int err = visible ? stat_origin(vfs, entry, &parent, &status) : -ENOENT;
+
+	if (err < 0 && err != -ENOENT)
+		return err;
+	if (err == 0 && S_ISDIR(status.stx_mode))
+		return found_directory(vfs, entry, parent, &status);
+	if (before && before->directory) {
+		lose_directory(vfs, before);
+		if (before->directory->holds_changes || entry->fixed) {
+			entry->node = before;
+			return 0;
+		}
+	}
+	if (err == 0)
+		err = found_file(vfs, entry, parent, &status);
+	if (err != -ENOENT)
+		return err;
+	entry->node = NULL;
+	return 0;
+}
+
+int lookup_refresh(struct vfs *vfs, struct entry *entry)
+{
+	enum directory_kind kind = entry->parent->directory->kind;
+
+	if (entry->changed || (entry->fixed && entry->node && entry->node->from_view))
+		return 0;
+	if (kind == DIRECTORY_PROC && !entry->fixed)
+		return proc_refresh(vfs, entry);
+	if (kind == DIRECTORY_TERMINALS && !entry->fixed)
+		return refresh_from_host(vfs, entry, dev_has_terminal(vfs, entry->name));
+
+	int64_t now = monotonic_ms();
+
+	if (now < entry->expires)
+		return 0;
+
+	int err = refresh_from_host(vfs, entry, shows_host(entry));
+
+	if (err == 0)
+		entry->expires = now + CACHE_MS;
+	return err;
+}
+
+void lookup_revalidate(struct vfs *vfs, struct node *node)
+{
+	struct entry *origin = node->origin;
+	struct host_pin parent;
+	struct statx status;
+
+	if (!origin || monotonic_ms() < node->expires || node_state(node).source != SOURCE_HOST)
+		return;
+
+	int err = shows_host(origin) ? stat_origin(vfs, origin, &parent, &status) : -ENOENT;
+
+	if (!node->directory) {
+		if (err == 0 && is_same_host_file(node, &status))
+			lookup_take_status(node, &status);
+	} else if (err == 0 && S_ISDIR(status.stx_mode)) {
+		update_directory(node, parent, &status);
+	} else if (err == 0 || err == -ENOENT) {
+		lose_directory(vfs, node);
+	}
+}
+
+/* What a journal does not hold, a node takes from the directory in which it is found. */
+static void settle_in(struct node *node, struct node *parent)
+{
+	if (node->mount == parent->mount && node->device != 0)
+		return;
+
+	uint64_t device = parent->device;
+
+	scoped_lock(&node->lock);
+	if (node->device == 0)
+		node->device = device;
+	if (node->state.source == SOURCE_SCRATCH)
+		node->mount = parent->mount;
+}
+
+int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct entry **entry_out,
+		 struct node **node_out)
+{
+	struct directory *directory = parent->directory;
+
+	scoped_lock(&directory->lock);
+
+	struct entry *entry = directory_find_or_add(vfs, parent, name);
+
+	if (!entry)
+		return -ENOMEM;
+	if (directory->barred && !entry->fixed)
+		return -EACCES;
+
+	int err = lookup_refresh(vfs, entry);
+	struct node *node = entry->node;
+
+	if (err < 0)
+		return err;
+	if (node && node->directory && entry->changed)
+		lookup_revalidate(vfs, node);
+	if (node && node->home != entry)
+		node->home = entry;
+	if (node)
+		settle_in(node, parent);
+	*entry_out = entry;
+	*node_out = node;
+	return 0;
+}
+
+static void expire(struct entry *entry)
+{
+	scoped_lock(&entry->parent->directory->lock);
+	entry->expires = 0;
+}
+
+static int pin_at(struct vfs *vfs, struct node *node, struct entry *entry, struct host_pin *out,
+		  struct statx *status)
+{
+	struct host_pin parent;
+	scoped_pin pin = {HOST_FD_NONE};
+	int err = lookup_host_directory(vfs, entry->parent, &parent);
+
+	if (err == 0)
+		err = host_pin(parent, entry->name, &pin);
+	if (err == 0)
+		err = stat_descriptor(pin.fd, status);
+	if (err == -ENOENT || (err == 0 && !is_same_host_file(node, status))) {
+		expire(entry);
+		return -ESTALE;
+	}
+	if (err == 0)
+		out->fd = host_fd_move(&pin.fd);
+	return err;
+}
+
+int lookup_pin_origin(struct vfs *vfs, struct node *node, struct host_pin *pin,
+		      struct statx *status)
+{
+	struct entry *home = node->home;
+
+	/* Of a file with several names, the one last used is the likeliest to be still there. */
+	if (!node->directory && !home->changed && node->origin != home)
+		node->origin = home;
+
+	int err = pin_at(vfs, node, node->origin, pin, status);
+
+	if (err == 0)
+		lookup_take_status(node, status);
+	return err;
+}
+
+void lookup_keep_visible(struct node *directory)
+{
+	while (!directory->directory->holds_changes) {
+		directory->directory->holds_changes = true;
+		directory = node_parent(directory);
+	}
+}

@@ -1,0 +1,32 @@
+/* One step of a path: what a name in a directory stands for, through the cache. */
+#pragma once
+
+#include "vfs/tree.h"
+
+/* Succeeds with `*node` NULL if there is no such name; `*entry` is then the place to make one. */
+int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct entry **entry,
+		 struct node **node);
+
+/* Brings the entry up to date. The caller holds its directory's lock. */
+int lookup_refresh(struct vfs *vfs, struct entry *entry);
+
+/* Brings the attributes of a node that came from the host up to date, if they have expired. */
+void lookup_revalidate(struct vfs *vfs, struct node *node);
+void lookup_take_status(struct node *node, const struct statx *status);
+
+/* The host's directory at the node's origin, borrowed until the session ends. */
+int lookup_host_directory(struct vfs *vfs, struct node *node, struct host_pin *out);
+
+/*
+ * Pins the host's file at the node's origin. -ESTALE means that another file is there now; the
+ * entry has then expired, and a new look-up finds that file.
+ */
+int lookup_pin_origin(struct vfs *vfs, struct node *node, struct host_pin *pin,
+		      struct statx *status);
+
+/* A node for whatever the host has at `entry`. Its attributes are not known yet. */
+struct node *lookup_create_host_node(struct vfs *vfs, struct entry *entry, mode_t type,
+				     const char *link);
+
+/* Keeps a directory and those above it in sight even if the host removes them. */
+void lookup_keep_visible(struct node *directory);

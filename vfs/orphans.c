@@ -1,0 +1,78 @@
+#include "vfs/orphans.h"
+
+#include "base/monotonic.h"
+#include "vfs/identity.h"
+
+enum {
+	CHECK_INTERVAL_MS = 100,
+	OPEN_ONES_PER_CHECK = 3,
+};
+
+static void append(struct orphans *orphans, struct node *node)
+{
+	node->next_orphan = NULL;
+	*(orphans->first ? &orphans->last->next_orphan : &orphans->first) = node;
+	orphans->last = node;
+}
+
+/* The newest goes first: most files are not open when they are unlinked. */
+bool orphans_add(struct vfs *vfs, struct node *node)
+{
+	struct orphans *orphans = &vfs->orphans;
+
+	if (node->orphaned)
+		return false;
+	node->orphaned = true;
+	node->next_orphan = orphans->first;
+	if (!orphans->first)
+		orphans->last = node;
+	orphans->first = node;
+	return true;
+}
+
+/* Opening takes the node's lock too, so no tag can appear between the probe and the verdict. */
+static bool settle(struct vfs *vfs, struct node *node, struct orphan_batch *batch)
+{
+	scoped_lock(&node->lock);
+
+	uint64_t backing = node->state.backing;
+
+	if (node->state.attr.links == 0) {
+		if (node->pins > 0 || scratch_in_use(&vfs->scratch, scratch_content(backing), 0))
+			return false;
+		identity_remove(vfs, node->backing_id);
+		node->state.backing = 0;
+		batch->backings[batch->count++] = backing;
+	}
+	node->orphaned = false;
+	return true;
+}
+
+void orphans_collect(struct vfs *vfs, bool now, struct orphan_batch *out)
+{
+	struct orphans *orphans = &vfs->orphans;
+	struct node *first_open = NULL;
+	int open = 0;
+
+	out->count = 0;
+	if (!orphans->first || (!now && monotonic_ms() < orphans->next_check))
+		return;
+	orphans->next_check = monotonic_ms() + CHECK_INTERVAL_MS;
+	while (orphans->first && orphans->first != first_open && open < OPEN_ONES_PER_CHECK &&
+	       out->count < ARRAY_LENGTH(out->backings)) {
+		struct node *node = orphans->first;
+
+		orphans->first = node->next_orphan;
+		if (settle(vfs, node, out))
+			continue;
+		append(orphans, node);
+		if (open++ == 0)
+			first_open = node;
+	}
+}
+
+void orphans_remove(struct vfs *vfs, const struct orphan_batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		scratch_remove(&vfs->scratch, scratch_content(batch->backings[i]));
+}

@@ -1,0 +1,17 @@
+/* Files that have no name. Their backing files stay for as long as a guest has them open. */
+#pragma once
+
+#include "vfs/tree.h"
+
+struct orphan_batch {
+	uint64_t backings[16];
+	size_t count;
+};
+
+/* These two need `vfs.changes`. The first returns false if the node is an orphan already. */
+bool orphans_add(struct vfs *vfs, struct node *node);
+/* Takes a few that are closed off the list. Unless `now`, it does so only every so often. */
+void orphans_collect(struct vfs *vfs, bool now, struct orphan_batch *out);
+
+/* Freeing a large file is slow, so this runs without the lock. */
+void orphans_remove(struct vfs *vfs, const struct orphan_batch *batch);

@@ -1,0 +1,123 @@
+#include "vfs/permission.h"
+
+#include <unistd.h>
+
+#include "vfs/lookup.h"
+
+int credentials_load(struct credentials *credentials)
+{
+	int count = getgroups(0, NULL);
+
+	if (count < 0)
+		return last_error();
+	credentials->uid = geteuid();
+	credentials->gid = getegid();
+	credentials->groups = calloc((size_t)count + 1, sizeof(gid_t));
+	if (!credentials->groups)
+		return -ENOMEM;
+	credentials->group_count = (size_t)count;
+	return getgroups(count, credentials->groups) < 0 ? last_error() : 0;
+}
+
+bool in_group(const struct vfs *vfs, gid_t gid)
+{
+	const struct credentials *credentials = &vfs->credentials;
+
+	for (size_t i = 0; i < credentials->group_count; i++) {
+		if (credentials->groups[i] == gid)
+			return true;
+	}
+	return gid == credentials->gid;
+}
+
+static int granted(const struct vfs *vfs, const struct attributes *attr)
+{
+	if (is_root(vfs))
+		return R_OK | W_OK | (S_ISDIR(attr->mode) || (attr->mode & 0111) ? X_OK : 0);
+	if (attr->uid == vfs->credentials.uid)
+		return (int)(attr->mode >> 6) & 7;
+	return (int)(in_group(vfs, attr->gid) ? attr->mode >> 3 : attr->mode) & 7;
+}
+
+/* An access control list on the host can grant what the mode does not show. */
+static bool host_grants(struct vfs *vfs, struct node *node, int mode)
+{
+	struct entry *origin = node->origin;
+	struct host_pin parent;
+
+	return lookup_host_directory(vfs, origin->parent, &parent) == 0 &&
+	       host_access(parent, origin->name, mode) == 0;
+}
+
+int may_access(struct vfs *vfs, struct node *node, int mode)
+{
+	if (mode == X_OK && node->directory && is_root(vfs))
+		return 0;
+
+	struct node_state state = node_state(node);
+	int content = node->directory ? R_OK : R_OK | W_OK | X_OK;
+
+	if (state.sealed && (mode & content))
+		return -EACCES;
+	if ((granted(vfs, &state.attr) & mode) == mode)
+		return 0;
+	if (state.source == SOURCE_HOST && !state.own_mode && !may_own(vfs, &state.attr) &&
+	    host_grants(vfs, node, mode))
+		return 0;
+	return -EACCES;
+}
+
+int may_read_content(const struct vfs_caller *caller, struct node *node, int mode)
+{
+	struct vfs *vfs = caller->vfs;
+	int err = may_access(vfs, node, mode);
+
+	if (err == 0)
+		return 0;
+
+	struct node_state state = node_state(node);
+	char path[PATH_MAX];
+	bool deleted;
+
+	/* Where the mode refuses it anyway, no option of cordon's would help. */
+	if (state.sealed && (granted(vfs, &state.attr) & mode) == mode && !node->off_limits &&
+	    !mount_is_kernel(node->mount) && node_path(node, path, &deleted) > 0)
+		vfs->guests.denied_read(vfs->guests.self, caller->tid, path);
+	return err;
+}
+
+int may_change(const struct node *node)
+{
+	const struct mount *mount = node->mount;
+
+	if (mount_is_kernel(mount))
+		return -EPERM;
+	return mount->read_only ? -EROFS : 0;
+}
+
+int may_add_name(struct vfs *vfs, struct node *directory)
+{
+	if (directory_removed(directory))
+		return -ENOENT;
+
+	int err = may_change(directory);
+
+	if (err < 0)
+		return err == -EPERM ? -EACCES : err;
+	return may_access(vfs, directory, W_OK | X_OK);
+}
+
+int may_remove_name(struct vfs *vfs, struct entry *entry, struct node *node)
+{
+	int err = may_add_name(vfs, entry->parent);
+
+	if (err < 0)
+		return err;
+
+	struct attributes parent = node_state(entry->parent).attr;
+	struct attributes victim = node_state(node).attr;
+
+	if ((parent.mode & S_ISVTX) && !may_own(vfs, &parent) && !may_own(vfs, &victim))
+		return -EPERM;
+	return 0;
+}

@@ -1,0 +1,259 @@
+/* The files in /proc/PID. Those that would show the host or the supervisor are written anew. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/proc_stat.h"
+#include "vfs/foreign.h"
+#include "vfs/proc.h"
+
+/* smaps for the 65,530 mappings that Linux allows by default. Past it: EFBIG. */
+enum {
+	TEXT_LIMIT = 64 << 20
+};
+
+typedef void line_writer(struct vfs *vfs, const struct node *node, const char *line,
+			 struct wire_writer *out);
+
+static ssize_t read_host_file(struct vfs *vfs, pid_t tid, const char *name, char **text)
+{
+	scoped_fd fd = HOST_FD_NONE;
+	int err = vfs->guests.open_proc(vfs->guests.self, tid, name, O_RDONLY, &fd);
+
+	return err < 0 ? err : host_fd_read_all(fd, TEXT_LIMIT, text);
+}
+
+static int rewrite_lines(struct vfs *vfs, const struct node *node, const char *name,
+			 line_writer *write, struct wire_writer *out)
+{
+	scoped_free char *text = NULL;
+	ssize_t length = read_host_file(vfs, node->proc.tid, name, &text);
+	char *rest = NULL;
+
+	if (length < 0)
+		return (int)length;
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+		write(vfs, node, line, out);
+		if (out->size > TEXT_LIMIT)
+			return -EFBIG;
+	}
+	return 0;
+}
+
+static void put_line(struct wire_writer *out, const char *line)
+{
+	wire_put_raw(out, line, strlen(line));
+	wire_put_u8(out, '\n');
+}
+
+static bool starts_with(const char *line, const char *prefix)
+{
+	return strncmp(line, prefix, strlen(prefix)) == 0;
+}
+
+static void status_line(struct vfs *vfs, const struct node *node, const char *line,
+			struct wire_writer *out)
+{
+	struct vfs_task task;
+
+	/* Programs that see a tracer take it for a debugger, and break into it. */
+	if (starts_with(line, "TracerPid:"))
+		put_line(out, "TracerPid:\t0");
+	else if (starts_with(line, "Umask:") &&
+		 vfs->guests.describe(vfs->guests.self, node->proc.tid, &task) == 0)
+		wire_print(out, "Umask:\t%04o\n", task.umask);
+	else
+		put_line(out, line);
+}
+
+static int write_status(struct vfs *vfs, const struct node *node, struct wire_writer *out)
+{
+	return rewrite_lines(vfs, node, "status", status_line, out);
+}
+
+static void put_escaped(struct wire_writer *out, const char *text, const char *special)
+{
+	for (; *text; text++) {
+		if (strchr(special, *text))
+			wire_print(out, "\\%03o", (unsigned char)*text);
+		else
+			wire_put_u8(out, (uint8_t)*text);
+	}
+}
+
+static struct node *mapped_node(struct vfs *vfs, const char *host_path)
+{
+	const char *name = host_path + strlen(vfs->scratch.path);
+	struct statx status;
+
+	if (name[0] != '/' || name[1] != SCRATCH_CONTENT ||
+	    scratch_stat(&vfs->scratch, scratch_content(strtoull(name + 2, NULL, 10)), &status) < 0)
+		return NULL;
+	return identity_node(vfs, file_id_of(&status));
+}
+
+/* A mapping's line has the range, the access, the offset, the device, the inode and the path. */
+static void map_line(struct vfs *vfs, const struct node *node, const char *line,
+		     struct wire_writer *out)
+{
+	const char *host_path = strchr(line, '/');
+	const char *device = line;
+	char path[PATH_MAX];
+	bool deleted = true;
+
+	(void)node;
+	if (!host_path || !starts_with(host_path, vfs->scratch.path)) {
+		put_line(out, line);
+		return;
+	}
+
+	struct node *file = mapped_node(vfs, host_path);
+	struct file_id id =
+		file ? (struct file_id){file->device, file->inode} : (struct file_id){0};
+
+	if (!file || node_path(file, path, &deleted) < 0)
+		memcpy(path, "/", 2);
+	for (int field = 0; field < 3; field++)
+		device += strcspn(device, " ") + 1;
+	wire_print(out, "%.*s%02x:%02x %-26" PRIu64 " ", (int)(device - line), line,
+		   major(id.device), minor(id.device), id.inode);
+	put_escaped(out, path, "\n");
+	put_line(out, deleted ? " (deleted)" : "");
+}
+
+static int write_maps(struct vfs *vfs, const struct node *node, struct wire_writer *out)
+{
+	return rewrite_lines(vfs, node, proc_files[node->proc.number].name, map_line, out);
+}
+
+static int write_cmdline(struct vfs *vfs, const struct node *node, struct wire_writer *out)
+{
+	return vfs->guests.read_arguments(vfs->guests.self, node->proc.tid, out);
+}
+
+static int write_cgroup(struct vfs *vfs, const struct node *node, struct wire_writer *out)
+{
+	(void)vfs;
+	(void)node;
+	put_line(out, "0::/");
+	return 0;
+}
+
+static const struct {
+	const char *path;
+	const char *type;
+} mount_points[] = {
+	{"/", "cordon"},      {"/proc", "proc"},      {"/sys", "sysfs"},
+	{"/dev", "devtmpfs"}, {"/dev/pts", "devpts"}, {"/dev/shm", "tmpfs"},
+};
+
+static int write_mounts(struct vfs *vfs, const struct node *node, struct wire_writer *out)
+{
+	(void)vfs;
+	(void)node;
+	for (size_t i = 0; i < ARRAY_LENGTH(mount_points); i++)
+		wire_print(out, "%s %s %s rw,nosuid 0 0\n", mount_points[i].type,
+			   mount_points[i].path, mount_points[i].type);
+	return 0;
+}
+
+static int write_mountinfo(struct vfs *vfs, const struct node *node, struct wire_writer *out)
+{
+	(void)node;
+	for (size_t i = 0; i < ARRAY_LENGTH(mount_points); i++) {
+		dev_t device = i == 0 ? vfs->root->device : makedev(0, FIRST_SYNTHETIC_MINOR + i);
+
+		wire_print(out, "%zu %d %u:%u / %s rw,nosuid - %s %s rw\n", i + 1, i == 0 ? 0 : 1,
+			   major(device), minor(device), mount_points[i].path, mount_points[i].type,
+			   mount_points[i].type);
+	}
+	return 0;
+}
+
+/* Locks are the scratch layer's tags, and the mount and inode are the backing file's. */
+static void description_line(struct vfs *vfs, const struct node *node, const char *line,
+			     struct wire_writer *out)
+{
+	struct descriptor descriptor;
+
+	if (starts_with(line, "mnt_id:"))
+		put_line(out, "mnt_id:\t1");
+	else if (starts_with(line, "ino:") &&
+		 descriptor_identify(vfs, node->proc.tid, node->proc.number, &descriptor) == 0)
+		wire_print(out, "ino:\t%" PRIu64 "\n", descriptor_file(&descriptor).inode);
+	else if (!starts_with(line, "lock:"))
+		put_line(out, line);
+}
+
+static int write_description(struct vfs *vfs, const struct node *node, struct wire_writer *out)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "fdinfo/%d", node->proc.number);
+	return rewrite_lines(vfs, node, name, description_line, out);
+}
+
+const struct proc_file proc_files[] = {
+	{"auxv", 0400, false, NULL},
+	{"cgroup", 0444, true, write_cgroup},
+	{"cmdline", 0444, true, write_cmdline},
+	{"comm", 0444, true, NULL},
+	{"environ", 0400, false, NULL},
+	{"io", 0400, false, NULL},
+	{"limits", 0444, false, NULL},
+	{"maps", 0444, false, write_maps},
+	{"mountinfo", 0444, true, write_mountinfo},
+	{"mounts", 0444, true, write_mounts},
+	{"oom_score", 0444, true, NULL},
+	{"oom_score_adj", 0444, true, NULL},
+	{"smaps", 0444, false, write_maps},
+	{"smaps_rollup", 0444, false, NULL},
+	{"stat", 0444, true, NULL},
+	{"statm", 0444, true, NULL},
+	{"status", 0444, true, write_status},
+};
+const size_t proc_file_count = ARRAY_LENGTH(proc_files);
+
+static int open_written(struct vfs *vfs, struct node *node,
+			int (*write)(struct vfs *, const struct node *, struct wire_writer *),
+			struct host_fd *out)
+{
+	scoped_writer text = {0};
+	char path[PATH_MAX];
+	char name[128];
+	bool deleted;
+	int err = write(vfs, node, &text);
+
+	if (err == 0)
+		err = text.failed ? -ENOMEM : node_path(node, path, &deleted);
+	if (err < 0)
+		return err;
+	snprintf(name, sizeof(name), SYNTHETIC_PREFIX "%.100s", path);
+	return host_fd_sealed(name, 0, text.data, text.size, out);
+}
+
+int proc_open(struct vfs *vfs, struct node *node, struct host_fd *out)
+{
+	const struct proc_file *file =
+		node->proc.kind == PROC_FILE ? &proc_files[node->proc.number] : NULL;
+	int err;
+
+	if (file && !file->write)
+		err = vfs->guests.open_proc(vfs->guests.self, node->proc.tid, file->name, O_RDONLY,
+					    out);
+	else
+		err = open_written(vfs, node, file ? file->write : write_description, out);
+	return err == -ESRCH ? -ENOENT : err;
+}
+
+dev_t proc_controlling_terminal(struct vfs *vfs, pid_t tid)
+{
+	scoped_free char *text = NULL;
+
+	if (read_host_file(vfs, tid, "stat", &text) < 0)
+		return 0;
+
+	uint32_t encoded = (uint32_t)proc_stat_number(text, PROC_STAT_TERMINAL);
+
+	return makedev(encoded >> 8 & 0xfff, (encoded & 0xff) | (encoded >> 12 & 0xfff00));
+}

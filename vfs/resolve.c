@@ -1,0 +1,170 @@
+#include "vfs/resolve.h"
+
+#include <string.h>
+
+#include "vfs/change.h"
+#include "vfs/context.h"
+#include "vfs/lookup.h"
+#include "vfs/permission.h"
+#include "vfs/proc.h"
+
+enum {
+	LINK_LIMIT = 40
+}; /* path_resolution(7) */
+
+struct walk {
+	const struct vfs_caller *caller;
+	struct place *place;
+	const char *text;
+	const char *pending[LINK_LIMIT]; /* what follows the links that are being walked */
+	int depth;
+	int links;
+	bool follow;
+	bool slash_follows;
+};
+
+static void jump(struct place *place, enum path_end end, struct node *node)
+{
+	place->end = end;
+	place->entry = NULL;
+	place->node = node;
+}
+
+static void start_text(struct walk *walk, const char *text)
+{
+	walk->text = text + strspn(text, "/");
+	if (text[0] == '/')
+		jump(walk->place, END_ROOT, walk->caller->vfs->root);
+}
+
+static int follow_link(struct walk *walk)
+{
+	struct place *place = walk->place;
+	struct node *link = place->node;
+
+	if (walk->links++ == LINK_LIMIT)
+		return -ELOOP;
+	if (!link->link)
+		return proc_follow(walk->caller, link, place);
+	if (walk->text[0])
+		walk->pending[walk->depth++] = walk->text;
+	jump(place, END_DOT, place->entry->parent);
+	start_text(walk, link->link);
+	if (!walk->depth && link->link[strlen(link->link) - 1] == '/')
+		place->trailing_slash = true;
+	return 0;
+}
+
+static int step_to_name(struct walk *walk, const char *name, bool last)
+{
+	struct vfs *vfs = walk->caller->vfs;
+	struct place *place = walk->place;
+	int err = lookup_child(vfs, place->node, name, &place->entry, &place->node);
+
+	place->end = END_NAME;
+	if (err < 0 || !place->node)
+		return err;
+	if (place->node->shared && !place->entry->changed)
+		change_adopt_link(vfs, place->entry, place->node);
+	if (place->node->type == S_IFLNK &&
+	    (!last || walk->follow || (walk->slash_follows && place->trailing_slash)))
+		return follow_link(walk);
+	return 0;
+}
+
+static int step(struct walk *walk)
+{
+	struct place *place = walk->place;
+	const char *component = walk->text;
+	size_t length = strcspn(component, "/");
+	char name[NAME_MAX + 1];
+
+	if (!place->node)
+		return place->end == END_NAME ? -ENOENT : -ENOTDIR;
+	if (!place->node->directory)
+		return -ENOTDIR;
+
+	int err = may_access(walk->caller->vfs, place->node, X_OK);
+
+	if (err < 0)
+		return err;
+	if (length > NAME_MAX)
+		return -ENAMETOOLONG;
+	*(char *)mempcpy(name, component, length) = '\0';
+	walk->text = component + length + strspn(component + length, "/");
+
+	bool last = !walk->text[0] && walk->depth == 0;
+
+	if (last && component[length] == '/')
+		place->trailing_slash = true;
+	if (strcmp(name, ".") == 0)
+		jump(place, END_DOT, place->node);
+	else if (strcmp(name, "..") == 0)
+		jump(place, END_DOT_DOT, node_parent(place->node));
+	else
+		return step_to_name(walk, name, last);
+	return 0;
+}
+
+static int start(const struct vfs_caller *caller, struct vfs_path path, struct place *place)
+{
+	place->trailing_slash = false;
+	if (path.text && !path.text[0] && !path.empty_ok)
+		return -ENOENT;
+	if (path.text && (path.text[0] == '/' || path.dir == AT_FDCWD)) {
+		jump(place, END_DOT, context_cwd(caller->context));
+		return 0;
+	}
+
+	int err = descriptor_identify(caller->vfs, caller->tid, path.dir, &place->descriptor);
+
+	if (err < 0)
+		return err;
+	jump(place, END_DESCRIPTOR, place->descriptor.node);
+	return !path.text && place->descriptor.path_only ? -EBADF : 0;
+}
+
+static int walk_path(const struct vfs_caller *caller, struct vfs_path path, bool slash_follows,
+		     struct place *out)
+{
+	struct walk walk = {
+		.caller = caller,
+		.place = out,
+		.follow = path.follow,
+		.slash_follows = slash_follows,
+	};
+	int err = start(caller, path, out);
+
+	if (err < 0 || !path.text)
+		return err;
+	start_text(&walk, path.text);
+	while (err == 0 && (walk.text[0] || walk.depth > 0)) {
+		if (!walk.text[0])
+			walk.text = walk.pending[--walk.depth];
+		err = step(&walk);
+	}
+	return err;
+}
+
+int resolve(const struct vfs_caller *caller, struct vfs_path path, struct place *out)
+{
+	int err = walk_path(caller, path, true, out);
+
+	if (err < 0 || !out->trailing_slash || (out->end == END_NAME && !out->node))
+		return err;
+	return out->node && out->node->directory ? 0 : -ENOTDIR;
+}
+
+int resolve_existing(const struct vfs_caller *caller, struct vfs_path path, struct place *out)
+{
+	int err = resolve(caller, path, out);
+
+	return err == 0 && out->end == END_NAME && !out->node ? -ENOENT : err;
+}
+
+int resolve_name(const struct vfs_caller *caller, struct vfs_path path, struct place *out)
+{
+	path.follow = false;
+	path.empty_ok = false;
+	return walk_path(caller, path, false, out);
+}

@@ -1,0 +1,42 @@
+/*
+ * The one path resolver. It walks the tree in memory, a component at a time, so `..` and symbolic
+ * links can lead nowhere but to the view. Callers are in a session.
+ */
+#pragma once
+
+#include "vfs/identity.h"
+
+enum path_end {
+	END_NAME,
+	END_DOT,
+	END_DOT_DOT,
+	END_ROOT,
+	END_DESCRIPTOR, /* named by number, or through /proc/PID/fd */
+};
+
+struct place {
+	enum path_end end;
+	struct entry *entry;	      /* with END_NAME */
+	struct descriptor descriptor; /* with END_DESCRIPTOR */
+	struct node *node;	      /* NULL: a missing name, or a descriptor outside the tree */
+	bool trailing_slash;
+};
+
+/* The file that the path leads to; its last component may be missing. */
+int resolve(const struct vfs_caller *caller, struct vfs_path path, struct place *out);
+/* The file must exist. */
+int resolve_existing(const struct vfs_caller *caller, struct vfs_path path, struct place *out);
+/* For calls that make or remove a name: a trailing slash follows no link, and is only noted. */
+int resolve_name(const struct vfs_caller *caller, struct vfs_path path, struct place *out);
+
+/*
+ * A name can change hands between its look-up and its use, by a guest or on the host. The attempt
+ * then fails with -ESTALE, and starts again.
+ */
+#define retry_while_stale(attempt)                                               \
+	({                                                                       \
+		int outcome = -ESTALE;                                           \
+		for (int tries = 0; tries < 1000 && outcome == -ESTALE; tries++) \
+			outcome = (attempt);                                     \
+		outcome;                                                         \
+	})

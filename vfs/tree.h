@@ -1,0 +1,297 @@
+/*
+ * The tree in memory.
+ *
+ * A node stands for a file, and an entry for a name in a directory. An entry is either a cached
+ * answer from below (the host, the view, /proc), which expires, or a change, which hides what is
+ * below and is in the journal. A directory of the host is never copied: its node keeps the entry
+ * it came from, its `origin`, and goes on showing that host directory wherever it is moved.
+ *
+ * Nothing is freed during a call. Each call is a session, which holds `vfs.sessions` shared, and
+ * only the sweep, which holds it exclusively, frees nodes and entries or closes a directory's
+ * descriptor. So pointers need no reference counts; what outlives a call is pinned.
+ *
+ * Lock order: sessions; a handle, or the lock table; changes; a directory (two at once only under
+ * `changes`); a node; the leaves (identities, memory).
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/scoped.h"
+#include "vfs/host.h"
+#include "vfs/id_map.h"
+#include "vfs/journal.h"
+#include "vfs/scratch.h"
+#include "vfs/vfs.h"
+
+enum mount_kind {
+	MOUNT_PLAIN,  /* the view's own directories, and host paths shown as they are */
+	MOUNT_TARGET, /* the project */
+	MOUNT_SYSTEM, /* only what every user may read */
+	MOUNT_PROC,   /* the last three are the kernel's: no name in them can change */
+	MOUNT_SYS,
+	MOUNT_DEV,
+};
+
+struct mount {
+	enum mount_kind kind;
+	bool read_only;
+	bool from_host;
+	struct mount *next;
+};
+
+struct attributes {
+	mode_t mode;
+	uid_t uid;
+	gid_t gid;
+	uint32_t links;
+	uint64_t size;
+	uint64_t blocks;
+	dev_t rdev;
+	struct timespec atime;
+	struct timespec mtime;
+	struct timespec ctime;
+};
+
+enum node_source {
+	SOURCE_HOST,
+	SOURCE_VIEW,
+	SOURCE_PROC,
+	SOURCE_SCRATCH,
+};
+
+/* The part of a node that a change replaces. */
+struct node_state {
+	/* Of a file with a backing file, that holds the true size, blocks, atime and mtime. */
+	struct attributes attr;
+	enum node_source source;
+	int32_t link_delta; /* links made and removed on top of the host's count */
+	uint64_t backing;   /* the number of its file in the scratch layer, or 0 */
+	/* The backing file's ctime when it was filled; while that stands, `attr.ctime` is shown. */
+	struct timespec filled;
+	bool own_mode; /* a host directory whose mode and owner, times or xattrs were changed */
+	bool own_times;
+	bool own_xattrs;
+	bool sealed; /* its content is not for guests */
+	bool removed;
+};
+
+enum directory_kind {
+	DIRECTORY_PLAIN, /* nothing below */
+	DIRECTORY_HOST,
+	DIRECTORY_PROC,
+	DIRECTORY_TERMINALS,
+};
+
+struct directory {
+	pthread_mutex_t lock; /* the table, and the fields of its entries */
+	enum directory_kind kind;
+	struct entry **buckets;
+	size_t bucket_count;
+	size_t count;
+	atomic_int host;	   /* an O_PATH descriptor of the origin, or -1 */
+	atomic_bool gone;	   /* the host has no directory at the origin now */
+	atomic_bool barred;	   /* a system directory that not every user may search */
+	atomic_bool holds_changes; /* so it stays when the host's goes */
+};
+
+struct proc_address {
+	int kind;
+	pid_t tid;
+	int number;
+};
+
+struct blob {
+	size_t size;
+	uint8_t bytes[];
+};
+
+struct node {
+	pthread_mutex_t lock; /* from `state` to `xattrs` */
+	struct node_state state;
+	_Atomic uint64_t device; /* as guests see them */
+	_Atomic uint64_t inode;
+	struct timespec birth;
+	struct file_id backing_id;
+	uint64_t twin; /* the number of a FIFO's, or 0 */
+	struct blob *xattrs;
+
+	mode_t type; /* S_IFMT bits; like the next three, never changes */
+	char *link;
+	struct directory *directory;
+	struct proc_address proc;
+
+	uint64_t id;	/* its number in the journal, or 0; under `changes` */
+	uint32_t names; /* changed entries that lead to it; under `changes` */
+	const struct mount *_Atomic mount;
+	struct entry *_Atomic origin; /* the name it has below, if it came from there */
+	struct entry *_Atomic home;   /* the name by which it was last reached */
+	_Atomic int64_t expires;
+	_Atomic int64_t opened_at;
+	atomic_uint pins;
+	atomic_uint executions;
+	atomic_uint fifo_opens[2]; /* by readers, by writers */
+	atomic_bool locked;	   /* a guest has taken a lock on it */
+	bool linkable;		   /* made with O_TMPFILE and without O_EXCL */
+	atomic_bool shared;	   /* had several names on the host */
+	atomic_bool off_limits;	   /* a procfs of the host's */
+	bool from_view;
+	bool orphaned;
+	bool marked;
+	struct node *next;
+	struct node *next_orphan;
+	struct node *next_marked;
+};
+
+/* A host file as it was when a guest first opened or changed it. */
+struct baseline {
+	mode_t mode;
+	uint64_t inode;
+	uint64_t size;
+	struct timespec mtime;
+	struct timespec ctime;
+};
+
+struct entry {
+	struct entry *next;
+	struct node *parent;
+	struct node *_Atomic node; /* NULL: no such name */
+	struct node *anchor;	   /* the recorded directory that has this entry as its origin */
+	const struct mount *part;  /* a part of the view starts here */
+	struct baseline *_Atomic baseline;
+	int64_t expires;
+	uint32_t hash;
+	atomic_bool changed;
+	bool covers;   /* when it was changed, there was something below */
+	bool fixed;    /* a part, or on the way to one */
+	bool unsealed; /* named by the operator */
+	bool marked;
+	char name[];
+};
+
+struct credentials {
+	uid_t uid;
+	gid_t gid;
+	gid_t *groups;
+	size_t group_count;
+};
+
+/* Unlinked files whose backing file a guest may still have open, oldest first. */
+struct orphans {
+	struct node *first;
+	struct node *last;
+	int64_t next_check;
+};
+
+struct vfs {
+	pthread_rwlock_t sessions;
+	pthread_mutex_t changes; /* the journal, the orphans, and every change of a name or state */
+	struct node *root;
+	struct node *_Atomic nodes;
+	struct orphans orphans;
+	struct mount *mounts;
+	const char *target;
+	struct view_hidden hidden;
+	struct credentials credentials;
+	struct vfs_guests guests;
+	struct host_access host;
+	struct scratch scratch;
+	struct journal journal;
+	_Atomic uint64_t last_id;
+	uint64_t seed;
+
+	pthread_mutex_t identities_lock;
+	struct id_map files;	 /* the inode behind a descriptor -> node */
+	struct id_map stand_ins; /* -> handle */
+
+	atomic_size_t memory;
+	atomic_size_t sweep_at;
+	size_t cache_bytes;
+	atomic_uint open_directories;
+	unsigned directory_budget;
+	atomic_bool journal_bloated;
+	_Atomic int64_t next_sweep_attempt;
+
+	struct handles *handles;
+	struct locks *locks;
+	struct terminals *terminals;
+	struct inherited *inherited;
+};
+
+enum {
+	ROOT_ID = 1,
+	FIRST_SYNTHETIC_MINOR = 0xfff00, /* of the devices that /proc, /sys and /dev claim */
+};
+
+/* Inode numbers of the VFS's own start here: above any disk's, and exact in a double. */
+#define FIRST_SCRATCH_INODE (UINT64_C(1) << 52)
+#define FIRST_SYNTHETIC_INODE (UINT64_C(1) << 51)
+
+#define for_each_node(each, vfs) for (struct node *each = (vfs)->nodes; each; each = each->next)
+
+#define for_each_entry(each, table)                                  \
+	for (struct entry *each = directory_next(table, NULL); each; \
+	     each = directory_next(table, each))
+
+/* Zeroed memory that counts towards VFS_MEMORY_LIMIT. */
+void *vfs_allocate(struct vfs *vfs, size_t size);
+void vfs_free(struct vfs *vfs, void *memory);
+struct blob *blob_create(struct vfs *vfs, const void *bytes, size_t size);
+
+/* A node with no name yet, or NULL. `link` is a symbolic link's text. */
+struct node *node_create(struct vfs *vfs, mode_t type, const char *link);
+/* As node_create(), for a file that is not the host's: it belongs to the user, and is new. */
+struct node *node_create_own(struct vfs *vfs, enum node_source source, mode_t mode,
+			     const char *link);
+void node_free(struct vfs *vfs, struct node *node);
+struct node_state node_state(struct node *node);
+struct node *node_pin(struct node *node);
+void node_unpin(struct node *node);
+/* The directory that holds it; the root for the root. */
+struct node *node_parent(struct node *node);
+/* Returns the length. `*deleted` tells whether the name has been removed. */
+int node_path(struct node *node, char out[PATH_MAX], bool *deleted);
+
+/* These need the directory's lock, or the sweep's. */
+struct entry *directory_find(struct vfs *vfs, struct directory *directory, const char *name);
+struct entry *directory_find_or_add(struct vfs *vfs, struct node *parent, const char *name);
+struct entry *directory_next(struct directory *directory, struct entry *previous);
+struct name_state {
+	struct node *node;
+	bool changed;
+	bool covers;
+};
+
+void entry_set(struct entry *entry, struct name_state state);
+/* Frees the entries that are not marked, and unmarks the others. */
+void directory_prune(struct vfs *vfs, struct directory *directory);
+
+static inline bool mount_is_kernel(const struct mount *mount)
+{
+	return mount->kind >= MOUNT_PROC;
+}
+
+static inline bool same_time(struct timespec left, struct timespec right)
+{
+	return left.tv_sec == right.tv_sec && left.tv_nsec == right.tv_nsec;
+}
+
+static inline bool later_time(struct timespec left, struct timespec right)
+{
+	return left.tv_sec != right.tv_sec ? left.tv_sec > right.tv_sec
+					   : left.tv_nsec > right.tv_nsec;
+}
+
+/* Whether a guest or the host has removed it. */
+bool directory_removed(struct node *node);
+
+/* The time that the kernel would stamp a file with now. */
+struct timespec file_time_now(void);
+
+struct vfs *session_begin(struct vfs *vfs);
+void session_end(struct vfs **vfs);
+
+/* Keeps every node and entry alive to the end of the block. Sessions never nest. */
+#define scoped_session(vfs_pointer)                                         \
+	__attribute__((cleanup(session_end), unused)) struct vfs *session = \
+		session_begin(vfs_pointer)

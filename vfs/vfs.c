@@ -1,0 +1,212 @@
+/* The life of a VFS. */
+#include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+#include "vfs/dev.h"
+#include "vfs/fifo.h"
+#include "vfs/foreign.h"
+#include "vfs/handles.h"
+#include "vfs/locks.h"
+#include "vfs/permission.h"
+#include "vfs/records.h"
+#include "vfs/sweep.h"
+#include "vfs/view_build.h"
+
+enum {
+	DEFAULT_CACHE_BYTES = 32 << 20,
+	MOST_OPEN_DIRECTORIES = 2048,
+};
+
+static void init_locks(struct vfs *vfs)
+{
+	pthread_rwlockattr_t attributes;
+
+	/* Otherwise a steady stream of sessions would keep the sweep out for ever. */
+	pthread_rwlockattr_init(&attributes);
+	pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+	pthread_rwlock_init(&vfs->sessions, &attributes);
+	pthread_mutex_init(&vfs->changes, NULL);
+	pthread_mutex_init(&vfs->identities_lock, NULL);
+}
+
+static int init_bounds(struct vfs *vfs, const struct vfs_options *options)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) < 0 || getrandom(&vfs->seed, sizeof(vfs->seed), 0) < 0)
+		return last_error();
+	vfs->files.seed = vfs->stand_ins.seed = vfs->seed;
+	vfs->directory_budget = files.rlim_cur / 4 < MOST_OPEN_DIRECTORIES
+					? (unsigned)files.rlim_cur / 4
+					: MOST_OPEN_DIRECTORIES;
+	vfs->cache_bytes = options->cache_bytes ? options->cache_bytes : DEFAULT_CACHE_BYTES;
+	vfs->sweep_at = vfs->cache_bytes;
+	return 0;
+}
+
+static int init_parts(struct vfs *vfs, const struct vfs_options *options)
+{
+	int err = init_bounds(vfs, options);
+
+	if (err == 0)
+		err = credentials_load(&vfs->credentials);
+	if (err == 0)
+		err = host_fd_open("/proc/self/fd", O_PATH | O_DIRECTORY,
+				   &vfs->host.own_descriptors);
+	if (err == 0)
+		err = handles_create(vfs);
+	if (err == 0)
+		err = locks_create(vfs);
+	if (err == 0)
+		err = dev_init(vfs, options->terminal);
+	if (err == 0)
+		err = foreign_init(vfs, options->inherited);
+	return err < 0 ? err : scratch_init(&vfs->scratch, &vfs->host, options->scratch);
+}
+
+static bool is_referenced(void *backings, uint64_t number)
+{
+	return id_map_get(backings, (struct file_id){.inode = number}) != NULL;
+}
+
+/* A run that was killed leaves its stand-ins, its orphans and any file that it was just making. */
+static int remove_leftovers(struct vfs *vfs)
+{
+	struct id_map backings = {.seed = vfs->seed};
+	int err = 0;
+
+	sweep(vfs);
+	for_each_node(node, vfs) {
+		if (err == 0 && node->state.backing)
+			err = id_map_put(&backings, (struct file_id){.inode = node->state.backing},
+					 node);
+	}
+	if (err == 0)
+		err = scratch_tidy(&vfs->scratch, is_referenced, &backings);
+	id_map_free(&backings);
+	return err;
+}
+
+static int open_journal(struct vfs *vfs, struct host_fd directory)
+{
+	struct replay replay;
+	int err = replay_begin(&replay, vfs);
+
+	if (err == 0)
+		err = journal_open(&vfs->journal, directory, replay_frame, &replay);
+	if (err == 0)
+		err = replay_check(&replay);
+	if (err == 0 && replay.target) {
+		err = strcmp(replay.target, vfs->target ? vfs->target : "") == 0
+			      ? remove_leftovers(vfs)
+			      : -EXDEV;
+	} else if (err == 0) {
+		record_target(&vfs->journal, vfs->target);
+		err = journal_flush(&vfs->journal);
+	}
+	replay_end(&replay);
+	return err;
+}
+
+int vfs_create(const struct vfs_options *options, struct vfs **out, struct vfs_failure *failure)
+{
+	struct vfs *vfs = calloc(1, sizeof(*vfs));
+
+	*failure = (struct vfs_failure){.in_scratch = true};
+	if (!vfs)
+		return -ENOMEM;
+	vfs->host.own_descriptors = vfs->scratch.data = vfs->journal.file = HOST_FD_NONE;
+	vfs->guests = *options->guests;
+	vfs->hidden = options->view->state;
+	vfs->last_id = ROOT_ID;
+	init_locks(vfs);
+
+	int err = init_parts(vfs, options);
+
+	if (err == 0) {
+		err = view_build(vfs, options->view, &failure->path);
+		failure->in_scratch = err == 0;
+	}
+	if (err == 0 && options->keep)
+		err = open_journal(vfs, options->scratch);
+	if (err < 0) {
+		vfs_destroy(vfs);
+		return err;
+	}
+	*out = vfs;
+	return 0;
+}
+
+static bool directory_changed(struct node *node)
+{
+	if (node->state.own_mode || node->state.own_xattrs)
+		return true;
+	for_each_entry(entry, node->directory) {
+		if (entry->changed)
+			return true;
+	}
+	return false;
+}
+
+/* Whatever has changed in the project shows in one of the directories that the host has. */
+static bool has_target_changed(struct vfs *vfs)
+{
+	for_each_node(node, vfs) {
+		if (node->id && node->directory && node->directory->kind == DIRECTORY_HOST &&
+		    node->mount->kind == MOUNT_TARGET && directory_changed(node))
+			return true;
+	}
+	return false;
+}
+
+static int complete_scratch(struct vfs *vfs)
+{
+	if (!journal_enabled(&vfs->journal))
+		return 0;
+	handles_remove_all(vfs);
+	for_each_node(node, vfs) {
+		fifo_remove_twin(vfs, node);
+		if (node->orphaned && node->state.attr.links == 0)
+			scratch_remove(&vfs->scratch, scratch_content(node->state.backing));
+	}
+	return journal_flush(&vfs->journal);
+}
+
+int vfs_finish(struct vfs *vfs, bool *target_changed)
+{
+	pthread_rwlock_wrlock(&vfs->sessions);
+	*target_changed = has_target_changed(vfs);
+
+	int err = complete_scratch(vfs);
+
+	pthread_rwlock_unlock(&vfs->sessions);
+	return err;
+}
+
+void vfs_destroy(struct vfs *vfs)
+{
+	handles_destroy(vfs);
+	locks_destroy(vfs);
+	dev_destroy(vfs);
+	while (vfs->nodes) {
+		struct node *node = vfs->nodes;
+
+		vfs->nodes = node->next;
+		node_free(vfs, node);
+	}
+	while (vfs->mounts) {
+		struct mount *mount = vfs->mounts;
+
+		vfs->mounts = mount->next;
+		free(mount);
+	}
+	id_map_free(&vfs->files);
+	id_map_free(&vfs->stand_ins);
+	journal_close(&vfs->journal);
+	scratch_free(&vfs->scratch);
+	host_fd_close(&vfs->host.own_descriptors);
+	free(vfs->inherited);
+	free(vfs->credentials.groups);
+	free(vfs);
+}

@@ -1,0 +1,231 @@
+/*
+ * The sandbox's file tree: the host's files, read-only, under a scratch layer. It knows nothing of
+ * seccomp or ptrace; what it must learn about guests it asks through `struct vfs_guests`.
+ *
+ * Calls return a result or a negative errno, as Linux would. They may run in many threads at once,
+ * and never block on another guest: one that would returns VFS_WAIT.
+ */
+#pragma once
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/fd.h"
+#include "base/wire.h"
+#include "vfs/view.h"
+
+struct vfs;
+struct node;	    /* a file */
+struct vfs_context; /* a working directory and a umask, shared under CLONE_FS */
+
+/* What /proc shows of a task. The nodes are borrowed until the current VFS call returns. */
+struct vfs_task {
+	pid_t pid;
+	bool is_init; /* cordon's own: only its name and state are shown */
+	mode_t umask;
+	struct node *cwd;
+	struct node *program; /* NULL for a memfd */
+};
+
+/* Every hook that takes a `tid` fails with -ESRCH unless that is a live task of the sandbox. */
+struct vfs_guests {
+	void *self;
+	int (*describe)(void *self, pid_t tid, struct vfs_task *out);
+	/* Appends pid_t values: the threads of `pid`, or one thread id for each process if it is 0.
+	 */
+	void (*list)(void *self, pid_t pid, struct wire_writer *out);
+	int (*stat_descriptor)(void *self, pid_t tid, int number, struct statx *out);
+	/* Opens the host's /proc/TID/`name`. */
+	int (*open_proc)(void *self, pid_t tid, const char *name, int flags, struct host_fd *out);
+	int (*read_arguments)(void *self, pid_t tid, struct wire_writer *out);
+	void (*denied_read)(void *self, pid_t tid, const char *path);
+	/* The calling thread is about to be busy for long. */
+	void (*going_slow)(void *self);
+	/* The word of some `struct vfs_wait` has changed. */
+	void (*wake)(void *self);
+};
+
+struct vfs_options {
+	const struct view *view; /* must outlive the VFS */
+	struct host_fd scratch;
+	bool keep;
+	const struct vfs_guests *guests;
+	/* Borrowed for the life of the VFS; any may be none. */
+	struct host_fd inherited[3];
+	struct host_fd terminal;
+	/* How much the look-up caches may hold between sweeps; 0 for the default. */
+	size_t cache_bytes;
+};
+
+struct vfs_failure {
+	bool in_scratch;
+	const char *path; /* the part of the view, otherwise */
+};
+
+/* The cap on everything that guests can make the VFS allocate. Past it they get ENOMEM. */
+#define VFS_MEMORY_LIMIT ((size_t)1 << 30)
+
+int vfs_create(const struct vfs_options *options, struct vfs **out, struct vfs_failure *failure);
+/* After the last call: drops what no name leads to, and completes the journal. */
+int vfs_finish(struct vfs *vfs, bool *target_changed);
+void vfs_destroy(struct vfs *vfs);
+
+/* Names each host path that the VFS reads beside the view's parts; devices it also writes. */
+int vfs_each_kernel_path(int (*visit)(void *self, const char *path, bool device), void *self);
+
+struct vfs_context *vfs_context_create(struct vfs *vfs, mode_t umask);
+struct vfs_context *vfs_context_copy(struct vfs_context *context);
+struct vfs_context *vfs_context_share(struct vfs_context *context);
+void vfs_context_release(struct vfs_context *context);
+void vfs_context_describe(struct vfs_context *context, struct vfs_task *out);
+mode_t vfs_context_set_umask(struct vfs_context *context, mode_t umask);
+
+/*
+ * Returned by a call that would block. Make it again once `*word` differs from `seen`, or after
+ * `retry_ms` if that is not 0; or give it up with vfs_wait_cancel().
+ */
+#define VFS_WAIT (-4096)
+
+/* One for each task. Starts as VFS_WAIT_NONE. */
+struct vfs_wait {
+	const atomic_uint *word;
+	unsigned seen;
+	unsigned retry_ms;
+	/* While it waits, a FIFO's opener already counts as a reader or a writer. */
+	struct node *fifo;
+	struct host_fd fifo_end;
+	int fifo_access;
+};
+
+#define VFS_WAIT_NONE ((struct vfs_wait){.fifo_end = HOST_FD_NONE})
+
+static inline bool vfs_wait_over(const struct vfs_wait *wait)
+{
+	return atomic_load(wait->word) != wait->seen;
+}
+
+void vfs_wait_cancel(struct vfs_wait *wait);
+/* Cancels the wait, unless others already count on the call being made again. */
+bool vfs_wait_interrupt(struct vfs_wait *wait);
+
+struct vfs_caller {
+	struct vfs *vfs;
+	struct vfs_context *context;
+	struct vfs_wait *wait;
+	pid_t pid;
+	pid_t tid;
+};
+
+/* A file as the *at calls name it. */
+struct vfs_path {
+	int dir;	  /* a guest's descriptor number, or AT_FDCWD */
+	const char *text; /* NULL: the descriptor itself, which must not be O_PATH */
+	bool follow;
+	bool empty_ok;
+};
+
+/* Opening. The descriptor is a fresh one, to be handed to the guest. */
+int vfs_open(const struct vfs_caller *caller, struct vfs_path path, int flags, mode_t mode,
+	     struct host_fd *out);
+
+/* Opens a program for the loader. Release `*node`, which is NULL for a memfd. */
+int vfs_open_program(const struct vfs_caller *caller, struct vfs_path path, struct host_fd *out,
+		     struct node **node);
+/* While a program is held, opening it for writing gives ETXTBSY. */
+struct node *vfs_program_hold(struct node *node);
+void vfs_program_release(struct node *node);
+
+/* The flags that a descriptor was opened with, O_CLOEXEC included. */
+int vfs_descriptor_flags(const struct vfs_caller *caller, int fd);
+
+/* Reading. */
+int vfs_stat(const struct vfs_caller *caller, struct vfs_path path, struct statx *out);
+int vfs_statfs(const struct vfs_caller *caller, struct vfs_path path, struct statfs *out);
+int vfs_access(const struct vfs_caller *caller, struct vfs_path path, int mode);
+/* These two return the length. */
+int vfs_readlink(const struct vfs_caller *caller, struct vfs_path path, char out[PATH_MAX]);
+int vfs_getcwd(const struct vfs_caller *caller, char out[PATH_MAX]);
+int vfs_chdir(const struct vfs_caller *caller, struct vfs_path path);
+
+/* Directory positions other than 0 carry this in their upper half, so a filter can spot them. */
+#define VFS_POSITION_MARK UINT64_C(0x636f726400000000)
+#define VFS_POSITION_MASK UINT64_C(0xffffffff00000000)
+
+struct vfs_dirent {
+	uint64_t inode;
+	uint64_t next; /* the position after this entry */
+	uint8_t type;
+	const char *name;
+};
+
+struct vfs_dirent_sink {
+	/* Takes one entry, or returns false for lack of room. */
+	bool (*take)(struct vfs_dirent_sink *sink, const struct vfs_dirent *dirent);
+	/* The position moves on only if this returns no error. Its result is the call's. */
+	long (*deliver)(struct vfs_dirent_sink *sink, bool at_end);
+};
+
+long vfs_read_directory(const struct vfs_caller *caller, int fd, struct vfs_dirent_sink *sink);
+/* Returns -ENOTDIR if the kernel keeps this descriptor's position. */
+int vfs_seek_directory(const struct vfs_caller *caller, int fd, uint64_t position);
+
+/* Names. */
+int vfs_mkdir(const struct vfs_caller *caller, struct vfs_path path, mode_t mode);
+int vfs_mknod(const struct vfs_caller *caller, struct vfs_path path, mode_t mode);
+int vfs_symlink(const struct vfs_caller *caller, const char *text, struct vfs_path path);
+int vfs_link(const struct vfs_caller *caller, struct vfs_path from, struct vfs_path to);
+int vfs_unlink(const struct vfs_caller *caller, struct vfs_path path);
+int vfs_rmdir(const struct vfs_caller *caller, struct vfs_path path);
+int vfs_rename(const struct vfs_caller *caller, struct vfs_path from, struct vfs_path to,
+	       unsigned flags);
+
+/* Metadata. */
+int vfs_chmod(const struct vfs_caller *caller, struct vfs_path path, mode_t mode);
+int vfs_chown(const struct vfs_caller *caller, struct vfs_path path, uid_t uid, gid_t gid);
+int vfs_utimens(const struct vfs_caller *caller, struct vfs_path path,
+		const struct timespec times[2]);
+int vfs_truncate(const struct vfs_caller *caller, struct vfs_path path, off_t length);
+/* Makes every name durable; the caller then syncs the file's own data. */
+int vfs_sync(struct vfs *vfs);
+
+/* Extended attributes. The first two append to `out`. */
+int vfs_getxattr(const struct vfs_caller *caller, struct vfs_path path, const char *name,
+		 struct wire_writer *out);
+int vfs_listxattr(const struct vfs_caller *caller, struct vfs_path path, struct wire_writer *out);
+
+struct vfs_xattr {
+	const char *name;
+	const void *value; /* NULL removes it */
+	size_t size;
+	int flags;
+};
+
+int vfs_setxattr(const struct vfs_caller *caller, struct vfs_path path,
+		 const struct vfs_xattr *xattr);
+
+/* Locks. None reaches the kernel. */
+enum vfs_lock_style {
+	VFS_LOCK_FLOCK,
+	VFS_LOCK_POSIX,
+	VFS_LOCK_OFD,
+};
+
+struct vfs_lock_request {
+	int fd;
+	enum vfs_lock_style style;
+	bool wait;
+	struct flock range;
+	/* Puts `file` in the place of the guest's descriptor `fd`. */
+	int (*replace)(void *self, int fd, struct host_fd file, bool close_on_exec);
+	void *self;
+};
+
+int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request *request);
+/* Rewrites `request->range` as F_GETLK does. */
+int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *request);
+/* Call when a process has ended, before its id can be used again. */
+void vfs_process_ended(struct vfs *vfs, pid_t pid);
