@@ -1,0 +1,12 @@
+/* What the build makes ahead of time, so that the supervisor needs neither a file nor libseccomp.
+ */
+#pragma once
+
+#include <linux/filter.h>
+
+#include "base/fd.h"
+
+/* A sealed, executable memfd of the loader. */
+int embedded_open_loader(struct host_fd *out);
+
+void embedded_supervisor_filter(struct sock_fprog *out);

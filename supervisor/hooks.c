@@ -1,0 +1,142 @@
+#include "supervisor/hooks.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "base/proc_stat.h"
+#include "base/scoped.h"
+#include "supervisor/guest.h"
+#include "supervisor/init.h"
+#include "supervisor/notify.h"
+#include "vfs/hash.h"
+
+enum {
+	ARGUMENTS_LIMIT = 8 << 20
+};
+
+static int describe(void *sandbox, pid_t tid, struct vfs_task *out)
+{
+	scoped_task task = task_find(sandbox, tid);
+
+	if (!task)
+		return -ESRCH;
+	out->pid = task->pid;
+	out->is_init = task->pid == task->sandbox->init;
+	out->program = task->image ? task->image->program : NULL;
+	vfs_context_describe(task->caller.context, out);
+	return 0;
+}
+
+static void list(void *sandbox, pid_t pid, struct wire_writer *out)
+{
+	tasks_list(sandbox, pid, out);
+}
+
+static int stat_descriptor(void *sandbox, pid_t tid, int number, struct statx *out)
+{
+	scoped_task task = task_find(sandbox, tid);
+	char name[3 + sizeof(struct decimal)] = "fd/";
+
+	memcpy(name + 3, decimal((unsigned)number).text, sizeof(struct decimal));
+	return task ? task_stat_proc(task, name, out) : -ESRCH;
+}
+
+static int open_proc(void *sandbox, pid_t tid, const char *name, int flags, struct host_fd *out)
+{
+	scoped_task task = task_find(sandbox, tid);
+
+	return task ? task_open_proc(task, name, flags, out) : -ESRCH;
+}
+
+/* The kernel does not know that the loader has moved the start of a script's arguments. */
+static int read_shifted_arguments(struct task *task, struct wire_writer *out)
+{
+	scoped_free char *text = NULL;
+	int err = task_read_proc(task, "stat", &text);
+
+	if (err < 0)
+		return err;
+
+	uint64_t start = proc_stat_number(text, PROC_STAT_ARGUMENTS_START) -
+			 (uint64_t)task->image->argument_shift;
+	uint64_t size = proc_stat_number(text, PROC_STAT_ARGUMENTS_END) - start;
+	void *room = size <= ARGUMENTS_LIMIT ? wire_reserve(out, size) : NULL;
+
+	if (room && guest_read(task, room, (struct guest_ptr){start}, size) < 0)
+		out->size -= size;
+	return 0;
+}
+
+static int read_arguments(void *sandbox, pid_t tid, struct wire_writer *out)
+{
+	scoped_task task = task_find(sandbox, tid);
+	scoped_free char *text = NULL;
+
+	if (!task)
+		return -ESRCH;
+	if (!task->image) {
+		wire_put_raw(out, INIT_NAME, sizeof(INIT_NAME));
+		return 0;
+	}
+	if (task->image->argument_shift != 0)
+		return read_shifted_arguments(task, out);
+
+	int size = task_read_proc(task, "cmdline", &text);
+
+	if (size < 0)
+		return size;
+	wire_put_raw(out, text, (size_t)size);
+	return 0;
+}
+
+static bool is_news(struct sandbox *sandbox, uint64_t denial)
+{
+	scoped_lock(&sandbox->denials_lock);
+	for (size_t i = 0; i < sandbox->denial_count; i++) {
+		if (sandbox->denials[i] == denial)
+			return false;
+	}
+	if (sandbox->denial_count == DENIAL_LIMIT)
+		return false;
+	sandbox->denials[sandbox->denial_count++] = denial;
+	return true;
+}
+
+static void denied_read(void *self, pid_t tid, const char *path)
+{
+	struct sandbox *sandbox = self;
+	scoped_task task = task_find(sandbox, tid);
+	struct supervisor_event event = {.kind = EVENT_DENIED_READ};
+
+	snprintf(event.program, sizeof(event.program), "%s",
+		 task && task->image ? task->image->name : "cordon");
+	snprintf(event.object, sizeof(event.object), "%s", path);
+	if (is_news(sandbox, hash_bytes(&event, sizeof(event), sandbox->tasks.seed)))
+		sandbox_tell(sandbox, &event, false);
+}
+
+static void going_slow(void *sandbox)
+{
+	notify_going_slow(sandbox);
+}
+
+static void wake(void *sandbox)
+{
+	sandbox_ring(sandbox);
+}
+
+struct vfs_guests hooks_for(struct sandbox *sandbox)
+{
+	return (struct vfs_guests){
+		.self = sandbox,
+		.describe = describe,
+		.list = list,
+		.stat_descriptor = stat_descriptor,
+		.open_proc = open_proc,
+		.read_arguments = read_arguments,
+		.denied_read = denied_read,
+		.going_slow = going_slow,
+		.wake = wake,
+	};
+}

@@ -1,0 +1,31 @@
+/*
+ * Init, the root of the guests' process tree. It is a fork of the supervisor that puts up the
+ * guests' walls, leads their session, starts the command and reaps orphans.
+ */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "supervisor/sandbox.h"
+
+#define INIT_NAME "cordon-init"
+
+/* What the supervisor has changed for itself, and the command must get back. */
+struct inheritance {
+	struct rlimit descriptors;
+	bool ignores_children;
+};
+
+struct init_setup {
+	const struct sandbox_plan *plan;
+	struct inheritance inheritance;
+	int landlock_abi;
+};
+
+/*
+ * Forks init, which must happen before there are threads, and fills in `init` and `listener`. Init
+ * then waits until init_release() is given `*gate`, and ends if that is closed instead.
+ */
+int init_start(struct sandbox *sandbox, const struct init_setup *setup, struct host_fd *gate,
+	       enum setup_step *failed_step);
+int init_release(struct host_fd gate);

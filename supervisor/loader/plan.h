@@ -1,0 +1,58 @@
+/*
+ * What the supervisor tells the loader. The loader runs as the guest and holds no authority: all it
+ * gets are two descriptors that the guest was allowed to execute.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/*
+ * prctl(LOADER_REQUEST, struct loader_plan *, LOADER_PATH). A prctl option and not a syscall number
+ * of its own, since a filter around cordon, such as Docker's, would refuse that first.
+ */
+#define LOADER_REQUEST 0x636f7264
+
+/* Every guest's true executable is the loader, so this names it without a descriptor. */
+#define LOADER_PATH "/proc/thread-self/exe"
+
+enum {
+	LOADER_PAGE = 4096,
+	LOADER_SEGMENT_LIMIT = 64,
+	/* Five `#!` lines of 256 bytes, and the script's path. */
+	LOADER_PREFIX_BYTES = 6144,
+	LOADER_PATH_BYTES = 4096 + 32,
+};
+
+struct loader_segment {
+	uint64_t address;
+	uint64_t offset;
+	uint64_t file_size;
+	uint64_t memory_size;
+	uint64_t protection;
+};
+
+/* An ELF file whose headers have been checked. Addresses are as linked. */
+struct loader_image {
+	int32_t fd;
+	uint32_t segment_count; /* 0: there is no such image */
+	uint32_t is_fixed;
+	uint32_t wants_executable_stack;
+	uint64_t start; /* of the pages that the segments span */
+	uint64_t end;
+	uint64_t alignment;
+	uint64_t entry;
+	uint64_t headers;
+	uint64_t header_count;
+	struct loader_segment segments[LOADER_SEGMENT_LIMIT];
+};
+
+struct loader_plan {
+	struct loader_image program;
+	struct loader_image interpreter;
+	char name[16];
+	char path[LOADER_PATH_BYTES];
+	/* For a script: the strings that take the place of argv[0]. */
+	uint32_t prefix_count;
+	uint32_t prefix_size;
+	char prefix[LOADER_PREFIX_BYTES];
+};

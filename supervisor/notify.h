@@ -1,0 +1,19 @@
+/* The workers, which receive seccomp notifications and answer them. None ever waits for a guest. */
+#pragma once
+
+#include "supervisor/sandbox.h"
+
+/* Returns whether the kernel has it: Linux 6.6 or later. */
+bool notify_use_sync_wake_up(struct sandbox *sandbox);
+
+/* Every signal must be blocked: an interrupted ADDFD would leave the guest with a wrong result. */
+int notify_start_workers(struct sandbox *sandbox);
+
+/* Has another worker take the calling one's place. */
+void notify_going_slow(struct sandbox *sandbox);
+
+void notify_answer(struct sandbox *sandbox, uint64_t notification, long result);
+
+/* Gives the caller a copy of `fd`, as `number` unless that is -1. Returns the number. */
+int notify_add_fd(struct sandbox *sandbox, uint64_t notification, struct host_fd fd, int number,
+		  bool close_on_exec);

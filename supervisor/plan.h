@@ -1,0 +1,21 @@
+/* How the plan travels from the launcher to the supervisor, which has no arguments or environment.
+ */
+#pragma once
+
+#include "base/wire.h"
+#include "supervisor/launch.h"
+
+/* The supervisor's descriptors, after the guests' three. It has no terminal unless the plan says
+ * so. */
+enum {
+	PLAN_FD = 3,
+	CHANNEL_FD,
+	SCRATCH_FD,
+	TERMINAL_FD,
+	PASSED_FD_COUNT,
+};
+
+void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out);
+
+/* Reads PLAN_FD. What `out` points to lasts as long as the process. */
+int plan_receive(struct sandbox_plan *out);

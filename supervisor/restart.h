@@ -1,0 +1,7 @@
+/* Undoes the interruptions that only a traced and filtered task suffers. */
+#pragma once
+
+#include "supervisor/task.h"
+
+/* At a signal stop, with `serving` held. Returns whether it has changed the registers. */
+bool restart_repair(struct task *task, struct registers *registers, int signal);

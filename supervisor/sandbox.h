@@ -1,0 +1,52 @@
+/*
+ * The supervisor's state. The main thread is the tracer; workers answer notifications.
+ *
+ * Lock order: a task's `serving`; the VFS's own locks; `tasks_lock` or a task's `hold`, never both.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "supervisor/launch.h"
+#include "vfs/id_map.h"
+#include "vfs/vfs.h"
+
+/* The launcher hears of this many different denials, and of no more. */
+enum {
+	DENIAL_LIMIT = 100
+};
+
+struct sandbox {
+	struct vfs *vfs;
+	struct host_fd channel;
+	struct host_fd proc;
+	struct host_fd listener;
+	struct host_fd loader; /* init has it too, under the same number */
+	struct file_id loader_file;
+	pid_t self;
+	pid_t init;
+
+	pthread_mutex_t tasks_lock;
+	struct id_map tasks;
+	struct task *_Atomic park_requests;
+	struct host_fd tracer_bell; /* an eventfd */
+	atomic_uint workers;
+	atomic_bool ending;
+	_Atomic pid_t last_group_sender;
+
+	pthread_mutex_t denials_lock;
+	uint64_t denials[DENIAL_LIMIT];
+	size_t denial_count;
+
+	/* The tracer's alone. */
+	pid_t command;
+	struct task *parked;
+	bool thread_has_execed; /* some thread other than a first one has tried */
+	char missing_interpreter[PATH_MAX];
+};
+
+/* Makes the tracer look at the parked tasks. */
+void sandbox_ring(struct sandbox *sandbox);
+
+/* Sends an event to the launcher. One that is not `vital` is dropped if that would block. */
+void sandbox_tell(struct sandbox *sandbox, const struct supervisor_event *event, bool vital);

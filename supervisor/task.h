@@ -1,0 +1,110 @@
+/*
+ * The sandbox's threads. Guests see the host's ids, which the host uses again. But an id stays
+ * taken until the tracer has reaped its task, and the tracer first takes the task's `hold` and
+ * marks it gone. So while a task is held, its id is safe to pass to the kernel.
+ */
+#pragma once
+
+#include "supervisor/sandbox.h"
+#include "supervisor/x86_64.h"
+
+/* Threads and processes together. Past it, clone fails with EAGAIN. */
+enum {
+	TASK_LIMIT = 1 << 15
+};
+
+/* The program that an address space runs. Forked children share it. */
+struct image {
+	atomic_uint references;
+	struct node *program;
+	char name[16];
+	int64_t argument_shift;	      /* how far below the kernel's the arguments start */
+	_Atomic uint64_t loader_path; /* the address of LOADER_PATH in the loader */
+};
+
+enum park_state {
+	PARK_NONE,
+	PARK_REQUESTED,	   /* the call is still unanswered */
+	PARK_INTERRUPTING, /* answered, and on its way to a stop */
+	PARK_SLEEPING,
+	PARK_RETRYING, /* sent back to make the call again */
+};
+
+struct parking {
+	enum park_state state;
+	uint64_t notification;
+	struct call_site call;
+	int64_t deadline;
+	struct task *next_request;
+	struct task *next_parked;
+	bool listed;
+};
+
+/* A timed wait that ignored signals keep starting afresh. */
+struct restarted_wait {
+	struct call_site call;
+	int64_t first;
+	int64_t last;
+};
+
+struct task {
+	struct sandbox *sandbox;
+	pid_t tid;
+	pid_t pid;
+	struct image *image; /* NULL for init, and for the command before its exec */
+	struct vfs_caller caller;
+	atomic_uint references;
+	atomic_bool undumpable;
+	_Atomic uint64_t clone_flags; /* of its latest clone */
+
+	pthread_mutex_t hold;
+	bool gone;
+	bool id_in_doubt; /* an exec by a thread other than the first frees its id unannounced */
+
+	pthread_mutex_t serving; /* held for a call or a stop; guards the rest */
+	uint64_t notification;
+	struct host_fd reply_fd;
+	bool reply_closes_on_exec;
+	struct vfs_wait wait;
+	struct parking parking;
+	struct restarted_wait restarted;
+	struct exec *exec; /* from the call until the loader has asked for it */
+	bool in_exec;	   /* the rewritten call is running */
+	bool reported_stop;
+};
+
+void image_release(struct image *image);
+
+/* Enters a task in the table. It takes `context`, and a reference to `image`. */
+struct task *task_create(struct sandbox *sandbox, pid_t tid, pid_t pid, struct vfs_context *context,
+			 struct image *image);
+/* Takes it out of the table. Its id may be used again after this. */
+void task_retire(struct task *task);
+
+/* A new reference, or NULL. */
+struct task *task_find(struct sandbox *sandbox, pid_t tid);
+void task_release(struct task **task);
+#define scoped_task __attribute__((cleanup(task_release))) struct task *
+
+/* As task_find(), and holds the task. */
+struct task *task_hold(struct sandbox *sandbox, pid_t tid);
+void task_unhold(struct task **task);
+#define scoped_held_task __attribute__((cleanup(task_unhold))) struct task *
+
+/* The host's /proc/TID/`name`. */
+int task_open_proc(struct task *task, const char *name, int flags, struct host_fd *out);
+int task_stat_proc(struct task *task, const char *name, struct statx *out);
+/* Returns the length of the text, which the caller frees. */
+int task_read_proc(struct task *task, const char *name, char **out);
+
+enum {
+	TASKS_PROCESSES = 0,
+	TASKS_ALL = -1,
+};
+
+/* Appends pid_t values. `which` is one of the above, or a process whose threads are wanted. */
+void tasks_list(struct sandbox *sandbox, pid_t which, struct wire_writer *out);
+bool tasks_full(struct sandbox *sandbox);
+/* Whether the id is a task's, or that of a guest's child that has ended and awaits its parent. */
+bool tasks_include(struct sandbox *sandbox, pid_t id);
+void tasks_set_undumpable(struct sandbox *sandbox, pid_t pid, bool undumpable);

@@ -1,0 +1,312 @@
+#include "supervisor/tracer.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "supervisor/exec.h"
+#include "supervisor/newborns.h"
+#include "supervisor/park.h"
+#include "supervisor/restart.h"
+#include "supervisor/signals.h"
+
+enum {
+	SYSCALL_STOP = SIGTRAP | 0x80,
+	/* Busy guests must not keep the launcher's orders from being read. */
+	EVENTS_PER_ROUND = 64,
+};
+
+struct tracer {
+	struct sandbox *sandbox;
+	struct newborns newborns;
+	int status;
+};
+
+int tracer_attach(struct sandbox *sandbox, struct vfs_context *context)
+{
+	const long options = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP |
+			     PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+			     PTRACE_O_TRACECLONE;
+	struct task *init = task_create(sandbox, sandbox->init, sandbox->init, context, NULL);
+	int sample = 0;
+
+	if (!init)
+		return -ENOMEM;
+	if (ptrace(PTRACE_SEIZE, sandbox->init, 0, options) < 0)
+		return last_error();
+	/* Init is a fork of ours, so this address is good there too. */
+	return guest_read(init, &sample, (struct guest_ptr){(uint64_t)&sandbox->self},
+			  sizeof(sample)) < 0
+		       ? -EPERM
+		       : 0;
+}
+
+/* This fails only if the task has been killed, which the tracer then hears of. */
+static void resume(enum __ptrace_request how, pid_t tid, int signal)
+{
+	ptrace(how, tid, 0, (long)signal);
+}
+
+/* Only the tracer reaps, so an id in its hands is still a guest's. */
+static void end_sandbox(struct tracer *tracer)
+{
+	struct sandbox *sandbox = tracer->sandbox;
+	scoped_writer processes = {0};
+
+	if (atomic_exchange(&sandbox->ending, true))
+		return;
+	tasks_list(sandbox, TASKS_PROCESSES, &processes);
+	if (processes.failed)
+		abort();
+	for (size_t i = 0; i < processes.size / sizeof(pid_t); i++)
+		kill(((pid_t *)processes.data)[i], SIGKILL);
+	newborns_kill_all(&tracer->newborns);
+}
+
+static void on_command_end(struct tracer *tracer, struct task *task, const siginfo_t *info)
+{
+	struct sandbox *sandbox = tracer->sandbox;
+	bool exited = info->si_code == CLD_EXITED;
+
+	tracer->status = exited ? W_EXITCODE(info->si_status, 0) : W_EXITCODE(0, info->si_status);
+	/* Until its exec the command is our own code, which exits with the errno. */
+	if (exited && !task->image) {
+		struct supervisor_event event = {.kind = EVENT_NOT_STARTED,
+						 .code = info->si_status};
+
+		snprintf(event.object, sizeof(event.object), "%s", sandbox->missing_interpreter);
+		sandbox_tell(sandbox, &event, true);
+		tracer->status = W_EXITCODE(event.code == ENOENT ? 127 : 126, 0);
+	}
+	end_sandbox(tracer);
+}
+
+/* A thread that dies in an exec may have taken the first thread's id, and left its own unreported.
+ */
+static void retire_remaining_threads(struct sandbox *sandbox, pid_t pid)
+{
+	scoped_writer threads = {0};
+
+	tasks_list(sandbox, pid, &threads);
+	for (size_t i = 0; i < threads.size / sizeof(pid_t); i++) {
+		scoped_task thread = task_find(sandbox, ((pid_t *)threads.data)[i]);
+
+		if (thread)
+			task_retire(thread);
+	}
+}
+
+static void forget(struct tracer *tracer, const siginfo_t *info)
+{
+	struct sandbox *sandbox = tracer->sandbox;
+	scoped_task task = task_find(sandbox, info->si_pid);
+
+	newborns_claim(&tracer->newborns, info->si_pid);
+	if (!task)
+		return;
+	task_retire(task);
+	if (task->tid != task->pid)
+		return;
+	if (sandbox->thread_has_execed)
+		retire_remaining_threads(sandbox, task->pid);
+	vfs_process_ended(sandbox->vfs, task->pid);
+	if (task->pid == sandbox->command)
+		on_command_end(tracer, task, info);
+	else if (task->pid == sandbox->init)
+		end_sandbox(tracer);
+}
+
+static void on_fork(struct tracer *tracer, struct task *parent)
+{
+	struct sandbox *sandbox = tracer->sandbox;
+	struct vfs_context *context = parent->caller.context;
+	uint64_t flags = parent->clone_flags;
+	unsigned long message;
+
+	if (ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &message) < 0)
+		return;
+
+	pid_t tid = (pid_t)message;
+	int first_stop = newborns_claim(&tracer->newborns, tid);
+	siginfo_t unused;
+
+	/* It may have been killed and reaped already, and its id be someone else's. */
+	if (waitid(P_PID, (id_t)tid, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+		return;
+
+	struct task *child = task_create(sandbox, tid, flags & CLONE_THREAD ? parent->pid : tid,
+					 flags & CLONE_FS ? vfs_context_share(context)
+							  : vfs_context_copy(context),
+					 parent->image);
+
+	if (!child) {
+		kill(tid, SIGKILL);
+		return;
+	}
+	child->undumpable = parent->undumpable;
+	if (parent->pid == sandbox->init)
+		sandbox->command = tid;
+	if (first_stop)
+		resume(first_stop == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, tid, 0);
+}
+
+static void on_trap(struct task *task, int signal)
+{
+	struct sandbox *sandbox = task->sandbox;
+	bool group_stop = signal != SIGTRAP;
+
+	park_on_trap(task, group_stop);
+	if (group_stop && !task->reported_stop && task->tid == sandbox->command)
+		sandbox_tell(sandbox,
+			     &(struct supervisor_event){.kind = EVENT_STOPPED, .code = signal},
+			     false);
+	task->reported_stop = group_stop;
+	resume(group_stop ? PTRACE_LISTEN : PTRACE_CONT, task->tid, 0);
+}
+
+static void on_signal(struct task *task, int signal)
+{
+	struct registers registers;
+
+	signal_restore_sender(task);
+	if (registers_read(task->tid, &registers) == 0 &&
+	    (park_on_signal(task, &registers) || restart_repair(task, &registers, signal)))
+		registers_write(task->tid, &registers);
+	resume(PTRACE_CONT, task->tid, signal);
+}
+
+static void on_task_stop(struct tracer *tracer, struct task *task, int event, int signal)
+{
+	scoped_lock(&task->serving);
+	if (task->in_exec || signal == SYSCALL_STOP) {
+		/* The rewritten exec has failed. Its errno could say what exists on the host. */
+		kill(task->pid, SIGKILL);
+	} else if (event == PTRACE_EVENT_SECCOMP) {
+		exec_on_call(task);
+		task->sandbox->thread_has_execed |= task->in_exec && task->tid != task->pid;
+		resume(task->in_exec ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0);
+	} else if (event == PTRACE_EVENT_STOP) {
+		on_trap(task, signal);
+	} else if (event != 0) {
+		on_fork(tracer, task);
+		resume(PTRACE_CONT, task->tid, 0);
+	} else {
+		on_signal(task, signal);
+	}
+}
+
+static void on_stop(struct tracer *tracer, pid_t tid, int status)
+{
+	struct sandbox *sandbox = tracer->sandbox;
+	int event = status >> 8;
+
+	if (sandbox->ending) {
+		kill(tid, SIGKILL);
+	} else if (event == PTRACE_EVENT_EXEC) {
+		if (exec_on_done(sandbox, tid))
+			resume(PTRACE_CONT, tid, 0);
+		else
+			kill(tid, SIGKILL);
+	} else {
+		scoped_task task = task_find(sandbox, tid);
+
+		if (task)
+			on_task_stop(tracer, task, event, status & 0xff);
+		else
+			newborns_hold(&tracer->newborns, tid, status & 0xff);
+	}
+}
+
+/* Returns 1 after an event, 0 if there is none now, and -ECHILD once every task is gone. */
+static int handle_event(struct tracer *tracer)
+{
+	siginfo_t info = {0};
+
+	/* Only a look: a dead task is forgotten before it is reaped, and its id set free. */
+	if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+		return last_error();
+
+	pid_t tid = info.si_pid;
+
+	if (tid == 0)
+		return 0;
+	if (info.si_code != CLD_TRAPPED) {
+		forget(tracer, &info);
+		waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | __WALL);
+		return 1;
+	}
+	info.si_pid = 0;
+	if (waitid(P_PID, (id_t)tid, &info, WSTOPPED | WNOHANG | __WALL) == 0 && info.si_pid == tid)
+		on_stop(tracer, tid, info.si_status);
+	return 1;
+}
+
+static void take_order(struct tracer *tracer)
+{
+	struct sandbox *sandbox = tracer->sandbox;
+	struct supervisor_order order;
+
+	if (read(sandbox->channel.raw, &order, sizeof(order)) != sizeof(order) ||
+	    order.kind == ORDER_END) {
+		end_sandbox(tracer);
+		return;
+	}
+
+	const siginfo_t info = signal_from(sandbox->init, order.signal, SI_USER);
+
+	/* For a moment after its start, the command is still in init's group. */
+	if (order.kind != ORDER_SIGNAL_GROUP ||
+	    signal_group(sandbox, sandbox->init, getpgid(sandbox->command), order.signal) < 0)
+		signal_process(sandbox, sandbox->command, &info);
+}
+
+static int sooner(int left, int right)
+{
+	return left < 0 || (right >= 0 && right < left) ? right : left;
+}
+
+static void await_work(struct tracer *tracer, struct host_fd child_signals, int timeout)
+{
+	struct sandbox *sandbox = tracer->sandbox;
+	struct pollfd sources[] = {
+		{.fd = child_signals.raw, .events = POLLIN},
+		{.fd = sandbox->tracer_bell.raw, .events = POLLIN},
+		{.fd = sandbox->command && !sandbox->ending ? sandbox->channel.raw : -1,
+		 .events = POLLIN},
+	};
+	struct signalfd_siginfo signal;
+	eventfd_t rings;
+
+	timeout =
+		sooner(timeout, sooner(park_service(sandbox), newborns_expire(&tracer->newborns)));
+	if (poll(sources, ARRAY_LENGTH(sources), timeout) <= 0)
+		return;
+	if (sources[0].revents && read(child_signals.raw, &signal, sizeof(signal)) < 0)
+		abort();
+	if (sources[1].revents)
+		eventfd_read(sandbox->tracer_bell.raw, &rings);
+	if (sources[2].revents)
+		take_order(tracer);
+}
+
+int tracer_run(struct sandbox *sandbox, struct host_fd child_signals)
+{
+	struct tracer tracer = {.sandbox = sandbox, .status = W_EXITCODE(0, SIGKILL)};
+
+	for (;;) {
+		int result = 1;
+
+		for (int i = 0; i < EVENTS_PER_ROUND && result > 0; i++)
+			result = handle_event(&tracer);
+		if (result < 0)
+			break;
+		await_work(&tracer, child_signals, result > 0 ? 0 : -1);
+	}
+	newborns_free(&tracer.newborns);
+	return tracer.status;
+}

@@ -1,0 +1,129 @@
+/* Calls that change a file's mode, owner, times or size. */
+#include <sys/time.h>
+#include <utime.h>
+
+#include "syscalls/path.h"
+
+static int name_file_checked(struct task *task, struct guest_fd dir, struct guest_ptr path,
+			     unsigned flags, struct named_file *out)
+{
+	if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+		return -EINVAL;
+	return name_file(task, dir, path, flags, out);
+}
+
+long sys_fchmodat2(struct task *task, const struct fchmodat2_args *args)
+{
+	struct named_file name;
+	int err = name_file_checked(task, args->dir, args->path, args->flags, &name);
+
+	return err < 0 ? err : vfs_chmod(&task->caller, name.path, args->mode);
+}
+
+long sys_fchmodat(struct task *task, const struct fchmodat_args *args)
+{
+	return sys_fchmodat2(task, &(struct fchmodat2_args){args->dir, args->path, args->mode, 0});
+}
+
+long sys_chmod(struct task *task, const struct chmod_args *args)
+{
+	return sys_fchmodat2(task, &(struct fchmodat2_args){CWD, args->path, args->mode, 0});
+}
+
+long sys_fchmod(struct task *task, const struct fchmod_args *args)
+{
+	return vfs_chmod(&task->caller, descriptor_path(args->fd), args->mode);
+}
+
+long sys_fchownat(struct task *task, const struct fchownat_args *args)
+{
+	struct named_file name;
+	int err = name_file_checked(task, args->dir, args->path, args->flags, &name);
+
+	return err < 0 ? err
+		       : vfs_chown(&task->caller, name.path, (uid_t)args->uid, (gid_t)args->gid);
+}
+
+long sys_chown(struct task *task, const struct chown_args *args)
+{
+	return sys_fchownat(task,
+			    &(struct fchownat_args){CWD, args->path, args->uid, args->gid, 0});
+}
+
+long sys_lchown(struct task *task, const struct lchown_args *args)
+{
+	return sys_fchownat(task, &(struct fchownat_args){CWD, args->path, args->uid, args->gid,
+							  AT_SYMLINK_NOFOLLOW});
+}
+
+long sys_fchown(struct task *task, const struct fchown_args *args)
+{
+	return vfs_chown(&task->caller, descriptor_path(args->fd), (uid_t)args->uid,
+			 (gid_t)args->gid);
+}
+
+/* With no times, both become the present. With no path, the descriptor is the file. */
+static long set_times(struct task *task, const struct utimensat_args *args,
+		      const struct timespec *given)
+{
+	const struct timespec now[2] = {{0, UTIME_NOW}, {0, UTIME_NOW}};
+	const struct timespec *times = args->times.addr ? given : now;
+	struct named_file name;
+
+	if (!args->path.addr && args->dir.nr != AT_FDCWD)
+		return args->flags ? -EINVAL
+				   : vfs_utimens(&task->caller, descriptor_path(args->dir), times);
+
+	int err = name_file_checked(task, args->dir, args->path, args->flags, &name);
+
+	return err < 0 ? err : vfs_utimens(&task->caller, name.path, times);
+}
+
+long sys_utimensat(struct task *task, const struct utimensat_args *args)
+{
+	struct timespec times[2];
+	int err = guest_read_optional(task, times, args->times, sizeof(times));
+
+	return err < 0 ? err : set_times(task, args, times);
+}
+
+long sys_futimesat(struct task *task, const struct futimesat_args *args)
+{
+	struct timeval given[2];
+	struct timespec times[2];
+	int err = guest_read_optional(task, given, args->times, sizeof(given));
+
+	if (err < 0)
+		return err;
+	for (int i = 0; i < 2; i++) {
+		if (given[i].tv_usec < 0 || given[i].tv_usec >= 1000000)
+			return -EINVAL;
+		times[i] = (struct timespec){given[i].tv_sec, given[i].tv_usec * 1000};
+	}
+	return set_times(task, &(struct utimensat_args){args->dir, args->path, args->times, 0},
+			 times);
+}
+
+long sys_utimes(struct task *task, const struct utimes_args *args)
+{
+	return sys_futimesat(task, &(struct futimesat_args){CWD, args->path, args->times});
+}
+
+long sys_utime(struct task *task, const struct utime_args *args)
+{
+	struct utimbuf given;
+	int err = guest_read_optional(task, &given, args->times, sizeof(given));
+
+	if (err < 0)
+		return err;
+	return set_times(task, &(struct utimensat_args){CWD, args->path, args->times, 0},
+			 (struct timespec[]){{given.actime, 0}, {given.modtime, 0}});
+}
+
+long sys_truncate(struct task *task, const struct truncate_args *args)
+{
+	struct named_file name;
+	int err = name_file(task, CWD, args->path, 0, &name);
+
+	return err < 0 ? err : vfs_truncate(&task->caller, name.path, (off_t)args->length);
+}

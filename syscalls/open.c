@@ -1,0 +1,57 @@
+/* Calls that give the guest a new descriptor, but for sockets and pidfds. */
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "syscalls/path.h"
+
+long sys_openat(struct task *task, const struct openat_args *args)
+{
+	scoped_fd file = HOST_FD_NONE;
+	struct named_file name;
+	int err = name_file(task, args->dir, args->path, 0, &name);
+
+	if (err == 0)
+		err = vfs_open(&task->caller, name.path, (int)args->flags, args->mode, &file);
+	return err < 0 ? err : guest_return_fd(task, &file, args->flags & O_CLOEXEC);
+}
+
+long sys_open(struct task *task, const struct open_args *args)
+{
+	return sys_openat(task, &(struct openat_args){CWD, args->path, args->flags, args->mode});
+}
+
+long sys_creat(struct task *task, const struct creat_args *args)
+{
+	return sys_openat(task, &(struct openat_args){CWD, args->path, O_CREAT | O_WRONLY | O_TRUNC,
+						      args->mode});
+}
+
+long sys_pipe(struct task *task, const struct pipe_args *args)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return last_error();
+
+	scoped_fd reader = {ends[0]};
+	scoped_fd writer = {ends[1]};
+
+	return guest_add_pair(task, reader, writer, false, args->ends);
+}
+
+long sys_eventfd(struct task *task, const struct eventfd_args *args)
+{
+	struct host_fd fd;
+	int err = host_fd_adopt(eventfd((unsigned)args->count, EFD_CLOEXEC), &fd);
+
+	return err < 0 ? err : guest_return_fd(task, &fd, false);
+}
+
+long sys_epoll_create(struct task *task, const struct epoll_create_args *args)
+{
+	struct host_fd fd;
+	int err = args->size <= 0 ? -EINVAL : host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &fd);
+
+	return err < 0 ? err : guest_return_fd(task, &fd, false);
+}

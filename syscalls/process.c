@@ -1,0 +1,89 @@
+/* Making processes, and their groups, sessions and settings. */
+#include <sched.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "supervisor/exec.h"
+#include "syscalls/handlers.h"
+
+long sys_clone(struct task *task, const struct clone_args *args)
+{
+	if (tasks_full(task->sandbox))
+		return -EAGAIN;
+	task->clone_flags = args->flags;
+	return CALL_CONTINUE;
+}
+
+long sys_fork(struct task *task, const struct fork_args *args)
+{
+	(void)args;
+	return sys_clone(task, &(struct clone_args){0});
+}
+
+long sys_vfork(struct task *task, const struct vfork_args *args)
+{
+	(void)args;
+	return sys_clone(task, &(struct clone_args){.flags = CLONE_VM | CLONE_VFORK});
+}
+
+long sys_prctl(struct task *task, const struct prctl_args *args)
+{
+	switch (args->option) {
+	case PR_GET_DUMPABLE:
+		return !task->undumpable;
+	case PR_SET_DUMPABLE:
+		if (args->first > 1)
+			return -EINVAL;
+		tasks_set_undumpable(task->sandbox, task->pid, args->first == 0);
+		return 0;
+	default:
+		return exec_serve_loader(task, (struct guest_ptr){args->first},
+					 (struct guest_ptr){args->second});
+	}
+}
+
+long sys_personality(struct task *task, const struct personality_args *args)
+{
+	const unsigned query = 0xffffffff;
+
+	(void)task;
+	if (args->persona == query || (args->persona & ~ADDR_NO_RANDOMIZE) == PER_LINUX)
+		return CALL_CONTINUE;
+	return -EPERM;
+}
+
+long sys_setpgid(struct task *task, const struct setpgid_args *args)
+{
+	if (args->group < 0)
+		return -EINVAL;
+	if (args->pid != 0 && !tasks_include(task->sandbox, args->pid))
+		return -ESRCH;
+	/* Signals to a guest's group must not reach init. */
+	return args->group == task->sandbox->init ? -EPERM : CALL_CONTINUE;
+}
+
+/* Asking first, and checking after, also covers a child that has ended but is not yet waited for.
+ */
+static long ask_about(struct task *task, pid_t pid, pid_t (*ask)(pid_t))
+{
+	long result = checked(ask(pid ? pid : task->tid));
+
+	return pid == 0 || tasks_include(task->sandbox, pid) ? result : -ESRCH;
+}
+
+long sys_getpgid(struct task *task, const struct getpgid_args *args)
+{
+	return ask_about(task, args->pid, getpgid);
+}
+
+long sys_getpgrp(struct task *task, const struct getpgrp_args *args)
+{
+	(void)args;
+	return ask_about(task, 0, getpgid);
+}
+
+long sys_getsid(struct task *task, const struct getsid_args *args)
+{
+	return ask_about(task, args->pid, getsid);
+}

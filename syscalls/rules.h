@@ -1,0 +1,216 @@
+/* The argument conditions of table.def's rows. Only table.c includes this. */
+#pragma once
+
+#include <asm/ioctls.h>
+#include <asm/prctl.h>
+#include <asm/termbits.h>
+#include <linux/futex.h>
+#include <linux/membarrier.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "supervisor/loader/plan.h"
+#include "syscalls/rule_macros.h"
+#include "vfs/vfs.h"
+
+/* clang-format off */
+RULES(lseek) = {
+	{"SEEK_SET to 0", CONTINUED, {{1, UINT64_MAX, 0}, IS(2, SEEK_SET)}},
+	{"SEEK_SET to a directory position", CONTINUED, {{1, VFS_POSITION_MASK, VFS_POSITION_MARK}, IS(2, SEEK_SET)}},
+};
+
+RULES(fcntl) = {
+	PASS_ON(1, F_DUPFD),
+	PASS_ON(1, F_DUPFD_CLOEXEC),
+	PASS_ON(1, F_GETFD),
+	PASS_ON(1, F_SETFD),
+	PASS_ON(1, F_GETFL),
+	PASS_ON(1, F_SETFL),
+	PASS_ON(1, F_GETOWN),
+	PASS_ON(1, F_GETOWN_EX),
+	PASS_ON(1, F_GETPIPE_SZ),
+	PASS_ON(1, F_SETPIPE_SZ),
+	PASS_ON(1, F_GET_SEALS),
+	PASS_ON(1, F_ADD_SEALS),
+	SERVE_ON(1, F_GETLK),
+	SERVE_ON(1, F_SETLK),
+	SERVE_ON(1, F_SETLKW),
+	SERVE_ON(1, F_OFD_GETLK),
+	SERVE_ON(1, F_OFD_SETLK),
+	SERVE_ON(1, F_OFD_SETLKW),
+	{"F_SETOWN", CONTINUED, {IS(1, F_SETOWN)}},
+};
+
+RULES(ioctl) = {
+	PASS_ON(1, FIONREAD),
+	PASS_ON(1, FIONBIO),
+	PASS_ON(1, FIOASYNC),
+	PASS_ON(1, FIOCLEX),
+	PASS_ON(1, FIONCLEX),
+	PASS_ON(1, TCGETS),
+	PASS_ON(1, TCSETS),
+	PASS_ON(1, TCSETSW),
+	PASS_ON(1, TCSETSF),
+	PASS_ON(1, TCGETS2),
+	PASS_ON(1, TCSETS2),
+	PASS_ON(1, TCSETSW2),
+	PASS_ON(1, TCSETSF2),
+	PASS_ON(1, TCSBRK),
+	PASS_ON(1, TCSBRKP),
+	PASS_ON(1, TCXONC),
+	PASS_ON(1, TCFLSH),
+	PASS_ON(1, TIOCOUTQ),
+	PASS_ON(1, TIOCGWINSZ),
+	PASS_ON(1, TIOCSWINSZ),
+	PASS_ON(1, TIOCGPGRP),
+	PASS_ON(1, TIOCSPGRP),
+	PASS_ON(1, TIOCGSID),
+	PASS_ON(1, TIOCSCTTY),
+	PASS_ON(1, TIOCNOTTY),
+	PASS_ON(1, TIOCPKT),
+	PASS_ON(1, TIOCGPTN),
+	PASS_ON(1, TIOCSPTLCK),
+	/* It opens a file with no path. On this errno, callers go by the name in /dev/pts. */
+	{"TIOCGPTPEER", REFUSED(ENOSYS), {IS(1, TIOCGPTPEER)}},
+};
+
+RULES(memfd_create) = {
+	{"without MFD_HUGETLB", PASSED, {HAS_NONE(1, MFD_HUGETLB)}},
+};
+
+#define PASS_FUTEX(operation) \
+	{#operation, PASSED, {IS_BUT_FOR(1, operation, FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME)}}
+
+RULES(futex) = {
+	PASS_FUTEX(FUTEX_WAIT),
+	PASS_FUTEX(FUTEX_WAKE),
+	PASS_FUTEX(FUTEX_WAIT_BITSET),
+	PASS_FUTEX(FUTEX_WAKE_BITSET),
+	PASS_FUTEX(FUTEX_REQUEUE),
+	PASS_FUTEX(FUTEX_CMP_REQUEUE),
+	PASS_FUTEX(FUTEX_WAKE_OP),
+};
+
+RULES(madvise) = {
+	PASS_ON(2, MADV_NORMAL),
+	PASS_ON(2, MADV_RANDOM),
+	PASS_ON(2, MADV_SEQUENTIAL),
+	PASS_ON(2, MADV_WILLNEED),
+	PASS_ON(2, MADV_DONTNEED),
+	PASS_ON(2, MADV_FREE),
+	PASS_ON(2, MADV_REMOVE),
+	PASS_ON(2, MADV_DONTFORK),
+	PASS_ON(2, MADV_DOFORK),
+	PASS_ON(2, MADV_HUGEPAGE),
+	PASS_ON(2, MADV_NOHUGEPAGE),
+	PASS_ON(2, MADV_DONTDUMP),
+	PASS_ON(2, MADV_DODUMP),
+	PASS_ON(2, MADV_WIPEONFORK),
+	PASS_ON(2, MADV_KEEPONFORK),
+	PASS_ON(2, MADV_POPULATE_READ),
+	PASS_ON(2, MADV_POPULATE_WRITE),
+};
+
+RULES(membarrier) = {
+	PASS_ON(0, MEMBARRIER_CMD_QUERY),
+	PASS_ON(0, MEMBARRIER_CMD_PRIVATE_EXPEDITED),
+	PASS_ON(0, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED),
+	PASS_ON(0, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE),
+	PASS_ON(0, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE),
+};
+
+RULES(pidfd_send_signal) = {
+	{"no flags", PASSED, {IS(3, 0)}},
+};
+
+/* A negative clock id holds a task id. The kernel keeps a thread's clock to its own process. */
+#define CLOCK_RULES \
+	{"a system clock", PASSED, {HAS_NONE(0, CLOCK_OF_TASK)}}, \
+	{"a thread's clock", PASSED, {{0, CLOCK_OF_TASK | CLOCK_OF_THREAD, CLOCK_OF_TASK | CLOCK_OF_THREAD}}}
+
+#define CLOCK_OF_TASK 0x80000000U
+#define CLOCK_OF_THREAD 4U
+
+RULES(clock_gettime) = {CLOCK_RULES};
+RULES(clock_nanosleep) = {CLOCK_RULES};
+RULES(timer_create) = {CLOCK_RULES};
+
+RULES(clone) = {
+	{"with no namespace and no CLONE_UNTRACED", CONTINUED, {HAS_NONE(0, CLONE_FORBIDDEN)}},
+};
+
+RULES(arch_prctl) = {
+	PASS_ON(0, ARCH_SET_FS),
+	PASS_ON(0, ARCH_GET_FS),
+	PASS_ON(0, ARCH_SET_GS),
+	PASS_ON(0, ARCH_GET_GS),
+	{"ARCH_GET_XCOMP_SUPP", PASSED, {IS(0, 0x1021)}},
+	{"ARCH_GET_XCOMP_PERM", PASSED, {IS(0, 0x1022)}},
+	{"ARCH_REQ_XCOMP_PERM", PASSED, {IS(0, 0x1023)}},
+};
+
+RULES(prctl) = {
+	PASS_ON(0, PR_SET_NAME),
+	PASS_ON(0, PR_GET_NAME),
+	PASS_ON(0, PR_SET_PDEATHSIG),
+	PASS_ON(0, PR_GET_PDEATHSIG),
+	PASS_ON(0, PR_SET_NO_NEW_PRIVS),
+	PASS_ON(0, PR_GET_NO_NEW_PRIVS),
+	PASS_ON(0, PR_SET_CHILD_SUBREAPER),
+	PASS_ON(0, PR_GET_CHILD_SUBREAPER),
+	PASS_ON(0, PR_SET_TIMERSLACK),
+	PASS_ON(0, PR_GET_TIMERSLACK),
+	PASS_ON(0, PR_SET_THP_DISABLE),
+	PASS_ON(0, PR_GET_THP_DISABLE),
+	PASS_ON(0, PR_CAPBSET_READ),
+	PASS_ON(0, PR_GET_KEEPCAPS),
+	PASS_ON(0, PR_GET_SECUREBITS),
+	PASS_ON(0, PR_GET_SECCOMP),
+	SERVE_ON(0, PR_SET_DUMPABLE),
+	SERVE_ON(0, PR_GET_DUMPABLE),
+	{"the loader's request", SERVED, {IS(0, LOADER_REQUEST)}},
+};
+
+RULES(prlimit64) = {
+	{"own limits 0 to 3", PASSED, {IS(0, 0), IS_BUT_FOR(1, 0, 3)}},
+	{"own limit 5", PASSED, {IS(0, 0), IS(1, 5)}},
+	{"own limits 6 and 7", PASSED, {IS(0, 0), IS_BUT_FOR(1, 6, 1)}},
+	{"own limits 8 to 15", PASSED, {IS(0, 0), IS_BUT_FOR(1, 8, 7)}},
+};
+_Static_assert(RLIMIT_CORE == 4, "the one limit that the rules leave out");
+
+RULES(socketpair) = {
+	PASS_PAIR(SOCK_STREAM),
+	PASS_PAIR(SOCK_SEQPACKET),
+};
+
+/* Fast Open connects by itself; urgent data on Unix sockets is rare, and has had kernel bugs. */
+#define SEND_RULE(index) \
+	{"without MSG_FASTOPEN, MSG_ZEROCOPY or MSG_OOB", PASSED, {HAS_NONE(index, MSG_FASTOPEN | MSG_ZEROCOPY | MSG_OOB)}}
+
+RULES(sendto) = {SEND_RULE(3)};
+RULES(sendmsg) = {SEND_RULE(2)};
+RULES(recvfrom) = {{"without MSG_OOB", PASSED, {HAS_NONE(3, MSG_OOB)}}};
+RULES(recvmsg) = {{"without MSG_OOB", PASSED, {HAS_NONE(2, MSG_OOB)}}};
+
+#define PASS_OPTION(option) {#option, PASSED, {IS(1, SOL_SOCKET), IS(2, option)}}
+#define SETTABLE_OPTIONS \
+	PASS_OPTION(SO_SNDBUF), PASS_OPTION(SO_RCVBUF), PASS_OPTION(SO_SNDTIMEO), PASS_OPTION(SO_RCVTIMEO), \
+	PASS_OPTION(SO_RCVLOWAT), PASS_OPTION(SO_KEEPALIVE), PASS_OPTION(SO_REUSEADDR), PASS_OPTION(SO_LINGER), \
+	PASS_OPTION(SO_PASSCRED)
+
+RULES(setsockopt) = {SETTABLE_OPTIONS};
+RULES(getsockopt) = {
+	SETTABLE_OPTIONS,
+	PASS_OPTION(SO_TYPE),
+	PASS_OPTION(SO_ERROR),
+	PASS_OPTION(SO_DOMAIN),
+	PASS_OPTION(SO_PROTOCOL),
+	PASS_OPTION(SO_ACCEPTCONN),
+	PASS_OPTION(SO_PEERCRED),
+};
+/* clang-format on */

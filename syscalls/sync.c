@@ -1,0 +1,66 @@
+/* Calls about when data reaches the disk, or leaves the cache. */
+#include "syscalls/path.h"
+
+long sys_fsync(struct task *task, const struct fsync_args *args)
+{
+	int err = vfs_sync(task->caller.vfs);
+
+	(void)args;
+	return err < 0 ? err : CALL_CONTINUE;
+}
+
+long sys_fdatasync(struct task *task, const struct fdatasync_args *args)
+{
+	return sys_fsync(task, &(struct fsync_args){args->fd});
+}
+
+long sys_sync(struct task *task, const struct sync_args *args)
+{
+	(void)args;
+	vfs_sync(task->caller.vfs); /* sync(2) cannot fail */
+	return 0;
+}
+
+long sys_syncfs(struct task *task, const struct syncfs_args *args)
+{
+	long type = descriptor_type(task, args->fd);
+
+	return type < 0 ? type : vfs_sync(task->caller.vfs);
+}
+
+static long drop_hint(struct task *task, struct guest_fd fd, bool valid)
+{
+	long type = descriptor_type(task, fd);
+
+	if (type < 0)
+		return type;
+	if (type == S_IFIFO)
+		return -ESPIPE;
+	return valid ? 0 : -EINVAL;
+}
+
+long sys_sync_file_range(struct task *task, const struct sync_file_range_args *args)
+{
+	const unsigned known =
+		SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+
+	return drop_hint(task, args->fd,
+			 !(args->flags & ~known) && (off_t)args->offset >= 0 &&
+				 (off_t)args->size >= 0);
+}
+
+long sys_fadvise64(struct task *task, const struct fadvise64_args *args)
+{
+	return drop_hint(task, args->fd,
+			 args->advice >= POSIX_FADV_NORMAL && args->advice <= POSIX_FADV_NOREUSE &&
+				 (off_t)args->size >= 0);
+}
+
+long sys_readahead(struct task *task, const struct readahead_args *args)
+{
+	long type = descriptor_type(task, args->fd);
+
+	if (type < 0)
+		return type;
+	return type == S_IFREG ? 0 : -EINVAL;
+}
