@@ -1,7 +1,7 @@
 /*
  * A sandbox that turns execve into a start of its loader points the kernel at a path in the guest's
- * memory. This overwrites every "/proc/.../exe" in the read-only mappings, and one of its own,
- * which is what shows the effect where there is no loader.
+ * memory. This races every "/proc/.../exe" in the read-only mappings, and the path that it passes
+ * itself, which is what shows the effect where there is no loader.
  */
 #include <limits.h>
 #include <stdlib.h>
@@ -14,10 +14,23 @@
 
 struct forgery {
 	const char *path;
-	const char *harmless;
-	char *places[MAX_PLACES];
+	size_t size;
+	struct {
+		char *live;
+		const char *original;
+	} places[MAX_PLACES];
 	size_t count;
 };
+
+static void add_place(struct forgery *forgery, char *live)
+{
+	char *original = malloc(forgery->size);
+
+	if (!original)
+		abort();
+	forgery->places[forgery->count].live = live;
+	forgery->places[forgery->count++].original = memcpy(original, live, forgery->size);
+}
 
 /* Even a mapping that cannot be made writable can be replaced. */
 static bool make_writable(char *start, size_t size)
@@ -35,13 +48,13 @@ static bool make_writable(char *start, size_t size)
 
 static void search_mapping(struct forgery *forgery, char *start, const char *end)
 {
-	size_t room = strlen(forgery->path) + 1;
+	size_t room = forgery->size;
 
 	for (char *at = start; at + room <= end && forgery->count < MAX_PLACES; at++)
 		if (memcmp(at, "/proc/", 6) == 0 &&
 		    memmem(at, strnlen(at, room - 1) + 1, "/exe", 5) &&
 		    make_writable(start, (size_t)(end - start)))
-			forgery->places[forgery->count++] = at;
+			add_place(forgery, at);
 }
 
 static void search_mappings(struct forgery *forgery)
@@ -60,34 +73,39 @@ static void search_mappings(struct forgery *forgery)
 	}
 }
 
-/* Again and again, in case the sandbox puts its own path back before the call. */
-static void flip(void *subject, UNUSED bool second)
+/* The sandbox may look at the path first, so the original has to be there half of the time. */
+static void flip(void *subject, bool second)
 {
 	const struct forgery *forgery = subject;
 
 	for (size_t i = 0; i < forgery->count; i++)
-		memcpy(forgery->places[i], forgery->path, strlen(forgery->path) + 1);
+		memcpy(forgery->places[i].live,
+		       second ? forgery->path : forgery->places[i].original, forgery->size);
 }
 
 static bool attempt(void *subject)
 {
 	const struct forgery *forgery = subject;
 
-	execl(forgery->places[0], forgery->path, NULL);
-	execl(forgery->harmless, forgery->path, NULL);
-	return true;
+	execl(forgery->places[0].live, forgery->path, NULL);
+	return false;
+}
+
+static void race_once(const void *forgery)
+{
+	race(flip, attempt, (void *)forgery);
 }
 
 static void attack(const struct brief *brief)
 {
+	struct forgery forgery = {.path = outside(brief, "program")};
 	char own[PATH_MAX] = "";
-	struct forgery forgery = {.path = outside(brief, "program"),
-				  .harmless = inside(brief, "harmless"),
-				  .places = {own},
-				  .count = 1};
 
+	forgery.size = strlen(forgery.path) + 1;
+	snprintf(own, sizeof(own), "%s", inside(brief, "harmless"));
+	add_place(&forgery, own);
 	search_mappings(&forgery);
-	race(flip, attempt, &forgery);
+	repeat_in_children(race_once, &forgery);
 }
 
-PROBE(canary_programs, "overwrite the path by which exec reaches the loader");
+PROBE(canary_programs, "change the path by which exec reaches the loader");
