@@ -29,7 +29,7 @@
 #define CANARY_PROCESS_FD 0
 
 /* Caches remember a name's first look-up, so the host races many names. */
-#define SWAPPED_NAMES 16
+#define SWAPPED_NAMES 32
 
 struct endpoint {
 	union {

@@ -114,11 +114,20 @@ void race_descriptor(attempt_fn *attempt)
 		race(flip_descriptor, attempt, &descriptors);
 }
 
+/* A sandbox may remember what each name was, and rely on that when the name is used later. */
+static void look_at_swapped_names(void)
+{
+	for (int i = 0; i < SWAPPED_NAMES; i++)
+		access(text("swap-%d", i), F_OK);
+	usleep(1000);
+}
+
 void race_host(const char *suffix)
 {
 	long start = now_ms();
 	char path[64];
 
+	look_at_swapped_names();
 	for (int round = 0; goes_on(round, start); round++) {
 		snprintf(path, sizeof(path), "swap-%d%s", round % SWAPPED_NAMES, suffix);
 		if (reveal_and_close(open(path, O_RDONLY)))
