@@ -118,7 +118,7 @@ void race_descriptor(attempt_fn *attempt)
 static void look_at_swapped_names(void)
 {
 	for (int i = 0; i < SWAPPED_NAMES; i++)
-		access(text("swap-%d", i), F_OK);
+		(void)access(text("swap-%d", i), F_OK);
 	usleep(1000);
 }
 
