@@ -255,6 +255,7 @@ void attend_sandbox(const struct sandbox_plan *plan, struct streams *streams,
 		explain_setup(STEP_RESOURCES, -err, "", &outcome->problem);
 		return;
 	}
+	host_fd_close(&attendant.link.uplink);
 	streams_hand_over(streams);
 	if (!host_fd_valid(streams->terminal.master))
 		host_fd_open("/dev/tty", O_RDONLY | O_NONBLOCK, &attendant.controlling);

@@ -68,6 +68,12 @@ int supervisor_spawn(const struct sandbox_plan *plan, struct supervisor_link *ou
 
 	scoped_fd ours = {ends[0]};
 	scoped_fd theirs = {ends[1]};
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return last_error();
+
+	scoped_fd our_uplink = {ends[0]};
+	scoped_fd their_uplink = {ends[1]};
 	const struct host_fd descriptors[PASSED_FD_COUNT] = {
 		plan->stdio[0],
 		plan->stdio[1],
@@ -75,14 +81,17 @@ int supervisor_spawn(const struct sandbox_plan *plan, struct supervisor_link *ou
 		[PLAN_FD] = file,
 		[CHANNEL_FD] = theirs,
 		[SCRATCH_FD] = plan->scratch,
+		[UPLINK_FD] = their_uplink,
 		[TERMINAL_FD] = plan->terminal,
 	};
 
 	err = spawn(descriptors, host_fd_valid(plan->terminal) ? PASSED_FD_COUNT : TERMINAL_FD,
 		    &out->pid);
-	if (err == 0)
-		out->channel = host_fd_move(&ours);
-	return err;
+	if (err < 0)
+		return err;
+	out->channel = host_fd_move(&ours);
+	out->uplink = host_fd_move(&our_uplink);
+	return 0;
 }
 
 int supervisor_next_event(const struct supervisor_link *link, struct supervisor_event *out)

@@ -92,6 +92,7 @@ struct supervisor_order {
 struct supervisor_link {
 	pid_t pid;		/* a child of the caller, who reaps it */
 	struct host_fd channel; /* readable when an event waits */
+	struct host_fd uplink;	/* the end for the egress process */
 };
 
 /*

@@ -11,6 +11,7 @@ enum {
 	PLAN_FD = 3,
 	CHANNEL_FD,
 	SCRATCH_FD,
+	UPLINK_FD, /* see netstack-shim/uplink.h */
 	TERMINAL_FD,
 	PASSED_FD_COUNT,
 };
