@@ -21,6 +21,11 @@ __attribute__((returns_nonnull)) void *must_have(void *allocated);
 __attribute__((returns_nonnull)) char *text_copy(const char *text);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *text_format(const char *format, ...);
 
+static inline char *text_copy_optional(const char *text)
+{
+	return text ? text_copy(text) : NULL;
+}
+
 /* Frees what `slot` holds, and takes ownership of `text`. */
 void text_replace(char **slot, char *text);
 

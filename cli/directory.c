@@ -3,11 +3,26 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdalign.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/number.h"
 
 int directory_open(struct host_fd parent, const char *name, struct host_fd *out)
 {
 	return host_fd_open_at(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, out);
+}
+
+int directory_make(struct host_fd parent, const char *name, struct host_fd *out)
+{
+	int err = directory_open(parent, name, out);
+
+	if (err != -ENOENT)
+		return err;
+	if (mkdirat(parent.raw, name, 0700) < 0 && errno != EEXIST)
+		return last_error();
+	return directory_open(parent, name, out);
 }
 
 int directory_list(struct host_fd directory, struct text_list *names)
@@ -31,32 +46,84 @@ int directory_list(struct host_fd directory, struct text_list *names)
 	}
 }
 
-/* NOLINTBEGIN(misc-no-recursion): `depth` bounds it. */
-static int remove_entry(struct host_fd parent, const char *name, int depth)
+bool directory_is_empty(struct host_fd parent, const char *name)
 {
 	scoped_fd directory = HOST_FD_NONE;
+	scoped_list names = {0};
 
+	return directory_open(parent, name, &directory) == 0 &&
+	       directory_list(directory, &names) == 0 && names.count == 0;
+}
+
+static bool is_occupied(int err)
+{
+	return err == -ENOTEMPTY || err == -EEXIST;
+}
+
+/* Removes anything but a directory that has content. */
+static int remove_leaf(struct host_fd parent, const char *name)
+{
 	if (unlinkat(parent.raw, name, 0) == 0 || errno == ENOENT)
 		return 0;
-	if (errno != EISDIR)
-		return last_error();
-	if (unlinkat(parent.raw, name, AT_REMOVEDIR) == 0)
-		return 0;
-
-	int err = depth > 0 ? directory_open(parent, name, &directory) : last_error();
-
-	if (err == 0)
-		err = directory_clear(directory, depth - 1);
-	return err < 0 ? err : (int)checked(unlinkat(parent.raw, name, AT_REMOVEDIR));
+	return errno == EISDIR ? (int)checked(unlinkat(parent.raw, name, AT_REMOVEDIR))
+			       : last_error();
 }
 
-int directory_clear(struct host_fd directory, int depth)
+/* Moves a directory into `top`, under a number that is free there. */
+static int hoist(struct host_fd parent, const char *name, struct host_fd top, uint64_t *number)
 {
-	scoped_list names = {0};
-	int err = directory_list(directory, &names);
+	int err;
 
-	for (size_t i = 0; i < names.count && err == 0; i++)
-		err = remove_entry(directory, names.items[i], depth);
+	do
+		err = (int)checked(renameat(parent.raw, name, top.raw, decimal(++*number).text));
+	while (is_occupied(err) || err == -ENOTDIR);
 	return err;
 }
-/* NOLINTEND(misc-no-recursion) */
+
+static int flatten(struct host_fd top, const char *name, uint64_t *number)
+{
+	scoped_fd directory = HOST_FD_NONE;
+	scoped_list names = {0};
+	int err = directory_open(top, name, &directory);
+
+	if (err == 0)
+		err = directory_list(directory, &names);
+	for (size_t i = 0; i < names.count && err == 0; i++) {
+		err = remove_leaf(directory, names.items[i]);
+		if (is_occupied(err))
+			err = hoist(directory, names.items[i], top, number);
+	}
+	return err < 0 ? err : remove_leaf(top, name);
+}
+
+/* Deeper directories move up as their parents go, so depth costs no stack and no descriptors. */
+int directory_clear(struct host_fd directory)
+{
+	uint64_t number = 0;
+
+	for (;;) {
+		scoped_list names = {0};
+		int err = directory_list(directory, &names);
+
+		for (size_t i = 0; i < names.count && err == 0; i++) {
+			err = remove_leaf(directory, names.items[i]);
+			if (is_occupied(err))
+				err = flatten(directory, names.items[i], &number);
+		}
+		if (err < 0 || names.count == 0)
+			return err;
+	}
+}
+
+int directory_remove(struct host_fd parent, const char *name)
+{
+	scoped_fd directory = HOST_FD_NONE;
+	int err = remove_leaf(parent, name);
+
+	if (!is_occupied(err))
+		return err;
+	err = directory_open(parent, name, &directory);
+	if (err == 0)
+		err = directory_clear(directory);
+	return err < 0 ? err : remove_leaf(parent, name);
+}

@@ -5,9 +5,15 @@
 #include "base/text.h"
 
 int directory_open(struct host_fd parent, const char *name, struct host_fd *out);
+/* Opens it too, after making it if need be. */
+int directory_make(struct host_fd parent, const char *name, struct host_fd *out);
 
 /* Adds every name but `.` and `..` to `names`. */
 int directory_list(struct host_fd directory, struct text_list *names);
 
-/* Removes everything in it, down to `depth` levels of subdirectories. */
-int directory_clear(struct host_fd directory, int depth);
+bool directory_is_empty(struct host_fd parent, const char *name);
+
+/* Removes everything in it, however deep. */
+int directory_clear(struct host_fd directory);
+/* Removes whatever has this name, if anything has. */
+int directory_remove(struct host_fd parent, const char *name);

@@ -145,7 +145,7 @@ static void run_trial(struct outcome *outcome)
 		explain_setup(STEP_VIEW, -err, "/dev/null", &outcome->problem);
 		return;
 	}
-	if (setup_open(&setup, &policy, &outcome->problem) < 0)
+	if (setup_open(&setup, &policy, command, &outcome->problem) < 0)
 		return;
 
 	struct sandbox_plan plan = setup_plan(&setup, &policy, command);

@@ -28,12 +28,13 @@ static void say_hint(char *hint)
 }
 
 /* If the supervisor was lost, nobody knows what changed, and the work may be worth having. */
-static void keep_or_remove(const struct policy *policy, const struct sandbox *sandbox,
+static void keep_or_remove(const struct policy *policy, struct sandbox *sandbox,
 			   struct outcome *outcome)
 {
 	bool may_differ = outcome->finished ? outcome->target_changed : outcome->started;
+	bool wanted = policy->name ? !sandbox_is_hollow(sandbox) : may_differ && outcome->target;
 
-	if (may_differ && outcome->target && !policy->remove) {
+	if (wanted && !policy->remove) {
 		outcome->kept_name = text_copy(sandbox->name);
 		outcome->kept_path = text_copy(sandbox->path);
 		return;
@@ -72,7 +73,7 @@ static void say_summary(const struct setup *setup, const struct lookup *lookup,
 		say_hint(hint_env_interpreter(lookup));
 	if (outcome->cause == CAUSE_EXITED && status != 0)
 		say_hint(hint_repository(lookup->layout));
-	if (outcome->kept_name)
+	if (outcome->kept_name && (outcome->target_changed || !outcome->finished))
 		say("%s kept as sandbox %s in %s%s",
 		    outcome->finished ? "changes to the target are" : "any changes are",
 		    outcome->kept_name, outcome->kept_path,
@@ -81,7 +82,7 @@ static void say_summary(const struct setup *setup, const struct lookup *lookup,
 					     : "");
 }
 
-static void run_prepared(const struct policy *policy, char **command, const struct setup *setup,
+static void run_prepared(const struct policy *policy, char **command, struct setup *setup,
 			 struct streams *streams, struct host_fd signals, struct outcome *outcome)
 {
 	struct sandbox_plan plan = setup_plan(setup, policy, command);
@@ -118,7 +119,7 @@ static int run(const struct policy *policy, char **command, struct outcome *outc
 	syscall(SYS_close_range, STREAM_COUNT, ~0U, CLOSE_RANGE_CLOEXEC);
 	err = streams_open(&streams, &outcome->problem);
 	if (err == 0)
-		err = setup_open(&setup, policy, &outcome->problem);
+		err = setup_open(&setup, policy, command, &outcome->problem);
 	if (err == 0)
 		run_prepared(policy, command, &setup, &streams, signals, outcome);
 	return err;

@@ -1,130 +1,203 @@
 #include "cli/sandbox.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdint.h>
-#include <string.h>
+#include <stdio.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "cli/await.h"
 #include "cli/directory.h"
 
 enum {
 	MOST_ATTEMPTS = 100,
-	/* The scratch layer is flatter than this, whatever tree a guest builds. */
-	DEEPEST = 4,
+	PATIENCE_MS = 10000,
+	RETRY_MS = 5,
 };
 
-/* Returns -EAGAIN if it is in use, and -ENOENT if it went before the lock was ours. */
-static int open_locked(struct host_fd parent, const char *name, struct host_fd *out)
+static const char *parent_name(bool transient)
 {
-	scoped_fd directory = HOST_FD_NONE;
-	struct stat held;
-	struct stat named;
-	int err = directory_open(parent, name, &directory);
-
-	if (err < 0)
-		return err;
-	if (flock(directory.raw, LOCK_EX | LOCK_NB) < 0 || fstat(directory.raw, &held) < 0 ||
-	    fstatat(parent.raw, name, &named, AT_SYMLINK_NOFOLLOW) < 0)
-		return last_error();
-	if (held.st_ino != named.st_ino)
-		return -ENOENT;
-	*out = host_fd_move(&directory);
-	return 0;
+	return transient ? STATE_TRANSIENT : STATE_KEPT;
 }
 
-static int remove_locked(struct host_fd parent, const char *name, struct host_fd directory)
+static bool is_running(const struct sandbox *sandbox)
 {
-	int err = directory_clear(directory, DEEPEST);
+	struct flock probe = {.l_type = F_WRLCK};
 
-	return err < 0 ? err : (int)checked(unlinkat(parent.raw, name, AT_REMOVEDIR));
+	return fcntl(sandbox->directory.raw, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }
 
-/* This may take a directory that another run has made and not yet locked. That run tries again. */
-static void remove_leftovers(struct host_fd parent)
+int sandbox_open(const struct state *state, bool transient, const char *name, struct sandbox *out)
 {
-	scoped_list names = {0};
+	sandbox_close(out);
+	out->transient = transient;
+	out->name = text_copy(name);
+	out->path = text_format("%s/%s/%s", state->path, parent_name(transient), name);
 
-	directory_list(parent, &names);
-	for (size_t i = 0; i < names.count; i++) {
-		scoped_fd directory = HOST_FD_NONE;
+	int err = directory_open(state->directory, parent_name(transient), &out->parent);
 
-		if (open_locked(parent, names.items[i], &directory) == 0)
-			remove_locked(parent, names.items[i], directory);
-	}
-}
-
-static int claim_new_name(struct sandbox *sandbox)
-{
-	uint32_t random = 0;
-
-	if (getrandom(&random, sizeof(random), GRND_INSECURE) < 0)
-		return last_error();
-	text_replace(&sandbox->name, text_format("%08x", random));
-	if (mkdirat(sandbox->parent.raw, sandbox->name, 0700) < 0)
-		return last_error();
-	return open_locked(sandbox->parent, sandbox->name, &sandbox->directory);
-}
-
-static int open_parent(const struct state *state, const char *name, struct host_fd *out)
-{
-	int err = directory_open(state->directory, name, out);
-
-	if (err != -ENOENT)
-		return err;
-	if (mkdirat(state->directory.raw, name, 0700) < 0 && errno != EEXIST)
-		return last_error();
-	return directory_open(state->directory, name, out);
-}
-
-static int create(const struct state *state, bool transient, struct sandbox *sandbox)
-{
-	const char *parent = transient ? STATE_TRANSIENT : STATE_KEPT;
-	int err = open_parent(state, parent, &sandbox->parent);
-
-	if (err < 0)
-		return err;
-	if (transient)
-		remove_leftovers(sandbox->parent);
-	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-		err = claim_new_name(sandbox);
-		if (err != -EEXIST && err != -EAGAIN && err != -ENOENT)
-			break;
-	}
 	if (err == 0)
-		sandbox->path = text_format("%s/%s/%s", state->path, parent, sandbox->name);
+		err = directory_open(out->parent, name, &out->directory);
+	out->running = err == 0 && is_running(out);
 	return err;
 }
 
-int sandbox_create(const struct state *state, bool transient, struct sandbox *out,
-		   struct problem *problem)
+static int try_lock(struct sandbox *sandbox)
 {
-	struct sandbox sandbox = SANDBOX_NONE;
-	int err = create(state, transient, &sandbox);
+	struct stat held;
+	struct stat named;
+	int err = (int)checked(flock(sandbox->directory.raw, LOCK_EX | LOCK_NB));
 
-	if (err < 0) {
-		sandbox_close(&sandbox);
-		return problem_set(problem, err,
-				   "cannot make a sandbox in '%s': %s; set CORDON_STATE_DIR to a "
-				   "writable directory with free space",
-				   state->path, strerror(-err));
-	}
-	*out = sandbox;
-	return 0;
+	sandbox->running = err == -EAGAIN && is_running(sandbox);
+	if (err < 0)
+		return sandbox->running ? -EBUSY : err;
+	if (fstat(sandbox->directory.raw, &held) < 0 ||
+	    fstatat(sandbox->parent.raw, sandbox->name, &named, AT_SYMLINK_NOFOLLOW) < 0)
+		return last_error();
+	return held.st_ino == named.st_ino ? 0 : -ENOENT;
 }
 
-int sandbox_remove(const struct sandbox *sandbox)
+int sandbox_lock(struct sandbox *sandbox, bool wait)
 {
-	return remove_locked(sandbox->parent, sandbox->name, sandbox->directory);
+	const uint64_t deadline = clock_now() + (wait ? PATIENCE_MS : 0);
+	int err;
+
+	while ((err = try_lock(sandbox)) == -EAGAIN && clock_now() < deadline)
+		poll(NULL, 0, RETRY_MS);
+	return err;
+}
+
+void sandbox_unlock(struct sandbox *sandbox)
+{
+	flock(sandbox->directory.raw, LOCK_UN);
+}
+
+int sandbox_light_beacon(struct sandbox *sandbox)
+{
+	int err = directory_open(sandbox->directory, ".", &sandbox->beacon);
+
+	if (err < 0)
+		return err;
+	return (int)checked(
+		fcntl(sandbox->beacon.raw, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}));
+}
+
+static char *generate_name(void)
+{
+	uint32_t random = 0;
+
+	/* If this fails, every attempt after the first finds the name taken. */
+	(void)!getrandom(&random, sizeof(random), GRND_INSECURE);
+	return text_format("%08x", random);
+}
+
+static int create_in(const struct state *state, struct host_fd parent, bool transient,
+		     const char *name, struct sandbox *out)
+{
+	if (mkdirat(parent.raw, name, 0700) < 0)
+		return last_error();
+
+	int err = sandbox_open(state, transient, name, out);
+
+	return err < 0 ? err : sandbox_lock(out, true);
+}
+
+/* Until it is locked, another command may take the new directory for a leftover and remove it. */
+int sandbox_create(const struct state *state, bool transient, const char *name, struct sandbox *out)
+{
+	scoped_fd parent = HOST_FD_NONE;
+	int err = directory_make(state->directory, parent_name(transient), &parent);
+
+	if (err < 0)
+		return err;
+	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+		scoped_free char *chosen = name ? text_copy(name) : generate_name();
+
+		err = create_in(state, parent, transient, chosen, out);
+		if (err != -ENOENT && (name || err != -EEXIST))
+			break;
+	}
+	return err;
+}
+
+bool sandbox_is_hollow(const struct sandbox *sandbox)
+{
+	scoped_list names = {0};
+
+	if (directory_list(sandbox->directory, &names) < 0)
+		return false;
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+		struct stat status;
+
+		if (text_starts(name, "info"))
+			continue;
+		if (fstatat(sandbox->directory.raw, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+			return false;
+		if (S_ISDIR(status.st_mode) ? !directory_is_empty(sandbox->directory, name)
+					    : status.st_size > 0)
+			return false;
+	}
+	return true;
+}
+
+time_t sandbox_last_used(const struct sandbox *sandbox)
+{
+	static const char *const witnesses[] = {".", "journal"};
+	time_t latest = 0;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(witnesses); i++) {
+		struct stat status;
+
+		if (fstatat(sandbox->directory.raw, witnesses[i], &status, 0) == 0)
+			latest = MAX(latest, status.st_mtime);
+	}
+	return latest;
+}
+
+/* On a full disk this may fail, and removing must work then most of all. */
+static void move_to_transient(struct sandbox *sandbox)
+{
+	scoped_fd transient = HOST_FD_NONE;
+	scoped_free char *name = generate_name();
+
+	if (directory_make(sandbox->parent, "../" STATE_TRANSIENT, &transient) < 0 ||
+	    renameat2(sandbox->parent.raw, sandbox->name, transient.raw, name, RENAME_NOREPLACE) <
+		    0)
+		return;
+	host_fd_close(&sandbox->parent);
+	sandbox->parent = host_fd_move(&transient);
+	sandbox->transient = true;
+	text_replace(&sandbox->name, move_pointer(&name));
+}
+
+int sandbox_remove(struct sandbox *sandbox)
+{
+	scoped_free char *name = text_copy(sandbox->name);
+
+	if (!sandbox->transient)
+		move_to_transient(sandbox);
+
+	int err = directory_clear(sandbox->directory);
+
+	if (err == 0)
+		err = (int)checked(unlinkat(sandbox->parent.raw, sandbox->name, AT_REMOVEDIR));
+	text_replace(&sandbox->name, move_pointer(&name));
+	return err;
 }
 
 void sandbox_close(struct sandbox *sandbox)
 {
+	host_fd_close(&sandbox->beacon);
 	host_fd_close(&sandbox->directory);
 	host_fd_close(&sandbox->parent);
-	text_replace(&sandbox->name, NULL);
-	text_replace(&sandbox->path, NULL);
+	free(sandbox->name);
+	free(sandbox->path);
+	info_free(&sandbox->info);
+	*sandbox = SANDBOX_NONE;
 }

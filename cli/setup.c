@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include "cli/claim.h"
 #include "policy/environment.h"
 
-int setup_open(struct setup *setup, const struct policy *policy, struct problem *problem)
+int setup_open(struct setup *setup, const struct policy *policy, char *const *command,
+	       struct problem *problem)
 {
 	scoped_account account = {0};
 
@@ -18,7 +20,8 @@ int setup_open(struct setup *setup, const struct policy *policy, struct problem 
 	if (err < 0)
 		return err;
 	environment_build(policy, environ, setup->layout.home, account.name, &setup->environment);
-	return sandbox_create(&setup->state, policy->remove, &setup->sandbox, problem);
+	return claim_sandbox(&setup->state, policy, &setup->layout, command, &setup->sandbox,
+			     problem);
 }
 
 static mode_t current_umask(void)

@@ -16,7 +16,8 @@ struct setup {
 #define scoped_setup __attribute__((cleanup(setup_close))) struct setup
 
 /* On success there is a sandbox directory, which the caller keeps or removes. */
-int setup_open(struct setup *setup, const struct policy *policy, struct problem *problem);
+int setup_open(struct setup *setup, const struct policy *policy, char *const *command,
+	       struct problem *problem);
 
 /* The plan borrows from `setup`. The caller adds the standard descriptors. */
 struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,

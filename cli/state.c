@@ -37,7 +37,8 @@ static bool holds_only_state(struct host_fd directory)
 	if (directory_list(directory, &names) < 0)
 		return false;
 	return names.count ==
-	       (size_t)text_list_has(&names, STATE_KEPT) + text_list_has(&names, STATE_TRANSIENT);
+	       (size_t)text_list_has(&names, STATE_KEPT) + text_list_has(&names, STATE_TRANSIENT) +
+		       text_list_has(&names, STATE_HOMES) + text_list_has(&names, STATE_SAVED);
 }
 
 /* Returns -EPERM if it is somebody else's, and -ENOTEMPTY if it is open to others and in use. */
@@ -152,4 +153,12 @@ void state_close(struct state *state)
 {
 	host_fd_close(&state->directory);
 	text_replace(&state->path, NULL);
+}
+
+void state_list(const struct state *state, const char *subdirectory, struct text_list *names)
+{
+	scoped_fd directory = HOST_FD_NONE;
+
+	if (directory_open(state->directory, subdirectory, &directory) == 0)
+		directory_list(directory, names);
 }

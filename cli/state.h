@@ -3,11 +3,15 @@
 
 #include "base/fd.h"
 #include "base/problem.h"
+#include "base/text.h"
 #include "policy/account.h"
 
 #define STATE_KEPT "sandboxes"
 /* Sandboxes of --rm runs. One that nobody has locked is a leftover. */
 #define STATE_TRANSIENT "transient"
+#define STATE_HOMES "homes"
+/* What `apply --force` overwrote. */
+#define STATE_SAVED "saved"
 
 struct state {
 	struct host_fd directory;
@@ -23,3 +27,6 @@ struct state {
 /* Creates it if need be. */
 int state_open(const struct account *account, struct state *out, struct problem *problem);
 void state_close(struct state *state);
+
+/* Adds the names in one of its subdirectories, which may not exist yet. */
+void state_list(const struct state *state, const char *subdirectory, struct text_list *names);

@@ -343,6 +343,8 @@ void layout_free(struct layout *layout)
 	}
 	free(layout->parts);
 	free(layout->target);
+	free(layout->repository);
+	free(layout->git_dir);
 	free(layout->directory);
 	free(layout->home);
 	text_list_free(&layout->homes);

@@ -15,7 +15,10 @@
 struct layout {
 	struct view_part *parts;
 	size_t count;
-	char *target;	 /* NULL with --no-target */
+	char *target; /* NULL with --no-target */
+	/* If the target is a linked worktree: the repository, and its own directory there. */
+	char *repository;
+	char *git_dir;
 	char *directory; /* where the command starts */
 	char *home;	 /* $HOME inside */
 	/* The operator's homes, with links resolved. */

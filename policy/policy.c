@@ -9,6 +9,8 @@ const struct setting policy_settings[] = {
 	 "the project (default: the current directory)"},
 	{"no-target", 0, SETTING_FLAG, FIELD(no_target), NULL, "start in an empty directory"},
 	{"read-only", 0, SETTING_FLAG, FIELD(read_only), NULL, "make writes to the target fail"},
+	{"name", 0, SETTING_NAME, FIELD(name), "NAME",
+	 "keep the sandbox under NAME, or continue it"},
 	{"rm", 0, SETTING_FLAG, FIELD(remove), NULL, "throw the changes away at exit"},
 	{"allow-read", 0, SETTING_LIST, FIELD(allow_read), "PATH",
 	 "show another host path, or unseal a .env file"},

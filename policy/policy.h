@@ -12,6 +12,7 @@ struct policy {
 	char *target;
 	bool no_target;
 	bool read_only;
+	char *name;
 	bool remove;
 	struct text_list allow_read;
 	struct text_list variables;

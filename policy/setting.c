@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "policy/duration.h"
+#include "policy/name.h"
 
 const struct setting *setting_find(const struct setting *table, const char *name)
 {
@@ -53,7 +54,10 @@ int setting_apply(const struct setting *setting, void *model, const char *value,
 				   setting->name, setting->name, setting->value_name);
 	if (setting->kind == SETTING_DURATION)
 		return apply_duration(setting, field, value, problem);
-	if (setting->kind == SETTING_TEXT)
+	if (setting->kind == SETTING_NAME && !name_is_valid(value))
+		return problem_set(problem, -EINVAL, "--%s '%s' is not a name; use " NAME_RULE,
+				   setting->name, value);
+	if (setting->kind == SETTING_TEXT || setting->kind == SETTING_NAME)
 		text_replace(field, text_copy(value));
 	else
 		text_list_add(field, text_copy(value));
@@ -65,7 +69,7 @@ void setting_free_all(const struct setting *table, void *model)
 	for (; table->name; table++) {
 		void *field = (char *)model + table->offset;
 
-		if (table->kind == SETTING_TEXT)
+		if (table->kind == SETTING_TEXT || table->kind == SETTING_NAME)
 			text_replace(field, NULL);
 		else if (table->kind == SETTING_LIST || table->kind == SETTING_VARIABLES)
 			text_list_free(field);

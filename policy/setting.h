@@ -8,6 +8,7 @@
 enum setting_kind {
 	SETTING_FLAG,	   /* bool; takes no value */
 	SETTING_TEXT,	   /* char *, owned; the last value wins */
+	SETTING_NAME,	   /* as text, of a sandbox or a home */
 	SETTING_LIST,	   /* struct text_list; values add up */
 	SETTING_VARIABLES, /* as a list, of NAME or NAME=VALUE */
 	SETTING_DURATION,  /* uint64_t milliseconds, above zero */

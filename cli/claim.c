@@ -1,0 +1,153 @@
+#include "cli/claim.h"
+
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/escape.h"
+#include "base/scoped.h"
+#include "cli/catalog.h"
+#include "cli/directory.h"
+
+enum {
+	COMMAND_BYTES = 200
+};
+
+static int refuse_creation(const struct state *state, int err, struct problem *problem)
+{
+	return problem_set(problem, err,
+			   "cannot make a sandbox in '%s': %s; set CORDON_STATE_DIR to a writable "
+			   "directory with free space",
+			   state->path, strerror(-err));
+}
+
+static bool same_path(const char *left, const char *right)
+{
+	return left && right ? text_equal(left, right) : left == right;
+}
+
+static int check_continuable(const struct sandbox *sandbox, const struct policy *policy,
+			     const struct layout *layout, struct problem *problem)
+{
+	const struct info *info = &sandbox->info;
+
+	if (!same_path(info->target, layout->target)) {
+		scoped_free char *word = escape_shell_word(info->target ? info->target : "");
+
+		return problem_set(problem, -EXDEV,
+				   "sandbox %s has a different target; continue it with %s%s, or "
+				   "choose another --name",
+				   sandbox->name, info->target ? "-C " : "--no-target",
+				   info->target ? word : "");
+	}
+	if (!same_path(info->repository, layout->repository))
+		return problem_set(problem, -EXDEV,
+				   "the target's git repository is not the one that sandbox %s "
+				   "began with; choose another --name",
+				   sandbox->name);
+	if (policy->remove)
+		return problem_set(
+			problem, -EEXIST,
+			"--rm would throw away what sandbox %s already holds; drop --rm, "
+			"or choose another --name",
+			sandbox->name);
+	return 0;
+}
+
+/* Returns -ENOENT if the name is free, after removing a leftover that had it. */
+static int lock_existing(const struct state *state, bool transient, const char *name,
+			 struct sandbox *out)
+{
+	int err = sandbox_open(state, transient, name, out);
+
+	if (err == 0)
+		err = sandbox_lock(out, true);
+	if (err < 0 || !(transient || sandbox_is_hollow(out)))
+		return err;
+	err = sandbox_remove(out);
+	return err < 0 ? err : -ENOENT;
+}
+
+static int take_named(const struct state *state, const struct policy *policy,
+		      const struct layout *layout, struct sandbox *out, struct problem *problem)
+{
+	int err = lock_existing(state, true, policy->name, out);
+
+	if (err == -ENOENT)
+		err = lock_existing(state, false, policy->name, out);
+	if (err == -ENOENT) {
+		err = sandbox_create(state, policy->remove, policy->name, out);
+		return err < 0 ? refuse_creation(state, err, problem) : 0;
+	}
+	if (err == -EBUSY)
+		return problem_set(problem, err,
+				   "sandbox %s is in use by another run; wait for that to end, or "
+				   "choose another --name",
+				   policy->name);
+	if (err == 0)
+		err = catalog_read_info(out);
+	return err < 0 ? catalog_explain(out, err, problem)
+		       : check_continuable(out, policy, layout, problem);
+}
+
+static char *describe_command(char *const *command)
+{
+	scoped_free char *text = escape_shell_word(*command);
+
+	while (*++command && strlen(text) <= COMMAND_BYTES) {
+		scoped_free char *word = escape_shell_word(*command);
+
+		text_replace(&text, text_format("%s %s", text, word));
+	}
+	return text_format("%.*s%s", COMMAND_BYTES, text,
+			   strlen(text) > COMMAND_BYTES ? "..." : "");
+}
+
+static int note_run(struct sandbox *sandbox, const struct policy *policy,
+		    const struct layout *layout, char *const *command)
+{
+	struct info *info = &sandbox->info;
+
+	if (!info->created) {
+		info->created = time(NULL);
+		info->target = text_copy_optional(layout->target);
+		info->repository = text_copy_optional(layout->repository);
+		info->git_dir = text_copy_optional(layout->git_dir);
+	}
+	info->named = policy->name != NULL;
+	text_replace(&info->command, describe_command(command));
+
+	int err = info_write(sandbox->directory, info);
+
+	return err < 0 ? err : sandbox_light_beacon(sandbox);
+}
+
+/* A name may be taken in either of two directories, so those who choose one take turns. */
+static int await_turn(const struct state *state, struct host_fd *turn)
+{
+	int err = directory_open(state->directory, ".", turn);
+
+	return err < 0 ? err : (int)checked(flock(turn->raw, LOCK_EX));
+}
+
+int claim_sandbox(const struct state *state, const struct policy *policy,
+		  const struct layout *layout, char *const *command, struct sandbox *out,
+		  struct problem *problem)
+{
+	scoped_fd turn = HOST_FD_NONE;
+
+	if (policy->remove)
+		catalog_remove_leftovers(state);
+
+	int err = policy->name ? await_turn(state, &turn)
+			       : sandbox_create(state, policy->remove, NULL, out);
+
+	if (err < 0)
+		return refuse_creation(state, err, problem);
+	err = policy->name ? take_named(state, policy, layout, out, problem) : 0;
+	if (err < 0)
+		return err;
+	err = note_run(out, policy, layout, command);
+	if (err < 0 && sandbox_is_hollow(out))
+		sandbox_remove(out);
+	return err < 0 ? refuse_creation(state, err, problem) : 0;
+}

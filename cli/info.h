@@ -1,0 +1,25 @@
+/*
+ * What the launcher notes about a sandbox, in the file `info` of its directory. No guest chooses
+ * any of it, and none of it is a grant. docs/scratch-format.md has the layout.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "base/fd.h"
+
+/* Starts zeroed, and owns its strings. */
+struct info {
+	char *target;	  /* NULL with --no-target */
+	char *repository; /* the common git directory, if the target is a linked worktree */
+	char *git_dir;	  /* then, the worktree's own directory in it */
+	char *command;	  /* the start of the latest, as shell words */
+	bool named;	  /* by --name: it is kept even without changes */
+	time_t created;
+};
+
+/* -EPROTONOSUPPORT means a newer format, and -EBADMSG damage. */
+int info_read(struct host_fd sandbox, struct info *out);
+/* Replaces the file atomically. */
+int info_write(struct host_fd sandbox, const struct info *info);
+void info_free(struct info *info);
