@@ -1,5 +1,7 @@
 #include "vfs/change.h"
 
+#include <time.h>
+
 #include "vfs/lookup.h"
 #include "vfs/orphans.h"
 #include "vfs/records.h"
@@ -159,8 +161,13 @@ static int take_baseline(struct vfs *vfs, struct entry *entry, struct node *node
 	if (first->baseline && first->baseline->inode == node->inode)
 		*baseline = *first->baseline; /* another name of the same file */
 	else
-		*baseline = (struct baseline){state.attr.mode, node->inode, state.attr.size,
-					      state.attr.mtime, state.attr.ctime};
+		*baseline = (struct baseline){.mode = state.attr.mode,
+					      .inode = node->inode,
+					      .size = state.attr.size,
+					      .mtime = state.attr.mtime,
+					      .ctime = state.attr.ctime};
+	baseline->sealed = state.sealed;
+	clock_gettime(CLOCK_REALTIME, &baseline->taken);
 	entry->baseline = baseline;
 	record_baseline(&vfs->journal, entry);
 	return 0;

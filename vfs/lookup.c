@@ -77,14 +77,18 @@ struct node *lookup_create_host_node(struct vfs *vfs, struct entry *entry, mode_
 	return node;
 }
 
+bool lookup_seals_name(const char *name)
+{
+	return strcmp(name, ".env") == 0 || fnmatch(".env*.local", name, 0) == 0;
+}
+
 static bool is_sealed(const struct entry *origin, mode_t mode)
 {
 	if (origin->unsealed)
 		return false;
 	switch (mount_at(origin)->kind) {
 	case MOUNT_TARGET:
-		return S_ISREG(mode) && (strcmp(origin->name, ".env") == 0 ||
-					 fnmatch(".env*.local", origin->name, 0) == 0);
+		return S_ISREG(mode) && lookup_seals_name(origin->name);
 	case MOUNT_SYSTEM:
 	case MOUNT_PROC:
 	case MOUNT_SYS:

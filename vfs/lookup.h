@@ -28,5 +28,8 @@ int lookup_pin_origin(struct vfs *vfs, struct node *node, struct host_pin *pin,
 struct node *lookup_create_host_node(struct vfs *vfs, struct entry *entry, mode_t type,
 				     const char *link);
 
+/* Whether a regular file of the project is kept from guests for having this name. */
+bool lookup_seals_name(const char *name);
+
 /* Keeps a directory and those above it in sight even if the host removes them. */
 void lookup_keep_visible(struct node *directory);

@@ -32,6 +32,7 @@ void record_anchor(struct journal *journal, struct node *directory)
 	wire_put_u8(out, RECORD_ANCHOR);
 	wire_put_u64(out, directory->id);
 	put_entry(out, directory->origin);
+	wire_put_u8(out, directory->directory->kind == DIRECTORY_HOST);
 	wire_put_u8(out, RECORD_END);
 }
 
@@ -47,6 +48,8 @@ void record_baseline(struct journal *journal, struct entry *entry)
 	wire_put_u64(out, baseline->size);
 	put_time(out, baseline->mtime);
 	put_time(out, baseline->ctime);
+	wire_put_u8(out, baseline->sealed);
+	put_time(out, baseline->taken);
 	wire_put_u8(out, RECORD_END);
 }
 

@@ -19,6 +19,7 @@ struct replay {
 	struct vfs *vfs;
 	struct id_map nodes; /* by id */
 	char *target;	     /* the project that the layer belongs to */
+	bool without_view;   /* only the records tell which directories are the host's */
 };
 
 int replay_begin(struct replay *replay, struct vfs *vfs);

@@ -80,6 +80,7 @@ static int replay_anchor(struct replay *replay, struct wire_reader *in)
 	uint64_t id = wire_get_u64(in);
 	struct entry *entry;
 	int err = get_entry(replay, in, &entry);
+	bool showed_host = wire_get_u8(in);
 
 	if (err < 0)
 		return err;
@@ -95,6 +96,8 @@ static int replay_anchor(struct replay *replay, struct wire_reader *in)
 		if (!node)
 			return -ENOMEM;
 	}
+	if (replay->without_view)
+		node->directory->kind = showed_host ? DIRECTORY_HOST : DIRECTORY_PLAIN;
 	entry->anchor = node;
 	return introduce(replay, node, id);
 }
@@ -118,6 +121,8 @@ static int replay_baseline(struct replay *replay, struct wire_reader *in)
 	baseline->size = wire_get_u64(in);
 	baseline->mtime = get_time(in);
 	baseline->ctime = get_time(in);
+	baseline->sealed = wire_get_u8(in);
+	baseline->taken = get_time(in);
 	return 0;
 }
 

@@ -150,6 +150,8 @@ struct baseline {
 	uint64_t size;
 	struct timespec mtime;
 	struct timespec ctime;
+	bool sealed;
+	struct timespec taken; /* when this was noted */
 };
 
 struct entry {

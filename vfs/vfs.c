@@ -65,27 +65,11 @@ static int init_parts(struct vfs *vfs, const struct vfs_options *options)
 	return err < 0 ? err : scratch_init(&vfs->scratch, &vfs->host, options->scratch);
 }
 
-static bool is_referenced(void *backings, uint64_t number)
-{
-	return id_map_get(backings, (struct file_id){.inode = number}) != NULL;
-}
-
 /* A run that was killed leaves its stand-ins, its orphans and any file that it was just making. */
 static int remove_leftovers(struct vfs *vfs)
 {
-	struct id_map backings = {.seed = vfs->seed};
-	int err = 0;
-
 	sweep(vfs);
-	for_each_node(node, vfs) {
-		if (err == 0 && node->state.backing)
-			err = id_map_put(&backings, (struct file_id){.inode = node->state.backing},
-					 node);
-	}
-	if (err == 0)
-		err = scratch_tidy(&vfs->scratch, is_referenced, &backings);
-	id_map_free(&backings);
-	return err;
+	return sweep_backing_files(vfs);
 }
 
 static int open_journal(struct vfs *vfs, struct host_fd directory)
