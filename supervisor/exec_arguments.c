@@ -102,11 +102,11 @@ static long measure_list(struct reader *reader, struct guest_ptr list)
 
 static size_t total_limit(struct task *task)
 {
-	struct rlimit stack;
+	rlim_t share = task_limit(task, RLIMIT_STACK) / 4;
 
-	if (prlimit(task->tid, RLIMIT_STACK, NULL, &stack) < 0 || stack.rlim_cur / 4 < LEAST_TOTAL)
+	if (share < LEAST_TOTAL)
 		return LEAST_TOTAL;
-	return stack.rlim_cur / 4 < MOST_TOTAL ? stack.rlim_cur / 4 : MOST_TOTAL;
+	return share < MOST_TOTAL ? share : MOST_TOTAL;
 }
 
 long exec_check_arguments(struct task *task, struct guest_ptr argv, struct guest_ptr envp,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/scoped.h"
 #include "supervisor/notify.h"
@@ -34,9 +35,23 @@ int guest_read(struct task *task, void *to, struct guest_ptr from, size_t size)
 	return transfer(task, process_vm_readv, to, from, size);
 }
 
+/* A stack grows when a call writes below it, or /proc/PID/mem reads there, but not for us. */
+static bool grow_stack(struct task *task, struct guest_ptr to)
+{
+	scoped_fd memory = HOST_FD_NONE;
+	char byte;
+
+	return task_open_proc(task, "mem", O_RDONLY, &memory) == 0 &&
+	       pread(memory.raw, &byte, 1, (off_t)to.addr) == 1;
+}
+
 int guest_write(struct task *task, struct guest_ptr to, const void *from, size_t size)
 {
-	return transfer(task, process_vm_writev, (void *)from, to, size);
+	int err = transfer(task, process_vm_writev, (void *)from, to, size);
+
+	if (err == -EFAULT && grow_stack(task, to))
+		err = transfer(task, process_vm_writev, (void *)from, to, size);
+	return err;
 }
 
 int guest_read_optional(struct task *task, void *to, struct guest_ptr from, size_t size)
@@ -83,6 +98,17 @@ int guest_copy_path(struct task *task, struct guest_ptr from, struct guest_path 
 	return length < 0 ? length : 0;
 }
 
+int guest_check_room(struct task *task, int count)
+{
+	rlim_t limit = task_limit(task, RLIMIT_NOFILE);
+	struct statx unused;
+
+	/* Numbers are given out from below, so the first one tried is nearly always free. */
+	for (int number = limit < INT_MAX ? (int)limit : INT_MAX; number > 0 && count > 0;)
+		count -= task_stat_descriptor(task, --number, &unused) < 0;
+	return count > 0 ? -EMFILE : 0;
+}
+
 long guest_return_fd(struct task *task, struct host_fd *fd, bool close_on_exec)
 {
 	task->reply_fd = host_fd_move(fd);
@@ -107,9 +133,11 @@ int guest_add_pair(struct task *task, struct host_fd first, struct host_fd secon
 {
 	int added[2];
 
-	/* A descriptor cannot be taken back, so the memory is tried first. */
-	int err = guest_read(task, added, numbers, sizeof(added));
+	/* A descriptor cannot be taken back, so the room and the memory are tried first. */
+	int err = guest_check_room(task, 2);
 
+	if (err == 0)
+		err = guest_read(task, added, numbers, sizeof(added));
 	if (err == 0)
 		err = guest_write(task, numbers, added, sizeof(added));
 	if (err < 0)

@@ -26,6 +26,9 @@ int guest_write_optional(struct task *task, struct guest_ptr to, const void *fro
 int guest_copy_string(struct task *task, struct guest_ptr from, char *to, size_t size);
 int guest_copy_path(struct task *task, struct guest_ptr from, struct guest_path *out);
 
+/* -EMFILE unless the task could take `count` more descriptors. */
+int guest_check_room(struct task *task, int count);
+
 /* The rest is for handlers: descriptors can be added only while the task waits for an answer. */
 
 /* Takes `*fd`, and makes its number in the guest the call's result. Return what this returns. */

@@ -3,12 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/number.h"
 #include "base/proc_stat.h"
 #include "base/scoped.h"
 #include "supervisor/guest.h"
 #include "supervisor/init.h"
 #include "supervisor/notify.h"
+#include "supervisor/thread_name.h"
+#include "supervisor/zombies.h"
 #include "vfs/hash.h"
 
 enum {
@@ -19,8 +20,9 @@ static int describe(void *sandbox, pid_t tid, struct vfs_task *out)
 {
 	scoped_task task = task_find(sandbox, tid);
 
+	*out = (struct vfs_task){.pid = tid, .is_zombie = !task};
 	if (!task)
-		return -ESRCH;
+		return zombies_include(sandbox, tid) ? 0 : -ESRCH;
 	out->pid = task->pid;
 	out->is_init = task->pid == task->sandbox->init;
 	out->program = task->image ? task->image->program : NULL;
@@ -36,17 +38,35 @@ static void list(void *sandbox, pid_t pid, struct wire_writer *out)
 static int stat_descriptor(void *sandbox, pid_t tid, int number, struct statx *out)
 {
 	scoped_task task = task_find(sandbox, tid);
-	char name[3 + sizeof(struct decimal)] = "fd/";
 
-	memcpy(name + 3, decimal((unsigned)number).text, sizeof(struct decimal));
-	return task ? task_stat_proc(task, name, out) : -ESRCH;
+	return task ? task_stat_descriptor(task, number, out) : -ESRCH;
 }
 
 static int open_proc(void *sandbox, pid_t tid, const char *name, int flags, struct host_fd *out)
 {
 	scoped_task task = task_find(sandbox, tid);
+	int err = task ? task_open_proc(task, name, flags, out) : -ESRCH;
 
-	return task ? task_open_proc(task, name, flags, out) : -ESRCH;
+	return err == -ESRCH && flags == O_RDONLY ? zombie_open_proc(sandbox, tid, name, out) : err;
+}
+
+static void list_zombies(void *sandbox, struct wire_writer *out)
+{
+	zombies_list(sandbox, out);
+}
+
+static int open_name(void *sandbox, pid_t tid, struct host_fd *out)
+{
+	scoped_task task = task_find(sandbox, tid);
+
+	return task ? thread_name_open(task, out) : -ESRCH;
+}
+
+static bool written_name(void *sandbox, pid_t tid, char out[VFS_TASK_NAME_BYTES])
+{
+	scoped_task task = task_find(sandbox, tid);
+
+	return task && thread_name_get(task, out);
 }
 
 /* The kernel does not know that the loader has moved the start of a script's arguments. */
@@ -74,7 +94,7 @@ static int read_arguments(void *sandbox, pid_t tid, struct wire_writer *out)
 	scoped_free char *text = NULL;
 
 	if (!task)
-		return -ESRCH;
+		return zombies_include(sandbox, tid) ? 0 : -ESRCH;
 	if (!task->image) {
 		wire_put_raw(out, INIT_NAME, sizeof(INIT_NAME));
 		return 0;
@@ -135,6 +155,9 @@ struct vfs_guests hooks_for(struct sandbox *sandbox)
 		.stat_descriptor = stat_descriptor,
 		.open_proc = open_proc,
 		.read_arguments = read_arguments,
+		.list_zombies = list_zombies,
+		.open_name = open_name,
+		.written_name = written_name,
 		.denied_read = denied_read,
 		.going_slow = going_slow,
 		.wake = wake,

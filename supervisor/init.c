@@ -106,6 +106,15 @@ static struct init_report receive_report(struct host_fd gate, struct host_fd *li
 	return report;
 }
 
+/* posix_spawn(3) left the C library's own two signals ignored, and sigaction(2) refuses them. */
+static void restore_reserved_signals(void)
+{
+	const uint64_t by_default[4] = {0};
+
+	for (int signal = __SIGRTMIN; signal < SIGRTMIN; signal++)
+		syscall(SYS_rt_sigaction, signal, by_default, NULL, sizeof(uint64_t));
+}
+
 /* The tracer takes an exit before the exec for a failure, and its status for the errno. */
 static _Noreturn void become_command(const struct init_setup *setup)
 {
@@ -117,6 +126,7 @@ static _Noreturn void become_command(const struct init_setup *setup)
 		_exit(errno);
 	if (setup->inheritance.ignores_children)
 		signal(SIGCHLD, SIG_IGN);
+	restore_reserved_signals();
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	environ = (char **)plan->envp;

@@ -211,6 +211,7 @@ int supervisor_main(void)
 	static struct setup setup = {
 		.sandbox = {.channel = {CHANNEL_FD},
 			    .tasks_lock = PTHREAD_MUTEX_INITIALIZER,
+			    .zombies = {.lock = PTHREAD_MUTEX_INITIALIZER},
 			    .denials_lock = PTHREAD_MUTEX_INITIALIZER},
 	};
 	struct sandbox *sandbox = &setup.sandbox;

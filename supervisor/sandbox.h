@@ -1,7 +1,8 @@
 /*
  * The supervisor's state. The main thread is the tracer; workers answer notifications.
  *
- * Lock order: a task's `serving`; the VFS's own locks; `tasks_lock` or a task's `hold`, never both.
+ * Lock order: a task's `serving`; the VFS's own locks; the zombies'; `tasks_lock` or a task's
+ * `hold`, never both.
  */
 #pragma once
 
@@ -16,6 +17,12 @@ enum {
 	DENIAL_LIMIT = 100
 };
 
+struct zombies {
+	pthread_mutex_t lock;
+	struct wire_writer ids; /* of pid_t; some have been waited for since */
+	size_t prune_at;
+};
+
 struct sandbox {
 	struct vfs *vfs;
 	struct host_fd channel;
@@ -28,6 +35,7 @@ struct sandbox {
 
 	pthread_mutex_t tasks_lock;
 	struct id_map tasks;
+	struct zombies zombies;
 	struct task *_Atomic park_requests;
 	struct host_fd tracer_bell; /* an eventfd */
 	atomic_uint workers;

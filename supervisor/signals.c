@@ -3,6 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "supervisor/zombies.h"
+
 /* Only the kernel may queue a signal with the codes of kill and tgkill, so they travel here. */
 #define RELAYED 0x636f7200
 #define RELAYED_CODE_MASK 0xff

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "base/proc_stat.h"
 #include "base/scoped.h"
 #include "supervisor/exec.h"
+#include "supervisor/thread_name.h"
 
 /* Above the 6 MiB of arguments that Linux allows. */
 enum {
@@ -32,6 +32,7 @@ void image_release(struct image *image)
 static void task_free(struct task *task)
 {
 	exec_free(task->exec);
+	thread_name_free(task->name);
 	vfs_wait_cancel(&task->wait);
 	vfs_context_release(task->caller.context);
 	image_release(task->image);
@@ -143,12 +144,18 @@ static struct proc_name proc_name(pid_t tid, const char *name)
 	return result;
 }
 
+int process_open_proc(struct sandbox *sandbox, pid_t id, const char *name, int flags,
+		      struct host_fd *out)
+{
+	return host_fd_open_at(sandbox->proc, proc_name(id, name).text, flags, out);
+}
+
 int task_open_proc(struct task *task, const char *name, int flags, struct host_fd *out)
 {
 	scoped_lock(&task->hold);
 	if (task->gone || task->id_in_doubt)
 		return -ESRCH;
-	return host_fd_open_at(task->sandbox->proc, proc_name(task->tid, name).text, flags, out);
+	return process_open_proc(task->sandbox, task->tid, name, flags, out);
 }
 
 int task_stat_proc(struct task *task, const char *name, struct statx *out)
@@ -158,6 +165,24 @@ int task_stat_proc(struct task *task, const char *name, struct statx *out)
 		return -ESRCH;
 	return (int)checked(statx(task->sandbox->proc.raw, proc_name(task->tid, name).text, 0,
 				  STATX_BASIC_STATS | STATX_BTIME, out));
+}
+
+int task_stat_descriptor(struct task *task, int number, struct statx *out)
+{
+	char name[3 + sizeof(struct decimal)] = "fd/";
+
+	memcpy(name + 3, decimal((unsigned)number).text, sizeof(struct decimal));
+	return task_stat_proc(task, name, out);
+}
+
+rlim_t task_limit(struct task *task, int resource)
+{
+	struct rlimit limit = {0};
+
+	scoped_lock(&task->hold);
+	if (!task->gone && !task->id_in_doubt)
+		prlimit(task->tid, resource, NULL, &limit);
+	return limit.rlim_cur;
 }
 
 int task_read_proc(struct task *task, const char *name, char **out)
@@ -178,32 +203,17 @@ void tasks_list(struct sandbox *sandbox, pid_t which, struct wire_writer *out)
 	}
 }
 
-bool tasks_full(struct sandbox *sandbox)
+size_t tasks_count(struct sandbox *sandbox)
 {
 	scoped_lock(&sandbox->tasks_lock);
-	return sandbox->tasks.count >= TASK_LIMIT;
+	return sandbox->tasks.count;
 }
 
-static bool is_live(struct sandbox *sandbox, pid_t tid)
+bool tasks_has_live(struct sandbox *sandbox, pid_t tid)
 {
 	scoped_held_task task = task_hold(sandbox, tid);
 
 	return task != NULL;
-}
-
-bool tasks_include(struct sandbox *sandbox, pid_t id)
-{
-	scoped_fd fd = HOST_FD_NONE;
-	scoped_free char *text = NULL;
-
-	if (is_live(sandbox, id))
-		return true;
-	if (id <= 0 ||
-	    host_fd_open_at(sandbox->proc, proc_name(id, "stat").text, O_RDONLY, &fd) < 0 ||
-	    host_fd_read_all(fd, PROC_TEXT_LIMIT, &text) < 0)
-		return false;
-	return proc_stat_field(text, PROC_STAT_STATE)[0] == 'Z' &&
-	       is_live(sandbox, (pid_t)proc_stat_number(text, PROC_STAT_PARENT));
 }
 
 void tasks_set_undumpable(struct sandbox *sandbox, pid_t pid, bool undumpable)

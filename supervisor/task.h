@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <sys/resource.h>
+
 #include "supervisor/sandbox.h"
 #include "supervisor/x86_64.h"
 
@@ -59,6 +61,7 @@ struct task {
 
 	pthread_mutex_t hold;
 	bool gone;
+	struct thread_name *name; /* if it has been named through /proc */
 	bool id_in_doubt; /* an exec by a thread other than the first frees its id unannounced */
 
 	pthread_mutex_t serving; /* held for a call or a stop; guards the rest */
@@ -91,9 +94,16 @@ struct task *task_hold(struct sandbox *sandbox, pid_t tid);
 void task_unhold(struct task **task);
 #define scoped_held_task __attribute__((cleanup(task_unhold))) struct task *
 
+/* The host's /proc/ID/`name`. Nothing here makes sure that the id is a guest's. */
+int process_open_proc(struct sandbox *sandbox, pid_t id, const char *name, int flags,
+		      struct host_fd *out);
+
 /* The host's /proc/TID/`name`. */
 int task_open_proc(struct task *task, const char *name, int flags, struct host_fd *out);
 int task_stat_proc(struct task *task, const char *name, struct statx *out);
+int task_stat_descriptor(struct task *task, int number, struct statx *out);
+/* The soft limit; 0 if the task is gone. */
+rlim_t task_limit(struct task *task, int resource);
 /* Returns the length of the text, which the caller frees. */
 int task_read_proc(struct task *task, const char *name, char **out);
 
@@ -104,7 +114,6 @@ enum {
 
 /* Appends pid_t values. `which` is one of the above, or a process whose threads are wanted. */
 void tasks_list(struct sandbox *sandbox, pid_t which, struct wire_writer *out);
-bool tasks_full(struct sandbox *sandbox);
-/* Whether the id is a task's, or that of a guest's child that has ended and awaits its parent. */
-bool tasks_include(struct sandbox *sandbox, pid_t id);
+size_t tasks_count(struct sandbox *sandbox);
+bool tasks_has_live(struct sandbox *sandbox, pid_t tid);
 void tasks_set_undumpable(struct sandbox *sandbox, pid_t pid, bool undumpable);

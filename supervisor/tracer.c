@@ -14,6 +14,7 @@
 #include "supervisor/park.h"
 #include "supervisor/restart.h"
 #include "supervisor/signals.h"
+#include "supervisor/zombies.h"
 
 enum {
 	SYSCALL_STOP = SIGTRAP | 0x80,
@@ -109,6 +110,8 @@ static void forget(struct tracer *tracer, const siginfo_t *info)
 	newborns_claim(&tracer->newborns, info->si_pid);
 	if (!task)
 		return;
+	if (task->tid == task->pid)
+		zombies_add(sandbox, task->pid);
 	task_retire(task);
 	if (task->tid != task->pid)
 		return;

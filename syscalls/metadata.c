@@ -2,6 +2,7 @@
 #include <sys/time.h>
 #include <utime.h>
 
+#include "supervisor/signals.h"
 #include "syscalls/path.h"
 
 static int name_file_checked(struct task *task, struct guest_fd dir, struct guest_ptr path,
@@ -120,10 +121,27 @@ long sys_utime(struct task *task, const struct utime_args *args)
 			 (struct timespec[]){{given.actime, 0}, {given.modtime, 0}});
 }
 
+static int check_size_limit(struct task *task, struct vfs_path path, off_t length)
+{
+	struct statx status;
+
+	if (length < 0 || (rlim_t)length <= task_limit(task, RLIMIT_FSIZE) ||
+	    vfs_stat(&task->caller, path, &status) < 0 || !S_ISREG(status.stx_mode) ||
+	    (uint64_t)length <= status.stx_size)
+		return 0;
+
+	const siginfo_t info = signal_from(task->pid, SIGXFSZ, SI_USER);
+
+	signal_thread(task->sandbox, task->pid, task->tid, &info);
+	return -EFBIG;
+}
+
 long sys_truncate(struct task *task, const struct truncate_args *args)
 {
 	struct named_file name;
 	int err = name_file(task, CWD, args->path, 0, &name);
 
+	if (err == 0)
+		err = check_size_limit(task, name.path, (off_t)args->length);
 	return err < 0 ? err : vfs_truncate(&task->caller, name.path, (off_t)args->length);
 }

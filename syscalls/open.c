@@ -11,6 +11,9 @@ long sys_openat(struct task *task, const struct openat_args *args)
 	struct named_file name;
 	int err = name_file(task, args->dir, args->path, 0, &name);
 
+	/* Linux finds the number first, so an open that fails for want of one destroys nothing. */
+	if (err == 0 && (args->flags & (O_CREAT | O_TRUNC)))
+		err = guest_check_room(task, 1);
 	if (err == 0)
 		err = vfs_open(&task->caller, name.path, (int)args->flags, args->mode, &file);
 	return err < 0 ? err : guest_return_fd(task, &file, args->flags & O_CLOEXEC);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "supervisor/exec.h"
+#include "supervisor/zombies.h"
 #include "syscalls/handlers.h"
 
 long sys_clone(struct task *task, const struct clone_args *args)

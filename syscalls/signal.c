@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "supervisor/signals.h"
+#include "supervisor/zombies.h"
 #include "syscalls/handlers.h"
 
 static bool valid_signal(int signal)

@@ -170,6 +170,9 @@ static int check_open(const struct vfs_caller *caller, struct node *node, int fl
 static int open_node(const struct vfs_caller *caller, struct node *node, int flags,
 		     struct host_fd *out)
 {
+	if (proc_is_thread_name(node) && (access_for(flags) & W_OK))
+		return proc_open_to_rename(caller, node, out);
+
 	int err = check_open(caller, node, flags);
 
 	if (err < 0)
@@ -201,7 +204,7 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 	struct node *node = err < 0 ? NULL : place.node;
 
 	if (err < 0)
-		return err;
+		return err == -ENOTDIR && place.trailing_slash && (flags & O_CREAT) ? -EISDIR : err;
 	if (!node && place.end == END_NAME)
 		return open_missing(caller, &place, flags, mode, out);
 	if ((flags & O_CREAT) && (flags & O_EXCL))

@@ -56,16 +56,17 @@ static int each_in_task(struct vfs *vfs, struct proc_address task, address_visit
 {
 	struct vfs_task info;
 	int result = describe(vfs, task.tid, &info);
+	bool in_full = result == 0 && !info.is_init && !info.is_zombie;
 
 	for (size_t i = 0; i < ARRAY_LENGTH(task_entries) && result == 0; i++) {
 		enum proc_kind kind = task_entries[i].kind;
 
-		if (kind == PROC_THREADS ? task.kind == PROC_PROCESS : !info.is_init)
+		if (kind == PROC_THREADS ? task.kind == PROC_PROCESS : in_full)
 			result = visit(self, task_entries[i].name,
 				       (struct proc_address){kind, task.tid, 0});
 	}
 	for (size_t i = 0; i < proc_file_count && result == 0; i++) {
-		if (!info.is_init || proc_files[i].of_init_too)
+		if (in_full || proc_files[i].of_init_too)
 			result = visit(self, proc_files[i].name,
 				       (struct proc_address){PROC_FILE, task.tid, (int)i});
 	}
@@ -182,6 +183,10 @@ static int list_tasks(struct vfs *vfs, pid_t pid, struct lister *lister)
 	int result = 0;
 
 	vfs->guests.list(vfs->guests.self, pid, &list);
+	if (pid == 0 && vfs->guests.list_zombies)
+		vfs->guests.list_zombies(vfs->guests.self, &list);
+	else if (pid != 0 && list.size == 0)
+		wire_put_raw(&list, &pid, sizeof(pid));
 	if (list.failed || list.size == 0)
 		return list.failed ? -ENOMEM : 0;
 
@@ -189,10 +194,12 @@ static int list_tasks(struct vfs *vfs, pid_t pid, struct lister *lister)
 	size_t count = list.size / sizeof(pid_t);
 
 	qsort(ids, count, sizeof(pid_t), compare_ids);
-	for (size_t i = 0; i < count && result == 0; i++)
-		result = list_address(
-			lister, decimal((unsigned)ids[i]).text,
-			(struct proc_address){pid ? PROC_THREAD : PROC_PROCESS, ids[i], 0});
+	for (size_t i = 0; i < count && result == 0; i++) {
+		if (i == 0 || ids[i] != ids[i - 1])
+			result = list_address(
+				lister, decimal((unsigned)ids[i]).text,
+				(struct proc_address){pid ? PROC_THREAD : PROC_PROCESS, ids[i], 0});
+	}
 	return result;
 }
 
@@ -249,7 +256,7 @@ int proc_follow(const struct vfs_caller *caller, struct node *link, struct place
 
 	if (address.kind == PROC_SELF || address.kind == PROC_THREAD_SELF)
 		return follow_self(caller, link, place);
-	if (describe(vfs, address.tid, &task) < 0 || task.is_init)
+	if (describe(vfs, address.tid, &task) < 0 || task.is_init || task.is_zombie)
 		return -ENOENT;
 	place->entry = NULL;
 	if (address.kind == PROC_DESCRIPTOR) {

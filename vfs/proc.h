@@ -37,7 +37,7 @@ int proc_readlink(const struct vfs_caller *caller, struct node *link, char out[P
 struct proc_file {
 	const char *name;
 	mode_t mode;
-	bool of_init_too;
+	bool of_init_too; /* and of zombies */
 	/* NULL if the host's own file says nothing that it should not. */
 	int (*write)(struct vfs *vfs, const struct node *node, struct wire_writer *out);
 };
@@ -45,6 +45,9 @@ struct proc_file {
 extern const struct proc_file proc_files[];
 extern const size_t proc_file_count;
 
+/* Of all these files only a thread's name can be written, and only from its own process. */
+bool proc_is_thread_name(const struct node *node);
+int proc_open_to_rename(const struct vfs_caller *caller, struct node *node, struct host_fd *out);
 int proc_open(struct vfs *vfs, struct node *node, struct host_fd *out);
 /* 0 if the task has none. */
 dev_t proc_controlling_terminal(struct vfs *vfs, pid_t tid);

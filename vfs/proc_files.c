@@ -51,14 +51,50 @@ static bool starts_with(const char *line, const char *prefix)
 	return strncmp(line, prefix, strlen(prefix)) == 0;
 }
 
+static void put_escaped(struct wire_writer *out, const char *text, const char *special)
+{
+	for (; *text; text++) {
+		if (strchr(special, *text))
+			wire_print(out, "\\%03o", (unsigned char)*text);
+		else
+			wire_put_u8(out, (uint8_t)*text);
+	}
+}
+
+static bool written_name(struct vfs *vfs, const struct node *node, char out[VFS_TASK_NAME_BYTES])
+{
+	return vfs->guests.written_name &&
+	       vfs->guests.written_name(vfs->guests.self, node->proc.tid, out);
+}
+
+static int write_comm(struct vfs *vfs, const struct node *node, struct wire_writer *out)
+{
+	char name[VFS_TASK_NAME_BYTES];
+	scoped_free char *text = NULL;
+
+	if (written_name(vfs, node, name)) {
+		put_line(out, name);
+		return 0;
+	}
+
+	ssize_t length = read_host_file(vfs, node->proc.tid, "comm", &text);
+
+	if (length > 0)
+		wire_put_raw(out, text, (size_t)length);
+	return length < 0 ? (int)length : 0;
+}
+
 static void status_line(struct vfs *vfs, const struct node *node, const char *line,
 			struct wire_writer *out)
 {
+	char name[VFS_TASK_NAME_BYTES];
 	struct vfs_task task;
 
 	/* Programs that see a tracer take it for a debugger, and break into it. */
 	if (starts_with(line, "TracerPid:"))
 		put_line(out, "TracerPid:\t0");
+	else if (starts_with(line, "Name:") && written_name(vfs, node, name))
+		wire_print(out, "Name:\t%.*s\n", (int)strcspn(name, "\n"), name);
 	else if (starts_with(line, "Umask:") &&
 		 vfs->guests.describe(vfs->guests.self, node->proc.tid, &task) == 0)
 		wire_print(out, "Umask:\t%04o\n", task.umask);
@@ -69,16 +105,6 @@ static void status_line(struct vfs *vfs, const struct node *node, const char *li
 static int write_status(struct vfs *vfs, const struct node *node, struct wire_writer *out)
 {
 	return rewrite_lines(vfs, node, "status", status_line, out);
-}
-
-static void put_escaped(struct wire_writer *out, const char *text, const char *special)
-{
-	for (; *text; text++) {
-		if (strchr(special, *text))
-			wire_print(out, "\\%03o", (unsigned char)*text);
-		else
-			wire_put_u8(out, (uint8_t)*text);
-	}
 }
 
 static struct node *mapped_node(struct vfs *vfs, const char *host_path)
@@ -197,7 +223,7 @@ const struct proc_file proc_files[] = {
 	{"auxv", 0400, false, NULL},
 	{"cgroup", 0444, true, write_cgroup},
 	{"cmdline", 0444, true, write_cmdline},
-	{"comm", 0444, true, NULL},
+	{"comm", 0644, true, write_comm},
 	{"environ", 0400, false, NULL},
 	{"io", 0400, false, NULL},
 	{"limits", 0444, false, NULL},
@@ -244,6 +270,22 @@ int proc_open(struct vfs *vfs, struct node *node, struct host_fd *out)
 	else
 		err = open_written(vfs, node, file ? file->write : write_description, out);
 	return err == -ESRCH ? -ENOENT : err;
+}
+
+bool proc_is_thread_name(const struct node *node)
+{
+	return node->proc.kind == PROC_FILE && proc_files[node->proc.number].write == write_comm;
+}
+
+int proc_open_to_rename(const struct vfs_caller *caller, struct node *node, struct host_fd *out)
+{
+	const struct vfs_guests *guests = &caller->vfs->guests;
+	struct vfs_task task;
+
+	if (!guests->open_name || guests->describe(guests->self, node->proc.tid, &task) < 0 ||
+	    task.pid != caller->pid)
+		return -EACCES;
+	return guests->open_name(guests->self, node->proc.tid, out);
 }
 
 dev_t proc_controlling_terminal(struct vfs *vfs, pid_t tid)

@@ -22,16 +22,21 @@ struct vfs;
 struct node;	    /* a file */
 struct vfs_context; /* a working directory and a umask, shared under CLONE_FS */
 
+enum {
+	VFS_TASK_NAME_BYTES = 16
+};
+
 /* What /proc shows of a task. The nodes are borrowed until the current VFS call returns. */
 struct vfs_task {
 	pid_t pid;
-	bool is_init; /* cordon's own: only its name and state are shown */
+	bool is_init;	/* cordon's own: only its name and state are shown */
+	bool is_zombie; /* likewise, and the rest is unset */
 	mode_t umask;
 	struct node *cwd;
 	struct node *program; /* NULL for a memfd */
 };
 
-/* Every hook that takes a `tid` fails with -ESRCH unless that is a live task of the sandbox. */
+/* Every hook that takes a `tid` fails with -ESRCH unless that is a task of the sandbox. */
 struct vfs_guests {
 	void *self;
 	int (*describe)(void *self, pid_t tid, struct vfs_task *out);
@@ -42,6 +47,12 @@ struct vfs_guests {
 	/* Opens the host's /proc/TID/`name`. */
 	int (*open_proc)(void *self, pid_t tid, const char *name, int flags, struct host_fd *out);
 	int (*read_arguments)(void *self, pid_t tid, struct wire_writer *out);
+	/* These three may be NULL. The first appends the ids of processes that await their parent.
+	 */
+	void (*list_zombies)(void *self, struct wire_writer *out);
+	/* A file that names the task as its `comm` does, and the name, if one was written there. */
+	int (*open_name)(void *self, pid_t tid, struct host_fd *out);
+	bool (*written_name)(void *self, pid_t tid, char out[VFS_TASK_NAME_BYTES]);
 	void (*denied_read)(void *self, pid_t tid, const char *path);
 	/* The calling thread is about to be busy for long. */
 	void (*going_slow)(void *self);

@@ -134,8 +134,11 @@ static int make_way(struct vfs *vfs, struct entry *entry)
 		return 0;
 	}
 	err = place_view_node(vfs, entry, entry->parent->mount, S_IFDIR | 0755, NULL);
-	if (err == 0)
-		entry->node->state.attr.uid = entry->node->state.attr.gid = 0;
+	/* Below the home or /tmp, it is as if the user had made it. */
+	if (err == 0 && !(entry->parent->state.attr.mode & S_ISVTX)) {
+		entry->node->state.attr.uid = entry->parent->state.attr.uid;
+		entry->node->state.attr.gid = entry->parent->state.attr.gid;
+	}
 	return err;
 }
 

@@ -116,3 +116,12 @@ FILE_CASE(structures_may_not_cross_the_edge)
 	FAILS(syscall(SYS_setxattr, "file", "user.a", cut, 16, 0), EFAULT);
 	FAILS(syscall(SYS_fcntl, OK(open("file", O_RDWR)), F_SETLK, cut), EFAULT);
 }
+
+/* A leaf function can pass a buffer on a page of the stack that nothing has touched yet. */
+CASE(result_grows_the_stack)
+{
+	struct stat *far_down = (struct stat *)((char *)__builtin_frame_address(0) - (2 << 20));
+
+	OK(syscall(SYS_stat, "/", far_down));
+	CHECK(S_ISDIR(far_down->st_mode));
+}

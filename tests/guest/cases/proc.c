@@ -82,6 +82,7 @@ CASE(child_is_there_until_reaped)
 	OK(kill(child, SIGKILL));
 	OK(waitid(P_PID, child, &info, WEXITED | WNOWAIT));
 	CHECK(strstr(content(text("/proc/%d/stat", child)), ") Z "));
+	CHECK(lists("/proc", child));
 	outcome(child);
 	CHECK(!exists(text("/proc/%d", child)));
 }
