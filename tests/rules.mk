@@ -30,7 +30,7 @@ $(HOST_PROGRAMS): $(TEST_BIN)/%: $(BUILD)/obj/tests/e2e/%.o
 	$(LINK) -o $@ $^
 
 test-programs: $(HOST_PROGRAMS)
-include $(wildcard tests/guest/rules.mk)
+include $(wildcard tests/*/rules.mk)
 
 PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e $(PYTEST_FLAGS)
 
@@ -41,7 +41,7 @@ test-slow: all test-programs
 	$(PYTEST) -m slow
 
 LINTED_C := $(shell find * -name '*.[ch]' -not -path 'build/*' -not -path '$(BUILD)/*')
-LINTED_SHELL := $(shell grep -rlsE '^.!.*\<(ba)?sh$$' .ci scripts)
+LINTED_SHELL := $(shell grep -rlsE '^.!.*\<(ba)?sh$$' .ci scripts tests)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINTED_C)))
 
 .PHONY: lint lint-format lint-tidy lint-shell lint-python format

@@ -1,0 +1,33 @@
+# Fuzzing. docs/fuzzing.md describes the targets.
+
+FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
+FUZZ_SECONDS ?= 600
+FUZZ_FLAGS ?=
+
+# Code outside the library is fuzzed by adding to FUZZ_SOURCES and FUZZ_LIBS in its own rules.mk.
+FUZZ_SOURCES += tests/fuzz/target.c $(wildcard tests/unit/support_vfs*.c)
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZ_PROGRAMS := $(addprefix $(BUILD)/fuzz-,$(FUZZ_TARGETS))
+
+$(BUILD)/libfuzzed.a: $(call objects,$(FUZZ_SOURCES))
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(FUZZ_PROGRAMS): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/targets/%.o $(BUILD)/libfuzzed.a $(LIBRARY)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS) $(FUZZ_LIBS)
+
+.PHONY: fuzz test-fuzz fuzz-programs
+fuzz-programs:
+	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -g' SANITIZE=fuzzer-no-link,address,undefined \
+		$(addprefix $(FUZZ_BUILD)/fuzz-,$(FUZZ_TARGETS))
+
+fuzz: $(addprefix fuzz-long-,$(FUZZ_TARGETS))
+test-fuzz: $(addprefix fuzz-short-,$(FUZZ_TARGETS))
+
+fuzz-long-%: fuzz-programs
+	tests/fuzz/run-target $(FUZZ_BUILD) $* $(FUZZ_BUILD)/corpus/$* \
+		-max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
+
+fuzz-short-%: fuzz-programs
+	rm -rf $(FUZZ_BUILD)/short/$*
+	tests/fuzz/run-target $(FUZZ_BUILD) $* $(FUZZ_BUILD)/short/$* -max_total_time=2 -seed=1

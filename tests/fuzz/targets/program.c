@@ -1,0 +1,89 @@
+/*
+ * ELF headers and `#!` lines, through the whole of exec_plan(). The input is up to three files,
+ * named 0, 1 and 2, with SEPARATOR between them; 0 is executed. The loader checks nothing, so a
+ * plan must be sound as it stands.
+ */
+#include <unistd.h>
+
+#include "supervisor/exec.h"
+#include "supervisor/exec_plan.h"
+#include "tests/fuzz/target.h"
+
+#define SEPARATOR "<next>"
+
+static const char *const file_names[] = {"0", "1", "2"};
+
+static void write_files(struct rig *rig, const uint8_t *data, size_t size)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(file_names); i++) {
+		const uint8_t *separator = memmem(data, size, SEPARATOR, strlen(SEPARATOR));
+		size_t length = separator ? (size_t)(separator - data) : size;
+		size_t used = separator ? length + strlen(SEPARATOR) : size;
+		scoped_fd file = HOST_FD_NONE;
+
+		/* ETXTBSY here would mean that the last plan still holds its program. */
+		REQUIRE(vfs_open(&rig->caller, rig_path(file_names[i]),
+				 O_WRONLY | O_CREAT | O_TRUNC, 0755, &file) == 0);
+		REQUIRE(host_fd_write_all(file, data, length) == 0);
+		data += used;
+		size -= used;
+	}
+}
+
+static void check_image(const struct loader_image *image)
+{
+	REQUIRE(image->segment_count > 0 && image->segment_count <= LOADER_SEGMENT_LIMIT);
+	REQUIRE(image->start < image->end && image->end <= UINT64_C(1) << 47);
+	REQUIRE(image->start % LOADER_PAGE == 0 && image->end % LOADER_PAGE == 0);
+	REQUIRE(image->alignment >= LOADER_PAGE && __builtin_popcountl(image->alignment) == 1);
+	REQUIRE(!image->headers || (image->headers >= image->start && image->headers < image->end));
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const struct loader_segment *segment = &image->segments[i];
+
+		REQUIRE(segment->address >= image->start && segment->address < image->end);
+		REQUIRE(segment->memory_size <= image->end - segment->address);
+		REQUIRE(segment->file_size <= segment->memory_size);
+		REQUIRE(!segment->file_size ||
+			segment->address % LOADER_PAGE == segment->offset % LOADER_PAGE);
+	}
+}
+
+static void check_plan(const struct exec *exec)
+{
+	const struct loader_plan *plan = &exec->plan;
+	size_t strings = 0;
+
+	check_image(&plan->program);
+	REQUIRE(host_fd_valid(exec->interpreter) == (plan->interpreter.segment_count > 0));
+	if (host_fd_valid(exec->interpreter))
+		check_image(&plan->interpreter);
+	REQUIRE(plan->prefix_size <= sizeof(plan->prefix));
+	for (size_t i = 0; i < plan->prefix_size; i++)
+		strings += plan->prefix[i] == '\0';
+	REQUIRE(strings == plan->prefix_count && !memchr(plan->prefix, '\n', plan->prefix_size));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct sandbox sandbox;
+	struct rig *rig = fuzz_rig();
+	const char *const argv[] = {"name", "argument", NULL};
+	const struct exec_call call = {
+		.dir = {AT_FDCWD}, .path = {(uint64_t)file_names[0]}, .argv = {(uint64_t)argv}};
+	struct exec *exec = NULL;
+
+	if (!rig->caller.vfs)
+		REQUIRE(rig_start(rig) == 0);
+
+	struct task task = {.sandbox = &sandbox,
+			    .tid = gettid(),
+			    .caller = rig->caller,
+			    .hold = PTHREAD_MUTEX_INITIALIZER};
+
+	sandbox.missing_interpreter[0] = '\0';
+	write_files(rig, data, size);
+	if (exec_plan(&task, &call, &exec) == 0)
+		check_plan(exec);
+	exec_free(exec);
+	return 0;
+}
