@@ -9,10 +9,12 @@ enum proc_stat_field {
 	PROC_STAT_GROUP = 5,
 	PROC_STAT_TERMINAL = 7,
 	PROC_STAT_USER_TIME = 14, /* then system time, and the two of waited-for children */
+	PROC_STAT_CODE_START = 26,
 	PROC_STAT_PROCESSOR = 39,
 	PROC_STAT_ARGUMENTS_START = 48,
 	PROC_STAT_ARGUMENTS_END = 49,
 	PROC_STAT_ENVIRONMENT_END = 51,
+	PROC_STAT_EXIT_CODE = 52,
 };
 
 /* Where the field starts, or "" if there is none. */

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -30,24 +29,6 @@ int streams_fill_closed(void)
 	return 0;
 }
 
-static int socket_option(struct host_fd fd, int name)
-{
-	int value = -1;
-	socklen_t size = sizeof(value);
-
-	return getsockopt(fd.raw, SOL_SOCKET, name, &value, &size) == 0 ? value : -1;
-}
-
-static bool is_connected_unix_stream(struct host_fd fd)
-{
-	struct sockaddr_storage peer;
-	socklen_t size = sizeof(peer);
-
-	return socket_option(fd, SO_DOMAIN) == AF_UNIX &&
-	       socket_option(fd, SO_TYPE) == SOCK_STREAM &&
-	       getpeername(fd.raw, (struct sockaddr *)&peer, &size) == 0;
-}
-
 /* Depending on the kernel, these have no file type or claim to be regular. */
 static bool is_kernel_object(struct host_fd fd)
 {
@@ -60,19 +41,24 @@ static bool is_kernel_object(struct host_fd fd)
 
 enum stream_kind stream_classify(struct host_fd fd)
 {
+	int flags = fcntl(fd.raw, F_GETFL);
 	struct stat status;
 
-	if (fstat(fd.raw, &status) < 0 || (fcntl(fd.raw, F_GETFL) & O_PATH))
+	if (fstat(fd.raw, &status) < 0 || (flags & O_PATH))
 		return STREAM_HANDLE;
 	switch (status.st_mode & S_IFMT) {
 	case S_IFDIR:
 		return STREAM_DIRECTORY;
-	case S_IFSOCK:
-		return is_connected_unix_stream(fd) ? STREAM_DIRECT : STREAM_RELAYED;
+	case S_IFSOCK: /* it could name an address, carry descriptors, or be shut down for others */
+		return STREAM_RELAYED;
 	case S_IFCHR:
 		return isatty(fd.raw) ? STREAM_TERMINAL : STREAM_DIRECT;
 	case S_IFREG:
-		return is_kernel_object(fd) ? STREAM_HANDLE : STREAM_DIRECT;
+		if (is_kernel_object(fd))
+			return STREAM_HANDLE;
+		/* `>>` grants appending, but the descriptor could also truncate and overwrite. */
+		return (flags & O_APPEND) && (flags & O_ACCMODE) != O_RDONLY ? STREAM_RELAYED
+									     : STREAM_DIRECT;
 	case S_IFIFO:
 	case S_IFBLK:
 		return STREAM_DIRECT;

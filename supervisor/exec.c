@@ -45,6 +45,11 @@ static int redirect(struct task *task, const struct exec_call *call, struct call
 	int dir = task->image ? AT_FDCWD : task->sandbox->loader.raw;
 	int err = task->image ? find_loader_path(task, site, &path) : 0;
 
+	/* A filter of the guest's own may allow only the call that it made. */
+	if (task->image && site->number == SYS_execve) {
+		site->arguments[0] = path.addr;
+		return err;
+	}
 	*site = (struct call_site){SYS_execveat,
 				   {(uint64_t)dir, path.addr, call->argv.addr, call->envp.addr,
 				    task->image ? 0 : AT_EMPTY_PATH},
@@ -154,6 +159,7 @@ bool exec_on_done(struct sandbox *sandbox, pid_t pid)
 		return false;
 	}
 	task->exec = exec;
+	task->filtered = caller->filtered;
 	task_retire(caller);
 	if (leader && leader != caller)
 		task_retire(leader);
@@ -166,7 +172,8 @@ static int give_image(struct task *task, struct host_fd file, struct loader_imag
 	return image->fd < 0 ? image->fd : 0;
 }
 
-long exec_serve_loader(struct task *task, struct guest_ptr plan, struct guest_ptr loader_path)
+long exec_serve_loader(struct task *task, struct guest_ptr plan, struct guest_ptr loader_path,
+		       struct guest_ptr call_instruction)
 {
 	struct exec *exec = task->exec;
 
@@ -183,5 +190,6 @@ long exec_serve_loader(struct task *task, struct guest_ptr plan, struct guest_pt
 		err = guest_write(task, plan, &exec->plan,
 				  offsetof(struct loader_plan, prefix) + exec->plan.prefix_size);
 	exec_free(exec);
+	task->image->call_instruction = call_instruction.addr;
 	return err;
 }

@@ -20,4 +20,5 @@ void exec_on_call(struct task *task);
  */
 bool exec_on_done(struct sandbox *sandbox, pid_t pid);
 
-long exec_serve_loader(struct task *task, struct guest_ptr plan, struct guest_ptr loader_path);
+long exec_serve_loader(struct task *task, struct guest_ptr plan, struct guest_ptr loader_path,
+		       struct guest_ptr call_instruction);

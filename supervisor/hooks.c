@@ -10,7 +10,6 @@
 #include "supervisor/notify.h"
 #include "supervisor/thread_name.h"
 #include "supervisor/zombies.h"
-#include "vfs/hash.h"
 
 enum {
 	ARGUMENTS_LIMIT = 8 << 20
@@ -110,19 +109,6 @@ static int read_arguments(void *sandbox, pid_t tid, struct wire_writer *out)
 	return 0;
 }
 
-static bool is_news(struct sandbox *sandbox, uint64_t denial)
-{
-	scoped_lock(&sandbox->denials_lock);
-	for (size_t i = 0; i < sandbox->denial_count; i++) {
-		if (sandbox->denials[i] == denial)
-			return false;
-	}
-	if (sandbox->denial_count == DENIAL_LIMIT)
-		return false;
-	sandbox->denials[sandbox->denial_count++] = denial;
-	return true;
-}
-
 static void denied_read(void *self, pid_t tid, const char *path)
 {
 	struct sandbox *sandbox = self;
@@ -132,8 +118,7 @@ static void denied_read(void *self, pid_t tid, const char *path)
 	snprintf(event.program, sizeof(event.program), "%s",
 		 task && task->image ? task->image->name : "cordon");
 	snprintf(event.object, sizeof(event.object), "%s", path);
-	if (is_news(sandbox, hash_bytes(&event, sizeof(event), sandbox->tasks.seed)))
-		sandbox_tell(sandbox, &event, false);
+	sandbox_tell_denial(sandbox, &event);
 }
 
 static void going_slow(void *sandbox)
@@ -158,6 +143,7 @@ struct vfs_guests hooks_for(struct sandbox *sandbox)
 		.list_zombies = list_zombies,
 		.open_name = open_name,
 		.written_name = written_name,
+		.moves_descriptors = true,
 		.denied_read = denied_read,
 		.going_slow = going_slow,
 		.wake = wake,

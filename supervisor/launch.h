@@ -55,6 +55,9 @@ enum supervisor_event_kind {
 	EVENT_FINISHED,
 };
 
+#define EVENT_TAMPERED (EVENT_FINISHED + 1)
+#define EVENT_DENIED_TRACING (EVENT_FINISHED + 2)
+
 enum setup_step {
 	STEP_PROC,    /* /proc is missing, or belongs to another pid namespace */
 	STEP_LOADER,  /* making the loader's executable memfd */

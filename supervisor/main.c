@@ -13,6 +13,7 @@
 #include "supervisor/embedded.h"
 #include "supervisor/hooks.h"
 #include "supervisor/init.h"
+#include "supervisor/ipc.h"
 #include "supervisor/notify.h"
 #include "supervisor/plan.h"
 #include "supervisor/tracer.h"
@@ -171,6 +172,9 @@ static int prepare_tracer(struct setup *setup)
 
 	(void)highest;
 	setup->event.step = STEP_RESOURCES;
+	setup->sandbox.ipc = ipc_create();
+	if (!setup->sandbox.ipc)
+		return -ENOMEM;
 	setup->event.walls.sync_wake_up = notify_use_sync_wake_up(&setup->sandbox);
 	sigemptyset(&children);
 	sigaddset(&children, SIGCHLD);
@@ -220,8 +224,8 @@ int supervisor_main(void)
 
 	event->kind = err < 0 ? EVENT_FAILED : EVENT_READY;
 	event->code = -err;
-	sandbox_tell(sandbox, event, true);
-	if (err < 0 || init_release(setup.gate) < 0)
+	/* The launcher may have died before PR_SET_PDEATHSIG was set. */
+	if (!sandbox_tell(sandbox, event, true) || err < 0 || init_release(setup.gate) < 0)
 		_exit(1);
 
 	event->kind = EVENT_FINISHED;

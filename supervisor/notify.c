@@ -3,8 +3,11 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 
 #include "base/scoped.h"
+#include "supervisor/errand.h"
+#include "supervisor/follow.h"
 #include "supervisor/park.h"
 #include "syscalls/handlers.h"
 
@@ -62,6 +65,29 @@ int notify_add_fd(struct sandbox *sandbox, uint64_t notification, struct host_fd
 	return result == -EBADF ? -EMFILE : result;
 }
 
+static bool may_lose_answers(void)
+{
+	struct utsname system;
+	char *rest = NULL;
+
+	if (uname(&system) < 0)
+		return true;
+
+	long major = strtol(system.release, &rest, 10);
+
+	return major < 6 || (major == 6 && strtol(rest + 1, NULL, 10) < 18);
+}
+
+/*
+ * Before Linux 6.18, a caller that a signal wakes just as its answer comes drops the answer, and
+ * makes the call again. Once it has handled an ADDFD, even one that fails, only a kill wakes it.
+ */
+static void secure_answer(struct sandbox *sandbox, const struct seccomp_notif *request)
+{
+	if (sandbox->may_lose_answers && !syscall_can_repeat(request->data.nr))
+		notify_add_fd(sandbox, request->id, sandbox->loader, INT_MAX, true);
+}
+
 struct reply {
 	long result;
 	struct host_fd fd;
@@ -84,6 +110,8 @@ static struct reply run_handler(struct task *task, const struct seccomp_notif *r
 		park_request(task);
 	else
 		task->parking.state = PARK_NONE;
+	if (result == VFS_FOLLOW)
+		result = follow_request(task);
 	return (struct reply){result, host_fd_move(&task->reply_fd), task->reply_closes_on_exec};
 }
 
@@ -107,8 +135,10 @@ static void serve(struct sandbox *sandbox, const struct seccomp_notif *request)
 		reply.result =
 			notify_add_fd(sandbox, request->id, reply.fd, -1, reply.close_on_exec);
 		host_fd_close(&reply.fd);
+	} else if (reply.result >= 0) {
+		secure_answer(sandbox, request);
 	}
-	if (reply.result != VFS_WAIT)
+	if (reply.result != VFS_WAIT && reply.result != CALL_ERRAND)
 		notify_answer(sandbox, request->id, reply.result);
 }
 
@@ -152,6 +182,7 @@ int notify_start_workers(struct sandbox *sandbox)
 {
 	int err = 0;
 
+	sandbox->may_lose_answers = may_lose_answers();
 	for (int i = 0; i < USUAL_WORKERS && err == 0; i++)
 		err = add_worker(sandbox);
 	return err;

@@ -14,7 +14,7 @@ static bool was_waiting_for_worker(const struct call_site *call)
 {
 	enum syscall_action action = syscall_verdict_for(call->number, call->arguments).action;
 
-	return action == SYSCALL_SERVE || action == SYSCALL_CONTINUE;
+	return (action == SYSCALL_SERVE || action == SYSCALL_CONTINUE) && call->number != SYS_wait4;
 }
 
 static bool in_mask(const char *status, const char *label, int signal)
@@ -91,4 +91,15 @@ bool restart_repair(struct task *task, struct registers *registers, int signal)
 		result = RESTART_UNLESS_HANDLED;
 	registers_set_result(registers, result);
 	return true;
+}
+
+void restart_after_trap(struct task *task)
+{
+	struct registers registers;
+
+	if (registers_read(task->tid, &registers) < 0 || registers_result(&registers) != -EINTR ||
+	    !fails_when_woken(registers_call(&registers).number))
+		return;
+	registers_set_result(&registers, RESTART_UNLESS_HANDLED);
+	registers_write(task->tid, &registers);
 }

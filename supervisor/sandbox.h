@@ -32,11 +32,14 @@ struct sandbox {
 	struct file_id loader_file;
 	pid_t self;
 	pid_t init;
+	bool may_lose_answers;
 
 	pthread_mutex_t tasks_lock;
 	struct id_map tasks;
 	struct zombies zombies;
 	struct task *_Atomic park_requests;
+	struct task *_Atomic errands;
+	struct ipc *ipc;
 	struct host_fd tracer_bell; /* an eventfd */
 	atomic_uint workers;
 	atomic_bool ending;
@@ -47,7 +50,12 @@ struct sandbox {
 	size_t denial_count;
 
 	/* The tracer's alone. */
+	struct tracer *tracer;
 	pid_t command;
+	uint64_t last_address_space;
+	struct task *first_accepted; /* of the errands */
+	struct task *last_accepted;
+	bool has_holders;
 	struct task *parked;
 	bool thread_has_execed; /* some thread other than a first one has tried */
 	char missing_interpreter[PATH_MAX];
@@ -56,5 +64,8 @@ struct sandbox {
 /* Makes the tracer look at the parked tasks. */
 void sandbox_ring(struct sandbox *sandbox);
 
+/* Sends a denial, if it is the first of its kind and the launcher has not heard too many. */
+void sandbox_tell_denial(struct sandbox *sandbox, const struct supervisor_event *event);
+
 /* Sends an event to the launcher. One that is not `vital` is dropped if that would block. */
-void sandbox_tell(struct sandbox *sandbox, const struct supervisor_event *event, bool vital);
+bool sandbox_tell(struct sandbox *sandbox, const struct supervisor_event *event, bool vital);

@@ -59,6 +59,7 @@ struct task *task_create(struct sandbox *sandbox, pid_t tid, pid_t pid, struct v
 		.tid = tid,
 		.pid = pid,
 		.image = image,
+		.address_space = ++sandbox->last_address_space,
 		.caller = {sandbox->vfs, context, &task->wait, pid, tid},
 		.references = 1,
 		.hold = PTHREAD_MUTEX_INITIALIZER,
@@ -222,5 +223,14 @@ void tasks_set_undumpable(struct sandbox *sandbox, pid_t pid, bool undumpable)
 	for_each_task(task, &sandbox->tasks) {
 		if (task->pid == pid)
 			task->undumpable = undumpable;
+	}
+}
+
+void tasks_set_filtered(struct sandbox *sandbox, pid_t pid)
+{
+	scoped_lock(&sandbox->tasks_lock);
+	for_each_task(task, &sandbox->tasks) {
+		if (task->pid == pid)
+			task->filtered = true;
 	}
 }

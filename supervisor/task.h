@@ -10,9 +10,10 @@
 #include "supervisor/sandbox.h"
 #include "supervisor/x86_64.h"
 
-/* Threads and processes together. Past it, clone fails with EAGAIN. */
+/* Threads and processes together: half of the smallest usual pid_max. Past it, clone gets EAGAIN.
+ */
 enum {
-	TASK_LIMIT = 1 << 15
+	TASK_LIMIT = 1 << 14
 };
 
 /* The program that an address space runs. Forked children share it. */
@@ -20,8 +21,9 @@ struct image {
 	atomic_uint references;
 	struct node *program;
 	char name[16];
-	int64_t argument_shift;	      /* how far below the kernel's the arguments start */
-	_Atomic uint64_t loader_path; /* the address of LOADER_PATH in the loader */
+	int64_t argument_shift;		   /* how far below the kernel's the arguments start */
+	_Atomic uint64_t loader_path;	   /* the address of LOADER_PATH in the loader */
+	_Atomic uint64_t call_instruction; /* and of a syscall instruction */
 };
 
 enum park_state {
@@ -49,6 +51,41 @@ struct restarted_wait {
 	int64_t last;
 };
 
+enum detention_state {
+	DETENTION_NONE,
+	DETENTION_WANTED,
+	DETENTION_STOPPED,
+	DETENTION_ENTERING, /* a call of the tracer's */
+	DETENTION_LEAVING,
+};
+
+struct detention {
+	enum detention_state state;
+	bool borrowed; /* the next two are what it is to go on with */
+	struct registers registers;
+	uint64_t mask;
+	_Atomic pid_t holder;	/* the guest thread that has attached to it */
+	atomic_bool unreported; /* to the holder's wait4 */
+};
+
+struct task;
+typedef long errand_work(struct task *caller, const uint64_t arguments[4]);
+
+struct errand {
+	errand_work *work;
+	uint64_t arguments[4];
+	uint64_t notification;
+	bool accepted;
+	struct task *next;
+};
+
+struct replacement {
+	struct host_fd file; /* borrowed */
+	int number;
+	bool close_on_exec;
+	bool pending;
+};
+
 struct task {
 	struct sandbox *sandbox;
 	pid_t tid;
@@ -57,6 +94,10 @@ struct task {
 	struct vfs_caller caller;
 	atomic_uint references;
 	atomic_bool undumpable;
+	atomic_bool
+		filtered; /* its process has, or has tried to add, a seccomp filter of its own */
+	uint64_t address_space;	      /* equal for tasks that share one */
+	struct detention detention;   /* the tracer's */
 	_Atomic uint64_t clone_flags; /* of its latest clone */
 
 	pthread_mutex_t hold;
@@ -70,6 +111,8 @@ struct task {
 	bool reply_closes_on_exec;
 	struct vfs_wait wait;
 	struct parking parking;
+	struct errand errand;
+	struct replacement replacement;
 	struct restarted_wait restarted;
 	struct exec *exec; /* from the call until the loader has asked for it */
 	bool in_exec;	   /* the rewritten call is running */
@@ -116,4 +159,5 @@ enum {
 void tasks_list(struct sandbox *sandbox, pid_t which, struct wire_writer *out);
 size_t tasks_count(struct sandbox *sandbox);
 bool tasks_has_live(struct sandbox *sandbox, pid_t tid);
+void tasks_set_filtered(struct sandbox *sandbox, pid_t pid);
 void tasks_set_undumpable(struct sandbox *sandbox, pid_t pid, bool undumpable);

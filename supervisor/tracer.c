@@ -5,11 +5,17 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/monotonic.h"
 #include "base/scoped.h"
+#include "supervisor/attach.h"
+#include "supervisor/detain.h"
+#include "supervisor/errand.h"
 #include "supervisor/exec.h"
+#include "supervisor/ipc.h"
 #include "supervisor/newborns.h"
 #include "supervisor/park.h"
 #include "supervisor/restart.h"
@@ -17,15 +23,18 @@
 #include "supervisor/zombies.h"
 
 enum {
-	SYSCALL_STOP = SIGTRAP | 0x80,
 	/* Busy guests must not keep the launcher's orders from being read. */
-	EVENTS_PER_ROUND = 64,
+	ROUND_MS = 5,
+	SPOILED_EXEC_LIMIT = 4,
 };
 
 struct tracer {
 	struct sandbox *sandbox;
+	struct host_fd child_signals;
 	struct newborns newborns;
 	int status;
+	int spoiled_execs;
+	bool has_events; /* or errands: the next turn must not wait */
 };
 
 int tracer_attach(struct sandbox *sandbox, struct vfs_context *context)
@@ -67,6 +76,23 @@ static void end_sandbox(struct tracer *tracer)
 	for (size_t i = 0; i < processes.size / sizeof(pid_t); i++)
 		kill(((pid_t *)processes.data)[i], SIGKILL);
 	newborns_kill_all(&tracer->newborns);
+}
+
+/*
+ * An exec has failed in the kernel, or has not run the loader. If a guest changed the path, how far
+ * it got says whether that exists on the host, and killing the caller does not hide that from other
+ * guests. A lack of memory can do the same by accident, so the first few cost only the caller.
+ */
+static void on_spoiled_exec(struct tracer *tracer, pid_t tid)
+{
+	unsigned long unused;
+	bool killed_meanwhile = ptrace(PTRACE_GETEVENTMSG, tid, 0, &unused) < 0;
+
+	kill(tid, SIGKILL);
+	if (killed_meanwhile || ++tracer->spoiled_execs < SPOILED_EXEC_LIMIT)
+		return;
+	end_sandbox(tracer);
+	sandbox_tell(tracer->sandbox, &(struct supervisor_event){.kind = EVENT_TAMPERED}, true);
 }
 
 static void on_command_end(struct tracer *tracer, struct task *task, const siginfo_t *info)
@@ -113,11 +139,13 @@ static void forget(struct tracer *tracer, const siginfo_t *info)
 	if (task->tid == task->pid)
 		zombies_add(sandbox, task->pid);
 	task_retire(task);
+	attach_on_end(task);
 	if (task->tid != task->pid)
 		return;
 	if (sandbox->thread_has_execed)
 		retire_remaining_threads(sandbox, task->pid);
 	vfs_process_ended(sandbox->vfs, task->pid);
+	ipc_process_ended(sandbox, task->pid);
 	if (task->pid == sandbox->command)
 		on_command_end(tracer, task, info);
 	else if (task->pid == sandbox->init)
@@ -152,6 +180,9 @@ static void on_fork(struct tracer *tracer, struct task *parent)
 		return;
 	}
 	child->undumpable = parent->undumpable;
+	child->filtered = parent->filtered;
+	if (flags & CLONE_VM)
+		child->address_space = parent->address_space;
 	if (parent->pid == sandbox->init)
 		sandbox->command = tid;
 	if (first_stop)
@@ -164,6 +195,8 @@ static void on_trap(struct task *task, int signal)
 	bool group_stop = signal != SIGTRAP;
 
 	park_on_trap(task, group_stop);
+	if (!group_stop)
+		restart_after_trap(task);
 	if (group_stop && !task->reported_stop && task->tid == sandbox->command)
 		sandbox_tell(sandbox,
 			     &(struct supervisor_event){.kind = EVENT_STOPPED, .code = signal},
@@ -183,14 +216,34 @@ static void on_signal(struct task *task, int signal)
 	resume(PTRACE_CONT, task->tid, signal);
 }
 
+/* Sanitizers ask for an untraced helper. It is traced all the same, and the filter then runs again.
+ */
+static bool drop_untraced_flag(struct task *task)
+{
+	struct registers registers;
+
+	if (registers_read(task->tid, &registers) < 0)
+		return false;
+
+	struct call_site call = registers_call(&registers);
+
+	if (call.number != SYS_clone || !(call.arguments[0] & CLONE_UNTRACED))
+		return false;
+	call.arguments[0] &= ~(uint64_t)CLONE_UNTRACED;
+	registers_set_call(&registers, &call);
+	return registers_write(task->tid, &registers) == 0;
+}
+
 static void on_task_stop(struct tracer *tracer, struct task *task, int event, int signal)
 {
 	scoped_lock(&task->serving);
+	if (detain_on_stop(task, event, signal))
+		return;
 	if (task->in_exec || signal == SYSCALL_STOP) {
-		/* The rewritten exec has failed. Its errno could say what exists on the host. */
-		kill(task->pid, SIGKILL);
+		on_spoiled_exec(tracer, task->tid);
 	} else if (event == PTRACE_EVENT_SECCOMP) {
-		exec_on_call(task);
+		if (!drop_untraced_flag(task))
+			exec_on_call(task);
 		task->sandbox->thread_has_execed |= task->in_exec && task->tid != task->pid;
 		resume(task->in_exec ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0);
 	} else if (event == PTRACE_EVENT_STOP) {
@@ -201,6 +254,7 @@ static void on_task_stop(struct tracer *tracer, struct task *task, int event, in
 	} else {
 		on_signal(task, signal);
 	}
+	detain_after_stop(task);
 }
 
 static void on_stop(struct tracer *tracer, pid_t tid, int status)
@@ -214,7 +268,7 @@ static void on_stop(struct tracer *tracer, pid_t tid, int status)
 		if (exec_on_done(sandbox, tid))
 			resume(PTRACE_CONT, tid, 0);
 		else
-			kill(tid, SIGKILL);
+			on_spoiled_exec(tracer, tid);
 	} else {
 		scoped_task task = task_find(sandbox, tid);
 
@@ -273,11 +327,11 @@ static int sooner(int left, int right)
 	return left < 0 || (right >= 0 && right < left) ? right : left;
 }
 
-static void await_work(struct tracer *tracer, struct host_fd child_signals, int timeout)
+static void await_work(struct tracer *tracer, int timeout)
 {
 	struct sandbox *sandbox = tracer->sandbox;
 	struct pollfd sources[] = {
-		{.fd = child_signals.raw, .events = POLLIN},
+		{.fd = tracer->child_signals.raw, .events = POLLIN},
 		{.fd = sandbox->tracer_bell.raw, .events = POLLIN},
 		{.fd = sandbox->command && !sandbox->ending ? sandbox->channel.raw : -1,
 		 .events = POLLIN},
@@ -289,7 +343,7 @@ static void await_work(struct tracer *tracer, struct host_fd child_signals, int 
 		sooner(timeout, sooner(park_service(sandbox), newborns_expire(&tracer->newborns)));
 	if (poll(sources, ARRAY_LENGTH(sources), timeout) <= 0)
 		return;
-	if (sources[0].revents && read(child_signals.raw, &signal, sizeof(signal)) < 0)
+	if (sources[0].revents && read(tracer->child_signals.raw, &signal, sizeof(signal)) < 0)
 		abort();
 	if (sources[1].revents)
 		eventfd_read(sandbox->tracer_bell.raw, &rings);
@@ -297,19 +351,42 @@ static void await_work(struct tracer *tracer, struct host_fd child_signals, int 
 		take_order(tracer);
 }
 
+/* Returns how it ended, as handle_event() does. */
+static int handle_events(struct tracer *tracer)
+{
+	int64_t round_end = monotonic_ms() + ROUND_MS;
+	int result = 1;
+
+	while (result > 0 && monotonic_ms() < round_end)
+		result = handle_event(tracer);
+	return result;
+}
+
+bool tracer_turn(struct sandbox *sandbox, int64_t deadline)
+{
+	struct tracer *tracer = sandbox->tracer;
+	int64_t left = deadline - monotonic_ms();
+
+	await_work(tracer, tracer->has_events || left < 0 ? 0 : (left > INT_MAX ? -1 : (int)left));
+	errands_accept(sandbox);
+
+	int result = handle_events(tracer);
+
+	tracer->has_events = result > 0;
+	return result >= 0;
+}
+
 int tracer_run(struct sandbox *sandbox, struct host_fd child_signals)
 {
-	struct tracer tracer = {.sandbox = sandbox, .status = W_EXITCODE(0, SIGKILL)};
+	struct tracer tracer = {.sandbox = sandbox,
+				.child_signals = child_signals,
+				.status = W_EXITCODE(0, SIGKILL),
+				.has_events = true};
 
-	for (;;) {
-		int result = 1;
-
-		for (int i = 0; i < EVENTS_PER_ROUND && result > 0; i++)
-			result = handle_event(&tracer);
-		if (result < 0)
-			break;
-		await_work(&tracer, child_signals, result > 0 ? 0 : -1);
-	}
+	sandbox->tracer = &tracer;
+	while (tracer_turn(sandbox, INT64_MAX))
+		tracer.has_events |= errands_run_one(sandbox);
+	sandbox->tracer = NULL;
 	newborns_free(&tracer.newborns);
 	return tracer.status;
 }

@@ -77,6 +77,14 @@ static inline void registers_set_result(struct registers *registers, long result
 	registers->raw.rax = (uint64_t)result;
 }
 
+/* Outside any call: makes the task run this one next. `next` is where a syscall instruction is. */
+static inline void registers_prepare_call(struct registers *registers, const struct call_site *call)
+{
+	registers_set_call(registers, call);
+	registers->raw.orig_rax = (uint64_t)-1;
+	registers_set_result(registers, call->number);
+}
+
 /* At a seccomp stop: returns `result` in place of making the call. */
 static inline void registers_skip_call(struct registers *registers, long result)
 {

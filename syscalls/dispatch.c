@@ -35,3 +35,23 @@ long syscall_dispatch(struct task *task, long number, const uint64_t arguments[6
 		abort();
 	return result;
 }
+
+bool syscall_can_repeat(long number)
+{
+	switch (number) {
+	case SYS_stat:
+	case SYS_lstat:
+	case SYS_fstat:
+	case SYS_newfstatat:
+	case SYS_statx:
+	case SYS_access:
+	case SYS_faccessat:
+	case SYS_faccessat2:
+	case SYS_readlink:
+	case SYS_readlinkat:
+	case SYS_getcwd:
+		return true;
+	default:
+		return false;
+	}
+}

@@ -31,3 +31,6 @@
 #undef SERVE
 
 long syscall_dispatch(struct task *task, long number, const uint64_t arguments[6]);
+
+/* True of the frequent calls that only ask, and so may safely run twice. */
+bool syscall_can_repeat(long number);

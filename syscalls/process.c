@@ -1,10 +1,14 @@
 /* Making processes, and their groups, sessions and settings. */
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "supervisor/attach.h"
 #include "supervisor/exec.h"
+#include "supervisor/follow.h"
+#include "supervisor/loader/plan.h"
 #include "supervisor/zombies.h"
 #include "syscalls/handlers.h"
 
@@ -28,6 +32,20 @@ long sys_vfork(struct task *task, const struct vfork_args *args)
 	return sys_clone(task, &(struct clone_args){.flags = CLONE_VM | CLONE_VFORK});
 }
 
+/* Libraries pass no filter to see whether the call exists. */
+static long add_filter(struct task *task, uint64_t filter)
+{
+	if (filter)
+		tasks_set_filtered(task->sandbox, task->pid);
+	return CALL_CONTINUE;
+}
+
+long sys_seccomp(struct task *task, const struct seccomp_args *args)
+{
+	return add_filter(task,
+			  args->operation == SECCOMP_SET_MODE_FILTER ? args->argument.addr : 0);
+}
+
 long sys_prctl(struct task *task, const struct prctl_args *args)
 {
 	switch (args->option) {
@@ -38,10 +56,27 @@ long sys_prctl(struct task *task, const struct prctl_args *args)
 			return -EINVAL;
 		tasks_set_undumpable(task->sandbox, task->pid, args->first == 0);
 		return 0;
+	case PR_SET_SECCOMP:
+		return add_filter(task, args->second);
+	case FOLLOW_REQUEST:
+		return follow_serve(task);
 	default:
 		return exec_serve_loader(task, (struct guest_ptr){args->first},
-					 (struct guest_ptr){args->second});
+					 (struct guest_ptr){args->second},
+					 (struct guest_ptr){args->third});
 	}
+}
+
+long sys_ptrace(struct task *task, const struct ptrace_args *args)
+{
+	return attach_serve(task, args->request, args->tid, args->address, args->data);
+}
+
+long sys_wait4(struct task *task, const struct wait4_args *args)
+{
+	long result = attach_wait(task, args->pid, args->status);
+
+	return result != 0 ? result : CALL_CONTINUE;
 }
 
 long sys_personality(struct task *task, const struct personality_args *args)

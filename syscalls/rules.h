@@ -6,11 +6,13 @@
 #include <asm/termbits.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "supervisor/loader/plan.h"
@@ -18,6 +20,13 @@
 #include "vfs/vfs.h"
 
 /* clang-format off */
+/*
+ * Between a pipe and a socket or terminal, these sleep with the pipe locked. Whoever else touches
+ * the pipe, the supervisor included, then sleeps too, and cannot be killed.
+ */
+RULES(sendfile) = {{"with no offset", SERVED, {{2, UINT64_MAX, 0}}}};
+RULES(splice) = {{"with no offset", SERVED, {{1, UINT64_MAX, 0}, {3, UINT64_MAX, 0}}}};
+
 RULES(lseek) = {
 	{"SEEK_SET to 0", CONTINUED, {{1, UINT64_MAX, 0}, IS(2, SEEK_SET)}},
 	{"SEEK_SET to a directory position", CONTINUED, {{1, VFS_POSITION_MASK, VFS_POSITION_MARK}, IS(2, SEEK_SET)}},
@@ -78,6 +87,10 @@ RULES(ioctl) = {
 	{"TIOCGPTPEER", REFUSED(ENOSYS), {IS(1, TIOCGPTPEER)}},
 };
 
+RULES(mmap) = {
+	{"without MAP_HUGETLB", PASSED, {HAS_NONE(3, MAP_HUGETLB)}},
+};
+
 RULES(memfd_create) = {
 	{"without MFD_HUGETLB", PASSED, {HAS_NONE(1, MFD_HUGETLB)}},
 };
@@ -90,8 +103,9 @@ RULES(futex) = {
 	PASS_FUTEX(FUTEX_WAKE),
 	PASS_FUTEX(FUTEX_WAIT_BITSET),
 	PASS_FUTEX(FUTEX_WAKE_BITSET),
-	PASS_FUTEX(FUTEX_REQUEUE),
-	PASS_FUTEX(FUTEX_CMP_REQUEUE),
+	/* The shared forms could move a host process that waits on a file which both have mapped. */
+	PASS_ON(1, FUTEX_REQUEUE_PRIVATE),
+	PASS_ON(1, FUTEX_CMP_REQUEUE_PRIVATE),
 	PASS_FUTEX(FUTEX_WAKE_OP),
 };
 
@@ -141,6 +155,20 @@ RULES(timer_create) = {CLOCK_RULES};
 
 RULES(clone) = {
 	{"with no namespace and no CLONE_UNTRACED", CONTINUED, {HAS_NONE(0, CLONE_FORBIDDEN)}},
+	{"with CLONE_UNTRACED and no namespace", {SYSCALL_TRACE, 0}, {{0, CLONE_FORBIDDEN, CLONE_UNTRACED}}},
+};
+
+RULES(wait4) = {
+	{"for one id, with __WALL alone", CONTINUED, {HAS_NONE(0, INT32_MIN), IS(2, __WALL)}},
+};
+
+/* Without NEW_LISTENER, and so without WAIT_KILLABLE_RECV. */
+#define HARMLESS_FILTER_FLAGS \
+	(SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_LOG | SECCOMP_FILTER_FLAG_SPEC_ALLOW | SECCOMP_FILTER_FLAG_TSYNC_ESRCH)
+
+RULES(seccomp) = {
+	{"SECCOMP_SET_MODE_FILTER with no listener", CONTINUED, {IS(0, SECCOMP_SET_MODE_FILTER), IS_BUT_FOR(1, 0, HARMLESS_FILTER_FLAGS)}},
+	{"SECCOMP_GET_ACTION_AVAIL", CONTINUED, {IS(0, SECCOMP_GET_ACTION_AVAIL)}},
 };
 
 RULES(arch_prctl) = {
@@ -172,7 +200,9 @@ RULES(prctl) = {
 	PASS_ON(0, PR_GET_SECCOMP),
 	SERVE_ON(0, PR_SET_DUMPABLE),
 	SERVE_ON(0, PR_GET_DUMPABLE),
+	{"PR_SET_SECCOMP", CONTINUED, {IS(0, PR_SET_SECCOMP)}},
 	{"the loader's request", SERVED, {IS(0, LOADER_REQUEST)}},
+	{"the tracer's request", SERVED, {IS(0, FOLLOW_REQUEST)}},
 };
 
 RULES(prlimit64) = {

@@ -56,7 +56,10 @@ static int copy_regular(struct vfs *vfs, struct node *node, enum copy_content co
 		err = host_open(&vfs->host, pin, 0, &source);
 	if (err < 0)
 		return err == -EACCES && content == COPY_CONTENT_IF_READABLE ? 0 : err;
-	err = host_read_xattrs(pin, &copy->xattrs);
+	/* Before the copy, or a host edit during it would be taken for the original. */
+	err = change_note_opened(vfs, node->origin, node);
+	if (err == 0)
+		err = host_read_xattrs(pin, &copy->xattrs);
 	return err < 0 ? err : fill(vfs, copy, source, &status);
 }
 

@@ -2,6 +2,9 @@
 
 #include <dirent.h>
 #include <linux/major.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 
 #include "base/number.h"
@@ -11,13 +14,16 @@
 
 enum {
 	TERMINAL_LIMIT = 256, /* the host has 4096 for everyone; past this, ENOSPC */
+	OPEN_SLAVES_TEXT_LIMIT = 8 << 20,
 	TTY_MINOR = 0,
 	PTMX_MINOR = 2,
 };
 
 /*
  * The host gives a closed terminal's number to someone else. The pin is of the old one's inode,
- * which is unlinked then and can never be opened again.
+ * which is unlinked then and can never be opened again. But the number stays taken while the slave
+ * is open. To count those, each description of a slave is put in an epoll set, which the kernel
+ * takes it out of at its last close.
  */
 struct terminal {
 	unsigned number;
@@ -26,6 +32,7 @@ struct terminal {
 
 struct terminals {
 	pthread_mutex_t lock;
+	struct host_fd open_slaves;
 	size_t count;
 	struct terminal list[TERMINAL_LIMIT];
 };
@@ -35,12 +42,50 @@ static bool still_exists(const struct terminal *terminal, struct statx *status)
 	return stat_descriptor(terminal->slave.fd, status) == 0 && status->stx_nlink > 0;
 }
 
+static int note_open_slave(struct terminals *terminals, struct host_fd slave, unsigned number)
+{
+	struct epoll_event event = {.data.u64 = number};
+	int err = host_fd_valid(terminals->open_slaves)
+			  ? 0
+			  : host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &terminals->open_slaves);
+
+	return err < 0 ? err
+		       : (int)checked(epoll_ctl(terminals->open_slaves.raw, EPOLL_CTL_ADD,
+						slave.raw, &event));
+}
+
+static int describe_open_slaves(const struct terminals *terminals, char **text)
+{
+	scoped_fd file = HOST_FD_NONE;
+	char path[sizeof("/proc/self/fdinfo/") + sizeof(struct decimal)];
+
+	if (!host_fd_valid(terminals->open_slaves))
+		return 0;
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", terminals->open_slaves.raw);
+
+	int err = host_fd_open(path, O_RDONLY, &file);
+
+	return err < 0 ? err : (int)host_fd_read_all(file, OPEN_SLAVES_TEXT_LIMIT, text);
+}
+
+static bool is_among(const char *open_slaves, const struct terminal *terminal)
+{
+	char field[32];
+
+	snprintf(field, sizeof(field), "data: %16x ", terminal->number);
+	return open_slaves && strstr(open_slaves, field);
+}
+
 static void forget_closed(struct terminals *terminals)
 {
+	scoped_free char *open_slaves = NULL;
 	struct statx status;
 
+	if (describe_open_slaves(terminals, &open_slaves) < 0)
+		return;
 	for (size_t i = terminals->count; i-- > 0;) {
-		if (!still_exists(&terminals->list[i], &status)) {
+		if (!still_exists(&terminals->list[i], &status) &&
+		    !is_among(open_slaves, &terminals->list[i])) {
 			host_pin_close(&terminals->list[i].slave);
 			terminals->list[i] = terminals->list[--terminals->count];
 		}
@@ -78,6 +123,7 @@ int dev_init(struct vfs *vfs, struct host_fd terminal)
 	if (!vfs->terminals)
 		return -ENOMEM;
 	pthread_mutex_init(&vfs->terminals->lock, NULL);
+	vfs->terminals->open_slaves = HOST_FD_NONE;
 	if (!host_fd_valid(terminal))
 		return 0;
 
@@ -88,7 +134,10 @@ int dev_init(struct vfs *vfs, struct host_fd terminal)
 
 void dev_destroy(struct vfs *vfs)
 {
-	for (size_t i = 0; vfs->terminals && i < vfs->terminals->count; i++)
+	if (!vfs->terminals)
+		return;
+	host_fd_close(&vfs->terminals->open_slaves);
+	for (size_t i = 0; i < vfs->terminals->count; i++)
 		host_pin_close(&vfs->terminals->list[i].slave);
 	free(vfs->terminals);
 }
@@ -140,8 +189,14 @@ static int open_slave(struct vfs *vfs, dev_t device, int flags, struct host_fd *
 	struct terminal *terminal = major(device) == UNIX98_PTY_SLAVE_MAJOR
 					    ? find_terminal(vfs->terminals, minor(device))
 					    : NULL;
+	scoped_fd slave = HOST_FD_NONE;
+	int err = terminal ? reopen(vfs, terminal->slave.fd, flags, &slave) : -ENXIO;
 
-	return terminal ? reopen(vfs, terminal->slave.fd, flags, out) : -ENXIO;
+	if (err == 0)
+		err = note_open_slave(vfs->terminals, slave, terminal->number);
+	if (err == 0)
+		*out = host_fd_move(&slave);
+	return err;
 }
 
 static int open_master(struct vfs *vfs, struct host_pin multiplexer, int flags, struct host_fd *out)

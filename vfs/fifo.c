@@ -99,7 +99,7 @@ static int finish(struct host_fd *end, int flags, struct host_fd *out)
 	return 0;
 }
 
-static int resume(struct vfs_wait *wait, int flags, struct host_fd *out)
+int fifo_resume_open(struct vfs_wait *wait, int flags, struct host_fd *out)
 {
 	if (!vfs_wait_over(wait))
 		return VFS_WAIT;
@@ -138,20 +138,15 @@ static int open_or_wait(const struct vfs_caller *caller, struct node *node, int 
 		.seen = *partners,
 		.fifo = node_pin(node),
 		.fifo_end = host_fd_move(&end.fd),
-		.fifo_access = access,
 	};
 	return VFS_WAIT;
 }
 
 int fifo_open(const struct vfs_caller *caller, struct node *node, int flags, struct host_fd *out)
 {
-	struct vfs_wait *wait = caller->wait;
-
 	if ((flags & O_ACCMODE) == O_ACCMODE)
 		return -EINVAL;
-	if (wait->fifo == node && wait->fifo_access == (flags & O_ACCMODE))
-		return resume(wait, flags, out);
-	vfs_wait_cancel(wait);
+	vfs_wait_cancel(caller->wait);
 
 	int result = open_or_wait(caller, node, flags, out);
 

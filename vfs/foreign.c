@@ -41,7 +41,7 @@ int foreign_init(struct vfs *vfs, const struct host_fd inherited[3])
 	return 0;
 }
 
-static bool is_inherited(struct vfs *vfs, struct file_id file)
+bool foreign_is_inherited(struct vfs *vfs, struct file_id file)
 {
 	for (int i = 0; i < INHERITED_COUNT; i++) {
 		if (same_file(vfs->inherited[i].file, file))
@@ -60,7 +60,7 @@ int foreign_share_inherited(struct vfs *vfs, struct file_id file, int flags, str
 		if (same_file(inherited->file, file) && (inherited->access & wanted) == wanted)
 			return host_fd_duplicate(inherited->fd, out);
 	}
-	return is_inherited(vfs, file) ? -EACCES : -ENOENT;
+	return foreign_is_inherited(vfs, file) ? -EACCES : -ENOENT;
 }
 
 /* All memfds lie on one mount of the kernel's, which no path leads to. */
@@ -119,8 +119,9 @@ int foreign_change_metadata(struct vfs *vfs, const struct descriptor *descriptor
 	const struct statx *status = &descriptor->real;
 
 	if (S_ISREG(status->stx_mode))
-		return is_memfd(status) && !is_inherited(vfs, file_id_of(status)) ? 0 : -EPERM;
-	return is_inherited(vfs, file_id_of(status)) ? -EPERM : 0;
+		return is_memfd(status) && !foreign_is_inherited(vfs, file_id_of(status)) ? 0
+											  : -EPERM;
+	return foreign_is_inherited(vfs, file_id_of(status)) ? -EPERM : 0;
 }
 
 int foreign_name(struct vfs *vfs, const struct descriptor *descriptor, char out[PATH_MAX])

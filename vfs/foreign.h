@@ -8,6 +8,8 @@
 
 int foreign_init(struct vfs *vfs, const struct host_fd inherited[3]);
 
+bool foreign_is_inherited(struct vfs *vfs, struct file_id file);
+
 /* Opens it again, as through /proc/PID/fd, but never with more access than guests have to it. */
 int foreign_reopen(struct vfs *vfs, const struct descriptor *descriptor, int flags,
 		   struct host_fd *out);

@@ -55,9 +55,20 @@ int host_readlink(struct host_pin dir, const char *name, char out[PATH_MAX])
 
 bool host_is_procfs(struct host_pin pin)
 {
+	static const unsigned long types[] = {
+		PROC_SUPER_MAGIC, SYSFS_MAGIC,	      DEBUGFS_MAGIC,	   TRACEFS_MAGIC,
+		SECURITYFS_MAGIC, CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC, BPF_FS_MAGIC,
+		NSFS_MAGIC,	  EFIVARFS_MAGIC,     PSTOREFS_MAGIC,
+	};
 	struct statfs filesystem;
 
-	return fstatfs(pin.fd.raw, &filesystem) < 0 || filesystem.f_type == PROC_SUPER_MAGIC;
+	if (fstatfs(pin.fd.raw, &filesystem) < 0)
+		return true;
+	for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
+		if ((unsigned long)filesystem.f_type == types[i])
+			return true;
+	}
+	return false;
 }
 
 int host_open(const struct host_access *host, struct host_pin pin, int flags, struct host_file *out)

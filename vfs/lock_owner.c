@@ -4,6 +4,7 @@
 
 #include "vfs/copy_up.h"
 #include "vfs/handles.h"
+#include "vfs/lagging.h"
 #include "vfs/open.h"
 #include "vfs/permission.h"
 
@@ -21,6 +22,9 @@ static int replace_with_tagged(const struct vfs_caller *caller,
 	scoped_fd file = HOST_FD_NONE;
 	int err = copy_up(vfs, descriptor->node, COPY_CONTENT);
 
+	if (err == 0)
+		err = lagging_check(vfs, descriptor->node);
+	/* This is left for a descriptor that could not follow, and replaces no other copy of it. */
 	if (err == 0)
 		err = open_content(vfs, descriptor->node,
 				   description->flags & (O_NONBLOCK | O_APPEND), &file);

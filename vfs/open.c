@@ -1,5 +1,6 @@
 #include "vfs/open.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/monotonic.h"
@@ -8,6 +9,8 @@
 #include "vfs/fifo.h"
 #include "vfs/foreign.h"
 #include "vfs/handles.h"
+#include "vfs/hash.h"
+#include "vfs/lagging.h"
 #include "vfs/locks.h"
 #include "vfs/lookup.h"
 #include "vfs/names.h"
@@ -59,6 +62,7 @@ static int open_on_host(struct vfs *vfs, struct node *node, int flags, struct ho
 		return err;
 	if (node_state(node).sealed)
 		return -EACCES;
+	node->opened_on_host = true;
 	err = host_open(&vfs->host, pin, flags, &file);
 	if (err == 0)
 		err = identity_add(vfs, file_id_of(&status), node);
@@ -77,6 +81,8 @@ int open_content(struct vfs *vfs, struct node *node, int flags, struct host_fd *
 				  : copy_up(vfs, node,
 					    flags & O_TRUNC ? COPY_NO_CONTENT : COPY_CONTENT);
 
+		if (err == 0)
+			err = lagging_check(vfs, node);
 		if (err < 0)
 			return err;
 	}
@@ -227,6 +233,11 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 	return open_node(caller, node, flags, out);
 }
 
+static uint64_t hash_call(struct vfs_path path, int flags)
+{
+	return hash_bytes(path.text, strlen(path.text), (uint64_t)path.dir << 32 | (unsigned)flags);
+}
+
 int vfs_open(const struct vfs_caller *caller, struct vfs_path path, int flags, mode_t mode,
 	     struct host_fd *out)
 {
@@ -241,7 +252,17 @@ int vfs_open(const struct vfs_caller *caller, struct vfs_path path, int flags, m
 	path.follow = !(flags & O_NOFOLLOW) && (flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
 
 	scoped_session(caller->vfs);
-	return retry_while_stale(open_once(caller, path, flags, mode, out));
+	struct vfs_wait *wait = caller->wait;
+
+	/* The other side may have opened the FIFO and removed its name since. */
+	if (wait->fifo && wait->fifo_call == hash_call(path, flags))
+		return fifo_resume_open(wait, flags, out);
+
+	int result = retry_while_stale(open_once(caller, path, flags, mode, out));
+
+	if (result == VFS_WAIT)
+		wait->fifo_call = hash_call(path, flags);
+	return result;
 }
 
 static int open_program_once(const struct vfs_caller *caller, struct vfs_path path,

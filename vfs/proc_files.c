@@ -157,6 +157,30 @@ static int write_cmdline(struct vfs *vfs, const struct node *node, struct wire_w
 	return vfs->guests.read_arguments(vfs->guests.self, node->proc.tid, out);
 }
 
+/* Init is a fork of the supervisor, so its addresses are the supervisor's too. */
+static int write_stat_of_init(struct vfs *vfs, const struct node *node, struct wire_writer *out)
+{
+	scoped_free char *text = NULL;
+	ssize_t length = read_host_file(vfs, node->proc.tid, "stat", &text);
+
+	if (length < 0)
+		return (int)length;
+	wire_put_raw(out, text, (size_t)(proc_stat_field(text, PROC_STAT_CODE_START) - text));
+	for (int field = PROC_STAT_CODE_START; field < PROC_STAT_EXIT_CODE; field++)
+		wire_print(out, "0 ");
+	put_line(out, "0");
+	return 0;
+}
+
+static bool is_stat_of_init(struct vfs *vfs, const struct node *node)
+{
+	struct vfs_task task;
+
+	return node->proc.kind == PROC_FILE &&
+	       strcmp(proc_files[node->proc.number].name, "stat") == 0 &&
+	       vfs->guests.describe(vfs->guests.self, node->proc.tid, &task) == 0 && task.is_init;
+}
+
 static int write_cgroup(struct vfs *vfs, const struct node *node, struct wire_writer *out)
 {
 	(void)vfs;
@@ -264,7 +288,9 @@ int proc_open(struct vfs *vfs, struct node *node, struct host_fd *out)
 		node->proc.kind == PROC_FILE ? &proc_files[node->proc.number] : NULL;
 	int err;
 
-	if (file && !file->write)
+	if (is_stat_of_init(vfs, node))
+		err = open_written(vfs, node, write_stat_of_init, out);
+	else if (file && !file->write)
 		err = vfs->guests.open_proc(vfs->guests.self, node->proc.tid, file->name, O_RDONLY,
 					    out);
 	else

@@ -130,11 +130,12 @@ struct node {
 	_Atomic int64_t opened_at;
 	atomic_uint pins;
 	atomic_uint executions;
-	atomic_uint fifo_opens[2]; /* by readers, by writers */
-	atomic_bool locked;	   /* a guest has taken a lock on it */
-	bool linkable;		   /* made with O_TMPFILE and without O_EXCL */
-	atomic_bool shared;	   /* had several names on the host */
-	atomic_bool off_limits;	   /* a procfs of the host's */
+	atomic_uint fifo_opens[2];  /* by readers, by writers */
+	atomic_bool opened_on_host; /* so a guest may still hold the host's file */
+	atomic_bool locked;	    /* a guest has taken a lock on it */
+	bool linkable;		    /* made with O_TMPFILE and without O_EXCL */
+	atomic_bool shared;	    /* had several names on the host */
+	atomic_bool off_limits;	    /* a procfs, a sysfs or the like of the host's */
 	bool from_view;
 	bool orphaned;
 	bool marked;

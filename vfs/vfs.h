@@ -16,6 +16,7 @@
 
 #include "base/fd.h"
 #include "base/wire.h"
+#include "vfs/id_map.h"
 #include "vfs/view.h"
 
 struct vfs;
@@ -53,6 +54,7 @@ struct vfs_guests {
 	/* A file that names the task as its `comm` does, and the name, if one was written there. */
 	int (*open_name)(void *self, pid_t tid, struct host_fd *out);
 	bool (*written_name)(void *self, pid_t tid, char out[VFS_TASK_NAME_BYTES]);
+	bool moves_descriptors; /* calls may return VFS_FOLLOW */
 	void (*denied_read)(void *self, pid_t tid, const char *path);
 	/* The calling thread is about to be busy for long. */
 	void (*going_slow)(void *self);
@@ -101,15 +103,24 @@ mode_t vfs_context_set_umask(struct vfs_context *context, mode_t umask);
  */
 #define VFS_WAIT (-4096)
 
+/*
+ * Returned once a file has been copied up of which guests still hold the host's. Replace those
+ * descriptors, and make the call again.
+ */
+#define VFS_FOLLOW (-4098)
+
 /* One for each task. Starts as VFS_WAIT_NONE. */
 struct vfs_wait {
 	const atomic_uint *word;
 	unsigned seen;
 	unsigned retry_ms;
+	bool no_restart;  /* a handler ends it with EINTR, whatever SA_RESTART says */
+	int64_t deadline; /* these two are the waiter's own notes */
+	int detail;
 	/* While it waits, a FIFO's opener already counts as a reader or a writer. */
 	struct node *fifo;
 	struct host_fd fifo_end;
-	int fifo_access;
+	uint64_t fifo_call; /* a hash of the arguments */
 };
 
 #define VFS_WAIT_NONE ((struct vfs_wait){.fifo_end = HOST_FD_NONE})
@@ -152,6 +163,20 @@ void vfs_program_release(struct node *node);
 
 /* The flags that a descriptor was opened with, O_CLOEXEC included. */
 int vfs_descriptor_flags(const struct vfs_caller *caller, int fd);
+
+/* A descriptor of a host file that has been copied up since. */
+struct vfs_lagging {
+	int number;
+	int flags;
+	off_t position;
+	struct file_id file; /* the host's */
+};
+
+/* Appends those of a task. */
+void vfs_list_lagging(struct vfs *vfs, pid_t tid, struct wire_writer *out);
+/* The copy, opened as the descriptor was and at its position. */
+int vfs_open_lagging(struct vfs *vfs, const struct vfs_lagging *lagging, struct host_fd *out);
+off_t vfs_descriptor_position(struct vfs *vfs, pid_t tid, int number);
 
 /* Reading. */
 int vfs_stat(const struct vfs_caller *caller, struct vfs_path path, struct statx *out);

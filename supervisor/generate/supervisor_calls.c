@@ -1,6 +1,8 @@
 /*
  * With these, a supervisor that a guest has taken over can start no program, make no socket that
- * can connect, attach to no process, and change no mode, owner or extended attribute.
+ * can connect, attach to no process, and change no mode, owner or extended attribute. Only Landlock
+ * keeps its signals and its access to memory within the sandbox; SECURITY.md lists what nothing
+ * does.
  */
 #include "supervisor/generate/supervisor_calls.h"
 
@@ -39,7 +41,8 @@ RULES(ptrace) = {
 	PASS_ON(0, PTRACE_LISTEN),	PASS_ON(0, PTRACE_INTERRUPT),
 	PASS_ON(0, PTRACE_GETREGS),	PASS_ON(0, PTRACE_SETREGS),
 	PASS_ON(0, PTRACE_GETSIGINFO),	PASS_ON(0, PTRACE_SETSIGINFO),
-	PASS_ON(0, PTRACE_GETEVENTMSG),
+	PASS_ON(0, PTRACE_GETEVENTMSG), PASS_ON(0, PTRACE_GETREGSET),
+	PASS_ON(0, PTRACE_GETSIGMASK),	PASS_ON(0, PTRACE_SETSIGMASK),
 };
 
 RULES(socketpair) = {PASS_PAIR(SOCK_STREAM), PASS_PAIR(SOCK_SEQPACKET)};
@@ -114,6 +117,7 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(pipe2),
 	ALLOW(eventfd2),
 	ALLOW(epoll_create1),
+	ALLOW(epoll_ctl),
 	ALLOW(pidfd_open),
 	ALLOW_IF(socketpair),
 

@@ -182,7 +182,8 @@ void loader_main(uint64_t *stack)
 	struct loader_plan plan;
 	struct auxiliary auxiliary;
 
-	if (kernel_call(SYS_prctl, LOADER_REQUEST, (long)&plan, (long)LOADER_PATH, 0, 0, 0) < 0)
+	if (kernel_call(SYS_prctl, LOADER_REQUEST, (long)&plan, (long)LOADER_PATH,
+			(long)call_instruction, 0, 0) < 0)
 		give_up();
 	kernel_call(SYS_prctl, PR_SET_NAME, (long)plan.name, 0, 0, 0, 0);
 	auxiliary.plan = &plan;

@@ -7,10 +7,14 @@
 #include <stdint.h>
 
 /*
- * prctl(LOADER_REQUEST, struct loader_plan *, LOADER_PATH). A prctl option and not a syscall number
- * of its own, since a filter around cordon, such as Docker's, would refuse that first.
+ * prctl(LOADER_REQUEST, struct loader_plan *, LOADER_PATH, call_instruction). A prctl option and
+ * not a syscall number of its own, since a filter around cordon, such as Docker's, would refuse
+ * that first.
  */
 #define LOADER_REQUEST 0x636f7264
+
+/* The tracer makes a task call this from the loader, so that it can be given a descriptor. */
+#define FOLLOW_REQUEST 0x636f7265
 
 /* Every guest's true executable is the loader, so this names it without a descriptor. */
 #define LOADER_PATH "/proc/thread-self/exe"

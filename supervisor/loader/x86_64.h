@@ -9,7 +9,13 @@ __asm__(".globl _start\n"
 	"	mov %rsp, %rdi\n"
 	"	sub $8192, %rsp\n"
 	"	call loader_main\n"
+	"	hlt\n"
+	"call_instruction:\n"
+	"	syscall\n"
 	"	hlt\n");
+
+/* The tracer points a thread here to make it run a call. */
+__attribute__((visibility("hidden"))) extern const char call_instruction[];
 
 static inline long kernel_call(long number, long first, long second, long third, long fourth,
 			       long fifth, long sixth)

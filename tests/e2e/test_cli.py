@@ -313,16 +313,23 @@ def test_a_tcp_socket_is_relayed(user_box):
         assert process.wait(HANG_GUARD) == 0
 
 
-@pytest.mark.parametrize("kind, test", [(socket.SOCK_DGRAM, "-p"), (socket.SOCK_STREAM, "-S")])
-def test_unix_sockets(user_box, kind, test):
+@pytest.mark.parametrize("kind", [socket.SOCK_DGRAM, socket.SOCK_STREAM])
+def test_unix_sockets_are_relayed(user_box, kind):
     ours, theirs = socket.socketpair(type=kind)
     with ours, theirs:
-        user_box.sh(f"test {test} /dev/stdout; echo hello", stdout=theirs)
+        user_box.sh("test -p /dev/stdout; echo hello", stdout=theirs)
         assert ours.recv(100) == b"hello\n"
 
 
+def test_an_appended_log_keeps_what_it_had(user_box):
+    log = user_box.write(user_box.root / "log", "earlier\n")
+    with open(log, "a") as out:
+        user_box.sh("python3 -c 'import os; os.ftruncate(1, 0)' 2>/dev/null || echo new", stdout=out)
+    assert log.read_text() == "earlier\nnew\n"
+
+
 def test_shared_flags_are_restored(user_box):
-    with open(user_box.root / "out", "a") as out:
+    with open(user_box.root / "out", "w") as out:
         before = fcntl.fcntl(out, fcntl.F_GETFL)
         script = "import fcntl, os; fcntl.fcntl(1, fcntl.F_SETFL, os.O_NONBLOCK | os.O_APPEND)"
         user_box.output("python3", "-c", script, stdout=out)

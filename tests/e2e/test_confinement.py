@@ -121,3 +121,22 @@ def test_an_unknown_call_is_not_implemented(box):
             print(libc.syscall(number), errno.errorcode[ctypes.get_errno()])
     """
     assert box.output("python3", "-c", script) == "-1 ENOSYS\n" * 4
+
+
+def test_no_call_keeps_a_pipe_locked_while_it_waits(box):
+    ends = "near, far = socket.socketpair(); reader, writer = os.pipe(); "
+    calls = ("os.splice(near.fileno(), writer, 1)", "os.sendfile(writer, near.fileno(), None, 1)",
+             "os.splice(near.fileno(), writer, 1, offset_src=0)",
+             "os.sendfile(writer, near.fileno(), 0, 1)")
+    assert attempts(box, *(ends + call for call in calls)) == ["EINVAL"] * 3 + ["ESPIPE"]
+
+
+def test_a_terminal_counts_until_its_slave_is_closed(box):
+    hold = "held = []\nfor _ in range(300): ends = os.openpty(); os.close(ends[0]); held += ends[1:]"
+    release = "for fd in held: os.close(fd)\nos.openpty()"
+    assert attempts(box, hold, release) == ["ENOSPC", "allowed"]
+
+
+def test_init_shows_no_address(box):
+    fields = box.sh("cat /proc/$PPID/stat").split()
+    assert (fields[1], set(fields[25:])) == ("(cordon-init)", {"0"})

@@ -48,10 +48,10 @@ static void handles_are_recognised(void **state)
 	assert_kind(syscall(SYS_pidfd_open, getpid(), 0), STREAM_HANDLE);
 }
 
-static void only_connected_unix_streams_go_in_directly(void **state)
+static void no_socket_goes_in_directly(void **state)
 {
 	(void)state;
-	assert_pair(SOCK_STREAM, STREAM_DIRECT);
+	assert_pair(SOCK_STREAM, STREAM_RELAYED);
 	assert_pair(SOCK_DGRAM, STREAM_RELAYED);
 	assert_pair(SOCK_SEQPACKET, STREAM_RELAYED);
 	assert_kind(socket(AF_UNIX, SOCK_STREAM, 0), STREAM_RELAYED);
@@ -80,7 +80,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(files_and_devices_go_in_directly),
 		cmocka_unit_test(handles_are_recognised),
-		cmocka_unit_test(only_connected_unix_streams_go_in_directly),
+		cmocka_unit_test(no_socket_goes_in_directly),
 		cmocka_unit_test(both_ends_of_a_pty_are_terminals),
 	};
 

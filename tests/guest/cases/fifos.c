@@ -136,3 +136,22 @@ CASE(blocked_opens_stall_nobody)
 		EQUAL(outcome(writers[i]), 0);
 	}
 }
+
+FILE_CASE(waiting_writer_outlasts_the_name)
+{
+	struct gate opening = gate_new();
+	pid_t child = start_child();
+
+	if (child == 0) {
+		gate_open(opening);
+		_exit(write(open("fifo", O_WRONLY | O_CREAT, 0644), "data", 4) != 4);
+	}
+	gate_pass(opening);
+
+	int fd = OK(open("fifo", O_RDONLY));
+
+	OK(unlink("fifo"));
+	SAME_TEXT(read_rest(fd), "data");
+	EQUAL(outcome(child), 0);
+	CHECK(!exists("fifo"));
+}

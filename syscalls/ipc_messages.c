@@ -1,0 +1,211 @@
+/* System V message queues, which fakeroot uses. */
+#include <stddef.h>
+#include <sys/msg.h>
+
+#include "base/scoped.h"
+#include "supervisor/ipc.h"
+#include "syscalls/handlers.h"
+
+/* The first two are Linux's defaults. Past the third, for all queues together: ENOMEM. */
+enum {
+	MESSAGE_BYTES = 8192,
+	QUEUE_BYTES = 16384,
+	TOTAL_BYTES = 64 << 20,
+};
+
+struct message {
+	struct message *next;
+	size_t size;
+	long type; /* from here on, as the guest has it */
+	char text[];
+};
+
+struct queue {
+	struct ipc_object object;
+	struct msqid_ds status;
+	struct message *first;
+};
+
+static struct ipc_table *table_of(struct task *task)
+{
+	return &task->sandbox->ipc->tables[IPC_QUEUE];
+}
+
+long sys_msgget(struct task *task, const struct msgget_args *args)
+{
+	scoped_lock(&task->sandbox->ipc->lock);
+	struct ipc_object *found;
+	int err = ipc_find_key(table_of(task), args->key, args->flags, &found);
+
+	if (err < 0 || found)
+		return err < 0 ? err : found->id;
+
+	struct queue *queue = calloc(1, sizeof(*queue));
+	int id = queue ? ipc_add(table_of(task), &queue->object, args->key, args->flags) : -ENOMEM;
+
+	if (id < 0)
+		free(queue);
+	else
+		queue->status.msg_qbytes = QUEUE_BYTES;
+	return id;
+}
+
+static long enqueue(struct task *task, struct queue *queue, struct message **message,
+		    unsigned flags)
+{
+	struct ipc_table *table = table_of(task);
+	struct msqid_ds *status = &queue->status;
+	struct message **link = &queue->first;
+	size_t size = (*message)->size;
+
+	if (status->__msg_cbytes + size > status->msg_qbytes ||
+	    status->msg_qnum >= status->msg_qbytes)
+		return flags & IPC_NOWAIT ? -EAGAIN : ipc_wait(task, table, &queue->object, -1);
+	if (table->units + sizeof(**message) + size > TOTAL_BYTES)
+		return -ENOMEM;
+	while (*link)
+		link = &(*link)->next;
+	*link = move_pointer(message);
+	table->units += sizeof(**message) + size;
+	status->__msg_cbytes += size;
+	status->msg_qnum++;
+	status->msg_lspid = task->pid;
+	status->msg_stime = time(NULL);
+	ipc_announce(task->sandbox, table, &queue->object);
+	return 0;
+}
+
+static long try_send(struct task *task, const struct msgsnd_args *args)
+{
+	if (args->size > MESSAGE_BYTES)
+		return -EINVAL;
+
+	scoped_free struct message *message = calloc(1, sizeof(*message) + args->size);
+	int err = message ? guest_read(task, (char *)message + offsetof(struct message, type),
+				       args->message, sizeof(long) + args->size)
+			  : -ENOMEM;
+	struct queue *queue;
+
+	if (err < 0 || message->type < 1)
+		return err < 0 ? err : -EINVAL;
+	message->size = args->size;
+
+	scoped_lock(&task->sandbox->ipc->lock);
+	err = ipc_find(task, IPC_QUEUE, args->id, S_IWUSR, (struct ipc_object **)&queue);
+	return err < 0 ? err : enqueue(task, queue, &message, args->flags);
+}
+
+long sys_msgsnd(struct task *task, const struct msgsnd_args *args)
+{
+	return ipc_unless_waiting(task, try_send(task, args));
+}
+
+/* A negative type asks for the lowest one up to its size; see msgrcv(2). */
+static struct message **choose(struct queue *queue, long type, unsigned flags)
+{
+	struct message **lowest = NULL;
+
+	for (struct message **link = &queue->first; *link; link = &(*link)->next) {
+		long found = (*link)->type;
+
+		if (type == 0 || (type > 0 && (found == type) != !!(flags & MSG_EXCEPT)))
+			return link;
+		if (type < 0 && -found >= type && (!lowest || found < (*lowest)->type))
+			lowest = link;
+	}
+	return lowest;
+}
+
+static struct message *take_out(struct task *task, struct queue *queue, struct message **link)
+{
+	struct message *message = *link;
+
+	*link = message->next;
+	table_of(task)->units -= sizeof(*message) + message->size;
+	queue->status.__msg_cbytes -= message->size;
+	queue->status.msg_qnum--;
+	return message;
+}
+
+static long try_receive(struct task *task, const struct msgrcv_args *args)
+{
+	struct queue *queue;
+
+	if ((long)args->size < 0 || (args->flags & MSG_COPY))
+		return args->flags & MSG_COPY ? -ENOSYS : -EINVAL;
+
+	scoped_lock(&task->sandbox->ipc->lock);
+
+	int err = ipc_find(task, IPC_QUEUE, args->id, S_IRUSR, (struct ipc_object **)&queue);
+	struct message **link = err < 0 ? NULL : choose(queue, (long)args->type, args->flags);
+
+	if (err < 0)
+		return err;
+	if (!link)
+		return args->flags & IPC_NOWAIT
+			       ? -ENOMSG
+			       : ipc_wait(task, table_of(task), &queue->object, -1);
+	if ((*link)->size > args->size && !(args->flags & MSG_NOERROR))
+		return -E2BIG;
+
+	scoped_free struct message *message = take_out(task, queue, link);
+	size_t size = message->size < args->size ? message->size : args->size;
+
+	queue->status.msg_lrpid = task->pid;
+	queue->status.msg_rtime = time(NULL);
+	ipc_announce(task->sandbox, table_of(task), &queue->object);
+	err = guest_write(task, args->message, (char *)message + offsetof(struct message, type),
+			  sizeof(long) + size);
+	return err < 0 ? err : (long)size;
+}
+
+long sys_msgrcv(struct task *task, const struct msgrcv_args *args)
+{
+	return ipc_unless_waiting(task, try_receive(task, args));
+}
+
+static long set_status(struct task *task, struct queue *queue, struct guest_ptr from)
+{
+	struct msqid_ds given;
+	int err = guest_read(task, &given, from, sizeof(given));
+
+	if (err < 0 || given.msg_qbytes > QUEUE_BYTES)
+		return err < 0 ? err : -EPERM;
+	ipc_set_permissions(&queue->object, &given.msg_perm);
+	queue->status.msg_qbytes = given.msg_qbytes;
+	ipc_announce(task->sandbox, table_of(task), &queue->object);
+	return 0;
+}
+
+long sys_msgctl(struct task *task, const struct msgctl_args *args)
+{
+	const struct msginfo limits = {
+		.msgmax = MESSAGE_BYTES, .msgmnb = QUEUE_BYTES, .msgmni = IPC_LIMIT};
+	struct queue *queue;
+
+	if (args->command == IPC_INFO)
+		return guest_write(task, args->status, &limits, sizeof(limits));
+
+	scoped_lock(&task->sandbox->ipc->lock);
+
+	int err = ipc_find(task, IPC_QUEUE, args->id, args->command == IPC_STAT ? S_IRUSR : 0,
+			   (struct ipc_object **)&queue);
+
+	if (err < 0)
+		return err;
+	switch (args->command) {
+	case IPC_STAT:
+		queue->status.msg_perm = queue->object.permissions;
+		queue->status.msg_ctime = queue->object.changed;
+		return guest_write(task, args->status, &queue->status, sizeof(queue->status));
+	case IPC_SET:
+		return set_status(task, queue, args->status);
+	case IPC_RMID:
+		while (queue->first)
+			free(take_out(task, queue, &queue->first));
+		ipc_remove(task->sandbox, table_of(task), &queue->object);
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}

@@ -1,0 +1,7 @@
+/* Descriptors that still lead to the host's file, though that has been copied up. */
+#pragma once
+
+#include "vfs/tree.h"
+
+/* Before the first write or lock on the copy: VFS_FOLLOW if there are any, once; else 0. */
+int lagging_check(struct vfs *vfs, struct node *node);
