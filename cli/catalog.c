@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "cli/home.h"
 #include "policy/name.h"
 #include "policy/suggest.h"
 #include "policy/worktree.h"
@@ -127,6 +128,11 @@ int catalog_explain(const struct sandbox *sandbox, int err, struct problem *prob
 				   "sandbox %s is in use by another cordon command; try again when "
 				   "that has ended",
 				   name);
+	case ECANCELED:
+		return problem_set(problem, err,
+				   "sandbox %s is left as it is in %s until its interrupted apply "
+				   "can be completed",
+				   name, sandbox->path);
 	case EPROTONOSUPPORT:
 		return problem_set(
 			problem, err,
@@ -198,7 +204,20 @@ int catalog_open(const struct state *state, const char *name, enum catalog_acces
 		return refuse_unknown(state, chosen, problem);
 	if (err < 0)
 		return catalog_explain(out, err, problem);
-	return access == CATALOG_CHANGE ? check_repository(out, problem) : 0;
+	if (access != CATALOG_CHANGE)
+		return 0;
+	err = home_save(state, out, problem);
+	return err < 0 ? err : check_repository(out, problem);
+}
+
+int catalog_remove_leftover(const struct state *state, struct sandbox *sandbox)
+{
+	struct problem problem = {0};
+
+	info_read(sandbox->directory, &sandbox->info);
+	if (home_save(state, sandbox, &problem) < 0)
+		return sandbox_keep(sandbox);
+	return sandbox_remove(sandbox);
 }
 
 void catalog_remove_leftovers(const struct state *state)
@@ -211,6 +230,6 @@ void catalog_remove_leftovers(const struct state *state)
 
 		if (sandbox_open(state, true, names.items[i], &sandbox) == 0 &&
 		    sandbox_lock(&sandbox, false) == 0)
-			sandbox_remove(&sandbox);
+			catalog_remove_leftover(state, &sandbox);
 	}
 }

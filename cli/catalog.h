@@ -30,3 +30,5 @@ int catalog_explain(const struct sandbox *sandbox, int err, struct problem *prob
 
 /* Removes what killed --rm runs and interrupted removals have left. */
 void catalog_remove_leftovers(const struct state *state);
+/* One of them, locked. It becomes a kept sandbox if its home cannot be saved. */
+int catalog_remove_leftover(const struct state *state, struct sandbox *sandbox);

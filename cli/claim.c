@@ -7,6 +7,9 @@
 #include "base/scoped.h"
 #include "cli/catalog.h"
 #include "cli/directory.h"
+#include "cli/home.h"
+#include "cli/resume.h"
+#include "cli/review.h"
 
 enum {
 	COMMAND_BYTES = 200
@@ -20,7 +23,7 @@ static int refuse_creation(const struct state *state, int err, struct problem *p
 			   state->path, strerror(-err));
 }
 
-static bool same_path(const char *left, const char *right)
+static bool same_text(const char *left, const char *right)
 {
 	return left && right ? text_equal(left, right) : left == right;
 }
@@ -30,7 +33,7 @@ static int check_continuable(const struct sandbox *sandbox, const struct policy 
 {
 	const struct info *info = &sandbox->info;
 
-	if (!same_path(info->target, layout->target)) {
+	if (!same_text(info->target, layout->target)) {
 		scoped_free char *word = escape_shell_word(info->target ? info->target : "");
 
 		return problem_set(problem, -EXDEV,
@@ -39,11 +42,17 @@ static int check_continuable(const struct sandbox *sandbox, const struct policy 
 				   sandbox->name, info->target ? "-C " : "--no-target",
 				   info->target ? word : "");
 	}
-	if (!same_path(info->repository, layout->repository))
+	if (!same_text(info->repository, layout->repository))
 		return problem_set(problem, -EXDEV,
 				   "the target's git repository is not the one that sandbox %s "
 				   "began with; choose another --name",
 				   sandbox->name);
+	if (!same_text(info->home, policy->home))
+		return problem_set(problem, -EXDEV,
+				   "sandbox %s has a different home; continue it %s --home%s%s, or "
+				   "choose another --name",
+				   sandbox->name, info->home ? "with" : "without",
+				   info->home ? " " : "", info->home ? info->home : "");
 	if (policy->remove)
 		return problem_set(
 			problem, -EEXIST,
@@ -54,15 +63,23 @@ static int check_continuable(const struct sandbox *sandbox, const struct policy 
 }
 
 /* Returns -ENOENT if the name is free, after removing a leftover that had it. */
-static int lock_existing(const struct state *state, bool transient, const char *name,
-			 struct sandbox *out)
+static int lock_existing(const struct state *state, const char *name, struct sandbox *out)
 {
-	int err = sandbox_open(state, transient, name, out);
+	int err = sandbox_open(state, true, name, out);
 
 	if (err == 0)
 		err = sandbox_lock(out, true);
-	if (err < 0 || !(transient || sandbox_is_hollow(out)))
+	if (err == 0)
+		err = catalog_remove_leftover(state, out);
+	if (err < 0 && err != -ENOENT)
 		return err;
+	err = sandbox_open(state, false, name, out);
+	if (err == 0)
+		err = sandbox_lock(out, true);
+	if (err < 0)
+		return err;
+	if (!sandbox_is_hollow(out))
+		return review_recover(out);
 	err = sandbox_remove(out);
 	return err < 0 ? err : -ENOENT;
 }
@@ -70,10 +87,8 @@ static int lock_existing(const struct state *state, bool transient, const char *
 static int take_named(const struct state *state, const struct policy *policy,
 		      const struct layout *layout, struct sandbox *out, struct problem *problem)
 {
-	int err = lock_existing(state, true, policy->name, out);
+	int err = lock_existing(state, policy->name, out);
 
-	if (err == -ENOENT)
-		err = lock_existing(state, false, policy->name, out);
 	if (err == -ENOENT) {
 		err = sandbox_create(state, policy->remove, policy->name, out);
 		return err < 0 ? refuse_creation(state, err, problem) : 0;
@@ -85,8 +100,15 @@ static int take_named(const struct state *state, const struct policy *policy,
 				   policy->name);
 	if (err == 0)
 		err = catalog_read_info(out);
-	return err < 0 ? catalog_explain(out, err, problem)
-		       : check_continuable(out, policy, layout, problem);
+	if (err < 0)
+		return catalog_explain(out, err, problem);
+	err = check_continuable(out, policy, layout, problem);
+	if (err == 0)
+		err = home_save(state, out, problem);
+	if (err < 0)
+		return err;
+	err = resume_layer(out->directory, layout);
+	return err < 0 ? catalog_explain(out, err, problem) : 0;
 }
 
 static char *describe_command(char *const *command)
@@ -102,6 +124,20 @@ static char *describe_command(char *const *command)
 			   strlen(text) > COMMAND_BYTES ? "..." : "");
 }
 
+/* Changes in the project or in a shown directory are not the home's, in any later run either. */
+static void note_home(struct info *info, const struct layout *layout)
+{
+	const char *home = layout->private_home;
+
+	text_replace(&info->unsaved_home, text_copy(home));
+	for (size_t i = 0; i < layout->count; i++) {
+		const char *path = layout->parts[i].path;
+
+		if (path_below(path, home) && !text_list_has(&info->apart, path))
+			text_list_add(&info->apart, text_copy(path));
+	}
+}
+
 static int note_run(struct sandbox *sandbox, const struct policy *policy,
 		    const struct layout *layout, char *const *command)
 {
@@ -112,7 +148,10 @@ static int note_run(struct sandbox *sandbox, const struct policy *policy,
 		info->target = text_copy_optional(layout->target);
 		info->repository = text_copy_optional(layout->repository);
 		info->git_dir = text_copy_optional(layout->git_dir);
+		info->home = text_copy_optional(policy->home);
 	}
+	if (policy->home)
+		note_home(info, layout);
 	info->named = policy->name != NULL;
 	text_replace(&info->command, describe_command(command));
 

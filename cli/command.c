@@ -18,10 +18,8 @@ static const struct command selftest_command = {
 };
 
 static const struct command *const commands[] = {
-	&run_command,
-	&doctor_command,
-	&selftest_command,
-	&syscalls_command,
+	&run_command,	 &ls_command,	    &discard_command,
+	&doctor_command, &selftest_command, &syscalls_command,
 };
 
 void command_print_help(const struct command *command)
@@ -31,25 +29,33 @@ void command_print_help(const struct command *command)
 	options_print(command->settings);
 }
 
-bool command_parse(const struct command *command, char **argv, void *model, int *status)
+bool command_parse_mixed(const struct command *command, char **argv, void *model,
+			 struct text_list *operands, int *status)
 {
 	struct problem problem = {0};
-	struct arguments arguments = {0};
-	int err = options_parse(argv, command->settings, model, &arguments, &problem);
+	bool help = false;
+	int err = options_parse_mixed(argv, command->settings, model, operands, &help, &problem);
 
-	if (err == 0 && arguments.help) {
-		command_print_help(command);
-		*status = 0;
-		return false;
-	}
-	if (err == 0 && *arguments.operands)
-		err = problem_set(&problem, -EINVAL, "unexpected '%s'; the usage is: cordon %s %s",
-				  *arguments.operands, command->name, command->usage);
-	if (err < 0) {
+	if (err < 0)
 		say("%s", problem.text);
+	else if (help)
+		command_print_help(command);
+	*status = err < 0 ? STATUS_FAILED : 0;
+	return err == 0 && !help;
+}
+
+bool command_parse(const struct command *command, char **argv, void *model, int *status)
+{
+	scoped_list operands = {0};
+
+	if (!command_parse_mixed(command, argv, model, &operands, status))
+		return false;
+	if (operands.count > 0) {
+		say("unexpected '%s'; the usage is: cordon %s %s", operands.items[0], command->name,
+		    command->usage);
 		*status = STATUS_FAILED;
 	}
-	return err == 0;
+	return operands.count == 0;
 }
 
 static int print_overview(void)

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/text.h"
 #include "policy/setting.h"
 
 struct command {
@@ -17,6 +18,8 @@ struct command {
 };
 
 extern const struct command run_command;
+extern const struct command ls_command;
+extern const struct command discard_command;
 extern const struct command syscalls_command;
 extern const struct command doctor_command;
 
@@ -30,3 +33,6 @@ void command_print_help(const struct command *command);
  * printed the help or the error, and `status` is the exit status.
  */
 bool command_parse(const struct command *command, char **argv, void *model, int *status);
+/* The same for a command with operands, which may stand between its options. */
+bool command_parse_mixed(const struct command *command, char **argv, void *model,
+			 struct text_list *operands, int *status);

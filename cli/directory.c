@@ -127,3 +127,15 @@ int directory_remove(struct host_fd parent, const char *name)
 		err = directory_clear(directory);
 	return err < 0 ? err : remove_leaf(parent, name);
 }
+
+int directory_light_beacon(struct host_fd directory)
+{
+	return (int)checked(fcntl(directory.raw, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}));
+}
+
+bool directory_has_beacon(struct host_fd directory)
+{
+	struct flock probe = {.l_type = F_WRLCK};
+
+	return fcntl(directory.raw, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+}

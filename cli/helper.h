@@ -6,3 +6,9 @@
  * this program, then the rest of `argv`. Returns an exit status if that fails.
  */
 int helper_execute(char **argv);
+
+/*
+ * Runs it as a child, whose lines go where cordon's own do, and returns its exit status; or
+ * STATUS_FAILED after printing why there is none. `output`, if not NULL, gets its standard output.
+ */
+int helper_run(char **argv, char **output);

@@ -6,9 +6,9 @@
 
 #include "base/number.h"
 #include "base/scoped.h"
-#include "base/text.h"
 #include "base/wire.h"
 #include "policy/environment.h"
+#include "policy/name.h"
 
 #define FILE_NAME "info"
 #define NEW_NAME "info.new"
@@ -20,14 +20,32 @@ enum {
 	MOST_BYTES = 1 << 20,
 };
 
-static char *copy_field(const struct text_list *fields, const char *key)
+static const struct {
+	const char *key;
+	size_t offset;
+	bool is_path;
+} texts[] = {
+	{"target", offsetof(struct info, target), true},
+	{"repository", offsetof(struct info, repository), true},
+	{"git_dir", offsetof(struct info, git_dir), true},
+	{"command", offsetof(struct info, command), false},
+	{"home", offsetof(struct info, home), false},
+	{"unsaved_home", offsetof(struct info, unsaved_home), true},
+};
+
+static char **text_at(const struct info *info, size_t index)
 {
-	return text_copy_optional(environment_get(fields->items, key));
+	return (char **)((char *)info + texts[index].offset);
 }
 
-static bool is_absent_or_absolute(const char *path)
+static bool is_consistent(const struct info *info)
 {
-	return !path || *path == '/';
+	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
+		if (texts[i].is_path && *text_at(info, i) && **text_at(info, i) != '/')
+			return false;
+	if (info->repository && !(info->target && info->git_dir))
+		return false;
+	return info->home ? name_is_valid(info->home) : !info->unsaved_home;
 }
 
 static int take_fields(const struct text_list *fields, struct info *info)
@@ -40,16 +58,15 @@ static int take_fields(const struct text_list *fields, struct info *info)
 		return -EPROTONOSUPPORT;
 	if (version < 1 || !created || !text_equal(fields->items[fields->count - 1], LAST_FIELD))
 		return -EBADMSG;
-	info->target = copy_field(fields, "target");
-	info->repository = copy_field(fields, "repository");
-	info->git_dir = copy_field(fields, "git_dir");
-	info->command = copy_field(fields, "command");
+	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
+		*text_at(info, i) =
+			text_copy_optional(environment_get(fields->items, texts[i].key));
+	for (size_t i = 0; i < fields->count; i++)
+		if (text_starts(fields->items[i], "apart="))
+			text_list_add(&info->apart, text_copy(strchr(fields->items[i], '=') + 1));
 	info->named = environment_get(fields->items, "named") != NULL;
 	info->created = strtoll(created, NULL, 10);
-	if (!is_absent_or_absolute(info->target) || !is_absent_or_absolute(info->repository) ||
-	    (info->repository && !(info->target && info->git_dir)))
-		return -EBADMSG;
-	return 0;
+	return is_consistent(info) ? 0 : -EBADMSG;
 }
 
 int info_read(struct host_fd sandbox, struct info *out)
@@ -88,10 +105,10 @@ int info_write(struct host_fd sandbox, const struct info *info)
 
 	put_field(&out, VERSION_KEY, decimal(INFO_VERSION).text);
 	put_field(&out, "created", decimal((uint64_t)info->created).text);
-	put_field(&out, "target", info->target);
-	put_field(&out, "repository", info->repository);
-	put_field(&out, "git_dir", info->git_dir);
-	put_field(&out, "command", info->command);
+	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
+		put_field(&out, texts[i].key, *text_at(info, i));
+	for (size_t i = 0; i < info->apart.count; i++)
+		put_field(&out, "apart", info->apart.items[i]);
 	put_field(&out, "named", info->named ? "1" : NULL);
 	wire_put_raw(&out, LAST_FIELD, sizeof(LAST_FIELD));
 	if (out.failed)
@@ -108,9 +125,8 @@ int info_write(struct host_fd sandbox, const struct info *info)
 
 void info_free(struct info *info)
 {
-	free(info->target);
-	free(info->repository);
-	free(info->git_dir);
-	free(info->command);
+	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
+		free(*text_at(info, i));
+	text_list_free(&info->apart);
 	*info = (struct info){0};
 }

@@ -7,14 +7,19 @@
 #include <time.h>
 
 #include "base/fd.h"
+#include "base/text.h"
 
 /* Starts zeroed, and owns its strings. */
 struct info {
-	char *target;	  /* NULL with --no-target */
-	char *repository; /* the common git directory, if the target is a linked worktree */
-	char *git_dir;	  /* then, the worktree's own directory in it */
-	char *command;	  /* the start of the latest, as shell words */
-	bool named;	  /* by --name: it is kept even without changes */
+	char *target;	    /* NULL with --no-target */
+	char *repository;   /* the common git directory, if the target is a linked worktree */
+	char *git_dir;	    /* then, the worktree's own directory in it */
+	char *command;	    /* the start of the latest, as shell words */
+	char *home;	    /* the name of --home */
+	char *unsaved_home; /* $HOME inside, while the layer may hold changes for that home */
+	struct text_list
+		apart; /* the paths under $HOME that other parts of the view have covered */
+	bool named;    /* by --name: it is kept even without changes */
 	time_t created;
 };
 

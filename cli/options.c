@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/scoped.h"
-#include "base/text.h"
 #include "policy/suggest.h"
 
 struct parser {
@@ -105,26 +104,52 @@ static int parse_letters(struct parser *parser, const char *word)
 	return 0;
 }
 
+/* Stops at the first operand, unless there is a list for them. */
+static int parse(struct parser *parser, struct text_list *operands)
+{
+	int first_error = 0;
+
+	while (*parser->next) {
+		const char *word = *parser->next;
+		bool is_option = word[0] == '-' && word[1];
+		int err = 0;
+
+		if (!is_option && !operands)
+			break;
+		parser->next++;
+		if (text_equal(word, "--"))
+			break;
+		if (!is_option)
+			text_list_add(operands, text_copy(word));
+		else
+			err = word[1] == '-' ? parse_long(parser, word + 2)
+					     : parse_letters(parser, word + 1);
+		if (first_error == 0)
+			first_error = err;
+	}
+	return first_error;
+}
+
 int options_parse(char **argv, const struct setting *table, void *model, struct arguments *out,
 		  struct problem *problem)
 {
 	struct parser parser = {argv[0], argv + 1, table, model, problem, false};
-	int first_error = 0;
+	int err = parse(&parser, NULL);
 
-	while (*parser.next && (*parser.next)[0] == '-' && (*parser.next)[1]) {
-		const char *word = *parser.next++;
-
-		if (text_equal(word, "--"))
-			break;
-
-		int err = word[1] == '-' ? parse_long(&parser, word + 2)
-					 : parse_letters(&parser, word + 1);
-
-		if (first_error == 0)
-			first_error = err;
-	}
 	*out = (struct arguments){.operands = parser.next, .help = parser.help};
-	return first_error;
+	return err;
+}
+
+int options_parse_mixed(char **argv, const struct setting *table, void *model,
+			struct text_list *operands, bool *help, struct problem *problem)
+{
+	struct parser parser = {argv[0], argv + 1, table, model, problem, false};
+	int err = parse(&parser, operands);
+
+	while (*parser.next)
+		text_list_add(operands, text_copy(*parser.next++));
+	*help = parser.help;
+	return err;
 }
 
 static void print_option(char letter, const char *name, const char *value, const char *help)

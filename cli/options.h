@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/text.h"
 #include "policy/setting.h"
 
 struct arguments {
@@ -16,6 +17,10 @@ struct arguments {
  */
 int options_parse(char **argv, const struct setting *table, void *model, struct arguments *out,
 		  struct problem *problem);
+
+/* As options_parse(), but options may also follow operands, up to `--`. */
+int options_parse_mixed(char **argv, const struct setting *table, void *model,
+			struct text_list *operands, bool *help, struct problem *problem);
 
 /* Lists the options on standard output. */
 void options_print(const struct setting *table);

@@ -138,6 +138,7 @@ void outcome_free(struct outcome *outcome)
 	free(outcome->denials);
 	free(outcome->interpreter);
 	free(outcome->target);
+	json_decref(outcome->changes);
 	free(outcome->kept_name);
 	free(outcome->kept_path);
 }

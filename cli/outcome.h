@@ -1,6 +1,8 @@
 /* How a run went: what the summary, the report and the exit status are made of. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/problem.h"
 #include "base/text.h"
 #include "supervisor/launch.h"
@@ -39,6 +41,7 @@ struct outcome {
 	size_t denial_count;
 
 	char *target;
+	json_t *changes; /* the counts, if they were taken */
 	char *kept_name; /* of the sandbox, if it is kept */
 	char *kept_path;
 };

@@ -51,7 +51,7 @@ static json_t *sandbox_of(const struct outcome *outcome)
 int report_write(struct host_fd file, const struct outcome *outcome)
 {
 	const char *error = outcome->problem.text[0] ? outcome->problem.text : NULL;
-	bool change_known = outcome->finished || !outcome->started;
+	bool change_known = outcome->finished || !outcome->started || outcome->changes;
 	json_t *report = json_object();
 
 	json_object_set_new(report, "version", json_integer(REPORT_VERSION));
@@ -67,6 +67,7 @@ int report_write(struct host_fd file, const struct outcome *outcome)
 	json_object_set_new(report, "target", json_of_text(outcome->target));
 	json_object_set_new(report, "target_changed",
 			    change_known ? json_boolean(outcome->target_changed) : json_null());
+	json_object_set(report, "changes", outcome->changes ? outcome->changes : json_null());
 	json_object_set_new(report, "sandbox", sandbox_of(outcome));
 	return json_write(file, report);
 }

@@ -8,6 +8,7 @@
 #include "base/scoped.h"
 #include "cli/attend.h"
 #include "cli/command.h"
+#include "cli/conclude.h"
 #include "cli/explain.h"
 #include "cli/hints.h"
 #include "cli/options.h"
@@ -25,25 +26,6 @@ static void say_hint(char *hint)
 	if (hint)
 		say("%s", hint);
 	free(hint);
-}
-
-/* If the supervisor was lost, nobody knows what changed, and the work may be worth having. */
-static void keep_or_remove(const struct policy *policy, struct sandbox *sandbox,
-			   struct outcome *outcome)
-{
-	bool may_differ = outcome->finished ? outcome->target_changed : outcome->started;
-	bool wanted = policy->name ? !sandbox_is_hollow(sandbox) : may_differ && outcome->target;
-
-	if (wanted && !policy->remove) {
-		outcome->kept_name = text_copy(sandbox->name);
-		outcome->kept_path = text_copy(sandbox->path);
-		return;
-	}
-
-	int err = sandbox_remove(sandbox);
-
-	if (err < 0)
-		say("cannot remove '%s': %s; remove it by hand", sandbox->path, strerror(-err));
 }
 
 static void say_ending(const struct policy *policy, const struct lookup *lookup,
@@ -73,13 +55,7 @@ static void say_summary(const struct setup *setup, const struct lookup *lookup,
 		say_hint(hint_env_interpreter(lookup));
 	if (outcome->cause == CAUSE_EXITED && status != 0)
 		say_hint(hint_repository(lookup->layout));
-	if (outcome->kept_name && (outcome->target_changed || !outcome->finished))
-		say("%s kept as sandbox %s in %s%s",
-		    outcome->finished ? "changes to the target are" : "any changes are",
-		    outcome->kept_name, outcome->kept_path,
-		    setup->state.is_fallback ? ", a temporary place; set CORDON_STATE_DIR for a "
-					       "lasting one"
-					     : "");
+	conclude_say(setup, outcome);
 }
 
 static void run_prepared(const struct policy *policy, char **command, struct setup *setup,
@@ -96,7 +72,7 @@ static void run_prepared(const struct policy *policy, char **command, struct set
 	if (!policy->quiet)
 		say_hint(hint_shadowed(&lookup));
 	attend_sandbox(&plan, streams, signals, policy->timeout, outcome);
-	keep_or_remove(policy, &setup->sandbox, outcome);
+	conclude_run(policy, setup, outcome);
 	say_ending(policy, &lookup, outcome);
 	if (!policy->quiet)
 		say_summary(setup, &lookup, outcome);

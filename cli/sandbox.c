@@ -13,6 +13,7 @@
 #include "base/scoped.h"
 #include "cli/await.h"
 #include "cli/directory.h"
+#include "policy/route.h"
 
 enum {
 	MOST_ATTEMPTS = 100,
@@ -23,13 +24,6 @@ enum {
 static const char *parent_name(bool transient)
 {
 	return transient ? STATE_TRANSIENT : STATE_KEPT;
-}
-
-static bool is_running(const struct sandbox *sandbox)
-{
-	struct flock probe = {.l_type = F_WRLCK};
-
-	return fcntl(sandbox->directory.raw, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }
 
 int sandbox_open(const struct state *state, bool transient, const char *name, struct sandbox *out)
@@ -43,7 +37,7 @@ int sandbox_open(const struct state *state, bool transient, const char *name, st
 
 	if (err == 0)
 		err = directory_open(out->parent, name, &out->directory);
-	out->running = err == 0 && is_running(out);
+	out->running = err == 0 && directory_has_beacon(out->directory);
 	return err;
 }
 
@@ -53,7 +47,7 @@ static int try_lock(struct sandbox *sandbox)
 	struct stat named;
 	int err = (int)checked(flock(sandbox->directory.raw, LOCK_EX | LOCK_NB));
 
-	sandbox->running = err == -EAGAIN && is_running(sandbox);
+	sandbox->running = err == -EAGAIN && directory_has_beacon(sandbox->directory);
 	if (err < 0)
 		return sandbox->running ? -EBUSY : err;
 	if (fstat(sandbox->directory.raw, &held) < 0 ||
@@ -81,10 +75,7 @@ int sandbox_light_beacon(struct sandbox *sandbox)
 {
 	int err = directory_open(sandbox->directory, ".", &sandbox->beacon);
 
-	if (err < 0)
-		return err;
-	return (int)checked(
-		fcntl(sandbox->beacon.raw, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}));
+	return err < 0 ? err : directory_light_beacon(sandbox->beacon);
 }
 
 static char *generate_name(void)
@@ -148,7 +139,7 @@ bool sandbox_is_hollow(const struct sandbox *sandbox)
 
 time_t sandbox_last_used(const struct sandbox *sandbox)
 {
-	static const char *const witnesses[] = {".", "journal"};
+	static const char *const witnesses[] = {"info", "journal"};
 	time_t latest = 0;
 
 	for (size_t i = 0; i < ARRAY_LENGTH(witnesses); i++) {
@@ -160,35 +151,46 @@ time_t sandbox_last_used(const struct sandbox *sandbox)
 	return latest;
 }
 
-/* On a full disk this may fail, and removing must work then most of all. */
-static void move_to_transient(struct sandbox *sandbox)
+static int move(struct sandbox *sandbox, bool transient, const char *name)
 {
-	scoped_fd transient = HOST_FD_NONE;
-	scoped_free char *name = generate_name();
+	scoped_free char *beside = text_format("../%s", parent_name(transient));
+	scoped_fd parent = HOST_FD_NONE;
+	int err = directory_make(sandbox->parent, beside, &parent);
 
-	if (directory_make(sandbox->parent, "../" STATE_TRANSIENT, &transient) < 0 ||
-	    renameat2(sandbox->parent.raw, sandbox->name, transient.raw, name, RENAME_NOREPLACE) <
-		    0)
-		return;
+	if (err < 0)
+		return err;
+	if (renameat(sandbox->parent.raw, sandbox->name, parent.raw, name) < 0)
+		return last_error();
 	host_fd_close(&sandbox->parent);
-	sandbox->parent = host_fd_move(&transient);
-	sandbox->transient = true;
-	text_replace(&sandbox->name, move_pointer(&name));
+	sandbox->parent = host_fd_move(&parent);
+	sandbox->transient = transient;
+	return 0;
+}
+
+int sandbox_keep(struct sandbox *sandbox)
+{
+	utimensat(sandbox->directory.raw, "info", NULL, 0);
+	if (!sandbox->transient)
+		return 0;
+
+	scoped_free char *parent = path_parent(sandbox->path);
+	scoped_free char *state = path_parent(parent);
+	int err = move(sandbox, false, sandbox->name);
+
+	if (err == 0)
+		text_replace(&sandbox->path,
+			     text_format("%s/" STATE_KEPT "/%s", state, sandbox->name));
+	return err;
 }
 
 int sandbox_remove(struct sandbox *sandbox)
 {
-	scoped_free char *name = text_copy(sandbox->name);
+	scoped_free char *spare = generate_name();
+	/* On a full disk moving may fail, and removing must work then most of all. */
+	bool moved = !sandbox->transient && move(sandbox, true, spare) == 0;
 
-	if (!sandbox->transient)
-		move_to_transient(sandbox);
-
-	int err = directory_clear(sandbox->directory);
-
-	if (err == 0)
-		err = (int)checked(unlinkat(sandbox->parent.raw, sandbox->name, AT_REMOVEDIR));
-	text_replace(&sandbox->name, move_pointer(&name));
-	return err;
+	host_fd_close(&sandbox->beacon);
+	return directory_remove(sandbox->parent, moved ? spare : sandbox->name);
 }
 
 void sandbox_close(struct sandbox *sandbox)

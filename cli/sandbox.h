@@ -49,6 +49,9 @@ bool sandbox_is_hollow(const struct sandbox *sandbox);
 /* When it was last run or changed. */
 time_t sandbox_last_used(const struct sandbox *sandbox);
 
+/* Marks the locked sandbox as just used, and makes it a kept one if it was transient. */
+int sandbox_keep(struct sandbox *sandbox);
+
 /* Needs the lock. If this is interrupted, what remains is a leftover among the transient ones. */
 int sandbox_remove(struct sandbox *sandbox);
 void sandbox_close(struct sandbox *sandbox);

@@ -24,6 +24,11 @@ int say_to_file(const char *path)
 	return host_fd_open(path, O_WRONLY | O_CREAT | O_APPEND, &destination);
 }
 
+struct host_fd say_destination(void)
+{
+	return destination;
+}
+
 /* poll(2) alone would not do: a guest could take the room before the write. */
 static int open_non_blocking(struct host_fd *out)
 {

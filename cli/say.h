@@ -4,8 +4,12 @@
  */
 #pragma once
 
+#include "base/fd.h"
+
 /* Appends later lines to the file at `path`, in place of standard error. */
 int say_to_file(const char *path);
+/* Borrowed. */
+struct host_fd say_destination(void);
 
 /*
  * A guest can fill standard error, and that must not hold up the time-out. Between these two calls,

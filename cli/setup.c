@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include "base/scoped.h"
 #include "cli/claim.h"
+#include "cli/home.h"
 #include "policy/environment.h"
 
 int setup_open(struct setup *setup, const struct policy *policy, char *const *command,
@@ -19,6 +21,15 @@ int setup_open(struct setup *setup, const struct policy *policy, char *const *co
 	err = layout_build(&setup->layout, policy, &account, setup->state.path, problem);
 	if (err < 0)
 		return err;
+	if (policy->home) {
+		scoped_free char *source = home_path(&setup->state, policy->home);
+
+		err = layout_add_home(&setup->layout, source, problem);
+		if (err == 0)
+			err = home_open(&setup->state, policy->home, &setup->home, problem);
+		if (err < 0)
+			return err;
+	}
 	environment_build(policy, environ, setup->layout.home, account.name, &setup->environment);
 	return claim_sandbox(&setup->state, policy, &setup->layout, command, &setup->sandbox,
 			     problem);
@@ -43,7 +54,7 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 		.argv = argv,
 		.envp = setup->environment.items,
 		.umask = current_umask(),
-		.keep = !policy->remove,
+		.keep = !policy->remove || policy->home || policy->exports.count > 0,
 		.scratch = setup->sandbox.directory,
 		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
 		.terminal = HOST_FD_NONE,
@@ -53,6 +64,7 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 void setup_close(struct setup *setup)
 {
 	sandbox_close(&setup->sandbox);
+	host_fd_close(&setup->home);
 	text_list_free(&setup->environment);
 	layout_free(&setup->layout);
 	state_close(&setup->state);

@@ -9,10 +9,12 @@ struct setup {
 	struct state state;
 	struct layout layout;
 	struct text_list environment;
+	struct host_fd home; /* of --home, to show it as in use */
 	struct sandbox sandbox;
 };
 
-#define SETUP_NONE ((struct setup){.state = STATE_NONE, .sandbox = SANDBOX_NONE})
+#define SETUP_NONE \
+	((struct setup){.state = STATE_NONE, .home = HOST_FD_NONE, .sandbox = SANDBOX_NONE})
 #define scoped_setup __attribute__((cleanup(setup_close))) struct setup
 
 /* On success there is a sandbox directory, which the caller keeps or removes. */

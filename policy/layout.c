@@ -12,6 +12,7 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
+#include "policy/worktree.h"
 
 struct builder {
 	struct layout *layout;
@@ -61,7 +62,7 @@ bool layout_shows(const struct layout *layout, const char *path)
 	if (!part || layout_reserves(path) ||
 	    (path_below(path, "/dev/shm") && text_equal(part->path, "/")))
 		return false;
-	return part->kind != VIEW_EMPTY;
+	return part->kind != VIEW_EMPTY && part->kind != VIEW_HOME;
 }
 
 static struct view_part *add_part(struct layout *layout, enum view_kind kind, const char *path)
@@ -283,6 +284,21 @@ static int add_shown(struct builder *builder, const char *path)
 	return 0;
 }
 
+static void add_repository(struct builder *builder)
+{
+	struct layout *layout = builder->layout;
+	scoped_route way = {0};
+	scoped_free char *repository = worktree_repository(layout->target, &way);
+
+	if (!repository || text_equal(repository, "/") || layout_reserves(repository) ||
+	    path_within(repository, builder->state) || text_list_has(&layout->homes, repository))
+		return;
+	note_links(builder, &way);
+	add_part(layout, VIEW_REPOSITORY, repository)->read_only = builder->policy->read_only;
+	layout->repository = move_pointer(&repository);
+	layout->git_dir = move_pointer(&way.end);
+}
+
 static char *choose_directory(const struct layout *layout)
 {
 	if (!layout->target)
@@ -314,8 +330,10 @@ static int build(struct builder *builder, const struct account *account)
 		if (err < 0)
 			return err;
 	}
-	if (layout->target)
+	if (layout->target) {
+		add_repository(builder);
 		add_part(layout, VIEW_TARGET, layout->target)->read_only = policy->read_only;
+	}
 	cover_homes(builder);
 	add_links(builder);
 	layout->directory = choose_directory(layout);
@@ -335,11 +353,34 @@ int layout_build(struct layout *layout, const struct policy *policy, const struc
 	return err;
 }
 
+int layout_add_home(struct layout *layout, const char *source, struct problem *problem)
+{
+	scoped_route route = {0};
+
+	route_find(layout->home, &route);
+
+	const struct view_part *there = layout_part_at(layout, route.end);
+
+	if (!there || there->kind != VIEW_EMPTY)
+		return problem_set(problem, -EINVAL,
+				   "--home would hide '%s', which is to be shown; drop --home, or "
+				   "show only directories inside it",
+				   route.end);
+
+	struct view_part *part = add_part(layout, VIEW_HOME, route.end);
+
+	part->mode = 0700;
+	part->source = text_copy(source);
+	layout->private_home = part->path;
+	return 0;
+}
+
 void layout_free(struct layout *layout)
 {
 	for (size_t i = 0; i < layout->count; i++) {
 		free((void *)layout->parts[i].path);
 		free((void *)layout->parts[i].link);
+		free((void *)layout->parts[i].source);
 	}
 	free(layout->parts);
 	free(layout->target);

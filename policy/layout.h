@@ -19,8 +19,10 @@ struct layout {
 	/* If the target is a linked worktree: the repository, and its own directory there. */
 	char *repository;
 	char *git_dir;
-	char *directory; /* where the command starts */
-	char *home;	 /* $HOME inside */
+	char *directory;	  /* where the command starts */
+	char *home;		  /* $HOME inside */
+	const char *private_home; /* with --home: the same, with links resolved; borrowed from its
+				     part */
 	/* The operator's homes, with links resolved. */
 	struct text_list homes;
 };
@@ -31,6 +33,9 @@ struct layout {
 int layout_build(struct layout *layout, const struct policy *policy, const struct account *account,
 		 const char *state, struct problem *problem);
 void layout_free(struct layout *layout);
+
+/* Shows the host's directory `source` in place of the empty home. */
+int layout_add_home(struct layout *layout, const char *source, struct problem *problem);
 
 /* The part that decides what is at `path`, which has no links in it; or NULL. */
 const struct view_part *layout_part_at(const struct layout *layout, const char *path);

@@ -1,6 +1,7 @@
 #include "policy/policy.h"
 
 #include <errno.h>
+#include <string.h>
 
 #define FIELD(name) offsetof(struct policy, name)
 
@@ -11,6 +12,7 @@ const struct setting policy_settings[] = {
 	{"read-only", 0, SETTING_FLAG, FIELD(read_only), NULL, "make writes to the target fail"},
 	{"name", 0, SETTING_NAME, FIELD(name), "NAME",
 	 "keep the sandbox under NAME, or continue it"},
+	{"home", 0, SETTING_NAME, FIELD(home), "NAME", "a private home that outlives sandboxes"},
 	{"rm", 0, SETTING_FLAG, FIELD(remove), NULL, "throw the changes away at exit"},
 	{"allow-read", 0, SETTING_LIST, FIELD(allow_read), "PATH",
 	 "show another host path, or unseal a .env file"},
@@ -29,6 +31,16 @@ int policy_check(const struct policy *policy, struct problem *problem)
 	if (policy->no_target && policy->target)
 		return problem_set(problem, -EINVAL,
 				   "--target and --no-target contradict each other; drop one");
+	for (size_t i = 0; i < policy->exports.count; i++) {
+		const char *request = policy->exports.items[i];
+		const char *colon = strrchr(request, ':');
+
+		if (!colon || colon == request || !colon[1])
+			return problem_set(problem, -EINVAL,
+					   "--export '%s' needs a pattern and a directory; write "
+					   "--export 'dist/*:out'",
+					   request);
+	}
 	return 0;
 }
 

@@ -13,6 +13,8 @@ struct policy {
 	bool no_target;
 	bool read_only;
 	char *name;
+	char *home;
+	struct text_list exports; /* each GLOB:DIR */
 	bool remove;
 	struct text_list allow_read;
 	struct text_list variables;

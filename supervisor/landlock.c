@@ -98,7 +98,9 @@ int landlock_confine_supervisor(const struct sandbox_plan *plan, int abi)
 		const struct view_part *part = &plan->view.parts[i];
 
 		if (part->kind != VIEW_EMPTY && part->kind != VIEW_LINK)
-			err = allow_path(&ruleset, part->path, false);
+			err = allow_path(&ruleset,
+					 part->kind == VIEW_HOME ? part->source : part->path,
+					 false);
 	}
 	if (err == 0)
 		err = vfs_each_kernel_path(allow_path, &ruleset);

@@ -27,6 +27,7 @@ void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
 		wire_put_u8(out, (uint8_t)part->kind);
 		wire_put_string(out, part->path);
 		wire_put_string(out, part->kind == VIEW_LINK ? part->link : "");
+		wire_put_string(out, part->kind == VIEW_HOME ? part->source : "");
 		wire_put_u32(out, part->mode);
 		wire_put_u8(out, part->read_only);
 	}
@@ -70,6 +71,7 @@ static void get_view(struct wire_reader *in, struct view *view)
 		parts[i].kind = wire_get_u8(in);
 		parts[i].path = wire_get_string(in);
 		parts[i].link = wire_get_string(in);
+		parts[i].source = wire_get_string(in);
 		parts[i].mode = wire_get_u32(in) & 07777;
 		parts[i].read_only = wire_get_u8(in);
 		in->failed |= parts[i].kind >= VIEW_KINDS;

@@ -202,17 +202,21 @@ static void detach(struct node *node)
 	}
 }
 
+void layer_forget_entry(struct entry *entry)
+{
+	if (entry->anchor && entry->changed)
+		detach(move_pointer(&entry->anchor));
+	else if (entry->anchor && entry->anchor->directory->kind == DIRECTORY_HOST)
+		layer_forget(entry->anchor);
+	free(atomic_exchange(&entry->baseline, NULL));
+	entry_set(entry, (struct name_state){.node = entry->anchor});
+}
+
 void layer_forget(struct node *anchor)
 {
 	anchor->state = (struct node_state){.attr.mode = S_IFDIR, .source = SOURCE_HOST};
-	for_each_entry(entry, anchor->directory) {
-		if (entry->anchor && entry->changed)
-			detach(move_pointer(&entry->anchor));
-		else if (entry->anchor && entry->anchor->directory->kind == DIRECTORY_HOST)
-			layer_forget(entry->anchor);
-		free(atomic_exchange(&entry->baseline, NULL));
-		entry_set(entry, (struct name_state){.node = entry->anchor});
-	}
+	for_each_entry(entry, anchor->directory)
+		layer_forget_entry(entry);
 }
 /* NOLINTEND(misc-no-recursion) */
 

@@ -45,6 +45,7 @@ struct node *layer_add_node(struct layer *layer, mode_t mode, const char *link);
  * A directory of the host that was moved away from there keeps only what the guest put in it.
  */
 void layer_forget(struct node *anchor);
+void layer_forget_entry(struct entry *entry);
 
 /*
  * Replaces the journal in `directory`, atomically, with the tree. Nodes and entries that nothing

@@ -14,10 +14,18 @@ enum {
 	CACHE_MS = 400
 };
 
+/* The host's directory that holds the entry, if that is open. */
+static struct host_pin open_parent(const struct entry *entry)
+{
+	if (entry->part && entry->part->in_home)
+		return entry->part->real_parent;
+	return (struct host_pin){{entry->parent->directory->host}};
+}
+
 static int open_host_directory(struct vfs *vfs, struct node *node)
 {
 	struct entry *origin = node->origin;
-	struct host_pin parent = {{origin->parent->directory->host}};
+	struct host_pin parent = open_parent(origin);
 	scoped_pin pin = {HOST_FD_NONE};
 	int unset = -1;
 	int err = host_pin_directory(parent, origin->name, &pin);
@@ -38,7 +46,7 @@ int lookup_host_directory(struct vfs *vfs, struct node *node, struct host_pin *o
 	while (node->directory->host < 0) {
 		struct node *highest = node;
 
-		while (highest->origin && highest->origin->parent->directory->host < 0)
+		while (highest->origin && !host_fd_valid(open_parent(highest->origin).fd))
 			highest = highest->origin->parent;
 
 		int err = highest->origin ? open_host_directory(vfs, highest) : -ENOENT;
@@ -47,6 +55,14 @@ int lookup_host_directory(struct vfs *vfs, struct node *node, struct host_pin *o
 			return err;
 	}
 	out->fd.raw = node->directory->host;
+	return 0;
+}
+
+int lookup_host_parent(struct vfs *vfs, const struct entry *entry, struct host_pin *out)
+{
+	if (!entry->part || !entry->part->in_home)
+		return lookup_host_directory(vfs, entry->parent, out);
+	*out = entry->part->real_parent;
 	return 0;
 }
 
@@ -175,7 +191,7 @@ static void guard_against_procfs(struct node *node, struct host_pin parent,
 static int stat_origin(struct vfs *vfs, struct entry *entry, struct host_pin *parent,
 		       struct statx *status)
 {
-	int err = lookup_host_directory(vfs, entry->parent, parent);
+	int err = lookup_host_parent(vfs, entry, parent);
 
 	if (err == 0)
 		err = host_stat(*parent, entry->name, status);
@@ -412,7 +428,7 @@ static int pin_at(struct vfs *vfs, struct node *node, struct entry *entry, struc
 {
 	struct host_pin parent;
 	scoped_pin pin = {HOST_FD_NONE};
-	int err = lookup_host_directory(vfs, entry->parent, &parent);
+	int err = lookup_host_parent(vfs, entry, &parent);
 
 	if (err == 0)
 		err = host_pin(parent, entry->name, &pin);

@@ -16,6 +16,8 @@ void lookup_take_status(struct node *node, const struct statx *status);
 
 /* The host's directory at the node's origin, borrowed until the session ends. */
 int lookup_host_directory(struct vfs *vfs, struct node *node, struct host_pin *out);
+/* The same for the directory in which the host has the entry's name. */
+int lookup_host_parent(struct vfs *vfs, const struct entry *entry, struct host_pin *out);
 
 /*
  * Pins the host's file at the node's origin. -ESTALE means that another file is there now; the

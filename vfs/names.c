@@ -140,6 +140,8 @@ static int link_once(const struct vfs_caller *caller, struct vfs_path from, stru
 		err = resolve_free_name(caller, to, false, &destination);
 	if (err == 0)
 		err = check_link_source(vfs, source.node);
+	if (err == 0 && mounts_are_apart(source.node->mount, destination.entry->parent->mount))
+		err = -EXDEV;
 	if (err == 0)
 		err = copy_up(vfs, source.node, COPY_CONTENT_IF_READABLE);
 	if (err < 0)

@@ -45,7 +45,7 @@ static bool host_grants(struct vfs *vfs, struct node *node, int mode)
 	struct entry *origin = node->origin;
 	struct host_pin parent;
 
-	return lookup_host_directory(vfs, origin->parent, &parent) == 0 &&
+	return lookup_host_parent(vfs, origin, &parent) == 0 &&
 	       host_access(parent, origin->name, mode) == 0;
 }
 

@@ -32,7 +32,7 @@ void record_anchor(struct journal *journal, struct node *directory)
 	wire_put_u8(out, RECORD_ANCHOR);
 	wire_put_u64(out, directory->id);
 	put_entry(out, directory->origin);
-	wire_put_u8(out, directory->directory->kind == DIRECTORY_HOST);
+	wire_put_u8(out, directory->directory->kind == DIRECTORY_HOST && !is_home_root(directory));
 	wire_put_u8(out, RECORD_END);
 }
 

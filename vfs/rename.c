@@ -133,7 +133,7 @@ static int check_mounts(const struct move *move)
 	const struct mount *from = move->from.entry->parent->mount;
 	const struct mount *to = move->to.entry->parent->mount;
 
-	if (from != to && (mount_is_kernel(from) || mount_is_kernel(to)))
+	if (mounts_are_apart(from, to))
 		return -EXDEV;
 	return from->read_only || to->read_only ? -EROFS : 0;
 }

@@ -75,6 +75,13 @@ void scratch_remove(struct scratch *scratch, struct scratch_name name)
 		 name.kind == SCRATCH_STAND_IN ? AT_REMOVEDIR : 0);
 }
 
+int scratch_link(struct scratch *scratch, struct scratch_name name, struct host_fd directory,
+		 const char *new_name)
+{
+	return (int)checked(
+		linkat(scratch->data.raw, spell(name).text, directory.raw, new_name, 0));
+}
+
 int scratch_stat(struct scratch *scratch, struct scratch_name name, struct statx *out)
 {
 	return (int)checked(statx(scratch->data.raw, spell(name).text, 0, STATX_WANTED, out));

@@ -57,6 +57,9 @@ int scratch_create_content(struct scratch *scratch, uint64_t number, int flags,
 			   struct scratch_file *out);
 int scratch_create_special(struct scratch *scratch, struct scratch_name name);
 void scratch_remove(struct scratch *scratch, struct scratch_name name);
+/* Gives a backing file a second name, outside the layer. */
+int scratch_link(struct scratch *scratch, struct scratch_name name, struct host_fd directory,
+		 const char *new_name);
 int scratch_stat(struct scratch *scratch, struct scratch_name name, struct statx *out);
 int scratch_set_times(struct scratch *scratch, uint64_t number, const struct timespec times[2]);
 int scratch_truncate(struct scratch_file file, off_t length);

@@ -179,7 +179,8 @@ int sweep_backing_files(struct vfs *vfs)
 static void close_directories(struct vfs *vfs)
 {
 	for_each_node(node, vfs) {
-		if (node != vfs->root && node->directory && node->directory->host >= 0) {
+		if (node != vfs->root && node->directory && node->directory->host >= 0 &&
+		    !is_home_root(node)) {
 			close(atomic_exchange(&node->directory->host, -1));
 			vfs->open_directories--;
 		}

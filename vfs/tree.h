@@ -37,6 +37,9 @@ struct mount {
 	enum mount_kind kind;
 	bool read_only;
 	bool from_host;
+	bool is_home; /* the view's VIEW_HOME */
+	bool in_home; /* a part below that, which the host has in `real_parent` */
+	struct host_pin real_parent;
 	struct mount *next;
 };
 
@@ -272,6 +275,20 @@ void directory_prune(struct vfs *vfs, struct directory *directory);
 static inline bool mount_is_kernel(const struct mount *mount)
 {
 	return mount->kind >= MOUNT_PROC;
+}
+
+/* Whether files cannot move or be linked between the two. */
+static inline bool mounts_are_apart(const struct mount *left, const struct mount *right)
+{
+	return left != right &&
+	       (mount_is_kernel(left) || mount_is_kernel(right) || left->is_home || right->is_home);
+}
+
+/* It shows a directory of the host, but not the one at its own path. */
+static inline bool is_home_root(const struct node *node)
+{
+	return node->from_view && node->mount->is_home && node->directory &&
+	       node->directory->kind == DIRECTORY_HOST;
 }
 
 static inline bool same_time(struct timespec left, struct timespec right)

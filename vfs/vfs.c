@@ -183,6 +183,8 @@ void vfs_destroy(struct vfs *vfs)
 		struct mount *mount = vfs->mounts;
 
 		vfs->mounts = mount->next;
+		if (mount->in_home)
+			host_pin_close(&mount->real_parent);
 		free(mount);
 	}
 	id_map_free(&vfs->files);

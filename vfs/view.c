@@ -127,9 +127,11 @@ static int make_way(struct vfs *vfs, struct entry *entry)
 
 	if (err < 0)
 		return err;
-	if (entry->node && !entry->node->directory)
+	/* What an earlier guest left in a home must not keep the sandbox from starting. */
+	if (entry->node && !entry->node->directory &&
+	    (entry->part || !entry->parent->mount->is_home))
 		return -ENOTDIR;
-	if (entry->node) {
+	if (entry->node && entry->node->directory) {
 		entry->fixed = true;
 		return 0;
 	}
@@ -181,16 +183,66 @@ static int show_host(struct vfs *vfs, struct entry *entry, struct mount model)
 
 static enum mount_kind mount_kind_of(const struct view_part *part)
 {
-	if (part->kind == VIEW_TARGET)
+	if (part->kind == VIEW_TARGET || part->kind == VIEW_REPOSITORY)
 		return MOUNT_TARGET;
 	return part->kind == VIEW_SYSTEM ? MOUNT_SYSTEM : MOUNT_PLAIN;
 }
 
+static int show_source(struct vfs *vfs, struct node *node, const char *source)
+{
+	struct host_fd directory;
+	struct statx status;
+	int err = host_fd_open(source, O_PATH | O_DIRECTORY | O_NOFOLLOW, &directory);
+
+	if (err < 0)
+		return err;
+	node->directory->kind = DIRECTORY_HOST;
+	node->directory->host = directory.raw;
+	vfs->open_directories++;
+	err = stat_descriptor(directory, &status);
+	if (err == 0)
+		node->device = file_id_of(&status).device;
+	return err;
+}
+
+static int place_own_directory(struct vfs *vfs, struct entry *entry, const struct view_part *part)
+{
+	const struct mount model = {.read_only = part->read_only,
+				    .is_home = part->kind == VIEW_HOME};
+
+	entry->part = NULL;
+
+	int err = place_view_node(vfs, entry, new_mount(vfs, model), S_IFDIR | part->mode, NULL);
+
+	return err == 0 && model.is_home ? show_source(vfs, entry->node, part->source) : err;
+}
+
+/* Then the directories above it lead into the home's source, and not to the host's at that path. */
+static bool lies_in_home(const struct entry *entry)
+{
+	for (; entry; entry = entry->parent->origin) {
+		if (entry->parent->mount->is_home)
+			return true;
+	}
+	return false;
+}
+
+static int pin_real_parent(const char *path, struct mount *mount)
+{
+	scoped_free char *parent = strndup(path, (size_t)(strrchr(path, '/') - path));
+	int err = parent ? host_fd_open(parent, O_PATH | O_DIRECTORY, &mount->real_parent.fd)
+			 : -ENOMEM;
+
+	mount->in_home = err == 0;
+	return err;
+}
+
 static int place_part(struct vfs *vfs, struct entry *entry, const struct view_part *part)
 {
-	const struct mount model = {.kind = mount_kind_of(part), .read_only = part->read_only};
+	struct mount model = {.kind = mount_kind_of(part), .read_only = part->read_only};
 	const struct mount *around = entry->part ? entry->part : entry->parent->mount;
-	bool already_shown = entry->part || entry->parent->directory->kind == DIRECTORY_HOST;
+	bool already_shown = entry->part ||
+			     (entry->parent->directory->kind == DIRECTORY_HOST && !around->is_home);
 
 	if (mount_is_kernel(around) && strcmp(part->path, "/dev/shm") != 0)
 		return -EPERM;
@@ -198,16 +250,16 @@ static int place_part(struct vfs *vfs, struct entry *entry, const struct view_pa
 		return already_shown
 			       ? 0
 			       : place_view_node(vfs, entry, around, S_IFLNK | 0777, part->link);
-	if (part->kind == VIEW_EMPTY) {
-		entry->part = NULL;
-		return place_view_node(vfs, entry, new_mount(vfs, model), S_IFDIR | part->mode,
-				       NULL);
-	}
+	if (part->kind == VIEW_EMPTY || part->kind == VIEW_HOME)
+		return place_own_directory(vfs, entry, part);
 	entry->unsealed = part->kind == VIEW_SHOWN;
 	/* What lies in the project stays in it, so that its changes are kept and reviewed. */
 	if (part->kind != VIEW_TARGET && around->kind == MOUNT_TARGET && already_shown)
 		return 0;
-	return show_host(vfs, entry, model);
+
+	int err = lies_in_home(entry) ? pin_real_parent(part->path, &model) : 0;
+
+	return err < 0 ? err : show_host(vfs, entry, model);
 }
 
 static int show_host_root(struct vfs *vfs, const struct view_part *part)
@@ -215,7 +267,7 @@ static int show_host_root(struct vfs *vfs, const struct view_part *part)
 	struct node *root = vfs->root;
 	struct statx status;
 
-	if (part->kind == VIEW_EMPTY || part->kind == VIEW_LINK)
+	if (part->kind == VIEW_EMPTY || part->kind == VIEW_LINK || part->kind == VIEW_HOME)
 		return -EINVAL;
 	if (root->mount->kind == MOUNT_TARGET)
 		return 0;
@@ -228,8 +280,9 @@ static int show_host_root(struct vfs *vfs, const struct view_part *part)
 	root->state.attr.uid = status.stx_uid;
 	root->state.attr.gid = status.stx_gid;
 	root->directory->kind = DIRECTORY_HOST;
-	root->mount =
-		new_mount(vfs, (struct mount){mount_kind_of(part), part->read_only, true, NULL});
+	root->mount = new_mount(vfs, (struct mount){.kind = mount_kind_of(part),
+						    .read_only = part->read_only,
+						    .from_host = true});
 	return root->mount ? 0 : -ENOMEM;
 }
 

@@ -6,11 +6,13 @@
 #include <sys/types.h>
 
 enum view_kind {
-	VIEW_TARGET, /* the project: `.env` files are sealed, and changes are kept for review */
-	VIEW_SYSTEM, /* a host path, of which only what every user may read */
-	VIEW_SHOWN,  /* a host path named by --allow-read; naming a sealed file unseals it */
-	VIEW_EMPTY,  /* an empty directory that hides whatever the host has there */
-	VIEW_LINK,   /* a symbolic link that leads to another part, such as /bin */
+	VIEW_TARGET,	 /* the project: `.env` files are sealed, and changes are kept for review */
+	VIEW_SYSTEM,	 /* a host path, of which only what every user may read */
+	VIEW_SHOWN,	 /* a host path named by --allow-read; naming a sealed file unseals it */
+	VIEW_EMPTY,	 /* an empty directory that hides whatever the host has there */
+	VIEW_LINK,	 /* a symbolic link that leads to another part, such as /bin */
+	VIEW_REPOSITORY, /* that of a linked worktree; it counts as part of the project */
+	VIEW_HOME,	 /* as an empty one, but it shows `source`, and no file moves in or out */
 	VIEW_KINDS,
 };
 
@@ -23,9 +25,10 @@ enum view_kind {
 struct view_part {
 	enum view_kind kind;
 	const char *path;
-	const char *link; /* VIEW_LINK: its text */
-	mode_t mode;	  /* VIEW_EMPTY: its permissions; root owns it if it is sticky */
-	bool read_only;	  /* changes fail with EROFS */
+	const char *link;   /* VIEW_LINK: its text */
+	const char *source; /* VIEW_HOME: the host's directory */
+	mode_t mode;	    /* VIEW_EMPTY: its permissions; root owns it if it is sticky */
+	bool read_only;	    /* changes fail with EROFS */
 };
 
 /* A directory that is never visible, wherever it turns up. */

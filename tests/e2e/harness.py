@@ -4,8 +4,10 @@ import contextlib
 import dataclasses
 import hashlib
 import os
+import re
 import select
 import shutil
+import signal
 import stat
 import subprocess
 import tempfile
@@ -18,6 +20,9 @@ NOBODY = 65534
 
 # Seconds. Only a hang reaches this; no test measures time.
 HANG_GUARD = 120
+
+# A script that says that it runs, and then waits for a line of input.
+WAIT = "echo ready; read -r line"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +37,10 @@ class Identity:
     def assume(self):
         """Runs in the child, between fork and exec."""
         os.umask(0o022)
+        # Under nohup or in a background job, some are ignored, and cordon would keep them so.
+        for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
         if os.geteuid() == self.uid:
             return
         # A shell's pipes belong to its user, who can therefore reopen them as /dev/stdout.
@@ -104,6 +113,24 @@ def read_line(stream):
         assert byte, f"the stream ended after {line!r}"
         line += byte
     return line[:-1].decode()
+
+
+def one_line(result, status):
+    """The standard error of a finished command, which must be one line of cordon's."""
+    assert result.returncode == status, result.stderr
+    assert re.fullmatch(r"cordon: [^\n]+\n", result.stderr), result.stderr
+    return result.stderr
+
+
+def growing_timeouts():
+    """Values for --timeout. A test takes the next until its guest got ready in time."""
+    for power in range(9):
+        yield f"{200 << power}ms"
+    raise AssertionError("the guest never got ready")
+
+
+def sandboxes(box):
+    return sorted([*box.state.glob("sandboxes/*"), *box.state.glob("transient/*")])
 
 
 class Box:

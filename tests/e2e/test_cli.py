@@ -11,26 +11,16 @@ import signal
 import socket
 import stat
 import subprocess
+import time
 
 import pytest
 
-from harness import HANG_GUARD, NOBODY, ROOT, Box, read_line
-
-WAIT = "echo ready; read -r line"
-
-
-def one_line(result, status):
-    assert result.returncode == status, result.stderr
-    assert re.fullmatch(r"cordon: [^\n]+\n", result.stderr), result.stderr
-    return result.stderr
+from harness import (
+    HANG_GUARD, NOBODY, ROOT, WAIT, Box, growing_timeouts, one_line, read_line, sandboxes)
 
 
 def suggested(line):
     return shlex.split(line[line.index("--allow-read"):])
-
-
-def sandboxes(box):
-    return sorted(box.state.glob("*/*"))
 
 
 def reported(box, *command, options=(), **keywords):
@@ -106,21 +96,45 @@ def test_status_and_cause(box, command, options, status, cause, number):
     assert (report["target_changed"], report["sandbox"]) == (False, None)
 
 
-@pytest.mark.parametrize("script", ["sleep 1000", "trap '' TERM; sleep 1000", "kill -STOP $$"])
+@pytest.mark.parametrize("script", [
+    "echo ready; sleep 1000", "trap '' TERM; echo ready; sleep 1000", "echo ready; kill -STOP $$"])
 def test_timeout(user_box, script):
-    log = user_box.root / "log"
-    report = reported(user_box, "sh", "-c", script, options=["--timeout", "300ms", "--log", log])
-    assert (report["exit_status"], report["cause"]) == (124, "timeout")
-    assert re.fullmatch(r"cordon: timed out after 300ms; .*\n", log.read_text())
+    for limit in growing_timeouts():
+        log, output = user_box.root / f"log-{limit}", user_box.root / "output"
+        with open(output, "w") as stdout:
+            options = ["--timeout", limit, "--log", log]
+            report = reported(user_box, "sh", "-c", script, options=options, stdout=stdout)
+        assert (report["exit_status"], report["cause"]) == (124, "timeout")
+        assert re.fullmatch(r"cordon: timed out after [\d.]+m?s; .*\n", log.read_text())
+        if output.read_text():
+            break
+
+
+def has_reaped_a_child(process):
+    with open(f"/proc/{process.pid}/stat") as status:
+        faults_of_children = status.read().rpartition(")")[2].split()[8]
+    return faults_of_children != "0"
 
 
 def test_a_full_standard_error_does_not_hold_up_the_timeout(user_box):
     user_box.write(".env")
-    script = "trap 'echo ended; exit' TERM; yes >&2 & while :; do cat .env; done 2>/dev/null"
-    with user_box.start("run", "--timeout", "2s", "sh", "-c", script) as process:
-        assert read_line(process.stdout) == "ended"
-        assert "cordon: denied" in process.stderr.read()
-        assert process.wait(HANG_GUARD) == 124
+    script = "cat .env 2>/dev/null; echo ready; sleep 1000"
+
+    def fill():
+        os.write(2, bytes(fcntl.fcntl(2, fcntl.F_GETPIPE_SZ)))
+
+    for limit in growing_timeouts():
+        with user_box.start("run", "--timeout", limit, "sh", "-c", script,
+                            preexec_fn=fill) as process:
+            give_up = time.monotonic() + HANG_GUARD
+            while not has_reaped_a_child(process):
+                assert time.monotonic() < give_up
+                time.sleep(0.02)
+            output, errors = process.communicate(timeout=HANG_GUARD)
+        assert process.returncode == 124
+        if output:
+            assert "cordon: denied" in errors
+            break
 
 
 def test_environment(box):
@@ -220,7 +234,7 @@ def test_only_changes_to_the_target_are_kept(box):
     assert sandboxes(box) == []
     line = one_line(box.run("touch", "new"), 0)
     [kept] = sandboxes(box)
-    assert str(kept) in line
+    assert f"'cordon diff {kept.name}'" in line
     assert stat.S_IMODE(box.state.stat().st_mode) == 0o700
     report = reported(box, "touch", "new")
     assert report["target_changed"]
@@ -245,14 +259,15 @@ def test_losing_the_supervisor_keeps_the_sandbox(user_box):
         os.kill(supervisor_of(process), signal.SIGKILL)
         assert process.wait(HANG_GUARD) == 125
         [kept] = sandboxes(user_box)
-        assert re.search(f"killed by signal 9.*\n.*{kept}", process.stderr.read())
+        assert re.search(f"killed by signal 9.*\n.*{kept.name}", process.stderr.read())
 
 
 def test_where_the_state_goes(user_box):
     unset = {"CORDON_STATE_DIR": None}
-    assert f" {user_box.home}/.local/state/cordon/" in user_box.run("touch", "a", env=unset).stderr
     xdg = {**unset, "XDG_STATE_HOME": user_box.root / "xdg"}
-    assert f" {user_box.root}/xdg/cordon/" in user_box.run("touch", "a", env=xdg).stderr
+    for env, place in ((unset, "home/.local/state"), (xdg, "xdg")):
+        path = reported(user_box, "touch", "a", env=env)["sandbox"]["path"]
+        assert path.startswith(f"{user_box.root}/{place}/cordon/")
     line = one_line(user_box.run("touch", "a", env={**unset, "HOME": "/nonexistent"}), 0)
     shutil.rmtree(re.search(r"in (/(var/)?tmp/cordon-\d+/sandboxes/\w+), a temporary", line)[1])
 
@@ -340,8 +355,7 @@ def test_shared_flags_are_restored(user_box):
 def test_signals_reach_the_command(user_box, name):
     script = f"trap 'touch new; exit 7' {name}; echo ready; while :; do sleep 0.05; done"
     number = signal.Signals["SIG" + name]
-    with user_box.start("run", "sh", "-c", script,
-                        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+    with user_box.start("run", "sh", "-c", script) as process:
         read_line(process.stdout)
         process.send_signal(number)
         assert process.wait(HANG_GUARD) == 7
@@ -350,8 +364,13 @@ def test_signals_reach_the_command(user_box, name):
 
 def test_the_command_inherits_what_was_ignored_and_no_more(user_box):
     show = ["grep", "^Sig[BI]", "/proc/self/status"]
-    inside = user_box.native("nohup", user_box.binary, "run", *show)
-    assert inside.stdout == user_box.native("nohup", *show).stdout != ""
+    of_the_c_library = 3 << 31  # posix_spawn leaves these two ignored, and Python cannot reset them
+
+    def masks(*command):
+        lines = user_box.native("nohup", *command).stdout.splitlines()
+        return [int(line.split()[1], 16) & ~of_the_c_library for line in lines]
+
+    assert masks(user_box.binary, "run", *show) == masks(*show) == [0, 1 << signal.SIGHUP - 1]
 
 
 def test_doctor(box):

@@ -12,7 +12,7 @@ from subprocess import PIPE
 
 import pytest
 
-from harness import HANG_GUARD, read_line
+from harness import HANG_GUARD, growing_timeouts, read_line
 
 PROMPT = "prompt> "
 FOREVER = "while :; do sleep 0.05; done"
@@ -70,8 +70,6 @@ class Terminal:
     def _attached(self, streams):
         def control():
             fcntl.ioctl(self.slave, termios.TIOCSCTTY, 0)
-            for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
-                signal.signal(number, signal.SIG_DFL)
 
         return {**dict.fromkeys(("stdin", "stdout", "stderr"), self.slave), **streams,
                 "preexec_fn": control}
@@ -116,7 +114,8 @@ def test_the_guest_has_a_terminal_of_its_own_like_the_operators(box):
 
 @pytest.mark.parametrize("key, status", [("\x03", 130), ("\x1c", 131)])
 def test_signal_keys(terminal, key, status):
-    with terminal.run("echo ready; exec sleep 1000") as process:
+    # bash ignores SIGQUIT until it executes the next program, so that one gives the word.
+    with terminal.run("exec sh -c 'echo ready; exec sleep 1000'") as process:
         terminal.expect("ready")
         terminal.type(key)
         assert terminal.finish(process) == status
@@ -207,9 +206,12 @@ def test_suspend_and_resume(terminal, command):
 
 
 def test_stopping_does_not_outlast_the_timeout(terminal):
+    terminal.box.write("job", "echo ready; kill -STOP $$; sleep 1000")
     with terminal.shell():
-        terminal.type("$run --timeout 1s sh -c 'kill -STOP $$; sleep 1000'\r")
-        terminal.expect("cordon: timed out")
+        for limit in growing_timeouts():
+            terminal.type(f"$run --timeout {limit} sh job\r")
+            if "Stopped" in terminal.expect("cordon: timed out"):
+                break
 
 
 def test_a_background_job_leaves_the_terminal_alone_until_fg(terminal):

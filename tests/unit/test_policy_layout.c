@@ -53,7 +53,7 @@ static int tear_down(void **state)
 	scoped_fd top = HOST_FD_NONE;
 
 	assert_int_equal(host_fd_open(fixture->top, O_RDONLY, &top), 0);
-	assert_int_equal(directory_clear(top, 4), 0);
+	assert_int_equal(directory_clear(top), 0);
 	assert_int_equal(rmdir(fixture->top), 0);
 	layout_free(&fixture->layout);
 	policy_free(&fixture->policy);
