@@ -144,8 +144,6 @@ static int open_missing(const struct vfs_caller *caller, const struct place *pla
 {
 	if (!(flags & O_CREAT))
 		return -ENOENT;
-	if (place->trailing_slash)
-		return -EISDIR;
 
 	int err = may_add_name(caller->vfs, place->entry->parent);
 
@@ -206,11 +204,11 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 		     struct host_fd *out)
 {
 	struct place place;
-	int err = resolve(caller, path, &place);
+	int err = (flags & O_CREAT ? resolve_to_create : resolve)(caller, path, &place);
 	struct node *node = err < 0 ? NULL : place.node;
 
 	if (err < 0)
-		return err == -ENOTDIR && place.trailing_slash && (flags & O_CREAT) ? -EISDIR : err;
+		return err;
 	if (!node && place.end == END_NAME)
 		return open_missing(caller, &place, flags, mode, out);
 	if ((flags & O_CREAT) && (flags & O_EXCL))

@@ -44,15 +44,13 @@ static int check_names(const struct move *move)
 	return 0;
 }
 
+/* Its `..` changes. */
 static int check_movable(struct vfs *vfs, const struct place *place, struct node *new_parent)
 {
-	int err = may_remove_name(vfs, place->entry, place->node);
-
-	if (err < 0 || !place->node->directory)
-		return err;
+	if (!place->node->directory)
+		return 0;
 	if (place->entry->fixed)
 		return -EBUSY;
-	/* Its `..` changes. */
 	return place->entry->parent == new_parent ? 0 : may_access(vfs, place->node, W_OK);
 }
 
@@ -62,16 +60,30 @@ static int check_destination(struct vfs *vfs, const struct move *move)
 
 	if (!victim)
 		return may_add_name(vfs, move->to.entry->parent);
-	if (move->flags & RENAME_EXCHANGE)
-		return check_movable(vfs, &move->to, move->from.entry->parent);
 
 	int err = may_remove_name(vfs, move->to.entry, victim);
 
-	if (err < 0)
+	if (err < 0 || (move->flags & RENAME_EXCHANGE))
 		return err;
 	if (!move->from.node->directory != !victim->directory)
 		return victim->directory ? -EISDIR : -ENOTDIR;
-	return names_check_removable(vfs, move->to.entry, victim);
+	return 0;
+}
+
+/* In the kernel's order, which decides between several errors. */
+static int check_allowed(struct vfs *vfs, const struct move *move)
+{
+	int err = may_remove_name(vfs, move->from.entry, move->from.node);
+
+	if (err == 0)
+		err = check_destination(vfs, move);
+	if (err == 0)
+		err = check_movable(vfs, &move->from, move->to.entry->parent);
+	if (err < 0 || !move->to.node)
+		return err;
+	if (move->flags & RENAME_EXCHANGE)
+		return check_movable(vfs, &move->to, move->from.entry->parent);
+	return names_check_removable(vfs, move->to.entry, move->to.node);
 }
 
 static bool needs_copy(struct node *node)
@@ -112,9 +124,7 @@ static int try_move(struct vfs *vfs, struct move *move)
 
 	if (err < 0 || move->from.node == move->to.node)
 		return err;
-	err = check_movable(vfs, &move->from, move->to.entry->parent);
-	if (err == 0)
-		err = check_destination(vfs, move);
+	err = check_allowed(vfs, move);
 	if (err < 0)
 		return err;
 	if (needs_copy(move->from.node) ||

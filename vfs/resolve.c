@@ -12,6 +12,13 @@ enum {
 	LINK_LIMIT = 40
 }; /* path_resolution(7) */
 
+/* What a slash after the last name does. */
+enum slash_rule {
+	SLASH_FOLLOWS,
+	SLASH_IS_NOTED,
+	SLASH_IS_REFUSED,
+};
+
 struct walk {
 	const struct vfs_caller *caller;
 	struct place *place;
@@ -20,7 +27,7 @@ struct walk {
 	int depth;
 	int links;
 	bool follow;
-	bool slash_follows;
+	enum slash_rule slash;
 };
 
 static void jump(struct place *place, enum path_end end, struct node *node)
@@ -67,7 +74,7 @@ static int step_to_name(struct walk *walk, const char *name, bool last)
 	if (place->node->shared && !place->entry->changed)
 		change_adopt_link(vfs, place->entry, place->node);
 	if (place->node->type == S_IFLNK &&
-	    (!last || walk->follow || (walk->slash_follows && place->trailing_slash)))
+	    (!last || walk->follow || (walk->slash == SLASH_FOLLOWS && place->trailing_slash)))
 		return follow_link(walk);
 	return 0;
 }
@@ -101,6 +108,8 @@ static int step(struct walk *walk)
 		jump(place, END_DOT, place->node);
 	else if (strcmp(name, "..") == 0)
 		jump(place, END_DOT_DOT, node_parent(place->node));
+	else if (last && component[length] == '/' && walk->slash == SLASH_IS_REFUSED)
+		return -EISDIR;
 	else
 		return step_to_name(walk, name, last);
 	return 0;
@@ -124,14 +133,14 @@ static int start(const struct vfs_caller *caller, struct vfs_path path, struct p
 	return !path.text && place->descriptor.path_only ? -EBADF : 0;
 }
 
-static int walk_path(const struct vfs_caller *caller, struct vfs_path path, bool slash_follows,
+static int walk_path(const struct vfs_caller *caller, struct vfs_path path, enum slash_rule slash,
 		     struct place *out)
 {
 	struct walk walk = {
 		.caller = caller,
 		.place = out,
 		.follow = path.follow,
-		.slash_follows = slash_follows,
+		.slash = slash,
 	};
 	int err = start(caller, path, out);
 
@@ -148,7 +157,7 @@ static int walk_path(const struct vfs_caller *caller, struct vfs_path path, bool
 
 int resolve(const struct vfs_caller *caller, struct vfs_path path, struct place *out)
 {
-	int err = walk_path(caller, path, true, out);
+	int err = walk_path(caller, path, SLASH_FOLLOWS, out);
 
 	if (err < 0 || !out->trailing_slash || (out->end == END_NAME && !out->node))
 		return err;
@@ -162,9 +171,14 @@ int resolve_existing(const struct vfs_caller *caller, struct vfs_path path, stru
 	return err == 0 && out->end == END_NAME && !out->node ? -ENOENT : err;
 }
 
+int resolve_to_create(const struct vfs_caller *caller, struct vfs_path path, struct place *out)
+{
+	return walk_path(caller, path, SLASH_IS_REFUSED, out);
+}
+
 int resolve_name(const struct vfs_caller *caller, struct vfs_path path, struct place *out)
 {
 	path.follow = false;
 	path.empty_ok = false;
-	return walk_path(caller, path, false, out);
+	return walk_path(caller, path, SLASH_IS_NOTED, out);
 }

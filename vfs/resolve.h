@@ -26,6 +26,8 @@ struct place {
 int resolve(const struct vfs_caller *caller, struct vfs_path path, struct place *out);
 /* The file must exist. */
 int resolve_existing(const struct vfs_caller *caller, struct vfs_path path, struct place *out);
+/* For O_CREAT: a slash after the last name gives EISDIR, whatever has that name. */
+int resolve_to_create(const struct vfs_caller *caller, struct vfs_path path, struct place *out);
 /* For calls that make or remove a name: a trailing slash follows no link, and is only noted. */
 int resolve_name(const struct vfs_caller *caller, struct vfs_path path, struct place *out);
 

@@ -310,3 +310,10 @@ FILE_CASE(out_of_descriptors_changes_nothing)
 	FAILS(open("file", O_WRONLY | O_TRUNC), EMFILE);
 	EQUAL(status("file").st_size, 10);
 }
+
+FILE_CASE(creating_refuses_a_trailing_slash_before_looking)
+{
+	OK(symlink("round/", "round"));
+	FAILS(open("round", O_WRONLY | O_CREAT, 0644), EISDIR);
+	FAILS(open("dir/", O_WRONLY | O_CREAT | O_EXCL, 0644), EISDIR);
+}

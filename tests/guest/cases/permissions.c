@@ -122,3 +122,9 @@ CASE(system_files_belong_to_root)
 	ROOT_ONLY(access("/usr/bin", W_OK), EACCES);
 	ROOT_ONLY(open("/etc/passwd", O_RDONLY | O_NOATIME), EPERM);
 }
+
+FILE_CASE(rename_looks_at_the_victim_before_the_moved_directory)
+{
+	OK(chmod("dir/sub", 0555));
+	FAILS(rename("dir/sub", "file"), ENOTDIR);
+}
