@@ -339,7 +339,8 @@ def test_unix_sockets_are_relayed(user_box, kind):
 def test_an_appended_log_keeps_what_it_had(user_box):
     log = user_box.write(user_box.root / "log", "earlier\n")
     with open(log, "a") as out:
-        user_box.sh("python3 -c 'import os; os.ftruncate(1, 0)' 2>/dev/null || echo new", stdout=out)
+        script = "python3 -c 'import os; os.ftruncate(1, 0)' 2>/dev/null || echo new"
+        user_box.sh(script, stdout=out)
     assert log.read_text() == "earlier\nnew\n"
 
 

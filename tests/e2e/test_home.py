@@ -31,8 +31,8 @@ def test_a_home_follows_its_changes_from_run_to_run(box):
         "mv keep/g .; rmdir keep; mkdir keep; mv h keep/; rm -r a; ln -s x a",
     ):
         box.sh("cd; " + script, options=HOME)
-        box.native("bash", "-ec", "cd; " + script, env={"HOME": model})
-        assert box.sh(SHOW, options=HOME) == box.native("sh", "-c", SHOW, env={"HOME": model}).stdout
+        natively = box.native("bash", "-ec", f"cd; {script}; {SHOW}", env={"HOME": model})
+        assert box.sh(SHOW, options=HOME) == natively.stdout != ""
     assert box.sh("ls -A ~", options=["--home", "other"]) == box.sh("ls -A ~") == ""
     assert list(box.home.iterdir()) == list(box.state.glob("[st]*/*")) == []
 
@@ -96,8 +96,8 @@ def test_the_project_and_shown_paths_inside_the_home_stay_apart(box):
 
 def test_only_what_the_guest_can_read_moves_into_a_home(user_box):
     user_box.write("dir/.env", "KEY=1\n")
-    script = "! ln dir/.env ~/link; ! mv dir ~/dir; ! grep -r KEY ~"
-    user_box.sh(script, options=[*HOME, "--rm"])
+    script = "ln dir/.env ~/link || echo refused; mv dir ~/dir || echo refused"
+    assert user_box.sh(script, options=[*HOME, "--rm"]) == "refused\n" * 2
     assert not (stored(user_box) / "dir/.env").exists()
 
 
@@ -112,7 +112,8 @@ def test_links_in_a_home_are_never_followed(box):
         box.sh(f"cd; ln -s {outside} d; ln -s {outside}/file link", options=HOME)
         finish(process)
     box.sh(f"ln -s {outside} ~/src", options=[*HOME, "--no-target"])
-    assert box.sh("cat file ~/d/file; ! cat ~/link; touch ~/src/new", options=HOME) == "project\n1\n"
+    script = "touch ~/src/new; cat file ~/d/file; ! cat ~/link"
+    assert box.sh(script, options=HOME) == "project\n1\n"
     assert box.cordon("discard", *HOME).returncode == 0
     assert snapshot(outside) == before
 

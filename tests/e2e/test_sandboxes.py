@@ -60,7 +60,7 @@ def test_grants_are_not_remembered(user_box):
     data = user_box.write("../data/inner/file", "data\n").parents[1]
     grants = ["--allow-read", data, "--allow-read", ".env", "-e", "TOKEN=1"]
     user_box.sh(f"cat .env; touch {data}/new; mv {data}/inner moved", options=[*WORK, *grants])
-    script = f"! cat .env; ls -A moved; ls {data}; echo ${{TOKEN-unset}}"
+    script = f"cat .env || :; ls -A moved; ls {data}; echo ${{TOKEN-unset}}"
     assert user_box.sh(script, options=WORK) == "new\nunset\n"
 
 
@@ -87,7 +87,7 @@ def test_what_cannot_continue_a_sandbox_leaves_it_alone(user_box, options, expec
     assert snapshot(user_box.state / "sandboxes") == before
 
 
-@pytest.mark.parametrize("name", ["../up", "a/b", ".", "-x", "a b", "a..b", "x.lock", "é", "x" * 65])
+@pytest.mark.parametrize("name", ["../x", "a/b", ".", "-x", "a b", "a..b", "x.lock", "é", "x" * 65])
 def test_a_bad_name(user_box, name):
     for option in ("--name=", "--home="):
         assert "is not a name" in one_line(user_box.run("true", options=[option + name]), 125)
@@ -95,7 +95,7 @@ def test_a_bad_name(user_box, name):
     assert sandboxes(user_box) == []
 
 
-# Each step makes a directory with a file under a temporary name, renames it, and removes a host file.
+# Each step makes a directory with a file under a temporary name, and then renames it.
 STEPS = """
 import os, sys
 for step in range(int(sys.argv[1]), 100000):
@@ -117,7 +117,7 @@ def test_a_kill_at_any_moment_loses_no_completed_change(user_box):
             time.sleep(chance.uniform(0, 0.02))
             process.kill()
             reported = done + len(first + process.stdout.readlines())
-        found = user_box.sh("shopt -s nullglob; grep -H '' done-*/file /dev/null || :", options=WORK)
+        found = user_box.sh("grep -sH '' done-*/file || :", options=WORK)
         done = len(found.splitlines())
         assert done in (reported, reported + 1)
         assert set(found.splitlines()) == {f"done-{step}/file:{step}" for step in range(done)}
