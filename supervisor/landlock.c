@@ -6,17 +6,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/confine.h"
 #include "vfs/vfs.h"
 
-/* Debian 12's header ends at ABI 2, so the later rights are spelled out; see landlock(7). */
 enum {
-	FS_OF_ABI_1 = (1 << 13) - 1,
-	FS_REFER = 1 << 13,
-	FS_TRUNCATE = 1 << 14,
-	FS_IOCTL_DEV = 1 << 15,
-	NET_BIND_AND_CONNECT_TCP = 3,
-	SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS = 3,
-
 	READ = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR,
 	USE_DEVICE = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE | FS_IOCTL_DEV,
 	USE_SCRATCH = READ | LANDLOCK_ACCESS_FS_WRITE_FILE | FS_TRUNCATE |
@@ -25,37 +18,9 @@ enum {
 		      LANDLOCK_ACCESS_FS_REMOVE_DIR,
 };
 
-struct ruleset_attributes {
-	uint64_t files;
-	uint64_t network;
-	uint64_t scopes;
-};
-
-struct ruleset {
-	struct host_fd fd;
-	uint64_t handled;
-};
-
 int supervisor_landlock_abi(void)
 {
-	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-
-	return abi > 0 ? (int)abi : 0;
-}
-
-/* It denies all that this ABI can deny. An older kernel takes the fields it lacks if they are 0. */
-static int create_ruleset(int abi, struct ruleset *out)
-{
-	const struct ruleset_attributes attributes = {
-		.files = FS_OF_ABI_1 | (abi >= 2 ? FS_REFER : 0) | (abi >= 3 ? FS_TRUNCATE : 0) |
-			 (abi >= 5 ? FS_IOCTL_DEV : 0),
-		.network = abi >= 4 ? NET_BIND_AND_CONNECT_TCP : 0,
-		.scopes = abi >= 6 ? SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS : 0,
-	};
-
-	out->handled = attributes.files;
-	return host_fd_adopt(
-		syscall(SYS_landlock_create_ruleset, &attributes, sizeof(attributes), 0), &out->fd);
+	return confine_landlock_abi();
 }
 
 static int allow(const struct ruleset *ruleset, struct host_fd place, uint64_t access)
@@ -81,23 +46,15 @@ static int allow_path(void *ruleset, const char *path, bool device)
 	return allow(ruleset, place, device ? USE_DEVICE : READ);
 }
 
-static int enforce(struct ruleset *ruleset, int err)
-{
-	if (err == 0)
-		err = (int)checked(syscall(SYS_landlock_restrict_self, ruleset->fd.raw, 0));
-	host_fd_close(&ruleset->fd);
-	return err;
-}
-
 int landlock_confine_supervisor(const struct sandbox_plan *plan, int abi)
 {
 	struct ruleset ruleset = {HOST_FD_NONE, 0};
-	int err = create_ruleset(abi, &ruleset);
+	int err = confine_create_ruleset(abi, false, &ruleset);
 
 	for (size_t i = 0; i < plan->view.count && err == 0; i++) {
 		const struct view_part *part = &plan->view.parts[i];
 
-		if (part->kind != VIEW_EMPTY && part->kind != VIEW_LINK)
+		if (part->kind != VIEW_EMPTY && part->kind != VIEW_LINK && part->kind != VIEW_FILE)
 			err = allow_path(&ruleset,
 					 part->kind == VIEW_HOME ? part->source : part->path,
 					 false);
@@ -106,13 +63,11 @@ int landlock_confine_supervisor(const struct sandbox_plan *plan, int abi)
 		err = vfs_each_kernel_path(allow_path, &ruleset);
 	if (err == 0)
 		err = allow(&ruleset, plan->scratch, USE_SCRATCH);
-	return enforce(&ruleset, err);
+	return confine_enforce(&ruleset, err);
 }
 
 /* The loader is a memfd, which Landlock does not govern, so no rule is needed to execute it. */
 int landlock_confine_guests(int abi)
 {
-	struct ruleset ruleset = {HOST_FD_NONE, 0};
-
-	return enforce(&ruleset, create_ruleset(abi, &ruleset));
+	return confine_to_no_paths(abi, false);
 }
