@@ -8,6 +8,7 @@
 
 #include "cli/await.h"
 #include "cli/explain.h"
+#include "cli/network.h"
 #include "cli/say.h"
 #include "cli/signals.h"
 #include "cli/tty.h"
@@ -27,6 +28,7 @@ enum phase {
 
 enum {
 	WATCH_EVENTS,
+	WATCH_NETWORK,
 	WATCH_SIGNALS,
 	WATCH_CONTROLLING,
 	WATCH_RELAYS,
@@ -36,6 +38,7 @@ enum {
 
 struct attendant {
 	struct supervisor_link link;
+	struct network *network;
 	struct streams *streams;
 	struct terminal *terminal;
 	struct outcome *outcome;
@@ -180,6 +183,7 @@ static void wait_for_work(const struct attendant *attendant, struct pollfd watch
 {
 	watches[WATCH_EVENTS] =
 		(struct pollfd){.fd = attendant->link.channel.raw, .events = POLLIN};
+	watches[WATCH_NETWORK] = network_watch(attendant->network);
 	watches[WATCH_SIGNALS] = (struct pollfd){.fd = attendant->signals.raw, .events = POLLIN};
 	watches[WATCH_CONTROLLING] = (struct pollfd){.fd = attendant->controlling.raw};
 	for (int number = 0; number < STREAM_COUNT; number++)
@@ -200,6 +204,10 @@ static void turn(struct attendant *attendant)
 		handle_event(attendant);
 	if (attendant->phase == PHASE_OVER)
 		return;
+	if (watches[WATCH_NETWORK].revents) {
+		terminal_catch_up(attendant->terminal);
+		network_advance(attendant->network, attendant->outcome);
+	}
 	while (watches[WATCH_SIGNALS].revents && signals_next(attendant->signals, &caught))
 		handle_signal(attendant, caught);
 	if (watches[WATCH_CONTROLLING].revents) {
@@ -237,11 +245,30 @@ static void share_interrupt(const struct attendant *attendant)
 		kill(0, SIGINT);
 }
 
-void attend_sandbox(const struct sandbox_plan *plan, struct streams *streams,
-		    struct host_fd signals, uint64_t timeout, struct outcome *outcome)
+static int start_sandbox(struct attendant *attendant, struct sandbox_plan plan,
+			 const struct net_settings *settings)
+{
+	struct problem *problem = &attendant->outcome->problem;
+	scoped_fd uplink = HOST_FD_NONE;
+	int err = network_open(attendant->network, settings, &uplink, problem);
+
+	if (err < 0)
+		return err;
+	plan.uplink = uplink;
+	err = supervisor_spawn(&plan, &attendant->link);
+	if (err < 0)
+		explain_setup(STEP_RESOURCES, -err, "", problem);
+	return err;
+}
+
+void attend_sandbox(const struct sandbox_plan *plan, const struct net_settings *settings,
+		    struct streams *streams, struct host_fd signals, uint64_t timeout,
+		    struct outcome *outcome)
 {
 	const uint64_t start = clock_now();
+	scoped_network network = NETWORK_NONE;
 	struct attendant attendant = {
+		.network = &network,
 		.streams = streams,
 		.terminal = &streams->terminal,
 		.outcome = outcome,
@@ -249,13 +276,9 @@ void attend_sandbox(const struct sandbox_plan *plan, struct streams *streams,
 		.controlling = HOST_FD_NONE,
 		.deadline = timeout ? start + timeout : NEVER,
 	};
-	int err = supervisor_spawn(plan, &attendant.link);
 
-	if (err < 0) {
-		explain_setup(STEP_RESOURCES, -err, "", &outcome->problem);
+	if (start_sandbox(&attendant, *plan, settings) < 0)
 		return;
-	}
-	host_fd_close(&attendant.link.uplink);
 	streams_hand_over(streams);
 	if (!host_fd_valid(streams->terminal.master))
 		host_fd_open("/dev/tty", O_RDONLY | O_NONBLOCK, &attendant.controlling);
@@ -266,6 +289,7 @@ void attend_sandbox(const struct sandbox_plan *plan, struct streams *streams,
 	host_fd_close(&attendant.controlling);
 	reap(&attendant);
 	streams_finish(streams, timeout ? MAX(start + timeout, clock_now()) + GRACE_MS : NEVER);
+	network_finish(&network, outcome);
 	say_resume_waiting();
 	share_interrupt(&attendant);
 }

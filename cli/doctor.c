@@ -152,7 +152,7 @@ static void run_trial(struct outcome *outcome)
 
 	for (size_t i = 0; i < ARRAY_LENGTH(plan.stdio); i++)
 		plan.stdio[i] = null;
-	attend_sandbox(&plan, &streams, HOST_FD_NONE, TRIAL_TIMEOUT_MS, outcome);
+	attend_sandbox(&plan, &policy.network, &streams, HOST_FD_NONE, TRIAL_TIMEOUT_MS, outcome);
 	sandbox_remove(&setup.sandbox);
 }
 

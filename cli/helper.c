@@ -31,24 +31,41 @@ static char *find_helper(const char *directory, const char *name)
 	return NULL;
 }
 
+static char *find_self(struct problem *problem)
+{
+	char *self = realpath("/proc/self/exe", NULL);
+
+	if (!self)
+		problem_set(problem, -errno,
+			    "cannot find this program through /proc/self/exe: %s; it needs /proc "
+			    "mounted and a directory that you may enter",
+			    strerror(errno));
+	return self;
+}
+
+char *helper_find(const char *name, struct problem *problem)
+{
+	scoped_free char *self = find_self(problem);
+	scoped_free char *directory = self ? path_parent(self) : NULL;
+	char *helper = self ? find_helper(directory, name) : NULL;
+
+	if (self && !helper)
+		problem_set(
+			problem, -ENOENT,
+			"cannot find cordon-%s in %s/%s or %s/%s; build or install cordon again",
+			name, directory, places[0], directory, places[1]);
+	return helper;
+}
+
 /* Prints why, if it returns false. */
 static bool build_words(char **argv, struct text_list *words)
 {
-	scoped_free char *self = realpath("/proc/self/exe", NULL);
-
-	if (!self) {
-		say("cannot find this program through /proc/self/exe: %s; it needs /proc mounted "
-		    "and a directory that you may enter",
-		    strerror(errno));
-		return false;
-	}
-
-	scoped_free char *directory = path_parent(self);
-	char *helper = find_helper(directory, argv[0]);
+	struct problem problem = {0};
+	scoped_free char *self = find_self(&problem);
+	char *helper = self ? helper_find(argv[0], &problem) : NULL;
 
 	if (!helper) {
-		say("cannot find cordon-%s in %s/%s or %s/%s; build or install cordon again",
-		    argv[0], directory, places[0], directory, places[1]);
+		say("%s", problem.text);
 		return false;
 	}
 	text_list_add(words, helper);

@@ -19,26 +19,34 @@ static char *copy_field(const char *field, size_t size)
 	return must_have(strndup(field, size));
 }
 
-static void record_denial(struct outcome *outcome, const struct supervisor_event *event)
+void outcome_deny(struct outcome *outcome, enum denied_action action, const char *program,
+		  const char *object, const char *reason, const char *remedy)
 {
+	static const char *const verbs[] = {
+		[DENIED_READ] = "read",
+		[DENIED_RESOLVE] = "resolve",
+		[DENIED_CONNECT] = "connect to",
+		[DENIED_SEND] = "send to",
+	};
+
 	if (outcome->denial_count == MOST_DENIALS)
 		return;
-
-	char *object = copy_field(event->object, sizeof(event->object));
-	scoped_free char *word = escape_shell_word(object);
-
 	outcome->denials = must_have(
 		reallocarray(outcome->denials, outcome->denial_count + 1, sizeof(struct denial)));
+	outcome->denials[outcome->denial_count++] = (struct denial){
+		action, text_copy(program), text_copy(object), *remedy ? text_copy(remedy) : NULL};
+	say("denied: %s tried to %s '%s'%s%s%s%s", program, verbs[action], object,
+	    *reason ? ", " : "", reason, *remedy ? "; allow it with " : "", remedy);
+}
 
-	struct denial *denial = &outcome->denials[outcome->denial_count++];
+static void record_denial(struct outcome *outcome, const struct supervisor_event *event)
+{
+	scoped_free char *program = copy_field(event->program, sizeof(event->program));
+	scoped_free char *object = copy_field(event->object, sizeof(event->object));
+	scoped_free char *word = escape_shell_word(object);
+	scoped_free char *remedy = text_format("--allow-read %s", word);
 
-	*denial = (struct denial){
-		.program = copy_field(event->program, sizeof(event->program)),
-		.object = object,
-		.remedy = text_format("--allow-read %s", word),
-	};
-	say("denied: %s tried to read '%s'; allow it with %s", denial->program, denial->object,
-	    denial->remedy);
+	outcome_deny(outcome, DENIED_READ, program, object, "", remedy);
 }
 
 static void record_not_started(struct outcome *outcome, const struct supervisor_event *event)
@@ -136,6 +144,7 @@ void outcome_free(struct outcome *outcome)
 		free(outcome->denials[i].remedy);
 	}
 	free(outcome->denials);
+	text_list_free(&outcome->hints);
 	free(outcome->interpreter);
 	free(outcome->target);
 	json_decref(outcome->changes);

@@ -17,10 +17,18 @@ enum cause {
 	CAUSE_CANNOT_EXECUTE,
 };
 
+enum denied_action {
+	DENIED_READ,
+	DENIED_RESOLVE,
+	DENIED_CONNECT,
+	DENIED_SEND,
+};
+
 struct denial {
+	enum denied_action action;
 	char *program;
 	char *object;
-	char *remedy; /* the option that would allow it, as shell words */
+	char *remedy; /* the option that would allow it, as shell words; or NULL */
 };
 
 /* Starts zeroed, as a failure. */
@@ -39,6 +47,7 @@ struct outcome {
 
 	struct denial *denials;
 	size_t denial_count;
+	struct text_list hints; /* lines for the summary, should the command fail */
 
 	char *target;
 	json_t *changes; /* the counts, if they were taken */
@@ -53,6 +62,10 @@ struct outcome {
  * command's end is recorded.
  */
 void outcome_record(struct outcome *outcome, const struct supervisor_event *event);
+
+/* Records and prints it. `reason`, a clause to follow the object, and `remedy` may be empty. */
+void outcome_deny(struct outcome *outcome, enum denied_action action, const char *program,
+		  const char *object, const char *reason, const char *remedy);
 
 /* For a supervisor that ended, with this wait status, without a last event. */
 void outcome_record_loss(struct outcome *outcome, int wait_status);

@@ -18,6 +18,13 @@ static const char *const cause_names[] = {
 	[CAUSE_CANNOT_EXECUTE] = "cannot_execute",
 };
 
+static const char *const action_names[] = {
+	[DENIED_READ] = "read",
+	[DENIED_RESOLVE] = "resolve",
+	[DENIED_CONNECT] = "connect",
+	[DENIED_SEND] = "send",
+};
+
 static json_t *signal_of(const struct outcome *outcome)
 {
 	if (!outcome->finished || !WIFSIGNALED(outcome->wait_status))
@@ -32,10 +39,11 @@ static json_t *denials_of(const struct outcome *outcome)
 	for (size_t i = 0; i < outcome->denial_count; i++) {
 		const struct denial *denial = &outcome->denials[i];
 
-		json_array_append_new(list, json_pack("{s:s, s:o, s:o, s:o}", "action", "read",
-						      "program", json_of_text(denial->program),
-						      "object", json_of_text(denial->object),
-						      "remedy", json_of_text(denial->remedy)));
+		json_array_append_new(list, json_pack("{s:s, s:o, s:o, s:o}", "action",
+						      action_names[denial->action], "program",
+						      json_of_text(denial->program), "object",
+						      json_of_text(denial->object), "remedy",
+						      json_of_text(denial->remedy)));
 	}
 	return list;
 }

@@ -55,6 +55,8 @@ static void say_summary(const struct setup *setup, const struct lookup *lookup,
 		say_hint(hint_env_interpreter(lookup));
 	if (outcome->cause == CAUSE_EXITED && status != 0)
 		say_hint(hint_repository(lookup->layout));
+	for (size_t i = 0; status != 0 && i < outcome->hints.count; i++)
+		say("%s", outcome->hints.items[i]);
 	conclude_say(setup, outcome);
 }
 
@@ -71,7 +73,7 @@ static void run_prepared(const struct policy *policy, char **command, struct set
 		outcome->target = text_copy(setup->layout.target);
 	if (!policy->quiet)
 		say_hint(hint_shadowed(&lookup));
-	attend_sandbox(&plan, streams, signals, policy->timeout, outcome);
+	attend_sandbox(&plan, &policy->network, streams, signals, policy->timeout, outcome);
 	conclude_run(policy, setup, outcome);
 	say_ending(policy, &lookup, outcome);
 	if (!policy->quiet)

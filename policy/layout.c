@@ -8,10 +8,13 @@
 #include <errno.h>
 #include <glob.h>
 #include <string.h>
+#include <sys/un.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/escape.h"
 #include "base/scoped.h"
+#include "policy/name_files.h"
 #include "policy/worktree.h"
 
 struct builder {
@@ -284,6 +287,56 @@ static int add_shown(struct builder *builder, const char *path)
 	return 0;
 }
 
+/* The guest finds the socket's file; only the egress process ever connects to it. */
+static int add_socket(struct builder *builder, const char *path)
+{
+	scoped_route route = {0};
+	int err = find_named(builder, "--allow-socket", path, &route);
+
+	if (err < 0)
+		return err;
+	if (!S_ISSOCK(route.mode))
+		return problem_set(builder->problem, -ENOTSOCK,
+				   "--allow-socket '%s' is not a socket; show a file or a "
+				   "directory with --allow-read",
+				   path);
+	if (strlen(route.end) >= sizeof((struct sockaddr_un){0}.sun_path))
+		return problem_set(builder->problem, -ENAMETOOLONG,
+				   "--allow-socket '%s' lies too deep for a socket's address; move "
+				   "it to a shorter path",
+				   route.end);
+	if (!target_shows(builder->layout, route.end))
+		add_part(builder->layout, VIEW_SHOWN, route.end);
+	return 0;
+}
+
+/* Takes ownership of `text`, which may be NULL. A file that the operator named stays the host's. */
+static void add_own_file(struct layout *layout, const char *directory, const char *name, char *text)
+{
+	scoped_free char *path = path_join(directory, name);
+	const struct view_part *there = layout_part_at(layout, path);
+
+	if (text && there && path_below(path, there->path) &&
+	    (there->kind == VIEW_SYSTEM || there->kind == VIEW_SHOWN) &&
+	    !target_shows(layout, path))
+		add_part(layout, VIEW_FILE, path)->text = text;
+	else
+		free(text);
+}
+
+static void add_name_files(struct layout *layout)
+{
+	scoped_route etc = {0};
+	struct utsname host = {0};
+
+	uname(&host);
+	if (route_find("/etc", &etc) < 0)
+		return;
+	add_own_file(layout, etc.end, "resolv.conf", name_files_resolv_conf(host.nodename));
+	add_own_file(layout, etc.end, "hosts", name_files_hosts(host.nodename));
+	add_own_file(layout, etc.end, "nsswitch.conf", name_files_nsswitch_conf_of_host());
+}
+
 static void add_repository(struct builder *builder)
 {
 	struct layout *layout = builder->layout;
@@ -330,6 +383,12 @@ static int build(struct builder *builder, const struct account *account)
 		if (err < 0)
 			return err;
 	}
+	for (size_t i = 0; i < policy->network.sockets.count; i++) {
+		err = add_socket(builder, policy->network.sockets.items[i]);
+		if (err < 0)
+			return err;
+	}
+	add_name_files(layout);
 	if (layout->target) {
 		add_repository(builder);
 		add_part(layout, VIEW_TARGET, layout->target)->read_only = policy->read_only;
@@ -381,6 +440,7 @@ void layout_free(struct layout *layout)
 		free((void *)layout->parts[i].path);
 		free((void *)layout->parts[i].link);
 		free((void *)layout->parts[i].source);
+		free((void *)layout->parts[i].text);
 	}
 	free(layout->parts);
 	free(layout->target);

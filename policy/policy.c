@@ -41,7 +41,10 @@ int policy_check(const struct policy *policy, struct problem *problem)
 					   "--export 'dist/*:out'",
 					   request);
 	}
-	return 0;
+
+	scoped_net_rules rules = {0};
+
+	return net_rules_parse(&rules, &policy->network, problem);
 }
 
 void policy_free(struct policy *policy)

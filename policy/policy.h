@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/text.h"
+#include "policy/net_rules.h"
 #include "policy/setting.h"
 
 /* Zeroed, it is the default policy. */
@@ -18,6 +19,7 @@ struct policy {
 	bool remove;
 	struct text_list allow_read;
 	struct text_list variables;
+	struct net_settings network;
 	uint64_t timeout; /* milliseconds, or 0 */
 	char *user;
 	bool quiet;
@@ -29,7 +31,7 @@ struct policy {
 
 extern const struct setting policy_settings[];
 
-/* Refuses settings that contradict each other. */
+/* Refuses settings that are malformed, or contradict each other. */
 int policy_check(const struct policy *policy, struct problem *problem);
 
 void policy_free(struct policy *policy);

@@ -24,6 +24,7 @@ struct sandbox_plan {
 
 	/* These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`. */
 	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */
+	struct host_fd uplink;	 /* the channel to the egress process */
 	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
 	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
 };
@@ -95,7 +96,6 @@ struct supervisor_order {
 struct supervisor_link {
 	pid_t pid;		/* a child of the caller, who reaps it */
 	struct host_fd channel; /* readable when an event waits */
-	struct host_fd uplink;	/* the end for the egress process */
 };
 
 /*

@@ -28,6 +28,7 @@ void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
 		wire_put_string(out, part->path);
 		wire_put_string(out, part->kind == VIEW_LINK ? part->link : "");
 		wire_put_string(out, part->kind == VIEW_HOME ? part->source : "");
+		wire_put_string(out, part->kind == VIEW_FILE ? part->text : "");
 		wire_put_u32(out, part->mode);
 		wire_put_u8(out, part->read_only);
 	}
@@ -72,6 +73,7 @@ static void get_view(struct wire_reader *in, struct view *view)
 		parts[i].path = wire_get_string(in);
 		parts[i].link = wire_get_string(in);
 		parts[i].source = wire_get_string(in);
+		parts[i].text = wire_get_string(in);
 		parts[i].mode = wire_get_u32(in) & 07777;
 		parts[i].read_only = wire_get_u8(in);
 		in->failed |= parts[i].kind >= VIEW_KINDS;
@@ -99,6 +101,7 @@ int plan_receive(struct sandbox_plan *out)
 	out->keep = wire_get_u8(&in);
 	out->terminal = wire_get_u8(&in) ? (struct host_fd){TERMINAL_FD} : HOST_FD_NONE;
 	out->scratch.raw = SCRATCH_FD;
+	out->uplink.raw = UPLINK_FD;
 	for (int i = 0; i < 3; i++)
 		out->stdio[i].raw = i;
 	return in.failed || !out->argv[0] ? -EBADMSG : 0;

@@ -77,6 +77,19 @@ static bool shows_host(const struct entry *entry)
 			   : entry->parent->directory->kind == DIRECTORY_HOST;
 }
 
+static bool is_view_file(const struct entry *entry)
+{
+	return entry->part && entry->part->is_file;
+}
+
+/* A memfd has no name, and lets anybody do anything. */
+static void dress_view_file(struct attributes *attr)
+{
+	attr->mode = S_IFREG | 0644;
+	attr->uid = attr->gid = 0;
+	attr->links = 1;
+}
+
 struct node *lookup_create_host_node(struct vfs *vfs, struct entry *entry, mode_t type,
 				     const char *link)
 {
@@ -152,6 +165,8 @@ void lookup_take_status(struct node *node, const struct statx *status)
 	if (node->state.source != SOURCE_HOST || (status->stx_mode & S_IFMT) != node->type)
 		return;
 	take_attributes(&node->state, status);
+	if (is_view_file(origin))
+		dress_view_file(&node->state.attr);
 	node->state.sealed = node->off_limits || is_sealed(origin, status->stx_mode);
 	node->device = file_id_of(status).device;
 	node->inode = status->stx_ino;
@@ -181,7 +196,7 @@ static void guard_against_procfs(struct node *node, struct host_pin parent,
 	struct entry *origin = node->origin;
 	scoped_pin pin = {HOST_FD_NONE};
 
-	if (mount_is_kernel(node->mount) ||
+	if (mount_is_kernel(node->mount) || is_view_file(origin) ||
 	    (!(status->stx_attributes & STATX_ATTR_MOUNT_ROOT) && !origin->part))
 		return;
 	node->off_limits = host_pin(parent, origin->name, &pin) < 0 || host_is_procfs(pin);
@@ -194,7 +209,8 @@ static int stat_origin(struct vfs *vfs, struct entry *entry, struct host_pin *pa
 	int err = lookup_host_parent(vfs, entry, parent);
 
 	if (err == 0)
-		err = host_stat(*parent, entry->name, status);
+		err = is_view_file(entry) ? stat_descriptor(entry->part->content, status)
+					  : host_stat(*parent, entry->name, status);
 	if (err == 0 &&
 	    same_file(file_id_of(status), (struct file_id){vfs->hidden.device, vfs->hidden.inode}))
 		return -ENOENT;
@@ -431,7 +447,8 @@ static int pin_at(struct vfs *vfs, struct node *node, struct entry *entry, struc
 	int err = lookup_host_parent(vfs, entry, &parent);
 
 	if (err == 0)
-		err = host_pin(parent, entry->name, &pin);
+		err = is_view_file(entry) ? host_fd_duplicate(entry->part->content, &pin.fd)
+					  : host_pin(parent, entry->name, &pin);
 	if (err == 0)
 		err = stat_descriptor(pin.fd, status);
 	if (err == -ENOENT || (err == 0 && !is_same_host_file(node, status))) {

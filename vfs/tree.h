@@ -40,6 +40,8 @@ struct mount {
 	bool is_home; /* the view's VIEW_HOME */
 	bool in_home; /* a part below that, which the host has in `real_parent` */
 	struct host_pin real_parent;
+	bool is_file; /* a VIEW_FILE: the sealed memfd `content` stands in for the host's file */
+	struct host_fd content;
 	struct mount *next;
 };
 

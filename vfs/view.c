@@ -237,6 +237,18 @@ static int pin_real_parent(const char *path, struct mount *mount)
 	return err;
 }
 
+static int place_file(struct vfs *vfs, struct entry *entry, const char *text)
+{
+	scoped_fd content = HOST_FD_NONE;
+	int err = host_fd_sealed(entry->name, 0, text, strlen(text), &content);
+
+	if (err == 0)
+		err = show_host(vfs, entry, (struct mount){.is_file = true, .content = content});
+	if (err == 0)
+		host_fd_move(&content);
+	return err;
+}
+
 static int place_part(struct vfs *vfs, struct entry *entry, const struct view_part *part)
 {
 	struct mount model = {.kind = mount_kind_of(part), .read_only = part->read_only};
@@ -252,6 +264,8 @@ static int place_part(struct vfs *vfs, struct entry *entry, const struct view_pa
 			       : place_view_node(vfs, entry, around, S_IFLNK | 0777, part->link);
 	if (part->kind == VIEW_EMPTY || part->kind == VIEW_HOME)
 		return place_own_directory(vfs, entry, part);
+	if (part->kind == VIEW_FILE)
+		return place_file(vfs, entry, part->text);
 	entry->unsealed = part->kind == VIEW_SHOWN;
 	/* What lies in the project stays in it, so that its changes are kept and reviewed. */
 	if (part->kind != VIEW_TARGET && around->kind == MOUNT_TARGET && already_shown)
@@ -267,7 +281,8 @@ static int show_host_root(struct vfs *vfs, const struct view_part *part)
 	struct node *root = vfs->root;
 	struct statx status;
 
-	if (part->kind == VIEW_EMPTY || part->kind == VIEW_LINK || part->kind == VIEW_HOME)
+	if (part->kind == VIEW_EMPTY || part->kind == VIEW_LINK || part->kind == VIEW_HOME ||
+	    part->kind == VIEW_FILE)
 		return -EINVAL;
 	if (root->mount->kind == MOUNT_TARGET)
 		return 0;

@@ -13,6 +13,7 @@ enum view_kind {
 	VIEW_LINK,	 /* a symbolic link that leads to another part, such as /bin */
 	VIEW_REPOSITORY, /* that of a linked worktree; it counts as part of the project */
 	VIEW_HOME,	 /* as an empty one, but it shows `source`, and no file moves in or out */
+	VIEW_FILE,	 /* a file of root's that holds `text`, whatever the host has there */
 	VIEW_KINDS,
 };
 
@@ -27,6 +28,7 @@ struct view_part {
 	const char *path;
 	const char *link;   /* VIEW_LINK: its text */
 	const char *source; /* VIEW_HOME: the host's directory */
+	const char *text;   /* VIEW_FILE: its content */
 	mode_t mode;	    /* VIEW_EMPTY: its permissions; root owns it if it is sticky */
 	bool read_only;	    /* changes fail with EROFS */
 };

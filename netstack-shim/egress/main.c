@@ -1,0 +1,97 @@
+/* cordon-egress, which the launcher starts with the descriptors of plan.h and nothing else. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "netstack-shim/egress/channel.h"
+#include "netstack-shim/egress/names.h"
+#include "netstack-shim/egress/proxy.h"
+#include "netstack-shim/egress/publish.h"
+#include "netstack-shim/egress/relay.h"
+#include "netstack-shim/egress/tell.h"
+#include "netstack-shim/egress/walls.h"
+
+enum {
+	/* For the channels, the pipes and the name servers. */
+	SPARE_DESCRIPTORS = 64
+};
+
+static int prepare_process(struct egress *egress)
+{
+	struct rlimit limit;
+
+	/* splice(2) has no MSG_NOSIGNAL. */
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR ||
+	    chdir("/") < 0 || getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return last_error();
+	limit.rlim_cur = limit.rlim_max;
+	if (setrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return last_error();
+
+	const int err = egress_plan_receive(&egress->plan);
+	const rlim_t reserved = SPARE_DESCRIPTORS + egress->plan.listener_count;
+
+	if (err < 0)
+		return err;
+	if (limit.rlim_cur < reserved + 2)
+		return -EMFILE;
+	egress->most_connections = MIN((limit.rlim_cur - reserved) / 2, MOST_CONNECTIONS);
+	egress->loop = event_base_new();
+	return egress->loop ? 0 : last_error();
+}
+
+static int set_up(struct egress *egress, struct problem *problem)
+{
+	const struct egress_plan *plan = &egress->plan;
+	int err = prepare_process(egress);
+
+	if (err == -EPROTONOSUPPORT)
+		return problem_set(problem, err,
+				   "cordon-egress is of another version; install cordon again");
+	if (err < 0)
+		return problem_set(problem, err, "cannot start the network: %s", strerror(-err));
+
+	const struct egress_needs needs = {plan->settings.allow.count > 0,
+					   plan->settings.sockets.count > 0};
+
+	err = net_rules_parse(&egress->rules, &plan->settings, problem);
+	if (err == 0 && needs.internet)
+		err = resolver_create(egress->loop, &egress->resolver, problem);
+	if (err < 0)
+		return err;
+	err = egress_confine(needs);
+	if (err < 0)
+		return problem_set(problem, err,
+				   "cannot confine cordon-egress: %s; see 'cordon doctor'",
+				   strerror(-err));
+	egress->names = names_create(egress);
+	egress->relays = relays_create(egress->loop);
+	channel_open(egress);
+	publish_start(egress);
+	return proxy_create(plan->proxy, plan->no_proxy, &egress->proxy, problem);
+}
+
+int main(void)
+{
+	static struct egress egress;
+	static struct problem problem;
+	struct egress_event event = {.kind = EGRESS_READY};
+
+	if (fcntl(EGRESS_UPLINK_FD, F_GETFD) < 0) {
+		fputs("cordon-egress is a part of cordon; use 'cordon run --allow-net'\n", stderr);
+		return 2;
+	}
+	if (set_up(&egress, &problem) < 0) {
+		event.kind = EGRESS_FAILED;
+		memcpy(event.reason, problem.text, sizeof(event.reason) - 1);
+	}
+	/* This also fails if the launcher died before its death could be signalled. */
+	if (tell_launcher(&event) < 0 || event.kind == EGRESS_FAILED)
+		_exit(1);
+	_exit(event_base_dispatch(egress.loop) < 0);
+}

@@ -1,0 +1,253 @@
+#include "netstack-shim/egress/outbound.h"
+
+#include <string.h>
+
+#include "base/scoped.h"
+#include "netstack-shim/egress/channel.h"
+#include "netstack-shim/egress/name_server.h"
+#include "netstack-shim/egress/names.h"
+#include "netstack-shim/egress/proxy.h"
+#include "netstack-shim/egress/relay.h"
+#include "netstack-shim/egress/tell.h"
+
+enum {
+	/* As on a machine with no network: programs give up on it, where they retry ECONNREFUSED.
+	 */
+	REFUSAL = ENETUNREACH
+};
+
+struct connection {
+	struct egress *egress;
+	struct ticket ticket;
+	char *program;
+	struct host_fd guest;
+	uint32_t plug;
+	bool announced;
+	const struct net_name *name; /* NULL if the guest dialled a real address */
+	bool address_suffices;	     /* it could have done so */
+	struct inspector inspector;
+};
+
+static struct net_destination with_address(const struct connection *connection,
+					   const struct in6_addr *address)
+{
+	return (struct net_destination){connection->name, address, connection->ticket.address.port};
+}
+
+static void destroy(void *self)
+{
+	struct connection *connection = self;
+
+	host_fd_close(&connection->guest);
+	egress_release(connection->egress);
+	free(connection->program);
+	free(connection);
+}
+
+static void fail(struct connection *connection, int error)
+{
+	channel_answer(connection->egress, connection->ticket, UPLINK_CONNECTED, error);
+	destroy(connection);
+}
+
+/* Called before each step that may take time, so that a quick refusal is the first answer. */
+static void announce(struct connection *connection)
+{
+	if (!connection->announced)
+		channel_answer(connection->egress, connection->ticket, UPLINK_DIALLING, 0);
+	connection->announced = true;
+}
+
+static bool allows_claim(void *self, const struct claim *claim)
+{
+	const struct connection *connection = self;
+	const uint16_t own_port = connection->ticket.address.port;
+	struct net_destination claimed = {.port = claim->port ? claim->port : own_port};
+	struct net_name name;
+	struct in6_addr address;
+
+	if (net_name_parse(claim->host, claim->size, &name)) {
+		if (claimed.port == own_port && text_equal(name.text, connection->name->text))
+			return true;
+		claimed.name = &name;
+	}
+
+	scoped_free char *host = must_have(strndup(claim->host, claim->size));
+	scoped_free char *context =
+		text_format("by naming it inside a connection to %s", connection->name->text);
+
+	if (!claimed.name && (strlen(host) < claim->size || !net_address_parse(host, &address))) {
+		text_replace(&context, text_format("which is not a host name, %s", context));
+		tell_refusal(connection->egress,
+			     &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, host,
+					       .reason = context});
+		return false;
+	}
+	if (!claimed.name) {
+		/* A client that looked the name up itself may put the result in its Host field. */
+		if (claimed.port == own_port &&
+		    IN6_ARE_ADDR_EQUAL(&address, &connection->ticket.address.address))
+			return true;
+		claimed.address = &address;
+	}
+
+	const struct net_decision decision = net_judge(&connection->egress->rules, claimed);
+
+	if (decision.verdict != NET_ALLOWED)
+		tell_decision(connection->egress, connection->program, claimed, decision, context);
+	return decision.verdict == NET_ALLOWED;
+}
+
+static bool tolerates(void *self)
+{
+	const struct connection *connection = self;
+	const enum inspector_state state = connection->inspector.state;
+
+	if (state == INSPECT_REFUSED)
+		return false;
+	if (connection->address_suffices)
+		return true;
+
+	scoped_free char *object = net_destination_text(with_address(connection, NULL));
+	scoped_free char *reason = text_format(
+		"with %s whose host cordon cannot read; that passes only if the server's address "
+		"is allowed too",
+		state == INSPECT_UNREADABLE_TLS ? "a TLS hello" : "an HTTP request");
+
+	tell_refusal(connection->egress,
+		     &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, object,
+				       .reason = reason});
+	return false;
+}
+
+static void on_dialled(void *self, int error, struct host_fd *socket)
+{
+	struct connection *connection = self;
+
+	if (error) {
+		fail(connection, error);
+		return;
+	}
+	channel_answer(connection->egress, connection->ticket, UPLINK_CONNECTED, 0);
+	relay_unplug(connection->guest, connection->plug);
+	inspector_begin(&connection->inspector, (struct claim_judge){allows_claim, connection});
+	relay_start(connection->egress->relays, &connection->guest, socket,
+		    (struct relay_owner){connection->name ? &connection->inspector : NULL,
+					 tolerates, destroy, connection});
+}
+
+/* With no rule for it, the loopback is the sandbox's own, where a closed port is nothing odd. */
+static void refuse(struct connection *connection, struct net_destination destination,
+		   struct net_decision decision)
+{
+	const bool is_local = !destination.name && net_address_is_loopback(destination.address);
+
+	if (is_local && decision.verdict == NET_UNLISTED) {
+		scoped_free char *rule = net_rule_allowing(destination);
+
+		tell_refusal(connection->egress,
+			     &(struct refusal){EGRESS_UNHEARD, connection->program, rule,
+					       .option = "--allow-net", .value = rule});
+	} else {
+		tell_decision(connection->egress, connection->program, destination, decision, NULL);
+	}
+	fail(connection, is_local ? ECONNREFUSED : REFUSAL);
+}
+
+static void dial_allowed(struct connection *connection, const struct address_list *candidates)
+{
+	struct egress *egress = connection->egress;
+	const uint16_t port = connection->ticket.address.port;
+	struct address_list allowed = {0};
+
+	connection->address_suffices = true;
+	for (size_t i = 0; i < candidates->count; i++) {
+		const struct in6_addr *address = &candidates->items[i];
+
+		if (net_judge(&egress->rules, with_address(connection, address)).verdict !=
+		    NET_ALLOWED)
+			continue;
+		address_list_add(&allowed, address);
+		connection->address_suffices &=
+			net_judge(&egress->rules, (struct net_destination){NULL, address, port})
+				.verdict == NET_ALLOWED;
+	}
+
+	const struct net_destination first =
+		with_address(connection, allowed.count > 0 ? allowed.items : candidates->items);
+
+	if (allowed.count == 0) {
+		refuse(connection, first, net_judge(&egress->rules, first));
+		return;
+	}
+	announce(connection);
+	if (proxy_serves(egress->proxy, first))
+		proxy_dial(egress, first, on_dialled, connection);
+	else
+		dial_start(egress->loop, &allowed, port, on_dialled, connection);
+}
+
+static void on_resolved(void *self, int error, const struct known_name *known)
+{
+	(void)error;
+	if (known)
+		dial_allowed(self, &known->addresses);
+	else
+		fail(self, EHOSTUNREACH);
+}
+
+static void connect_by_name(struct connection *connection, const struct known_name *known)
+{
+	struct egress *egress = connection->egress;
+
+	connection->name = &known->name;
+
+	const struct net_destination destination = with_address(connection, NULL);
+	const struct net_decision decision = net_judge(&egress->rules, destination);
+
+	if (known->pinned) {
+		dial_allowed(connection, &known->addresses);
+	} else if (decision.verdict != NET_ALLOWED) {
+		refuse(connection, destination, decision);
+	} else if (proxy_serves(egress->proxy, destination)) {
+		announce(connection);
+		proxy_dial(egress, destination, on_dialled, connection);
+	} else {
+		if (!names_is_fresh(known))
+			announce(connection);
+		names_resolve(egress->names, &known->name, on_resolved, connection);
+	}
+}
+
+void outbound_connect(struct egress *egress, const struct uplink_message *request,
+		      struct host_fd *guest)
+{
+	const struct ticket ticket = {request->id, request->address};
+
+	if (!host_fd_valid(*guest) || !egress_admit(egress)) {
+		channel_answer(egress, ticket, UPLINK_CONNECTED, EADDRNOTAVAIL);
+		return;
+	}
+	if (name_server_is_at(&ticket.address)) {
+		channel_answer(egress, ticket, UPLINK_CONNECTED, 0);
+		relay_unplug(*guest, request->plug);
+		name_server_take_stream(egress, guest, request->program);
+		return;
+	}
+
+	const struct in6_addr *address = &ticket.address.address;
+	const struct known_name *known = names_find_stand_in(egress->names, address);
+	struct connection *connection = must_have(malloc(sizeof(*connection)));
+
+	*connection = (struct connection){.egress = egress,
+					  .ticket = ticket,
+					  .program = text_copy(request->program),
+					  .guest = host_fd_move(guest),
+					  .plug = request->plug};
+	if (ticket.address.port == 0)
+		fail(connection, ECONNREFUSED);
+	else if (known)
+		connect_by_name(connection, known);
+	else
+		dial_allowed(connection, &(struct address_list){1, {*address}});
+}

@@ -1,0 +1,9 @@
+/* A guest's TCP connection to the outside, from the verdict to the relay. */
+#pragma once
+
+#include "netstack-shim/egress/egress.h"
+#include "netstack-shim/uplink.h"
+
+/* Takes `guest` unless it refuses at once. */
+void outbound_connect(struct egress *egress, const struct uplink_message *request,
+		      struct host_fd *guest);

@@ -1,0 +1,82 @@
+#include "netstack-shim/egress/publish.h"
+
+#include <sys/queue.h>
+
+#include "base/scoped.h"
+#include "netstack-shim/egress/channel.h"
+#include "netstack-shim/egress/dial.h"
+#include "netstack-shim/egress/relay.h"
+
+struct offer {
+	TAILQ_ENTRY(offer) link;
+	uint64_t id;
+	struct host_fd client;
+};
+
+struct publisher {
+	TAILQ_HEAD(, offer) offers;
+	uint64_t last_id;
+};
+
+/* The handshake is done, so a reset is the nearest thing to a closed port. */
+static void turn_away(struct host_fd *client)
+{
+	const struct linger reset = {.l_onoff = 1};
+
+	setsockopt(client->raw, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+	host_fd_close(client);
+}
+
+static void on_client(evutil_socket_t listener, short what, void *self)
+{
+	struct egress *egress = self;
+	struct publisher *publisher = egress->publisher;
+	struct host_fd client = {accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+
+	(void)what;
+	if (!host_fd_valid(client))
+		return;
+	if (!egress_admit(egress)) {
+		turn_away(&client);
+		return;
+	}
+
+	const struct net_endpoint inside = {
+		net_address_of_ipv4(INADDR_LOOPBACK),
+		egress->plan.guest_ports[listener - EGRESS_FIRST_LISTENER_FD]};
+	struct offer *offer = must_have(malloc(sizeof(*offer)));
+
+	*offer = (struct offer){.id = ++publisher->last_id, .client = client};
+	TAILQ_INSERT_TAIL(&publisher->offers, offer, link);
+	channel_answer(egress, (struct ticket){offer->id, inside}, UPLINK_INCOMING, 0);
+}
+
+void publish_accepted(struct egress *egress, const struct uplink_message *answer,
+		      struct host_fd *guest)
+{
+	scoped_free struct offer *offer = TAILQ_FIRST(&egress->publisher->offers);
+
+	while (offer && offer->id != answer->id)
+		offer = TAILQ_NEXT(offer, link);
+	if (!offer)
+		return;
+	TAILQ_REMOVE(&egress->publisher->offers, offer, link);
+	if (answer->error || !host_fd_valid(*guest)) {
+		turn_away(&offer->client);
+		egress_release(egress);
+		return;
+	}
+	dial_tune(offer->client);
+	relay_unplug(*guest, 0);
+	relay_start_plain(egress, guest, &offer->client);
+}
+
+void publish_start(struct egress *egress)
+{
+	egress->publisher = must_have(calloc(1, sizeof(*egress->publisher)));
+	TAILQ_INIT(&egress->publisher->offers);
+	for (size_t i = 0; i < egress->plan.listener_count; i++)
+		event_add(must_have(event_new(egress->loop, EGRESS_FIRST_LISTENER_FD + (int)i,
+					      EV_READ | EV_PERSIST, on_client, egress)),
+			  NULL);
+}
