@@ -1,6 +1,8 @@
 """--home: a private home that outlives sandboxes."""
 
+import itertools
 import json
+import signal
 import stat
 
 import pytest
@@ -137,3 +139,25 @@ def test_homes_are_listed_and_discarded_only_by_name(user_box):
     assert "no home" in one_line(user_box.cordon("discard", "--home", "other"), 125)
     assert user_box.cordon("discard", *HOME).returncode == 0
     assert user_box.sh("ls -A ~", options=HOME) == ""
+
+
+@pytest.mark.parametrize("call", ["renameat", "renameat2", "unlinkat", "mkdirat", "linkat"])
+def test_a_save_that_is_killed_at_any_step_is_completed(user_box, call):
+    user_box.sh("cd; mkdir -p a/b c gone/d; echo 1 | tee a/b/f c/g gone/d/h i", options=HOME)
+    script = "cd; mv a/b t; rm -r a gone; mv c a; mkdir c; mv t c/b; echo 2 >>c/b/f; ln -sf a i"
+    with user_box.start("run", *HOME, "sh", "-ec", f"{script}; {WAIT}") as process:
+        read_line(process.stdout)
+        process.kill()
+    [killed] = sandboxes(user_box)
+    user_box.native("flock", killed, "cp", "-a", user_box.state, "../original")
+    for step in itertools.count(1):
+        user_box.native("sh", "-ec", "rm -r ../state; cp -a ../original ../state")
+        strace = ["strace", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={step}"]
+        result = user_box.native(*strace, user_box.binary, "discard")
+        assert user_box.sh(SHOW, options=HOME).splitlines() == [
+            "./a d 755 ", "./a/g f 644 ", "./c d 755 ", "./c/b d 755 ", "./c/b/f f 644 ",
+            "./i l 777 a", "1", "1", "2"]
+        if result.returncode == 0:
+            break
+        assert result.returncode == -signal.SIGKILL
+    assert step > 1
