@@ -266,6 +266,14 @@ static int write_frame(struct change *change, const struct name_state names[])
 	return err;
 }
 
+/* Removing allocates nothing, so at the cap nothing else would bring on the sweep that frees it. */
+static void hasten_sweep(struct vfs *vfs, const struct node *removed)
+{
+	size_t size = sizeof(*removed) + (removed->xattrs ? removed->xattrs->size : 0);
+
+	vfs->sweep_at = vfs->sweep_at > size ? vfs->sweep_at - size : 0;
+}
+
 static void apply_node(struct change *change, struct node_change *edit)
 {
 	struct node *node = edit->node;
@@ -280,6 +288,8 @@ static void apply_node(struct change *change, struct node_change *edit)
 
 	if (node->directory && is_recorded(edit))
 		lookup_keep_visible(node);
+	if (edit->state.attr.links == 0)
+		hasten_sweep(change->vfs, node);
 	if (edit->state.backing && edit->state.attr.links == 0)
 		change->made_orphan |= orphans_add(change->vfs, node);
 }
