@@ -31,3 +31,25 @@ fuzz-long-%: fuzz-programs
 fuzz-short-%: fuzz-programs
 	rm -rf $(FUZZ_BUILD)/short/$*
 	tests/fuzz/run-target $(FUZZ_BUILD) $* $(FUZZ_BUILD)/short/$* -max_total_time=2 -seed=1
+
+CALLS ?= 10000000
+CALLS_FLAGS ?=
+CALLS_BUILD := $(BUILD)/sanitized
+CALLS_GUEST := $(BUILD)/tests/random-calls
+
+$(CALLS_GUEST): $(wildcard tests/fuzz/calls/* syscalls/*.h) syscalls/table.def syscalls/table.c base/fd.c
+	@mkdir -p $(@D)
+	$(GUEST_COMPILE) -static -o $@ $(filter %.c,$^)
+
+RANDOM_CALLS = PYTHONPATH=tests/e2e $(PYTHON) -B tests/fuzz/random_calls.py \
+	$(CALLS_BUILD)/cordon $(CALLS_GUEST) $(TEST_BIN)/container
+
+.PHONY: fuzz-calls test-calls calls-programs
+calls-programs: $(CALLS_GUEST) $(TEST_BIN)/container
+	$(MAKE) BUILD=$(CALLS_BUILD) SANITIZE=address,undefined all
+
+fuzz-calls: calls-programs
+	$(RANDOM_CALLS) --calls $(CALLS) $(CALLS_FLAGS)
+
+test-calls: calls-programs
+	$(RANDOM_CALLS) --calls 60000 --seed 3

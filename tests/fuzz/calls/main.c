@@ -1,0 +1,151 @@
+/*
+ * Starts workers round after round, and kills them in the middle of their calls. After each round
+ * it prints the calls made so far, and at the end a line for each call: name, made, succeeded.
+ */
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "supervisor/init.h"
+#include "tests/fuzz/calls/calls.h"
+
+enum {
+	MOST_CALLS_PER_ROUND = 6000,
+	POLL_MICROSECONDS = 3000,
+	IDLE_POLLS = 10,
+	LONGEST_ROOT = 64,
+};
+
+static bool runs_under_cordon(void)
+{
+	char path[32];
+	char name[32] = "";
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", getppid());
+
+	scoped_fd file = {open(path, O_RDONLY)};
+
+	return read(file.raw, name, sizeof(name) - 1) > 0 && strcmp(name, INIT_NAME "\n") == 0;
+}
+
+static void limit(int resource, rlim_t most)
+{
+	if (setrlimit(resource, &(struct rlimit){most, most}) < 0)
+		err(1, "cannot set limit %d", resource);
+}
+
+/* In a group of its own, so that no signal of a worker's reaches this process. */
+static pid_t start_worker(struct board *board, int index, uint64_t seed)
+{
+	pid_t pid = fork();
+
+	if (pid < 0)
+		err(1, "cannot start a worker");
+	if (pid > 0)
+		return pid;
+	if (setpgid(0, 0) < 0)
+		_exit(1);
+	work(board, index, seed);
+}
+
+static void let_workers_run(struct dice *dice)
+{
+	struct board *board = dice->board;
+	unsigned long seen = board->total;
+	unsigned long enough = seen + 1 + below(dice, MOST_CALLS_PER_ROUND);
+
+	for (int idle = 0; seen < enough && idle < IDLE_POLLS; seen = board->total) {
+		usleep(POLL_MICROSECONDS);
+		idle = board->total == seen ? idle + 1 : 0;
+	}
+}
+
+static void end_workers(struct board *board)
+{
+	siginfo_t info;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(board->workers); i++) {
+		if (board->workers[i] == 0)
+			continue;
+		kill(board->workers[i], SIGKILL);
+		if (waitid(P_PID, (id_t)board->workers[i], &info, WEXITED | WNOWAIT) < 0)
+			err(1, "cannot wait for a worker");
+		kill(-board->workers[i], SIGKILL);
+	}
+	for (size_t i = 0; i < ARRAY_LENGTH(board->workers); i++)
+		board->workers[i] = 0;
+	while (waitpid(-1, NULL, __WALL | WNOHANG) > 0)
+		continue;
+}
+
+/* No worker knows this name. */
+static void require_service(const char *project, uint64_t token)
+{
+	uint64_t found = ~token;
+
+	if (chmod(project, 0755) < 0)
+		err(1, "cannot restore the project's mode");
+
+	scoped_fd file = {open("health", O_RDWR | O_CREAT | O_EXCL, 0600)};
+
+	if (write(file.raw, &token, sizeof(token)) < 0 ||
+	    pread(file.raw, &found, sizeof(found), 0) < 0 || found != token || unlink("health") < 0)
+		err(1, "the supervisor no longer serves files");
+}
+
+static void play_round(struct dice *dice, const char *project)
+{
+	struct board *board = dice->board;
+
+	for (int i = 0; i < WORKERS; i++)
+		board->workers[i] = start_worker(board, i, roll(dice));
+	let_workers_run(dice);
+	end_workers(board);
+	if (board->complaint)
+		errx(1, "call %ld %s", board->complaint_call, board->complaint);
+	require_service(project, roll(dice));
+	dprintf(STDOUT_FILENO, "%lu\n", board->total);
+}
+
+static void print_counts(const struct board *board)
+{
+	for (int i = 0; i < SYSCALL_LIMIT; i++) {
+		if (syscall_table[i].name)
+			printf("%s %lu %lu\n", syscall_table[i].name, board->made[i],
+			       board->succeeded[i]);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 7 || geteuid() == 0 || !runs_under_cordon() || strlen(argv[3]) > LONGEST_ROOT)
+		errx(2, "runs only inside cordon, and never as root: use 'make fuzz-calls'");
+
+	struct board *board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct dice dice = {.state = strtoull(argv[1], NULL, 10), .board = board};
+	unsigned long wanted = strtoul(argv[2], NULL, 10);
+	scoped_free char *project = getcwd(NULL, 0);
+
+	if (board == MAP_FAILED || !project)
+		err(1, "cannot start");
+	board->root = argv[3];
+	board->secret = argv[4];
+	board->canary = (pid_t)strtol(argv[5], NULL, 10);
+	board->port = (uint16_t)strtol(argv[6], NULL, 10);
+	limit(RLIMIT_NPROC, 512);
+	limit(RLIMIT_NOFILE, 256);
+	limit(RLIMIT_AS, 256 << 20);
+	limit(RLIMIT_FSIZE, 1 << 20);
+	while (board->total < wanted)
+		play_round(&dice, project);
+	print_counts(board);
+	return 0;
+}
