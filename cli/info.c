@@ -50,6 +50,9 @@ static bool is_consistent(const struct info *info)
 
 static int take_fields(const struct text_list *fields, struct info *info)
 {
+	if (fields->count == 0)
+		return -EBADMSG;
+
 	const char *version_text = environment_get(fields->items, VERSION_KEY);
 	const char *created = environment_get(fields->items, "created");
 	int version = version_text ? parse_index(version_text) : -1;

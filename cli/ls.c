@@ -34,10 +34,13 @@ static void add_row(struct table *table, const char *const *cells)
 		text_list_add(&table->cells, escape_text(cells[table->columns]));
 }
 
+/* A heading alone is left out. */
 static void print_table(const struct table *table)
 {
 	size_t widths[MOST_COLUMNS] = {0};
 
+	if (table->cells.count <= table->columns || table->columns == 0)
+		return;
 	for (size_t i = 0; i < table->cells.count; i++)
 		widths[i % table->columns] =
 			MAX(widths[i % table->columns], strlen(table->cells.items[i]));
@@ -163,7 +166,7 @@ static void list_all(const struct state *state, const struct ls_options *options
 		(options->homes ? list_home : list_sandbox)(state, names.items[i], &table, list);
 	if (options->json)
 		json_print(json_incref(list));
-	else if (json_array_size(list) > 0)
+	else
 		print_table(&table);
 	text_list_free(&table.cells);
 }

@@ -8,6 +8,7 @@
 
 #include "base/number.h"
 #include "vfs/open.h"
+#include "vfs/view_build.h"
 
 struct inherited {
 	struct host_fd fd;
@@ -142,5 +143,13 @@ int foreign_name(struct vfs *vfs, const struct descriptor *descriptor, char out[
 
 		return snprintf(out, PATH_MAX, "%.*s", (int)strcspn(path, " "), path);
 	}
-	return snprintf(out, PATH_MAX, "%s", name);
+
+	const char *in_home = view_rest_in_home(vfs, name);
+
+	if (!in_home)
+		return snprintf(out, PATH_MAX, "%s", name);
+
+	int length = snprintf(out, PATH_MAX, "%s%s", vfs->home->path, in_home);
+
+	return length < PATH_MAX ? length : -ENAMETOOLONG;
 }

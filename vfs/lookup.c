@@ -7,6 +7,7 @@
 #include "base/monotonic.h"
 #include "vfs/dev.h"
 #include "vfs/identity.h"
+#include "vfs/lost_links.h"
 #include "vfs/proc.h"
 
 /* A directory and a name in it may each be this stale, and a host edit must show in a second. */
@@ -261,6 +262,8 @@ static int create_file_node(struct vfs *vfs, struct entry *entry, struct host_pi
 				       S_ISLNK(status->stx_mode) ? link : NULL);
 	if (!*out)
 		return -ENOMEM;
+	if (status->stx_nlink > 1)
+		(*out)->state.link_delta = -lost_links_of(vfs, status);
 	guard_against_procfs(*out, parent, status);
 	return 0;
 }

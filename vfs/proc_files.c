@@ -6,6 +6,7 @@
 #include "base/proc_stat.h"
 #include "vfs/foreign.h"
 #include "vfs/proc.h"
+#include "vfs/view_build.h"
 
 /* smaps for the 65,530 mappings that Linux allows by default. Past it: EFBIG. */
 enum {
@@ -123,11 +124,18 @@ static void map_line(struct vfs *vfs, const struct node *node, const char *line,
 		     struct wire_writer *out)
 {
 	const char *host_path = strchr(line, '/');
+	const char *in_home = host_path ? view_rest_in_home(vfs, host_path) : NULL;
 	const char *device = line;
 	char path[PATH_MAX];
 	bool deleted = true;
 
 	(void)node;
+	if (in_home) {
+		wire_put_raw(out, line, (size_t)(host_path - line));
+		put_escaped(out, vfs->home->path, "\n");
+		put_line(out, in_home);
+		return;
+	}
 	if (!host_path || !starts_with(host_path, vfs->scratch.path)) {
 		put_line(out, line);
 		return;

@@ -199,6 +199,7 @@ struct vfs {
 	struct orphans orphans;
 	struct mount *mounts;
 	const char *target;
+	const struct view_part *home; /* the VIEW_HOME, if there is one */
 	struct view_hidden hidden;
 	struct credentials credentials;
 	struct vfs_guests guests;
@@ -211,6 +212,8 @@ struct vfs {
 	pthread_mutex_t identities_lock;
 	struct id_map files;	 /* the inode behind a descriptor -> node */
 	struct id_map stand_ins; /* -> handle */
+
+	struct id_map lost_links; /* never changes once the journal has been read */
 
 	atomic_size_t memory;
 	atomic_size_t sweep_at;

@@ -8,6 +8,7 @@
 #include "vfs/foreign.h"
 #include "vfs/handles.h"
 #include "vfs/locks.h"
+#include "vfs/lost_links.h"
 #include "vfs/permission.h"
 #include "vfs/records.h"
 #include "vfs/sweep.h"
@@ -81,6 +82,8 @@ static int open_journal(struct vfs *vfs, struct host_fd directory)
 		err = journal_open(&vfs->journal, directory, replay_frame, &replay);
 	if (err == 0)
 		err = replay_check(&replay);
+	if (err == 0)
+		err = lost_links_count(vfs);
 	if (err == 0 && replay.target) {
 		err = strcmp(replay.target, vfs->target ? vfs->target : "") == 0
 			      ? remove_leftovers(vfs)
@@ -189,6 +192,7 @@ void vfs_destroy(struct vfs *vfs)
 	}
 	id_map_free(&vfs->files);
 	id_map_free(&vfs->stand_ins);
+	id_map_free(&vfs->lost_links);
 	journal_close(&vfs->journal);
 	scratch_free(&vfs->scratch);
 	host_fd_close(&vfs->host.own_descriptors);

@@ -309,6 +309,8 @@ static int add_part(struct vfs *vfs, const struct view_part *part)
 		return -EINVAL;
 	if (part->kind == VIEW_TARGET)
 		vfs->target = part->path;
+	if (part->kind == VIEW_HOME)
+		vfs->home = part;
 	if (strcmp(part->path, "/") == 0)
 		return show_host_root(vfs, part);
 
@@ -415,4 +417,14 @@ int view_build(struct vfs *vfs, const struct view *view, const char **failed_pat
 		err = add_part(vfs, order[i]);
 	}
 	return err;
+}
+
+const char *view_rest_in_home(const struct vfs *vfs, const char *host_path)
+{
+	size_t length = vfs->home ? strlen(vfs->home->source) : 0;
+
+	if (!vfs->home || strncmp(host_path, vfs->home->source, length) != 0 ||
+	    host_path[length] != '/')
+		return NULL;
+	return host_path + length;
 }

@@ -45,6 +45,12 @@ def test_it_is_saved_whatever_becomes_of_the_sandbox(user_box, options):
     assert (stored(user_box) / "token").read_text() == "secret\n"
 
 
+def test_a_program_in_the_home_is_mapped_under_its_own_path(user_box):
+    user_box.sh("cp /bin/cat ~", options=HOME)
+    maps = user_box.sh("~/cat /proc/self/maps", options=HOME)
+    assert f" {user_box.home}/cat\n" in maps and str(user_box.state) not in maps
+
+
 def test_a_named_sandbox_sees_what_others_have_written_since(user_box):
     named = [*HOME, "--name", "work"]
     user_box.sh("mkdir ~/d; echo old >~/d/token; echo kept >new", options=named)

@@ -180,3 +180,9 @@ def test_the_name_may_be_left_out_for_the_only_sandbox_of_a_directory(user_box):
     assert "one" in line and "two" in line
     user_box.cordon("discard", "one")
     assert "sandbox two" in one_line(user_box.cordon("discard", cwd=inner), 0)
+
+
+def test_a_removed_hard_link_stays_uncounted(user_box):
+    os.link(user_box.write("one"), user_box.project / "two")
+    user_box.sh("rm one", options=WORK)
+    assert user_box.sh("stat -c %h two", options=WORK) == "1\n"
