@@ -188,6 +188,8 @@ void vfs_destroy(struct vfs *vfs)
 		vfs->mounts = mount->next;
 		if (mount->in_home)
 			host_pin_close(&mount->real_parent);
+		if (mount->is_file)
+			host_fd_close(&mount->content);
 		free(mount);
 	}
 	id_map_free(&vfs->files);

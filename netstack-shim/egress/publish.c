@@ -8,13 +8,13 @@
 #include "netstack-shim/egress/relay.h"
 
 struct offer {
-	TAILQ_ENTRY(offer) link;
+	STAILQ_ENTRY(offer) link;
 	uint64_t id;
 	struct host_fd client;
 };
 
 struct publisher {
-	TAILQ_HEAD(, offer) offers;
+	STAILQ_HEAD(, offer) offers;
 	uint64_t last_id;
 };
 
@@ -47,34 +47,41 @@ static void on_client(evutil_socket_t listener, short what, void *self)
 	struct offer *offer = must_have(malloc(sizeof(*offer)));
 
 	*offer = (struct offer){.id = ++publisher->last_id, .client = client};
-	TAILQ_INSERT_TAIL(&publisher->offers, offer, link);
+	STAILQ_INSERT_TAIL(&publisher->offers, offer, link);
 	channel_answer(egress, (struct ticket){offer->id, inside}, UPLINK_INCOMING, 0);
 }
 
+static struct offer *take_oldest(struct publisher *publisher, uint64_t up_to)
+{
+	struct offer *offer = STAILQ_FIRST(&publisher->offers);
+
+	if (!offer || offer->id > up_to)
+		return NULL;
+	STAILQ_REMOVE_HEAD(&publisher->offers, link);
+	return offer;
+}
+
+/* Answers come in order, so one that was skipped found the channel full, and is lost. */
 void publish_accepted(struct egress *egress, const struct uplink_message *answer,
 		      struct host_fd *guest)
 {
-	scoped_free struct offer *offer = TAILQ_FIRST(&egress->publisher->offers);
-
-	while (offer && offer->id != answer->id)
-		offer = TAILQ_NEXT(offer, link);
-	if (!offer)
-		return;
-	TAILQ_REMOVE(&egress->publisher->offers, offer, link);
-	if (answer->error || !host_fd_valid(*guest)) {
-		turn_away(&offer->client);
-		egress_release(egress);
-		return;
+	for (struct offer *offer; (offer = take_oldest(egress->publisher, answer->id));
+	     free(offer)) {
+		if (offer->id == answer->id && answer->error == 0 && host_fd_valid(*guest)) {
+			dial_tune(offer->client);
+			relay_unplug(*guest, 0);
+			relay_start_plain(egress, guest, &offer->client);
+		} else {
+			turn_away(&offer->client);
+			egress_release(egress);
+		}
 	}
-	dial_tune(offer->client);
-	relay_unplug(*guest, 0);
-	relay_start_plain(egress, guest, &offer->client);
 }
 
 void publish_start(struct egress *egress)
 {
 	egress->publisher = must_have(calloc(1, sizeof(*egress->publisher)));
-	TAILQ_INIT(&egress->publisher->offers);
+	STAILQ_INIT(&egress->publisher->offers);
 	for (size_t i = 0; i < egress->plan.listener_count; i++)
 		event_add(must_have(event_new(egress->loop, EGRESS_FIRST_LISTENER_FD + (int)i,
 					      EV_READ | EV_PERSIST, on_client, egress)),

@@ -53,9 +53,9 @@ static int allow_socket(scmp_filter_ctx filter, int family, int type)
 {
 	const uint32_t flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 
-	return seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 3,
-				SCMP_A0(SCMP_CMP_EQ, family),
-				SCMP_A1(SCMP_CMP_MASKED_EQ, ~flags, type), SCMP_A2(SCMP_CMP_EQ, 0));
+	return seccomp_rule_add(
+		filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 3, SCMP_A0(SCMP_CMP_EQ, family, 0),
+		SCMP_A1(SCMP_CMP_MASKED_EQ, ~flags, type), SCMP_A2(SCMP_CMP_EQ, 0, 0));
 }
 
 static int allow_sockets(scmp_filter_ctx filter, struct egress_needs needs)
@@ -88,7 +88,7 @@ static int add_rules(scmp_filter_ctx filter, struct egress_needs needs)
 		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed_calls[i], 0);
 	for (size_t i = 0; i < ARRAY_LENGTH(allowed_fcntls) && err == 0; i++)
 		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
-				       SCMP_A1(SCMP_CMP_EQ, allowed_fcntls[i]));
+				       SCMP_A1(SCMP_CMP_EQ, allowed_fcntls[i], 0));
 	return err < 0 ? err : allow_sockets(filter, needs);
 }
 

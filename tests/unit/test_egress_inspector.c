@@ -191,7 +191,7 @@ static void a_disguised_hello_is_refused(void **state)
 		expect(stream.data, stream.size, true, 0);
 	}
 	put_hello(&odd_version, "evil.test", 16384);
-	odd_version.data[1] = 2;
+	((uint8_t *)must_have(odd_version.data))[1] = 2;
 	expect(odd_version.data, odd_version.size, true, 0);
 }
 
