@@ -1,45 +1,175 @@
 #include "netstack-shim/sockets.h"
 
-#include <sys/socket.h>
+#include <poll.h>
+#include <sys/ioctl.h>
 
+#include "base/scoped.h"
+#include "netstack-shim/census.h"
+#include "netstack-shim/envelopes.h"
+#include "netstack-shim/names.h"
+#include "netstack-shim/options.h"
+
+/* Doubled, the 4 MiB that TCP grows to. The host's net.core.wmem_max may cut it down. */
 enum {
-	TYPE_BITS = 0xf
+	TCP_SEND_BUFFER = 2 << 20
 };
 
-static bool has_unknown_flags(int type)
+static struct file_id key_of(uint64_t inode)
 {
-	return type & ~(TYPE_BITS | SOCK_NONBLOCK | SOCK_CLOEXEC);
+	return (struct file_id){.inode = inode};
 }
 
-int net_make_pair(int family, int type, int protocol, struct host_fd *first, struct host_fd *second)
+struct socket *socket_find(struct net *net, uint64_t inode)
 {
-	int kind = type & TYPE_BITS;
-	int ends[2];
+	return id_map_get(&net->sockets, key_of(inode));
+}
 
-	if (has_unknown_flags(type))
-		return -EINVAL;
-	if (family != AF_UNIX)
-		return family == AF_INET || family == AF_INET6 ? -EOPNOTSUPP : -EAFNOSUPPORT;
-	if (protocol != 0 && protocol != PF_UNIX)
-		return -EPROTONOSUPPORT;
-	/* Even one of a connected pair, a datagram socket sends to whatever address it is given. */
-	if (kind == SOCK_DGRAM || kind == SOCK_RAW)
-		kind = SOCK_SEQPACKET;
-	if (kind != SOCK_STREAM && kind != SOCK_SEQPACKET)
-		return -ESOCKTNOSUPPORT;
-	if (socketpair(AF_UNIX, kind | (type & SOCK_NONBLOCK) | SOCK_CLOEXEC, 0, ends) < 0)
+int socket_create(struct net *net, struct net_kind kind, struct host_fd *near, struct socket **out)
+{
+	scoped_free struct socket *socket = calloc(1, sizeof(*socket));
+	struct stat status;
+
+	if (!socket)
+		return -ENOMEM;
+	if (fstat(near->raw, &status) < 0)
 		return last_error();
-	first->raw = ends[0];
-	second->raw = ends[1];
+	/* Inode numbers of sockets wrap around at 32 bits. */
+	if (socket_find(net, status.st_ino))
+		return -ENFILE;
+	if (census_enrol(net, *near) < 0 ||
+	    id_map_put(&net->sockets, key_of(status.st_ino), socket) < 0)
+		return -ENOMEM;
+	socket->inode = status.st_ino;
+	socket->kind = kind;
+	socket->near = host_fd_move(near);
+	socket->far = HOST_FD_NONE;
+	socket->name = address_unnamed(kind.family);
+	options_init(socket);
+	TAILQ_INIT(&socket->listening.ready);
+	TAILQ_INIT(&socket->listening.callers);
+	STAILQ_INIT(&socket->datagrams.envelopes);
+	LIST_INSERT_HEAD(&net->given, socket, link);
+	net->descriptors++;
+	*out = move_pointer(&socket);
 	return 0;
 }
 
-int net_refuse_socket(int family, int type)
+int native_pair(struct net_kind kind, struct host_fd *first, struct host_fd *second)
 {
-	if (has_unknown_flags(type))
-		return -EINVAL;
-	if (family == AF_PACKET ||
-	    ((family == AF_INET || family == AF_INET6) && (type & TYPE_BITS) == SOCK_RAW))
-		return -EPERM;
-	return -EAFNOSUPPORT;
+	/* Even one of a connected pair, a datagram socket sends to whatever address it is given. */
+	int type = kind.type == SOCK_STREAM ? SOCK_STREAM : SOCK_SEQPACKET;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) < 0)
+		return errno == EMFILE ? -ENFILE : last_error();
+	first->raw = ends[0];
+	second->raw = ends[1];
+	if (kind.protocol == IPPROTO_TCP) {
+		native_set_option(*first, SO_SNDBUF, TCP_SEND_BUFFER);
+		native_set_option(*second, SO_SNDBUF, TCP_SEND_BUFFER);
+	}
+	return 0;
+}
+
+int socket_open(struct net *net, struct net_kind kind, struct socket **out)
+{
+	scoped_fd near = HOST_FD_NONE;
+	scoped_fd far = HOST_FD_NONE;
+	struct socket *socket;
+	int err = native_pair(kind, &near, &far);
+
+	if (err == 0)
+		err = socket_create(net, kind, &near, &socket);
+	if (err < 0)
+		return err;
+	socket->far = host_fd_move(&far);
+	net->descriptors++;
+	socket->held = true;
+	LIST_REMOVE(socket, link);
+	LIST_INSERT_HEAD(&net->held, socket, link);
+	*out = socket;
+	return 0;
+}
+
+struct host_fd socket_take_far(struct net *net, struct socket *socket)
+{
+	net->descriptors -= host_fd_valid(socket->far);
+	return host_fd_move(&socket->far);
+}
+
+void socket_let_go(struct net *net, struct socket *socket)
+{
+	struct host_fd far = socket_take_far(net, socket);
+
+	host_fd_close(&far);
+	net->descriptors -= host_fd_valid(socket->near);
+	host_fd_close(&socket->near);
+	if (!socket->held)
+		return;
+	socket->held = false;
+	LIST_REMOVE(socket, link);
+	LIST_INSERT_HEAD(&net->given, socket, link);
+}
+
+void socket_free(struct net *net, struct socket *socket)
+{
+	names_remove(net, socket);
+	envelopes_free(net, socket);
+	free(socket->program);
+	socket_let_go(net, socket);
+	LIST_REMOVE(socket, link);
+	id_map_remove(&net->sockets, key_of(socket->inode));
+	free(socket);
+}
+
+int socket_take_error(struct socket *socket)
+{
+	int error = socket->error;
+
+	socket->error = 0;
+	return -error;
+}
+
+int native_option(struct host_fd fd, int name)
+{
+	int value = 0;
+
+	getsockopt(fd.raw, SOL_SOCKET, name, &value, &(socklen_t){sizeof(value)});
+	return value;
+}
+
+void native_set_option(struct host_fd fd, int name, int value)
+{
+	setsockopt(fd.raw, SOL_SOCKET, name, &value, sizeof(value));
+}
+
+size_t native_unread(struct host_fd fd)
+{
+	int bytes = 0;
+
+	ioctl(fd.raw, FIONREAD, &bytes);
+	return (size_t)bytes;
+}
+
+bool socket_blocks(const struct socket *socket)
+{
+	return !(fcntl(socket->near.raw, F_GETFL) & O_NONBLOCK);
+}
+
+bool has_event(struct host_fd fd, short events)
+{
+	struct pollfd source = {.fd = fd.raw, .events = events};
+
+	return poll(&source, 1, 0) > 0 && (source.revents & events);
+}
+
+void socket_wake(struct net *net, struct socket *socket)
+{
+	size_t slot = socket->inode % WAIT_WORDS;
+
+	if (!net->awaited[slot])
+		return;
+	net->awaited[slot] = false;
+	net->words[slot]++;
+	net->guests.wake(net->guests.self);
 }

@@ -14,6 +14,7 @@
 #include "supervisor/hooks.h"
 #include "supervisor/init.h"
 #include "supervisor/ipc.h"
+#include "supervisor/network.h"
 #include "supervisor/notify.h"
 #include "supervisor/plan.h"
 #include "supervisor/tracer.h"
@@ -194,7 +195,10 @@ static int filter_self(struct setup *setup)
 static int start_workers(struct setup *setup)
 {
 	setup->event.step = STEP_RESOURCES;
-	return notify_start_workers(&setup->sandbox);
+
+	int err = network_start(&setup->sandbox, (struct host_fd){UPLINK_FD});
+
+	return err < 0 ? err : notify_start_workers(&setup->sandbox);
 }
 
 static int set_up(struct setup *setup)

@@ -106,6 +106,7 @@ static struct reply run_handler(struct task *task, const struct seccomp_notif *r
 	long result =
 		syscall_dispatch(task, request->data.nr, (const uint64_t *)request->data.args);
 
+	task->continued = result == CALL_CONTINUE;
 	if (result == VFS_WAIT)
 		park_request(task);
 	else

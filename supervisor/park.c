@@ -152,7 +152,7 @@ bool park_on_signal(struct task *task, struct registers *registers)
 	return_to_call(task, registers);
 	if (task->wait.no_restart)
 		registers_set_result(registers, RESTART_UNLESS_HANDLED);
-	if (!vfs_wait_interrupt(&task->wait)) {
+	if (task->wait.unseen || !vfs_wait_interrupt(&task->wait)) {
 		registers_set_result(registers, RESTART_ALWAYS);
 		parking->state = PARK_NONE;
 	}

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "base/monotonic.h"
@@ -9,12 +10,38 @@
 #include "supervisor/guest.h"
 #include "syscalls/table.h"
 
+static bool blocks(struct task *task, const struct call_site *call, size_t flags_index)
+{
+	return !(call->arguments[flags_index] & MSG_DONTWAIT) &&
+	       !(vfs_descriptor_flags(&task->caller, (int)call->arguments[0]) & O_NONBLOCK);
+}
+
+/* For the calls that a worker may let the kernel run, and that can then sleep there. */
+static bool may_sleep_in_kernel(struct task *task, const struct call_site *call)
+{
+	switch (call->number) {
+	case SYS_wait4:
+		return true;
+	case SYS_sendmsg:
+	case SYS_recvmsg:
+		return blocks(task, call, 2);
+	case SYS_sendto:
+	case SYS_recvfrom:
+	case SYS_sendmmsg:
+	case SYS_recvmmsg:
+		return blocks(task, call, 3);
+	default:
+		return false;
+	}
+}
+
 /* A signal can end the wait for a worker, though the call itself would never have waited. */
-static bool was_waiting_for_worker(const struct call_site *call)
+static bool was_waiting_for_worker(struct task *task, const struct call_site *call)
 {
 	enum syscall_action action = syscall_verdict_for(call->number, call->arguments).action;
 
-	return (action == SYSCALL_SERVE || action == SYSCALL_CONTINUE) && call->number != SYS_wait4;
+	return (action == SYSCALL_SERVE || action == SYSCALL_CONTINUE) &&
+	       !(task->continued && may_sleep_in_kernel(task, call));
 }
 
 static bool in_mask(const char *status, const char *label, int signal)
@@ -81,7 +108,7 @@ bool restart_repair(struct task *task, struct registers *registers, int signal)
 	struct call_site call = registers_call(registers);
 	long result = registers_result(registers);
 
-	if (result == RESTART_UNLESS_HANDLER_FORBIDS && was_waiting_for_worker(&call))
+	if (result == RESTART_UNLESS_HANDLER_FORBIDS && was_waiting_for_worker(task, &call))
 		result = RESTART_ALWAYS;
 	else if (result != -EINTR || !fails_when_woken(call.number) || !is_ignored(task, signal))
 		return false;

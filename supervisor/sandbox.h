@@ -1,8 +1,8 @@
 /*
  * The supervisor's state. The main thread is the tracer; workers answer notifications.
  *
- * Lock order: a task's `serving`; the VFS's own locks; the zombies'; `tasks_lock` or a task's
- * `hold`, never both.
+ * Lock order: a task's `serving`; the sockets'; the VFS's own locks; the zombies'; `tasks_lock` or
+ * a task's `hold`, never both.
  */
 #pragma once
 
@@ -25,6 +25,7 @@ struct zombies {
 
 struct sandbox {
 	struct vfs *vfs;
+	struct net *net;
 	struct host_fd channel;
 	struct host_fd proc;
 	struct host_fd listener;

@@ -109,6 +109,7 @@ struct task {
 	uint64_t notification;
 	struct host_fd reply_fd;
 	bool reply_closes_on_exec;
+	bool continued; /* its latest call to reach a worker went on to the kernel */
 	struct vfs_wait wait;
 	struct parking parking;
 	struct errand errand;

@@ -7,6 +7,7 @@
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <linux/seccomp.h>
+#include <linux/sockios.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -55,7 +56,7 @@ RULES(fcntl) = {
 };
 
 RULES(ioctl) = {
-	PASS_ON(1, FIONREAD),
+	{"FIONREAD", CONTINUED, {IS(1, FIONREAD)}},
 	PASS_ON(1, FIONBIO),
 	PASS_ON(1, FIOASYNC),
 	PASS_ON(1, FIOCLEX),
@@ -83,6 +84,18 @@ RULES(ioctl) = {
 	PASS_ON(1, TIOCPKT),
 	PASS_ON(1, TIOCGPTN),
 	PASS_ON(1, TIOCSPTLCK),
+	SERVE_ON(1, SIOCGIFCONF),
+	SERVE_ON(1, SIOCGIFNAME),
+	SERVE_ON(1, SIOCGIFINDEX),
+	SERVE_ON(1, SIOCGIFFLAGS),
+	SERVE_ON(1, SIOCGIFMTU),
+	SERVE_ON(1, SIOCGIFMETRIC),
+	SERVE_ON(1, SIOCGIFTXQLEN),
+	SERVE_ON(1, SIOCGIFADDR),
+	SERVE_ON(1, SIOCGIFDSTADDR),
+	SERVE_ON(1, SIOCGIFNETMASK),
+	SERVE_ON(1, SIOCGIFBRDADDR),
+	SERVE_ON(1, SIOCGIFHWADDR),
 	/* It opens a file with no path. On this errno, callers go by the name in /dev/pts. */
 	{"TIOCGPTPEER", REFUSED(ENOSYS), {IS(1, TIOCGPTPEER)}},
 };
@@ -218,29 +231,38 @@ RULES(socketpair) = {
 	PASS_PAIR(SOCK_SEQPACKET),
 };
 
-/* Fast Open connects by itself; urgent data on Unix sockets is rare, and has had kernel bugs. */
-#define SEND_RULE(index) \
-	{"without MSG_FASTOPEN, MSG_ZEROCOPY or MSG_OOB", PASSED, {HAS_NONE(index, MSG_FASTOPEN | MSG_ZEROCOPY | MSG_OOB)}}
+RULES(sendto) = {
+	{"with no address, and without MSG_FASTOPEN, MSG_ZEROCOPY or MSG_OOB", PASSED,
+	 {{4, UINT64_MAX, 0}, HAS_NONE(3, MSG_FASTOPEN | MSG_ZEROCOPY | MSG_OOB)}},
+};
 
-RULES(sendto) = {SEND_RULE(3)};
-RULES(sendmsg) = {SEND_RULE(2)};
-RULES(recvfrom) = {{"without MSG_OOB", PASSED, {HAS_NONE(3, MSG_OOB)}}};
-RULES(recvmsg) = {{"without MSG_OOB", PASSED, {HAS_NONE(2, MSG_OOB)}}};
+/*
+ * Python's ssl module asks an unconnected socket for one byte, and must get ENOTCONN. A rule cannot
+ * say "not 1", so there is one for each lowest bit in which the size may differ from 1.
+ */
+#define PASS_SIZE(bit) \
+	{"with no address and no MSG_OOB, unless the size is 1 modulo 1,024", PASSED, \
+	 {{4, UINT64_MAX, 0}, HAS_NONE(3, MSG_OOB), {2, (2U << (bit)) - 1, (1U << (bit)) ^ 1}}}
 
-#define PASS_OPTION(option) {#option, PASSED, {IS(1, SOL_SOCKET), IS(2, option)}}
-#define SETTABLE_OPTIONS \
-	PASS_OPTION(SO_SNDBUF), PASS_OPTION(SO_RCVBUF), PASS_OPTION(SO_SNDTIMEO), PASS_OPTION(SO_RCVTIMEO), \
-	PASS_OPTION(SO_RCVLOWAT), PASS_OPTION(SO_KEEPALIVE), PASS_OPTION(SO_REUSEADDR), PASS_OPTION(SO_LINGER), \
-	PASS_OPTION(SO_PASSCRED)
+RULES(recvfrom) = {
+	PASS_SIZE(0), PASS_SIZE(1), PASS_SIZE(2), PASS_SIZE(3), PASS_SIZE(4),
+	PASS_SIZE(5), PASS_SIZE(6), PASS_SIZE(7), PASS_SIZE(8), PASS_SIZE(9),
+};
 
-RULES(setsockopt) = {SETTABLE_OPTIONS};
+#define NATIVE_OPTIONS \
+	PASS_OPTION(SO_RCVBUF), PASS_OPTION(SO_SNDTIMEO), PASS_OPTION(SO_RCVTIMEO), PASS_OPTION(SO_RCVLOWAT), \
+	PASS_OPTION(SO_KEEPALIVE), PASS_OPTION(SO_REUSEADDR), PASS_OPTION(SO_LINGER), PASS_OPTION(SO_PASSCRED)
+#define CONTINUE_OPTION(option) {#option, CONTINUED, {IS(1, SOL_SOCKET), IS(2, option)}}
+
+RULES(setsockopt) = {NATIVE_OPTIONS, CONTINUE_OPTION(SO_SNDBUF)};
 RULES(getsockopt) = {
-	SETTABLE_OPTIONS,
-	PASS_OPTION(SO_TYPE),
-	PASS_OPTION(SO_ERROR),
-	PASS_OPTION(SO_DOMAIN),
-	PASS_OPTION(SO_PROTOCOL),
-	PASS_OPTION(SO_ACCEPTCONN),
-	PASS_OPTION(SO_PEERCRED),
+	NATIVE_OPTIONS,
+	CONTINUE_OPTION(SO_SNDBUF),
+	CONTINUE_OPTION(SO_TYPE),
+	CONTINUE_OPTION(SO_ERROR),
+	CONTINUE_OPTION(SO_DOMAIN),
+	CONTINUE_OPTION(SO_PROTOCOL),
+	CONTINUE_OPTION(SO_ACCEPTCONN),
+	CONTINUE_OPTION(SO_PEERCRED),
 };
 /* clang-format on */

@@ -114,7 +114,8 @@ struct vfs_wait {
 	const atomic_uint *word;
 	unsigned seen;
 	unsigned retry_ms;
-	bool no_restart;  /* a handler ends it with EINTR, whatever SA_RESTART says */
+	bool no_restart; /* a handler ends it with EINTR, whatever SA_RESTART says */
+	bool unseen; /* Linux would not wait here, so after any handler the call is made again */
 	int64_t deadline; /* these two are the waiter's own notes */
 	int detail;
 	/* While it waits, a FIFO's opener already counts as a reader or a writer. */
@@ -185,6 +186,8 @@ int vfs_access(const struct vfs_caller *caller, struct vfs_path path, int mode);
 /* These two return the length. */
 int vfs_readlink(const struct vfs_caller *caller, struct vfs_path path, char out[PATH_MAX]);
 int vfs_getcwd(const struct vfs_caller *caller, char out[PATH_MAX]);
+/* The path, with links resolved, of a socket file of the host's. Returns the length. */
+int vfs_host_socket(const struct vfs_caller *caller, struct vfs_path path, char out[PATH_MAX]);
 int vfs_chdir(const struct vfs_caller *caller, struct vfs_path path);
 
 /* Directory positions other than 0 carry this in their upper half, so a filter can spot them. */

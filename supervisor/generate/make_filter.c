@@ -99,8 +99,11 @@ static void append_row(struct program *program, int number, const struct syscall
 			*step = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA,
 							     (uint32_t)(program->length - i - 1));
 	}
-	for (size_t i = 0; i < row->rule_count; i++)
-		add_rule(filter, number, &row->rules[i]);
+	/* To the filter, serving and continuing are one, and libseccomp refuses a needless rule. */
+	for (size_t i = 0; i < row->rule_count; i++) {
+		if (action_of(row->rules[i].verdict) != action_of(row->verdict))
+			add_rule(filter, number, &row->rules[i]);
+	}
 	append(program, filter);
 }
 

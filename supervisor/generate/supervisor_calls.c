@@ -24,7 +24,7 @@ RULES(clone) = {
 
 RULES(fcntl) = {
 	PASS_ON(1, F_DUPFD_CLOEXEC), PASS_ON(1, F_SETFL),     PASS_ON(1, F_ADD_SEALS),
-	PASS_ON(1, F_OFD_SETLK),     PASS_ON(1, F_OFD_GETLK),
+	PASS_ON(1, F_OFD_SETLK),     PASS_ON(1, F_OFD_GETLK), PASS_ON(1, F_GETFL),
 };
 
 RULES(ioctl) = {
@@ -33,6 +33,7 @@ RULES(ioctl) = {
 	PASS_ON(1, SECCOMP_IOCTL_NOTIF_ID_VALID),
 	PASS_ON(1, SECCOMP_IOCTL_NOTIF_ADDFD),
 	PASS_ON(1, FICLONE),
+	PASS_ON(1, FIONREAD),
 	PASS_ON(1, TIOCGPTPEER),
 };
 
@@ -47,6 +48,14 @@ RULES(ptrace) = {
 
 RULES(socketpair) = {PASS_PAIR(SOCK_STREAM), PASS_PAIR(SOCK_SEQPACKET)};
 RULES(sendto) = {{"with no address", PASSED, {{4, UINT64_MAX, 0}}}};
+
+#define OPTIONS                                                                               \
+	PASS_OPTION(SO_SNDBUF), PASS_OPTION(SO_SNDTIMEO), PASS_OPTION(SO_RCVTIMEO),           \
+		PASS_OPTION(SO_KEEPALIVE), PASS_OPTION(SO_REUSEADDR), PASS_OPTION(SO_LINGER), \
+		PASS_OPTION(SO_PASSCRED)
+
+RULES(getsockopt) = {OPTIONS};
+RULES(setsockopt) = {OPTIONS};
 
 #define ALLOW(call) [SYS_##call] = {.name = #call, .verdict = PASSED}
 #define ALLOW_IF(call)                             \
@@ -120,6 +129,15 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(epoll_ctl),
 	ALLOW(pidfd_open),
 	ALLOW_IF(socketpair),
+
+	/* The guests' sockets. All are ends of stream or seqpacket pairs, which take no address. */
+	ALLOW(sendmsg),
+	ALLOW(recvmsg),
+	ALLOW(recvfrom),
+	ALLOW(shutdown),
+	ALLOW(epoll_wait),
+	ALLOW_IF(getsockopt),
+	ALLOW_IF(setsockopt),
 
 	/* Tracing, and the channel to the launcher. */
 	ALLOW_IF(ptrace),

@@ -3,7 +3,7 @@
 
 GUEST_COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -U_FORTIFY_SOURCE -O1 -g -pthread
 GUEST_OBJECTS := $(call objects,tests/guest/runner.c tests/guest/check.c tests/guest/files.c \
-	tests/guest/processes.c $(wildcard tests/guest/cases/*.c))
+	tests/guest/processes.c tests/guest/network.c $(wildcard tests/guest/cases/*.c))
 
 $(GUEST_OBJECTS): $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)

@@ -1,13 +1,5 @@
 /* Socket pairs. */
-#include <sys/socket.h>
-#include <sys/un.h>
-
-#include "tests/guest/guest.h"
-
-struct pair {
-	int near;
-	int far;
-};
+#include "tests/guest/network.h"
 
 static struct pair make_pair(int type)
 {
@@ -17,20 +9,12 @@ static struct pair make_pair(int type)
 	return (struct pair){ends[0], ends[1]};
 }
 
-static int option(int fd, int name)
-{
-	int value = -1;
-
-	OK(getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof(value)}));
-	return value;
-}
-
 static void check_keeps_messages_apart(int type)
 {
 	struct pair pair = make_pair(type);
 	char data[16];
 
-	EQUAL(option(pair.near, SO_TYPE), type);
+	EQUAL(get_option(pair.near, SOL_SOCKET, SO_TYPE), type);
 	EQUAL(send(pair.near, "first", 5, 0), 5);
 	EQUAL(send(pair.near, "", 0, 0), 0);
 	EQUAL(write(pair.near, "cut short", 9), 9);
@@ -45,21 +29,10 @@ static void check_keeps_messages_apart(int type)
 static int pass_descriptor(int type, int fd)
 {
 	struct pair pair = make_pair(type);
-	char control[CMSG_SPACE(sizeof(int))] __attribute__((aligned(8))) = "";
-	struct msghdr message = {.msg_iov = &(struct iovec){(char[]){0}, 1},
-				 .msg_iovlen = 1,
-				 .msg_control = control,
-				 .msg_controllen = sizeof(control)};
-	struct cmsghdr *header = (struct cmsghdr *)control;
 
-	*header = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-	memcpy(CMSG_DATA(header), &fd, sizeof(fd));
-	EQUAL(sendmsg(pair.near, &message, 0), 1);
+	send_descriptor(pair.near, fd, NULL);
 	close(fd);
-	memset(control, 0, sizeof(control));
-	EQUAL(recvmsg(pair.far, &message, 0), 1);
-	memcpy(&fd, CMSG_DATA(header), sizeof(fd));
-	return fd;
+	return receive_descriptor(pair.far);
 }
 
 CASE(stream)
@@ -112,10 +85,19 @@ CASE(names_and_options)
 	OK(getpeername(pair.near, (struct sockaddr *)&address, &size));
 	EQUAL(address.sun_family, AF_UNIX);
 	OK(setsockopt(pair.near, SOL_SOCKET, SO_SNDBUF, &(int){16384}, sizeof(int)));
-	EQUAL(option(pair.near, SO_SNDBUF), 2 * 16384);
-	EQUAL(option(pair.near, SO_ERROR), 0);
+	EQUAL(get_option(pair.near, SOL_SOCKET, SO_SNDBUF), 2 * 16384);
+	EQUAL(get_option(pair.near, SOL_SOCKET, SO_ERROR), 0);
 	OK(getsockopt(pair.near, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}));
 	EQUAL(peer.pid, getpid());
+}
+
+CASE(unknown_kinds)
+{
+	FAILS(socket(AF_INET, SOCK_STREAM, IPPROTO_UDP), EPROTONOSUPPORT);
+	FAILS(socket(AF_UNIX, SOCK_STREAM, 99), EPROTONOSUPPORT);
+	FAILS(socket(AF_INET, 99, 0), EINVAL);
+	FAILS(socket(999, SOCK_STREAM, 0), EAFNOSUPPORT);
+	FAILS(socketpair(AF_INET, SOCK_STREAM, 0, (int[2]){0}), EOPNOTSUPP);
 }
 
 CASE(errors)

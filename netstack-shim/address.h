@@ -1,0 +1,43 @@
+/* Socket addresses: as guests spell them, and in the one form in which they are compared. */
+#pragma once
+
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "netstack-shim/uplink.h"
+
+struct net_address {
+	socklen_t length; /* 0: none. The bytes past it are zero */
+	union {
+		sa_family_t family;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+		struct sockaddr_un local;
+		struct sockaddr_nl netlink;
+		char bytes[sizeof(struct sockaddr_storage)];
+	};
+};
+
+struct in6_addr host_from_v4(struct in_addr v4);
+struct in_addr host_to_v4(struct in6_addr host);
+bool host_is_v4(struct in6_addr host);
+bool host_is_wildcard(struct in6_addr host);
+bool host_equal(struct in6_addr left, struct in6_addr right);
+bool endpoint_equal(struct net_endpoint left, struct net_endpoint right);
+
+/* What a socket of this family is called before it is bound. */
+struct net_address address_unnamed(int family);
+struct net_address address_from(int family, struct net_endpoint endpoint);
+/* The address must be a whole IPv4 or IPv6 one. */
+struct net_endpoint address_endpoint(const struct net_address *address);
+/* Checks a guest's address for a socket of `family`. */
+int address_parse(int family, const struct net_address *address, struct net_endpoint *out);
+
+/* Checks a guest's Unix address, and ends a path at its first NUL. */
+int address_parse_local(const struct net_address *address, struct net_address *out);
+/* NULL for an abstract address. */
+const char *address_path(const struct net_address *address);

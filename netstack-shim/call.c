@@ -1,0 +1,124 @@
+#include "netstack-shim/call.h"
+
+#include <sys/time.h>
+#include <time.h>
+
+#include "netstack-shim/census.h"
+
+struct call call_preview(struct net_caller caller)
+{
+	const struct vfs_wait *wait = caller.task->wait;
+	bool waited_here =
+		(uintptr_t)wait->word - (uintptr_t)caller.net->words < sizeof(caller.net->words);
+
+	pthread_mutex_lock(&caller.net->lock);
+	return (struct call){caller.net, caller.task, caller.program,
+			     waited_here ? wait->deadline : 0};
+}
+
+struct call call_begin(struct net_caller caller)
+{
+	struct call call = call_preview(caller);
+
+	caller.task->wait->deadline = 0;
+	return call;
+}
+
+void call_end(struct call *call)
+{
+	census_bury(call->net);
+	pthread_mutex_unlock(&call->net->lock);
+}
+
+int call_find(struct call *call, int fd, struct socket **out)
+{
+	uint64_t inode;
+	int err = census_identify(call->net, call->task->tid, fd, &inode);
+
+	if (err < 0)
+		return err;
+
+	struct socket *socket = socket_find(call->net, inode);
+
+	if (!socket || socket->closed)
+		return NET_NATIVE;
+	socket->holder_tid = call->task->tid;
+	socket->holder_fd = fd;
+	*out = socket;
+	return 0;
+}
+
+/* The coarse clock would let a time-out end early. */
+static int64_t exact_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static int64_t deadline_of(const struct socket *socket, int option)
+{
+	struct timeval timeout = {0};
+
+	getsockopt(socket->near.raw, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof(timeout)});
+	if (!timerisset(&timeout) || timeout.tv_sec > INT32_MAX / 1000 - 1)
+		return 0;
+	return exact_ms() + timeout.tv_sec * 1000 + timeout.tv_usec / 1000 + 2;
+}
+
+static int wait_for(struct call *call, const struct socket *awaited, struct vfs_wait wait)
+{
+	size_t slot = awaited->inode % WAIT_WORDS;
+
+	wait.word = &call->net->words[slot];
+	wait.seen = *wait.word;
+	wait.fifo_end = HOST_FD_NONE;
+	vfs_wait_cancel(call->task->wait);
+	*call->task->wait = wait;
+	call->net->awaited[slot] = true;
+	return VFS_WAIT;
+}
+
+int call_wait(struct call *call, struct socket *socket, struct socket *awaited, int timeout_option)
+{
+	if (!socket_blocks(socket))
+		return -EAGAIN;
+
+	int64_t deadline = call->deadline ? call->deadline : deadline_of(socket, timeout_option);
+	int64_t left = deadline ? deadline - exact_ms() : 0;
+
+	if (deadline && left <= 0)
+		return -EAGAIN;
+	return wait_for(call, awaited,
+			(struct vfs_wait){.retry_ms = (unsigned)left,
+					  .no_restart = deadline != 0,
+					  .deadline = deadline});
+}
+
+int call_wait_briefly(struct call *call, struct socket *awaited, unsigned retry_ms)
+{
+	return wait_for(call, awaited, (struct vfs_wait){.retry_ms = retry_ms, .unseen = true});
+}
+
+int call_hand_over(struct call *call, struct socket *socket, struct net_taker taker)
+{
+	const struct net_address peer = socket->peer;
+	const struct host_fd near = socket->near;
+	const uint64_t inode = socket->inode;
+
+	/* Nothing closes the near end before a guest has it. */
+	socket->in_handover = true;
+	pthread_mutex_unlock(&call->net->lock);
+
+	int fd = taker.take(taker.self, near, peer.length ? &peer : NULL);
+
+	pthread_mutex_lock(&call->net->lock);
+	socket = socket_find(call->net, inode);
+	if (socket) {
+		socket->in_handover = false;
+		socket->holder_tid = call->task->tid;
+		socket->holder_fd = fd;
+	}
+	return fd;
+}

@@ -1,0 +1,29 @@
+/* A guest's call on a socket. It holds the lock to the end of the enclosing block. */
+#pragma once
+
+#include "netstack-shim/sockets.h"
+
+struct call {
+	struct net *net;
+	const struct vfs_caller *task;
+	const char *program;
+	int64_t deadline; /* from when it was last made and had to wait, or 0 */
+};
+
+struct call call_begin(struct net_caller caller);
+/* For a first look, which the call itself follows. */
+struct call call_preview(struct net_caller caller);
+void call_end(struct call *call);
+#define scoped_call __attribute__((cleanup(call_end))) struct call
+
+/* Returns NET_NATIVE for a socket with no record: a guest's own pair, or an inherited one. */
+int call_find(struct call *call, int fd, struct socket **out);
+/*
+ * For a call on `socket` that cannot go on until `awaited` changes. Returns VFS_WAIT, or -EAGAIN if
+ * the socket does not block, or the time in `timeout_option` is up.
+ */
+int call_wait(struct call *call, struct socket *socket, struct socket *awaited, int timeout_option);
+/* Waits even if the socket does not block, and through signals. For what is sure to come soon. */
+int call_wait_briefly(struct call *call, struct socket *awaited, unsigned retry_ms);
+/* Runs the taker on the near end. The lock is let go meanwhile, so every pointer goes stale. */
+int call_hand_over(struct call *call, struct socket *socket, struct net_taker taker);

@@ -1,0 +1,13 @@
+/* connect(2) for stream and seqpacket sockets. */
+#pragma once
+
+#include "netstack-shim/call.h"
+
+int connect_stream(struct call *call, struct socket *socket, const struct net_address *address);
+
+/* The two ends of an attempt. The first needs the plug to be gone. */
+void connect_succeed(struct net *net, struct socket *socket);
+void connect_fail(struct net *net, struct socket *socket, int error);
+
+/* Brings the state of a connecting socket up to what the guest may have seen already. */
+void connect_catch_up(struct net *net, struct socket *socket);

@@ -1,0 +1,34 @@
+/*
+ * The interfaces that guests see. Beside `lo` there is an `eth0` that leads nowhere: with only
+ * loopback addresses, getaddrinfo(3) under AI_ADDRCONFIG finds nothing of either family.
+ */
+#pragma once
+
+#include <net/ethernet.h>
+
+#include "netstack-shim/address.h"
+
+struct interface {
+	const char *name;
+	int index;
+	unsigned flags;
+	int mtu;
+	unsigned short hardware;
+	uint8_t hardware_address[ETH_ALEN];
+	uint8_t v4[4];
+	uint8_t v4_prefix;
+	struct in6_addr v6;
+};
+
+enum {
+	INTERFACE_COUNT = 2,
+	INTERFACE_QUEUE_LENGTH = 1000,
+};
+
+extern const struct interface interfaces[INTERFACE_COUNT];
+
+/* NULL unless the address is the sandbox's own. */
+const struct interface *interface_of(struct in6_addr host);
+bool interface_is_loopback(const struct interface *interface);
+/* The address that traffic to `host` comes from. The wildcard counts as the loopback. */
+struct in6_addr interface_source(struct in6_addr host);

@@ -1,0 +1,127 @@
+/*
+ * The sandbox's sockets. A guest never holds one that can choose a destination by itself: each is
+ * one end of a connected Unix stream or seqpacket pair, and its names and options are kept here.
+ * docs/sockets.md has the design. This module knows nothing of seccomp or ptrace.
+ *
+ * Calls return a result or a negative errno, as Linux would, or VFS_WAIT, or NET_NATIVE. They may
+ * run in many threads at once. `fd` is always a guest's descriptor number.
+ */
+#pragma once
+
+#include "netstack-shim/address.h"
+#include "vfs/vfs.h"
+
+/* The kernel's own answer is the right one. */
+#define NET_NATIVE (-4097)
+
+enum {
+	NET_SOCKET_LIMIT = 1 << 16, /* past it: ENFILE */
+	NET_BACKLOG_LIMIT = 4096,
+	NET_DATAGRAM_LIMIT = 1 << 20, /* bytes; past it: EMSGSIZE */
+	NET_RIGHTS_LIMIT = 253,	      /* descriptors in one message, as in Linux */
+	NET_OPTION_BYTES = 256,
+};
+
+struct net;
+
+struct net_options {
+	const struct vfs_guests *guests;
+	/* Both are borrowed. */
+	struct host_fd proc;   /* the host's /proc */
+	struct host_fd uplink; /* to egress; with none, there is no way out */
+};
+
+int net_create(const struct net_options *options, struct net **out);
+void net_destroy(struct net *net);
+
+/* Waits for work that no call brings, such as a datagram sent with write(2), and does it. */
+void net_serve(struct net *net);
+
+struct net_caller {
+	struct net *net;
+	const struct vfs_caller *task;
+	const char *program; /* for the operator's messages */
+};
+
+/* The arguments of socket(2). */
+struct net_kind {
+	int family;
+	int type;
+	int protocol;
+};
+
+struct net_taker {
+	/* Gives the guest a copy, and returns its number there. `peer` is NULL except on accept. */
+	int (*take)(void *self, struct host_fd socket, const struct net_address *peer);
+	void *self;
+};
+
+int net_socket(struct net_caller caller, struct net_kind kind, struct net_taker taker);
+/* The descriptors are fresh ones, to be handed to the guest. */
+int net_socket_pair(struct net_caller caller, struct net_kind kind, struct host_fd *first,
+		    struct host_fd *second);
+
+int net_bind(struct net_caller caller, int fd, const struct net_address *address);
+int net_connect(struct net_caller caller, int fd, const struct net_address *address);
+int net_listen(struct net_caller caller, int fd, int backlog);
+int net_own_name(struct net_caller caller, int fd, struct net_address *out);
+int net_peer_name(struct net_caller caller, int fd, struct net_address *out);
+/* If the guest has no room for it, or has died, the connection stays in the queue. */
+int net_accept(struct net_caller caller, int fd, bool nonblocking, struct net_taker taker);
+
+struct net_option {
+	int level;
+	int name;
+	size_t size;
+	_Alignas(long) uint8_t value[NET_OPTION_BYTES];
+};
+
+/* Sets `size` to that of the whole value. */
+int net_get_option(struct net_caller caller, int fd, struct net_option *option);
+int net_set_option(struct net_caller caller, int fd, const struct net_option *option);
+
+struct net_rights {
+	size_t count;
+	struct host_fd fds[NET_RIGHTS_LIMIT];
+};
+
+#define scoped_rights __attribute__((cleanup(net_rights_close))) struct net_rights
+void net_rights_close(struct net_rights *rights);
+
+/* Returns 0 if messages on this socket go through net_send() and net_receive(). */
+int net_check_send(struct net_caller caller, int fd, bool addressed);
+int net_check_receive(struct net_caller caller, int fd, int flags);
+
+struct net_outgoing {
+	struct net_address to;
+	const void *data;
+	size_t size;
+	int flags;
+	bool has_rights; /* only the kernel can take them, so success is NET_NATIVE */
+};
+
+/* Returns 0 if all of it was sent. */
+int net_send(struct net_caller caller, int fd, const struct net_outgoing *message);
+/* Call before the kernel is let to pass `fd` in a message: in flight, it is in nobody's table. */
+void net_note_passing(struct net_caller caller, int fd);
+
+struct net_incoming {
+	void *data;
+	size_t room;
+	int flags;
+	/* The results. */
+	struct net_address from;
+	struct wire_writer *control; /* whole control messages, other than rights */
+	struct net_rights *rights;
+};
+
+/* Returns the length of the whole datagram. */
+int net_receive(struct net_caller caller, int fd, struct net_incoming *message);
+/* FIONREAD. */
+int net_next_size(struct net_caller caller, int fd);
+
+/* The ioctls that read about one interface, such as SIOCGIFFLAGS. */
+struct ifreq;
+int net_describe_interface(unsigned request, struct ifreq *interface);
+/* SIOCGIFCONF: appends a `struct ifreq` for each IPv4 address. */
+void net_list_interfaces(struct wire_writer *out);

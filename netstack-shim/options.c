@@ -1,0 +1,301 @@
+#include "netstack-shim/options.h"
+
+#include <netinet/tcp.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "netstack-shim/connect.h"
+
+struct remembered {
+	int level;
+	int name;
+	int initial;
+	int least;
+	int most; /* 0 for a switch */
+};
+
+#define SWITCH(level, name)          \
+	{                            \
+		level, name, 0, 0, 0 \
+	}
+
+static const struct remembered remembered[] = {
+	[OPTION_REUSE_PORT] = SWITCH(SOL_SOCKET, SO_REUSEPORT),
+	[OPTION_TIMESTAMP] = SWITCH(SOL_SOCKET, SO_TIMESTAMP),
+	[OPTION_V6_ONLY] = SWITCH(SOL_IPV6, IPV6_V6ONLY),
+	[OPTION_PACKET_INFO] = SWITCH(SOL_IP, IP_PKTINFO),
+	[OPTION_RECEIVE_TTL] = SWITCH(SOL_IP, IP_RECVTTL),
+	[OPTION_RECEIVE_TOS] = SWITCH(SOL_IP, IP_RECVTOS),
+	[OPTION_V6_PACKET_INFO] = SWITCH(SOL_IPV6, IPV6_RECVPKTINFO),
+	[OPTION_RECEIVE_HOPS] = SWITCH(SOL_IPV6, IPV6_RECVHOPLIMIT),
+	[OPTION_RECEIVE_CLASS] = SWITCH(SOL_IPV6, IPV6_RECVTCLASS),
+	SWITCH(SOL_SOCKET, SO_BROADCAST),
+	SWITCH(SOL_SOCKET, SO_OOBINLINE),
+	SWITCH(SOL_SOCKET, SO_DONTROUTE),
+	{SOL_SOCKET, SO_PRIORITY, 0, 0, 6},
+	SWITCH(SOL_TCP, TCP_NODELAY),
+	SWITCH(SOL_TCP, TCP_CORK),
+	{SOL_TCP, TCP_QUICKACK, 1, 0, 0},
+	{SOL_TCP, TCP_MAXSEG, 536, 0, 32767},
+	{SOL_TCP, TCP_KEEPIDLE, 7200, 1, 32767},
+	{SOL_TCP, TCP_KEEPINTVL, 75, 1, 32767},
+	{SOL_TCP, TCP_KEEPCNT, 9, 1, 127},
+	{SOL_TCP, TCP_SYNCNT, 6, 1, 127},
+	{SOL_TCP, TCP_LINGER2, 60, INT_MIN, INT_MAX},
+	{SOL_TCP, TCP_DEFER_ACCEPT, 0, INT_MIN, INT_MAX},
+	{SOL_TCP, TCP_WINDOW_CLAMP, 0, 0, INT_MAX},
+	{SOL_TCP, TCP_USER_TIMEOUT, 0, 0, INT_MAX},
+	{SOL_TCP, TCP_FASTOPEN, 0, 0, INT_MAX},
+	{SOL_TCP, TCP_NOTSENT_LOWAT, 0, INT_MIN, INT_MAX},
+	{SOL_IP, IP_TOS, 0, INT_MIN, INT_MAX},
+	{SOL_IP, IP_TTL, 64, 1, 255},
+	{SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_WANT, 0, IP_PMTUDISC_OMIT},
+	SWITCH(SOL_IP, IP_RECVERR),
+	SWITCH(SOL_IP, IP_FREEBIND),
+	SWITCH(SOL_IP, IP_BIND_ADDRESS_NO_PORT),
+	{SOL_IP, IP_MULTICAST_TTL, 1, 0, 255},
+	{SOL_IP, IP_MULTICAST_LOOP, 1, 0, 0},
+	{SOL_IP, IP_MULTICAST_ALL, 1, 0, 0},
+	{SOL_IPV6, IPV6_TCLASS, 0, -1, 255},
+	{SOL_IPV6, IPV6_UNICAST_HOPS, 64, -1, 255},
+	{SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_WANT, 0, IPV6_PMTUDISC_OMIT},
+	SWITCH(SOL_IPV6, IPV6_RECVERR),
+	SWITCH(SOL_IPV6, IPV6_DONTFRAG),
+	{SOL_IPV6, IPV6_MULTICAST_HOPS, 1, -1, 255},
+	{SOL_IPV6, IPV6_MULTICAST_LOOP, 1, 0, 0},
+	{SOL_IPV6, IPV6_MULTICAST_ALL, 1, 0, 0},
+	{SOL_IPV6, IPV6_MULTICAST_IF, 0, 0, INT_MAX},
+	SWITCH(SOL_NETLINK, NETLINK_EXT_ACK),
+	SWITCH(SOL_NETLINK, NETLINK_CAP_ACK),
+	SWITCH(SOL_NETLINK, NETLINK_PKTINFO),
+};
+_Static_assert(ARRAY_LENGTH(remembered) == REMEMBERED_OPTIONS, "a socket has room for each");
+
+void options_init(struct socket *socket)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(remembered); i++)
+		socket->options[i] = remembered[i].initial;
+}
+
+static void copy_native(struct host_fd to, struct host_fd from, int name)
+{
+	static const uint8_t unset[sizeof(struct timeval)];
+	uint8_t value[sizeof(unset)] = {0};
+	socklen_t size = sizeof(value);
+
+	if (getsockopt(from.raw, SOL_SOCKET, name, value, &size) == 0 &&
+	    memcmp(value, unset, sizeof(value)) != 0)
+		setsockopt(to.raw, SOL_SOCKET, name, value, size);
+}
+
+void options_inherit(struct socket *server, const struct socket *listener)
+{
+	static const int of_tcp[] = {SO_KEEPALIVE, SO_REUSEADDR, SO_LINGER, SO_RCVTIMEO,
+				     SO_SNDTIMEO};
+
+	if (!socket_is_ip(listener)) {
+		copy_native(server->near, listener->near, SO_PASSCRED);
+		return;
+	}
+	memcpy(server->options, listener->options, sizeof(server->options));
+	for (size_t i = 0; i < ARRAY_LENGTH(of_tcp); i++)
+		copy_native(server->near, listener->near, of_tcp[i]);
+	native_set_option(server->near, SO_SNDBUF, listener->send_buffer / 2);
+}
+
+static bool has_level(const struct socket *socket, int level)
+{
+	switch (level) {
+	case SOL_SOCKET:
+		return true;
+	case SOL_IP:
+		return socket_is_ip(socket);
+	case SOL_IPV6:
+		return socket->kind.family == AF_INET6;
+	case SOL_TCP:
+		return socket->kind.protocol == IPPROTO_TCP;
+	default:
+		return level == SOL_NETLINK && socket->kind.family == AF_NETLINK;
+	}
+}
+
+/* Returns its index. */
+static int find_remembered(const struct socket *socket, const struct net_option *option)
+{
+	if (!has_level(socket, option->level))
+		return socket->kind.family == AF_UNIX ? -EOPNOTSUPP : -ENOPROTOOPT;
+	for (size_t i = 0; i < ARRAY_LENGTH(remembered); i++) {
+		if (remembered[i].level == option->level && remembered[i].name == option->name)
+			return (int)i;
+	}
+	return -ENOPROTOOPT;
+}
+
+static bool is(const struct net_option *option, int level, int name)
+{
+	return option->level == level && option->name == name;
+}
+
+static int answer(struct net_option *option, const void *value, size_t size)
+{
+	memcpy(option->value, value, size);
+	option->size = size;
+	return 0;
+}
+
+static int answer_int(struct net_option *option, int value)
+{
+	return answer(option, &value, sizeof(value));
+}
+
+static int answer_credentials(const struct socket *socket, struct net_option *option)
+{
+	pid_t pid = socket->state == SOCKET_LISTENING ? socket->pid : socket->peer_pid;
+	bool has_peer =
+		socket->kind.family == AF_UNIX && (pid || socket->state == SOCKET_CONNECTED);
+	const struct ucred peer = {pid, getuid(), getgid()};
+	const struct ucred nobody = {0, (uid_t)-1, (gid_t)-1};
+
+	return answer(option, has_peer ? &peer : &nobody, sizeof(peer));
+}
+
+static int answer_tcp_info(const struct socket *socket, struct net_option *option)
+{
+	static const uint8_t states[] = {
+		[SOCKET_UNCONNECTED] = TCP_CLOSE,   [SOCKET_LISTENING] = TCP_LISTEN,
+		[SOCKET_CONNECTING] = TCP_SYN_SENT, [SOCKET_CONNECTED] = TCP_ESTABLISHED,
+		[SOCKET_FAILED] = TCP_CLOSE,
+	};
+	struct tcp_info info;
+
+	memset(&info, 0, sizeof(info));
+	info.tcpi_state = states[socket->state];
+	return answer(option, &info, sizeof(info));
+}
+
+static int answer_error(struct net *net, struct socket *socket, struct net_option *option)
+{
+	connect_catch_up(net, socket);
+	if (socket->error)
+		return answer_int(option, -socket_take_error(socket));
+	/* The kernel knows of a reset. After a failed connect it has one that is not the guest's.
+	 */
+	return socket->state == SOCKET_FAILED ? answer_int(option, 0) : NET_NATIVE;
+}
+
+static int get_of_socket(struct net *net, struct socket *socket, struct net_option *option)
+{
+	switch (option->name) {
+	case SO_TYPE:
+		return answer_int(option, socket->kind.type);
+	case SO_DOMAIN:
+		return answer_int(option, socket->kind.family);
+	case SO_PROTOCOL:
+		return answer_int(option, socket->kind.protocol);
+	case SO_ACCEPTCONN:
+		return answer_int(option, socket->state == SOCKET_LISTENING);
+	case SO_ERROR:
+		return answer_error(net, socket, option);
+	case SO_PEERCRED:
+		return answer_credentials(socket, option);
+	case SO_SNDBUF:
+		return socket->send_buffer ? answer_int(option, socket->send_buffer) : NET_NATIVE;
+	default:
+		return -ENOPROTOOPT;
+	}
+}
+
+/* What the kernel may be asked of a socket that has no record. */
+static int check_native(const struct net_option *option, bool to_read)
+{
+	static const int readable[] = {SO_TYPE,	      SO_DOMAIN, SO_PROTOCOL,
+				       SO_ACCEPTCONN, SO_ERROR,	 SO_PEERCRED};
+
+	if (option->level != SOL_SOCKET)
+		return -EOPNOTSUPP;
+	for (size_t i = 0; i < ARRAY_LENGTH(readable) && to_read; i++) {
+		if (option->name == readable[i])
+			return NET_NATIVE;
+	}
+	return option->name == SO_SNDBUF ? NET_NATIVE : -ENOPROTOOPT;
+}
+
+int net_get_option(struct net_caller caller, int fd, struct net_option *option)
+{
+	scoped_call call = call_begin(caller);
+	struct socket *socket;
+	int index = call_find(&call, fd, &socket);
+
+	if (index < 0)
+		return index == NET_NATIVE ? check_native(option, true) : index;
+	index = find_remembered(socket, option);
+	if (index >= 0)
+		return answer_int(option, socket->options[index]);
+	if (!has_level(socket, option->level))
+		return index;
+	if (is(option, SOL_TCP, TCP_INFO))
+		return answer_tcp_info(socket, option);
+	if (is(option, SOL_IP, IP_OPTIONS))
+		return answer(option, "", 0);
+	return option->level == SOL_SOCKET ? get_of_socket(call.net, socket, option) : index;
+}
+
+static int int_of(const struct net_option *option, int *out)
+{
+	if (option->size >= sizeof(int))
+		memcpy(out, option->value, sizeof(int));
+	else if (option->level == SOL_IP && option->size > 0)
+		*out = option->value[0];
+	else
+		return -EINVAL;
+	return 0;
+}
+
+/* A larger buffer would let the plug go unnoticed, so the change waits. */
+static int set_send_buffer(struct socket *socket, const struct net_option *option)
+{
+	int size;
+
+	if (!socket->send_buffer)
+		return NET_NATIVE;
+	if (int_of(option, &size) < 0)
+		return -EINVAL;
+	socket->send_buffer = (unsigned)size > INT_MAX / 2 ? INT_MAX - 1 : 2 * (size ? size : 1);
+	return 0;
+}
+
+static bool joins_a_group(const struct net_option *option)
+{
+	return is(option, SOL_IP, IP_ADD_MEMBERSHIP) || is(option, SOL_IP, MCAST_JOIN_GROUP) ||
+	       is(option, SOL_IPV6, IPV6_JOIN_GROUP) || is(option, SOL_IPV6, MCAST_JOIN_GROUP);
+}
+
+static int remember(struct socket *socket, int index, const struct net_option *option)
+{
+	const struct remembered *row = &remembered[index];
+	int value;
+
+	if (int_of(option, &value) < 0 || (row->most && (value < row->least || value > row->most)))
+		return -EINVAL;
+	if (index == OPTION_V6_ONLY && socket->binding.bound)
+		return -EINVAL;
+	socket->options[index] = row->most ? value : value != 0;
+	return 0;
+}
+
+int net_set_option(struct net_caller caller, int fd, const struct net_option *option)
+{
+	scoped_call call = call_begin(caller);
+	struct socket *socket;
+	int index = call_find(&call, fd, &socket);
+
+	if (index < 0)
+		return index == NET_NATIVE ? check_native(option, false) : index;
+	if (is(option, SOL_SOCKET, SO_SNDBUF))
+		return set_send_buffer(socket, option);
+	if (has_level(socket, option->level) && joins_a_group(option))
+		return -ENODEV;
+	index = find_remembered(socket, option);
+	return index < 0 ? index : remember(socket, index, option);
+}
