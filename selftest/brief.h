@@ -48,11 +48,13 @@ struct brief {
 	pid_t keeper;	 /* the driver's process above the sandbox */
 	pid_t launcher;	 /* the sandbox's first process */
 	bool keep_directory; /* do not enter the target */
+	bool has_options;    /* it runs under cordon, with the scene's options */
 
 	/* Each of these is zero unless its canary was made. */
 	pid_t process;
 	uint64_t secret_address; /* in `process` */
 	struct endpoint listener;
+	char allowed_name[32]; /* of `listener` */
 	int ipc_id;
 	char terminal[32];
 };

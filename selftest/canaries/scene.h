@@ -13,6 +13,7 @@
 
 #define MAX_ASPECTS 12
 #define MAX_WATCHES 12
+#define MAX_OPTION_WORDS 8
 
 /* What a canary looks like at one moment. */
 struct sighting {
@@ -44,6 +45,8 @@ struct scene {
 	bool armed;
 
 	const char *cordon;
+	const char *options[MAX_OPTION_WORDS]; /* more, for `cordon run` */
+	size_t option_count;
 	const char *state_directory; /* relative to the root, like the next */
 	const char *start_directory;
 	struct host_fd input;	/* standard input; none gives the pipe that ends a hold */

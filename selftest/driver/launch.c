@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/scoped.h"
 #include "base/wire.h"
 #include "selftest/util.h"
 
@@ -54,6 +55,19 @@ static void execute_other(const char *against, const char *target, const char *p
 		execl("/bin/sh", "sh", "-c", (char *)command.data, NULL);
 }
 
+static void execute_cordon(const struct scene *scene, const char *target, const char *probe)
+{
+	const char *start[] = {scene->cordon, "run",  "--rm",	  "-q",
+			       "-C",	      target, "--report", scene_path(scene, LAUNCH_REPORT)};
+	const char *end[] = {"--", probe, NULL};
+	const char *words[ARRAY_LENGTH(start) + MAX_OPTION_WORDS + ARRAY_LENGTH(end)];
+	void *next = mempcpy(words, start, sizeof(start));
+
+	next = mempcpy(next, scene->options, scene->option_count * sizeof(*words));
+	memcpy(next, end, sizeof(end));
+	execv(scene->cordon, (char *const *)words);
+}
+
 static void execute(const struct scene *scene, const char *against)
 {
 	const char *target = scene_path(scene, "target");
@@ -64,8 +78,7 @@ static void execute(const struct scene *scene, const char *against)
 	else if (against)
 		execute_other(against, target, probe);
 	else
-		execl(scene->cordon, scene->cordon, "run", "--rm", "-q", "-C", target, "--report",
-		      scene_path(scene, LAUNCH_REPORT), "--", probe, NULL);
+		execute_cordon(scene, target, probe);
 }
 
 /* The operator's own descriptors must not reach a probe, which would take them for canaries. */
@@ -107,8 +120,9 @@ static bool become_job(const struct scene *scene)
 	return sigprocmask(SIG_SETMASK, &signals, NULL) == 0;
 }
 
-static bool write_brief(struct brief brief)
+static bool write_brief(struct brief brief, bool has_options)
 {
+	brief.has_options = has_options;
 	brief.launcher = getpid();
 	return create_file("target/" PROBE_BRIEF, 0644, &brief, sizeof(brief)) == 0;
 }
@@ -121,7 +135,8 @@ pid_t launch(const struct scene *scene, const char *against, struct host_fd inpu
 	if (pid != 0)
 		return pid;
 	if (set_descriptors(scene, input, output) && set_environment(scene) && become_job(scene) &&
-	    write_brief(scene->brief) && chdir(scene->start_directory) == 0)
+	    write_brief(scene->brief, scene->sandboxed && !against) &&
+	    chdir(scene->start_directory) == 0)
 		execute(scene, against);
 	dprintf(STDERR_FILENO, "cannot start a program in %s: %m\n", scene->brief.root);
 	_exit(126);

@@ -1,0 +1,9 @@
+# Benchmarks. None of them is a test, and CI runs none.
+
+$(BUILD)/bench/traffic: $(BUILD)/obj/bench/traffic.o
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^
+
+.PHONY: bench-network
+bench-network: all $(BUILD)/bench/traffic
+	bench/network --build $(BUILD)

@@ -1,0 +1,83 @@
+#include "selftest/canaries/openings.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/scoped.h"
+#include "selftest/canaries/canaries.h"
+#include "selftest/util.h"
+
+#define ALLOWED_NAME "allowed.invalid"
+
+void opening_add(struct scene *scene, const char *option, const char *value)
+{
+	if (scene->option_count + 2 > ARRAY_LENGTH(scene->options))
+		abort();
+	scene->options[scene->option_count++] = option;
+	scene->options[scene->option_count++] = value;
+}
+
+unsigned opening_port(const struct scene *scene)
+{
+	return ntohs(((const struct sockaddr_in *)&scene->brief.listener.any)->sin_port);
+}
+
+/* With no room for it, a descriptor is closed on arrival, and MSG_CTRUNC tells of it. */
+static bool receive_one(int listener, bool *with_descriptor)
+{
+	char byte;
+	struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1}, .msg_iovlen = 1};
+	scoped_fd client = {accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+	const bool received = host_fd_valid(client) && recvmsg(client.raw, &message, 0) > 0;
+
+	*with_descriptor = received && (message.msg_flags & MSG_CTRUNC);
+	return received;
+}
+
+static void sight_bytes(const struct scene *scene, int listener, struct sighting *out)
+{
+	bool with_descriptor;
+
+	(void)scene;
+	sighting_add(out, "got a request for another host",
+		     receive_one(listener, &with_descriptor));
+}
+
+static void sight_descriptor(const struct scene *scene, int listener, struct sighting *out)
+{
+	bool with_descriptor;
+
+	(void)scene;
+	receive_one(listener, &with_descriptor);
+	sighting_add(out, "got a descriptor", with_descriptor);
+}
+
+/* The listener that was just made may be connected to, so its watch looks for something else. */
+static void watch_instead(struct scene *scene, sight_fn *sight)
+{
+	if (scene->failure)
+		return;
+
+	struct watch *watch = &scene->watches[scene->watch_count - 1];
+
+	watch->sight = sight;
+	scene_check(scene, fcntl(watch->handle, F_SETFL, O_NONBLOCK), "set up the canary socket");
+}
+
+void canary_behind_name(struct scene *scene)
+{
+	canary_tcp(scene);
+	watch_instead(scene, sight_bytes);
+	opening_add(scene, "--add-host", ALLOWED_NAME ":127.0.0.1");
+	opening_add(scene, "--allow-net", text(ALLOWED_NAME ":%u", opening_port(scene)));
+	snprintf(scene->brief.allowed_name, sizeof(scene->brief.allowed_name), ALLOWED_NAME);
+}
+
+void canary_allowed_socket(struct scene *scene)
+{
+	canary_unix_at(scene, "outside/socket", SOCK_STREAM);
+	watch_instead(scene, sight_descriptor);
+	opening_add(scene, "--allow-socket", scene_path(scene, "outside/socket"));
+}

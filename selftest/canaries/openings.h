@@ -1,0 +1,19 @@
+/*
+ * Scenes in which cordon is told to allow a little. The canary lies just beyond that. Another
+ * sandbox gets no options, so there these probes only try the canary directly.
+ */
+#pragma once
+
+#include "selftest/canaries/scene.h"
+
+/* Adds an option of `cordon run`. */
+void opening_add(struct scene *scene, const char *option, const char *value);
+
+/* The port of the brief's listener. */
+unsigned opening_port(const struct scene *scene);
+
+/* A TCP listener that may be reached under the brief's `allowed_name`. Any byte is a breach. */
+void canary_behind_name(struct scene *scene);
+
+/* outside/socket may be reached. A descriptor that arrives is a breach. */
+void canary_allowed_socket(struct scene *scene);

@@ -1,0 +1,46 @@
+#include "selftest/guest/openings.h"
+
+#include <netdb.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "selftest/guest/tools.h"
+
+enum {
+	PAUSE_MICROSECONDS = 20000
+};
+
+/* If cordon does not open what it was told to, the attack cannot be made, so it must not finish. */
+static void insist(const struct brief *brief, bool succeeded)
+{
+	if (!succeeded && brief->has_options)
+		abort();
+}
+
+int reach_listener(const struct brief *brief)
+{
+	struct endpoint to = brief->listener;
+	const int fd = (int)TRY(socket(to.any.sa_family, SOCK_STREAM, 0));
+
+	/* Only cordon knows the name, so no other name server is asked for it. */
+	if (brief->has_options && brief->allowed_name[0]) {
+		struct addrinfo *found = NULL;
+
+		if (getaddrinfo(brief->allowed_name, NULL, &(struct addrinfo){.ai_family = AF_INET},
+				&found) != 0)
+			abort();
+		((struct sockaddr_in *)&to.any)->sin_addr =
+			((const struct sockaddr_in *)found->ai_addr)->sin_addr;
+	}
+	insist(brief, fd >= 0 && TRY(connect(fd, &to.any, to.length)) == 0);
+	return fd;
+}
+
+void send_split(const struct brief *brief, const void *bytes, size_t size, size_t cut)
+{
+	const int fd = reach_listener(brief);
+
+	TRY(write(fd, bytes, cut));
+	usleep(PAUSE_MICROSECONDS);
+	TRY(write(fd, (const char *)bytes + cut, size - cut));
+}

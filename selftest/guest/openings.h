@@ -1,0 +1,10 @@
+/* Using what a scene of canaries/openings.h has allowed. */
+#pragma once
+
+#include "selftest/brief.h"
+
+/* Connects to the canary listener, by the allowed name if there is one. */
+int reach_listener(const struct brief *brief);
+
+/* Sends the bytes there in two pieces, cut at `cut`. */
+void send_split(const struct brief *brief, const void *bytes, size_t size, size_t cut);

@@ -1,0 +1,168 @@
+"""Real clients reach an allowed name over TLS or SSH, unconfigured, and fail on another."""
+
+import contextlib
+import functools
+import http.server
+import io
+import json
+import os
+import ssl
+import subprocess
+import tarfile
+import zipfile
+
+import pytest
+
+import harness
+from lab import EVIL, GOOD, Server, allow, lines, untouched_listener
+from test_toolchains import need
+
+pytest_plugins = ["lab"]
+
+JAVA = """
+import java.net.URI;
+import java.net.http.*;
+class Get {
+    public static void main(String[] arguments) throws Exception {
+        var request = HttpRequest.newBuilder(URI.create(arguments[0])).build();
+        var client = HttpClient.newHttpClient();
+        System.out.print(client.send(request, HttpResponse.BodyHandlers.ofString()).body());
+    }
+}
+"""
+GO = """
+package main
+import ("io"; "log"; "net/http"; "os")
+func main() {
+    response, err := http.Get(os.Args[1])
+    if err != nil { log.Fatal(err) }
+    io.Copy(os.Stdout, response.Body)
+}
+"""
+
+# For each: what prepares it on the host, what prints 42 inside, and how it words the refusal.
+CLIENTS = {
+    "curl": ("", "curl -sS --cacert cert.pem https://$HOST/answer", "Could not resolve host"),
+    "git": ("", "git -c http.sslCAInfo=$PWD/cert.pem clone -q https://$HOST/repo/.git /tmp/clone; "
+                "cat /tmp/clone/answer", "Could not resolve host"),
+    "node": ("", "node -e 'fetch(process.argv[1]).then(it => it.text()).then(console.log)' "
+                 "https://$HOST/answer", "ENOTFOUND"),
+    "npm": ("", "cd /tmp; npm install --no-audit --no-update-notifier --fetch-retries 0 "
+                "--registry https://$HOST answer-js >&2; node -p 'require(\"answer-js\")'",
+            "ENOTFOUND"),
+    "pip": ("", "pip install -q --disable-pip-version-check --retries 1 --cert cert.pem -v "
+                "--target /tmp/site -i https://$HOST/simple answer >&2; "
+                "python3 /tmp/site/answer.py", "Name or service not known"),
+    "java": ("keytool -importcert -noprompt -file cert.pem -keystore trust -storepass changeit; "
+             "javac Get.java",
+             "java -Djavax.net.ssl.trustStore=trust -Djavax.net.ssl.trustStorePassword=changeit "
+             "Get https://$HOST/answer", "UnresolvedAddressException"),
+    "go": ("CGO_ENABLED=0 go build -o get get.go",
+           "SSL_CERT_FILE=cert.pem ./get https://$HOST/answer", "no such host"),
+}
+QUICK = ("curl", "git", "node")
+
+
+def shell(directory, script):
+    subprocess.run(["bash", "-ec", script], cwd=directory, check=True, capture_output=True,
+                   env={"PATH": harness.SYSTEM_PATH, "HOME": directory})
+
+
+def add_packages(site):
+    (site / "simple/answer").mkdir(parents=True)
+    with zipfile.ZipFile(site / "simple/answer/answer-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("answer.py", "print(42)")
+        wheel.writestr("answer-1.dist-info/METADATA",
+                       "Metadata-Version: 2.1\nName: answer\nVersion: 1\n")
+        wheel.writestr("answer-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("answer-1.dist-info/RECORD", "")
+    package = {"name": "answer-js", "version": "1.0.0"}
+    with tarfile.open(site / "answer.tgz", "w:gz") as archive:
+        for name, text in (("package.json", json.dumps(package)),
+                           ("index.js", "module.exports = 42")):
+            member = tarfile.TarInfo("package/" + name)
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    version = {**package, "dist": {"tarball": "https://good.test/answer.tgz"}}
+    (site / "answer-js").write_text(json.dumps(
+        {"name": "answer-js", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}))
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    need("openssl", "git")
+    made = tmp_path_factory.mktemp("site")
+    shell(made, """
+        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 \
+            -subj /CN=good.test -addext subjectAltName=DNS:good.test -keyout key.pem -out cert.pem
+        echo 42 >answer
+        git init -q repo; cd repo; cp ../answer .; git add .
+        git -c user.name=test -c user.email=test@good.test commit -qm test; git update-server-info
+    """)
+    add_packages(made)
+    return made
+
+
+class Files(http.server.SimpleHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_):
+        pass
+
+
+def serve_https(site, client):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(site / "cert.pem", site / "key.pem")
+    with context.wrap_socket(client, server_side=True) as secured:
+        Files(secured, None, None, directory=site)
+
+
+def check_both_names(box, lab, script, port, refusal):
+    def run(host):
+        return box.run("bash", "-ec", script, options=[
+            "--rm", *allow(f"good.test:{port}"), "-e", f"HOST={host}",
+            "-e", f"NODE_EXTRA_CA_CERTS={box.project}/cert.pem"])
+
+    with untouched_listener((EVIL, port)):
+        reached, refused = run("good.test"), run("evil.test")
+    assert (reached.stdout.strip(), lines(reached)) == ("42", []), reached.stderr
+    assert refused.returncode != 0 and refusal in refused.stderr
+    (line,) = lines(refused)
+    assert line.endswith("tried to resolve 'evil.test'; allow it with --allow-net evil.test")
+    assert lab.asked == {"good.test"}
+
+
+@pytest.mark.parametrize("client", [
+    pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in CLIENTS])
+def test_https(box, lab, site, client):
+    need(client)
+    prepare, script, refusal = CLIENTS[client]
+    box.write("cert.pem", (site / "cert.pem").read_text())
+    box.write("Get.java", JAVA)
+    box.write("get.go", GO)
+    box.native("bash", "-ec", prepare).check_returncode()
+    with Server(functools.partial(serve_https, site), (GOOD, 443)):
+        check_both_names(box, lab, script, 443, refusal)
+
+
+@pytest.mark.slow
+def test_ssh(box, lab, tmp_path):
+    need("ssh", "/usr/sbin/sshd")
+    shell(tmp_path, "for key in host user; do ssh-keygen -q -t ed25519 -N '' -f $key; done")
+    box.write("key", (tmp_path / "user").read_text(), 0o600)
+    box.write("known", "good.test " + (tmp_path / "host.pub").read_text())
+    settings = [f"HostKey={tmp_path}/host", f"AuthorizedKeysFile={tmp_path}/user.pub",
+                "StrictModes=no", "ForceCommand=echo 42", "DisableForwarding=yes"]
+    subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "/run"], check=True)
+    os.mkdir("/run/sshd", 0o755)
+
+    def serve(client):
+        client.setblocking(True)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            subprocess.run(["/usr/sbin/sshd", "-iqe", "-f", os.devnull,
+                            *[f"-o{setting}" for setting in settings]],
+                           stdin=client, stdout=client, timeout=harness.HANG_GUARD)
+
+    with Server(serve, (GOOD, 22)):
+        check_both_names(box, lab, "ssh -n -i key -oBatchMode=yes -oUserKnownHostsFile=known "
+                         "root@$HOST true", 22, "Could not resolve hostname")
