@@ -12,14 +12,42 @@
 #include "cli/status.h"
 #include "policy/suggest.h"
 
+static int start_review(char **argv)
+{
+	scoped_list words = {0};
+
+	text_list_add(&words, text_copy("review"));
+	while (*argv)
+		text_list_add(&words, text_copy(*argv++));
+	return helper_execute(words.items);
+}
+
+static const struct command diff_entry = {
+	.name = "diff",
+	.summary = "show what a sandbox has changed",
+	.main = start_review,
+};
+
+static const struct command apply_entry = {
+	.name = "apply",
+	.summary = "bring a sandbox's changes into the project",
+	.main = start_review,
+};
+
+static const struct command export_entry = {
+	.name = "export",
+	.summary = "copy files out of a sandbox",
+	.main = start_review,
+};
+
 static const struct command selftest_command = {
 	.name = "selftest",
 	.summary = "check on this host that the sandbox's walls hold",
 };
 
 static const struct command *const commands[] = {
-	&run_command,	 &ls_command,	    &discard_command,
-	&doctor_command, &selftest_command, &syscalls_command,
+	&run_command,	  &ls_command,	   &diff_entry,	      &apply_entry,	 &export_entry,
+	&discard_command, &doctor_command, &selftest_command, &syscalls_command,
 };
 
 void command_print_help(const struct command *command)

@@ -1,0 +1,240 @@
+/* `cordon apply`. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/escape.h"
+#include "cli/say.h"
+#include "review/glob.h"
+#include "review/request.h"
+#include "review/tally.h"
+#include "review/transaction.h"
+
+enum {
+	MOST_OBSTACLES_LISTED = 100
+};
+
+struct apply_options {
+	struct choice choice;
+	struct text_list allowed;
+	bool dry_run;
+	bool force;
+};
+
+#define FIELD(name) offsetof(struct apply_options, name)
+
+static const struct setting settings[] = {
+	{"exclude", 0, SETTING_LIST, FIELD(choice.excludes), "GLOB",
+	 "leave these in the sandbox; repeatable"},
+	{"include-ignored", 0, SETTING_FLAG, FIELD(choice.include_ignored), NULL,
+	 "apply what the project ignores too"},
+	{"allow-risky", 0, SETTING_LIST, FIELD(allowed), "GLOB",
+	 "apply these though the host may run them; repeatable"},
+	{"dry-run", 'n', SETTING_FLAG, FIELD(dry_run), NULL, "list what would be applied"},
+	{"force", 'f', SETTING_FLAG, FIELD(force), NULL,
+	 "overwrite what has changed on the host, and save a copy"},
+	{0},
+};
+
+struct obstacle {
+	const char *word;
+	const char *remedy;
+	size_t count;
+};
+
+static void note_obstacle(struct obstacle *obstacle, const struct delta *delta, const char *reason)
+{
+	if (reason && obstacle->count++ < MOST_OBSTACLES_LISTED)
+		say("%s: %s: %s", obstacle->word, delta->label, reason);
+}
+
+static bool is_allowed(const struct globs *allowed, const struct delta *delta)
+{
+	return globs_cover(allowed, delta->label,
+			   S_ISDIR(delta->guest.mode ? delta->guest.mode : delta->host.mode));
+}
+
+static bool report_obstacles(struct review *review, const struct apply_options *options)
+{
+	scoped_globs allowed = globs_of_options(&options->allowed);
+	struct obstacle obstacles[] = {
+		{"conflict",
+		 "--force overwrites the host's version and saves a copy; --exclude GLOB keeps it",
+		 0},
+		{"risky",
+		 "look with 'cordon diff', then name each in --allow-risky GLOB or --exclude GLOB",
+		 0},
+		{"cannot be applied", "--exclude GLOB applies the rest", 0},
+	};
+	size_t total = 0;
+
+	for_each_delta(delta, review)
+	{
+		if (delta->fate != FATE_APPLY)
+			continue;
+		delta->saves |= delta->conflict != NULL;
+		if (!options->force && !delta_is_implied(delta))
+			note_obstacle(&obstacles[0], delta, delta->conflict);
+		if (delta->risk && !is_allowed(&allowed, delta))
+			note_obstacle(&obstacles[1], delta, delta->risk);
+		note_obstacle(&obstacles[2], delta, delta->refusal);
+	}
+	for (size_t i = 0; i < ARRAY_LENGTH(obstacles); i++) {
+		const struct obstacle *obstacle = &obstacles[i];
+
+		total += obstacle->count;
+		if (obstacle->count > 0)
+			say("nothing was applied: %zu path%s marked '%s'%s; %s", obstacle->count,
+			    plural(obstacle->count), obstacle->word,
+			    obstacle->count > MOST_OBSTACLES_LISTED ? " (the first 100 are listed)"
+								    : "",
+			    obstacle->remedy);
+	}
+	return total > 0;
+}
+
+struct result {
+	struct tally applied;
+	size_t ignored; /* these two stay in the sandbox */
+	size_t others;
+	size_t specials;
+};
+
+static struct result count_result(const struct review *review, const struct git_plan *git)
+{
+	struct result result = {
+		.applied = {.git = git->count, .total = git->count},
+		.specials = review->specials,
+	};
+
+	for_each_delta(delta, review)
+	{
+		if (!delta_is_listed(delta))
+			continue;
+		if (delta->fate == FATE_APPLY)
+			tally_add(&result.applied, delta,
+				  listed_fold(delta) == FOLD_GIT ? FOLD_GIT : FOLD_NONE);
+		else if (delta->fate == FATE_KEEP && delta->ignored && !delta->excluded)
+			result.ignored++;
+		else if (delta->fate == FATE_KEEP)
+			result.others++;
+	}
+	return result;
+}
+
+static void list_applied(const struct review *review, const struct git_plan *git)
+{
+	for_each_delta(delta, review)
+	{
+		if (delta->fate == FATE_APPLY && delta_is_listed(delta) &&
+		    listed_fold(delta) != FOLD_GIT) {
+			scoped_free char *line = listed_status_line(delta);
+
+			puts(line);
+		}
+	}
+	fflush(stdout);
+	for (size_t i = 0; i < git->count; i++)
+		say("would set %s/%s to %s", git->updates[i].repository->label,
+		    git->updates[i].name, git->updates[i].value);
+}
+
+static void report(const struct sandbox *sandbox, const struct result *result,
+		   const struct git_plan *git, bool dry_run)
+{
+	scoped_free char *counts = tally_describe(&result->applied);
+
+	for (size_t i = 0; i < git->notes.count; i++)
+		say("%s", git->notes.items[i]);
+	if (result->applied.total == 0)
+		say("sandbox %s has nothing to apply", sandbox->name);
+	else
+		say("%s sandbox %s: %s", dry_run ? "would apply" : "applied", sandbox->name,
+		    counts);
+	if (result->specials > 0)
+		say("left out: %zu FIFO%s or socket%s", result->specials, plural(result->specials),
+		    plural(result->specials));
+	if (result->ignored > 0)
+		say("left out: %zu ignored file%s, which --include-ignored applies",
+		    result->ignored, plural(result->ignored));
+	if (result->others > 0)
+		say("left out: %zu other change%s; see 'cordon diff %s'", result->others,
+		    plural(result->others), sandbox->name);
+	if (!dry_run && result->ignored + result->others > 0)
+		say("the sandbox keeps what was left out, until 'cordon discard %s'",
+		    sandbox->name);
+}
+
+static bool settles_anything(const struct review *review, const struct git_plan *git)
+{
+	for_each_delta(delta, review)
+	{
+		if (delta->fate != FATE_KEEP)
+			return true;
+	}
+	return git->count > 0;
+}
+
+static int carry_out(struct request *request, const struct git_plan *git, bool dry_run)
+{
+	struct review *review = &request->review;
+	struct sandbox *sandbox = &request->sandbox;
+	const struct result result = count_result(review, git);
+	bool keeps_sandbox = sandbox->info.named || result.ignored + result.others > 0;
+	scoped_plan plan = {0};
+	int err = plan_make(review, git, &plan);
+
+	if (err == 0 && dry_run)
+		list_applied(review, git);
+	else if (err == 0 && settles_anything(review, git))
+		err = transaction_run(review, &plan, keeps_sandbox);
+	if (err < 0)
+		return err;
+	report(sandbox, &result, git, dry_run);
+	if (!dry_run && !keeps_sandbox && (err = sandbox_remove(sandbox)) < 0)
+		say("cannot remove sandbox %s: %s", sandbox->name, strerror(-err));
+	return 0;
+}
+
+static int apply(struct request *request, struct apply_options *options)
+{
+	scoped_git_plan git = {0};
+	int err = request_compare(request, CATALOG_CHANGE, &options->choice);
+
+	if (err < 0)
+		return err;
+	select_deltas(&request->review, &options->choice);
+	err = git_plan_make(&request->review, &git);
+	if (err < 0)
+		return err;
+	if (report_obstacles(&request->review, options))
+		return STATUS_STOPPED;
+	err = carry_out(request, &git, options->dry_run);
+	if (err != -EAGAIN)
+		return err;
+	say("conflict: %s", request->problem.text);
+	return STATUS_STOPPED;
+}
+
+static int apply_main(char **argv)
+{
+	scoped_request request = REQUEST_NONE;
+	struct apply_options options = {0};
+	int result = request_parse(&request, &apply_command, argv, &options);
+
+	result = result == 0 ? apply(&request, &options) : result < 0 ? result : 0;
+	setting_free_all(settings, &options);
+	text_list_free(&options.choice.paths);
+	return request_finish(&request, result);
+}
+
+const struct command apply_command = {
+	.name = "apply",
+	.main = apply_main,
+	.usage = "[NAME] [PATH...] [OPTION...]",
+	.description = "Makes the project equal to what a sandbox sees, at each PATH or "
+		       "everywhere. The sandbox\n"
+		       "keeps what is left out. On a conflict or a risky path, changes nothing and "
+		       "exits with 1.\n"
+		       "NAME may be left out if the current directory has one sandbox.",
+	.settings = settings,
+};

@@ -1,0 +1,147 @@
+#include "review/checkout.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "cli/directory.h"
+#include "policy/route.h"
+
+void git_library_start(void)
+{
+	static bool started;
+
+	if (!started && git_libgit2_init() < 0)
+		must_have(NULL);
+	started = true;
+}
+
+const char *path_relative(const char *path, const char *directory)
+{
+	return path + (text_equal(directory, "/") ? 0 : strlen(directory)) + 1;
+}
+
+static char *resolve_from(const char *directory, const char *path)
+{
+	scoped_free char *whole = path[0] == '/' ? text_copy(path) : path_join(directory, path);
+	scoped_route route = {0};
+
+	route_find(whole, &route);
+	return move_pointer(&route.end);
+}
+
+/* Where a file such as `.git` or `commondir` points, or NULL. */
+static char *follow_pointer(const char *directory, const char *name, const char *prefix)
+{
+	scoped_free char *path = path_join(directory, name);
+	scoped_free char *text = NULL;
+	scoped_fd file = HOST_FD_NONE;
+
+	if (host_fd_open(path, O_RDONLY | O_NONBLOCK, &file) < 0 ||
+	    host_fd_read_all(file, PATH_MAX, &text) <= 0 || !text_starts(text, prefix))
+		return NULL;
+	text[strcspn(text, "\r\n")] = '\0';
+	return resolve_from(directory, text + strlen(prefix));
+}
+
+static char *find_git_dir(const char *directory)
+{
+	scoped_free char *path = path_join(directory, ".git");
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return NULL;
+	return S_ISDIR(status.st_mode) ? move_pointer(&path)
+				       : follow_pointer(directory, ".git", "gitdir: ");
+}
+
+struct checkout *checkout_open(const char *directory)
+{
+	char *git_dir = find_git_dir(directory);
+
+	if (!git_dir)
+		return NULL;
+
+	struct checkout *checkout = must_have(calloc(1, sizeof(*checkout)));
+	char *common = follow_pointer(git_dir, "commondir", "");
+
+	checkout->top = text_copy(directory);
+	checkout->git_dir = git_dir;
+	checkout->common_dir = common ? common : text_copy(git_dir);
+	return checkout;
+}
+
+char *checkout_find_top(const char *directory)
+{
+	for (scoped_free char *top = text_copy(directory);; text_replace(&top, path_parent(top))) {
+		scoped_free char *git_dir = find_git_dir(top);
+
+		if (git_dir)
+			return move_pointer(&top);
+		if (text_equal(top, "/"))
+			return NULL;
+	}
+}
+
+void checkout_close(struct checkout *checkout)
+{
+	if (!checkout)
+		return;
+	git_index_free(checkout->index);
+	free(checkout->top);
+	free(checkout->git_dir);
+	free(checkout->common_dir);
+	free(checkout);
+}
+
+char *checkout_setting(const struct checkout *checkout, const char *key)
+{
+	scoped_free char *local = path_join(checkout->common_dir, "config");
+	git_config *config = NULL;
+	git_buf value = {0};
+	char *path = NULL;
+
+	git_library_start();
+	if (git_config_open_default(&config) < 0)
+		return NULL;
+	git_config_add_file_ondisk(config, local, GIT_CONFIG_LEVEL_LOCAL, NULL, 0);
+	if (git_config_get_path(&value, config, key) == 0 && value.size > 0)
+		path = resolve_from(checkout->top, value.ptr);
+	git_buf_dispose(&value);
+	git_config_free(config);
+	return path;
+}
+
+bool checkout_tracks(struct checkout *checkout, const char *path)
+{
+	if (!checkout->index_tried) {
+		scoped_free char *index = path_join(checkout->git_dir, "index");
+
+		git_library_start();
+		checkout->index_tried = true;
+		if (git_index_open(&checkout->index, index) < 0)
+			checkout->index = NULL;
+	}
+	return !checkout->index ||
+	       git_index_find(NULL, checkout->index, path_relative(path, checkout->top)) == 0;
+}
+
+void checkout_list_hooks(const struct checkout *checkout, struct text_list *paths)
+{
+	char *chosen = checkout_setting(checkout, "core.hooksPath");
+	char *hooks = chosen ? chosen : resolve_from(checkout->common_dir, "hooks");
+	scoped_fd directory = HOST_FD_NONE;
+	scoped_list names = {0};
+
+	text_list_add(paths, hooks);
+	if (host_fd_open(hooks, O_RDONLY | O_DIRECTORY, &directory) == 0)
+		directory_list(directory, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		char text[1];
+
+		if (readlinkat(directory.raw, names.items[i], text, sizeof(text)) > 0)
+			text_list_add(paths, resolve_from(hooks, names.items[i]));
+	}
+}

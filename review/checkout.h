@@ -1,0 +1,35 @@
+/* A git working tree of the host. Only files that the host has are read, never the guest's. */
+#pragma once
+
+#include <git2.h>
+
+#include "base/text.h"
+
+struct checkout {
+	char *top;
+	char *git_dir;
+	char *common_dir;
+	git_index *index;
+	bool index_tried;
+};
+
+/* Starts libgit2, once. It takes a few milliseconds, so it waits until it is needed. */
+void git_library_start(void);
+
+/* NULL unless `directory` is the top of a working tree. */
+struct checkout *checkout_open(const char *directory);
+/* The top of the working tree that holds `directory`, which the caller frees, or NULL. */
+char *checkout_find_top(const char *directory);
+void checkout_close(struct checkout *checkout);
+
+/* A path from the configuration, made absolute, or NULL. The caller frees it. */
+char *checkout_setting(const struct checkout *checkout, const char *key);
+
+/* `path` is absolute. If the index cannot be read, everything counts as tracked. */
+bool checkout_tracks(struct checkout *checkout, const char *path);
+
+/* Adds the paths that hold its hooks: core.hooksPath, and where links among the hooks lead. */
+void checkout_list_hooks(const struct checkout *checkout, struct text_list *paths);
+
+/* What follows `directory` and a slash in a path below it. */
+const char *path_relative(const char *path, const char *directory);

@@ -1,0 +1,348 @@
+/*
+ * Walks the guest's tree and the host's together. The host's directories are listed only where the
+ * guest has removed, replaced or moved them; elsewhere the journal names all that can differ.
+ */
+#include <string.h>
+
+#include "policy/route.h"
+#include "review/content.h"
+#include "review/review.h"
+#include "vfs/lookup.h"
+
+enum {
+	DEEPEST = 512, /* below the directories that stayed in place */
+	LIST_BYTES = 1 << 30,
+};
+
+/* What is known of the host's directory at the path that the walk has reached. */
+struct level {
+	struct node *anchor;
+	bool replaced; /* the guest does not have its names there any more */
+	/* If the guest moved it elsewhere whole: what is older than this went along. */
+	struct timespec moved_at;
+	unsigned depth;
+};
+
+static int append(struct review *review, struct delta *delta)
+{
+	if (review->count == review->capacity) {
+		review->capacity = 2 * review->capacity + 64;
+		review->deltas = must_have(
+			reallocarray(review->deltas, review->capacity, sizeof(struct delta *)));
+	}
+	delta->name = strrchr(delta->path, '/') + 1;
+	delta->index = review->count;
+	review->deltas[review->count++] = delta;
+	delta->end = review->count;
+	review->bytes += sizeof(*delta) + 3 * strlen(delta->path);
+	if (review->bytes <= LIST_BYTES)
+		return 0;
+	return problem_set(review->problem, -E2BIG,
+			   "sandbox %s has too many changes to list in 1 GiB; take the files that "
+			   "you want with 'cordon export'",
+			   review->sandbox->name);
+}
+
+static void drop_last(struct review *review)
+{
+	struct delta *delta = review->deltas[--review->count];
+
+	review->bytes -= sizeof(*delta) + 3 * strlen(delta->path);
+	delta_free(delta);
+}
+
+static bool stays_in_place(const struct delta *delta)
+{
+	return delta->guest.host && text_equal(delta->guest.host, delta->path);
+}
+
+/* The guest opened it for writing and wrote nothing, so an edit on the host is all there is. */
+static bool is_untouched_copy(struct review *review, const struct delta *delta,
+			      const struct entry *origin)
+{
+	const struct node *node = delta->guest.node;
+	const struct baseline *then = delta->baseline;
+	struct statx status;
+
+	return then && node && node->origin == origin && node->state.backing &&
+	       delta->guest.mode == then->mode && delta->guest.size == then->size &&
+	       same_time(delta->guest.mtime, then->mtime) &&
+	       scratch_stat(&review->scene.layer->vfs.scratch, scratch_content(node->state.backing),
+			    &status) == 0 &&
+	       same_time(time_of(status.stx_ctime), node->state.filled);
+}
+
+static bool differs(struct review *review, const struct delta *delta, const struct entry *origin,
+		    const struct level *below)
+{
+	const struct seen host = delta_host_side(delta);
+
+	/* Where both sides have made a directory, the host's takes in the guest's files. */
+	if (S_ISDIR(host.mode) && S_ISDIR(delta->guest.mode) && !below->replaced &&
+	    !stays_in_place(delta))
+		return false;
+	if (!baseline_holds(delta->baseline, &delta->host) &&
+	    is_untouched_copy(review, delta, origin))
+		return false;
+	if (carried_mode(host.mode) != carried_mode(delta->guest.mode))
+		return true;
+	return host.mode && !S_ISDIR(host.mode) &&
+	       !content_equal(&review->scene, &host, &delta->guest);
+}
+
+static const char *find_conflict(const struct delta *delta, const struct level *level)
+{
+	const struct baseline *then = delta->baseline;
+	const struct baseline *now = &delta->host;
+
+	if (S_ISDIR(now->mode) && S_ISDIR(delta->guest.mode))
+		return NULL;
+	if (!now->mode)
+		return then && !S_ISDIR(then->mode) && !S_ISDIR(delta->guest.mode)
+			       ? "removed on the host"
+			       : NULL;
+	if (then)
+		return baseline_holds(then, now) || (S_ISDIR(then->mode) && S_ISDIR(now->mode))
+			       ? NULL
+			       : "changed on the host";
+	if (later_time(level->moved_at, now->ctime))
+		return NULL;
+	return delta->guest.mode ? "made on the host too"
+				 : "new on the host, in a directory that the sandbox removed";
+}
+
+static struct level level_below(const struct level *level, const struct delta *delta,
+				const struct entry *origin)
+{
+	struct level below = {.anchor = origin ? origin->anchor : NULL};
+	bool changed = origin && origin->changed;
+
+	if (stays_in_place(delta))
+		return below;
+	below.depth = level->depth + 1;
+	below.replaced =
+		level->replaced || (changed && origin->covers) || !S_ISDIR(delta->guest.mode);
+	if (!changed)
+		below.moved_at = level->moved_at;
+	else if (origin->anchor && origin->baseline && layer_is_moved(origin->anchor))
+		below.moved_at = origin->baseline->taken;
+	return below;
+}
+
+static int look_at_host(struct review *review, struct delta *delta, const struct entry *origin)
+{
+	const uint64_t fixed = STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND | STATX_ATTR_MOUNT_ROOT;
+	struct statx status = {0};
+	int err = !delta->parent || S_ISDIR(delta->parent->host.mode)
+			  ? cursor_stat(&review->scene.cursor, delta->path, &status)
+			  : 0;
+
+	delta->host = baseline_of(&status);
+	if (origin && origin->baseline) {
+		delta->baseline = must_have(malloc(sizeof(struct baseline)));
+		*delta->baseline = *origin->baseline;
+	}
+	delta->host.sealed =
+		S_ISREG(status.stx_mode) &&
+		(delta->baseline ? delta->baseline->sealed : lookup_seals_name(delta->name));
+	if (same_file(file_id_of(&status), review->scene.hidden))
+		delta->refusal = "it is cordon's state directory";
+	else if ((status.stx_attributes & fixed) &&
+		 !(S_ISDIR(status.stx_mode) && S_ISDIR(delta->guest.mode)))
+		delta->refusal = "it is a mount point, or immutable";
+	return err;
+}
+
+/* Returns false if the name is to be passed over. */
+static bool settle_guest_side(struct review *review, struct delta *delta,
+			      const struct entry *origin, const struct level *level)
+{
+	struct seen *guest = &delta->guest;
+
+	if (is_special(guest->mode) && guest->node) {
+		if (origin && guest->node->origin == origin)
+			return false;
+		review->specials++;
+		seen_free(guest);
+	}
+	/* Outside the project, the view may have withheld it. */
+	if (guest->host && !S_ISDIR(guest->mode) && !review_covers(review, guest->host))
+		guest->sealed = true;
+	/* A directory of the view's own, such as a home inside the target, is no part of it. */
+	if (guest->node && guest->node->directory && guest->node->origin && !guest->host)
+		return false;
+	if (text_equal(delta->path, review->sandbox->info.target))
+		return false; /* inside its own repository */
+	return guest->mode || level->replaced || (origin && origin->covers);
+}
+
+static void note_twin(struct review *review, const struct delta *delta)
+{
+	const struct node *node = delta->guest.node;
+
+	if (!node || node->directory || node->names < 2 ||
+	    !baseline_holds(delta->baseline, &delta->host))
+		return;
+
+	const struct file_id key = {.inode = node->id};
+
+	if (!id_map_get(&review->twins, key) &&
+	    id_map_put(&review->twins, key, text_copy(delta->path)) < 0)
+		must_have(NULL);
+}
+
+static int list_names(struct review *review, const struct delta *directory,
+		      const struct level *level, struct text_list *names)
+{
+	int err = 0;
+
+	if (stays_in_place(directory))
+		seen_list_changed(&directory->guest, names);
+	else
+		err = seen_list(&review->scene, &directory->guest, names);
+	if (err == 0 && level->replaced && S_ISDIR(directory->host.mode))
+		err = cursor_list(&review->scene.cursor, directory->path, names);
+	names_settle(names);
+	return err;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): DEEPEST bounds what a guest can add to the host's depth. */
+static int compare_name(struct review *review, struct delta *parent, const char *name,
+			const struct level *level);
+
+static int compare_directory(struct review *review, struct delta *directory,
+			     const struct level *level)
+{
+	scoped_list names = {0};
+	int err = list_names(review, directory, level, &names);
+
+	if (level->depth > DEEPEST && names.count > 0)
+		directory->refusal = "it holds directories more than 512 deep";
+	for (size_t i = 0; i < names.count && err == 0 && !directory->refusal; i++)
+		err = compare_name(review, directory, names.items[i], level);
+	if (err == -EACCES) {
+		while (review->count > directory->index + 1)
+			drop_last(review);
+		directory->refusal = "you may not read the host's directory";
+		err = 0;
+	}
+	directory->end = review->count;
+	return err < 0 ? review_fail(review, err, "compare", directory->path) : 0;
+}
+
+static int compare(struct review *review, struct delta *delta, const struct entry *origin,
+		   const struct level *level)
+{
+	const struct level below = level_below(level, delta, origin);
+	int err = look_at_host(review, delta, origin);
+
+	if (err < 0)
+		return err;
+	if (!delta->refusal && (S_ISDIR(delta->host.mode) || S_ISDIR(delta->guest.mode)))
+		err = compare_directory(review, delta, &below);
+
+	bool has_children = delta->end > delta->index + 1;
+	bool host_removed_it =
+		stays_in_place(delta) && S_ISDIR(delta->guest.mode) && !S_ISDIR(delta->host.mode);
+
+	delta->differs =
+		(has_children || !host_removed_it) && differs(review, delta, origin, &below);
+	delta->differs |= delta->refusal && S_ISDIR(delta->host.mode);
+	if (delta->differs)
+		delta->conflict = find_conflict(delta, level);
+	delta->host_changed = delta->conflict != NULL;
+	if (!delta->differs && !has_children) {
+		note_twin(review, delta);
+		drop_last(review);
+	}
+	return err;
+}
+
+static int compare_name(struct review *review, struct delta *parent, const char *name,
+			const struct level *level)
+{
+	const struct entry *origin = layer_entry(review->scene.layer, level->anchor, name);
+	struct delta *delta = must_have(calloc(1, sizeof(*delta)));
+
+	delta->parent = parent;
+	delta->path = path_join(parent->path, name);
+	delta->label = text_equal(parent->label, ".") ? text_copy(name)
+						      : text_format("%s/%s", parent->label, name);
+
+	int err = append(review, delta);
+
+	if (err == 0)
+		err = seen_child(&review->scene, &parent->guest, name, &delta->guest);
+	if (err < 0)
+		return err;
+	if (settle_guest_side(review, delta, origin, level))
+		return compare(review, delta, origin, level);
+	drop_last(review);
+	return 0;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static int compare_part(struct review *review, const char *path, const char *label)
+{
+	struct node *anchor = layer_directory(review->scene.layer, path);
+
+	if (!anchor || !anchor->directory->holds_changes)
+		return 0;
+
+	struct delta *top = must_have(calloc(1, sizeof(*top)));
+
+	top->path = text_copy(path);
+	top->label = text_copy(label);
+
+	int err = append(review, top);
+
+	if (err == 0)
+		err = seen_part(&review->scene, path, &top->guest);
+	if (err == 0)
+		err = look_at_host(review, top, NULL);
+	if (err < 0)
+		return review_fail(review, err, "read", path);
+	if (!S_ISDIR(top->host.mode))
+		return problem_set(review->problem, -ENOENT,
+				   "the directory '%s' of sandbox %s is gone; put it back, or take "
+				   "the files with 'cordon export'",
+				   path, review->sandbox->name);
+	err = compare_directory(review, top, &(struct level){.anchor = anchor});
+	top->differs =
+		top->refusal || carried_mode(top->host.mode) != carried_mode(top->guest.mode);
+	return err;
+}
+
+static void pair_with_source(struct review *review, struct delta *delta)
+{
+	const struct seen *guest = &delta->guest;
+	scoped_free char *origin = guest->host	 ? text_copy(guest->host)
+				   : guest->node ? layer_host_path(guest->node->origin)
+						 : NULL;
+	struct delta *source = origin ? delta_find(review, origin) : NULL;
+
+	if (!source || !source->differs || source->to || (source == delta && !guest->host) ||
+	    ((source->host.mode ^ guest->mode) & S_IFMT) ||
+	    (source == delta && S_ISDIR(guest->mode)))
+		return;
+	delta->from = source;
+	source->to = delta;
+}
+
+int review_collect(struct review *review)
+{
+	const struct info *info = &review->sandbox->info;
+	int err = info->target ? compare_part(review, info->target, ".") : 0;
+
+	if (err == 0 && info->target && info->repository &&
+	    !path_within(info->repository, info->target))
+		err = compare_part(review, info->repository, ".git");
+	if (err < 0)
+		return err;
+	for_each_delta(delta, review)
+	{
+		if (delta->differs && delta->guest.mode)
+			pair_with_source(review, delta);
+	}
+	return 0;
+}

@@ -1,0 +1,285 @@
+/*
+ * The phases of an apply after the point of no return. Each may be run again from its start. Days
+ * may pass before that, so whatever the host has changed since the plan is saved or left alone.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "cli/say.h"
+#include "policy/route.h"
+#include "review/checkout.h"
+#include "review/progress.h"
+#include "review/saved.h"
+#include "review/transaction.h"
+
+enum {
+	MOST_FALLBACKS = 10000
+};
+
+typedef int step_taker(struct transaction *transaction, const struct step *step);
+
+struct pass {
+	enum step_kind kind;
+	step_taker *take;
+	const char *verb;
+	bool backwards; /* what is in a directory comes before it */
+};
+
+static int run_pass(struct transaction *transaction, const struct pass *pass)
+{
+	const struct plan *plan = transaction->plan;
+	scoped_progress progress = progress_begin("applying", plan->count);
+
+	cursor_reset(&transaction->cursor);
+	for (size_t i = 0; i < plan->count; i++) {
+		const struct step *step = &plan->steps[pass->backwards ? plan->count - 1 - i : i];
+		int err = step->kind == pass->kind ? pass->take(transaction, step) : 0;
+
+		if (err < 0)
+			return transaction_fail(transaction, err, pass->verb, step->path);
+		progress_show(&progress, i);
+	}
+	return 0;
+}
+
+/* The host's set-group-id bit stays. */
+static int set_directory_mode(struct transaction *transaction, const char *path, mode_t keep,
+			      mode_t add)
+{
+	mode_t mode = cursor_mode(&transaction->cursor, path);
+	mode_t wanted = (mode & (keep | S_IFMT | S_ISGID)) | add;
+
+	if (!S_ISDIR(mode) || wanted == mode)
+		return 0;
+	return cursor_set_mode(&transaction->cursor, path, wanted & ALLPERMS);
+}
+
+static int open_up(struct transaction *transaction, const struct step *step)
+{
+	int err = step->mode ? set_directory_mode(transaction, step->path, ALLPERMS, S_IRWXU) : 0;
+
+	return err == -EPERM ? 0 : err; /* another's, which the plan has found writable */
+}
+
+static int close_down(struct transaction *transaction, const struct step *step)
+{
+	return step->mode ? set_directory_mode(transaction, step->path, 0, step->mode) : 0;
+}
+
+static int save_late(struct transaction *transaction, const char *path)
+{
+	const char *target = transaction->sandbox->info.target;
+	const char *saved = transaction->plan->saved;
+	int result =
+		saved_add(saved, path,
+			  path_relative(path, target && path_below(path, target) ? target : "/"));
+
+	if (result <= 0)
+		return result;
+	transaction->saved++;
+	return saved_sync(saved);
+}
+
+static bool is_staged(const struct transaction *transaction, const struct step *step)
+{
+	struct stat status;
+
+	return fstatat(transaction->stages[step->stage].raw, decimal(step->number).text, &status,
+		       AT_SYMLINK_NOFOLLOW) == 0 ||
+	       errno != ENOENT;
+}
+
+static int take(struct transaction *transaction, const struct step *step)
+{
+	const struct decimal name = decimal(step->number);
+	int stage = transaction->stages[step->stage].raw;
+	struct stat status;
+	struct spot spot;
+
+	if (!is_staged(transaction, step)) {
+		int err = cursor_find(&transaction->cursor, step->path, &spot);
+
+		if (err == 0)
+			err = (int)checked(
+				renameat(spot.directory.raw, spot.name, stage, name.text));
+		if (err < 0)
+			return is_missing(err) ? 0 : err;
+	}
+	if (!step->mode || fstatat(stage, name.text, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    !S_ISREG(status.st_mode))
+		return 0;
+	return (int)checked(fchmodat(stage, name.text, step->mode & ACCESSPERMS, 0));
+}
+
+static int remove_name(struct transaction *transaction, const struct step *step)
+{
+	bool is_directory = S_ISDIR(step->expected.mode);
+	bool as_expected = true;
+	struct spot spot;
+	int err = transaction_expects(transaction, step, &as_expected);
+
+	if (err == 0 && !as_expected && !is_directory)
+		err = save_late(transaction, step->path);
+	if (err == 0)
+		err = cursor_find(&transaction->cursor, step->path, &spot);
+	if (err == 0)
+		err = (int)checked(
+			unlinkat(spot.directory.raw, spot.name, is_directory ? AT_REMOVEDIR : 0));
+	if (err != -ENOTEMPTY && err != -EISDIR)
+		return is_missing(err) ? 0 : err;
+	say("'%s' stays, since the host has put something there", step->path);
+	return 0;
+}
+
+static int make_directory(struct transaction *transaction, const struct step *step)
+{
+	struct spot spot;
+
+	if (step->expected.mode)
+		return 0;
+
+	int err = cursor_make_way(&transaction->cursor, step->path, &spot);
+
+	if (err == 0)
+		err = (int)checked(
+			mkdirat(spot.directory.raw, spot.name,
+				step->mode ? (step->mode & ACCESSPERMS) | S_IRWXU : ACCESSPERMS));
+	return err == -EEXIST && S_ISDIR(cursor_mode(&transaction->cursor, step->path)) ? 0 : err;
+}
+
+static int rename_staged(struct transaction *transaction, const struct step *step, const char *path,
+			 unsigned flags)
+{
+	struct spot spot;
+	int err = cursor_make_way(&transaction->cursor, path, &spot);
+
+	return err < 0 ? err
+		       : (int)checked(renameat2(transaction->stages[step->stage].raw,
+						decimal(step->number).text, spot.directory.raw,
+						spot.name, flags));
+}
+
+static int put(struct transaction *transaction, const struct step *step)
+{
+	bool as_expected = false;
+
+	if (!step->expected.mode &&
+	    rename_staged(transaction, step, step->path, RENAME_NOREPLACE) == 0)
+		return 0;
+	if (!is_staged(transaction, step))
+		return 0;
+
+	int err = transaction_expects(transaction, step, &as_expected);
+
+	if (err == 0 && !as_expected)
+		err = save_late(transaction, step->path);
+	return err < 0 ? err : rename_staged(transaction, step, step->path, 0);
+}
+
+static int put_at_fallback(struct transaction *transaction, const struct step *step)
+{
+	for (unsigned i = 1; i < MOST_FALLBACKS; i++) {
+		scoped_free char *path = i == 1 ? text_copy(step->fallback)
+						: text_format("%s-%u", step->fallback, i);
+
+		if (cursor_mode(&transaction->cursor, path))
+			continue;
+		say("'%s' has moved on the host; the sandbox's commits arrive as '%s'", step->path,
+		    path);
+		return rename_staged(transaction, step, path, 0);
+	}
+	return -EEXIST;
+}
+
+static int put_gits(struct transaction *transaction, const struct step *step)
+{
+	bool as_expected = false;
+
+	if (!is_staged(transaction, step))
+		return 0;
+
+	int err = transaction_expects(transaction, step, &as_expected);
+
+	if (err == 0 && as_expected)
+		err = rename_staged(transaction, step, step->path, 0);
+	if (as_expected && err != -ENOTDIR)
+		return err;
+	if (step->fallback)
+		return put_at_fallback(transaction, step);
+	say("'%s' has changed on the host, and stays", step->path);
+	return 0;
+}
+
+static int run_passes(struct transaction *transaction, const struct pass *passes, size_t count)
+{
+	int err = run_pass(transaction, &(struct pass){STEP_DIRECTORY, open_up, "open up", false});
+
+	for (size_t i = 0; i < count && err == 0; i++)
+		err = run_pass(transaction, &passes[i]);
+	return err;
+}
+
+static int end_phase(struct transaction *transaction)
+{
+	int err = transaction_sync(transaction);
+
+	if (err == 0)
+		err = plan_advance(transaction->plan, transaction->apply);
+	return err < 0 ? transaction_fail(transaction, err, "write in", transaction->sandbox->path)
+		       : 0;
+}
+
+static int replace_layer(struct transaction *transaction)
+{
+	const struct sandbox *sandbox = transaction->sandbox;
+	scoped_layer layer = NULL;
+
+	if ((renameat(transaction->apply.raw, "journal", sandbox->directory.raw, "journal") < 0 &&
+	     errno != ENOENT) ||
+	    fsync(sandbox->directory.raw) < 0)
+		return transaction_fail(transaction, last_error(), "write in", sandbox->path);
+	/* What this leaves, the next run removes. */
+	if (transaction->keeps_sandbox && layer_open(sandbox->directory, &layer) == 0)
+		layer_tidy(layer);
+	return 0;
+}
+
+static int finish(struct transaction *transaction)
+{
+	int err = run_passes(transaction, NULL, 0);
+
+	if (err == 0)
+		err = transaction_remove_stages(transaction);
+	if (err == 0)
+		err = run_pass(transaction,
+			       &(struct pass){STEP_DIRECTORY, close_down, "set the mode of", true});
+	if (err == 0)
+		err = transaction_sync(transaction);
+	return err < 0 ? err : replace_layer(transaction);
+}
+
+int commit_all(struct transaction *transaction)
+{
+	static const struct pass removing[] = {
+		{STEP_TAKE, take, "move", false},
+		{STEP_REMOVE, remove_name, "remove", true},
+	};
+	static const struct pass placing[] = {
+		{STEP_DIRECTORY, make_directory, "make", false},
+		{STEP_PUT, put, "write", false},
+		{STEP_PUT_GITS, put_gits, "write", false},
+	};
+	int err = 0;
+
+	while (err == 0 && transaction->plan->phase != PHASE_FINISHING) {
+		err = transaction->plan->phase == PHASE_REMOVING
+			      ? run_passes(transaction, removing, ARRAY_LENGTH(removing))
+			      : run_passes(transaction, placing, ARRAY_LENGTH(placing));
+		if (err == 0)
+			err = end_phase(transaction);
+	}
+	return err < 0 ? err : finish(transaction);
+}

@@ -1,0 +1,20 @@
+/* Compares and copies what files hold. */
+#pragma once
+
+#include "review/seen.h"
+
+/* Compares the first `size` bytes. */
+bool content_same_bytes(struct host_fd left, struct host_fd right, uint64_t size);
+
+/* Two regular files or two links. What cannot be read counts as different. */
+bool content_equal(struct scene *scene, const struct seen *left, const struct seen *right);
+
+/* Whether `whole` is `start` and perhaps more. */
+bool content_extends(struct scene *scene, const struct seen *whole, const struct seen *start);
+
+/*
+ * Makes a regular file or a link at a name that must be free, with the content, the permissions and
+ * the time of `source` and no set-id bit. A regular file is left open in `out`.
+ */
+int content_copy(struct scene *scene, const struct seen *source, struct spot place,
+		 struct host_fd *out);

@@ -1,0 +1,194 @@
+#include "review/cursor.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/directory.h"
+#include "policy/route.h"
+
+#define PIN_DIRECTORY (O_PATH | O_DIRECTORY | O_NOFOLLOW)
+
+void cursor_reset(struct cursor *cursor)
+{
+	host_fd_close(&cursor->directory);
+	text_replace(&cursor->path, NULL);
+}
+
+static int descend(struct host_fd *directory, const char *name, bool make)
+{
+	scoped_fd parent = host_fd_move(directory);
+	int err = host_fd_open_at(parent, name, PIN_DIRECTORY, directory);
+
+	if (err != -ENOENT || !make)
+		return err;
+	if (mkdirat(parent.raw, name, ACCESSPERMS) < 0 && errno != EEXIST)
+		return last_error();
+	return host_fd_open_at(parent, name, PIN_DIRECTORY, directory);
+}
+
+/* The root's path is empty here. */
+static int move_to(struct cursor *cursor, const char *path, size_t length, bool make)
+{
+	size_t known = cursor->path ? strlen(cursor->path) : 0;
+	bool is_below = cursor->path && known <= length && path[known] == '/' &&
+			memcmp(path, cursor->path, known) == 0;
+
+	if (is_below && known == length)
+		return 0;
+
+	size_t start = is_below ? known : 0;
+	scoped_free char *names = must_have(strndup(path + start, length - start));
+	scoped_fd directory = is_below ? host_fd_move(&cursor->directory) : HOST_FD_NONE;
+	int err = is_below ? 0 : host_fd_open("/", PIN_DIRECTORY, &directory);
+	char *rest = NULL;
+
+	cursor_reset(cursor);
+	for (char *name = strtok_r(names, "/", &rest); name && err == 0;
+	     name = strtok_r(NULL, "/", &rest))
+		err = text_equal(name, "..") ? -EINVAL : descend(&directory, name, make);
+	if (err == 0)
+		*cursor =
+			(struct cursor){must_have(strndup(path, length)), host_fd_move(&directory)};
+	return err;
+}
+
+static int locate(struct cursor *cursor, const char *path, bool make, struct spot *out)
+{
+	const char *slash = strrchr(path, '/');
+	int err = path[0] == '/' ? move_to(cursor, path, (size_t)(slash - path), make) : -EINVAL;
+
+	if (err == 0)
+		*out = (struct spot){cursor->directory, slash[1] ? slash + 1 : "."};
+	return err;
+}
+
+int cursor_find(struct cursor *cursor, const char *path, struct spot *out)
+{
+	return locate(cursor, path, false, out);
+}
+
+int cursor_make_way(struct cursor *cursor, const char *path, struct spot *out)
+{
+	return locate(cursor, path, true, out);
+}
+
+int cursor_stat(struct cursor *cursor, const char *path, struct statx *out)
+{
+	struct spot spot;
+	int err = cursor_find(cursor, path, &spot);
+
+	*out = (struct statx){0};
+	if (err == 0)
+		err = (int)checked(statx(spot.directory.raw, spot.name, AT_SYMLINK_NOFOLLOW,
+					 STATX_BASIC_STATS | STATX_MNT_ID, out));
+	return is_missing(err) ? 0 : err;
+}
+
+mode_t cursor_mode(struct cursor *cursor, const char *path)
+{
+	struct statx status;
+
+	return cursor_stat(cursor, path, &status) == 0 ? status.stx_mode : 0;
+}
+
+static int open_name(struct cursor *cursor, const char *path, int flags, struct host_fd *out)
+{
+	struct spot spot;
+	int err = cursor_find(cursor, path, &spot);
+
+	return err < 0 ? err : host_fd_open_at(spot.directory, spot.name, flags | O_NOFOLLOW, out);
+}
+
+static char *link_to(struct host_fd pin)
+{
+	return text_format("/proc/self/fd/%d", pin.raw);
+}
+
+int cursor_open_file(struct cursor *cursor, const char *path, struct host_fd *out)
+{
+	scoped_fd pin = HOST_FD_NONE;
+	struct stat status;
+	int err = open_name(cursor, path, O_PATH, &pin);
+
+	if (err < 0)
+		return err;
+	if (fstat(pin.raw, &status) < 0)
+		return last_error();
+
+	scoped_free char *link = link_to(pin);
+
+	return S_ISREG(status.st_mode) ? host_fd_open(link, O_RDONLY, out) : -EINVAL;
+}
+
+ssize_t cursor_read_file(struct cursor *cursor, const char *path, size_t limit, char **out)
+{
+	scoped_fd file = HOST_FD_NONE;
+	int err = cursor_open_file(cursor, path, &file);
+
+	return err < 0 ? err : host_fd_read_all(file, limit, out);
+}
+
+int cursor_read_link(struct cursor *cursor, const char *path, char **out)
+{
+	char text[PATH_MAX];
+	struct spot spot;
+	int err = cursor_find(cursor, path, &spot);
+
+	if (err == 0)
+		err = host_readlink((struct host_pin){spot.directory}, spot.name, text);
+	if (err < 0)
+		return err;
+	*out = text_copy(text);
+	return 0;
+}
+
+int cursor_open_directory(struct cursor *cursor, const char *path, struct host_fd *out)
+{
+	return open_name(cursor, path, O_RDONLY | O_DIRECTORY, out);
+}
+
+int cursor_list(struct cursor *cursor, const char *path, struct text_list *names)
+{
+	scoped_fd directory = HOST_FD_NONE;
+	int err = cursor_open_directory(cursor, path, &directory);
+
+	return err < 0 ? err : directory_list(directory, names);
+}
+
+int cursor_set_mode(struct cursor *cursor, const char *path, mode_t mode)
+{
+	scoped_fd pin = HOST_FD_NONE;
+	int err = open_name(cursor, path, PIN_DIRECTORY, &pin);
+
+	if (err < 0)
+		return err;
+
+	scoped_free char *link = link_to(pin);
+
+	return (int)checked(chmod(link, mode));
+}
+
+struct baseline baseline_of(const struct statx *status)
+{
+	return (struct baseline){
+		.mode = status->stx_mode,
+		.inode = status->stx_ino,
+		.size = status->stx_size,
+		.mtime = time_of(status->stx_mtime),
+		.ctime = time_of(status->stx_ctime),
+	};
+}
+
+bool baseline_same_content(const struct baseline *left, const struct baseline *right)
+{
+	return (left->mode & S_IFMT) == (right->mode & S_IFMT) && left->inode == right->inode &&
+	       left->size == right->size && same_time(left->mtime, right->mtime);
+}
+
+bool baseline_holds(const struct baseline *then, const struct baseline *now)
+{
+	if (!then)
+		return now->mode == 0;
+	return baseline_same_content(then, now) && same_time(then->ctime, now->ctime);
+}

@@ -1,0 +1,97 @@
+/* `cordon diff`. */
+#include "review/listing.h"
+#include "review/request.h"
+
+struct diff_options {
+	struct choice choice;
+	char *colour;
+	bool stat;
+	bool name_status;
+	bool json;
+	bool all;
+	bool text;
+	bool no_pager;
+};
+
+#define FIELD(name) offsetof(struct diff_options, name)
+
+static const struct setting settings[] = {
+	{"stat", 0, SETTING_FLAG, FIELD(stat), NULL, "count the changed lines of each file"},
+	{"name-status", 0, SETTING_FLAG, FIELD(name_status), NULL,
+	 "list the paths, each with a letter"},
+	{"json", 0, SETTING_FLAG, FIELD(json), NULL, "list them as one JSON object"},
+	{"include-ignored", 0, SETTING_FLAG, FIELD(choice.include_ignored), NULL,
+	 "show what the project ignores"},
+	{"all", 0, SETTING_FLAG, FIELD(all), NULL, "show that, and Git's own files"},
+	{"exclude", 0, SETTING_LIST, FIELD(choice.excludes), "GLOB", "leave these out; repeatable"},
+	{"text", 'a', SETTING_FLAG, FIELD(text), NULL, "show binary files as text"},
+	{"color", 0, SETTING_TEXT, FIELD(colour), "WHEN", "always, never or auto"},
+	{"no-pager", 0, SETTING_FLAG, FIELD(no_pager), NULL, "do not start $PAGER on a terminal"},
+	{0},
+};
+
+static int check_options(struct diff_options *options, struct problem *problem)
+{
+	if (!options->colour)
+		options->colour = text_copy("auto");
+	if (options->stat + options->name_status + options->json > 1)
+		return problem_set(problem, -EINVAL,
+				   "choose one of --stat, --name-status and --json");
+	if (!text_equal(options->colour, "auto") && !text_equal(options->colour, "always") &&
+	    !text_equal(options->colour, "never"))
+		return problem_set(problem, -EINVAL,
+				   "--color is always, never or auto, and not '%s'",
+				   options->colour);
+	return 0;
+}
+
+static int show(struct review *review, const struct diff_options *options)
+{
+	scoped_listing listing = listing_make(review, &options->choice, options->all);
+
+	listing.all_text = options->text;
+	if (options->json) {
+		listing_print_json(&listing);
+		return 0;
+	}
+
+	scoped_output output =
+		output_open(options->colour, !options->no_pager && listing.tally.total > 0);
+
+	if (!options->name_status)
+		return options->stat ? listing_print_stat(&listing, &output)
+				     : listing_print_patch(&listing, &output);
+	listing_print_names(&listing, &output);
+	return 0;
+}
+
+static int diff(struct request *request, struct diff_options *options)
+{
+	int err = check_options(options, &request->problem);
+
+	if (err == 0)
+		err = request_compare(request, CATALOG_LOOK, &options->choice);
+	return err < 0 ? err : show(&request->review, options);
+}
+
+static int diff_main(char **argv)
+{
+	scoped_request request = REQUEST_NONE;
+	struct diff_options options = {0};
+	int result = request_parse(&request, &diff_command, argv, &options);
+
+	result = result == 0 ? diff(&request, &options) : result < 0 ? result : 0;
+	setting_free_all(settings, &options);
+	text_list_free(&options.choice.paths);
+	return request_finish(&request, result);
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.main = diff_main,
+	.usage = "[NAME] [PATH...] [OPTION...]",
+	.description =
+		"Shows how a sandbox differs from the project, as a patch that 'git apply' takes.\n"
+		"NAME may be left out if the current directory has one sandbox.",
+	.settings = settings,
+};

@@ -1,0 +1,332 @@
+/* `cordon export`: files as the guest sees them, changed or not, copied to another directory. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/say.h"
+#include "policy/route.h"
+#include "review/content.h"
+#include "review/glob.h"
+#include "review/request.h"
+#include "review/risk.h"
+#include "review/saved.h"
+#include "review/tally.h"
+
+enum {
+	DEEPEST = 512
+};
+
+struct exporter {
+	struct review *review;
+	const struct seen *tree; /* where labels start */
+	struct glob glob;
+	struct globs excludes;
+	struct globs allowed;
+	char *destination; /* with links resolved */
+	char *saved;
+	char *draft_name;
+	struct cursor cursor;
+	size_t matched;
+	size_t copied;
+	size_t saved_count;
+	size_t left_out;
+};
+
+struct item {
+	struct seen seen;
+	char *label;
+	const char *risk; /* from a directory above it */
+	unsigned depth;
+};
+
+static void leave_out(struct exporter *exporter, const struct item *item, const char *word,
+		      const char *reason)
+{
+	exporter->left_out++;
+	say("%s: %s: %s", word, item->label, reason);
+}
+
+static bool link_escapes(struct exporter *exporter, const struct item *item, const char *path)
+{
+	struct scene *scene = &exporter->review->scene;
+	scoped_free char *text = NULL;
+
+	return seen_read(scene, &item->seen, PATH_MAX, &text) < 0 ||
+	       risk_link_escapes(scene, exporter->tree, exporter->destination, path, text);
+}
+
+static const char *find_risk(struct exporter *exporter, const struct item *item, const char *path)
+{
+	const struct seen *seen = &item->seen;
+
+	if (seen->sealed || (seen->host && !review_covers(exporter->review, seen->host)))
+		return risk_withheld;
+	if (S_ISLNK(seen->mode) && link_escapes(exporter, item, path))
+		return risk_outside_link;
+	return item->risk ? item->risk : risk_of_name(item->label, false);
+}
+
+static int replace_file(struct exporter *exporter, const struct item *item, const char *path)
+{
+	scoped_fd file = HOST_FD_NONE;
+	struct spot spot;
+	int err = cursor_make_way(&exporter->cursor, path, &spot);
+
+	if (err < 0)
+		return err;
+	err = content_copy(&exporter->review->scene, &item->seen,
+			   (struct spot){spot.directory, exporter->draft_name}, &file);
+	if (err == 0)
+		err = (int)checked(renameat(spot.directory.raw, exporter->draft_name,
+					    spot.directory.raw, spot.name));
+	if (err < 0)
+		unlinkat(spot.directory.raw, exporter->draft_name, 0);
+	return err;
+}
+
+static int copy_file(struct exporter *exporter, const struct item *item, char *path)
+{
+	struct statx status;
+	int result = cursor_stat(&exporter->cursor, path, &status);
+	const struct seen there = {.mode = status.stx_mode, .size = status.stx_size, .host = path};
+	bool is_same = there.mode && content_equal(&exporter->review->scene, &there, &item->seen);
+
+	if (is_same && carried_mode(there.mode) == carried_mode(item->seen.mode))
+		return 0;
+	if (result == 0 && S_ISDIR(there.mode))
+		return -EISDIR;
+	if (result == 0 && there.mode && !is_same)
+		result = saved_add(exporter->saved, path, item->label);
+	if (result > 0 && exporter->saved_count++ == 0)
+		say("saving what is overwritten in %s", exporter->saved);
+	return result < 0 ? result : replace_file(exporter, item, path);
+}
+
+static int make_directory(struct exporter *exporter, const char *path)
+{
+	scoped_free char *inside = path_join(path, "");
+	struct spot spot;
+
+	return cursor_make_way(&exporter->cursor, inside, &spot);
+}
+
+static int export_item(struct exporter *exporter, const struct item *item)
+{
+	scoped_free char *path = path_join(exporter->destination, item->label);
+	const char *risk = find_risk(exporter, item, path);
+	bool is_directory = S_ISDIR(item->seen.mode);
+
+	exporter->matched++;
+	if (is_special(item->seen.mode)) {
+		say("left out: %s: it is a FIFO, a socket or a device", item->label);
+		return 0;
+	}
+	if (path_within(path, exporter->review->state_path)) {
+		leave_out(exporter, item, "left out", "it would lie in cordon's state directory");
+		return 0;
+	}
+	if (risk && !globs_cover(&exporter->allowed, item->label, is_directory)) {
+		leave_out(exporter, item, "risky", risk);
+		return 0;
+	}
+
+	int err = is_directory ? make_directory(exporter, path) : copy_file(exporter, item, path);
+
+	if (err == -ENOTDIR || err == -EISDIR)
+		leave_out(exporter, item, "left out",
+			  "the destination has a link or something of another type in the way");
+	else if (err < 0 && !(err == -ENOENT && exporter->review->scene.running))
+		return review_fail(exporter->review, err, "write", path);
+	exporter->copied += err == 0 && !is_directory;
+	return 0;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): DEEPEST bounds it. */
+static int visit(struct exporter *exporter, const struct item *item);
+
+static int visit_directory(struct exporter *exporter, const struct item *directory, bool matches)
+{
+	struct scene *scene = &exporter->review->scene;
+	bool is_lookalike = risk_looks_like_repository(scene, &directory->seen);
+	scoped_list names = {0};
+	int err = directory->depth < DEEPEST ? seen_list(scene, &directory->seen, &names) : -ELOOP;
+
+	names_settle(&names);
+	if (err == 0 && matches && names.count == 0)
+		return export_item(exporter, directory);
+	for (size_t i = 0; i < names.count && err == 0; i++) {
+		const char *name = names.items[i];
+		scoped_free char *label =
+			directory->depth ? path_join(directory->label, name) : text_copy(name);
+		struct item item = {
+			.label = label, .risk = directory->risk, .depth = directory->depth + 1};
+
+		if (is_lookalike && !item.risk)
+			item.risk = risk_in_lookalike(name);
+		err = seen_child(scene, &directory->seen, name, &item.seen);
+		if (err == 0 && item.seen.mode)
+			err = visit(exporter, &item);
+		seen_free(&item.seen);
+	}
+	/* What we may not list, the guest could not either. */
+	return err < 0 && (err != -EACCES || exporter->review->problem->text[0])
+		       ? review_fail(exporter->review, err, "read", directory->label)
+		       : 0;
+}
+
+static int visit(struct exporter *exporter, const struct item *item)
+{
+	bool is_directory = S_ISDIR(item->seen.mode);
+	bool matches = glob_covers(&exporter->glob, item->label, is_directory);
+
+	if (globs_cover(&exporter->excludes, item->label, is_directory))
+		return 0;
+	if (!is_directory)
+		return matches ? export_item(exporter, item) : 0;
+	/* A pattern reaches into a repository only by naming it. */
+	if (text_equal(basename(item->label), ".git") &&
+	    !text_list_has(&exporter->glob.parts, ".git"))
+		return 0;
+	return matches || glob_reaches_into(&exporter->glob, item->label)
+		       ? visit_directory(exporter, item, matches)
+		       : 0;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+/* An absolute pattern starts at the last directory that it spells out, or at the target. */
+static int find_start(struct review *review, const char **pattern, struct seen *out)
+{
+	const char *target = review->sandbox->info.target;
+	scoped_seen root = {0};
+
+	if (target && (**pattern != '/' || path_below(*pattern, target))) {
+		*pattern += **pattern == '/' ? strlen(target) : text_starts(*pattern, "./");
+		return seen_part(&review->scene, target, out);
+	}
+
+	size_t plain = strcspn(*pattern, "*?[\\");
+
+	while (plain > 0 && ((*pattern)[plain] != '/' || !(*pattern)[plain + 1]))
+		plain--;
+
+	/* With no target, the command starts in /sandbox. */
+	scoped_free char *start =
+		**pattern == '/' ? must_have(strndup(*pattern, plain)) : text_copy("/sandbox");
+
+	*pattern += **pattern == '/' ? plain : text_starts(*pattern, "./");
+	seen_scratch_root(&review->scene, &root);
+	return seen_below(&review->scene, &root, start, out);
+}
+
+static int conclude(struct exporter *exporter, const char *pattern)
+{
+	if (exporter->matched == 0) {
+		say("nothing in sandbox %s matches '%s'", exporter->review->sandbox->name, pattern);
+		return STATUS_STOPPED;
+	}
+
+	int err = exporter->saved_count > 0 ? saved_sync(exporter->saved) : 0;
+
+	if (err < 0)
+		return review_fail(exporter->review, err, "sync", exporter->saved);
+	say("exported %zu file%s to %s", exporter->copied, plural(exporter->copied),
+	    exporter->destination);
+	if (exporter->left_out > 0)
+		say("left out %zu; 'cordon export' takes risky ones that --allow-risky GLOB names",
+		    exporter->left_out);
+	return exporter->left_out > 0 ? STATUS_STOPPED : 0;
+}
+
+static void export_free(struct exporter *exporter)
+{
+	glob_free(&exporter->glob);
+	globs_free(&exporter->excludes);
+	globs_free(&exporter->allowed);
+	cursor_reset(&exporter->cursor);
+	free(exporter->saved);
+	free(exporter->draft_name);
+}
+
+int export_files(struct review *review, const char *pattern, const char *directory,
+		 const struct text_list *excludes, const struct text_list *allowed)
+{
+	scoped_free char *word = random_word();
+	scoped_route route = {0};
+	scoped_seen tree = {0};
+	const char *rest = pattern;
+	int err = route_find(directory, &route);
+
+	if (!*directory || (err < 0 && err != -ENOENT) || (err == 0 && !S_ISDIR(route.mode)))
+		return review_fail(review, err < 0 ? err : -ENOTDIR, "export to", directory);
+	err = find_start(review, &rest, &tree);
+	if (err < 0)
+		return review_fail(review, err, "read", pattern);
+
+	__attribute__((cleanup(export_free))) struct exporter exporter = {
+		.review = review,
+		.tree = &tree,
+		.glob = glob_parse(text_equal(rest, ".") ? "*" : rest),
+		.excludes = globs_of_options(excludes),
+		.allowed = globs_of_options(allowed),
+		.destination = route.end,
+		.saved = saved_directory(review->state_path, review->sandbox->name),
+		.draft_name = text_format(".cordon-export-%s", word),
+		.cursor = CURSOR_NONE,
+	};
+
+	err = visit_directory(&exporter, &(struct item){.seen = tree, .label = "."}, false);
+	return err < 0 ? err : conclude(&exporter, pattern);
+}
+
+struct export_options {
+	struct text_list excludes;
+	struct text_list allowed;
+};
+
+static const struct setting settings[] = {
+	{"exclude", 0, SETTING_LIST, offsetof(struct export_options, excludes), "GLOB",
+	 "leave these out; repeatable"},
+	{"allow-risky", 0, SETTING_LIST, offsetof(struct export_options, allowed), "GLOB",
+	 "copy these though the host may run them; repeatable"},
+	{0},
+};
+
+static int export_named(struct request *request, const struct export_options *options)
+{
+	char **words = request->operands.items;
+	size_t count = request->operands.count;
+
+	if (count != 2 && count != 3)
+		return problem_set(
+			&request->problem, -EINVAL,
+			"the usage is: cordon export %s; quote GLOB, or the shell expands it",
+			export_command.usage);
+
+	int err = request_open(request, count == 3 ? words[0] : NULL, CATALOG_LOOK);
+
+	return err < 0 ? err
+		       : export_files(&request->review, words[count - 2], words[count - 1],
+				      &options->excludes, &options->allowed);
+}
+
+static int export_main(char **argv)
+{
+	scoped_request request = REQUEST_NONE;
+	struct export_options options = {0};
+	int result = request_parse(&request, &export_command, argv, &options);
+
+	result = result == 0 ? export_named(&request, &options) : result < 0 ? result : 0;
+	setting_free_all(settings, &options);
+	return request_finish(&request, result);
+}
+
+const struct command export_command = {
+	.name = "export",
+	.main = export_main,
+	.usage = "[NAME] GLOB DIR [OPTION...]",
+	.description = "Copies the files that match GLOB, as a sandbox sees them, to the same "
+		       "paths in DIR.\n"
+		       "Exits with 1 if nothing matches, or if a risky file was left out.",
+	.settings = settings,
+};

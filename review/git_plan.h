@@ -1,0 +1,51 @@
+/*
+ * What of a guest's work in a git directory reaches the host's. Objects are only added, and refs
+ * only move forward; commits that would otherwise be lost arrive under refs/cordon/. HEAD, the
+ * index and the logs follow the guest only if that undoes nothing that the host has done.
+ */
+#pragma once
+
+#include "review/objects.h"
+#include "review/refs.h"
+
+struct ref_update {
+	const struct delta *repository;
+	char *name;
+	char *value;
+};
+
+struct git_plan {
+	struct ref_update *updates;
+	size_t count;
+	struct text_list notes; /* for the operator */
+};
+
+#define scoped_git_plan __attribute__((cleanup(git_plan_free))) struct git_plan
+
+/* Settles the fate of those of Git's own files that have been chosen. */
+int git_plan_make(struct review *review, struct git_plan *out);
+void git_plan_free(struct git_plan *plan);
+
+/* The rest is shared by git_plan.c and git_refs.c. */
+struct merger {
+	struct review *review;
+	struct git_plan *plan;
+	struct delta *repository;
+	struct objects *objects;
+	struct refs *host;
+	struct refs *guest;
+	struct text_list names; /* of the refs that the guest may have changed, sorted */
+	bool *updated;		/* for each of those */
+	struct text_list rescued;
+	unsigned next_rescue;
+};
+
+/* `first`, which may be NULL, gets refs/cordon/NAME if several refs need such a place. */
+void merger_merge_refs(struct merger *merger, const char *first);
+bool merger_updates(const struct merger *merger, const char *name);
+/* Gives the commit a ref under refs/cordon/, unless it has one. `what` is the ref that it had. */
+void merger_rescue(struct merger *merger, const char *what, const char *id);
+/* Refuses the apply unless `value` is symbolic, or all that it leads to is there. */
+bool merger_check_complete(struct merger *merger, const char *value);
+__attribute__((format(printf, 2, 3))) void merger_note(struct merger *merger, const char *format,
+						       ...);

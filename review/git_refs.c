@@ -1,0 +1,192 @@
+/* Brings the guest's refs to the host as loose refs. The host's packed-refs is never written. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "review/checkout.h"
+#include "review/git_plan.h"
+
+enum {
+	MOST_RESCUES = 1000
+};
+
+void merger_note(struct merger *merger, const char *format, ...)
+{
+	const char *label = merger->repository->label;
+	scoped_free char *text = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		must_have(NULL);
+	va_end(arguments);
+	text_list_add(&merger->plan->notes, text_equal(label, ".git")
+						    ? move_pointer(&text)
+						    : text_format("in %s, %s", label, text));
+}
+
+static void refuse(struct merger *merger, const char *reason)
+{
+	merger->repository->refusal = reason;
+	merger->repository->fate = FATE_APPLY;
+}
+
+bool merger_check_complete(struct merger *merger, const char *value)
+{
+	if (!refs_target(value) && !objects_complete(merger->objects, value))
+		refuse(merger, "a ref in it leads to a Git object that is missing");
+	return !merger->repository->refusal;
+}
+
+static void add_update(struct merger *merger, const char *name, const char *value)
+{
+	struct git_plan *plan = merger->plan;
+
+	plan->updates =
+		must_have(reallocarray(plan->updates, plan->count + 1, sizeof(struct ref_update)));
+	plan->updates[plan->count++] =
+		(struct ref_update){merger->repository, text_copy(name), text_copy(value)};
+}
+
+static char *rescue_name(struct merger *merger)
+{
+	const char *sandbox = merger->review->sandbox->name;
+
+	return ++merger->next_rescue == 1
+		       ? text_format("refs/cordon/%s", sandbox)
+		       : text_format("refs/cordon/%s-%u", sandbox, merger->next_rescue);
+}
+
+void merger_rescue(struct merger *merger, const char *what, const char *id)
+{
+	if (text_list_has(&merger->rescued, id) || !merger_check_complete(merger, id))
+		return;
+	text_list_add(&merger->rescued, text_copy(id));
+	while (merger->next_rescue < MOST_RESCUES) {
+		scoped_free char *name = rescue_name(merger);
+		scoped_free char *before = refs_value(merger->host, name);
+
+		if (before ? objects_contains(merger->objects, id, before)
+			   : !refs_obstruct(merger->host, name)) {
+			add_update(merger, name, id);
+			merger_note(
+				merger,
+				"%s stays as the host has it; the sandbox's commits arrive as %s",
+				what, name);
+			return;
+		}
+	}
+	refuse(merger, "no name is free for the sandbox's commits under refs/cordon/");
+}
+
+static int compare_with_name(const void *name, const void *slot)
+{
+	return strcmp(name, *(char *const *)slot);
+}
+
+static bool *updated_flag(const struct merger *merger, const char *name)
+{
+	char **found = merger->names.count == 0
+			       ? NULL
+			       : bsearch(name, merger->names.items, merger->names.count,
+					 sizeof(char *), compare_with_name);
+
+	return found ? &merger->updated[found - merger->names.items] : NULL;
+}
+
+bool merger_updates(const struct merger *merger, const char *name)
+{
+	const bool *updated = updated_flag(merger, name);
+
+	return updated && *updated;
+}
+
+/* A guest's packed-refs can hold both `a` and `a/b`. Only the first of them is a ref. */
+static bool lies_under_another(const struct merger *merger, const char *name)
+{
+	for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/')) {
+		scoped_free char *above = must_have(strndup(name, (size_t)(slash - name)));
+		scoped_free char *value = refs_value(merger->guest, above);
+
+		if (value)
+			return true;
+	}
+	return false;
+}
+
+static bool may_move(struct merger *merger, const char *name, const char *before, const char *after)
+{
+	if (!before)
+		return !refs_obstruct(merger->host, name) && !lies_under_another(merger, name);
+	return !text_starts(name, "refs/tags/") && objects_contains(merger->objects, after, before);
+}
+
+static bool is_guests_to_write(const char *name)
+{
+	return refs_is_name(name) && strcasecmp(name, "refs/cordon") != 0 &&
+	       strncasecmp(name, "refs/cordon/", strlen("refs/cordon/")) != 0 &&
+	       strncasecmp(name, "refs/replace/", strlen("refs/replace/")) != 0;
+}
+
+static void merge_ref(struct merger *merger, const char *name)
+{
+	scoped_free char *before = refs_value(merger->host, name);
+	scoped_free char *after = refs_value(merger->guest, name);
+
+	if (before && after ? text_equal(before, after) : before == after)
+		return;
+	if (!after) {
+		merger_note(merger, "%s stays, though the sandbox does not have it", name);
+	} else if (!is_guests_to_write(name) || !refs_is_value(after)) {
+		merger_note(merger, "%s is left out: a sandbox cannot set such a ref", name);
+	} else if (!merger_check_complete(merger, after)) {
+		return;
+	} else if (may_move(merger, name, before, after)) {
+		add_update(merger, name, after);
+		*updated_flag(merger, name) = true;
+	} else if (refs_target(after) ||
+		   (before && objects_contains(merger->objects, before, after))) {
+		merger_note(merger, "%s stays as the host has it", name);
+	} else {
+		merger_rescue(merger, name, after);
+	}
+}
+
+static void list_packed(const struct refs *refs, struct text_list *names)
+{
+	for (size_t i = 0; i < refs->count; i++)
+		text_list_add(names, text_copy(refs->packed[i].name));
+}
+
+static void list_candidates(struct merger *merger)
+{
+	const struct delta *repository = merger->repository;
+
+	for_each_delta_below(delta, merger->review, repository)
+	{
+		const char *name = path_relative(delta->path, repository->path);
+
+		if (delta->repository != repository || delta->role != ROLE_REF || !delta->differs ||
+		    delta->risk)
+			continue;
+		if (text_equal(name, "packed-refs")) {
+			list_packed(merger->host, &merger->names);
+			list_packed(merger->guest, &merger->names);
+		} else if (S_ISREG(delta->host.mode) || S_ISREG(delta->guest.mode)) {
+			text_list_add(&merger->names, text_copy(name));
+		}
+	}
+	names_settle(&merger->names);
+	merger->updated = must_have(calloc(merger->names.count + 1, sizeof(bool)));
+}
+
+void merger_merge_refs(struct merger *merger, const char *first)
+{
+	list_candidates(merger);
+	if (first && updated_flag(merger, first))
+		merge_ref(merger, first);
+	for (size_t i = 0; i < merger->names.count && !merger->repository->refusal; i++) {
+		if (!first || !text_equal(merger->names.items[i], first))
+			merge_ref(merger, merger->names.items[i]);
+	}
+}

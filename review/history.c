@@ -1,0 +1,152 @@
+/* Questions about commits, trees and the index. */
+#include <string.h>
+
+#include "review/checkout.h"
+#include "review/objects.h"
+
+struct wanted {
+	git_oid id;
+	git_object_t type;
+};
+
+/* What the host has, it has with all that it leads to. */
+static void want(struct objects *objects, struct wire_writer *stack, const git_oid *id,
+		 git_object_t type)
+{
+	struct file_id key;
+
+	memcpy(&key, id->id, sizeof(key));
+	if (id_map_get(&objects->complete, key))
+		return;
+	stack->failed |= id_map_put(&objects->complete, key, objects) < 0;
+	if (!git_odb_exists_ext(objects->host, id, GIT_ODB_LOOKUP_NO_REFRESH))
+		wire_put_raw(stack, &(struct wanted){*id, type}, sizeof(struct wanted));
+}
+
+static void want_of_commit(struct objects *objects, struct wire_writer *stack, git_commit *commit)
+{
+	want(objects, stack, git_commit_tree_id(commit), GIT_OBJECT_TREE);
+	for (unsigned i = 0; i < git_commit_parentcount(commit); i++) {
+		const git_oid *parent = git_commit_parent_id(commit, i);
+
+		if (!objects->may_lack_parents || git_odb_exists(objects->all, parent))
+			want(objects, stack, parent, GIT_OBJECT_COMMIT);
+	}
+}
+
+static void want_of_tree(struct objects *objects, struct wire_writer *stack, git_tree *tree)
+{
+	for (size_t i = 0; i < git_tree_entrycount(tree); i++) {
+		const git_tree_entry *entry = git_tree_entry_byindex(tree, i);
+
+		if (git_tree_entry_type(entry) != GIT_OBJECT_COMMIT) /* a submodule's */
+			want(objects, stack, git_tree_entry_id(entry), git_tree_entry_type(entry));
+	}
+}
+
+static bool visit(struct objects *objects, struct wire_writer *stack, const struct wanted *wanted)
+{
+	git_object *object = NULL;
+	git_object_t type;
+	size_t size;
+
+	if (git_odb_read_header(&size, &type, objects->all, &wanted->id) < 0)
+		return objects->may_lack_any && wanted->type != GIT_OBJECT_ANY;
+	if (wanted->type != GIT_OBJECT_ANY && type != wanted->type)
+		return false;
+	if (type == GIT_OBJECT_BLOB)
+		return true;
+	if (git_object_lookup(&object, objects->graph, &wanted->id, type) < 0)
+		return false;
+	if (type == GIT_OBJECT_COMMIT)
+		want_of_commit(objects, stack, (git_commit *)object);
+	else if (type == GIT_OBJECT_TREE)
+		want_of_tree(objects, stack, (git_tree *)object);
+	else
+		want(objects, stack, git_tag_target_id((git_tag *)object),
+		     git_tag_target_type((git_tag *)object));
+	git_object_free(object);
+	return true;
+}
+
+bool objects_complete(struct objects *objects, const char *id)
+{
+	scoped_writer stack = {0};
+	struct wanted next;
+
+	if (!objects_parse_id(id, &next.id))
+		return true;
+	want(objects, &stack, &next.id, GIT_OBJECT_ANY);
+	while (stack.size > 0 && !stack.failed) {
+		stack.size -= sizeof(next);
+		memcpy(&next, stack.data + stack.size, sizeof(next));
+		if (!visit(objects, &stack, &next))
+			return false;
+	}
+	return !stack.failed;
+}
+
+bool objects_contains(struct objects *objects, const char *id, const char *ancestor)
+{
+	git_oid later;
+	git_oid earlier;
+
+	return text_equal(id, ancestor) ||
+	       (objects_parse_id(id, &later) && objects_parse_id(ancestor, &earlier) &&
+		git_graph_descendant_of(objects->graph, &later, &earlier) == 1);
+}
+
+static bool same_entry(const git_index_entry *left, const git_index_entry *right)
+{
+	const unsigned flags = GIT_INDEX_ENTRY_STAGEMASK | GIT_INDEX_ENTRY_VALID;
+
+	return text_equal(left->path, right->path) && git_oid_equal(&left->id, &right->id) &&
+	       left->mode == right->mode && !((left->flags ^ right->flags) & flags) &&
+	       !((left->flags_extended ^ right->flags_extended) & GIT_INDEX_ENTRY_EXTENDED_FLAGS);
+}
+
+/* Takes ownership of `other`. */
+static bool index_file_lists(const char *path, git_index *other)
+{
+	git_index *index = NULL;
+	bool same = git_index_open(&index, path) == 0 &&
+		    git_index_entrycount(index) == git_index_entrycount(other);
+
+	for (size_t i = 0; same && i < git_index_entrycount(index); i++)
+		same = same_entry(git_index_get_byindex(index, i), git_index_get_byindex(other, i));
+	git_index_free(index);
+	git_index_free(other);
+	return same;
+}
+
+static bool read_commit(struct objects *objects, git_index *index, const char *id)
+{
+	git_commit *commit = NULL;
+	git_tree *tree = NULL;
+	git_oid oid;
+	bool read = objects_parse_id(id, &oid) &&
+		    git_commit_lookup(&commit, objects->graph, &oid) == 0 &&
+		    git_commit_tree(&tree, commit) == 0 && git_index_read_tree(index, tree) == 0;
+
+	git_tree_free(tree);
+	git_commit_free(commit);
+	return read;
+}
+
+bool index_matches_commit(struct objects *objects, const char *path, const char *id)
+{
+	git_index *committed = NULL;
+
+	if (git_index_new(&committed) == 0 && (!id || read_commit(objects, committed, id)))
+		return index_file_lists(path, committed);
+	git_index_free(committed);
+	return false;
+}
+
+bool index_equivalent(const char *left_path, const char *right_path)
+{
+	git_index *right = NULL;
+
+	git_library_start();
+	return git_index_open(&right, right_path) == 0 && index_file_lists(left_path, right);
+}

@@ -1,0 +1,256 @@
+#include "review/listing.h"
+
+#include <string.h>
+
+#include "cli/say.h"
+#include "review/glob.h"
+#include "review/patch.h"
+
+enum {
+	WIDEST_NAME = 60,
+	WIDEST_BAR = 30,
+};
+
+static const struct delta *place_of(const struct delta *delta, enum fold kind)
+{
+	while (delta->parent && (kind == FOLD_GIT ? delta->parent->role : delta->parent->ignored))
+		delta = delta->parent;
+	return S_ISDIR(delta->host.mode) || S_ISDIR(delta->guest.mode) ? delta : NULL;
+}
+
+static struct folded *find_folded(struct listing *listing, enum fold kind,
+				  const struct delta *place)
+{
+	for (size_t i = 0; i < listing->folded_count; i++) {
+		if (listing->folded[i].kind == kind && listing->folded[i].place == place)
+			return &listing->folded[i];
+	}
+	return NULL;
+}
+
+static void fold_in(struct listing *listing, const struct delta *delta, enum fold kind)
+{
+	const struct delta *place = place_of(delta, kind);
+	struct folded *folded = find_folded(listing, kind, place);
+
+	if (!folded && listing->folded_count >= MOST_FOLDED_PLACES) {
+		place = NULL;
+		folded = find_folded(listing, kind, NULL);
+	}
+	if (!folded) {
+		folded = &listing->folded[listing->folded_count++];
+		*folded = (struct folded){kind, place, 0};
+	}
+	folded->count++;
+}
+
+static bool is_wanted(const struct choice *choice, const struct globs *excludes,
+		      const struct delta *delta)
+{
+	const struct delta *source = delta_source(delta);
+
+	return (choice_names(choice, delta) || choice_names(choice, source)) &&
+	       !globs_cover(excludes, delta->label, S_ISDIR(delta->guest.mode)) &&
+	       !globs_cover(excludes, source->label, S_ISDIR(source->host.mode));
+}
+
+struct listing listing_make(struct review *review, const struct choice *choice, bool unfold_all)
+{
+	scoped_globs excludes = globs_of_options(&choice->excludes);
+	struct listing listing = {
+		.review = review,
+		.shown = must_have(calloc(review->count + 1, sizeof(const struct delta *))),
+	};
+
+	for_each_delta(delta, review)
+	{
+		bool is_listed = delta_is_listed(delta);
+		enum fold kind = listed_fold(delta);
+
+		if (!(is_listed || (delta_is_implied(delta) && delta->guest.mode)) ||
+		    !is_wanted(choice, &excludes, delta))
+			continue;
+		if (unfold_all || (kind == FOLD_IGNORED && choice->include_ignored))
+			kind = FOLD_NONE;
+		if (is_listed)
+			tally_add(&listing.tally, delta, kind);
+		if (kind == FOLD_NONE)
+			listing.shown[listing.count++] = delta;
+		else if (is_listed)
+			fold_in(&listing, delta, kind);
+	}
+	return listing;
+}
+
+void listing_free(struct listing *listing)
+{
+	free(listing->shown);
+}
+
+/* Without `output`, it goes to standard error. Takes ownership of `text`. */
+static void remark(struct output *output, enum tint tint, char *text)
+{
+	if (output)
+		output_print(output, tint, "# %s", text);
+	else
+		say("%s", text);
+	free(text);
+}
+
+/* say() escapes for itself. */
+static char *name_for(const struct output *output, const struct delta *delta)
+{
+	return output ? listed_name(delta) : text_copy(delta->label);
+}
+
+static void remark_on_folded(struct output *output, const struct folded *folded)
+{
+	scoped_free char *name = folded->place ? name_for(output, folded->place) : NULL;
+	scoped_free char *where = name ? text_format(" in %s", name) : text_copy("");
+
+	if (folded->kind == FOLD_GIT)
+		remark(output, TINT_NOTE,
+		       text_format("%zu of Git's own files%s (--all shows them)", folded->count,
+				   where));
+	else
+		remark(output, TINT_NOTE,
+		       text_format(
+			       "%zu ignored file%s%s, which apply leaves out (--include-ignored)",
+			       folded->count, plural(folded->count), where));
+}
+
+static void remark_on_rest(const struct listing *listing, struct output *output)
+{
+	size_t specials = listing->review->specials;
+
+	for (size_t i = 0; i < listing->folded_count; i++)
+		remark_on_folded(output, &listing->folded[i]);
+	if (specials > 0)
+		remark(output, TINT_NOTE,
+		       text_format("%zu FIFO%s or socket%s, which apply never makes", specials,
+				   plural(specials), plural(specials)));
+}
+
+static void mark(struct output *output, const struct delta *delta)
+{
+	const struct {
+		const char *word;
+		const char *reason;
+	} marks[] = {
+		{"risky", listed_risk(delta)},
+		{"conflict", listed_conflict(delta)},
+		{"cannot be applied", listed_refusal(delta)},
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(marks); i++) {
+		scoped_free char *name = marks[i].reason ? name_for(output, delta) : NULL;
+
+		if (name)
+			remark(output, TINT_WARNING,
+			       text_format("%s: %s: %s", marks[i].word, name, marks[i].reason));
+	}
+}
+
+int listing_print_patch(const struct listing *listing, struct output *output)
+{
+	int err = 0;
+
+	remark_on_rest(listing, output);
+	for (size_t i = 0; i < listing->count && err == 0 && !ferror(output->stream); i++) {
+		mark(output, listing->shown[i]);
+		err = patch_print(listing->review, listing->shown[i], listing->all_text, output);
+	}
+	return err;
+}
+
+void listing_print_names(const struct listing *listing, struct output *output)
+{
+	struct output *beside = output->escapes ? output : NULL;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		if (!delta_is_listed(listing->shown[i]))
+			continue;
+
+		scoped_free char *line = listed_status_line(listing->shown[i]);
+
+		output_print(output, TINT_NONE, "%s", line);
+	}
+	fflush(output->stream);
+	for (size_t i = 0; i < listing->count; i++)
+		mark(beside, listing->shown[i]);
+	remark_on_rest(listing, beside);
+}
+
+static char *stat_name(const struct delta *delta)
+{
+	scoped_free char *name = listed_name(delta);
+	scoped_free char *old_name = listed_name(delta_source(delta));
+
+	return delta_source(delta) == delta ? move_pointer(&name)
+					    : text_format("%s => %s", old_name, name);
+}
+
+static void print_bar(struct output *output, enum tint tint, char sign, size_t count, size_t most)
+{
+	char bar[WIDEST_BAR + 1] = "";
+
+	memset(bar, sign, most > WIDEST_BAR ? (count * WIDEST_BAR + most - 1) / most : count);
+	output_tinted(output, tint, bar);
+}
+
+static void print_stat_line(struct output *output, const struct delta *delta,
+			    const struct line_counts *counts, int width, size_t most)
+{
+	scoped_free char *name = stat_name(delta);
+
+	fprintf(output->stream, " %-*s | ", width, name);
+	if (counts->is_text)
+		fprintf(output->stream, "%5zu ", counts->added + counts->removed);
+	else
+		fputs("  Bin", output->stream);
+	print_bar(output, TINT_ADDED, '+', counts->added, most);
+	print_bar(output, TINT_REMOVED, '-', counts->removed, most);
+	fputc('\n', output->stream);
+}
+
+int listing_print_stat(const struct listing *listing, struct output *output)
+{
+	scoped_free struct line_counts *counts =
+		must_have(calloc(listing->count + 1, sizeof(*counts)));
+	struct line_counts sum = {0};
+	size_t files = 0;
+	size_t width = 0;
+	size_t most = 0;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		if (!delta_is_listed(listing->shown[i]))
+			continue;
+
+		scoped_free char *name = stat_name(listing->shown[i]);
+		int err = patch_count(listing->review, listing->shown[i], listing->all_text,
+				      &counts[i]);
+
+		if (err < 0)
+			return err;
+		files++;
+		sum.added += counts[i].added;
+		sum.removed += counts[i].removed;
+		if (strlen(name) > width && strlen(name) <= WIDEST_NAME)
+			width = strlen(name);
+		if (counts[i].added + counts[i].removed > most)
+			most = counts[i].added + counts[i].removed;
+	}
+	for (size_t i = 0; i < listing->count; i++) {
+		if (delta_is_listed(listing->shown[i]))
+			print_stat_line(output, listing->shown[i], &counts[i], (int)width, most);
+	}
+	if (files > 0)
+		output_print(output, TINT_NONE,
+			     " %zu file%s changed, %zu insertion%s(+), %zu deletion%s(-)", files,
+			     plural(files), sum.added, plural(sum.added), sum.removed,
+			     plural(sum.removed));
+	for (size_t i = 0; i < listing->count; i++)
+		mark(output, listing->shown[i]);
+	remark_on_rest(listing, output);
+	return 0;
+}

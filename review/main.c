@@ -1,0 +1,115 @@
+/*
+ * cordon-review. `cordon` executes it with its own path and then the operator's words, or with one
+ * of the launcher's private commands, each of which names a sandbox by its directory.
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/say.h"
+#include "cli/status.h"
+#include "review/request.h"
+#include "review/tally.h"
+#include "review/transaction.h"
+
+/* `git status` rewrites the index to refresh what it caches, which is no change to anybody. */
+static bool only_refreshes_index(struct review *review, const struct delta *delta)
+{
+	if (delta->role != ROLE_INDEX || !S_ISREG(delta->host.mode) || !S_ISREG(delta->guest.mode))
+		return false;
+
+	scoped_free char *guests = seen_content_path(&review->scene, &delta->guest);
+
+	return index_equivalent(delta->path, guests);
+}
+
+static int summarize(struct request *request, char **words)
+{
+	struct review *review = &request->review;
+	const struct delta *last = NULL;
+	struct tally tally = {0};
+	int err = review_open(&request->sandbox, &request->problem, review);
+
+	(void)words;
+	review->scene.running = true; /* it may be, and counts can do without a missing file */
+	if (err == 0)
+		err = review_compare(review);
+	if (err < 0)
+		return err;
+	for_each_delta(delta, review)
+	{
+		if (delta_is_listed(delta)) {
+			tally_add(&tally, delta, listed_fold(delta));
+			last = delta;
+		}
+	}
+	if (tally.total == 1 && last && only_refreshes_index(review, last))
+		tally = (struct tally){0};
+	printf("{\"added\":%zu,\"modified\":%zu,\"deleted\":%zu,\"renamed\":%zu,\"ignored\":%zu,"
+	       "\"git\":%zu,\"risky\":%zu,\"total\":%zu}\n",
+	       tally.added, tally.modified, tally.deleted, tally.renamed, tally.ignored, tally.git,
+	       tally.risky, tally.total);
+	return 0;
+}
+
+static int recover(struct request *request, char **words)
+{
+	(void)words;
+	return transaction_recover(&request->sandbox, &request->problem);
+}
+
+static int export_at_exit(struct request *request, char **words)
+{
+	const struct text_list none = {0};
+	int err = review_open(&request->sandbox, &request->problem, &request->review);
+
+	return err < 0 ? err : export_files(&request->review, words[0], words[1], &none, &none);
+}
+
+static const struct {
+	const char *name;
+	int words; /* after the directory */
+	int (*run)(struct request *request, char **words);
+} private_commands[] = {
+	{"summary", 0, summarize},
+	{"recover", 0, recover},
+	{"export-from", 2, export_at_exit},
+};
+
+static int dispatch(int count, char **words)
+{
+	static const struct command *const commands[] = {&diff_command, &apply_command,
+							 &export_command};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(commands) && count > 0; i++) {
+		if (text_equal(words[0], commands[i]->name))
+			return commands[i]->main(words);
+	}
+	for (size_t i = 0; i < ARRAY_LENGTH(private_commands); i++) {
+		if (count != 2 + private_commands[i].words ||
+		    !text_equal(words[0], private_commands[i].name))
+			continue;
+
+		scoped_request request = REQUEST_NONE;
+		int err = request_adopt(&request, words[1]);
+
+		return request_finish(&request,
+				      err < 0 ? err : private_commands[i].run(&request, words + 2));
+	}
+	say("this program is a part of cordon; use 'cordon diff', 'cordon apply' or 'cordon "
+	    "export'");
+	return STATUS_FAILED;
+}
+
+int main(int argc, char **argv)
+{
+	signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is an error like a full disk */
+
+	int status = dispatch(argc - 2, argv + (argc < 2 ? argc : 2));
+
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		say("cannot write to standard output: %s", strerror(errno));
+		return STATUS_FAILED;
+	}
+	return status;
+}

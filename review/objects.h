@@ -1,0 +1,38 @@
+/* A repository's objects: the host's, and those of the guest's that are what their names say. */
+#pragma once
+
+#include <git2.h>
+
+#include "review/review.h"
+
+struct objects {
+	git_odb *host;
+	git_odb *all;
+	git_repository *graph; /* over `all`; it has no files, and so no configuration */
+	struct id_map complete;
+	bool may_lack_parents; /* a shallow clone */
+	bool may_lack_any;     /* a partial one */
+};
+
+#define scoped_objects __attribute__((cleanup(objects_close))) struct objects
+
+/*
+ * Settles the fate of the repository's objects: none of the host's is replaced or removed, and a
+ * forged one is refused. `workspace` is an empty directory that must outlast `out`.
+ */
+int objects_admit(struct review *review, const struct delta *repository, const char *workspace,
+		  struct objects *out);
+void objects_close(struct objects *objects);
+
+/* Ids are hexadecimal. Those of SHA-256, which libgit2 cannot read, are complete and unrelated. */
+bool objects_is_id(const char *text);
+bool objects_parse_id(const char *text, git_oid *out);
+/* Whether everything that it leads to is there. After one failure, answers mean nothing. */
+bool objects_complete(struct objects *objects, const char *id);
+/* Whether the commit `id` is `ancestor` or descends from it. */
+bool objects_contains(struct objects *objects, const char *id, const char *ancestor);
+
+/* Whether the index file lists just what the commit has, or nothing if that is NULL. */
+bool index_matches_commit(struct objects *objects, const char *path, const char *id);
+/* Whether two index files differ in nothing but what they cache about the working tree. */
+bool index_equivalent(const char *left_path, const char *right_path);

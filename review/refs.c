@@ -1,0 +1,149 @@
+#include "review/refs.h"
+
+#include <string.h>
+
+#include "review/checkout.h"
+#include "review/objects.h"
+
+enum {
+	LONGEST_NAME = 1024,
+	PACKED_BYTES = 256 << 20,
+	MOST_INDIRECTIONS = 5,
+};
+
+static int compare_packed(const void *left, const void *right)
+{
+	return strcmp(((const struct packed_ref *)left)->name,
+		      ((const struct packed_ref *)right)->name);
+}
+
+/* Lines are "ID NAME". The header, and the lines that peel a tag, do not start with an id. */
+static void parse_packed(struct refs *refs)
+{
+	scoped_writer list = {0};
+	char *rest = refs->text;
+
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		const char *id = strsep(&line, " ");
+
+		if (line && objects_is_id(id))
+			wire_put_raw(&list, &(struct packed_ref){line, id},
+				     sizeof(struct packed_ref));
+	}
+	if (list.failed)
+		must_have(NULL);
+	refs->count = list.size / sizeof(struct packed_ref);
+	refs->packed = move_pointer(&list.data);
+	if (refs->count > 0)
+		qsort(refs->packed, refs->count, sizeof(struct packed_ref), compare_packed);
+}
+
+int refs_open(struct scene *scene, const struct seen *directory, struct refs *out)
+{
+	scoped_seen file = {0};
+	ssize_t result = seen_child(scene, directory, "packed-refs", &file);
+
+	*out = (struct refs){.scene = scene, .directory = directory};
+	if (result == 0 && S_ISREG(file.mode))
+		result = seen_read(scene, &file, PACKED_BYTES, &out->text);
+	if (result < 0)
+		return (int)result;
+	parse_packed(out);
+	return 0;
+}
+
+void refs_close(struct refs *refs)
+{
+	free(refs->packed);
+	free(refs->text);
+}
+
+/* The first whose name is not before this one, or NULL. */
+static const struct packed_ref *packed_from(const struct refs *refs, const char *name)
+{
+	size_t low = 0;
+
+	for (size_t high = refs->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (strcmp(refs->packed[middle].name, name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < refs->count ? &refs->packed[low] : NULL;
+}
+
+char *refs_value(const struct refs *refs, const char *name)
+{
+	const struct packed_ref *packed = packed_from(refs, name);
+	scoped_seen loose = {0};
+	char *text = NULL;
+
+	if (seen_below(refs->scene, refs->directory, name, &loose) == 0 &&
+	    (!loose.mode || S_ISDIR(loose.mode)))
+		return packed && text_equal(packed->name, name) ? text_copy(packed->id) : NULL;
+	/* One that cannot be read is there all the same. */
+	if (!S_ISREG(loose.mode) || seen_read(refs->scene, &loose, 2 * LONGEST_NAME, &text) < 0)
+		return text_copy("");
+
+	size_t length = strlen(text);
+
+	if (length > 0 && text[length - 1] == '\n')
+		text[length - 1] = '\0';
+	return text;
+}
+
+const char *refs_target(const char *value)
+{
+	return value && text_starts(value, SYMBOLIC_PREFIX) ? value + strlen(SYMBOLIC_PREFIX)
+							    : NULL;
+}
+
+char *refs_resolve(const struct refs *refs, const char *value)
+{
+	scoped_free char *reached = text_copy_optional(value);
+
+	for (int i = 0; i < MOST_INDIRECTIONS && refs_target(reached) && refs_is_value(reached);
+	     i++)
+		text_replace(&reached, refs_value(refs, refs_target(reached)));
+	return reached && objects_is_id(reached) ? move_pointer(&reached) : NULL;
+}
+
+bool refs_is_name(const char *name)
+{
+	int valid = 0;
+
+	if (!text_starts(name, "refs/") || strlen(name) >= LONGEST_NAME)
+		return false;
+	for (const char *part = name; part; part = strchr(part + 1, '/')) {
+		if (strcspn(part + 1, "/") > NAME_MAX)
+			return false;
+	}
+	git_library_start();
+	return git_reference_name_is_valid(&valid, name) == 0 && valid;
+}
+
+bool refs_is_value(const char *value)
+{
+	return refs_target(value) ? refs_is_name(refs_target(value)) : objects_is_id(value);
+}
+
+bool refs_obstruct(const struct refs *refs, const char *name)
+{
+	scoped_free char *as_directory = text_format("%s/", name);
+	const struct packed_ref *below = packed_from(refs, as_directory);
+	scoped_seen loose = {0};
+
+	if ((below && text_starts(below->name, as_directory)) ||
+	    seen_below(refs->scene, refs->directory, name, &loose) < 0 || S_ISDIR(loose.mode))
+		return true;
+	for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/')) {
+		scoped_free char *above = must_have(strndup(name, (size_t)(slash - name)));
+		scoped_free char *value = refs_value(refs, above);
+
+		if (value)
+			return true;
+	}
+	return false;
+}

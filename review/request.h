@@ -1,0 +1,44 @@
+/* What the commands share: their words, and the sandbox that those name. */
+#pragma once
+
+#include "cli/catalog.h"
+#include "cli/command.h"
+#include "review/select.h"
+
+enum {
+	STATUS_STOPPED = 1 /* by a conflict or a risky path */
+};
+
+struct request {
+	struct problem problem;
+	struct text_list operands;
+	struct state state;
+	struct sandbox sandbox;
+	struct review review;
+	bool recovered; /* an interrupted apply was found */
+};
+
+#define REQUEST_NONE ((struct request){.state = STATE_NONE, .sandbox = SANDBOX_NONE})
+#define scoped_request __attribute__((cleanup(request_close))) struct request
+
+extern const struct command diff_command;
+extern const struct command apply_command;
+extern const struct command export_command;
+
+/* Options and operands may come in any order. Returns 1 if the help has been printed. */
+int request_parse(struct request *request, const struct command *command, char **argv, void *model);
+
+/* Opens the sandbox and its layer, after dealing with an interrupted apply. `name` may be NULL. */
+int request_open(struct request *request, const char *name, enum catalog_access access);
+/* For operands `[NAME] [PATH...]`: opens that sandbox, compares it, and adds the paths. */
+int request_compare(struct request *request, enum catalog_access access, struct choice *choice);
+/* For the launcher, which has the sandbox at `path` locked if it needs to be. */
+int request_adopt(struct request *request, const char *path);
+
+/* Reports a negative `result`, and returns the exit status. */
+int request_finish(struct request *request, int result);
+void request_close(struct request *request);
+
+/* Returns 0, STATUS_STOPPED if a risky file was left out, or a negative errno. */
+int export_files(struct review *review, const char *pattern, const char *directory,
+		 const struct text_list *excludes, const struct text_list *allowed);

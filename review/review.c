@@ -1,0 +1,186 @@
+#include "review/review.h"
+
+#include <string.h>
+
+#include "cli/catalog.h"
+#include "policy/route.h"
+
+static int find_state(struct review *review)
+{
+	scoped_free char *parent = path_parent(review->sandbox->path);
+	struct stat status;
+
+	review->state_path = path_parent(parent);
+	if (stat(review->state_path, &status) < 0)
+		return last_error();
+	review->scene.hidden = (struct file_id){status.st_dev, status.st_ino};
+	return 0;
+}
+
+int review_open(struct sandbox *sandbox, struct problem *problem, struct review *out)
+{
+	*out = (struct review){
+		.sandbox = sandbox,
+		.problem = problem,
+		.scene = {.sandbox_path = sandbox->path,
+			  .cursor = CURSOR_NONE,
+			  .running = sandbox->running},
+	};
+
+	int err = find_state(out);
+
+	if (err == 0)
+		err = layer_open(sandbox->directory, &out->scene.layer);
+	if (err < 0)
+		return catalog_explain(sandbox, err, problem);
+
+	const char *recorded = out->scene.layer->target;
+
+	if (recorded && sandbox->info.target && !text_equal(recorded, sandbox->info.target))
+		return catalog_explain(sandbox, -EBADMSG, problem);
+	return 0;
+}
+
+void delta_free(struct delta *delta)
+{
+	seen_free(&delta->guest);
+	free(delta->baseline);
+	free(delta->label);
+	free(delta->path);
+	free(delta);
+}
+
+void review_close(struct review *review)
+{
+	if (!review->sandbox)
+		return;
+	for_each_delta(delta, review) delta_free(delta);
+	free(review->deltas);
+	for (size_t i = 0; i < review->twins.capacity; i++)
+		free(review->twins.slots[i].value);
+	id_map_free(&review->twins);
+	cursor_reset(&review->scene.cursor);
+	layer_close(&review->scene.layer);
+	free(review->state_path);
+	*review = (struct review){0};
+}
+
+int review_compare(struct review *review)
+{
+	int err = review_collect(review);
+
+	if (err == 0)
+		review_classify(review);
+	return err;
+}
+
+int review_fail(struct review *review, int err, const char *verb, const char *path)
+{
+	if (err == -EBADMSG)
+		return catalog_explain(review->sandbox, err, review->problem);
+	return problem_set(review->problem, err, "cannot %s '%s': %s", verb, path, strerror(-err));
+}
+
+bool review_covers(const struct review *review, const char *path)
+{
+	const struct info *info = &review->sandbox->info;
+
+	return (info->target && path_within(path, info->target)) ||
+	       (info->repository && path_within(path, info->repository));
+}
+
+/* The order of the walk: `/` comes before any byte of a name. */
+static int compare_paths(const char *left, const char *right)
+{
+	for (; *left && *left == *right; left++)
+		right++;
+	return (*left == '/' ? 1 : 2 * (unsigned char)*left) -
+	       (*right == '/' ? 1 : 2 * (unsigned char)*right);
+}
+
+static int compare_with_delta(const void *path, const void *slot)
+{
+	return compare_paths(path, (*(struct delta *const *)slot)->path);
+}
+
+struct delta *delta_find(const struct review *review, const char *path)
+{
+	for (size_t top = 0; top < review->count; top = review->deltas[top]->end) {
+		struct delta **found =
+			bsearch(path, review->deltas + top, review->deltas[top]->end - top,
+				sizeof(struct delta *), compare_with_delta);
+
+		if (found)
+			return *found;
+	}
+	return NULL;
+}
+
+const struct delta *delta_on_host_above(const struct delta *delta)
+{
+	do
+		delta = delta->parent;
+	while (!delta->host.mode);
+	return delta;
+}
+
+bool delta_is_implied(const struct delta *delta)
+{
+	return delta->end > delta->index + 1 && !(delta->host.mode && delta->guest.mode);
+}
+
+struct delta *delta_partner(const struct delta *delta)
+{
+	const struct delta *source = delta->host.mode ? delta : delta->from;
+	struct delta *destination = source ? source->to : NULL;
+
+	if (!destination || source->guest.mode || destination->host.mode ||
+	    (delta != source && delta != destination))
+		return NULL;
+	return delta == source ? destination : delta->from;
+}
+
+bool delta_is_listed(const struct delta *delta)
+{
+	if (!delta->differs || delta_is_implied(delta))
+		return false;
+
+	const struct delta *partner = delta_partner(delta);
+
+	return !partner || delta->guest.mode || delta_is_implied(partner);
+}
+
+bool delta_is_gits(const struct delta *delta)
+{
+	return delta->role != ROLE_NONE && delta->role != ROLE_OTHER && !delta->risk;
+}
+
+bool delta_is_withheld(const struct delta *delta)
+{
+	return delta->host.sealed || delta->guest.sealed;
+}
+
+char delta_status(const struct delta *delta)
+{
+	const struct delta *partner = delta_partner(delta);
+
+	if (!delta->guest.mode)
+		return 'D';
+	if (!delta->host.mode)
+		return partner && !delta_is_implied(partner) ? 'R' : 'A';
+	return (delta->host.mode ^ delta->guest.mode) & S_IFMT ? 'T' : 'M';
+}
+
+const struct delta *delta_source(const struct delta *delta)
+{
+	return delta_status(delta) == 'R' ? delta->from : delta;
+}
+
+struct seen delta_host_side(const struct delta *delta)
+{
+	return (struct seen){.mode = delta->host.mode,
+			     .sealed = delta->host.sealed,
+			     .size = delta->host.size,
+			     .mtime = delta->host.mtime,
+			     .host = delta->path};
+}

@@ -1,0 +1,125 @@
+/*
+ * How a sandbox differs from the host as it is now, path by path.
+ *
+ * collect.c makes the list, in the order of a walk with each directory before what is in it, at a
+ * cost that follows the changes and not the tree. classify.c then says what each path is, and for
+ * `apply`, select.c and git_plan.c what becomes of it. Nothing here writes to the host.
+ */
+#pragma once
+
+#include "cli/sandbox.h"
+#include "review/seen.h"
+
+/* What a path is to Git. */
+enum role {
+	ROLE_NONE,
+	ROLE_REPOSITORY, /* a git directory */
+	ROLE_OBJECT,
+	ROLE_REF,
+	ROLE_LOG,
+	ROLE_HEAD,
+	ROLE_INDEX,
+	ROLE_MESSAGE,	 /* COMMIT_EDITMSG, ORIG_HEAD and the like */
+	ROLE_DISPOSABLE, /* a lock, or a cache that Git would believe and can do without */
+	ROLE_OTHER,	 /* configuration, hooks and all that is unknown: risky */
+};
+
+enum fate {
+	FATE_KEEP, /* stays in the sandbox */
+	FATE_APPLY,
+	FATE_DROP, /* the host's version stands, and the sandbox sees that from now on */
+};
+
+struct delta {
+	struct delta *parent; /* NULL for the target, and for a linked repository */
+	char *path;
+	const char *name;
+	char *label; /* relative to the target; a linked repository is `.git` */
+	size_t index;
+	size_t end; /* the index after everything in it */
+
+	struct baseline host;	   /* mode 0: nothing */
+	struct baseline *baseline; /* as the guest first found it, if it did */
+	struct seen guest;
+	struct delta *from; /* the guest moved the file here from there */
+	struct delta *to;
+	struct delta *repository; /* the git directory that it is, or lies in */
+
+	/* Each is a reason, or NULL. No option overrides a refusal. */
+	const char *conflict;
+	const char *risk;
+	const char *refusal;
+
+	enum role role;
+	enum fate fate;
+	bool differs; /* else it is a directory on the way to something that does */
+	bool host_changed;
+	bool ignored;
+	bool excluded;
+	bool saves; /* a copy of the host's file is kept when it is replaced */
+};
+
+struct review {
+	struct sandbox *sandbox;
+	struct problem *problem;
+	struct scene scene;
+	char *state_path;
+	struct delta **deltas;
+	size_t count;
+	size_t capacity;
+	size_t bytes;
+	size_t specials;     /* FIFOs and sockets that the guest made */
+	struct id_map twins; /* node id -> the path, owned, at which the host has the same file */
+};
+
+#define scoped_review __attribute__((cleanup(review_close))) struct review
+
+#define for_each_delta_in(each, review, first, last)                         \
+	for (struct delta **each##_slot = (review)->deltas + (first), *each; \
+	     each##_slot < (review)->deltas + (last) && (each = *each##_slot); each##_slot++)
+#define for_each_delta(each, review) for_each_delta_in(each, review, 0, (review)->count)
+#define for_each_delta_below(each, review, top) \
+	for_each_delta_in(each, review, (top)->index + 1, (top)->end)
+
+/* Reads the layer. `sandbox` and `problem` are borrowed. The caller closes `out` in any case. */
+int review_open(struct sandbox *sandbox, struct problem *problem, struct review *out);
+void review_close(struct review *review);
+
+/* Makes and classifies the list. */
+int review_compare(struct review *review);
+int review_collect(struct review *review);
+void review_classify(struct review *review);
+
+/* Sets the problem to "cannot VERB 'PATH'" and the cause, and returns `err`. */
+int review_fail(struct review *review, int err, const char *verb, const char *path);
+
+/* Whether a path of the host lies in the target or its linked repository. */
+bool review_covers(const struct review *review, const char *path);
+
+struct delta *delta_find(const struct review *review, const char *path);
+void delta_free(struct delta *delta);
+
+/* The bits of a mode that are carried over. */
+static inline mode_t carried_mode(mode_t mode)
+{
+	return mode & (S_IFMT | ACCESSPERMS | (S_ISDIR(mode) ? S_ISVTX : 0));
+}
+
+/* The nearest path above it at which the host has something. */
+const struct delta *delta_on_host_above(const struct delta *delta);
+/* A directory that only comes or goes with what is in it. */
+bool delta_is_implied(const struct delta *delta);
+/* Whether it is a change in its own right, to be listed and counted. A rename's source is not. */
+bool delta_is_listed(const struct delta *delta);
+/* The other end, if one path is new, the other is gone and the guest moved the file. */
+struct delta *delta_partner(const struct delta *delta);
+/* Whether it is one of the files that Git keeps by itself, and that cannot make it run anything. */
+bool delta_is_gits(const struct delta *delta);
+/* Whether the guest was kept from reading either version. */
+bool delta_is_withheld(const struct delta *delta);
+/* 'A', 'M', 'D', 'T' or 'R', as in `git diff --name-status`. */
+char delta_status(const struct delta *delta);
+/* The old name of an 'R', and else itself. */
+const struct delta *delta_source(const struct delta *delta);
+/* The host's version, in the form of the guest's. It borrows the path. */
+struct seen delta_host_side(const struct delta *delta);

@@ -1,0 +1,252 @@
+#include "review/risk.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "policy/route.h"
+#include "review/checkout.h"
+
+enum {
+	MOST_LINKS = 40
+};
+
+const char risk_in_git[] = "Git may act on it";
+const char risk_outside_link[] = "a symbolic link that leads outside";
+const char risk_withheld[] = "the sandbox was not allowed to read it";
+
+static const char shell[] = "a shell may run it on entering the directory";
+static const char editor[] = "an editor may run what it says";
+static const char agent[] = "an agent may run what it says";
+static const char hook[] = "a Git hook may run it";
+static const char ci[] = "CI would run it";
+
+/*
+ * Each stands for everything below it too, at any depth, and in any case, which some file systems
+ * disregard. With `inside`, only that name in the directory is meant, or a link in its place.
+ */
+static const struct {
+	const char *name;
+	const char *inside;
+	const char *reason;
+} risky_names[] = {
+	{".git", NULL, risk_in_git},
+	{".husky", NULL, hook},
+	{".githooks", NULL, hook},
+	{".pre-commit-config.yaml", NULL, hook},
+	{"lefthook.yml", NULL, hook},
+	{".lefthook.yml", NULL, hook},
+	{".hg", "hgrc", hook},
+	{".envrc", NULL, shell},
+	{".direnv", NULL, shell},
+	{".mise.toml", NULL, shell},
+	{"mise.toml", NULL, shell},
+	{".vscode", NULL, editor},
+	{".idea", NULL, editor},
+	{".zed", NULL, editor},
+	{".devcontainer", NULL, editor},
+	{".devcontainer.json", NULL, editor},
+	{".dir-locals.el", NULL, editor},
+	{".exrc", NULL, editor},
+	{".nvim.lua", NULL, editor},
+	{".nvimrc", NULL, editor},
+	{".vimrc", NULL, editor},
+	{".claude", NULL, agent},
+	{".codex", NULL, agent},
+	{".cursor", NULL, agent},
+	{".gemini", NULL, agent},
+	{".continue", NULL, agent},
+	{".windsurf", NULL, agent},
+	{".mcp.json", NULL, agent},
+	{".aider.conf.yml", NULL, agent},
+	{"opencode.json", NULL, agent},
+	{".github", "workflows", ci},
+	{".github", "actions", ci},
+	{".gitea", "workflows", ci},
+	{".forgejo", "workflows", ci},
+	{".gitlab-ci.yml", NULL, ci},
+	{".circleci", NULL, ci},
+	{".buildkite", NULL, ci},
+	{".woodpecker", NULL, ci},
+	{".woodpecker.yml", NULL, ci},
+	{".drone.yml", NULL, ci},
+	{".travis.yml", NULL, ci},
+	{"Jenkinsfile", NULL, ci},
+	{"azure-pipelines.yml", NULL, ci},
+	{"bitbucket-pipelines.yml", NULL, ci},
+};
+
+static bool is_named(const char *path, const char *name)
+{
+	size_t length = strlen(name);
+
+	return strncasecmp(path, name, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+static const char *risk_at(const char *path, bool is_ignored)
+{
+	const char *next = strchr(path, '/');
+
+	for (size_t i = 0; i < ARRAY_LENGTH(risky_names); i++) {
+		const char *inside = risky_names[i].inside;
+
+		if (is_named(path, risky_names[i].name) &&
+		    (!inside || !next || is_named(next + 1, inside)) &&
+		    !(is_ignored && risky_names[i].reason == ci))
+			return risky_names[i].reason;
+	}
+	return !next && fnmatch("*.code-workspace", path, FNM_CASEFOLD) == 0 ? editor : NULL;
+}
+
+const char *risk_of_name(const char *label, bool is_ignored)
+{
+	for (const char *path = label;; path++) {
+		const char *reason = risk_at(path, is_ignored);
+
+		path = strchr(path, '/');
+		if (reason || !path)
+			return reason;
+	}
+}
+
+#define HEX "[0-9a-f]"
+
+/* The first match counts. `*` matches slashes too. */
+static const struct {
+	const char *pattern;
+	enum role role;
+} roles[] = {
+	{"objects/info/*alternates*", ROLE_OTHER},
+	{"objects/" HEX HEX "/" HEX "*", ROLE_OBJECT},
+	{"objects/pack/pack-*.pack", ROLE_OBJECT},
+	{"objects/pack/pack-*.idx", ROLE_OBJECT},
+	{"objects/pack/pack-*.mtimes", ROLE_OBJECT},
+	{"objects/pack/pack-*.promisor", ROLE_OBJECT},
+	{"objects/*", ROLE_DISPOSABLE},
+	{"refs/replace/*", ROLE_OTHER}, /* these make one object stand for another */
+	{"refs/*.lock", ROLE_DISPOSABLE},
+	{"refs/*", ROLE_REF},
+	{"logs/*.lock", ROLE_DISPOSABLE},
+	{"logs/*", ROLE_LOG},
+	{"info/refs", ROLE_DISPOSABLE},
+	{"*/*", ROLE_OTHER},
+	{"packed-refs", ROLE_REF},
+	{"HEAD", ROLE_HEAD},
+	{"index", ROLE_INDEX},
+	{"sharedindex.*", ROLE_MESSAGE},
+	{"*_HEAD", ROLE_MESSAGE},
+	{"*_MSG", ROLE_MESSAGE},
+	{"*_EDITMSG", ROLE_MESSAGE},
+	{"AUTO_MERGE", ROLE_MESSAGE},
+	{"MERGE_MODE", ROLE_MESSAGE},
+	{"MERGE_RR", ROLE_MESSAGE},
+	{"*.lock", ROLE_DISPOSABLE},
+	{"gc.pid", ROLE_DISPOSABLE},
+	{"gc.log", ROLE_DISPOSABLE},
+};
+
+enum role role_in_repository(const char *path, bool is_directory)
+{
+	if (is_directory) {
+		if (is_named(path, "objects"))
+			return ROLE_OBJECT;
+		if (is_named(path, "refs"))
+			return ROLE_REF;
+		return is_named(path, "logs") ? ROLE_LOG : ROLE_OTHER;
+	}
+	for (size_t i = 0; i < ARRAY_LENGTH(roles); i++) {
+		int flags = roles[i].role == ROLE_OTHER ? FNM_CASEFOLD : 0;
+
+		if (fnmatch(roles[i].pattern, path, flags) == 0)
+			return roles[i].role;
+	}
+	return ROLE_OTHER;
+}
+
+static bool has_name(struct scene *scene, const struct seen *directory, const char *name)
+{
+	scoped_seen child = {0};
+
+	return seen_child(scene, directory, name, &child) == 0 && child.mode;
+}
+
+bool risk_looks_like_repository(struct scene *scene, const struct seen *directory)
+{
+	return has_name(scene, directory, "HEAD") &&
+	       (has_name(scene, directory, "commondir") ||
+		(has_name(scene, directory, "objects") && has_name(scene, directory, "refs")));
+}
+
+const char *risk_in_lookalike(const char *name)
+{
+	static const char *const names[] = {"HEAD", "commondir", "config", "config.worktree",
+					    "hooks"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+		if (is_named(name, names[i]))
+			return "Git would take its directory for a repository";
+	}
+	return NULL;
+}
+
+struct trail {
+	struct scene *scene;
+	const struct seen *tree;
+	const char *top;
+	char *reached;
+	char *left;
+	unsigned links;
+};
+
+static void follow_link(struct trail *trail, const char *text)
+{
+	text_replace(&trail->reached,
+		     text[0] == '/' ? text_copy("/") : path_parent(trail->reached));
+	text_replace(&trail->left, text_format("%s/%s", text, trail->left));
+	trail->links++;
+}
+
+/* Returns false once it has stepped aside from the way down to the top. */
+static bool take_step(struct trail *trail)
+{
+	size_t length = strcspn(trail->left, "/");
+	scoped_free char *name = must_have(strndup(trail->left, length));
+	scoped_free char *text = NULL;
+	scoped_seen found = {0};
+
+	text_replace(&trail->left, text_copy(trail->left + length + (trail->left[length] == '/')));
+	if (!*name || text_equal(name, "."))
+		return true;
+	text_replace(&trail->reached, text_equal(name, "..") ? path_parent(trail->reached)
+							     : path_join(trail->reached, name));
+	if (!path_below(trail->reached, trail->top))
+		return path_within(trail->top, trail->reached);
+	if (seen_below(trail->scene, trail->tree, path_relative(trail->reached, trail->top),
+		       &found) == 0 &&
+	    S_ISLNK(found.mode) && seen_read(trail->scene, &found, PATH_MAX, &text) > 0)
+		follow_link(trail, text);
+	return true;
+}
+
+/* A name that is missing is taken for a directory, and a loop leads nowhere. */
+static bool escapes(struct scene *scene, const struct seen *tree, const char *top, const char *path,
+		    const char *text)
+{
+	struct trail trail = {scene, tree, top, text_copy(path), text_copy(""), 0};
+	bool inside = true;
+
+	follow_link(&trail, text);
+	while (inside && *trail.left && trail.links <= MOST_LINKS)
+		inside = take_step(&trail);
+	inside = inside && (trail.links > MOST_LINKS || path_within(trail.reached, top));
+	free(trail.reached);
+	free(trail.left);
+	return !inside;
+}
+
+bool risk_link_escapes(struct scene *scene, const struct seen *seen_top, const char *top,
+		       const char *path, const char *text)
+{
+	scoped_seen host = {.mode = S_IFDIR, .host = text_copy(top)};
+
+	return escapes(scene, seen_top, top, path, text) || escapes(scene, &host, top, path, text);
+}

@@ -1,0 +1,25 @@
+/* Which of the differences the operator has asked for. */
+#pragma once
+
+#include "review/review.h"
+
+struct choice {
+	struct text_list paths; /* labels; none means all */
+	struct text_list excludes;
+	bool include_ignored;
+};
+
+/*
+ * Turns what the operator typed into labels. A relative path starts at the current directory if
+ * that is in the target, and else at the target.
+ */
+int choice_add_path(struct choice *choice, struct review *review, const char *typed);
+
+/* Whether the paths name it or a directory above it. */
+bool choice_names(const struct choice *choice, const struct delta *delta);
+
+/* Fails if a path names no change. */
+int choice_check(const struct choice *choice, struct review *review);
+
+/* Gives each delta a fate, so that what is applied makes a tree. */
+void select_deltas(struct review *review, const struct choice *choice);

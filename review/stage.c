@@ -1,0 +1,232 @@
+/* The first phase of an apply: all that can fail for want of space or permission. */
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "cli/directory.h"
+#include "review/content.h"
+#include "review/progress.h"
+#include "review/saved.h"
+#include "review/transaction.h"
+
+struct stager {
+	struct transaction *transaction;
+	struct review *review;
+	struct id_map linked; /* node id -> the step that has staged it */
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interruption(int signal)
+{
+	interrupted = signal;
+}
+
+/* These call the apply off while it is being staged, and afterwards wait for it to end. */
+static void catch_signals(void)
+{
+	static const int polite[] = {SIGINT, SIGTERM, SIGHUP};
+	const struct sigaction action = {.sa_handler = note_interruption, .sa_flags = SA_RESTART};
+	struct sigaction before;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(polite); i++) {
+		if (sigaction(polite[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+			sigaction(polite[i], &action, NULL);
+	}
+	signal(SIGPIPE, SIG_IGN);
+}
+
+static int check_interruption(struct transaction *transaction)
+{
+	return interrupted ? problem_set(transaction->problem, -EINTR,
+					 "interrupted; nothing was changed")
+			   : 0;
+}
+
+static int write_text(struct spot spot, const char *text, struct host_fd *out)
+{
+	scoped_free char *line = text_format("%s\n", text);
+	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+	int err = host_fd_adopt(openat(spot.directory.raw, spot.name, flags, DEFFILEMODE), out);
+
+	return err < 0 ? err : host_fd_write_all(*out, line, strlen(line));
+}
+
+static int make_stage(struct transaction *transaction, size_t index)
+{
+	const char *path = transaction->plan->stages.items[index];
+	struct host_fd *stage = &transaction->stages[index];
+	scoped_fd rules = HOST_FD_NONE;
+	struct spot spot;
+	int err = cursor_find(&transaction->cursor, path, &spot);
+
+	if (err == 0)
+		err = (int)checked(mkdirat(spot.directory.raw, spot.name, 0700));
+	if (err == 0)
+		err = directory_open(spot.directory, spot.name, stage);
+	/* So that neither `git add -A` nor `git clean -d` touches it after a crash. */
+	if (err == 0)
+		err = write_text((struct spot){*stage, ".gitignore"}, "*", &rules);
+	return err < 0 ? transaction_fail(transaction, err, "make", path) : 0;
+}
+
+/* The guest's own are never carried over. Those of the file that is replaced are, if they can be.
+ */
+static void keep_owner_and_xattrs(struct stager *stager, const char *path, struct host_fd file)
+{
+	scoped_pin pin = {HOST_FD_NONE};
+	scoped_writer xattrs = {0};
+	struct stat status;
+	struct spot spot;
+
+	if (cursor_find(&stager->review->scene.cursor, path, &spot) < 0 ||
+	    host_pin((struct host_pin){spot.directory}, spot.name, &pin) < 0 ||
+	    fstat(pin.fd.raw, &status) < 0 || host_read_xattrs(pin, &xattrs) < 0)
+		return;
+	for (struct wire_reader in = {xattrs.data, xattrs.size, false};
+	     in.left > 0 && !in.failed;) {
+		const char *name = wire_get_string(&in);
+		size_t size;
+		const void *value = wire_get_bytes(&in, &size);
+
+		fsetxattr(file.raw, name, value, size, 0);
+	}
+	if (fchown(file.raw, status.st_uid, status.st_gid) < 0)
+		(void)!fchown(file.raw, (uid_t)-1, status.st_gid);
+}
+
+/* Returns whether it has become a further name of a file that is staged or that the host has. */
+static bool link_if_shared(struct stager *stager, struct step *step, struct spot spot)
+{
+	const struct node *node = step->delta->guest.node;
+
+	if (!node || node->names < 2)
+		return false;
+
+	const struct file_id key = {.inode = node->id};
+	const struct step *first = id_map_get(&stager->linked, key);
+	const char *twin = id_map_get(&stager->review->twins, key);
+	struct spot existing;
+
+	if (first)
+		return linkat(stager->transaction->stages[first->stage].raw,
+			      decimal(first->number).text, spot.directory.raw, spot.name, 0) == 0;
+	id_map_put(&stager->linked, key, step);
+	return twin && cursor_find(&stager->review->scene.cursor, twin, &existing) == 0 &&
+	       linkat(existing.directory.raw, existing.name, spot.directory.raw, spot.name, 0) == 0;
+}
+
+static int stage_step(struct stager *stager, struct step *step)
+{
+	const struct decimal name = decimal(step->number);
+	const struct spot spot = {stager->transaction->stages[step->stage], name.text};
+	struct delta *delta = step->delta;
+	scoped_fd file = HOST_FD_NONE;
+	int err = 0;
+
+	if (!delta)
+		err = write_text(spot, step->text, &file);
+	else if (!link_if_shared(stager, step, spot))
+		err = content_copy(&stager->review->scene, &delta->guest, spot, &file);
+	if (err < 0 || !host_fd_valid(file))
+		return err;
+	if (S_ISREG(step->expected.mode))
+		keep_owner_and_xattrs(stager, step->path, file);
+	return stager->transaction->plan->in_bulk ? 0 : (int)checked(fsync(file.raw));
+}
+
+static int stage_files(struct transaction *transaction, struct review *review)
+{
+	struct plan *plan = transaction->plan;
+	struct stager stager = {transaction, review, {.seed = review->scene.layer->vfs.seed}};
+	scoped_progress progress = progress_begin("staging", plan->count);
+	int err = 0;
+
+	for (size_t i = 0; i < plan->stages.count && err == 0; i++)
+		err = make_stage(transaction, i);
+	for (size_t i = 0; i < plan->count && err == 0; i++) {
+		struct step *step = &plan->steps[i];
+
+		err = step->delta || step->text ? stage_step(&stager, step) : 0;
+		if (err < 0)
+			transaction_fail(transaction, err, "write", step->path);
+		else
+			err = check_interruption(transaction);
+		progress_show(&progress, i);
+	}
+	id_map_free(&stager.linked);
+	return err;
+}
+
+static int save_overwritten(struct transaction *transaction, struct review *review)
+{
+	const char *saved = transaction->plan->saved;
+
+	for_each_delta(delta, review)
+	{
+		int result = delta->saves ? saved_add(saved, delta->path, delta->label) : 0;
+
+		if (result < 0)
+			return transaction_fail(transaction, result, "save a copy of", delta->path);
+		transaction->saved += (size_t)result;
+	}
+
+	int err = transaction->saved > 0 ? saved_sync(saved) : 0;
+
+	return err < 0 ? transaction_fail(transaction, err, "sync", saved) : 0;
+}
+
+/* Staging takes time, in which the operator may have saved a file. */
+static int check_host_again(struct transaction *transaction)
+{
+	for_each_step(step, transaction->plan)
+	{
+		bool as_expected = true;
+		int err = step->expected.mode && step->kind != STEP_PUT_GITS
+				  ? transaction_expects(transaction, step, &as_expected)
+				  : 0;
+
+		if (err < 0)
+			return transaction_fail(transaction, err, "read", step->path);
+		if (!as_expected)
+			return problem_set(transaction->problem, -EAGAIN,
+					   "'%s' changed on the host during the apply; nothing was "
+					   "changed",
+					   step->path);
+	}
+	return 0;
+}
+
+static int store_plan(struct transaction *transaction)
+{
+	struct host_fd sandbox = transaction->sandbox->directory;
+	int err = directory_make(sandbox, APPLY_DIRECTORY, &transaction->apply);
+
+	if (err == 0)
+		err = plan_store(transaction->plan, transaction->apply);
+	return err < 0 ? err : (int)checked(fsync(sandbox.raw));
+}
+
+int stage_all(struct transaction *transaction, struct review *review)
+{
+	catch_signals();
+
+	int err = store_plan(transaction);
+
+	if (err == 0)
+		err = stage_files(transaction, review);
+	if (err == 0)
+		err = save_overwritten(transaction, review);
+	if (err == 0)
+		err = remainder_build(review);
+	if (err == 0)
+		err = layer_save(review->scene.layer, transaction->apply);
+	if (err == 0)
+		err = transaction_sync(transaction);
+	if (err == 0)
+		err = check_host_again(transaction);
+	return err < 0 ? err : check_interruption(transaction);
+}
