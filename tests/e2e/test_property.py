@@ -1,0 +1,129 @@
+"""Random file operations, natively on one copy of a tree and through run and apply on another.
+
+Each seed is one sequence: a starting tree, then one to four runs of one named sandbox, with whole
+and partial applies between them. Every call must give the same result, and the trees must be equal.
+"""
+
+import os
+import random
+import stat
+
+import pytest
+
+import harness
+
+FIRST = int(os.environ.get("FIRST_SEED", 0))
+COUNT = int(os.environ.get("SEQUENCES", 200))
+BATCH = 20
+IDENTITIES = [one for one in harness.IDENTITIES if one is not harness.ROOT or os.geteuid() == 0]
+
+
+def contents(top):
+    """What apply carries over: names, types, modes, content, and which names are one file."""
+    found, names_of = {}, {}
+    for path in sorted(harness.walk(top)):
+        status = path.lstat()
+        names = names_of.setdefault(status.st_ino, [])
+        names.append(str(path.relative_to(top)))
+        if stat.S_ISLNK(status.st_mode):
+            content = os.readlink(path)
+        else:
+            content = None if stat.S_ISDIR(status.st_mode) else path.read_bytes()
+        found[names[-1]] = (stat.filemode(status.st_mode), content, names)
+    return found
+
+
+def within(tree, paths):
+    return {name: facts for name, facts in tree.items()
+            if any(name == path or name.startswith(path + "/") for path in paths)}
+
+
+class Sequence:
+    def __init__(self, box, seed):
+        self.box = box
+        self.chance = random.Random(seed)
+        self.model = box.root / "model"
+        self.model.mkdir()
+        # Applying one name of a file and not another has no counterpart in the model.
+        self.partial = self.chance.random() < 0.5
+
+    def succeed(self, *command, **keywords):
+        result = self.box.native(*command, **keywords)
+        assert result.returncode == 0, result.stderr
+        return result.stdout.splitlines()
+
+    def operations(self, steps):
+        links = [] if self.partial else ["links"]
+        return [self.box.programs / "fileops", self.chance.getrandbits(31), steps, *links]
+
+    def plant(self):
+        command = self.operations(60)
+        self.succeed(*command)
+        self.succeed(*command, cwd=self.model)
+
+    def run(self, steps):
+        command = self.operations(steps)
+        before = contents(self.box.project)
+        inside = self.succeed(self.box.binary, "run", "-q", "--name", "work", "--allow-read",
+                              command[0], *command)
+        assert inside == self.succeed(*command, cwd=self.model)
+        assert contents(self.box.project) == before
+
+    def apply(self, *paths):
+        self.succeed(self.box.binary, "apply", "work", "--allow-risky", "*", "--", *paths)
+
+    def apply_all(self):
+        self.apply()
+        assert contents(self.box.project) == contents(self.model)
+
+    def apply_some(self):
+        before, wanted = contents(self.box.project), contents(self.model)
+        differing = sorted(name for name in {*before, *wanted}
+                           if before.get(name) != wanted.get(name) and "*" not in name)
+        if not differing:
+            return
+        paths = self.chance.sample(differing, min(2, len(differing)))
+        self.apply(*paths)
+        after = contents(self.box.project)
+        assert within(after, paths) == within(wanted, paths)
+        tops = {path.split("/")[0] for path in paths}
+        others = {name.split("/")[0] for name in {*before, *after}} - tops
+        assert within(after, others) == within(before, others)
+
+    def check(self):
+        self.plant()
+        self.run(self.chance.choice((5, 20, 60)))
+        for _ in range(self.chance.choice((0, 1, 1, 3))):
+            if self.chance.random() < 0.7:
+                self.apply_some() if self.partial else self.apply_all()
+            self.run(self.chance.choice((0, 5, 30)))
+        self.apply_all()
+        assert self.succeed(self.box.binary, "diff", "work", "--name-status") == []
+
+
+@pytest.mark.parametrize("start", range(FIRST, FIRST + COUNT, BATCH))
+def test_run_and_apply_equal_linux(installed, start):
+    for seed in range(start, min(start + BATCH, FIRST + COUNT)):
+        print(f"make test-property FIRST_SEED={seed} SEQUENCES=1")
+        box = harness.Box(IDENTITIES[seed % len(IDENTITIES)], installed)
+        try:
+            Sequence(box, seed).check()
+        finally:
+            box.remove()
+
+
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT // BATCH))
+def test_a_home_equals_linux(user_box, seed):
+    sequence = Sequence(user_box, seed)
+    sequence.partial = True
+    sequence.model.chmod(0o700)
+    for steps in (60, 20, 20, 5, 20):
+        command = sequence.operations(steps)
+        inside = user_box.output("env", "-C", user_box.home, *command,
+                                 options=["--home", "h", "--allow-read", command[0]])
+        assert inside.splitlines() == sequence.succeed(*command, cwd=sequence.model)
+        for path in harness.walk(sequence.model):
+            if stat.S_ISDIR(path.lstat().st_mode):
+                path.chmod(path.stat().st_mode & 0o777 | 0o700)
+        sequence.model.chmod(0o700)
+        assert contents(user_box.state / "homes/h") == contents(sequence.model)
