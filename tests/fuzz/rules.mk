@@ -18,7 +18,8 @@ $(FUZZ_PROGRAMS): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/targets/%.o $(BUILD)/
 
 .PHONY: fuzz test-fuzz fuzz-programs
 fuzz-programs:
-	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang CFLAGS='-O1 -g' SANITIZE=fuzzer-no-link,address,undefined \
+	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=fuzzer-no-link,address,undefined \
+		CFLAGS='-O1 -g -Wno-missing-field-initializers' \
 		$(addprefix $(FUZZ_BUILD)/fuzz-,$(FUZZ_TARGETS))
 
 fuzz: $(addprefix fuzz-long-,$(FUZZ_TARGETS))

@@ -3,8 +3,8 @@
  * and gets a header and a true checksum. A layer that is refused must be left as it was; one that
  * is accepted must bear being read, changed and compacted.
  */
-#include "vfs/journal.h"
 #include "tests/fuzz/target.h"
+#include "vfs/records.h"
 
 #define MAGIC "cordon-layer"
 
@@ -68,4 +68,39 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	rig_empty_scratch(rig);
 	return 0;
+}
+
+/* A guess, which is enough here: the end of one record, and then a small type. */
+static size_t next_record(const uint8_t *data, size_t size, size_t from)
+{
+	while (from < size && !(from > 0 && data[from - 1] == RECORD_END && data[from] < 16))
+		from++;
+	return from < size ? from : size;
+}
+
+/* Damage to the tree's shape comes from records that are missing, repeated or out of order. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	size_t start = next_record(data, size, (size_t)rand_r(&seed) % (size + 1));
+	size_t length = next_record(data, size, start + 1) - start;
+	size_t to = next_record(data, size, (size_t)rand_r(&seed) % (size + 1));
+	int choice = rand_r(&seed) % 8;
+	scoped_writer record = {0};
+
+	if (length < 2 || size + length > max_size || choice > 4)
+		return LLVMFuzzerMutate(data, size, max_size);
+	if (choice == 0) {
+		memmove(data + start, data + start + length, size - start - length);
+		return size - length;
+	}
+	if (choice == 1) {
+		wire_put_raw(&record, data + start, length);
+		memmove(data + to + length, data + to, size - to);
+		memcpy(data + to, record.data, length);
+		return size + length;
+	}
+	/* Each record starts with an id, and a name ends with one, its flags and RECORD_END. */
+	data[choice == 2 && length > 10 ? start + length - 10 : start + 1] =
+		data[to + 1 < size ? to + 1 : start + 1];
+	return size;
 }
