@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "supervisor/loader/plan.h"
 #include "supervisor/walls.h"
 #include "syscalls/table.h"
 
@@ -83,7 +84,8 @@ static void send_report(struct host_fd gate, struct init_report report, struct h
 		message.msg_control = &control;
 		message.msg_controllen = sizeof(control);
 	}
-	if (sendmsg(gate.raw, &message, MSG_NOSIGNAL) < 0 || report.err < 0)
+	if (syscall(SYS_sendmsg, gate.raw, &message, MSG_NOSIGNAL, UNTRAPPED_MARK) < 0 ||
+	    report.err < 0)
 		_exit(1);
 }
 

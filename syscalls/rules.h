@@ -236,6 +236,11 @@ RULES(sendto) = {
 	 {{4, UINT64_MAX, 0}, HAS_NONE(3, MSG_FASTOPEN | MSG_ZEROCOPY | MSG_OOB)}},
 };
 
+/* Init sends the listener before anyone can answer a notification. */
+RULES(sendmsg) = {
+	{"with cordon's own mark, and MSG_NOSIGNAL alone", PASSED, {IS(2, MSG_NOSIGNAL), {3, UINT64_MAX, UNTRAPPED_MARK}}},
+};
+
 /*
  * Python's ssl module asks an unconnected socket for one byte, and must get ENOTCONN. A rule cannot
  * say "not 1", so there is one for each lowest bit in which the size may differ from 1.

@@ -32,7 +32,7 @@ $(HOST_PROGRAMS): $(TEST_BIN)/%: $(BUILD)/obj/tests/e2e/%.o
 test-programs: $(HOST_PROGRAMS)
 include $(wildcard tests/*/rules.mk)
 
-PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e $(PYTEST_FLAGS)
+PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n $(JOBS) $(PYTEST_FLAGS)
 
 test-e2e: all test-programs
 	$(PYTEST) -m 'not slow'

@@ -16,6 +16,12 @@
 /* The tracer makes a task call this from the loader, so that it can be given a descriptor. */
 #define FOLLOW_REQUEST 0x636f7265
 
+/*
+ * In a register that a call does not use, this lets it skip the supervisor. It is no secret: the
+ * table honours it only where the kernel could be let to run the call anyway.
+ */
+#define UNTRAPPED_MARK UINT64_C(0x9d636f72646f6e21)
+
 /* Every guest's true executable is the loader, so this names it without a descriptor. */
 #define LOADER_PATH "/proc/thread-self/exe"
 

@@ -19,7 +19,7 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 NOBODY = 65534
 
 # Seconds. Only a hang reaches this; no test measures time.
-HANG_GUARD = 120
+HANG_GUARD = int(os.environ.get("HANG_GUARD", 120))
 
 # A script that says that it runs, and then waits for a line of input.
 WAIT = "echo ready; read -r line"

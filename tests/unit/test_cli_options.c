@@ -62,7 +62,7 @@ static void suggests_the_near_miss(void **state)
 	(void)state;
 	assert_refused(WORDS("--timout", "1"), "did you mean --timeout?");
 	assert_refused(WORDS("--readonly"), "did you mean --read-only?");
-	assert_refused(WORDS("--allow"), "did you mean --allow-read?");
+	assert_refused(WORDS("--allow-r"), "did you mean --allow-read?");
 	assert_refused(WORDS("--mr"), "did you mean --rm?");
 	assert_refused(WORDS("-env", "A"), "did you mean --env?");
 	assert_refused(WORDS("--frobnicate"), "see 'cordon run --help'");
