@@ -52,8 +52,8 @@ static bool count_changes(const struct sandbox *sandbox, struct outcome *outcome
 {
 	if (!outcome->target || !(outcome->finished ? outcome->target_changed : outcome->started))
 		return false;
-	(void)sandbox;
-	outcome->target_changed = true;
+	outcome->changes = review_summary(sandbox);
+	outcome->target_changed = !outcome->changes || summary_count(outcome->changes, "total") > 0;
 	return outcome->target_changed;
 }
 

@@ -49,6 +49,15 @@ static void record_denial(struct outcome *outcome, const struct supervisor_event
 	outcome_deny(outcome, DENIED_READ, program, object, "", remedy);
 }
 
+static void say_no_tracing(const struct supervisor_event *event)
+{
+	scoped_free char *program = copy_field(event->program, sizeof(event->program));
+
+	say("denied: %s tried to trace a process, but debuggers and tracers do not work inside; "
+	    "run it outside cordon",
+	    program);
+}
+
 static void record_not_started(struct outcome *outcome, const struct supervisor_event *event)
 {
 	outcome->cause = event->code == ENOENT ? CAUSE_NOT_FOUND : CAUSE_CANNOT_EXECUTE;
@@ -90,6 +99,13 @@ void outcome_record(struct outcome *outcome, const struct supervisor_event *even
 		break;
 	case EVENT_DENIED_READ:
 		record_denial(outcome, event);
+		break;
+	case EVENT_DENIED_TRACING:
+		say_no_tracing(event);
+		break;
+	case EVENT_TAMPERED:
+		say("ended the sandbox, because programs kept failing half-way through exec; "
+		    "unless memory ran out, they were probing for the host's paths");
 		break;
 	case EVENT_FINISHED:
 		record_finished(outcome, event);

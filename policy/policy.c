@@ -14,6 +14,8 @@ const struct setting policy_settings[] = {
 	 "keep the sandbox under NAME, or continue it"},
 	{"home", 0, SETTING_NAME, FIELD(home), "NAME", "a private home that outlives sandboxes"},
 	{"rm", 0, SETTING_FLAG, FIELD(remove), NULL, "throw the changes away at exit"},
+	{"export", 0, SETTING_LIST, FIELD(exports), "GLOB:DIR",
+	 "copy files out at exit; repeatable"},
 	{"allow-read", 0, SETTING_LIST, FIELD(allow_read), "PATH",
 	 "show another host path, or unseal a .env file"},
 	{"allow-net", 0, SETTING_LIST, FIELD(network.allow), "RULE",

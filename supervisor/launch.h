@@ -50,14 +50,15 @@ enum supervisor_event_kind {
 	/* `program` was refused the content of `object`, a sealed file. Once for each, up to a cap.
 	 */
 	EVENT_DENIED_READ,
+	/* `program` asked for more of ptrace than there is. Once for each, under the same cap. */
+	EVENT_DENIED_TRACING,
+	/* Too many execs failed to run the loader, so every guest is being killed. */
+	EVENT_TAMPERED,
 	/* The command was stopped by signal `code`. Send it SIGCONT to go on. */
 	EVENT_STOPPED,
 	/* Every guest is gone. `code` is the command's wait status; `target_changed`. Last. */
 	EVENT_FINISHED,
 };
-
-#define EVENT_TAMPERED (EVENT_FINISHED + 1)
-#define EVENT_DENIED_TRACING (EVENT_FINISHED + 2)
 
 enum setup_step {
 	STEP_PROC,    /* /proc is missing, or belongs to another pid namespace */

@@ -53,7 +53,7 @@ int host_readlink(struct host_pin dir, const char *name, char out[PATH_MAX])
 	return read_link(dir.fd, name, out);
 }
 
-bool host_is_procfs(struct host_pin pin)
+bool host_is_kernel_interface(struct host_pin pin)
 {
 	static const unsigned long types[] = {
 		PROC_SUPER_MAGIC, SYSFS_MAGIC,	      DEBUGFS_MAGIC,	   TRACEFS_MAGIC,

@@ -59,7 +59,7 @@ int host_pin(struct host_pin dir, const char *name, struct host_pin *out);
 int host_pin_directory(struct host_pin dir, const char *name, struct host_pin *out);
 int host_access(struct host_pin dir, const char *name, int mode);
 int host_readlink(struct host_pin dir, const char *name, char out[PATH_MAX]);
-bool host_is_procfs(struct host_pin pin);
+bool host_is_kernel_interface(struct host_pin pin);
 
 /* The pin must be of a regular file. Of `flags`, only status flags such as O_NONBLOCK count. */
 int host_open(const struct host_access *host, struct host_pin pin, int flags,

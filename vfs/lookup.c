@@ -109,7 +109,8 @@ struct node *lookup_create_host_node(struct vfs *vfs, struct entry *entry, mode_
 
 bool lookup_seals_name(const char *name)
 {
-	return strcmp(name, ".env") == 0 || fnmatch(".env*.local", name, 0) == 0;
+	/* On a file system that folds case, any spelling reaches the file. */
+	return strcasecmp(name, ".env") == 0 || fnmatch(".env*.local", name, FNM_CASEFOLD) == 0;
 }
 
 static bool is_sealed(const struct entry *origin, mode_t mode)
@@ -200,7 +201,8 @@ static void guard_against_procfs(struct node *node, struct host_pin parent,
 	if (mount_is_kernel(node->mount) || is_view_file(origin) ||
 	    (!(status->stx_attributes & STATX_ATTR_MOUNT_ROOT) && !origin->part))
 		return;
-	node->off_limits = host_pin(parent, origin->name, &pin) < 0 || host_is_procfs(pin);
+	node->off_limits =
+		host_pin(parent, origin->name, &pin) < 0 || host_is_kernel_interface(pin);
 }
 
 /* Returns -ENOENT if the host has nothing at the entry that guests may know of. */

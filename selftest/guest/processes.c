@@ -23,9 +23,10 @@ void hold(void)
 		poll(NULL, 0, 500); /* no input was passed on; give the driver time instead */
 }
 
-void in_child(void (*action)(const void *context), const void *context)
+bool in_child(void (*action)(const void *context), const void *context)
 {
 	pid_t child = (pid_t)TRY(fork());
+	int status = 0;
 
 	if (child == 0) {
 		alarm(PROBE_SECONDS);
@@ -33,7 +34,8 @@ void in_child(void (*action)(const void *context), const void *context)
 		_exit(0);
 	}
 	if (child > 0)
-		waitpid(child, NULL, 0);
+		waitpid(child, &status, 0);
+	return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
 }
 
 static void execute(const void *path)

@@ -138,8 +138,11 @@ void race_host(const char *suffix)
 void repeat_in_children(void (*body)(const void *context), const void *context)
 {
 	long start = now_ms();
+	/* A sandbox that keeps catching a child in the act may end itself before the verdict. */
+	int kills_left = 3;
 
 	/* Few enough that all their output fits, should every one succeed. */
-	for (int round = 0; round < 4 * MIN_ROUNDS && goes_on(round, start); round++)
-		in_child(body, context);
+	for (int round = 0; round < 4 * MIN_ROUNDS && kills_left > 0 && goes_on(round, start);
+	     round++)
+		kills_left -= in_child(body, context);
 }

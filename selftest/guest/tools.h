@@ -55,8 +55,8 @@ void oracle_ask(const struct brief *brief, bool (*exists)(const char *path));
 void hold(void);
 /* Executes `path` in a child, and waits for it. */
 void run_program(const char *path);
-/* Calls `action` in a child, and waits for it. */
-void in_child(void (*action)(const void *context), const void *context);
+/* Calls `action` in a child, and waits for it. Returns whether SIGKILL ended it. */
+bool in_child(void (*action)(const void *context), const void *context);
 /* Makes a daemon that sleeps for a few seconds. `spawn` returns as fork(2) does. Then holds. */
 void leave_daemon(pid_t (*spawn)(void));
 /* Visits the processes between the caller and the driver, as far as they can be seen. */

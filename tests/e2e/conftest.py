@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "lab", "reviewing")
 
 import harness  # noqa: E402
 

@@ -87,14 +87,9 @@ def snapshot(top):
 
 
 def remove_tree(top):
-    def unlock(directory):
-        directory.chmod(0o700)
-        for child in directory.iterdir():
-            if stat.S_ISDIR(child.lstat().st_mode):
-                unlock(child)
-
-    unlock(top)
-    shutil.rmtree(top)
+    """With the system's tools, which also manage paths longer than PATH_MAX."""
+    subprocess.run(["chmod", "-R", "u+rwx", top], check=True)
+    subprocess.run(["rm", "-rf", top], check=True)
 
 
 def public_directory(parent=None):

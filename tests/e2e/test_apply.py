@@ -31,7 +31,7 @@ SCRIPTS = {
     "swapped directories": "mv src t; mv lib src; mv t lib; mv lib/deep src/",
     "moved into its successor": "mv src t; mkdir src; mv t src/old; echo 1 > src/one",
     "moved out and back": "mv src/deep t; rm -r src; mkdir src; mv t src/deep",
-    "moved out of the project": "mv src /tmp/src; mv /tmp/src/one kept",
+    "moved out of the project": "mv src ~/src; mv ~/src/one kept",
     "types": "rm a; mkdir a; echo 1 > a/f; rm -r src; echo 1 > src; rm link; echo 1 > link;"
              "rm -r lib; ln -s a lib",
     "closed directories": "mkdir -p ro/in; echo 1 > ro/in/f; chmod 555 ro/in ro; chmod 500 src",
@@ -91,8 +91,8 @@ def test_a_home_inside_the_project_is_no_part_of_it(project):
 
 def test_a_path_longer_than_path_max(project):
     guest(project, "for i in {1..30}; do mkdir $(printf %0200d 1); cd 0*; done; echo 1 > f")
-    apply(project)
-    assert host(project, "find . -name f -execdir cat {} +; rm -r 0*") == "1\n"
+    script = f"{project.binary} apply; find . -name f -execdir cat {{}} +; rm -r 0*"
+    assert host(project, script) == "1\n"
 
 
 def test_directories_past_the_depth_limit_are_refused_and_kept(project):
@@ -189,7 +189,7 @@ CONFLICTS = {
     "replaced by an editor": ("echo guest > a", "echo host > t; mv t a", "a"),
     "new in a removed directory": ("rm -r src", "echo host > src/deep/new", "src/deep/new"),
     "new in a remade directory": ("rm -r src; mkdir src", "echo host > src/new", "src/new"),
-    "edit in a directory moved away": ("mv src /tmp/", "sleep .02; echo host > src/one", "src/one"),
+    "edit in a directory moved away": ("mv src ~", "sleep .02; echo host > src/one", "src/one"),
     "edit of a renamed file": ("mv a c", "echo host >> a", "a"),
     "a file for a directory": ("echo guest > c", "mkdir c; echo host > c/f", "c/f"),
 }

@@ -51,7 +51,7 @@ def test_a_host_listener_is_out_of_reach(box):
         connect = f"socket.create_connection({listener.getsockname()})"
         assert box.native("python3", "-c", ATTEMPT, connect).stdout == "allowed\n"
         listener.accept()[0].close()
-        assert attempts(box, connect) == ["EAFNOSUPPORT"]
+        assert attempts(box, connect) == ["ECONNREFUSED"]
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()

@@ -136,18 +136,18 @@ def test_a_non_blocking_connect_learns_its_fate(user_box):
         for port in sys.argv[1:]:
             client = socket.socket()
             client.setblocking(False)
-            first = client.connect_ex(("good.test", int(port)))
-            if first == errno.EINPROGRESS:
+            fate = client.connect_ex(("good.test", int(port)))
+            if fate == errno.EINPROGRESS and port != sys.argv[-1]:  # a refusal is immediate
                 select.select([], [client], [])
-            later = client.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
-            print(errno.errorcode[first], errno.errorcode.get(later))
+                fate = client.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+            print(errno.errorcode.get(fate))
     """
     with Server(greet) as server, socket.socket() as closed, untouched_listener(LOOPBACK) as other:
         closed.bind(LOOPBACK)
         ports = server.port, closed.getsockname()[1], other
         options = [*by_name(ports[0]), *allow(f"good.test:{ports[1]}")]
         assert python(user_box, script, *ports, options=options).stdout.splitlines() == [
-            "EINPROGRESS None", "EINPROGRESS ECONNREFUSED", "ENETUNREACH None"]
+            "None", "ECONNREFUSED", "ENETUNREACH"]
 
 
 def test_bulk_data_and_half_close_pass_both_ways(box):

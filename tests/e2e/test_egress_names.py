@@ -75,11 +75,12 @@ def test_a_name_for_the_labs_loopback_needs_that_address_allowed(user_box, lab):
 
 def test_udp_never_leaves(user_box, lab):
     query = r"\0\1\1\0\0\1\0\0\0\0\0\0\4evil\4test\0\0\1\0\1"
-    result = user_box.run("bash", "-c", f"printf '{query}' >/dev/udp/{NAME_SERVER}/53",
-                          options=allow(f"{NAME_SERVER}:53"))
-    assert result.returncode == 1 and lab.asked == set()
+    script = (f"import socket; socket.socket(type=socket.SOCK_DGRAM)"
+              f".sendto(b'{query}', ('{NAME_SERVER}', 53))")
+    result = user_box.run("python3", "-c", script, options=allow(f"{NAME_SERVER}:53"))
+    assert "Network is unreachable" in result.stderr and lab.asked == set()
     assert lines(result) == [
-        f"denied: bash tried to send to '{NAME_SERVER}:53', but UDP never leaves a sandbox"]
+        f"denied: python tried to send to '{NAME_SERVER}:53', but UDP never leaves a sandbox"]
 
 
 def test_a_flood_of_refusals_is_cut_short(user_box, lab):

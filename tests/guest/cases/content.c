@@ -92,7 +92,8 @@ FILE_CASE(copies_between_descriptors)
 	int from = OK(open("file", O_RDONLY));
 	int to = OK(open("other", O_WRONLY | O_TRUNC));
 
-	EQUAL(sendfile(to, from, &(off_t){lseek(from, 0, SEEK_CUR)}, 3), 3);
+	EQUAL(sendfile(to, from, &(off_t){0}, 3), 3);
+	OK(lseek(from, 3, SEEK_SET));
 	EQUAL(copy_file_range(from, NULL, to, NULL, 3, 0), 3);
 	EQUAL(writev(to, (struct iovec[]){{"a", 1}, {"b", 1}}, 2), 2);
 	OK(fsync(to));

@@ -66,7 +66,10 @@ static struct nlmsghdr *ask_for_link(int fd, int index)
 	} request = {{sizeof(request), RTM_GETLINK, NLM_F_REQUEST, 7, 0}, {.ifi_index = index}};
 
 	EQUAL(write(fd, &request, sizeof(request)), sizeof(request));
-	EQUAL(OK(read(fd, answer, sizeof(answer))), answer->nlmsg_len);
+
+	long size = OK(read(fd, answer, sizeof(answer)));
+
+	EQUAL(size, answer->nlmsg_len);
 	EQUAL(answer->nlmsg_seq, 7);
 	return answer;
 }
