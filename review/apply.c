@@ -67,8 +67,7 @@ static bool report_obstacles(struct review *review, const struct apply_options *
 	};
 	size_t total = 0;
 
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		if (delta->fate != FATE_APPLY)
 			continue;
 		delta->saves |= delta->conflict != NULL;
@@ -106,8 +105,7 @@ static struct result count_result(const struct review *review, const struct git_
 		.specials = review->specials,
 	};
 
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		if (!delta_is_listed(delta))
 			continue;
 		if (delta->fate == FATE_APPLY)
@@ -123,8 +121,7 @@ static struct result count_result(const struct review *review, const struct git_
 
 static void list_applied(const struct review *review, const struct git_plan *git)
 {
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		if (delta->fate == FATE_APPLY && delta_is_listed(delta) &&
 		    listed_fold(delta) != FOLD_GIT) {
 			scoped_free char *line = listed_status_line(delta);
@@ -166,8 +163,7 @@ static void report(const struct sandbox *sandbox, const struct result *result,
 
 static bool settles_anything(const struct review *review, const struct git_plan *git)
 {
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		if (delta->fate != FATE_KEEP)
 			return true;
 	}

@@ -192,13 +192,11 @@ static void settle_move(struct delta *source, struct delta *destination)
 /* Both ends of a rename are shown and applied together. */
 static void align_renames(struct review *review)
 {
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		if (delta->to)
 			settle_move(delta, delta->to);
 	}
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		const struct delta *partner = delta_partner(delta);
 
 		if (partner && !partner->ignored)

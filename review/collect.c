@@ -339,8 +339,7 @@ int review_collect(struct review *review)
 		err = compare_part(review, info->repository, ".git");
 	if (err < 0)
 		return err;
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		if (delta->differs && delta->guest.mode)
 			pair_with_source(review, delta);
 	}

@@ -174,8 +174,7 @@ static void merge_git_dir(struct merger *merger, const struct delta *git_dir)
 		merger_rescue(merger, "HEAD", heads.guest_id);
 	else if (!follows && !same_or_none(heads.host, heads.guest))
 		merger_note(merger, "HEAD stays as the host has it");
-	for_each_delta_below(delta, merger->review, git_dir)
-	{
+	for_each_delta_below(delta, merger->review, git_dir) {
 		if (is_pending(delta, git_dir) && !takes(merger, delta, &heads, follows))
 			delta->fate = FATE_DROP;
 	}
@@ -198,8 +197,7 @@ static void merge(struct merger *merger)
 					   : repository->path);
 
 	merger_merge_refs(merger, refs_target(heads.guest));
-	for_each_delta_below(delta, merger->review, repository)
-	{
+	for_each_delta_below(delta, merger->review, repository) {
 		if (is_worktree_of(delta, repository))
 			merge_git_dir(merger, delta);
 	}
@@ -239,8 +237,7 @@ static int plan_repository(struct review *review, struct delta *repository, stru
 	err = objects_admit(review, repository, workspace, &objects);
 	if (err == 0 && S_ISDIR(repository->host.mode))
 		err = merge_with_host(review, repository, &objects, plan);
-	for_each_delta_below(delta, review, repository)
-	{
+	for_each_delta_below(delta, review, repository) {
 		if (is_pending(delta, repository) && delta->role == ROLE_DISPOSABLE)
 			delta->fate = FATE_DROP;
 	}
@@ -253,8 +250,7 @@ static bool has_work(const struct review *review, const struct delta *repository
 	if (repository->repository != repository ||
 	    (repository->parent && is_worktree_of(repository, repository->parent->repository)))
 		return false;
-	for_each_delta_below(delta, review, repository)
-	{
+	for_each_delta_below(delta, review, repository) {
 		if (delta->fate == FATE_APPLY && delta_is_gits(delta))
 			return true;
 	}
@@ -276,8 +272,7 @@ static void limit_memory(void)
 int git_plan_make(struct review *review, struct git_plan *out)
 {
 	limit_memory();
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		int err = has_work(review, delta) ? plan_repository(review, delta, out) : 0;
 
 		if (err < 0)

@@ -162,8 +162,7 @@ static void list_candidates(struct merger *merger)
 {
 	const struct delta *repository = merger->repository;
 
-	for_each_delta_below(delta, merger->review, repository)
-	{
+	for_each_delta_below(delta, merger->review, repository) {
 		const char *name = path_relative(delta->path, repository->path);
 
 		if (delta->repository != repository || delta->role != ROLE_REF || !delta->differs ||

@@ -62,8 +62,7 @@ struct listing listing_make(struct review *review, const struct choice *choice, 
 		.shown = must_have(calloc(review->count + 1, sizeof(const struct delta *))),
 	};
 
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		bool is_listed = delta_is_listed(delta);
 		enum fold kind = listed_fold(delta);
 

@@ -36,8 +36,7 @@ static int summarize(struct request *request, char **words)
 		err = review_compare(review);
 	if (err < 0)
 		return err;
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		if (delta_is_listed(delta)) {
 			tally_add(&tally, delta, listed_fold(delta));
 			last = delta;

@@ -160,8 +160,7 @@ int objects_admit(struct review *review, const struct delta *repository, const c
 	if (git_odb_new(&out->host) < 0 ||
 	    (S_ISDIR(repository->host.mode) && git_odb_add_disk_alternate(out->host, host) < 0))
 		return library_failure(review, host);
-	for_each_delta_below(delta, review, repository)
-	{
+	for_each_delta_below(delta, review, repository) {
 		bool is_due = delta->fate == FATE_APPLY && delta->repository == repository &&
 			      delta->role == ROLE_OBJECT && !S_ISDIR(delta->guest.mode);
 		int err = is_due && !delta->risk ? admit(&admission, delta) : 0;

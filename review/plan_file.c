@@ -62,7 +62,8 @@ static void put_plan(struct wire_writer *out, const struct plan *plan)
 	for (size_t i = 0; i < plan->stages.count; i++)
 		wire_put_string(out, plan->stages.items[i]);
 	wire_put_u64(out, plan->count);
-	for_each_step(step, plan) put_step(out, step);
+	for_each_step(step, plan)
+		put_step(out, step);
 	if (!out->failed)
 		wire_put_u64(out, hash_bytes(out->data, out->size, 0));
 }
@@ -148,8 +149,7 @@ int plan_load(struct host_fd apply, struct plan *out)
 
 void plan_free(struct plan *plan)
 {
-	for_each_step(step, plan)
-	{
+	for_each_step(step, plan) {
 		free(step->path);
 		free(step->fallback);
 	}

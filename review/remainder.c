@@ -22,8 +22,7 @@ struct directories {
 
 static bool has_remainder(const struct review *review, const struct delta *top)
 {
-	for_each_delta_in(delta, review, top->index, top->end)
-	{
+	for_each_delta_in(delta, review, top->index, top->end) {
 		if (delta->differs && delta->fate == FATE_KEEP && !delta_is_implied(delta))
 			return true;
 	}

@@ -54,7 +54,8 @@ void review_close(struct review *review)
 {
 	if (!review->sandbox)
 		return;
-	for_each_delta(delta, review) delta_free(delta);
+	for_each_delta(delta, review)
+		delta_free(delta);
 	free(review->deltas);
 	for (size_t i = 0; i < review->twins.capacity; i++)
 		free(review->twins.slots[i].value);

@@ -60,8 +60,7 @@ bool choice_names(const struct choice *choice, const struct delta *delta)
 
 static bool has_change_at(const struct review *review, const char *label)
 {
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		if (delta->differs && lies_at(delta, label))
 			return true;
 	}
@@ -85,8 +84,7 @@ static void choose(struct review *review, const struct choice *choice)
 {
 	scoped_globs excludes = globs_of_options(&choice->excludes);
 
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		bool is_directory = S_ISDIR(delta->host.mode) || S_ISDIR(delta->guest.mode);
 
 		delta->excluded = globs_cover(&excludes, delta->label, is_directory);
@@ -98,8 +96,7 @@ static void choose(struct review *review, const struct choice *choice)
 
 static void join_renames(struct review *review)
 {
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		struct delta *partner = delta_partner(delta);
 
 		if (!partner || delta_is_implied(delta) || delta_is_implied(partner))
@@ -118,15 +115,13 @@ static void join_repository(struct review *review, const struct delta *repositor
 	bool chosen = false;
 	bool excluded = false;
 
-	for_each_delta_below(delta, review, repository)
-	{
+	for_each_delta_below(delta, review, repository) {
 		if (delta->differs && delta_is_gits(delta)) {
 			chosen |= delta->fate == FATE_APPLY;
 			excluded |= delta->excluded;
 		}
 	}
-	for_each_delta_below(delta, review, repository)
-	{
+	for_each_delta_below(delta, review, repository) {
 		if (delta->differs && delta_is_gits(delta))
 			delta->fate = chosen && !excluded ? FATE_APPLY : FATE_KEEP;
 	}
@@ -135,8 +130,7 @@ static void join_repository(struct review *review, const struct delta *repositor
 /* A file in a directory's place takes the ignored files in it away too. */
 static void clear_the_way(struct review *review, const struct delta *directory)
 {
-	for_each_delta_below(delta, review, directory)
-	{
+	for_each_delta_below(delta, review, directory) {
 		if (!delta->excluded)
 			delta->fate = FATE_APPLY;
 	}
@@ -165,14 +159,12 @@ static void follow_children(struct review *review, struct delta *directory)
 void select_deltas(struct review *review, const struct choice *choice)
 {
 	choose(review, choice);
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		if (delta->fate == FATE_APPLY && delta->guest.mode && !S_ISDIR(delta->guest.mode))
 			clear_the_way(review, delta);
 	}
 	join_renames(review);
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		if (delta->repository == delta && !(delta->parent && delta->parent->repository))
 			join_repository(review, delta);
 	}

@@ -165,8 +165,7 @@ static int save_overwritten(struct transaction *transaction, struct review *revi
 {
 	const char *saved = transaction->plan->saved;
 
-	for_each_delta(delta, review)
-	{
+	for_each_delta(delta, review) {
 		int result = delta->saves ? saved_add(saved, delta->path, delta->label) : 0;
 
 		if (result < 0)
@@ -182,8 +181,7 @@ static int save_overwritten(struct transaction *transaction, struct review *revi
 /* Staging takes time, in which the operator may have saved a file. */
 static int check_host_again(struct transaction *transaction)
 {
-	for_each_step(step, transaction->plan)
-	{
+	for_each_step(step, transaction->plan) {
 		bool as_expected = true;
 		int err = step->expected.mode && step->kind != STEP_PUT_GITS
 				  ? transaction_expects(transaction, step, &as_expected)

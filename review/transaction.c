@@ -71,8 +71,7 @@ static int sync_changed_directories(struct transaction *transaction)
 {
 	uint64_t synced_device = 0;
 
-	for_each_step(step, transaction->plan)
-	{
+	for_each_step(step, transaction->plan) {
 		struct statx status;
 		int err = 0;
 

@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 PYTEST_FLAGS ?=
 JOBS ?= $(shell nproc)
 
-.PHONY: test test-unit test-e2e test-slow test-sanitized test-programs
+.PHONY: test test-unit test-e2e test-slow test-property test-sanitized test-programs
 test: test-unit test-e2e
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
@@ -39,6 +39,9 @@ test-e2e: all test-programs
 
 test-slow: all test-programs
 	$(PYTEST) -m slow
+
+test-property: all test-programs
+	SEQUENCES=$(or $(SEQUENCES),10000) $(PYTEST) -k test_property
 
 LINTED_C := $(shell find * -name '*.[ch]' -not -path 'build/*' -not -path '$(BUILD)/*')
 LINTED_SHELL := $(shell grep -rlsE '^.!.*\<(ba)?sh$$' .ci scripts tests)

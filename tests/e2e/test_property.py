@@ -4,6 +4,7 @@ Each seed is one sequence: a starting tree, then one to four runs of one named s
 and partial applies between them. Every call must give the same result, and the trees must be equal.
 """
 
+import ast
 import os
 import random
 import stat
@@ -36,6 +37,10 @@ def contents(top):
 def within(tree, paths):
     return {name: facts for name, facts in tree.items()
             if any(name == path or name.startswith(path + "/") for path in paths)}
+
+
+def unquote(name):
+    return os.fsdecode(ast.literal_eval("b" + name)) if name.startswith('"') else name
 
 
 class Sequence:
@@ -83,10 +88,15 @@ class Sequence:
         if not differing:
             return
         paths = self.chance.sample(differing, min(2, len(differing)))
+        tops = {path.split("/")[0] for path in paths}
+        # The two ends of a rename are applied together.
+        for line in self.succeed(self.box.binary, "apply", "work", "--allow-risky", "*", "-n", "--",
+                                 *paths):
+            if line.startswith("R"):
+                tops |= {unquote(name).split("/")[0] for name in line.split("\t")[1:]}
         self.apply(*paths)
         after = contents(self.box.project)
         assert within(after, paths) == within(wanted, paths)
-        tops = {path.split("/")[0] for path in paths}
         others = {name.split("/")[0] for name in {*before, *after}} - tops
         assert within(after, others) == within(before, others)
 
