@@ -335,6 +335,7 @@ static void await_work(struct tracer *tracer, int timeout)
 		{.fd = sandbox->tracer_bell.raw, .events = POLLIN},
 		{.fd = sandbox->command && !sandbox->ending ? sandbox->channel.raw : -1,
 		 .events = POLLIN},
+		{.fd = vfs_watch_bell(sandbox->vfs).raw, .events = POLLIN},
 	};
 	struct signalfd_siginfo signal;
 	eventfd_t rings;
@@ -349,6 +350,8 @@ static void await_work(struct tracer *tracer, int timeout)
 		eventfd_read(sandbox->tracer_bell.raw, &rings);
 	if (sources[2].revents)
 		take_order(tracer);
+	if (sources[3].revents)
+		vfs_watch_attend(sandbox->vfs);
 }
 
 /* Returns how it ended, as handle_event() does. */

@@ -5,6 +5,7 @@
 #include "vfs/lookup.h"
 #include "vfs/orphans.h"
 #include "vfs/records.h"
+#include "vfs/watch.h"
 
 /* Baselines wait in the pending frame for the next change, up to this size. */
 enum {
@@ -14,6 +15,7 @@ enum {
 struct change change_begin(struct vfs *vfs)
 {
 	pthread_mutex_lock(&vfs->changes);
+	watch_catch_up(vfs);
 	return (struct change){.vfs = vfs, .now = file_time_now()};
 }
 

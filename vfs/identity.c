@@ -24,6 +24,15 @@ struct node *identity_node(struct vfs *vfs, struct file_id id)
 	return id_map_get(&vfs->files, id);
 }
 
+struct node *identity_of_backing(struct vfs *vfs, uint64_t number)
+{
+	struct statx status;
+
+	return scratch_stat(&vfs->scratch, scratch_content(number), &status) < 0
+		       ? NULL
+		       : identity_node(vfs, file_id_of(&status));
+}
+
 int descriptor_identify(struct vfs *vfs, pid_t tid, int number, struct descriptor *out)
 {
 	if (number < 0)

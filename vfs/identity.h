@@ -25,6 +25,8 @@ struct description {
 int identity_add(struct vfs *vfs, struct file_id id, struct node *node);
 void identity_remove(struct vfs *vfs, struct file_id id);
 struct node *identity_node(struct vfs *vfs, struct file_id id);
+/* NULL until a guest has opened the backing file of this number. */
+struct node *identity_of_backing(struct vfs *vfs, uint64_t number);
 
 int descriptor_identify(struct vfs *vfs, pid_t tid, int number, struct descriptor *out);
 /* The identity that guests see. */

@@ -438,10 +438,15 @@ int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct 
 	return 0;
 }
 
-static void expire(struct entry *entry)
+void lookup_expire(struct vfs *vfs, struct entry *entry)
 {
-	scoped_lock(&entry->parent->directory->lock);
+	struct node *node = entry->node;
+
+	(void)vfs;
 	entry->expires = 0;
+	entry->parent->expires = 0;
+	if (node)
+		node->expires = 0;
 }
 
 static int pin_at(struct vfs *vfs, struct node *node, struct entry *entry, struct host_pin *out,
@@ -457,7 +462,8 @@ static int pin_at(struct vfs *vfs, struct node *node, struct entry *entry, struc
 	if (err == 0)
 		err = stat_descriptor(pin.fd, status);
 	if (err == -ENOENT || (err == 0 && !is_same_host_file(node, status))) {
-		expire(entry);
+		scoped_lock(&entry->parent->directory->lock);
+		lookup_expire(vfs, entry);
 		return -ESTALE;
 	}
 	if (err == 0)

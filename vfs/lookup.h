@@ -9,6 +9,8 @@ int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct 
 
 /* Brings the entry up to date. The caller holds its directory's lock. */
 int lookup_refresh(struct vfs *vfs, struct entry *entry);
+/* The host has changed the name, or its file. The caller holds that lock here too. */
+void lookup_expire(struct vfs *vfs, struct entry *entry);
 
 /* Brings the attributes of a node that came from the host up to date, if they have expired. */
 void lookup_revalidate(struct vfs *vfs, struct node *node);

@@ -9,6 +9,7 @@
 #include "vfs/open.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
+#include "vfs/watch.h"
 
 static int change_node(struct vfs *vfs, struct node *node, const struct metadata_edit *edit)
 {
@@ -43,7 +44,10 @@ static int change_once(const struct vfs_caller *caller, struct vfs_path path,
 	/* Programs touch /dev/null, and set the mode of a terminal that they have made. */
 	if (place.node->mount->kind == MOUNT_DEV && place.node->type == S_IFCHR)
 		return edit->unsupported;
-	return change_node(caller->vfs, place.node, edit);
+	err = change_node(caller->vfs, place.node, edit);
+	if (err == 0)
+		watch_note_file(caller->vfs, place.node, IN_ATTRIB);
+	return err;
 }
 
 int metadata_change(const struct vfs_caller *caller, struct vfs_path path,

@@ -6,6 +6,7 @@
 #include "vfs/open.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
+#include "vfs/watch.h"
 
 enum {
 	LINK_COUNT_LIMIT = 65000
@@ -44,7 +45,12 @@ static int add_name(struct change *change, struct entry *entry, struct node *nod
 	change_state(change, node);
 	change_directory(change, entry->parent, node->directory ? 1 : 0);
 	change_name(change, entry, node);
-	return change_commit(change);
+
+	int err = change_commit(change);
+
+	if (err == 0)
+		watch_note_added(change->vfs, entry, node);
+	return err;
 }
 
 int names_insert(struct vfs *vfs, struct entry *entry, struct node *node)
@@ -209,7 +215,10 @@ static int remove_name(struct vfs *vfs, const struct place *place, bool director
 	names_drop(&change, node);
 	change_directory(&change, entry->parent, directory ? -1 : 0);
 	change_name(&change, entry, NULL);
-	return change_commit(&change);
+	err = change_commit(&change);
+	if (err == 0)
+		watch_note_removed(vfs, entry, node);
+	return err;
 }
 
 int vfs_unlink(const struct vfs_caller *caller, struct vfs_path path)

@@ -17,6 +17,7 @@
 #include "vfs/permission.h"
 #include "vfs/proc.h"
 #include "vfs/resolve.h"
+#include "vfs/watch.h"
 
 /* The caller holds the node's lock, or is alone in knowing it. */
 static int hand_over(struct vfs *vfs, struct node *node, struct scratch_file *file, int flags,
@@ -129,6 +130,7 @@ static int create(const struct vfs_caller *caller, struct node *parent, struct e
 		scratch_remove(&vfs->scratch, scratch_content(backing));
 		return err;
 	}
+	watch_note_file(vfs, node, IN_OPEN);
 	*out = host_fd_move(&fd);
 	return 0;
 }
@@ -228,7 +230,10 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 	    foreign_share_inherited(caller->vfs, file_id_of(&place.descriptor.real), flags, out) ==
 		    0)
 		return 0;
-	return open_node(caller, node, flags, out);
+	err = open_node(caller, node, flags, out);
+	if (err == 0)
+		watch_note_file(caller->vfs, node, IN_OPEN);
+	return err;
 }
 
 static uint64_t hash_call(struct vfs_path path, int flags)

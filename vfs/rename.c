@@ -6,6 +6,7 @@
 #include "vfs/names.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
+#include "vfs/watch.h"
 
 struct move {
 	struct place from;
@@ -91,6 +92,15 @@ static bool needs_copy(struct node *node)
 	return !node->directory && node_state(node).source == SOURCE_HOST;
 }
 
+static void tell_watchers(struct vfs *vfs, const struct move *move)
+{
+	watch_note_move(vfs, move->from.entry, move->to.entry, move->from.node);
+	if (move->flags & RENAME_EXCHANGE)
+		watch_note_move(vfs, move->to.entry, move->from.entry, move->to.node);
+	else if (move->to.node)
+		watch_note_removed(vfs, NULL, move->to.node);
+}
+
 static int commit(struct change *change, const struct move *move)
 {
 	struct node *source = move->from.node;
@@ -130,7 +140,10 @@ static int try_move(struct vfs *vfs, struct move *move)
 	if (needs_copy(move->from.node) ||
 	    ((move->flags & RENAME_EXCHANGE) && needs_copy(move->to.node)))
 		return 1;
-	return commit(&change, move);
+	err = commit(&change, move);
+	if (err == 0)
+		tell_watchers(vfs, move);
+	return err;
 }
 
 static int check_mounts(const struct move *move)

@@ -126,6 +126,9 @@ struct node {
 	struct directory *directory;
 	struct proc_address proc;
 
+	struct watch *watches; /* these two are under the watches' lock */
+	int host_watch;
+
 	uint64_t id;	/* its number in the journal, or 0; under `changes` */
 	uint32_t names; /* changed entries that lead to it; under `changes` */
 	const struct mount *_Atomic mount;
@@ -225,6 +228,7 @@ struct vfs {
 
 	struct handles *handles;
 	struct locks *locks;
+	struct watches *watches;
 	struct terminals *terminals;
 	struct inherited *inherited;
 };

@@ -13,6 +13,7 @@
 #include "vfs/records.h"
 #include "vfs/sweep.h"
 #include "vfs/view_build.h"
+#include "vfs/watch.h"
 
 enum {
 	DEFAULT_CACHE_BYTES = 32 << 20,
@@ -59,6 +60,8 @@ static int init_parts(struct vfs *vfs, const struct vfs_options *options)
 		err = handles_create(vfs);
 	if (err == 0)
 		err = locks_create(vfs);
+	if (err == 0)
+		err = watches_create(vfs);
 	if (err == 0)
 		err = dev_init(vfs, options->terminal);
 	if (err == 0)
@@ -175,6 +178,7 @@ void vfs_destroy(struct vfs *vfs)
 {
 	handles_destroy(vfs);
 	locks_destroy(vfs);
+	watches_destroy(vfs);
 	dev_destroy(vfs);
 	while (vfs->nodes) {
 		struct node *node = vfs->nodes;

@@ -268,3 +268,11 @@ int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request 
 int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *request);
 /* Call when a process has ended, before its id can be used again. */
 void vfs_process_ended(struct vfs *vfs, pid_t pid);
+
+/* inotify. The descriptor is a fresh one, and vfs_watch_add() returns the watch's number. */
+int vfs_watcher_create(struct vfs *vfs, bool nonblocking, struct host_fd *out);
+int vfs_watch_add(const struct vfs_caller *caller, int fd, struct vfs_path path, uint32_t mask);
+int vfs_watch_remove(const struct vfs_caller *caller, int fd, int number);
+/* Attend whenever the bell is readable. There is none at first; `wake` announces it. */
+struct host_fd vfs_watch_bell(struct vfs *vfs);
+void vfs_watch_attend(struct vfs *vfs);

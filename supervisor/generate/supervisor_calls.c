@@ -34,6 +34,7 @@ RULES(ioctl) = {
 	PASS_ON(1, SECCOMP_IOCTL_NOTIF_ADDFD),
 	PASS_ON(1, FICLONE),
 	PASS_ON(1, FIONREAD),
+	PASS_ON(1, TIOCOUTQ),
 	PASS_ON(1, TIOCGPTPEER),
 };
 
@@ -118,6 +119,9 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(fsync),
 	ALLOW(fdatasync),
 	ALLOW(tee),
+	ALLOW(inotify_init1),
+	ALLOW(inotify_add_watch),
+	ALLOW(inotify_rm_watch),
 	ALLOW_IF(fcntl),
 	ALLOW_IF(ioctl),
 

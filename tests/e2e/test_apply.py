@@ -349,7 +349,7 @@ def test_no_room_changes_nothing(project):
 
 
 @pytest.mark.parametrize("command", ["diff", "apply"])
-@pytest.mark.parametrize("offset, words", [(12, "newer cordon"), (60, "damaged"), (None, "damaged")])
+@pytest.mark.parametrize("offset, words", [(12, "newer"), (60, "damaged"), (None, "damaged")])
 def test_a_damaged_or_newer_layer_is_left_as_it_is(project, command, offset, words):
     guest(project, "echo 1 > a; echo 1 > c")
     sandbox = project.state / "sandboxes/work"

@@ -79,7 +79,8 @@ def test_no_kind_of_step_is_left_out(installed):
     box.remove()
     harmless = re.compile("stat|access|read|close|exec|mmap|seek|fcntl|flock|ioctl|get|list|poll")
     made = {line.split("(")[0] for line in lines[:-1]}
-    assert {call for call in made if not harmless.search(call)} == set(CALLS)
+    assert {call for call in made if not harmless.search(call)} <= set(CALLS)
+    assert set(CALLS) - made <= {"copy_file_range"}  # which of the two copies is the disk's choice
 
 
 @pytest.mark.parametrize("command", [["diff"], ["apply"], ["run", "--name", "work", "true"],

@@ -132,7 +132,7 @@ def test_no_call_keeps_a_pipe_locked_while_it_waits(box):
 
 
 def test_a_terminal_counts_until_its_slave_is_closed(box):
-    hold = "held = []\nfor _ in range(300): ends = os.openpty(); os.close(ends[0]); held += ends[1:]"
+    hold = "held = []\nfor _ in range(300): pty = os.openpty(); os.close(pty[0]); held += pty[1:]"
     release = "for fd in held: os.close(fd)\nos.openpty()"
     assert attempts(box, hold, release) == ["ENOSPC", "allowed"]
 

@@ -20,7 +20,8 @@ def test_the_closing_line_has_the_counts_the_name_and_the_command(box):
 @pytest.mark.parametrize("script", [
     ": >>file", "touch file dir", "echo same >file", "flock file true", "sed -i s/x/y/ file",
     "mv file other; mv other file", "mv dir other; mv other dir", "touch new; rm new",
-    "chmod 600 file; chmod 644 file", "chmod 700 dir; chmod 755 dir", "cp -a dir d; rm -r dir; mv d dir",
+    "chmod 600 file; chmod 644 file", "chmod 700 dir; chmod 755 dir",
+    "cp -a dir d; rm -r dir; mv d dir",
 ])
 def test_a_run_that_changed_nothing_leaves_nothing(user_box, script):
     user_box.write("file", "same\n")

@@ -251,3 +251,32 @@ def test_proc_shows_no_scratch_path(box):
     seen = box.sh(script + "2>&1 || true; cat /proc/mounts /proc/self/mountinfo")
     assert f"{box.project}/copy" in seen and f"{box.project}/new" in seen
     assert str(box.state) not in seen
+
+
+WATCHER = """
+import ctypes, os, struct
+libc = ctypes.CDLL(None)
+fd = libc.inotify_init()
+libc.inotify_add_watch(fd, b".", 0x8 | 0x80 | 0x200)  # closed after writing, moved to, deleted
+os.listdir(), os.path.exists("new"), os.stat("file")
+print("ready", flush=True)
+for _ in range(3):
+    event = os.read(fd, 4096)
+    name = event[16:].rstrip(b"\\0").decode()
+    print(hex(struct.unpack_from("iI", event)[1]), name,
+          os.path.exists(name) and os.path.getsize(name), flush=True)
+"""
+
+
+def test_a_watch_hears_of_the_hosts_edits_and_then_sees_them(box):
+    file = box.write("file", "old")
+    box.write("../draft", "hello")
+    with box.start("run", "python3", "-c", WATCHER) as process:
+        harness.read_line(process.stdout)
+        file.write_text("longer")
+        assert harness.read_line(process.stdout) == "0x8 file 6"
+        (box.root / "draft").rename(box.project / "new")
+        assert harness.read_line(process.stdout) == "0x80 new 5"
+        file.unlink()
+        assert harness.read_line(process.stdout) == "0x200 file False"
+        box.expect_project_as_it_is()

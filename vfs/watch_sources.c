@@ -1,0 +1,180 @@
+/* What only the kernel sees: guests' writes to backing files, and the host's edits. */
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "vfs/identity.h"
+#include "vfs/lookup.h"
+#include "vfs/watch.h"
+
+#define WRITING (IN_MODIFY | IN_CLOSE_WRITE)
+#define READING (IN_ACCESS | IN_CLOSE_NOWRITE)
+#define EDITS \
+	(WRITING | IN_ATTRIB | IN_MOVE | IN_CREATE | IN_DELETE | IN_DELETE_SELF | IN_MOVE_SELF)
+
+/* A guest that writes without pause must not keep the reader here. */
+enum {
+	READS_AT_ONCE = 16
+};
+
+int watch_sources_open(struct vfs *vfs)
+{
+	struct watches *watches = vfs->watches;
+	scoped_fd bell = HOST_FD_NONE;
+	scoped_fd kernel = HOST_FD_NONE;
+
+	if (watches->bell >= 0)
+		return 0;
+	if (host_fd_adopt(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), &kernel) < 0 ||
+	    host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &bell) < 0 ||
+	    epoll_ctl(bell.raw, EPOLL_CTL_ADD, kernel.raw,
+		      &(struct epoll_event){.events = EPOLLIN}) < 0)
+		return last_error();
+	watches->kernel = host_fd_move(&kernel);
+	watches->bell = host_fd_move(&bell).raw;
+	vfs->guests.wake(vfs->guests.self);
+	return 0;
+}
+
+static int watch_descriptor(struct watches *watches, struct host_fd fd, uint32_t mask)
+{
+	char path[sizeof("/proc/self/fd/") + sizeof(struct decimal)];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd.raw);
+	return (int)checked(
+		inotify_add_watch(watches->kernel.raw, path, mask | IN_MASK_ADD | IN_EXCL_UNLINK));
+}
+
+static struct file_id key_of(int number)
+{
+	return (struct file_id){.inode = (uint64_t)number};
+}
+
+/* Devices, and who reads the system's files, would tell what else the host is doing. */
+static int watch_host(struct vfs *vfs, struct node *node, uint32_t mask)
+{
+	scoped_pin file = {HOST_FD_NONE};
+	struct host_pin directory;
+	struct statx status;
+
+	if (mount_is_kernel(node->mount) ||
+	    (node->directory ? node->directory->kind != DIRECTORY_HOST
+			     : node->type != S_IFREG || node_state(node).source != SOURCE_HOST))
+		return 0;
+
+	int result = node->directory ? lookup_host_directory(vfs, node, &directory)
+				     : lookup_pin_origin(vfs, node, &file, &status);
+
+	if (result < 0)
+		return result == -ENOENT ? 0 : result;
+	result = watch_descriptor(vfs->watches, node->directory ? directory.fd : file.fd,
+				  EDITS | (node->mount->kind == MOUNT_TARGET ? mask & READING : 0));
+	if (result < 0)
+		return result;
+	node->host_watch = result;
+	return id_map_put(&vfs->watches->of_host, key_of(result), node);
+}
+
+int watch_sources_add(struct vfs *vfs, struct node *node, uint32_t mask)
+{
+	int number = watch_descriptor(vfs->watches, vfs->scratch.data, WRITING | (mask & READING));
+
+	if (number < 0)
+		return number;
+	vfs->watches->of_scratch = number;
+	return watch_host(vfs, node, mask);
+}
+
+void watch_sources_remove(struct vfs *vfs, struct node *node)
+{
+	struct watches *watches = vfs->watches;
+
+	if (id_map_get(&watches->of_host, key_of(node->host_watch)) == node) {
+		id_map_remove(&watches->of_host, key_of(node->host_watch));
+		inotify_rm_watch(watches->kernel.raw, node->host_watch);
+	}
+	if (watches->count == 0 && watches->of_scratch) {
+		inotify_rm_watch(watches->kernel.raw, watches->of_scratch);
+		watches->of_scratch = 0;
+	}
+}
+
+static void on_scratch_event(struct vfs *vfs, const struct inotify_event *event)
+{
+	if (event->len == 0 || event->name[0] != SCRATCH_CONTENT)
+		return;
+
+	struct node *node = identity_of_backing(vfs, strtoull(event->name + 1, NULL, 10));
+
+	if (node)
+		watch_report_file(vfs, node, event->mask);
+}
+
+/* Whoever hears of the edit must also see it. Returns whether the name shows the host's file. */
+static bool refresh_name(struct vfs *vfs, struct node *parent, const struct inotify_event *event)
+{
+	scoped_lock(&parent->directory->lock);
+
+	struct entry *entry = directory_find_or_add(vfs, parent, event->name);
+
+	if (!entry || entry->changed || entry->fixed || parent->directory->barred)
+		return false;
+	lookup_expire(vfs, entry);
+	/* cordon's own state directory is there, and yet is not found. */
+	return !(event->mask & IN_ISDIR) || (event->mask & (IN_DELETE | IN_MOVED_FROM)) ||
+	       (lookup_refresh(vfs, entry) == 0 && entry->node);
+}
+
+static void on_host_event(struct vfs *vfs, const struct inotify_event *event)
+{
+	struct node *node = id_map_get(&vfs->watches->of_host, key_of(event->wd));
+
+	/* The supervisor's own listings would count as reading. */
+	if (!node || ((event->mask & READING) && (event->mask & IN_ISDIR)))
+		return;
+	if (event->len > 0) {
+		if (node->directory && refresh_name(vfs, node, event))
+			watch_report(vfs, node,
+				     (struct watch_event){event->mask, event->cookie, event->name});
+		return;
+	}
+	if (node->directory ? node->directory->holds_changes && (event->mask & IN_DELETE_SELF)
+			    : node_state(node).source != SOURCE_HOST)
+		return;
+
+	struct entry *origin = node->origin;
+
+	if (origin) {
+		scoped_lock(&origin->parent->directory->lock);
+		lookup_expire(vfs, origin);
+	}
+	if (event->mask & IN_DELETE_SELF)
+		watch_report_gone(vfs, node);
+	else
+		watch_report(vfs, node, (struct watch_event){.mask = event->mask});
+}
+
+void watch_sources_read(struct vfs *vfs)
+{
+	_Alignas(struct inotify_event) char buffer[16384];
+
+	for (int reads = 0; reads < READS_AT_ONCE; reads++) {
+		ssize_t size = read(vfs->watches->kernel.raw, buffer, sizeof(buffer));
+
+		if (size <= 0)
+			return;
+		for (ssize_t at = 0; at < size;) {
+			const struct inotify_event *event =
+				(const struct inotify_event *)(buffer + at);
+
+			if (event->mask & IN_Q_OVERFLOW)
+				watch_report_overflow(vfs);
+			else if (event->wd == vfs->watches->of_scratch)
+				on_scratch_event(vfs, event);
+			else
+				on_host_event(vfs, event);
+			at += (ssize_t)(sizeof(*event) + event->len);
+		}
+	}
+}
