@@ -1,7 +1,6 @@
 """Fixtures. A test that takes `box` runs once for each identity; see harness.Box."""
 
 import os
-import shutil
 
 import pytest
 
@@ -12,18 +11,10 @@ import harness  # noqa: E402
 
 @pytest.fixture(scope="session")
 def installed():
-    """A copy of the build that every user can run, wherever the checkout lies."""
     for needed in ("cordon", "tests/bin"):
         if not (harness.BUILD / needed).exists():
             pytest.exit(f"{harness.BUILD / needed} is missing: run `make all test-programs`", 1)
-    os.umask(0o022)
-    top = harness.public_directory()
-    shutil.copy(harness.BUILD / "cordon", top)
-    shutil.copytree(harness.BUILD / "tests/bin", top / "tests")
-    if (harness.BUILD / "libexec").exists():
-        shutil.copytree(harness.BUILD / "libexec", top / "libexec")
-    for path in harness.walk(top):
-        path.chmod(0o755)
+    top = harness.install_build()
     yield top
     harness.remove_tree(top)
 

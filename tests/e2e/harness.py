@@ -99,6 +99,19 @@ def public_directory(parent=None):
     return path
 
 
+def install_build():
+    """A copy of the build that every user can run, wherever the checkout lies."""
+    os.umask(0o022)
+    top = public_directory()
+    shutil.copy(BUILD / "cordon", top)
+    shutil.copytree(BUILD / "tests/bin", top / "tests")
+    if (BUILD / "libexec").exists():
+        shutil.copytree(BUILD / "libexec", top / "libexec")
+    for path in walk(top):
+        path.chmod(0o755)
+    return top
+
+
 def read_line(stream):
     """One line from a pipe of Box.start(), without its newline."""
     line = b""
