@@ -1,0 +1,14 @@
+# The tests on Debian 12's own kernel, under emulation. docs/vm.md describes the variables.
+
+VM_KERNEL ?= linux-image-amd64
+VM_COMMAND ?= tests/vm/suite
+VM_KERNEL_DIR := $(BUILD)/vm/$(notdir $(VM_KERNEL))
+
+$(VM_KERNEL_DIR)/vmlinuz: tests/vm/fetch-kernel
+	tests/vm/fetch-kernel $(VM_KERNEL) $(@D)
+
+.PHONY: test-vm
+test-vm: export PYTEST_FLAGS := $(PYTEST_FLAGS)
+test-vm: export VM_COMMAND := $(VM_COMMAND)
+test-vm: all test-programs $(VM_KERNEL_DIR)/vmlinuz
+	@tests/vm/boot $(BUILD) $(VM_KERNEL_DIR) "$$VM_COMMAND"
