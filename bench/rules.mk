@@ -7,3 +7,7 @@ $(BUILD)/bench/traffic: $(BUILD)/obj/bench/traffic.o
 .PHONY: bench-network
 bench-network: all $(BUILD)/bench/traffic
 	bench/network --build $(BUILD)
+
+.PHONY: bench-review
+bench-review: all
+	bench/review --build $(BUILD)

@@ -160,7 +160,8 @@ const struct command run_command = {
 	.usage = "[OPTION...] [--] COMMAND [ARG...]",
 	.description =
 		"Runs COMMAND with the project and the system directories in view, an empty home,\n"
-		"a clean environment and no network. Nothing that it writes reaches the host.\n"
+		"a clean environment and only a loopback. Nothing that it writes reaches the "
+		"host.\n"
 		"\n"
 		"The exit status is the command's, or 128+N after signal N; 124 after --timeout,\n"
 		"125 if cordon fails, 126 if COMMAND cannot be run, and 127 if it is not found.",

@@ -111,7 +111,7 @@ static int start_local(struct call *call, struct socket *socket, const struct ne
 		err = outside_connect_path(call, socket);
 		return err == -EAGAIN ? call_wait_briefly(call, socket, BUSY_UPLINK_RETRY_MS) : err;
 	}
-	if (err < 0)
+	if (err != 0)
 		return err;
 	if (listener->state != SOCKET_LISTENING)
 		return -ECONNREFUSED;

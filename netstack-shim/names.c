@@ -290,8 +290,9 @@ static int find_path(struct call *call, const struct net_address *name, struct s
 	struct file_id node;
 	int err = find_node(call, name, &node);
 
-	if (err == 0)
-		err = vfs_access(call->task, path_of(name), W_OK);
+	if (err != 0)
+		return err;
+	err = vfs_access(call->task, path_of(name), W_OK);
 	if (err < 0 && err != -EROFS)
 		return err;
 	for_each_at(each, call->net, path_key(call->net, node)) {

@@ -153,7 +153,7 @@ int net_socket(struct net_caller caller, struct net_kind kind, struct net_taker 
 		err = census_make_room(call.net);
 	if (err == 0)
 		err = socket_open(call.net, kind, &socket);
-	if (err < 0)
+	if (err != 0)
 		return err;
 	/* After a failure no guest has it, and the next census finds that. */
 	err = prepare(&call, socket, flags);
@@ -169,7 +169,7 @@ static int record_pair_end(struct call *call, struct net_kind kind, int flags, s
 
 	if (err == 0)
 		err = socket_create(call->net, kind, &copy, &socket);
-	if (err < 0)
+	if (err != 0)
 		return err;
 	if (flags & SOCK_NONBLOCK)
 		fcntl(end.raw, F_SETFL, O_NONBLOCK);

@@ -80,7 +80,7 @@ int socket_open(struct net *net, struct net_kind kind, struct socket **out)
 
 	if (err == 0)
 		err = socket_create(net, kind, &near, &socket);
-	if (err < 0)
+	if (err != 0)
 		return err;
 	socket->far = host_fd_move(&far);
 	net->descriptors++;

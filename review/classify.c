@@ -19,7 +19,8 @@ static bool is_ignored(const struct ignore *ignore, const struct delta *delta)
 	mode_t before = delta->host.mode;
 	mode_t after = delta->guest.mode;
 
-	if (!delta->parent || (before && !ignore_matches(ignore, delta->path, S_ISDIR(before))) ||
+	if (!ignore || !delta->parent ||
+	    (before && !ignore_matches(ignore, delta->path, S_ISDIR(before))) ||
 	    (after && !ignore_matches(ignore, delta->path, S_ISDIR(after))))
 		return false;
 	return !before || S_ISDIR(before) || !ignore->checkout ||

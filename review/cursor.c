@@ -97,7 +97,7 @@ static int open_name(struct cursor *cursor, const char *path, int flags, struct 
 	struct spot spot;
 	int err = cursor_find(cursor, path, &spot);
 
-	return err < 0 ? err : host_fd_open_at(spot.directory, spot.name, flags | O_NOFOLLOW, out);
+	return err != 0 ? err : host_fd_open_at(spot.directory, spot.name, flags | O_NOFOLLOW, out);
 }
 
 static char *link_to(struct host_fd pin)

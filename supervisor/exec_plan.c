@@ -110,7 +110,7 @@ static int plan_images(struct task *task, bool reopenable, struct exec *exec)
 	}
 	if (err == 0)
 		err = program_parse_elf(exec->program, &head, &exec->plan.program, interpreter);
-	return err < 0 || !interpreter[0] ? err : plan_interpreter(task, interpreter, exec);
+	return err != 0 || !interpreter[0] ? err : plan_interpreter(task, interpreter, exec);
 }
 
 /* Names the program as execveat(2) does. Returns whether an interpreter could open that name. */

@@ -29,7 +29,8 @@ void signal_restore_sender(struct task *task)
 	if (ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) < 0)
 		return;
 	if (info.si_code == SI_QUEUE && (info.si_errno & ~RELAYED_CODE_MASK) == RELAYED) {
-		info.si_code = (int8_t)info.si_errno;
+		info.si_code =
+			(int8_t)info.si_errno; /* NOLINT(*-char-misuse,cert-str34-c): signed */
 		info.si_errno = 0;
 	} else if (info.si_code == SI_USER && info.si_pid == task->sandbox->self) {
 		info.si_pid = task->sandbox->last_group_sender;

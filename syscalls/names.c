@@ -35,7 +35,7 @@ long sys_symlinkat(struct task *task, const struct symlinkat_args *args)
 
 	if (err == 0)
 		err = name_file(task, args->dir, args->path, 0, &name);
-	return err < 0 ? err : vfs_symlink(&task->caller, text.text, name.path);
+	return err != 0 ? err : vfs_symlink(&task->caller, text.text, name.path);
 }
 
 long sys_symlink(struct task *task, const struct symlink_args *args)
@@ -56,7 +56,7 @@ long sys_linkat(struct task *task, const struct linkat_args *args)
 	if (err == 0)
 		err = name_file(task, args->to_dir, args->to, 0, &to);
 	from.path.follow = args->flags & AT_SYMLINK_FOLLOW;
-	return err < 0 ? err : vfs_link(&task->caller, from.path, to.path);
+	return err != 0 ? err : vfs_link(&task->caller, from.path, to.path);
 }
 
 long sys_link(struct task *task, const struct link_args *args)
@@ -97,7 +97,7 @@ long sys_renameat2(struct task *task, const struct renameat2_args *args)
 
 	if (err == 0)
 		err = name_file(task, args->to_dir, args->to, 0, &to);
-	return err < 0 ? err : vfs_rename(&task->caller, from.path, to.path, args->flags);
+	return err != 0 ? err : vfs_rename(&task->caller, from.path, to.path, args->flags);
 }
 
 long sys_renameat(struct task *task, const struct renameat_args *args)

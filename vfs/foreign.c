@@ -91,7 +91,7 @@ static int reopen(struct vfs *vfs, const struct descriptor *descriptor, int flag
 
 	if (err == 0)
 		err = stat_descriptor(pin.fd, &status);
-	if (err < 0)
+	if (err != 0)
 		return err;
 	if (to_run && !(is_memfd(&status) && (status.stx_mode & S_IXUSR)))
 		return -EACCES;

@@ -20,7 +20,7 @@ struct layer {
  * running. -EPROTONOSUPPORT means a newer format, and -EBADMSG damage.
  */
 int layer_open(struct host_fd sandbox, struct layer **out);
-void layer_close(struct layer **layer);
+void layer_close(struct layer **slot);
 
 /* These return NULL where the journal says nothing. `directory` may be NULL. */
 struct entry *layer_entry(struct layer *layer, struct node *directory, const char *name);

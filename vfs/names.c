@@ -150,7 +150,7 @@ static int link_once(const struct vfs_caller *caller, struct vfs_path from, stru
 		err = -EXDEV;
 	if (err == 0)
 		err = copy_up(vfs, source.node, COPY_CONTENT_IF_READABLE);
-	if (err < 0)
+	if (err != 0)
 		return err;
 
 	scoped_change(change, vfs);

@@ -217,7 +217,7 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 		return -EEXIST;
 	if ((flags & O_DIRECTORY) && (!node || !node->directory))
 		return -ENOTDIR;
-	if ((flags & O_TMPFILE) == O_TMPFILE) {
+	if (node && (flags & O_TMPFILE) == O_TMPFILE) {
 		err = may_add_name(caller->vfs, node);
 		return err < 0 ? err : create(caller, node, NULL, flags, mode, out);
 	}

@@ -13,7 +13,7 @@ void record_node(struct journal *journal, struct node *node, const struct node_s
 void record_name(struct journal *journal, struct entry *entry, struct name_state state);
 
 /* Writes the whole tree. No session may be running. */
-int records_snapshot(void *vfs, struct journal *journal);
+int records_snapshot(void *self, struct journal *journal);
 
 struct replay {
 	struct vfs *vfs;

@@ -318,7 +318,7 @@ bool directory_removed(struct node *node);
 struct timespec file_time_now(void);
 
 struct vfs *session_begin(struct vfs *vfs);
-void session_end(struct vfs **vfs);
+void session_end(struct vfs **session);
 
 /* Keeps every node and entry alive to the end of the block. Sessions never nest. */
 #define scoped_session(vfs_pointer)                                         \

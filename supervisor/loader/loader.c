@@ -79,6 +79,7 @@ static void map_segment(const struct loader_segment *segment, uint64_t bias, int
 static uint64_t map_image(const struct loader_image *image)
 {
 	const long reserved = MAP_ANONYMOUS | MAP_NORESERVE;
+	/* NOLINTNEXTLINE(*.UndefinedBinaryOperatorResult): the supervisor has filled it in */
 	uint64_t size = image->end - image->start;
 	uint64_t bias = 0;
 
