@@ -2,12 +2,19 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/number.h"
+
+enum {
+	FEW_NAMES = 256,
+	UNLINKING_THREADS = 8,
+};
 
 int directory_open(struct host_fd parent, const char *name, struct host_fd *out)
 {
@@ -69,6 +76,43 @@ static int remove_leaf(struct host_fd parent, const char *name)
 			       : last_error();
 }
 
+struct clearance {
+	struct host_fd directory;
+	const struct text_list *names;
+	atomic_size_t next;
+};
+
+static void *unlink_some(void *self)
+{
+	struct clearance *clearance = self;
+
+	for (size_t i; (i = clearance->next++) < clearance->names->count;)
+		unlinkat(clearance->directory.raw, clearance->names->items[i], 0);
+	return NULL;
+}
+
+/* Freeing a file's blocks may wait for the disk, so threads overlap that. They report nothing. */
+static int list_what_is_left(struct host_fd directory, struct text_list *names)
+{
+	scoped_list all = {0};
+	struct clearance clearance = {directory, &all, 0};
+	pthread_t threads[UNLINKING_THREADS];
+	size_t count = 0;
+	int err = directory_list(directory, &all);
+
+	if (err < 0 || all.count < FEW_NAMES) {
+		*names = all;
+		all = (struct text_list){0};
+		return err;
+	}
+	while (count < UNLINKING_THREADS &&
+	       pthread_create(&threads[count], NULL, unlink_some, &clearance) == 0)
+		count++;
+	while (count > 0)
+		pthread_join(threads[--count], NULL);
+	return directory_list(directory, names);
+}
+
 /* Moves a directory into `top`, under a number that is free there. */
 static int hoist(struct host_fd parent, const char *name, struct host_fd top, uint64_t *number)
 {
@@ -87,7 +131,7 @@ static int flatten(struct host_fd top, const char *name, uint64_t *number)
 	int err = directory_open(top, name, &directory);
 
 	if (err == 0)
-		err = directory_list(directory, &names);
+		err = list_what_is_left(directory, &names);
 	for (size_t i = 0; i < names.count && err == 0; i++) {
 		err = remove_leaf(directory, names.items[i]);
 		if (is_occupied(err))
