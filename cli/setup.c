@@ -55,6 +55,7 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 		.envp = setup->environment.items,
 		.umask = current_umask(),
 		.keep = !policy->remove || policy->home || policy->exports.count > 0,
+		.no_cache = policy->no_cache,
 		.scratch = setup->sandbox.directory,
 		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
 		.terminal = HOST_FD_NONE,

@@ -31,6 +31,8 @@ const struct setting policy_settings[] = {
 	{"timeout", 0, SETTING_DURATION, FIELD(timeout), "DURATION",
 	 "end the run after 90, 1.5s, 10m, 1h30m..."},
 	{"user", 0, SETTING_TEXT, FIELD(user), "USER", "started by root: do everything as USER"},
+	{"no-cache", 0, SETTING_FLAG, FIELD(no_cache), NULL,
+	 "let the supervisor answer every look-up"},
 	{"quiet", 'q', SETTING_FLAG, FIELD(quiet), NULL, "print no summary and no hints"},
 	{"log", 0, SETTING_TEXT, FIELD(log), "FILE", "append cordon's own lines to FILE"},
 	{"report", 0, SETTING_TEXT, FIELD(report), "FILE", "write how the run ended, as JSON"},

@@ -22,6 +22,7 @@ struct policy {
 	struct net_settings network;
 	uint64_t timeout; /* milliseconds, or 0 */
 	char *user;
+	bool no_cache;
 	bool quiet;
 	char *log;
 	char *report;

@@ -81,6 +81,15 @@ void detain_set_result(struct task *task, long result)
 		registers_set_result(&task->detention.registers, result);
 }
 
+long detain_divert(struct task *task, uint64_t code)
+{
+	struct registers *registers = &task->detention.registers;
+
+	if (borrow(task) == 0 && registers_result(registers) == RESTART_ALWAYS)
+		registers_divert(registers, code);
+	return registers_result(registers);
+}
+
 void detain_end(struct task *task)
 {
 	struct detention *detention = &task->detention;

@@ -18,6 +18,9 @@ long detain_call(struct task *task, long number, const uint64_t arguments[6]);
 /* Ends the call that the task was stopped in with this result. */
 void detain_set_result(struct task *task, long result);
 
+/* Has it run `code` and then make that call again. Returns the result to end the errand with. */
+long detain_divert(struct task *task, uint64_t code);
+
 /* Lets it go on as it was, unless it still has an errand or a holder. */
 void detain_end(struct task *task);
 

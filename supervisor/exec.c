@@ -172,24 +172,24 @@ static int give_image(struct task *task, struct host_fd file, struct loader_imag
 	return image->fd < 0 ? image->fd : 0;
 }
 
-long exec_serve_loader(struct task *task, struct guest_ptr plan, struct guest_ptr loader_path,
-		       struct guest_ptr call_instruction)
+long exec_serve_loader(struct task *task, const struct loader_request *request)
 {
 	struct exec *exec = task->exec;
 
 	if (!exec || exec->image != task->image)
 		return -EINVAL;
 	task->exec = NULL;
-	task->image->loader_path = loader_path.addr;
+	task->image->loader_path = request->loader_path;
+	task->image->stub_switch = request->stub_switch;
 
 	int err = give_image(task, exec->program, &exec->plan.program);
 
 	if (err == 0)
 		err = give_image(task, exec->interpreter, &exec->plan.interpreter);
 	if (err == 0)
-		err = guest_write(task, plan, &exec->plan,
+		err = guest_write(task, request->plan, &exec->plan,
 				  offsetof(struct loader_plan, prefix) + exec->plan.prefix_size);
 	exec_free(exec);
-	task->image->call_instruction = call_instruction.addr;
+	task->image->call_instruction = request->call_instruction;
 	return err;
 }

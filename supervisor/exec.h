@@ -7,6 +7,14 @@
 
 #include "supervisor/guest.h"
 
+/* The arguments of LOADER_REQUEST. */
+struct loader_request {
+	struct guest_ptr plan;
+	uint64_t loader_path;
+	uint64_t call_instruction;
+	uint64_t stub_switch;
+};
+
 struct exec;
 
 void exec_free(struct exec *exec);
@@ -20,5 +28,4 @@ void exec_on_call(struct task *task);
  */
 bool exec_on_done(struct sandbox *sandbox, pid_t pid);
 
-long exec_serve_loader(struct task *task, struct guest_ptr plan, struct guest_ptr loader_path,
-		       struct guest_ptr call_instruction);
+long exec_serve_loader(struct task *task, const struct loader_request *request);

@@ -20,7 +20,8 @@ struct sandbox_plan {
 	char *const *argv;     /* argv[0] is looked up in the PATH of `envp`, inside the view */
 	char *const *envp;
 	mode_t umask;
-	bool keep; /* write the journal, so that the scratch layer can be opened again */
+	bool keep;     /* write the journal, so that the scratch layer can be opened again */
+	bool no_cache; /* guests get no look-up cache */
 
 	/* These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`. */
 	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */

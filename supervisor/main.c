@@ -173,6 +173,7 @@ static int prepare_tracer(struct setup *setup)
 
 	(void)highest;
 	setup->event.step = STEP_RESOURCES;
+	setup->sandbox.offers_answers = !setup->plan.no_cache;
 	setup->sandbox.ipc = ipc_create();
 	if (!setup->sandbox.ipc)
 		return -ENOMEM;

@@ -9,6 +9,7 @@
 #include "supervisor/errand.h"
 #include "supervisor/follow.h"
 #include "supervisor/park.h"
+#include "supervisor/sites.h"
 #include "syscalls/handlers.h"
 
 #ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
@@ -103,8 +104,10 @@ static struct reply run_handler(struct task *task, const struct seccomp_notif *r
 		return (struct reply){-ESRCH, HOST_FD_NONE, false};
 	task->notification = request->id;
 
-	long result =
-		syscall_dispatch(task, request->data.nr, (const uint64_t *)request->data.args);
+	long result = sites_count(task, request->data.nr, request->data.instruction_pointer)
+			      ? CALL_ERRAND
+			      : syscall_dispatch(task, request->data.nr,
+						 (const uint64_t *)request->data.args);
 
 	task->continued = result == CALL_CONTINUE;
 	if (result == VFS_WAIT)

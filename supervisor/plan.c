@@ -39,6 +39,7 @@ void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
 	put_list(out, plan->envp);
 	wire_put_u32(out, plan->umask);
 	wire_put_u8(out, plan->keep);
+	wire_put_u8(out, plan->no_cache);
 	wire_put_u8(out, host_fd_valid(plan->terminal));
 }
 
@@ -99,6 +100,7 @@ int plan_receive(struct sandbox_plan *out)
 	out->envp = get_list(&in);
 	out->umask = wire_get_u32(&in);
 	out->keep = wire_get_u8(&in);
+	out->no_cache = wire_get_u8(&in);
 	out->terminal = wire_get_u8(&in) ? (struct host_fd){TERMINAL_FD} : HOST_FD_NONE;
 	out->scratch.raw = SCRATCH_FD;
 	out->uplink.raw = UPLINK_FD;

@@ -4,11 +4,12 @@ LOADER := $(BUILD)/generated/loader.elf
 FILTERS := $(BUILD)/generated/guest.bpf $(BUILD)/generated/supervisor.bpf
 FILTER_MAKER := $(BUILD)/generated/make-filter
 
-$(LOADER): supervisor/loader/loader.c $(wildcard supervisor/loader/*.h)
+$(LOADER): $(wildcard supervisor/loader/*) vfs/answers_format.h
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) -Os -fPIE -ffreestanding -fno-stack-protector -fno-jump-tables \
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIE -ffreestanding -mgeneral-regs-only -fvisibility=hidden \
+		-fcf-protection=none -fno-stack-protector -fno-jump-tables \
 		-fno-asynchronous-unwind-tables -U_FORTIFY_SOURCE -nostdlib -static-pie -s \
-		-Wl,-z,noexecstack,-z,noseparate-code,-z,norelro,--build-id=none -o $@ $<
+		-Wl,-z,noexecstack,-z,noseparate-code,-z,norelro,--build-id=none -o $@ $(filter %.c %.S,$^)
 
 $(FILTER_MAKER): $(call objects,$(wildcard supervisor/generate/*.c) syscalls/table.c base/fd.c)
 	@mkdir -p $(@D)

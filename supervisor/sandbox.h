@@ -34,6 +34,7 @@ struct sandbox {
 	pid_t self;
 	pid_t init;
 	bool may_lose_answers;
+	bool offers_answers; /* guests may read the look-up cache */
 
 	pthread_mutex_t tasks_lock;
 	struct id_map tasks;

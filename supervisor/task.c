@@ -69,6 +69,7 @@ struct task *task_create(struct sandbox *sandbox, pid_t tid, pid_t pid, struct v
 	};
 	if (image)
 		image->references++;
+	vfs_task_begins(sandbox->vfs, tid);
 	if (enter(task) < 0) {
 		task_free(task);
 		return NULL;

@@ -24,6 +24,7 @@ struct image {
 	int64_t argument_shift;		   /* how far below the kernel's the arguments start */
 	_Atomic uint64_t loader_path;	   /* the address of LOADER_PATH in the loader */
 	_Atomic uint64_t call_instruction; /* and of a syscall instruction */
+	_Atomic uint64_t stub_switch;	   /* and of `stub_is_off` */
 };
 
 enum park_state {
@@ -79,6 +80,11 @@ struct errand {
 	struct task *next;
 };
 
+struct site_count {
+	uint64_t next; /* the address after the call */
+	uint64_t calls;
+};
+
 struct replacement {
 	struct host_fd file; /* borrowed */
 	int number;
@@ -115,6 +121,7 @@ struct task {
 	struct errand errand;
 	struct replacement replacement;
 	struct restarted_wait restarted;
+	struct site_count sites[12];
 	struct exec *exec; /* from the call until the loader has asked for it */
 	bool in_exec;	   /* the rewritten call is running */
 	bool reported_stop;

@@ -20,6 +20,7 @@
 #include "supervisor/park.h"
 #include "supervisor/restart.h"
 #include "supervisor/signals.h"
+#include "supervisor/sites.h"
 #include "supervisor/zombies.h"
 
 enum {
@@ -210,8 +211,12 @@ static void on_signal(struct task *task, int signal)
 	struct registers registers;
 
 	signal_restore_sender(task);
-	if (registers_read(task->tid, &registers) == 0 &&
-	    (park_on_signal(task, &registers) || restart_repair(task, &registers, signal)))
+	if (registers_read(task->tid, &registers) < 0)
+		return;
+	if (sites_catch_fault(task, &registers, signal))
+		signal = 0;
+	if (signal == 0 || park_on_signal(task, &registers) ||
+	    restart_repair(task, &registers, signal))
 		registers_write(task->tid, &registers);
 	resume(PTRACE_CONT, task->tid, signal);
 }
@@ -342,6 +347,7 @@ static void await_work(struct tracer *tracer, int timeout)
 
 	timeout =
 		sooner(timeout, sooner(park_service(sandbox), newborns_expire(&tracer->newborns)));
+	timeout = sooner(timeout, vfs_answers_tick(sandbox->vfs));
 	if (poll(sources, ARRAY_LENGTH(sources), timeout) <= 0)
 		return;
 	if (sources[0].revents && read(tracer->child_signals.raw, &signal, sizeof(signal)) < 0)

@@ -85,6 +85,22 @@ static inline void registers_prepare_call(struct registers *registers, const str
 	registers_set_result(registers, call->number);
 }
 
+static inline void registers_jump(struct registers *registers, uint64_t address)
+{
+	registers->raw.rip = address;
+}
+
+/* After a call: runs `code` in its place, with the call's number back and its address in rcx. */
+static inline void registers_divert(struct registers *registers, uint64_t code)
+{
+	struct user_regs_struct *raw = &registers->raw;
+
+	raw->rcx = raw->rip - SYSCALL_INSTRUCTION_BYTES;
+	raw->rax = raw->orig_rax;
+	raw->orig_rax = (uint64_t)-1;
+	raw->rip = code;
+}
+
 /* At a seccomp stop: returns `result` in place of making the call. */
 static inline void registers_skip_call(struct registers *registers, long result)
 {

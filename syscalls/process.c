@@ -9,6 +9,7 @@
 #include "supervisor/exec.h"
 #include "supervisor/follow.h"
 #include "supervisor/loader/plan.h"
+#include "supervisor/sites.h"
 #include "supervisor/zombies.h"
 #include "syscalls/handlers.h"
 
@@ -35,8 +36,10 @@ long sys_vfork(struct task *task, const struct vfork_args *args)
 /* Libraries pass no filter to see whether the call exists. */
 static long add_filter(struct task *task, uint64_t filter)
 {
-	if (filter)
+	if (filter) {
 		tasks_set_filtered(task->sandbox, task->pid);
+		sites_turn_off(task);
+	}
 	return CALL_CONTINUE;
 }
 
@@ -44,6 +47,15 @@ long sys_seccomp(struct task *task, const struct seccomp_args *args)
 {
 	return add_filter(task,
 			  args->operation == SECCOMP_SET_MODE_FILTER ? args->argument.addr : 0);
+}
+
+static long give_answers(struct task *task)
+{
+	scoped_fd file = HOST_FD_NONE;
+	int err = task->sandbox->offers_answers ? vfs_answers_open(task->sandbox->vfs, &file)
+						: -EINVAL;
+
+	return err < 0 ? err : guest_return_fd(task, &file, true);
 }
 
 long sys_prctl(struct task *task, const struct prctl_args *args)
@@ -60,10 +72,12 @@ long sys_prctl(struct task *task, const struct prctl_args *args)
 		return add_filter(task, args->second);
 	case FOLLOW_REQUEST:
 		return follow_serve(task);
+	case ANSWERS_REQUEST:
+		return give_answers(task);
 	default:
-		return exec_serve_loader(task, (struct guest_ptr){args->first},
-					 (struct guest_ptr){args->second},
-					 (struct guest_ptr){args->third});
+		return exec_serve_loader(
+			task, &(struct loader_request){
+				      {args->first}, args->second, args->third, args->fourth});
 	}
 }
 

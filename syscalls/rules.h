@@ -33,6 +33,8 @@ RULES(lseek) = {
 	{"SEEK_SET to a directory position", CONTINUED, {{1, VFS_POSITION_MASK, VFS_POSITION_MARK}, IS(2, SEEK_SET)}},
 };
 
+RULES(fstat) = {{"with cordon's own mark", PASSED, {{2, UINT64_MAX, UNTRAPPED_MARK}}}};
+
 RULES(fcntl) = {
 	PASS_ON(1, F_DUPFD),
 	PASS_ON(1, F_DUPFD_CLOEXEC),
@@ -216,6 +218,7 @@ RULES(prctl) = {
 	{"PR_SET_SECCOMP", CONTINUED, {IS(0, PR_SET_SECCOMP)}},
 	{"the loader's request", SERVED, {IS(0, LOADER_REQUEST)}},
 	{"the tracer's request", SERVED, {IS(0, FOLLOW_REQUEST)}},
+	{"the stub's request", SERVED, {IS(0, ANSWERS_REQUEST)}},
 };
 
 RULES(prlimit64) = {

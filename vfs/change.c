@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "vfs/answers.h"
 #include "vfs/lookup.h"
 #include "vfs/orphans.h"
 #include "vfs/records.h"
@@ -282,6 +283,7 @@ static void apply_node(struct change *change, struct node_change *edit)
 
 	pthread_mutex_lock(&node->lock);
 	node->state = edit->state;
+	answers_update_node(change->vfs, node);
 	if (edit->replaces_xattrs) {
 		vfs_free(change->vfs, node->xattrs);
 		node->xattrs = move_pointer(&edit->xattrs);
@@ -304,6 +306,13 @@ static void apply_names(struct change *change, const struct name_state names[])
 	scoped_lock(&first->lock);
 	if (second != first)
 		pthread_mutex_lock(&second->lock);
+	for (size_t i = 0; i < change->name_count; i++) {
+		struct entry *entry = change->names[i].entry;
+
+		answers_forget_name(entry);
+		if (entry->node && entry->node->directory && change->name_count > 1)
+			answers_note_move(change->vfs);
+	}
 	for (size_t i = 0; i < change->name_count; i++) {
 		struct entry *entry = change->names[i].entry;
 

@@ -1,6 +1,7 @@
 /* The working directory and the umask. The kernel's own, for a guest, mean nothing. */
 #include "vfs/context.h"
 
+#include "vfs/answers.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 
@@ -86,6 +87,7 @@ int vfs_chdir(const struct vfs_caller *caller, struct vfs_path path)
 
 	scoped_lock(&caller->context->lock);
 	node_unpin(atomic_exchange(&caller->context->cwd, node_pin(place.node)));
+	answers_note_move(caller->vfs);
 	return 0;
 }
 
@@ -93,6 +95,9 @@ int vfs_getcwd(const struct vfs_caller *caller, char out[PATH_MAX])
 {
 	scoped_session(caller->vfs);
 	bool deleted;
+
+	answers_note_cwd(caller);
+	answers_note_way(caller->vfs, caller->context->cwd);
 
 	scoped_lock(&caller->vfs->changes); /* no rename may tear the path */
 

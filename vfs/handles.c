@@ -1,5 +1,7 @@
 #include "vfs/handles.h"
 
+#include "vfs/answers.h"
+
 /*
  * The stand-ins are tried in turn. When a whole round finds under a quarter of them free, half as
  * many again may be made, which keeps the cost of an open constant however many are held.
@@ -57,8 +59,10 @@ static int enrol(struct vfs *vfs, struct handle *handle)
 	if (err < 0)
 		return err;
 
+	handle->id = file_id_of(&status);
+
 	scoped_lock(&vfs->identities_lock);
-	return id_map_put(&vfs->stand_ins, file_id_of(&status), handle);
+	return id_map_put(&vfs->stand_ins, handle->id, handle);
 }
 
 static int add_stand_in(struct vfs *vfs, struct handle **out)
@@ -130,12 +134,15 @@ static int claim(struct vfs *vfs, int flags, struct handle **handle, struct scra
 	return -ENFILE;
 }
 
-void handle_seek(struct vfs *vfs, struct handle *handle, uint32_t position)
+void handle_seek(struct vfs *vfs, struct handle *handle, uint32_t position, bool at_end)
 {
 	vfs_free(vfs, handle->listing);
 	handle->listing = NULL;
 	handle->position = position;
-	handle->at_end = false;
+	handle->at_end = at_end;
+
+	scoped_lock(&vfs->identities_lock);
+	answers_note_stand_in(vfs, handle->id, handle->node, at_end);
 }
 
 int handle_open(struct vfs *vfs, struct node *node, int flags, struct host_fd *out)
@@ -150,7 +157,7 @@ int handle_open(struct vfs *vfs, struct node *node, int flags, struct host_fd *o
 	scoped_lock(&handle->lock);
 	node_unpin(atomic_exchange(&handle->node, node_pin(node)));
 	handle->path_only = flags & O_PATH;
-	handle_seek(vfs, handle, 0);
+	handle_seek(vfs, handle, 0, false);
 	*out = file.fd;
 	return 0;
 }
@@ -164,4 +171,6 @@ void handle_identify(struct vfs *vfs, struct descriptor *descriptor)
 	descriptor->handle = handle;
 	descriptor->node = handle ? handle->node : NULL;
 	descriptor->path_only = handle && handle->path_only;
+	if (handle)
+		answers_note_stand_in(vfs, handle->id, descriptor->node, handle->at_end);
 }

@@ -15,13 +15,14 @@ enum {
 struct handle {
 	pthread_mutex_t lock;
 	struct scratch_name name;
+	struct file_id id;
 	struct node *_Atomic node; /* pinned */
 	atomic_bool path_only;
 
 	struct blob *listing; /* made by the first read, and dropped at the end */
 	size_t offset;	      /* of entry number `position` in it */
 	uint32_t position;
-	bool at_end;
+	atomic_bool at_end;
 };
 
 int handles_create(struct vfs *vfs);
@@ -33,4 +34,4 @@ int handle_open(struct vfs *vfs, struct node *node, int flags, struct host_fd *o
 /* Fills in the node and the handle of a descriptor that is a directory. */
 void handle_identify(struct vfs *vfs, struct descriptor *descriptor);
 /* The caller holds the handle's lock. */
-void handle_seek(struct vfs *vfs, struct handle *handle, uint32_t position);
+void handle_seek(struct vfs *vfs, struct handle *handle, uint32_t position, bool at_end);

@@ -4,11 +4,13 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "vfs/answers.h"
 #include "vfs/handles.h"
 
 int identity_add(struct vfs *vfs, struct file_id id, struct node *node)
 {
 	scoped_lock(&vfs->identities_lock);
+	answers_note_file(vfs, id, node);
 	return id_map_put(&vfs->files, id, node);
 }
 

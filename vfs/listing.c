@@ -24,10 +24,13 @@ static int visit_from_host(void *self, const char *name, uint64_t inode, uint8_t
 {
 	const struct merge *merge = self;
 	struct vfs *vfs = merge->vfs;
+	struct entry *entry = directory_find(vfs, merge->directory->directory, name);
 
-	if (is_own(directory_find(vfs, merge->directory->directory, name)) ||
+	if (is_own(entry) ||
 	    (inode == vfs->hidden.inode && merge->directory->device == vfs->hidden.device))
 		return 0;
+	if (entry && !entry->node && entry->expires)
+		lookup_expire(vfs, entry); /* what is listed must be found */
 	return merge->visitor.visit(merge->visitor.self, name, inode, type);
 }
 
@@ -178,10 +181,8 @@ static long read_snapshot(struct vfs *vfs, struct handle *handle, struct vfs_dir
 		return result;
 	handle->position = position;
 	handle->offset = listing->size - left;
-	if (left == 0) {
-		handle_seek(vfs, handle, position);
-		handle->at_end = true;
-	}
+	if (left == 0)
+		handle_seek(vfs, handle, position, true);
 	return result;
 }
 
@@ -230,6 +231,6 @@ int vfs_seek_directory(const struct vfs_caller *caller, int fd, uint64_t positio
 		return err;
 
 	scoped_lock(&descriptor.handle->lock);
-	handle_seek(caller->vfs, descriptor.handle, (uint32_t)position);
+	handle_seek(caller->vfs, descriptor.handle, (uint32_t)position, false);
 	return 0;
 }

@@ -5,15 +5,11 @@
 #include <unistd.h>
 
 #include "base/monotonic.h"
+#include "vfs/answers.h"
 #include "vfs/dev.h"
 #include "vfs/identity.h"
 #include "vfs/lost_links.h"
 #include "vfs/proc.h"
-
-/* A directory and a name in it may each be this stale, and a host edit must show in a second. */
-enum {
-	CACHE_MS = 400
-};
 
 /* The host's directory that holds the entry, if that is open. */
 static struct host_pin open_parent(const struct entry *entry)
@@ -159,7 +155,7 @@ static struct timespec birth_of(const struct statx *status)
 	return status->stx_mask & STATX_BTIME ? time_of(status->stx_btime) : (struct timespec){0};
 }
 
-void lookup_take_status(struct node *node, const struct statx *status)
+void lookup_take_status(struct vfs *vfs, struct node *node, const struct statx *status)
 {
 	const struct entry *origin = node->origin;
 
@@ -173,11 +169,12 @@ void lookup_take_status(struct node *node, const struct statx *status)
 	node->device = file_id_of(status).device;
 	node->inode = status->stx_ino;
 	node->birth = birth_of(status);
-	node->expires = monotonic_ms() + CACHE_MS;
+	node->expires = monotonic_ms() + LOOKUP_CACHE_MS;
 	if (node->directory)
 		node->directory->barred =
 			node->off_limits ||
 			(mount_at(origin)->kind == MOUNT_SYSTEM && !(status->stx_mode & S_IXOTH));
+	answers_update_node(vfs, node);
 }
 
 /* Inode numbers are used again at once, so the birth time counts too. */
@@ -220,8 +217,17 @@ static int stat_origin(struct vfs *vfs, struct entry *entry, struct host_pin *pa
 	return err;
 }
 
+/* Otherwise a name that was fetched through the old directory would be stale for twice as long. */
+static void expire_names_in(struct node *node)
+{
+	scoped_lock(&node->lock);
+	node->directory->incarnation++;
+	answers_forget_directory(node);
+}
+
 /* The node outlives the host's inode, as when a checkout removes a directory and makes it again. */
-static void update_directory(struct node *node, struct host_pin parent, const struct statx *status)
+static void update_directory(struct vfs *vfs, struct node *node, struct host_pin parent,
+			     const struct statx *status)
 {
 	struct directory *directory = node->directory;
 	bool replaced = directory->gone || !is_same_host_file(node, status);
@@ -229,11 +235,13 @@ static void update_directory(struct node *node, struct host_pin parent, const st
 
 	if (replaced)
 		guard_against_procfs(node, parent, status);
-	lookup_take_status(node, status);
+	lookup_take_status(vfs, node, status);
 	/* Other threads may be using the number, so it is swapped and not closed. */
 	directory->gone = replaced && directory->host >= 0 &&
 			  (host_pin_directory(parent, node->origin->name, &pin) < 0 ||
 			   dup3(pin.fd.raw, directory->host, O_CLOEXEC) < 0);
+	if (replaced)
+		expire_names_in(node);
 }
 
 static struct node *known_hard_link(struct vfs *vfs, struct entry *entry,
@@ -283,7 +291,7 @@ static int found_file(struct vfs *vfs, struct entry *entry, struct host_pin pare
 		if (err < 0)
 			return err;
 	}
-	lookup_take_status(node, status);
+	lookup_take_status(vfs, node, status);
 	if (status->stx_nlink > 1 && !node->shared) {
 		node->shared = true;
 		if (identity_add(vfs, file_id_of(status), node) < 0)
@@ -302,14 +310,15 @@ static int found_directory(struct vfs *vfs, struct entry *entry, struct host_pin
 		node = lookup_create_host_node(vfs, entry, S_IFDIR, NULL);
 	if (!node)
 		return -ENOMEM;
-	update_directory(node, parent, status);
+	update_directory(vfs, node, parent, status);
 	entry->node = node;
 	return 0;
 }
 
 static void lose_directory(struct vfs *vfs, struct node *node)
 {
-	node->directory->gone = true;
+	if (!atomic_exchange(&node->directory->gone, true))
+		expire_names_in(node);
 
 	/* One that an earlier run recorded may never have been seen in this one. */
 	scoped_lock(&node->lock);
@@ -361,15 +370,19 @@ int lookup_refresh(struct vfs *vfs, struct entry *entry)
 		return refresh_from_host(vfs, entry, dev_has_terminal(vfs, entry->name));
 
 	int64_t now = monotonic_ms();
+	unsigned incarnation = entry->parent->directory->incarnation;
 
-	if (now < entry->expires)
+	if (now < entry->expires && entry->incarnation == incarnation)
 		return 0;
+	answers_forget_name(entry);
 
 	int err = refresh_from_host(vfs, entry, shows_host(entry));
 
-	if (err == 0)
-		entry->expires = now + CACHE_MS;
-	return err;
+	if (err < 0)
+		return err;
+	entry->expires = now + LOOKUP_CACHE_MS;
+	entry->incarnation = incarnation;
+	return 0;
 }
 
 void lookup_revalidate(struct vfs *vfs, struct node *node)
@@ -385,16 +398,16 @@ void lookup_revalidate(struct vfs *vfs, struct node *node)
 
 	if (!node->directory) {
 		if (err == 0 && is_same_host_file(node, &status))
-			lookup_take_status(node, &status);
+			lookup_take_status(vfs, node, &status);
 	} else if (err == 0 && S_ISDIR(status.stx_mode)) {
-		update_directory(node, parent, &status);
+		update_directory(vfs, node, parent, &status);
 	} else if (err == 0 || err == -ENOENT) {
 		lose_directory(vfs, node);
 	}
 }
 
 /* What a journal does not hold, a node takes from the directory in which it is found. */
-static void settle_in(struct node *node, struct node *parent)
+static void settle_in(struct vfs *vfs, struct node *node, struct node *parent)
 {
 	if (node->mount == parent->mount && node->device != 0)
 		return;
@@ -406,6 +419,7 @@ static void settle_in(struct node *node, struct node *parent)
 		node->device = device;
 	if (node->state.source == SOURCE_SCRATCH)
 		node->mount = parent->mount;
+	answers_update_node(vfs, node);
 }
 
 int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct entry **entry_out,
@@ -432,21 +446,27 @@ int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct 
 	if (node && node->home != entry)
 		node->home = entry;
 	if (node)
-		settle_in(node, parent);
+		settle_in(vfs, node, parent);
+	answers_note_name(vfs, entry);
 	*entry_out = entry;
 	*node_out = node;
 	return 0;
 }
 
+static void expire_status(struct vfs *vfs, struct node *node)
+{
+	scoped_lock(&node->lock);
+	node->expires = 0;
+	answers_update_node(vfs, node);
+}
+
 void lookup_expire(struct vfs *vfs, struct entry *entry)
 {
-	struct node *node = entry->node;
-
-	(void)vfs;
 	entry->expires = 0;
-	entry->parent->expires = 0;
-	if (node)
-		node->expires = 0;
+	answers_forget_name(entry);
+	expire_status(vfs, entry->parent);
+	if (entry->node)
+		expire_status(vfs, entry->node);
 }
 
 static int pin_at(struct vfs *vfs, struct node *node, struct entry *entry, struct host_pin *out,
@@ -483,7 +503,7 @@ int lookup_pin_origin(struct vfs *vfs, struct node *node, struct host_pin *pin,
 	int err = pin_at(vfs, node, node->origin, pin, status);
 
 	if (err == 0)
-		lookup_take_status(node, status);
+		lookup_take_status(vfs, node, status);
 	return err;
 }
 

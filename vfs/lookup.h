@@ -3,6 +3,11 @@
 
 #include "vfs/tree.h"
 
+/* How long an answer from the host is believed. An edit there must show within a second. */
+enum {
+	LOOKUP_CACHE_MS = 800
+};
+
 /* Succeeds with `*node` NULL if there is no such name; `*entry` is then the place to make one. */
 int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct entry **entry,
 		 struct node **node);
@@ -14,7 +19,7 @@ void lookup_expire(struct vfs *vfs, struct entry *entry);
 
 /* Brings the attributes of a node that came from the host up to date, if they have expired. */
 void lookup_revalidate(struct vfs *vfs, struct node *node);
-void lookup_take_status(struct node *node, const struct statx *status);
+void lookup_take_status(struct vfs *vfs, struct node *node, const struct statx *status);
 
 /* The host's directory at the node's origin, borrowed until the session ends. */
 int lookup_host_directory(struct vfs *vfs, struct node *node, struct host_pin *out);

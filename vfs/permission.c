@@ -67,6 +67,17 @@ int may_access(struct vfs *vfs, struct node *node, int mode)
 	return -EACCES;
 }
 
+int permission_certain(const struct vfs *vfs, const struct node *node)
+{
+	int modes = granted(vfs, &node->state.attr);
+
+	if (node->state.sealed)
+		modes &= node->directory ? ~R_OK : 0;
+	if (node->directory && node->directory->barred)
+		modes &= ~X_OK;
+	return may_change(node) < 0 ? modes & ~W_OK : modes;
+}
+
 int may_read_content(const struct vfs_caller *caller, struct node *node, int mode)
 {
 	struct vfs *vfs = caller->vfs;

@@ -22,6 +22,8 @@ bool in_group(const struct vfs *vfs, gid_t gid);
 
 /* `mode` is of R_OK, W_OK and X_OK. */
 int may_access(struct vfs *vfs, struct node *node, int mode);
+/* The modes for which access(2) is sure to succeed. The caller holds the node's lock. */
+int permission_certain(const struct vfs *vfs, const struct node *node);
 /* Whether the node's mount lets anything about it change. */
 int may_change(const struct node *node);
 int may_add_name(struct vfs *vfs, struct node *directory);

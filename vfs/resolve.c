@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "vfs/answers.h"
 #include "vfs/change.h"
 #include "vfs/context.h"
 #include "vfs/lookup.h"
@@ -79,6 +80,16 @@ static int step_to_name(struct walk *walk, const char *name, bool last)
 	return 0;
 }
 
+static void step_up(struct walk *walk)
+{
+	struct place *place = walk->place;
+
+	/* A directory that was reached by its name has just been noted. */
+	if (place->end != END_NAME)
+		answers_note_way(walk->caller->vfs, place->node);
+	jump(place, END_DOT_DOT, node_parent(place->node));
+}
+
 static int step(struct walk *walk)
 {
 	struct place *place = walk->place;
@@ -107,7 +118,7 @@ static int step(struct walk *walk)
 	if (strcmp(name, ".") == 0)
 		jump(place, END_DOT, place->node);
 	else if (strcmp(name, "..") == 0)
-		jump(place, END_DOT_DOT, node_parent(place->node));
+		step_up(walk);
 	else if (last && component[length] == '/' && walk->slash == SLASH_IS_REFUSED)
 		return -EISDIR;
 	else
@@ -121,6 +132,8 @@ static int start(const struct vfs_caller *caller, struct vfs_path path, struct p
 	if (path.text && !path.text[0] && !path.empty_ok)
 		return -ENOENT;
 	if (path.text && (path.text[0] == '/' || path.dir == AT_FDCWD)) {
+		if (path.text[0] != '/')
+			answers_note_cwd(caller);
 		jump(place, END_DOT, context_cwd(caller->context));
 		return 0;
 	}

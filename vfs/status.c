@@ -9,6 +9,7 @@
 #include "vfs/dev.h"
 #include "vfs/lookup.h"
 #include "vfs/permission.h"
+#include "vfs/prefetch.h"
 #include "vfs/proc.h"
 #include "vfs/resolve.h"
 
@@ -65,7 +66,7 @@ int status_of(struct vfs *vfs, struct node *node, const struct statx *real, stru
 	struct statx backing;
 
 	if (real && same_file(file_id_of(real), (struct file_id){node->device, node->inode}))
-		lookup_take_status(node, real);
+		lookup_take_status(vfs, node, real);
 	else
 		lookup_revalidate(vfs, node);
 
@@ -98,6 +99,8 @@ int vfs_stat(const struct vfs_caller *caller, struct vfs_path path, struct statx
 		*out = place.descriptor.real;
 		return 0;
 	}
+	if (place.end == END_NAME)
+		prefetch_consider(caller->vfs, place.entry->parent);
 	return status_of(caller->vfs, place.node,
 			 place.end == END_DESCRIPTOR ? &place.descriptor.real : NULL, out);
 }

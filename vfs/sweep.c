@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/monotonic.h"
+#include "vfs/answers.h"
 #include "vfs/fifo.h"
 #include "vfs/identity.h"
 #include "vfs/records.h"
@@ -146,6 +147,7 @@ void sweep(struct vfs *vfs)
 		}
 	}
 	vfs->nodes = kept;
+	answers_reset(vfs);
 
 	/* Growing with what stays keeps the cost of sweeping in proportion to the work done. */
 	size_t live = vfs->memory;
@@ -190,7 +192,7 @@ static void close_directories(struct vfs *vfs)
 static bool needs_upkeep(struct vfs *vfs)
 {
 	return vfs->memory > vfs->sweep_at || vfs->open_directories > vfs->directory_budget ||
-	       vfs->journal_bloated;
+	       vfs->journal_bloated || answers_are_full(vfs);
 }
 
 /* New sessions queue behind this, so it gives up rather than wait for a long copy. */
@@ -213,6 +215,8 @@ static void upkeep(struct vfs *vfs)
 {
 	if (vfs->memory > vfs->sweep_at || vfs->journal_bloated)
 		sweep(vfs);
+	else if (answers_are_full(vfs))
+		answers_reset(vfs);
 	if (vfs->open_directories > vfs->directory_budget)
 		close_directories(vfs);
 	/* If this fails, the old journal goes on, and is as good. */

@@ -98,6 +98,9 @@ struct directory {
 	atomic_bool gone;	   /* the host has no directory at the origin now */
 	atomic_bool barred;	   /* a system directory that not every user may search */
 	atomic_bool holds_changes; /* so it stays when the host's goes */
+	atomic_uint incarnation;   /* counts the times that the host has replaced it */
+	atomic_uint questions;	   /* these two are prefetch.c's */
+	_Atomic int64_t questions_until;
 };
 
 struct proc_address {
@@ -112,7 +115,7 @@ struct blob {
 };
 
 struct node {
-	pthread_mutex_t lock; /* from `state` to `xattrs` */
+	pthread_mutex_t lock; /* from `state` to `answer` */
 	struct node_state state;
 	_Atomic uint64_t device; /* as guests see them */
 	_Atomic uint64_t inode;
@@ -120,6 +123,7 @@ struct node {
 	struct file_id backing_id;
 	uint64_t twin; /* the number of a FIFO's, or 0 */
 	struct blob *xattrs;
+	struct answer_node *_Atomic answer; /* its record in the guests' cache, if it has one */
 
 	mode_t type; /* S_IFMT bits; like the next three, never changes */
 	char *link;
@@ -170,7 +174,9 @@ struct entry {
 	struct node *anchor;	   /* the recorded directory that has this entry as its origin */
 	const struct mount *part;  /* a part of the view starts here */
 	struct baseline *_Atomic baseline;
+	struct answer_key *answer;
 	int64_t expires;
+	unsigned incarnation; /* of its directory, when it was fetched */
 	uint32_t hash;
 	atomic_bool changed;
 	bool covers;   /* when it was changed, there was something below */
@@ -229,6 +235,7 @@ struct vfs {
 	struct handles *handles;
 	struct locks *locks;
 	struct watches *watches;
+	struct publisher *_Atomic publisher;
 	struct terminals *terminals;
 	struct inherited *inherited;
 };

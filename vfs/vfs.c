@@ -3,6 +3,7 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
+#include "vfs/answers.h"
 #include "vfs/dev.h"
 #include "vfs/fifo.h"
 #include "vfs/foreign.h"
@@ -179,6 +180,7 @@ void vfs_destroy(struct vfs *vfs)
 	handles_destroy(vfs);
 	locks_destroy(vfs);
 	watches_destroy(vfs);
+	answers_destroy(vfs);
 	dev_destroy(vfs);
 	while (vfs->nodes) {
 		struct node *node = vfs->nodes;

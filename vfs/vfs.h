@@ -276,3 +276,10 @@ int vfs_watch_remove(const struct vfs_caller *caller, int fd, int number);
 /* Attend whenever the bell is readable. There is none at first; `wake` announces it. */
 struct host_fd vfs_watch_bell(struct vfs *vfs);
 void vfs_watch_attend(struct vfs *vfs);
+
+/* The look-up cache that guests read; see answers_format.h. The descriptor is a fresh one. */
+int vfs_answers_open(struct vfs *vfs, struct host_fd *out);
+/* Returns the milliseconds within which to call it again, or -1: then `wake` announces the need. */
+int vfs_answers_tick(struct vfs *vfs);
+/* Call before a new task runs, since an earlier one may have had its id. */
+void vfs_task_begins(struct vfs *vfs, pid_t tid);

@@ -2,7 +2,7 @@
  * Every exec in the sandbox runs this, since the kernel would look for the program, its ELF
  * interpreter and its `#!` line on the host. It maps them from descriptors and jumps in.
  *
- * It is a static PIE with no C library, no writable data and no relocations.
+ * It is a static PIE with no C library and no relocations.
  */
 #include <elf.h>
 #include <stddef.h>
@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 
 #include "supervisor/loader/plan.h"
+#include "supervisor/loader/stub.h"
 #include "supervisor/loader/x86_64.h"
 
 _Noreturn void loader_main(uint64_t *stack);
@@ -184,7 +185,7 @@ void loader_main(uint64_t *stack)
 	struct auxiliary auxiliary;
 
 	if (kernel_call(SYS_prctl, LOADER_REQUEST, (long)&plan, (long)LOADER_PATH,
-			(long)call_instruction, 0, 0) < 0)
+			(long)call_instruction, (long)&stub_is_off, 0) < 0)
 		give_up();
 	kernel_call(SYS_prctl, PR_SET_NAME, (long)plan.name, 0, 0, 0, 0);
 	auxiliary.plan = &plan;

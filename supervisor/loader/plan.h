@@ -4,17 +4,23 @@
  */
 #pragma once
 
-#include <stdint.h>
-
 /*
- * prctl(LOADER_REQUEST, struct loader_plan *, LOADER_PATH, call_instruction). A prctl option and
- * not a syscall number of its own, since a filter around cordon, such as Docker's, would refuse
- * that first.
+ * prctl(LOADER_REQUEST, struct loader_plan *, LOADER_PATH, call_instruction, &stub_is_off). A prctl
+ * option and not a syscall number of its own, since a filter around cordon, such as Docker's, would
+ * refuse that first.
  */
 #define LOADER_REQUEST 0x636f7264
 
 /* The tracer makes a task call this from the loader, so that it can be given a descriptor. */
 #define FOLLOW_REQUEST 0x636f7265
+
+/* The stub asks for a descriptor of the look-up cache. */
+#define ANSWERS_REQUEST 0x636f7266
+
+/* How far after `call_instruction` these are in the stub; x86_64.h says what each does. */
+#define STUB_COPY_AT 16
+#define STUB_COPY_FAILED_AT 32
+#define STUB_ADOPT_AT 48
 
 /*
  * In a register that a call does not use, this lets it skip the supervisor. It is no secret: the
@@ -24,6 +30,9 @@
 
 /* Every guest's true executable is the loader, so this names it without a descriptor. */
 #define LOADER_PATH "/proc/thread-self/exe"
+
+#ifndef __ASSEMBLER__
+#include <stdint.h>
 
 enum {
 	LOADER_PAGE = 4096,
@@ -66,3 +75,4 @@ struct loader_plan {
 	uint32_t prefix_size;
 	char prefix[LOADER_PREFIX_BYTES];
 };
+#endif

@@ -1,21 +1,15 @@
-/* The loader's few instructions that C cannot say. */
+/* The loader's few instructions that C cannot say, here and in x86_64.S. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
-
-/* A script's arguments grow down over what the kernel put below them, so the loader steps aside. */
-__asm__(".globl _start\n"
-	"_start:\n"
-	"	mov %rsp, %rdi\n"
-	"	sub $8192, %rsp\n"
-	"	call loader_main\n"
-	"	hlt\n"
-	"call_instruction:\n"
-	"	syscall\n"
-	"	hlt\n");
 
 /* The tracer points a thread here to make it run a call. */
 __attribute__((visibility("hidden"))) extern const char call_instruction[];
+
+/* As memcpy(3), but a bad address gives false: the tracer sees the fault, and steps past it. */
+__attribute__((visibility("hidden"))) bool guarded_copy(void *to, const void *from, size_t size);
 
 static inline long kernel_call(long number, long first, long second, long third, long fourth,
 			       long fifth, long sixth)

@@ -1,0 +1,16 @@
+/* Follows a path through the look-up cache, as vfs/resolve.c would through the tree. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "vfs/answers_format.h"
+
+/* Each of these returns a node, ANSWER_MISSING or ANSWER_UNKNOWN. */
+answer_ref walk_cwd(const struct answers *answers);
+answer_ref walk_path(const struct answers *answers, int dir, const char *path, bool follow);
+
+/* Returns the value of its key, or 0. `real` gets what the kernel says of it. */
+uint64_t walk_descriptor(const struct answers *answers, int fd, struct stat *real);
+
+/* The key by which its parent leads to a directory, or NULL. */
+const struct answer_key *walk_home(const struct answers *answers, answer_ref directory);

@@ -1,0 +1,147 @@
+/*
+ * The look-up cache as guests read it: answers that they would be given anyway, in memory that only
+ * the supervisor can write. Whatever is missing or in doubt there, they ask for with a real call.
+ *
+ * Records are added to an arena and never moved. When it is full, or the tree is swept, the epoch
+ * advances and it starts again. A reader may then be looking at anything, so it keeps within the
+ * mapping, and believes nothing until it has seen the epoch unchanged.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define XXH_INLINE_ALL
+#define XXH_NO_STDLIB
+#define XXH_FORCE_MEMORY_ACCESS 1
+#include <xxhash.h>
+
+/* Where a record is, in units of ANSWER_ALIGNMENT. The lowest lie in the head, and mean these. */
+typedef uint32_t answer_ref;
+
+enum {
+	ANSWER_UNKNOWN,
+	ANSWER_MISSING, /* no such name */
+	SCOPE_DESCRIPTORS,
+	SCOPE_TASKS,
+};
+
+enum {
+	ANSWER_ALIGNMENT = 8,
+	ANSWER_REF_BITS = 22,
+	ANSWER_ARENA_BYTES = ANSWER_ALIGNMENT << ANSWER_REF_BITS,
+	ANSWER_TEXT_BYTES = 4096,
+	/* With room to read the longest record at the highest place. */
+	ANSWERS_BYTES = ANSWER_ARENA_BYTES + 2 * ANSWER_TEXT_BYTES,
+	ANSWER_BUCKETS = 1 << 16,
+	/* Guests know the seed, and can only slow themselves with it. */
+	ANSWER_LONGEST_CHAIN = 32,
+};
+
+#define ANSWER_FOREVER (UINT64_MAX >> ANSWER_REF_BITS)
+
+struct answers {
+	_Atomic uint64_t epoch; /* odd while it starts again */
+	_Atomic uint64_t now;	/* milliseconds, advanced while any record has yet to expire */
+	_Atomic uint64_t moves; /* counts changes of working directory, and moved directories */
+	uint64_t seed;
+	_Atomic answer_ref root;
+	_Atomic answer_ref buckets[ANSWER_BUCKETS];
+};
+
+/*
+ * Leads to a node, and has a stamp beside that.
+ *
+ *   scope              bytes             the node               the stamp
+ *   a directory        a name            what has that name     when that expires
+ *   SCOPE_DESCRIPTORS  device and inode  what it stands for     the flags below
+ *   SCOPE_TASKS        a thread id       its working directory  `moves` at the time
+ */
+struct answer_key {
+	_Atomic uint64_t value;
+	answer_ref next;
+	answer_ref scope;
+	uint8_t size;
+	char bytes[];
+};
+
+enum {
+	DESCRIPTOR_STAND_IN = 1,
+	DESCRIPTOR_AT_END = 2, /* of its listing */
+};
+
+struct answer_time {
+	int64_t seconds;
+	int64_t nanoseconds;
+};
+
+struct answer_status {
+	uint64_t device;
+	uint64_t inode;
+	uint64_t size;
+	uint64_t blocks;
+	struct answer_time atime;
+	struct answer_time mtime;
+	struct answer_time ctime;
+	struct answer_time birth;
+	uint32_t links;
+	uint32_t uid;
+	uint32_t gid;
+	uint32_t mode;
+};
+
+struct answer_node {
+	_Atomic uint32_t version; /* odd while `expires` and `status` change */
+	_Atomic answer_ref home;  /* a key that led here, and may still */
+	uint64_t expires;
+	struct answer_status status;
+	uint16_t type;		 /* S_IFMT bits */
+	uint16_t link_size;	 /* without a NUL */
+	_Atomic uint8_t granted; /* those of R_OK, W_OK and X_OK that are certain */
+	atomic_bool as_on_host;	 /* the kernel's fstat(2) is right for its descriptors */
+	char link[];
+};
+
+static inline answer_ref answer_ref_in(uint64_t value)
+{
+	return value & ((1U << ANSWER_REF_BITS) - 1);
+}
+
+static inline uint64_t answer_stamp_in(uint64_t value)
+{
+	return value >> ANSWER_REF_BITS;
+}
+
+static inline void *answer_at(const struct answers *answers, answer_ref ref)
+{
+	return (char *)answers + (size_t)answer_ref_in(ref) * ANSWER_ALIGNMENT;
+}
+
+static inline size_t answer_bucket(const struct answers *answers, answer_ref scope,
+				   const void *bytes, size_t size)
+{
+	return XXH64(bytes, size, answers->seed + scope) % ANSWER_BUCKETS;
+}
+
+/* The newest key of these bytes, or NULL. */
+static inline struct answer_key *answer_find(const struct answers *answers, answer_ref scope,
+					     const void *bytes, size_t size)
+{
+	answer_ref ref = answers->buckets[answer_bucket(answers, scope, bytes, size)];
+
+	for (int i = 0; ref != ANSWER_UNKNOWN && i < ANSWER_LONGEST_CHAIN; i++) {
+		struct answer_key *key = answer_at(answers, ref);
+		size_t same = 0;
+
+		if (key->scope == scope && key->size == size) {
+			while (same < size && key->bytes[same] == ((const char *)bytes)[same])
+				same++;
+			if (same == size)
+				return key;
+		}
+		ref = key->next;
+	}
+	return NULL;
+}

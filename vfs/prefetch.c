@@ -1,0 +1,55 @@
+#include "vfs/prefetch.h"
+
+#include <unistd.h>
+
+#include "base/monotonic.h"
+#include "vfs/listing.h"
+#include "vfs/lookup.h"
+#include "vfs/permission.h"
+
+enum {
+	/* About 60 names. Each question pays for that much, so a few never fetch a huge directory.
+	 */
+	BYTES_PER_QUESTION = 2048,
+	LEAST_QUESTIONS = 2,
+	MOST_BYTES = 256 << 10,
+};
+
+static int keep_name(void *names, const char *name, uint64_t inode, uint8_t type)
+{
+	(void)inode;
+	(void)type;
+	wire_put_string(names, name);
+	return ((struct wire_writer *)names)->size > MOST_BYTES;
+}
+
+static bool is_due(struct node *node)
+{
+	struct directory *directory = node->directory;
+	int64_t now = monotonic_ms();
+
+	if (now >= directory->questions_until) {
+		directory->questions_until = now + LOOKUP_CACHE_MS;
+		directory->questions = 0;
+	}
+
+	uint64_t enough = node_state(node).attr.size / BYTES_PER_QUESTION;
+
+	return ++directory->questions == (enough > LEAST_QUESTIONS ? enough : LEAST_QUESTIONS);
+}
+
+void prefetch_consider(struct vfs *vfs, struct node *directory)
+{
+	scoped_writer names = {0};
+	struct entry *entry;
+	struct node *node;
+
+	/* The cache must not give away the names in a directory that guests may not list. */
+	if (!directory->answer || directory->directory->kind != DIRECTORY_HOST ||
+	    !is_due(directory) || may_access(vfs, directory, R_OK) < 0)
+		return;
+	listing_visit(vfs, directory, (struct name_visitor){keep_name, &names});
+	for (struct wire_reader in = {names.data, names.size, names.failed};
+	     in.left > 0 && !in.failed;)
+		lookup_child(vfs, directory, wire_get_string(&in), &entry, &node);
+}
