@@ -194,7 +194,7 @@ int change_note_opened(struct vfs *vfs, struct entry *entry, struct node *node)
 /* What no name leads to is not worth a record. */
 static bool is_recorded(const struct node_change *edit)
 {
-	if (edit->node->directory && edit->node->origin)
+	if (edit->node->directory && (edit->node->origin || edit->node->id == ROOT_ID))
 		return edit->node->id || !edit->state.removed;
 	return edit->state.source == SOURCE_SCRATCH && edit->state.attr.links > 0;
 }

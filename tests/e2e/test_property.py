@@ -51,6 +51,7 @@ class Sequence:
         self.model.mkdir()
         # Applying one name of a file and not another has no counterpart in the model.
         self.partial = self.chance.random() < 0.5
+        self.options = ["--no-cache"] if seed % 4 == 3 else []
 
     def succeed(self, *command, **keywords):
         result = self.box.native(*command, **keywords)
@@ -69,8 +70,8 @@ class Sequence:
     def run(self, steps):
         command = self.operations(steps)
         before = contents(self.box.project)
-        inside = self.succeed(self.box.binary, "run", "-q", "--name", "work", "--allow-read",
-                              command[0], *command)
+        inside = self.succeed(self.box.binary, "run", "-q", "--name", "work", *self.options,
+                              "--allow-read", command[0], *command)
         assert inside == self.succeed(*command, cwd=self.model)
         assert contents(self.box.project) == before
 
