@@ -1,7 +1,7 @@
 #include "supervisor/loader/walk.h"
 
 #include <fcntl.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
