@@ -21,7 +21,7 @@ static int ensure_twin(struct vfs *vfs, struct node *node)
 
 	struct scratch_name name = {SCRATCH_FIFO, ++vfs->last_id};
 	struct statx status;
-	int err = scratch_create_special(&vfs->scratch, name);
+	int err = scratch_create_unopened(&vfs->scratch, name);
 
 	if (err == 0)
 		err = scratch_stat(&vfs->scratch, name, &status);

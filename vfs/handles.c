@@ -76,7 +76,7 @@ static int add_stand_in(struct vfs *vfs, struct handle **out)
 	if (err == 0) {
 		pthread_mutex_init(&handle->lock, NULL);
 		handle->name = (struct scratch_name){SCRATCH_STAND_IN, ++vfs->last_id};
-		err = scratch_create_special(&vfs->scratch, handle->name);
+		err = scratch_create_unopened(&vfs->scratch, handle->name);
 	}
 	if (err == 0)
 		err = enrol(vfs, handle);

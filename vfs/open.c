@@ -10,6 +10,7 @@
 #include "vfs/foreign.h"
 #include "vfs/handles.h"
 #include "vfs/hash.h"
+#include "vfs/janitor.h"
 #include "vfs/lagging.h"
 #include "vfs/locks.h"
 #include "vfs/lookup.h"
@@ -115,8 +116,8 @@ static int create(const struct vfs_caller *caller, struct node *parent, struct e
 	struct node *node = names_new_node(caller, parent, S_IFREG | (mode & ALLPERMS), NULL);
 	scoped_scratch_file file = {HOST_FD_NONE};
 	scoped_fd fd = HOST_FD_NONE;
-	uint64_t backing = ++vfs->last_id;
-	int err = node ? scratch_create_content(&vfs->scratch, backing, flags, &file) : -ENOMEM;
+	uint64_t backing = 0;
+	int err = node ? janitor_take(vfs, flags, &backing, &file) : -ENOMEM;
 
 	if (err < 0)
 		return err;

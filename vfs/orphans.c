@@ -2,10 +2,12 @@
 
 #include "base/monotonic.h"
 #include "vfs/identity.h"
+#include "vfs/janitor.h"
 
 enum {
 	CHECK_INTERVAL_MS = 100,
 	OPEN_ONES_PER_CHECK = 3,
+	SMALL_BYTES = 64 << 10,
 };
 
 static void append(struct orphans *orphans, struct node *node)
@@ -73,6 +75,14 @@ void orphans_collect(struct vfs *vfs, bool now, struct orphan_batch *out)
 
 void orphans_remove(struct vfs *vfs, const struct orphan_batch *batch)
 {
-	for (size_t i = 0; i < batch->count; i++)
-		scratch_remove(&vfs->scratch, scratch_content(batch->backings[i]));
+	for (size_t i = 0; i < batch->count; i++) {
+		struct scratch_name name = scratch_content(batch->backings[i]);
+		struct statx status;
+
+		if (scratch_stat(&vfs->scratch, name, &status) == 0 &&
+		    status.stx_blocks * S_BLKSIZE <= SMALL_BYTES)
+			janitor_discard(vfs, name.number);
+		else
+			scratch_remove(&vfs->scratch, name);
+	}
 }

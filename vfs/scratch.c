@@ -61,11 +61,13 @@ int scratch_create_content(struct scratch *scratch, uint64_t number, int flags,
 			       (flags & PASSED_FLAGS) | O_CREAT | O_EXCL, &out->fd);
 }
 
-int scratch_create_special(struct scratch *scratch, struct scratch_name name)
+int scratch_create_unopened(struct scratch *scratch, struct scratch_name name)
 {
-	if (name.kind == SCRATCH_FIFO)
-		return (int)checked(mkfifoat(scratch->data.raw, spell(name).text, 0600));
-	return (int)checked(mkdirat(scratch->data.raw, spell(name).text, 0700));
+	mode_t type = name.kind == SCRATCH_FIFO ? S_IFIFO : S_IFREG;
+
+	if (name.kind == SCRATCH_STAND_IN)
+		return (int)checked(mkdirat(scratch->data.raw, spell(name).text, 0700));
+	return (int)checked(mknodat(scratch->data.raw, spell(name).text, type | 0600, 0));
 }
 
 void scratch_remove(struct scratch *scratch, struct scratch_name name)
@@ -91,6 +93,11 @@ int scratch_set_times(struct scratch *scratch, uint64_t number, const struct tim
 {
 	return (int)checked(
 		utimensat(scratch->data.raw, spell(scratch_content(number)).text, times, 0));
+}
+
+int scratch_touch(struct scratch_file file)
+{
+	return (int)checked(futimens(file.fd.raw, NULL));
 }
 
 int scratch_truncate(struct scratch_file file, off_t length)

@@ -55,13 +55,14 @@ int scratch_open(struct scratch *scratch, struct scratch_name name, int flags,
 		 struct scratch_file *out);
 int scratch_create_content(struct scratch *scratch, uint64_t number, int flags,
 			   struct scratch_file *out);
-int scratch_create_special(struct scratch *scratch, struct scratch_name name);
+int scratch_create_unopened(struct scratch *scratch, struct scratch_name name);
 void scratch_remove(struct scratch *scratch, struct scratch_name name);
 /* Gives a backing file a second name, outside the layer. */
 int scratch_link(struct scratch *scratch, struct scratch_name name, struct host_fd directory,
 		 const char *new_name);
 int scratch_stat(struct scratch *scratch, struct scratch_name name, struct statx *out);
 int scratch_set_times(struct scratch *scratch, uint64_t number, const struct timespec times[2]);
+int scratch_touch(struct scratch_file file);
 int scratch_truncate(struct scratch_file file, off_t length);
 
 /* Fills an empty file, by a reflink where the file system can, and keeps holes. */

@@ -235,6 +235,7 @@ struct vfs {
 	struct handles *handles;
 	struct locks *locks;
 	struct watches *watches;
+	struct janitor *janitor;
 	struct publisher *_Atomic publisher;
 	struct terminals *terminals;
 	struct inherited *inherited;

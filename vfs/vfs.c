@@ -8,6 +8,7 @@
 #include "vfs/fifo.h"
 #include "vfs/foreign.h"
 #include "vfs/handles.h"
+#include "vfs/janitor.h"
 #include "vfs/locks.h"
 #include "vfs/lost_links.h"
 #include "vfs/permission.h"
@@ -63,6 +64,8 @@ static int init_parts(struct vfs *vfs, const struct vfs_options *options)
 		err = locks_create(vfs);
 	if (err == 0)
 		err = watches_create(vfs);
+	if (err == 0)
+		err = janitor_create(vfs);
 	if (err == 0)
 		err = dev_init(vfs, options->terminal);
 	if (err == 0)
@@ -153,6 +156,7 @@ static bool has_target_changed(struct vfs *vfs)
 
 static int complete_scratch(struct vfs *vfs)
 {
+	janitor_dismiss(vfs);
 	if (!journal_enabled(&vfs->journal))
 		return 0;
 	handles_remove_all(vfs);
@@ -177,6 +181,7 @@ int vfs_finish(struct vfs *vfs, bool *target_changed)
 
 void vfs_destroy(struct vfs *vfs)
 {
+	janitor_destroy(vfs);
 	handles_destroy(vfs);
 	locks_destroy(vfs);
 	watches_destroy(vfs);
