@@ -178,12 +178,10 @@ static _Noreturn void be_init(const struct init_setup *setup, struct host_fd loa
 	_exit(1);
 }
 
-int init_start(struct sandbox *sandbox, const struct init_setup *setup, struct host_fd *gate,
-	       enum setup_step *failed_step)
+int init_start(struct sandbox *sandbox, const struct init_setup *setup, struct host_fd *gate)
 {
 	int ends[2];
 
-	*failed_step = STEP_RESOURCES;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return last_error();
 
@@ -195,12 +193,16 @@ int init_start(struct sandbox *sandbox, const struct init_setup *setup, struct h
 		return last_error();
 	if (sandbox->init == 0)
 		be_init(setup, sandbox->loader, theirs);
-	host_fd_close(&theirs);
-
-	struct init_report report = receive_report(ours, &sandbox->listener);
-
-	*failed_step = report.step;
 	*gate = host_fd_move(&ours);
+	return 0;
+}
+
+int init_await(struct sandbox *sandbox, struct host_fd gate, enum setup_step *failed_step)
+{
+	struct init_report report = receive_report(gate, &sandbox->listener);
+
+	if (report.err < 0)
+		*failed_step = report.step;
 	return report.err;
 }
 

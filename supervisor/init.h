@@ -23,9 +23,10 @@ struct init_setup {
 };
 
 /*
- * Forks init, which must happen before there are threads, and fills in `init` and `listener`. Init
- * then waits until init_release() is given `*gate`, and ends if that is closed instead.
+ * Forks init, which must happen before there are threads, and fills in `init`. Init confines itself
+ * while the caller goes on, and ends if `*gate` is closed.
  */
-int init_start(struct sandbox *sandbox, const struct init_setup *setup, struct host_fd *gate,
-	       enum setup_step *failed_step);
+int init_start(struct sandbox *sandbox, const struct init_setup *setup, struct host_fd *gate);
+/* Waits for that, and sets `sandbox->listener`. Init then waits for init_release(). */
+int init_await(struct sandbox *sandbox, struct host_fd gate, enum setup_step *failed_step);
 int init_release(struct host_fd gate);

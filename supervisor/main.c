@@ -118,7 +118,8 @@ static int confine(struct setup *setup)
 
 static int start_init(struct setup *setup)
 {
-	return init_start(&setup->sandbox, &setup->init, &setup->gate, &setup->event.step);
+	setup->event.step = STEP_RESOURCES;
+	return init_start(&setup->sandbox, &setup->init, &setup->gate);
 }
 
 static int create_vfs(struct setup *setup)
@@ -177,7 +178,6 @@ static int prepare_tracer(struct setup *setup)
 	setup->sandbox.ipc = ipc_create();
 	if (!setup->sandbox.ipc)
 		return -ENOMEM;
-	setup->event.walls.sync_wake_up = notify_use_sync_wake_up(&setup->sandbox);
 	sigemptyset(&children);
 	sigaddset(&children, SIGCHLD);
 
@@ -196,23 +196,41 @@ static int filter_self(struct setup *setup)
 static int start_workers(struct setup *setup)
 {
 	setup->event.step = STEP_RESOURCES;
+	setup->event.walls.sync_wake_up = notify_use_sync_wake_up(&setup->sandbox);
 
 	int err = network_start(&setup->sandbox, (struct host_fd){UPLINK_FD});
 
 	return err < 0 ? err : notify_start_workers(&setup->sandbox);
 }
 
-static int set_up(struct setup *setup)
+typedef int setup_action(struct setup *);
+
+static int take_steps(struct setup *setup, setup_action *const steps[])
 {
-	static int (*const steps[])(struct setup *) = {
-		prepare_process, open_proc, open_loader,    confine,	 start_init,	create_vfs,
-		enter_directory, attach,    prepare_tracer, filter_self, start_workers,
-	};
 	int err = 0;
 
-	for (size_t i = 0; i < ARRAY_LENGTH(steps) && err == 0; i++)
-		err = steps[i](setup);
+	while (*steps && err == 0)
+		err = (*steps++)(setup);
 	return err;
+}
+
+/* The kernel takes a millisecond to compile init's filter, so the rest is done meanwhile. */
+static int set_up(struct setup *setup)
+{
+	static setup_action *const first[] = {prepare_process, open_proc,  open_loader,
+					      confine,	       start_init, NULL};
+	static setup_action *const meanwhile[] = {create_vfs,	  enter_directory, attach,
+						  prepare_tracer, filter_self,	   NULL};
+	int err = take_steps(setup, first);
+
+	if (err < 0)
+		return err;
+	err = take_steps(setup, meanwhile);
+
+	/* If init has failed, that may be why tracing it did. */
+	int inits = init_await(&setup->sandbox, setup->gate, &setup->event.step);
+
+	return inits < 0 ? inits : err < 0 ? err : start_workers(setup);
 }
 
 int supervisor_main(void)

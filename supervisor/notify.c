@@ -12,11 +12,6 @@
 #include "supervisor/sites.h"
 #include "syscalls/handlers.h"
 
-#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
-#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
-#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
-#endif
-
 enum {
 	/* The kernel wakes every idle worker for each request, so more are not always faster. */
 	USUAL_WORKERS = 2,

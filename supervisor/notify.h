@@ -1,7 +1,15 @@
 /* The workers, which receive seccomp notifications and answer them. None ever waits for a guest. */
 #pragma once
 
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+
 #include "supervisor/sandbox.h"
+
+#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
+#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
+#endif
 
 /* Returns whether the kernel has it: Linux 6.6 or later. */
 bool notify_use_sync_wake_up(struct sandbox *sandbox);

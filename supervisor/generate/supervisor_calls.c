@@ -15,6 +15,7 @@
 #include <sys/socket.h>
 
 #include "base/scoped.h"
+#include "supervisor/notify.h"
 #include "syscalls/rule_macros.h"
 #include "syscalls/x86_64.h"
 
@@ -32,6 +33,7 @@ RULES(ioctl) = {
 	PASS_ON(1, SECCOMP_IOCTL_NOTIF_SEND),
 	PASS_ON(1, SECCOMP_IOCTL_NOTIF_ID_VALID),
 	PASS_ON(1, SECCOMP_IOCTL_NOTIF_ADDFD),
+	PASS_ON(1, SECCOMP_IOCTL_NOTIF_SET_FLAGS),
 	PASS_ON(1, FICLONE),
 	PASS_ON(1, FIONREAD),
 	PASS_ON(1, TIOCOUTQ),
