@@ -196,7 +196,7 @@ static int filter_self(struct setup *setup)
 static int start_workers(struct setup *setup)
 {
 	setup->event.step = STEP_RESOURCES;
-	setup->event.walls.sync_wake_up = notify_use_sync_wake_up(&setup->sandbox);
+	setup->event.walls.sync_wake_up = crowd_start(&setup->sandbox);
 
 	int err = network_start(&setup->sandbox, (struct host_fd){UPLINK_FD});
 

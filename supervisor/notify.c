@@ -25,12 +25,6 @@ static _Thread_local enum {
 	REPLACED
 } role;
 
-bool notify_use_sync_wake_up(struct sandbox *sandbox)
-{
-	return ioctl(sandbox->listener.raw, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
-		     SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP) == 0;
-}
-
 void notify_answer(struct sandbox *sandbox, uint64_t notification, long result)
 {
 	struct seccomp_notif_resp response = {.id = notification};
@@ -98,6 +92,7 @@ static struct reply run_handler(struct task *task, const struct seccomp_notif *r
 	if (ioctl(task->sandbox->listener.raw, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id) < 0)
 		return (struct reply){-ESRCH, HOST_FD_NONE, false};
 	task->notification = request->id;
+	crowd_note_call(task);
 
 	long result = sites_count(task, request->data.nr, request->data.instruction_pointer)
 			      ? CALL_ERRAND

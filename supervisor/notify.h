@@ -11,9 +11,6 @@
 #define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
 #endif
 
-/* Returns whether the kernel has it: Linux 6.6 or later. */
-bool notify_use_sync_wake_up(struct sandbox *sandbox);
-
 /* Every signal must be blocked: an interrupted ADDFD would leave the guest with a wrong result. */
 int notify_start_workers(struct sandbox *sandbox);
 

@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 
+#include "supervisor/crowd.h"
 #include "supervisor/launch.h"
 #include "vfs/id_map.h"
 #include "vfs/vfs.h"
@@ -44,6 +45,7 @@ struct sandbox {
 	struct ipc *ipc;
 	struct host_fd tracer_bell; /* an eventfd */
 	atomic_uint workers;
+	struct crowd crowd;
 	atomic_bool ending;
 	_Atomic pid_t last_group_sender;
 

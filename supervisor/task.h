@@ -122,6 +122,7 @@ struct task {
 	struct replacement replacement;
 	struct restarted_wait restarted;
 	struct site_count sites[12];
+	struct turns turns;
 	struct exec *exec; /* from the call until the loader has asked for it */
 	bool in_exec;	   /* the rewritten call is running */
 	bool reported_stop;

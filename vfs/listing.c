@@ -3,10 +3,15 @@
 #include <dirent.h>
 #include <string.h>
 
+#include "base/monotonic.h"
 #include "vfs/dev.h"
 #include "vfs/handles.h"
 #include "vfs/lookup.h"
 #include "vfs/proc.h"
+
+enum {
+	MODEST_BYTES = 32 << 10
+};
 
 struct merge {
 	struct vfs *vfs;
@@ -34,6 +39,57 @@ static int visit_from_host(void *self, const char *name, uint64_t inode, uint8_t
 	return merge->visitor.visit(merge->visitor.self, name, inode, type);
 }
 
+static int store_name(void *self, const char *name, uint64_t inode, uint8_t type)
+{
+	struct wire_writer *out = self;
+
+	wire_put_u64(out, inode);
+	wire_put_u8(out, type);
+	wire_put_string(out, name);
+	return out->failed || out->size > VFS_MEMORY_LIMIT / 4 ? -ENOMEM : 0;
+}
+
+static void load_name(struct wire_reader *in, struct vfs_dirent *out)
+{
+	out->inode = wire_get_u64(in);
+	out->type = wire_get_u8(in);
+	out->name = wire_get_string(in);
+}
+
+/* Keeps what a directory of modest size holds, for as long as the names in it are kept. */
+static int store_if_modest(void *self, const char *name, uint64_t inode, uint8_t type)
+{
+	return store_name(self, name, inode, type) < 0 ||
+	       ((struct wire_writer *)self)->size > MODEST_BYTES;
+}
+
+static int visit_host(struct merge *merge, struct host_pin host)
+{
+	struct directory *directory = merge->directory->directory;
+	int64_t now = monotonic_ms();
+	int result = 0;
+
+	if (!directory->host_names || now >= directory->host_names_expire) {
+		scoped_writer names = {0};
+
+		vfs_free(merge->vfs, move_pointer(&directory->host_names));
+		directory->host_names_expire = now + LOOKUP_CACHE_MS;
+		if (host_list(host, store_if_modest, &names) == 0)
+			directory->host_names = blob_create(merge->vfs, names.data, names.size);
+	}
+	if (!directory->host_names)
+		return host_list(host, visit_from_host, merge);
+	for (struct wire_reader in = {directory->host_names->bytes, directory->host_names->size,
+				      false};
+	     in.left > 0 && result == 0;) {
+		struct vfs_dirent found;
+
+		load_name(&in, &found);
+		result = visit_from_host(merge, found.name, found.inode, found.type);
+	}
+	return result;
+}
+
 static int visit_below(struct merge *merge)
 {
 	struct host_pin host;
@@ -44,7 +100,7 @@ static int visit_below(struct merge *merge)
 		err = lookup_host_directory(merge->vfs, merge->directory, &host);
 		if (err < 0)
 			return err == -ENOENT ? 0 : err;
-		return host_list(host, visit_from_host, merge);
+		return visit_host(merge, host);
 	case DIRECTORY_PROC:
 		return proc_list(merge->vfs, merge->directory, merge->visitor);
 	case DIRECTORY_TERMINALS:
@@ -109,24 +165,8 @@ static int refuse_any(void *self, const char *name, uint64_t inode, uint8_t type
 
 int listing_check_empty(struct vfs *vfs, struct node *directory)
 {
+	directory->directory->host_names_expire = 0;
 	return listing_visit(vfs, directory, (struct name_visitor){refuse_any, NULL});
-}
-
-static int store_name(void *self, const char *name, uint64_t inode, uint8_t type)
-{
-	struct wire_writer *out = self;
-
-	wire_put_u64(out, inode);
-	wire_put_u8(out, type);
-	wire_put_string(out, name);
-	return out->failed || out->size > VFS_MEMORY_LIMIT / 4 ? -ENOMEM : 0;
-}
-
-static void load_name(struct wire_reader *in, struct vfs_dirent *out)
-{
-	out->inode = wire_get_u64(in);
-	out->type = wire_get_u8(in);
-	out->name = wire_get_string(in);
 }
 
 /* A snapshot, so that names which come and go during the reading disturb no others. */

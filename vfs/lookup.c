@@ -222,6 +222,7 @@ static void expire_names_in(struct node *node)
 {
 	scoped_lock(&node->lock);
 	node->directory->incarnation++;
+	node->directory->host_names_expire = 0;
 	answers_forget_directory(node);
 }
 
@@ -465,6 +466,7 @@ void lookup_expire(struct vfs *vfs, struct entry *entry)
 	entry->expires = 0;
 	answers_forget_name(entry);
 	expire_status(vfs, entry->parent);
+	entry->parent->directory->host_names_expire = 0;
 	if (entry->node)
 		expire_status(vfs, entry->node);
 }

@@ -271,6 +271,7 @@ void entry_set(struct entry *entry, struct name_state state)
 
 void directory_prune(struct vfs *vfs, struct directory *directory)
 {
+	vfs_free(vfs, move_pointer(&directory->host_names));
 	for (size_t i = 0; i < directory->bucket_count; i++) {
 		struct entry **link = &directory->buckets[i];
 

@@ -94,6 +94,8 @@ struct directory {
 	struct entry **buckets;
 	size_t bucket_count;
 	size_t count;
+	struct blob *host_names; /* the host's listing, lately; freed by the sweep too */
+	_Atomic int64_t host_names_expire;
 	atomic_int host;	   /* an O_PATH descriptor of the origin, or -1 */
 	atomic_bool gone;	   /* the host has no directory at the origin now */
 	atomic_bool barred;	   /* a system directory that not every user may search */
