@@ -1,13 +1,15 @@
-# Benchmarks. None of them is a test, and CI runs none.
+# Benchmarks. None of them is a test, and CI runs none. docs/performance.md has their figures.
 
-$(BUILD)/bench/traffic: $(BUILD)/obj/bench/traffic.o
+BENCH_FLAGS ?=
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
+
+$(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^
 
-.PHONY: bench-network
-bench-network: all $(BUILD)/bench/traffic
-	bench/network --build $(BUILD)
+.PHONY: bench bench-network bench-review
+bench: all $(BENCH_PROGRAMS)
+	python3 -B bench/everyday --build $(BUILD) $(BENCH_FLAGS)
 
-.PHONY: bench-review
-bench-review: all
-	bench/review --build $(BUILD)
+bench-network bench-review: bench-%: all $(BENCH_PROGRAMS)
+	python3 -B bench/$* --build $(BUILD) $(BENCH_FLAGS)

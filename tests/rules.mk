@@ -45,6 +45,7 @@ test-property: all test-programs
 
 LINTED_C := $(shell find * -name '*.[ch]' -not -path 'build/*' -not -path '$(BUILD)/*')
 LINTED_SHELL := $(shell grep -rlsE '^.!.*\<(ba)?sh$$' .ci scripts tests)
+BENCH_SCRIPTS := $(shell grep -ls '^.!.*python' bench/*)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINTED_C)))
 
 .PHONY: lint lint-format lint-tidy lint-shell lint-python format
@@ -59,7 +60,8 @@ lint-shell:
 	shellcheck -x $(LINTED_SHELL)
 
 lint-python:
-	$(PYTHON) -m flake8
+	$(PYTHON) -m flake8 . $(BENCH_SCRIPTS)
+	$(PYTHON) -m mypy --strict --scripts-are-modules --cache-dir=$(BUILD)/mypy bench/*.py $(BENCH_SCRIPTS)
 
 lint-tidy: $(TIDY_STAMPS)
 

@@ -9,6 +9,20 @@ pytest.register_assert_rewrite("harness", "lab", "reviewing")
 import harness  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--identity", choices=[each.name for each in harness.IDENTITIES],
+                     help="leave out the runs of the other identities")
+
+
+def pytest_collection_modifyitems(config, items):
+    def identity_of(item):
+        return getattr(item, "callspec", None) and item.callspec.params.get("identity")
+
+    if wanted := config.getoption("identity"):
+        items[:] = [item for item in items
+                    if not identity_of(item) or identity_of(item).name == wanted]
+
+
 @pytest.fixture(scope="session")
 def installed():
     for needed in ("cordon", "tests/bin"):

@@ -62,7 +62,8 @@ def test_it_holds_no_name_that_is_hidden(user_box):
 content = os.pread(fd, 1 << 26, 0)
 print(b"fetched-" + b"ahead" in content, b"hidden" in content)"""
     hide = "chmod 111 shut; \"$@\"; chmod 755 shut"
-    result = user_box.native("sh", "-c", hide, "sh", user_box.binary, "run", "python3", "-c", script)
+    result = user_box.native("sh", "-c", hide, "sh", user_box.binary, "run",
+                             "python3", "-c", script)
     assert result.stdout == "True False\n", result.stderr
 
 

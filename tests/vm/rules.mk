@@ -1,4 +1,4 @@
-# The tests on Debian 12's own kernel, under emulation. docs/vm.md describes the variables.
+# The tests on Debian 12's own kernel, under emulation. docs/testing.md describes the variables.
 
 VM_KERNEL ?= linux-image-amd64
 VM_COMMAND ?= tests/vm/suite
