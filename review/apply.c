@@ -41,10 +41,10 @@ struct obstacle {
 	size_t count;
 };
 
-static void note_obstacle(struct obstacle *obstacle, const struct delta *delta, const char *reason)
+static void note_obstacle(struct obstacle *obstacle, const char *label, const char *reason)
 {
 	if (reason && obstacle->count++ < MOST_OBSTACLES_LISTED)
-		say("%s: %s: %s", obstacle->word, delta->label, reason);
+		say("%s: %s: %s", obstacle->word, label, reason);
 }
 
 static bool is_allowed(const struct globs *allowed, const struct delta *delta)
@@ -53,7 +53,28 @@ static bool is_allowed(const struct globs *allowed, const struct delta *delta)
 			   S_ISDIR(delta->guest.mode ? delta->guest.mode : delta->host.mode));
 }
 
-static bool report_obstacles(struct review *review, const struct apply_options *options)
+static void note_risky_commits(struct obstacle *risky, struct git_plan *git,
+			       const struct apply_options *options)
+{
+	scoped_globs allowed = globs_of_options(&options->allowed);
+	scoped_globs excluded = globs_of_options(&options->choice.excludes);
+
+	names_settle(&git->risky_commits);
+	for (size_t i = 0; i < git->risky_commits.count; i++) {
+		const char *label = git->risky_commits.items[i];
+
+		if (globs_cover(&excluded, label, false))
+			text_list_add(
+				&git->notes,
+				text_format("%s is left out, but a commit that arrives changes it",
+					    label));
+		else if (!globs_cover(&allowed, label, false))
+			note_obstacle(risky, label, "one of the sandbox's commits changes it");
+	}
+}
+
+static bool report_obstacles(struct review *review, struct git_plan *git,
+			     const struct apply_options *options)
 {
 	scoped_globs allowed = globs_of_options(&options->allowed);
 	struct obstacle obstacles[] = {
@@ -72,11 +93,12 @@ static bool report_obstacles(struct review *review, const struct apply_options *
 			continue;
 		delta->saves |= delta->conflict != NULL;
 		if (!options->force && !delta_is_implied(delta))
-			note_obstacle(&obstacles[0], delta, delta->conflict);
+			note_obstacle(&obstacles[0], delta->label, delta->conflict);
 		if (delta->risk && !is_allowed(&allowed, delta))
-			note_obstacle(&obstacles[1], delta, delta->risk);
-		note_obstacle(&obstacles[2], delta, delta->refusal);
+			note_obstacle(&obstacles[1], delta->label, delta->risk);
+		note_obstacle(&obstacles[2], delta->label, delta->refusal);
 	}
+	note_risky_commits(&obstacles[1], git, options);
 	for (size_t i = 0; i < ARRAY_LENGTH(obstacles); i++) {
 		const struct obstacle *obstacle = &obstacles[i];
 
@@ -202,7 +224,7 @@ static int apply(struct request *request, struct apply_options *options)
 	err = git_plan_make(&request->review, &git);
 	if (err < 0)
 		return err;
-	if (report_obstacles(&request->review, options))
+	if (report_obstacles(&request->review, &git, options))
 		return STATUS_STOPPED;
 	err = carry_out(request, &git, options->dry_run);
 	if (err != -EAGAIN)

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "base/scoped.h"
-#include "cli/directory.h"
 #include "policy/route.h"
 
 void git_library_start(void)
@@ -23,7 +23,7 @@ const char *path_relative(const char *path, const char *directory)
 	return path + (text_equal(directory, "/") ? 0 : strlen(directory)) + 1;
 }
 
-static char *resolve_from(const char *directory, const char *path)
+char *resolve_from(const char *directory, const char *path)
 {
 	scoped_free char *whole = path[0] == '/' ? text_copy(path) : path_join(directory, path);
 	scoped_route route = {0};
@@ -96,18 +96,24 @@ void checkout_close(struct checkout *checkout)
 	free(checkout);
 }
 
-char *checkout_setting(const struct checkout *checkout, const char *key)
+git_config *checkout_config(const struct checkout *checkout)
 {
 	scoped_free char *local = path_join(checkout->common_dir, "config");
 	git_config *config = NULL;
+
+	git_library_start();
+	if (git_config_open_default(&config) == 0)
+		git_config_add_file_ondisk(config, local, GIT_CONFIG_LEVEL_LOCAL, NULL, 0);
+	return config;
+}
+
+char *checkout_setting(const struct checkout *checkout, const char *key)
+{
+	git_config *config = checkout_config(checkout);
 	git_buf value = {0};
 	char *path = NULL;
 
-	git_library_start();
-	if (git_config_open_default(&config) < 0)
-		return NULL;
-	git_config_add_file_ondisk(config, local, GIT_CONFIG_LEVEL_LOCAL, NULL, 0);
-	if (git_config_get_path(&value, config, key) == 0 && value.size > 0)
+	if (config && git_config_get_path(&value, config, key) == 0 && value.size > 0)
 		path = resolve_from(checkout->top, value.ptr);
 	git_buf_dispose(&value);
 	git_config_free(config);
@@ -126,22 +132,4 @@ bool checkout_tracks(struct checkout *checkout, const char *path)
 	}
 	return !checkout->index ||
 	       git_index_find(NULL, checkout->index, path_relative(path, checkout->top)) == 0;
-}
-
-void checkout_list_hooks(const struct checkout *checkout, struct text_list *paths)
-{
-	char *chosen = checkout_setting(checkout, "core.hooksPath");
-	char *hooks = chosen ? chosen : resolve_from(checkout->common_dir, "hooks");
-	scoped_fd directory = HOST_FD_NONE;
-	scoped_list names = {0};
-
-	text_list_add(paths, hooks);
-	if (host_fd_open(hooks, O_RDONLY | O_DIRECTORY, &directory) == 0)
-		directory_list(directory, &names);
-	for (size_t i = 0; i < names.count; i++) {
-		char text[1];
-
-		if (readlinkat(directory.raw, names.items[i], text, sizeof(text)) > 0)
-			text_list_add(paths, resolve_from(hooks, names.items[i]));
-	}
 }

@@ -22,14 +22,16 @@ struct checkout *checkout_open(const char *directory);
 char *checkout_find_top(const char *directory);
 void checkout_close(struct checkout *checkout);
 
+/* The caller frees it. May be NULL. */
+git_config *checkout_config(const struct checkout *checkout);
 /* A path from the configuration, made absolute, or NULL. The caller frees it. */
 char *checkout_setting(const struct checkout *checkout, const char *key);
 
 /* `path` is absolute. If the index cannot be read, everything counts as tracked. */
 bool checkout_tracks(struct checkout *checkout, const char *path);
 
-/* Adds the paths that hold its hooks: core.hooksPath, and where links among the hooks lead. */
-void checkout_list_hooks(const struct checkout *checkout, struct text_list *paths);
+/* Where `path` leads from `directory`, with links resolved. The caller frees it. */
+char *resolve_from(const char *directory, const char *path);
 
 /* What follows `directory` and a slash in a path below it. */
 const char *path_relative(const char *path, const char *directory);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "policy/route.h"
+#include "review/hooks.h"
 #include "review/ignore.h"
 #include "review/risk.h"
 
@@ -88,16 +89,6 @@ static bool link_escapes(struct review *review, const struct delta *top, const s
 	       risk_link_escapes(&review->scene, &top->guest, top->path, delta->path, text);
 }
 
-static bool holds_hook(const struct text_list *hooks, const struct delta *delta)
-{
-	for (size_t i = 0; i < hooks->count; i++) {
-		if (path_within(delta->path, hooks->items[i]) ||
-		    (S_ISLNK(delta->guest.mode) && path_below(hooks->items[i], delta->path)))
-			return true;
-	}
-	return false;
-}
-
 static const char *find_risk(struct review *review, const struct delta *delta,
 			     const struct surroundings *around)
 {
@@ -106,9 +97,9 @@ static const char *find_risk(struct review *review, const struct delta *delta,
 	if (S_ISLNK(delta->guest.mode) && link_escapes(review, around->top, delta))
 		return risk_outside_link;
 	if (delta->role)
-		return delta->role == ROLE_OTHER ? risk_in_git : NULL;
-	if (holds_hook(around->hooks, delta))
-		return "it is a Git hook";
+		return delta->role == ROLE_OTHER ? risk_in_git : around->risk;
+	if (hooks_include(around->hooks, delta->path, S_ISLNK(delta->guest.mode)))
+		return risk_pointed_at;
 	return around->risk ? around->risk : risk_of_name(delta->label, delta->ignored);
 }
 
@@ -136,11 +127,13 @@ static void classify_directory(struct review *review, struct delta *directory,
 {
 	scoped_ignore ignore = ignore_enter(outside->ignore, &review->scene.cursor, directory->path,
 					    S_ISDIR(directory->host.mode) && !directory->role);
-	bool is_lookalike =
-		!directory->role && risk_looks_like_repository(&review->scene, &directory->guest);
+	bool is_lookalike = directory->repository != directory &&
+			    risk_looks_like_repository(&review->scene, &directory->guest);
 
 	if (ignore.checkout && !ignore.outer)
 		checkout_list_hooks(ignore.checkout, outside->hooks);
+	if (directory == outside->top)
+		hooks_add_risky_links(directory->path, outside->hooks);
 	for (size_t i = directory->index + 1; i < directory->end; i = review->deltas[i]->end) {
 		struct delta *delta = review->deltas[i];
 		struct surroundings around = *outside;

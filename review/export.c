@@ -8,6 +8,7 @@
 #include "policy/route.h"
 #include "review/content.h"
 #include "review/glob.h"
+#include "review/hooks.h"
 #include "review/request.h"
 #include "review/risk.h"
 #include "review/saved.h"
@@ -23,7 +24,8 @@ struct exporter {
 	struct glob glob;
 	struct globs excludes;
 	struct globs allowed;
-	char *destination; /* with links resolved */
+	struct text_list hooks; /* of the working tree that holds the destination */
+	char *destination;	/* with links resolved */
 	char *saved;
 	char *draft_name;
 	struct cursor cursor;
@@ -64,6 +66,8 @@ static const char *find_risk(struct exporter *exporter, const struct item *item,
 		return risk_withheld;
 	if (S_ISLNK(seen->mode) && link_escapes(exporter, item, path))
 		return risk_outside_link;
+	if (hooks_include(&exporter->hooks, path, S_ISLNK(seen->mode)))
+		return risk_pointed_at;
 	return item->risk ? item->risk : risk_of_name(item->label, false);
 }
 
@@ -243,9 +247,21 @@ static void export_free(struct exporter *exporter)
 	glob_free(&exporter->glob);
 	globs_free(&exporter->excludes);
 	globs_free(&exporter->allowed);
+	text_list_free(&exporter->hooks);
 	cursor_reset(&exporter->cursor);
 	free(exporter->saved);
 	free(exporter->draft_name);
+}
+
+static void find_hooks(struct exporter *exporter)
+{
+	scoped_free char *top = checkout_find_top(exporter->destination);
+	struct checkout *checkout = top ? checkout_open(top) : NULL;
+
+	if (checkout)
+		checkout_list_hooks(checkout, &exporter->hooks);
+	checkout_close(checkout);
+	hooks_add_risky_links(exporter->destination, &exporter->hooks);
 }
 
 int export_files(struct review *review, const char *pattern, const char *directory,
@@ -275,6 +291,7 @@ int export_files(struct review *review, const char *pattern, const char *directo
 		.cursor = CURSOR_NONE,
 	};
 
+	find_hooks(&exporter);
 	err = visit_directory(&exporter, &(struct item){.seen = tree, .label = "."}, false);
 	return err < 0 ? err : conclude(&exporter, pattern);
 }

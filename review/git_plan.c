@@ -107,8 +107,20 @@ static bool takes_index(struct merger *merger, struct delta *index, const struct
 {
 	bool same_commit = same_or_none(heads->host_id, heads->guest_id);
 
-	if (!S_ISREG(index->guest.mode) || !index->host_changed)
-		return S_ISREG(index->guest.mode);
+	if (!S_ISREG(index->guest.mode))
+		return false;
+
+	scoped_free char *guests = seen_content_path(&merger->review->scene, &index->guest);
+
+	if (index_hides_more(guests, index->path))
+		index->risk = "it tells Git to overlook files";
+	if (!index->host_changed) {
+		index->saves =
+			index->host.mode &&
+			!index_matches_commit(merger->objects, index->path, heads->host_id) &&
+			!index_equivalent(index->path, guests);
+		return true;
+	}
 	if (same_commit && refs_target(heads->host) && host_committed(merger, heads))
 		return false;
 	if (index_matches_commit(merger->objects, index->path, heads->host_id))
@@ -289,4 +301,5 @@ void git_plan_free(struct git_plan *plan)
 	}
 	free(plan->updates);
 	text_list_free(&plan->notes);
+	text_list_free(&plan->risky_commits);
 }

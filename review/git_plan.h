@@ -17,7 +17,8 @@ struct ref_update {
 struct git_plan {
 	struct ref_update *updates;
 	size_t count;
-	struct text_list notes; /* for the operator */
+	struct text_list notes;		/* for the operator */
+	struct text_list risky_commits; /* the labels of risky paths that arriving commits change */
 };
 
 #define scoped_git_plan __attribute__((cleanup(git_plan_free))) struct git_plan

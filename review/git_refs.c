@@ -3,8 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "policy/route.h"
 #include "review/checkout.h"
 #include "review/git_plan.h"
+#include "review/risk.h"
 
 enum {
 	MOST_RESCUES = 1000
@@ -31,9 +33,19 @@ static void refuse(struct merger *merger, const char *reason)
 	merger->repository->fate = FATE_APPLY;
 }
 
+static char *hosts_commit(const struct merger *merger)
+{
+	scoped_free char *head = refs_value(merger->host, "HEAD");
+
+	return refs_resolve(merger->host, head);
+}
+
 bool merger_check_complete(struct merger *merger, const char *value)
 {
-	if (!refs_target(value) && !objects_complete(merger->objects, value))
+	scoped_free char *sample = hosts_commit(merger);
+
+	if (!refs_target(value) && ((sample && strlen(sample) != strlen(value)) ||
+				    !objects_complete(merger->objects, value)))
 		refuse(merger, "a ref in it leads to a Git object that is missing");
 	return !merger->repository->refusal;
 }
@@ -114,10 +126,46 @@ static bool lies_under_another(const struct merger *merger, const char *name)
 	return false;
 }
 
+/* Git takes a short name for the first of these that exists; see gitrevisions(7). */
+static bool would_shadow(const struct merger *merger, const char *name)
+{
+	static const char *const places[] = {"refs/", "refs/tags/", "refs/heads/", "refs/remotes/"};
+
+	for (size_t own = 0; own < ARRAY_LENGTH(places); own++) {
+		for (size_t later = own + 1;
+		     later < ARRAY_LENGTH(places) && text_starts(name, places[own]); later++) {
+			scoped_free char *other =
+				text_format("%s%s", places[later], name + strlen(places[own]));
+			scoped_free char *value = refs_value(merger->host, other);
+
+			if (value)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* A checkout or a push would act on them, whatever the working tree holds. */
+static void note_risky_commits(struct merger *merger, const char *before, const char *after)
+{
+	scoped_free char *base = before ? text_copy(before) : hosts_commit(merger);
+	const struct delta *top = merger->repository->parent;
+	scoped_list paths = {0};
+
+	objects_list_changes(merger->objects, base, after, &paths);
+	for (size_t i = 0; i < paths.count; i++) {
+		if (risk_of_name(paths.items[i], false))
+			text_list_add(&merger->plan->risky_commits,
+				      top && top->parent ? path_join(top->label, paths.items[i])
+							 : text_copy(paths.items[i]));
+	}
+}
+
 static bool may_move(struct merger *merger, const char *name, const char *before, const char *after)
 {
 	if (!before)
-		return !refs_obstruct(merger->host, name) && !lies_under_another(merger, name);
+		return !refs_obstruct(merger->host, name) && !lies_under_another(merger, name) &&
+		       !would_shadow(merger, name);
 	return !text_starts(name, "refs/tags/") && objects_contains(merger->objects, after, before);
 }
 
@@ -144,6 +192,8 @@ static void merge_ref(struct merger *merger, const char *name)
 	} else if (may_move(merger, name, before, after)) {
 		add_update(merger, name, after);
 		*updated_flag(merger, name) = true;
+		if (text_starts(name, "refs/heads/"))
+			note_risky_commits(merger, before, after);
 	} else if (refs_target(after) ||
 		   (before && objects_contains(merger->objects, before, after))) {
 		merger_note(merger, "%s stays as the host has it", name);

@@ -119,17 +119,45 @@ static bool index_file_lists(const char *path, git_index *other)
 	return same;
 }
 
-static bool read_commit(struct objects *objects, git_index *index, const char *id)
+static git_tree *tree_of(struct objects *objects, const char *id)
 {
 	git_commit *commit = NULL;
 	git_tree *tree = NULL;
 	git_oid oid;
-	bool read = objects_parse_id(id, &oid) &&
-		    git_commit_lookup(&commit, objects->graph, &oid) == 0 &&
-		    git_commit_tree(&tree, commit) == 0 && git_index_read_tree(index, tree) == 0;
+
+	if (id && objects_parse_id(id, &oid) &&
+	    git_commit_lookup(&commit, objects->graph, &oid) == 0)
+		git_commit_tree(&tree, commit);
+	git_commit_free(commit);
+	return tree;
+}
+
+void objects_list_changes(struct objects *objects, const char *base, const char *id,
+			  struct text_list *paths)
+{
+	git_tree *before = tree_of(objects, base);
+	git_tree *after = tree_of(objects, id);
+	git_diff *diff = NULL;
+
+	if (after && git_diff_tree_to_tree(&diff, objects->graph, before, after, NULL) == 0) {
+		for (size_t i = 0; i < git_diff_num_deltas(diff); i++) {
+			const git_diff_delta *delta = git_diff_get_delta(diff, i);
+
+			if (delta->status != GIT_DELTA_DELETED)
+				text_list_add(paths, text_copy(delta->new_file.path));
+		}
+	}
+	git_diff_free(diff);
+	git_tree_free(before);
+	git_tree_free(after);
+}
+
+static bool read_commit(struct objects *objects, git_index *index, const char *id)
+{
+	git_tree *tree = tree_of(objects, id);
+	bool read = tree && git_index_read_tree(index, tree) == 0;
 
 	git_tree_free(tree);
-	git_commit_free(commit);
 	return read;
 }
 
@@ -149,4 +177,31 @@ bool index_equivalent(const char *left_path, const char *right_path)
 
 	git_library_start();
 	return git_index_open(&right, right_path) == 0 && index_file_lists(left_path, right);
+}
+
+static bool is_overlooked(const git_index_entry *entry)
+{
+	return entry && ((entry->flags & GIT_INDEX_ENTRY_VALID) ||
+			 (entry->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE));
+}
+
+bool index_hides_more(const char *path, const char *before_path)
+{
+	git_index *index = NULL;
+	git_index *before = NULL;
+	bool hides = git_index_open(&index, path) < 0;
+
+	/* One that libgit2 cannot read may hide anything, but then the host's own is likely so too.
+	 */
+	if (git_index_open(&before, before_path) < 0)
+		hides = false;
+	for (size_t i = 0; index && before && !hides && i < git_index_entrycount(index); i++) {
+		const git_index_entry *entry = git_index_get_byindex(index, i);
+
+		hides = is_overlooked(entry) &&
+			!is_overlooked(git_index_get_bypath(before, entry->path, 0));
+	}
+	git_index_free(index);
+	git_index_free(before);
+	return hides;
 }

@@ -31,8 +31,13 @@ bool objects_parse_id(const char *text, git_oid *out);
 bool objects_complete(struct objects *objects, const char *id);
 /* Whether the commit `id` is `ancestor` or descends from it. */
 bool objects_contains(struct objects *objects, const char *id, const char *ancestor);
+/* Adds the paths that the commit `id` has added or changed since `base`, which may be NULL. */
+void objects_list_changes(struct objects *objects, const char *base, const char *id,
+			  struct text_list *paths);
 
 /* Whether the index file lists just what the commit has, or nothing if that is NULL. */
 bool index_matches_commit(struct objects *objects, const char *path, const char *id);
 /* Whether two index files differ in nothing but what they cache about the working tree. */
 bool index_equivalent(const char *left_path, const char *right_path);
+/* Whether the first marks a path as skip-worktree or assume-unchanged, and the second does not. */
+bool index_hides_more(const char *path, const char *before_path);

@@ -11,7 +11,8 @@ enum {
 };
 
 const char risk_in_git[] = "Git may act on it";
-const char risk_outside_link[] = "a symbolic link that leads outside";
+const char risk_outside_link[] = "a symbolic link that may lead outside, or into .git";
+const char risk_pointed_at[] = "the host's Git, or a risky link of the host's, points at it";
 const char risk_withheld[] = "the sandbox was not allowed to read it";
 
 static const char shell[] = "a shell may run it on entering the directory";
@@ -115,6 +116,7 @@ static const struct {
 	const char *pattern;
 	enum role role;
 } roles[] = {
+	{"*/.*", ROLE_OTHER},
 	{"objects/info/*alternates*", ROLE_OTHER},
 	{"objects/" HEX HEX "/" HEX "*", ROLE_OBJECT},
 	{"objects/pack/pack-*.pack", ROLE_OBJECT},
@@ -205,13 +207,39 @@ static void follow_link(struct trail *trail, const char *text)
 	trail->links++;
 }
 
+/* Returns whether anything is there. `*text` stays NULL unless that is a link. */
+static bool look_at(struct trail *trail, const struct seen *tree, char **text)
+{
+	scoped_seen found = {0};
+
+	if (seen_below(trail->scene, tree, path_relative(trail->reached, trail->top), &found) ==
+		    0 &&
+	    S_ISLNK(found.mode))
+		seen_read(trail->scene, &found, PATH_MAX, text);
+	return found.mode != 0;
+}
+
+/* An apply may leave the host's version of any path, so the two trees must agree about the way. */
+static bool pass_name(struct trail *trail)
+{
+	scoped_seen host = {.mode = S_IFDIR, .host = text_copy(trail->top)};
+	scoped_free char *guests = NULL;
+	scoped_free char *hosts = NULL;
+
+	look_at(trail, trail->tree, &guests);
+	if (look_at(trail, &host, &hosts) &&
+	    (guests && hosts ? !text_equal(guests, hosts) : guests != hosts))
+		return false;
+	if (guests)
+		follow_link(trail, guests);
+	return true;
+}
+
 /* Returns false once it has stepped aside from the way down to the top. */
 static bool take_step(struct trail *trail)
 {
 	size_t length = strcspn(trail->left, "/");
 	scoped_free char *name = must_have(strndup(trail->left, length));
-	scoped_free char *text = NULL;
-	scoped_seen found = {0};
 
 	text_replace(&trail->left, text_copy(trail->left + length + (trail->left[length] == '/')));
 	if (!*name || text_equal(name, "."))
@@ -220,16 +248,12 @@ static bool take_step(struct trail *trail)
 							     : path_join(trail->reached, name));
 	if (!path_below(trail->reached, trail->top))
 		return path_within(trail->top, trail->reached);
-	if (seen_below(trail->scene, trail->tree, path_relative(trail->reached, trail->top),
-		       &found) == 0 &&
-	    S_ISLNK(found.mode) && seen_read(trail->scene, &found, PATH_MAX, &text) > 0)
-		follow_link(trail, text);
-	return true;
+	return strcasecmp(name, ".git") != 0 && pass_name(trail);
 }
 
 /* A name that is missing is taken for a directory, and a loop leads nowhere. */
-static bool escapes(struct scene *scene, const struct seen *tree, const char *top, const char *path,
-		    const char *text)
+bool risk_link_escapes(struct scene *scene, const struct seen *tree, const char *top,
+		       const char *path, const char *text)
 {
 	struct trail trail = {scene, tree, top, text_copy(path), text_copy(""), 0};
 	bool inside = true;
@@ -241,12 +265,4 @@ static bool escapes(struct scene *scene, const struct seen *tree, const char *to
 	free(trail.reached);
 	free(trail.left);
 	return !inside;
-}
-
-bool risk_link_escapes(struct scene *scene, const struct seen *seen_top, const char *top,
-		       const char *path, const char *text)
-{
-	scoped_seen host = {.mode = S_IFDIR, .host = text_copy(top)};
-
-	return escapes(scene, seen_top, top, path, text) || escapes(scene, &host, top, path, text);
 }

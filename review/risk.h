@@ -15,12 +15,13 @@ bool risk_looks_like_repository(struct scene *scene, const struct seen *director
 const char *risk_in_lookalike(const char *name);
 
 /*
- * Whether a link at `path` that says `text` would lead out of `top`, in the guest's tree, which
- * starts at `seen_top`, or in the host's. Both paths are absolute.
+ * Whether a link at `path` that says `text` could lead out of `top` or into a `.git`, in any
+ * mixture of the guest's tree, which starts at `tree`, and the host's. Both paths are absolute.
  */
-bool risk_link_escapes(struct scene *scene, const struct seen *seen_top, const char *top,
+bool risk_link_escapes(struct scene *scene, const struct seen *tree, const char *top,
 		       const char *path, const char *text);
 
 extern const char risk_in_git[];
+extern const char risk_pointed_at[];
 extern const char risk_outside_link[];
 extern const char risk_withheld[];

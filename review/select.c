@@ -127,11 +127,12 @@ static void join_repository(struct review *review, const struct delta *repositor
 	}
 }
 
-/* A file in a directory's place takes the ignored files in it away too. */
-static void clear_the_way(struct review *review, const struct delta *directory)
+/* A file in a directory's place takes all in it away, and is refused if some must stay. */
+static void clear_the_way(struct review *review, const struct choice *choice,
+			  const struct delta *directory)
 {
 	for_each_delta_below(delta, review, directory) {
-		if (!delta->excluded)
+		if (!delta->excluded && (!delta->ignored || choice->include_ignored))
 			delta->fate = FATE_APPLY;
 	}
 }
@@ -156,12 +157,21 @@ static void follow_children(struct review *review, struct delta *directory)
 	}
 }
 
+/* The host's file goes, and what the guest moved it to stays in the sandbox. */
+static void check_lone_source(struct delta *source)
+{
+	if (source->to->guest.sealed)
+		source->refusal = "the sandbox moved it unread to a path that is left out";
+	if (source->host_changed && !source->conflict && !delta_is_gits(source))
+		source->conflict = "changed on the host";
+}
+
 void select_deltas(struct review *review, const struct choice *choice)
 {
 	choose(review, choice);
 	for_each_delta(delta, review) {
 		if (delta->fate == FATE_APPLY && delta->guest.mode && !S_ISDIR(delta->guest.mode))
-			clear_the_way(review, delta);
+			clear_the_way(review, choice, delta);
 	}
 	join_renames(review);
 	for_each_delta(delta, review) {
@@ -173,8 +183,7 @@ void select_deltas(struct review *review, const struct choice *choice)
 
 		if (delta->end > i + 1)
 			follow_children(review, delta);
-		if (delta->fate == FATE_APPLY && delta->to && delta->to->guest.sealed &&
-		    delta->to->fate == FATE_KEEP)
-			delta->refusal = "the sandbox moved it unread to a path that is left out";
+		if (delta->fate == FATE_APPLY && delta->to && delta->to->fate == FATE_KEEP)
+			check_lone_source(delta);
 	}
 }

@@ -362,3 +362,38 @@ def test_a_damaged_or_newer_layer_is_left_as_it_is(project, command, offset, wor
     before = tree(sandbox)
     assert words in one_line(project.cordon(command, "work"), 125)
     assert tree(sandbox) == before
+
+
+def test_ignored_files_of_the_host_never_go_unasked(project):
+    project.write(".gitignore", "one\n")
+    guest(project, "rm -r src; echo file > src")
+    assert "cannot be applied: src: " in stopped(project)
+    apply(project, "--include-ignored")
+
+
+def test_an_edit_does_not_vanish_with_a_move_that_is_left_out(project):
+    guest(project, "mv src old; mkdir src; echo guest > src/one")
+    host(project, "sleep .02; echo host >> src/one")
+    assert "conflict: src/one: " in stopped(project, "src")
+
+
+def test_a_link_is_judged_in_any_mixture_of_the_two_trees(project):
+    guest(project, "rmdir empty; ln -s src/deep empty; ln -s . here; ln -s here/empty/../.. out")
+    assert "risky: out: " in stopped(project, "--exclude", "empty")
+
+
+def test_nothing_hides_among_the_logs_of_a_new_repository(project):
+    guest(project, "mkdir -p src/.git/logs/{objects,refs}; ln -s src/.git/logs docs;"
+                   "touch src/.git/logs/{HEAD,config,.envrc,objects/x,refs/x}")
+    risky = {path for path, each in changes(project).items() if each["risky"]}
+    assert risky == {"docs", "src/.git/logs/HEAD", "src/.git/logs/config", "src/.git/logs/.envrc"}
+
+
+def test_what_the_host_points_at_is_risky(project):
+    make_repository(project)
+    host(project, "ln -s a .envrc; : > b; git config include.path ../b;"
+                  "git config core.hooksPath lib")
+    guest(project, "echo '#' | tee a b lib/pre-commit c")
+    risky = {path for path, each in changes(project).items() if each["risky"]}
+    assert risky == {"a", "b", "lib/pre-commit"}
+    assert "risky: lib/pre-commit: " in project.cordon("export", "work", "pre-commit", ".").stderr

@@ -93,3 +93,29 @@ def test_a_ref_without_its_objects_is_refused(project):
     assert "object that is missing" in stopped(project, "--force")
     apply(project, "--exclude", ".git")
     assert subjects(project) == ["first"] and (project.project / "one").exists()
+
+
+def test_a_risky_path_cannot_hide_in_a_commit(project):
+    guest(project, f"{COMMIT.format('.envrc')}; git update-index --skip-worktree .envrc; rm .envrc")
+    said = stopped(project)
+    assert "risky: .envrc: " in said and "risky: .git/index: " in said
+    apply(project, "--allow-risky", ".envrc", "--allow-risky", ".git/index")
+
+
+@pytest.mark.parametrize("ref, short", [("refs/v1", "v1"), ("refs/tags/main", "main")])
+def test_a_new_ref_shadows_no_old_one(project, ref, short):
+    host(project, "git tag v1")
+    guest(project, f"git update-ref {ref} $(git commit-tree -m guest HEAD^{{tree}})")
+    apply(project)
+    assert subjects(project, short) == ["first"]
+
+
+def test_an_id_of_another_hash_is_refused(project):
+    guest(project, f"echo {'a' * 64} > .git/refs/heads/odd")
+    assert "object that is missing" in stopped(project)
+
+
+def test_what_the_host_had_staged_is_saved(project):
+    host(project, "echo staged > a; git add a; echo later > a")
+    guest(project, "git reset -q; touch new")
+    assert "saved the host's version of 1 file" in apply(project)
