@@ -1,6 +1,7 @@
 #include "netstack-shim/egress/first_line.h"
 
 #include <ctype.h>
+#include <http_parser.h>
 #include <string.h>
 
 static bool word_is(const struct first_line *line, const char *text)
@@ -13,10 +14,16 @@ static bool is_method_byte(uint8_t byte)
 	return isalnum(byte) || (byte && strchr("!#$%&'*+-.^_`|~", byte));
 }
 
+static bool is_known_method(const struct first_line *line)
+{
+#define IS_IT(number, name, spelling) strncasecmp(line->word, #spelling, sizeof(line->word)) == 0 ||
+	return HTTP_METHOD_MAP(IS_IT) false;
+}
+
 static void end_word(struct first_line *line)
 {
 	if (line->words == 1 && line->word_size > 0) {
-		line->is_get = word_is(line, "get");
+		line->has_method = is_known_method(line);
 		line->is_preface = word_is(line, "pri");
 	}
 	line->word_size = 0;
@@ -34,10 +41,14 @@ static enum first_line_kind read_byte(struct first_line *line, uint8_t byte)
 		line->word[line->word_size++] = (char)tolower(byte);
 	if (line->words == 1)
 		return is_method_byte(byte) ? LINE_UNDECIDED : LINE_OTHER;
-	/* An HTTP/0.9 request has no version, and can still name a host in its URL. */
-	if (line->words == 2 && line->is_get && (word_is(line, "http:") || word_is(line, "https:")))
+	/* Node's server, for one, takes a request with no version or with another protocol's. */
+	if (line->words == 2 && line->has_method && !line->is_preface &&
+	    (word_is(line, "/") || word_is(line, "*") || word_is(line, "http:") ||
+	     word_is(line, "https:")))
 		return LINE_HTTP;
-	return word_is(line, "http/") ? LINE_HTTP : LINE_UNDECIDED;
+	return word_is(line, "http/") || word_is(line, "rtsp/") || word_is(line, "ice/")
+		       ? LINE_HTTP
+		       : LINE_UNDECIDED;
 }
 
 void first_line_read(struct first_line *line, const uint8_t *bytes, size_t size)

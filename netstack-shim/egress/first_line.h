@@ -20,7 +20,7 @@ struct first_line {
 	unsigned words;	  /* that have begun */
 	size_t word_size; /* of the current one; 0 between words */
 	char word[8];	  /* its start, in lower case */
-	bool is_get;	  /* the method is GET */
+	bool has_method;  /* the first word is one of HTTP's */
 	bool is_preface;  /* it is HTTP/2's PRI */
 };
 

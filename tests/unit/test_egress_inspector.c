@@ -96,6 +96,10 @@ static void no_head_with_another_host_gets_out(void **state)
 		"GET http://evil.test/ HTTP/1.1\r\nHost: good.test\r\n\r\n",
 		"GET http://good.test@evil.test/ HTTP/1.1\r\n\r\n",
 		"GET http://evil.test/\r\n\r\n",
+		"GET /\r\nHost: evil.test\r\n\r\n",
+		"POST /\r\nHost: evil.test\r\n\r\n",
+		"GET / RTSP/1.0\r\nHost: evil.test\r\n\r\n",
+		"SOURCE / ICE/1.0\r\nHost: evil.test\r\n\r\n",
 		"CONNECT evil.test:443 HTTP/1.1\r\nHost: good.test\r\n\r\n",
 		"get / http/1.1\r\nHost: evil.test\r\n\r\n",
 		" GET\t/\tHTTP/1.1\r\nHost: evil.test\r\n\r\n",
@@ -118,7 +122,7 @@ static void no_head_with_another_host_gets_out(void **state)
 static void an_unfinished_head_is_held_back(void **state)
 {
 	(void)state;
-	expect(EVIL, strlen(EVIL) - 2, false, strlen("GET / HTTP"));
+	expect(EVIL, strlen(EVIL) - 2, false, strlen("GET "));
 }
 
 static void long_texts_hide_no_host(void **state)
