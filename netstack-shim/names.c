@@ -52,6 +52,9 @@ static int enter(struct net *net, struct socket *socket, struct file_id key,
 {
 	struct socket_list *list = id_map_get(&net->names, key);
 
+	/* The search for rivals may have found that another thread has closed it. */
+	if (socket->closed)
+		return -EBADF;
 	if (!list) {
 		list = calloc(1, sizeof(*list));
 		if (!list || id_map_put(&net->names, key, list) < 0) {

@@ -11,6 +11,9 @@ long errand_request(struct task *task, errand_work *work, const uint64_t argumen
 	struct sandbox *sandbox = task->sandbox;
 	struct errand *errand = &task->errand;
 
+	/* A guest that has rewritten the loader can ask while the tracer makes it run a call. */
+	if (atomic_exchange(&task->has_errand, true))
+		return -ENOSYS;
 	*errand = (struct errand){.work = work, .notification = task->notification};
 	if (arguments)
 		memcpy(errand->arguments, arguments, sizeof(errand->arguments));
@@ -33,11 +36,15 @@ void errands_accept(struct sandbox *sandbox)
 		next = task->errand.next;
 		detain_begin(task);
 		task->errand.accepted = task->detention.state == DETENTION_WANTED;
+
+		uint64_t notification = task->errand.notification;
+		bool accepted = task->errand.accepted;
+
+		task->has_errand = accepted;
 		/* With a stop pending, the kernel takes the restart as its own, and no program sees
 		 * it. */
-		notify_answer(sandbox, task->errand.notification,
-			      task->errand.accepted ? RESTART_ALWAYS : -ENOSYS);
-		if (!task->errand.accepted) {
+		notify_answer(sandbox, notification, accepted ? RESTART_ALWAYS : -ENOSYS);
+		if (!accepted) {
 			task_release(&task);
 			continue;
 		}
@@ -58,6 +65,7 @@ bool errands_run_one(struct sandbox *sandbox)
 	if (detain_await(task, INT64_MAX))
 		detain_set_result(task, task->errand.work(task, task->errand.arguments));
 	task->errand.accepted = false;
+	task->has_errand = false;
 	detain_end(task);
 	return true;
 }

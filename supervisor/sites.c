@@ -91,8 +91,7 @@ bool sites_count(struct task *task, long number, uint64_t next)
 	    site_kind_of(bytes, number) == SITE_UNKNOWN ||
 	    (site_straddles_lines(start) && !is_alone(task)) || !lies_in_library(task, start))
 		return false;
-	errand_request(task, send_to_adopt, NULL);
-	return true;
+	return errand_request(task, send_to_adopt, NULL) == CALL_ERRAND;
 }
 
 bool sites_catch_fault(struct task *task, struct registers *registers, int signal)

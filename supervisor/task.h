@@ -119,6 +119,7 @@ struct task {
 	struct vfs_wait wait;
 	struct parking parking;
 	struct errand errand;
+	atomic_bool has_errand; /* from the request until the tracer is done with it */
 	struct replacement replacement;
 	struct restarted_wait restarted;
 	struct site_count sites[12];

@@ -151,8 +151,9 @@ static size_t mask_size(int size)
 long sys_sched_getaffinity(struct task *task, const struct sched_getaffinity_args *args)
 {
 	char mask[CPU_MASK_BYTES] = "";
-	long size = call_on(task, args->tid, SYS_sched_getaffinity, (long)mask_size(args->size),
-			    mask, NULL);
+	long size = args->tid < 0 ? -ESRCH
+				  : call_on(task, args->tid, SYS_sched_getaffinity,
+					    (long)mask_size(args->size), mask, NULL);
 	int err = size < 0 ? 0 : guest_write(task, args->mask, mask, (size_t)size);
 
 	return err < 0 ? err : size;
@@ -162,7 +163,7 @@ long sys_sched_setaffinity(struct task *task, const struct sched_setaffinity_arg
 {
 	char mask[CPU_MASK_BYTES] = "";
 	size_t size = mask_size(args->size);
-	int err = guest_read(task, mask, args->mask, size);
+	int err = args->tid < 0 ? -ESRCH : guest_read(task, mask, args->mask, size);
 
 	return err < 0 ? err
 		       : call_on(task, args->tid, SYS_sched_setaffinity, (long)size, mask, NULL);

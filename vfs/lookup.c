@@ -423,8 +423,8 @@ static void settle_in(struct vfs *vfs, struct node *node, struct node *parent)
 	answers_update_node(vfs, node);
 }
 
-int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct entry **entry_out,
-		 struct node **node_out)
+static int look_up(struct vfs *vfs, struct node *parent, const char *name, bool by_guest,
+		   struct entry **entry_out, struct node **node_out)
 {
 	struct directory *directory = parent->directory;
 
@@ -444,7 +444,7 @@ int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct 
 		return err;
 	if (node && node->directory && entry->changed)
 		lookup_revalidate(vfs, node);
-	if (node && node->home != entry)
+	if (by_guest && node && node->home != entry)
 		node->home = entry;
 	if (node)
 		settle_in(vfs, node, parent);
@@ -452,6 +452,20 @@ int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct 
 	*entry_out = entry;
 	*node_out = node;
 	return 0;
+}
+
+int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct entry **entry,
+		 struct node **node)
+{
+	return look_up(vfs, parent, name, true, entry, node);
+}
+
+void lookup_ahead(struct vfs *vfs, struct node *parent, const char *name)
+{
+	struct entry *entry;
+	struct node *node;
+
+	look_up(vfs, parent, name, false, &entry, &node);
 }
 
 static void expire_status(struct vfs *vfs, struct node *node)

@@ -12,6 +12,9 @@ enum {
 int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct entry **entry,
 		 struct node **node);
 
+/* Only fills the caches: a file with several names stays known by the one that a guest used. */
+void lookup_ahead(struct vfs *vfs, struct node *parent, const char *name);
+
 /* Brings the entry up to date. The caller holds its directory's lock. */
 int lookup_refresh(struct vfs *vfs, struct entry *entry);
 /* The host has changed the name, or its file. The caller holds that lock here too. */

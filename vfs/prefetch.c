@@ -41,8 +41,6 @@ static bool is_due(struct node *node)
 void prefetch_consider(struct vfs *vfs, struct node *directory)
 {
 	scoped_writer names = {0};
-	struct entry *entry;
-	struct node *node;
 
 	/* The cache must not give away the names in a directory that guests may not list. */
 	if (!directory->answer || directory->directory->kind != DIRECTORY_HOST ||
@@ -51,5 +49,5 @@ void prefetch_consider(struct vfs *vfs, struct node *directory)
 	listing_visit(vfs, directory, (struct name_visitor){keep_name, &names});
 	for (struct wire_reader in = {names.data, names.size, names.failed};
 	     in.left > 0 && !in.failed;)
-		lookup_child(vfs, directory, wire_get_string(&in), &entry, &node);
+		lookup_ahead(vfs, directory, wire_get_string(&in));
 }

@@ -51,6 +51,14 @@ static struct file_id key_of(int number)
 	return (struct file_id){.inode = (uint64_t)number};
 }
 
+static void unwatch_host(struct watches *watches, struct node *node)
+{
+	if (id_map_get(&watches->of_host, key_of(node->host_watch)) != node)
+		return;
+	id_map_remove(&watches->of_host, key_of(node->host_watch));
+	inotify_rm_watch(watches->kernel.raw, node->host_watch);
+}
+
 /* Devices, and who reads the system's files, would tell what else the host is doing. */
 static int watch_host(struct vfs *vfs, struct node *node, uint32_t mask)
 {
@@ -72,6 +80,8 @@ static int watch_host(struct vfs *vfs, struct node *node, uint32_t mask)
 				  EDITS | (node->mount->kind == MOUNT_TARGET ? mask & READING : 0));
 	if (result < 0)
 		return result;
+	if (node->host_watch != result)
+		unwatch_host(vfs->watches, node); /* a directory's node outlives the host's inode */
 	node->host_watch = result;
 	return id_map_put(&vfs->watches->of_host, key_of(result), node);
 }
@@ -90,10 +100,7 @@ void watch_sources_remove(struct vfs *vfs, struct node *node)
 {
 	struct watches *watches = vfs->watches;
 
-	if (id_map_get(&watches->of_host, key_of(node->host_watch)) == node) {
-		id_map_remove(&watches->of_host, key_of(node->host_watch));
-		inotify_rm_watch(watches->kernel.raw, node->host_watch);
-	}
+	unwatch_host(watches, node);
 	if (watches->count == 0 && watches->of_scratch) {
 		inotify_rm_watch(watches->kernel.raw, watches->of_scratch);
 		watches->of_scratch = 0;
@@ -126,6 +133,19 @@ static bool refresh_name(struct vfs *vfs, struct node *parent, const struct inot
 	       (lookup_refresh(vfs, entry) == 0 && entry->node);
 }
 
+/* The kernel says nothing of the directory itself while the supervisor has it open. */
+static void report_removed_directory(struct vfs *vfs, struct node *parent, const char *name)
+{
+	pthread_mutex_lock(&parent->directory->lock);
+
+	struct entry *entry = directory_find(vfs, parent->directory, name);
+	struct node *node = entry && !entry->changed && !entry->fixed ? entry->node : NULL;
+
+	pthread_mutex_unlock(&parent->directory->lock);
+	if (node && node->directory && !node->directory->holds_changes)
+		watch_report_gone(vfs, node);
+}
+
 static void on_host_event(struct vfs *vfs, const struct inotify_event *event)
 {
 	struct node *node = id_map_get(&vfs->watches->of_host, key_of(event->wd));
@@ -133,7 +153,12 @@ static void on_host_event(struct vfs *vfs, const struct inotify_event *event)
 	/* The supervisor's own listings would count as reading. */
 	if (!node || ((event->mask & READING) && (event->mask & IN_ISDIR)))
 		return;
+	/* The host may have moved it out of the view. */
+	if (event->mask & IN_MOVE_SELF)
+		unwatch_host(vfs->watches, node);
 	if (event->len > 0) {
+		if (node->directory && event->mask == (IN_DELETE | IN_ISDIR))
+			report_removed_directory(vfs, node, event->name);
 		if (node->directory && refresh_name(vfs, node, event))
 			watch_report(vfs, node,
 				     (struct watch_event){event->mask, event->cookie, event->name});

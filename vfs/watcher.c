@@ -56,6 +56,17 @@ void watcher_free(struct watches *watches, struct watcher *watcher)
 	free(watcher);
 }
 
+/* A reader that always lags a little would otherwise use up everybody's room. */
+static void drop_sent(struct watches *watches, struct watcher *watcher)
+{
+	if (watcher->sent < watcher->queue.size / 2)
+		return;
+	watcher->queue.size -= watcher->sent;
+	watches->queued_bytes -= watcher->sent;
+	memmove(watcher->queue.data, watcher->queue.data + watcher->sent, watcher->queue.size);
+	watcher->sent = 0;
+}
+
 void watcher_flush(struct watches *watches, struct watcher *watcher)
 {
 	for (; watcher->queued > 0; watcher->queued--) {
@@ -63,8 +74,10 @@ void watcher_flush(struct watches *watches, struct watcher *watcher)
 		size_t size = sizeof(*event) + event->len;
 
 		if (send(watcher->own_end.raw, event, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
-		    errno == EAGAIN)
+		    errno == EAGAIN) {
+			drop_sent(watches, watcher);
 			return;
+		}
 		watcher->sent += size;
 	}
 	clear_queue(watches, watcher);

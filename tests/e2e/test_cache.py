@@ -88,6 +88,7 @@ print("seen", flush=True)"""
         assert read_line(process.stdout) == "True"
         user_box.native("sh", "-c", edit)
         assert read_line(process.stdout) == "seen"
+        assert process.wait() == 0
         user_box.expect_project_as_it_is()
 
 

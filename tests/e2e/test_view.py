@@ -279,4 +279,22 @@ def test_a_watch_hears_of_the_hosts_edits_and_then_sees_them(box):
         assert harness.read_line(process.stdout) == "0x80 new 5"
         file.unlink()
         assert harness.read_line(process.stdout) == "0x200 file False"
+        assert process.wait() == 0
         box.expect_project_as_it_is()
+
+
+def test_a_watch_does_not_follow_a_directory_out_of_the_view(user_box):
+    script = """import ctypes, os
+libc = ctypes.CDLL(None)
+fd = libc.inotify_init()
+for name in b"moved", b"other": libc.inotify_add_watch(fd, name, 0x100)  # created
+print(flush=True)
+print(os.read(fd, 4096)[16:].rstrip(b"\\0").decode(), flush=True)"""
+    for name in ("moved/file", "other/file"):
+        user_box.write(name)
+    with user_box.start("run", "python3", "-c", script) as process:
+        harness.read_line(process.stdout)
+        user_box.native("sh", "-c", "mv moved ..; touch ../moved/secret other/public")
+        assert harness.read_line(process.stdout) == "public"
+        assert process.wait() == 0
+        user_box.expect_project_as_it_is()
