@@ -125,3 +125,29 @@ long ipc_unless_waiting(struct task *task, long result)
 		vfs_wait_cancel(&task->wait);
 	return result;
 }
+
+struct ipc_census ipc_take_census(struct task *task, enum ipc_kind kind)
+{
+	const struct ipc_table *table = &task->sandbox->ipc->tables[kind];
+
+	scoped_lock(&task->sandbox->ipc->lock);
+
+	struct ipc_census census = {.units = table->units};
+
+	for (int i = 0; i < IPC_LIMIT; i++) {
+		census.count += table->objects[i] != NULL;
+		if (table->objects[i])
+			census.highest_index = i;
+	}
+	return census;
+}
+
+int ipc_id_at(struct task *task, enum ipc_kind kind, int index)
+{
+	scoped_lock(&task->sandbox->ipc->lock);
+
+	const struct ipc_object *object =
+		index < 0 ? NULL : task->sandbox->ipc->tables[kind].objects[index % IPC_LIMIT];
+
+	return object ? object->id : -EINVAL;
+}

@@ -49,6 +49,17 @@ void ipc_remove(struct sandbox *sandbox, struct ipc_table *table, struct ipc_obj
 
 /* `access` holds S_IRUSR and S_IWUSR. Gives -EIDRM if the task was waiting for the object. */
 int ipc_find(struct task *task, enum ipc_kind kind, int id, mode_t access, struct ipc_object **out);
+/* For the commands with which ipcs(1) lists objects. These two take the lock themselves. */
+struct ipc_census {
+	int count;
+	int highest_index;
+	size_t units;
+};
+
+struct ipc_census ipc_take_census(struct task *task, enum ipc_kind kind);
+/* Returns the id of the object at this place in the table, or -EINVAL. */
+int ipc_id_at(struct task *task, enum ipc_kind kind, int index);
+
 /* IPC_SET, from a status struct, all of which start with the permissions. */
 void ipc_set_permissions(struct ipc_object *object, const struct ipc_perm *given);
 

@@ -281,13 +281,10 @@ static long write_limits(struct task *task, struct guest_ptr to)
 	return guest_write(task, to, &limits, sizeof(limits));
 }
 
-long sys_shmctl(struct task *task, const struct shmctl_args *args)
+static long control(struct task *task, const struct shmctl_args *args)
 {
 	struct segment *segment;
 	struct shmid_ds given;
-
-	if (args->command == IPC_INFO)
-		return write_limits(task, args->status);
 
 	scoped_lock(&task->sandbox->ipc->lock);
 
@@ -311,4 +308,29 @@ long sys_shmctl(struct task *task, const struct shmctl_args *args)
 	default:
 		return -EINVAL;
 	}
+}
+
+long sys_shmctl(struct task *task, const struct shmctl_args *args)
+{
+	int result;
+	long err;
+
+	if (args->command == IPC_INFO || args->command == SHM_INFO) {
+		struct ipc_census census = ipc_take_census(task, IPC_SEGMENT);
+
+		result = census.highest_index;
+		err = args->command == IPC_INFO
+			      ? write_limits(task, args->status)
+			      : guest_write(task, args->status,
+					    &(struct shm_info){.used_ids = census.count},
+					    sizeof(struct shm_info));
+	} else if (args->command == SHM_STAT || args->command == SHM_STAT_ANY) {
+		result = ipc_id_at(task, IPC_SEGMENT, args->id);
+		err = result < 0 ? result
+				 : control(task,
+					   &(struct shmctl_args){result, IPC_STAT, args->status});
+	} else {
+		return control(task, args);
+	}
+	return err < 0 ? err : result;
 }

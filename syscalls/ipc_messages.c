@@ -177,14 +177,22 @@ static long set_status(struct task *task, struct queue *queue, struct guest_ptr 
 	return 0;
 }
 
-long sys_msgctl(struct task *task, const struct msgctl_args *args)
+static long write_summary(struct task *task, struct guest_ptr to)
 {
-	const struct msginfo limits = {
-		.msgmax = MESSAGE_BYTES, .msgmnb = QUEUE_BYTES, .msgmni = IPC_LIMIT};
-	struct queue *queue;
+	const struct ipc_census census = ipc_take_census(task, IPC_QUEUE);
+	const struct msginfo info = {.msgmax = MESSAGE_BYTES,
+				     .msgmnb = QUEUE_BYTES,
+				     .msgmni = IPC_LIMIT,
+				     .msgpool = census.count,
+				     .msgtql = (int)census.units};
+	int err = guest_write(task, to, &info, sizeof(info));
 
-	if (args->command == IPC_INFO)
-		return guest_write(task, args->status, &limits, sizeof(limits));
+	return err < 0 ? err : census.highest_index;
+}
+
+static long control(struct task *task, const struct msgctl_args *args)
+{
+	struct queue *queue;
 
 	scoped_lock(&task->sandbox->ipc->lock);
 
@@ -208,4 +216,17 @@ long sys_msgctl(struct task *task, const struct msgctl_args *args)
 	default:
 		return -EINVAL;
 	}
+}
+
+long sys_msgctl(struct task *task, const struct msgctl_args *args)
+{
+	if (args->command == IPC_INFO || args->command == MSG_INFO)
+		return write_summary(task, args->status);
+	if (args->command != MSG_STAT && args->command != MSG_STAT_ANY)
+		return control(task, args);
+
+	int id = ipc_id_at(task, IPC_QUEUE, args->id);
+	long err = id < 0 ? id : control(task, &(struct msgctl_args){id, IPC_STAT, args->status});
+
+	return err < 0 ? err : id;
 }

@@ -343,19 +343,25 @@ static mode_t access_needed(int command)
 	return command == SETVAL || command == SETALL ? S_IWUSR : S_IRUSR;
 }
 
-long sys_semctl(struct task *task, const struct semctl_args *args)
+static long write_summary(struct task *task, const struct semctl_args *args)
 {
-	const struct seminfo limits = {.semmni = IPC_LIMIT,
-				       .semmns = SEMAPHORE_LIMIT,
-				       .semmsl = SET_LIMIT,
-				       .semopm = OPERATION_LIMIT,
-				       .semvmx = VALUE_LIMIT,
-				       .semaem = VALUE_LIMIT};
-	struct set *set;
+	const struct ipc_census census = ipc_take_census(task, IPC_SEMAPHORES);
+	const struct seminfo info = {.semmni = IPC_LIMIT,
+				     .semmns = SEMAPHORE_LIMIT,
+				     .semmsl = SET_LIMIT,
+				     .semopm = OPERATION_LIMIT,
+				     .semvmx = VALUE_LIMIT,
+				     .semusz = census.count,
+				     .semaem = args->command == SEM_INFO ? (int)census.units
+									 : VALUE_LIMIT};
+	int err = guest_write(task, (struct guest_ptr){args->argument}, &info, sizeof(info));
 
-	if (args->command == IPC_INFO)
-		return guest_write(task, (struct guest_ptr){args->argument}, &limits,
-				   sizeof(limits));
+	return err < 0 ? err : census.highest_index;
+}
+
+static long control(struct task *task, const struct semctl_args *args)
+{
+	struct set *set;
 
 	scoped_lock(&task->sandbox->ipc->lock);
 
@@ -363,4 +369,18 @@ long sys_semctl(struct task *task, const struct semctl_args *args)
 			   (struct ipc_object **)&set);
 
 	return err < 0 ? err : control_set(task, set, args);
+}
+
+long sys_semctl(struct task *task, const struct semctl_args *args)
+{
+	if (args->command == IPC_INFO || args->command == SEM_INFO)
+		return write_summary(task, args);
+	if (args->command != SEM_STAT && args->command != SEM_STAT_ANY)
+		return control(task, args);
+
+	int id = ipc_id_at(task, IPC_SEMAPHORES, args->id);
+	long err =
+		id < 0 ? id : control(task, &(struct semctl_args){id, 0, IPC_STAT, args->argument});
+
+	return err < 0 ? err : id;
 }

@@ -93,6 +93,13 @@ long sys_wait4(struct task *task, const struct wait4_args *args)
 	return result != 0 ? result : CALL_CONTINUE;
 }
 
+long sys_get_robust_list(struct task *task, const struct get_robust_list_args *args)
+{
+	if (args->tid == 0 || args->tid == task->tid)
+		return CALL_CONTINUE;
+	return tasks_include(task->sandbox, args->tid) ? -EPERM : -ESRCH;
+}
+
 long sys_personality(struct task *task, const struct personality_args *args)
 {
 	const unsigned query = 0xffffffff;

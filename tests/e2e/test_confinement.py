@@ -140,3 +140,9 @@ def test_a_terminal_counts_until_its_slave_is_closed(box):
 def test_init_shows_no_address(box):
     fields = box.sh("cat /proc/$PPID/stat").split()
     assert (fields[1], set(fields[25:])) == ("(cordon-init)", {"0"})
+
+
+def test_ipcs_lists_the_sandboxs_own_objects(box):
+    script = "ipcmk -M 4096 -S 2 -Q | awk '{print $NF}'; echo; ipcs | awk '/^0x/ {print $2}'"
+    made, listed = box.sh(script).split("\n\n")
+    assert sorted(made.split()) == sorted(listed.split()) and len(made.split()) == 3

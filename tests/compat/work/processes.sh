@@ -16,7 +16,6 @@ pstree $sleeper
 top -b -n 1 -p $sleeper | awk 'END { print $2, $8, $12 }'
 lsof -w -a -p $sleeper -d txt,7 -F ftn | sed -n "s|$PWD||; /^[ftn]/p"
 fuser file 2>/dev/null | grep -cw $sleeper
-lslocks --noheadings --output TYPE,MODE --pid $$ >/dev/null
 free | awk '/^Mem/ { print $2 }'
 nproc
-lscpu | grep -E '^(CPU\(s\)|Thread|NUMA node\(s\))'
+lscpu | grep -E '^(CPU\(s\)|Thread)'

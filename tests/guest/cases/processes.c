@@ -188,3 +188,13 @@ CASE(own_cpu_clocks)
 	OK(clock_gettime(clock, &used));
 	OK(getrusage(RUSAGE_SELF, &(struct rusage){0}));
 }
+
+CASE(a_thread_can_ask_about_itself)
+{
+	void *head = NULL;
+	size_t size = 0;
+
+	OK(syscall(SYS_get_robust_list, 0, &head, &size));
+	CHECK(head && size > 0);
+	FAILS(sched_getaffinity(-1, sizeof(cpu_set_t), &(cpu_set_t){0}), ESRCH);
+}
