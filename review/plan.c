@@ -49,6 +49,21 @@ static int survey(struct planner *planner, const struct delta *delta)
 	return 0;
 }
 
+/* The sandbox's own directory serves too if it is on the same mount, for a top that is read-only.
+ */
+static char *stage_path(const struct planner *planner, const struct delta *top)
+{
+	const struct ground *ground = &planner->grounds[top->index];
+	scoped_free char *own =
+		access(top->path, W_OK) < 0 ? realpath(planner->review->sandbox->path, NULL) : NULL;
+	struct statx status;
+	bool is_near = own && cursor_stat(&planner->review->scene.cursor, own, &status) == 0 &&
+		       status.stx_mnt_id == ground->mount &&
+		       file_id_of(&status).device == ground->device;
+
+	return path_join(is_near ? own : top->path, planner->stage_name);
+}
+
 static uint32_t stage_for(struct planner *planner, const struct delta *delta)
 {
 	const struct delta *top = planner->grounds[delta->index].top;
@@ -56,7 +71,7 @@ static uint32_t stage_for(struct planner *planner, const struct delta *delta)
 	struct text_list *stages = &planner->plan->stages;
 
 	if (!ground->stage) {
-		text_list_add(stages, path_join(top->path, planner->stage_name));
+		text_list_add(stages, stage_path(planner, top));
 		ground->stage = (uint32_t)stages->count;
 	}
 	return ground->stage - 1;

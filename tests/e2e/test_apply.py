@@ -397,3 +397,10 @@ def test_what_the_host_points_at_is_risky(project):
     risky = {path for path, each in changes(project).items() if each["risky"]}
     assert risky == {"a", "b", "lib/pre-commit"}
     assert "risky: lib/pre-commit: " in project.cordon("export", "work", "pre-commit", ".").stderr
+
+
+def test_a_project_whose_top_is_read_only(project):
+    project.project.chmod(0o555)
+    guest(project, "echo guest > src/one")
+    apply(project)
+    assert (project.project / "src/one").read_text() == "guest\n"

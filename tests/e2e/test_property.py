@@ -84,7 +84,7 @@ class Sequence:
 
     def apply_some(self):
         before, wanted = contents(self.box.project), contents(self.model)
-        differing = sorted(name for name in {*before, *wanted}
+        differing = sorted(name for name in {*before, *wanted} - {"."}
                            if before.get(name) != wanted.get(name) and "*" not in name)
         if not differing:
             return
