@@ -48,7 +48,8 @@ CLIENTS = {
     "node": ("", "node -e 'fetch(process.argv[1]).then(it => it.text()).then(console.log)' "
                  "https://$HOST/answer", "ENOTFOUND"),
     "npm": ("", "cd /tmp; npm install --no-audit --no-update-notifier --fetch-retries 0 "
-                "--registry https://$HOST answer-js >&2; node -p 'require(\"answer-js\")'",
+                "--cafile $NODE_EXTRA_CA_CERTS --registry https://$HOST answer-js >&2; "
+                "node -p 'require(\"answer-js\")'",
             "ENOTFOUND"),
     "pip": ("", "pip install -q --disable-pip-version-check --retries 1 --cert cert.pem -v "
                 "--target /tmp/site -i https://$HOST/simple answer >&2; "
