@@ -72,6 +72,16 @@ static bool is_untouched_copy(struct review *review, const struct delta *delta,
 	       same_time(time_of(status.stx_ctime), node->state.filled);
 }
 
+/* With equal content, it is still a change if the name has joined or left a file's other names. */
+static bool changes_links(const struct delta *delta)
+{
+	const struct node *node = delta->guest.node;
+
+	return node && node->inode != delta->host.inode &&
+	       (delta->host_is_shared || node->names > 1) &&
+	       baseline_holds(delta->baseline, &delta->host);
+}
+
 static bool differs(struct review *review, const struct delta *delta, const struct entry *origin,
 		    const struct level *below)
 {
@@ -87,7 +97,7 @@ static bool differs(struct review *review, const struct delta *delta, const stru
 	if (carried_mode(host.mode) != carried_mode(delta->guest.mode))
 		return true;
 	return host.mode && !S_ISDIR(host.mode) &&
-	       !content_equal(&review->scene, &host, &delta->guest);
+	       (changes_links(delta) || !content_equal(&review->scene, &host, &delta->guest));
 }
 
 static const char *find_conflict(const struct delta *delta, const struct level *level)
@@ -138,6 +148,7 @@ static int look_at_host(struct review *review, struct delta *delta, const struct
 			  : 0;
 
 	delta->host = baseline_of(&status);
+	delta->host_is_shared = status.stx_nlink > 1;
 	if (origin && origin->baseline) {
 		delta->baseline = must_have(malloc(sizeof(struct baseline)));
 		*delta->baseline = *origin->baseline;

@@ -54,6 +54,7 @@ struct delta {
 	enum fate fate;
 	bool differs; /* else it is a directory on the way to something that does */
 	bool host_changed;
+	bool host_is_shared; /* the host's file has several names */
 	bool ignored;
 	bool excluded;
 	bool saves; /* a copy of the host's file is kept when it is replaced */

@@ -404,3 +404,10 @@ def test_a_project_whose_top_is_read_only(project):
     guest(project, "echo guest > src/one")
     apply(project)
     assert (project.project / "src/one").read_text() == "guest\n"
+
+
+def test_a_name_leaves_a_hard_link_though_its_content_stays(project):
+    os.link(project.project / "a", project.project / "c")
+    guest(project, "cp c t; mv t c")
+    apply(project)
+    assert not (project.project / "c").samefile(project.project / "a")

@@ -23,6 +23,7 @@ PATCHES = {
     "types": "rm a; mkdir a; echo 1 > a/f; rm -r src; echo 1 > src",
     "binary files": r"printf '\0\1\2' >> binary; printf 'a\0b' > a; seq 9999 | gzip -n > new",
     "odd names": r"echo 1 | tee $'new\nline' $'\xff\e[1m' ' a b ' '\"' é; mv a $'t\tab'",
+    "only the links": "cp -p a t; mv t a; ln a c; cp -P link t; mv t link; ln -P link twin",
     "line endings": r"printf 'one\r\ntwo\r\n' > a",
 }
 
