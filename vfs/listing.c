@@ -67,13 +67,21 @@ static int visit_host(struct merge *merge, struct host_pin host)
 {
 	struct directory *directory = merge->directory->directory;
 	int64_t now = monotonic_ms();
-	int result = 0;
+	struct statx status;
+	int result = stat_descriptor(host.fd, &status);
 
-	if (!directory->host_names || now >= directory->host_names_expire) {
+	if (result != 0)
+		return result;
+	if (!directory->host_names || now >= directory->host_names_expire ||
+	    !same_time(time_of(status.stx_ctime), directory->host_names_ctime)) {
 		scoped_writer names = {0};
 
 		vfs_free(merge->vfs, move_pointer(&directory->host_names));
-		directory->host_names_expire = now + LOOKUP_CACHE_MS;
+		directory->host_names_ctime = time_of(status.stx_ctime);
+		/* A second change within the clock's tick would leave the ctime as it is. */
+		directory->host_names_expire = file_time_now().tv_sec > status.stx_ctime.tv_sec + 1
+						       ? now + LOOKUP_CACHE_MS
+						       : 0;
 		if (host_list(host, store_if_modest, &names) == 0)
 			directory->host_names = blob_create(merge->vfs, names.data, names.size);
 	}

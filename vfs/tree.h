@@ -96,12 +96,13 @@ struct directory {
 	size_t count;
 	struct blob *host_names; /* the host's listing, lately; freed by the sweep too */
 	_Atomic int64_t host_names_expire;
-	atomic_int host;	   /* an O_PATH descriptor of the origin, or -1 */
-	atomic_bool gone;	   /* the host has no directory at the origin now */
-	atomic_bool barred;	   /* a system directory that not every user may search */
-	atomic_bool holds_changes; /* so it stays when the host's goes */
-	atomic_uint incarnation;   /* counts the times that the host has replaced it */
-	atomic_uint questions;	   /* these two are prefetch.c's */
+	struct timespec host_names_ctime; /* the directory's, when it was listed */
+	atomic_int host;		  /* an O_PATH descriptor of the origin, or -1 */
+	atomic_bool gone;		  /* the host has no directory at the origin now */
+	atomic_bool barred;		  /* a system directory that not every user may search */
+	atomic_bool holds_changes;	  /* so it stays when the host's goes */
+	atomic_uint incarnation;	  /* counts the times that the host has replaced it */
+	atomic_uint questions;		  /* these two are prefetch.c's */
 	_Atomic int64_t questions_until;
 };
 
