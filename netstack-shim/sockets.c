@@ -82,6 +82,7 @@ int socket_open(struct net *net, struct net_kind kind, struct socket **out)
 		err = socket_create(net, kind, &near, &socket);
 	if (err != 0)
 		return err;
+	/* NOLINTNEXTLINE(*.NullDereference): the analyzer takes errno for 0 after a failure */
 	socket->far = host_fd_move(&far);
 	net->descriptors++;
 	socket->held = true;

@@ -26,7 +26,7 @@ int foreign_init(struct vfs *vfs, const struct host_fd inherited[3])
 	if (!vfs->inherited)
 		return -ENOMEM;
 	for (int i = 0; i < INHERITED_COUNT; i++) {
-		struct statx status;
+		struct statx status = {0};
 
 		if (!host_fd_valid(inherited[i]))
 			continue;

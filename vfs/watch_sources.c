@@ -63,7 +63,7 @@ static void unwatch_host(struct watches *watches, struct node *node)
 static int watch_host(struct vfs *vfs, struct node *node, uint32_t mask)
 {
 	scoped_pin file = {HOST_FD_NONE};
-	struct host_pin directory;
+	struct host_pin directory = {HOST_FD_NONE};
 	struct statx status;
 
 	if (mount_is_kernel(node->mount) ||

@@ -47,6 +47,7 @@ uint64_t walk_descriptor(const struct answers *answers, int fd, struct stat *rea
 	uint64_t value = key ? key->value : 0;
 
 	/* An inode number can pass from a file to a stand-in. */
+	/* NOLINTNEXTLINE(*.UndefinedBinaryOperatorResult) */
 	return S_ISDIR(real->st_mode) == (answer_stamp_in(value) & DESCRIPTOR_STAND_IN) ? value : 0;
 }
 

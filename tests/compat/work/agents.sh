@@ -4,8 +4,8 @@ set -euo pipefail
 
 echo message >file
 ssh-keygen -q -t ed25519 -N '' -C test -f key
-ssh-agent sh -ec 'ssh-add -q key; rm key; ssh-keygen -q -Y sign -n file -f key.pub file'
-ssh-keygen -Y check-novalidate -n file -s file.sig <file | cut -d' ' -f1-3
+ssh-agent sh -ec 'ssh-add -q key; rm key; ssh-keygen -q -Y sign -n test -f key.pub file'
+ssh-keygen -Y check-novalidate -n test -s file.sig <file | cut -d' ' -f1-3
 
 trap 'gpgconf --kill gpg-agent' EXIT
 gpg --batch --quiet --passphrase '' --quick-generate-key test@example.invalid future-default
