@@ -180,16 +180,24 @@ static int start_listening(struct net *net, struct socket *socket)
 	return 0;
 }
 
+/* A socket of a kind that can listen. */
+static int find_stream(struct call *call, int fd, struct socket **out)
+{
+	int err = call_find(call, fd, out);
+
+	if (err < 0)
+		return err == NET_NATIVE ? -EINVAL : err;
+	return socket_has_datagrams(*out) ? -EOPNOTSUPP : 0;
+}
+
 int net_listen(struct net_caller caller, int fd, int backlog)
 {
 	scoped_call call = call_begin(caller);
 	struct socket *socket;
-	int err = call_find(&call, fd, &socket);
+	int err = find_stream(&call, fd, &socket);
 
 	if (err < 0)
-		return err == NET_NATIVE ? -EINVAL : err;
-	if (socket_has_datagrams(socket))
-		return -EOPNOTSUPP;
+		return err;
 	if (socket->state != SOCKET_LISTENING)
 		err = socket->state == SOCKET_UNCONNECTED ? start_listening(call.net, socket)
 							  : -EINVAL;
@@ -230,12 +238,10 @@ int net_accept(struct net_caller caller, int fd, bool nonblocking, struct net_ta
 {
 	scoped_call call = call_begin(caller);
 	struct socket *socket;
-	int err = call_find(&call, fd, &socket);
+	int err = find_stream(&call, fd, &socket);
 
 	if (err < 0)
-		return err == NET_NATIVE ? -EINVAL : err;
-	if (socket_has_datagrams(socket))
-		return -EOPNOTSUPP;
+		return err;
 	if (socket->state != SOCKET_LISTENING)
 		return -EINVAL;
 	if (socket->listening.ready_count > 0)
