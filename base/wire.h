@@ -53,3 +53,10 @@ uint64_t wire_get_u64(struct wire_reader *reader);
 const void *wire_get_bytes(struct wire_reader *reader, size_t *size);
 /* Fails, and returns "", unless the only NUL is the last byte. */
 const char *wire_get_string(struct wire_reader *reader);
+
+/* A u32 count, then the strings. A NULL ends the list, which may itself be NULL. */
+void wire_put_list(struct wire_writer *out, char *const *list);
+/* The caller frees the results of these two. */
+char *const *wire_get_list(struct wire_reader *in);
+/* Reads a count, and makes zeroed room for one element more. */
+void *wire_get_array(struct wire_reader *in, size_t element_size, size_t *count);

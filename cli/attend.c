@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -28,12 +29,12 @@ enum phase {
 
 enum {
 	WATCH_EVENTS,
-	WATCH_NETWORK,
 	WATCH_SIGNALS,
 	WATCH_CONTROLLING,
 	WATCH_RELAYS,
 	WATCH_TERMINAL = WATCH_RELAYS + STREAM_COUNT,
-	WATCH_COUNT = WATCH_TERMINAL + TERMINAL_WATCHES,
+	WATCH_NETWORK = WATCH_TERMINAL + TERMINAL_WATCHES,
+	WATCH_COUNT = WATCH_NETWORK + NETWORK_WATCHES,
 };
 
 struct attendant {
@@ -183,14 +184,16 @@ static void wait_for_work(const struct attendant *attendant, struct pollfd watch
 {
 	watches[WATCH_EVENTS] =
 		(struct pollfd){.fd = attendant->link.channel.raw, .events = POLLIN};
-	watches[WATCH_NETWORK] = network_watch(attendant->network);
 	watches[WATCH_SIGNALS] = (struct pollfd){.fd = attendant->signals.raw, .events = POLLIN};
 	watches[WATCH_CONTROLLING] = (struct pollfd){.fd = attendant->controlling.raw};
 	for (int number = 0; number < STREAM_COUNT; number++)
 		watches[WATCH_RELAYS + number] = relay_watch(&attendant->streams->relays[number]);
 	terminal_watch(attendant->terminal, watches + WATCH_TERMINAL);
+
+	const uint64_t due = network_watch(attendant->network, watches + WATCH_NETWORK);
+
 	poll(watches, WATCH_COUNT,
-	     clock_until(MIN(attendant->deadline, attendant->terminal->next_check)));
+	     clock_until(MIN(due, MIN(attendant->deadline, attendant->terminal->next_check))));
 }
 
 static void turn(struct attendant *attendant)
@@ -204,10 +207,8 @@ static void turn(struct attendant *attendant)
 		handle_event(attendant);
 	if (attendant->phase == PHASE_OVER)
 		return;
-	if (watches[WATCH_NETWORK].revents) {
-		terminal_catch_up(attendant->terminal);
-		network_advance(attendant->network, attendant->outcome);
-	}
+	network_advance(attendant->network, watches + WATCH_NETWORK, attendant->terminal,
+			attendant->outcome);
 	while (watches[WATCH_SIGNALS].revents && signals_next(attendant->signals, &caught))
 		handle_signal(attendant, caught);
 	if (watches[WATCH_CONTROLLING].revents) {
@@ -245,15 +246,20 @@ static void share_interrupt(const struct attendant *attendant)
 		kill(0, SIGINT);
 }
 
-static int start_sandbox(struct attendant *attendant, struct sandbox_plan plan,
-			 const struct net_settings *settings)
+static int start_sandbox(struct attendant *attendant, const struct policy *policy,
+			 struct setup *setup, char *const *command)
 {
 	struct problem *problem = &attendant->outcome->problem;
 	scoped_fd uplink = HOST_FD_NONE;
-	int err = network_open(attendant->network, settings, &uplink, problem);
+	int err = network_open(attendant->network, &policy->network, setup, &uplink, problem);
 
 	if (err < 0)
 		return err;
+
+	struct sandbox_plan plan = setup_plan(setup, policy, command);
+
+	memcpy(plan.stdio, attendant->streams->guest, sizeof(plan.stdio));
+	plan.terminal = attendant->streams->guest_terminal;
 	plan.uplink = uplink;
 	err = supervisor_spawn(&plan, &attendant->link);
 	if (err < 0)
@@ -261,10 +267,10 @@ static int start_sandbox(struct attendant *attendant, struct sandbox_plan plan,
 	return err;
 }
 
-void attend_sandbox(const struct sandbox_plan *plan, const struct net_settings *settings,
-		    struct streams *streams, struct host_fd signals, uint64_t timeout,
-		    struct outcome *outcome)
+void attend_sandbox(const struct policy *policy, struct setup *setup, char *const *command,
+		    struct streams *streams, struct host_fd signals, struct outcome *outcome)
 {
+	const uint64_t timeout = policy->timeout;
 	const uint64_t start = clock_now();
 	scoped_network network = NETWORK_NONE;
 	struct attendant attendant = {
@@ -277,7 +283,7 @@ void attend_sandbox(const struct sandbox_plan *plan, const struct net_settings *
 		.deadline = timeout ? start + timeout : NEVER,
 	};
 
-	if (start_sandbox(&attendant, *plan, settings) < 0)
+	if (start_sandbox(&attendant, policy, setup, command) < 0)
 		return;
 	streams_hand_over(streams);
 	if (!host_fd_valid(streams->terminal.master))

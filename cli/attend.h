@@ -2,14 +2,12 @@
 #pragma once
 
 #include "cli/outcome.h"
+#include "cli/setup.h"
 #include "cli/streams.h"
-#include "policy/net_rules.h"
 
 /*
  * Starts the sandbox, and returns when it and its supervisor are gone and all output is out.
- * `signals` comes from signals_catch(). `timeout` is in milliseconds, or 0. The plan's
- * `uplink` is filled in here.
+ * `signals` comes from signals_catch().
  */
-void attend_sandbox(const struct sandbox_plan *plan, const struct net_settings *settings,
-		    struct streams *streams, struct host_fd signals, uint64_t timeout,
-		    struct outcome *outcome);
+void attend_sandbox(const struct policy *policy, struct setup *setup, char *const *command,
+		    struct streams *streams, struct host_fd signals, struct outcome *outcome);

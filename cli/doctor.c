@@ -134,12 +134,12 @@ static void check_state(struct examination *exam)
 
 static void run_trial(struct outcome *outcome)
 {
-	const struct policy policy = {.no_target = true, .remove = true};
+	const struct policy policy = {
+		.no_target = true, .remove = true, .timeout = TRIAL_TIMEOUT_MS};
 	char *const command[] = {"/bin/sh", "-c", ":", NULL};
 	scoped_streams streams = streams_none();
 	scoped_setup setup = SETUP_NONE;
-	scoped_fd null = HOST_FD_NONE;
-	int err = host_fd_open("/dev/null", O_RDWR, &null);
+	int err = streams_open_null(&streams);
 
 	if (err < 0) {
 		explain_setup(STEP_VIEW, -err, "/dev/null", &outcome->problem);
@@ -147,12 +147,7 @@ static void run_trial(struct outcome *outcome)
 	}
 	if (setup_open(&setup, &policy, command, &outcome->problem) < 0)
 		return;
-
-	struct sandbox_plan plan = setup_plan(&setup, &policy, command);
-
-	for (size_t i = 0; i < ARRAY_LENGTH(plan.stdio); i++)
-		plan.stdio[i] = null;
-	attend_sandbox(&plan, &policy.network, &streams, HOST_FD_NONE, TRIAL_TIMEOUT_MS, outcome);
+	attend_sandbox(&policy, &setup, command, &streams, HOST_FD_NONE, outcome);
 	sandbox_remove(&setup.sandbox);
 }
 

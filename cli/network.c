@@ -141,12 +141,13 @@ static int await_start(struct network *network, struct problem *problem)
 	return event.kind == EGRESS_READY ? 0 : problem_set(problem, -EINVAL, "%s", event.reason);
 }
 
-int network_open(struct network *network, const struct net_settings *settings,
+int network_open(struct network *network, const struct net_settings *settings, struct setup *setup,
 		 struct host_fd *uplink, struct problem *problem)
 {
 	scoped_net_rules rules = {0};
 	int err = make_channel(&network->uplink, uplink);
 
+	(void)setup;
 	if (err < 0)
 		return problem_set(problem, err, "cannot make a socket: %s; raise `ulimit -n`",
 				   strerror(-err));
@@ -161,11 +162,12 @@ int network_open(struct network *network, const struct net_settings *settings,
 	return err < 0 ? err : await_start(network, problem);
 }
 
-struct pollfd network_watch(const struct network *network)
+uint64_t network_watch(const struct network *network, struct pollfd watches[NETWORK_WATCHES])
 {
-	return (struct pollfd){.fd = host_fd_valid(network->events) ? network->events.raw
-								    : network->uplink.raw,
-			       .events = POLLIN};
+	watches[0] = (struct pollfd){.fd = host_fd_valid(network->events) ? network->events.raw
+									  : network->uplink.raw,
+				     .events = POLLIN};
+	return NEVER;
 }
 
 static void record(struct network *network, const struct egress_event *event,
@@ -228,7 +230,7 @@ static int reap(struct network *network)
 	return status;
 }
 
-void network_advance(struct network *network, struct outcome *outcome)
+static void hear(struct network *network, struct outcome *outcome)
 {
 	struct egress_event event;
 
@@ -241,6 +243,21 @@ void network_advance(struct network *network, struct outcome *outcome)
 		    "somebody killed it or memory ran out, this is a bug in cordon");
 }
 
+void network_advance(struct network *network, const struct pollfd watches[NETWORK_WATCHES],
+		     struct terminal *terminal, struct outcome *outcome)
+{
+	if (!watches[0].revents)
+		return;
+	terminal_catch_up(terminal);
+	hear(network, outcome);
+}
+
+int network_allow(struct network *network, const char *rule, struct problem *problem)
+{
+	(void)network;
+	return problem_set(problem, -ENOSYS, "cannot allow '%s' in a running sandbox", rule);
+}
+
 void network_finish(struct network *network, struct outcome *outcome)
 {
 	const uint64_t deadline =
@@ -250,7 +267,7 @@ void network_finish(struct network *network, struct outcome *outcome)
 		start_if_asked(network);
 	while (host_fd_valid(network->events) && clock_now() < deadline &&
 	       await_ready(network->events, POLLIN, deadline))
-		network_advance(network, outcome);
+		hear(network, outcome);
 	if (host_fd_valid(network->events) && outcome->cause == CAUSE_EXITED)
 		say("a server had not read all that the command sent it, and the rest was dropped; "
 		    "make the command wait for the server's answer");

@@ -8,6 +8,8 @@
 #include <poll.h>
 
 #include "cli/outcome.h"
+#include "cli/setup.h"
+#include "cli/terminal.h"
 #include "netstack-shim/egress/plan.h"
 
 struct network {
@@ -22,13 +24,22 @@ struct network {
 #define scoped_network __attribute__((cleanup(network_close))) struct network
 
 /* The process dies with the calling thread. `uplink` gets the supervisor's end. */
-int network_open(struct network *network, const struct net_settings *settings,
+int network_open(struct network *network, const struct net_settings *settings, struct setup *setup,
 		 struct host_fd *uplink, struct problem *problem);
 
-struct pollfd network_watch(const struct network *network);
+enum {
+	NETWORK_WATCHES = 1
+};
 
-/* Call it when the watch has fired. */
-void network_advance(struct network *network, struct outcome *outcome);
+/* Returns the time by which network_advance() is due even if no watch fires, or NEVER. */
+uint64_t network_watch(const struct network *network, struct pollfd watches[NETWORK_WATCHES]);
+
+/* Call it after every wait. */
+void network_advance(struct network *network, const struct pollfd watches[NETWORK_WATCHES],
+		     struct terminal *terminal, struct outcome *outcome);
+
+/* Adds a rule of --allow-net to the running sandbox. */
+int network_allow(struct network *network, const char *rule, struct problem *problem);
 
 /* Once the supervisor is gone: gives what guests have sent a little time to leave. */
 void network_finish(struct network *network, struct outcome *outcome);

@@ -157,9 +157,9 @@ static void print_option(char letter, const char *name, const char *value, const
 	scoped_free char *long_form = text_format("--%s %s", name, value ? value : "");
 
 	if (letter)
-		printf("  -%c, %-20s %s\n", letter, long_form, help);
+		printf("  -%c, %-29s %s\n", letter, long_form, help);
 	else
-		printf("      %-20s %s\n", long_form, help);
+		printf("      %-29s %s\n", long_form, help);
 }
 
 void options_print(const struct setting *table)

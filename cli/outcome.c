@@ -23,10 +23,10 @@ void outcome_deny(struct outcome *outcome, enum denied_action action, const char
 		  const char *object, const char *reason, const char *remedy)
 {
 	static const char *const verbs[] = {
-		[DENIED_READ] = "read",
-		[DENIED_RESOLVE] = "resolve",
-		[DENIED_CONNECT] = "connect to",
-		[DENIED_SEND] = "send to",
+		[DENIED_READ] = "read",		 [DENIED_RESOLVE] = "resolve",
+		[DENIED_CONNECT] = "connect to", [DENIED_SEND] = "send to",
+		[DENIED_REQUEST] = "request",	 [DENIED_EXECUTE] = "run",
+		[DENIED_TRACE] = "trace",
 	};
 
 	if (outcome->denial_count == MOST_DENIALS)
@@ -161,6 +161,7 @@ void outcome_free(struct outcome *outcome)
 	}
 	free(outcome->denials);
 	text_list_free(&outcome->hints);
+	text_list_free(&outcome->hosts);
 	free(outcome->interpreter);
 	free(outcome->target);
 	json_decref(outcome->changes);

@@ -5,6 +5,7 @@
 
 #include "base/problem.h"
 #include "base/text.h"
+#include "cli/audit.h"
 #include "supervisor/launch.h"
 
 enum cause {
@@ -22,6 +23,9 @@ enum denied_action {
 	DENIED_RESOLVE,
 	DENIED_CONNECT,
 	DENIED_SEND,
+	DENIED_REQUEST,
+	DENIED_EXECUTE,
+	DENIED_TRACE,
 };
 
 struct denial {
@@ -47,6 +51,9 @@ struct outcome {
 
 	struct denial *denials;
 	size_t denial_count;
+	uint64_t denials_omitted; /* repeated, or past a cap */
+	struct audit audit;
+	struct text_list hosts; /* that were reached, each once, up to a cap */
 	struct text_list hints; /* lines for the summary, should the command fail */
 
 	char *target;

@@ -19,10 +19,9 @@ static const char *const cause_names[] = {
 };
 
 static const char *const action_names[] = {
-	[DENIED_READ] = "read",
-	[DENIED_RESOLVE] = "resolve",
-	[DENIED_CONNECT] = "connect",
-	[DENIED_SEND] = "send",
+	[DENIED_READ] = "read",	  [DENIED_RESOLVE] = "resolve", [DENIED_CONNECT] = "connect",
+	[DENIED_SEND] = "send",	  [DENIED_REQUEST] = "request", [DENIED_EXECUTE] = "execute",
+	[DENIED_TRACE] = "trace",
 };
 
 static json_t *signal_of(const struct outcome *outcome)

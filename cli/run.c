@@ -11,7 +11,7 @@
 #include "cli/conclude.h"
 #include "cli/explain.h"
 #include "cli/hints.h"
-#include "cli/options.h"
+#include "cli/policy_read.h"
 #include "cli/report.h"
 #include "cli/say.h"
 #include "cli/setup.h"
@@ -63,17 +63,14 @@ static void say_summary(const struct setup *setup, const struct lookup *lookup,
 static void run_prepared(const struct policy *policy, char **command, struct setup *setup,
 			 struct streams *streams, struct host_fd signals, struct outcome *outcome)
 {
-	struct sandbox_plan plan = setup_plan(setup, policy, command);
-	const struct lookup lookup = {&setup->layout, command[0],
-				      environment_get(plan.envp, "PATH")};
+	scoped_free char *path = text_copy(environment_get(setup->environment.items, "PATH"));
+	const struct lookup lookup = {&setup->layout, command[0], path};
 
-	memcpy(plan.stdio, streams->guest, sizeof(plan.stdio));
-	plan.terminal = streams->guest_terminal;
 	if (setup->layout.target)
 		outcome->target = text_copy(setup->layout.target);
 	if (!policy->quiet)
 		say_hint(hint_shadowed(&lookup));
-	attend_sandbox(&plan, &policy->network, streams, signals, policy->timeout, outcome);
+	attend_sandbox(policy, setup, command, streams, signals, outcome);
 	conclude_run(policy, setup, outcome);
 	say_ending(policy, &lookup, outcome);
 	if (!policy->quiet)
@@ -105,10 +102,14 @@ static int run(const struct policy *policy, char **command, struct outcome *outc
 
 /* Root is given up first, so that these files are made as the user, and only where the user may. */
 static void open_outputs(const struct policy *policy, struct host_fd *report,
-			 struct problem *problem)
+			 struct outcome *outcome)
 {
+	struct problem *problem = &outcome->problem;
+
 	if (policy->user)
 		account_become(policy->user, problem);
+	if (policy->audit)
+		audit_open(&outcome->audit, policy->audit, problem);
 
 	int err = policy->log ? say_to_file(policy->log) : 0;
 
@@ -132,15 +133,14 @@ static int run_main(char **argv)
 	struct problem *problem = &outcome.problem;
 	struct arguments arguments = {0};
 
-	if (options_parse(argv, policy_settings, &policy, &arguments, problem) == 0 &&
+	if (policy_read(argv, policy_settings, &policy, &arguments, problem) == 0 &&
 	    arguments.help) {
 		command_print_help(&run_command);
 		return 0;
 	}
-	policy_check(&policy, problem);
 	if (!arguments.operands[0])
 		problem_set(problem, -EINVAL, "no command to run; try 'cordon run -- make test'");
-	open_outputs(&policy, &report, problem);
+	open_outputs(&policy, &report, &outcome);
 	if (problem->text[0] || run(&policy, arguments.operands, &outcome) < 0)
 		say("%s", problem->text);
 

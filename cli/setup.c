@@ -13,6 +13,7 @@ int setup_open(struct setup *setup, const struct policy *policy, char *const *co
 	scoped_account account = {0};
 
 	account_find(&account);
+	setup->is_audited = policy->audit || policy->ci;
 
 	int err = state_open(&account, &setup->state, problem);
 
@@ -35,30 +36,12 @@ int setup_open(struct setup *setup, const struct policy *policy, char *const *co
 			     problem);
 }
 
-static mode_t current_umask(void)
+struct view setup_view(const struct setup *setup)
 {
-	mode_t mask = umask(077);
-
-	umask(mask);
-	return mask;
-}
-
-struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,
-			       char *const *argv)
-{
-	return (struct sandbox_plan){
-		.view.parts = setup->layout.parts,
-		.view.count = setup->layout.count,
-		.view.state = {setup->state.device, setup->state.inode},
-		.directory = setup->layout.directory,
-		.argv = argv,
-		.envp = setup->environment.items,
-		.umask = current_umask(),
-		.keep = !policy->remove || policy->home || policy->exports.count > 0,
-		.no_cache = policy->no_cache,
-		.scratch = setup->sandbox.directory,
-		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
-		.terminal = HOST_FD_NONE,
+	return (struct view){
+		.parts = setup->layout.parts,
+		.count = setup->layout.count,
+		.state = {setup->state.device, setup->state.inode},
 	};
 }
 
@@ -69,4 +52,6 @@ void setup_close(struct setup *setup)
 	text_list_free(&setup->environment);
 	layout_free(&setup->layout);
 	state_close(&setup->state);
+	free(setup->image_digest);
+	free(setup->image_key_fingerprint);
 }

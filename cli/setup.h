@@ -11,6 +11,9 @@ struct setup {
 	struct text_list environment;
 	struct host_fd home; /* of --home, to show it as in use */
 	struct sandbox sandbox;
+	bool is_audited;
+	char *image_digest; /* of --image, and of the key that signed it; or NULL */
+	char *image_key_fingerprint;
 };
 
 #define SETUP_NONE \
@@ -20,6 +23,9 @@ struct setup {
 /* On success there is a sandbox directory, which the caller keeps or removes. */
 int setup_open(struct setup *setup, const struct policy *policy, char *const *command,
 	       struct problem *problem);
+
+/* It borrows from `setup`. */
+struct view setup_view(const struct setup *setup);
 
 /* The plan borrows from `setup`. The caller adds the standard descriptors. */
 struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,

@@ -206,6 +206,15 @@ int streams_open(struct streams *streams, struct problem *problem)
 	return 0;
 }
 
+int streams_open_null(struct streams *streams)
+{
+	int err = 0;
+
+	for (int number = 0; number < STREAM_COUNT && err == 0; number++)
+		err = host_fd_open("/dev/null", O_RDWR, &streams->guest[number]);
+	return err;
+}
+
 void streams_hand_over(struct streams *streams)
 {
 	host_fd_close(&streams->guest_terminal);

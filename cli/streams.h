@@ -36,6 +36,7 @@ enum stream_kind stream_classify(struct host_fd fd);
 
 struct streams streams_none(void);
 int streams_open(struct streams *streams, struct problem *problem);
+int streams_open_null(struct streams *streams);
 
 /* Closes the launcher's copies of the guest's ends, once the supervisor has its own. */
 void streams_hand_over(struct streams *streams);

@@ -27,7 +27,7 @@ const char *environment_get(char *const *variables, const char *name)
 	return NULL;
 }
 
-static void set(struct text_list *variables, const char *name, const char *value)
+void environment_set(struct text_list *variables, const char *name, const char *value)
 {
 	if (!value)
 		return;
@@ -46,16 +46,16 @@ static void set(struct text_list *variables, const char *name, const char *value
 void environment_build(const struct policy *policy, char *const *host, const char *home,
 		       const char *user, struct text_list *out)
 {
-	set(out, "PATH", DEFAULT_PATH);
-	set(out, "HOME", home);
-	set(out, "USER", user);
+	environment_set(out, "PATH", DEFAULT_PATH);
+	environment_set(out, "HOME", home);
+	environment_set(out, "USER", user);
 	for (size_t i = 0; i < ARRAY_LENGTH(passed); i++)
-		set(out, passed[i], environment_get(host, passed[i]));
+		environment_set(out, passed[i], environment_get(host, passed[i]));
 	for (size_t i = 0; i < policy->variables.count; i++) {
 		scoped_free char *name = text_copy(policy->variables.items[i]);
 		char *value = name;
 
 		strsep(&value, "=");
-		set(out, name, value ? value : environment_get(host, name));
+		environment_set(out, name, value ? value : environment_get(host, name));
 	}
 }

@@ -10,3 +10,6 @@ void environment_build(const struct policy *policy, char *const *host, const cha
 
 /* The value of `name`, or NULL. */
 const char *environment_get(char *const *variables, const char *name);
+
+/* Does nothing if `value` is NULL. */
+void environment_set(struct text_list *variables, const char *name, const char *value);

@@ -434,6 +434,14 @@ int layout_add_home(struct layout *layout, const char *source, struct problem *p
 	return 0;
 }
 
+void layout_add_file(struct layout *layout, const char *path, const void *content, size_t size)
+{
+	struct view_part *part = add_part(layout, VIEW_FILE, path);
+
+	part->text = memcpy(must_have(calloc(size + 1, 1)), content, size);
+	part->size = size;
+}
+
 void layout_free(struct layout *layout)
 {
 	for (size_t i = 0; i < layout->count; i++) {

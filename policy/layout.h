@@ -37,6 +37,9 @@ void layout_free(struct layout *layout);
 /* Shows the host's directory `source` in place of the empty home. */
 int layout_add_home(struct layout *layout, const char *source, struct problem *problem);
 
+/* Shows a copy of these bytes at `path`, which has no links before its last name. */
+void layout_add_file(struct layout *layout, const char *path, const void *content, size_t size);
+
 /* The part that decides what is at `path`, which has no links in it; or NULL. */
 const struct view_part *layout_part_at(const struct layout *layout, const char *path);
 

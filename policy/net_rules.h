@@ -19,6 +19,12 @@ struct net_settings {
 	struct text_list hosts;
 	struct text_list sockets;
 	struct text_list publish;
+	struct text_list http;
+	struct text_list secrets;
+	struct text_list secret_commands;
+	struct text_list ca_files;
+	bool ask;
+	bool learns; /* names are answered without a look-up, so that a refusal shows the port */
 };
 
 enum net_rule_kind {

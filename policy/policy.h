@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/text.h"
+#include "policy/limits.h"
 #include "policy/net_rules.h"
 #include "policy/setting.h"
 
@@ -18,9 +19,22 @@ struct policy {
 	struct text_list exports; /* each GLOB:DIR */
 	bool remove;
 	struct text_list allow_read;
+	struct text_list deny_read;
+	struct text_list toolchains; /* each may be a list with commas */
+	char *image;
+	char *image_key;
+	char *image_signature;
+	struct text_list allow_exec;
+	struct text_list deny_exec;
 	struct text_list variables;
 	struct net_settings network;
 	uint64_t timeout; /* milliseconds, or 0 */
+	struct limits limits;
+	struct text_list files; /* of --policy */
+	bool detach;
+	bool ci;
+	char *audit;
+	bool stacks;
 	char *user;
 	bool no_cache;
 	bool quiet;

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "policy/duration.h"
 #include "policy/name.h"
+#include "policy/size.h"
 
 const struct setting *setting_find(const struct setting *table, const char *name)
 {
@@ -36,6 +38,38 @@ static int apply_duration(const struct setting *setting, uint64_t *field, const 
 	return 0;
 }
 
+static int apply_size(const struct setting *setting, uint64_t *field, const char *value,
+		      struct problem *problem)
+{
+	uint64_t bytes = 0;
+	int err = size_parse(value, &bytes);
+
+	if (err == -ERANGE)
+		return problem_set(problem, err, "--%s '%s' is too large; write at most 1024P",
+				   setting->name, value);
+	if (err < 0 || bytes == 0)
+		return problem_set(
+			problem, -EINVAL,
+			"--%s '%s' is not a size above zero; write 4096, 512K, 1.5G or 4GiB",
+			setting->name, value);
+	*field = bytes;
+	return 0;
+}
+
+static int apply_count(const struct setting *setting, uint64_t *field, const char *value,
+		       struct problem *problem)
+{
+	const int count = parse_index(value);
+
+	if (count <= 0)
+		return problem_set(problem, -EINVAL,
+				   "--%s '%s' is not a count; write a whole number above zero, in "
+				   "digits alone",
+				   setting->name, value);
+	*field = (uint64_t)count;
+	return 0;
+}
+
 int setting_apply(const struct setting *setting, void *model, const char *value,
 		  struct problem *problem)
 {
@@ -54,6 +88,10 @@ int setting_apply(const struct setting *setting, void *model, const char *value,
 				   setting->name, setting->name, setting->value_name);
 	if (setting->kind == SETTING_DURATION)
 		return apply_duration(setting, field, value, problem);
+	if (setting->kind == SETTING_SIZE)
+		return apply_size(setting, field, value, problem);
+	if (setting->kind == SETTING_COUNT)
+		return apply_count(setting, field, value, problem);
 	if (setting->kind == SETTING_NAME && !name_is_valid(value))
 		return problem_set(problem, -EINVAL, "--%s '%s' is not a name; use " NAME_RULE,
 				   setting->name, value);

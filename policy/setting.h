@@ -12,6 +12,8 @@ enum setting_kind {
 	SETTING_LIST,	   /* struct text_list; values add up */
 	SETTING_VARIABLES, /* as a list, of NAME or NAME=VALUE */
 	SETTING_DURATION,  /* uint64_t milliseconds, above zero */
+	SETTING_SIZE,	   /* uint64_t bytes, above zero */
+	SETTING_COUNT,	   /* uint64_t, above zero */
 };
 
 /* A table of these ends with a zeroed row. */

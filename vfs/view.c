@@ -237,10 +237,10 @@ static int pin_real_parent(const char *path, struct mount *mount)
 	return err;
 }
 
-static int place_file(struct vfs *vfs, struct entry *entry, const char *text)
+static int place_file(struct vfs *vfs, struct entry *entry, const struct view_part *part)
 {
 	scoped_fd content = HOST_FD_NONE;
-	int err = host_fd_sealed(entry->name, 0, text, strlen(text), &content);
+	int err = host_fd_sealed(entry->name, 0, part->text, view_file_size(part), &content);
 
 	if (err == 0)
 		err = show_host(vfs, entry, (struct mount){.is_file = true, .content = content});
@@ -265,7 +265,7 @@ static int place_part(struct vfs *vfs, struct entry *entry, const struct view_pa
 	if (part->kind == VIEW_EMPTY || part->kind == VIEW_HOME)
 		return place_own_directory(vfs, entry, part);
 	if (part->kind == VIEW_FILE)
-		return place_file(vfs, entry, part->text);
+		return place_file(vfs, entry, part);
 	entry->unsealed = part->kind == VIEW_SHOWN;
 	/* What lies in the project stays in it, so that its changes are kept and reviewed. */
 	if (part->kind != VIEW_TARGET && around->kind == MOUNT_TARGET && already_shown)

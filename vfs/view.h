@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/types.h>
 
 enum view_kind {
@@ -29,9 +30,15 @@ struct view_part {
 	const char *link;   /* VIEW_LINK: its text */
 	const char *source; /* VIEW_HOME: the host's directory */
 	const char *text;   /* VIEW_FILE: its content */
+	size_t size;	    /* of that, if it is binary; else 0 */
 	mode_t mode;	    /* VIEW_EMPTY: its permissions; root owns it if it is sticky */
 	bool read_only;	    /* changes fail with EROFS */
 };
+
+static inline size_t view_file_size(const struct view_part *part)
+{
+	return part->size ? part->size : strlen(part->text);
+}
 
 /* A directory that is never visible, wherever it turns up. */
 struct view_hidden {

@@ -1,0 +1,38 @@
+/* The file of --audit: JSON Lines, each chained to the one before. docs/evidence.md has the format.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/sha256.h"
+
+enum {
+	AUDIT_VERSION = 1,
+	/* Above the longest that cordon writes, which is a policy of the largest size. */
+	AUDIT_LONGEST_LINE = 64 << 20,
+};
+
+/* Zeroed, it is no log, and takes no lines. */
+struct audit {
+	bool is_open;
+	struct host_fd file;
+	uint64_t lines;
+	uint64_t written;	 /* bytes, by this run */
+	struct sha256_text last; /* empty before the first line */
+	int error;		 /* the first failure to write; nothing is written after it */
+};
+
+/* Goes on from the last line, if there is one. No other run can open the file meanwhile. */
+int audit_open(struct audit *audit, const char *path, struct problem *problem);
+
+/* Takes `fields`, an object. Text that a guest chose must come from json_of_text(). */
+void audit_write(struct audit *audit, const char *event, json_t *fields);
+
+/* Returns the first error, also of making the lines durable. */
+int audit_close(struct audit *audit);
+
+/* Where the hash stands in a line that has no newline, or NULL. */
+const char *audit_hash_in(const char *line, size_t length);
+/* What that hash must be, after a line with the hash `previous`. */
+struct sha256_text audit_hash_of(const char *line, size_t length,
+				 const struct sha256_text *previous);

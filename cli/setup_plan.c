@@ -1,0 +1,28 @@
+#include <sys/stat.h>
+
+#include "cli/setup.h"
+
+static mode_t current_umask(void)
+{
+	mode_t mask = umask(077);
+
+	umask(mask);
+	return mask;
+}
+
+struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,
+			       char *const *argv)
+{
+	return (struct sandbox_plan){
+		.view = setup_view(setup),
+		.directory = setup->layout.directory,
+		.argv = argv,
+		.envp = setup->environment.items,
+		.umask = current_umask(),
+		.keep = !policy->remove || policy->home || policy->exports.count > 0,
+		.no_cache = policy->no_cache,
+		.scratch = setup->sandbox.directory,
+		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
+		.terminal = HOST_FD_NONE,
+	};
+}

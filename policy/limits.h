@@ -1,0 +1,28 @@
+/* Bounds on a whole sandbox. */
+#pragma once
+
+#include <stdint.h>
+
+/* Threads and processes together: half of the smallest usual pid_max. */
+#define MOST_PIDS 16384
+#define DEFAULT_DISK (UINT64_C(64) << 30)
+#define DEFAULT_INODES 2000000
+
+/* Each is 0 where there is no bound. */
+struct limits {
+	uint64_t cpu_time; /* milliseconds */
+	uint64_t cpus;
+	uint64_t memory;
+	uint64_t pids;
+	uint64_t disk;
+	uint64_t inodes;
+	uint64_t output;
+};
+
+static inline struct limits limits_with_defaults(struct limits limits)
+{
+	limits.pids = limits.pids ? limits.pids : MOST_PIDS;
+	limits.disk = limits.disk ? limits.disk : DEFAULT_DISK;
+	limits.inodes = limits.inodes ? limits.inodes : DEFAULT_INODES;
+	return limits;
+}

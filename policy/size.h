@@ -1,0 +1,13 @@
+/* Amounts of bytes as people write them. */
+#pragma once
+
+#include <stdint.h>
+
+/*
+ * Reads "4096", "512K", "1.5 GB" or "4Gi". Every unit is a power of 1,024, as with Docker. Returns
+ * -EINVAL, or -ERANGE past an exbibyte.
+ */
+int size_parse(const char *text, uint64_t *out);
+
+/* The inverse, in the largest unit that is exact. The caller frees it. */
+char *size_format(uint64_t bytes);
