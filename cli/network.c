@@ -190,7 +190,10 @@ static void record(struct network *network, const struct egress_event *event,
 		say("%s", event->reason);
 		break;
 	case EGRESS_UNHEARD:
-		if (outcome->hints.count < MOST_HINTS)
+		if (network->plan.settings.learns)
+			outcome_deny(outcome, DENIED_CONNECT, event->program, event->object, "",
+				     event->remedy);
+		else if (outcome->hints.count < MOST_HINTS)
 			text_list_add(&outcome->hints,
 				      text_format("%s found nobody listening at %s in the sandbox; "
 						  "if it meant the host's, allow that with %s",

@@ -71,6 +71,16 @@ static void on_resolved(void *self, int error, const struct known_name *known)
 		answer(question, error == ENOENT ? ns_r_nxdomain : ns_r_servfail, NULL);
 }
 
+static void answer_unresolved(struct question *question, const struct net_name *name)
+{
+	const struct known_name *known = names_enter(question->egress->names, name);
+
+	if (known)
+		answer_with_stand_in(question, known);
+	else
+		answer(question, ns_r_servfail, NULL);
+}
+
 static void resolve(struct question *question, const struct net_name *name)
 {
 	struct egress *egress = question->egress;
@@ -79,12 +89,13 @@ static void resolve(struct question *question, const struct net_name *name)
 		answer(question, ns_r_servfail, NULL);
 		return;
 	}
-	egress->waiting_lookups++;
 	/* Behind a proxy, the host's name servers often know nothing of the outside. */
-	if (proxy_serves(egress->proxy, (struct net_destination){name, NULL, 443}))
-		on_resolved(question, EAGAIN, names_enter(egress->names, name));
-	else
-		names_resolve(egress->names, name, on_resolved, question);
+	if (proxy_serves(egress->proxy, (struct net_destination){name, NULL, 443})) {
+		answer_unresolved(question, name);
+		return;
+	}
+	egress->waiting_lookups++;
+	names_resolve(egress->names, name, on_resolved, question);
 }
 
 static void judge(struct question *question, const struct net_name *name, const char *program)
@@ -97,6 +108,9 @@ static void judge(struct question *question, const struct net_name *name, const 
 		answer_with_stand_in(question, known);
 	} else if (decision.verdict == NET_ALLOWED) {
 		resolve(question, name);
+	} else if (decision.verdict == NET_UNLISTED && egress->plan.settings.learns) {
+		/* The verdict waits for the port. Nothing is looked up for it. */
+		answer_unresolved(question, name);
 	} else {
 		tell_decision(egress, program, (struct net_destination){.name = name}, decision,
 			      NULL);

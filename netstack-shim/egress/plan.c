@@ -18,6 +18,7 @@ void egress_plan_encode(const struct egress_plan *plan, struct wire_writer *out)
 	put_list(out, &plan->settings.deny);
 	put_list(out, &plan->settings.hosts);
 	put_list(out, &plan->settings.sockets);
+	wire_put_u8(out, plan->settings.learns);
 	wire_put_string(out, plan->proxy);
 	wire_put_string(out, plan->no_proxy);
 	wire_put_u32(out, (uint32_t)plan->listener_count);
@@ -48,6 +49,7 @@ int egress_plan_receive(struct egress_plan *out)
 	get_list(&in, &out->settings.deny);
 	get_list(&in, &out->settings.hosts);
 	get_list(&in, &out->settings.sockets);
+	out->settings.learns = wire_get_u8(&in);
 	out->proxy = wire_get_string(&in);
 	out->no_proxy = wire_get_string(&in);
 	out->listener_count = wire_get_u32(&in);
