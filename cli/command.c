@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/helper.h"
 #include "cli/options.h"
+#include "cli/policy_commands.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "policy/suggest.h"
@@ -46,9 +47,9 @@ static const struct command selftest_command = {
 };
 
 static const struct command *const commands[] = {
-	&run_command,	  &exec_command,   &stop_command,     &allow_command,	 &trace_command,
-	&audit_command,	  &ls_command,	   &diff_entry,	      &apply_entry,	 &export_entry,
-	&discard_command, &doctor_command, &selftest_command, &syscalls_command,
+	&run_command,	   &ls_command,	     &diff_entry,     &apply_entry,
+	&export_entry,	   &discard_command, &doctor_command, &selftest_command,
+	&syscalls_command, &policy_entry,    &why_entry,      &learn_entry,
 };
 
 void command_print_help(const struct command *command)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,11 +15,13 @@
 #include "policy/route.h"
 
 enum {
-	MOST_OUTPUT = 1 << 16
+	MOST_OUTPUT = 64 << 20
 };
 
 /* From this program's directory: as built, and as installed. PATH is never searched. */
 static const char *const places[] = {"libexec", "../libexec/cordon"};
+
+static const char *principal;
 
 static char *find_helper(const char *directory, const char *name)
 {
@@ -31,8 +34,16 @@ static char *find_helper(const char *directory, const char *name)
 	return NULL;
 }
 
-static char *find_self(struct problem *problem)
+void helper_act_for(const char *cordon)
 {
+	principal = cordon;
+}
+
+char *helper_find_cordon(struct problem *problem)
+{
+	if (principal)
+		return text_copy(principal);
+
 	char *self = realpath("/proc/self/exe", NULL);
 
 	if (!self)
@@ -45,7 +56,7 @@ static char *find_self(struct problem *problem)
 
 char *helper_find(const char *name, struct problem *problem)
 {
-	scoped_free char *self = find_self(problem);
+	scoped_free char *self = helper_find_cordon(problem);
 	scoped_free char *directory = self ? path_parent(self) : NULL;
 	char *helper = self ? find_helper(directory, name) : NULL;
 
@@ -57,38 +68,39 @@ char *helper_find(const char *name, struct problem *problem)
 	return helper;
 }
 
-/* Prints why, if it returns false. */
-static bool build_words(char **argv, struct text_list *words)
+static int build_words(char **argv, struct text_list *words, struct problem *problem)
 {
-	struct problem problem = {0};
-	scoped_free char *self = find_self(&problem);
-	char *helper = self ? helper_find(argv[0], &problem) : NULL;
+	char *helper = helper_find(argv[0], problem);
+	char *cordon = helper ? helper_find_cordon(problem) : NULL;
 
-	if (!helper) {
-		say("%s", problem.text);
-		return false;
+	if (!cordon) {
+		free(helper);
+		return -ENOENT;
 	}
 	text_list_add(words, helper);
-	text_list_add(words, text_copy(self));
+	text_list_add(words, cordon);
 	while (*++argv)
 		text_list_add(words, text_copy(*argv));
-	return true;
+	return 0;
 }
 
-static int refuse_execution(const char *helper, int code)
+static int refuse_execution(const char *helper, int code, struct problem *problem)
 {
-	say("cannot execute '%s': %s; build or install cordon again", helper, strerror(code));
-	return STATUS_FAILED;
+	return problem_set(problem, -code, "cannot execute '%s': %s; build or install cordon again",
+			   helper, strerror(code));
 }
 
 int helper_execute(char **argv)
 {
 	scoped_list words = {0};
+	struct problem problem = {0};
 
-	if (!build_words(argv, &words))
-		return STATUS_FAILED;
-	execv(words.items[0], words.items);
-	return refuse_execution(words.items[0], errno);
+	if (build_words(argv, &words, &problem) == 0) {
+		execv(words.items[0], words.items);
+		refuse_execution(words.items[0], errno, &problem);
+	}
+	say("%s", problem.text);
+	return STATUS_FAILED;
 }
 
 /* Unlike `run`, it can be interrupted. Returns an errno. */
@@ -118,35 +130,94 @@ static int spawn(char **words, struct host_fd output, pid_t *pid)
 	return code;
 }
 
-int helper_run(char **argv, char **output)
+static int collect(const char *name, pid_t pid, struct host_fd *pipe_end,
+		   struct wire_writer *output, struct problem *problem)
+{
+	scoped_free char *text = NULL;
+	const ssize_t size = host_fd_read_all(*pipe_end, MOST_OUTPUT, &text);
+	int status = 0;
+
+	host_fd_close(pipe_end);
+	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+	if (size > 0)
+		wire_put_raw(output, text, (size_t)size);
+	if (size < 0 || output->failed)
+		return problem_set(problem, -EIO, "cannot read the answer of cordon-%s: %s", name,
+				   strerror(size < 0 ? (int)-size : ENOMEM));
+	if (WIFSIGNALED(status))
+		return problem_set(problem, -EINTR, "cordon-%s was killed by signal %d (%s)", name,
+				   WTERMSIG(status), strsignal(WTERMSIG(status)));
+	return WEXITSTATUS(status);
+}
+
+/* Returns the exit status, or a negative errno. */
+static int run_child(char **argv, struct wire_writer *output, struct problem *problem)
 {
 	scoped_list words = {0};
-	scoped_free char *text = NULL;
 	int ends[2];
-	int status = 0;
 	pid_t pid = 0;
 
-	if (!build_words(argv, &words))
-		return STATUS_FAILED;
+	if (build_words(argv, &words, problem) < 0)
+		return -ENOENT;
 	if (pipe2(ends, O_CLOEXEC) < 0)
-		return refuse_execution(words.items[0], errno);
-	/* If cordon was started to ignore it, the status would be lost. */
-	signal(SIGCHLD, SIG_DFL);
+		return refuse_execution(words.items[0], errno, problem);
 
+	/* If cordon was started to ignore it, the status would be lost. */
+	const sighandler_t before = signal(SIGCHLD, SIG_DFL);
 	scoped_fd ours = {ends[0]};
 	scoped_fd theirs = {ends[1]};
-	int code = spawn(words.items, theirs, &pid);
+	const int code = spawn(words.items, theirs, &pid);
 
-	if (code != 0)
-		return refuse_execution(words.items[0], code);
 	host_fd_close(&theirs);
-	host_fd_read_all(ours, MOST_OUTPUT, &text);
-	host_fd_close(&ours);
-	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-	if (WIFSIGNALED(status))
-		say("cordon-%s was killed by signal %d (%s)", argv[0], WTERMSIG(status),
-		    strsignal(WTERMSIG(status)));
+
+	const int status = code != 0 ? refuse_execution(words.items[0], code, problem)
+				     : collect(argv[0], pid, &ours, output, problem);
+
+	signal(SIGCHLD, before);
+	return status;
+}
+
+static char *as_text(const struct wire_writer *bytes)
+{
+	return text_format("%.*s", (int)bytes->size, bytes->size ? (const char *)bytes->data : "");
+}
+
+int helper_run(char **argv, char **output)
+{
+	scoped_writer bytes = {0};
+	struct problem problem = {0};
+	const int status = run_child(argv, &bytes, &problem);
+
+	if (status < 0)
+		say("%s", problem.text);
 	if (output)
-		*output = text_copy(text ? text : "");
-	return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED;
+		*output = as_text(&bytes);
+	return status < 0 ? STATUS_FAILED : status;
+}
+
+int helper_ask(char **argv, struct wire_writer *answer, struct problem *problem)
+{
+	const int status = run_child(argv, answer, problem);
+
+	if (status <= 0)
+		return status;
+
+	scoped_free char *text = as_text(answer);
+
+	if (status == HELPER_REFUSED)
+		return problem_set(problem, -EINVAL, "%s", text);
+	return problem_set(problem, -EIO,
+			   "cordon-%s failed with status %d; build or install cordon again",
+			   argv[0], status);
+}
+
+int helper_answer(const struct wire_writer *answer, const struct problem *problem)
+{
+	if (problem->text[0] || answer->failed) {
+		fputs(problem->text[0] ? problem->text : "out of memory", stdout);
+		return HELPER_REFUSED;
+	}
+	if (answer->size > 0)
+		fwrite(answer->data, 1, answer->size, stdout);
+	return 0;
 }

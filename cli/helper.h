@@ -2,6 +2,17 @@
 #pragma once
 
 #include "base/problem.h"
+#include "base/wire.h"
+
+/* The status of a helper whose standard output is a problem, and not its answer. */
+enum {
+	HELPER_REFUSED = 3
+};
+
+/* For a helper that starts others: `cordon` is the path that it was given, and is borrowed. */
+void helper_act_for(const char *cordon);
+/* The path of `cordon`, which the caller frees; or NULL. */
+char *helper_find_cordon(struct problem *problem);
 
 /* The path of `cordon-NAME`, which the caller frees; or NULL. */
 char *helper_find(const char *name, struct problem *problem);
@@ -17,3 +28,8 @@ int helper_execute(char **argv);
  * STATUS_FAILED after printing why there is none. `output`, if not NULL, gets its standard output.
  */
 int helper_run(char **argv, char **output);
+
+/* Runs it as a child, and appends its answer to `answer`, or takes over its problem. */
+int helper_ask(char **argv, struct wire_writer *answer, struct problem *problem);
+/* The helper's side: prints the problem if there is one, else the answer. Returns the status. */
+int helper_answer(const struct wire_writer *answer, const struct problem *problem);

@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
+#include "policy/toolchains.h"
 
 static char *from_start(const struct layout *layout, const char *path)
 {
@@ -16,12 +17,7 @@ static bool is_visible(const struct layout *layout, const char *path)
 {
 	scoped_route route = {0};
 
-	if (route_find(path, &route) < 0)
-		return false;
-	for (size_t i = 0; i < route.links.count; i++)
-		if (!layout_shows(layout, route.links.items[i]))
-			return false;
-	return layout_shows(layout, route.end);
+	return route_find(path, &route) == 0 && layout_shows_route(layout, &route);
 }
 
 static bool is_program(const char *path)
@@ -74,7 +70,7 @@ static char *option_showing(const char *program)
 }
 
 /* A program that is a link may lead out of the directory that the first option shows. */
-static char *options_showing(const struct layout *layout, const char *program)
+static char *paths_showing(const struct layout *layout, const char *program)
 {
 	scoped_free char *first = option_showing(program);
 	scoped_free char *directory = path_parent(program);
@@ -93,6 +89,17 @@ static char *options_showing(const struct layout *layout, const char *program)
 	if (!is_link || text_equal(first, itself))
 		return move_pointer(&first);
 	return text_format("%s %s", first, itself);
+}
+
+static char *options_showing(const struct layout *layout, const char *program)
+{
+	scoped_free char *directory = path_parent(program);
+	const char *preset = toolchain_showing(&layout->homes, program);
+
+	/* A link from elsewhere into a toolchain would still be hidden. */
+	if (preset && toolchain_showing(&layout->homes, directory))
+		return text_format("--with %s", preset);
+	return paths_showing(layout, program);
 }
 
 char *hint_shadowed(const struct lookup *lookup)
@@ -217,6 +224,9 @@ static char *describe_refused(const struct lookup *lookup, int error)
 
 	if (error == EACCES && program && route_find(program, &route) == 0)
 		part = layout_part_at(lookup->layout, route.end);
+	if (part && layout_denying_rule(lookup->layout, route.end))
+		return text_format("cannot run %s: --deny-read %s covers it", program,
+				   layout_denying_rule(lookup->layout, route.end));
 	if (part && part->kind == VIEW_SYSTEM) {
 		scoped_free char *word = escape_shell_word(program);
 

@@ -1,39 +1,82 @@
 #include "cli/setup.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/scoped.h"
 #include "cli/claim.h"
+#include "cli/git_author.h"
 #include "cli/home.h"
 #include "policy/environment.h"
+#include "policy/toolchains.h"
 
-int setup_open(struct setup *setup, const struct policy *policy, char *const *command,
-	       struct problem *problem)
+/* Each of `variables` is NAME=VALUE, and gives way to -e. */
+static void offer_variables(struct setup *setup, const struct text_list *variables)
+{
+	for (size_t i = 0; i < variables->count; i++) {
+		scoped_free char *name = text_copy(variables->items[i]);
+		char *value = name;
+
+		strsep(&value, "=");
+		if (!environment_get(setup->environment.items, name))
+			environment_set(&setup->environment, name, value);
+	}
+}
+
+int setup_survey(struct setup *setup, const struct policy *policy, struct problem *problem)
 {
 	scoped_account account = {0};
 
 	account_find(&account);
-	setup->is_audited = policy->audit || policy->ci;
 
 	int err = state_open(&account, &setup->state, problem);
 
+	if (err == 0)
+		err = layout_build(&setup->layout, policy, &account, setup->state.path, problem);
+	if (err == 0 && toolchains_include(&policy->toolchains, "git"))
+		err = git_author_show(&setup->layout, problem);
 	if (err < 0)
 		return err;
-	err = layout_build(&setup->layout, policy, &account, setup->state.path, problem);
-	if (err < 0)
-		return err;
-	if (policy->home) {
-		scoped_free char *source = home_path(&setup->state, policy->home);
-
-		err = layout_add_home(&setup->layout, source, problem);
-		if (err == 0)
-			err = home_open(&setup->state, policy->home, &setup->home, problem);
-		if (err < 0)
-			return err;
-	}
 	environment_build(policy, environ, setup->layout.home, account.name, &setup->environment);
-	return claim_sandbox(&setup->state, policy, &setup->layout, command, &setup->sandbox,
-			     problem);
+	offer_variables(setup, &setup->layout.variables);
+	return 0;
+}
+
+static int open_home(struct setup *setup, const char *name, struct problem *problem)
+{
+	scoped_free char *source = home_path(&setup->state, name);
+	int err = layout_add_home(&setup->layout, source, problem);
+
+	return err < 0 ? err : home_open(&setup->state, name, &setup->home, problem);
+}
+
+static int save_seals(struct setup *setup, struct problem *problem)
+{
+	int err = seals_save(&setup->layout.seals, setup->sandbox.directory);
+
+	if (err == 0)
+		return 0;
+	problem_set(problem, err,
+		    "cannot note --deny-read in '%s': %s; set CORDON_STATE_DIR to a writable "
+		    "directory with free space",
+		    setup->sandbox.path, strerror(-err));
+	if (sandbox_is_hollow(&setup->sandbox))
+		sandbox_remove(&setup->sandbox);
+	return err;
+}
+
+int setup_open(struct setup *setup, const struct policy *policy, char *const *command,
+	       struct problem *problem)
+{
+	int err = setup_survey(setup, policy, problem);
+
+	setup->is_audited = policy->audit || policy->ci;
+	if (err == 0 && policy->home)
+		err = open_home(setup, policy->home, problem);
+	if (err == 0)
+		err = claim_sandbox(&setup->state, policy, &setup->layout, command, &setup->sandbox,
+				    problem);
+	return err < 0 ? err : save_seals(setup, problem);
 }
 
 struct view setup_view(const struct setup *setup)
@@ -42,6 +85,7 @@ struct view setup_view(const struct setup *setup)
 		.parts = setup->layout.parts,
 		.count = setup->layout.count,
 		.state = {setup->state.device, setup->state.inode},
+		.seals = setup->layout.seals,
 	};
 }
 

@@ -20,7 +20,10 @@ struct setup {
 	((struct setup){.state = STATE_NONE, .home = HOST_FD_NONE, .sandbox = SANDBOX_NONE})
 #define scoped_setup __attribute__((cleanup(setup_close))) struct setup
 
-/* On success there is a sandbox directory, which the caller keeps or removes. */
+/* Decides the layout and the environment, and makes no sandbox. */
+int setup_survey(struct setup *setup, const struct policy *policy, struct problem *problem);
+
+/* That, and more. On success there is a sandbox directory, which the caller keeps or removes. */
 int setup_open(struct setup *setup, const struct policy *policy, char *const *command,
 	       struct problem *problem);
 

@@ -1,7 +1,7 @@
 /*
  * Of two parts with one path the later wins, so they are added from the least deliberate to the
- * most: system directories, empty ones, --allow-read, the target. Links come last, because one is
- * needed only where no other part shows the host's own.
+ * most: system directories, empty ones, --with, --allow-read, the target. Links come last, because
+ * one is needed only where no other part shows the host's own.
  */
 #include "policy/layout.h"
 
@@ -9,23 +9,12 @@
 #include <glob.h>
 #include <string.h>
 #include <sys/un.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/escape.h"
 #include "base/scoped.h"
-#include "policy/name_files.h"
+#include "policy/layout_builder.h"
 #include "policy/worktree.h"
-
-struct builder {
-	struct layout *layout;
-	const struct policy *policy;
-	const char *state;
-	struct problem *problem;
-	struct text_list links;
-	struct text_list link_texts;
-	struct text_list system; /* where each system directory really is */
-};
 
 static const char *const system_patterns[] = {"/usr", "/bin", "/sbin", "/lib*",
 					      "/opt", "/nix", "/etc"};
@@ -37,38 +26,7 @@ static const char *const system_interior[] = {
 	"/usr/local/bin", "/usr/local/lib", "/nix/store",
 };
 
-bool layout_reserves(const char *path)
-{
-	return path_within(path, "/proc") || path_within(path, "/sys") ||
-	       (path_within(path, "/dev") && !path_below(path, "/dev/shm"));
-}
-
-const struct view_part *layout_part_at(const struct layout *layout, const char *path)
-{
-	const struct view_part *deepest = NULL;
-
-	for (size_t i = 0; i < layout->count; i++) {
-		const struct view_part *part = &layout->parts[i];
-
-		if (path_within(path, part->path) &&
-		    (!deepest || path_within(part->path, deepest->path)))
-			deepest = part;
-	}
-	return deepest;
-}
-
-bool layout_shows(const struct layout *layout, const char *path)
-{
-	const struct view_part *part = layout_part_at(layout, path);
-
-	/* The sandbox's own /dev/shm covers a part that shows all of `/`. */
-	if (!part || layout_reserves(path) ||
-	    (path_below(path, "/dev/shm") && text_equal(part->path, "/")))
-		return false;
-	return part->kind != VIEW_EMPTY && part->kind != VIEW_HOME;
-}
-
-static struct view_part *add_part(struct layout *layout, enum view_kind kind, const char *path)
+struct view_part *layout_add_part(struct layout *layout, enum view_kind kind, const char *path)
 {
 	layout->parts =
 		must_have(reallocarray(layout->parts, layout->count + 1, sizeof(*layout->parts)));
@@ -76,7 +34,7 @@ static struct view_part *add_part(struct layout *layout, enum view_kind kind, co
 	return &layout->parts[layout->count++];
 }
 
-static void note_links(struct builder *builder, const struct route *route)
+void layout_note_links(struct builder *builder, const struct route *route)
 {
 	for (size_t i = 0; i < route->links.count; i++) {
 		text_list_add(&builder->links, text_copy(route->links.items[i]));
@@ -90,7 +48,7 @@ static void add_links(struct builder *builder)
 		const char *path = builder->links.items[i];
 
 		if (!layout_reserves(path) && !layout_shows(builder->layout, path))
-			add_part(builder->layout, VIEW_LINK, path)->link =
+			layout_add_part(builder->layout, VIEW_LINK, path)->link =
 				text_copy(builder->link_texts.items[i]);
 	}
 }
@@ -103,12 +61,12 @@ static void add_system_directory(struct builder *builder, const char *path)
 	route_find(path, &route);
 	if (!S_ISDIR(route.mode) || text_equal(route.end, "/") || layout_reserves(route.end))
 		return;
-	note_links(builder, &route);
+	layout_note_links(builder, &route);
 	text_list_add(&builder->system, text_copy(route.end));
 	/* Within the target it is part of the project, and its changes must be kept. */
 	if (!layout_shows(builder->layout, route.end) &&
 	    !(target && path_within(route.end, target)))
-		add_part(builder->layout, VIEW_SYSTEM, route.end);
+		layout_add_part(builder->layout, VIEW_SYSTEM, route.end);
 }
 
 static void add_system(struct builder *builder)
@@ -141,12 +99,12 @@ static bool add_empty(struct builder *builder, const char *path, mode_t mode)
 	route_find(path, &route);
 	if (!can_be_emptied(builder, &route))
 		return false;
-	note_links(builder, &route);
+	layout_note_links(builder, &route);
 
 	const struct view_part *there = layout_part_at(builder->layout, route.end);
 
 	if (!there || there->kind != VIEW_EMPTY || !text_equal(there->path, route.end))
-		add_part(builder->layout, VIEW_EMPTY, route.end)->mode = mode;
+		layout_add_part(builder->layout, VIEW_EMPTY, route.end)->mode = mode;
 	return true;
 }
 
@@ -163,7 +121,7 @@ static void add_empties(struct builder *builder, const struct account *account)
 	if (!layout->home)
 		layout->home = text_copy("/tmp");
 	if (builder->policy->no_target)
-		add_part(layout, VIEW_EMPTY, LAYOUT_EMPTY_START)->mode = 0755;
+		layout_add_part(layout, VIEW_EMPTY, LAYOUT_EMPTY_START)->mode = 0755;
 }
 
 /* A home other than $HOME needs no part of its own, unless a part around it would show it. */
@@ -207,7 +165,7 @@ static int find_named(struct builder *builder, const char *role, const char *pat
 				   "%s '%s' is in cordon's state directory, which no sandbox may "
 				   "see; choose another path, or move CORDON_STATE_DIR",
 				   role, route->end);
-	note_links(builder, route);
+	layout_note_links(builder, route);
 	return 0;
 }
 
@@ -250,8 +208,7 @@ static int find_target(struct builder *builder)
 	return 0;
 }
 
-/* Whether the target will show `path`, once it has been added. */
-static bool target_shows(const struct layout *layout, const char *path)
+bool layout_target_shows(const struct layout *layout, const char *path)
 {
 	const struct view_part *part = layout_part_at(layout, path);
 
@@ -277,12 +234,12 @@ static int add_shown(struct builder *builder, const char *path)
 				   "never opens; name a file or a directory",
 				   path);
 
-	bool in_target = target_shows(builder->layout, route.end);
+	bool in_target = layout_target_shows(builder->layout, route.end);
 
 	/* A part of its own would take the directory's changes out of the target's. */
 	if (in_target && S_ISDIR(route.mode))
 		return 0;
-	add_part(builder->layout, VIEW_SHOWN, route.end)->read_only =
+	layout_add_part(builder->layout, VIEW_SHOWN, route.end)->read_only =
 		in_target && builder->policy->read_only;
 	return 0;
 }
@@ -305,36 +262,9 @@ static int add_socket(struct builder *builder, const char *path)
 				   "--allow-socket '%s' lies too deep for a socket's address; move "
 				   "it to a shorter path",
 				   route.end);
-	if (!target_shows(builder->layout, route.end))
-		add_part(builder->layout, VIEW_SHOWN, route.end);
+	if (!layout_target_shows(builder->layout, route.end))
+		layout_add_part(builder->layout, VIEW_SHOWN, route.end);
 	return 0;
-}
-
-/* Takes ownership of `text`, which may be NULL. A file that the operator named stays the host's. */
-static void add_own_file(struct layout *layout, const char *directory, const char *name, char *text)
-{
-	scoped_free char *path = path_join(directory, name);
-	const struct view_part *there = layout_part_at(layout, path);
-
-	if (text && there && path_below(path, there->path) &&
-	    (there->kind == VIEW_SYSTEM || there->kind == VIEW_SHOWN) &&
-	    !target_shows(layout, path))
-		add_part(layout, VIEW_FILE, path)->text = text;
-	else
-		free(text);
-}
-
-static void add_name_files(struct layout *layout)
-{
-	scoped_route etc = {0};
-	struct utsname host = {0};
-
-	uname(&host);
-	if (route_find("/etc", &etc) < 0)
-		return;
-	add_own_file(layout, etc.end, "resolv.conf", name_files_resolv_conf(host.nodename));
-	add_own_file(layout, etc.end, "hosts", name_files_hosts(host.nodename));
-	add_own_file(layout, etc.end, "nsswitch.conf", name_files_nsswitch_conf_of_host());
 }
 
 static void add_repository(struct builder *builder)
@@ -346,8 +276,9 @@ static void add_repository(struct builder *builder)
 	if (!repository || text_equal(repository, "/") || layout_reserves(repository) ||
 	    path_within(repository, builder->state) || text_list_has(&layout->homes, repository))
 		return;
-	note_links(builder, &way);
-	add_part(layout, VIEW_REPOSITORY, repository)->read_only = builder->policy->read_only;
+	layout_note_links(builder, &way);
+	layout_add_part(layout, VIEW_REPOSITORY, repository)->read_only =
+		builder->policy->read_only;
 	layout->repository = move_pointer(&repository);
 	layout->git_dir = move_pointer(&way.end);
 }
@@ -378,6 +309,7 @@ static int build(struct builder *builder, const struct account *account)
 		return err;
 	add_system(builder);
 	add_empties(builder, account);
+	layout_add_toolchains(builder);
 	for (size_t i = 0; i < policy->allow_read.count; i++) {
 		err = add_shown(builder, policy->allow_read.items[i]);
 		if (err < 0)
@@ -388,15 +320,16 @@ static int build(struct builder *builder, const struct account *account)
 		if (err < 0)
 			return err;
 	}
-	add_name_files(layout);
 	if (layout->target) {
 		add_repository(builder);
-		add_part(layout, VIEW_TARGET, layout->target)->read_only = policy->read_only;
+		layout_add_part(layout, VIEW_TARGET, layout->target)->read_only = policy->read_only;
 	}
 	cover_homes(builder);
 	add_links(builder);
 	layout->directory = choose_directory(layout);
-	return 0;
+	err = layout_add_seals(builder);
+	layout_add_name_files(layout);
+	return err;
 }
 
 int layout_build(struct layout *layout, const struct policy *policy, const struct account *account,
@@ -426,20 +359,12 @@ int layout_add_home(struct layout *layout, const char *source, struct problem *p
 				   "show only directories inside it",
 				   route.end);
 
-	struct view_part *part = add_part(layout, VIEW_HOME, route.end);
+	struct view_part *part = layout_add_part(layout, VIEW_HOME, route.end);
 
 	part->mode = 0700;
 	part->source = text_copy(source);
 	layout->private_home = part->path;
 	return 0;
-}
-
-void layout_add_file(struct layout *layout, const char *path, const void *content, size_t size)
-{
-	struct view_part *part = add_part(layout, VIEW_FILE, path);
-
-	part->text = memcpy(must_have(calloc(size + 1, 1)), content, size);
-	part->size = size;
 }
 
 void layout_free(struct layout *layout)
@@ -457,5 +382,8 @@ void layout_free(struct layout *layout)
 	free(layout->directory);
 	free(layout->home);
 	text_list_free(&layout->homes);
+	text_list_free(&layout->variables);
+	seals_free(&layout->seals);
+	free(layout->system_root);
 	*layout = (struct layout){0};
 }

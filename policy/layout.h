@@ -25,6 +25,10 @@ struct layout {
 				     part */
 	/* The operator's homes, with links resolved. */
 	struct text_list homes;
+	struct text_list variables; /* NAME=VALUE, for the toolchains of --with */
+	struct seals seals;	    /* of --deny-read */
+	/* With --image, the host's directory that stands for `/` for system files; else NULL. */
+	char *system_root;
 };
 
 #define scoped_layout __attribute__((cleanup(layout_free))) struct layout
@@ -40,11 +44,32 @@ int layout_add_home(struct layout *layout, const char *source, struct problem *p
 /* Shows a copy of these bytes at `path`, which has no links before its last name. */
 void layout_add_file(struct layout *layout, const char *path, const void *content, size_t size);
 
+/*
+ * Shows `text`, of which it takes ownership, as /etc/NAME. A file that the operator named stays the
+ * host's.
+ */
+void layout_add_etc_file(struct layout *layout, const char *name, char *text);
+/* The text of a system file, if guests may read it; else NULL. The caller frees it. */
+char *layout_read_system_file(const struct layout *layout, const char *path);
+
 /* The part that decides what is at `path`, which has no links in it; or NULL. */
 const struct view_part *layout_part_at(const struct layout *layout, const char *path);
 
 /* Whether a guest finds at `path`, which has no links before its last name, what the host has. */
 bool layout_shows(const struct layout *layout, const char *path);
+
+/* The same for every link on the route, and for its end. */
+bool layout_shows_route(const struct layout *layout, const struct route *route);
+
+/* Whether an image supplies `path`, which has no links before its last name. */
+bool layout_is_of_image(const struct layout *layout, const char *path);
+/* Where the host keeps what is at such a path: there, or in the image. The caller frees it. */
+char *layout_source_of(const struct layout *layout, const char *path);
+/* As route_find(), but through the image's files and links where it supplies them. */
+int layout_route(const struct layout *layout, const char *path, struct route *out);
+
+/* The --deny-read pattern that covers the host's file at `path`, which has no links; or NULL. */
+const char *layout_denying_rule(const struct layout *layout, const char *path);
 
 /* Whether `path` is in /proc, /sys or /dev, which the sandbox has its own of. */
 bool layout_reserves(const char *path);

@@ -1,10 +1,7 @@
 #include "policy/name_files.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/fd.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "base/wire.h"
@@ -54,19 +51,4 @@ char *name_files_nsswitch_conf(const char *original)
 	}
 	wire_put_u8(&text, '\0');
 	return differs ? text_copy(must_have(text.failed ? NULL : text.data)) : NULL;
-}
-
-/* A copy must not show what a system directory would not. */
-char *name_files_nsswitch_conf_of_host(void)
-{
-	const size_t limit = 1 << 20;
-	scoped_fd file = HOST_FD_NONE;
-	scoped_free char *original = NULL;
-	struct stat status;
-
-	if (host_fd_open("/etc/nsswitch.conf", O_RDONLY | O_NONBLOCK, &file) < 0 ||
-	    fstat(file.raw, &status) < 0 || !(status.st_mode & S_IROTH) ||
-	    host_fd_read_all(file, limit, &original) < 0)
-		return NULL;
-	return name_files_nsswitch_conf(original);
 }

@@ -10,4 +10,3 @@ char *name_files_hosts(const char *hostname);
 /* `original` with a `hosts:` line that needs no daemon of the host's; NULL if it has such a line.
  */
 char *name_files_nsswitch_conf(const char *original);
-char *name_files_nsswitch_conf_of_host(void);

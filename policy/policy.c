@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "policy/toolchains.h"
+
 #define FIELD(name) offsetof(struct policy, name)
 
 const struct setting policy_settings[] = {
@@ -101,8 +103,9 @@ int policy_check(const struct policy *policy, struct problem *problem)
 	}
 
 	scoped_net_rules rules = {0};
+	int err = toolchains_check(&policy->toolchains, problem);
 
-	return net_rules_parse(&rules, &policy->network, problem);
+	return err < 0 ? err : net_rules_parse(&rules, &policy->network, problem);
 }
 
 void policy_free(struct policy *policy)

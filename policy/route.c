@@ -45,12 +45,12 @@ static void give_up(struct route *route, int err)
 }
 
 /* The route ends at a link: moves it to where the link's text starts, and returns the text. */
-static const char *follow(struct route *route)
+static const char *follow(struct route *route, const char *source)
 {
 	char text[PATH_MAX] = "";
 	bool looping = route->links.count == MOST_LINKS;
 
-	if (looping || readlink(route->end, text, sizeof(text) - 1) < 0) {
+	if (looping || readlink(source, text, sizeof(text) - 1) < 0) {
 		give_up(route, looping ? -ELOOP : last_error());
 		return NULL;
 	}
@@ -62,7 +62,8 @@ static const char *follow(struct route *route)
 }
 
 /* Returns the text to go on with if `name` is a link, else NULL. */
-static const char *step(struct route *route, const char *name)
+static const char *step(route_locator *locate, const void *self, struct route *route,
+			const char *name)
 {
 	struct stat status;
 
@@ -74,15 +75,23 @@ static const char *step(struct route *route, const char *name)
 							 : path_join(route->end, name));
 	if (route->error)
 		return NULL;
-	if (lstat(route->end, &status) < 0) {
+
+	scoped_free char *source = locate ? locate(self, route->end) : text_copy(route->end);
+
+	if (lstat(source, &status) < 0) {
 		give_up(route, last_error());
 		return NULL;
 	}
 	route->mode = status.st_mode;
-	return S_ISLNK(status.st_mode) ? follow(route) : NULL;
+	return S_ISLNK(status.st_mode) ? follow(route, source) : NULL;
 }
 
 int route_find(const char *path, struct route *out)
+{
+	return route_find_through(NULL, NULL, path, out);
+}
+
+int route_find_through(route_locator *locate, const void *self, const char *path, struct route *out)
 {
 	*out = (struct route){.end = text_copy("/"), .mode = S_IFDIR};
 
@@ -96,7 +105,7 @@ int route_find(const char *path, struct route *out)
 	scoped_free char *names = text_format("%s/%s", start, path);
 
 	for (char *rest = names; rest;) {
-		const char *link = step(out, strsep(&rest, "/"));
+		const char *link = step(locate, self, out, strsep(&rest, "/"));
 
 		if (link) {
 			text_replace(&names,

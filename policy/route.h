@@ -21,6 +21,11 @@ struct route {
  * Returns `out->error`.
  */
 int route_find(const char *path, struct route *out);
+/* Returns where the host keeps the name at `path`, for the caller to free. */
+typedef char *route_locator(const void *self, const char *path);
+/* The same in a tree that is pieced together from several of the host's. */
+int route_find_through(route_locator *locate, const void *self, const char *path,
+		       struct route *out);
 void route_free(struct route *route);
 
 /* These take absolute paths in the form of a route's end. */

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "base/glob.h"
 #include "cli/say.h"
-#include "review/glob.h"
 #include "review/request.h"
 #include "review/tally.h"
 #include "review/transaction.h"

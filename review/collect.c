@@ -155,7 +155,9 @@ static int look_at_host(struct review *review, struct delta *delta, const struct
 	}
 	delta->host.sealed =
 		S_ISREG(status.stx_mode) &&
-		(delta->baseline ? delta->baseline->sealed : lookup_seals_name(delta->name));
+		(delta->baseline
+			 ? delta->baseline->sealed || seals_match(&review->scene.seals, delta->path)
+			 : seen_is_sealed(&review->scene, delta->path));
 	if (same_file(file_id_of(&status), review->scene.hidden))
 		delta->refusal = "it is cordon's state directory";
 	else if ((status.stx_attributes & fixed) &&

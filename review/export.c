@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/glob.h"
 #include "cli/say.h"
 #include "policy/route.h"
 #include "review/content.h"
-#include "review/glob.h"
 #include "review/hooks.h"
 #include "review/request.h"
 #include "review/risk.h"

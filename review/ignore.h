@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "base/glob.h"
 #include "review/checkout.h"
 #include "review/cursor.h"
-#include "review/glob.h"
 
 /* The rules that hold in one directory. */
 struct ignore {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/glob.h"
 #include "cli/say.h"
-#include "review/glob.h"
 #include "review/patch.h"
 
 enum {

@@ -8,6 +8,7 @@
 
 #include "cli/say.h"
 #include "cli/status.h"
+#include "review/author.h"
 #include "review/request.h"
 #include "review/tally.h"
 #include "review/transaction.h"
@@ -80,6 +81,8 @@ static int dispatch(int count, char **words)
 	static const struct command *const commands[] = {&diff_command, &apply_command,
 							 &export_command};
 
+	if (count == 2 && text_equal(words[0], "author"))
+		return author_print(words[1]);
 	for (size_t i = 0; i < ARRAY_LENGTH(commands) && count > 0; i++) {
 		if (text_equal(words[0], commands[i]->name))
 			return commands[i]->main(words);

@@ -30,6 +30,8 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 	int err = find_state(out);
 
 	if (err == 0)
+		err = seals_load(sandbox->directory, &out->scene.seals);
+	if (err == 0)
 		err = layer_open(sandbox->directory, &out->scene.layer);
 	if (err < 0)
 		return catalog_explain(sandbox, err, problem);
@@ -62,6 +64,7 @@ void review_close(struct review *review)
 	id_map_free(&review->twins);
 	cursor_reset(&review->scene.cursor);
 	layer_close(&review->scene.layer);
+	seals_free(&review->scene.seals);
 	free(review->state_path);
 	*review = (struct review){0};
 }

@@ -13,6 +13,11 @@ void seen_free(struct seen *seen)
 	*seen = (struct seen){0};
 }
 
+bool seen_is_sealed(const struct scene *scene, const char *path)
+{
+	return lookup_seals_name(strrchr(path, '/') + 1) || seals_match(&scene->seals, path);
+}
+
 static int see_host(struct scene *scene, const char *path, struct seen *out)
 {
 	struct statx status;
@@ -23,7 +28,7 @@ static int see_host(struct scene *scene, const char *path, struct seen *out)
 		return err;
 	*out = (struct seen){
 		.mode = status.stx_mode,
-		.sealed = S_ISREG(status.stx_mode) && lookup_seals_name(strrchr(path, '/') + 1),
+		.sealed = S_ISREG(status.stx_mode) && seen_is_sealed(scene, path),
 		.size = status.stx_size,
 		.mtime = time_of(status.stx_mtime),
 		.host = text_copy(path),
@@ -112,6 +117,16 @@ static int see_node(struct scene *scene, struct node *node, struct seen *out)
 	return 0;
 }
 
+static int see_changed(struct scene *scene, const struct entry *entry, struct seen *out)
+{
+	struct node *node = entry->node;
+	int err = node ? see_node(scene, node, out) : 0;
+
+	if (node && S_ISREG(out->mode) && seals_cover_copy(&scene->seals, entry, node))
+		out->sealed = true;
+	return err;
+}
+
 int seen_part(struct scene *scene, const char *path, struct seen *out)
 {
 	struct node *node = layer_directory(scene->layer, path);
@@ -135,7 +150,7 @@ int seen_child(struct scene *scene, const struct seen *directory, const char *na
 	struct entry *entry = layer_entry(scene->layer, directory->node, name);
 
 	if (entry && entry->changed)
-		return entry->node ? see_node(scene, entry->node, out) : 0;
+		return see_changed(scene, entry, out);
 
 	scoped_free char *path = directory->host ? path_join(directory->host, name) : NULL;
 	struct node *anchor = entry ? entry->anchor : NULL;

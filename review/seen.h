@@ -21,8 +21,12 @@ struct scene {
 	const char *sandbox_path;
 	struct cursor cursor;
 	struct file_id hidden; /* the state directory */
-	bool running;	       /* so a backing file that is missing has just been removed */
+	struct seals seals;
+	bool running; /* so a backing file that is missing has just been removed */
 };
+
+/* Whether a regular file of the host's at `path` is kept from guests, unless it was named. */
+bool seen_is_sealed(const struct scene *scene, const char *path);
 
 void seen_free(struct seen *seen);
 

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/glob.h"
 #include "policy/route.h"
 #include "review/checkout.h"
-#include "review/glob.h"
 
 /* The path may exist only in the sandbox, so nothing in it is looked up. */
 static char *walk_as_written(const char *start, const char *path)

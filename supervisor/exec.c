@@ -7,11 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/scoped.h"
-#include "supervisor/evidence.h"
 #include "supervisor/exec_plan.h"
-#include "supervisor/jobs.h"
-#include "supervisor/limits.h"
-#include "supervisor/tracing.h"
 
 static struct exec_call decode(const struct call_site *site)
 {
@@ -73,8 +69,6 @@ static int prepare(struct task *task, struct call_site *site)
 
 	int err = exec_plan(task, &call, &task->exec);
 
-	if (err == -ENOENT)
-		evidence_note_miss(task, site->number, site->arguments);
 	if (err == 0)
 		err = redirect(task, &call, site);
 	if (err < 0)
@@ -104,7 +98,7 @@ void exec_on_call(struct task *task)
 	task->id_in_doubt = task->in_exec && task->tid != task->pid;
 }
 
-static uint64_t auxiliary_value(struct task *task, uint64_t type)
+static struct guest_ptr path_given_to_kernel(struct task *task)
 {
 	scoped_free char *bytes = NULL;
 	int size = task_read_proc(task, "auxv", &bytes);
@@ -112,10 +106,10 @@ static uint64_t auxiliary_value(struct task *task, uint64_t type)
 	for (int at = 0; at + (int)sizeof(Elf64_auxv_t) <= size; at += sizeof(Elf64_auxv_t)) {
 		const Elf64_auxv_t *pair = (const Elf64_auxv_t *)(bytes + at);
 
-		if (pair->a_type == type)
-			return pair->a_un.a_val;
+		if (pair->a_type == AT_EXECFN)
+			return (struct guest_ptr){pair->a_un.a_val};
 	}
-	return 0;
+	return (struct guest_ptr){0};
 }
 
 /*
@@ -133,29 +127,13 @@ static bool runs_loader(struct task *task, bool first_exec)
 				  status.stx_ino};
 
 	return same_file(running, task->sandbox->loader_file) &&
-	       (first_exec || holds_text(task, (struct guest_ptr){auxiliary_value(task, AT_EXECFN)},
-					 LOADER_PATH));
+	       (first_exec || holds_text(task, path_given_to_kernel(task), LOADER_PATH));
 }
 
 static struct exec *take_exec(struct task *task)
 {
 	scoped_lock(&task->serving);
 	return task->in_exec ? move_pointer(&task->exec) : NULL;
-}
-
-static void announce(struct task *caller, struct task *task)
-{
-	struct exec *exec = task->exec;
-
-	if (tracing_stops_calls(task->sandbox)) {
-		task->image->loader_start =
-			auxiliary_value(task, AT_PHDR) & ~(uint64_t)(LOADER_PAGE - 1);
-		host_fd_duplicate(exec->program, &task->image->file);
-		tracing_end_call(caller, 0);
-	}
-	if (!caller->image)
-		jobs_on_start(task);
-	vetting_announce(task, &exec->vetted, exec->plan.prefix_count > 0 ? &exec->script : NULL);
 }
 
 bool exec_on_done(struct sandbox *sandbox, pid_t pid)
@@ -183,14 +161,9 @@ bool exec_on_done(struct sandbox *sandbox, pid_t pid)
 	task->exec = exec;
 	task->filtered = caller->filtered;
 	task_retire(caller);
-	if (leader && leader != caller) {
-		limits_release_child(leader);
+	if (leader && leader != caller)
 		task_retire(leader);
-	}
-	if (!runs_loader(task, !caller->image))
-		return false;
-	announce(caller, task);
-	return true;
+	return runs_loader(task, !caller->image);
 }
 
 static int give_image(struct task *task, struct host_fd file, struct loader_image *image)

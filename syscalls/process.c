@@ -8,7 +8,6 @@
 #include "supervisor/attach.h"
 #include "supervisor/exec.h"
 #include "supervisor/follow.h"
-#include "supervisor/limits.h"
 #include "supervisor/loader/plan.h"
 #include "supervisor/sites.h"
 #include "supervisor/zombies.h"
@@ -16,8 +15,7 @@
 
 long sys_clone(struct task *task, const struct clone_args *args)
 {
-	/* Init must be able to start a job, if only for that to report the refusal. */
-	if (task->pid != task->sandbox->init && !limits_admit_child(task))
+	if (tasks_full(task->sandbox))
 		return -EAGAIN;
 	task->clone_flags = args->flags;
 	return CALL_CONTINUE;

@@ -109,8 +109,10 @@ bool lookup_seals_name(const char *name)
 	return strcasecmp(name, ".env") == 0 || fnmatch(".env*.local", name, FNM_CASEFOLD) == 0;
 }
 
-static bool is_sealed(const struct entry *origin, mode_t mode)
+static bool is_sealed(const struct vfs *vfs, const struct entry *origin, mode_t mode)
 {
+	if (S_ISREG(mode) && seals_cover_entry(&vfs->seals, origin))
+		return true;
 	if (origin->unsealed)
 		return false;
 	switch (mount_at(origin)->kind) {
@@ -165,7 +167,7 @@ void lookup_take_status(struct vfs *vfs, struct node *node, const struct statx *
 	take_attributes(&node->state, status);
 	if (is_view_file(origin))
 		dress_view_file(&node->state.attr);
-	node->state.sealed = node->off_limits || is_sealed(origin, status->stx_mode);
+	node->state.sealed = node->off_limits || is_sealed(vfs, origin, status->stx_mode);
 	node->device = file_id_of(status).device;
 	node->inode = status->stx_ino;
 	node->birth = birth_of(status);
@@ -256,7 +258,7 @@ static struct node *known_hard_link(struct vfs *vfs, struct entry *entry,
 
 	struct node_state state = node_state(node);
 
-	if (state.attr.links == 0 || state.sealed != is_sealed(entry, status->stx_mode))
+	if (state.attr.links == 0 || state.sealed != is_sealed(vfs, entry, status->stx_mode))
 		return NULL;
 	return node;
 }
@@ -423,6 +425,16 @@ static void settle_in(struct vfs *vfs, struct node *node, struct node *parent)
 	answers_update_node(vfs, node);
 }
 
+static void withhold_if_denied(struct vfs *vfs, const struct entry *entry, struct node *node)
+{
+	if (node->type != S_IFREG || node->withheld || !seals_cover_copy(&vfs->seals, entry, node))
+		return;
+
+	scoped_lock(&node->lock);
+	node->withheld = true;
+	answers_update_node(vfs, node);
+}
+
 static int look_up(struct vfs *vfs, struct node *parent, const char *name, bool by_guest,
 		   struct entry **entry_out, struct node **node_out)
 {
@@ -448,6 +460,8 @@ static int look_up(struct vfs *vfs, struct node *parent, const char *name, bool 
 		node->home = entry;
 	if (node)
 		settle_in(vfs, node, parent);
+	if (node && entry->changed)
+		withhold_if_denied(vfs, entry, node);
 	answers_note_name(vfs, entry);
 	*entry_out = entry;
 	*node_out = node;

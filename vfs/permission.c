@@ -57,7 +57,7 @@ int may_access(struct vfs *vfs, struct node *node, int mode)
 	struct node_state state = node_state(node);
 	int content = node->directory ? R_OK : R_OK | W_OK | X_OK;
 
-	if (state.sealed && (mode & content))
+	if ((state.sealed || node->withheld) && (mode & content))
 		return -EACCES;
 	if ((granted(vfs, &state.attr) & mode) == mode)
 		return 0;
@@ -71,11 +71,23 @@ int permission_certain(const struct vfs *vfs, const struct node *node)
 {
 	int modes = granted(vfs, &node->state.attr);
 
-	if (node->state.sealed)
+	if (node->state.sealed || node->withheld)
 		modes &= node->directory ? ~R_OK : 0;
 	if (node->directory && node->directory->barred)
 		modes &= ~X_OK;
 	return may_change(node) < 0 ? modes & ~W_OK : modes;
+}
+
+/* For --deny-read, the path that the rule matched, whatever the guest has renamed. */
+static const char *path_to_report(const struct vfs *vfs, struct node *node, char buffer[PATH_MAX])
+{
+	const struct entry *home = node->home;
+	const struct entry *denied = home ? seals_cover_copy(&vfs->seals, home, node) : NULL;
+	bool deleted;
+
+	if (denied)
+		return entry_host_path(denied, buffer, PATH_MAX);
+	return node_path(node, buffer, &deleted) > 0 ? buffer : NULL;
 }
 
 int may_read_content(const struct vfs_caller *caller, struct node *node, int mode)
@@ -87,12 +99,16 @@ int may_read_content(const struct vfs_caller *caller, struct node *node, int mod
 		return 0;
 
 	struct node_state state = node_state(node);
-	char path[PATH_MAX];
-	bool deleted;
+	char buffer[PATH_MAX];
 
 	/* Where the mode refuses it anyway, no option of cordon's would help. */
-	if (state.sealed && (granted(vfs, &state.attr) & mode) == mode && !node->off_limits &&
-	    !mount_is_kernel(node->mount) && node_path(node, path, &deleted) > 0)
+	if (!(state.sealed || node->withheld) || (granted(vfs, &state.attr) & mode) != mode ||
+	    node->off_limits || mount_is_kernel(node->mount))
+		return err;
+
+	const char *path = path_to_report(vfs, node, buffer);
+
+	if (path)
 		vfs->guests.denied_read(vfs->guests.self, caller->tid, path);
 	return err;
 }

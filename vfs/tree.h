@@ -151,10 +151,9 @@ struct node {
 	bool linkable;		    /* made with O_TMPFILE and without O_EXCL */
 	atomic_bool shared;	    /* had several names on the host */
 	atomic_bool off_limits;	    /* a procfs, a sysfs or the like of the host's */
+	atomic_bool withheld;	    /* sealed in this run, though the layer has its content */
 	bool from_view;
 	bool orphaned;
-	bool counted;	       /* towards the limit on inodes; under `changes` */
-	atomic_bool witnessed; /* the operator knows that its content is new */
 	bool marked;
 	struct node *next;
 	struct node *next_orphan;
@@ -215,6 +214,7 @@ struct vfs {
 	const char *target;
 	const struct view_part *home; /* the VIEW_HOME, if there is one */
 	struct view_hidden hidden;
+	struct seals seals; /* borrowed from the view */
 	struct credentials credentials;
 	struct vfs_guests guests;
 	struct host_access host;
@@ -241,7 +241,6 @@ struct vfs {
 	struct locks *locks;
 	struct watches *watches;
 	struct janitor *janitor;
-	struct quota *quota;
 	struct publisher *_Atomic publisher;
 	struct terminals *terminals;
 	struct inherited *inherited;

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/types.h>
 
+#include "vfs/seals.h"
+
 enum view_kind {
 	VIEW_TARGET,	 /* the project: `.env` files are sealed, and changes are kept for review */
 	VIEW_SYSTEM,	 /* a host path, of which only what every user may read */
@@ -50,4 +52,5 @@ struct view {
 	const struct view_part *parts;
 	size_t count;
 	struct view_hidden state; /* cordon's state directory */
+	struct seals seals;
 };

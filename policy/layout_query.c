@@ -1,0 +1,65 @@
+/* What a finished layout shows at a path. */
+#include "base/scoped.h"
+#include "policy/layout.h"
+
+bool layout_reserves(const char *path)
+{
+	return path_within(path, "/proc") || path_within(path, "/sys") ||
+	       (path_within(path, "/dev") && !path_below(path, "/dev/shm"));
+}
+
+const struct view_part *layout_part_at(const struct layout *layout, const char *path)
+{
+	const struct view_part *deepest = NULL;
+
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct view_part *part = &layout->parts[i];
+
+		if (path_within(path, part->path) &&
+		    (!deepest || path_within(part->path, deepest->path)))
+			deepest = part;
+	}
+	return deepest;
+}
+
+bool layout_shows(const struct layout *layout, const char *path)
+{
+	const struct view_part *part = layout_part_at(layout, path);
+
+	/* The sandbox's own /dev/shm covers a part that shows all of `/`. */
+	if (!part || layout_reserves(path) ||
+	    (path_below(path, "/dev/shm") && text_equal(part->path, "/")))
+		return false;
+	return part->kind != VIEW_EMPTY && part->kind != VIEW_HOME;
+}
+
+bool layout_shows_route(const struct layout *layout, const struct route *route)
+{
+	for (size_t i = 0; i < route->links.count; i++)
+		if (!layout_shows(layout, route->links.items[i]))
+			return false;
+	return layout_shows(layout, route->end);
+}
+
+bool layout_is_of_image(const struct layout *layout, const char *path)
+{
+	const struct view_part *part = layout->system_root ? layout_part_at(layout, path) : NULL;
+
+	return part && part->kind == VIEW_SYSTEM;
+}
+
+char *layout_source_of(const struct layout *layout, const char *path)
+{
+	return text_format("%s%s", layout_is_of_image(layout, path) ? layout->system_root : "",
+			   path);
+}
+
+static char *locate(const void *layout, const char *path)
+{
+	return layout_source_of(layout, path);
+}
+
+int layout_route(const struct layout *layout, const char *path, struct route *out)
+{
+	return route_find_through(locate, layout, path, out);
+}

@@ -1,0 +1,174 @@
+/* `cordon learn`. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "policy/tool/lessons.h"
+#include "policy/tool/tool.h"
+#include "policy/tool/trial.h"
+
+#define HEADING                                                                                \
+	"# Written by `cordon learn`. The command chose what to ask for, so read this before " \
+	"you use it.\n"
+
+struct request {
+	struct policy policy;
+	char *output;
+	bool force;
+};
+
+static const struct command learn_command = {
+	.name = "learn",
+	.usage = "-o FILE [OPTION...] [--] COMMAND [ARG...]",
+	.description =
+		"Runs COMMAND as `cordon run --rm` does, and writes a policy with the options and\n"
+		"what it was refused. Sensitive entries are marked, and most are commented out.\n"
+		"A command that stops at its first refusal needs several rounds:\n\n"
+		"  cordon learn -o FILE --policy FILE --force -- COMMAND",
+	.settings =
+		(const struct setting[]){
+			{"output", 'o', SETTING_TEXT, offsetof(struct request, output), "FILE",
+			 "where to write the policy"},
+			{"force", 0, SETTING_FLAG, offsetof(struct request, force), NULL,
+			 "replace FILE if it exists"},
+			{0},
+		},
+};
+
+static int refuse_output(const char *path, int err, struct problem *problem)
+{
+	if (err == -EEXIST)
+		return problem_set(problem, err,
+				   "'%s' exists; replace it with --force, and add --policy %s to "
+				   "keep its values",
+				   path, path);
+	return problem_set(problem, err, "cannot write '%s': %s; choose another -o FILE", path,
+			   strerror(-err));
+}
+
+/* Before the run, which may be long. */
+static int check_output(const struct request *request)
+{
+	struct stat status;
+
+	if (stat(request->output, &status) == 0 && !S_ISREG(status.st_mode))
+		return S_ISDIR(status.st_mode) ? -EISDIR : 0;
+	if (lstat(request->output, &status) == 0 && !request->force)
+		return -EEXIST;
+
+	scoped_free char *beside = text_format(
+		"%.*s.", (int)(basename(request->output) - request->output), request->output);
+
+	return (int)checked(access(beside, W_OK | X_OK));
+}
+
+/* A link is replaced and not followed, since the project may have planted it. */
+static int replace_file(const struct request *request, const struct wire_writer *text)
+{
+	scoped_free char *draft = text_format("%s.XXXXXX", request->output);
+	scoped_fd file = HOST_FD_NONE;
+	int err = host_fd_adopt(mkostemp(draft, O_CLOEXEC), &file);
+
+	if (err < 0)
+		return err;
+	err = host_fd_write_all(file, text->data, text->size);
+	if (err == 0 && !request->force && access(request->output, F_OK) == 0)
+		err = -EEXIST;
+	if (err == 0)
+		err = (int)checked(rename(draft, request->output));
+	if (err < 0)
+		unlink(draft);
+	return err;
+}
+
+static int save(const struct request *request, const struct wire_writer *text)
+{
+	scoped_fd file = HOST_FD_NONE;
+	struct stat status;
+
+	if (stat(request->output, &status) < 0 || S_ISREG(status.st_mode))
+		return replace_file(request, text);
+
+	int err = host_fd_open(request->output, O_WRONLY, &file);
+
+	return err < 0 ? err : host_fd_write_all(file, text->data, text->size);
+}
+
+static void say_result(const char *path, const struct additions *additions, const json_t *report)
+{
+	const bool failed = json_integer_value(json_object_get(report, "exit_status")) != 0;
+	size_t active = 0;
+
+	for (size_t i = 0; i < additions->count; i++) {
+		const struct addition *addition = &additions->items[i];
+
+		active += addition->is_active;
+		if (addition->remark[0])
+			say("%s %s %s (%s)", addition->is_active ? "added" : "commented out",
+			    addition->setting->name, addition->value, addition->remark);
+	}
+	say("wrote %s with %zu new %s%s", path, active, active == 1 ? "entry" : "entries",
+	    failed && active ? "; the command failed, and with this policy it may ask for more"
+			     : "");
+}
+
+static int write_lessons(const struct request *request, const struct setup *setup,
+			 const json_t *report, struct problem *problem)
+{
+	scoped_additions additions = {0};
+	scoped_writer text = {0};
+
+	lessons_draw(report, setup, &additions);
+	wire_print(&text, HEADING);
+
+	int err = write_policy(&request->policy, &additions, &text, problem);
+
+	if (err == 0)
+		err = save(request, &text);
+	if (err < 0)
+		return refuse_output(request->output, err, problem);
+	say_result(request->output, &additions, report);
+	return 0;
+}
+
+static int learn(const struct request *request, char **command, struct problem *problem)
+{
+	scoped_setup setup = SETUP_NONE;
+
+	if (!request->output || !*command)
+		return problem_set(
+			problem, -EINVAL,
+			"name a file and a command: cordon learn -o policy.yaml -- make");
+	if (request->policy.user && account_become(request->policy.user, problem) < 0)
+		return -EPERM;
+
+	int err = check_output(request);
+
+	if (err < 0)
+		return refuse_output(request->output, err, problem);
+	err = setup_survey(&setup, &request->policy, problem);
+
+	json_t *report = err < 0 ? NULL : trial_run(&request->policy, command, problem);
+
+	err = report ? write_lessons(request, &setup, report, problem) : -ECANCELED;
+	json_decref(report);
+	return err;
+}
+
+int learn_main(char **argv)
+{
+	struct request request = {0};
+	struct problem problem = {0};
+	int status = 0;
+	char **command = tool_parse(&learn_command, argv, &request, &status);
+
+	if (command && learn(&request, command, &problem) < 0)
+		status = problem.text[0] ? tool_fail(&problem) : STATUS_FAILED;
+	policy_free(&request.policy);
+	free(request.output);
+	return status;
+}

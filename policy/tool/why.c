@@ -1,0 +1,70 @@
+/* `cordon why`. It starts no sandbox, and sends nothing over the network. */
+#include "policy/tool/why.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/escape.h"
+#include "base/scoped.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "policy/tool/tool.h"
+
+static const struct command why_command = {
+	.name = "why",
+	.usage = "[OPTION...] read PATH | exec PROGRAM | net HOST:PORT",
+	.description =
+		"Says whether a command that is run with these options may do that, and which\n"
+		"rule decides. The exit status is 0 if it may, and 1 if not.",
+};
+
+static const struct question {
+	const char *name;
+	int (*answer)(const struct policy *policy, const struct setup *setup, const char *object);
+} questions[] = {
+	{"read", why_read},
+	{"net", why_net},
+};
+
+int why_answer(int verdict, const char *format, ...)
+{
+	char text[3 * PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+
+	scoped_free char *escaped = escape_text(text);
+
+	printf("%s: %s\n", verdict == WHY_ALLOWED ? "allowed" : "denied", escaped);
+	return verdict;
+}
+
+static int ask(const struct question *question, struct policy *policy, const char *object)
+{
+	scoped_setup setup = SETUP_NONE;
+	struct problem problem = {0};
+
+	if (policy->user && account_become(policy->user, &problem) < 0)
+		return tool_fail(&problem);
+	if (question->answer != why_net && setup_survey(&setup, policy, &problem) < 0)
+		return tool_fail(&problem);
+	return question->answer(policy, &setup, object);
+}
+
+int why_main(char **argv)
+{
+	scoped_policy policy = {0};
+	int status = 0;
+	char **words = tool_parse(&why_command, argv, &policy, &status);
+
+	if (!words)
+		return status;
+	for (size_t i = 0; i < ARRAY_LENGTH(questions); i++)
+		if (words[0] && text_equal(words[0], questions[i].name) && words[1] && *words[1] &&
+		    !words[2])
+			return ask(&questions[i], &policy, words[1]);
+	say("ask one question, after the options: cordon why %s", why_command.usage);
+	return STATUS_FAILED;
+}

@@ -1,0 +1,55 @@
+
+#include "base/scoped.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "policy/tool/endpoint.h"
+#include "policy/tool/tool.h"
+#include "policy/tool/why.h"
+
+static const struct in6_addr *find_pin(const struct net_rules *rules, const struct net_name *name)
+{
+	for (size_t i = 0; name && i < rules->pin_count; i++)
+		if (text_equal(rules->pins[i].name.text, name->text))
+			return &rules->pins[i].address;
+	return NULL;
+}
+
+static int answer(const struct net_rules *rules, struct net_destination destination)
+{
+	const struct net_decision decision = net_judge(rules, destination);
+	scoped_free char *text = net_destination_text(destination);
+	scoped_free char *remedy = net_rule_allowing(destination);
+
+	if (decision.verdict == NET_DENIED)
+		return why_answer(WHY_DENIED, "%s is covered by --deny-net %s", text,
+				  decision.rule->written);
+	if (decision.verdict != NET_ALLOWED)
+		return why_answer(WHY_DENIED, "no rule covers %s; allow it with --allow-net %s",
+				  text, remedy);
+	return why_answer(
+		WHY_ALLOWED, "%s is covered by --allow-net %s%s", text, decision.rule->written,
+		destination.address ? "" : ", unless it resolves to a private or denied address");
+}
+
+int why_net(const struct policy *policy, const struct setup *setup, const char *destination)
+{
+	scoped_net_rules rules = {0};
+	struct problem problem = {0};
+	struct endpoint endpoint;
+
+	(void)setup;
+	if (net_rules_parse(&rules, &policy->network, &problem) < 0)
+		return tool_fail(&problem);
+	if (!endpoint_parse(destination, &endpoint)) {
+		say("'%s' is not HOST:PORT; write example.com:443, 192.0.2.7:22 or "
+		    "[2001:db8::7]:22",
+		    destination);
+		return STATUS_FAILED;
+	}
+
+	struct net_destination asked = endpoint_destination(&endpoint);
+
+	if (!asked.address)
+		asked.address = find_pin(&rules, asked.name);
+	return answer(&rules, asked);
+}

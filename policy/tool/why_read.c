@@ -1,0 +1,111 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/scoped.h"
+#include "policy/tool/why.h"
+#include "policy/toolchains.h"
+#include "vfs/lookup.h"
+
+static int answer_hidden(const struct layout *layout, const char *path)
+{
+	const char *preset = toolchain_showing(&layout->homes, path);
+	scoped_free char *word = escape_shell_word(path);
+
+	return why_answer(WHY_DENIED,
+			  "%s is hidden, because no option shows it; show it with %s %s", path,
+			  preset ? "--with" : "--allow-read", preset ? preset : word);
+}
+
+static int answer_sealed(const char *path, const char *reason)
+{
+	scoped_free char *word = escape_shell_word(path);
+
+	return why_answer(WHY_DENIED, "%s is sealed, because %s; allow it with --allow-read %s",
+			  path, reason, word);
+}
+
+static bool is_for_everybody(const struct layout *layout, const struct view_part *part,
+			     const char *path)
+{
+	scoped_free char *place = text_copy(path);
+
+	for (mode_t needed = S_IROTH; path_within(place, part->path); needed = S_IXOTH) {
+		scoped_free char *source = layout_source_of(layout, place);
+		struct stat status;
+
+		if (lstat(source, &status) < 0 || !(status.st_mode & needed))
+			return false;
+		text_replace(&place, path_parent(place));
+	}
+	return true;
+}
+
+static int answer_shown(const struct policy *policy, const struct layout *layout,
+			const struct view_part *part, const char *path)
+{
+	if (part->kind == VIEW_TARGET)
+		return why_answer(WHY_ALLOWED, "%s lies in the target", path);
+	if (part->kind == VIEW_REPOSITORY)
+		return why_answer(WHY_ALLOWED, "%s lies in the target's git repository", path);
+	if (part->kind == VIEW_SYSTEM)
+		return why_answer(WHY_ALLOWED, "%s lies in %s", path,
+				  layout->system_root ? "the image" : "a system directory");
+	for (size_t i = 0; i < policy->allow_read.count; i++) {
+		scoped_route route = {0};
+
+		route_find(policy->allow_read.items[i], &route);
+		if (text_equal(route.end, part->path))
+			return why_answer(WHY_ALLOWED, "%s is shown by --allow-read %s", path,
+					  policy->allow_read.items[i]);
+	}
+
+	const char *preset = toolchain_showing(&layout->homes, path);
+
+	return why_answer(WHY_ALLOWED, "%s is shown by --with %s", path,
+			  preset && toolchains_include(&policy->toolchains, preset) ? preset
+										    : "auto");
+}
+
+static int answer_in_part(const struct policy *policy, const struct layout *layout,
+			  const struct route *route)
+{
+	const char *path = route->end;
+	const struct view_part *part = layout_part_at(layout, path);
+	const bool in_project = part->kind == VIEW_TARGET || part->kind == VIEW_REPOSITORY;
+	scoped_free char *source = layout_source_of(layout, path);
+
+	if (in_project && S_ISREG(route->mode) && lookup_seals_name(basename(path)))
+		return answer_sealed(path, "it is a .env file");
+	if (part->kind == VIEW_SYSTEM && !is_for_everybody(layout, part, path))
+		return answer_sealed(path, "system directories show only what every user may read");
+	if (access(source, R_OK) < 0)
+		return why_answer(WHY_DENIED, "%s is closed to you on the host too", path);
+	if (!S_ISREG(route->mode) && !S_ISDIR(route->mode))
+		return why_answer(WHY_DENIED, "%s is a socket, FIFO or device of the host's", path);
+	return answer_shown(policy, layout, part, path);
+}
+
+int why_read(const struct policy *policy, const struct setup *setup, const char *path)
+{
+	const struct layout *layout = &setup->layout;
+	scoped_route route = {0};
+	const int err = layout_route(layout, path, &route);
+	const struct view_part *part = layout_part_at(layout, route.end);
+	const char *rule = S_ISDIR(route.mode) ? NULL : layout_denying_rule(layout, route.end);
+
+	if (rule)
+		return why_answer(WHY_DENIED, "%s is covered by --deny-read %s", route.end, rule);
+	if (layout_reserves(route.end))
+		return why_answer(WHY_DENIED, "the sandbox has its own /proc, /sys and /dev, with "
+					      "little of the host's, and no option changes them");
+	if (path_within(route.end, setup->state.path))
+		return why_answer(WHY_DENIED, "%s lies in cordon's state directory", route.end);
+	if (part && part->kind == VIEW_FILE)
+		return why_answer(WHY_ALLOWED, "%s is the sandbox's own", route.end);
+	if (err < 0)
+		return why_answer(WHY_DENIED, "%s: %s", route.end, strerror(-err));
+	if (layout_shows_route(layout, &route))
+		return answer_in_part(policy, layout, &route);
+	return answer_hidden(layout, route.links.count > 0 ? path : route.end);
+}

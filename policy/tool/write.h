@@ -1,0 +1,27 @@
+/* A policy as a file that reads back to the same policy, from any directory. */
+#pragma once
+
+#include "base/wire.h"
+#include "policy/policy.h"
+
+/* A value to add, with a remark beside it. It owns the two texts. */
+struct addition {
+	const struct setting *setting;
+	char *value;
+	char *remark;
+	bool is_active; /* else it is written as a comment */
+};
+
+/* Starts zeroed. */
+struct additions {
+	struct addition *items;
+	size_t count;
+};
+
+#define scoped_additions __attribute__((cleanup(additions_free))) struct additions
+
+void additions_free(struct additions *additions);
+
+/* `additions` may be NULL. Fails on a value that is not UTF-8. */
+int write_policy(const struct policy *policy, const struct additions *additions,
+		 struct wire_writer *out, struct problem *problem);

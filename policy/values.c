@@ -1,0 +1,83 @@
+#include "policy/values.h"
+
+#include <string.h>
+
+#include "base/number.h"
+#include "base/scoped.h"
+#include "policy/duration.h"
+#include "policy/route.h"
+#include "policy/size.h"
+
+/* Not deny-read, whose patterns start at the target. */
+static const char *const path_settings[] = {
+	"target",	"allow-read", "image", "image-key", "image-signature",
+	"allow-socket", "ca-file",    "log",   "report",    "audit",
+};
+
+bool setting_is_list(const struct setting *setting)
+{
+	return setting->kind == SETTING_LIST || setting->kind == SETTING_VARIABLES;
+}
+
+/* NULL if it is not set. */
+static char *single_value(enum setting_kind kind, const void *field)
+{
+	if (kind == SETTING_FLAG)
+		return *(const bool *)field ? text_copy("true") : NULL;
+	if (kind == SETTING_TEXT || kind == SETTING_NAME)
+		return text_copy_optional(*(char *const *)field);
+
+	const uint64_t amount = *(const uint64_t *)field;
+
+	if (amount == 0)
+		return NULL;
+	if (kind == SETTING_DURATION)
+		return duration_format(amount);
+	return kind == SETTING_SIZE ? size_format(amount) : text_copy(decimal(amount).text);
+}
+
+void setting_values(const struct setting *setting, const void *model, struct text_list *out)
+{
+	const void *field = (const char *)model + setting->offset;
+	const struct text_list *list = field;
+
+	if (setting_is_list(setting)) {
+		for (size_t i = 0; i < list->count; i++)
+			text_list_add(out, text_copy(list->items[i]));
+		return;
+	}
+
+	char *value = single_value(setting->kind, field);
+
+	if (value)
+		text_list_add(out, value);
+}
+
+/* Where the path starts in `value`, or NULL if it has none. */
+static const char *find_path(const char *name, const char *value)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(path_settings); i++)
+		if (text_equal(name, path_settings[i]))
+			return value;
+	if (text_equal(name, "allow-exec") || text_equal(name, "deny-exec"))
+		return strchr(value, '/') ? value : NULL;
+	if (text_equal(name, "export") && strchr(value, ':'))
+		return strrchr(value, ':') + 1;
+	return NULL;
+}
+
+char *setting_anchor(const struct setting *setting, const char *value, const char *directory,
+		     const char *home)
+{
+	const char *path = find_path(setting->name, value);
+
+	if (!path || !*path || *path == '/')
+		return text_copy(value);
+
+	const bool in_home = home && (text_equal(path, "~") || text_starts(path, "~/"));
+	scoped_free char *whole =
+		in_home ? text_format("%s%s", home, path + 1)
+			: path_join(directory, path + (text_starts(path, "./") ? 2 : 0));
+
+	return text_format("%.*s%s", (int)(path - value), value, whole);
+}

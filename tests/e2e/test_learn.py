@@ -1,0 +1,78 @@
+"""`cordon learn`."""
+
+import http.server
+import io
+import json
+import shutil
+import tarfile
+
+import pytest
+
+from harness import SYSTEM_PATH, one_line, sandboxes
+from lab import Server, untouched_listener
+
+
+def learn(box, *command, options=()):
+    """Returns the lines of the policy that it writes to ../policy.yaml, without the heading."""
+    result = box.cordon("learn", "-o", "../policy.yaml", *options, "--", *command)
+    assert result.returncode == 0, result.stderr
+    assert not sandboxes(box)
+    return (box.root / "policy.yaml").read_text().splitlines()[1:]
+
+
+class Files(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+def publish_package(site, url):
+    package = {"name": "answer", "version": "1.0.0"}
+    with tarfile.open(site / "answer.tgz", "w:gz") as archive:
+        for name, text in (("package.json", json.dumps(package)), ("index.js", "console.log(42)")):
+            member = tarfile.TarInfo("package/" + name)
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    version = {**package, "dist": {"tarball": f"{url}/answer.tgz"}}
+    (site / "answer").write_text(json.dumps(
+        {"name": "answer", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}))
+
+
+@pytest.mark.skipif(not shutil.which("npm", path=SYSTEM_PATH), reason="npm is not installed")
+def test_the_policy_for_an_npm_install_lets_it_pass(user_box, tmp_path):
+    user_box.write("package.json", '{"dependencies": {"answer": "1"}}')
+    with Server(lambda client: Files(client, None, None, directory=tmp_path)) as registry:
+        url = f"http://localhost:{registry.port}"
+        publish_package(tmp_path, url)
+        script = (f"npm install --no-audit --no-update-notifier --fetch-retries 0 --registry {url}"
+                  " >&2 && node node_modules/answer")
+        lines = learn(user_box, "sh", "-c", script)
+        assert not registry.clients
+        assert [line for line in lines if not line.startswith("  #")][-2:] == [
+            "allow-net:", f"  - localhost:{registry.port}  # SENSITIVE: a service of this host"]
+        assert user_box.sh(script, options=["--policy", "../policy.yaml"]) == "42\n"
+
+
+def test_it_adds_names_and_lifts_no_deny_rule(user_box):
+    user_box.write("a.key")
+    user_box.write(".env")
+    with untouched_listener(("127.0.0.1", 0)) as port:
+        script = (f"cat a.key .env; : >/dev/tcp/good.test/{port}; : >/dev/tcp/bad.test/{port}; "
+                  "touch new")
+        pins = ["--add-host", "good.test:127.0.0.1", "--add-host", "bad.test:127.0.0.1"]
+        lines = learn(user_box, "bash", "-c", script,
+                      options=["--deny-read", "*.key", "--deny-net", "bad.test", *pins])
+    assert lines == [
+        "allow-read:", f"  # - {user_box.project}/.env  # SENSITIVE: it is sealed by default",
+        "deny-read:", '  - "*.key"', "allow-net:", f"  - good.test:{port}",
+        "deny-net:", "  - bad.test",
+        "add-host:", "  - good.test:127.0.0.1", "  - bad.test:127.0.0.1"]
+
+
+def test_an_existing_file_is_replaced_only_on_request(user_box):
+    path = user_box.write(user_box.root / "policy.yaml", "timeout: 1h\n")
+    result = user_box.cordon("learn", "-o", path, "echo", "ran")
+    assert "--force" in one_line(result, 125) and not result.stdout
+    result = user_box.cordon("learn", "-o", path, "--force", "--allow-read", "absent", "true")
+    assert "absent" in one_line(result, 125)
+    assert path.read_text() == "timeout: 1h\n"
+    assert learn(user_box, "true", options=["--policy", path, "--force"]) == ["timeout: 1h"]
