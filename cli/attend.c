@@ -2,14 +2,12 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/await.h"
-#include "cli/explain.h"
-#include "cli/network.h"
 #include "cli/say.h"
 #include "cli/signals.h"
 #include "cli/tty.h"
@@ -29,6 +27,7 @@ enum phase {
 
 enum {
 	WATCH_EVENTS,
+	WATCH_CONTROL,
 	WATCH_SIGNALS,
 	WATCH_CONTROLLING,
 	WATCH_RELAYS,
@@ -38,12 +37,9 @@ enum {
 };
 
 struct attendant {
-	struct supervisor_link link;
-	struct network *network;
-	struct streams *streams;
+	struct attendance task;
 	struct terminal *terminal;
 	struct outcome *outcome;
-	struct host_fd signals;
 	struct host_fd controlling; /* cordon's terminal, if no stream is; watched for a hang-up */
 	enum phase phase;
 	uint64_t deadline; /* of the phase */
@@ -56,7 +52,7 @@ struct attendant {
 static void order(const struct attendant *attendant, enum supervisor_order_kind kind, int signal)
 {
 	/* If the supervisor is gone, its channel says so next. */
-	supervisor_order(&attendant->link, kind, signal);
+	supervisor_order(attendant->task.channel, (struct supervisor_order){kind, signal, 0}, NULL);
 }
 
 /* A stopped process acts on no signal until it is continued. */
@@ -64,7 +60,7 @@ static void signal_and_wake(const struct attendant *attendant, enum supervisor_o
 			    int signal)
 {
 	order(attendant, kind, signal);
-	order(attendant, ORDER_SIGNAL_GROUP, SIGCONT);
+	order(attendant, kind == ORDER_SIGNAL_ALL ? kind : ORDER_SIGNAL_GROUP, SIGCONT);
 }
 
 static void enter_phase(struct attendant *attendant, enum phase phase, uint64_t length)
@@ -73,21 +69,65 @@ static void enter_phase(struct attendant *attendant, enum phase phase, uint64_t 
 	attendant->deadline = clock_now() + length;
 }
 
+static void end_now(struct attendant *attendant)
+{
+	if (attendant->phase >= PHASE_ENDING)
+		return;
+	order(attendant, ORDER_END, 0);
+	enter_phase(attendant, PHASE_ENDING, SUPERVISOR_GRACE_MS);
+}
+
+static void give_up(struct attendant *attendant)
+{
+	if (attendant->task.supervisor)
+		kill(attendant->task.supervisor, SIGKILL);
+	attendant->phase = PHASE_OVER;
+}
+
+static void ask_to_end(struct attendant *attendant, enum cause cause, int signal)
+{
+	const bool everyone = cause == CAUSE_STOPPED || attendant->task.is_detached;
+
+	if (attendant->phase != PHASE_RUNNING)
+		return;
+	attendant->outcome->cause = cause;
+	attendant->outcome->stop_signal = signal;
+	signal_and_wake(attendant, everyone ? ORDER_SIGNAL_ALL : ORDER_SIGNAL_GROUP, signal);
+	enter_phase(attendant, PHASE_ASKED, GRACE_MS);
+}
+
 static void handle_deadline(struct attendant *attendant)
 {
 	if (attendant->phase == PHASE_RUNNING) {
-		attendant->outcome->cause = CAUSE_TIMEOUT;
-		signal_and_wake(attendant, ORDER_SIGNAL_GROUP, SIGTERM);
-		enter_phase(attendant, PHASE_ASKED, GRACE_MS);
+		audit_write(&attendant->outcome->audit, "limit",
+			    json_pack("{s:s, s:s}", "limit", "timeout", "effect", "killed"));
+		ask_to_end(attendant, CAUSE_TIMEOUT, SIGTERM);
 	} else if (attendant->phase == PHASE_ASKED) {
-		if (attendant->outcome->cause != CAUSE_TIMEOUT)
+		if (attendant->outcome->cause == CAUSE_FAILED)
 			attendant->outcome->cause = CAUSE_HANGUP;
-		order(attendant, ORDER_END, 0);
-		enter_phase(attendant, PHASE_ENDING, SUPERVISOR_GRACE_MS);
+		end_now(attendant);
 	} else {
-		kill(attendant->link.pid, SIGKILL);
-		attendant->phase = PHASE_OVER;
+		give_up(attendant);
 	}
+}
+
+static void check_output(struct attendant *attendant)
+{
+	if (attendant->task.streams->allowance.exceeded) {
+		outcome_hit_limit(attendant->outcome, LIMIT_OUTPUT, true);
+		end_now(attendant);
+	}
+}
+
+static void check_reasons_to_end(struct attendant *attendant)
+{
+	check_output(attendant);
+	if (attendant->outcome->audit.error < 0)
+		end_now(attendant);
+	if (attendant->task.control && attendant->task.control->stop_wanted)
+		ask_to_end(attendant, CAUSE_STOPPED, SIGTERM);
+	if (clock_now() >= attendant->deadline)
+		handle_deadline(attendant);
 }
 
 /* The kernel and the shell may each tell cordon of one hang-up. */
@@ -141,7 +181,10 @@ static void handle_signal(struct attendant *attendant, struct caught_signal caug
 	enum supervisor_order_kind whom =
 		caught.from_terminal ? ORDER_SIGNAL_GROUP : ORDER_SIGNAL_COMMAND;
 
-	if (number == SIGCONT) {
+	if (attendant->task.signals_stop &&
+	    (number == SIGINT || number == SIGTERM || number == SIGHUP)) {
+		ask_to_end(attendant, CAUSE_STOPPED, number);
+	} else if (number == SIGCONT) {
 		resume(attendant);
 	} else if (number == SIGWINCH && private_terminal) {
 		terminal_resize(attendant->terminal);
@@ -159,41 +202,76 @@ static void handle_signal(struct attendant *attendant, struct caught_signal caug
 	}
 }
 
+static void handle_ready(struct attendant *attendant, struct wire_reader terms)
+{
+	if (!attendant->task.supervisor) {
+		attendant->outcome->limits.output = wire_get_u64(&terms);
+		streams_restrict(attendant->task.streams, attendant->outcome->limits.output,
+				 wire_get_u8(&terms));
+	}
+	terminal_resume(attendant->terminal);
+}
+
+static void handle_own_event(struct attendant *attendant, const struct supervisor_event *event,
+			     struct wire_reader tail)
+{
+	/* A line about the event belongs after what the guest printed before it. */
+	if (event->kind != EVENT_READY)
+		terminal_catch_up(attendant->terminal);
+	outcome_record(attendant->outcome, event, tail);
+	if (event->kind == EVENT_READY)
+		handle_ready(attendant, tail);
+	else if (event->kind == EVENT_STOPPED)
+		handle_stop(attendant);
+	else if (event->kind == EVENT_TRACED && attendant->task.printer)
+		trace_print(attendant->task.printer, tail, attendant->deadline);
+	else if (event->kind == EVENT_FINISHED || event->kind == EVENT_FAILED ||
+		 event->kind == EVENT_JOB_ENDED)
+		attendant->phase = PHASE_OVER;
+}
+
 static void handle_event(struct attendant *attendant)
 {
+	const struct attendance *task = &attendant->task;
 	struct supervisor_event event;
+	struct wire_reader tail;
 
-	if (supervisor_next_event(&attendant->link, &event) <= 0) {
-		kill(attendant->link.pid, SIGKILL);
-		attendant->phase = PHASE_OVER;
+	if (supervisor_next_event(task->channel, &event, &tail) <= 0) {
+		give_up(attendant);
 		return;
 	}
-	/* A line about the event belongs after what the guest printed before it. */
-	if (event.kind == EVENT_DENIED_READ)
-		terminal_catch_up(attendant->terminal);
-	outcome_record(attendant->outcome, &event);
-	if (event.kind == EVENT_READY)
-		terminal_resume(attendant->terminal);
-	else if (event.kind == EVENT_STOPPED)
-		handle_stop(attendant);
-	else if (event.kind == EVENT_FINISHED || event.kind == EVENT_FAILED)
-		attendant->phase = PHASE_OVER;
+	if (event.job != 0 && task->control)
+		control_forward(task->control, &event);
+	else
+		handle_own_event(attendant, &event, tail);
+	if (task->observe && !task->observe(task->self, &event))
+		end_now(attendant);
 }
 
 static void wait_for_work(const struct attendant *attendant, struct pollfd watches[WATCH_COUNT])
 {
-	watches[WATCH_EVENTS] =
-		(struct pollfd){.fd = attendant->link.channel.raw, .events = POLLIN};
-	watches[WATCH_SIGNALS] = (struct pollfd){.fd = attendant->signals.raw, .events = POLLIN};
+	const struct attendance *task = &attendant->task;
+	const bool takes_requests = task->control && attendant->outcome->started;
+	uint64_t due = MIN(attendant->deadline, attendant->terminal->next_check);
+
+	for (int i = 0; i < WATCH_COUNT; i++)
+		watches[i] = (struct pollfd){.fd = -1};
+	watches[WATCH_EVENTS] = (struct pollfd){.fd = task->channel.raw, .events = POLLIN};
+	watches[WATCH_CONTROL] = (struct pollfd){
+		.fd = takes_requests ? task->control->bell.raw : -1, .events = POLLIN};
+	watches[WATCH_SIGNALS] =
+		(struct pollfd){.fd = attendant->task.signals.raw, .events = POLLIN};
 	watches[WATCH_CONTROLLING] = (struct pollfd){.fd = attendant->controlling.raw};
 	for (int number = 0; number < STREAM_COUNT; number++)
-		watches[WATCH_RELAYS + number] = relay_watch(&attendant->streams->relays[number]);
+		watches[WATCH_RELAYS + number] =
+			relay_watch(&attendant->task.streams->relays[number]);
 	terminal_watch(attendant->terminal, watches + WATCH_TERMINAL);
+	if (task->network) {
+		const uint64_t networks = network_watch(task->network, watches + WATCH_NETWORK);
 
-	const uint64_t due = network_watch(attendant->network, watches + WATCH_NETWORK);
-
-	poll(watches, WATCH_COUNT,
-	     clock_until(MIN(due, MIN(attendant->deadline, attendant->terminal->next_check))));
+		due = MIN(due, networks);
+	}
+	poll(watches, WATCH_COUNT, clock_until(task->printer ? MIN(due, task->printer->due) : due));
 }
 
 static void turn(struct attendant *attendant)
@@ -207,9 +285,14 @@ static void turn(struct attendant *attendant)
 		handle_event(attendant);
 	if (attendant->phase == PHASE_OVER)
 		return;
-	network_advance(attendant->network, watches + WATCH_NETWORK, attendant->terminal,
-			attendant->outcome);
-	while (watches[WATCH_SIGNALS].revents && signals_next(attendant->signals, &caught))
+	if (watches[WATCH_CONTROL].revents)
+		control_advance(attendant->task.control);
+	if (attendant->task.printer)
+		trace_catch_up(attendant->task.printer);
+	if (attendant->task.network)
+		network_advance(attendant->task.network, watches + WATCH_NETWORK,
+				attendant->terminal, attendant->outcome);
+	while (watches[WATCH_SIGNALS].revents && signals_next(attendant->task.signals, &caught))
 		handle_signal(attendant, caught);
 	if (watches[WATCH_CONTROLLING].revents) {
 		attendant->terminal_gone = true;
@@ -217,20 +300,21 @@ static void turn(struct attendant *attendant)
 	}
 	for (int number = 0; number < STREAM_COUNT; number++)
 		if (watches[WATCH_RELAYS + number].revents)
-			relay_advance(&attendant->streams->relays[number]);
+			relay_advance(&attendant->task.streams->relays[number]);
 	terminal_advance(attendant->terminal, watches + WATCH_TERMINAL);
 	say_catch_up();
 	check_hang_up(attendant);
-	if (clock_now() >= attendant->deadline)
-		handle_deadline(attendant);
+	check_reasons_to_end(attendant);
 }
 
 static void reap(struct attendant *attendant)
 {
 	int status = 0;
 
-	host_fd_close(&attendant->link.channel);
-	TEMP_FAILURE_RETRY(waitpid(attendant->link.pid, &status, 0));
+	if (!attendant->task.supervisor)
+		return;
+	shutdown(attendant->task.channel.raw, SHUT_RDWR);
+	TEMP_FAILURE_RETRY(waitpid(attendant->task.supervisor, &status, 0));
 	if (!attendant->outcome->finished)
 		outcome_record_loss(attendant->outcome, status);
 }
@@ -246,45 +330,20 @@ static void share_interrupt(const struct attendant *attendant)
 		kill(0, SIGINT);
 }
 
-static int start_sandbox(struct attendant *attendant, const struct policy *policy,
-			 struct setup *setup, char *const *command)
+void attend(const struct attendance *attendance)
 {
-	struct problem *problem = &attendant->outcome->problem;
-	scoped_fd uplink = HOST_FD_NONE;
-	int err = network_open(attendant->network, &policy->network, setup, &uplink, problem);
-
-	if (err < 0)
-		return err;
-
-	struct sandbox_plan plan = setup_plan(setup, policy, command);
-
-	memcpy(plan.stdio, attendant->streams->guest, sizeof(plan.stdio));
-	plan.terminal = attendant->streams->guest_terminal;
-	plan.uplink = uplink;
-	err = supervisor_spawn(&plan, &attendant->link);
-	if (err < 0)
-		explain_setup(STEP_RESOURCES, -err, "", problem);
-	return err;
-}
-
-void attend_sandbox(const struct policy *policy, struct setup *setup, char *const *command,
-		    struct streams *streams, struct host_fd signals, struct outcome *outcome)
-{
-	const uint64_t timeout = policy->timeout;
+	struct streams *streams = attendance->streams;
+	struct outcome *outcome = attendance->outcome;
 	const uint64_t start = clock_now();
-	scoped_network network = NETWORK_NONE;
+	const uint64_t end = outcome->timeout ? start + outcome->timeout : NEVER;
 	struct attendant attendant = {
-		.network = &network,
-		.streams = streams,
+		.task = *attendance,
 		.terminal = &streams->terminal,
 		.outcome = outcome,
-		.signals = signals,
 		.controlling = HOST_FD_NONE,
-		.deadline = timeout ? start + timeout : NEVER,
+		.deadline = end,
 	};
 
-	if (start_sandbox(&attendant, policy, setup, command) < 0)
-		return;
 	streams_hand_over(streams);
 	if (!host_fd_valid(streams->terminal.master))
 		host_fd_open("/dev/tty", O_RDONLY | O_NONBLOCK, &attendant.controlling);
@@ -294,8 +353,10 @@ void attend_sandbox(const struct policy *policy, struct setup *setup, char *cons
 	outcome->elapsed = clock_now() - start;
 	host_fd_close(&attendant.controlling);
 	reap(&attendant);
-	streams_finish(streams, timeout ? MAX(start + timeout, clock_now()) + GRACE_MS : NEVER);
-	network_finish(&network, outcome);
+	streams_finish(streams, end == NEVER ? NEVER : MAX(end, clock_now()) + GRACE_MS);
+	check_output(&attendant);
+	if (attendance->network)
+		network_finish(attendance->network, outcome);
 	say_resume_waiting();
 	share_interrupt(&attendant);
 }

@@ -113,6 +113,9 @@ static int take_named(const struct state *state, const struct policy *policy,
 
 static char *describe_command(char *const *command)
 {
+	if (!*command)
+		return text_copy("");
+
 	scoped_free char *text = escape_shell_word(*command);
 
 	while (*++command && strlen(text) <= COMMAND_BYTES) {

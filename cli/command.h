@@ -18,6 +18,11 @@ struct command {
 };
 
 extern const struct command run_command;
+extern const struct command exec_command;
+extern const struct command stop_command;
+extern const struct command allow_command;
+extern const struct command trace_command;
+extern const struct command audit_command;
 extern const struct command ls_command;
 extern const struct command discard_command;
 extern const struct command syscalls_command;

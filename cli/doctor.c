@@ -6,10 +6,10 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
-#include "cli/attend.h"
 #include "cli/command.h"
 #include "cli/explain.h"
 #include "cli/json.h"
+#include "cli/launch.h"
 #include "cli/setup.h"
 
 enum {
@@ -147,7 +147,11 @@ static void run_trial(struct outcome *outcome)
 	}
 	if (setup_open(&setup, &policy, command, &outcome->problem) < 0)
 		return;
-	attend_sandbox(&policy, &setup, command, &streams, HOST_FD_NONE, outcome);
+
+	scoped_control control = CONTROL_NONE;
+
+	launch_sandbox(&(struct launch){&policy, command, &setup, &streams, HOST_FD_NONE, outcome,
+					&control, NULL, HOST_FD_NONE});
 	sandbox_remove(&setup.sandbox);
 }
 

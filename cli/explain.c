@@ -14,6 +14,7 @@ static const char *const attempts[] = {
 	[STEP_PTRACE] = "trace the sandbox",
 	[STEP_FILTER] = "install the seccomp filter",
 	[STEP_TERMINAL] = "set up the private terminal",
+	[STEP_CGROUP] = "join the cgroup",
 	[STEP_RESOURCES] = "start the sandbox",
 };
 
@@ -84,6 +85,9 @@ const char *explain_remedy(enum setup_step step, int code, const struct host_set
 		return filter_remedy(code, host);
 	case STEP_TERMINAL:
 		return "redirect standard input, output and error to run without one";
+	case STEP_CGROUP:
+		return "start cordon inside the subtree that is delegated to you, or unset "
+		       "CORDON_CGROUP";
 	case STEP_RESOURCES:
 		break;
 	}

@@ -3,59 +3,40 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/escape.h"
 #include "base/scoped.h"
+#include "cli/denials.h"
 #include "cli/explain.h"
+#include "cli/json.h"
+#include "cli/limit_lines.h"
+#include "cli/record.h"
 #include "cli/say.h"
 #include "cli/status.h"
 
-enum {
-	/* The supervisor has a cap of its own, but a guest may have broken the supervisor. */
-	MOST_DENIALS = 1000
-};
-
-static char *copy_field(const char *field, size_t size)
+void outcome_hit_limit(struct outcome *outcome, enum limit_kind kind, bool ended)
 {
-	return must_have(strndup(field, size));
-}
-
-void outcome_deny(struct outcome *outcome, enum denied_action action, const char *program,
-		  const char *object, const char *reason, const char *remedy)
-{
-	static const char *const verbs[] = {
-		[DENIED_READ] = "read",		 [DENIED_RESOLVE] = "resolve",
-		[DENIED_CONNECT] = "connect to", [DENIED_SEND] = "send to",
-		[DENIED_REQUEST] = "request",	 [DENIED_EXECUTE] = "run",
-		[DENIED_TRACE] = "trace",
-	};
-
-	if (outcome->denial_count == MOST_DENIALS)
+	if (kind <= LIMIT_NONE || kind >= LIMIT_KINDS ||
+	    (ended ? outcome->cause == CAUSE_LIMIT : outcome->limits_hit & 1U << kind))
 		return;
-	outcome->denials = must_have(
-		reallocarray(outcome->denials, outcome->denial_count + 1, sizeof(struct denial)));
-	outcome->denials[outcome->denial_count++] = (struct denial){
-		action, text_copy(program), text_copy(object), *remedy ? text_copy(remedy) : NULL};
-	say("denied: %s tried to %s '%s'%s%s%s%s", program, verbs[action], object,
-	    *reason ? ", " : "", reason, *remedy ? "; allow it with " : "", remedy);
+
+	scoped_free char *line = limit_describe(&outcome->limits, kind, ended);
+
+	outcome->limits_hit |= 1U << kind;
+	if (ended) {
+		outcome->cause = CAUSE_LIMIT;
+		outcome->usage.ended_by = kind;
+	}
+	audit_write(&outcome->audit, "limit",
+		    json_pack("{s:s, s:s}", "limit", limit_name(kind), "effect",
+			      ended ? "killed" : "refused"));
+	say("%s", line);
 }
 
-static void record_denial(struct outcome *outcome, const struct supervisor_event *event)
+static void record_miss(struct outcome *outcome, const struct supervisor_event *event)
 {
-	scoped_free char *program = copy_field(event->program, sizeof(event->program));
-	scoped_free char *object = copy_field(event->object, sizeof(event->object));
-	scoped_free char *word = escape_shell_word(object);
-	scoped_free char *remedy = text_format("--allow-read %s", word);
-
-	outcome_deny(outcome, DENIED_READ, program, object, "", remedy);
-}
-
-static void say_no_tracing(const struct supervisor_event *event)
-{
-	scoped_free char *program = copy_field(event->program, sizeof(event->program));
-
-	say("denied: %s tried to trace a process, but debuggers and tracers do not work inside; "
-	    "run it outside cordon",
-	    program);
+	if (outcome->missed)
+		json_array_append_new(outcome->missed,
+				      json_pack("{s:o, s:b}", "path", json_of_text(event->object),
+						"opened", event->code));
 }
 
 static void record_not_started(struct outcome *outcome, const struct supervisor_event *event)
@@ -63,8 +44,7 @@ static void record_not_started(struct outcome *outcome, const struct supervisor_
 	outcome->cause = event->code == ENOENT ? CAUSE_NOT_FOUND : CAUSE_CANNOT_EXECUTE;
 	outcome->exec_error = event->code;
 	if (event->code == ENOENT && event->object[0])
-		text_replace(&outcome->interpreter,
-			     copy_field(event->object, sizeof(event->object)));
+		text_replace(&outcome->interpreter, text_copy(event->object));
 }
 
 static void record_finished(struct outcome *outcome, const struct supervisor_event *event)
@@ -72,19 +52,22 @@ static void record_finished(struct outcome *outcome, const struct supervisor_eve
 	outcome->finished = true;
 	outcome->wait_status = event->code;
 	outcome->target_changed = event->target_changed;
+	outcome->usage.cpu_time = event->usage.cpu_time;
+	outcome->usage.peak_memory = event->usage.peak_memory;
+	outcome->denials_omitted += event->usage.denials_omitted;
+	outcome_hit_limit(outcome, event->usage.ended_by, true);
 	if (outcome->cause == CAUSE_FAILED && !outcome->problem.text[0])
 		outcome->cause = WIFSIGNALED(event->code) ? CAUSE_SIGNALED : CAUSE_EXITED;
 }
 
 static void record_failed(struct outcome *outcome, const struct supervisor_event *event)
 {
-	scoped_free char *object = copy_field(event->object, sizeof(event->object));
-
 	outcome->cause = CAUSE_FAILED;
-	explain_setup(event->step, event->code, object, &outcome->problem);
+	explain_setup(event->step, event->code, event->object, &outcome->problem);
 }
 
-void outcome_record(struct outcome *outcome, const struct supervisor_event *event)
+void outcome_record(struct outcome *outcome, const struct supervisor_event *event,
+		    struct wire_reader tail)
 {
 	switch (event->kind) {
 	case EVENT_READY:
@@ -98,19 +81,36 @@ void outcome_record(struct outcome *outcome, const struct supervisor_event *even
 		record_not_started(outcome, event);
 		break;
 	case EVENT_DENIED_READ:
-		record_denial(outcome, event);
-		break;
 	case EVENT_DENIED_TRACING:
-		say_no_tracing(event);
+	case EVENT_DENIED_EXEC:
+		denials_record(outcome, event, tail);
+		break;
+	case EVENT_LIMIT:
+		outcome_hit_limit(outcome, (enum limit_kind)event->code, false);
+		break;
+	case EVENT_EXECUTED:
+		record_program(outcome, event, tail);
+		break;
+	case EVENT_CHANGED:
+		record_change(outcome, event, tail);
+		break;
+	case EVENT_MISSED:
+		record_miss(outcome, event);
+		break;
+	case EVENT_NOTICE:
+		say("%s", event->object);
 		break;
 	case EVENT_TAMPERED:
 		say("ended the sandbox, because programs kept failing half-way through exec; "
 		    "unless memory ran out, they were probing for the host's paths");
 		break;
+	case EVENT_JOB_ENDED:
 	case EVENT_FINISHED:
 		record_finished(outcome, event);
 		break;
 	case EVENT_STOPPED:
+	case EVENT_STARTED:
+	case EVENT_TRACED:
 		break;
 	}
 }
@@ -140,6 +140,10 @@ int outcome_exit_status(const struct outcome *outcome)
 		return STATUS_SIGNAL_BASE + WTERMSIG(outcome->wait_status);
 	case CAUSE_HANGUP:
 		return STATUS_SIGNAL_BASE + SIGHUP;
+	case CAUSE_LIMIT:
+		return STATUS_SIGNAL_BASE + SIGKILL;
+	case CAUSE_STOPPED:
+		return STATUS_SIGNAL_BASE + outcome->stop_signal;
 	case CAUSE_TIMEOUT:
 		return STATUS_TIMEOUT;
 	case CAUSE_NOT_FOUND:
@@ -162,6 +166,8 @@ void outcome_free(struct outcome *outcome)
 	free(outcome->denials);
 	text_list_free(&outcome->hints);
 	text_list_free(&outcome->hosts);
+	text_list_free(&outcome->programs);
+	json_decref(outcome->missed);
 	free(outcome->interpreter);
 	free(outcome->target);
 	json_decref(outcome->changes);

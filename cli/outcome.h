@@ -16,6 +16,8 @@ enum cause {
 	CAUSE_HANGUP, /* the terminal went, and the command had to be killed */
 	CAUSE_NOT_FOUND,
 	CAUSE_CANNOT_EXECUTE,
+	CAUSE_LIMIT,   /* `usage` says which */
+	CAUSE_STOPPED, /* by `cordon stop`, or by a signal to a detached sandbox or a CI job */
 };
 
 enum denied_action {
@@ -48,6 +50,15 @@ struct outcome {
 	bool target_changed;
 	struct sandbox_walls walls;
 	uint64_t elapsed; /* milliseconds */
+	uint64_t timeout;
+	struct limits limits; /* with their defaults */
+	unsigned limits_hit;  /* a bit for each kind */
+	bool in_cgroup;
+	struct sandbox_usage usage;
+	int stop_signal;
+	struct text_list programs;   /* that ran, each once, up to a cap; only with an audit log */
+	json_t *missed;		     /* for `learn` */
+	const struct layout *layout; /* borrowed while the sandbox runs */
 
 	struct denial *denials;
 	size_t denial_count;
@@ -68,7 +79,11 @@ struct outcome {
  * A denial is also printed. A cause that is already known, such as a time-out, stands when the
  * command's end is recorded.
  */
-void outcome_record(struct outcome *outcome, const struct supervisor_event *event);
+void outcome_record(struct outcome *outcome, const struct supervisor_event *event,
+		    struct wire_reader tail);
+
+/* Records and prints it, once. A limit that has `ended` the run becomes its cause. */
+void outcome_hit_limit(struct outcome *outcome, enum limit_kind kind, bool ended);
 
 /* Records and prints it. `reason`, a clause to follow the object, and `remedy` may be empty. */
 void outcome_deny(struct outcome *outcome, enum denied_action action, const char *program,

@@ -1,10 +1,32 @@
 #include "cli/relay.h"
 
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/scoped.h"
 #include "base/text.h"
 #include "cli/await.h"
+#include "cli/tty.h"
+
+int stream_reopen(struct host_fd fd, int access, struct host_fd *out)
+{
+	scoped_free char *link = text_format("/proc/self/fd/%d", fd.raw);
+	struct stat status;
+
+	if (isatty(fd.raw))
+		return tty_reopen(fd, out);
+	/* A FIFO that is opened to read after its writers have gone never reports their end. */
+	if (access == O_WRONLY && fstat(fd.raw, &status) == 0 && S_ISFIFO(status.st_mode) &&
+	    host_fd_open(link, O_WRONLY | O_NONBLOCK, out) == 0)
+		return 0;
+	return host_fd_duplicate(fd, out);
+}
 
 /* Others may share a socket's O_NONBLOCK flag, so it is left alone. */
 static ssize_t read_now(struct host_fd fd, void *data, size_t size)
@@ -14,11 +36,36 @@ static ssize_t read_now(struct host_fd fd, void *data, size_t size)
 	return checked(got < 0 && errno == ENOTSOCK ? read(fd.raw, data, size) : got);
 }
 
+/* A pipe of another user's cannot be opened again as non-blocking. */
+static bool is_blocking_pipe(struct host_fd fd)
+{
+	struct stat status;
+
+	return !(fcntl(fd.raw, F_GETFL) & O_NONBLOCK) && fstat(fd.raw, &status) == 0 &&
+	       S_ISFIFO(status.st_mode);
+}
+
 static ssize_t write_now(struct host_fd fd, const void *data, size_t size)
 {
-	ssize_t sent = send(fd.raw, data, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+	ssize_t sent = checked(send(fd.raw, data, size, MSG_DONTWAIT | MSG_NOSIGNAL));
 
-	return checked(sent < 0 && errno == ENOTSOCK ? write(fd.raw, data, size) : sent);
+	if (sent != -ENOTSOCK)
+		return sent;
+	if (!is_blocking_pipe(fd))
+		return checked(write(fd.raw, data, size));
+	return await_now(fd, POLLOUT) ? checked(write(fd.raw, data, MIN(size, PIPE_BUF))) : -EAGAIN;
+}
+
+size_t allowance_take(struct allowance *allowance, size_t size)
+{
+	if (!allowance || allowance->limit == 0)
+		return size;
+
+	const size_t granted = MIN(size, allowance->limit - allowance->used);
+
+	allowance->used += granted;
+	allowance->exceeded |= granted < size;
+	return granted;
 }
 
 bool backlog_is_empty(const struct backlog *backlog)
@@ -71,8 +118,21 @@ static ssize_t fill(struct relay *relay)
 	ssize_t got =
 		read_now(relay->from, must_have(wire_reserve(bytes, relay->chunk)), relay->chunk);
 
-	bytes->size = got > 0 ? (size_t)got : 0;
+	bytes->size = got > 0 ? allowance_take(relay->allowance, (size_t)got) : 0;
+	if (relay->defuses && bytes->size > 0) {
+		scoped_writer raw = *bytes;
+
+		*bytes = (struct wire_writer){0};
+		defuse(&relay->defuser, raw.data, raw.size, bytes);
+	}
 	return got;
+}
+
+void relay_insert(struct relay *relay, const char *line)
+{
+	if (relay->defuser.in_line)
+		defuse(&relay->defuser, (const uint8_t *)"\n", 1, &relay->backlog.bytes);
+	defuse(&relay->defuser, (const uint8_t *)line, strlen(line), &relay->backlog.bytes);
 }
 
 void relay_advance(struct relay *relay)
@@ -87,13 +147,23 @@ void relay_advance(struct relay *relay)
 
 void relay_drain(struct relay *relay, uint64_t deadline)
 {
-	while (host_fd_valid(relay->from) && backlog_flush(&relay->backlog, relay->to, deadline))
-		if (fill(relay) <= 0)
-			return;
+	int waiting = 0;
+
+	/* A server that a job has left behind may go on writing for ever. */
+	ioctl(relay->from.raw, FIONREAD, &waiting);
+	for (ssize_t got = 1;
+	     got > 0 && waiting > 0 && backlog_flush(&relay->backlog, relay->to, deadline);
+	     waiting -= (int)got)
+		got = fill(relay);
+	if (relay->defuses && defuser_is_primed(&relay->defuser))
+		relay_insert(relay, "");
+	backlog_flush(&relay->backlog, relay->to, deadline);
 }
 
 void relay_close(struct relay *relay)
 {
+	if (relay->defuses && host_fd_valid(relay->to) && defuser_is_primed(&relay->defuser))
+		write_now(relay->to, "\n", 1);
 	host_fd_close(&relay->from);
 	host_fd_close(&relay->to);
 	backlog_free(&relay->backlog);

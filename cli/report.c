@@ -2,7 +2,9 @@
 
 #include <sys/wait.h>
 
+#include "cli/denials.h"
 #include "cli/json.h"
+#include "cli/limit_lines.h"
 
 enum {
 	REPORT_VERSION = 1
@@ -16,35 +18,26 @@ static const char *const cause_names[] = {
 	[CAUSE_HANGUP] = "hangup",
 	[CAUSE_NOT_FOUND] = "not_found",
 	[CAUSE_CANNOT_EXECUTE] = "cannot_execute",
+	[CAUSE_STOPPED] = "stopped",
 };
 
-static const char *const action_names[] = {
-	[DENIED_READ] = "read",	  [DENIED_RESOLVE] = "resolve", [DENIED_CONNECT] = "connect",
-	[DENIED_SEND] = "send",	  [DENIED_REQUEST] = "request", [DENIED_EXECUTE] = "execute",
-	[DENIED_TRACE] = "trace",
-};
+const char *report_cause(const struct outcome *outcome)
+{
+	static const char *const limit_causes[LIMIT_KINDS] = {
+		[LIMIT_CPU_TIME] = "cpu_time_limit", [LIMIT_MEMORY] = "memory_limit",
+		[LIMIT_PIDS] = "pids_limit",	     [LIMIT_DISK] = "disk_limit",
+		[LIMIT_INODES] = "inodes_limit",     [LIMIT_OUTPUT] = "output_limit",
+	};
+
+	return outcome->cause == CAUSE_LIMIT ? limit_causes[outcome->usage.ended_by]
+					     : cause_names[outcome->cause];
+}
 
 static json_t *signal_of(const struct outcome *outcome)
 {
 	if (!outcome->finished || !WIFSIGNALED(outcome->wait_status))
 		return json_null();
 	return json_integer(WTERMSIG(outcome->wait_status));
-}
-
-static json_t *denials_of(const struct outcome *outcome)
-{
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < outcome->denial_count; i++) {
-		const struct denial *denial = &outcome->denials[i];
-
-		json_array_append_new(list, json_pack("{s:s, s:o, s:o, s:o}", "action",
-						      action_names[denial->action], "program",
-						      json_of_text(denial->program), "object",
-						      json_of_text(denial->object), "remedy",
-						      json_of_text(denial->remedy)));
-	}
-	return list;
 }
 
 static json_t *sandbox_of(const struct outcome *outcome)
@@ -55,26 +48,73 @@ static json_t *sandbox_of(const struct outcome *outcome)
 			 json_of_text(outcome->kept_path));
 }
 
-int report_write(struct host_fd file, const struct outcome *outcome)
+static json_t *limits_hit_of(const struct outcome *outcome)
+{
+	json_t *list = json_array();
+
+	if (outcome->cause == CAUSE_TIMEOUT)
+		json_array_append_new(list, json_string("timeout"));
+	for (enum limit_kind kind = LIMIT_NONE; kind < LIMIT_KINDS; kind++)
+		if (outcome->limits_hit & 1U << kind)
+			json_array_append_new(list, json_string(limit_name(kind)));
+	return list;
+}
+
+static json_t *walls_of(const struct outcome *outcome)
+{
+	json_t *walls = json_of_walls(outcome->started ? &outcome->walls : NULL);
+
+	if (outcome->started)
+		json_object_set_new(walls, "cgroup", json_boolean(outcome->in_cgroup));
+	return walls;
+}
+
+json_t *report_ending(const struct outcome *outcome)
 {
 	const char *error = outcome->problem.text[0] ? outcome->problem.text : NULL;
 	bool change_known = outcome->finished || !outcome->started || outcome->changes;
 	json_t *report = json_object();
 
-	json_object_set_new(report, "version", json_integer(REPORT_VERSION));
-	json_object_set_new(report, "cordon_version", json_string(CORDON_VERSION));
 	json_object_set_new(report, "exit_status", json_integer(outcome_exit_status(outcome)));
-	json_object_set_new(report, "cause", json_string(cause_names[outcome->cause]));
+	json_object_set_new(report, "cause", json_string(report_cause(outcome)));
 	json_object_set_new(report, "signal", signal_of(outcome));
 	json_object_set_new(report, "error", json_of_text(error));
 	json_object_set_new(report, "elapsed_seconds", json_real((double)outcome->elapsed / 1000));
-	json_object_set_new(report, "walls",
-			    json_of_walls(outcome->started ? &outcome->walls : NULL));
-	json_object_set_new(report, "denials", denials_of(outcome));
-	json_object_set_new(report, "target", json_of_text(outcome->target));
+	json_object_set_new(report, "cpu_seconds",
+			    outcome->finished ? json_real((double)outcome->usage.cpu_time / 1000)
+					      : json_null());
+	json_object_set_new(report, "peak_memory_bytes",
+			    outcome->finished ? json_integer((json_int_t)outcome->usage.peak_memory)
+					      : json_null());
+	json_object_set_new(report, "limits_hit", limits_hit_of(outcome));
+	json_object_set_new(report, "walls", walls_of(outcome));
+	json_object_set_new(report, "denials_omitted",
+			    json_integer((json_int_t)outcome->denials_omitted));
 	json_object_set_new(report, "target_changed",
 			    change_known ? json_boolean(outcome->target_changed) : json_null());
 	json_object_set(report, "changes", outcome->changes ? outcome->changes : json_null());
 	json_object_set_new(report, "sandbox", sandbox_of(outcome));
+	return report;
+}
+
+static json_t *audit_of(const struct audit *audit)
+{
+	return audit->written == 0 ? json_null()
+				   : json_pack("{s:I, s:s}", "lines", (json_int_t)audit->lines,
+					       "hash", audit->last.text);
+}
+
+int report_write(struct host_fd file, const struct outcome *outcome)
+{
+	json_t *report = json_pack("{s:i, s:s}", "version", REPORT_VERSION, "cordon_version",
+				   CORDON_VERSION);
+
+	json_object_update_new(report, report_ending(outcome));
+	json_object_set_new(report, "target", json_of_text(outcome->target));
+	json_object_set_new(report, "limits", json_of_limits(&outcome->limits, outcome->timeout));
+	json_object_set_new(report, "denials", denials_as_json(outcome));
+	json_object_set_new(report, "audit", audit_of(&outcome->audit));
+	if (outcome->missed)
+		json_object_set(report, "missed", outcome->missed);
 	return json_write(file, report);
 }

@@ -5,3 +5,7 @@
 #include "cli/outcome.h"
 
 int report_write(struct host_fd file, const struct outcome *outcome);
+
+/* The fields that the audit log's last line has too. */
+json_t *report_ending(const struct outcome *outcome);
+const char *report_cause(const struct outcome *outcome);

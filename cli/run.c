@@ -1,17 +1,21 @@
 /* `cordon run`, from its options to its exit status. */
+#include "cli/run.h"
+
 #include <fcntl.h>
 #include <linux/close_range.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/scoped.h"
-#include "cli/attend.h"
 #include "cli/command.h"
 #include "cli/conclude.h"
+#include "cli/detach.h"
 #include "cli/explain.h"
 #include "cli/hints.h"
 #include "cli/policy_read.h"
+#include "cli/record.h"
 #include "cli/report.h"
 #include "cli/say.h"
 #include "cli/setup.h"
@@ -60,25 +64,49 @@ static void say_summary(const struct setup *setup, const struct lookup *lookup,
 	conclude_say(setup, outcome);
 }
 
-static void run_prepared(const struct policy *policy, char **command, struct setup *setup,
-			 struct streams *streams, struct host_fd signals, struct outcome *outcome)
+static void run_prepared(struct launch *launch)
 {
+	const struct policy *policy = launch->policy;
+	struct setup *setup = launch->setup;
+	struct outcome *outcome = launch->outcome;
 	scoped_free char *path = text_copy(environment_get(setup->environment.items, "PATH"));
-	const struct lookup lookup = {&setup->layout, command[0], path};
+	const struct lookup lookup = {&setup->layout, launch->command[0] ? launch->command[0] : "",
+				      path};
 
-	if (setup->layout.target)
-		outcome->target = text_copy(setup->layout.target);
+	outcome->target = text_copy_optional(setup->layout.target);
+	outcome->layout = &setup->layout;
 	if (!policy->quiet)
 		say_hint(hint_shadowed(&lookup));
-	attend_sandbox(policy, setup, command, streams, signals, outcome);
+	record_start(outcome, policy, setup, launch->command);
+	if (outcome->audit.error == 0)
+		launch_sandbox(launch);
+	if (launch->printer)
+		trace_finish(launch->printer, &outcome->problem);
 	conclude_run(policy, setup, outcome);
 	say_ending(policy, &lookup, outcome);
 	if (!policy->quiet)
 		say_summary(setup, &lookup, outcome);
+	outcome->layout = NULL;
+}
+
+static int open_streams(const struct policy *policy, struct streams *streams,
+			struct problem *problem)
+{
+	const bool is_watched = policy->limits.output || policy->ci;
+	const int err =
+		policy->detach
+			? streams_open_null(streams)
+			: streams_open(streams, is_watched ? RELAY_OUTPUT : RELAY_NONE, problem);
+
+	if (err < 0)
+		explain_setup(STEP_RESOURCES, -err, "", problem);
+	else if (is_watched && !policy->detach)
+		streams_restrict(streams, policy->limits.output, policy->ci);
+	return err;
 }
 
 /* Returns an error only if the supervisor was never tried. */
-static int run(const struct policy *policy, char **command, struct outcome *outcome)
+static int run(const struct run_request *request, struct control *control, struct outcome *outcome)
 {
 	scoped_fd signals = HOST_FD_NONE;
 	scoped_streams streams = streams_none();
@@ -92,11 +120,13 @@ static int run(const struct policy *policy, char **command, struct outcome *outc
 	}
 	/* Where this fails, the supervisor's own sweep is left. */
 	syscall(SYS_close_range, STREAM_COUNT, ~0U, CLOSE_RANGE_CLOEXEC);
-	err = streams_open(&streams, &outcome->problem);
+	err = open_streams(request->policy, &streams, &outcome->problem);
 	if (err == 0)
-		err = setup_open(&setup, policy, command, &outcome->problem);
+		err = setup_open(&setup, request->policy, request->command, &outcome->problem);
 	if (err == 0)
-		run_prepared(policy, command, &setup, &streams, signals, outcome);
+		run_prepared(&(struct launch){request->policy, request->command, &setup, &streams,
+					      signals, outcome, control, request->printer,
+					      request->starter});
 	return err;
 }
 
@@ -125,32 +155,75 @@ static void open_outputs(const struct policy *policy, struct host_fd *report,
 			    policy->report, strerror(-err));
 }
 
-static int run_main(char **argv)
+static void check_request(const struct run_request *request, struct problem *problem)
 {
-	scoped_policy policy = {0};
-	scoped_outcome outcome = {0};
+	const struct policy *policy = request->policy;
+
+	if (!request->command[0] && !policy->detach)
+		problem_set(problem, -EINVAL, "no command to run; try 'cordon run -- make test'");
+	if (policy->limits.pids > MOST_PIDS)
+		problem_set(problem, -EINVAL,
+			    "--pids is above what a sandbox can have; write at most %d", MOST_PIDS);
+	if (policy->stacks && !policy->audit && !policy->ci && !request->printer)
+		problem_set(
+			problem, -EINVAL,
+			"--stacks has nowhere to write; add --audit FILE, or use 'cordon trace'");
+	if (policy->detach && policy->network.ask)
+		problem_set(problem, -EINVAL,
+			    "a detached sandbox has no terminal to --ask on; use 'cordon allow' "
+			    "instead");
+}
+
+int run_requested(const struct run_request *request)
+{
+	const struct policy *policy = request->policy;
+	scoped_control control = CONTROL_NONE;
+	scoped_outcome outcome = {.problem = *request->problem,
+				  .timeout = policy->timeout,
+				  .limits = limits_with_defaults(policy->limits),
+				  .missed = policy->network.learns ? json_array() : NULL};
 	scoped_fd report = HOST_FD_NONE;
 	struct problem *problem = &outcome.problem;
-	struct arguments arguments = {0};
 
-	if (policy_read(argv, policy_settings, &policy, &arguments, problem) == 0 &&
-	    arguments.help) {
-		command_print_help(&run_command);
-		return 0;
-	}
-	if (!arguments.operands[0])
-		problem_set(problem, -EINVAL, "no command to run; try 'cordon run -- make test'");
-	open_outputs(&policy, &report, &outcome);
-	if (problem->text[0] || run(&policy, arguments.operands, &outcome) < 0)
+	check_request(request, problem);
+	open_outputs(policy, &report, &outcome);
+	if (request->printer && !problem->text[0])
+		trace_open(request->printer, problem);
+	if (problem->text[0] || run(request, &control, &outcome) < 0)
 		say("%s", problem->text);
+	record_start(&outcome, policy, NULL, request->command);
+	record_exit(&outcome);
 
 	int err = host_fd_valid(report) ? report_write(report, &outcome) : 0;
 
 	if (err < 0) {
-		say("cannot write --report '%s': %s", policy.report, strerror(-err));
+		say("cannot write --report '%s': %s", policy->report, strerror(-err));
 		return STATUS_FAILED;
 	}
 	return outcome_exit_status(&outcome);
+}
+
+static int run_main(char **argv)
+{
+	scoped_policy policy = {0};
+	struct problem problem = {0};
+	struct arguments arguments = {0};
+	struct detached detached = {.starter = HOST_FD_NONE};
+	int err = policy_read(argv, policy_settings, &policy, &arguments, &problem);
+
+	if (err == 0 && arguments.help) {
+		command_print_help(&run_command);
+		return 0;
+	}
+	if (err == 0 && policy.detach && (err = detach_begin(false, &detached)) < 0)
+		explain_setup(STEP_RESOURCES, -err, "", &problem);
+	if (detached.launcher <= 0)
+		return run_requested(&(struct run_request){&policy, arguments.operands, &problem,
+							   NULL, detached.starter});
+	if (detached.name)
+		puts(detached.name);
+	free(detached.name);
+	return detached.status;
 }
 
 const struct command run_command = {
@@ -164,6 +237,7 @@ const struct command run_command = {
 		"host.\n"
 		"\n"
 		"The exit status is the command's, or 128+N after signal N; 124 after --timeout,\n"
-		"125 if cordon fails, 126 if COMMAND cannot be run, and 127 if it is not found.",
+		"137 after another limit, "
+		"125 if cordon fails, 126 if COMMAND cannot be run,\nand 127 if it is not found.",
 	.settings = policy_settings,
 };

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
+#include <string.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -13,11 +13,13 @@
 #include "base/text.h"
 #include "cli/await.h"
 #include "cli/relay.h"
-#include "cli/tty.h"
 
 static struct host_fd destination = {STDERR_FILENO};
 static struct backlog queue;
 static bool waiting = true;
+static bool defuses;
+static struct relay *shared_relay;
+static struct say_listener listener;
 
 int say_to_file(const char *path)
 {
@@ -30,25 +32,12 @@ struct host_fd say_destination(void)
 }
 
 /* poll(2) alone would not do: a guest could take the room before the write. */
-static int open_non_blocking(struct host_fd *out)
-{
-	scoped_free char *link = text_format("/proc/self/fd/%d", destination.raw);
-	struct stat status;
-
-	if (isatty(destination.raw))
-		return tty_reopen(destination, out);
-	if (fstat(destination.raw, &status) == 0 && S_ISFIFO(status.st_mode) &&
-	    host_fd_open(link, O_WRONLY | O_NONBLOCK, out) == 0)
-		return 0;
-	return host_fd_duplicate(destination, out);
-}
-
 void say_catch_up(void)
 {
 	scoped_fd fd = HOST_FD_NONE;
 
 	if (!backlog_is_empty(&queue) && await_now(destination, POLLOUT) &&
-	    open_non_blocking(&fd) == 0)
+	    stream_reopen(destination, O_WRONLY, &fd) == 0)
 		backlog_send(&queue, fd);
 }
 
@@ -70,6 +59,47 @@ static const char *line_end(void)
 	return tcgetattr(destination.raw, &modes) == 0 && !(modes.c_oflag & OPOST) ? "\r\n" : "\n";
 }
 
+void say_defused(struct relay *relay)
+{
+	defuses = true;
+	shared_relay = destination.raw == STDERR_FILENO ? relay : NULL;
+}
+
+void say_past_relay(void)
+{
+	shared_relay = NULL;
+}
+
+void say_also_to(struct say_listener other)
+{
+	listener = other;
+}
+
+void say_as_it_is(const char *text)
+{
+	scoped_free char *line = text_format("%s%s", text, line_end());
+
+	if (shared_relay && host_fd_valid(shared_relay->to))
+		relay_insert(shared_relay, line);
+	else if (defuses)
+		defuse(&(struct defuser){0}, (const uint8_t *)line, strlen(line), &queue.bytes);
+	else
+		wire_put_raw(&queue.bytes, line, strlen(line));
+	if (waiting)
+		backlog_flush(&queue, destination, NEVER);
+	else
+		say_catch_up();
+}
+
+void say_flush(uint64_t deadline)
+{
+	struct backlog *backlog = shared_relay ? &shared_relay->backlog : &queue;
+	scoped_fd fd = HOST_FD_NONE;
+
+	if (!backlog_is_empty(backlog) && stream_reopen(destination, O_WRONLY, &fd) == 0)
+		backlog_flush(backlog, fd, deadline);
+}
+
 void say(const char *format, ...)
 {
 	char *made = NULL;
@@ -81,10 +111,9 @@ void say(const char *format, ...)
 
 	scoped_free char *text = must_have(length < 0 ? NULL : made);
 	scoped_free char *escaped = escape_text(text);
+	scoped_free char *line = text_format("cordon: %s", escaped);
 
-	wire_print(&queue.bytes, "cordon: %s%s", escaped, line_end());
-	if (waiting)
-		backlog_flush(&queue, destination, NEVER);
-	else
-		say_catch_up();
+	say_as_it_is(line);
+	if (listener.hear)
+		listener.hear(listener.self, text);
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/fd.h"
 
 /* Appends later lines to the file at `path`, in place of standard error. */
@@ -22,3 +24,23 @@ void say_resume_waiting(void);
 void say_catch_up(void);
 
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+
+/* With no prefix. The caller has escaped it. */
+void say_as_it_is(const char *text);
+/* Waits for the queue to empty, for a caller whose lines have no bound. */
+void say_flush(uint64_t deadline);
+
+/*
+ * Keeps later lines from reading as a CI runner's commands. They go through `relay`, if it is not
+ * NULL, until say_past_relay(): a line in the middle of a guest's would hide where lines start.
+ */
+struct relay;
+void say_defused(struct relay *relay);
+void say_past_relay(void);
+
+struct say_listener {
+	void (*hear)(void *self, const char *unescaped);
+	void *self;
+};
+
+void say_also_to(struct say_listener listener);

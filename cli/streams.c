@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "cli/say.h"
 #include "cli/tty.h"
 
 #ifndef PID_FS_MAGIC
@@ -142,8 +143,7 @@ static int open_relay(struct streams *streams, int number)
 	relay->chunk = inward ? INPUT_CHUNK : OUTPUT_CHUNK;
 	if (fcntl(near->raw, F_SETFL, O_NONBLOCK) < 0)
 		return last_error();
-	return isatty(number) ? tty_reopen(standard(number), far)
-			      : host_fd_duplicate(standard(number), far);
+	return stream_reopen(standard(number), inward ? O_RDONLY : O_WRONLY, far);
 }
 
 static bool outputs_are_one(void)
@@ -171,12 +171,15 @@ static int open_stream(struct streams *streams, int number, enum stream_kind kin
 	return open_relay(streams, number);
 }
 
-int streams_open(struct streams *streams, struct problem *problem)
+int streams_open(struct streams *streams, enum relaying relaying, struct problem *problem)
 {
 	enum stream_kind kinds[STREAM_COUNT];
 
 	for (int number = 0; number < STREAM_COUNT; number++) {
 		kinds[number] = stream_classify(standard(number));
+		if (kinds[number] == STREAM_DIRECT &&
+		    relaying >= (number == STDIN_FILENO ? RELAY_ALL : RELAY_OUTPUT))
+			kinds[number] = STREAM_RELAYED;
 		if (kinds[number] == STREAM_DIRECTORY || kinds[number] == STREAM_HANDLE)
 			return problem_set(
 				problem, -EBADF,
@@ -206,6 +209,21 @@ int streams_open(struct streams *streams, struct problem *problem)
 	return 0;
 }
 
+/* A regular file is somebody's data, and no runner reads it. */
+void streams_restrict(struct streams *streams, uint64_t limit, bool defuse)
+{
+	struct relay *errors = &streams->relays[outputs_are_one() ? STDOUT_FILENO : STDERR_FILENO];
+
+	streams->allowance.limit = limit;
+	streams->terminal.allowance = &streams->allowance;
+	for (int number = STDOUT_FILENO; number < STREAM_COUNT; number++) {
+		streams->relays[number].allowance = &streams->allowance;
+		streams->relays[number].defuses = defuse && feeds_a_program(number);
+	}
+	if (defuse)
+		say_defused(errors->defuses ? errors : NULL);
+}
+
 int streams_open_null(struct streams *streams)
 {
 	int err = 0;
@@ -227,6 +245,7 @@ void streams_finish(struct streams *streams, uint64_t deadline)
 	terminal_pause(&streams->terminal, deadline);
 	relay_drain(&streams->relays[STDOUT_FILENO], deadline);
 	relay_drain(&streams->relays[STDERR_FILENO], deadline);
+	say_past_relay();
 	for (int number = 0; number < STREAM_COUNT; number++) {
 		int flags = streams->shared_flags[number];
 
@@ -237,6 +256,7 @@ void streams_finish(struct streams *streams, uint64_t deadline)
 
 void streams_close(struct streams *streams)
 {
+	say_past_relay();
 	streams_hand_over(streams);
 	terminal_close(&streams->terminal);
 	for (int number = 0; number < STREAM_COUNT; number++)

@@ -25,6 +25,14 @@ struct streams {
 	int shared_flags[STREAM_COUNT]; /* of a description that the guest shares; else -1 */
 	struct relay relays[STREAM_COUNT];
 	struct terminal terminal;
+	struct allowance allowance;
+};
+
+/* Which of the descriptors that could be handed in are relayed all the same. */
+enum relaying {
+	RELAY_NONE,
+	RELAY_OUTPUT,
+	RELAY_ALL,
 };
 
 #define scoped_streams __attribute__((cleanup(streams_close))) struct streams
@@ -35,8 +43,12 @@ int streams_fill_closed(void);
 enum stream_kind stream_classify(struct host_fd fd);
 
 struct streams streams_none(void);
-int streams_open(struct streams *streams, struct problem *problem);
+int streams_open(struct streams *streams, enum relaying relaying, struct problem *problem);
 int streams_open_null(struct streams *streams);
+
+/* For output that is relayed: limits its bytes, unless `limit` is 0, and keeps it from a CI runner.
+ */
+void streams_restrict(struct streams *streams, uint64_t limit, bool defuse);
 
 /* Closes the launcher's copies of the guest's ends, once the supervisor has its own. */
 void streams_hand_over(struct streams *streams);

@@ -175,7 +175,9 @@ static size_t read_output(struct terminal *terminal)
 	take_keyboard_if_due(terminal);
 	terminal->filter.drop_queries = !terminal->keyboard.raw;
 	terminal->filter.drop_returns = !terminal->keyboard.raw && adds_returns(terminal->screen);
-	sequence_filter_feed(&terminal->filter, output, (size_t)size, &terminal->shown.bytes);
+	sequence_filter_feed(&terminal->filter, output,
+			     allowance_take(terminal->allowance, (size_t)size),
+			     &terminal->shown.bytes);
 	return (size_t)size;
 }
 

@@ -26,6 +26,7 @@ struct terminal {
 	struct sequence_filter filter;
 	struct backlog typed;
 	struct backlog shown;
+	struct allowance *allowance; /* or NULL */
 	uint64_t next_check;
 	bool started;
 	bool line_waited; /* at the last check */

@@ -8,6 +8,17 @@
 #define DEFAULT_DISK (UINT64_C(64) << 30)
 #define DEFAULT_INODES 2000000
 
+enum limit_kind {
+	LIMIT_NONE,
+	LIMIT_CPU_TIME,
+	LIMIT_MEMORY,
+	LIMIT_PIDS,
+	LIMIT_DISK,
+	LIMIT_INODES,
+	LIMIT_OUTPUT,
+	LIMIT_KINDS,
+};
+
 /* Each is 0 where there is no bound. */
 struct limits {
 	uint64_t cpu_time; /* milliseconds */

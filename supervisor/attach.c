@@ -2,13 +2,13 @@
 
 #include <elf.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "base/monotonic.h"
 #include "supervisor/detain.h"
 #include "supervisor/errand.h"
+#include "supervisor/evidence.h"
 #include "supervisor/tracer.h"
 
 enum {
@@ -98,11 +98,7 @@ static long perform(struct task *caller, const uint64_t arguments[4])
 
 static long refuse(struct task *task)
 {
-	struct supervisor_event event = {.kind = EVENT_DENIED_TRACING};
-
-	snprintf(event.program, sizeof(event.program), "%s",
-		 task->image ? task->image->name : "cordon");
-	sandbox_tell_denial(task->sandbox, &event);
+	evidence_deny(task, &(struct supervisor_event){.kind = EVENT_DENIED_TRACING});
 	return -EPERM;
 }
 

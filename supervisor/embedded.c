@@ -20,9 +20,14 @@ EMBED(loader, "loader.elf");
 EMBED(guest_filter, "guest.bpf");
 EMBED(supervisor_filter, "supervisor.bpf");
 
+size_t embedded_loader_size(void)
+{
+	return (size_t)(loader_end - loader_start);
+}
+
 int embedded_open_loader(struct host_fd *out)
 {
-	size_t size = (size_t)(loader_end - loader_start);
+	size_t size = embedded_loader_size();
 	int err = host_fd_sealed("cordon-loader", MFD_EXEC, loader_start, size, out);
 
 	/* Before Linux 6.3 there is no such flag, and every memfd is executable. */

@@ -8,5 +8,6 @@
 
 /* A sealed, executable memfd of the loader. */
 int embedded_open_loader(struct host_fd *out);
+size_t embedded_loader_size(void);
 
 void embedded_supervisor_filter(struct sock_fprog *out);

@@ -5,6 +5,7 @@
 #include "base/scoped.h"
 #include "supervisor/detain.h"
 #include "supervisor/notify.h"
+#include "supervisor/tracing.h"
 
 long errand_request(struct task *task, errand_work *work, const uint64_t arguments[4])
 {
@@ -62,8 +63,13 @@ bool errands_run_one(struct sandbox *sandbox)
 	if (!task)
 		return false;
 	sandbox->first_accepted = task->errand.next;
-	if (detain_await(task, INT64_MAX))
-		detain_set_result(task, task->errand.work(task, task->errand.arguments));
+	if (detain_await(task, INT64_MAX)) {
+		const long result = task->errand.work(task, task->errand.arguments);
+
+		detain_set_result(task, result);
+		if (result != RESTART_ALWAYS)
+			tracing_end_call(task, result);
+	}
 	task->errand.accepted = false;
 	task->has_errand = false;
 	detain_end(task);

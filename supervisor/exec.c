@@ -7,7 +7,11 @@
 #include <sys/sysmacros.h>
 
 #include "base/scoped.h"
+#include "supervisor/evidence.h"
 #include "supervisor/exec_plan.h"
+#include "supervisor/jobs.h"
+#include "supervisor/limits.h"
+#include "supervisor/tracing.h"
 
 static struct exec_call decode(const struct call_site *site)
 {
@@ -69,6 +73,8 @@ static int prepare(struct task *task, struct call_site *site)
 
 	int err = exec_plan(task, &call, &task->exec);
 
+	if (err == -ENOENT)
+		evidence_note_miss(task, site->number, site->arguments);
 	if (err == 0)
 		err = redirect(task, &call, site);
 	if (err < 0)
@@ -98,7 +104,7 @@ void exec_on_call(struct task *task)
 	task->id_in_doubt = task->in_exec && task->tid != task->pid;
 }
 
-static struct guest_ptr path_given_to_kernel(struct task *task)
+static uint64_t auxiliary_value(struct task *task, uint64_t type)
 {
 	scoped_free char *bytes = NULL;
 	int size = task_read_proc(task, "auxv", &bytes);
@@ -106,10 +112,10 @@ static struct guest_ptr path_given_to_kernel(struct task *task)
 	for (int at = 0; at + (int)sizeof(Elf64_auxv_t) <= size; at += sizeof(Elf64_auxv_t)) {
 		const Elf64_auxv_t *pair = (const Elf64_auxv_t *)(bytes + at);
 
-		if (pair->a_type == AT_EXECFN)
-			return (struct guest_ptr){pair->a_un.a_val};
+		if (pair->a_type == type)
+			return pair->a_un.a_val;
 	}
-	return (struct guest_ptr){0};
+	return 0;
 }
 
 /*
@@ -127,13 +133,29 @@ static bool runs_loader(struct task *task, bool first_exec)
 				  status.stx_ino};
 
 	return same_file(running, task->sandbox->loader_file) &&
-	       (first_exec || holds_text(task, path_given_to_kernel(task), LOADER_PATH));
+	       (first_exec || holds_text(task, (struct guest_ptr){auxiliary_value(task, AT_EXECFN)},
+					 LOADER_PATH));
 }
 
 static struct exec *take_exec(struct task *task)
 {
 	scoped_lock(&task->serving);
 	return task->in_exec ? move_pointer(&task->exec) : NULL;
+}
+
+static void announce(struct task *caller, struct task *task)
+{
+	struct exec *exec = task->exec;
+
+	if (tracing_stops_calls(task->sandbox)) {
+		task->image->loader_start =
+			auxiliary_value(task, AT_PHDR) & ~(uint64_t)(LOADER_PAGE - 1);
+		host_fd_duplicate(exec->program, &task->image->file);
+		tracing_end_call(caller, 0);
+	}
+	if (!caller->image)
+		jobs_on_start(task);
+	vetting_announce(task, &exec->vetted, exec->plan.prefix_count > 0 ? &exec->script : NULL);
 }
 
 bool exec_on_done(struct sandbox *sandbox, pid_t pid)
@@ -161,9 +183,14 @@ bool exec_on_done(struct sandbox *sandbox, pid_t pid)
 	task->exec = exec;
 	task->filtered = caller->filtered;
 	task_retire(caller);
-	if (leader && leader != caller)
+	if (leader && leader != caller) {
+		limits_release_child(leader);
 		task_retire(leader);
-	return runs_loader(task, !caller->image);
+	}
+	if (!runs_loader(task, !caller->image))
+		return false;
+	announce(caller, task);
+	return true;
 }
 
 static int give_image(struct task *task, struct host_fd file, struct loader_image *image)

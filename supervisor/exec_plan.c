@@ -6,6 +6,7 @@
 #include "base/scoped.h"
 #include "supervisor/exec.h"
 #include "supervisor/exec_arguments.h"
+#include "supervisor/memfds.h"
 #include "supervisor/program.h"
 
 /* A script's interpreter may be a script, four times over; see execve(2). */
@@ -32,7 +33,15 @@ static int open_program(struct task *task, struct vfs_path path, struct exec *ex
 {
 	vfs_program_release(move_pointer(&exec->image->program));
 	host_fd_close(&exec->program);
-	return vfs_open_program(&task->caller, path, &exec->program, &exec->image->program);
+
+	int err = vfs_open_program(&task->caller, path, &exec->program, &exec->image->program);
+
+	if (err == 0 && !exec->image->program)
+		err = memfds_note(task->sandbox, exec->program);
+	if (err == 0)
+		err = vetting_check_program(task, &exec->program, &exec->vetted);
+	exec->image->is_linker = exec->vetted.is_linker;
+	return err;
 }
 
 static struct vfs_path interpreter_path(const char *text)
@@ -69,8 +78,10 @@ static int follow_script(struct task *task, const struct program_head *head, str
 
 	if (err < 0)
 		return err;
-	if (exec->plan.prefix_count == 0)
+	if (exec->plan.prefix_count == 0) {
 		prepend(&exec->plan, exec->plan.path);
+		exec->script = exec->vetted;
+	}
 	if (line.has_argument)
 		prepend(&exec->plan, line.argument);
 	prepend(&exec->plan, line.interpreter);
@@ -89,7 +100,11 @@ static int plan_interpreter(struct task *task, const char *path, struct exec *ex
 	if (err < 0)
 		return note_if_missing(task, path, err);
 	vfs_program_release(node);
-	err = program_read_head(exec->interpreter, &head);
+	err = node ? 0 : memfds_note(task->sandbox, exec->interpreter);
+	if (err == 0)
+		err = vetting_check_interpreter(task, &exec->interpreter);
+	if (err == 0)
+		err = program_read_head(exec->interpreter, &head);
 	if (err == 0)
 		err = program_parse_elf(exec->interpreter, &head, &exec->plan.interpreter, unused);
 	return err == -ENOEXEC ? -ELIBBAD : err;
@@ -159,7 +174,7 @@ static struct exec *exec_create(void)
 		return NULL;
 	image->references = 1;
 	exec->image = image;
-	exec->program = exec->interpreter = HOST_FD_NONE;
+	exec->program = exec->interpreter = image->file = HOST_FD_NONE;
 	return move_pointer(&exec);
 }
 

@@ -3,12 +3,15 @@
 
 #include "supervisor/guest.h"
 #include "supervisor/loader/plan.h"
+#include "supervisor/vetting.h"
 
 struct exec {
 	struct image *image;
 	struct host_fd program;
 	struct host_fd interpreter;
 	struct loader_plan plan;
+	struct vetted vetted;
+	struct vetted script; /* the first, if `plan` has a prefix */
 };
 
 struct exec_call {

@@ -5,8 +5,10 @@
 
 #include "base/proc_stat.h"
 #include "base/scoped.h"
+#include "supervisor/evidence.h"
 #include "supervisor/guest.h"
 #include "supervisor/init.h"
+#include "supervisor/limits.h"
 #include "supervisor/notify.h"
 #include "supervisor/thread_name.h"
 #include "supervisor/zombies.h"
@@ -115,10 +117,9 @@ static void denied_read(void *self, pid_t tid, const char *path)
 	scoped_task task = task_find(sandbox, tid);
 	struct supervisor_event event = {.kind = EVENT_DENIED_READ};
 
-	snprintf(event.program, sizeof(event.program), "%s",
-		 task && task->image ? task->image->name : "cordon");
 	snprintf(event.object, sizeof(event.object), "%s", path);
-	sandbox_tell_denial(sandbox, &event);
+	if (task)
+		evidence_deny(task, &event);
 }
 
 static void going_slow(void *sandbox)
@@ -129,6 +130,16 @@ static void going_slow(void *sandbox)
 static void wake(void *sandbox)
 {
 	sandbox_ring(sandbox);
+}
+
+static void may_grow(void *sandbox)
+{
+	limits_look_again(sandbox);
+}
+
+static void out_of_room(void *sandbox, bool inodes)
+{
+	limits_note_refusal(sandbox, inodes ? LIMIT_INODES : LIMIT_DISK);
 }
 
 struct vfs_guests hooks_for(struct sandbox *sandbox)
@@ -147,5 +158,8 @@ struct vfs_guests hooks_for(struct sandbox *sandbox)
 		.denied_read = denied_read,
 		.going_slow = going_slow,
 		.wake = wake,
+		.changed = sandbox->plan->audits ? evidence_note_change : NULL,
+		.may_grow = may_grow,
+		.out_of_room = out_of_room,
 	};
 }

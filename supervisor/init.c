@@ -2,15 +2,14 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "supervisor/init_commands.h"
 #include "supervisor/loader/plan.h"
 #include "supervisor/walls.h"
 #include "syscalls/table.h"
@@ -108,34 +107,6 @@ static struct init_report receive_report(struct host_fd gate, struct host_fd *li
 	return report;
 }
 
-/* posix_spawn(3) left the C library's own two signals ignored, and sigaction(2) refuses them. */
-static void restore_reserved_signals(void)
-{
-	const uint64_t by_default[4] = {0};
-
-	for (int signal = __SIGRTMIN; signal < SIGRTMIN; signal++)
-		syscall(SYS_rt_sigaction, signal, by_default, NULL, sizeof(uint64_t));
-}
-
-/* The tracer takes an exit before the exec for a failure, and its status for the errno. */
-static _Noreturn void become_command(const struct init_setup *setup)
-{
-	const struct sandbox_plan *plan = setup->plan;
-	sigset_t none;
-
-	if (setpgid(0, 0) < 0 ||
-	    (host_fd_valid(plan->terminal) && tcsetpgrp(plan->terminal.raw, getpid()) < 0))
-		_exit(errno);
-	if (setup->inheritance.ignores_children)
-		signal(SIGCHLD, SIG_IGN);
-	restore_reserved_signals();
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	environ = (char **)plan->envp;
-	execvp(plan->argv[0], plan->argv);
-	_exit(errno);
-}
-
 static void close_all_but(const struct host_fd kept[], size_t count)
 {
 	for (unsigned first = STDERR_FILENO + 1;;) {
@@ -159,6 +130,9 @@ static _Noreturn void be_init(const struct init_setup *setup, struct host_fd loa
 	struct host_fd listener = HOST_FD_NONE;
 	char go;
 
+	if (host_fd_valid(setup->plan->cgroup) &&
+	    host_fd_write_all(setup->plan->cgroup, "0", 1) < 0)
+		send_report(gate, (struct init_report){STEP_CGROUP, last_error()}, listener);
 	close_all_but((struct host_fd[]){loader, gate, setup->plan->terminal}, 3);
 
 	struct init_report report = confine(setup, &listener);
@@ -167,15 +141,7 @@ static _Noreturn void be_init(const struct init_setup *setup, struct host_fd loa
 	host_fd_close(&listener);
 	if (read(gate.raw, &go, 1) != 1)
 		_exit(1);
-	host_fd_close(&gate);
-
-	pid_t command = fork();
-
-	if (command == 0)
-		become_command(setup);
-	while (command > 0 && (wait(NULL) > 0 || errno == EINTR))
-		continue;
-	_exit(1);
+	init_run_commands(setup, gate);
 }
 
 int init_start(struct sandbox *sandbox, const struct init_setup *setup, struct host_fd *gate)

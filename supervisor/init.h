@@ -1,6 +1,6 @@
 /*
  * Init, the root of the guests' process tree. It is a fork of the supervisor that puts up the
- * guests' walls, leads their session, starts the command and reaps orphans.
+ * guests' walls, leads their session, starts the commands and reaps orphans.
  */
 #pragma once
 
@@ -21,6 +21,9 @@ struct init_setup {
 	struct inheritance inheritance;
 	int landlock_abi;
 };
+
+/* The job that init is forking for. The tracer reads it there, at this same address. */
+extern volatile uint32_t init_job_in_hand;
 
 /*
  * Forks init, which must happen before there are threads, and fills in `init`. Init confines itself

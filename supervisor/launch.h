@@ -9,6 +9,10 @@
 #include <stdint.h>
 
 #include "base/fd.h"
+#include "base/parcel.h"
+#include "base/wire.h"
+#include "policy/exec_rules.h"
+#include "supervisor/trace_plan.h"
 #include "vfs/view.h"
 
 /* The program is the supervisor when this is its only argument, argv[0]. */
@@ -17,17 +21,27 @@
 struct sandbox_plan {
 	struct view view;
 	const char *directory; /* where the command starts */
-	char *const *argv;     /* argv[0] is looked up in the PATH of `envp`, inside the view */
+	char *const *argv;     /* argv[0] is looked up in the PATH of `envp`; may be empty */
 	char *const *envp;
 	mode_t umask;
 	bool keep;     /* write the journal, so that the scratch layer can be opened again */
 	bool no_cache; /* guests get no look-up cache */
+	struct limits limits;
+	bool measures; /* CPU time and memory, even with no limit on them */
+	bool audits;   /* send EVENT_EXECUTED and EVENT_CHANGED */
+	bool learns;   /* send EVENT_MISSED */
+	struct exec_rules exec_rules;
+	struct trace_plan trace;
 
 	/* These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`. */
 	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */
 	struct host_fd uplink;	 /* the channel to the egress process */
 	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
 	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
+	/* Each of these may be none too. */
+	struct host_fd digests;	 /* a socket that answers a file with its SHA-256 */
+	struct host_fd unwinder; /* one that answers as in trace/unwinding.h */
+	struct host_fd cgroup;	 /* the `cgroup.procs` that guests are to join */
 };
 
 /* The second walls that the host offered and that are up. */
@@ -53,11 +67,35 @@ enum supervisor_event_kind {
 	EVENT_DENIED_READ,
 	/* `program` asked for more of ptrace than there is. Once for each, under the same cap. */
 	EVENT_DENIED_TRACING,
+	/* Likewise: `program` may not start `object`, with `digest`; `code` is the exec_verdict. */
+	EVENT_DENIED_EXEC,
+	/* The command's own exec has succeeded. */
+	EVENT_STARTED,
+	/* The command of a job has ended, with wait status `code`. */
+	EVENT_JOB_ENDED,
+	/* A call was refused for the limit_kind `code`. Once for each. */
+	EVENT_LIMIT,
+	/*
+	 * `pid` now runs `object`, with `digest`. The tail is a u32 of its parent, the path of its
+	 * script as a string, which may be empty, that script's digest, and the bytes of its
+	 * arguments. `code` is 1 if those were cut.
+	 */
+	EVENT_EXECUTED,
+	/* `pid` made the vfs_change_kind `code` at `object`. The tail is a string: the other path.
+	 */
+	EVENT_CHANGED,
+	/* A guest found nothing at `object`, which it wanted to open or run if `code` is 1. */
+	EVENT_MISSED,
+	/* The tail is a record of trace/record.h. */
+	EVENT_TRACED,
+	/* From a launcher to `cordon exec` only: `object` is one of its lines. */
+	EVENT_NOTICE,
 	/* Too many execs failed to run the loader, so every guest is being killed. */
 	EVENT_TAMPERED,
 	/* The command was stopped by signal `code`. Send it SIGCONT to go on. */
 	EVENT_STOPPED,
-	/* Every guest is gone. `code` is the command's wait status; `target_changed`. Last. */
+	/* Every guest is gone. `code` is the command's wait status; `target_changed`; `usage`.
+	 * Last. */
 	EVENT_FINISHED,
 };
 
@@ -71,13 +109,30 @@ enum setup_step {
 	STEP_PTRACE,	/* tracing init, or reading its memory */
 	STEP_FILTER,	/* the guests' filter: EBUSY under another listener, EINVAL before 5.19 */
 	STEP_TERMINAL,
+	STEP_CGROUP,
 	STEP_RESOURCES, /* processes, threads, descriptors or memory */
 };
 
+struct sandbox_usage {
+	uint64_t cpu_time; /* milliseconds; these two are 0 unless they were measured */
+	uint64_t peak_memory;
+	uint64_t denials_omitted;
+	enum limit_kind ended_by;
+};
+
+enum {
+	EVENT_TAIL_LIMIT = 96 << 10
+};
+
+/* A denial's tail is the guest's stack, as in trace/unwinding.h, or is empty. */
 struct supervisor_event {
 	enum supervisor_event_kind kind;
 	enum setup_step step;
 	int32_t code;
+	uint32_t job; /* 0: the sandbox's own command */
+	pid_t pid;
+	struct sha256 digest;
+	struct sandbox_usage usage;
 	bool target_changed;
 	struct sandbox_walls walls;
 	char program[256];
@@ -87,12 +142,15 @@ struct supervisor_event {
 enum supervisor_order_kind {
 	ORDER_SIGNAL_COMMAND,
 	ORDER_SIGNAL_GROUP, /* the command's process group */
-	ORDER_END,	    /* kill every guest; EVENT_FINISHED follows */
+	ORDER_SIGNAL_ALL,
+	ORDER_END,	 /* kill every guest; EVENT_FINISHED follows. Of a job: kill its group. */
+	ORDER_START_JOB, /* with the descriptors of supervisor/job_plan.h */
 };
 
 struct supervisor_order {
 	enum supervisor_order_kind kind;
 	int32_t signal;
+	uint32_t job;
 };
 
 struct supervisor_link {
@@ -107,11 +165,19 @@ struct supervisor_link {
  */
 int supervisor_spawn(const struct sandbox_plan *plan, struct supervisor_link *out);
 
-/* Waits for one event. Returns 1, 0 once the supervisor is gone, or a negative errno. */
-int supervisor_next_event(const struct supervisor_link *link, struct supervisor_event *out);
+/*
+ * Waits for one event. Returns 1, 0 once the other side is gone, or a negative errno. `tail` holds
+ * until the next call.
+ */
+int supervisor_next_event(struct host_fd channel, struct supervisor_event *out,
+			  struct wire_reader *tail);
+/* `tail` may be NULL. `flags` are send(2)'s. */
+int supervisor_send_event(struct host_fd channel, const struct supervisor_event *event,
+			  const struct wire_writer *tail, int flags);
 
-int supervisor_order(const struct supervisor_link *link, enum supervisor_order_kind kind,
-		     int signal);
+/* `fds` may be NULL. */
+int supervisor_order(struct host_fd channel, struct supervisor_order order,
+		     const struct parcel_fds *fds);
 
 /* The supervisor's main(). */
 int supervisor_main(void);

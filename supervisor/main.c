@@ -11,13 +11,17 @@
 #include "base/number.h"
 #include "base/scoped.h"
 #include "supervisor/embedded.h"
+#include "supervisor/evidence.h"
 #include "supervisor/hooks.h"
 #include "supervisor/init.h"
 #include "supervisor/ipc.h"
+#include "supervisor/limits.h"
+#include "supervisor/memfds.h"
 #include "supervisor/network.h"
 #include "supervisor/notify.h"
 #include "supervisor/plan.h"
 #include "supervisor/tracer.h"
+#include "supervisor/vetting.h"
 #include "supervisor/walls.h"
 
 /* Growing the descriptor table takes milliseconds once there are threads. */
@@ -31,7 +35,6 @@ struct setup {
 	struct init_setup init;
 	struct vfs_context *context;
 	struct host_fd child_signals;
-	struct host_fd gate;
 	struct supervisor_event event; /* what to tell if the current step fails */
 };
 
@@ -69,7 +72,7 @@ static int prepare_process(struct setup *setup)
 
 	if (err == 0 && host_fd_valid(setup->plan.terminal))
 		err = (int)checked(fcntl(setup->plan.terminal.raw, F_SETFD, FD_CLOEXEC));
-	return err;
+	return err < 0 ? err : limits_prepare(&setup->sandbox);
 }
 
 /* Guests are looked up there by the ids that ptrace and seccomp give, so it must be our own. */
@@ -119,7 +122,7 @@ static int confine(struct setup *setup)
 static int start_init(struct setup *setup)
 {
 	setup->event.step = STEP_RESOURCES;
-	return init_start(&setup->sandbox, &setup->init, &setup->gate);
+	return init_start(&setup->sandbox, &setup->init, &setup->sandbox.gate);
 }
 
 static int create_vfs(struct setup *setup)
@@ -133,6 +136,8 @@ static int create_vfs(struct setup *setup)
 		.guests = &guests,
 		.inherited = {plan->stdio[0], plan->stdio[1], plan->stdio[2]},
 		.terminal = plan->terminal,
+		.most_bytes = plan->limits.disk,
+		.most_inodes = plan->limits.inodes,
 	};
 	struct vfs_failure failure;
 	int err = vfs_create(&options, &setup->sandbox.vfs, &failure);
@@ -186,6 +191,15 @@ static int prepare_tracer(struct setup *setup)
 	return err < 0 ? err : host_fd_adopt(eventfd(0, EFD_CLOEXEC), &setup->sandbox.tracer_bell);
 }
 
+static int prepare_evidence(struct setup *setup)
+{
+	struct sandbox *sandbox = &setup->sandbox;
+	const int err = memfds_create(sandbox);
+
+	sandbox->evidence = evidence_create(sandbox->tasks.seed);
+	return err < 0 || !sandbox->evidence ? -ENOMEM : vetting_create(sandbox);
+}
+
 static int filter_self(struct setup *setup)
 {
 	setup->event.step = STEP_WALLS;
@@ -200,6 +214,8 @@ static int start_workers(struct setup *setup)
 
 	int err = network_start(&setup->sandbox, (struct host_fd){UPLINK_FD});
 
+	if (err == 0)
+		err = limits_start(&setup->sandbox);
 	return err < 0 ? err : notify_start_workers(&setup->sandbox);
 }
 
@@ -219,8 +235,9 @@ static int set_up(struct setup *setup)
 {
 	static setup_action *const first[] = {prepare_process, open_proc,  open_loader,
 					      confine,	       start_init, NULL};
-	static setup_action *const meanwhile[] = {create_vfs,	  enter_directory, attach,
-						  prepare_tracer, filter_self,	   NULL};
+	static setup_action *const meanwhile[] = {
+		create_vfs,	  enter_directory, attach, prepare_tracer,
+		prepare_evidence, filter_self,	   NULL};
 	int err = take_steps(setup, first);
 
 	if (err < 0)
@@ -228,7 +245,7 @@ static int set_up(struct setup *setup)
 	err = take_steps(setup, meanwhile);
 
 	/* If init has failed, that may be why tracing it did. */
-	int inits = init_await(&setup->sandbox, setup->gate, &setup->event.step);
+	int inits = init_await(&setup->sandbox, setup->sandbox.gate, &setup->event.step);
 
 	return inits < 0 ? inits : err < 0 ? err : start_workers(setup);
 }
@@ -239,7 +256,7 @@ int supervisor_main(void)
 		.sandbox = {.channel = {CHANNEL_FD},
 			    .tasks_lock = PTHREAD_MUTEX_INITIALIZER,
 			    .zombies = {.lock = PTHREAD_MUTEX_INITIALIZER},
-			    .denials_lock = PTHREAD_MUTEX_INITIALIZER},
+			    .plan = &setup.plan},
 	};
 	struct sandbox *sandbox = &setup.sandbox;
 	struct supervisor_event *event = &setup.event;
@@ -248,14 +265,16 @@ int supervisor_main(void)
 	event->kind = err < 0 ? EVENT_FAILED : EVENT_READY;
 	event->code = -err;
 	/* The launcher may have died before PR_SET_PDEATHSIG was set. */
-	if (!sandbox_tell(sandbox, event, true) || err < 0 || init_release(setup.gate) < 0)
+	if (!sandbox_tell(sandbox, event, NULL) || err < 0 || init_release(sandbox->gate) < 0)
 		_exit(1);
 
 	event->kind = EVENT_FINISHED;
 	event->code = tracer_run(sandbox, setup.child_signals);
+	event->usage = limits_usage(sandbox);
+	event->usage.denials_omitted = evidence_denials_omitted(sandbox);
 	/* Every change is in the journal already; this can lose only the note of a file being read.
 	 */
 	vfs_finish(sandbox->vfs, &event->target_changed);
-	sandbox_tell(sandbox, event, true);
+	sandbox_tell(sandbox, event, NULL);
 	_exit(0); /* workers may still be in the kernel, so no exit handler runs */
 }

@@ -7,7 +7,9 @@
 
 #include "base/scoped.h"
 #include "supervisor/errand.h"
+#include "supervisor/evidence.h"
 #include "supervisor/follow.h"
+#include "supervisor/limits.h"
 #include "supervisor/park.h"
 #include "supervisor/sites.h"
 #include "syscalls/handlers.h"
@@ -93,12 +95,15 @@ static struct reply run_handler(struct task *task, const struct seccomp_notif *r
 		return (struct reply){-ESRCH, HOST_FD_NONE, false};
 	task->notification = request->id;
 	crowd_note_call(task);
+	limits_release_child(task);
 
 	long result = sites_count(task, request->data.nr, request->data.instruction_pointer)
 			      ? CALL_ERRAND
 			      : syscall_dispatch(task, request->data.nr,
 						 (const uint64_t *)request->data.args);
 
+	if (result == -ENOENT)
+		evidence_note_miss(task, request->data.nr, (const uint64_t *)request->data.args);
 	task->continued = result == CALL_CONTINUE;
 	if (result == VFS_WAIT)
 		park_request(task);

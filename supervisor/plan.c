@@ -1,5 +1,7 @@
 #include "supervisor/plan.h"
 
+#include <string.h>
+
 #include "vfs/view_wire.h"
 
 /* Above the 6 MiB of arguments and environment that Linux gives the launcher. */
@@ -16,7 +18,33 @@ void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
 	wire_put_u32(out, plan->umask);
 	wire_put_u8(out, plan->keep);
 	wire_put_u8(out, plan->no_cache);
+	wire_put_u8(out, plan->measures);
+	wire_put_u8(out, plan->audits);
+	wire_put_u8(out, plan->learns);
+	wire_put_raw(out, &plan->limits, sizeof(plan->limits));
+	wire_put_raw(out, &plan->trace, sizeof(plan->trace));
+	wire_put_u32(out, (uint32_t)plan->exec_rules.count);
+	for (size_t i = 0; i < plan->exec_rules.count; i++)
+		wire_put_raw(out, &plan->exec_rules.items[i], sizeof(struct exec_rule));
 	wire_put_u8(out, host_fd_valid(plan->terminal));
+	wire_put_u8(out, host_fd_valid(plan->digests));
+	wire_put_u8(out, host_fd_valid(plan->unwinder));
+	wire_put_u8(out, host_fd_valid(plan->cgroup));
+}
+
+static void get_struct(struct wire_reader *in, void *out, size_t size)
+{
+	const void *bytes = wire_get_raw(in, size);
+
+	if (bytes)
+		memcpy(out, bytes, size);
+}
+
+static struct host_fd get_optional_fd(struct wire_reader *in, int number)
+{
+	scoped_fd fd = {number};
+
+	return wire_get_u8(in) ? host_fd_move(&fd) : HOST_FD_NONE;
 }
 
 int plan_receive(struct sandbox_plan *out)
@@ -37,10 +65,22 @@ int plan_receive(struct sandbox_plan *out)
 	out->umask = wire_get_u32(&in);
 	out->keep = wire_get_u8(&in);
 	out->no_cache = wire_get_u8(&in);
-	out->terminal = wire_get_u8(&in) ? (struct host_fd){TERMINAL_FD} : HOST_FD_NONE;
+	out->measures = wire_get_u8(&in);
+	out->audits = wire_get_u8(&in);
+	out->learns = wire_get_u8(&in);
+	get_struct(&in, &out->limits, sizeof(out->limits));
+	get_struct(&in, &out->trace, sizeof(out->trace));
+	out->exec_rules.items =
+		wire_get_array(&in, sizeof(struct exec_rule), &out->exec_rules.count);
+	for (size_t i = 0; i < out->exec_rules.count; i++)
+		get_struct(&in, &out->exec_rules.items[i], sizeof(struct exec_rule));
+	out->terminal = get_optional_fd(&in, TERMINAL_FD);
+	out->digests = get_optional_fd(&in, DIGESTS_FD);
+	out->unwinder = get_optional_fd(&in, UNWINDER_FD);
+	out->cgroup = get_optional_fd(&in, CGROUP_FD);
 	out->scratch.raw = SCRATCH_FD;
 	out->uplink.raw = UPLINK_FD;
 	for (int i = 0; i < 3; i++)
 		out->stdio[i].raw = i;
-	return in.failed || !out->argv[0] ? -EBADMSG : 0;
+	return in.failed ? -EBADMSG : 0;
 }

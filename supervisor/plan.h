@@ -5,14 +5,18 @@
 #include "base/wire.h"
 #include "supervisor/launch.h"
 
-/* The supervisor's descriptors, after the guests' three. It has no terminal unless the plan says
- * so. */
+/* The supervisor's descriptors, after the guests' three. The plan says which optional ones count.
+ */
 enum {
 	PLAN_FD = 3,
 	CHANNEL_FD,
 	SCRATCH_FD,
 	UPLINK_FD, /* see netstack-shim/uplink.h */
-	TERMINAL_FD,
+	FIRST_OPTIONAL_FD,
+	TERMINAL_FD = FIRST_OPTIONAL_FD,
+	DIGESTS_FD,
+	UNWINDER_FD,
+	CGROUP_FD,
 	PASSED_FD_COUNT,
 };
 

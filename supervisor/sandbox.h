@@ -13,11 +13,6 @@
 #include "vfs/id_map.h"
 #include "vfs/vfs.h"
 
-/* The launcher hears of this many different denials, and of no more. */
-enum {
-	DENIAL_LIMIT = 100
-};
-
 struct zombies {
 	pthread_mutex_t lock;
 	struct wire_writer ids; /* of pid_t; some have been waited for since */
@@ -25,6 +20,7 @@ struct zombies {
 };
 
 struct sandbox {
+	const struct sandbox_plan *plan;
 	struct vfs *vfs;
 	struct net *net;
 	struct host_fd channel;
@@ -49,13 +45,17 @@ struct sandbox {
 	atomic_bool ending;
 	_Atomic pid_t last_group_sender;
 
-	pthread_mutex_t denials_lock;
-	uint64_t denials[DENIAL_LIMIT];
-	size_t denial_count;
+	struct evidence *evidence;
+	struct meter *meter;
+	struct memfds *memfds; /* these two may be NULL */
+	struct vetting *vetting;
 
 	/* The tracer's alone. */
 	struct tracer *tracer;
 	pid_t command;
+	struct host_fd gate; /* to init */
+	struct wire_writer jobs;
+	uint64_t injection_counts[MOST_INJECTIONS];
 	uint64_t last_address_space;
 	struct task *first_accepted; /* of the errands */
 	struct task *last_accepted;
@@ -68,8 +68,6 @@ struct sandbox {
 /* Makes the tracer look at the parked tasks. */
 void sandbox_ring(struct sandbox *sandbox);
 
-/* Sends a denial, if it is the first of its kind and the launcher has not heard too many. */
-void sandbox_tell_denial(struct sandbox *sandbox, const struct supervisor_event *event);
-
-/* Sends an event to the launcher. One that is not `vital` is dropped if that would block. */
-bool sandbox_tell(struct sandbox *sandbox, const struct supervisor_event *event, bool vital);
+/* Sends an event to the launcher, and waits if that is behind. `tail` may be NULL. */
+bool sandbox_tell(struct sandbox *sandbox, const struct supervisor_event *event,
+		  const struct wire_writer *tail);

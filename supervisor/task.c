@@ -26,6 +26,7 @@ void image_release(struct image *image)
 	if (!image || --image->references > 0)
 		return;
 	vfs_program_release(image->program);
+	host_fd_close(&image->file);
 	free(image);
 }
 

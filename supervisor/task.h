@@ -10,12 +10,6 @@
 #include "supervisor/sandbox.h"
 #include "supervisor/x86_64.h"
 
-/* Threads and processes together: half of the smallest usual pid_max. Past it, clone gets EAGAIN.
- */
-enum {
-	TASK_LIMIT = 1 << 14
-};
-
 /* The program that an address space runs. Forked children share it. */
 struct image {
 	atomic_uint references;
@@ -25,6 +19,9 @@ struct image {
 	_Atomic uint64_t loader_path;	   /* the address of LOADER_PATH in the loader */
 	_Atomic uint64_t call_instruction; /* and of a syscall instruction */
 	_Atomic uint64_t stub_switch;	   /* and of `stub_is_off` */
+	atomic_bool is_linker;		   /* a dynamic linker that has yet to open its program */
+	uint64_t loader_start;		   /* these two are only for traces and stacks */
+	struct host_fd file;
 };
 
 enum park_state {
@@ -92,6 +89,16 @@ struct replacement {
 	bool pending;
 };
 
+/* The call that it is in, while every call stops at the tracer. */
+struct traced_call {
+	struct registers entry;
+	bool is_running; /* between the two stops of a call that is not cordon's own */
+	bool is_open;	 /* its start has been reported, and its end has not */
+	long restart;	 /* the kernel's mark, if it is to be made again; else 0 */
+	int injected;	 /* an errno */
+	bool denied;
+};
+
 struct task {
 	struct sandbox *sandbox;
 	pid_t tid;
@@ -105,6 +112,7 @@ struct task {
 	uint64_t address_space;	      /* equal for tasks that share one */
 	struct detention detention;   /* the tracer's */
 	_Atomic uint64_t clone_flags; /* of its latest clone */
+	atomic_bool awaits_child;     /* which has been counted already */
 
 	pthread_mutex_t hold;
 	bool gone;
@@ -124,12 +132,18 @@ struct task {
 	struct restarted_wait restarted;
 	struct site_count sites[12];
 	struct turns turns;
+	struct traced_call traced;
 	struct exec *exec; /* from the call until the loader has asked for it */
 	bool in_exec;	   /* the rewritten call is running */
 	bool reported_stop;
 };
 
 void image_release(struct image *image);
+
+static inline const char *task_program(const struct task *task)
+{
+	return task->image ? task->image->name : "cordon";
+}
 
 /* Enters a task in the table. It takes `context`, and a reference to `image`. */
 struct task *task_create(struct sandbox *sandbox, pid_t tid, pid_t pid, struct vfs_context *context,

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -16,11 +15,14 @@
 #include "supervisor/errand.h"
 #include "supervisor/exec.h"
 #include "supervisor/ipc.h"
+#include "supervisor/jobs.h"
+#include "supervisor/limits.h"
 #include "supervisor/newborns.h"
 #include "supervisor/park.h"
 #include "supervisor/restart.h"
 #include "supervisor/signals.h"
 #include "supervisor/sites.h"
+#include "supervisor/tracing.h"
 #include "supervisor/zombies.h"
 
 enum {
@@ -63,6 +65,11 @@ static void resume(enum __ptrace_request how, pid_t tid, int signal)
 	ptrace(how, tid, 0, (long)signal);
 }
 
+static void go_on(struct sandbox *sandbox, pid_t tid, int signal)
+{
+	resume(tracing_stops_calls(sandbox) ? PTRACE_SYSCALL : PTRACE_CONT, tid, signal);
+}
+
 /* Only the tracer reaps, so an id in its hands is still a guest's. */
 static void end_sandbox(struct tracer *tracer)
 {
@@ -93,25 +100,7 @@ static void on_spoiled_exec(struct tracer *tracer, pid_t tid)
 	if (killed_meanwhile || ++tracer->spoiled_execs < SPOILED_EXEC_LIMIT)
 		return;
 	end_sandbox(tracer);
-	sandbox_tell(tracer->sandbox, &(struct supervisor_event){.kind = EVENT_TAMPERED}, true);
-}
-
-static void on_command_end(struct tracer *tracer, struct task *task, const siginfo_t *info)
-{
-	struct sandbox *sandbox = tracer->sandbox;
-	bool exited = info->si_code == CLD_EXITED;
-
-	tracer->status = exited ? W_EXITCODE(info->si_status, 0) : W_EXITCODE(0, info->si_status);
-	/* Until its exec the command is our own code, which exits with the errno. */
-	if (exited && !task->image) {
-		struct supervisor_event event = {.kind = EVENT_NOT_STARTED,
-						 .code = info->si_status};
-
-		snprintf(event.object, sizeof(event.object), "%s", sandbox->missing_interpreter);
-		sandbox_tell(sandbox, &event, true);
-		tracer->status = W_EXITCODE(event.code == ENOENT ? 127 : 126, 0);
-	}
-	end_sandbox(tracer);
+	sandbox_tell(tracer->sandbox, &(struct supervisor_event){.kind = EVENT_TAMPERED}, NULL);
 }
 
 /* A thread that dies in an exec may have taken the first thread's id, and left its own unreported.
@@ -124,8 +113,10 @@ static void retire_remaining_threads(struct sandbox *sandbox, pid_t pid)
 	for (size_t i = 0; i < threads.size / sizeof(pid_t); i++) {
 		scoped_task thread = task_find(sandbox, ((pid_t *)threads.data)[i]);
 
-		if (thread)
+		if (thread) {
+			limits_release_child(thread);
 			task_retire(thread);
+		}
 	}
 }
 
@@ -137,6 +128,12 @@ static void forget(struct tracer *tracer, const siginfo_t *info)
 	newborns_claim(&tracer->newborns, info->si_pid);
 	if (!task)
 		return;
+
+	const int status = info->si_code == CLD_EXITED ? W_EXITCODE(info->si_status, 0)
+						       : W_EXITCODE(0, info->si_status);
+
+	tracing_on_end(task, status);
+	limits_release_child(task);
 	if (task->tid == task->pid)
 		zombies_add(sandbox, task->pid);
 	task_retire(task);
@@ -147,9 +144,13 @@ static void forget(struct tracer *tracer, const siginfo_t *info)
 		retire_remaining_threads(sandbox, task->pid);
 	vfs_process_ended(sandbox->vfs, task->pid);
 	ipc_process_ended(sandbox, task->pid);
-	if (task->pid == sandbox->command)
-		on_command_end(tracer, task, info);
-	else if (task->pid == sandbox->init)
+	limits_note_end(sandbox, task->pid);
+
+	const int commands = jobs_on_end(task, status);
+
+	if (commands >= 0)
+		tracer->status = commands;
+	if (commands >= 0 || task->pid == sandbox->init)
 		end_sandbox(tracer);
 }
 
@@ -184,10 +185,12 @@ static void on_fork(struct tracer *tracer, struct task *parent)
 	child->filtered = parent->filtered;
 	if (flags & CLONE_VM)
 		child->address_space = parent->address_space;
-	if (parent->pid == sandbox->init)
-		sandbox->command = tid;
-	if (first_stop)
-		resume(first_stop == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, tid, 0);
+	if (!parent->image)
+		jobs_on_fork(parent, tid);
+	if (first_stop == SIGTRAP)
+		go_on(sandbox, tid, 0);
+	else if (first_stop)
+		resume(PTRACE_LISTEN, tid, 0);
 }
 
 static void on_trap(struct task *task, int signal)
@@ -198,12 +201,13 @@ static void on_trap(struct task *task, int signal)
 	park_on_trap(task, group_stop);
 	if (!group_stop)
 		restart_after_trap(task);
-	if (group_stop && !task->reported_stop && task->tid == sandbox->command)
-		sandbox_tell(sandbox,
-			     &(struct supervisor_event){.kind = EVENT_STOPPED, .code = signal},
-			     false);
+	if (group_stop && !task->reported_stop)
+		jobs_on_stop(task, signal);
 	task->reported_stop = group_stop;
-	resume(group_stop ? PTRACE_LISTEN : PTRACE_CONT, task->tid, 0);
+	if (group_stop)
+		resume(PTRACE_LISTEN, task->tid, 0);
+	else
+		go_on(sandbox, task->tid, 0);
 }
 
 static void on_signal(struct task *task, int signal)
@@ -218,7 +222,8 @@ static void on_signal(struct task *task, int signal)
 	if (signal == 0 || park_on_signal(task, &registers) ||
 	    restart_repair(task, &registers, signal))
 		registers_write(task->tid, &registers);
-	resume(PTRACE_CONT, task->tid, signal);
+	tracing_on_signal(task, signal);
+	go_on(task->sandbox, task->tid, signal);
 }
 
 /* Sanitizers ask for an untraced helper. It is traced all the same, and the filter then runs again.
@@ -244,18 +249,25 @@ static void on_task_stop(struct tracer *tracer, struct task *task, int event, in
 	scoped_lock(&task->serving);
 	if (detain_on_stop(task, event, signal))
 		return;
-	if (task->in_exec || signal == SYSCALL_STOP) {
+	if (task->in_exec || (signal == SYSCALL_STOP && !tracing_stops_calls(task->sandbox))) {
 		on_spoiled_exec(tracer, task->tid);
+	} else if (signal == SYSCALL_STOP) {
+		tracing_on_call_stop(task);
+		go_on(task->sandbox, task->tid, 0);
 	} else if (event == PTRACE_EVENT_SECCOMP) {
 		if (!drop_untraced_flag(task))
 			exec_on_call(task);
 		task->sandbox->thread_has_execed |= task->in_exec && task->tid != task->pid;
-		resume(task->in_exec ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0);
+		if (task->in_exec)
+			resume(PTRACE_SYSCALL, task->tid, 0);
+		else
+			go_on(task->sandbox, task->tid, 0);
 	} else if (event == PTRACE_EVENT_STOP) {
 		on_trap(task, signal);
 	} else if (event != 0) {
 		on_fork(tracer, task);
-		resume(PTRACE_CONT, task->tid, 0);
+		limits_release_child(task);
+		go_on(task->sandbox, task->tid, 0);
 	} else {
 		on_signal(task, signal);
 	}
@@ -271,7 +283,7 @@ static void on_stop(struct tracer *tracer, pid_t tid, int status)
 		kill(tid, SIGKILL);
 	} else if (event == PTRACE_EVENT_EXEC) {
 		if (exec_on_done(sandbox, tid))
-			resume(PTRACE_CONT, tid, 0);
+			go_on(sandbox, tid, 0);
 		else
 			on_spoiled_exec(tracer, tid);
 	} else {
@@ -311,20 +323,16 @@ static int handle_event(struct tracer *tracer)
 static void take_order(struct tracer *tracer)
 {
 	struct sandbox *sandbox = tracer->sandbox;
+	scoped_parcel_fds fds = {0};
 	struct supervisor_order order;
 
-	if (read(sandbox->channel.raw, &order, sizeof(order)) != sizeof(order) ||
-	    order.kind == ORDER_END) {
+	if (parcel_receive(sandbox->channel, &order, sizeof(order), &fds, 0) != sizeof(order) ||
+	    (order.kind == ORDER_END && order.job == 0))
 		end_sandbox(tracer);
-		return;
-	}
-
-	const siginfo_t info = signal_from(sandbox->init, order.signal, SI_USER);
-
-	/* For a moment after its start, the command is still in init's group. */
-	if (order.kind != ORDER_SIGNAL_GROUP ||
-	    signal_group(sandbox, sandbox->init, getpgid(sandbox->command), order.signal) < 0)
-		signal_process(sandbox, sandbox->command, &info);
+	else if (order.kind == ORDER_START_JOB)
+		jobs_start(sandbox, order.job, &fds);
+	else
+		jobs_signal(sandbox, order);
 }
 
 static int sooner(int left, int right)
@@ -335,12 +343,13 @@ static int sooner(int left, int right)
 static void await_work(struct tracer *tracer, int timeout)
 {
 	struct sandbox *sandbox = tracer->sandbox;
+	const bool takes_orders = (sandbox->command || !sandbox->plan->argv[0]) && !sandbox->ending;
 	struct pollfd sources[] = {
 		{.fd = tracer->child_signals.raw, .events = POLLIN},
 		{.fd = sandbox->tracer_bell.raw, .events = POLLIN},
-		{.fd = sandbox->command && !sandbox->ending ? sandbox->channel.raw : -1,
-		 .events = POLLIN},
+		{.fd = takes_orders ? sandbox->channel.raw : -1, .events = POLLIN},
 		{.fd = vfs_watch_bell(sandbox->vfs).raw, .events = POLLIN},
+		{.fd = sandbox->gate.raw, .events = POLLIN},
 	};
 	struct signalfd_siginfo signal;
 	eventfd_t rings;
@@ -358,6 +367,10 @@ static void await_work(struct tracer *tracer, int timeout)
 		take_order(tracer);
 	if (sources[3].revents)
 		vfs_watch_attend(sandbox->vfs);
+	if (sources[4].revents)
+		jobs_hear_init(sandbox);
+	if (limits_ended_by(sandbox) != LIMIT_NONE)
+		end_sandbox(tracer);
 }
 
 /* Returns how it ended, as handle_event() does. */

@@ -1,6 +1,7 @@
 /* A stopped task's registers. With loader/x86_64.h and syscalls/x86_64.h, all that a port needs. */
 #pragma once
 
+#include <linux/audit.h>
 #include <stdint.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
@@ -17,7 +18,15 @@ enum {
 	RESTART_UNLESS_HANDLER_FORBIDS = -512,
 	RESTART_ALWAYS = -513,
 	RESTART_UNLESS_HANDLED = -514,
+	RESTART_WITH_TIME_LEFT = -516,
 };
+
+#define NATIVE_AUDIT_ARCH AUDIT_ARCH_X86_64
+
+static inline bool result_is_restart(long result)
+{
+	return result <= RESTART_UNLESS_HANDLER_FORBIDS && result >= RESTART_WITH_TIME_LEFT;
+}
 
 struct registers {
 	struct user_regs_struct raw;
@@ -112,4 +121,23 @@ static inline void registers_skip_call(struct registers *registers, long result)
 static inline uint64_t spare_stack(const struct call_site *call, size_t size)
 {
 	return call->stack - 128 - size;
+}
+
+/* In the order of DWARF's numbers, which libunwind shares. The last is the instruction pointer. */
+enum {
+	DWARF_STACK_POINTER = 7,
+	DWARF_REGISTER_COUNT = 17,
+};
+
+struct dwarf_registers {
+	uint64_t values[DWARF_REGISTER_COUNT];
+};
+
+static inline struct dwarf_registers registers_for_dwarf(const struct registers *registers)
+{
+	const struct user_regs_struct *raw = &registers->raw;
+
+	return (struct dwarf_registers){{raw->rax, raw->rdx, raw->rcx, raw->rbx, raw->rsi, raw->rdi,
+					 raw->rbp, raw->rsp, raw->r8, raw->r9, raw->r10, raw->r11,
+					 raw->r12, raw->r13, raw->r14, raw->r15, raw->rip}};
 }

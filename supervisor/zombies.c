@@ -76,13 +76,13 @@ void zombies_list(struct sandbox *sandbox, struct wire_writer *out)
 		wire_put_raw(out, zombies->ids.data, zombies->ids.size);
 }
 
-bool tasks_full(struct sandbox *sandbox)
+bool tasks_reach(struct sandbox *sandbox, size_t limit)
 {
 	struct zombies *zombies = &sandbox->zombies;
 	size_t live = tasks_count(sandbox);
 
 	scoped_lock(&zombies->lock);
-	if (live < TASK_LIMIT && live + count_of(zombies) >= TASK_LIMIT)
+	if (live < limit && live + count_of(zombies) >= limit)
 		prune(sandbox);
-	return live + count_of(zombies) >= TASK_LIMIT;
+	return live + count_of(zombies) >= limit;
 }

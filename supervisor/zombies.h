@@ -20,5 +20,5 @@ int zombie_open_proc(struct sandbox *sandbox, pid_t id, const char *name, struct
 /* Whether the id is a task's or a zombie's. */
 bool tasks_include(struct sandbox *sandbox, pid_t id);
 
-/* Zombies count towards TASK_LIMIT, since each keeps one of the host's ids. */
-bool tasks_full(struct sandbox *sandbox);
+/* Whether there are so many. Zombies count, since each keeps one of the host's ids. */
+bool tasks_reach(struct sandbox *sandbox, size_t limit);

@@ -13,7 +13,10 @@
 #define POINTER(name) (struct guest_ptr, name, ARGUMENT_POINTER)
 #define PATH(name) (struct guest_ptr, name, ARGUMENT_PATH)
 
-/* Expands to `each(type, name, kind)` for every argument in the list. */
+/* Adds how `cordon trace` shows an argument, where its kind does not say enough. */
+#define AS(shape, argument) (EACH_UNWRAP argument, SHAPE_##shape)
+
+/* Expands to `each(type, name, kind[, shape])` for every argument in the list. */
 #define EACH_ARGUMENT(each, list) EACH_APPLY(each, EACH_UNWRAP list)
 
 #define EACH_UNWRAP(...) __VA_ARGS__

@@ -13,7 +13,7 @@
 /* Lets the kernel run the call. Only where the table says CONTINUE. */
 #define CALL_CONTINUE (-4097)
 
-#define FIELD(type, name, kind) _Alignas(uint64_t) type name;
+#define FIELD(type, name, ...) _Alignas(uint64_t) type name;
 #define SERVE(call, list, why)             \
 	struct call##_args {               \
 		EACH_ARGUMENT(FIELD, list) \

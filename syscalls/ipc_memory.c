@@ -14,6 +14,7 @@
 #include "supervisor/detain.h"
 #include "supervisor/errand.h"
 #include "supervisor/ipc.h"
+#include "supervisor/memfds.h"
 #include "syscalls/handlers.h"
 
 #define SEGMENT_NAME "/memfd:SYSV"
@@ -115,7 +116,7 @@ static int find_segment(struct task *task, int id, mode_t access, struct segment
 	return ipc_find(task, IPC_SEGMENT, id, access, (struct ipc_object **)out);
 }
 
-static int fill_segment(struct segment *segment)
+static int fill_segment(struct sandbox *sandbox, struct segment *segment)
 {
 	char name[32];
 
@@ -128,7 +129,7 @@ static int fill_segment(struct segment *segment)
 	    (ftruncate(segment->file.raw, (off_t)segment->status.shm_segsz) < 0 ||
 	     fcntl(segment->file.raw, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0))
 		err = -EINVAL;
-	return err;
+	return err < 0 ? err : memfds_note(sandbox, segment->file);
 }
 
 static int create_segment(struct task *task, const struct shmget_args *args)
@@ -148,7 +149,7 @@ static int create_segment(struct task *task, const struct shmget_args *args)
 	segment->file = HOST_FD_NONE;
 	segment->status = (struct shmid_ds){.shm_segsz = args->size, .shm_cpid = task->pid};
 
-	int err = fill_segment(segment);
+	int err = fill_segment(task->sandbox, segment);
 
 	if (err == 0)
 		return id;

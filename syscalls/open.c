@@ -1,8 +1,11 @@
 /* Calls that give the guest a new descriptor, but for sockets and pidfds. */
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "supervisor/memfds.h"
+#include "supervisor/vetting.h"
 #include "syscalls/path.h"
 
 long sys_openat(struct task *task, const struct openat_args *args)
@@ -16,6 +19,10 @@ long sys_openat(struct task *task, const struct openat_args *args)
 		err = guest_check_room(task, 1);
 	if (err == 0)
 		err = vfs_open(&task->caller, name.path, (int)args->flags, args->mode, &file);
+	if (err == 0)
+		err = memfds_note(task->sandbox, file);
+	if (err == 0)
+		err = vetting_on_open(task, &file);
 	return err < 0 ? err : guest_return_fd(task, &file, args->flags & O_CLOEXEC);
 }
 
@@ -28,6 +35,22 @@ long sys_creat(struct task *task, const struct creat_args *args)
 {
 	return sys_openat(task, &(struct openat_args){CWD, args->path, O_CREAT | O_WRONLY | O_TRUNC,
 						      args->mode});
+}
+
+long sys_memfd_create(struct task *task, const struct memfd_create_args *args)
+{
+	scoped_fd file = HOST_FD_NONE;
+	char name[NAME_MAX + 1];
+	int err = args->flags & MFD_HUGETLB
+			  ? -EINVAL
+			  : guest_copy_string(task, args->name, name, sizeof(name));
+
+	if (err < 0)
+		return err == -ENAMETOOLONG ? -EINVAL : err;
+	err = host_fd_adopt(memfd_create(name, args->flags | MFD_CLOEXEC), &file);
+	if (err == 0)
+		err = memfds_note(task->sandbox, file);
+	return err < 0 ? err : guest_return_fd(task, &file, args->flags & MFD_CLOEXEC);
 }
 
 long sys_pipe(struct task *task, const struct pipe_args *args)

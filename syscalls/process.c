@@ -8,6 +8,7 @@
 #include "supervisor/attach.h"
 #include "supervisor/exec.h"
 #include "supervisor/follow.h"
+#include "supervisor/limits.h"
 #include "supervisor/loader/plan.h"
 #include "supervisor/sites.h"
 #include "supervisor/zombies.h"
@@ -15,7 +16,8 @@
 
 long sys_clone(struct task *task, const struct clone_args *args)
 {
-	if (tasks_full(task->sandbox))
+	/* Init must be able to start a job, if only for that to report the refusal. */
+	if (task->pid != task->sandbox->init && !limits_admit_child(task))
 		return -EAGAIN;
 	task->clone_flags = args->flags;
 	return CALL_CONTINUE;

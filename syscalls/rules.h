@@ -114,10 +114,6 @@ RULES(mmap) = {
 	{"without MAP_HUGETLB", PASSED, {HAS_NONE(3, MAP_HUGETLB)}},
 };
 
-RULES(memfd_create) = {
-	{"without MFD_HUGETLB", PASSED, {HAS_NONE(1, MFD_HUGETLB)}},
-};
-
 #define PASS_FUTEX(operation) \
 	{#operation, PASSED, {IS_BUT_FOR(1, operation, FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME)}}
 

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "supervisor/limits.h"
 #include "syscalls/handlers.h"
 
 enum {
@@ -165,6 +166,7 @@ long sys_sched_setaffinity(struct task *task, const struct sched_setaffinity_arg
 	size_t size = mask_size(args->size);
 	int err = args->tid < 0 ? -ESRCH : guest_read(task, mask, args->mask, size);
 
+	limits_narrow_cores(task->sandbox, mask, size);
 	return err < 0 ? err
 		       : call_on(task, args->tid, SYS_sched_setaffinity, (long)size, mask, NULL);
 }

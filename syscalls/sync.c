@@ -1,5 +1,14 @@
-/* Calls about when data reaches the disk, or leaves the cache. */
+/* Calls about when data takes room on the disk, reaches it, or leaves the cache. */
+#include "supervisor/limits.h"
 #include "syscalls/path.h"
+
+long sys_fallocate(struct task *task, const struct fallocate_args *args)
+{
+	const struct vfs_extent extent = {(int)args->mode, (off_t)args->offset,
+					  (off_t)args->length};
+
+	return vfs_fallocate(&task->caller, args->fd.nr, extent, limits_memory_left(task->sandbox));
+}
 
 long sys_fsync(struct task *task, const struct fsync_args *args)
 {

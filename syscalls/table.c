@@ -7,7 +7,7 @@
 #include "syscalls/rules.h"
 #include "syscalls/x86_64.h"
 
-#define DESCRIBE(type, name, kind) {#name, kind},
+#define DESCRIBE(type, label, ...) {.name = #label, __VA_ARGS__},
 #define ROW(call, list, why) \
 	.name = #call, .arguments = {EACH_ARGUMENT(DESCRIBE, list)}, .reason = why
 #define WITH_RULES(call) .rules = call##_rules, .rule_count = ARRAY_LENGTH(call##_rules)
@@ -37,18 +37,25 @@ static bool holds(const struct syscall_rule *rule, const uint64_t arguments[6])
 	return true;
 }
 
+const struct syscall_rule *syscall_rule_for(long number, const uint64_t arguments[6])
+{
+	const struct syscall_row *row = &syscall_table[number];
+
+	for (size_t i = 0; i < row->rule_count; i++) {
+		if (holds(&row->rules[i], arguments))
+			return &row->rules[i];
+	}
+	return NULL;
+}
+
 struct syscall_verdict syscall_verdict_for(long number, const uint64_t arguments[6])
 {
 	if (number < 0 || number >= SYSCALL_LIMIT || !syscall_table[number].name)
 		return (struct syscall_verdict)REFUSED(ENOSYS);
 
-	const struct syscall_row *row = &syscall_table[number];
+	const struct syscall_rule *rule = syscall_rule_for(number, arguments);
 
-	for (size_t i = 0; i < row->rule_count; i++) {
-		if (holds(&row->rules[i], arguments))
-			return row->rules[i].verdict;
-	}
-	return row->verdict;
+	return rule ? rule->verdict : syscall_table[number].verdict;
 }
 
 bool syscall_may(const struct syscall_row *row, enum syscall_action action)

@@ -45,9 +45,45 @@ enum syscall_argument_kind {
 	ARGUMENT_PATH,
 };
 
+enum syscall_argument_shape {
+	SHAPE_PLAIN,
+	/* What a pointer leads to. */
+	SHAPE_SENT, /* as many bytes as the next argument says; likewise an address */
+	SHAPE_ADDRESS,
+	SHAPE_WORDS,
+	SHAPE_TIME,
+	/* The same, once the call has succeeded. */
+	SHAPE_RECEIVED, /* as many bytes as its result says; likewise a path */
+	SHAPE_RECEIVED_PATH,
+	SHAPE_STATUS,
+	SHAPE_FD_PAIR,
+	/* Numbers that have names. */
+	SHAPE_SIGNAL,
+	SHAPE_OPEN_FLAGS,
+	SHAPE_FD_FLAGS,
+	SHAPE_AT_FLAGS,
+	SHAPE_PROTECTION,
+	SHAPE_MAP_FLAGS,
+	SHAPE_ACCESS,
+	SHAPE_WHENCE,
+	SHAPE_FAMILY,
+	SHAPE_SOCKET_TYPE,
+	SHAPE_CLONE_FLAGS,
+	SHAPE_MASK_CHANGE,
+	SHAPE_WAIT_OPTIONS,
+	SHAPE_RESOURCE,
+	SHAPE_COUNT,
+};
+
+static inline bool shape_is_result(enum syscall_argument_shape shape)
+{
+	return shape >= SHAPE_RECEIVED && shape <= SHAPE_FD_PAIR;
+}
+
 struct syscall_argument {
 	const char *name; /* NULL past the last one */
 	enum syscall_argument_kind kind;
+	enum syscall_argument_shape shape;
 };
 
 struct syscall_row {
@@ -66,6 +102,9 @@ enum {
 
 /* Indexed by syscall number. */
 extern const struct syscall_row syscall_table[SYSCALL_LIMIT];
+
+/* The rule that holds for a call that the table has, or NULL. */
+const struct syscall_rule *syscall_rule_for(long number, const uint64_t arguments[6]);
 
 /* What the filter does with this call. */
 struct syscall_verdict syscall_verdict_for(long number, const uint64_t arguments[6]);

@@ -5,6 +5,7 @@
 #include "vfs/answers.h"
 #include "vfs/lookup.h"
 #include "vfs/orphans.h"
+#include "vfs/quota.h"
 #include "vfs/records.h"
 #include "vfs/watch.h"
 
@@ -221,6 +222,8 @@ static int prepare(struct change *change)
 	struct vfs *vfs = change->vfs;
 	int err = 0;
 
+	for (size_t i = 0; i < change->node_count && err == 0; i++)
+		err = quota_check_inode(vfs, change->nodes[i].node, &change->nodes[i].state);
 	for (size_t i = 0; i < change->name_count && err == 0; i++) {
 		struct entry *entry = change->names[i].entry;
 
@@ -283,6 +286,7 @@ static void apply_node(struct change *change, struct node_change *edit)
 
 	pthread_mutex_lock(&node->lock);
 	node->state = edit->state;
+	quota_count_inode(change->vfs, node);
 	answers_update_node(change->vfs, node);
 	if (edit->replaces_xattrs) {
 		vfs_free(change->vfs, node->xattrs);

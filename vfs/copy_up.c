@@ -2,6 +2,7 @@
 
 #include "vfs/change.h"
 #include "vfs/lookup.h"
+#include "vfs/quota.h"
 
 enum {
 	SLOW_COPY_BYTES = 4 << 20
@@ -10,6 +11,7 @@ enum {
 struct copy {
 	uint64_t backing; /* 0 without content */
 	struct timespec filled;
+	uint64_t reserved;
 	struct wire_writer xattrs;
 };
 
@@ -60,7 +62,16 @@ static int copy_regular(struct vfs *vfs, struct node *node, enum copy_content co
 	err = change_note_opened(vfs, node->origin, node);
 	if (err == 0)
 		err = host_read_xattrs(pin, &copy->xattrs);
-	return err < 0 ? err : fill(vfs, copy, source, &status);
+
+	const uint64_t bytes = host_fd_valid(source.fd) ? status.stx_blocks * S_BLKSIZE : 0;
+
+	if (err == 0)
+		err = quota_reserve(vfs, bytes);
+	if (err != 0)
+		return err;
+	copy->reserved = bytes;
+	err = fill(vfs, copy, source, &status);
+	return err < 0 ? err : quota_note_writer(vfs, node, copy->backing);
 }
 
 /* Returns 1 if another thread has copied the file meanwhile. */
@@ -104,8 +115,12 @@ int copy_up(struct vfs *vfs, struct node *node, enum copy_content content)
 
 	if (result == 0)
 		result = commit(vfs, node, &copy);
-	if (result != 0 && copy.backing)
+	if (result != 0 && copy.backing) {
+		quota_note_freed(vfs, copy.backing);
 		scratch_remove(&vfs->scratch, scratch_content(copy.backing));
+	}
+	if (copy.reserved)
+		quota_settle(vfs, copy.reserved, copy.backing);
 	wire_writer_free(&copy.xattrs);
 	return result < 0 ? result : 0;
 }

@@ -115,21 +115,22 @@ static int reopen(struct vfs *vfs, struct host_fd fd, int flags, struct host_fd 
 			       flags & (O_ACCMODE | O_NONBLOCK | O_APPEND | O_PATH), out);
 }
 
+int vfs_add_terminal(struct vfs *vfs, struct host_fd slave)
+{
+	scoped_pin pin = {HOST_FD_NONE};
+	int err = reopen(vfs, slave, O_PATH, &pin.fd);
+
+	return err < 0 ? err : add_terminal(vfs->terminals, &pin);
+}
+
 int dev_init(struct vfs *vfs, struct host_fd terminal)
 {
-	scoped_pin slave = {HOST_FD_NONE};
-
 	vfs->terminals = calloc(1, sizeof(*vfs->terminals));
 	if (!vfs->terminals)
 		return -ENOMEM;
 	pthread_mutex_init(&vfs->terminals->lock, NULL);
 	vfs->terminals->open_slaves = HOST_FD_NONE;
-	if (!host_fd_valid(terminal))
-		return 0;
-
-	int err = reopen(vfs, terminal, O_PATH, &slave.fd);
-
-	return err < 0 ? err : add_terminal(vfs->terminals, &slave);
+	return host_fd_valid(terminal) ? vfs_add_terminal(vfs, terminal) : 0;
 }
 
 void dev_destroy(struct vfs *vfs)

@@ -10,6 +10,7 @@
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/watch.h"
+#include "vfs/witness.h"
 
 static int change_node(struct vfs *vfs, struct node *node, const struct metadata_edit *edit)
 {
@@ -45,9 +46,11 @@ static int change_once(const struct vfs_caller *caller, struct vfs_path path,
 	if (place.node->mount->kind == MOUNT_DEV && place.node->type == S_IFCHR)
 		return edit->unsupported;
 	err = change_node(caller->vfs, place.node, edit);
-	if (err == 0)
-		watch_note_file(caller->vfs, place.node, IN_ATTRIB);
-	return err;
+	if (err != 0)
+		return err;
+	watch_note_file(caller->vfs, place.node, IN_ATTRIB);
+	witness_file(caller, VFS_ATTRIBUTES_SET, place.node);
+	return 0;
 }
 
 int metadata_change(const struct vfs_caller *caller, struct vfs_path path,
@@ -199,7 +202,10 @@ static int truncate_once(const struct vfs_caller *caller, struct vfs_path path, 
 	if (err == 0)
 		err = open_content(caller->vfs, place.node, O_WRONLY | (length ? 0 : O_TRUNC),
 				   &file.fd);
-	return err < 0 ? err : scratch_truncate(file, length);
+	if (err < 0)
+		return err;
+	witness_file(caller, VFS_WRITTEN, place.node);
+	return scratch_truncate(file, length);
 }
 
 int vfs_truncate(const struct vfs_caller *caller, struct vfs_path path, off_t length)

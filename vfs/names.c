@@ -7,6 +7,7 @@
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/watch.h"
+#include "vfs/witness.h"
 
 enum {
 	LINK_COUNT_LIMIT = 65000
@@ -92,7 +93,10 @@ static int make(const struct vfs_caller *caller, struct vfs_path path, mode_t mo
 
 	struct node *node = names_new_node(caller, place.entry->parent, mode, link);
 
-	return node ? names_insert(caller->vfs, place.entry, node) : -ENOMEM;
+	err = node ? names_insert(caller->vfs, place.entry, node) : -ENOMEM;
+	if (err == 0)
+		witness_name(caller, VFS_CREATED, place.entry, NULL);
+	return err;
 }
 
 int vfs_mkdir(const struct vfs_caller *caller, struct vfs_path path, mode_t mode)
@@ -159,9 +163,11 @@ static int link_once(const struct vfs_caller *caller, struct vfs_path from, stru
 		return err;
 	change_links(&change, source.node, 1);
 	err = add_name(&change, destination.entry, source.node);
-	if (err == 0)
-		source.node->linkable = false;
-	return err;
+	if (err != 0)
+		return err;
+	source.node->linkable = false;
+	witness_name(caller, VFS_CREATED, destination.entry, NULL);
+	return 0;
 }
 
 int vfs_link(const struct vfs_caller *caller, struct vfs_path from, struct vfs_path to)
@@ -190,8 +196,9 @@ void names_drop(struct change *change, struct node *node)
 	state->attr.links = 0;
 }
 
-static int remove_name(struct vfs *vfs, const struct place *place, bool directory)
+static int remove_name(const struct vfs_caller *caller, const struct place *place, bool directory)
 {
+	struct vfs *vfs = caller->vfs;
 	scoped_change(change, vfs);
 	struct entry *entry = place->entry;
 	struct node *node = entry->node;
@@ -216,9 +223,11 @@ static int remove_name(struct vfs *vfs, const struct place *place, bool director
 	change_directory(&change, entry->parent, directory ? -1 : 0);
 	change_name(&change, entry, NULL);
 	err = change_commit(&change);
-	if (err == 0)
-		watch_note_removed(vfs, entry, node);
-	return err;
+	if (err != 0)
+		return err;
+	watch_note_removed(vfs, entry, node);
+	witness_name(caller, VFS_REMOVED, entry, NULL);
+	return 0;
 }
 
 int vfs_unlink(const struct vfs_caller *caller, struct vfs_path path)
@@ -229,7 +238,7 @@ int vfs_unlink(const struct vfs_caller *caller, struct vfs_path path)
 
 	if (err < 0)
 		return err;
-	return place.end == END_NAME ? remove_name(caller->vfs, &place, false) : -EISDIR;
+	return place.end == END_NAME ? remove_name(caller, &place, false) : -EISDIR;
 }
 
 int vfs_rmdir(const struct vfs_caller *caller, struct vfs_path path)
@@ -242,7 +251,7 @@ int vfs_rmdir(const struct vfs_caller *caller, struct vfs_path path)
 		return err;
 	switch (place.end) {
 	case END_NAME:
-		return remove_name(caller->vfs, &place, true);
+		return remove_name(caller, &place, true);
 	case END_DOT_DOT:
 		return -ENOTEMPTY;
 	case END_ROOT:

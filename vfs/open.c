@@ -17,8 +17,10 @@
 #include "vfs/names.h"
 #include "vfs/permission.h"
 #include "vfs/proc.h"
+#include "vfs/quota.h"
 #include "vfs/resolve.h"
 #include "vfs/watch.h"
+#include "vfs/witness.h"
 
 /* The caller holds the node's lock, or is alone in knowing it. */
 static int hand_over(struct vfs *vfs, struct node *node, struct scratch_file *file, int flags,
@@ -27,6 +29,8 @@ static int hand_over(struct vfs *vfs, struct node *node, struct scratch_file *fi
 	struct statx status;
 	int err = scratch_tag(&vfs->scratch, *file, flags);
 
+	if (err == 0 && (access_for(flags) & W_OK))
+		err = quota_note_writer(vfs, node, node->state.backing);
 	if (err == 0 && node->backing_id.inode == 0) {
 		err = stat_descriptor(file->fd, &status);
 		if (err == 0)
@@ -128,10 +132,14 @@ static int create(const struct vfs_caller *caller, struct node *parent, struct e
 			    : publish_unnamed(vfs, node, parent, flags);
 	if (err < 0) {
 		identity_remove(vfs, node->backing_id);
+		quota_note_freed(vfs, backing);
 		scratch_remove(&vfs->scratch, scratch_content(backing));
 		return err;
 	}
 	watch_note_file(vfs, node, IN_OPEN);
+	node->witnessed = true;
+	if (entry)
+		witness_name(caller, VFS_CREATED, entry, NULL);
 	*out = host_fd_move(&fd);
 	return 0;
 }
@@ -234,6 +242,8 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 	err = open_node(caller, node, flags, out);
 	if (err == 0)
 		watch_note_file(caller->vfs, node, IN_OPEN);
+	if (err == 0 && node->type == S_IFREG && (access_for(flags) & W_OK))
+		witness_file(caller, VFS_WRITTEN, node);
 	return err;
 }
 
@@ -296,6 +306,22 @@ int vfs_open_program(const struct vfs_caller *caller, struct vfs_path path, stru
 {
 	scoped_session(caller->vfs);
 	return retry_while_stale(open_program_once(caller, path, out, node));
+}
+
+bool vfs_describe_opened(struct vfs *vfs, struct host_fd file, char path[PATH_MAX])
+{
+	scoped_session(vfs);
+	struct statx status;
+	struct node *node = stat_descriptor(file, &status) == 0
+				    ? identity_node(vfs, file_id_of(&status))
+				    : NULL;
+	bool deleted;
+
+	if (!node || node_path(node, path, &deleted) < 0)
+		path[0] = '\0';
+	return node &&
+	       same_file(file_id_of(&status), (struct file_id){node->device, node->inode}) &&
+	       !foreign_is_inherited(vfs, file_id_of(&status));
 }
 
 struct node *vfs_program_hold(struct node *node)

@@ -3,6 +3,7 @@
 #include "base/monotonic.h"
 #include "vfs/identity.h"
 #include "vfs/janitor.h"
+#include "vfs/quota.h"
 
 enum {
 	CHECK_INTERVAL_MS = 100,
@@ -44,6 +45,8 @@ static bool settle(struct vfs *vfs, struct node *node, struct orphan_batch *batc
 			return false;
 		identity_remove(vfs, node->backing_id);
 		node->state.backing = 0;
+		quota_count_inode(vfs, node);
+		quota_note_freed(vfs, backing);
 		batch->backings[batch->count++] = backing;
 	}
 	node->orphaned = false;
@@ -84,5 +87,21 @@ void orphans_remove(struct vfs *vfs, const struct orphan_batch *batch)
 			janitor_discard(vfs, name.number);
 		else
 			scratch_remove(&vfs->scratch, name);
+	}
+}
+
+void orphans_free_closed(struct vfs *vfs)
+{
+	struct node *next = vfs->orphans.first;
+
+	vfs->orphans.first = NULL;
+	while (next) {
+		struct node *node = next;
+		struct orphan_batch batch = {0};
+
+		next = node->next_orphan;
+		if (!settle(vfs, node, &batch))
+			append(&vfs->orphans, node);
+		orphans_remove(vfs, &batch);
 	}
 }

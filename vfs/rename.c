@@ -7,6 +7,7 @@
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/watch.h"
+#include "vfs/witness.h"
 
 struct move {
 	struct place from;
@@ -173,6 +174,9 @@ static int rename_once(const struct vfs_caller *caller, struct vfs_path from, st
 		result = check_mounts(&move);
 	if (result == 0)
 		result = try_move(caller->vfs, &move);
+	if (result == 0 && move.from.node != move.to.node)
+		witness_name(caller, flags & RENAME_EXCHANGE ? VFS_EXCHANGED : VFS_RENAMED,
+			     move.from.entry, move.to.entry);
 	if (result <= 0)
 		return result;
 

@@ -11,6 +11,7 @@
 #include "vfs/permission.h"
 #include "vfs/prefetch.h"
 #include "vfs/proc.h"
+#include "vfs/quota.h"
 #include "vfs/resolve.h"
 
 enum {
@@ -117,6 +118,7 @@ static int statfs_of_node(struct vfs *vfs, struct node *node, struct statfs *out
 	/* Whatever is written lands in the scratch layer, so that is whose free space counts. */
 	if (fstatfs(vfs->scratch.data.raw, out) < 0)
 		return last_error();
+	quota_apply_to(vfs, out);
 	if (mount_is_kernel(mount)) {
 		*out = (struct statfs){.f_type = kernel_types[mount->kind],
 				       .f_bsize = BLOCK_SIZE,

@@ -154,6 +154,8 @@ struct node {
 	atomic_bool withheld;	    /* sealed in this run, though the layer has its content */
 	bool from_view;
 	bool orphaned;
+	bool counted;	       /* towards the limit on inodes; under `changes` */
+	atomic_bool witnessed; /* the operator knows that its content is new */
 	bool marked;
 	struct node *next;
 	struct node *next_orphan;
@@ -241,6 +243,7 @@ struct vfs {
 	struct locks *locks;
 	struct watches *watches;
 	struct janitor *janitor;
+	struct quota *quota;
 	struct publisher *_Atomic publisher;
 	struct terminals *terminals;
 	struct inherited *inherited;

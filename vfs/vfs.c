@@ -12,6 +12,7 @@
 #include "vfs/locks.h"
 #include "vfs/lost_links.h"
 #include "vfs/permission.h"
+#include "vfs/quota.h"
 #include "vfs/records.h"
 #include "vfs/sweep.h"
 #include "vfs/view_build.h"
@@ -124,6 +125,8 @@ int vfs_create(const struct vfs_options *options, struct vfs **out, struct vfs_f
 	}
 	if (err == 0 && options->keep)
 		err = open_journal(vfs, options->scratch);
+	if (err == 0)
+		err = quota_create(vfs, options);
 	if (err < 0) {
 		vfs_destroy(vfs);
 		return err;
@@ -182,6 +185,7 @@ int vfs_finish(struct vfs *vfs, bool *target_changed)
 void vfs_destroy(struct vfs *vfs)
 {
 	janitor_destroy(vfs);
+	quota_destroy(vfs);
 	handles_destroy(vfs);
 	locks_destroy(vfs);
 	watches_destroy(vfs);

@@ -37,6 +37,16 @@ struct vfs_task {
 	struct node *program; /* NULL for a memfd */
 };
 
+enum vfs_change_kind {
+	VFS_CREATED,
+	VFS_WRITTEN, /* opened to write, for the first time */
+	VFS_REMOVED,
+	VFS_RENAMED,
+	VFS_EXCHANGED,
+	VFS_ATTRIBUTES_SET,
+	VFS_CHANGE_KINDS,
+};
+
 /* Every hook that takes a `tid` fails with -ESRCH unless that is a task of the sandbox. */
 struct vfs_guests {
 	void *self;
@@ -60,6 +70,13 @@ struct vfs_guests {
 	void (*going_slow)(void *self);
 	/* The word of some `struct vfs_wait` has changed. */
 	void (*wake)(void *self);
+	/* The rest may be NULL too. `to` is the second path of a rename, or empty. */
+	void (*changed)(void *self, pid_t tid, enum vfs_change_kind kind, const char *path,
+			const char *to);
+	/* vfs_measure() had no file left that could grow, and now has one. */
+	void (*may_grow)(void *self);
+	/* A call is about to get ENOSPC for the limit on inodes, or else on bytes. */
+	void (*out_of_room)(void *self, bool inodes);
 };
 
 struct vfs_options {
@@ -72,6 +89,9 @@ struct vfs_options {
 	struct host_fd terminal;
 	/* How much the look-up caches may hold between sweeps; 0 for the default. */
 	size_t cache_bytes;
+	/* Of the scratch layer; 0 for no limit. */
+	uint64_t most_bytes;
+	uint64_t most_inodes;
 };
 
 struct vfs_failure {
@@ -86,6 +106,20 @@ int vfs_create(const struct vfs_options *options, struct vfs **out, struct vfs_f
 /* After the last call: drops what no name leads to, and completes the journal. */
 int vfs_finish(struct vfs *vfs, bool *target_changed);
 void vfs_destroy(struct vfs *vfs);
+
+struct vfs_usage {
+	uint64_t bytes;	       /* of the scratch layer, with unlinked files that are open */
+	uint64_t shared_bytes; /* of those, in /dev/shm */
+	bool may_grow;
+};
+
+/* Guests write unseen, so this looks at each file that they may have open to write. */
+struct vfs_usage vfs_measure(struct vfs *vfs);
+/* Frees every unlinked file that has been closed, which otherwise happens only by and by. */
+void vfs_free_closed(struct vfs *vfs);
+
+/* Lets guests open this private pty by its name. */
+int vfs_add_terminal(struct vfs *vfs, struct host_fd slave);
 
 /* Names each host path that the VFS reads beside the view's parts; devices it also writes. */
 int vfs_each_kernel_path(int (*visit)(void *self, const char *path, bool device), void *self);
@@ -162,6 +196,12 @@ int vfs_open_program(const struct vfs_caller *caller, struct vfs_path path, stru
 struct node *vfs_program_hold(struct node *node);
 void vfs_program_release(struct node *node);
 
+/*
+ * For a descriptor that the VFS has opened: its path, or "" if it has none. Returns whether it is a
+ * file of the host's, whose content no guest can change.
+ */
+bool vfs_describe_opened(struct vfs *vfs, struct host_fd file, char path[PATH_MAX]);
+
 /* The flags that a descriptor was opened with, O_CLOEXEC included. */
 int vfs_descriptor_flags(const struct vfs_caller *caller, int fd);
 
@@ -228,6 +268,17 @@ int vfs_chown(const struct vfs_caller *caller, struct vfs_path path, uid_t uid, 
 int vfs_utimens(const struct vfs_caller *caller, struct vfs_path path,
 		const struct timespec times[2]);
 int vfs_truncate(const struct vfs_caller *caller, struct vfs_path path, off_t length);
+
+struct vfs_extent {
+	int mode;
+	off_t offset;
+	off_t length;
+};
+
+/* fallocate(2). What is no file of the tree, such as a memfd, gets at most `foreign_room` bytes. */
+int vfs_fallocate(const struct vfs_caller *caller, int fd, struct vfs_extent extent,
+		  uint64_t foreign_room);
+
 /* Makes every name durable; the caller then syncs the file's own data. */
 int vfs_sync(struct vfs *vfs);
 

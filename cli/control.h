@@ -1,0 +1,73 @@
+/*
+ * A running sandbox's socket, in its directory, through which `exec`, `stop` and `allow` reach its
+ * launcher. No guest can see that directory.
+ *
+ * A client's first message is a request. After CONTROL_EXEC it sends orders and hears events, as if
+ * the launcher were a supervisor with that one command; EVENT_READY's tail is the limit on output
+ * as a u64, and a u8 that says whether to defuse it. Every client hears the launcher's lines as
+ * EVENT_NOTICE. The others are answered by EVENT_FINISHED, with a negative errno as `code` and a
+ * line as `object`; after CONTROL_STOP the connection just ends, when the launcher does.
+ */
+#pragma once
+
+#include "cli/network.h"
+#include "cli/outcome.h"
+
+#define CONTROL_SOCKET "control"
+
+enum {
+	CONTROL_VERSION = 1,
+	MOST_CLIENTS = 256,
+	MOST_DRAINS = 512,
+};
+
+enum control_kind {
+	/* With a job's descriptors, and then those of its output, which are drained once the client
+	 * has gone. */
+	CONTROL_EXEC,
+	CONTROL_STOP,
+	CONTROL_ALLOW,
+	CONTROL_DENIALS, /* the answer's tail is JSON */
+};
+
+struct control_request {
+	uint32_t version;
+	enum control_kind kind;
+	uint32_t job_fds;
+	char rule[512];
+};
+
+struct control {
+	struct host_fd bell; /* an epoll set */
+	struct host_fd listener;
+	struct wire_writer clients;
+	struct wire_writer drains;
+	uint32_t last_job;
+	bool defuses;
+	bool stop_wanted;
+	/* These are borrowed while it listens. */
+	struct host_fd supervisor;
+	struct network *network;
+	struct outcome *outcome;
+};
+
+#define CONTROL_NONE       \
+	((struct control){ \
+		.bell = HOST_FD_NONE, .listener = HOST_FD_NONE, .supervisor = HOST_FD_NONE})
+#define scoped_control __attribute__((cleanup(control_close))) struct control
+
+/* Binds or connects to the socket in a sandbox's directory, however long its path. */
+int control_socket(struct host_fd directory, bool listens, struct host_fd *out);
+
+int control_listen(struct control *control, struct host_fd directory);
+/* Call it when the bell is readable. */
+void control_advance(struct control *control);
+/* For an event of a job. */
+void control_forward(struct control *control, const struct supervisor_event *event);
+/* Takes no more requests. Clients go on hearing lines. */
+void control_stop_listening(struct control *control, struct host_fd directory);
+void control_close(struct control *control);
+
+/* The descriptor that describes a job; see supervisor/job_plan.h. */
+int control_describe_job(const char *directory, char *const *argv, char *const *variables,
+			 struct host_fd *out);

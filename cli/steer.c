@@ -1,0 +1,105 @@
+/* `cordon stop` and `cordon allow`. */
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/remote.h"
+#include "cli/say.h"
+#include "cli/status.h"
+
+static int fail(const struct problem *problem)
+{
+	say("%s", problem->text);
+	return STATUS_FAILED;
+}
+
+/* One that has ended by itself is as it should be. */
+static int stop(const char *name)
+{
+	scoped_remote remote = REMOTE_NONE;
+	struct problem problem = {0};
+	struct supervisor_event event;
+	struct wire_reader tail;
+	int err = remote_connect(&remote, name, &problem);
+
+	if (err == -ESRCH) {
+		say("sandbox %s was not running", remote.name);
+		return 0;
+	}
+	if (err == 0)
+		err = remote_request(&remote, (struct control_request){.kind = CONTROL_STOP}, NULL,
+				     &problem);
+	while (err == 0 && supervisor_next_event(remote.socket, &event, &tail) > 0)
+		say("%s", event.object);
+	return err < 0 ? fail(&problem) : 0;
+}
+
+static int stop_main(char **argv)
+{
+	scoped_list names = {0};
+	int status;
+
+	if (!command_parse_mixed(&stop_command, argv, NULL, &names, &status))
+		return status;
+	if (names.count == 0)
+		return stop(NULL);
+	for (size_t i = 0; i < names.count; i++)
+		status |= stop(names.items[i]);
+	return status;
+}
+
+const struct command stop_command = {
+	.name = "stop",
+	.summary = "end a running sandbox, and keep its changes",
+	.main = stop_main,
+	.usage = "[NAME...]",
+	.description =
+		"Every process gets SIGTERM, and is killed two seconds later. Returns once the\n"
+		"sandbox is ready for review.",
+	.settings = (const struct setting[]){{0}},
+};
+
+static int allow(const char *name, const char *rule, struct problem *problem)
+{
+	scoped_remote remote = REMOTE_NONE;
+	struct control_request request = {.kind = CONTROL_ALLOW};
+	struct wire_reader tail;
+	int err = remote_connect(&remote, name, problem);
+
+	snprintf(request.rule, sizeof(request.rule), "%s", rule);
+	if (err == 0)
+		err = remote_request(&remote, request, NULL, problem);
+	return err < 0 ? err : remote_await_answer(&remote, &tail, problem);
+}
+
+static int allow_main(char **argv)
+{
+	scoped_list rules = {0};
+	scoped_list names = {0};
+	scoped_net_rules parsed = {0};
+	struct problem problem = {0};
+	int status;
+
+	if (!command_parse_mixed(&allow_command, argv, &rules, &names, &status))
+		return status;
+
+	int err = rules.count == 0 || names.count > 1
+			  ? problem_set(&problem, -EINVAL, "the usage is: cordon allow %s",
+					allow_command.usage)
+			  : net_rules_parse(&parsed, &(struct net_settings){.allow = rules},
+					    &problem);
+
+	for (size_t i = 0; i < rules.count && err == 0; i++)
+		err = allow(names.count ? names.items[0] : NULL, rules.items[i], &problem);
+	return err < 0 ? fail(&problem) : 0;
+}
+
+const struct command allow_command = {
+	.name = "allow",
+	.summary = "let a running sandbox reach another host",
+	.main = allow_main,
+	.usage = "[NAME] --allow-net RULE",
+	.description = "The rule holds until the sandbox ends. Its --deny-net rules still win.",
+	.settings = (const struct setting[]){{"allow-net", 0, SETTING_LIST, 0, "RULE",
+					      "as for 'cordon run'; repeatable"},
+					     {0}},
+};

@@ -1,0 +1,10 @@
+/* The names of numbers and flags. */
+#pragma once
+
+#include "base/wire.h"
+#include "syscalls/table.h"
+
+/* Returns false, having written nothing, if the shape is not one of a number. */
+bool names_print(struct wire_writer *out, enum syscall_argument_shape shape, uint64_t value);
+
+void names_print_signal(struct wire_writer *out, int signal);

@@ -1,0 +1,32 @@
+/* Turns the supervisor's records into lines, as `strace -f` prints them or as JSON. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/problem.h"
+#include "base/wire.h"
+#include "supervisor/trace_plan.h"
+#include "vfs/id_map.h"
+
+/* The caller fills in the first three, and zeroes the rest. */
+struct trace_printer {
+	struct trace_plan plan;
+	const char *path; /* NULL for where cordon's lines go */
+	bool as_json;
+
+	uint64_t due; /* for trace_catch_up() */
+	FILE *file;
+	struct id_map calls;	  /* that are under way, by thread */
+	struct open_call *latest; /* if none of it has been printed */
+	uint64_t deadline;
+};
+
+int trace_open(struct trace_printer *printer, struct problem *problem);
+
+/* Waits for a slow reader until `deadline`. */
+void trace_print(struct trace_printer *printer, struct wire_reader record, uint64_t deadline);
+
+/* Shows a call that is taking long. */
+void trace_catch_up(struct trace_printer *printer);
+
+void trace_finish(struct trace_printer *printer, struct problem *problem);

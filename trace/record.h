@@ -1,0 +1,45 @@
+/* What the supervisor sends for `cordon trace`. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+enum record_kind {
+	RECORD_ENTERED,
+	RECORD_LEFT,
+	RECORD_SIGNALLED, /* `number` is the signal, `result` its code, `arguments[0]` its sender */
+	RECORD_ENDED,	  /* `result` is the wait status */
+};
+
+enum call_verdict {
+	VERDICT_PASSED,
+	VERDICT_SERVED,
+	VERDICT_CHECKED, /* and then run by the kernel */
+	VERDICT_REFUSED, /* by the filter */
+	VERDICT_DENIED,	 /* by the policy */
+	VERDICT_INJECTED,
+	VERDICT_COUNT,
+};
+
+enum {
+	/* How much is copied from the guest. */
+	CAPTURED_BYTES = 32,
+	CAPTURED_WORDS = 32,
+	CAPTURED_WORD_BYTES = 256,
+};
+
+/*
+ * A call's two records are followed by a bytes field for each argument: what it points to, before
+ * or after the call, or nothing. A string keeps its NUL unless it was cut; a list is such strings,
+ * each a bytes field. The rest of the first record is the stack.
+ */
+struct trace_record {
+	enum record_kind kind;
+	enum call_verdict verdict;
+	pid_t tid;
+	int32_t number;	       /* negative for a call of another ABI */
+	uint32_t is_tentative; /* the search for the command, whose failures are not the guest's */
+	uint64_t arguments[6];
+	int64_t result;
+	uint64_t time; /* nanoseconds, monotonic */
+};

@@ -1,0 +1,135 @@
+/*
+ * cordon-unwind. Its standard input is the channel of trace/unwinding.h. Each stack is walked in a
+ * child, so that a file which crashes or stalls a library costs only that answer.
+ */
+#include <fcntl.h>
+#include <libelf.h>
+#include <poll.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/confine.h"
+#include "base/scoped.h"
+#include "trace/unwinder/walk.h"
+
+enum {
+	CPU_SECONDS = 2,
+	PATIENCE_MS = 30000,
+	HEAP_BYTES = 512 << 20,
+};
+
+static const struct host_fd channel = {STDIN_FILENO};
+
+/* It can open nothing, start nothing and signal nobody. */
+static int load_filter(void)
+{
+	static const int allowed[] = {
+		SCMP_SYS(brk),	      SCMP_SYS(mmap),	 SCMP_SYS(munmap),
+		SCMP_SYS(mremap),     SCMP_SYS(pread64), SCMP_SYS(fstat),
+		SCMP_SYS(getrandom),  SCMP_SYS(futex),	 SCMP_SYS(rt_sigprocmask),
+		SCMP_SYS(exit_group), SCMP_SYS(sendmsg)};
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+	int err = filter ? 0 : -ENOMEM;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(allowed) && err == 0; i++)
+		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
+	/* The C library's fstat(2), and libelf's look at a descriptor. */
+	if (err == 0)
+		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(newfstatat), 1,
+				       SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH, 0));
+	if (err == 0)
+		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
+				       SCMP_A1(SCMP_CMP_EQ, F_GETFD, 0));
+	if (err == 0)
+		err = seccomp_load(filter);
+	seccomp_release(filter);
+	return err;
+}
+
+static int confine(void)
+{
+	const int abi = confine_landlock_abi();
+
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+	    prctl(PR_SET_DUMPABLE, 0) < 0 || confine_keep_capabilities(0) < 0 || chdir("/") < 0)
+		return last_error();
+	return abi > 0 ? confine_to_no_paths(abi, false) : 0;
+}
+
+/* The child answers through a socket of its own, so that the supervisor gets exactly one answer. */
+static _Noreturn void walk_confined(const struct snapshot *snapshot, size_t size,
+				    const struct parcel_fds *files, struct host_fd to_parent)
+{
+	scoped_writer answer = {0};
+
+	close(channel.raw);
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
+	    setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS}) < 0 ||
+	    setrlimit(RLIMIT_DATA, &(struct rlimit){HEAP_BYTES, HEAP_BYTES}) < 0 ||
+	    load_filter() < 0)
+		_exit(1);
+	wire_put_u8(&answer, 0);
+	walk_stack(snapshot, size - offsetof(struct snapshot, stack), files, &answer);
+	_exit(parcel_send(to_parent, answer.data, answer.size, NULL, 0) < 0);
+}
+
+/* Returns the size of the answer, or 0. */
+static size_t walk_in_child(const struct snapshot *snapshot, size_t size,
+			    const struct parcel_fds *files, void *answer)
+{
+	scoped_fd ours = HOST_FD_NONE;
+	scoped_fd theirs = HOST_FD_NONE;
+	const pid_t child = parcel_open_pair(&ours, &theirs) < 0 ? -1 : fork();
+
+	if (child == 0)
+		walk_confined(snapshot, size, files, theirs);
+	if (child < 0)
+		return 0;
+	host_fd_close(&theirs);
+
+	const bool has_answered =
+		poll(&(struct pollfd){.fd = ours.raw, .events = POLLIN}, 1, PATIENCE_MS) > 0;
+	const ssize_t got = has_answered ? read(ours.raw, answer, UNWINDING_ANSWER_BYTES) : 0;
+
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	return got > 0 ? (size_t)got : 0;
+}
+
+static bool answer_one(void)
+{
+	static struct snapshot snapshot;
+	static char answer[UNWINDING_ANSWER_BYTES];
+	scoped_parcel_fds files = {0};
+	const ssize_t size = parcel_receive(channel, &snapshot, sizeof(snapshot), &files, 0);
+
+	if (size < (ssize_t)offsetof(struct snapshot, stack))
+		return false;
+
+	const size_t length = walk_in_child(&snapshot, (size_t)size, &files, answer);
+
+	return parcel_send(channel, length ? answer : "", length ? length : 1, NULL, 0) == 0;
+}
+
+int main(void)
+{
+	struct stat status;
+
+	if (fstat(channel.raw, &status) < 0 || !S_ISSOCK(status.st_mode)) {
+		fputs("cordon-unwind is a part of cordon; use 'cordon trace --stacks'\n", stderr);
+		return 2;
+	}
+	signal(SIGCHLD, SIG_DFL);
+	if (elf_version(EV_CURRENT) == EV_NONE || confine() < 0 ||
+	    parcel_send(channel, "", 1, NULL, 0) < 0)
+		return 1;
+	while (answer_one())
+		continue;
+	return 0;
+}

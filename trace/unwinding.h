@@ -1,0 +1,33 @@
+/*
+ * Between the supervisor and the unwinder. The unwinder can neither trace a guest nor open a file,
+ * so it is sent a snapshot, with a descriptor of each module.
+ *
+ * The answer, which the supervisor passes on unread, is a u8 of 0 and then frames, innermost first:
+ * the module and the function as strings, the offset in that function, and the address as linked.
+ */
+#pragma once
+
+#include "base/parcel.h"
+#include "supervisor/x86_64.h"
+
+enum {
+	UNWINDING_STACK_BYTES = 128 << 10,
+	UNWINDING_MOST_FRAMES = 64,
+	UNWINDING_NAME_BYTES = 256,
+	UNWINDING_ANSWER_BYTES = 48 << 10,
+};
+
+/* An executable mapping of a file. */
+struct unwinding_module {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	char name[UNWINDING_NAME_BYTES];
+};
+
+/* It ends where the stack's bytes do. */
+struct snapshot {
+	struct dwarf_registers registers;
+	struct unwinding_module modules[PARCEL_MOST_FDS];
+	uint64_t stack[UNWINDING_STACK_BYTES / sizeof(uint64_t)];
+};
