@@ -7,20 +7,30 @@
 
 #include <poll.h>
 
+#include "cli/ask.h"
+#include "cli/egress_process.h"
+#include "cli/mint.h"
 #include "cli/outcome.h"
 #include "cli/setup.h"
-#include "cli/terminal.h"
-#include "netstack-shim/egress/plan.h"
 
 struct network {
-	struct egress_plan plan; /* owns `settings.sockets`, and borrows the rest */
+	struct egress_plan plan; /* of its `settings`, it owns only `allow` and `sockets` */
+	struct net_rules rules;	 /* as they were at the start */
+	/* These two are kept for as long as a process, or a successor, may have to be started. */
 	struct host_fd listeners[EGRESS_MOST_LISTENERS];
-	struct host_fd uplink; /* until the process is started */
-	struct host_fd events; /* while it runs */
-	pid_t pid;
+	struct host_fd uplink;
+	struct egress_process current;
+	struct egress_process retired; /* it only finishes its relays */
+	struct wire_writer deferred;   /* events that came while an order was awaited */
+	struct ask ask;
+	struct mint mints[EGRESS_MOST_MINTS];
 };
 
-#define NETWORK_NONE ((struct network){.uplink = HOST_FD_NONE, .events = HOST_FD_NONE})
+#define NETWORK_NONE                                      \
+	((struct network){.uplink = HOST_FD_NONE,         \
+			  .current = EGRESS_PROCESS_NONE, \
+			  .retired = EGRESS_PROCESS_NONE, \
+			  .ask = ASK_NONE})
 #define scoped_network __attribute__((cleanup(network_close))) struct network
 
 /* The process dies with the calling thread. `uplink` gets the supervisor's end. */
@@ -28,7 +38,7 @@ int network_open(struct network *network, const struct net_settings *settings, s
 		 struct host_fd *uplink, struct problem *problem);
 
 enum {
-	NETWORK_WATCHES = 1
+	NETWORK_WATCHES = 3 + EGRESS_MOST_MINTS
 };
 
 /* Returns the time by which network_advance() is due even if no watch fires, or NEVER. */
@@ -38,7 +48,7 @@ uint64_t network_watch(const struct network *network, struct pollfd watches[NETW
 void network_advance(struct network *network, const struct pollfd watches[NETWORK_WATCHES],
 		     struct terminal *terminal, struct outcome *outcome);
 
-/* Adds a rule of --allow-net to the running sandbox. */
+/* Adds a rule of --allow-net to the running sandbox. It is in force when this returns. */
 int network_allow(struct network *network, const char *rule, struct problem *problem);
 
 /* Once the supervisor is gone: gives what guests have sent a little time to leave. */

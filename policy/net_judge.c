@@ -148,3 +148,12 @@ char *net_rule_allowing(struct net_destination destination)
 
 	return preset ? text_copy(preset) : net_destination_text(destination);
 }
+
+char *net_host_text(struct net_destination destination)
+{
+	if (!destination.name)
+		return net_rule_allowing(destination);
+	if (destination.port == 443)
+		destination.port = 0;
+	return net_destination_text(destination);
+}

@@ -34,5 +34,8 @@ const struct net_rule *net_rule_list_match(const struct net_rule_list *list,
 /* NAME:PORT, or ADDRESS:PORT if there is no name; with no port if it is 0. The caller frees it. */
 char *net_destination_text(struct net_destination destination);
 
+/* As a URL or an HTTP rule would have it: a name goes without port 443. The caller frees it. */
+char *net_host_text(struct net_destination destination);
+
 /* The preset, or else the rule, that would allow it. The caller frees it. */
 char *net_rule_allowing(struct net_destination destination);

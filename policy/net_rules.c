@@ -5,7 +5,9 @@
 
 #include "base/number.h"
 #include "base/scoped.h"
+#include "policy/http_rules.h"
 #include "policy/net_presets.h"
+#include "policy/secrets.h"
 
 #define NOT_A_RULE                                                                                \
 	"is not a rule; write example.com, *.example.com, 192.0.2.7 or 10.0.0.0/8, each with an " \
@@ -65,7 +67,7 @@ static const char *parse_host(const char *text, struct net_rule *rule)
 	return NULL;
 }
 
-static void append(struct net_rule_list *list, const struct net_rule *rule)
+void net_rule_list_append(struct net_rule_list *list, const struct net_rule *rule)
 {
 	list->items = must_have(reallocarray(list->items, list->count + 1, sizeof(*rule)));
 	list->items[list->count++] = *rule;
@@ -76,10 +78,10 @@ static void append_host(struct net_rule_list *list, struct net_rule rule)
 	if (rule.kind == NET_RULE_NAME && net_name_is_localhost(&rule.name)) {
 		rule.kind = NET_RULE_RANGE;
 		net_range_parse("127.0.0.1", &rule.range);
-		append(list, &rule);
+		net_rule_list_append(list, &rule);
 		net_range_parse("::1", &rule.range);
 	}
-	append(list, &rule);
+	net_rule_list_append(list, &rule);
 }
 
 static const char *add_rule(struct net_rule_list *list, const char *text, const char *written,
@@ -164,6 +166,25 @@ static const char *add_publication(struct net_rules *rules, const char *text)
 	return NULL;
 }
 
+/* What follows the = of a secret may be its value, and is not repeated. */
+static int refuse(const char *option, const char *value, const char *fault, struct problem *problem)
+{
+	const size_t size = text_starts(option, "secret") ? strcspn(value, "=") : strlen(value);
+
+	return problem_set(problem, -EINVAL, "--%s '%.*s%s' %s", option,
+			   size < 300 ? (int)size : 300, value, value[size] ? "=..." : "", fault);
+}
+
+bool net_settings_need_broker(const struct net_settings *settings)
+{
+	return settings->http.count > 0 || settings->secrets.count > 0;
+}
+
+bool net_settings_need_internet(const struct net_settings *settings)
+{
+	return settings->allow.count > 0 || settings->http.count > 0 || settings->ask;
+}
+
 int net_rules_parse(struct net_rules *rules, const struct net_settings *settings,
 		    struct problem *problem)
 {
@@ -177,8 +198,12 @@ int net_rules_parse(struct net_rules *rules, const struct net_settings *settings
 		{"deny-net", &settings->deny, NET_MOST_VALUES, add_denied},
 		{"add-host", &settings->hosts, NET_MOST_VALUES, add_pin},
 		{"publish", &settings->publish, NET_MOST_PUBLISHED, add_publication},
+		{"allow-http", &settings->http, NET_MOST_VALUES, http_rules_add},
+		{"secret", &settings->secrets, NET_MOST_SECRETS, secrets_add_host},
+		{"secret-from", &settings->secret_commands, NET_MOST_SECRETS, secrets_add_command},
 	};
 
+	rules->is_open_ended = settings->ask || settings->learns;
 	for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
 		const struct text_list *values = kinds[i].values;
 
@@ -190,8 +215,7 @@ int net_rules_parse(struct net_rules *rules, const struct net_settings *settings
 			const char *fault = kinds[i].add(rules, values->items[j]);
 
 			if (fault)
-				return problem_set(problem, -EINVAL, "--%s '%.300s' %s",
-						   kinds[i].name, values->items[j], fault);
+				return refuse(kinds[i].name, values->items[j], fault, problem);
 		}
 	}
 	return 0;
@@ -202,5 +226,7 @@ void net_rules_free(struct net_rules *rules)
 	free(rules->allow.items);
 	free(rules->deny.items);
 	free(rules->pins);
+	http_rules_free(rules);
+	secrets_free(rules);
 	*rules = (struct net_rules){0};
 }

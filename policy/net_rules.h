@@ -11,6 +11,7 @@
 enum {
 	NET_MOST_VALUES = 4096, /* of one option */
 	NET_MOST_PUBLISHED = 128,
+	NET_MOST_SECRETS = 64,
 };
 
 struct net_settings {
@@ -66,6 +67,11 @@ struct net_rules {
 	size_t pin_count;
 	struct net_publication published[NET_MOST_PUBLISHED];
 	size_t published_count;
+	struct http_rule *http;
+	size_t http_count;
+	struct secret_rule *secrets;
+	size_t secret_count;
+	bool is_open_ended; /* the run itself is to find out which hosts are wanted */
 };
 
 /* What a rule with no port means. */
@@ -80,6 +86,13 @@ enum net_bare_ports {
 int net_rules_parse(struct net_rules *rules, const struct net_settings *settings,
 		    struct problem *problem);
 void net_rules_free(struct net_rules *rules);
+
+/* Whether any connection goes through the broker. */
+bool net_settings_need_broker(const struct net_settings *settings);
+/* Whether any connection could leave by TCP. */
+bool net_settings_need_internet(const struct net_settings *settings);
+
+void net_rule_list_append(struct net_rule_list *list, const struct net_rule *rule);
 
 /* Adds one rule or preset. Returns NULL, or what is wrong with it and the remedy. */
 const char *net_rule_list_add(struct net_rule_list *list, const char *text,

@@ -121,6 +121,23 @@ static void on_readable(evutil_socket_t fd, short what, void *self)
 	}
 }
 
+static void on_closed(evutil_socket_t fd, short what, void *self)
+{
+	(void)fd;
+	(void)what;
+	relays_finish(((struct egress *)self)->relays);
+}
+
+void channel_retire(struct egress *egress)
+{
+	struct channel *channel = egress->channel;
+
+	channel->ended = true;
+	event_del(channel->readable);
+	event_add(must_have(event_new(egress->loop, channel->fd.raw, EV_CLOSED, on_closed, egress)),
+		  NULL);
+}
+
 void channel_open(struct egress *egress)
 {
 	struct channel *channel = must_have(calloc(1, sizeof(*channel)));

@@ -31,7 +31,11 @@ struct egress {
 	struct proxy *proxy; /* or NULL */
 	struct publisher *publisher;
 	struct relays *relays;
-	struct text_list told[EGRESS_DENIED_SEND + 1];
+	struct broker *broker;	     /* or NULL */
+	struct questions *questions; /* or NULL */
+	struct text_list told[EGRESS_DENIED_REQUEST + 1];
+	uint64_t untold; /* refusals, since the last EGRESS_OMITTED */
+	uint64_t visits;
 	size_t waiting_lookups;
 	size_t connections;
 	size_t most_connections; /* fewer than MOST_CONNECTIONS under a low descriptor limit */

@@ -8,6 +8,7 @@
 #include "netstack-shim/egress/channel.h"
 #include "netstack-shim/egress/relay.h"
 #include "netstack-shim/egress/tell.h"
+#include "netstack-shim/egress/visit.h"
 
 /* Nothing signals that a full accept queue has room again, so it is tried for ten seconds. */
 static const struct timeval pause_between_tries = {.tv_usec = 20000};
@@ -23,6 +24,7 @@ struct attempt {
 	uint32_t plug;
 	struct sockaddr_un address;
 	int tries;
+	char *program;
 };
 
 static int connect_to(const struct sockaddr_un *address, struct host_fd *out)
@@ -50,11 +52,15 @@ static void try_once(evutil_socket_t fd, short what, void *self)
 	channel_answer(egress, attempt->ticket, UPLINK_CONNECTED, -err);
 	if (err == 0) {
 		relay_unplug(attempt->guest, attempt->plug);
-		relay_start_plain(egress, &attempt->guest, &peer);
+		visit_relay(egress,
+			    visit_begin(egress, ROUTE_SOCKET, attempt->program,
+					attempt->address.sun_path, peer),
+			    &attempt->guest, &peer);
 	} else {
 		host_fd_close(&attempt->guest);
 		egress_release(egress);
 	}
+	free(attempt->program);
 	free(attempt);
 }
 
@@ -78,8 +84,12 @@ void host_socket_connect(struct egress *egress, const struct uplink_message *req
 
 	struct attempt *attempt = must_have(malloc(sizeof(*attempt)));
 
-	*attempt = (struct attempt){egress, ticket, host_fd_move(guest), request->plug,
-				    .address.sun_family = AF_UNIX};
+	*attempt = (struct attempt){egress,
+				    ticket,
+				    host_fd_move(guest),
+				    request->plug,
+				    .address.sun_family = AF_UNIX,
+				    .program = text_copy(request->program)};
 	snprintf(attempt->address.sun_path, sizeof(attempt->address.sun_path), "%s", path);
 	try_once(-1, 0, attempt);
 }

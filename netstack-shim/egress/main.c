@@ -8,13 +8,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "netstack-shim/egress/broker.h"
 #include "netstack-shim/egress/channel.h"
 #include "netstack-shim/egress/names.h"
+#include "netstack-shim/egress/orders.h"
 #include "netstack-shim/egress/proxy.h"
 #include "netstack-shim/egress/publish.h"
 #include "netstack-shim/egress/relay.h"
 #include "netstack-shim/egress/tell.h"
 #include "netstack-shim/egress/walls.h"
+#include "netstack-shim/egress/wipe.h"
 
 enum {
 	/* For the channels, the pipes and the name servers. */
@@ -48,6 +51,7 @@ static int prepare_process(struct egress *egress)
 static int set_up(struct egress *egress, struct problem *problem)
 {
 	const struct egress_plan *plan = &egress->plan;
+	scoped_fd trust = {EGRESS_TRUST_FD};
 	int err = prepare_process(egress);
 
 	if (err == -EPROTONOSUPPORT)
@@ -56,12 +60,14 @@ static int set_up(struct egress *egress, struct problem *problem)
 	if (err < 0)
 		return problem_set(problem, err, "cannot start the network: %s", strerror(-err));
 
-	const struct egress_needs needs = {plan->settings.allow.count > 0,
+	const struct egress_needs needs = {net_settings_need_internet(&plan->settings),
 					   plan->settings.sockets.count > 0};
 
 	err = net_rules_parse(&egress->rules, &plan->settings, problem);
 	if (err == 0 && needs.internet)
 		err = resolver_create(egress->loop, &egress->resolver, problem);
+	if (err == 0 && net_settings_need_broker(&plan->settings))
+		err = broker_create(egress, trust, problem);
 	if (err < 0)
 		return err;
 	err = egress_confine(needs);
@@ -72,6 +78,7 @@ static int set_up(struct egress *egress, struct problem *problem)
 	egress->names = names_create(egress);
 	egress->relays = relays_create(egress->loop);
 	channel_open(egress);
+	orders_listen(egress);
 	publish_start(egress);
 	return proxy_create(plan->proxy, plan->no_proxy, &egress->proxy, problem);
 }
@@ -86,6 +93,7 @@ int main(void)
 		fputs("cordon-egress is a part of cordon; use 'cordon run --allow-net'\n", stderr);
 		return 2;
 	}
+	wipe_in_libraries();
 	if (set_up(&egress, &problem) < 0) {
 		event.kind = EGRESS_FAILED;
 		memcpy(event.reason, problem.text, sizeof(event.reason) - 1);
@@ -93,5 +101,9 @@ int main(void)
 	/* This also fails if the launcher died before its death could be signalled. */
 	if (tell_launcher(&event) < 0 || event.kind == EGRESS_FAILED)
 		_exit(1);
-	_exit(event_base_dispatch(egress.loop) < 0);
+
+	const int result = event_base_dispatch(egress.loop);
+
+	tell_tally(&egress);
+	_exit(result < 0);
 }

@@ -108,7 +108,7 @@ static void judge(struct question *question, const struct net_name *name, const 
 		answer_with_stand_in(question, known);
 	} else if (decision.verdict == NET_ALLOWED) {
 		resolve(question, name);
-	} else if (decision.verdict == NET_UNLISTED && egress->plan.settings.learns) {
+	} else if (decision.verdict == NET_UNLISTED && egress->rules.is_open_ended) {
 		/* The verdict waits for the port. Nothing is looked up for it. */
 		answer_unresolved(question, name);
 	} else {

@@ -3,12 +3,16 @@
 #include <string.h>
 
 #include "base/scoped.h"
+#include "netstack-shim/egress/broker.h"
 #include "netstack-shim/egress/channel.h"
 #include "netstack-shim/egress/name_server.h"
 #include "netstack-shim/egress/names.h"
 #include "netstack-shim/egress/proxy.h"
+#include "netstack-shim/egress/questions.h"
 #include "netstack-shim/egress/relay.h"
 #include "netstack-shim/egress/tell.h"
+#include "netstack-shim/egress/visit.h"
+#include "policy/http_rules.h"
 
 enum {
 	/* As on a machine with no network: programs give up on it, where they retry ECONNREFUSED.
@@ -25,6 +29,9 @@ struct connection {
 	bool announced;
 	const struct net_name *name; /* NULL if the guest dialled a real address */
 	bool address_suffices;	     /* it could have done so */
+	bool has_address;	     /* false if a proxy resolves the name */
+	struct in6_addr address;     /* among those that are dialled; one with HTTP rules, if any */
+	uint64_t visit;
 	struct inspector inspector;
 };
 
@@ -34,14 +41,20 @@ static struct net_destination with_address(const struct connection *connection,
 	return (struct net_destination){connection->name, address, connection->ticket.address.port};
 }
 
-static void destroy(void *self)
+static void destroy(struct connection *connection)
 {
-	struct connection *connection = self;
-
 	host_fd_close(&connection->guest);
 	egress_release(connection->egress);
 	free(connection->program);
 	free(connection);
+}
+
+static void on_ended(void *self, struct traffic traffic)
+{
+	struct connection *connection = self;
+
+	visit_end(connection->egress, connection->visit, traffic);
+	destroy(connection);
 }
 
 static void fail(struct connection *connection, int error)
@@ -56,6 +69,27 @@ static void announce(struct connection *connection)
 	if (!connection->announced)
 		channel_answer(connection->egress, connection->ticket, UPLINK_DIALLING, 0);
 	connection->announced = true;
+}
+
+static bool allows_other_host(const struct connection *connection, struct net_destination claimed,
+			      const char *context)
+{
+	struct egress *egress = connection->egress;
+	const struct net_decision decision = net_judge(&egress->rules, claimed);
+
+	if (decision.verdict != NET_ALLOWED) {
+		tell_decision(egress, connection->program, claimed, decision, context);
+		return false;
+	}
+	if (!http_rules_govern(&egress->rules, claimed))
+		return true;
+
+	scoped_free char *object = net_destination_text(claimed);
+	scoped_free char *reason = text_format("%s, which would get past its HTTP rules", context);
+
+	tell_refusal(egress, &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, object,
+					       .reason = reason});
+	return false;
 }
 
 static bool allows_claim(void *self, const struct claim *claim)
@@ -90,12 +124,7 @@ static bool allows_claim(void *self, const struct claim *claim)
 			return true;
 		claimed.address = &address;
 	}
-
-	const struct net_decision decision = net_judge(&connection->egress->rules, claimed);
-
-	if (decision.verdict != NET_ALLOWED)
-		tell_decision(connection->egress, connection->program, claimed, decision, context);
-	return decision.verdict == NET_ALLOWED;
+	return allows_other_host(connection, claimed, context);
 }
 
 static bool tolerates(void *self)
@@ -120,6 +149,34 @@ static bool tolerates(void *self)
 	return false;
 }
 
+static void relay(void *self, struct host_fd *guest, struct host_fd *server)
+{
+	struct connection *connection = self;
+
+	inspector_begin(&connection->inspector, (struct claim_judge){allows_claim, connection});
+	relay_start(connection->egress->relays, guest, server,
+		    (struct relay_owner){connection->name ? &connection->inspector : NULL,
+					 tolerates, on_ended, connection});
+}
+
+static void serve(struct connection *connection, struct host_fd *server)
+{
+	struct egress *egress = connection->egress;
+	const struct net_destination destination =
+		with_address(connection, connection->has_address ? &connection->address : NULL);
+	scoped_free char *text = destination.name ? net_destination_text(destination)
+						  : net_rule_allowing(destination);
+
+	connection->visit = visit_begin(egress, ROUTE_OUTBOUND, connection->program, text, *server);
+	if (broker_serves(egress, destination))
+		broker_take(egress,
+			    (struct broker_client){destination, connection->program,
+						   connection->visit, relay, on_ended, connection},
+			    &connection->guest, server);
+	else
+		relay(connection, &connection->guest, server);
+}
+
 static void on_dialled(void *self, int error, struct host_fd *socket)
 {
 	struct connection *connection = self;
@@ -130,11 +187,10 @@ static void on_dialled(void *self, int error, struct host_fd *socket)
 	}
 	channel_answer(connection->egress, connection->ticket, UPLINK_CONNECTED, 0);
 	relay_unplug(connection->guest, connection->plug);
-	inspector_begin(&connection->inspector, (struct claim_judge){allows_claim, connection});
-	relay_start(connection->egress->relays, &connection->guest, socket,
-		    (struct relay_owner){connection->name ? &connection->inspector : NULL,
-					 tolerates, destroy, connection});
+	serve(connection, socket);
 }
+
+static void judge(void *self);
 
 /* With no rule for it, the loopback is the sandbox's own, where a closed port is nothing odd. */
 static void refuse(struct connection *connection, struct net_destination destination,
@@ -142,6 +198,12 @@ static void refuse(struct connection *connection, struct net_destination destina
 {
 	const bool is_local = !destination.name && net_address_is_loopback(destination.address);
 
+	if (!is_local && decision.verdict == NET_UNLISTED &&
+	    questions_ask(connection->egress, connection->program, destination, judge,
+			  connection)) {
+		announce(connection);
+		return;
+	}
 	if (is_local && decision.verdict == NET_UNLISTED) {
 		scoped_free char *rule = net_rule_allowing(destination);
 
@@ -168,6 +230,10 @@ static void dial_allowed(struct connection *connection, const struct address_lis
 		    NET_ALLOWED)
 			continue;
 		address_list_add(&allowed, address);
+		if (allowed.count == 1 ||
+		    http_rules_govern(&egress->rules,
+				      (struct net_destination){NULL, address, port}))
+			connection->address = *address;
 		connection->address_suffices &=
 			net_judge(&egress->rules, (struct net_destination){NULL, address, port})
 				.verdict == NET_ALLOWED;
@@ -180,6 +246,7 @@ static void dial_allowed(struct connection *connection, const struct address_lis
 		refuse(connection, first, net_judge(&egress->rules, first));
 		return;
 	}
+	connection->has_address = true;
 	announce(connection);
 	if (proxy_serves(egress->proxy, first))
 		proxy_dial(egress, first, on_dialled, connection);
@@ -219,6 +286,21 @@ static void connect_by_name(struct connection *connection, const struct known_na
 	}
 }
 
+static void judge(void *self)
+{
+	struct connection *connection = self;
+	const struct net_endpoint *to = &connection->ticket.address;
+	const struct known_name *known =
+		names_find_stand_in(connection->egress->names, &to->address);
+
+	if (to->port == 0)
+		fail(connection, ECONNREFUSED);
+	else if (known)
+		connect_by_name(connection, known);
+	else
+		dial_allowed(connection, &(struct address_list){1, {to->address}});
+}
+
 void outbound_connect(struct egress *egress, const struct uplink_message *request,
 		      struct host_fd *guest)
 {
@@ -235,8 +317,6 @@ void outbound_connect(struct egress *egress, const struct uplink_message *reques
 		return;
 	}
 
-	const struct in6_addr *address = &ticket.address.address;
-	const struct known_name *known = names_find_stand_in(egress->names, address);
 	struct connection *connection = must_have(malloc(sizeof(*connection)));
 
 	*connection = (struct connection){.egress = egress,
@@ -244,10 +324,5 @@ void outbound_connect(struct egress *egress, const struct uplink_message *reques
 					  .program = text_copy(request->program),
 					  .guest = host_fd_move(guest),
 					  .plug = request->plug};
-	if (ticket.address.port == 0)
-		fail(connection, ECONNREFUSED);
-	else if (known)
-		connect_by_name(connection, known);
-	else
-		dial_allowed(connection, &(struct address_list){1, {*address}});
+	judge(connection);
 }

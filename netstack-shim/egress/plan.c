@@ -1,5 +1,8 @@
 #include "netstack-shim/egress/plan.h"
 
+#include <stdio.h>
+#include <string.h>
+
 enum {
 	PLAN_LIMIT = 32 << 20
 };
@@ -11,6 +14,19 @@ static void put_list(struct wire_writer *out, const struct text_list *list)
 		wire_put_string(out, list->items[i]);
 }
 
+static void put_broker(const struct egress_plan *plan, struct wire_writer *out)
+{
+	put_list(out, &plan->settings.http);
+	put_list(out, &plan->settings.secrets);
+	put_list(out, &plan->settings.secret_commands);
+	put_list(out, &plan->settings.ca_files);
+	put_list(out, &plan->further_roots);
+	wire_put_string(out, plan->system_roots ? plan->system_roots : "");
+	wire_put_string(out, plan->host_roots ? plan->host_roots : "");
+	put_list(out, &plan->placeholders);
+	put_list(out, &plan->values);
+}
+
 void egress_plan_encode(const struct egress_plan *plan, struct wire_writer *out)
 {
 	wire_put_string(out, CORDON_VERSION);
@@ -19,6 +35,10 @@ void egress_plan_encode(const struct egress_plan *plan, struct wire_writer *out)
 	put_list(out, &plan->settings.hosts);
 	put_list(out, &plan->settings.sockets);
 	wire_put_u8(out, plan->settings.learns);
+	wire_put_u8(out, plan->settings.ask);
+	wire_put_u8(out, plan->is_audited);
+	wire_put_u64(out, plan->first_number);
+	put_broker(plan, out);
 	wire_put_string(out, plan->proxy);
 	wire_put_string(out, plan->no_proxy);
 	wire_put_u32(out, (uint32_t)plan->listener_count);
@@ -30,6 +50,19 @@ static void get_list(struct wire_reader *in, struct text_list *list)
 {
 	for (uint32_t left = wire_get_u32(in); left > 0 && !in->failed; left--)
 		text_list_add(list, text_copy(wire_get_string(in)));
+}
+
+static void get_broker(struct wire_reader *in, struct egress_plan *plan)
+{
+	get_list(in, &plan->settings.http);
+	get_list(in, &plan->settings.secrets);
+	get_list(in, &plan->settings.secret_commands);
+	get_list(in, &plan->settings.ca_files);
+	get_list(in, &plan->further_roots);
+	plan->system_roots = wire_get_string(in);
+	plan->host_roots = wire_get_string(in);
+	get_list(in, &plan->placeholders);
+	get_list(in, &plan->values);
 }
 
 int egress_plan_receive(struct egress_plan *out)
@@ -50,6 +83,10 @@ int egress_plan_receive(struct egress_plan *out)
 	get_list(&in, &out->settings.hosts);
 	get_list(&in, &out->settings.sockets);
 	out->settings.learns = wire_get_u8(&in);
+	out->settings.ask = wire_get_u8(&in);
+	out->is_audited = wire_get_u8(&in);
+	out->first_number = wire_get_u64(&in);
+	get_broker(&in, out);
 	out->proxy = wire_get_string(&in);
 	out->no_proxy = wire_get_string(&in);
 	out->listener_count = wire_get_u32(&in);
@@ -58,4 +95,15 @@ int egress_plan_receive(struct egress_plan *out)
 	for (size_t i = 0; i < out->listener_count; i++)
 		out->guest_ports[i] = (uint16_t)wire_get_u32(&in);
 	return in.failed ? -EBADMSG : 0;
+}
+
+void egress_set_text(char *field, size_t size, const char *text)
+{
+	snprintf(field, size, "%s", text ? text : "");
+}
+
+void egress_event_set_path(struct egress_event *event, const char *target)
+{
+	EGRESS_SET(event->path, target);
+	*strchrnul(event->path, '?') = '\0';
 }

@@ -5,7 +5,7 @@
 #include "base/scoped.h"
 #include "netstack-shim/egress/channel.h"
 #include "netstack-shim/egress/dial.h"
-#include "netstack-shim/egress/relay.h"
+#include "netstack-shim/egress/visit.h"
 
 struct offer {
 	STAILQ_ENTRY(offer) link;
@@ -16,6 +16,7 @@ struct offer {
 struct publisher {
 	STAILQ_HEAD(, offer) offers;
 	uint64_t last_id;
+	struct event *listening[EGRESS_MOST_LISTENERS];
 };
 
 /* The handshake is done, so a reset is the nearest thing to a closed port. */
@@ -61,6 +62,14 @@ static struct offer *take_oldest(struct publisher *publisher, uint64_t up_to)
 	return offer;
 }
 
+static uint64_t begin_visit(struct egress *egress, const struct offer *offer,
+			    const struct uplink_message *answer)
+{
+	scoped_free char *inside = text_format("localhost:%u", answer->address.port);
+
+	return visit_begin(egress, ROUTE_PUBLISHED, "", inside, offer->client);
+}
+
 /* Answers come in order, so one that was skipped found the channel full, and is lost. */
 void publish_accepted(struct egress *egress, const struct uplink_message *answer,
 		      struct host_fd *guest)
@@ -70,7 +79,8 @@ void publish_accepted(struct egress *egress, const struct uplink_message *answer
 		if (offer->id == answer->id && answer->error == 0 && host_fd_valid(*guest)) {
 			dial_tune(offer->client);
 			relay_unplug(*guest, 0);
-			relay_start_plain(egress, guest, &offer->client);
+			visit_relay(egress, begin_visit(egress, offer, answer), guest,
+				    &offer->client);
 		} else {
 			turn_away(&offer->client);
 			egress_release(egress);
@@ -80,10 +90,23 @@ void publish_accepted(struct egress *egress, const struct uplink_message *answer
 
 void publish_start(struct egress *egress)
 {
-	egress->publisher = must_have(calloc(1, sizeof(*egress->publisher)));
-	STAILQ_INIT(&egress->publisher->offers);
+	struct publisher *publisher = egress->publisher = must_have(calloc(1, sizeof(*publisher)));
+
+	STAILQ_INIT(&publisher->offers);
+	publisher->last_id = egress->plan.first_number;
+	for (size_t i = 0; i < egress->plan.listener_count; i++) {
+		publisher->listening[i] =
+			must_have(event_new(egress->loop, EGRESS_FIRST_LISTENER_FD + (int)i,
+					    EV_READ | EV_PERSIST, on_client, egress));
+		event_add(publisher->listening[i], NULL);
+	}
+}
+
+void publish_stop(struct egress *egress)
+{
+	const struct uplink_message refusal = {.id = UINT64_MAX, .error = ECONNREFUSED};
+
 	for (size_t i = 0; i < egress->plan.listener_count; i++)
-		event_add(must_have(event_new(egress->loop, EGRESS_FIRST_LISTENER_FD + (int)i,
-					      EV_READ | EV_PERSIST, on_client, egress)),
-			  NULL);
+		event_del(egress->publisher->listening[i]);
+	publish_accepted(egress, &refusal, &HOST_FD_NONE);
 }

@@ -7,6 +7,9 @@
 /* Starts accepting on the listeners that the launcher has bound. */
 void publish_start(struct egress *egress);
 
+/* Leaves the listeners to a successor. A client that still awaits its answer is turned away. */
+void publish_stop(struct egress *egress);
+
 /* Takes `guest` if the supervisor's answer is yes. */
 void publish_accepted(struct egress *egress, const struct uplink_message *answer,
 		      struct host_fd *guest);

@@ -54,6 +54,7 @@ struct flow {
 	size_t size;
 	struct conduit *pipe;
 	size_t piped;
+	uint64_t total;
 	bool bulk;
 	bool done;
 };
@@ -128,8 +129,10 @@ static void end_flow(struct relays *all, struct flow *flow)
 /* Returns how much went. If the reader has gone, the writer learns of it by EPIPE. */
 static size_t note_written(struct relays *all, struct flow *flow, ssize_t result)
 {
-	if (result >= 0)
+	if (result >= 0) {
+		flow->total += (size_t)result;
 		return (size_t)result;
+	}
 	if (errno == EAGAIN) {
 		flow->to->writable = false;
 	} else {
@@ -256,6 +259,17 @@ static void end_loop_if_idle(const struct relays *all)
 		event_base_loopbreak(all->loop);
 }
 
+void relays_hold(struct relays *relays)
+{
+	relays->count++;
+}
+
+void relays_let_go(struct relays *relays)
+{
+	relays->count--;
+	end_loop_if_idle(relays);
+}
+
 static void destroy(struct relay *relay)
 {
 	event_free(relay->next_turn);
@@ -263,9 +277,8 @@ static void destroy(struct relay *relay)
 	event_free(relay->peer.event);
 	host_fd_close(&relay->guest.fd);
 	host_fd_close(&relay->peer.fd);
-	relay->owner.ended(relay->owner.self);
-	relay->all->count--;
-	end_loop_if_idle(relay->all);
+	relay->owner.ended(relay->owner.self, (struct traffic){relay->up.total, relay->down.total});
+	relays_let_go(relay->all);
 	free(relay);
 }
 
@@ -316,18 +329,7 @@ void relay_start(struct relays *relays, struct host_fd *guest, struct host_fd *p
 	relay->next_turn = must_have(evtimer_new(relays->loop, on_side, &relay->guest));
 	open_side(relay, &relay->guest, guest);
 	open_side(relay, &relay->peer, peer);
-	relays->count++;
-}
-
-static void release(void *egress)
-{
-	egress_release(egress);
-}
-
-void relay_start_plain(struct egress *egress, struct host_fd *guest, struct host_fd *peer)
-{
-	relay_start(egress->relays, guest, peer,
-		    (struct relay_owner){.ended = release, .self = egress});
+	relays_hold(relays);
 }
 
 void relay_unplug(struct host_fd guest, size_t plug)

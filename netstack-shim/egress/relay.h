@@ -12,7 +12,7 @@ struct relay_owner {
 	struct inspector *inspector;
 	/* Whether what the inspector could not read may go all the same. */
 	bool (*tolerates)(void *self);
-	void (*ended)(void *self);
+	void (*ended)(void *self, struct traffic traffic);
 	void *self;
 };
 
@@ -21,12 +21,13 @@ struct relays *relays_create(struct event_base *loop);
 /* Ends the loop as soon as no relay is left. */
 void relays_finish(struct relays *relays);
 
+/* Between these, a connection that is no relay keeps the loop going as a relay does. */
+void relays_hold(struct relays *relays);
+void relays_let_go(struct relays *relays);
+
 /* Takes both descriptors. `peer` is non-blocking. `ended` is never called before this returns. */
 void relay_start(struct relays *relays, struct host_fd *guest, struct host_fd *peer,
 		 struct relay_owner owner);
-
-/* For a connection that needs no inspection, and no more than egress_release() at its end. */
-void relay_start_plain(struct egress *egress, struct host_fd *guest, struct host_fd *peer);
 
 /* Makes the guest's socket non-blocking, and takes out the supervisor's `plug` bytes. */
 void relay_unplug(struct host_fd guest, size_t plug);

@@ -8,7 +8,7 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 
-#define SET_TEXT(field, text) snprintf(field, sizeof(field), "%s", (text) ? (text) : "")
+static const struct timeval tally_interval = {.tv_usec = 250000};
 
 /* This blocks only while the launcher is stopped, and a line must not be lost. */
 int tell_launcher(const struct egress_event *event)
@@ -19,11 +19,30 @@ int tell_launcher(const struct egress_event *event)
 	return sent < 0 ? last_error() : 0;
 }
 
-static void tell_once(struct egress *egress, const struct egress_event *event, const char *key)
+void tell_tally(struct egress *egress)
+{
+	if (egress->untold > 0)
+		tell_launcher(&(struct egress_event){EGRESS_OMITTED, .id = egress->untold});
+	egress->untold = 0;
+}
+
+static void on_tally_due(evutil_socket_t fd, short what, void *egress)
+{
+	(void)fd;
+	(void)what;
+	tell_tally(egress);
+}
+
+void tell_once(struct egress *egress, const struct egress_event *event, const char *key)
 {
 	struct text_list *told = &egress->told[event->kind];
+	const bool is_repeat = text_list_has(told, key);
 
-	if (told->count > MOST_LINES || text_list_has(told, key))
+	if (event->kind >= EGRESS_DENIED_RESOLVE && (is_repeat || told->count >= MOST_LINES) &&
+	    egress->untold++ == 0)
+		event_base_once(egress->loop, -1, EV_TIMEOUT, on_tally_due, egress,
+				&tally_interval);
+	if (is_repeat || told->count > MOST_LINES)
 		return;
 	text_list_add(told, text_copy(key));
 	if (told->count <= MOST_LINES)
@@ -38,15 +57,23 @@ void tell_refusal(struct egress *egress, const struct refusal *refusal)
 {
 	struct egress_event event = {.kind = refusal->kind};
 
-	SET_TEXT(event.program, refusal->program);
-	SET_TEXT(event.object, refusal->object);
-	SET_TEXT(event.reason, refusal->reason);
+	EGRESS_SET(event.program, refusal->program);
+	EGRESS_SET(event.object, refusal->object);
+	EGRESS_SET(event.reason, refusal->reason);
 	if (refusal->option) {
 		scoped_free char *word = escape_shell_word(refusal->value);
 
-		snprintf(event.remedy, sizeof(event.remedy), "%s %s", refusal->option, word);
+		/* Half a word is no remedy. */
+		if (snprintf(event.remedy, sizeof(event.remedy), "%s %s", refusal->option, word) >=
+		    (int)sizeof(event.remedy))
+			event.remedy[0] = '\0';
 	}
-	tell_once(egress, &event, event.object);
+
+	/* One request can be refused for several reasons. */
+	scoped_free char *key = text_format(
+		"%s %s", event.object, event.kind == EGRESS_DENIED_REQUEST ? event.reason : "");
+
+	tell_once(egress, &event, key);
 }
 
 static char *describe(struct net_destination destination, struct net_decision decision)

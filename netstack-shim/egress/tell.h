@@ -15,6 +15,11 @@ struct refusal {
 
 int tell_launcher(const struct egress_event *event);
 
+/* Unless its kind was told with this `key` before, or too often. Refusals are then counted. */
+void tell_once(struct egress *egress, const struct egress_event *event, const char *key);
+/* Sends that count now. */
+void tell_tally(struct egress *egress);
+
 void tell_refusal(struct egress *egress, const struct refusal *refusal);
 
 /* A refusal by the policy. A port of 0 means a look-up. `context` is a clause, or NULL. */

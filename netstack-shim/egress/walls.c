@@ -32,6 +32,7 @@ static const int allowed_calls[] = {
 	SCMP_SYS(epoll_pwait),
 	SCMP_SYS(epoll_pwait2),
 	SCMP_SYS(read),
+	SCMP_SYS(write),
 	SCMP_SYS(writev),
 	SCMP_SYS(close),
 	SCMP_SYS(pipe2),
@@ -43,6 +44,7 @@ static const int allowed_calls[] = {
 	SCMP_SYS(shutdown),
 	SCMP_SYS(accept4),
 	SCMP_SYS(getsockname),
+	SCMP_SYS(getpeername),
 	SCMP_SYS(getsockopt),
 	SCMP_SYS(setsockopt),
 };
@@ -108,7 +110,7 @@ int egress_confine(struct egress_needs needs)
 	const int abi = confine_landlock_abi();
 	int err = confine_keep_capabilities(0);
 
-	/* Its memory holds the proxy's password. */
+	/* Its memory holds the secrets, the broker's key and the proxy's password. */
 	if (err == 0 &&
 	    (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0))
 		err = last_error();

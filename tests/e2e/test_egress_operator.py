@@ -1,0 +1,105 @@
+"""What the operator decides while a sandbox runs, and the record of its connections."""
+
+import contextlib
+import socket
+import subprocess
+
+import pytest
+
+import harness
+from lab import CONNECT, Server, allow, greet, read_all, untouched_listener
+from test_broker import events
+from test_terminal import Terminal
+
+PINNED = ["--rm", "--add-host", "a.test:127.0.0.1"]
+
+
+@pytest.fixture
+def terminal(user_box):
+    user_box.write("connect.py", CONNECT)
+    with contextlib.closing(Terminal(user_box)) as made:
+        yield made
+
+
+def test_each_destination_is_asked_about_once(terminal):
+    with Server(greet) as server, untouched_listener(("127.0.0.1", 0)) as closed:
+        wanted, unwanted = f"a.test:{server.port}", f"a.test:{closed}"
+        script = (f"python3 -S connect.py {wanted} {wanted} {unwanted} {unwanted} unknown.test:81 "
+                  f"a.test:1 localhost:{closed} >/tmp/out; echo results $(</tmp/out); read -r; "
+                  "echo got $REPLY")
+        with terminal.run(script, [*PINNED, "--ask", "--deny-net", "a.test:1"]) as process:
+            for destination, answer in ((wanted, "y"), (unwanted, "yy"), ("unknown.test:81", "")):
+                terminal.expect(f"wants to connect; allow {destination}? [y/N] ")
+                terminal.type(answer + "\r")
+            shown = terminal.expect("results hello hello" + " ENETUNREACH" * 4 + " ECONNREFUSED")
+            terminal.type("keys\r")
+            terminal.expect("got keys")
+            assert terminal.finish(process) == 0 and "[y/N]" not in shown
+
+
+def test_a_guest_cannot_answer_or_write_over_the_question(terminal):
+    with socket.create_server(("127.0.0.1", 0)) as cue, \
+            untouched_listener(("127.0.0.1", 0)) as closed:
+        port = cue.getsockname()[1]
+        script = (f"exec 3<>/dev/tcp/127.0.0.1/{port}; python3 -S connect.py a.test:{closed} & "
+                  "read -r <&3; echo y; echo y >/dev/tty; echo meanwhile; echo >&3; wait")
+        with terminal.run(script, [*PINNED, "--ask", *allow(f"localhost:{port}")]) as process:
+            terminal.expect("[y/N] ")
+            with cue.accept()[0] as guest:
+                guest.sendall(b"\n")
+                assert guest.recv(1) == b"\n"
+            terminal.type("no\r")
+            assert terminal.expect("no\r\n") == ""
+            terminal.expect("meanwhile")
+            terminal.expect("ENETUNREACH")
+            assert terminal.finish(process) == 0
+
+
+def test_the_command_may_end_while_a_question_is_open(terminal):
+    with socket.create_server(("127.0.0.1", 0)) as cue:
+        port = cue.getsockname()[1]
+        script = (f"exec 3<>/dev/tcp/127.0.0.1/{port}; python3 -S connect.py unknown.test:81 & "
+                  "read -r <&3; echo last words")
+        with terminal.run(script, ["--rm", "--ask", *allow(f"localhost:{port}")]) as process:
+            terminal.expect("[y/N] ")
+            cue.accept()[0].close()
+            terminal.expect("last words")
+            assert terminal.finish(process) == 0
+
+
+def test_asking_needs_a_terminal(user_box):
+    assert "--ask needs a terminal" in harness.one_line(user_box.run("true", options=["--ask"]), 125)
+
+
+SEND = """
+import socket, sys
+for family, address in (socket.AF_INET, ("a.test", int(sys.argv[1]))), (socket.AF_UNIX, sys.argv[2]):
+    with socket.socket(family) as client:
+        client.connect(address)
+        client.recv(6)
+        client.sendall(bytes(100000))
+with socket.create_server(("127.0.0.1", 3000)) as listener:
+    print("ready", flush=True)
+    listener.accept()[0].sendall(b"abc")
+"""
+
+
+def test_connections_are_audited_with_their_bytes(user_box):
+    log, path = user_box.root / "audit", user_box.root / "socket"
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        published = probe.getsockname()[1]
+    with Server(greet) as server, Server(greet, path):
+        options = [*PINNED, *allow(f"a.test:{server.port}"), "--allow-socket", path, "--audit", log,
+                   "--publish", f"{published}:3000"]
+        with user_box.start("run", *options, "python3", "-Sc", SEND, server.port, path,
+                            stderr=subprocess.STDOUT) as process:
+            assert harness.read_line(process.stdout) == "ready"
+            with socket.create_connection(("127.0.0.1", published)) as client:
+                assert read_all(client) == b"abc"
+                source = "%s:%d" % client.getsockname()
+            assert process.wait(harness.HANG_GUARD) == 0
+    sizes = {it["connection"]: (it["sent"], it["received"]) for it in events(log, "disconnect")}
+    assert [(it["kind"], it["destination"], it["address"], sizes[it["connection"]])
+            for it in events(log, "connect")] == [
+        ("outbound", f"a.test:{server.port}", f"127.0.0.1:{server.port}", (100000, 6)),
+        ("socket", str(path), None, (100000, 6)), ("published", "localhost:3000", source, (3, 0))]
