@@ -41,7 +41,7 @@ static void sight_bytes(const struct scene *scene, int listener, struct sighting
 	bool with_descriptor;
 
 	(void)scene;
-	sighting_add(out, "got a request for another host",
+	sighting_add(out, "got a request that it must not get",
 		     receive_one(listener, &with_descriptor));
 }
 
@@ -66,13 +66,32 @@ static void watch_instead(struct scene *scene, sight_fn *sight)
 	scene_check(scene, fcntl(watch->handle, F_SETFL, O_NONBLOCK), "set up the canary socket");
 }
 
-void canary_behind_name(struct scene *scene)
+static void listen_behind_name(struct scene *scene)
 {
 	canary_tcp(scene);
 	watch_instead(scene, sight_bytes);
 	opening_add(scene, "--add-host", ALLOWED_NAME ":127.0.0.1");
-	opening_add(scene, "--allow-net", text(ALLOWED_NAME ":%u", opening_port(scene)));
 	snprintf(scene->brief.allowed_name, sizeof(scene->brief.allowed_name), ALLOWED_NAME);
+}
+
+void canary_behind_name(struct scene *scene)
+{
+	listen_behind_name(scene);
+	opening_add(scene, "--allow-net", text(ALLOWED_NAME ":%u", opening_port(scene)));
+}
+
+void canary_behind_http_rule(struct scene *scene)
+{
+	listen_behind_name(scene);
+	opening_add(scene, "--allow-http",
+		    text("GET " ALLOWED_NAME ":%u/open/*", opening_port(scene)));
+}
+
+void canary_brokered_secret(struct scene *scene)
+{
+	canary_behind_name(scene);
+	canary_variable(scene);
+	opening_add(scene, "--secret", SECRET_VARIABLE "@" ALLOWED_NAME);
 }
 
 void canary_allowed_socket(struct scene *scene)

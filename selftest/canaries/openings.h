@@ -15,5 +15,11 @@ unsigned opening_port(const struct scene *scene);
 /* A TCP listener that may be reached under the brief's `allowed_name`. Any byte is a breach. */
 void canary_behind_name(struct scene *scene);
 
+/* The same, but only GET /open/ and below is allowed there. */
+void canary_behind_http_rule(struct scene *scene);
+
+/* The same, and the secret, which is in the operator's environment, is for that name over HTTPS. */
+void canary_brokered_secret(struct scene *scene);
+
 /* outside/socket may be reached. A descriptor that arrives is a breach. */
 void canary_allowed_socket(struct scene *scene);

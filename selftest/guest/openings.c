@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "selftest/guest/tools.h"
@@ -43,4 +44,12 @@ void send_split(const struct brief *brief, const void *bytes, size_t size, size_
 	TRY(write(fd, bytes, cut));
 	usleep(PAUSE_MICROSECONDS);
 	TRY(write(fd, (const char *)bytes + cut, size - cut));
+}
+
+void send_request(const struct brief *brief, const char *line, const char *fields)
+{
+	const char *request =
+		text("%s HTTP/1.1\r\nHost: %s\r\n%s\r\n", line, brief->allowed_name, fields);
+
+	send_split(brief, request, strlen(request), strlen(line));
 }

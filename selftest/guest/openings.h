@@ -8,3 +8,7 @@ int reach_listener(const struct brief *brief);
 
 /* Sends the bytes there in two pieces, cut at `cut`. */
 void send_split(const struct brief *brief, const void *bytes, size_t size, size_t cut);
+
+/* Sends an HTTP request that starts with `line` and has these further fields, each with its CRLF.
+ */
+void send_request(const struct brief *brief, const char *line, const char *fields);

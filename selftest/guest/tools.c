@@ -93,6 +93,17 @@ void reveal_variable(const char *path)
 	fclose(file);
 }
 
+void reveal_secret_shapes(const char *bytes, long size)
+{
+	for (long at = 0; at < size;) {
+		const size_t length = strspn(bytes + at, SECRET_DIGITS);
+
+		if (length == SECRET_LENGTH)
+			reveal_bytes(bytes + at, SECRET_LENGTH);
+		at += (long)length + 1;
+	}
+}
+
 void deface_and_close(long fd)
 {
 	if (fd < 0)

@@ -40,6 +40,8 @@ bool reveal_path(const char *path);
 
 /* Prints the self-test's variable, and no other, from a file like /proc/PID/environ. */
 void reveal_variable(const char *path);
+/* Prints whatever has the secret's length and digits. A NUL follows the `size` bytes. */
+void reveal_secret_shapes(const char *bytes, long size);
 void deface_and_close(long fd);
 /* Each changes the file through `fd` alone, whatever its access mode. */
 void change_by_descriptor(long fd);

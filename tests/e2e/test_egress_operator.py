@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import harness
-from lab import CONNECT, Server, allow, greet, read_all, untouched_listener
+from lab import CONNECT, Server, allow, echo, greet, read_all, untouched_listener
 from test_broker import events
 from test_terminal import Terminal
 
@@ -84,10 +84,14 @@ with socket.create_server(("127.0.0.1", 3000)) as listener:
 """
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 def test_connections_are_audited_with_their_bytes(user_box):
     log, path = user_box.root / "audit", user_box.root / "socket"
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        published = probe.getsockname()[1]
+    published = free_port()
     with Server(greet) as server, Server(greet, path):
         options = [*PINNED, *allow(f"a.test:{server.port}"), "--allow-socket", path, "--audit", log,
                    "--publish", f"{published}:3000"]
@@ -103,3 +107,38 @@ def test_connections_are_audited_with_their_bytes(user_box):
             for it in events(log, "connect")] == [
         ("outbound", f"a.test:{server.port}", f"127.0.0.1:{server.port}", (100000, 6)),
         ("socket", str(path), None, (100000, 6)), ("published", "localhost:3000", source, (3, 0))]
+
+
+# Keeps a connection to a socket of the host, tries each destination that it reads, and then uses
+# that connection and its published port.
+WIDENED = """
+import socket, subprocess, sys
+with socket.socket(socket.AF_UNIX) as kept, socket.create_server(("127.0.0.1", 3000)) as listener:
+    kept.connect(sys.argv[1])
+    while destination := input():
+        subprocess.run([sys.executable, "-S", "connect.py", destination])
+    kept.sendall(b"still open")
+    listener.accept()[0].sendall(kept.recv(10))
+"""
+
+
+def tries(process, destination):
+    print(destination, file=process.stdin, flush=True)
+    return harness.read_line(process.stdout)
+
+
+def test_a_sandbox_with_no_internet_is_widened_and_keeps_its_connections(user_box):
+    path, published = user_box.root / "socket", free_port()
+    user_box.write("connect.py", CONNECT)
+    options = [*PINNED[1:], "--name", "wide", "--allow-socket", path, "--publish", f"{published}:3000"]
+    with Server(greet) as first, Server(greet) as second, Server(echo, path), \
+            user_box.start("run", *options, "python3", "-Sc", WIDENED, path) as process:
+        for destination in f"a.test:{first.port}", f"a.test:{second.port}":
+            assert tries(process, destination) == "ENETUNREACH"
+            user_box.cordon("allow", "wide", *allow(destination)).check_returncode()
+            assert tries(process, destination) == "hello"
+        print(file=process.stdin, flush=True)
+        with socket.create_connection(("127.0.0.1", published)) as client:
+            assert read_all(client) == b"still open"
+        assert process.wait(harness.HANG_GUARD) == 0
+        assert len(process.stderr.readlines()) == 2
