@@ -122,7 +122,7 @@ def test_requests_that_get_nothing(box, origin):
         "POST /v1/a HTTP/1.1|{}|Transfer-Encoding: gzip, chunked||0||": "400",
         "SSH-2.0-client|": "400",
     }
-    output = box.output("python3", "-S", "-c", RAW, *cases, options=origin.options("GET,POST /v1/*"))
+    output = box.output("python3", "-Sc", RAW, *cases, options=origin.options("GET,POST /v1/*"))
     assert dict(zip(cases, output.split())) == cases and origin.requests == []
 
 
@@ -155,7 +155,9 @@ def test_a_host_with_rules_cannot_be_named_behind_another(box, origin):
 
 
 @pytest.mark.parametrize("name, trusted, cause", [
-    ("api.test", False, "self-signed certificate"), ("uncertified.test", True, "hostname mismatch")])
+    ("api.test", False, "self-signed certificate"),
+    ("uncertified.test", True, "hostname mismatch"),
+])
 def test_a_bad_certificate_gets_nothing(box, origin, name, trusted, cause):
     mark = box.root / "minted"
     result = script(box, f"code https://{name}:$PORT/a", [
@@ -172,7 +174,8 @@ def test_a_server_on_the_hosts_loopback(box, origin):
                         "--rm", "-e", f"PORT={origin.port}", "--ca-file", origin.certificate,
                         "--add-host", "api.test:127.0.0.1", "--allow-http", f"GET {host}/a",
                         "--secret", f"TOKEN@{host}"])
-    assert result.stdout.startswith("200 200 403 cordon: denied") and origin.tokens() == [BEARER] * 2
+    assert result.stdout.startswith("200 200 403 cordon: denied")
+    assert origin.tokens() == [BEARER] * 2
 
 
 def test_another_protocol_passes_to_a_host_with_only_secrets(box):
@@ -193,10 +196,29 @@ def test_echoes_are_masked(box, origin):
 
 
 def test_an_event_arrives_before_the_next_is_sent(box, origin):
-    with box.start("run", *origin.options(), "--", "bash", "-c", CURL + "get -N $URL/events") as run:
+    with box.start("run", *origin.options(), "bash", "-c", CURL + "get -N $URL/events") as run:
         assert [harness.read_line(run.stdout) for _ in range(2)] == ["data: first", ""]
         origin.go_on.set()
         assert run.communicate(timeout=harness.HANG_GUARD) == ("data: second\n\n", "")
+
+
+def test_a_guest_that_leaves_a_stream_does_not_hold_up_the_end(box, origin):
+    result = script(box, "read -r line < <(get -N $URL/events); echo $line", origin.options())
+    assert (result.stdout, result.stderr) == ("data: first\n", "")
+
+
+def test_an_interim_reply_passes(box, origin):
+    result = script(box, "get -i -H 'Expect: 100-continue' -d body $URL/mirror", origin.options())
+    assert re.findall(r"HTTP/1.1 (\d+)", result.stdout) == ["100", "200"]
+    assert result.stdout.endswith("\n\nbody")
+
+
+def test_repeated_refusals_are_counted(box, origin):
+    report = box.root / "report"
+    result = script(box, "code $URL/a; code $URL/a; code $URL/a",
+                    [*origin.options("GET /b"), "--report", report])
+    assert (result.stdout, len(lines(result))) == ("403 403 403 ", 1)
+    assert json.loads(report.read_text())["denials_omitted"] == 2
 
 
 def test_large_bodies_arrive_whole(box, origin):
@@ -275,7 +297,15 @@ def test_minting(box, origin, expiry, runs):
                     [*origin.options("GET /v1/*"), "--secret-from", "TOKEN=" + command])
     assert result.stdout == "403 ok\nok\nok\n"
     assert origin.tokens() == [None, *["Bearer minted-value"] * 2]
-    assert calls.read_text().splitlines() == [f"TOKEN {origin.host} GET /v1/$({it});" for it in runs]
+    assert calls.read_text().splitlines() == [
+        f"TOKEN {origin.host} GET /v1/$({it});" for it in runs]
+
+
+@pytest.mark.slow
+def test_an_expired_value_is_minted_again(box, origin):
+    script(box, "get $URL/a; sleep 2; get $URL/b", [
+        *origin.options(), "--secret-from", "TOKEN=echo for$CORDON_PATH; echo expires_in=1"])
+    assert origin.tokens() == ["Bearer for/a", "Bearer for/b"]
 
 
 def test_more_requests_than_commands_may_run_at_once(box, origin):

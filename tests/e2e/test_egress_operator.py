@@ -68,12 +68,14 @@ def test_the_command_may_end_while_a_question_is_open(terminal):
 
 
 def test_asking_needs_a_terminal(user_box):
-    assert "--ask needs a terminal" in harness.one_line(user_box.run("true", options=["--ask"]), 125)
+    result = user_box.run("true", options=["--ask"])
+    assert "--ask needs a terminal" in harness.one_line(result, 125)
 
 
 SEND = """
 import socket, sys
-for family, address in (socket.AF_INET, ("a.test", int(sys.argv[1]))), (socket.AF_UNIX, sys.argv[2]):
+_, port, path = sys.argv
+for family, address in (socket.AF_INET, ("a.test", int(port))), (socket.AF_UNIX, path):
     with socket.socket(family) as client:
         client.connect(address)
         client.recv(6)
@@ -130,7 +132,8 @@ def tries(process, destination):
 def test_a_sandbox_with_no_internet_is_widened_and_keeps_its_connections(user_box):
     path, published = user_box.root / "socket", free_port()
     user_box.write("connect.py", CONNECT)
-    options = [*PINNED[1:], "--name", "wide", "--allow-socket", path, "--publish", f"{published}:3000"]
+    options = [*PINNED[1:], "--name", "wide", "--allow-socket", path,
+               "--publish", f"{published}:3000"]
     with Server(greet) as first, Server(greet) as second, Server(echo, path), \
             user_box.start("run", *options, "python3", "-Sc", WIDENED, path) as process:
         for destination in f"a.test:{first.port}", f"a.test:{second.port}":
