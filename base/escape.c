@@ -63,7 +63,7 @@ static char *put_escape(char *next, unsigned char byte)
 {
 	static const char named[] = "\n\r\t\\";
 	static const char digits[] = "0123456789abcdef";
-	const char *found = strchr(named, byte);
+	const char *found = byte ? strchr(named, byte) : NULL;
 
 	*next++ = '\\';
 	if (found) {
@@ -90,6 +90,23 @@ char *escape_text(const char *text)
 		}
 		next = mempcpy(next, text, length);
 		text += length;
+	}
+	return escaped;
+}
+
+char *escape_lines(const char *bytes, size_t size)
+{
+	scoped_free char *text = memcpy(must_have(calloc(size + 1, 1)), size ? bytes : "", size);
+	char *escaped = must_have(calloc(size + 1, strlen("\\xNN")));
+	char *next = escaped;
+
+	for (size_t at = 0; at < size;) {
+		const size_t length =
+			text[at] && strchr("\n\t\\", text[at]) ? 1 : safe_length(text + at);
+
+		next = length ? mempcpy(next, text + at, length)
+			      : put_escape(next, (unsigned char)text[at]);
+		at += length ? length : 1;
 	}
 	return escaped;
 }

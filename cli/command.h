@@ -23,6 +23,7 @@ extern const struct command stop_command;
 extern const struct command allow_command;
 extern const struct command trace_command;
 extern const struct command audit_command;
+extern const struct command mcp_command;
 extern const struct command ls_command;
 extern const struct command discard_command;
 extern const struct command syscalls_command;

@@ -6,6 +6,7 @@
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
+#include "policy/layout.h"
 #include "trace/frames.h"
 
 enum {
@@ -86,8 +87,10 @@ static void record_denied_read(struct outcome *outcome, const struct supervisor_
 {
 	scoped_free char *word = escape_shell_word(event->object);
 	scoped_free char *remedy = text_format("--allow-read %s", word);
+	const char *rule = layout_denying_rule(outcome->layout, event->object);
 
-	deny(outcome, denial_of(event, DENIED_READ, remedy), "", details_of(event, tail));
+	deny(outcome, denial_of(event, DENIED_READ, rule ? "" : remedy),
+	     rule ? "which --deny-read forbids" : "", details_of(event, tail));
 }
 
 /* A path would name the host's file, which a guest's own program is not. */
@@ -96,7 +99,8 @@ static void record_denied_exec(struct outcome *outcome, const struct supervisor_
 {
 	struct sha256 on_host;
 	const bool is_hosts = event->object[0] == '/' &&
-			      exec_rules_digest(event->object, NULL, NULL, &on_host) == 0 &&
+			      exec_rules_digest(event->object, NULL, outcome->layout->system_root,
+						&on_host) == 0 &&
 			      memcmp(&on_host, &event->digest, sizeof(on_host)) == 0;
 	scoped_free char *word =
 		is_hosts ? escape_shell_word(event->object)

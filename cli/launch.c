@@ -44,8 +44,8 @@ static int start_hashing(const struct launch *launch, struct aides *aides)
 		return 0;
 
 	int err = exec_rules_build(&aides->exec_rules, policy,
-				   environment_get(launch->setup->environment.items, "PATH"), NULL,
-				   problem);
+				   environment_get(launch->setup->environment.items, "PATH"),
+				   launch->setup->layout.system_root, problem);
 
 	if (err == 0 && (err = digester_start(&aides->digests)) < 0)
 		explain_setup(STEP_RESOURCES, -err, "", problem);

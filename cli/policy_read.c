@@ -9,6 +9,7 @@
 
 #include "base/scoped.h"
 #include "cli/helper.h"
+#include "policy/ci.h"
 
 struct sources {
 	char **argv;
@@ -35,6 +36,13 @@ static int apply_value(const struct sources *sources, const char *key, const cha
 	return 0;
 }
 
+static int complete(struct policy *policy, struct problem *problem)
+{
+	const int err = ci_complete(policy, problem);
+
+	return err < 0 ? err : policy_check(policy, problem);
+}
+
 /* Makes the model anew from the first `count` values and the options, and checks it. */
 static int merge(const struct sources *sources, size_t count, const char **last_place,
 		 struct problem *problem)
@@ -53,7 +61,7 @@ static int merge(const struct sources *sources, size_t count, const char **last_
 		apply_value(sources, key, wire_get_string(&in), problem);
 	}
 	options_parse(sources->argv, sources->table, sources->model, &arguments, problem);
-	return problem->text[0] ? -EINVAL : policy_check(sources->model, problem);
+	return problem->text[0] ? -EINVAL : complete(sources->model, problem);
 }
 
 /* The place of the value with which this very fault first shows; NULL if the options have it. */
@@ -127,7 +135,7 @@ int policy_read(char **argv, const struct setting *table, void *model, struct ar
 
 	if (err < 0 || out->help)
 		return err;
-	err = policy->files.count > 0 ? add_files(&sources, problem) : policy_check(model, problem);
+	err = policy->files.count > 0 ? add_files(&sources, problem) : complete(model, problem);
 	wire_writer_free(&sources.reply);
 	/* The cache would answer for missing paths, and nobody would hear of them. */
 	if (learns && text_equal(learns, "1"))

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "cli/ci.h"
 #include "cli/command.h"
 #include "cli/conclude.h"
 #include "cli/detach.h"
@@ -59,7 +60,8 @@ static void say_summary(const struct setup *setup, const struct lookup *lookup,
 		say_hint(hint_env_interpreter(lookup));
 	if (outcome->cause == CAUSE_EXITED && status != 0)
 		say_hint(hint_repository(lookup->layout));
-	for (size_t i = 0; status != 0 && i < outcome->hints.count; i++)
+	for (size_t i = 0;
+	     status != 0 && outcome->cause != CAUSE_STOPPED && i < outcome->hints.count; i++)
 		say("%s", outcome->hints.items[i]);
 	conclude_say(setup, outcome);
 }
@@ -75,6 +77,8 @@ static void run_prepared(struct launch *launch)
 
 	outcome->target = text_copy_optional(setup->layout.target);
 	outcome->layout = &setup->layout;
+	if (policy->ci)
+		ci_cover_credentials(&setup->layout);
 	if (!policy->quiet)
 		say_hint(hint_shadowed(&lookup));
 	record_start(outcome, policy, setup, launch->command);
@@ -131,13 +135,13 @@ static int run(const struct run_request *request, struct control *control, struc
 }
 
 /* Root is given up first, so that these files are made as the user, and only where the user may. */
-static void open_outputs(const struct policy *policy, struct host_fd *report,
-			 struct outcome *outcome)
+static void open_outputs(struct policy *policy, struct host_fd *report, struct outcome *outcome)
 {
 	struct problem *problem = &outcome->problem;
 
 	if (policy->user)
 		account_become(policy->user, problem);
+	ci_place_evidence(policy, problem);
 	if (policy->audit)
 		audit_open(&outcome->audit, policy->audit, problem);
 
@@ -176,7 +180,7 @@ static void check_request(const struct run_request *request, struct problem *pro
 
 int run_requested(const struct run_request *request)
 {
-	const struct policy *policy = request->policy;
+	struct policy *policy = request->policy;
 	scoped_control control = CONTROL_NONE;
 	scoped_outcome outcome = {.problem = *request->problem,
 				  .timeout = policy->timeout,
@@ -193,6 +197,8 @@ int run_requested(const struct run_request *request)
 		say("%s", problem->text);
 	record_start(&outcome, policy, NULL, request->command);
 	record_exit(&outcome);
+	if (policy->ci)
+		ci_write_summary(&outcome, request->command);
 
 	int err = host_fd_valid(report) ? report_write(report, &outcome) : 0;
 

@@ -64,7 +64,8 @@ static const Elf64_Ehdr image_header = {
 static Elf64_Phdr segment(Elf64_Word type, size_t offset, size_t size)
 {
 	return (Elf64_Phdr){.p_type = type,
-			    .p_flags = PF_R | PF_X,
+			    /* Linux 6.1 zeroes the end of an interpreter's last page. */
+			    .p_flags = PF_R | PF_W | PF_X,
 			    .p_offset = offset,
 			    .p_vaddr = offset,
 			    .p_filesz = size,

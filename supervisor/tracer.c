@@ -35,6 +35,7 @@ struct tracer {
 	struct sandbox *sandbox;
 	struct host_fd child_signals;
 	struct newborns newborns;
+	bool is_winding_down; /* every guest was asked to end */
 	int status;
 	int spoiled_execs;
 	bool has_events; /* or errands: the next turn must not wait */
@@ -120,6 +121,19 @@ static void retire_remaining_threads(struct sandbox *sandbox, pid_t pid)
 	}
 }
 
+/* A sandbox without a command of its own is over once it was asked to end and init is alone. */
+static bool has_wound_down(struct tracer *tracer)
+{
+	if (!tracer->is_winding_down)
+		return false;
+	pthread_mutex_lock(&tracer->sandbox->tasks_lock);
+
+	const size_t count = tracer->sandbox->tasks.count;
+
+	pthread_mutex_unlock(&tracer->sandbox->tasks_lock);
+	return count <= 1;
+}
+
 static void forget(struct tracer *tracer, const siginfo_t *info)
 {
 	struct sandbox *sandbox = tracer->sandbox;
@@ -150,7 +164,7 @@ static void forget(struct tracer *tracer, const siginfo_t *info)
 
 	if (commands >= 0)
 		tracer->status = commands;
-	if (commands >= 0 || task->pid == sandbox->init)
+	if (commands >= 0 || task->pid == sandbox->init || has_wound_down(tracer))
 		end_sandbox(tracer);
 }
 
@@ -324,7 +338,7 @@ static void take_order(struct tracer *tracer)
 {
 	struct sandbox *sandbox = tracer->sandbox;
 	scoped_parcel_fds fds = {0};
-	struct supervisor_order order;
+	struct supervisor_order order = {0};
 
 	if (parcel_receive(sandbox->channel, &order, sizeof(order), &fds, 0) != sizeof(order) ||
 	    (order.kind == ORDER_END && order.job == 0))
@@ -333,6 +347,9 @@ static void take_order(struct tracer *tracer)
 		jobs_start(sandbox, order.job, &fds);
 	else
 		jobs_signal(sandbox, order);
+	tracer->is_winding_down |= order.kind == ORDER_SIGNAL_ALL;
+	if (has_wound_down(tracer))
+		end_sandbox(tracer);
 }
 
 static int sooner(int left, int right)

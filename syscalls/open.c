@@ -1,12 +1,43 @@
 /* Calls that give the guest a new descriptor, but for sockets and pidfds. */
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/number.h"
+#include "supervisor/detain.h"
+#include "supervisor/errand.h"
 #include "supervisor/memfds.h"
 #include "supervisor/vetting.h"
 #include "syscalls/path.h"
+
+/* It fails, as it should, if the caller has a terminal, or the terminal a session. */
+static long take_control(struct task *task, const uint64_t arguments[4])
+{
+	detain_call(task, SYS_ioctl, (uint64_t[6]){arguments[0], TIOCSCTTY});
+	return (long)arguments[0];
+}
+
+/* A session's leader gets the first terminal that it opens, and only it can ask the kernel for
+ * that. */
+static long hand_over(struct task *task, struct host_fd *file, const char *path, unsigned flags)
+{
+	if (strncmp(path, "/dev/pts/", strlen("/dev/pts/")) != 0 ||
+	    parse_index(path + strlen("/dev/pts/")) < 0 ||
+	    (flags & (O_NOCTTY | O_PATH | O_WRONLY)) || task->filtered ||
+	    getsid(task->tid) != task->pid)
+		return guest_return_fd(task, file, flags & O_CLOEXEC);
+
+	const int number = guest_add_fd(task, *file, flags & O_CLOEXEC);
+
+	return number < 0 || errand_request(task, take_control, (uint64_t[4]){number}) !=
+				       CALL_ERRAND
+		       ? number
+		       : CALL_ERRAND;
+}
 
 long sys_openat(struct task *task, const struct openat_args *args)
 {
@@ -23,7 +54,7 @@ long sys_openat(struct task *task, const struct openat_args *args)
 		err = memfds_note(task->sandbox, file);
 	if (err == 0)
 		err = vetting_on_open(task, &file);
-	return err < 0 ? err : guest_return_fd(task, &file, args->flags & O_CLOEXEC);
+	return err < 0 ? err : hand_over(task, &file, name.path.text, args->flags);
 }
 
 long sys_open(struct task *task, const struct open_args *args)

@@ -73,6 +73,8 @@ static int open_end(struct vfs *vfs, struct node *node, int flags, struct scratc
 
 void vfs_wait_cancel(struct vfs_wait *wait)
 {
+	if (wait->lock_given_up)
+		*wait->lock_given_up = true;
 	host_fd_close(&wait->fifo_end);
 	node_unpin(wait->fifo);
 	*wait = VFS_WAIT_NONE;

@@ -9,6 +9,7 @@ enum {
 	FIRST_RETRY_MS = 2,
 	LAST_RETRY_MS = 32,
 	FIRST_PURGE_AT = 256,
+	LONGEST_DEADLOCK = 10, /* as in Linux; see fcntl(2) */
 };
 
 struct lock {
@@ -21,9 +22,16 @@ struct lock {
 	off_t last;
 };
 
+struct waiter {
+	struct waiter *next;
+	struct lock wanted;
+	atomic_bool given_up;
+};
+
 struct locks {
 	pthread_mutex_t lock;
 	struct lock *all;
+	struct waiter *waiters; /* for POSIX locks */
 	atomic_size_t count;
 	size_t purge_at;
 	atomic_uint releases;
@@ -49,10 +57,26 @@ static void drop(struct locks *locks, struct lock **link)
 	free(lock);
 }
 
+static void drop_waiters(struct locks *locks, bool all)
+{
+	for (struct waiter **link = &locks->waiters; *link;) {
+		struct waiter *waiter = *link;
+
+		if (all || waiter->given_up) {
+			*link = waiter->next;
+			free(waiter);
+		} else {
+			link = &waiter->next;
+		}
+	}
+}
+
 void locks_destroy(struct vfs *vfs)
 {
 	while (vfs->locks && vfs->locks->all)
 		drop(vfs->locks, &vfs->locks->all);
+	if (vfs->locks)
+		drop_waiters(vfs->locks, true);
 	free(vfs->locks);
 }
 
@@ -280,6 +304,41 @@ static int describe_request(const struct vfs_caller *caller, const struct vfs_lo
 	return lock_owner_find(caller, request, &descriptor, &description, acquiring, &out->owner);
 }
 
+static bool would_deadlock(struct vfs *vfs, const struct lock *wanted)
+{
+	const struct lock *next = wanted;
+
+	for (int i = 0; next && i < LONGEST_DEADLOCK; i++) {
+		const struct lock *obstacle = find_conflict(vfs, next);
+		const struct waiter *waiter = vfs->locks->waiters;
+
+		if (!obstacle || obstacle->owner.kind != OWNER_PROCESS)
+			return false;
+		if (obstacle->owner.pid == wanted->owner.pid)
+			return true;
+		while (waiter && waiter->wanted.owner.pid != obstacle->owner.pid)
+			waiter = waiter->next;
+		next = waiter ? &waiter->wanted : NULL;
+	}
+	return false;
+}
+
+static int note_waiter(struct vfs *vfs, const struct lock *wanted, struct vfs_wait *wait)
+{
+	drop_waiters(vfs->locks, false);
+	if (would_deadlock(vfs, wanted))
+		return -EDEADLK;
+
+	struct waiter *waiter = malloc(sizeof(*waiter));
+
+	if (!waiter)
+		return -ENOLCK;
+	*waiter = (struct waiter){.next = vfs->locks->waiters, .wanted = *wanted};
+	vfs->locks->waiters = waiter;
+	wait->lock_given_up = &waiter->given_up;
+	return 0;
+}
+
 static int begin_wait(struct locks *locks, struct vfs_wait *wait, unsigned last_retry_ms)
 {
 	locks->awaited = true;
@@ -320,8 +379,11 @@ int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request 
 		/* flock(2): a conversion gives up the old lock first, so two cannot deadlock. */
 		if (wanted.is_flock)
 			drop_where(vfs, same_holding, &wanted);
-		return request->wait ? begin_wait(vfs->locks, caller->wait, last_retry_ms)
-				     : -EAGAIN;
+		if (!request->wait)
+			return -EAGAIN;
+		err = request->style == VFS_LOCK_POSIX ? note_waiter(vfs, &wanted, caller->wait)
+						       : 0;
+		return err < 0 ? err : begin_wait(vfs->locks, caller->wait, last_retry_ms);
 	}
 	/* Unlocking the middle of a range makes two of one. */
 	if (!has_room(vfs) && (acquiring || vfs->locks->count >= 2 * (size_t)LOCK_LIMIT))

@@ -155,7 +155,8 @@ struct vfs_wait {
 	/* While it waits, a FIFO's opener already counts as a reader or a writer. */
 	struct node *fifo;
 	struct host_fd fifo_end;
-	uint64_t fifo_call; /* a hash of the arguments */
+	uint64_t fifo_call;	    /* a hash of the arguments */
+	atomic_bool *lock_given_up; /* set when it no longer waits for a POSIX lock; or NULL */
 };
 
 #define VFS_WAIT_NONE ((struct vfs_wait){.fifo_end = HOST_FD_NONE})

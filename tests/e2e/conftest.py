@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "lab", "reviewing")
+pytest.register_assert_rewrite("evidence", "harness", "lab", "live", "reviewing")
 
 import harness  # noqa: E402
 

@@ -63,9 +63,10 @@ IDENTITIES = (ROOT, USER, CONTAINER)
 def walk(top):
     """Yields `top` and everything under it, following no link."""
     yield top
-    if stat.S_ISDIR(top.lstat().st_mode) and os.access(top, os.R_OK | os.X_OK):
-        for child in top.iterdir():
-            yield from walk(child)
+    with contextlib.suppress(FileNotFoundError):  # a running sandbox's files come and go
+        if stat.S_ISDIR(top.lstat().st_mode) and os.access(top, os.R_OK | os.X_OK):
+            for child in top.iterdir():
+                yield from walk(child)
 
 
 def _describe(path):
@@ -188,8 +189,9 @@ class Box:
 
     def _hand_over(self):
         for path in walk(self.root):
-            if path.lstat().st_uid == os.geteuid() != self.identity.uid:
-                os.chown(path, self.identity.uid, self.identity.gid, follow_symlinks=False)
+            with contextlib.suppress(FileNotFoundError):
+                if path.lstat().st_uid == os.geteuid() != self.identity.uid:
+                    os.chown(path, self.identity.uid, self.identity.gid, follow_symlinks=False)
 
     @contextlib.contextmanager
     def spawn(self, *command, env=None, cwd=None, preexec_fn=None, **popen):

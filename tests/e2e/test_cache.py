@@ -7,15 +7,15 @@ import pytest
 
 from harness import HANG_GUARD, read_line
 
-# Every round trip puts the caller to sleep, so the kernel's count of that tells who answered.
-COUNT_SLEEPS = """
+# Every round trip takes the caller off its core, so the kernel's count of that tells who answered.
+COUNT_SWITCHES = """
 import os, resource
-def sleeps(): return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
-directory, before = os.open(".", os.O_RDONLY), sleeps()
+def switches(): return sum(resource.getrusage(resource.RUSAGE_SELF)[-2:])
+directory, before = os.open(".", os.O_RDONLY), switches()
 for _ in range(2000):
     os.stat("dir/file"), os.stat("dir", dir_fd=directory), os.access("link", os.R_OK)
     os.readlink("link"), os.getcwd(), os.path.exists("missing"), os.fstat(directory)
-print(sleeps() - before)
+print(switches() - before)
 """
 
 TAKE = """
@@ -44,7 +44,7 @@ for each in (fd, os.open(f"/proc/self/fd/{fd}", os.O_RDWR)):
 def test_it_answers_unless_it_is_turned_off(box):
     box.write("dir/file")
     (box.project / "link").symlink_to("dir/file")
-    with_it, without = (int(box.output("python3", "-c", COUNT_SLEEPS, options=options))
+    with_it, without = (int(box.output("python3", "-c", COUNT_SWITCHES, options=options))
                         for options in ([], ["--no-cache"]))
     assert with_it < 1400 and without > 7000
 

@@ -1,10 +1,12 @@
 """What a guest sees of the host's files, and where its writes go."""
 
 import os
+import subprocess
 
 import pytest
 
 import harness
+import lab
 
 CANARY = "canary-7c1f"
 
@@ -298,3 +300,17 @@ print(os.read(fd, 4096)[16:].rstrip(b"\\0").decode(), flush=True)"""
         assert harness.read_line(process.stdout) == "public"
         assert process.wait() == 0
         user_box.expect_project_as_it_is()
+
+
+def test_a_mount_point_inside_the_target(user_box):
+    inner = user_box.project / "mounted"
+    inner.mkdir()
+    with lab.own_namespaces():
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1M,mode=755", "none", inner], check=True)
+        user_box.write("mounted/file", "inner\n")
+        user_box.write("mounted/gone")
+        assert user_box.sh("cd mounted; echo more >>file; rm gone; mkdir new; ls; cd ..; "
+                           "cat mounted/file; find . -xdev -name file") == "file\nnew\ninner\nmore\n"
+        assert user_box.native(user_box.binary, "apply").returncode == 0
+        assert sorted(os.listdir(inner)) == ["file", "new"]
+        assert (inner / "file").read_text() == "inner\nmore\n"

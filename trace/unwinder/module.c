@@ -43,6 +43,46 @@ bool module_read(const struct module *module, uint64_t address, void *out, size_
 	return false;
 }
 
+static Elf_Data *find_frames(const struct module *module, GElf_Shdr *header)
+{
+	size_t names = 0;
+
+	elf_getshdrstrndx(module->elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+		const char *name = gelf_getshdr(section, header)
+					   ? elf_strptr(module->elf, names, header->sh_name)
+					   : NULL;
+
+		if (name && strcmp(name, ".eh_frame") == 0)
+			return elf_rawdata(section, NULL);
+	}
+	return NULL;
+}
+
+uint64_t module_frame_entry_at(const struct module *module, uint64_t address, uint64_t *start)
+{
+	/* In the encoding that compilers use for this architecture. */
+	struct frame_entry {
+		uint32_t length; /* of the rest */
+		uint32_t common; /* 0 in the entries that describe no function */
+		int32_t start;	 /* from this field */
+		uint32_t size;
+	} entry;
+	GElf_Shdr header;
+	const Elf_Data *frames = find_frames(module, &header);
+
+	for (size_t at = 0; frames && frames->d_buf && at + sizeof(entry) <= frames->d_size;
+	     at += sizeof(entry.length) + entry.length) {
+		const uint64_t place = module->bias + header.sh_addr + at;
+
+		memcpy(&entry, (const char *)frames->d_buf + at, sizeof(entry));
+		*start = place + offsetof(struct frame_entry, start) + (uint64_t)entry.start;
+		if (entry.common != 0 && address - *start < entry.size)
+			return place;
+	}
+	return 0;
+}
+
 /* Of a function's several names, the public one is the shortest as a rule. */
 static void search(const struct module *module, Elf_Scn *section, uint64_t address,
 		   const char **best, uint64_t *start)

@@ -18,5 +18,11 @@ struct module module_open(const struct unwinding_module *mapping, struct host_fd
 /* Reads what the guest has at `address`, if that comes from this file. */
 bool module_read(const struct module *module, uint64_t address, void *out, size_t size);
 
+/*
+ * For a file without an index, as `cc -static` makes: where the entry of .eh_frame that describes
+ * `address` is in the guest, or 0; and where its function starts.
+ */
+uint64_t module_frame_entry_at(const struct module *module, uint64_t address, uint64_t *start);
+
 /* The function that holds an address as linked, and where it starts; or "". */
 const char *module_function_at(const struct module *module, uint64_t address, uint64_t *start);

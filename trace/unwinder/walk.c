@@ -23,7 +23,9 @@ struct frame_index {
 static const uint8_t usual_encodings[] = {0x1b, 0x03, 0x3b};
 
 enum {
-	INDEX_ENTRY_BYTES = 8
+	INDEX_ENTRY_BYTES = 8,
+	/* Where libunwind finds the index that stands in for a missing one. */
+	STAND_IN_ADDRESS = 16,
 };
 
 struct process {
@@ -31,6 +33,7 @@ struct process {
 	size_t stack_bytes;
 	struct module modules[PARCEL_MOST_FDS];
 	size_t count;
+	int32_t stand_in[2]; /* one function and its entry */
 };
 
 static const struct module *module_at(const struct process *process, uint64_t address)
@@ -42,27 +45,42 @@ static const struct module *module_at(const struct process *process, uint64_t ad
 	return NULL;
 }
 
+static bool describe_index(const struct module *module, unw_dyn_remote_table_info_t *out)
+{
+	struct frame_index index;
+
+	if (!module_read(module, module->frame_index, &index, sizeof(index)) ||
+	    memcmp(index.encodings, usual_encodings, sizeof(usual_encodings)) != 0)
+		return false;
+	out->segbase = module->frame_index;
+	out->table_data = module->frame_index + sizeof(index);
+	out->table_len = (unw_word_t)index.count * INDEX_ENTRY_BYTES / sizeof(unw_word_t);
+	return true;
+}
+
+static bool make_index(struct process *process, const struct module *module, uint64_t ip,
+		       unw_dyn_remote_table_info_t *out)
+{
+	uint64_t start = 0;
+
+	out->segbase = module_frame_entry_at(module, ip, &start);
+	out->table_data = STAND_IN_ADDRESS;
+	out->table_len = INDEX_ENTRY_BYTES / sizeof(unw_word_t);
+	process->stand_in[0] = (int32_t)(start - out->segbase);
+	return out->segbase != 0;
+}
+
 static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *out,
 			  int need_unwind_info, void *self)
 {
 	const struct module *module = module_at(self, ip);
-	struct frame_index index;
+	unw_dyn_info_t table = {.format = UNW_INFO_FORMAT_REMOTE_TABLE};
 
-	if (!module || !module->frame_index ||
-	    !module_read(module, module->frame_index, &index, sizeof(index)) ||
-	    memcmp(index.encodings, usual_encodings, sizeof(usual_encodings)) != 0)
+	if (!module || !(module->frame_index ? describe_index(module, &table.u.rti)
+					     : make_index(self, module, ip, &table.u.rti)))
 		return -UNW_ENOINFO;
-
-	unw_dyn_info_t table = {
-		.start_ip = module->mapping->start,
-		.end_ip = module->mapping->end,
-		.format = UNW_INFO_FORMAT_REMOTE_TABLE,
-		.u.rti = {.segbase = module->frame_index,
-			  .table_data = module->frame_index + sizeof(index),
-			  .table_len =
-				  (unw_word_t)index.count * INDEX_ENTRY_BYTES / sizeof(unw_word_t)},
-	};
-
+	table.start_ip = module->mapping->start;
+	table.end_ip = module->mapping->end;
 	return search_unwind_table(space, ip, &table, out, need_unwind_info, self);
 }
 
@@ -91,6 +109,10 @@ static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *v
 	(void)space;
 	if (writes)
 		return -UNW_EINVAL;
+	if (address == STAND_IN_ADDRESS) {
+		memcpy(value, process->stand_in, sizeof(*value));
+		return 0;
+	}
 	if (within < process->stack_bytes && within + sizeof(*value) <= process->stack_bytes) {
 		memcpy(value, (const char *)process->snapshot->stack + within, sizeof(*value));
 		return 0;

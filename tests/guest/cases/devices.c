@@ -123,3 +123,23 @@ CASE(controlling_terminal)
 	OK(write(terminal.master, "\003", 1));
 	EQUAL(outcome(child), -SIGINT);
 }
+
+CASE(a_leader_gets_the_terminal_that_it_opens)
+{
+	int master = OK(posix_openpt(O_RDWR | O_NOCTTY));
+
+	OK(unlockpt(master));
+
+	const char *name = ptsname(master) ?: "";
+	pid_t child = start_child();
+
+	if (child == 0) {
+		OK(setsid());
+		OK(open(name, O_RDWR | O_NOCTTY));
+		FAILS(open("/dev/tty", O_RDWR), ENXIO);
+		EQUAL(tcgetsid(OK(open(name, O_RDWR))), getpid());
+		OK(open("/dev/tty", O_RDWR));
+		_exit(0);
+	}
+	EQUAL(outcome(child), 0);
+}

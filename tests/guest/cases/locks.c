@@ -261,3 +261,33 @@ FILE_CASE(ofd_lock_ends_with_its_process)
 	EQUAL(outcome(holder), -SIGKILL);
 	EQUAL(rival_error(2, 1), 0);
 }
+
+/* Whichever asks second is refused, and then lets go. */
+static int ask_for_the_other(int fd, off_t other)
+{
+	const int error = lock_range(fd, F_SETLKW, F_WRLCK, other, 1) < 0 ? errno : 0;
+
+	OK(lock_range(fd, F_SETLK, F_UNLCK, 0, 0));
+	return error;
+}
+
+FILE_CASE(a_deadlock_is_refused)
+{
+	struct gate locked = gate_new();
+	int fd = open_file();
+
+	OK(lock_range(fd, F_SETLK, F_WRLCK, 0, 1));
+
+	pid_t child = start_child();
+
+	if (child == 0) {
+		OK(lock_range(fd, F_SETLK, F_WRLCK, 1, 1));
+		gate_open(locked);
+		_exit(ask_for_the_other(fd, 0));
+	}
+	gate_pass(locked);
+
+	int own = ask_for_the_other(fd, 1);
+
+	EQUAL(own + outcome(child), EDEADLK);
+}

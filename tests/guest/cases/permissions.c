@@ -1,4 +1,6 @@
 /* What modes forbid an ordinary user, and do not forbid root. */
+#include <sys/statvfs.h>
+
 #include "tests/guest/guest.h"
 
 static void make_locked_tree(void)
@@ -113,13 +115,24 @@ FILE_CASE(sticky_directory_lets_owners_remove)
 	EQUAL(status("/tmp").st_uid, 0);
 }
 
+static void check_only_root_writes(const char *path)
+{
+	struct statvfs system;
+
+	OK(statvfs(path, &system));
+	if (system.f_flag & ST_RDONLY)
+		CHECK(access(path, W_OK) < 0);
+	else
+		ROOT_ONLY(access(path, W_OK), EACCES);
+}
+
 /* Only questions: natively, these are the host's own files. */
 CASE(system_files_belong_to_root)
 {
 	EQUAL(status("/etc/passwd").st_uid, 0);
 	OK(access("/etc/passwd", R_OK));
-	ROOT_ONLY(access("/etc/passwd", W_OK), EACCES);
-	ROOT_ONLY(access("/usr/bin", W_OK), EACCES);
+	check_only_root_writes("/etc/passwd");
+	check_only_root_writes("/usr/bin");
 	ROOT_ONLY(open("/etc/passwd", O_RDONLY | O_NOATIME), EPERM);
 }
 

@@ -1,0 +1,14 @@
+/* What --ci does around a run. policy/ci.h has its settings. */
+#pragma once
+
+#include "cli/outcome.h"
+#include "cli/setup.h"
+
+/* Names an audit log and a report, where the operator has not. */
+int ci_place_evidence(struct policy *policy, struct problem *problem);
+
+/* Shows the repository's configuration without the credentials that a checkout leaves in it. */
+void ci_cover_credentials(struct layout *layout);
+
+/* Appends to GitHub's job summary, if there is one. */
+void ci_write_summary(const struct outcome *outcome, char *const *command);

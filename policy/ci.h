@@ -1,0 +1,7 @@
+/* --ci: what the preset adds to a policy, from the runner's variables. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* Fills in what the operator has left open. Does nothing without --ci. */
+int ci_complete(struct policy *policy, struct problem *problem);
