@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/helper.h"
+#include "cli/image.h"
 #include "cli/options.h"
 #include "cli/policy_commands.h"
 #include "cli/say.h"
@@ -50,7 +51,7 @@ static const struct command *const commands[] = {
 	&run_command,	&exec_command,	  &stop_command,   &allow_command,    &trace_command,
 	&audit_command, &mcp_command,	  &ls_command,	   &diff_entry,	      &apply_entry,
 	&export_entry,	&discard_command, &doctor_command, &selftest_command, &syscalls_command,
-	&policy_entry,	&why_entry,	  &learn_entry,
+	&policy_entry,	&why_entry,	  &learn_entry,	   &images_entry,
 };
 
 void command_print_help(const struct command *command)

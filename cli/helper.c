@@ -103,6 +103,24 @@ int helper_execute(char **argv)
 	return STATUS_FAILED;
 }
 
+int helper_delegate(const char *name, char **argv)
+{
+	scoped_list words = {0};
+
+	text_list_add(&words, text_copy(name));
+	while (*argv)
+		text_list_add(&words, text_copy(*argv++));
+	return helper_execute(words.items);
+}
+
+int helper_flush(int status)
+{
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return status;
+	say("cannot write to standard output: %s", strerror(errno));
+	return STATUS_FAILED;
+}
+
 /* Unlike `run`, it can be interrupted. Returns an errno. */
 static int spawn(char **words, struct host_fd output, pid_t *pid)
 {

@@ -23,6 +23,11 @@ char *helper_find(const char *name, struct problem *problem);
  */
 int helper_execute(char **argv);
 
+/* The same for a helper with several commands, which gets all of `argv`. */
+int helper_delegate(const char *name, char **argv);
+/* A helper's last step. Returns `status`, unless standard output could not be written. */
+int helper_flush(int status);
+
 /*
  * Runs it as a child, whose lines go where cordon's own do, and returns its exit status; or
  * STATUS_FAILED after printing why there is none. `output`, if not NULL, gets its standard output.

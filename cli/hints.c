@@ -17,14 +17,20 @@ static bool is_visible(const struct layout *layout, const char *path)
 {
 	scoped_route route = {0};
 
-	return route_find(path, &route) == 0 && layout_shows_route(layout, &route);
+	return layout_route(layout, path, &route) == 0 && layout_shows_route(layout, &route);
 }
 
-static bool is_program(const char *path)
+/* With an image, the host's system directories do not count. */
+static bool is_program(const struct layout *layout, const char *path)
 {
-	struct stat status;
+	scoped_route route = {0};
 
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+	if (layout_route(layout, path, &route) < 0 || !S_ISREG(route.mode))
+		return false;
+
+	scoped_free char *source = layout_source_of(layout, route.end);
+
+	return access(source, X_OK) == 0;
 }
 
 /* Where the host has `name`, as execvp(3) would search; or NULL. */
@@ -33,7 +39,8 @@ static char *find_program(const struct lookup *lookup, const char *name, bool on
 	if (strchr(name, '/')) {
 		scoped_free char *path = from_start(lookup->layout, name);
 
-		return is_program(path) && (!only_visible || is_visible(lookup->layout, path))
+		return is_program(lookup->layout, path) &&
+				       (!only_visible || is_visible(lookup->layout, path))
 			       ? move_pointer(&path)
 			       : NULL;
 	}
@@ -44,7 +51,8 @@ static char *find_program(const struct lookup *lookup, const char *name, bool on
 		scoped_free char *directory = from_start(lookup->layout, strsep(&rest, ":"));
 		scoped_free char *path = path_join(directory, name);
 
-		if (is_program(path) && (!only_visible || is_visible(lookup->layout, path)))
+		if (is_program(lookup->layout, path) &&
+		    (!only_visible || is_visible(lookup->layout, path)))
 			return move_pointer(&path);
 	}
 	return NULL;
@@ -117,13 +125,16 @@ char *hint_shadowed(const struct lookup *lookup)
 }
 
 /* The NAME of a script that starts `#!/usr/bin/env [OPTION...] NAME`, or NULL. */
-static char *read_env_interpreter(const char *script)
+static char *read_env_interpreter(const struct layout *layout, const char *script)
 {
+	scoped_route route = {0};
+	const int err = layout_route(layout, script, &route);
+	scoped_free char *source = layout_source_of(layout, route.end);
 	scoped_fd file = HOST_FD_NONE;
 	char line[256] = "";
 	char *rest = NULL;
 
-	if (host_fd_open(script, O_RDONLY | O_NONBLOCK, &file) < 0 ||
+	if (err < 0 || host_fd_open(source, O_RDONLY | O_NONBLOCK, &file) < 0 ||
 	    read(file.raw, line, sizeof(line) - 1) < 0 || !text_starts(line, "#!"))
 		return NULL;
 	*strchrnul(line, '\n') = '\0';
@@ -150,7 +161,7 @@ static char *describe_hidden_interpreter(const struct lookup *lookup, const char
 char *hint_env_interpreter(const struct lookup *lookup)
 {
 	scoped_free char *script = find_program(lookup, lookup->command, true);
-	scoped_free char *name = script ? read_env_interpreter(script) : NULL;
+	scoped_free char *name = script ? read_env_interpreter(lookup->layout, script) : NULL;
 	scoped_free char *hidden = name ? find_hidden_program(lookup, name) : NULL;
 
 	return hidden ? describe_hidden_interpreter(lookup, hidden) : NULL;
@@ -188,7 +199,7 @@ static char *describe_missing_interpreter(const struct lookup *lookup, const cha
 {
 	scoped_free char *path = from_start(lookup->layout, interpreter);
 
-	if (is_program(path))
+	if (is_program(lookup->layout, path))
 		return describe_hidden_interpreter(lookup, path);
 	return text_format("'%s' needs the interpreter '%s', which does not exist; %s",
 			   lookup->command, interpreter,
@@ -213,6 +224,10 @@ static char *describe_missing(const struct lookup *lookup)
 	if (strchr(lookup->command, '/'))
 		return text_format("'%s': not found; the command starts in %s", lookup->command,
 				   lookup->layout->directory);
+	if (lookup->layout->system_root)
+		return text_format(
+			"'%s': command not found in the image; check its spelling and PATH",
+			lookup->command);
 	return text_format("'%s': command not found; check its spelling and PATH", lookup->command);
 }
 
@@ -227,7 +242,7 @@ static char *describe_refused(const struct lookup *lookup, int error)
 	if (part && layout_denying_rule(lookup->layout, route.end))
 		return text_format("cannot run %s: --deny-read %s covers it", program,
 				   layout_denying_rule(lookup->layout, route.end));
-	if (part && part->kind == VIEW_SYSTEM) {
+	if (part && part->kind == VIEW_SYSTEM && !lookup->layout->system_root) {
 		scoped_free char *word = escape_shell_word(program);
 
 		return text_format(

@@ -4,12 +4,7 @@
 
 static int start_helper(char **argv)
 {
-	scoped_list words = {0};
-
-	text_list_add(&words, text_copy("policy"));
-	while (*argv)
-		text_list_add(&words, text_copy(*argv++));
-	return helper_execute(words.items);
+	return helper_delegate("policy", argv);
 }
 
 const struct command policy_entry = {

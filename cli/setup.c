@@ -7,6 +7,7 @@
 #include "cli/claim.h"
 #include "cli/git_author.h"
 #include "cli/home.h"
+#include "cli/image.h"
 #include "policy/environment.h"
 #include "policy/toolchains.h"
 
@@ -23,14 +24,30 @@ static void offer_variables(struct setup *setup, const struct text_list *variabl
 	}
 }
 
+static int open_image(struct setup *setup, const struct policy *policy, struct image_stamp *image,
+		      struct problem *problem)
+{
+	int err = image_open(&setup->state, policy, image, &setup->image, problem);
+
+	if (err < 0)
+		return err;
+	setup->layout.system_root = image_root(&setup->state, image);
+	setup->image_digest = text_copy(image->digest);
+	setup->image_key_fingerprint = *image->fingerprint ? text_copy(image->fingerprint) : NULL;
+	return 0;
+}
+
 int setup_survey(struct setup *setup, const struct policy *policy, struct problem *problem)
 {
 	scoped_account account = {0};
+	scoped_stamp image = {0};
 
 	account_find(&account);
 
 	int err = state_open(&account, &setup->state, problem);
 
+	if (err == 0 && policy->image)
+		err = open_image(setup, policy, &image, problem);
 	if (err == 0)
 		err = layout_build(&setup->layout, policy, &account, setup->state.path, problem);
 	if (err == 0 && toolchains_include(&policy->toolchains, "git"))
@@ -38,6 +55,8 @@ int setup_survey(struct setup *setup, const struct policy *policy, struct proble
 	if (err < 0)
 		return err;
 	environment_build(policy, environ, setup->layout.home, account.name, &setup->environment);
+	if (policy->image)
+		environment_adopt(policy, &image.variables, &setup->environment);
 	offer_variables(setup, &setup->layout.variables);
 	return 0;
 }
@@ -85,6 +104,7 @@ struct view setup_view(const struct setup *setup)
 		.parts = setup->layout.parts,
 		.count = setup->layout.count,
 		.state = {setup->state.device, setup->state.inode},
+		.image = setup->layout.system_root,
 		.seals = setup->layout.seals,
 	};
 }
@@ -93,6 +113,7 @@ void setup_close(struct setup *setup)
 {
 	sandbox_close(&setup->sandbox);
 	host_fd_close(&setup->home);
+	host_fd_close(&setup->image);
 	text_list_free(&setup->environment);
 	layout_free(&setup->layout);
 	state_close(&setup->state);

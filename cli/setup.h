@@ -9,15 +9,19 @@ struct setup {
 	struct state state;
 	struct layout layout;
 	struct text_list environment;
-	struct host_fd home; /* of --home, to show it as in use */
+	struct host_fd home;  /* of --home, to show it as in use */
+	struct host_fd image; /* of --image, likewise */
 	struct sandbox sandbox;
 	bool is_audited;
 	char *image_digest; /* of --image, and of the key that signed it; or NULL */
 	char *image_key_fingerprint;
 };
 
-#define SETUP_NONE \
-	((struct setup){.state = STATE_NONE, .home = HOST_FD_NONE, .sandbox = SANDBOX_NONE})
+#define SETUP_NONE                             \
+	((struct setup){.state = STATE_NONE,   \
+			.home = HOST_FD_NONE,  \
+			.image = HOST_FD_NONE, \
+			.sandbox = SANDBOX_NONE})
 #define scoped_setup __attribute__((cleanup(setup_close))) struct setup
 
 /* Decides the layout and the environment, and makes no sandbox. */

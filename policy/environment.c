@@ -59,3 +59,23 @@ void environment_build(const struct policy *policy, char *const *host, const cha
 		environment_set(out, name, value ? value : environment_get(host, name));
 	}
 }
+
+static void adopt(const struct policy *policy, const char *variable, struct text_list *variables)
+{
+	scoped_free char *name = text_copy(variable);
+	char *value = name;
+
+	strsep(&value, "=");
+	if (!text_equal(name, "HOME") && !text_equal(name, "USER") &&
+	    !text_list_has(&policy->variables, name) &&
+	    !environment_get(policy->variables.items, name))
+		environment_set(variables, name, value);
+}
+
+void environment_adopt(const struct policy *policy, const struct text_list *image,
+		       struct text_list *variables)
+{
+	adopt(policy, "PATH=" DEFAULT_PATH, variables);
+	for (size_t i = 0; i < image->count; i++)
+		adopt(policy, image->items[i], variables);
+}

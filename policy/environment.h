@@ -8,6 +8,10 @@
 void environment_build(const struct policy *policy, char *const *host, const char *home,
 		       const char *user, struct text_list *out);
 
+/* Lays an image's variables over that. They replace the host's, but not HOME, USER or any of -e. */
+void environment_adopt(const struct policy *policy, const struct text_list *image,
+		       struct text_list *variables);
+
 /* The value of `name`, or NULL. */
 const char *environment_get(char *const *variables, const char *name);
 

@@ -47,7 +47,8 @@ static void add_links(struct builder *builder)
 	for (size_t i = 0; i < builder->links.count; i++) {
 		const char *path = builder->links.items[i];
 
-		if (!layout_reserves(path) && !layout_shows(builder->layout, path))
+		if (!layout_reserves(path) && (!layout_shows(builder->layout, path) ||
+					       layout_image_lacks(builder->layout, path)))
 			layout_add_part(builder->layout, VIEW_LINK, path)->link =
 				text_copy(builder->link_texts.items[i]);
 	}
@@ -61,8 +62,10 @@ static void add_system_directory(struct builder *builder, const char *path)
 	route_find(path, &route);
 	if (!S_ISDIR(route.mode) || text_equal(route.end, "/") || layout_reserves(route.end))
 		return;
-	layout_note_links(builder, &route);
 	text_list_add(&builder->system, text_copy(route.end));
+	if (builder->layout->system_root)
+		return;
+	layout_note_links(builder, &route);
 	/* Within the target it is part of the project, and its changes must be kept. */
 	if (!layout_shows(builder->layout, route.end) &&
 	    !(target && path_within(route.end, target)))
@@ -305,6 +308,9 @@ static int build(struct builder *builder, const struct account *account)
 
 	int err = policy->no_target ? 0 : find_target(builder);
 
+	if (err < 0)
+		return err;
+	err = layout->system_root ? layout_add_image(builder) : 0;
 	if (err < 0)
 		return err;
 	add_system(builder);

@@ -33,7 +33,8 @@ struct layout {
 
 #define scoped_layout __attribute__((cleanup(layout_free))) struct layout
 
-/* `state` is the state directory, with links resolved. Free `layout` after a failure too. */
+/* `state` is the state directory, with links resolved. With --image, set `system_root` first. Free
+ * `layout` after a failure too. */
 int layout_build(struct layout *layout, const struct policy *policy, const struct account *account,
 		 const char *state, struct problem *problem);
 void layout_free(struct layout *layout);

@@ -22,6 +22,11 @@ void layout_note_links(struct builder *builder, const struct route *route);
 /* Whether the target will show `path`, once it has been added. */
 bool layout_target_shows(const struct layout *layout, const char *path);
 
+/* --image. These are the first parts. */
+int layout_add_image(struct builder *builder);
+/* Whether `path` lies in a directory of the image's, which has nothing there. */
+bool layout_image_lacks(const struct layout *layout, const char *path);
+
 void layout_add_name_files(struct layout *layout);
 
 /* --with. */

@@ -54,12 +54,31 @@ char *layout_source_of(const struct layout *layout, const char *path)
 			   path);
 }
 
-static char *locate(const void *layout, const char *path)
+static bool leads_to_part(const struct layout *layout, const char *path)
 {
-	return layout_source_of(layout, path);
+	for (size_t i = 0; i < layout->count; i++)
+		if (path_below(layout->parts[i].path, path))
+			return true;
+	return false;
+}
+
+static char *locate(const void *self, const char *path)
+{
+	const struct layout *layout = self;
+	const struct view_part *part = layout_part_at(layout, path);
+	scoped_free char *in_image = text_format("%s%s", layout->system_root, path);
+	struct stat status;
+
+	if (part && part->kind == VIEW_LINK && lstat(in_image, &status) == 0)
+		return move_pointer(&in_image);
+	/* The way to a part is there even where the image lacks it. */
+	if (layout_is_of_image(layout, path) &&
+	    (lstat(in_image, &status) == 0 || !leads_to_part(layout, path)))
+		return move_pointer(&in_image);
+	return text_copy(path);
 }
 
 int layout_route(const struct layout *layout, const char *path, struct route *out)
 {
-	return route_find_through(locate, layout, path, out);
+	return route_find_through(layout->system_root ? locate : NULL, layout, path, out);
 }

@@ -91,6 +91,12 @@ int policy_check(const struct policy *policy, struct problem *problem)
 	if (policy->no_target && policy->target)
 		return problem_set(problem, -EINVAL,
 				   "--target and --no-target contradict each other; drop one");
+	if (policy->image_key && !policy->image)
+		return problem_set(problem, -EINVAL,
+				   "--image-key has nothing to check; add --image");
+	if (policy->image_signature && !policy->image_key)
+		return problem_set(problem, -EINVAL,
+				   "--image-signature would go unchecked; add --image-key");
 	for (size_t i = 0; i < policy->exports.count; i++) {
 		const char *request = policy->exports.items[i];
 		const char *colon = strrchr(request, ':');

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/helper.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "review/author.h"
@@ -110,11 +111,5 @@ int main(int argc, char **argv)
 {
 	signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is an error like a full disk */
 
-	int status = dispatch(argc - 2, argv + (argc < 2 ? argc : 2));
-
-	if (fflush(stdout) != 0 || ferror(stdout)) {
-		say("cannot write to standard output: %s", strerror(errno));
-		return STATUS_FAILED;
-	}
-	return status;
+	return helper_flush(dispatch(argc - 2, argv + (argc < 2 ? argc : 2)));
 }

@@ -54,11 +54,15 @@ int landlock_confine_supervisor(const struct sandbox_plan *plan, int abi)
 	for (size_t i = 0; i < plan->view.count && err == 0; i++) {
 		const struct view_part *part = &plan->view.parts[i];
 
+		if (part->kind == VIEW_SYSTEM && plan->view.image)
+			continue;
 		if (part->kind != VIEW_EMPTY && part->kind != VIEW_LINK && part->kind != VIEW_FILE)
 			err = allow_path(&ruleset,
 					 part->kind == VIEW_HOME ? part->source : part->path,
 					 false);
 	}
+	if (err == 0 && plan->view.image)
+		err = allow_path(&ruleset, plan->view.image, false);
 	if (err == 0)
 		err = vfs_each_kernel_path(allow_path, &ruleset);
 	if (err == 0)

@@ -125,15 +125,16 @@ static void map_line(struct vfs *vfs, const struct node *node, const char *line,
 {
 	const char *host_path = strchr(line, '/');
 	const char *in_home = host_path ? view_rest_in_home(vfs, host_path) : NULL;
+	const char *in_image = host_path ? view_path_in_image(vfs, host_path) : NULL;
 	const char *device = line;
 	char path[PATH_MAX];
 	bool deleted = true;
 
 	(void)node;
-	if (in_home) {
+	if (in_home || in_image) {
 		wire_put_raw(out, line, (size_t)(host_path - line));
-		put_escaped(out, vfs->home->path, "\n");
-		put_line(out, in_home);
+		put_escaped(out, in_home ? vfs->home->path : "", "\n");
+		put_line(out, in_home ? in_home : in_image);
 		return;
 	}
 	if (!host_path || !starts_with(host_path, vfs->scratch.path)) {

@@ -75,10 +75,11 @@ const char *entry_host_path(const struct entry *entry, char *buffer, size_t size
 
 bool seals_cover_entry(const struct seals *seals, const struct entry *entry)
 {
+	const struct mount *mount = entry->part ? entry->part : entry->parent->mount;
 	char buffer[2 * PATH_MAX];
 
 	/* A private home holds only what guests have put there. */
-	if (seals->count == 0 || (!entry->part && entry->parent->mount->is_home))
+	if (seals->count == 0 || (mount->is_home && !mount->is_image))
 		return false;
 
 	const char *path = entry_host_path(entry, buffer, sizeof(buffer));

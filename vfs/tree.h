@@ -37,8 +37,9 @@ struct mount {
 	enum mount_kind kind;
 	bool read_only;
 	bool from_host;
-	bool is_home; /* the view's VIEW_HOME */
-	bool in_home; /* a part below that, which the host has in `real_parent` */
+	bool is_home;  /* the view's VIEW_HOME */
+	bool is_image; /* a part of an image, which sets `is_home` too: see place_image_part() */
+	bool in_home;  /* a part below that, which the host has in `real_parent` */
 	struct host_pin real_parent;
 	bool is_file; /* a VIEW_FILE: the sealed memfd `content` stands in for the host's file */
 	struct host_fd content;
@@ -215,6 +216,7 @@ struct vfs {
 	struct mount *mounts;
 	const char *target;
 	const struct view_part *home; /* the VIEW_HOME, if there is one */
+	const char *image;	      /* the view's */
 	struct view_hidden hidden;
 	struct seals seals; /* borrowed from the view */
 	struct credentials credentials;

@@ -249,6 +249,27 @@ static int place_file(struct vfs *vfs, struct entry *entry, const struct view_pa
 	return err;
 }
 
+/*
+ * Like a home, an image is not what the host has at that path: deeper parts need their real
+ * parents, and no directory may move from it into the project, where a review would take it for the
+ * host's. It holds nothing of the host's, so all of it may be read.
+ */
+static int place_image_part(struct vfs *vfs, struct entry *entry)
+{
+	scoped_fd root = HOST_FD_NONE;
+	int err = host_fd_open(vfs->image, O_PATH | O_DIRECTORY | O_NOFOLLOW, &root);
+
+	if (err == 0)
+		err = show_host(vfs, entry,
+				(struct mount){.is_home = true,
+					       .is_image = true,
+					       .in_home = true,
+					       .real_parent = {root}});
+	if (err == 0)
+		host_fd_move(&root);
+	return err;
+}
+
 static int place_part(struct vfs *vfs, struct entry *entry, const struct view_part *part)
 {
 	struct mount model = {.kind = mount_kind_of(part), .read_only = part->read_only};
@@ -266,6 +287,8 @@ static int place_part(struct vfs *vfs, struct entry *entry, const struct view_pa
 		return place_own_directory(vfs, entry, part);
 	if (part->kind == VIEW_FILE)
 		return place_file(vfs, entry, part);
+	if (part->kind == VIEW_SYSTEM && vfs->image)
+		return place_image_part(vfs, entry);
 	entry->unsealed = part->kind == VIEW_SHOWN;
 	/* What lies in the project stays in it, so that its changes are kept and reviewed. */
 	if (part->kind != VIEW_TARGET && around->kind == MOUNT_TARGET && already_shown)
@@ -406,6 +429,7 @@ int view_build(struct vfs *vfs, const struct view *view, const char **failed_pat
 
 	*failed_path = "/";
 	vfs->seals = view->seals;
+	vfs->image = view->image;
 	if (err == 0)
 		err = add_kernel_parts(vfs);
 	if (err < 0)
@@ -420,12 +444,19 @@ int view_build(struct vfs *vfs, const struct view *view, const char **failed_pat
 	return err;
 }
 
+static const char *rest_below(const char *path, const char *directory)
+{
+	const size_t length = strlen(directory);
+
+	return strncmp(path, directory, length) == 0 && path[length] == '/' ? path + length : NULL;
+}
+
 const char *view_rest_in_home(const struct vfs *vfs, const char *host_path)
 {
-	size_t length = vfs->home ? strlen(vfs->home->source) : 0;
+	return vfs->home ? rest_below(host_path, vfs->home->source) : NULL;
+}
 
-	if (!vfs->home || strncmp(host_path, vfs->home->source, length) != 0 ||
-	    host_path[length] != '/')
-		return NULL;
-	return host_path + length;
+const char *view_path_in_image(const struct vfs *vfs, const char *host_path)
+{
+	return vfs->image ? rest_below(host_path, vfs->image) : NULL;
 }

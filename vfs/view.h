@@ -53,4 +53,5 @@ struct view {
 	size_t count;
 	struct view_hidden state; /* cordon's state directory */
 	struct seals seals;
+	const char *image; /* if not NULL, the VIEW_SYSTEM parts are its entries, and show all */
 };

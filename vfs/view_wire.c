@@ -17,6 +17,7 @@ void view_encode(const struct view *view, struct wire_writer *out)
 	}
 	wire_put_u64(out, view->state.device);
 	wire_put_u64(out, view->state.inode);
+	wire_put_string(out, view->image ? view->image : "");
 	seals_encode(&view->seals, out);
 }
 
@@ -39,6 +40,9 @@ void view_decode(struct wire_reader *in, struct view *view)
 	}
 	view->state.device = wire_get_u64(in);
 	view->state.inode = wire_get_u64(in);
+	view->image = wire_get_string(in);
+	if (!view->image[0])
+		view->image = NULL;
 	view->seals = (struct seals){0};
 	seals_decode(in, &view->seals);
 }

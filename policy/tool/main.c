@@ -87,12 +87,5 @@ int main(int argc, char **argv)
 {
 	if (argc >= 2)
 		helper_act_for(argv[1]);
-
-	const int status = dispatch(argv + (argc < 2 ? argc : 2));
-
-	if (fflush(stdout) != 0 || ferror(stdout)) {
-		say("cannot write to standard output: %s", strerror(errno));
-		return STATUS_FAILED;
-	}
-	return status;
+	return helper_flush(dispatch(argv + (argc < 2 ? argc : 2)));
 }

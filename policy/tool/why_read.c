@@ -77,7 +77,8 @@ static int answer_in_part(const struct policy *policy, const struct layout *layo
 
 	if (in_project && S_ISREG(route->mode) && lookup_seals_name(basename(path)))
 		return answer_sealed(path, "it is a .env file");
-	if (part->kind == VIEW_SYSTEM && !is_for_everybody(layout, part, path))
+	if (part->kind == VIEW_SYSTEM && !layout->system_root &&
+	    !is_for_everybody(layout, part, path))
 		return answer_sealed(path, "system directories show only what every user may read");
 	if (access(source, R_OK) < 0)
 		return why_answer(WHY_DENIED, "%s is closed to you on the host too", path);

@@ -1,0 +1,86 @@
+/*
+ * cordon-image. `cordon` executes it with its own path, and then `images` and the operator's words,
+ * or `prepare STATE REF KEY SIGNATURE`, of which the last two may be empty.
+ */
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/scoped.h"
+#include "cli/helper.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "image/cache.h"
+#include "image/images.h"
+#include "image/signature.h"
+#include "image/stream.h"
+
+/* The signature comes first, so that nothing else of an image that lacks it is parsed. */
+static int verify(struct source *source, const char *key, const char *signature,
+		  struct manifest *manifest)
+{
+	int err = source_locate(source);
+
+	if (err == 0)
+		err = manifest_find(source, manifest);
+	if (err == 0 && *key)
+		err = signature_check(source, manifest, key, *signature ? signature : NULL);
+	if (err == 0)
+		err = manifest_configure(source, manifest, &source->stamp->variables);
+	for (size_t i = 0; err == 0 && i < manifest->layer_count; i++)
+		err = stream_verify(source, &manifest->layers[i]);
+	return err;
+}
+
+static int store(const char *state_path, struct source *source, const struct manifest *manifest)
+{
+	scoped_fd state = HOST_FD_NONE;
+	scoped_fd cache = HOST_FD_NONE;
+	int err = host_fd_open(state_path, O_RDONLY | O_DIRECTORY, &state);
+
+	if (err == 0)
+		err = cache_open(state, &cache);
+	if (err == 0)
+		err = cache_add(cache, source, manifest);
+	if (err < 0)
+		return source_refuse(source,
+				     "cannot be unpacked in '%s': %s; set CORDON_STATE_DIR to a "
+				     "writable directory with free space",
+				     state_path, strerror(-err));
+	return 0;
+}
+
+static int prepare(const char *state, const char *reference, const char *key, const char *signature)
+{
+	scoped_free struct manifest *manifest = must_have(calloc(1, sizeof(*manifest)));
+	scoped_stamp stamp = {0};
+	scoped_writer answer = {0};
+	struct problem problem = {0};
+	struct source source = {.reference = reference, .stamp = &stamp, .problem = &problem};
+
+	umask(022);
+	if (verify(&source, key, signature, manifest) == 0 &&
+	    store(state, &source, manifest) == 0) {
+		stamp.id = text_copy(digest_hex(&manifest->configuration.digest));
+		stamp.digest = text_copy(manifest->digest.text);
+		image_stamp_encode(&stamp, &answer);
+	}
+	free(source.path);
+	return helper_answer(&answer, &problem);
+}
+
+static int dispatch(int count, char **words)
+{
+	if (count == 5 && text_equal(words[0], "prepare"))
+		return prepare(words[1], words[2], words[3], words[4]);
+	if (count > 0 && text_equal(words[0], images_command.name))
+		return images_command.main(words);
+	say("this program is a part of cordon; use 'cordon run --image' or 'cordon images'");
+	return STATUS_FAILED;
+}
+
+int main(int argc, char **argv)
+{
+	signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is an error like a full disk */
+	return helper_flush(dispatch(argc - 2, argv + (argc < 2 ? argc : 2)));
+}

@@ -1,0 +1,183 @@
+#include "image/source.h"
+
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "image/limits.h"
+#include "policy/route.h"
+
+enum {
+	BLOCK_BYTES = 64 << 10
+};
+
+int source_refuse(struct source *source, const char *format, ...)
+{
+	char text[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	return problem_set(source->problem, -EINVAL, "--image '%s' %s", source->reference, text);
+}
+
+/* Paths and tags may both hold colons, so the longest path that exists wins. */
+int source_locate(struct source *source)
+{
+	struct stat status;
+
+	source->path = text_copy(source->reference);
+	while (stat(source->path, &status) < 0) {
+		char *colon = strrchr(source->path, ':');
+
+		if (!colon)
+			return source_refuse(
+				source,
+				"cannot be opened: %s; name an OCI layout or an archive "
+				"of `docker save`, as PATH or PATH:TAG (cordon downloads "
+				"nothing)",
+				strerror(errno));
+		image_stamp_note(source->stamp, source->path, NULL);
+		*colon = '\0';
+		source->tag = source->reference + (colon + 1 - source->path);
+	}
+	for (char *end = strchr(source->path, '\0') - 1; end > source->path && *end == '/'; end--)
+		*end = '\0';
+	source->is_archive = !S_ISDIR(status.st_mode);
+	return 0;
+}
+
+int source_open_file(struct source *source, const char *path, int flags, struct host_fd *out)
+{
+	struct stat status;
+	int err = host_fd_open(path, O_RDONLY | flags, out);
+
+	if (err == 0)
+		err = (int)checked(fstat(out->raw, &status));
+	image_stamp_note(source->stamp, path, err == 0 ? &status : NULL);
+	return err;
+}
+
+/* A layout's links may lead anywhere, so nothing but a regular file is opened. */
+static int open_regular(struct source *source, const char *path, struct host_fd *out)
+{
+	struct stat status;
+
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return source_refuse(
+			source, "cannot be read: '%s' is not a regular file; save the image to one",
+			path);
+
+	int err = source_open_file(source, path, O_NONBLOCK, out);
+
+	if (err < 0 && err != -ENOENT)
+		return source_refuse(source, "cannot be read: '%s': %s", path, strerror(-err));
+	return err;
+}
+
+struct archive *source_new_reader(void)
+{
+	struct archive *archive = must_have(archive_read_new());
+
+	archive_read_support_filter_gzip(archive);
+	archive_read_support_filter_zstd(archive);
+	archive_read_support_filter_xz(archive);
+	archive_read_support_filter_bzip2(archive);
+	return archive;
+}
+
+const char *source_reader_error(struct archive *archive)
+{
+	const char *text = archive_error_string(archive);
+
+	return text ? text : "it is damaged";
+}
+
+static int refuse_archive(struct source *source, struct archive *archive)
+{
+	return source_refuse(source, "cannot be read as a tar archive: %s; save the image again",
+			     source_reader_error(archive));
+}
+
+static const char *without_dot(const char *name)
+{
+	return name && text_starts(name, "./") ? name + 2 : name;
+}
+
+/* `*entry` lasts until the member is read or closed. */
+static int seek_in_archive(struct source *source, const char *name, struct member *out,
+			   struct archive_entry **entry)
+{
+	int err = open_regular(source, source->path, &out->file);
+
+	if (err < 0)
+		return err;
+	out->archive = source_new_reader();
+	archive_read_support_format_tar(out->archive);
+	if (archive_read_open_fd(out->archive, out->file.raw, BLOCK_BYTES) != ARCHIVE_OK)
+		return refuse_archive(source, out->archive);
+	for (uint64_t passed = 0; passed <= IMAGE_MOST_BYTES;) {
+		const int result = archive_read_next_header(out->archive, entry);
+
+		if (result == ARCHIVE_EOF)
+			return -ENOENT;
+		if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
+			return refuse_archive(source, out->archive);
+
+		const char *found = without_dot(archive_entry_pathname(*entry));
+
+		if (found && text_equal(found, name))
+			return 0;
+		passed += IMAGE_MOST_BYTES / IMAGE_MOST_ENTRIES +
+			  (uint64_t)archive_entry_size(*entry);
+	}
+	return source_refuse(source, "is larger than 16 GiB; make a smaller image");
+}
+
+/* `docker save` stores a layer that is used twice as a link, to ../ID/layer.tar. */
+static int open_in_archive(struct source *source, const char *name, struct member *out)
+{
+	struct archive_entry *entry = NULL;
+	int err = seek_in_archive(source, name, out, &entry);
+	const char *link = err == 0 ? archive_entry_symlink(entry) : NULL;
+
+	if (!link || !text_starts(link, "../"))
+		return err;
+
+	scoped_free char *other = text_copy(link + strlen("../"));
+
+	member_close(out);
+	return seek_in_archive(source, other, out, &entry);
+}
+
+int source_open(struct source *source, const char *name, struct member *out)
+{
+	scoped_free char *path = path_join(source->path, name);
+
+	if (strstr(path + strlen(source->path), "/../"))
+		return source_refuse(source, "names '%.300s', which lies outside it; do not use it",
+				     name);
+	return source->is_archive ? open_in_archive(source, without_dot(name), out)
+				  : open_regular(source, path, &out->file);
+}
+
+ssize_t member_read(struct source *source, struct member *member, void *buffer, size_t size)
+{
+	const ssize_t got = member->archive ? archive_read_data(member->archive, buffer, size)
+					    : read(member->file.raw, buffer, size);
+
+	if (got >= 0)
+		return got;
+	return member->archive ? refuse_archive(source, member->archive)
+			       : source_refuse(source, "cannot be read: %s", strerror(errno));
+}
+
+void member_close(struct member *member)
+{
+	archive_read_free(move_pointer(&member->archive));
+	host_fd_close(&member->file);
+}

@@ -1,0 +1,45 @@
+/* Where an image lies: a directory, or an archive of one. Nothing in it is trusted. */
+#pragma once
+
+#include <archive.h>
+
+#include "base/problem.h"
+#include "cli/image_stamp.h"
+
+struct source {
+	const char *reference; /* PATH or PATH:TAG */
+	char *path;
+	const char *tag; /* or NULL */
+	bool is_archive;
+	struct image_stamp *stamp; /* hears of every file that is read */
+	struct problem *problem;
+};
+
+/* One of its files, open for reading. */
+struct member {
+	struct host_fd file;
+	struct archive *archive; /* at the member; NULL in a directory */
+};
+
+#define MEMBER_NONE ((struct member){.file = HOST_FD_NONE})
+#define scoped_member __attribute__((cleanup(member_close))) struct member
+
+/* Fills `path`, which the caller frees, `tag` and `is_archive`. */
+int source_locate(struct source *source);
+
+/* Sets the problem to "--image 'REF' " and this, and returns -EINVAL. */
+__attribute__((format(printf, 2, 3))) int source_refuse(struct source *source, const char *format,
+							...);
+
+/* Opens a file of the host, and notes it in the stamp. It sets no problem. */
+int source_open_file(struct source *source, const char *path, int flags, struct host_fd *out);
+
+/* -ENOENT, for a name that is not there, is the only failure that sets no problem. */
+int source_open(struct source *source, const char *name, struct member *out);
+ssize_t member_read(struct source *source, struct member *member, void *buffer, size_t size);
+void member_close(struct member *member);
+
+/* A reader with only the built-in decompressors, and no format yet. */
+struct archive *source_new_reader(void);
+/* What went wrong in it. */
+const char *source_reader_error(struct archive *archive);

@@ -1,0 +1,223 @@
+/*
+ * Only directories, regular files and links are made, each under a name that was cleared first, so
+ * nothing is ever written through a link. Owners, set-id bits and extended attributes are dropped.
+ */
+#include "image/unpack.h"
+
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "cli/directory.h"
+#include "image/place.h"
+#include "image/stream.h"
+
+#define WHITEOUT ".wh."
+#define OPAQUE ".wh..wh..opq"
+
+enum {
+	FEW_ENTRIES = 32 /* up to here, syncing each costs less than syncing the file system */
+};
+
+struct unpacker {
+	struct source *source;
+	struct host_fd root;
+	size_t entries;
+	uint64_t bytes;
+};
+
+static int refuse_entry(struct unpacker *unpacker, struct archive_entry *entry, const char *fault)
+{
+	const char *path = archive_entry_pathname(entry);
+
+	return source_refuse(unpacker->source, "has an entry, '%.300s', that %s", path ? path : "",
+			     fault);
+}
+
+static int explain(struct unpacker *unpacker, struct archive_entry *entry, int err)
+{
+	if (err >= 0)
+		return 0;
+
+	const bool is_full = err == -ENOSPC || err == -EDQUOT;
+	scoped_free char *fault = text_format(
+		"cannot be unpacked: %s; %s", strerror(-err),
+		is_full ? "free space with 'cordon images --prune', or move CORDON_STATE_DIR"
+			: "build the image again");
+
+	return refuse_entry(unpacker, entry, fault);
+}
+
+static int split_path(struct unpacker *unpacker, struct archive_entry *entry, const char *path,
+		      struct text_list *names)
+{
+	if (!path || !place_split(path, names))
+		return refuse_entry(unpacker, entry,
+				    "leads out of the image, or is too long; do not use it");
+	return 0;
+}
+
+static const char *last_name(const struct text_list *names)
+{
+	return names->count > 0 ? names->items[names->count - 1] : "";
+}
+
+static int apply_whiteout(void *self, struct archive *tar, struct archive_entry *entry)
+{
+	struct unpacker *unpacker = self;
+	scoped_list names = {0};
+	scoped_fd parent = HOST_FD_NONE;
+	int err = split_path(unpacker, entry, archive_entry_pathname(entry), &names);
+
+	(void)tar;
+	if (err < 0 || !text_starts(last_name(&names), WHITEOUT))
+		return err;
+
+	const char *hidden = last_name(&names) + strlen(WHITEOUT);
+
+	if (!*hidden || text_equal(hidden, ".") || text_equal(hidden, ".."))
+		return refuse_entry(unpacker, entry, "leads out of the image; do not use it");
+	err = place_find_directly(unpacker->root, &names, &parent);
+	if (err == 0)
+		err = text_equal(last_name(&names), OPAQUE) ? directory_clear(parent)
+							    : directory_remove(parent, hidden);
+	/* Then the layers below have no directory there, and nothing to hide. */
+	return err == -ENOENT || err == -ENOTDIR || err == -ELOOP ? 0
+								  : explain(unpacker, entry, err);
+}
+
+static int make_directory(struct host_fd parent, const char *name, mode_t mode)
+{
+	scoped_fd directory = HOST_FD_NONE;
+	int err = directory_open(parent, name, &directory);
+
+	if (err < 0)
+		err = directory_remove(parent, name);
+	if (err == 0 && !host_fd_valid(directory))
+		err = directory_make(parent, name, &directory);
+	return err < 0 ? err : (int)checked(fchmod(directory.raw, mode | S_IRWXU));
+}
+
+static int copy_content(struct archive *tar, struct host_fd file)
+{
+	char block[64 << 10];
+
+	for (;;) {
+		const ssize_t got = archive_read_data(tar, block, sizeof(block));
+
+		if (got <= 0)
+			return got < 0 ? -EBADMSG : 0;
+
+		int err = host_fd_write_all(file, block, (size_t)got);
+
+		if (err < 0)
+			return err;
+	}
+}
+
+static int make_file(struct unpacker *unpacker, struct archive *tar, struct archive_entry *entry,
+		     struct host_fd parent, const char *name)
+{
+	const struct timespec stamp = {archive_entry_mtime(entry), 0};
+	scoped_fd file = HOST_FD_NONE;
+	int err = host_fd_open_at(parent, name, O_WRONLY | O_CREAT | O_EXCL, &file);
+
+	if (err == 0)
+		err = copy_content(tar, file);
+	if (err < 0)
+		return err;
+	if (fchmod(file.raw, (archive_entry_perm(entry) & ACCESSPERMS) | S_IRUSR) < 0 ||
+	    futimens(file.raw, (struct timespec[]){stamp, stamp}) < 0)
+		return last_error();
+	return unpacker->entries <= FEW_ENTRIES ? (int)checked(fsync(file.raw)) : 0;
+}
+
+static int make_hard_link(struct unpacker *unpacker, struct archive_entry *entry,
+			  struct host_fd parent, const char *name)
+{
+	scoped_list names = {0};
+	scoped_fd directory = HOST_FD_NONE;
+	int err = split_path(unpacker, entry, archive_entry_hardlink(entry), &names);
+
+	if (err == 0)
+		err = names.count > 0 ? place_find(unpacker->root, &names, &directory) : -EISDIR;
+	return err < 0 ? err
+		       : (int)checked(
+				 linkat(directory.raw, last_name(&names), parent.raw, name, 0));
+}
+
+static int make_entry(struct unpacker *unpacker, struct archive *tar, struct archive_entry *entry,
+		      struct host_fd parent, const char *name)
+{
+	const mode_t type = archive_entry_filetype(entry);
+	const char *link = archive_entry_symlink(entry);
+
+	if (type == AE_IFDIR)
+		return make_directory(parent, name,
+				      archive_entry_perm(entry) & (ACCESSPERMS | S_ISVTX));
+	if (type == AE_IFCHR || type == AE_IFBLK)
+		return refuse_entry(unpacker, entry,
+				    "is a device outside /dev; remove it from the image");
+
+	int err = directory_remove(parent, name);
+
+	if (err < 0)
+		return err;
+	if (archive_entry_hardlink(entry))
+		return make_hard_link(unpacker, entry, parent, name);
+	if (type == AE_IFLNK)
+		return (int)checked(symlinkat(link ? link : "", parent.raw, name));
+	return type == AE_IFREG ? make_file(unpacker, tar, entry, parent, name) : 0;
+}
+
+static int count_entry(struct unpacker *unpacker, struct archive_entry *entry)
+{
+	const uint64_t size = (uint64_t)archive_entry_size(entry);
+
+	if (++unpacker->entries > IMAGE_MOST_ENTRIES || size > IMAGE_MOST_BYTES - unpacker->bytes)
+		return refuse_entry(
+			unpacker, entry,
+			"takes it past 16 GiB or a million files; make a smaller image");
+	unpacker->bytes += size;
+	return 0;
+}
+
+static int apply_entry(void *self, struct archive *tar, struct archive_entry *entry)
+{
+	struct unpacker *unpacker = self;
+	scoped_list names = {0};
+	scoped_fd parent = HOST_FD_NONE;
+	int err = count_entry(unpacker, entry);
+
+	if (err == 0)
+		err = split_path(unpacker, entry, archive_entry_pathname(entry), &names);
+	/* The sandbox has its own /dev. */
+	if (err < 0 || names.count == 0 || text_equal(names.items[0], "dev") ||
+	    text_starts(last_name(&names), WHITEOUT))
+		return err;
+	err = place_make(unpacker->root, &names, &unpacker->entries, &parent);
+	if (err == 0)
+		err = make_entry(unpacker, tar, entry, parent, last_name(&names));
+	return explain(unpacker, entry, err);
+}
+
+int unpack_layers(struct source *source, const struct manifest *manifest, struct host_fd root,
+		  uint64_t *bytes)
+{
+	struct unpacker unpacker = {.source = source, .root = root};
+	int err = 0;
+
+	for (size_t i = 0; i < manifest->layer_count && err == 0; i++) {
+		/* Whiteouts hide only what lower layers have, wherever they stand in their own. */
+		if (i > 0)
+			err = stream_visit(source, &manifest->layers[i], apply_whiteout, &unpacker);
+		if (err == 0)
+			err = stream_visit(source, &manifest->layers[i], apply_entry, &unpacker);
+	}
+	*bytes = unpacker.bytes;
+	if (err == 0 && unpacker.entries > FEW_ENTRIES)
+		err = (int)checked(syncfs(root.raw));
+	return err;
+}

@@ -1,0 +1,126 @@
+"""Builds tiny images, from the host's shell and a few of its tools."""
+
+import functools
+import gzip
+import hashlib
+import io
+import json
+import re
+import subprocess
+import tarfile
+from pathlib import Path
+
+INDEX = "application/vnd.oci.image.index.v1+json"
+
+
+def entry(name, content=b"", **fields):
+    member = tarfile.TarInfo(name)
+    member.size = len(content)
+    for field, value in fields.items():
+        setattr(member, field, value)
+    return member, content
+
+
+def symlink(name, text):
+    return entry(name, type=tarfile.SYMTYPE, linkname=str(text))
+
+
+def tar(*entries):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for member, content in entries:
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+@functools.cache
+def base_layer():
+    """The programs lie in /image, where no host has any."""
+    programs = [f"/bin/{name}" for name in ("sh", "cat", "ls")]
+    needed = subprocess.run(["ldd", *programs], check=True, capture_output=True, text=True).stdout
+    libraries = set(re.findall(r"(/\S+) \(0x", needed))
+    return tar(*(entry(path, Path(path).read_bytes(), mode=0o755) for path in sorted(libraries)),
+               *(entry("image" + path, Path(path).read_bytes(), mode=0o4755) for path in programs),
+               symlink("bin", "/image/bin"), entry("etc/release", b"tiny\n"),
+               entry("dev/null", type=tarfile.CHRTYPE))
+
+
+def digest(content):
+    return "sha256:" + hashlib.sha256(content).hexdigest()
+
+
+def configuration(layers, **fields):
+    return json.dumps({
+        "os": "linux", "architecture": "amd64",
+        "config": {"Env": ["PATH=/image/bin", "FROM=image", "OTHER=image", "HOME=/nowhere"]},
+        "rootfs": {"type": "layers", "diff_ids": [digest(layer) for layer in layers]},
+        **fields}).encode()
+
+
+class Layout:
+    """An OCI layout. `manifest`, `config` and `layers` are the files of the latest image."""
+
+    def __init__(self, path):
+        self.path, self.index = path, []
+        (path / "blobs/sha256").mkdir(parents=True)
+
+    def file(self, descriptor):
+        return self.path / "blobs" / descriptor["digest"].replace(":", "/")
+
+    def blob(self, content):
+        descriptor = {"digest": digest(content), "size": len(content)}
+        self.file(descriptor).write_bytes(content)
+        return descriptor
+
+    def image(self, *upper, **fields):
+        layers = [base_layer(), *upper]
+        config = self.blob(configuration(layers, **fields))
+        blobs = [self.blob(layers[0]), *(self.blob(gzip.compress(layer)) for layer in upper)]
+        manifest = self.blob(json.dumps({"config": config, "layers": blobs}).encode())
+        self.manifest, self.config = self.file(manifest), self.file(config)
+        self.layers = [self.file(blob) for blob in blobs]
+        return manifest
+
+    def platforms(self, **images):
+        listed = [{**image, "platform": {"os": "linux", "architecture": architecture}}
+                  for architecture, image in images.items()]
+        return {"mediaType": INDEX, **self.blob(json.dumps({"manifests": listed}).encode())}
+
+    def tag(self, descriptor, name="latest"):
+        self.index.append(
+            {**descriptor, "annotations": {"org.opencontainers.image.ref.name": name}})
+        (self.path / "index.json").write_text(json.dumps({"manifests": self.index}))
+        return self
+
+
+def layout(box, *upper, **fields):
+    made = Layout(box.root / "image")
+    return made.tag(made.image(*upper, **fields))
+
+
+def saved(*upper):
+    """An archive as `docker save` wrote it before version 25."""
+    layers = [base_layer(), *upper]
+    config = configuration(layers)
+    name = digest(config).removeprefix("sha256:") + ".json"
+    paths = [f"{number}/layer.tar" for number in range(len(layers))]
+    manifest = [{"Config": name, "RepoTags": ["docker.io/library/tiny:1"], "Layers": paths}]
+    members = [entry(path, layer) if layers.index(layer) == number
+               else symlink(path, f"../{paths[layers.index(layer)]}")
+               for number, (path, layer) in enumerate(zip(paths, layers))]
+    return tar(*members, entry(name, config), entry("manifest.json", json.dumps(manifest).encode()))
+
+
+def openssl(*words):
+    return subprocess.run(["openssl", *words], check=True, capture_output=True).stdout
+
+
+def make_key(path, curve="P-256"):
+    """Returns the public key's file."""
+    openssl("genpkey", "-algorithm", "EC", "-pkeyopt", f"ec_paramgen_curve:{curve}", "-out", path)
+    openssl("pkey", "-in", path, "-pubout", "-out", path.with_suffix(".pub"))
+    return path.with_suffix(".pub")
+
+
+def sign(public_key, path):
+    return openssl("dgst", "-sha256", "-sign", public_key.with_suffix(""), path)

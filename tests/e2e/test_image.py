@@ -1,0 +1,199 @@
+"""--image, --image-key and `cordon images`."""
+
+import base64
+import json
+import os
+import shutil
+import tarfile
+
+import pytest
+
+import images
+from harness import WAIT, one_line, read_line
+from images import entry, symlink, tar
+
+
+def inside(box, image, script, *options):
+    return box.output("sh", "-ec", script, options=["--rm", "--image", image, *options])
+
+
+def refusal(box, image, *options):
+    result = box.run("sh", "-c", "echo ran", options=["--image", image, *options])
+    assert not result.stdout
+    return one_line(result, 125)
+
+
+def unpacked(box):
+    return [path for path in box.state.glob("images/*") if path.name != "stamps"]
+
+
+def test_an_image_replaces_the_system_directories(box):
+    box.write("file", "project\n")
+    box.write(box.home / "shown", "shown\n")
+    image = images.layout(box).path
+    assert inside(box, image, """
+        cat /etc/release file ~/shown; echo $PATH $FROM $OTHER $HOME; ls /bin/
+        test ! -e /usr/bin && test ! -e /etc/passwd && test ! -u /bin/sh && echo new >/etc/release
+    """, "--allow-read", box.home / "shown", "-e", "OTHER=option") == \
+        f"tiny\nproject\nshown\n/image/bin image option {box.home}\ncat\nls\nsh\n"
+    seen = inside(box, image, "cat /etc/release /proc/self/maps; ls -l /proc/$$/ /proc/$$/fd/ "
+                  "3</etc/release /proc/self/fd/")
+    assert seen.startswith("tiny\n") and " /image/bin/cat\n" in seen and str(box.state) not in seen
+    assert "not found in the image" in one_line(box.run("id", options=["--image", image]), 127)
+
+
+def test_the_hosts_paths_show_inside_the_images_directories(user_box):
+    image = images.layout(user_box, tar(entry("usr/bin", b"in the way"), entry("usr/own"),
+                                        entry("etc/passwd", b"of the image\n"))).path
+    assert inside(user_box, image, "ls /usr /usr/bin; /usr/bin/env cat /etc/passwd",
+                  "--allow-read", "/usr/bin/env") == \
+        "/usr:\nbin\nown\n\n/usr/bin:\nenv\nof the image\n"
+    answer = user_box.cordon("why", "--image", image, "read", "/bin/cat")
+    assert answer.stdout == "allowed: /image/bin/cat lies in the image\n"
+
+
+def test_layers_hide_and_replace_what_is_below(user_box):
+    lower = tar(*(entry(f"a/{name}", b"old\n") for name in
+                  ("gone", "tree/deep/gone", "opaque/gone", "file", "directory/gone", "kept/é")),
+                symlink("a/link", "kept"))
+    upper = tar(entry("a/.wh.gone"), entry("a/.wh.tree"), entry("a/opaque/new"),
+                entry("a/opaque/.wh..wh..opq"), entry("a/file", type=tarfile.DIRTYPE, mode=0),
+                entry("a/directory", b"new\n"), entry("a/link", type=tarfile.DIRTYPE),
+                entry("a/link/.wh..wh..opq"),
+                entry("a/twin", type=tarfile.LNKTYPE, linkname="a/directory"))
+    assert inside(user_box, images.layout(user_box, lower, upper).path,
+                  "cd /a; ls -A . kept opaque file link; cat twin").split() == \
+        ".: directory file kept link opaque twin file: kept: é link: opaque: new new".split()
+
+
+def test_tags_and_platforms_choose_the_image(user_box):
+    made = images.Layout(user_box.root / "image")
+    one, two = (made.image(tar(entry("name", name))) for name in (b"one", b"two"))
+    made.tag(one, "one").tag(made.platforms(arm64=one, amd64=two), "example.test/a:two")
+    made.tag(made.platforms(arm64=one), "arm").tag(made.image(architecture="arm64"), "bare")
+    for tag, name in (("one", "one"), ("a:two", "two")):
+        assert inside(user_box, f"{made.path}:{tag}", "cat /name") == name
+    assert "several images" in refusal(user_box, made.path)
+    assert "one, example.test/a:two" in refusal(user_box, f"{made.path}:three")
+    for tag in ("arm", "bare"):
+        assert "for linux/amd64" in refusal(user_box, f"{made.path}:{tag}")
+
+
+def test_archives_run_and_are_checked(user_box):
+    twice = tar(entry("name", b"content"))
+    archive = user_box.write(user_box.root / "saved.tar", images.saved(twice, twice))
+    assert inside(user_box, f"{archive}:tiny:1", "cat /name") == "content"
+    archive.write_bytes(archive.read_bytes().replace(b"content\0\0\0", b"Content\0\0\0"))
+    assert "1/layer.tar does not match its digest" in refusal(user_box, archive)
+    packed = shutil.make_archive(user_box.root / "oci", "tar", images.layout(user_box, twice).path)
+    assert inside(user_box, packed, "cat /name") == "content"
+
+
+def sparse_bomb():
+    return tar(entry("bomb", b"x", pax_headers={
+        "GNU.sparse.size": str(1 << 40), "GNU.sparse.map": "0,1"}))
+
+
+@pytest.mark.parametrize("make_layer, expected", [
+    (lambda out: tar(entry(f"a/../../../../../..{out}/file")), "leads out of the image"),
+    (lambda out: tar(symlink("a", out), entry("a/file")), "'a/file'"),
+    (lambda out: tar(symlink("a", "../" * 20 + str(out)), entry("a/file")), "'a/file'"),
+    (lambda out: tar(entry("a", type=tarfile.LNKTYPE, linkname=f"{out}/file")), "'a'"),
+    (lambda out: tar(entry(".wh...")), "leads out of the image"),
+    (lambda out: tar(entry("disk", type=tarfile.BLKTYPE)), "is a device"),
+    (lambda out: sparse_bomb(), "past 16 GiB"),
+    (lambda out: b"no tar" * 200, "cannot be unpacked"),
+], ids=["dots", "link", "relative-link", "hard-link", "whiteout", "device", "bomb", "garbage"])
+def test_a_hostile_layer_is_refused_and_leaves_nothing(user_box, make_layer, expected):
+    canary = user_box.write(user_box.root / "outside/file", "mine")
+    assert expected in refusal(user_box, images.layout(user_box, make_layer(canary.parent)).path)
+    assert (canary.read_text(), canary.stat().st_nlink, unpacked(user_box)) == ("mine", 1, [])
+
+
+def test_nothing_is_written_or_removed_through_a_link(user_box):
+    canary = user_box.write(user_box.root / "outside/file", "mine")
+    made = images.layout(user_box, tar(symlink("a", canary), symlink("b", canary.parent)),
+                         tar(entry("a", b"theirs"), entry("b/.wh.file"), entry("b/.wh..wh..opq")))
+    assert inside(user_box, made.path, "cat /a") == "theirs"
+    assert canary.read_text() == "mine"
+
+
+def test_a_layer_must_be_the_one_that_the_configuration_names(user_box):
+    wrong = {"diff_ids": [images.digest(images.base_layer()), images.digest(b"other")]}
+    made = images.layout(user_box, tar(entry("a")), rootfs=wrong)
+    assert "does not match its digest" in refusal(user_box, made.path)
+    assert not unpacked(user_box)
+
+
+@pytest.fixture
+def signed(user_box):
+    made = images.layout(user_box, tar(entry("a")))
+    made.key = images.make_key(user_box.root / "key")
+    made.signature = user_box.write("../image.sig", images.sign(made.key, made.manifest))
+    return made
+
+
+def run_until_stamped(box, made):
+    """No stamp is written while a file is so new that a second change could go unnoticed."""
+    for _ in range(1000):
+        inside(box, made.path, ":", "--image-key", made.key)
+        if list(box.state.glob("images/stamps/*")):
+            return
+    raise AssertionError("no stamp was written")
+
+
+def test_one_changed_byte_is_refused_also_after_a_cached_run(user_box, signed):
+    for path in (signed.manifest, signed.config, *signed.layers, signed.signature, signed.key):
+        run_until_stamped(user_box, signed)
+        before, status = path.read_bytes(), path.stat()
+        with path.open("r+b") as file:
+            file.seek(50)
+            file.write(bytes([before[50] ^ 1]))
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+        line = refusal(user_box, signed.path, "--image-key", signed.key)
+        assert (f"{path.name} does not match" if len(path.name) == 64 else "--image-key") in line
+        path.write_bytes(before)
+        for stamp in user_box.state.glob("images/stamps/*"):
+            stamp.unlink()
+
+
+def test_a_cached_start_needs_no_helper(user_box, signed):
+    run_until_stamped(user_box, signed)
+    user_box.binary = shutil.copy(user_box.binary, user_box.root)
+    assert inside(user_box, signed.path, "cat /etc/release", "--image-key", signed.key) == "tiny\n"
+    assert "cordon-image" in refusal(user_box, signed.path)
+
+
+def test_only_a_good_signature_runs(user_box, signed):
+    other, large = (images.make_key(user_box.root / name, name) for name in ("P-256", "P-384"))
+    assert "no good signature" in refusal(user_box, signed.path, "--image-key", other)
+    assert "P-256 key" in refusal(user_box, signed.path, "--image-key", large)
+    assert not unpacked(user_box)
+    encoded = user_box.write("encoded", base64.b64encode(signed.signature.read_bytes()))
+    signed.signature.unlink()
+    assert "needs a signature" in refusal(user_box, signed.path, "--image-key", signed.key)
+    assert "add --image-key" in refusal(user_box, signed.path, "--image-signature", encoded)
+    audit = user_box.root / "audit"
+    inside(user_box, signed.path, ":", "--image-key", signed.key, "--image-signature", encoded,
+           "--audit", audit)
+    key = images.openssl("pkey", "-pubin", "-in", signed.key, "-outform", "DER")
+    for content in (key, signed.manifest.read_bytes()):
+        assert json.dumps(images.digest(content)) in audit.read_text()
+
+
+def test_runs_share_one_copy_which_stays_while_it_is_in_use(user_box):
+    options = ["--rm", "--image", images.layout(user_box).path]
+    user_box.write(user_box.state / "images/draft/root/left-by-a-crash")
+    user_box.state.chmod(0o700)
+    with user_box.start("run", *options, "sh", "-c", WAIT) as run:
+        assert read_line(run.stdout) == "ready"
+        (copy,) = unpacked(user_box)
+        assert not list(copy.rglob("left-by-a-crash"))
+        assert user_box.cordon("images").stdout.startswith(copy.name[:12])
+        assert "in use" in one_line(user_box.cordon("images", "--remove", copy.name[:4]), 125)
+        run.communicate("\n")
+    assert "removed" in one_line(user_box.cordon("images", "--prune"), 0)
+    assert not unpacked(user_box)
+    together = user_box.native("bash", "-c", 'for i in 1 2 3 4; do "$@" & done; wait', "bash",
+                               user_box.binary, "run", *options, "cat", "/etc/release")
+    assert (together.stdout, together.stderr, unpacked(user_box)) == ("tiny\n" * 4, "", [copy])
