@@ -19,16 +19,26 @@ void layout_add_file(struct layout *layout, const char *path, const void *conten
 	part->size = size;
 }
 
+static bool may_cover(const struct layout *layout, const char *path)
+{
+	const struct view_part *there = layout_part_at(layout, path);
+
+	if (!there)
+		return layout->system_root != NULL; /* an image need not have /etc */
+	return path_below(path, there->path) &&
+	       (there->kind == VIEW_SYSTEM || there->kind == VIEW_SHOWN) &&
+	       !layout_target_shows(layout, path);
+}
+
 void layout_add_etc_file(struct layout *layout, const char *name, char *text)
 {
 	scoped_route etc = {0};
-	const bool exists = layout_route(layout, "/etc", &etc) == 0;
-	scoped_free char *path = path_join(etc.end, name);
-	const struct view_part *there = layout_part_at(layout, path);
 
-	if (text && exists && there && path_below(path, there->path) &&
-	    (there->kind == VIEW_SYSTEM || there->kind == VIEW_SHOWN) &&
-	    !layout_target_shows(layout, path))
+	layout_route(layout, "/etc", &etc);
+
+	scoped_free char *path = path_join(etc.end, name);
+
+	if (text && may_cover(layout, path))
 		layout_add_part(layout, VIEW_FILE, path)->text = text;
 	else
 		free(text);

@@ -208,11 +208,14 @@ static void guard_against_procfs(struct node *node, struct host_pin parent,
 static int stat_origin(struct vfs *vfs, struct entry *entry, struct host_pin *parent,
 		       struct statx *status)
 {
+	*parent = (struct host_pin){HOST_FD_NONE};
+	if (is_view_file(entry))
+		return stat_descriptor(entry->part->content, status);
+
 	int err = lookup_host_parent(vfs, entry, parent);
 
 	if (err == 0)
-		err = is_view_file(entry) ? stat_descriptor(entry->part->content, status)
-					  : host_stat(*parent, entry->name, status);
+		err = host_stat(*parent, entry->name, status);
 	if (err == 0 &&
 	    same_file(file_id_of(status), (struct file_id){vfs->hidden.device, vfs->hidden.inode}))
 		return -ENOENT;
@@ -499,16 +502,24 @@ void lookup_expire(struct vfs *vfs, struct entry *entry)
 		expire_status(vfs, entry->node);
 }
 
+static int pin_entry(struct vfs *vfs, const struct entry *entry, struct host_pin *out)
+{
+	struct host_pin parent;
+
+	if (is_view_file(entry))
+		return host_fd_duplicate(entry->part->content, &out->fd);
+
+	int err = lookup_host_parent(vfs, entry, &parent);
+
+	return err < 0 ? err : host_pin(parent, entry->name, out);
+}
+
 static int pin_at(struct vfs *vfs, struct node *node, struct entry *entry, struct host_pin *out,
 		  struct statx *status)
 {
-	struct host_pin parent;
 	scoped_pin pin = {HOST_FD_NONE};
-	int err = lookup_host_parent(vfs, entry, &parent);
+	int err = pin_entry(vfs, entry, &pin);
 
-	if (err == 0)
-		err = is_view_file(entry) ? host_fd_duplicate(entry->part->content, &pin.fd)
-					  : host_pin(parent, entry->name, &pin);
 	if (err == 0)
 		err = stat_descriptor(pin.fd, status);
 	if (err == -ENOENT || (err == 0 && !is_same_host_file(node, status))) {

@@ -14,6 +14,8 @@ struct doubt {
 	bool disables;
 };
 
+static const struct doubt socket_doubt = {"a socket of the host can lead anywhere", true};
+
 static void add(struct additions *out, const char *key, const char *value, struct doubt doubt)
 {
 	const struct setting *setting = setting_find(policy_settings, key);
@@ -81,8 +83,7 @@ static void learn_remedy(const char *remedy, struct additions *out)
 	if (text_equal(key, "allow-net"))
 		add(out, key, value, doubt_rule(value));
 	else if (text_equal(key, "allow-socket"))
-		add(out, key, value,
-		    (struct doubt){"a socket of the host can lead anywhere", true});
+		add(out, key, value, socket_doubt);
 	else if (text_equal(key, "allow-read"))
 		add(out, key, value, (struct doubt){"it is sealed by default", true});
 	else if (text_equal(key, "allow-exec"))
@@ -141,8 +142,11 @@ static void learn_miss(const json_t *miss, const struct setup *setup, struct add
 	const bool opened = json_is_true(json_object_get(miss, "opened"));
 	scoped_route route = {0};
 
-	if (!path || path[0] != '/' || strchr(path, '\\') || route_find(path, &route) < 0 ||
-	    !could_be_shown(setup, &route))
+	if (!path || path[0] != '/' || strchr(path, '\\') || route_find(path, &route) < 0)
+		return;
+	if (S_ISSOCK(route.mode) && !layout_reserves(route.end))
+		add(out, "allow-socket", path, socket_doubt);
+	if (!could_be_shown(setup, &route))
 		return;
 
 	const char *preset = toolchain_showing(&setup->layout.homes, path);

@@ -20,25 +20,34 @@ static const struct command why_command = {
 
 static const struct question {
 	const char *name;
-	int (*answer)(const struct policy *policy, const struct setup *setup, const char *object);
+	struct answer (*answer)(const struct policy *policy, const struct setup *setup,
+				const char *object);
 } questions[] = {
 	{"read", why_read},
+	{"exec", why_exec},
 	{"net", why_net},
 };
 
-int why_answer(int verdict, const char *format, ...)
+struct answer why_answer(int status, const char *format, ...)
 {
-	char text[3 * PATH_MAX];
+	struct answer answer = {.status = status};
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
+	vsnprintf(answer.text, sizeof(answer.text), format, arguments);
 	va_end(arguments);
+	return answer;
+}
 
-	scoped_free char *escaped = escape_text(text);
+static int print_answer(struct answer answer)
+{
+	scoped_free char *escaped = escape_text(answer.text);
 
-	printf("%s: %s\n", verdict == WHY_ALLOWED ? "allowed" : "denied", escaped);
-	return verdict;
+	if (answer.status == STATUS_FAILED)
+		say("%s", answer.text);
+	else
+		printf("%s: %s\n", answer.status == WHY_ALLOWED ? "allowed" : "denied", escaped);
+	return answer.status;
 }
 
 static int ask(const struct question *question, struct policy *policy, const char *object)
@@ -50,7 +59,7 @@ static int ask(const struct question *question, struct policy *policy, const cha
 		return tool_fail(&problem);
 	if (question->answer != why_net && setup_survey(&setup, policy, &problem) < 0)
 		return tool_fail(&problem);
-	return question->answer(policy, &setup, object);
+	return print_answer(question->answer(policy, &setup, object));
 }
 
 int why_main(char **argv)

@@ -8,9 +8,14 @@ enum {
 	WHY_DENIED = 1,
 };
 
-/* Each prints its answer, and returns the exit status. */
-int why_read(const struct policy *policy, const struct setup *setup, const char *path);
-int why_net(const struct policy *policy, const struct setup *setup, const char *destination);
+struct answer {
+	int status; /* one of those, or STATUS_FAILED */
+	char text[8192];
+};
 
-/* Prints one line that starts with the verdict, and returns that. */
-__attribute__((format(printf, 2, 3))) int why_answer(int verdict, const char *format, ...);
+struct answer why_read(const struct policy *policy, const struct setup *setup, const char *path);
+struct answer why_exec(const struct policy *policy, const struct setup *setup, const char *program);
+struct answer why_net(const struct policy *policy, const struct setup *setup,
+		      const char *destination);
+
+__attribute__((format(printf, 2, 3))) struct answer why_answer(int status, const char *format, ...);

@@ -1,9 +1,7 @@
 
 #include "base/scoped.h"
-#include "cli/say.h"
 #include "cli/status.h"
 #include "policy/tool/endpoint.h"
-#include "policy/tool/tool.h"
 #include "policy/tool/why.h"
 
 static const struct in6_addr *find_pin(const struct net_rules *rules, const struct net_name *name)
@@ -14,7 +12,8 @@ static const struct in6_addr *find_pin(const struct net_rules *rules, const stru
 	return NULL;
 }
 
-static int answer(const struct net_rules *rules, struct net_destination destination)
+static struct answer judge(const struct policy *policy, const struct net_rules *rules,
+			   struct net_destination destination)
 {
 	const struct net_decision decision = net_judge(rules, destination);
 	scoped_free char *text = net_destination_text(destination);
@@ -26,12 +25,17 @@ static int answer(const struct net_rules *rules, struct net_destination destinat
 	if (decision.verdict != NET_ALLOWED)
 		return why_answer(WHY_DENIED, "no rule covers %s; allow it with --allow-net %s",
 				  text, remedy);
+	if (text_list_has(&policy->network.http, decision.rule->written))
+		return why_answer(WHY_ALLOWED,
+				  "%s takes only the requests of --allow-http, such as '%s'", text,
+				  decision.rule->written);
 	return why_answer(
 		WHY_ALLOWED, "%s is covered by --allow-net %s%s", text, decision.rule->written,
 		destination.address ? "" : ", unless it resolves to a private or denied address");
 }
 
-int why_net(const struct policy *policy, const struct setup *setup, const char *destination)
+struct answer why_net(const struct policy *policy, const struct setup *setup,
+		      const char *destination)
 {
 	scoped_net_rules rules = {0};
 	struct problem problem = {0};
@@ -39,17 +43,16 @@ int why_net(const struct policy *policy, const struct setup *setup, const char *
 
 	(void)setup;
 	if (net_rules_parse(&rules, &policy->network, &problem) < 0)
-		return tool_fail(&problem);
-	if (!endpoint_parse(destination, &endpoint)) {
-		say("'%s' is not HOST:PORT; write example.com:443, 192.0.2.7:22 or "
-		    "[2001:db8::7]:22",
-		    destination);
-		return STATUS_FAILED;
-	}
+		return why_answer(STATUS_FAILED, "%s", problem.text);
+	if (!endpoint_parse(destination, &endpoint))
+		return why_answer(STATUS_FAILED,
+				  "'%s' is not HOST:PORT; write example.com:443, 192.0.2.7:22 or "
+				  "[2001:db8::7]:22",
+				  destination);
 
 	struct net_destination asked = endpoint_destination(&endpoint);
 
 	if (!asked.address)
 		asked.address = find_pin(&rules, asked.name);
-	return answer(&rules, asked);
+	return judge(policy, &rules, asked);
 }

@@ -7,7 +7,7 @@
 #include "policy/toolchains.h"
 #include "vfs/lookup.h"
 
-static int answer_hidden(const struct layout *layout, const char *path)
+static struct answer answer_hidden(const struct layout *layout, const char *path)
 {
 	const char *preset = toolchain_showing(&layout->homes, path);
 	scoped_free char *word = escape_shell_word(path);
@@ -17,7 +17,7 @@ static int answer_hidden(const struct layout *layout, const char *path)
 			  preset ? "--with" : "--allow-read", preset ? preset : word);
 }
 
-static int answer_sealed(const char *path, const char *reason)
+static struct answer answer_sealed(const char *path, const char *reason)
 {
 	scoped_free char *word = escape_shell_word(path);
 
@@ -41,8 +41,8 @@ static bool is_for_everybody(const struct layout *layout, const struct view_part
 	return true;
 }
 
-static int answer_shown(const struct policy *policy, const struct layout *layout,
-			const struct view_part *part, const char *path)
+static struct answer answer_shown(const struct policy *policy, const struct layout *layout,
+				  const struct view_part *part, const char *path)
 {
 	if (part->kind == VIEW_TARGET)
 		return why_answer(WHY_ALLOWED, "%s lies in the target", path);
@@ -67,8 +67,8 @@ static int answer_shown(const struct policy *policy, const struct layout *layout
 										    : "auto");
 }
 
-static int answer_in_part(const struct policy *policy, const struct layout *layout,
-			  const struct route *route)
+static struct answer answer_in_part(const struct policy *policy, const struct layout *layout,
+				    const struct route *route)
 {
 	const char *path = route->end;
 	const struct view_part *part = layout_part_at(layout, path);
@@ -87,7 +87,7 @@ static int answer_in_part(const struct policy *policy, const struct layout *layo
 	return answer_shown(policy, layout, part, path);
 }
 
-int why_read(const struct policy *policy, const struct setup *setup, const char *path)
+struct answer why_read(const struct policy *policy, const struct setup *setup, const char *path)
 {
 	const struct layout *layout = &setup->layout;
 	scoped_route route = {0};

@@ -76,3 +76,31 @@ def test_an_existing_file_is_replaced_only_on_request(user_box):
     assert "absent" in one_line(result, 125)
     assert path.read_text() == "timeout: 1h\n"
     assert learn(user_box, "true", options=["--policy", path, "--force"]) == ["timeout: 1h"]
+
+
+def test_it_adds_hidden_files_only_if_the_command_failed(user_box):
+    for name in ("notes", ".ssh/config", "api-token", "denied", "photos/a"):
+        user_box.write(user_box.home / name)
+    tool = user_box.write(user_box.home / ".cargo/bin/tool", "#!/bin/sh\n", 0o755)
+    user_box.env["PATH"] += f":{tool.parent}"
+    script = "cd; cat notes .ssh/config api-token denied absent; ls photos; cat ../state; tool"
+    options = ["--force", "--deny-read", "~/denied"]
+    assert learn(user_box, "sh", "-c", script + "; true", options=options) == \
+        ["deny-read:", "  - ~/denied"]
+    lines = learn(user_box, "sh", "-c", script, options=options)
+    assert [line for line in lines if not line.startswith("  #")] == \
+        ["allow-read:", "  - ~/notes", "deny-read:", "  - ~/denied", "with:", "  - rust"]
+    assert "  # - ~/.ssh/config  # SENSITIVE: it may hold credentials" in lines
+    assert "  # - ~/api-token  # SENSITIVE: its name suggests credentials" in lines
+    assert not [line for line in lines if "absent" in line or "state" in line]
+    user_box.sh("cat ~/notes; tool", options=["--policy", "../policy.yaml"])
+
+
+def test_a_socket_of_the_host_is_commented_out(user_box):
+    path = user_box.root / "socket"
+    with Server(lambda client: None, path) as server:
+        lines = learn(user_box, "/usr/bin/python3", "-Ic",
+                      f"import socket; socket.socket(socket.AF_UNIX).connect('{path}')")
+        assert not server.clients
+    assert lines[-2:] == [
+        "allow-socket:", f"  # - {path}  # SENSITIVE: a socket of the host can lead anywhere"]

@@ -1,6 +1,7 @@
 """--policy, `cordon policy` and `cordon why`."""
 
 import json
+import shutil
 
 import jsonschema
 import pytest
@@ -128,12 +129,29 @@ def test_why_read_agrees_with_a_run(user_box, options, path, expected):
     ("bad.good.test:443", 1, "covered by --deny-net bad.good.test"),
     ("pinned.good.test:443", 1, "covered by --deny-net 192.0.2.0/24"),
     ("localhost:5432", 0, "covered by --allow-net localhost:5432"),
+    ("api.test:443", 0, "only the requests of --allow-http"),
     ("pypi.org", 1, "allow it with --allow-net @pypi"),
     ("*.good.test:443", 125, "is not HOST:PORT"),
 ])
 def test_why_net_names_the_rule(user_box, destination, status, expected):
     user_box.write("p.yaml", "allow-net: ['*.good.test', 'localhost:5432']\n"
                    "deny-net: [bad.good.test, 192.0.2.0/24]\n"
-                   "add-host: pinned.good.test:192.0.2.1\n")
+                   "add-host: pinned.good.test:192.0.2.1\nallow-http: GET api.test/*\n")
     result = user_box.cordon("why", "--policy", "p.yaml", "net", destination)
     assert result.returncode == status and expected in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("options, program, expected", [
+    ([], "true", "allowed: no --allow-exec or --deny-exec restricts /usr/bin/true"),
+    (["--deny-exec", "true"], "./copy", "denied: ./copy has the content of --deny-exec true"),
+    (["--allow-exec", "true"], "./copy", "allowed: ./copy has the content of --allow-exec true"),
+    (["--allow-exec", "false"], "true", "allow it with --allow-exec /usr/bin/true"),
+    (["--allow-exec", "./script"], "./script", "needs an interpreter: no rule covers /bin/sh"),
+    (["--deny-read", "copy"], "./copy", "is covered by --deny-read copy"),
+])
+def test_why_exec_agrees_with_a_run(user_box, options, program, expected):
+    shutil.copy("/usr/bin/true", user_box.project / "copy")
+    user_box.write("script", "#!/bin/sh\n", 0o755)
+    result = user_box.cordon("why", *options, "exec", program)
+    assert expected in result.stdout
+    assert {0: 0, 1: 126}[result.returncode] == user_box.run(program, options=options).returncode
