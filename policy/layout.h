@@ -61,6 +61,8 @@ bool layout_shows(const struct layout *layout, const char *path);
 
 /* The same for every link on the route, and for its end. */
 bool layout_shows_route(const struct layout *layout, const struct route *route);
+/* Whether the target holds one of those links, and so chose where the route ends. */
+bool layout_follows_projects_link(const struct layout *layout, const struct route *route);
 
 /* Whether an image supplies `path`, which has no links before its last name. */
 bool layout_is_of_image(const struct layout *layout, const char *path);

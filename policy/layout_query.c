@@ -1,6 +1,6 @@
 /* What a finished layout shows at a path. */
 #include "base/scoped.h"
-#include "policy/layout.h"
+#include "policy/layout_builder.h"
 
 bool layout_reserves(const char *path)
 {
@@ -39,6 +39,14 @@ bool layout_shows_route(const struct layout *layout, const struct route *route)
 		if (!layout_shows(layout, route->links.items[i]))
 			return false;
 	return layout_shows(layout, route->end);
+}
+
+bool layout_follows_projects_link(const struct layout *layout, const struct route *route)
+{
+	for (size_t i = 0; i < route->links.count; i++)
+		if (layout_target_shows(layout, route->links.items[i]))
+			return true;
+	return false;
 }
 
 bool layout_is_of_image(const struct layout *layout, const char *path)

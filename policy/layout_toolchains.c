@@ -17,20 +17,12 @@ static bool is_fit(const struct builder *builder, const char *path)
 	       !(part && text_equal(part->path, path));
 }
 
-/* Otherwise a project could have any directory shown, by making its .venv/lib a link to it. */
-static bool follows_projects_link(const struct layout *layout, const struct route *route)
-{
-	for (size_t i = 0; i < route->links.count; i++)
-		if (layout_target_shows(layout, route->links.items[i]))
-			return true;
-	return false;
-}
-
+/* A project must not get a directory shown by making its .venv/lib a link to it. */
 static void show(struct builder *builder, const char *path)
 {
 	scoped_route route = {0};
 
-	if (route_find(path, &route) < 0 || follows_projects_link(builder->layout, &route))
+	if (route_find(path, &route) < 0 || layout_follows_projects_link(builder->layout, &route))
 		return;
 	layout_note_links(builder, &route);
 	if (is_fit(builder, route.end))
@@ -62,7 +54,7 @@ static void find_on_path(const struct builder *builder, struct text_list *names,
 		scoped_route route = {0};
 
 		if (entry[0] != '/' || route_find(entry, &route) < 0 ||
-		    follows_projects_link(builder->layout, &route))
+		    layout_follows_projects_link(builder->layout, &route))
 			continue;
 
 		const char *preset =

@@ -64,28 +64,36 @@ static const char *const names[] = {
 	"gradle.properties",
 };
 
-static bool touches_credentials(const char *home, const char *path)
+void sensitive_find(const struct text_list *homes, struct text_list *found)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(places); i++) {
-		scoped_free char *place = path_join(home, places[i]);
-		scoped_route route = {0};
+	for (size_t home = 0; home < homes->count; home++) {
+		for (size_t i = 0; i < ARRAY_LENGTH(places); i++) {
+			scoped_free char *place = path_join(homes->items[home], places[i]);
+			scoped_route route = {0};
 
-		/* Managers of dotfiles keep them elsewhere, and link to them. */
-		route_find(place, &route);
-		if (path_within(path, route.end) || path_within(route.end, path))
-			return true;
+			/* Managers of dotfiles keep them elsewhere, and link to them. */
+			if (route_find(place, &route) == 0)
+				text_list_add(found, move_pointer(&route.end));
+		}
 	}
-	return false;
 }
 
-const char *sensitive_place(const struct text_list *homes, const char *path)
+/* With XDG_CONFIG_HOME set, nvm installs itself there. */
+static bool lies_in(const char *path, const char *place)
 {
-	for (size_t i = 0; i < homes->count; i++) {
+	return path_within(path, place) && !(text_equal(basename(place), ".config") &&
+					     text_starts(path + strlen(place), "/nvm/"));
+}
+
+const char *sensitive_place(const struct text_list *homes, const struct text_list *found,
+			    const char *path)
+{
+	for (size_t i = 0; i < homes->count; i++)
 		if (path_within(homes->items[i], path))
 			return "it shows a whole home";
-		if (!text_equal(homes->items[i], "/") && touches_credentials(homes->items[i], path))
+	for (size_t i = 0; i < found->count; i++)
+		if (lies_in(path, found->items[i]) || path_within(found->items[i], path))
 			return "it may hold credentials";
-	}
 	return strchr(path + 1, '/') ? NULL : "it shows too much of the host";
 }
 

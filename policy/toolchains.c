@@ -115,12 +115,14 @@ static void add_matches(const char *directory, const char *pattern, const struct
 	glob_t found = {0};
 
 	glob(whole, GLOB_BRACE, NULL, &found);
+	if (found.gl_pathc > 0 && out->avoided.count == 0)
+		sensitive_find(homes, &out->avoided);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		scoped_route route = {0};
 
 		if (route_find(found.gl_pathv[i], &route) == 0 &&
 		    (S_ISDIR(route.mode) || S_ISREG(route.mode)) &&
-		    !sensitive_place(homes, route.end))
+		    !sensitive_place(homes, &out->avoided, route.end))
 			text_list_add(&out->paths, text_copy(found.gl_pathv[i]));
 	}
 	globfree(&found);
@@ -180,6 +182,7 @@ void toolchain_files_free(struct toolchain_files *files)
 {
 	text_list_free(&files->paths);
 	text_list_free(&files->roots);
+	text_list_free(&files->avoided);
 	text_list_free(&files->variables);
 }
 

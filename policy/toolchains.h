@@ -16,6 +16,7 @@ struct toolchain_files {
 	struct text_list paths;	    /* they exist, and may have links in them */
 	struct text_list roots;	    /* the directories that variables name */
 	struct text_list variables; /* those, as NAME=VALUE */
+	struct text_list avoided;   /* what sensitive_find() found, once it was needed */
 };
 
 #define scoped_toolchain_files __attribute__((cleanup(toolchain_files_free))) struct toolchain_files

@@ -101,17 +101,34 @@ static void learn_denial(const json_t *denial, const struct layout *layout, stru
 		learn_remedy(remedy, out);
 }
 
+static const char *reason_against(const struct layout *layout, const char *path,
+				  const struct route *route)
+{
+	scoped_list places = {0};
+
+	sensitive_find(&layout->homes, &places);
+
+	const char *reason = sensitive_place(&layout->homes, &places, route->end);
+
+	if (reason)
+		return reason;
+	if (sensitive_name(path) || sensitive_name(route->end))
+		return "its name suggests credentials";
+	if (layout_follows_projects_link(layout, route))
+		return "the project decides where this link leads";
+	if (!(route->mode & S_IROTH))
+		return "other users may not read it";
+	return S_ISDIR(route->mode) ? "it shows a whole directory" : NULL;
+}
+
 static struct doubt doubt_path(const struct layout *layout, const char *path,
 			       const struct route *route)
 {
-	const char *reason = sensitive_place(&layout->homes, route->end);
+	const char *reason = reason_against(layout, path, route);
 
-	if (!reason && (sensitive_name(path) || sensitive_name(route->end)))
-		reason = "its name suggests credentials";
-	if (!reason && !(route->mode & S_IROTH))
-		reason = "other users may not read it";
-	if (!reason && S_ISDIR(route->mode))
-		reason = "it shows a whole directory";
+	for (size_t i = 0; !reason && i < layout->homes.count; i++)
+		if (path_within(route->end, layout->homes.items[i]))
+			return (struct doubt){"a file in your home", false};
 	return (struct doubt){reason, reason != NULL};
 }
 

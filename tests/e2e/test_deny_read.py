@@ -93,6 +93,15 @@ def test_it_covers_what_an_earlier_run_copied(user_box):
         "SECRET\n1\nSECRET2\nSECRET\n3\n"
 
 
+def test_a_withheld_copy_can_still_be_applied(user_box):
+    path = user_box.write("a.key", "old\n")
+    user_box.sh("echo new >>a.key", options=["--name", "kept"])
+    user_box.sh("true", options=["--name", "kept", *deny("*.key")])
+    assert user_box.cordon("apply", "kept").returncode == 1
+    applied = user_box.native(user_box.binary, "apply", "kept", "--allow-risky", "a.key")
+    assert (applied.returncode, path.read_text()) == (0, "old\nnew\n")
+
+
 @pytest.mark.parametrize("options, expected", [
     (["--no-target", *deny("a/b")], "relative to the target"),
     (deny("*/../a"), "would match nothing"),

@@ -79,17 +79,20 @@ def test_an_existing_file_is_replaced_only_on_request(user_box):
 
 
 def test_it_adds_hidden_files_only_if_the_command_failed(user_box):
-    for name in ("notes", ".ssh/config", "api-token", "denied", "photos/a"):
+    for name in ("notes", ".ssh/config", "api-token", "denied", "photos/a", "other"):
         user_box.write(user_box.home / name)
+    (user_box.project / "link").symlink_to(user_box.home / "other")
     tool = user_box.write(user_box.home / ".cargo/bin/tool", "#!/bin/sh\n", 0o755)
     user_box.env["PATH"] += f":{tool.parent}"
-    script = "cd; cat notes .ssh/config api-token denied absent; ls photos; cat ../state; tool"
+    script = ("cat ~/notes ~/.ssh/config ~/api-token ~/denied ~/absent $PWD/link "
+              f"{user_box.state}; ls ~/photos; tool")
     options = ["--force", "--deny-read", "~/denied"]
     assert learn(user_box, "sh", "-c", script + "; true", options=options) == \
         ["deny-read:", "  - ~/denied"]
     lines = learn(user_box, "sh", "-c", script, options=options)
     assert [line for line in lines if not line.startswith("  #")] == \
-        ["allow-read:", "  - ~/notes", "deny-read:", "  - ~/denied", "with:", "  - rust"]
+        ["allow-read:", "  - ~/notes  # SENSITIVE: a file in your home",
+         "deny-read:", "  - ~/denied", "with:", "  - rust"]
     assert "  # - ~/.ssh/config  # SENSITIVE: it may hold credentials" in lines
     assert "  # - ~/api-token  # SENSITIVE: its name suggests credentials" in lines
     assert not [line for line in lines if "absent" in line or "state" in line]
@@ -99,8 +102,7 @@ def test_it_adds_hidden_files_only_if_the_command_failed(user_box):
 def test_a_socket_of_the_host_is_commented_out(user_box):
     path = user_box.root / "socket"
     with Server(lambda client: None, path) as server:
-        lines = learn(user_box, "/usr/bin/python3", "-Ic",
-                      f"import socket; socket.socket(socket.AF_UNIX).connect('{path}')")
+        lines = learn(user_box, "test", "-S", path)
         assert not server.clients
     assert lines[-2:] == [
         "allow-socket:", f"  # - {path}  # SENSITIVE: a socket of the host can lead anywhere"]
