@@ -63,7 +63,7 @@ static bool recall(const struct request *request, struct image_stamp *stamp)
 	int err = host_fd_open(request->stamp_path, O_RDONLY | O_NOFOLLOW, &file);
 	const ssize_t size = err < 0 ? err : host_fd_read_all(file, MOST_STAMP_BYTES, &bytes);
 
-	if (size < (ssize_t)start || memcmp(bytes, request->encoded.data, start) != 0)
+	if (!bytes || size < (ssize_t)start || memcmp(bytes, request->encoded.data, start) != 0)
 		return false;
 
 	struct wire_reader in = {(const uint8_t *)bytes + start, (size_t)size - start, false};
