@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <glob.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/scoped.h"
 #include "policy/layout_builder.h"
@@ -101,11 +102,28 @@ static bool is_bare_name(const char *pattern)
 	       !text_equal(pattern, "~/");
 }
 
+/* To git, a leading slash means the top of the project. */
+static bool is_meant_for_target(const struct layout *layout, const char *written)
+{
+	scoped_free char *top = text_format("/%.*s", (int)strcspn(written + 1, "/"), written + 1);
+	scoped_free char *in_target =
+		text_format("%s%s", layout->target ? layout->target : "", top);
+
+	return access(top, F_OK) < 0 && !layout_part_at(layout, top) &&
+	       access(in_target, F_OK) == 0;
+}
+
 static int add_pattern(struct builder *builder, const char *written)
 {
 	struct layout *layout = builder->layout;
 	int err = 0;
 
+	if (written[0] == '/' && is_meant_for_target(layout, written))
+		return problem_set(
+			builder->problem, -EINVAL,
+			"--deny-read '%s' is a path of the host, which has nothing there; "
+			"for the target's, write .%s",
+			written, written);
 	if (written[0] == '/')
 		return seal_below(builder, written, "/", written + 1);
 	if (text_equal(written, "~") || text_starts(written, "~/")) {

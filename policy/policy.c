@@ -86,6 +86,29 @@ const struct setting policy_settings[] = {
 	{0},
 };
 
+/* Each of these would silently protect nothing. */
+static const char *pattern_fault(const char *pattern)
+{
+	const char *brace = strchr(pattern, '{');
+
+	if (brace && strchr(brace, ',') && strchr(brace, '}'))
+		return "has braces, which are not expanded; give each alternative by itself";
+	if (pattern[0] == '!')
+		return "cannot make an exception; narrow the other patterns";
+	if (pattern[0] == '~' && pattern[1] != '/' && strchr(pattern, '/'))
+		return "names another user's home; write its whole path";
+	return NULL;
+}
+
+static int check_patterns(const struct text_list *patterns, struct problem *problem)
+{
+	for (size_t i = 0; i < patterns->count; i++)
+		if (pattern_fault(patterns->items[i]))
+			return problem_set(problem, -EINVAL, "--deny-read '%.300s' %s",
+					   patterns->items[i], pattern_fault(patterns->items[i]));
+	return 0;
+}
+
 int policy_check(const struct policy *policy, struct problem *problem)
 {
 	if (policy->no_target && policy->target)
@@ -111,6 +134,8 @@ int policy_check(const struct policy *policy, struct problem *problem)
 	scoped_net_rules rules = {0};
 	int err = toolchains_check(&policy->toolchains, problem);
 
+	if (err == 0)
+		err = check_patterns(&policy->deny_read, problem);
 	return err < 0 ? err : net_rules_parse(&rules, &policy->network, problem);
 }
 

@@ -50,19 +50,23 @@ static int refuse_output(const char *path, int err, struct problem *problem)
 			   strerror(-err));
 }
 
+/* Such as /dev/stdout, which is written to and never replaced. */
+static bool is_stream(const char *path)
+{
+	return layout_reserves(path);
+}
+
 /* Before the run, which may be long. */
 static int check_output(const struct request *request)
 {
+	const char *path = request->output;
+	scoped_free char *beside = text_format("%.*s.", (int)(basename(path) - path), path);
 	struct stat status;
 
-	if (stat(request->output, &status) == 0 && !S_ISREG(status.st_mode))
-		return S_ISDIR(status.st_mode) ? -EISDIR : 0;
-	if (lstat(request->output, &status) == 0 && !request->force)
-		return -EEXIST;
-
-	scoped_free char *beside = text_format(
-		"%.*s.", (int)(basename(request->output) - request->output), request->output);
-
+	if (is_stream(path))
+		return (int)checked(access(path, F_OK));
+	if (lstat(path, &status) == 0 && (S_ISDIR(status.st_mode) || !request->force))
+		return S_ISDIR(status.st_mode) ? -EISDIR : -EEXIST;
 	return (int)checked(access(beside, W_OK | X_OK));
 }
 
@@ -88,12 +92,14 @@ static int replace_file(const struct request *request, const struct wire_writer 
 static int save(const struct request *request, const struct wire_writer *text)
 {
 	scoped_fd file = HOST_FD_NONE;
-	struct stat status;
 
-	if (stat(request->output, &status) < 0 || S_ISREG(status.st_mode))
+	if (!is_stream(request->output))
 		return replace_file(request, text);
 
-	int err = host_fd_open(request->output, O_WRONLY, &file);
+	/* Opened anew, a file there would not share the shell's offset. */
+	int err = text_equal(request->output, "/dev/stdout")
+			  ? host_fd_duplicate((struct host_fd){STDOUT_FILENO}, &file)
+			  : host_fd_open(request->output, O_WRONLY | O_APPEND, &file);
 
 	return err < 0 ? err : host_fd_write_all(file, text->data, text->size);
 }

@@ -64,6 +64,7 @@ def test_it_holds_after_renames_and_links_and_in_the_cache(box):
     """, options=["--rm", *deny("keys/*", "*.key")])
     assert result.stdout == "a\nb\nc\nown\n"
     assert f"tried to read '{box.project}/keys/c'" in result.stderr
+    assert "--allow-read" not in result.stderr
 
 
 def assert_review_withholds(box):
@@ -105,6 +106,10 @@ def test_a_withheld_copy_can_still_be_applied(user_box):
 @pytest.mark.parametrize("options, expected", [
     (["--no-target", *deny("a/b")], "relative to the target"),
     (deny("*/../a"), "would match nothing"),
+    (deny("*.{pem,key}"), "not expanded"),
+    (deny("!public.pem"), "cannot make an exception"),
+    (deny("/only-in-the-project/*"), "write ./only-in-the-project/*"),
 ])
 def test_a_pattern_that_cannot_work_is_refused(user_box, options, expected):
+    user_box.write("only-in-the-project/a")
     assert expected in one_line(user_box.run("true", options=options), 125)

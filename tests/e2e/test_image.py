@@ -197,3 +197,11 @@ def test_runs_share_one_copy_which_stays_while_it_is_in_use(user_box):
     together = user_box.native("bash", "-c", 'for i in 1 2 3 4; do "$@" & done; wait', "bash",
                                user_box.binary, "run", *options, "cat", "/etc/release")
     assert (together.stdout, together.stderr, unpacked(user_box)) == ("tiny\n" * 4, "", [copy])
+
+
+def test_a_named_sandbox_and_a_home_continue_on_an_image(user_box):
+    options = ["--image", images.layout(user_box).path, "--name", "kept", "--home", "own"]
+    user_box.output("sh", "-c", "echo 1 >>/etc/release; echo 2 >~/a; echo 3 >b", options=options)
+    assert user_box.output("sh", "-c", "cat /etc/release ~/a b", options=options) == \
+        "tiny\n1\n2\n3\n"
+    assert user_box.cordon("diff", "--name-status").stdout.split() == ["A", "b"]

@@ -106,3 +106,12 @@ def test_a_socket_of_the_host_is_commented_out(user_box):
         assert not server.clients
     assert lines[-2:] == [
         "allow-socket:", f"  # - {path}  # SENSITIVE: a socket of the host can lead anywhere"]
+
+
+def test_it_writes_to_standard_output_and_through_no_other_link(user_box):
+    result = user_box.cordon("learn", "-o", "/dev/stdout", "--timeout", "1h", "true")
+    assert result.stdout.endswith("\ntimeout: 1h\n")
+    other = user_box.write(user_box.home / "other", "mine")
+    (user_box.root / "policy.yaml").symlink_to(other)
+    assert learn(user_box, "true", options=["--force", "--quiet"]) == ["quiet: true"]
+    assert other.read_text() == "mine"
