@@ -91,7 +91,7 @@ static int examine(const struct state *state, const char *name, struct sandbox *
 	}
 	if (err < 0 || sandbox->transient || !sandbox->info.target)
 		return err;
-	*changes = NULL;
+	*changes = review_summary(sandbox);
 	return 0;
 }
 

@@ -144,6 +144,7 @@ def test_ls(user_box):
     heading, _, line = user_box.cordon("ls").stdout.splitlines()
     assert line.index(str(user_box.project)) == heading.index("TARGET")
     assert r"\x1b[2J" in line
+    assert "2 added" in line and work["changes"]["added"] == 2
 
 
 def test_discard_by_name(user_box):
