@@ -1,12 +1,14 @@
 #include "policy/ci.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "base/scoped.h"
 #include "policy/route.h"
 #include "vfs/hash.h"
@@ -127,16 +129,36 @@ static char *name_for_job(const char *target)
 		      : NULL;
 }
 
+/* A container sees its own cgroup as the root, and the whole machine in sysconf(). */
+static uint64_t usable_memory(void)
+{
+	static const char *const files[] = {"/sys/fs/cgroup/memory.max",
+					    "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+	uint64_t least = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+
+	for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
+		scoped_fd file = HOST_FD_NONE;
+		char text[32] = "";
+
+		if (host_fd_open(files[i], O_RDONLY, &file) < 0 ||
+		    read(file.raw, text, sizeof(text) - 1) <= 0)
+			continue;
+
+		const uint64_t limit = strtoull(text, NULL, 10); /* 0 for "max" */
+
+		least = limit > 0 ? MIN(least, limit) : least;
+	}
+	return least;
+}
+
 static void set_limits(struct policy *policy)
 {
-	const uint64_t physical =
-		(uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 	struct limits *limits = &policy->limits;
 
 	policy->timeout = policy->timeout ? policy->timeout : TIMEOUT_MS;
 	/* The rest is for the runner, which must live to report. */
-	limits->memory =
-		limits->memory ? limits->memory : MAX(physical / 4 * 3 / MEBIBYTE, 1) * MEBIBYTE;
+	limits->memory = limits->memory ? limits->memory
+					: MAX(usable_memory() / 4 * 3 / MEBIBYTE, 1) * MEBIBYTE;
 	limits->pids = limits->pids ? limits->pids : PIDS;
 	limits->disk = limits->disk ? limits->disk : 10240 * MEBIBYTE;
 }

@@ -130,7 +130,7 @@ def own_namespaces():
     with open("/proc/thread-self/ns/net") as net, open("/proc/thread-self/ns/mnt") as mounts:
         directory = os.getcwd()
         if libc.unshare(CLONE_NEWNS | CLONE_NEWNET) != 0:
-            pytest.skip("a name server of the test's own needs namespaces, and so root")
+            pytest.skip("the test needs namespaces of its own, and so root")
         try:
             subprocess.run(["mount", "--make-rprivate", "/"], check=True)
             yield

@@ -2,11 +2,13 @@
 
 import re
 import signal
+import subprocess
 
 import pytest
 
-from evidence import read_audit, read_report
+from evidence import read_audit, read_report, reported
 from harness import HANG_GUARD, one_line, read_line
+from lab import own_namespaces
 
 TOKEN = "ghs_0123456789abcdef"
 
@@ -37,6 +39,15 @@ def test_steps_share_a_sandbox_and_a_log(runner):
     limits = read_report(report)["limits"]
     assert all(limits[key] for key in ("timeout_seconds", "memory_bytes", "pids", "disk_bytes"))
     assert runner.sh("ls", options=["--ci"], env={"GITHUB_JOB": "other"}) == ""
+
+
+@pytest.mark.parametrize("file", ["memory.max", "memory/memory.limit_in_bytes"])
+def test_memory_stays_below_a_containers_limit(user_box, file):
+    with own_namespaces():
+        subprocess.run(["mount", "-t", "tmpfs", "none", "/sys/fs/cgroup"], check=True)
+        user_box.write(f"/sys/fs/cgroup/{file}", f"{400 << 20}\n")
+        _, report = reported(user_box, "true", options=["--ci"])
+    assert report["limits"]["memory_bytes"] == 300 << 20
 
 
 def test_the_runners_credentials_are_out_of_reach(runner):
