@@ -58,18 +58,24 @@ static int spawn(char *const *words, const struct host_fd streams[3], pid_t *pid
 	return -code;
 }
 
-/* Returns false at the deadline. */
+/* Returns false at the deadline, or if the call is cancelled. */
 static bool collect(struct child *child, struct host_fd output, struct host_fd errors,
 		    uint64_t deadline)
 {
 	struct pollfd pipes[] = {{.fd = output.raw, .events = POLLIN},
-				 {.fd = errors.raw, .events = POLLIN}};
+				 {.fd = errors.raw, .events = POLLIN},
+				 {.events = POLLIN}};
+	struct pollfd *client = &pipes[2];
 	uint8_t bytes[65536];
 
-	while ((pipes[0].fd >= 0 || pipes[1].fd >= 0) && clock_now() < deadline) {
+	while ((pipes[0].fd >= 0 || pipes[1].fd >= 0) && clock_now() < deadline &&
+	       !child->inbox->is_cancelled) {
+		client->fd = inbox_descriptor(child->inbox);
 		if (poll(pipes, ARRAY_LENGTH(pipes), clock_until(deadline)) <= 0)
 			continue;
-		for (size_t i = 0; i < ARRAY_LENGTH(pipes); i++) {
+		if (client->revents)
+			inbox_read(child->inbox);
+		for (size_t i = 0; &pipes[i] < client; i++) {
 			const ssize_t size =
 				pipes[i].revents ? read(pipes[i].fd, bytes, sizeof(bytes)) : 0;
 

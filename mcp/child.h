@@ -3,6 +3,7 @@
 
 #include "base/fd.h"
 #include "base/wire.h"
+#include "mcp/inbox.h"
 
 enum {
 	CAPTURE_BYTES = 32 << 10 /* of the start, and as much of the end */
@@ -14,8 +15,9 @@ struct capture {
 	uint64_t size;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, but for `inbox`. */
 struct child {
+	struct inbox *inbox;
 	struct capture output;
 	struct capture errors;
 	int status; /* as a shell gives it */
@@ -23,7 +25,8 @@ struct child {
 
 #define scoped_child __attribute__((cleanup(child_free))) struct child
 
-/* `words` follow the program's name. It is killed after `patience` milliseconds. */
+/* `words` follow the program's name. It is killed after `patience` milliseconds, or when the client
+ * cancels the call. */
 int child_run(struct child *child, char *const *words, struct wire_reader input, uint64_t patience);
 void child_free(struct child *child);
 

@@ -16,7 +16,6 @@
 #include "mcp/tools.h"
 
 enum {
-	LONGEST_MESSAGE = 16 << 20,
 	/* JSON-RPC's. */
 	PARSE_ERROR = -32700,
 	INVALID_REQUEST = -32600,
@@ -47,7 +46,8 @@ static json_t *greeting(const json_t *parameters)
 }
 
 /* An object with a result or an error. */
-static json_t *perform(const char *sandbox, const char *method, const json_t *parameters)
+static json_t *perform(const char *sandbox, struct inbox *inbox, const char *method,
+		       const json_t *parameters)
 {
 	json_t *result = NULL;
 
@@ -58,7 +58,8 @@ static json_t *perform(const char *sandbox, const char *method, const json_t *pa
 	else if (text_equal(method, "tools/list"))
 		result = json_pack("{s:o}", "tools", tools_list());
 	else if (text_equal(method, "tools/call"))
-		result = tools_call(sandbox, json_string_value(json_object_get(parameters, "name")),
+		result = tools_call(sandbox, inbox,
+				    json_string_value(json_object_get(parameters, "name")),
 				    json_object_get(parameters, "arguments"));
 	else
 		return error_of(METHOD_NOT_FOUND, "no such method");
@@ -67,7 +68,7 @@ static json_t *perform(const char *sandbox, const char *method, const json_t *pa
 }
 
 /* NULL for a notification. */
-static json_t *reply_to(const char *sandbox, const json_t *message)
+static json_t *reply_to(const char *sandbox, struct inbox *inbox, const json_t *message)
 {
 	const char *method = json_string_value(json_object_get(message, "method"));
 	json_t *id = json_object_get(message, "id");
@@ -76,42 +77,28 @@ static json_t *reply_to(const char *sandbox, const json_t *message)
 		return NULL;
 
 	json_t *reply =
-		!message  ? error_of(PARSE_ERROR,
-				     "send one JSON object on each line, of at most 16 MiB")
+		json_is_null(message)
+			? error_of(PARSE_ERROR,
+				   "send one JSON object on each line, of at most 16 MiB")
 		: !method ? error_of(INVALID_REQUEST, "send one request at a time, with a method")
-			  : perform(sandbox, method, json_object_get(message, "params"));
+			  : perform(sandbox, inbox, method, json_object_get(message, "params"));
 
 	json_object_set_new(reply, "jsonrpc", json_string("2.0"));
 	json_object_set(reply, "id", id ? id : json_null());
 	return reply;
 }
 
-/* Returns false at the end. Past the limit, the rest of the line is dropped. */
-static bool read_message(struct wire_writer *line)
-{
-	int byte;
-
-	for (line->size = 0; (byte = getchar_unlocked()) != EOF && byte != '\n';)
-		if (line->size <= LONGEST_MESSAGE && (line->size > 0 || !strchr(" \r\t", byte)))
-			wire_put_u8(line, (uint8_t)byte);
-	return byte != EOF || line->size > 0;
-}
-
 static void serve(const char *sandbox)
 {
-	scoped_writer line = {0};
+	scoped_inbox inbox = {0};
+	const json_t *message;
 
-	while (read_message(&line) && !ferror(stdout)) {
-		json_t *message = line.size > LONGEST_MESSAGE
-					  ? NULL
-					  : json_loadb((const char *)line.data, line.size,
-						       JSON_ALLOW_NUL, NULL);
-		json_t *reply = line.size > 0 ? reply_to(sandbox, message) : NULL;
+	while (!ferror(stdout) && (message = inbox_next(&inbox))) {
+		json_auto_t *reply = reply_to(sandbox, &inbox, message);
 
-		if (reply && json_dumpf(reply, stdout, JSON_COMPACT) == 0 && putchar('\n') != EOF)
+		if (reply && !inbox.is_cancelled && json_dumpf(reply, stdout, JSON_COMPACT) == 0 &&
+		    putchar('\n') != EOF)
 			fflush(stdout);
-		json_decref(reply);
-		json_decref(message);
 	}
 }
 

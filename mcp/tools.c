@@ -26,6 +26,7 @@ struct parameter {
 struct call {
 	char *sandbox;
 	const json_t *arguments;
+	struct inbox *inbox;
 };
 
 struct tool {
@@ -94,7 +95,7 @@ static int run_inside(const struct call *call, struct child *child, const char *
 static json_t *run_command_tool(const struct call *call)
 {
 	const json_int_t seconds = number_at(call, "timeout_seconds", USUAL_SECONDS);
-	scoped_child child = {0};
+	scoped_child child = {.inbox = call->inbox};
 
 	if (seconds < 1 || seconds > MOST_SECONDS)
 		return result_of(text_format("timeout_seconds must be from 1 to %d", MOST_SECONDS),
@@ -162,7 +163,7 @@ static json_t *read_file_tool(const struct call *call)
 		"{ echo 'that is a directory' >&2; exit 1; }",
 		READ_BYTES + 1);
 	struct decimal first = decimal((uint64_t)offset + 1);
-	scoped_child child = {0};
+	scoped_child child = {.inbox = call->inbox};
 
 	if (offset < 0)
 		return result_of(text_copy("offset must not be negative"), true);
@@ -176,7 +177,7 @@ static json_t *read_file_tool(const struct call *call)
 static json_t *write_file_tool(const struct call *call)
 {
 	const struct wire_reader content = bytes_at(call, "content");
-	scoped_child child = {0};
+	scoped_child child = {.inbox = call->inbox};
 	json_t *failure =
 		failure_of(&child, run_inside(call, &child,
 					      "mkdir -p -- \"$(dirname -- \"$1\")\" && cat >\"$1\"",
@@ -188,7 +189,7 @@ static json_t *write_file_tool(const struct call *call)
 static json_t *diff_tool(const struct call *call)
 {
 	const bool names_only = json_is_true(json_object_get(call->arguments, "names_only"));
-	scoped_child child = {0};
+	scoped_child child = {.inbox = call->inbox};
 	json_t *failure =
 		failure_of(&child, child_run(&child,
 					     (char *[]){"diff", call->sandbox,
@@ -322,10 +323,12 @@ static json_t *check_and_run(const struct tool *tool, const struct call *call)
 	return tool->run(call);
 }
 
-json_t *tools_call(const char *sandbox, const char *name, const json_t *arguments)
+json_t *tools_call(const char *sandbox, struct inbox *inbox, const char *name,
+		   const json_t *arguments)
 {
 	for (size_t i = 0; name && i < ARRAY_LENGTH(tools); i++)
 		if (text_equal(tools[i].name, name))
-			return check_and_run(&tools[i], &(struct call){(char *)sandbox, arguments});
+			return check_and_run(&tools[i],
+					     &(struct call){(char *)sandbox, arguments, inbox});
 	return NULL;
 }

@@ -4,7 +4,10 @@
 
 #include <jansson.h>
 
+#include "mcp/inbox.h"
+
 json_t *tools_list(void);
 
 /* The result of tools/call, or NULL if there is no such tool. */
-json_t *tools_call(const char *sandbox, const char *name, const json_t *arguments);
+json_t *tools_call(const char *sandbox, struct inbox *inbox, const char *name,
+		   const json_t *arguments);

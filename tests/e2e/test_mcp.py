@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import threading
 
 import harness
+import lab
 from live import SERVER
 
 
@@ -69,6 +71,25 @@ def test_results_are_bounded_and_time_out(user_box):
         assert "not text" in client.call("read_file", path="/dev/zero")[1]
         assert "directory" in client.call("read_file", fails=True, path=".")[0]
     assert harness.sandboxes(user_box) == []
+
+
+def test_a_cancelled_call_ends_its_command_and_gets_no_reply(user_box):
+    def post(**message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=client.process.stdin, flush=True)
+
+    def start(id, command):
+        post(id=id, method="tools/call", params={
+            "name": "run_command", "arguments": {"command": command, "timeout_seconds": 3600}})
+
+    running = threading.Event()
+    with lab.Server(lambda _: running.set()) as server:
+        with connected(user_box, "--allow-net", f"localhost:{server.port}") as client:
+            start("slow", f"flock /tmp/lock sh -c 'curl localhost:{server.port}; sleep 3600'; :")
+            start("queued", "touch never")
+            assert running.wait(harness.HANG_GUARD)
+            for id in ("unknown", "queued", "slow"):
+                post(method="notifications/cancelled", params={"requestId": id})
+            assert client.call("run_command", command="flock /tmp/lock ls") == ["[exit status 0]"]
 
 
 def test_bad_messages_get_errors(user_box):

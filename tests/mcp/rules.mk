@@ -1,0 +1,16 @@
+# `cordon mcp` with the official SDK's client. This needs the npm registry, once.
+
+MCP_CLIENT := $(BUILD)/tests/mcp
+
+$(MCP_CLIENT)/installed: tests/mcp/package.json tests/mcp/package-lock.json
+	@mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+# Node looks for packages beside the script, so that runs from the same directory.
+.PHONY: test-mcp
+test-mcp: all $(MCP_CLIENT)/installed
+	cp tests/mcp/client.test.js $(MCP_CLIENT)
+	CORDON=$(abspath $(BUILD))/cordon EXAMPLE=$(abspath examples/hello) \
+		node --test $(MCP_CLIENT)/client.test.js
