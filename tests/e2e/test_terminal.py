@@ -67,7 +67,7 @@ class Terminal:
         before, _, self.unread = self.unread.partition(text.encode())
         return before.decode()
 
-    def _attached(self, streams):
+    def attached(self, streams):
         def control():
             fcntl.ioctl(self.slave, termios.TIOCSCTTY, 0)
 
@@ -75,13 +75,13 @@ class Terminal:
                 "preexec_fn": control}
 
     def run(self, script, options=("--rm",), **streams):
-        return self.box.start("run", *options, "bash", "-c", script, **self._attached(streams))
+        return self.box.start("run", *options, "bash", "-c", script, **self.attached(streams))
 
     @contextlib.contextmanager
     def shell(self):
         """An interactive shell on the host, in which `$run COMMAND` starts a sandbox."""
         env = {"PS1": PROMPT, "TERM": "dumb", "run": f"{self.box.binary} run --rm"}
-        with self.box.spawn("bash", "--norc", "-ib", env=env, **self._attached({})) as process:
+        with self.box.spawn("bash", "--norc", "-ib", env=env, **self.attached({})) as process:
             self.expect(PROMPT)
             yield process
 
