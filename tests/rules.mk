@@ -44,7 +44,7 @@ test-property: all test-programs
 	SEQUENCES=$(or $(SEQUENCES),10000) $(PYTEST) -k test_property
 
 LINTED_C := $(shell find * -name '*.[ch]' -not -path 'build/*' -not -path '$(BUILD)/*')
-LINTED_SHELL := $(shell grep -rlsE '^.!.*\<(ba)?sh$$' .ci scripts tests)
+LINTED_SHELL := $(shell grep -rlsE '^.!.*\<(ba)?sh$$' .ci packaging scripts tests) packaging/manual/cordon.bash
 BENCH_SCRIPTS := $(shell grep -ls '^.!.*python' bench/*)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINTED_C)))
 
@@ -62,6 +62,7 @@ lint-shell:
 lint-python:
 	$(PYTHON) -m flake8 . $(BENCH_SCRIPTS)
 	$(PYTHON) -m mypy --strict --scripts-are-modules --cache-dir=$(BUILD)/mypy bench/*.py $(BENCH_SCRIPTS)
+	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy packaging/manual/*.py
 
 lint-tidy: $(TIDY_STAMPS)
 

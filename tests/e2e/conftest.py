@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("evidence", "harness", "lab", "live", "reviewing")
+pytest.register_assert_rewrite("engines", "evidence", "harness", "installing", "lab", "live",
+                               "reviewing")
 
 import harness  # noqa: E402
 
