@@ -1,0 +1,17 @@
+# A template for GitLab CI; examples/ci/gitlab.yml uses it. The job's image or runner must have cordon.
+.cordon:
+  variables:
+    # The runner's own directory beside the checkout, which no guest can read.
+    CORDON_STATE_DIR: $CI_PROJECT_DIR.tmp/cordon-$CI_JOB_ID
+  before_script:
+    - cordon doctor
+  after_script:
+    # The checkout may have a link of this name.
+    - rm -rf cordon-evidence
+    - if [ -d "$CORDON_STATE_DIR/ci" ]; then mv "$CORDON_STATE_DIR/ci" cordon-evidence; fi
+    - cordon discard --all
+  artifacts:
+    when: always
+    paths:
+      - cordon-evidence
+      - cordon-out
