@@ -1,7 +1,7 @@
 # A template for GitLab CI; examples/ci/gitlab.yml uses it. The job's image or runner must have cordon.
 .cordon:
   variables:
-    # The runner's own directory beside the checkout, which no guest can read.
+    # Beside the checkout, where no guest can read. No two jobs may share it: it is emptied below.
     CORDON_STATE_DIR: $CI_PROJECT_DIR.tmp/cordon-$CI_JOB_ID
   before_script:
     - cordon doctor

@@ -4,7 +4,7 @@ ACTIONLINT ?= actionlint
 
 .PHONY: test-package lint-action
 test-package:
-	PYTHONPATH=tests/e2e $(PYTHON) -B -m pytest -c tests/e2e/pytest.ini tests/package $(PYTEST_FLAGS)
+	PYTHONPATH=tests/e2e $(PYTHON) -B -m pytest -c tests/e2e/pytest.ini --noconftest tests/package $(PYTEST_FLAGS)
 
 lint-action:
 	tests/package/lint-action $(ACTIONLINT)
