@@ -20,6 +20,8 @@ install: all
 	install -D -m 644 -t "$(ROOT)/share/cordon/schemas" docs/schemas/*.json
 	install -D -m 644 -t "$(ROOT)/share/doc/cordon" README.md SECURITY.md DESIGN.md LICENSE
 	install -D -m 644 -t "$(ROOT)/share/doc/cordon/docs" docs/*.md
+	install -D -m 644 -t "$(ROOT)/share/doc/cordon/examples/ci" examples/ci/*
+	install -D -m 644 -t "$(ROOT)/share/doc/cordon/packaging" packaging/*.yml packaging/Dockerfile
 	ln -sfn ../../../cordon/schemas "$(ROOT)/share/doc/cordon/docs/schemas"
 	$(GENERATE) --man "$(ROOT)/share/man/man1" --bash "$(BASH_COMPLETION)" --zsh "$(ZSH_COMPLETION)"
 
