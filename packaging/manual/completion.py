@@ -19,7 +19,7 @@ FOR_RUNNING = {"exec", "stop", "allow"}
 def option_kind(option: Option) -> str:
     if choices := re.search(r"(?:[a-z]+, )+[a-z]+ or [a-z]+$", option.help):
         return re.sub(", | or ", ",", choices[0])
-    return KIND_OF_OPTION.get(option.name) or KIND_OF_VALUE.get(option.value, "none")
+    return KIND_OF_OPTION.get(option.name, KIND_OF_VALUE.get(option.value, "none"))
 
 
 def operand_kinds(command: Command) -> tuple[str, str]:
