@@ -1,15 +1,18 @@
 #include "cli/audit.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "cli/await.h"
 
 #define HASH_OPENS ",\"hash\":\""
 #define HASH_CLOSES "\"}"
@@ -19,6 +22,8 @@ enum {
 	TAIL_BYTES = sizeof(HASH_OPENS HASH_CLOSES) - 1 + HASH_DIGITS,
 	/* Or a guest could fill the host's disk by way of the log. */
 	MOST_BYTES_OF_A_RUN = 1 << 30,
+	/* For the reader of a pipe. No limit of time is watched meanwhile. */
+	PATIENCE_MS = 10000,
 };
 
 const char *audit_hash_in(const char *line, size_t length)
@@ -106,7 +111,8 @@ int audit_open(struct audit *audit, const char *path, struct problem *problem)
 		return problem_set(problem, err,
 				   "cannot open --audit '%s': %s; choose a writable place", path,
 				   strerror(-err));
-	err = is_stream ? 0 : follow_last_line(audit);
+	err = is_stream ? (int)checked(fcntl(audit->file.raw, F_SETFL, O_NONBLOCK))
+			: follow_last_line(audit);
 	audit->is_open = err == 0;
 	if (err == 0)
 		return 0;
@@ -126,11 +132,26 @@ static json_t *time_now(void)
 	return json_sprintf("%s.%03ldZ", text, now.tv_nsec / 1000000);
 }
 
+static int write_line(struct host_fd file, const char *line)
+{
+	for (size_t left = strlen(line); left > 0;) {
+		const long sent = checked(write(file.raw, line, left));
+
+		if (sent == -EAGAIN && !await_ready(file, POLLOUT, clock_now() + PATIENCE_MS))
+			return -ETIMEDOUT;
+		if (sent < 0 && sent != -EAGAIN && sent != -EINTR)
+			return (int)sent;
+		line += MAX(sent, 0);
+		left -= (size_t)MAX(sent, 0);
+	}
+	return 0;
+}
+
 /* A line that a full disk has cut would keep later runs from continuing the log. */
 static int append(struct audit *audit, const char *line)
 {
 	const off_t end = lseek(audit->file.raw, 0, SEEK_END);
-	const int err = host_fd_write_all(audit->file, line, strlen(line));
+	const int err = write_line(audit->file, line);
 
 	if (err < 0 && end >= 0 && ftruncate(audit->file.raw, end) < 0)
 		return err;

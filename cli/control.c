@@ -11,13 +11,13 @@
 #include "base/scoped.h"
 #include "cli/denials.h"
 #include "cli/json.h"
+#include "cli/limit_lines.h"
 #include "cli/say.h"
 
 struct client {
 	struct host_fd socket;
 	bool has_asked;
 	uint32_t job; /* 0 unless it has one that runs */
-	struct host_fd outputs[3];
 };
 
 int control_socket(struct host_fd directory, bool listens, struct host_fd *out)
@@ -111,8 +111,7 @@ static void accept_client(struct control *control)
 	    watch(control, socket) < 0)
 		return;
 	*(struct client *)must_have(wire_reserve(&control->clients, sizeof(struct client))) =
-		(struct client){.socket = host_fd_move(&socket),
-				.outputs = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE}};
+		(struct client){.socket = host_fd_move(&socket)};
 }
 
 /* Without a reader, a server that the job has left behind would die of SIGPIPE. */
@@ -130,8 +129,6 @@ static void drop_client(struct control *control, struct client *client)
 	if (client->job)
 		supervisor_order(control->supervisor,
 				 (struct supervisor_order){ORDER_END, 0, client->job}, NULL);
-	for (size_t i = 0; i < ARRAY_LENGTH(client->outputs); i++)
-		take_over_output(control, &client->outputs[i]);
 	unwatch(control, &client->socket);
 	control->clients.size -= sizeof(*client);
 	*client = *(struct client *)(control->clients.data + control->clients.size);
@@ -146,15 +143,10 @@ static void answer(const struct client *client, int err, const char *line,
 	tell(client, &event, tail);
 }
 
-static bool start_job(struct control *control, struct client *client, uint32_t job_fds,
-		      struct parcel_fds *fds)
+static bool start_job(struct control *control, struct client *client, const struct parcel_fds *fds)
 {
 	scoped_writer terms = {0};
 
-	if (job_fds > fds->count || fds->count - job_fds > ARRAY_LENGTH(client->outputs))
-		return false;
-	for (size_t i = 0; fds->count > job_fds; i++)
-		client->outputs[i] = fds->items[--fds->count];
 	client->job = ++control->last_job;
 	wire_put_u64(&terms, control->outcome->limits.output);
 	wire_put_u8(&terms, control->defuses);
@@ -200,24 +192,42 @@ static bool take_request(struct control *control, struct client *client)
 	if (parcel_receive(client->socket, &request, sizeof(request), &fds, 0) <= 0)
 		return false;
 	client->has_asked = true;
-	request.rule[sizeof(request.rule) - 1] = '\0';
+	request.text[sizeof(request.text) - 1] = '\0';
 	if (request.version != CONTROL_VERSION)
 		return false;
 	if (request.kind == CONTROL_EXEC)
-		return start_job(control, client, request.job_fds, &fds);
+		return start_job(control, client, &fds);
 	if (request.kind == CONTROL_ALLOW)
-		allow(control, client, request.rule);
+		allow(control, client, request.text);
 	else if (request.kind == CONTROL_DENIALS)
 		list_denials(control, client);
+	/* The runner has long since collected the file of the step that started the sandbox. */
+	if (request.kind == CONTROL_STOP && request.text[0])
+		setenv("GITHUB_STEP_SUMMARY", request.text, true);
 	control->stop_wanted |= request.kind == CONTROL_STOP;
 	return true;
 }
 
-static bool take_order(const struct control *control, const struct client *client)
+static void record_limit(const struct control *control, const char *name)
 {
-	struct supervisor_order order;
+	audit_write(&control->outcome->audit, "limit",
+		    json_pack("{s:s, s:s}", "limit", name, "effect", "ended_command"));
+}
 
-	if (recv(client->socket.raw, &order, sizeof(order), 0) != sizeof(order))
+static bool take_order(struct control *control, const struct client *client)
+{
+	scoped_parcel_fds outputs = {0};
+	struct control_farewell message = {0};
+	const ssize_t size = parcel_receive(client->socket, &message, sizeof(message), &outputs, 0);
+	struct supervisor_order order = message.order;
+
+	for (size_t i = 0; i < outputs.count; i++)
+		take_over_output(control, &outputs.items[i]);
+	if (message.timed_out)
+		record_limit(control, "timeout");
+	if (message.printed_too_much)
+		record_limit(control, limit_name(LIMIT_OUTPUT));
+	if (size != sizeof(order))
 		return false;
 	order.job = client->job;
 	if (order.job && order.kind != ORDER_START_JOB)
@@ -288,11 +298,8 @@ void control_stop_listening(struct control *control, struct host_fd directory)
 void control_close(struct control *control)
 {
 	say_also_to((struct say_listener){0});
-	for_each_item(struct client, client, control->clients) {
+	for_each_item(struct client, client, control->clients)
 		host_fd_close(&client->socket);
-		for (size_t i = 0; i < ARRAY_LENGTH(client->outputs); i++)
-			host_fd_close(&client->outputs[i]);
-	}
 	for_each_item(struct host_fd, output, control->drains)
 		host_fd_close(output);
 	wire_writer_free(&control->clients);

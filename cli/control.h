@@ -22,19 +22,26 @@ enum {
 };
 
 enum control_kind {
-	/* With a job's descriptors, and then those of its output, which are drained once the client
-	 * has gone. */
-	CONTROL_EXEC,
-	CONTROL_STOP,
-	CONTROL_ALLOW,
+	CONTROL_EXEC,	 /* with a job's descriptors */
+	CONTROL_STOP,	 /* `text` is the client's $GITHUB_STEP_SUMMARY */
+	CONTROL_ALLOW,	 /* `text` is the rule */
 	CONTROL_DENIALS, /* the answer's tail is JSON */
 };
 
 struct control_request {
 	uint32_t version;
 	enum control_kind kind;
-	uint32_t job_fds;
-	char rule[512];
+	char text[PATH_MAX];
+};
+
+/*
+ * The last message after CONTROL_EXEC; an order is one that ends after `order`. It comes with the
+ * job's outputs, which the launcher drains from then on.
+ */
+struct control_farewell {
+	struct supervisor_order order;
+	bool timed_out;
+	bool printed_too_much;
 };
 
 struct control {

@@ -1,7 +1,5 @@
 #include "cli/denials.h"
 
-#include <string.h>
-
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "cli/json.h"
@@ -97,14 +95,9 @@ static void record_denied_read(struct outcome *outcome, const struct supervisor_
 static void record_denied_exec(struct outcome *outcome, const struct supervisor_event *event,
 			       struct wire_reader tail)
 {
-	struct sha256 on_host;
-	const bool is_hosts = event->object[0] == '/' &&
-			      exec_rules_digest(event->object, NULL, outcome->layout->system_root,
-						&on_host) == 0 &&
-			      memcmp(&on_host, &event->digest, sizeof(on_host)) == 0;
 	scoped_free char *word =
-		is_hosts ? escape_shell_word(event->object)
-			 : text_format("sha256:%s", sha256_format(&event->digest).text);
+		event->of_host ? escape_shell_word(event->object)
+			       : text_format("sha256:%s", sha256_format(&event->digest).text);
 	scoped_free char *remedy = text_format("--allow-exec %s", word);
 	const bool is_forbidden = event->code == EXEC_DENIED;
 

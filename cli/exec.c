@@ -70,13 +70,22 @@ static int submit(const struct request *request, const struct remote *remote,
 	if (err < 0)
 		return problem_set(problem, err, "cannot pass the command on: %s", strerror(-err));
 	add_if_valid(&fds, streams->guest_terminal);
+	return remote_request(remote, (struct control_request){.kind = CONTROL_EXEC}, &fds,
+			      problem);
+}
 
-	const struct control_request asked = {.kind = CONTROL_EXEC, .job_fds = (uint32_t)fds.count};
+/* An output whose reader has gone is closed by now, so its writers get SIGPIPE. */
+static void take_leave(const struct remote *remote, const struct streams *streams,
+		       const struct outcome *outcome)
+{
+	const struct control_farewell farewell = {.timed_out = outcome->cause == CAUSE_TIMEOUT,
+						  .printed_too_much = streams->allowance.exceeded};
+	struct parcel_fds outputs = {0};
 
-	add_if_valid(&fds, streams->terminal.master);
-	add_if_valid(&fds, streams->relays[STDOUT_FILENO].from);
-	add_if_valid(&fds, streams->relays[STDERR_FILENO].from);
-	return remote_request(remote, asked, &fds, problem);
+	add_if_valid(&outputs, streams->terminal.master);
+	add_if_valid(&outputs, streams->relays[STDOUT_FILENO].from);
+	add_if_valid(&outputs, streams->relays[STDERR_FILENO].from);
+	parcel_send(remote->socket, &farewell, sizeof(farewell), &outputs, 0);
 }
 
 static void explain_ending(const struct request *request, const struct remote *remote,
@@ -120,6 +129,7 @@ static void run(const struct request *request, struct outcome *outcome)
 				    .streams = &streams,
 				    .signals = signals,
 				    .outcome = outcome});
+	take_leave(&remote, &streams, outcome);
 	explain_ending(request, &remote, outcome);
 }
 

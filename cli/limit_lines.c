@@ -44,8 +44,12 @@ char *limit_describe(const struct limits *limits, enum limit_kind kind, bool end
 		return text_format("refused more processes and threads at the limit of %s, the "
 				   "most that --pids allows",
 				   value);
+
+	const char *killed =
+		kind == LIMIT_OUTPUT ? "killed the command for" : "killed the sandbox for";
+
 	return text_format("%s %s %s the limit of %s; raise --%s to allow more",
-			   ended ? "killed the sandbox for" : "refused more", kinds[kind].subject,
+			   ended ? killed : "refused more", kinds[kind].subject,
 			   ended ? "past" : "at", value, kinds[kind].name);
 }
 

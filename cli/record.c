@@ -32,6 +32,8 @@ static json_t *json_of_setting(const struct setting *setting, const struct polic
 {
 	const void *field = (const char *)policy + setting->offset;
 	const struct text_list *list = field;
+	const bool holds_secrets =
+		setting->kind == SETTING_VARIABLES || text_equal(setting->name, "secret-from");
 
 	switch (setting->kind) {
 	case SETTING_FLAG:
@@ -41,8 +43,7 @@ static json_t *json_of_setting(const struct setting *setting, const struct polic
 		return *(char *const *)field ? json_of_text(*(char *const *)field) : NULL;
 	case SETTING_LIST:
 	case SETTING_VARIABLES:
-		return list->count ? json_of_list(list->items, setting->kind == SETTING_VARIABLES)
-				   : NULL;
+		return list->count ? json_of_list(list->items, holds_secrets) : NULL;
 	default:
 		return NULL; /* the numbers are all among the limits */
 	}

@@ -1,8 +1,14 @@
 #include "cli/remote.h"
 
+#include <poll.h>
 #include <string.h>
 
+#include "cli/await.h"
 #include "cli/catalog.h"
+
+enum {
+	ANSWER_MS = 50000
+};
 
 int remote_connect(struct remote *remote, const char *name, struct problem *problem)
 {
@@ -49,9 +55,11 @@ int remote_request(const struct remote *remote, struct control_request request,
 int remote_await_answer(const struct remote *remote, struct wire_reader *tail,
 			struct problem *problem)
 {
+	const uint64_t deadline = clock_now() + ANSWER_MS;
 	struct supervisor_event event;
 
-	while (supervisor_next_event(remote->socket, &event, tail) > 0)
+	while (await_ready(remote->socket, POLLIN, deadline) &&
+	       supervisor_next_event(remote->socket, &event, tail) > 0)
 		if (event.kind == EVENT_FINISHED)
 			return event.code < 0 ? problem_set(problem, event.code, "%s", event.object)
 					      : 0;

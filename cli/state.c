@@ -7,6 +7,7 @@
 
 #include "base/scoped.h"
 #include "cli/directory.h"
+#include "cli/image_stamp.h"
 #include "policy/route.h"
 
 static const char *const temporary_directories[] = {"/var/tmp", "/tmp"};
@@ -38,7 +39,8 @@ static bool holds_only_state(struct host_fd directory)
 		return false;
 	return names.count ==
 	       (size_t)text_list_has(&names, STATE_KEPT) + text_list_has(&names, STATE_TRANSIENT) +
-		       text_list_has(&names, STATE_HOMES) + text_list_has(&names, STATE_SAVED);
+		       text_list_has(&names, STATE_HOMES) + text_list_has(&names, STATE_SAVED) +
+		       text_list_has(&names, IMAGES_DIRECTORY) + text_list_has(&names, "ci");
 }
 
 /* Returns -EPERM if it is somebody else's, and -ENOTEMPTY if it is open to others and in use. */

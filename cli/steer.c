@@ -12,6 +12,15 @@ static int fail(const struct problem *problem)
 	return STATUS_FAILED;
 }
 
+static int request_stop(const struct remote *remote, struct problem *problem)
+{
+	struct control_request request = {.kind = CONTROL_STOP};
+	const char *summary = getenv("GITHUB_STEP_SUMMARY");
+
+	snprintf(request.text, sizeof(request.text), "%s", summary ? summary : "");
+	return remote_request(remote, request, NULL, problem);
+}
+
 /* One that has ended by itself is as it should be. */
 static int stop(const char *name)
 {
@@ -26,8 +35,8 @@ static int stop(const char *name)
 		return 0;
 	}
 	if (err == 0)
-		err = remote_request(&remote, (struct control_request){.kind = CONTROL_STOP}, NULL,
-				     &problem);
+		err = request_stop(&remote, &problem);
+	say_defused(NULL); /* the sandbox may be one of --ci */
 	while (err == 0 && supervisor_next_event(remote.socket, &event, &tail) > 0)
 		say("%s", event.object);
 	return err < 0 ? fail(&problem) : 0;
@@ -65,7 +74,7 @@ static int allow(const char *name, const char *rule, struct problem *problem)
 	struct wire_reader tail;
 	int err = remote_connect(&remote, name, problem);
 
-	snprintf(request.rule, sizeof(request.rule), "%s", rule);
+	snprintf(request.text, sizeof(request.text), "%s", rule);
 	if (err == 0)
 		err = remote_request(&remote, request, NULL, problem);
 	return err < 0 ? err : remote_await_answer(&remote, &tail, problem);

@@ -8,6 +8,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "base/wire.h"
+#include "policy/ci.h"
 
 static const char *const secret_keys[] = {"http.*",	 "credential.*", "include.*",
 					  "includeif.*", "core.askpass", "core.sshcommand",
@@ -69,6 +70,9 @@ static int take_entry(const git_config_entry *entry, void *self)
 
 	for (size_t i = 0; i < ARRAY_LENGTH(secret_keys); i++)
 		is_secret |= fnmatch(secret_keys[i], entry->name, 0) == 0;
+	if (entry->include_depth == 0 && fnmatch("include*.path", entry->name, 0) == 0 && value &&
+	    !strchr(value, '\n'))
+		wire_print(&cleaning->text, CI_INCLUDE_MARK "%s\n", value);
 	if (!is_secret)
 		put_entry(&cleaning->text, name, value);
 	cleaning->found_some |= is_secret || !text_equal(name, entry->name) ||

@@ -17,7 +17,9 @@ enum {
 
 struct evidence {
 	pthread_mutex_t lock;
-	struct id_map denials; /* by hash */
+	/* By hash. A flood of one kind must not hide the other. */
+	struct id_map denied_reads;
+	struct id_map other_denials;
 	struct id_map misses;
 	_Atomic uint64_t denials_omitted;
 };
@@ -28,7 +30,8 @@ struct evidence *evidence_create(uint64_t seed)
 
 	if (evidence)
 		*evidence = (struct evidence){.lock = PTHREAD_MUTEX_INITIALIZER,
-					      .denials.seed = seed,
+					      .denied_reads.seed = seed,
+					      .other_denials.seed = seed,
 					      .misses.seed = seed};
 	return evidence;
 }
@@ -46,11 +49,13 @@ static bool is_news(struct evidence *evidence, struct id_map *seen, size_t limit
 void evidence_deny(struct task *task, struct supervisor_event *event)
 {
 	struct evidence *evidence = task->sandbox->evidence;
+	struct id_map *seen = event->kind == EVENT_DENIED_READ ? &evidence->denied_reads
+							       : &evidence->other_denials;
 	scoped_writer stack = {0};
 
 	task->traced.denied = true;
 	snprintf(event->program, sizeof(event->program), "%s", task_program(task));
-	if (!is_news(evidence, &evidence->denials, DENIAL_LIMIT, event)) {
+	if (!is_news(evidence, seen, DENIAL_LIMIT, event)) {
 		evidence->denials_omitted++;
 		return;
 	}

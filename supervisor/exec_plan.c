@@ -102,7 +102,7 @@ static int plan_interpreter(struct task *task, const char *path, struct exec *ex
 	vfs_program_release(node);
 	err = node ? 0 : memfds_note(task->sandbox, exec->interpreter);
 	if (err == 0)
-		err = vetting_check_interpreter(task, &exec->interpreter);
+		err = vetting_check_program(task, &exec->interpreter, &(struct vetted){0});
 	if (err == 0)
 		err = program_read_head(exec->interpreter, &head);
 	if (err == 0)

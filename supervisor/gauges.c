@@ -7,6 +7,7 @@
 
 #include "base/scoped.h"
 #include "supervisor/memfds.h"
+#include "supervisor/shared_maps.h"
 
 /* What the host's other users may add to its shared memory without prompting a closer look. */
 #define SHARED_SLACK (UINT64_C(8) << 20)
@@ -14,9 +15,8 @@
 struct tally {
 	uint64_t private;
 	uint64_t shared_resident;
-	uint64_t shared_reserved; /* the sizes of anonymous shared mappings */
 	struct id_map spaces;
-	struct id_map regions; /* inode -> its size so far */
+	struct id_map regions; /* of anonymous shared memory, by inode */
 };
 
 uint64_t gauges_cpu_time_of(pid_t pid)
@@ -77,16 +77,13 @@ static bool add_resident(struct tally *tally, struct task *task, bool exactly)
 	return true;
 }
 
-static void add_region(struct tally *tally, char *line)
+static void add_region(struct tally *tally, const char *line)
 {
-	const uint64_t start = strtoull(line, &line, 16);
-	const uint64_t end = strtoull(line + 1, &line, 16);
-	const uint64_t size = strtoull(line + strlen(" rwxs"), &line, 16) + (end - start);
-	const struct file_id key = {.inode = strtoull(line + strlen(" 00:01"), NULL, 10)};
-	const uint64_t known = (uintptr_t)id_map_get(&tally->regions, key);
-
-	if (size > known && id_map_put(&tally->regions, key, (void *)size) == 0)
-		tally->shared_reserved += size - known;
+	for (int field = 0; field < 4 && line; field++)
+		line = strchr(line + 1, ' ');
+	if (line)
+		id_map_put(&tally->regions, (struct file_id){.inode = strtoull(line, NULL, 10)},
+			   tally);
 }
 
 static void add_regions(struct tally *tally, struct task *task)
@@ -105,7 +102,7 @@ static void add_regions(struct tally *tally, struct task *task)
 
 /*
  * Anonymous shared memory that no process has resident shows in no account but the host's total. So
- * it counts by the size of its mappings, as far as that total has grown.
+ * it counts by the most that its regions can hold, as far as that total has grown.
  */
 uint64_t gauges_memory(struct sandbox *sandbox, struct memory_question question)
 {
@@ -128,8 +125,11 @@ uint64_t gauges_memory(struct sandbox *sandbox, struct memory_question question)
 		if (growth > objects + SHARED_SLACK)
 			add_regions(&tally, task);
 	}
+
+	const uint64_t reserved = shared_maps_bound(sandbox, tally.regions.count);
+
 	id_map_free(&tally.spaces);
 	id_map_free(&tally.regions);
-	return tally.private + MAX(MAX(objects, tally.shared_resident),
-				   MIN(objects + tally.shared_reserved, growth));
+	return tally.private +
+	       MAX(MAX(objects, tally.shared_resident), MIN(objects + reserved, growth));
 }

@@ -11,6 +11,7 @@
 
 #include "supervisor/init_commands.h"
 #include "supervisor/loader/plan.h"
+#include "supervisor/shared_maps.h"
 #include "supervisor/walls.h"
 #include "syscalls/table.h"
 
@@ -67,6 +68,8 @@ static struct init_report confine(const struct init_setup *setup, struct host_fd
 	if (report.err == 0)
 		report =
 			(struct init_report){STEP_WALLS, walls_confine_guests(setup->landlock_abi)};
+	if (report.err == 0)
+		report = (struct init_report){STEP_FILTER, shared_maps_load_filter(setup->plan)};
 	if (report.err == 0)
 		report = (struct init_report){STEP_FILTER, load_filter(listener)};
 	return report;

@@ -132,6 +132,7 @@ struct supervisor_event {
 	uint32_t job; /* 0: the sandbox's own command */
 	pid_t pid;
 	struct sha256 digest;
+	bool of_host; /* the program with that digest */
 	struct sandbox_usage usage;
 	bool target_changed;
 	struct sandbox_walls walls;

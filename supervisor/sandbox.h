@@ -19,6 +19,12 @@ struct zombies {
 	size_t prune_at;
 };
 
+struct shared_maps {
+	_Atomic uint64_t largest; /* these two of all that were ever asked for */
+	_Atomic uint64_t total;
+	atomic_bool has_unseen;
+};
+
 struct sandbox {
 	const struct sandbox_plan *plan;
 	struct vfs *vfs;
@@ -47,6 +53,7 @@ struct sandbox {
 
 	struct evidence *evidence;
 	struct meter *meter;
+	struct shared_maps shared_maps;
 	struct memfds *memfds; /* these two may be NULL */
 	struct vetting *vetting;
 

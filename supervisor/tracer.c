@@ -20,6 +20,7 @@
 #include "supervisor/newborns.h"
 #include "supervisor/park.h"
 #include "supervisor/restart.h"
+#include "supervisor/shared_maps.h"
 #include "supervisor/signals.h"
 #include "supervisor/sites.h"
 #include "supervisor/tracing.h"
@@ -269,7 +270,7 @@ static void on_task_stop(struct tracer *tracer, struct task *task, int event, in
 		tracing_on_call_stop(task);
 		go_on(task->sandbox, task->tid, 0);
 	} else if (event == PTRACE_EVENT_SECCOMP) {
-		if (!drop_untraced_flag(task))
+		if (!shared_maps_on_call(task) && !drop_untraced_flag(task))
 			exec_on_call(task);
 		task->sandbox->thread_has_execed |= task->in_exec && task->tid != task->pid;
 		if (task->in_exec)

@@ -43,17 +43,22 @@ int vetting_create(struct sandbox *sandbox)
 	return 0;
 }
 
+/* Zeros stay holes, so that a sparse file takes no memory. */
 static int copy_content(struct host_fd from, struct host_fd to, off_t size)
 {
 	char piece[65536];
 
+	if (ftruncate(to.raw, size) < 0)
+		return last_error();
 	for (off_t done = 0; done < size;) {
 		const long got = checked(
 			pread(from.raw, piece, MIN(sizeof(piece), (size_t)(size - done)), done));
-		const int err = got <= 0 ? (int)got : host_fd_write_all(to, piece, (size_t)got);
 
-		if (got == 0 || err < 0)
-			return err;
+		if (got <= 0)
+			return (int)got;
+		if ((piece[0] || memcmp(piece, piece + 1, (size_t)got - 1) != 0) &&
+		    pwrite(to.raw, piece, (size_t)got, done) != got)
+			return -ENOMEM;
 		done += got;
 	}
 	return 0;
@@ -76,8 +81,7 @@ static int freeze(struct sandbox *sandbox, struct host_fd *file, const char *pat
 		err = memfds_note(sandbox, copy);
 	if (err == 0)
 		err = copy_content(*file, copy, size);
-	if (err == 0 &&
-	    (fcntl(copy.raw, F_ADD_SEALS, seals) < 0 || lseek(copy.raw, 0, SEEK_SET) < 0))
+	if (err == 0 && fcntl(copy.raw, F_ADD_SEALS, seals) < 0)
 		err = last_error();
 	if (err != 0)
 		return err;
@@ -134,36 +138,38 @@ static int find_digest(struct sandbox *sandbox, struct host_fd file, const struc
 	return err;
 }
 
-/* Returns 1 for a file of the host's, and 0 for one that has been frozen. */
 static int identify(struct sandbox *sandbox, struct host_fd *file, struct vetted *out)
 {
-	const bool is_hosts = vfs_describe_opened(sandbox->vfs, *file, out->path);
 	struct stat status;
 	int err = (int)checked(fstat(file->raw, &status));
 
+	out->of_host = vfs_describe_opened(sandbox->vfs, *file, out->path);
 	if (!out->path[0])
 		snprintf(out->path, sizeof(out->path), "memfd");
 	if (err == 0 && (uint64_t)status.st_size > EXEC_LARGEST_PROGRAM)
 		err = -EFBIG;
-	if (err == 0 && !is_hosts)
+	if (err == 0 && !out->of_host)
 		err = freeze(sandbox, file, out->path, status.st_size);
 	if (err == 0)
-		err = find_digest(sandbox, *file, is_hosts ? &status : NULL, &out->digest);
-	return err < 0 ? err : is_hosts;
+		err = find_digest(sandbox, *file, out->of_host ? &status : NULL, &out->digest);
+	if (err == 0 && !out->of_host)
+		memfds_share_program(sandbox, file, &out->digest);
+	return err;
 }
 
-static int judge(struct task *task, struct vetted *program, bool needs_no_rule)
+static int judge(struct task *task, struct vetted *program)
 {
 	const struct exec_decision decision =
 		exec_rules_judge(&task->sandbox->plan->exec_rules, &program->digest);
 
 	program->is_linker = decision.is_linker;
-	if (decision.verdict == EXEC_ALLOWED ||
-	    (decision.verdict == EXEC_UNLISTED && needs_no_rule))
+	if (decision.verdict == EXEC_ALLOWED)
 		return 0;
 
-	struct supervisor_event event = {
-		.kind = EVENT_DENIED_EXEC, .code = decision.verdict, .digest = program->digest};
+	struct supervisor_event event = {.kind = EVENT_DENIED_EXEC,
+					 .code = decision.verdict,
+					 .digest = program->digest,
+					 .of_host = program->of_host};
 
 	snprintf(event.object, sizeof(event.object), "%s", program->path);
 	evidence_deny(task, &event);
@@ -175,21 +181,9 @@ int vetting_check_program(struct task *task, struct host_fd *file, struct vetted
 	if (!task->sandbox->vetting)
 		return 0;
 
-	const int result = identify(task->sandbox, file, out);
+	const int err = identify(task->sandbox, file, out);
 
-	return result < 0 ? result : judge(task, out, false);
-}
-
-int vetting_check_interpreter(struct task *task, struct host_fd *file)
-{
-	struct vetted interpreter;
-
-	if (!task->sandbox->vetting)
-		return 0;
-
-	const int result = identify(task->sandbox, file, &interpreter);
-
-	return result < 0 ? result : judge(task, &interpreter, result == 1);
+	return err < 0 ? err : judge(task, out);
 }
 
 /* The linker passes over a file for another machine, and goes on looking. */
@@ -207,11 +201,11 @@ int vetting_on_open(struct task *task, struct host_fd *file)
 	char interpreter[PATH_MAX];
 	int err = identify(task->sandbox, file, &program);
 
-	if (err >= 0)
+	if (err == 0)
 		err = program_read_head(*file, &head);
-	if (err < 0 || memcmp(head.bytes, ELFMAG, SELFMAG) != 0)
+	if (err != 0 || memcmp(head.bytes, ELFMAG, SELFMAG) != 0)
 		return err;
-	err = judge(task, &program, false);
+	err = judge(task, &program);
 	if (err == 0 && program_parse_elf(*file, &head, &unused, interpreter) == 0 &&
 	    !program.is_linker) {
 		task->image->is_linker = false;

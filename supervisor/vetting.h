@@ -10,16 +10,15 @@
 struct vetted {
 	char path[PATH_MAX];
 	struct sha256 digest;
+	bool of_host; /* else it has been frozen */
 	bool is_linker;
 };
 
 int vetting_create(struct sandbox *sandbox);
 
-/* These may replace `*file`, and give -EACCES if the rules refuse it. They do nothing unless there
- * is a `sandbox.vetting`. */
+/* These two may replace `*file`, and give -EACCES if the rules refuse it. They do nothing unless
+ * there is a `sandbox.vetting`. */
 int vetting_check_program(struct task *task, struct host_fd *file, struct vetted *out);
-/* An ELF interpreter. One of the host's needs no allow rule. */
-int vetting_check_interpreter(struct task *task, struct host_fd *file);
 /* After any open: what a dynamic linker that was started by name opens first is its program. */
 int vetting_on_open(struct task *task, struct host_fd *file);
 

@@ -263,10 +263,12 @@ static int write_frame(struct change *change, const struct name_state names[])
 	for (size_t i = 0; i < change->name_count; i++)
 		record_name(journal, change->names[i].entry, names[i]);
 
+	const uint64_t before = journal->size;
 	int err = journal_flush(journal);
 
 	if (err < 0)
 		journal->pending.size = settled;
+	quota_note_journal(change->vfs, before);
 	if (journal_bloated(journal))
 		change->vfs->journal_bloated = true;
 	return err;

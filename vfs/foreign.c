@@ -145,9 +145,10 @@ int foreign_name(struct vfs *vfs, const struct descriptor *descriptor, char out[
 	}
 
 	const char *in_home = view_rest_in_home(vfs, name);
+	const char *in_image = view_path_in_image(vfs, name);
 
 	if (!in_home)
-		return snprintf(out, PATH_MAX, "%s", name);
+		return snprintf(out, PATH_MAX, "%s", in_image ? in_image : name);
 
 	int length = snprintf(out, PATH_MAX, "%s%s", vfs->home->path, in_home);
 

@@ -218,6 +218,14 @@ static void look_at_all(struct vfs *vfs)
 		look_at(vfs, *backing);
 }
 
+void quota_note_journal(struct vfs *vfs, uint64_t before)
+{
+	const uint64_t step = vfs->quota->most_bytes / 64 + 1;
+
+	if (vfs->guests.may_grow && before / step != vfs->journal.size / step)
+		vfs->guests.may_grow(vfs->guests.self);
+}
+
 static uint64_t journal_bytes(struct vfs *vfs)
 {
 	scoped_session(vfs);

@@ -18,6 +18,9 @@ void quota_count_inode(struct vfs *vfs, struct node *node);
 int quota_note_writer(struct vfs *vfs, const struct node *node, uint64_t backing);
 void quota_note_freed(struct vfs *vfs, uint64_t backing);
 
+/* After the journal has grown from that size. */
+void quota_note_journal(struct vfs *vfs, uint64_t before);
+
 /* Sets room aside until the caller has taken it, or gives -ENOSPC. Not under `vfs.changes`. */
 int quota_reserve(struct vfs *vfs, uint64_t bytes);
 /* Ends that. `backing` is the file that took it, or 0. */

@@ -122,3 +122,10 @@ def test_a_log_that_cannot_be_written_ends_the_run(user_box, room):
                           options=["--rm", "--audit", log], preexec_fn=limit if room else None)
     assert "cannot write --audit" in one_line(result, 125)
     assert not room or read_audit(log)[-1]["event"] == "file"
+
+
+def test_a_minting_command_is_not_logged(user_box):
+    log = user_box.root / "audit.jsonl"
+    user_box.sh(":", options=["--audit", log, "--allow-net", "api.test", "--secret", "K@api.test",
+                              "--secret-from", "K=VAULT_TOKEN=canary true"])
+    assert read_audit(log, "start")[0]["policy"]["secret-from"] == ["K"]

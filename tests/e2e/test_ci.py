@@ -57,6 +57,8 @@ def test_the_runners_credentials_are_out_of_reach(runner):
         git config url.https://{TOKEN}@example.test/.insteadOf ssh://example.test/
         git config user.name 'A "quoted" name'
         mkdir -p .git/modules/lib/inner; cp .git/config .git/HEAD .git/modules/lib/inner
+        git init -q src/other; cp .git/config src/other/.git; echo src >.git/info/exclude
+        cp .git/config .git/more; git config include.path more
     """
     assert runner.native("sh", "-ec", script).returncode == 0
     seen = runner.sh(f"env; grep -rs ghs_ . {runner.root}/temp || true; git status -s; "
@@ -77,6 +79,13 @@ def test_output_cannot_command_the_runner(runner):
     visible = re.sub(r"[^ -~\n]", "", result.stdout + result.stderr)
     assert not re.search(r"^ *::|##\w*\[", visible, re.MULTILINE)
     assert "\nstd::vector\n" in visible and "error]/.env" in visible and visible.endswith("\n")
+
+
+def test_a_detached_sandbox_is_summed_up_in_the_step_that_stops_it(runner):
+    later = runner.write(runner.root / "temp/files/later")
+    name = runner.cordon("run", "--ci", "-d").stdout.strip()
+    assert runner.cordon("stop", name, env={"GITHUB_STEP_SUMMARY": later}).returncode == 0
+    assert "stopped" in later.read_text()
 
 
 def test_the_summary_escapes_guest_text(runner):

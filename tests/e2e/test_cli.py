@@ -379,7 +379,7 @@ def test_doctor(box):
     findings = json.loads(result.stdout)
     checks = {check["name"]: check for check in findings["checks"]}
     assert result.returncode == 0 and findings["usable"]
-    assert findings["walls"] == reported(box, "true")["walls"]
+    assert {**findings["walls"], "cgroup": False} == reported(box, "true")["walls"]
     assert checks["state_directory"]["detail"] == str(box.state)
     assert all((check["status"] == "ok") == (check["remedy"] is None) for check in checks.values())
     assert "cordon runs here" in box.cordon("doctor").stdout

@@ -111,3 +111,17 @@ def test_allow_widens_a_running_sandbox(box):
         assert "not a rule" in one_line(box.cordon("allow", name, "--allow-net", "a b"), 125)
         assert box.cordon("allow", name, "--allow-net", address).returncode == 0
         assert connect() == "hello\n"
+
+
+def test_a_reader_that_leaves_ends_the_command(user_box):
+    with detached(user_box) as name:
+        script = '"$0" exec "$1" yes | head -1; echo $PIPESTATUS'
+        assert user_box.native("bash", "-c", script, user_box.binary, name).stdout == "y\n141\n"
+
+
+def test_the_limits_of_one_command_are_logged(user_box):
+    log = user_box.root / "audit.jsonl"
+    with detached(user_box, "--audit", log, "--max-output", "1K") as name:
+        assert user_box.cordon("exec", name, "yes").returncode == 137
+        assert user_box.cordon("exec", "--timeout", "1ms", name, "sleep", "600").returncode == 124
+    assert [line["limit"] for line in read_audit(log, "limit")] == ["max-output", "timeout"]

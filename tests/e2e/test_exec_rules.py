@@ -80,3 +80,19 @@ def test_what_is_hashed_is_what_runs(box):
     ("sha256:12", "64 hexadecimal"), ("/usr/bin", "not a regular file"), ("nowhere", "cannot hash")])
 def test_bad_rules(user_box, value, said):
     assert said in one_line(user_box.run("true", options=["--deny-exec", value]), 125)
+
+
+def test_a_remedy_says_nothing_of_a_hidden_file(user_box):
+    hidden = user_box.write(user_box.home / "pin", "1234\n", 0o755)
+    result = user_box.run("sh", "-c", f"echo 1234 >{hidden}; chmod +x {hidden}; {hidden}",
+                          options=["--allow-exec", "sh", "--allow-exec", "chmod"])
+    assert f"--allow-exec sha256:{digest(hidden)}" in result.stderr
+
+
+def test_runs_of_one_program_share_its_copy(user_box):
+    script = "cp /bin/bash own; ./own -c '%s; ./own -c \"%s\"; :'"
+    look = "grep -m1 memfd:own /proc/$$/maps"
+    output = user_box.sh(script % (look, look.replace("$", "\\$") + "; :"),
+                         options=["--audit", user_box.root / "audit.jsonl"])
+    first, second = (line.split()[4] for line in output.splitlines())
+    assert first == second

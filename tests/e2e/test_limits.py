@@ -73,6 +73,13 @@ def system_v():
 def shared():
     kept.append(mmap.mmap(-1, 8 * MB))
     kept[-1].write(b"x" * 8 * MB)
+def trimmed(fd=-1):
+    kept.append(mmap.mmap(fd, 8 * MB))
+    kept[-1].write(b"x" * 8 * MB)
+    start = ctypes.addressof(ctypes.c_char.from_buffer(kept[-1]))
+    ctypes.CDLL(None).munmap(ctypes.c_void_p(start + 4096), 8 * MB - 4096)
+def trimmed_zero():
+    trimmed(os.open("/dev/zero", os.O_RDWR))
 open("work", "w").close()
 for _ in range(24):
     %s()
@@ -93,7 +100,7 @@ def test_forks_that_race_are_counted_too(user_box):
 
 
 @pytest.mark.parametrize("kind", ["private", "children", "memfd", "memfd_in_transit", "dev_shm",
-                                  "system_v", "shared"])
+                                  "system_v", "shared", "trimmed", "trimmed_zero"])
 def test_every_kind_of_memory_counts(user_box, kind):
     result, report = reported(user_box, "python3", "-c", HOG % kind, options=["--memory", "96M"])
     assert (result.returncode, report["cause"]) == (137, "memory_limit")
@@ -142,6 +149,18 @@ def test_writing_past_the_disk_limit_kills(user_box, script):
                               options=["--disk", "16M"])
     assert (result.returncode, report["cause"]) == (137, "disk_limit")
     assert result.stderr.count("--disk") == 1 and report["sandbox"]
+
+
+def test_the_journal_counts_as_disk(user_box):
+    script = """if 1:
+        import os, time
+        for number in range(200):
+            os.mkdir(str(number))
+            os.setxattr(str(number), "user.x", bytes(60000))
+        time.sleep(600)
+    """
+    result = user_box.run("python3", "-c", script, options=["--disk", "4M"])
+    assert result.returncode == 137 and "--disk" in result.stderr
 
 
 def test_what_can_be_counted_first_gets_enospc(box):
