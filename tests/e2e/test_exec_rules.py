@@ -26,7 +26,8 @@ def every_way(name):
                      for way in WAYS)
 
 
-@pytest.mark.parametrize("rules", [["--deny-exec", "/usr/bin/uname"], TOOLS + ["--allow-exec", "id"]],
+@pytest.mark.parametrize("rules", [["--deny-exec", "/usr/bin/uname"],
+                                   TOOLS + ["--allow-exec", "id"]],
                          ids=["deny", "allow"])
 def test_only_the_content_counts(box, rules):
     assert box.output("bash", "-c", every_way("uname"), options=rules) == "refused\n" * len(WAYS)
@@ -77,7 +78,8 @@ def test_what_is_hashed_is_what_runs(box):
 
 
 @pytest.mark.parametrize("value, said", [
-    ("sha256:12", "64 hexadecimal"), ("/usr/bin", "not a regular file"), ("nowhere", "cannot hash")])
+    ("sha256:12", "64 hexadecimal"), ("/usr/bin", "not a regular file"),
+    ("nowhere", "cannot hash")])
 def test_bad_rules(user_box, value, said):
     assert said in one_line(user_box.run("true", options=["--deny-exec", value]), 125)
 

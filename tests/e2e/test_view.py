@@ -306,11 +306,13 @@ def test_a_mount_point_inside_the_target(user_box):
     inner = user_box.project / "mounted"
     inner.mkdir()
     with lab.own_namespaces():
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1M,mode=755", "none", inner], check=True)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1M,mode=755", "none", inner],
+                       check=True)
         user_box.write("mounted/file", "inner\n")
         user_box.write("mounted/gone")
         assert user_box.sh("cd mounted; echo more >>file; rm gone; mkdir new; ls; cd ..; "
-                           "cat mounted/file; find . -xdev -name file") == "file\nnew\ninner\nmore\n"
+                           "cat mounted/file; find . -xdev -name file") == (
+            "file\nnew\ninner\nmore\n")
         assert user_box.native(user_box.binary, "apply").returncode == 0
         assert sorted(os.listdir(inner)) == ["file", "new"]
         assert (inner / "file").read_text() == "inner\nmore\n"
