@@ -1,4 +1,5 @@
 /* The supervisor, from its start to its last event. If any step fails, the command never starts. */
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
@@ -65,6 +66,7 @@ static int prepare_process(struct setup *setup)
 	rlim_t most = inheritance->descriptors.rlim_max;
 
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+	mallopt(M_TOP_PAD, 16 << 20); /* or a worker's heap grows by a call for each page */
 	if (getrandom(&setup->sandbox.tasks.seed, sizeof(uint64_t), 0) < 0)
 		return last_error();
 

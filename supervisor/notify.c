@@ -18,6 +18,8 @@ enum {
 	/* The kernel wakes every idle worker for each request, so more are not always faster. */
 	USUAL_WORKERS = 2,
 	WORKER_LIMIT = 64,
+	/* A further one leaves after this many requests in a row that it had to itself. */
+	LONELY_REQUESTS = 1000,
 	STACK_BYTES = 512 << 10,
 };
 
@@ -141,6 +143,25 @@ static void serve(struct sandbox *sandbox, const struct seccomp_notif *request)
 		notify_answer(sandbox, request->id, reply.result);
 }
 
+static int add_worker(struct sandbox *sandbox);
+
+/* There is one more whenever all are busy, up to one for each core. */
+static void adjust_workers(struct sandbox *sandbox, unsigned busy)
+{
+	static _Thread_local unsigned lonely;
+	unsigned wanted = sandbox->wanted_workers;
+
+	lonely = busy == 1 ? lonely + 1 : 0;
+	if (busy >= wanted && wanted < sandbox->crowd.cores) {
+		if (atomic_compare_exchange_strong(&sandbox->wanted_workers, &wanted, wanted + 1) &&
+		    add_worker(sandbox) < 0)
+			sandbox->wanted_workers--;
+	} else if (lonely >= LONELY_REQUESTS && wanted > USUAL_WORKERS &&
+		   atomic_compare_exchange_strong(&sandbox->wanted_workers, &wanted, wanted - 1)) {
+		role = REPLACED;
+	}
+}
+
 static void *work(void *self)
 {
 	struct sandbox *sandbox = self;
@@ -149,12 +170,15 @@ static void *work(void *self)
 	while (role == WORKING) {
 		struct seccomp_notif request = {0};
 
-		if (ioctl(sandbox->listener.raw, SECCOMP_IOCTL_NOTIF_RECV, &request) == 0)
+		if (ioctl(sandbox->listener.raw, SECCOMP_IOCTL_NOTIF_RECV, &request) == 0) {
+			adjust_workers(sandbox, ++sandbox->busy_workers);
 			serve(sandbox, &request);
-		else if (sandbox->ending)
+			sandbox->busy_workers--;
+		} else if (sandbox->ending) {
 			break;
-		else if (errno != ENOENT && errno != EINTR)
+		} else if (errno != ENOENT && errno != EINTR) {
 			abort();
+		}
 	}
 	sandbox->workers--;
 	return NULL;
@@ -182,6 +206,7 @@ int notify_start_workers(struct sandbox *sandbox)
 	int err = 0;
 
 	sandbox->may_lose_answers = may_lose_answers();
+	sandbox->wanted_workers = USUAL_WORKERS;
 	for (int i = 0; i < USUAL_WORKERS && err == 0; i++)
 		err = add_worker(sandbox);
 	return err;

@@ -41,12 +41,15 @@ struct sandbox {
 
 	pthread_mutex_t tasks_lock;
 	struct id_map tasks;
+	atomic_uint kept_directories; /* see `task.descriptors` */
 	struct zombies zombies;
 	struct task *_Atomic park_requests;
 	struct task *_Atomic errands;
 	struct ipc *ipc;
 	struct host_fd tracer_bell; /* an eventfd */
 	atomic_uint workers;
+	atomic_uint wanted_workers; /* without those that are busy with slow calls */
+	atomic_uint busy_workers;
 	struct crowd crowd;
 	atomic_bool ending;
 	_Atomic pid_t last_group_sender;

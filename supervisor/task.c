@@ -7,9 +7,10 @@
 #include "supervisor/exec.h"
 #include "supervisor/thread_name.h"
 
-/* Above the 6 MiB of arguments that Linux allows. */
 enum {
-	PROC_TEXT_LIMIT = 8 << 20
+	PROC_TEXT_LIMIT = 8 << 20, /* above the 6 MiB of arguments that Linux allows */
+	LOOKUPS_BEFORE_KEEPING = 16,
+	MOST_KEPT_DIRECTORIES = 64,
 };
 
 #define for_each_task(each, table)                              \
@@ -33,6 +34,8 @@ void image_release(struct image *image)
 static void task_free(struct task *task)
 {
 	exec_free(task->exec);
+	task->sandbox->kept_directories -= host_fd_valid(task->descriptors);
+	host_fd_close(&task->descriptors);
 	thread_name_free(task->name);
 	vfs_wait_cancel(&task->wait);
 	vfs_context_release(task->caller.context);
@@ -66,6 +69,7 @@ struct task *task_create(struct sandbox *sandbox, pid_t tid, pid_t pid, struct v
 		.hold = PTHREAD_MUTEX_INITIALIZER,
 		.serving = PTHREAD_MUTEX_INITIALIZER,
 		.reply_fd = HOST_FD_NONE,
+		.descriptors = HOST_FD_NONE,
 		.wait = VFS_WAIT_NONE,
 	};
 	if (image)
@@ -161,21 +165,42 @@ int task_open_proc(struct task *task, const char *name, int flags, struct host_f
 	return process_open_proc(task->sandbox, task->tid, name, flags, out);
 }
 
+static int stat_in(struct host_fd directory, const char *name, struct statx *out)
+{
+	return (int)checked(statx(directory.raw, name, 0, STATX_BASIC_STATS | STATX_BTIME, out));
+}
+
 int task_stat_proc(struct task *task, const char *name, struct statx *out)
 {
 	scoped_lock(&task->hold);
 	if (task->gone || task->id_in_doubt)
 		return -ESRCH;
-	return (int)checked(statx(task->sandbox->proc.raw, proc_name(task->tid, name).text, 0,
-				  STATX_BASIC_STATS | STATX_BTIME, out));
+	return stat_in(task->sandbox->proc, proc_name(task->tid, name).text, out);
+}
+
+/* With the task held. Looking up its directory in /proc costs more than the rest. */
+static void keep_descriptors_open(struct task *task)
+{
+	if (++task->descriptor_lookups != LOOKUPS_BEFORE_KEEPING)
+		return;
+	if (++task->sandbox->kept_directories > MOST_KEPT_DIRECTORIES ||
+	    process_open_proc(task->sandbox, task->tid, "fd", O_PATH, &task->descriptors) < 0)
+		task->sandbox->kept_directories--;
 }
 
 int task_stat_descriptor(struct task *task, int number, struct statx *out)
 {
-	char name[3 + sizeof(struct decimal)] = "fd/";
+	const struct decimal digits = decimal((unsigned)number);
+	char name[3 + sizeof(digits)] = "fd/";
 
-	memcpy(name + 3, decimal((unsigned)number).text, sizeof(struct decimal));
-	return task_stat_proc(task, name, out);
+	scoped_lock(&task->hold);
+	if (task->gone || task->id_in_doubt)
+		return -ESRCH;
+	keep_descriptors_open(task);
+	if (host_fd_valid(task->descriptors))
+		return stat_in(task->descriptors, digits.text, out);
+	memcpy(name + 3, digits.text, sizeof(digits));
+	return stat_in(task->sandbox->proc, proc_name(task->tid, name).text, out);
 }
 
 rlim_t task_limit(struct task *task, int resource)

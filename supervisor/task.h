@@ -118,6 +118,8 @@ struct task {
 	bool gone;
 	struct thread_name *name; /* if it has been named through /proc */
 	bool id_in_doubt; /* an exec by a thread other than the first frees its id unannounced */
+	struct host_fd descriptors; /* its fd/ in /proc, once that is much used */
+	unsigned descriptor_lookups;
 
 	pthread_mutex_t serving; /* held for a call or a stop; guards the rest */
 	uint64_t notification;

@@ -7,7 +7,9 @@
 #include "vfs/dev.h"
 #include "vfs/handles.h"
 #include "vfs/lookup.h"
+#include "vfs/prefetch.h"
 #include "vfs/proc.h"
+#include "vfs/readahead.h"
 
 enum {
 	MODEST_BYTES = 32 << 10
@@ -219,6 +221,8 @@ static long read_snapshot(struct vfs *vfs, struct handle *handle, struct vfs_dir
 		load_name(&in, &dirent);
 		if (!sink->take(sink, &dirent))
 			break;
+		if (listing->size > PREFETCH_MOST_BYTES)
+			readahead_note_listed(vfs, handle->node, &dirent, position == 0);
 		position++;
 		left = in.left;
 	}

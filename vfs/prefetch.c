@@ -6,13 +6,13 @@
 #include "vfs/listing.h"
 #include "vfs/lookup.h"
 #include "vfs/permission.h"
+#include "vfs/readahead.h"
 
 enum {
 	/* About 60 names. Each question pays for that much, so a few never fetch a huge directory.
 	 */
 	BYTES_PER_QUESTION = 2048,
 	LEAST_QUESTIONS = 2,
-	MOST_BYTES = 256 << 10,
 };
 
 static int keep_name(void *names, const char *name, uint64_t inode, uint8_t type)
@@ -20,7 +20,7 @@ static int keep_name(void *names, const char *name, uint64_t inode, uint8_t type
 	(void)inode;
 	(void)type;
 	wire_put_string(names, name);
-	return ((struct wire_writer *)names)->size > MOST_BYTES;
+	return ((struct wire_writer *)names)->size > PREFETCH_MOST_BYTES;
 }
 
 static bool is_due(struct node *node)
@@ -38,13 +38,14 @@ static bool is_due(struct node *node)
 	return ++directory->questions == (enough > LEAST_QUESTIONS ? enough : LEAST_QUESTIONS);
 }
 
-void prefetch_consider(struct vfs *vfs, struct node *directory)
+void prefetch_consider(struct vfs *vfs, struct node *directory, uint64_t inode)
 {
 	scoped_writer names = {0};
 
 	/* The cache must not give away the names in a directory that guests may not list. */
 	if (!directory->answer || directory->directory->kind != DIRECTORY_HOST ||
-	    !is_due(directory) || may_access(vfs, directory, R_OK) < 0)
+	    may_access(vfs, directory, R_OK) < 0 || readahead_consider(vfs, directory, inode) ||
+	    !is_due(directory))
 		return;
 	listing_visit(vfs, directory, (struct name_visitor){keep_name, &names});
 	for (struct wire_reader in = {names.data, names.size, names.failed};

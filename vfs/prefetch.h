@@ -3,5 +3,11 @@
 
 #include "vfs/tree.h"
 
-/* After such a question. May put every name of the directory in the guests' look-up cache. */
-void prefetch_consider(struct vfs *vfs, struct node *directory);
+/* Of names. A directory with more is left to vfs/readahead.h. */
+enum {
+	PREFETCH_MOST_BYTES = 256 << 10
+};
+
+/* After such a question, about `inode`. May put every name of the directory in the guests' look-up
+ * cache. */
+void prefetch_consider(struct vfs *vfs, struct node *directory, uint64_t inode);

@@ -101,7 +101,7 @@ int vfs_stat(const struct vfs_caller *caller, struct vfs_path path, struct statx
 		return 0;
 	}
 	if (place.end == END_NAME)
-		prefetch_consider(caller->vfs, place.entry->parent);
+		prefetch_consider(caller->vfs, place.entry->parent, place.node->inode);
 	return status_of(caller->vfs, place.node,
 			 place.end == END_DESCRIPTOR ? &place.descriptor.real : NULL, out);
 }

@@ -242,6 +242,7 @@ struct vfs {
 	_Atomic int64_t next_sweep_attempt;
 
 	struct handles *handles;
+	struct readahead *readahead;
 	struct locks *locks;
 	struct watches *watches;
 	struct janitor *janitor;

@@ -13,6 +13,7 @@
 #include "vfs/lost_links.h"
 #include "vfs/permission.h"
 #include "vfs/quota.h"
+#include "vfs/readahead.h"
 #include "vfs/records.h"
 #include "vfs/sweep.h"
 #include "vfs/view_build.h"
@@ -61,6 +62,8 @@ static int init_parts(struct vfs *vfs, const struct vfs_options *options)
 				   &vfs->host.own_descriptors);
 	if (err == 0)
 		err = handles_create(vfs);
+	if (err == 0)
+		err = readahead_create(vfs);
 	if (err == 0)
 		err = locks_create(vfs);
 	if (err == 0)
@@ -187,6 +190,7 @@ void vfs_destroy(struct vfs *vfs)
 	janitor_destroy(vfs);
 	quota_destroy(vfs);
 	handles_destroy(vfs);
+	readahead_destroy(vfs);
 	locks_destroy(vfs);
 	watches_destroy(vfs);
 	answers_destroy(vfs);

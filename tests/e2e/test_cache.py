@@ -119,3 +119,17 @@ for number in range(150000):
 os.mkdir(f"dir/{number:0200}")
 print(os.path.isdir(f"dir/{number:0200}"))"""
     assert user_box.output("python3", "-c", script, options=["--rm"]) == "True\n"
+
+
+@pytest.mark.parametrize("order", ["0", "entry.inode()"], ids=["as listed", "by inode"])
+def test_a_huge_directory_is_fetched_ahead(user_box, order):
+    for number in range(3000):
+        user_box.write(f"huge/{number:0200}")
+    script = f"""if 1:
+        import os, resource
+        entries = sorted(os.scandir("huge"), key=lambda entry: {order})
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+        assert all(entry.stat().st_ino == entry.inode() for entry in entries)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before)
+    """
+    assert int(user_box.output("python3", "-c", script)) < 1000
