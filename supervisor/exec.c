@@ -9,6 +9,7 @@
 #include "base/scoped.h"
 #include "supervisor/evidence.h"
 #include "supervisor/exec_plan.h"
+#include "supervisor/huddle.h"
 #include "supervisor/jobs.h"
 #include "supervisor/limits.h"
 #include "supervisor/tracing.h"
@@ -187,6 +188,8 @@ bool exec_on_done(struct sandbox *sandbox, pid_t pid)
 		limits_release_child(leader);
 		task_retire(leader);
 	}
+	if (leader != caller)
+		huddle_after_takeover(sandbox, pid);
 	if (!runs_loader(task, !caller->image))
 		return false;
 	announce(caller, task);

@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "supervisor/evidence.h"
 #include "supervisor/guest.h"
+#include "supervisor/huddle.h"
 #include "supervisor/init.h"
 #include "supervisor/limits.h"
 #include "supervisor/notify.h"
@@ -45,6 +46,9 @@ static int stat_descriptor(void *sandbox, pid_t tid, int number, struct statx *o
 
 static int open_proc(void *sandbox, pid_t tid, const char *name, int flags, struct host_fd *out)
 {
+	if (strcmp(name, "status") == 0)
+		huddle_suspend(sandbox, false);
+
 	scoped_task task = task_find(sandbox, tid);
 	int err = task ? task_open_proc(task, name, flags, out) : -ESRCH;
 

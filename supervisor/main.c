@@ -14,6 +14,7 @@
 #include "supervisor/embedded.h"
 #include "supervisor/evidence.h"
 #include "supervisor/hooks.h"
+#include "supervisor/huddle.h"
 #include "supervisor/init.h"
 #include "supervisor/ipc.h"
 #include "supervisor/limits.h"
@@ -213,6 +214,7 @@ static int start_workers(struct setup *setup)
 {
 	setup->event.step = STEP_RESOURCES;
 	setup->event.walls.sync_wake_up = crowd_start(&setup->sandbox);
+	huddle_create(&setup->sandbox);
 
 	int err = network_start(&setup->sandbox, (struct host_fd){UPLINK_FD});
 

@@ -9,6 +9,7 @@
 #include "supervisor/errand.h"
 #include "supervisor/evidence.h"
 #include "supervisor/follow.h"
+#include "supervisor/huddle.h"
 #include "supervisor/limits.h"
 #include "supervisor/park.h"
 #include "supervisor/sites.h"
@@ -97,6 +98,7 @@ static struct reply run_handler(struct task *task, const struct seccomp_notif *r
 		return (struct reply){-ESRCH, HOST_FD_NONE, false};
 	task->notification = request->id;
 	crowd_note_call(task);
+	huddle_note_call(task);
 	limits_release_child(task);
 
 	long result = sites_count(task, request->data.nr, request->data.instruction_pointer)

@@ -112,7 +112,8 @@ struct task {
 	uint64_t address_space;	      /* equal for tasks that share one */
 	struct detention detention;   /* the tracer's */
 	_Atomic uint64_t clone_flags; /* of its latest clone */
-	atomic_bool awaits_child;     /* which has been counted already */
+	atomic_bool clones_in_huddle;
+	atomic_bool awaits_child; /* which has been counted already */
 
 	pthread_mutex_t hold;
 	bool gone;

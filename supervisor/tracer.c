@@ -14,6 +14,7 @@
 #include "supervisor/detain.h"
 #include "supervisor/errand.h"
 #include "supervisor/exec.h"
+#include "supervisor/huddle.h"
 #include "supervisor/ipc.h"
 #include "supervisor/jobs.h"
 #include "supervisor/limits.h"
@@ -196,6 +197,7 @@ static void on_fork(struct tracer *tracer, struct task *parent)
 		kill(tid, SIGKILL);
 		return;
 	}
+	huddle_after_clone(parent, tid);
 	child->undumpable = parent->undumpable;
 	child->filtered = parent->filtered;
 	if (flags & CLONE_VM)
@@ -375,6 +377,7 @@ static void await_work(struct tracer *tracer, int timeout)
 	timeout =
 		sooner(timeout, sooner(park_service(sandbox), newborns_expire(&tracer->newborns)));
 	timeout = sooner(timeout, vfs_answers_tick(sandbox->vfs));
+	timeout = sooner(timeout, huddle_service(sandbox));
 	if (poll(sources, ARRAY_LENGTH(sources), timeout) <= 0)
 		return;
 	if (sources[0].revents && read(tracer->child_signals.raw, &signal, sizeof(signal)) < 0)

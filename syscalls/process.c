@@ -8,6 +8,7 @@
 #include "supervisor/attach.h"
 #include "supervisor/exec.h"
 #include "supervisor/follow.h"
+#include "supervisor/huddle.h"
 #include "supervisor/limits.h"
 #include "supervisor/loader/plan.h"
 #include "supervisor/sites.h"
@@ -20,6 +21,7 @@ long sys_clone(struct task *task, const struct clone_args *args)
 	if (task->pid != task->sandbox->init && !limits_admit_child(task))
 		return -EAGAIN;
 	task->clone_flags = args->flags;
+	huddle_before_clone(task);
 	return CALL_CONTINUE;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "supervisor/huddle.h"
 #include "supervisor/limits.h"
 #include "syscalls/handlers.h"
 
@@ -151,6 +152,8 @@ static size_t mask_size(int size)
 
 long sys_sched_getaffinity(struct task *task, const struct sched_getaffinity_args *args)
 {
+	huddle_suspend(task->sandbox, false);
+
 	char mask[CPU_MASK_BYTES] = "";
 	long size = args->tid < 0 ? -ESRCH
 				  : call_on(task, args->tid, SYS_sched_getaffinity,
@@ -166,6 +169,7 @@ long sys_sched_setaffinity(struct task *task, const struct sched_setaffinity_arg
 	size_t size = mask_size(args->size);
 	int err = args->tid < 0 ? -ESRCH : guest_read(task, mask, args->mask, size);
 
+	huddle_suspend(task->sandbox, true);
 	limits_narrow_cores(task->sandbox, mask, size);
 	return err < 0 ? err
 		       : call_on(task, args->tid, SYS_sched_setaffinity, (long)size, mask, NULL);
