@@ -1,7 +1,5 @@
 #include "supervisor/crowd.h"
 
-#include <sched.h>
-
 #include "base/monotonic.h"
 #include "supervisor/notify.h"
 #include "supervisor/task.h"
@@ -22,12 +20,9 @@ static bool set_sync(struct sandbox *sandbox, bool on)
 
 bool crowd_start(struct sandbox *sandbox)
 {
-	cpu_set_t cores;
-
 	if (!set_sync(sandbox, true))
 		return false;
-	if (sched_getaffinity(0, sizeof(cores), &cores) == 0 && CPU_COUNT(&cores) > 1)
-		sandbox->crowd.cores = (unsigned)CPU_COUNT(&cores);
+	sandbox->crowd.cores = sandbox->cores > 1 ? sandbox->cores : 0;
 	return true;
 }
 

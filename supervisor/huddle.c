@@ -1,6 +1,7 @@
 #include "supervisor/huddle.h"
 
 #include <sched.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/number.h"
@@ -10,7 +11,9 @@
 /* Times are in microseconds. */
 enum {
 	LENGTH = 20000,
-	PAUSE = 100000,
+	/* After one that had to end early. It doubles each time. */
+	SHORTEST_PAUSE = 1000,
+	LONGEST_PAUSE = 16000,
 	/* It takes this many calls, with no longer gap, to start one. */
 	STREAK = 4,
 	GAP = 1000,
@@ -24,6 +27,7 @@ struct huddle {
 	_Atomic int64_t not_before;
 	int64_t last_call;
 	int64_t end;
+	int64_t pause;
 	unsigned streak;
 	unsigned serial;
 	pid_t members[MOST_MEMBERS];
@@ -42,7 +46,7 @@ void huddle_create(struct sandbox *sandbox)
 {
 	scoped_free struct huddle *huddle = calloc(1, sizeof(*huddle));
 
-	if (huddle && sandbox->crowd.cores > 1 && pthread_mutex_init(&huddle->lock, NULL) == 0 &&
+	if (huddle && sandbox->cores > 1 && pthread_mutex_init(&huddle->lock, NULL) == 0 &&
 	    sched_getaffinity(0, sizeof(huddle->all_cores), &huddle->all_cores) == 0)
 		sandbox->huddle = move_pointer(&huddle);
 }
@@ -80,6 +84,14 @@ static void disband(struct sandbox *sandbox, int64_t not_before)
 	if (process_open_proc(sandbox, sandbox->self, "task", O_PATH, &threads.fd) == 0)
 		host_list(threads, release_thread, huddle);
 	huddle->streak = 0;
+}
+
+static void break_off(struct sandbox *sandbox)
+{
+	struct huddle *huddle = sandbox->huddle;
+
+	huddle->pause = MIN(MAX(2 * huddle->pause, SHORTEST_PAUSE), LONGEST_PAUSE);
+	disband(sandbox, now_us() + huddle->pause);
 }
 
 static void join_as_supervisor(const struct huddle *huddle)
@@ -143,9 +155,8 @@ void huddle_note_call(struct task *task)
 	huddle->streak = now - huddle->last_call < GAP ? huddle->streak + 1 : 0;
 	huddle->last_call = now;
 	if (huddle->count > 0 && !is_member(huddle, task->tid) && is_overtaken(sandbox, task->tid))
-		disband(sandbox, now + PAUSE);
-	if (huddle->count == 0 && huddle->streak >= STREAK && now >= huddle->not_before &&
-	    sandbox->crowd.is_sync)
+		break_off(sandbox);
+	if (huddle->count == 0 && huddle->streak >= STREAK && now >= huddle->not_before)
 		gather(task, now);
 	if (huddle->count > 0)
 		join_as_supervisor(huddle);
@@ -163,7 +174,7 @@ void huddle_before_clone(struct task *parent)
 	if (huddle->count > 0 &&
 	    ((parent->clone_flags & CLONE_THREAD) || is_overtaken(sandbox, parent->tid) ||
 	     huddle->count == MOST_MEMBERS))
-		disband(sandbox, now_us() + PAUSE);
+		break_off(sandbox);
 	parent->clones_in_huddle = huddle->count > 0;
 }
 
@@ -209,8 +220,10 @@ int huddle_service(struct sandbox *sandbox)
 
 	const int64_t left = huddle->end - now_us();
 
-	if (left <= 0)
+	if (left <= 0) {
+		huddle->pause = 0;
 		disband(sandbox, 0);
+	}
 	if (huddle->count == 0)
 		return -1;
 	join_as_supervisor(huddle);

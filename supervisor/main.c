@@ -1,5 +1,6 @@
 /* The supervisor, from its start to its last event. If any step fails, the command never starts. */
 #include <malloc.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
@@ -212,7 +213,11 @@ static int filter_self(struct setup *setup)
 
 static int start_workers(struct setup *setup)
 {
+	cpu_set_t cores;
+
 	setup->event.step = STEP_RESOURCES;
+	setup->sandbox.cores =
+		sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
 	setup->event.walls.sync_wake_up = crowd_start(&setup->sandbox);
 	huddle_create(&setup->sandbox);
 

@@ -154,7 +154,7 @@ static void adjust_workers(struct sandbox *sandbox, unsigned busy)
 	unsigned wanted = sandbox->wanted_workers;
 
 	lonely = busy == 1 ? lonely + 1 : 0;
-	if (busy >= wanted && wanted < sandbox->crowd.cores) {
+	if (busy >= wanted && wanted < sandbox->cores) {
 		if (atomic_compare_exchange_strong(&sandbox->wanted_workers, &wanted, wanted + 1) &&
 		    add_worker(sandbox) < 0)
 			sandbox->wanted_workers--;

@@ -51,6 +51,7 @@ struct sandbox {
 	atomic_uint wanted_workers; /* without those that are busy with slow calls */
 	atomic_uint busy_workers;
 	struct crowd crowd;
+	unsigned cores;	       /* that it may use */
 	struct huddle *huddle; /* or NULL */
 	atomic_bool ending;
 	_Atomic pid_t last_group_sender;
