@@ -43,4 +43,4 @@ struct say_listener {
 	void *self;
 };
 
-void say_also_to(struct say_listener listener);
+void say_also_to(struct say_listener other);
