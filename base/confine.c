@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <linux/landlock.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -56,6 +57,19 @@ int confine_create_ruleset(int abi, bool may_dial, struct ruleset *out)
 	out->handled = attributes.files;
 	return host_fd_adopt(
 		syscall(SYS_landlock_create_ruleset, &attributes, sizeof(attributes), 0), &out->fd);
+}
+
+int confine_allow(const struct ruleset *ruleset, struct host_fd place, uint64_t access)
+{
+	struct landlock_path_beneath_attr rule = {access & ruleset->handled, place.raw};
+	struct stat status;
+
+	if (fstat(place.raw, &status) < 0)
+		return last_error();
+	if (!S_ISDIR(status.st_mode))
+		rule.allowed_access &= ~(uint64_t)LANDLOCK_ACCESS_FS_READ_DIR;
+	return (int)checked(syscall(SYS_landlock_add_rule, ruleset->fd.raw,
+				    LANDLOCK_RULE_PATH_BENEATH, &rule, 0));
 }
 
 int confine_enforce(struct ruleset *ruleset, int err)

@@ -28,6 +28,8 @@ int confine_landlock_abi(void);
 /* It denies all that this ABI can deny, except TCP connections if `may_dial`. */
 int confine_create_ruleset(int abi, bool may_dial, struct ruleset *out);
 
+int confine_allow(const struct ruleset *ruleset, struct host_fd place, uint64_t access);
+
 /* Enforces the ruleset unless `err` is a failure, and closes it. */
 int confine_enforce(struct ruleset *ruleset, int err);
 

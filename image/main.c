@@ -3,9 +3,12 @@
  * or `prepare STATE REF KEY SIGNATURE`, of which the last two may be empty.
  */
 #include <fcntl.h>
+#include <linux/landlock.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 
+#include "base/confine.h"
 #include "base/scoped.h"
 #include "cli/helper.h"
 #include "cli/say.h"
@@ -32,7 +35,32 @@ static int verify(struct source *source, const char *key, const char *signature,
 	return err;
 }
 
-static int store(const char *state_path, struct source *source, const struct manifest *manifest)
+/* Hard links across directories need ABI 2. */
+static int confine_to(struct host_fd cache)
+{
+	const uint64_t reading = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
+	const int abi = confine_landlock_abi();
+	struct ruleset ruleset = {HOST_FD_NONE, 0};
+	scoped_fd root = HOST_FD_NONE;
+
+	if (abi < 2)
+		return 0;
+
+	int err = (int)checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+
+	if (err == 0)
+		err = host_fd_open("/", O_PATH, &root);
+	if (err == 0)
+		err = confine_create_ruleset(abi, false, &ruleset);
+	if (err == 0)
+		err = confine_allow(&ruleset, root, reading);
+	if (err == 0)
+		err = confine_allow(&ruleset, cache, ~(uint64_t)LANDLOCK_ACCESS_FS_EXECUTE);
+	return confine_enforce(&ruleset, err);
+}
+
+static int verify_and_store(const char *state_path, struct source *source, const char *key,
+			    const char *signature, struct manifest *manifest)
 {
 	scoped_fd state = HOST_FD_NONE;
 	scoped_fd cache = HOST_FD_NONE;
@@ -40,6 +68,10 @@ static int store(const char *state_path, struct source *source, const struct man
 
 	if (err == 0)
 		err = cache_open(state, &cache);
+	if (err == 0)
+		err = confine_to(cache);
+	if (err == 0 && verify(source, key, signature, manifest) < 0)
+		return -EINVAL;
 	if (err == 0)
 		err = cache_add(cache, source, manifest);
 	if (err < 0)
@@ -59,8 +91,7 @@ static int prepare(const char *state, const char *reference, const char *key, co
 	struct source source = {.reference = reference, .stamp = &stamp, .problem = &problem};
 
 	umask(022);
-	if (verify(&source, key, signature, manifest) == 0 &&
-	    store(state, &source, manifest) == 0) {
+	if (verify_and_store(state, &source, key, signature, manifest) == 0) {
 		stamp.id = text_copy(digest_hex(&manifest->configuration.digest));
 		stamp.digest = text_copy(manifest->digest.text);
 		image_stamp_encode(&stamp, &answer);

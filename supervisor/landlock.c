@@ -23,19 +23,6 @@ int supervisor_landlock_abi(void)
 	return confine_landlock_abi();
 }
 
-static int allow(const struct ruleset *ruleset, struct host_fd place, uint64_t access)
-{
-	struct landlock_path_beneath_attr rule = {access & ruleset->handled, place.raw};
-	struct stat status;
-
-	if (fstat(place.raw, &status) < 0)
-		return last_error();
-	if (!S_ISDIR(status.st_mode))
-		rule.allowed_access &= ~(uint64_t)LANDLOCK_ACCESS_FS_READ_DIR;
-	return (int)checked(syscall(SYS_landlock_add_rule, ruleset->fd.raw,
-				    LANDLOCK_RULE_PATH_BENEATH, &rule, 0));
-}
-
 /* What cannot be opened gets no rule, and so stays out of reach. */
 static int allow_path(void *ruleset, const char *path, bool device)
 {
@@ -43,7 +30,7 @@ static int allow_path(void *ruleset, const char *path, bool device)
 
 	if (host_fd_open(path, O_PATH, &place) < 0)
 		return 0;
-	return allow(ruleset, place, device ? USE_DEVICE : READ);
+	return confine_allow(ruleset, place, device ? USE_DEVICE : READ);
 }
 
 int landlock_confine_supervisor(const struct sandbox_plan *plan, int abi)
@@ -66,7 +53,7 @@ int landlock_confine_supervisor(const struct sandbox_plan *plan, int abi)
 	if (err == 0)
 		err = vfs_each_kernel_path(allow_path, &ruleset);
 	if (err == 0)
-		err = allow(&ruleset, plan->scratch, USE_SCRATCH);
+		err = confine_allow(&ruleset, plan->scratch, USE_SCRATCH);
 	return confine_enforce(&ruleset, err);
 }
 
