@@ -310,7 +310,9 @@ void quota_apply_to(struct vfs *vfs, struct statfs *status)
 
 	scoped_lock(&quota->lock);
 
-	const uint64_t blocks = (quota->most_bytes - MIN(quota->bytes, quota->most_bytes)) / unit;
+	/* No file system is quite empty, and programs rely on that. */
+	const uint64_t blocks =
+		(quota->most_bytes - MIN(quota->bytes + unit, quota->most_bytes)) / unit;
 
 	status->f_blocks = MIN(status->f_blocks, quota->most_bytes / unit);
 	status->f_bfree = MIN(status->f_bfree, blocks);

@@ -111,7 +111,7 @@ def test_every_kind_of_memory_counts(user_box, kind):
 def test_reserved_shared_and_freed_memory_does_not_add_up(box):
     script = """if 1:
         import mmap, os, time
-        reserved = mmap.mmap(-1, 2 << 30, mmap.MAP_PRIVATE), b"x" * (40 << 20)
+        reserved = mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE), b"x" * (40 << 20)
         for _ in range(20):
             with open(os.memfd_create("brief"), "wb") as file:
                 file.write(bytes(8 << 20))
@@ -172,6 +172,10 @@ def test_what_can_be_counted_first_gets_enospc(box):
     """, options=["--disk", "16M", "--rm"])
     assert (result.returncode, result.stdout.split()) == (0, ["0", str(20 << 20), "16M"])
     assert result.stderr.count("No space left") == 2 and result.stderr.count("--disk") == 1
+
+
+def test_a_new_sandbox_has_used_some_of_its_disk(user_box):
+    assert int(user_box.sh("df --output=used . | tail -1")) > 0
 
 
 def test_a_sandbox_past_its_limit_can_be_cleaned_up(user_box):

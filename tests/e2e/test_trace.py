@@ -37,8 +37,9 @@ def test_it_has_the_calls_that_strace_shows(user_box, command):
     assert user_box.native("strace", "-o", path, *command).returncode == 0
     native = re.findall(r"^(\w+)\(", path.read_text(), re.MULTILINE)
     calls = [line["call"] for line in trace(user_box, "--", *command)[1] if "call" in line]
-    # How the heap grows depends on the addresses that it gets.
-    assert [name for name in calls if name != "brk"] == [name for name in native if name != "brk"]
+    # When the heap grows depends on the addresses that it gets.
+    growth = ("brk", "mmap", "munmap") if command[0] == "python3" else ("brk",)
+    assert [it for it in calls if it not in growth] == [it for it in native if it not in growth]
 
 
 def test_lines_read_like_straces(box):
