@@ -26,7 +26,7 @@ static const char *parse_place(struct http_rule *rule, const char *place)
 {
 	const char *path = strchr(place, '/');
 
-	if (strstr(place, "://") == path - 1 && path)
+	if (path && strstr(place, "://") == path - 1)
 		return "has a URL; leave out its scheme, as in 'GET api.example.com/v1/*'";
 	if (!path || place[0] == '@')
 		return NOT_A_RULE;
