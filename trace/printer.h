@@ -24,7 +24,7 @@ struct trace_printer {
 int trace_open(struct trace_printer *printer, struct problem *problem);
 
 /* Waits for a slow reader until `deadline`. */
-void trace_print(struct trace_printer *printer, struct wire_reader record, uint64_t deadline);
+void trace_print(struct trace_printer *printer, struct wire_reader in, uint64_t deadline);
 
 /* Shows a call that is taking long. */
 void trace_catch_up(struct trace_printer *printer);
