@@ -212,6 +212,8 @@ def test_stopping_does_not_outlast_the_timeout(terminal):
             terminal.type(f"$run --timeout {limit} sh job\r")
             if "Stopped" in terminal.expect("cordon: timed out"):
                 break
+            terminal.expect(PROMPT)
+        terminal.expect("Exit 124")
 
 
 def test_a_background_job_leaves_the_terminal_alone_until_fg(terminal):
@@ -225,6 +227,7 @@ def test_a_background_job_leaves_the_terminal_alone_until_fg(terminal):
         terminal.expect("sh job")
         terminal.type("more\r")
         terminal.expect("got more")
+        terminal.expect(PROMPT)
 
 
 def test_a_pipeline_keeps_its_modes_and_its_keys(terminal):
