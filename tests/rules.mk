@@ -4,6 +4,10 @@
 PYTHON ?= /usr/bin/python3
 PYTEST_FLAGS ?=
 JOBS ?= $(shell nproc)
+# The end-to-end tests wait for about a third of their time.
+TEST_JOBS ?= $(shell expr $(JOBS) + 2)
+# How far clang's analyzer follows the paths of one function. This is its own default.
+ANALYZER_STEPS ?= 225000
 
 .PHONY: test test-unit test-e2e test-slow test-property test-sanitized test-programs
 test: test-unit test-e2e
@@ -18,8 +22,10 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(UNIT_SUPPORT) $(LIBRARY)
 test-unit: $(UNIT_TESTS)
 	@failed=0; for test in $^; do $$test || failed=1; done; exit $$failed
 
+SANITIZED := BUILD=$(BUILD)/sanitized SANITIZE=address,undefined CFLAGS='-Og -g'
+
 test-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE=address,undefined test-unit
+	$(MAKE) $(SANITIZED) test-unit
 
 # What the end-to-end tests run: tests/e2e/*.c around cordon, and tests/guest/*.c inside it.
 TEST_BIN := $(BUILD)/tests/bin
@@ -32,7 +38,7 @@ $(HOST_PROGRAMS): $(TEST_BIN)/%: $(BUILD)/obj/tests/e2e/%.o
 test-programs: $(HOST_PROGRAMS)
 include $(wildcard tests/*/rules.mk)
 
-PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n $(JOBS) $(PYTEST_FLAGS)
+PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n $(TEST_JOBS) $(PYTEST_FLAGS)
 
 test-e2e: all test-programs
 	$(PYTEST) -m 'not slow'
@@ -68,7 +74,8 @@ lint-tidy: $(TIDY_STAMPS)
 
 $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(LINTED_C)) $(wildcard .clang-tidy */*/.clang-tidy)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS)
 	@touch $@
 
 format:

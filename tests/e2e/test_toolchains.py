@@ -144,5 +144,5 @@ def test_rust(box):
 @pytest.mark.slow
 def test_cordon_builds_itself(user_box):
     copy_sources(user_box, harness.REPOSITORY)
-    script = "make -s -j$(nproc); build/cordon --version"
+    script = "make -s -j$(nproc) CFLAGS=-O0; build/cordon --version"
     assert user_box.sh(script, timeout=900) == user_box.cordon("--version").stdout

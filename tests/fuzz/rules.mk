@@ -47,7 +47,7 @@ RANDOM_CALLS = PYTHONPATH=tests/e2e $(PYTHON) -B tests/fuzz/random_calls.py \
 
 .PHONY: fuzz-calls test-calls calls-programs
 calls-programs: $(CALLS_GUEST) $(TEST_BIN)/container
-	$(MAKE) BUILD=$(CALLS_BUILD) SANITIZE=address,undefined all
+	$(MAKE) $(SANITIZED) all
 
 fuzz-calls: calls-programs
 	$(RANDOM_CALLS) --calls $(CALLS) $(CALLS_FLAGS)
