@@ -104,9 +104,27 @@ static int fetch_values(struct sources *sources, const struct text_list *files,
 	return err;
 }
 
+static void note_origins(const struct sources *sources, struct text_list *origins)
+{
+	struct wire_reader in = {sources->reply.data, sources->reply.size, false};
+
+	for (size_t i = 0; i < sources->count; i++) {
+		const char *place = wire_get_string(&in);
+
+		wire_get_string(&in);
+
+		const char *value = wire_get_string(&in);
+
+		if (value[0] == '/') {
+			text_list_add(origins, text_copy(value));
+			text_list_add(origins, text_copy(place));
+		}
+	}
+}
+
 static int add_files(struct sources *sources, struct problem *problem)
 {
-	const struct policy *policy = sources->model;
+	struct policy *policy = sources->model;
 	struct problem fault = {0};
 	const char *place;
 
@@ -114,8 +132,12 @@ static int add_files(struct sources *sources, struct problem *problem)
 
 	int err = fetch_values(sources, &policy->files, problem);
 
-	if (err < 0 || merge(sources, sources->count, &place, &fault) == 0)
+	if (err < 0)
 		return err;
+	if (merge(sources, sources->count, &place, &fault) == 0) {
+		note_origins(sources, &policy->origins);
+		return 0;
+	}
 
 	const char *culprit = find_culprit(sources, &fault);
 

@@ -193,8 +193,10 @@ int run_requested(const struct run_request *request)
 	open_outputs(policy, &report, &outcome);
 	if (request->printer && !problem->text[0])
 		trace_open(request->printer, problem);
-	if (problem->text[0] || run(request, &control, &outcome) < 0)
+	if (problem->text[0] || run(request, &control, &outcome) < 0) {
+		policy_blame(policy, problem);
 		say("%s", problem->text);
+	}
 	record_start(&outcome, policy, NULL, request->command);
 	record_exit(&outcome);
 	if (policy->ci)

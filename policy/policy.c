@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/scoped.h"
 #include "policy/toolchains.h"
 
 #define FIELD(name) offsetof(struct policy, name)
@@ -139,7 +140,23 @@ int policy_check(const struct policy *policy, struct problem *problem)
 	return err < 0 ? err : net_rules_parse(&rules, &policy->network, problem);
 }
 
+void policy_blame(const struct policy *policy, struct problem *problem)
+{
+	for (size_t i = 0; i < policy->origins.count; i += 2) {
+		scoped_free char *quoted = text_format("'%s'", policy->origins.items[i]);
+
+		if (strstr(problem->text, quoted)) {
+			scoped_free char *fault = text_copy(problem->text);
+
+			problem->text[0] = '\0';
+			problem_set(problem, 0, "%s: %s", policy->origins.items[i + 1], fault);
+			return;
+		}
+	}
+}
+
 void policy_free(struct policy *policy)
 {
+	text_list_free(&policy->origins);
 	setting_free_all(policy_settings, policy);
 }

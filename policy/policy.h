@@ -30,7 +30,8 @@ struct policy {
 	struct net_settings network;
 	uint64_t timeout; /* milliseconds, or 0 */
 	struct limits limits;
-	struct text_list files; /* of --policy */
+	struct text_list files;	  /* of --policy */
+	struct text_list origins; /* in turn, a path from those and its FILE:LINE */
 	bool detach;
 	bool ci;
 	char *audit;
@@ -48,5 +49,8 @@ extern const struct setting policy_settings[];
 
 /* Refuses settings that are malformed, or contradict each other. */
 int policy_check(const struct policy *policy, struct problem *problem);
+
+/* Paths fail only when they are used. If the problem quotes one from a file, this adds its line. */
+void policy_blame(const struct policy *policy, struct problem *problem);
 
 void policy_free(struct policy *policy);

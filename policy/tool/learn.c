@@ -157,6 +157,7 @@ static int learn(const struct request *request, char **command, struct problem *
 	if (err < 0)
 		return refuse_output(request->output, err, problem);
 	err = setup_survey(&setup, &request->policy, problem);
+	policy_blame(&request->policy, problem);
 
 	json_t *report = err < 0 ? NULL : trial_run(&request->policy, command, problem);
 
