@@ -33,16 +33,19 @@ def tar(*entries):
     return buffer.getvalue()
 
 
-@functools.cache
-def base_layer():
-    """The programs lie in /image, where no host has any."""
-    programs = [f"/bin/{name}" for name in ("sh", "cat", "ls")]
+def host_programs(*names):
+    """Entries for these and their libraries. The programs lie in /image, where no host has any."""
+    programs = [f"/bin/{name}" for name in names]
     needed = subprocess.run(["ldd", *programs], check=True, capture_output=True, text=True).stdout
     libraries = set(re.findall(r"(/\S+) \(0x", needed))
-    return tar(*(entry(path, Path(path).read_bytes(), mode=0o755) for path in sorted(libraries)),
-               *(entry("image" + path, Path(path).read_bytes(), mode=0o4755) for path in programs),
-               symlink("bin", "/image/bin"), entry("etc/release", b"tiny\n"),
-               entry("dev/null", type=tarfile.CHRTYPE))
+    return [*(entry(path, Path(path).read_bytes(), mode=0o755) for path in sorted(libraries)),
+            *(entry("image" + path, Path(path).read_bytes(), mode=0o4755) for path in programs)]
+
+
+@functools.cache
+def base_layer():
+    return tar(*host_programs("sh", "cat", "ls"), symlink("bin", "/image/bin"),
+               entry("etc/release", b"tiny\n"), entry("dev/null", type=tarfile.CHRTYPE))
 
 
 def digest(content):

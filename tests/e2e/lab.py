@@ -69,6 +69,14 @@ def read_all(connection):
     return bytes(data)
 
 
+def read_head(connection):
+    """An HTTP message's head, and no byte more."""
+    head = b""
+    while not head.endswith(b"\r\n\r\n"):
+        head += connection.recv(1) or b"\r\n\r\n"
+    return head.decode()
+
+
 def greet(connection):
     """Speaks first, and returns what the client then says."""
     connection.sendall(b"hello\n")

@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 import harness
-from lab import Server, connect, greet, lines
+import images
+from lab import PROXY, Server, connect, greet, lines, read_head
 from origin import HIDDEN, TOKEN
 
-pytest_plugins = ["origin"]
+pytest_plugins = ["lab", "origin"]
 
 BEARER = "Bearer " + TOKEN
 CURL = 'get() { curl -sS -H "Authorization: Bearer $TOKEN" "$@"; }; ' \
@@ -78,6 +79,28 @@ def test_every_identity_delivers_the_secret(identity, installed, origin):
         box.remove()
     assert (result.stdout, result.stderr) == ("ok\n1.1ok\n1.1", "")
     assert origin.tokens() == [BEARER, BEARER] and len(origin.clients) == 1
+
+
+def test_an_images_programs_trust_the_broker(box, origin):
+    image = images.layout(box, images.tar(*images.host_programs("bash", "curl"))).path
+    result = script(box, "get $URL/v1/a", [*origin.options("GET /v1/*"), "--image", image])
+    assert (result.stdout, result.stderr, origin.tokens()) == ("ok\n", "", [BEARER])
+
+
+def test_a_proxy_is_told_the_host_and_not_the_secret(box, lab, origin):
+    def tunnel(client):
+        head = read_head(client)
+        client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+        origin.handle_client(client)
+        return head
+
+    options = ["--rm", "--allow-http", "GET api.test/v1/*", "--secret", "TOKEN@api.test",
+               "--ca-file", origin.certificate]
+    with Server(tunnel, (PROXY, 3128)) as proxy:
+        result = script(box, "get https://api.test/v1/a", options,
+                        env={"HTTPS_PROXY": f"{PROXY}:3128"})
+    assert (result.stdout, result.stderr, origin.tokens()) == ("ok\n", "", [BEARER])
+    assert proxy.results == ["CONNECT api.test:443 HTTP/1.1\r\nHost: api.test:443\r\n\r\n"]
 
 
 def test_only_authentication_fields_get_it(box, origin):

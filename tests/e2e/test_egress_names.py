@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from lab import (EVIL, GOOD, GOOD6, NAME_SERVER, PROXY, Server, allow, connect, greet, lines,
-                 untouched_listener)
+                 read_head, untouched_listener)
 from test_toolchains import need
 
 pytest_plugins = ["lab"]
@@ -160,12 +160,10 @@ def test_a_host_that_resolves_through_a_daemon(box, lab, tmp_path):
 
 def tunnel(client):
     """A proxy whose every server speaks first, in the same segment as the proxy's answer."""
-    head = b""
-    while not head.endswith(b"\r\n\r\n"):
-        head += client.recv(1) or b"\r\n\r\n"
-    status = b"403 Forbidden" if b"banned.test" in head else b"200 OK"
+    head = read_head(client)
+    status = b"403 Forbidden" if "banned.test" in head else b"200 OK"
     client.sendall(b"HTTP/1.1 " + status + b"\r\nVia: test\r\n\r\nproxied\n")
-    return head.decode().splitlines()[:-1]
+    return head.splitlines()[:-1]
 
 
 def test_a_proxy_carries_what_is_allowed_and_not_in_no_proxy(box, lab):
