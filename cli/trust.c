@@ -97,7 +97,7 @@ static void add_file(struct layout *layout, const char *path, const void *conten
 {
 	scoped_route route = {0};
 
-	route_find(path, &route);
+	layout_route(layout, path, &route);
 	layout_add_file(layout, route.end, content, size);
 }
 
@@ -106,7 +106,7 @@ static void cover(struct layout *layout, const char *path, const void *content, 
 {
 	scoped_route route = {0};
 
-	if (route_find(path, &route) < 0 || !S_ISREG(route.mode) ||
+	if (layout_route(layout, path, &route) < 0 || !S_ISREG(route.mode) ||
 	    !layout_shows(layout, route.end) ||
 	    layout_part_at(layout, route.end)->kind == VIEW_FILE ||
 	    (layout->target && path_within(route.end, layout->target)))
@@ -114,15 +114,17 @@ static void cover(struct layout *layout, const char *path, const void *content, 
 	layout_add_file(layout, route.end, content, size);
 }
 
-static void find_java_stores_on_path(const char *search_path, struct text_list *out)
+static void find_java_stores_on_path(const struct layout *layout, const char *search_path,
+				     struct text_list *out)
 {
 	scoped_free char *copy = text_copy(search_path ? search_path : "");
 	char *rest = copy;
 
 	for (const char *directory; (directory = strsep(&rest, ":"));) {
 		scoped_free char *program = text_format("%s/java", directory);
-		scoped_free char *real = realpath(program, NULL);
-		scoped_free char *bin = real ? path_parent(real) : NULL;
+		scoped_route route = {0};
+		scoped_free char *bin =
+			layout_route(layout, program, &route) == 0 ? path_parent(route.end) : NULL;
 
 		if (bin)
 			text_list_add(out, text_format("%s/../lib/security/cacerts", bin));
@@ -145,7 +147,8 @@ static void install_java_store(struct setup *setup, const void *store, size_t si
 	}
 	if (home)
 		text_list_add(&paths, text_format("%s/lib/security/cacerts", home));
-	find_java_stores_on_path(environment_get(setup->environment.items, "PATH"), &paths);
+	find_java_stores_on_path(&setup->layout, environment_get(setup->environment.items, "PATH"),
+				 &paths);
 	for (size_t i = 0; i < paths.count; i++)
 		cover(&setup->layout, paths.items[i], store, size);
 	add_file(&setup->layout, JAVA_STORE_PATH, store, size);

@@ -87,6 +87,19 @@ def test_an_images_programs_trust_the_broker(box, origin):
     assert (result.stdout, result.stderr, origin.tokens()) == ("ok\n", "", [BEARER])
 
 
+def test_an_images_java_gets_the_brokers_store(box, origin):
+    stores = [f"{jdk}/lib/security/cacerts" for jdk in ("/jdk/at-home", "/jdk/on-path")]
+    image = images.layout(box, images.tar(
+        *(images.entry(store[1:], b"the image's") for store in stores),
+        images.entry("jdk/on-path/bin/java"),
+        images.symlink("image/bin/java", "/jdk/on-path/bin/java"))).path
+    options = [*origin.options(), "--image", image, "-e", "JAVA_HOME=/jdk/at-home"]
+    shown = box.output("sh", "-ec", 'for store; do cat $store; echo THE END; done', "-",
+                       "/etc/cordon-ca-bundle.p12", *stores, options=options)
+    brokers, *others, _ = shown.split("THE END\n")
+    assert brokers and [store == brokers for store in others] == [True, True]
+
+
 def test_a_proxy_is_told_the_host_and_not_the_secret(box, lab, origin):
     def tunnel(client):
         head = read_head(client)
