@@ -35,10 +35,9 @@ def run_suite(installed, identity, suite, origin, sandboxed):
         if origin == "host":
             prepared = box.native(compat, "prepare", suite)
             assert (prepared.returncode, prepared.stderr) == (0, "")
-        if sandboxed:
-            result = box.run(compat, "run", suite, options=("--rm", "-q"))
-        else:
-            result = box.native(compat, "run", suite)
+        # A hung case ends early enough for the rest of its suite to run.
+        command = compat, "run", suite, str(harness.HANG_GUARD // 4)
+        result = box.run(*command, options=("--rm", "-q")) if sandboxed else box.native(*command)
     except (AssertionError, subprocess.TimeoutExpired) as error:
         return {None: str(error)}
     finally:

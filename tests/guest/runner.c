@@ -7,10 +7,7 @@
  */
 #include "tests/guest/guest.h"
 
-enum {
-	HANG_GUARD_SECONDS = 30
-};
-
+static unsigned hang_guard_seconds = 30;
 static struct guest_case *cases;
 static volatile pid_t running;
 
@@ -66,7 +63,7 @@ static int in_child(const struct guest_case *one, bool run)
 			one->run();
 		_exit(0);
 	}
-	alarm(HANG_GUARD_SECONDS);
+	alarm(hang_guard_seconds);
 
 	int result = outcome(running);
 
@@ -97,10 +94,13 @@ int main(int argc, char **argv)
 			       one->prepare ? "files" : "plain");
 		return 0;
 	}
-	if (argc != 3) {
-		fputs("usage: compat list | prepare WHICH | run WHICH\n", stderr);
+	if (argc != 3 && argc != 4) {
+		fputs("usage: compat list | prepare WHICH | run WHICH [HANG-GUARD-SECONDS]\n",
+		      stderr);
 		return 2;
 	}
+	if (argc == 4)
+		hang_guard_seconds = (unsigned)strtoul(argv[3], NULL, 10);
 	umask(022);
 	handle_signal(SIGALRM, end_hung_case, SA_RESTART);
 	return visit(argv[1], argv[2]);
