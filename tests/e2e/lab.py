@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import ipaddress
 import os
+import re
 import socket
 import struct
 import subprocess
@@ -186,9 +187,9 @@ def allow(*rules):
 
 def lines(result):
     """cordon's own, without their prefix, and with one name for any Python."""
-    prefix = "cordon: "
-    return [" ".join("python" if word.startswith("python3") else word for word in line.split()[1:])
-            for line in result.stderr.splitlines() if line.startswith(prefix)]
+    # One may come in the middle of a line that the guest writes in pieces.
+    return [" ".join("python" if word.startswith("python3") else word for word in line.split())
+            for line in re.findall("cordon: (.*)", result.stderr)]
 
 
 def connect(box, options, *destinations, **keywords):

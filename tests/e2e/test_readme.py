@@ -31,7 +31,9 @@ def test_the_examples(user_box):
         result = box.native("sh", "-c", command)
         printed = (result.stdout + result.stderr).replace(str(box.project), "/src/app")
         assert (result.returncode != 0) == any("denied" in line for line in shown), printed
-        assert set(shown) <= set(re.sub(r"\b[0-9a-f]{8}\b", "5f3a9c01", printed).splitlines())
+        printed = re.sub(r"\b[0-9a-f]{8}\b", "5f3a9c01", printed)
+        # cat writes its complaint in pieces, and cordon's line may come between two of them.
+        assert set(shown) <= {*printed.splitlines(), *re.findall("cordon: .*", printed)}
     assert (box.project / "package-lock.json").exists()
     assert not (box.project / "hello").exists()
 
