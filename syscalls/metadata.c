@@ -121,7 +121,7 @@ long sys_utime(struct task *task, const struct utime_args *args)
 			 (struct timespec[]){{given.actime, 0}, {given.modtime, 0}});
 }
 
-static int check_size_limit(struct task *task, struct vfs_path path, off_t length)
+int check_size_limit(struct task *task, struct vfs_path path, off_t length)
 {
 	struct statx status;
 

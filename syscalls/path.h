@@ -22,3 +22,6 @@ static inline struct vfs_path descriptor_path(struct guest_fd fd)
 
 /* For calls that only need the descriptor to be open: its type, or -EBADF. */
 long descriptor_type(struct task *task, struct guest_fd fd);
+
+/* Sends SIGXFSZ and gives -EFBIG if the file would grow past the task's RLIMIT_FSIZE. */
+int check_size_limit(struct task *task, struct vfs_path path, off_t length);

@@ -49,6 +49,8 @@ long sys_prlimit64(struct task *task, const struct prlimit64_args *args)
 	struct rlimit old;
 	long err = guest_read_optional(task, &wanted, args->limit, sizeof(wanted));
 
+	if (err == 0 && (pid_t)args->pid < 0)
+		err = -ESRCH; /* the scheduling calls give EINVAL */
 	if (err == 0)
 		err = call_on(task, args->pid, SYS_prlimit64, args->resource,
 			      args->limit.addr && !is_core ? &wanted : NULL, &old);

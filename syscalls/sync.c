@@ -2,11 +2,29 @@
 #include "supervisor/limits.h"
 #include "syscalls/path.h"
 
+/* Whether the call is valid, and makes the file at least as long as the extent's end. */
+static bool sets_size(struct task *task, struct guest_fd fd, struct vfs_extent extent)
+{
+	if ((extent.mode & ~FALLOC_FL_ZERO_RANGE) != 0 || extent.offset < 0 || extent.length <= 0 ||
+	    extent.length > INT64_MAX - extent.offset)
+		return false;
+
+	const int flags = vfs_descriptor_flags(&task->caller, fd.nr);
+
+	return flags >= 0 && ((flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR);
+}
+
 long sys_fallocate(struct task *task, const struct fallocate_args *args)
 {
 	const struct vfs_extent extent = {(int)args->mode, (off_t)args->offset,
 					  (off_t)args->length};
+	int err = 0;
 
+	if (sets_size(task, args->fd, extent))
+		err = check_size_limit(task, descriptor_path(args->fd),
+				       extent.offset + extent.length);
+	if (err < 0)
+		return err;
 	return vfs_fallocate(&task->caller, args->fd.nr, extent, limits_memory_left(task->sandbox));
 }
 

@@ -163,6 +163,7 @@ CASE(limits)
 	OK(syscall(SYS_getrlimit, RLIMIT_NOFILE, &seen));
 	EQUAL(seen.rlim_max, 80);
 	FAILS(setrlimit(RLIMIT_NOFILE, &(struct rlimit){80, 70}), EINVAL);
+	FAILS(prlimit(-1, RLIMIT_NOFILE, NULL, &seen), ESRCH);
 }
 
 FILE_CASE(file_size_limit)
@@ -174,6 +175,10 @@ FILE_CASE(file_size_limit)
 	FAILS(pwrite(fd, "x", 1, 100), EFBIG);
 	FAILS(ftruncate(fd, 101), EFBIG);
 	FAILS(truncate("file", 101), EFBIG);
+	FAILS(fallocate(fd, 0, 100, 1), EFBIG);
+	FAILS(fallocate(OK(open("file", O_RDONLY)), 0, 100, 1), EBADF);
+	OK(fallocate(fd, 0, 0, 100));
+	OK(fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, 4096));
 }
 
 CASE(own_cpu_clocks)
