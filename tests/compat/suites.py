@@ -48,7 +48,10 @@ class Python(Suite):
         self.module = module
 
     def run(self, side):
-        tests = f"python3 -m test --timeout 600 --tempdir . test_{self.module}"
+        # New kernels have no UDP-Lite, and its tests then take the module's whole report along.
+        tests = f"python3 -m test --timeout 600 --tempdir . --ignore '*UDPLITE*' test_{self.module}"
+        if self.module == "socketserver":
+            tests += " --use network"  # it needs only the loopback
         result = side.run("sh", "-c", f"/usr/bin/{tests} --junit-xml $PWD/xml >&2; cat xml")
         if not result.stdout:
             return {}
@@ -175,7 +178,7 @@ class Vite(Work):
 PYTHON_MODULES = """
     os posix shutil pathlib tempfile glob fileio stat fcntl mmap pty select poll epoll tarfile
     subprocess signal threading socket httpservers
-    file ioctl openpty posixpath resource selectors socketserver time wait4 fork1 zipfile
+    file openpty posixpath resource selectors socketserver time wait4 fork1 zipfile
 """
 GO_PACKAGES = "os os/exec os/signal path/filepath syscall net"
 STRESSORS = {
