@@ -39,20 +39,26 @@ static void list(void *sandbox, pid_t pid, struct wire_writer *out)
 
 static int stat_descriptor(void *sandbox, pid_t tid, int number, struct statx *out)
 {
-	scoped_task task = task_find(sandbox, tid);
+	for (scoped_task task = task_find(sandbox, tid); task; task_move_to_successor(&task)) {
+		int err = task_stat_descriptor(task, number, out);
 
-	return task ? task_stat_descriptor(task, number, out) : -ESRCH;
+		if (err != -ESRCH)
+			return err;
+	}
+	return -ESRCH;
 }
 
 static int open_proc(void *sandbox, pid_t tid, const char *name, int flags, struct host_fd *out)
 {
 	if (strcmp(name, "status") == 0)
 		huddle_suspend(sandbox, false);
+	for (scoped_task task = task_find(sandbox, tid); task; task_move_to_successor(&task)) {
+		int err = task_open_proc(task, name, flags, out);
 
-	scoped_task task = task_find(sandbox, tid);
-	int err = task ? task_open_proc(task, name, flags, out) : -ESRCH;
-
-	return err == -ESRCH && flags == O_RDONLY ? zombie_open_proc(sandbox, tid, name, out) : err;
+		if (err != -ESRCH)
+			return err;
+	}
+	return flags == O_RDONLY ? zombie_open_proc(sandbox, tid, name, out) : -ESRCH;
 }
 
 static void list_zombies(void *sandbox, struct wire_writer *out)
@@ -93,13 +99,10 @@ static int read_shifted_arguments(struct task *task, struct wire_writer *out)
 	return 0;
 }
 
-static int read_arguments(void *sandbox, pid_t tid, struct wire_writer *out)
+static int read_arguments_of(struct task *task, struct wire_writer *out)
 {
-	scoped_task task = task_find(sandbox, tid);
 	scoped_free char *text = NULL;
 
-	if (!task)
-		return zombies_include(sandbox, tid) ? 0 : -ESRCH;
 	if (!task->image) {
 		wire_put_raw(out, INIT_NAME, sizeof(INIT_NAME));
 		return 0;
@@ -113,6 +116,17 @@ static int read_arguments(void *sandbox, pid_t tid, struct wire_writer *out)
 		return size;
 	wire_put_raw(out, text, (size_t)size);
 	return 0;
+}
+
+static int read_arguments(void *sandbox, pid_t tid, struct wire_writer *out)
+{
+	for (scoped_task task = task_find(sandbox, tid); task; task_move_to_successor(&task)) {
+		int err = read_arguments_of(task, out);
+
+		if (err != -ESRCH)
+			return err;
+	}
+	return zombies_include(sandbox, tid) ? 0 : -ESRCH;
 }
 
 static void denied_read(void *self, pid_t tid, const char *path)

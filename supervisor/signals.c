@@ -56,7 +56,7 @@ int signal_process(struct sandbox *sandbox, pid_t pid, const siginfo_t *info)
 	int err = signal_live_process(sandbox, pid, info);
 
 	/* A child that has ended takes any signal until it has been waited for. */
-	return err == -ESRCH && tasks_include(sandbox, pid) ? 0 : err;
+	return err == -ESRCH && zombies_include(sandbox, pid) ? 0 : err;
 }
 
 int signal_thread(struct sandbox *sandbox, pid_t pid, pid_t tid, const siginfo_t *info)

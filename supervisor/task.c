@@ -114,16 +114,26 @@ void task_release(struct task **task)
 		task_free(*task);
 }
 
+bool task_move_to_successor(struct task **task)
+{
+	scoped_task former = *task;
+
+	*task = task_find(former->sandbox, former->tid);
+	if (*task == former) {
+		task_release(task);
+		*task = NULL;
+	}
+	return *task != NULL;
+}
+
 struct task *task_hold(struct sandbox *sandbox, pid_t tid)
 {
-	struct task *task = task_find(sandbox, tid);
-
-	if (!task)
-		return NULL;
-	pthread_mutex_lock(&task->hold);
-	if (!task->gone && !task->id_in_doubt)
-		return task;
-	task_unhold(&task);
+	for (struct task *task = task_find(sandbox, tid); task; task_move_to_successor(&task)) {
+		pthread_mutex_lock(&task->hold);
+		if (!task->gone && !task->id_in_doubt)
+			return task;
+		pthread_mutex_unlock(&task->hold);
+	}
 	return NULL;
 }
 

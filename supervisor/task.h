@@ -158,6 +158,11 @@ void task_retire(struct task *task);
 struct task *task_find(struct sandbox *sandbox, pid_t tid);
 void task_release(struct task **task);
 #define scoped_task __attribute__((cleanup(task_release))) struct task *
+/*
+ * For a task that turned out to be gone, perhaps only because an exec has put a new one in its
+ * place. Swaps the reference for one to the new task, or for NULL.
+ */
+bool task_move_to_successor(struct task **task);
 
 /* As task_find(), and holds the task. */
 struct task *task_hold(struct sandbox *sandbox, pid_t tid);
