@@ -13,6 +13,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from processes import print_threads
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = REPOSITORY / os.environ.get("CORDON_BUILD", "build")
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -255,5 +257,11 @@ class Box:
 
 
 def _finish(process, text, timeout):
-    stdout, stderr = process.communicate(text if process.stdin else None, timeout)
+    try:
+        stdout, stderr = process.communicate(text if process.stdin else None, timeout)
+    except subprocess.TimeoutExpired as hang:
+        # A rare hang may not come again, and the caller is about to kill the evidence.
+        print(f"output so far: {hang.stdout!r}\nerrors so far: {hang.stderr!r}")
+        print_threads(process.pid)
+        raise
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)

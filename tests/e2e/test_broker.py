@@ -12,6 +12,7 @@ import harness
 import images
 from lab import PROXY, Server, connect, greet, lines, read_head
 from origin import HIDDEN, TOKEN
+from processes import descendants
 
 pytest_plugins = ["lab", "origin"]
 
@@ -280,16 +281,9 @@ def holds(pid, text):
     return False
 
 
-def family(pid):
-    yield pid
-    for children in Path(f"/proc/{pid}/task").glob("*/children"):
-        for child in children.read_text().split():
-            yield from family(int(child))
-
-
 def holders(launcher, text):
     return sorted("launcher" if pid == launcher else Path(f"/proc/{pid}/comm").read_text().strip()
-                  for pid in family(launcher) if holds(pid, text))
+                  for pid in (launcher, *descendants(launcher)) if holds(pid, text))
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can read the memory of cordon's parts")

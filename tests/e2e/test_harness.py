@@ -2,8 +2,13 @@
 
 import errno
 import os
+import re
+import subprocess
 
 import pytest
+
+import harness
+from processes import print_threads
 
 EDITS = {
     "content": "echo changed >file",
@@ -21,6 +26,19 @@ def test_a_change_to_the_project_is_noticed(user_box, edit):
     assert user_box.native("sh", "-c", EDITS[edit]).returncode == 0
     with pytest.raises(AssertionError, match="the host's project changed"):
         user_box.assert_project_untouched()
+
+
+def test_a_hang_is_described(user_box, capsys):
+    with pytest.raises(subprocess.TimeoutExpired):
+        user_box.native("sleep", "600", timeout=0)
+    assert re.search(r"^(\d+)/\1 '.*' state [A-Z], ticks ", capsys.readouterr().out, re.MULTILINE)
+
+
+def test_the_description_reaches_the_guests(user_box, capsys):
+    with user_box.start("run", "--rm", "--", "bash", "-c", harness.WAIT) as launcher:
+        assert harness.read_line(launcher.stdout) == "ready"
+        print_threads(launcher.pid)
+    assert "'bash' state " in capsys.readouterr().out
 
 
 def test_commands_run_under_the_identity(box):

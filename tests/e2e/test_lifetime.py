@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from processes import descendants
 
 # Guests that are hard to end, each in a session of its own: deaf to signals, stopped, blocked in a
 # served call, and busy making served calls. The alarm bounds their lives.
@@ -37,18 +38,6 @@ print("ready", flush=True)
 sys.stdin.readline()
 """
 STUBBORN_GUESTS = 5
-
-
-def descendants(pid):
-    children = {}
-    for entry in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError):
-            parent = int(entry.read_bytes().rpartition(b")")[2].split()[1])
-            children.setdefault(parent, []).append(int(entry.parent.name))
-    found = list(children.get(pid, ()))
-    for one in found:
-        found += children.get(one, ())
-    return found
 
 
 def is_supervisor(pid):

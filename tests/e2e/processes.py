@@ -1,0 +1,39 @@
+"""The processes below one that a test started, as the host's /proc shows them."""
+
+import contextlib
+from pathlib import Path
+
+
+def _stat(directory):
+    """The fields after the name: the state is the first, and the parent the second."""
+    return (directory / "stat").read_bytes().rpartition(b")")[2].decode().split()
+
+
+def descendants(pid):
+    """Parents come first."""
+    children = {}
+    for directory in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            children.setdefault(int(_stat(directory)[1]), []).append(int(directory.name))
+    found = list(children.get(pid, ()))
+    for one in found:
+        found += children.get(one, ())
+    return found
+
+
+def _read(path):
+    try:
+        return path.read_text(errors="backslashreplace").strip()
+    except PermissionError:
+        return "?"
+
+
+def print_threads(pid):
+    """A line for each thread of the tree, to tell one that spins from one that waits."""
+    for process in (pid, *descendants(pid)):
+        for thread in Path(f"/proc/{process}/task").glob("*"):
+            with contextlib.suppress(OSError):
+                fields = _stat(thread)
+                print(f"{process}/{thread.name} {_read(thread / 'comm')!r} state {fields[0]},",
+                      f"ticks {fields[11]}+{fields[12]}, in {_read(thread / 'wchan')},",
+                      f"call {_read(thread / 'syscall')}")
