@@ -23,6 +23,9 @@ NOBODY = 65534
 # Seconds. Only a hang reaches this; no test measures time.
 HANG_GUARD = int(os.environ.get("HANG_GUARD", 120))
 
+# tests/vm/suite turns the JIT off, since the emulator cannot run it reliably.
+JVM_MODE = os.environ.get("JVM_MODE", "-Xmixed")
+
 # A script that says that it runs, and then waits for a line of input.
 WAIT = "echo ready; read -r line"
 

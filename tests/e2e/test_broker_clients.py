@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from harness import JVM_MODE
 from origin import TOKEN
 from test_egress_clients import add_packages, shell
 from test_toolchains import need
@@ -48,7 +49,7 @@ fetch(process.env.URL + "/v1/messages",
 CLIENTS = {
     "python3": ("get.py", PYTHON, "", "python3 get.py"),
     "node": ("get.js", NODE, "", "node get.js"),
-    "java": ("Get.java", JAVA, "javac Get.java", "java Get"),
+    "java": ("Get.java", JAVA, f"javac -J{JVM_MODE} Get.java", f"java {JVM_MODE} Get"),
     "go": ("get.go", GO, "CGO_ENABLED=0 go build -o get get.go", "./get"),
 }
 

@@ -132,7 +132,7 @@ def test_java(box):
             }
         }
     """)
-    assert box.sh("javac Main.java; java Main") == "42\n"
+    assert box.sh(f"javac -J{harness.JVM_MODE} Main.java; java {harness.JVM_MODE} Main") == "42\n"
 
 
 def test_rust(box):
