@@ -19,7 +19,7 @@ static void want(struct objects *objects, struct wire_writer *stack, const git_o
 	if (id_map_get(&objects->complete, key))
 		return;
 	stack->failed |= id_map_put(&objects->complete, key, objects) < 0;
-	if (!git_odb_exists_ext(objects->host, id, GIT_ODB_LOOKUP_NO_REFRESH))
+	if (!objects_on_host(objects, id))
 		wire_put_raw(stack, &(struct wanted){*id, type}, sizeof(struct wanted));
 }
 

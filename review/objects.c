@@ -34,6 +34,19 @@ bool objects_parse_id(const char *text, git_oid *out)
 	return strlen(text) == GIT_OID_HEXSZ && git_oid_fromstr(out, text) == 0;
 }
 
+/* git_odb_exists() would list the host's packs again for each object that it does not find. */
+bool objects_on_host(const struct objects *objects, const git_oid *id)
+{
+	git_odb_backend *backend;
+
+	for (size_t i = 0; i < git_odb_num_backends(objects->host); i++) {
+		if (git_odb_get_backend(&backend, objects->host, i) == 0 &&
+		    backend->exists(backend, id) == 1)
+			return true;
+	}
+	return false;
+}
+
 static int link_into_workspace(struct admission *admission, const struct delta *delta)
 {
 	scoped_free char *directory = path_join(admission->workspace, delta->parent->name);
@@ -53,8 +66,7 @@ static int admit_loose(struct admission *admission, struct delta *delta)
 
 	if (strlen(delta->parent->name) != 2 ||
 	    delta->parent->parent->parent != delta->repository || !objects_is_id(id) ||
-	    (objects_parse_id(id, &oid) &&
-	     git_odb_exists_ext(admission->objects->host, &oid, GIT_ODB_LOOKUP_NO_REFRESH))) {
+	    (objects_parse_id(id, &oid) && objects_on_host(admission->objects, &oid))) {
 		delta->fate = FATE_DROP;
 		return 0;
 	}

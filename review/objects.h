@@ -27,6 +27,7 @@ void objects_close(struct objects *objects);
 /* Ids are hexadecimal. Those of SHA-256, which libgit2 cannot read, are complete and unrelated. */
 bool objects_is_id(const char *text);
 bool objects_parse_id(const char *text, git_oid *out);
+bool objects_on_host(const struct objects *objects, const git_oid *id);
 /* Whether everything that it leads to is there. After one failure, answers mean nothing. */
 bool objects_complete(struct objects *objects, const char *id);
 /* Whether the commit `id` is `ancestor` or descends from it. */

@@ -112,7 +112,7 @@ char *refs_resolve(const struct refs *refs, const char *value)
 
 bool refs_is_name(const char *name)
 {
-	int valid = 0;
+	char normal[LONGEST_NAME];
 
 	if (!text_starts(name, "refs/") || strlen(name) >= LONGEST_NAME)
 		return false;
@@ -121,7 +121,8 @@ bool refs_is_name(const char *name)
 			return false;
 	}
 	git_library_start();
-	return git_reference_name_is_valid(&valid, name) == 0 && valid;
+	return git_reference_normalize_name(normal, sizeof(normal), name, 0) == 0 &&
+	       text_equal(normal, name);
 }
 
 bool refs_is_value(const char *value)
