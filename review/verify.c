@@ -133,13 +133,24 @@ static int feed_indexer(git_indexer *indexer, struct host_fd pack)
 	return git_indexer_commit(indexer, &progress) < 0 ? indexer_failure() : 0;
 }
 
-static int compare_index(struct host_fd index, const char *directory, const char *name)
+/* The indexer names its files after the checksum with which the pack ends. */
+static char *made_index_path(struct host_fd pack, const char *directory)
 {
-	scoped_free char *path = text_format("%s/pack-%s.idx", directory, name);
+	git_oid checksum = {0};
+	off_t end = lseek(pack.raw, 0, SEEK_END);
+
+	if (pread(pack.raw, checksum.id, GIT_OID_RAWSZ, end - GIT_OID_RAWSZ) != GIT_OID_RAWSZ)
+		return NULL;
+	return text_format("%s/pack-%s.idx", directory, git_oid_tostr_s(&checksum));
+}
+
+static int compare_index(struct host_fd pack, struct host_fd index, const char *directory)
+{
+	scoped_free char *path = made_index_path(pack, directory);
 	scoped_fd made = HOST_FD_NONE;
 	struct stat ours;
 	struct stat theirs;
-	int err = host_fd_open(path, O_RDONLY, &made);
+	int err = path ? host_fd_open(path, O_RDONLY, &made) : -EIO;
 
 	if (err < 0)
 		return err;
@@ -159,7 +170,7 @@ int verify_pack(struct host_fd pack, struct host_fd index, const char *directory
 			  : feed_indexer(indexer, pack);
 
 	if (err == 0)
-		err = compare_index(index, directory, git_indexer_name(indexer));
+		err = compare_index(pack, index, directory);
 	git_indexer_free(indexer);
 	return err;
 }
