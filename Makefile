@@ -1,11 +1,15 @@
 # `make` leaves the program at build/cordon. BUILD=DIR builds elsewhere; SANITIZE=address,undefined
-# instruments everything but the loader, which has no C library.
+# instruments everything but the loader, which has no C library; WERROR=1 makes warnings errors.
 
 VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+# A newer compiler or library may warn about anything, and that must not stop a user's build.
+ifeq ($(WERROR),1)
+WARNINGS += -Werror
+endif
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DCORDON_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protection -U_FORTIFY_SOURCE
 ifdef SANITIZE
