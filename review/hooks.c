@@ -12,7 +12,8 @@ struct includes {
 	struct text_list *paths;
 };
 
-static void add_links(const char *path, bool only_risky, struct text_list *paths)
+/* With `top`, only those that have a risky name. */
+static void add_links(const char *path, const char *top, struct text_list *paths)
 {
 	scoped_fd directory = HOST_FD_NONE;
 	scoped_list names = {0};
@@ -20,9 +21,10 @@ static void add_links(const char *path, bool only_risky, struct text_list *paths
 	if (host_fd_open(path, O_RDONLY | O_DIRECTORY, &directory) == 0)
 		directory_list(directory, &names);
 	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *link = path_join(path, names.items[i]);
 		char text[1];
 
-		if ((!only_risky || risk_of_name(names.items[i], false)) &&
+		if ((!top || risk_of_path(top, link, true, false)) &&
 		    readlinkat(directory.raw, names.items[i], text, sizeof(text)) > 0)
 			text_list_add(paths, resolve_from(path, names.items[i]));
 	}
@@ -45,7 +47,7 @@ void checkout_list_hooks(const struct checkout *checkout, struct text_list *path
 	git_config *config = checkout_config(checkout);
 
 	text_list_add(paths, hooks);
-	add_links(hooks, false, paths);
+	add_links(hooks, NULL, paths);
 	if (config)
 		git_config_foreach_match(config, "^include(if\\..*)?\\.path$", add_include,
 					 &(struct includes){checkout, paths});
@@ -54,7 +56,9 @@ void checkout_list_hooks(const struct checkout *checkout, struct text_list *path
 
 void hooks_add_risky_links(const char *directory, struct text_list *paths)
 {
-	add_links(directory, true, paths);
+	scoped_free char *top = risk_find_top(directory);
+
+	add_links(directory, top, paths);
 }
 
 bool hooks_include(const struct text_list *paths, const char *path, bool is_link)

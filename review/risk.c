@@ -15,67 +15,6 @@ const char risk_outside_link[] = "a symbolic link that may lead outside, or into
 const char risk_pointed_at[] = "the host's Git, or a risky link of the host's, points at it";
 const char risk_withheld[] = "the sandbox was not allowed to read it";
 
-static const char shell[] = "a shell may run it on entering the directory";
-static const char editor[] = "an editor may run what it says";
-static const char agent[] = "an agent may run what it says";
-static const char hook[] = "a Git hook may run it";
-static const char ci[] = "CI would run it";
-
-/*
- * Each stands for everything below it too, at any depth, and in any case, which some file systems
- * disregard. With `inside`, only that name in the directory is meant, or a link in its place.
- */
-static const struct {
-	const char *name;
-	const char *inside;
-	const char *reason;
-} risky_names[] = {
-	{".git", NULL, risk_in_git},
-	{".husky", NULL, hook},
-	{".githooks", NULL, hook},
-	{".pre-commit-config.yaml", NULL, hook},
-	{"lefthook.yml", NULL, hook},
-	{".lefthook.yml", NULL, hook},
-	{".hg", "hgrc", hook},
-	{".envrc", NULL, shell},
-	{".direnv", NULL, shell},
-	{".mise.toml", NULL, shell},
-	{"mise.toml", NULL, shell},
-	{".vscode", NULL, editor},
-	{".idea", NULL, editor},
-	{".zed", NULL, editor},
-	{".devcontainer", NULL, editor},
-	{".devcontainer.json", NULL, editor},
-	{".dir-locals.el", NULL, editor},
-	{".exrc", NULL, editor},
-	{".nvim.lua", NULL, editor},
-	{".nvimrc", NULL, editor},
-	{".vimrc", NULL, editor},
-	{".claude", NULL, agent},
-	{".codex", NULL, agent},
-	{".cursor", NULL, agent},
-	{".gemini", NULL, agent},
-	{".continue", NULL, agent},
-	{".windsurf", NULL, agent},
-	{".mcp.json", NULL, agent},
-	{".aider.conf.yml", NULL, agent},
-	{"opencode.json", NULL, agent},
-	{".github", "workflows", ci},
-	{".github", "actions", ci},
-	{".gitea", "workflows", ci},
-	{".forgejo", "workflows", ci},
-	{".gitlab-ci.yml", NULL, ci},
-	{".circleci", NULL, ci},
-	{".buildkite", NULL, ci},
-	{".woodpecker", NULL, ci},
-	{".woodpecker.yml", NULL, ci},
-	{".drone.yml", NULL, ci},
-	{".travis.yml", NULL, ci},
-	{"Jenkinsfile", NULL, ci},
-	{"azure-pipelines.yml", NULL, ci},
-	{"bitbucket-pipelines.yml", NULL, ci},
-};
-
 static bool is_named(const char *path, const char *name)
 {
 	size_t length = strlen(name);
@@ -83,30 +22,11 @@ static bool is_named(const char *path, const char *name)
 	return strncasecmp(path, name, length) == 0 && (!path[length] || path[length] == '/');
 }
 
-static const char *risk_at(const char *path, bool is_ignored)
-{
-	const char *next = strchr(path, '/');
-
-	for (size_t i = 0; i < ARRAY_LENGTH(risky_names); i++) {
-		const char *inside = risky_names[i].inside;
-
-		if (is_named(path, risky_names[i].name) &&
-		    (!inside || !next || is_named(next + 1, inside)) &&
-		    !(is_ignored && risky_names[i].reason == ci))
-			return risky_names[i].reason;
-	}
-	return !next && fnmatch("*.code-workspace", path, FNM_CASEFOLD) == 0 ? editor : NULL;
-}
-
 const char *risk_of_name(const char *label, bool is_ignored)
 {
-	for (const char *path = label;; path++) {
-		const char *reason = risk_at(path, is_ignored);
+	scoped_free char *path = text_format("/%s", label);
 
-		path = strchr(path, '/');
-		if (reason || !path)
-			return reason;
-	}
+	return risk_of_path("/", path, true, is_ignored);
 }
 
 #define HEX "[0-9a-f]"

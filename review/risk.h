@@ -3,7 +3,16 @@
 
 #include "review/review.h"
 
-/* By the relative path alone, or NULL. A CI service reads nothing that Git ignores. */
+/*
+ * The top of the working tree that holds `directory`, or of its superproject's; "/" outside any.
+ * The caller frees it.
+ */
+char *risk_find_top(const char *directory);
+/*
+ * By the names in an absolute path alone, or NULL. `top` is from risk_find_top(). Those above it do
+ * not count, since an agent may keep whole working trees under its own directory.
+ */
+const char *risk_of_path(const char *top, const char *path, bool is_link, bool is_ignored);
 const char *risk_of_name(const char *label, bool is_ignored);
 
 /* The role of `path`, which is relative to a git directory. */
