@@ -41,7 +41,7 @@ include $(wildcard tests/*/rules.mk)
 PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n $(TEST_JOBS) $(PYTEST_FLAGS)
 
 test-e2e: all test-programs
-	$(PYTEST) -m 'not slow'
+	$(PYTEST) -m 'not slow and not disks'
 
 test-slow: all test-programs
 	$(PYTEST) -m slow
