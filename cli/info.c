@@ -1,7 +1,6 @@
 #include "cli/info.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -9,9 +8,9 @@
 #include "base/wire.h"
 #include "policy/environment.h"
 #include "policy/name.h"
+#include "vfs/layer.h"
 
 #define FILE_NAME "info"
-#define NEW_NAME "info.new"
 #define VERSION_KEY "cordon-sandbox"
 #define LAST_FIELD "end"
 
@@ -104,7 +103,6 @@ static void put_field(struct wire_writer *out, const char *key, const char *valu
 int info_write(struct host_fd sandbox, const struct info *info)
 {
 	scoped_writer out = {0};
-	scoped_fd file = HOST_FD_NONE;
 
 	put_field(&out, VERSION_KEY, decimal(INFO_VERSION).text);
 	put_field(&out, "created", decimal((uint64_t)info->created).text);
@@ -114,16 +112,7 @@ int info_write(struct host_fd sandbox, const struct info *info)
 		put_field(&out, "apart", info->apart.items[i]);
 	put_field(&out, "named", info->named ? "1" : NULL);
 	wire_put_raw(&out, LAST_FIELD, sizeof(LAST_FIELD));
-	if (out.failed)
-		return -ENOMEM;
-
-	int err = host_fd_open_at(sandbox, NEW_NAME, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW,
-				  &file);
-
-	if (err == 0)
-		err = host_fd_write_all(file, out.data, out.size);
-	return err < 0 ? err
-		       : (int)checked(renameat(sandbox.raw, NEW_NAME, sandbox.raw, FILE_NAME));
+	return out.failed ? -ENOMEM : layer_store_file(sandbox, FILE_NAME, out.data, out.size);
 }
 
 void info_free(struct info *info)

@@ -5,6 +5,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/replace.h"
 #include "base/text.h"
 #include "vfs/lookup.h"
 #include "vfs/records.h"
@@ -101,6 +102,12 @@ void layer_close(struct layer **slot)
 	}
 	scratch_free(&layer->vfs.scratch);
 	free(layer->target);
+}
+
+int layer_store_file(struct host_fd sandbox, const char *name, const void *data, size_t size)
+{
+	return file_replace(sandbox, name, data, size,
+			    faccessat(sandbox.raw, "journal", F_OK, 0) == 0);
 }
 
 struct entry *layer_entry(struct layer *layer, struct node *directory, const char *name)

@@ -22,6 +22,12 @@ struct layer {
 int layer_open(struct host_fd sandbox, struct layer **out);
 void layer_close(struct layer **slot);
 
+/*
+ * Stores a file beside the journal, so that a power cut cannot damage the sandbox. Its name starts
+ * with "info", and it is never empty. In a new sandbox nothing is synced until a guest syncs.
+ */
+int layer_store_file(struct host_fd sandbox, const char *name, const void *data, size_t size);
+
 /* These return NULL where the journal says nothing. `directory` may be NULL. */
 struct entry *layer_entry(struct layer *layer, struct node *directory, const char *name);
 /* The anchor of the host's directory at an absolute path, wherever the guest has moved it. */
