@@ -8,6 +8,7 @@
 
 struct surroundings {
 	const struct delta *top;
+	const char *risk_top;
 	const struct ignore *ignore;
 	struct text_list *hooks; /* absolute paths */
 	const char *risk;	 /* of everything in here */
@@ -100,7 +101,9 @@ static const char *find_risk(struct review *review, const struct delta *delta,
 		return delta->role == ROLE_OTHER ? risk_in_git : around->risk;
 	if (hooks_include(around->hooks, delta->path, S_ISLNK(delta->guest.mode)))
 		return risk_pointed_at;
-	return around->risk ? around->risk : risk_of_name(delta->label, delta->ignored);
+	return around->risk ? around->risk
+			    : risk_of_path(around->risk_top, delta->path,
+					   S_ISLNK(delta->guest.mode), delta->ignored);
 }
 
 static bool was_moved(const struct delta *delta)
@@ -206,9 +209,11 @@ void review_classify(struct review *review)
 		struct delta *top = review->deltas[i];
 		scoped_free char *start =
 			text_equal(top->label, ".") ? checkout_find_top(top->path) : NULL;
+		scoped_free char *risk_top = risk_find_top(top->path);
 
-		descend_to_top(review, top, start ? start : top->path,
-			       &(struct surroundings){.top = top, .hooks = &hooks});
+		descend_to_top(
+			review, top, start ? start : top->path,
+			&(struct surroundings){.top = top, .risk_top = risk_top, .hooks = &hooks});
 	}
 	align_renames(review);
 }

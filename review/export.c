@@ -26,6 +26,7 @@ struct exporter {
 	struct globs allowed;
 	struct text_list hooks; /* of the working tree that holds the destination */
 	char *destination;	/* with links resolved */
+	char *risk_top;
 	char *saved;
 	char *draft_name;
 	struct cursor cursor;
@@ -68,7 +69,8 @@ static const char *find_risk(struct exporter *exporter, const struct item *item,
 		return risk_outside_link;
 	if (hooks_include(&exporter->hooks, path, S_ISLNK(seen->mode)))
 		return risk_pointed_at;
-	return item->risk ? item->risk : risk_of_name(item->label, false);
+	return item->risk ? item->risk
+			  : risk_of_path(exporter->risk_top, path, S_ISLNK(seen->mode), false);
 }
 
 static int replace_file(struct exporter *exporter, const struct item *item, const char *path)
@@ -249,6 +251,7 @@ static void export_free(struct exporter *exporter)
 	globs_free(&exporter->allowed);
 	text_list_free(&exporter->hooks);
 	cursor_reset(&exporter->cursor);
+	free(exporter->risk_top);
 	free(exporter->saved);
 	free(exporter->draft_name);
 }
@@ -286,6 +289,7 @@ int export_files(struct review *review, const char *pattern, const char *directo
 		.excludes = globs_of_options(excludes),
 		.allowed = globs_of_options(allowed),
 		.destination = route.end,
+		.risk_top = risk_find_top(route.end),
 		.saved = saved_directory(review->state_path, review->sandbox->name),
 		.draft_name = text_format(".cordon-export-%s", word),
 		.cursor = CURSOR_NONE,
