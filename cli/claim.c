@@ -141,6 +141,35 @@ static void note_home(struct info *info, const struct layout *layout)
 	}
 }
 
+static void add_once(struct text_list *list, const char *item)
+{
+	if (!text_list_has(list, item))
+		text_list_add(list, text_copy(item));
+}
+
+static void note_shown(struct info *info, const struct policy *policy, const struct layout *layout)
+{
+	for (size_t i = 0; i < policy->allow_read.count; i++) {
+		scoped_route route = {0};
+
+		if (route_find(policy->allow_read.items[i], &route) == 0)
+			add_once(&info->shown, route.end);
+	}
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct view_part *part = &layout->parts[i];
+
+		if (part->kind == VIEW_SHOWN && !text_list_has(&info->shown, part->path))
+			add_once(&info->toolchains, part->path);
+	}
+	for (size_t i = 0; i < layout->variables.count; i++) {
+		const char *value = strchr(layout->variables.items[i], '=') + 1;
+
+		if (value[0] == '/')
+			add_once(&info->toolchains, value);
+	}
+	text_replace(&info->guest_home, text_copy(layout->home));
+}
+
 static int note_run(struct sandbox *sandbox, const struct policy *policy,
 		    const struct layout *layout, char *const *command)
 {
@@ -155,6 +184,7 @@ static int note_run(struct sandbox *sandbox, const struct policy *policy,
 	}
 	if (policy->home)
 		note_home(info, layout);
+	note_shown(info, policy, layout);
 	info->named = policy->name != NULL;
 	text_replace(&info->command, describe_command(command));
 

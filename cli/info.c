@@ -30,7 +30,32 @@ static const struct {
 	{"command", offsetof(struct info, command), false},
 	{"home", offsetof(struct info, home), false},
 	{"unsaved_home", offsetof(struct info, unsaved_home), true},
+	{"guest_home", offsetof(struct info, guest_home), true},
 };
+
+static const struct {
+	const char *key;
+	size_t offset;
+} lists[] = {
+	{"apart", offsetof(struct info, apart)},
+	{"shown", offsetof(struct info, shown)},
+	{"toolchain", offsetof(struct info, toolchains)},
+};
+
+static struct text_list *list_at(const struct info *info, size_t index)
+{
+	return (struct text_list *)((char *)info + lists[index].offset);
+}
+
+static void take_list_item(char *field, struct info *info)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
+		const char *value = environment_get((char *[]){field, NULL}, lists[i].key);
+
+		if (value)
+			text_list_add(list_at(info, i), text_copy(value));
+	}
+}
 
 static char **text_at(const struct info *info, size_t index)
 {
@@ -64,8 +89,7 @@ static int take_fields(const struct text_list *fields, struct info *info)
 		*text_at(info, i) =
 			text_copy_optional(environment_get(fields->items, texts[i].key));
 	for (size_t i = 0; i < fields->count; i++)
-		if (text_starts(fields->items[i], "apart="))
-			text_list_add(&info->apart, text_copy(strchr(fields->items[i], '=') + 1));
+		take_list_item(fields->items[i], info);
 	info->named = environment_get(fields->items, "named") != NULL;
 	info->created = strtoll(created, NULL, 10);
 	return is_consistent(info) ? 0 : -EBADMSG;
@@ -108,8 +132,9 @@ int info_write(struct host_fd sandbox, const struct info *info)
 	put_field(&out, "created", decimal((uint64_t)info->created).text);
 	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
 		put_field(&out, texts[i].key, *text_at(info, i));
-	for (size_t i = 0; i < info->apart.count; i++)
-		put_field(&out, "apart", info->apart.items[i]);
+	for (size_t i = 0; i < ARRAY_LENGTH(lists); i++)
+		for (size_t j = 0; j < list_at(info, i)->count; j++)
+			put_field(&out, lists[i].key, list_at(info, i)->items[j]);
 	put_field(&out, "named", info->named ? "1" : NULL);
 	wire_put_raw(&out, LAST_FIELD, sizeof(LAST_FIELD));
 	return out.failed ? -ENOMEM : layer_store_file(sandbox, FILE_NAME, out.data, out.size);
@@ -119,6 +144,7 @@ void info_free(struct info *info)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
 		free(*text_at(info, i));
-	text_list_free(&info->apart);
+	for (size_t i = 0; i < ARRAY_LENGTH(lists); i++)
+		text_list_free(list_at(info, i));
 	*info = (struct info){0};
 }

@@ -19,7 +19,11 @@ struct info {
 	char *unsaved_home; /* $HOME inside, while the layer may hold changes for that home */
 	struct text_list
 		apart; /* the paths under $HOME that other parts of the view have covered */
-	bool named;    /* by --name: it is kept even without changes */
+	/* What tells work outside the target from temporary files; see outside.h. */
+	char *guest_home;	     /* $HOME inside */
+	struct text_list shown;	     /* the paths of --allow-read, in any run */
+	struct text_list toolchains; /* the paths of --with, in any run */
+	bool named;		     /* by --name: it is kept even without changes */
 	time_t created;
 };
 
