@@ -6,6 +6,7 @@
 #include "cli/home.h"
 #include "cli/review.h"
 #include "cli/say.h"
+#include "cli/zones.h"
 
 static int export_all(const struct policy *policy, const struct sandbox *sandbox,
 		      struct problem *problem)
@@ -50,11 +51,18 @@ static bool take_results(const struct policy *policy, struct setup *setup, struc
  */
 static bool count_changes(const struct sandbox *sandbox, struct outcome *outcome)
 {
-	if (!outcome->target || !(outcome->finished ? outcome->target_changed : outcome->started))
+	bool in_target =
+		outcome->target && (outcome->finished ? outcome->target_changed : outcome->started);
+
+	if (!in_target && !(outcome->started && zones_suggest_work(sandbox)))
 		return false;
 	outcome->changes = review_summary(sandbox);
-	outcome->target_changed = !outcome->changes || summary_count(outcome->changes, "total") > 0;
-	return outcome->target_changed;
+	if (!outcome->changes) {
+		outcome->target_changed = in_target;
+		return true;
+	}
+	outcome->target_changed = summary_count(outcome->changes, "total") > 0;
+	return outcome->target_changed || summary_count_outside(outcome->changes) > 0;
 }
 
 void conclude_run(const struct policy *policy, struct setup *setup, struct outcome *outcome)
@@ -80,7 +88,8 @@ void conclude_run(const struct policy *policy, struct setup *setup, struct outco
 
 void conclude_say(const struct setup *setup, const struct outcome *outcome)
 {
-	if (!outcome->kept_name || !outcome->target_changed)
+	if (!outcome->kept_name ||
+	    (!outcome->target_changed && summary_count_outside(outcome->changes) == 0))
 		return;
 
 	scoped_free char *counts =
@@ -94,4 +103,5 @@ void conclude_say(const struct setup *setup, const struct outcome *outcome)
 
 	say("%s, kept in sandbox %s%s; review with 'cordon diff %s'", counts, outcome->kept_name,
 	    warning, outcome->kept_name);
+	summary_say_outside(outcome->changes, &setup->sandbox);
 }

@@ -69,6 +69,29 @@ static bool discard(const struct state *state, const struct request *request, co
 	return err == 0;
 }
 
+/* One word that is no sandbox, such as a file's name, means that the command was misunderstood. */
+static bool check_names(const struct state *state, const struct text_list *names)
+{
+	bool all_found = true;
+
+	for (size_t i = 0; i < names->count; i++) {
+		scoped_sandbox sandbox = SANDBOX_NONE;
+		struct problem problem = {0};
+
+		if (catalog_open(state, names->items[i], CATALOG_REMOVE, &sandbox, &problem) < 0) {
+			say("%s%s", problem.text,
+			    names->count > 1 ? "; nothing was discarded" : "");
+			all_found = false;
+		}
+	}
+	return all_found;
+}
+
+static bool is_repeated(const struct text_list *names, size_t index)
+{
+	return text_list_has(&(struct text_list){names->items, index}, names->items[index]);
+}
+
 static bool discard_chosen(const struct state *state, struct request *request)
 {
 	bool done = true;
@@ -78,8 +101,11 @@ static bool discard_chosen(const struct state *state, struct request *request)
 		catalog_list(state, &request->names);
 	else if (request->names.count == 0)
 		return discard(state, request, NULL);
+	else if (!check_names(state, &request->names))
+		return false;
 	for (size_t i = 0; i < request->names.count; i++)
-		done &= discard(state, request, request->names.items[i]);
+		done &= is_repeated(&request->names, i) ||
+			discard(state, request, request->names.items[i]);
 	return done;
 }
 

@@ -12,6 +12,7 @@
 #include "cli/review.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "cli/zones.h"
 
 struct ls_options {
 	bool json;
@@ -26,6 +27,7 @@ enum {
 struct table {
 	size_t columns;
 	struct text_list cells;
+	struct text_list notes; /* for standard error, after the table */
 };
 
 static void add_row(struct table *table, const char *const *cells)
@@ -50,6 +52,9 @@ static void print_table(const struct table *table)
 		else
 			printf("%-*s  ", (int)widths[i % table->columns], table->cells.items[i]);
 	}
+	fflush(stdout);
+	for (size_t i = 0; i < table->notes.count; i++)
+		say("%s", table->notes.items[i]);
 }
 
 static json_t *json_of_time(time_t time)
@@ -89,7 +94,8 @@ static int examine(const struct state *state, const char *name, struct sandbox *
 		err = review_recover(sandbox);
 		sandbox_unlock(sandbox);
 	}
-	if (err < 0 || sandbox->transient || !sandbox->info.target)
+	if (err < 0 || sandbox->transient ||
+	    (!sandbox->info.target && !zones_suggest_work(sandbox)))
 		return err;
 	*changes = review_summary(sandbox);
 	return 0;
@@ -128,6 +134,10 @@ static void list_sandbox(const struct state *state, const char *name, struct tab
 					info->target ? info->target : "-",
 					info->command ? info->command : "-", NULL});
 	json_array_append_new(list, json_of_sandbox(&sandbox, status, changes));
+	if (summary_count(changes, "outside") > 0)
+		text_list_add(&table->notes,
+			      review_advise_on_outside(&sandbox,
+						       (size_t)summary_count(changes, "outside")));
 }
 
 static void list_home(const struct state *state, const char *name, struct table *table,
@@ -169,6 +179,7 @@ static void list_all(const struct state *state, const struct ls_options *options
 	else
 		print_table(&table);
 	text_list_free(&table.cells);
+	text_list_free(&table.notes);
 }
 
 static int ls_main(char **argv)

@@ -4,12 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/escape.h"
 #include "base/scoped.h"
 #include "cli/helper.h"
-
-enum {
-	STATUS_SOME_LEFT_OUT = 1
-};
+#include "cli/say.h"
+#include "policy/route.h"
 
 json_t *review_summary(const struct sandbox *sandbox)
 {
@@ -31,9 +30,15 @@ char *summary_describe(const json_t *summary)
 		const char *kind;
 		const char *words;
 	} counts[] = {
-		{"added", "added"},	{"modified", "modified"}, {"deleted", "deleted"},
-		{"renamed", "renamed"}, {"git", "in .git"},	  {"ignored", "ignored"},
+		{"added", "added"},
+		{"modified", "modified"},
+		{"deleted", "deleted"},
+		{"renamed", "renamed"},
+		{"git", "in .git"},
+		{"ignored", "ignored"},
 		{"risky", "risky"},
+		{"outside", "written outside the target"},
+		{"removed_outside", "removed outside the target"},
 	};
 	char *text = NULL;
 
@@ -45,6 +50,59 @@ char *summary_describe(const json_t *summary)
 							text ? ", " : "", count, counts[i].words));
 	}
 	return text ? text : text_copy("none");
+}
+
+/* A new directory that is not in the project if that can be had, and that needs no quotes. */
+static char *suggest_destination(const struct sandbox *sandbox)
+{
+	scoped_free char *beside = sandbox->info.target ? path_parent(sandbox->info.target) : NULL;
+	const char *const places[] = {beside, getenv("HOME")};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(places); i++) {
+		if (!places[i] || places[i][0] != '/' || access(places[i], W_OK) < 0)
+			continue;
+
+		scoped_free char *name = text_format("cordon-%s", sandbox->name);
+		scoped_free char *path = path_join(places[i], name);
+		scoped_free char *word = escape_shell_word(path);
+
+		if (text_equal(word, path))
+			return move_pointer(&path);
+	}
+	return text_format("cordon-%s", sandbox->name);
+}
+
+char *review_advise_on_outside(const struct sandbox *sandbox, size_t files)
+{
+	if (files == 0)
+		return text_format(
+			"apply removes nothing outside the target, so the host keeps what "
+			"sandbox %s removed there",
+			sandbox->name);
+
+	scoped_free char *destination = suggest_destination(sandbox);
+
+	return text_format(
+		"apply leaves out the %zu file%s written outside the target; copy %s with "
+		"'cordon export %s --outside %s'",
+		files, files == 1 ? "" : "s", files == 1 ? "it" : "them", sandbox->name,
+		destination);
+}
+
+json_int_t summary_count_outside(const json_t *summary)
+{
+	return summary_count(summary, "outside") + summary_count(summary, "removed_outside");
+}
+
+void summary_say_outside(const json_t *summary, const struct sandbox *sandbox)
+{
+	if (summary_count_outside(summary) == 0)
+		return;
+
+	scoped_free char *advice =
+		review_advise_on_outside(sandbox, (size_t)summary_count(summary, "outside"));
+
+	say("%s", advice);
 }
 
 bool review_was_interrupted(const struct sandbox *sandbox)
@@ -71,5 +129,5 @@ int review_export(const struct sandbox *sandbox, const char *request)
 	int status = helper_run(
 		(char *[]){"review", "export-from", sandbox->path, glob, directory, NULL}, NULL);
 
-	return status == 0 || status == STATUS_SOME_LEFT_OUT ? 0 : -ECANCELED;
+	return status == 0 ? 0 : -ECANCELED;
 }

@@ -13,6 +13,16 @@ json_int_t summary_count(const json_t *summary, const char *kind);
 /* Such as "2 added, 1 modified". The caller frees it. */
 char *summary_describe(const json_t *summary);
 
+/*
+ * A line about a sandbox's work outside the target. If `files` of that were written, it has a
+ * command that copies them out. The caller frees it.
+ */
+char *review_advise_on_outside(const struct sandbox *sandbox, size_t files);
+/* Says that line, if the summary counts any such work. */
+void summary_say_outside(const json_t *summary, const struct sandbox *sandbox);
+/* How many files were written or removed there. */
+json_int_t summary_count_outside(const json_t *summary);
+
 bool review_was_interrupted(const struct sandbox *sandbox);
 /*
  * Completes an interrupted apply, if there is one, in a locked sandbox. Returns -ENOENT if that was
@@ -20,5 +30,5 @@ bool review_was_interrupted(const struct sandbox *sandbox);
  */
 int review_recover(struct sandbox *sandbox);
 
-/* `request` is GLOB:DIR. */
+/* `request` is GLOB:DIR. It fails too if nothing matches, or if a file is left out. */
 int review_export(const struct sandbox *sandbox, const char *request);

@@ -118,6 +118,7 @@ struct result {
 	size_t ignored; /* these two stay in the sandbox */
 	size_t others;
 	size_t specials;
+	size_t outside;
 };
 
 static struct result count_result(const struct review *review, const struct git_plan *git)
@@ -125,6 +126,7 @@ static struct result count_result(const struct review *review, const struct git_
 	struct result result = {
 		.applied = {.git = git->count, .total = git->count},
 		.specials = review->specials,
+		.outside = outside_count(&review->outside),
 	};
 
 	for_each_delta(delta, review) {
@@ -157,9 +159,24 @@ static void list_applied(const struct review *review, const struct git_plan *git
 		    git->updates[i].name, git->updates[i].value);
 }
 
-static void report(const struct sandbox *sandbox, const struct result *result,
+static void report_outside(const struct review *review)
+{
+	scoped_list lines = {0};
+
+	outside_describe(review, &lines);
+	for (size_t i = 0; i < lines.count; i++)
+		say("%s", lines.items[i]);
+}
+
+static bool leaves_work(const struct result *result)
+{
+	return result->ignored + result->others + result->outside > 0;
+}
+
+static void report(const struct review *review, const struct result *result,
 		   const struct git_plan *git, bool dry_run)
 {
+	const struct sandbox *sandbox = review->sandbox;
 	scoped_free char *counts = tally_describe(&result->applied);
 
 	for (size_t i = 0; i < git->notes.count; i++)
@@ -178,7 +195,8 @@ static void report(const struct sandbox *sandbox, const struct result *result,
 	if (result->others > 0)
 		say("left out: %zu other change%s; see 'cordon diff %s'", result->others,
 		    plural(result->others), sandbox->name);
-	if (!dry_run && result->ignored + result->others > 0)
+	report_outside(review);
+	if (!dry_run && leaves_work(result))
 		say("the sandbox keeps what was left out, until 'cordon discard %s'",
 		    sandbox->name);
 }
@@ -197,7 +215,7 @@ static int carry_out(struct request *request, const struct git_plan *git, bool d
 	struct review *review = &request->review;
 	struct sandbox *sandbox = &request->sandbox;
 	const struct result result = count_result(review, git);
-	bool keeps_sandbox = sandbox->info.named || result.ignored + result.others > 0;
+	bool keeps_sandbox = sandbox->info.named || leaves_work(&result);
 	scoped_plan plan = {0};
 	int err = plan_make(review, git, &plan);
 
@@ -207,7 +225,7 @@ static int carry_out(struct request *request, const struct git_plan *git, bool d
 		err = transaction_run(review, &plan, keeps_sandbox);
 	if (err < 0)
 		return err;
-	report(sandbox, &result, git, dry_run);
+	report(review, &result, git, dry_run);
 	if (!dry_run && !keeps_sandbox && (err = sandbox_remove(sandbox)) < 0)
 		say("cannot remove sandbox %s: %s", sandbox->name, strerror(-err));
 	return 0;
@@ -224,8 +242,10 @@ static int apply(struct request *request, struct apply_options *options)
 	err = git_plan_make(&request->review, &git);
 	if (err < 0)
 		return err;
-	if (report_obstacles(&request->review, &git, options))
+	if (report_obstacles(&request->review, &git, options)) {
+		report_outside(&request->review);
 		return STATUS_STOPPED;
+	}
 	err = carry_out(request, &git, options->dry_run);
 	if (err != -EAGAIN)
 		return err;

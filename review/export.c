@@ -22,6 +22,8 @@ struct exporter {
 	struct review *review;
 	const struct seen *tree; /* where labels start */
 	struct glob glob;
+	struct text_list
+		chosen; /* for --outside, in place of `glob`: sorted labels, with parents */
 	struct globs excludes;
 	struct globs allowed;
 	struct text_list hooks; /* of the working tree that holds the destination */
@@ -181,19 +183,43 @@ static int visit_directory(struct exporter *exporter, const struct item *directo
 		       : 0;
 }
 
+static int visit_chosen(struct exporter *exporter, const struct item *item)
+{
+	if (!names_include(&exporter->chosen, item->label))
+		return 0;
+	if (!S_ISDIR(item->seen.mode))
+		return export_item(exporter, item);
+	if (!text_equal(basename(item->label), ".git") ||
+	    globs_cover(&exporter->allowed, item->label, true))
+		return visit_directory(exporter, item, false);
+	exporter->matched++;
+	leave_out(exporter, item, "risky", risk_in_git);
+	return 0;
+}
+
 static int visit(struct exporter *exporter, const struct item *item)
 {
 	bool is_directory = S_ISDIR(item->seen.mode);
-	bool matches = glob_covers(&exporter->glob, item->label, is_directory);
 
 	if (globs_cover(&exporter->excludes, item->label, is_directory))
 		return 0;
+	if (exporter->chosen.count > 0)
+		return visit_chosen(exporter, item);
+
+	bool matches = glob_covers(&exporter->glob, item->label, is_directory);
+
 	if (!is_directory)
 		return matches ? export_item(exporter, item) : 0;
 	/* A pattern reaches into a repository only by naming it. */
 	if (text_equal(basename(item->label), ".git") &&
-	    !text_list_has(&exporter->glob.parts, ".git"))
+	    !text_list_has(&exporter->glob.parts, ".git")) {
+		if (matches && item->seen.node && !item->seen.node->origin)
+			say("%s is a repository that the sandbox made; only a pattern that names "
+			    ".git "
+			    "takes it",
+			    item->label);
 		return 0;
+	}
 	return matches || glob_reaches_into(&exporter->glob, item->label)
 		       ? visit_directory(exporter, item, matches)
 		       : 0;
@@ -225,8 +251,55 @@ static int find_start(struct review *review, const char **pattern, struct seen *
 	return seen_below(&review->scene, &root, start, out);
 }
 
+/* A pattern that starts with `../` starts above the target. The caller frees the result. */
+static char *resolve_upwards(const char *target, const char *pattern)
+{
+	if (!target || !text_starts(pattern, "../"))
+		return text_copy(pattern);
+
+	scoped_free char *start = text_copy(target);
+
+	for (; text_starts(pattern, "../"); pattern += strlen("../"))
+		text_replace(&start, path_parent(start));
+	return path_join(start, pattern);
+}
+
+/* Labels start at the deepest directory that holds all the work, and the target too. */
+static int choose_outside(struct review *review, struct text_list *labels, struct seen *out)
+{
+	const struct text_list *files = &review->outside.files;
+	const char *target = review->sandbox->info.target;
+	scoped_seen root = {0};
+
+	outside_collect(review);
+	if (files->count == 0)
+		return 0;
+
+	scoped_free char *start = path_parent(target ? target : files->items[0]);
+
+	for (size_t i = 0; i < files->count; i++) {
+		while (!path_below(files->items[i], start))
+			text_replace(&start, path_parent(start));
+	}
+	for (size_t i = 0; i < files->count; i++) {
+		const char *label = path_relative(files->items[i], start);
+
+		for (const char *at = label; (at = strchr(at, '/')); at++)
+			text_list_add(labels, must_have(strndup(label, (size_t)(at - label))));
+		text_list_add(labels, text_copy(label));
+	}
+	names_settle(labels);
+	seen_scratch_root(&review->scene, &root);
+	return seen_below(&review->scene, &root, start, out);
+}
+
 static int conclude(struct exporter *exporter, const char *pattern)
 {
+	if (exporter->matched == 0 && !pattern) {
+		say("sandbox %s has no files to export from outside its target",
+		    exporter->review->sandbox->name);
+		return STATUS_STOPPED;
+	}
 	if (exporter->matched == 0) {
 		say("nothing in sandbox %s matches '%s'", exporter->review->sandbox->name, pattern);
 		return STATUS_STOPPED;
@@ -247,6 +320,7 @@ static int conclude(struct exporter *exporter, const char *pattern)
 static void export_free(struct exporter *exporter)
 {
 	glob_free(&exporter->glob);
+	text_list_free(&exporter->chosen);
 	globs_free(&exporter->excludes);
 	globs_free(&exporter->allowed);
 	text_list_free(&exporter->hooks);
@@ -273,19 +347,17 @@ int export_files(struct review *review, const char *pattern, const char *directo
 	scoped_free char *word = random_word();
 	scoped_route route = {0};
 	scoped_seen tree = {0};
-	const char *rest = pattern;
+	scoped_free char *whole =
+		pattern ? resolve_upwards(review->sandbox->info.target, pattern) : NULL;
+	const char *rest = whole;
 	int err = route_find(directory, &route);
 
 	if (!*directory || (err < 0 && err != -ENOENT) || (err == 0 && !S_ISDIR(route.mode)))
 		return review_fail(review, err < 0 ? err : -ENOTDIR, "export to", directory);
-	err = find_start(review, &rest, &tree);
-	if (err < 0)
-		return review_fail(review, err, "read", pattern);
 
 	__attribute__((cleanup(export_free))) struct exporter exporter = {
 		.review = review,
 		.tree = &tree,
-		.glob = glob_parse(text_equal(rest, ".") ? "*" : rest),
 		.excludes = globs_of_options(excludes),
 		.allowed = globs_of_options(allowed),
 		.destination = route.end,
@@ -295,6 +367,12 @@ int export_files(struct review *review, const char *pattern, const char *directo
 		.cursor = CURSOR_NONE,
 	};
 
+	err = rest ? find_start(review, &rest, &tree)
+		   : choose_outside(review, &exporter.chosen, &tree);
+	if (err < 0)
+		return review_fail(review, err, "read", pattern ? pattern : "/");
+	if (rest)
+		exporter.glob = glob_parse(text_equal(rest, ".") ? "*" : rest);
 	find_hooks(&exporter);
 	err = visit_directory(&exporter, &(struct item){.seen = tree, .label = "."}, false);
 	return err < 0 ? err : conclude(&exporter, pattern);
@@ -303,9 +381,12 @@ int export_files(struct review *review, const char *pattern, const char *directo
 struct export_options {
 	struct text_list excludes;
 	struct text_list allowed;
+	bool outside;
 };
 
 static const struct setting settings[] = {
+	{"outside", 0, SETTING_FLAG, offsetof(struct export_options, outside), NULL,
+	 "in place of GLOB: the work that lies outside the target"},
 	{"exclude", 0, SETTING_LIST, offsetof(struct export_options, excludes), "GLOB",
 	 "leave these out; repeatable"},
 	{"allow-risky", 0, SETTING_LIST, offsetof(struct export_options, allowed), "GLOB",
@@ -317,18 +398,19 @@ static int export_named(struct request *request, const struct export_options *op
 {
 	char **words = request->operands.items;
 	size_t count = request->operands.count;
+	size_t needed = options->outside ? 1 : 2;
 
-	if (count != 2 && count != 3)
+	if (count != needed && count != needed + 1)
 		return problem_set(
 			&request->problem, -EINVAL,
 			"the usage is: cordon export %s; quote GLOB, or the shell expands it",
 			export_command.usage);
 
-	int err = request_open(request, count == 3 ? words[0] : NULL, CATALOG_LOOK);
+	int err = request_open(request, count > needed ? words[0] : NULL, CATALOG_LOOK);
 
 	return err < 0 ? err
-		       : export_files(&request->review, words[count - 2], words[count - 1],
-				      &options->excludes, &options->allowed);
+		       : export_files(&request->review, options->outside ? NULL : words[count - 2],
+				      words[count - 1], &options->excludes, &options->allowed);
 }
 
 static int export_main(char **argv)
@@ -345,7 +427,7 @@ static int export_main(char **argv)
 const struct command export_command = {
 	.name = "export",
 	.main = export_main,
-	.usage = "[NAME] GLOB DIR [OPTION...]",
+	.usage = "[NAME] GLOB|--outside DIR [OPTION...]",
 	.description = "Copies the files that match GLOB, as a sandbox sees them, to the same "
 		       "paths in DIR.\n"
 		       "Exits with 1 if nothing matches, or if a risky file was left out.",

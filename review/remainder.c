@@ -160,11 +160,34 @@ static int keep_children(struct builder *builder, const struct delta *directory,
 	return err;
 }
 
+/* A file that left the project with its directory has only the host's content, which is to go. */
+static int keep_moved_out(struct builder *builder, const char *path)
+{
+	struct scene *scene = &builder->review->scene;
+	scoped_seen root = {0};
+	scoped_seen file = {0};
+	struct node *node = NULL;
+
+	seen_scratch_root(scene, &root);
+	if (seen_below(scene, &root, path, &file) < 0 || !file.host || file.node ||
+	    S_ISDIR(file.mode))
+		return 0;
+
+	int err = adopt_file(builder, &file, &node);
+
+	if (err < 0)
+		return review_fail(builder->review, err, "keep", path);
+	entry_set(layer_add_path(builder->layer, file.host), (struct name_state){node, true, true});
+	return 0;
+}
+
 int remainder_build(struct review *review)
 {
 	struct builder builder = {review, review->scene.layer, false};
 	int err = 0;
 
+	for (size_t i = 0; i < review->outside.files.count && err == 0; i++)
+		err = keep_moved_out(&builder, review->outside.files.items[i]);
 	for (size_t i = 0; i < review->count; i = review->deltas[i]->end)
 		layer_forget(layer_directory(builder.layer, review->deltas[i]->path));
 	for (size_t i = 0; i < review->count && err == 0; i = review->deltas[i]->end) {

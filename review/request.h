@@ -39,6 +39,9 @@ int request_adopt(struct request *request, const char *path);
 int request_finish(struct request *request, int result);
 void request_close(struct request *request);
 
-/* Returns 0, STATUS_STOPPED if a risky file was left out, or a negative errno. */
+/*
+ * With no `pattern`, it takes the work outside the target. Returns 0, STATUS_STOPPED if nothing
+ * matches or a file was left out, or a negative errno.
+ */
 int export_files(struct review *review, const char *pattern, const char *directory,
 		 const struct text_list *excludes, const struct text_list *allowed);

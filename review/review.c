@@ -62,6 +62,7 @@ void review_close(struct review *review)
 	for (size_t i = 0; i < review->twins.capacity; i++)
 		free(review->twins.slots[i].value);
 	id_map_free(&review->twins);
+	outside_free(&review->outside);
 	cursor_reset(&review->scene.cursor);
 	layer_close(&review->scene.layer);
 	seals_free(&review->scene.seals);
@@ -73,9 +74,11 @@ int review_compare(struct review *review)
 {
 	int err = review_collect(review);
 
-	if (err == 0)
-		review_classify(review);
-	return err;
+	if (err < 0)
+		return err;
+	review_classify(review);
+	outside_collect(review);
+	return 0;
 }
 
 int review_fail(struct review *review, int err, const char *verb, const char *path)

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "cli/sandbox.h"
+#include "review/outside.h"
 #include "review/seen.h"
 
 /* What a path is to Git. */
@@ -71,6 +72,7 @@ struct review {
 	size_t bytes;
 	size_t specials;     /* FIFOs and sockets that the guest made */
 	struct id_map twins; /* node id -> the path, owned, at which the host has the same file */
+	struct outside outside;
 };
 
 #define scoped_review __attribute__((cleanup(review_close))) struct review
@@ -86,7 +88,7 @@ struct review {
 int review_open(struct sandbox *sandbox, struct problem *problem, struct review *out);
 void review_close(struct review *review);
 
-/* Makes and classifies the list. */
+/* Makes and classifies the list, and looks for work outside the target. */
 int review_compare(struct review *review);
 int review_collect(struct review *review);
 void review_classify(struct review *review);

@@ -228,6 +228,12 @@ void names_settle(struct text_list *names)
 	names->items[kept] = NULL;
 }
 
+bool names_include(const struct text_list *names, const char *name)
+{
+	return names->count > 0 &&
+	       bsearch(&name, names->items, names->count, sizeof(char *), compare_names);
+}
+
 char *seen_content_path(const struct scene *scene, const struct seen *file)
 {
 	if (file->host)

@@ -46,6 +46,8 @@ void seen_list_changed(const struct seen *directory, struct text_list *names);
 int seen_list(struct scene *scene, const struct seen *directory, struct text_list *names);
 /* Sorts, and leaves each name once. */
 void names_settle(struct text_list *names);
+/* For a list that is sorted so. */
+bool names_include(const struct text_list *names, const char *name);
 
 /* Where a regular file's content is, for a library that wants a path. The caller frees it. */
 char *seen_content_path(const struct scene *scene, const struct seen *file);

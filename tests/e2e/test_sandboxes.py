@@ -152,6 +152,7 @@ def test_discard_by_name(user_box):
         user_box.sh("touch new", options=["--name", name])
     result = user_box.cordon("discard", "one", "tree", "two")
     assert result.returncode == 125 and "did you mean three?" in result.stderr
+    assert user_box.cordon("discard", "one", "two").returncode == 0
     assert "contradict" in one_line(user_box.cordon("discard", "three", "--all"), 125)
     assert sandboxes(user_box) == [user_box.state / "sandboxes/three"]
 

@@ -1,0 +1,138 @@
+#include "review/outside.h"
+
+#include <string.h>
+
+#include "cli/review.h"
+#include "cli/zones.h"
+#include "policy/route.h"
+#include "review/content.h"
+#include "review/review.h"
+
+enum {
+	MOST_NAMED = 10
+};
+
+struct place {
+	struct seen seen;
+	char *path;
+	enum zone zone;
+	unsigned depth;
+};
+
+/* `git status` rewrites the index, and a worktree's `.git` only says where its repository is. */
+static bool is_gits_bookkeeping(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+
+	return text_equal(name, ".git") || (text_equal(name, "index") && strstr(path, "/.git/"));
+}
+
+static bool is_work(struct review *review, const struct place *file)
+{
+	const struct seen *guest = &file->seen;
+	struct statx status;
+
+	/* A file of another tree that was only moved is still on the host. */
+	if (is_special(guest->mode) || is_gits_bookkeeping(file->path) ||
+	    (guest->host && !review_covers(review, guest->host)))
+		return false;
+	if (cursor_stat(&review->scene.cursor, file->path, &status) < 0)
+		return true;
+
+	const struct seen host = {
+		.mode = status.stx_mode, .size = status.stx_size, .host = file->path};
+
+	return carried_mode(host.mode) != carried_mode(guest->mode) ||
+	       !content_equal(&review->scene, &host, guest);
+}
+
+/* With no project to lie beside, an empty file only marks something. */
+static bool is_marker(const struct review *review, enum zone outer, const struct seen *file)
+{
+	return S_ISREG(file->mode) && file->size == 0 &&
+	       (outer == ZONE_HOME || !review->sandbox->info.target);
+}
+
+static bool was_removed(struct review *review, const struct entry *entry, const char *path)
+{
+	return entry && entry->changed && entry->covers && !entry->node &&
+	       cursor_mode(&review->scene.cursor, path);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): ZONES_DEEPEST bounds it. */
+static void search(struct review *review, const struct zones *zones, const struct place *directory);
+
+static void examine(struct review *review, const struct zones *zones, const struct place *directory,
+		    const char *name)
+{
+	const struct entry *entry = layer_entry(review->scene.layer, directory->seen.node, name);
+	scoped_free char *path = path_join(directory->path, name);
+	struct place place = {.path = path, .depth = directory->depth + 1};
+	int err = seen_child(&review->scene, &directory->seen, name, &place.seen);
+
+	place.zone = zones_enter(zones, directory->zone, path, place.seen.node);
+	if (S_ISDIR(place.seen.mode) && place.depth < ZONES_DEEPEST) {
+		if (zones_may_hold_work(zones, place.zone, path))
+			search(review, zones, &place);
+	} else if (place.zone == ZONE_WORK && !is_marker(review, directory->zone, &place.seen)) {
+		if (err < 0 || (place.seen.mode && is_work(review, &place)))
+			text_list_add(&review->outside.files, move_pointer(&path));
+		else if (was_removed(review, entry, path))
+			text_list_add(&review->outside.removed, move_pointer(&path));
+	}
+	seen_free(&place.seen);
+}
+
+static void search(struct review *review, const struct zones *zones, const struct place *directory)
+{
+	const char *origin = directory->seen.host;
+	scoped_list names = {0};
+
+	/* All in a directory that was moved out of the project is work: `apply` removes it there.
+	 */
+	if (origin && review_covers(review, origin))
+		seen_list(&review->scene, &directory->seen, &names);
+	else
+		seen_list_changed(&directory->seen, &names);
+	names_settle(&names);
+	for (size_t i = 0; i < names.count; i++)
+		examine(review, zones, directory, names.items[i]);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+void outside_collect(struct review *review)
+{
+	scoped_zones zones = zones_make(&review->sandbox->info, review->scene.layer);
+	struct place root = {.path = "/", .zone = ZONE_WORK};
+
+	seen_scratch_root(&review->scene, &root.seen);
+	if (!review_covers(review, "/"))
+		search(review, &zones, &root);
+}
+
+void outside_free(struct outside *outside)
+{
+	text_list_free(&outside->files);
+	text_list_free(&outside->removed);
+}
+
+static void name_some(const struct text_list *paths, const char *verb, struct text_list *lines)
+{
+	for (size_t i = 0; i < paths->count && i < MOST_NAMED; i++)
+		text_list_add(lines,
+			      text_format("%s outside the target: %s", verb, paths->items[i]));
+	if (paths->count > MOST_NAMED)
+		text_list_add(lines, text_format("%s outside the target: %zu more", verb,
+						 paths->count - MOST_NAMED));
+}
+
+void outside_describe(const struct review *review, struct text_list *lines)
+{
+	const struct outside *outside = &review->outside;
+
+	name_some(&outside->removed, "removed", lines);
+	name_some(&outside->files, "written", lines);
+	if (outside_count(outside) > 0)
+		text_list_add(lines,
+			      review_advise_on_outside(review->sandbox, outside->files.count));
+}
