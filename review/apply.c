@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/glob.h"
 #include "cli/say.h"
+#include "review/fit.h"
 #include "review/request.h"
 #include "review/tally.h"
 #include "review/transaction.h"
@@ -89,6 +90,7 @@ static bool report_obstacles(struct review *review, struct git_plan *git,
 	size_t total = 0;
 
 	for_each_delta(delta, review) {
+		note_obstacle(&obstacles[2], delta->label, delta->misfit);
 		if (delta->fate != FATE_APPLY)
 			continue;
 		delta->saves |= delta->conflict != NULL;
@@ -239,7 +241,9 @@ static int apply(struct request *request, struct apply_options *options)
 	if (err < 0)
 		return err;
 	select_deltas(&request->review, &options->choice);
-	err = git_plan_make(&request->review, &git);
+	err = fit_check(&request->review, &git.notes);
+	if (err == 0)
+		err = git_plan_make(&request->review, &git);
 	if (err < 0)
 		return err;
 	if (report_obstacles(&request->review, &git, options)) {

@@ -7,6 +7,7 @@
 #include "policy/route.h"
 #include "review/content.h"
 #include "review/review.h"
+#include "review/spelling.h"
 #include "vfs/lookup.h"
 
 enum {
@@ -64,9 +65,10 @@ static bool is_untouched_copy(struct review *review, const struct delta *delta,
 	const struct baseline *then = delta->baseline;
 	struct statx status;
 
+	/* A write in the tick in which both the original and the copy were made leaves no trace. */
 	return then && node && node->origin == origin && node->state.backing &&
-	       delta->guest.mode == then->mode && delta->guest.size == then->size &&
-	       same_time(delta->guest.mtime, then->mtime) &&
+	       !same_time(then->mtime, node->state.filled) && delta->guest.mode == then->mode &&
+	       delta->guest.size == then->size && same_time(delta->guest.mtime, then->mtime) &&
 	       scratch_stat(&review->scene.layer->vfs.scratch, scratch_content(node->state.backing),
 			    &status) == 0 &&
 	       same_time(time_of(status.stx_ctime), node->state.filled);
@@ -100,6 +102,14 @@ static bool differs(struct review *review, const struct delta *delta, const stru
 	       (changes_links(delta) || !content_equal(&review->scene, &host, &delta->guest));
 }
 
+/* A time with no fraction may have been cut from any moment of the next two seconds, as on FAT. */
+static bool is_surely_before(struct timespec stamp, struct timespec moment)
+{
+	if (stamp.tv_nsec == 0)
+		stamp.tv_sec += 2 - (stamp.tv_sec & 1);
+	return later_time(moment, stamp);
+}
+
 static const char *find_conflict(const struct delta *delta, const struct level *level)
 {
 	const struct baseline *then = delta->baseline;
@@ -115,7 +125,7 @@ static const char *find_conflict(const struct delta *delta, const struct level *
 		return baseline_holds(then, now) || (S_ISDIR(then->mode) && S_ISDIR(now->mode))
 			       ? NULL
 			       : "changed on the host";
-	if (later_time(level->moved_at, now->ctime))
+	if (is_surely_before(now->ctime, level->moved_at))
 		return NULL;
 	return delta->guest.mode ? "made on the host too"
 				 : "new on the host, in a directory that the sandbox removed";
@@ -143,6 +153,10 @@ static int look_at_host(struct review *review, struct delta *delta, const struct
 {
 	const uint64_t fixed = STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND | STATX_ATTR_MOUNT_ROOT;
 	struct statx status = {0};
+
+	if (delta->namesake)
+		return 0;
+
 	int err = !delta->parent || S_ISDIR(delta->parent->host.mode)
 			  ? cursor_stat(&review->scene.cursor, delta->path, &status)
 			  : 0;
@@ -221,18 +235,24 @@ static int list_names(struct review *review, const struct delta *directory,
 
 /* NOLINTBEGIN(misc-no-recursion): DEEPEST bounds what a guest can add to the host's depth. */
 static int compare_name(struct review *review, struct delta *parent, const char *name,
-			const struct level *level);
+			const char *namesake, const struct level *level);
 
 static int compare_directory(struct review *review, struct delta *directory,
 			     const struct level *level)
 {
 	scoped_list names = {0};
 	int err = list_names(review, directory, level, &names);
+	scoped_free const char **namesakes =
+		S_ISDIR(directory->host.mode)
+			? spelling_find_namesakes(&review->scene, directory->path,
+						  &directory->guest, &names)
+			: NULL;
 
 	if (level->depth > DEEPEST && names.count > 0)
 		directory->refusal = "it holds directories more than 512 deep";
 	for (size_t i = 0; i < names.count && err == 0 && !directory->refusal; i++)
-		err = compare_name(review, directory, names.items[i], level);
+		err = compare_name(review, directory, names.items[i],
+				   namesakes ? namesakes[i] : NULL, level);
 	if (err == -EACCES) {
 		while (review->count > directory->index + 1)
 			drop_last(review);
@@ -272,13 +292,14 @@ static int compare(struct review *review, struct delta *delta, const struct entr
 }
 
 static int compare_name(struct review *review, struct delta *parent, const char *name,
-			const struct level *level)
+			const char *namesake, const struct level *level)
 {
 	const struct entry *origin = layer_entry(review->scene.layer, level->anchor, name);
 	struct delta *delta = must_have(calloc(1, sizeof(*delta)));
 
 	delta->parent = parent;
 	delta->path = path_join(parent->path, name);
+	delta->namesake = namesake ? path_join(parent->path, namesake) : NULL;
 	delta->label = text_equal(parent->label, ".") ? text_copy(name)
 						      : text_format("%s/%s", parent->label, name);
 

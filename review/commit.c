@@ -10,6 +10,7 @@
 #include "base/number.h"
 #include "cli/say.h"
 #include "policy/route.h"
+#include "review/attributes.h"
 #include "review/checkout.h"
 #include "review/progress.h"
 #include "review/saved.h"
@@ -54,19 +55,25 @@ static int set_directory_mode(struct transaction *transaction, const char *path,
 
 	if (!S_ISDIR(mode) || wanted == mode)
 		return 0;
-	return cursor_set_mode(&transaction->cursor, path, wanted & ALLPERMS);
+
+	int err = cursor_set_mode(&transaction->cursor, path, wanted & ALLPERMS);
+
+	/* It is another's, which the plan has found writable, or the file system keeps no modes. */
+	return is_unsupported(err) ? 0 : err;
 }
 
 static int open_up(struct transaction *transaction, const struct step *step)
 {
-	int err = step->mode ? set_directory_mode(transaction, step->path, ALLPERMS, S_IRWXU) : 0;
-
-	return err == -EPERM ? 0 : err; /* another's, which the plan has found writable */
+	return step->mode ? set_directory_mode(transaction, step->path, ALLPERMS, S_IRWXU) : 0;
 }
 
 static int close_down(struct transaction *transaction, const struct step *step)
 {
-	return step->mode ? set_directory_mode(transaction, step->path, 0, step->mode) : 0;
+	const mode_t inherited = step->under_acl ? S_IRWXG | S_IRWXO : 0;
+
+	return step->mode ? set_directory_mode(transaction, step->path, inherited,
+					       step->mode & ~inherited)
+			  : 0;
 }
 
 static int save_late(struct transaction *transaction, const char *path)
@@ -83,15 +90,6 @@ static int save_late(struct transaction *transaction, const char *path)
 	return saved_sync(saved);
 }
 
-static bool is_staged(const struct transaction *transaction, const struct step *step)
-{
-	struct stat status;
-
-	return fstatat(transaction->stages[step->stage].raw, decimal(step->number).text, &status,
-		       AT_SYMLINK_NOFOLLOW) == 0 ||
-	       errno != ENOENT;
-}
-
 static int take(struct transaction *transaction, const struct step *step)
 {
 	const struct decimal name = decimal(step->number);
@@ -99,7 +97,7 @@ static int take(struct transaction *transaction, const struct step *step)
 	struct stat status;
 	struct spot spot;
 
-	if (!is_staged(transaction, step)) {
+	if (!transaction_is_staged(transaction, step)) {
 		int err = cursor_find(&transaction->cursor, step->path, &spot);
 
 		if (err == 0)
@@ -111,7 +109,10 @@ static int take(struct transaction *transaction, const struct step *step)
 	if (!step->mode || fstatat(stage, name.text, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
 	    !S_ISREG(status.st_mode))
 		return 0;
-	return (int)checked(fchmodat(stage, name.text, step->mode & ACCESSPERMS, 0));
+
+	int err = (int)checked(fchmodat(stage, name.text, step->mode & ACCESSPERMS, 0));
+
+	return err == -EOPNOTSUPP || err == -ENOSYS ? 0 : err;
 }
 
 static int remove_name(struct transaction *transaction, const struct step *step)
@@ -134,22 +135,6 @@ static int remove_name(struct transaction *transaction, const struct step *step)
 	return 0;
 }
 
-static int make_directory(struct transaction *transaction, const struct step *step)
-{
-	struct spot spot;
-
-	if (step->expected.mode)
-		return 0;
-
-	int err = cursor_make_way(&transaction->cursor, step->path, &spot);
-
-	if (err == 0)
-		err = (int)checked(
-			mkdirat(spot.directory.raw, spot.name,
-				step->mode ? (step->mode & ACCESSPERMS) | S_IRWXU : ACCESSPERMS));
-	return err == -EEXIST && S_ISDIR(cursor_mode(&transaction->cursor, step->path)) ? 0 : err;
-}
-
 static int rename_staged(struct transaction *transaction, const struct step *step, const char *path,
 			 unsigned flags)
 {
@@ -162,6 +147,25 @@ static int rename_staged(struct transaction *transaction, const struct step *ste
 						spot.name, flags));
 }
 
+static int make_directory(struct transaction *transaction, const struct step *step)
+{
+	struct spot spot;
+
+	if (step->expected.mode)
+		return 0;
+	if (step->number && !cursor_mode(&transaction->cursor, step->path) &&
+	    transaction_is_staged(transaction, step))
+		return rename_staged(transaction, step, step->path, 0);
+
+	int err = cursor_make_way(&transaction->cursor, step->path, &spot);
+
+	if (err == 0)
+		err = (int)checked(
+			mkdirat(spot.directory.raw, spot.name,
+				step->mode ? (step->mode & ACCESSPERMS) | S_IRWXU : ACCESSPERMS));
+	return err == -EEXIST && S_ISDIR(cursor_mode(&transaction->cursor, step->path)) ? 0 : err;
+}
+
 static int put(struct transaction *transaction, const struct step *step)
 {
 	bool as_expected = false;
@@ -169,7 +173,7 @@ static int put(struct transaction *transaction, const struct step *step)
 	if (!step->expected.mode &&
 	    rename_staged(transaction, step, step->path, RENAME_NOREPLACE) == 0)
 		return 0;
-	if (!is_staged(transaction, step))
+	if (!transaction_is_staged(transaction, step))
 		return 0;
 
 	int err = transaction_expects(transaction, step, &as_expected);
@@ -198,7 +202,7 @@ static int put_gits(struct transaction *transaction, const struct step *step)
 {
 	bool as_expected = false;
 
-	if (!is_staged(transaction, step))
+	if (!transaction_is_staged(transaction, step))
 		return 0;
 
 	int err = transaction_expects(transaction, step, &as_expected);
@@ -232,7 +236,7 @@ static int end_phase(struct transaction *transaction)
 		       : 0;
 }
 
-static int replace_layer(struct transaction *transaction)
+int commit_replace_layer(struct transaction *transaction)
 {
 	const struct sandbox *sandbox = transaction->sandbox;
 	scoped_layer layer = NULL;
@@ -247,7 +251,19 @@ static int replace_layer(struct transaction *transaction)
 	return 0;
 }
 
-static int finish(struct transaction *transaction)
+void commit_give_times(struct transaction *transaction)
+{
+	scoped_stamps stamps = {0};
+
+	for_each_step(step, transaction->plan) {
+		if (step->order.time && (transaction->plan->phase == PHASE_FINISHING ||
+					 !transaction_is_staged(transaction, step)))
+			stamps_add(&stamps, step->path, step->order);
+	}
+	stamps_give(&stamps, &transaction->cursor);
+}
+
+int commit_tidy(struct transaction *transaction)
 {
 	int err = run_passes(transaction, NULL, 0);
 
@@ -256,9 +272,16 @@ static int finish(struct transaction *transaction)
 	if (err == 0)
 		err = run_pass(transaction,
 			       &(struct pass){STEP_DIRECTORY, close_down, "set the mode of", true});
-	if (err == 0)
-		err = transaction_sync(transaction);
-	return err < 0 ? err : replace_layer(transaction);
+	return err < 0 ? err : transaction_sync(transaction);
+}
+
+static int finish(struct transaction *transaction)
+{
+	commit_give_times(transaction);
+
+	int err = commit_tidy(transaction);
+
+	return err < 0 ? err : commit_replace_layer(transaction);
 }
 
 int commit_all(struct transaction *transaction)

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "review/attributes.h"
+
 enum {
 	CHUNK_BYTES = 64 << 10
 };
@@ -76,10 +78,42 @@ static int fill(struct host_fd file, struct host_fd source, uint64_t size)
 	return got < 0 ? (int)got : host_fd_write_all(file, bytes, (size_t)got);
 }
 
-int content_copy(struct scene *scene, const struct seen *source, struct spot place,
-		 struct host_fd *out)
+static int create(struct spot place, mode_t mode, bool under_acl, struct host_fd *out)
+{
+	const mode_t others = under_acl ? attributes_mode_under_acl(mode) & (S_IRWXG | S_IRWXO) : 0;
+
+	return host_fd_adopt(openat(place.directory.raw, place.name,
+				    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+				    S_IRUSR | S_IWUSR | others),
+			     out);
+}
+
+/* Under a default ACL, the kernel has decided what others may do. */
+static int set_mode(struct host_fd file, mode_t mode, bool under_acl)
+{
+	struct stat status;
+
+	if (fstat(file.raw, &status) < 0)
+		return last_error();
+	mode = under_acl ? (mode & S_IRWXU) | (status.st_mode & (S_IRWXG | S_IRWXO))
+			 : mode & ACCESSPERMS;
+	return mode == (status.st_mode & ALLPERMS) ? 0 : (int)checked(fchmod(file.raw, mode));
+}
+
+static int set_metadata(struct host_fd file, const struct seen *source, bool under_acl)
 {
 	const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, source->mtime};
+	int err = set_mode(file, source->mode, under_acl);
+
+	if (err == 0 || is_unsupported(err))
+		err = (int)checked(futimens(file.raw, times));
+	return is_unsupported(err) ? 0 : err;
+}
+
+int content_copy(struct scene *scene, const struct seen *source, struct spot place,
+		 struct heritage heritage, struct host_fd *out)
+{
+	const bool under_acl = heritage.under_acl && !heritage.model;
 	scoped_fd from = HOST_FD_NONE;
 	scoped_fd file = HOST_FD_NONE;
 
@@ -89,14 +123,14 @@ int content_copy(struct scene *scene, const struct seen *source, struct spot pla
 	int err = seen_open(scene, source, &from);
 
 	if (err == 0)
-		err = host_fd_open_at(place.directory, place.name, O_WRONLY | O_CREAT | O_EXCL,
-				      &file);
+		err = create(place, source->mode, under_acl, &file);
 	if (err == 0)
 		err = fill(file, from, source->size);
-	if (err < 0)
-		return err;
-	if (fchmod(file.raw, source->mode & ACCESSPERMS) < 0 || futimens(file.raw, times) < 0)
-		return last_error();
-	*out = host_fd_move(&file);
-	return 0;
+	if (err == 0 && heritage.model)
+		err = attributes_copy(&scene->cursor, heritage.model, file);
+	if (err == 0)
+		err = set_metadata(file, source, under_acl);
+	if (err == 0)
+		*out = host_fd_move(&file);
+	return err;
 }

@@ -12,9 +12,15 @@ bool content_equal(struct scene *scene, const struct seen *left, const struct se
 /* Whether `whole` is `start` and perhaps more. */
 bool content_extends(struct scene *scene, const struct seen *whole, const struct seen *start);
 
+/* Where a copy gets what the guest could not give it. Zeroed, it gets nothing. */
+struct heritage {
+	const char *model; /* the host's file whose attributes it takes over */
+	bool under_acl;	   /* with no model: it is made in a directory that has a default ACL */
+};
+
 /*
  * Makes a regular file or a link at a name that must be free, with the content, the permissions and
  * the time of `source` and no set-id bit. A regular file is left open in `out`.
  */
 int content_copy(struct scene *scene, const struct seen *source, struct spot place,
-		 struct host_fd *out);
+		 struct heritage heritage, struct host_fd *out);

@@ -79,10 +79,13 @@ int cursor_stat(struct cursor *cursor, const char *path, struct statx *out)
 	int err = cursor_find(cursor, path, &spot);
 
 	*out = (struct statx){0};
-	if (err == 0)
-		err = (int)checked(statx(spot.directory.raw, spot.name, AT_SYMLINK_NOFOLLOW,
-					 STATX_BASIC_STATS | STATX_MNT_ID, out));
-	return is_missing(err) ? 0 : err;
+	if (err < 0)
+		return is_missing(err) ? 0 : err;
+	err = (int)checked(statx(spot.directory.raw, spot.name, AT_SYMLINK_NOFOLLOW,
+				 STATX_BASIC_STATS | STATX_MNT_ID, out));
+	/* No file has a name that its file system refuses. */
+	return is_missing(err) || err == -ENAMETOOLONG || err == -EINVAL || err == -EILSEQ ? 0
+											   : err;
 }
 
 mode_t cursor_mode(struct cursor *cursor, const char *path)

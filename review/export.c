@@ -7,11 +7,14 @@
 #include "base/glob.h"
 #include "cli/say.h"
 #include "policy/route.h"
+#include "review/attributes.h"
 #include "review/content.h"
 #include "review/hooks.h"
+#include "review/rehearsal.h"
 #include "review/request.h"
 #include "review/risk.h"
 #include "review/saved.h"
+#include "review/stamps.h"
 #include "review/tally.h"
 
 enum {
@@ -32,6 +35,9 @@ struct exporter {
 	char *saved;
 	char *draft_name;
 	struct cursor cursor;
+	struct rehearsal *rehearsal; /* while names are only tried */
+	char *tried;		     /* then, the label of the latest */
+	struct stamps stamps;
 	size_t matched;
 	size_t copied;
 	size_t saved_count;
@@ -48,6 +54,8 @@ struct item {
 static void leave_out(struct exporter *exporter, const struct item *item, const char *word,
 		      const char *reason)
 {
+	if (exporter->rehearsal)
+		return;
 	exporter->left_out++;
 	say("%s: %s: %s", word, item->label, reason);
 }
@@ -75,16 +83,21 @@ static const char *find_risk(struct exporter *exporter, const struct item *item,
 			  : risk_of_path(exporter->risk_top, path, S_ISLNK(seen->mode), false);
 }
 
-static int replace_file(struct exporter *exporter, const struct item *item, const char *path)
+static int replace_file(struct exporter *exporter, const struct item *item, const char *path,
+			bool replaces)
 {
+	struct scene *scene = &exporter->review->scene;
+	scoped_free char *parent = path_parent(path);
 	scoped_fd file = HOST_FD_NONE;
 	struct spot spot;
 	int err = cursor_make_way(&exporter->cursor, path, &spot);
 
 	if (err < 0)
 		return err;
-	err = content_copy(&exporter->review->scene, &item->seen,
-			   (struct spot){spot.directory, exporter->draft_name}, &file);
+	err = content_copy(scene, &item->seen, (struct spot){spot.directory, exporter->draft_name},
+			   (struct heritage){replaces ? path : NULL,
+					     attributes_have_default_acl(&scene->cursor, parent)},
+			   &file);
 	if (err == 0)
 		err = (int)checked(renameat(spot.directory.raw, exporter->draft_name,
 					    spot.directory.raw, spot.name));
@@ -108,7 +121,9 @@ static int copy_file(struct exporter *exporter, const struct item *item, char *p
 		result = saved_add(exporter->saved, path, item->label);
 	if (result > 0 && exporter->saved_count++ == 0)
 		say("saving what is overwritten in %s", exporter->saved);
-	return result < 0 ? result : replace_file(exporter, item, path);
+	if (S_ISREG(item->seen.mode) && !is_same)
+		stamps_add(&exporter->stamps, path, write_order_of(&item->seen));
+	return result < 0 ? result : replace_file(exporter, item, path, S_ISREG(there.mode));
 }
 
 static int make_directory(struct exporter *exporter, const char *path)
@@ -119,6 +134,35 @@ static int make_directory(struct exporter *exporter, const char *path)
 	return cursor_make_way(&exporter->cursor, inside, &spot);
 }
 
+static int try_name(struct exporter *exporter, const char *label, const struct seen *file)
+{
+	const char *refusal = NULL;
+	int err =
+		rehearsal_try(exporter->rehearsal, &exporter->review->scene, label, file, &refusal);
+
+	if (refusal) {
+		exporter->left_out++;
+		say("cannot be exported: %s: %s", label, refusal);
+	}
+	return err < 0 ? review_fail(exporter->review, err, "write in", exporter->destination) : 0;
+}
+
+/* Items come in the order of a walk, so a parent is new unless the last item was in it too. */
+static int try_item(struct exporter *exporter, const struct item *item)
+{
+	int err = 0;
+
+	for (const char *at = item->label; err == 0 && (at = strchr(at, '/')); at++) {
+		scoped_free char *parent =
+			must_have(strndup(item->label, (size_t)(at - item->label)));
+
+		if (!exporter->tried || !path_below(exporter->tried, parent))
+			err = try_name(exporter, parent, &(struct seen){.mode = S_IFDIR});
+	}
+	text_replace(&exporter->tried, text_copy(item->label));
+	return err < 0 ? err : try_name(exporter, item->label, &item->seen);
+}
+
 static int export_item(struct exporter *exporter, const struct item *item)
 {
 	scoped_free char *path = path_join(exporter->destination, item->label);
@@ -127,7 +171,8 @@ static int export_item(struct exporter *exporter, const struct item *item)
 
 	exporter->matched++;
 	if (is_special(item->seen.mode)) {
-		say("left out: %s: it is a FIFO, a socket or a device", item->label);
+		if (!exporter->rehearsal)
+			say("left out: %s: it is a FIFO, a socket or a device", item->label);
 		return 0;
 	}
 	if (path_within(path, exporter->review->state_path)) {
@@ -138,6 +183,8 @@ static int export_item(struct exporter *exporter, const struct item *item)
 		leave_out(exporter, item, "risky", risk);
 		return 0;
 	}
+	if (exporter->rehearsal)
+		return try_item(exporter, item);
 
 	int err = is_directory ? make_directory(exporter, path) : copy_file(exporter, item, path);
 
@@ -213,7 +260,7 @@ static int visit(struct exporter *exporter, const struct item *item)
 	/* A pattern reaches into a repository only by naming it. */
 	if (text_equal(basename(item->label), ".git") &&
 	    !text_list_has(&exporter->glob.parts, ".git")) {
-		if (matches && item->seen.node && !item->seen.node->origin)
+		if (matches && !exporter->rehearsal && item->seen.node && !item->seen.node->origin)
 			say("%s is a repository that the sandbox made; only a pattern that names "
 			    ".git "
 			    "takes it",
@@ -309,6 +356,9 @@ static int conclude(struct exporter *exporter, const char *pattern)
 
 	if (err < 0)
 		return review_fail(exporter->review, err, "sync", exporter->saved);
+	/* Something may have been built from what is overwritten. A mere copy keeps its time. */
+	if (exporter->saved_count > 0)
+		stamps_give(&exporter->stamps, &exporter->cursor);
 	say("exported %zu file%s to %s", exporter->copied, plural(exporter->copied),
 	    exporter->destination);
 	if (exporter->left_out > 0)
@@ -326,6 +376,8 @@ static void export_free(struct exporter *exporter)
 	text_list_free(&exporter->hooks);
 	cursor_reset(&exporter->cursor);
 	free(exporter->risk_top);
+	stamps_free(&exporter->stamps);
+	free(exporter->tried);
 	free(exporter->saved);
 	free(exporter->draft_name);
 }
@@ -339,6 +391,35 @@ static void find_hooks(struct exporter *exporter)
 		checkout_list_hooks(checkout, &exporter->hooks);
 	checkout_close(checkout);
 	hooks_add_risky_links(exporter->destination, &exporter->hooks);
+}
+
+static int visit_all(struct exporter *exporter)
+{
+	return visit_directory(exporter, &(struct item){.seen = *exporter->tree, .label = "."},
+			       false);
+}
+
+/* Returns STATUS_STOPPED if the destination's file system cannot hold every file. */
+static int check_fit(struct exporter *exporter)
+{
+	scoped_free char *nearest = text_copy(exporter->destination);
+	scoped_rehearsal rehearsal = REHEARSAL_NONE;
+
+	while (!cursor_mode(&exporter->cursor, nearest) && !text_equal(nearest, "/"))
+		text_replace(&nearest, path_parent(nearest));
+	if (directory_takes_anything(&exporter->cursor, nearest) ||
+	    !rehearsal_begin(&rehearsal, nearest))
+		return 0;
+	exporter->rehearsal = &rehearsal;
+
+	int err = visit_all(exporter);
+
+	exporter->rehearsal = NULL;
+	if (err < 0 || exporter->left_out == 0)
+		return err;
+	say("nothing was exported; choose a directory on another file system, or leave these out "
+	    "with --exclude GLOB");
+	return STATUS_STOPPED;
 }
 
 int export_files(struct review *review, const char *pattern, const char *directory,
@@ -374,8 +455,10 @@ int export_files(struct review *review, const char *pattern, const char *directo
 	if (rest)
 		exporter.glob = glob_parse(text_equal(rest, ".") ? "*" : rest);
 	find_hooks(&exporter);
-	err = visit_directory(&exporter, &(struct item){.seen = tree, .label = "."}, false);
-	return err < 0 ? err : conclude(&exporter, pattern);
+	err = check_fit(&exporter);
+	if (err == 0)
+		err = visit_all(&exporter);
+	return err != 0 ? err : conclude(&exporter, pattern);
 }
 
 struct export_options {

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "policy/route.h"
+#include "review/attributes.h"
+#include "review/content.h"
 #include "review/saved.h"
 
 enum {
@@ -131,6 +133,27 @@ static int check_directory(struct review *review, const struct delta *delta, boo
 	return err < 0 ? review_fail(review, err, "change the directory", delta->path) : 0;
 }
 
+/* The host's directory that this one is, or was moved from, or will inherit from. */
+static const struct delta *model_of(const struct delta *directory)
+{
+	while (!S_ISDIR(directory->host.mode) && !directory->from)
+		directory = directory->parent;
+	return S_ISDIR(directory->host.mode) ? directory : directory->from;
+}
+
+static void plan_new_directory(struct planner *planner, const struct delta *delta,
+			       struct step *step)
+{
+	step->model = model_of(delta);
+	if (delta->from) {
+		step->stage = stage_for(planner, delta);
+		step->number = delta->index;
+	} else if (attributes_have_default_acl(&planner->review->scene.cursor, step->model->path)) {
+		step->under_acl = true;
+		step->mode = attributes_mode_under_acl(step->mode);
+	}
+}
+
 static int plan_directory(struct planner *planner, const struct delta *delta)
 {
 	bool is_applied = delta->fate == FATE_APPLY;
@@ -147,7 +170,19 @@ static int plan_directory(struct planner *planner, const struct delta *delta)
 	else if (exists && (delta->host.mode & S_IRWXU) != S_IRWXU)
 		step->mode = carried_mode(delta->host.mode); /* it is opened up meanwhile */
 	step->expected.mode = exists ? S_IFDIR : 0;
+	if (sets_mode && !exists)
+		plan_new_directory(planner, delta, step);
 	return exists ? check_directory(planner->review, delta, sets_mode) : 0;
+}
+
+/* Git reads its index's time to tell which entries to distrust, so its files keep theirs. */
+static bool gets_new_time(struct review *review, const struct delta *delta)
+{
+	const struct seen host = delta_host_side(delta);
+
+	return S_ISREG(delta->guest.mode) && !delta_is_gits(delta) &&
+	       (carried_mode(host.mode) == carried_mode(delta->guest.mode) ||
+		!content_equal(&review->scene, &host, &delta->guest));
 }
 
 static void plan_name(struct planner *planner, struct delta *delta)
@@ -175,6 +210,9 @@ static void plan_name(struct planner *planner, struct delta *delta)
 			delta->path);
 	step->stage = stage_for(planner, delta);
 	step->number = delta->index;
+	step->model = model_of(delta->parent);
+	if (gets_new_time(planner->review, delta))
+		step->order = write_order_of(&delta->guest);
 	if (overwrites)
 		step->expected = delta->host;
 	if (!delta->from || !is_taken(planner, delta->from))
@@ -193,6 +231,7 @@ static int plan_ref(struct planner *planner, const struct ref_update *update, si
 	step->number = number;
 	step->expected = baseline_of(&status);
 	step->text = update->value;
+	step->model = model_of(update->repository);
 	if (!refs_target(update->value))
 		step->fallback = text_format("%s/refs/cordon/%s", update->repository->path,
 					     review->sandbox->name);

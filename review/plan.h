@@ -6,6 +6,7 @@
 #pragma once
 
 #include "review/git_plan.h"
+#include "review/stamps.h"
 
 #define APPLY_DIRECTORY "apply"
 
@@ -14,6 +15,8 @@ enum phase {
 	PHASE_REMOVING,
 	PHASE_PLACING,
 	PHASE_FINISHING,
+	PHASE_RECALLING, /* these two follow only if the apply is given up; see retreat.c */
+	PHASE_RESTORING,
 	PHASES,
 };
 
@@ -29,8 +32,10 @@ enum step_kind {
 struct step {
 	enum step_kind kind;
 	uint32_t stage;
-	uint64_t number; /* the file's name in the stage */
+	uint64_t number; /* the file's name in the stage; 0 for a directory that is not staged */
 	mode_t mode;	 /* what a directory or a taken file is to have; 0 for no change */
+	bool under_acl;	 /* a new directory, whose parent's default ACL narrows `mode` */
+	struct write_order order;
 	struct baseline expected;
 	char *path;
 	char *fallback; /* where a ref goes if the host's has moved */
@@ -38,6 +43,7 @@ struct step {
 	/* What is to be staged. These are not stored. */
 	struct delta *delta;
 	const char *text;
+	const struct delta *model; /* the host's directory that it inherits from */
 };
 
 struct plan {
@@ -60,6 +66,7 @@ void plan_free(struct plan *plan);
 
 /* `apply` is that directory. A plan is stored once, in its first phase. */
 int plan_store(const struct plan *plan, struct host_fd apply);
+int plan_enter(struct plan *plan, struct host_fd apply, enum phase phase);
 int plan_advance(struct plan *plan, struct host_fd apply);
 /* -ENOENT means that there is none, -EPROTONOSUPPORT a newer format, and -EBADMSG damage. */
 int plan_load(struct host_fd apply, struct plan *out);

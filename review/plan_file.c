@@ -12,10 +12,11 @@
 #define PLAN_BYTES ((size_t)2 << 30)
 
 enum {
-	PLAN_VERSION = 1
+	PLAN_VERSION = 2
 };
 
-static const char *const phase_names[PHASES] = {"staging", "removing", "placing", "finishing"};
+static const char *const phase_names[PHASES] = {"staging",   "removing",  "placing",
+						"finishing", "recalling", "restoring"};
 
 static void put_step(struct wire_writer *out, const struct step *step)
 {
@@ -30,9 +31,13 @@ static void put_step(struct wire_writer *out, const struct step *step)
 	wire_put_u32(out, (uint32_t)step->expected.mtime.tv_nsec);
 	wire_put_string(out, step->path);
 	wire_put_string(out, step->fallback ? step->fallback : "");
+	wire_put_u8(out, step->under_acl);
+	wire_put_u64(out, step->order.time);
+	wire_put_u64(out, step->order.serial);
 }
 
-static void get_step(struct wire_reader *in, const struct plan *plan, struct step *step)
+static void get_step(struct wire_reader *in, uint32_t version, const struct plan *plan,
+		     struct step *step)
 {
 	step->kind = wire_get_u8(in);
 	step->stage = wire_get_u32(in);
@@ -48,8 +53,14 @@ static void get_step(struct wire_reader *in, const struct plan *plan, struct ste
 	const char *fallback = wire_get_string(in);
 
 	step->fallback = *fallback ? text_copy(fallback) : NULL;
-	in->failed |= step->kind >= STEP_KINDS || step->path[0] != '/' ||
-		      (step->kind >= STEP_TAKE && step->stage >= plan->stages.count);
+	if (version >= 2) {
+		step->under_acl = wire_get_u8(in);
+		step->order.time = wire_get_u64(in);
+		step->order.serial = wire_get_u64(in);
+	}
+	in->failed |=
+		step->kind >= STEP_KINDS || step->path[0] != '/' ||
+		((step->kind >= STEP_TAKE || step->number) && step->stage >= plan->stages.count);
 }
 
 static void put_plan(struct wire_writer *out, const struct plan *plan)
@@ -89,7 +100,7 @@ static int get_plan(const char *bytes, size_t size, struct plan *plan)
 		return -EBADMSG;
 	plan->steps = must_have(calloc(count + 1, sizeof(struct step)));
 	while (plan->count < count && !in.failed)
-		get_step(&in, plan, &plan->steps[plan->count++]);
+		get_step(&in, version, plan, &plan->steps[plan->count++]);
 
 	uint64_t checksum = hash_bytes(bytes, size - in.left, 0);
 
@@ -121,14 +132,19 @@ int plan_store(const struct plan *plan, struct host_fd apply)
 	return err < 0 ? err : (int)checked(fsync(apply.raw));
 }
 
-int plan_advance(struct plan *plan, struct host_fd apply)
+int plan_enter(struct plan *plan, struct host_fd apply, enum phase phase)
 {
-	int err = rename_plan(apply, phase_names[plan->phase], phase_names[plan->phase + 1]);
+	int err = rename_plan(apply, phase_names[plan->phase], phase_names[phase]);
 
 	if (err < 0)
 		return err;
-	plan->phase++;
+	plan->phase = phase;
 	return (int)checked(fsync(apply.raw));
+}
+
+int plan_advance(struct plan *plan, struct host_fd apply)
+{
+	return plan_enter(plan, apply, plan->phase + 1);
 }
 
 int plan_load(struct host_fd apply, struct plan *out)

@@ -47,6 +47,7 @@ void delta_free(struct delta *delta)
 {
 	seen_free(&delta->guest);
 	free(delta->baseline);
+	free(delta->namesake);
 	free(delta->label);
 	free(delta->path);
 	free(delta);

@@ -35,7 +35,8 @@ struct delta {
 	struct delta *parent; /* NULL for the target, and for a linked repository */
 	char *path;
 	const char *name;
-	char *label; /* relative to the target; a linked repository is `.git` */
+	char *label;	/* relative to the target; a linked repository is `.git` */
+	char *namesake; /* the path that stands for the host's file of this name; see spelling.h */
 	size_t index;
 	size_t end; /* the index after everything in it */
 
@@ -50,6 +51,7 @@ struct delta {
 	const char *conflict;
 	const char *risk;
 	const char *refusal;
+	const char *misfit; /* a refusal by the project's file system; only `apply` finds these */
 
 	enum role role;
 	enum fate fate;

@@ -42,7 +42,7 @@ static int copy_to_free_name(struct scene *scene, const struct seen *source, con
 		int err = cursor_make_way(&cursor, path, &spot);
 
 		if (err == 0)
-			err = content_copy(scene, source, spot, &copy);
+			err = content_copy(scene, source, spot, (struct heritage){0}, &copy);
 		if (err != -EEXIST)
 			return err;
 		text_replace(&path, text_format("%s~", path));

@@ -71,12 +71,15 @@ static int see_origin(struct scene *scene, struct node *node, struct seen *out)
 	return 0;
 }
 
-/* A crash can leave a copy short that the guest never wrote to. */
+/*
+ * A crash can leave a copy short that the guest never wrote to. The times show that only if a write
+ * would have changed them, which it does not within the tick in which the original was written.
+ */
 static bool is_unfinished_copy(const struct node_state *state, const struct statx *status)
 {
 	return same_time(time_of(status->stx_ctime), state->filled) &&
 	       same_time(time_of(status->stx_mtime), state->attr.mtime) &&
-	       status->stx_size != state->attr.size;
+	       !same_time(state->attr.mtime, state->filled) && status->stx_size < state->attr.size;
 }
 
 static int see_backed(struct scene *scene, struct node *node, struct seen *out)

@@ -1,13 +1,16 @@
 /* The first phase of an apply: all that can fail for want of space or permission. */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/number.h"
 #include "cli/directory.h"
+#include "policy/route.h"
+#include "review/attributes.h"
 #include "review/content.h"
+#include "review/nursery.h"
 #include "review/progress.h"
 #include "review/saved.h"
 #include "review/transaction.h"
@@ -15,6 +18,7 @@
 struct stager {
 	struct transaction *transaction;
 	struct review *review;
+	struct nursery *nursery;
 	struct id_map linked; /* node id -> the step that has staged it */
 };
 
@@ -73,31 +77,6 @@ static int make_stage(struct transaction *transaction, size_t index)
 	return err < 0 ? transaction_fail(transaction, err, "make", path) : 0;
 }
 
-/* The guest's own are never carried over. Those of the file that is replaced are, if they can be.
- */
-static void keep_owner_and_xattrs(struct stager *stager, const char *path, struct host_fd file)
-{
-	scoped_pin pin = {HOST_FD_NONE};
-	scoped_writer xattrs = {0};
-	struct stat status;
-	struct spot spot;
-
-	if (cursor_find(&stager->review->scene.cursor, path, &spot) < 0 ||
-	    host_pin((struct host_pin){spot.directory}, spot.name, &pin) < 0 ||
-	    fstat(pin.fd.raw, &status) < 0 || host_read_xattrs(pin, &xattrs) < 0)
-		return;
-	for (struct wire_reader in = {xattrs.data, xattrs.size, false};
-	     in.left > 0 && !in.failed;) {
-		const char *name = wire_get_string(&in);
-		size_t size;
-		const void *value = wire_get_bytes(&in, &size);
-
-		fsetxattr(file.raw, name, value, size, 0);
-	}
-	if (fchown(file.raw, status.st_uid, status.st_gid) < 0)
-		(void)!fchown(file.raw, (uid_t)-1, status.st_gid);
-}
-
 /* Returns whether it has become a further name of a file that is staged or that the host has. */
 static bool link_if_shared(struct stager *stager, struct step *step, struct spot spot)
 {
@@ -119,29 +98,64 @@ static bool link_if_shared(struct stager *stager, struct step *step, struct spot
 	       linkat(existing.directory.raw, existing.name, spot.directory.raw, spot.name, 0) == 0;
 }
 
-static int stage_step(struct stager *stager, struct step *step)
+/* A moved file keeps the attributes that it had, and any other gets those of the one it replaces.
+ */
+static const char *model_file(const struct step *step)
+{
+	const struct delta *from = step->delta ? step->delta->from : NULL;
+
+	if (from && S_ISREG(from->host.mode))
+		return from->path;
+	return S_ISREG(step->expected.mode) ? step->path : NULL;
+}
+
+static int make_file(struct stager *stager, const struct step *step, struct spot spot)
+{
+	const struct heritage heritage = {model_file(step), stager->nursery->has_default_acl};
+	struct scene *scene = &stager->review->scene;
+	scoped_fd file = HOST_FD_NONE;
+	int err = step->delta ? content_copy(scene, &step->delta->guest, spot, heritage, &file)
+			      : write_text(spot, step->text, &file);
+
+	if (err == 0 && !step->delta && heritage.model)
+		err = attributes_copy(&scene->cursor, heritage.model, file);
+	if (err < 0 || !host_fd_valid(file) || stager->transaction->plan->in_bulk)
+		return err;
+	return (int)checked(fsync(file.raw));
+}
+
+static int stage_file(struct stager *stager, struct step *step)
 {
 	const struct decimal name = decimal(step->number);
-	const struct spot spot = {stager->transaction->stages[step->stage], name.text};
-	struct delta *delta = step->delta;
-	scoped_fd file = HOST_FD_NONE;
-	int err = 0;
+	const struct host_fd stage = stager->transaction->stages[step->stage];
 
-	if (!delta)
-		err = write_text(spot, step->text, &file);
-	else if (!link_if_shared(stager, step, spot))
-		err = content_copy(&stager->review->scene, &delta->guest, spot, &file);
-	if (err < 0 || !host_fd_valid(file))
-		return err;
-	if (S_ISREG(step->expected.mode))
-		keep_owner_and_xattrs(stager, step->path, file);
-	return stager->transaction->plan->in_bulk ? 0 : (int)checked(fsync(file.raw));
+	if (step->delta && link_if_shared(stager, step, (struct spot){stage, name.text}))
+		return 0;
+
+	int err = nursery_prepare(stager->nursery, stager->transaction, step);
+
+	if (err < 0 || !stager->nursery->name)
+		return err < 0 ? err : make_file(stager, step, (struct spot){stage, name.text});
+
+	scoped_free char *inside = path_join(stager->nursery->name, name.text);
+
+	err = make_file(stager, step, (struct spot){stage, inside});
+	return err < 0 ? err : (int)checked(renameat(stage.raw, inside, stage.raw, name.text));
+}
+
+static int stage_step(struct stager *stager, struct step *step)
+{
+	if (step->kind == STEP_DIRECTORY)
+		return step->number ? nursery_stage_directory(stager->transaction, step) : 0;
+	return step->delta || step->text ? stage_file(stager, step) : 0;
 }
 
 static int stage_files(struct transaction *transaction, struct review *review)
 {
 	struct plan *plan = transaction->plan;
-	struct stager stager = {transaction, review, {.seed = review->scene.layer->vfs.seed}};
+	scoped_nursery nursery = {0};
+	struct stager stager = {
+		transaction, review, &nursery, {.seed = review->scene.layer->vfs.seed}};
 	scoped_progress progress = progress_begin("staging", plan->count);
 	int err = 0;
 
@@ -150,7 +164,7 @@ static int stage_files(struct transaction *transaction, struct review *review)
 	for (size_t i = 0; i < plan->count && err == 0; i++) {
 		struct step *step = &plan->steps[i];
 
-		err = step->delta || step->text ? stage_step(&stager, step) : 0;
+		err = stage_step(&stager, step);
 		if (err < 0)
 			transaction_fail(transaction, err, "write", step->path);
 		else

@@ -4,11 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/number.h"
 #include "cli/catalog.h"
 #include "cli/directory.h"
 #include "cli/review.h"
 #include "cli/say.h"
 #include "policy/route.h"
+#include "review/nursery.h"
 
 static struct transaction transaction_begin(struct sandbox *sandbox, struct problem *problem,
 					    struct plan *plan)
@@ -17,8 +19,13 @@ static struct transaction transaction_begin(struct sandbox *sandbox, struct prob
 
 	for (size_t i = 0; i < plan->stages.count; i++)
 		stages[i] = HOST_FD_NONE;
-	return (struct transaction){sandbox, problem,	  plan, HOST_FD_NONE,
-				    stages,  CURSOR_NONE, 0,	true};
+	return (struct transaction){.sandbox = sandbox,
+				    .problem = problem,
+				    .plan = plan,
+				    .apply = HOST_FD_NONE,
+				    .stages = stages,
+				    .cursor = CURSOR_NONE,
+				    .keeps_sandbox = true};
 }
 
 static void transaction_end(struct transaction *transaction)
@@ -39,6 +46,9 @@ int transaction_fail(struct transaction *transaction, int err, const char *verb,
 	if (transaction->plan->phase == PHASE_STAGING)
 		return problem_set(transaction->problem, err,
 				   "cannot %s '%s': %s; nothing was changed", verb, path,
+				   strerror(-err));
+	if (transaction->is_resumed)
+		return problem_set(transaction->problem, err, "cannot %s '%s': %s", verb, path,
 				   strerror(-err));
 	return problem_set(transaction->problem, err,
 			   "cannot %s '%s': %s; sandbox %s is partly applied: put that right, and "
@@ -102,6 +112,15 @@ int transaction_sync(struct transaction *transaction)
 	}
 	return err < 0 || plan->phase == PHASE_STAGING ? err
 						       : sync_changed_directories(transaction);
+}
+
+bool transaction_is_staged(const struct transaction *transaction, const struct step *step)
+{
+	struct stat status;
+
+	return fstatat(transaction->stages[step->stage].raw, decimal(step->number).text, &status,
+		       AT_SYMLINK_NOFOLLOW) == 0 ||
+	       errno != ENOENT;
 }
 
 int transaction_expects(struct transaction *transaction, const struct step *step, bool *out)
@@ -171,6 +190,39 @@ int transaction_run(struct review *review, struct plan *plan, bool keeps_sandbox
 	return err < 0 ? err : roll_forward(&transaction);
 }
 
+static void say_problem(struct transaction *transaction)
+{
+	if (transaction->problem->text[0])
+		say("%s", transaction->problem->text);
+	transaction->problem->text[0] = '\0';
+}
+
+/* What the project's file system refuses is said, but must not keep the sandbox closed for good. */
+static int give_up(struct transaction *transaction)
+{
+	const enum phase phase = transaction->plan->phase;
+	const char *name = transaction->sandbox->name;
+	int err = 0;
+
+	say_problem(transaction);
+	if (phase == PHASE_PLACING)
+		commit_give_times(transaction);
+	if (phase == PHASE_FINISHING)
+		err = commit_replace_layer(transaction);
+	else if (phase != PHASE_STAGING)
+		err = retreat_all(transaction);
+	if (err < 0)
+		return err;
+	if (phase != PHASE_STAGING && phase != PHASE_FINISHING)
+		commit_tidy(transaction);
+	say_problem(transaction);
+	say("gave up an interrupted apply of sandbox %s; nothing is lost, and 'cordon diff %s' "
+	    "shows "
+	    "what is still to apply",
+	    name, name);
+	return forget_plan(transaction);
+}
+
 static int resume(struct transaction *transaction)
 {
 	const struct plan *plan = transaction->plan;
@@ -194,13 +246,17 @@ static int resume(struct transaction *transaction)
 	}
 
 	bool had_begun = plan->phase != PHASE_STAGING;
-	int err = had_begun ? roll_forward(transaction) : call_off(transaction);
 
-	if (err == 0 && had_begun)
+	if (!had_begun)
+		nursery_remove_strays(transaction);
+	if (plan->phase > PHASE_FINISHING ||
+	    (had_begun ? roll_forward(transaction) : call_off(transaction)) < 0)
+		return give_up(transaction);
+	if (had_begun)
 		say("completed an interrupted apply of sandbox %s", name);
-	else if (err == 0)
+	else
 		say("an apply of sandbox %s was interrupted before it changed anything", name);
-	return err;
+	return 0;
 }
 
 int transaction_recover(struct sandbox *sandbox, struct problem *problem)
@@ -227,5 +283,6 @@ int transaction_recover(struct sandbox *sandbox, struct problem *problem)
 	scoped_transaction transaction = transaction_begin(sandbox, problem, &plan);
 
 	transaction.apply = host_fd_move(&apply);
+	transaction.is_resumed = true;
 	return resume(&transaction);
 }

@@ -2,6 +2,7 @@
  * Changes the host, wholly or not at all. stage.c prepares everything, the rest of the sandbox
  * included, and syncs it. Renaming the plan out of its first phase is the point of no return; from
  * there commit.c only rolls forward, in this process or in the next one that takes the sandbox.
+ * If that fails a second time, retreat.c gives the apply up, and the sandbox keeps the rest.
  */
 #pragma once
 
@@ -16,6 +17,7 @@ struct transaction {
 	struct cursor cursor;
 	size_t saved; /* how many files have been copied to `plan->saved` */
 	bool keeps_sandbox;
+	bool is_resumed;
 };
 
 /*
@@ -33,9 +35,18 @@ int transaction_fail(struct transaction *transaction, int err, const char *verb,
 int transaction_sync(struct transaction *transaction);
 /* Whether the host has at the step's path what it had when the plan was made. */
 int transaction_expects(struct transaction *transaction, const struct step *step, bool *out);
+/* Whether the step's file is in its stage. */
+bool transaction_is_staged(const struct transaction *transaction, const struct step *step);
 int transaction_remove_stages(struct transaction *transaction);
 int stage_all(struct transaction *transaction, struct review *review);
 int commit_all(struct transaction *transaction);
+/* The three parts of its last phase. The first gives times to the files that have been placed. */
+void commit_give_times(struct transaction *transaction);
+/* Removes the stages, and gives directories their modes. */
+int commit_tidy(struct transaction *transaction);
+int commit_replace_layer(struct transaction *transaction);
+/* Puts back the host's files that the apply has moved. */
+int retreat_all(struct transaction *transaction);
 
 /* Rewrites the layer, in memory, as what is to remain over the host as it will be. */
 int remainder_build(struct review *review);

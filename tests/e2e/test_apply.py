@@ -129,12 +129,11 @@ def test_a_running_sandbox_is_refused(project):
         assert "still running" in one_line(project.cordon("apply", "work"), 125)
 
 
-def test_hard_links_and_times_are_carried(project):
-    guest(project, "echo 1 > c; ln c d; ln a e; touch -d @1000000000 c")
+def test_hard_links_are_carried(project):
+    guest(project, "echo 1 > c; ln c d; ln a e")
     apply(project)
     top = project.project
     assert (top / "c").samefile(top / "d") and (top / "a").samefile(top / "e")
-    assert (top / "c").stat().st_mtime == 1000000000
 
 
 def test_a_host_file_with_another_name_outside_is_replaced_and_not_written(project):

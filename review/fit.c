@@ -1,0 +1,119 @@
+#include "review/fit.h"
+
+#include "policy/route.h"
+#include "review/checkout.h"
+#include "review/content.h"
+#include "review/rehearsal.h"
+
+/* The check of what arrives in one of the host's directories, and in new ones below it. */
+struct fitting {
+	struct review *review;
+	const struct delta *directory;
+	struct rehearsal rehearsal;
+	bool keeps_modes;
+	bool has_hard_links;
+};
+
+static bool arrives(const struct delta *delta)
+{
+	return delta->fate == FATE_APPLY && delta->guest.mode;
+}
+
+static bool brings_anything(const struct review *review, const struct delta *directory)
+{
+	for (size_t i = directory->index + 1; i < directory->end; i = review->deltas[i]->end) {
+		if (arrives(review->deltas[i]))
+			return true;
+	}
+	return false;
+}
+
+/* The host's file under the name's other spelling must go first. */
+static bool meets_namesake(const struct review *review, const struct delta *delta)
+{
+	const struct delta *namesake = delta->namesake ? delta_find(review, delta->namesake) : NULL;
+
+	return delta->namesake &&
+	       !(namesake && namesake->fate == FATE_APPLY && !namesake->guest.mode);
+}
+
+static bool changes_only_mode(struct review *review, const struct delta *delta)
+{
+	const struct seen host = delta_host_side(delta);
+
+	return S_ISREG(host.mode) && carried_mode(host.mode) != carried_mode(delta->guest.mode) &&
+	       content_equal(&review->scene, &host, &delta->guest);
+}
+
+static int check_delta(struct fitting *fitting, struct delta *delta)
+{
+	struct review *review = fitting->review;
+	const struct node *node = delta->guest.node;
+	const char *refusal = NULL;
+	int err = 0;
+
+	if (meets_namesake(review, delta))
+		refusal = refusal_folded;
+	else if (!fitting->keeps_modes && changes_only_mode(review, delta))
+		refusal = "only its permissions differ, and the file system keeps none";
+	else if ((delta->host.mode ^ delta->guest.mode) & S_IFMT)
+		err = rehearsal_try(&fitting->rehearsal, &review->scene,
+				    path_relative(delta->path, fitting->directory->path),
+				    &delta->guest, &refusal);
+	fitting->has_hard_links |= node && !node->directory && node->names > 1;
+	delta->misfit = refusal;
+	return err < 0 ? review_fail(review, err, "write", delta->path) : 0;
+}
+
+static void add_note(struct text_list *notes, const char *note)
+{
+	if (!text_list_has(notes, note))
+		text_list_add(notes, text_copy(note));
+}
+
+static int check_directory(struct fitting *fitting, struct text_list *notes)
+{
+	struct review *review = fitting->review;
+	int err = 0;
+
+	fitting->keeps_modes = rehearsal_keeps_modes(&fitting->rehearsal);
+	for (size_t i = fitting->directory->index + 1; i < fitting->directory->end && err == 0;) {
+		struct delta *delta = review->deltas[i];
+
+		if (arrives(delta))
+			err = check_delta(fitting, delta);
+		i = S_ISDIR(delta->host.mode) || delta->misfit ? delta->end : i + 1;
+	}
+	if (!fitting->keeps_modes)
+		add_note(notes,
+			 "the project's file system keeps no permissions, so files get its own");
+	if (fitting->has_hard_links && !rehearsal_keeps_hard_links(&fitting->rehearsal))
+		add_note(notes,
+			 "the project's file system has no hard links, so each name is a copy");
+	return err;
+}
+
+static int check_if_needed(struct review *review, const struct delta *directory,
+			   struct text_list *notes)
+{
+	if (!S_ISDIR(directory->host.mode) || !brings_anything(review, directory) ||
+	    directory_takes_anything(&review->scene.cursor, directory->path))
+		return 0;
+
+	struct fitting fitting = {review, directory, REHEARSAL_NONE, true, false};
+	int err = rehearsal_begin(&fitting.rehearsal, directory->path)
+			  ? check_directory(&fitting, notes)
+			  : 0;
+
+	rehearsal_end(&fitting.rehearsal);
+	return err;
+}
+
+int fit_check(struct review *review, struct text_list *notes)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < review->count && err == 0; i++)
+		err = check_if_needed(review, review->deltas[i], notes);
+	return err;
+}

@@ -1,0 +1,93 @@
+/*
+ * The way out of an apply that cannot be completed. The sandbox's journal is still the old one, so
+ * what has been placed now compares equal, and the rest is still a change. Only the host's own
+ * files that the apply has moved must go back, because the sandbox shows them from their old paths.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "cli/say.h"
+#include "policy/route.h"
+#include "review/checkout.h"
+#include "review/saved.h"
+#include "review/transaction.h"
+
+static char *staged_path(const struct transaction *transaction, const struct step *step)
+{
+	return path_join(transaction->plan->stages.items[step->stage], decimal(step->number).text);
+}
+
+/* Those that have reached their new paths return to the stage, since names may have been swapped.
+ */
+static void recall(struct transaction *transaction)
+{
+	struct id_map taken = {0};
+
+	for_each_step(step, transaction->plan) {
+		if (step->kind == STEP_TAKE &&
+		    id_map_put(&taken, (struct file_id){.inode = step->number}, step) < 0)
+			must_have(NULL);
+	}
+	for_each_step(step, transaction->plan) {
+		struct spot spot;
+
+		if (step->kind >= STEP_PUT &&
+		    id_map_get(&taken, (struct file_id){.inode = step->number}) &&
+		    !transaction_is_staged(transaction, step) &&
+		    cursor_find(&transaction->cursor, step->path, &spot) == 0)
+			renameat(spot.directory.raw, spot.name,
+				 transaction->stages[step->stage].raw, decimal(step->number).text);
+	}
+	id_map_free(&taken);
+}
+
+/* Where its old path is taken or closed to us, a copy is saved. */
+static int restore(struct transaction *transaction, const struct step *step)
+{
+	scoped_free char *staged = staged_path(transaction, step);
+	struct spot spot;
+
+	if (!cursor_mode(&transaction->cursor, step->path) &&
+	    cursor_make_way(&transaction->cursor, step->path, &spot) == 0 &&
+	    renameat(transaction->stages[step->stage].raw, decimal(step->number).text,
+		     spot.directory.raw, spot.name) == 0)
+		return 0;
+
+	int result = saved_add(transaction->plan->saved, staged, path_relative(step->path, "/"));
+
+	if (result < 0)
+		return transaction_fail(transaction, result, "save a copy of", staged);
+	if (result > 0)
+		say("cannot put '%s' back; it is saved in %s", step->path,
+		    transaction->plan->saved);
+	return result > 0 ? saved_sync(transaction->plan->saved) : 0;
+}
+
+static int enter(struct transaction *transaction, enum phase phase)
+{
+	int err = plan_enter(transaction->plan, transaction->apply, phase);
+
+	return err < 0 ? transaction_fail(transaction, err, "write in", transaction->sandbox->path)
+		       : 0;
+}
+
+int retreat_all(struct transaction *transaction)
+{
+	struct plan *plan = transaction->plan;
+	int err = plan->phase == PHASE_PLACING ? enter(transaction, PHASE_RECALLING) : 0;
+
+	if (err == 0 && plan->phase == PHASE_RECALLING)
+		recall(transaction);
+	/* A disk that refuses this is why we are here, and must not keep us. */
+	transaction_sync(transaction);
+	transaction->problem->text[0] = '\0';
+	if (err == 0 && plan->phase != PHASE_RESTORING)
+		err = enter(transaction, PHASE_RESTORING);
+	for_each_step(step, plan) {
+		if (err == 0 && step->kind == STEP_TAKE && transaction_is_staged(transaction, step))
+			err = restore(transaction, step);
+	}
+	return err;
+}
