@@ -30,8 +30,10 @@ enum {
 	WATCH_CONTROL,
 	WATCH_SIGNALS,
 	WATCH_CONTROLLING,
-	WATCH_RELAYS,
-	WATCH_TERMINAL = WATCH_RELAYS + STREAM_COUNT,
+	WATCH_INPUT,
+	WATCH_OUTPUT,
+	WATCH_ERRORS = WATCH_OUTPUT + RELAY_WATCHES,
+	WATCH_TERMINAL = WATCH_ERRORS + RELAY_WATCHES,
 	WATCH_NETWORK = WATCH_TERMINAL + TERMINAL_WATCHES,
 	WATCH_COUNT = WATCH_NETWORK + NETWORK_WATCHES,
 };
@@ -217,7 +219,7 @@ static void handle_own_event(struct attendant *attendant, const struct superviso
 {
 	/* A line about the event belongs after what the guest printed before it. */
 	if (event->kind != EVENT_READY)
-		terminal_catch_up(attendant->terminal);
+		streams_catch_up(attendant->task.streams);
 	outcome_record(attendant->outcome, event, tail);
 	if (event->kind == EVENT_READY)
 		handle_ready(attendant, tail);
@@ -262,9 +264,9 @@ static void wait_for_work(const struct attendant *attendant, struct pollfd watch
 	watches[WATCH_SIGNALS] =
 		(struct pollfd){.fd = attendant->task.signals.raw, .events = POLLIN};
 	watches[WATCH_CONTROLLING] = (struct pollfd){.fd = attendant->controlling.raw};
-	for (int number = 0; number < STREAM_COUNT; number++)
-		watches[WATCH_RELAYS + number] =
-			relay_watch(&attendant->task.streams->relays[number]);
+	watches[WATCH_INPUT] = input_relay_watch(&task->streams->input);
+	relay_watch(&task->streams->relays[STDOUT_FILENO], watches + WATCH_OUTPUT);
+	relay_watch(&task->streams->relays[STDERR_FILENO], watches + WATCH_ERRORS);
 	terminal_watch(attendant->terminal, watches + WATCH_TERMINAL);
 	if (task->network) {
 		const uint64_t networks = network_watch(task->network, watches + WATCH_NETWORK);
@@ -276,6 +278,7 @@ static void wait_for_work(const struct attendant *attendant, struct pollfd watch
 
 static void turn(struct attendant *attendant)
 {
+	struct streams *streams = attendant->task.streams;
 	struct pollfd watches[WATCH_COUNT];
 	struct caught_signal caught;
 
@@ -285,6 +288,10 @@ static void turn(struct attendant *attendant)
 		handle_event(attendant);
 	if (attendant->phase == PHASE_OVER)
 		return;
+	if (watches[WATCH_INPUT].revents)
+		input_relay_advance(&streams->input);
+	relay_advance(&streams->relays[STDOUT_FILENO], watches + WATCH_OUTPUT);
+	relay_advance(&streams->relays[STDERR_FILENO], watches + WATCH_ERRORS);
 	if (watches[WATCH_CONTROL].revents)
 		control_advance(attendant->task.control);
 	if (attendant->task.printer)
@@ -298,9 +305,6 @@ static void turn(struct attendant *attendant)
 		attendant->terminal_gone = true;
 		host_fd_close(&attendant->controlling);
 	}
-	for (int number = 0; number < STREAM_COUNT; number++)
-		if (watches[WATCH_RELAYS + number].revents)
-			relay_advance(&attendant->task.streams->relays[number]);
 	terminal_advance(attendant->terminal, watches + WATCH_TERMINAL);
 	say_catch_up();
 	check_hang_up(attendant);
@@ -330,6 +334,14 @@ static void share_interrupt(const struct attendant *attendant)
 		kill(0, SIGINT);
 }
 
+static void check_streams(const struct attendant *attendant)
+{
+	struct problem problem = {0};
+
+	if (streams_check(attendant->task.streams, &problem) < 0)
+		outcome_lose(attendant->outcome, &problem);
+}
+
 void attend(const struct attendance *attendance)
 {
 	struct streams *streams = attendance->streams;
@@ -355,6 +367,7 @@ void attend(const struct attendance *attendance)
 	reap(&attendant);
 	streams_finish(streams, end == NEVER ? NEVER : MAX(end, clock_now()) + GRACE_MS);
 	check_output(&attendant);
+	check_streams(&attendant);
 	if (attendance->network)
 		network_finish(attendance->network, outcome);
 	say_resume_waiting();

@@ -131,6 +131,22 @@ void outcome_record_loss(struct outcome *outcome, int wait_status)
 		fate);
 }
 
+void outcome_lose(struct outcome *outcome, const struct problem *problem)
+{
+	const int status = outcome_exit_status(outcome);
+
+	/* SIGPIPE is how a command hears that its output can no longer be relayed. */
+	if (status == 0 || status == STATUS_SIGNAL_BASE + SIGPIPE ||
+	    outcome->cause == CAUSE_STOPPED) {
+		outcome->cause = CAUSE_FAILED;
+		if (!outcome->problem.text[0]) {
+			outcome->problem = *problem;
+			return;
+		}
+	}
+	say("%s", problem->text);
+}
+
 int outcome_exit_status(const struct outcome *outcome)
 {
 	switch (outcome->cause) {

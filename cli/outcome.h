@@ -92,6 +92,12 @@ void outcome_deny(struct outcome *outcome, enum denied_action action, const char
 /* For a supervisor that ended, with this wait status, without a last event. */
 void outcome_record_loss(struct outcome *outcome, int wait_status);
 
+/*
+ * For work or output that was lost although the command has ended. The run fails, unless the
+ * command has failed for a reason of its own, and either way `problem` is printed or left to be.
+ */
+void outcome_lose(struct outcome *outcome, const struct problem *problem);
+
 int outcome_exit_status(const struct outcome *outcome);
 
 void outcome_free(struct outcome *outcome);

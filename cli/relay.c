@@ -14,6 +14,16 @@
 #include "cli/await.h"
 #include "cli/tty.h"
 
+enum {
+	/* It must fit in a datagram. */
+	CHUNK_BYTES = 32768
+};
+
+enum {
+	WATCH_FROM,
+	WATCH_TO,
+};
+
 int stream_reopen(struct host_fd fd, int access, struct host_fd *out)
 {
 	scoped_free char *link = text_format("/proc/self/fd/%d", fd.raw);
@@ -28,14 +38,6 @@ int stream_reopen(struct host_fd fd, int access, struct host_fd *out)
 	return host_fd_duplicate(fd, out);
 }
 
-/* Others may share a socket's O_NONBLOCK flag, so it is left alone. */
-static ssize_t read_now(struct host_fd fd, void *data, size_t size)
-{
-	ssize_t got = recv(fd.raw, data, size, MSG_DONTWAIT);
-
-	return checked(got < 0 && errno == ENOTSOCK ? read(fd.raw, data, size) : got);
-}
-
 /* A pipe of another user's cannot be opened again as non-blocking. */
 static bool is_blocking_pipe(struct host_fd fd)
 {
@@ -45,6 +47,7 @@ static bool is_blocking_pipe(struct host_fd fd)
 	       S_ISFIFO(status.st_mode);
 }
 
+/* Others may share a socket's O_NONBLOCK flag, so it is left alone. */
 static ssize_t write_now(struct host_fd fd, const void *data, size_t size)
 {
 	ssize_t sent = checked(send(fd.raw, data, size, MSG_DONTWAIT | MSG_NOSIGNAL));
@@ -73,6 +76,12 @@ bool backlog_is_empty(const struct backlog *backlog)
 	return backlog->sent == backlog->bytes.size;
 }
 
+static void note_error(struct backlog *backlog, int err)
+{
+	if (backlog->error == 0)
+		backlog->error = err;
+}
+
 int backlog_send(struct backlog *backlog, struct host_fd fd)
 {
 	if (backlog_is_empty(backlog))
@@ -85,6 +94,8 @@ int backlog_send(struct backlog *backlog, struct host_fd fd)
 		return 0;
 	if (sent > 0)
 		backlog->sent += (size_t)sent;
+	else
+		note_error(backlog, (int)sent);
 	if (sent < 0 || backlog_is_empty(backlog))
 		backlog->sent = backlog->bytes.size = 0;
 	return sent < 0 ? (int)sent : 0;
@@ -98,25 +109,35 @@ bool backlog_flush(struct backlog *backlog, struct host_fd fd, uint64_t deadline
 	return true;
 }
 
+void backlog_abandon(struct backlog *backlog)
+{
+	if (!backlog_is_empty(backlog))
+		note_error(backlog, -ETIMEDOUT);
+	backlog_free(backlog);
+}
+
 void backlog_free(struct backlog *backlog)
 {
 	wire_writer_free(&backlog->bytes);
 	backlog->sent = 0;
 }
 
-struct pollfd relay_watch(const struct relay *relay)
+/* `to` is always watched, so that once its reader has gone, the command's very next write fails. */
+void relay_watch(const struct relay *relay, struct pollfd watches[RELAY_WATCHES])
 {
-	if (backlog_is_empty(&relay->backlog))
-		return (struct pollfd){.fd = relay->from.raw, .events = POLLIN};
-	return (struct pollfd){.fd = relay->to.raw, .events = POLLOUT};
+	const bool is_empty = backlog_is_empty(&relay->backlog);
+
+	watches[WATCH_FROM] =
+		(struct pollfd){.fd = is_empty ? relay->from.raw : -1, .events = POLLIN};
+	watches[WATCH_TO] = (struct pollfd){.fd = relay->to.raw, .events = is_empty ? 0 : POLLOUT};
 }
 
 /* The backlog must be empty. */
 static ssize_t fill(struct relay *relay)
 {
 	struct wire_writer *bytes = &relay->backlog.bytes;
-	ssize_t got =
-		read_now(relay->from, must_have(wire_reserve(bytes, relay->chunk)), relay->chunk);
+	const ssize_t got = checked(
+		read(relay->from.raw, must_have(wire_reserve(bytes, CHUNK_BYTES)), CHUNK_BYTES));
 
 	bytes->size = got > 0 ? allowance_take(relay->allowance, (size_t)got) : 0;
 	if (relay->defuses && bytes->size > 0) {
@@ -135,8 +156,11 @@ void relay_insert(struct relay *relay, const char *line)
 	defuse(&relay->defuser, (const uint8_t *)line, strlen(line), &relay->backlog.bytes);
 }
 
-void relay_advance(struct relay *relay)
+void relay_catch_up(struct relay *relay)
 {
+	if (!host_fd_valid(relay->from))
+		return;
+
 	ssize_t got = backlog_is_empty(&relay->backlog) ? fill(relay) : 1;
 
 	if (got == -EAGAIN || got == -EINTR)
@@ -145,10 +169,29 @@ void relay_advance(struct relay *relay)
 		relay_close(relay);
 }
 
+void relay_advance(struct relay *relay, const struct pollfd watches[RELAY_WATCHES])
+{
+	if (watches[WATCH_FROM].revents || watches[WATCH_TO].revents)
+		relay_catch_up(relay);
+	if (watches[WATCH_TO].revents & (POLLERR | POLLHUP))
+		relay_close(relay);
+}
+
+/* A network file system may tell of a failed write only when a descriptor is closed. */
+static void note_late_error(struct relay *relay)
+{
+	const int copy = fcntl(relay->to.raw, F_DUPFD_CLOEXEC, 0);
+
+	if (copy >= 0 && close(copy) < 0)
+		note_error(&relay->backlog, last_error());
+}
+
 void relay_drain(struct relay *relay, uint64_t deadline)
 {
 	int waiting = 0;
 
+	if (!host_fd_valid(relay->to))
+		return;
 	/* A server that a job has left behind may go on writing for ever. */
 	ioctl(relay->from.raw, FIONREAD, &waiting);
 	for (ssize_t got = 1;
@@ -158,12 +201,16 @@ void relay_drain(struct relay *relay, uint64_t deadline)
 	if (relay->defuses && defuser_is_primed(&relay->defuser))
 		relay_insert(relay, "");
 	backlog_flush(&relay->backlog, relay->to, deadline);
+	backlog_abandon(&relay->backlog);
+	note_late_error(relay);
 }
 
 void relay_close(struct relay *relay)
 {
 	if (relay->defuses && host_fd_valid(relay->to) && defuser_is_primed(&relay->defuser))
 		write_now(relay->to, "\n", 1);
+	if (host_fd_valid(relay->to))
+		note_late_error(relay);
 	host_fd_close(&relay->from);
 	host_fd_close(&relay->to);
 	backlog_free(&relay->backlog);

@@ -15,6 +15,7 @@ int stream_reopen(struct host_fd fd, int access, struct host_fd *out);
 struct backlog {
 	struct wire_writer bytes;
 	size_t sent;
+	int error; /* the first that lost any of them, as a negative errno */
 };
 
 bool backlog_is_empty(const struct backlog *backlog);
@@ -24,6 +25,9 @@ int backlog_send(struct backlog *backlog, struct host_fd fd);
 
 /* Writes everything, or returns false where await_ready() does and on an error. */
 bool backlog_flush(struct backlog *backlog, struct host_fd fd, uint64_t deadline);
+
+/* Gives up on the bytes that still wait, as an error of ETIMEDOUT. */
+void backlog_abandon(struct backlog *backlog);
 
 void backlog_free(struct backlog *backlog);
 
@@ -37,24 +41,33 @@ struct allowance {
 /* Returns how many of these bytes may go. `allowance` may be NULL. */
 size_t allowance_take(struct allowance *allowance, size_t size);
 
-/* Owns both descriptors, and closes both when either ends. Nothing is read while bytes wait. */
+/*
+ * Copies a command's output from a pipe. It owns both descriptors, and closes both when either
+ * ends. Nothing is read while bytes wait.
+ */
 struct relay {
 	struct host_fd from;
 	struct host_fd to;
-	size_t chunk;		     /* the most to read at once */
 	struct allowance *allowance; /* or NULL */
 	bool defuses;
 	struct defuser defuser;
 	struct backlog backlog;
 };
 
-/* What must be ready before relay_advance() can do anything. */
-struct pollfd relay_watch(const struct relay *relay);
-void relay_advance(struct relay *relay);
+enum {
+	RELAY_WATCHES = 2
+};
+
+/* Call relay_advance() when one of the watches is ready. */
+void relay_watch(const struct relay *relay, struct pollfd watches[RELAY_WATCHES]);
+void relay_advance(struct relay *relay, const struct pollfd watches[RELAY_WATCHES]);
+
+/* Copies what waits, as far as that takes no waiting. */
+void relay_catch_up(struct relay *relay);
 
 /* Puts a line of cordon's own among what has been read. */
 void relay_insert(struct relay *relay, const char *line);
 
-/* Copies what `from` holds now. */
+/* Copies what `from` holds now. What cannot be written by the deadline is abandoned. */
 void relay_drain(struct relay *relay, uint64_t deadline);
 void relay_close(struct relay *relay);

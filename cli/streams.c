@@ -3,10 +3,14 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/scoped.h"
+#include "base/text.h"
+#include "cli/await.h"
 #include "cli/say.h"
 #include "cli/tty.h"
 
@@ -15,9 +19,7 @@
 #endif
 
 enum {
-	/* Input must hold any datagram, and output must fit in one. */
-	INPUT_CHUNK = 65536,
-	OUTPUT_CHUNK = 32768,
+	MOST_COPIED_INPUT = 32 << 20
 };
 
 static const char *const stream_names[STREAM_COUNT] = {"input", "output", "error"};
@@ -40,6 +42,25 @@ static bool is_kernel_object(struct host_fd fd)
 		system.f_type == NSFS_MAGIC);
 }
 
+static bool is_same_file(struct host_fd left, struct host_fd right)
+{
+	struct stat first;
+	struct stat second;
+
+	return fstat(left.raw, &first) == 0 && fstat(right.raw, &second) == 0 &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/*
+ * A descriptor that can write to a file can also truncate and overwrite it. So it is handed in only
+ * if the file is empty, and neither a log (`>>`) nor the place for cordon's own lines.
+ */
+static bool could_erase(struct host_fd fd, int flags, const struct stat *status)
+{
+	return (flags & O_ACCMODE) != O_RDONLY &&
+	       (status->st_size > 0 || (flags & O_APPEND) || is_same_file(fd, say_destination()));
+}
+
 enum stream_kind stream_classify(struct host_fd fd)
 {
 	int flags = fcntl(fd.raw, F_GETFL);
@@ -57,9 +78,7 @@ enum stream_kind stream_classify(struct host_fd fd)
 	case S_IFREG:
 		if (is_kernel_object(fd))
 			return STREAM_HANDLE;
-		/* `>>` grants appending, but the descriptor could also truncate and overwrite. */
-		return (flags & O_APPEND) && (flags & O_ACCMODE) != O_RDONLY ? STREAM_RELAYED
-									     : STREAM_DIRECT;
+		return could_erase(fd, flags, &status) ? STREAM_RELAYED : STREAM_DIRECT;
 	case S_IFIFO:
 	case S_IFBLK:
 		return STREAM_DIRECT;
@@ -70,7 +89,10 @@ enum stream_kind stream_classify(struct host_fd fd)
 
 struct streams streams_none(void)
 {
-	struct streams streams = {.guest_terminal = HOST_FD_NONE, .terminal = TERMINAL_NONE};
+	struct streams streams = {.guest_terminal = HOST_FD_NONE,
+				  .input = INPUT_RELAY_NONE,
+				  .input_file = HOST_FD_NONE,
+				  .terminal = TERMINAL_NONE};
 
 	for (int number = 0; number < STREAM_COUNT; number++) {
 		streams.guest[number] = HOST_FD_NONE;
@@ -128,34 +150,87 @@ static int open_terminal(struct streams *streams, enum stream_kind kinds[STREAM_
 	return pty_open_slave(streams->terminal.master, O_RDWR, &streams->guest_terminal);
 }
 
-static int open_relay(struct streams *streams, int number)
+/* As after `1<>file`: what is written next would land on what the file holds. */
+static bool would_overwrite(int number)
+{
+	const int flags = fcntl(number, F_GETFL);
+	struct stat status;
+
+	return fstat(number, &status) == 0 && S_ISREG(status.st_mode) && !(flags & O_APPEND) &&
+	       (flags & O_ACCMODE) != O_RDONLY && lseek(number, 0, SEEK_CUR) < status.st_size;
+}
+
+static int open_output_relay(struct streams *streams, int number)
 {
 	struct relay *relay = &streams->relays[number];
-	const bool inward = number == STDIN_FILENO;
-	struct host_fd *near = inward ? &relay->to : &relay->from;
-	struct host_fd *far = inward ? &relay->from : &relay->to;
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return last_error();
-	near->raw = ends[inward];
-	streams->guest[number].raw = ends[!inward];
-	relay->chunk = inward ? INPUT_CHUNK : OUTPUT_CHUNK;
-	if (fcntl(near->raw, F_SETFL, O_NONBLOCK) < 0)
+	relay->from.raw = ends[0];
+	streams->guest[number].raw = ends[1];
+	if (fcntl(relay->from.raw, F_SETFL, O_NONBLOCK) < 0 ||
+	    (would_overwrite(number) && lseek(number, 0, SEEK_END) < 0))
 		return last_error();
-	return stream_reopen(standard(number), inward ? O_RDONLY : O_WRONLY, far);
+
+	const int err = stream_reopen(standard(number), O_WRONLY, &relay->to);
+
+	/* Its reader has gone already. */
+	if (err == 0 && await_now(relay->to, 0))
+		relay_close(relay);
+	return err;
+}
+
+static int copy_input_file(size_t size, struct host_fd *out)
+{
+	if (size == 0 || size > MOST_COPIED_INPUT)
+		return -EFBIG;
+
+	scoped_free char *content = must_have(malloc(size));
+
+	return pread(STDIN_FILENO, content, size, 0) == (ssize_t)size
+		       ? host_fd_sealed("cordon-input", 0, content, size, out)
+		       : -EIO;
+}
+
+/*
+ * Something that reads and seeks like the file on standard input, and cannot change it. Programs
+ * such as head(1) read too far and then seek back, which a pipe would not let them do.
+ */
+static int open_input_file(enum relaying relaying, struct host_fd *out)
+{
+	const off_t position = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	struct stat status;
+
+	if (position < 0 || fstat(STDIN_FILENO, &status) < 0 ||
+	    !(S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)))
+		return -ESPIPE;
+
+	const int err = relaying == RELAY_ALL ? copy_input_file((size_t)status.st_size, out)
+					      : host_fd_open("/proc/self/fd/0", O_RDONLY, out);
+
+	return err < 0 ? err : (int)MIN(checked(lseek(out->raw, position, SEEK_SET)), 0);
+}
+
+static int open_input(struct streams *streams, enum relaying relaying)
+{
+	struct host_fd *guest = &streams->guest[STDIN_FILENO];
+
+	if ((fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) == O_WRONLY)
+		return host_fd_open("/dev/null", O_RDONLY, guest);
+	if (open_input_file(relaying, &streams->input_file) == 0)
+		return host_fd_duplicate(streams->input_file, guest);
+	host_fd_close(&streams->input_file);
+	return input_relay_open(&streams->input, standard(STDIN_FILENO), guest);
 }
 
 static bool outputs_are_one(void)
 {
-	struct stat output;
-	struct stat error;
-
-	return fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &error) == 0 &&
-	       output.st_dev == error.st_dev && output.st_ino == error.st_ino;
+	return is_same_file(standard(STDOUT_FILENO), standard(STDERR_FILENO));
 }
 
-static int open_stream(struct streams *streams, int number, enum stream_kind kind)
+static int open_stream(struct streams *streams, int number, enum stream_kind kind,
+		       enum relaying relaying)
 {
 	struct host_fd *guest = &streams->guest[number];
 
@@ -165,10 +240,31 @@ static int open_stream(struct streams *streams, int number, enum stream_kind kin
 		streams->shared_flags[number] = fcntl(number, F_GETFL);
 		return host_fd_duplicate(standard(number), guest);
 	}
+	if (number == STDIN_FILENO)
+		return open_input(streams, relaying);
 	/* One pipe keeps the two in order. */
 	if (number == STDERR_FILENO && outputs_are_one())
 		return host_fd_duplicate(streams->guest[STDOUT_FILENO], guest);
-	return open_relay(streams, number);
+	return open_output_relay(streams, number);
+}
+
+static bool is_writable_storage(struct host_fd fd)
+{
+	struct stat status;
+
+	return (fcntl(fd.raw, F_GETFL) & O_ACCMODE) != O_RDONLY && fstat(fd.raw, &status) == 0 &&
+	       (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode));
+}
+
+static enum stream_kind choose_kind(int number, enum relaying relaying)
+{
+	const enum stream_kind kind = stream_classify(standard(number));
+	const bool is_kept_out =
+		number == STDIN_FILENO
+			? relaying == RELAY_ALL || is_writable_storage(standard(number))
+			: relaying >= RELAY_OUTPUT;
+
+	return kind == STREAM_DIRECT && is_kept_out ? STREAM_RELAYED : kind;
 }
 
 int streams_open(struct streams *streams, enum relaying relaying, struct problem *problem)
@@ -176,10 +272,7 @@ int streams_open(struct streams *streams, enum relaying relaying, struct problem
 	enum stream_kind kinds[STREAM_COUNT];
 
 	for (int number = 0; number < STREAM_COUNT; number++) {
-		kinds[number] = stream_classify(standard(number));
-		if (kinds[number] == STREAM_DIRECT &&
-		    relaying >= (number == STDIN_FILENO ? RELAY_ALL : RELAY_OUTPUT))
-			kinds[number] = STREAM_RELAYED;
+		kinds[number] = choose_kind(number, relaying);
 		if (kinds[number] == STREAM_DIRECTORY || kinds[number] == STREAM_HANDLE)
 			return problem_set(
 				problem, -EBADF,
@@ -190,6 +283,12 @@ int streams_open(struct streams *streams, enum relaying relaying, struct problem
 					? "a directory"
 					: "a handle to a path or a kernel object");
 	}
+	/* The command would read what it has written, without end. */
+	if (would_overwrite(STDOUT_FILENO) &&
+	    is_same_file(standard(STDIN_FILENO), standard(STDOUT_FILENO)))
+		return problem_set(problem, -EBADF,
+				   "standard output would overwrite the file on standard input; "
+				   "redirect it to another file");
 
 	int err = open_terminal(streams, kinds);
 
@@ -200,7 +299,7 @@ int streams_open(struct streams *streams, enum relaying relaying, struct problem
 			"standard input, output and error",
 			strerror(-err));
 	for (int number = 0; number < STREAM_COUNT; number++) {
-		err = open_stream(streams, number, kinds[number]);
+		err = open_stream(streams, number, kinds[number], relaying);
 		if (err < 0)
 			return problem_set(problem, err,
 					   "cannot pass standard %s on: %s; check 'ulimit -n'",
@@ -240,8 +339,18 @@ void streams_hand_over(struct streams *streams)
 		host_fd_close(&streams->guest[number]);
 }
 
+void streams_catch_up(struct streams *streams)
+{
+	terminal_catch_up(&streams->terminal);
+	relay_catch_up(&streams->relays[STDOUT_FILENO]);
+	relay_catch_up(&streams->relays[STDERR_FILENO]);
+}
+
 void streams_finish(struct streams *streams, uint64_t deadline)
 {
+	input_relay_close(&streams->input);
+	if (host_fd_valid(streams->input_file))
+		lseek(STDIN_FILENO, lseek(streams->input_file.raw, 0, SEEK_CUR), SEEK_SET);
 	terminal_pause(&streams->terminal, deadline);
 	relay_drain(&streams->relays[STDOUT_FILENO], deadline);
 	relay_drain(&streams->relays[STDERR_FILENO], deadline);
@@ -254,8 +363,44 @@ void streams_finish(struct streams *streams, uint64_t deadline)
 	}
 }
 
+static int check_output(const char *name, int err, struct problem *problem)
+{
+	if (err == 0 || err == -EPIPE || err == -ECONNRESET)
+		return 0;
+	if (err == -ETIMEDOUT)
+		return problem_set(problem, err,
+				   "some of the command's %s is lost, because nobody had read it "
+				   "when the run had to end",
+				   name);
+	return problem_set(problem, err,
+			   "cannot write the command's %s: %s; some of it is lost, so make room "
+			   "or redirect it elsewhere",
+			   name, strerror(-err));
+}
+
+int streams_check(const struct streams *streams, struct problem *problem)
+{
+	const struct terminal *terminal = &streams->terminal;
+	int err = check_output("standard output", streams->relays[STDOUT_FILENO].backlog.error,
+			       problem);
+
+	if (err == 0)
+		err = check_output("standard error", streams->relays[STDERR_FILENO].backlog.error,
+				   problem);
+	/* Other errors of a terminal are its hang-up. */
+	if (err == 0 && terminal->shown.error == -ETIMEDOUT)
+		err = check_output("output", terminal->shown.error, problem);
+	if (err == 0 && streams->input.error < 0)
+		err = problem_set(problem, streams->input.error,
+				  "cannot read standard input: %s; the command got only a part",
+				  strerror(-streams->input.error));
+	return err;
+}
+
 void streams_close(struct streams *streams)
 {
+	input_relay_close(&streams->input);
+	host_fd_close(&streams->input_file);
 	say_past_relay();
 	streams_hand_over(streams);
 	terminal_close(&streams->terminal);

@@ -5,12 +5,14 @@
 #pragma once
 
 #include "base/problem.h"
+#include "cli/input_relay.h"
 #include "cli/terminal.h"
 
 enum stream_kind {
 	STREAM_DIRECT,
 	STREAM_TERMINAL,
-	STREAM_RELAYED, /* a socket that could choose another peer */
+	STREAM_RELAYED, /* a socket that could choose another peer, or a file that could be erased
+			 */
 	STREAM_DIRECTORY,
 	STREAM_HANDLE, /* O_PATH, a pidfd, a namespace and their like */
 };
@@ -23,7 +25,9 @@ struct streams {
 	struct host_fd guest[STREAM_COUNT];
 	struct host_fd guest_terminal;	/* or none */
 	int shared_flags[STREAM_COUNT]; /* of a description that the guest shares; else -1 */
-	struct relay relays[STREAM_COUNT];
+	struct input_relay input;
+	struct host_fd input_file;	   /* what the guest has in place of a file; or none */
+	struct relay relays[STREAM_COUNT]; /* for output and error; the first is unused */
 	struct terminal terminal;
 	struct allowance allowance;
 };
@@ -55,5 +59,11 @@ void streams_hand_over(struct streams *streams);
 
 /* Passes on the last output, and leaves the operator's descriptors as they were found. */
 void streams_finish(struct streams *streams, uint64_t deadline);
+
+/* Passes on the output that waits, as far as that takes no waiting. */
+void streams_catch_up(struct streams *streams);
+
+/* After streams_finish(): fails if any bytes were lost, other than to a reader that had gone. */
+int streams_check(const struct streams *streams, struct problem *problem);
 
 void streams_close(struct streams *streams);

@@ -209,7 +209,7 @@ void terminal_pause(struct terminal *terminal, uint64_t deadline)
 	sequence_filter_finish(&terminal->filter, &terminal->shown.bytes);
 	backlog_flush(&terminal->shown, terminal->screen, deadline);
 	/* What could not be shown may hold queries, whose answers would come too late. */
-	backlog_free(&terminal->shown);
+	backlog_abandon(&terminal->shown);
 	if (terminal->keyboard.raw && terminal->filter.query_passed)
 		tty_discard_answers(terminal->keyboard.fd, terminal->screen);
 	terminal->filter.query_passed = false;
