@@ -13,6 +13,7 @@
 #include "supervisor/jobs.h"
 #include "supervisor/limits.h"
 #include "supervisor/tracing.h"
+#include "vfs/host_edits.h"
 
 static struct exec_call decode(const struct call_site *site)
 {
@@ -71,6 +72,8 @@ static int prepare(struct task *task, struct call_site *site)
 	struct exec_call call = decode(site);
 
 	exec_free(move_pointer(&task->exec));
+	/* The program must see whatever the host has finished. */
+	vfs_expire_unwatched(task->sandbox->vfs);
 
 	int err = exec_plan(task, &call, &task->exec);
 

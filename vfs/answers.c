@@ -5,22 +5,14 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "base/monotonic.h"
 #include "vfs/answers_format.h"
 #include "vfs/context.h"
 #include "vfs/permission.h"
-
-/* Guests have no clock but this, so an answer may outlive its time by as much. */
-enum {
-	TICK_MS = 100
-};
 
 struct publisher {
 	struct answers *answers;
 	struct host_fd file;
 	atomic_size_t used;
-	_Atomic int64_t last_expiry;
-	atomic_bool ticking;
 };
 
 static answer_ref ref_of(const struct publisher *publisher, const void *record)
@@ -76,35 +68,17 @@ static void set_key(struct publisher *publisher, answer_ref scope, const void *b
 		key->value = value;
 }
 
-/* Returns the stamp, and sees to it that the clock gets there. */
-static uint64_t expiring(struct vfs *vfs, int64_t expires)
+static void copy_generations(const struct vfs *vfs, struct answers *answers)
 {
-	struct publisher *publisher = vfs->publisher;
-	int64_t last = publisher->last_expiry;
-
-	while (last < expires &&
-	       !atomic_compare_exchange_weak(&publisher->last_expiry, &last, expires))
-		continue;
-	if (!publisher->ticking && !atomic_exchange(&publisher->ticking, true))
-		vfs->guests.wake(vfs->guests.self);
-	return (uint64_t)expires;
+	for (int kind = 0; kind < GENERATION_KINDS; kind++)
+		answers->generations[kind] = vfs->generations[kind];
 }
 
-int vfs_answers_tick(struct vfs *vfs)
+void answers_note_generations(struct vfs *vfs)
 {
-	struct publisher *publisher = vfs->publisher;
-	int64_t now = monotonic_ms();
-
-	if (!publisher || !publisher->ticking)
-		return -1;
-	publisher->answers->now = (uint64_t)now;
-	if (now < publisher->last_expiry)
-		return TICK_MS;
-	publisher->ticking = false;
-	if (now >= publisher->last_expiry)
-		return -1;
-	publisher->ticking = true;
-	return TICK_MS;
+	scoped_lock(&vfs->identities_lock);
+	if (vfs->publisher)
+		copy_generations(vfs, vfs->publisher->answers);
 }
 
 static struct answer_time time_for(struct timespec time)
@@ -148,8 +122,7 @@ void answers_update_node(struct vfs *vfs, struct node *node)
 	if (state->backing || state->attr.rdev)
 		record->expires = 0;
 	else
-		record->expires = state->source == SOURCE_HOST ? expiring(vfs, node->expires)
-							       : ANSWER_FOREVER;
+		record->expires = state->source == SOURCE_HOST ? node->expires : ANSWER_FOREVER;
 	record->version++;
 }
 
@@ -193,15 +166,15 @@ static struct answer_node *record_of(struct vfs *vfs, struct node *node)
 }
 
 /* As long as lookup_child() would not ask the host. */
-static uint64_t lifetime_of(struct vfs *vfs, const struct entry *entry)
+static uint64_t lifetime_of(const struct entry *entry)
 {
 	struct node *node = entry->node;
 
 	if (entry->changed)
-		return node && node->directory && node->origin ? expiring(vfs, node->expires)
-							       : ANSWER_FOREVER;
-	return entry->fixed && node && node->from_view ? ANSWER_FOREVER
-						       : expiring(vfs, entry->expires);
+		return node && node->directory && node->origin ? node->expires : ANSWER_FOREVER;
+	if (entry->fixed && node && node->from_view)
+		return ANSWER_FOREVER;
+	return entry->incarnation == entry->parent->directory->incarnation ? entry->expires : 0;
 }
 
 void answers_note_name(struct vfs *vfs, struct entry *entry)
@@ -222,7 +195,7 @@ void answers_note_name(struct vfs *vfs, struct entry *entry)
 	if (record)
 		record->home = ref_of(publisher, entry->answer);
 	entry->answer->value = value_of(entry->node ? ref_of(publisher, record) : ANSWER_MISSING,
-					lifetime_of(vfs, entry));
+					lifetime_of(entry));
 }
 
 void answers_forget_name(struct entry *entry)
@@ -362,6 +335,7 @@ static int create(struct vfs *vfs)
 		return err;
 	publisher->file = host_fd_move(&file);
 	publisher->used = sizeof(struct answers);
+	copy_generations(vfs, publisher->answers);
 	vfs->publisher = move_pointer(&publisher);
 	return 0;
 }

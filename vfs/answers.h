@@ -26,6 +26,9 @@ void answers_forget_directory(struct node *node);
 void answers_note_file(struct vfs *vfs, struct file_id id, struct node *node);
 void answers_note_stand_in(struct vfs *vfs, struct file_id id, struct node *node, bool at_end);
 
+/* With any lock but `identities_lock`. */
+void answers_note_generations(struct vfs *vfs);
+
 /* With no lock. */
 void answers_note_cwd(const struct vfs_caller *caller);
 /* The names that lead to a directory, for `..` and getcwd(2). */

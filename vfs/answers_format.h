@@ -40,11 +40,18 @@ enum {
 	ANSWER_LONGEST_CHAIN = 32,
 };
 
+/* Two counters, one even and one odd, so that an expiry tells by itself which it refers to. */
+enum {
+	GENERATION_WATCHED,
+	GENERATION_UNWATCHED,
+	GENERATION_KINDS,
+};
+
 #define ANSWER_FOREVER (UINT64_MAX >> ANSWER_REF_BITS)
 
 struct answers {
 	_Atomic uint64_t epoch; /* odd while it starts again */
-	_Atomic uint64_t now;	/* milliseconds, advanced while any record has yet to expire */
+	_Atomic uint64_t generations[GENERATION_KINDS];
 	_Atomic uint64_t moves; /* counts changes of working directory, and moved directories */
 	uint64_t seed;
 	_Atomic answer_ref root;
@@ -112,6 +119,12 @@ static inline answer_ref answer_ref_in(uint64_t value)
 static inline uint64_t answer_stamp_in(uint64_t value)
 {
 	return value >> ANSWER_REF_BITS;
+}
+
+/* An answer from the host is believed until the generation `expires`; vfs/freshness.h says why. */
+static inline bool answer_is_current(const _Atomic uint64_t generations[], uint64_t expires)
+{
+	return expires > generations[expires % GENERATION_KINDS];
 }
 
 static inline void *answer_at(const struct answers *answers, answer_ref ref)

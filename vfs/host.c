@@ -6,12 +6,17 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/number.h"
 #include "base/scoped.h"
+
+/* The kernel's headers lack these, or have them only lately. */
+#define ZFS_MAGIC 0x2fc12fc1
+#define BCACHEFS_MAGIC 0xca451a4e
 
 int stat_descriptor(struct host_fd fd, struct statx *out)
 {
@@ -53,6 +58,18 @@ int host_readlink(struct host_pin dir, const char *name, char out[PATH_MAX])
 	return read_link(dir.fd, name, out);
 }
 
+/* Returns 1 if the file system has one of the types, 0 if not, or an error. */
+static int has_type(struct host_pin pin, const unsigned long types[], size_t count)
+{
+	struct statfs filesystem;
+
+	if (fstatfs(pin.fd.raw, &filesystem) < 0)
+		return last_error();
+	while (count > 0 && (unsigned long)filesystem.f_type != types[count - 1])
+		count--;
+	return count > 0;
+}
+
 bool host_is_kernel_interface(struct host_pin pin)
 {
 	static const unsigned long types[] = {
@@ -60,15 +77,65 @@ bool host_is_kernel_interface(struct host_pin pin)
 		SECURITYFS_MAGIC, CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC, BPF_FS_MAGIC,
 		NSFS_MAGIC,	  EFIVARFS_MAGIC,     PSTOREFS_MAGIC,
 	};
-	struct statfs filesystem;
 
-	if (fstatfs(pin.fd.raw, &filesystem) < 0)
-		return true;
-	for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
-		if ((unsigned long)filesystem.f_type == types[i])
-			return true;
+	return has_type(pin, types, ARRAY_LENGTH(types)) != 0;
+}
+
+bool host_reports_edits(struct host_pin pin)
+{
+	static const unsigned long types[] = {
+		EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,	BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+		ZFS_MAGIC,	  BCACHEFS_MAGIC,	TMPFS_MAGIC,	   OVERLAYFS_SUPER_MAGIC,
+		SQUASHFS_MAGIC,	  EROFS_SUPER_MAGIC_V1,
+	};
+
+	return has_type(pin, types, ARRAY_LENGTH(types)) > 0;
+}
+
+struct descriptor_path {
+	char text[sizeof("/proc/self/fd/") + sizeof(struct decimal)];
+};
+
+/* For calls that take no descriptor, or none of O_PATH. */
+static struct descriptor_path path_of(struct host_fd fd)
+{
+	struct descriptor_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd.raw);
+	return path;
+}
+
+int host_watch(struct host_fd inotify, struct host_fd file, uint32_t mask)
+{
+	return (int)checked(inotify_add_watch(inotify.raw, path_of(file).text,
+					      mask | IN_MASK_ADD | IN_EXCL_UNLINK));
+}
+
+int host_events_waiting(struct host_fd inotify)
+{
+	int bytes = 0;
+
+	return host_fd_valid(inotify) && ioctl(inotify.raw, FIONREAD, &bytes) == 0 ? bytes : 0;
+}
+
+void host_read_events(struct host_fd inotify,
+		      void (*take)(void *self, const struct inotify_event *event), void *self)
+{
+	_Alignas(struct inotify_event) char buffer[16384];
+
+	for (ssize_t left = host_events_waiting(inotify); left > 0;) {
+		const ssize_t size = read(inotify.raw, buffer, sizeof(buffer));
+
+		if (size <= 0)
+			return;
+		for (ssize_t at = 0; at < size;) {
+			const struct inotify_event *event = (const void *)(buffer + at);
+
+			take(self, event);
+			at += (ssize_t)(sizeof(*event) + event->len);
+		}
+		left -= size;
 	}
-	return false;
 }
 
 int host_open(const struct host_access *host, struct host_pin pin, int flags, struct host_file *out)
@@ -109,11 +176,9 @@ int host_list(struct host_pin dir,
 
 int host_read_xattrs(struct host_pin pin, struct wire_writer *out)
 {
-	char path[sizeof("/proc/self/fd/") + sizeof(struct decimal)];
+	const struct descriptor_path path = path_of(pin.fd);
 
-	/* The f*xattr calls refuse O_PATH descriptors. */
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", pin.fd.raw);
-	if (listxattr(path, NULL, 0) <= 0)
+	if (listxattr(path.text, NULL, 0) <= 0)
 		return 0;
 
 	scoped_free char *names = malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX);
@@ -122,13 +187,13 @@ int host_read_xattrs(struct host_pin pin, struct wire_writer *out)
 		return -ENOMEM;
 
 	char *value = names + XATTR_LIST_MAX;
-	ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
+	ssize_t length = listxattr(path.text, names, XATTR_LIST_MAX);
 
 	for (char *name = names; name - names < length; name += strlen(name) + 1) {
 		if (strncmp(name, "user.", 5) != 0)
 			continue;
 
-		ssize_t size = getxattr(path, name, value, XATTR_SIZE_MAX);
+		ssize_t size = getxattr(path.text, name, value, XATTR_SIZE_MAX);
 
 		if (size >= 0) {
 			wire_put_string(out, name);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <limits.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -71,6 +72,16 @@ int host_name_of(const struct host_access *host, struct host_fd fd, char out[PAT
 /* Calls `visit` for all but `.` and `..`, until it returns other than 0; returns that. */
 int host_list(struct host_pin dir,
 	      int (*visit)(void *self, const char *name, uint64_t inode, uint8_t type), void *self);
+
+/* Whether inotify hears of every writer there, which on a network's or FUSE's files it does not. */
+bool host_reports_edits(struct host_pin pin);
+/* Adds the events to the file's watch in an inotify instance. Returns the watch's number. */
+int host_watch(struct host_fd inotify, struct host_fd file, uint32_t mask);
+/* In bytes; 0 if there is no instance. */
+int host_events_waiting(struct host_fd inotify);
+/* Reads the events that wait now. A writer that never pauses cannot keep the reader here. */
+void host_read_events(struct host_fd inotify,
+		      void (*take)(void *self, const struct inotify_event *event), void *self);
 
 /* Appends the `user.` attributes, each as a string and a bytes field. */
 int host_read_xattrs(struct host_pin pin, struct wire_writer *out);

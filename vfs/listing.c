@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <string.h>
 
-#include "base/monotonic.h"
 #include "vfs/dev.h"
+#include "vfs/freshness.h"
 #include "vfs/handles.h"
 #include "vfs/lookup.h"
 #include "vfs/prefetch.h"
@@ -58,35 +58,34 @@ static void load_name(struct wire_reader *in, struct vfs_dirent *out)
 	out->name = wire_get_string(in);
 }
 
-/* Keeps what a directory of modest size holds, for as long as the names in it are kept. */
 static int store_if_modest(void *self, const char *name, uint64_t inode, uint8_t type)
 {
 	return store_name(self, name, inode, type) < 0 ||
 	       ((struct wire_writer *)self)->size > MODEST_BYTES;
 }
 
+/* A directory's times do not tell whether it has changed, so only a watched one's list is kept. */
+static void refresh_host_names(struct vfs *vfs, struct node *node, struct host_pin host)
+{
+	struct directory *directory = node->directory;
+	const struct lease lease = lookup_lease_names(vfs, node);
+	scoped_writer names = {0};
+
+	vfs_free(vfs, move_pointer(&directory->host_names));
+	directory->host_names_expire = lease.expires;
+	if (lease.expires != lease.expires_unwatched &&
+	    host_list(host, store_if_modest, &names) == 0)
+		directory->host_names = blob_create(vfs, names.data, names.size);
+}
+
 static int visit_host(struct merge *merge, struct host_pin host)
 {
 	struct directory *directory = merge->directory->directory;
-	int64_t now = monotonic_ms();
-	struct statx status;
-	int result = stat_descriptor(host.fd, &status);
+	int result = 0;
 
-	if (result != 0)
-		return result;
-	if (!directory->host_names || now >= directory->host_names_expire ||
-	    !same_time(time_of(status.stx_ctime), directory->host_names_ctime)) {
-		scoped_writer names = {0};
-
-		vfs_free(merge->vfs, move_pointer(&directory->host_names));
-		directory->host_names_ctime = time_of(status.stx_ctime);
-		/* A second change within the clock's tick would leave the ctime as it is. */
-		directory->host_names_expire = file_time_now().tv_sec > status.stx_ctime.tv_sec + 1
-						       ? now + LOOKUP_CACHE_MS
-						       : 0;
-		if (host_list(host, store_if_modest, &names) == 0)
-			directory->host_names = blob_create(merge->vfs, names.data, names.size);
-	}
+	if (!answer_is_current(merge->vfs->generations, directory->host_names_expire) ||
+	    !directory->host_names)
+		refresh_host_names(merge->vfs, merge->directory, host);
 	if (!directory->host_names)
 		return host_list(host, visit_from_host, merge);
 	for (struct wire_reader in = {directory->host_names->bytes, directory->host_names->size,
@@ -185,6 +184,7 @@ static int take_snapshot(struct vfs *vfs, struct handle *handle, struct node *di
 	scoped_writer names = {0};
 	struct vfs_dirent skipped;
 
+	freshness_catch_up(vfs);
 	lookup_revalidate(vfs, directory);
 	if (node_state(directory).sealed)
 		return -EACCES;

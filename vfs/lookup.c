@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/monotonic.h"
+#include "base/text.h"
 #include "vfs/answers.h"
 #include "vfs/dev.h"
 #include "vfs/identity.h"
@@ -157,13 +157,35 @@ static struct timespec birth_of(const struct statx *status)
 	return status->stx_mask & STATX_BTIME ? time_of(status->stx_btime) : (struct timespec){0};
 }
 
-void lookup_take_status(struct vfs *vfs, struct node *node, const struct statx *status)
+static bool shows_edit(const struct attributes *attr, const struct statx *status)
+{
+	return attr->size != status->stx_size ||
+	       !same_time(attr->mtime, time_of(status->stx_mtime)) ||
+	       !same_time(attr->ctime, time_of(status->stx_ctime));
+}
+
+static uint64_t status_expiry(const struct vfs *vfs, const struct node *node,
+			      const struct statx *status, const struct lease *lease)
+{
+	if (!lease)
+		return shows_edit(&node->state.attr, status) ? 0 : node->expires;
+	if (node->restless || lease->edits != vfs->host_edits)
+		return 0;
+	/* A directory's watch does not hear of an edit through a name in another. */
+	return !node->directory && status->stx_nlink > 1 ? lease->expires_unwatched
+							 : lease->expires;
+}
+
+static void take_status(struct vfs *vfs, struct node *node, const struct statx *status,
+			const struct lease *lease)
 {
 	const struct entry *origin = node->origin;
 
 	scoped_lock(&node->lock);
 	if (node->state.source != SOURCE_HOST || (status->stx_mode & S_IFMT) != node->type)
 		return;
+	node->restless = !is_view_file(origin) && freshness_is_restless(vfs, status);
+	node->expires = status_expiry(vfs, node, status, lease);
 	take_attributes(&node->state, status);
 	if (is_view_file(origin))
 		dress_view_file(&node->state.attr);
@@ -171,12 +193,16 @@ void lookup_take_status(struct vfs *vfs, struct node *node, const struct statx *
 	node->device = file_id_of(status).device;
 	node->inode = status->stx_ino;
 	node->birth = birth_of(status);
-	node->expires = monotonic_ms() + LOOKUP_CACHE_MS;
 	if (node->directory)
 		node->directory->barred =
 			node->off_limits ||
 			(mount_at(origin)->kind == MOUNT_SYSTEM && !(status->stx_mode & S_IXOTH));
 	answers_update_node(vfs, node);
+}
+
+void lookup_take_status(struct vfs *vfs, struct node *node, const struct statx *status)
+{
+	take_status(vfs, node, status, NULL);
 }
 
 /* Inode numbers are used again at once, so the birth time counts too. */
@@ -185,9 +211,16 @@ static bool is_same_host_file(struct node *node, const struct statx *status)
 	scoped_lock(&node->lock);
 	return node->type == (status->stx_mode & S_IFMT) &&
 	       same_file((struct file_id){node->device, node->inode}, file_id_of(status)) &&
-	       same_time(node->birth, birth_of(status)) &&
-	       (!node->link || node->state.source != SOURCE_HOST ||
-		same_time(node->state.attr.ctime, time_of(status->stx_ctime)));
+	       same_time(node->birth, birth_of(status));
+}
+
+/* A new link can have the old one's inode number, and all of its times. */
+static bool has_same_text(const struct node *node, struct host_pin parent, const char *name)
+{
+	char link[PATH_MAX];
+
+	return !node->link ||
+	       (host_readlink(parent, name, link) >= 0 && text_equal(link, node->link));
 }
 
 /* A procfs mounted inside the view would show the supervisor's own entries. */
@@ -222,10 +255,10 @@ static int stat_origin(struct vfs *vfs, struct entry *entry, struct host_pin *pa
 	return err;
 }
 
-/* Otherwise a name that was fetched through the old directory would be stale for twice as long. */
 static void expire_names_in(struct node *node)
 {
 	scoped_lock(&node->lock);
+	node->expires = 0;
 	node->directory->incarnation++;
 	node->directory->host_names_expire = 0;
 	answers_forget_directory(node);
@@ -233,7 +266,7 @@ static void expire_names_in(struct node *node)
 
 /* The node outlives the host's inode, as when a checkout removes a directory and makes it again. */
 static void update_directory(struct vfs *vfs, struct node *node, struct host_pin parent,
-			     const struct statx *status)
+			     const struct statx *status, const struct lease *lease)
 {
 	struct directory *directory = node->directory;
 	bool replaced = directory->gone || !is_same_host_file(node, status);
@@ -241,7 +274,7 @@ static void update_directory(struct vfs *vfs, struct node *node, struct host_pin
 
 	if (replaced)
 		guard_against_procfs(node, parent, status);
-	lookup_take_status(vfs, node, status);
+	take_status(vfs, node, status, lease);
 	/* Other threads may be using the number, so it is swapped and not closed. */
 	directory->gone = replaced && directory->host >= 0 &&
 			  (host_pin_directory(parent, node->origin->name, &pin) < 0 ||
@@ -285,19 +318,21 @@ static int create_file_node(struct vfs *vfs, struct entry *entry, struct host_pi
 }
 
 static int found_file(struct vfs *vfs, struct entry *entry, struct host_pin parent,
-		      const struct statx *status)
+		      const struct statx *status, const struct lease *lease)
 {
 	struct node *node = entry->node;
 
 	if (!node || !is_same_host_file(node, status) || node_state(node).attr.links == 0)
 		node = status->stx_nlink > 1 ? known_hard_link(vfs, entry, status) : NULL;
+	if (node && !has_same_text(node, parent, entry->name))
+		node = NULL;
 	if (!node) {
 		int err = create_file_node(vfs, entry, parent, status, &node);
 
 		if (err < 0)
 			return err;
 	}
-	lookup_take_status(vfs, node, status);
+	take_status(vfs, node, status, lease);
 	if (status->stx_nlink > 1 && !node->shared) {
 		node->shared = true;
 		if (identity_add(vfs, file_id_of(status), node) < 0)
@@ -308,7 +343,7 @@ static int found_file(struct vfs *vfs, struct entry *entry, struct host_pin pare
 }
 
 static int found_directory(struct vfs *vfs, struct entry *entry, struct host_pin parent,
-			   const struct statx *status)
+			   const struct statx *status, const struct lease *lease)
 {
 	struct node *node = entry->anchor ? entry->anchor : entry->node;
 
@@ -316,7 +351,7 @@ static int found_directory(struct vfs *vfs, struct entry *entry, struct host_pin
 		node = lookup_create_host_node(vfs, entry, S_IFDIR, NULL);
 	if (!node)
 		return -ENOMEM;
-	update_directory(vfs, node, parent, status);
+	update_directory(vfs, node, parent, status, lease);
 	entry->node = node;
 	return 0;
 }
@@ -338,9 +373,12 @@ static void lose_directory(struct vfs *vfs, struct node *node)
 						       .links = 1};
 }
 
-static int refresh_from_host(struct vfs *vfs, struct entry *entry, bool visible)
+static int refresh_from_host(struct vfs *vfs, struct entry *entry, bool visible,
+			     const struct lease *lease)
 {
 	struct node *before = entry->anchor ? entry->anchor : entry->node;
+	/* A directory's times change without a word to its parent's watch. */
+	const struct lease own_lease = freshness_lease(vfs, before);
 	struct host_pin parent;
 	struct statx status;
 	int err = visible ? stat_origin(vfs, entry, &parent, &status) : -ENOENT;
@@ -348,7 +386,7 @@ static int refresh_from_host(struct vfs *vfs, struct entry *entry, bool visible)
 	if (err < 0 && err != -ENOENT)
 		return err;
 	if (err == 0 && S_ISDIR(status.stx_mode))
-		return found_directory(vfs, entry, parent, &status);
+		return found_directory(vfs, entry, parent, &status, &own_lease);
 	if (before && before->directory) {
 		lose_directory(vfs, before);
 		if (before->directory->holds_changes || entry->fixed) {
@@ -357,11 +395,45 @@ static int refresh_from_host(struct vfs *vfs, struct entry *entry, bool visible)
 		}
 	}
 	if (err == 0)
-		err = found_file(vfs, entry, parent, &status);
+		err = found_file(vfs, entry, parent, &status, lease);
 	if (err != -ENOENT)
 		return err;
 	entry->node = NULL;
 	return 0;
+}
+
+struct lease lookup_lease_names(struct vfs *vfs, struct node *node)
+{
+	const bool is_new = freshness_watch(vfs, node);
+	const struct lease lease = freshness_lease(vfs, node);
+	struct host_pin host;
+	struct statx status;
+
+	/* The attributes tell whether it is restless, and a new watch is to cover them too. */
+	if (node && lease.expires && !node->from_view &&
+	    (is_new || !answer_is_current(vfs->generations, node->expires)) &&
+	    lookup_host_directory(vfs, node, &host) == 0 &&
+	    stat_descriptor(host.fd, &status) == 0 && is_same_host_file(node, &status))
+		take_status(vfs, node, &status, &lease);
+	return lease;
+}
+
+/* The directory whose watch can cover the entry. Those around the view are none of our business. */
+static struct node *covering_directory(const struct entry *entry)
+{
+	return entry->part ? NULL : entry->parent;
+}
+
+static uint64_t name_expiry(const struct entry *entry, const struct lease *lease)
+{
+	const struct node *node = entry->node;
+
+	/* Every path below would be slow, so a directory is given up less readily. */
+	if (node && node->directory)
+		return entry->parent->restless && node->restless ? 0 : lease->expires;
+	if (entry->parent->restless || (node && node->restless))
+		return 0;
+	return node && node->shared ? lease->expires_unwatched : lease->expires;
 }
 
 int lookup_refresh(struct vfs *vfs, struct entry *entry)
@@ -373,20 +445,23 @@ int lookup_refresh(struct vfs *vfs, struct entry *entry)
 	if (kind == DIRECTORY_PROC && !entry->fixed)
 		return proc_refresh(vfs, entry);
 	if (kind == DIRECTORY_TERMINALS && !entry->fixed)
-		return refresh_from_host(vfs, entry, dev_has_terminal(vfs, entry->name));
+		return refresh_from_host(vfs, entry, dev_has_terminal(vfs, entry->name), NULL);
 
-	int64_t now = monotonic_ms();
 	unsigned incarnation = entry->parent->directory->incarnation;
 
-	if (now < entry->expires && entry->incarnation == incarnation)
+	if (answer_is_current(vfs->generations, entry->expires) &&
+	    entry->incarnation == incarnation)
 		return 0;
 	answers_forget_name(entry);
 
-	int err = refresh_from_host(vfs, entry, shows_host(entry));
+	const struct lease lease = shows_host(entry)
+					   ? lookup_lease_names(vfs, covering_directory(entry))
+					   : (struct lease){.expires = ANSWER_FOREVER};
+	int err = refresh_from_host(vfs, entry, shows_host(entry), &lease);
 
 	if (err < 0)
 		return err;
-	entry->expires = now + LOOKUP_CACHE_MS;
+	entry->expires = name_expiry(entry, &lease);
 	entry->incarnation = incarnation;
 	return 0;
 }
@@ -397,16 +472,19 @@ void lookup_revalidate(struct vfs *vfs, struct node *node)
 	struct host_pin parent;
 	struct statx status;
 
-	if (!origin || monotonic_ms() < node->expires || node_state(node).source != SOURCE_HOST)
+	if (!origin || answer_is_current(vfs->generations, node->expires) ||
+	    node_state(node).source != SOURCE_HOST)
 		return;
 
+	const struct lease lease =
+		freshness_lease(vfs, node->directory ? node : covering_directory(origin));
 	int err = shows_host(origin) ? stat_origin(vfs, origin, &parent, &status) : -ENOENT;
 
 	if (!node->directory) {
 		if (err == 0 && is_same_host_file(node, &status))
-			lookup_take_status(vfs, node, &status);
+			take_status(vfs, node, &status, &lease);
 	} else if (err == 0 && S_ISDIR(status.stx_mode)) {
-		update_directory(vfs, node, parent, &status);
+		update_directory(vfs, node, parent, &status, &lease);
 	} else if (err == 0 || err == -ENOENT) {
 		lose_directory(vfs, node);
 	}
@@ -492,8 +570,15 @@ static void expire_status(struct vfs *vfs, struct node *node)
 	answers_update_node(vfs, node);
 }
 
+void lookup_expire_directory(struct vfs *vfs, struct node *node)
+{
+	vfs->host_edits++;
+	expire_names_in(node);
+}
+
 void lookup_expire(struct vfs *vfs, struct entry *entry)
 {
+	vfs->host_edits++;
 	entry->expires = 0;
 	answers_forget_name(entry);
 	expire_status(vfs, entry->parent);

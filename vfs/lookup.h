@@ -1,12 +1,8 @@
 /* One step of a path: what a name in a directory stands for, through the cache. */
 #pragma once
 
+#include "vfs/freshness.h"
 #include "vfs/tree.h"
-
-/* How long an answer from the host is believed. An edit there must show within a second. */
-enum {
-	LOOKUP_CACHE_MS = 800
-};
 
 /* Succeeds with `*node` NULL if there is no such name; `*entry` is then the place to make one. */
 int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct entry **entry,
@@ -19,9 +15,14 @@ void lookup_ahead(struct vfs *vfs, struct node *parent, const char *name);
 int lookup_refresh(struct vfs *vfs, struct entry *entry);
 /* The host has changed the name, or its file. The caller holds that lock here too. */
 void lookup_expire(struct vfs *vfs, struct entry *entry);
+/* The host has changed the directory, or any of its names. The caller holds its lock. */
+void lookup_expire_directory(struct vfs *vfs, struct node *node);
+/* Comes before the host is asked about a directory's names. The caller holds its lock. */
+struct lease lookup_lease_names(struct vfs *vfs, struct node *node);
 
 /* Brings the attributes of a node that came from the host up to date, if they have expired. */
 void lookup_revalidate(struct vfs *vfs, struct node *node);
+/* Takes attributes that were learnt in passing, with no lease. */
 void lookup_take_status(struct vfs *vfs, struct node *node, const struct statx *status);
 
 /* The host's directory at the node's origin, borrowed until the session ends. */

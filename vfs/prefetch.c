@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/monotonic.h"
+#include "vfs/freshness.h"
 #include "vfs/listing.h"
 #include "vfs/lookup.h"
 #include "vfs/permission.h"
@@ -23,13 +23,12 @@ static int keep_name(void *names, const char *name, uint64_t inode, uint8_t type
 	return ((struct wire_writer *)names)->size > PREFETCH_MOST_BYTES;
 }
 
-static bool is_due(struct node *node)
+static bool is_due(struct vfs *vfs, struct node *node, uint64_t expires)
 {
 	struct directory *directory = node->directory;
-	int64_t now = monotonic_ms();
 
-	if (now >= directory->questions_until) {
-		directory->questions_until = now + LOOKUP_CACHE_MS;
+	if (!answer_is_current(vfs->generations, directory->questions_expire)) {
+		directory->questions_expire = expires;
 		directory->questions = 0;
 	}
 
@@ -40,12 +39,15 @@ static bool is_due(struct node *node)
 
 void prefetch_consider(struct vfs *vfs, struct node *directory, uint64_t inode)
 {
+	const uint64_t expires = freshness_lease(vfs, directory).expires;
 	scoped_writer names = {0};
 
+	if (expires == 0 || directory->restless)
+		return; /* no answer would be kept */
 	/* The cache must not give away the names in a directory that guests may not list. */
 	if (!directory->answer || directory->directory->kind != DIRECTORY_HOST ||
 	    may_access(vfs, directory, R_OK) < 0 || readahead_consider(vfs, directory, inode) ||
-	    !is_due(directory))
+	    !is_due(vfs, directory, expires))
 		return;
 	listing_visit(vfs, directory, (struct name_visitor){keep_name, &names});
 	for (struct wire_reader in = {names.data, names.size, names.failed};

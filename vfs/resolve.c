@@ -5,6 +5,7 @@
 #include "vfs/answers.h"
 #include "vfs/change.h"
 #include "vfs/context.h"
+#include "vfs/freshness.h"
 #include "vfs/lookup.h"
 #include "vfs/permission.h"
 #include "vfs/proc.h"
@@ -155,6 +156,10 @@ static int walk_path(const struct vfs_caller *caller, struct vfs_path path, enum
 		.follow = path.follow,
 		.slash = slash,
 	};
+
+	if (path.text && path.text[0])
+		freshness_catch_up(caller->vfs);
+
 	int err = start(caller, path, out);
 
 	if (err < 0 || !path.text)

@@ -6,6 +6,7 @@
 #include "base/monotonic.h"
 #include "vfs/answers.h"
 #include "vfs/fifo.h"
+#include "vfs/freshness.h"
 #include "vfs/identity.h"
 #include "vfs/records.h"
 
@@ -131,6 +132,7 @@ void sweep(struct vfs *vfs)
 
 	mark(vfs);
 	id_map_retain(&vfs->files, is_marked);
+	freshness_retain(vfs, is_marked);
 	for_each_node(node, vfs) {
 		if (node->marked && node->directory)
 			prune(vfs, node->directory);

@@ -18,6 +18,7 @@
 #include <pthread.h>
 
 #include "base/scoped.h"
+#include "vfs/answers_format.h"
 #include "vfs/host.h"
 #include "vfs/id_map.h"
 #include "vfs/journal.h"
@@ -96,15 +97,16 @@ struct directory {
 	size_t bucket_count;
 	size_t count;
 	struct blob *host_names; /* the host's listing, lately; freed by the sweep too */
-	_Atomic int64_t host_names_expire;
-	struct timespec host_names_ctime; /* the directory's, when it was listed */
-	atomic_int host;		  /* an O_PATH descriptor of the origin, or -1 */
-	atomic_bool gone;		  /* the host has no directory at the origin now */
-	atomic_bool barred;		  /* a system directory that not every user may search */
-	atomic_bool holds_changes;	  /* so it stays when the host's goes */
-	atomic_uint incarnation;	  /* counts the times that the host has replaced it */
-	atomic_uint questions;		  /* these two are prefetch.c's */
-	_Atomic int64_t questions_until;
+	_Atomic uint64_t host_names_expire;
+	atomic_int host;	   /* an O_PATH descriptor of the origin, or -1 */
+	atomic_bool gone;	   /* the host has no directory at the origin now */
+	atomic_bool barred;	   /* a system directory that not every user may search */
+	atomic_bool holds_changes; /* so it stays when the host's goes */
+	atomic_uint incarnation;   /* counts the times that all its names have expired */
+	atomic_uint questions;	   /* these two are prefetch.c's */
+	_Atomic uint64_t questions_expire;
+	_Atomic uint64_t watch_tried; /* these two are freshness.c's */
+	_Atomic uint64_t watched;
 };
 
 struct proc_address {
@@ -142,11 +144,12 @@ struct node {
 	const struct mount *_Atomic mount;
 	struct entry *_Atomic origin; /* the name it has below, if it came from there */
 	struct entry *_Atomic home;   /* the name by which it was last reached */
-	_Atomic int64_t expires;
+	_Atomic uint64_t expires;
 	_Atomic int64_t opened_at;
 	atomic_uint pins;
 	atomic_uint executions;
 	atomic_uint fifo_opens[2];  /* by readers, by writers */
+	atomic_bool restless;	    /* see freshness_is_restless() */
 	atomic_bool opened_on_host; /* so a guest may still hold the host's file */
 	atomic_bool locked;	    /* a guest has taken a lock on it */
 	bool linkable;		    /* made with O_TMPFILE and without O_EXCL */
@@ -182,7 +185,7 @@ struct entry {
 	const struct mount *part;  /* a part of the view starts here */
 	struct baseline *_Atomic baseline;
 	struct answer_key *answer;
-	int64_t expires;
+	uint64_t expires;
 	unsigned incarnation; /* of its directory, when it was fetched */
 	uint32_t hash;
 	atomic_bool changed;
@@ -233,6 +236,9 @@ struct vfs {
 
 	struct id_map lost_links; /* never changes once the journal has been read */
 
+	_Atomic uint64_t generations[GENERATION_KINDS];
+	atomic_uint host_edits; /* counts those that have been noticed */
+
 	atomic_size_t memory;
 	atomic_size_t sweep_at;
 	size_t cache_bytes;
@@ -241,6 +247,7 @@ struct vfs {
 	atomic_bool journal_bloated;
 	_Atomic int64_t next_sweep_attempt;
 
+	struct freshness *freshness;
 	struct handles *handles;
 	struct readahead *readahead;
 	struct locks *locks;

@@ -1,9 +1,7 @@
 /* What only the kernel sees: guests' writes to backing files, and the host's edits. */
-#include <stdio.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "base/number.h"
 #include "vfs/identity.h"
 #include "vfs/lookup.h"
 #include "vfs/watch.h"
@@ -12,11 +10,6 @@
 #define READING (IN_ACCESS | IN_CLOSE_NOWRITE)
 #define EDITS \
 	(WRITING | IN_ATTRIB | IN_MOVE | IN_CREATE | IN_DELETE | IN_DELETE_SELF | IN_MOVE_SELF)
-
-/* A guest that writes without pause must not keep the reader here. */
-enum {
-	READS_AT_ONCE = 16
-};
 
 int watch_sources_open(struct vfs *vfs)
 {
@@ -35,15 +28,6 @@ int watch_sources_open(struct vfs *vfs)
 	watches->bell = host_fd_move(&bell).raw;
 	vfs->guests.wake(vfs->guests.self);
 	return 0;
-}
-
-static int watch_descriptor(struct watches *watches, struct host_fd fd, uint32_t mask)
-{
-	char path[sizeof("/proc/self/fd/") + sizeof(struct decimal)];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd.raw);
-	return (int)checked(
-		inotify_add_watch(watches->kernel.raw, path, mask | IN_MASK_ADD | IN_EXCL_UNLINK));
 }
 
 static struct file_id key_of(int number)
@@ -76,8 +60,8 @@ static int watch_host(struct vfs *vfs, struct node *node, uint32_t mask)
 
 	if (result < 0)
 		return result == -ENOENT ? 0 : result;
-	result = watch_descriptor(vfs->watches, node->directory ? directory.fd : file.fd,
-				  EDITS | (node->mount->kind == MOUNT_TARGET ? mask & READING : 0));
+	result = host_watch(vfs->watches->kernel, node->directory ? directory.fd : file.fd,
+			    EDITS | (node->mount->kind == MOUNT_TARGET ? mask & READING : 0));
 	if (result < 0)
 		return result;
 	if (node->host_watch != result)
@@ -88,7 +72,8 @@ static int watch_host(struct vfs *vfs, struct node *node, uint32_t mask)
 
 int watch_sources_add(struct vfs *vfs, struct node *node, uint32_t mask)
 {
-	int number = watch_descriptor(vfs->watches, vfs->scratch.data, WRITING | (mask & READING));
+	int number =
+		host_watch(vfs->watches->kernel, vfs->scratch.data, WRITING | (mask & READING));
 
 	if (number < 0)
 		return number;
@@ -180,26 +165,19 @@ static void on_host_event(struct vfs *vfs, const struct inotify_event *event)
 		watch_report(vfs, node, (struct watch_event){.mask = event->mask});
 }
 
+static void take_event(void *self, const struct inotify_event *event)
+{
+	struct vfs *vfs = self;
+
+	if (event->mask & IN_Q_OVERFLOW)
+		watch_report_overflow(vfs);
+	else if (event->wd == vfs->watches->of_scratch)
+		on_scratch_event(vfs, event);
+	else
+		on_host_event(vfs, event);
+}
+
 void watch_sources_read(struct vfs *vfs)
 {
-	_Alignas(struct inotify_event) char buffer[16384];
-
-	for (int reads = 0; reads < READS_AT_ONCE; reads++) {
-		ssize_t size = read(vfs->watches->kernel.raw, buffer, sizeof(buffer));
-
-		if (size <= 0)
-			return;
-		for (ssize_t at = 0; at < size;) {
-			const struct inotify_event *event =
-				(const struct inotify_event *)(buffer + at);
-
-			if (event->mask & IN_Q_OVERFLOW)
-				watch_report_overflow(vfs);
-			else if (event->wd == vfs->watches->of_scratch)
-				on_scratch_event(vfs, event);
-			else
-				on_host_event(vfs, event);
-			at += (ssize_t)(sizeof(*event) + event->len);
-		}
-	}
+	host_read_events(vfs->watches->kernel, take_event, vfs);
 }

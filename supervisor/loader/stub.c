@@ -136,7 +136,7 @@ __attribute__((noinline)) static long reply_with_status(struct reading reading, 
 
 	if (ref <= ANSWER_MISSING)
 		return reply_not_found(reading, ref);
-	if (version % 2 != 0 || node->expires <= reading.answers->now)
+	if (version % 2 != 0 || !answer_is_current(reading.answers->generations, node->expires))
 		return STUB_NO_ANSWER;
 	if (extended)
 		fill_statx(&node->status, &status.extended);

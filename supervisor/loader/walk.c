@@ -107,7 +107,9 @@ static answer_ref child_of(const struct answers *answers, answer_ref directory, 
 	const struct answer_key *key = answer_find(answers, directory, name, size);
 	uint64_t value = key ? key->value : 0;
 
-	return answer_stamp_in(value) > answers->now ? answer_ref_in(value) : ANSWER_UNKNOWN;
+	return answer_is_current(answers->generations, answer_stamp_in(value))
+		       ? answer_ref_in(value)
+		       : ANSWER_UNKNOWN;
 }
 
 static answer_ref enter_link(const struct answers *answers, struct walk *walk,
