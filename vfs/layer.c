@@ -8,6 +8,7 @@
 #include "base/replace.h"
 #include "base/text.h"
 #include "vfs/lookup.h"
+#include "vfs/orphans.h"
 #include "vfs/records.h"
 #include "vfs/sweep.h"
 
@@ -257,5 +258,5 @@ int layer_tidy(struct layer *layer)
 	if (!host_fd_valid(layer->vfs.scratch.data))
 		return 0;
 	drop_unreachable(&layer->vfs);
-	return sweep_backing_files(&layer->vfs);
+	return orphans_remove_leftovers(&layer->vfs);
 }

@@ -105,3 +105,24 @@ void orphans_free_closed(struct vfs *vfs)
 		orphans_remove(vfs, &batch);
 	}
 }
+
+static bool is_referenced(void *backings, uint64_t number)
+{
+	return id_map_get(backings, (struct file_id){.inode = number}) != NULL;
+}
+
+int orphans_remove_leftovers(struct vfs *vfs)
+{
+	struct id_map backings = {.seed = vfs->seed};
+	int err = 0;
+
+	for_each_node(node, vfs) {
+		if (err == 0 && node->state.backing)
+			err = id_map_put(&backings, (struct file_id){.inode = node->state.backing},
+					 node);
+	}
+	if (err == 0)
+		err = scratch_tidy(&vfs->scratch, is_referenced, &backings);
+	id_map_free(&backings);
+	return err;
+}

@@ -17,3 +17,6 @@ void orphans_free_closed(struct vfs *vfs);
 
 /* Freeing a large file is slow, so this runs without the lock. */
 void orphans_remove(struct vfs *vfs, const struct orphan_batch *batch);
+
+/* After a sweep with no guests: removes every file of the scratch layer that no node uses. */
+int orphans_remove_leftovers(struct vfs *vfs);

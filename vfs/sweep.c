@@ -159,27 +159,6 @@ void sweep(struct vfs *vfs)
 	vfs->sweep_at = live + (step < room / 2 ? step : room / 2);
 }
 
-static bool is_referenced(void *backings, uint64_t number)
-{
-	return id_map_get(backings, (struct file_id){.inode = number}) != NULL;
-}
-
-int sweep_backing_files(struct vfs *vfs)
-{
-	struct id_map backings = {.seed = vfs->seed};
-	int err = 0;
-
-	for_each_node(node, vfs) {
-		if (err == 0 && node->state.backing)
-			err = id_map_put(&backings, (struct file_id){.inode = node->state.backing},
-					 node);
-	}
-	if (err == 0)
-		err = scratch_tidy(&vfs->scratch, is_referenced, &backings);
-	id_map_free(&backings);
-	return err;
-}
-
 static void close_directories(struct vfs *vfs)
 {
 	for_each_node(node, vfs) {

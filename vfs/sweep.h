@@ -5,6 +5,3 @@
 
 /* Empties the look-up caches, but for what guests have open, and frees what no name leads to. */
 void sweep(struct vfs *vfs);
-
-/* After a sweep with no guests: removes every file of the scratch layer that no node uses. */
-int sweep_backing_files(struct vfs *vfs);

@@ -67,6 +67,14 @@ enum node_source {
 	SOURCE_SCRATCH,
 };
 
+/* What a backing file holds, unless a power cut has lost it; see durability.h. */
+struct expectation {
+	uint64_t offset; /* in the journal, of the frame that first needs the data; 0 if none */
+	time_t time;	 /* when that frame was written */
+	uint64_t size;	 /* the file is at least this long */
+	bool dense;	 /* and has no hole up to there */
+};
+
 /* The part of a node that a change replaces. */
 struct node_state {
 	/* Of a file with a backing file, that holds the true size, blocks, atime and mtime. */
@@ -76,6 +84,7 @@ struct node_state {
 	uint64_t backing;   /* the number of its file in the scratch layer, or 0 */
 	/* The backing file's ctime when it was filled; while that stands, `attr.ctime` is shown. */
 	struct timespec filled;
+	struct expectation expected;
 	bool own_mode; /* a host directory whose mode and owner, times or xattrs were changed */
 	bool own_times;
 	bool own_xattrs;
@@ -156,6 +165,7 @@ struct node {
 	atomic_bool shared;	    /* had several names on the host */
 	atomic_bool off_limits;	    /* a procfs, a sysfs or the like of the host's */
 	atomic_bool withheld;	    /* sealed in this run, though the layer has its content */
+	bool flushed;		    /* its backing file is on the disk; under `lock` */
 	bool from_view;
 	bool orphaned;
 	bool counted;	       /* towards the limit on inodes; under `changes` */
@@ -210,6 +220,16 @@ struct orphans {
 	int64_t next_check;
 };
 
+/* What has happened since the journal was last synced. The lists hold backing files' numbers. */
+struct unsynced {
+	time_t since;	  /* the first change, or 0 */
+	uint64_t last_id; /* higher numbers were given out after the sync */
+	bool earlier_runs_are_synced;
+	struct wire_writer expected;
+	struct wire_writer removed; /* kept until the next sync */
+	uint64_t removed_bytes;
+};
+
 struct vfs {
 	pthread_rwlock_t sessions;
 	pthread_mutex_t changes; /* the journal, the orphans, and every change of a name or state */
@@ -227,6 +247,7 @@ struct vfs {
 	struct host_access host;
 	struct scratch scratch;
 	struct journal journal;
+	struct unsynced unsynced; /* under `changes` */
 	_Atomic uint64_t last_id;
 	uint64_t seed;
 

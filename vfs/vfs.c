@@ -11,6 +11,7 @@
 #include "vfs/janitor.h"
 #include "vfs/locks.h"
 #include "vfs/lost_links.h"
+#include "vfs/orphans.h"
 #include "vfs/permission.h"
 #include "vfs/quota.h"
 #include "vfs/readahead.h"
@@ -81,7 +82,7 @@ static int init_parts(struct vfs *vfs, const struct vfs_options *options)
 static int remove_leftovers(struct vfs *vfs)
 {
 	sweep(vfs);
-	return sweep_backing_files(vfs);
+	return orphans_remove_leftovers(vfs);
 }
 
 static int open_journal(struct vfs *vfs, struct host_fd directory)
