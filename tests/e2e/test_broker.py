@@ -226,8 +226,10 @@ def test_echoes_are_masked(box, origin):
     result = script(box, "get -r 0-3 --compressed -w ' %header{x-echo}\n' $URL/echo; "
                     "for it in drip unframed cut; do get $URL/$it; echo \" $?\"; done; "
                     "code $URL/gzip", origin.options())
-    assert result.stdout.splitlines() == [
-        f"{HIDDEN} YTp{'*' * 45} {HIDDEN}", HIDDEN + " 0", HIDDEN + " 0", "start  18", "502 "]
+    # A cut reply fails as "partial file" in curl 7, and for its missing end of TLS in later ones.
+    assert result.stdout.splitlines() in [
+        [f"{HIDDEN} YTp{'*' * 45} {HIDDEN}", HIDDEN + " 0", HIDDEN + " 0", cut, "502 "]
+        for cut in ("start  18", "start  56")]
     fields = origin.requests[0].fields
     assert (fields["Range"], fields.get_all("Accept-Encoding")) == (None, ["identity"])
 

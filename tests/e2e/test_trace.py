@@ -17,6 +17,7 @@ KEPT int between(void) { return innermost() + 1; }
 KEPT int outermost(void) { return between() + 1; }
 int main(void) { return outermost() + 1 != 1; }
 """
+CALLERS = ["innermost", "between", "outermost", "main"]
 
 
 def trace(box, *words):
@@ -24,6 +25,13 @@ def trace(box, *words):
     path = box.root / "trace.jsonl"
     result = box.cordon("trace", "--rm", "--json", "-o", path, *words)
     return result, [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def callers_of(wrapper, stack):
+    """The functions above the C library's `wrapper`, which from glibc 2.41 on has helpers below."""
+    names = [frame["function"] or "" for frame in stack]
+    (at,) = [index for index, name in enumerate(names[:3]) if wrapper in name]
+    return names[at + 1:at + 5]
 
 
 @pytest.mark.parametrize("command", [
@@ -66,9 +74,8 @@ def test_a_refused_call_shows_its_callers(box, flags):
                           "sh", "-c", f"cc {flags} deep.c -o deep && ./deep")
     (call,), (denial,) = [line for line in lines if "call" in line], read_audit(log, "denial")
     assert (result.returncode, call["verdict"], call["errno"]) == (0, "refused", "EPERM")
-    for stack in (call["stack"], denial["stack"]):
-        assert [frame["function"] for frame in stack[1:5]] == [
-            "innermost", "between", "outermost", "main"]
+    assert callers_of("mount", call["stack"]) == CALLERS
+    assert callers_of("open", denial["stack"]) == CALLERS
 
 
 def test_stacks_as_text_and_without_a_trace(user_box):
@@ -79,7 +86,7 @@ def test_stacks_as_text_and_without_a_trace(user_box):
     assert re.search(rf"^ > {user_box.project}/deep\(between\+0x\w+\) \[0x", result.stderr, re.M)
     log = user_box.root / "audit.jsonl"
     assert user_box.cordon("run", "--rm", "--stacks", "--audit", log, *command).returncode == 0
-    assert read_audit(log, "denial")[0]["stack"][2]["function"] == "between"
+    assert callers_of("open", read_audit(log, "denial")[0]["stack"]) == CALLERS
 
 
 @pytest.mark.parametrize("turn, expected", [("", ""), (":2", "ac"), (":2+", "a")])
