@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "cli/ci.h"
+#include "cli/redact.h"
 #include "cli/report.h"
 #include "cli/review.h"
 #include "cli/say.h"
@@ -16,8 +17,9 @@ enum {
 };
 
 /* Nothing is markup inside a code span, and nothing that could end one is left. */
-static void put_code(struct wire_writer *out, const char *text)
+static void put_code(struct wire_writer *out, const char *unmasked)
 {
+	scoped_free char *text = redact_text(unmasked);
 	scoped_free char *start =
 		text_format("%.*s%s", LONGEST_TEXT, text, strlen(text) > LONGEST_TEXT ? "..." : "");
 	scoped_free char *escaped = escape_text(*start ? start : " ");

@@ -5,8 +5,9 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "cli/redact.h"
 
-json_t *json_of_text(const char *text)
+json_t *json_of_identifier(const char *text)
 {
 	if (!text)
 		return json_null();
@@ -14,6 +15,13 @@ json_t *json_of_text(const char *text)
 	scoped_free char *escaped = escape_text(text);
 
 	return json_string(escaped);
+}
+
+json_t *json_of_text(const char *text)
+{
+	scoped_free char *masked = text ? redact_text(text) : NULL;
+
+	return json_of_identifier(masked);
 }
 
 json_t *json_of_walls(const struct sandbox_walls *walls)

@@ -5,8 +5,10 @@
 
 #include "supervisor/launch.h"
 
-/* A string as escape_text() makes it, since JSON cannot hold every byte; or null for NULL. */
+/* Masked by redact_text(), and escaped, since JSON cannot hold every byte; or null for NULL. */
 json_t *json_of_text(const char *text);
+/* Only escaped: for a sandbox's name or path, which no guest chose and other programs use. */
+json_t *json_of_identifier(const char *text);
 
 /* null for NULL. */
 json_t *json_of_walls(const struct sandbox_walls *walls);

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/redact.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "cli/streams.h"
@@ -10,6 +11,8 @@ int main(int argc, char **argv)
 {
 	if (argc == 1 && strcmp(argv[0], SUPERVISOR_ARGV0) == 0)
 		return supervisor_main();
+
+	argv = redact_take_arguments(argv);
 
 	int err = streams_fill_closed();
 

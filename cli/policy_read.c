@@ -9,12 +9,15 @@
 
 #include "base/scoped.h"
 #include "cli/helper.h"
+#include "cli/redact.h"
 #include "policy/ci.h"
+#include "policy/values.h"
 
 struct sources {
 	char **argv;
 	const struct setting *table;
 	void *model;
+	struct policy *asked;	  /* or NULL */
 	struct wire_writer reply; /* for each value: its place, its key and itself */
 	size_t count;		  /* of those values */
 	bool names_target;	  /* the options have -C or --no-target */
@@ -36,8 +39,13 @@ static int apply_value(const struct sources *sources, const char *key, const cha
 	return 0;
 }
 
-static int complete(struct policy *policy, struct problem *problem)
+static int complete(const struct sources *sources, struct problem *problem)
 {
+	struct policy *policy = sources->model;
+
+	if (sources->asked)
+		setting_copy_all(policy_settings, policy, sources->asked);
+
 	const int err = ci_complete(policy, problem);
 
 	return err < 0 ? err : policy_check(policy, problem);
@@ -61,7 +69,10 @@ static int merge(const struct sources *sources, size_t count, const char **last_
 		apply_value(sources, key, wire_get_string(&in), problem);
 	}
 	options_parse(sources->argv, sources->table, sources->model, &arguments, problem);
-	return problem->text[0] ? -EINVAL : complete(sources->model, problem);
+	/* Before --ci adds the job's variables: who names a branch must not choose what is masked.
+	 */
+	redact_add_policy(sources->model);
+	return problem->text[0] ? -EINVAL : complete(sources, problem);
 }
 
 /* The place of the value with which this very fault first shows; NULL if the options have it. */
@@ -147,20 +158,27 @@ static int add_files(struct sources *sources, struct problem *problem)
 			   fault.text);
 }
 
-int policy_read(char **argv, const struct setting *table, void *model, struct arguments *out,
-		struct problem *problem)
+int policy_read_asked(char **argv, const struct setting *table, void *model, struct policy *asked,
+		      struct arguments *out, struct problem *problem)
 {
-	struct sources sources = {.argv = argv, .table = table, .model = model};
+	struct sources sources = {.argv = argv, .table = table, .model = model, .asked = asked};
 	struct policy *policy = model;
 	const char *learns = getenv(POLICY_LEARNS_VARIABLE);
 	int err = options_parse(argv, table, model, out, problem);
 
+	redact_add_policy(policy);
 	if (err < 0 || out->help)
 		return err;
-	err = policy->files.count > 0 ? add_files(&sources, problem) : complete(model, problem);
+	err = policy->files.count > 0 ? add_files(&sources, problem) : complete(&sources, problem);
 	wire_writer_free(&sources.reply);
 	/* The cache would answer for missing paths, and nobody would hear of them. */
 	if (learns && text_equal(learns, "1"))
 		policy->network.learns = policy->no_cache = true;
 	return err;
+}
+
+int policy_read(char **argv, const struct setting *table, void *model, struct arguments *out,
+		struct problem *problem)
+{
+	return policy_read_asked(argv, table, model, NULL, out, problem);
 }

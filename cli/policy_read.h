@@ -13,3 +13,7 @@
  */
 int policy_read(char **argv, const struct setting *table, void *model, struct arguments *out,
 		struct problem *problem);
+
+/* Also fills `asked`, unless it is NULL, with the policy before --ci adapts it to this job. */
+int policy_read_asked(char **argv, const struct setting *table, void *model, struct policy *asked,
+		      struct arguments *out, struct problem *problem);

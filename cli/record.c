@@ -5,6 +5,7 @@
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/limit_lines.h"
+#include "cli/redact.h"
 #include "cli/report.h"
 #include "cli/say.h"
 #include "vfs/vfs.h"
@@ -70,28 +71,30 @@ void record_start(struct outcome *outcome, const struct policy *policy, const st
 
 	json_t *image =
 		setup && setup->image_digest
-			? json_pack("{s:o, s:o}", "digest", json_of_text(setup->image_digest),
-				    "key", json_of_text(setup->image_key_fingerprint))
+			? json_pack("{s:o, s:o}", "digest", json_of_identifier(setup->image_digest),
+				    "key", json_of_identifier(setup->image_key_fingerprint))
 			: json_null();
 
 	audit_write(&outcome->audit, "start",
 		    json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "cordon_version",
 			      CORDON_VERSION, "command", json_of_list(command, false), "sandbox",
-			      json_of_text(setup ? setup->sandbox.name : NULL), "target",
-			      json_of_text(outcome->target), "policy", json_of_policy(policy),
+			      json_of_identifier(setup ? setup->sandbox.name : NULL), "target",
+			      json_of_identifier(outcome->target), "policy", json_of_policy(policy),
 			      "limits", json_of_limits(&outcome->limits, outcome->timeout), "image",
 			      image));
 }
 
-static json_t *json_of_arguments(const char *bytes, size_t size)
+static json_t *json_of_arguments(const char *bytes, size_t size, bool is_cut)
 {
 	json_t *list = must_have(json_array());
 
 	for (size_t at = 0; at < size;) {
 		scoped_free char *word = must_have(strndup(bytes + at, size - at));
 
-		json_array_append_new(list, json_of_text(word));
 		at += strlen(word) + 1;
+		if (is_cut && at >= size)
+			text_replace(&word, redact_cut_text(word));
+		json_array_append_new(list, json_of_text(word));
 	}
 	return list;
 }
@@ -119,8 +122,8 @@ void record_program(struct outcome *outcome, const struct supervisor_event *even
 			      *script ? json_pack("{s:o, s:s}", "path", json_of_text(script),
 						  "sha256", sha256_format(script_digest).text)
 				      : json_null(),
-			      "arguments", json_of_arguments(arguments, size), "arguments_cut",
-			      event->code != 0));
+			      "arguments", json_of_arguments(arguments, size, event->code != 0),
+			      "arguments_cut", event->code != 0));
 }
 
 void record_change(struct outcome *outcome, const struct supervisor_event *event,

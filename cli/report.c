@@ -44,8 +44,8 @@ static json_t *sandbox_of(const struct outcome *outcome)
 {
 	if (!outcome->kept_name)
 		return json_null();
-	return json_pack("{s:o, s:o}", "name", json_of_text(outcome->kept_name), "path",
-			 json_of_text(outcome->kept_path));
+	return json_pack("{s:o, s:o}", "name", json_of_identifier(outcome->kept_name), "path",
+			 json_of_identifier(outcome->kept_path));
 }
 
 static json_t *limits_hit_of(const struct outcome *outcome)
@@ -110,7 +110,7 @@ int report_write(struct host_fd file, const struct outcome *outcome)
 				   CORDON_VERSION);
 
 	json_object_update_new(report, report_ending(outcome));
-	json_object_set_new(report, "target", json_of_text(outcome->target));
+	json_object_set_new(report, "target", json_of_identifier(outcome->target));
 	json_object_set_new(report, "limits", json_of_limits(&outcome->limits, outcome->timeout));
 	json_object_set_new(report, "denials", denials_as_json(outcome));
 	json_object_set_new(report, "audit", audit_of(&outcome->audit));

@@ -12,6 +12,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/await.h"
+#include "cli/redact.h"
 #include "cli/relay.h"
 
 static struct host_fd destination = {STDERR_FILENO};
@@ -109,7 +110,8 @@ void say(const char *format, ...)
 	int length = vasprintf(&made, format, arguments);
 	va_end(arguments);
 
-	scoped_free char *text = must_have(length < 0 ? NULL : made);
+	scoped_free char *unmasked = must_have(length < 0 ? NULL : made);
+	scoped_free char *text = redact_text(unmasked);
 	scoped_free char *escaped = escape_text(text);
 	scoped_free char *line = text_format("cordon: %s", escaped);
 

@@ -1,6 +1,6 @@
 /*
- * cordon's own lines. Each is escaped as a whole, so no caller can forget that a guest chose part
- * of it.
+ * cordon's own lines. Each is masked and escaped as a whole, so no caller can forget that a guest
+ * chose part of it.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ void say_catch_up(void);
 
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
-/* With no prefix. The caller has escaped it. */
+/* With no prefix. The caller has masked and escaped it. */
 void say_as_it_is(const char *text);
 /* Waits for the queue to empty, for a caller whose lines have no bound. */
 void say_flush(uint64_t deadline);

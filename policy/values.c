@@ -53,9 +53,28 @@ void setting_values(const struct setting *setting, const void *model, struct tex
 		text_list_add(out, value);
 }
 
-/* Where the path starts in `value`, or NULL if it has none. */
-static const char *find_path(const char *name, const char *value)
+void setting_copy_all(const struct setting *table, const void *from, void *to)
 {
+	for (; table->name; table++) {
+		const void *source = (const char *)from + table->offset;
+		void *field = (char *)to + table->offset;
+
+		if (setting_is_list(table)) {
+			text_list_free(field);
+			setting_values(table, from, field);
+		} else if (table->kind == SETTING_TEXT || table->kind == SETTING_NAME) {
+			text_replace(field, single_value(table->kind, source));
+		} else {
+			memcpy(field, source,
+			       table->kind == SETTING_FLAG ? sizeof(bool) : sizeof(uint64_t));
+		}
+	}
+}
+
+const char *setting_path_in(const struct setting *setting, const char *value)
+{
+	const char *name = setting->name;
+
 	for (size_t i = 0; i < ARRAY_LENGTH(path_settings); i++)
 		if (text_equal(name, path_settings[i]))
 			return value;
@@ -69,7 +88,7 @@ static const char *find_path(const char *name, const char *value)
 char *setting_anchor(const struct setting *setting, const char *value, const char *directory,
 		     const char *home)
 {
-	const char *path = find_path(setting->name, value);
+	const char *path = setting_path_in(setting, value);
 
 	if (!path || !*path || *path == '/')
 		return text_copy(value);

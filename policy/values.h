@@ -14,3 +14,9 @@ void setting_values(const struct setting *setting, const void *model, struct tex
  */
 char *setting_anchor(const struct setting *setting, const char *value, const char *directory,
 		     const char *home);
+
+/* Where the path starts in `value`, or NULL if it has none. */
+const char *setting_path_in(const struct setting *setting, const char *value);
+
+/* Replaces each setting of `table` in the model `to` with a copy of that in `from`. */
+void setting_copy_all(const struct setting *table, const void *from, void *to);

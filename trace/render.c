@@ -11,6 +11,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "cli/redact.h"
 #include "supervisor/x86_64.h"
 #include "trace/names.h"
 
@@ -57,7 +58,7 @@ int render_argument_count(const struct trace_record *record)
 	return count;
 }
 
-static void print_bytes(struct wire_writer *out, const uint8_t *bytes, size_t size, bool goes_on)
+static void print_quoted(struct wire_writer *out, const uint8_t *bytes, size_t size)
 {
 	static const char special[] = "\"\\\n\r\t";
 
@@ -74,14 +75,30 @@ static void print_bytes(struct wire_writer *out, const uint8_t *bytes, size_t si
 		else
 			wire_put_u8(out, bytes[i]);
 	}
-	wire_print(out, "\"%s", goes_on ? "..." : "");
+	wire_put_u8(out, '"');
+}
+
+static void print_bytes(struct wire_writer *out, const uint8_t *bytes, size_t size, enum cut cut)
+{
+	scoped_writer masked = {0};
+
+	redact_bytes(bytes, size, cut, &masked);
+	print_quoted(out, masked.data, masked.size);
+}
+
+/* Any buffer may start or end in the middle of a value that is read or written in pieces. */
+static void print_buffer(struct wire_writer *out, struct wire_reader start, uint64_t length)
+{
+	print_bytes(out, start.next, start.left, CUT_AT_BOTH_ENDS);
+	wire_print(out, "%s", length > start.left ? "..." : "");
 }
 
 static void print_string(struct wire_writer *out, const uint8_t *bytes, size_t size)
 {
 	const bool is_whole = size > 0 && bytes[size - 1] == 0;
 
-	print_bytes(out, bytes, size - is_whole, !is_whole);
+	print_bytes(out, bytes, size - is_whole, is_whole ? CUT_NOWHERE : CUT_AT_END);
+	wire_print(out, "%s", is_whole ? "" : "...");
 }
 
 static void print_words(struct wire_writer *out, struct wire_reader words)
@@ -129,7 +146,7 @@ static void print_address(struct wire_writer *out, const union pointee *address,
 	} else if (family == AF_UNIX) {
 		wire_print(out, ", sun_path=%s", is_abstract ? "@" : "");
 		print_bytes(out, (const uint8_t *)path + is_abstract,
-			    is_abstract ? room - 1 : strnlen(path, room), false);
+			    is_abstract ? room - 1 : strnlen(path, room), CUT_NOWHERE);
 	}
 	wire_put_u8(out, '}');
 }
@@ -153,10 +170,10 @@ static void print_memory(struct wire_writer *out, enum syscall_argument_shape sh
 
 	memcpy(&pointee, memory.next, MIN(memory.left, sizeof(pointee)));
 	if (shape == SHAPE_SENT || shape == SHAPE_RECEIVED)
-		print_bytes(out, memory.next, memory.left, length > memory.left);
+		print_buffer(out, memory, length);
 	else if (shape == SHAPE_RECEIVED_PATH)
 		print_bytes(out, memory.next, strnlen((const char *)memory.next, memory.left),
-			    false);
+			    CUT_AT_END);
 	else if (shape == SHAPE_WORDS)
 		print_words(out, memory);
 	else if (shape == SHAPE_ADDRESS)

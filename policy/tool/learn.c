@@ -8,6 +8,7 @@
 #include "cli/say.h"
 #include "cli/status.h"
 #include "policy/tool/lessons.h"
+#include "policy/tool/shareable.h"
 #include "policy/tool/tool.h"
 #include "policy/tool/trial.h"
 
@@ -17,6 +18,7 @@
 
 struct request {
 	struct policy policy;
+	struct policy asked; /* what the file gets, since other jobs will read it */
 	char *output;
 	bool force;
 };
@@ -122,16 +124,18 @@ static void say_result(const char *path, const struct additions *additions, cons
 			     : "");
 }
 
-static int write_lessons(const struct request *request, const struct setup *setup,
-			 const json_t *report, struct problem *problem)
+static int write_lessons(struct request *request, const struct setup *setup, const json_t *report,
+			 struct problem *problem)
 {
+	const char *file = is_stream(request->output) ? NULL : request->output;
 	scoped_additions additions = {0};
 	scoped_writer text = {0};
 
 	lessons_draw(report, setup, &additions);
 	wire_print(&text, HEADING);
+	shareable_drop_values(&request->asked, file);
 
-	int err = write_policy(&request->policy, &additions, &text, problem);
+	int err = write_policy(&request->asked, &additions, file, &text, problem);
 
 	if (err == 0)
 		err = save(request, &text);
@@ -141,7 +145,7 @@ static int write_lessons(const struct request *request, const struct setup *setu
 	return 0;
 }
 
-static int learn(const struct request *request, char **command, struct problem *problem)
+static int learn(struct request *request, char **command, struct problem *problem)
 {
 	scoped_setup setup = SETUP_NONE;
 
@@ -159,7 +163,7 @@ static int learn(const struct request *request, char **command, struct problem *
 	err = setup_survey(&setup, &request->policy, problem);
 	policy_blame(&request->policy, problem);
 
-	json_t *report = err < 0 ? NULL : trial_run(&request->policy, command, problem);
+	json_t *report = err < 0 ? NULL : trial_run(&request->asked, command, problem);
 
 	err = report ? write_lessons(request, &setup, report, problem) : -ECANCELED;
 	json_decref(report);
@@ -171,11 +175,12 @@ int learn_main(char **argv)
 	struct request request = {0};
 	struct problem problem = {0};
 	int status = 0;
-	char **command = tool_parse(&learn_command, argv, &request, &status);
+	char **command = tool_parse(&learn_command, argv, &request, &request.asked, &status);
 
 	if (command && learn(&request, command, &problem) < 0)
 		status = problem.text[0] ? tool_fail(&problem) : STATUS_FAILED;
 	policy_free(&request.policy);
+	policy_free(&request.asked);
 	free(request.output);
 	return status;
 }

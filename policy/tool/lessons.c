@@ -22,6 +22,9 @@ static void add(struct additions *out, const char *key, const char *value, struc
 
 	if (!setting || setting->kind != SETTING_LIST)
 		return;
+	/* The report has masked a value here, and no rule would match the mask. */
+	if (strstr(value, "${"))
+		doubt = (struct doubt){"it holds the value of a variable", true};
 	for (size_t i = 0; i < out->count; i++)
 		if (out->items[i].setting == setting && text_equal(out->items[i].value, value))
 			return;

@@ -7,6 +7,7 @@
 
 #include "base/scoped.h"
 #include "cli/helper.h"
+#include "cli/redact.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "policy/account.h"
@@ -39,15 +40,17 @@ int tool_fail(const struct problem *problem)
 	return STATUS_FAILED;
 }
 
-char **tool_parse(const struct command *command, char **argv, void *model, int *status)
+char **tool_parse(const struct command *command, char **argv, void *model, struct policy *asked,
+		  int *status)
 {
 	scoped_free struct setting *table = after_policy_settings(command->settings);
 	struct command described = *command;
 	struct arguments arguments = {0};
 	struct problem problem = {0};
 
-	*status =
-		policy_read(argv, table, model, &arguments, &problem) < 0 ? tool_fail(&problem) : 0;
+	*status = policy_read_asked(argv, table, model, asked, &arguments, &problem) < 0
+			  ? tool_fail(&problem)
+			  : 0;
 	described.settings = table;
 	if (*status == 0 && arguments.help)
 		command_print_help(&described);
@@ -85,6 +88,7 @@ static int dispatch(char **argv)
 
 int main(int argc, char **argv)
 {
+	argv = redact_take_arguments(argv);
 	if (argc >= 2)
 		helper_act_for(argv[1]);
 	return helper_flush(dispatch(argv + (argc < 2 ? argc : 2)));

@@ -4,11 +4,13 @@
 #include "cli/json.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "policy/tool/shareable.h"
 #include "policy/tool/tool.h"
 #include "policy/tool/write.h"
 
 struct request {
 	struct policy policy;
+	bool effective;
 	bool schema;
 };
 
@@ -19,6 +21,8 @@ static const struct command show_command = {
 		"Prints, as a file for --policy, what the options and their files add up to.",
 	.settings =
 		(const struct setting[]){
+			{"effective", 0, SETTING_FLAG, offsetof(struct request, effective), NULL,
+			 "add what --ci derives from this job and machine"},
 			{"schema", 0, SETTING_FLAG, offsetof(struct request, schema), NULL,
 			 "print the JSON Schema of such files instead"},
 			{0},
@@ -85,13 +89,16 @@ static void print_schema(void)
 			     properties));
 }
 
-static int print_policy(struct policy *policy)
+static int print_policy(struct policy *policy, bool is_effective)
 {
 	scoped_writer text = {0};
 	struct problem problem = {0};
 
-	policy->limits = limits_with_defaults(policy->limits);
-	if (write_policy(policy, NULL, &text, &problem) < 0)
+	/* In a file, they would override those of --ci. */
+	if (!policy->ci || is_effective)
+		policy->limits = limits_with_defaults(policy->limits);
+	shareable_drop_values(policy, NULL);
+	if (write_policy(policy, NULL, NULL, &text, &problem) < 0)
 		return tool_fail(&problem);
 	fwrite(text.data, 1, text.size, stdout);
 	return 0;
@@ -100,8 +107,9 @@ static int print_policy(struct policy *policy)
 int show_main(char **argv)
 {
 	struct request request = {0};
+	scoped_policy asked = {0};
 	int status = 0;
-	char **operands = tool_parse(&show_command, argv, &request, &status);
+	char **operands = tool_parse(&show_command, argv, &request, &asked, &status);
 
 	if (operands && *operands) {
 		say("unexpected '%s'; to read a file, write: cordon policy --policy FILE",
@@ -110,7 +118,8 @@ int show_main(char **argv)
 	} else if (operands && request.schema) {
 		print_schema();
 	} else if (operands) {
-		status = print_policy(&request.policy);
+		status = print_policy(request.effective ? &request.policy : &asked,
+				      request.effective);
 	}
 	policy_free(&request.policy);
 	return status;

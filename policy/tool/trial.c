@@ -27,7 +27,7 @@ static int store_policy(const struct policy *policy, struct host_fd file, struct
 	passing.detach = passing.network.ask = false;
 	passing.name = NULL;
 
-	int err = write_policy(&passing, NULL, &text, problem);
+	int err = write_policy(&passing, NULL, NULL, &text, problem);
 
 	return err < 0 ? err : host_fd_write_all(file, text.data, text.size);
 }

@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
+#include "cli/redact.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "policy/tool/tool.h"
@@ -41,7 +42,8 @@ struct answer why_answer(int status, const char *format, ...)
 
 static int print_answer(struct answer answer)
 {
-	scoped_free char *escaped = escape_text(answer.text);
+	scoped_free char *masked = redact_text(answer.text);
+	scoped_free char *escaped = escape_text(masked);
 
 	if (answer.status == STATUS_FAILED)
 		say("%s", answer.text);
@@ -68,7 +70,7 @@ int why_main(char **argv)
 {
 	scoped_policy policy = {0};
 	int status = 0;
-	char **words = tool_parse(&why_command, argv, &policy, &status);
+	char **words = tool_parse(&why_command, argv, &policy, NULL, &status);
 
 	if (!words)
 		return status;

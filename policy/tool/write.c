@@ -10,11 +10,13 @@
 #include "base/scoped.h"
 #include "policy/route.h"
 #include "policy/tool/read.h"
+#include "policy/tool/shareable.h"
 #include "policy/values.h"
 
 struct writer {
 	struct wire_writer *out;
 	const char *directory;
+	const char *file; /* or NULL */
 	struct problem *problem;
 };
 
@@ -110,7 +112,10 @@ static void put_setting(struct writer *writer, const struct setting *setting,
 	wire_print(writer->out, "%s:%s", setting->name, setting_is_list(setting) ? "\n" : " ");
 	for (size_t i = 0; i < values.count; i++) {
 		scoped_free char *value =
-			setting_anchor(setting, values.items[i], writer->directory, NULL);
+			writer->file
+				? shareable_path(setting, values.items[i], writer->directory,
+						 writer->file)
+				: setting_anchor(setting, values.items[i], writer->directory, NULL);
 
 		wire_print(writer->out, "%s", setting_is_list(setting) ? "  - " : "");
 		put_scalar(writer, setting, value);
@@ -121,7 +126,7 @@ static void put_setting(struct writer *writer, const struct setting *setting,
 			put_addition(writer, &additions->items[i]);
 }
 
-int write_policy(const struct policy *policy, const struct additions *additions,
+int write_policy(const struct policy *policy, const struct additions *additions, const char *file,
 		 struct wire_writer *out, struct problem *problem)
 {
 	const struct additions none = {0};
@@ -129,7 +134,7 @@ int write_policy(const struct policy *policy, const struct additions *additions,
 
 	route_find(".", &here);
 
-	struct writer writer = {out, here.end, problem};
+	struct writer writer = {out, here.end, file, problem};
 
 	for (const struct setting *setting = policy_settings; setting->name; setting++)
 		if (setting->offset != offsetof(struct policy, files))

@@ -22,6 +22,9 @@ struct additions {
 
 void additions_free(struct additions *additions);
 
-/* `additions` may be NULL. Fails on a value that is not UTF-8. */
-int write_policy(const struct policy *policy, const struct additions *additions,
+/*
+ * `additions` may be NULL. With a `file`, where the text will be stored, paths are written by
+ * shareable_path(); with NULL they are absolute. Fails on a value that is not UTF-8.
+ */
+int write_policy(const struct policy *policy, const struct additions *additions, const char *file,
 		 struct wire_writer *out, struct problem *problem);

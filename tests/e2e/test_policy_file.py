@@ -91,7 +91,7 @@ def test_a_bad_option_is_not_blamed_on_the_file(user_box):
 def test_the_printed_policy_reads_back_from_anywhere(user_box):
     first = printed(user_box, "--allow-read", "../a #b", "--name", "123", "--home", "no",
                     "--export", "dist/*:out", "--deny-read", "*.pem", "--memory", "1.5GiB",
-                    "-e", 'A=x\n"\x1b\\\u202e', "--allow-net", "[2001:db8::1]:22")
+                    "-e", 'CC=x\n"\x1b\\\u202e', "--allow-net", "[2001:db8::1]:22")
     assert f"dist/*:{user_box.project}/out" in first and "\x1b" not in first
     path = user_box.write(user_box.home / "p.yaml", first)
     assert printed(user_box, "--policy", path, cwd=user_box.root) == first
