@@ -26,12 +26,28 @@ static int export_all(const struct policy *policy, const struct sandbox *sandbox
 	return first_error;
 }
 
+static void save_home(const struct policy *policy, struct setup *setup, struct problem *problem)
+{
+	scoped_list beside = {0};
+
+	if (!policy->quiet)
+		zones_list_beside_in_home(&setup->sandbox, &beside);
+	if (home_save(&setup->state, &setup->sandbox, problem) < 0 || beside.count == 0)
+		return;
+
+	scoped_free char *home = home_path(&setup->state, policy->home);
+
+	say("what was written beside the target is saved in home %s, where apply and export do not "
+	    "look; see '%s/%s'%s",
+	    policy->home, home, beside.items[0], beside.count > 1 ? " and its neighbours" : "");
+}
+
 /* Returns false if something that was to outlive the sandbox is still only in it. */
 static bool take_results(const struct policy *policy, struct setup *setup, struct outcome *outcome)
 {
 	struct problem problem = {0};
 
-	home_save(&setup->state, &setup->sandbox, &problem);
+	save_home(policy, setup, &problem);
 	if (outcome->started)
 		export_all(policy, &setup->sandbox, &problem);
 	if (!problem.text[0])

@@ -178,3 +178,31 @@ bool zones_suggest_work(const struct sandbox *sandbox)
 
 	return has_change(&zones, layer->vfs.root, "/", ZONE_WORK, 0);
 }
+
+void zones_list_beside_in_home(const struct sandbox *sandbox, struct text_list *paths)
+{
+	const struct info *info = &sandbox->info;
+	const char *home = info->unsaved_home;
+	scoped_layer layer = NULL;
+
+	if (!home || !leads_to(home, info->target) ||
+	    directory_is_empty(sandbox->directory, "data") ||
+	    layer_open(sandbox->directory, &layer) < 0)
+		return;
+
+	scoped_zones zones = zones_make(info, layer);
+	struct node *parent = layer_directory(layer, zones.parent);
+	const enum zone outer = is_at(zones.parent, home) ? ZONE_HOME : ZONE_WORK;
+
+	if (!parent)
+		return;
+	for_each_entry(entry, parent->directory) {
+		struct node *node = entry->changed ? entry->node : entry->anchor;
+		scoped_free char *path = path_join(zones.parent, entry->name);
+
+		if (node && (entry->changed || node->directory->holds_changes) &&
+		    !text_list_has(&info->apart, path) &&
+		    zones_enter(&zones, outer, path, node) == ZONE_WORK)
+			text_list_add(paths, text_copy(path + strlen(home) + 1));
+	}
+}

@@ -46,3 +46,9 @@ bool zones_may_hold_work(const struct zones *zones, enum zone zone, const char *
  * serves only to tell whether cordon-review is worth starting.
  */
 bool zones_suggest_work(const struct sandbox *sandbox);
+
+/*
+ * With --home, what a guest writes beside a target in the home goes to that home. Adds the paths
+ * of such work, relative to the home, while the sandbox still holds it.
+ */
+void zones_list_beside_in_home(const struct sandbox *sandbox, struct text_list *paths);
