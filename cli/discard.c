@@ -25,13 +25,18 @@ static void request_free(struct request *request)
 }
 
 /* The project and the home get what is due to them first. */
-static int remove_locked(const struct state *state, struct sandbox *sandbox,
+static int remove_locked(const struct state *state, struct sandbox *sandbox, bool insists,
 			 struct problem *problem)
 {
 	struct problem unsaved = {0};
 	int err = review_recover(sandbox);
 
-	if (err < 0)
+	if (err == -ECANCELED && insists)
+		say("an apply of sandbox %s stays incomplete; files that it was moving may lie in "
+		    "a "
+		    ".cordon-apply-* directory of the project",
+		    sandbox->name);
+	else if (err < 0)
 		return err == -ENOENT ? 0 : catalog_explain(sandbox, err, problem);
 	if (home_save(state, sandbox, &unsaved) < 0)
 		say("the changes that sandbox %s held for home %s could not be saved",
@@ -63,7 +68,7 @@ static bool discard(const struct state *state, const struct request *request, co
 	if (sweeping && (err == -EBUSY || err == -ENOENT))
 		return true;
 	if (err == 0 && is_due(request, &sandbox))
-		err = remove_locked(state, &sandbox, &problem);
+		err = remove_locked(state, &sandbox, !sweeping, &problem);
 	if (err < 0)
 		say("%s", problem.text);
 	return err == 0;

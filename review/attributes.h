@@ -7,10 +7,10 @@
 #include "review/cursor.h"
 
 /*
- * Gives `file` those of the regular file or directory at `model`, and no ACL that this lacks. What
+ * Gives `file` those of the regular file or directory at `path`, and no ACL that this lacks. What
  * we have no right to give is named in a message. `file` must be writable for its owner.
  */
-int attributes_copy(struct cursor *cursor, const char *model, struct host_fd file);
+int attributes_copy(struct cursor *cursor, const char *path, struct host_fd file);
 
 /* Whether a new file in this directory gets a group, an ACL or a label from it. */
 bool attributes_are_inherited(struct cursor *cursor, const char *directory);

@@ -12,6 +12,7 @@ struct fitting {
 	struct rehearsal rehearsal;
 	bool keeps_modes;
 	bool has_hard_links;
+	bool has_special_mode; /* a file is made private or executable */
 };
 
 static bool arrives(const struct delta *delta)
@@ -49,6 +50,7 @@ static int check_delta(struct fitting *fitting, struct delta *delta)
 {
 	struct review *review = fitting->review;
 	const struct node *node = delta->guest.node;
+	const mode_t mode = delta->guest.mode;
 	const char *refusal = NULL;
 	int err = 0;
 
@@ -61,6 +63,8 @@ static int check_delta(struct fitting *fitting, struct delta *delta)
 				    path_relative(delta->path, fitting->directory->path),
 				    &delta->guest, &refusal);
 	fitting->has_hard_links |= node && !node->directory && node->names > 1;
+	fitting->has_special_mode |= S_ISREG(mode) && mode != delta->host.mode &&
+				     ((mode & S_IXUSR) || !(mode & S_IROTH));
 	delta->misfit = refusal;
 	return err < 0 ? review_fail(review, err, "write", delta->path) : 0;
 }
@@ -84,7 +88,7 @@ static int check_directory(struct fitting *fitting, struct text_list *notes)
 			err = check_delta(fitting, delta);
 		i = S_ISDIR(delta->host.mode) || delta->misfit ? delta->end : i + 1;
 	}
-	if (!fitting->keeps_modes)
+	if (fitting->has_special_mode && !fitting->keeps_modes)
 		add_note(notes,
 			 "the project's file system keeps no permissions, so files get its own");
 	if (fitting->has_hard_links && !rehearsal_keeps_hard_links(&fitting->rehearsal))
@@ -100,7 +104,8 @@ static int check_if_needed(struct review *review, const struct delta *directory,
 	    directory_takes_anything(&review->scene.cursor, directory->path))
 		return 0;
 
-	struct fitting fitting = {review, directory, REHEARSAL_NONE, true, false};
+	struct fitting fitting = {
+		.review = review, .directory = directory, .rehearsal = REHEARSAL_NONE};
 	int err = rehearsal_begin(&fitting.rehearsal, directory->path)
 			  ? check_directory(&fitting, notes)
 			  : 0;

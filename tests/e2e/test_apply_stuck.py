@@ -40,3 +40,12 @@ def test_such_a_sandbox_can_be_discarded(project):
     assert "partly applied" in failing(project, "manual", "apply").stderr
     succeeded(failing(project, "manual", "discard"))
     assert sandboxes(project) == [] and (project.project / "docs/page").read_text() == "docs/page\n"
+
+
+def test_a_damaged_plan_does_not_keep_a_sandbox_for_good(project):
+    guest(project, "mv docs manual")
+    assert "partly applied" in failing(project, "manual", "apply").stderr
+    (project.state / "sandboxes/work/apply/placing").write_text("damaged")
+    assert "may lie in a .cordon-apply-*" in succeeded(project.cordon("discard")).stderr
+    assert sandboxes(project) == []
+    assert "docs/page\n" in [path.read_text() for path in project.project.glob(".cordon-apply-*/*")]
