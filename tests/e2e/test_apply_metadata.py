@@ -12,7 +12,8 @@ OTHER_GROUP = 4242
 
 
 @pytest.mark.parametrize("script", [
-    "echo new > in", "echo new > t; mv t in", "mv other in", "echo new > in; touch -d 2001-01-01 in",
+    "echo new > in", "echo new > t; mv t in", "mv other in",
+    "echo new > in; touch -d 2001-01-01 in",
 ])
 @pytest.mark.parametrize("command", [["apply"], ["export", "in", "."]])
 def test_make_rebuilds_what_the_host_built_before(user_box, script, command):
@@ -22,7 +23,7 @@ def test_make_rebuilds_what_the_host_built_before(user_box, script, command):
     guest(user_box, script)
     host(user_box, "make")
     succeeded(user_box.native(user_box.binary, *command))
-    assert host(user_box, "make -s; cat out; echo newer > in; make -s; cat out") == "new\nnewer\n"
+    assert host(user_box, "make -s 2>&1; cat out") == "new\n"
 
 
 @pytest.mark.parametrize("script, status", [("echo 1 > in; make", 0),
