@@ -5,8 +5,10 @@
 #include "cli/review.h"
 #include "cli/zones.h"
 #include "policy/route.h"
+#include "review/checkout.h"
 #include "review/content.h"
 #include "review/review.h"
+#include "review/risk.h"
 
 enum {
 	MOST_NAMED = 10
@@ -15,6 +17,7 @@ enum {
 struct place {
 	struct seen seen;
 	char *path;
+	const char *checkout; /* the top of the Git working tree that it lies in, or NULL */
 	enum zone zone;
 	unsigned depth;
 };
@@ -27,23 +30,44 @@ static bool is_gits_bookkeeping(const char *path)
 	return text_equal(name, ".git") || (text_equal(name, "index") && strstr(path, "/.git/"));
 }
 
+static bool host_has(struct review *review, char *path, const struct seen *guest)
+{
+	struct statx status;
+
+	if (cursor_stat(&review->scene.cursor, path, &status) < 0)
+		return false;
+
+	const struct seen host = {.mode = status.stx_mode, .size = status.stx_size, .host = path};
+
+	return content_equal(&review->scene, &host, guest);
+}
+
+/* Another checkout of the project has its workflows too, and these would fail an export. */
+static bool is_projects_risky_file(struct review *review, const struct place *file)
+{
+	const char *target = review->sandbox->info.target;
+
+	if (!target || !file->checkout ||
+	    !risk_of_path(file->checkout, file->path, S_ISLNK(file->seen.mode), false))
+		return false;
+
+	scoped_free char *original = path_join(target, path_relative(file->path, file->checkout));
+
+	return !seen_is_sealed(&review->scene, original) && host_has(review, original, &file->seen);
+}
+
 static bool is_work(struct review *review, const struct place *file)
 {
 	const struct seen *guest = &file->seen;
-	struct statx status;
 
 	/* A file of another tree that was only moved is still on the host. */
 	if (is_special(guest->mode) || is_gits_bookkeeping(file->path) ||
-	    (guest->host && !review_covers(review, guest->host)))
+	    (guest->host && !review_covers(review, guest->host)) ||
+	    (!guest->host && is_projects_risky_file(review, file)))
 		return false;
-	if (cursor_stat(&review->scene.cursor, file->path, &status) < 0)
-		return true;
-
-	const struct seen host = {
-		.mode = status.stx_mode, .size = status.stx_size, .host = file->path};
-
-	return carried_mode(host.mode) != carried_mode(guest->mode) ||
-	       !content_equal(&review->scene, &host, guest);
+	return carried_mode(cursor_mode(&review->scene.cursor, file->path)) !=
+		       carried_mode(guest->mode) ||
+	       !host_has(review, file->path, guest);
 }
 
 /* With no project to lie beside, an empty file only marks something. */
@@ -67,11 +91,14 @@ static void examine(struct review *review, const struct zones *zones, const stru
 {
 	const struct entry *entry = layer_entry(review->scene.layer, directory->seen.node, name);
 	scoped_free char *path = path_join(directory->path, name);
-	struct place place = {.path = path, .depth = directory->depth + 1};
+	struct place place = {
+		.path = path, .checkout = directory->checkout, .depth = directory->depth + 1};
 	int err = seen_child(&review->scene, &directory->seen, name, &place.seen);
 
 	place.zone = zones_enter(zones, directory->zone, path, place.seen.node);
 	if (S_ISDIR(place.seen.mode) && place.depth < ZONES_DEEPEST) {
+		if (layer_entry(review->scene.layer, place.seen.node, ".git"))
+			place.checkout = path;
 		if (zones_may_hold_work(zones, place.zone, path))
 			search(review, zones, &place);
 	} else if (place.zone == ZONE_WORK && !is_marker(review, directory->zone, &place.seen)) {
