@@ -196,10 +196,16 @@ static json_t *diff_tool(const struct call *call)
 							names_only ? "--name-status" : NULL, NULL},
 					     bytes_at(call, ""), (uint64_t)USUAL_SECONDS * 1000));
 
-	return failure ? failure
-		       : result_of(child.output.size ? capture_text(&child.output)
-						     : text_copy("no changes"),
-				   false);
+	if (failure)
+		return failure;
+
+	/* A list of names has its marks, and what it cannot show, on standard error. */
+	scoped_free char *output = capture_text(&child.output);
+	scoped_free char *remarks = capture_text(&child.errors);
+
+	return result_of(*output || *remarks ? text_format("%s%s", output, remarks)
+					     : text_copy("no changes"),
+			 false);
 }
 
 static json_t *denials_tool(const struct call *call)

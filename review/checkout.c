@@ -120,6 +120,22 @@ char *checkout_setting(const struct checkout *checkout, const char *key)
 	return path;
 }
 
+char *checkout_configured_top(const char *git_dir)
+{
+	scoped_free char *path = path_join(git_dir, "config");
+	git_config *config = NULL;
+	git_buf value = {0};
+	char *top = NULL;
+
+	git_library_start();
+	if (git_config_open_ondisk(&config, path) == 0 &&
+	    git_config_get_string_buf(&value, config, "core.worktree") == 0)
+		top = resolve_from(git_dir, value.ptr);
+	git_buf_dispose(&value);
+	git_config_free(config);
+	return top;
+}
+
 bool checkout_tracks(struct checkout *checkout, const char *path)
 {
 	if (!checkout->index_tried) {

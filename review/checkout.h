@@ -26,6 +26,8 @@ void checkout_close(struct checkout *checkout);
 git_config *checkout_config(const struct checkout *checkout);
 /* A path from the configuration, made absolute, or NULL. The caller frees it. */
 char *checkout_setting(const struct checkout *checkout, const char *key);
+/* The working tree that a submodule's git directory names, or NULL. The caller frees it. */
+char *checkout_configured_top(const char *git_dir);
 
 /* `path` is absolute. If the index cannot be read, everything counts as tracked. */
 bool checkout_tracks(struct checkout *checkout, const char *path);

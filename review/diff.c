@@ -3,7 +3,9 @@
 #include "review/request.h"
 
 struct diff_options {
-	struct choice choice;
+	struct choice choice; /* first, so that it leads to the rest */
+	struct review *review;
+	struct git_plan git;
 	char *colour;
 	bool stat;
 	bool name_status;
@@ -45,9 +47,23 @@ static int check_options(struct diff_options *options, struct problem *problem)
 	return 0;
 }
 
-static int show(struct review *review, const struct diff_options *options)
+static const struct git_plan *preview(struct diff_options *options)
 {
-	scoped_listing listing = listing_make(review, &options->choice, options->all);
+	if (!options->git.is_preview)
+		git_plan_preview(options->review, &options->choice,
+				 !options->json && !options->name_status, &options->git);
+	return &options->git;
+}
+
+static bool names_change_in_git(const struct choice *choice, const char *label)
+{
+	return arrivals_touch(&preview((struct diff_options *)choice)->arrivals, label);
+}
+
+static int show(struct diff_options *options)
+{
+	scoped_listing listing =
+		listing_make(options->review, &options->choice, preview(options), options->all);
 
 	listing.all_text = options->text;
 	if (options->json) {
@@ -71,16 +87,18 @@ static int diff(struct request *request, struct diff_options *options)
 
 	if (err == 0)
 		err = request_compare(request, CATALOG_LOOK, &options->choice);
-	return err < 0 ? err : show(&request->review, options);
+	return err < 0 ? err : show(options);
 }
 
 static int diff_main(char **argv)
 {
 	scoped_request request = REQUEST_NONE;
-	struct diff_options options = {0};
+	struct diff_options options = {.choice.names_other_change = names_change_in_git,
+				       .review = &request.review};
 	int result = request_parse(&request, &diff_command, argv, &options);
 
 	result = result == 0 ? diff(&request, &options) : result < 0 ? result : 0;
+	git_plan_free(&options.git);
 	setting_free_all(settings, &options);
 	text_list_free(&options.choice.paths);
 	return request_finish(&request, result);

@@ -7,6 +7,9 @@
 #include "policy/route.h"
 #include "review/checkout.h"
 #include "review/content.h"
+#include "review/risk.h"
+#include "review/saved.h"
+#include "review/survey.h"
 
 #define WORKSPACE "tmp.objects"
 
@@ -116,7 +119,7 @@ static bool takes_index(struct merger *merger, struct delta *index, const struct
 		index->risk = "it tells Git to overlook files";
 	if (!index->host_changed) {
 		index->saves =
-			index->host.mode &&
+			index->host.mode && !merger->plan->is_preview &&
 			!index_matches_commit(merger->objects, index->path, heads->host_id) &&
 			!index_equivalent(index->path, guests);
 		return true;
@@ -216,54 +219,98 @@ static void merge(struct merger *merger)
 	merge_git_dir(merger, repository);
 }
 
-static int merge_with_host(struct review *review, struct delta *repository, struct objects *objects,
-			   struct git_plan *plan)
+static int merge_and_survey(struct review *review, struct delta *repository,
+			    struct objects *objects, struct git_plan *plan)
 {
 	const struct seen on_host = delta_host_side(repository);
+	size_t first_update = plan->count;
 	scoped_refs host = {0};
 	scoped_refs guest = {0};
-	struct merger merger = {review, plan, repository, objects, .host = &host, .guest = &guest};
-	int err = refs_open(&review->scene, &on_host, &host);
+	struct merger merger = {review,
+				plan,
+				repository,
+				objects,
+				.host = S_ISDIR(on_host.mode) ? &host : NULL,
+				.guest = &guest};
+	int err = merger.host ? refs_open(&review->scene, &on_host, &host) : 0;
 
 	if (err == 0)
 		err = refs_open(&review->scene, &repository->guest, &guest);
 	if (err < 0)
 		return review_fail(review, err, "read the refs in", repository->label);
-	merge(&merger);
+	if (merger.host)
+		merge(&merger);
+	if (!repository->refusal)
+		survey_repository(&merger, first_update);
 	text_list_free(&merger.names);
 	text_list_free(&merger.rescued);
 	free(merger.updated);
 	return 0;
 }
 
+/* Several previews may run at once, and beside an apply. */
+static char *workspace_name(const struct git_plan *plan)
+{
+	scoped_free char *word = random_word();
+
+	return plan->is_preview ? text_format("%s.%s", WORKSPACE, word) : text_copy(WORKSPACE);
+}
+
 static int plan_repository(struct review *review, struct delta *repository, struct git_plan *plan)
 {
-	scoped_free char *workspace = path_join(review->sandbox->path, WORKSPACE);
+	scoped_free char *name = workspace_name(plan);
+	scoped_free char *workspace = path_join(review->sandbox->path, name);
 	scoped_objects objects = {0};
-	int err = directory_remove(review->sandbox->directory, WORKSPACE);
+	clock_t before = clock();
+	int err = directory_remove(review->sandbox->directory, name);
 
 	if (err == 0)
 		err = (int)checked(mkdir(workspace, 0700));
 	if (err < 0)
 		return review_fail(review, err, "make", workspace);
-	err = objects_admit(review, repository, workspace, &objects);
-	if (err == 0 && S_ISDIR(repository->host.mode))
-		err = merge_with_host(review, repository, &objects, plan);
+	err = plan->is_preview || repository->repository != repository
+		      ? objects_borrow(review, repository, workspace, &objects)
+		      : objects_admit(review, repository, workspace, &objects);
+	plan->arrivals.started +=
+		clock() - before; /* checking them takes as long as they are large */
+	if (err == 0)
+		err = merge_and_survey(review, repository, &objects, plan);
 	for_each_delta_below(delta, review, repository) {
 		if (is_pending(delta, repository) && delta->role == ROLE_DISPOSABLE)
 			delta->fate = FATE_DROP;
 	}
-	directory_remove(review->sandbox->directory, WORKSPACE);
+	directory_remove(review->sandbox->directory, name);
 	return err;
 }
 
-static bool has_work(const struct review *review, const struct delta *repository)
+/* All its files are risky, and arrive as they are if that is allowed. */
+static bool is_new_submodule(struct review *review, const struct delta *delta)
 {
-	if (repository->repository != repository ||
-	    (repository->parent && is_worktree_of(repository, repository->parent->repository)))
+	return delta->repository && delta->fate == FATE_APPLY && !delta->host.mode &&
+	       S_ISDIR(delta->guest.mode) &&
+	       text_starts(path_relative(delta->path, delta->repository->path), "modules/") &&
+	       risk_looks_like_repository(&review->scene, &delta->guest) &&
+	       !text_equal(delta->parent->name, "worktrees");
+}
+
+/* What is risky in a git directory is shown as files, but these hold more than their bytes tell. */
+static bool leads_to_objects(const struct delta *delta, const struct delta *repository)
+{
+	const char *inside = path_relative(delta->path, repository->path);
+
+	return text_starts(inside, "worktrees/") || text_starts(inside, "reftable/") ||
+	       text_starts(inside, "refs/replace/");
+}
+
+static bool has_work(struct review *review, const struct delta *repository)
+{
+	if (repository->repository != repository)
+		return is_new_submodule(review, repository);
+	if (repository->parent && is_worktree_of(repository, repository->parent->repository))
 		return false;
 	for_each_delta_below(delta, review, repository) {
-		if (delta->fate == FATE_APPLY && delta_is_gits(delta))
+		if (delta->fate == FATE_APPLY &&
+		    (delta_is_gits(delta) || leads_to_objects(delta, repository)))
 			return true;
 	}
 	return false;
@@ -283,6 +330,9 @@ static void limit_memory(void)
 
 int git_plan_make(struct review *review, struct git_plan *out)
 {
+	static const struct choice everything;
+
+	out->arrivals = arrivals_make(review, &everything, false);
 	limit_memory();
 	for_each_delta(delta, review) {
 		int err = has_work(review, delta) ? plan_repository(review, delta, out) : 0;
@@ -290,7 +340,53 @@ int git_plan_make(struct review *review, struct git_plan *out)
 		if (err < 0)
 			return err;
 	}
+	for (size_t i = 0; i < out->arrivals.risk_count; i++)
+		text_list_add(&out->risky_commits, text_copy(out->arrivals.risks[i].label));
 	return 0;
+}
+
+void git_plan_preview(struct review *review, const struct choice *choice, bool loads_content,
+		      struct git_plan *out)
+{
+	out->is_preview = true;
+	out->arrivals = arrivals_make(review, choice, loads_content);
+	limit_memory();
+	for_each_delta(delta, review)
+		delta->fate = delta->differs && !delta->ignored ? FATE_APPLY : FATE_KEEP;
+	for_each_delta(delta, review) {
+		if (!has_work(review, delta) || plan_repository(review, delta, out) == 0)
+			continue;
+		text_list_add(&out->notes, text_copy(review->problem->text));
+		review->problem->text[0] = '\0';
+		arrivals_add_risk(&out->arrivals, delta->label,
+				  "its commits and its index cannot be read, and are not shown",
+				  true);
+	}
+}
+
+void git_plan_note_excluded(struct git_plan *plan, const struct text_list *excludes)
+{
+	scoped_globs globs = globs_of_options(excludes);
+	scoped_list labels = {0};
+
+	for_each_source(source, &plan->arrivals) {
+		for_each_change(change, source) {
+			if (globs_cover(&globs, change->label, false))
+				text_list_add(&labels, text_copy(change->label));
+		}
+	}
+	names_settle(&labels);
+	if (labels.count == 0)
+		return;
+
+	scoped_free char *others =
+		labels.count > 1 ? text_format(" and %zu more", labels.count - 1) : text_copy("");
+
+	text_list_add(
+		&plan->notes,
+		text_format(
+			"left out of the working tree, but changed in a commit or the index: %s%s",
+			labels.items[0], others));
 }
 
 void git_plan_free(struct git_plan *plan)
@@ -301,5 +397,6 @@ void git_plan_free(struct git_plan *plan)
 	}
 	free(plan->updates);
 	text_list_free(&plan->notes);
+	arrivals_free(&plan->arrivals);
 	text_list_free(&plan->risky_commits);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "review/arrivals.h"
 #include "review/objects.h"
 #include "review/refs.h"
 
@@ -19,15 +20,26 @@ struct git_plan {
 	size_t count;
 	struct text_list notes;		/* for the operator */
 	struct text_list risky_commits; /* the labels of risky paths that arriving commits change */
+	struct arrivals arrivals;
+	bool is_preview;
 };
 
 #define scoped_git_plan __attribute__((cleanup(git_plan_free))) struct git_plan
 
 /* Settles the fate of those of Git's own files that have been chosen. */
 int git_plan_make(struct review *review, struct git_plan *out);
+/*
+ * The plan of an apply of everything, for a look: it needs no lock, and it checks no more objects
+ * than it reads. `choice`, which is borrowed, says which arrivals are to be shown. A repository
+ * that cannot be read is a gap among them.
+ */
+void git_plan_preview(struct review *review, const struct choice *choice, bool loads_content,
+		      struct git_plan *out);
+/* Notes the paths that the operator left out, and that arrive in a commit or the index even so. */
+void git_plan_note_excluded(struct git_plan *plan, const struct text_list *excludes);
 void git_plan_free(struct git_plan *plan);
 
-/* The rest is shared by git_plan.c and git_refs.c. */
+/* The rest is shared by git_plan.c, git_refs.c and the survey. */
 struct merger {
 	struct review *review;
 	struct git_plan *plan;

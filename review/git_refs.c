@@ -6,7 +6,6 @@
 #include "policy/route.h"
 #include "review/checkout.h"
 #include "review/git_plan.h"
-#include "review/risk.h"
 
 enum {
 	MOST_RESCUES = 1000
@@ -145,22 +144,6 @@ static bool would_shadow(const struct merger *merger, const char *name)
 	return false;
 }
 
-/* A checkout or a push would act on them, whatever the working tree holds. */
-static void note_risky_commits(struct merger *merger, const char *before, const char *after)
-{
-	scoped_free char *base = before ? text_copy(before) : hosts_commit(merger);
-	const struct delta *top = merger->repository->parent;
-	scoped_list paths = {0};
-
-	objects_list_changes(merger->objects, base, after, &paths);
-	for (size_t i = 0; i < paths.count; i++) {
-		if (risk_of_name(paths.items[i], false))
-			text_list_add(&merger->plan->risky_commits,
-				      top && top->parent ? path_join(top->label, paths.items[i])
-							 : text_copy(paths.items[i]));
-	}
-}
-
 static bool may_move(struct merger *merger, const char *name, const char *before, const char *after)
 {
 	if (!before)
@@ -192,8 +175,6 @@ static void merge_ref(struct merger *merger, const char *name)
 	} else if (may_move(merger, name, before, after)) {
 		add_update(merger, name, after);
 		*updated_flag(merger, name) = true;
-		if (text_starts(name, "refs/heads/"))
-			note_risky_commits(merger, before, after);
 	} else if (refs_target(after) ||
 		   (before && objects_contains(merger->objects, before, after))) {
 		merger_note(merger, "%s stays as the host has it", name);
@@ -235,7 +216,9 @@ void merger_merge_refs(struct merger *merger, const char *first)
 	if (first && updated_flag(merger, first))
 		merge_ref(merger, first);
 	for (size_t i = 0; i < merger->names.count && !merger->repository->refusal; i++) {
-		if (!first || !text_equal(merger->names.items[i], first))
+		if (arrivals_are_late(&merger->plan->arrivals))
+			refuse(merger, "it has more new refs than can be checked");
+		else if (!first || !text_equal(merger->names.items[i], first))
 			merge_ref(merger, merger->names.items[i]);
 	}
 }

@@ -1,6 +1,7 @@
 /* Questions about commits, trees and the index. */
 #include <string.h>
 
+#include "review/arrivals.h"
 #include "review/checkout.h"
 #include "review/objects.h"
 
@@ -86,14 +87,40 @@ bool objects_complete(struct objects *objects, const char *id)
 	return !stack.failed;
 }
 
+/* libgit2's walk fails where a shallow clone's history is cut off. */
+static bool descends_in_shallow(struct objects *objects, const git_oid *id, const git_oid *ancestor)
+{
+	__attribute__((cleanup(id_map_free))) struct id_map met = {.seed = objects->complete.seed};
+	scoped_writer queue = {0};
+
+	wire_put_raw(&queue, id, sizeof(*id));
+	for (size_t at = 0; at < queue.size && !id_set_has(&met, ancestor); at += sizeof(*id)) {
+		git_commit *commit = NULL;
+		git_oid next;
+
+		memcpy(&next, queue.data + at, sizeof(next));
+		git_commit_lookup(&commit, objects->graph, &next);
+		for (unsigned i = 0; commit && i < git_commit_parentcount(commit); i++) {
+			if (id_set_add(&met, git_commit_parent_id(commit, i)))
+				wire_put_raw(&queue, git_commit_parent_id(commit, i), sizeof(*id));
+		}
+		git_commit_free(commit);
+	}
+	return id_set_has(&met, ancestor);
+}
+
 bool objects_contains(struct objects *objects, const char *id, const char *ancestor)
 {
 	git_oid later;
 	git_oid earlier;
 
-	return text_equal(id, ancestor) ||
-	       (objects_parse_id(id, &later) && objects_parse_id(ancestor, &earlier) &&
-		git_graph_descendant_of(objects->graph, &later, &earlier) == 1);
+	if (text_equal(id, ancestor))
+		return true;
+	if (!objects_parse_id(id, &later) || !objects_parse_id(ancestor, &earlier))
+		return false;
+	return objects->may_lack_parents
+		       ? descends_in_shallow(objects, &later, &earlier)
+		       : git_graph_descendant_of(objects->graph, &later, &earlier) == 1;
 }
 
 static bool same_entry(const git_index_entry *left, const git_index_entry *right)
@@ -119,7 +146,7 @@ static bool index_file_lists(const char *path, git_index *other)
 	return same;
 }
 
-static git_tree *tree_of(struct objects *objects, const char *id)
+git_tree *objects_tree_of(struct objects *objects, const char *id)
 {
 	git_commit *commit = NULL;
 	git_tree *tree = NULL;
@@ -132,29 +159,9 @@ static git_tree *tree_of(struct objects *objects, const char *id)
 	return tree;
 }
 
-void objects_list_changes(struct objects *objects, const char *base, const char *id,
-			  struct text_list *paths)
-{
-	git_tree *before = tree_of(objects, base);
-	git_tree *after = tree_of(objects, id);
-	git_diff *diff = NULL;
-
-	if (after && git_diff_tree_to_tree(&diff, objects->graph, before, after, NULL) == 0) {
-		for (size_t i = 0; i < git_diff_num_deltas(diff); i++) {
-			const git_diff_delta *delta = git_diff_get_delta(diff, i);
-
-			if (delta->status != GIT_DELTA_DELETED)
-				text_list_add(paths, text_copy(delta->new_file.path));
-		}
-	}
-	git_diff_free(diff);
-	git_tree_free(before);
-	git_tree_free(after);
-}
-
 static bool read_commit(struct objects *objects, git_index *index, const char *id)
 {
-	git_tree *tree = tree_of(objects, id);
+	git_tree *tree = objects_tree_of(objects, id);
 	bool read = tree && git_index_read_tree(index, tree) == 0;
 
 	git_tree_free(tree);

@@ -54,7 +54,8 @@ static bool is_wanted(const struct choice *choice, const struct globs *excludes,
 	       !globs_cover(excludes, source->label, S_ISDIR(source->host.mode));
 }
 
-struct listing listing_make(struct review *review, const struct choice *choice, bool unfold_all)
+struct listing listing_make(struct review *review, const struct choice *choice,
+			    const struct git_plan *git, bool unfold_all)
 {
 	scoped_globs excludes = globs_of_options(&choice->excludes);
 	struct listing listing = {
@@ -78,6 +79,7 @@ struct listing listing_make(struct review *review, const struct choice *choice, 
 		else if (is_listed)
 			fold_in(&listing, delta, kind);
 	}
+	listing_add_git(&listing, git);
 	return listing;
 }
 
@@ -86,8 +88,41 @@ void listing_free(struct listing *listing)
 	free(listing->shown);
 }
 
-/* Without `output`, it goes to standard error. Takes ownership of `text`. */
-static void remark(struct output *output, enum tint tint, char *text)
+/* `git status` rewrites the index to refresh what it caches, which is no change to anybody. */
+static bool only_refreshes_index(struct review *review)
+{
+	const struct delta *index = NULL;
+
+	for_each_delta(delta, review) {
+		if (!delta->role || !delta_is_listed(delta))
+			continue;
+		if (index || delta->role != ROLE_INDEX || delta->risk)
+			return false;
+		index = delta;
+	}
+	if (!index || !S_ISREG(index->host.mode) || !S_ISREG(index->guest.mode))
+		return false;
+
+	scoped_free char *guests = seen_content_path(&review->scene, &index->guest);
+
+	return index_equivalent(index->path, guests);
+}
+
+struct tally listing_tally(struct review *review)
+{
+	const struct choice everything = {0};
+	bool is_refresh = only_refreshes_index(review);
+	scoped_git_plan git = {0};
+
+	if (!is_refresh)
+		git_plan_preview(review, &everything, false, &git);
+
+	scoped_listing listing = listing_make(review, &everything, &git, false);
+
+	return is_refresh && listing.tally.total == 1 ? (struct tally){0} : listing.tally;
+}
+
+void listing_remark(struct output *output, enum tint tint, char *text)
 {
 	if (output)
 		output_print(output, tint, "# %s", text);
@@ -108,14 +143,15 @@ static void remark_on_folded(struct output *output, const struct folded *folded)
 	scoped_free char *where = name ? text_format(" in %s", name) : text_copy("");
 
 	if (folded->kind == FOLD_GIT)
-		remark(output, TINT_NOTE,
-		       text_format("%zu of Git's own files%s (--all shows them)", folded->count,
-				   where));
+		listing_remark(output, TINT_NOTE,
+			       text_format("%zu of Git's own files%s (--all shows them)",
+					   folded->count, where));
 	else
-		remark(output, TINT_NOTE,
-		       text_format(
-			       "%zu ignored file%s%s, which apply leaves out (--include-ignored)",
-			       folded->count, plural(folded->count), where));
+		listing_remark(
+			output, TINT_NOTE,
+			text_format(
+				"%zu ignored file%s%s, which apply leaves out (--include-ignored)",
+				folded->count, plural(folded->count), where));
 }
 
 static void remark_on_rest(const struct listing *listing, struct output *output)
@@ -125,9 +161,10 @@ static void remark_on_rest(const struct listing *listing, struct output *output)
 	for (size_t i = 0; i < listing->folded_count; i++)
 		remark_on_folded(output, &listing->folded[i]);
 	if (specials > 0)
-		remark(output, TINT_NOTE,
-		       text_format("%zu FIFO%s or socket%s, which apply never makes", specials,
-				   plural(specials), plural(specials)));
+		listing_remark(output, TINT_NOTE,
+			       text_format("%zu FIFO%s or socket%s, which apply never makes",
+					   specials, plural(specials), plural(specials)));
+	listing_remark_on_git(listing, output);
 }
 
 static void mark(struct output *output, const struct delta *delta)
@@ -145,8 +182,9 @@ static void mark(struct output *output, const struct delta *delta)
 		scoped_free char *name = marks[i].reason ? name_for(output, delta) : NULL;
 
 		if (name)
-			remark(output, TINT_WARNING,
-			       text_format("%s: %s: %s", marks[i].word, name, marks[i].reason));
+			listing_remark(
+				output, TINT_WARNING,
+				text_format("%s: %s: %s", marks[i].word, name, marks[i].reason));
 	}
 }
 
@@ -159,7 +197,7 @@ int listing_print_patch(const struct listing *listing, struct output *output)
 		mark(output, listing->shown[i]);
 		err = patch_print(listing->review, listing->shown[i], listing->all_text, output);
 	}
-	return err;
+	return err < 0 ? err : listing_print_git_patch(listing, output);
 }
 
 void listing_print_names(const struct listing *listing, struct output *output)
@@ -174,9 +212,11 @@ void listing_print_names(const struct listing *listing, struct output *output)
 
 		output_print(output, TINT_NONE, "%s", line);
 	}
+	listing_print_git_names(listing, output);
 	fflush(output->stream);
 	for (size_t i = 0; i < listing->count; i++)
 		mark(beside, listing->shown[i]);
+	listing_remark_on_sources(listing, beside);
 	remark_on_rest(listing, beside);
 }
 
@@ -197,12 +237,62 @@ static void print_bar(struct output *output, enum tint tint, char sign, size_t c
 	output_tinted(output, tint, bar);
 }
 
-static void print_stat_line(struct output *output, const struct delta *delta,
-			    const struct line_counts *counts, int width, size_t most)
-{
-	scoped_free char *name = stat_name(delta);
+struct stat_line {
+	char *name;
+	struct line_counts counts;
+};
 
-	fprintf(output->stream, " %-*s | ", width, name);
+struct stat_lines {
+	struct stat_line *items;
+	size_t count;
+};
+
+static void stat_lines_free(struct stat_lines *lines)
+{
+	for (size_t i = 0; i < lines->count; i++)
+		free(lines->items[i].name);
+	free(lines->items);
+}
+
+/* Takes ownership of `name`. Returns the counts, to be filled in. */
+static struct line_counts *add_stat_line(struct stat_lines *lines, char *name)
+{
+	lines->items =
+		must_have(reallocarray(lines->items, lines->count + 1, sizeof(struct stat_line)));
+	lines->items[lines->count] = (struct stat_line){0};
+	lines->items[lines->count].name = name;
+	return &lines->items[lines->count++].counts;
+}
+
+static int count_lines(const struct listing *listing, struct stat_lines *lines)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < listing->count && err == 0; i++) {
+		const struct delta *delta = listing->shown[i];
+
+		if (delta_is_listed(delta))
+			err = patch_count(listing->review, delta, listing->all_text,
+					  add_stat_line(lines, stat_name(delta)));
+	}
+	for_each_source(source, &listing->git->arrivals) {
+		for_each_change(change, source) {
+			if (err == 0 && change->chosen && !change->repeats)
+				err = patch_count_git(
+					listing->review, change, listing->all_text,
+					add_stat_line(lines,
+						      listing_git_stat_name(source, change)));
+		}
+	}
+	return err;
+}
+
+static void print_stat_line(struct output *output, const struct stat_line *line, int width,
+			    size_t most)
+{
+	const struct line_counts *counts = &line->counts;
+
+	fprintf(output->stream, " %-*s | ", width, line->name);
 	if (counts->is_text)
 		fprintf(output->stream, "%5zu ", counts->added + counts->removed);
 	else
@@ -212,44 +302,42 @@ static void print_stat_line(struct output *output, const struct delta *delta,
 	fputc('\n', output->stream);
 }
 
-int listing_print_stat(const struct listing *listing, struct output *output)
+static void print_stat_lines(struct output *output, const struct stat_lines *lines)
 {
-	scoped_free struct line_counts *counts =
-		must_have(calloc(listing->count + 1, sizeof(*counts)));
 	struct line_counts sum = {0};
-	size_t files = 0;
 	size_t width = 0;
 	size_t most = 0;
 
-	for (size_t i = 0; i < listing->count; i++) {
-		if (!delta_is_listed(listing->shown[i]))
-			continue;
+	for (size_t i = 0; i < lines->count; i++) {
+		const struct stat_line *line = &lines->items[i];
 
-		scoped_free char *name = stat_name(listing->shown[i]);
-		int err = patch_count(listing->review, listing->shown[i], listing->all_text,
-				      &counts[i]);
-
-		if (err < 0)
-			return err;
-		files++;
-		sum.added += counts[i].added;
-		sum.removed += counts[i].removed;
-		if (strlen(name) > width && strlen(name) <= WIDEST_NAME)
-			width = strlen(name);
-		if (counts[i].added + counts[i].removed > most)
-			most = counts[i].added + counts[i].removed;
+		sum.added += line->counts.added;
+		sum.removed += line->counts.removed;
+		if (strlen(line->name) > width && strlen(line->name) <= WIDEST_NAME)
+			width = strlen(line->name);
+		if (line->counts.added + line->counts.removed > most)
+			most = line->counts.added + line->counts.removed;
 	}
-	for (size_t i = 0; i < listing->count; i++) {
-		if (delta_is_listed(listing->shown[i]))
-			print_stat_line(output, listing->shown[i], &counts[i], (int)width, most);
-	}
-	if (files > 0)
+	for (size_t i = 0; i < lines->count; i++)
+		print_stat_line(output, &lines->items[i], (int)width, most);
+	if (lines->count > 0)
 		output_print(output, TINT_NONE,
-			     " %zu file%s changed, %zu insertion%s(+), %zu deletion%s(-)", files,
-			     plural(files), sum.added, plural(sum.added), sum.removed,
-			     plural(sum.removed));
+			     " %zu file%s changed, %zu insertion%s(+), %zu deletion%s(-)",
+			     lines->count, plural(lines->count), sum.added, plural(sum.added),
+			     sum.removed, plural(sum.removed));
+}
+
+int listing_print_stat(const struct listing *listing, struct output *output)
+{
+	__attribute__((cleanup(stat_lines_free))) struct stat_lines lines = {0};
+	int err = count_lines(listing, &lines);
+
+	if (err < 0)
+		return err;
+	print_stat_lines(output, &lines);
 	for (size_t i = 0; i < listing->count; i++)
 		mark(output, listing->shown[i]);
+	listing_remark_on_sources(listing, output);
 	remark_on_rest(listing, output);
 	return 0;
 }

@@ -2,9 +2,9 @@
 #include "cli/json.h"
 #include "review/listing.h"
 
-static const char *status_word(const struct delta *delta)
+static const char *status_word(char status)
 {
-	switch (delta_status(delta)) {
+	switch (status) {
 	case 'A':
 		return "added";
 	case 'D':
@@ -22,10 +22,11 @@ static json_t *json_of_side(mode_t mode, uint64_t size)
 		return json_null();
 
 	scoped_free char *bits = text_format("%04o", carried_mode(mode) & ALLPERMS);
-	const char *type = S_ISREG(mode)   ? "file"
-			   : S_ISDIR(mode) ? "directory"
-			   : S_ISLNK(mode) ? "symlink"
-					   : "special";
+	const char *type = S_ISREG(mode)		 ? "file"
+			   : S_ISDIR(mode)		 ? "directory"
+			   : S_ISLNK(mode)		 ? "symlink"
+			   : mode == GIT_FILEMODE_COMMIT ? "submodule"
+							 : "special";
 
 	return json_pack("{s:s, s:s, s:I}", "type", type, "mode", bits, "size",
 			 (json_int_t)(S_ISDIR(mode) ? 0 : size));
@@ -36,8 +37,8 @@ static json_t *json_of_delta(const struct delta *delta)
 	const struct delta *source = delta_source(delta);
 
 	return json_pack("{s:o, s:s, s:o, s:o, s:o, s:s?, s:s?, s:s?, s:b, s:b}", "path",
-			 json_of_text(delta->label), "status", status_word(delta), "from",
-			 json_of_text(source == delta ? NULL : source->label), "old",
+			 json_of_text(delta->label), "status", status_word(delta_status(delta)),
+			 "from", json_of_text(source == delta ? NULL : source->label), "old",
 			 json_of_side(source->host.mode, source->host.size), "new",
 			 json_of_side(delta->guest.mode, delta->guest.size), "risky",
 			 listed_risk(delta), "conflict", listed_conflict(delta), "refused",
@@ -52,6 +53,77 @@ static json_t *json_of_folded(const struct folded *folded)
 			 (json_int_t)folded->count);
 }
 
+static json_t *json_of_change(const struct git_change *change)
+{
+	const struct git_version *before = &change->before;
+	const struct git_version *after = &change->after;
+
+	return must_have(json_pack("{s:o, s:s, s:n, s:o, s:o, s:s?, s:n, s:n, s:b, s:b}", "path",
+				   json_of_text(change->label), "status",
+				   status_word(git_change_status(change)), "from", "old",
+				   json_of_side(before->mode, before->size), "new",
+				   json_of_side(after->mode, after->size), "risky", change->risk,
+				   "conflict", "refused", "ignored", false, "git", false));
+}
+
+static json_t *with_flag(json_t *object, const char *name, bool value)
+{
+	json_object_set_new(object, name, json_boolean(value));
+	return object;
+}
+
+static json_t *json_of_source(const struct git_source *source)
+{
+	static const char *const kinds[] = {
+		[SOURCE_COMMIT] = "commit", [SOURCE_TAG] = "tag",     [SOURCE_OBJECT] = "object",
+		[SOURCE_REF] = "ref",	    [SOURCE_INDEX] = "index",
+	};
+	json_t *changes = must_have(json_array());
+
+	for_each_change(change, source) {
+		if (change->chosen)
+			json_array_append_new(changes, with_flag(json_of_change(change), "repeats",
+								 change->repeats));
+	}
+	return must_have(json_pack(
+		"{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "kind", kinds[source->kind],
+		"repository", json_of_text(source->git_dir->label), "name",
+		json_of_text(source->name), "value", json_of_text(source->value), "old_value",
+		json_of_text(source->old_value), "author", json_of_text(source->author), "message",
+		json_of_text(source->message), "changes", changes));
+}
+
+static json_t *json_of_history(const struct arrivals *arrivals, json_t *changes)
+{
+	json_t *history = must_have(json_array());
+
+	for_each_source(source, arrivals) {
+		if (listing_has_source(source))
+			json_array_append_new(history, json_of_source(source));
+		for_each_change(change, source) {
+			if (change->stands_for_path)
+				json_array_append_new(changes, with_flag(json_of_change(change),
+									 "only_in_history", true));
+		}
+	}
+	return history;
+}
+
+static json_t *json_of_gaps(const struct arrivals *arrivals)
+{
+	json_t *gaps = must_have(json_array());
+
+	for (size_t i = 0; i < arrivals->risk_count; i++) {
+		const struct git_risk *risk = &arrivals->risks[i];
+
+		if (risk->is_gap)
+			json_array_append_new(gaps, must_have(json_pack("{s:o, s:s}", "path",
+									json_of_text(risk->label),
+									"risky", risk->reason)));
+	}
+	return gaps;
+}
+
 void listing_print_json(const struct listing *listing)
 {
 	const struct sandbox *sandbox = listing->review->sandbox;
@@ -64,8 +136,12 @@ void listing_print_json(const struct listing *listing)
 	}
 	for (size_t i = 0; i < listing->folded_count; i++)
 		json_array_append_new(folded, must_have(json_of_folded(&listing->folded[i])));
-	json_print(json_pack("{s:i, s:s, s:o, s:b, s:o, s:o, s:I}", "version", 1, "sandbox",
-			     sandbox->name, "target", json_of_text(sandbox->info.target), "running",
-			     sandbox->running, "changes", changes, "folded", folded, "special",
-			     (json_int_t)listing->review->specials));
+
+	json_t *history = json_of_history(&listing->git->arrivals, changes);
+
+	json_print(json_pack("{s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:I}", "version", 1,
+			     "sandbox", sandbox->name, "target", json_of_text(sandbox->info.target),
+			     "running", sandbox->running, "changes", changes, "history", history,
+			     "unshown", json_of_gaps(&listing->git->arrivals), "folded", folded,
+			     "special", (json_int_t)listing->review->specials));
 }

@@ -8,6 +8,7 @@
 #include "policy/route.h"
 #include "review/checkout.h"
 #include "review/progress.h"
+#include "review/risk.h"
 #include "review/verify.h"
 
 enum {
@@ -160,27 +161,23 @@ static int library_failure(struct review *review, const char *path)
 		error ? error->message : "libgit2 failed");
 }
 
-int objects_admit(struct review *review, const struct delta *repository, const char *workspace,
-		  struct objects *out)
+static int open_hosts(struct review *review, const struct delta *repository, struct objects *out)
 {
-	struct admission admission = {review, out, workspace};
 	scoped_free char *host = path_join(repository->path, "objects");
-	scoped_progress progress = progress_begin("checking Git objects", repository->end);
-	scoped_seen shallow = {0};
 
 	git_library_start();
 	if (git_odb_new(&out->host) < 0 ||
 	    (S_ISDIR(repository->host.mode) && git_odb_add_disk_alternate(out->host, host) < 0))
 		return library_failure(review, host);
-	for_each_delta_below(delta, review, repository) {
-		bool is_due = delta->fate == FATE_APPLY && delta->repository == repository &&
-			      delta->role == ROLE_OBJECT && !S_ISDIR(delta->guest.mode);
-		int err = is_due && !delta->risk ? admit(&admission, delta) : 0;
+	return 0;
+}
 
-		if (err < 0)
-			return err;
-		progress_show(&progress, delta->index);
-	}
+static int open_all(struct review *review, const struct delta *repository, const char *workspace,
+		    struct objects *out)
+{
+	scoped_free char *host = path_join(repository->path, "objects");
+	scoped_seen shallow = {0};
+
 	if (git_odb_open(&out->all, workspace) < 0 ||
 	    (S_ISDIR(repository->host.mode) && git_odb_add_disk_alternate(out->all, host) < 0) ||
 	    git_repository_wrap_odb(&out->graph, out->all) < 0)
@@ -190,6 +187,56 @@ int objects_admit(struct review *review, const struct delta *repository, const c
 	out->may_lack_any = has_promisor_pack(review, host);
 	out->complete.seed = review->scene.layer->vfs.seed;
 	return 0;
+}
+
+int objects_admit(struct review *review, const struct delta *repository, const char *workspace,
+		  struct objects *out)
+{
+	struct admission admission = {review, out, workspace};
+	scoped_progress progress = progress_begin("checking Git objects", repository->end);
+	int err = open_hosts(review, repository, out);
+
+	for_each_delta_below(delta, review, repository) {
+		bool is_due = delta->fate == FATE_APPLY && delta->repository == repository &&
+			      delta->role == ROLE_OBJECT && !S_ISDIR(delta->guest.mode);
+
+		if (err == 0 && is_due && !delta->risk)
+			err = admit(&admission, delta);
+		progress_show(&progress, delta->index);
+	}
+	return err < 0 ? err : open_all(review, repository, workspace, out);
+}
+
+/* By its path, since the files of a new submodule have no roles. */
+static bool may_borrow(const struct objects *objects, const struct delta *repository,
+		       const struct delta *delta)
+{
+	git_oid oid;
+
+	if (delta->host.mode || !S_ISREG(delta->guest.mode) || delta->guest.sealed ||
+	    delta->parent == repository || delta->parent->parent->parent != repository ||
+	    role_in_repository(path_relative(delta->path, repository->path), false) != ROLE_OBJECT)
+		return false;
+
+	scoped_free char *id = text_format("%s%s", delta->parent->name, delta->name);
+
+	return !objects_parse_id(id, &oid) || !objects_on_host(objects, &oid);
+}
+
+int objects_borrow(struct review *review, const struct delta *repository, const char *workspace,
+		   struct objects *out)
+{
+	struct admission admission = {review, out, workspace};
+	int err = open_hosts(review, repository, out);
+
+	if (err < 0)
+		return err;
+	for_each_delta_below(delta, review, repository) {
+		if (may_borrow(out, repository, delta) &&
+		    (err = link_into_workspace(&admission, delta)) < 0)
+			return review_fail(review, err, "write in", workspace);
+	}
+	return open_all(review, repository, workspace, out);
 }
 
 void objects_close(struct objects *objects)

@@ -22,6 +22,12 @@ struct objects {
  */
 int objects_admit(struct review *review, const struct delta *repository, const char *workspace,
 		  struct objects *out);
+/*
+ * The same objects for a look, at less cost: no fate is settled, and one is checked against its
+ * name only when it is read.
+ */
+int objects_borrow(struct review *review, const struct delta *repository, const char *workspace,
+		   struct objects *out);
 void objects_close(struct objects *objects);
 
 /* Ids are hexadecimal. Those of SHA-256, which libgit2 cannot read, are complete and unrelated. */
@@ -32,9 +38,8 @@ bool objects_on_host(const struct objects *objects, const git_oid *id);
 bool objects_complete(struct objects *objects, const char *id);
 /* Whether the commit `id` is `ancestor` or descends from it. */
 bool objects_contains(struct objects *objects, const char *id, const char *ancestor);
-/* Adds the paths that the commit `id` has added or changed since `base`, which may be NULL. */
-void objects_list_changes(struct objects *objects, const char *base, const char *id,
-			  struct text_list *paths);
+/* The tree of the commit, or NULL. `id` may be NULL. The caller frees it. */
+git_tree *objects_tree_of(struct objects *objects, const char *id);
 
 /* Whether the index file lists just what the commit has, or nothing if that is NULL. */
 bool index_matches_commit(struct objects *objects, const char *path, const char *id);

@@ -1,13 +1,15 @@
 /* libgit2 finds the hunks. The headers are written here, since it knows only regular buffers. */
 #include "review/patch.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "review/checkout.h"
 #include "review/risk.h"
 
 enum {
-	LARGEST_SHOWN = 256 << 20
+	LARGEST_SHOWN = 256 << 20,
+	SMALL_FILE = 64 << 10,
 };
 
 struct version {
@@ -25,7 +27,7 @@ static void version_free(struct version *version)
 
 #define scoped_version __attribute__((cleanup(version_free))) struct version
 
-static mode_t git_mode(mode_t mode)
+mode_t git_mode(mode_t mode)
 {
 	if (S_ISREG(mode))
 		return S_IFREG | (mode & S_IXUSR ? 0755 : 0644);
@@ -182,6 +184,47 @@ static void print_body(struct output *output, const git_buf *text, const char *s
 	}
 }
 
+/* One NUL makes a file binary to Git, and a shell or a compiler may take it all the same. */
+static bool is_text_in_disguise(const struct version *version)
+{
+	size_t nuls = 0;
+	size_t controls = 0;
+
+	for (size_t i = 0; i < version->size; i++) {
+		unsigned char byte = (unsigned char)version->bytes[i];
+
+		nuls += byte == 0;
+		controls += byte != 0 && byte < ' ' && !isspace(byte);
+	}
+	if (version->size < strlen("#!") || !memchr(version->bytes, '\n', version->size))
+		return false;
+	/* A tenth of compressed data is control characters. Half of UTF-16 is NULs. */
+	return version->size <= SMALL_FILE
+		       ? controls <= (version->size - nuls) / 32 ||
+				 memcmp(version->bytes, "#!", 2) == 0
+		       : controls <= version->size / 1024 && nuls <= version->size / 2;
+}
+
+static int print_as_text(struct review *review, const struct output *output,
+			 const struct version *before, const struct version *after)
+{
+	struct output reading = {output->stream, output->colours, .escapes = true,
+				 .commented = true};
+	git_patch *patch = NULL;
+	git_buf text = {0};
+	int err = compare(review, before, after, GIT_DIFF_FORCE_TEXT, &patch);
+
+	if (err == 0 && git_patch_to_buf(&text, patch) < 0)
+		err = review_fail(review, -ENOMEM, "compare", after->label);
+	if (err == 0) {
+		output_print(&reading, TINT_NOTE, "It is mostly text, which changes like this:");
+		print_body(&reading, &text, "\n@@ ");
+	}
+	git_buf_dispose(&text);
+	git_patch_free(patch);
+	return err;
+}
+
 static int print_content(struct review *review, struct output *output, const struct version *before,
 			 const struct version *after, bool all_text)
 {
@@ -205,6 +248,8 @@ static int print_content(struct review *review, struct output *output, const str
 		output_print(output, TINT_NOTE, "Binary file, %zu -> %zu bytes; --text shows it",
 			     before->size, after->size);
 	}
+	if (err == 0 && is_binary(patch) && is_text_in_disguise(after))
+		err = print_as_text(review, output, before, after);
 	git_buf_dispose(&text);
 	git_patch_free(patch);
 	return err;
@@ -268,6 +313,9 @@ static void print_notes(struct output *output, const struct delta *delta)
 		 !delta_is_implied(delta))
 		output_print(output, TINT_NOTE, "# %s %s is made",
 			     S_ISDIR(after) ? "directory" : "special file", name);
+	if (S_ISREG(after) && delta->guest.node && delta->guest.node->names > 1)
+		output_print(output, TINT_NOTE,
+			     "# %s is a hard link: it shares its content with another name", name);
 	print_mode_note(output, name, before, after);
 }
 
@@ -286,6 +334,19 @@ static bool git_would_refuse(const struct delta *delta)
 	return delta->role || delta->risk == risk_in_git;
 }
 
+static int print_versions(struct review *review, struct output *output,
+			  const struct version *before, const struct version *after, bool all_text)
+{
+	const struct version none = {.label = after->label};
+
+	if (!before->mode || !after->mode || !((before->mode ^ after->mode) & S_IFMT))
+		return print_pair(review, output, before, after, all_text);
+
+	int err = print_pair(review, output, before, &none, all_text);
+
+	return err < 0 ? err : print_pair(review, output, &none, after, all_text);
+}
+
 int patch_print(struct review *review, const struct delta *delta, bool all_text,
 		struct output *output)
 {
@@ -300,16 +361,25 @@ int patch_print(struct review *review, const struct delta *delta, bool all_text,
 	print_unshown(output, &after, "sandbox's");
 	output->commented = git_would_refuse(delta) || git_would_refuse(delta_source(delta)) ||
 			    before.unshown || after.unshown;
-	if (before.mode && after.mode && ((before.mode ^ after.mode) & S_IFMT)) {
-		const struct version none = {.label = delta->label};
-
-		err = print_pair(review, output, &before, &none, all_text);
-		if (err == 0)
-			err = print_pair(review, output, &none, &after, all_text);
-	} else {
-		err = print_pair(review, output, &before, &after, all_text);
-	}
+	err = print_versions(review, output, &before, &after, all_text);
 	output->commented = false;
+	return err;
+}
+
+static int count_lines(struct review *review, const struct version *before,
+		       const struct version *after, bool all_text, struct line_counts *out)
+{
+	git_patch *patch = NULL;
+
+	*out = (struct line_counts){0};
+	if (before->unshown || after->unshown)
+		return 0;
+
+	int err = compare(review, before, after, all_text ? GIT_DIFF_FORCE_TEXT : 0, &patch);
+
+	if (err == 0 && !is_binary(patch))
+		out->is_text = git_patch_line_stats(NULL, &out->added, &out->removed, patch) == 0;
+	git_patch_free(patch);
 	return err;
 }
 
@@ -318,15 +388,39 @@ int patch_count(struct review *review, const struct delta *delta, bool all_text,
 {
 	scoped_version before = {0};
 	scoped_version after = {0};
-	git_patch *patch = NULL;
 	int err = load_both(review, delta, &before, &after);
 
-	*out = (struct line_counts){0};
-	if (err < 0 || before.unshown || after.unshown)
-		return err;
-	err = compare(review, &before, &after, all_text ? GIT_DIFF_FORCE_TEXT : 0, &patch);
-	if (err == 0 && !is_binary(patch))
-		out->is_text = git_patch_line_stats(NULL, &out->added, &out->removed, patch) == 0;
-	git_patch_free(patch);
+	return err < 0 ? err : count_lines(review, &before, &after, all_text, out);
+}
+
+/* The result borrows the bytes. */
+static struct version borrow(const struct git_change *change, const struct git_version *version)
+{
+	return (struct version){change->label, version->mode, version->bytes,
+				version->bytes ? version->size : 0, version->unshown};
+}
+
+int patch_print_git(struct review *review, const struct git_change *change, bool all_text,
+		    struct output *output)
+{
+	const struct version before = borrow(change, &change->before);
+	const struct version after = borrow(change, &change->after);
+
+	print_unshown(output, &before, "earlier");
+	print_unshown(output, &after, "later");
+	output->commented = true;
+
+	int err = print_versions(review, output, &before, &after, all_text);
+
+	output->commented = false;
 	return err;
+}
+
+int patch_count_git(struct review *review, const struct git_change *change, bool all_text,
+		    struct line_counts *out)
+{
+	const struct version before = borrow(change, &change->before);
+	const struct version after = borrow(change, &change->after);
+
+	return count_lines(review, &before, &after, all_text, out);
 }

@@ -22,13 +22,6 @@ static bool is_named(const char *path, const char *name)
 	return strncasecmp(path, name, length) == 0 && (!path[length] || path[length] == '/');
 }
 
-const char *risk_of_name(const char *label, bool is_ignored)
-{
-	scoped_free char *path = text_format("/%s", label);
-
-	return risk_of_path("/", path, true, is_ignored);
-}
-
 #define HEX "[0-9a-f]"
 
 /* The first match counts. `*` matches slashes too. */

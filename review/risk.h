@@ -13,7 +13,6 @@ char *risk_find_top(const char *directory);
  * not count, since an agent may keep whole working trees under its own directory.
  */
 const char *risk_of_path(const char *top, const char *path, bool is_link, bool is_ignored);
-const char *risk_of_name(const char *label, bool is_ignored);
 
 /* The role of `path`, which is relative to a git directory. */
 enum role role_in_repository(const char *path, bool is_directory);

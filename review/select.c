@@ -44,24 +44,29 @@ int choice_add_path(struct choice *choice, struct review *review, const char *ty
 	return 0;
 }
 
-static bool lies_at(const struct delta *delta, const char *label)
+static bool lies_at(const char *label, const char *top)
 {
-	return text_equal(label, ".") || path_within(delta->label, label);
+	return text_equal(top, ".") || path_within(label, top);
 }
 
-bool choice_names(const struct choice *choice, const struct delta *delta)
+bool choice_names_label(const struct choice *choice, const char *label)
 {
 	for (size_t i = 0; i < choice->paths.count; i++) {
-		if (lies_at(delta, choice->paths.items[i]))
+		if (lies_at(label, choice->paths.items[i]))
 			return true;
 	}
 	return choice->paths.count == 0;
 }
 
+bool choice_names(const struct choice *choice, const struct delta *delta)
+{
+	return choice_names_label(choice, delta->label);
+}
+
 static bool has_change_at(const struct review *review, const char *label)
 {
 	for_each_delta(delta, review) {
-		if (delta->differs && lies_at(delta, label))
+		if (delta->differs && lies_at(delta->label, label))
 			return true;
 	}
 	return text_equal(label, ".");
@@ -70,12 +75,14 @@ static bool has_change_at(const struct review *review, const char *label)
 int choice_check(const struct choice *choice, struct review *review)
 {
 	for (size_t i = 0; i < choice->paths.count; i++) {
-		if (!has_change_at(review, choice->paths.items[i]))
+		const char *label = choice->paths.items[i];
+
+		if (!has_change_at(review, label) &&
+		    !(choice->names_other_change && choice->names_other_change(choice, label)))
 			return problem_set(review->problem, -ENOENT,
 					   "sandbox %s has no change at '%s'; see 'cordon diff %s "
 					   "--name-status'",
-					   review->sandbox->name, choice->paths.items[i],
-					   review->sandbox->name);
+					   review->sandbox->name, label, review->sandbox->name);
 	}
 	return 0;
 }

@@ -7,6 +7,8 @@ struct choice {
 	struct text_list paths; /* labels; none means all */
 	struct text_list excludes;
 	bool include_ignored;
+	/* If set, says whether a label that names no delta is of use all the same. */
+	bool (*names_other_change)(const struct choice *choice, const char *label);
 };
 
 /*
@@ -17,6 +19,7 @@ int choice_add_path(struct choice *choice, struct review *review, const char *ty
 
 /* Whether the paths name it or a directory above it. */
 bool choice_names(const struct choice *choice, const struct delta *delta);
+bool choice_names_label(const struct choice *choice, const char *label);
 
 /* Fails if a path names no change. */
 int choice_check(const struct choice *choice, struct review *review);

@@ -1,0 +1,102 @@
+/*
+ * Finds what arrives in one repository. survey.c takes each name that arrives, survey_commits.c
+ * follows it through the new commits, survey_trees.c and survey_index.c find the files that differ,
+ * and survey_change.c judges each.
+ *
+ * All of it is the guest's data, so the work has limits. What lies beyond them, or cannot be read,
+ * is a gap, which `diff` names and which stops `apply`.
+ */
+#pragma once
+
+#include "base/glob.h"
+#include "review/git_plan.h"
+
+enum {
+	SURVEY_MOST_COMMITS = 10000,
+	SURVEY_MOST_CHANGES = 100000,
+	SURVEY_BYTES_READ = 512 << 20,	 /* of commits, tags and trees */
+	SURVEY_BYTES_KEPT = 64 << 20,	 /* of paths and messages */
+	SURVEY_BYTES_LOADED = 256 << 20, /* of content; beyond this, a path is only named */
+	SURVEY_BYTES_COMPARED =
+		1 << 30, /* of the working tree; beyond this, changes are repeated */
+};
+
+/* A git directory, and the working tree by which the paths in it are named and judged. */
+struct worktree {
+	const struct delta *git_dir;
+	char *path; /* the target, for one that lies elsewhere */
+	bool is_in_target;
+	char *risk_top;
+	struct text_list hooks;
+	char *host_id; /* of HEAD; may be NULL */
+	char *guest_id;
+	git_tree *host_tree; /* may be NULL */
+};
+
+struct survey {
+	struct review *review;
+	struct arrivals *arrivals;
+	const struct delta *repository;
+	struct objects *objects;
+	struct refs *host; /* NULL for a new repository */
+	struct refs *guest;
+	const struct worktree *worktree;
+	struct globs excludes;
+
+	struct id_map visited; /* commits and tags */
+	struct id_map withheld;
+	bool store_is_withheld;
+
+	/* The commits that the host's refs lead to, as far as they have been followed. */
+	struct id_map reached;
+	struct wire_writer frontier;
+	size_t followed;
+	bool has_all_tips;
+};
+
+/* Two trees, and which of their differences matter. */
+struct comparison {
+	git_repository *store; /* of the later tree */
+	bool only_unseen;      /* passes over a version that an earlier change has brought */
+	bool (*skips)(const struct comparison *comparison, const char *path,
+		      const struct git_change *change);
+	void *self;
+};
+
+/*
+ * For a repository whose files have their fates. `merger->host` is NULL if the host has none there.
+ * The plan's updates from `first_update` on are the repository's.
+ */
+void survey_repository(const struct merger *merger, size_t first_update);
+
+/* Notes that something which `name`, in the repository, holds cannot be shown. */
+void survey_gap(struct survey *survey, const char *name, const char *reason);
+/* Returns false, after noting a gap, once a limit is reached. */
+bool survey_spend(struct survey *survey, uint64_t bytes_read, uint64_t bytes_kept);
+/* NULL after noting a gap. The caller frees it. */
+git_object *survey_read(struct survey *survey, git_repository *store, const git_oid *id,
+			git_object_t type);
+struct git_source *survey_add_source(struct survey *survey, enum source_kind kind,
+				     const char *name);
+
+/* Adds the tags and commits that `id` leads to and the host's refs do not, oldest first. */
+void survey_follow(struct survey *survey, const char *name, const git_oid *id);
+/* Adds a ref, with whatever else differs between its values. `before` may be NULL. */
+void survey_ref(struct survey *survey, const char *name, const char *before, const char *after);
+
+/* These add to the last source. Either id may be NULL, for no tree. */
+void survey_trees(struct survey *survey, const struct comparison *comparison, const git_oid *before,
+		  const git_oid *after);
+/* `change` has its versions' ids and modes, and any risk that its directory gives it. */
+void survey_change(struct survey *survey, const struct comparison *comparison, const char *path,
+		   struct git_change change);
+
+void survey_index(struct survey *survey, const struct delta *index);
+/* Finds which of the host's objects the guest was kept from reading. */
+void survey_find_withheld(struct survey *survey);
+
+/* What the tree has at the path. `tree` may be NULL. */
+struct git_version version_in_tree(const git_tree *tree, const char *path);
+bool same_version(const struct git_version *left, const struct git_version *right);
+
+extern const char gap_too_much[];
