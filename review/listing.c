@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/escape.h"
 #include "base/glob.h"
 #include "cli/say.h"
 #include "review/patch.h"
@@ -157,7 +158,12 @@ static void remark_on_folded(struct output *output, const struct folded *folded)
 static void remark_on_rest(const struct listing *listing, struct output *output)
 {
 	size_t specials = listing->review->specials;
+	scoped_list outside = {0};
 
+	outside_describe(listing->review, &outside);
+	for (size_t i = 0; i < outside.count; i++)
+		listing_remark(output, TINT_WARNING,
+			       (output ? escape_text : text_copy)(outside.items[i]));
 	for (size_t i = 0; i < listing->folded_count; i++)
 		remark_on_folded(output, &listing->folded[i]);
 	if (specials > 0)

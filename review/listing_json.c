@@ -124,6 +124,15 @@ static json_t *json_of_gaps(const struct arrivals *arrivals)
 	return gaps;
 }
 
+static json_t *json_of_paths(const struct text_list *paths)
+{
+	json_t *list = must_have(json_array());
+
+	for (size_t i = 0; i < paths->count; i++)
+		json_array_append_new(list, json_of_text(paths->items[i]));
+	return list;
+}
+
 void listing_print_json(const struct listing *listing)
 {
 	const struct sandbox *sandbox = listing->review->sandbox;
@@ -139,9 +148,12 @@ void listing_print_json(const struct listing *listing)
 
 	json_t *history = json_of_history(&listing->git->arrivals, changes);
 
-	json_print(json_pack("{s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:I}", "version", 1,
-			     "sandbox", sandbox->name, "target", json_of_text(sandbox->info.target),
-			     "running", sandbox->running, "changes", changes, "history", history,
-			     "unshown", json_of_gaps(&listing->git->arrivals), "folded", folded,
-			     "special", (json_int_t)listing->review->specials));
+	json_print(json_pack("{s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:I, s:o, s:o}", "version",
+			     1, "sandbox", sandbox->name, "target",
+			     json_of_text(sandbox->info.target), "running", sandbox->running,
+			     "changes", changes, "history", history, "unshown",
+			     json_of_gaps(&listing->git->arrivals), "folded", folded, "special",
+			     (json_int_t)listing->review->specials, "outside",
+			     json_of_paths(&listing->review->outside.files), "removed_outside",
+			     json_of_paths(&listing->review->outside.removed)));
 }
