@@ -21,10 +21,20 @@ static bool waiting = true;
 static bool defuses;
 static struct relay *shared_relay;
 static struct say_listener listener;
+static const struct say_frame *frame;
 
 int say_to_file(const char *path)
 {
 	return host_fd_open(path, O_WRONLY | O_CREAT | O_APPEND, &destination);
+}
+
+int say_check_file(void)
+{
+	if (destination.raw == STDERR_FILENO || queue.error == 0 || queue.error == -EPIPE)
+		return 0;
+	host_fd_close(&destination);
+	destination.raw = STDERR_FILENO;
+	return queue.error;
 }
 
 struct host_fd say_destination(void)
@@ -76,9 +86,15 @@ void say_also_to(struct say_listener other)
 	listener = other;
 }
 
+void say_framed(const struct say_frame *other)
+{
+	frame = other;
+}
+
 void say_as_it_is(const char *text)
 {
-	scoped_free char *line = text_format("%s%s", text, line_end());
+	scoped_free char *line = text_format("%s%s%s%s", frame ? frame->before : "", text,
+					     line_end(), frame ? frame->after : "");
 
 	if (shared_relay && host_fd_valid(shared_relay->to))
 		relay_insert(shared_relay, line);

@@ -10,6 +10,8 @@
 
 /* Appends later lines to the file at `path`, in place of standard error. */
 int say_to_file(const char *path);
+/* If a line could not be written there, returns why, and later lines go to standard error. */
+int say_check_file(void);
 /* Borrowed. */
 struct host_fd say_destination(void);
 
@@ -37,6 +39,15 @@ void say_flush(uint64_t deadline);
 struct relay;
 void say_defused(struct relay *relay);
 void say_past_relay(void);
+
+/* Control sequences to put around each line, so that a guest's attributes cannot hide it. */
+struct say_frame {
+	char before[32];
+	char after[320];
+};
+
+/* `frame` is borrowed until the next call, and may be NULL. */
+void say_framed(const struct say_frame *frame);
 
 struct say_listener {
 	void (*hear)(void *self, const char *unescaped);
