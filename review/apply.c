@@ -54,23 +54,21 @@ static bool is_allowed(const struct globs *allowed, const struct delta *delta)
 			   S_ISDIR(delta->guest.mode ? delta->guest.mode : delta->host.mode));
 }
 
+/* A commit is taken whole, so to exclude one of its paths keeps nothing out. */
 static void note_risky_commits(struct obstacle *risky, struct git_plan *git,
 			       const struct apply_options *options)
 {
 	scoped_globs allowed = globs_of_options(&options->allowed);
-	scoped_globs excluded = globs_of_options(&options->choice.excludes);
 
-	names_settle(&git->risky_commits);
-	for (size_t i = 0; i < git->risky_commits.count; i++) {
-		const char *label = git->risky_commits.items[i];
+	git_plan_note_excluded(git, &options->choice.excludes);
+	for (size_t i = 0; i < git->arrivals.risk_count; i++) {
+		const struct git_risk *risk = &git->arrivals.risks[i];
+		scoped_free char *reason =
+			text_format("%s; %sonly --exclude .git leaves that out", risk->reason,
+				    risk->is_gap ? "" : "a commit or the index changes it, and ");
 
-		if (globs_cover(&excluded, label, false))
-			text_list_add(
-				&git->notes,
-				text_format("%s is left out, but a commit that arrives changes it",
-					    label));
-		else if (!globs_cover(&allowed, label, false))
-			note_obstacle(risky, label, "one of the sandbox's commits changes it");
+		if (!globs_cover(&allowed, risk->label, risk->is_gap))
+			note_obstacle(risky, risk->label, reason);
 	}
 }
 
