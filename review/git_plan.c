@@ -340,8 +340,6 @@ int git_plan_make(struct review *review, struct git_plan *out)
 		if (err < 0)
 			return err;
 	}
-	for (size_t i = 0; i < out->arrivals.risk_count; i++)
-		text_list_add(&out->risky_commits, text_copy(out->arrivals.risks[i].label));
 	return 0;
 }
 
@@ -398,5 +396,4 @@ void git_plan_free(struct git_plan *plan)
 	free(plan->updates);
 	text_list_free(&plan->notes);
 	arrivals_free(&plan->arrivals);
-	text_list_free(&plan->risky_commits);
 }

@@ -18,8 +18,7 @@ struct ref_update {
 struct git_plan {
 	struct ref_update *updates;
 	size_t count;
-	struct text_list notes;		/* for the operator */
-	struct text_list risky_commits; /* the labels of risky paths that arriving commits change */
+	struct text_list notes; /* for the operator */
 	struct arrivals arrivals;
 	bool is_preview;
 };

@@ -222,6 +222,7 @@ static void take_line(struct survey *survey, const char *name, enum role role, c
 			follow_value(survey, line, first);
 	} else if (!line && objects_is_id(first)) {
 		follow_value(survey, name, first);
+		survey_ref(survey, name, NULL, first);
 	} else if (*first && !(role == ROLE_REF && text_equal(first, "ref:"))) {
 		/* The next commit's parents may be any expressions in MERGE_HEAD. */
 		survey_gap(survey, name, gap_unplain);
