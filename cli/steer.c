@@ -1,6 +1,7 @@
 /* `cordon stop` and `cordon allow`. */
 #include <stdio.h>
 
+#include "cli/catalog.h"
 #include "cli/command.h"
 #include "cli/remote.h"
 #include "cli/say.h"
@@ -42,15 +43,31 @@ static int stop(const char *name)
 	return err < 0 ? fail(&problem) : 0;
 }
 
+static int check_names(const struct text_list *names, struct problem *problem)
+{
+	scoped_state state = STATE_NONE;
+	int err = catalog_open_state(&state, problem);
+
+	for (size_t i = 0; i < names->count && err == 0; i++) {
+		scoped_sandbox sandbox = SANDBOX_NONE;
+
+		err = catalog_open(&state, names->items[i], CATALOG_LOOK, &sandbox, problem);
+	}
+	return err;
+}
+
 static int stop_main(char **argv)
 {
 	scoped_list names = {0};
+	struct problem problem = {0};
 	int status;
 
 	if (!command_parse_mixed(&stop_command, argv, NULL, &names, &status))
 		return status;
 	if (names.count == 0)
 		return stop(NULL);
+	if (names.count > 1 && check_names(&names, &problem) < 0)
+		return fail(&problem);
 	for (size_t i = 0; i < names.count; i++)
 		status |= stop(names.items[i]);
 	return status;
