@@ -10,6 +10,7 @@
 #include "supervisor/job_plan.h"
 #include "supervisor/limits.h"
 #include "supervisor/signals.h"
+#include "vfs/host_edits.h"
 
 struct job {
 	uint32_t id;
@@ -68,6 +69,7 @@ void jobs_start(struct sandbox *sandbox, uint32_t id, const struct parcel_fds *f
 {
 	int err = fds->count < JOB_TERMINAL_FD || fds->count > JOB_FD_COUNT ? -EINVAL : 0;
 
+	vfs_expire_all(sandbox->vfs);
 	if (err == 0 && fds->count == JOB_FD_COUNT)
 		err = vfs_add_terminal(sandbox->vfs, fds->items[JOB_TERMINAL_FD]);
 	if (err == 0)

@@ -26,6 +26,7 @@
 #include "supervisor/sites.h"
 #include "supervisor/tracing.h"
 #include "supervisor/zombies.h"
+#include "vfs/host_edits.h"
 
 enum {
 	/* Busy guests must not keep the launcher's orders from being read. */
@@ -364,19 +365,22 @@ static void await_work(struct tracer *tracer, int timeout)
 {
 	struct sandbox *sandbox = tracer->sandbox;
 	const bool takes_orders = (sandbox->command || !sandbox->plan->argv[0]) && !sandbox->ending;
+
+	timeout = sooner(timeout, vfs_answers_tick(sandbox->vfs)); /* this may close a bell */
+
 	struct pollfd sources[] = {
 		{.fd = tracer->child_signals.raw, .events = POLLIN},
 		{.fd = sandbox->tracer_bell.raw, .events = POLLIN},
 		{.fd = takes_orders ? sandbox->channel.raw : -1, .events = POLLIN},
 		{.fd = vfs_watch_bell(sandbox->vfs).raw, .events = POLLIN},
 		{.fd = sandbox->gate.raw, .events = POLLIN},
+		{.fd = vfs_freshness_bell(sandbox->vfs).raw, .events = POLLIN},
 	};
 	struct signalfd_siginfo signal;
 	eventfd_t rings;
 
 	timeout =
 		sooner(timeout, sooner(park_service(sandbox), newborns_expire(&tracer->newborns)));
-	timeout = sooner(timeout, vfs_answers_tick(sandbox->vfs));
 	timeout = sooner(timeout, huddle_service(sandbox));
 	if (poll(sources, ARRAY_LENGTH(sources), timeout) <= 0)
 		return;
@@ -384,6 +388,8 @@ static void await_work(struct tracer *tracer, int timeout)
 		abort();
 	if (sources[1].revents)
 		eventfd_read(sandbox->tracer_bell.raw, &rings);
+	if (sources[5].revents)
+		vfs_freshness_attend(sandbox->vfs);
 	if (sources[2].revents)
 		take_order(tracer);
 	if (sources[3].revents)
