@@ -12,7 +12,9 @@
 #include "cli/denials.h"
 #include "cli/json.h"
 #include "cli/limit_lines.h"
+#include "cli/redact.h"
 #include "cli/say.h"
+#include "supervisor/job_plan.h"
 
 struct client {
 	struct host_fd socket;
@@ -147,6 +149,8 @@ static bool start_job(struct control *control, struct client *client, const stru
 {
 	scoped_writer terms = {0};
 
+	if (fds->count > JOB_DESCRIPTION_FD)
+		redact_add_job(fds->items[JOB_DESCRIPTION_FD]);
 	client->job = ++control->last_job;
 	wire_put_u64(&terms, control->outcome->limits.output);
 	wire_put_u8(&terms, control->defuses);
