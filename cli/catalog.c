@@ -5,9 +5,12 @@
 
 #include "base/scoped.h"
 #include "cli/home.h"
+#include "cli/say.h"
 #include "policy/name.h"
 #include "policy/suggest.h"
 #include "policy/worktree.h"
+#include "vfs/layer.h"
+#include "vfs/recovery.h"
 
 enum {
 	MOST_NAMES_IN_A_LINE = 8
@@ -157,6 +160,17 @@ int catalog_read_info(struct sandbox *sandbox)
 	return err == -ENOENT ? -EBADMSG : err;
 }
 
+void catalog_say_losses(const struct sandbox *sandbox)
+{
+	scoped_layer layer = NULL;
+
+	if (recovery_interruption(sandbox->directory) != INTERRUPTION_NONE &&
+	    layer_open(sandbox->directory, &layer) == 0 && layer->is_recovered)
+		say("the last changes in sandbox %s had not reached the disk when the system went "
+		    "down, and are left out",
+		    sandbox->name);
+}
+
 static int take(struct sandbox *sandbox, enum catalog_access access)
 {
 	int err = access == CATALOG_LOOK ? 0 : sandbox_lock(sandbox, true);
@@ -204,6 +218,8 @@ int catalog_open(const struct state *state, const char *name, enum catalog_acces
 		return refuse_unknown(state, chosen, problem);
 	if (err < 0)
 		return catalog_explain(out, err, problem);
+	if (access != CATALOG_REMOVE && !out->running)
+		catalog_say_losses(out);
 	if (access != CATALOG_CHANGE)
 		return 0;
 	err = home_save(state, out, problem);

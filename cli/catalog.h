@@ -32,3 +32,6 @@ int catalog_explain(const struct sandbox *sandbox, int err, struct problem *prob
 void catalog_remove_leftovers(const struct state *state);
 /* One of them, locked. It becomes a kept sandbox if its home cannot be saved. */
 int catalog_remove_leftover(const struct state *state, struct sandbox *sandbox);
+
+/* Says so, if a power cut has lost some of its changes. */
+void catalog_say_losses(const struct sandbox *sandbox);

@@ -10,6 +10,7 @@
 #include "cli/home.h"
 #include "cli/resume.h"
 #include "cli/review.h"
+#include "vfs/recovery.h"
 
 enum {
 	COMMAND_BYTES = 200
@@ -102,6 +103,7 @@ static int take_named(const struct state *state, const struct policy *policy,
 		err = catalog_read_info(out);
 	if (err < 0)
 		return catalog_explain(out, err, problem);
+	catalog_say_losses(out);
 	err = check_continuable(out, policy, layout, problem);
 	if (err == 0)
 		err = home_save(state, out, problem);
@@ -186,10 +188,14 @@ static int note_run(struct sandbox *sandbox, const struct policy *policy,
 		note_home(info, layout);
 	note_shown(info, policy, layout);
 	info->named = policy->name != NULL;
-	text_replace(&info->command, describe_command(command));
 
-	int err = info_write(sandbox->directory, info);
+	scoped_free char *words = describe_command(command);
+	int err = recovery_note_mount(sandbox->directory);
 
+	if (err == 0)
+		err = info_note_command(sandbox->directory, info, words);
+	if (err == 0)
+		err = info_write(sandbox->directory, info);
 	return err < 0 ? err : sandbox_light_beacon(sandbox);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/replace.h"
 #include "base/scoped.h"
 #include "base/wire.h"
 #include "policy/environment.h"
@@ -11,6 +12,7 @@
 #include "vfs/layer.h"
 
 #define FILE_NAME "info"
+#define COMMAND_NAME "info.command"
 #define VERSION_KEY "cordon-sandbox"
 #define LAST_FIELD "end"
 
@@ -27,7 +29,7 @@ static const struct {
 	{"target", offsetof(struct info, target), true},
 	{"repository", offsetof(struct info, repository), true},
 	{"git_dir", offsetof(struct info, git_dir), true},
-	{"command", offsetof(struct info, command), false},
+	{"command", offsetof(struct info, first_command), false},
 	{"home", offsetof(struct info, home), false},
 	{"unsaved_home", offsetof(struct info, unsaved_home), true},
 	{"guest_home", offsetof(struct info, guest_home), true},
@@ -95,6 +97,18 @@ static int take_fields(const struct text_list *fields, struct info *info)
 	return is_consistent(info) ? 0 : -EBADMSG;
 }
 
+static char *read_latest_command(struct host_fd sandbox, const struct info *info)
+{
+	scoped_fd file = HOST_FD_NONE;
+	scoped_free char *text = NULL;
+
+	if (host_fd_open_at(sandbox, COMMAND_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file) ==
+		    0 &&
+	    host_fd_read_all(file, MOST_BYTES, &text) >= 0)
+		return move_pointer(&text);
+	return text_copy_optional(info->first_command);
+}
+
 int info_read(struct host_fd sandbox, struct info *out)
 {
 	scoped_fd file = HOST_FD_NONE;
@@ -113,6 +127,7 @@ int info_read(struct host_fd sandbox, struct info *out)
 		info_free(&info);
 		return err;
 	}
+	info.command = read_latest_command(sandbox, &info);
 	info_free(out);
 	*out = info;
 	return 0;
@@ -140,8 +155,19 @@ int info_write(struct host_fd sandbox, const struct info *info)
 	return out.failed ? -ENOMEM : layer_store_file(sandbox, FILE_NAME, out.data, out.size);
 }
 
+/* It has a file of its own, so that continuing a sandbox need not sync anything. */
+int info_note_command(struct host_fd sandbox, struct info *info, const char *command)
+{
+	text_replace(&info->command, text_copy(command));
+	if (info->first_command)
+		return file_replace(sandbox, COMMAND_NAME, command, strlen(command), false);
+	info->first_command = text_copy(command);
+	return 0;
+}
+
 void info_free(struct info *info)
 {
+	free(info->command);
 	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
 		free(*text_at(info, i));
 	for (size_t i = 0; i < ARRAY_LENGTH(lists); i++)

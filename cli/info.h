@@ -11,10 +11,11 @@
 
 /* Starts zeroed, and owns its strings. */
 struct info {
-	char *target;	    /* NULL with --no-target */
-	char *repository;   /* the common git directory, if the target is a linked worktree */
-	char *git_dir;	    /* then, the worktree's own directory in it */
-	char *command;	    /* the start of the latest, as shell words */
+	char *target;	  /* NULL with --no-target */
+	char *repository; /* the common git directory, if the target is a linked worktree */
+	char *git_dir;	  /* then, the worktree's own directory in it */
+	char *command;	  /* the start of the latest, as shell words */
+	char *first_command;
 	char *home;	    /* the name of --home */
 	char *unsaved_home; /* $HOME inside, while the layer may hold changes for that home */
 	struct text_list
@@ -31,4 +32,6 @@ struct info {
 int info_read(struct host_fd sandbox, struct info *out);
 /* Replaces the file atomically. */
 int info_write(struct host_fd sandbox, const struct info *info);
+/* Comes before info_write(). */
+int info_note_command(struct host_fd sandbox, struct info *info, const char *command);
 void info_free(struct info *info);

@@ -7,7 +7,9 @@
 
 #include <string.h>
 
+#include "cli/directory.h"
 #include "vfs/layer.h"
+#include "vfs/recovery.h"
 
 static bool is_guests_directory(const struct entry *entry)
 {
@@ -58,6 +60,17 @@ static bool is_reviewed(const struct layout *layout, const char *path)
 	       (layout->repository && path_within(path, layout->repository));
 }
 
+/* Backing files can reach the disk before the journal's first frame. */
+static int start_afresh(struct host_fd sandbox)
+{
+	if (recovery_interruption(sandbox) != INTERRUPTION_POSSIBLE)
+		return 0;
+
+	int err = directory_remove(sandbox, "data");
+
+	return err < 0 ? err : directory_remove(sandbox, "journal");
+}
+
 int resume_layer(struct host_fd sandbox, const struct layout *layout)
 {
 	scoped_layer layer = NULL;
@@ -72,5 +85,7 @@ int resume_layer(struct host_fd sandbox, const struct layout *layout)
 		if (part->kind != VIEW_LINK && !is_reviewed(layout, part->path))
 			changed |= open_way(layer, part->path);
 	}
-	return changed ? layer_save(layer, sandbox) : 0;
+	if (!layer->target)
+		return start_afresh(sandbox);
+	return changed || layer->is_recovered ? layer_save(layer, sandbox) : 0;
 }

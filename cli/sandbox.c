@@ -14,6 +14,7 @@
 #include "cli/await.h"
 #include "cli/directory.h"
 #include "policy/route.h"
+#include "vfs/recovery.h"
 
 enum {
 	MOST_ATTEMPTS = 100,
@@ -120,6 +121,8 @@ bool sandbox_is_hollow(const struct sandbox *sandbox)
 {
 	scoped_list names = {0};
 
+	if (recovery_is_stillborn(sandbox->directory))
+		return true;
 	if (directory_list(sandbox->directory, &names) < 0)
 		return false;
 	for (size_t i = 0; i < names.count; i++) {
@@ -177,10 +180,11 @@ int sandbox_keep(struct sandbox *sandbox)
 	scoped_free char *state = path_parent(parent);
 	int err = move(sandbox, false, sandbox->name);
 
-	if (err == 0)
-		text_replace(&sandbox->path,
-			     text_format("%s/" STATE_KEPT "/%s", state, sandbox->name));
-	return err;
+	if (err < 0)
+		return err;
+	text_replace(&sandbox->path, text_format("%s/" STATE_KEPT "/%s", state, sandbox->name));
+	/* Back among the transient ones after a power cut, it would be removed as a leftover. */
+	return (int)checked(fsync(sandbox->parent.raw));
 }
 
 int sandbox_remove(struct sandbox *sandbox)

@@ -43,7 +43,10 @@ void sandbox_unlock(struct sandbox *sandbox);
 /* Shows the locked sandbox as running, until it is closed. */
 int sandbox_light_beacon(struct sandbox *sandbox);
 
-/* Whether nothing was ever stored in it, as when cordon was killed before the command started. */
+/*
+ * Whether nothing was ever stored in it, as when cordon was killed before the command started, or
+ * the power failed before the sandbox had reached the disk.
+ */
 bool sandbox_is_hollow(const struct sandbox *sandbox);
 
 /* When it was last run or changed. */

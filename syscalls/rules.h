@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,6 +28,9 @@
  */
 RULES(sendfile) = {{"with no offset", SERVED, {{2, UINT64_MAX, 0}}}};
 RULES(splice) = {{"with no offset", SERVED, {{1, UINT64_MAX, 0}, {3, UINT64_MAX, 0}}}};
+
+RULES(pwritev2) = {{"without RWF_SYNC or RWF_DSYNC", PASSED, {HAS_NONE(5, RWF_SYNC | RWF_DSYNC)}}};
+RULES(msync) = {{"without MS_SYNC", PASSED, {HAS_NONE(2, MS_SYNC)}}};
 
 RULES(lseek) = {
 	{"SEEK_SET to 0", CONTINUED, {{1, UINT64_MAX, 0}, IS(2, SEEK_SET)}},

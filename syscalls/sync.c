@@ -28,23 +28,48 @@ long sys_fallocate(struct task *task, const struct fallocate_args *args)
 	return vfs_fallocate(&task->caller, args->fd.nr, extent, limits_memory_left(task->sandbox));
 }
 
-long sys_fsync(struct task *task, const struct fsync_args *args)
+long sys_ftruncate(struct task *task, const struct ftruncate_args *args)
+{
+	vfs_note_truncation(&task->caller, args->fd.nr, (uint64_t)args->length);
+	return CALL_CONTINUE;
+}
+
+/* The kernel then syncs the data, which is of no use without its name. */
+static long sync_names_first(struct task *task)
 {
 	int err = vfs_sync(task->caller.vfs);
 
-	(void)args;
 	return err < 0 ? err : CALL_CONTINUE;
+}
+
+long sys_fsync(struct task *task, const struct fsync_args *args)
+{
+	(void)args;
+	return sync_names_first(task);
 }
 
 long sys_fdatasync(struct task *task, const struct fdatasync_args *args)
 {
-	return sys_fsync(task, &(struct fsync_args){args->fd});
+	(void)args;
+	return sync_names_first(task);
+}
+
+long sys_msync(struct task *task, const struct msync_args *args)
+{
+	(void)args;
+	return sync_names_first(task);
+}
+
+long sys_pwritev2(struct task *task, const struct pwritev2_args *args)
+{
+	(void)args;
+	return sync_names_first(task);
 }
 
 long sys_sync(struct task *task, const struct sync_args *args)
 {
 	(void)args;
-	vfs_sync(task->caller.vfs); /* sync(2) cannot fail */
+	vfs_sync_all(task->caller.vfs); /* sync(2) cannot fail */
 	return 0;
 }
 
@@ -52,7 +77,7 @@ long sys_syncfs(struct task *task, const struct syncfs_args *args)
 {
 	long type = descriptor_type(task, args->fd);
 
-	return type < 0 ? type : vfs_sync(task->caller.vfs);
+	return type < 0 ? type : vfs_sync_all(task->caller.vfs);
 }
 
 static long drop_hint(struct task *task, struct guest_fd fd, bool valid)

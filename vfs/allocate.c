@@ -2,6 +2,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "vfs/durability.h"
 #include "vfs/foreign.h"
 #include "vfs/open.h"
 #include "vfs/quota.h"
@@ -42,6 +43,8 @@ static int allocate_in_scratch(struct vfs *vfs, struct node *node, uint64_t back
 		err = quota_reserve(vfs, bytes);
 	if (err != 0)
 		return err;
+	if (extent.mode & ~FALLOC_FL_KEEP_SIZE)
+		durability_note_truncation(vfs, node, (uint64_t)extent.offset);
 	err = allocate(vfs, file.fd, extent);
 
 	/* The number may have been another description's by the time that its access was read. */

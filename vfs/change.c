@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "vfs/answers.h"
+#include "vfs/durability.h"
 #include "vfs/lookup.h"
 #include "vfs/orphans.h"
 #include "vfs/quota.h"
@@ -29,6 +30,7 @@ void change_end(struct change *change)
 	for (size_t i = 0; i < change->node_count; i++)
 		vfs_free(vfs, change->nodes[i].xattrs);
 	orphans_collect(vfs, change->made_orphan, &closed);
+	durability_limit_removals(vfs);
 	pthread_mutex_unlock(&vfs->changes);
 	orphans_remove(vfs, &closed);
 }
@@ -107,6 +109,9 @@ void change_name(struct change *change, struct entry *entry, struct node *node)
 	if (change->name_count == ARRAY_LENGTH(change->names))
 		abort();
 	change->names[change->name_count++] = (struct name_change){entry, node};
+	/* A power cut must not leave an empty file in the place of a whole one. */
+	if (node && node->type == S_IFREG && node != entry->node && (entry->node || entry->covers))
+		durability_expect_as_it_is(change->vfs, change_state(change, node));
 }
 
 static int anchor_one(struct vfs *vfs, struct node *directory)
@@ -268,6 +273,8 @@ static int write_frame(struct change *change, const struct name_state names[])
 
 	if (err < 0)
 		journal->pending.size = settled;
+	if (!change->vfs->unsynced.since)
+		change->vfs->unsynced.since = change->now.tv_sec;
 	quota_note_journal(change->vfs, before);
 	if (journal_bloated(journal))
 		change->vfs->journal_bloated = true;
@@ -359,11 +366,4 @@ void change_adopt_link(struct vfs *vfs, struct entry *entry, struct node *node)
 		return;
 	change_name(&change, entry, node);
 	change_commit(&change); /* if this fails, the next look-up tries again */
-}
-
-int vfs_sync(struct vfs *vfs)
-{
-	scoped_session(vfs);
-	scoped_lock(&vfs->changes);
-	return journal_enabled(&vfs->journal) ? journal_sync(&vfs->journal) : 0;
 }

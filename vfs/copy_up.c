@@ -1,6 +1,9 @@
 #include "vfs/copy_up.h"
 
+#include <unistd.h>
+
 #include "vfs/change.h"
+#include "vfs/durability.h"
 #include "vfs/lookup.h"
 #include "vfs/quota.h"
 
@@ -11,9 +14,27 @@ enum {
 struct copy {
 	uint64_t backing; /* 0 without content */
 	struct timespec filled;
+	uint64_t size;
+	bool dense; /* every byte of it was written */
 	uint64_t reserved;
 	struct wire_writer xattrs;
 };
+
+static int fill_content(struct vfs *vfs, struct copy *copy, struct scratch_file file,
+			struct host_file source)
+{
+	if (copy->size > SLOW_COPY_BYTES)
+		vfs->guests.going_slow(vfs->guests.self);
+
+	const off_t written = scratch_fill_counting(file, source, (off_t)copy->size);
+
+	if (written <= 0)
+		return (int)written;
+	copy->dense = (uint64_t)written == copy->size;
+	/* Among the holes of a sparse file, those that a power cut has left could not be told. */
+	return copy->dense || !journal_enabled(&vfs->journal) ? 0
+							      : (int)checked(fsync(file.fd.raw));
+}
 
 static int fill(struct vfs *vfs, struct copy *copy, struct host_file source,
 		const struct statx *original)
@@ -29,15 +50,15 @@ static int fill(struct vfs *vfs, struct copy *copy, struct host_file source,
 		return err;
 	copy->backing = backing;
 	if (host_fd_valid(source.fd)) {
-		if (original->stx_size > SLOW_COPY_BYTES)
-			vfs->guests.going_slow(vfs->guests.self);
-		err = scratch_fill(file, source, (off_t)original->stx_size);
+		copy->size = original->stx_size;
+		err = fill_content(vfs, copy, file, source);
 	}
 	if (err == 0)
 		err = scratch_set_times(&vfs->scratch, backing, times);
 	if (err == 0)
 		err = stat_descriptor(file.fd, &status);
-	if (err == 0)
+	/* If the original is from this tick of the clock, a write might change neither time. */
+	if (err == 0 && !same_time(time_of(status.stx_ctime), time_of(status.stx_mtime)))
 		copy->filled = time_of(status.stx_ctime);
 	return err;
 }
@@ -94,6 +115,7 @@ static int commit(struct vfs *vfs, struct node *node, const struct copy *copy)
 	state->source = SOURCE_SCRATCH;
 	state->backing = copy->backing;
 	state->filled = copy->filled;
+	durability_expect(vfs, state, copy->size, copy->dense);
 	state->sealed |= node->type == S_IFREG && !copy->backing;
 	if (home->node == node)
 		change_name(&change, home, node);

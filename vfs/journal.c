@@ -17,7 +17,6 @@
 
 enum {
 	MAGIC_SIZE = sizeof(MAGIC) - 1,
-	HEADER_SIZE = MAGIC_SIZE + sizeof(uint32_t),
 	SLACK_BYTES = 16 << 20,
 };
 
@@ -86,10 +85,10 @@ ssize_t journal_parse(const void *bytes, size_t size, journal_frame_reader *read
 
 static int write_header(struct journal *journal)
 {
-	uint8_t header[HEADER_SIZE] = MAGIC;
+	uint8_t header[JOURNAL_HEADER_BYTES] = MAGIC;
 
 	header[MAGIC_SIZE] = JOURNAL_VERSION;
-	journal->size = HEADER_SIZE;
+	journal->size = JOURNAL_HEADER_BYTES;
 	journal->unsynced = true;
 	return host_fd_write_all(journal->file, header, sizeof(header));
 }
@@ -107,6 +106,7 @@ static int replay(struct journal *journal, size_t size, journal_frame_reader *re
 	if (whole < 0)
 		return (int)whole;
 	journal->size = (uint64_t)whole;
+	journal->unsynced = true;
 	return (size_t)whole == size ? 0 : (int)checked(ftruncate(journal->file.raw, whole));
 }
 
@@ -133,20 +133,19 @@ void journal_close(struct journal *journal)
 	wire_writer_free(&journal->pending);
 }
 
-int journal_flush(struct journal *journal)
+static struct frame_header header_of(const struct wire_writer *records)
+{
+	return (struct frame_header){
+		.size = htole32((uint32_t)records->size),
+		.size_inverted = htole32(~(uint32_t)records->size),
+		.checksum = htole64(hash_bytes(records->data, records->size, 0)),
+	};
+}
+
+static int write_frame(struct journal *journal)
 {
 	struct wire_writer *pending = &journal->pending;
-
-	if (pending->failed)
-		return -ENOMEM;
-	if (pending->size == 0)
-		return 0;
-
-	struct frame_header header = {
-		.size = htole32((uint32_t)pending->size),
-		.size_inverted = htole32(~(uint32_t)pending->size),
-		.checksum = htole64(hash_bytes(pending->data, pending->size, 0)),
-	};
+	struct frame_header header = header_of(pending);
 	const struct iovec pieces[] = {{&header, sizeof(header)}, {pending->data, pending->size}};
 	size_t size = sizeof(header) + pending->size;
 	long written = checked(pwritev(journal->file.raw, pieces, 2, (off_t)journal->size));
@@ -163,12 +162,30 @@ int journal_flush(struct journal *journal)
 	return 0;
 }
 
+int journal_flush(struct journal *journal)
+{
+	if (journal->pending.failed)
+		return -ENOMEM;
+	return journal->pending.size == 0 ? 0 : write_frame(journal);
+}
+
+const char *journal_find_mark(const char *bytes, size_t size)
+{
+	const struct frame_header mark = header_of(&(struct wire_writer){0});
+
+	return memmem(bytes, size, &mark, sizeof(mark));
+}
+
 int journal_sync(struct journal *journal)
 {
 	int err = journal_flush(journal);
 
 	if (err < 0 || !journal->unsynced)
 		return err;
+	err = write_frame(journal);
+	if (err < 0)
+		return err;
+	journal->last_mark = journal->size - JOURNAL_FRAME_HEADER_BYTES;
 	if (fdatasync(journal->file.raw) < 0)
 		return last_error();
 	journal->unsynced = false;

@@ -9,7 +9,9 @@
 #include "base/wire.h"
 
 enum {
-	JOURNAL_VERSION = 1
+	JOURNAL_VERSION = 1,
+	JOURNAL_HEADER_BYTES = 16,
+	JOURNAL_FRAME_HEADER_BYTES = 16,
 };
 
 struct journal {
@@ -17,6 +19,7 @@ struct journal {
 	struct host_fd file;	  /* none: nothing is recorded */
 	uint64_t size;
 	uint64_t size_when_rewritten;
+	uint64_t last_mark; /* the offset of the last empty frame, or 0 */
 	bool unsynced;
 	struct wire_writer pending; /* the records of the next frame */
 };
@@ -41,7 +44,10 @@ void journal_close(struct journal *journal);
 
 /* Writes what is pending as one frame. On failure the file and `pending` are as they were. */
 int journal_flush(struct journal *journal);
+/* Adds a mark, an empty frame, which says that the data of all frames before it is on the disk. */
 int journal_sync(struct journal *journal);
+/* The first mark among these bytes, or NULL. They need not be whole frames. */
+const char *journal_find_mark(const char *bytes, size_t size);
 
 /* Whether a rewrite would pay. */
 bool journal_bloated(const struct journal *journal);

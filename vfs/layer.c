@@ -2,18 +2,26 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include "base/replace.h"
 #include "base/text.h"
+#include "vfs/durability.h"
 #include "vfs/lookup.h"
 #include "vfs/orphans.h"
 #include "vfs/records.h"
+#include "vfs/recovery.h"
 #include "vfs/sweep.h"
 
 /* A journal is rewritten once it has doubled, and its records are smaller than what they make. */
 #define JOURNAL_LIMIT (3 * VFS_MEMORY_LIMIT)
+
+enum {
+	EXACT_ATTEMPTS = 16,
+	FEW_FILES = 32,
+};
 
 static void list_no_guests(void *self, pid_t process, struct wire_writer *out)
 {
@@ -40,7 +48,8 @@ static int create_root(struct layer *layer)
 	return 0;
 }
 
-static int replay_bytes(struct layer *layer, const char *bytes, size_t size)
+/* `*stopped_at` is the offset of the first frame that was not taken. */
+static int replay_bytes(struct layer *layer, const char *bytes, size_t size, size_t *stopped_at)
 {
 	struct replay replay;
 	ssize_t result = replay_begin(&replay, &layer->vfs);
@@ -50,43 +59,107 @@ static int replay_bytes(struct layer *layer, const char *bytes, size_t size)
 		result = journal_parse(bytes, size, replay_frame, &replay);
 	if (result >= 0)
 		result = replay_check(&replay);
+	*stopped_at = replay.target ? replay.offset : 0;
 	layer->vfs.target = layer->target = move_pointer(&replay.target);
 	replay_end(&replay);
 	return (int)result;
 }
 
+struct journal_file {
+	char *bytes;
+	size_t size;
+	time_t written;
+	enum interruption interruption;
+};
+
 /* It is read, not mapped, because a running sandbox may shorten it. */
-static int read_journal(struct layer *layer, struct host_fd sandbox)
+static int read_journal(struct host_fd sandbox, struct journal_file *out)
 {
 	scoped_fd file = HOST_FD_NONE;
-	scoped_free char *bytes = NULL;
+	struct statx status;
 	ssize_t size = host_fd_open_at(sandbox, "journal", O_RDONLY | O_NOFOLLOW, &file);
 
-	if (size == -ENOENT)
-		return 0;
 	if (size == 0)
-		size = host_fd_read_all(file, JOURNAL_LIMIT, &bytes);
-	if (size <= 0)
-		return (int)size;
+		size = stat_descriptor(file, &status);
+	if (size != 0)
+		return size == -ENOENT ? 0 : (int)size;
+	out->written = status.stx_mtime.tv_sec;
+	out->interruption = recovery_interruption(sandbox);
+	size = host_fd_read_all(file, JOURNAL_LIMIT, &out->bytes);
+	out->size = size < 0 ? 0 : (size_t)size;
+	return size < 0 ? (int)size : 0;
+}
 
-	int err = replay_bytes(layer, bytes, (size_t)size);
+/*
+ * Builds the tree from the first `*size` bytes. If a power cut has lost something that they need,
+ * it lowers `*size` instead, and returns -EAGAIN.
+ */
+static int build(struct layer *layer, struct host_fd sandbox, const struct journal_file *journal,
+		 size_t *size)
+{
+	size_t stopped_at;
+	int err = create_root(layer);
 
+	if (err < 0 || *size == 0)
+		return err;
+	err = replay_bytes(layer, journal->bytes, *size, &stopped_at);
+	if (err == -EBADMSG && journal->interruption == INTERRUPTION_POSSIBLE &&
+	    stopped_at < *size && recovery_is_torn(journal->bytes, journal->size, stopped_at)) {
+		*size = stopped_at;
+		return -EAGAIN;
+	}
 	if (err == 0)
 		err = host_fd_open_at(sandbox, "data", O_RDONLY | O_DIRECTORY | O_NOFOLLOW,
 				      &layer->vfs.scratch.data);
-	return err == -ENOENT ? -EBADMSG : err;
+	if (err == -ENOENT && journal->interruption == INTERRUPTION_POSSIBLE &&
+	    !layer->vfs.journal.last_mark) {
+		*size = 0;
+		return -EAGAIN;
+	}
+	if (err < 0 || journal->interruption == INTERRUPTION_NONE)
+		return err == -ENOENT ? -EBADMSG : err;
+
+	const size_t loss =
+		recovery_first_loss(&layer->vfs, journal->interruption, journal->written);
+
+	if (loss == 0)
+		return 0;
+	*size = loss;
+	return -EAGAIN;
 }
 
 int layer_open(struct host_fd sandbox, struct layer **out)
 {
-	scoped_layer layer = calloc(1, sizeof(*layer));
-	int err = layer ? create_root(layer) : -ENOMEM;
+	scoped_layer layer = NULL;
+	struct journal_file journal = {0};
+	int err = read_journal(sandbox, &journal);
+	scoped_free char *bytes = journal.bytes;
+	size_t size = journal.size;
 
-	if (err == 0)
-		err = read_journal(layer, sandbox);
-	if (err == 0)
-		*out = move_pointer(&layer);
-	return err;
+	if (err < 0)
+		return err;
+	/* The tree before a lost frame can need other files, which may be lost too. */
+	for (size_t attempt = 0;; attempt++) {
+		layer = calloc(1, sizeof(*layer));
+		err = layer ? build(layer, sandbox, &journal, &size) : -ENOMEM;
+		if (err != -EAGAIN)
+			break;
+
+		/* Going back twice as far each time bounds the number of attempts. */
+		const size_t step = attempt < EXACT_ATTEMPTS ? 0 : journal.size - size;
+		const size_t synced = layer->vfs.journal.last_mark + JOURNAL_FRAME_HEADER_BYTES;
+
+		if (size > synced)
+			size -= MIN(step, size - synced);
+		layer_close(&layer);
+	}
+	if (err < 0)
+		return err;
+	layer->is_recovered = size < journal.size;
+	if (journal.interruption == INTERRUPTION_POSSIBLE)
+		layer->is_recovered |= recovery_drop_missing(&layer->vfs);
+	*out = move_pointer(&layer);
+	return 0;
 }
 
 void layer_close(struct layer **slot)
@@ -101,6 +174,7 @@ void layer_close(struct layer **slot)
 		layer->vfs.nodes = node->next;
 		node_free(&layer->vfs, node);
 	}
+	wire_writer_free(&layer->vfs.unsynced.expected);
 	scratch_free(&layer->vfs.scratch);
 	free(layer->target);
 }
@@ -241,14 +315,40 @@ static void drop_unreachable(struct vfs *vfs)
 	sweep(vfs);
 }
 
+/* Leaves only the files that the tree still uses to be synced, and syncs many in one call. */
+static int sync_in_bulk(struct vfs *vfs)
+{
+	struct wire_writer *expected = &vfs->unsynced.expected;
+
+	expected->size = 0;
+	for_each_node(node, vfs) {
+		if (node->names > 0 && durability_is_expected(vfs, &node->state))
+			wire_put_raw(expected, &node->state.backing, sizeof(node->state.backing));
+		node->state.expected = (struct expectation){0};
+	}
+	if (expected->size <= FEW_FILES * sizeof(uint64_t))
+		return 0;
+	expected->size = 0;
+	return (int)checked(syncfs(vfs->scratch.data.raw));
+}
+
+int layer_sync(struct layer *layer)
+{
+	int err = sync_in_bulk(&layer->vfs);
+
+	return err < 0 ? err : durability_sync(&layer->vfs);
+}
+
 int layer_save(struct layer *layer, struct host_fd directory)
 {
 	struct journal journal = {.directory = directory, .file = HOST_FD_NONE};
 
 	drop_unreachable(&layer->vfs);
 
-	int err = journal_rewrite(&journal, records_snapshot, &layer->vfs);
+	int err = layer_sync(layer);
 
+	if (err == 0)
+		err = journal_rewrite(&journal, records_snapshot, &layer->vfs);
 	journal_close(&journal);
 	return err;
 }

@@ -10,7 +10,9 @@
 struct layer {
 	struct vfs vfs;
 	struct mount mount;
-	char *target; /* NULL if no run has begun */
+	char *target;	   /* NULL if no run has begun */
+	bool is_recovered; /* it lacks changes that the journal has, because a power cut lost them
+			    */
 };
 
 #define scoped_layer __attribute__((cleanup(layer_close))) struct layer *
@@ -52,6 +54,9 @@ struct node *layer_add_node(struct layer *layer, mode_t mode, const char *link);
  */
 void layer_forget(struct node *anchor);
 void layer_forget_entry(struct entry *entry);
+
+/* Puts the sandbox on the disk as it is, with all the data that its journal depends on. */
+int layer_sync(struct layer *layer);
 
 /*
  * Replaces the journal in `directory`, atomically, with the tree. Nodes and entries that nothing

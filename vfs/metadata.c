@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "vfs/copy_up.h"
+#include "vfs/durability.h"
 #include "vfs/foreign.h"
 #include "vfs/open.h"
 #include "vfs/permission.h"
@@ -156,13 +157,30 @@ static void set_time(struct timespec *field, struct timespec value, struct times
 		*field = value.tv_nsec == UTIME_NOW ? now : value;
 }
 
+static int set_backing_times(struct change *change, struct node *node,
+			     const struct timespec times[2])
+{
+	struct node_state *state = change_state(change, node);
+	int err = 0;
+
+	/* With its old mtime back, a copy that was written within one tick would seem untouched. */
+	if (state->filled.tv_sec) {
+		state->filled = (struct timespec){0};
+		err = change_commit(change);
+	}
+
+	scoped_lock(&node->lock);
+	node->flushed = false;
+	return err < 0 ? err : scratch_set_times(&change->vfs->scratch, state->backing, times);
+}
+
 static int make_times(struct change *change, struct node *node, const void *request)
 {
 	const struct timespec *times = request;
 	struct node_state *state = change_touch(change, node);
 
 	if (state->backing)
-		return scratch_set_times(&change->vfs->scratch, state->backing, times);
+		return set_backing_times(change, node, times);
 	set_time(&state->attr.atime, times[0], state->attr.ctime);
 	set_time(&state->attr.mtime, times[1], state->attr.ctime);
 	return change_commit(change);
@@ -205,6 +223,7 @@ static int truncate_once(const struct vfs_caller *caller, struct vfs_path path, 
 	if (err < 0)
 		return err;
 	witness_file(caller, VFS_WRITTEN, place.node);
+	durability_note_truncation(caller->vfs, place.node, (uint64_t)length);
 	return scratch_truncate(file, length);
 }
 

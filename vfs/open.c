@@ -6,6 +6,7 @@
 #include "base/monotonic.h"
 #include "vfs/copy_up.h"
 #include "vfs/dev.h"
+#include "vfs/durability.h"
 #include "vfs/fifo.h"
 #include "vfs/foreign.h"
 #include "vfs/handles.h"
@@ -29,8 +30,10 @@ static int hand_over(struct vfs *vfs, struct node *node, struct scratch_file *fi
 	struct statx status;
 	int err = scratch_tag(&vfs->scratch, *file, flags);
 
-	if (err == 0 && (access_for(flags) & W_OK))
+	if (err == 0 && (access_for(flags) & W_OK)) {
+		node->flushed = false;
 		err = quota_note_writer(vfs, node, node->state.backing);
+	}
 	if (err == 0 && node->backing_id.inode == 0) {
 		err = stat_descriptor(file->fd, &status);
 		if (err == 0)
@@ -91,6 +94,8 @@ int open_content(struct vfs *vfs, struct node *node, int flags, struct host_fd *
 			err = lagging_check(vfs, node);
 		if (err < 0)
 			return err;
+		if (flags & O_TRUNC)
+			durability_note_truncation(vfs, node, 0);
 	}
 	if (node_state(node).source == SOURCE_HOST)
 		return open_on_host(vfs, node, flags, out);
@@ -252,6 +257,18 @@ static uint64_t hash_call(struct vfs_path path, int flags)
 	return hash_bytes(path.text, strlen(path.text), (uint64_t)path.dir << 32 | (unsigned)flags);
 }
 
+/* Writes are not seen, so a file whose every write is synced needs its name on the disk now. */
+static int sync_names(struct vfs *vfs, struct host_fd *opened)
+{
+	scoped_lock(&vfs->changes);
+
+	const int err = journal_enabled(&vfs->journal) ? durability_sync(vfs) : 0;
+
+	if (err < 0)
+		host_fd_close(opened);
+	return err;
+}
+
 int vfs_open(const struct vfs_caller *caller, struct vfs_path path, int flags, mode_t mode,
 	     struct host_fd *out)
 {
@@ -276,7 +293,9 @@ int vfs_open(const struct vfs_caller *caller, struct vfs_path path, int flags, m
 
 	if (result == VFS_WAIT)
 		wait->fifo_call = hash_call(path, flags);
-	return result;
+	return result == 0 && (flags & O_DSYNC) && (access_for(flags) & W_OK)
+		       ? sync_names(caller->vfs, out)
+		       : result;
 }
 
 static int open_program_once(const struct vfs_caller *caller, struct vfs_path path,

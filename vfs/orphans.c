@@ -1,6 +1,7 @@
 #include "vfs/orphans.h"
 
 #include "base/monotonic.h"
+#include "vfs/durability.h"
 #include "vfs/identity.h"
 #include "vfs/janitor.h"
 #include "vfs/quota.h"
@@ -47,7 +48,8 @@ static bool settle(struct vfs *vfs, struct node *node, struct orphan_batch *batc
 		node->state.backing = 0;
 		quota_count_inode(vfs, node);
 		quota_note_freed(vfs, backing);
-		batch->backings[batch->count++] = backing;
+		if (!durability_defer_removal(vfs, backing))
+			batch->backings[batch->count++] = backing;
 	}
 	node->orphaned = false;
 	return true;
@@ -104,25 +106,37 @@ void orphans_free_closed(struct vfs *vfs)
 			append(&vfs->orphans, node);
 		orphans_remove(vfs, &batch);
 	}
+	durability_limit_removals(vfs);
 }
 
-static bool is_referenced(void *backings, uint64_t number)
+struct backings {
+	struct vfs *vfs;
+	struct id_map used;
+};
+
+static bool has_to_stay(void *self, uint64_t number)
 {
-	return id_map_get(backings, (struct file_id){.inode = number}) != NULL;
+	struct backings *backings = self;
+
+	/* A number that the journal has not reached will be given out again. */
+	return number <= backings->vfs->last_id &&
+	       (id_map_get(&backings->used, (struct file_id){.inode = number}) ||
+		durability_defer_removal(backings->vfs, number));
 }
 
 int orphans_remove_leftovers(struct vfs *vfs)
 {
-	struct id_map backings = {.seed = vfs->seed};
+	struct backings backings = {vfs, {.seed = vfs->seed}};
 	int err = 0;
 
 	for_each_node(node, vfs) {
 		if (err == 0 && node->state.backing)
-			err = id_map_put(&backings, (struct file_id){.inode = node->state.backing},
-					 node);
+			err = id_map_put(&backings.used,
+					 (struct file_id){.inode = node->state.backing}, node);
 	}
 	if (err == 0)
-		err = scratch_tidy(&vfs->scratch, is_referenced, &backings);
-	id_map_free(&backings);
+		err = scratch_tidy(&vfs->scratch, has_to_stay, &backings);
+	id_map_free(&backings.used);
+	durability_limit_removals(vfs);
 	return err;
 }

@@ -1,5 +1,7 @@
 #include "vfs/records.h"
 
+#include "vfs/durability.h"
+
 enum {
 	SNAPSHOT_FRAME_BYTES = 1 << 20
 };
@@ -65,17 +67,19 @@ void record_node(struct journal *journal, struct node *node, const struct node_s
 		 const struct blob *xattrs)
 {
 	struct wire_writer *out = &journal->pending;
+	const bool is_expected = state->backing && state->expected.offset > journal->last_mark;
 
 	wire_put_u8(out, RECORD_NODE);
 	wire_put_u64(out, node->id);
-	wire_put_u8(out, node_flags(state));
+	wire_put_u8(out, node_flags(state) | (is_expected ? NODE_EXPECTED : 0) |
+				 (is_expected && state->expected.dense ? NODE_DENSE : 0));
 	wire_put_u32(out, state->attr.mode);
 	wire_put_u32(out, state->attr.uid);
 	wire_put_u32(out, state->attr.gid);
 	wire_put_u32(out, state->attr.links);
 	wire_put_u32(out, (uint32_t)state->link_delta);
 	wire_put_u64(out, state->attr.size);
-	wire_put_u64(out, state->attr.rdev);
+	wire_put_u64(out, is_expected ? state->expected.size : state->attr.rdev);
 	wire_put_u64(out, state->backing);
 	put_time(out, state->attr.atime);
 	put_time(out, state->attr.mtime);
@@ -171,11 +175,14 @@ static int snapshot_entries(struct journal *journal, struct directory *directory
 int records_snapshot(void *self, struct journal *journal)
 {
 	struct vfs *vfs = self;
+	int err = durability_sync(vfs);
 
+	if (err < 0)
+		return err;
+	for_each_node(node, vfs)
+		node->state.expected = (struct expectation){0};
 	record_target(journal, vfs->target);
-
-	int err = snapshot_anchors(vfs, journal);
-
+	err = snapshot_anchors(vfs, journal);
 	for_each_node(node, vfs) {
 		if (err == 0 && node->id && has_own_state(node)) {
 			record_node(journal, node, &node->state, node->xattrs);

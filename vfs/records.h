@@ -12,13 +12,14 @@ void record_node(struct journal *journal, struct node *node, const struct node_s
 
 void record_name(struct journal *journal, struct entry *entry, struct name_state state);
 
-/* Writes the whole tree. No session may be running. */
+/* Syncs what the tree depends on, and writes all of it. No session may be running. */
 int records_snapshot(void *self, struct journal *journal);
 
 struct replay {
 	struct vfs *vfs;
 	struct id_map nodes; /* by id */
 	char *target;	     /* the project that the layer belongs to */
+	uint64_t offset;     /* of the frame that is being read, or is next */
 	bool without_view;   /* only the records tell which directories are the host's */
 };
 
@@ -45,6 +46,8 @@ enum {
 	NODE_OWN_XATTRS = 8,
 	NODE_SEALED = 16,
 	NODE_REMOVED = 32,
+	NODE_EXPECTED = 64,
+	NODE_DENSE = 128,
 
 	NAME_CHANGED = 1,
 	NAME_COVERS = 2,

@@ -1,6 +1,8 @@
 /* Rebuilds the tree from a journal, which may be damaged in any way. It asks the host nothing. */
 #include <string.h>
+#include <sys/param.h>
 
+#include "vfs/durability.h"
 #include "vfs/lookup.h"
 #include "vfs/records.h"
 
@@ -126,7 +128,13 @@ static int replay_baseline(struct replay *replay, struct wire_reader *in)
 	return 0;
 }
 
-static struct node_state get_state(struct wire_reader *in)
+/* A copy keeps the ctime of its original. */
+static time_t time_recorded(const struct node_state *state)
+{
+	return MAX(state->attr.ctime.tv_sec, state->filled.tv_sec);
+}
+
+static struct node_state get_state(const struct replay *replay, struct wire_reader *in)
 {
 	uint8_t flags = wire_get_u8(in);
 	struct node_state state = {
@@ -151,6 +159,11 @@ static struct node_state get_state(struct wire_reader *in)
 	state.attr.ctime = get_time(in);
 	state.filled = get_time(in);
 	state.attr.blocks = state.attr.size / 512;
+	if (flags & NODE_EXPECTED) {
+		state.expected = (struct expectation){replay->offset, time_recorded(&state),
+						      state.attr.rdev, flags & NODE_DENSE};
+		state.attr.rdev = 0;
+	}
 	return state;
 }
 
@@ -189,10 +202,35 @@ static int set_state(struct node *node, struct node_state state)
 	return 0;
 }
 
+static void note_unsynced(struct vfs *vfs, const struct node_state *before,
+			  struct node_state *state)
+{
+	if (!vfs->unsynced.since)
+		vfs->unsynced.since = time_recorded(state);
+	if (!durability_is_expected(vfs, state))
+		return;
+	if (durability_is_expected(vfs, before)) {
+		state->expected.offset = before->expected.offset;
+		state->expected.time = before->expected.time;
+	} else {
+		wire_put_raw(&vfs->unsynced.expected, &state->backing, sizeof(state->backing));
+	}
+}
+
+static void replay_mark(struct replay *replay)
+{
+	struct vfs *vfs = replay->vfs;
+
+	vfs->journal.last_mark = replay->offset;
+	vfs->unsynced.last_id = vfs->last_id;
+	vfs->unsynced.since = 0;
+	vfs->unsynced.expected.size = 0;
+}
+
 static int replay_node(struct replay *replay, struct wire_reader *in)
 {
 	uint64_t id = wire_get_u64(in);
-	struct node_state state = get_state(in);
+	struct node_state state = get_state(replay, in);
 	struct timespec birth = get_time(in);
 	uint64_t inode = wire_get_u64(in);
 	struct entry *origin;
@@ -215,6 +253,7 @@ static int replay_node(struct replay *replay, struct wire_reader *in)
 		node->inode = inode;
 		err = introduce(replay, node, id);
 	}
+	note_unsynced(replay->vfs, &node->state, &state);
 	if (err == 0)
 		err = set_state(node, state);
 	return err < 0 ? err : replace_xattrs(replay->vfs, node, in);
@@ -246,26 +285,32 @@ int replay_frame(void *self, struct wire_reader *frame)
 		[RECORD_BASELINE] = replay_baseline, [RECORD_NODE] = replay_node,
 		[RECORD_NAME] = replay_name,
 	};
+	struct replay *replay = self;
+	const size_t size = frame->left;
 
+	if (size == 0)
+		replay_mark(replay);
 	while (frame->left > 0) {
 		uint8_t type = wire_get_u8(frame);
 
 		if (type >= ARRAY_LENGTH(readers) || !readers[type])
 			return -EBADMSG;
 
-		int err = readers[type](self, frame);
+		int err = readers[type](replay, frame);
 
 		if (err < 0)
 			return err;
 		if (wire_get_u8(frame) != RECORD_END)
 			return -EBADMSG;
 	}
+	replay->offset += JOURNAL_FRAME_HEADER_BYTES + size;
 	return 0;
 }
 
 int replay_begin(struct replay *replay, struct vfs *vfs)
 {
-	*replay = (struct replay){.vfs = vfs, .nodes.seed = vfs->seed};
+	*replay = (struct replay){
+		.vfs = vfs, .nodes.seed = vfs->seed, .offset = JOURNAL_HEADER_BYTES};
 	return id_map_put(&replay->nodes, (struct file_id){.inode = ROOT_ID}, vfs->root);
 }
 

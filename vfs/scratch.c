@@ -115,7 +115,8 @@ static ssize_t copy_through_memory(struct scratch_file file, struct host_file so
 	return got <= 0 ? got : pwrite(file.fd.raw, buffer, (size_t)got, at);
 }
 
-static int copy_extent(struct scratch_file file, struct host_file source, off_t at, off_t end)
+/* Returns how far it got. */
+static off_t copy_extent(struct scratch_file file, struct host_file source, off_t at, off_t end)
 {
 	bool in_kernel = true;
 
@@ -131,14 +132,16 @@ static int copy_extent(struct scratch_file file, struct host_file source, off_t 
 		if (!in_kernel)
 			copied = copy_through_memory(file, source, at, size);
 		if (copied <= 0)
-			return (int)checked(copied); /* 0: the host has just shortened it */
+			return copied < 0 ? last_error() : at; /* the host has just shortened it */
 		at += copied;
 	}
-	return 0;
+	return at;
 }
 
-int scratch_fill(struct scratch_file file, struct host_file source, off_t size)
+off_t scratch_fill_counting(struct scratch_file file, struct host_file source, off_t size)
 {
+	off_t written = 0;
+
 	if (size == 0 || ioctl(file.fd.raw, FICLONE, source.fd.raw) == 0)
 		return 0;
 	for (off_t at = 0; at < size;) {
@@ -154,13 +157,50 @@ int scratch_fill(struct scratch_file file, struct host_file source, off_t size)
 			end = size;
 		}
 
-		int err = copy_extent(file, source, start, end < size ? end : size);
+		const off_t reached = copy_extent(file, source, start, end < size ? end : size);
 
-		if (err < 0)
-			return err;
+		if (reached < 0)
+			return reached;
+		written += reached - start;
 		at = end;
 	}
-	return scratch_truncate(file, size);
+
+	/* XFS writes a file out before it sets the size. */
+	const int err = written == size ? 0 : scratch_truncate(file, size);
+
+	return err < 0 ? err : written;
+}
+
+int scratch_fill(struct scratch_file file, struct host_file source, off_t size)
+{
+	const off_t written = scratch_fill_counting(file, source, size);
+
+	return written < 0 ? (int)written : 0;
+}
+
+static int write_out(struct scratch *scratch, uint64_t number, bool wait)
+{
+	scoped_scratch_file file = {HOST_FD_NONE};
+	int err = scratch_open(scratch, scratch_content(number), O_RDONLY, &file);
+
+	if (err < 0)
+		return err == -ENOENT ? 0 : err;
+	return (int)checked(wait ? fsync(file.fd.raw)
+				 : sync_file_range(file.fd.raw, 0, 0, SYNC_FILE_RANGE_WRITE));
+}
+
+int scratch_sync(struct scratch *scratch, const struct wire_writer *numbers)
+{
+	int err = numbers->failed ? -ENOMEM : 0;
+
+	/* With all the writes under way, one commit of the file system serves every file. */
+	for_each_item(const uint64_t, number, *numbers)
+		write_out(scratch, *number, false);
+	for_each_item(const uint64_t, number, *numbers) {
+		if (err == 0)
+			err = write_out(scratch, *number, true);
+	}
+	return err;
 }
 
 struct tidying {

@@ -67,6 +67,11 @@ int scratch_truncate(struct scratch_file file, off_t length);
 
 /* Fills an empty file, by a reflink where the file system can, and keeps holes. */
 int scratch_fill(struct scratch_file file, struct host_file source, off_t size);
+/* As scratch_fill(), and returns how many bytes it had to write. */
+off_t scratch_fill_counting(struct scratch_file file, struct host_file source, off_t size);
+
+/* Puts the content files with these numbers on the disk. Those that are gone are skipped. */
+int scratch_sync(struct scratch *scratch, const struct wire_writer *numbers);
 
 /* Removes everything but the content files that `wanted` accepts. */
 int scratch_tidy(struct scratch *scratch, bool (*wanted)(void *self, uint64_t number), void *self);

@@ -5,6 +5,7 @@
 
 #include "vfs/answers.h"
 #include "vfs/dev.h"
+#include "vfs/durability.h"
 #include "vfs/fifo.h"
 #include "vfs/foreign.h"
 #include "vfs/handles.h"
@@ -169,9 +170,12 @@ static int complete_scratch(struct vfs *vfs)
 	handles_remove_all(vfs);
 	for_each_node(node, vfs) {
 		fifo_remove_twin(vfs, node);
-		if (node->orphaned && node->state.attr.links == 0)
+		if (node->orphaned && node->state.attr.links == 0 &&
+		    !durability_defer_removal(vfs, node->state.backing))
 			scratch_remove(&vfs->scratch, scratch_content(node->state.backing));
 	}
+	durability_finish(vfs);
+	durability_limit_removals(vfs);
 	return journal_flush(&vfs->journal);
 }
 
@@ -215,6 +219,8 @@ void vfs_destroy(struct vfs *vfs)
 	id_map_free(&vfs->files);
 	id_map_free(&vfs->stand_ins);
 	id_map_free(&vfs->lost_links);
+	wire_writer_free(&vfs->unsynced.expected);
+	wire_writer_free(&vfs->unsynced.removed);
 	journal_close(&vfs->journal);
 	scratch_free(&vfs->scratch);
 	host_fd_close(&vfs->host.own_descriptors);

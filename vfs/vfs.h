@@ -282,6 +282,10 @@ int vfs_fallocate(const struct vfs_caller *caller, int fd, struct vfs_extent ext
 
 /* Makes every name durable; the caller then syncs the file's own data. */
 int vfs_sync(struct vfs *vfs);
+/* Makes the data of every file durable too. */
+int vfs_sync_all(struct vfs *vfs);
+/* To be called before ftruncate(2) reaches the kernel. */
+void vfs_note_truncation(const struct vfs_caller *caller, int fd, uint64_t length);
 
 /* Extended attributes. The first two append to `out`. */
 int vfs_getxattr(const struct vfs_caller *caller, struct vfs_path path, const char *name,

@@ -129,6 +129,7 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(copy_file_range),
 	ALLOW(fsync),
 	ALLOW(fdatasync),
+	ALLOW(sync_file_range),
 	ALLOW(tee),
 	ALLOW(inotify_init1),
 	ALLOW(inotify_add_watch),

@@ -1,0 +1,123 @@
+"""Random work for a guest whose power is about to be cut, and what may be left of it afterwards.
+
+The guest prints each step before it makes it, and "synced NAME" once a sync has returned. Each
+original file is one track: its steps use only the names N, N.moved and N.draft.
+"""
+
+import os
+import random
+import sys
+
+TRACKS = 24
+STEPS = 400
+BLOCK = 4096
+
+
+def originals():
+    return {str(track): b"original %d\n" % track * (track * 100 + 1) for track in range(TRACKS)}
+
+
+def text_of(step):
+    return b"step %d\n" % step * (step % 7 * 300 + 1)
+
+
+def write(name, flags, content):
+    fd = os.open(name, os.O_WRONLY | flags)
+    os.write(fd, content)
+    return fd
+
+
+def sync(name):
+    fd = os.open(name, os.O_RDONLY)
+    os.fsync(fd)
+    os.close(fd)
+
+
+def other_name(name):
+    return name.split(".")[0] if "." in name else name + ".moved"
+
+
+def make(step, action, name):
+    draft = name.split(".")[0] + ".draft"
+    if action == "open":
+        os.close(os.open(name, os.O_RDWR))
+    elif action == "chmod":
+        os.chmod(name, os.stat(name).st_mode ^ 0o100)
+    elif action == "rename":
+        os.rename(name, other_name(name))
+    elif action == "append":
+        os.close(write(name, os.O_APPEND, text_of(step)))
+    elif action == "append-synced":
+        os.close(write(name, os.O_APPEND | os.O_SYNC, text_of(step)))
+    elif action == "halve":
+        with open(name, "r+b") as file:
+            file.truncate(os.path.getsize(name) // 2 + 1)
+    elif action == "replace":
+        os.close(write(draft, os.O_CREAT, text_of(step)))
+        os.rename(draft, name)
+    elif action == "fsync":
+        sync(name)
+        sync(".")
+    else:
+        os.sync()
+
+
+def work(seed):
+    chance = random.Random(seed)
+    names = list(originals())
+    plain = ["open", "chmod", "rename", "append", "halve", "replace"]
+    actions = plain * chance.choice([2, 8, 100]) + ["append-synced", "fsync", "sync"]
+    for step in range(STEPS):
+        track, action = chance.randrange(TRACKS), chance.choice(actions)
+        print(step, action, names[track], flush=True)
+        make(step, action, names[track])
+        if action == "rename":
+            names[track] = other_name(names[track])
+        if action not in plain:
+            print("synced", "all" if action == "sync" else track, flush=True)
+    input()
+
+
+def is_version(found, content):
+    """Natively too, ext4 can keep the length of an unsynced append to a block without its bytes."""
+    padded = content + bytes(-len(content) % BLOCK)
+    return len(found) >= len(content) and padded.startswith(found)
+
+
+class History:
+    """For each track, the names and contents that it has had since it was last synced."""
+
+    def __init__(self):
+        self.has_synced = False
+        self.states = {name: [(name, content)] for name, content in originals().items()}
+
+    def note(self, line):
+        first, *rest = line.split()
+        if first == "synced":
+            self.has_synced = True
+            for track in self.states if rest == ["all"] else rest:
+                del self.states[track][:-1]
+            return
+        action, name = rest
+        states = self.states[name.split(".")[0]]
+        content = states[-1][1]
+        if action.startswith("append"):
+            content += text_of(int(first))
+        elif action == "halve":
+            content = content[:len(content) // 2 + 1]
+        elif action == "replace":
+            content = text_of(int(first))
+        states.append((other_name(name) if action == "rename" else name, content))
+
+    def check(self, files):
+        for track, states in self.states.items():
+            [name] = [name for name in (track, track + ".moved") if name in files]
+            assert name in [name for name, _ in states], f"{name}: a synced rename was lost"
+            # As on Linux, a name and a content can be from different moments.
+            assert any(is_version(files[name], content) for _, content in states), (
+                f"{name} has {len(files[name])} bytes, {files[name].count(0)} of them zeros, "
+                f"and has had {[len(content) for _, content in states]}")
+
+
+if __name__ == "__main__":
+    work(sys.argv[1])

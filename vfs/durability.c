@@ -1,0 +1,216 @@
+#include "vfs/durability.h"
+
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "vfs/change.h"
+#include "vfs/identity.h"
+#include "vfs/records.h"
+
+enum {
+	/* By then Linux writes data out unasked, and people count on that. */
+	WRITEBACK_SECONDS = 30,
+	MOST_BYTES_OF_ONE_REMOVED = 1 << 20,
+	MOST_REMOVED_BYTES = 16 << 20,
+	INODE_BYTES = 1 << 10,
+};
+
+static bool is_old(time_t moment)
+{
+	return labs(time(NULL) - moment) > WRITEBACK_SECONDS;
+}
+
+void durability_expect(struct vfs *vfs, struct node_state *state, uint64_t size, bool dense)
+{
+	if (!journal_enabled(&vfs->journal) || !state->backing)
+		return;
+	state->expected = (struct expectation){vfs->journal.size, time(NULL), size, dense};
+	wire_put_raw(&vfs->unsynced.expected, &state->backing, sizeof(state->backing));
+}
+
+/* Returns whether the expectation has changed. */
+static bool update_expectation(struct vfs *vfs, struct node_state *state)
+{
+	struct expectation *expected = &state->expected;
+	const struct expectation before = *expected;
+	struct statx status;
+
+	if (scratch_stat(&vfs->scratch, scratch_content(state->backing), &status) < 0)
+		return false;
+	/* To lose recent data must not undo all that has happened since an old record. */
+	if (status.stx_size < expected->size || (!expected->dense && !is_old(expected->time)))
+		expected->size = status.stx_size;
+	expected->dense &= status.stx_blocks * S_BLKSIZE >= expected->size;
+	return expected->size != before.size || expected->dense != before.dense;
+}
+
+void durability_expect_as_it_is(struct vfs *vfs, struct node_state *state)
+{
+	if (!durability_is_expected(vfs, state))
+		durability_expect(vfs, state, 0, false);
+	if (durability_is_expected(vfs, state))
+		update_expectation(vfs, state);
+}
+
+/* Truncation must work on a full disk, so errors are left for durability_finish() to mend. */
+void durability_note_truncation(struct vfs *vfs, struct node *node, uint64_t length)
+{
+	if (node_state(node).expected.size <= length)
+		return;
+
+	scoped_change(change, vfs);
+	struct node_state *state = change_state(&change, node);
+
+	if (!durability_is_expected(vfs, state) || state->expected.size <= length)
+		return;
+	/* If the cut reached the disk before its record, old data would seem to have been lost. */
+	if (is_old(state->expected.time) && durability_sync(vfs) == 0)
+		return;
+	state->expected.size = length;
+	change_commit(&change);
+}
+
+static bool expects_data(struct vfs *vfs)
+{
+	scoped_lock(&vfs->changes);
+	return vfs->unsynced.expected.size > 0;
+}
+
+void vfs_note_truncation(const struct vfs_caller *caller, int fd, uint64_t length)
+{
+	scoped_session(caller->vfs);
+	struct descriptor descriptor;
+
+	if (expects_data(caller->vfs) &&
+	    descriptor_identify(caller->vfs, caller->tid, fd, &descriptor) == 0 && descriptor.node)
+		durability_note_truncation(caller->vfs, descriptor.node, length);
+}
+
+bool durability_defer_removal(struct vfs *vfs, uint64_t backing)
+{
+	struct unsynced *unsynced = &vfs->unsynced;
+	struct statx status;
+
+	if (!journal_enabled(&vfs->journal) ||
+	    (backing > unsynced->last_id && !(unsynced->since && is_old(unsynced->since))) ||
+	    scratch_stat(&vfs->scratch, scratch_content(backing), &status) < 0)
+		return false;
+
+	const uint64_t bytes = status.stx_blocks * S_BLKSIZE;
+
+	/* The room that a large file takes must be free when unlink(2) returns. */
+	unsynced->removed_bytes +=
+		bytes > MOST_BYTES_OF_ONE_REMOVED ? MOST_REMOVED_BYTES : bytes + INODE_BYTES;
+	wire_put_raw(&unsynced->removed, &backing, sizeof(backing));
+	return !unsynced->removed.failed;
+}
+
+static void remove_deferred(struct vfs *vfs)
+{
+	for_each_item(uint64_t, backing, vfs->unsynced.removed)
+		scratch_remove(&vfs->scratch, scratch_content(*backing));
+	wire_writer_free(&vfs->unsynced.removed);
+	vfs->unsynced.removed_bytes = 0;
+}
+
+void durability_limit_removals(struct vfs *vfs)
+{
+	/* On a full disk the sync may fail, and removing must work then most of all. */
+	if (vfs->unsynced.removed_bytes >= MOST_REMOVED_BYTES && durability_sync(vfs) < 0)
+		remove_deferred(vfs);
+}
+
+static int sync_one(void *self, const char *name, uint64_t inode, uint8_t type)
+{
+	const struct host_fd *sandbox = self;
+	scoped_fd file = HOST_FD_NONE;
+	int err = host_fd_open_at(*sandbox, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file);
+
+	(void)inode;
+	(void)type;
+	if (err < 0)
+		return err == -ENXIO || err == -ENOENT ? 0 : err; /* ENXIO: the control socket */
+	return (int)checked(fsync(file.raw));
+}
+
+/* To sync a new directory is to sync its new ancestors too, on Linux's file systems. */
+static int sync_sandbox_directory(struct vfs *vfs)
+{
+	scoped_fd sandbox = HOST_FD_NONE;
+	int err = host_fd_open_at(vfs->scratch.data, "..", O_RDONLY | O_DIRECTORY, &sandbox);
+
+	if (err == 0)
+		err = host_list((struct host_pin){sandbox}, sync_one, &sandbox);
+	return err < 0 ? err : (int)checked(fsync(sandbox.raw));
+}
+
+int durability_sync(struct vfs *vfs)
+{
+	struct unsynced *unsynced = &vfs->unsynced;
+	const uint64_t last_id = vfs->last_id;
+
+	if (!host_fd_valid(vfs->scratch.data))
+		return 0; /* a layer that no run has begun */
+
+	int err = scratch_sync(&vfs->scratch, &unsynced->expected);
+
+	if (err == 0 && !unsynced->earlier_runs_are_synced)
+		err = sync_sandbox_directory(vfs);
+	else if (err == 0 && last_id != unsynced->last_id)
+		err = (int)checked(fsync(vfs->scratch.data.raw));
+	if (err == 0 && journal_enabled(&vfs->journal))
+		err = journal_sync(&vfs->journal);
+	if (err < 0)
+		return err;
+	remove_deferred(vfs);
+	wire_writer_free(&unsynced->expected);
+	*unsynced = (struct unsynced){.last_id = last_id, .earlier_runs_are_synced = true};
+	return 0;
+}
+
+int vfs_sync(struct vfs *vfs)
+{
+	scoped_session(vfs);
+	scoped_lock(&vfs->changes);
+	return journal_enabled(&vfs->journal) ? durability_sync(vfs) : 0;
+}
+
+/* A file that is open can be written unseen, so it never counts as flushed. */
+static void list_unflushed(struct vfs *vfs, struct wire_writer *out)
+{
+	for_each_node(node, vfs) {
+		scoped_lock(&node->lock);
+
+		const uint64_t backing = node->state.backing;
+
+		if (!backing || node->flushed)
+			continue;
+		wire_put_raw(out, &backing, sizeof(backing));
+		node->flushed = !scratch_in_use(&vfs->scratch, scratch_content(backing), 0);
+	}
+}
+
+int vfs_sync_all(struct vfs *vfs)
+{
+	scoped_session(vfs);
+	scoped_lock(&vfs->changes);
+
+	if (!journal_enabled(&vfs->journal))
+		return 0;
+	vfs->guests.going_slow(vfs->guests.self);
+	list_unflushed(vfs, &vfs->unsynced.expected);
+	return durability_sync(vfs);
+}
+
+void durability_finish(struct vfs *vfs)
+{
+	for_each_node(node, vfs) {
+		if (durability_is_expected(vfs, &node->state) && node->state.attr.links > 0 &&
+		    update_expectation(vfs, &node->state))
+			record_node(&vfs->journal, node, &node->state, node->xattrs);
+	}
+	/* A run that has never synced leaves them to a later one. */
+	if (vfs->unsynced.earlier_runs_are_synced && vfs->unsynced.removed.size > 0)
+		durability_sync(vfs);
+}

@@ -1,0 +1,217 @@
+#include "vfs/recovery.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/replace.h"
+#include "base/text.h"
+#include "vfs/durability.h"
+
+#define MOUNT_FILE "info.mount"
+#define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
+
+enum {
+	STATX_UNIQUE_MOUNT = 0x4000, /* STATX_MNT_ID_UNIQUE, since Linux 6.8 */
+	SECTOR_BYTES = 512,
+	MOST_BYTES = 1 << 30,
+	/* No kernel holds a new file back for as long as this. */
+	LONGEST_WRITEBACK_SECONDS = 600,
+};
+
+static ssize_t read_file(struct host_fd directory, const char *name, char **out)
+{
+	scoped_fd file = HOST_FD_NONE;
+	int err = host_fd_open_at(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file);
+
+	return err < 0 ? err : host_fd_read_all(file, MOST_BYTES, out);
+}
+
+static char *describe_mount(struct host_fd sandbox, bool *is_unique)
+{
+	scoped_free char *boot = NULL;
+	struct statx status = {0};
+
+	read_file((struct host_fd){AT_FDCWD}, BOOT_ID_PATH, &boot);
+	statx(sandbox.raw, "", AT_EMPTY_PATH, STATX_MNT_ID | STATX_UNIQUE_MOUNT, &status);
+	*is_unique = boot && (status.stx_mask & STATX_UNIQUE_MOUNT);
+	return text_format("%s%llu\n", boot ? boot : "", (unsigned long long)status.stx_mnt_id);
+}
+
+/* If a power cut loses this file's content, it differs, as it should. */
+int recovery_note_mount(struct host_fd sandbox)
+{
+	bool is_unique;
+	scoped_free char *mount = describe_mount(sandbox, &is_unique);
+
+	return file_replace(sandbox, MOUNT_FILE, mount, strlen(mount), false);
+}
+
+enum interruption recovery_interruption(struct host_fd sandbox)
+{
+	bool is_unique;
+	scoped_free char *now = describe_mount(sandbox, &is_unique);
+	scoped_free char *then = NULL;
+
+	/* A sandbox without the file has no marks either, and so nothing to go by. */
+	if (read_file(sandbox, MOUNT_FILE, &then) < 0)
+		return INTERRUPTION_NONE;
+	if (!text_equal(then, now))
+		return INTERRUPTION_POSSIBLE;
+	return is_unique ? INTERRUPTION_NONE : INTERRUPTION_UNLIKELY;
+}
+
+static bool all_zero(const char *bytes, size_t size)
+{
+	return size == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);
+}
+
+static int find_blank_info(void *self, const char *name, uint64_t inode, uint8_t type)
+{
+	const struct host_fd *sandbox = self;
+	scoped_free char *bytes = NULL;
+
+	(void)inode;
+	(void)type;
+	if (!text_starts(name, "info") || text_equal(name, MOUNT_FILE) ||
+	    text_equal(name, "info.command") || strstr(name, ".new"))
+		return 0;
+
+	const ssize_t size = read_file(*sandbox, name, &bytes);
+
+	return size >= 0 && all_zero(bytes, (size_t)size);
+}
+
+/* Whether all that it holds was written within moments of its making. */
+static bool was_short_lived(struct host_fd sandbox)
+{
+	struct statx directory;
+	struct stat journal = {0};
+
+	fstatat(sandbox.raw, "journal", &journal, AT_SYMLINK_NOFOLLOW);
+	return stat_descriptor(sandbox, &directory) == 0 &&
+	       (!(directory.stx_mask & STATX_BTIME) ||
+		MAX(journal.st_mtime, directory.stx_mtime.tv_sec) - directory.stx_btime.tv_sec <
+			LONGEST_WRITEBACK_SECONDS);
+}
+
+bool recovery_is_stillborn(struct host_fd sandbox)
+{
+	scoped_free char *journal = NULL;
+
+	if (recovery_interruption(sandbox) != INTERRUPTION_POSSIBLE || !was_short_lived(sandbox) ||
+	    (faccessat(sandbox.raw, "info", F_OK, 0) == 0 &&
+	     host_list((struct host_pin){sandbox}, find_blank_info, &sandbox) <= 0))
+		return false;
+
+	const ssize_t size = read_file(sandbox, "journal", &journal);
+
+	return size == -ENOENT || (size >= 0 && !journal_find_mark(journal, (size_t)size));
+}
+
+/* What was not written reads as zeros, from the end of an earlier frame or a sector's start. */
+static bool starts_a_gap(const char *journal, size_t size, size_t offset)
+{
+	return all_zero(journal + offset, MIN(size - offset, SECTOR_BYTES - offset % SECTOR_BYTES));
+}
+
+bool recovery_is_torn(const char *journal, size_t size, size_t offset)
+{
+	struct wire_reader frame = {.next = (const uint8_t *)journal + offset,
+				    .left = size - offset};
+	const size_t end = MIN(size, offset + JOURNAL_FRAME_HEADER_BYTES + wire_get_u32(&frame));
+	const char *mark = journal_find_mark(journal + offset, size - offset);
+
+	/* The sync of the last mark may have been under way, but those before it had ended. */
+	if (mark && journal_find_mark(mark + 1, (size_t)(journal + size - mark - 1)))
+		return false;
+	for (size_t at = offset; at < end; at += SECTOR_BYTES - at % SECTOR_BYTES) {
+		if (starts_a_gap(journal, size, at))
+			return true;
+	}
+	return false;
+}
+
+/* Some file systems, and some programs that copy files, turn written zeros into holes. */
+static bool has_true_holes(struct scratch_file file, const struct statx *status,
+			   const struct expectation *expected)
+{
+	struct statfs system;
+
+	if ((status->stx_mask & STATX_BTIME) && status->stx_btime.tv_sec > expected->time + 1)
+		return false;
+	return fstatfs(file.fd.raw, &system) == 0 &&
+	       (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
+		system.f_type == BTRFS_SUPER_MAGIC || system.f_type == F2FS_SUPER_MAGIC ||
+		system.f_type == OVERLAYFS_SUPER_MAGIC);
+}
+
+/* Returns 1 if the file falls short of what is expected. */
+static int check_backing(struct vfs *vfs, const struct node_state *state)
+{
+	const struct expectation *expected = &state->expected;
+	scoped_scratch_file file = {HOST_FD_NONE};
+	struct statx status;
+	int err = scratch_open(&vfs->scratch, scratch_content(state->backing), O_RDONLY, &file);
+
+	if (err == 0)
+		err = stat_descriptor(file.fd, &status);
+	if (err != 0)
+		return err;
+	if (status.stx_size < expected->size)
+		return 1;
+	return expected->dense && expected->size > 0 && has_true_holes(file, &status, expected) &&
+	       (uint64_t)lseek(file.fd.raw, 0, SEEK_HOLE) < expected->size;
+}
+
+uint64_t recovery_first_loss(struct vfs *vfs, enum interruption interruption, time_t written)
+{
+	uint64_t first = 0;
+
+	for_each_node(node, vfs) {
+		const struct expectation *expected = &node->state.expected;
+
+		if (node->names == 0 || !durability_is_expected(vfs, &node->state) ||
+		    (first && first <= expected->offset))
+			continue;
+
+		const int result = check_backing(vfs, &node->state);
+
+		/* Any other missing file is damage, which must not undo the work after it. */
+		if (result > 0 || (result == -ENOENT && interruption == INTERRUPTION_POSSIBLE &&
+				   written - expected->time < LONGEST_WRITEBACK_SECONDS))
+			first = expected->offset;
+	}
+	return first;
+}
+
+static bool never_arrived(struct vfs *vfs, const struct node *node)
+{
+	struct statx status;
+
+	return node && !node->origin && node->state.backing > vfs->unsynced.last_id &&
+	       !durability_is_expected(vfs, &node->state) &&
+	       scratch_stat(&vfs->scratch, scratch_content(node->state.backing), &status) ==
+		       -ENOENT;
+}
+
+bool recovery_drop_missing(struct vfs *vfs)
+{
+	bool dropped = false;
+
+	for_each_node(parent, vfs) {
+		if (!parent->directory)
+			continue;
+		for_each_entry(entry, parent->directory) {
+			if (!entry->changed || !never_arrived(vfs, entry->node))
+				continue;
+			/* Such a file has replaced nothing, or it would have been expected. */
+			entry_set(entry, (struct name_state){.changed = entry->anchor != NULL});
+			dropped = true;
+		}
+	}
+	return dropped;
+}
