@@ -1,5 +1,6 @@
 #include "vfs/change.h"
 
+#include <poll.h>
 #include <time.h>
 
 #include "vfs/answers.h"
@@ -151,6 +152,26 @@ static bool wants_baseline(struct vfs *vfs, struct entry *entry)
 	       entry->parent->mount->kind == MOUNT_TARGET;
 }
 
+/*
+ * A second edit of the host's within one tick of its clock would leave the same times, and no
+ * conflict would be seen. So the guest gets the file only when that tick is over. A time with no
+ * fraction comes from a disk that keeps whole seconds, or like FAT only even ones.
+ */
+static void outwait_tick(struct timespec changed)
+{
+	const struct timespec now = file_time_now();
+	const int64_t tick_ms = changed.tv_nsec ? 10 : 2000 - 1000 * (changed.tv_sec & 1);
+
+	if (changed.tv_sec < now.tv_sec - 2 || changed.tv_sec > now.tv_sec + 1)
+		return;
+
+	const int64_t age_ms =
+		(now.tv_sec - changed.tv_sec) * 1000 + (now.tv_nsec - changed.tv_nsec) / 1000000;
+
+	if (age_ms < tick_ms && (changed.tv_nsec % 10000000 == 0 || same_time(changed, now)))
+		poll(NULL, 0, (int)(tick_ms - age_ms) + 10);
+}
+
 static int take_baseline(struct vfs *vfs, struct entry *entry, struct node *node)
 {
 	if (!node || !wants_baseline(vfs, entry))
@@ -175,6 +196,7 @@ static int take_baseline(struct vfs *vfs, struct entry *entry, struct node *node
 					      .size = state.attr.size,
 					      .mtime = state.attr.mtime,
 					      .ctime = state.attr.ctime};
+	outwait_tick(baseline->ctime);
 	baseline->sealed = state.sealed;
 	clock_gettime(CLOCK_REALTIME, &baseline->taken);
 	entry->baseline = baseline;
