@@ -31,6 +31,42 @@ static int open_locked(const struct state *state, const char *name, struct host_
 	return err;
 }
 
+static void say_exceptions(const char *home, const struct home_exceptions *exceptions)
+{
+	const struct displaced *overwritten = &exceptions->overwritten;
+	const int deep = exceptions->deep_directories;
+
+	if (overwritten->count > 0) {
+		scoped_free char *more =
+			overwritten->count > 1 ? text_format(" and %d more", overwritten->count - 1)
+					       : text_copy("");
+
+		say("another run has also changed '%s'%s in home %s; this run's version replaces "
+		    "that one, which is saved in %s",
+		    overwritten->first, more, home, overwritten->path);
+	}
+	if (deep > 0)
+		say("left out of home %s: %d %s more than %d levels deep%s%s", home, deep,
+		    deep == 1 ? "directory" : "directories", HOME_DEPTH,
+		    exceptions->too_deep.count ? "; the files there are saved in " : "",
+		    exceptions->too_deep.count ? exceptions->too_deep.path : "");
+	if (exceptions->refused_attributes > 0)
+		say("left out of home %s: %d extended attributes, which its file system refuses",
+		    home, exceptions->refused_attributes);
+}
+
+static int merge(const struct state *state, const struct sandbox *sandbox, struct host_fd home)
+{
+	const struct displaced none = {.state = state, .home = sandbox->info.home};
+	struct home_exceptions exceptions = {none, none, 0, 0};
+	int err = home_merge(sandbox->directory, &sandbox->info, home, &exceptions);
+
+	say_exceptions(sandbox->info.home, &exceptions);
+	displaced_free(&exceptions.overwritten);
+	displaced_free(&exceptions.too_deep);
+	return err;
+}
+
 int home_save(const struct state *state, struct sandbox *sandbox, struct problem *problem)
 {
 	struct info *info = &sandbox->info;
@@ -42,20 +78,19 @@ int home_save(const struct state *state, struct sandbox *sandbox, struct problem
 	int result = open_locked(state, info->home, &home);
 
 	if (result == 0)
-		result = home_merge(sandbox->directory, info, home);
-	if (result > 0)
-		say("left out of home %s: %d %s more than %d levels deep", info->home, result,
-		    result == 1 ? "directory" : "directories", HOME_DEPTH);
-	if (result >= 0) {
+		result = merge(state, sandbox, home);
+	if (result == 0) {
 		text_replace(&info->unsaved_home, NULL);
-		result = info_write(sandbox->directory, info);
+		/* To note that takes a sync, and a second save would find nothing to do. */
+		if (!sandbox->transient)
+			result = info_write(sandbox->directory, info);
 	}
 	if (result < 0)
 		problem_set(problem, result,
 			    "cannot save home %s: %s; its changes stay in sandbox %s, and the next "
 			    "run with that home tries again",
 			    info->home, strerror(-result), sandbox->name);
-	return result < 0 ? result : 0;
+	return result;
 }
 
 static bool holds_changes_of(struct sandbox *sandbox, const char *home)

@@ -148,8 +148,10 @@ static int anchor(struct vfs *vfs, struct node *directory)
 
 static bool wants_baseline(struct vfs *vfs, struct entry *entry)
 {
+	const struct mount *mount = entry->parent->mount;
+
 	return !entry->baseline && !entry->changed && journal_enabled(&vfs->journal) &&
-	       entry->parent->mount->kind == MOUNT_TARGET;
+	       (mount->kind == MOUNT_TARGET || (mount->is_home && !mount->is_image));
 }
 
 /*
