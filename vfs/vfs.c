@@ -8,6 +8,7 @@
 #include "vfs/durability.h"
 #include "vfs/fifo.h"
 #include "vfs/foreign.h"
+#include "vfs/freshness.h"
 #include "vfs/handles.h"
 #include "vfs/janitor.h"
 #include "vfs/locks.h"
@@ -62,6 +63,8 @@ static int init_parts(struct vfs *vfs, const struct vfs_options *options)
 	if (err == 0)
 		err = host_fd_open("/proc/self/fd", O_PATH | O_DIRECTORY,
 				   &vfs->host.own_descriptors);
+	if (err == 0)
+		err = freshness_create(vfs);
 	if (err == 0)
 		err = handles_create(vfs);
 	if (err == 0)
@@ -182,6 +185,7 @@ static int complete_scratch(struct vfs *vfs)
 int vfs_finish(struct vfs *vfs, bool *target_changed)
 {
 	pthread_rwlock_wrlock(&vfs->sessions);
+	freshness_rest(vfs);
 	*target_changed = has_target_changed(vfs);
 
 	int err = complete_scratch(vfs);
@@ -194,6 +198,7 @@ void vfs_destroy(struct vfs *vfs)
 {
 	janitor_destroy(vfs);
 	quota_destroy(vfs);
+	freshness_destroy(vfs);
 	handles_destroy(vfs);
 	readahead_destroy(vfs);
 	locks_destroy(vfs);

@@ -3,7 +3,6 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "vfs/freshness.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/watcher.h"
@@ -37,7 +36,7 @@ int watches_create(struct vfs *vfs)
 	vfs->watches->bell = -1;
 	vfs->watches->kernel = HOST_FD_NONE;
 	vfs->watches->of_host.seed = vfs->seed;
-	return freshness_create(vfs);
+	return 0;
 }
 
 static void take_off_node(struct vfs *vfs, struct watch *watch)
@@ -90,7 +89,6 @@ void watches_destroy(struct vfs *vfs)
 	host_fd_close(&watches->kernel);
 	id_map_free(&watches->of_host);
 	free(watches);
-	freshness_destroy(vfs);
 }
 
 void watch_report(struct vfs *vfs, struct node *watched, struct watch_event event)
