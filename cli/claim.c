@@ -8,6 +8,7 @@
 #include "cli/catalog.h"
 #include "cli/directory.h"
 #include "cli/home.h"
+#include "cli/redact.h"
 #include "cli/resume.h"
 #include "cli/review.h"
 #include "vfs/recovery.h"
@@ -113,15 +114,22 @@ static int take_named(const struct state *state, const struct policy *policy,
 	return err < 0 ? catalog_explain(out, err, problem) : 0;
 }
 
+static char *describe_word(const char *word)
+{
+	scoped_free char *masked = redact_text(word);
+
+	return escape_shell_word(masked);
+}
+
 static char *describe_command(char *const *command)
 {
 	if (!*command)
 		return text_copy("");
 
-	scoped_free char *text = escape_shell_word(*command);
+	scoped_free char *text = describe_word(*command);
 
 	while (*++command && strlen(text) <= COMMAND_BYTES) {
-		scoped_free char *word = escape_shell_word(*command);
+		scoped_free char *word = describe_word(*command);
 
 		text_replace(&text, text_format("%s %s", text, word));
 	}
