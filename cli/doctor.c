@@ -10,6 +10,7 @@
 #include "cli/explain.h"
 #include "cli/json.h"
 #include "cli/launch.h"
+#include "cli/noexec.h"
 #include "cli/setup.h"
 
 enum {
@@ -112,6 +113,23 @@ static void check_landlock(struct examination *exam)
 	    "sockets");
 }
 
+static void check_execution(struct examination *exam, const char *state)
+{
+	if (noexec_holds(state))
+		add(exam, "executable_mounts", GRADE_LIMITED,
+		    text_copy("the state directory is on a noexec mount, so programs and libraries "
+			      "that are built inside cannot run, nor can images"),
+		    NOEXEC_STATE_REMEDY);
+	else if (noexec_holds("."))
+		add(exam, "executable_mounts", GRADE_LIMITED,
+		    text_copy("this directory is on a noexec mount, so its own programs and "
+			      "libraries cannot run"),
+		    "copy them inside first, or move the project");
+	else
+		add(exam, "executable_mounts", GRADE_OK,
+		    text_copy("the state directory and this one allow programs"), NULL);
+}
+
 static void check_state(struct examination *exam)
 {
 	scoped_account account = {0};
@@ -127,6 +145,7 @@ static void check_state(struct examination *exam)
 	add(exam, "state_directory", state.is_fallback ? GRADE_LIMITED : GRADE_OK,
 	    text_copy(state.path),
 	    "the system may clean this place; set CORDON_STATE_DIR to a lasting one");
+	check_execution(exam, state.path);
 	add_optional(exam, "reflinks", host_try_reflink(state.directory),
 		     "a file is copied whole when first changed; for large files, keep the project "
 		     "and the state on one Btrfs or XFS file system");

@@ -30,6 +30,7 @@ enum exec_verdict {
 	EXEC_UNLISTED, /* there are allow rules, and none is for it */
 	EXEC_DENIED,
 	EXEC_ALLOWED,
+	EXEC_ON_NOEXEC_MOUNT, /* not a verdict of the rules: the kernel would refuse to map it */
 };
 
 struct exec_decision {

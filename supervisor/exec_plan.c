@@ -2,8 +2,10 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 #include "base/scoped.h"
+#include "supervisor/evidence.h"
 #include "supervisor/exec.h"
 #include "supervisor/exec_arguments.h"
 #include "supervisor/memfds.h"
@@ -89,6 +91,21 @@ static int follow_script(struct task *task, const struct program_head *head, str
 			       open_program(task, interpreter_path(line.interpreter), exec));
 }
 
+/* The loader could not map it, and by then there is no caller to return an error to. */
+static int check_mappable(struct task *task, struct host_fd file)
+{
+	struct statfs system;
+
+	if (fstatfs(file.raw, &system) < 0 || !(system.f_flags & ST_NOEXEC))
+		return 0;
+
+	struct supervisor_event event = {.kind = EVENT_DENIED_EXEC, .code = EXEC_ON_NOEXEC_MOUNT};
+
+	event.of_host = vfs_describe_opened(task->sandbox->vfs, file, event.object);
+	evidence_deny(task, &event);
+	return -EACCES;
+}
+
 static int plan_interpreter(struct task *task, const char *path, struct exec *exec)
 {
 	struct program_head head;
@@ -107,6 +124,8 @@ static int plan_interpreter(struct task *task, const char *path, struct exec *ex
 		err = program_read_head(exec->interpreter, &head);
 	if (err == 0)
 		err = program_parse_elf(exec->interpreter, &head, &exec->plan.interpreter, unused);
+	if (err == 0)
+		err = check_mappable(task, exec->interpreter);
 	return err == -ENOEXEC ? -ELIBBAD : err;
 }
 
@@ -125,6 +144,8 @@ static int plan_images(struct task *task, bool reopenable, struct exec *exec)
 	}
 	if (err == 0)
 		err = program_parse_elf(exec->program, &head, &exec->plan.program, interpreter);
+	if (err == 0)
+		err = check_mappable(task, exec->program);
 	return err != 0 || !interpreter[0] ? err : plan_interpreter(task, interpreter, exec);
 }
 
