@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "cli/json.h"
+#include "cli/noexec.h"
 #include "cli/say.h"
 #include "policy/layout.h"
 #include "trace/frames.h"
@@ -105,6 +106,18 @@ static void record_denied_exec(struct outcome *outcome, const struct supervisor_
 	     is_forbidden ? "which --deny-exec forbids" : "", details_of(event, tail));
 }
 
+static void record_noexec(struct outcome *outcome, const struct supervisor_event *event,
+			  struct wire_reader tail)
+{
+	const bool in_state = !event->of_host || !noexec_holds(event->object);
+
+	deny(outcome, denial_of(event, DENIED_EXECUTE, ""),
+	     in_state ? "but it is stored in the state directory, which is on a noexec "
+			"mount; " NOEXEC_STATE_REMEDY
+		      : "but it is on a noexec mount; run a copy of it, or move it",
+	     json_pack("{s:i, s:o*}", "pid", event->pid, "stack", frames_as_json(tail)));
+}
+
 static void record_denied_tracing(struct outcome *outcome, const struct supervisor_event *event,
 				  struct wire_reader tail)
 {
@@ -122,6 +135,8 @@ void denials_record(struct outcome *outcome, const struct supervisor_event *even
 {
 	if (event->kind == EVENT_DENIED_READ)
 		record_denied_read(outcome, event, tail);
+	else if (event->kind == EVENT_DENIED_EXEC && event->code == EXEC_ON_NOEXEC_MOUNT)
+		record_noexec(outcome, event, tail);
 	else if (event->kind == EVENT_DENIED_EXEC)
 		record_denied_exec(outcome, event, tail);
 	else
