@@ -31,7 +31,7 @@ void change_end(struct change *change)
 	for (size_t i = 0; i < change->node_count; i++)
 		vfs_free(vfs, change->nodes[i].xattrs);
 	orphans_collect(vfs, change->made_orphan, &closed);
-	durability_limit_removals(vfs);
+	durability_limit_backlog(vfs);
 	pthread_mutex_unlock(&vfs->changes);
 	orphans_remove(vfs, &closed);
 }

@@ -13,6 +13,7 @@ enum {
 	WRITEBACK_SECONDS = 30,
 	MOST_BYTES_OF_ONE_REMOVED = 1 << 20,
 	MOST_REMOVED_BYTES = 16 << 20,
+	MOST_EXPECTED = 1 << 20,
 	INODE_BYTES = 1 << 10,
 };
 
@@ -114,10 +115,12 @@ static void remove_deferred(struct vfs *vfs)
 	vfs->unsynced.removed_bytes = 0;
 }
 
-void durability_limit_removals(struct vfs *vfs)
+void durability_limit_backlog(struct vfs *vfs)
 {
 	/* On a full disk the sync may fail, and removing must work then most of all. */
-	if (vfs->unsynced.removed_bytes >= MOST_REMOVED_BYTES && durability_sync(vfs) < 0)
+	if ((vfs->unsynced.removed_bytes >= MOST_REMOVED_BYTES ||
+	     vfs->unsynced.expected.size > MOST_EXPECTED * sizeof(uint64_t)) &&
+	    durability_sync(vfs) < 0)
 		remove_deferred(vfs);
 }
 
@@ -155,16 +158,18 @@ int durability_sync(struct vfs *vfs)
 
 	int err = scratch_sync(&vfs->scratch, &unsynced->expected);
 
-	if (err == 0 && !unsynced->earlier_runs_are_synced)
+	if (err < 0)
+		return err;
+	wire_writer_free(&unsynced->expected);
+	if (!unsynced->earlier_runs_are_synced)
 		err = sync_sandbox_directory(vfs);
-	else if (err == 0 && last_id != unsynced->last_id)
+	else if (last_id != unsynced->last_id)
 		err = (int)checked(fsync(vfs->scratch.data.raw));
 	if (err == 0 && journal_enabled(&vfs->journal))
 		err = journal_sync(&vfs->journal);
 	if (err < 0)
 		return err;
 	remove_deferred(vfs);
-	wire_writer_free(&unsynced->expected);
 	*unsynced = (struct unsynced){.last_id = last_id, .earlier_runs_are_synced = true};
 	return 0;
 }

@@ -28,8 +28,8 @@ void durability_note_truncation(struct vfs *vfs, struct node *node, uint64_t len
 
 /* Takes a backing file that no name leads to, and returns true, if it cannot be removed yet. */
 bool durability_defer_removal(struct vfs *vfs, uint64_t backing);
-/* Syncs, if much room is waiting to be freed. */
-void durability_limit_removals(struct vfs *vfs);
+/* Syncs, if too much is waiting for that. */
+void durability_limit_backlog(struct vfs *vfs);
 
 /* Makes every name and every expectation durable. Without a journal, only the files are synced. */
 int durability_sync(struct vfs *vfs);

@@ -106,7 +106,7 @@ void orphans_free_closed(struct vfs *vfs)
 			append(&vfs->orphans, node);
 		orphans_remove(vfs, &batch);
 	}
-	durability_limit_removals(vfs);
+	durability_limit_backlog(vfs);
 }
 
 struct backings {
@@ -137,6 +137,6 @@ int orphans_remove_leftovers(struct vfs *vfs)
 	if (err == 0)
 		err = scratch_tidy(&vfs->scratch, has_to_stay, &backings);
 	id_map_free(&backings.used);
-	durability_limit_removals(vfs);
+	durability_limit_backlog(vfs);
 	return err;
 }

@@ -178,7 +178,7 @@ static int complete_scratch(struct vfs *vfs)
 			scratch_remove(&vfs->scratch, scratch_content(node->state.backing));
 	}
 	durability_finish(vfs);
-	durability_limit_removals(vfs);
+	durability_limit_backlog(vfs);
 	return journal_flush(&vfs->journal);
 }
 

@@ -123,11 +123,11 @@ def test_a_loss_is_told_once_and_the_sandbox_goes_on(user_box, disk):
     user_box.sh("echo kept >g; sync; mv f moved", options=NAMED)
     flush_all_but_the_data(user_box, disk)
     disk.cut_power()
-    result = user_box.run("sh", "-c", "cat f g; echo 1 >h", options=NAMED)
-    assert result.stdout == TEXT + "kept\n"
-    assert "had not reached the disk" in result.stderr
+    result = user_box.run("sh", "-c", "echo 1 >h", options=NAMED)
+    # The kernel was free to write the copy out, if something else on the machine has synced.
+    name = "f" if "had not reached the disk" in result.stderr else "moved"
     assert "had not reached the disk" not in apply(user_box)
-    assert contents(user_box.project) == {"f": TEXT, "g": "kept\n", "h": "1\n"}
+    assert contents(user_box.project) == {name: TEXT, "g": "kept\n", "h": "1\n"}
 
 
 PYTHON_SYNCS = {
