@@ -38,7 +38,11 @@ static int remove_locked(const struct state *state, struct sandbox *sandbox, boo
 		    sandbox->name);
 	else if (err < 0)
 		return err == -ENOENT ? 0 : catalog_explain(sandbox, err, problem);
-	if (home_save(state, sandbox, &unsaved) < 0)
+	err = home_save(state, sandbox, &unsaved);
+	if (err < 0 && !insists)
+		return problem_set(problem, err, "%s; 'cordon discard %s' gives them up",
+				   unsaved.text, sandbox->name);
+	if (err < 0)
 		say("the changes that sandbox %s held for home %s could not be saved",
 		    sandbox->name, sandbox->info.home);
 	err = sandbox_remove(sandbox);
