@@ -56,6 +56,15 @@ def test_a_write_in_the_second_of_the_hosts_is_a_change(coarse, script, result):
     assert (coarse.project / "f").read_text() == result
 
 
+@pytest.mark.parametrize("script", ["echo new 1<> d/f", "rm d/f", "mv d ~/.trash"])
+def test_a_second_edit_of_the_hosts_in_one_second_is_a_conflict(coarse, script):
+    coarse.write("d/f", "old\n")
+    guest(coarse, script)
+    coarse.write("d/f", "own\n")
+    result = cordon(coarse, "apply")
+    assert result.returncode == 1 and "conflict: d/f" in result.stderr
+
+
 def test_make_rebuilds_what_the_host_built_in_the_same_second(coarse):
     coarse.write("Makefile", "out: in\n\tcp in out\n")
     guest(coarse, "echo new > in")
