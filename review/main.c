@@ -48,9 +48,13 @@ static int summarize(struct request *request, char **words)
 	if (tally.total == 1 && last && only_refreshes_index(review, last))
 		tally = (struct tally){0};
 	printf("{\"added\":%zu,\"modified\":%zu,\"deleted\":%zu,\"renamed\":%zu,\"ignored\":%zu,"
-	       "\"git\":%zu,\"risky\":%zu,\"total\":%zu}\n",
+	       "\"git\":%zu,\"risky\":%zu,\"total\":%zu",
 	       tally.added, tally.modified, tally.deleted, tally.renamed, tally.ignored, tally.git,
 	       tally.risky, tally.total);
+	if (outside_count(&review->outside) > 0)
+		printf(",\"outside\":%zu,\"removed_outside\":%zu", review->outside.files.count,
+		       review->outside.removed.count);
+	puts("}");
 	return 0;
 }
 
