@@ -11,26 +11,13 @@
 #include "cli/status.h"
 #include "review/author.h"
 #include "review/clean_config.h"
+#include "review/listing.h"
 #include "review/request.h"
-#include "review/tally.h"
 #include "review/transaction.h"
-
-/* `git status` rewrites the index to refresh what it caches, which is no change to anybody. */
-static bool only_refreshes_index(struct review *review, const struct delta *delta)
-{
-	if (delta->role != ROLE_INDEX || !S_ISREG(delta->host.mode) || !S_ISREG(delta->guest.mode))
-		return false;
-
-	scoped_free char *guests = seen_content_path(&review->scene, &delta->guest);
-
-	return index_equivalent(delta->path, guests);
-}
 
 static int summarize(struct request *request, char **words)
 {
 	struct review *review = &request->review;
-	const struct delta *last = NULL;
-	struct tally tally = {0};
 	int err = review_open(&request->sandbox, &request->problem, review);
 
 	(void)words;
@@ -39,14 +26,9 @@ static int summarize(struct request *request, char **words)
 		err = review_compare(review);
 	if (err < 0)
 		return err;
-	for_each_delta(delta, review) {
-		if (delta_is_listed(delta)) {
-			tally_add(&tally, delta, listed_fold(delta));
-			last = delta;
-		}
-	}
-	if (tally.total == 1 && last && only_refreshes_index(review, last))
-		tally = (struct tally){0};
+
+	const struct tally tally = listing_tally(review);
+
 	printf("{\"added\":%zu,\"modified\":%zu,\"deleted\":%zu,\"renamed\":%zu,\"ignored\":%zu,"
 	       "\"git\":%zu,\"risky\":%zu,\"total\":%zu",
 	       tally.added, tally.modified, tally.deleted, tally.renamed, tally.ignored, tally.git,
