@@ -245,10 +245,11 @@ bool freshness_watch(struct vfs *vfs, struct node *directory)
 
 	const uint64_t term = watch_term(vfs, directory);
 
-	if (atomic_exchange(&directory->directory->watch_tried, term) == term ||
-	    lookup_host_directory(vfs, directory, &host) < 0)
+	if (directory->directory->watch_tried == term)
 		return false;
-	return add_watch(vfs, directory, host, term);
+	directory->directory->watch_tried = term;
+	return lookup_host_directory(vfs, directory, &host) == 0 &&
+	       add_watch(vfs, directory, host, term);
 }
 
 struct lease freshness_lease(struct vfs *vfs, const struct node *directory)

@@ -30,7 +30,10 @@ void freshness_retain(struct vfs *vfs, bool (*keep)(void *node));
 /* Takes in the edits that the host has finished. The caller holds no directory's or node's lock. */
 void freshness_catch_up(struct vfs *vfs);
 
-/* Comes before a question about a name. Returns whether `directory`, if any, has a new watch. */
+/*
+ * Comes before a question to the host about a name. `directory` is locked, or NULL if there is none
+ * to watch. Returns whether it has a new watch.
+ */
 bool freshness_watch(struct vfs *vfs, struct node *directory);
 
 /* For a directory's names and attributes. With NULL or another file, it is an unwatched lease. */

@@ -19,6 +19,7 @@ struct merge {
 	struct vfs *vfs;
 	struct node *directory;
 	struct name_visitor visitor;
+	bool is_pure; /* the host's listing is all that there is, and no entry contradicts it */
 };
 
 /* Whether the tree answers for this name, whatever the host's listing says. */
@@ -27,11 +28,20 @@ static bool is_own(const struct entry *entry)
 	return entry && (entry->changed || entry->fixed || entry->anchor);
 }
 
+/* A change or an anchor gives the directory an id first, and the way to a fixed name is fixed. */
+static bool may_have_own(const struct node *directory)
+{
+	const struct entry *origin = directory->origin;
+
+	return directory->id || !origin || origin->fixed;
+}
+
 static int visit_from_host(void *self, const char *name, uint64_t inode, uint8_t type)
 {
 	const struct merge *merge = self;
 	struct vfs *vfs = merge->vfs;
-	struct entry *entry = directory_find(vfs, merge->directory->directory, name);
+	struct entry *entry =
+		merge->is_pure ? NULL : directory_find(vfs, merge->directory->directory, name);
 
 	if (is_own(entry) ||
 	    (inode == vfs->hidden.inode && merge->directory->device == vfs->hidden.device))
@@ -88,6 +98,7 @@ static int visit_host(struct merge *merge, struct host_pin host)
 		refresh_host_names(merge->vfs, merge->directory, host);
 	if (!directory->host_names)
 		return host_list(host, visit_from_host, merge);
+	merge->is_pure = !may_have_own(merge->directory);
 	for (struct wire_reader in = {directory->host_names->bytes, directory->host_names->size,
 				      false};
 	     in.left > 0 && result == 0;) {
@@ -154,13 +165,13 @@ static int visit_own(struct merge *merge)
 
 int listing_visit(struct vfs *vfs, struct node *directory, struct name_visitor visitor)
 {
-	struct merge merge = {vfs, directory, visitor};
+	struct merge merge = {vfs, directory, visitor, false};
 
 	scoped_lock(&directory->directory->lock);
 
 	int result = visit_below(&merge);
 
-	return result != 0 ? result : visit_own(&merge);
+	return result != 0 || merge.is_pure ? result : visit_own(&merge);
 }
 
 static int refuse_any(void *self, const char *name, uint64_t inode, uint8_t type)

@@ -228,7 +228,7 @@ struct entry *directory_find_or_add(struct vfs *vfs, struct node *parent, const 
 
 	if (entry)
 		return entry;
-	if (directory->count >= 2 * directory->bucket_count && !grow_table(vfs, directory))
+	if (directory->count >= directory->bucket_count && !grow_table(vfs, directory))
 		return NULL;
 	entry = vfs_allocate(vfs, sizeof(*entry) + length + 1);
 	if (!entry)

@@ -114,7 +114,7 @@ struct directory {
 	atomic_uint incarnation;   /* counts the times that all its names have expired */
 	atomic_uint questions;	   /* these two are prefetch.c's */
 	_Atomic uint64_t questions_expire;
-	_Atomic uint64_t watch_tried; /* these two are freshness.c's */
+	uint64_t watch_tried; /* these two are freshness.c's */
 	_Atomic uint64_t watched;
 };
 
@@ -148,8 +148,8 @@ struct node {
 	struct watch *watches; /* these two are under the watches' lock */
 	int host_watch;
 
-	uint64_t id;	/* its number in the journal, or 0; under `changes` */
-	uint32_t names; /* changed entries that lead to it; under `changes` */
+	_Atomic uint64_t id; /* its number in the journal, or 0; set under `changes` */
+	uint32_t names;	     /* changed entries that lead to it; under `changes` */
 	const struct mount *_Atomic mount;
 	struct entry *_Atomic origin; /* the name it has below, if it came from there */
 	struct entry *_Atomic home;   /* the name by which it was last reached */
