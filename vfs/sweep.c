@@ -43,6 +43,7 @@ static void visit(struct marker *marker, struct node *node)
 {
 	mark_entry(marker, node->origin);
 	mark_entry(marker, node->home);
+	mark_entry(marker, node->watched_name);
 	if (!node->directory)
 		return;
 	for_each_entry(entry, node->directory) {

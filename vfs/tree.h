@@ -145,7 +145,9 @@ struct node {
 	struct directory *directory;
 	struct proc_address proc;
 
-	struct watch *watches; /* these two are under the watches' lock */
+	struct watch *watches;	    /* these four are under the watches' lock */
+	struct entry *watched_name; /* where the host has it, while guests watch it */
+	unsigned watched_names;	    /* how many of those are in this directory */
 	int host_watch;
 
 	_Atomic uint64_t id; /* its number in the journal, or 0; set under `changes` */
@@ -192,6 +194,7 @@ struct entry {
 	struct node *parent;
 	struct node *_Atomic node; /* NULL: no such name */
 	struct node *anchor;	   /* the recorded directory that has this entry as its origin */
+	struct node *watched;	   /* the latest to have this as its `watched_name` */
 	const struct mount *part;  /* a part of the view starts here */
 	struct baseline *_Atomic baseline;
 	struct answer_key *answer;

@@ -29,6 +29,9 @@ struct watches {
 	struct host_fd kernel;
 	int of_scratch;	       /* the kernel's watch on the backing files, or 0 */
 	struct id_map of_host; /* the kernel's watch -> node */
+	struct node *leaving;  /* a watched file that the host is moving */
+	uint32_t leaving_cookie;
+	bool has_arrived; /* in a directory of the view */
 };
 
 int watches_create(struct vfs *vfs);

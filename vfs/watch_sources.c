@@ -43,6 +43,41 @@ static void unwatch_host(struct watches *watches, struct node *node)
 	inotify_rm_watch(watches->kernel.raw, node->host_watch);
 }
 
+static int add_host_watch(struct watches *watches, struct node *node, struct host_fd file,
+			  uint32_t mask)
+{
+	const int number = host_watch(watches->kernel, file, mask);
+
+	if (number < 0)
+		return number;
+	if (node->host_watch != number)
+		unwatch_host(watches, node); /* a directory's node outlives the host's inode */
+	node->host_watch = number;
+	return id_map_put(&watches->of_host, key_of(number), node);
+}
+
+/*
+ * Only the directory above tells where a file is moved to, or that a directory has been removed
+ * while the supervisor has it open. `entry` is NULL to end this.
+ */
+static void watch_name(struct vfs *vfs, struct node *node, struct entry *entry)
+{
+	struct entry *former = node->watched_name;
+	struct host_pin parent;
+
+	if (former && former->watched == node)
+		former->watched = NULL;
+	node->watched_name = entry;
+	if (entry) {
+		entry->watched = node;
+		entry->parent->watched_names++;
+		if (lookup_host_directory(vfs, entry->parent, &parent) == 0)
+			add_host_watch(vfs->watches, entry->parent, parent.fd, IN_DELETE | IN_MOVE);
+	}
+	if (former && --former->parent->watched_names == 0 && !former->parent->watches)
+		unwatch_host(vfs->watches, former->parent);
+}
+
 /* Devices, and who reads the system's files, would tell what else the host is doing. */
 static int watch_host(struct vfs *vfs, struct node *node, uint32_t mask)
 {
@@ -60,14 +95,13 @@ static int watch_host(struct vfs *vfs, struct node *node, uint32_t mask)
 
 	if (result < 0)
 		return result == -ENOENT ? 0 : result;
-	result = host_watch(vfs->watches->kernel, node->directory ? directory.fd : file.fd,
-			    EDITS | (node->mount->kind == MOUNT_TARGET ? mask & READING : 0));
-	if (result < 0)
-		return result;
-	if (node->host_watch != result)
-		unwatch_host(vfs->watches, node); /* a directory's node outlives the host's inode */
-	node->host_watch = result;
-	return id_map_put(&vfs->watches->of_host, key_of(result), node);
+
+	struct entry *origin = node->origin;
+
+	if (origin && !origin->part && !is_home_root(node))
+		watch_name(vfs, node, origin);
+	return add_host_watch(vfs->watches, node, node->directory ? directory.fd : file.fd,
+			      EDITS | (node->mount->kind == MOUNT_TARGET ? mask & READING : 0));
 }
 
 int watch_sources_add(struct vfs *vfs, struct node *node, uint32_t mask)
@@ -85,7 +119,11 @@ void watch_sources_remove(struct vfs *vfs, struct node *node)
 {
 	struct watches *watches = vfs->watches;
 
-	unwatch_host(watches, node);
+	watch_name(vfs, node, NULL);
+	if (watches->leaving == node)
+		watches->leaving = NULL;
+	if (node->watched_names == 0)
+		unwatch_host(watches, node);
 	if (watches->count == 0 && watches->of_scratch) {
 		inotify_rm_watch(watches->kernel.raw, watches->of_scratch);
 		watches->of_scratch = 0;
@@ -115,20 +153,42 @@ static bool refresh_name(struct vfs *vfs, struct node *parent, const struct inot
 	lookup_expire(vfs, entry);
 	/* cordon's own state directory is there, and yet is not found. */
 	return !(event->mask & IN_ISDIR) || (event->mask & (IN_DELETE | IN_MOVED_FROM)) ||
+	       (parent->directory->gone && (event->mask & (IN_CREATE | IN_MOVED_TO))) ||
 	       (lookup_refresh(vfs, entry) == 0 && entry->node);
 }
 
-/* The kernel says nothing of the directory itself while the supervisor has it open. */
-static void report_removed_directory(struct vfs *vfs, struct node *parent, const char *name)
+static void follow_name(struct vfs *vfs, struct node *parent, const struct inotify_event *event)
 {
+	struct watches *watches = vfs->watches;
+
 	pthread_mutex_lock(&parent->directory->lock);
 
-	struct entry *entry = directory_find(vfs, parent->directory, name);
-	struct node *node = entry && !entry->changed && !entry->fixed ? entry->node : NULL;
+	struct entry *entry = directory_find_or_add(vfs, parent, event->name);
+	struct node *node = entry && !entry->changed && !entry->fixed ? entry->watched : NULL;
 
 	pthread_mutex_unlock(&parent->directory->lock);
-	if (node && node->directory && !node->directory->holds_changes)
+	if (node && (event->mask & IN_MOVED_FROM)) {
+		watches->leaving = node;
+		watches->leaving_cookie = event->cookie;
+		watches->has_arrived = false;
+	} else if (entry && watches->leaving && (event->mask & IN_MOVED_TO) &&
+		   event->cookie == watches->leaving_cookie) {
+		watch_name(vfs, watches->leaving, entry);
+		watches->has_arrived = true;
+	} else if (node && node->directory && (event->mask & IN_DELETE) &&
+		   !node->directory->holds_changes) {
 		watch_report_gone(vfs, node);
+	}
+}
+
+/* The kernel tells of a move in this order: the old name, the new name, and the file itself. */
+static void end_move(struct vfs *vfs, struct node *node)
+{
+	if (move_pointer(&vfs->watches->leaving) == node && vfs->watches->has_arrived)
+		return;
+	/* It may have left the view. */
+	unwatch_host(vfs->watches, node);
+	watch_name(vfs, node, NULL);
 }
 
 static void on_host_event(struct vfs *vfs, const struct inotify_event *event)
@@ -138,12 +198,12 @@ static void on_host_event(struct vfs *vfs, const struct inotify_event *event)
 	/* The supervisor's own listings would count as reading. */
 	if (!node || ((event->mask & READING) && (event->mask & IN_ISDIR)))
 		return;
-	/* The host may have moved it out of the view. */
+	freshness_catch_up(vfs); /* whoever hears of this edit must see the earlier ones too */
 	if (event->mask & IN_MOVE_SELF)
-		unwatch_host(vfs->watches, node);
+		end_move(vfs, node);
 	if (event->len > 0) {
-		if (node->directory && event->mask == (IN_DELETE | IN_ISDIR))
-			report_removed_directory(vfs, node, event->name);
+		if (node->directory && (event->mask & (IN_DELETE | IN_MOVE)))
+			follow_name(vfs, node, event);
 		if (node->directory && refresh_name(vfs, node, event))
 			watch_report(vfs, node,
 				     (struct watch_event){event->mask, event->cookie, event->name});
