@@ -301,7 +301,7 @@ void answers_reset(struct vfs *vfs)
 }
 
 /* After the seal nobody can write to it, or map it to write, but through this mapping. */
-static int map_sealed(struct host_fd file, struct answers **out)
+static int map_sealed(const struct vfs *vfs, struct host_fd file, struct answers **out)
 {
 	const int seals = F_SEAL_FUTURE_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
 	struct answers *answers = ftruncate(file.raw, ANSWERS_BYTES) < 0
@@ -316,6 +316,7 @@ static int map_sealed(struct host_fd file, struct answers **out)
 		munmap(answers, ANSWERS_BYTES);
 		return -ENOMEM;
 	}
+	copy_generations(vfs, answers);
 	*out = answers;
 	return 0;
 }
@@ -330,12 +331,11 @@ static int create(struct vfs *vfs)
 			    : -ENOMEM;
 
 	if (err == 0)
-		err = map_sealed(file, &publisher->answers);
+		err = map_sealed(vfs, file, &publisher->answers);
 	if (err != 0)
 		return err;
 	publisher->file = host_fd_move(&file);
 	publisher->used = sizeof(struct answers);
-	copy_generations(vfs, publisher->answers);
 	vfs->publisher = move_pointer(&publisher);
 	return 0;
 }
