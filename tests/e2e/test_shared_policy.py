@@ -39,7 +39,7 @@ def test_a_learned_file_moves_with_its_project(user_box, file):
     learn = [user_box.binary, "learn", "-o", file]
     first = user_box.native(*learn, "-C", "app", "--export", "made:../out", "--log", "log",
                             "--allow-read", user_box.home / "data", "--", "touch", "made")
-    second = user_box.native(*learn, "--policy", file, "--force", "--", "true")
+    second = user_box.native(*learn, "--policy", file, "--force", "--", "touch", "made")
     assert (first.returncode, second.returncode) == (0, 0), first.stderr + second.stderr
     text = (user_box.project / file).read_text()
     assert str(user_box.root) not in text and "~/data" in text
