@@ -210,6 +210,9 @@ static void handle_ready(struct attendant *attendant, struct wire_reader terms)
 		attendant->outcome->limits.output = wire_get_u64(&terms);
 		streams_restrict(attendant->task.streams, attendant->outcome->limits.output,
 				 wire_get_u8(&terms));
+		if (wire_get_u8(&terms))
+			streams_allow_clipboard(attendant->task.streams);
+		attendant->outcome->linger = wire_get_u64(&terms);
 	}
 	terminal_resume(attendant->terminal);
 }

@@ -154,6 +154,8 @@ static bool start_job(struct control *control, struct client *client, const stru
 	client->job = ++control->last_job;
 	wire_put_u64(&terms, control->outcome->limits.output);
 	wire_put_u8(&terms, control->defuses);
+	wire_put_u8(&terms, control->allows_clipboard);
+	wire_put_u64(&terms, control->outcome->linger);
 	tell(client, &(struct supervisor_event){.kind = EVENT_READY}, &terms);
 	return supervisor_order(control->supervisor,
 				(struct supervisor_order){ORDER_START_JOB, 0, client->job},

@@ -4,9 +4,10 @@
  *
  * A client's first message is a request. After CONTROL_EXEC it sends orders and hears events, as if
  * the launcher were a supervisor with that one command; EVENT_READY's tail is the limit on output
- * as a u64, and a u8 that says whether to defuse it. Every client hears the launcher's lines as
- * EVENT_NOTICE. The others are answered by EVENT_FINISHED, with a negative errno as `code` and a
- * line as `object`; after CONTROL_STOP the connection just ends, when the launcher does.
+ * as a u64, a u8 that says whether to defuse it, a u8 for --allow-clipboard and a u64 for --linger.
+ * Every client hears the launcher's lines as EVENT_NOTICE. The others are answered by
+ * EVENT_FINISHED, with a negative errno as `code` and a line as `object`; after CONTROL_STOP the
+ * connection just ends, when the launcher does.
  */
 #pragma once
 
@@ -51,6 +52,7 @@ struct control {
 	struct wire_writer drains;
 	uint32_t last_job;
 	bool defuses;
+	bool allows_clipboard;
 	bool stop_wanted;
 	/* These are borrowed while it listens. */
 	struct host_fd supervisor;

@@ -22,6 +22,21 @@ static bool has_input(struct host_fd fd)
 	return poll(&watch, 1, 0) > 0 && watch.revents == POLLIN;
 }
 
+/*
+ * A query that reached the terminal unfiltered, as through `| cat`, leaves its answer in the line.
+ * Answers that are strings can hold the clipboard, and no key sends one. Returns the new size.
+ */
+static size_t cut_answers(char *line, size_t size)
+{
+	for (size_t i = 0; i + 1 < size; i++) {
+		if (line[i] == '\033' && line[i + 1] && strchr("]P_", line[i + 1])) {
+			line[i] = '\n';
+			return i + 1;
+		}
+	}
+	return size;
+}
+
 /* In line mode the end-of-file key is not delivered: it shows as a line without an ending. */
 static bool append_line(struct host_fd fd, const struct termios *modes, struct wire_writer *typed)
 {
@@ -34,6 +49,7 @@ static bool append_line(struct host_fd fd, const struct termios *modes, struct w
 
 	if (size < 0)
 		return false;
+	size = (ssize_t)cut_answers(line, (size_t)size);
 	wire_put_raw(typed, line, (size_t)size);
 	if (size == 0 || line[size - 1] != '\n')
 		wire_put_u8(typed, modes->c_cc[VEOF]);

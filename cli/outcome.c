@@ -131,7 +131,7 @@ void outcome_record_loss(struct outcome *outcome, int wait_status)
 		fate);
 }
 
-void outcome_lose(struct outcome *outcome, const struct problem *problem)
+bool outcome_lose(struct outcome *outcome, const struct problem *problem)
 {
 	const int status = outcome_exit_status(outcome);
 
@@ -141,10 +141,11 @@ void outcome_lose(struct outcome *outcome, const struct problem *problem)
 		outcome->cause = CAUSE_FAILED;
 		if (!outcome->problem.text[0]) {
 			outcome->problem = *problem;
-			return;
+			return true;
 		}
 	}
 	say("%s", problem->text);
+	return false;
 }
 
 int outcome_exit_status(const struct outcome *outcome)

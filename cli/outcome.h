@@ -51,6 +51,7 @@ struct outcome {
 	struct sandbox_walls walls;
 	uint64_t elapsed; /* milliseconds */
 	uint64_t timeout;
+	uint64_t linger;      /* how long leftover processes may go on working */
 	struct limits limits; /* with their defaults */
 	unsigned limits_hit;  /* a bit for each kind */
 	bool in_cgroup;
@@ -93,10 +94,11 @@ void outcome_deny(struct outcome *outcome, enum denied_action action, const char
 void outcome_record_loss(struct outcome *outcome, int wait_status);
 
 /*
- * For work or output that was lost although the command has ended. The run fails, unless the
- * command has failed for a reason of its own, and either way `problem` is printed or left to be.
+ * For work or output that was lost. The run fails, unless the command has failed for a reason of
+ * its own. Returns true if `problem` became the run's, which is printed at the end; else prints it
+ * now.
  */
-void outcome_lose(struct outcome *outcome, const struct problem *problem);
+bool outcome_lose(struct outcome *outcome, const struct problem *problem);
 
 int outcome_exit_status(const struct outcome *outcome);
 

@@ -140,11 +140,14 @@ static ssize_t fill(struct relay *relay)
 		read(relay->from.raw, must_have(wire_reserve(bytes, CHUNK_BYTES)), CHUNK_BYTES));
 
 	bytes->size = got > 0 ? allowance_take(relay->allowance, (size_t)got) : 0;
-	if (relay->defuses && bytes->size > 0) {
+	if ((relay->defuses || relay->filters) && bytes->size > 0) {
 		scoped_writer raw = *bytes;
 
 		*bytes = (struct wire_writer){0};
-		defuse(&relay->defuser, raw.data, raw.size, bytes);
+		if (relay->filters)
+			sequence_filter_feed(&relay->filter, raw.data, raw.size, bytes);
+		else
+			defuse(&relay->defuser, raw.data, raw.size, bytes);
 	}
 	return got;
 }
@@ -165,7 +168,10 @@ void relay_catch_up(struct relay *relay)
 
 	if (got == -EAGAIN || got == -EINTR)
 		return;
-	if (got <= 0 || backlog_send(&relay->backlog, relay->to) < 0)
+	if (got == 0)
+		screen_reset(&relay->filter.modes, &relay->backlog.bytes);
+	if (backlog_send(&relay->backlog, relay->to) < 0 ||
+	    (got <= 0 && backlog_is_empty(&relay->backlog)))
 		relay_close(relay);
 }
 
@@ -200,6 +206,7 @@ void relay_drain(struct relay *relay, uint64_t deadline)
 		got = fill(relay);
 	if (relay->defuses && defuser_is_primed(&relay->defuser))
 		relay_insert(relay, "");
+	screen_reset(&relay->filter.modes, &relay->backlog.bytes);
 	backlog_flush(&relay->backlog, relay->to, deadline);
 	backlog_abandon(&relay->backlog);
 	note_late_error(relay);
@@ -213,5 +220,6 @@ void relay_close(struct relay *relay)
 		note_late_error(relay);
 	host_fd_close(&relay->from);
 	host_fd_close(&relay->to);
+	sequence_filter_free(&relay->filter);
 	backlog_free(&relay->backlog);
 }

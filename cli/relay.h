@@ -6,6 +6,7 @@
 #include "base/fd.h"
 #include "base/wire.h"
 #include "cli/defuse.h"
+#include "cli/sequences.h"
 
 /* A non-blocking description of the same pipe or terminal, where one can be had; else a duplicate.
  */
@@ -49,6 +50,8 @@ struct relay {
 	struct host_fd from;
 	struct host_fd to;
 	struct allowance *allowance; /* or NULL */
+	bool filters;		     /* `to` is a terminal */
+	struct sequence_filter filter;
 	bool defuses;
 	struct defuser defuser;
 	struct backlog backlog;

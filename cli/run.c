@@ -106,6 +106,8 @@ static int open_streams(const struct policy *policy, struct streams *streams,
 		explain_setup(STEP_RESOURCES, -err, "", problem);
 	else if (is_watched && !policy->detach)
 		streams_restrict(streams, policy->limits.output, policy->ci);
+	if (policy->allow_clipboard)
+		streams_allow_clipboard(streams);
 	return err;
 }
 
@@ -178,6 +180,21 @@ static void check_request(const struct run_request *request, struct problem *pro
 			    "instead");
 }
 
+static void check_log(const struct policy *policy, struct outcome *outcome)
+{
+	struct problem problem = {0};
+	const int err = say_check_file();
+
+	if (err == 0)
+		return;
+	problem_set(&problem, err,
+		    "cannot write --log '%s': %s; some lines are lost, so make room or choose "
+		    "another place",
+		    policy->log, strerror(-err));
+	if (outcome_lose(outcome, &problem))
+		say("%s", problem.text);
+}
+
 int run_requested(const struct run_request *request)
 {
 	struct policy *policy = request->policy;
@@ -189,6 +206,7 @@ int run_requested(const struct run_request *request)
 	scoped_fd report = HOST_FD_NONE;
 	struct problem *problem = &outcome.problem;
 
+	control.allows_clipboard = policy->allow_clipboard;
 	check_request(request, problem);
 	open_outputs(policy, &report, &outcome);
 	if (request->printer && !problem->text[0])
@@ -197,6 +215,7 @@ int run_requested(const struct run_request *request)
 		policy_blame(policy, problem);
 		say("%s", problem->text);
 	}
+	check_log(policy, &outcome);
 	record_start(&outcome, policy, NULL, request->command);
 	record_exit(&outcome);
 	if (policy->ci)

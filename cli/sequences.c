@@ -1,166 +1,217 @@
-/* The states are those of ECMA-48, section 5, as DEC's terminals and their emulators parse it. */
 #include "cli/sequences.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/scoped.h"
 #include "base/text.h"
 
 enum {
-	ENQUIRY = 0x05,
 	BELL = 0x07,
+	SHIFT_OUT = 0x0e,
+	SHIFT_IN = 0x0f,
 	CANCEL = 0x18,
 	SUBSTITUTE = 0x1a,
 	ESCAPE = 0x1b,
-	C1_LEAD = 0xc2,
+	DELETE = 0x7f,
+	LAST_C1 = 0x9f,
+	C1_LEAD = 0xc2, /* in UTF-8 */
+
+	MOST_CONTROL_BYTES = 256,
+	MOST_STRING_BYTES = 16 << 20, /* an image, or what is copied */
 };
 
-#define DIGITS "0123456789"
-/* With these on, the terminal goes on reporting the mouse, the focus, its colours or its size. */
-#define REPORTING_MODES "9;1000;1002;1003;1004;2031;2048"
-
-/* Cursor keys, wrapping, the cursor's look, the alternate screen, pasting, synchronised output. */
-static const long silent_modes[] = {1, 7, 12, 25, 47, 1034, 1047, 1048, 1049, 2004, 2026};
-/* Titles, the working directory, hyperlinks, prompt marks. */
-static const char *const silent_commands[] = {"0;", "1;", "2;", "7;", "8;", "133;"};
-
-static bool is_one_of(uint8_t byte, const char *set)
+static bool admit(struct sequence_filter *filter, enum sequence_verdict verdict)
 {
-	return byte != 0 && strchr(set, byte);
+	if (verdict != SEQUENCE_QUERY)
+		return verdict == SEQUENCE_SILENT;
+	filter->query_passed |= !filter->drop_queries;
+	return !filter->drop_queries;
 }
 
-static bool mode_is_silent(const char *parameters)
+static void begin(struct sequence_filter *filter)
 {
-	char *end = NULL;
-	long mode = strtol(parameters, &end, 10);
-
-	for (size_t i = 0; i < ARRAY_LENGTH(silent_modes); i++)
-		if (mode == silent_modes[i])
-			return text_equal(end, "h");
-	return false;
+	filter->state = SEQUENCE_ESCAPE;
+	filter->held.size = 0;
+	filter->is_spoiled = false;
 }
 
-/* `text` follows ESC [. */
-static bool control_is_silent(const char *text)
+static void hold(struct sequence_filter *filter, const uint8_t *bytes, size_t size)
 {
-	bool private = *text == '?';
-	const char *final = text + private + strspn(text + private, DIGITS ";:");
-
-	if (private)
-		return text_equal(final, "l") || mode_is_silent(text + 1);
-	return is_one_of((uint8_t) final[0], "@ABCDEFGHIJKLMPSTXZ`abdefglmrsu");
+	filter->is_spoiled |=
+		filter->held.size >=
+		(filter->state == SEQUENCE_STRING ? MOST_STRING_BYTES : MOST_CONTROL_BYTES);
+	if (!filter->is_spoiled)
+		wire_put_raw(&filter->held, bytes, size);
 }
 
-/* `text` follows ESC. */
-static bool escape_is_silent(const char *text)
+/* Returns what was held, or NULL. */
+static const char *end(struct sequence_filter *filter)
 {
-	return is_one_of((uint8_t)text[0], "78=>DEHMc\\()");
+	filter->state = SEQUENCE_TEXT;
+	wire_put_u8(&filter->held, 0);
+	return filter->is_spoiled || filter->held.failed ? NULL : (const char *)filter->held.data;
 }
 
-static bool command_is_silent(const char *text)
+static void end_escape(struct sequence_filter *filter, struct wire_writer *out)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(silent_commands); i++)
-		if (text_equal(text, silent_commands[i]))
-			return true;
-	return false;
+	const char *text = end(filter);
+
+	if (text && admit(filter, judge_escape(text))) {
+		wire_print(out, "\033%s", text);
+		screen_note_escape(&filter->modes, text);
+	}
 }
 
-static bool admit(struct sequence_filter *filter, bool silent)
+static void put_private_modes(struct sequence_filter *filter,
+			      const struct control_sequence *control, struct wire_writer *out)
 {
-	if (!silent && !filter->drop_queries)
-		filter->query_passed = true;
-	return silent || !filter->drop_queries;
+	const bool on = control->name[1] == 'h';
+	size_t passed = 0;
+
+	for (size_t i = 0; i < control->count; i++) {
+		const unsigned number = control->parameters[i];
+
+		if (!admit(filter, judge_private_mode(number, on)))
+			continue;
+		wire_print(out, "%s%u", passed++ ? ";" : "\033[?", number);
+		screen_note_private_mode(&filter->modes, number, on);
+	}
+	if (passed)
+		wire_put_u8(out, on ? 'h' : 'l');
 }
 
-static void enter(struct sequence_filter *filter, enum sequence_state state)
+static void end_control(struct sequence_filter *filter, struct wire_writer *out)
 {
-	filter->state = state;
-	filter->held_size = 0;
+	const char *text = end(filter);
+	struct control_sequence control;
+
+	if (!text || !control_sequence_parse(text + 1, &control))
+		return;
+	if (text_equal(control.name, "?h") || text_equal(control.name, "?l")) {
+		put_private_modes(filter, &control, out);
+	} else if (admit(filter, judge_control(&control))) {
+		wire_print(out, "\033%s", text);
+		screen_note_control(&filter->modes, &control, text);
+	}
 }
 
-static void release(struct sequence_filter *filter, bool silent, enum sequence_state next,
-		    struct wire_writer *out)
+/* A terminal ends its answer as the question was ended. Only ESC ] can end with a bell. */
+static void end_string(struct sequence_filter *filter, bool by_bell, struct wire_writer *out)
 {
-	filter->string_passes = admit(filter, silent);
-	if (filter->string_passes)
-		wire_put_raw(out, filter->held, filter->held_size);
-	enter(filter, next);
+	const char *text = end(filter);
+
+	if (text && admit(filter, judge_string(text, filter->may_set_clipboard))) {
+		wire_print(out, "\033%s%s", text, by_bell && text[0] == ']' ? "\a" : "\033\\");
+		screen_note_escape(&filter->modes, text);
+	}
 }
 
-static void hold(struct sequence_filter *filter, uint8_t byte)
+static void take_printable(struct sequence_filter *filter, uint8_t byte, struct wire_writer *out)
 {
-	filter->held[filter->held_size++] = (char)byte;
-	filter->held[filter->held_size] = '\0';
-}
+	const bool introduces = filter->state == SEQUENCE_ESCAPE && filter->held.size == 0;
 
-/* Everything outside printable ASCII has been dealt with. */
-static void advance(struct sequence_filter *filter, uint8_t byte, struct wire_writer *out)
-{
-	hold(filter, byte);
-
-	bool introduces = filter->held_size == 2;
-
-	if (introduces && (byte == '[' || byte == ']'))
-		filter->state = byte == '[' ? SEQUENCE_CONTROL : SEQUENCE_COMMAND;
-	else if (introduces && is_one_of(byte, "PX^_"))
-		release(filter, false, SEQUENCE_STRING, out);
+	hold(filter, &byte, 1);
+	if (introduces && byte == '[')
+		filter->state = SEQUENCE_CONTROL;
+	else if (introduces && strchr("]PX^_k", byte)) /* the last is a title, for screen(1) */
+		filter->state = SEQUENCE_STRING;
 	else if (filter->state == SEQUENCE_ESCAPE && byte >= '0')
-		release(filter, escape_is_silent(filter->held + 1), SEQUENCE_TEXT, out);
+		end_escape(filter, out);
 	else if (filter->state == SEQUENCE_CONTROL && byte >= '@')
-		release(filter, control_is_silent(filter->held + 2), SEQUENCE_TEXT, out);
-	else if (filter->state == SEQUENCE_COMMAND && !is_one_of(byte, DIGITS))
-		release(filter, command_is_silent(filter->held + 2), SEQUENCE_STRING, out);
-	else if (filter->held_size == sizeof(filter->held) - 1)
-		release(filter, false, SEQUENCE_TEXT, out);
+		end_control(filter, out);
 }
 
-/* Returns whether `byte` is a C1 control, alone or as the end of a UTF-8 character. */
-static bool track_utf8(struct sequence_filter *filter, uint8_t byte)
+/* Of the others, ENQ has an answer, and CAN starts a ZMODEM transfer. */
+static void take_control(struct sequence_filter *filter, uint8_t byte, struct wire_writer *out)
 {
-	bool continues = (byte & 0xc0) == 0x80 && filter->continuations > 0;
-
-	if (continues)
-		filter->continuations--;
-	else
-		filter->continuations = (byte >= 0xc2) + (byte >= 0xe0) + (byte >= 0xf0);
-	return byte >= 0x80 && byte <= 0x9f && (!continues || filter->lead_held);
-}
-
-static void put_text(struct sequence_filter *filter, uint8_t byte, struct wire_writer *out)
-{
-	bool is_c1 = track_utf8(filter, byte);
-	bool passes = (filter->state != SEQUENCE_STRING || filter->string_passes) &&
-		      admit(filter, !is_c1 && byte != ENQUIRY);
-
-	if (filter->lead_held && passes && (byte & 0xc0) == 0x80)
-		wire_put_u8(out, C1_LEAD);
-	filter->lead_held = byte == C1_LEAD;
-	if (passes && !filter->lead_held)
+	if (byte == CANCEL || byte == SUBSTITUTE) {
+		filter->state = SEQUENCE_TEXT;
+	} else if (filter->state == SEQUENCE_STRING) {
+		if (byte == BELL)
+			end_string(filter, true, out);
+	} else if (byte >= BELL && byte <= SHIFT_IN) {
 		wire_put_u8(out, byte);
+		if (byte >= SHIFT_OUT)
+			filter->modes.shifted_out = byte == SHIFT_OUT;
+		filter->modes.used_character_sets |= filter->modes.shifted_out;
+	}
+}
+
+static void take_ascii(struct sequence_filter *filter, uint8_t byte, struct wire_writer *out)
+{
+	if (filter->state == SEQUENCE_STRING_END && byte == '\\') {
+		end_string(filter, false, out);
+		return;
+	}
+	if (filter->state == SEQUENCE_STRING_END)
+		begin(filter);
+	if (byte == ESCAPE && filter->state == SEQUENCE_STRING)
+		filter->state = SEQUENCE_STRING_END;
+	else if (byte == ESCAPE)
+		begin(filter);
+	else if (byte < ' ' || byte == DELETE)
+		take_control(filter, byte, out);
+	else if (filter->state == SEQUENCE_TEXT)
+		wire_put_u8(out, byte);
+	else
+		take_printable(filter, byte, out);
+}
+
+/* Beyond ASCII, only text and strings have characters; any other sequence is abandoned. */
+static void take_wide(struct sequence_filter *filter, const uint8_t *bytes, size_t size,
+		      struct wire_writer *out)
+{
+	if (filter->state == SEQUENCE_STRING) {
+		filter->is_spoiled |= size == 1;
+		hold(filter, bytes, size);
+	} else {
+		filter->state = SEQUENCE_TEXT;
+		wire_put_raw(out, bytes, size);
+	}
+}
+
+/* What is not UTF-8 may be Latin-1, in which the C1 controls are single bytes. */
+static void take_strays(struct sequence_filter *filter, struct wire_writer *out)
+{
+	for (size_t i = 0; i < filter->character_size; i++)
+		if (filter->character[i] > LAST_C1)
+			take_wide(filter, &filter->character[i], 1, out);
+	filter->character_size = 0;
+}
+
+/* An overlong form could spell a control. See RFC 3629, section 4. */
+static bool continues_character(const struct sequence_filter *filter, uint8_t byte)
+{
+	const uint8_t lead = filter->character_size == 1 ? filter->character[0] : 0;
+
+	return byte >= (lead == 0xe0   ? 0xa0
+			: lead == 0xf0 ? 0x90
+				       : 0x80) &&
+	       byte <= (lead == 0xed   ? 0x9f
+			: lead == 0xf4 ? 0x8f
+				       : 0xbf);
 }
 
 static void feed_byte(struct sequence_filter *filter, uint8_t byte, struct wire_writer *out)
 {
-	bool holding = filter->held_size > 0;
+	const uint8_t *character = filter->character;
 
-	if (holding && byte >= ' ' && byte <= '~') {
-		advance(filter, byte, out);
+	if (filter->character_size > 0 && !continues_character(filter, byte))
+		take_strays(filter, out);
+	if (byte <= DELETE) {
+		take_ascii(filter, byte, out);
 		return;
 	}
-	/* Terminals differ on what a stray byte does to a sequence, so assume the worst. */
-	if (holding)
-		release(filter, false, SEQUENCE_TEXT, out);
-	if (byte == ESCAPE) {
-		filter->continuations = 0;
-		filter->lead_held = false;
-		enter(filter, SEQUENCE_ESCAPE);
-		hold(filter, byte);
-		return;
+	filter->character[filter->character_size++] = byte;
+
+	const size_t size = 2U + (character[0] >= 0xe0) + (character[0] >= 0xf0);
+
+	if (character[0] < C1_LEAD || character[0] > 0xf4) {
+		take_strays(filter, out);
+	} else if (filter->character_size == size) {
+		if (character[0] != C1_LEAD || byte > LAST_C1)
+			take_wide(filter, character, size, out);
+		filter->character_size = 0;
 	}
-	put_text(filter, byte, out);
-	if (byte == BELL || byte == CANCEL || byte == SUBSTITUTE)
-		filter->state = SEQUENCE_TEXT;
 }
 
 void sequence_filter_feed(struct sequence_filter *filter, const uint8_t *data, size_t size,
@@ -172,12 +223,7 @@ void sequence_filter_feed(struct sequence_filter *filter, const uint8_t *data, s
 			feed_byte(filter, data[i], out);
 }
 
-void sequence_filter_finish(struct sequence_filter *filter, struct wire_writer *out)
+void sequence_filter_free(struct sequence_filter *filter)
 {
-	/* After a query, the terminal may be inside a sequence that was released unfinished. */
-	if (filter->query_passed || (filter->state == SEQUENCE_STRING && filter->string_passes))
-		wire_print(out, "%c%c\\", CANCEL, ESCAPE);
-	if (filter->query_passed)
-		wire_print(out, "%c[?%sl", ESCAPE, REPORTING_MODES);
-	enter(filter, SEQUENCE_TEXT);
+	wire_writer_free(&filter->held);
 }

@@ -147,6 +147,8 @@ static int open_terminal(struct streams *streams, enum stream_kind kinds[STREAM_
 
 	if (err < 0)
 		return err;
+	if (tty_device(say_destination()) == tty_device(standard(first)))
+		say_framed(&streams->terminal.frame);
 	return pty_open_slave(streams->terminal.master, O_RDWR, &streams->guest_terminal);
 }
 
@@ -169,6 +171,7 @@ static int open_output_relay(struct streams *streams, int number)
 		return last_error();
 	relay->from.raw = ends[0];
 	streams->guest[number].raw = ends[1];
+	relay->filters = relay->filter.drop_queries = isatty(number);
 	if (fcntl(relay->from.raw, F_SETFL, O_NONBLOCK) < 0 ||
 	    (would_overwrite(number) && lseek(number, 0, SEEK_END) < 0))
 		return last_error();
@@ -323,6 +326,13 @@ void streams_restrict(struct streams *streams, uint64_t limit, bool defuse)
 		say_defused(errors->defuses ? errors : NULL);
 }
 
+void streams_allow_clipboard(struct streams *streams)
+{
+	streams->terminal.filter.may_set_clipboard = true;
+	for (int number = STDOUT_FILENO; number < STREAM_COUNT; number++)
+		streams->relays[number].filter.may_set_clipboard = true;
+}
+
 int streams_open_null(struct streams *streams)
 {
 	int err = 0;
@@ -351,7 +361,7 @@ void streams_finish(struct streams *streams, uint64_t deadline)
 	input_relay_close(&streams->input);
 	if (host_fd_valid(streams->input_file))
 		lseek(STDIN_FILENO, lseek(streams->input_file.raw, 0, SEEK_CUR), SEEK_SET);
-	terminal_pause(&streams->terminal, deadline);
+	terminal_finish(&streams->terminal, deadline);
 	relay_drain(&streams->relays[STDOUT_FILENO], deadline);
 	relay_drain(&streams->relays[STDERR_FILENO], deadline);
 	say_past_relay();
@@ -399,6 +409,7 @@ int streams_check(const struct streams *streams, struct problem *problem)
 
 void streams_close(struct streams *streams)
 {
+	say_framed(NULL);
 	input_relay_close(&streams->input);
 	host_fd_close(&streams->input_file);
 	say_past_relay();

@@ -54,6 +54,9 @@ int streams_open_null(struct streams *streams);
  */
 void streams_restrict(struct streams *streams, uint64_t limit, bool defuse);
 
+/* Lets the command write to the clipboard of the operator's terminal. */
+void streams_allow_clipboard(struct streams *streams);
+
 /* Closes the launcher's copies of the guest's ends, once the supervisor has its own. */
 void streams_hand_over(struct streams *streams);
 

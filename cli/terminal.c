@@ -1,8 +1,8 @@
 /*
  * The guest never holds the operator's terminal, so it cannot push input into it, change its modes
- * or signal its jobs. What is left is making the terminal answer a query. In raw mode the answers
- * are relayed, and collected before the terminal is given back. At other times somebody else would
- * read them, so the queries are dropped.
+ * or signal its jobs, and its output is filtered. What is left is making the terminal answer a
+ * harmless query. In raw mode the answers are relayed, and collected before the terminal is given
+ * back. At other times somebody else would read them, so the queries are dropped.
  *
  * SIGTTIN and SIGTTOU are blocked, so nothing but the checks here keeps a background job from
  * setting the modes.
@@ -143,6 +143,21 @@ static void notice_background(struct terminal *terminal)
 	}
 }
 
+static void resume_modes(struct terminal *terminal)
+{
+	struct sequence_filter *filter = &terminal->filter;
+	const size_t before = terminal->shown.bytes.size;
+
+	if (!terminal->is_suspended)
+		return;
+	if (!terminal->keyboard.raw)
+		screen_forget_input(&filter->modes);
+	screen_resume(&filter->modes, &terminal->shown.bytes);
+	screen_frame(&filter->modes, &terminal->frame);
+	filter->query_passed |= terminal->keyboard.raw && terminal->shown.bytes.size > before;
+	terminal->is_suspended = false;
+}
+
 void terminal_resume(struct terminal *terminal)
 {
 	if (!host_fd_valid(terminal->master))
@@ -152,6 +167,7 @@ void terminal_resume(struct terminal *terminal)
 	keyboard_reassert(&terminal->keyboard);
 	terminal_resize(terminal);
 	check(terminal);
+	resume_modes(terminal);
 }
 
 static bool adds_returns(struct host_fd fd)
@@ -173,11 +189,13 @@ static size_t read_output(struct terminal *terminal)
 		return (size_t)size;
 	/* A full-screen program sets its modes and then asks its questions. */
 	take_keyboard_if_due(terminal);
+	resume_modes(terminal);
 	terminal->filter.drop_queries = !terminal->keyboard.raw;
 	terminal->filter.drop_returns = !terminal->keyboard.raw && adds_returns(terminal->screen);
 	sequence_filter_feed(&terminal->filter, output,
 			     allowance_take(terminal->allowance, (size_t)size),
 			     &terminal->shown.bytes);
+	screen_frame(&terminal->filter.modes, &terminal->frame);
 	return (size_t)size;
 }
 
@@ -198,7 +216,17 @@ void terminal_catch_up(struct terminal *terminal)
 		drain(terminal, 0);
 }
 
-void terminal_pause(struct terminal *terminal, uint64_t deadline)
+static void undo_modes(struct terminal *terminal, bool for_good)
+{
+	if (for_good)
+		screen_reset(&terminal->filter.modes, &terminal->shown.bytes);
+	else if (!terminal->is_suspended)
+		screen_suspend(&terminal->filter.modes, &terminal->shown.bytes);
+	terminal->is_suspended = true;
+	terminal->frame.after[0] = '\0';
+}
+
+static void give_back(struct terminal *terminal, uint64_t deadline, bool for_good)
 {
 	if (!host_fd_valid(terminal->master))
 		return;
@@ -206,14 +234,25 @@ void terminal_pause(struct terminal *terminal, uint64_t deadline)
 	terminal->next_check = NEVER;
 	notice_background(terminal);
 	drain(terminal, deadline);
-	sequence_filter_finish(&terminal->filter, &terminal->shown.bytes);
-	backlog_flush(&terminal->shown, terminal->screen, deadline);
+	undo_modes(terminal, for_good);
+	if (backlog_flush(&terminal->shown, terminal->screen, deadline))
+		terminal->frame = (struct say_frame){0};
 	/* What could not be shown may hold queries, whose answers would come too late. */
 	backlog_abandon(&terminal->shown);
 	if (terminal->keyboard.raw && terminal->filter.query_passed)
 		tty_discard_answers(terminal->keyboard.fd, terminal->screen);
 	terminal->filter.query_passed = false;
 	keyboard_restore(&terminal->keyboard);
+}
+
+void terminal_pause(struct terminal *terminal, uint64_t deadline)
+{
+	give_back(terminal, deadline, false);
+}
+
+void terminal_finish(struct terminal *terminal, uint64_t deadline)
+{
+	give_back(terminal, deadline, true);
 }
 
 void terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMINAL_WATCHES])
@@ -268,6 +307,7 @@ void terminal_close(struct terminal *terminal)
 	host_fd_close(&terminal->screen);
 	host_fd_close(&terminal->slave);
 	host_fd_close(&terminal->master);
+	sequence_filter_free(&terminal->filter);
 	backlog_free(&terminal->typed);
 	backlog_free(&terminal->shown);
 }

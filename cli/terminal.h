@@ -24,6 +24,8 @@ struct terminal {
 	enum terminal_claim claim;
 	struct termios given; /* the modes that the private terminal started with */
 	struct sequence_filter filter;
+	struct say_frame frame; /* for cordon's lines, if they go to this terminal */
+	bool is_suspended;	/* the guest's modes have been undone */
 	struct backlog typed;
 	struct backlog shown;
 	struct allowance *allowance; /* or NULL */
@@ -55,6 +57,9 @@ void terminal_resume(struct terminal *terminal);
 
 /* Shows the output that waits, and gives the operator's terminal back as it was. */
 void terminal_pause(struct terminal *terminal, uint64_t deadline);
+
+/* The same, for good: it also leaves the alternate screen. */
+void terminal_finish(struct terminal *terminal, uint64_t deadline);
 
 void terminal_resize(const struct terminal *terminal);
 

@@ -29,6 +29,7 @@ struct policy {
 	struct text_list variables;
 	struct net_settings network;
 	uint64_t timeout; /* milliseconds, or 0 */
+	uint64_t linger;  /* likewise */
 	struct limits limits;
 	struct text_list files;	  /* of --policy */
 	struct text_list origins; /* in turn, a path from those and its FILE:LINE */
@@ -37,6 +38,7 @@ struct policy {
 	char *audit;
 	bool stacks;
 	char *user;
+	bool allow_clipboard;
 	bool no_cache;
 	bool quiet;
 	char *log;

@@ -149,3 +149,9 @@ def test_a_command_can_seek_in_its_fresh_output(user_box):
     with open(user_box.root / "out", "w+") as out:
         user_box.output("python3", "-c", script, stdout=out)
         assert out.tell() == 8 and os.pread(out.fileno(), 9, 0) == b"headbody"
+
+
+def test_a_log_that_cannot_be_written_is_an_error(user_box):
+    result = user_box.run("touch", "new", options=["--log", "/dev/full"])
+    assert result.returncode == 125
+    assert "cannot write --log '/dev/full': No space left on device" in result.stderr

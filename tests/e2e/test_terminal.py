@@ -16,7 +16,7 @@ from harness import HANG_GUARD, growing_timeouts, read_line
 
 PROMPT = "prompt> "
 FOREVER = "while :; do sleep 0.05; done"
-ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?6c", b"\x1b[21t": b"\x1b]ltitle\x1b\\"}
+ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?6c", b"\x1b[18t": b"\x1b[8;24;80t"}
 QUERY = re.compile(b"|".join(map(re.escape, ANSWERS)))
 
 
@@ -263,11 +263,11 @@ def test_the_guest_gets_answers_to_its_queries(terminal):
 
 
 def test_a_late_answer_does_not_reach_the_shell(terminal):
-    terminal.box.write("job", r"printf '\033[21t'")
+    terminal.box.write("job", r"printf '\033[18t'")
     with terminal.shell():
         terminal.answering = False
         terminal.type("$run sh job; echo do''ne; read -r rest; echo re''st=$rest.\r")
-        terminal.expect("\x1b[21t")
+        terminal.expect("\x1b[18t")
         # cordon's own first query shows that the guest is gone.
         terminal.expect("\x1b[6n")
         terminal.answer()
@@ -278,7 +278,7 @@ def test_a_late_answer_does_not_reach_the_shell(terminal):
 
 
 def test_queries_are_dropped_when_cordon_does_not_have_the_keyboard(terminal):
-    with terminal.run(r"printf '\033[1ma\033[21tb\n' >&2", stdout=PIPE) as process:
+    with terminal.run(r"printf '\033[1ma\033[18tb\n' >&2", stdout=PIPE) as process:
         assert terminal.expect("\n") == "\x1b[1mab\r"
         assert terminal.finish(process) == 0
 
