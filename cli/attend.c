@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/await.h"
+#include "cli/linger.h"
 #include "cli/say.h"
 #include "cli/signals.h"
 #include "cli/tty.h"
@@ -49,6 +50,10 @@ struct attendant {
 	bool told_to_end; /* by SIGHUP or SIGTERM */
 	bool told_to_stop;
 	bool hang_up_sent;
+	int stop_signal;	 /* what `cordon stop`, or a signal in its place, will send */
+	struct stat guest_input; /* the command's standard input */
+	struct lingering linger;
+	unsigned interrupted_before; /* how often Ctrl-C had been typed when that began */
 };
 
 static void order(const struct attendant *attendant, enum supervisor_order_kind kind, int signal)
@@ -73,6 +78,10 @@ static void enter_phase(struct attendant *attendant, enum phase phase, uint64_t 
 
 static void end_now(struct attendant *attendant)
 {
+	attendant->linger.is_on = false;
+	/* An `exec` whose command has ended has nothing to kill. */
+	if (attendant->outcome->finished)
+		attendant->phase = PHASE_OVER;
 	if (attendant->phase >= PHASE_ENDING)
 		return;
 	order(attendant, ORDER_END, 0);
@@ -98,9 +107,61 @@ static void ask_to_end(struct attendant *attendant, enum cause cause, int signal
 	enter_phase(attendant, PHASE_ASKED, GRACE_MS);
 }
 
+static void begin_linger(struct attendant *attendant, enum leftover_occasion occasion,
+			 pid_t session)
+{
+	const uint64_t length = occasion == LEFTOVERS_OF_ABORT
+					? MIN(GRACE_MS, attendant->outcome->linger)
+					: attendant->outcome->linger;
+
+	linger_begin(&attendant->linger, attendant->task.channel,
+		     (struct leftovers){.occasion = occasion,
+					.session = session,
+					.operators_input = attendant->guest_input},
+		     clock_now() + length);
+	attendant->interrupted_before = attendant->terminal->keyboard.interrupts_typed;
+}
+
+static void end_linger(struct attendant *attendant)
+{
+	linger_end(&attendant->linger, LINGER_CUT, attendant->outcome->is_quiet);
+	if (attendant->linger.leftovers.occasion == LEFTOVERS_OF_STOP)
+		ask_to_end(attendant, CAUSE_STOPPED, attendant->stop_signal);
+	else
+		end_now(attendant);
+}
+
+/* The commands of a detached sandbox have ended earlier, and what they left may still be at work.
+ */
+static void stop(struct attendant *attendant, int signal)
+{
+	if (attendant->phase != PHASE_RUNNING || attendant->linger.is_on)
+		return;
+	attendant->stop_signal = signal;
+	if (attendant->task.is_detached)
+		begin_linger(attendant, LEFTOVERS_OF_STOP, 0);
+	else
+		ask_to_end(attendant, CAUSE_STOPPED, signal);
+}
+
+static void handle_command_end(struct attendant *attendant, const struct supervisor_event *event)
+{
+	const bool is_orderly = attendant->phase == PHASE_RUNNING && !attendant->told_to_end &&
+				WIFEXITED(event->code);
+
+	if (event->kind == EVENT_COMMAND_ENDED && attendant->phase < PHASE_ENDING)
+		begin_linger(attendant, is_orderly ? LEFTOVERS_OF_RUN : LEFTOVERS_OF_ABORT, 0);
+	else if (event->kind == EVENT_JOB_ENDED && is_orderly && event->pid > 0)
+		begin_linger(attendant, LEFTOVERS_OF_EXEC, event->pid);
+	else if (event->kind == EVENT_JOB_ENDED)
+		attendant->phase = PHASE_OVER;
+}
+
 static void handle_deadline(struct attendant *attendant)
 {
-	if (attendant->phase == PHASE_RUNNING) {
+	if (attendant->linger.is_on) {
+		end_linger(attendant);
+	} else if (attendant->phase == PHASE_RUNNING) {
 		audit_write(&attendant->outcome->audit, "limit",
 			    json_pack("{s:s, s:s}", "limit", "timeout", "effect", "killed"));
 		ask_to_end(attendant, CAUSE_TIMEOUT, SIGTERM);
@@ -127,7 +188,12 @@ static void check_reasons_to_end(struct attendant *attendant)
 	if (attendant->outcome->audit.error < 0)
 		end_now(attendant);
 	if (attendant->task.control && attendant->task.control->stop_wanted)
-		ask_to_end(attendant, CAUSE_STOPPED, SIGTERM);
+		stop(attendant, SIGTERM);
+	/* Background processes ignore Ctrl-C, so it ends the wait for them. */
+	if (attendant->linger.is_on &&
+	    (attendant->terminal->keyboard.interrupts_typed != attendant->interrupted_before ||
+	     !linger_advance(&attendant->linger)))
+		end_linger(attendant);
 	if (clock_now() >= attendant->deadline)
 		handle_deadline(attendant);
 }
@@ -182,10 +248,12 @@ static void handle_signal(struct attendant *attendant, struct caught_signal caug
 	const int number = caught.number;
 	enum supervisor_order_kind whom =
 		caught.from_terminal ? ORDER_SIGNAL_GROUP : ORDER_SIGNAL_COMMAND;
+	const bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP;
 
-	if (attendant->task.signals_stop &&
-	    (number == SIGINT || number == SIGTERM || number == SIGHUP)) {
-		ask_to_end(attendant, CAUSE_STOPPED, number);
+	if (attendant->linger.is_on && (asks_to_end || number == SIGQUIT)) {
+		end_linger(attendant);
+	} else if (attendant->task.signals_stop && asks_to_end) {
+		stop(attendant, number);
 	} else if (number == SIGCONT) {
 		resume(attendant);
 	} else if (number == SIGWINCH && private_terminal) {
@@ -220,6 +288,8 @@ static void handle_ready(struct attendant *attendant, struct wire_reader terms)
 static void handle_own_event(struct attendant *attendant, const struct supervisor_event *event,
 			     struct wire_reader tail)
 {
+	const bool is_end = event->kind == EVENT_COMMAND_ENDED || event->kind == EVENT_JOB_ENDED;
+
 	/* A line about the event belongs after what the guest printed before it. */
 	if (event->kind != EVENT_READY)
 		streams_catch_up(attendant->task.streams);
@@ -230,9 +300,13 @@ static void handle_own_event(struct attendant *attendant, const struct superviso
 		handle_stop(attendant);
 	else if (event->kind == EVENT_TRACED && attendant->task.printer)
 		trace_print(attendant->task.printer, tail, attendant->deadline);
-	else if (event->kind == EVENT_FINISHED || event->kind == EVENT_FAILED ||
-		 event->kind == EVENT_JOB_ENDED)
+	else if (event->kind == EVENT_FINISHED || event->kind == EVENT_FAILED)
 		attendant->phase = PHASE_OVER;
+	else if (is_end)
+		handle_command_end(attendant, event);
+	if (attendant->linger.is_on && (is_end || event->kind == EVENT_PROCESSES) &&
+	    !linger_look(&attendant->linger, tail))
+		end_linger(attendant);
 }
 
 static void handle_event(struct attendant *attendant)
@@ -246,7 +320,7 @@ static void handle_event(struct attendant *attendant)
 		return;
 	}
 	if (event.job != 0 && task->control)
-		control_forward(task->control, &event);
+		control_forward(task->control, &event, tail);
 	else
 		handle_own_event(attendant, &event, tail);
 	if (task->observe && !task->observe(task->self, &event))
@@ -259,6 +333,7 @@ static void wait_for_work(const struct attendant *attendant, struct pollfd watch
 	const bool takes_requests = task->control && attendant->outcome->started;
 	uint64_t due = MIN(attendant->deadline, attendant->terminal->next_check);
 
+	due = MIN(due, linger_due(&attendant->linger));
 	for (int i = 0; i < WATCH_COUNT; i++)
 		watches[i] = (struct pollfd){.fd = -1};
 	watches[WATCH_EVENTS] = (struct pollfd){.fd = task->channel.raw, .events = POLLIN};
@@ -331,16 +406,20 @@ static void share_interrupt(const struct attendant *attendant)
 {
 	const struct keyboard *keyboard = &attendant->terminal->keyboard;
 
-	if (keyboard->interrupt_typed && attendant->outcome->cause == CAUSE_SIGNALED &&
+	if (keyboard->interrupts_typed && attendant->outcome->cause == CAUSE_SIGNALED &&
 	    WTERMSIG(attendant->outcome->wait_status) == SIGINT &&
 	    tcgetpgrp(keyboard->fd.raw) == getpgrp())
 		kill(0, SIGINT);
 }
 
-static void check_streams(const struct attendant *attendant)
+static void check_losses(struct attendant *attendant)
 {
 	struct problem problem = {0};
 
+	if (attendant->linger.is_on)
+		linger_end(&attendant->linger, LINGER_GONE, attendant->outcome->is_quiet);
+	if (attendant->linger.loss.text[0])
+		outcome_lose(attendant->outcome, &attendant->linger.loss);
 	if (streams_check(attendant->task.streams, &problem) < 0)
 		outcome_lose(attendant->outcome, &problem);
 }
@@ -359,6 +438,7 @@ void attend(const struct attendance *attendance)
 		.deadline = end,
 	};
 
+	fstat(streams->guest[STDIN_FILENO].raw, &attendant.guest_input);
 	streams_hand_over(streams);
 	if (!host_fd_valid(streams->terminal.master))
 		host_fd_open("/dev/tty", O_RDONLY | O_NONBLOCK, &attendant.controlling);
@@ -370,7 +450,8 @@ void attend(const struct attendance *attendance)
 	reap(&attendant);
 	streams_finish(streams, end == NEVER ? NEVER : MAX(end, clock_now()) + GRACE_MS);
 	check_output(&attendant);
-	check_streams(&attendant);
+	check_losses(&attendant);
+	linger_free(&attendant.linger);
 	if (attendance->network)
 		network_finish(attendance->network, outcome);
 	say_resume_waiting();

@@ -19,7 +19,8 @@
 struct client {
 	struct host_fd socket;
 	bool has_asked;
-	uint32_t job; /* 0 unless it has one that runs */
+	bool wants_stop;
+	uint32_t job; /* or 0; the supervisor ignores signals for one that has ended */
 };
 
 int control_socket(struct host_fd directory, bool listens, struct host_fd *out)
@@ -210,7 +211,8 @@ static bool take_request(struct control *control, struct client *client)
 	/* The runner has long since collected the file of the step that started the sandbox. */
 	if (request.kind == CONTROL_STOP && request.text[0])
 		setenv("GITHUB_STEP_SUMMARY", request.text, true);
-	control->stop_wanted |= request.kind == CONTROL_STOP;
+	client->wants_stop = request.kind == CONTROL_STOP;
+	control->stop_wanted |= client->wants_stop;
 	return true;
 }
 
@@ -276,21 +278,19 @@ void control_advance(struct control *control)
 	accept_client(control);
 }
 
-void control_forward(struct control *control, const struct supervisor_event *event)
+void control_forward(struct control *control, const struct supervisor_event *event,
+		     struct wire_reader tail)
 {
+	const struct wire_writer bytes = {.data = (uint8_t *)tail.next, .size = tail.left};
 	struct supervisor_event own = *event;
 
 	/* The line goes out ahead of the job's end. */
 	outcome_hit_limit(control->outcome, event->usage.ended_by, true);
 	own.job = 0;
 	own.usage.ended_by = LIMIT_NONE;
-	for_each_item(struct client, client, control->clients) {
-		if (client->job != event->job)
-			continue;
-		tell(client, &own, NULL);
-		if (event->kind == EVENT_JOB_ENDED)
-			client->job = 0;
-	}
+	for_each_item(struct client, client, control->clients)
+		if (client->job == event->job)
+			tell(client, &own, &bytes);
 }
 
 void control_stop_listening(struct control *control, struct host_fd directory)
@@ -299,6 +299,13 @@ void control_stop_listening(struct control *control, struct host_fd directory)
 		unlinkat(directory.raw, CONTROL_SOCKET, 0);
 	host_fd_close(&control->listener);
 	host_fd_close(&control->bell);
+}
+
+void control_tell_failure(struct control *control)
+{
+	for_each_item(struct client, client, control->clients)
+		if (client->wants_stop)
+			answer(client, -EIO, "", NULL);
 }
 
 void control_close(struct control *control)

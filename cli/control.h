@@ -7,7 +7,7 @@
  * as a u64, a u8 that says whether to defuse it, a u8 for --allow-clipboard and a u64 for --linger.
  * Every client hears the launcher's lines as EVENT_NOTICE. The others are answered by
  * EVENT_FINISHED, with a negative errno as `code` and a line as `object`; after CONTROL_STOP the
- * connection just ends, when the launcher does.
+ * connection ends when the launcher does, with that answer only if it failed.
  */
 #pragma once
 
@@ -72,9 +72,12 @@ int control_listen(struct control *control, struct host_fd directory);
 /* Call it when the bell is readable. */
 void control_advance(struct control *control);
 /* For an event of a job. */
-void control_forward(struct control *control, const struct supervisor_event *event);
+void control_forward(struct control *control, const struct supervisor_event *event,
+		     struct wire_reader tail);
 /* Takes no more requests. Clients go on hearing lines. */
 void control_stop_listening(struct control *control, struct host_fd directory);
+/* Lets `cordon stop` know that the sandbox has lost something. */
+void control_tell_failure(struct control *control);
 void control_close(struct control *control);
 
 /* The descriptor that describes a job; see supervisor/job_plan.h. */

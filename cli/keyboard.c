@@ -98,7 +98,7 @@ void keyboard_read(struct keyboard *keyboard, struct wire_writer *typed)
 
 	if (size <= 0)
 		return;
-	keyboard->interrupt_typed |= memchr(keys, keyboard->usual.c_cc[VINTR], size) != NULL;
+	keyboard->interrupts_typed += memchr(keys, keyboard->usual.c_cc[VINTR], size) != NULL;
 	keyboard->suspend_typed |= memchr(keys, keyboard->usual.c_cc[VSUSP], size) != NULL;
 	wire_put_raw(typed, keys, (size_t)size);
 }

@@ -11,7 +11,7 @@ struct keyboard {
 	struct termios usual; /* the modes to restore */
 	bool raw;
 	/* In raw mode these keys signal nobody outside the sandbox, so cordon makes up for it. */
-	bool interrupt_typed;
+	unsigned interrupts_typed;
 	bool suspend_typed;
 };
 

@@ -111,6 +111,8 @@ void outcome_record(struct outcome *outcome, const struct supervisor_event *even
 	case EVENT_STOPPED:
 	case EVENT_STARTED:
 	case EVENT_TRACED:
+	case EVENT_PROCESSES:
+	case EVENT_COMMAND_ENDED:
 		break;
 	}
 }

@@ -55,6 +55,7 @@ struct outcome {
 	struct limits limits; /* with their defaults */
 	unsigned limits_hit;  /* a bit for each kind */
 	bool in_cgroup;
+	bool is_quiet;
 	struct sandbox_usage usage;
 	int stop_signal;
 	struct text_list programs;   /* that ran, each once, up to a cap; only with an audit log */

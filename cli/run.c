@@ -15,6 +15,7 @@
 #include "cli/detach.h"
 #include "cli/explain.h"
 #include "cli/hints.h"
+#include "cli/linger.h"
 #include "cli/policy_read.h"
 #include "cli/record.h"
 #include "cli/report.h"
@@ -201,6 +202,8 @@ int run_requested(const struct run_request *request)
 	scoped_control control = CONTROL_NONE;
 	scoped_outcome outcome = {.problem = *request->problem,
 				  .timeout = policy->timeout,
+				  .linger = policy->linger ? policy->linger : USUAL_LINGER_MS,
+				  .is_quiet = policy->quiet,
 				  .limits = limits_with_defaults(policy->limits),
 				  .missed = policy->network.learns ? json_array() : NULL};
 	scoped_fd report = HOST_FD_NONE;
@@ -223,11 +226,11 @@ int run_requested(const struct run_request *request)
 
 	int err = host_fd_valid(report) ? report_write(report, &outcome) : 0;
 
-	if (err < 0) {
+	if (err < 0)
 		say("cannot write --report '%s': %s", policy->report, strerror(-err));
-		return STATUS_FAILED;
-	}
-	return outcome_exit_status(&outcome);
+	if (err < 0 || problem->text[0])
+		control_tell_failure(&control);
+	return err < 0 ? STATUS_FAILED : outcome_exit_status(&outcome);
 }
 
 static int run_main(char **argv)

@@ -38,8 +38,12 @@ static int stop(const char *name)
 	if (err == 0)
 		err = request_stop(&remote, &problem);
 	say_defused(NULL); /* the sandbox may be one of --ci */
-	while (err == 0 && supervisor_next_event(remote.socket, &event, &tail) > 0)
+	while (err == 0 && supervisor_next_event(remote.socket, &event, &tail) > 0) {
+		/* The launcher's lines have said why. */
+		if (event.kind == EVENT_FINISHED)
+			return STATUS_FAILED;
 		say("%s", event.object);
+	}
 	return err < 0 ? fail(&problem) : 0;
 }
 
@@ -79,8 +83,9 @@ const struct command stop_command = {
 	.main = stop_main,
 	.usage = "[NAME...]",
 	.description =
-		"Every process gets SIGTERM, and is killed two seconds later. Returns once the\n"
-		"sandbox is ready for review.",
+		"What earlier commands left at work may finish first. Then every process gets\n"
+		"SIGTERM, and is killed two seconds later. Returns once the sandbox is ready\n"
+		"for review.",
 	.settings = (const struct setting[]){{0}},
 };
 

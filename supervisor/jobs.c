@@ -39,9 +39,21 @@ static int tell_not_started(struct sandbox *sandbox, uint32_t id, int error)
 	return W_EXITCODE(error == ENOENT ? 127 : 126, 0);
 }
 
+void jobs_tell_processes(struct sandbox *sandbox, struct supervisor_event *event)
+{
+	scoped_writer processes = {0};
+
+	tasks_list(sandbox, TASKS_PROCESSES, &processes);
+	event->usage.ended_by = limits_ended_by(sandbox);
+	sandbox_tell(sandbox, event, &processes);
+}
+
 static void finish(struct sandbox *sandbox, struct job *job, int status)
 {
-	tell(sandbox, EVENT_JOB_ENDED, job->id, status);
+	jobs_tell_processes(sandbox, &(struct supervisor_event){.kind = EVENT_JOB_ENDED,
+								.job = job->id,
+								.code = status,
+								.pid = job->leader});
 	sandbox->jobs.size -= sizeof(*job);
 	*job = *(struct job *)(sandbox->jobs.data + sandbox->jobs.size);
 }
@@ -113,7 +125,9 @@ void jobs_signal(struct sandbox *sandbox, struct supervisor_order order)
 
 	if (order.kind == ORDER_SIGNAL_ALL)
 		signal_group(sandbox, sandbox->init, 1, signal);
-	else if (command)
+	else if (order.kind == ORDER_KILL_PROCESS)
+		signal_command(sandbox, order.signal, false, SIGKILL);
+	else if (command > 0)
 		signal_command(sandbox, command, order.kind != ORDER_SIGNAL_COMMAND, signal);
 	else if (job && signal != SIGCONT)
 		job->early_signal = signal;
@@ -167,5 +181,7 @@ int jobs_on_end(struct task *task, int status)
 		status = tell_not_started(sandbox, job ? job->id : 0, WEXITSTATUS(status));
 	if (job)
 		finish(sandbox, job, status);
+	else
+		sandbox->command = -1; /* a leftover's child may get its id */
 	return job ? -1 : status;
 }

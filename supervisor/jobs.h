@@ -11,6 +11,9 @@ void jobs_start(struct sandbox *sandbox, uint32_t id, const struct parcel_fds *f
 /* Call it when the gate is readable: init could not start one. */
 void jobs_hear_init(struct sandbox *sandbox);
 
+/* Sends an event whose tail lists the guests' processes. */
+void jobs_tell_processes(struct sandbox *sandbox, struct supervisor_event *event);
+
 void jobs_signal(struct sandbox *sandbox, struct supervisor_order order);
 
 /* The first is for a parent that runs no program yet, and the second for that first exec. */

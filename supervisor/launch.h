@@ -71,7 +71,10 @@ enum supervisor_event_kind {
 	EVENT_DENIED_EXEC,
 	/* The command's own exec has succeeded. */
 	EVENT_STARTED,
-	/* The command of a job has ended, with wait status `code`. */
+	/*
+	 * The command of a job has ended, with wait status `code`. `pid` is its session, and the
+	 * tail is as for EVENT_PROCESSES.
+	 */
 	EVENT_JOB_ENDED,
 	/* A call was refused for the limit_kind `code`. Once for each. */
 	EVENT_LIMIT,
@@ -97,6 +100,14 @@ enum supervisor_event_kind {
 	/* Every guest is gone. `code` is the command's wait status; `target_changed`; `usage`.
 	 * Last. */
 	EVENT_FINISHED,
+	/* The answer to ORDER_LIST_PROCESSES. The tail holds the pid_t of each guest. */
+	EVENT_PROCESSES,
+	/*
+	 * The sandbox's own command has ended, with wait status `code`, and has left other
+	 * processes; the tail is as for EVENT_PROCESSES. The sandbox stays until they are gone, or
+	 * ORDER_END.
+	 */
+	EVENT_COMMAND_ENDED,
 };
 
 enum setup_step {
@@ -146,6 +157,8 @@ enum supervisor_order_kind {
 	ORDER_SIGNAL_ALL,
 	ORDER_END,	 /* kill every guest; EVENT_FINISHED follows. Of a job: kill its group. */
 	ORDER_START_JOB, /* with the descriptors of supervisor/job_plan.h */
+	ORDER_LIST_PROCESSES,
+	ORDER_KILL_PROCESS, /* the guest whose id stands in place of the signal */
 };
 
 struct supervisor_order {

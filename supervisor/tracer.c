@@ -38,7 +38,7 @@ struct tracer {
 	struct sandbox *sandbox;
 	struct host_fd child_signals;
 	struct newborns newborns;
-	bool is_winding_down; /* every guest was asked to end */
+	bool is_winding_down; /* the command has ended, or every guest was asked to */
 	int status;
 	int spoiled_execs;
 	bool has_events; /* or errands: the next turn must not wait */
@@ -124,7 +124,7 @@ static void retire_remaining_threads(struct sandbox *sandbox, pid_t pid)
 	}
 }
 
-/* A sandbox without a command of its own is over once it was asked to end and init is alone. */
+/* The launcher decides how long the other processes may take. */
 static bool has_wound_down(struct tracer *tracer)
 {
 	if (!tracer->is_winding_down)
@@ -165,10 +165,15 @@ static void forget(struct tracer *tracer, const siginfo_t *info)
 
 	const int commands = jobs_on_end(task, status);
 
-	if (commands >= 0)
+	if (commands >= 0) {
 		tracer->status = commands;
-	if (commands >= 0 || task->pid == sandbox->init || has_wound_down(tracer))
+		tracer->is_winding_down = true;
+	}
+	if (task->pid == sandbox->init || has_wound_down(tracer))
 		end_sandbox(tracer);
+	else if (commands >= 0 && !sandbox->ending)
+		jobs_tell_processes(sandbox, &(struct supervisor_event){.kind = EVENT_COMMAND_ENDED,
+									.code = commands});
 }
 
 static void on_fork(struct tracer *tracer, struct task *parent)
@@ -349,6 +354,9 @@ static void take_order(struct tracer *tracer)
 		end_sandbox(tracer);
 	else if (order.kind == ORDER_START_JOB)
 		jobs_start(sandbox, order.job, &fds);
+	else if (order.kind == ORDER_LIST_PROCESSES)
+		jobs_tell_processes(sandbox, &(struct supervisor_event){.kind = EVENT_PROCESSES,
+									.job = order.job});
 	else
 		jobs_signal(sandbox, order);
 	tracer->is_winding_down |= order.kind == ORDER_SIGNAL_ALL;

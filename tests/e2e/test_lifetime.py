@@ -47,7 +47,7 @@ def is_supervisor(pid):
 @contextlib.contextmanager
 def stubborn_sandbox(box):
     """Yields the launcher, and a pidfd for each process below it, parents first."""
-    with box.start("run", "--rm", "--", "python3", "-c", STUBBORN) as launcher:
+    with box.start("run", "--rm", "--linger", "100ms", "python3", "-c", STUBBORN) as launcher:
         assert harness.read_line(launcher.stdout) == "ready"
         handles = {pid: os.pidfd_open(pid) for pid in descendants(launcher.pid)}
         try:
@@ -102,4 +102,5 @@ def test_orphans_are_reaped(box):
 def test_the_command_may_end_while_others_start(box):
     script = "for n in 1 2 3 4; do (for i in {1..500}; do /bin/true; done) & done; sleep 0.0$1"
     for delay in range(6):
-        assert box.run("bash", "-c", script + "; exit 7", "bash", delay).returncode == 7
+        assert box.run("bash", "-c", script + "; exit 7", "bash", delay,
+                       options=["--linger", "1ms"]).returncode == 7

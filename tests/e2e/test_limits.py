@@ -89,7 +89,8 @@ time.sleep(600)
 
 @pytest.mark.parametrize("kind", ["processes", "threads", "zombies"])
 def test_processes_stop_exactly_at_the_limit(box, kind):
-    result, report = reported(box, "python3", "-S", "-c", STORM, kind, options=["--pids", "20"])
+    result, report = reported(box, "python3", "-S", "-c", STORM, kind,
+                              options=["-q", "--pids", "20"])
     assert result.stdout == "20\n" and "--pids" in one_line(result, 0)
     assert (report["cause"], report["limits_hit"]) == ("exited", ["pids"])
 

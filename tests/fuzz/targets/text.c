@@ -90,7 +90,11 @@ static void check_sequences(const uint8_t *data, size_t size, bool drop_queries)
 	/* Dropping a sequence must not join its neighbours into a query. */
 	sequence_filter_feed(&judge, at_once.data, at_once.size, &judged);
 	REQUIRE(!judge.query_passed || (whole.query_passed && !drop_queries));
-	sequence_filter_finish(&whole, &at_once);
+	REQUIRE(judge.state == SEQUENCE_TEXT);
+	screen_reset(&whole.modes, &at_once);
+	sequence_filter_free(&whole);
+	sequence_filter_free(&bytewise);
+	sequence_filter_free(&judge);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
