@@ -8,6 +8,7 @@
 
 #include "base/monotonic.h"
 #include "base/parcel.h"
+#include "base/text.h"
 #include "vfs/answers.h"
 #include "vfs/host_edits.h"
 #include "vfs/lookup.h"
@@ -313,6 +314,37 @@ void freshness_catch_up(struct vfs *vfs)
 	freshness->is_reading = true;
 	host_read_events(vfs_freshness_bell(vfs), take_event, vfs);
 	freshness->is_reading = false;
+}
+
+static bool is_shell(const struct node *program)
+{
+	static const char *const names[] = {"ash",   "bash", "busybox", "dash", "fish",
+					    "ksh93", "mksh", "sh",	"tcsh", "zsh"};
+	const struct entry *home = program ? program->home : NULL;
+
+	for (size_t i = 0; home && i < ARRAY_LENGTH(names); i++) {
+		if (text_equal(home->name, names[i]))
+			return true;
+	}
+	return false;
+}
+
+bool vfs_program_is_shell(struct vfs *vfs, const struct node *program)
+{
+	scoped_session(vfs);
+	return is_shell(program);
+}
+
+void freshness_begin_walk(const struct vfs_caller *caller)
+{
+	struct vfs *vfs = caller->vfs;
+	struct vfs_task task;
+
+	if (vfs->freshness->busy &&
+	    vfs->guests.describe(vfs->guests.self, caller->tid, &task) == 0 &&
+	    is_shell(task.program))
+		vfs_expire_unwatched(vfs);
+	freshness_catch_up(vfs);
 }
 
 struct host_fd vfs_freshness_bell(struct vfs *vfs)

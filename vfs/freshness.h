@@ -5,7 +5,7 @@
  * become busy watches each directory before it asks about it, and an event ends the answers that it
  * concerns. Answers also expire, a whole generation at a time:
  *
- *   - Unwatched ones at every exec, and after a tenth of a second.
+ *   - Unwatched ones at every exec and every call of a shell, and after a tenth of a second.
  *   - Watched ones at every `cordon exec`, and after 0.8 seconds. That is for what a directory's
  *     watch does not hear: a mount, a write to a mapping, a new hard link elsewhere.
  */
@@ -29,6 +29,9 @@ void freshness_retain(struct vfs *vfs, bool (*keep)(void *node));
 
 /* Takes in the edits that the host has finished. The caller holds no directory's or node's lock. */
 void freshness_catch_up(struct vfs *vfs);
+
+/* The same before a guest's path is resolved. Each call of a shell counts as an exec here. */
+void freshness_begin_walk(const struct vfs_caller *caller);
 
 /*
  * Comes before a question to the host about a name. `directory` is locked, or NULL if there is none

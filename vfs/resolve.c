@@ -158,7 +158,7 @@ static int walk_path(const struct vfs_caller *caller, struct vfs_path path, enum
 	};
 
 	if (path.text && path.text[0])
-		freshness_catch_up(caller->vfs);
+		freshness_begin_walk(caller);
 
 	int err = start(caller, path, out);
 
