@@ -16,6 +16,7 @@
 #include "cli/explain.h"
 #include "cli/hints.h"
 #include "cli/linger.h"
+#include "cli/noexec.h"
 #include "cli/policy_read.h"
 #include "cli/record.h"
 #include "cli/report.h"
@@ -61,6 +62,8 @@ static void say_summary(const struct setup *setup, const struct lookup *lookup,
 		say_hint(hint_env_interpreter(lookup));
 	if (outcome->cause == CAUSE_EXITED && status != 0)
 		say_hint(hint_repository(lookup->layout));
+	if (outcome->cause == CAUSE_EXITED && status != 0 && status != STATUS_CANNOT_EXECUTE)
+		say_hint(noexec_hint(setup->state.path, setup->layout.target));
 	for (size_t i = 0;
 	     status != 0 && outcome->cause != CAUSE_STOPPED && i < outcome->hints.count; i++)
 		say("%s", outcome->hints.items[i]);
