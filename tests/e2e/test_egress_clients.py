@@ -120,8 +120,8 @@ def serve_https(site, client):
 
 def check_both_names(box, lab, script, port, refusal):
     def run(host):
-        return box.run("bash", "-ec", script, options=[
-            "--rm", *allow(f"good.test:{port}"), "-e", f"HOST={host}",
+        return box.run("bash", "-ec", f"export HOST={host}; {script}", options=[
+            "--rm", *allow(f"good.test:{port}"),
             "-e", f"NODE_EXTRA_CA_CERTS={box.project}/cert.pem"])
 
     with untouched_listener((EVIL, port)):
