@@ -112,7 +112,7 @@ void change_name(struct change *change, struct entry *entry, struct node *node)
 	change->names[change->name_count++] = (struct name_change){entry, node};
 	/* A power cut must not leave an empty file in the place of a whole one. */
 	if (node && node->type == S_IFREG && node != entry->node && (entry->node || entry->covers))
-		durability_expect_as_it_is(change->vfs, change_state(change, node));
+		durability_expect_as_it_is(change->vfs, node, change_state(change, node));
 }
 
 static int anchor_one(struct vfs *vfs, struct node *directory)

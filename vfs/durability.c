@@ -30,28 +30,40 @@ void durability_expect(struct vfs *vfs, struct node_state *state, uint64_t size,
 	wire_put_raw(&vfs->unsynced.expected, &state->backing, sizeof(state->backing));
 }
 
+static bool has_no_hole(struct vfs *vfs, uint64_t backing, uint64_t size)
+{
+	scoped_scratch_file file = {HOST_FD_NONE};
+
+	return scratch_open(&vfs->scratch, scratch_content(backing), O_RDONLY, &file) == 0 &&
+	       lseek(file.fd.raw, 0, SEEK_HOLE) >= (off_t)size;
+}
+
 /* Returns whether the expectation has changed. */
-static bool update_expectation(struct vfs *vfs, struct node_state *state)
+static bool update_expectation(struct vfs *vfs, const struct node *node, struct node_state *state)
 {
 	struct expectation *expected = &state->expected;
 	const struct expectation before = *expected;
+	/* To lose recent data must not undo all that has happened since an old record. */
+	const bool may_grow = !is_old(expected->time) && !(node->origin && expected->dense);
 	struct statx status;
 
 	if (scratch_stat(&vfs->scratch, scratch_content(state->backing), &status) < 0)
 		return false;
-	/* To lose recent data must not undo all that has happened since an old record. */
-	if (status.stx_size < expected->size || (!expected->dense && !is_old(expected->time)))
+	if (status.stx_size < expected->size || may_grow)
 		expected->size = status.stx_size;
-	expected->dense &= status.stx_blocks * S_BLKSIZE >= expected->size;
+	if (status.stx_blocks * S_BLKSIZE < expected->size)
+		expected->dense = false;
+	else if (expected->size > before.size)
+		expected->dense = !node->origin && has_no_hole(vfs, state->backing, expected->size);
 	return expected->size != before.size || expected->dense != before.dense;
 }
 
-void durability_expect_as_it_is(struct vfs *vfs, struct node_state *state)
+void durability_expect_as_it_is(struct vfs *vfs, const struct node *node, struct node_state *state)
 {
 	if (!durability_is_expected(vfs, state))
 		durability_expect(vfs, state, 0, false);
 	if (durability_is_expected(vfs, state))
-		update_expectation(vfs, state);
+		update_expectation(vfs, node, state);
 }
 
 /* Truncation must work on a full disk, so errors are left for durability_finish() to mend. */
@@ -156,14 +168,15 @@ int durability_sync(struct vfs *vfs)
 	if (!host_fd_valid(vfs->scratch.data))
 		return 0; /* a layer that no run has begun */
 
-	int err = scratch_sync(&vfs->scratch, &unsynced->expected);
+	/* On Btrfs, a file that was synced before these could be all that is left of a sandbox. */
+	int err = unsynced->earlier_runs_are_synced ? 0 : sync_sandbox_directory(vfs);
 
+	if (err == 0)
+		err = scratch_sync(&vfs->scratch, &unsynced->expected);
 	if (err < 0)
 		return err;
 	wire_writer_free(&unsynced->expected);
-	if (!unsynced->earlier_runs_are_synced)
-		err = sync_sandbox_directory(vfs);
-	else if (last_id != unsynced->last_id)
+	if (last_id != unsynced->last_id)
 		err = (int)checked(fsync(vfs->scratch.data.raw));
 	if (err == 0 && journal_enabled(&vfs->journal))
 		err = journal_sync(&vfs->journal);
@@ -212,7 +225,7 @@ void durability_finish(struct vfs *vfs)
 {
 	for_each_node(node, vfs) {
 		if (durability_is_expected(vfs, &node->state) && node->state.attr.links > 0 &&
-		    update_expectation(vfs, &node->state))
+		    update_expectation(vfs, node, &node->state))
 			record_node(&vfs->journal, node, &node->state, node->xattrs);
 	}
 	/* A run that has never synced leaves them to a later one. */

@@ -22,7 +22,7 @@ static inline bool durability_is_expected(const struct vfs *vfs, const struct no
 /* For a change that is about to be committed, and needs the backing file to be like this. */
 void durability_expect(struct vfs *vfs, struct node_state *state, uint64_t size, bool dense);
 /* For a change that gives the file the name of another. */
-void durability_expect_as_it_is(struct vfs *vfs, struct node_state *state);
+void durability_expect_as_it_is(struct vfs *vfs, const struct node *node, struct node_state *state);
 /* A guest is about to cut the file, or make a hole, at `length`. Not under `vfs.changes`. */
 void durability_note_truncation(struct vfs *vfs, struct node *node, uint64_t length);
 

@@ -100,11 +100,13 @@ static bool was_short_lived(struct host_fd sandbox)
 
 bool recovery_is_stillborn(struct host_fd sandbox)
 {
+	const bool has_info = faccessat(sandbox.raw, "info", F_OK, 0) == 0;
 	scoped_free char *journal = NULL;
 
+	if (!has_info && faccessat(sandbox.raw, "data", F_OK, 0) < 0 && errno == ENOENT)
+		return true;
 	if (recovery_interruption(sandbox) != INTERRUPTION_POSSIBLE || !was_short_lived(sandbox) ||
-	    (faccessat(sandbox.raw, "info", F_OK, 0) == 0 &&
-	     host_list((struct host_pin){sandbox}, find_blank_info, &sandbox) <= 0))
+	    (has_info && host_list((struct host_pin){sandbox}, find_blank_info, &sandbox) <= 0))
 		return false;
 
 	const ssize_t size = read_file(sandbox, "journal", &journal);
@@ -150,8 +152,9 @@ static bool has_true_holes(struct scratch_file file, const struct statx *status,
 }
 
 /* Returns 1 if the file falls short of what is expected. */
-static int check_backing(struct vfs *vfs, const struct node_state *state)
+static int check_backing(struct vfs *vfs, const struct node *node)
 {
+	const struct node_state *state = &node->state;
 	const struct expectation *expected = &state->expected;
 	scoped_scratch_file file = {HOST_FD_NONE};
 	struct statx status;
@@ -163,6 +166,9 @@ static int check_backing(struct vfs *vfs, const struct node_state *state)
 		return err;
 	if (status.stx_size < expected->size)
 		return 1;
+	/* Room that a guest has reserved and never written turns into a hole at a restart. */
+	if (!node->origin && status.stx_blocks * S_BLKSIZE >= expected->size)
+		return 0;
 	return expected->dense && expected->size > 0 && has_true_holes(file, &status, expected) &&
 	       (uint64_t)lseek(file.fd.raw, 0, SEEK_HOLE) < expected->size;
 }
@@ -178,7 +184,7 @@ uint64_t recovery_first_loss(struct vfs *vfs, enum interruption interruption, ti
 		    (first && first <= expected->offset))
 			continue;
 
-		const int result = check_backing(vfs, &node->state);
+		const int result = check_backing(vfs, node);
 
 		/* Any other missing file is damage, which must not undo the work after it. */
 		if (result > 0 || (result == -ENOENT && interruption == INTERRUPTION_POSSIBLE &&

@@ -52,7 +52,9 @@ class Disk:
         self.device = tool("losetup", "--find", "--show", self.image).strip()
         # Few kernels have a driver for exFAT.
         program = "mount.exfat-fuse" if self.kind == "exfat" else "mount"
-        tool(program, "-o", self.options, self.device, self.path)
+        # XFS refuses a copy while a mount namespace of someone else's still holds the original.
+        options = self.options + (",nouuid" if self.kind == "xfs" else "")
+        tool(program, "-o", options, self.device, self.path)
 
     def unmount(self):
         if os.path.ismount(self.path):

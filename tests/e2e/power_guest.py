@@ -10,7 +10,6 @@ import sys
 
 TRACKS = 24
 STEPS = 400
-BLOCK = 4096
 
 
 def originals():
@@ -48,7 +47,9 @@ def make(step, action, name):
     elif action == "append":
         os.close(write(name, os.O_APPEND, text_of(step)))
     elif action == "append-synced":
-        os.close(write(name, os.O_APPEND | os.O_SYNC, text_of(step)))
+        # O_SYNC covers only the bytes of each write, so all of them are written again.
+        with open(name, "rb") as file:
+            os.close(write(name, os.O_SYNC, file.read() + text_of(step)))
     elif action == "halve":
         with open(name, "r+b") as file:
             file.truncate(os.path.getsize(name) // 2 + 1)
@@ -78,45 +79,52 @@ def work(seed):
     input()
 
 
-def is_version(found, content):
-    """Natively too, ext4 can keep the length of an unsynced append to a block without its bytes."""
-    padded = content + bytes(-len(content) % BLOCK)
-    return len(found) >= len(content) and padded.startswith(found)
+def is_version(found, content, settled):
+    """Linux itself can lose any part of an unsynced append, or leave zeros in its place."""
+    return (settled <= len(found) <= len(content) and found[:settled] == content[:settled]
+            and all(byte in (0, wanted) for byte, wanted in zip(found, content)))
 
 
 class History:
-    """For each track, the names and contents that it has had since it was last synced."""
+    """For each track, the states that it has had since it was last synced.
+
+    A state is a name, a content, and the length of the content before its unsynced appends.
+    """
 
     def __init__(self):
         self.has_synced = False
-        self.states = {name: [(name, content)] for name, content in originals().items()}
+        self.states = {name: [(name, content, len(content))]
+                       for name, content in originals().items()}
 
     def note(self, line):
         first, *rest = line.split()
         if first == "synced":
             self.has_synced = True
             for track in self.states if rest == ["all"] else rest:
-                del self.states[track][:-1]
+                name, content, _ = self.states[track][-1]
+                self.states[track] = [(name, content, len(content))]
             return
         action, name = rest
         states = self.states[name.split(".")[0]]
-        content = states[-1][1]
+        _, content, settled = states[-1]
         if action.startswith("append"):
             content += text_of(int(first))
         elif action == "halve":
             content = content[:len(content) // 2 + 1]
         elif action == "replace":
             content = text_of(int(first))
-        states.append((other_name(name) if action == "rename" else name, content))
+            settled = len(content)
+        name = other_name(name) if action == "rename" else name
+        states.append((name, content, min(settled, len(content))))
 
     def check(self, files):
         for track, states in self.states.items():
             [name] = [name for name in (track, track + ".moved") if name in files]
-            assert name in [name for name, _ in states], f"{name}: a synced rename was lost"
+            assert name in [state[0] for state in states], f"{name}: a synced rename was lost"
             # As on Linux, a name and a content can be from different moments.
-            assert any(is_version(files[name], content) for _, content in states), (
+            assert any(is_version(files[name], *state[1:]) for state in states), (
                 f"{name} has {len(files[name])} bytes, {files[name].count(0)} of them zeros, "
-                f"and has had {[len(content) for _, content in states]}")
+                f"and has had {[(len(content), settled) for _, content, settled in states]}")
 
 
 if __name__ == "__main__":

@@ -74,6 +74,11 @@ def contents(top):
             for path in top.rglob("*") if path.is_file()}
 
 
+def without_drafts(top):
+    """A new file that replaces nothing can be kept without its data, as it can natively."""
+    return {name: text for name, text in contents(top).items() if not name.startswith("sed")}
+
+
 @pytest.mark.parametrize("ends", [True, False], ids=["ended", "killed"])
 @pytest.mark.parametrize("script", [
     ": <>f; chmod +x g; mv h h2",
@@ -83,6 +88,7 @@ def contents(top):
     "truncate -s 9000 f",
     "sed -i s/line/LINE/ f",
     "mv sparse moved",
+    "truncate -r g sed; dd if=g of=sed conv=notrunc,ucase; mv sed f",
 ])
 def test_data_that_never_reached_the_disk_is_not_applied(user_box, disk, script, ends):
     model = user_box.root / "model"
@@ -92,10 +98,10 @@ def test_data_that_never_reached_the_disk_is_not_applied(user_box, disk, script,
         with user_box.write(top / "sparse", TEXT).open("r+") as sparse:
             sparse.seek(1 << 20)
             sparse.write(TEXT)
-    states = [contents(model)]
+    states = [without_drafts(model)]
     for step in script.split("; "):
         user_box.native("sh", "-ec", step, cwd=model)
-        states.append(contents(model))
+        states.append(without_drafts(model))
     states.append({**states[-1], "h": ""} if "echo new" in script else states[-1])
     if ends:
         user_box.sh(script, options=NAMED)
@@ -104,9 +110,7 @@ def test_data_that_never_reached_the_disk_is_not_applied(user_box, disk, script,
     flush_all_but_the_data(user_box, disk)
     disk.cut_power()
     apply(user_box)
-    # sed's own temporary file is made empty, and that much may have been kept.
-    assert {name: text for name, text in contents(user_box.project).items()
-            if not name.startswith("sed")} in states
+    assert without_drafts(user_box.project) in states
 
 
 def test_a_file_that_was_rewritten_is_not_applied_empty(user_box, disk):
@@ -277,7 +281,10 @@ def work_until_killed(box, disk, chance, history):
     sandbox = box.state / "sandboxes/t"
     source = Path(power_guest.__file__).read_text()
     with box.start("run", *NAMED, "python3", "-Sc", source, chance.random()) as process:
-        for _ in range(chance.randrange(1, 120)):
+        history.note(read_line(process.stdout))
+        if disk.kind == "btrfs":  # its own writeback never keeps a name and loses an older one
+            flush(sandbox / "info.mount")
+        for _ in range(chance.randrange(120)):
             history.note(read_line(process.stdout))
             if chance.random() < 0.1:
                 files = [*sandbox.glob("info*"), *sandbox.glob("data/f*")]

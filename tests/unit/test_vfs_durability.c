@@ -1,0 +1,82 @@
+/* Changes that are old enough for Linux to have written them out count as if they were synced. */
+#include <fcntl.h>
+
+#include "tests/unit/vfs_test.h"
+#include "vfs/tree.h"
+
+enum {
+	HOUR = 3600
+};
+
+static void let_an_hour_pass(struct vfs *vfs)
+{
+	vfs->unsynced.since -= HOUR;
+	for_each_node(node, vfs)
+		node->state.expected.time -= HOUR;
+}
+
+static uint64_t only_backing(struct vfs *vfs)
+{
+	for_each_node(node, vfs) {
+		if (node->state.backing)
+			return node->state.backing;
+	}
+	return 0;
+}
+
+static bool exists(struct vfs *vfs, uint64_t backing)
+{
+	struct statx status;
+
+	return scratch_stat(&vfs->scratch, scratch_content(backing), &status) == 0;
+}
+
+static void a_young_file_is_removed_at_once(void **state)
+{
+	struct rig *rig = *state;
+
+	run_all(rig, "write new 3");
+
+	const uint64_t backing = only_backing(rig->caller.vfs);
+
+	assert_true(exists(rig->caller.vfs, backing));
+	run_all(rig, "unlink new");
+	assert_false(exists(rig->caller.vfs, backing));
+}
+
+static void an_old_file_stays_until_the_journal_is_synced(void **state)
+{
+	struct rig *rig = *state;
+
+	run_all(rig, "write new 3");
+
+	const uint64_t backing = only_backing(rig->caller.vfs);
+
+	let_an_hour_pass(rig->caller.vfs);
+	run_all(rig, "unlink new");
+	assert_true(exists(rig->caller.vfs, backing));
+	assert_int_equal(vfs_sync(rig->caller.vfs), 0);
+	assert_false(exists(rig->caller.vfs, backing));
+}
+
+static void only_an_old_copy_is_synced_before_it_is_truncated(void **state)
+{
+	struct rig *rig = *state;
+
+	run_all(rig, "rename other moved\ntruncate moved 2");
+	assert_int_equal(rig->caller.vfs->journal.last_mark, 0);
+	let_an_hour_pass(rig->caller.vfs);
+	run_all(rig, "truncate moved 1");
+	assert_int_not_equal(rig->caller.vfs->journal.last_mark, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		RIG_TEST(a_young_file_is_removed_at_once),
+		RIG_TEST(an_old_file_stays_until_the_journal_is_synced),
+		RIG_TEST(only_an_old_copy_is_synced_before_it_is_truncated),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
