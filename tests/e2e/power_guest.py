@@ -4,12 +4,14 @@ The guest prints each step before it makes it, and "synced NAME" once a sync has
 original file is one track: its steps use only the names N, N.moved and N.draft.
 """
 
+import ctypes
 import os
 import random
 import sys
 
 TRACKS = 24
 STEPS = 400
+SYS_SYNC = 162
 
 
 def originals():
@@ -60,7 +62,8 @@ def make(step, action, name):
         sync(name)
         sync(".")
     else:
-        os.sync()
+        # os.sync() would hide the ENOSYS that comes once cordon has been killed.
+        assert ctypes.CDLL(None).syscall(SYS_SYNC) == 0
 
 
 def work(seed):
