@@ -13,6 +13,7 @@
 #include "supervisor/limits.h"
 #include "supervisor/memfds.h"
 #include "supervisor/program.h"
+#include "vfs/host.h"
 
 enum {
 	KNOWN_LIMIT = 8192,
@@ -104,8 +105,6 @@ static void remember(struct vetting *vetting, const struct stat *status,
 	const struct file_id id = {status->st_dev, status->st_ino};
 	struct known_program *known = id_map_get(&vetting->known, id);
 
-	if (time(NULL) < status->st_ctim.tv_sec + SETTLED_SECONDS)
-		return;
 	if (!known && vetting->known.count < KNOWN_LIMIT && (known = malloc(sizeof(*known))) &&
 	    id_map_put(&vetting->known, id, known) < 0)
 		free(move_pointer(&known));
@@ -131,9 +130,13 @@ static int find_digest(struct sandbox *sandbox, struct host_fd file, const struc
 		return 0;
 	}
 
+	/* A network's or FUSE's file can have any ctime, so it is hashed each time. */
+	const bool is_settled = of_host &&
+				time(NULL) >= of_host->st_ctim.tv_sec + SETTLED_SECONDS &&
+				host_reports_edits((struct host_pin){file});
 	const int err = ask_launcher(sandbox, file, out);
 
-	if (err == 0 && of_host)
+	if (err == 0 && is_settled)
 		remember(vetting, of_host, out);
 	return err;
 }

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import hashlib
 import itertools
 import mmap
 import os
@@ -244,14 +245,18 @@ def mounted(command, place):
             subprocess.run(["umount", "--lazy", place], check=True)
 
 
-def test_a_file_system_where_inotify_hears_nothing(user_box):
+def served(server, place, *options):
+    """Shows `server` at `place` through FUSE, so that edits at `server` are as another host's."""
     if not shutil.which("bindfs") or not os.path.exists("/dev/fuse"):
         pytest.skip("the test needs bindfs and FUSE")
+    return mounted(["bindfs", "-o", "attr_timeout=0,entry_timeout=0", *options, server], place)
+
+
+def test_a_file_system_where_inotify_hears_nothing(user_box):
     server, share = user_box.root / "server", user_box.project / "share"
     share.mkdir()
     tops = [share / top.name for top in planted(server, len(EDITS))]
-    bindfs = ["bindfs", "-o", "attr_timeout=0,entry_timeout=0", server]
-    with mounted(bindfs, share), long_lived_shell(user_box) as ask:
+    with served(server, share), long_lived_shell(user_box) as ask:
         play(user_box, ask, tops, LOOK_WITH_PROGRAMS, lambda top: server / top.name)
 
 
@@ -342,3 +347,17 @@ def test_a_sandbox_keeps_to_its_share_and_gives_it_back(user_box):
                 return
             time.sleep(0.1)
         pytest.fail("an idle sandbox kept its inotify instance")
+
+
+def test_a_program_is_hashed_again_where_times_prove_nothing(user_box):
+    """Some file systems have no ctime of its own, so an edit can leave every time as it was."""
+    server, share, log = user_box.root / "server", user_box.project / "share", user_box.root / "log"
+    program = user_box.write(server / "program", mode=0o755)
+    share.mkdir()
+    with (served(server, share, "--ctime-from-mtime"),
+          long_lived_shell(user_box, "--audit", log) as ask):
+        for word in "old", "new":
+            program.write_text(f"#!/bin/sh\necho {word}")
+            os.utime(program, (1, 1))
+            assert ask("share/program") == f"{word}\n"
+    assert hashlib.sha256(program.read_bytes()).hexdigest() in log.read_text()
