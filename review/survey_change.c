@@ -59,7 +59,7 @@ static bool is_withheld(const struct survey *survey, const char *path, const git
 	scoped_free char *loose = text_format("objects/%.2s/%s", hex, hex + 2);
 
 	return (survey->store_is_withheld || id_set_has(&survey->withheld, id) ||
-		seen_is_sealed(&survey->review->scene, path) ||
+		seals_match(&survey->review->scene.seals, path) ||
 		is_denied(survey, survey->repository->path, loose)) &&
 	       objects_on_host(survey->objects, id);
 }
@@ -146,10 +146,13 @@ static bool replaces_withheld(struct survey *survey, const char *path)
 {
 	struct scene *scene = &survey->review->scene;
 	const struct worktree *worktree = survey->worktree;
+	const char *inside = path_relative(path, worktree->path);
+	const struct seen host = {.mode = S_IFDIR, .host = worktree->path};
+	scoped_seen file = {0};
 
-	return seen_is_sealed(scene, path) && S_ISREG(cursor_mode(&scene->cursor, path)) &&
-	       (seals_match(&scene->seals, path) ||
-		!version_in_tree(worktree->host_tree, path_relative(path, worktree->path)).mode);
+	return (seals_match(&scene->seals, path) ||
+		!version_in_tree(worktree->host_tree, inside).mode) &&
+	       seen_below(scene, &host, inside, &file) == 0 && file.sealed;
 }
 
 static const char *find_risk(struct survey *survey, const char *path,
