@@ -11,6 +11,7 @@
 #include "supervisor/loader/plan.h"
 #include "supervisor/loader/site.h"
 #include "syscalls/handlers.h"
+#include "vfs/host_edits.h"
 
 /* Adopting a site costs about as much as this many calls. */
 enum {
@@ -87,6 +88,7 @@ bool sites_count(struct task *task, long number, uint64_t next)
 	struct site_count *count = count_of(task, next);
 
 	if (++count->calls != HOT_CALLS ||
+	    vfs_program_is_shell(task->sandbox->vfs, task->image->program) ||
 	    guest_read(task, bytes, (struct guest_ptr){start}, sizeof(bytes)) < 0 ||
 	    site_kind_of(bytes, number) == SITE_UNKNOWN ||
 	    (site_straddles_lines(start) && !is_alone(task)) || !lies_in_library(task, start))
