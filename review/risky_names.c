@@ -1,5 +1,4 @@
 /* The names under which tools find, in a project, something to run without being asked to. */
-#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -22,7 +21,8 @@ static const char package[] = "a package manager may run what it says, whatever 
 /*
  * Patterns for fnmatch(3), with its extended forms; none has a slash between parentheses. Each
  * stands for everything below it too, at any depth, and in any case, which some file systems
- * disregard. Build files are not here: the operator asks for those to be run.
+ * disregard. Each starts with `*` or with two plain characters. Build files are not here: the
+ * operator asks for those to be run.
  */
 static const struct risky_name {
 	const char *pattern;
@@ -187,12 +187,17 @@ static const char *name_end(const char *path)
 	return strchrnul(path, '/');
 }
 
+static bool may_be_same_letter(char left, char right)
+{
+	return ((left ^ right) & ~('a' ^ 'A')) == 0;
+}
+
 /* Most names fail here, which costs far less than fnmatch(). */
 static bool may_match(const char *pattern, const char *path)
 {
 	return pattern[0] == '*' ? strchr(path, '.') != NULL
-				 : tolower(pattern[0]) == tolower((unsigned char)path[0]) &&
-					   tolower(pattern[1]) == tolower((unsigned char)path[1]);
+				 : may_be_same_letter(pattern[0], path[0]) &&
+					   may_be_same_letter(pattern[1], path[1]);
 }
 
 /* Where the match at the start of `path` ends, or NULL. A link can stand for a directory in it. */
