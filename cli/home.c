@@ -79,12 +79,8 @@ int home_save(const struct state *state, struct sandbox *sandbox, struct problem
 
 	if (result == 0)
 		result = merge(state, sandbox, home);
-	if (result == 0) {
-		text_replace(&info->unsaved_home, NULL);
-		/* To note that takes a sync, and a second save would find nothing to do. */
-		if (!sandbox->transient)
-			result = info_write(sandbox->directory, info);
-	}
+	if (result == 0)
+		info_note_home_saved(sandbox->directory, info);
 	if (result < 0)
 		problem_set(problem, result,
 			    "cannot save home %s: %s; its changes stay in sandbox %s, and the next "

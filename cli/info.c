@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/number.h"
 #include "base/replace.h"
@@ -13,6 +14,7 @@
 
 #define FILE_NAME "info"
 #define COMMAND_NAME "info.command"
+#define SAVED_NAME "home.saved"
 #define VERSION_KEY "cordon-sandbox"
 #define LAST_FIELD "end"
 
@@ -127,6 +129,8 @@ int info_read(struct host_fd sandbox, struct info *out)
 		info_free(&info);
 		return err;
 	}
+	if (info.unsaved_home && faccessat(sandbox.raw, SAVED_NAME, F_OK, 0) == 0)
+		text_replace(&info.unsaved_home, NULL);
 	info.command = read_latest_command(sandbox, &info);
 	info_free(out);
 	*out = info;
@@ -152,6 +156,8 @@ int info_write(struct host_fd sandbox, const struct info *info)
 			put_field(&out, lists[i].key, list_at(info, i)->items[j]);
 	put_field(&out, "named", info->named ? "1" : NULL);
 	wire_put_raw(&out, LAST_FIELD, sizeof(LAST_FIELD));
+	if (info->unsaved_home && unlinkat(sandbox.raw, SAVED_NAME, 0) < 0 && errno != ENOENT)
+		return last_error();
 	return out.failed ? -ENOMEM : layer_store_file(sandbox, FILE_NAME, out.data, out.size);
 }
 
@@ -163,6 +169,15 @@ int info_note_command(struct host_fd sandbox, struct info *info, const char *com
 		return file_replace(sandbox, COMMAND_NAME, command, strlen(command), false);
 	info->first_command = text_copy(command);
 	return 0;
+}
+
+/* An empty file needs no sync. If it is lost, or cannot be made, a second save finds nothing. */
+void info_note_home_saved(struct host_fd sandbox, struct info *info)
+{
+	scoped_fd file = HOST_FD_NONE;
+
+	text_replace(&info->unsaved_home, NULL);
+	host_fd_open_at(sandbox, SAVED_NAME, O_WRONLY | O_CREAT | O_NOFOLLOW, &file);
 }
 
 void info_free(struct info *info)

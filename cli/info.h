@@ -34,4 +34,6 @@ int info_read(struct host_fd sandbox, struct info *out);
 int info_write(struct host_fd sandbox, const struct info *info);
 /* Comes before info_write(). */
 int info_note_command(struct host_fd sandbox, struct info *info, const char *command);
+/* Clears `unsaved_home`, until info_write() is next given one. */
+void info_note_home_saved(struct host_fd sandbox, struct info *info);
 void info_free(struct info *info);
