@@ -8,6 +8,8 @@
 #include "policy/layout_builder.h"
 
 #define WILDCARDS "*?[\\"
+#define SEPARATORS ",;|\r\n"
+#define PADDING " \t\"'"
 
 static void seal_path(struct layout *layout, const char *written, const char *path)
 {
@@ -147,13 +149,61 @@ static int add_pattern(struct builder *builder, const char *written)
 	return seal_below(builder, written, layout->target, written);
 }
 
+static bool names_something(const struct layout *layout, const char *word)
+{
+	scoped_free char *in_target = path_join(layout->target ? layout->target : "/", word);
+
+	return strpbrk(word, "*?") || strchr("/~.", word[0]) || access(in_target, F_OK) == 0;
+}
+
+/* A name may have blanks in it, so they separate patterns only if each word looks like one. */
+static void split_at_blanks(const struct layout *layout, const char *piece, struct text_list *out)
+{
+	scoped_free char *copy = text_copy(piece);
+	scoped_list words = {0};
+	char *rest = NULL;
+
+	for (char *word = strtok_r(copy, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest)) {
+		if (!names_something(layout, word))
+			return;
+		text_list_add(&words, text_copy(word));
+	}
+	for (size_t i = 0; i < words.count; i++)
+		text_list_add(out, text_copy(words.items[i]));
+}
+
+/* People write several patterns in one value. Taken as one, it would silently protect nothing. */
+static void split_list(const struct layout *layout, const char *written, struct text_list *out)
+{
+	scoped_free char *copy = text_copy(written);
+	char *rest = NULL;
+
+	for (char *piece = strtok_r(copy, SEPARATORS, &rest); piece;
+	     piece = strtok_r(NULL, SEPARATORS, &rest)) {
+		piece += strspn(piece, PADDING);
+		for (char *end = strchr(piece, '\0'); end > piece && strchr(PADDING, end[-1]);
+		     end--)
+			end[-1] = '\0';
+		if (*piece)
+			text_list_add(out, text_copy(piece));
+		split_at_blanks(layout, piece, out);
+	}
+}
+
 int layout_add_seals(struct builder *builder)
 {
-	const struct text_list *patterns = &builder->policy->deny_read;
+	const struct text_list *given = &builder->policy->deny_read;
+	scoped_list patterns = {0};
 	int err = 0;
 
-	for (size_t i = 0; i < patterns->count && err == 0; i++)
-		err = add_pattern(builder, patterns->items[i]);
+	for (size_t i = 0; i < given->count && err == 0; i++) {
+		text_list_free(&patterns);
+		text_list_add(&patterns, text_copy(given->items[i]));
+		split_list(builder->layout, given->items[i], &patterns);
+		for (size_t j = 0; j < patterns.count && err == 0; j++)
+			if (j == 0 || !text_equal(patterns.items[j], patterns.items[j - 1]))
+				err = add_pattern(builder, patterns.items[j]);
+	}
 	return err;
 }
 
