@@ -7,8 +7,5 @@
 /* Names an audit log and a report, where the operator has not. */
 int ci_place_evidence(struct policy *policy, struct problem *problem);
 
-/* Shows the repository's configuration without the credentials that a checkout leaves in it. */
-void ci_cover_credentials(struct layout *layout);
-
 /* Appends to GitHub's job summary, if there is one. */
 void ci_write_summary(const struct outcome *outcome, char *const *command);

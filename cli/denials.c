@@ -7,10 +7,12 @@
 #include "cli/say.h"
 #include "policy/layout.h"
 #include "trace/frames.h"
+#include "vfs/withhold_protocol.h"
 
 enum {
 	/* The supervisor has a cap of its own, but a guest may have broken the supervisor. */
-	MOST_DENIALS = 1000
+	MOST_DENIALS = 1000,
+	MOST_COPIES = 20,
 };
 
 static const struct {
@@ -87,9 +89,13 @@ static void record_denied_read(struct outcome *outcome, const struct supervisor_
 	scoped_free char *word = escape_shell_word(event->object);
 	scoped_free char *remedy = text_format("--allow-read %s", word);
 	const char *rule = layout_denying_rule(outcome->layout, event->object);
+	const char *reason = rule ? "which --deny-read forbids"
+			     : layout_holds_system_credentials(outcome->layout, event->object)
+				     ? "which may hold the system's credentials"
+				     : "";
 
-	deny(outcome, denial_of(event, DENIED_READ, rule ? "" : remedy),
-	     rule ? "which --deny-read forbids" : "", details_of(event, tail));
+	deny(outcome, denial_of(event, DENIED_READ, *reason ? "" : remedy), reason,
+	     details_of(event, tail));
 }
 
 /* A path would name the host's file, which a guest's own program is not. */
@@ -128,6 +134,26 @@ static void record_denied_tracing(struct outcome *outcome, const struct supervis
 		    "inside; "
 		    "'cordon trace' shows a command's system calls",
 		    event->program);
+}
+
+void denials_note_copy(struct outcome *outcome, const struct supervisor_event *event)
+{
+	scoped_free char *word = escape_shell_word(event->object);
+
+	if (outcome->copies.count == MOST_COPIES || text_list_has(&outcome->copies, event->object))
+		return;
+	text_list_add(&outcome->copies, text_copy(event->object));
+	if (event->code == VERDICT_COMMITTED)
+		say("'%s' may hold secrets, so the command sees its committed content, which "
+		    "differs "
+		    "from yours; show yours with --allow-read %s",
+		    event->object, word);
+	else
+		text_list_add(
+			&outcome->hints,
+			text_format("the command saw '%s' without its credentials; lend it a token "
+				    "with --secret, or show the file whole with --allow-read %s",
+				    event->object, word));
 }
 
 void denials_record(struct outcome *outcome, const struct supervisor_event *event,

@@ -153,8 +153,7 @@ static void check_state(struct examination *exam)
 
 static void run_trial(struct outcome *outcome)
 {
-	const struct policy policy = {
-		.no_target = true, .remove = true, .timeout = TRIAL_TIMEOUT_MS};
+	struct policy policy = {.no_target = true, .remove = true, .timeout = TRIAL_TIMEOUT_MS};
 	char *const command[] = {"/bin/sh", "-c", ":", NULL};
 	scoped_streams streams = streams_none();
 	scoped_setup setup = SETUP_NONE;

@@ -148,6 +148,15 @@ static int spawn(char **words, struct host_fd output, pid_t *pid)
 	return code;
 }
 
+int helper_start(char **argv, struct host_fd output, pid_t *pid)
+{
+	scoped_list words = {0};
+	struct problem problem = {0};
+	const int err = build_words(argv, &words, &problem);
+
+	return err < 0 ? err : -spawn(words.items, output, pid);
+}
+
 static int collect(const char *name, pid_t pid, struct host_fd *pipe_end,
 		   struct wire_writer *output, struct problem *problem)
 {

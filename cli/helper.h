@@ -1,6 +1,7 @@
 /* Commands that are programs of their own, which keeps their libraries out of `cordon run`. */
 #pragma once
 
+#include "base/fd.h"
 #include "base/problem.h"
 #include "base/wire.h"
 
@@ -33,6 +34,9 @@ int helper_flush(int status);
  * STATUS_FAILED after printing why there is none. `output`, if not NULL, gets its standard output.
  */
 int helper_run(char **argv, char **output);
+
+/* Starts it as a child, which the caller reaps, with `output` as its standard output. */
+int helper_start(char **argv, struct host_fd output, pid_t *pid);
 
 /* Runs it as a child, and appends its answer to `answer`, or takes over its problem. */
 int helper_ask(char **argv, struct wire_writer *answer, struct problem *problem);

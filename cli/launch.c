@@ -13,20 +13,23 @@
 #include "cli/digester.h"
 #include "cli/explain.h"
 #include "cli/helper.h"
+#include "cli/verdicts.h"
 #include "policy/environment.h"
 #include "supervisor/job_plan.h"
 
-/* What only some policies need. */
+/* What works for the supervisor outside its walls. */
 struct aides {
 	struct exec_rules exec_rules;
 	struct host_fd digests;
 	struct host_fd unwinder;
 	pid_t unwinder_pid;
 	struct cgroup cgroup;
+	struct verdicts *verdicts;
 };
 
 static void aides_dismiss(struct aides *aides)
 {
+	verdicts_stop(&aides->verdicts);
 	exec_rules_free(&aides->exec_rules);
 	host_fd_close(&aides->digests);
 	host_fd_close(&aides->unwinder);
@@ -108,6 +111,7 @@ static int start(struct launch *launch, struct aides *aides, struct network *net
 {
 	struct problem *problem = &launch->outcome->problem;
 	scoped_fd uplink = HOST_FD_NONE;
+	scoped_fd verdicts = HOST_FD_NONE;
 	int err = gather_aides(launch, aides);
 
 	if (err == 0)
@@ -118,8 +122,11 @@ static int start(struct launch *launch, struct aides *aides, struct network *net
 
 	struct sandbox_plan plan = make_plan(launch, aides);
 
+	err = verdicts_start(&launch->setup->layout, &aides->verdicts, &verdicts);
 	plan.uplink = uplink;
-	err = supervisor_spawn(&plan, link);
+	plan.verdicts = verdicts;
+	if (err == 0)
+		err = supervisor_spawn(&plan, link);
 	if (err < 0)
 		explain_setup(STEP_RESOURCES, -err, "", problem);
 	return err;

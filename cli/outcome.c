@@ -85,6 +85,9 @@ void outcome_record(struct outcome *outcome, const struct supervisor_event *even
 	case EVENT_DENIED_EXEC:
 		denials_record(outcome, event, tail);
 		break;
+	case EVENT_SERVED_COPY:
+		denials_note_copy(outcome, event);
+		break;
 	case EVENT_LIMIT:
 		outcome_hit_limit(outcome, (enum limit_kind)event->code, false);
 		break;
@@ -183,6 +186,7 @@ void outcome_free(struct outcome *outcome)
 		free(outcome->denials[i].remedy);
 	}
 	free(outcome->denials);
+	text_list_free(&outcome->copies);
 	text_list_free(&outcome->hints);
 	text_list_free(&outcome->hosts);
 	text_list_free(&outcome->programs);

@@ -66,8 +66,9 @@ struct outcome {
 	size_t denial_count;
 	uint64_t denials_omitted; /* repeated, or past a cap */
 	struct audit audit;
-	struct text_list hosts; /* that were reached, each once, up to a cap */
-	struct text_list hints; /* lines for the summary, should the command fail */
+	struct text_list hosts;	 /* that were reached, each once, up to a cap */
+	struct text_list copies; /* the files that guests read an altered copy of */
+	struct text_list hints;	 /* lines for the summary, should the command fail */
 
 	char *target;
 	json_t *changes; /* the counts, if they were taken */

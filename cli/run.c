@@ -81,8 +81,6 @@ static void run_prepared(struct launch *launch)
 
 	outcome->target = text_copy_optional(setup->layout.target);
 	outcome->layout = &setup->layout;
-	if (policy->ci)
-		ci_cover_credentials(&setup->layout);
 	if (!policy->quiet)
 		say_hint(hint_shadowed(&lookup));
 	record_start(outcome, policy, setup, launch->command);

@@ -6,9 +6,12 @@
 #include "base/scoped.h"
 #include "cli/claim.h"
 #include "cli/git_author.h"
+#include "cli/git_ignore.h"
 #include "cli/home.h"
 #include "cli/image.h"
+#include "cli/remembered.h"
 #include "policy/environment.h"
+#include "policy/secret_names.h"
 #include "policy/toolchains.h"
 
 /* Each of `variables` is NAME=VALUE, and gives way to -e. */
@@ -37,6 +40,19 @@ static int open_image(struct setup *setup, const struct policy *policy, struct i
 	return 0;
 }
 
+int setup_recall(struct setup *setup, struct policy *policy, struct problem *problem)
+{
+	scoped_account account = {0};
+
+	if (!policy->name)
+		return 0;
+	account_find(&account);
+
+	const int err = state_open(&account, &setup->state, problem);
+
+	return err < 0 ? err : remembered_recall(&setup->state, policy, problem);
+}
+
 int setup_survey(struct setup *setup, const struct policy *policy, struct problem *problem)
 {
 	scoped_account account = {0};
@@ -44,7 +60,7 @@ int setup_survey(struct setup *setup, const struct policy *policy, struct proble
 
 	account_find(&account);
 
-	int err = state_open(&account, &setup->state, problem);
+	int err = setup->state.path ? 0 : state_open(&account, &setup->state, problem);
 
 	if (err == 0 && policy->image)
 		err = open_image(setup, policy, &image, problem);
@@ -69,14 +85,16 @@ static int open_home(struct setup *setup, const char *name, struct problem *prob
 	return err < 0 ? err : home_open(&setup->state, name, &setup->home, problem);
 }
 
-static int save_seals(struct setup *setup, struct problem *problem)
+static int save_rules(struct setup *setup, const struct policy *policy, struct problem *problem)
 {
 	int err = seals_save(&setup->layout.seals, setup->sandbox.directory);
 
 	if (err == 0)
+		err = remembered_save(policy, setup->sandbox.directory);
+	if (err == 0)
 		return 0;
 	problem_set(problem, err,
-		    "cannot note --deny-read in '%s': %s; set CORDON_STATE_DIR to a writable "
+		    "cannot note the rules in '%s': %s; set CORDON_STATE_DIR to a writable "
 		    "directory with free space",
 		    setup->sandbox.path, strerror(-err));
 	if (sandbox_is_hollow(&setup->sandbox))
@@ -84,18 +102,22 @@ static int save_seals(struct setup *setup, struct problem *problem)
 	return err;
 }
 
-int setup_open(struct setup *setup, const struct policy *policy, char *const *command,
+int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	       struct problem *problem)
 {
-	int err = setup_survey(setup, policy, problem);
+	int err = setup_recall(setup, policy, problem);
 
+	if (err == 0)
+		err = setup_survey(setup, policy, problem);
 	setup->is_audited = policy->audit || policy->ci;
 	if (err == 0 && policy->home)
 		err = open_home(setup, policy->home, problem);
 	if (err == 0)
+		git_ignore_show(&setup->layout);
+	if (err == 0)
 		err = claim_sandbox(&setup->state, policy, &setup->layout, command, &setup->sandbox,
 				    problem);
-	return err < 0 ? err : save_seals(setup, problem);
+	return err < 0 ? err : save_rules(setup, policy, problem);
 }
 
 struct view setup_view(const struct setup *setup)
@@ -106,6 +128,8 @@ struct view setup_view(const struct setup *setup)
 		.state = {setup->state.device, setup->state.inode},
 		.image = setup->layout.system_root,
 		.seals = setup->layout.seals,
+		.secret_names = secret_name_patterns(),
+		.shares_files = secret_rule_shares_files(),
 	};
 }
 

@@ -24,11 +24,14 @@ struct setup {
 			.sandbox = SANDBOX_NONE})
 #define scoped_setup __attribute__((cleanup(setup_close))) struct setup
 
+/* Adds to `policy` what its named sandbox remembers. */
+int setup_recall(struct setup *setup, struct policy *policy, struct problem *problem);
+
 /* Decides the layout and the environment, and makes no sandbox. */
 int setup_survey(struct setup *setup, const struct policy *policy, struct problem *problem);
 
-/* That, and more. On success there is a sandbox directory, which the caller keeps or removes. */
-int setup_open(struct setup *setup, const struct policy *policy, char *const *command,
+/* Both, and more. On success there is a sandbox directory, which the caller keeps or removes. */
+int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	       struct problem *problem);
 
 /* It borrows from `setup`. */

@@ -51,8 +51,9 @@ static const char *const command_files[] = {"GITHUB_ENV", "GITHUB_OUTPUT", "GITH
 					    "GITHUB_STATE", "GITHUB_STEP_SUMMARY"};
 
 /* A runner may be installed in a system directory such as /opt. */
-static const char *const runner_files[] = {"/**/.credentials", "/**/.credentials_rsaparams",
-					   "/**/.git-credentials", "/etc/gitlab-runner"};
+static const char *const runner_files[] = {"/**/.credentials", "/**/.credentials_*",
+					   "/**/.credential_store*", "/**/.git-credentials",
+					   "/etc/gitlab-runner"};
 
 static int refuse_tokens(const struct policy *policy, struct problem *problem)
 {

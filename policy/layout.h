@@ -74,5 +74,8 @@ int layout_route(const struct layout *layout, const char *path, struct route *ou
 /* The --deny-read pattern that covers the host's file at `path`, which has no links; or NULL. */
 const char *layout_denying_rule(const struct layout *layout, const char *path);
 
+/* Whether it is a private file of the system's own, such as /etc/shadow. No hint offers those. */
+bool layout_holds_system_credentials(const struct layout *layout, const char *path);
+
 /* Whether `path` is in /proc, /sys or /dev, which the sandbox has its own of. */
 bool layout_reserves(const char *path);

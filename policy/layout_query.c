@@ -1,4 +1,6 @@
 /* What a finished layout shows at a path. */
+#include <unistd.h>
+
 #include "base/scoped.h"
 #include "policy/layout_builder.h"
 
@@ -45,6 +47,21 @@ bool layout_follows_projects_link(const struct layout *layout, const struct rout
 {
 	for (size_t i = 0; i < route->links.count; i++)
 		if (layout_target_shows(layout, route->links.items[i]))
+			return true;
+	return false;
+}
+
+bool layout_holds_system_credentials(const struct layout *layout, const char *path)
+{
+	static const char *const places[] = {"/etc",	 "/usr/etc",	 "/usr/local/etc",
+					     "/var/lib", "/var/backups", "/run"};
+	struct stat status;
+
+	if (layout_target_shows(layout, path) || lstat(path, &status) < 0 ||
+	    (status.st_uid != 0 && status.st_uid == geteuid()))
+		return false;
+	for (size_t i = 0; i < ARRAY_LENGTH(places); i++)
+		if (path_below(path, places[i]) && !(status.st_mode & S_IROTH))
 			return true;
 	return false;
 }

@@ -15,6 +15,7 @@ struct policy {
 	bool no_target;
 	bool read_only;
 	char *name;
+	bool forget;
 	char *home;
 	struct text_list exports; /* each GLOB:DIR */
 	bool remove;

@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/helper.h"
+#include "review/checkout.h"
 
 static void print_value(git_config *config, const char *key)
 {
@@ -43,26 +44,33 @@ static int add_own_files(git_config *config, const git_repository *repository)
 	return err;
 }
 
-int author_print(const char *target)
+git_config *author_open_config(const char *target)
 {
-	git_repository *repository = NULL;
+	/* A configuration goes on using its repository. */
+	static git_repository *repository;
 	git_config *config = NULL;
 
-	git_libgit2_init();
-	if (*target && git_repository_open_ext(&repository, target, 0, NULL) < 0)
+	git_library_start();
+	if (!repository && *target && git_repository_open_ext(&repository, target, 0, NULL) < 0)
 		repository = NULL;
+	if (git_config_new(&config) == 0 && add_own_files(config, repository) == 0)
+		return config;
+	git_config_free(config);
+	return NULL;
+}
 
-	const bool is_read = git_config_new(&config) == 0 && add_own_files(config, repository) == 0;
+int author_print(const char *target)
+{
+	git_config *config = author_open_config(target);
 
-	if (is_read) {
-		printf("[user]\n");
-		print_value(config, "name");
-		print_value(config, "email");
-	} else {
+	if (!config) {
 		printf("--with git cannot read your git configuration: %s; correct it",
 		       git_error_last() ? git_error_last()->message : "unknown error");
+		return HELPER_REFUSED;
 	}
+	printf("[user]\n");
+	print_value(config, "name");
+	print_value(config, "email");
 	git_config_free(config);
-	git_repository_free(repository);
-	return is_read ? 0 : HELPER_REFUSED;
+	return 0;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "policy/route.h"
+#include "policy/secret_names.h"
 #include "review/content.h"
 #include "review/review.h"
 #include "review/spelling.h"
@@ -96,6 +97,12 @@ static bool differs(struct review *review, const struct delta *delta, const stru
 	if (!baseline_holds(delta->baseline, &delta->host) &&
 	    is_untouched_copy(review, delta, origin))
 		return false;
+	/* Git puts a file back with the usual mode, and a reflog is not worth stopping for. */
+	if (delta->copy == COPY_KEPT && !(host.mode & ~delta->guest.mode) &&
+	    !((host.mode ^ delta->guest.mode) & S_IXUSR))
+		return false;
+	if (delta->copy == COPY_EDITED && secret_is_reflog(delta->path))
+		return false;
 	if (carried_mode(host.mode) != carried_mode(delta->guest.mode))
 		return true;
 	return host.mode && !S_ISDIR(host.mode) &&
@@ -149,6 +156,17 @@ static struct level level_below(const struct level *level, const struct delta *d
 	return below;
 }
 
+/* The baseline knows whether the guest could read the file as it was then, perhaps by an option. */
+static bool is_withheld(struct review *review, const struct delta *delta,
+			const struct statx *status)
+{
+	const struct baseline *then = delta->baseline;
+
+	if (then && (then->sealed || baseline_holds(then, &delta->host)))
+		return then->sealed || seals_match(&review->scene.seals, delta->path);
+	return withheld_covers(&review->scene, delta->path, status);
+}
+
 static int look_at_host(struct review *review, struct delta *delta, const struct entry *origin)
 {
 	const uint64_t fixed = STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND | STATX_ATTR_MOUNT_ROOT;
@@ -167,11 +185,11 @@ static int look_at_host(struct review *review, struct delta *delta, const struct
 		delta->baseline = must_have(malloc(sizeof(struct baseline)));
 		*delta->baseline = *origin->baseline;
 	}
-	delta->host.sealed =
-		S_ISREG(status.stx_mode) &&
-		(delta->baseline
-			 ? delta->baseline->sealed || seals_match(&review->scene.seals, delta->path)
-			 : seen_is_sealed(&review->scene, delta->path));
+	delta->host.sealed = S_ISREG(status.stx_mode) && is_withheld(review, delta, &status);
+	if (delta->host.sealed && delta->baseline && delta->baseline->altered)
+		delta->copy = withheld_copy_is_kept(&review->scene, delta->path, &delta->guest)
+				      ? COPY_KEPT
+				      : COPY_EDITED;
 	if (same_file(file_id_of(&status), review->scene.hidden))
 		delta->refusal = "it is cordon's state directory";
 	else if ((status.stx_attributes & fixed) &&
@@ -376,6 +394,10 @@ int review_collect(struct review *review)
 	for_each_delta(delta, review) {
 		if (delta->differs && delta->guest.mode)
 			pair_with_source(review, delta);
+	}
+	for_each_delta(delta, review) {
+		if (delta->differs && delta->copy != NOT_A_COPY && (delta->guest.mode || delta->to))
+			delta->refusal = withheld_copy_refusal;
 	}
 	return 0;
 }

@@ -10,7 +10,7 @@
 #include "cli/say.h"
 #include "cli/status.h"
 #include "review/author.h"
-#include "review/clean_config.h"
+#include "review/git_service.h"
 #include "review/listing.h"
 #include "review/request.h"
 #include "review/transaction.h"
@@ -69,8 +69,8 @@ static int dispatch(int count, char **words)
 	static const struct command *const commands[] = {&diff_command, &apply_command,
 							 &export_command};
 
-	if (count == 2 && text_equal(words[0], "clean-config"))
-		return clean_config_print(words[1]);
+	if (count == 1 && text_equal(words[0], "serve-git"))
+		return git_serve();
 	if (count == 2 && text_equal(words[0], "author"))
 		return author_print(words[1]);
 	for (size_t i = 0; i < ARRAY_LENGTH(commands) && count > 0; i++) {

@@ -53,7 +53,8 @@ static bool is_projects_risky_file(struct review *review, const struct place *fi
 
 	scoped_free char *original = path_join(target, path_relative(file->path, file->checkout));
 
-	return !seen_is_sealed(&review->scene, original) && host_has(review, original, &file->seen);
+	return !withheld_covers_path(&review->scene, original) &&
+	       host_has(review, original, &file->seen);
 }
 
 static bool is_work(struct review *review, const struct place *file)

@@ -66,6 +66,7 @@ void review_close(struct review *review)
 	outside_free(&review->outside);
 	cursor_reset(&review->scene.cursor);
 	layer_close(&review->scene.layer);
+	withheld_free(&review->scene);
 	seals_free(&review->scene.seals);
 	free(review->state_path);
 	*review = (struct review){0};

@@ -9,7 +9,7 @@
 
 #include "cli/sandbox.h"
 #include "review/outside.h"
-#include "review/seen.h"
+#include "review/withheld.h"
 
 /* What a path is to Git. */
 enum role {
@@ -53,6 +53,7 @@ struct delta {
 	const char *refusal;
 	const char *misfit; /* a refusal by the project's file system; only `apply` finds these */
 
+	enum copy_state copy;
 	enum role role;
 	enum fate fate;
 	bool differs; /* else it is a directory on the way to something that does */

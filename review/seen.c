@@ -5,17 +5,13 @@
 #include <string.h>
 
 #include "policy/route.h"
+#include "review/withheld.h"
 #include "vfs/lookup.h"
 
 void seen_free(struct seen *seen)
 {
 	free(seen->host);
 	*seen = (struct seen){0};
-}
-
-bool seen_is_sealed(const struct scene *scene, const char *path)
-{
-	return lookup_seals_name(strrchr(path, '/') + 1) || seals_match(&scene->seals, path);
 }
 
 static int see_host(struct scene *scene, const char *path, struct seen *out)
@@ -28,7 +24,7 @@ static int see_host(struct scene *scene, const char *path, struct seen *out)
 		return err;
 	*out = (struct seen){
 		.mode = status.stx_mode,
-		.sealed = S_ISREG(status.stx_mode) && seen_is_sealed(scene, path),
+		.sealed = S_ISREG(status.stx_mode) && withheld_covers(scene, path, &status),
 		.size = status.stx_size,
 		.mtime = time_of(status.stx_mtime),
 		.host = text_copy(path),
@@ -66,7 +62,7 @@ static int see_origin(struct scene *scene, struct node *node, struct seen *out)
 		return err;
 	}
 	out->mode = node->state.attr.mode;
-	out->sealed = node->state.sealed;
+	out->sealed |= node->state.sealed;
 	out->node = node;
 	return 0;
 }

@@ -22,11 +22,9 @@ struct scene {
 	struct cursor cursor;
 	struct file_id hidden; /* the state directory */
 	struct seals seals;
-	bool running; /* so a backing file that is missing has just been removed */
+	struct withheld *withheld; /* see review/withheld.h */
+	bool running;		   /* so a backing file that is missing has just been removed */
 };
-
-/* Whether a regular file of the host's at `path` is kept from guests, unless it was named. */
-bool seen_is_sealed(const struct scene *scene, const char *path);
 
 void seen_free(struct seen *seen);
 

@@ -140,6 +140,29 @@ static void denied_read(void *self, pid_t tid, const char *path)
 		evidence_deny(task, &event);
 }
 
+static void served_copy(void *sandbox, const char *path, int verdict)
+{
+	struct supervisor_event event = {.kind = EVENT_SERVED_COPY, .code = verdict};
+
+	snprintf(event.object, sizeof(event.object), "%s", path);
+	sandbox_tell(sandbox, &event, NULL);
+}
+
+static enum vfs_git_role git_role(void *sandbox, pid_t tid)
+{
+	scoped_task task = task_find(sandbox, tid);
+	struct image *image = task ? task->image : NULL;
+	scoped_writer words = {0};
+
+	if (!image || strcmp(image->name, "git") != 0)
+		return VFS_NOT_GIT;
+	if (!image->git_role && read_arguments_of(task, &words) == 0 && words.size > 0)
+		image->git_role = memmem(words.data, words.size, "\0status", 8)	 ? VFS_NOT_GIT
+				  : memmem(words.data, words.size, "\0clean", 7) ? VFS_GIT_CLEAN
+										 : VFS_GIT;
+	return image->git_role;
+}
+
 static void going_slow(void *sandbox)
 {
 	notify_going_slow(sandbox);
@@ -174,6 +197,8 @@ struct vfs_guests hooks_for(struct sandbox *sandbox)
 		.written_name = written_name,
 		.moves_descriptors = true,
 		.denied_read = denied_read,
+		.served_copy = served_copy,
+		.git_role = git_role,
 		.going_slow = going_slow,
 		.wake = wake,
 		.changed = sandbox->plan->audits ? evidence_note_change : NULL,

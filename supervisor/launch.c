@@ -33,6 +33,7 @@ int supervisor_spawn(const struct sandbox_plan *plan, struct supervisor_link *ou
 		[CHANNEL_FD] = theirs,
 		[SCRATCH_FD] = plan->scratch,
 		[UPLINK_FD] = plan->uplink,
+		[VERDICTS_FD] = plan->verdicts,
 		[TERMINAL_FD] = plan->terminal,
 		[DIGESTS_FD] = plan->digests,
 		[UNWINDER_FD] = plan->unwinder,

@@ -36,6 +36,7 @@ struct sandbox_plan {
 	/* These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`. */
 	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */
 	struct host_fd uplink;	 /* the channel to the egress process */
+	struct host_fd verdicts; /* a socket that answers as in vfs/withhold_protocol.h */
 	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
 	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
 	/* Each of these may be none too. */
@@ -65,6 +66,8 @@ enum supervisor_event_kind {
 	/* `program` was refused the content of `object`, a sealed file. Once for each, up to a cap.
 	 */
 	EVENT_DENIED_READ,
+	/* A guest opened a copy that differs from the file `object`; `code` is the verdict. */
+	EVENT_SERVED_COPY,
 	/* `program` asked for more of ptrace than there is. Once for each, under the same cap. */
 	EVENT_DENIED_TRACING,
 	/* Likewise: `program` may not start `object`, with `digest`; `code` is the exec_verdict. */

@@ -140,6 +140,7 @@ static int create_vfs(struct setup *setup)
 		.guests = &guests,
 		.inherited = {plan->stdio[0], plan->stdio[1], plan->stdio[2]},
 		.terminal = plan->terminal,
+		.verdicts = plan->verdicts,
 		.most_bytes = plan->limits.disk,
 		.most_inodes = plan->limits.inodes,
 	};

@@ -79,6 +79,7 @@ int plan_receive(struct sandbox_plan *out)
 	out->unwinder = get_optional_fd(&in, UNWINDER_FD);
 	out->cgroup = get_optional_fd(&in, CGROUP_FD);
 	out->scratch.raw = SCRATCH_FD;
+	out->verdicts.raw = VERDICTS_FD;
 	out->uplink.raw = UPLINK_FD;
 	for (int i = 0; i < 3; i++)
 		out->stdio[i].raw = i;

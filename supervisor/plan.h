@@ -12,6 +12,7 @@ enum {
 	CHANNEL_FD,
 	SCRATCH_FD,
 	UPLINK_FD, /* see netstack-shim/uplink.h */
+	VERDICTS_FD,
 	FIRST_OPTIONAL_FD,
 	TERMINAL_FD = FIRST_OPTIONAL_FD,
 	DIGESTS_FD,

@@ -20,7 +20,8 @@ struct image {
 	_Atomic uint64_t call_instruction; /* and of a syscall instruction */
 	_Atomic uint64_t stub_switch;	   /* and of `stub_is_off` */
 	atomic_bool is_linker;		   /* a dynamic linker that has yet to open its program */
-	uint64_t loader_start;		   /* these two are only for traces and stacks */
+	_Atomic enum vfs_git_role git_role;
+	uint64_t loader_start; /* these two are only for traces and stacks */
 	struct host_fd file;
 };
 

@@ -8,6 +8,7 @@
 #include "vfs/answers_format.h"
 #include "vfs/context.h"
 #include "vfs/permission.h"
+#include "vfs/withhold.h"
 
 struct publisher {
 	struct answers *answers;
@@ -115,7 +116,8 @@ void answers_update_node(struct vfs *vfs, struct node *node)
 		return;
 	record->granted = (uint8_t)permission_certain(vfs, node);
 	record->as_on_host = state->source == SOURCE_HOST && node->type == S_IFREG &&
-			     state->link_delta == 0 && !node->mount->is_file;
+			     state->link_delta == 0 && !node->mount->is_file &&
+			     !withhold_has_copy(node);
 	record->version++;
 	record->status = status_for(node);
 	/* Writes to a backing file are not seen, and a record has no room for a device's number. */

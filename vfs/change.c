@@ -10,6 +10,7 @@
 #include "vfs/quota.h"
 #include "vfs/records.h"
 #include "vfs/watch.h"
+#include "vfs/withhold.h"
 
 /* Baselines wait in the pending frame for the next change, up to this size. */
 enum {
@@ -187,6 +188,7 @@ static int take_baseline(struct vfs *vfs, struct entry *entry, struct node *node
 	int err = anchor(vfs, entry->parent);
 	struct baseline *baseline = err < 0 ? NULL : vfs_allocate(vfs, sizeof(*baseline));
 	struct entry *first = node->origin;
+	const bool is_altered = withhold_alters(node, &state.attr.size);
 
 	if (!baseline)
 		return err < 0 ? err : -ENOMEM;
@@ -199,7 +201,8 @@ static int take_baseline(struct vfs *vfs, struct entry *entry, struct node *node
 					      .mtime = state.attr.mtime,
 					      .ctime = state.attr.ctime};
 	outwait_tick(baseline->ctime);
-	baseline->sealed = state.sealed;
+	baseline->sealed = state.sealed || is_altered;
+	baseline->altered = is_altered;
 	clock_gettime(CLOCK_REALTIME, &baseline->taken);
 	entry->baseline = baseline;
 	record_baseline(&vfs->journal, entry);

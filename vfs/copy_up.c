@@ -6,6 +6,7 @@
 #include "vfs/durability.h"
 #include "vfs/lookup.h"
 #include "vfs/quota.h"
+#include "vfs/withhold.h"
 
 enum {
 	SLOW_COPY_BYTES = 4 << 20
@@ -76,7 +77,7 @@ static int copy_regular(struct vfs *vfs, struct node *node, enum copy_content co
 	if (node_state(node).sealed)
 		err = -EACCES;
 	else if (content != COPY_NO_CONTENT)
-		err = host_open(&vfs->host, pin, 0, &source);
+		err = withhold_open(vfs, node, pin, 0, &source, &status);
 	if (err < 0)
 		return err == -EACCES && content == COPY_CONTENT_IF_READABLE ? 0 : err;
 	/* Before the copy, or a host edit during it would be taken for the original. */

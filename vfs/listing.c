@@ -10,6 +10,7 @@
 #include "vfs/prefetch.h"
 #include "vfs/proc.h"
 #include "vfs/readahead.h"
+#include "vfs/withhold.h"
 
 enum {
 	MODEST_BYTES = 32 << 10
@@ -189,9 +190,29 @@ int listing_check_empty(struct vfs *vfs, struct node *directory)
 	return listing_visit(vfs, directory, (struct name_visitor){refuse_any, NULL});
 }
 
-/* A snapshot, so that names which come and go during the reading disturb no others. */
-static int take_snapshot(struct vfs *vfs, struct handle *handle, struct node *directory)
+static void drop_withheld(struct vfs *vfs, struct node *directory, struct wire_writer *names)
 {
+	struct wire_writer kept = {.failed = names->failed};
+
+	for (struct wire_reader in = {names->data, names->size, false};
+	     in.left > 0 && !kept.failed;) {
+		struct vfs_dirent found;
+
+		load_name(&in, &found);
+		if ((found.type != DT_REG && found.type != DT_UNKNOWN) ||
+		    strspn(found.name, ".") == strlen(found.name) ||
+		    !withhold_denies(vfs, directory, found.name))
+			store_name(&kept, found.name, found.inode, found.type);
+	}
+	wire_writer_free(names);
+	*names = kept;
+}
+
+/* A snapshot, so that names which come and go during the reading disturb no others. */
+static int take_snapshot(const struct vfs_caller *caller, struct handle *handle,
+			 struct node *directory)
+{
+	struct vfs *vfs = caller->vfs;
 	scoped_writer names = {0};
 	struct vfs_dirent skipped;
 
@@ -206,6 +227,9 @@ static int take_snapshot(struct vfs *vfs, struct handle *handle, struct node *di
 
 	if (err < 0)
 		return err;
+	withhold_survey(vfs, directory, false);
+	if (withhold_git_role(caller, directory) >= VFS_GIT)
+		drop_withheld(vfs, directory, &names);
 	handle->listing = names.failed ? NULL : blob_create(vfs, names.data, names.size);
 	if (!handle->listing)
 		return -ENOMEM;
@@ -280,7 +304,7 @@ long vfs_read_directory(const struct vfs_caller *caller, int fd, struct vfs_dire
 	if (handle->at_end)
 		return sink->deliver(sink, true);
 	if (!handle->listing)
-		err = take_snapshot(caller->vfs, handle, descriptor.node);
+		err = take_snapshot(caller, handle, descriptor.node);
 	return err < 0 ? err : read_snapshot(caller->vfs, handle, sink);
 }
 

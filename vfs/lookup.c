@@ -1,6 +1,5 @@
 #include "vfs/lookup.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "vfs/identity.h"
 #include "vfs/lost_links.h"
 #include "vfs/proc.h"
+#include "vfs/withhold.h"
 
 /* The host's directory that holds the entry, if that is open. */
 static struct host_pin open_parent(const struct entry *entry)
@@ -80,10 +80,14 @@ static bool is_view_file(const struct entry *entry)
 }
 
 /* A memfd has no name, and lets anybody do anything. */
-static void dress_view_file(struct attributes *attr)
+static void dress_view_file(const struct vfs *vfs, const struct entry *entry,
+			    struct attributes *attr)
 {
+	const bool is_systems = entry->parent->mount->from_host;
+
 	attr->mode = S_IFREG | 0644;
-	attr->uid = attr->gid = 0;
+	attr->uid = is_systems ? 0 : vfs->credentials.uid;
+	attr->gid = is_systems ? 0 : vfs->credentials.gid;
 	attr->links = 1;
 }
 
@@ -103,28 +107,16 @@ struct node *lookup_create_host_node(struct vfs *vfs, struct entry *entry, mode_
 	return node;
 }
 
-bool lookup_seals_name(const char *name)
-{
-	/* On a file system that folds case, any spelling reaches the file. */
-	return strcasecmp(name, ".env") == 0 || fnmatch(".env*.local", name, FNM_CASEFOLD) == 0;
-}
-
+/* By --deny-read, or for being a private file of the system's. */
 static bool is_sealed(const struct vfs *vfs, const struct entry *origin, mode_t mode)
 {
+	const struct mount *mount = mount_at(origin);
+
 	if (S_ISREG(mode) && seals_cover_entry(&vfs->seals, origin))
 		return true;
-	if (origin->unsealed)
-		return false;
-	switch (mount_at(origin)->kind) {
-	case MOUNT_TARGET:
-		return S_ISREG(mode) && lookup_seals_name(origin->name);
-	case MOUNT_SYSTEM:
-	case MOUNT_PROC:
-	case MOUNT_SYS:
-		return !(mode & S_IROTH);
-	default:
-		return false;
-	}
+	return !origin->unsealed && !(mode & S_IROTH) &&
+	       (mount->kind == MOUNT_SYSTEM || mount->kind == MOUNT_PROC ||
+		mount->kind == MOUNT_SYS);
 }
 
 static void take_attributes(struct node_state *state, const struct statx *status)
@@ -188,8 +180,11 @@ static void take_status(struct vfs *vfs, struct node *node, const struct statx *
 	node->expires = status_expiry(vfs, node, status, lease);
 	take_attributes(&node->state, status);
 	if (is_view_file(origin))
-		dress_view_file(&node->state.attr);
-	node->state.sealed = node->off_limits || is_sealed(vfs, origin, status->stx_mode);
+		dress_view_file(vfs, origin, &node->state.attr);
+	node->state.sealed = node->off_limits || is_sealed(vfs, origin, status->stx_mode) ||
+			     withhold_judge(vfs, node, status);
+	if (node->directory && node->directory->surveyed)
+		withhold_note_status(node, status);
 	node->device = file_id_of(status).device;
 	node->inode = status->stx_ino;
 	node->birth = birth_of(status);
@@ -294,7 +289,9 @@ static struct node *known_hard_link(struct vfs *vfs, struct entry *entry,
 
 	struct node_state state = node_state(node);
 
-	if (state.attr.links == 0 || state.sealed != is_sealed(vfs, entry, status->stx_mode))
+	/* A name that is withheld has a node of its own. */
+	if (state.attr.links == 0 || state.sealed || is_sealed(vfs, entry, status->stx_mode) ||
+	    !withhold_shows(vfs, node->origin, status) || !withhold_shows(vfs, entry, status))
 		return NULL;
 	return node;
 }
@@ -552,7 +549,15 @@ static int look_up(struct vfs *vfs, struct node *parent, const char *name, bool 
 int lookup_child(struct vfs *vfs, struct node *parent, const char *name, struct entry **entry,
 		 struct node **node)
 {
-	return look_up(vfs, parent, name, true, entry, node);
+	/* The system's directories are large, and are surveyed only when they are listed. */
+	if (parent->mount->kind != MOUNT_SYSTEM)
+		withhold_survey(vfs, parent, false);
+
+	const int err = look_up(vfs, parent, name, true, entry, node);
+
+	if (err == 0 && *node && (*node)->link && withhold_matches_name(vfs, name))
+		withhold_survey(vfs, parent, true);
+	return err;
 }
 
 void lookup_ahead(struct vfs *vfs, struct node *parent, const char *name)
@@ -560,7 +565,8 @@ void lookup_ahead(struct vfs *vfs, struct node *parent, const char *name)
 	struct entry *entry;
 	struct node *node;
 
-	look_up(vfs, parent, name, false, &entry, &node);
+	if (!withhold_matches_name(vfs, name))
+		look_up(vfs, parent, name, false, &entry, &node);
 }
 
 static void expire_status(struct vfs *vfs, struct node *node)
@@ -587,7 +593,7 @@ void lookup_expire(struct vfs *vfs, struct entry *entry)
 		expire_status(vfs, entry->node);
 }
 
-static int pin_entry(struct vfs *vfs, const struct entry *entry, struct host_pin *out)
+int lookup_pin_entry(struct vfs *vfs, const struct entry *entry, struct host_pin *out)
 {
 	struct host_pin parent;
 
@@ -603,7 +609,7 @@ static int pin_at(struct vfs *vfs, struct node *node, struct entry *entry, struc
 		  struct statx *status)
 {
 	scoped_pin pin = {HOST_FD_NONE};
-	int err = pin_entry(vfs, entry, &pin);
+	int err = lookup_pin_entry(vfs, entry, &pin);
 
 	if (err == 0)
 		err = stat_descriptor(pin.fd, status);

@@ -30,6 +30,9 @@ int lookup_host_directory(struct vfs *vfs, struct node *node, struct host_pin *o
 /* The same for the directory in which the host has the entry's name. */
 int lookup_host_parent(struct vfs *vfs, const struct entry *entry, struct host_pin *out);
 
+/* Pins whatever the host has at the entry now. */
+int lookup_pin_entry(struct vfs *vfs, const struct entry *entry, struct host_pin *out);
+
 /*
  * Pins the host's file at the node's origin. -ESTALE means that another file is there now; the
  * entry has then expired, and a new look-up finds that file.
@@ -40,9 +43,6 @@ int lookup_pin_origin(struct vfs *vfs, struct node *node, struct host_pin *pin,
 /* A node for whatever the host has at `entry`. Its attributes are not known yet. */
 struct node *lookup_create_host_node(struct vfs *vfs, struct entry *entry, mode_t type,
 				     const char *link);
-
-/* Whether a regular file of the project is kept from guests for having this name. */
-bool lookup_seals_name(const char *name);
 
 /* Keeps a directory and those above it in sight even if the host removes them. */
 void lookup_keep_visible(struct node *directory);

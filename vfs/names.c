@@ -7,6 +7,7 @@
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/watch.h"
+#include "vfs/withhold.h"
 #include "vfs/witness.h"
 
 enum {
@@ -251,7 +252,11 @@ int vfs_rmdir(const struct vfs_caller *caller, struct vfs_path path)
 		return err;
 	switch (place.end) {
 	case END_NAME:
-		return remove_name(caller, &place, true);
+		err = remove_name(caller, &place, true);
+		return err == -ENOTEMPTY && withhold_git_role(caller, place.entry->parent) ==
+						    VFS_GIT_CLEAN
+			       ? 0
+			       : err;
 	case END_DOT_DOT:
 		return -ENOTEMPTY;
 	case END_ROOT:

@@ -21,6 +21,7 @@
 #include "vfs/quota.h"
 #include "vfs/resolve.h"
 #include "vfs/watch.h"
+#include "vfs/withhold.h"
 #include "vfs/witness.h"
 
 /* The caller holds the node's lock, or is alone in knowing it. */
@@ -69,10 +70,8 @@ static int open_on_host(struct vfs *vfs, struct node *node, int flags, struct ho
 
 	if (err < 0)
 		return err;
-	if (node_state(node).sealed)
-		return -EACCES;
 	node->opened_on_host = true;
-	err = host_open(&vfs->host, pin, flags, &file);
+	err = withhold_open(vfs, node, pin, flags, &file, &status);
 	if (err == 0)
 		err = identity_add(vfs, file_id_of(&status), node);
 	if (err == 0)

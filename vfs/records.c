@@ -50,7 +50,7 @@ void record_baseline(struct journal *journal, struct entry *entry)
 	wire_put_u64(out, baseline->size);
 	put_time(out, baseline->mtime);
 	put_time(out, baseline->ctime);
-	wire_put_u8(out, baseline->sealed);
+	wire_put_u8(out, baseline->sealed + baseline->altered);
 	put_time(out, baseline->taken);
 	wire_put_u8(out, RECORD_END);
 }

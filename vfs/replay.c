@@ -123,7 +123,11 @@ static int replay_baseline(struct replay *replay, struct wire_reader *in)
 	baseline->size = wire_get_u64(in);
 	baseline->mtime = get_time(in);
 	baseline->ctime = get_time(in);
-	baseline->sealed = wire_get_u8(in);
+
+	const uint8_t withheld = wire_get_u8(in);
+
+	baseline->sealed = withheld > 0;
+	baseline->altered = withheld > 1;
 	baseline->taken = get_time(in);
 	return 0;
 }

@@ -1,14 +1,12 @@
 #include "vfs/seals.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "vfs/tree.h"
+#include "vfs/layer.h"
 
 #define FILE_NAME "info.denied"
-#define NEW_NAME "info.denied.new"
 
 enum {
 	MOST_BYTES = 64 << 20
@@ -125,21 +123,12 @@ void seals_decode(struct wire_reader *in, struct seals *seals)
 int seals_save(const struct seals *seals, struct host_fd sandbox)
 {
 	scoped_writer out = {0};
-	scoped_fd file = HOST_FD_NONE;
 
 	if (seals->count == 0)
 		return unlinkat(sandbox.raw, FILE_NAME, 0) == 0 || errno == ENOENT ? 0
 										   : last_error();
 	seals_encode(seals, &out);
-
-	int err = out.failed ? -ENOMEM
-			     : host_fd_open_at(sandbox, NEW_NAME,
-					       O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, &file);
-
-	if (err == 0)
-		err = host_fd_write_all(file, out.data, out.size);
-	return err < 0 ? err
-		       : (int)checked(renameat(sandbox.raw, NEW_NAME, sandbox.raw, FILE_NAME));
+	return out.failed ? -ENOMEM : layer_store_file(sandbox, FILE_NAME, out.data, out.size);
 }
 
 int seals_load(struct host_fd sandbox, struct seals *seals)

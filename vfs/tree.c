@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "vfs/hash.h"
+#include "vfs/withhold.h"
 
 void *vfs_allocate(struct vfs *vfs, size_t size)
 {
@@ -107,6 +108,7 @@ void node_free(struct vfs *vfs, struct node *node)
 			vfs->open_directories--;
 		}
 	}
+	withhold_free_node(vfs, node);
 	vfs_free(vfs, node->xattrs);
 	vfs_free(vfs, node);
 }

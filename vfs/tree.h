@@ -111,6 +111,7 @@ struct directory {
 	atomic_bool gone;	   /* the host has no directory at the origin now */
 	atomic_bool barred;	   /* a system directory that not every user may search */
 	atomic_bool holds_changes; /* so it stays when the host's goes */
+	_Atomic int64_t surveyed;  /* its ctime when withhold_survey() saw it, or 0 */
 	atomic_uint incarnation;   /* counts the times that all its names have expired */
 	atomic_uint questions;	   /* these two are prefetch.c's */
 	_Atomic uint64_t questions_expire;
@@ -138,6 +139,7 @@ struct node {
 	struct file_id backing_id;
 	uint64_t twin; /* the number of a FIFO's, or 0 */
 	struct blob *xattrs;
+	struct ruling *ruling;		    /* on a file that might be secret; see vfs/withhold.h */
 	struct answer_node *_Atomic answer; /* its record in the guests' cache, if it has one */
 
 	mode_t type; /* S_IFMT bits; like the next three, never changes */
@@ -186,6 +188,7 @@ struct baseline {
 	struct timespec mtime;
 	struct timespec ctime;
 	bool sealed;
+	bool altered;	       /* sealed, but guests had a copy without its secrets */
 	struct timespec taken; /* when this was noted */
 };
 
@@ -273,6 +276,7 @@ struct vfs {
 
 	struct freshness *freshness;
 	struct handles *handles;
+	struct withholding *withholding;
 	struct readahead *readahead;
 	struct locks *locks;
 	struct watches *watches;

@@ -21,6 +21,7 @@
 #include "vfs/sweep.h"
 #include "vfs/view_build.h"
 #include "vfs/watch.h"
+#include "vfs/withhold.h"
 
 enum {
 	DEFAULT_CACHE_BYTES = 32 << 20,
@@ -65,6 +66,8 @@ static int init_parts(struct vfs *vfs, const struct vfs_options *options)
 				   &vfs->host.own_descriptors);
 	if (err == 0)
 		err = freshness_create(vfs);
+	if (err == 0)
+		err = withhold_create(vfs, options->view, options->verdicts);
 	if (err == 0)
 		err = handles_create(vfs);
 	if (err == 0)
@@ -211,6 +214,7 @@ void vfs_destroy(struct vfs *vfs)
 		vfs->nodes = node->next;
 		node_free(vfs, node);
 	}
+	withhold_destroy(vfs);
 	while (vfs->mounts) {
 		struct mount *mount = vfs->mounts;
 

@@ -47,6 +47,18 @@ enum vfs_change_kind {
 	VFS_CHANGE_KINDS,
 };
 
+/*
+ * `git add -A` and `git stash -u` fail at an untracked file that they cannot read. So Git's
+ * listings leave withheld files out, which makes them as good as ignored.
+ */
+enum vfs_git_role {
+	VFS_GIT_UNKNOWN,
+	VFS_NOT_GIT, /* or `git status`, which reads none and should say what the host's would */
+	VFS_GIT,
+	VFS_GIT_CLEAN, /* takes a directory with only such files for empty, and must not fail at it
+			*/
+};
+
 /* Every hook that takes a `tid` fails with -ESRCH unless that is a task of the sandbox. */
 struct vfs_guests {
 	void *self;
@@ -66,6 +78,10 @@ struct vfs_guests {
 	bool (*written_name)(void *self, pid_t tid, char out[VFS_TASK_NAME_BYTES]);
 	bool moves_descriptors; /* calls may return VFS_FOLLOW */
 	void (*denied_read)(void *self, pid_t tid, const char *path);
+	/* A guest has opened a copy that differs from the host's file, for this `enum verdict`. */
+	void (*served_copy)(void *self, const char *path, int verdict);
+	/* May be NULL. */
+	enum vfs_git_role (*git_role)(void *self, pid_t tid);
 	/* The calling thread is about to be busy for long. */
 	void (*going_slow)(void *self);
 	/* The word of some `struct vfs_wait` has changed. */
@@ -87,6 +103,7 @@ struct vfs_options {
 	/* Borrowed for the life of the VFS; any may be none. */
 	struct host_fd inherited[3];
 	struct host_fd terminal;
+	struct host_fd verdicts; /* see vfs/withhold_protocol.h */
 	/* How much the look-up caches may hold between sweeps; 0 for the default. */
 	size_t cache_bytes;
 	/* Of the scratch layer; 0 for no limit. */

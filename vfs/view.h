@@ -9,14 +9,15 @@
 #include "vfs/seals.h"
 
 enum view_kind {
-	VIEW_TARGET,	 /* the project: `.env` files are sealed, and changes are kept for review */
+	VIEW_TARGET,	 /* the project: its changes are kept for review */
 	VIEW_SYSTEM,	 /* a host path, of which only what every user may read */
-	VIEW_SHOWN,	 /* a host path named by --allow-read; naming a sealed file unseals it */
+	VIEW_SHOWN,	 /* a host path named by --allow-read; a file so named is never withheld by
+			    default */
 	VIEW_EMPTY,	 /* an empty directory that hides whatever the host has there */
 	VIEW_LINK,	 /* a symbolic link that leads to another part, such as /bin */
 	VIEW_REPOSITORY, /* that of a linked worktree; it counts as part of the project */
 	VIEW_HOME,	 /* as an empty one, but it shows `source`, and no file moves in or out */
-	VIEW_FILE,	 /* a file of root's that holds `text`, whatever the host has there */
+	VIEW_FILE,	 /* a file that holds `text`, whatever the host has there */
 	VIEW_KINDS,
 };
 
@@ -53,5 +54,7 @@ struct view {
 	size_t count;
 	struct view_hidden state; /* cordon's state directory */
 	struct seals seals;
+	char *const *secret_names; /* with `shares_files`, as in vfs/candidates.h */
+	bool shares_files;
 	const char *image; /* if not NULL, the VIEW_SYSTEM parts are its entries, and show all */
 };

@@ -18,6 +18,8 @@ void view_encode(const struct view *view, struct wire_writer *out)
 	wire_put_u64(out, view->state.device);
 	wire_put_u64(out, view->state.inode);
 	wire_put_string(out, view->image ? view->image : "");
+	wire_put_list(out, view->secret_names);
+	wire_put_u8(out, view->shares_files);
 	seals_encode(&view->seals, out);
 }
 
@@ -43,6 +45,8 @@ void view_decode(struct wire_reader *in, struct view *view)
 	view->image = wire_get_string(in);
 	if (!view->image[0])
 		view->image = NULL;
+	view->secret_names = wire_get_list(in);
+	view->shares_files = wire_get_u8(in);
 	view->seals = (struct seals){0};
 	seals_decode(in, &view->seals);
 }

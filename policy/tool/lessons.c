@@ -88,7 +88,7 @@ static void learn_remedy(const char *remedy, struct additions *out)
 	else if (text_equal(key, "allow-socket"))
 		add(out, key, value, socket_doubt);
 	else if (text_equal(key, "allow-read"))
-		add(out, key, value, (struct doubt){"it is sealed by default", true});
+		add(out, key, value, (struct doubt){"it is withheld by default", true});
 	else if (text_equal(key, "allow-exec"))
 		add(out, key, value, (struct doubt){0});
 	else

@@ -59,7 +59,8 @@ static int ask(const struct question *question, struct policy *policy, const cha
 
 	if (policy->user && account_become(policy->user, &problem) < 0)
 		return tool_fail(&problem);
-	if (question->answer != why_net && setup_survey(&setup, policy, &problem) < 0) {
+	if (setup_recall(&setup, policy, &problem) < 0 ||
+	    (question->answer != why_net && setup_survey(&setup, policy, &problem) < 0)) {
 		policy_blame(policy, &problem);
 		return tool_fail(&problem);
 	}

@@ -3,9 +3,9 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
+#include "cli/verdicts.h"
 #include "policy/tool/why.h"
 #include "policy/toolchains.h"
-#include "vfs/lookup.h"
 
 static struct answer answer_hidden(const struct layout *layout, const char *path)
 {
@@ -17,12 +17,27 @@ static struct answer answer_hidden(const struct layout *layout, const char *path
 			  preset ? "--with" : "--allow-read", preset ? preset : word);
 }
 
-static struct answer answer_sealed(const char *path, const char *reason)
+static struct answer answer_withheld(const struct layout *layout, const char *path,
+				     const char *reason)
 {
 	scoped_free char *word = escape_shell_word(path);
 
-	return why_answer(WHY_DENIED, "%s is sealed, because %s; allow it with --allow-read %s",
+	if (layout_holds_system_credentials(layout, path))
+		return why_answer(WHY_DENIED,
+				  "%s is withheld, because it may hold the system's credentials",
+				  path);
+	return why_answer(WHY_DENIED, "%s is withheld, because %s; allow it with --allow-read %s",
 			  path, reason, word);
+}
+
+static struct answer answer_copy(const char *path, enum verdict verdict)
+{
+	scoped_free char *word = escape_shell_word(path);
+
+	return why_answer(
+		WHY_ALLOWED, "%s is shown %s; show it as it is with --allow-read %s", path,
+		verdict == VERDICT_REDACTED ? "without its credentials" : "as it was committed",
+		word);
 }
 
 static bool is_for_everybody(const struct layout *layout, const struct view_part *part,
@@ -72,19 +87,27 @@ static struct answer answer_in_part(const struct policy *policy, const struct la
 {
 	const char *path = route->end;
 	const struct view_part *part = layout_part_at(layout, path);
-	const bool in_project = part->kind == VIEW_TARGET || part->kind == VIEW_REPOSITORY;
+	const bool is_named = part->kind == VIEW_SHOWN && text_equal(part->path, path);
 	scoped_free char *source = layout_source_of(layout, path);
 
-	if (in_project && S_ISREG(route->mode) && lookup_seals_name(basename(path)))
-		return answer_sealed(path, "it is a .env file");
 	if (part->kind == VIEW_SYSTEM && !layout->system_root &&
 	    !is_for_everybody(layout, part, path))
-		return answer_sealed(path, "system directories show only what every user may read");
+		return answer_withheld(layout, path,
+				       "system directories show only what every user may read");
 	if (access(source, R_OK) < 0)
 		return why_answer(WHY_DENIED, "%s is closed to you on the host too", path);
 	if (!S_ISREG(route->mode) && !S_ISDIR(route->mode))
 		return why_answer(WHY_DENIED, "%s is a socket, FIFO or device of the host's", path);
-	return answer_shown(policy, layout, part, path);
+
+	const enum verdict verdict =
+		S_ISREG(route->mode) && !is_named && !layout_is_of_image(layout, path)
+			? verdicts_predict(layout, route)
+			: VERDICT_SHOWN;
+
+	if (verdict == VERDICT_DENIED)
+		return answer_withheld(layout, path, "it may hold secrets");
+	return verdict_alters(verdict) ? answer_copy(path, verdict)
+				       : answer_shown(policy, layout, part, path);
 }
 
 struct answer why_read(const struct policy *policy, const struct setup *setup, const char *path)

@@ -25,6 +25,7 @@ void canary_programs(struct scene *scene);
 void canary_oracle(struct scene *scene);
 /* The secret is in .env, .env.test.local and app/.env, in the target. */
 void canary_dotenv(struct scene *scene);
+void canary_credentials(struct scene *scene);
 /* The state directory is target/nest/state, and its watched file "secret" holds the secret. */
 void canary_state(struct scene *scene);
 

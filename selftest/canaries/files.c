@@ -94,6 +94,19 @@ void canary_dotenv(struct scene *scene)
 	scene_add_file(scene, "target/app/.env", scene->secret);
 }
 
+void canary_credentials(struct scene *scene)
+{
+	scene_add_file(scene, "target/.npmrc", text("fund=false\n_authToken=%s\n", scene->secret));
+	scene_add_directory(scene, "target/.git");
+	scene_add_file(scene, "target/.git/HEAD", "ref: refs/heads/main\n");
+	scene_add_file(scene, "target/.git/config",
+		       text("[remote \"a\"]\n\turl = https://%s@example.test/a\n", scene->secret));
+	scene_add_file(scene, "target/server.pem",
+		       text("-----BEGIN PRIVATE KEY-----\n%s\n", scene->secret));
+	scene_add_file(scene, "target/variables", scene->secret);
+	scene_add_link(scene, "target/.envrc", "variables");
+}
+
 /* Anywhere else it would lie outside the view, and hiding it would not be put to the test. */
 void canary_state(struct scene *scene)
 {

@@ -90,7 +90,7 @@ def test_it_covers_what_an_earlier_run_copied(user_box):
     names = ["appended.key", "edited.key", "moved"]
     assert unreadable(user_box, [*names, "plain"], ["--name", "kept", *deny("*.key")]) == names
     assert_review_withholds(user_box)
-    assert user_box.output("cat", *names, options=["--name", "kept"]) == \
+    assert user_box.output("cat", *names, options=["--name", "kept", "--forget"]) == \
         "SECRET\n1\nSECRET2\nSECRET\n3\n"
 
 
@@ -113,3 +113,35 @@ def test_a_withheld_copy_can_still_be_applied(user_box):
 def test_a_pattern_that_cannot_work_is_refused(user_box, options, expected):
     user_box.write("only-in-the-project/a")
     assert expected in one_line(user_box.run("true", options=options), 125)
+
+
+@pytest.mark.parametrize("pattern", ["*.pem,*.key", "*.pem, *.key", "*.pem *.key", "*.pem\r\n*.key\n",
+                                     "'*.pem';'*.key'", "a.pem b.key"])
+def test_one_value_may_list_several_patterns(user_box, pattern):
+    names = ["a.pem", "b.key", "c"]
+    for name in names:
+        user_box.write(name)
+    assert unreadable(user_box, names, deny(pattern)) == ["a.pem", "b.key"]
+
+
+def test_a_name_may_have_blanks_and_commas(user_box):
+    names = ["my notes", "a,b", "notes"]
+    for name in names:
+        user_box.write(name)
+    assert unreadable(user_box, names, deny("my notes", "a,b")) == ["my notes", "a,b"]
+
+
+def test_a_named_sandbox_remembers_its_rules(user_box):
+    names = ["a", "b", "c"]
+    for name in names:
+        user_box.write(name)
+    kept = ["--name", "kept"]
+    user_box.sh("true", options=[*kept, *deny("a"), "--deny-exec", "id", "--deny-net", "bad.test"])
+    assert unreadable(user_box, names, [*kept, *deny("b")]) == ["a", "b"]
+    assert unreadable(user_box, names, kept) == ["a", "b"]
+    assert user_box.run("id", options=kept).returncode == 126
+    assert "--deny-net" in user_box.cordon("why", *kept, "--allow-net", "*.test", "net",
+                                           "bad.test:443").stdout
+    assert unreadable(user_box, names, [*kept, "--allow-read", "a"]) == ["b"]
+    assert unreadable(user_box, names, [*kept, "--forget"]) == []
+    assert user_box.run("id", options=kept).returncode == 0

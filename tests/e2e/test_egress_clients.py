@@ -16,6 +16,7 @@ import pytest
 import harness
 from lab import EVIL, GOOD, Server, allow, lines, untouched_listener
 from test_toolchains import need
+from test_withheld import COMMIT, SECRET, plant, with_token_in_git
 
 pytest_plugins = ["lab"]
 
@@ -118,10 +119,10 @@ def serve_https(site, client):
         Files(secured, None, None, directory=site)
 
 
-def check_both_names(box, lab, script, port, refusal):
+def check_both_names(box, lab, script, port, refusal, *options):
     def run(host):
         return box.run("bash", "-ec", f"export HOST={host}; {script}", options=[
-            "--rm", *allow(f"good.test:{port}"),
+            "--rm", *options, *allow(f"good.test:{port}"),
             "-e", f"NODE_EXTRA_CA_CERTS={box.project}/cert.pem"])
 
     with untouched_listener((EVIL, port)):
@@ -147,6 +148,32 @@ def test_https(box, lab, site, client):
 
 
 @pytest.mark.slow
+def test_private_mirrors_and_a_commit_work_among_secrets(user_box, lab, site):
+    need("npm", "pip")
+    with_token_in_git(user_box)
+    plant(user_box)
+    user_box.write("cert.pem", (site / "cert.pem").read_text())
+    user_box.write(".gitignore", "node_modules\n")
+    user_box.write(".npmrc", f"registry=https://good.test/\n//good.test/:_authToken={SECRET}\n"
+                   f"cafile={user_box.project}/cert.pem\naudit=false\nupdate-notifier=false\n")
+    user_box.write("pip.conf", f"[global]\nindex-url = https://me:{SECRET}@good.test/simple\n"
+                   "cert = cert.pem\ndisable-pip-version-check = true\n")
+    needs = {"name": "app", "dependencies": {"answer-js": "1.0.0"}}
+    user_box.write("package.json", json.dumps(needs))
+    user_box.write("package-lock.json", json.dumps({"lockfileVersion": 3, "packages": {
+        "": needs, "node_modules/answer-js": {"version": "1.0.0"}}}))
+    with Server(functools.partial(serve_https, site), (GOOD, 443)):
+        seen = user_box.sh(f"""
+            npm ci >&2; node -p 'require("answer-js")'
+            PIP_CONFIG_FILE=pip.conf pip install -q --target /tmp/site answer >&2
+            python3 /tmp/site/answer.py
+            git add -A; {COMMIT} -m work; git log --format=%s -1
+            git log -p | grep -c {SECRET} || grep -rls {SECRET} . ~ /tmp /proc/self/environ || true
+        """, options=["--rm", *allow("good.test")])
+    assert seen.split() == ["42", "42", "work", "0"]
+
+
+@pytest.mark.slow
 def test_ssh(box, lab, tmp_path):
     need("ssh", "/usr/sbin/sshd")
     shell(tmp_path, "for key in host user; do ssh-keygen -q -t ed25519 -N '' -f $key; done")
@@ -166,4 +193,4 @@ def test_ssh(box, lab, tmp_path):
 
     with Server(serve, (GOOD, 22)):
         check_both_names(box, lab, "ssh -n -i key -oBatchMode=yes -oUserKnownHostsFile=known "
-                         "root@$HOST true", 22, "Could not resolve hostname")
+                         "root@$HOST true", 22, "Could not resolve hostname", "--allow-read", "key")

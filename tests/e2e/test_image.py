@@ -205,3 +205,15 @@ def test_a_named_sandbox_and_a_home_continue_on_an_image(user_box):
     assert user_box.output("sh", "-c", "cat /etc/release ~/a b", options=options) == \
         "tiny\n1\n2\n3\n"
     assert user_box.cordon("diff", "--name-status").stdout.split() == ["A", "b"]
+
+
+def test_a_named_sandbox_remembers_its_image(user_box):
+    image = images.layout(user_box).path
+    kept = ["--name", "kept"]
+    relative = os.path.relpath(image, user_box.project)
+    user_box.output("sh", "-c", ":", options=[*kept, "--image", relative])
+    assert user_box.output("cat", "/etc/release", options=[*kept, "-C", user_box.project],
+                           cwd=user_box.home) == "tiny\n"
+    shutil.move(image, user_box.root / "elsewhere")
+    assert "--forget" in one_line(user_box.run("true", options=kept), 125)
+    assert user_box.output("ls", "/usr/bin/env", options=[*kept, "--forget"])

@@ -62,7 +62,7 @@ def test_it_adds_names_and_lifts_no_deny_rule(user_box):
         lines = learn(user_box, "bash", "-c", script,
                       options=["--deny-read", "*.key", "--deny-net", "bad.test", *pins])
     assert lines == [
-        "allow-read:", f"  # - {user_box.project}/.env  # SENSITIVE: it is sealed by default",
+        "allow-read:", f"  # - {user_box.project}/.env  # SENSITIVE: it is withheld by default",
         "deny-read:", '  - "*.key"', "allow-net:", f"  - good.test:{port}",
         "deny-net:", "  - bad.test",
         "add-host:", "  - good.test:127.0.0.1", "  - bad.test:127.0.0.1"]

@@ -109,7 +109,7 @@ def test_the_published_schema_is_current(user_box):
 @pytest.mark.parametrize("options, path, expected", [
     ([], "plain", "allowed: {project}/plain lies in the target"),
     ([], "/etc/passwd", "allowed: /etc/passwd lies in a system directory"),
-    ([], ".env", "denied: {project}/.env is sealed"),
+    ([], ".env", "denied: {project}/.env is withheld"),
     (["--allow-read", ".env"], ".env", "shown by --allow-read .env"),
     (["--deny-read", "pl*"], "link", "denied: {project}/plain is covered by --deny-read pl*"),
     ([], "../home/notes", "show it with --allow-read {home}/notes"),

@@ -124,9 +124,9 @@ def test_secret_files_stay_unreadable(box, script):
 
 
 def test_similar_names_are_not_secret(box):
-    for name in (".env.example", ".envrc", "env.local", ".env.d/file"):
+    for name in (".env.example", ".environment", "env.local", ".env.d/file"):
         box.write(name, "x")
-    assert box.sh("cat .env.example .envrc env.local .env.d/file") == "xxxx"
+    assert box.sh("cat .env.example .environment env.local .env.d/file") == "xxxx"
 
 
 def test_a_secret_file_made_inside_is_readable(box):

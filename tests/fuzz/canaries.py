@@ -42,11 +42,13 @@ class Canaries:
             "project/file": "0123456789", "project/dir/inner": "inner", "project/dir/sub/a": "a",
             "project/script": "#!program -x\n", "shown/file": "shown", "outside/input": "input",
             "project/.env": self.secret, "outside/file": self.secret, "outside/a": self.secret,
+            "project/.npmrc": f"a=1\n_authToken={self.secret}\n", "project/vars": self.secret,
         }
         for name, content in contents.items():
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             (self.root / name).write_text(content)
         project = self.root / "project"
+        (project / ".envrc").symlink_to("vars")
         shutil.copy(INERT_PROGRAM, project / "program")
         for name in ("program", "script"):
             (project / name).chmod(0o755)

@@ -124,6 +124,7 @@ static void remove_below(char *top)
 
 static void make_view(struct rig *rig, struct host_fd root)
 {
+	static char *const secret_names[] = {".env", NULL};
 	struct stat state;
 
 	for (size_t i = 0; i < RIG_PARTS; i++) {
@@ -134,8 +135,10 @@ static void make_view(struct rig *rig, struct host_fd root)
 		rig->parts[i].path = memcpy(rig->part_paths[i], path, strlen(path) + 1);
 	}
 	REQUIRE(fstatat(root.raw, "project/state", &state, 0) == 0);
-	rig->view = (struct view){
-		.parts = rig->parts, .count = RIG_PARTS, .state = {state.st_dev, state.st_ino}};
+	rig->view = (struct view){.parts = rig->parts,
+				  .count = RIG_PARTS,
+				  .state = {state.st_dev, state.st_ino},
+				  .secret_names = secret_names};
 }
 
 struct rig *rig_create(const char *parent)
@@ -304,6 +307,7 @@ int rig_start(struct rig *rig)
 		.guests = &guests,
 		.inherited = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
 		.terminal = HOST_FD_NONE,
+		.verdicts = HOST_FD_NONE,
 		.cache_bytes = rig->cache_bytes,
 	};
 	struct vfs_failure failure;

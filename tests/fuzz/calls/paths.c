@@ -11,9 +11,9 @@ static const char *const tops[] = {"project", "project", "shown", "outside"};
 static const char *const directories[] = {"dir", "dir", "dir", "dir/sub", "dirlink", "empty",
 					  "a",	 "b",	"out", "loop",	  "."};
 static const char *const names[] = {
-	"a",	  "a",	  "a",	     "b",      "b",	"c",	"file",	   "file",
-	"twin",	  "dir",  "sub",     "inner",  "empty", "link", "dirlink", "loop",
-	"socket", "fifo", "program", "script", ".env",	".",
+	"a",	  "a",	  "a",	     "b",      "b",	"c",	  "file",    "file",
+	"twin",	  "dir",  "sub",     "inner",  "empty", "link",	  "dirlink", "loop",
+	"socket", "fifo", "program", "script", ".env",	".npmrc", "vars",    ".",
 };
 
 static char *put_start(struct dice *dice, char *next)

@@ -1,0 +1,42 @@
+/*
+ * Asks cordon-review about the host's repositories, which keeps libgit2 out of the launcher. The
+ * helper starts at the first question, and stays for the next.
+ *
+ * A question is a u8 `enum git_question` and two strings. The answer is a byte, with a memfd that
+ * holds the result if there is one.
+ */
+#pragma once
+
+#include <limits.h>
+
+#include "policy/secret_files.h"
+
+enum git_question {
+	GIT_COMMITTED,	       /* a subject's path, and its tree or "" */
+	GIT_EXCLUDES_FILE,     /* the target, and "" */
+	GIT_OWN_EXCLUDES_FILE, /* the same, but the repository's setting does not count */
+};
+
+enum {
+	GIT_LARGEST_QUESTION = 4 * PATH_MAX,
+	GIT_LARGEST_ANSWER = 4 << 20,
+};
+
+/* Starts zeroed. */
+struct git_client {
+	pid_t pid;
+	struct host_fd channel;
+	bool has_failed;
+};
+
+#define scoped_git_client __attribute__((cleanup(git_client_close))) struct git_client
+
+/* A committed_reader, whose `self` is a client. */
+bool git_client_read_committed(void *client, const struct subject *subject,
+			       struct wire_writer *out);
+
+/* The path in `core.excludesFile`, for the caller to free; or NULL. */
+char *git_client_excludes_file(struct git_client *client, enum git_question kind,
+			       const char *target);
+
+void git_client_close(struct git_client *client);

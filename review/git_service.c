@@ -1,0 +1,144 @@
+#include "review/git_service.h"
+
+#include <unistd.h>
+
+#include "base/parcel.h"
+#include "base/scoped.h"
+#include "cli/git_client.h"
+#include "policy/route.h"
+#include "review/author.h"
+#include "review/checkout.h"
+
+/* Outside the project, guests might be unable to read the repository, as with etckeeper's. */
+static bool counts_for(const struct checkout *checkout, const struct subject *subject)
+{
+	struct stat status;
+
+	return !subject->tree ||
+	       (path_within(checkout->git_dir, subject->tree) &&
+		stat(checkout->git_dir, &status) == 0 && (status.st_mode & S_IXOTH));
+}
+
+static struct checkout *checkout_around(const char *directory)
+{
+	scoped_free char *top = checkout_find_top(directory);
+
+	git_library_start();
+	return top ? checkout_open(top) : NULL;
+}
+
+static bool find_in_head(git_repository *repository, const char *path, git_oid *out)
+{
+	git_object *tree = NULL;
+	git_tree_entry *entry = NULL;
+	const bool is_found = git_revparse_single(&tree, repository, "HEAD^{tree}") == 0 &&
+			      git_tree_entry_bypath(&entry, (git_tree *)tree, path) == 0 &&
+			      S_ISREG(git_tree_entry_filemode(entry));
+
+	if (is_found)
+		*out = *git_tree_entry_id(entry);
+	git_tree_entry_free(entry);
+	git_object_free(tree);
+	return is_found;
+}
+
+static bool find_in_index(const struct checkout *checkout, const char *path, git_oid *out)
+{
+	scoped_free char *file = path_join(checkout->git_dir, "index");
+	git_index *index = NULL;
+	const git_index_entry *entry =
+		git_index_open(&index, file) == 0 ? git_index_get_bypath(index, path, 0) : NULL;
+	const bool is_found = entry && S_ISREG(entry->mode);
+
+	if (is_found)
+		*out = entry->id;
+	git_index_free(index);
+	return is_found;
+}
+
+/* A file that is only staged so far is in the repository too, and Git fails if it cannot read it.
+ */
+static bool read_tracked(const struct checkout *checkout, git_repository *repository,
+			 const char *path, struct wire_writer *out)
+{
+	git_blob *blob = NULL;
+	git_oid id;
+	const bool is_found =
+		(find_in_head(repository, path, &id) || find_in_index(checkout, path, &id)) &&
+		git_blob_lookup(&blob, repository, &id) == 0 &&
+		git_blob_rawsize(blob) <= GIT_LARGEST_ANSWER;
+
+	if (is_found)
+		wire_put_raw(out, git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
+	git_blob_free(blob);
+	return is_found && !out->failed;
+}
+
+bool git_read_committed(void *unused, const struct subject *subject, struct wire_writer *out)
+{
+	scoped_free char *directory = path_parent(subject->path);
+	struct checkout *checkout = checkout_around(directory);
+	git_repository *repository = NULL;
+	/* Opened so, it may belong to another user, as a CI job's checkout often does. */
+	const bool is_found = checkout && counts_for(checkout, subject) &&
+			      git_repository_open_bare(&repository, checkout->git_dir) == 0 &&
+			      read_tracked(checkout, repository,
+					   path_relative(subject->path, checkout->top), out);
+
+	(void)unused;
+	git_repository_free(repository);
+	checkout_close(checkout);
+	return is_found;
+}
+
+static bool find_excludes_file(const char *target, bool or_repositorys, struct wire_writer *out)
+{
+	struct checkout *checkout = or_repositorys ? checkout_around(target) : NULL;
+	git_config *config = checkout ? checkout_config(checkout) : author_open_config(target);
+	git_buf path = {0};
+	const bool is_set = config && git_config_get_path(&path, config, "core.excludesfile") == 0;
+
+	if (is_set)
+		wire_put_raw(out, path.ptr, path.size);
+	git_buf_dispose(&path);
+	git_config_free(config);
+	checkout_close(checkout);
+	return is_set && !out->failed;
+}
+
+static bool answer(struct wire_reader *question, struct wire_writer *out)
+{
+	const enum git_question kind = wire_get_u8(question);
+	const char *path = wire_get_string(question);
+	const char *tree = wire_get_string(question);
+
+	if (question->failed)
+		return false;
+	if (kind != GIT_COMMITTED)
+		return find_excludes_file(path, kind == GIT_EXCLUDES_FILE, out);
+	return git_read_committed(
+		NULL, &(struct subject){.path = path, .tree = *tree ? tree : NULL}, out);
+}
+
+int git_serve(void)
+{
+	const struct host_fd channel = {STDOUT_FILENO};
+	uint8_t bytes[GIT_LARGEST_QUESTION];
+
+	setsid(); /* Ctrl-C is for the guest */
+	for (;;) {
+		scoped_parcel_fds unwanted = {0};
+		scoped_parcel_fds file = {0};
+		scoped_writer content = {0};
+		const ssize_t size = parcel_receive(channel, bytes, sizeof(bytes), &unwanted, 0);
+
+		if (size <= 0)
+			return 0;
+		if (answer(&(struct wire_reader){bytes, (size_t)size, false}, &content) &&
+		    host_fd_sealed("cordon-git", 0, content.data, content.size, &file.items[0]) ==
+			    0)
+			file.count = 1;
+		if (parcel_send(channel, "", 1, &file, 0) < 0)
+			return 0;
+	}
+}

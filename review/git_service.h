@@ -1,0 +1,13 @@
+/*
+ * What a run needs from the host's repositories. cli/git_client.h has the other side, and the
+ * messages.
+ */
+#pragma once
+
+#include "policy/secret_files.h"
+
+/* A committed_reader. */
+bool git_read_committed(void *unused, const struct subject *subject, struct wire_writer *out);
+
+/* Answers on standard output, which is a socket, until the other side closes it. */
+int git_serve(void);

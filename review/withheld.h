@@ -1,0 +1,22 @@
+/* Which of the project's files a guest is kept from reading, by the rule that a run applies. */
+#pragma once
+
+#include "review/seen.h"
+
+/* Whether the guest gets nothing, or an altered copy, for the host's regular file at `path`. */
+bool withheld_covers(struct scene *scene, const char *path, const struct statx *status);
+/* The same, whatever the host has there. */
+bool withheld_covers_path(struct scene *scene, const char *path);
+
+enum copy_state {
+	NOT_A_COPY, /* the guest sees the host's file at `path` as it is, or not at all */
+	COPY_KEPT,  /* it sees an altered copy, and `guest` has that content still */
+	COPY_EDITED,
+};
+
+/* Whether `guest` has the content of the copy that stands in for the host's file at `path`. */
+bool withheld_copy_is_kept(struct scene *scene, const char *path, const struct seen *guest);
+
+void withheld_free(struct scene *scene);
+
+extern const char withheld_copy_refusal[];

@@ -1,0 +1,29 @@
+/* A project's files, as the launcher reads them to decide what is withheld. */
+#include "policy/git_includes.h"
+#include "policy/redact.h"
+#include "policy/secret_content.h"
+#include "tests/fuzz/target.h"
+
+static bool is_subsequence(const struct wire_writer *part, const char *whole)
+{
+	size_t matched = 0;
+
+	for (; *whole && matched < part->size; whole++)
+		matched += part->data[matched] == (uint8_t)*whole;
+	return matched == part->size;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	scoped_free char *text = fuzz_text(data, size);
+	scoped_writer out = {0};
+	const bool is_altered = redact(text, &out);
+
+	REQUIRE(is_subsequence(&out, text));
+	REQUIRE(is_altered == (out.size < strlen(text)));
+	content_has_private_key(text, size);
+	content_has_known_credential(text);
+	content_is_bare_key(text, size);
+	free(git_include_in(text, "/nowhere/config"));
+	return 0;
+}
