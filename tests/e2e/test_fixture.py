@@ -1,7 +1,8 @@
 """A sandbox that format version 1 wrote, which every later cordon must open.
 
-tests/fixtures/sandbox-1/ is what make_project() and SCRIPT left under --name. A journal holds
-absolute paths, so the project must lie where it lay then.
+tests/fixtures/sandbox-1/ is what make_project() and SCRIPT left under --name.
+interrupted-apply-1.tar has the project and the state directory after an apply of that sandbox was
+killed at its fourth rename. Both hold absolute paths, so the project must lie where it lay then.
 """
 
 import contextlib
@@ -57,3 +58,16 @@ def test_the_sandbox_of_version_1(installed):
         assert box.cordon("apply").returncode == 1
         assert box.native(box.binary, "apply", "--force").returncode == 0
         assert box.native("sh", "-c", SHOW).stdout.splitlines() == EXPECTED
+
+
+def test_an_apply_that_version_1_left_half_done(installed):
+    with make_project(installed) as box:
+        archive = shutil.copy(FIXTURE.with_name("interrupted-apply-1.tar"), box.root)
+        unpack = f"rm -r ./* && tar -xpf {archive} -C .."
+        assert box.native("sh", "-c", unpack).returncode == 0
+        assert not (box.project / "twin").exists()
+        result = box.native(box.binary, "diff")
+        assert result.returncode == 0 and "diff --git" not in result.stdout, result.stderr
+        assert "completed an interrupted apply" in result.stderr
+        assert box.native("sh", "-c", SHOW).stdout.splitlines() == EXPECTED
+        assert box.sh("cat ~/cache", options=["--name", "old"]) == "cached\n"
