@@ -46,8 +46,8 @@ struct say_frame {
 	char after[320];
 };
 
-/* `frame` is borrowed until the next call, and may be NULL. */
-void say_framed(const struct say_frame *frame);
+/* The frame is borrowed until the next call, and may be NULL. */
+void say_framed(const struct say_frame *other);
 
 struct say_listener {
 	void (*hear)(void *self, const char *unescaped);

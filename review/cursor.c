@@ -79,7 +79,7 @@ int cursor_stat(struct cursor *cursor, const char *path, struct statx *out)
 	int err = cursor_find(cursor, path, &spot);
 
 	*out = (struct statx){0};
-	if (err < 0)
+	if (err != 0)
 		return is_missing(err) ? 0 : err;
 	err = (int)checked(statx(spot.directory.raw, spot.name, AT_SYMLINK_NOFOLLOW,
 				 STATX_BASIC_STATS | STATX_MNT_ID, out));

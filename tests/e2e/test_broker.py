@@ -242,7 +242,8 @@ def test_an_event_arrives_before_the_next_is_sent(box, origin):
 
 
 def test_a_guest_that_leaves_a_stream_does_not_hold_up_the_end(box, origin):
-    result = script(box, "read -r line < <(get -N $URL/events); echo $line", origin.options())
+    result = script(box, "read -r line < <(get -N $URL/events); echo $line",
+                    [*origin.options(), "--quiet"])
     assert (result.stdout, result.stderr) == ("data: first\n", "")
 
 

@@ -115,7 +115,8 @@ def test_a_pattern_that_cannot_work_is_refused(user_box, options, expected):
     assert expected in one_line(user_box.run("true", options=options), 125)
 
 
-@pytest.mark.parametrize("pattern", ["*.pem,*.key", "*.pem, *.key", "*.pem *.key", "*.pem\r\n*.key\n",
+@pytest.mark.parametrize("pattern", ["*.pem,*.key", "*.pem, *.key", "*.pem *.key",
+                                     "*.pem\r\n*.key\n",
                                      "'*.pem';'*.key'", "a.pem b.key"])
 def test_one_value_may_list_several_patterns(user_box, pattern):
     names = ["a.pem", "b.key", "c"]

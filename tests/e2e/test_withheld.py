@@ -35,7 +35,8 @@ WHOLE = {
 MIXED = {
     ".npmrc": (f"registry=https://m.test/\n//m.test/:_authToken={SECRET}\r\n; _auth = {SECRET}\n"
                "always-auth=true\n//other.test/:_authToken=${NPM_TOKEN}\n",
-               "registry=https://m.test/\nalways-auth=true\n//other.test/:_authToken=${NPM_TOKEN}\n"),
+               "registry=https://m.test/\nalways-auth=true\n"
+               "//other.test/:_authToken=${NPM_TOKEN}\n"),
     "pip.conf": (f"[global]\nindex-url = https://me:{SECRET}@m.test/simple\nextra-index-url =\n"
                  f"  https://{SECRET}@n.test/\n  https://u:a/{SECRET}@o.test/\n"
                  f"proxy = me:{SECRET}@p.test:80\n",
@@ -69,7 +70,8 @@ MIXED = {
 }
 
 HARMLESS = {
-    **dict.fromkeys([".env.example", ".env.sample", ".env.local.template", "example.tfvars"], "A=\n"),
+    **dict.fromkeys([".env.example", ".env.sample", ".env.local.template", "example.tfvars"],
+                    "A=\n"),
     "certs/ca.pem": CERTIFICATE,
     "id_ed25519.pub": "ssh-ed25519 AAAA\n",
     "node_modules/tls/test/key.pem": KEY.replace(SECRET, "A" * 30),
@@ -135,7 +137,8 @@ def test_settings_come_without_their_credentials(user_box, name):
 def test_real_keys_are_told_from_certificates(user_box):
     host(user_box, """
         openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -keyout a.pem -out cert.pem 2>&1
-        openssl pkey -in a.pem -outform der -out a.der; openssl x509 -in cert.pem -outform der -out cert.der
+        openssl pkey -in a.pem -outform der -out a.der
+        openssl x509 -in cert.pem -outform der -out cert.der
         openssl pkey -in a.pem -aes128 -passout pass:x -out encrypted.pem
         openssl pkcs8 -topk8 -in a.pem -passout pass:x -outform der -out encrypted.der
         openssl pkey -in a.pem -pubout -out public.key
@@ -212,7 +215,7 @@ def with_token_in_git(box):
         git config http.extraheader 'AUTHORIZATION: basic {SECRET}'
         git config credential.helper '!f() {{ echo password={SECRET}; }}; f'
         git update-ref -m 'pull https://x:{SECRET}@example.test/a.git' HEAD \\
-            $(git -c user.name=a -c user.email=a@example.test commit-tree -p HEAD -m b HEAD^{{tree}})
+            $(git -c user.name=a -c user.email=a@b.test commit-tree -p HEAD -m b HEAD^{{tree}})
         git config remote.origin.fetch +refs/heads/token:refs/remotes/origin/token
         git config -f private url.https://{SECRET}@example.test/.insteadOf a:
         git config -f private user.name included; git config include.path ../private
@@ -251,7 +254,8 @@ def test_a_redacted_copy_is_never_written_back(user_box, change, name):
     assert SECRET not in user_box.cordon("diff", "kept", "--all").stdout
     refused = user_box.cordon("apply", "kept", "--force", "--allow-risky", "**")
     assert refused.returncode == 1 and "without its secrets" in refused.stderr
-    rest = user_box.native(user_box.binary, "apply", "kept", "--exclude", name, "--exclude", "moved")
+    rest = user_box.native(user_box.binary, "apply", "kept", "--exclude", name,
+                           "--exclude", "moved")
     assert rest.returncode == 0, rest.stderr
     assert SECRET in (user_box.project / name).read_text()
     assert (user_box.project / "file").read_text() == "2\n"
@@ -268,9 +272,11 @@ def test_stashing_and_cleaning_pass_over_withheld_files(user_box):
     user_box.write("untracked/deep/.env", SECRET)
     user_box.write("untracked/file")
     user_box.write(".npmrc", MIXED[".npmrc"][0], mode=0o600)
-    host(user_box, f"git init -q; {COMMIT} --allow-empty -m one; echo A=1 >a.tfvars; git add a.tfvars")
+    host(user_box, f"git init -q; {COMMIT} --allow-empty -m one")
+    host(user_box, "echo A=1 >a.tfvars; git add a.tfvars")
     user_box.sh("git config user.name a; git config user.email a@example.test; git diff; "
-                "git stash -uq; test ! -e untracked/file; git stash pop -q; test -e untracked/deep/.env",
+                "git stash -uq; test ! -e untracked/file; git stash pop -q; "
+                "test -e untracked/deep/.env",
                 options=["--name", "kept"])
     listed = user_box.cordon("diff", "kept", "--name-status").stdout
     assert ".env" not in listed and ".npmrc" not in listed
@@ -375,7 +381,8 @@ def test_the_guests_git_ignores_what_the_operators_does(user_box, setting, rules
 def test_a_home_keeps_what_is_written_beside_the_ignore_rules(user_box):
     user_box.write(user_box.home / ".config/git/ignore", "notes.txt\n")
     options = ["--rm", "--home", "agent"]
-    user_box.sh("echo 1 >~/.config/a; echo 2 >~/.config/git/config; echo more >>~/.config/git/ignore",
+    user_box.sh("echo 1 >~/.config/a; echo 2 >~/.config/git/config; "
+                "echo more >>~/.config/git/ignore",
                 options=options)
     assert user_box.sh("cat ~/.config/a ~/.config/git/config", options=options) == "1\n2\n"
 
