@@ -13,7 +13,7 @@
 #include "base/fd.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "supervisor/init.h"
+#include "supervisor/init/init.h"
 
 enum {
 	MOST_TEXT = 4096

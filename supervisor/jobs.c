@@ -5,11 +5,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "supervisor/guest.h"
-#include "supervisor/init.h"
+#include "supervisor/guest/memory.h"
+#include "supervisor/init/init.h"
 #include "supervisor/job_plan.h"
-#include "supervisor/limits.h"
-#include "supervisor/signals.h"
+#include "supervisor/limits/limits.h"
+#include "supervisor/guest/signals.h"
 #include "vfs/host_edits.h"
 
 struct job {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "supervisor/task.h"
+#include "supervisor/guest/task.h"
 
 /* Takes no descriptor. */
 void jobs_start(struct sandbox *sandbox, uint32_t id, const struct parcel_fds *fds);

@@ -1,7 +1,7 @@
 #include "supervisor/network.h"
 
 #include "netstack-shim/net.h"
-#include "supervisor/hooks.h"
+#include "supervisor/vfs_hooks.h"
 
 enum {
 	STACK_BYTES = 512 << 10

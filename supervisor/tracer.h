@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "supervisor/sandbox.h"
+#include "supervisor/runtime/context.h"
 
 enum {
 	SYSCALL_STOP = SIGTRAP | 0x80

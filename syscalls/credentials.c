@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
-#include "supervisor/zombies.h"
+#include "supervisor/guest/zombies.h"
 #include "syscalls/handlers.h"
 
 static long write_thrice(struct task *task, const struct getresuid_args *args, uint32_t id)

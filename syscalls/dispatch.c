@@ -2,7 +2,7 @@
 
 #include "syscalls/handlers.h"
 #include "syscalls/table.h"
-#include "syscalls/x86_64.h"
+#include "arch/x86_64/syscalls.h"
 
 #define SERVE(call, list, why)                                                    \
 	static long run_##call(struct task *task, const uint64_t raw[6])          \

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "supervisor/guest.h"
+#include "supervisor/guest/memory.h"
 #include "syscalls/arguments.h"
 
 /* Lets the kernel run the call. Only where the table says CONTINUE. */

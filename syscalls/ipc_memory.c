@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
-#include "supervisor/detain.h"
-#include "supervisor/errand.h"
-#include "supervisor/ipc.h"
-#include "supervisor/memfds.h"
+#include "supervisor/ptrace/suspend.h"
+#include "supervisor/ptrace/request.h"
+#include "syscalls/ipc.h"
+#include "supervisor/limits/memfds.h"
 #include "syscalls/handlers.h"
 
 #define SEGMENT_NAME "/memfd:SYSV"

@@ -3,7 +3,7 @@
 #include <sys/msg.h>
 
 #include "base/scoped.h"
-#include "supervisor/ipc.h"
+#include "syscalls/ipc.h"
 #include "syscalls/handlers.h"
 
 /* The first two are Linux's defaults. Past the third, for all queues together: ENOMEM. */

@@ -3,7 +3,7 @@
 #include <sys/sem.h>
 
 #include "base/scoped.h"
-#include "supervisor/ipc.h"
+#include "syscalls/ipc.h"
 #include "syscalls/handlers.h"
 
 /* The first three are Linux's defaults. Past the last two: ENOSPC. */

@@ -2,7 +2,7 @@
 #include <sys/time.h>
 #include <utime.h>
 
-#include "supervisor/signals.h"
+#include "supervisor/guest/signals.h"
 #include "syscalls/path.h"
 
 static int name_file_checked(struct task *task, struct guest_fd dir, struct guest_ptr path,

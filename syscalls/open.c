@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "supervisor/detain.h"
-#include "supervisor/errand.h"
-#include "supervisor/memfds.h"
-#include "supervisor/vetting.h"
+#include "supervisor/ptrace/suspend.h"
+#include "supervisor/ptrace/request.h"
+#include "supervisor/limits/memfds.h"
+#include "supervisor/exec/rules.h"
 #include "syscalls/path.h"
 
 /* It fails, as it should, if the caller has a terminal, or the terminal a session. */

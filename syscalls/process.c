@@ -5,14 +5,14 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "supervisor/attach.h"
-#include "supervisor/exec.h"
-#include "supervisor/follow.h"
-#include "supervisor/huddle.h"
-#include "supervisor/limits.h"
-#include "supervisor/loader/plan.h"
-#include "supervisor/sites.h"
-#include "supervisor/zombies.h"
+#include "syscalls/ptrace.h"
+#include "supervisor/exec/exec.h"
+#include "supervisor/ptrace/replace_fds.h"
+#include "supervisor/fastpath/affinity.h"
+#include "supervisor/limits/limits.h"
+#include "protocol/loader.h"
+#include "supervisor/fastpath/call_sites.h"
+#include "supervisor/guest/zombies.h"
 #include "syscalls/handlers.h"
 
 long sys_clone(struct task *task, const struct clone_args *args)

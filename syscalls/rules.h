@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "supervisor/loader/plan.h"
+#include "protocol/loader.h"
 #include "syscalls/rule_macros.h"
 #include "vfs/vfs.h"
 

@@ -4,8 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "supervisor/huddle.h"
-#include "supervisor/limits.h"
+#include "supervisor/fastpath/affinity.h"
+#include "supervisor/limits/limits.h"
 #include "syscalls/handlers.h"
 
 enum {

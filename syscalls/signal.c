@@ -2,8 +2,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "supervisor/signals.h"
-#include "supervisor/zombies.h"
+#include "supervisor/guest/signals.h"
+#include "supervisor/guest/zombies.h"
 #include "syscalls/handlers.h"
 
 static bool valid_signal(int signal)

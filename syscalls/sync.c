@@ -1,5 +1,5 @@
 /* Calls about when data takes room on the disk, reaches it, or leaves the cache. */
-#include "supervisor/limits.h"
+#include "supervisor/limits/limits.h"
 #include "syscalls/path.h"
 
 /* Whether the call is valid, and makes the file at least as long as the extent's end. */

@@ -5,7 +5,7 @@
 #include "base/scoped.h"
 #include "syscalls/arguments.h"
 #include "syscalls/rules.h"
-#include "syscalls/x86_64.h"
+#include "arch/x86_64/syscalls.h"
 
 #define DESCRIBE(type, label, ...) {.name = #label, __VA_ARGS__},
 #define ROW(call, list, why) \

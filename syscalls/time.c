@@ -4,7 +4,7 @@
 
 #include "base/proc_stat.h"
 #include "base/scoped.h"
-#include "supervisor/zombies.h"
+#include "supervisor/guest/zombies.h"
 #include "syscalls/handlers.h"
 
 /* A negative clock id is the inverted id of a task, above three bits that say what is counted. */

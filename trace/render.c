@@ -12,7 +12,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/redact.h"
-#include "supervisor/x86_64.h"
+#include "arch/x86_64/registers.h"
 #include "trace/names.h"
 
 enum {

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/parcel.h"
-#include "supervisor/x86_64.h"
+#include "arch/x86_64/registers.h"
 
 enum {
 	UNWINDING_STACK_BYTES = 128 << 10,

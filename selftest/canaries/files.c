@@ -4,7 +4,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "selftest/arch.h"
+#include "selftest/tiny_program.h"
 #include "selftest/canaries/canaries.h"
 #include "selftest/util.h"
 

@@ -3,8 +3,8 @@
 
 #include <sched.h>
 
-#include "supervisor/hooks.h"
-#include "supervisor/task.h"
+#include "supervisor/vfs_hooks.h"
+#include "supervisor/guest/task.h"
 
 /* This process plays the guest, so that its /proc is real. */
 static struct task *add_self(struct sandbox *sandbox, struct rig *rig)

@@ -18,7 +18,7 @@
 
 #include "base/scoped.h"
 #include "syscalls/table.h"
-#include "syscalls/x86_64.h"
+#include "arch/x86_64/syscalls.h"
 
 enum {
 	WORKERS = 3,

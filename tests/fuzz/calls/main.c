@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "supervisor/init.h"
+#include "supervisor/init/init.h"
 #include "tests/fuzz/calls/calls.h"
 
 enum {

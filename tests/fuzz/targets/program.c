@@ -5,8 +5,8 @@
  */
 #include <unistd.h>
 
-#include "supervisor/exec.h"
-#include "supervisor/exec_plan.h"
+#include "supervisor/exec/exec.h"
+#include "supervisor/exec/prepare.h"
 #include "tests/fuzz/target.h"
 
 #define SEPARATOR "<next>"

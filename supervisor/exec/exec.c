@@ -1,0 +1,228 @@
+#include "supervisor/exec/exec.h"
+
+#include <elf.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+#include "base/scoped.h"
+#include "supervisor/observe/evidence.h"
+#include "supervisor/exec/prepare.h"
+#include "supervisor/fastpath/affinity.h"
+#include "supervisor/jobs.h"
+#include "supervisor/limits/limits.h"
+#include "supervisor/observe/tracing.h"
+#include "vfs/host_edits.h"
+
+static struct exec_call decode(const struct call_site *site)
+{
+	const uint64_t *raw = site->arguments;
+
+	if (site->number == SYS_execve)
+		return (struct exec_call){{AT_FDCWD}, {raw[0]}, {raw[1]}, {raw[2]}, 0};
+	return (struct exec_call){{(int)raw[0]}, {raw[1]}, {raw[2]}, {raw[3]}, (int)raw[4]};
+}
+
+static bool holds_text(struct task *task, struct guest_ptr address, const char *expected)
+{
+	char found[32];
+
+	return guest_copy_string(task, address, found, sizeof(found)) >= 0 &&
+	       strcmp(found, expected) == 0;
+}
+
+/* The loader's own copy serves, unless the guest has unmapped it. A vfork child must write little.
+ */
+static int find_loader_path(struct task *task, const struct call_site *site, struct guest_ptr *out)
+{
+	out->addr = task->image->loader_path;
+	if (holds_text(task, *out, LOADER_PATH))
+		return 0;
+	out->addr = spare_stack(site, sizeof(LOADER_PATH));
+	return guest_write(task, *out, LOADER_PATH, sizeof(LOADER_PATH));
+}
+
+static int redirect(struct task *task, const struct exec_call *call, struct call_site *site)
+{
+	/* Before its first exec the command is a fork of ours, with our descriptor and our strings.
+	 */
+	struct guest_ptr path = {(uint64_t) ""};
+	int dir = task->image ? AT_FDCWD : task->sandbox->loader.raw;
+	int err = task->image ? find_loader_path(task, site, &path) : 0;
+
+	/* A filter of the guest's own may allow only the call that it made. */
+	if (task->image && site->number == SYS_execve) {
+		site->arguments[0] = path.addr;
+		return err;
+	}
+	*site = (struct call_site){SYS_execveat,
+				   {(uint64_t)dir, path.addr, call->argv.addr, call->envp.addr,
+				    task->image ? 0 : AT_EMPTY_PATH},
+				   site->next,
+				   site->stack};
+	return err;
+}
+
+static int prepare(struct task *task, struct call_site *site)
+{
+	if (site->number != SYS_execve && site->number != SYS_execveat)
+		return -ENOSYS;
+
+	struct exec_call call = decode(site);
+
+	exec_free(move_pointer(&task->exec));
+	/* The program must see whatever the host has finished. */
+	vfs_expire_unwatched(task->sandbox->vfs);
+
+	int err = exec_plan(task, &call, &task->exec);
+
+	if (err == -ENOENT)
+		evidence_note_miss(task, site->number, site->arguments);
+	if (err == 0)
+		err = redirect(task, &call, site);
+	if (err < 0)
+		exec_free(move_pointer(&task->exec));
+	return err;
+}
+
+void exec_on_call(struct task *task)
+{
+	struct registers registers;
+
+	/* These fail only if the task has been killed, and the kernel then skips the call. */
+	if (registers_read(task->tid, &registers) < 0)
+		return;
+
+	struct call_site site = registers_call(&registers);
+	int err = prepare(task, &site);
+
+	if (err < 0)
+		registers_skip_call(&registers, err);
+	else
+		registers_set_call(&registers, &site);
+	registers_write(task->tid, &registers);
+	task->in_exec = err == 0;
+
+	scoped_lock(&task->hold);
+	task->id_in_doubt = task->in_exec && task->tid != task->pid;
+}
+
+static uint64_t auxiliary_value(struct task *task, uint64_t type)
+{
+	scoped_free char *bytes = NULL;
+	int size = task_read_proc(task, "auxv", &bytes);
+
+	for (int at = 0; at + (int)sizeof(Elf64_auxv_t) <= size; at += sizeof(Elf64_auxv_t)) {
+		const Elf64_auxv_t *pair = (const Elf64_auxv_t *)(bytes + at);
+
+		if (pair->a_type == type)
+			return pair->a_un.a_val;
+	}
+	return 0;
+}
+
+/*
+ * Another thread could have changed the path before the kernel read it. Even one that still led to
+ * the loader, through `..`, would tell which directories the host has.
+ */
+static bool runs_loader(struct task *task, bool first_exec)
+{
+	struct statx status;
+
+	if (task_stat_proc(task, "exe", &status) < 0)
+		return false;
+
+	struct file_id running = {makedev(status.stx_dev_major, status.stx_dev_minor),
+				  status.stx_ino};
+
+	return same_file(running, task->sandbox->loader_file) &&
+	       (first_exec || holds_text(task, (struct guest_ptr){auxiliary_value(task, AT_EXECFN)},
+					 LOADER_PATH));
+}
+
+static struct exec *take_exec(struct task *task)
+{
+	scoped_lock(&task->serving);
+	return task->in_exec ? move_pointer(&task->exec) : NULL;
+}
+
+static void announce(struct task *caller, struct task *task)
+{
+	struct exec *exec = task->exec;
+
+	if (tracing_stops_calls(task->sandbox)) {
+		task->image->loader_start =
+			auxiliary_value(task, AT_PHDR) & ~(uint64_t)(LOADER_PAGE - 1);
+		host_fd_duplicate(exec->program, &task->image->file);
+		tracing_end_call(caller, 0);
+	}
+	if (!caller->image)
+		jobs_on_start(task);
+	vetting_announce(task, &exec->vetted, exec->plan.prefix_count > 0 ? &exec->script : NULL);
+}
+
+bool exec_on_done(struct sandbox *sandbox, pid_t pid)
+{
+	unsigned long former_tid;
+
+	if (ptrace(PTRACE_GETEVENTMSG, pid, 0, &former_tid) < 0)
+		return false;
+
+	scoped_task caller = task_find(sandbox, (pid_t)former_tid);
+	scoped_task leader = task_find(sandbox, pid);
+	struct exec *exec = caller ? take_exec(caller) : NULL;
+
+	if (!exec)
+		return false;
+
+	/* It takes the old one's place in the table, so the process never seems to be gone. */
+	struct task *task = task_create(sandbox, pid, pid,
+					vfs_context_share(caller->caller.context), exec->image);
+
+	if (!task) {
+		exec_free(exec);
+		return false;
+	}
+	task->exec = exec;
+	task->filtered = caller->filtered;
+	task_retire(caller);
+	if (leader && leader != caller) {
+		limits_release_child(leader);
+		task_retire(leader);
+	}
+	if (leader != caller)
+		huddle_after_takeover(sandbox, pid);
+	if (!runs_loader(task, !caller->image))
+		return false;
+	announce(caller, task);
+	return true;
+}
+
+static int give_image(struct task *task, struct host_fd file, struct loader_image *image)
+{
+	image->fd = host_fd_valid(file) ? guest_add_fd(task, file, true) : 0;
+	return image->fd < 0 ? image->fd : 0;
+}
+
+long exec_serve_loader(struct task *task, const struct loader_request *request)
+{
+	struct exec *exec = task->exec;
+
+	if (!exec || exec->image != task->image)
+		return -EINVAL;
+	task->exec = NULL;
+	task->image->loader_path = request->loader_path;
+	task->image->stub_switch = request->stub_switch;
+
+	int err = give_image(task, exec->program, &exec->plan.program);
+
+	if (err == 0)
+		err = give_image(task, exec->interpreter, &exec->plan.interpreter);
+	if (err == 0)
+		err = guest_write(task, request->plan, &exec->plan,
+				  offsetof(struct loader_plan, prefix) + exec->plan.prefix_size);
+	exec_free(exec);
+	task->image->call_instruction = request->call_instruction;
+	return err;
+}

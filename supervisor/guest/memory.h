@@ -1,0 +1,41 @@
+/* A guest's memory and descriptor table. Its page protections are honoured. */
+#pragma once
+
+#include "supervisor/guest/task.h"
+
+struct guest_ptr {
+	uint64_t addr; /* never dereferenced */
+};
+
+struct guest_path {
+	char text[PATH_MAX]; /* copied, unresolved */
+};
+
+struct guest_fd {
+	int nr; /* the guest's numbering */
+};
+
+/* All of it, or -EFAULT. */
+int guest_read(struct task *task, void *to, struct guest_ptr from, size_t size);
+int guest_write(struct task *task, struct guest_ptr to, const void *from, size_t size);
+/* A null pointer reads as zeros, and takes no write. */
+int guest_read_optional(struct task *task, void *to, struct guest_ptr from, size_t size);
+int guest_write_optional(struct task *task, struct guest_ptr to, const void *from, size_t size);
+
+/* Returns the length, or -ENAMETOOLONG. */
+int guest_copy_string(struct task *task, struct guest_ptr from, char *to, size_t size);
+int guest_copy_path(struct task *task, struct guest_ptr from, struct guest_path *out);
+
+/* -EMFILE unless the task could take `count` more descriptors. */
+int guest_check_room(struct task *task, int count);
+
+/* The rest is for handlers: descriptors can be added only while the task waits for an answer. */
+
+/* Takes `*fd`, and makes its number in the guest the call's result. Return what this returns. */
+long guest_return_fd(struct task *task, struct host_fd *fd, bool close_on_exec);
+/* Returns the number. */
+int guest_add_fd(struct task *task, struct host_fd fd, bool close_on_exec);
+int guest_replace_fd(struct task *task, struct guest_fd old, struct host_fd fd, bool close_on_exec);
+/* Adds both, and writes their numbers as pipe(2) does. */
+int guest_add_pair(struct task *task, struct host_fd first, struct host_fd second,
+		   bool close_on_exec, struct guest_ptr numbers);

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "supervisor/sandbox.h"
-
-/* The supervisor's answers to what the VFS asks about guests. */
-struct vfs_guests hooks_for(struct sandbox *sandbox);

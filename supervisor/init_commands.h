@@ -1,7 +1,0 @@
-/* What init does once it is a guest. */
-#pragma once
-
-#include "supervisor/init.h"
-
-/* Starts the sandbox's own command, if it has one, and each job that comes through the gate. */
-_Noreturn void init_run_commands(const struct init_setup *setup, struct host_fd gate);

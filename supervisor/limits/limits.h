@@ -1,0 +1,31 @@
+/*
+ * Holds the sandbox to its limits. What cannot be counted in advance is measured by a thread of its
+ * own, the more often the less room is left, which ends the sandbox once a limit has been passed.
+ */
+#pragma once
+
+#include <sched.h>
+
+#include "supervisor/guest/task.h"
+
+/* Before init is forked, since that inherits the choice of cores. */
+int limits_prepare(struct sandbox *sandbox);
+int limits_start(struct sandbox *sandbox);
+
+/* Counts a child that the task is about to have, unless that is one too many. */
+bool limits_admit_child(struct task *task);
+/* Once the child is in the table, or the task has gone on to something else. */
+void limits_release_child(struct task *task);
+
+/* Takes from an affinity mask the cores that are not the sandbox's. */
+void limits_narrow_cores(struct sandbox *sandbox, char *mask, size_t size);
+uint64_t limits_memory_left(struct sandbox *sandbox);
+
+void limits_look_again(struct sandbox *sandbox);
+/* Tells the launcher, the first time, that a call has been refused. */
+void limits_note_refusal(struct sandbox *sandbox, enum limit_kind kind);
+
+/* For the tracer: a process has been retired, and is about to be reaped. */
+void limits_note_end(struct sandbox *sandbox, pid_t pid);
+enum limit_kind limits_ended_by(const struct sandbox *sandbox);
+struct sandbox_usage limits_usage(struct sandbox *sandbox);

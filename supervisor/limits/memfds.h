@@ -1,0 +1,20 @@
+/*
+ * The guests' memfds, while memory is measured. Each description that a guest gets carries a shared
+ * flock, which the kernel drops with its last copy or mapping, even one in transit. Guests' own
+ * locks never reach the kernel.
+ */
+#pragma once
+
+#include "supervisor/runtime/context.h"
+
+int memfds_create(struct sandbox *sandbox);
+
+/* For every description that is about to be handed to a guest, and may be of a memfd. */
+int memfds_note(struct sandbox *sandbox, struct host_fd file);
+
+/* `copy` is sealed and noted. If one with the same digest is in use, that takes its place. */
+void memfds_share_program(struct sandbox *sandbox, struct host_fd *copy,
+			  const struct sha256 *digest);
+
+/* The bytes of those that are in use. Lets go of the others. */
+uint64_t memfds_measure(struct sandbox *sandbox);

@@ -1,0 +1,20 @@
+/* Reads what the guests use, from the kernel's accounts. */
+#pragma once
+
+#include "supervisor/guest/task.h"
+
+/* In nanoseconds: of one process, and of the guests that are alive. */
+uint64_t gauges_cpu_time_of(pid_t pid);
+uint64_t gauges_cpu_time(struct sandbox *sandbox);
+
+uint64_t gauges_host_shared_memory(void);
+
+struct memory_question {
+	uint64_t in_files;	     /* of /dev/shm */
+	uint64_t host_shared_before; /* before the guests started */
+	bool exactly;		     /* else a page counts for each process that has it */
+};
+
+/* Bytes that the kernel cannot take back without swap: private pages, page tables, shared memory.
+ */
+uint64_t gauges_memory(struct sandbox *sandbox, struct memory_question question);

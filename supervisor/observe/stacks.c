@@ -1,0 +1,138 @@
+#include "supervisor/observe/stacks.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "supervisor/guest/memory.h"
+#include "trace/unwinding.h"
+
+enum {
+	PAGE_BYTES = 4096
+};
+
+struct taking {
+	struct task *task;
+	struct snapshot *snapshot;
+	size_t stack_bytes;
+	struct parcel_fds files;
+};
+
+static pthread_mutex_t unwinder_turn = PTHREAD_MUTEX_INITIALIZER;
+
+static void copy_stack(struct taking *taking)
+{
+	const uint64_t top = taking->snapshot->registers.values[DWARF_STACK_POINTER];
+
+	while (taking->stack_bytes < UNWINDING_STACK_BYTES) {
+		const struct guest_ptr from = {top + taking->stack_bytes};
+		const size_t piece = MIN(PAGE_BYTES - from.addr % PAGE_BYTES,
+					 UNWINDING_STACK_BYTES - taking->stack_bytes);
+
+		if (guest_read(taking->task, (char *)taking->snapshot->stack + taking->stack_bytes,
+			       from, piece) < 0)
+			return;
+		taking->stack_bytes += piece;
+	}
+}
+
+static bool is_pointed_at(const struct taking *taking, const struct unwinding_module *module)
+{
+	const struct snapshot *snapshot = taking->snapshot;
+	const uint64_t size = module->end - module->start;
+
+	for (size_t i = 0; i < DWARF_REGISTER_COUNT; i++)
+		if (snapshot->registers.values[i] - module->start < size)
+			return true;
+	for (size_t i = 0; i < taking->stack_bytes / sizeof(uint64_t); i++)
+		if (snapshot->stack[i] - module->start < size)
+			return true;
+	return false;
+}
+
+static bool is_mapped_file(struct host_fd fd, uint64_t inode)
+{
+	struct stat status;
+
+	return fstat(fd.raw, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == inode;
+}
+
+/* The kernel wrote the path, but it may lead elsewhere by now, so it is pinned and checked first.
+ */
+static int open_module(struct task *task, const char *path, uint64_t inode, struct host_fd *out)
+{
+	scoped_fd pin = HOST_FD_NONE;
+	char own[32];
+
+	if (is_mapped_file(task->image->file, inode))
+		return host_fd_duplicate(task->image->file, out);
+	if (host_fd_open(path, O_PATH | O_NOFOLLOW, &pin) < 0 || !is_mapped_file(pin, inode))
+		return -ENOENT;
+	snprintf(own, sizeof(own), "self/fd/%d", pin.raw);
+	return host_fd_open_at(task->sandbox->proc, own, O_RDONLY, out);
+}
+
+static void name_module(struct task *task, struct host_fd file, struct unwinding_module *module)
+{
+	char path[PATH_MAX];
+
+	vfs_describe_opened(task->sandbox->vfs, file, path);
+	snprintf(module->name, sizeof(module->name), "%.255s", path[0] ? path : task->image->name);
+}
+
+static void add_module(struct taking *taking, char *line)
+{
+	struct unwinding_module *module = &taking->snapshot->modules[taking->files.count];
+	struct host_fd *file = &taking->files.items[taking->files.count];
+	const char *path = strchr(line, '/');
+
+	module->start = strtoull(line, &line, 16);
+	module->end = strtoull(line + 1, &line, 16);
+	if (!path || line[strlen(" rw")] != 'x' || !is_pointed_at(taking, module))
+		return;
+	module->offset = strtoull(line + strlen(" rwxp"), &line, 16);
+	if (open_module(taking->task, path, strtoull(strchrnul(line + 1, ' '), NULL, 10), file) < 0)
+		return;
+	name_module(taking->task, *file, module);
+	taking->files.count++;
+}
+
+static void ask_unwinder(const struct taking *taking, struct wire_writer *out)
+{
+	const struct host_fd channel = taking->task->sandbox->plan->unwinder;
+	void *answer = wire_reserve(out, UNWINDING_ANSWER_BYTES);
+
+	if (!answer)
+		return;
+
+	scoped_lock(&unwinder_turn);
+
+	const int err = parcel_send(channel, taking->snapshot,
+				    offsetof(struct snapshot, stack) + taking->stack_bytes,
+				    &taking->files, 0);
+	const ssize_t size = err < 0 ? 0 : read(channel.raw, answer, UNWINDING_ANSWER_BYTES);
+
+	out->size -= UNWINDING_ANSWER_BYTES - (size_t)MAX(size, 0);
+}
+
+void stacks_take(struct task *task, struct wire_writer *out)
+{
+	if (!host_fd_valid(task->sandbox->plan->unwinder) || !task->image)
+		return;
+
+	scoped_free struct snapshot *snapshot = calloc(1, sizeof(*snapshot));
+	scoped_free char *maps = NULL;
+	struct taking taking = {.task = task, .snapshot = snapshot};
+
+	if (!snapshot || task_read_proc(task, "maps", &maps) < 0)
+		return;
+	snapshot->registers = registers_for_dwarf(&task->traced.entry);
+	copy_stack(&taking);
+	for (char *rest = maps, *line;
+	     (line = strsep(&rest, "\n")) && *line && taking.files.count < PARCEL_MOST_FDS;)
+		add_module(&taking, line);
+	ask_unwinder(&taking, out);
+	parcel_fds_close(&taking.files);
+}

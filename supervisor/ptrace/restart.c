@@ -1,0 +1,132 @@
+#include "supervisor/ptrace/restart.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "base/monotonic.h"
+#include "base/scoped.h"
+#include "supervisor/guest/memory.h"
+#include "syscalls/table.h"
+
+static bool blocks(struct task *task, const struct call_site *call, size_t flags_index)
+{
+	return !(call->arguments[flags_index] & MSG_DONTWAIT) &&
+	       !(vfs_descriptor_flags(&task->caller, (int)call->arguments[0]) & O_NONBLOCK);
+}
+
+/* For the calls that a worker may let the kernel run, and that can then sleep there. */
+static bool may_sleep_in_kernel(struct task *task, const struct call_site *call)
+{
+	switch (call->number) {
+	case SYS_wait4:
+		return true;
+	case SYS_sendmsg:
+	case SYS_recvmsg:
+		return blocks(task, call, 2);
+	case SYS_sendto:
+	case SYS_recvfrom:
+	case SYS_sendmmsg:
+	case SYS_recvmmsg:
+		return blocks(task, call, 3);
+	default:
+		return false;
+	}
+}
+
+/* A signal can end the wait for a worker, though the call itself would never have waited. */
+static bool was_waiting_for_worker(struct task *task, const struct call_site *call)
+{
+	enum syscall_action action = syscall_verdict_for(call->number, call->arguments).action;
+
+	return (action == SYSCALL_SERVE || action == SYSCALL_CONTINUE) &&
+	       !(task->continued && may_sleep_in_kernel(task, call));
+}
+
+static bool in_mask(const char *status, const char *label, int signal)
+{
+	const char *line = strstr(status, label);
+
+	return line && (strtoull(line + strlen(label), NULL, 16) >> (signal - 1) & 1);
+}
+
+/* Untraced, a task is never woken for such a signal. */
+static bool is_ignored(struct task *task, int signal)
+{
+	scoped_free char *status = NULL;
+
+	if (task_read_proc(task, "status", &status) < 0 || in_mask(status, "\nSigCgt:", signal))
+		return false;
+	return signal == SIGCHLD || signal == SIGWINCH || signal == SIGURG ||
+	       in_mask(status, "\nSigIgn:", signal);
+}
+
+/* These fail with EINTR even if no handler runs; see signal(7). */
+static bool fails_when_woken(long number)
+{
+	return number == SYS_epoll_wait || number == SYS_epoll_pwait ||
+	       number == SYS_rt_sigtimedwait || number == SYS_recvfrom || number == SYS_recvmsg ||
+	       number == SYS_sendto || number == SYS_sendmsg || number == SYS_read ||
+	       number == SYS_write;
+}
+
+/* In milliseconds; negative if there is none, or it is a socket's own. */
+static int64_t timeout_of(struct task *task, const struct call_site *call)
+{
+	struct timespec time;
+
+	if (call->number == SYS_epoll_wait || call->number == SYS_epoll_pwait)
+		return (int)call->arguments[3];
+	if (call->number != SYS_rt_sigtimedwait ||
+	    guest_read(task, &time, (struct guest_ptr){call->arguments[2]}, sizeof(time)) < 0 ||
+	    time.tv_sec < 0 || time.tv_sec > INT32_MAX)
+		return -1;
+	return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
+/* A restart winds the time-out back, so a stream of ignored signals could put it off for ever. */
+static bool has_timed_out(struct task *task, const struct call_site *call)
+{
+	struct restarted_wait *wait = &task->restarted;
+	int64_t timeout = timeout_of(task, call);
+	int64_t now = monotonic_ms();
+
+	if (timeout < 0)
+		return false;
+	if (memcmp(&wait->call, call, sizeof(*call)) != 0 || now - wait->last > timeout)
+		*wait = (struct restarted_wait){*call, now, now};
+	wait->last = now;
+	if (now - wait->first <= timeout)
+		return false;
+	*wait = (struct restarted_wait){0};
+	return true;
+}
+
+bool restart_repair(struct task *task, struct registers *registers, int signal)
+{
+	struct call_site call = registers_call(registers);
+	long result = registers_result(registers);
+
+	if (result == RESTART_UNLESS_HANDLER_FORBIDS && was_waiting_for_worker(task, &call))
+		result = RESTART_ALWAYS;
+	else if (result != -EINTR || !fails_when_woken(call.number) || !is_ignored(task, signal))
+		return false;
+	else if (has_timed_out(task, &call))
+		result = call.number == SYS_rt_sigtimedwait ? -EAGAIN : 0;
+	else
+		result = RESTART_UNLESS_HANDLED;
+	registers_set_result(registers, result);
+	return true;
+}
+
+void restart_after_trap(struct task *task)
+{
+	struct registers registers;
+
+	if (registers_read(task->tid, &registers) < 0 || registers_result(&registers) != -EINTR ||
+	    !fails_when_woken(registers_call(&registers).number))
+		return;
+	registers_set_result(&registers, RESTART_UNLESS_HANDLED);
+	registers_write(task->tid, &registers);
+}

@@ -1,0 +1,10 @@
+/* Undoes the interruptions that only a traced and filtered task suffers. */
+#pragma once
+
+#include "supervisor/guest/task.h"
+
+/* At a signal stop, with `serving` held. Returns whether it has changed the registers. */
+bool restart_repair(struct task *task, struct registers *registers, int signal);
+
+/* At a stop that the tracer asked for, which no program may take for a signal. */
+void restart_after_trap(struct task *task);

@@ -1,0 +1,64 @@
+#include "supervisor/walls/landlock.h"
+
+#include <fcntl.h>
+#include <linux/landlock.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/confine.h"
+#include "vfs/vfs.h"
+
+enum {
+	READ = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR,
+	USE_DEVICE = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE | FS_IOCTL_DEV,
+	USE_SCRATCH = READ | LANDLOCK_ACCESS_FS_WRITE_FILE | FS_TRUNCATE |
+		      LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_DIR |
+		      LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_REMOVE_FILE |
+		      LANDLOCK_ACCESS_FS_REMOVE_DIR,
+};
+
+int supervisor_landlock_abi(void)
+{
+	return confine_landlock_abi();
+}
+
+/* What cannot be opened gets no rule, and so stays out of reach. */
+static int allow_path(void *ruleset, const char *path, bool device)
+{
+	scoped_fd place = HOST_FD_NONE;
+
+	if (host_fd_open(path, O_PATH, &place) < 0)
+		return 0;
+	return confine_allow(ruleset, place, device ? USE_DEVICE : READ);
+}
+
+int landlock_confine_supervisor(const struct sandbox_plan *plan, int abi)
+{
+	struct ruleset ruleset = {HOST_FD_NONE, 0};
+	int err = confine_create_ruleset(abi, false, &ruleset);
+
+	for (size_t i = 0; i < plan->view.count && err == 0; i++) {
+		const struct view_part *part = &plan->view.parts[i];
+
+		if (part->kind == VIEW_SYSTEM && plan->view.image)
+			continue;
+		if (part->kind != VIEW_EMPTY && part->kind != VIEW_LINK && part->kind != VIEW_FILE)
+			err = allow_path(&ruleset,
+					 part->kind == VIEW_HOME ? part->source : part->path,
+					 false);
+	}
+	if (err == 0 && plan->view.image)
+		err = allow_path(&ruleset, plan->view.image, false);
+	if (err == 0)
+		err = vfs_each_kernel_path(allow_path, &ruleset);
+	if (err == 0)
+		err = confine_allow(&ruleset, plan->scratch, USE_SCRATCH);
+	return confine_enforce(&ruleset, err);
+}
+
+/* The loader is a memfd, which Landlock does not govern, so no rule is needed to execute it. */
+int landlock_confine_guests(int abi)
+{
+	return confine_to_no_paths(abi, false);
+}

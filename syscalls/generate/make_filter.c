@@ -1,0 +1,144 @@
+/*
+ * Writes a seccomp filter, as classic BPF, at build time: `make-filter guest|supervisor`.
+ *
+ * libseccomp has one default action for a whole filter, but each row with rules has its own. So
+ * each such row becomes a small filter of its own, which the main one jumps to.
+ */
+#include <err.h>
+#include <linux/filter.h>
+#include <seccomp.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/scoped.h"
+#include "syscalls/generate/supervisor_calls.h"
+
+#define UNKNOWN_CALL SCMP_ACT_ERRNO(ENOSYS)
+
+/* Stands for a jump to a row's own filter, until that has been placed. */
+#define PLACEHOLDER(number) SCMP_ACT_TRACE(1 + (number))
+
+struct program {
+	struct sock_filter steps[BPF_MAXINSNS];
+	size_t length;
+};
+
+static void require(int result, const char *what)
+{
+	if (result < 0)
+		errx(1, "%s: %s", what, strerror(-result));
+}
+
+static uint32_t action_of(struct syscall_verdict verdict)
+{
+	switch (verdict.action) {
+	case SYSCALL_PASS:
+		return SCMP_ACT_ALLOW;
+	case SYSCALL_SERVE:
+	case SYSCALL_CONTINUE:
+		return SCMP_ACT_NOTIFY;
+	case SYSCALL_TRACE:
+		return SCMP_ACT_TRACE(0);
+	default:
+		return SCMP_ACT_ERRNO((uint32_t)verdict.error);
+	}
+}
+
+static scmp_filter_ctx begin(uint32_t otherwise)
+{
+	scmp_filter_ctx filter = seccomp_init(otherwise);
+
+	if (!filter)
+		errx(1, "libseccomp does not know the action %#x", otherwise);
+	require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, UNKNOWN_CALL), "i386 and x32");
+	return filter;
+}
+
+static void append(struct program *program, scmp_filter_ctx filter)
+{
+	scoped_fd file = {memfd_create("filter", MFD_CLOEXEC)};
+	size_t room = sizeof(program->steps) - program->length * sizeof(struct sock_filter);
+
+	require(seccomp_export_bpf(filter, file.raw), "exporting");
+	seccomp_release(filter);
+
+	ssize_t size = pread(file.raw, program->steps + program->length, room, 0);
+
+	if (size <= 0 || (size_t)size == room)
+		errx(1, "the filter is empty or too long");
+	program->length += (size_t)size / sizeof(struct sock_filter);
+}
+
+static void add_rule(scmp_filter_ctx filter, int number, const struct syscall_rule *rule)
+{
+	struct scmp_arg_cmp tests[ARRAY_LENGTH(rule->tests)];
+	unsigned count = 0;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(rule->tests); i++) {
+		const struct syscall_test *test = &rule->tests[i];
+
+		if (test->mask)
+			tests[count++] = (struct scmp_arg_cmp){test->argument, SCMP_CMP_MASKED_EQ,
+							       test->mask, test->value};
+	}
+	require(seccomp_rule_add_exact_array(filter, action_of(rule->verdict), number, count,
+					     tests),
+		rule->label);
+}
+
+static void append_row(struct program *program, int number, const struct syscall_row *row)
+{
+	scmp_filter_ctx filter = begin(action_of(row->verdict));
+
+	for (size_t i = 0; i < program->length; i++) {
+		struct sock_filter *step = &program->steps[i];
+
+		if (step->code == (BPF_RET | BPF_K) && step->k == PLACEHOLDER(number))
+			*step = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA,
+							     (uint32_t)(program->length - i - 1));
+	}
+	/* To the filter, serving and continuing are one, and libseccomp refuses a needless rule. */
+	for (size_t i = 0; i < row->rule_count; i++) {
+		if (action_of(row->rules[i].verdict) != action_of(row->verdict))
+			add_rule(filter, number, &row->rules[i]);
+	}
+	append(program, filter);
+}
+
+static void build(struct program *program, const struct syscall_row table[SYSCALL_LIMIT])
+{
+	scmp_filter_ctx filter = begin(UNKNOWN_CALL);
+
+	require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "asking for a binary tree");
+	for (int number = 0; number < SYSCALL_LIMIT; number++) {
+		const struct syscall_row *row = &table[number];
+		uint32_t action =
+			row->rule_count > 0 ? PLACEHOLDER(number) : action_of(row->verdict);
+
+		if (row->name && action != UNKNOWN_CALL)
+			require(seccomp_rule_add_exact(filter, action, number, 0), row->name);
+	}
+	append(program, filter);
+	for (int number = 0; number < SYSCALL_LIMIT; number++) {
+		if (table[number].rule_count > 0)
+			append_row(program, number, &table[number]);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static struct program program;
+	const unsigned with_notifications = 5;
+
+	if (argc != 2)
+		errx(2, "usage: make-filter guest|supervisor");
+	/* The filter is for the host that will run it, not the one that builds it. */
+	require(seccomp_api_set(with_notifications), "setting the API level");
+	build(&program, strcmp(argv[1], "guest") == 0 ? syscall_table : supervisor_calls);
+	require(host_fd_write_all((struct host_fd){STDOUT_FILENO}, program.steps,
+				  program.length * sizeof(struct sock_filter)),
+		"writing");
+	return 0;
+}
