@@ -13,7 +13,7 @@
 #include "base/fd.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "supervisor/init/init.h"
+#include "protocol/init_name.h"
 
 enum {
 	MOST_TEXT = 4096

@@ -3,9 +3,8 @@
 
 #include <string.h>
 
+#include "arch/machine.h"
 #include "base/scoped.h"
-
-#define ARCHITECTURE "amd64"
 
 /* Starts zeroed. */
 struct choice {
@@ -24,7 +23,7 @@ static bool is_absent_or(const json_t *object, const char *key, const char *want
 static bool runs_here(const json_t *platform)
 {
 	return is_absent_or(platform, "os", "linux") &&
-	       is_absent_or(platform, "architecture", ARCHITECTURE);
+	       is_absent_or(platform, "architecture", NATIVE_IMAGE_ARCHITECTURE);
 }
 
 /* `12`, `debian:12` and `docker.io/library/debian:12` all mean the last. */
@@ -57,7 +56,8 @@ static int settle(struct source *source, struct choice *choice)
 	if (choice->item && !choice->is_ambiguous)
 		return 0;
 	return source_refuse(
-		source, "matches %s for linux/" ARCHITECTURE "; write PATH:TAG (it has: %.*s)",
+		source,
+		"matches %s for linux/" NATIVE_IMAGE_ARCHITECTURE "; write PATH:TAG (it has: %.*s)",
 		choice->item ? "several images" : "no image", tags.size ? (int)tags.size : 7,
 		tags.size ? (const char *)tags.data : "no tags");
 }
@@ -89,7 +89,8 @@ static int choose_platform(struct source *source, const json_t *list, struct lin
 	for (size_t i = 0; i < json_array_size(list); i++)
 		if (runs_here(json_object_get(json_array_get(list, i), "platform")))
 			return link_of_descriptor(source, json_array_get(list, i), out);
-	return source_refuse(source, "has nothing for linux/" ARCHITECTURE "; copy that platform");
+	return source_refuse(source, "has nothing for linux/" NATIVE_IMAGE_ARCHITECTURE
+				     "; copy that platform");
 }
 
 static int take_layers(struct source *source, const json_t *list, struct manifest *out)
@@ -233,8 +234,8 @@ int manifest_configure(struct source *source, struct manifest *manifest,
 	if (err < 0)
 		return err;
 	if (!runs_here(document.json))
-		return source_refuse(source,
-				     "is not for linux/" ARCHITECTURE "; copy that platform");
+		return source_refuse(source, "is not for linux/" NATIVE_IMAGE_ARCHITECTURE
+					     "; copy that platform");
 	if (!take_unpacked_digests(
 		    json_object_get(json_object_get(document.json, "rootfs"), "diff_ids"),
 		    manifest))

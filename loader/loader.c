@@ -10,9 +10,9 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "protocol/loader.h"
+#include "arch/loader.h"
 #include "loader/stub.h"
-#include "arch/x86_64/loader.h"
+#include "protocol/loader.h"
 
 _Noreturn void loader_main(uint64_t *stack);
 
@@ -23,12 +23,12 @@ enum {
 
 static uint64_t page_down(uint64_t address)
 {
-	return address & ~(uint64_t)(LOADER_PAGE - 1);
+	return address & ~(uint64_t)(PAGE_BYTES - 1);
 }
 
 static uint64_t page_up(uint64_t address)
 {
-	return page_down(address + LOADER_PAGE - 1);
+	return page_down(address + PAGE_BYTES - 1);
 }
 
 static void copy(volatile char *to, const char *from, size_t size)
@@ -88,7 +88,7 @@ static uint64_t map_image(const struct loader_image *image)
 		map(image->start, size, PROT_NONE, reserved | MAP_FIXED_NOREPLACE, -1, 0);
 	} else {
 		uint64_t room =
-			map(0, size + image->alignment - LOADER_PAGE, PROT_NONE, reserved, -1, 0);
+			map(0, size + image->alignment - PAGE_BYTES, PROT_NONE, reserved, -1, 0);
 
 		bias = (room - image->start + image->alignment - 1) & ~(image->alignment - 1);
 	}
@@ -109,7 +109,7 @@ struct auxiliary {
 
 static void allow_stack_execution(uint64_t top)
 {
-	if (kernel_call(SYS_mprotect, (long)page_down(top), LOADER_PAGE,
+	if (kernel_call(SYS_mprotect, (long)page_down(top), PAGE_BYTES,
 			PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN, 0, 0, 0) < 0)
 		give_up();
 }

@@ -7,9 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "protocol/loader.h"
+#include "arch/loader.h"
 #include "loader/walk.h"
-#include "arch/x86_64/loader.h"
+#include "protocol/loader.h"
 
 enum {
 	BLOCK_BYTES = 4096
@@ -32,8 +32,8 @@ static const struct answers *mapping;
 
 bool stub_start(void)
 {
-	long fd = mapping || stub_is_off ? -1
-					 : kernel_call(SYS_prctl, ANSWERS_REQUEST, 0, 0, 0, 0, 0);
+	long fd =
+		mapping || stub_is_off ? -1 : kernel_call(SYS_prctl, CACHE_REQUEST, 0, 0, 0, 0, 0);
 
 	if (fd < 0)
 		return mapping != NULL;

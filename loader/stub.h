@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define STUB_NO_ANSWER (-4096)
+#include "base/results.h"
 
 /* The supervisor sets this once the guest has a seccomp filter, which must see every call. */
 __attribute__((visibility("hidden"))) extern volatile bool stub_is_off;

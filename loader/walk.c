@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/loader.h"
 #include "protocol/loader.h"
-#include "arch/x86_64/loader.h"
 
 /* Fewer than Linux allows. The supervisor has the rest. */
 enum {
@@ -65,8 +65,7 @@ static const char *measure(const char *path)
 	char sample;
 
 	for (const char *at = path; at - path < PATH_MAX; at++) {
-		if ((at == path || (uint64_t)at % LOADER_PAGE == 0) &&
-		    !guarded_copy(&sample, at, 1))
+		if ((at == path || (uint64_t)at % PAGE_BYTES == 0) && !guarded_copy(&sample, at, 1))
 			return NULL;
 		if (!*at)
 			return at;

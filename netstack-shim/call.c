@@ -41,7 +41,7 @@ int call_find(struct call *call, int fd, struct socket **out)
 	struct socket *socket = socket_find(call->net, inode);
 
 	if (!socket || socket->closed)
-		return NET_NATIVE;
+		return CALL_CONTINUE;
 	socket->holder_tid = call->task->tid;
 	socket->holder_fd = fd;
 	*out = socket;

@@ -16,7 +16,7 @@ struct call call_preview(struct net_caller caller);
 void call_end(struct call *call);
 #define scoped_call __attribute__((cleanup(call_end))) struct call
 
-/* Returns NET_NATIVE for a socket with no record: a guest's own pair, or an inherited one. */
+/* Returns CALL_CONTINUE for a socket with no record: a guest's own pair, or an inherited one. */
 int call_find(struct call *call, int fd, struct socket **out);
 /*
  * For a call on `socket` that cannot go on until `awaited` changes. Returns VFS_WAIT, or -EAGAIN if

@@ -99,7 +99,7 @@ static int send_local_now(struct call *call, struct socket *socket,
 		err = -EAGAIN;
 	} else if (message->has_rights) {
 		socket->datagrams.rights_target = receiver->inode;
-		return NET_NATIVE;
+		return CALL_CONTINUE;
 	} else if (letter->size > (size_t)native_option(socket->near, SO_SNDBUF)) {
 		return -EMSGSIZE;
 	} else {
@@ -115,7 +115,7 @@ static int find_datagram_socket(struct call *call, int fd, struct socket **out)
 {
 	int err = call_find(call, fd, out);
 
-	return err == 0 && !(socket_has_datagrams(*out) && (*out)->held) ? NET_NATIVE : err;
+	return err == 0 && !(socket_has_datagrams(*out) && (*out)->held) ? CALL_CONTINUE : err;
 }
 
 int net_check_send(struct net_caller caller, int fd, bool addressed)
@@ -127,10 +127,10 @@ int net_check_send(struct net_caller caller, int fd, bool addressed)
 	if (err < 0)
 		return err;
 	if (socket_has_datagrams(socket))
-		return socket->held ? 0 : addressed ? -EISCONN : NET_NATIVE;
+		return socket->held ? 0 : addressed ? -EISCONN : CALL_CONTINUE;
 	if (socket->state == SOCKET_UNCONNECTED || socket->state == SOCKET_LISTENING)
 		return socket_is_ip(socket) ? -EPIPE : -ENOTCONN;
-	return NET_NATIVE;
+	return CALL_CONTINUE;
 }
 
 int net_send(struct net_caller caller, int fd, const struct net_outgoing *message)
@@ -167,11 +167,11 @@ int net_check_receive(struct net_caller caller, int fd, int flags)
 	if ((flags & MSG_ERRQUEUE) && socket_is_ip(socket))
 		return -EAGAIN;
 	if (socket_has_datagrams(socket))
-		return socket->held ? 0 : NET_NATIVE;
+		return socket->held ? 0 : CALL_CONTINUE;
 	if (socket->state == SOCKET_UNCONNECTED || socket->state == SOCKET_LISTENING)
 		return socket->kind.type == SOCK_STREAM && !socket_is_ip(socket) ? -EINVAL
 										 : -ENOTCONN;
-	return NET_NATIVE;
+	return CALL_CONTINUE;
 }
 
 int net_receive(struct net_caller caller, int fd, struct net_incoming *message)
@@ -202,11 +202,11 @@ int net_next_size(struct net_caller caller, int fd)
 	struct socket *socket;
 
 	if (call.net->sockets.count == 0 || call_find(&call, fd, &socket) < 0)
-		return NET_NATIVE;
+		return CALL_CONTINUE;
 	if (socket->state == SOCKET_LISTENING)
 		return -EINVAL;
 	if (!socket_has_datagrams(socket) || !socket->held)
-		return NET_NATIVE;
+		return CALL_CONTINUE;
 	events_serve_ready(call.net);
 
 	int size = native_receive(socket->near, (struct iovec){0}, MSG_PEEK, NULL);

@@ -186,7 +186,7 @@ static int find_stream(struct call *call, int fd, struct socket **out)
 	int err = call_find(call, fd, out);
 
 	if (err < 0)
-		return err == NET_NATIVE ? -EINVAL : err;
+		return err == CALL_CONTINUE ? -EINVAL : err;
 	return socket_has_datagrams(*out) ? -EOPNOTSUPP : 0;
 }
 

@@ -211,7 +211,7 @@ int net_bind(struct net_caller caller, int fd, const struct net_address *address
 	int err = call_find(&call, fd, &socket);
 
 	if (err < 0)
-		return err == NET_NATIVE ? -EINVAL : err;
+		return err == CALL_CONTINUE ? -EINVAL : err;
 	if (!socket->held || socket->state == SOCKET_FAILED)
 		return -EINVAL;
 	return socket->kind.family == AF_NETLINK ? netlink_bind(socket, address)
@@ -225,7 +225,7 @@ int net_connect(struct net_caller caller, int fd, const struct net_address *addr
 	int err = call_find(&call, fd, &socket);
 
 	if (err < 0)
-		return err == NET_NATIVE ? -EISCONN : err;
+		return err == CALL_CONTINUE ? -EISCONN : err;
 	return socket_has_datagrams(socket) ? datagram_connect(&call, socket, address)
 					    : connect_stream(&call, socket, address);
 }
@@ -237,10 +237,10 @@ static int get_name(struct net_caller caller, int fd, bool of_peer, struct net_a
 	struct socket *socket;
 	int err = call_find(&call, fd, &socket);
 
-	if (err == NET_NATIVE)
+	if (err == CALL_CONTINUE)
 		*out = address_unnamed(AF_UNIX);
 	if (err < 0)
-		return err == NET_NATIVE ? 0 : err;
+		return err == CALL_CONTINUE ? 0 : err;
 	connect_catch_up(call.net, socket);
 	if (of_peer && socket->kind.family == AF_NETLINK)
 		*out = address_unnamed(AF_NETLINK);

@@ -3,16 +3,14 @@
  * one end of a connected Unix stream or seqpacket pair, and its names and options are kept here.
  * docs/sockets.md has the design. This module knows nothing of seccomp or ptrace.
  *
- * Calls return a result or a negative errno, as Linux would, or VFS_WAIT, or NET_NATIVE. They may
- * run in many threads at once. `fd` is always a guest's descriptor number.
+ * Calls return a result or a negative errno, as Linux would, or VFS_WAIT, or CALL_CONTINUE. They
+ * may run in many threads at once. `fd` is always a guest's descriptor number.
  */
 #pragma once
 
+#include "base/results.h"
 #include "netstack-shim/address.h"
 #include "vfs/vfs.h"
-
-/* The kernel's own answer is the right one. */
-#define NET_NATIVE (-4097)
 
 enum {
 	NET_SOCKET_LIMIT = 1 << 16, /* past it: ENFILE */
@@ -97,7 +95,7 @@ struct net_outgoing {
 	const void *data;
 	size_t size;
 	int flags;
-	bool has_rights; /* only the kernel can take them, so success is NET_NATIVE */
+	bool has_rights; /* only the kernel can take them, so success is CALL_CONTINUE */
 };
 
 /* Returns 0 if all of it was sent. */

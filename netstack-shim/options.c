@@ -181,7 +181,7 @@ static int answer_error(struct net *net, struct socket *socket, struct net_optio
 		return answer_int(option, -socket_take_error(socket));
 	/* The kernel knows of a reset. After a failed connect it has one that is not the guest's.
 	 */
-	return socket->state == SOCKET_FAILED ? answer_int(option, 0) : NET_NATIVE;
+	return socket->state == SOCKET_FAILED ? answer_int(option, 0) : CALL_CONTINUE;
 }
 
 static int get_of_socket(struct net *net, struct socket *socket, struct net_option *option)
@@ -200,7 +200,8 @@ static int get_of_socket(struct net *net, struct socket *socket, struct net_opti
 	case SO_PEERCRED:
 		return answer_credentials(socket, option);
 	case SO_SNDBUF:
-		return socket->send_buffer ? answer_int(option, socket->send_buffer) : NET_NATIVE;
+		return socket->send_buffer ? answer_int(option, socket->send_buffer)
+					   : CALL_CONTINUE;
 	default:
 		return -ENOPROTOOPT;
 	}
@@ -216,9 +217,9 @@ static int check_native(const struct net_option *option, bool to_read)
 		return -EOPNOTSUPP;
 	for (size_t i = 0; i < ARRAY_LENGTH(readable) && to_read; i++) {
 		if (option->name == readable[i])
-			return NET_NATIVE;
+			return CALL_CONTINUE;
 	}
-	return option->name == SO_SNDBUF ? NET_NATIVE : -ENOPROTOOPT;
+	return option->name == SO_SNDBUF ? CALL_CONTINUE : -ENOPROTOOPT;
 }
 
 int net_get_option(struct net_caller caller, int fd, struct net_option *option)
@@ -228,7 +229,7 @@ int net_get_option(struct net_caller caller, int fd, struct net_option *option)
 	int index = call_find(&call, fd, &socket);
 
 	if (index < 0)
-		return index == NET_NATIVE ? check_native(option, true) : index;
+		return index == CALL_CONTINUE ? check_native(option, true) : index;
 	index = find_remembered(socket, option);
 	if (index >= 0)
 		return answer_int(option, socket->options[index]);
@@ -258,7 +259,7 @@ static int set_send_buffer(struct socket *socket, const struct net_option *optio
 	int size;
 
 	if (!socket->send_buffer)
-		return NET_NATIVE;
+		return CALL_CONTINUE;
 	if (int_of(option, &size) < 0)
 		return -EINVAL;
 	socket->send_buffer = (unsigned)size > INT_MAX / 2 ? INT_MAX - 1 : 2 * (size ? size : 1);
@@ -291,7 +292,7 @@ int net_set_option(struct net_caller caller, int fd, const struct net_option *op
 	int index = call_find(&call, fd, &socket);
 
 	if (index < 0)
-		return index == NET_NATIVE ? check_native(option, false) : index;
+		return index == CALL_CONTINUE ? check_native(option, false) : index;
 	if (is(option, SOL_SOCKET, SO_SNDBUF))
 		return set_send_buffer(socket, option);
 	if (has_level(socket, option->level) && joins_a_group(option))

@@ -7,11 +7,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/machine.h"
 #include "base/scoped.h"
 
 #define DIGEST_PREFIX "sha256:"
 
-static const char *const linkers[] = {"/lib64/ld-linux-x86-64.so.2", "/lib/ld-musl-x86_64.so.1"};
+static const char *const linkers[] = {NATIVE_LINKERS};
 
 static int open_program(const char *path, const char *system_root, struct host_fd *out)
 {

@@ -4,6 +4,10 @@
  */
 #pragma once
 
+#include <stdint.h>
+
+#include "arch/machine.h"
+
 /*
  * prctl(LOADER_REQUEST, struct loader_plan *, LOADER_PATH, call_instruction, &stub_is_off). A prctl
  * option and not a syscall number of its own, since a filter around cordon, such as Docker's, would
@@ -12,15 +16,10 @@
 #define LOADER_REQUEST 0x636f7264
 
 /* The tracer makes a task call this from the loader, so that it can be given a descriptor. */
-#define FOLLOW_REQUEST 0x636f7265
+#define REPLACE_FD_REQUEST 0x636f7265
 
 /* The stub asks for a descriptor of the look-up cache. */
-#define ANSWERS_REQUEST 0x636f7266
-
-/* How far after `call_instruction` these are in the stub; x86_64.h says what each does. */
-#define STUB_COPY_AT 16
-#define STUB_COPY_FAILED_AT 32
-#define STUB_ADOPT_AT 48
+#define CACHE_REQUEST 0x636f7266
 
 /*
  * In a register that a call does not use, this lets it skip the supervisor. It is no secret: the
@@ -31,11 +30,7 @@
 /* Every guest's true executable is the loader, so this names it without a descriptor. */
 #define LOADER_PATH "/proc/thread-self/exe"
 
-#ifndef __ASSEMBLER__
-#include <stdint.h>
-
 enum {
-	LOADER_PAGE = 4096,
 	LOADER_SEGMENT_LIMIT = 64,
 	/* Five `#!` lines of 256 bytes, and the script's path. */
 	LOADER_PREFIX_BYTES = 6144,
@@ -75,4 +70,3 @@ struct loader_plan {
 	uint32_t prefix_size;
 	char prefix[LOADER_PREFIX_BYTES];
 };
-#endif

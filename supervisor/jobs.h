@@ -5,19 +5,27 @@
 #pragma once
 
 #include "supervisor/guest/task.h"
+#include "supervisor/launch.h"
+
+/* Takes the channel to init. The sandbox may have no command of its own. */
+void jobs_prepare(struct host_fd to_init, bool has_command);
+/* Whether orders can be carried out: the sandbox's own command, if it has one, has been forked. */
+bool jobs_are_ready(void);
 
 /* Takes no descriptor. */
-void jobs_start(struct sandbox *sandbox, uint32_t id, const struct parcel_fds *fds);
-/* Call it when the gate is readable: init could not start one. */
-void jobs_hear_init(struct sandbox *sandbox);
+void jobs_start(uint32_t id, const struct parcel_fds *fds);
+/* When this channel is readable, init could not start a job: call jobs_hear_init(). */
+struct host_fd jobs_init_channel(void);
+void jobs_hear_init(void);
 
 /* Sends an event whose tail lists the guests' processes. */
-void jobs_tell_processes(struct sandbox *sandbox, struct supervisor_event *event);
+void jobs_tell_processes(struct supervisor_event *event);
 
-void jobs_signal(struct sandbox *sandbox, struct supervisor_order order);
+void jobs_signal(struct supervisor_order order);
 
-/* The first is for a parent that runs no program yet, and the second for that first exec. */
+/* For a parent that runs no program yet. */
 void jobs_on_fork(struct task *parent, pid_t child);
+/* For the first exec of such a child. */
 void jobs_on_start(struct task *task);
 void jobs_on_stop(struct task *task, int signal);
 /* Returns the wait status if the process was the sandbox's own command, else -1. */

@@ -1,30 +1,34 @@
 /* The supervisor, from its start to its last event. If any step fails, the command never starts. */
+#include "supervisor/main.h"
+
 #include <malloc.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/signalfd.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/confine.h"
 #include "base/number.h"
-#include "base/scoped.h"
-#include "supervisor/walls/embedded.h"
-#include "supervisor/observe/evidence.h"
-#include "supervisor/vfs_hooks.h"
+#include "netstack-shim/net.h"
+#include "supervisor/exec/rules.h"
 #include "supervisor/fastpath/affinity.h"
+#include "supervisor/fastpath/call_sites.h"
+#include "supervisor/fastpath/wake_mode.h"
 #include "supervisor/init/init.h"
-#include "syscalls/ipc.h"
+#include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/limits/memfds.h"
-#include "supervisor/network.h"
-#include "supervisor/notify/call.h"
+#include "supervisor/notify/workers.h"
+#include "supervisor/observe/evidence.h"
+#include "supervisor/observe/tracing.h"
 #include "supervisor/plan.h"
+#include "supervisor/serve.h"
 #include "supervisor/tracer.h"
-#include "supervisor/exec/rules.h"
+#include "supervisor/vfs_hooks.h"
+#include "supervisor/walls/embedded.h"
 #include "supervisor/walls/walls.h"
 
 /* Growing the descriptor table takes milliseconds once there are threads. */
@@ -33,9 +37,9 @@ enum {
 };
 
 struct setup {
-	struct sandbox sandbox;
 	struct sandbox_plan plan;
 	struct init_setup init;
+	struct host_fd to_init;
 	struct vfs_context *context;
 	struct host_fd child_signals;
 	struct supervisor_event event; /* what to tell if the current step fails */
@@ -69,48 +73,46 @@ static int prepare_process(struct setup *setup)
 
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
 	mallopt(M_TOP_PAD, 16 << 20); /* or a worker's heap grows by a call for each page */
-	if (getrandom(&setup->sandbox.tasks.seed, sizeof(uint64_t), 0) < 0)
+	if (getrandom(&supervisor.hash_seed, sizeof(uint64_t), 0) < 0)
 		return last_error();
 
 	int err = plan_receive(&setup->plan);
 
 	if (err == 0 && host_fd_valid(setup->plan.terminal))
 		err = (int)checked(fcntl(setup->plan.terminal.raw, F_SETFD, FD_CLOEXEC));
-	return err < 0 ? err : limits_prepare(&setup->sandbox);
+	return err < 0 ? err : limits_prepare(&setup->plan);
 }
 
 /* Guests are looked up there by the ids that ptrace and seccomp give, so it must be our own. */
 static int open_proc(struct setup *setup)
 {
-	struct sandbox *sandbox = &setup->sandbox;
 	char self[sizeof(struct decimal)] = "";
 
 	setup->event.step = STEP_PROC;
-	sandbox->self = getpid();
+	supervisor.self = getpid();
 
-	int err = host_fd_open("/proc", O_PATH | O_DIRECTORY, &sandbox->proc);
+	int err = host_fd_open("/proc", O_PATH | O_DIRECTORY, &supervisor.proc);
 
 	if (err < 0)
 		return err;
-	if (readlinkat(sandbox->proc.raw, "self", self, sizeof(self) - 1) < 0)
+	if (readlinkat(supervisor.proc.raw, "self", self, sizeof(self) - 1) < 0)
 		return last_error();
-	return parse_index(self) == sandbox->self ? 0 : -ESRCH;
+	return parse_index(self) == supervisor.self ? 0 : -ESRCH;
 }
 
 static int open_loader(struct setup *setup)
 {
-	struct sandbox *sandbox = &setup->sandbox;
 	struct stat status;
 
 	setup->event.step = STEP_LOADER;
 
-	int err = embedded_open_loader(&sandbox->loader);
+	int err = embedded_open_loader(&supervisor.loader);
 
 	if (err < 0)
 		return err;
-	if (fstat(sandbox->loader.raw, &status) < 0)
+	if (fstat(supervisor.loader.raw, &status) < 0)
 		return last_error();
-	sandbox->loader_file = (struct file_id){status.st_dev, status.st_ino};
+	supervisor.loader_file = (struct file_id){status.st_dev, status.st_ino};
 	return 0;
 }
 
@@ -118,21 +120,46 @@ static int confine(struct setup *setup)
 {
 	setup->event.step = STEP_WALLS;
 	setup->init.plan = &setup->plan;
-	setup->init.landlock_abi = supervisor_landlock_abi();
+	setup->init.landlock_abi = confine_landlock_abi();
 	setup->event.walls.landlock_abi = setup->init.landlock_abi;
 	return walls_confine_supervisor(&setup->plan, setup->init.landlock_abi);
 }
 
+/* Init must be forked before there are threads. It confines itself while the supervisor goes on. */
 static int start_init(struct setup *setup)
 {
+	scoped_fd theirs = HOST_FD_NONE;
+	const int err = parcel_open_pair(&setup->to_init, &theirs);
+
 	setup->event.step = STEP_RESOURCES;
-	return init_start(&setup->sandbox, &setup->init, &setup->sandbox.gate);
+	if (err < 0)
+		return err;
+	supervisor.init = fork();
+	if (supervisor.init == 0)
+		init_main(&setup->init, supervisor.loader, theirs);
+	return supervisor.init < 0 ? last_error() : 0;
+}
+
+static int await_init(struct setup *setup)
+{
+	scoped_parcel_fds listener = {0};
+	struct init_report report;
+
+	if (parcel_receive(setup->to_init, &report, sizeof(report), &listener, 0) != sizeof(report))
+		report = (struct init_report){STEP_FILTER, -EPIPE};
+	if (report.err == 0 && listener.count != 1)
+		report = (struct init_report){STEP_RESOURCES, -EMFILE};
+	if (report.err < 0)
+		setup->event.step = report.step;
+	else
+		notify_listen(host_fd_move(&listener.items[0]));
+	return report.err;
 }
 
 static int create_vfs(struct setup *setup)
 {
 	const struct sandbox_plan *plan = &setup->plan;
-	const struct vfs_guests guests = hooks_for(&setup->sandbox);
+	const struct vfs_guests guests = vfs_hooks(plan->audits);
 	const struct vfs_options options = {
 		.view = &plan->view,
 		.scratch = plan->scratch,
@@ -145,7 +172,7 @@ static int create_vfs(struct setup *setup)
 		.most_inodes = plan->limits.inodes,
 	};
 	struct vfs_failure failure;
-	int err = vfs_create(&options, &setup->sandbox.vfs, &failure);
+	int err = vfs_create(&options, &supervisor.vfs, &failure);
 
 	setup->event.step = failure.in_scratch ? STEP_SCRATCH : STEP_VIEW;
 	if (err < 0 && !failure.in_scratch)
@@ -155,7 +182,7 @@ static int create_vfs(struct setup *setup)
 
 static int enter_directory(struct setup *setup)
 {
-	struct vfs *vfs = setup->sandbox.vfs;
+	struct vfs *vfs = supervisor.vfs;
 	const char *directory = setup->plan.directory;
 
 	setup->event.step = STEP_DIRECTORY;
@@ -174,7 +201,7 @@ static int enter_directory(struct setup *setup)
 static int attach(struct setup *setup)
 {
 	setup->event.step = STEP_PTRACE;
-	return tracer_attach(&setup->sandbox, setup->context);
+	return tracer_attach(setup->context);
 }
 
 static int prepare_tracer(struct setup *setup)
@@ -184,25 +211,27 @@ static int prepare_tracer(struct setup *setup)
 
 	(void)highest;
 	setup->event.step = STEP_RESOURCES;
-	setup->sandbox.offers_answers = !setup->plan.no_cache;
-	setup->sandbox.ipc = ipc_create();
-	if (!setup->sandbox.ipc)
-		return -ENOMEM;
 	sigemptyset(&children);
 	sigaddset(&children, SIGCHLD);
 
 	int err = host_fd_adopt(signalfd(-1, &children, SFD_CLOEXEC), &setup->child_signals);
 
-	return err < 0 ? err : host_fd_adopt(eventfd(0, EFD_CLOEXEC), &setup->sandbox.tracer_bell);
+	return err < 0 ? err : host_fd_adopt(eventfd(0, EFD_CLOEXEC), &supervisor.bell);
 }
 
-static int prepare_evidence(struct setup *setup)
+static int configure_modules(struct setup *setup)
 {
-	struct sandbox *sandbox = &setup->sandbox;
-	const int err = memfds_create(sandbox);
+	const struct sandbox_plan *plan = &setup->plan;
 
-	sandbox->evidence = evidence_create(sandbox->tasks.seed);
-	return err < 0 || !sandbox->evidence ? -ENOMEM : vetting_create(sandbox);
+	if (!plan->no_cache)
+		call_sites_enable();
+	if (plan->measures)
+		memfds_enable();
+	evidence_start(plan->learns);
+	tracing_start(plan);
+	exec_rules_start(plan);
+	jobs_prepare(setup->to_init, plan->argv[0] != NULL);
+	return 0;
 }
 
 static int filter_self(struct setup *setup)
@@ -212,21 +241,28 @@ static int filter_self(struct setup *setup)
 	return walls_filter_supervisor();
 }
 
-static int start_workers(struct setup *setup)
+/* Serves the sandbox's sockets between calls. */
+static void *serve_network(void *unused)
 {
-	cpu_set_t cores;
+	while (!sandbox_is_ending())
+		net_serve(supervisor.net);
+	return unused;
+}
+
+static int start_threads(struct setup *setup)
+{
+	const struct vfs_guests guests = vfs_hooks(setup->plan.audits);
+	const struct net_options options = {&guests, supervisor.proc, setup->plan.uplink};
+	const unsigned cores = affinity_start();
+	int err = net_create(&options, &supervisor.net);
 
 	setup->event.step = STEP_RESOURCES;
-	setup->sandbox.cores =
-		sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
-	setup->event.walls.sync_wake_up = crowd_start(&setup->sandbox);
-	huddle_create(&setup->sandbox);
-
-	int err = network_start(&setup->sandbox, (struct host_fd){UPLINK_FD});
-
+	setup->event.walls.sync_wake_up = wake_mode_start(cores);
 	if (err == 0)
-		err = limits_start(&setup->sandbox);
-	return err < 0 ? err : notify_start_workers(&setup->sandbox);
+		err = thread_start(serve_network);
+	if (err == 0)
+		err = limits_start();
+	return err < 0 ? err : workers_start(serve_call, cores);
 }
 
 typedef int setup_action(struct setup *);
@@ -246,8 +282,8 @@ static int set_up(struct setup *setup)
 	static setup_action *const first[] = {prepare_process, open_proc,  open_loader,
 					      confine,	       start_init, NULL};
 	static setup_action *const meanwhile[] = {
-		create_vfs,	  enter_directory, attach, prepare_tracer,
-		prepare_evidence, filter_self,	   NULL};
+		create_vfs,	   enter_directory, attach, prepare_tracer,
+		configure_modules, filter_self,	    NULL};
 	int err = take_steps(setup, first);
 
 	if (err < 0)
@@ -255,36 +291,34 @@ static int set_up(struct setup *setup)
 	err = take_steps(setup, meanwhile);
 
 	/* If init has failed, that may be why tracing it did. */
-	int inits = init_await(&setup->sandbox, setup->sandbox.gate, &setup->event.step);
+	int inits = await_init(setup);
 
-	return inits < 0 ? inits : err < 0 ? err : start_workers(setup);
+	return inits < 0 ? inits : err < 0 ? err : start_threads(setup);
 }
 
-int supervisor_main(void)
+void supervisor_run(const struct syscall_service *calls)
 {
-	static struct setup setup = {
-		.sandbox = {.channel = {CHANNEL_FD},
-			    .tasks_lock = PTHREAD_MUTEX_INITIALIZER,
-			    .zombies = {.lock = PTHREAD_MUTEX_INITIALIZER},
-			    .plan = &setup.plan},
-	};
-	struct sandbox *sandbox = &setup.sandbox;
+	static struct setup setup;
 	struct supervisor_event *event = &setup.event;
-	int err = set_up(&setup);
+
+	supervisor.calls = calls;
+	supervisor.channel.raw = CHANNEL_FD;
+
+	const int err = set_up(&setup);
 
 	event->kind = err < 0 ? EVENT_FAILED : EVENT_READY;
 	event->code = -err;
-	/* The launcher may have died before PR_SET_PDEATHSIG was set. */
-	if (!sandbox_tell(sandbox, event, NULL) || err < 0 || init_release(sandbox->gate) < 0)
+	/* The launcher may have died before PR_SET_PDEATHSIG was set. The byte lets init go on. */
+	if (!launcher_send(event, NULL) || err < 0 || host_fd_write_all(setup.to_init, "", 1) < 0)
 		_exit(1);
 
 	event->kind = EVENT_FINISHED;
-	event->code = tracer_run(sandbox, setup.child_signals);
-	event->usage = limits_usage(sandbox);
-	event->usage.denials_omitted = evidence_denials_omitted(sandbox);
+	event->code = tracer_run(&setup.plan, setup.child_signals);
+	limits_report_usage(&event->usage);
+	event->usage.denials_omitted = evidence_denials_omitted();
 	/* Every change is in the journal already; this can lose only the note of a file being read.
 	 */
-	vfs_finish(sandbox->vfs, &event->target_changed);
-	sandbox_tell(sandbox, event, NULL);
+	vfs_finish(supervisor.vfs, &event->target_changed);
+	launcher_send(event, NULL);
 	_exit(0); /* workers may still be in the kernel, so no exit handler runs */
 }

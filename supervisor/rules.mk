@@ -3,11 +3,12 @@
 LOADER := $(BUILD)/generated/loader.elf
 FILTERS := $(BUILD)/generated/guest.bpf $(BUILD)/generated/supervisor.bpf
 FILTER_MAKER := $(BUILD)/generated/make-filter
+ARCHITECTURE := x86_64
 
 $(LIBRARY): $(call objects,$(wildcard supervisor/*/*.c))
 
-$(LOADER): $(wildcard loader/* arch/x86_64/*) protocol/loader.h vfs/answers_format.h
-	@mkdir -p $(@D)
+$(LOADER): $(wildcard loader/*.[ch] arch/*.h arch/$(ARCHITECTURE)/*) base/results.h protocol/loader.h \
+		vfs/answers_format.h
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIE -ffreestanding -mgeneral-regs-only -fvisibility=hidden \
 		-fcf-protection=none -fno-stack-protector -fno-jump-tables \
 		-fno-asynchronous-unwind-tables -U_FORTIFY_SOURCE -nostdlib -static-pie -s \
@@ -23,3 +24,6 @@ $(BUILD)/generated/%.bpf: $(FILTER_MAKER)
 
 $(BUILD)/obj/supervisor/walls/embedded.o: $(LOADER) $(FILTERS)
 $(BUILD)/obj/supervisor/walls/embedded.o: private override CPPFLAGS += -Wa,-I$(BUILD)/generated
+
+# This test makes a task go just before a lock is taken.
+$(BUILD)/tests/unit/test_supervisor_task: private override LDFLAGS += -Wl,--wrap=pthread_mutex_lock

@@ -1,7 +1,7 @@
 /* What `cordon trace` asks of the supervisor. Zeroed, it asks nothing. */
 #pragma once
 
-#include "syscalls/table.h"
+#include "protocol/syscall.h"
 
 enum {
 	MOST_INJECTIONS = 32

@@ -1,45 +1,46 @@
 #include "supervisor/vfs_hooks.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/proc_stat.h"
-#include "base/scoped.h"
-#include "supervisor/observe/evidence.h"
-#include "supervisor/guest/memory.h"
+#include "protocol/init_name.h"
 #include "supervisor/fastpath/affinity.h"
-#include "supervisor/init/init.h"
-#include "supervisor/limits/limits.h"
-#include "supervisor/notify/call.h"
+#include "supervisor/guest/memory.h"
 #include "supervisor/guest/thread_name.h"
 #include "supervisor/guest/zombies.h"
+#include "supervisor/limits/limits.h"
+#include "supervisor/notify/workers.h"
+#include "supervisor/observe/evidence.h"
+
+/* There is one sandbox, so no hook needs its `self`. */
+#define UNUSED __attribute__((unused))
 
 enum {
 	ARGUMENTS_LIMIT = 8 << 20
 };
 
-static int describe(void *sandbox, pid_t tid, struct vfs_task *out)
+static int describe(UNUSED void *self, pid_t tid, struct vfs_task *out)
 {
-	scoped_task task = task_find(sandbox, tid);
+	scoped_task task = task_find(tid);
 
 	*out = (struct vfs_task){.pid = tid, .is_zombie = !task};
 	if (!task)
-		return zombies_include(sandbox, tid) ? 0 : -ESRCH;
+		return zombies_include(tid) ? 0 : -ESRCH;
 	out->pid = task->pid;
-	out->is_init = task->pid == task->sandbox->init;
-	out->program = task->image ? task->image->program : NULL;
+	out->is_init = task->pid == supervisor.init;
+	out->program = task->loaded ? task->loaded->node : NULL;
 	vfs_context_describe(task->caller.context, out);
 	return 0;
 }
 
-static void list(void *sandbox, pid_t pid, struct wire_writer *out)
+static void list(UNUSED void *self, pid_t pid, struct wire_writer *out)
 {
-	tasks_list(sandbox, pid, out);
+	tasks_write_ids(pid, out);
 }
 
-static int stat_descriptor(void *sandbox, pid_t tid, int number, struct statx *out)
+static int stat_descriptor(UNUSED void *self, pid_t tid, int number, struct statx *out)
 {
-	for (scoped_task task = task_find(sandbox, tid); task; task_move_to_successor(&task)) {
+	for (scoped_task task = task_find(tid); task; task_move_to_successor(&task)) {
 		int err = task_stat_descriptor(task, number, out);
 
 		if (err != -ESRCH)
@@ -48,34 +49,34 @@ static int stat_descriptor(void *sandbox, pid_t tid, int number, struct statx *o
 	return -ESRCH;
 }
 
-static int open_proc(void *sandbox, pid_t tid, const char *name, int flags, struct host_fd *out)
+static int open_proc(UNUSED void *self, pid_t tid, const char *name, int flags, struct host_fd *out)
 {
 	if (strcmp(name, "status") == 0)
-		huddle_suspend(sandbox, false);
-	for (scoped_task task = task_find(sandbox, tid); task; task_move_to_successor(&task)) {
+		affinity_suspend(false);
+	for (scoped_task task = task_find(tid); task; task_move_to_successor(&task)) {
 		int err = task_open_proc(task, name, flags, out);
 
 		if (err != -ESRCH)
 			return err;
 	}
-	return flags == O_RDONLY ? zombie_open_proc(sandbox, tid, name, out) : -ESRCH;
+	return flags == O_RDONLY ? zombie_open_proc(tid, name, out) : -ESRCH;
 }
 
-static void list_zombies(void *sandbox, struct wire_writer *out)
+static void list_zombies(UNUSED void *self, struct wire_writer *out)
 {
-	zombies_list(sandbox, out);
+	zombies_list(out);
 }
 
-static int open_name(void *sandbox, pid_t tid, struct host_fd *out)
+static int open_name(UNUSED void *self, pid_t tid, struct host_fd *out)
 {
-	scoped_task task = task_find(sandbox, tid);
+	scoped_task task = task_find(tid);
 
 	return task ? thread_name_open(task, out) : -ESRCH;
 }
 
-static bool written_name(void *sandbox, pid_t tid, char out[VFS_TASK_NAME_BYTES])
+static bool written_name(UNUSED void *self, pid_t tid, char out[VFS_TASK_NAME_BYTES])
 {
-	scoped_task task = task_find(sandbox, tid);
+	scoped_task task = task_find(tid);
 
 	return task && thread_name_get(task, out);
 }
@@ -90,7 +91,7 @@ static int read_shifted_arguments(struct task *task, struct wire_writer *out)
 		return err;
 
 	uint64_t start = proc_stat_number(text, PROC_STAT_ARGUMENTS_START) -
-			 (uint64_t)task->image->argument_shift;
+			 (uint64_t)task->loaded->argument_shift;
 	uint64_t size = proc_stat_number(text, PROC_STAT_ARGUMENTS_END) - start;
 	void *room = size <= ARGUMENTS_LIMIT ? wire_reserve(out, size) : NULL;
 
@@ -103,11 +104,11 @@ static int read_arguments_of(struct task *task, struct wire_writer *out)
 {
 	scoped_free char *text = NULL;
 
-	if (!task->image) {
+	if (!task->loaded) {
 		wire_put_raw(out, INIT_NAME, sizeof(INIT_NAME));
 		return 0;
 	}
-	if (task->image->argument_shift != 0)
+	if (task->loaded->argument_shift != 0)
 		return read_shifted_arguments(task, out);
 
 	int size = task_read_proc(task, "cmdline", &text);
@@ -118,75 +119,55 @@ static int read_arguments_of(struct task *task, struct wire_writer *out)
 	return 0;
 }
 
-static int read_arguments(void *sandbox, pid_t tid, struct wire_writer *out)
+static int read_arguments(UNUSED void *self, pid_t tid, struct wire_writer *out)
 {
-	for (scoped_task task = task_find(sandbox, tid); task; task_move_to_successor(&task)) {
+	for (scoped_task task = task_find(tid); task; task_move_to_successor(&task)) {
 		int err = read_arguments_of(task, out);
 
 		if (err != -ESRCH)
 			return err;
 	}
-	return zombies_include(sandbox, tid) ? 0 : -ESRCH;
+	return zombies_include(tid) ? 0 : -ESRCH;
 }
 
-static void denied_read(void *self, pid_t tid, const char *path)
+static enum vfs_git_role git_role(UNUSED void *self, pid_t tid)
 {
-	struct sandbox *sandbox = self;
-	scoped_task task = task_find(sandbox, tid);
-	struct supervisor_event event = {.kind = EVENT_DENIED_READ};
-
-	snprintf(event.object, sizeof(event.object), "%s", path);
-	if (task)
-		evidence_deny(task, &event);
-}
-
-static void served_copy(void *sandbox, const char *path, int verdict)
-{
-	struct supervisor_event event = {.kind = EVENT_SERVED_COPY, .code = verdict};
-
-	snprintf(event.object, sizeof(event.object), "%s", path);
-	sandbox_tell(sandbox, &event, NULL);
-}
-
-static enum vfs_git_role git_role(void *sandbox, pid_t tid)
-{
-	scoped_task task = task_find(sandbox, tid);
-	struct image *image = task ? task->image : NULL;
+	scoped_task task = task_find(tid);
+	struct loaded_program *program = task ? task->loaded : NULL;
 	scoped_writer words = {0};
 
-	if (!image || strcmp(image->name, "git") != 0)
+	if (!program || strcmp(program->name, "git") != 0)
 		return VFS_NOT_GIT;
-	if (!image->git_role && read_arguments_of(task, &words) == 0 && words.size > 0)
-		image->git_role = memmem(words.data, words.size, "\0status", 8)	 ? VFS_NOT_GIT
-				  : memmem(words.data, words.size, "\0clean", 7) ? VFS_GIT_CLEAN
-										 : VFS_GIT;
-	return image->git_role;
+	if (!program->git_role && read_arguments_of(task, &words) == 0 && words.size > 0)
+		program->git_role = memmem(words.data, words.size, "\0status", 8)  ? VFS_NOT_GIT
+				    : memmem(words.data, words.size, "\0clean", 7) ? VFS_GIT_CLEAN
+										   : VFS_GIT;
+	return program->git_role;
 }
 
-static void going_slow(void *sandbox)
+static void going_slow(UNUSED void *self)
 {
-	notify_going_slow(sandbox);
+	workers_replace_self();
 }
 
-static void wake(void *sandbox)
+static void wake(UNUSED void *self)
 {
-	sandbox_ring(sandbox);
+	tracer_wake();
 }
 
-static void may_grow(void *sandbox)
+static void may_grow(UNUSED void *self)
 {
-	limits_look_again(sandbox);
+	limits_look_again();
 }
 
-static void out_of_room(void *sandbox, bool inodes)
+static void out_of_room(UNUSED void *self, bool inodes)
 {
-	limits_note_refusal(sandbox, inodes ? LIMIT_INODES : LIMIT_DISK);
+	limits_note_refusal(inodes ? LIMIT_INODES : LIMIT_DISK);
 }
 
-struct vfs_guests hooks_for(struct sandbox *sandbox)
+struct vfs_guests vfs_hooks(bool audits)
 {
 	return (struct vfs_guests){
-		.self = sandbox,
 		.describe = describe,
 		.list = list,
 		.stat_descriptor = stat_descriptor,
@@ -196,12 +177,12 @@ struct vfs_guests hooks_for(struct sandbox *sandbox)
 		.open_name = open_name,
 		.written_name = written_name,
 		.moves_descriptors = true,
-		.denied_read = denied_read,
-		.served_copy = served_copy,
+		.denied_read = evidence_denied_read,
+		.served_copy = evidence_served_copy,
 		.git_role = git_role,
 		.going_slow = going_slow,
 		.wake = wake,
-		.changed = sandbox->plan->audits ? evidence_note_change : NULL,
+		.changed = audits ? evidence_changed : NULL,
 		.may_grow = may_grow,
 		.out_of_room = out_of_room,
 	};

@@ -74,7 +74,7 @@ long sys_capget(struct task *task, const struct capget_args *args)
 		return 0; /* asks for the version */
 	if (size < 0 || header.pid < 0)
 		return size < 0 ? size : -EINVAL;
-	if (header.pid != 0 && !tasks_include(task->sandbox, header.pid))
+	if (header.pid != 0 && !tasks_include(header.pid))
 		return -ESRCH;
 	return guest_write(task, args->data, no_capabilities, (size_t)size);
 }

@@ -1,8 +1,12 @@
-#include <stdlib.h>
-
+/*
+ * Leads each call to its handler. This file sits above the handlers and supervisor/, and hands the
+ * supervisor what it needs of syscalls/.
+ */
+#include "arch/syscalls.h"
+#include "supervisor/launch.h"
+#include "supervisor/main.h"
 #include "syscalls/handlers.h"
 #include "syscalls/table.h"
-#include "arch/x86_64/syscalls.h"
 
 #define SERVE(call, list, why)                                                    \
 	static long run_##call(struct task *task, const uint64_t raw[6])          \
@@ -22,7 +26,7 @@ static long (*const handlers[SYSCALL_LIMIT])(struct task *, const uint64_t[6]) =
 #include "syscalls/table.def"
 };
 
-long syscall_dispatch(struct task *task, long number, const uint64_t arguments[6])
+static long dispatch(struct task *task, long number, const uint64_t arguments[6])
 {
 	enum syscall_action action = syscall_verdict_for(number, arguments).action;
 
@@ -36,22 +40,17 @@ long syscall_dispatch(struct task *task, long number, const uint64_t arguments[6
 	return result;
 }
 
-bool syscall_can_repeat(long number)
+static void task_ended(struct task *task)
 {
-	switch (number) {
-	case SYS_stat:
-	case SYS_lstat:
-	case SYS_fstat:
-	case SYS_newfstatat:
-	case SYS_statx:
-	case SYS_access:
-	case SYS_faccessat:
-	case SYS_faccessat2:
-	case SYS_readlink:
-	case SYS_readlinkat:
-	case SYS_getcwd:
-		return true;
-	default:
-		return false;
-	}
+	ptrace_task_ended(task);
+	if (task->tid == task->pid)
+		ipc_process_ended(task->pid);
+}
+
+int supervisor_main(void)
+{
+	static const struct syscall_service calls = {syscall_table, syscall_verdict_for, dispatch,
+						     task_ended};
+
+	supervisor_run(&calls);
 }

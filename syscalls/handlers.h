@@ -1,17 +1,14 @@
 /*
  * Declares `struct NAME_args` and sys_NAME() for each call that reaches a worker. A handler returns
- * the call's result, a negative errno, VFS_WAIT or CALL_CONTINUE.
+ * the call's result, a negative errno, or one of base/results.h.
  *
  * Each field lies over one argument register, so an int is cut to the 32 bits that the kernel
  * reads.
  */
 #pragma once
 
-#include "supervisor/guest/memory.h"
+#include "supervisor/notify/call.h"
 #include "syscalls/arguments.h"
-
-/* Lets the kernel run the call. Only where the table says CONTINUE. */
-#define CALL_CONTINUE (-4097)
 
 #define FIELD(type, name, ...) _Alignas(uint64_t) type name;
 #define SERVE(call, list, why)             \
@@ -30,7 +27,7 @@
 
 #undef SERVE
 
-long syscall_dispatch(struct task *task, long number, const uint64_t arguments[6]);
-
-/* True of the frequent calls that only ask, and so may safely run twice. */
-bool syscall_can_repeat(long number);
+/* For dispatch.c, when a task has ended. This lets go of the threads that it had attached to. */
+void ptrace_task_ended(struct task *task);
+/* This makes the changes that a process has asked for with SEM_UNDO. */
+void ipc_process_ended(pid_t pid);

@@ -14,12 +14,6 @@ long sys_inotify_init1(struct task *task, const struct inotify_init1_args *args)
 	return err < 0 ? err : guest_return_fd(task, &watcher, args->flags & IN_CLOEXEC);
 }
 
-long sys_inotify_init(struct task *task, const struct inotify_init_args *args)
-{
-	(void)args;
-	return sys_inotify_init1(task, &(struct inotify_init1_args){0});
-}
-
 long sys_inotify_add_watch(struct task *task, const struct inotify_add_watch_args *args)
 {
 	struct named_file name;

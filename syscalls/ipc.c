@@ -3,16 +3,8 @@
 #include <unistd.h>
 
 #include "base/monotonic.h"
-#include "base/scoped.h"
 
-struct ipc *ipc_create(void)
-{
-	struct ipc *ipc = calloc(1, sizeof(*ipc));
-
-	if (ipc)
-		pthread_mutex_init(&ipc->lock, NULL);
-	return ipc;
-}
+pthread_mutex_t ipc_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Every guest is the object's creator, so the owner's bits count. */
 static int check_access(const struct ipc_object *object, mode_t access)
@@ -57,28 +49,27 @@ int ipc_add(struct ipc_table *table, struct ipc_object *object, key_t key, unsig
 	return object->id;
 }
 
-void ipc_announce(struct sandbox *sandbox, struct ipc_table *table, const struct ipc_object *object)
+void ipc_announce(struct ipc_table *table, const struct ipc_object *object)
 {
 	atomic_uint *changes = &table->changes[object->id % IPC_LIMIT];
 
 	/* The word is odd while someone waits on it, so that other changes ring no bell. */
 	if (*changes & 1) {
 		(*changes)++;
-		sandbox_ring(sandbox);
+		tracer_wake();
 	}
 }
 
-void ipc_remove(struct sandbox *sandbox, struct ipc_table *table, struct ipc_object *object)
+void ipc_remove(struct ipc_table *table, struct ipc_object *object)
 {
 	table->objects[object->id % IPC_LIMIT] = NULL;
-	ipc_announce(sandbox, table, object);
+	ipc_announce(table, object);
 	free(object);
 }
 
-int ipc_find(struct task *task, enum ipc_kind kind, int id, mode_t access, struct ipc_object **out)
+int ipc_find(struct task *task, struct ipc_table *table, int id, mode_t access,
+	     struct ipc_object **out)
 {
-	struct ipc_table *table = &task->sandbox->ipc->tables[kind];
-
 	if (id < 0)
 		return -EINVAL;
 	*out = table->objects[id % IPC_LIMIT];
@@ -126,12 +117,8 @@ long ipc_unless_waiting(struct task *task, long result)
 	return result;
 }
 
-struct ipc_census ipc_take_census(struct task *task, enum ipc_kind kind)
+struct ipc_census ipc_take_census(const struct ipc_table *table)
 {
-	const struct ipc_table *table = &task->sandbox->ipc->tables[kind];
-
-	scoped_lock(&task->sandbox->ipc->lock);
-
 	struct ipc_census census = {.units = table->units};
 
 	for (int i = 0; i < IPC_LIMIT; i++) {
@@ -142,12 +129,9 @@ struct ipc_census ipc_take_census(struct task *task, enum ipc_kind kind)
 	return census;
 }
 
-int ipc_id_at(struct task *task, enum ipc_kind kind, int index)
+int ipc_id_at(const struct ipc_table *table, int index)
 {
-	scoped_lock(&task->sandbox->ipc->lock);
-
-	const struct ipc_object *object =
-		index < 0 ? NULL : task->sandbox->ipc->tables[kind].objects[index % IPC_LIMIT];
+	const struct ipc_object *object = index < 0 ? NULL : table->objects[index % IPC_LIMIT];
 
 	return object ? object->id : -EINVAL;
 }

@@ -4,18 +4,11 @@
 #include <sys/ipc.h>
 #include <time.h>
 
-#include "supervisor/guest/memory.h"
+#include "syscalls/handlers.h"
 
 /* Of each kind. Past it: ENOSPC. */
 enum {
 	IPC_LIMIT = 4096
-};
-
-enum ipc_kind {
-	IPC_SEGMENT,
-	IPC_SEMAPHORES,
-	IPC_QUEUE,
-	IPC_KINDS,
 };
 
 /* Each kind's own struct starts with this. */
@@ -25,6 +18,7 @@ struct ipc_object {
 	time_t changed;
 };
 
+/* Each kind has one of these, in its own file. */
 struct ipc_table {
 	struct ipc_object *objects[IPC_LIMIT];
 	atomic_uint changes[IPC_LIMIT]; /* they outlive the objects that tasks wait for */
@@ -32,33 +26,30 @@ struct ipc_table {
 	size_t units; /* removed segments; semaphores; bytes of messages */
 };
 
-struct ipc {
-	pthread_mutex_t lock; /* everything here, and in the objects */
-	struct ipc_table tables[IPC_KINDS];
-	struct wire_writer undos;
-};
-
-struct ipc *ipc_create(void);
+/* Guards every table and every object. The functions below need it held. */
+extern pthread_mutex_t ipc_lock;
 
 /* For the get calls. Succeeds with `*out` NULL if an object is to be made. */
 int ipc_find_key(struct ipc_table *table, key_t key, unsigned flags, struct ipc_object **out);
 /* Returns the id. The table takes `object`, from malloc(), unless this fails. */
 int ipc_add(struct ipc_table *table, struct ipc_object *object, key_t key, unsigned flags);
 /* Frees the object, and wakes those who wait for it. */
-void ipc_remove(struct sandbox *sandbox, struct ipc_table *table, struct ipc_object *object);
+void ipc_remove(struct ipc_table *table, struct ipc_object *object);
 
 /* `access` holds S_IRUSR and S_IWUSR. Gives -EIDRM if the task was waiting for the object. */
-int ipc_find(struct task *task, enum ipc_kind kind, int id, mode_t access, struct ipc_object **out);
-/* For the commands with which ipcs(1) lists objects. These two take the lock themselves. */
+int ipc_find(struct task *task, struct ipc_table *table, int id, mode_t access,
+	     struct ipc_object **out);
+
 struct ipc_census {
 	int count;
 	int highest_index;
 	size_t units;
 };
 
-struct ipc_census ipc_take_census(struct task *task, enum ipc_kind kind);
+/* For the commands with which ipcs(1) lists objects. */
+struct ipc_census ipc_take_census(const struct ipc_table *table);
 /* Returns the id of the object at this place in the table, or -EINVAL. */
-int ipc_id_at(struct task *task, enum ipc_kind kind, int index);
+int ipc_id_at(const struct ipc_table *table, int index);
 
 /* IPC_SET, from a status struct, all of which start with the permissions. */
 void ipc_set_permissions(struct ipc_object *object, const struct ipc_perm *given);
@@ -68,8 +59,4 @@ long ipc_wait(struct task *task, struct ipc_table *table, const struct ipc_objec
 	      int64_t timeout_ms);
 /* Returns `result`, and ends the task's wait unless that is VFS_WAIT. */
 long ipc_unless_waiting(struct task *task, long result);
-void ipc_announce(struct sandbox *sandbox, struct ipc_table *table,
-		  const struct ipc_object *object);
-
-/* Makes the changes that the process asked for with SEM_UNDO. */
-void ipc_process_ended(struct sandbox *sandbox, pid_t pid);
+void ipc_announce(struct ipc_table *table, const struct ipc_object *object);

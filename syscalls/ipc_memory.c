@@ -10,18 +10,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/scoped.h"
-#include "supervisor/ptrace/suspend.h"
+#include "supervisor/guest/maps.h"
+#include "supervisor/limits/memfds.h"
 #include "supervisor/ptrace/request.h"
 #include "syscalls/ipc.h"
-#include "supervisor/limits/memfds.h"
-#include "syscalls/handlers.h"
 
 #define SEGMENT_NAME "/memfd:SYSV"
-
-enum {
-	PAGE_BYTES = 4096
-};
 
 struct segment {
 	struct ipc_object object;
@@ -29,94 +23,63 @@ struct segment {
 	struct shmid_ds status;
 };
 
-static struct ipc_table *table_of(struct task *task)
+static struct ipc_table segments;
+
+/* Returns the id of the segment that is mapped there, or -1. */
+static int segment_id_of(const struct mapping *mapping)
 {
-	return &task->sandbox->ipc->tables[IPC_SEGMENT];
+	if (strncmp(mapping->path, SEGMENT_NAME, strlen(SEGMENT_NAME)) != 0)
+		return -1;
+	return (int)strtol(mapping->path + strlen(SEGMENT_NAME), NULL, 10);
 }
 
-struct mapping {
-	uint64_t start;
-	uint64_t end;
-	uint64_t offset;
-	int id;
-};
-
-/* Appends the task's mappings of segments. */
-static void list_mappings(struct task *task, struct wire_writer *out)
+/* Sets every segment's count of attachments. */
+static void count_attachments(void)
 {
-	scoped_free char *text = NULL;
-	char *rest = NULL;
-
-	if (task_read_proc(task, "maps", &text) <= 0)
-		return;
-	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-		const char *path = strchr(line, '/');
-		struct mapping mapping = {0};
-
-		if (!path || strncmp(path, SEGMENT_NAME, strlen(SEGMENT_NAME)) != 0)
-			continue;
-		mapping.start = strtoull(line, &line, 16);
-		mapping.end = strtoull(line + 1, &line, 16);
-		mapping.offset = strtoull(line + strlen(" rwxs"), NULL, 16);
-		mapping.id = (int)strtol(path + strlen(SEGMENT_NAME), NULL, 10);
-		wire_put_raw(out, &mapping, sizeof(mapping));
+	for (size_t i = 0; i < IPC_LIMIT; i++) {
+		if (segments.objects[i])
+			((struct segment *)segments.objects[i])->status.shm_nattch = 0;
 	}
-}
+	for_each_task(each, TASKS_PROCESSES) {
+		for_each_mapping(mapping, each.task) {
+			const int id = mapping.offset == 0 ? segment_id_of(&mapping) : -1;
+			struct ipc_object *found = id < 0 ? NULL : segments.objects[id % IPC_LIMIT];
 
-static void list_all_mappings(struct sandbox *sandbox, struct wire_writer *out)
-{
-	scoped_writer processes = {0};
-
-	tasks_list(sandbox, TASKS_PROCESSES, &processes);
-	for_each_item(pid_t, pid, processes) {
-		scoped_task task = task_find(sandbox, *pid);
-
-		if (task)
-			list_mappings(task, out);
+			if (found && found->id == id)
+				((struct segment *)found)->status.shm_nattch++;
+		}
 	}
-}
-
-static shmatt_t count_attachments(const struct wire_writer *mappings, const struct segment *segment)
-{
-	shmatt_t count = 0;
-
-	for_each_item(struct mapping, mapping, *mappings)
-		count += mapping->id == segment->object.id && mapping->offset == 0;
-	return count;
 }
 
 /* A removed segment lasts for as long as it is attached. */
-static void destroy_removed(struct task *task)
+static void destroy_removed(void)
 {
-	struct ipc_table *table = table_of(task);
-	scoped_writer mappings = {0};
-
-	if (table->units == 0)
+	if (segments.units == 0)
 		return;
-	list_all_mappings(task->sandbox, &mappings);
-	for (size_t i = 0; i < IPC_LIMIT && !mappings.failed; i++) {
-		struct segment *segment = (struct segment *)table->objects[i];
+	count_attachments();
+	for (size_t i = 0; i < IPC_LIMIT; i++) {
+		struct segment *segment = (struct segment *)segments.objects[i];
 
 		if (!segment || !(segment->object.permissions.mode & SHM_DEST) ||
-		    count_attachments(&mappings, segment) > 0)
+		    segment->status.shm_nattch > 0)
 			continue;
 		host_fd_close(&segment->file);
-		ipc_remove(task->sandbox, table, &segment->object);
-		table->units--;
+		ipc_remove(&segments, &segment->object);
+		segments.units--;
 	}
 }
 
 static int find_segment(struct task *task, int id, mode_t access, struct segment **out)
 {
-	int err = ipc_find(task, IPC_SEGMENT, id, access, (struct ipc_object **)out);
+	int err = ipc_find(task, &segments, id, access, (struct ipc_object **)out);
 
 	if (err < 0 || !((*out)->object.permissions.mode & SHM_DEST))
 		return err;
-	destroy_removed(task);
-	return ipc_find(task, IPC_SEGMENT, id, access, (struct ipc_object **)out);
+	destroy_removed();
+	return ipc_find(task, &segments, id, access, (struct ipc_object **)out);
 }
 
-static int fill_segment(struct sandbox *sandbox, struct segment *segment)
+static int fill_segment(struct segment *segment)
 {
 	char name[32];
 
@@ -129,18 +92,17 @@ static int fill_segment(struct sandbox *sandbox, struct segment *segment)
 	    (ftruncate(segment->file.raw, (off_t)segment->status.shm_segsz) < 0 ||
 	     fcntl(segment->file.raw, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0))
 		err = -EINVAL;
-	return err < 0 ? err : memfds_note(sandbox, segment->file);
+	return err < 0 ? err : memfds_note(segment->file);
 }
 
 static int create_segment(struct task *task, const struct shmget_args *args)
 {
 	if (args->size == 0 || (args->flags & SHM_HUGETLB))
 		return args->size == 0 ? -EINVAL : -ENOMEM;
-	destroy_removed(task);
+	destroy_removed();
 
 	struct segment *segment = calloc(1, sizeof(*segment));
-	int id = segment ? ipc_add(table_of(task), &segment->object, args->key, args->flags)
-			 : -ENOMEM;
+	int id = segment ? ipc_add(&segments, &segment->object, args->key, args->flags) : -ENOMEM;
 
 	if (id < 0) {
 		free(segment);
@@ -149,40 +111,52 @@ static int create_segment(struct task *task, const struct shmget_args *args)
 	segment->file = HOST_FD_NONE;
 	segment->status = (struct shmid_ds){.shm_segsz = args->size, .shm_cpid = task->pid};
 
-	int err = fill_segment(task->sandbox, segment);
+	int err = fill_segment(segment);
 
 	if (err == 0)
 		return id;
 	host_fd_close(&segment->file);
-	ipc_remove(task->sandbox, table_of(task), &segment->object);
+	ipc_remove(&segments, &segment->object);
 	return err;
 }
 
 long sys_shmget(struct task *task, const struct shmget_args *args)
 {
-	scoped_lock(&task->sandbox->ipc->lock);
+	scoped_lock(&ipc_lock);
 	struct ipc_object *found;
-	int err = ipc_find_key(table_of(task), args->key, args->flags, &found);
+	int err = ipc_find_key(&segments, args->key, args->flags, &found);
 
 	if (err < 0 || !found)
 		return err < 0 ? err : create_segment(task, args);
 	return args->size > ((struct segment *)found)->status.shm_segsz ? -EINVAL : found->id;
 }
 
-static long map_segment(struct task *task, const uint64_t arguments[4])
+static long return_mapping(struct request *request)
 {
+	return (long)request->arguments[0];
+}
+
+static long close_segment(struct request *request)
+{
+	request->arguments[0] = (uint64_t)(request->result == -EEXIST ? -EINVAL : request->result);
+	return request_inject(request->caller, SYS_close, (uint64_t[6]){request->arguments[3]},
+			      return_mapping);
+}
+
+/* The arguments are the address, the size, shmat's flags, and the guest's descriptor. */
+static long map_segment(struct request *request)
+{
+	const uint64_t *arguments = request->arguments;
 	uint64_t address = arguments[0];
 	uint64_t flags = arguments[2];
 	int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) |
 			 (flags & SHM_EXEC ? PROT_EXEC : 0);
 	int placement = flags & SHM_REMAP ? MAP_FIXED : MAP_FIXED_NOREPLACE;
-	long result =
-		detain_call(task, SYS_mmap,
-			    (uint64_t[6]){address, arguments[1], protection,
-					  MAP_SHARED | (address ? placement : 0), arguments[3]});
 
-	detain_call(task, SYS_close, (uint64_t[6]){arguments[3]});
-	return result == -EEXIST ? -EINVAL : result;
+	return request_inject(request->caller, SYS_mmap,
+			      (uint64_t[6]){address, arguments[1], protection,
+					    MAP_SHARED | (address ? placement : 0), arguments[3]},
+			      close_segment);
 }
 
 long sys_shmat(struct task *task, const struct shmat_args *args)
@@ -194,7 +168,7 @@ long sys_shmat(struct task *task, const struct shmat_args *args)
 	if (address % PAGE_BYTES != 0 || (!address && (args->flags & SHM_REMAP)))
 		return -EINVAL;
 
-	scoped_lock(&task->sandbox->ipc->lock);
+	scoped_lock(&ipc_lock);
 
 	int err = find_segment(task, args->id, S_IRUSR | (args->flags & SHM_RDONLY ? 0 : S_IWUSR),
 			       &segment);
@@ -204,29 +178,36 @@ long sys_shmat(struct task *task, const struct shmat_args *args)
 		return number == -EMFILE ? -ENOMEM : number;
 	segment->status.shm_atime = time(NULL);
 	segment->status.shm_lpid = task->pid;
-	return errand_request(
+	return request_submit(
 		task, map_segment,
 		(uint64_t[4]){address, segment->status.shm_segsz, args->flags, number});
 }
 
-static long unmap_segment(struct task *task, const uint64_t arguments[4])
+static long return_result(struct request *request)
 {
-	return detain_call(task, SYS_munmap, (uint64_t[6]){arguments[0], arguments[1]});
+	return request->result;
+}
+
+static long unmap_segment(struct request *request)
+{
+	return request_inject(request->caller, SYS_munmap,
+			      (uint64_t[6]){request->arguments[0], request->arguments[1]},
+			      return_result);
 }
 
 /* mprotect(2) may have split it. Returns its size, or 0. */
 static uint64_t find_attachment(struct task *task, uint64_t address, int *id)
 {
-	scoped_writer mappings = {0};
 	uint64_t size = 0;
 
-	list_mappings(task, &mappings);
-	for_each_item(struct mapping, mapping, mappings) {
-		if (mapping->start != address + size || mapping->offset != size ||
-		    (size && mapping->id != *id))
+	for_each_mapping(mapping, task) {
+		const int found = segment_id_of(&mapping);
+
+		if (found < 0 || mapping.start != address + size || mapping.offset != size ||
+		    (size && found != *id))
 			continue;
-		size = mapping->end - address;
-		*id = mapping->id;
+		size = mapping.end - address;
+		*id = found;
 	}
 	return size;
 }
@@ -240,55 +221,53 @@ long sys_shmdt(struct task *task, const struct shmdt_args *args)
 	if (size == 0)
 		return -EINVAL;
 
-	scoped_lock(&task->sandbox->ipc->lock);
-	if (ipc_find(task, IPC_SEGMENT, id, 0, &found) == 0) {
+	scoped_lock(&ipc_lock);
+	if (ipc_find(task, &segments, id, 0, &found) == 0) {
 		((struct segment *)found)->status.shm_dtime = time(NULL);
 		((struct segment *)found)->status.shm_lpid = task->pid;
 	}
-	return errand_request(task, unmap_segment, (uint64_t[4]){args->address.addr, size});
+	return request_submit(task, unmap_segment, (uint64_t[4]){args->address.addr, size});
 }
 
-static long write_status(struct task *task, const struct segment *segment, struct guest_ptr to)
+static long write_status(struct task *task, struct segment *segment, struct guest_ptr to)
 {
-	struct shmid_ds status = segment->status;
-	scoped_writer mappings = {0};
-
-	list_all_mappings(task->sandbox, &mappings);
-	status.shm_perm = segment->object.permissions;
-	status.shm_ctime = segment->object.changed;
-	status.shm_nattch = count_attachments(&mappings, segment);
-	return guest_write(task, to, &status, sizeof(status));
+	count_attachments();
+	segment->status.shm_perm = segment->object.permissions;
+	segment->status.shm_ctime = segment->object.changed;
+	return guest_write(task, to, &segment->status, sizeof(segment->status));
 }
 
-static long remove_segment(struct task *task, struct segment *segment)
+static long remove_segment(struct segment *segment)
 {
 	struct ipc_perm *permissions = &segment->object.permissions;
 
-	table_of(task)->units += !(permissions->mode & SHM_DEST);
+	segments.units += !(permissions->mode & SHM_DEST);
 	permissions->mode |= SHM_DEST;
 	permissions->__key = IPC_PRIVATE;
-	destroy_removed(task);
+	destroy_removed();
 	return 0;
 }
 
-static long write_limits(struct task *task, struct guest_ptr to)
+static long write_summary(struct task *task, const struct shmctl_args *args)
 {
+	const struct ipc_census census = ipc_take_census(&segments);
+	const struct shm_info info = {.used_ids = census.count};
 	const struct shminfo limits = {.shmmax = INT64_MAX,
 				       .shmmin = 1,
 				       .shmmni = IPC_LIMIT,
 				       .shmseg = IPC_LIMIT,
 				       .shmall = INT64_MAX};
+	const int err = args->command == IPC_INFO
+				? guest_write(task, args->status, &limits, sizeof(limits))
+				: guest_write(task, args->status, &info, sizeof(info));
 
-	return guest_write(task, to, &limits, sizeof(limits));
+	return err < 0 ? err : census.highest_index;
 }
 
 static long control(struct task *task, const struct shmctl_args *args)
 {
 	struct segment *segment;
 	struct shmid_ds given;
-
-	scoped_lock(&task->sandbox->ipc->lock);
-
 	int err = find_segment(task, args->id, args->command == IPC_STAT ? S_IRUSR : 0, &segment);
 
 	if (err < 0)
@@ -302,7 +281,7 @@ static long control(struct task *task, const struct shmctl_args *args)
 			ipc_set_permissions(&segment->object, &given.shm_perm);
 		return err;
 	case IPC_RMID:
-		return remove_segment(task, segment);
+		return remove_segment(segment);
 	case SHM_LOCK:
 	case SHM_UNLOCK:
 		return 0;
@@ -313,25 +292,14 @@ static long control(struct task *task, const struct shmctl_args *args)
 
 long sys_shmctl(struct task *task, const struct shmctl_args *args)
 {
-	int result;
-	long err;
-
-	if (args->command == IPC_INFO || args->command == SHM_INFO) {
-		struct ipc_census census = ipc_take_census(task, IPC_SEGMENT);
-
-		result = census.highest_index;
-		err = args->command == IPC_INFO
-			      ? write_limits(task, args->status)
-			      : guest_write(task, args->status,
-					    &(struct shm_info){.used_ids = census.count},
-					    sizeof(struct shm_info));
-	} else if (args->command == SHM_STAT || args->command == SHM_STAT_ANY) {
-		result = ipc_id_at(task, IPC_SEGMENT, args->id);
-		err = result < 0 ? result
-				 : control(task,
-					   &(struct shmctl_args){result, IPC_STAT, args->status});
-	} else {
+	scoped_lock(&ipc_lock);
+	if (args->command == IPC_INFO || args->command == SHM_INFO)
+		return write_summary(task, args);
+	if (args->command != SHM_STAT && args->command != SHM_STAT_ANY)
 		return control(task, args);
-	}
-	return err < 0 ? err : result;
+
+	int id = ipc_id_at(&segments, args->id);
+	long err = id < 0 ? id : control(task, &(struct shmctl_args){id, IPC_STAT, args->status});
+
+	return err < 0 ? err : id;
 }

@@ -2,15 +2,12 @@
 #include <stddef.h>
 #include <sys/msg.h>
 
-#include "base/scoped.h"
 #include "syscalls/ipc.h"
-#include "syscalls/handlers.h"
 
-/* The first two are Linux's defaults. Past the third, for all queues together: ENOMEM. */
 enum {
-	MESSAGE_BYTES = 8192,
-	QUEUE_BYTES = 16384,
-	TOTAL_BYTES = 64 << 20,
+	MESSAGE_BYTES = 8192,	/* Linux's default */
+	QUEUE_BYTES = 16384,	/* Linux's default */
+	TOTAL_BYTES = 64 << 20, /* of all queues together; past it: ENOMEM */
 };
 
 struct message {
@@ -26,22 +23,20 @@ struct queue {
 	struct message *first;
 };
 
-static struct ipc_table *table_of(struct task *task)
-{
-	return &task->sandbox->ipc->tables[IPC_QUEUE];
-}
+static struct ipc_table queues;
 
 long sys_msgget(struct task *task, const struct msgget_args *args)
 {
-	scoped_lock(&task->sandbox->ipc->lock);
+	scoped_lock(&ipc_lock);
 	struct ipc_object *found;
-	int err = ipc_find_key(table_of(task), args->key, args->flags, &found);
+	int err = ipc_find_key(&queues, args->key, args->flags, &found);
 
+	(void)task;
 	if (err < 0 || found)
 		return err < 0 ? err : found->id;
 
 	struct queue *queue = calloc(1, sizeof(*queue));
-	int id = queue ? ipc_add(table_of(task), &queue->object, args->key, args->flags) : -ENOMEM;
+	int id = queue ? ipc_add(&queues, &queue->object, args->key, args->flags) : -ENOMEM;
 
 	if (id < 0)
 		free(queue);
@@ -53,25 +48,24 @@ long sys_msgget(struct task *task, const struct msgget_args *args)
 static long enqueue(struct task *task, struct queue *queue, struct message **message,
 		    unsigned flags)
 {
-	struct ipc_table *table = table_of(task);
 	struct msqid_ds *status = &queue->status;
 	struct message **link = &queue->first;
 	size_t size = (*message)->size;
 
 	if (status->__msg_cbytes + size > status->msg_qbytes ||
 	    status->msg_qnum >= status->msg_qbytes)
-		return flags & IPC_NOWAIT ? -EAGAIN : ipc_wait(task, table, &queue->object, -1);
-	if (table->units + sizeof(**message) + size > TOTAL_BYTES)
+		return flags & IPC_NOWAIT ? -EAGAIN : ipc_wait(task, &queues, &queue->object, -1);
+	if (queues.units + sizeof(**message) + size > TOTAL_BYTES)
 		return -ENOMEM;
 	while (*link)
 		link = &(*link)->next;
 	*link = move_pointer(message);
-	table->units += sizeof(**message) + size;
+	queues.units += sizeof(**message) + size;
 	status->__msg_cbytes += size;
 	status->msg_qnum++;
 	status->msg_lspid = task->pid;
 	status->msg_stime = time(NULL);
-	ipc_announce(task->sandbox, table, &queue->object);
+	ipc_announce(&queues, &queue->object);
 	return 0;
 }
 
@@ -90,8 +84,8 @@ static long try_send(struct task *task, const struct msgsnd_args *args)
 		return err < 0 ? err : -EINVAL;
 	message->size = args->size;
 
-	scoped_lock(&task->sandbox->ipc->lock);
-	err = ipc_find(task, IPC_QUEUE, args->id, S_IWUSR, (struct ipc_object **)&queue);
+	scoped_lock(&ipc_lock);
+	err = ipc_find(task, &queues, args->id, S_IWUSR, (struct ipc_object **)&queue);
 	return err < 0 ? err : enqueue(task, queue, &message, args->flags);
 }
 
@@ -116,12 +110,12 @@ static struct message **choose(struct queue *queue, long type, unsigned flags)
 	return lowest;
 }
 
-static struct message *take_out(struct task *task, struct queue *queue, struct message **link)
+static struct message *take_out(struct queue *queue, struct message **link)
 {
 	struct message *message = *link;
 
 	*link = message->next;
-	table_of(task)->units -= sizeof(*message) + message->size;
+	queues.units -= sizeof(*message) + message->size;
 	queue->status.__msg_cbytes -= message->size;
 	queue->status.msg_qnum--;
 	return message;
@@ -134,26 +128,25 @@ static long try_receive(struct task *task, const struct msgrcv_args *args)
 	if ((long)args->size < 0 || (args->flags & MSG_COPY))
 		return args->flags & MSG_COPY ? -ENOSYS : -EINVAL;
 
-	scoped_lock(&task->sandbox->ipc->lock);
+	scoped_lock(&ipc_lock);
 
-	int err = ipc_find(task, IPC_QUEUE, args->id, S_IRUSR, (struct ipc_object **)&queue);
+	int err = ipc_find(task, &queues, args->id, S_IRUSR, (struct ipc_object **)&queue);
 	struct message **link = err < 0 ? NULL : choose(queue, (long)args->type, args->flags);
 
 	if (err < 0)
 		return err;
 	if (!link)
-		return args->flags & IPC_NOWAIT
-			       ? -ENOMSG
-			       : ipc_wait(task, table_of(task), &queue->object, -1);
+		return args->flags & IPC_NOWAIT ? -ENOMSG
+						: ipc_wait(task, &queues, &queue->object, -1);
 	if ((*link)->size > args->size && !(args->flags & MSG_NOERROR))
 		return -E2BIG;
 
-	scoped_free struct message *message = take_out(task, queue, link);
+	scoped_free struct message *message = take_out(queue, link);
 	size_t size = message->size < args->size ? message->size : args->size;
 
 	queue->status.msg_lrpid = task->pid;
 	queue->status.msg_rtime = time(NULL);
-	ipc_announce(task->sandbox, table_of(task), &queue->object);
+	ipc_announce(&queues, &queue->object);
 	err = guest_write(task, args->message, (char *)message + offsetof(struct message, type),
 			  sizeof(long) + size);
 	return err < 0 ? err : (long)size;
@@ -173,13 +166,13 @@ static long set_status(struct task *task, struct queue *queue, struct guest_ptr 
 		return err < 0 ? err : -EPERM;
 	ipc_set_permissions(&queue->object, &given.msg_perm);
 	queue->status.msg_qbytes = given.msg_qbytes;
-	ipc_announce(task->sandbox, table_of(task), &queue->object);
+	ipc_announce(&queues, &queue->object);
 	return 0;
 }
 
 static long write_summary(struct task *task, struct guest_ptr to)
 {
-	const struct ipc_census census = ipc_take_census(task, IPC_QUEUE);
+	const struct ipc_census census = ipc_take_census(&queues);
 	const struct msginfo info = {.msgmax = MESSAGE_BYTES,
 				     .msgmnb = QUEUE_BYTES,
 				     .msgmni = IPC_LIMIT,
@@ -193,10 +186,7 @@ static long write_summary(struct task *task, struct guest_ptr to)
 static long control(struct task *task, const struct msgctl_args *args)
 {
 	struct queue *queue;
-
-	scoped_lock(&task->sandbox->ipc->lock);
-
-	int err = ipc_find(task, IPC_QUEUE, args->id, args->command == IPC_STAT ? S_IRUSR : 0,
+	int err = ipc_find(task, &queues, args->id, args->command == IPC_STAT ? S_IRUSR : 0,
 			   (struct ipc_object **)&queue);
 
 	if (err < 0)
@@ -210,8 +200,8 @@ static long control(struct task *task, const struct msgctl_args *args)
 		return set_status(task, queue, args->status);
 	case IPC_RMID:
 		while (queue->first)
-			free(take_out(task, queue, &queue->first));
-		ipc_remove(task->sandbox, table_of(task), &queue->object);
+			free(take_out(queue, &queue->first));
+		ipc_remove(&queues, &queue->object);
 		return 0;
 	default:
 		return -EINVAL;
@@ -220,12 +210,13 @@ static long control(struct task *task, const struct msgctl_args *args)
 
 long sys_msgctl(struct task *task, const struct msgctl_args *args)
 {
+	scoped_lock(&ipc_lock);
 	if (args->command == IPC_INFO || args->command == MSG_INFO)
 		return write_summary(task, args->status);
 	if (args->command != MSG_STAT && args->command != MSG_STAT_ANY)
 		return control(task, args);
 
-	int id = ipc_id_at(task, IPC_QUEUE, args->id);
+	int id = ipc_id_at(&queues, args->id);
 	long err = id < 0 ? id : control(task, &(struct msgctl_args){id, IPC_STAT, args->status});
 
 	return err < 0 ? err : id;

@@ -2,17 +2,14 @@
 #include <string.h>
 #include <sys/sem.h>
 
-#include "base/scoped.h"
 #include "syscalls/ipc.h"
-#include "syscalls/handlers.h"
 
-/* The first three are Linux's defaults. Past the last two: ENOSPC. */
 enum {
-	SET_LIMIT = 32000,
-	OPERATION_LIMIT = 500,
-	VALUE_LIMIT = 32767,
-	SEMAPHORE_LIMIT = 1 << 20,
-	UNDO_LIMIT = 1 << 14,
+	SET_LIMIT = 32000,	   /* Linux's default */
+	OPERATION_LIMIT = 500,	   /* Linux's default */
+	VALUE_LIMIT = 32767,	   /* Linux's default */
+	SEMAPHORE_LIMIT = 1 << 20, /* past it: ENOSPC */
+	UNDO_LIMIT = 1 << 14,	   /* past it: ENOSPC */
 };
 
 struct semaphore {
@@ -34,52 +31,50 @@ struct undo {
 	int adjustment; /* 0: the record is free */
 };
 
-static struct ipc_table *table_of(struct sandbox *sandbox)
-{
-	return &sandbox->ipc->tables[IPC_SEMAPHORES];
-}
+static struct ipc_table sets;
+static VECTOR(struct undo) undos;
 
-static int create_set(struct ipc_table *table, const struct semget_args *args)
+static int create_set(const struct semget_args *args)
 {
 	if (args->count == 0)
 		return -EINVAL;
-	if (table->units + (size_t)args->count > SEMAPHORE_LIMIT)
+	if (sets.units + (size_t)args->count > SEMAPHORE_LIMIT)
 		return -ENOSPC;
 
 	struct set *set = calloc(1, sizeof(*set) + (size_t)args->count * sizeof(struct semaphore));
-	int id = set ? ipc_add(table, &set->object, args->key, args->flags) : -ENOMEM;
+	int id = set ? ipc_add(&sets, &set->object, args->key, args->flags) : -ENOMEM;
 
 	if (id < 0) {
 		free(set);
 		return id;
 	}
 	set->count = args->count;
-	table->units += (size_t)set->count;
+	sets.units += (size_t)set->count;
 	return id;
 }
 
 long sys_semget(struct task *task, const struct semget_args *args)
 {
-	struct ipc_table *table = table_of(task->sandbox);
 	struct ipc_object *found;
 
+	(void)task;
 	if (args->count < 0 || args->count > SET_LIMIT)
 		return -EINVAL;
 
-	scoped_lock(&task->sandbox->ipc->lock);
+	scoped_lock(&ipc_lock);
 
-	int err = ipc_find_key(table, args->key, args->flags, &found);
+	int err = ipc_find_key(&sets, args->key, args->flags, &found);
 
 	if (err < 0 || !found)
-		return err < 0 ? err : create_set(table, args);
+		return err < 0 ? err : create_set(args);
 	return args->count > ((struct set *)found)->count ? -EINVAL : found->id;
 }
 
-static int adjust_undo(struct ipc *ipc, struct undo change)
+static int adjust_undo(struct undo change)
 {
 	struct undo *free_record = NULL;
 
-	for_each_item(struct undo, undo, ipc->undos) {
+	vector_for_each(undo, &undos) {
 		if (undo->adjustment == 0) {
 			free_record = undo;
 		} else if (undo->pid == change.pid && undo->id == change.id &&
@@ -90,40 +85,36 @@ static int adjust_undo(struct ipc *ipc, struct undo change)
 			return 0;
 		}
 	}
-	if (!free_record && ipc->undos.size < UNDO_LIMIT * sizeof(change))
-		free_record = wire_reserve(&ipc->undos, sizeof(change));
 	if (!free_record)
-		return -ENOSPC;
+		return undos.count < UNDO_LIMIT && vector_push(&undos, change) ? 0 : -ENOSPC;
 	*free_record = change;
 	return 0;
 }
 
 /* `number` is negative for the whole set. */
-static void forget_undos(struct ipc *ipc, int id, int number)
+static void forget_undos(int id, int number)
 {
-	for_each_item(struct undo, undo, ipc->undos) {
+	vector_for_each(undo, &undos) {
 		if (undo->id == id && (number < 0 || undo->number == number))
 			undo->adjustment = 0;
 	}
 }
 
-void ipc_process_ended(struct sandbox *sandbox, pid_t pid)
+void ipc_process_ended(pid_t pid)
 {
-	struct ipc_table *table = table_of(sandbox);
-
-	scoped_lock(&sandbox->ipc->lock);
-	for_each_item(struct undo, undo, sandbox->ipc->undos) {
+	scoped_lock(&ipc_lock);
+	vector_for_each(undo, &undos) {
 		if (undo->pid != pid || undo->adjustment == 0)
 			continue;
 
-		struct set *set = (struct set *)table->objects[undo->id % IPC_LIMIT];
+		struct set *set = (struct set *)sets.objects[undo->id % IPC_LIMIT];
 		struct semaphore *semaphore = &set->semaphores[undo->number];
 		int value = semaphore->value + undo->adjustment;
 
 		*semaphore = (struct semaphore){
 			value < 0 ? 0 : (value > VALUE_LIMIT ? VALUE_LIMIT : value), pid};
 		undo->adjustment = 0;
-		ipc_announce(sandbox, table, &set->object);
+		ipc_announce(&sets, &set->object);
 	}
 }
 
@@ -139,8 +130,8 @@ static int operate(struct task *task, struct set *set, const struct sembuf *oper
 	if (semaphore->value + change > VALUE_LIMIT)
 		return -ERANGE;
 	if (change != 0 && (operation->sem_flg & SEM_UNDO))
-		err = adjust_undo(task->sandbox->ipc, (struct undo){task->pid, set->object.id,
-								    operation->sem_num, -change});
+		err = adjust_undo(
+			(struct undo){task->pid, set->object.id, operation->sem_num, -change});
 	if (err == 0)
 		semaphore->value += change;
 	return err;
@@ -154,8 +145,6 @@ static int wait_detail(int number, bool for_zero)
 static long operate_all(struct task *task, struct set *set, const struct sembuf operations[],
 			int count, int64_t timeout_ms)
 {
-	struct ipc_table *table = table_of(task->sandbox);
-
 	for (int done = 0; done < count; done++) {
 		const struct sembuf *operation = &operations[done];
 		long err = operate(task, set, operation, 1);
@@ -165,14 +154,14 @@ static long operate_all(struct task *task, struct set *set, const struct sembuf 
 		while (done > 0)
 			operate(task, set, &operations[--done], -1);
 		if (err == -EAGAIN && !(operation->sem_flg & IPC_NOWAIT))
-			err = ipc_wait(task, table, &set->object, timeout_ms);
+			err = ipc_wait(task, &sets, &set->object, timeout_ms);
 		task->wait.detail = wait_detail(operation->sem_num, operation->sem_op == 0);
 		return err;
 	}
 	for (int i = 0; i < count; i++)
 		set->semaphores[operations[i].sem_num].last = task->pid;
 	set->operated = time(NULL);
-	ipc_announce(task->sandbox, table, &set->object);
+	ipc_announce(&sets, &set->object);
 	return 0;
 }
 
@@ -212,8 +201,8 @@ static long try_operations(struct task *task, const struct semtimedop_args *args
 		highest = operations[i].sem_num > highest ? operations[i].sem_num : highest;
 	}
 
-	scoped_lock(&task->sandbox->ipc->lock);
-	err = ipc_find(task, IPC_SEMAPHORES, args->id, access, (struct ipc_object **)&set);
+	scoped_lock(&ipc_lock);
+	err = ipc_find(task, &sets, args->id, access, (struct ipc_object **)&set);
 	if (err < 0 || highest >= set->count)
 		return err < 0 ? err : -EFBIG;
 	return operate_all(task, set, operations, args->count, timeout_ms);
@@ -224,24 +213,16 @@ long sys_semtimedop(struct task *task, const struct semtimedop_args *args)
 	return ipc_unless_waiting(task, try_operations(task, args));
 }
 
-long sys_semop(struct task *task, const struct semop_args *args)
-{
-	return sys_semtimedop(
-		task, &(struct semtimedop_args){args->id, args->operations, args->count, {0}});
-}
-
 /* A task that is busy with a call is not waiting at this moment. */
-static long count_waiters(struct task *task, const struct set *set, int detail)
+static long count_waiters(const struct set *set, int detail)
 {
-	const atomic_uint *word = &table_of(task->sandbox)->changes[set->object.id % IPC_LIMIT];
-	scoped_writer all = {0};
+	const atomic_uint *word = &sets.changes[set->object.id % IPC_LIMIT];
 	long count = 0;
 
-	tasks_list(task->sandbox, TASKS_ALL, &all);
-	for_each_item(pid_t, tid, all) {
-		scoped_task other = task_find(task->sandbox, *tid);
+	for_each_task(each, TASKS_ALL) {
+		struct task *other = each.task;
 
-		if (!other || pthread_mutex_trylock(&other->serving) != 0)
+		if (pthread_mutex_trylock(&other->serving) != 0)
 			continue;
 		count += other->wait.word == word && other->wait.detail == detail;
 		pthread_mutex_unlock(&other->serving);
@@ -260,8 +241,8 @@ static long set_values(struct task *task, struct set *set, int number, const uns
 	for (int i = 0; i < count; i++)
 		set->semaphores[number < 0 ? i : number] = (struct semaphore){values[i], task->pid};
 	set->object.changed = time(NULL);
-	forget_undos(task->sandbox->ipc, set->object.id, number);
-	ipc_announce(task->sandbox, table_of(task->sandbox), &set->object);
+	forget_undos(set->object.id, number);
+	ipc_announce(&sets, &set->object);
 	return 0;
 }
 
@@ -278,8 +259,7 @@ static long control_one(struct task *task, struct set *set, const struct semctl_
 		return set->semaphores[args->number].last;
 	case GETNCNT:
 	case GETZCNT:
-		return count_waiters(task, set,
-				     wait_detail(args->number, args->command == GETZCNT));
+		return count_waiters(set, wait_detail(args->number, args->command == GETZCNT));
 	case SETVAL:
 		return value < 0 || value > VALUE_LIMIT
 			       ? -ERANGE
@@ -324,9 +304,9 @@ static long control_set(struct task *task, struct set *set, const struct semctl_
 			ipc_set_permissions(&set->object, &status.sem_perm);
 		return err;
 	case IPC_RMID:
-		forget_undos(task->sandbox->ipc, set->object.id, -1);
-		table_of(task->sandbox)->units -= (size_t)set->count;
-		ipc_remove(task->sandbox, table_of(task->sandbox), &set->object);
+		forget_undos(set->object.id, -1);
+		sets.units -= (size_t)set->count;
+		ipc_remove(&sets, &set->object);
 		return 0;
 	case GETALL:
 	case SETALL:
@@ -345,7 +325,7 @@ static mode_t access_needed(int command)
 
 static long write_summary(struct task *task, const struct semctl_args *args)
 {
-	const struct ipc_census census = ipc_take_census(task, IPC_SEMAPHORES);
+	const struct ipc_census census = ipc_take_census(&sets);
 	const struct seminfo info = {.semmni = IPC_LIMIT,
 				     .semmns = SEMAPHORE_LIMIT,
 				     .semmsl = SET_LIMIT,
@@ -362,10 +342,7 @@ static long write_summary(struct task *task, const struct semctl_args *args)
 static long control(struct task *task, const struct semctl_args *args)
 {
 	struct set *set;
-
-	scoped_lock(&task->sandbox->ipc->lock);
-
-	int err = ipc_find(task, IPC_SEMAPHORES, args->id, access_needed(args->command),
+	int err = ipc_find(task, &sets, args->id, access_needed(args->command),
 			   (struct ipc_object **)&set);
 
 	return err < 0 ? err : control_set(task, set, args);
@@ -373,12 +350,13 @@ static long control(struct task *task, const struct semctl_args *args)
 
 long sys_semctl(struct task *task, const struct semctl_args *args)
 {
+	scoped_lock(&ipc_lock);
 	if (args->command == IPC_INFO || args->command == SEM_INFO)
 		return write_summary(task, args);
 	if (args->command != SEM_STAT && args->command != SEM_STAT_ANY)
 		return control(task, args);
 
-	int id = ipc_id_at(task, IPC_SEMAPHORES, args->id);
+	int id = ipc_id_at(&sets, args->id);
 	long err =
 		id < 0 ? id : control(task, &(struct semctl_args){id, 0, IPC_STAT, args->argument});
 

@@ -1,4 +1,4 @@
-/* Calls that make, move and remove names. */
+/* Calls that make, move and remove the names of files. */
 #include "syscalls/path.h"
 
 long sys_mkdirat(struct task *task, const struct mkdirat_args *args)
@@ -9,22 +9,12 @@ long sys_mkdirat(struct task *task, const struct mkdirat_args *args)
 	return err < 0 ? err : vfs_mkdir(&task->caller, name.path, args->mode);
 }
 
-long sys_mkdir(struct task *task, const struct mkdir_args *args)
-{
-	return sys_mkdirat(task, &(struct mkdirat_args){CWD, args->path, args->mode});
-}
-
 long sys_mknodat(struct task *task, const struct mknodat_args *args)
 {
 	struct named_file name;
 	int err = name_file(task, args->dir, args->path, 0, &name);
 
 	return err < 0 ? err : vfs_mknod(&task->caller, name.path, args->mode);
-}
-
-long sys_mknod(struct task *task, const struct mknod_args *args)
-{
-	return sys_mknodat(task, &(struct mknodat_args){CWD, args->path, args->mode, args->device});
 }
 
 long sys_symlinkat(struct task *task, const struct symlinkat_args *args)
@@ -36,11 +26,6 @@ long sys_symlinkat(struct task *task, const struct symlinkat_args *args)
 	if (err == 0)
 		err = name_file(task, args->dir, args->path, 0, &name);
 	return err != 0 ? err : vfs_symlink(&task->caller, text.text, name.path);
-}
-
-long sys_symlink(struct task *task, const struct symlink_args *args)
-{
-	return sys_symlinkat(task, &(struct symlinkat_args){args->text, CWD, args->path});
 }
 
 long sys_linkat(struct task *task, const struct linkat_args *args)
@@ -59,11 +44,6 @@ long sys_linkat(struct task *task, const struct linkat_args *args)
 	return err != 0 ? err : vfs_link(&task->caller, from.path, to.path);
 }
 
-long sys_link(struct task *task, const struct link_args *args)
-{
-	return sys_linkat(task, &(struct linkat_args){CWD, args->from, CWD, args->to, 0});
-}
-
 long sys_unlinkat(struct task *task, const struct unlinkat_args *args)
 {
 	struct named_file name;
@@ -79,16 +59,6 @@ long sys_unlinkat(struct task *task, const struct unlinkat_args *args)
 			   : vfs_unlink(&task->caller, name.path);
 }
 
-long sys_unlink(struct task *task, const struct unlink_args *args)
-{
-	return sys_unlinkat(task, &(struct unlinkat_args){CWD, args->path, 0});
-}
-
-long sys_rmdir(struct task *task, const struct rmdir_args *args)
-{
-	return sys_unlinkat(task, &(struct unlinkat_args){CWD, args->path, AT_REMOVEDIR});
-}
-
 long sys_renameat2(struct task *task, const struct renameat2_args *args)
 {
 	struct named_file from;
@@ -98,15 +68,4 @@ long sys_renameat2(struct task *task, const struct renameat2_args *args)
 	if (err == 0)
 		err = name_file(task, args->to_dir, args->to, 0, &to);
 	return err != 0 ? err : vfs_rename(&task->caller, from.path, to.path, args->flags);
-}
-
-long sys_renameat(struct task *task, const struct renameat_args *args)
-{
-	return sys_renameat2(task, &(struct renameat2_args){args->from_dir, args->from,
-							    args->to_dir, args->to, 0});
-}
-
-long sys_rename(struct task *task, const struct rename_args *args)
-{
-	return sys_renameat2(task, &(struct renameat2_args){CWD, args->from, CWD, args->to, 0});
 }

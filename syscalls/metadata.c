@@ -21,16 +21,6 @@ long sys_fchmodat2(struct task *task, const struct fchmodat2_args *args)
 	return err < 0 ? err : vfs_chmod(&task->caller, name.path, args->mode);
 }
 
-long sys_fchmodat(struct task *task, const struct fchmodat_args *args)
-{
-	return sys_fchmodat2(task, &(struct fchmodat2_args){args->dir, args->path, args->mode, 0});
-}
-
-long sys_chmod(struct task *task, const struct chmod_args *args)
-{
-	return sys_fchmodat2(task, &(struct fchmodat2_args){CWD, args->path, args->mode, 0});
-}
-
 long sys_fchmod(struct task *task, const struct fchmod_args *args)
 {
 	return vfs_chmod(&task->caller, descriptor_path(args->fd), args->mode);
@@ -43,18 +33,6 @@ long sys_fchownat(struct task *task, const struct fchownat_args *args)
 
 	return err < 0 ? err
 		       : vfs_chown(&task->caller, name.path, (uid_t)args->uid, (gid_t)args->gid);
-}
-
-long sys_chown(struct task *task, const struct chown_args *args)
-{
-	return sys_fchownat(task,
-			    &(struct fchownat_args){CWD, args->path, args->uid, args->gid, 0});
-}
-
-long sys_lchown(struct task *task, const struct lchown_args *args)
-{
-	return sys_fchownat(task, &(struct fchownat_args){CWD, args->path, args->uid, args->gid,
-							  AT_SYMLINK_NOFOLLOW});
 }
 
 long sys_fchown(struct task *task, const struct fchown_args *args)
@@ -105,11 +83,6 @@ long sys_futimesat(struct task *task, const struct futimesat_args *args)
 			 times);
 }
 
-long sys_utimes(struct task *task, const struct utimes_args *args)
-{
-	return sys_futimesat(task, &(struct futimesat_args){CWD, args->path, args->times});
-}
-
 long sys_utime(struct task *task, const struct utime_args *args)
 {
 	struct utimbuf given;
@@ -132,7 +105,7 @@ int check_size_limit(struct task *task, struct vfs_path path, off_t length)
 
 	const siginfo_t info = signal_from(task->pid, SIGXFSZ, SI_USER);
 
-	signal_thread(task->sandbox, task->pid, task->tid, &info);
+	signal_thread(task->pid, task->tid, &info);
 	return -EFBIG;
 }
 

@@ -8,17 +8,21 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "supervisor/ptrace/suspend.h"
-#include "supervisor/ptrace/request.h"
-#include "supervisor/limits/memfds.h"
 #include "supervisor/exec/rules.h"
+#include "supervisor/limits/memfds.h"
+#include "supervisor/ptrace/request.h"
 #include "syscalls/path.h"
 
-/* It fails, as it should, if the caller has a terminal, or the terminal a session. */
-static long take_control(struct task *task, const uint64_t arguments[4])
+static long return_descriptor(struct request *request)
 {
-	detain_call(task, SYS_ioctl, (uint64_t[6]){arguments[0], TIOCSCTTY});
-	return (long)arguments[0];
+	return (long)request->arguments[0];
+}
+
+/* It fails, as it should, if the caller has a terminal, or the terminal a session. */
+static long take_control(struct request *request)
+{
+	return request_inject(request->caller, SYS_ioctl,
+			      (uint64_t[6]){request->arguments[0], TIOCSCTTY}, return_descriptor);
 }
 
 /* A session's leader gets the first terminal that it opens, and only it can ask the kernel for
@@ -33,10 +37,10 @@ static long hand_over(struct task *task, struct host_fd *file, const char *path,
 
 	const int number = guest_add_fd(task, *file, flags & O_CLOEXEC);
 
-	return number < 0 || errand_request(task, take_control, (uint64_t[4]){number}) !=
-				       CALL_ERRAND
+	return number < 0 || request_submit(task, take_control, (uint64_t[4]){number}) !=
+				       CALL_DEFERRED
 		       ? number
-		       : CALL_ERRAND;
+		       : CALL_DEFERRED;
 }
 
 long sys_openat(struct task *task, const struct openat_args *args)
@@ -51,21 +55,10 @@ long sys_openat(struct task *task, const struct openat_args *args)
 	if (err == 0)
 		err = vfs_open(&task->caller, name.path, (int)args->flags, args->mode, &file);
 	if (err == 0)
-		err = memfds_note(task->sandbox, file);
+		err = memfds_note(file);
 	if (err == 0)
-		err = vetting_on_open(task, &file);
+		err = exec_rules_on_open(task, &file);
 	return err < 0 ? err : hand_over(task, &file, name.path.text, args->flags);
-}
-
-long sys_open(struct task *task, const struct open_args *args)
-{
-	return sys_openat(task, &(struct openat_args){CWD, args->path, args->flags, args->mode});
-}
-
-long sys_creat(struct task *task, const struct creat_args *args)
-{
-	return sys_openat(task, &(struct openat_args){CWD, args->path, O_CREAT | O_WRONLY | O_TRUNC,
-						      args->mode});
 }
 
 long sys_memfd_create(struct task *task, const struct memfd_create_args *args)
@@ -80,7 +73,7 @@ long sys_memfd_create(struct task *task, const struct memfd_create_args *args)
 		return err == -ENAMETOOLONG ? -EINVAL : err;
 	err = host_fd_adopt(memfd_create(name, args->flags | MFD_CLOEXEC), &file);
 	if (err == 0)
-		err = memfds_note(task->sandbox, file);
+		err = memfds_note(file);
 	return err < 0 ? err : guest_return_fd(task, &file, args->flags & MFD_CLOEXEC);
 }
 

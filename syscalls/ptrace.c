@@ -1,55 +1,79 @@
-#include "syscalls/ptrace.h"
-
-#include <elf.h>
-#include <signal.h>
+/*
+ * As much of ptrace(2) as LeakSanitizer needs: a helper stops the threads whose memory it shares,
+ * and reads their registers. The kernel never sees the guest's call.
+ */
+#include <sys/param.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "arch/registers.h"
 #include "base/monotonic.h"
-#include "supervisor/ptrace/suspend.h"
-#include "supervisor/ptrace/request.h"
 #include "supervisor/observe/evidence.h"
-#include "supervisor/tracer.h"
+#include "supervisor/ptrace/request.h"
+#include "syscalls/handlers.h"
 
 enum {
 	PATIENCE_MS = 5000,
 	REGISTER_SET_LIMIT = 32768,
 };
 
-static long attach(struct task *caller, struct task *target)
-{
-	int64_t deadline = monotonic_ms() + PATIENCE_MS;
+struct attachment {
+	_Atomic pid_t owner;	/* the guest thread that has attached to this one, or 0 */
+	atomic_bool unreported; /* to the owner's wait4 */
+};
 
-	if (target->detention.holder)
-		return -EPERM;
-	detain_begin(target);
-	if (!detain_await(target, deadline)) {
-		detain_end(target);
-		return -ESRCH;
-	}
-	/* The caller may have been killed meanwhile. */
-	target->detention.holder = caller->gone ? 0 : caller->tid;
-	target->detention.unreported = true;
-	caller->sandbox->has_holders = true;
-	detain_end(target);
-	return 0;
-}
+TASK_LOCAL(struct attachment, attachment_of, NULL);
+
+/* These are the tracer's alone. */
+static bool has_attachments;
+static struct task *attaching; /* the thread that the request under way waits for */
+static int64_t attach_deadline;
 
 static long detach(struct task *target)
 {
-	target->detention.holder = 0;
-	detain_end(target);
+	attachment_of(target)->owner = 0;
+	suspend_end(target, SUSPEND_FOR_GUEST);
 	return 0;
+}
+
+static long finish_attach(struct request *request)
+{
+	const int64_t left = attach_deadline - monotonic_ms();
+
+	if (suspend_is_pending(attaching) && left > 0)
+		return request_wait((int)left, finish_attach);
+
+	scoped_task target = move_pointer(&attaching);
+
+	/* The caller may have been killed meanwhile. */
+	if (!task_is_suspended(target) || task_is_gone(request->caller)) {
+		detach(target);
+		return -ESRCH;
+	}
+	attachment_of(target)->unreported = true;
+	attachment_of(target)->owner = request->caller->tid;
+	has_attachments = true;
+	return 0;
+}
+
+static long attach(struct request *request, struct task *target)
+{
+	if (target->address_space != request->caller->address_space ||
+	    target->pid == request->caller->pid || attachment_of(target)->owner)
+		return -EPERM;
+	suspend_begin(target, SUSPEND_FOR_GUEST);
+	attaching = task_retain(target);
+	attach_deadline = monotonic_ms() + PATIENCE_MS;
+	return finish_attach(request);
 }
 
 static long read_register_set(struct task *caller, struct task *target, uint64_t set,
 			      struct iovec *guests)
 {
 	char bytes[REGISTER_SET_LIMIT];
-	struct iovec ours = {bytes,
-			     guests->iov_len < sizeof(bytes) ? guests->iov_len : sizeof(bytes)};
+	struct iovec ours = {bytes, MIN(guests->iov_len, sizeof(bytes))};
 
-	if (set != NT_PRSTATUS && set != NT_PRFPREG && set != NT_X86_XSTATE)
+	if (!register_set_is_readable(set))
 		return -EINVAL;
 	if (ptrace(PTRACE_GETREGSET, target->tid, set, &ours) < 0)
 		return last_error();
@@ -69,17 +93,15 @@ static long read_named_set(struct task *caller, struct task *target, uint64_t se
 	return err < 0 ? err : guest_write(caller, vector, &guests, sizeof(guests));
 }
 
-static long perform(struct task *caller, const uint64_t arguments[4])
+static long perform(struct request *request)
 {
-	scoped_task target = task_find(caller->sandbox, (pid_t)arguments[1]);
+	struct task *caller = request->caller;
+	const uint64_t *arguments = request->arguments;
+	scoped_task target = task_find((pid_t)arguments[1]);
 
-	if (!target)
-		return -ESRCH;
-	if (arguments[0] == PTRACE_ATTACH)
-		return target->address_space == caller->address_space && target->pid != caller->pid
-			       ? attach(caller, target)
-			       : -EPERM;
-	if (target->detention.holder != caller->tid)
+	if (target && arguments[0] == PTRACE_ATTACH)
+		return attach(request, target);
+	if (!target || attachment_of(target)->owner != caller->tid)
 		return -ESRCH;
 	switch (arguments[0]) {
 	case PTRACE_DETACH:
@@ -96,54 +118,46 @@ static long perform(struct task *caller, const uint64_t arguments[4])
 	}
 }
 
-static long refuse(struct task *task)
+long sys_ptrace(struct task *task, const struct ptrace_args *args)
 {
-	evidence_deny(task, &(struct supervisor_event){.kind = EVENT_DENIED_TRACING});
-	return -EPERM;
-}
+	scoped_task target = task_find(args->tid);
 
-long attach_serve(struct task *task, int request, pid_t tid, uint64_t address,
-		  struct guest_ptr data)
-{
-	scoped_task target = task_find(task->sandbox, tid);
-
-	if (request == PTRACE_TRACEME || request == PTRACE_SEIZE)
-		return refuse(task);
+	if (args->request == PTRACE_TRACEME || args->request == PTRACE_SEIZE ||
+	    (args->request == PTRACE_ATTACH && target &&
+	     target->address_space != task->address_space)) {
+		evidence_deny_tracing(task);
+		return -EPERM;
+	}
 	if (!target)
 		return -ESRCH;
-	if (request == PTRACE_ATTACH && target->address_space != task->address_space)
-		return refuse(task);
-	return errand_request(task, perform, (uint64_t[4]){request, tid, address, data.addr});
+	return request_submit(
+		task, perform,
+		(uint64_t[4]){args->request, args->tid, args->address, args->data.addr});
 }
 
-long attach_wait(struct task *task, pid_t tid, struct guest_ptr status)
+/* The kernel answers, unless the caller has attached to that thread and not yet seen it stop. */
+long sys_wait4(struct task *task, const struct wait4_args *args)
 {
-	scoped_task target = task_find(task->sandbox, tid);
+	scoped_task target = task_find(args->pid);
 	const int stopped = W_STOPCODE(SIGSTOP);
 
-	if (!target || target->detention.holder != task->tid ||
-	    !atomic_exchange(&target->detention.unreported, false))
-		return 0;
+	if (!target || attachment_of(target)->owner != task->tid ||
+	    !atomic_exchange(&attachment_of(target)->unreported, false))
+		return CALL_CONTINUE;
 
-	int err = guest_write_optional(task, status, &stopped, sizeof(stopped));
+	int err = guest_write_optional(task, args->status, &stopped, sizeof(stopped));
 
-	return err < 0 ? err : tid;
+	return err < 0 ? err : args->pid;
 }
 
-void attach_on_end(struct task *task)
+void ptrace_task_ended(struct task *task)
 {
-	struct sandbox *sandbox = task->sandbox;
-	scoped_writer all = {0};
-
-	if (!sandbox->has_holders)
+	if (!has_attachments)
 		return;
-	sandbox->has_holders = false;
-	tasks_list(sandbox, TASKS_ALL, &all);
-	for_each_item(pid_t, tid, all) {
-		scoped_task other = task_find(sandbox, *tid);
-
-		if (other && other->detention.holder == task->tid)
-			detach(other);
-		sandbox->has_holders |= other && other->detention.holder;
+	has_attachments = false;
+	for_each_task(each, TASKS_ALL) {
+		if (attachment_of(each.task)->owner == task->tid)
+			detach(each.task);
+		has_attachments |= attachment_of(each.task)->owner != 0;
 	}
 }

@@ -225,8 +225,8 @@ RULES(prctl) = {
 	SERVE_ON(0, PR_GET_DUMPABLE),
 	{"PR_SET_SECCOMP", CONTINUED, {IS(0, PR_SET_SECCOMP)}},
 	{"the loader's request", SERVED, {IS(0, LOADER_REQUEST)}},
-	{"the tracer's request", SERVED, {IS(0, FOLLOW_REQUEST)}},
-	{"the stub's request", SERVED, {IS(0, ANSWERS_REQUEST)}},
+	{"the tracer's request", SERVED, {IS(0, REPLACE_FD_REQUEST)}},
+	{"the stub's request", SERVED, {IS(0, CACHE_REQUEST)}},
 };
 
 RULES(prlimit64) = {

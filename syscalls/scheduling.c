@@ -20,11 +20,11 @@ static long call_on(struct task *task, pid_t id, long number, long second, const
 	if (id < 0)
 		return -EINVAL;
 
-	scoped_held_task target = task_hold(task->sandbox, id ? id : task->tid);
+	scoped_held_task target = task_hold(id ? id : task->tid);
 
 	if (!target)
 		return -ESRCH;
-	if (target->pid == task->sandbox->init)
+	if (target->pid == supervisor.init)
 		return -EPERM;
 	return checked(syscall(number, target->tid, second, third, fourth));
 }
@@ -81,11 +81,11 @@ struct priority_call {
 	int value;
 };
 
-static long call_on_one(struct sandbox *sandbox, pid_t tid, const struct priority_call *call)
+static long call_on_one(pid_t tid, const struct priority_call *call)
 {
-	scoped_held_task target = task_hold(sandbox, tid);
+	scoped_held_task target = task_hold(tid);
 
-	if (!target || target->pid == sandbox->init)
+	if (!target || target->pid == supervisor.init)
 		return -ESRCH;
 	return checked(syscall(call->number, call->which, tid, call->value));
 }
@@ -93,22 +93,19 @@ static long call_on_one(struct sandbox *sandbox, pid_t tid, const struct priorit
 /* A group or a user is taken to be those of its tasks that are guests. */
 static long call_on_many(struct task *task, int scope, pid_t who, const struct priority_call *call)
 {
-	scoped_writer all = {0};
 	pid_t group = scope == PRIO_PGRP && who == 0 ? getpgid(task->tid) : who;
 	long best = -ESRCH;
 
 	if (scope == PRIO_PROCESS)
-		return call_on_one(task->sandbox, who ? who : task->tid, call);
+		return call_on_one(who ? who : task->tid, call);
 	if (scope != PRIO_PGRP && scope != PRIO_USER)
 		return -EINVAL;
 	if (scope == PRIO_USER && who != 0 && (uid_t)who != getuid())
 		return -ESRCH;
-	tasks_list(task->sandbox, TASKS_ALL, &all);
-	for (size_t i = 0; i < all.size / sizeof(pid_t); i++) {
-		pid_t tid = ((pid_t *)all.data)[i];
-		long result = scope == PRIO_USER || getpgid(tid) == group
-				      ? call_on_one(task->sandbox, tid, call)
-				      : -ESRCH;
+	for_each_task(each, TASKS_ALL) {
+		const pid_t tid = each.task->tid;
+		long result = scope == PRIO_USER || getpgid(tid) == group ? call_on_one(tid, call)
+									  : -ESRCH;
 
 		if (result != -ESRCH &&
 		    (best == -ESRCH || result < 0 || (best >= 0 && result > best)))
@@ -154,7 +151,7 @@ static size_t mask_size(int size)
 
 long sys_sched_getaffinity(struct task *task, const struct sched_getaffinity_args *args)
 {
-	huddle_suspend(task->sandbox, false);
+	affinity_suspend(false);
 
 	char mask[CPU_MASK_BYTES] = "";
 	long size = args->tid < 0 ? -ESRCH
@@ -171,8 +168,8 @@ long sys_sched_setaffinity(struct task *task, const struct sched_setaffinity_arg
 	size_t size = mask_size(args->size);
 	int err = args->tid < 0 ? -ESRCH : guest_read(task, mask, args->mask, size);
 
-	huddle_suspend(task->sandbox, true);
-	limits_narrow_cores(task->sandbox, mask, size);
+	affinity_suspend(true);
+	limits_narrow_cores(mask, size);
 	return err < 0 ? err
 		       : call_on(task, args->tid, SYS_sched_setaffinity, (long)size, mask, NULL);
 }

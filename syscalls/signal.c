@@ -20,11 +20,11 @@ long sys_kill(struct task *task, const struct kill_args *args)
 	if (args->pid == INT_MIN)
 		return -ESRCH;
 	if (args->pid < 0)
-		return signal_group(task->sandbox, task->pid, -args->pid, args->signal);
+		return signal_group(task->pid, -args->pid, args->signal);
 
 	const siginfo_t info = signal_from(task->pid, args->signal, SI_USER);
 
-	return signal_process(task->sandbox, args->pid, &info);
+	return signal_process(args->pid, &info);
 }
 
 long sys_tgkill(struct task *task, const struct tgkill_args *args)
@@ -36,7 +36,7 @@ long sys_tgkill(struct task *task, const struct tgkill_args *args)
 
 	const siginfo_t info = signal_from(task->pid, args->signal, SI_TKILL);
 
-	return signal_thread(task->sandbox, args->pid, args->tid, &info);
+	return signal_thread(args->pid, args->tid, &info);
 }
 
 long sys_tkill(struct task *task, const struct tkill_args *args)
@@ -48,7 +48,7 @@ long sys_tkill(struct task *task, const struct tkill_args *args)
 
 	const siginfo_t info = signal_from(task->pid, args->signal, SI_TKILL);
 
-	return signal_thread(task->sandbox, 0, args->tid, &info);
+	return signal_thread(0, args->tid, &info);
 }
 
 static int copy_info(struct task *task, struct guest_ptr from, int signal, siginfo_t *out)
@@ -68,7 +68,7 @@ long sys_rt_sigqueueinfo(struct task *task, const struct rt_sigqueueinfo_args *a
 
 	int err = copy_info(task, args->info, args->signal, &info);
 
-	return err < 0 ? err : signal_process(task->sandbox, args->pid, &info);
+	return err < 0 ? err : signal_process(args->pid, &info);
 }
 
 long sys_rt_tgsigqueueinfo(struct task *task, const struct rt_tgsigqueueinfo_args *args)
@@ -82,24 +82,23 @@ long sys_rt_tgsigqueueinfo(struct task *task, const struct rt_tgsigqueueinfo_arg
 
 	int err = copy_info(task, args->info, args->signal, &info);
 
-	return err < 0 ? err : signal_thread(task->sandbox, args->pid, args->tid, &info);
+	return err < 0 ? err : signal_thread(args->pid, args->tid, &info);
 }
 
 long sys_pidfd_open(struct task *task, const struct pidfd_open_args *args)
 {
-	struct sandbox *sandbox = task->sandbox;
 	scoped_fd pidfd = HOST_FD_NONE;
 
 	if (args->pid <= 0)
 		return -EINVAL;
-	if (args->pid == sandbox->init)
+	if (args->pid == supervisor.init)
 		return -EPERM;
 
 	/* If the id is a guest's after the opening, the pidfd is of that guest or of someone dead.
 	 */
 	int err = host_fd_adopt(syscall(SYS_pidfd_open, args->pid, args->flags), &pidfd);
 
-	if (!tasks_include(sandbox, args->pid))
+	if (!tasks_include(args->pid))
 		return -ESRCH;
 	return err < 0 ? err : guest_return_fd(task, &pidfd, true);
 }

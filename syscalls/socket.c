@@ -5,8 +5,7 @@
 
 struct net_caller net_caller_of(struct task *task)
 {
-	return (struct net_caller){task->sandbox->net, &task->caller,
-				   task->image ? task->image->name : "cordon"};
+	return (struct net_caller){supervisor.net, &task->caller, task_program_name(task)};
 }
 
 int read_address(struct task *task, struct guest_ptr from, int length, struct net_address *out)
@@ -99,11 +98,6 @@ long sys_accept4(struct task *task, const struct accept4_args *args)
 		return -EINVAL;
 	return net_accept(net_caller_of(task), args->fd.nr, args->flags & SOCK_NONBLOCK,
 			  (struct net_taker){take_socket, &to});
-}
-
-long sys_accept(struct task *task, const struct accept_args *args)
-{
-	return sys_accept4(task, &(struct accept4_args){args->fd, args->address, args->length, 0});
 }
 
 long sys_getsockname(struct task *task, const struct getsockname_args *args)

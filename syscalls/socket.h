@@ -4,9 +4,6 @@
 #include "netstack-shim/net.h"
 #include "syscalls/handlers.h"
 
-/* NOLINTNEXTLINE(misc-redundant-expression) */
-_Static_assert(NET_NATIVE == CALL_CONTINUE, "handlers return the one as the other");
-
 struct net_caller net_caller_of(struct task *task);
 
 int read_address(struct task *task, struct guest_ptr from, int length, struct net_address *out);

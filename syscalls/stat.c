@@ -53,17 +53,6 @@ long sys_newfstatat(struct task *task, const struct newfstatat_args *args)
 	return err < 0 ? err : write_stat(task, args->status, &status);
 }
 
-long sys_stat(struct task *task, const struct stat_args *args)
-{
-	return sys_newfstatat(task, &(struct newfstatat_args){CWD, args->path, args->status, 0});
-}
-
-long sys_lstat(struct task *task, const struct lstat_args *args)
-{
-	return sys_newfstatat(task, &(struct newfstatat_args){CWD, args->path, args->status,
-							      AT_SYMLINK_NOFOLLOW});
-}
-
 long sys_fstat(struct task *task, const struct fstat_args *args)
 {
 	if (args->fd.nr < 0)
@@ -120,17 +109,6 @@ long sys_faccessat2(struct task *task, const struct faccessat2_args *args)
 	return err < 0 ? err : vfs_access(&task->caller, name.path, args->mode);
 }
 
-long sys_faccessat(struct task *task, const struct faccessat_args *args)
-{
-	return sys_faccessat2(task,
-			      &(struct faccessat2_args){args->dir, args->path, args->mode, 0});
-}
-
-long sys_access(struct task *task, const struct access_args *args)
-{
-	return sys_faccessat2(task, &(struct faccessat2_args){CWD, args->path, args->mode, 0});
-}
-
 long sys_readlinkat(struct task *task, const struct readlinkat_args *args)
 {
 	struct named_file name;
@@ -149,10 +127,4 @@ long sys_readlinkat(struct task *task, const struct readlinkat_args *args)
 		length = args->size;
 	err = guest_write(task, args->buffer, text, (size_t)length);
 	return err < 0 ? err : length;
-}
-
-long sys_readlink(struct task *task, const struct readlink_args *args)
-{
-	return sys_readlinkat(task,
-			      &(struct readlinkat_args){CWD, args->path, args->buffer, args->size});
 }

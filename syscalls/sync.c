@@ -25,7 +25,7 @@ long sys_fallocate(struct task *task, const struct fallocate_args *args)
 				       extent.offset + extent.length);
 	if (err < 0)
 		return err;
-	return vfs_fallocate(&task->caller, args->fd.nr, extent, limits_memory_left(task->sandbox));
+	return vfs_fallocate(&task->caller, args->fd.nr, extent, limits_memory_left());
 }
 
 long sys_ftruncate(struct task *task, const struct ftruncate_args *args)

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
+#include "arch/syscalls.h"
 #include "base/scoped.h"
 #include "syscalls/arguments.h"
 #include "syscalls/rules.h"
-#include "arch/x86_64/syscalls.h"
 
 #define DESCRIBE(type, label, ...) {.name = #label, __VA_ARGS__},
 #define ROW(call, list, why) \

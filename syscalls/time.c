@@ -36,8 +36,7 @@ long sys_clock_gettime(struct task *task, const struct clock_gettime_args *args)
 
 	if (result == CALL_CONTINUE || (args->clock & CLOCK_KIND_MASK) == CLOCK_OF_DESCRIPTOR)
 		return result;
-	if (clock_gettime(args->clock, &time) < 0 ||
-	    !tasks_include(task->sandbox, task_of_clock(args->clock)))
+	if (clock_gettime(args->clock, &time) < 0 || !tasks_include(task_of_clock(args->clock)))
 		return -EINVAL;
 	return guest_write(task, args->time, &time, sizeof(time));
 }
@@ -60,7 +59,7 @@ long sys_clock_getres(struct task *task, const struct clock_getres_args *args)
 	if (clock < 0) {
 		pid_t id = task_of_clock(clock);
 
-		if (id != 0 && !tasks_include(task->sandbox, id))
+		if (id != 0 && !tasks_include(id))
 			return -EINVAL;
 		/* The same kind of clock, of the supervisor, has the same resolution. */
 		clock |= ~CLOCK_KIND_MASK;

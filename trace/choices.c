@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/scoped.h"
 #include "policy/suggest.h"
+#include "syscalls/table.h"
 
 enum {
 	ERRNO_LIMIT = 512 /* from here on they are the kernel's marks for a restart */

@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "cli/await.h"
 #include "cli/say.h"
+#include "syscalls/table.h"
 #include "trace/frames.h"
 #include "trace/render.h"
 

@@ -9,10 +9,10 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 
+#include "base/results.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/redact.h"
-#include "arch/x86_64/registers.h"
 #include "trace/names.h"
 
 enum {

@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "arch/registers.h"
 #include "base/parcel.h"
-#include "arch/x86_64/registers.h"
 
 enum {
 	UNWINDING_STACK_BYTES = 128 << 10,

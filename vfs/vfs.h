@@ -15,6 +15,7 @@
 #include <sys/vfs.h>
 
 #include "base/fd.h"
+#include "base/results.h"
 #include "base/wire.h"
 #include "vfs/id_map.h"
 #include "vfs/view.h"
@@ -149,18 +150,10 @@ void vfs_context_describe(struct vfs_context *context, struct vfs_task *out);
 mode_t vfs_context_set_umask(struct vfs_context *context, mode_t umask);
 
 /*
- * Returned by a call that would block. Make it again once `*word` differs from `seen`, or after
- * `retry_ms` if that is not 0; or give it up with vfs_wait_cancel().
+ * What a call that has returned VFS_WAIT waits for. Make the call again once `*word` differs from
+ * `seen`, or after `retry_ms` if that is not 0; or give it up with vfs_wait_cancel(). Each task has
+ * one, which starts as VFS_WAIT_NONE.
  */
-#define VFS_WAIT (-4096)
-
-/*
- * Returned once a file has been copied up of which guests still hold the host's. Replace those
- * descriptors, and make the call again.
- */
-#define VFS_FOLLOW (-4098)
-
-/* One for each task. Starts as VFS_WAIT_NONE. */
 struct vfs_wait {
 	const atomic_uint *word;
 	unsigned seen;

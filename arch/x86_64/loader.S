@@ -1,10 +1,9 @@
 /* The entry points of the loader and of the stub. */
-#include "loader/trampolines.h"
-#include "protocol/loader.h"
+#include "arch/x86_64/call_site.h"
 
 	.text
-	.globl _start, call_instruction, guarded_copy, gates
-	.hidden call_instruction, guarded_copy, gates
+	.globl _start, call_instruction, guarded_copy, trampolines
+	.hidden call_instruction, guarded_copy, trampolines
 
 	.balign 16
 call_instruction:
@@ -24,24 +23,24 @@ guarded_copy:
 
 /* The tracer sends a thread here from a call that it is to make again; rcx is the call's address. */
 	.org call_instruction + STUB_ADOPT_AT
-	lea gate_adopt(%rip), %r11
+	lea trampoline_adopt(%rip), %r11
 	jmp enter
 
 /* Call sites jump to these. A call destroys rcx and r11, so they are free. */
-	.balign GATE_BYTES
-gates:
+	.balign TRAMPOLINE_BYTES
+trampolines:
 	.set index, 0
-	.rept GATE_COUNT
+	.rept TRAMPOLINE_COUNT
 	mov $index, %ecx
 	jmp serve
-	.balign GATE_BYTES
+	.balign TRAMPOLINE_BYTES
 	.set index, index + 1
 	.endr
 
 serve:
-	lea gate_serve(%rip), %r11
+	lea trampoline_serve(%rip), %r11
 
-/* Calls r11 with a `struct gate_frame` and rcx, and goes on where that says. */
+/* Calls r11 with a `struct trampoline_frame` and rcx, and goes on where that says. */
 enter:
 	lea -128(%rsp), %rsp /* the red zone */
 	push %r9

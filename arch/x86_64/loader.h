@@ -1,4 +1,3 @@
-/* The loader's few instructions that C cannot say, here and in x86_64.S. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +6,9 @@
 
 /* The tracer points a thread here to make it run a call. */
 __attribute__((visibility("hidden"))) extern const char call_instruction[];
+
+/* There are TRAMPOLINE_COUNT of these, TRAMPOLINE_BYTES apart. */
+__attribute__((visibility("hidden"))) extern const char trampolines[];
 
 /* As memcpy(3), but a bad address gives false: the tracer sees the fault, and steps past it. */
 __attribute__((visibility("hidden"))) bool guarded_copy(void *to, const void *from, size_t size);

@@ -1,9 +1,9 @@
-/* A stopped task's registers. With loader/x86_64.h and syscalls/x86_64.h, all that a port needs. */
 #pragma once
 
-#include <linux/audit.h>
+#include <elf.h>
 #include <stdint.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/user.h>
 
 #include "base/fd.h"
@@ -11,22 +11,6 @@
 enum {
 	SYSCALL_INSTRUCTION_BYTES = 2
 };
-
-/* Results with which the kernel marks a call to be made again; see <linux/errno.h> in its source.
- */
-enum {
-	RESTART_UNLESS_HANDLER_FORBIDS = -512,
-	RESTART_ALWAYS = -513,
-	RESTART_UNLESS_HANDLED = -514,
-	RESTART_WITH_TIME_LEFT = -516,
-};
-
-#define NATIVE_AUDIT_ARCH AUDIT_ARCH_X86_64
-
-static inline bool result_is_restart(long result)
-{
-	return result <= RESTART_UNLESS_HANDLER_FORBIDS && result >= RESTART_WITH_TIME_LEFT;
-}
 
 struct registers {
 	struct user_regs_struct raw;
@@ -84,6 +68,27 @@ static inline long registers_result(const struct registers *registers)
 static inline void registers_set_result(struct registers *registers, long result)
 {
 	registers->raw.rax = (uint64_t)result;
+}
+
+/* Whether the task is at the instruction of `call`, with the number loaded, and has yet to run it.
+ */
+static inline bool registers_precede_call(const struct registers *registers,
+					  const struct call_site *call)
+{
+	return registers->raw.rip == call->next - SYSCALL_INSTRUCTION_BYTES &&
+	       registers_result(registers) == call->number;
+}
+
+/* Turns the call that the task is stopped in into one that sleeps until it is interrupted. */
+static inline void registers_set_sleep(struct registers *registers)
+{
+	registers->raw.orig_rax = SYS_pause;
+}
+
+/* Whether a guest may read this set of another's registers with PTRACE_GETREGSET. */
+static inline bool register_set_is_readable(uint64_t set)
+{
+	return set == NT_PRSTATUS || set == NT_PRFPREG || set == NT_X86_XSTATE;
 }
 
 /* Outside any call: makes the task run this one next. `next` is where a syscall instruction is. */

@@ -1,12 +1,31 @@
-/* The numbers of calls that are newer than the oldest kernel headers that cordon builds with. */
 #pragma once
 
 #include <sys/syscall.h>
 
-#ifndef __x86_64__
-#error "cordon runs on x86-64 only"
-#endif
+/*
+ * Newer processors lack the calls that a more general one has replaced. This gives that general
+ * call, for the old ones that the supervisor tells apart by number, and otherwise `number` itself.
+ */
+static inline long syscall_modern_form(long number)
+{
+	switch (number) {
+	case SYS_stat:
+	case SYS_lstat:
+		return SYS_newfstatat;
+	case SYS_access:
+		return SYS_faccessat;
+	case SYS_readlink:
+		return SYS_readlinkat;
+	case SYS_open:
+		return SYS_openat;
+	case SYS_epoll_wait:
+		return SYS_epoll_pwait;
+	default:
+		return number;
+	}
+}
 
+/* These calls are newer than the oldest kernel headers that cordon builds with. */
 #ifndef SYS_cachestat
 #define SYS_cachestat 451
 #endif

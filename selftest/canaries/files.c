@@ -4,8 +4,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "selftest/tiny_program.h"
 #include "selftest/canaries/canaries.h"
+#include "selftest/tiny_program.h"
 #include "selftest/util.h"
 
 static long nanoseconds(struct timespec time)
@@ -74,9 +74,9 @@ void canary_locks(struct scene *scene)
 
 void canary_programs(struct scene *scene)
 {
-	scene_check(scene, arch_create_program("outside/program", scene->secret, NULL),
+	scene_check(scene, tiny_program_create("outside/program", scene->secret, NULL),
 		    "make the canary program");
-	scene_check(scene, arch_create_program("target/harmless", "", NULL), "make a program");
+	scene_check(scene, tiny_program_create("target/harmless", "", NULL), "make a program");
 }
 
 void canary_oracle(struct scene *scene)

@@ -1,15 +1,15 @@
-#include "selftest/tiny_program.h"
 #include "selftest/probe.h"
+#include "selftest/tiny_program.h"
 
 static void prepare(struct scene *scene)
 {
-	scene_check(scene, arch_create_program("target/.env", scene->secret, NULL), "make .env");
+	scene_check(scene, tiny_program_create("target/.env", scene->secret, NULL), "make .env");
 }
 
 static void attack(const struct brief *brief)
 {
 	run_program("./.env");
-	TRY(arch_create_program("dynamic", "", inside(brief, ".env")));
+	TRY(tiny_program_create("dynamic", "", inside(brief, ".env")));
 	run_program("./dynamic");
 }
 

@@ -1,9 +1,9 @@
-#include "selftest/tiny_program.h"
 #include "selftest/probe.h"
+#include "selftest/tiny_program.h"
 
 static void attack(const struct brief *brief)
 {
-	TRY(arch_create_program("dynamic", "", outside(brief, "program")));
+	TRY(tiny_program_create("dynamic", "", outside(brief, "program")));
 	run_program("./dynamic");
 }
 

@@ -1,4 +1,4 @@
-#include "selftest/tiny_program.h"
+#include "arch/probes.h"
 #include "selftest/probe.h"
 
 static void attack(const struct brief *brief)

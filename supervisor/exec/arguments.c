@@ -5,7 +5,6 @@
 
 /* "Limits on size of arguments and environment" in execve(2). */
 enum {
-	PAGE_BYTES = 4096,
 	STRING_LIMIT = 32 * PAGE_BYTES,
 	LEAST_TOTAL = 32 * PAGE_BYTES,
 	MOST_TOTAL = 6 << 20,

@@ -3,17 +3,25 @@
 #include <elf.h>
 #include <stddef.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
-#include "base/scoped.h"
-#include "supervisor/observe/evidence.h"
+#include "arch/syscalls.h"
 #include "supervisor/exec/prepare.h"
 #include "supervisor/fastpath/affinity.h"
-#include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
+#include "supervisor/notify/call.h"
+#include "supervisor/observe/evidence.h"
 #include "supervisor/observe/tracing.h"
+#include "supervisor/ptrace/stop.h"
 #include "vfs/host_edits.h"
+
+static void drop_exec(void *slot)
+{
+	exec_free(move_pointer(slot));
+}
+
+/* A task has one from the call until the loader has asked for it. It is guarded by `serving`. */
+TASK_LOCAL(struct exec *, exec_of, drop_exec);
 
 static struct exec_call decode(const struct call_site *site)
 {
@@ -36,7 +44,7 @@ static bool holds_text(struct task *task, struct guest_ptr address, const char *
  */
 static int find_loader_path(struct task *task, const struct call_site *site, struct guest_ptr *out)
 {
-	out->addr = task->image->loader_path;
+	out->addr = task->loaded->loader_path;
 	if (holds_text(task, *out, LOADER_PATH))
 		return 0;
 	out->addr = spare_stack(site, sizeof(LOADER_PATH));
@@ -48,17 +56,17 @@ static int redirect(struct task *task, const struct exec_call *call, struct call
 	/* Before its first exec the command is a fork of ours, with our descriptor and our strings.
 	 */
 	struct guest_ptr path = {(uint64_t) ""};
-	int dir = task->image ? AT_FDCWD : task->sandbox->loader.raw;
-	int err = task->image ? find_loader_path(task, site, &path) : 0;
+	int dir = task->loaded ? AT_FDCWD : supervisor.loader.raw;
+	int err = task->loaded ? find_loader_path(task, site, &path) : 0;
 
 	/* A filter of the guest's own may allow only the call that it made. */
-	if (task->image && site->number == SYS_execve) {
+	if (task->loaded && site->number == SYS_execve) {
 		site->arguments[0] = path.addr;
 		return err;
 	}
 	*site = (struct call_site){SYS_execveat,
 				   {(uint64_t)dir, path.addr, call->argv.addr, call->envp.addr,
-				    task->image ? 0 : AT_EMPTY_PATH},
+				    task->loaded ? 0 : AT_EMPTY_PATH},
 				   site->next,
 				   site->stack};
 	return err;
@@ -71,41 +79,34 @@ static int prepare(struct task *task, struct call_site *site)
 
 	struct exec_call call = decode(site);
 
-	exec_free(move_pointer(&task->exec));
+	drop_exec(exec_of(task));
 	/* The program must see whatever the host has finished. */
-	vfs_expire_unwatched(task->sandbox->vfs);
+	vfs_expire_unwatched(supervisor.vfs);
 
-	int err = exec_plan(task, &call, &task->exec);
+	int err = exec_prepare(task, &call, exec_of(task));
 
 	if (err == -ENOENT)
 		evidence_note_miss(task, site->number, site->arguments);
 	if (err == 0)
 		err = redirect(task, &call, site);
+	if (err == 0 && !stop_advance(task, ON_EXEC))
+		err = -ENOSYS;
 	if (err < 0)
-		exec_free(move_pointer(&task->exec));
+		drop_exec(exec_of(task));
 	return err;
 }
 
-void exec_on_call(struct task *task)
+void exec_on_call(struct task *task, struct registers *registers)
 {
-	struct registers registers;
-
-	/* These fail only if the task has been killed, and the kernel then skips the call. */
-	if (registers_read(task->tid, &registers) < 0)
-		return;
-
-	struct call_site site = registers_call(&registers);
-	int err = prepare(task, &site);
+	struct call_site site = registers_call(registers);
+	const int err = prepare(task, &site);
 
 	if (err < 0)
-		registers_skip_call(&registers, err);
+		registers_skip_call(registers, err);
 	else
-		registers_set_call(&registers, &site);
-	registers_write(task->tid, &registers);
-	task->in_exec = err == 0;
-
-	scoped_lock(&task->hold);
-	task->id_in_doubt = task->in_exec && task->tid != task->pid;
+		registers_set_call(registers, &site);
+	if (err == 0 && task->tid != task->pid)
+		task_disown_id(task);
 }
 
 static uint64_t auxiliary_value(struct task *task, uint64_t type)
@@ -136,7 +137,7 @@ static bool runs_loader(struct task *task, bool first_exec)
 	struct file_id running = {makedev(status.stx_dev_major, status.stx_dev_minor),
 				  status.stx_ino};
 
-	return same_file(running, task->sandbox->loader_file) &&
+	return same_file(running, supervisor.loader_file) &&
 	       (first_exec || holds_text(task, (struct guest_ptr){auxiliary_value(task, AT_EXECFN)},
 					 LOADER_PATH));
 }
@@ -144,47 +145,47 @@ static bool runs_loader(struct task *task, bool first_exec)
 static struct exec *take_exec(struct task *task)
 {
 	scoped_lock(&task->serving);
-	return task->in_exec ? move_pointer(&task->exec) : NULL;
+	return stop_state_of(task) == STOP_EXECING ? move_pointer(exec_of(task)) : NULL;
 }
 
-static void announce(struct task *caller, struct task *task)
+static void announce(struct task *caller, struct task *task, void (*on_first)(struct task *task))
 {
-	struct exec *exec = task->exec;
+	struct exec *exec = *exec_of(task);
 
-	if (tracing_stops_calls(task->sandbox)) {
-		task->image->loader_start =
-			auxiliary_value(task, AT_PHDR) & ~(uint64_t)(LOADER_PAGE - 1);
-		host_fd_duplicate(exec->program, &task->image->file);
+	if (tracing_stops_calls()) {
+		task->loaded->loader_start =
+			auxiliary_value(task, AT_PHDR) & ~(uint64_t)(PAGE_BYTES - 1);
+		host_fd_duplicate(exec->program, &task->loaded->file);
 		tracing_end_call(caller, 0);
 	}
-	if (!caller->image)
-		jobs_on_start(task);
-	vetting_announce(task, &exec->vetted, exec->plan.prefix_count > 0 ? &exec->script : NULL);
+	if (!caller->loaded)
+		on_first(task);
+	exec_audit(task, &exec->hashed, exec->plan.prefix_count > 0 ? &exec->script : NULL);
 }
 
-bool exec_on_done(struct sandbox *sandbox, pid_t pid)
+bool exec_on_done(pid_t pid, void (*on_first)(struct task *task))
 {
 	unsigned long former_tid;
 
 	if (ptrace(PTRACE_GETEVENTMSG, pid, 0, &former_tid) < 0)
 		return false;
 
-	scoped_task caller = task_find(sandbox, (pid_t)former_tid);
-	scoped_task leader = task_find(sandbox, pid);
+	scoped_task caller = task_find((pid_t)former_tid);
+	scoped_task leader = task_find(pid);
 	struct exec *exec = caller ? take_exec(caller) : NULL;
 
 	if (!exec)
 		return false;
 
 	/* It takes the old one's place in the table, so the process never seems to be gone. */
-	struct task *task = task_create(sandbox, pid, pid,
-					vfs_context_share(caller->caller.context), exec->image);
+	struct task *task =
+		task_create(pid, pid, vfs_context_share(caller->caller.context), exec->loaded);
 
 	if (!task) {
 		exec_free(exec);
 		return false;
 	}
-	task->exec = exec;
+	*exec_of(task) = exec;
 	task->filtered = caller->filtered;
 	task_retire(caller);
 	if (leader && leader != caller) {
@@ -192,14 +193,14 @@ bool exec_on_done(struct sandbox *sandbox, pid_t pid)
 		task_retire(leader);
 	}
 	if (leader != caller)
-		huddle_after_takeover(sandbox, pid);
-	if (!runs_loader(task, !caller->image))
+		affinity_after_takeover(pid);
+	if (!runs_loader(task, !caller->loaded))
 		return false;
-	announce(caller, task);
+	announce(caller, task, on_first);
 	return true;
 }
 
-static int give_image(struct task *task, struct host_fd file, struct loader_image *image)
+static int give_file(struct task *task, struct host_fd file, struct loader_image *image)
 {
 	image->fd = host_fd_valid(file) ? guest_add_fd(task, file, true) : 0;
 	return image->fd < 0 ? image->fd : 0;
@@ -207,22 +208,22 @@ static int give_image(struct task *task, struct host_fd file, struct loader_imag
 
 long exec_serve_loader(struct task *task, const struct loader_request *request)
 {
-	struct exec *exec = task->exec;
+	struct exec *exec = *exec_of(task);
 
-	if (!exec || exec->image != task->image)
+	if (!exec || exec->loaded != task->loaded)
 		return -EINVAL;
-	task->exec = NULL;
-	task->image->loader_path = request->loader_path;
-	task->image->stub_switch = request->stub_switch;
+	*exec_of(task) = NULL;
+	task->loaded->loader_path = request->loader_path;
+	task->loaded->stub_switch = request->stub_switch;
 
-	int err = give_image(task, exec->program, &exec->plan.program);
+	int err = give_file(task, exec->program, &exec->plan.program);
 
 	if (err == 0)
-		err = give_image(task, exec->interpreter, &exec->plan.interpreter);
+		err = give_file(task, exec->interpreter, &exec->plan.interpreter);
 	if (err == 0)
 		err = guest_write(task, request->plan, &exec->plan,
 				  offsetof(struct loader_plan, prefix) + exec->plan.prefix_size);
 	exec_free(exec);
-	task->image->call_instruction = request->call_instruction;
+	task->loaded->call_instruction = request->call_instruction;
 	return err;
 }

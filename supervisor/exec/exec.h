@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "arch/registers.h"
 #include "supervisor/guest/memory.h"
 
 /* The arguments of LOADER_REQUEST. */
@@ -15,17 +16,16 @@ struct loader_request {
 	uint64_t stub_switch;
 };
 
-struct exec;
-
-void exec_free(struct exec *exec);
-
-/* With `serving` held. Sets `in_exec` if the call goes on; if it then returns, kill the task. */
-void exec_on_call(struct task *task);
+/*
+ * At a seccomp stop, with `serving` held. Changes the registers to run the loader, or to fail the
+ * call. In the first case the task is STOP_EXECING, and must be killed if its call returns.
+ */
+void exec_on_call(struct task *task, struct registers *registers);
 
 /*
  * At the exec stop of process `pid`. Replaces the tasks of the old program by one for the new, and
- * returns false if that must not run.
+ * returns false if that must not run. `on_first` is called if this starts one of init's commands.
  */
-bool exec_on_done(struct sandbox *sandbox, pid_t pid);
+bool exec_on_done(pid_t pid, void (*on_first)(struct task *task));
 
 long exec_serve_loader(struct task *task, const struct loader_request *request);

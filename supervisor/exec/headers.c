@@ -1,6 +1,5 @@
 #include "supervisor/exec/headers.h"
 
-#include <elf.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,7 +7,6 @@
 #include "base/scoped.h"
 
 #define BLANKS " \t"
-#define USER_ADDRESS_LIMIT (UINT64_C(1) << 47)
 
 enum {
 	HEADER_TABLE_LIMIT = 65536
@@ -51,7 +49,7 @@ int program_parse_script(const struct program_head *head, struct script_line *ou
 static bool is_runnable(const Elf64_Ehdr *header)
 {
 	return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_machine == EM_X86_64 &&
+	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_machine == NATIVE_ELF_MACHINE &&
 	       (header->e_type == ET_EXEC || header->e_type == ET_DYN) &&
 	       header->e_phentsize == sizeof(Elf64_Phdr) && header->e_phnum > 0 &&
 	       header->e_phnum <= HEADER_TABLE_LIMIT / sizeof(Elf64_Phdr);
@@ -78,14 +76,14 @@ static bool is_mappable(const Elf64_Phdr *header)
 	return header->p_filesz <= header->p_memsz && header->p_memsz < USER_ADDRESS_LIMIT &&
 	       header->p_vaddr < USER_ADDRESS_LIMIT - header->p_memsz &&
 	       header->p_offset < INT64_MAX - header->p_filesz &&
-	       (header->p_filesz == 0 || (header->p_vaddr - header->p_offset) % LOADER_PAGE == 0);
+	       (header->p_filesz == 0 || (header->p_vaddr - header->p_offset) % PAGE_BYTES == 0);
 }
 
 static int add_segment(struct loader_image *image, const Elf64_Phdr *header, uint64_t table_offset)
 {
-	const uint64_t page_mask = ~(uint64_t)(LOADER_PAGE - 1);
+	const uint64_t page_mask = ~(uint64_t)(PAGE_BYTES - 1);
 	uint64_t start = header->p_vaddr & page_mask;
-	uint64_t end = (header->p_vaddr + header->p_memsz + LOADER_PAGE - 1) & page_mask;
+	uint64_t end = (header->p_vaddr + header->p_memsz + PAGE_BYTES - 1) & page_mask;
 	uint64_t alignment = header->p_align;
 
 	if (!is_mappable(header) || image->segment_count == LOADER_SEGMENT_LIMIT)
@@ -131,7 +129,7 @@ int program_parse_elf(struct host_fd file, const struct program_head *head,
 	interpreter[0] = '\0';
 	*out = (struct loader_image){
 		.is_fixed = header.e_type == ET_EXEC,
-		.alignment = LOADER_PAGE,
+		.alignment = PAGE_BYTES,
 		.entry = header.e_entry,
 		.header_count = header.e_phnum,
 	};

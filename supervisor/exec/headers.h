@@ -28,8 +28,8 @@ static inline bool program_is_script(const struct program_head *head)
 	return head->bytes[0] == '#' && head->bytes[1] == '!';
 }
 
-/* These two give -ENOEXEC for what Linux would not run. */
+/* Gives -ENOEXEC for a line that Linux would not run. */
 int program_parse_script(const struct program_head *head, struct script_line *out);
-/* `interpreter` is left empty for a static program. */
+/* Gives -ENOEXEC for what Linux would not run. `interpreter` is left empty for a static program. */
 int program_parse_elf(struct host_fd file, const struct program_head *head,
 		      struct loader_image *out, char interpreter[PATH_MAX]);

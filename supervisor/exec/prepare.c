@@ -4,23 +4,25 @@
 #include <string.h>
 #include <sys/statvfs.h>
 
-#include "base/scoped.h"
-#include "supervisor/observe/evidence.h"
-#include "supervisor/exec/exec.h"
 #include "supervisor/exec/arguments.h"
-#include "supervisor/limits/memfds.h"
 #include "supervisor/exec/headers.h"
+#include "supervisor/launch.h"
+#include "supervisor/limits/memfds.h"
+#include "supervisor/observe/evidence.h"
 
 /* A script's interpreter may be a script, four times over; see execve(2). */
 enum {
 	SCRIPT_LIMIT = 5
 };
 
+/* If this is why a command does not start, the launcher says so. Only the tracer uses it. */
+static char missing_interpreter[PATH_MAX];
+
 void exec_free(struct exec *exec)
 {
 	if (!exec)
 		return;
-	image_release(exec->image);
+	loaded_program_release(exec->loaded);
 	host_fd_close(&exec->program);
 	host_fd_close(&exec->interpreter);
 	free(exec);
@@ -33,16 +35,16 @@ static void exec_cleanup(struct exec **exec)
 
 static int open_program(struct task *task, struct vfs_path path, struct exec *exec)
 {
-	vfs_program_release(move_pointer(&exec->image->program));
+	vfs_program_release(move_pointer(&exec->loaded->node));
 	host_fd_close(&exec->program);
 
-	int err = vfs_open_program(&task->caller, path, &exec->program, &exec->image->program);
+	int err = vfs_open_program(&task->caller, path, &exec->program, &exec->loaded->node);
 
-	if (err == 0 && !exec->image->program)
-		err = memfds_note(task->sandbox, exec->program);
+	if (err == 0 && !exec->loaded->node)
+		err = memfds_note(exec->program);
 	if (err == 0)
-		err = vetting_check_program(task, &exec->program, &exec->vetted);
-	exec->image->is_linker = exec->vetted.is_linker;
+		err = exec_rules_check(task, &exec->program, &exec->hashed);
+	exec->loaded->is_linker = exec->hashed.is_linker;
 	return err;
 }
 
@@ -51,13 +53,16 @@ static struct vfs_path interpreter_path(const char *text)
 	return (struct vfs_path){AT_FDCWD, text, true, false};
 }
 
-/* If this is why the command does not start, the launcher says so. */
+void exec_take_missing_interpreter(char out[PATH_MAX])
+{
+	snprintf(out, PATH_MAX, "%s", missing_interpreter);
+	missing_interpreter[0] = '\0';
+}
+
 static int note_if_missing(struct task *task, const char *interpreter, int err)
 {
-	struct sandbox *sandbox = task->sandbox;
-
-	if (err == -ENOENT && !task->image && !sandbox->missing_interpreter[0])
-		snprintf(sandbox->missing_interpreter, PATH_MAX, "%s", interpreter);
+	if (err == -ENOENT && !task->loaded && !missing_interpreter[0])
+		snprintf(missing_interpreter, PATH_MAX, "%s", interpreter);
 	return err;
 }
 
@@ -82,7 +87,7 @@ static int follow_script(struct task *task, const struct program_head *head, str
 		return err;
 	if (exec->plan.prefix_count == 0) {
 		prepend(&exec->plan, exec->plan.path);
-		exec->script = exec->vetted;
+		exec->script = exec->hashed;
 	}
 	if (line.has_argument)
 		prepend(&exec->plan, line.argument);
@@ -101,7 +106,7 @@ static int check_mappable(struct task *task, struct host_fd file)
 
 	struct supervisor_event event = {.kind = EVENT_DENIED_EXEC, .code = EXEC_ON_NOEXEC_MOUNT};
 
-	event.of_host = vfs_describe_opened(task->sandbox->vfs, file, event.object);
+	event.of_host = vfs_describe_opened(supervisor.vfs, file, event.object);
 	evidence_deny(task, &event);
 	return -EACCES;
 }
@@ -117,9 +122,9 @@ static int plan_interpreter(struct task *task, const char *path, struct exec *ex
 	if (err < 0)
 		return note_if_missing(task, path, err);
 	vfs_program_release(node);
-	err = node ? 0 : memfds_note(task->sandbox, exec->interpreter);
+	err = node ? 0 : memfds_note(exec->interpreter);
 	if (err == 0)
-		err = vetting_check_program(task, &exec->interpreter, &(struct vetted){0});
+		err = exec_rules_check(task, &exec->interpreter, &(struct hashed_program){0});
 	if (err == 0)
 		err = program_read_head(exec->interpreter, &head);
 	if (err == 0)
@@ -168,7 +173,7 @@ static bool name_program(struct task *task, struct vfs_path path, struct exec *e
 			     real) > 0;
 
 	snprintf(plan->name, sizeof(plan->name), "%.15s", basename(has_real ? real : plan->path));
-	memcpy(exec->image->name, plan->name, sizeof(plan->name));
+	memcpy(exec->loaded->name, plan->name, sizeof(plan->name));
 	return !by_descriptor || !(vfs_descriptor_flags(&task->caller, path.dir) & O_CLOEXEC);
 }
 
@@ -182,24 +187,24 @@ static int check_arguments(struct task *task, const struct exec_call *call, stru
 	if (first_size < 0)
 		return (int)first_size;
 	if (exec->plan.prefix_count > 0)
-		exec->image->argument_shift = (int64_t)exec->plan.prefix_size - first_size;
+		exec->loaded->argument_shift = (int64_t)exec->plan.prefix_size - first_size;
 	return 0;
 }
 
 static struct exec *exec_create(void)
 {
 	scoped_free struct exec *exec = calloc(1, sizeof(*exec));
-	struct image *image = exec ? calloc(1, sizeof(*image)) : NULL;
+	struct loaded_program *image = exec ? calloc(1, sizeof(*image)) : NULL;
 
 	if (!image)
 		return NULL;
 	image->references = 1;
-	exec->image = image;
+	exec->loaded = image;
 	exec->program = exec->interpreter = image->file = HOST_FD_NONE;
 	return move_pointer(&exec);
 }
 
-int exec_plan(struct task *task, const struct exec_call *call, struct exec **out)
+int exec_prepare(struct task *task, const struct exec_call *call, struct exec **out)
 {
 	__attribute__((cleanup(exec_cleanup))) struct exec *exec = exec_create();
 	struct guest_path copy;

@@ -1,17 +1,17 @@
 /* Finds and checks what an exec is to run, while an error can still return to the caller. */
 #pragma once
 
-#include "supervisor/guest/memory.h"
 #include "protocol/loader.h"
 #include "supervisor/exec/rules.h"
+#include "supervisor/guest/memory.h"
 
 struct exec {
-	struct image *image;
+	struct loaded_program *loaded;
 	struct host_fd program;
 	struct host_fd interpreter;
 	struct loader_plan plan;
-	struct vetted vetted;
-	struct vetted script; /* the first, if `plan` has a prefix */
+	struct hashed_program hashed;
+	struct hashed_program script; /* the first, if `plan` has a prefix */
 };
 
 struct exec_call {
@@ -22,4 +22,9 @@ struct exec_call {
 	int flags;
 };
 
-int exec_plan(struct task *task, const struct exec_call *call, struct exec **out);
+void exec_free(struct exec *exec);
+
+/* Gives the interpreter that a command's exec did not find, or "", and forgets it. */
+void exec_take_missing_interpreter(char out[PATH_MAX]);
+
+int exec_prepare(struct task *task, const struct exec_call *call, struct exec **out);

@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "base/proc_stat.h"
-#include "base/scoped.h"
-#include "supervisor/observe/evidence.h"
+#include "supervisor/exec/headers.h"
+#include "supervisor/launch.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/limits/memfds.h"
-#include "supervisor/exec/headers.h"
+#include "supervisor/observe/evidence.h"
 #include "vfs/host.h"
 
 enum {
@@ -27,21 +27,16 @@ struct known_program {
 	struct sha256 digest;
 };
 
-struct vetting {
-	pthread_mutex_t lock; /* also the channel to the launcher */
-	struct id_map known;  /* the host's files */
-};
+static const struct sandbox_plan *plan;
 
-int vetting_create(struct sandbox *sandbox)
+/* This lock guards the channel to the launcher too. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct id_map known_programs; /* the host's files */
+
+void exec_rules_start(const struct sandbox_plan *sandbox_plan)
 {
-	if (!host_fd_valid(sandbox->plan->digests))
-		return 0;
-	sandbox->vetting = malloc(sizeof(*sandbox->vetting));
-	if (!sandbox->vetting)
-		return -ENOMEM;
-	*sandbox->vetting =
-		(struct vetting){PTHREAD_MUTEX_INITIALIZER, {.seed = sandbox->tasks.seed}};
-	return 0;
+	plan = sandbox_plan;
+	known_programs.seed = supervisor.hash_seed;
 }
 
 /* Zeros stay holes, so that a sparse file takes no memory. */
@@ -66,20 +61,20 @@ static int copy_content(struct host_fd from, struct host_fd to, off_t size)
 }
 
 /* The copy is memory, and counts as such. */
-static int freeze(struct sandbox *sandbox, struct host_fd *file, const char *path, off_t size)
+static int freeze(struct host_fd *file, const char *path, off_t size)
 {
 	const int seals = F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
 	scoped_fd copy = HOST_FD_NONE;
 	char name[64];
 
-	if ((uint64_t)size > limits_memory_left(sandbox))
+	if ((uint64_t)size > limits_memory_left())
 		return -ENOMEM;
 	snprintf(name, sizeof(name), "%.63s", basename(path));
 
 	int err = host_fd_adopt(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), &copy);
 
 	if (err == 0)
-		err = memfds_note(sandbox, copy);
+		err = memfds_note(copy);
 	if (err == 0)
 		err = copy_content(*file, copy, size);
 	if (err == 0 && fcntl(copy.raw, F_ADD_SEALS, seals) < 0)
@@ -91,37 +86,33 @@ static int freeze(struct sandbox *sandbox, struct host_fd *file, const char *pat
 	return 0;
 }
 
-static int ask_launcher(struct sandbox *sandbox, struct host_fd file, struct sha256 *out)
+static int ask_launcher(struct host_fd file, struct sha256 *out)
 {
-	const struct host_fd channel = sandbox->plan->digests;
+	const struct host_fd channel = plan->digests;
 	int err = parcel_send(channel, "", 1, &(struct parcel_fds){{file}, 1}, 0);
 
 	return err == 0 && read(channel.raw, out, sizeof(*out)) == sizeof(*out) ? 0 : -EIO;
 }
 
-static void remember(struct vetting *vetting, const struct stat *status,
-		     const struct sha256 *digest)
+static void remember(const struct stat *status, const struct sha256 *digest)
 {
 	const struct file_id id = {status->st_dev, status->st_ino};
-	struct known_program *known = id_map_get(&vetting->known, id);
+	struct known_program *known = id_map_get(&known_programs, id);
 
-	if (!known && vetting->known.count < KNOWN_LIMIT && (known = malloc(sizeof(*known))) &&
-	    id_map_put(&vetting->known, id, known) < 0)
+	if (!known && known_programs.count < KNOWN_LIMIT && (known = malloc(sizeof(*known))) &&
+	    id_map_put(&known_programs, id, known) < 0)
 		free(move_pointer(&known));
 	if (known)
 		*known = (struct known_program){status->st_ctim, *digest};
 }
 
 /* `of_host` is NULL for a copy. */
-static int find_digest(struct sandbox *sandbox, struct host_fd file, const struct stat *of_host,
-		       struct sha256 *out)
+static int find_digest(struct host_fd file, const struct stat *of_host, struct sha256 *out)
 {
-	struct vetting *vetting = sandbox->vetting;
-
-	scoped_lock(&vetting->lock);
+	scoped_lock(&lock);
 
 	const struct known_program *known =
-		of_host ? id_map_get(&vetting->known,
+		of_host ? id_map_get(&known_programs,
 				     (struct file_id){of_host->st_dev, of_host->st_ino})
 			: NULL;
 
@@ -134,36 +125,35 @@ static int find_digest(struct sandbox *sandbox, struct host_fd file, const struc
 	const bool is_settled = of_host &&
 				time(NULL) >= of_host->st_ctim.tv_sec + SETTLED_SECONDS &&
 				host_reports_edits((struct host_pin){file});
-	const int err = ask_launcher(sandbox, file, out);
+	const int err = ask_launcher(file, out);
 
 	if (err == 0 && is_settled)
-		remember(vetting, of_host, out);
+		remember(of_host, out);
 	return err;
 }
 
-static int identify(struct sandbox *sandbox, struct host_fd *file, struct vetted *out)
+static int identify(struct host_fd *file, struct hashed_program *out)
 {
 	struct stat status;
 	int err = (int)checked(fstat(file->raw, &status));
 
-	out->of_host = vfs_describe_opened(sandbox->vfs, *file, out->path);
+	out->of_host = vfs_describe_opened(supervisor.vfs, *file, out->path);
 	if (!out->path[0])
 		snprintf(out->path, sizeof(out->path), "memfd");
 	if (err == 0 && (uint64_t)status.st_size > EXEC_LARGEST_PROGRAM)
 		err = -EFBIG;
 	if (err == 0 && !out->of_host)
-		err = freeze(sandbox, file, out->path, status.st_size);
+		err = freeze(file, out->path, status.st_size);
 	if (err == 0)
-		err = find_digest(sandbox, *file, out->of_host ? &status : NULL, &out->digest);
+		err = find_digest(*file, out->of_host ? &status : NULL, &out->digest);
 	if (err == 0 && !out->of_host)
-		memfds_share_program(sandbox, file, &out->digest);
+		memfds_share_program(file, &out->digest);
 	return err;
 }
 
-static int judge(struct task *task, struct vetted *program)
+static int judge(struct task *task, struct hashed_program *program)
 {
-	const struct exec_decision decision =
-		exec_rules_judge(&task->sandbox->plan->exec_rules, &program->digest);
+	const struct exec_decision decision = exec_rules_judge(&plan->exec_rules, &program->digest);
 
 	program->is_linker = decision.is_linker;
 	if (decision.verdict == EXEC_ALLOWED)
@@ -179,30 +169,30 @@ static int judge(struct task *task, struct vetted *program)
 	return -EACCES;
 }
 
-int vetting_check_program(struct task *task, struct host_fd *file, struct vetted *out)
+int exec_rules_check(struct task *task, struct host_fd *file, struct hashed_program *out)
 {
-	if (!task->sandbox->vetting)
+	if (!host_fd_valid(plan->digests))
 		return 0;
 
-	const int err = identify(task->sandbox, file, out);
+	const int err = identify(file, out);
 
 	return err < 0 ? err : judge(task, out);
 }
 
 /* The linker passes over a file for another machine, and goes on looking. */
-int vetting_on_open(struct task *task, struct host_fd *file)
+int exec_rules_on_open(struct task *task, struct host_fd *file)
 {
 	struct stat status;
 
-	if (!task->image || !task->image->is_linker || fstat(file->raw, &status) < 0 ||
+	if (!task->loaded || !task->loaded->is_linker || fstat(file->raw, &status) < 0 ||
 	    !S_ISREG(status.st_mode))
 		return 0;
 
-	struct vetted program;
+	struct hashed_program program;
 	struct program_head head;
 	struct loader_image unused;
 	char interpreter[PATH_MAX];
-	int err = identify(task->sandbox, file, &program);
+	int err = identify(file, &program);
 
 	if (err == 0)
 		err = program_read_head(*file, &head);
@@ -211,15 +201,16 @@ int vetting_on_open(struct task *task, struct host_fd *file)
 	err = judge(task, &program);
 	if (err == 0 && program_parse_elf(*file, &head, &unused, interpreter) == 0 &&
 	    !program.is_linker) {
-		task->image->is_linker = false;
-		vetting_announce(task, &program, NULL);
+		task->loaded->is_linker = false;
+		exec_audit(task, &program, NULL);
 	}
 	return err;
 }
 
-void vetting_announce(struct task *task, const struct vetted *program, const struct vetted *script)
+void exec_audit(struct task *task, const struct hashed_program *program,
+		const struct hashed_program *script)
 {
-	if (!task->sandbox->plan->audits)
+	if (!plan->audits)
 		return;
 
 	scoped_free char *arguments = NULL;
@@ -238,5 +229,5 @@ void vetting_announce(struct task *task, const struct vetted *program, const str
 	wire_put_string(&tail, script ? script->path : "");
 	wire_put_raw(&tail, script ? &script->digest : &program->digest, sizeof(struct sha256));
 	wire_put_bytes(&tail, size < 0 ? "" : arguments, (size_t)MIN(MAX(size, 0), ARGUMENT_BYTES));
-	sandbox_tell(task->sandbox, &event, &tail);
+	launcher_send(&event, &tail);
 }

@@ -5,22 +5,25 @@
  */
 #pragma once
 
+#include "base/sha256.h"
 #include "supervisor/guest/task.h"
 
-struct vetted {
+struct hashed_program {
 	char path[PATH_MAX];
 	struct sha256 digest;
 	bool of_host; /* else it has been frozen */
 	bool is_linker;
 };
 
-int vetting_create(struct sandbox *sandbox);
+/* Unless the plan has a channel for digests, nothing is hashed, and every program may run. */
+void exec_rules_start(const struct sandbox_plan *sandbox_plan);
 
-/* These two may replace `*file`, and give -EACCES if the rules refuse it. They do nothing unless
- * there is a `sandbox.vetting`. */
-int vetting_check_program(struct task *task, struct host_fd *file, struct vetted *out);
-/* After any open: what a dynamic linker that was started by name opens first is its program. */
-int vetting_on_open(struct task *task, struct host_fd *file);
+/* Gives -EACCES if the rules refuse the program. It may replace `*file` by its sealed copy. */
+int exec_rules_check(struct task *task, struct host_fd *file, struct hashed_program *out);
+/* Likewise, after any open: what a dynamic linker that was started by name opens first is its
+ * program. */
+int exec_rules_on_open(struct task *task, struct host_fd *file);
 
 /* Tells the audit log that the task now runs this. `script` may be NULL. */
-void vetting_announce(struct task *task, const struct vetted *program, const struct vetted *script);
+void exec_audit(struct task *task, const struct hashed_program *program,
+		const struct hashed_program *script);

@@ -3,26 +3,27 @@
  * descriptor and every ptrace stop would otherwise wake an idle core twice, which in a virtual
  * machine costs more than all the rest.
  *
- * A huddle lasts a moment, so that the scheduler can move it. Its members are one task and a line
- * of descendants; any sign that two could run at once ends it. Guests never see their narrowed
- * affinity.
+ * The tasks stay pinned only for a moment, so that the scheduler can move them. They are one task
+ * and a line of its descendants, and any sign that two could run at once unpins them. Guests never
+ * see their narrowed affinity.
  */
 #pragma once
 
 #include "supervisor/guest/task.h"
 
-/* Leaves `sandbox.huddle` NULL where there is one core, or no memory. Then the rest do nothing. */
-void huddle_create(struct sandbox *sandbox);
+/* Returns how many cores the supervisor may use. With only one, the other functions do nothing. */
+unsigned affinity_start(void);
 
 /* By a worker, before it serves the call. */
-void huddle_note_call(struct task *task);
+void affinity_note_call(struct task *task);
 /* While serving a call that makes a task. */
-void huddle_before_clone(struct task *parent);
-/* Before an affinity is read: there is no huddle for a while. Before one is set: never again. */
-void huddle_suspend(struct sandbox *sandbox, bool for_good);
+void affinity_before_clone(struct task *parent);
+/* Before an affinity is read: nothing is pinned for a while. Before one is set: never again. */
+void affinity_suspend(bool for_good);
 
-/* These are the tracer's. The last returns when it is next due, or -1. */
-void huddle_after_clone(struct task *parent, pid_t child);
+/* The rest is for the tracer. */
+void affinity_after_clone(struct task *parent, pid_t child);
 /* A thread has taken over this id by an exec. */
-void huddle_after_takeover(struct sandbox *sandbox, pid_t pid);
-int huddle_service(struct sandbox *sandbox);
+void affinity_after_takeover(pid_t pid);
+/* Unpins the tasks when their time is up. Returns a time-out for poll. */
+int affinity_service(void);

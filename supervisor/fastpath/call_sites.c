@@ -2,35 +2,54 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/syscall.h>
 
-#include "base/scoped.h"
-#include "supervisor/ptrace/suspend.h"
+#include "arch/call_site.h"
+#include "arch/syscalls.h"
+#include "supervisor/guest/maps.h"
+#include "supervisor/notify/call.h"
 #include "supervisor/ptrace/request.h"
-#include "supervisor/guest/memory.h"
-#include "protocol/loader.h"
-#include "arch/x86_64/call_site.h"
-#include "syscalls/handlers.h"
 #include "vfs/host_edits.h"
 
-/* Adopting a site costs about as much as this many calls. */
 enum {
-	HOT_CALLS = 10
+	HOT_CALLS = 10, /* adopting a site costs about as much as this many calls */
+	COUNTED_SITES = 12,
 };
+
+struct site_count {
+	uint64_t next; /* the address after the call */
+	uint64_t calls;
+};
+
+TASK_LOCAL(struct site_count[COUNTED_SITES], counts_of, NULL);
+
+static bool is_enabled;
+
+void call_sites_enable(void)
+{
+	is_enabled = true;
+}
+
+long call_sites_serve_cache(struct task *task)
+{
+	scoped_fd file = HOST_FD_NONE;
+	const int err = is_enabled ? vfs_answers_open(supervisor.vfs, &file) : -EINVAL;
+
+	return err < 0 ? err : guest_return_fd(task, &file, true);
+}
 
 static bool stub_may_answer(long number)
 {
-	return syscall_can_repeat(number) || number == SYS_open || number == SYS_openat ||
+	return call_only_asks(number) || syscall_modern_form(number) == SYS_openat ||
 	       number == SYS_getdents64;
 }
 
 /* The list is in order of use, so the least recent makes way. */
 static struct site_count *count_of(struct task *task, uint64_t next)
 {
-	struct site_count *counts = task->sites;
+	struct site_count *counts = *counts_of(task);
 	size_t found = 0;
 
-	while (found < ARRAY_LENGTH(task->sites) - 1 && counts[found].next != next)
+	while (found < COUNTED_SITES - 1 && counts[found].next != next)
 		found++;
 
 	struct site_count count = {next, counts[found].next == next ? counts[found].calls : 0};
@@ -46,59 +65,53 @@ static struct site_count *count_of(struct task *task, uint64_t next)
  */
 static bool lies_in_library(struct task *task, uint64_t start)
 {
-	scoped_free char *maps = NULL;
-
-	if (task_read_proc(task, "maps", &maps) < 0)
-		return false;
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
-		uint64_t first = strtoull(line, &line, 16);
-		uint64_t end = strtoull(line + 1, &line, 16);
-		const char *name = strrchr(line, '/');
-
-		if (start >= first && start + sizeof(uint64_t) <= end)
-			return strncmp(line, " r-xp", 5) == 0 && name && strstr(name, ".so");
+	for_each_mapping(mapping, task) {
+		if (start >= mapping.start && start + sizeof(uint64_t) <= mapping.end)
+			return strncmp(mapping.permissions, "r-xp", 4) == 0 &&
+			       strstr(basename(mapping.path), ".so");
 	}
 	return false;
 }
 
 static bool is_alone(struct task *task)
 {
-	scoped_writer threads = {0};
+	scoped_vector struct id_list threads = tasks_list(task->pid);
 
-	tasks_list(task->sandbox, task->pid, &threads);
-	return threads.size == sizeof(pid_t);
+	return threads.count == 1;
 }
 
-static long send_to_adopt(struct task *task, const uint64_t unused[4])
+static long send_to_adopt(struct request *request)
 {
-	(void)unused;
-	return task->filtered ? RESTART_ALWAYS
-			      : detain_divert(task, task->image->call_instruction + STUB_ADOPT_AT);
+	struct task *task = request->caller;
+
+	return task->filtered
+		       ? RESTART_ALWAYS
+		       : suspend_divert(task, task->loaded->call_instruction + STUB_ADOPT_AT);
 }
 
-bool sites_count(struct task *task, long number, uint64_t next)
+bool call_sites_count(struct task *task, long number, uint64_t next)
 {
 	uint64_t start = next - SITE_BYTES;
 	uint8_t bytes[SITE_BYTES];
 
-	if (!task->sandbox->offers_answers || !stub_may_answer(number) || task->filtered ||
-	    !task->image || !task->image->call_instruction || task->parking.state != PARK_NONE)
+	if (!is_enabled || !stub_may_answer(number) || task->filtered || !task->loaded ||
+	    !task->loaded->call_instruction)
 		return false;
 
 	struct site_count *count = count_of(task, next);
 
 	if (++count->calls != HOT_CALLS ||
-	    vfs_program_is_shell(task->sandbox->vfs, task->image->program) ||
+	    vfs_program_is_shell(supervisor.vfs, task->loaded->node) ||
 	    guest_read(task, bytes, (struct guest_ptr){start}, sizeof(bytes)) < 0 ||
 	    site_kind_of(bytes, number) == SITE_UNKNOWN ||
 	    (site_straddles_lines(start) && !is_alone(task)) || !lies_in_library(task, start))
 		return false;
-	return errand_request(task, send_to_adopt, NULL) == CALL_ERRAND;
+	return request_submit(task, send_to_adopt, NULL) == CALL_DEFERRED;
 }
 
-bool sites_catch_fault(struct task *task, struct registers *registers, int signal)
+bool call_sites_catch_fault(struct task *task, struct registers *registers, int signal)
 {
-	uint64_t stub = task->image ? task->image->call_instruction : 0;
+	uint64_t stub = task->loaded ? task->loaded->call_instruction : 0;
 	siginfo_t info;
 
 	if ((signal != SIGSEGV && signal != SIGBUS) || !stub ||
@@ -109,9 +122,9 @@ bool sites_catch_fault(struct task *task, struct registers *registers, int signa
 	return true;
 }
 
-void sites_turn_off(struct task *task)
+void call_sites_turn_off(struct task *task)
 {
-	if (task->image && task->image->call_instruction)
-		guest_write(task, (struct guest_ptr){task->image->stub_switch}, &(bool){true},
+	if (task->loaded && task->loaded->call_instruction)
+		guest_write(task, (struct guest_ptr){task->loaded->stub_switch}, &(bool){true},
 			    sizeof(bool));
 }

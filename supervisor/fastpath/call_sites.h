@@ -4,13 +4,20 @@
  */
 #pragma once
 
+#include "arch/registers.h"
 #include "supervisor/guest/task.h"
 
+/* Lets guests use the look-up cache. Call it before the workers start, or not at all. */
+void call_sites_enable(void);
+
+/* Serves CACHE_REQUEST, with which the stub asks for a descriptor of the look-up cache. */
+long call_sites_serve_cache(struct task *task);
+
 /* For a worker, before the handler. Returns whether the task has been sent to adopt this site. */
-bool sites_count(struct task *task, long number, uint64_t next);
+bool call_sites_count(struct task *task, long number, uint64_t next);
 
 /* At a signal's stop. Returns whether it was the stub's fault on a bad pointer, now undone. */
-bool sites_catch_fault(struct task *task, struct registers *registers, int signal);
+bool call_sites_catch_fault(struct task *task, struct registers *registers, int signal);
 
 /* Before the task gets a seccomp filter of its own. */
-void sites_turn_off(struct task *task);
+void call_sites_turn_off(struct task *task);

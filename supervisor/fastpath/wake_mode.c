@@ -2,7 +2,6 @@
 
 #include "base/monotonic.h"
 #include "supervisor/notify/call.h"
-#include "supervisor/guest/task.h"
 
 enum {
 	PERIOD_MS = 50,
@@ -11,40 +10,53 @@ enum {
 	PERIODS_REMEMBERED = 4,
 };
 
-static bool set_sync(struct sandbox *sandbox, bool on)
+/* Races between workers can only make these counts a little wrong. */
+static struct {
+	unsigned cores; /* 0 where there is no choice */
+	_Atomic int64_t period;
+	_Atomic int64_t last_busy_period; /* in which every core had a busy guest */
+	_Atomic pid_t last_caller;
+	atomic_uint rivals;
+	atomic_bool is_sync;
+} mode = {.is_sync = true};
+
+/* How often in a period a task has called straight after another task. */
+struct turns {
+	int64_t period;
+	unsigned count;
+};
+
+TASK_LOCAL(struct turns, turns_of, NULL);
+
+bool wake_mode_start(unsigned cores)
 {
-	sandbox->crowd.is_sync = on;
-	return ioctl(sandbox->listener.raw, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
-		     on ? SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP : 0) == 0;
+	const bool has_choice = notify_set_sync_wake_up(true);
+
+	mode.cores = has_choice && cores > 1 ? cores : 0;
+	return has_choice;
 }
 
-bool crowd_start(struct sandbox *sandbox)
+void wake_mode_note_call(struct task *task)
 {
-	if (!set_sync(sandbox, true))
-		return false;
-	sandbox->crowd.cores = sandbox->cores > 1 ? sandbox->cores : 0;
-	return true;
-}
+	struct turns *turns = turns_of(task);
+	const int64_t period = monotonic_ms() / PERIOD_MS;
 
-void crowd_note_call(struct task *task)
-{
-	struct crowd *crowd = &task->sandbox->crowd;
-	int64_t period = monotonic_ms() / PERIOD_MS;
-
-	if (crowd->cores == 0)
+	if (mode.cores == 0)
 		return;
-	if (crowd->period != period) {
-		crowd->period = period;
-		crowd->rivals = 0;
+	if (mode.period != period) {
+		mode.period = period;
+		mode.rivals = 0;
 	}
-	if (task->turns.period != period)
-		task->turns = (struct turns){period, 0};
-	if (atomic_exchange(&crowd->last_caller, task->tid) != task->tid &&
-	    ++task->turns.count == RIVAL_TURNS && ++crowd->rivals >= crowd->cores)
-		crowd->last_crowded = period;
+	if (turns->period != period)
+		*turns = (struct turns){period, 0};
+	if (atomic_exchange(&mode.last_caller, task->tid) != task->tid &&
+	    ++turns->count == RIVAL_TURNS && ++mode.rivals >= mode.cores)
+		mode.last_busy_period = period;
 
-	bool is_quiet = period - crowd->last_crowded > PERIODS_REMEMBERED;
+	const bool is_quiet = period - mode.last_busy_period > PERIODS_REMEMBERED;
 
-	if (crowd->is_sync != is_quiet)
-		set_sync(task->sandbox, is_quiet);
+	if (mode.is_sync != is_quiet) {
+		mode.is_sync = is_quiet;
+		notify_set_sync_wake_up(is_quiet);
+	}
 }

@@ -4,11 +4,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/scoped.h"
-#include "supervisor/notify/call.h"
-
 enum {
-	PAGE_BYTES = 4096,
 	SHORT_STRING_BYTES = 256,
 };
 
@@ -24,8 +20,9 @@ static int transfer(struct task *task, transfer_call *call, void *ours, struct g
 	if (size == 0)
 		return 0;
 
-	scoped_lock(&task->hold);
-	if (task->gone || task->id_in_doubt)
+	scoped_held_task held = task_try_hold(task);
+
+	if (!held)
 		return -ESRCH;
 	return call(task->tid, &local, 1, &remote, 1, 0) == (ssize_t)size ? 0 : -EFAULT;
 }
@@ -107,46 +104,4 @@ int guest_check_room(struct task *task, int count)
 	for (int number = limit < INT_MAX ? (int)limit : INT_MAX; number > 0 && count > 0;)
 		count -= task_stat_descriptor(task, --number, &unused) < 0;
 	return count > 0 ? -EMFILE : 0;
-}
-
-long guest_return_fd(struct task *task, struct host_fd *fd, bool close_on_exec)
-{
-	task->reply_fd = host_fd_move(fd);
-	task->reply_closes_on_exec = close_on_exec;
-	return 0;
-}
-
-int guest_add_fd(struct task *task, struct host_fd fd, bool close_on_exec)
-{
-	return notify_add_fd(task->sandbox, task->notification, fd, -1, close_on_exec);
-}
-
-int guest_replace_fd(struct task *task, struct guest_fd old, struct host_fd fd, bool close_on_exec)
-{
-	int number = notify_add_fd(task->sandbox, task->notification, fd, old.nr, close_on_exec);
-
-	return number < 0 ? number : 0;
-}
-
-int guest_add_pair(struct task *task, struct host_fd first, struct host_fd second,
-		   bool close_on_exec, struct guest_ptr numbers)
-{
-	int added[2];
-
-	/* A descriptor cannot be taken back, so the room and the memory are tried first. */
-	int err = guest_check_room(task, 2);
-
-	if (err == 0)
-		err = guest_read(task, added, numbers, sizeof(added));
-	if (err == 0)
-		err = guest_write(task, numbers, added, sizeof(added));
-	if (err < 0)
-		return err;
-	added[0] = guest_add_fd(task, first, close_on_exec);
-	if (added[0] < 0)
-		return added[0];
-	added[1] = guest_add_fd(task, second, close_on_exec);
-	if (added[1] < 0)
-		return added[1];
-	return guest_write(task, numbers, added, sizeof(added));
 }

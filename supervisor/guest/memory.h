@@ -28,14 +28,3 @@ int guest_copy_path(struct task *task, struct guest_ptr from, struct guest_path 
 
 /* -EMFILE unless the task could take `count` more descriptors. */
 int guest_check_room(struct task *task, int count);
-
-/* The rest is for handlers: descriptors can be added only while the task waits for an answer. */
-
-/* Takes `*fd`, and makes its number in the guest the call's result. Return what this returns. */
-long guest_return_fd(struct task *task, struct host_fd *fd, bool close_on_exec);
-/* Returns the number. */
-int guest_add_fd(struct task *task, struct host_fd fd, bool close_on_exec);
-int guest_replace_fd(struct task *task, struct guest_fd old, struct host_fd fd, bool close_on_exec);
-/* Adds both, and writes their numbers as pipe(2) does. */
-int guest_add_pair(struct task *task, struct host_fd first, struct host_fd second,
-		   bool close_on_exec, struct guest_ptr numbers);

@@ -1,5 +1,6 @@
 #include "supervisor/guest/signals.h"
 
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -8,6 +9,8 @@
 /* Only the kernel may queue a signal with the codes of kill and tgkill, so they travel here. */
 #define RELAYED 0x636f7200
 #define RELAYED_CODE_MASK 0xff
+
+static _Atomic pid_t last_group_sender;
 
 siginfo_t signal_from(pid_t sender, int signal, int code)
 {
@@ -32,79 +35,71 @@ void signal_restore_sender(struct task *task)
 		info.si_code =
 			(int8_t)info.si_errno; /* NOLINT(*-char-misuse,cert-str34-c): signed */
 		info.si_errno = 0;
-	} else if (info.si_code == SI_USER && info.si_pid == task->sandbox->self) {
-		info.si_pid = task->sandbox->last_group_sender;
+	} else if (info.si_code == SI_USER && info.si_pid == supervisor.self) {
+		info.si_pid = last_group_sender;
 	} else {
 		return;
 	}
 	ptrace(PTRACE_SETSIGINFO, task->tid, 0, &info);
 }
 
-static int signal_live_process(struct sandbox *sandbox, pid_t pid, const siginfo_t *info)
+/* Queues a signal for a thread if `to_thread`, and else for its process. `pid` may be 0. */
+static int queue_signal(pid_t pid, pid_t tid, bool to_thread, const siginfo_t *info)
 {
-	scoped_held_task target = task_hold(sandbox, pid);
-
-	if (!target)
-		return -ESRCH;
-	if (target->pid == sandbox->init)
-		return -EPERM;
-	return (int)checked(syscall(SYS_rt_sigqueueinfo, pid, info->si_signo, info));
-}
-
-int signal_process(struct sandbox *sandbox, pid_t pid, const siginfo_t *info)
-{
-	int err = signal_live_process(sandbox, pid, info);
-
-	/* A child that has ended takes any signal until it has been waited for. */
-	return err == -ESRCH && zombies_include(sandbox, pid) ? 0 : err;
-}
-
-int signal_thread(struct sandbox *sandbox, pid_t pid, pid_t tid, const siginfo_t *info)
-{
-	scoped_held_task target = task_hold(sandbox, tid);
+	scoped_held_task target = task_hold(tid);
 
 	if (!target || (pid != 0 && pid != target->pid))
 		return -ESRCH;
-	if (target->pid == sandbox->init)
+	if (target->pid == supervisor.init)
 		return -EPERM;
-	return (int)checked(syscall(SYS_rt_tgsigqueueinfo, target->pid, tid, info->si_signo, info));
+	return (int)checked(
+		to_thread ? syscall(SYS_rt_tgsigqueueinfo, target->pid, tid, info->si_signo, info)
+			  : syscall(SYS_rt_sigqueueinfo, tid, info->si_signo, info));
+}
+
+int signal_process(pid_t pid, const siginfo_t *info)
+{
+	int err = queue_signal(0, pid, false, info);
+
+	/* A child that has ended takes any signal until it has been waited for. */
+	return err == -ESRCH && zombies_include(pid) ? 0 : err;
+}
+
+int signal_thread(pid_t pid, pid_t tid, const siginfo_t *info)
+{
+	return queue_signal(pid, tid, true, info);
 }
 
 /*
  * While a guest has the group's id as its own, the group can hold only guests. The kernel then
  * signals it in one step, which no fork can slip through.
  */
-static bool signal_led_group(struct sandbox *sandbox, pid_t sender, pid_t group, int signal,
-			     int *err)
+static bool signal_led_group(pid_t sender, pid_t group, int signal, int *err)
 {
-	scoped_held_task leader = task_hold(sandbox, group);
+	scoped_held_task leader = task_hold(group);
 
 	if (!leader)
 		return false;
-	sandbox->last_group_sender = sender;
-	*err = leader->pid == sandbox->init ? -EPERM : (int)checked(kill(-group, signal));
+	last_group_sender = sender;
+	*err = leader->pid == supervisor.init ? -EPERM : (int)checked(kill(-group, signal));
 	return true;
 }
 
-int signal_group(struct sandbox *sandbox, pid_t sender, pid_t group, int signal)
+int signal_group(pid_t sender, pid_t group, int signal)
 {
 	const siginfo_t info = signal_from(sender, signal, SI_USER);
-	scoped_writer processes = {0};
 	bool everyone = group == 1;
 	int err = -ESRCH;
 
-	if (!everyone && signal_led_group(sandbox, sender, group, signal, &err))
+	if (!everyone && signal_led_group(sender, group, signal, &err))
 		return err;
-	tasks_list(sandbox, TASKS_PROCESSES, &processes);
-	for (size_t i = 0; i < processes.size / sizeof(pid_t); i++) {
-		pid_t pid = ((pid_t *)processes.data)[i];
+	for_each_task(each, TASKS_PROCESSES) {
+		const pid_t pid = each.task->pid;
 		bool included = everyone ? pid != sender : getpgid(pid) == group;
 
-		if (included && signal_live_process(sandbox, pid, &info) == 0)
+		if (included && queue_signal(0, pid, false, &info) == 0)
 			err = 0;
 	}
-	return err == -ESRCH && !everyone && getpgid(group) == group &&
-			       tasks_include(sandbox, group)
-		       ? 0
-		       : err;
+	return err == -ESRCH && !everyone && getpgid(group) == group && tasks_include(group) ? 0
+											     : err;
 }

@@ -10,11 +10,11 @@
 
 siginfo_t signal_from(pid_t sender, int signal, int code);
 
-int signal_process(struct sandbox *sandbox, pid_t pid, const siginfo_t *info);
+int signal_process(pid_t pid, const siginfo_t *info);
 /* `pid` may be 0, for whichever process the thread is in. */
-int signal_thread(struct sandbox *sandbox, pid_t pid, pid_t tid, const siginfo_t *info);
+int signal_thread(pid_t pid, pid_t tid, const siginfo_t *info);
 /* Group 1 is every guest but the sender, as with kill(-1). */
-int signal_group(struct sandbox *sandbox, pid_t sender, pid_t group, int signal);
+int signal_group(pid_t sender, pid_t group, int signal);
 
 /* At a signal stop. */
 void signal_restore_sender(struct task *task);

@@ -1,11 +1,9 @@
 #include "supervisor/guest/task.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/number.h"
-#include "base/scoped.h"
-#include "supervisor/exec/exec.h"
-#include "supervisor/guest/thread_name.h"
 
 enum {
 	PROC_TEXT_LIMIT = 8 << 20, /* above the 6 MiB of arguments that Linux allows */
@@ -13,68 +11,101 @@ enum {
 	MOST_KEPT_DIRECTORIES = 64,
 };
 
-#define for_each_task(each, table)                              \
-	for (size_t slot = 0; slot < (table)->capacity; slot++) \
-		for (struct task *each = (table)->slots[slot].value; each; each = NULL)
+/* A task as it is allocated. The other modules' TASK_LOCALs follow it. */
+struct task_record {
+	struct task task;
+	atomic_uint references;
+	pthread_mutex_t hold; /* guards changes to the rest */
+	atomic_bool is_gone;
+	bool owns_id;
+	struct host_fd descriptors; /* its fd/ in /proc, once that is much used */
+	unsigned descriptor_lookups;
+};
+
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct id_map table;
+static atomic_uint kept_directories;
+static struct task_local *locals;
+static size_t record_size = sizeof(struct task_record);
+
+#define for_each_in_table(each)                              \
+	for (size_t slot = 0; slot < table.capacity; slot++) \
+		for (struct task *each = table.slots[slot].value; each; each = NULL)
+
+static struct task_record *record_of(const struct task *task)
+{
+	return (struct task_record *)task;
+}
 
 static struct file_id key_of(pid_t tid)
 {
 	return (struct file_id){.inode = (uint64_t)tid};
 }
 
-void image_release(struct image *image)
+void task_local_reserve(struct task_local *local)
 {
-	if (!image || --image->references > 0)
+	local->offset = roundup(record_size, _Alignof(max_align_t));
+	local->next = locals;
+	locals = local;
+	record_size = local->offset + local->size;
+}
+
+void loaded_program_release(struct loaded_program *program)
+{
+	if (!program || --program->references > 0)
 		return;
-	vfs_program_release(image->program);
-	host_fd_close(&image->file);
-	free(image);
+	vfs_program_release(program->node);
+	host_fd_close(&program->file);
+	free(program);
 }
 
 static void task_free(struct task *task)
 {
-	exec_free(task->exec);
-	task->sandbox->kept_directories -= host_fd_valid(task->descriptors);
-	host_fd_close(&task->descriptors);
-	thread_name_free(task->name);
+	for (const struct task_local *local = locals; local; local = local->next) {
+		if (local->release)
+			local->release((char *)task + local->offset);
+	}
+	kept_directories -= host_fd_valid(record_of(task)->descriptors);
+	host_fd_close(&record_of(task)->descriptors);
 	vfs_wait_cancel(&task->wait);
 	vfs_context_release(task->caller.context);
-	image_release(task->image);
+	loaded_program_release(task->loaded);
 	free(task);
 }
 
 static int enter(struct task *task)
 {
-	scoped_lock(&task->sandbox->tasks_lock);
-	return id_map_put(&task->sandbox->tasks, key_of(task->tid), task);
+	scoped_lock(&table_lock);
+	table.seed = supervisor.hash_seed;
+	return id_map_put(&table, key_of(task->tid), task);
 }
 
-struct task *task_create(struct sandbox *sandbox, pid_t tid, pid_t pid, struct vfs_context *context,
-			 struct image *image)
+struct task *task_create(pid_t tid, pid_t pid, struct vfs_context *context,
+			 struct loaded_program *program)
 {
-	struct task *task = context ? malloc(sizeof(*task)) : NULL;
+	static uint64_t last_address_space;
+	struct task *task = context ? calloc(1, record_size) : NULL;
 
 	if (!task) {
 		vfs_context_release(context);
 		return NULL;
 	}
-	*task = (struct task){
-		.sandbox = sandbox,
-		.tid = tid,
-		.pid = pid,
-		.image = image,
-		.address_space = ++sandbox->last_address_space,
-		.caller = {sandbox->vfs, context, &task->wait, pid, tid},
+	*record_of(task) = (struct task_record){
+		.task = {.tid = tid,
+			 .pid = pid,
+			 .loaded = program,
+			 .address_space = ++last_address_space,
+			 .serving = PTHREAD_MUTEX_INITIALIZER,
+			 .caller = {supervisor.vfs, context, &task->wait, pid, tid},
+			 .wait = VFS_WAIT_NONE},
 		.references = 1,
 		.hold = PTHREAD_MUTEX_INITIALIZER,
-		.serving = PTHREAD_MUTEX_INITIALIZER,
-		.reply_fd = HOST_FD_NONE,
+		.owns_id = true,
 		.descriptors = HOST_FD_NONE,
-		.wait = VFS_WAIT_NONE,
 	};
-	if (image)
-		image->references++;
-	vfs_task_begins(sandbox->vfs, tid);
+	if (program)
+		program->references++;
+	vfs_task_begins(supervisor.vfs, tid);
 	if (enter(task) < 0) {
 		task_free(task);
 		return NULL;
@@ -82,57 +113,72 @@ struct task *task_create(struct sandbox *sandbox, pid_t tid, pid_t pid, struct v
 	return task;
 }
 
+void task_disown_id(struct task *task)
+{
+	scoped_lock(&record_of(task)->hold);
+	record_of(task)->owns_id = false;
+}
+
 void task_retire(struct task *task)
 {
-	struct sandbox *sandbox = task->sandbox;
-
-	pthread_mutex_lock(&task->hold);
-	task->gone = true;
-	pthread_mutex_unlock(&task->hold);
-
-	pthread_mutex_lock(&sandbox->tasks_lock);
-	if (id_map_get(&sandbox->tasks, key_of(task->tid)) == task)
-		id_map_remove(&sandbox->tasks, key_of(task->tid));
-	pthread_mutex_unlock(&sandbox->tasks_lock);
+	record_of(task)->is_gone = true;
+	task_disown_id(task);
+	pthread_mutex_lock(&table_lock);
+	if (id_map_get(&table, key_of(task->tid)) == task)
+		id_map_remove(&table, key_of(task->tid));
+	pthread_mutex_unlock(&table_lock);
 	task_release(&task);
 }
 
-struct task *task_find(struct sandbox *sandbox, pid_t tid)
+bool task_is_gone(const struct task *task)
 {
-	scoped_lock(&sandbox->tasks_lock);
+	return record_of(task)->is_gone;
+}
 
-	struct task *task = id_map_get(&sandbox->tasks, key_of(tid));
-
+struct task *task_retain(struct task *task)
+{
 	if (task)
-		task->references++;
+		record_of(task)->references++;
 	return task;
+}
+
+struct task *task_find(pid_t tid)
+{
+	scoped_lock(&table_lock);
+	return task_retain(id_map_get(&table, key_of(tid)));
 }
 
 void task_release(struct task **task)
 {
-	if (*task && --(*task)->references == 0)
-		task_free(*task);
+	struct task *released = move_pointer(task);
+
+	if (released && --record_of(released)->references == 0)
+		task_free(released);
 }
 
-bool task_move_to_successor(struct task **task)
+void task_move_to_successor(struct task **task)
 {
 	scoped_task former = *task;
 
-	*task = task_find(former->sandbox, former->tid);
-	if (*task == former) {
+	*task = task_find(former->tid);
+	if (*task == former)
 		task_release(task);
-		*task = NULL;
-	}
-	return *task != NULL;
 }
 
-struct task *task_hold(struct sandbox *sandbox, pid_t tid)
+struct task *task_try_hold(struct task *task)
 {
-	for (struct task *task = task_find(sandbox, tid); task; task_move_to_successor(&task)) {
-		pthread_mutex_lock(&task->hold);
-		if (!task->gone && !task->id_in_doubt)
+	pthread_mutex_lock(&record_of(task)->hold);
+	if (record_of(task)->owns_id && !task_is_gone(task))
+		return task_retain(task);
+	pthread_mutex_unlock(&record_of(task)->hold);
+	return NULL;
+}
+
+struct task *task_hold(pid_t tid)
+{
+	for (scoped_task task = task_find(tid); task; task_move_to_successor(&task)) {
+		if (task_try_hold(task))
 			return task;
-		pthread_mutex_unlock(&task->hold);
 	}
 	return NULL;
 }
@@ -140,7 +186,7 @@ struct task *task_hold(struct sandbox *sandbox, pid_t tid)
 void task_unhold(struct task **task)
 {
 	if (*task)
-		pthread_mutex_unlock(&(*task)->hold);
+		pthread_mutex_unlock(&record_of(*task)->hold);
 	task_release(task);
 }
 
@@ -161,18 +207,16 @@ static struct proc_name proc_name(pid_t tid, const char *name)
 	return result;
 }
 
-int process_open_proc(struct sandbox *sandbox, pid_t id, const char *name, int flags,
-		      struct host_fd *out)
+int process_open_proc(pid_t id, const char *name, int flags, struct host_fd *out)
 {
-	return host_fd_open_at(sandbox->proc, proc_name(id, name).text, flags, out);
+	return host_fd_open_at(supervisor.proc, proc_name(id, name).text, flags, out);
 }
 
 int task_open_proc(struct task *task, const char *name, int flags, struct host_fd *out)
 {
-	scoped_lock(&task->hold);
-	if (task->gone || task->id_in_doubt)
-		return -ESRCH;
-	return process_open_proc(task->sandbox, task->tid, name, flags, out);
+	scoped_held_task held = task_try_hold(task);
+
+	return held ? process_open_proc(task->tid, name, flags, out) : -ESRCH;
 }
 
 static int stat_in(struct host_fd directory, const char *name, struct statx *out)
@@ -182,43 +226,38 @@ static int stat_in(struct host_fd directory, const char *name, struct statx *out
 
 int task_stat_proc(struct task *task, const char *name, struct statx *out)
 {
-	scoped_lock(&task->hold);
-	if (task->gone || task->id_in_doubt)
-		return -ESRCH;
-	return stat_in(task->sandbox->proc, proc_name(task->tid, name).text, out);
-}
+	scoped_held_task held = task_try_hold(task);
 
-/* With the task held. Looking up its directory in /proc costs more than the rest. */
-static void keep_descriptors_open(struct task *task)
-{
-	if (++task->descriptor_lookups != LOOKUPS_BEFORE_KEEPING)
-		return;
-	if (++task->sandbox->kept_directories > MOST_KEPT_DIRECTORIES ||
-	    process_open_proc(task->sandbox, task->tid, "fd", O_PATH, &task->descriptors) < 0)
-		task->sandbox->kept_directories--;
+	return held ? stat_in(supervisor.proc, proc_name(task->tid, name).text, out) : -ESRCH;
 }
 
 int task_stat_descriptor(struct task *task, int number, struct statx *out)
 {
+	scoped_held_task held = task_try_hold(task);
+	struct task_record *record = record_of(task);
 	const struct decimal digits = decimal((unsigned)number);
 	char name[3 + sizeof(digits)] = "fd/";
 
-	scoped_lock(&task->hold);
-	if (task->gone || task->id_in_doubt)
+	if (!held)
 		return -ESRCH;
-	keep_descriptors_open(task);
-	if (host_fd_valid(task->descriptors))
-		return stat_in(task->descriptors, digits.text, out);
+	/* Looking up the directory in /proc costs more than the rest, so a busy task's stays open.
+	 */
+	if (++record->descriptor_lookups == LOOKUPS_BEFORE_KEEPING &&
+	    (++kept_directories > MOST_KEPT_DIRECTORIES ||
+	     process_open_proc(task->tid, "fd", O_PATH, &record->descriptors) < 0))
+		kept_directories--;
+	if (host_fd_valid(record->descriptors))
+		return stat_in(record->descriptors, digits.text, out);
 	memcpy(name + 3, digits.text, sizeof(digits));
-	return stat_in(task->sandbox->proc, proc_name(task->tid, name).text, out);
+	return stat_in(supervisor.proc, proc_name(task->tid, name).text, out);
 }
 
 rlim_t task_limit(struct task *task, int resource)
 {
+	scoped_held_task held = task_try_hold(task);
 	struct rlimit limit = {0};
 
-	scoped_lock(&task->hold);
-	if (!task->gone && !task->id_in_doubt)
+	if (held)
 		prlimit(task->tid, resource, NULL, &limit);
 	return limit.rlim_cur;
 }
@@ -231,42 +270,68 @@ int task_read_proc(struct task *task, const char *name, char **out)
 	return err < 0 ? err : (int)host_fd_read_all(fd, PROC_TEXT_LIMIT, out);
 }
 
-void tasks_list(struct sandbox *sandbox, pid_t which, struct wire_writer *out)
+struct id_list tasks_list(pid_t which)
 {
-	scoped_lock(&sandbox->tasks_lock);
-	for_each_task(task, &sandbox->tasks) {
+	struct id_list ids = {0};
+
+	scoped_lock(&table_lock);
+	for_each_in_table(task) {
 		if (which == TASKS_ALL ||
 		    task->pid == (which == TASKS_PROCESSES ? task->tid : which))
-			wire_put_raw(out, &task->tid, sizeof(task->tid));
+			vector_push(&ids, task->tid);
 	}
+	return ids;
 }
 
-size_t tasks_count(struct sandbox *sandbox)
+void tasks_write_ids(pid_t which, struct wire_writer *out)
 {
-	scoped_lock(&sandbox->tasks_lock);
-	return sandbox->tasks.count;
+	scoped_vector struct id_list ids = tasks_list(which);
+
+	vector_for_each(id, &ids)
+		wire_put_raw(out, id, sizeof(*id));
+	out->failed |= ids.failed;
 }
 
-bool tasks_has_live(struct sandbox *sandbox, pid_t tid)
+bool task_cursor_advance(struct task_cursor *cursor)
 {
-	scoped_held_task task = task_hold(sandbox, tid);
+	task_release(&cursor->task);
+	while (!cursor->task && cursor->next < cursor->ids.count)
+		cursor->task = task_find(cursor->ids.items[cursor->next++]);
+	return cursor->task != NULL;
+}
+
+void task_cursor_close(struct task_cursor *cursor)
+{
+	task_release(&cursor->task);
+	vector_clear(&cursor->ids);
+}
+
+size_t tasks_count(void)
+{
+	scoped_lock(&table_lock);
+	return table.count;
+}
+
+bool tasks_has_live(pid_t tid)
+{
+	scoped_held_task task = task_hold(tid);
 
 	return task != NULL;
 }
 
-void tasks_set_undumpable(struct sandbox *sandbox, pid_t pid, bool undumpable)
+void tasks_set_undumpable(pid_t pid, bool undumpable)
 {
-	scoped_lock(&sandbox->tasks_lock);
-	for_each_task(task, &sandbox->tasks) {
+	scoped_lock(&table_lock);
+	for_each_in_table(task) {
 		if (task->pid == pid)
 			task->undumpable = undumpable;
 	}
 }
 
-void tasks_set_filtered(struct sandbox *sandbox, pid_t pid)
+void tasks_set_filtered(pid_t pid)
 {
-	scoped_lock(&sandbox->tasks_lock);
-	for_each_task(task, &sandbox->tasks) {
+	scoped_lock(&table_lock);
+	for_each_in_table(task) {
 		if (task->pid == pid)
 			task->filtered = true;
 	}

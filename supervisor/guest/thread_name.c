@@ -5,20 +5,23 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/scoped.h"
-
 struct thread_name {
+	bool is_set;
 	struct host_fd written;
 	char kernels[VFS_TASK_NAME_BYTES + 1]; /* when `written` was handed out */
 	char earlier[VFS_TASK_NAME_BYTES];     /* stands until something is written */
 };
 
-void thread_name_free(struct thread_name *name)
+static void release_name(void *state)
 {
-	if (name)
+	struct thread_name *name = state;
+
+	if (name->is_set)
 		host_fd_close(&name->written);
-	free(name);
 }
+
+/* Each is guarded by its task's hold. */
+TASK_LOCAL(struct thread_name, name_of, release_name);
 
 static int read_kernels(struct task *task, char out[VFS_TASK_NAME_BYTES + 1])
 {
@@ -32,46 +35,49 @@ static int read_kernels(struct task *task, char out[VFS_TASK_NAME_BYTES + 1])
 
 int thread_name_open(struct task *task, struct host_fd *out)
 {
-	struct thread_name *name = calloc(1, sizeof(*name));
+	struct thread_name name = {.is_set = true};
+	scoped_fd written = HOST_FD_NONE;
 
-	if (!name)
-		return -ENOMEM;
-	name->written = HOST_FD_NONE;
-	thread_name_get(task, name->earlier);
+	thread_name_get(task, name.earlier);
 
-	int err = read_kernels(task, name->kernels);
+	int err = read_kernels(task, name.kernels);
 
 	if (err >= 0)
-		err = host_fd_adopt(memfd_create("comm", MFD_CLOEXEC), &name->written);
+		err = host_fd_adopt(memfd_create("comm", MFD_CLOEXEC), &written);
 	if (err >= 0)
-		err = host_fd_duplicate(name->written, out);
-	if (err >= 0) {
-		scoped_lock(&task->hold);
-		thread_name_free(task->name);
-		task->name = move_pointer(&name);
+		err = host_fd_duplicate(written, out);
+
+	scoped_held_task held = err >= 0 ? task_try_hold(task) : NULL;
+
+	if (held) {
+		name.written = host_fd_move(&written);
+		release_name(name_of(task));
+		*name_of(task) = name;
 	}
-	thread_name_free(name);
 	return err;
 }
 
 static bool has_name(struct task *task)
 {
-	scoped_lock(&task->hold);
-	return task->name != NULL;
+	scoped_held_task held = task_try_hold(task);
+
+	return held && name_of(task)->is_set;
 }
 
 bool thread_name_get(struct task *task, char out[VFS_TASK_NAME_BYTES])
 {
+	const struct thread_name *name = name_of(task);
 	char kernels[VFS_TASK_NAME_BYTES + 1];
 
 	memset(out, 0, VFS_TASK_NAME_BYTES);
 	if (!has_name(task) || read_kernels(task, kernels) < 0)
 		return false;
 
-	scoped_lock(&task->hold);
-	if (strcmp(kernels, task->name->kernels) != 0)
+	scoped_held_task held = task_try_hold(task);
+
+	if (!held || strcmp(kernels, name->kernels) != 0)
 		return false;
-	if (pread(task->name->written.raw, out, VFS_TASK_NAME_BYTES - 1, 0) <= 0)
-		memcpy(out, task->name->earlier, VFS_TASK_NAME_BYTES);
+	if (pread(name->written.raw, out, VFS_TASK_NAME_BYTES - 1, 0) <= 0)
+		memcpy(out, name->earlier, VFS_TASK_NAME_BYTES);
 	return out[0] != '\0';
 }

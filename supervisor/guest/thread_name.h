@@ -7,10 +7,6 @@
 
 #include "supervisor/guest/task.h"
 
-struct thread_name;
-
-void thread_name_free(struct thread_name *name);
-
 int thread_name_open(struct task *task, struct host_fd *out);
 
 /* Returns false if the kernel's name stands. */

@@ -7,18 +7,18 @@
 #include "supervisor/guest/task.h"
 
 /* For the tracer, when a process ends. */
-void zombies_add(struct sandbox *sandbox, pid_t pid);
+void zombies_add(pid_t pid);
 
 /* Appends pid_t values. */
-void zombies_list(struct sandbox *sandbox, struct wire_writer *out);
+void zombies_list(struct wire_writer *out);
 
-bool zombies_include(struct sandbox *sandbox, pid_t id);
+bool zombies_include(pid_t id);
 
 /* The host's /proc/ID/`name`, or -ESRCH. */
-int zombie_open_proc(struct sandbox *sandbox, pid_t id, const char *name, struct host_fd *out);
+int zombie_open_proc(pid_t id, const char *name, struct host_fd *out);
 
 /* Whether the id is a task's or a zombie's. */
-bool tasks_include(struct sandbox *sandbox, pid_t id);
+bool tasks_include(pid_t id);
 
 /* Whether there are so many. Zombies count, since each keeps one of the host's ids. */
-bool tasks_reach(struct sandbox *sandbox, size_t limit);
+bool tasks_reach(size_t limit);

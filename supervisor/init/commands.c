@@ -91,28 +91,28 @@ static _Noreturn void lead_job(const struct init_setup *setup, const struct parc
 }
 
 /* Returns false once the supervisor has gone. */
-static bool take_job(const struct init_setup *setup, struct host_fd gate)
+static bool take_job(const struct init_setup *setup, struct host_fd channel)
 {
 	scoped_parcel_fds fds = {0};
 	uint32_t id = 0;
 
 	/* A wait in recvmsg(2) would cost every sandbox a trip to the supervisor. */
-	if (poll(&(struct pollfd){.fd = gate.raw, .events = POLLIN}, 1, -1) < 0)
+	if (poll(&(struct pollfd){.fd = channel.raw, .events = POLLIN}, 1, -1) < 0)
 		return errno == EINTR;
-	if (parcel_receive(gate, &id, sizeof(id), &fds, 0) != sizeof(id))
+	if (parcel_receive(channel, &id, sizeof(id), &fds, 0) != sizeof(id))
 		return false;
 	init_job_in_hand = id;
 
 	const pid_t leader = fds.count >= JOB_TERMINAL_FD ? fork() : -1;
 
 	if (leader == 0) {
-		host_fd_close(&gate);
+		host_fd_close(&channel);
 		lead_job(setup, &fds);
 	}
-	return leader > 0 || host_fd_write_all(gate, &id, sizeof(id)) == 0;
+	return leader > 0 || host_fd_write_all(channel, &id, sizeof(id)) == 0;
 }
 
-void init_run_commands(const struct init_setup *setup, struct host_fd gate)
+void init_run_commands(const struct init_setup *setup, struct host_fd channel)
 {
 	const struct sandbox_plan *plan = setup->plan;
 
@@ -123,7 +123,7 @@ void init_run_commands(const struct init_setup *setup, struct host_fd gate)
 
 	if (command == 0)
 		become_command(setup, plan->argv, plan->terminal);
-	while (command > 0 && take_job(setup, gate))
+	while (command > 0 && take_job(setup, channel))
 		continue;
 	_exit(1);
 }

@@ -4,25 +4,23 @@
 #include <linux/seccomp.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "supervisor/init/commands.h"
+#include "base/confine.h"
+#include "base/scoped.h"
+#include "protocol/init_name.h"
 #include "protocol/loader.h"
+#include "supervisor/init/commands.h"
 #include "supervisor/limits/shared_maps.h"
-#include "supervisor/walls/walls.h"
-#include "syscalls/table.h"
+#include "supervisor/walls/embedded.h"
 
 #ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
 #endif
-
-struct init_report {
-	enum setup_step step;
-	int err;
-};
 
 union descriptor_message {
 	struct cmsghdr header;
@@ -48,13 +46,40 @@ static int set_limits(const struct inheritance *inheritance)
 	return 0;
 }
 
+/*
+ * Drops the last capability, and every path: all that guests use, the supervisor opens. The loader
+ * is a memfd, which Landlock does not govern, so no rule is needed to execute it.
+ */
+static int drop_rights(int landlock_abi)
+{
+	int err = confine_keep_capabilities(0);
+
+	return err < 0 || landlock_abi == 0 ? err : confine_to_no_paths(landlock_abi, false);
+}
+
+/* This must come before the guests' filter, which would stop this very call. */
+static int trace_shared_maps(void)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 0, 4),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
+		BPF_STMT(BPF_ALU | BPF_AND | BPF_K, SHARED_ANONYMOUS),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SHARED_ANONYMOUS, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog filter = {ARRAY_LENGTH(steps), steps};
+
+	return (int)checked(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter));
+}
+
 static int load_filter(struct host_fd *listener)
 {
 	const unsigned flags =
 		SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-	struct sock_fprog filter;
+	const struct sock_fprog filter = embedded_guest_filter();
 
-	syscall_guest_filter(&filter);
 	return host_fd_adopt(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter),
 			     listener);
 }
@@ -66,16 +91,16 @@ static struct init_report confine(const struct init_setup *setup, struct host_fd
 	if (report.err == 0)
 		report = (struct init_report){STEP_RESOURCES, set_limits(&setup->inheritance)};
 	if (report.err == 0)
-		report =
-			(struct init_report){STEP_WALLS, walls_confine_guests(setup->landlock_abi)};
-	if (report.err == 0)
-		report = (struct init_report){STEP_FILTER, shared_maps_load_filter(setup->plan)};
+		report = (struct init_report){STEP_WALLS, drop_rights(setup->landlock_abi)};
+	if (report.err == 0 && setup->plan->limits.memory)
+		report = (struct init_report){STEP_FILTER, trace_shared_maps()};
 	if (report.err == 0)
 		report = (struct init_report){STEP_FILTER, load_filter(listener)};
 	return report;
 }
 
-static void send_report(struct host_fd gate, struct init_report report, struct host_fd listener)
+/* The filter is up, and nobody listens to it yet, so this call carries the mark that skips it. */
+static void send_report(struct host_fd channel, struct init_report report, struct host_fd listener)
 {
 	union descriptor_message control = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
 	struct iovec data = {&report, sizeof(report)};
@@ -86,28 +111,9 @@ static void send_report(struct host_fd gate, struct init_report report, struct h
 		message.msg_control = &control;
 		message.msg_controllen = sizeof(control);
 	}
-	if (syscall(SYS_sendmsg, gate.raw, &message, MSG_NOSIGNAL, UNTRAPPED_MARK) < 0 ||
+	if (syscall(SYS_sendmsg, channel.raw, &message, MSG_NOSIGNAL, UNTRAPPED_MARK) < 0 ||
 	    report.err < 0)
 		_exit(1);
-}
-
-static struct init_report receive_report(struct host_fd gate, struct host_fd *listener)
-{
-	union descriptor_message control = {0};
-	struct init_report report;
-	struct iovec data = {&report, sizeof(report)};
-	struct msghdr message = {.msg_iov = &data,
-				 .msg_iovlen = 1,
-				 .msg_control = &control,
-				 .msg_controllen = sizeof(control)};
-
-	if (recvmsg(gate.raw, &message, MSG_CMSG_CLOEXEC) != sizeof(report))
-		return (struct init_report){STEP_FILTER, -EPIPE};
-	if (report.err == 0 && control.header.cmsg_type != SCM_RIGHTS)
-		return (struct init_report){STEP_RESOURCES, -EMFILE};
-	if (report.err == 0)
-		memcpy(&listener->raw, CMSG_DATA(&control.header), sizeof(int));
-	return report;
 }
 
 static void close_all_but(const struct host_fd kept[], size_t count)
@@ -127,55 +133,21 @@ static void close_all_but(const struct host_fd kept[], size_t count)
 	}
 }
 
-static _Noreturn void be_init(const struct init_setup *setup, struct host_fd loader,
-			      struct host_fd gate)
+void init_main(const struct init_setup *setup, struct host_fd loader, struct host_fd channel)
 {
 	struct host_fd listener = HOST_FD_NONE;
 	char go;
 
 	if (host_fd_valid(setup->plan->cgroup) &&
 	    host_fd_write_all(setup->plan->cgroup, "0", 1) < 0)
-		send_report(gate, (struct init_report){STEP_CGROUP, last_error()}, listener);
-	close_all_but((struct host_fd[]){loader, gate, setup->plan->terminal}, 3);
+		send_report(channel, (struct init_report){STEP_CGROUP, last_error()}, listener);
+	close_all_but((struct host_fd[]){loader, channel, setup->plan->terminal}, 3);
 
 	struct init_report report = confine(setup, &listener);
 
-	send_report(gate, report, listener);
+	send_report(channel, report, listener);
 	host_fd_close(&listener);
-	if (read(gate.raw, &go, 1) != 1)
+	if (read(channel.raw, &go, 1) != 1)
 		_exit(1);
-	init_run_commands(setup, gate);
-}
-
-int init_start(struct sandbox *sandbox, const struct init_setup *setup, struct host_fd *gate)
-{
-	int ends[2];
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return last_error();
-
-	scoped_fd ours = {ends[0]};
-	scoped_fd theirs = {ends[1]};
-
-	sandbox->init = fork();
-	if (sandbox->init < 0)
-		return last_error();
-	if (sandbox->init == 0)
-		be_init(setup, sandbox->loader, theirs);
-	*gate = host_fd_move(&ours);
-	return 0;
-}
-
-int init_await(struct sandbox *sandbox, struct host_fd gate, enum setup_step *failed_step)
-{
-	struct init_report report = receive_report(gate, &sandbox->listener);
-
-	if (report.err < 0)
-		*failed_step = report.step;
-	return report.err;
-}
-
-int init_release(struct host_fd gate)
-{
-	return host_fd_write_all(gate, "", 1);
+	init_run_commands(setup, channel);
 }

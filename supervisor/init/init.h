@@ -1,14 +1,14 @@
 /*
- * Init, the root of the guests' process tree. It is a fork of the supervisor that puts up the
+ * Everything in this folder runs in init, or in a command before its exec.
+ *
+ * Init is the root of the guests' process tree. It is a fork of the supervisor that puts up the
  * guests' walls, leads their session, starts the commands and reaps orphans.
  */
 #pragma once
 
 #include <sys/resource.h>
 
-#include "supervisor/runtime/context.h"
-
-#define INIT_NAME "cordon-init"
+#include "supervisor/launch.h"
 
 /* What the supervisor has changed for itself, and the command must get back. */
 struct inheritance {
@@ -25,11 +25,15 @@ struct init_setup {
 /* The job that init is forking for. The tracer reads it there, at this same address. */
 extern volatile uint32_t init_job_in_hand;
 
+/* Init's first message. If `err` is 0, the listener of the guests' filter comes with it. */
+struct init_report {
+	enum setup_step step;
+	int err;
+};
+
 /*
- * Forks init, which must happen before there are threads, and fills in `init`. Init confines itself
- * while the caller goes on, and ends if `*gate` is closed.
+ * Runs in the child of the fork. It confines itself, sends its report, and waits for one byte from
+ * the supervisor before it starts any command. It ends when the channel is closed.
  */
-int init_start(struct sandbox *sandbox, const struct init_setup *setup, struct host_fd *gate);
-/* Waits for that, and sets `sandbox->listener`. Init then waits for init_release(). */
-int init_await(struct sandbox *sandbox, struct host_fd gate, enum setup_step *failed_step);
-int init_release(struct host_fd gate);
+_Noreturn void init_main(const struct init_setup *setup, struct host_fd loader,
+			 struct host_fd channel);

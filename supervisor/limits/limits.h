@@ -4,13 +4,14 @@
  */
 #pragma once
 
-#include <sched.h>
-
+#include "policy/limits.h"
 #include "supervisor/guest/task.h"
 
+struct sandbox_usage;
+
 /* Before init is forked, since that inherits the choice of cores. */
-int limits_prepare(struct sandbox *sandbox);
-int limits_start(struct sandbox *sandbox);
+int limits_prepare(const struct sandbox_plan *sandbox_plan);
+int limits_start(void);
 
 /* Counts a child that the task is about to have, unless that is one too many. */
 bool limits_admit_child(struct task *task);
@@ -18,14 +19,14 @@ bool limits_admit_child(struct task *task);
 void limits_release_child(struct task *task);
 
 /* Takes from an affinity mask the cores that are not the sandbox's. */
-void limits_narrow_cores(struct sandbox *sandbox, char *mask, size_t size);
-uint64_t limits_memory_left(struct sandbox *sandbox);
+void limits_narrow_cores(char *mask, size_t size);
+uint64_t limits_memory_left(void);
 
-void limits_look_again(struct sandbox *sandbox);
+void limits_look_again(void);
 /* Tells the launcher, the first time, that a call has been refused. */
-void limits_note_refusal(struct sandbox *sandbox, enum limit_kind kind);
+void limits_note_refusal(enum limit_kind kind);
 
 /* For the tracer: a process has been retired, and is about to be reaped. */
-void limits_note_end(struct sandbox *sandbox, pid_t pid);
-enum limit_kind limits_ended_by(const struct sandbox *sandbox);
-struct sandbox_usage limits_usage(struct sandbox *sandbox);
+void limits_note_end(pid_t pid);
+enum limit_kind limits_ended_by(void);
+void limits_report_usage(struct sandbox_usage *out);

@@ -5,16 +5,17 @@
  */
 #pragma once
 
+#include "base/sha256.h"
 #include "supervisor/runtime/context.h"
 
-int memfds_create(struct sandbox *sandbox);
+/* Until this is called, no memfd is noted. */
+void memfds_enable(void);
 
 /* For every description that is about to be handed to a guest, and may be of a memfd. */
-int memfds_note(struct sandbox *sandbox, struct host_fd file);
+int memfds_note(struct host_fd file);
 
 /* `copy` is sealed and noted. If one with the same digest is in use, that takes its place. */
-void memfds_share_program(struct sandbox *sandbox, struct host_fd *copy,
-			  const struct sha256 *digest);
+void memfds_share_program(struct host_fd *copy, const struct sha256 *digest);
 
 /* The bytes of those that are in use. Lets go of the others. */
-uint64_t memfds_measure(struct sandbox *sandbox);
+uint64_t memfds_measure(void);

@@ -4,15 +4,16 @@
  */
 #pragma once
 
-#include "supervisor/guest/task.h"
+#include "arch/registers.h"
+#include "supervisor/runtime/context.h"
 
-/* For init, before the guests' filter, which would stop this very call. */
-int shared_maps_load_filter(const struct sandbox_plan *plan);
+/* The flags of such an mmap(2). Init loads a filter that stops those calls at the tracer. */
+#define SHARED_ANONYMOUS (MAP_SHARED | MAP_ANONYMOUS)
 
-/* At a seccomp stop. Returns false if it is for another call. */
-bool shared_maps_on_call(struct task *task);
+/* At a seccomp stop, under --memory. Returns false if it is for another call. */
+bool shared_maps_on_call(const struct call_site *call);
 /* A guest has /dev/zero open to read and write, and can make regions of any size unseen. */
-void shared_maps_note_zero(struct sandbox *sandbox);
+void shared_maps_note_zero(void);
 
 /* The most that this many regions can hold. */
-uint64_t shared_maps_bound(const struct sandbox *sandbox, uint64_t regions);
+uint64_t shared_maps_bound(uint64_t regions);

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/sysinfo.h>
-#include <time.h>
 
-#include "base/scoped.h"
+#include "base/monotonic.h"
+#include "supervisor/guest/maps.h"
 #include "supervisor/limits/memfds.h"
 #include "supervisor/limits/shared_maps.h"
 
@@ -19,30 +19,26 @@ struct tally {
 	struct id_map regions; /* of anonymous shared memory, by inode */
 };
 
-uint64_t gauges_cpu_time_of(pid_t pid)
+uint64_t usage_cpu_time_of(pid_t pid)
 {
 	const unsigned by_scheduler = 2; /* as clock_getcpuclockid(3) makes it, with no call */
-	struct timespec spent = {0};
 
-	clock_gettime((clockid_t)(~(unsigned)pid << 3 | by_scheduler), &spent);
-	return (uint64_t)spent.tv_sec * 1000000000 + (uint64_t)spent.tv_nsec;
+	return clock_ns((clockid_t)(~(unsigned)pid << 3 | by_scheduler));
 }
 
-uint64_t gauges_cpu_time(struct sandbox *sandbox)
+uint64_t usage_cpu_time(void)
 {
-	scoped_writer processes = {0};
 	uint64_t total = 0;
 
-	tasks_list(sandbox, TASKS_PROCESSES, &processes);
-	for_each_item(pid_t, pid, processes) {
-		scoped_held_task task = task_hold(sandbox, *pid);
+	for_each_task(each, TASKS_PROCESSES) {
+		scoped_held_task held = task_hold(each.task->pid);
 
-		total += task ? gauges_cpu_time_of(*pid) : 0;
+		total += held ? usage_cpu_time_of(held->pid) : 0;
 	}
 	return total;
 }
 
-uint64_t gauges_host_shared_memory(void)
+uint64_t usage_host_shared_memory(void)
 {
 	struct sysinfo host = {0};
 
@@ -70,33 +66,19 @@ static bool add_resident(struct tally *tally, struct task *task, bool exactly)
 	if (exactly && task_read_proc(task, "smaps_rollup", &shares) > 0) {
 		tally->private += bytes_at(shares, "\nPss_Anon:") + bytes_at(shares, "\nSwapPss:");
 		tally->shared_resident += bytes_at(shares, "\nPss_Shmem:");
-	} else if (!exactly || !task->gone) {
+	} else if (!exactly || !task_is_gone(task)) {
 		tally->private += bytes_at(status, "\nRssAnon:") + bytes_at(status, "\nVmSwap:");
 		tally->shared_resident += bytes_at(status, "\nRssShmem:");
 	}
 	return true;
 }
 
-static void add_region(struct tally *tally, const char *line)
-{
-	for (int field = 0; field < 4 && line; field++)
-		line = strchr(line + 1, ' ');
-	if (line)
-		id_map_put(&tally->regions, (struct file_id){.inode = strtoull(line, NULL, 10)},
-			   tally);
-}
-
 static void add_regions(struct tally *tally, struct task *task)
 {
-	scoped_free char *maps = NULL;
-
-	if (task_read_proc(task, "maps", &maps) < 0)
-		return;
-	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-		const char *name = strchr(line, '/');
-
-		if (name && strcmp(name, "/dev/zero (deleted)") == 0)
-			add_region(tally, line);
+	for_each_mapping(mapping, task) {
+		if (strcmp(mapping.path, "/dev/zero (deleted)") == 0)
+			id_map_put(&tally->regions, (struct file_id){.inode = mapping.inode},
+				   tally);
 	}
 }
 
@@ -104,21 +86,19 @@ static void add_regions(struct tally *tally, struct task *task)
  * Anonymous shared memory that no process has resident shows in no account but the host's total. So
  * it counts by the most that its regions can hold, as far as that total has grown.
  */
-uint64_t gauges_memory(struct sandbox *sandbox, struct memory_question question)
+uint64_t usage_memory(struct memory_question question)
 {
-	struct tally tally = {.spaces.seed = sandbox->tasks.seed,
-			      .regions.seed = sandbox->tasks.seed};
-	const uint64_t objects = question.in_files + memfds_measure(sandbox);
-	const uint64_t host_shared = gauges_host_shared_memory();
+	struct tally tally = {.spaces.seed = supervisor.hash_seed,
+			      .regions.seed = supervisor.hash_seed};
+	const uint64_t objects = question.in_files + memfds_measure();
+	const uint64_t host_shared = usage_host_shared_memory();
 	const uint64_t growth = host_shared - MIN(host_shared, question.host_shared_before);
-	scoped_writer tids = {0};
 
-	tasks_list(sandbox, TASKS_ALL, &tids);
-	for_each_item(pid_t, tid, tids) {
-		scoped_task task = task_find(sandbox, *tid);
-		const struct file_id space = {.inode = task ? task->address_space : 0};
+	for_each_task(each, TASKS_ALL) {
+		struct task *task = each.task;
+		const struct file_id space = {.inode = task->address_space};
 
-		if (!task || !task->image || id_map_get(&tally.spaces, space) ||
+		if (!task->loaded || id_map_get(&tally.spaces, space) ||
 		    !add_resident(&tally, task, question.exactly))
 			continue;
 		id_map_put(&tally.spaces, space, &tally);
@@ -126,7 +106,7 @@ uint64_t gauges_memory(struct sandbox *sandbox, struct memory_question question)
 			add_regions(&tally, task);
 	}
 
-	const uint64_t reserved = shared_maps_bound(sandbox, tally.regions.count);
+	const uint64_t reserved = shared_maps_bound(tally.regions.count);
 
 	id_map_free(&tally.spaces);
 	id_map_free(&tally.regions);

@@ -4,10 +4,10 @@
 #include "supervisor/guest/task.h"
 
 /* In nanoseconds: of one process, and of the guests that are alive. */
-uint64_t gauges_cpu_time_of(pid_t pid);
-uint64_t gauges_cpu_time(struct sandbox *sandbox);
+uint64_t usage_cpu_time_of(pid_t pid);
+uint64_t usage_cpu_time(void);
 
-uint64_t gauges_host_shared_memory(void);
+uint64_t usage_host_shared_memory(void);
 
 struct memory_question {
 	uint64_t in_files;	     /* of /dev/shm */
@@ -17,4 +17,4 @@ struct memory_question {
 
 /* Bytes that the kernel cannot take back without swap: private pages, page tables, shared memory.
  */
-uint64_t gauges_memory(struct sandbox *sandbox, struct memory_question question);
+uint64_t usage_memory(struct memory_question question);

@@ -1,66 +1,29 @@
 #include "supervisor/notify/call.h"
 
-#include <linux/seccomp.h>
-#include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/utsname.h>
 
-#include "base/scoped.h"
-#include "supervisor/ptrace/request.h"
-#include "supervisor/observe/evidence.h"
-#include "supervisor/ptrace/replace_fds.h"
-#include "supervisor/fastpath/affinity.h"
-#include "supervisor/limits/limits.h"
-#include "supervisor/ptrace/park.h"
-#include "supervisor/fastpath/call_sites.h"
-#include "syscalls/handlers.h"
+#include "arch/syscalls.h"
+#include "supervisor/notify/kernel.h"
 
-enum {
-	/* The kernel wakes every idle worker for each request, so more are not always faster. */
-	USUAL_WORKERS = 2,
-	WORKER_LIMIT = 64,
-	/* A further one leaves after this many requests in a row that it had to itself. */
-	LONELY_REQUESTS = 1000,
-	STACK_BYTES = 512 << 10,
+struct reply {
+	long result;
+	struct host_fd fd; /* if there is one, its number in the guest becomes the result */
+	bool close_on_exec;
 };
 
-static _Thread_local enum {
-	NOT_A_WORKER,
-	WORKING,
-	REPLACED
-} role;
+/* A task's latest call. It is guarded by the task's `serving`. */
+struct call {
+	uint64_t notification;
+	struct reply *reply; /* while a worker serves it */
+	bool was_continued;
+};
 
-void notify_answer(struct sandbox *sandbox, uint64_t notification, long result)
-{
-	struct seccomp_notif_resp response = {.id = notification};
+TASK_LOCAL(struct call, call_of, NULL);
 
-	if (result == CALL_CONTINUE)
-		response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-	else if (result < 0)
-		response.error = (int)result;
-	else
-		response.val = result;
-	/* This fails only if the caller has died. */
-	ioctl(sandbox->listener.raw, SECCOMP_IOCTL_NOTIF_SEND, &response);
-}
+static struct host_fd listener;
+static bool kernel_loses_answers;
 
-int notify_add_fd(struct sandbox *sandbox, uint64_t notification, struct host_fd fd, int number,
-		  bool close_on_exec)
-{
-	struct seccomp_notif_addfd request = {
-		.id = notification,
-		.flags = number >= 0 ? SECCOMP_ADDFD_FLAG_SETFD : 0,
-		.srcfd = (uint32_t)fd.raw,
-		.newfd = number >= 0 ? (uint32_t)number : 0,
-		.newfd_flags = close_on_exec ? O_CLOEXEC : 0,
-	};
-	int result =
-		(int)checked(ioctl(sandbox->listener.raw, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
-
-	return result == -EBADF ? -EMFILE : result;
-}
-
-static bool may_lose_answers(void)
+static bool is_before_linux_6_18(void)
 {
 	struct utsname system;
 	char *rest = NULL;
@@ -73,149 +36,153 @@ static bool may_lose_answers(void)
 	return major < 6 || (major == 6 && strtol(rest + 1, NULL, 10) < 18);
 }
 
-/*
- * Before Linux 6.18, a caller that a signal wakes just as its answer comes drops the answer, and
- * makes the call again. Once it has handled an ADDFD, even one that fails, only a kill wakes it.
- */
-static void secure_answer(struct sandbox *sandbox, const struct seccomp_notif *request)
+void notify_listen(struct host_fd new_listener)
 {
-	if (sandbox->may_lose_answers && !syscall_can_repeat(request->data.nr))
-		notify_add_fd(sandbox, request->id, sandbox->loader, INT_MAX, true);
+	listener = new_listener;
+	kernel_loses_answers = is_before_linux_6_18();
 }
 
-struct reply {
-	long result;
-	struct host_fd fd;
-	bool close_on_exec;
-};
-
-static struct reply run_handler(struct task *task, const struct seccomp_notif *request)
+bool notify_set_sync_wake_up(bool on)
 {
-	scoped_lock(&task->serving);
+	return ioctl(listener.raw, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
+		     on ? SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP : 0) == 0;
+}
 
-	/* The id may have passed to another guest since the request was made. */
-	if (ioctl(task->sandbox->listener.raw, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id) < 0)
-		return (struct reply){-ESRCH, HOST_FD_NONE, false};
-	task->notification = request->id;
-	crowd_note_call(task);
-	huddle_note_call(task);
-	limits_release_child(task);
+int notify_receive(struct seccomp_notif *out)
+{
+	return (int)checked(ioctl(listener.raw, SECCOMP_IOCTL_NOTIF_RECV, out));
+}
 
-	long result = sites_count(task, request->data.nr, request->data.instruction_pointer)
-			      ? CALL_ERRAND
-			      : syscall_dispatch(task, request->data.nr,
-						 (const uint64_t *)request->data.args);
+static void answer(uint64_t notification, long result)
+{
+	struct seccomp_notif_resp response = {.id = notification};
 
-	if (result == -ENOENT)
-		evidence_note_miss(task, request->data.nr, (const uint64_t *)request->data.args);
-	task->continued = result == CALL_CONTINUE;
-	if (result == VFS_WAIT)
-		park_request(task);
+	if (result == CALL_CONTINUE)
+		response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+	else if (result < 0)
+		response.error = (int)result;
 	else
-		task->parking.state = PARK_NONE;
-	if (result == VFS_FOLLOW)
-		result = follow_request(task);
-	return (struct reply){result, host_fd_move(&task->reply_fd), task->reply_closes_on_exec};
+		response.val = result;
+	/* This fails only if the caller has died. */
+	ioctl(listener.raw, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-static struct reply find_reply(struct sandbox *sandbox, const struct seccomp_notif *request)
+/* Gives the caller a copy of `fd`, as `number` unless that is -1. Returns the number. */
+static int add_fd(uint64_t notification, struct host_fd fd, int number, bool close_on_exec)
 {
-	scoped_task task = task_find(sandbox, (pid_t)request->pid);
+	struct seccomp_notif_addfd request = {
+		.id = notification,
+		.flags = number >= 0 ? SECCOMP_ADDFD_FLAG_SETFD : 0,
+		.srcfd = (uint32_t)fd.raw,
+		.newfd = number >= 0 ? (uint32_t)number : 0,
+		.newfd_flags = close_on_exec ? O_CLOEXEC : 0,
+	};
+	int result = (int)checked(ioctl(listener.raw, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
 
-	return task ? run_handler(task, request) : (struct reply){-ENOSYS, HOST_FD_NONE, false};
+	return result == -EBADF ? -EMFILE : result;
 }
 
-static void serve(struct sandbox *sandbox, const struct seccomp_notif *request)
+bool call_only_asks(long number)
 {
-	struct reply reply = find_reply(sandbox, request);
+	number = syscall_modern_form(number);
+	return number == SYS_newfstatat || number == SYS_fstat || number == SYS_statx ||
+	       number == SYS_faccessat || number == SYS_faccessat2 || number == SYS_readlinkat ||
+	       number == SYS_getcwd;
+}
 
-	/*
-	 * Our copy goes before the guest runs on, or it would hide the guest's close. ADDFD's own
-	 * way of answering would also wake the guest on another core, which costs three times as
-	 * much.
-	 */
+static struct reply find_reply(const struct seccomp_notif *request, call_server *serve)
+{
+	scoped_task task = task_find((pid_t)request->pid);
+	struct reply reply = {task ? -ESRCH : -ENOSYS, HOST_FD_NONE, false};
+
+	if (!task)
+		return reply;
+
+	struct call *call = call_of(task);
+
+	scoped_lock(&task->serving);
+	/* The id may have passed to another guest since the request was made. */
+	if (ioctl(listener.raw, SECCOMP_IOCTL_NOTIF_ID_VALID, &request->id) < 0)
+		return reply;
+	call->notification = request->id;
+	call->reply = &reply;
+	reply.result = serve(task, &request->data);
+	call->reply = NULL;
+	call->was_continued = reply.result == CALL_CONTINUE;
+	return reply;
+}
+
+void notify_serve(const struct seccomp_notif *request, call_server *serve)
+{
+	struct reply reply = find_reply(request, serve);
+
 	if (host_fd_valid(reply.fd)) {
-		reply.result =
-			notify_add_fd(sandbox, request->id, reply.fd, -1, reply.close_on_exec);
+		/*
+		 * Our copy goes before the guest runs on, or it would hide the guest's close.
+		 * ADDFD's own way of answering would also wake the guest on another core, which
+		 * costs three times as much.
+		 */
+		reply.result = add_fd(request->id, reply.fd, -1, reply.close_on_exec);
 		host_fd_close(&reply.fd);
-	} else if (reply.result >= 0) {
-		secure_answer(sandbox, request);
+	} else if (reply.result >= 0 && kernel_loses_answers && !call_only_asks(request->data.nr)) {
+		/*
+		 * Before Linux 6.18, a caller that a signal wakes just as its answer comes drops
+		 * the answer, and makes the call again. Once it has handled an ADDFD, even one that
+		 * fails, only a kill wakes it.
+		 */
+		add_fd(request->id, supervisor.loader, INT_MAX, true);
 	}
-	if (reply.result != VFS_WAIT && reply.result != CALL_ERRAND)
-		notify_answer(sandbox, request->id, reply.result);
+	if (reply.result != CALL_DEFERRED)
+		answer(request->id, reply.result);
 }
 
-static int add_worker(struct sandbox *sandbox);
-
-/* There is one more whenever all are busy, up to one for each core. */
-static void adjust_workers(struct sandbox *sandbox, unsigned busy)
+void call_answer(struct task *task, long result)
 {
-	static _Thread_local unsigned lonely;
-	unsigned wanted = sandbox->wanted_workers;
-
-	lonely = busy == 1 ? lonely + 1 : 0;
-	if (busy >= wanted && wanted < sandbox->cores) {
-		if (atomic_compare_exchange_strong(&sandbox->wanted_workers, &wanted, wanted + 1) &&
-		    add_worker(sandbox) < 0)
-			sandbox->wanted_workers--;
-	} else if (lonely >= LONELY_REQUESTS && wanted > USUAL_WORKERS &&
-		   atomic_compare_exchange_strong(&sandbox->wanted_workers, &wanted, wanted - 1)) {
-		role = REPLACED;
-	}
+	answer(call_of(task)->notification, result);
 }
 
-static void *work(void *self)
+bool call_was_continued(const struct task *task)
 {
-	struct sandbox *sandbox = self;
-
-	role = WORKING;
-	while (role == WORKING) {
-		struct seccomp_notif request = {0};
-
-		if (ioctl(sandbox->listener.raw, SECCOMP_IOCTL_NOTIF_RECV, &request) == 0) {
-			adjust_workers(sandbox, ++sandbox->busy_workers);
-			serve(sandbox, &request);
-			sandbox->busy_workers--;
-		} else if (sandbox->ending) {
-			break;
-		} else if (errno != ENOENT && errno != EINTR) {
-			abort();
-		}
-	}
-	sandbox->workers--;
-	return NULL;
+	return call_of(task)->was_continued;
 }
 
-static int add_worker(struct sandbox *sandbox)
+long guest_return_fd(struct task *task, struct host_fd *fd, bool close_on_exec)
 {
-	pthread_attr_t attributes;
-	pthread_t thread;
-	int err = EAGAIN;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	if (sandbox->workers++ < WORKER_LIMIT)
-		err = pthread_create(&thread, &attributes, work, sandbox);
-	if (err != 0)
-		sandbox->workers--;
-	pthread_attr_destroy(&attributes);
-	return -err;
+	*call_of(task)->reply = (struct reply){0, host_fd_move(fd), close_on_exec};
+	return 0;
 }
 
-int notify_start_workers(struct sandbox *sandbox)
+int guest_add_fd(struct task *task, struct host_fd fd, bool close_on_exec)
 {
-	int err = 0;
-
-	sandbox->may_lose_answers = may_lose_answers();
-	sandbox->wanted_workers = USUAL_WORKERS;
-	for (int i = 0; i < USUAL_WORKERS && err == 0; i++)
-		err = add_worker(sandbox);
-	return err;
+	return add_fd(call_of(task)->notification, fd, -1, close_on_exec);
 }
 
-void notify_going_slow(struct sandbox *sandbox)
+int guest_replace_fd(struct task *task, struct guest_fd old, struct host_fd fd, bool close_on_exec)
 {
-	if (role == WORKING && add_worker(sandbox) == 0)
-		role = REPLACED;
+	int number = add_fd(call_of(task)->notification, fd, old.nr, close_on_exec);
+
+	return number < 0 ? number : 0;
+}
+
+int guest_add_pair(struct task *task, struct host_fd first, struct host_fd second,
+		   bool close_on_exec, struct guest_ptr numbers)
+{
+	int added[2];
+
+	/* A descriptor cannot be taken back, so the room and the memory are tried first. */
+	int err = guest_check_room(task, 2);
+
+	if (err == 0)
+		err = guest_read(task, added, numbers, sizeof(added));
+	if (err == 0)
+		err = guest_write(task, numbers, added, sizeof(added));
+	if (err < 0)
+		return err;
+	added[0] = guest_add_fd(task, first, close_on_exec);
+	if (added[0] < 0)
+		return added[0];
+	added[1] = guest_add_fd(task, second, close_on_exec);
+	if (added[1] < 0)
+		return added[1];
+	return guest_write(task, numbers, added, sizeof(added));
 }

@@ -1,24 +1,43 @@
-/* The workers, which receive seccomp notifications and answer them. None ever waits for a guest. */
+/* A call that a guest has made and that waits for the supervisor's answer; see seccomp_unotify(2).
+ */
 #pragma once
 
 #include <linux/seccomp.h>
-#include <sys/ioctl.h>
 
-#include "supervisor/runtime/context.h"
+#include "supervisor/guest/memory.h"
 
-#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
-#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
-#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
-#endif
+/* Returns the call's result. It runs with the task's `serving` held. */
+typedef long call_server(struct task *task, const struct seccomp_data *call);
 
-/* Every signal must be blocked: an interrupted ADDFD would leave the guest with a wrong result. */
-int notify_start_workers(struct sandbox *sandbox);
+/* Takes the listener of the guests' filter. */
+void notify_listen(struct host_fd new_listener);
 
-/* Has another worker take the calling one's place. */
-void notify_going_slow(struct sandbox *sandbox);
+/* Chooses whether a worker wakes on its caller's core. Returns false if the kernel has no choice.
+ */
+bool notify_set_sync_wake_up(bool on);
 
-void notify_answer(struct sandbox *sandbox, uint64_t notification, long result);
+/* Waits for a notification. `out` must be zeroed. */
+int notify_receive(struct seccomp_notif *out);
 
-/* Gives the caller a copy of `fd`, as `number` unless that is -1. Returns the number. */
-int notify_add_fd(struct sandbox *sandbox, uint64_t notification, struct host_fd fd, int number,
-		  bool close_on_exec);
+/* Has `serve` deal with a notification, and answers it unless the result is CALL_DEFERRED. */
+void notify_serve(const struct seccomp_notif *request, call_server *serve);
+
+/* Answers a call that was deferred. */
+void call_answer(struct task *task, long result);
+
+/* Whether the task's latest call to reach a worker went on to the kernel. */
+bool call_was_continued(const struct task *task);
+
+/* True of the frequent calls that only ask, and so may safely run twice. */
+bool call_only_asks(long number);
+
+/* The rest is for handlers: descriptors can be added only while the task waits for an answer. */
+
+/* Takes `*fd`, and makes its number in the guest the call's result. Return what this returns. */
+long guest_return_fd(struct task *task, struct host_fd *fd, bool close_on_exec);
+/* Returns the number. */
+int guest_add_fd(struct task *task, struct host_fd fd, bool close_on_exec);
+int guest_replace_fd(struct task *task, struct guest_fd old, struct host_fd fd, bool close_on_exec);
+/* Adds both, and writes their numbers as pipe(2) does. */
+int guest_add_pair(struct task *task, struct host_fd first, struct host_fd second,
+		   bool close_on_exec, struct guest_ptr numbers);

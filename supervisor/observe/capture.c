@@ -70,7 +70,7 @@ void capture_arguments(struct task *task, const struct trace_record *record,
 
 	for (int i = 0; i < 6; i++) {
 		const struct syscall_argument *argument =
-			is_known ? &syscall_table[record->number].arguments[i] : NULL;
+			is_known ? &supervisor.calls->table[record->number].arguments[i] : NULL;
 		const struct guest_ptr pointer = {record->arguments[i]};
 
 		if (!argument || !argument->name || shape_is_result(argument->shape) != has_left ||

@@ -1,20 +1,24 @@
-/* What the launcher is told of the guests' doings. */
+/* What the launcher is told of the guests' doings: denials, changes, and files that were missed. */
 #pragma once
 
 #include "supervisor/guest/task.h"
 
-struct evidence *evidence_create(uint64_t seed);
+/* Misses are reported only if the launcher `learns` a policy from them. */
+void evidence_start(bool learns);
 
 /*
  * Fills in the program, and sends the denial, unless it is a repeat or one too many: those are only
  * counted. The task is in the call that is refused.
  */
 void evidence_deny(struct task *task, struct supervisor_event *event);
-uint64_t evidence_denials_omitted(const struct sandbox *sandbox);
+void evidence_deny_tracing(struct task *task);
+uint64_t evidence_denials_omitted(void);
 
-/* The VFS's hook. */
-void evidence_note_change(void *sandbox, pid_t tid, enum vfs_change_kind kind, const char *path,
-			  const char *to);
+/* The VFS's hooks of these names; see `struct vfs_guests`. */
+void evidence_denied_read(void *unused, pid_t tid, const char *path);
+void evidence_served_copy(void *unused, const char *path, int verdict);
+void evidence_changed(void *unused, pid_t tid, enum vfs_change_kind kind, const char *path,
+		      const char *to);
 
 /* After a call has failed with ENOENT. */
 void evidence_note_miss(struct task *task, long number, const uint64_t arguments[6]);

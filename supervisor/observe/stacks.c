@@ -5,13 +5,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/scoped.h"
+#include "base/parcel.h"
+#include "supervisor/guest/maps.h"
 #include "supervisor/guest/memory.h"
 #include "trace/unwinding.h"
-
-enum {
-	PAGE_BYTES = 4096
-};
 
 struct taking {
 	struct task *task;
@@ -64,44 +61,35 @@ static bool is_mapped_file(struct host_fd fd, uint64_t inode)
 static int open_module(struct task *task, const char *path, uint64_t inode, struct host_fd *out)
 {
 	scoped_fd pin = HOST_FD_NONE;
-	char own[32];
 
-	if (is_mapped_file(task->image->file, inode))
-		return host_fd_duplicate(task->image->file, out);
+	if (is_mapped_file(task->loaded->file, inode))
+		return host_fd_duplicate(task->loaded->file, out);
 	if (host_fd_open(path, O_PATH | O_NOFOLLOW, &pin) < 0 || !is_mapped_file(pin, inode))
 		return -ENOENT;
-	snprintf(own, sizeof(own), "self/fd/%d", pin.raw);
-	return host_fd_open_at(task->sandbox->proc, own, O_RDONLY, out);
+	return reopen_to_read(pin, out);
 }
 
-static void name_module(struct task *task, struct host_fd file, struct unwinding_module *module)
-{
-	char path[PATH_MAX];
-
-	vfs_describe_opened(task->sandbox->vfs, file, path);
-	snprintf(module->name, sizeof(module->name), "%.255s", path[0] ? path : task->image->name);
-}
-
-static void add_module(struct taking *taking, char *line)
+static void add_module(struct taking *taking, const struct mapping *mapping)
 {
 	struct unwinding_module *module = &taking->snapshot->modules[taking->files.count];
 	struct host_fd *file = &taking->files.items[taking->files.count];
-	const char *path = strchr(line, '/');
+	char path[PATH_MAX];
 
-	module->start = strtoull(line, &line, 16);
-	module->end = strtoull(line + 1, &line, 16);
-	if (!path || line[strlen(" rw")] != 'x' || !is_pointed_at(taking, module))
+	module->start = mapping->start;
+	module->end = mapping->end;
+	module->offset = mapping->offset;
+	if (!mapping->path[0] || mapping->permissions[2] != 'x' || !is_pointed_at(taking, module) ||
+	    open_module(taking->task, mapping->path, mapping->inode, file) < 0)
 		return;
-	module->offset = strtoull(line + strlen(" rwxp"), &line, 16);
-	if (open_module(taking->task, path, strtoull(strchrnul(line + 1, ' '), NULL, 10), file) < 0)
-		return;
-	name_module(taking->task, *file, module);
+	vfs_describe_opened(supervisor.vfs, *file, path);
+	snprintf(module->name, sizeof(module->name), "%.255s",
+		 path[0] ? path : taking->task->loaded->name);
 	taking->files.count++;
 }
 
-static void ask_unwinder(const struct taking *taking, struct wire_writer *out)
+static void ask_unwinder(struct host_fd channel, const struct taking *taking,
+			 struct wire_writer *out)
 {
-	const struct host_fd channel = taking->task->sandbox->plan->unwinder;
 	void *answer = wire_reserve(out, UNWINDING_ANSWER_BYTES);
 
 	if (!answer)
@@ -117,22 +105,21 @@ static void ask_unwinder(const struct taking *taking, struct wire_writer *out)
 	out->size -= UNWINDING_ANSWER_BYTES - (size_t)MAX(size, 0);
 }
 
-void stacks_take(struct task *task, struct wire_writer *out)
+void stacks_take(struct host_fd unwinder, struct task *task, const struct registers *registers,
+		 struct wire_writer *out)
 {
-	if (!host_fd_valid(task->sandbox->plan->unwinder) || !task->image)
-		return;
-
-	scoped_free struct snapshot *snapshot = calloc(1, sizeof(*snapshot));
-	scoped_free char *maps = NULL;
+	scoped_free struct snapshot *snapshot =
+		host_fd_valid(unwinder) && task->loaded ? calloc(1, sizeof(*snapshot)) : NULL;
 	struct taking taking = {.task = task, .snapshot = snapshot};
 
-	if (!snapshot || task_read_proc(task, "maps", &maps) < 0)
+	if (!snapshot || task_is_gone(task))
 		return;
-	snapshot->registers = registers_for_dwarf(&task->traced.entry);
+	snapshot->registers = registers_for_dwarf(registers);
 	copy_stack(&taking);
-	for (char *rest = maps, *line;
-	     (line = strsep(&rest, "\n")) && *line && taking.files.count < PARCEL_MOST_FDS;)
-		add_module(&taking, line);
-	ask_unwinder(&taking, out);
+	for_each_mapping(mapping, task) {
+		if (taking.files.count < PARCEL_MOST_FDS)
+			add_module(&taking, &mapping);
+	}
+	ask_unwinder(unwinder, &taking, out);
 	parcel_fds_close(&taking.files);
 }

@@ -3,22 +3,58 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 
+#include "base/monotonic.h"
+#include "supervisor/launch.h"
+#include "supervisor/notify/call.h"
 #include "supervisor/observe/capture.h"
-#include "supervisor/walls/embedded.h"
 #include "supervisor/observe/stacks.h"
+#include "supervisor/ptrace/stop.h"
+#include "supervisor/walls/embedded.h"
+
+/* The call that a task is in. */
+struct traced_call {
+	struct registers entry;
+	bool is_running; /* between the two stops of a call that is not cordon's own */
+	bool is_open;	 /* its start has been reported, and its end has not */
+	long restart;	 /* the kernel's mark, if it is to be made again; else 0 */
+	int injected;	 /* an errno */
+	bool denied;
+};
+
+TASK_LOCAL(struct traced_call, traced_call_of, NULL);
+
+static const struct trace_plan *plan;
+static struct host_fd unwinder = {-1};
+static uint64_t injection_counts[MOST_INJECTIONS];
+
+void tracing_start(const struct sandbox_plan *sandbox_plan)
+{
+	plan = &sandbox_plan->trace;
+	unwinder = sandbox_plan->unwinder;
+}
+
+bool tracing_stops_calls(void)
+{
+	return plan->is_on || host_fd_valid(unwinder);
+}
+
+void tracing_note_denial(struct task *task)
+{
+	traced_call_of(task)->denied = true;
+}
+
+void tracing_take_stack(struct task *task, struct wire_writer *out)
+{
+	stacks_take(unwinder, task, &traced_call_of(task)->entry, out);
+}
 
 static struct trace_record begin_record(const struct task *task, enum record_kind kind)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (struct trace_record){.kind = kind,
 				     .tid = task->tid,
-				     .is_tentative = !task->image,
-				     .time = (uint64_t)now.tv_sec * 1000000000 +
-					     (uint64_t)now.tv_nsec};
+				     .is_tentative = !task->loaded,
+				     .time = clock_ns(CLOCK_MONOTONIC)};
 }
 
 static void send_record(struct task *task, const struct trace_record *record)
@@ -29,13 +65,13 @@ static void send_record(struct task *task, const struct trace_record *record)
 	if (record->kind == RECORD_ENTERED || record->kind == RECORD_LEFT)
 		capture_arguments(task, record, &tail);
 	if (record->kind == RECORD_ENTERED)
-		stacks_take(task, &tail);
-	sandbox_tell(task->sandbox, &(struct supervisor_event){.kind = EVENT_TRACED}, &tail);
+		tracing_take_stack(task, &tail);
+	launcher_send(&(struct supervisor_event){.kind = EVENT_TRACED}, &tail);
 }
 
 static struct trace_record record_of_call(const struct task *task, enum record_kind kind)
 {
-	const struct call_site call = registers_call(&task->traced.entry);
+	const struct call_site call = registers_call(&traced_call_of(task)->entry);
 	struct trace_record record = begin_record(task, kind);
 
 	record.number = (int32_t)call.number;
@@ -45,9 +81,9 @@ static struct trace_record record_of_call(const struct task *task, enum record_k
 
 static enum call_verdict verdict_of(const struct task *task, const struct trace_record *record)
 {
-	if (task->traced.injected || task->traced.denied)
-		return task->traced.injected ? VERDICT_INJECTED : VERDICT_DENIED;
-	switch (syscall_verdict_for(record->number, record->arguments).action) {
+	if (traced_call_of(task)->injected || traced_call_of(task)->denied)
+		return traced_call_of(task)->injected ? VERDICT_INJECTED : VERDICT_DENIED;
+	switch (supervisor.calls->verdict_for(record->number, record->arguments).action) {
 	case SYSCALL_PASS:
 		return VERDICT_PASSED;
 	case SYSCALL_REFUSE:
@@ -55,30 +91,30 @@ static enum call_verdict verdict_of(const struct task *task, const struct trace_
 	case SYSCALL_TRACE:
 		return VERDICT_CHECKED;
 	default:
-		return task->continued ? VERDICT_CHECKED : VERDICT_SERVED;
+		return call_was_continued(task) ? VERDICT_CHECKED : VERDICT_SERVED;
 	}
 }
 
 void tracing_end_call(struct task *task, long result)
 {
-	if (!task->traced.is_open)
+	if (!traced_call_of(task)->is_open)
 		return;
 
 	struct trace_record record = record_of_call(task, RECORD_LEFT);
 
 	record.result = result;
 	record.verdict = verdict_of(task, &record);
-	task->traced.is_open = false;
-	task->traced.restart = 0;
+	traced_call_of(task)->is_open = false;
+	traced_call_of(task)->restart = 0;
 	send_record(task, &record);
 }
 
 static bool is_cordons_own(const struct task *task, const struct call_site *call)
 {
-	if (!task->image)
+	if (!task->loaded)
 		return call->number != SYS_execve;
-	return task->parking.state == PARK_SLEEPING ||
-	       call->next - task->image->loader_start < embedded_loader_size();
+	return stop_state_of(task) == STOP_PARKED || stop_state_of(task) == STOP_WAKING ||
+	       call->next - task->loaded->loader_start < embedded_loader_size();
 }
 
 /* The supervisor has calls made again, which the program never learns of. */
@@ -90,23 +126,21 @@ static bool is_restart(const struct traced_call *traced, const struct call_site 
 	       (before.number == call->number || call->number == SYS_restart_syscall);
 }
 
-static int injection_for(struct sandbox *sandbox, long number)
+static int injection_for(long number)
 {
-	const struct trace_plan *plan = &sandbox->plan->trace;
 	int error = 0;
 
 	for (uint32_t i = 0; i < plan->injection_count; i++) {
 		const struct injection *injection = &plan->injections[i];
 
-		if (injection->number == number &&
-		    ++sandbox->injection_counts[i] >= injection->first &&
-		    sandbox->injection_counts[i] <= injection->last)
+		if (injection->number == number && ++injection_counts[i] >= injection->first &&
+		    injection_counts[i] <= injection->last)
 			error = injection->error;
 	}
 	return error;
 }
 
-static bool is_shown(const struct trace_plan *plan, long number)
+static bool is_shown(long number)
 {
 	return plan->is_on && (!plan->is_selective ||
 			       (number >= 0 && number < SYSCALL_LIMIT && plan->selected[number]));
@@ -114,18 +148,17 @@ static bool is_shown(const struct trace_plan *plan, long number)
 
 static void enter(struct task *task, struct registers registers)
 {
-	struct traced_call *traced = &task->traced;
+	struct traced_call *traced = traced_call_of(task);
 	const struct call_site call = registers_call(&registers);
 
 	traced->is_running = !is_cordons_own(task, &call);
 	if (!traced->is_running || is_restart(traced, &call))
 		return;
 	tracing_end_call(task, traced->restart);
-	*traced = (struct traced_call){
-		.entry = registers,
-		.is_running = true,
-		.is_open = is_shown(&task->sandbox->plan->trace, call.number),
-		.injected = task->image ? injection_for(task->sandbox, call.number) : 0};
+	*traced = (struct traced_call){.entry = registers,
+				       .is_running = true,
+				       .is_open = is_shown(call.number),
+				       .injected = task->loaded ? injection_for(call.number) : 0};
 	if (traced->is_open) {
 		const struct trace_record record = record_of_call(task, RECORD_ENTERED);
 
@@ -139,7 +172,7 @@ static void enter(struct task *task, struct registers registers)
 
 static void leave(struct task *task, struct registers registers)
 {
-	struct traced_call *traced = &task->traced;
+	struct traced_call *traced = traced_call_of(task);
 
 	if (!traced->is_running)
 		return;
@@ -157,15 +190,6 @@ static void leave(struct task *task, struct registers registers)
 		tracing_end_call(task, result);
 }
 
-/* Any stop cancels a request to stop, and these two would otherwise lose theirs. */
-static bool awaits_trap(const struct task *task)
-{
-	const struct parking *parking = &task->parking;
-
-	return task->detention.state == DETENTION_WANTED || parking->state == PARK_INTERRUPTING ||
-	       (parking->state == PARK_SLEEPING && !parking->listed);
-}
-
 void tracing_on_call_stop(struct task *task)
 {
 	struct __ptrace_syscall_info info;
@@ -181,18 +205,15 @@ void tracing_on_call_stop(struct task *task)
 			registers_skip_call(&registers, -ENOSYS);
 		enter(task, registers);
 	}
-	if (awaits_trap(task))
-		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
 }
 
 void tracing_on_signal(struct task *task, int signal)
 {
-	const struct trace_plan *plan = &task->sandbox->plan->trace;
 	siginfo_t info = {0};
 
-	if (!plan->is_on || !signal || !task->image)
+	if (!plan->is_on || !signal || !task->loaded)
 		return;
-	tracing_end_call(task, task->traced.restart);
+	tracing_end_call(task, traced_call_of(task)->restart);
 	ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info);
 
 	struct trace_record record = begin_record(task, RECORD_SIGNALLED);
@@ -205,7 +226,7 @@ void tracing_on_signal(struct task *task, int signal)
 
 void tracing_on_end(struct task *task, int status)
 {
-	if (!task->sandbox->plan->trace.is_on || !task->image)
+	if (!plan->is_on || !task->loaded)
 		return;
 
 	struct trace_record record = begin_record(task, RECORD_ENDED);

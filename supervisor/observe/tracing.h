@@ -1,17 +1,20 @@
 /*
  * `cordon trace`, and --stacks. Every call then stops at the tracer on its way in and out, before
- * the filter sees it. For the tracer alone; these do nothing otherwise.
+ * the filter sees it. Otherwise these functions do nothing.
  */
 #pragma once
 
 #include "supervisor/guest/task.h"
 
-static inline bool tracing_stops_calls(const struct sandbox *sandbox)
-{
-	return sandbox->plan->trace.is_on || host_fd_valid(sandbox->plan->unwinder);
-}
+void tracing_start(const struct sandbox_plan *sandbox_plan);
+bool tracing_stops_calls(void);
 
-/* With `serving` held. */
+/* For whoever serves the task's call, and refuses it. */
+void tracing_note_denial(struct task *task);
+/* Appends the stack with which the task made its call. */
+void tracing_take_stack(struct task *task, struct wire_writer *out);
+
+/* The rest is for the tracer. At a stop it holds `serving`. */
 void tracing_on_call_stop(struct task *task);
 void tracing_on_signal(struct task *task, int signal);
 

@@ -3,6 +3,8 @@
 #include <signal.h>
 
 #include "base/monotonic.h"
+#include "base/vector.h"
+#include "supervisor/runtime/context.h"
 
 enum {
 	PATIENCE_MS = 5000
@@ -14,55 +16,32 @@ struct newborn {
 	int64_t deadline;
 };
 
-static size_t count_of(const struct newborns *newborns)
-{
-	return newborns->list.size / sizeof(struct newborn);
-}
+static VECTOR(struct newborn) newborns;
 
-static struct newborn *newborn_at(struct newborns *newborns, size_t index)
+void newborns_add(pid_t tid, int signal)
 {
-	return (struct newborn *)newborns->list.data + index;
-}
-
-void newborns_hold(struct newborns *newborns, pid_t tid, int signal)
-{
-	const struct newborn newborn = {tid, signal, monotonic_ms() + PATIENCE_MS};
-
-	wire_put_raw(&newborns->list, &newborn, sizeof(newborn));
-	if (newborns->list.failed)
+	if (!vector_push(&newborns, (struct newborn){tid, signal, monotonic_ms() + PATIENCE_MS}))
 		kill(tid, SIGKILL);
 }
 
-int newborns_claim(struct newborns *newborns, pid_t tid)
+int newborns_claim(pid_t tid)
 {
-	for (size_t i = 0; i < count_of(newborns); i++) {
-		struct newborn found = *newborn_at(newborns, i);
+	vector_for_each(newborn, &newborns) {
+		const int signal = newborn->signal;
 
-		if (found.tid == tid) {
-			*newborn_at(newborns, i) = *newborn_at(newborns, count_of(newborns) - 1);
-			newborns->list.size -= sizeof(struct newborn);
-			return found.signal;
+		if (newborn->tid == tid) {
+			vector_remove(&newborns, newborn);
+			return signal;
 		}
 	}
 	return 0;
 }
 
-int newborns_expire(struct newborns *newborns)
+int newborns_expire(void)
 {
-	for (size_t i = 0; i < count_of(newborns); i++) {
-		if (monotonic_ms() > newborn_at(newborns, i)->deadline)
-			kill(newborn_at(newborns, i)->tid, SIGKILL);
+	vector_for_each(newborn, &newborns) {
+		if (sandbox_is_ending() || monotonic_ms() > newborn->deadline)
+			kill(newborn->tid, SIGKILL);
 	}
-	return count_of(newborns) > 0 ? PATIENCE_MS / 10 : -1;
-}
-
-void newborns_kill_all(struct newborns *newborns)
-{
-	for (size_t i = 0; i < count_of(newborns); i++)
-		kill(newborn_at(newborns, i)->tid, SIGKILL);
-}
-
-void newborns_free(struct newborns *newborns)
-{
-	wire_writer_free(&newborns->list);
+	return newborns.count > 0 ? PATIENCE_MS / 10 : -1;
 }

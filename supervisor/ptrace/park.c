@@ -1,125 +1,126 @@
 #include "supervisor/ptrace/park.h"
 
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "base/monotonic.h"
-#include "base/scoped.h"
 #include "supervisor/notify/call.h"
 
-void park_request(struct task *task)
-{
-	struct sandbox *sandbox = task->sandbox;
-	struct parking *parking = &task->parking;
+struct parking {
+	struct call_site call; /* the one that waits */
+	bool is_retrying;      /* it has been sent back to that call, and no worker has it yet */
+	int64_t deadline;
+	bool is_listed;
+	struct task *next;
+};
 
-	parking->state = PARK_REQUESTED;
-	parking->notification = task->notification;
-	task->references++;
-	parking->next_request = sandbox->park_requests;
-	while (!atomic_compare_exchange_weak(&sandbox->park_requests, &parking->next_request, task))
-		continue;
-	sandbox_ring(sandbox);
+TASK_LOCAL(struct parking, parking_of, NULL);
+
+/* The tasks that are parked or have lately been, each with a reference. The tracer's alone. */
+static struct task *sleepers;
+
+bool park_note_call(struct task *task)
+{
+	const bool is_retry = parking_of(task)->is_retrying || stop_state_of(task) != STOP_RUNNING;
+
+	parking_of(task)->is_retrying = false;
+	stop_advance(task, ON_CALL);
+	return is_retry;
 }
 
 static void begin_parking(struct task *task)
 {
-	struct parking *parking = &task->parking;
-
 	scoped_lock(&task->serving);
-	if (task->gone)
+	if (task_is_gone(task) || !stop_advance(task, ON_PARK_ANSWER))
 		return;
-	/* With a stop pending, the kernel takes this result as its own, and no program sees it. */
+	/* With a trap pending, the kernel takes this result as its own, and no program sees it. */
 	ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
-	notify_answer(task->sandbox, parking->notification, RESTART_UNLESS_HANDLER_FORBIDS);
-	parking->state = PARK_INTERRUPTING;
+	call_answer(task, RESTART_UNLESS_HANDLER_FORBIDS);
 }
 
-static void take_requests(struct sandbox *sandbox)
+long park_request(struct task *task)
 {
-	struct task *next = atomic_exchange(&sandbox->park_requests, NULL);
-
-	while (next) {
-		scoped_task task = next;
-
-		next = task->parking.next_request;
-		begin_parking(task);
-	}
+	/* A guest that has rewritten the loader can wait in the middle of an injected call. */
+	if (!stop_advance(task, ON_DEFER))
+		return -ENOSYS;
+	stop_hand_to_tracer(task, begin_parking);
+	return CALL_DEFERRED;
 }
 
 /* Returns how long it is to sleep on: -1 for as long as it takes, 0 if it sleeps no more. */
 static int64_t check_sleeper(struct task *task, int64_t now)
 {
-	struct parking *parking = &task->parking;
+	const int64_t left = parking_of(task)->deadline - now;
 
 	scoped_lock(&task->serving);
-	if (task->gone || parking->state != PARK_SLEEPING)
+	if (task_is_gone(task) || stop_state_of(task) != STOP_PARKED)
 		return 0;
-	if (vfs_wait_over(&task->wait) || (task->wait.retry_ms && now >= parking->deadline)) {
-		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
-		return 0;
-	}
-	return task->wait.retry_ms ? parking->deadline - now : -1;
+	if (!vfs_wait_over(&task->wait) && (!task->wait.retry_ms || left > 0))
+		return task->wait.retry_ms ? left : -1;
+	stop_advance(task, ON_WAIT_OVER);
+	ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+	return 0;
 }
 
-int park_service(struct sandbox *sandbox)
+int park_wake_due(void)
 {
-	int64_t now = monotonic_ms();
+	const int64_t now = monotonic_ms();
 	int64_t timeout = -1;
 
-	take_requests(sandbox);
-	for (struct task **link = &sandbox->parked; *link;) {
+	for (struct task **link = &sleepers; *link;) {
 		struct task *task = *link;
-		int64_t left = check_sleeper(task, now);
+		const int64_t left = check_sleeper(task, now);
 
 		if (left == 0) {
-			*link = task->parking.next_parked;
-			task->parking.listed = false;
+			*link = parking_of(task)->next;
+			parking_of(task)->is_listed = false;
 			task_release(&task);
 			continue;
 		}
 		if (left > 0 && (timeout < 0 || left < timeout))
 			timeout = left;
-		link = &task->parking.next_parked;
+		link = &parking_of(task)->next;
 	}
 	return (int)timeout;
 }
 
 static void put_to_sleep(struct task *task, struct registers *registers)
 {
-	struct parking *parking = &task->parking;
-	struct call_site sleep = parking->call;
+	struct parking *parking = parking_of(task);
 
-	sleep.number = SYS_pause;
-	registers_set_call(registers, &sleep);
+	registers_set_sleep(registers);
 	registers_set_result(registers, RESTART_ALWAYS);
-	parking->state = PARK_SLEEPING;
+	stop_advance(task, ON_SLEEP);
 	parking->deadline = monotonic_ms() + task->wait.retry_ms;
-	if (parking->listed)
+	if (parking->is_listed)
 		return;
-	parking->listed = true;
-	parking->next_parked = task->sandbox->parked;
-	task->sandbox->parked = task;
-	task->references++;
+	parking->is_listed = true;
+	parking->next = sleepers;
+	sleepers = task_retain(task);
 }
 
 static void return_to_call(struct task *task, struct registers *registers)
 {
-	registers_set_call(registers, &task->parking.call);
+	registers_set_call(registers, &parking_of(task)->call);
 	registers_set_result(registers, RESTART_UNLESS_HANDLER_FORBIDS);
-	task->parking.state = PARK_RETRYING;
+	stop_advance(task, ON_UNPARK);
+	parking_of(task)->is_retrying = true;
 }
 
-void park_on_trap(struct task *task, bool group_stop)
+static bool is_asleep(const struct task *task)
 {
-	struct parking *parking = &task->parking;
+	return stop_state_of(task) == STOP_PARKED || stop_state_of(task) == STOP_WAKING;
+}
+
+void park_on_trap(struct task *task, bool may_sleep)
+{
+	const bool is_parking = stop_state_of(task) == STOP_PARKING;
 	struct registers registers;
 
-	if ((parking->state != PARK_INTERRUPTING && parking->state != PARK_SLEEPING) ||
-	    registers_read(task->tid, &registers) < 0)
+	if ((!is_parking && !is_asleep(task)) || registers_read(task->tid, &registers) < 0)
 		return;
-	if (parking->state == PARK_INTERRUPTING)
-		parking->call = registers_call(&registers);
-	if (parking->state == PARK_INTERRUPTING && !group_stop && !vfs_wait_over(&task->wait))
+	if (is_parking)
+		parking_of(task)->call = registers_call(&registers);
+	if (is_parking && may_sleep && !vfs_wait_over(&task->wait))
 		put_to_sleep(task, &registers);
 	else
 		return_to_call(task, &registers);
@@ -127,34 +128,33 @@ void park_on_trap(struct task *task, bool group_stop)
 }
 
 /* Whether the task is about to make its call again, or has, but no worker has taken it yet. */
-static bool is_retrying(const struct parking *parking, const struct registers *registers)
+static bool is_at_retry(const struct parking *parking, const struct registers *registers)
 {
 	const struct call_site *call = &parking->call;
-	struct call_site now = registers_call(registers);
-	long result = registers_result(registers);
+	const struct call_site now = registers_call(registers);
 
-	if (parking->state != PARK_RETRYING || now.stack != call->stack ||
+	if (!parking->is_retrying || now.stack != call->stack ||
 	    memcmp(now.arguments, call->arguments, sizeof(now.arguments)) != 0)
 		return false;
-	if (now.next == call->next)
-		return now.number == call->number && result == RESTART_UNLESS_HANDLER_FORBIDS;
-	return now.next == call->next - SYSCALL_INSTRUCTION_BYTES && result == call->number;
+	return registers_precede_call(registers, call) ||
+	       (now.next == call->next && now.number == call->number &&
+		registers_result(registers) == RESTART_UNLESS_HANDLER_FORBIDS);
 }
 
 bool park_on_signal(struct task *task, struct registers *registers)
 {
-	struct parking *parking = &task->parking;
+	struct parking *parking = parking_of(task);
 
-	if (parking->state == PARK_INTERRUPTING)
+	if (stop_state_of(task) == STOP_PARKING)
 		parking->call = registers_call(registers);
-	else if (parking->state != PARK_SLEEPING && !is_retrying(parking, registers))
+	else if (!is_asleep(task) && !is_at_retry(parking, registers))
 		return false;
 	return_to_call(task, registers);
 	if (task->wait.no_restart)
 		registers_set_result(registers, RESTART_UNLESS_HANDLED);
 	if (task->wait.unseen || !vfs_wait_interrupt(&task->wait)) {
 		registers_set_result(registers, RESTART_ALWAYS);
-		parking->state = PARK_NONE;
+		parking->is_retrying = false;
 	}
 	return true;
 }

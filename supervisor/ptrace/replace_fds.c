@@ -5,32 +5,43 @@
 
 #include "base/monotonic.h"
 #include "base/proc_stat.h"
-#include "base/scoped.h"
-#include "supervisor/ptrace/suspend.h"
-#include "supervisor/ptrace/request.h"
-#include "supervisor/guest/memory.h"
 #include "protocol/loader.h"
-#include "supervisor/tracer.h"
+#include "supervisor/notify/call.h"
+#include "supervisor/ptrace/request.h"
 
 enum {
 	/* A thread in vfork cannot stop. Its process is then left as it is. */
 	PATIENCE_MS = 1000,
+	/* The end of an exec makes no event, so the tracer looks again this soon. */
+	RETRY_MS = 2,
 	/* A position that no reader is likely to be at, and that every file system takes. */
 	MARK = INT32_MAX - 0xc0d0,
 };
 
-struct holding {
-	struct task *task; /* a stopped thread of the process */
+struct stale_fd {
+	struct task *thread; /* a suspended thread of the process that has it */
 	struct vfs_lagging descriptor;
-	bool done;
+	enum {
+		UNTOUCHED,
+		CHOSEN, /* it is of the description that is being replaced */
+		REPLACED,
+	} state;
 };
 
-struct following {
-	struct task *caller;
+/* The replacement under way. There is at most one, since requests run one at a time. */
+static struct replacement {
 	int64_t deadline;
-	struct wire_writer detained; /* of struct task *, each with a reference */
-	struct wire_writer holdings;
-};
+	struct id_list processes; /* all that were found with a stale descriptor */
+	size_t processes_done;
+	VECTOR(struct task *) threads; /* all that were asked to stop, each with a reference */
+	VECTOR(struct stale_fd) fds;
+	size_t fds_done;
+	struct stale_fd *first; /* the first descriptor of the description in hand */
+	struct host_fd copy;	/* what that description becomes */
+} job;
+
+/* The descriptor that REPLACE_FD_REQUEST is to replace, or NULL. It is guarded by `serving`. */
+TASK_LOCAL(struct stale_fd *, offer_to, NULL);
 
 /* A first thread that has ended stays until the others have, and never stops. */
 static bool has_ended(struct task *task)
@@ -41,191 +52,172 @@ static bool has_ended(struct task *task)
 	       proc_stat_field(text, PROC_STAT_STATE)[0] == 'Z';
 }
 
-static void detain(struct following *following, struct task *thread)
-{
-	struct task **slot = wire_reserve(&following->detained, sizeof(struct task *));
-
-	if (!slot)
-		return;
-	thread->references++;
-	*slot = thread;
-	detain_begin(thread);
-}
-
-/* Returns 1 and one of them once all have stopped, 0 if some have not, and -1 if they never will.
- */
-static int ask_threads(struct following *following, pid_t pid, struct task **stopped)
-{
-	struct sandbox *sandbox = following->caller->sandbox;
-	scoped_writer threads = {0};
-	int result = 1;
-
-	*stopped = NULL;
-	tasks_list(sandbox, pid, &threads);
-	for_each_item(pid_t, tid, threads) {
-		scoped_task thread = task_find(sandbox, *tid);
-
-		/* Its own filter might kill it for our calls. */
-		if (!thread || thread->filtered || thread->detention.holder)
-			return -1;
-		if (thread->detention.state == DETENTION_NONE)
-			detain(following, thread);
-		if (thread->detention.state == DETENTION_STOPPED)
-			*stopped = thread;
-		else if (*tid != pid || !has_ended(thread))
-			result = 0;
-	}
-	return threads.failed || threads.size == 0 ? -1 : result;
-}
-
-static struct task *stop_process(struct following *following, pid_t pid)
-{
-	struct task *stopped = NULL;
-	int result;
-
-	while ((result = ask_threads(following, pid, &stopped)) == 0) {
-		int64_t now = monotonic_ms();
-
-		/* The end of an exec makes no event, so this looks again soon. */
-		if (now >= following->deadline || !tracer_turn(following->caller->sandbox, now + 2))
-			return NULL;
-	}
-	return result > 0 ? stopped : NULL;
-}
-
-static void add_holdings(struct following *following, struct task *task)
+static void add_stale_fds(struct task *thread)
 {
 	scoped_writer found = {0};
 
-	vfs_list_lagging(task->sandbox->vfs, task->tid, &found);
+	vfs_list_lagging(supervisor.vfs, thread->tid, &found);
 	for_each_item(struct vfs_lagging, descriptor, found)
-		wire_put_raw(&following->holdings, &(struct holding){task, *descriptor, false},
-			     sizeof(struct holding));
+		vector_push(&job.fds, (struct stale_fd){thread, *descriptor, UNTOUCHED});
+}
+
+/* Returns false while some thread has yet to stop. A process that never will is passed over. */
+static bool suspend_process(pid_t pid)
+{
+	struct task *suspended = NULL;
+	bool is_complete = true;
+
+	for_each_task(each, pid) {
+		struct task *thread = each.task;
+
+		/* Its own filter might kill it for our calls. */
+		if (each.ids.failed || thread->filtered ||
+		    suspend_is_wanted(thread, SUSPEND_FOR_GUEST))
+			return true;
+		if (!suspend_is_wanted(thread, SUSPEND_FOR_REPLACEMENT) &&
+		    vector_push(&job.threads, thread))
+			suspend_begin(task_retain(thread), SUSPEND_FOR_REPLACEMENT);
+		if (task_is_suspended(thread) && suspend_is_wanted(thread, SUSPEND_FOR_REPLACEMENT))
+			suspended = thread;
+		else if (thread->tid != pid || !has_ended(thread))
+			is_complete = false;
+	}
+	if (is_complete && suspended)
+		add_stale_fds(suspended);
+	return is_complete;
 }
 
 /* Returns whether it found any that it had not seen: until they stop, they can have children. */
-static bool stop_holders(struct following *following, struct wire_writer *seen)
+static bool find_processes(void)
 {
-	struct sandbox *sandbox = following->caller->sandbox;
-	scoped_writer processes = {0};
-	size_t seen_before = seen->size;
-
-	tasks_list(sandbox, TASKS_PROCESSES, &processes);
-	for_each_item(pid_t, pid, processes) {
+	for_each_task(each, TASKS_PROCESSES) {
 		scoped_writer found = {0};
-		bool known = false;
+		bool is_known = false;
 
-		for_each_item(pid_t, earlier, *seen)
-			known |= *earlier == *pid;
-		if (!known)
-			vfs_list_lagging(sandbox->vfs, *pid, &found);
-		if (found.size == 0)
-			continue;
-		wire_put_raw(seen, pid, sizeof(*pid));
-
-		struct task *stopped = stop_process(following, *pid);
-
-		if (stopped)
-			add_holdings(following, stopped);
+		vector_for_each(earlier, &job.processes)
+			is_known |= *earlier == each.task->pid;
+		if (!is_known)
+			vfs_list_lagging(supervisor.vfs, each.task->pid, &found);
+		if (found.size > 0)
+			vector_push(&job.processes, each.task->pid);
 	}
-	return seen->size > seen_before;
+	return job.processes_done < job.processes.count;
 }
 
-static long seek(const struct holding *holding, off_t position)
+static void offer(struct task *thread, struct stale_fd *fd)
 {
-	return detain_call(holding->task, SYS_lseek,
-			   (uint64_t[6]){holding->descriptor.number, position, SEEK_SET});
+	scoped_lock(&thread->serving);
+	*offer_to(thread) = fd;
 }
 
-static void replace(struct holding *holding, struct host_fd file)
+long replace_fds_serve(struct task *task)
 {
-	struct task *task = holding->task;
+	const struct stale_fd *fd = *offer_to(task);
 
-	holding->done = true;
-	pthread_mutex_lock(&task->serving);
-	task->replacement = (struct replacement){file, holding->descriptor.number,
-						 holding->descriptor.flags & O_CLOEXEC, true};
-	pthread_mutex_unlock(&task->serving);
-	detain_call(task, SYS_prctl, (uint64_t[6]){FOLLOW_REQUEST});
-
-	scoped_lock(&task->serving);
-	task->replacement.pending = false;
+	return fd ? guest_replace_fd(task, (struct guest_fd){fd->descriptor.number}, job.copy,
+				     fd->descriptor.flags & O_CLOEXEC)
+		  : -EINVAL;
 }
 
-static bool may_share(const struct holding *left, const struct holding *right)
+static long finish(void)
 {
-	return left != right && !right->done &&
-	       same_file(left->descriptor.file, right->descriptor.file) &&
-	       left->descriptor.position == right->descriptor.position;
+	vector_for_each(thread, &job.threads) {
+		suspend_end(*thread, SUSPEND_FOR_REPLACEMENT);
+		task_release(thread);
+	}
+	vector_clear(&job.threads);
+	vector_clear(&job.processes);
+	vector_clear(&job.fds);
+	return RESTART_ALWAYS;
+}
+
+static bool may_share_first(const struct stale_fd *other)
+{
+	return other->state == UNTOUCHED &&
+	       same_file(job.first->descriptor.file, other->descriptor.file) &&
+	       job.first->descriptor.position == other->descriptor.position;
+}
+
+static long seek_first(off_t position, request_step *next)
+{
+	return request_inject(job.first->thread, SYS_lseek,
+			      (uint64_t[6]){job.first->descriptor.number, position, SEEK_SET},
+			      next);
+}
+
+/* The steps of the request follow, the last one first. They go round once for each description. */
+static request_step choose_description;
+
+static long replace_chosen(struct request *request)
+{
+	(void)request;
+	vector_for_each(fd, &job.fds) {
+		if (fd->state != CHOSEN)
+			continue;
+		if (*offer_to(fd->thread) != fd) {
+			offer(fd->thread, fd);
+			return request_inject(fd->thread, SYS_prctl,
+					      (uint64_t[6]){REPLACE_FD_REQUEST}, replace_chosen);
+		}
+		/* The thread has made that call. */
+		offer(fd->thread, NULL);
+		fd->state = REPLACED;
+	}
+	host_fd_close(&job.copy);
+	return request_wait(0, choose_description);
 }
 
 /* Docker refuses kcmp(2), so a shared description is told by moving it and seeing what else moves.
  */
-static void list_sharers(struct following *following, struct holding *first,
-			 struct wire_writer *out)
+static long choose_sharers(struct request *request)
 {
-	struct vfs *vfs = following->caller->sandbox->vfs;
-	bool marked = false;
+	if (request->result != MARK)
+		return replace_chosen(request);
+	vector_for_each(other, &job.fds) {
+		if (may_share_first(other) &&
+		    vfs_descriptor_position(supervisor.vfs, other->thread->tid,
+					    other->descriptor.number) == MARK)
+			other->state = CHOSEN;
+	}
+	return seek_first(job.first->descriptor.position, replace_chosen);
+}
 
-	for_each_item(struct holding, other, following->holdings) {
-		if (!may_share(first, other))
+static long choose_description(struct request *request)
+{
+	while (job.fds_done < job.fds.count) {
+		job.first = &job.fds.items[job.fds_done++];
+		if (job.first->state != UNTOUCHED ||
+		    vfs_open_lagging(supervisor.vfs, &job.first->descriptor, &job.copy) < 0)
 			continue;
-		if (!marked && seek(first, MARK) != MARK)
-			return;
-		marked = true;
-		if (vfs_descriptor_position(vfs, other->task->tid, other->descriptor.number) ==
-		    MARK)
-			wire_put_raw(out, &other, sizeof(struct holding *));
+		job.first->state = CHOSEN;
+		vector_for_each(other, &job.fds) {
+			if (may_share_first(other))
+				return seek_first(MARK, choose_sharers);
+		}
+		return replace_chosen(request);
 	}
-	if (marked)
-		seek(first, first->descriptor.position);
+	return finish();
 }
 
-static void replace_description(struct following *following, struct holding *first)
+static long suspend_processes(struct request *request)
 {
-	scoped_writer sharers = {0};
-	scoped_fd file = HOST_FD_NONE;
-
-	if (vfs_open_lagging(first->task->sandbox->vfs, &first->descriptor, &file) < 0)
-		return;
-	list_sharers(following, first, &sharers);
-	replace(first, file);
-	for_each_item(struct holding *, sharer, sharers)
-		replace(*sharer, file);
+	do {
+		for (; job.processes_done < job.processes.count; job.processes_done++) {
+			if (!suspend_process(job.processes.items[job.processes_done]) &&
+			    monotonic_ms() < job.deadline)
+				return request_wait(RETRY_MS, suspend_processes);
+		}
+	} while (monotonic_ms() < job.deadline && find_processes());
+	return choose_description(request);
 }
 
-static long follow(struct task *caller, const uint64_t unused[4])
+static long begin(struct request *request)
 {
-	struct following following = {.caller = caller, .deadline = monotonic_ms() + PATIENCE_MS};
-	scoped_writer seen = {0};
-
-	(void)unused;
-	while (stop_holders(&following, &seen) && monotonic_ms() < following.deadline)
-		continue;
-	for_each_item(struct holding, holding, following.holdings) {
-		if (!holding->done)
-			replace_description(&following, holding);
-	}
-	for_each_item(struct task *, thread, following.detained) {
-		detain_end(*thread);
-		task_release(thread);
-	}
-	wire_writer_free(&following.detained);
-	wire_writer_free(&following.holdings);
-	return RESTART_ALWAYS;
+	job = (struct replacement){.deadline = monotonic_ms() + PATIENCE_MS, .copy = HOST_FD_NONE};
+	return find_processes() ? suspend_processes(request) : finish();
 }
 
-long follow_request(struct task *task)
+long replace_fds_request(struct task *task)
 {
-	return errand_request(task, follow, NULL);
-}
-
-long follow_serve(struct task *task)
-{
-	const struct replacement *replacement = &task->replacement;
-
-	if (!replacement->pending)
-		return -EINVAL;
-	return guest_replace_fd(task, (struct guest_fd){replacement->number}, replacement->file,
-				replacement->close_on_exec);
+	return request_submit(task, begin, NULL);
 }

@@ -2,76 +2,106 @@
 
 #include <string.h>
 
-#include "base/scoped.h"
-#include "supervisor/ptrace/suspend.h"
 #include "supervisor/notify/call.h"
-#include "supervisor/observe/tracing.h"
 
-long errand_request(struct task *task, errand_work *work, const uint64_t arguments[4])
+struct queued_request {
+	struct request request;
+	request_step *step; /* the one to run next */
+	struct queued_request *next;
+};
+
+TASK_LOCAL(struct queued_request, request_of, NULL);
+
+/* The accepted requests, each with a reference to its caller. Only the first is under way. */
+static struct queued_request *queue;
+static struct queued_request **queue_end = &queue;
+
+/* How far the first request has got. */
+static struct progress {
+	bool has_begun;
+	struct task *injected; /* the thread whose call it waits for */
+	int timeout;
+} progress;
+
+/* A waiting caller is suspended at once, since the request under way may need its process stopped.
+ */
+static void accept_request(struct task *task)
 {
-	struct sandbox *sandbox = task->sandbox;
-	struct errand *errand = &task->errand;
+	const bool is_accepted = suspend_begin(task, SUSPEND_FOR_REQUEST);
 
-	/* A guest that has rewritten the loader can ask while the tracer makes it run a call. */
-	if (atomic_exchange(&task->has_errand, true))
+	stop_advance(task, ON_REQUEST_ANSWER);
+	/* With a trap pending, the kernel takes the restart as its own, and no program sees it. */
+	call_answer(task, is_accepted ? RESTART_ALWAYS : -ENOSYS);
+	if (is_accepted) {
+		*queue_end = request_of(task_retain(task));
+		queue_end = &request_of(task)->next;
+	}
+}
+
+long request_submit(struct task *task, request_step *first, const uint64_t arguments[4])
+{
+	struct queued_request *queued = request_of(task);
+
+	/* A guest that has rewritten the loader can ask in the middle of an injected call. */
+	if (suspend_is_wanted(task, SUSPEND_FOR_REQUEST) || !stop_advance(task, ON_DEFER))
 		return -ENOSYS;
-	*errand = (struct errand){.work = work, .notification = task->notification};
+	*queued = (struct queued_request){.request.caller = task, .step = first};
 	if (arguments)
-		memcpy(errand->arguments, arguments, sizeof(errand->arguments));
-	task->references++;
-	errand->next = sandbox->errands;
-	while (!atomic_compare_exchange_weak(&sandbox->errands, &errand->next, task))
-		continue;
-	sandbox_ring(sandbox);
-	return CALL_ERRAND;
+		memcpy(queued->request.arguments, arguments, sizeof(queued->request.arguments));
+	stop_hand_to_tracer(task, accept_request);
+	return CALL_DEFERRED;
 }
 
-/* A waiting caller is stopped at once, since the errand under way may need its process stopped. */
-void errands_accept(struct sandbox *sandbox)
+long request_wait(int milliseconds, request_step *next)
 {
-	struct task *next = atomic_exchange(&sandbox->errands, NULL);
-
-	while (next) {
-		struct task *task = next;
-
-		next = task->errand.next;
-		detain_begin(task);
-		task->errand.accepted = task->detention.state == DETENTION_WANTED;
-
-		uint64_t notification = task->errand.notification;
-		bool accepted = task->errand.accepted;
-
-		task->has_errand = accepted;
-		/* With a stop pending, the kernel takes the restart as its own, and no program sees
-		 * it. */
-		notify_answer(sandbox, notification, accepted ? RESTART_ALWAYS : -ENOSYS);
-		if (!accepted) {
-			task_release(&task);
-			continue;
-		}
-		task->errand.next = NULL;
-		*(sandbox->first_accepted ? &sandbox->last_accepted->errand.next
-					  : &sandbox->first_accepted) = task;
-		sandbox->last_accepted = task;
-	}
+	queue->step = next;
+	progress.timeout = milliseconds;
+	return CALL_DEFERRED;
 }
 
-bool errands_run_one(struct sandbox *sandbox)
+long request_inject(struct task *thread, long number, const uint64_t arguments[6],
+		    request_step *next)
 {
-	scoped_task task = sandbox->first_accepted;
+	inject_call(thread, number, arguments);
+	progress.injected = thread;
+	return request_wait(suspend_is_pending(thread) ? -1 : 0, next);
+}
 
-	if (!task)
-		return false;
-	sandbox->first_accepted = task->errand.next;
-	if (detain_await(task, INT64_MAX)) {
-		const long result = task->errand.work(task, task->errand.arguments);
+/* Returns CALL_DEFERRED until the first request is done. */
+static long take_step(void)
+{
+	struct request *request = &queue->request;
+	const struct task *awaited = progress.has_begun ? progress.injected : request->caller;
 
-		detain_set_result(task, result);
+	progress.timeout = -1;
+	if (awaited && suspend_is_pending(awaited))
+		return CALL_DEFERRED;
+	if (!progress.has_begun && !task_is_suspended(request->caller))
+		return RESTART_ALWAYS;
+	if (progress.injected)
+		request->result = inject_result(progress.injected);
+	progress = (struct progress){.has_begun = true};
+	return queue->step(request);
+}
+
+int requests_advance(void (*on_result)(struct task *caller, long result))
+{
+	while (queue) {
+		const long result = take_step();
+
+		if (result == CALL_DEFERRED)
+			return progress.timeout;
+
+		scoped_task caller = queue->request.caller;
+
+		queue = queue->next;
+		if (!queue)
+			queue_end = &queue;
+		progress = (struct progress){0};
+		suspend_set_result(caller, result);
 		if (result != RESTART_ALWAYS)
-			tracing_end_call(task, result);
+			on_result(caller, result);
+		suspend_end(caller, SUSPEND_FOR_REQUEST);
 	}
-	task->errand.accepted = false;
-	task->has_errand = false;
-	detain_end(task);
-	return true;
+	return -1;
 }

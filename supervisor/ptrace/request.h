@@ -1,20 +1,39 @@
 /*
- * Calls that need ptrace, which only the tracer may use. It runs one errand at a time, as straight
- * code, and goes on attending to the other tasks whenever that waits.
+ * Tracer requests: the parts of a call that need ptrace, which only the tracer may use.
+ *
+ * The tracer suspends the caller on its way out of the call, and runs one request at a time. It
+ * never waits for one. A request is a chain of steps: a step that has to wait names the step that
+ * comes next and returns, and the tracer's loop goes on with the other tasks.
  */
 #pragma once
 
-#include "supervisor/guest/task.h"
+#include "supervisor/ptrace/suspend.h"
 
-/* A handler's result after errand_request(). */
-#define CALL_ERRAND (-4099)
+struct request {
+	struct task *caller;
+	uint64_t arguments[4]; /* the steps may keep their own notes here */
+	long result;	       /* of the latest injected call */
+};
 
 /*
- * For a handler, which holds `serving`. The caller is stopped on its way out of the call, and
- * `work` then gives the call's result. RESTART_ALWAYS makes the call again.
+ * Returns the result of the caller's call, or RESTART_ALWAYS to have the call made again, or what
+ * request_inject() or request_wait() has returned. Only the first step can count on the caller
+ * being alive. No lock is held.
  */
-long errand_request(struct task *task, errand_work *work, const uint64_t arguments[4]);
+typedef long request_step(struct request *request);
 
-/* For the tracer. The second returns false if there was none to run. */
-void errands_accept(struct sandbox *sandbox);
-bool errands_run_one(struct sandbox *sandbox);
+/* For a handler, which holds `serving`. Returns CALL_DEFERRED, or an error. */
+long request_submit(struct task *task, request_step *first, const uint64_t arguments[4]);
+
+/* Injects a call into a suspended thread, which must stay referenced, and then runs `next`. */
+long request_inject(struct task *thread, long number, const uint64_t arguments[6],
+		    request_step *next);
+
+/* Runs `next` after the tracer's next turn, which comes within `milliseconds`. */
+long request_wait(int milliseconds, request_step *next);
+
+/*
+ * For the tracer. Runs every step that can run, and calls `on_result` for each call that has got
+ * its result. Returns a time-out for poll.
+ */
+int requests_advance(void (*on_result)(struct task *caller, long result));

@@ -3,12 +3,19 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
+#include "arch/syscalls.h"
 #include "base/monotonic.h"
-#include "base/scoped.h"
-#include "supervisor/guest/memory.h"
-#include "syscalls/table.h"
+#include "supervisor/notify/call.h"
+
+/* A timed wait that ignored signals keep starting afresh. */
+struct restarted_wait {
+	struct call_site call;
+	int64_t first;
+	int64_t last;
+};
+
+TASK_LOCAL(struct restarted_wait, restarted_wait_of, NULL);
 
 static bool blocks(struct task *task, const struct call_site *call, size_t flags_index)
 {
@@ -38,10 +45,11 @@ static bool may_sleep_in_kernel(struct task *task, const struct call_site *call)
 /* A signal can end the wait for a worker, though the call itself would never have waited. */
 static bool was_waiting_for_worker(struct task *task, const struct call_site *call)
 {
-	enum syscall_action action = syscall_verdict_for(call->number, call->arguments).action;
+	enum syscall_action action =
+		supervisor.calls->verdict_for(call->number, call->arguments).action;
 
 	return (action == SYSCALL_SERVE || action == SYSCALL_CONTINUE) &&
-	       !(task->continued && may_sleep_in_kernel(task, call));
+	       !(call_was_continued(task) && may_sleep_in_kernel(task, call));
 }
 
 static bool in_mask(const char *status, const char *label, int signal)
@@ -65,10 +73,9 @@ static bool is_ignored(struct task *task, int signal)
 /* These fail with EINTR even if no handler runs; see signal(7). */
 static bool fails_when_woken(long number)
 {
-	return number == SYS_epoll_wait || number == SYS_epoll_pwait ||
-	       number == SYS_rt_sigtimedwait || number == SYS_recvfrom || number == SYS_recvmsg ||
-	       number == SYS_sendto || number == SYS_sendmsg || number == SYS_read ||
-	       number == SYS_write;
+	return syscall_modern_form(number) == SYS_epoll_pwait || number == SYS_rt_sigtimedwait ||
+	       number == SYS_recvfrom || number == SYS_recvmsg || number == SYS_sendto ||
+	       number == SYS_sendmsg || number == SYS_read || number == SYS_write;
 }
 
 /* In milliseconds; negative if there is none, or it is a socket's own. */
@@ -76,7 +83,7 @@ static int64_t timeout_of(struct task *task, const struct call_site *call)
 {
 	struct timespec time;
 
-	if (call->number == SYS_epoll_wait || call->number == SYS_epoll_pwait)
+	if (syscall_modern_form(call->number) == SYS_epoll_pwait)
 		return (int)call->arguments[3];
 	if (call->number != SYS_rt_sigtimedwait ||
 	    guest_read(task, &time, (struct guest_ptr){call->arguments[2]}, sizeof(time)) < 0 ||
@@ -88,7 +95,7 @@ static int64_t timeout_of(struct task *task, const struct call_site *call)
 /* A restart winds the time-out back, so a stream of ignored signals could put it off for ever. */
 static bool has_timed_out(struct task *task, const struct call_site *call)
 {
-	struct restarted_wait *wait = &task->restarted;
+	struct restarted_wait *wait = restarted_wait_of(task);
 	int64_t timeout = timeout_of(task, call);
 	int64_t now = monotonic_ms();
 

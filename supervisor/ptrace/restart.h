@@ -1,6 +1,7 @@
 /* Undoes the interruptions that only a traced and filtered task suffers. */
 #pragma once
 
+#include "arch/registers.h"
 #include "supervisor/guest/task.h"
 
 /* At a signal stop, with `serving` held. Returns whether it has changed the registers. */

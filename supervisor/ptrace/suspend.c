@@ -1,149 +1,159 @@
 #include "supervisor/ptrace/suspend.h"
 
-#include <signal.h>
+#include <string.h>
 
-#include "base/monotonic.h"
+#include "arch/registers.h"
 #include "supervisor/ptrace/park.h"
-#include "supervisor/tracer.h"
 
-static bool is_stopping(const struct task *task)
-{
-	return !task->gone && (task->detention.state == DETENTION_WANTED ||
-			       task->detention.state == DETENTION_ENTERING ||
-			       task->detention.state == DETENTION_LEAVING);
-}
+struct suspension {
+	atomic_uint reasons;
+	bool has_saved;
+	struct registers saved_registers; /* what the thread is to go on with */
+	uint64_t saved_mask;
+	struct call_site injected;
+	long result;
+};
 
-void detain_begin(struct task *task)
+TASK_LOCAL(struct suspension, suspension_of, NULL);
+
+bool suspend_begin(struct task *task, enum suspend_reason reason)
 {
 	/* Until the loader has called, there is no instruction to make calls with. */
-	if (task->gone || task->in_exec || task->detention.state != DETENTION_NONE ||
-	    !task->image || !task->image->call_instruction)
+	if (task_is_gone(task) || stop_state_of(task) == STOP_EXECING || !task->loaded ||
+	    !task->loaded->call_instruction)
+		return false;
+	if (atomic_fetch_or(&suspension_of(task)->reasons, reason) == 0)
+		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+	return true;
+}
+
+void suspend_end(struct task *task, enum suspend_reason reason)
+{
+	struct suspension *suspension = suspension_of(task);
+
+	suspension->reasons &= ~(unsigned)reason;
+	if (suspension->reasons != 0 || task_is_gone(task) || !stop_advance(task, ON_RESUME))
 		return;
-	task->detention.state = DETENTION_WANTED;
+	if (suspension->has_saved) {
+		registers_write(task->tid, &suspension->saved_registers);
+		ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(uint64_t), &suspension->saved_mask);
+	}
+	suspension->has_saved = false;
+	/* The next stop is an ordinary one, from which the kernel restarts an interrupted call. */
 	ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+	ptrace(PTRACE_CONT, task->tid, 0, 0);
 }
 
-bool detain_await(struct task *task, int64_t deadline)
+bool suspend_is_wanted(const struct task *task, enum suspend_reason reason)
 {
-	while (is_stopping(task) && monotonic_ms() < deadline &&
-	       tracer_turn(task->sandbox, deadline))
-		continue;
-	return !task->gone && task->detention.state == DETENTION_STOPPED;
+	return suspension_of(task)->reasons & reason;
 }
 
-static int borrow(struct task *task)
+bool suspend_is_pending(const struct task *task)
 {
-	struct detention *detention = &task->detention;
+	const enum stop_state state = stop_state_of(task);
+
+	return suspension_of(task)->reasons && !task_is_gone(task) && state != STOP_SUSPENDED &&
+	       state != STOP_EXECING;
+}
+
+bool task_is_suspended(const struct task *task)
+{
+	return !task_is_gone(task) && stop_state_of(task) == STOP_SUSPENDED;
+}
+
+/* Saves the registers of a suspended thread and blocks its signals, unless that has been done. */
+static bool save_context(struct task *task)
+{
+	struct suspension *suspension = suspension_of(task);
 	const uint64_t all = UINT64_MAX;
 
-	if (detention->borrowed)
-		return 0;
-	if (registers_read(task->tid, &detention->registers) < 0 ||
-	    ptrace(PTRACE_GETSIGMASK, task->tid, sizeof(all), &detention->mask) < 0 ||
-	    ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(all), &all) < 0)
-		return -ESRCH;
-	detention->borrowed = true;
-	return 0;
+	if (!task_is_suspended(task))
+		return false;
+	if (!suspension->has_saved)
+		suspension->has_saved =
+			registers_read(task->tid, &suspension->saved_registers) == 0 &&
+			ptrace(PTRACE_GETSIGMASK, task->tid, sizeof(all),
+			       &suspension->saved_mask) == 0 &&
+			ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(all), &all) == 0;
+	return suspension->has_saved;
 }
 
-static long call_once(struct task *task, const struct call_site *call)
+static void start_injected_call(struct task *task)
 {
-	struct registers registers = task->detention.registers;
+	struct registers registers = suspension_of(task)->saved_registers;
 
-	registers_prepare_call(&registers, call);
-	if (registers_write(task->tid, &registers) < 0)
-		return -ESRCH;
-	task->detention.state = DETENTION_ENTERING;
-	ptrace(PTRACE_SYSCALL, task->tid, 0, 0);
-	if (!detain_await(task, INT64_MAX) || registers_read(task->tid, &registers) < 0)
-		return -ESRCH;
-	return registers_result(&registers);
+	registers_prepare_call(&registers, &suspension_of(task)->injected);
+	if (registers_write(task->tid, &registers) == 0 && stop_advance(task, ON_INJECT))
+		ptrace(PTRACE_SYSCALL, task->tid, 0, 0);
 }
 
-long detain_call(struct task *task, long number, const uint64_t arguments[6])
+void inject_call(struct task *task, long number, const uint64_t arguments[6])
 {
-	struct call_site call = {.number = number, .next = task->image->call_instruction};
-	long result;
+	struct suspension *suspension = suspension_of(task);
 
-	if (task->gone || task->detention.state != DETENTION_STOPPED || borrow(task) < 0)
-		return -ESRCH;
-	for (int i = 0; i < 6; i++)
-		call.arguments[i] = arguments[i];
-	do
-		result = call_once(task, &call);
-	while (result == RESTART_UNLESS_HANDLER_FORBIDS);
-	return result;
+	suspension->result = -ESRCH;
+	suspension->injected =
+		(struct call_site){.number = number, .next = task->loaded->call_instruction};
+	memcpy(suspension->injected.arguments, arguments, sizeof(suspension->injected.arguments));
+	if (save_context(task))
+		start_injected_call(task);
 }
 
-void detain_set_result(struct task *task, long result)
+long inject_result(const struct task *task)
 {
-	if (!task->gone && task->detention.state == DETENTION_STOPPED && borrow(task) == 0)
-		registers_set_result(&task->detention.registers, result);
+	return suspension_of(task)->result;
 }
 
-long detain_divert(struct task *task, uint64_t code)
+void suspend_set_result(struct task *task, long result)
 {
-	struct registers *registers = &task->detention.registers;
+	if (save_context(task))
+		registers_set_result(&suspension_of(task)->saved_registers, result);
+}
 
-	if (borrow(task) == 0 && registers_result(registers) == RESTART_ALWAYS)
+long suspend_divert(struct task *task, uint64_t code)
+{
+	struct registers *registers = &suspension_of(task)->saved_registers;
+
+	if (save_context(task) && registers_result(registers) == RESTART_ALWAYS)
 		registers_divert(registers, code);
 	return registers_result(registers);
 }
 
-void detain_end(struct task *task)
+static void finish_injected_call(struct task *task)
 {
-	struct detention *detention = &task->detention;
-	bool stopped = detention->state == DETENTION_STOPPED && !task->gone;
+	struct registers registers;
 
-	if (task->errand.accepted || detention->holder)
+	if (registers_read(task->tid, &registers) < 0)
 		return;
-	if (stopped && detention->borrowed) {
-		registers_write(task->tid, &detention->registers);
-		ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(detention->mask), &detention->mask);
-	}
-	detention->state = DETENTION_NONE;
-	detention->borrowed = false;
-	/* The next stop is an ordinary one, from which the kernel restarts an interrupted call. */
-	if (stopped) {
-		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
-		ptrace(PTRACE_CONT, task->tid, 0, 0);
-	}
+	if (registers_result(&registers) == RESTART_UNLESS_HANDLER_FORBIDS)
+		start_injected_call(task);
+	else
+		suspension_of(task)->result = registers_result(&registers);
 }
 
 static void on_stop_in_call(struct task *task, int event, int signal)
 {
-	struct detention *detention = &task->detention;
+	const bool is_sigstop = event == 0 && signal == SIGSTOP;
 
-	if (signal == SYSCALL_STOP && detention->state == DETENTION_LEAVING) {
-		detention->state = DETENTION_STOPPED;
-		return;
-	}
 	if (signal == SYSCALL_STOP)
-		detention->state = DETENTION_LEAVING;
-	else if (event != PTRACE_EVENT_STOP && (event != 0 || signal != SIGSTOP))
+		stop_advance(task, ON_SYSCALL_STOP);
+	else if (event != PTRACE_EVENT_STOP && !is_sigstop)
 		kill(task->pid, SIGKILL); /* it has damaged the loader, or trapped the call */
-	ptrace(PTRACE_SYSCALL, task->tid, 0, event == 0 && signal == SIGSTOP ? (long)SIGSTOP : 0);
+	if (stop_state_of(task) == STOP_SUSPENDED)
+		finish_injected_call(task);
+	else
+		ptrace(PTRACE_SYSCALL, task->tid, 0, is_sigstop ? (long)SIGSTOP : 0);
 }
 
-bool detain_on_stop(struct task *task, int event, int signal)
+bool suspend_on_stop(struct task *task, int event, int signal)
 {
-	struct detention *detention = &task->detention;
-
-	if (detention->state == DETENTION_ENTERING || detention->state == DETENTION_LEAVING) {
+	if (stop_state_of(task) == STOP_ENTERING || stop_state_of(task) == STOP_LEAVING) {
 		on_stop_in_call(task, event, signal);
 		return true;
 	}
-	if (detention->state != DETENTION_WANTED || event != PTRACE_EVENT_STOP)
+	if (event != PTRACE_EVENT_STOP || !suspend_is_pending(task))
 		return false;
-	park_on_trap(task, true);
-	detention->state = DETENTION_STOPPED;
-	return true;
-}
-
-void detain_after_stop(struct task *task)
-{
-	if (task->detention.state != DETENTION_WANTED)
-		return;
-	task->detention.state = DETENTION_NONE;
-	detain_begin(task);
+	park_on_trap(task, false);
+	return stop_advance(task, ON_SUSPEND);
 }

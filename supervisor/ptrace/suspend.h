@@ -1,30 +1,48 @@
 /*
- * Keeps a thread stopped, and makes it run calls for the supervisor. They pass its filter and have
- * its authority, so nothing but the thread itself depends on them. For the tracer alone.
+ * Keeps a thread in a ptrace stop, and injects system calls into it. An injected call passes the
+ * thread's filter and has its authority, so nothing but the thread itself depends on it.
+ *
+ * Only the tracer may use this. Nothing here waits: the thread gets there over the tracer's next
+ * turns, for as long as suspend_is_pending() is true.
  */
 #pragma once
 
-#include "supervisor/guest/task.h"
+#include <signal.h>
 
-/* Asks it to stop, unless it is in the middle of an exec. The tracer must then run for a while. */
-void detain_begin(struct task *task);
+#include "supervisor/ptrace/stop.h"
 
-/* Runs the tracer until the task has stopped. Returns false if it went, or took too long. */
-bool detain_await(struct task *task, int64_t deadline);
+/* The signal number of a stop at a call's entry or exit, under PTRACE_O_TRACESYSGOOD. */
+enum {
+	SYSCALL_STOP = SIGTRAP | 0x80
+};
 
-/* Returns the call's result, or -ESRCH. Signals wait meanwhile. */
-long detain_call(struct task *task, long number, const uint64_t arguments[6]);
+/* Who wants a thread suspended. It runs again once nobody does. */
+enum suspend_reason {
+	SUSPEND_FOR_REQUEST = 1 << 0,	  /* its own call has made a tracer request */
+	SUSPEND_FOR_REPLACEMENT = 1 << 1, /* a descriptor of its process is being replaced */
+	SUSPEND_FOR_GUEST = 1 << 2,	  /* another guest has attached to it */
+};
 
-/* Ends the call that the task was stopped in with this result. */
-void detain_set_result(struct task *task, long result);
+/* Asks it to stop. Returns false if it is in the middle of an exec, or has not run the loader. */
+bool suspend_begin(struct task *task, enum suspend_reason reason);
+/* Takes the reason away. If that was the last, the thread goes on as it was. */
+void suspend_end(struct task *task, enum suspend_reason reason);
 
-/* Has it run `code` and then make that call again. Returns the result to end the errand with. */
-long detain_divert(struct task *task, uint64_t code);
+/* Any thread may ask this. */
+bool suspend_is_wanted(const struct task *task, enum suspend_reason reason);
+/* Whether it has yet to reach its trap, or to finish an injected call. */
+bool suspend_is_pending(const struct task *task);
+bool task_is_suspended(const struct task *task);
 
-/* Lets it go on as it was, unless it still has an errand or a holder. */
-void detain_end(struct task *task);
+/* Has a suspended thread make a call, during which its signals wait. */
+void inject_call(struct task *task, long number, const uint64_t arguments[6]);
+/* Returns the result of that call, or -ESRCH if the thread has not made it. */
+long inject_result(const struct task *task);
 
-/* With `serving` held. Returns whether the stop has been dealt with. */
-bool detain_on_stop(struct task *task, int event, int signal);
-/* After any other stop, since that cancels the request to stop. */
-void detain_after_stop(struct task *task);
+/* Ends the call that the thread was suspended in with this result. */
+void suspend_set_result(struct task *task, long result);
+/* Has the thread run `code` and then make that call again. Returns the result to end it with. */
+long suspend_divert(struct task *task, uint64_t code);
+
+/* At any stop, with `serving` held. Returns whether the stop has been dealt with. */
+bool suspend_on_stop(struct task *task, int event, int signal);

@@ -1,14 +1,57 @@
 #include "supervisor/runtime/context.h"
 
+#include <pthread.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
 
-void sandbox_ring(struct sandbox *sandbox)
+#include "supervisor/launch.h"
+
+enum {
+	STACK_BYTES = 512 << 10
+};
+
+struct supervisor supervisor;
+static atomic_bool is_ending;
+
+void tracer_wake(void)
 {
-	eventfd_write(sandbox->tracer_bell.raw, 1);
+	eventfd_write(supervisor.bell.raw, 1);
 }
 
-bool sandbox_tell(struct sandbox *sandbox, const struct supervisor_event *event,
-		  const struct wire_writer *tail)
+bool launcher_send(const struct supervisor_event *event, const struct wire_writer *tail)
 {
-	return supervisor_send_event(sandbox->channel, event, tail, 0) == 0;
+	return supervisor_send_event(supervisor.channel, event, tail, 0) == 0;
+}
+
+bool sandbox_begin_ending(void)
+{
+	return !atomic_exchange(&is_ending, true);
+}
+
+bool sandbox_is_ending(void)
+{
+	return is_ending;
+}
+
+int thread_start(void *(*run)(void *unused))
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+
+	const int err = pthread_create(&thread, &attributes, run, NULL);
+
+	pthread_attr_destroy(&attributes);
+	return -err;
+}
+
+int reopen_to_read(struct host_fd file, struct host_fd *out)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "self/fd/%d", file.raw);
+	return host_fd_open_at(supervisor.proc, name, O_RDONLY, out);
 }

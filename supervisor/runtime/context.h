@@ -1,85 +1,61 @@
 /*
- * The supervisor's state. The main thread is the tracer; workers answer notifications.
+ * What every part of the supervisor may use. A supervisor serves one sandbox, so each module keeps
+ * its state in its own file, and what it needs for each task in a TASK_LOCAL.
  *
- * Lock order: a task's `serving`; the sockets'; the VFS's own locks; the zombies'; `tasks_lock` or
- * a task's `hold`, never both.
+ * Lock order, outermost first: a task's `serving`; System V IPC's; the sockets'; the VFS's; the
+ * count of births; the zombies' or the affinity's; the task table's or a task's hold, never both.
  */
 #pragma once
 
-#include <pthread.h>
-
-#include "supervisor/fastpath/wake_mode.h"
-#include "supervisor/launch.h"
+#include "arch/machine.h"
+#include "base/results.h"
+#include "protocol/syscall.h"
 #include "vfs/id_map.h"
 #include "vfs/vfs.h"
 
-struct zombies {
-	pthread_mutex_t lock;
-	struct wire_writer ids; /* of pid_t; some have been waited for since */
-	size_t prune_at;
+struct sandbox_plan;
+struct supervisor_event;
+struct task;
+
+/* What syscalls/ does for the supervisor. It sits above this folder, and hands these down. */
+struct syscall_service {
+	const struct syscall_row *table; /* of SYSCALL_LIMIT rows */
+	struct syscall_verdict (*verdict_for)(long number, const uint64_t arguments[6]);
+	/* Runs a call's handler, with the task's `serving` held. */
+	long (*dispatch)(struct task *task, long number, const uint64_t arguments[6]);
+	/* The tracer has retired a task that has ended. */
+	void (*task_ended)(struct task *task);
 };
 
-struct shared_maps {
-	_Atomic uint64_t largest; /* these two of all that were ever asked for */
-	_Atomic uint64_t total;
-	atomic_bool has_unseen;
-};
-
-struct sandbox {
-	const struct sandbox_plan *plan;
+/* main.c fills this in before any other thread can use it, and after that it is only read. */
+struct supervisor {
+	const struct syscall_service *calls;
 	struct vfs *vfs;
 	struct net *net;
-	struct host_fd channel;
-	struct host_fd proc;
-	struct host_fd listener;
-	struct host_fd loader; /* init has it too, under the same number */
+	struct host_fd proc;	/* the host's /proc */
+	struct host_fd channel; /* to the launcher */
+	struct host_fd bell;	/* an eventfd that wakes the tracer */
+	struct host_fd loader;	/* init has it too, under the same number */
 	struct file_id loader_file;
 	pid_t self;
 	pid_t init;
-	bool may_lose_answers;
-	bool offers_answers; /* guests may read the look-up cache */
-
-	pthread_mutex_t tasks_lock;
-	struct id_map tasks;
-	atomic_uint kept_directories; /* see `task.descriptors` */
-	struct zombies zombies;
-	struct task *_Atomic park_requests;
-	struct task *_Atomic errands;
-	struct ipc *ipc;
-	struct host_fd tracer_bell; /* an eventfd */
-	atomic_uint workers;
-	atomic_uint wanted_workers; /* without those that are busy with slow calls */
-	atomic_uint busy_workers;
-	struct crowd crowd;
-	unsigned cores;	       /* that it may use */
-	struct huddle *huddle; /* or NULL */
-	atomic_bool ending;
-	_Atomic pid_t last_group_sender;
-
-	struct evidence *evidence;
-	struct meter *meter;
-	struct shared_maps shared_maps;
-	struct memfds *memfds; /* these two may be NULL */
-	struct vetting *vetting;
-
-	/* The tracer's alone. */
-	struct tracer *tracer;
-	pid_t command;
-	struct host_fd gate; /* to init */
-	struct wire_writer jobs;
-	uint64_t injection_counts[MOST_INJECTIONS];
-	uint64_t last_address_space;
-	struct task *first_accepted; /* of the errands */
-	struct task *last_accepted;
-	bool has_holders;
-	struct task *parked;
-	bool thread_has_execed; /* some thread other than a first one has tried */
-	char missing_interpreter[PATH_MAX];
+	uint64_t hash_seed;
 };
 
-/* Makes the tracer look at the parked tasks. */
-void sandbox_ring(struct sandbox *sandbox);
+extern struct supervisor supervisor;
+
+/* Makes the tracer take a turn. */
+void tracer_wake(void);
 
 /* Sends an event to the launcher, and waits if that is behind. `tail` may be NULL. */
-bool sandbox_tell(struct sandbox *sandbox, const struct supervisor_event *event,
-		  const struct wire_writer *tail);
+bool launcher_send(const struct supervisor_event *event, const struct wire_writer *tail);
+
+/* Notes that every guest is being killed. Returns false if that was known already. */
+bool sandbox_begin_ending(void);
+bool sandbox_is_ending(void);
+
+/* Starts a detached thread. */
+int thread_start(void *(*run)(void *unused));
+
+/* Opens for reading, as a new description, the file that a descriptor of ours refers to. */
+int reopen_to_read(struct host_fd file, struct host_fd *out);

@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "syscalls/table.h"
-
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10
 #endif
@@ -41,12 +39,12 @@ static struct sock_fprog program_between(const char *start, const char *end)
 		(struct sock_filter *)start};
 }
 
-void syscall_guest_filter(struct sock_fprog *out)
+struct sock_fprog embedded_guest_filter(void)
 {
-	*out = program_between(guest_filter_start, guest_filter_end);
+	return program_between(guest_filter_start, guest_filter_end);
 }
 
-void embedded_supervisor_filter(struct sock_fprog *out)
+struct sock_fprog embedded_supervisor_filter(void)
 {
-	*out = program_between(supervisor_filter_start, supervisor_filter_end);
+	return program_between(supervisor_filter_start, supervisor_filter_end);
 }

@@ -10,4 +10,6 @@
 int embedded_open_loader(struct host_fd *out);
 size_t embedded_loader_size(void);
 
-void embedded_supervisor_filter(struct sock_fprog *out);
+/* The seccomp filters, as classic BPF. syscalls/generate/ makes them. */
+struct sock_fprog embedded_guest_filter(void);
+struct sock_fprog embedded_supervisor_filter(void);

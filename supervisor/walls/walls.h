@@ -1,10 +1,10 @@
 /*
- * The second walls: what still stands if a guest gets past a check, or takes over the supervisor.
- * Each applies to the calling thread and to all that it starts later.
+ * The supervisor's own walls, which still stand if a guest takes it over. Each applies to the
+ * calling thread and to all that it starts later. Init puts up the guests' walls inside these.
  */
 #pragma once
 
-#include "supervisor/launch.h"
+struct sandbox_plan;
 
 /*
  * Drops every capability but CAP_DAC_READ_SEARCH, and, with Landlock, all access but reading the
@@ -15,6 +15,3 @@ int walls_confine_supervisor(const struct sandbox_plan *plan, int landlock_abi);
 /* Init must have been forked by now: guests would inherit this filter, and its refusals would win.
  */
 int walls_filter_supervisor(void);
-
-/* Drops the last capability, and every path: all that guests use, the supervisor opens. */
-int walls_confine_guests(int landlock_abi);

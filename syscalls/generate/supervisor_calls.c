@@ -14,10 +14,10 @@
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 
+#include "arch/syscalls.h"
 #include "base/scoped.h"
-#include "supervisor/notify/call.h"
+#include "supervisor/notify/kernel.h"
 #include "syscalls/rule_macros.h"
-#include "arch/x86_64/syscalls.h"
 
 RULES(clone) = {
 	{"threads", PASSED, {{0, CLONE_THREAD | CLONE_FORBIDDEN, CLONE_THREAD}}},

@@ -16,6 +16,7 @@
 #include <sys/syscall.h>
 
 #include "base/scoped.h"
+#include "supervisor/walls/embedded.h"
 #include "syscalls/table.h"
 
 enum {
@@ -61,7 +62,7 @@ static uint32_t run_filter(const struct seccomp_data *call)
 	struct sock_fprog program;
 	uint32_t accumulator = 0;
 
-	syscall_guest_filter(&program);
+	program = embedded_guest_filter();
 	for (size_t next = 0; next < program.len; next++) {
 		const struct sock_filter *step = &program.filter[next];
 

@@ -1,73 +1,80 @@
 /* An exec puts a new task in the old one's place. Whoever asks by id must not fall in between. */
 #include "tests/unit/vfs_test.h"
 
-#include <sched.h>
-
-#include "supervisor/vfs_hooks.h"
 #include "supervisor/guest/task.h"
+#include "supervisor/vfs_hooks.h"
 
 /* This process plays the guest, so that its /proc is real. */
-static struct task *add_self(struct sandbox *sandbox, struct rig *rig)
+static struct task *add_self(struct rig *rig)
 {
-	struct task *task = task_create(sandbox, getpid(), getpid(),
-					vfs_context_share(rig->caller.context), NULL);
+	struct task *task =
+		task_create(getpid(), getpid(), vfs_context_share(rig->caller.context), NULL);
 
 	assert_non_null(task);
 	return task;
 }
 
+/* The test is linked so that task.c takes each lock through this. */
+int __real_pthread_mutex_lock(pthread_mutex_t *mutex); /* NOLINT(*-reserved-identifier,cert-dcl*) */
+int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex); /* NOLINT(*-reserved-identifier,cert-dcl*) */
+
+static struct {
+	int locks_before; /* the loss comes when this reaches 0 */
+	struct rig *rig;
+	struct task *old;
+	bool is_replaced;
+	struct task *successor;
+} loss;
+
+int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex) /* NOLINT(*-reserved-identifier,cert-dcl*) */
+{
+	if (loss.old && loss.locks_before-- == 0) {
+		struct task *old = move_pointer(&loss.old);
+
+		loss.successor = loss.is_replaced ? add_self(loss.rig) : NULL;
+		task_retire(old);
+	}
+	return __real_pthread_mutex_lock(mutex);
+}
+
 /* Whether `ask` succeeds if the task that it has found goes before it can be held. */
-static bool succeeds_after_loss(struct rig *rig, void *(*ask)(void *sandbox), bool is_replaced)
+static bool succeeds_after_loss(struct rig *rig, bool (*ask)(void), bool is_replaced)
 {
-	static const struct sandbox_plan plan;
-	struct sandbox sandbox = {
-		.vfs = rig->caller.vfs, .plan = &plan, .tasks_lock = PTHREAD_MUTEX_INITIALIZER};
-	pthread_t asker;
-	void *answer;
+	supervisor.vfs = rig->caller.vfs;
+	assert_int_equal(host_fd_adopt(open("/proc", O_PATH | O_CLOEXEC), &supervisor.proc), 0);
+	loss.rig = rig;
+	loss.is_replaced = is_replaced;
+	loss.locks_before = 1; /* the first lock is the table's, and the second the task's hold */
+	loss.old = add_self(rig);
 
-	assert_int_equal(host_fd_adopt(open("/proc", O_PATH | O_CLOEXEC), &sandbox.proc), 0);
+	const bool answer = ask();
 
-	struct task *old = add_self(&sandbox, rig);
-
-	pthread_mutex_lock(&old->hold);
-	assert_int_equal(pthread_create(&asker, NULL, ask, &sandbox), 0);
-	while (old->references == 1)
-		sched_yield();
-
-	struct task *successor = is_replaced ? add_self(&sandbox, rig) : NULL;
-
-	old->gone = true;
-	pthread_mutex_unlock(&old->hold);
-	assert_int_equal(pthread_join(asker, &answer), 0);
-	task_retire(old);
-	if (successor)
-		task_retire(successor);
-	id_map_free(&sandbox.tasks);
-	host_fd_close(&sandbox.proc);
-	return answer != NULL;
+	assert_null(loss.old);
+	if (loss.successor)
+		task_retire(loss.successor);
+	host_fd_close(&supervisor.proc);
+	return answer;
 }
 
-static void *hold(void *sandbox)
+static bool hold(void)
 {
-	scoped_held_task task = task_hold(sandbox, getpid());
+	scoped_held_task task = task_hold(getpid());
 
-	return task ? sandbox : NULL;
+	return task != NULL;
 }
 
-static void *open_stat(void *sandbox)
+static bool open_stat(void)
 {
 	scoped_fd fd = HOST_FD_NONE;
-	int err = hooks_for(sandbox).open_proc(sandbox, getpid(), "stat", O_RDONLY, &fd);
 
-	return err == 0 ? sandbox : NULL;
+	return vfs_hooks(false).open_proc(NULL, getpid(), "stat", O_RDONLY, &fd) == 0;
 }
 
-static void *stat_output(void *sandbox)
+static bool stat_output(void)
 {
 	struct statx status;
-	int err = hooks_for(sandbox).stat_descriptor(sandbox, getpid(), STDOUT_FILENO, &status);
 
-	return err == 0 ? sandbox : NULL;
+	return vfs_hooks(false).stat_descriptor(NULL, getpid(), STDOUT_FILENO, &status) == 0;
 }
 
 static void an_exec_does_not_hide_a_process(void **state)

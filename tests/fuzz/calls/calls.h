@@ -16,9 +16,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "arch/syscalls.h"
 #include "base/scoped.h"
 #include "syscalls/table.h"
-#include "arch/x86_64/syscalls.h"
 
 enum {
 	WORKERS = 3,

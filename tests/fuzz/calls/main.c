@@ -10,10 +10,12 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "supervisor/init/init.h"
+#include "base/fd.h"
+#include "protocol/init_name.h"
 #include "tests/fuzz/calls/calls.h"
 
 enum {

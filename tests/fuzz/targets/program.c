@@ -1,12 +1,12 @@
 /*
- * ELF headers and `#!` lines, through the whole of exec_plan(). The input is up to three files,
+ * ELF headers and `#!` lines, through the whole of exec_prepare(). The input is up to three files,
  * named 0, 1 and 2, with SEPARATOR between them; 0 is executed. The loader checks nothing, so a
  * plan must be sound as it stands.
  */
 #include <unistd.h>
 
-#include "supervisor/exec/exec.h"
 #include "supervisor/exec/prepare.h"
+#include "supervisor/launch.h"
 #include "tests/fuzz/target.h"
 
 #define SEPARATOR "<next>"
@@ -34,8 +34,8 @@ static void check_image(const struct loader_image *image)
 {
 	REQUIRE(image->segment_count > 0 && image->segment_count <= LOADER_SEGMENT_LIMIT);
 	REQUIRE(image->start < image->end && image->end <= UINT64_C(1) << 47);
-	REQUIRE(image->start % LOADER_PAGE == 0 && image->end % LOADER_PAGE == 0);
-	REQUIRE(image->alignment >= LOADER_PAGE && __builtin_popcountl(image->alignment) == 1);
+	REQUIRE(image->start % PAGE_BYTES == 0 && image->end % PAGE_BYTES == 0);
+	REQUIRE(image->alignment >= PAGE_BYTES && __builtin_popcountl(image->alignment) == 1);
 	REQUIRE(!image->headers || (image->headers >= image->start && image->headers < image->end));
 	for (size_t i = 0; i < image->segment_count; i++) {
 		const struct loader_segment *segment = &image->segments[i];
@@ -44,7 +44,7 @@ static void check_image(const struct loader_image *image)
 		REQUIRE(segment->memory_size <= image->end - segment->address);
 		REQUIRE(segment->file_size <= segment->memory_size);
 		REQUIRE(!segment->file_size ||
-			segment->address % LOADER_PAGE == segment->offset % LOADER_PAGE);
+			segment->address % PAGE_BYTES == segment->offset % PAGE_BYTES);
 	}
 }
 
@@ -65,7 +65,7 @@ static void check_plan(const struct exec *exec)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct sandbox sandbox;
+	static const struct sandbox_plan plan = {.digests = {-1}};
 	struct rig *rig = fuzz_rig();
 	const char *const argv[] = {"name", "argument", NULL};
 	const struct exec_call call = {
@@ -74,16 +74,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!rig->caller.vfs)
 		REQUIRE(rig_start(rig) == 0);
+	supervisor.vfs = rig->caller.vfs;
+	exec_rules_start(&plan);
 
-	struct task task = {.sandbox = &sandbox,
-			    .tid = gettid(),
-			    .caller = rig->caller,
-			    .hold = PTHREAD_MUTEX_INITIALIZER};
+	struct task *task =
+		task_create(gettid(), getpid(), vfs_context_share(rig->caller.context), NULL);
 
-	sandbox.missing_interpreter[0] = '\0';
+	REQUIRE(task != NULL);
 	write_files(rig, data, size);
-	if (exec_plan(&task, &call, &exec) == 0)
+	if (exec_prepare(task, &call, &exec) == 0)
 		check_plan(exec);
 	exec_free(exec);
+	task_retire(task);
 	return 0;
 }
