@@ -3,7 +3,7 @@
 #include <sys/time.h>
 #include <time.h>
 
-#include "netstack-shim/census.h"
+#include "netstack-shim/gc.h"
 
 struct call call_preview(struct net_caller caller)
 {

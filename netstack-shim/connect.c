@@ -4,9 +4,9 @@
 
 #include "netstack-shim/interfaces.h"
 #include "netstack-shim/listener.h"
-#include "netstack-shim/names.h"
-#include "netstack-shim/outside.h"
-#include "netstack-shim/plug.h"
+#include "netstack-shim/bindings.h"
+#include "netstack-shim/egress_client.h"
+#include "netstack-shim/filler.h"
 
 enum {
 	BUSY_UPLINK_RETRY_MS = 5

@@ -2,7 +2,7 @@
 
 #include "netstack-shim/events.h"
 #include "netstack-shim/interfaces.h"
-#include "netstack-shim/names.h"
+#include "netstack-shim/bindings.h"
 #include "netstack-shim/netlink.h"
 #include "netstack-shim/route.h"
 

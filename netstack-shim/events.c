@@ -6,9 +6,9 @@
 
 #include "base/monotonic.h"
 #include "base/scoped.h"
-#include "netstack-shim/census.h"
+#include "netstack-shim/gc.h"
 #include "netstack-shim/listener.h"
-#include "netstack-shim/outside.h"
+#include "netstack-shim/egress_client.h"
 #include "netstack-shim/route.h"
 
 enum {

@@ -4,9 +4,9 @@
 
 #include "netstack-shim/connect.h"
 #include "netstack-shim/events.h"
-#include "netstack-shim/names.h"
+#include "netstack-shim/bindings.h"
 #include "netstack-shim/options.h"
-#include "netstack-shim/plug.h"
+#include "netstack-shim/filler.h"
 
 static void hush(const struct socket *listener)
 {

@@ -5,11 +5,11 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
-#include "netstack-shim/census.h"
+#include "netstack-shim/gc.h"
 #include "netstack-shim/connect.h"
 #include "netstack-shim/datagram.h"
 #include "netstack-shim/events.h"
-#include "netstack-shim/names.h"
+#include "netstack-shim/bindings.h"
 #include "netstack-shim/netlink.h"
 
 enum {

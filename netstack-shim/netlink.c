@@ -4,7 +4,7 @@
 #include <linux/rtnetlink.h>
 #include <string.h>
 
-#include "netstack-shim/envelopes.h"
+#include "netstack-shim/receive_queue.h"
 #include "netstack-shim/interfaces.h"
 
 struct reply {

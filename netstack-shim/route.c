@@ -3,12 +3,12 @@
 #include <poll.h>
 
 #include "base/scoped.h"
-#include "netstack-shim/census.h"
+#include "netstack-shim/gc.h"
 #include "netstack-shim/events.h"
 #include "netstack-shim/interfaces.h"
-#include "netstack-shim/names.h"
+#include "netstack-shim/bindings.h"
 #include "netstack-shim/netlink.h"
-#include "netstack-shim/outside.h"
+#include "netstack-shim/egress_client.h"
 
 enum {
 	UDP_V4_LIMIT = 65507,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "netstack-shim/envelopes.h"
+#include "netstack-shim/receive_queue.h"
 
 /* Both complete the letter. The second returns -EAGAIN, and wakes `receiver` once it has room. */
 int route_udp(struct net *net, struct socket *socket, struct net_endpoint to,

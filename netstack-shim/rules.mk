@@ -7,7 +7,8 @@ LIBS += -levent_core -lcares -lssl -lcrypto -lhttp_parser -lresolv -lseccomp
 
 all: $(EGRESS)
 
-$(LIBRARY): $(call objects,$(filter-out $(EGRESS_MAIN),$(wildcard netstack-shim/egress/*.c)))
+EGRESS_SOURCES := $(wildcard netstack-shim/egress/*.c netstack-shim/egress/*/*.c)
+$(LIBRARY): $(call objects,$(filter-out $(EGRESS_MAIN),$(EGRESS_SOURCES)))
 
 $(EGRESS): $(call objects,$(EGRESS_MAIN)) $(LIBRARY)
 	@mkdir -p $(@D)

@@ -4,9 +4,9 @@
 #include <sys/ioctl.h>
 
 #include "base/scoped.h"
-#include "netstack-shim/census.h"
-#include "netstack-shim/envelopes.h"
-#include "netstack-shim/names.h"
+#include "netstack-shim/gc.h"
+#include "netstack-shim/receive_queue.h"
+#include "netstack-shim/bindings.h"
 #include "netstack-shim/options.h"
 
 /* Doubled, the 4 MiB that TCP grows to. The host's net.core.wmem_max may cut it down. */

@@ -8,16 +8,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "netstack-shim/egress/broker.h"
-#include "netstack-shim/egress/channel.h"
-#include "netstack-shim/egress/names.h"
-#include "netstack-shim/egress/orders.h"
-#include "netstack-shim/egress/proxy.h"
-#include "netstack-shim/egress/publish.h"
-#include "netstack-shim/egress/relay.h"
-#include "netstack-shim/egress/tell.h"
+#include "netstack-shim/egress/broker/broker.h"
+#include "netstack-shim/egress/core/channel.h"
+#include "netstack-shim/egress/dns/name_table.h"
+#include "netstack-shim/egress/commands.h"
+#include "netstack-shim/egress/relay/proxy.h"
+#include "netstack-shim/egress/relay/publish.h"
+#include "netstack-shim/egress/relay/relay.h"
+#include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/walls.h"
-#include "netstack-shim/egress/wipe.h"
+#include "netstack-shim/egress/core/wipe.h"
 
 enum {
 	/* For the channels, the pipes and the name servers. */

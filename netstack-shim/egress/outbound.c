@@ -3,15 +3,15 @@
 #include <string.h>
 
 #include "base/scoped.h"
-#include "netstack-shim/egress/broker.h"
-#include "netstack-shim/egress/channel.h"
-#include "netstack-shim/egress/name_server.h"
-#include "netstack-shim/egress/names.h"
-#include "netstack-shim/egress/proxy.h"
+#include "netstack-shim/egress/broker/broker.h"
+#include "netstack-shim/egress/core/channel.h"
+#include "netstack-shim/egress/dns/name_server.h"
+#include "netstack-shim/egress/dns/name_table.h"
+#include "netstack-shim/egress/relay/proxy.h"
 #include "netstack-shim/egress/questions.h"
-#include "netstack-shim/egress/relay.h"
-#include "netstack-shim/egress/tell.h"
-#include "netstack-shim/egress/visit.h"
+#include "netstack-shim/egress/relay/relay.h"
+#include "netstack-shim/egress/core/report.h"
+#include "netstack-shim/egress/relay/connection_log.h"
 #include "policy/http_rules.h"
 
 enum {

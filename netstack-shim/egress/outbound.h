@@ -1,7 +1,7 @@
 /* A guest's TCP connection to the outside, from the verdict to the relay. */
 #pragma once
 
-#include "netstack-shim/egress/egress.h"
+#include "netstack-shim/egress/core/egress.h"
 #include "netstack-shim/uplink.h"
 
 /* Takes `guest` unless it refuses at once. */

@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "base/scoped.h"
-#include "netstack-shim/egress/tell.h"
+#include "netstack-shim/egress/core/report.h"
 
 enum {
 	MOST_QUESTIONS = 100

@@ -1,7 +1,7 @@
 /* --ask: destinations that wait for the operator's word. Each is asked about once, and in turn. */
 #pragma once
 
-#include "netstack-shim/egress/egress.h"
+#include "netstack-shim/egress/core/egress.h"
 #include "policy/net_judge.h"
 
 /*

@@ -13,8 +13,8 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "base/wire.h"
-#include "netstack-shim/egress/inspector.h"
-#include "netstack-shim/egress/tls_hello.h"
+#include "netstack-shim/egress/relay/inspector.h"
+#include "netstack-shim/egress/relay/tls_hello.h"
 
 #define GOOD "GET / HTTP/1.1\r\nHost: good.test\r\n\r\n"
 #define EVIL "GET / HTTP/1.1\r\nHost: evil.test\r\n\r\n"

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/scoped.h"
-#include "netstack-shim/egress/mask.h"
+#include "netstack-shim/egress/broker/mask.h"
 
 #define SECRET "to/ken+\"?>~~"
 

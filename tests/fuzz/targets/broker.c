@@ -2,9 +2,9 @@
  * The broker's parsers. The first byte is the size of the pieces in which the rest arrives, and
  * that is read as a request, as a reply and as WebSocket frames.
  */
-#include "netstack-shim/egress/rewrite.h"
-#include "netstack-shim/egress/screen.h"
-#include "netstack-shim/egress/websocket.h"
+#include "netstack-shim/egress/broker/rewrite.h"
+#include "netstack-shim/egress/broker/request_filter.h"
+#include "netstack-shim/egress/broker/websocket.h"
 #include "policy/http_path.h"
 #include "tests/fuzz/target.h"
 

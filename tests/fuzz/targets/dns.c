@@ -1,7 +1,7 @@
 /* A guest's DNS query. Any answer must be well formed, and a name that passes must be plain. */
 #include <resolv.h>
 
-#include "netstack-shim/egress/dns_message.h"
+#include "netstack-shim/egress/dns/dns_message.h"
 #include "policy/net_address.h"
 #include "policy/net_name.h"
 #include "tests/fuzz/target.h"

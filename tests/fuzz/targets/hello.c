@@ -5,7 +5,7 @@
  */
 #include <sys/param.h>
 
-#include "netstack-shim/egress/inspector.h"
+#include "netstack-shim/egress/relay/inspector.h"
 #include "tests/fuzz/target.h"
 
 static bool allows(void *self, const struct claim *claim)

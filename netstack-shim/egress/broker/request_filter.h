@@ -1,0 +1,23 @@
+/* The verdict on the head of a brokered request. */
+#pragma once
+
+#include "netstack-shim/egress/http/http_message.h"
+#include "policy/net_judge.h"
+
+struct screen {
+	const struct net_rules *rules;
+	const struct text_list *placeholders; /* one for each of the rules' secrets */
+	struct net_destination destination;
+	bool is_tls;
+};
+
+struct screen_verdict {
+	enum http_status status; /* of the refusal; 0 if it may go */
+	char *reason;		 /* a clause to follow the request */
+	char *rule;		 /* for --allow-http, if that would help */
+	bool says_localhost;	 /* where it could have said the address */
+};
+
+/* If HTTP rules govern the host, this resolves the request's target in place. */
+struct screen_verdict screen_request(const struct screen *screen, struct http_message *request);
+void screen_verdict_free(struct screen_verdict *verdict);

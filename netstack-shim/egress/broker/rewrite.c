@@ -1,0 +1,137 @@
+#include "netstack-shim/egress/broker/rewrite.h"
+
+#include <string.h>
+
+#include "netstack-shim/egress/broker/placeholder.h"
+
+static const char *const per_connection[] = {
+	"Connection", "Keep-Alive",	"Proxy-Connection",  "TE",	"Trailer",
+	"Upgrade",    "HTTP2-Settings", "Transfer-Encoding", "Alt-Svc", "Content-Length",
+	NULL,
+};
+
+/* With these, an echo could come compressed, or a few bytes at a time. */
+static const char *const obscuring[] = {
+	"Accept-Encoding", "Accept-Charset",	       "Range", "If-Range",
+	"Request-Range",   "Sec-WebSocket-Extensions", NULL,
+};
+
+static bool has_body(const struct http_message *message)
+{
+	return message->is_chunked ||
+	       (message->length && message->length[strspn(message->length, "0")]);
+}
+
+struct terms rewrite_choose_terms(const struct http_message *request, bool is_masked)
+{
+	const enum http_method verb = request->parser.method;
+	/* A server that ignores this body would take it for a next request, which nobody checked.
+	 */
+	const bool has_odd_body =
+		has_body(request) && verb != HTTP_POST && verb != HTTP_PUT && verb != HTTP_PATCH;
+
+	return (struct terms){
+		.is_masked = is_masked,
+		.upgrades = verb == HTTP_GET && request->parser.upgrade && !has_body(request) &&
+			    http_message_says(request, "Upgrade", "websocket"),
+		.closes = !request->keeps_connection || has_odd_body,
+	};
+}
+
+static void end_head(const struct http_message *message, struct terms terms, struct evbuffer *out)
+{
+	if (message->is_chunked)
+		evbuffer_add_printf(out, "Transfer-Encoding: chunked\r\n");
+	if (message->length)
+		evbuffer_add_printf(out, "Content-Length: %s\r\n", message->length);
+	if (terms.upgrades)
+		evbuffer_add_printf(out, "Connection: Upgrade\r\nUpgrade: websocket\r\n");
+	else if (terms.closes)
+		evbuffer_add_printf(out, "Connection: close\r\n");
+	evbuffer_add_printf(out, "\r\n");
+}
+
+void rewrite_request(const struct http_message *request, struct terms terms,
+		     const struct text_list *placeholders, char *const values[],
+		     struct evbuffer *out)
+{
+	evbuffer_add_printf(out, "%s %s HTTP/1.%u\r\n", http_method_str(request->parser.method),
+			    request->first, request->parser.http_minor);
+	for (size_t i = 0; i < request->field_count; i++) {
+		const struct http_field *field = &request->fields[i];
+
+		if (http_name_in(field->name, per_connection) ||
+		    (terms.is_masked && http_name_in(field->name, obscuring)))
+			continue;
+		evbuffer_add_printf(out, "%s: ", field->name);
+		placeholder_fill(field, placeholders, values, out);
+		evbuffer_add_printf(out, "\r\n");
+	}
+	if (terms.is_masked)
+		evbuffer_add_printf(out, "Accept-Encoding: identity\r\n");
+	end_head(request, terms, out);
+}
+
+const char *rewrite_check_reply(const struct http_message *reply, struct terms terms)
+{
+	const unsigned status = reply->parser.status_code;
+	const bool is_empty =
+		(reply->parser.flags & F_SKIPBODY) || (reply->length && !has_body(reply));
+
+	if (status < HTTP_STATUS_CONTINUE)
+		return "a status below 100";
+	if (status == HTTP_STATUS_SWITCHING_PROTOCOLS &&
+	    !(terms.upgrades && http_message_says(reply, "Upgrade", "websocket")))
+		return "a change of protocol that was not asked for";
+	if (!terms.is_masked)
+		return NULL;
+	if (http_message_find(reply, "Sec-WebSocket-Extensions") ||
+	    (!is_empty && http_message_find(reply, "Content-Encoding") &&
+	     !http_message_says(reply, "Content-Encoding", "identity")))
+		return "an encoding in which cordon cannot look for the secret";
+	if (status == HTTP_STATUS_PARTIAL_CONTENT && http_message_find(reply, "Content-Range"))
+		return "a range that was not asked for";
+	return NULL;
+}
+
+void rewrite_reply(const struct http_message *reply, struct terms terms, const struct mask *mask,
+		   struct evbuffer *out)
+{
+	const unsigned status = reply->parser.status_code;
+	struct evbuffer *head = must_have(evbuffer_new());
+
+	evbuffer_add_printf(head, "HTTP/1.1 %u %s\r\n", status, reply->first);
+	for (size_t i = 0; i < reply->field_count; i++)
+		if (!http_name_in(reply->fields[i].name, per_connection))
+			evbuffer_add_printf(head, "%s: %s\r\n", reply->fields[i].name,
+					    reply->fields[i].value);
+	mask_whole(mask, evbuffer_pullup(head, -1), evbuffer_get_length(head));
+	evbuffer_add_buffer(out, head);
+	evbuffer_free(head);
+	terms.upgrades = status == HTTP_STATUS_SWITCHING_PROTOCOLS;
+	terms.closes &= status >= HTTP_STATUS_OK;
+	end_head(reply, terms, out);
+}
+
+void rewrite_body(const struct http_message *message, struct span piece, bool is_last,
+		  struct evbuffer *out)
+{
+	if (piece.size > 0 && message->is_chunked)
+		evbuffer_add_printf(out, "%zx\r\n", piece.size);
+	if (piece.size > 0)
+		evbuffer_add(out, piece.bytes, piece.size);
+	if (message->is_chunked)
+		evbuffer_add_printf(out, "%s%s", piece.size > 0 ? "\r\n" : "",
+				    is_last ? "0\r\n\r\n" : "");
+}
+
+void rewrite_refusal(const struct http_message *request, enum http_status status, const char *text,
+		     struct evbuffer *out)
+{
+	evbuffer_add_printf(out,
+			    "HTTP/1.1 %u %s\r\nContent-Type: text/plain; charset=utf-8\r\n"
+			    "Content-Length: %zu\r\nConnection: close\r\n\r\n",
+			    status, http_status_str(status), strlen(text) + 1);
+	if (!request->has_head || request->parser.method != HTTP_HEAD)
+		evbuffer_add_printf(out, "%s\n", text);
+}

@@ -1,0 +1,195 @@
+/* A request's way from the guest to the server. */
+#include <openssl/err.h>
+#include <string.h>
+
+#include "base/scoped.h"
+#include "netstack-shim/egress/broker/placeholder.h"
+#include "netstack-shim/egress/broker/roots.h"
+#include "netstack-shim/egress/broker/session.h"
+#include "policy/secrets.h"
+
+static const struct timeval handshake_patience = {.tv_sec = 30};
+
+static void send_head(struct session *session)
+{
+	struct exchange *exchange = &session->exchange;
+	const struct egress *egress = session->egress;
+
+	/* A server may also show a value that an earlier request gave it. */
+	for (size_t i = 0; i < egress->rules.secret_count; i++) {
+		const char *value = exchange->values[i];
+
+		if (value)
+			exchange->secrets |= (uint64_t)1 << i;
+		else if (secret_goes_to(&egress->rules.secrets[i], session->client.destination))
+			value = vault_find(egress->broker->vault, i, session->client.destination);
+		if (value)
+			mask_add(&exchange->mask, value);
+	}
+	rewrite_request(&session->request, exchange->terms, &egress->plan.placeholders,
+			exchange->values, session->server.output);
+	session->reply.answers_head = session->request.parser.method == HTTP_HEAD;
+	session->stage = SESSION_SENDING;
+}
+
+static void gather_values(struct session *session);
+
+static void on_minted(void *self, const char *value)
+{
+	struct session *session = self;
+	const size_t secret = session->exchange.wish.secret;
+
+	if (value) {
+		session->exchange.values[secret] = text_copy(value);
+		gather_values(session);
+	} else {
+		exchange_fail(session, "--secret-from gave no value for %s",
+			      session->egress->rules.secrets[secret].name);
+	}
+	session_wake(session);
+}
+
+static void mint(struct session *session, size_t secret)
+{
+	const struct http_message *request = &session->request;
+
+	/* The command may decide by the path, so it must see all of it. */
+	if (strcspn(request->first, "?") >= EGRESS_PATH_SIZE) {
+		exchange_fail(session, "its path is too long to tell --secret-from");
+		return;
+	}
+	session->stage = SESSION_MINTING;
+	session->exchange.wish = (struct wish){.secret = secret,
+					       .destination = session->client.destination,
+					       .verb = http_method_str(request->parser.method),
+					       .target = request->first,
+					       .done = on_minted,
+					       .self = session};
+	vault_wish(session->egress->broker->vault, &session->exchange.wish);
+}
+
+/* The one place where a request gets values. It is allowed, and its server has been verified. */
+static void gather_values(struct session *session)
+{
+	const struct egress *egress = session->egress;
+	const struct net_destination destination = session->client.destination;
+	char **values = session->exchange.values;
+
+	for (size_t i = 0; session->server.tls && i < egress->rules.secret_count; i++) {
+		if (values[i] || !secret_goes_to(&egress->rules.secrets[i], destination) ||
+		    !placeholder_is_used(&session->request, egress->plan.placeholders.items[i]))
+			continue;
+		values[i] = text_copy_optional(vault_find(egress->broker->vault, i, destination));
+		if (!values[i]) {
+			mint(session, i);
+			return;
+		}
+	}
+	send_head(session);
+}
+
+static bool await_handshake(struct session *session)
+{
+	const struct link *server = &session->server;
+	const long verdict = SSL_get_verify_result(server->tls);
+	const char *reason = ERR_reason_error_string(server->reason);
+
+	if (link_is_shaking_hands(server) && evtimer_pending(session->patience, NULL))
+		return false;
+	evtimer_del(session->patience);
+	if (verdict != X509_V_OK)
+		exchange_fail(session,
+			      "its certificate was refused (%s); if it comes from an authority of "
+			      "your own, name that with --ca-file",
+			      X509_verify_cert_error_string(verdict));
+	else if (!SSL_is_init_finished(server->tls) || !SSL_get0_peer_certificate(server->tls))
+		exchange_fail(session,
+			      "the TLS handshake did not finish (%s); check the host and port",
+			      reason ? reason : "no answer");
+	else
+		gather_values(session);
+	return true;
+}
+
+static void secure(struct session *session, bool says_localhost)
+{
+	static const struct net_name localhost = {"localhost"};
+	struct net_destination expected = session->client.destination;
+
+	if (says_localhost)
+		expected.name = &localhost;
+	link_secure(&session->server, roots_expect(session->egress->broker->roots, expected));
+	event_add(session->patience, &handshake_patience);
+	session->stage = SESSION_SECURING;
+}
+
+static void judge(struct session *session)
+{
+	const struct egress *egress = session->egress;
+	const struct screen screen = {&egress->rules, &egress->plan.placeholders,
+				      session->client.destination, session->guest.tls != NULL};
+	struct screen_verdict verdict = screen_request(&screen, &session->request);
+
+	session->exchange.needs_record = true;
+	session->exchange.terms = rewrite_choose_terms(
+		&session->request, secrets_go_to(screen.rules, screen.destination));
+	if (verdict.status)
+		exchange_refuse(session, &verdict);
+	else if (screen.is_tls && !session->server.tls)
+		secure(session, verdict.says_localhost);
+	else
+		gather_values(session);
+	screen_verdict_free(&verdict);
+}
+
+static void refuse_malformed(struct session *session)
+{
+	scoped_free char *reason = text_format("with %s", session->request.fault);
+
+	exchange_refuse(session,
+			&(struct screen_verdict){HTTP_STATUS_BAD_REQUEST, .reason = reason});
+}
+
+static void read_request(struct session *session)
+{
+	struct http_message *request = &session->request;
+
+	switch (http_message_read(request, &session->guest.input)) {
+	case HTTP_STEP_MORE:
+		break;
+	case HTTP_STEP_HEAD:
+		judge(session);
+		break;
+	case HTTP_STEP_BODY:
+		rewrite_body(request, request->body, false, session->server.output);
+		break;
+	case HTTP_STEP_END:
+		rewrite_body(request, (struct span){0}, true, session->server.output);
+		session->stage = SESSION_SENT;
+		break;
+	case HTTP_STEP_FAULT:
+		refuse_malformed(session);
+		break;
+	}
+}
+
+bool upstream_step(struct session *session)
+{
+	struct span *input = &session->guest.input;
+	const enum session_stage stage = session->stage;
+
+	if (stage == SESSION_SECURING)
+		return await_handshake(session);
+	if (input->size == 0 || stage == SESSION_MINTING || stage == SESSION_SENT)
+		return false;
+	if (stage != SESSION_CLOSING && !link_has_room(&session->server))
+		return false;
+	if (stage == SESSION_IDLE || stage == SESSION_SENDING) {
+		read_request(session);
+		return true;
+	}
+	if (stage == SESSION_WEBSOCKET)
+		evbuffer_add(session->server.output, input->bytes, input->size);
+	input->size = 0;
+	return true;
+}

@@ -1,0 +1,61 @@
+#include "netstack-shim/egress/commands.h"
+
+#include <string.h>
+
+#include "netstack-shim/egress/broker/broker.h"
+#include "netstack-shim/egress/core/channel.h"
+#include "netstack-shim/egress/relay/publish.h"
+#include "netstack-shim/egress/questions.h"
+#include "netstack-shim/egress/core/report.h"
+#include "netstack-shim/egress/broker/vault.h"
+
+static void allow(struct egress *egress, const char *rule)
+{
+	struct text_list *texts = &egress->plan.settings.allow;
+
+	text_list_add(texts, text_copy(rule));
+	net_rule_list_add(&egress->rules.allow, texts->items[texts->count - 1], NET_WEB_PORTS);
+}
+
+static void obey(struct egress *egress, const struct egress_order *order)
+{
+	switch (order->kind) {
+	case EGRESS_ORDER_ALLOW:
+		allow(egress, order->text);
+		tell_launcher(&(struct egress_event){.kind = EGRESS_DONE});
+		break;
+	case EGRESS_ORDER_RETIRE:
+		channel_retire(egress);
+		publish_stop(egress);
+		tell_launcher(&(struct egress_event){.kind = EGRESS_DONE});
+		break;
+	case EGRESS_ORDER_ANSWER:
+		questions_answer(egress, order->is_yes);
+		break;
+	case EGRESS_ORDER_MINTED:
+		if (egress->broker)
+			vault_receive(egress->broker->vault, order);
+		break;
+	}
+}
+
+static void on_order(evutil_socket_t fd, short what, void *self)
+{
+	struct egress *egress = self;
+	struct egress_order order;
+	const ssize_t size = recv(fd, &order, sizeof(order), MSG_DONTWAIT);
+
+	(void)what;
+	if (size == sizeof(order))
+		obey(egress, &order);
+	else if (size >= 0 || errno != EAGAIN)
+		event_base_loopbreak(egress->loop);
+	explicit_bzero(&order, sizeof(order));
+}
+
+void orders_listen(struct egress *egress)
+{
+	event_add(must_have(event_new(egress->loop, EGRESS_EVENTS_FD, EV_READ | EV_PERSIST,
+				      on_order, egress)),
+		  NULL);
+}

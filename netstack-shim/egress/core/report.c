@@ -1,0 +1,125 @@
+#include "netstack-shim/egress/core/report.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/scoped.h"
+
+static const struct timeval tally_interval = {.tv_usec = 250000};
+
+/* This blocks only while the launcher is stopped, and a line must not be lost. */
+int tell_launcher(const struct egress_event *event)
+{
+	const ssize_t sent =
+		TEMP_FAILURE_RETRY(send(EGRESS_EVENTS_FD, event, sizeof(*event), MSG_NOSIGNAL));
+
+	return sent < 0 ? last_error() : 0;
+}
+
+void tell_tally(struct egress *egress)
+{
+	if (egress->untold > 0)
+		tell_launcher(&(struct egress_event){EGRESS_OMITTED, .id = egress->untold});
+	egress->untold = 0;
+}
+
+static void on_tally_due(evutil_socket_t fd, short what, void *egress)
+{
+	(void)fd;
+	(void)what;
+	tell_tally(egress);
+}
+
+void tell_once(struct egress *egress, const struct egress_event *event, const char *key)
+{
+	struct text_list *told = &egress->told[event->kind];
+	const bool is_repeat = text_list_has(told, key);
+
+	if (event->kind >= EGRESS_DENIED_RESOLVE && (is_repeat || told->count >= MOST_LINES) &&
+	    egress->untold++ == 0)
+		event_base_once(egress->loop, -1, EV_TIMEOUT, on_tally_due, egress,
+				&tally_interval);
+	if (is_repeat || told->count > MOST_LINES)
+		return;
+	text_list_add(told, text_copy(key));
+	if (told->count <= MOST_LINES)
+		tell_launcher(event);
+	else if (event->kind >= EGRESS_DENIED_RESOLVE)
+		tell_launcher(&(struct egress_event){
+			EGRESS_NOTICE,
+			.reason = "more destinations were refused than are worth listing"});
+}
+
+void tell_refusal(struct egress *egress, const struct refusal *refusal)
+{
+	struct egress_event event = {.kind = refusal->kind};
+
+	EGRESS_SET(event.program, refusal->program);
+	EGRESS_SET(event.object, refusal->object);
+	EGRESS_SET(event.reason, refusal->reason);
+	if (refusal->option) {
+		scoped_free char *word = escape_shell_word(refusal->value);
+
+		/* Half a word is no remedy. */
+		if (snprintf(event.remedy, sizeof(event.remedy), "%s %s", refusal->option, word) >=
+		    (int)sizeof(event.remedy))
+			event.remedy[0] = '\0';
+	}
+
+	/* One request can be refused for several reasons. */
+	scoped_free char *key = text_format(
+		"%s %s", event.object, event.kind == EGRESS_DENIED_REQUEST ? event.reason : "");
+
+	tell_once(egress, &event, key);
+}
+
+static char *describe(struct net_destination destination, struct net_decision decision)
+{
+	if (decision.verdict == NET_DENIED)
+		return text_format("which --deny-net %s forbids", decision.rule->written);
+	if (decision.verdict == NET_SPECIAL)
+		return text_format("which resolves to the %s address %s",
+				   net_address_special(destination.address).kind,
+				   net_address_format(destination.address, 0).text);
+	return NULL;
+}
+
+void tell_decision(struct egress *egress, const char *program, struct net_destination destination,
+		   struct net_decision decision, const char *context)
+{
+	scoped_free char *object = net_destination_text(destination);
+	scoped_free char *reason = describe(destination, decision);
+
+	if (context)
+		text_replace(&reason,
+			     reason ? text_format("%s, %s", reason, context) : text_copy(context));
+	if (decision.verdict == NET_SPECIAL)
+		destination.name = NULL;
+
+	scoped_free char *rule = net_rule_allowing(destination);
+
+	tell_refusal(
+		egress,
+		&(struct refusal){
+			.kind = destination.port ? EGRESS_DENIED_CONNECT : EGRESS_DENIED_RESOLVE,
+			.program = program,
+			.object = object,
+			.reason = reason,
+			.option = decision.verdict == NET_DENIED ? NULL : "--allow-net",
+			.value = rule,
+		});
+}
+
+void tell_notice(struct egress *egress, const char *format, ...)
+{
+	struct egress_event event = {.kind = EGRESS_NOTICE};
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(event.reason, sizeof(event.reason), format, arguments);
+	va_end(arguments);
+	tell_once(egress, &event, event.reason);
+}

@@ -1,0 +1,27 @@
+/* The host's view of names: its /etc/hosts, and its name servers through c-ares. */
+#pragma once
+
+#include "netstack-shim/egress/core/egress.h"
+
+struct address_list {
+	size_t count;
+	struct in6_addr items[MOST_ADDRESSES];
+};
+
+/* Drops a duplicate, and one too many. */
+void address_list_add(struct address_list *list, const struct in6_addr *address);
+
+struct resolution {
+	int error; /* ENOENT if there is no such name, EAGAIN if nobody could say */
+	int seconds_valid;
+	struct address_list addresses;
+};
+
+typedef void resolver_done(void *self, const struct resolution *resolution);
+
+/* Reads the host's files now, since nothing can be opened later. */
+int resolver_create(struct event_base *loop, struct resolver **out, struct problem *problem);
+
+/* `done` may be called before this returns. */
+void resolver_ask(struct resolver *resolver, const struct net_name *name, resolver_done *done,
+		  void *self);

@@ -1,6 +1,0 @@
-/* What the launcher tells this process while it runs. */
-#pragma once
-
-#include "netstack-shim/egress/egress.h"
-
-void orders_listen(struct egress *egress);

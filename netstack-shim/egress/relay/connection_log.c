@@ -1,0 +1,72 @@
+#include "netstack-shim/egress/relay/connection_log.h"
+
+#include <stdio.h>
+
+#include "base/scoped.h"
+#include "netstack-shim/egress/core/report.h"
+
+struct plain_visit {
+	struct egress *egress;
+	uint64_t number;
+};
+
+static struct net_address_text address_of(struct host_fd peer)
+{
+	union {
+		struct sockaddr any;
+		struct sockaddr_in ipv4;
+		struct sockaddr_in6 ipv6;
+	} name = {.ipv6 = {0}};
+
+	getpeername(peer.raw, &name.any, &(socklen_t){sizeof(name)});
+	if (name.any.sa_family == AF_INET6)
+		return net_address_format(&name.ipv6.sin6_addr, ntohs(name.ipv6.sin6_port));
+	if (name.any.sa_family != AF_INET)
+		return (struct net_address_text){""};
+
+	const struct in6_addr address = net_address_of_ipv4(ntohl(name.ipv4.sin_addr.s_addr));
+
+	return net_address_format(&address, ntohs(name.ipv4.sin_port));
+}
+
+uint64_t visit_begin(struct egress *egress, enum egress_route route, const char *program,
+		     const char *destination, struct host_fd peer)
+{
+	struct egress_event event = {.kind = EGRESS_CONNECTED,
+				     .id = egress->plan.first_number + ++egress->visits,
+				     .route = route};
+
+	EGRESS_SET(event.program, program);
+	EGRESS_SET(event.object, destination);
+	if (egress->plan.is_audited) {
+		EGRESS_SET(event.address, address_of(peer).text);
+		tell_launcher(&event);
+	} else if (route == ROUTE_OUTBOUND) {
+		tell_once(egress, &event, destination);
+	}
+	return event.id;
+}
+
+void visit_end(struct egress *egress, uint64_t visit, struct traffic traffic)
+{
+	if (egress->plan.is_audited)
+		tell_launcher(&(struct egress_event){
+			.kind = EGRESS_DISCONNECTED, .id = visit, .traffic = traffic});
+}
+
+static void on_ended(void *self, struct traffic traffic)
+{
+	scoped_free struct plain_visit *visit = self;
+
+	visit_end(visit->egress, visit->number, traffic);
+	egress_release(visit->egress);
+}
+
+void visit_relay(struct egress *egress, uint64_t visit, struct host_fd *guest, struct host_fd *peer)
+{
+	struct plain_visit *plain = must_have(malloc(sizeof(*plain)));
+
+	*plain = (struct plain_visit){egress, visit};
+	relay_start(egress->relays, guest, peer,
+		    (struct relay_owner){.ended = on_ended, .self = plain});
+}

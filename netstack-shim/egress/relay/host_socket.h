@@ -1,0 +1,9 @@
+/* --allow-socket. The guest is joined to a relay, so no descriptor passes in either direction. */
+#pragma once
+
+#include "netstack-shim/egress/core/egress.h"
+#include "netstack-shim/uplink.h"
+
+/* Takes `guest` unless it refuses. */
+void host_socket_connect(struct egress *egress, const struct uplink_message *request,
+			 struct host_fd *guest);

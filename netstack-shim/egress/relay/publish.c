@@ -1,0 +1,112 @@
+#include "netstack-shim/egress/relay/publish.h"
+
+#include <sys/queue.h>
+
+#include "base/scoped.h"
+#include "netstack-shim/egress/core/channel.h"
+#include "netstack-shim/egress/relay/dial.h"
+#include "netstack-shim/egress/relay/connection_log.h"
+
+struct offer {
+	STAILQ_ENTRY(offer) link;
+	uint64_t id;
+	struct host_fd client;
+};
+
+struct publisher {
+	STAILQ_HEAD(, offer) offers;
+	uint64_t last_id;
+	struct event *listening[EGRESS_MOST_LISTENERS];
+};
+
+/* The handshake is done, so a reset is the nearest thing to a closed port. */
+static void turn_away(struct host_fd *client)
+{
+	const struct linger reset = {.l_onoff = 1};
+
+	setsockopt(client->raw, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+	host_fd_close(client);
+}
+
+static void on_client(evutil_socket_t listener, short what, void *self)
+{
+	struct egress *egress = self;
+	struct publisher *publisher = egress->publisher;
+	struct host_fd client = {accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+
+	(void)what;
+	if (!host_fd_valid(client))
+		return;
+	if (!egress_admit(egress)) {
+		turn_away(&client);
+		return;
+	}
+
+	const struct net_endpoint inside = {
+		net_address_of_ipv4(INADDR_LOOPBACK),
+		egress->plan.guest_ports[listener - EGRESS_FIRST_LISTENER_FD]};
+	struct offer *offer = must_have(malloc(sizeof(*offer)));
+
+	*offer = (struct offer){.id = ++publisher->last_id, .client = client};
+	STAILQ_INSERT_TAIL(&publisher->offers, offer, link);
+	channel_answer(egress, (struct ticket){offer->id, inside}, UPLINK_INCOMING, 0);
+}
+
+static struct offer *take_oldest(struct publisher *publisher, uint64_t up_to)
+{
+	struct offer *offer = STAILQ_FIRST(&publisher->offers);
+
+	if (!offer || offer->id > up_to)
+		return NULL;
+	STAILQ_REMOVE_HEAD(&publisher->offers, link);
+	return offer;
+}
+
+static uint64_t begin_visit(struct egress *egress, const struct offer *offer,
+			    const struct uplink_message *answer)
+{
+	scoped_free char *inside = text_format("localhost:%u", answer->address.port);
+
+	return visit_begin(egress, ROUTE_PUBLISHED, "", inside, offer->client);
+}
+
+/* Answers come in order, so one that was skipped found the channel full, and is lost. */
+void publish_accepted(struct egress *egress, const struct uplink_message *answer,
+		      struct host_fd *guest)
+{
+	for (struct offer *offer; (offer = take_oldest(egress->publisher, answer->id));
+	     free(offer)) {
+		if (offer->id == answer->id && answer->error == 0 && host_fd_valid(*guest)) {
+			dial_tune(offer->client);
+			relay_unplug(*guest, 0);
+			visit_relay(egress, begin_visit(egress, offer, answer), guest,
+				    &offer->client);
+		} else {
+			turn_away(&offer->client);
+			egress_release(egress);
+		}
+	}
+}
+
+void publish_start(struct egress *egress)
+{
+	struct publisher *publisher = egress->publisher = must_have(calloc(1, sizeof(*publisher)));
+
+	STAILQ_INIT(&publisher->offers);
+	publisher->last_id = egress->plan.first_number;
+	for (size_t i = 0; i < egress->plan.listener_count; i++) {
+		publisher->listening[i] =
+			must_have(event_new(egress->loop, EGRESS_FIRST_LISTENER_FD + (int)i,
+					    EV_READ | EV_PERSIST, on_client, egress));
+		event_add(publisher->listening[i], NULL);
+	}
+}
+
+void publish_stop(struct egress *egress)
+{
+	const struct uplink_message refusal = {.id = UINT64_MAX, .error = ECONNREFUSED};
+
+	for (size_t i = 0; i < egress->plan.listener_count; i++)
+		event_del(egress->publisher->listening[i]);
+	publish_accepted(egress, &refusal, &HOST_FD_NONE);
+}
