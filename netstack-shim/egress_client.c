@@ -53,7 +53,7 @@ static int request_connection(struct call *call, struct socket *socket,
 	if (err < 0)
 		return err;
 	request->id = new_request(call->net, socket);
-	request->plug = (uint32_t)socket->plug_bytes;
+	request->filler = (uint32_t)socket->plug_bytes;
 	snprintf(request->program, sizeof(request->program), "%s", call->program);
 	err = tell(call->net, request, socket->far);
 	if (err < 0) {

@@ -33,7 +33,7 @@ enum uplink_kind {
 	 *
 	 * A blocking connect waits for UPLINK_CONNECTED. A non-blocking one waits for the first
 	 * answer, and so returns a refusal itself, and EINPROGRESS after UPLINK_DIALLING. To keep
-	 * the guest's end from polling writable meanwhile, the supervisor may first write `plug`
+	 * the guest's end from polling writable meanwhile, the supervisor may first write `filler`
 	 * bytes into it, which egress discards once it is connected. Until then egress neither
 	 * reads nor writes, and after a failure it only closes its copy. So a supervisor that keeps
 	 * a copy until UPLINK_CONNECTED has SO_ERROR ready before the guest wakes, and can leave a
@@ -78,7 +78,7 @@ struct uplink_message {
 	uint64_t id; /* any value; the answers repeat it */
 	enum uplink_kind kind;
 	int32_t error; /* a positive errno */
-	uint32_t plug;
+	uint32_t filler;
 	struct net_endpoint address;
 	char program[256];
 	uint32_t size; /* of `data` */
@@ -91,7 +91,7 @@ int uplink_send(struct host_fd channel, const struct uplink_message *message, st
 
 /*
  * Returns 1, 0 once the other side is gone, or a negative errno. `*passed` becomes the descriptor
- * that came along, or none. With `passed` NULL, the kernel drops any. `flags` are recv(2)'s.
+ * that came along, or none. With `passed` NULL, any is closed at once. `flags` are recv(2)'s.
  */
 int uplink_receive(struct host_fd channel, struct uplink_message *out, struct host_fd *passed,
 		   int flags);

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "netstack-shim/egress/broker/broker.h"
-#include "netstack-shim/egress/core/channel.h"
-#include "netstack-shim/egress/relay/publish.h"
-#include "netstack-shim/egress/questions.h"
-#include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/broker/vault.h"
+#include "netstack-shim/egress/core/channel.h"
+#include "netstack-shim/egress/core/report.h"
+#include "netstack-shim/egress/questions.h"
+#include "netstack-shim/egress/relay/publish.h"
 
 static void allow(struct egress *egress, const char *rule)
 {
@@ -17,17 +17,17 @@ static void allow(struct egress *egress, const char *rule)
 	net_rule_list_add(&egress->rules.allow, texts->items[texts->count - 1], NET_WEB_PORTS);
 }
 
-static void obey(struct egress *egress, const struct egress_order *order)
+static void carry_out(struct egress *egress, const struct egress_order *order)
 {
 	switch (order->kind) {
 	case EGRESS_ORDER_ALLOW:
 		allow(egress, order->text);
-		tell_launcher(&(struct egress_event){.kind = EGRESS_DONE});
+		report_event(&(struct egress_event){.kind = EGRESS_DONE});
 		break;
 	case EGRESS_ORDER_RETIRE:
 		channel_retire(egress);
 		publish_stop(egress);
-		tell_launcher(&(struct egress_event){.kind = EGRESS_DONE});
+		report_event(&(struct egress_event){.kind = EGRESS_DONE});
 		break;
 	case EGRESS_ORDER_ANSWER:
 		questions_answer(egress, order->is_yes);
@@ -39,7 +39,7 @@ static void obey(struct egress *egress, const struct egress_order *order)
 	}
 }
 
-static void on_order(evutil_socket_t fd, short what, void *self)
+static void on_command(evutil_socket_t fd, short what, void *self)
 {
 	struct egress *egress = self;
 	struct egress_order order;
@@ -47,15 +47,15 @@ static void on_order(evutil_socket_t fd, short what, void *self)
 
 	(void)what;
 	if (size == sizeof(order))
-		obey(egress, &order);
+		carry_out(egress, &order);
 	else if (size >= 0 || errno != EAGAIN)
 		event_base_loopbreak(egress->loop);
 	explicit_bzero(&order, sizeof(order));
 }
 
-void orders_listen(struct egress *egress)
+void commands_listen(struct egress *egress)
 {
 	event_add(must_have(event_new(egress->loop, EGRESS_EVENTS_FD, EV_READ | EV_PERSIST,
-				      on_order, egress)),
+				      on_command, egress)),
 		  NULL);
 }

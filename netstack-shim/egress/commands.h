@@ -1,6 +1,6 @@
-/* What the launcher tells this process while it runs. */
+/* Carries out the commands that the launcher sends while this process runs. */
 #pragma once
 
 #include "netstack-shim/egress/core/egress.h"
 
-void orders_listen(struct egress *egress);
+void commands_listen(struct egress *egress);

@@ -9,15 +9,18 @@
 #include <unistd.h>
 
 #include "netstack-shim/egress/broker/broker.h"
-#include "netstack-shim/egress/core/channel.h"
-#include "netstack-shim/egress/dns/name_table.h"
 #include "netstack-shim/egress/commands.h"
-#include "netstack-shim/egress/relay/proxy.h"
+#include "netstack-shim/egress/core/channel.h"
+#include "netstack-shim/egress/core/proxy_settings.h"
+#include "netstack-shim/egress/core/report.h"
+#include "netstack-shim/egress/core/wipe.h"
+#include "netstack-shim/egress/dns/name_server.h"
+#include "netstack-shim/egress/dns/name_table.h"
+#include "netstack-shim/egress/outbound.h"
+#include "netstack-shim/egress/relay/host_socket.h"
 #include "netstack-shim/egress/relay/publish.h"
 #include "netstack-shim/egress/relay/relay.h"
-#include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/walls.h"
-#include "netstack-shim/egress/core/wipe.h"
 
 enum {
 	/* For the channels, the pipes and the name servers. */
@@ -48,6 +51,25 @@ static int prepare_process(struct egress *egress)
 	return egress->loop ? 0 : last_error();
 }
 
+static void dispatch(struct egress *egress, const struct uplink_message *request,
+		     struct host_fd *guest)
+{
+	if (request->kind == UPLINK_CONNECT)
+		outbound_connect(egress, request, guest);
+	else if (request->kind == UPLINK_CONNECT_SOCKET)
+		host_socket_connect(egress, request, guest);
+	else if (request->kind == UPLINK_DATAGRAM)
+		name_server_take_datagram(egress, request);
+	else if (request->kind == UPLINK_ACCEPTED)
+		publish_accepted(egress, request, guest);
+}
+
+/* The loop ends once the open connections have passed on what they hold. */
+static void finish(struct egress *egress)
+{
+	relays_finish(egress->relays);
+}
+
 static int set_up(struct egress *egress, struct problem *problem)
 {
 	const struct egress_plan *plan = &egress->plan;
@@ -75,10 +97,10 @@ static int set_up(struct egress *egress, struct problem *problem)
 		return problem_set(problem, err,
 				   "cannot confine cordon-egress: %s; see 'cordon doctor'",
 				   strerror(-err));
-	egress->names = names_create(egress);
+	egress->names = name_table_create(egress);
 	egress->relays = relays_create(egress->loop);
-	channel_open(egress);
-	orders_listen(egress);
+	channel_open(egress, (struct channel_handlers){dispatch, finish});
+	commands_listen(egress);
 	publish_start(egress);
 	return proxy_create(plan->proxy, plan->no_proxy, &egress->proxy, problem);
 }
@@ -99,11 +121,11 @@ int main(void)
 		memcpy(event.reason, problem.text, sizeof(event.reason) - 1);
 	}
 	/* This also fails if the launcher died before its death could be signalled. */
-	if (tell_launcher(&event) < 0 || event.kind == EGRESS_FAILED)
+	if (report_event(&event) < 0 || event.kind == EGRESS_FAILED)
 		_exit(1);
 
 	const int result = event_base_dispatch(egress.loop);
 
-	tell_tally(&egress);
+	report_omitted(&egress);
 	_exit(result < 0);
 }

@@ -5,13 +5,13 @@
 #include "base/scoped.h"
 #include "netstack-shim/egress/broker/broker.h"
 #include "netstack-shim/egress/core/channel.h"
+#include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/dns/name_server.h"
 #include "netstack-shim/egress/dns/name_table.h"
-#include "netstack-shim/egress/relay/proxy.h"
 #include "netstack-shim/egress/questions.h"
-#include "netstack-shim/egress/relay/relay.h"
-#include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/relay/connection_log.h"
+#include "netstack-shim/egress/relay/proxy.h"
+#include "netstack-shim/egress/relay/relay.h"
 #include "policy/http_rules.h"
 
 enum {
@@ -25,13 +25,13 @@ struct connection {
 	struct ticket ticket;
 	char *program;
 	struct host_fd guest;
-	uint32_t plug;
+	uint32_t filler;
 	bool announced;
 	const struct net_name *name; /* NULL if the guest dialled a real address */
 	bool address_suffices;	     /* it could have done so */
 	bool has_address;	     /* false if a proxy resolves the name */
 	struct in6_addr address;     /* among those that are dialled; one with HTTP rules, if any */
-	uint64_t visit;
+	uint64_t log_id;
 	struct inspector inspector;
 };
 
@@ -53,7 +53,7 @@ static void on_ended(void *self, struct traffic traffic)
 {
 	struct connection *connection = self;
 
-	visit_end(connection->egress, connection->visit, traffic);
+	connection_log_close(connection->egress, connection->log_id, traffic);
 	destroy(connection);
 }
 
@@ -78,7 +78,7 @@ static bool allows_other_host(const struct connection *connection, struct net_de
 	const struct net_decision decision = net_judge(&egress->rules, claimed);
 
 	if (decision.verdict != NET_ALLOWED) {
-		tell_decision(egress, connection->program, claimed, decision, context);
+		report_decision(egress, connection->program, claimed, decision, context);
 		return false;
 	}
 	if (!http_rules_govern(&egress->rules, claimed))
@@ -87,8 +87,8 @@ static bool allows_other_host(const struct connection *connection, struct net_de
 	scoped_free char *object = net_destination_text(claimed);
 	scoped_free char *reason = text_format("%s, which would get past its HTTP rules", context);
 
-	tell_refusal(egress, &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, object,
-					       .reason = reason});
+	report_refusal(egress, &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, object,
+						 .reason = reason});
 	return false;
 }
 
@@ -112,9 +112,9 @@ static bool allows_claim(void *self, const struct claim *claim)
 
 	if (!claimed.name && (strlen(host) < claim->size || !net_address_parse(host, &address))) {
 		text_replace(&context, text_format("which is not a host name, %s", context));
-		tell_refusal(connection->egress,
-			     &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, host,
-					       .reason = context});
+		report_refusal(connection->egress,
+			       &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, host,
+						 .reason = context});
 		return false;
 	}
 	if (!claimed.name) {
@@ -143,9 +143,9 @@ static bool tolerates(void *self)
 		"is allowed too",
 		state == INSPECT_UNREADABLE_TLS ? "a TLS hello" : "an HTTP request");
 
-	tell_refusal(connection->egress,
-		     &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, object,
-				       .reason = reason});
+	report_refusal(connection->egress,
+		       &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, object,
+					 .reason = reason});
 	return false;
 }
 
@@ -167,11 +167,12 @@ static void serve(struct connection *connection, struct host_fd *server)
 	scoped_free char *text = destination.name ? net_destination_text(destination)
 						  : net_rule_allowing(destination);
 
-	connection->visit = visit_begin(egress, ROUTE_OUTBOUND, connection->program, text, *server);
+	connection->log_id =
+		connection_log_open(egress, ROUTE_OUTBOUND, connection->program, text, *server);
 	if (broker_serves(egress, destination))
 		broker_take(egress,
 			    (struct broker_client){destination, connection->program,
-						   connection->visit, relay, on_ended, connection},
+						   connection->log_id, relay, on_ended, connection},
 			    &connection->guest, server);
 	else
 		relay(connection, &connection->guest, server);
@@ -186,7 +187,7 @@ static void on_dialled(void *self, int error, struct host_fd *socket)
 		return;
 	}
 	channel_answer(connection->egress, connection->ticket, UPLINK_CONNECTED, 0);
-	relay_unplug(connection->guest, connection->plug);
+	relay_drop_filler(connection->guest, connection->filler);
 	serve(connection, socket);
 }
 
@@ -207,11 +208,12 @@ static void refuse(struct connection *connection, struct net_destination destina
 	if (is_local && decision.verdict == NET_UNLISTED) {
 		scoped_free char *rule = net_rule_allowing(destination);
 
-		tell_refusal(connection->egress,
-			     &(struct refusal){EGRESS_UNHEARD, connection->program, rule,
-					       .option = "--allow-net", .value = rule});
+		report_refusal(connection->egress,
+			       &(struct refusal){EGRESS_UNHEARD, connection->program, rule,
+						 .option = "--allow-net", .value = rule});
 	} else {
-		tell_decision(connection->egress, connection->program, destination, decision, NULL);
+		report_decision(connection->egress, connection->program, destination, decision,
+				NULL);
 	}
 	fail(connection, is_local ? ECONNREFUSED : REFUSAL);
 }
@@ -280,9 +282,9 @@ static void connect_by_name(struct connection *connection, const struct known_na
 		announce(connection);
 		proxy_dial(egress, destination, on_dialled, connection);
 	} else {
-		if (!names_is_fresh(known))
+		if (!known_name_is_fresh(known))
 			announce(connection);
-		names_resolve(egress->names, &known->name, on_resolved, connection);
+		name_table_resolve(egress->names, &known->name, on_resolved, connection);
 	}
 }
 
@@ -291,7 +293,7 @@ static void judge(void *self)
 	struct connection *connection = self;
 	const struct net_endpoint *to = &connection->ticket.address;
 	const struct known_name *known =
-		names_find_stand_in(connection->egress->names, &to->address);
+		name_table_find_stand_in(connection->egress->names, &to->address);
 
 	if (to->port == 0)
 		fail(connection, ECONNREFUSED);
@@ -312,7 +314,7 @@ void outbound_connect(struct egress *egress, const struct uplink_message *reques
 	}
 	if (name_server_is_at(&ticket.address)) {
 		channel_answer(egress, ticket, UPLINK_CONNECTED, 0);
-		relay_unplug(*guest, request->plug);
+		relay_drop_filler(*guest, request->filler);
 		name_server_take_stream(egress, guest, request->program);
 		return;
 	}
@@ -323,6 +325,6 @@ void outbound_connect(struct egress *egress, const struct uplink_message *reques
 					  .ticket = ticket,
 					  .program = text_copy(request->program),
 					  .guest = host_fd_move(guest),
-					  .plug = request->plug};
+					  .filler = request->filler};
 	judge(connection);
 }

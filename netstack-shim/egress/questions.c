@@ -32,7 +32,7 @@ static void put_next(const struct questions *questions)
 
 	EGRESS_SET(event.program, questions->items[questions->answered].program);
 	EGRESS_SET(event.object, questions->items[questions->answered].destination);
-	tell_launcher(&event);
+	report_event(&event);
 }
 
 /* Returns its number, or MOST_QUESTIONS. */

@@ -4,10 +4,10 @@
 
 #include "base/scoped.h"
 #include "netstack-shim/egress/broker/authority.h"
-#include "netstack-shim/egress/http/first_line.h"
 #include "netstack-shim/egress/broker/roots.h"
 #include "netstack-shim/egress/broker/session.h"
 #include "netstack-shim/egress/core/report.h"
+#include "netstack-shim/egress/http/first_line.h"
 #include "policy/http_rules.h"
 #include "policy/secrets.h"
 
@@ -75,8 +75,8 @@ static void direct(struct newcomer *newcomer, const uint8_t *bytes, size_t size)
 	} else if (egress->broker->sessions < MOST_SESSIONS) {
 		session_start(egress, *client, &newcomer->guest, &newcomer->server, is_tls);
 	} else {
-		tell_notice(egress, "ending new connections to the broker while %d are open",
-			    MOST_SESSIONS);
+		report_notice(egress, "ending new connections to the broker while %d are open",
+			      MOST_SESSIONS);
 		client->ended(client->self, (struct traffic){0});
 	}
 }

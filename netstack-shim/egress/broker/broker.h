@@ -22,7 +22,7 @@ struct broker {
 struct broker_client {
 	struct net_destination destination;
 	const char *program;
-	uint64_t visit;
+	uint64_t log_id;
 	/* The host has only secrets, and this is neither TLS nor HTTP. Nothing has been read. */
 	void (*declined)(void *self, struct host_fd *guest, struct host_fd *server);
 	void (*ended)(void *self, struct traffic traffic);

@@ -26,7 +26,7 @@ void exchange_record(struct session *session, unsigned status)
 
 	scoped_free char *host = net_host_text(session->client.destination);
 	struct egress_event event = {.kind = EGRESS_REQUEST,
-				     .id = session->client.visit,
+				     .id = session->client.log_id,
 				     .status = status,
 				     .secrets = session->exchange.secrets};
 
@@ -34,7 +34,7 @@ void exchange_record(struct session *session, unsigned status)
 	EGRESS_SET(event.object, host);
 	EGRESS_SET(event.verb, http_method_str(session->request.parser.method));
 	egress_event_set_path(&event, session->request.first);
-	tell_launcher(&event);
+	report_event(&event);
 }
 
 void exchange_end(struct session *session)
@@ -84,7 +84,7 @@ static char *describe(const struct session *session)
 			   request->first);
 }
 
-void exchange_refuse(struct session *session, const struct screen_verdict *verdict)
+void exchange_refuse(struct session *session, const struct request_verdict *verdict)
 {
 	scoped_free char *object = describe(session);
 	scoped_free char *word = verdict->rule ? escape_shell_word(verdict->rule) : NULL;
@@ -92,10 +92,10 @@ void exchange_refuse(struct session *session, const struct screen_verdict *verdi
 		text_format("cordon: denied: %s, %s%s%s", object, verdict->reason,
 			    word ? "; allow it with --allow-http " : "", word ? word : "");
 
-	tell_refusal(session->egress,
-		     &(struct refusal){EGRESS_DENIED_REQUEST, session->client.program, object,
-				       verdict->reason, word ? "--allow-http" : NULL,
-				       verdict->rule});
+	report_refusal(session->egress,
+		       &(struct refusal){EGRESS_DENIED_REQUEST, session->client.program, object,
+					 verdict->reason, word ? "--allow-http" : NULL,
+					 verdict->rule});
 	answer(session, verdict->status, text);
 }
 
@@ -111,6 +111,6 @@ void exchange_fail(struct session *session, const char *format, ...)
 
 	scoped_free char *text = text_format("cordon: a request to %s failed: %s", host, cause);
 
-	tell_notice(session->egress, "%s", text + strlen("cordon: "));
+	report_notice(session->egress, "%s", text + strlen("cordon: "));
 	answer(session, HTTP_STATUS_BAD_GATEWAY, text);
 }

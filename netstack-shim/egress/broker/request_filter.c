@@ -18,9 +18,9 @@ static const char *const rule_overrides[] = {
 	"X-Original-URL",	  "X-Rewrite-URL", NULL,
 };
 
-static struct screen_verdict refusal(enum http_status status, char *reason)
+static struct request_verdict refusal(enum http_status status, char *reason)
 {
-	return (struct screen_verdict){.status = status, .reason = reason};
+	return (struct request_verdict){.status = status, .reason = reason};
 }
 
 static bool is_own_host(struct net_destination destination, const char *value, bool *says_localhost)
@@ -43,16 +43,16 @@ static bool is_own_host(struct net_destination destination, const char *value, b
 	return *says_localhost && net_address_is_loopback(destination.address);
 }
 
-static struct screen_verdict screen_host(const struct screen *screen,
+static struct request_verdict check_host(const struct request_filter *filter,
 					 const struct http_message *request)
 {
 	const char *host = http_message_find(request, "Host");
-	struct screen_verdict verdict = {0};
+	struct request_verdict verdict = {0};
 
 	if (!host || http_message_count(request, "Host") > 1)
 		return refusal(HTTP_STATUS_BAD_REQUEST,
 			       text_copy("without exactly one Host field"));
-	if (!is_own_host(screen->destination, host, &verdict.says_localhost))
+	if (!is_own_host(filter->destination, host, &verdict.says_localhost))
 		return refusal(HTTP_STATUS_FORBIDDEN,
 			       text_format("with a Host field for another host, %.255s", host));
 	return verdict;
@@ -71,14 +71,15 @@ static char *find_override(const struct http_message *request, bool is_governed)
 	return NULL;
 }
 
-static char *find_stray_placeholder(const struct screen *screen, const struct http_message *request)
+static char *find_stray_placeholder(const struct request_filter *filter,
+				    const struct http_message *request)
 {
-	for (size_t i = 0; i < screen->rules->secret_count; i++) {
-		const struct secret_rule *secret = &screen->rules->secrets[i];
-		const bool belongs = secret_goes_to(secret, screen->destination);
+	for (size_t i = 0; i < filter->rules->secret_count; i++) {
+		const struct secret_rule *secret = &filter->rules->secrets[i];
+		const bool belongs = secret_goes_to(secret, filter->destination);
 
-		if ((!belongs || !screen->is_tls) &&
-		    placeholder_is_seen(request, screen->placeholders->items[i]))
+		if ((!belongs || !filter->is_tls) &&
+		    placeholder_is_seen(request, filter->placeholders->items[i]))
 			return text_format("with the placeholder of %s, which %s", secret->name,
 					   belongs ? "is sent only over HTTPS"
 						   : "--secret does not give to that host");
@@ -102,32 +103,33 @@ static const char *settle_target(struct http_message *request, bool is_governed)
 	return fault;
 }
 
-struct screen_verdict screen_request(const struct screen *screen, struct http_message *request)
+struct request_verdict request_filter_check(const struct request_filter *filter,
+					    struct http_message *request)
 {
 	const char *verb = http_method_str(request->parser.method);
-	const bool is_governed = http_rules_govern(screen->rules, screen->destination);
+	const bool is_governed = http_rules_govern(filter->rules, filter->destination);
 	const char *fault = settle_target(request, is_governed);
 
 	if (fault)
 		return refusal(HTTP_STATUS_BAD_REQUEST, text_format("with %s", fault));
 
-	struct screen_verdict verdict = screen_host(screen, request);
+	struct request_verdict verdict = check_host(filter, request);
 
 	if (!verdict.reason)
 		verdict.reason = find_override(request, is_governed);
 	if (!verdict.reason)
-		verdict.reason = find_stray_placeholder(screen, request);
+		verdict.reason = find_stray_placeholder(filter, request);
 	if (!verdict.reason && is_governed &&
-	    !http_rules_allow(screen->rules, screen->destination, verb, request->first)) {
+	    !http_rules_allow(filter->rules, filter->destination, verb, request->first)) {
 		verdict.reason = text_copy("which no HTTP rule allows");
-		verdict.rule = http_rule_allowing(screen->destination, verb, request->first);
+		verdict.rule = http_rule_allowing(filter->destination, verb, request->first);
 	}
 	if (verdict.reason && !verdict.status)
 		verdict.status = HTTP_STATUS_FORBIDDEN;
 	return verdict;
 }
 
-void screen_verdict_free(struct screen_verdict *verdict)
+void request_verdict_free(struct request_verdict *verdict)
 {
 	free(verdict->reason);
 	free(verdict->rule);

@@ -4,14 +4,14 @@
 #include "netstack-shim/egress/http/http_message.h"
 #include "policy/net_judge.h"
 
-struct screen {
+struct request_filter {
 	const struct net_rules *rules;
 	const struct text_list *placeholders; /* one for each of the rules' secrets */
 	struct net_destination destination;
 	bool is_tls;
 };
 
-struct screen_verdict {
+struct request_verdict {
 	enum http_status status; /* of the refusal; 0 if it may go */
 	char *reason;		 /* a clause to follow the request */
 	char *rule;		 /* for --allow-http, if that would help */
@@ -19,5 +19,6 @@ struct screen_verdict {
 };
 
 /* If HTTP rules govern the host, this resolves the request's target in place. */
-struct screen_verdict screen_request(const struct screen *screen, struct http_message *request);
-void screen_verdict_free(struct screen_verdict *verdict);
+struct request_verdict request_filter_check(const struct request_filter *filter,
+					    struct http_message *request);
+void request_verdict_free(struct request_verdict *verdict);

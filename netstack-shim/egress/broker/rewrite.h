@@ -1,8 +1,8 @@
 /* Writes what the broker passes on. Nothing is copied as it came, so both ends frame it alike. */
 #pragma once
 
-#include "netstack-shim/egress/http/http_message.h"
 #include "netstack-shim/egress/broker/mask.h"
+#include "netstack-shim/egress/http/http_message.h"
 
 /* What has been decided about one request and its reply. */
 struct terms {

@@ -20,7 +20,7 @@ static void explain_handshake(const struct session *session)
 
 	scoped_free char *host = net_host_text(session->client.destination);
 
-	tell_notice(
+	report_notice(
 		session->egress,
 		"%s failed at TLS with the broker for %s (%s); it must speak HTTP/1.1, and trust "
 		"the certificates in $SSL_CERT_FILE",

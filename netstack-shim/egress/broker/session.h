@@ -7,8 +7,8 @@
 
 #include "netstack-shim/egress/broker/broker.h"
 #include "netstack-shim/egress/broker/link.h"
-#include "netstack-shim/egress/broker/rewrite.h"
 #include "netstack-shim/egress/broker/request_filter.h"
+#include "netstack-shim/egress/broker/rewrite.h"
 #include "netstack-shim/egress/broker/vault.h"
 #include "netstack-shim/egress/broker/websocket.h"
 
@@ -67,7 +67,7 @@ void exchange_end(struct session *session);
 /* Once for each request. `status` is 0 if no reply came. */
 void exchange_record(struct session *session, unsigned status);
 /* These tell the guest and the operator, and end the connection. */
-void exchange_refuse(struct session *session, const struct screen_verdict *verdict);
+void exchange_refuse(struct session *session, const struct request_verdict *verdict);
 __attribute__((format(printf, 2, 3))) void exchange_fail(struct session *session,
 							 const char *format, ...);
 void exchange_close(struct session *session);

@@ -126,20 +126,21 @@ static void secure(struct session *session, bool says_localhost)
 static void judge(struct session *session)
 {
 	const struct egress *egress = session->egress;
-	const struct screen screen = {&egress->rules, &egress->plan.placeholders,
-				      session->client.destination, session->guest.tls != NULL};
-	struct screen_verdict verdict = screen_request(&screen, &session->request);
+	const struct request_filter filter = {&egress->rules, &egress->plan.placeholders,
+					      session->client.destination,
+					      session->guest.tls != NULL};
+	struct request_verdict verdict = request_filter_check(&filter, &session->request);
 
 	session->exchange.needs_record = true;
 	session->exchange.terms = rewrite_choose_terms(
-		&session->request, secrets_go_to(screen.rules, screen.destination));
+		&session->request, secrets_go_to(filter.rules, filter.destination));
 	if (verdict.status)
 		exchange_refuse(session, &verdict);
-	else if (screen.is_tls && !session->server.tls)
+	else if (filter.is_tls && !session->server.tls)
 		secure(session, verdict.says_localhost);
 	else
 		gather_values(session);
-	screen_verdict_free(&verdict);
+	request_verdict_free(&verdict);
 }
 
 static void refuse_malformed(struct session *session)
@@ -147,7 +148,7 @@ static void refuse_malformed(struct session *session)
 	scoped_free char *reason = text_format("with %s", session->request.fault);
 
 	exchange_refuse(session,
-			&(struct screen_verdict){HTTP_STATUS_BAD_REQUEST, .reason = reason});
+			&(struct request_verdict){HTTP_STATUS_BAD_REQUEST, .reason = reason});
 }
 
 static void read_request(struct session *session)

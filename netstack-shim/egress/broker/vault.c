@@ -106,7 +106,7 @@ static void start_minting(struct vault *vault, size_t slot, struct wish *wish)
 	EGRESS_SET(event.object, vault->mintings[slot].host);
 	EGRESS_SET(event.verb, wish->verb);
 	egress_event_set_path(&event, wish->target);
-	tell_launcher(&event);
+	report_event(&event);
 }
 
 static void fill_slots(struct vault *vault)

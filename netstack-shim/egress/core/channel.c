@@ -4,11 +4,6 @@
 #include <sys/queue.h>
 
 #include "base/scoped.h"
-#include "netstack-shim/egress/relay/host_socket.h"
-#include "netstack-shim/egress/dns/name_server.h"
-#include "netstack-shim/egress/outbound.h"
-#include "netstack-shim/egress/relay/publish.h"
-#include "netstack-shim/egress/relay/relay.h"
 
 enum {
 	REQUESTS_PER_TURN = 32,
@@ -24,6 +19,7 @@ struct queued {
 
 struct channel {
 	struct host_fd fd;
+	struct channel_handlers handlers;
 	struct event *readable;
 	struct event *writable;
 	STAILQ_HEAD(, queued) queue;
@@ -84,19 +80,6 @@ static void on_writable(evutil_socket_t fd, short what, void *self)
 		event_add(channel->readable, NULL);
 }
 
-static void dispatch(struct egress *egress, const struct uplink_message *request,
-		     struct host_fd *guest)
-{
-	if (request->kind == UPLINK_CONNECT)
-		outbound_connect(egress, request, guest);
-	else if (request->kind == UPLINK_CONNECT_SOCKET)
-		host_socket_connect(egress, request, guest);
-	else if (request->kind == UPLINK_DATAGRAM)
-		name_server_take_datagram(egress, request);
-	else if (request->kind == UPLINK_ACCEPTED)
-		publish_accepted(egress, request, guest);
-}
-
 static void on_readable(evutil_socket_t fd, short what, void *self)
 {
 	struct egress *egress = self;
@@ -114,18 +97,20 @@ static void on_readable(evutil_socket_t fd, short what, void *self)
 		if (result <= 0) {
 			channel->ended = true;
 			event_del(channel->readable);
-			relays_finish(egress->relays);
+			channel->handlers.closed(egress);
 			return;
 		}
-		dispatch(egress, &request, &guest);
+		channel->handlers.request(egress, &request, &guest);
 	}
 }
 
 static void on_closed(evutil_socket_t fd, short what, void *self)
 {
+	struct egress *egress = self;
+
 	(void)fd;
 	(void)what;
-	relays_finish(((struct egress *)self)->relays);
+	egress->channel->handlers.closed(egress);
 }
 
 void channel_retire(struct egress *egress)
@@ -138,10 +123,11 @@ void channel_retire(struct egress *egress)
 		  NULL);
 }
 
-void channel_open(struct egress *egress)
+void channel_open(struct egress *egress, struct channel_handlers handlers)
 {
 	struct channel *channel = must_have(calloc(1, sizeof(*channel)));
 
+	channel->handlers = handlers;
 	channel->fd.raw = EGRESS_UPLINK_FD;
 	channel->readable = must_have(event_new(egress->loop, channel->fd.raw, EV_READ | EV_PERSIST,
 						on_readable, egress));

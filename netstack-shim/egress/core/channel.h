@@ -1,5 +1,4 @@
-/* This process's end of the uplink. When the supervisor goes, the relays finish and the loop ends.
- */
+/* This process's end of the uplink, which is its channel to the supervisor. */
 #pragma once
 
 #include "netstack-shim/egress/core/egress.h"
@@ -11,7 +10,15 @@ struct ticket {
 	struct net_endpoint address;
 };
 
-void channel_open(struct egress *egress);
+struct channel_handlers {
+	/* May take `guest`, which is the descriptor that came with the request, or none. */
+	void (*request)(struct egress *egress, const struct uplink_message *request,
+			struct host_fd *guest);
+	/* The supervisor has gone. */
+	void (*closed)(struct egress *egress);
+};
+
+void channel_open(struct egress *egress, struct channel_handlers handlers);
 
 /* Leaves the requests to a successor. */
 void channel_retire(struct egress *egress);

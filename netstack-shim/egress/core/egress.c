@@ -5,10 +5,11 @@
 bool egress_admit(struct egress *egress)
 {
 	if (egress->connections == egress->most_connections) {
-		tell_notice(egress,
-			    "refusing connections while %zu are open to the outside; the limit is "
-			    "half of `ulimit -Hn`, and at most %d",
-			    egress->most_connections, MOST_CONNECTIONS);
+		report_notice(
+			egress,
+			"refusing connections while %zu are open to the outside; the limit is "
+			"half of `ulimit -Hn`, and at most %d",
+			egress->most_connections, MOST_CONNECTIONS);
 		return false;
 	}
 	egress->connections++;

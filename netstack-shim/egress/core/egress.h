@@ -2,9 +2,13 @@
  * The state of the egress process: the sandbox's only way out. It has one thread and one event
  * loop, and nothing in it waits for a peer.
  *
- * Guests never learn a real address. An allowed name gets a stand-in address of its own (names.h),
- * so a connection to it says exactly which name is meant. That name is judged with the port, then
- * with each address that it resolves to, and only an address that passed is dialled (outbound.h).
+ * Guests never learn a real address. An allowed name gets a stand-in address of its own
+ * (dns/name_table.h), so a connection to it says exactly which name is meant. That name is judged
+ * with the port, then with each address that it resolves to, and only an address that passed is
+ * dialled (outbound.h).
+ *
+ * The folders from the lowest to the highest are core/, http/, dns/, relay/ and broker/. Each uses
+ * only those before it, and main.c and its neighbours join them.
  */
 #pragma once
 
@@ -27,15 +31,15 @@ struct egress {
 	struct net_rules rules;
 	struct channel *channel;
 	struct resolver *resolver;
-	struct names *names;
+	struct name_table *names;
 	struct proxy *proxy; /* or NULL */
 	struct publisher *publisher;
 	struct relays *relays;
 	struct broker *broker;	     /* or NULL */
 	struct questions *questions; /* or NULL */
-	struct text_list told[EGRESS_DENIED_REQUEST + 1];
-	uint64_t untold; /* refusals, since the last EGRESS_OMITTED */
-	uint64_t visits;
+	struct text_list reported[EGRESS_DENIED_REQUEST + 1];
+	uint64_t omitted; /* refusals, since the last EGRESS_OMITTED */
+	uint64_t last_connection_id;
 	size_t waiting_lookups;
 	size_t connections;
 	size_t most_connections; /* fewer than MOST_CONNECTIONS under a low descriptor limit */

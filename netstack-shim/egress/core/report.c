@@ -11,7 +11,7 @@
 static const struct timeval tally_interval = {.tv_usec = 250000};
 
 /* This blocks only while the launcher is stopped, and a line must not be lost. */
-int tell_launcher(const struct egress_event *event)
+int report_event(const struct egress_event *event)
 {
 	const ssize_t sent =
 		TEMP_FAILURE_RETRY(send(EGRESS_EVENTS_FD, event, sizeof(*event), MSG_NOSIGNAL));
@@ -19,41 +19,41 @@ int tell_launcher(const struct egress_event *event)
 	return sent < 0 ? last_error() : 0;
 }
 
-void tell_tally(struct egress *egress)
+void report_omitted(struct egress *egress)
 {
-	if (egress->untold > 0)
-		tell_launcher(&(struct egress_event){EGRESS_OMITTED, .id = egress->untold});
-	egress->untold = 0;
+	if (egress->omitted > 0)
+		report_event(&(struct egress_event){EGRESS_OMITTED, .id = egress->omitted});
+	egress->omitted = 0;
 }
 
 static void on_tally_due(evutil_socket_t fd, short what, void *egress)
 {
 	(void)fd;
 	(void)what;
-	tell_tally(egress);
+	report_omitted(egress);
 }
 
-void tell_once(struct egress *egress, const struct egress_event *event, const char *key)
+void report_once(struct egress *egress, const struct egress_event *event, const char *key)
 {
-	struct text_list *told = &egress->told[event->kind];
+	struct text_list *told = &egress->reported[event->kind];
 	const bool is_repeat = text_list_has(told, key);
 
 	if (event->kind >= EGRESS_DENIED_RESOLVE && (is_repeat || told->count >= MOST_LINES) &&
-	    egress->untold++ == 0)
+	    egress->omitted++ == 0)
 		event_base_once(egress->loop, -1, EV_TIMEOUT, on_tally_due, egress,
 				&tally_interval);
 	if (is_repeat || told->count > MOST_LINES)
 		return;
 	text_list_add(told, text_copy(key));
 	if (told->count <= MOST_LINES)
-		tell_launcher(event);
+		report_event(event);
 	else if (event->kind >= EGRESS_DENIED_RESOLVE)
-		tell_launcher(&(struct egress_event){
+		report_event(&(struct egress_event){
 			EGRESS_NOTICE,
 			.reason = "more destinations were refused than are worth listing"});
 }
 
-void tell_refusal(struct egress *egress, const struct refusal *refusal)
+void report_refusal(struct egress *egress, const struct refusal *refusal)
 {
 	struct egress_event event = {.kind = refusal->kind};
 
@@ -73,7 +73,7 @@ void tell_refusal(struct egress *egress, const struct refusal *refusal)
 	scoped_free char *key = text_format(
 		"%s %s", event.object, event.kind == EGRESS_DENIED_REQUEST ? event.reason : "");
 
-	tell_once(egress, &event, key);
+	report_once(egress, &event, key);
 }
 
 static char *describe(struct net_destination destination, struct net_decision decision)
@@ -87,8 +87,8 @@ static char *describe(struct net_destination destination, struct net_decision de
 	return NULL;
 }
 
-void tell_decision(struct egress *egress, const char *program, struct net_destination destination,
-		   struct net_decision decision, const char *context)
+void report_decision(struct egress *egress, const char *program, struct net_destination destination,
+		     struct net_decision decision, const char *context)
 {
 	scoped_free char *object = net_destination_text(destination);
 	scoped_free char *reason = describe(destination, decision);
@@ -101,7 +101,7 @@ void tell_decision(struct egress *egress, const char *program, struct net_destin
 
 	scoped_free char *rule = net_rule_allowing(destination);
 
-	tell_refusal(
+	report_refusal(
 		egress,
 		&(struct refusal){
 			.kind = destination.port ? EGRESS_DENIED_CONNECT : EGRESS_DENIED_RESOLVE,
@@ -113,7 +113,7 @@ void tell_decision(struct egress *egress, const char *program, struct net_destin
 		});
 }
 
-void tell_notice(struct egress *egress, const char *format, ...)
+void report_notice(struct egress *egress, const char *format, ...)
 {
 	struct egress_event event = {.kind = EGRESS_NOTICE};
 	va_list arguments;
@@ -121,5 +121,5 @@ void tell_notice(struct egress *egress, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(event.reason, sizeof(event.reason), format, arguments);
 	va_end(arguments);
-	tell_once(egress, &event, event.reason);
+	report_once(egress, &event, event.reason);
 }

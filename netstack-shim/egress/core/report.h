@@ -1,4 +1,4 @@
-/* Events for the launcher, which words and escapes them. Each distinct one is sent once. */
+/* Reports events to the launcher, which words and escapes them for the operator. */
 #pragma once
 
 #include "netstack-shim/egress/core/egress.h"
@@ -13,18 +13,19 @@ struct refusal {
 	const char *value;
 };
 
-int tell_launcher(const struct egress_event *event);
+int report_event(const struct egress_event *event);
 
-/* Unless its kind was told with this `key` before, or too often. Refusals are then counted. */
-void tell_once(struct egress *egress, const struct egress_event *event, const char *key);
-/* Sends that count now. */
-void tell_tally(struct egress *egress);
+/* Skips an event whose kind was sent with this `key` before, or too often. A refusal that is over
+ * the limit is counted as omitted. */
+void report_once(struct egress *egress, const struct egress_event *event, const char *key);
+/* Sends the count of omitted refusals now. */
+void report_omitted(struct egress *egress);
 
-void tell_refusal(struct egress *egress, const struct refusal *refusal);
+void report_refusal(struct egress *egress, const struct refusal *refusal);
 
 /* A refusal by the policy. A port of 0 means a look-up. `context` is a clause, or NULL. */
-void tell_decision(struct egress *egress, const char *program, struct net_destination destination,
-		   struct net_decision decision, const char *context);
+void report_decision(struct egress *egress, const char *program, struct net_destination destination,
+		     struct net_decision decision, const char *context);
 
-__attribute__((format(printf, 2, 3))) void tell_notice(struct egress *egress, const char *format,
-						       ...);
+__attribute__((format(printf, 2, 3))) void report_notice(struct egress *egress, const char *format,
+							 ...);

@@ -4,10 +4,10 @@
 
 #include "base/scoped.h"
 #include "netstack-shim/egress/core/channel.h"
+#include "netstack-shim/egress/core/proxy_settings.h"
+#include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/dns/dns_message.h"
 #include "netstack-shim/egress/dns/name_table.h"
-#include "netstack-shim/egress/relay/proxy.h"
-#include "netstack-shim/egress/core/report.h"
 
 enum {
 	LENGTH_BYTES = 2,
@@ -55,7 +55,7 @@ static bool has_ipv6(const struct known_name *known)
 static void answer_with_stand_in(struct question *question, const struct known_name *known)
 {
 	const struct in6_addr stand_in =
-		names_stand_in(known, question->query.type == ns_t_aaaa && has_ipv6(known));
+		known_name_stand_in(known, question->query.type == ns_t_aaaa && has_ipv6(known));
 
 	answer(question, ns_r_noerror, &stand_in);
 }
@@ -73,7 +73,7 @@ static void on_resolved(void *self, int error, const struct known_name *known)
 
 static void answer_unresolved(struct question *question, const struct net_name *name)
 {
-	const struct known_name *known = names_enter(question->egress->names, name);
+	const struct known_name *known = name_table_add(question->egress->names, name);
 
 	if (known)
 		answer_with_stand_in(question, known);
@@ -95,13 +95,13 @@ static void resolve(struct question *question, const struct net_name *name)
 		return;
 	}
 	egress->waiting_lookups++;
-	names_resolve(egress->names, name, on_resolved, question);
+	name_table_resolve(egress->names, name, on_resolved, question);
 }
 
 static void judge(struct question *question, const struct net_name *name, const char *program)
 {
 	struct egress *egress = question->egress;
-	const struct known_name *known = names_find(egress->names, name);
+	const struct known_name *known = name_table_find(egress->names, name);
 	const struct net_decision decision = net_judge_lookup(&egress->rules, name);
 
 	if (known && known->pinned) {
@@ -112,8 +112,8 @@ static void judge(struct question *question, const struct net_name *name, const 
 		/* The verdict waits for the port. Nothing is looked up for it. */
 		answer_unresolved(question, name);
 	} else {
-		tell_decision(egress, program, (struct net_destination){.name = name}, decision,
-			      NULL);
+		report_decision(egress, program, (struct net_destination){.name = name}, decision,
+				NULL);
 		answer(question, ns_r_nxdomain, NULL);
 	}
 }
@@ -131,9 +131,9 @@ static void consider(struct question *question, const char *program)
 		/* Programs ask these in passing, so they are no news to the operator. */
 		answer(question, ns_r_nxdomain, NULL);
 	} else if (!net_name_parse(query->name, strlen(query->name), &name)) {
-		tell_refusal(question->egress,
-			     &(struct refusal){EGRESS_DENIED_RESOLVE, program, query->name,
-					       .reason = "which is not a host name"});
+		report_refusal(question->egress,
+			       &(struct refusal){EGRESS_DENIED_RESOLVE, program, query->name,
+						 .reason = "which is not a host name"});
 		answer(question, ns_r_nxdomain, NULL);
 	} else if (net_name_is_localhost(&name)) {
 		answer(question, ns_r_noerror, &localhost);
@@ -175,12 +175,14 @@ void name_server_take_datagram(struct egress *egress, const struct uplink_messag
 	const struct net_endpoint *to = &request->address;
 
 	if (!net_address_is_loopback(&to->address)) {
-		const struct known_name *known = names_find_stand_in(egress->names, &to->address);
+		const struct known_name *known =
+			name_table_find_stand_in(egress->names, &to->address);
 		scoped_free char *object = net_destination_text((struct net_destination){
 			known ? &known->name : NULL, &to->address, to->port});
 
-		tell_refusal(egress, &(struct refusal){EGRESS_DENIED_SEND, request->program, object,
-						       .reason = "but UDP never leaves a sandbox"});
+		report_refusal(egress,
+			       &(struct refusal){EGRESS_DENIED_SEND, request->program, object,
+						 .reason = "but UDP never leaves a sandbox"});
 		return;
 	}
 

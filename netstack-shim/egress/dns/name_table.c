@@ -22,18 +22,18 @@ static const struct in6_addr ipv6_base = {.s6_addr = {0xfd, 0x63, 0x6f, 0x72, 0x
 
 struct waiter {
 	STAILQ_ENTRY(waiter) link;
-	names_done *done;
+	name_table_done *done;
 	void *self;
 };
 
 struct lookup {
 	LIST_ENTRY(lookup) link;
-	struct names *names;
+	struct name_table *names;
 	struct net_name name;
 	STAILQ_HEAD(, waiter) waiters;
 };
 
-struct names {
+struct name_table {
 	struct egress *egress;
 	void *by_name; /* a tsearch(3) tree */
 	struct known_name *by_number[MOST_NAMES];
@@ -48,23 +48,24 @@ static int compare(const void *left, const void *right)
 		      ((const struct net_name *)right)->text);
 }
 
-static struct known_name *find(const struct names *names, const struct net_name *name)
+static struct known_name *find(const struct name_table *names, const struct net_name *name)
 {
 	struct known_name **found = tfind(name, &names->by_name, compare);
 
 	return found ? *found : NULL;
 }
 
-static struct known_name *enter(struct names *names, const struct net_name *name)
+static struct known_name *enter(struct name_table *names, const struct net_name *name)
 {
 	struct known_name *known = find(names, name);
 
 	if (known)
 		return known;
 	if (names->count == MOST_NAMES) {
-		tell_notice(names->egress,
-			    "the sandbox has resolved %d different names, and can resolve no more",
-			    MOST_NAMES);
+		report_notice(
+			names->egress,
+			"the sandbox has resolved %d different names, and can resolve no more",
+			MOST_NAMES);
 		return NULL;
 	}
 	known = must_have(calloc(1, sizeof(*known)));
@@ -74,17 +75,18 @@ static struct known_name *enter(struct names *names, const struct net_name *name
 	return names->by_number[names->count++] = known;
 }
 
-const struct known_name *names_find(const struct names *names, const struct net_name *name)
+const struct known_name *name_table_find(const struct name_table *names,
+					 const struct net_name *name)
 {
 	return find(names, name);
 }
 
-const struct known_name *names_enter(struct names *names, const struct net_name *name)
+const struct known_name *name_table_add(struct name_table *names, const struct net_name *name)
 {
 	return enter(names, name);
 }
 
-struct in6_addr names_stand_in(const struct known_name *known, bool ipv6)
+struct in6_addr known_name_stand_in(const struct known_name *known, bool ipv6)
 {
 	struct in6_addr address = ipv6 ? ipv6_base : ipv4_base;
 
@@ -93,8 +95,8 @@ struct in6_addr names_stand_in(const struct known_name *known, bool ipv6)
 	return address;
 }
 
-const struct known_name *names_find_stand_in(const struct names *names,
-					     const struct in6_addr *address)
+const struct known_name *name_table_find_stand_in(const struct name_table *names,
+						  const struct in6_addr *address)
 {
 	const uint32_t number = address->s6_addr[14] * HOSTS_PER_BLOCK + address->s6_addr[15] - 1U;
 
@@ -102,12 +104,12 @@ const struct known_name *names_find_stand_in(const struct names *names,
 		return NULL;
 
 	const struct known_name *known = names->by_number[number];
-	const struct in6_addr stand_in = names_stand_in(known, !net_address_is_ipv4(address));
+	const struct in6_addr stand_in = known_name_stand_in(known, !net_address_is_ipv4(address));
 
 	return IN6_ARE_ADDR_EQUAL(&stand_in, address) ? known : NULL;
 }
 
-bool names_is_fresh(const struct known_name *known)
+bool known_name_is_fresh(const struct known_name *known)
 {
 	return known->pinned || monotonic_ms() < known->expires;
 }
@@ -142,11 +144,12 @@ static void on_resolved(void *self, const struct resolution *resolution)
 	}
 }
 
-void names_resolve(struct names *names, const struct net_name *name, names_done *done, void *self)
+void name_table_resolve(struct name_table *names, const struct net_name *name,
+			name_table_done *done, void *self)
 {
 	const struct known_name *known = find(names, name);
 
-	if (known && names_is_fresh(known)) {
+	if (known && known_name_is_fresh(known)) {
 		done(self, 0, known);
 		return;
 	}
@@ -171,9 +174,9 @@ void names_resolve(struct names *names, const struct net_name *name, names_done 
 
 _Static_assert((int)NET_MOST_VALUES < (int)MOST_NAMES, "every --add-host finds room");
 
-struct names *names_create(struct egress *egress)
+struct name_table *name_table_create(struct egress *egress)
 {
-	struct names *names = must_have(calloc(1, sizeof(*names)));
+	struct name_table *names = must_have(calloc(1, sizeof(*names)));
 
 	names->egress = egress;
 	for (size_t i = 0; i < egress->rules.pin_count; i++) {

@@ -16,20 +16,22 @@ struct known_name {
 };
 
 /* `known` lasts as long as the process, and is NULL with an `error` as in struct resolution. */
-typedef void names_done(void *self, int error, const struct known_name *known);
+typedef void name_table_done(void *self, int error, const struct known_name *known);
 
 /* Enters the names of --add-host. */
-struct names *names_create(struct egress *egress);
+struct name_table *name_table_create(struct egress *egress);
 
-const struct known_name *names_find(const struct names *names, const struct net_name *name);
-const struct known_name *names_find_stand_in(const struct names *names,
-					     const struct in6_addr *address);
-struct in6_addr names_stand_in(const struct known_name *known, bool ipv6);
+const struct known_name *name_table_find(const struct name_table *names,
+					 const struct net_name *name);
+const struct known_name *name_table_find_stand_in(const struct name_table *names,
+						  const struct in6_addr *address);
+struct in6_addr known_name_stand_in(const struct known_name *known, bool ipv6);
 
 /* Enters a name without resolving it. Returns NULL if there are too many. */
-const struct known_name *names_enter(struct names *names, const struct net_name *name);
+const struct known_name *name_table_add(struct name_table *names, const struct net_name *name);
 
-bool names_is_fresh(const struct known_name *known);
+bool known_name_is_fresh(const struct known_name *known);
 
 /* This sends the name off the host, so judge it first. `done` may be called before it returns. */
-void names_resolve(struct names *names, const struct net_name *name, names_done *done, void *self);
+void name_table_resolve(struct name_table *names, const struct net_name *name,
+			name_table_done *done, void *self);

@@ -1,15 +1,7 @@
 /* The host's view of names: its /etc/hosts, and its name servers through c-ares. */
 #pragma once
 
-#include "netstack-shim/egress/core/egress.h"
-
-struct address_list {
-	size_t count;
-	struct in6_addr items[MOST_ADDRESSES];
-};
-
-/* Drops a duplicate, and one too many. */
-void address_list_add(struct address_list *list, const struct in6_addr *address);
+#include "netstack-shim/egress/core/address_list.h"
 
 struct resolution {
 	int error; /* ENOENT if there is no such name, EAGAIN if nobody could say */

@@ -5,9 +5,9 @@
 #include "base/scoped.h"
 #include "netstack-shim/egress/core/report.h"
 
-struct plain_visit {
+struct logged_relay {
 	struct egress *egress;
-	uint64_t number;
+	uint64_t log_id;
 };
 
 static struct net_address_text address_of(struct host_fd peer)
@@ -29,44 +29,45 @@ static struct net_address_text address_of(struct host_fd peer)
 	return net_address_format(&address, ntohs(name.ipv4.sin_port));
 }
 
-uint64_t visit_begin(struct egress *egress, enum egress_route route, const char *program,
-		     const char *destination, struct host_fd peer)
+uint64_t connection_log_open(struct egress *egress, enum egress_route route, const char *program,
+			     const char *destination, struct host_fd peer)
 {
 	struct egress_event event = {.kind = EGRESS_CONNECTED,
-				     .id = egress->plan.first_number + ++egress->visits,
+				     .id = egress->plan.first_number + ++egress->last_connection_id,
 				     .route = route};
 
 	EGRESS_SET(event.program, program);
 	EGRESS_SET(event.object, destination);
 	if (egress->plan.is_audited) {
 		EGRESS_SET(event.address, address_of(peer).text);
-		tell_launcher(&event);
+		report_event(&event);
 	} else if (route == ROUTE_OUTBOUND) {
-		tell_once(egress, &event, destination);
+		report_once(egress, &event, destination);
 	}
 	return event.id;
 }
 
-void visit_end(struct egress *egress, uint64_t visit, struct traffic traffic)
+void connection_log_close(struct egress *egress, uint64_t log_id, struct traffic traffic)
 {
 	if (egress->plan.is_audited)
-		tell_launcher(&(struct egress_event){
-			.kind = EGRESS_DISCONNECTED, .id = visit, .traffic = traffic});
+		report_event(&(struct egress_event){
+			.kind = EGRESS_DISCONNECTED, .id = log_id, .traffic = traffic});
 }
 
 static void on_ended(void *self, struct traffic traffic)
 {
-	scoped_free struct plain_visit *visit = self;
+	scoped_free struct logged_relay *relay = self;
 
-	visit_end(visit->egress, visit->number, traffic);
-	egress_release(visit->egress);
+	connection_log_close(relay->egress, relay->log_id, traffic);
+	egress_release(relay->egress);
 }
 
-void visit_relay(struct egress *egress, uint64_t visit, struct host_fd *guest, struct host_fd *peer)
+void connection_log_relay(struct egress *egress, uint64_t log_id, struct host_fd *guest,
+			  struct host_fd *peer)
 {
-	struct plain_visit *plain = must_have(malloc(sizeof(*plain)));
+	struct logged_relay *relay = must_have(malloc(sizeof(*relay)));
 
-	*plain = (struct plain_visit){egress, visit};
+	*relay = (struct logged_relay){egress, log_id};
 	relay_start(egress->relays, guest, peer,
-		    (struct relay_owner){.ended = on_ended, .self = plain});
+		    (struct relay_owner){.ended = on_ended, .self = relay});
 }

@@ -6,9 +6,9 @@
 
 #include "base/scoped.h"
 #include "netstack-shim/egress/core/channel.h"
-#include "netstack-shim/egress/relay/relay.h"
 #include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/relay/connection_log.h"
+#include "netstack-shim/egress/relay/relay.h"
 
 /* Nothing signals that a full accept queue has room again, so it is tried for ten seconds. */
 static const struct timeval pause_between_tries = {.tv_usec = 20000};
@@ -21,7 +21,7 @@ struct attempt {
 	struct egress *egress;
 	struct ticket ticket;
 	struct host_fd guest;
-	uint32_t plug;
+	uint32_t filler;
 	struct sockaddr_un address;
 	int tries;
 	char *program;
@@ -51,11 +51,11 @@ static void try_once(evutil_socket_t fd, short what, void *self)
 		return;
 	channel_answer(egress, attempt->ticket, UPLINK_CONNECTED, -err);
 	if (err == 0) {
-		relay_unplug(attempt->guest, attempt->plug);
-		visit_relay(egress,
-			    visit_begin(egress, ROUTE_SOCKET, attempt->program,
-					attempt->address.sun_path, peer),
-			    &attempt->guest, &peer);
+		relay_drop_filler(attempt->guest, attempt->filler);
+		connection_log_relay(egress,
+				     connection_log_open(egress, ROUTE_SOCKET, attempt->program,
+							 attempt->address.sun_path, peer),
+				     &attempt->guest, &peer);
 	} else {
 		host_fd_close(&attempt->guest);
 		egress_release(egress);
@@ -71,9 +71,9 @@ void host_socket_connect(struct egress *egress, const struct uplink_message *req
 	scoped_free char *path = must_have(strndup((const char *)request->data, request->size));
 
 	if (!text_list_has(&egress->plan.settings.sockets, path)) {
-		tell_refusal(egress,
-			     &(struct refusal){EGRESS_DENIED_CONNECT, request->program, path,
-					       .option = "--allow-socket", .value = path});
+		report_refusal(egress,
+			       &(struct refusal){EGRESS_DENIED_CONNECT, request->program, path,
+						 .option = "--allow-socket", .value = path});
 		channel_answer(egress, ticket, UPLINK_CONNECTED, EACCES);
 		return;
 	}
@@ -87,7 +87,7 @@ void host_socket_connect(struct egress *egress, const struct uplink_message *req
 	*attempt = (struct attempt){egress,
 				    ticket,
 				    host_fd_move(guest),
-				    request->plug,
+				    request->filler,
 				    .address.sun_family = AF_UNIX,
 				    .program = text_copy(request->program)};
 	snprintf(attempt->address.sun_path, sizeof(attempt->address.sun_path), "%s", path);

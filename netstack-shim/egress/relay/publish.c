@@ -4,8 +4,8 @@
 
 #include "base/scoped.h"
 #include "netstack-shim/egress/core/channel.h"
-#include "netstack-shim/egress/relay/dial.h"
 #include "netstack-shim/egress/relay/connection_log.h"
+#include "netstack-shim/egress/relay/dial.h"
 
 struct offer {
 	STAILQ_ENTRY(offer) link;
@@ -62,12 +62,12 @@ static struct offer *take_oldest(struct publisher *publisher, uint64_t up_to)
 	return offer;
 }
 
-static uint64_t begin_visit(struct egress *egress, const struct offer *offer,
-			    const struct uplink_message *answer)
+static uint64_t log_connection(struct egress *egress, const struct offer *offer,
+			       const struct uplink_message *answer)
 {
 	scoped_free char *inside = text_format("localhost:%u", answer->address.port);
 
-	return visit_begin(egress, ROUTE_PUBLISHED, "", inside, offer->client);
+	return connection_log_open(egress, ROUTE_PUBLISHED, "", inside, offer->client);
 }
 
 /* Answers come in order, so one that was skipped found the channel full, and is lost. */
@@ -78,9 +78,9 @@ void publish_accepted(struct egress *egress, const struct uplink_message *answer
 	     free(offer)) {
 		if (offer->id == answer->id && answer->error == 0 && host_fd_valid(*guest)) {
 			dial_tune(offer->client);
-			relay_unplug(*guest, 0);
-			visit_relay(egress, begin_visit(egress, offer, answer), guest,
-				    &offer->client);
+			relay_drop_filler(*guest, 0);
+			connection_log_relay(egress, log_connection(egress, offer, answer), guest,
+					     &offer->client);
 		} else {
 			turn_away(&offer->client);
 			egress_release(egress);

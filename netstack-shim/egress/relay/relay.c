@@ -332,14 +332,14 @@ void relay_start(struct relays *relays, struct host_fd *guest, struct host_fd *p
 	relays_hold(relays);
 }
 
-void relay_unplug(struct host_fd guest, size_t plug)
+void relay_drop_filler(struct host_fd guest, size_t filler)
 {
 	static uint8_t discarded[CHUNK];
 	ssize_t size = 1;
 
 	fcntl(guest.raw, F_SETFL, O_NONBLOCK);
-	for (; plug > 0 && size > 0; plug -= (size_t)MAX(size, 0))
-		size = recv(guest.raw, discarded, MIN(plug, sizeof(discarded)), 0);
+	for (; filler > 0 && size > 0; filler -= (size_t)MAX(size, 0))
+		size = recv(guest.raw, discarded, MIN(filler, sizeof(discarded)), 0);
 }
 
 struct relays *relays_create(struct event_base *loop)

@@ -29,5 +29,5 @@ void relays_let_go(struct relays *relays);
 void relay_start(struct relays *relays, struct host_fd *guest, struct host_fd *peer,
 		 struct relay_owner owner);
 
-/* Makes the guest's socket non-blocking, and takes out the supervisor's `plug` bytes. */
-void relay_unplug(struct host_fd guest, size_t plug);
+/* Makes the guest's socket non-blocking, and takes out the supervisor's `filler` bytes. */
+void relay_drop_filler(struct host_fd guest, size_t filler);

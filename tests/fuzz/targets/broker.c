@@ -2,8 +2,8 @@
  * The broker's parsers. The first byte is the size of the pieces in which the rest arrives, and
  * that is read as a request, as a reply and as WebSocket frames.
  */
-#include "netstack-shim/egress/broker/rewrite.h"
 #include "netstack-shim/egress/broker/request_filter.h"
+#include "netstack-shim/egress/broker/rewrite.h"
 #include "netstack-shim/egress/broker/websocket.h"
 #include "policy/http_path.h"
 #include "tests/fuzz/target.h"
@@ -28,10 +28,10 @@ static bool pass_request_head(struct http_message *request, struct evbuffer *out
 
 	REQUIRE(net_rules_parse(&rules, &settings, &(struct problem){0}) == 0);
 
-	struct screen_verdict verdict = screen_request(
-		&(struct screen){&rules, &placeholders, {&host, NULL, 443}, true}, request);
+	struct request_verdict verdict = request_filter_check(
+		&(struct request_filter){&rules, &placeholders, {&host, NULL, 443}, true}, request);
 
-	screen_verdict_free(&verdict);
+	request_verdict_free(&verdict);
 	if (verdict.status)
 		return false;
 	REQUIRE(text_starts(request->first, "/v1/"));
