@@ -8,14 +8,14 @@ enum {
 	SHORTEST_V6 = offsetof(struct sockaddr_in6, sin6_scope_id),
 };
 
-struct in6_addr host_from_v4(struct in_addr v4)
+struct in6_addr host_from_v4(in_addr_t v4)
 {
-	return (struct in6_addr){.s6_addr32 = {0, 0, htonl(0xffff), v4.s_addr}};
+	return (struct in6_addr){.s6_addr32 = {0, 0, htonl(0xffff), htonl(v4)}};
 }
 
-struct in_addr host_to_v4(struct in6_addr host)
+in_addr_t host_to_v4(struct in6_addr host)
 {
-	return (struct in_addr){host.s6_addr32[3]};
+	return ntohl(host.s6_addr32[3]);
 }
 
 bool host_is_v4(struct in6_addr host)
@@ -25,8 +25,7 @@ bool host_is_v4(struct in6_addr host)
 
 bool host_is_wildcard(struct in6_addr host)
 {
-	return host_is_v4(host) ? host_to_v4(host).s_addr == INADDR_ANY
-				: IN6_IS_ADDR_UNSPECIFIED(&host);
+	return host_is_v4(host) ? host_to_v4(host) == INADDR_ANY : IN6_IS_ADDR_UNSPECIFIED(&host);
 }
 
 bool host_equal(struct in6_addr left, struct in6_addr right)
@@ -61,7 +60,7 @@ struct net_address address_from(int family, struct net_endpoint endpoint)
 	struct net_address address = address_unnamed(family);
 
 	if (family == AF_INET) {
-		address.v4.sin_addr = host_to_v4(endpoint.address);
+		address.v4.sin_addr.s_addr = htonl(host_to_v4(endpoint.address));
 		address.v4.sin_port = htons(endpoint.port);
 	} else {
 		address.v6.sin6_addr = endpoint.address;
@@ -73,7 +72,7 @@ struct net_address address_from(int family, struct net_endpoint endpoint)
 struct net_endpoint address_endpoint(const struct net_address *address)
 {
 	if (address->family == AF_INET)
-		return (struct net_endpoint){host_from_v4(address->v4.sin_addr),
+		return (struct net_endpoint){host_from_v4(ntohl(address->v4.sin_addr.s_addr)),
 					     ntohs(address->v4.sin_port)};
 	return (struct net_endpoint){address->v6.sin6_addr, ntohs(address->v6.sin6_port)};
 }

@@ -22,8 +22,9 @@ struct net_address {
 	};
 };
 
-struct in6_addr host_from_v4(struct in_addr v4);
-struct in_addr host_to_v4(struct in6_addr host);
+/* `v4`, like the result of host_to_v4(), is in host byte order. */
+struct in6_addr host_from_v4(in_addr_t v4);
+in_addr_t host_to_v4(struct in6_addr host);
 bool host_is_v4(struct in6_addr host);
 bool host_is_wildcard(struct in6_addr host);
 bool host_equal(struct in6_addr left, struct in6_addr right);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/scoped.h"
 #include "netstack-shim/gc.h"
 #include "netstack-shim/interfaces.h"
 #include "netstack-shim/options.h"
@@ -13,75 +12,53 @@ enum {
 	FIRST_FREE_PORT = 32768,
 	FREE_PORTS = 61000 - FIRST_FREE_PORT,
 	AUTOMATIC_NAMES = 1 << 20,
+	BUCKETS = 1 << 14,
 };
 
-/* Beside the socket types, under which ports are entered. */
-enum {
-	SPACE_PATHS = 0x100,
-	SPACE_ABSTRACT = 0x200,
-};
+static struct {
+	struct socket_list tcp_ports[UINT16_MAX + 1];
+	struct socket_list udp_ports[UINT16_MAX + 1];
+	struct socket_list paths[BUCKETS]; /* by the socket file's identity */
+	struct socket_list abstract_names[BUCKETS];
+	uint64_t seed;
+	uint32_t next_port;
+} bindings;
 
-static struct file_id port_key(int type, uint16_t port)
+void bindings_init(uint64_t seed, uint16_t first_port)
 {
-	return (struct file_id){(uint64_t)type, port};
+	bindings.seed = seed;
+	bindings.next_port = first_port;
 }
 
-static struct file_id path_key(const struct net *net, struct file_id node)
+#define for_each_at(each, list) \
+	for (struct socket *each = LIST_FIRST(list); each; each = LIST_NEXT(each, binding.link))
+
+static struct socket_list *at_port(int type, uint16_t port)
 {
-	return (struct file_id){SPACE_PATHS, hash_bytes(&node, sizeof(node), net->names.seed)};
+	return type == SOCK_STREAM ? &bindings.tcp_ports[port] : &bindings.udp_ports[port];
 }
 
-static struct file_id abstract_key(const struct net *net, int type, const struct net_address *name)
+static struct socket_list *bucket_of(struct socket_list *table, const void *key, size_t size)
 {
-	return (struct file_id){SPACE_ABSTRACT | (uint64_t)type,
-				hash_bytes(name->bytes, name->length, net->names.seed)};
+	return &table[hash_bytes(key, size, bindings.seed) % BUCKETS];
 }
 
-static struct socket *first_at(struct net *net, struct file_id key)
+static int enter(struct socket *socket, struct socket_list *list, const struct net_address *name)
 {
-	struct socket_list *list = id_map_get(&net->names, key);
-
-	return list ? LIST_FIRST(list) : NULL;
-}
-
-#define for_each_at(each, net, key) \
-	for (struct socket *each = first_at(net, key); each; each = LIST_NEXT(each, binding.link))
-
-static int enter(struct net *net, struct socket *socket, struct file_id key,
-		 const struct net_address *name)
-{
-	struct socket_list *list = id_map_get(&net->names, key);
-
-	/* The search for rivals may have found that another thread has closed it. */
+	/* The search for conflicts may have found that another thread has closed it. */
 	if (socket->closed)
 		return -EBADF;
-	if (!list) {
-		list = calloc(1, sizeof(*list));
-		if (!list || id_map_put(&net->names, key, list) < 0) {
-			free(list);
-			return -ENOMEM;
-		}
-	}
 	LIST_INSERT_HEAD(list, socket, binding.link);
 	socket->binding.bound = true;
-	socket->binding.key = key;
 	socket->name = *name;
 	return 0;
 }
 
-void names_remove(struct net *net, struct socket *socket)
+void bindings_remove(struct socket *socket)
 {
-	if (!socket->binding.bound)
-		return;
-
-	struct socket_list *list = id_map_get(&net->names, socket->binding.key);
-
+	if (socket->binding.bound)
+		LIST_REMOVE(socket, binding.link);
 	socket->binding.bound = false;
-	LIST_REMOVE(socket, binding.link);
-	if (!LIST_EMPTY(list))
-		return;
-	id_map_remove(&net->names, socket->binding.key);
-	free(list);
 }
 
 static struct net_endpoint own_endpoint(const struct socket *socket)
@@ -112,9 +89,9 @@ static bool may_share(struct socket *socket, struct socket *other)
 	return reuses_address(socket) && reuses_address(other) && other->state != SOCKET_LISTENING;
 }
 
-static struct socket *find_rival(struct net *net, struct socket *socket, struct net_endpoint wanted)
+static struct socket *find_conflict(struct socket *socket, struct net_endpoint wanted)
 {
-	for_each_at(other, net, port_key(socket->kind.type, wanted.port)) {
+	for_each_at(other, at_port(socket->kind.type, wanted.port)) {
 		struct in6_addr host = own_endpoint(other).address;
 
 		if (other != socket &&
@@ -125,48 +102,44 @@ static struct socket *find_rival(struct net *net, struct socket *socket, struct 
 	return NULL;
 }
 
-static bool is_taken(struct net *net, struct socket *socket, struct net_endpoint wanted)
+static bool is_taken(struct socket *socket, struct net_endpoint wanted)
 {
-	for (struct socket *rival; (rival = find_rival(net, socket, wanted));) {
-		if (rival->held)
-			census_confirm(net, rival);
-		else
-			census_of_given(net);
-		if (!rival->closed)
-			return true;
-	}
-	return false;
+	struct socket *other = find_conflict(socket, wanted);
+
+	while (other && !gc_is_open(other))
+		other = find_conflict(socket, wanted);
+	return other;
 }
 
-uint16_t names_spare_port(struct net *net)
+uint16_t bindings_spare_port(void)
 {
-	return (uint16_t)(FIRST_FREE_PORT + net->next_port++ % FREE_PORTS);
+	return (uint16_t)(FIRST_FREE_PORT + bindings.next_port++ % FREE_PORTS);
 }
 
 /* Returns 0 if there is none. */
-static uint16_t next_free_port(struct net *net, int type)
+static uint16_t next_free_port(int type)
 {
 	for (int tries = 0; tries < FREE_PORTS; tries++) {
-		uint16_t port = names_spare_port(net);
+		uint16_t port = bindings_spare_port();
 
-		if (!first_at(net, port_key(type, port)))
+		if (LIST_EMPTY(at_port(type, port)))
 			return port;
 	}
 	return 0;
 }
 
-static int take_port(struct net *net, struct socket *socket, struct net_endpoint wanted)
+static int take_port(struct socket *socket, struct net_endpoint wanted)
 {
 	int type = socket->kind.type;
 
-	if (wanted.port != 0 && is_taken(net, socket, wanted))
+	if (wanted.port != 0 && is_taken(socket, wanted))
 		return -EADDRINUSE;
 	if (wanted.port == 0)
-		wanted.port = next_free_port(net, type);
+		wanted.port = next_free_port(type);
 	if (wanted.port == 0) {
-		census_of_held(net);
-		census_of_given(net);
-		wanted.port = next_free_port(net, type);
+		gc_scan_held();
+		gc_scan_given();
+		wanted.port = next_free_port(type);
 	}
 	if (wanted.port == 0)
 		return -EADDRINUSE;
@@ -174,22 +147,24 @@ static int take_port(struct net *net, struct socket *socket, struct net_endpoint
 	struct net_address name = address_from(socket->kind.family, wanted);
 
 	reuses_address(socket);
-	return enter(net, socket, port_key(type, wanted.port), &name);
+	return enter(socket, at_port(type, wanted.port), &name);
 }
 
-int names_ensure_port(struct net *net, struct socket *socket)
+int bindings_ensure_port(struct socket *socket)
 {
-	return own_endpoint(socket).port ? 0 : take_port(net, socket, own_endpoint(socket));
+	return own_endpoint(socket).port ? 0 : take_port(socket, own_endpoint(socket));
 }
 
-int names_check_listen(struct net *net, struct socket *socket)
+int bindings_check_listen(struct socket *socket)
 {
+	if (!socket_is_ip(socket))
+		return socket->binding.bound ? 0 : -EINVAL;
 	if (!socket->binding.bound)
-		return names_ensure_port(net, socket);
-	return is_taken(net, socket, own_endpoint(socket)) ? -EADDRINUSE : 0;
+		return bindings_ensure_port(socket);
+	return is_taken(socket, own_endpoint(socket)) ? -EADDRINUSE : 0;
 }
 
-static int bind_port(struct net *net, struct socket *socket, const struct net_address *address)
+static int bind_port(struct socket *socket, const struct net_address *address)
 {
 	struct net_endpoint wanted;
 	int err = address_parse(socket->kind.family, address, &wanted);
@@ -201,40 +176,37 @@ static int bind_port(struct net *net, struct socket *socket, const struct net_ad
 		return -EINVAL;
 	if (!host_is_wildcard(wanted.address) && !interface_of(wanted.address))
 		return -EADDRNOTAVAIL;
-	return take_port(net, socket, wanted);
+	return take_port(socket, wanted);
 }
 
-static struct socket *find_abstract(struct net *net, int type, const struct net_address *name)
+static struct socket *find_abstract(int type, const struct net_address *name)
 {
-	for_each_at(each, net, abstract_key(net, type, name)) {
-		if (each->name.length == name->length &&
-		    memcmp(each->name.bytes, name->bytes, name->length) == 0) {
-			if (each->held)
-				return census_confirm(net, each) ? each : NULL;
-			census_of_given(net);
-			return each->closed ? NULL : each;
-		}
+	for_each_at(each, bucket_of(bindings.abstract_names, name->bytes, name->length)) {
+		if (each->kind.type == type && each->name.length == name->length &&
+		    memcmp(each->name.bytes, name->bytes, name->length) == 0)
+			return gc_is_open(each) ? each : NULL;
 	}
 	return NULL;
 }
 
-static int bind_abstract(struct net *net, struct socket *socket, const struct net_address *name)
+static int bind_abstract(struct socket *socket, const struct net_address *name)
 {
-	if (find_abstract(net, socket->kind.type, name))
+	if (find_abstract(socket->kind.type, name))
 		return -EADDRINUSE;
-	return enter(net, socket, abstract_key(net, socket->kind.type, name), name);
+	return enter(socket, bucket_of(bindings.abstract_names, name->bytes, name->length), name);
 }
 
 /* Five hexadecimal digits; see unix(7). There are more of them than sockets. */
-static int bind_automatic(struct net *net, struct socket *socket)
+static int bind_automatic(struct socket *socket)
 {
 	struct net_address name = address_unnamed(AF_UNIX);
 
 	name.length += 6;
 	do
-		snprintf(name.local.sun_path + 1, 6, "%05x", net->next_port++ % AUTOMATIC_NAMES);
-	while (first_at(net, abstract_key(net, socket->kind.type, &name)));
-	return bind_abstract(net, socket, &name);
+		snprintf(name.local.sun_path + 1, 6, "%05x",
+			 bindings.next_port++ % AUTOMATIC_NAMES);
+	while (find_abstract(socket->kind.type, &name));
+	return bind_abstract(socket, &name);
 }
 
 static struct vfs_path path_of(const struct net_address *name)
@@ -256,17 +228,16 @@ static int find_node(struct call *call, const struct net_address *name, struct f
 
 static int bind_path(struct call *call, struct socket *socket, const struct net_address *name)
 {
-	struct vfs_path path = path_of(name);
-
-	path.follow = false;
-
+	const struct vfs_path path = {.dir = AT_FDCWD, .text = address_path(name)};
+	struct file_id node;
 	int err = vfs_mknod(call->task, path, S_IFSOCK | ACCESSPERMS);
 
 	if (err == 0)
-		err = find_node(call, name, &socket->binding.node);
-	if (err < 0)
+		err = find_node(call, name, &node);
+	if (err != 0)
 		return err == -EEXIST ? -EADDRINUSE : err;
-	return enter(call->net, socket, path_key(call->net, socket->binding.node), name);
+	socket->binding.node = node;
+	return enter(socket, bucket_of(bindings.paths, &node, sizeof(node)), name);
 }
 
 static int bind_local(struct call *call, struct socket *socket, const struct net_address *address)
@@ -275,21 +246,32 @@ static int bind_local(struct call *call, struct socket *socket, const struct net
 	struct net_address name;
 
 	if (address->length == sizeof(sa_family_t) && address->family == AF_UNIX)
-		return has_name ? 0 : bind_automatic(call->net, socket);
+		return has_name ? 0 : bind_automatic(socket);
 	if (address_parse_local(address, &name) < 0 || has_name)
 		return -EINVAL;
-	return address_path(&name) ? bind_path(call, socket, &name)
-				   : bind_abstract(call->net, socket, &name);
+	return address_path(&name) ? bind_path(call, socket, &name) : bind_abstract(socket, &name);
 }
 
-int names_bind(struct call *call, struct socket *socket, const struct net_address *address)
+int bindings_bind(struct call *call, struct socket *socket, const struct net_address *address)
 {
-	return socket_is_ip(socket) ? bind_port(call->net, socket, address)
+	return socket_is_ip(socket) ? bind_port(socket, address)
 				    : bind_local(call, socket, address);
 }
 
-static int find_path(struct call *call, const struct net_address *name, struct socket **out)
+static int take_receiver(struct socket *found, int type, struct socket **out)
 {
+	if (!found || !found->held)
+		return -ECONNREFUSED;
+	*out = found;
+	return found->kind.type == type ? 0 : -EPROTOTYPE;
+}
+
+int bindings_find_local(struct call *call, int type, const struct net_address *name,
+			struct socket **out)
+{
+	if (!address_path(name))
+		return take_receiver(find_abstract(type, name), type, out);
+
 	struct file_id node;
 	int err = find_node(call, name, &node);
 
@@ -298,37 +280,16 @@ static int find_path(struct call *call, const struct net_address *name, struct s
 	err = vfs_access(call->task, path_of(name), W_OK);
 	if (err < 0 && err != -EROFS)
 		return err;
-	for_each_at(each, call->net, path_key(call->net, node)) {
-		if (same_file(each->binding.node, node)) {
-			*out = each->held && census_confirm(call->net, each) ? each : NULL;
-			break;
-		}
+	for_each_at(each, bucket_of(bindings.paths, &node, sizeof(node))) {
+		if (same_file(each->binding.node, node))
+			return take_receiver(each->held && gc_is_open(each) ? each : NULL, type,
+					     out);
 	}
-	return 0;
+	return -ECONNREFUSED;
 }
 
-int names_find_local(struct call *call, int type, const struct net_address *address,
-		     struct socket **out)
-{
-	struct socket *found = NULL;
-	int err = 0;
-
-	if (address_path(address))
-		err = find_path(call, address, &found);
-	else
-		found = find_abstract(call->net, type, address);
-	if (err < 0)
-		return err;
-	if (!found || !found->held)
-		return -ECONNREFUSED;
-	if (found->kind.type != type)
-		return -EPROTOTYPE;
-	*out = found;
-	return 0;
-}
-
-int names_parse_destination(const struct socket *socket, const struct net_address *address,
-			    struct net_endpoint *out)
+int bindings_parse_destination(const struct socket *socket, const struct net_address *address,
+			       struct net_endpoint *out)
 {
 	/* An IPv6 datagram socket takes plain IPv4 addresses too. */
 	bool plain_v4 = socket_has_datagrams(socket) && address->family == AF_INET;
@@ -347,7 +308,7 @@ int names_parse_destination(const struct socket *socket, const struct net_addres
 	return 0;
 }
 
-struct net_endpoint names_source(const struct socket *socket, struct net_endpoint to)
+struct net_endpoint bindings_source(const struct socket *socket, struct net_endpoint to)
 {
 	struct net_endpoint own = own_endpoint(socket);
 
@@ -356,19 +317,20 @@ struct net_endpoint names_source(const struct socket *socket, struct net_endpoin
 	return own;
 }
 
-int names_imply(struct net *net, struct socket *socket, struct net_endpoint to)
+int bindings_autobind(struct socket *socket, struct net_endpoint to)
 {
 	struct net_endpoint own = own_endpoint(socket);
 
-	if (names_ensure_port(net, socket) < 0)
+	if (bindings_ensure_port(socket) < 0)
 		return -EADDRNOTAVAIL;
-	socket->binding.port_is_implied |= own.port == 0;
-	socket->binding.host_is_implied |= host_is_wildcard(own.address);
-	socket->name = address_from(socket->kind.family, names_source(socket, to));
+	socket->binding.port_is_automatic |= own.port == 0;
+	socket->binding.host_is_automatic |= host_is_wildcard(own.address);
+	socket->name = address_from(socket->kind.family, bindings_source(socket, to));
+	socket->peer = address_from(socket->kind.family, to);
 	return 0;
 }
 
-void names_drop_implied(struct net *net, struct socket *socket)
+void bindings_undo_autobind(struct socket *socket)
 {
 	struct net_address unnamed = address_unnamed(socket->kind.family);
 	struct binding *binding = &socket->binding;
@@ -378,18 +340,18 @@ void names_drop_implied(struct net *net, struct socket *socket)
 
 	struct net_endpoint own = own_endpoint(socket);
 
-	if (binding->host_is_implied)
+	if (binding->host_is_automatic)
 		own.address = address_endpoint(&unnamed).address;
-	if (binding->port_is_implied) {
+	if (binding->port_is_automatic) {
 		own.port = 0;
-		names_remove(net, socket);
+		bindings_remove(socket);
 	}
-	binding->host_is_implied = binding->port_is_implied = false;
+	binding->host_is_automatic = binding->port_is_automatic = false;
 	socket->name = address_from(socket->kind.family, own);
 }
 
-/* The better the fit, the higher; 0 for none. */
-static int fit_of(const struct socket *socket, struct net_endpoint from, struct net_endpoint to)
+/* The better the match, the higher; 0 for none. */
+static int score_of(const struct socket *socket, struct net_endpoint from, struct net_endpoint to)
 {
 	struct in6_addr bound = own_endpoint(socket).address;
 	bool connected = socket_has_datagrams(socket) && socket->state == SOCKET_CONNECTED;
@@ -401,23 +363,22 @@ static int fit_of(const struct socket *socket, struct net_endpoint from, struct 
 	return 1 + (socket->kind.family == AF_INET) + 2 * !host_is_wildcard(bound) + 4 * connected;
 }
 
-/* Under SO_REUSEPORT each source draws the same lots every time. Otherwise the newest wins. */
-static uint32_t lot_of(const struct socket *socket, struct net_endpoint from)
+/* Under SO_REUSEPORT one source always reaches the same socket. Otherwise the newest wins. */
+static uint32_t reuseport_hash(const struct socket *socket, struct net_endpoint from)
 {
 	return socket->options[OPTION_REUSE_PORT]
 		       ? (uint32_t)hash_bytes(&from.port, sizeof(from.port), socket->inode)
 		       : 0;
 }
 
-static struct socket *best_fit(struct net *net, int type, struct net_endpoint from,
-			       struct net_endpoint to)
+static struct socket *best_match(int type, struct net_endpoint from, struct net_endpoint to)
 {
 	struct socket *best = NULL;
 	uint64_t best_rank = 0;
 
-	for_each_at(each, net, port_key(type, to.port)) {
-		uint64_t fit = (uint64_t)fit_of(each, from, to);
-		uint64_t rank = fit ? fit << 32 | lot_of(each, from) : 0;
+	for_each_at(each, at_port(type, to.port)) {
+		uint64_t score = (uint64_t)score_of(each, from, to);
+		uint64_t rank = score ? score << 32 | reuseport_hash(each, from) : 0;
 
 		if (rank > best_rank) {
 			best = each;
@@ -427,12 +388,11 @@ static struct socket *best_fit(struct net *net, int type, struct net_endpoint fr
 	return best;
 }
 
-struct socket *names_find_port(struct net *net, int type, struct net_endpoint from,
-			       struct net_endpoint to)
+struct socket *bindings_find_port(int type, struct net_endpoint from, struct net_endpoint to)
 {
-	struct socket *best = best_fit(net, type, from, to);
+	struct socket *best = best_match(type, from, to);
 
-	while (best && !census_confirm(net, best))
-		best = best_fit(net, type, from, to);
+	while (best && !gc_is_open(best))
+		best = best_match(type, from, to);
 	return best;
 }

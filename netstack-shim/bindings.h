@@ -3,28 +3,30 @@
 
 #include "netstack-shim/call.h"
 
-int names_bind(struct call *call, struct socket *socket, const struct net_address *address);
+void bindings_init(uint64_t seed, uint16_t first_port);
+
+int bindings_bind(struct call *call, struct socket *socket, const struct net_address *address);
 /* Gives a socket that has no port yet a free one. */
-int names_ensure_port(struct net *net, struct socket *socket);
+int bindings_ensure_port(struct socket *socket);
 /* A port for a client that is not a guest. It is not kept from others. */
-uint16_t names_spare_port(struct net *net);
-/* Sockets may share a port under SO_REUSEADDR only until one listens. */
-int names_check_listen(struct net *net, struct socket *socket);
-void names_remove(struct net *net, struct socket *socket);
+uint16_t bindings_spare_port(void);
+/* Requires a Unix name, or ensures a port. SO_REUSEADDR shares one only until a socket listens. */
+int bindings_check_listen(struct socket *socket);
+void bindings_remove(struct socket *socket);
 
 /* Checks a guest's destination for this socket. The wildcard stands for the loopback. */
-int names_parse_destination(const struct socket *socket, const struct net_address *address,
-			    struct net_endpoint *out);
+int bindings_parse_destination(const struct socket *socket, const struct net_address *address,
+			       struct net_endpoint *out);
 /* Where the traffic of a socket with a port comes from. */
-struct net_endpoint names_source(const struct socket *socket, struct net_endpoint to);
+struct net_endpoint bindings_source(const struct socket *socket, struct net_endpoint to);
 
-/* Gives a socket the name that it needs to reach `to`, and takes that back. */
-int names_imply(struct net *net, struct socket *socket, struct net_endpoint to);
-void names_drop_implied(struct net *net, struct socket *socket);
+/* Makes `to` the socket's peer, and gives it the address and port that it lacks to reach that. */
+int bindings_autobind(struct socket *socket, struct net_endpoint to);
+/* Takes back what bindings_autobind() gave. */
+void bindings_undo_autobind(struct socket *socket);
 
 /* The listener, or the datagram socket, that takes this traffic; or NULL. */
-struct socket *names_find_port(struct net *net, int type, struct net_endpoint from,
-			       struct net_endpoint to);
+struct socket *bindings_find_port(int type, struct net_endpoint from, struct net_endpoint to);
 /* `address` has been through address_parse_local(). */
-int names_find_local(struct call *call, int type, const struct net_address *address,
-		     struct socket **out);
+int bindings_find_local(struct call *call, int type, const struct net_address *address,
+			struct socket **out);

@@ -1,15 +1,23 @@
 #include "netstack-shim/call.h"
 
 #include <sys/time.h>
-#include <time.h>
 
+#include "base/monotonic.h"
 #include "netstack-shim/gc.h"
+
+enum {
+	WAIT_WORDS = 256
+};
+
+/* A task sleeps on the word that the socket's inode picks. The words outlive the sockets. */
+static atomic_uint words[WAIT_WORDS];
+static bool is_awaited[WAIT_WORDS];
+static const struct vfs_guests *waiters;
 
 struct call call_preview(struct net_caller caller)
 {
 	const struct vfs_wait *wait = caller.task->wait;
-	bool waited_here =
-		(uintptr_t)wait->word - (uintptr_t)caller.net->words < sizeof(caller.net->words);
+	bool waited_here = (uintptr_t)wait->word - (uintptr_t)words < sizeof(words);
 
 	pthread_mutex_lock(&caller.net->lock);
 	return (struct call){caller.net, caller.task, caller.program,
@@ -26,19 +34,19 @@ struct call call_begin(struct net_caller caller)
 
 void call_end(struct call *call)
 {
-	census_bury(call->net);
+	gc_sweep();
 	pthread_mutex_unlock(&call->net->lock);
 }
 
 int call_find(struct call *call, int fd, struct socket **out)
 {
 	uint64_t inode;
-	int err = census_identify(call->net, call->task->tid, fd, &inode);
+	int err = gc_identify(call->task->tid, fd, &inode);
 
 	if (err < 0)
 		return err;
 
-	struct socket *socket = socket_find(call->net, inode);
+	struct socket *socket = socket_find(inode);
 
 	if (!socket || socket->closed)
 		return CALL_CONTINUE;
@@ -51,10 +59,7 @@ int call_find(struct call *call, int fd, struct socket **out)
 /* The coarse clock would let a time-out end early. */
 static int64_t exact_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return (int64_t)(clock_ns(CLOCK_MONOTONIC) / 1000000);
 }
 
 static int64_t deadline_of(const struct socket *socket, int option)
@@ -69,15 +74,25 @@ static int64_t deadline_of(const struct socket *socket, int option)
 
 static int wait_for(struct call *call, const struct socket *awaited, struct vfs_wait wait)
 {
-	size_t slot = awaited->inode % WAIT_WORDS;
-
-	wait.word = &call->net->words[slot];
+	waiters = &call->net->guests;
+	is_awaited[awaited->inode % WAIT_WORDS] = true;
+	wait.word = &words[awaited->inode % WAIT_WORDS];
 	wait.seen = *wait.word;
 	wait.fifo_end = HOST_FD_NONE;
 	vfs_wait_cancel(call->task->wait);
 	*call->task->wait = wait;
-	call->net->awaited[slot] = true;
 	return VFS_WAIT;
+}
+
+void call_wake(const struct socket *awaited)
+{
+	size_t slot = awaited->inode % WAIT_WORDS;
+
+	if (!is_awaited[slot])
+		return;
+	is_awaited[slot] = false;
+	words[slot]++;
+	waiters->wake(waiters->self);
 }
 
 int call_wait(struct call *call, struct socket *socket, struct socket *awaited, int timeout_option)
@@ -114,7 +129,7 @@ int call_hand_over(struct call *call, struct socket *socket, struct net_taker ta
 	int fd = taker.take(taker.self, near, peer.length ? &peer : NULL);
 
 	pthread_mutex_lock(&call->net->lock);
-	socket = socket_find(call->net, inode);
+	socket = socket_find(inode);
 	if (socket) {
 		socket->in_handover = false;
 		socket->holder_tid = call->task->tid;

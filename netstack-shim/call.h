@@ -3,6 +3,11 @@
 
 #include "netstack-shim/sockets.h"
 
+struct net {
+	pthread_mutex_t lock;
+	struct vfs_guests guests;
+};
+
 struct call {
 	struct net *net;
 	const struct vfs_caller *task;
@@ -25,5 +30,7 @@ int call_find(struct call *call, int fd, struct socket **out);
 int call_wait(struct call *call, struct socket *socket, struct socket *awaited, int timeout_option);
 /* Waits even if the socket does not block, and through signals. For what is sure to come soon. */
 int call_wait_briefly(struct call *call, struct socket *awaited, unsigned retry_ms);
+/* Has the calls that wait for `awaited` made again. */
+void call_wake(const struct socket *awaited);
 /* Runs the taker on the near end. The lock is let go meanwhile, so every pointer goes stale. */
 int call_hand_over(struct call *call, struct socket *socket, struct net_taker taker);

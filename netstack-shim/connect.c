@@ -2,54 +2,50 @@
 
 #include <poll.h>
 
-#include "netstack-shim/interfaces.h"
-#include "netstack-shim/listener.h"
 #include "netstack-shim/bindings.h"
 #include "netstack-shim/egress_client.h"
 #include "netstack-shim/filler.h"
+#include "netstack-shim/interfaces.h"
+#include "netstack-shim/listener.h"
 
-enum {
-	BUSY_UPLINK_RETRY_MS = 5
-};
-
-static void end_attempt(struct net *net, struct socket *socket, enum socket_state state)
+static void end_attempt(struct socket *socket, enum socket_state state)
 {
 	socket->state = state;
 	socket->attempt.request = 0;
 	socket->attempt.unjudged = false;
-	socket_wake(net, socket);
+	call_wake(socket);
 }
 
-void connect_succeed(struct net *net, struct socket *socket)
+void connect_succeed(struct socket *socket)
 {
-	end_attempt(net, socket, SOCKET_CONNECTED);
-	socket_let_go(net, socket);
+	end_attempt(socket, SOCKET_CONNECTED);
+	socket_close_ends(socket);
 }
 
-void connect_fail(struct net *net, struct socket *socket, int error)
+void connect_fail(struct socket *socket, int error)
 {
 	socket->error = error;
-	names_drop_implied(net, socket);
+	bindings_undo_autobind(socket);
 	if (!socket->attempt.in_progress && host_fd_valid(socket->far)) {
-		plug_pull(socket);
-		end_attempt(net, socket, SOCKET_UNCONNECTED);
+		filler_remove(socket);
+		end_attempt(socket, SOCKET_UNCONNECTED);
 		return;
 	}
-	/* Closed with the plug unread, the far end gives the guest POLLERR and POLLHUP. */
-	end_attempt(net, socket, SOCKET_FAILED);
-	socket_let_go(net, socket);
+	/* Closed with the filler unread, the far end gives the guest POLLERR and POLLHUP. */
+	end_attempt(socket, SOCKET_FAILED);
+	socket_close_ends(socket);
 }
 
-void connect_catch_up(struct net *net, struct socket *socket)
+void connect_catch_up(struct socket *socket)
 {
 	if (socket->state == SOCKET_CONNECTING && socket->attempt.request)
-		outside_serve(net);
-	/* Egress pulls the plug before it says so. */
+		egress_client_serve();
+	/* Egress removes the filler before it says so. */
 	if (socket->state == SOCKET_CONNECTING && socket->attempt.request &&
-	    socket->attempt.in_progress && has_event(socket->near, POLLOUT) &&
-	    !has_event(socket->near, POLLHUP)) {
-		plug_announce(socket);
-		connect_succeed(net, socket);
+	    socket->attempt.in_progress && native_has_event(socket->near, POLLOUT) &&
+	    !native_has_event(socket->near, POLLHUP)) {
+		filler_restore_buffer(socket);
+		connect_succeed(socket);
 	}
 }
 
@@ -81,23 +77,22 @@ static int report(struct call *call, struct socket *socket)
 static int start_ip(struct call *call, struct socket *socket, const struct net_address *address)
 {
 	struct net_endpoint to;
-	int err = names_parse_destination(socket, address, &to);
+	int err = bindings_parse_destination(socket, address, &to);
 
 	if (err == 0)
-		err = names_imply(call->net, socket, to);
+		err = bindings_autobind(socket, to);
 	if (err < 0)
 		return err;
-	socket->peer = address_from(socket->kind.family, to);
 
 	struct net_endpoint from = address_endpoint(&socket->name);
 	struct socket *listener =
-		interface_of(to.address) ? names_find_port(call->net, SOCK_STREAM, from, to) : NULL;
+		interface_of(to.address) ? bindings_find_port(SOCK_STREAM, from, to) : NULL;
 
-	err = listener ? listener_call(call->net, listener, socket)
-		       : outside_connect(call, socket, to);
+	err = listener ? listener_connect(listener, socket)
+		       : egress_client_connect(call, socket, to);
 	if (err < 0)
-		names_drop_implied(call->net, socket);
-	return err == -EAGAIN ? call_wait_briefly(call, socket, BUSY_UPLINK_RETRY_MS) : err;
+		bindings_undo_autobind(socket);
+	return err;
 }
 
 static int start_local(struct call *call, struct socket *socket, const struct net_address *address)
@@ -106,11 +101,9 @@ static int start_local(struct call *call, struct socket *socket, const struct ne
 	int err = address_parse_local(address, &socket->peer);
 
 	if (err == 0)
-		err = names_find_local(call, socket->kind.type, &socket->peer, &listener);
-	if (err == -ECONNREFUSED && socket->kind.type == SOCK_STREAM) {
-		err = outside_connect_path(call, socket);
-		return err == -EAGAIN ? call_wait_briefly(call, socket, BUSY_UPLINK_RETRY_MS) : err;
-	}
+		err = bindings_find_local(call, socket->kind.type, &socket->peer, &listener);
+	if (err == -ECONNREFUSED && socket->kind.type == SOCK_STREAM)
+		return egress_client_connect_path(call, socket);
 	if (err != 0)
 		return err;
 	if (listener->state != SOCKET_LISTENING)
@@ -118,7 +111,7 @@ static int start_local(struct call *call, struct socket *socket, const struct ne
 	if (listener_is_full(listener))
 		return call_wait(call, socket, listener, SO_SNDTIMEO);
 	socket->peer = listener->name;
-	return listener_call(call->net, listener, socket);
+	return listener_connect(listener, socket);
 }
 
 static int start(struct call *call, struct socket *socket, const struct net_address *address)
@@ -145,7 +138,7 @@ int connect_stream(struct call *call, struct socket *socket, const struct net_ad
 {
 	if (address->length < sizeof(sa_family_t))
 		return -EINVAL;
-	connect_catch_up(call->net, socket);
+	connect_catch_up(socket);
 	/* Once SO_ERROR has told of a refusal, this is a new attempt. */
 	if (socket->attempt.unreported && (socket->state != SOCKET_UNCONNECTED || socket->error))
 		return report(call, socket);

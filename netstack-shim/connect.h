@@ -5,9 +5,9 @@
 
 int connect_stream(struct call *call, struct socket *socket, const struct net_address *address);
 
-/* The two ends of an attempt. The first needs the plug to be gone. */
-void connect_succeed(struct net *net, struct socket *socket);
-void connect_fail(struct net *net, struct socket *socket, int error);
+/* These end an attempt. Before connect_succeed(), the filler must be gone. */
+void connect_succeed(struct socket *socket);
+void connect_fail(struct socket *socket, int error);
 
 /* Brings the state of a connecting socket up to what the guest may have seen already. */
-void connect_catch_up(struct net *net, struct socket *socket);
+void connect_catch_up(struct socket *socket);

@@ -1,24 +1,21 @@
 #include "netstack-shim/datagram.h"
 
+#include "netstack-shim/bindings.h"
 #include "netstack-shim/events.h"
 #include "netstack-shim/interfaces.h"
-#include "netstack-shim/bindings.h"
 #include "netstack-shim/netlink.h"
 #include "netstack-shim/route.h"
 
-static int connect_udp(struct net *net, struct socket *socket, const struct net_address *address)
+static int connect_udp(struct socket *socket, const struct net_address *address)
 {
 	struct net_endpoint to;
-	int err = names_parse_destination(socket, address, &to);
+	int err = bindings_parse_destination(socket, address, &to);
 
 	if (err < 0)
 		return err;
 	if (!interface_of(to.address))
 		return -ENETUNREACH;
-	if (names_imply(net, socket, to) < 0)
-		return -EAGAIN;
-	socket->peer = address_from(socket->kind.family, to);
-	return 0;
+	return bindings_autobind(socket, to) < 0 ? -EAGAIN : 0;
 }
 
 static int find_named(struct call *call, const struct net_address *address, struct socket **out)
@@ -26,7 +23,7 @@ static int find_named(struct call *call, const struct net_address *address, stru
 	struct net_address name;
 	int err = address_parse_local(address, &name);
 
-	return err < 0 ? err : names_find_local(call, SOCK_DGRAM, &name, out);
+	return err < 0 ? err : bindings_find_local(call, SOCK_DGRAM, &name, out);
 }
 
 static int connect_local(struct call *call, struct socket *socket,
@@ -50,16 +47,16 @@ int datagram_connect(struct call *call, struct socket *socket, const struct net_
 		return -EISCONN;
 	if (address->length < sizeof(sa_family_t))
 		return -EINVAL;
-	route_forward(call->net, socket);
+	route_forward(socket);
 	if (socket->kind.family == AF_NETLINK)
 		return netlink_check_destination(address);
 	if (address->family == AF_UNSPEC) {
-		names_drop_implied(call->net, socket);
+		bindings_undo_autobind(socket);
 		socket->state = SOCKET_UNCONNECTED;
 		return 0;
 	}
 
-	int err = socket_is_ip(socket) ? connect_udp(call->net, socket, address)
+	int err = socket_is_ip(socket) ? connect_udp(socket, address)
 				       : connect_local(call, socket, address);
 
 	if (err < 0)
@@ -69,21 +66,21 @@ int datagram_connect(struct call *call, struct socket *socket, const struct net_
 	return 0;
 }
 
-static int send_udp_now(struct net *net, struct socket *socket, const struct net_address *address,
-			struct letter *letter)
+static int send_udp_now(struct socket *socket, const struct net_address *address,
+			struct datagram *datagram)
 {
 	struct net_endpoint to = address_endpoint(&socket->peer);
-	int err = address->length ? names_parse_destination(socket, address, &to)
+	int err = address->length ? bindings_parse_destination(socket, address, &to)
 		  : socket->state == SOCKET_CONNECTED ? 0
 						      : -EDESTADDRREQ;
 
 	if (err < 0)
 		return err;
-	return to.port ? route_udp(net, socket, to, letter) : -EINVAL;
+	return to.port ? route_udp(socket, to, datagram) : -EINVAL;
 }
 
 static int send_local_now(struct call *call, struct socket *socket,
-			  const struct net_outgoing *message, struct letter *letter)
+			  const struct net_outgoing *message, struct datagram *datagram)
 {
 	struct socket *receiver = NULL;
 	int err = -ENOTCONN;
@@ -91,7 +88,7 @@ static int send_local_now(struct call *call, struct socket *socket,
 	if (message->to.length)
 		err = find_named(call, &message->to, &receiver);
 	else if (socket->state == SOCKET_CONNECTED)
-		err = route_find_receiver(call->net, socket->datagrams.peer, &receiver);
+		err = route_find_receiver(socket->datagrams.peer, &receiver);
 	if (err < 0)
 		return err;
 	if (socket->datagrams.stalled) {
@@ -100,10 +97,10 @@ static int send_local_now(struct call *call, struct socket *socket,
 	} else if (message->has_rights) {
 		socket->datagrams.rights_target = receiver->inode;
 		return CALL_CONTINUE;
-	} else if (letter->size > (size_t)native_option(socket->near, SO_SNDBUF)) {
+	} else if (datagram->size > (size_t)native_option(socket->near, SO_SNDBUF)) {
 		return -EMSGSIZE;
 	} else {
-		err = route_local(call->net, socket, receiver, letter);
+		err = route_local(socket, receiver, datagram);
 	}
 	if (err == -EAGAIN && !(message->flags & MSG_DONTWAIT))
 		return call_wait(call, socket, receiver, SO_SNDTIMEO);
@@ -136,24 +133,24 @@ int net_check_send(struct net_caller caller, int fd, bool addressed)
 int net_send(struct net_caller caller, int fd, const struct net_outgoing *message)
 {
 	scoped_call call = call_begin(caller);
-	struct letter letter = {
+	struct datagram datagram = {
 		.pid = call.task->pid, .data = message->data, .size = message->size};
 	struct socket *socket;
 	int err = find_datagram_socket(&call, fd, &socket);
 
 	if (err < 0)
 		return err;
-	route_forward(call.net, socket);
+	route_forward(socket);
 	if (socket->error)
 		return socket_take_error(socket);
 	if (socket->datagrams.ended)
 		return -EPIPE;
 	if (socket_is_ip(socket))
-		return send_udp_now(call.net, socket, &message->to, &letter);
+		return send_udp_now(socket, &message->to, &datagram);
 	if (socket->kind.family == AF_UNIX)
-		return send_local_now(&call, socket, message, &letter);
+		return send_local_now(&call, socket, message, &datagram);
 	err = message->to.length ? netlink_check_destination(&message->to) : 0;
-	return err < 0 ? err : netlink_answer(call.net, socket, message->data, message->size);
+	return err < 0 ? err : netlink_answer(socket, message->data, message->size);
 }
 
 int net_check_receive(struct net_caller caller, int fd, int flags)
@@ -184,12 +181,12 @@ int net_receive(struct net_caller caller, int fd, struct net_incoming *message)
 		return result;
 	if (socket->error)
 		return socket_take_error(socket);
-	result = envelopes_receive(call.net, socket, message);
+	result = receive_queue_take(socket, message);
 	if (result == -EAGAIN) {
 		/* On Linux, a datagram has arrived by the time that its sender's call returns. */
-		events_serve_ready(call.net);
+		events_serve_ready();
 		result = socket->error ? socket_take_error(socket)
-				       : envelopes_receive(call.net, socket, message);
+				       : receive_queue_take(socket, message);
 	}
 	if (result != -EAGAIN || (message->flags & MSG_DONTWAIT))
 		return result;
@@ -201,13 +198,13 @@ int net_next_size(struct net_caller caller, int fd)
 	scoped_call call = call_begin(caller);
 	struct socket *socket;
 
-	if (call.net->sockets.count == 0 || call_find(&call, fd, &socket) < 0)
+	if (socket_table()->by_inode.count == 0 || call_find(&call, fd, &socket) < 0)
 		return CALL_CONTINUE;
 	if (socket->state == SOCKET_LISTENING)
 		return -EINVAL;
 	if (!socket_has_datagrams(socket) || !socket->held)
 		return CALL_CONTINUE;
-	events_serve_ready(call.net);
+	events_serve_ready();
 
 	int size = native_receive(socket->near, (struct iovec){0}, MSG_PEEK, NULL);
 

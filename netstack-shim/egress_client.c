@@ -3,42 +3,48 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "netstack-shim/bindings.h"
 #include "netstack-shim/connect.h"
-#include "netstack-shim/receive_queue.h"
 #include "netstack-shim/events.h"
+#include "netstack-shim/filler.h"
 #include "netstack-shim/interfaces.h"
 #include "netstack-shim/listener.h"
-#include "netstack-shim/bindings.h"
-#include "netstack-shim/filler.h"
+#include "netstack-shim/receive_queue.h"
 
 enum {
-	MESSAGES_PER_ROUND = 64
+	MESSAGES_PER_ROUND = 64,
+	BUSY_UPLINK_RETRY_MS = 5,
 };
 
-/* A socket's inode has 32 bits. The count tells its attempts apart. */
-static uint64_t new_request(struct net *net, const struct socket *socket)
+static struct host_fd uplink;
+static uint32_t request_count;
+
+void egress_client_init(struct host_fd channel)
 {
-	return (uint64_t)++net->requests << 32 | socket->inode;
+	uplink = channel;
 }
 
-static struct socket *find_requester(struct net *net, uint64_t request)
+/* A socket's inode has 32 bits. The count tells its attempts apart. */
+static uint64_t new_request(const struct socket *socket)
 {
-	struct socket *socket = socket_find(net, (uint32_t)request);
+	return (uint64_t)++request_count << 32 | socket->inode;
+}
+
+static struct socket *find_requester(uint64_t request)
+{
+	struct socket *socket = socket_find((uint32_t)request);
 
 	return socket && socket->held && !socket->closed ? socket : NULL;
 }
 
-static int tell(struct net *net, const struct uplink_message *message, struct host_fd passed)
+static int send_message(const struct uplink_message *message, struct host_fd passed)
 {
-	if (!host_fd_valid(net->uplink))
-		return -EPIPE;
-
-	int err = uplink_send(net->uplink, message, passed, MSG_DONTWAIT | MSG_NOSIGNAL);
+	int err = uplink_send(uplink, message, passed, MSG_DONTWAIT);
 
 	return err == -ETOOMANYREFS ? -EAGAIN : err;
 }
 
-static int no_way_to(const struct socket *socket)
+static int unreachable_error(const struct socket *socket)
 {
 	return socket_is_ip(socket) && !interface_of(address_endpoint(&socket->peer).address)
 		       ? ENETUNREACH
@@ -48,17 +54,18 @@ static int no_way_to(const struct socket *socket)
 static int request_connection(struct call *call, struct socket *socket,
 			      struct uplink_message *request)
 {
-	int err = plug_insert(socket);
+	int err = filler_insert(socket);
 
 	if (err < 0)
 		return err;
-	request->id = new_request(call->net, socket);
-	request->filler = (uint32_t)socket->plug_bytes;
+	request->id = new_request(socket);
+	request->filler = (uint32_t)socket->filler_bytes;
 	snprintf(request->program, sizeof(request->program), "%s", call->program);
-	err = tell(call->net, request, socket->far);
+	err = send_message(request, socket->far);
 	if (err < 0) {
-		plug_pull(socket);
-		return err == -EAGAIN ? err : -no_way_to(socket);
+		filler_remove(socket);
+		return err == -EAGAIN ? call_wait_briefly(call, socket, BUSY_UPLINK_RETRY_MS)
+				      : -unreachable_error(socket);
 	}
 	socket->state = SOCKET_CONNECTING;
 	socket->attempt.request = request->id;
@@ -66,19 +73,18 @@ static int request_connection(struct call *call, struct socket *socket,
 	return 0;
 }
 
-int outside_connect(struct call *call, struct socket *socket, struct net_endpoint to)
+int egress_client_connect(struct call *call, struct socket *socket, struct net_endpoint to)
 {
 	const struct interface *interface = interface_of(to.address);
 
-	/* The host's loopback can be allowed, but the sandbox's other addresses are its own alone.
-	 */
+	/* The host's loopback can be allowed, but the sandbox's other addresses cannot. */
 	if (interface && !interface_is_loopback(interface))
 		return -ECONNREFUSED;
 	return request_connection(call, socket,
 				  &(struct uplink_message){.kind = UPLINK_CONNECT, .address = to});
 }
 
-int outside_connect_path(struct call *call, struct socket *socket)
+int egress_client_connect_path(struct call *call, struct socket *socket)
 {
 	_Static_assert(UPLINK_DATA_LIMIT >= PATH_MAX, "a path fits");
 	struct uplink_message request = {.kind = UPLINK_CONNECT_SOCKET};
@@ -91,146 +97,126 @@ int outside_connect_path(struct call *call, struct socket *socket)
 	return request_connection(call, socket, &request);
 }
 
-static struct net_endpoint resolver(void)
+struct net_endpoint egress_client_resolver(void)
 {
-	return (struct net_endpoint){host_from_v4((struct in_addr){htonl(UPLINK_RESOLVER_ADDRESS)}),
-				     UPLINK_RESOLVER_PORT};
+	return (struct net_endpoint){host_from_v4(UPLINK_RESOLVER_ADDRESS), UPLINK_RESOLVER_PORT};
 }
 
-bool outside_is_resolver(struct net_endpoint to)
-{
-	return endpoint_equal(to, resolver());
-}
-
-static struct uplink_message datagram_to(struct net *net, const struct socket *socket,
-					 struct net_endpoint to)
+int egress_client_send_datagram(const struct socket *socket, struct net_endpoint to,
+				const void *data, size_t size)
 {
 	struct uplink_message message = {
-		.id = new_request(net, socket), .kind = UPLINK_DATAGRAM, .address = to};
-
-	if (socket->program)
-		snprintf(message.program, sizeof(message.program), "%s", socket->program);
-	return message;
-}
-
-int outside_ask_resolver(struct net *net, struct socket *socket, const void *query, size_t size)
-{
-	struct uplink_message message = datagram_to(net, socket, resolver());
+		.id = new_request(socket), .kind = UPLINK_DATAGRAM, .address = to};
 
 	/* As on a real network, what is too long or comes too fast is lost. */
 	if (size > sizeof(message.data))
 		return 0;
-	memcpy(message.data, query, size);
+	memcpy(message.data, data, size);
 	message.size = (uint32_t)size;
+	snprintf(message.program, sizeof(message.program), "%s", socket->program ?: "");
 
-	int err = tell(net, &message, HOST_FD_NONE);
+	int err = send_message(&message, HOST_FD_NONE);
 
-	return err < 0 && err != -EAGAIN ? -ECONNREFUSED : 0;
+	return err == -EAGAIN ? 0 : err;
 }
 
-int outside_refuse_datagram(struct net *net, const struct socket *socket, struct net_endpoint to)
+static void on_progress(const struct uplink_message *message)
 {
-	struct uplink_message message = datagram_to(net, socket, to);
-
-	tell(net, &message, HOST_FD_NONE);
-	return -ENETUNREACH;
-}
-
-static void on_progress(struct net *net, const struct uplink_message *message)
-{
-	struct socket *socket = find_requester(net, message->id);
+	struct socket *socket = find_requester(message->id);
 
 	if (!socket || socket->state != SOCKET_CONNECTING || socket->attempt.request != message->id)
 		return;
 	if (message->kind == UPLINK_DIALLING) {
 		socket->attempt.unjudged = false;
-		socket_wake(net, socket);
+		call_wake(socket);
 	} else if (message->error != 0) {
 		bool is_errno = message->error > 0 && message->error <= EHWPOISON;
 
-		connect_fail(net, socket, is_errno ? message->error : EIO);
+		connect_fail(socket, is_errno ? message->error : EIO);
 	} else {
-		plug_announce(socket);
-		connect_succeed(net, socket);
+		filler_restore_buffer(socket);
+		connect_succeed(socket);
 	}
 }
 
-static void on_reply(struct net *net, const struct uplink_message *message)
+static void on_reply(const struct uplink_message *message)
 {
-	struct socket *socket = find_requester(net, message->id);
+	struct socket *socket = find_requester(message->id);
 
 	if (!socket || socket->kind.protocol != IPPROTO_UDP || message->size == 0)
 		return;
 
-	const struct letter letter = {
-		.from = address_from(socket->kind.family, resolver()),
-		.to = names_source(socket, resolver()).address,
+	const struct datagram datagram = {
+		.from = address_from(socket->kind.family, egress_client_resolver()),
+		.to = bindings_source(socket, egress_client_resolver()).address,
 		.data = message->data,
 		.size = message->size,
 	};
 
-	envelopes_deliver(net, socket, &letter);
+	receive_queue_put(socket, &datagram);
 }
 
-static int offer(struct net *net, struct net_endpoint to, struct host_fd *out)
+static int accept_incoming(struct net_endpoint to, struct host_fd *out)
 {
-	struct net_endpoint from = {to.address, names_spare_port(net)};
-	struct socket *listener = names_find_port(net, SOCK_STREAM, from, to);
+	struct net_endpoint from = {to.address, bindings_spare_port()};
+	struct socket *listener = bindings_find_port(SOCK_STREAM, from, to);
 	scoped_fd server = HOST_FD_NONE;
 
 	if (!listener) {
 		from.address = to.address = in6addr_loopback;
-		listener = names_find_port(net, SOCK_STREAM, from, to);
+		listener = bindings_find_port(SOCK_STREAM, from, to);
 	}
 	/* A client of the host cannot be made to call again, so a short backlog does not count. */
 	if (!listener || listener->listening.ready_count >= NET_BACKLOG_LIMIT)
 		return -ECONNREFUSED;
-	if (net_is_full(net))
+	if (sockets_are_full())
 		return -ENFILE;
 
-	int err = native_pair(listener->kind, &server, out);
+	int err = native_pair(listener->kind, 0, &server, out);
 
-	return err < 0 ? err : listener_offer(net, listener, from, to, &server);
+	return err < 0 ? err
+		       : listener_offer(listener, address_from(listener->kind.family, to),
+					address_from(listener->kind.family, from), 0, &server);
 }
 
-static void on_incoming(struct net *net, const struct uplink_message *message)
+static void on_incoming(const struct uplink_message *message)
 {
 	struct uplink_message answer = {
 		.id = message->id, .kind = UPLINK_ACCEPTED, .address = message->address};
 	scoped_fd far = HOST_FD_NONE;
 
-	answer.error = -offer(net, message->address, &far);
-	tell(net, &answer, answer.error ? HOST_FD_NONE : far);
+	answer.error = -accept_incoming(message->address, &far);
+	send_message(&answer, answer.error ? HOST_FD_NONE : far);
 }
 
-static void on_lost(struct net *net)
+static void on_lost(void)
 {
 	struct socket *next;
 
-	events_forget(net, net->uplink);
-	net->uplink = HOST_FD_NONE;
-	for (struct socket *each = LIST_FIRST(&net->held); each; each = next) {
+	events_forget(uplink);
+	uplink = HOST_FD_NONE;
+	for (struct socket *each = LIST_FIRST(&socket_table()->held); each; each = next) {
 		next = LIST_NEXT(each, link);
 		if (each->attempt.request)
-			connect_fail(net, each, no_way_to(each));
+			connect_fail(each, unreachable_error(each));
 	}
 }
 
-void outside_serve(struct net *net)
+void egress_client_serve(void)
 {
-	for (int i = 0; i < MESSAGES_PER_ROUND && host_fd_valid(net->uplink); i++) {
+	for (int i = 0; i < MESSAGES_PER_ROUND && host_fd_valid(uplink); i++) {
 		struct uplink_message message;
-		int got = uplink_receive(net->uplink, &message, NULL, MSG_DONTWAIT);
+		int got = uplink_receive(uplink, &message, NULL, MSG_DONTWAIT);
 
 		if (got == -EAGAIN)
 			return;
 		if (got <= 0)
-			on_lost(net);
+			on_lost();
 		else if (message.kind == UPLINK_DIALLING || message.kind == UPLINK_CONNECTED)
-			on_progress(net, &message);
+			on_progress(&message);
 		else if (message.kind == UPLINK_REPLY)
-			on_reply(net, &message);
+			on_reply(&message);
 		else if (message.kind == UPLINK_INCOMING)
-			on_incoming(net, &message);
+			on_incoming(&message);
 	}
 }

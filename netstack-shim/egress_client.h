@@ -3,16 +3,20 @@
 
 #include "netstack-shim/call.h"
 
-/* These leave the socket connecting. -EAGAIN: egress is behind with its reading. */
-int outside_connect(struct call *call, struct socket *socket, struct net_endpoint to);
-/* To the path in the socket's `peer`. -ECONNREFUSED unless that is a socket file of the host's. */
-int outside_connect_path(struct call *call, struct socket *socket);
+/* Borrows the uplink. With none, there is no way out. */
+void egress_client_init(struct host_fd channel);
 
-bool outside_is_resolver(struct net_endpoint to);
-/* Any answer is delivered to the socket later. */
-int outside_ask_resolver(struct net *net, struct socket *socket, const void *query, size_t size);
-/* Has the operator told, and returns the error. */
-int outside_refuse_datagram(struct net *net, const struct socket *socket, struct net_endpoint to);
+/* These leave the socket connecting. They return VFS_WAIT if egress is behind with its reading. */
+int egress_client_connect(struct call *call, struct socket *socket, struct net_endpoint to);
+/* To the path in the socket's `peer`. -ECONNREFUSED unless that is a socket file of the host's. */
+int egress_client_connect_path(struct call *call, struct socket *socket);
+
+/* Where guests find the name server. */
+struct net_endpoint egress_client_resolver(void);
+/* An answer of the name server is delivered to the socket later. Egress only reports any other
+ * datagram to the operator. */
+int egress_client_send_datagram(const struct socket *socket, struct net_endpoint to,
+				const void *data, size_t size);
 
 /* Acts on the messages that egress has sent. */
-void outside_serve(struct net *net);
+void egress_client_serve(void);

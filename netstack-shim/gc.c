@@ -6,29 +6,46 @@
 
 #include "base/number.h"
 #include "base/scoped.h"
-#include "netstack-shim/listener.h"
 #include "netstack-shim/bindings.h"
+#include "netstack-shim/listener.h"
 #include "netstack-shim/route.h"
 #include "vfs/host.h"
 
 enum {
-	ROLL_LINE_BYTES = 128,
+	FDINFO_LIMIT = 2 * NET_SOCKET_LIMIT * 128, /* an epoll entry has at most 128 bytes */
 	/* A descriptor can move behind a search's back: to a new child, or to a lower number. */
 	SEARCHES = 3,
 	SELF = 0,
+	/* The next collection is due when the records have doubled, and grown by this many. */
+	LEAST_GROWTH = 512,
 };
 
-int census_enrol(struct net *net, struct host_fd near)
+static struct {
+	const struct vfs_guests *guests;
+	struct host_fd proc;
+	struct host_fd registry;
+	size_t due_at; /* a number of records */
+	bool needs_sweep;
+} gc = {.due_at = LEAST_GROWTH};
+
+int gc_init(const struct vfs_guests *guests, struct host_fd proc)
+{
+	gc.guests = guests;
+	gc.proc = proc;
+	return host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &gc.registry);
+}
+
+int gc_register(struct host_fd near)
 {
 	struct epoll_event nothing = {.events = EPOLLONESHOT};
 
-	return (int)checked(epoll_ctl(net->roll.raw, EPOLL_CTL_ADD, near.raw, &nothing));
+	return (int)checked(epoll_ctl(gc.registry.raw, EPOLL_CTL_ADD, near.raw, &nothing));
 }
 
-int census_identify(struct net *net, pid_t tid, int fd, uint64_t *out)
+int gc_identify(pid_t tid, int fd, uint64_t *out)
 {
 	struct statx status;
-	int err = fd < 0 ? -EBADF : net->guests.stat_descriptor(net->guests.self, tid, fd, &status);
+	int err = fd < 0 ? -EBADF : gc.guests->stat_descriptor(gc.guests->self, tid, fd, &status);
 
 	if (err < 0)
 		return err == -ENOENT ? -EBADF : err;
@@ -36,26 +53,25 @@ int census_identify(struct net *net, pid_t tid, int fd, uint64_t *out)
 	return S_ISSOCK(status.stx_mode) ? 0 : -ENOTSOCK;
 }
 
-static int read_fdinfo(struct net *net, pid_t tid, int fd, char **out)
+static int read_fdinfo(pid_t tid, int fd, char **out)
 {
 	scoped_fd file = HOST_FD_NONE;
 	char name[48];
 
 	snprintf(name, sizeof(name), "%sfdinfo/%d", tid == SELF ? "self/" : "", fd);
 
-	int err = tid == SELF ? host_fd_open_at(net->proc, name, O_RDONLY, &file)
-			      : net->guests.open_proc(net->guests.self, tid, name, O_RDONLY, &file);
+	int err = tid == SELF ? host_fd_open_at(gc.proc, name, O_RDONLY, &file)
+			      : gc.guests->open_proc(gc.guests->self, tid, name, O_RDONLY, &file);
 
-	return err < 0 ? err
-		       : (int)host_fd_read_all(file, 2 * NET_SOCKET_LIMIT * ROLL_LINE_BYTES, out);
+	return err < 0 ? err : (int)host_fd_read_all(file, FDINFO_LIMIT, out);
 }
 
-static void mark_closed(struct net *net, struct socket *socket)
+void gc_mark_closed(struct socket *socket)
 {
 	socket->closed = true;
-	net->has_closed = true;
-	names_remove(net, socket);
-	socket_wake(net, socket);
+	gc.needs_sweep = true;
+	bindings_remove(socket);
+	call_wake(socket);
 }
 
 /* Not strstr(3), which under a sanitizer measures the whole text each time. */
@@ -67,51 +83,49 @@ static const char *next_inode(const char *text, const char *end)
 	return found ? found + strlen(label) : NULL;
 }
 
-void census_of_given(struct net *net)
+void gc_scan_given(void)
 {
-	scoped_free char *roll = NULL;
-	int size = read_fdinfo(net, SELF, net->roll.raw, &roll);
+	scoped_free char *listing = NULL;
+	int size = read_fdinfo(SELF, gc.registry.raw, &listing);
 	struct socket *socket;
 
 	if (size < 0)
 		return;
-	for (const char *at = roll; (at = next_inode(at, roll + size));) {
-		socket = socket_find(net, strtoull(at, NULL, 16));
+	for (const char *at = listing; (at = next_inode(at, listing + size));) {
+		socket = socket_find(strtoull(at, NULL, 16));
 		if (socket && !socket->held)
 			socket->seen = true;
 	}
-	LIST_FOREACH(socket, &net->given, link) {
+	LIST_FOREACH(socket, &socket_table()->given, link) {
 		if (!socket->seen)
-			mark_closed(net, socket);
+			gc_mark_closed(socket);
 		socket->seen = false;
 	}
 }
 
 struct search {
-	struct net *net;
 	size_t missing;
-	bool seeks_flights; /* one of the missing has been in a message */
-	bool saw_flight;    /* some socket has descriptors in its queue */
+	bool seeks_rights; /* one of the missing has been in a message */
+	bool saw_rights;   /* some socket has descriptors in its queue */
 	bool incomplete;
 	pid_t tid;
 	size_t visited;
 };
 
-static bool is_where_last_seen(struct net *net, const struct socket *socket)
+static bool is_where_last_seen(const struct socket *socket)
 {
 	uint64_t inode;
 
-	return census_identify(net, socket->holder_tid, socket->holder_fd, &inode) == 0 &&
+	return gc_identify(socket->holder_tid, socket->holder_fd, &inode) == 0 &&
 	       inode == socket->inode;
 }
 
-static void look_for_flight(struct search *search, pid_t tid, int fd)
+static void look_for_rights(struct search *search, pid_t tid, int fd)
 {
 	scoped_free char *text = NULL;
 
-	if (search->seeks_flights && !search->saw_flight &&
-	    read_fdinfo(search->net, tid, fd, &text) >= 0)
-		search->saw_flight = strstr(text, "scm_fds: ") && !strstr(text, "scm_fds: 0\n");
+	if (search->seeks_rights && !search->saw_rights && read_fdinfo(tid, fd, &text) >= 0)
+		search->saw_rights = strstr(text, "scm_fds: ") && !strstr(text, "scm_fds: 0\n");
 }
 
 static int visit_descriptor(void *self, const char *name, uint64_t unused, uint8_t type)
@@ -123,12 +137,12 @@ static int visit_descriptor(void *self, const char *name, uint64_t unused, uint8
 	(void)unused;
 	(void)type;
 	search->visited++;
-	if (census_identify(search->net, search->tid, fd, &inode) < 0)
+	if (gc_identify(search->tid, fd, &inode) < 0)
 		return 0;
 
-	struct socket *socket = socket_find(search->net, inode);
+	struct socket *socket = socket_find(inode);
 
-	look_for_flight(search, search->tid, fd);
+	look_for_rights(search, search->tid, fd);
 	if (socket && socket->held && !socket->seen && !socket->closed) {
 		socket->seen = true;
 		socket->holder_tid = search->tid;
@@ -141,9 +155,8 @@ static int visit_descriptor(void *self, const char *name, uint64_t unused, uint8
 /* Returns whether the task has any descriptor. */
 static bool search_task(struct search *search, pid_t tid)
 {
-	const struct vfs_guests *guests = &search->net->guests;
 	scoped_pin table = {HOST_FD_NONE};
-	int err = guests->open_proc(guests->self, tid, "fd", O_PATH, &table.fd);
+	int err = gc.guests->open_proc(gc.guests->self, tid, "fd", O_PATH, &table.fd);
 
 	search->tid = tid;
 	search->visited = 0;
@@ -160,7 +173,7 @@ static void search_process(struct search *search, pid_t pid)
 
 	if (search_task(search, pid))
 		return;
-	search->net->guests.list(search->net->guests.self, pid, &threads);
+	gc.guests->list(gc.guests->self, pid, &threads);
 	search->incomplete |= threads.failed;
 	for_each_item(pid_t, thread, threads) {
 		if (search_task(search, *thread))
@@ -173,12 +186,12 @@ static void search_own_ends(struct search *search)
 	struct socket *socket;
 	struct socket *ready;
 
-	LIST_FOREACH(socket, &search->net->held, link) {
+	LIST_FOREACH(socket, &socket_table()->held, link) {
 		if (socket->closed)
 			continue;
-		look_for_flight(search, SELF, socket->far.raw);
+		look_for_rights(search, SELF, socket->far.raw);
 		TAILQ_FOREACH(ready, &socket->listening.ready, queue_link)
-			look_for_flight(search, SELF, ready->near.raw);
+			look_for_rights(search, SELF, ready->near.raw);
 	}
 }
 
@@ -187,7 +200,7 @@ static void search_everywhere(struct search *search)
 	scoped_writer processes = {0};
 
 	search_own_ends(search);
-	search->net->guests.list(search->net->guests.self, 0, &processes);
+	gc.guests->list(gc.guests->self, 0, &processes);
 	search->incomplete |= processes.failed;
 	for_each_item(pid_t, process, processes) {
 		if (search->missing > 0)
@@ -195,71 +208,77 @@ static void search_everywhere(struct search *search)
 	}
 }
 
-void census_of_held(struct net *net)
+void gc_scan_held(void)
 {
-	struct search search = {.net = net};
+	struct search search = {0};
 	struct socket *socket;
 
-	LIST_FOREACH(socket, &net->held, link) {
-		socket->seen =
-			socket->closed || socket->in_handover || is_where_last_seen(net, socket);
+	LIST_FOREACH(socket, &socket_table()->held, link) {
+		socket->seen = socket->closed || socket->in_handover || is_where_last_seen(socket);
 		search.missing += !socket->seen;
-		search.seeks_flights |= !socket->seen && socket->passed;
+		search.seeks_rights |= !socket->seen && socket->passed;
 	}
 	for (int i = 0; i < SEARCHES && search.missing > 0; i++)
 		search_everywhere(&search);
-	LIST_FOREACH(socket, &net->held, link) {
-		if (!socket->seen && !search.incomplete && !(socket->passed && search.saw_flight))
-			mark_closed(net, socket);
+	LIST_FOREACH(socket, &socket_table()->held, link) {
+		if (!socket->seen && !search.incomplete && !(socket->passed && search.saw_rights))
+			gc_mark_closed(socket);
 		socket->seen = false;
 	}
 }
 
-bool census_confirm(struct net *net, struct socket *socket)
+bool gc_is_open(struct socket *socket)
 {
-	if (!socket->closed && !is_where_last_seen(net, socket))
-		census_of_held(net);
+	if (!socket->closed && !socket->held)
+		gc_scan_given();
+	else if (!socket->closed && !is_where_last_seen(socket))
+		gc_scan_held();
 	return !socket->closed;
 }
 
 /* What a datagram socket was given to send is still sent. Returns whether all is done. */
-static bool wind_up(struct net *net, struct socket *socket)
+static bool shut_down(struct socket *socket)
 {
 	if (socket_has_datagrams(socket))
-		return route_wind_up(net, socket);
-	listener_stop(net, socket);
-	listener_leave(socket);
+		return route_flush(socket);
+	listener_stop(socket);
+	listener_dequeue(socket);
 	return true;
 }
 
-void census_bury(struct net *net)
+void gc_sweep(void)
 {
-	while (net->has_closed) {
+	while (gc.needs_sweep) {
 		struct socket *next;
 
-		net->has_closed = false;
-		for (struct socket *each = LIST_FIRST(&net->held); each; each = next) {
-			bool done = each->closed && wind_up(net, each);
+		gc.needs_sweep = false;
+		for (struct socket *each = LIST_FIRST(&socket_table()->held); each; each = next) {
+			bool done = each->closed && shut_down(each);
 
 			next = LIST_NEXT(each, link);
 			if (done)
-				socket_free(net, each);
+				socket_free(each);
 		}
-		for (struct socket *each = LIST_FIRST(&net->given); each; each = next) {
+		for (struct socket *each = LIST_FIRST(&socket_table()->given); each; each = next) {
 			next = LIST_NEXT(each, link);
 			if (each->closed)
-				socket_free(net, each);
+				socket_free(each);
 		}
 	}
 }
 
-int census_make_room(struct net *net)
+bool gc_is_due(void)
 {
-	if (!net_is_full(net) && net->sockets.count < net->census_at)
+	return socket_table()->by_inode.count >= gc.due_at;
+}
+
+int gc_make_room(void)
+{
+	if (!sockets_are_full() && !gc_is_due())
 		return 0;
-	census_of_held(net);
-	census_of_given(net);
-	census_bury(net);
-	net->census_at = 2 * net->sockets.count + CENSUS_LEAST_GROWTH;
-	return net_is_full(net) ? -ENFILE : 0;
+	gc_scan_held();
+	gc_scan_given();
+	gc_sweep();
+	gc.due_at = 2 * socket_table()->by_inode.count + LEAST_GROWTH;
+	return sockets_are_full() ? -ENFILE : 0;
 }

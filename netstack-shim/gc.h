@@ -1,33 +1,36 @@
 /*
- * Finds out which sockets have been closed, since close(2) is not seen.
+ * Collects the sockets that guests have closed, since the supervisor does not see close(2).
  *
- * Every near end is enrolled in an epoll set, the roll, that nobody waits on. That keeps no socket
- * open, and the kernel strikes an entry when the last descriptor goes, wherever that was.
+ * Every near end is registered in an epoll set that nobody waits on. That keeps no socket open, and
+ * the kernel removes an entry when the last descriptor goes, wherever that was. So a given socket
+ * is closed once the set no longer lists it.
  *
- * The copy of a held socket keeps it on the roll, so it is looked for among the guests'
- * descriptors: first where it was last seen, and then everywhere.
+ * The supervisor's own copy keeps a held socket in the set. Such a socket is therefore looked for
+ * among the guests' descriptors: first where it was last seen, and then everywhere.
  */
 #pragma once
 
 #include "netstack-shim/sockets.h"
 
-/* A census is due when the records have doubled since the last, and grown by this many. */
-enum {
-	CENSUS_LEAST_GROWTH = 512
-};
+/* Borrows both arguments for good. `proc` is the host's /proc. */
+int gc_init(const struct vfs_guests *guests, struct host_fd proc);
 
-int census_enrol(struct net *net, struct host_fd near);
-/* The inode behind a guest's descriptor, or -ENOTSOCK. */
-int census_identify(struct net *net, pid_t tid, int fd, uint64_t *out);
+int gc_register(struct host_fd near);
+/* Finds the inode behind a guest's descriptor, or returns -ENOTSOCK. */
+int gc_identify(pid_t tid, int fd, uint64_t *out);
 
-/* These mark sockets as closed, and take their names away. */
-void census_of_given(struct net *net);
-void census_of_held(struct net *net);
-/* Returns whether a held socket is still open. To find out, it may take a whole census. */
-bool census_confirm(struct net *net, struct socket *socket);
+/* Takes the socket's name away, and has the next sweep try to free it. */
+void gc_mark_closed(struct socket *socket);
+/* Each scan marks the closed sockets of its kind. */
+void gc_scan_given(void);
+void gc_scan_held(void);
+/* To find out, this may need a whole scan, which can mark other sockets too. */
+bool gc_is_open(struct socket *socket);
 
-/* Frees the closed ones. For the end of a call, when nothing points to them. */
-void census_bury(struct net *net);
+/* Frees the marked sockets. This is for the end of a call, when nothing points to them. */
+void gc_sweep(void);
 
-/* Returns -ENFILE unless there is room for a socket and its peer. May free any record. */
-int census_make_room(struct net *net);
+/* Whether the records have grown so much that gc_make_room() would collect. */
+bool gc_is_due(void);
+/* Returns -ENFILE unless there is room for a socket and its peer. It may free any record. */
+int gc_make_room(void);

@@ -16,7 +16,7 @@ const struct interface interfaces[INTERFACE_COUNT] = {
 		.flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING,
 		.mtu = 65536,
 		.hardware = ARPHRD_LOOPBACK,
-		.v4 = {127, 0, 0, 1},
+		.v4 = INADDR_LOOPBACK,
 		.v4_prefix = 8,
 		.v6 = IN6ADDR_LOOPBACK_INIT,
 	},
@@ -27,34 +27,37 @@ const struct interface interfaces[INTERFACE_COUNT] = {
 		.mtu = ETH_DATA_LEN,
 		.hardware = ARPHRD_ETHER,
 		.hardware_address = {2, 0, 192, 0, 0, 2},
-		.v4 = {192, 0, 0, 2},
+		.v4 = 192U << 24 | 2,
 		.v4_prefix = 32,
 		.v6 = {.s6_addr = {0xfd, 0x63, 0x6f, 0x72, 0x64, 0x6f, [15] = 2}},
 	},
 };
 
-static struct in_addr v4_of(const struct interface *interface)
+static in_addr_t mask_of(const struct interface *interface)
 {
-	struct in_addr address;
-
-	memcpy(&address, interface->v4, sizeof(address));
-	return address;
-}
-
-static struct in_addr mask_of(const struct interface *interface)
-{
-	return (struct in_addr){htonl(UINT32_MAX << (32 - interface->v4_prefix))};
+	return UINT32_MAX << (32 - interface->v4_prefix);
 }
 
 const struct interface *interface_of(struct in6_addr host)
 {
-	for (const struct interface *each = interfaces; each < interfaces + INTERFACE_COUNT;
-	     each++) {
-		uint32_t difference = host_to_v4(host).s_addr ^ v4_of(each).s_addr;
+	for (size_t i = 0; i < INTERFACE_COUNT; i++) {
+		const struct interface *each = &interfaces[i];
 
-		if (host_is_v4(host) ? !(difference & mask_of(each).s_addr)
+		if (host_is_v4(host) ? !((host_to_v4(host) ^ each->v4) & mask_of(each))
 				     : host_equal(host, each->v6))
 			return each;
+	}
+	return NULL;
+}
+
+const struct interface *interface_find(int index, const char *name, size_t size)
+{
+	for (size_t i = 0; i < INTERFACE_COUNT; i++) {
+		const size_t needed = strlen(interfaces[i].name) + 1;
+
+		if (index ? index == interfaces[i].index
+			  : size >= needed && memcmp(name, interfaces[i].name, needed) == 0)
+			return &interfaces[i];
 	}
 	return NULL;
 }
@@ -70,12 +73,12 @@ struct in6_addr interface_source(struct in6_addr host)
 
 	if (!through)
 		through = &interfaces[1];
-	return host_is_v4(host) ? host_from_v4(v4_of(through)) : through->v6;
+	return host_is_v4(host) ? host_from_v4(through->v4) : through->v6;
 }
 
-static void set_address(struct ifreq *request, struct in_addr address)
+static void set_address(struct ifreq *request, in_addr_t address)
 {
-	const struct sockaddr_in whole = {.sin_family = AF_INET, .sin_addr = address};
+	const struct sockaddr_in whole = {.sin_family = AF_INET, .sin_addr = {htonl(address)}};
 
 	memcpy(&request->ifr_addr, &whole, sizeof(whole));
 }
@@ -103,13 +106,13 @@ static int describe(const struct interface *interface, unsigned request, struct 
 		return 0;
 	case SIOCGIFADDR:
 	case SIOCGIFDSTADDR:
-		set_address(out, v4_of(interface));
+		set_address(out, interface->v4);
 		return 0;
 	case SIOCGIFNETMASK:
 		set_address(out, mask_of(interface));
 		return 0;
 	case SIOCGIFBRDADDR:
-		set_address(out, (struct in_addr){INADDR_ANY});
+		set_address(out, INADDR_ANY);
 		return 0;
 	case SIOCGIFHWADDR:
 		out->ifr_hwaddr = (struct sockaddr){.sa_family = interface->hardware};
@@ -122,24 +125,19 @@ static int describe(const struct interface *interface, unsigned request, struct 
 
 int net_describe_interface(unsigned request, struct ifreq *interface)
 {
-	for (const struct interface *each = interfaces; each < interfaces + INTERFACE_COUNT;
-	     each++) {
-		if (request == SIOCGIFNAME ? interface->ifr_ifindex == each->index
-					   : !strncmp(interface->ifr_name, each->name, IFNAMSIZ))
-			return describe(each, request, interface);
-	}
-	return -ENODEV;
+	const struct interface *found = request == SIOCGIFNAME
+						? interface_find(interface->ifr_ifindex, "", 0)
+						: interface_find(0, interface->ifr_name, IFNAMSIZ);
+
+	return found ? describe(found, request, interface) : -ENODEV;
 }
 
 void net_list_interfaces(struct wire_writer *out)
 {
-	for (const struct interface *each = interfaces; each < interfaces + INTERFACE_COUNT;
-	     each++) {
-		struct ifreq entry;
+	struct ifreq *entries = wire_reserve(out, INTERFACE_COUNT * sizeof(*entries));
 
-		memset(&entry, 0, sizeof(entry));
-		describe(each, SIOCGIFNAME, &entry);
-		describe(each, SIOCGIFADDR, &entry);
-		wire_put_raw(out, &entry, sizeof(entry));
+	for (size_t i = 0; entries && i < INTERFACE_COUNT; i++) {
+		describe(&interfaces[i], SIOCGIFNAME, &entries[i]);
+		describe(&interfaces[i], SIOCGIFADDR, &entries[i]);
 	}
 }

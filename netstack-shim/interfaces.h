@@ -15,7 +15,7 @@ struct interface {
 	int mtu;
 	unsigned short hardware;
 	uint8_t hardware_address[ETH_ALEN];
-	uint8_t v4[4];
+	in_addr_t v4; /* in host byte order */
 	uint8_t v4_prefix;
 	struct in6_addr v6;
 };
@@ -29,6 +29,8 @@ extern const struct interface interfaces[INTERFACE_COUNT];
 
 /* NULL unless the address is the sandbox's own. */
 const struct interface *interface_of(struct in6_addr host);
+/* Goes by `index`, or if that is 0 by `name`, which has `size` bytes. Returns NULL for none. */
+const struct interface *interface_find(int index, const char *name, size_t size);
 bool interface_is_loopback(const struct interface *interface);
 /* The address that traffic to `host` comes from. The wildcard counts as the loopback. */
 struct in6_addr interface_source(struct in6_addr host);

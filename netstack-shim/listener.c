@@ -2,13 +2,13 @@
 
 #include <poll.h>
 
+#include "netstack-shim/bindings.h"
 #include "netstack-shim/connect.h"
 #include "netstack-shim/events.h"
-#include "netstack-shim/bindings.h"
-#include "netstack-shim/options.h"
 #include "netstack-shim/filler.h"
+#include "netstack-shim/options.h"
 
-static void hush(const struct socket *listener)
+static void clear_readable(const struct socket *listener)
 {
 	char token;
 
@@ -16,14 +16,14 @@ static void hush(const struct socket *listener)
 }
 
 /* Each connection gets a new byte, for those that wait for an edge. */
-static void ring(const struct socket *listener)
+static void set_readable(const struct socket *listener)
 {
 	if (listener->listening.ready_count > 1)
-		hush(listener);
+		clear_readable(listener);
 	send(listener->far.raw, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static void enqueue(struct net *net, struct socket *listener, struct socket *server, bool in_front)
+static void enqueue(struct socket *listener, struct socket *server, bool in_front)
 {
 	if (in_front)
 		TAILQ_INSERT_HEAD(&listener->listening.ready, server, queue_link);
@@ -31,11 +31,11 @@ static void enqueue(struct net *net, struct socket *listener, struct socket *ser
 		TAILQ_INSERT_TAIL(&listener->listening.ready, server, queue_link);
 	server->listener = listener;
 	listener->listening.ready_count++;
-	ring(listener);
-	socket_wake(net, listener);
+	set_readable(listener);
+	call_wake(listener);
 }
 
-void listener_leave(struct socket *socket)
+void listener_dequeue(struct socket *socket)
 {
 	struct socket *listener = socket->listener;
 
@@ -43,12 +43,12 @@ void listener_leave(struct socket *socket)
 		return;
 	socket->listener = NULL;
 	if (socket->state == SOCKET_CONNECTING) {
-		TAILQ_REMOVE(&listener->listening.callers, socket, queue_link);
+		TAILQ_REMOVE(&listener->listening.pending, socket, queue_link);
 		return;
 	}
 	TAILQ_REMOVE(&listener->listening.ready, socket, queue_link);
 	if (--listener->listening.ready_count == 0)
-		hush(listener);
+		clear_readable(listener);
 }
 
 bool listener_is_full(const struct socket *listener)
@@ -56,125 +56,112 @@ bool listener_is_full(const struct socket *listener)
 	return listener->listening.ready_count > listener->listening.backlog;
 }
 
-static int make_server(struct net *net, struct socket *listener, struct host_fd *end,
-		       struct socket **out)
+int listener_offer(struct socket *listener, struct net_address name, struct net_address peer,
+		   pid_t peer_pid, struct host_fd *end)
 {
-	int err = socket_create(net, listener->kind, end, out);
+	struct socket *server;
+	int err = socket_create(listener->kind, *end, &server);
 
 	if (err < 0)
 		return err;
-	(*out)->state = SOCKET_CONNECTED;
-	(*out)->pid = listener->pid;
-	options_inherit(*out, listener);
-	enqueue(net, listener, *out, false);
+	socket_keep_near(server, end);
+	server->state = SOCKET_CONNECTED;
+	server->name = name;
+	server->peer = peer;
+	server->pid = listener->pid;
+	server->peer_pid = peer_pid;
+	options_inherit(server, listener);
+	enqueue(listener, server, false);
 	return 0;
 }
 
-static void name_server(struct socket *server, struct net_endpoint from, struct net_endpoint to)
+/* An IPv6 listener sees an IPv4 client's addresses in their mapped form, and the reverse. */
+static struct net_address as_seen_by(const struct socket *listener,
+				     const struct net_address *address)
 {
-	server->name = address_from(server->kind.family, to);
-	server->peer = address_from(server->kind.family, from);
+	return socket_is_ip(listener)
+		       ? address_from(listener->kind.family, address_endpoint(address))
+		       : *address;
 }
 
-int listener_offer(struct net *net, struct socket *listener, struct net_endpoint from,
-		   struct net_endpoint to, struct host_fd *end)
+static void admit(struct socket *listener, struct socket *client)
 {
-	struct socket *server;
-	int err = make_server(net, listener, end, &server);
+	filler_remove(client);
 
-	if (err == 0)
-		name_server(server, from, to);
-	return err;
-}
-
-static void admit(struct net *net, struct socket *listener, struct socket *client)
-{
-	plug_pull(client);
-
-	scoped_fd end = socket_take_far(net, client);
-	struct socket *server;
-	int err = make_server(net, listener, &end, &server);
+	scoped_fd end = socket_take_far(client);
+	int err = listener_offer(listener, as_seen_by(listener, &client->peer),
+				 as_seen_by(listener, &client->name), client->pid, &end);
 
 	if (err < 0) {
-		connect_fail(net, client, -err);
+		connect_fail(client, -err);
 		return;
 	}
-	if (socket_is_ip(client)) {
-		name_server(server, address_endpoint(&client->name),
-			    address_endpoint(&client->peer));
-	} else {
-		server->name = listener->name;
-		server->peer = client->name;
-		server->peer_pid = client->pid;
-		client->peer_pid = listener->pid;
-	}
-	connect_succeed(net, client);
+	client->peer_pid = listener->pid;
+	connect_succeed(client);
 }
 
-int listener_call(struct net *net, struct socket *listener, struct socket *client)
+int listener_connect(struct socket *listener, struct socket *client)
 {
 	if (!listener_is_full(listener)) {
-		admit(net, listener, client);
+		admit(listener, client);
 		return 0;
 	}
 
-	int err = plug_insert(client);
+	int err = filler_insert(client);
 
 	if (err < 0)
 		return err;
 	client->state = SOCKET_CONNECTING;
 	client->listener = listener;
-	TAILQ_INSERT_TAIL(&listener->listening.callers, client, queue_link);
+	TAILQ_INSERT_TAIL(&listener->listening.pending, client, queue_link);
 	return 0;
 }
 
-static void use_room(struct net *net, struct socket *listener)
+static void admit_pending(struct socket *listener)
 {
-	while (!listener_is_full(listener) && !TAILQ_EMPTY(&listener->listening.callers)) {
-		struct socket *client = TAILQ_FIRST(&listener->listening.callers);
+	while (!listener_is_full(listener) && !TAILQ_EMPTY(&listener->listening.pending)) {
+		struct socket *client = TAILQ_FIRST(&listener->listening.pending);
 
-		listener_leave(client);
+		listener_dequeue(client);
 		if (!client->closed)
-			admit(net, listener, client);
+			admit(listener, client);
 	}
 	/* A Unix client does not queue, but makes its call again. */
 	if (!socket_is_ip(listener))
-		socket_wake(net, listener);
+		call_wake(listener);
 }
 
-void listener_stop(struct net *net, struct socket *listener)
+void listener_stop(struct socket *listener)
 {
 	struct socket *each;
 
 	if (listener->state != SOCKET_LISTENING)
 		return;
-	while ((each = TAILQ_FIRST(&listener->listening.callers))) {
-		listener_leave(each);
-		connect_fail(net, each, ECONNREFUSED);
+	while ((each = TAILQ_FIRST(&listener->listening.pending))) {
+		listener_dequeue(each);
+		connect_fail(each, ECONNREFUSED);
 	}
 	while ((each = TAILQ_FIRST(&listener->listening.ready))) {
-		listener_leave(each);
-		socket_let_go(net, each);
+		listener_dequeue(each);
+		socket_close_ends(each);
 	}
 	listener->state = SOCKET_FAILED;
 	if (socket_is_ip(listener))
-		names_remove(net, listener);
-	socket_wake(net, listener);
+		bindings_remove(listener);
+	call_wake(listener);
 }
 
-static int start_listening(struct net *net, struct socket *socket)
+static int start_listening(struct socket *socket)
 {
-	int err = socket_is_ip(socket)	  ? names_check_listen(net, socket)
-		  : socket->binding.bound ? 0
-					  : -EINVAL;
+	int err = bindings_check_listen(socket);
 
 	if (err == 0)
-		err = events_watch_shutdown(net, socket);
+		err = events_watch_shutdown(socket);
 	if (err == 0)
-		err = plug_insert(socket);
+		err = filler_insert(socket);
 	if (err < 0)
 		return err;
-	/* So a write fails, where it would wait behind the plug for ever. */
+	/* So a write fails, where it would wait behind the filler for ever. */
 	shutdown(socket->near.raw, SHUT_WR);
 	socket->state = SOCKET_LISTENING;
 	return 0;
@@ -199,14 +186,13 @@ int net_listen(struct net_caller caller, int fd, int backlog)
 	if (err < 0)
 		return err;
 	if (socket->state != SOCKET_LISTENING)
-		err = socket->state == SOCKET_UNCONNECTED ? start_listening(call.net, socket)
-							  : -EINVAL;
+		err = socket->state == SOCKET_UNCONNECTED ? start_listening(socket) : -EINVAL;
 	if (err < 0)
 		return err;
 	socket->pid = call.task->pid;
 	socket->listening.backlog =
 		(unsigned)backlog < NET_BACKLOG_LIMIT ? (unsigned)backlog : NET_BACKLOG_LIMIT;
-	use_room(call.net, socket);
+	admit_pending(socket);
 	return 0;
 }
 
@@ -216,21 +202,21 @@ static int hand_over_first(struct call *call, struct socket *listener, bool nonb
 	struct socket *server = TAILQ_FIRST(&listener->listening.ready);
 	const uint64_t inodes[] = {listener->inode, server->inode};
 
-	listener_leave(server);
+	listener_dequeue(server);
 	fcntl(server->near.raw, F_SETFL, nonblocking ? O_NONBLOCK : 0);
 
 	int fd = call_hand_over(call, server, taker);
 
-	listener = socket_find(call->net, inodes[0]);
-	server = socket_find(call->net, inodes[1]);
+	listener = socket_find(inodes[0]);
+	server = socket_find(inodes[1]);
 	if (listener && listener->state != SOCKET_LISTENING)
 		listener = NULL;
 	if (server && listener && (fd == -EMFILE || fd == -ESRCH || fd == -ENOENT))
-		enqueue(call->net, listener, server, true);
+		enqueue(listener, server, true);
 	else if (server)
-		socket_let_go(call->net, server);
+		socket_close_ends(server);
 	if (listener)
-		use_room(call->net, listener);
+		admit_pending(listener);
 	return fd;
 }
 
@@ -246,7 +232,7 @@ int net_accept(struct net_caller caller, int fd, bool nonblocking, struct net_ta
 		return -EINVAL;
 	if (socket->listening.ready_count > 0)
 		return hand_over_first(&call, socket, nonblocking, taker);
-	if (has_event(socket->near, POLLRDHUP))
+	if (native_has_event(socket->near, POLLRDHUP))
 		return -EINVAL;
 	return call_wait(&call, socket, socket, SO_RCVTIMEO);
 }

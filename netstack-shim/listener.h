@@ -9,12 +9,12 @@
 
 bool listener_is_full(const struct socket *listener);
 /* Connects a client whose name and peer are set, now or once the backlog has room. */
-int listener_call(struct net *net, struct socket *listener, struct socket *client);
-/* Queues a connection that has no guest at its other end. Takes `*end`. */
-int listener_offer(struct net *net, struct socket *listener, struct net_endpoint from,
-		   struct net_endpoint to, struct host_fd *end);
+int listener_connect(struct socket *listener, struct socket *client);
+/* Queues the server's side of a connection, for accept(2). Takes `*end`. */
+int listener_offer(struct socket *listener, struct net_address name, struct net_address peer,
+		   pid_t peer_pid, struct host_fd *end);
 
 /* Takes a socket out of the queue that it is in, if any. */
-void listener_leave(struct socket *socket);
+void listener_dequeue(struct socket *socket);
 /* Ends the connections that wait, and takes no more. */
-void listener_stop(struct net *net, struct socket *listener);
+void listener_stop(struct socket *listener);

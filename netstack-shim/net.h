@@ -29,8 +29,8 @@ struct net_options {
 	struct host_fd uplink; /* to egress; with none, there is no way out */
 };
 
+/* Call this once: the modules keep their state for the life of the process. */
 int net_create(const struct net_options *options, struct net **out);
-void net_destroy(struct net *net);
 
 /* Waits for work that no call brings, such as a datagram sent with write(2), and does it. */
 void net_serve(struct net *net);

@@ -4,12 +4,12 @@
 #include <linux/rtnetlink.h>
 #include <string.h>
 
-#include "netstack-shim/receive_queue.h"
 #include "netstack-shim/interfaces.h"
+#include "netstack-shim/receive_queue.h"
 
 struct reply {
 	struct wire_writer bytes;
-	struct nlmsghdr request;
+	const struct nlmsghdr *request;
 	uint32_t port;
 	size_t start; /* of the message that is being written */
 };
@@ -62,9 +62,9 @@ static bool is_dump(const struct nlmsghdr *request)
 
 static void begin(struct reply *reply, uint16_t type, const void *body, size_t size)
 {
-	bool multiple = type != NLMSG_ERROR && is_dump(&reply->request);
+	bool multiple = type != NLMSG_ERROR && is_dump(reply->request);
 	const struct nlmsghdr header = {0, type, multiple ? NLM_F_MULTI : 0,
-					reply->request.nlmsg_seq, reply->port};
+					reply->request->nlmsg_seq, reply->port};
 
 	reply->start = reply->bytes.size;
 	append(reply, &header, sizeof(header));
@@ -107,15 +107,15 @@ static void put_address(struct reply *reply, const struct interface *interface, 
 		attribute(reply, IFA_ADDRESS, &interface->v6, sizeof(interface->v6));
 		return;
 	}
-	attribute(reply, IFA_ADDRESS, interface->v4, sizeof(interface->v4));
-	attribute(reply, IFA_LOCAL, interface->v4, sizeof(interface->v4));
+	attribute(reply, IFA_ADDRESS, &(in_addr_t){htonl(interface->v4)}, sizeof(in_addr_t));
+	attribute(reply, IFA_LOCAL, &(in_addr_t){htonl(interface->v4)}, sizeof(in_addr_t));
 	attribute(reply, IFA_LABEL, interface->name, strlen(interface->name) + 1);
 }
 
 /* Routes, neighbours and all else have empty lists. */
 static void put_list(struct reply *reply, uint8_t family)
 {
-	uint16_t type = reply->request.nlmsg_type;
+	uint16_t type = reply->request->nlmsg_type;
 
 	for (size_t i = 0; i < INTERFACE_COUNT; i++) {
 		if (type == RTM_GETLINK)
@@ -127,100 +127,66 @@ static void put_list(struct reply *reply, uint8_t family)
 		put_address(reply, &interfaces[i], AF_INET6);
 }
 
-/* The value of an attribute, as far as it is there. */
-static struct wire_reader find_attribute(struct wire_reader rest, uint16_t type)
+static int put_one_link(struct reply *reply)
 {
-	for (const void *next; (next = wire_get_raw(&rest, sizeof(struct rtattr)));) {
-		struct rtattr header;
+	const struct ifinfomsg *wanted = NLMSG_DATA(reply->request);
+	const struct rtattr *name = IFLA_RTA(wanted);
+	int left = (int)IFLA_PAYLOAD(reply->request);
 
-		memcpy(&header, next, sizeof(header));
-
-		size_t size = (size_t)header.rta_len - sizeof(header);
-
-		if (header.rta_type == type)
-			return (struct wire_reader){rest.next, size < rest.left ? size : rest.left,
-						    false};
-		wire_get_raw(&rest, RTA_ALIGN(size));
-	}
-	return (struct wire_reader){0};
-}
-
-static int put_one_link(struct reply *reply, struct wire_reader body)
-{
-	const void *start = wire_get_raw(&body, sizeof(struct ifinfomsg));
-	struct wire_reader name = find_attribute(body, IFLA_IFNAME);
-	struct ifinfomsg wanted;
-
-	if (!start)
+	if (left < 0)
 		return -EINVAL;
-	memcpy(&wanted, start, sizeof(wanted));
-	for (const struct interface *each = interfaces; each < interfaces + INTERFACE_COUNT;
-	     each++) {
-		size_t size = strlen(each->name) + 1;
+	while (RTA_OK(name, left) && name->rta_type != IFLA_IFNAME)
+		name = RTA_NEXT(name, left);
 
-		if (wanted.ifi_index ? wanted.ifi_index == each->index
-				     : name.left >= size && !memcmp(name.next, each->name, size)) {
-			put_link(reply, each);
-			return 0;
-		}
-	}
-	return -ENODEV;
+	const struct interface *found = interface_find(wanted->ifi_index, RTA_DATA(name),
+						       RTA_OK(name, left) ? RTA_PAYLOAD(name) : 0);
+
+	if (found)
+		put_link(reply, found);
+	return found ? 0 : -ENODEV;
 }
 
-static void post(struct net *net, struct socket *socket, struct reply *reply)
+static void post(struct socket *socket, struct reply *reply)
 {
-	const struct letter letter = {.from = address_unnamed(AF_NETLINK),
-				      .data = reply->bytes.data,
-				      .size = reply->bytes.size};
+	const struct datagram datagram = {.from = address_unnamed(AF_NETLINK),
+					  .data = reply->bytes.data,
+					  .size = reply->bytes.size};
 
-	if (reply->bytes.failed || (letter.size > 0 && envelopes_deliver(net, socket, &letter) < 0))
+	if (reply->bytes.failed || (datagram.size > 0 && receive_queue_put(socket, &datagram) < 0))
 		socket->error = ENOBUFS;
 	wire_writer_free(&reply->bytes);
-	reply->bytes = (struct wire_writer){0};
 }
 
-static void answer(struct net *net, struct socket *socket, struct nlmsghdr request,
-		   struct wire_reader body)
+static void answer(struct socket *socket, const struct nlmsghdr *request)
 {
 	struct reply reply = {.request = request, .port = socket->name.netlink.nl_pid};
 	/* The types come in fours: new, delete, get and set. */
-	bool reads = request.nlmsg_type >= RTM_BASE && request.nlmsg_type % 4 == RTM_GETLINK % 4;
-	struct nlmsgerr verdict = {reads ? -EOPNOTSUPP : -EPERM, request};
+	bool reads = request->nlmsg_type >= RTM_BASE && request->nlmsg_type % 4 == RTM_GETLINK % 4;
+	bool lists = reads && is_dump(request);
+	struct nlmsgerr verdict = {reads ? -EOPNOTSUPP : -EPERM, *request};
 
-	if (reads && is_dump(&request)) {
-		put_list(&reply, wire_get_u8(&body));
-		post(net, socket, &reply);
+	if (lists)
+		put_list(&reply, NLMSG_PAYLOAD(request, 0) ? *(uint8_t *)NLMSG_DATA(request) : 0);
+	else if (request->nlmsg_type == RTM_GETLINK)
+		verdict.error = put_one_link(&reply);
+	post(socket, &reply);
+	if (lists)
 		begin(&reply, NLMSG_DONE, &(int){0}, sizeof(int));
-		post(net, socket, &reply);
-		return;
-	}
-	if (request.nlmsg_type == RTM_GETLINK)
-		verdict.error = put_one_link(&reply, body);
-	post(net, socket, &reply);
-	if (verdict.error || (request.nlmsg_flags & NLM_F_ACK))
+	else if (verdict.error || (request->nlmsg_flags & NLM_F_ACK))
 		begin(&reply, NLMSG_ERROR, &verdict, sizeof(verdict));
-	post(net, socket, &reply);
+	post(socket, &reply);
 }
 
-int netlink_answer(struct net *net, struct socket *socket, const void *data, size_t size)
+int netlink_answer(struct socket *socket, const void *data, size_t size)
 {
-	struct wire_reader rest = {data, size, false};
-	const void *next;
+	/* It is signed, because the padding of the last request may be missing. */
+	int64_t left = (int64_t)size;
 
 	ensure_port(socket);
-	while (!socket->error && (next = wire_get_raw(&rest, sizeof(struct nlmsghdr)))) {
-		struct nlmsghdr request;
-
-		memcpy(&request, next, sizeof(request));
-		if (request.nlmsg_len < sizeof(request) ||
-		    request.nlmsg_len - sizeof(request) > rest.left)
-			break;
-
-		struct wire_reader body = {rest.next, request.nlmsg_len - sizeof(request), false};
-
-		if (request.nlmsg_flags & NLM_F_REQUEST)
-			answer(net, socket, request, body);
-		wire_get_raw(&rest, NLMSG_ALIGN(body.left));
+	for (const struct nlmsghdr *each = data; !socket->error && NLMSG_OK(each, left);
+	     each = NLMSG_NEXT(each, left)) {
+		if (each->nlmsg_flags & NLM_F_REQUEST)
+			answer(socket, each);
 	}
 	return 0;
 }

@@ -15,27 +15,24 @@ struct remembered {
 	int most; /* 0 for a switch */
 };
 
-#define SWITCH(level, name)          \
-	{                            \
-		level, name, 0, 0, 0 \
-	}
+#define SWITCH 0, 0, 0
 
 static const struct remembered remembered[] = {
-	[OPTION_REUSE_PORT] = SWITCH(SOL_SOCKET, SO_REUSEPORT),
-	[OPTION_TIMESTAMP] = SWITCH(SOL_SOCKET, SO_TIMESTAMP),
-	[OPTION_V6_ONLY] = SWITCH(SOL_IPV6, IPV6_V6ONLY),
-	[OPTION_PACKET_INFO] = SWITCH(SOL_IP, IP_PKTINFO),
-	[OPTION_RECEIVE_TTL] = SWITCH(SOL_IP, IP_RECVTTL),
-	[OPTION_RECEIVE_TOS] = SWITCH(SOL_IP, IP_RECVTOS),
-	[OPTION_V6_PACKET_INFO] = SWITCH(SOL_IPV6, IPV6_RECVPKTINFO),
-	[OPTION_RECEIVE_HOPS] = SWITCH(SOL_IPV6, IPV6_RECVHOPLIMIT),
-	[OPTION_RECEIVE_CLASS] = SWITCH(SOL_IPV6, IPV6_RECVTCLASS),
-	SWITCH(SOL_SOCKET, SO_BROADCAST),
-	SWITCH(SOL_SOCKET, SO_OOBINLINE),
-	SWITCH(SOL_SOCKET, SO_DONTROUTE),
+	[OPTION_REUSE_PORT] = {SOL_SOCKET, SO_REUSEPORT, SWITCH},
+	[OPTION_TIMESTAMP] = {SOL_SOCKET, SO_TIMESTAMP, SWITCH},
+	[OPTION_V6_ONLY] = {SOL_IPV6, IPV6_V6ONLY, SWITCH},
+	[OPTION_PACKET_INFO] = {SOL_IP, IP_PKTINFO, SWITCH},
+	[OPTION_RECEIVE_TTL] = {SOL_IP, IP_RECVTTL, SWITCH},
+	[OPTION_RECEIVE_TOS] = {SOL_IP, IP_RECVTOS, SWITCH},
+	[OPTION_V6_PACKET_INFO] = {SOL_IPV6, IPV6_RECVPKTINFO, SWITCH},
+	[OPTION_RECEIVE_HOPS] = {SOL_IPV6, IPV6_RECVHOPLIMIT, SWITCH},
+	[OPTION_RECEIVE_CLASS] = {SOL_IPV6, IPV6_RECVTCLASS, SWITCH},
+	{SOL_SOCKET, SO_BROADCAST, SWITCH},
+	{SOL_SOCKET, SO_OOBINLINE, SWITCH},
+	{SOL_SOCKET, SO_DONTROUTE, SWITCH},
 	{SOL_SOCKET, SO_PRIORITY, 0, 0, 6},
-	SWITCH(SOL_TCP, TCP_NODELAY),
-	SWITCH(SOL_TCP, TCP_CORK),
+	{SOL_TCP, TCP_NODELAY, SWITCH},
+	{SOL_TCP, TCP_CORK, SWITCH},
 	{SOL_TCP, TCP_QUICKACK, 1, 0, 0},
 	{SOL_TCP, TCP_MAXSEG, 536, 0, 32767},
 	{SOL_TCP, TCP_KEEPIDLE, 7200, 1, 32767},
@@ -51,24 +48,24 @@ static const struct remembered remembered[] = {
 	{SOL_IP, IP_TOS, 0, INT_MIN, INT_MAX},
 	{SOL_IP, IP_TTL, 64, 1, 255},
 	{SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_WANT, 0, IP_PMTUDISC_OMIT},
-	SWITCH(SOL_IP, IP_RECVERR),
-	SWITCH(SOL_IP, IP_FREEBIND),
-	SWITCH(SOL_IP, IP_BIND_ADDRESS_NO_PORT),
+	{SOL_IP, IP_RECVERR, SWITCH},
+	{SOL_IP, IP_FREEBIND, SWITCH},
+	{SOL_IP, IP_BIND_ADDRESS_NO_PORT, SWITCH},
 	{SOL_IP, IP_MULTICAST_TTL, 1, 0, 255},
 	{SOL_IP, IP_MULTICAST_LOOP, 1, 0, 0},
 	{SOL_IP, IP_MULTICAST_ALL, 1, 0, 0},
 	{SOL_IPV6, IPV6_TCLASS, 0, -1, 255},
 	{SOL_IPV6, IPV6_UNICAST_HOPS, 64, -1, 255},
 	{SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_WANT, 0, IPV6_PMTUDISC_OMIT},
-	SWITCH(SOL_IPV6, IPV6_RECVERR),
-	SWITCH(SOL_IPV6, IPV6_DONTFRAG),
+	{SOL_IPV6, IPV6_RECVERR, SWITCH},
+	{SOL_IPV6, IPV6_DONTFRAG, SWITCH},
 	{SOL_IPV6, IPV6_MULTICAST_HOPS, 1, -1, 255},
 	{SOL_IPV6, IPV6_MULTICAST_LOOP, 1, 0, 0},
 	{SOL_IPV6, IPV6_MULTICAST_ALL, 1, 0, 0},
 	{SOL_IPV6, IPV6_MULTICAST_IF, 0, 0, INT_MAX},
-	SWITCH(SOL_NETLINK, NETLINK_EXT_ACK),
-	SWITCH(SOL_NETLINK, NETLINK_CAP_ACK),
-	SWITCH(SOL_NETLINK, NETLINK_PKTINFO),
+	{SOL_NETLINK, NETLINK_EXT_ACK, SWITCH},
+	{SOL_NETLINK, NETLINK_CAP_ACK, SWITCH},
+	{SOL_NETLINK, NETLINK_PKTINFO, SWITCH},
 };
 _Static_assert(ARRAY_LENGTH(remembered) == REMEMBERED_OPTIONS, "a socket has room for each");
 
@@ -174,17 +171,16 @@ static int answer_tcp_info(const struct socket *socket, struct net_option *optio
 	return answer(option, &info, sizeof(info));
 }
 
-static int answer_error(struct net *net, struct socket *socket, struct net_option *option)
+static int answer_error(struct socket *socket, struct net_option *option)
 {
-	connect_catch_up(net, socket);
+	connect_catch_up(socket);
 	if (socket->error)
 		return answer_int(option, -socket_take_error(socket));
-	/* The kernel knows of a reset. After a failed connect it has one that is not the guest's.
-	 */
+	/* The kernel knows of a reset, but the one after a failed connect is not the guest's. */
 	return socket->state == SOCKET_FAILED ? answer_int(option, 0) : CALL_CONTINUE;
 }
 
-static int get_of_socket(struct net *net, struct socket *socket, struct net_option *option)
+static int get_of_socket(struct socket *socket, struct net_option *option)
 {
 	switch (option->name) {
 	case SO_TYPE:
@@ -196,7 +192,7 @@ static int get_of_socket(struct net *net, struct socket *socket, struct net_opti
 	case SO_ACCEPTCONN:
 		return answer_int(option, socket->state == SOCKET_LISTENING);
 	case SO_ERROR:
-		return answer_error(net, socket, option);
+		return answer_error(socket, option);
 	case SO_PEERCRED:
 		return answer_credentials(socket, option);
 	case SO_SNDBUF:
@@ -239,7 +235,7 @@ int net_get_option(struct net_caller caller, int fd, struct net_option *option)
 		return answer_tcp_info(socket, option);
 	if (is(option, SOL_IP, IP_OPTIONS))
 		return answer(option, "", 0);
-	return option->level == SOL_SOCKET ? get_of_socket(call.net, socket, option) : index;
+	return option->level == SOL_SOCKET ? get_of_socket(socket, option) : index;
 }
 
 static int int_of(const struct net_option *option, int *out)
@@ -253,7 +249,7 @@ static int int_of(const struct net_option *option, int *out)
 	return 0;
 }
 
-/* A larger buffer would let the plug go unnoticed, so the change waits. */
+/* A larger buffer would let the filler go unnoticed, so the change waits. */
 static int set_send_buffer(struct socket *socket, const struct net_option *option)
 {
 	int size;

@@ -10,23 +10,26 @@
 
 enum {
 	/* The kernel lets fewer than this many messages into a socket of the usual size. */
-	ENVELOPES_PER_SOCKET = 512,
-	ENVELOPE_LIMIT = 1 << 18,
+	HEADERS_PER_SOCKET = 512,
+	HEADER_LIMIT = 1 << 18,
 	HOPS = 64,
 };
 
-struct envelope {
-	STAILQ_ENTRY(envelope) link;
+struct datagram_header {
+	STAILQ_ENTRY(datagram_header) link;
 	struct net_address from;
 	struct in6_addr to;
 	pid_t pid;
 	size_t size;
 };
 
+/* The guest's own options may put credentials and the like before the descriptors. */
 union rights_message {
 	struct cmsghdr header;
-	char bytes[CMSG_SPACE(NET_RIGHTS_LIMIT * sizeof(int))];
+	char bytes[CMSG_SPACE(NET_RIGHTS_LIMIT * sizeof(int)) + 256];
 };
+
+static size_t all_headers;
 
 void net_rights_close(struct net_rights *rights)
 {
@@ -36,11 +39,7 @@ void net_rights_close(struct net_rights *rights)
 
 int native_receive(struct host_fd fd, struct iovec data, int flags, struct net_rights *rights)
 {
-	/* The guest's own options may put credentials and the like before the descriptors. */
-	union {
-		union rights_message rights;
-		char bytes[sizeof(union rights_message) + 256];
-	} control;
+	union rights_message control;
 	struct msghdr message = {.msg_iov = &data,
 				 .msg_iovlen = 1,
 				 .msg_control = rights ? &control : NULL,
@@ -60,71 +59,73 @@ int native_receive(struct host_fd fd, struct iovec data, int flags, struct net_r
 	return (int)size;
 }
 
-static int native_send(struct host_fd fd, const struct letter *letter)
+static int native_send(struct host_fd fd, const struct datagram *datagram)
 {
-	size_t rights_size = letter->rights ? letter->rights->count * sizeof(int) : 0;
-	struct iovec data = {(void *)letter->data, letter->size};
+	size_t rights_size = datagram->rights ? datagram->rights->count * sizeof(int) : 0;
+	struct iovec data = {(void *)datagram->data, datagram->size};
 	struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
 	union rights_message control;
 
 	if (rights_size > 0) {
 		control = (union rights_message){{CMSG_LEN(rights_size), SOL_SOCKET, SCM_RIGHTS}};
-		memcpy(CMSG_DATA(&control.header), letter->rights->fds, rights_size);
+		memcpy(CMSG_DATA(&control.header), datagram->rights->fds, rights_size);
 		message.msg_control = &control;
 		message.msg_controllen = CMSG_SPACE(rights_size);
 	}
 	return sendmsg(fd.raw, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? last_error() : 0;
 }
 
-static void drop_first(struct net *net, struct datagrams *box)
+static void drop_first(struct datagrams *queue)
 {
-	struct envelope *first = STAILQ_FIRST(&box->envelopes);
+	struct datagram_header *first = STAILQ_FIRST(&queue->headers);
 
-	STAILQ_REMOVE_HEAD(&box->envelopes, link);
-	box->envelope_count--;
-	box->envelope_bytes -= first->size;
-	net->envelopes--;
+	STAILQ_REMOVE_HEAD(&queue->headers, link);
+	queue->header_count--;
+	queue->queued_bytes -= first->size;
+	all_headers--;
 	free(first);
 }
 
-void envelopes_free(struct net *net, struct socket *socket)
+void receive_queue_free(struct socket *socket)
 {
-	while (socket->datagrams.envelope_count > 0)
-		drop_first(net, &socket->datagrams);
+	while (socket->datagrams.header_count > 0)
+		drop_first(&socket->datagrams);
 }
 
-static void drop_spent(struct net *net, struct socket *socket)
+static void drop_consumed(struct socket *socket)
 {
-	struct datagrams *box = &socket->datagrams;
-	size_t unread = box->envelope_bytes > 0 ? native_unread(socket->near) : 0;
+	struct datagrams *queue = &socket->datagrams;
+	size_t unread = queue->queued_bytes > 0 ? native_unread(socket->near) : 0;
 
-	while (box->envelope_bytes > unread)
-		drop_first(net, box);
+	while (queue->queued_bytes > unread)
+		drop_first(queue);
 }
 
-int envelopes_deliver(struct net *net, struct socket *receiver, const struct letter *letter)
+int receive_queue_put(struct socket *receiver, const struct datagram *datagram)
 {
-	struct datagrams *box = &receiver->datagrams;
+	struct datagrams *queue = &receiver->datagrams;
 
-	drop_spent(net, receiver);
+	drop_consumed(receiver);
 
-	scoped_free struct envelope *envelope =
-		net->envelopes < ENVELOPE_LIMIT ? malloc(sizeof(*envelope)) : NULL;
-	int err = envelope ? native_send(receiver->far, letter) : -ENOBUFS;
+	scoped_free struct datagram_header *header =
+		all_headers < HEADER_LIMIT ? malloc(sizeof(*header)) : NULL;
+	int err = header ? native_send(receiver->far, datagram) : -ENOBUFS;
 
 	if (err < 0)
 		return err;
 	/* Empty messages leave no trace when read(2) takes them. */
-	if (box->envelope_count == ENVELOPES_PER_SOCKET)
-		drop_first(net, box);
-	*envelope = (struct envelope){
-		.from = letter->from, .to = letter->to, .pid = letter->pid, .size = letter->size};
-	STAILQ_INSERT_TAIL(&box->envelopes, envelope, link);
-	move_pointer(&envelope);
-	box->envelope_count++;
-	box->envelope_bytes += letter->size;
-	net->envelopes++;
-	socket_wake(net, receiver);
+	if (queue->header_count == HEADERS_PER_SOCKET)
+		drop_first(queue);
+	*header = (struct datagram_header){.from = datagram->from,
+					   .to = datagram->to,
+					   .pid = datagram->pid,
+					   .size = datagram->size};
+	STAILQ_INSERT_TAIL(&queue->headers, header, link);
+	move_pointer(&header);
+	queue->header_count++;
+	queue->queued_bytes += datagram->size;
+	all_headers++;
+	call_wake(receiver);
 	return 0;
 }
 
@@ -142,7 +143,7 @@ static void describe_ip(const struct socket *socket, struct in6_addr to, struct 
 	const struct interface *interface = interface_of(to);
 	const int *wanted = socket->options;
 	const int index = interface ? interface->index : 0;
-	const struct in_pktinfo v4 = {index, host_to_v4(to), host_to_v4(to)};
+	const struct in_pktinfo v4 = {index, {htonl(host_to_v4(to))}, {htonl(host_to_v4(to))}};
 	const struct in6_pktinfo v6 = {to, (unsigned)index};
 
 	if (wanted[OPTION_V6_PACKET_INFO])
@@ -159,7 +160,7 @@ static void describe_ip(const struct socket *socket, struct in6_addr to, struct 
 		add_control(out, SOL_IPV6, IPV6_TCLASS, &(int){0}, sizeof(int));
 }
 
-static void describe(const struct socket *socket, const struct envelope *envelope,
+static void describe(const struct socket *socket, const struct datagram_header *header,
 		     struct wire_writer *out)
 {
 	struct timeval now;
@@ -167,32 +168,31 @@ static void describe(const struct socket *socket, const struct envelope *envelop
 	if (socket->options[OPTION_TIMESTAMP] && gettimeofday(&now, NULL) == 0)
 		add_control(out, SOL_SOCKET, SCM_TIMESTAMP, &now, sizeof(now));
 	if (socket_is_ip(socket))
-		describe_ip(socket, envelope->to, out);
+		describe_ip(socket, header->to, out);
 	else if (native_option(socket->near, SO_PASSCRED))
 		add_control(out, SOL_SOCKET, SCM_CREDENTIALS,
-			    &(struct ucred){envelope->pid, getuid(), getgid()},
-			    sizeof(struct ucred));
+			    &(struct ucred){header->pid, getuid(), getgid()}, sizeof(struct ucred));
 }
 
-int envelopes_receive(struct net *net, struct socket *socket, struct net_incoming *message)
+int receive_queue_take(struct socket *socket, struct net_incoming *message)
 {
-	struct datagrams *box = &socket->datagrams;
+	struct datagrams *queue = &socket->datagrams;
 
-	drop_spent(net, socket);
+	drop_consumed(socket);
 
 	int size = native_receive(socket->near, (struct iovec){message->data, message->room},
 				  message->flags & MSG_PEEK, message->rights);
 
 	if (size < 0)
 		return size;
-	while (box->envelope_count > 0 && STAILQ_FIRST(&box->envelopes)->size != (size_t)size)
-		drop_first(net, box);
-	if (box->envelope_count == 0)
+	while (queue->header_count > 0 && STAILQ_FIRST(&queue->headers)->size != (size_t)size)
+		drop_first(queue);
+	if (queue->header_count == 0)
 		return size;
-	message->from = STAILQ_FIRST(&box->envelopes)->from;
+	message->from = STAILQ_FIRST(&queue->headers)->from;
 	if (message->control)
-		describe(socket, STAILQ_FIRST(&box->envelopes), message->control);
+		describe(socket, STAILQ_FIRST(&queue->headers), message->control);
 	if (!(message->flags & MSG_PEEK))
-		drop_first(net, box);
+		drop_first(queue);
 	return size;
 }

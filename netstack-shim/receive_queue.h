@@ -1,13 +1,14 @@
 /*
  * The receiving side of a datagram socket. Messages lie in the near end just as they were sent,
- * since guests may take them with read(2). What else is known of each, its envelope, waits here.
- * The bytes that are left in the near end tell which envelopes are spent.
+ * since guests may take them with read(2). What else is known of each, such as its sender, waits
+ * here in a header. The number of bytes that are left in the near end tells which headers belong to
+ * messages that have been read.
  */
 #pragma once
 
 #include "netstack-shim/call.h"
 
-struct letter {
+struct datagram {
 	struct net_address from;
 	struct in6_addr to;
 	pid_t pid;
@@ -17,10 +18,10 @@ struct letter {
 };
 
 /* Returns -EAGAIN if the receiver is full. */
-int envelopes_deliver(struct net *net, struct socket *receiver, const struct letter *letter);
+int receive_queue_put(struct socket *receiver, const struct datagram *datagram);
 /* Takes the next message, or returns -EAGAIN. Returns its whole length. */
-int envelopes_receive(struct net *net, struct socket *socket, struct net_incoming *message);
-void envelopes_free(struct net *net, struct socket *socket);
+int receive_queue_take(struct socket *socket, struct net_incoming *message);
+void receive_queue_free(struct socket *socket);
 
 /* recvmsg(2) that never waits. Returns the message's whole length. */
 int native_receive(struct host_fd fd, struct iovec data, int flags, struct net_rights *rights);

@@ -3,12 +3,12 @@
 #include <poll.h>
 
 #include "base/scoped.h"
-#include "netstack-shim/gc.h"
-#include "netstack-shim/events.h"
-#include "netstack-shim/interfaces.h"
 #include "netstack-shim/bindings.h"
-#include "netstack-shim/netlink.h"
 #include "netstack-shim/egress_client.h"
+#include "netstack-shim/events.h"
+#include "netstack-shim/gc.h"
+#include "netstack-shim/interfaces.h"
+#include "netstack-shim/netlink.h"
 
 enum {
 	UDP_V4_LIMIT = 65507,
@@ -18,35 +18,37 @@ enum {
 };
 
 /* A connected socket learns of a closed port at its next call, as it would by ICMP. */
-static void note_refusal(struct net *net, struct socket *socket, struct net_endpoint to)
+static void note_refusal(struct socket *socket, struct net_endpoint to)
 {
 	if (socket->state != SOCKET_CONNECTED ||
 	    !endpoint_equal(to, address_endpoint(&socket->peer)))
 		return;
 	socket->error = ECONNREFUSED;
-	socket_wake(net, socket);
+	call_wake(socket);
 }
 
-int route_udp(struct net *net, struct socket *socket, struct net_endpoint to, struct letter *letter)
+int route_udp(struct socket *socket, struct net_endpoint to, struct datagram *datagram)
 {
-	if (letter->size > (host_is_v4(to.address) ? UDP_V4_LIMIT : UDP_V6_LIMIT))
+	if (datagram->size > (host_is_v4(to.address) ? UDP_V4_LIMIT : UDP_V6_LIMIT))
 		return -EMSGSIZE;
-	if (!interface_of(to.address))
-		return outside_refuse_datagram(net, socket, to);
-	if (names_ensure_port(net, socket) < 0)
+	if (!interface_of(to.address)) {
+		egress_client_send_datagram(socket, to, "", 0); /* so that the operator is told */
+		return -ENETUNREACH;
+	}
+	if (bindings_ensure_port(socket) < 0)
 		return -EAGAIN;
 
-	struct net_endpoint from = names_source(socket, to);
-	struct socket *receiver = names_find_port(net, SOCK_DGRAM, from, to);
+	struct net_endpoint from = bindings_source(socket, to);
+	struct socket *receiver = bindings_find_port(SOCK_DGRAM, from, to);
 
 	if (receiver) {
-		letter->from = address_from(receiver->kind.family, from);
-		letter->to = to.address;
-		letter->rights = NULL;
-		envelopes_deliver(net, receiver, letter); /* if it is full, the datagram is lost */
-	} else if (!outside_is_resolver(to) ||
-		   outside_ask_resolver(net, socket, letter->data, letter->size) < 0) {
-		note_refusal(net, socket, to);
+		datagram->from = address_from(receiver->kind.family, from);
+		datagram->to = to.address;
+		datagram->rights = NULL;
+		receive_queue_put(receiver, datagram); /* if it is full, the datagram is lost */
+	} else if (!endpoint_equal(to, egress_client_resolver()) ||
+		   egress_client_send_datagram(socket, to, datagram->data, datagram->size) < 0) {
+		note_refusal(socket, to);
 	}
 	return 0;
 }
@@ -58,78 +60,78 @@ int route_check_receiver(const struct socket *socket, const struct socket *recei
 		       : 0;
 }
 
-int route_find_receiver(struct net *net, uint64_t inode, struct socket **out)
+int route_find_receiver(uint64_t inode, struct socket **out)
 {
-	*out = socket_find(net, inode);
-	return *out && (*out)->held && census_confirm(net, *out) ? 0 : -ECONNREFUSED;
+	*out = socket_find(inode);
+	return *out && (*out)->held && gc_is_open(*out) ? 0 : -ECONNREFUSED;
 }
 
-int route_local(struct net *net, struct socket *socket, struct socket *receiver,
-		struct letter *letter)
+int route_local(struct socket *socket, struct socket *receiver, struct datagram *datagram)
 {
 	int err = route_check_receiver(socket, receiver);
 
 	if (err < 0)
 		return err;
 	if (socket->name.length > sizeof(sa_family_t))
-		letter->from = socket->name;
-	err = envelopes_deliver(net, receiver, letter);
+		datagram->from = socket->name;
+	err = receive_queue_put(receiver, datagram);
 	if (err == -EMSGSIZE) {
-		native_set_option(receiver->far, SO_SNDBUF, (int)letter->size);
-		err = envelopes_deliver(net, receiver, letter);
+		native_set_option(receiver->far, SO_SNDBUF, (int)datagram->size);
+		err = receive_queue_put(receiver, datagram);
 	}
 	if (err == -EAGAIN && !receiver->datagrams.full) {
 		receiver->datagrams.full = true;
-		events_watch_far(net, receiver);
+		events_watch_far(receiver);
 	}
 	return err;
 }
 
-static int send_to_peer(struct net *net, struct socket *socket, struct letter *letter)
+static int send_to_peer(struct socket *socket, struct datagram *datagram)
 {
-	struct datagrams *box = &socket->datagrams;
-	bool redirected = letter->rights->count > 0 && box->rights_target;
+	struct datagrams *queue = &socket->datagrams;
+	bool redirected = datagram->rights->count > 0 && queue->rights_target;
 	struct socket *receiver;
 
 	if (socket->kind.family == AF_NETLINK)
-		return netlink_answer(net, socket, letter->data, letter->size);
+		return netlink_answer(socket, datagram->data, datagram->size);
 	if (socket->state != SOCKET_CONNECTED && !redirected)
 		return -ENOTCONN;
 	if (socket_is_ip(socket))
-		return route_udp(net, socket, address_endpoint(&socket->peer), letter);
+		return route_udp(socket, address_endpoint(&socket->peer), datagram);
 
-	int err = route_find_receiver(net, redirected ? box->rights_target : box->peer, &receiver);
+	int err = route_find_receiver(redirected ? queue->rights_target : queue->peer, &receiver);
 
 	if (err == 0)
-		err = route_local(net, socket, receiver, letter);
+		err = route_local(socket, receiver, datagram);
 	if (redirected && err != -EAGAIN)
-		box->rights_target = 0;
+		queue->rights_target = 0;
 	return err;
 }
 
 /* Returns whether there may be more. A message stays in the far end until it has been taken. */
-static bool forward_one(struct net *net, struct socket *socket)
+static bool forward_one(struct socket *socket)
 {
 	const struct iovec nothing = {0};
 	int size = native_receive(socket->far, nothing, MSG_PEEK, NULL);
 
 	if (size < 0)
 		return false;
-	if (size == 0 && native_unread(socket->far) == 0 && has_event(socket->far, POLLRDHUP)) {
+	if (size == 0 && native_unread(socket->far) == 0 &&
+	    native_has_event(socket->far, POLLRDHUP)) {
 		socket->datagrams.ended = true;
 		return false;
 	}
 
 	scoped_free void *data = size <= NET_DATAGRAM_LIMIT ? malloc((size_t)size + 1) : NULL;
 	scoped_rights rights = {0};
-	struct letter letter = {
+	struct datagram datagram = {
 		.pid = socket->pid, .data = data, .size = (size_t)size, .rights = &rights};
-	int err = data ? native_receive(socket->far, (struct iovec){data, letter.size}, MSG_PEEK,
+	int err = data ? native_receive(socket->far, (struct iovec){data, datagram.size}, MSG_PEEK,
 					socket->kind.family == AF_UNIX ? &rights : NULL)
 		       : -EMSGSIZE;
 
 	if (err >= 0)
-		err = send_to_peer(net, socket, &letter);
+		err = send_to_peer(socket, &datagram);
 	socket->datagrams.stalled = err == -EAGAIN && socket->kind.family == AF_UNIX;
 	if (socket->datagrams.stalled)
 		return false;
@@ -139,49 +141,50 @@ static bool forward_one(struct net *net, struct socket *socket)
 	return true;
 }
 
-void route_forward(struct net *net, struct socket *socket)
+void route_forward(struct socket *socket)
 {
 	bool was_stalled = socket->datagrams.stalled;
 
-	for (int i = 0; i < MESSAGES_PER_ROUND && forward_one(net, socket); i++)
+	for (int i = 0; i < MESSAGES_PER_ROUND && forward_one(socket); i++)
 		continue;
 	if (was_stalled && !socket->datagrams.stalled) {
-		events_watch_far(net, socket);
-		socket_wake(net, socket);
+		events_watch_far(socket);
+		call_wake(socket);
 	}
-	net->has_closed |= socket->closed && !socket->datagrams.stalled;
+	if (socket->closed && !socket->datagrams.stalled)
+		gc_mark_closed(socket);
 }
 
-/* The stalled try again, each at an event of its own. */
-static void release_senders(struct net *net, struct socket *receiver)
+/* Stalled senders try again, each at an event of its own. */
+static void release_senders(struct socket *receiver)
 {
 	struct socket *each;
 
 	receiver->datagrams.full = false;
-	socket_wake(net, receiver);
-	LIST_FOREACH(each, &net->held, link) {
+	call_wake(receiver);
+	LIST_FOREACH(each, &socket_table()->held, link) {
 		if (each->datagrams.stalled) {
 			each->datagrams.stalled = false;
-			events_watch_far(net, each);
-			socket_wake(net, each);
+			events_watch_far(each);
+			call_wake(each);
 		}
 	}
 }
 
-void route_serve(struct net *net, struct socket *socket)
+void route_serve(struct socket *socket)
 {
-	if (socket->datagrams.full && has_event(socket->far, POLLOUT | POLLHUP))
-		release_senders(net, socket);
-	route_forward(net, socket);
-	events_watch_far(net, socket);
+	if (socket->datagrams.full && native_has_event(socket->far, POLLOUT | POLLHUP))
+		release_senders(socket);
+	route_forward(socket);
+	events_watch_far(socket);
 }
 
-bool route_wind_up(struct net *net, struct socket *socket)
+bool route_flush(struct socket *socket)
 {
 	if (socket->datagrams.full)
-		release_senders(net, socket);
+		release_senders(socket);
 	for (int i = 0; i < MESSAGES_PER_ROUND; i++) {
-		if (!forward_one(net, socket))
+		if (!forward_one(socket))
 			return !socket->datagrams.stalled;
 	}
 	return false;

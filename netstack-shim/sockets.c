@@ -4,63 +4,75 @@
 #include <sys/ioctl.h>
 
 #include "base/scoped.h"
-#include "netstack-shim/gc.h"
-#include "netstack-shim/receive_queue.h"
 #include "netstack-shim/bindings.h"
+#include "netstack-shim/gc.h"
 #include "netstack-shim/options.h"
+#include "netstack-shim/receive_queue.h"
 
-/* Doubled, the 4 MiB that TCP grows to. The host's net.core.wmem_max may cut it down. */
 enum {
-	TCP_SEND_BUFFER = 2 << 20
+	/* Doubled, the 4 MiB that TCP grows to. The host's net.core.wmem_max may cut it down. */
+	TCP_SEND_BUFFER = 2 << 20,
 };
 
-static struct file_id key_of(uint64_t inode)
+static struct socket_table table;
+
+void sockets_init(uint64_t seed, size_t descriptor_limit)
 {
-	return (struct file_id){.inode = inode};
+	table.by_inode.seed = seed;
+	table.descriptor_limit = descriptor_limit;
 }
 
-struct socket *socket_find(struct net *net, uint64_t inode)
+const struct socket_table *socket_table(void)
 {
-	return id_map_get(&net->sockets, key_of(inode));
+	return &table;
 }
 
-int socket_create(struct net *net, struct net_kind kind, struct host_fd *near, struct socket **out)
+struct socket *socket_find(uint64_t inode)
+{
+	return id_map_get(&table.by_inode, (struct file_id){.inode = inode});
+}
+
+int socket_create(struct net_kind kind, struct host_fd near, struct socket **out)
 {
 	scoped_free struct socket *socket = calloc(1, sizeof(*socket));
 	struct stat status;
 
 	if (!socket)
 		return -ENOMEM;
-	if (fstat(near->raw, &status) < 0)
+	if (fstat(near.raw, &status) < 0)
 		return last_error();
 	/* Inode numbers of sockets wrap around at 32 bits. */
-	if (socket_find(net, status.st_ino))
+	if (socket_find(status.st_ino))
 		return -ENFILE;
-	if (census_enrol(net, *near) < 0 ||
-	    id_map_put(&net->sockets, key_of(status.st_ino), socket) < 0)
+	if (gc_register(near) < 0 ||
+	    id_map_put(&table.by_inode, (struct file_id){.inode = status.st_ino}, socket) < 0)
 		return -ENOMEM;
 	socket->inode = status.st_ino;
 	socket->kind = kind;
-	socket->near = host_fd_move(near);
-	socket->far = HOST_FD_NONE;
+	socket->near = socket->far = HOST_FD_NONE;
 	socket->name = address_unnamed(kind.family);
 	options_init(socket);
 	TAILQ_INIT(&socket->listening.ready);
-	TAILQ_INIT(&socket->listening.callers);
-	STAILQ_INIT(&socket->datagrams.envelopes);
-	LIST_INSERT_HEAD(&net->given, socket, link);
-	net->descriptors++;
+	TAILQ_INIT(&socket->listening.pending);
+	STAILQ_INIT(&socket->datagrams.headers);
+	LIST_INSERT_HEAD(&table.given, socket, link);
 	*out = move_pointer(&socket);
 	return 0;
 }
 
-int native_pair(struct net_kind kind, struct host_fd *first, struct host_fd *second)
+void socket_keep_near(struct socket *socket, struct host_fd *near)
+{
+	socket->near = host_fd_move(near);
+	table.descriptors++;
+}
+
+int native_pair(struct net_kind kind, int flags, struct host_fd *first, struct host_fd *second)
 {
 	/* Even one of a connected pair, a datagram socket sends to whatever address it is given. */
 	int type = kind.type == SOCK_STREAM ? SOCK_STREAM : SOCK_SEQPACKET;
 	int ends[2];
 
-	if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) < 0)
+	if (socketpair(AF_UNIX, type | flags | SOCK_CLOEXEC, 0, ends) < 0)
 		return errno == EMFILE ? -ENFILE : last_error();
 	first->raw = ends[0];
 	second->raw = ends[1];
@@ -71,55 +83,56 @@ int native_pair(struct net_kind kind, struct host_fd *first, struct host_fd *sec
 	return 0;
 }
 
-int socket_open(struct net *net, struct net_kind kind, struct socket **out)
+int socket_open(struct net_kind kind, struct socket **out)
 {
 	scoped_fd near = HOST_FD_NONE;
 	scoped_fd far = HOST_FD_NONE;
 	struct socket *socket;
-	int err = native_pair(kind, &near, &far);
+	int err = native_pair(kind, 0, &near, &far);
 
 	if (err == 0)
-		err = socket_create(net, kind, &near, &socket);
+		err = socket_create(kind, near, &socket);
 	if (err != 0)
 		return err;
 	/* NOLINTNEXTLINE(*.NullDereference): the analyzer takes errno for 0 after a failure */
 	socket->far = host_fd_move(&far);
-	net->descriptors++;
+	socket_keep_near(socket, &near);
+	table.descriptors++;
 	socket->held = true;
 	LIST_REMOVE(socket, link);
-	LIST_INSERT_HEAD(&net->held, socket, link);
+	LIST_INSERT_HEAD(&table.held, socket, link);
 	*out = socket;
 	return 0;
 }
 
-struct host_fd socket_take_far(struct net *net, struct socket *socket)
+struct host_fd socket_take_far(struct socket *socket)
 {
-	net->descriptors -= host_fd_valid(socket->far);
+	table.descriptors -= host_fd_valid(socket->far);
 	return host_fd_move(&socket->far);
 }
 
-void socket_let_go(struct net *net, struct socket *socket)
+void socket_close_ends(struct socket *socket)
 {
-	struct host_fd far = socket_take_far(net, socket);
+	struct host_fd far = socket_take_far(socket);
 
 	host_fd_close(&far);
-	net->descriptors -= host_fd_valid(socket->near);
+	table.descriptors -= host_fd_valid(socket->near);
 	host_fd_close(&socket->near);
 	if (!socket->held)
 		return;
 	socket->held = false;
 	LIST_REMOVE(socket, link);
-	LIST_INSERT_HEAD(&net->given, socket, link);
+	LIST_INSERT_HEAD(&table.given, socket, link);
 }
 
-void socket_free(struct net *net, struct socket *socket)
+void socket_free(struct socket *socket)
 {
-	names_remove(net, socket);
-	envelopes_free(net, socket);
+	bindings_remove(socket);
+	receive_queue_free(socket);
 	free(socket->program);
-	socket_let_go(net, socket);
+	socket_close_ends(socket);
 	LIST_REMOVE(socket, link);
-	id_map_remove(&net->sockets, key_of(socket->inode));
+	id_map_remove(&table.by_inode, (struct file_id){.inode = socket->inode});
 	free(socket);
 }
 
@@ -157,20 +170,9 @@ bool socket_blocks(const struct socket *socket)
 	return !(fcntl(socket->near.raw, F_GETFL) & O_NONBLOCK);
 }
 
-bool has_event(struct host_fd fd, short events)
+bool native_has_event(struct host_fd fd, short events)
 {
 	struct pollfd source = {.fd = fd.raw, .events = events};
 
 	return poll(&source, 1, 0) > 0 && (source.revents & events);
-}
-
-void socket_wake(struct net *net, struct socket *socket)
-{
-	size_t slot = socket->inode % WAIT_WORDS;
-
-	if (!net->awaited[slot])
-		return;
-	net->awaited[slot] = false;
-	net->words[slot]++;
-	net->guests.wake(net->guests.self);
 }

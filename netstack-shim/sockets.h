@@ -2,8 +2,8 @@
  * The record of each socket, found by the inode of the end that guests hold, its near end.
  *
  * While a socket is "held", both ends of its pair are open here: it is unconnected, listens, or
- * carries datagrams. A connection gives both away, and only the record stays. census.h says how
- * each kind is seen to be closed.
+ * carries datagrams. A connection gives both away, and only the record stays, as a "given" one.
+ * gc.h says how each kind is seen to be closed.
  *
  * One lock guards everything. Its place in the order: after a task's `serving`, before the VFS's.
  * No record is freed during a call, so pointers need no reference counts.
@@ -25,19 +25,17 @@ enum socket_state {
 };
 
 enum {
-	REMEMBERED_OPTIONS = 48,
-	WAIT_WORDS = 256,
+	REMEMBERED_OPTIONS = 48
 };
 
 TAILQ_HEAD(socket_queue, socket);
 
-/* Where a socket is entered among the names. */
+/* A socket's place in the tables of bindings.c. */
 struct binding {
 	bool bound;
 	bool reuse_address;
-	bool host_is_implied; /* by a connect, and so it goes when that is undone */
-	bool port_is_implied;
-	struct file_id key;
+	bool host_is_automatic; /* by a connect, and so it goes when that is undone */
+	bool port_is_automatic;
 	struct file_id node; /* of a Unix socket with a path */
 	LIST_ENTRY(socket) link;
 };
@@ -52,15 +50,15 @@ struct attempt {
 
 struct listening {
 	struct socket_queue ready;   /* the server's sides of connections, for accept(2) */
-	struct socket_queue callers; /* clients that have found the backlog full */
+	struct socket_queue pending; /* clients that have found the backlog full */
 	unsigned ready_count;
 	unsigned backlog;
 };
 
 struct datagrams {
-	STAILQ_HEAD(, envelope) envelopes; /* of the messages in the near end, oldest first */
-	size_t envelope_count;
-	size_t envelope_bytes;
+	STAILQ_HEAD(, datagram_header) headers; /* of the messages in the near end, oldest first */
+	size_t header_count;
+	size_t queued_bytes;
 	uint64_t peer;		/* the Unix socket that it is connected to */
 	uint64_t rights_target; /* where the next message with descriptors goes, if not there */
 	bool stalled;		/* the next message in the far end has found its receiver full */
@@ -84,8 +82,8 @@ struct socket {
 	struct attempt attempt;
 	int options[REMEMBERED_OPTIONS];
 
-	size_t plug_bytes;
-	int send_buffer; /* its true size, while it is plugged */
+	size_t filler_bytes;
+	int send_buffer; /* its true size, while it is filled */
 
 	struct binding binding;
 	struct listening listening;
@@ -97,7 +95,7 @@ struct socket {
 	bool in_handover; /* on its way to its first holder */
 	bool closed;	  /* by every guest */
 	bool passed;	  /* has been in a message */
-	bool seen;	  /* by the census under way */
+	bool seen;	  /* by the scan under way */
 	pid_t holder_tid;
 	int holder_fd;
 	LIST_ENTRY(socket) link; /* among the held, or among the others */
@@ -105,49 +103,34 @@ struct socket {
 
 LIST_HEAD(socket_list, socket);
 
-struct net {
-	pthread_mutex_t lock;
-	struct vfs_guests guests;
-	struct host_fd proc;
-	struct id_map sockets;
-	struct id_map names; /* -> struct socket_list */
+struct socket_table {
+	struct id_map by_inode;
 	struct socket_list held;
 	struct socket_list given;
-	size_t descriptors;
+	size_t descriptors; /* the ends that are open here */
 	size_t descriptor_limit;
-	size_t envelopes;
-	uint32_t next_port;
-
-	struct host_fd roll; /* see census.h */
-	size_t census_at;
-	bool has_closed;
-
-	struct host_fd uplink;
-	uint32_t requests;
-	struct host_fd events;
-	struct host_fd bell;	       /* rung when `next_check` is set */
-	int64_t next_check;	       /* of the held sockets; 0 while there are none */
-	atomic_uint words[WAIT_WORDS]; /* they outlive the sockets that tasks wait for */
-	bool awaited[WAIT_WORDS];
 };
 
-/* Has the calls that wait for it made again. */
-void socket_wake(struct net *net, struct socket *socket);
+void sockets_init(uint64_t seed, size_t descriptor_limit);
+/* Only sockets.c changes the table. */
+const struct socket_table *socket_table(void);
 
-/* Makes a record, which takes `*near`. */
-int socket_create(struct net *net, struct net_kind kind, struct host_fd *near, struct socket **out);
-struct socket *socket_find(struct net *net, uint64_t inode);
+/* Makes the record of the socket whose near end is `near`, which is borrowed. */
+int socket_create(struct net_kind kind, struct host_fd near, struct socket **out);
+struct socket *socket_find(uint64_t inode);
 /* Makes a socket with both its ends, as a held one. */
-int socket_open(struct net *net, struct net_kind kind, struct socket **out);
+int socket_open(struct net_kind kind, struct socket **out);
+/* Takes `*near`, and keeps it open until a guest accepts it. */
+void socket_keep_near(struct socket *socket, struct host_fd *near);
 /* Closes whichever ends are still open here. */
-void socket_let_go(struct net *net, struct socket *socket);
-struct host_fd socket_take_far(struct net *net, struct socket *socket);
-void socket_free(struct net *net, struct socket *socket);
+void socket_close_ends(struct socket *socket);
+struct host_fd socket_take_far(struct socket *socket);
+void socket_free(struct socket *socket);
 /* Returns the pending error as a result, and clears it. */
 int socket_take_error(struct socket *socket);
 
-/* A blocking pair of the kernel's that can stand in for this kind of socket. */
-int native_pair(struct net_kind kind, struct host_fd *first, struct host_fd *second);
+/* A pair of the kernel's that can stand in for this kind. `flags` may hold SOCK_NONBLOCK. */
+int native_pair(struct net_kind kind, int flags, struct host_fd *first, struct host_fd *second);
 /* An option of level SOL_SOCKET that the kernel keeps, or 0. */
 int native_option(struct host_fd fd, int name);
 void native_set_option(struct host_fd fd, int name, int value);
@@ -155,13 +138,15 @@ void native_set_option(struct host_fd fd, int name, int value);
 size_t native_unread(struct host_fd fd);
 bool socket_blocks(const struct socket *socket);
 /* Whether `fd` has one of these poll(2) events now. */
-bool has_event(struct host_fd fd, short events);
+bool native_has_event(struct host_fd fd, short events);
 
 /* Whether a cap leaves no room for another socket and its peer. */
-static inline bool net_is_full(const struct net *net)
+static inline bool sockets_are_full(void)
 {
-	return net->sockets.count + 2 > NET_SOCKET_LIMIT ||
-	       net->descriptors + 2 > net->descriptor_limit;
+	const struct socket_table *table = socket_table();
+
+	return table->by_inode.count + 2 > NET_SOCKET_LIMIT ||
+	       table->descriptors + 2 > table->descriptor_limit;
 }
 
 static inline bool socket_is_ip(const struct socket *socket)

@@ -1,5 +1,7 @@
 #include "netstack-shim/uplink.h"
 
+#include <sys/socket.h>
+
 #include "base/parcel.h"
 
 #define HEAD_SIZE offsetof(struct uplink_message, data)
@@ -18,8 +20,12 @@ int uplink_receive(struct host_fd channel, struct uplink_message *out, struct ho
 		   int flags)
 {
 	scoped_parcel_fds fds = {0};
-	const ssize_t size = parcel_receive(channel, out, sizeof(*out), &fds, flags);
+	ssize_t size;
 
+	do
+		size = passed ? parcel_receive(channel, out, sizeof(*out), &fds, flags)
+			      : checked(recv(channel.raw, out, sizeof(*out), flags));
+	while (size == -ECONNRESET || size == -EINTR);
 	if (size <= 0)
 		return (int)size;
 	if ((size_t)size < HEAD_SIZE || out->size != (size_t)size - HEAD_SIZE)

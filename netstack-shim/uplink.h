@@ -91,7 +91,7 @@ int uplink_send(struct host_fd channel, const struct uplink_message *message, st
 
 /*
  * Returns 1, 0 once the other side is gone, or a negative errno. `*passed` becomes the descriptor
- * that came along, or none. With `passed` NULL, any is closed at once. `flags` are recv(2)'s.
+ * that came along, or none. With `passed` NULL, the kernel drops any. `flags` are recv(2)'s.
  */
 int uplink_receive(struct host_fd channel, struct uplink_message *out, struct host_fd *passed,
 		   int flags);
