@@ -23,7 +23,7 @@ LINK = $(CC) $(INSTRUMENT) $(CFLAGS) -pthread -pie -Wl,-z,relro,-z,now,-z,noexec
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-LIBRARY_SOURCES := $(filter-out cli/main.c,$(wildcard \
+LIBRARY_SOURCES := $(filter-out launcher/main.c,$(wildcard \
 	$(addsuffix /*.c,base cli policy trace mcp supervisor syscalls vfs netstack-shim)))
 LIBRARY := $(BUILD)/libcordon.a
 LIBS := -ljansson

@@ -7,12 +7,12 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/helper.h"
-#include "cli/image.h"
 #include "cli/options.h"
 #include "cli/policy_commands.h"
 #include "cli/say.h"
 #include "cli/status.h"
-#include "policy/suggest.h"
+#include "cli/suggest.h"
+#include "policy/image.h"
 
 static int start_review(char **argv)
 {

@@ -9,10 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/scoped.h"
 #include "cli/say.h"
 #include "cli/status.h"
-#include "policy/route.h"
 
 enum {
 	MOST_OUTPUT = 64 << 20

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "supervisor/launch.h"
+#include "protocol/supervisor.h"
 
 /* Masked by redact_text(), and escaped, since JSON cannot hold every byte; or null for NULL. */
 json_t *json_of_text(const char *text);

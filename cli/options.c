@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/scoped.h"
-#include "policy/suggest.h"
+#include "cli/suggest.h"
 
 struct parser {
 	const char *command;

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "base/text.h"
-#include "policy/setting.h"
+#include "cli/setting.h"
 
 struct arguments {
 	char **operands; /* what follows the options */

@@ -8,12 +8,12 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/await.h"
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "cli/await.h"
-#include "cli/redact.h"
-#include "cli/relay.h"
+#include "cli/masking.h"
+#include "launcher/terminal/relay.h"
 
 static struct host_fd destination = {STDERR_FILENO};
 static struct backlog queue;

@@ -1,4 +1,4 @@
-/* The usual ways in which programs rewrite a value, for cli/redact.c to see through. */
+/* The usual ways in which programs rewrite a value, for cli/masking.c to see through. */
 #pragma once
 
 #include <stdint.h>

@@ -4,7 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "cli/directory.h"
+#include "base/directory.h"
 #include "cli/json.h"
 #include "image/unpack.h"
 

@@ -3,14 +3,14 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/directory.h"
+#include "base/path.h"
 #include "base/scoped.h"
 #include "base/sha256.h"
-#include "cli/catalog.h"
-#include "cli/directory.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "image/cache.h"
-#include "policy/route.h"
+#include "state/catalog.h"
 
 struct request {
 	char *remove;

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/scoped.h"
 #include "image/limits.h"
-#include "policy/route.h"
 
 enum {
 	BLOCK_BYTES = 64 << 10

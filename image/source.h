@@ -4,7 +4,7 @@
 #include <archive.h>
 
 #include "base/problem.h"
-#include "cli/image_stamp.h"
+#include "state/image_stamp.h"
 
 struct source {
 	const char *reference; /* PATH or PATH:TAG */

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "base/scoped.h"
-#include "cli/directory.h"
 #include "image/place.h"
 #include "image/stream.h"
 

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "vfs/answers_format.h"
+#include "protocol/lookup_cache.h"
 
 /* Each of these returns a node, ANSWER_MISSING or ANSWER_UNKNOWN. */
 answer_ref walk_cwd(const struct answers *answers);

@@ -9,10 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/await.h"
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "cli/await.h"
 #include "cli/status.h"
 
 static void capture_add(struct capture *capture, const uint8_t *bytes, size_t size)

@@ -8,12 +8,12 @@
 
 #include "base/scoped.h"
 #include "cli/command.h"
-#include "cli/detach.h"
-#include "cli/policy_read.h"
-#include "cli/run.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "launcher/run/detach.h"
+#include "launcher/run/run.h"
 #include "mcp/tools.h"
+#include "policy/options.h"
 
 enum {
 	/* JSON-RPC's. */

@@ -5,8 +5,8 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/scoped.h"
-#include "cli/remote.h"
 #include "mcp/child.h"
+#include "state/control_client.h"
 
 enum {
 	/* Clients commonly give up on a request after a minute. */

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "netstack-shim/uplink.h"
+#include "protocol/uplink.h"
 
 struct net_address {
 	socklen_t length; /* 0: none. The bytes past it are zero */

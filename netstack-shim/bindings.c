@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "netstack-shim/gc.h"
 #include "netstack-shim/interfaces.h"
 #include "netstack-shim/options.h"
-#include "vfs/hash.h"
 
 enum {
 	FIRST_FREE_PORT = 32768,

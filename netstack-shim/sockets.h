@@ -13,8 +13,8 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
+#include "base/id_map.h"
 #include "netstack-shim/net.h"
-#include "vfs/id_map.h"
 
 enum socket_state {
 	SOCKET_UNCONNECTED,

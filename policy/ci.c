@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/hash.h"
+#include "base/path.h"
 #include "base/scoped.h"
-#include "policy/route.h"
-#include "vfs/hash.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
 

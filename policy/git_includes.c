@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/scoped.h"
-#include "policy/route.h"
 
 enum {
 	MOST_BYTES = 1 << 20,

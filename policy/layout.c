@@ -14,7 +14,7 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "policy/layout_builder.h"
-#include "policy/worktree.h"
+#include "state/worktree.h"
 
 static const char *const system_patterns[] = {"/usr", "/bin", "/sbin", "/lib*",
 					      "/opt", "/nix", "/etc"};

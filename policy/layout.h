@@ -1,10 +1,10 @@
 /* Turns a policy into the parts of a sandbox's file tree, by looking at the host. */
 #pragma once
 
-#include "policy/account.h"
+#include "base/account.h"
+#include "base/path.h"
 #include "policy/policy.h"
-#include "policy/route.h"
-#include "vfs/view.h"
+#include "protocol/view.h"
 
 /* Where the command starts with --no-target. */
 #define LAYOUT_EMPTY_START "/sandbox"

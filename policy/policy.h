@@ -5,9 +5,9 @@
 #include <stdint.h>
 
 #include "base/text.h"
-#include "policy/limits.h"
-#include "policy/net_rules.h"
-#include "policy/setting.h"
+#include "cli/setting.h"
+#include "policy/net/rules.h"
+#include "protocol/limits.h"
 
 /* Zeroed, it is the default policy. */
 struct policy {

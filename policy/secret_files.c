@@ -6,10 +6,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/scoped.h"
 #include "policy/git_includes.h"
 #include "policy/redact.h"
-#include "policy/route.h"
 #include "policy/secret_content.h"
 #include "policy/secret_names.h"
 

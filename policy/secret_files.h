@@ -6,9 +6,9 @@
 
 #include "base/fd.h"
 #include "base/wire.h"
-#include "vfs/candidates.h"
-#include "vfs/seals.h"
-#include "vfs/withhold_protocol.h"
+#include "protocol/candidates.h"
+#include "protocol/deny_rules.h"
+#include "protocol/verdicts.h"
 
 /* The host's regular file that a verdict is wanted on. */
 struct subject {

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/scoped.h"
-#include "policy/route.h"
 
 /* A pattern with a slash is for the end of the path. The first that matches counts. */
 static const struct {
@@ -109,7 +109,7 @@ char *const *secret_name_patterns(void)
 	text_list_add(&names, text_copy(".git"));
 	for (size_t i = 0; i < ARRAY_LENGTH(linked_directories); i++)
 		text_list_add(&names, text_copy(linked_directories[i]));
-	text_list_add(&names, text_copy("ignore")); /* see cli/git_ignore.h */
+	text_list_add(&names, text_copy("ignore")); /* see policy/git_ignore.h */
 	for (size_t i = 0; i < ARRAY_LENGTH(backups); i++)
 		text_list_add(&names, text_format("*%s", backups[i]));
 	return names.items;

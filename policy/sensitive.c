@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "base/scoped.h"
-#include "policy/route.h"
 
 /* Relative to a home. Settings are here too, where they commonly hold a token. */
 static const char *const places[] = {

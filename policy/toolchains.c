@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/glob.h"
+#include "base/path.h"
 #include "base/scoped.h"
-#include "policy/route.h"
+#include "cli/suggest.h"
 #include "policy/sensitive.h"
-#include "policy/suggest.h"
 
 /* Of an installation. Not its top, `etc` or `conf`, which hold npmrc, pip.conf and their like. */
 #define PREFIX "{bin,include,lib,lib64,libexec,share,pyvenv.cfg}"

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/path.h"
 #include "base/scoped.h"
-#include "policy/duration.h"
-#include "policy/route.h"
-#include "policy/size.h"
+#include "cli/duration.h"
+#include "cli/size.h"
 
 /* Not deny-read, whose patterns start at the target. */
 static const char *const path_settings[] = {

@@ -1,4 +1,4 @@
-/* How a system call is described. The table that describes each one is syscalls/table.def. */
+/* How a system call is described. The table that describes each one is syscalls/table/table.def. */
 #pragma once
 
 #include <stdbool.h>

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/glob.h"
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/checkout.h"
 
 enum {

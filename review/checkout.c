@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/scoped.h"
-#include "policy/route.h"
 
 void git_library_start(void)
 {

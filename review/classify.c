@@ -1,7 +1,7 @@
 /* Says of each path whether it is Git's, ignored or risky. */
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/hooks.h"
 #include "review/ignore.h"
 #include "review/risk.h"

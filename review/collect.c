@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "policy/secret_names.h"
 #include "review/content.h"
 #include "review/review.h"

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "base/path.h"
 #include "cli/say.h"
-#include "policy/route.h"
 #include "review/attributes.h"
 #include "review/checkout.h"
 #include "review/progress.h"

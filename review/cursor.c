@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/directory.h"
-#include "policy/route.h"
+#include "base/directory.h"
+#include "base/path.h"
 
 #define PIN_DIRECTORY (O_PATH | O_DIRECTORY | O_NOFOLLOW)
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/glob.h"
+#include "base/path.h"
 #include "cli/say.h"
-#include "policy/route.h"
 #include "review/attributes.h"
 #include "review/content.h"
 #include "review/hooks.h"

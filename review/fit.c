@@ -1,6 +1,6 @@
 #include "review/fit.h"
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/checkout.h"
 #include "review/content.h"
 #include "review/rehearsal.h"

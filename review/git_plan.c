@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "cli/directory.h"
-#include "policy/route.h"
+#include "base/directory.h"
+#include "base/path.h"
 #include "review/checkout.h"
 #include "review/content.h"
 #include "review/risk.h"

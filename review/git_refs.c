@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/checkout.h"
 #include "review/git_plan.h"
 

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/parcel.h"
+#include "base/path.h"
 #include "base/scoped.h"
-#include "cli/git_client.h"
-#include "policy/route.h"
+#include "policy/git_client.h"
 #include "review/author.h"
 #include "review/checkout.h"
 

@@ -1,5 +1,5 @@
 /*
- * What a run needs from the host's repositories. cli/git_client.h has the other side, and the
+ * What a run needs from the host's repositories. policy/git_client.h has the other side, and the
  * messages.
  */
 #pragma once

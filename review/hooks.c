@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "cli/directory.h"
-#include "policy/route.h"
+#include "base/directory.h"
+#include "base/path.h"
 #include "review/risk.h"
 
 struct includes {

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 
 enum {
 	RULES_BYTES = 16 << 20

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "base/number.h"
-#include "cli/directory.h"
+#include "base/path.h"
 #include "cli/say.h"
-#include "policy/route.h"
 #include "review/attributes.h"
 
 static char *birthplace(const struct plan *plan, const char *directory)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/checkout.h"
 #include "review/progress.h"
 #include "review/risk.h"

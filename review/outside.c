@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "cli/review.h"
-#include "cli/zones.h"
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/checkout.h"
 #include "review/content.h"
 #include "review/review.h"
 #include "review/risk.h"
+#include "state/review_client.h"
+#include "state/zones.h"
 
 enum {
 	MOST_NAMED = 10

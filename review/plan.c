@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/attributes.h"
 #include "review/content.h"
 #include "review/saved.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "review/plan.h"
-#include "vfs/hash.h"
 
 #define MAGIC "cordon-apply"
 #define DRAFT_NAME "draft"

@@ -8,8 +8,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "cli/directory.h"
-#include "policy/route.h"
+#include "base/directory.h"
+#include "base/path.h"
 #include "review/attributes.h"
 #include "review/saved.h"
 

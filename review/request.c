@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "cli/name.h"
 #include "cli/options.h"
-#include "cli/review.h"
 #include "cli/say.h"
 #include "cli/status.h"
-#include "policy/name.h"
 #include "review/transaction.h"
+#include "state/review_client.h"
 
 int request_parse(struct request *request, const struct command *command, char **argv, void *model)
 {

@@ -1,9 +1,9 @@
 /* What the commands share: their words, and the sandbox that those name. */
 #pragma once
 
-#include "cli/catalog.h"
 #include "cli/command.h"
 #include "review/select.h"
+#include "state/catalog.h"
 
 enum {
 	STATUS_STOPPED = 1 /* by a conflict or a risky path */

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/path.h"
 #include "cli/say.h"
-#include "policy/route.h"
 #include "review/checkout.h"
 #include "review/saved.h"
 #include "review/transaction.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "cli/catalog.h"
-#include "policy/route.h"
+#include "base/path.h"
+#include "state/catalog.h"
 
 static int find_state(struct review *review)
 {

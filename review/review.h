@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "cli/sandbox.h"
 #include "review/outside.h"
 #include "review/withheld.h"
+#include "state/sandbox.h"
 
 /* What a path is to Git. */
 enum role {

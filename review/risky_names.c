@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/checkout.h"
 #include "review/risk.h"
 

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/content.h"
 
 char *random_word(void)

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/withheld.h"
 #include "vfs/lookup.h"
 

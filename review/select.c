@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/glob.h"
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/checkout.h"
 
 /* The path may exist only in the sandbox, so nothing in it is looked up. */

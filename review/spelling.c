@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/rehearsal.h"
 
 struct spelling {

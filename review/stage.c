@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "base/number.h"
-#include "cli/directory.h"
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/attributes.h"
 #include "review/content.h"
 #include "review/nursery.h"

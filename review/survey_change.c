@@ -1,7 +1,7 @@
 /* Says of a change in a commit or the index whether it is risky, news, and fit to be shown. */
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/hooks.h"
 #include "review/patch.h"
 #include "review/risk.h"

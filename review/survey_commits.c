@@ -1,7 +1,7 @@
 /* Follows a name through the tags and commits that are new to the host. */
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/survey.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <git2/sys/mempack.h>
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/checkout.h"
 #include "review/survey.h"
 

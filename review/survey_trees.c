@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "review/risk.h"
 #include "review/survey.h"
 

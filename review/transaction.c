@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "base/number.h"
-#include "cli/catalog.h"
-#include "cli/directory.h"
-#include "cli/review.h"
+#include "base/path.h"
 #include "cli/say.h"
-#include "policy/route.h"
 #include "review/nursery.h"
+#include "state/catalog.h"
+#include "state/review_client.h"
 
 static struct transaction transaction_begin(struct sandbox *sandbox, struct problem *problem,
 					    struct plan *plan)

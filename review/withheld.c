@@ -1,6 +1,6 @@
 #include "review/withheld.h"
 
-#include "policy/route.h"
+#include "base/path.h"
 #include "policy/secret_files.h"
 #include "review/git_service.h"
 

@@ -4,11 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "protocol/job.h"
 #include "supervisor/exec/prepare.h"
 #include "supervisor/guest/memory.h"
 #include "supervisor/guest/signals.h"
 #include "supervisor/init/init.h"
-#include "supervisor/job_plan.h"
 #include "supervisor/limits/limits.h"
 #include "vfs/host_edits.h"
 

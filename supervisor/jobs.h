@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "protocol/supervisor.h"
 #include "supervisor/guest/task.h"
-#include "supervisor/launch.h"
 
 /* Takes the channel to init. The sandbox may have no command of its own. */
 void jobs_prepare(struct host_fd to_init, bool has_command);

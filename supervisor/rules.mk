@@ -8,13 +8,13 @@ ARCHITECTURE := x86_64
 $(LIBRARY): $(call objects,$(wildcard supervisor/*/*.c))
 
 $(LOADER): $(wildcard loader/*.[ch] arch/*.h arch/$(ARCHITECTURE)/*) base/results.h protocol/loader.h \
-		vfs/answers_format.h
+		protocol/lookup_cache.h
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIE -ffreestanding -mgeneral-regs-only -fvisibility=hidden \
 		-fcf-protection=none -fno-stack-protector -fno-jump-tables \
 		-fno-asynchronous-unwind-tables -U_FORTIFY_SOURCE -nostdlib -static-pie -s \
 		-Wl,-z,noexecstack,-z,noseparate-code,-z,norelro,--build-id=none -o $@ $(filter %.c %.S,$^)
 
-$(FILTER_MAKER): $(call objects,$(wildcard syscalls/generate/*.c) syscalls/table.c base/fd.c)
+$(FILTER_MAKER): $(call objects,$(wildcard syscalls/generate/*.c) syscalls/table/table.c base/fd.c)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -lseccomp
 

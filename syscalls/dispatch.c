@@ -3,10 +3,10 @@
  * supervisor what it needs of syscalls/.
  */
 #include "arch/syscalls.h"
-#include "supervisor/launch.h"
-#include "supervisor/main.h"
-#include "syscalls/handlers.h"
-#include "syscalls/table.h"
+#include "protocol/supervisor.h"
+#include "supervisor/start.h"
+#include "syscalls/handlers/handlers.h"
+#include "syscalls/table/table.h"
 
 #define SERVE(call, list, why)                                                    \
 	static long run_##call(struct task *task, const uint64_t raw[6])          \
@@ -18,12 +18,12 @@
                                                                                   \
 		return sys_##call(task, &arguments.named);                        \
 	}
-#include "syscalls/table.def"
+#include "syscalls/table/table.def"
 #undef SERVE
 
 static long (*const handlers[SYSCALL_LIMIT])(struct task *, const uint64_t[6]) = {
 #define SERVE(call, list, why) [SYS_##call] = run_##call,
-#include "syscalls/table.def"
+#include "syscalls/table/table.def"
 };
 
 static long dispatch(struct task *task, long number, const uint64_t arguments[6])

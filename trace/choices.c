@@ -6,8 +6,8 @@
 
 #include "base/number.h"
 #include "base/scoped.h"
-#include "policy/suggest.h"
-#include "syscalls/table.h"
+#include "cli/suggest.h"
+#include "syscalls/table/table.h"
 
 enum {
 	ERRNO_LIMIT = 512 /* from here on they are the kernel's marks for a restart */

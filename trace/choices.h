@@ -3,7 +3,7 @@
 
 #include "base/problem.h"
 #include "base/text.h"
-#include "supervisor/trace_plan.h"
+#include "protocol/trace_plan.h"
 
 int trace_choose_calls(struct trace_plan *plan, const struct text_list *lists,
 		       struct problem *problem);

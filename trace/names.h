@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/wire.h"
-#include "syscalls/table.h"
+#include "syscalls/table/table.h"
 
 /* Returns false, having written nothing, if the shape is not one of a number. */
 bool names_print(struct wire_writer *out, enum syscall_argument_shape shape, uint64_t value);

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/await.h"
 #include "base/scoped.h"
-#include "cli/await.h"
 #include "cli/say.h"
-#include "syscalls/table.h"
+#include "syscalls/table/table.h"
 #include "trace/frames.h"
 #include "trace/render.h"
 

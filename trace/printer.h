@@ -3,10 +3,10 @@
 
 #include <stdio.h>
 
+#include "base/id_map.h"
 #include "base/problem.h"
 #include "base/wire.h"
-#include "supervisor/trace_plan.h"
-#include "vfs/id_map.h"
+#include "protocol/trace_plan.h"
 
 /* The caller fills in the first three, and zeroes the rest. */
 struct trace_printer {

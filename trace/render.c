@@ -12,7 +12,7 @@
 #include "base/results.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "cli/redact.h"
+#include "cli/masking.h"
 #include "trace/names.h"
 
 enum {

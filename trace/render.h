@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/wire.h"
-#include "trace/record.h"
+#include "protocol/trace_record.h"
 
 /* Each returns text for the caller to free. */
 char *render_name(const struct trace_record *record);

@@ -5,7 +5,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "vfs/answers_format.h"
+#include "protocol/lookup_cache.h"
 #include "vfs/context.h"
 #include "vfs/permission.h"
 #include "vfs/withhold.h"

@@ -10,8 +10,8 @@
 #include <sys/sysmacros.h>
 
 #include "base/fd.h"
+#include "base/id_map.h"
 #include "base/wire.h"
-#include "vfs/id_map.h"
 
 #define STATX_WANTED (STATX_BASIC_STATS | STATX_BTIME)
 

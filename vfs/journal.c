@@ -9,7 +9,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "vfs/hash.h"
+#include "base/hash.h"
 
 #define FILE_NAME "journal"
 #define REWRITE_NAME "journal.new"

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/monotonic.h"
 #include "vfs/copy_up.h"
 #include "vfs/dev.h"
@@ -10,7 +11,6 @@
 #include "vfs/fifo.h"
 #include "vfs/foreign.h"
 #include "vfs/handles.h"
-#include "vfs/hash.h"
 #include "vfs/janitor.h"
 #include "vfs/lagging.h"
 #include "vfs/locks.h"

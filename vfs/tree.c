@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "vfs/hash.h"
+#include "base/hash.h"
 #include "vfs/withhold.h"
 
 void *vfs_allocate(struct vfs *vfs, size_t size)

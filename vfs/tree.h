@@ -17,10 +17,10 @@
 
 #include <pthread.h>
 
+#include "base/id_map.h"
 #include "base/scoped.h"
-#include "vfs/answers_format.h"
+#include "protocol/lookup_cache.h"
 #include "vfs/host.h"
-#include "vfs/id_map.h"
 #include "vfs/journal.h"
 #include "vfs/scratch.h"
 #include "vfs/vfs.h"

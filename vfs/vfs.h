@@ -15,10 +15,10 @@
 #include <sys/vfs.h>
 
 #include "base/fd.h"
+#include "base/id_map.h"
 #include "base/results.h"
 #include "base/wire.h"
-#include "vfs/id_map.h"
-#include "vfs/view.h"
+#include "protocol/view.h"
 
 struct vfs;
 struct node;	    /* a file */
@@ -104,7 +104,7 @@ struct vfs_options {
 	/* Borrowed for the life of the VFS; any may be none. */
 	struct host_fd inherited[3];
 	struct host_fd terminal;
-	struct host_fd verdicts; /* see vfs/withhold_protocol.h */
+	struct host_fd verdicts; /* see protocol/verdicts.h */
 	/* How much the look-up caches may hold between sweeps; 0 for the default. */
 	size_t cache_bytes;
 	/* Of the scratch layer; 0 for no limit. */

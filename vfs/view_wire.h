@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/wire.h"
-#include "vfs/view.h"
+#include "protocol/view.h"
 
 void view_encode(const struct view *view, struct wire_writer *out);
 

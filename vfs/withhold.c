@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/parcel.h"
-#include "vfs/candidates.h"
+#include "protocol/candidates.h"
+#include "protocol/verdicts.h"
 #include "vfs/listing.h"
 #include "vfs/lookup.h"
-#include "vfs/withhold_protocol.h"
 
 enum {
 	MOST_COPIES = 512,

@@ -1,7 +1,7 @@
 /*
- * Files that are withheld by default. The VFS only notices the candidates of vfs/candidates.h. The
- * launcher reads each, and answers whether guests get the file, a copy that stands in for it, or
- * nothing. Without an answer, they get nothing.
+ * Files that are withheld by default. The VFS only notices the candidates of protocol/candidates.h.
+ * The launcher reads each, and answers whether guests get the file, a copy that stands in for it,
+ * or nothing. Without an answer, they get nothing.
  *
  * A link named `.env` makes a secret of whatever it leads to. So before the first name in a
  * directory is served, the launcher is told if that directory holds a candidate.

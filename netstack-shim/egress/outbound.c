@@ -12,7 +12,7 @@
 #include "netstack-shim/egress/relay/connection_log.h"
 #include "netstack-shim/egress/relay/proxy.h"
 #include "netstack-shim/egress/relay/relay.h"
-#include "policy/http_rules.h"
+#include "policy/net/http_rules.h"
 
 enum {
 	/* As on a machine with no network: programs give up on it, where they retry ECONNREFUSED.

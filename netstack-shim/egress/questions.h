@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netstack-shim/egress/core/egress.h"
-#include "policy/net_judge.h"
+#include "policy/net/judge.h"
 
 /*
  * Returns false if there will be no question. Otherwise `answered` is called later, when the rules

@@ -1,7 +1,7 @@
 /* One host and one port, as text: no wildcard, range or preset. */
 #pragma once
 
-#include "policy/net_judge.h"
+#include "policy/net/judge.h"
 
 struct endpoint {
 	bool has_name; /* else it has an address; localhost is 127.0.0.1 */

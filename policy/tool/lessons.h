@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "cli/setup.h"
+#include "launcher/setup/setup.h"
 #include "policy/tool/write.h"
 
 void lessons_draw(const json_t *report, const struct setup *setup, struct additions *out);

@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/account.h"
 #include "base/scoped.h"
 #include "cli/helper.h"
-#include "cli/redact.h"
+#include "cli/masking.h"
 #include "cli/say.h"
 #include "cli/status.h"
-#include "policy/account.h"
 #include "policy/tool/read.h"
 #include "policy/tool/tool.h"
 

@@ -11,9 +11,9 @@
 #include <yaml.h>
 
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/scoped.h"
-#include "policy/route.h"
-#include "policy/suggest.h"
+#include "cli/suggest.h"
 #include "policy/values.h"
 
 #define QUOTING "quote a value that starts with @, *, &, ! or %%, or has ': ' in it"

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
+#include "base/account.h"
+#include "base/path.h"
 #include "base/scoped.h"
-#include "cli/redact.h"
+#include "cli/confidential.h"
+#include "cli/masking.h"
 #include "cli/say.h"
-#include "policy/account.h"
-#include "policy/confidential.h"
-#include "policy/route.h"
 #include "policy/tool/read.h"
 #include "policy/values.h"
 

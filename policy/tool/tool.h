@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/policy_read.h"
+#include "policy/options.h"
 
 int show_main(char **argv);
 int why_main(char **argv);

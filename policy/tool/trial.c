@@ -13,9 +13,9 @@
 #include "base/scoped.h"
 #include "cli/helper.h"
 #include "cli/json.h"
-#include "cli/policy_read.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "policy/options.h"
 #include "policy/tool/write.h"
 
 static int store_policy(const struct policy *policy, struct host_fd file, struct problem *problem)

@@ -1,7 +1,7 @@
 /* The questions that `cordon why` answers. */
 #pragma once
 
-#include "cli/setup.h"
+#include "launcher/setup/setup.h"
 
 enum {
 	WHY_ALLOWED = 0,

@@ -7,8 +7,8 @@
 #include <yaml.h>
 
 #include "base/escape.h"
+#include "base/path.h"
 #include "base/scoped.h"
-#include "policy/route.h"
 #include "policy/tool/read.h"
 #include "policy/tool/shareable.h"
 #include "policy/values.h"

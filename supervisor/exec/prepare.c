@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/statvfs.h>
 
+#include "protocol/supervisor.h"
 #include "supervisor/exec/arguments.h"
 #include "supervisor/exec/headers.h"
-#include "supervisor/launch.h"
 #include "supervisor/limits/memfds.h"
 #include "supervisor/observe/evidence.h"
 

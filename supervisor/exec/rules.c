@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/proc_stat.h"
+#include "protocol/supervisor.h"
 #include "supervisor/exec/headers.h"
-#include "supervisor/launch.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/limits/memfds.h"
 #include "supervisor/observe/evidence.h"

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "supervisor/job_plan.h"
+#include "protocol/job.h"
 
 volatile uint32_t init_job_in_hand;
 

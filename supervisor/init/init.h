@@ -8,7 +8,7 @@
 
 #include <sys/resource.h>
 
-#include "supervisor/launch.h"
+#include "protocol/supervisor.h"
 
 /* What the supervisor has changed for itself, and the command must get back. */
 struct inheritance {

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/monotonic.h"
+#include "protocol/supervisor.h"
 #include "supervisor/guest/zombies.h"
-#include "supervisor/launch.h"
 #include "supervisor/limits/usage.h"
 
 enum {

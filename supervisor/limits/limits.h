@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/limits.h"
+#include "protocol/limits.h"
 #include "supervisor/guest/task.h"
 
 struct sandbox_usage;

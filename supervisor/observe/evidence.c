@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "arch/syscalls.h"
+#include "base/hash.h"
+#include "protocol/supervisor.h"
 #include "supervisor/guest/memory.h"
-#include "supervisor/launch.h"
 #include "supervisor/observe/tracing.h"
-#include "vfs/hash.h"
 
 /* The launcher hears of this many different ones, and of no more. */
 enum {

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/parcel.h"
+#include "protocol/unwinding.h"
 #include "supervisor/guest/maps.h"
 #include "supervisor/guest/memory.h"
-#include "trace/unwinding.h"
 
 struct taking {
 	struct task *task;

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/monotonic.h"
-#include "supervisor/launch.h"
+#include "protocol/supervisor.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/observe/capture.h"
 #include "supervisor/observe/stacks.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 
-#include "supervisor/launch.h"
+#include "protocol/supervisor.h"
 
 enum {
 	STACK_BYTES = 512 << 10

@@ -8,9 +8,9 @@
 #pragma once
 
 #include "arch/machine.h"
+#include "base/id_map.h"
 #include "base/results.h"
 #include "protocol/syscall.h"
-#include "vfs/id_map.h"
 #include "vfs/vfs.h"
 
 struct sandbox_plan;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/confine.h"
-#include "supervisor/launch.h"
+#include "protocol/supervisor.h"
 #include "supervisor/walls/embedded.h"
 #include "vfs/vfs.h"
 

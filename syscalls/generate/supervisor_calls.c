@@ -17,7 +17,7 @@
 #include "arch/syscalls.h"
 #include "base/scoped.h"
 #include "supervisor/notify/kernel.h"
-#include "syscalls/rule_macros.h"
+#include "syscalls/table/rule_macros.h"
 
 RULES(clone) = {
 	{"threads", PASSED, {{0, CLONE_THREAD | CLONE_FORBIDDEN, CLONE_THREAD}}},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "syscalls/table.h"
+#include "syscalls/table/table.h"
 
 /* What the supervisor itself may call once the sandbox stands. The rest gets ENOSYS. */
 extern const struct syscall_row supervisor_calls[SYSCALL_LIMIT];

@@ -38,7 +38,7 @@ CALLS_FLAGS ?=
 CALLS_BUILD := $(BUILD)/sanitized
 CALLS_GUEST := $(BUILD)/tests/random-calls
 
-$(CALLS_GUEST): $(wildcard tests/fuzz/calls/* syscalls/*.h protocol/*.h) syscalls/table.def syscalls/table.c base/fd.c
+$(CALLS_GUEST): $(wildcard tests/fuzz/calls/* syscalls/*.h protocol/*.h) syscalls/table/table.def syscalls/table/table.c base/fd.c
 	@mkdir -p $(@D)
 	$(GUEST_COMPILE) -static -o $@ $(filter %.c,$^)
 

@@ -2,10 +2,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "tests/unit/support_vfs.h"
-#include "vfs/hash.h"
 
 enum {
 	SURVEY_FD = RIG_FIRST_FD + RIG_FD_COUNT - 1,

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "cli/explain.h"
+#include "launcher/setup/explain.h"
 
 static void assert_remedy(enum setup_step step, int code, struct host_settings host,
 			  const char *expected)

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/scoped.h"
-#include "cli/redact.h"
+#include "cli/masking.h"
 
 /* The copy has no byte to spare, so that the sanitizers see a read past its end. */
 static char *redact_start(const char *text, size_t size)

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/scoped.h"
-#include "cli/sequences.h"
+#include "launcher/terminal/sequences.h"
 
 #define scoped_filter __attribute__((cleanup(sequence_filter_free))) struct sequence_filter
 

@@ -11,8 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cli/streams.h"
-#include "cli/tty.h"
+#include "launcher/terminal/streams.h"
+#include "launcher/terminal/tty.h"
 
 static void assert_kind(long opened, enum stream_kind expected)
 {

@@ -17,7 +17,7 @@
 
 #include "base/scoped.h"
 #include "supervisor/walls/embedded.h"
-#include "syscalls/table.h"
+#include "syscalls/table/table.h"
 
 enum {
 	ARGUMENTS = 6,

@@ -8,7 +8,7 @@
 #include <errno.h>
 
 #include "base/scoped.h"
-#include "policy/duration.h"
+#include "cli/duration.h"
 
 static void reads_the_usual_spellings(void **state)
 {

@@ -8,9 +8,9 @@
 #include <string.h>
 
 #include "base/scoped.h"
-#include "policy/http_path.h"
-#include "policy/http_rules.h"
-#include "policy/secrets.h"
+#include "policy/net/http_path.h"
+#include "policy/net/http_rules.h"
+#include "policy/net/secrets.h"
 
 #define LIST(...)                                                                \
 	{                                                                        \

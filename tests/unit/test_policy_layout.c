@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "base/scoped.h"
-#include "cli/directory.h"
 #include "policy/layout.h"
 
 /* Tests run in `top`, which has home/, listed/, state/ and project/sub/, and link -> project. */

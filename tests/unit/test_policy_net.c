@@ -11,8 +11,8 @@
 
 #include "base/scoped.h"
 #include "policy/name_files.h"
-#include "policy/net_judge.h"
-#include "policy/net_presets.h"
+#include "policy/net/judge.h"
+#include "policy/net/presets.h"
 
 /* `words` are rules to allow; with `!` in front, to deny; with `=`, values of --add-host. */
 static enum net_verdict judge(const char *words, const char *name, const char *address, int port)

@@ -1,6 +1,6 @@
 /*
- * cordon-unwind. Its standard input is the channel of trace/unwinding.h. Each stack is walked in a
- * child, so that a file which crashes or stalls a library costs only that answer.
+ * cordon-unwind. Its standard input is the channel of protocol/unwinding.h. Each stack is walked in
+ * a child, so that a file which crashes or stalls a library costs only that answer.
  */
 #include <fcntl.h>
 #include <libelf.h>

@@ -3,7 +3,7 @@
 
 #include <libelf.h>
 
-#include "trace/unwinding.h"
+#include "protocol/unwinding.h"
 
 struct module {
 	const struct unwinding_module *mapping;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/wire.h"
-#include "trace/unwinding.h"
+#include "protocol/unwinding.h"
 
 /* Appends the frames. The process is expected to end afterwards, and nothing is freed. */
 void walk_stack(const struct snapshot *snapshot, size_t stack_bytes, const struct parcel_fds *files,

@@ -3,7 +3,7 @@
 
 #include <openssl/ssl.h>
 
-#include "policy/net_judge.h"
+#include "policy/net/judge.h"
 
 struct authority *authority_create(void);
 

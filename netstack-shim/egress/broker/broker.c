@@ -8,8 +8,8 @@
 #include "netstack-shim/egress/broker/session.h"
 #include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/http/first_line.h"
-#include "policy/http_rules.h"
-#include "policy/secrets.h"
+#include "policy/net/http_rules.h"
+#include "policy/net/secrets.h"
 
 /* A connection whose protocol is not known yet. */
 struct newcomer {

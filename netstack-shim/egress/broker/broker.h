@@ -5,7 +5,7 @@
 #pragma once
 
 #include "netstack-shim/egress/relay/relay.h"
-#include "policy/net_judge.h"
+#include "policy/net/judge.h"
 
 enum {
 	MOST_SESSIONS = 1024

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "netstack-shim/egress/core/wipe.h"
-#include "policy/secrets.h"
+#include "policy/net/secrets.h"
 
 struct escaping {
 	const char *plain; /* the punctuation that stays as it is; NULL for all but `escaped` */

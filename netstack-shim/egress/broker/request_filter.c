@@ -5,9 +5,9 @@
 #include "base/number.h"
 #include "base/scoped.h"
 #include "netstack-shim/egress/broker/placeholder.h"
-#include "policy/http_path.h"
-#include "policy/http_rules.h"
-#include "policy/secrets.h"
+#include "policy/net/http_path.h"
+#include "policy/net/http_rules.h"
+#include "policy/net/secrets.h"
 
 /* Frameworks let these stand in for what was checked. */
 static const char *const host_overrides[] = {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netstack-shim/egress/http/http_message.h"
-#include "policy/net_judge.h"
+#include "policy/net/judge.h"
 
 struct request_filter {
 	const struct net_rules *rules;

@@ -4,8 +4,8 @@
 #include <openssl/ssl.h>
 
 #include "base/wire.h"
-#include "netstack-shim/egress/plan.h"
-#include "policy/net_judge.h"
+#include "policy/net/judge.h"
+#include "protocol/egress.h"
 
 struct roots;
 

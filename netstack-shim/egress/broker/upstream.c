@@ -6,7 +6,7 @@
 #include "netstack-shim/egress/broker/placeholder.h"
 #include "netstack-shim/egress/broker/roots.h"
 #include "netstack-shim/egress/broker/session.h"
-#include "policy/secrets.h"
+#include "policy/net/secrets.h"
 
 static const struct timeval handshake_patience = {.tv_sec = 30};
 

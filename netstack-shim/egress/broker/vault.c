@@ -6,7 +6,7 @@
 #include "base/scoped.h"
 #include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/core/wipe.h"
-#include "policy/secrets.h"
+#include "policy/net/secrets.h"
 
 /* A value that its command gave an expiry. It serves one host, which the command was told. */
 struct lease {

@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "netstack-shim/egress/core/egress.h"
-#include "policy/net_judge.h"
+#include "policy/net/judge.h"
 
 /* A request's wish for one value. What it points to is borrowed until `done`, or the withdrawal. */
 struct wish {

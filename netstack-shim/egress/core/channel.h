@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netstack-shim/egress/core/egress.h"
-#include "netstack-shim/uplink.h"
+#include "protocol/uplink.h"
 
 /* What the answer to a request repeats. */
 struct ticket {

@@ -14,7 +14,7 @@
 
 #include <event2/event.h>
 
-#include "netstack-shim/egress/plan.h"
+#include "protocol/egress.h"
 
 /* What a guest can make this process hold. */
 enum {

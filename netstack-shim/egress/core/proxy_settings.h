@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netstack-shim/egress/core/address_list.h"
-#include "policy/net_judge.h"
+#include "policy/net/judge.h"
 
 struct proxy {
 	struct address_list literal; /* its address, if the URL has no name */

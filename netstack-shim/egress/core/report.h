@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netstack-shim/egress/core/egress.h"
-#include "policy/net_judge.h"
+#include "policy/net/judge.h"
 
 struct refusal {
 	enum egress_event_kind kind;

@@ -3,7 +3,7 @@
 #include <resolv.h>
 #include <string.h>
 
-#include "policy/net_address.h"
+#include "policy/net/address.h"
 
 enum {
 	TTL_SECONDS = 60,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netstack-shim/egress/core/egress.h"
-#include "netstack-shim/uplink.h"
+#include "protocol/uplink.h"
 
 bool name_server_is_at(const struct net_endpoint *endpoint);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netstack-shim/egress/core/egress.h"
-#include "netstack-shim/uplink.h"
+#include "protocol/uplink.h"
 
 /* Takes `guest` unless it refuses. */
 void host_socket_connect(struct egress *egress, const struct uplink_message *request,

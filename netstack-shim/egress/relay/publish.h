@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netstack-shim/egress/core/egress.h"
-#include "netstack-shim/uplink.h"
+#include "protocol/uplink.h"
 
 /* Starts accepting on the listeners that the launcher has bound. */
 void publish_start(struct egress *egress);

@@ -18,7 +18,7 @@
 
 #include "arch/syscalls.h"
 #include "base/scoped.h"
-#include "syscalls/table.h"
+#include "syscalls/table/table.h"
 
 enum {
 	WORKERS = 3,

@@ -5,7 +5,7 @@
 #include "netstack-shim/egress/broker/request_filter.h"
 #include "netstack-shim/egress/broker/rewrite.h"
 #include "netstack-shim/egress/broker/websocket.h"
-#include "policy/http_path.h"
+#include "policy/net/http_path.h"
 #include "tests/fuzz/target.h"
 
 #define SECRET "s3cret"

@@ -2,8 +2,8 @@
 #include <resolv.h>
 
 #include "netstack-shim/egress/dns/dns_message.h"
-#include "policy/net_address.h"
-#include "policy/net_name.h"
+#include "policy/net/address.h"
+#include "policy/net/name.h"
 #include "tests/fuzz/target.h"
 
 static void check_answer(const struct dns_query *query, const struct in6_addr *address)

@@ -5,8 +5,8 @@
  */
 #include <unistd.h>
 
+#include "protocol/supervisor.h"
 #include "supervisor/exec/prepare.h"
-#include "supervisor/launch.h"
 #include "tests/fuzz/target.h"
 
 #define SEPARATOR "<next>"

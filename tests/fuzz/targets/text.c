@@ -6,7 +6,7 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/proc_stat.h"
-#include "cli/sequences.h"
+#include "launcher/terminal/sequences.h"
 #include "tests/fuzz/target.h"
 
 static char *unescape(const char *text)

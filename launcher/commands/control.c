@@ -1,0 +1,136 @@
+/* `cordon stop` and `cordon allow`. */
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "state/catalog.h"
+#include "state/control_client.h"
+
+static int fail(const struct problem *problem)
+{
+	say("%s", problem->text);
+	return STATUS_FAILED;
+}
+
+static int request_stop(const struct remote *remote, struct problem *problem)
+{
+	struct control_request request = {.kind = CONTROL_STOP};
+	const char *summary = getenv("GITHUB_STEP_SUMMARY");
+
+	snprintf(request.text, sizeof(request.text), "%s", summary ? summary : "");
+	return remote_request(remote, request, NULL, problem);
+}
+
+/* One that has ended by itself is as it should be. */
+static int stop(const char *name)
+{
+	scoped_remote remote = REMOTE_NONE;
+	struct problem problem = {0};
+	struct supervisor_event event;
+	struct wire_reader tail;
+	int err = remote_connect(&remote, name, &problem);
+
+	if (err == -ESRCH) {
+		say("sandbox %s was not running", remote.name);
+		return 0;
+	}
+	if (err == 0)
+		err = request_stop(&remote, &problem);
+	say_defused(NULL); /* the sandbox may be one of --ci */
+	while (err == 0 && supervisor_next_event(remote.socket, &event, &tail) > 0) {
+		/* The launcher's lines have said why. */
+		if (event.kind == EVENT_FINISHED)
+			return STATUS_FAILED;
+		say("%s", event.object);
+	}
+	return err < 0 ? fail(&problem) : 0;
+}
+
+static int check_names(const struct text_list *names, struct problem *problem)
+{
+	scoped_state state = STATE_NONE;
+	int err = catalog_open_state(&state, problem);
+
+	for (size_t i = 0; i < names->count && err == 0; i++) {
+		scoped_sandbox sandbox = SANDBOX_NONE;
+
+		err = catalog_open(&state, names->items[i], CATALOG_LOOK, &sandbox, problem);
+	}
+	return err;
+}
+
+static int stop_main(char **argv)
+{
+	scoped_list names = {0};
+	struct problem problem = {0};
+	int status;
+
+	if (!command_parse_mixed(&stop_command, argv, NULL, &names, &status))
+		return status;
+	if (names.count == 0)
+		return stop(NULL);
+	if (names.count > 1 && check_names(&names, &problem) < 0)
+		return fail(&problem);
+	for (size_t i = 0; i < names.count; i++)
+		status |= stop(names.items[i]);
+	return status;
+}
+
+const struct command stop_command = {
+	.name = "stop",
+	.summary = "end a running sandbox, and keep its changes",
+	.main = stop_main,
+	.usage = "[NAME...]",
+	.description =
+		"What earlier commands left at work may finish first. Then every process gets\n"
+		"SIGTERM, and is killed two seconds later. Returns once the sandbox is ready\n"
+		"for review.",
+	.settings = (const struct setting[]){{0}},
+};
+
+static int allow(const char *name, const char *rule, struct problem *problem)
+{
+	scoped_remote remote = REMOTE_NONE;
+	struct control_request request = {.kind = CONTROL_ALLOW};
+	struct wire_reader tail;
+	int err = remote_connect(&remote, name, problem);
+
+	snprintf(request.text, sizeof(request.text), "%s", rule);
+	if (err == 0)
+		err = remote_request(&remote, request, NULL, problem);
+	return err < 0 ? err : remote_await_answer(&remote, &tail, problem);
+}
+
+static int allow_main(char **argv)
+{
+	scoped_list rules = {0};
+	scoped_list names = {0};
+	scoped_net_rules parsed = {0};
+	struct problem problem = {0};
+	int status;
+
+	if (!command_parse_mixed(&allow_command, argv, &rules, &names, &status))
+		return status;
+
+	int err = rules.count == 0 || names.count > 1
+			  ? problem_set(&problem, -EINVAL, "the usage is: cordon allow %s",
+					allow_command.usage)
+			  : net_rules_parse(&parsed, &(struct net_settings){.allow = rules},
+					    &problem);
+
+	for (size_t i = 0; i < rules.count && err == 0; i++)
+		err = allow(names.count ? names.items[0] : NULL, rules.items[i], &problem);
+	return err < 0 ? fail(&problem) : 0;
+}
+
+const struct command allow_command = {
+	.name = "allow",
+	.summary = "let a running sandbox reach another host",
+	.main = allow_main,
+	.usage = "[NAME] --allow-net RULE",
+	.description = "The rule holds until the sandbox ends. Its --deny-net rules still win.",
+	.settings = (const struct setting[]){{"allow-net", 0, SETTING_LIST, 0, "RULE",
+					      "as for 'cordon run'; repeatable"},
+					     {0}},
+};

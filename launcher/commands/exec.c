@@ -1,0 +1,196 @@
+/* `cordon exec`. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/scoped.h"
+#include "cli/command.h"
+#include "cli/duration.h"
+#include "cli/masking.h"
+#include "cli/options.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "launcher/run/event_loop.h"
+#include "launcher/run/signals.h"
+#include "policy/environment.h"
+#include "protocol/job.h"
+#include "state/control_client.h"
+
+struct request {
+	struct text_list variables;
+	char *directory;
+	uint64_t timeout;
+	char *name;
+	char **command;
+};
+
+static char *choose_directory(const struct request *request, const struct remote *remote)
+{
+	scoped_free char *current = getcwd(NULL, 0);
+
+	if (request->directory)
+		return text_copy(request->directory);
+	return current && remote->target && path_within(current, remote->target)
+		       ? move_pointer(&current)
+		       : text_copy("");
+}
+
+static int describe(const struct request *request, const struct remote *remote,
+		    const struct streams *streams, struct host_fd *out)
+{
+	scoped_free char *directory = choose_directory(request, remote);
+	scoped_list variables = {0};
+
+	if (host_fd_valid(streams->guest_terminal))
+		environment_set(&variables, "TERM", getenv("TERM"));
+	for (size_t i = 0; i < request->variables.count; i++) {
+		scoped_free char *name = text_copy(request->variables.items[i]);
+		char *value = name;
+
+		strsep(&value, "=");
+		environment_set(&variables, name, value ? value : getenv(name));
+	}
+	return control_describe_job(directory, request->command, variables.items, out);
+}
+
+static void add_if_valid(struct parcel_fds *fds, struct host_fd fd)
+{
+	if (host_fd_valid(fd))
+		fds->items[fds->count++] = fd;
+}
+
+static int submit(const struct request *request, const struct remote *remote,
+		  const struct streams *streams, struct problem *problem)
+{
+	scoped_fd description = HOST_FD_NONE;
+	const int err = describe(request, remote, streams, &description);
+	struct parcel_fds fds = {
+		{description, streams->guest[0], streams->guest[1], streams->guest[2]},
+		JOB_TERMINAL_FD};
+
+	if (err < 0)
+		return problem_set(problem, err, "cannot pass the command on: %s", strerror(-err));
+	add_if_valid(&fds, streams->guest_terminal);
+	return remote_request(remote, (struct control_request){.kind = CONTROL_EXEC}, &fds,
+			      problem);
+}
+
+/* An output whose reader has gone is closed by now, so its writers get SIGPIPE. */
+static void take_leave(const struct remote *remote, const struct streams *streams,
+		       const struct outcome *outcome)
+{
+	const struct control_farewell farewell = {.timed_out = outcome->cause == CAUSE_TIMEOUT,
+						  .printed_too_much = streams->allowance.exceeded};
+	struct parcel_fds outputs = {0};
+
+	add_if_valid(&outputs, streams->terminal.master);
+	add_if_valid(&outputs, streams->relays[STDOUT_FILENO].from);
+	add_if_valid(&outputs, streams->relays[STDERR_FILENO].from);
+	parcel_send(remote->socket, &farewell, sizeof(farewell), &outputs, 0);
+}
+
+static void explain_ending(const struct request *request, const struct remote *remote,
+			   struct outcome *outcome)
+{
+	scoped_free char *limit = duration_format(request->timeout);
+
+	if (outcome->cause == CAUSE_TIMEOUT)
+		say("timed out after %s; raise the time-out to give the command longer", limit);
+	else if (outcome->interpreter)
+		say("'%s' needs the interpreter '%s', which is not in the sandbox",
+		    request->command[0], outcome->interpreter);
+	else if (outcome->cause == CAUSE_NOT_FOUND)
+		say("'%s': command not found in sandbox %s", request->command[0], remote->name);
+	else if (outcome->cause == CAUSE_CANNOT_EXECUTE)
+		say("cannot run '%s': %s%s", request->command[0], strerror(outcome->exec_error),
+		    outcome->exec_error == ENOTDIR ? "; choose a --workdir that the sandbox has"
+						   : "");
+	else if (!outcome->finished)
+		problem_set(&outcome->problem, -EPIPE, "sandbox %s ended before the command did",
+			    remote->name);
+}
+
+static void run(const struct request *request, struct outcome *outcome)
+{
+	struct problem *problem = &outcome->problem;
+	scoped_remote remote = REMOTE_NONE;
+	scoped_streams streams = streams_none();
+	scoped_fd signals = HOST_FD_NONE;
+	int err = remote_connect(&remote, request->name, problem);
+
+	if (err == 0 && signals_catch(&signals) < 0)
+		err = problem_set(problem, last_error(),
+				  "cannot catch signals: %s; check 'ulimit -n'", strerror(errno));
+	if (err == 0)
+		err = streams_open(&streams, RELAY_ALL, problem);
+	if (err != 0 || submit(request, &remote, &streams, problem) < 0)
+		return;
+	outcome->timeout = request->timeout;
+	attend(&(struct attendance){.channel = remote.socket,
+				    .streams = &streams,
+				    .signals = signals,
+				    .outcome = outcome});
+	take_leave(&remote, &streams, outcome);
+	explain_ending(request, &remote, outcome);
+}
+
+/* Options may follow the name too. With no name, `--` must come before the command. */
+static int parse(char **argv, struct request *request, bool *help, struct problem *problem)
+{
+	struct arguments arguments;
+	int err = options_parse(argv, exec_command.settings, request, &arguments, problem);
+
+	*help = arguments.help;
+	if (err == 0 && arguments.operands[0] && !text_equal(arguments.operands[-1], "--")) {
+		request->name = text_copy(arguments.operands[0]);
+		arguments.operands[0] = argv[0];
+		err = options_parse(arguments.operands, exec_command.settings, request, &arguments,
+				    problem);
+	}
+	redact_add_variables(request->variables.items);
+	*help |= arguments.help;
+	request->command = arguments.operands;
+	if (err == 0 && !*help && !request->command[0])
+		return problem_set(problem, -EINVAL,
+				   "no command to run; the usage is: cordon exec %s",
+				   exec_command.usage);
+	return err;
+}
+
+static int exec_main(char **argv)
+{
+	scoped_outcome outcome = {0};
+	struct request request = {0};
+	bool help = false;
+	const int err = parse(argv, &request, &help, &outcome.problem);
+
+	if (err == 0 && help)
+		command_print_help(&exec_command);
+	else if (err == 0)
+		run(&request, &outcome);
+	if (outcome.problem.text[0])
+		say("%s", outcome.problem.text);
+	free(request.name);
+	setting_free_all(exec_command.settings, &request);
+	return err == 0 && help ? 0 : outcome_exit_status(&outcome);
+}
+
+const struct command exec_command = {
+	.name = "exec",
+	.summary = "run another command in a running sandbox",
+	.main = exec_main,
+	.usage = "[OPTION...] [NAME] [--] COMMAND [ARG...]",
+	.description =
+		"The command shares the sandbox's files, loopback, policy and limits. What it "
+		"leaves\n"
+		"running stays until the sandbox ends. Without NAME, put -- before the command.",
+	.settings =
+		(const struct setting[]){
+			{"env", 'e', SETTING_VARIABLES, offsetof(struct request, variables),
+			 "NAME[=VALUE]", "pass or set a variable"},
+			{"workdir", 'w', SETTING_TEXT, offsetof(struct request, directory), "DIR",
+			 "start there, inside the sandbox"},
+			{"timeout", 0, SETTING_DURATION, offsetof(struct request, timeout),
+			 "DURATION", "then end the command's process group"},
+			{0}},
+};

@@ -1,0 +1,83 @@
+/* `cordon trace`. */
+#include "base/scoped.h"
+#include "cli/command.h"
+#include "launcher/run/run.h"
+#include "policy/options.h"
+#include "trace/choices.h"
+
+struct request {
+	struct policy policy;
+	struct text_list only;
+	struct text_list injections;
+	char *output;
+	bool json;
+};
+
+#define FIELD(name) offsetof(struct request, name)
+
+static const struct setting own_settings[] = {
+	{"only", 0, SETTING_LIST, FIELD(only), "CALLS",
+	 "show these: names, %file, %network or %process"},
+	{"inject", 0, SETTING_LIST, FIELD(injections), "CALL:ERRNO[:NTH]",
+	 "fail every such call, the NTH, or from NTH+ on"},
+	{"output", 'o', SETTING_TEXT, FIELD(output), "FILE",
+	 "write there, and not to standard error"},
+	{"json", 0, SETTING_FLAG, FIELD(json), NULL, "write a JSON object on each line"},
+	{0},
+};
+
+static struct setting *join_settings(void)
+{
+	scoped_writer all = {0};
+
+	wire_put_raw(&all, own_settings, sizeof(own_settings) - sizeof(own_settings[0]));
+	for (const struct setting *setting = policy_settings; setting->name; setting++)
+		wire_put_raw(&all, setting, sizeof(*setting));
+	must_have(wire_reserve(&all, sizeof(struct setting)));
+	return move_pointer(&all.data);
+}
+
+static int trace(struct request *request, char **command, struct problem *problem)
+{
+	struct trace_printer printer = {
+		.plan.is_on = true, .path = request->output, .as_json = request->json};
+
+	request->policy.no_cache = true;
+	if (request->policy.detach)
+		problem_set(problem, -EINVAL,
+			    "a trace cannot --detach; drop that, and use 'cordon exec' from "
+			    "another shell");
+	trace_choose_calls(&printer.plan, &request->only, problem);
+	trace_choose_injections(&printer.plan, &request->injections, problem);
+	return run_requested(
+		&(struct run_request){&request->policy, command, problem, &printer, HOST_FD_NONE});
+}
+
+static int trace_main(char **argv)
+{
+	scoped_free struct setting *settings = join_settings();
+	struct request request = {0};
+	struct problem problem = {0};
+	struct arguments arguments = {0};
+	struct command described = trace_command;
+	int status = 0;
+
+	described.settings = settings;
+	if (policy_read(argv, settings, &request, &arguments, &problem) == 0 && arguments.help)
+		command_print_help(&described);
+	else
+		status = trace(&request, arguments.operands, &problem);
+	setting_free_all(own_settings, &request);
+	policy_free(&request.policy);
+	return status;
+}
+
+const struct command trace_command = {
+	.name = "trace",
+	.summary = "run a command, and print its every system call",
+	.main = trace_main,
+	.usage = "[OPTION...] [--] COMMAND [ARG...]",
+	.description = "As 'cordon run', with every wall up. Each call is printed as strace would, "
+		       "with what\n"
+		       "became of it: passed, served, checked, refused, denied or injected.",
+};

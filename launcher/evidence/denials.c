@@ -1,0 +1,186 @@
+#include "launcher/evidence/denials.h"
+
+#include "base/escape.h"
+#include "base/scoped.h"
+#include "cli/json.h"
+#include "cli/say.h"
+#include "launcher/setup/noexec.h"
+#include "policy/layout.h"
+#include "protocol/verdicts.h"
+#include "trace/frames.h"
+
+enum {
+	/* The supervisor has a cap of its own, but a guest may have broken the supervisor. */
+	MOST_DENIALS = 1000,
+	MOST_COPIES = 20,
+};
+
+static const struct {
+	const char *name;
+	const char *verb;
+} actions[] = {
+	[DENIED_READ] = {"read", "read"},
+	[DENIED_RESOLVE] = {"resolve", "resolve"},
+	[DENIED_CONNECT] = {"connect", "connect to"},
+	[DENIED_SEND] = {"send", "send to"},
+	[DENIED_REQUEST] = {"request", "request"},
+	[DENIED_EXECUTE] = {"execute", "run"},
+	[DENIED_TRACE] = {"trace", "trace"},
+};
+
+/* Takes `details`: more fields for the audit log. Returns false if the denial is only counted. */
+static bool note_denial(struct outcome *outcome, struct denial denial, const char *reason,
+			json_t *details)
+{
+	if (outcome->denial_count == MOST_DENIALS) {
+		outcome->denials_omitted++;
+		json_decref(details);
+		return false;
+	}
+	outcome->denials = must_have(
+		reallocarray(outcome->denials, outcome->denial_count + 1, sizeof(struct denial)));
+	outcome->denials[outcome->denial_count++] =
+		(struct denial){denial.action, text_copy(denial.program), text_copy(denial.object),
+				*denial.remedy ? text_copy(denial.remedy) : NULL};
+
+	json_t *fields = json_pack(
+		"{s:s, s:o, s:o, s:o, s:o}", "action", actions[denial.action].name, "program",
+		json_of_text(denial.program), "object", json_of_text(denial.object), "reason",
+		json_of_text(*reason ? reason : NULL), "remedy",
+		json_of_text(*denial.remedy ? denial.remedy : NULL));
+
+	json_object_update_new(fields, details);
+	audit_write(&outcome->audit, "denial", fields);
+	return true;
+}
+
+static void deny(struct outcome *outcome, struct denial denial, const char *reason, json_t *details)
+{
+	if (note_denial(outcome, denial, reason, details))
+		say("denied: %s tried to %s '%s'%s%s%s%s", denial.program,
+		    actions[denial.action].verb, denial.object, *reason ? ", " : "", reason,
+		    *denial.remedy ? "; allow it with " : "", denial.remedy);
+}
+
+void outcome_deny(struct outcome *outcome, enum denied_action action, const char *program,
+		  const char *object, const char *reason, const char *remedy)
+{
+	deny(outcome, (struct denial){action, (char *)program, (char *)object, (char *)remedy},
+	     reason, json_object());
+}
+
+static struct denial denial_of(const struct supervisor_event *event, enum denied_action action,
+			       const char *remedy)
+{
+	return (struct denial){action, (char *)event->program, (char *)event->object,
+			       (char *)remedy};
+}
+
+static json_t *details_of(const struct supervisor_event *event, struct wire_reader tail)
+{
+	return json_pack(
+		"{s:i, s:o*, s:s*}", "pid", event->pid, "stack", frames_as_json(tail), "sha256",
+		event->kind == EVENT_DENIED_EXEC ? sha256_format(&event->digest).text : NULL);
+}
+
+static void record_denied_read(struct outcome *outcome, const struct supervisor_event *event,
+			       struct wire_reader tail)
+{
+	scoped_free char *word = escape_shell_word(event->object);
+	scoped_free char *remedy = text_format("--allow-read %s", word);
+	const char *rule = layout_denying_rule(outcome->layout, event->object);
+	const char *reason = rule ? "which --deny-read forbids"
+			     : layout_holds_system_credentials(outcome->layout, event->object)
+				     ? "which may hold the system's credentials"
+				     : "";
+
+	deny(outcome, denial_of(event, DENIED_READ, *reason ? "" : remedy), reason,
+	     details_of(event, tail));
+}
+
+/* A path would name the host's file, which a guest's own program is not. */
+static void record_denied_exec(struct outcome *outcome, const struct supervisor_event *event,
+			       struct wire_reader tail)
+{
+	scoped_free char *word =
+		event->of_host ? escape_shell_word(event->object)
+			       : text_format("sha256:%s", sha256_format(&event->digest).text);
+	scoped_free char *remedy = text_format("--allow-exec %s", word);
+	const bool is_forbidden = event->code == EXEC_DENIED;
+
+	deny(outcome, denial_of(event, DENIED_EXECUTE, is_forbidden ? "" : remedy),
+	     is_forbidden ? "which --deny-exec forbids" : "", details_of(event, tail));
+}
+
+static void record_noexec(struct outcome *outcome, const struct supervisor_event *event,
+			  struct wire_reader tail)
+{
+	const bool in_state = !event->of_host || !noexec_holds(event->object);
+
+	deny(outcome, denial_of(event, DENIED_EXECUTE, ""),
+	     in_state ? "but it is stored in the state directory, which is on a noexec "
+			"mount; " NOEXEC_STATE_REMEDY
+		      : "but it is on a noexec mount; run a copy of it, or move it",
+	     json_pack("{s:i, s:o*}", "pid", event->pid, "stack", frames_as_json(tail)));
+}
+
+static void record_denied_tracing(struct outcome *outcome, const struct supervisor_event *event,
+				  struct wire_reader tail)
+{
+	if (note_denial(outcome,
+			(struct denial){DENIED_TRACE, (char *)event->program, "a process", ""}, "",
+			details_of(event, tail)))
+		say("denied: %s tried to trace a process, but debuggers and tracers do not work "
+		    "inside; "
+		    "'cordon trace' shows a command's system calls",
+		    event->program);
+}
+
+void denials_note_copy(struct outcome *outcome, const struct supervisor_event *event)
+{
+	scoped_free char *word = escape_shell_word(event->object);
+
+	if (outcome->copies.count == MOST_COPIES || text_list_has(&outcome->copies, event->object))
+		return;
+	text_list_add(&outcome->copies, text_copy(event->object));
+	if (event->code == VERDICT_COMMITTED)
+		say("'%s' may hold secrets, so the command sees its committed content, which "
+		    "differs "
+		    "from yours; show yours with --allow-read %s",
+		    event->object, word);
+	else
+		text_list_add(
+			&outcome->hints,
+			text_format("the command saw '%s' without its credentials; lend it a token "
+				    "with --secret, or show the file whole with --allow-read %s",
+				    event->object, word));
+}
+
+void denials_record(struct outcome *outcome, const struct supervisor_event *event,
+		    struct wire_reader tail)
+{
+	if (event->kind == EVENT_DENIED_READ)
+		record_denied_read(outcome, event, tail);
+	else if (event->kind == EVENT_DENIED_EXEC && event->code == EXEC_ON_NOEXEC_MOUNT)
+		record_noexec(outcome, event, tail);
+	else if (event->kind == EVENT_DENIED_EXEC)
+		record_denied_exec(outcome, event, tail);
+	else
+		record_denied_tracing(outcome, event, tail);
+}
+
+json_t *denials_as_json(const struct outcome *outcome)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < outcome->denial_count; i++) {
+		const struct denial *denial = &outcome->denials[i];
+
+		json_array_append_new(list, json_pack("{s:s, s:o, s:o, s:o}", "action",
+						      actions[denial->action].name, "program",
+						      json_of_text(denial->program), "object",
+						      json_of_text(denial->object), "remedy",
+						      json_of_text(denial->remedy)));
+	}
+	return list;
+}

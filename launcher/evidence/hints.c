@@ -1,0 +1,270 @@
+#include "launcher/evidence/hints.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/scoped.h"
+#include "policy/toolchains.h"
+
+static char *from_start(const struct layout *layout, const char *path)
+{
+	return path[0] == '/' ? text_copy(path) : path_join(layout->directory, path);
+}
+
+static bool is_visible(const struct layout *layout, const char *path)
+{
+	scoped_route route = {0};
+
+	return layout_route(layout, path, &route) == 0 && layout_shows_route(layout, &route);
+}
+
+/* With an image, the host's system directories do not count. */
+static bool is_program(const struct layout *layout, const char *path)
+{
+	scoped_route route = {0};
+
+	if (layout_route(layout, path, &route) < 0 || !S_ISREG(route.mode))
+		return false;
+
+	scoped_free char *source = layout_source_of(layout, route.end);
+
+	return access(source, X_OK) == 0;
+}
+
+/* Where the host has `name`, as execvp(3) would search; or NULL. */
+static char *find_program(const struct lookup *lookup, const char *name, bool only_visible)
+{
+	if (strchr(name, '/')) {
+		scoped_free char *path = from_start(lookup->layout, name);
+
+		return is_program(lookup->layout, path) &&
+				       (!only_visible || is_visible(lookup->layout, path))
+			       ? move_pointer(&path)
+			       : NULL;
+	}
+
+	scoped_free char *entries = text_copy(lookup->path);
+
+	for (char *rest = entries; rest;) {
+		scoped_free char *directory = from_start(lookup->layout, strsep(&rest, ":"));
+		scoped_free char *path = path_join(directory, name);
+
+		if (is_program(lookup->layout, path) &&
+		    (!only_visible || is_visible(lookup->layout, path)))
+			return move_pointer(&path);
+	}
+	return NULL;
+}
+
+static char *find_hidden_program(const struct lookup *lookup, const char *name)
+{
+	scoped_free char *path = find_program(lookup, name, false);
+
+	return path && !is_visible(lookup->layout, path) ? move_pointer(&path) : NULL;
+}
+
+/* Programs tend to need their neighbours, but only a directory of programs is fair to suggest. */
+static char *option_showing(const char *program)
+{
+	scoped_free char *directory = path_parent(program);
+	const char *name = strrchr(directory, '/') + 1;
+	bool of_programs = text_equal(name, "bin") || text_equal(name, "sbin") ||
+			   text_equal(name, "shims") || text_equal(name, ".bin");
+	scoped_free char *word = escape_shell_word(of_programs ? directory : program);
+
+	return text_format("--allow-read %s", word);
+}
+
+/* A program that is a link may lead out of the directory that the first option shows. */
+static char *paths_showing(const struct layout *layout, const char *program)
+{
+	scoped_free char *first = option_showing(program);
+	scoped_free char *directory = path_parent(program);
+	scoped_route to_directory = {0};
+	scoped_route to_program = {0};
+
+	route_find(directory, &to_directory);
+	route_find(program, &to_program);
+
+	scoped_free char *word = escape_shell_word(program);
+	scoped_free char *itself = text_format("--allow-read %s", word);
+	bool is_link = to_program.links.count > to_directory.links.count;
+
+	if (layout_shows(layout, to_directory.end))
+		return move_pointer(&itself);
+	if (!is_link || text_equal(first, itself))
+		return move_pointer(&first);
+	return text_format("%s %s", first, itself);
+}
+
+static char *options_showing(const struct layout *layout, const char *program)
+{
+	scoped_free char *directory = path_parent(program);
+	const char *preset = toolchain_showing(&layout->homes, program);
+
+	/* A link from elsewhere into a toolchain would still be hidden. */
+	if (preset && toolchain_showing(&layout->homes, directory))
+		return text_format("--with %s", preset);
+	return paths_showing(layout, program);
+}
+
+char *hint_shadowed(const struct lookup *lookup)
+{
+	scoped_free char *hidden = find_hidden_program(lookup, lookup->command);
+	scoped_free char *visible = hidden ? find_program(lookup, lookup->command, true) : NULL;
+
+	if (!visible)
+		return NULL;
+
+	scoped_free char *options = options_showing(lookup->layout, hidden);
+
+	return text_format("running %s, because %s, earlier in PATH, is hidden; show it with %s",
+			   visible, hidden, options);
+}
+
+/* The NAME of a script that starts `#!/usr/bin/env [OPTION...] NAME`, or NULL. */
+static char *read_env_interpreter(const struct layout *layout, const char *script)
+{
+	scoped_route route = {0};
+	const int err = layout_route(layout, script, &route);
+	scoped_free char *source = layout_source_of(layout, route.end);
+	scoped_fd file = HOST_FD_NONE;
+	char line[256] = "";
+	char *rest = NULL;
+
+	if (err < 0 || host_fd_open(source, O_RDONLY | O_NONBLOCK, &file) < 0 ||
+	    read(file.raw, line, sizeof(line) - 1) < 0 || !text_starts(line, "#!"))
+		return NULL;
+	*strchrnul(line, '\n') = '\0';
+
+	const char *word = strtok_r(line + strlen("#!"), " \t", &rest);
+
+	if (!word || !text_equal(basename(word), "env"))
+		return NULL;
+	do
+		word = strtok_r(NULL, " \t", &rest);
+	while (word && (word[0] == '-' || strchr(word, '=')));
+	return word ? text_copy(word) : NULL;
+}
+
+static char *describe_hidden_interpreter(const struct lookup *lookup, const char *interpreter)
+{
+	scoped_free char *options = options_showing(lookup->layout, interpreter);
+
+	return text_format("'%s' needs the interpreter %s, which is on the host but not in the "
+			   "sandbox; show it with %s",
+			   lookup->command, interpreter, options);
+}
+
+char *hint_env_interpreter(const struct lookup *lookup)
+{
+	scoped_free char *script = find_program(lookup, lookup->command, true);
+	scoped_free char *name = script ? read_env_interpreter(lookup->layout, script) : NULL;
+	scoped_free char *hidden = name ? find_hidden_program(lookup, name) : NULL;
+
+	return hidden ? describe_hidden_interpreter(lookup, hidden) : NULL;
+}
+
+static bool has_repository(const char *directory)
+{
+	scoped_free char *path = path_join(directory, ".git");
+
+	return access(path, F_OK) == 0;
+}
+
+char *hint_repository(const struct layout *layout)
+{
+	if (!layout->target)
+		return NULL;
+
+	scoped_free char *root = text_copy(layout->target);
+
+	while (!text_equal(root, "/") && !has_repository(root))
+		text_replace(&root, path_parent(root));
+	/* A repository of dotfiles is no reason to suggest showing the whole home. */
+	if (text_equal(root, "/") || text_list_has(&layout->homes, root) ||
+	    layout_shows(layout, root))
+		return NULL;
+
+	scoped_free char *word = escape_shell_word(root);
+
+	return text_format("the target is part of a git repository whose root is hidden; if the "
+			   "command needs it, use -C %s",
+			   word);
+}
+
+static char *describe_missing_interpreter(const struct lookup *lookup, const char *interpreter)
+{
+	scoped_free char *path = from_start(lookup->layout, interpreter);
+
+	if (is_program(lookup->layout, path))
+		return describe_hidden_interpreter(lookup, path);
+	return text_format("'%s' needs the interpreter '%s', which does not exist; %s",
+			   lookup->command, interpreter,
+			   strchr(interpreter, '\r') ? "convert the script's CRLF line ends"
+						     : "install it, or correct the program");
+}
+
+static char *describe_missing(const struct lookup *lookup)
+{
+	scoped_free char *program = find_program(lookup, lookup->command, false);
+
+	if (program) {
+		scoped_free char *options = options_showing(lookup->layout, program);
+
+		return text_format("%s is on the host but not in the sandbox; show it with %s",
+				   program, options);
+	}
+	if (strchr(lookup->command, ' '))
+		return text_format("'%s': command not found; give each argument as a word of its "
+				   "own, or use sh -c",
+				   lookup->command);
+	if (strchr(lookup->command, '/'))
+		return text_format("'%s': not found; the command starts in %s", lookup->command,
+				   lookup->layout->directory);
+	if (lookup->layout->system_root)
+		return text_format(
+			"'%s': command not found in the image; check its spelling and PATH",
+			lookup->command);
+	return text_format("'%s': command not found; check its spelling and PATH", lookup->command);
+}
+
+static char *describe_refused(const struct lookup *lookup, int error)
+{
+	scoped_free char *program = find_program(lookup, lookup->command, false);
+	scoped_route route = {0};
+	const struct view_part *part = NULL;
+
+	if (error == EACCES && program && route_find(program, &route) == 0)
+		part = layout_part_at(lookup->layout, route.end);
+	if (part && layout_denying_rule(lookup->layout, route.end))
+		return text_format("cannot run %s: --deny-read %s covers it", program,
+				   layout_denying_rule(lookup->layout, route.end));
+	if (part && part->kind == VIEW_SYSTEM && !lookup->layout->system_root) {
+		scoped_free char *word = escape_shell_word(program);
+
+		return text_format(
+			"cannot run %s: system directories show only what every user may "
+			"read; show it with --allow-read %s",
+			program, word);
+	}
+
+	const char *remedy = "";
+
+	if (error == EACCES)
+		remedy = "; it must be a file that you may read and execute";
+	else if (error == ENOEXEC)
+		remedy = "; it must be an x86-64 program, or a script with a #! line";
+	return text_format("cannot run '%s': %s%s", lookup->command, strerror(error), remedy);
+}
+
+char *describe_not_started(const struct lookup *lookup, const struct outcome *outcome)
+{
+	if (outcome->interpreter)
+		return describe_missing_interpreter(lookup, outcome->interpreter);
+	if (outcome->exec_error == ENOENT)
+		return describe_missing(lookup);
+	return describe_refused(lookup, outcome->exec_error);
+}

@@ -1,0 +1,107 @@
+/* How a run went: what the summary, the report and the exit status are made of. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/problem.h"
+#include "base/text.h"
+#include "launcher/evidence/audit.h"
+#include "protocol/supervisor.h"
+
+enum cause {
+	CAUSE_FAILED, /* cordon did; `problem` says how */
+	CAUSE_EXITED,
+	CAUSE_SIGNALED,
+	CAUSE_TIMEOUT,
+	CAUSE_HANGUP, /* the terminal went, and the command had to be killed */
+	CAUSE_NOT_FOUND,
+	CAUSE_CANNOT_EXECUTE,
+	CAUSE_LIMIT,   /* `usage` says which */
+	CAUSE_STOPPED, /* by `cordon stop`, or by a signal to a detached sandbox or a CI job */
+};
+
+enum denied_action {
+	DENIED_READ,
+	DENIED_RESOLVE,
+	DENIED_CONNECT,
+	DENIED_SEND,
+	DENIED_REQUEST,
+	DENIED_EXECUTE,
+	DENIED_TRACE,
+};
+
+struct denial {
+	enum denied_action action;
+	char *program;
+	char *object;
+	char *remedy; /* the option that would allow it, as shell words; or NULL */
+};
+
+/* Starts zeroed, as a failure. */
+struct outcome {
+	enum cause cause;
+	struct problem problem;
+	int wait_status;   /* the command's, if `finished` */
+	int exec_error;	   /* an errno, if the command could not be started */
+	char *interpreter; /* then, the one that was missing; or NULL */
+
+	bool started; /* the sandbox stood, with `walls` */
+	bool finished;
+	bool target_changed;
+	struct sandbox_walls walls;
+	uint64_t elapsed; /* milliseconds */
+	uint64_t timeout;
+	uint64_t linger;      /* how long leftover processes may go on working */
+	struct limits limits; /* with their defaults */
+	unsigned limits_hit;  /* a bit for each kind */
+	bool in_cgroup;
+	bool is_quiet;
+	struct sandbox_usage usage;
+	int stop_signal;
+	struct text_list programs;   /* that ran, each once, up to a cap; only with an audit log */
+	json_t *missed;		     /* for `learn` */
+	const struct layout *layout; /* borrowed while the sandbox runs */
+
+	struct denial *denials;
+	size_t denial_count;
+	uint64_t denials_omitted; /* repeated, or past a cap */
+	struct audit audit;
+	struct text_list hosts;	 /* that were reached, each once, up to a cap */
+	struct text_list copies; /* the files that guests read an altered copy of */
+	struct text_list hints;	 /* lines for the summary, should the command fail */
+
+	char *target;
+	json_t *changes; /* the counts, if they were taken */
+	char *kept_name; /* of the sandbox, if it is kept */
+	char *kept_path;
+};
+
+#define scoped_outcome __attribute__((cleanup(outcome_free))) struct outcome
+
+/*
+ * A denial is also printed. A cause that is already known, such as a time-out, stands when the
+ * command's end is recorded.
+ */
+void outcome_record(struct outcome *outcome, const struct supervisor_event *event,
+		    struct wire_reader tail);
+
+/* Records and prints it, once. A limit that has `ended` the run becomes its cause. */
+void outcome_hit_limit(struct outcome *outcome, enum limit_kind kind, bool ended);
+
+/* Records and prints it. `reason`, a clause to follow the object, and `remedy` may be empty. */
+void outcome_deny(struct outcome *outcome, enum denied_action action, const char *program,
+		  const char *object, const char *reason, const char *remedy);
+
+/* For a supervisor that ended, with this wait status, without a last event. */
+void outcome_record_loss(struct outcome *outcome, int wait_status);
+
+/*
+ * For work or output that was lost. The run fails, unless the command has failed for a reason of
+ * its own. Returns true if `problem` became the run's, which is printed at the end; else prints it
+ * now.
+ */
+bool outcome_lose(struct outcome *outcome, const struct problem *problem);
+
+int outcome_exit_status(const struct outcome *outcome);
+
+void outcome_free(struct outcome *outcome);

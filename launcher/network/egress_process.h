@@ -1,0 +1,38 @@
+/* One cordon-egress, as its parent sees it. */
+#pragma once
+
+#include "protocol/egress.h"
+
+struct egress_process {
+	pid_t pid;
+	struct host_fd channel; /* while it runs */
+};
+
+#define EGRESS_PROCESS_NONE ((struct egress_process){.channel = HOST_FD_NONE})
+
+/* Borrowed. `trust` may be none. */
+struct egress_descriptors {
+	struct host_fd uplink;
+	struct host_fd trust;
+	const struct host_fd *listeners;
+};
+
+int egress_channel_make(struct host_fd *ours, struct host_fd *theirs);
+
+/* It dies with the calling thread. */
+int egress_process_start(struct egress_process *process, const struct egress_plan *plan,
+			 struct egress_descriptors descriptors, struct problem *problem);
+int egress_process_await_start(struct egress_process *process, struct problem *problem);
+
+/* Waits for one. Returns false, and closes the channel, at its end. */
+bool egress_process_hear(struct egress_process *process, struct egress_event *event);
+
+/* Never waits: few orders are ever under way, so the channel has room. */
+int egress_process_order(const struct egress_process *process, const struct egress_order *order);
+
+/* Waits until the order has taken effect. Events that come first are appended to `deferred`. */
+bool egress_process_insist(struct egress_process *process, const struct egress_order *order,
+			   struct wire_writer *deferred);
+
+/* Kills it unless it has ended, and returns its wait status. */
+int egress_process_reap(struct egress_process *process);

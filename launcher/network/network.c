@@ -1,0 +1,387 @@
+#include "launcher/network/network.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "base/await.h"
+#include "base/path.h"
+#include "base/scoped.h"
+#include "cli/say.h"
+#include "launcher/network/egress_news.h"
+#include "launcher/network/placeholders.h"
+#include "launcher/network/published.h"
+#include "launcher/network/trust.h"
+
+enum {
+	FLUSH_MS = 10000,
+	HURRIED_FLUSH_MS = 500,
+};
+
+enum {
+	WATCH_CURRENT,
+	WATCH_RETIRED,
+	WATCH_ANSWER,
+	WATCH_MINTS,
+};
+
+_Static_assert(WATCH_MINTS + EGRESS_MOST_MINTS == NETWORK_WATCHES, "each has a slot");
+
+static const uint64_t successor_first_number = (uint64_t)1 << 40;
+
+static const char *first_variable(const char *name, const char *other_name)
+{
+	const char *value = getenv(name);
+
+	if (!value || !*value)
+		value = getenv(other_name);
+	return value ? value : "";
+}
+
+static void fill_plan(struct egress_plan *plan, const struct net_settings *settings)
+{
+	plan->settings = *settings;
+	plan->settings.sockets = plan->settings.allow = (struct text_list){0};
+	for (size_t i = 0; i < settings->allow.count; i++)
+		text_list_add(&plan->settings.allow, text_copy(settings->allow.items[i]));
+	for (size_t i = 0; i < settings->sockets.count; i++) {
+		scoped_route route = {0};
+
+		if (route_find(settings->sockets.items[i], &route) == 0)
+			text_list_add(&plan->settings.sockets, move_pointer(&route.end));
+	}
+	plan->no_proxy = first_variable("no_proxy", "NO_PROXY");
+}
+
+/* Once no process has the uplink, the supervisor refuses everything by itself. */
+static void drop_passed(struct network *network)
+{
+	host_fd_close(&network->uplink);
+	while (network->plan.listener_count > 0)
+		host_fd_close(&network->listeners[--network->plan.listener_count]);
+}
+
+static int start(struct network *network, struct egress_process *process, struct host_fd trust,
+		 struct problem *problem)
+{
+	struct egress_plan *plan = &network->plan;
+	const struct egress_descriptors descriptors = {network->uplink, trust, network->listeners};
+
+	plan->proxy = net_settings_need_internet(&plan->settings)
+			      ? first_variable("https_proxy", "HTTPS_PROXY")
+			      : "";
+
+	const int err = egress_process_start(process, plan, descriptors, problem);
+
+	return err < 0 ? err : egress_process_await_start(process, problem);
+}
+
+static int start_with_broker(struct network *network, struct setup *setup, struct problem *problem)
+{
+	scoped_fd trust = HOST_FD_NONE;
+	int err = host_fd_adopt(memfd_create("cordon-trust", MFD_CLOEXEC), &trust);
+
+	if (err < 0)
+		return problem_set(problem, err,
+				   "cannot make a file in memory: %s; raise `ulimit -n`",
+				   strerror(-err));
+	err = placeholders_make(&network->rules, &network->plan, &setup->environment, problem);
+	if (err == 0)
+		err = trust_gather(&network->plan, problem);
+	if (err == 0)
+		err = start(network, &network->current, trust, problem);
+	return err < 0 ? err : trust_install(&network->plan, trust, setup, problem);
+}
+
+static int start_early(struct network *network, const struct net_settings *settings,
+		       struct setup *setup, struct problem *problem)
+{
+	int err = net_rules_parse(&network->rules, settings, problem);
+
+	if (err == 0 && settings->ask)
+		err = ask_open(&network->ask, problem);
+	if (err == 0)
+		err = published_bind(&network->rules, &network->plan, network->listeners, problem);
+	if (err == 0)
+		err = net_settings_need_broker(settings)
+			      ? start_with_broker(network, setup, problem)
+			      : start(network, &network->current, HOST_FD_NONE, problem);
+	if (net_settings_need_internet(settings))
+		drop_passed(network);
+	return err;
+}
+
+int network_open(struct network *network, const struct net_settings *settings, struct setup *setup,
+		 struct host_fd *uplink, struct problem *problem)
+{
+	const int err = egress_channel_make(&network->uplink, uplink);
+
+	if (err < 0)
+		return problem_set(problem, err, "cannot make a socket: %s; raise `ulimit -n`",
+				   strerror(-err));
+	fill_plan(&network->plan, settings);
+	network->plan.is_audited = setup->is_audited;
+	if (!net_settings_need_internet(settings) && !net_settings_need_broker(settings) &&
+	    !settings->sockets.count && !settings->publish.count)
+		return 0;
+	return start_early(network, settings, setup, problem);
+}
+
+uint64_t network_watch(const struct network *network, struct pollfd watches[NETWORK_WATCHES])
+{
+	const struct host_fd first =
+		network->current.pid ? network->current.channel : network->uplink;
+	const bool is_lost = network->current.pid && !host_fd_valid(first);
+	uint64_t due = network->deferred.size > 0 || is_lost ? 0 : NEVER;
+
+	watches[WATCH_CURRENT] = (struct pollfd){.fd = first.raw, .events = POLLIN};
+	watches[WATCH_RETIRED] =
+		(struct pollfd){.fd = network->retired.channel.raw, .events = POLLIN};
+	watches[WATCH_ANSWER] = ask_watch(&network->ask);
+	for (size_t i = 0; i < EGRESS_MOST_MINTS; i++) {
+		const uint64_t check = mint_watch(&network->mints[i], &watches[WATCH_MINTS + i]);
+
+		due = MIN(due, check);
+	}
+	return due;
+}
+
+static void answer(const struct network *network, bool is_yes)
+{
+	egress_process_order(&network->current,
+			     &(struct egress_order){EGRESS_ORDER_ANSWER, .is_yes = is_yes});
+}
+
+static bool start_mint(struct network *network, const struct egress_event *event)
+{
+	const size_t secret = (size_t)ffsll((long long)event->secrets) - 1;
+
+	return event->id < EGRESS_MOST_MINTS && !network->mints[event->id].pid &&
+	       secret < network->rules.secret_count && network->rules.secrets[secret].command &&
+	       mint_start(&network->mints[event->id], &network->rules.secrets[secret], event);
+}
+
+static void fail_mint(const struct network *network, uint64_t slot)
+{
+	egress_process_order(&network->current,
+			     &(struct egress_order){EGRESS_ORDER_MINTED, .id = slot});
+}
+
+static void advance_mint(struct network *network, size_t slot)
+{
+	struct egress_order order = {EGRESS_ORDER_MINTED, .id = slot};
+
+	if (mint_advance(&network->mints[slot], &order))
+		egress_process_order(&network->current, &order);
+	explicit_bzero(&order, sizeof(order));
+}
+
+/* `terminal` is NULL once the sandbox has ended. Nothing is asked or minted then. */
+static void handle(struct network *network, const struct egress_event *event,
+		   struct terminal *terminal, struct outcome *outcome)
+{
+	if (event->kind == EGRESS_QUESTION) {
+		if (!terminal || !ask_begin(&network->ask, terminal, event->program, event->object))
+			answer(network, false);
+	} else if (event->kind == EGRESS_MINT) {
+		if (!terminal || !start_mint(network, event))
+			fail_mint(network, event->id);
+	} else {
+		egress_news_record(event, &network->rules, network->plan.settings.learns, outcome);
+	}
+}
+
+static void handle_deferred(struct network *network, struct terminal *terminal,
+			    struct outcome *outcome)
+{
+	scoped_writer events = network->deferred;
+
+	network->deferred = (struct wire_writer){0};
+	for_each_item(struct egress_event, event, events)
+		handle(network, event, terminal, outcome);
+}
+
+static void start_if_asked(struct network *network)
+{
+	struct problem problem = {0};
+	char byte;
+
+	if (recv(network->uplink.raw, &byte, sizeof(byte), MSG_PEEK | MSG_DONTWAIT) > 0 &&
+	    start(network, &network->current, HOST_FD_NONE, &problem) == 0)
+		return;
+	if (problem.text[0])
+		say("%s", problem.text);
+	egress_process_reap(&network->current);
+	drop_passed(network);
+}
+
+static void hear(struct network *network, struct egress_process *process, struct terminal *terminal,
+		 struct outcome *outcome)
+{
+	struct egress_event event;
+
+	if (egress_process_hear(process, &event)) {
+		handle(network, &event, terminal, outcome);
+		return;
+	}
+
+	const int status = egress_process_reap(process);
+
+	if (process == &network->retired)
+		return;
+	drop_passed(network);
+	if (status == 0)
+		return;
+	/* While that one has the uplink, the supervisor would wait for answers. */
+	egress_process_reap(&network->retired);
+	say("cordon-egress has ended, so nothing can leave the sandbox any more; unless "
+	    "somebody killed it or memory ran out, this is a bug in cordon");
+}
+
+static bool has_news(const struct egress_process *process)
+{
+	return process->pid &&
+	       (!host_fd_valid(process->channel) || await_now(process->channel, POLLIN));
+}
+
+void network_advance(struct network *network, const struct pollfd watches[NETWORK_WATCHES],
+		     struct terminal *terminal, struct outcome *outcome)
+{
+	const bool is_called = watches[WATCH_CURRENT].revents || watches[WATCH_CURRENT].fd < 0;
+	bool is_yes = false;
+
+	if (watches[WATCH_ANSWER].revents && ask_read(&network->ask, &is_yes))
+		answer(network, is_yes);
+	for (size_t slot = 0; slot < EGRESS_MOST_MINTS; slot++)
+		if (network->mints[slot].pid)
+			advance_mint(network, slot);
+	if (watches[WATCH_CURRENT].revents)
+		terminal_catch_up(terminal);
+	handle_deferred(network, terminal, outcome);
+	/* network_allow() may have read or replaced a channel since the wait. */
+	if (watches[WATCH_RETIRED].revents && has_news(&network->retired))
+		hear(network, &network->retired, terminal, outcome);
+	if (is_called && has_news(&network->current))
+		hear(network, &network->current, terminal, outcome);
+	else if (watches[WATCH_CURRENT].revents && !network->current.pid)
+		start_if_asked(network);
+}
+
+/* The running process may make no Internet socket, and no filter can be loosened. */
+static int start_successor(struct network *network, struct problem *problem)
+{
+	struct egress_process successor = EGRESS_PROCESS_NONE;
+
+	network->plan.first_number = network->current.pid ? successor_first_number : 0;
+
+	const int err = start(network, &successor, HOST_FD_NONE, problem);
+
+	if (err < 0) {
+		egress_process_reap(&successor);
+		return err;
+	}
+	network->retired = network->current;
+	network->current = successor;
+	drop_passed(network);
+	if (!egress_process_insist(&network->retired,
+				   &(struct egress_order){.kind = EGRESS_ORDER_RETIRE},
+				   &network->deferred))
+		egress_process_reap(&network->retired);
+	return 0;
+}
+
+static int order_rule(struct network *network, const char *rule, struct problem *problem)
+{
+	struct egress_order order = {.kind = EGRESS_ORDER_ALLOW};
+
+	EGRESS_SET(order.text, rule);
+	if (egress_process_insist(&network->current, &order, &network->deferred))
+		return 0;
+	return problem_set(problem, -ECHILD,
+			   "the sandbox's cordon-egress has ended or does not answer; start the "
+			   "sandbox again with that rule");
+}
+
+static int check_rule(const struct network *network, const char *rule, struct problem *problem)
+{
+	const struct net_settings alone = {.allow = {(char *[]){(char *)rule, NULL}, 1}};
+	scoped_net_rules rules = {0};
+
+	if (network->plan.settings.allow.count >= NET_MOST_VALUES)
+		return problem_set(
+			problem, -E2BIG,
+			"the sandbox has %d rules already; start it again with wider ones",
+			NET_MOST_VALUES);
+	/* A second authority would be a stranger to the guests. */
+	if (host_fd_valid(network->uplink) && net_settings_need_broker(&network->plan.settings))
+		return problem_set(
+			problem, -ENOTSUP,
+			"this sandbox has secrets but no host; start it again with that rule");
+	return net_rules_parse(&rules, &alone, problem);
+}
+
+int network_allow(struct network *network, const char *rule, struct problem *problem)
+{
+	struct text_list *allowed = &network->plan.settings.allow;
+	int err = check_rule(network, rule, problem);
+
+	if (err < 0)
+		return err;
+	text_list_add(allowed, text_copy(rule));
+	err = host_fd_valid(network->uplink) ? start_successor(network, problem)
+					     : order_rule(network, rule, problem);
+	if (err < 0)
+		text_replace(&allowed->items[--allowed->count], NULL);
+	return err;
+}
+
+static void stop_serving(struct network *network)
+{
+	if (network->ask.is_open)
+		answer(network, false);
+	ask_close(&network->ask);
+	for (size_t slot = 0; slot < EGRESS_MOST_MINTS; slot++) {
+		if (network->mints[slot].pid)
+			fail_mint(network, slot);
+		mint_stop(&network->mints[slot]);
+	}
+}
+
+static void flush(struct network *network, struct egress_process *process, uint64_t deadline,
+		  struct outcome *outcome)
+{
+	while (host_fd_valid(process->channel) && clock_now() < deadline &&
+	       await_ready(process->channel, POLLIN, deadline))
+		hear(network, process, NULL, outcome);
+	if (host_fd_valid(process->channel) && outcome->cause == CAUSE_EXITED)
+		say("a server had not read all that the command sent it, and the rest was dropped; "
+		    "make the command wait for the server's answer");
+	egress_process_reap(process);
+}
+
+void network_finish(struct network *network, struct outcome *outcome)
+{
+	const uint64_t deadline =
+		clock_now() + (outcome->cause == CAUSE_EXITED ? FLUSH_MS : HURRIED_FLUSH_MS);
+
+	stop_serving(network);
+	handle_deferred(network, NULL, outcome);
+	if (!network->current.pid && host_fd_valid(network->uplink))
+		start_if_asked(network);
+	flush(network, &network->current, deadline, outcome);
+	flush(network, &network->retired, deadline, outcome);
+}
+
+void network_close(struct network *network)
+{
+	stop_serving(network);
+	egress_process_reap(&network->current);
+	egress_process_reap(&network->retired);
+	drop_passed(network);
+	wire_writer_free(&network->deferred);
+	net_rules_free(&network->rules);
+	placeholders_free(&network->plan);
+	trust_free(&network->plan);
+	text_list_free(&network->plan.settings.allow);
+	text_list_free(&network->plan.settings.sockets);
+}

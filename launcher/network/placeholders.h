@@ -1,0 +1,11 @@
+/* What a guest gets in place of each secret. */
+#pragma once
+
+#include "protocol/egress.h"
+
+/* Fills the plan's `placeholders` and `values`, and sets the guest's variables. */
+int placeholders_make(const struct net_rules *rules, struct egress_plan *plan,
+		      struct text_list *environment, struct problem *problem);
+
+/* Wipes the values. */
+void placeholders_free(struct egress_plan *plan);

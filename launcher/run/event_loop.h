@@ -1,0 +1,28 @@
+/* The loop while a command runs: events, signals, the time-out and the relays. */
+#pragma once
+
+#include "launcher/run/control.h"
+#include "launcher/terminal/streams.h"
+#include "trace/printer.h"
+
+struct attendance {
+	struct host_fd channel; /* to the supervisor; or, for `exec`, to the launcher */
+	struct streams *streams;
+	struct host_fd signals;	 /* from signals_catch() */
+	struct outcome *outcome; /* it gives the time-out */
+
+	/* The rest is the launcher's alone. */
+	pid_t supervisor;
+	struct network *network;
+	struct control *control;
+	struct trace_printer *printer; /* or NULL */
+	bool is_detached;
+	bool signals_stop; /* SIGINT, SIGTERM and SIGHUP end the sandbox, whatever the command does
+			    */
+	/* For a detached one: called for each event. Returns false to end the sandbox. */
+	bool (*observe)(void *self, const struct supervisor_event *event);
+	void *self;
+};
+
+/* Returns when the command has ended, any supervisor has been reaped, and all output is out. */
+void attend(const struct attendance *attendance);

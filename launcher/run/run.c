@@ -1,0 +1,274 @@
+/* `cordon run`, from its options to its exit status. */
+#include "launcher/run/run.h"
+
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "cli/command.h"
+#include "cli/duration.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "launcher/evidence/hints.h"
+#include "launcher/evidence/record.h"
+#include "launcher/evidence/report.h"
+#include "launcher/run/ci.h"
+#include "launcher/run/conclude.h"
+#include "launcher/run/detach.h"
+#include "launcher/run/linger.h"
+#include "launcher/run/signals.h"
+#include "launcher/setup/explain.h"
+#include "launcher/setup/noexec.h"
+#include "launcher/setup/setup.h"
+#include "policy/environment.h"
+#include "policy/options.h"
+
+/* Takes ownership of `hint`, which may be NULL. */
+static void say_hint(char *hint)
+{
+	if (hint)
+		say("%s", hint);
+	free(hint);
+}
+
+static void say_ending(const struct policy *policy, const struct lookup *lookup,
+		       struct outcome *outcome)
+{
+	if (outcome->cause == CAUSE_TIMEOUT) {
+		scoped_free char *limit = duration_format(policy->timeout);
+
+		say("timed out after %s; raise --timeout to give the command longer", limit);
+	} else if (outcome->cause == CAUSE_HANGUP) {
+		say("the terminal hung up and the command did not end, so it was killed");
+	} else if (outcome->cause == CAUSE_NOT_FOUND || outcome->cause == CAUSE_CANNOT_EXECUTE) {
+		scoped_free char *reason = describe_not_started(lookup, outcome);
+
+		problem_set(&outcome->problem, -outcome->exec_error, "%s", reason);
+	}
+	if (outcome->problem.text[0])
+		say("%s", outcome->problem.text);
+}
+
+static void say_summary(const struct setup *setup, const struct lookup *lookup,
+			const struct outcome *outcome)
+{
+	int status = outcome_exit_status(outcome);
+
+	if (outcome->cause == CAUSE_EXITED && status == STATUS_NOT_FOUND)
+		say_hint(hint_env_interpreter(lookup));
+	if (outcome->cause == CAUSE_EXITED && status != 0)
+		say_hint(hint_repository(lookup->layout));
+	if (outcome->cause == CAUSE_EXITED && status != 0 && status != STATUS_CANNOT_EXECUTE)
+		say_hint(noexec_hint(setup->state.path, setup->layout.target));
+	for (size_t i = 0;
+	     status != 0 && outcome->cause != CAUSE_STOPPED && i < outcome->hints.count; i++)
+		say("%s", outcome->hints.items[i]);
+	conclude_say(setup, outcome);
+}
+
+static void run_prepared(struct launch *launch)
+{
+	const struct policy *policy = launch->policy;
+	struct setup *setup = launch->setup;
+	struct outcome *outcome = launch->outcome;
+	scoped_free char *path = text_copy(environment_get(setup->environment.items, "PATH"));
+	const struct lookup lookup = {&setup->layout, launch->command[0] ? launch->command[0] : "",
+				      path};
+
+	outcome->target = text_copy_optional(setup->layout.target);
+	outcome->layout = &setup->layout;
+	if (!policy->quiet)
+		say_hint(hint_shadowed(&lookup));
+	record_start(outcome, policy, setup, launch->command);
+	if (outcome->audit.error == 0)
+		launch_sandbox(launch);
+	if (launch->printer)
+		trace_finish(launch->printer, &outcome->problem);
+	conclude_run(policy, setup, outcome);
+	say_ending(policy, &lookup, outcome);
+	if (!policy->quiet)
+		say_summary(setup, &lookup, outcome);
+	outcome->layout = NULL;
+}
+
+static int open_streams(const struct policy *policy, struct streams *streams,
+			struct problem *problem)
+{
+	const bool is_watched = policy->limits.output || policy->ci;
+	const int err =
+		policy->detach
+			? streams_open_null(streams)
+			: streams_open(streams, is_watched ? RELAY_OUTPUT : RELAY_NONE, problem);
+
+	if (err < 0)
+		explain_setup(STEP_RESOURCES, -err, "", problem);
+	else if (is_watched && !policy->detach)
+		streams_restrict(streams, policy->limits.output, policy->ci);
+	if (policy->allow_clipboard)
+		streams_allow_clipboard(streams);
+	return err;
+}
+
+/* Returns an error only if the supervisor was never tried. */
+static int run(const struct run_request *request, struct control *control, struct outcome *outcome)
+{
+	scoped_fd signals = HOST_FD_NONE;
+	scoped_streams streams = streams_none();
+	scoped_setup setup = SETUP_NONE;
+	/* From here on no signal can leave a sandbox directory or a raw terminal behind. */
+	int err = signals_catch(&signals);
+
+	if (err < 0) {
+		explain_setup(STEP_RESOURCES, -err, "", &outcome->problem);
+		return err;
+	}
+	/* Where this fails, the supervisor's own sweep is left. */
+	syscall(SYS_close_range, STREAM_COUNT, ~0U, CLOSE_RANGE_CLOEXEC);
+	err = open_streams(request->policy, &streams, &outcome->problem);
+	if (err == 0)
+		err = setup_open(&setup, request->policy, request->command, &outcome->problem);
+	if (err == 0)
+		run_prepared(&(struct launch){request->policy, request->command, &setup, &streams,
+					      signals, outcome, control, request->printer,
+					      request->starter});
+	return err;
+}
+
+/* Root is given up first, so that these files are made as the user, and only where the user may. */
+static void open_outputs(struct policy *policy, struct host_fd *report, struct outcome *outcome)
+{
+	struct problem *problem = &outcome->problem;
+
+	if (policy->user)
+		account_become(policy->user, problem);
+	ci_place_evidence(policy, problem);
+	if (policy->audit)
+		audit_open(&outcome->audit, policy->audit, problem);
+
+	int err = policy->log ? say_to_file(policy->log) : 0;
+
+	if (err < 0)
+		problem_set(problem, err, "cannot open --log '%s': %s; choose a writable place",
+			    policy->log, strerror(-err));
+	if (!policy->report)
+		return;
+	/* Appending keeps `--report /dev/stdout` from overwriting the command's output. */
+	err = host_fd_open(policy->report, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, report);
+	if (err < 0)
+		problem_set(problem, err, "cannot open --report '%s': %s; choose a writable place",
+			    policy->report, strerror(-err));
+}
+
+static void check_request(const struct run_request *request, struct problem *problem)
+{
+	const struct policy *policy = request->policy;
+
+	if (!request->command[0] && !policy->detach)
+		problem_set(problem, -EINVAL, "no command to run; try 'cordon run -- make test'");
+	if (policy->limits.pids > MOST_PIDS)
+		problem_set(problem, -EINVAL,
+			    "--pids is above what a sandbox can have; write at most %d", MOST_PIDS);
+	if (policy->stacks && !policy->audit && !policy->ci && !request->printer)
+		problem_set(
+			problem, -EINVAL,
+			"--stacks has nowhere to write; add --audit FILE, or use 'cordon trace'");
+	if (policy->detach && policy->network.ask)
+		problem_set(problem, -EINVAL,
+			    "a detached sandbox has no terminal to --ask on; use 'cordon allow' "
+			    "instead");
+}
+
+static void check_log(const struct policy *policy, struct outcome *outcome)
+{
+	struct problem problem = {0};
+	const int err = say_check_file();
+
+	if (err == 0)
+		return;
+	problem_set(&problem, err,
+		    "cannot write --log '%s': %s; some lines are lost, so make room or choose "
+		    "another place",
+		    policy->log, strerror(-err));
+	if (outcome_lose(outcome, &problem))
+		say("%s", problem.text);
+}
+
+int run_requested(const struct run_request *request)
+{
+	struct policy *policy = request->policy;
+	scoped_control control = CONTROL_NONE;
+	scoped_outcome outcome = {.problem = *request->problem,
+				  .timeout = policy->timeout,
+				  .linger = policy->linger ? policy->linger : USUAL_LINGER_MS,
+				  .is_quiet = policy->quiet,
+				  .limits = limits_with_defaults(policy->limits),
+				  .missed = policy->network.learns ? json_array() : NULL};
+	scoped_fd report = HOST_FD_NONE;
+	struct problem *problem = &outcome.problem;
+
+	control.allows_clipboard = policy->allow_clipboard;
+	check_request(request, problem);
+	open_outputs(policy, &report, &outcome);
+	if (request->printer && !problem->text[0])
+		trace_open(request->printer, problem);
+	if (problem->text[0] || run(request, &control, &outcome) < 0) {
+		policy_blame(policy, problem);
+		say("%s", problem->text);
+	}
+	check_log(policy, &outcome);
+	record_start(&outcome, policy, NULL, request->command);
+	record_exit(&outcome);
+	if (policy->ci)
+		ci_write_summary(&outcome, request->command);
+
+	int err = host_fd_valid(report) ? report_write(report, &outcome) : 0;
+
+	if (err < 0)
+		say("cannot write --report '%s': %s", policy->report, strerror(-err));
+	if (err < 0 || problem->text[0])
+		control_tell_failure(&control);
+	return err < 0 ? STATUS_FAILED : outcome_exit_status(&outcome);
+}
+
+static int run_main(char **argv)
+{
+	scoped_policy policy = {0};
+	struct problem problem = {0};
+	struct arguments arguments = {0};
+	struct detached detached = {.starter = HOST_FD_NONE};
+	int err = policy_read(argv, policy_settings, &policy, &arguments, &problem);
+
+	if (err == 0 && arguments.help) {
+		command_print_help(&run_command);
+		return 0;
+	}
+	if (err == 0 && policy.detach && (err = detach_begin(false, &detached)) < 0)
+		explain_setup(STEP_RESOURCES, -err, "", &problem);
+	if (detached.launcher <= 0)
+		return run_requested(&(struct run_request){&policy, arguments.operands, &problem,
+							   NULL, detached.starter});
+	if (detached.name)
+		puts(detached.name);
+	free(detached.name);
+	return detached.status;
+}
+
+const struct command run_command = {
+	.name = "run",
+	.summary = "run a command in a sandbox",
+	.main = run_main,
+	.usage = "[OPTION...] [--] COMMAND [ARG...]",
+	.description =
+		"Runs COMMAND with the project and the system directories in view, an empty home,\n"
+		"a clean environment and only a loopback. Nothing that it writes reaches the "
+		"host.\n"
+		"\n"
+		"The exit status is the command's, or 128+N after signal N; 124 after --timeout,\n"
+		"137 after another limit, "
+		"125 if cordon fails, 126 if COMMAND cannot be run,\nand 127 if it is not found.",
+	.settings = policy_settings,
+};

@@ -1,0 +1,239 @@
+#include "launcher/setup/claim.h"
+
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/directory.h"
+#include "base/escape.h"
+#include "base/scoped.h"
+#include "cli/masking.h"
+#include "launcher/setup/resume.h"
+#include "state/catalog.h"
+#include "state/home.h"
+#include "state/review_client.h"
+#include "vfs/recovery.h"
+
+enum {
+	COMMAND_BYTES = 200
+};
+
+static int refuse_creation(const struct state *state, int err, struct problem *problem)
+{
+	return problem_set(problem, err,
+			   "cannot make a sandbox in '%s': %s; set CORDON_STATE_DIR to a writable "
+			   "directory with free space",
+			   state->path, strerror(-err));
+}
+
+static bool same_text(const char *left, const char *right)
+{
+	return left && right ? text_equal(left, right) : left == right;
+}
+
+static int check_continuable(const struct sandbox *sandbox, const struct policy *policy,
+			     const struct layout *layout, struct problem *problem)
+{
+	const struct info *info = &sandbox->info;
+
+	if (!same_text(info->target, layout->target)) {
+		scoped_free char *word = escape_shell_word(info->target ? info->target : "");
+
+		return problem_set(problem, -EXDEV,
+				   "sandbox %s has a different target; continue it with %s%s, or "
+				   "choose another --name",
+				   sandbox->name, info->target ? "-C " : "--no-target",
+				   info->target ? word : "");
+	}
+	if (!same_text(info->repository, layout->repository))
+		return problem_set(problem, -EXDEV,
+				   "the target's git repository is not the one that sandbox %s "
+				   "began with; choose another --name",
+				   sandbox->name);
+	if (!same_text(info->home, policy->home))
+		return problem_set(problem, -EXDEV,
+				   "sandbox %s has a different home; continue it %s --home%s%s, or "
+				   "choose another --name",
+				   sandbox->name, info->home ? "with" : "without",
+				   info->home ? " " : "", info->home ? info->home : "");
+	if (policy->remove)
+		return problem_set(
+			problem, -EEXIST,
+			"--rm would throw away what sandbox %s already holds; drop --rm, "
+			"or choose another --name",
+			sandbox->name);
+	return 0;
+}
+
+/* Returns -ENOENT if the name is free, after removing a leftover that had it. */
+static int lock_existing(const struct state *state, const char *name, struct sandbox *out)
+{
+	int err = sandbox_open(state, true, name, out);
+
+	if (err == 0)
+		err = sandbox_lock(out, true);
+	if (err == 0)
+		err = catalog_remove_leftover(state, out);
+	if (err < 0 && err != -ENOENT)
+		return err;
+	err = sandbox_open(state, false, name, out);
+	if (err == 0)
+		err = sandbox_lock(out, true);
+	if (err < 0)
+		return err;
+	if (!sandbox_is_hollow(out))
+		return review_recover(out);
+	err = sandbox_remove(out);
+	return err < 0 ? err : -ENOENT;
+}
+
+static int take_named(const struct state *state, const struct policy *policy,
+		      const struct layout *layout, struct sandbox *out, struct problem *problem)
+{
+	int err = lock_existing(state, policy->name, out);
+
+	if (err == -ENOENT) {
+		err = sandbox_create(state, policy->remove, policy->name, out);
+		return err < 0 ? refuse_creation(state, err, problem) : 0;
+	}
+	if (err == -EBUSY)
+		return problem_set(problem, err,
+				   "sandbox %s is in use by another run; wait for that to end, or "
+				   "choose another --name",
+				   policy->name);
+	if (err == 0)
+		err = catalog_read_info(out);
+	if (err < 0)
+		return catalog_explain(out, err, problem);
+	catalog_say_losses(out);
+	err = check_continuable(out, policy, layout, problem);
+	if (err == 0)
+		err = home_save(state, out, problem);
+	if (err < 0)
+		return err;
+	err = resume_layer(out->directory, layout);
+	return err < 0 ? catalog_explain(out, err, problem) : 0;
+}
+
+static char *describe_word(const char *word)
+{
+	scoped_free char *masked = redact_text(word);
+
+	return escape_shell_word(masked);
+}
+
+static char *describe_command(char *const *command)
+{
+	if (!*command)
+		return text_copy("");
+
+	scoped_free char *text = describe_word(*command);
+
+	while (*++command && strlen(text) <= COMMAND_BYTES) {
+		scoped_free char *word = describe_word(*command);
+
+		text_replace(&text, text_format("%s %s", text, word));
+	}
+	return text_format("%.*s%s", COMMAND_BYTES, text,
+			   strlen(text) > COMMAND_BYTES ? "..." : "");
+}
+
+/* Changes in the project or in a shown directory are not the home's, in any later run either. */
+static void note_home(struct info *info, const struct layout *layout)
+{
+	const char *home = layout->private_home;
+
+	text_replace(&info->unsaved_home, text_copy(home));
+	for (size_t i = 0; i < layout->count; i++) {
+		const char *path = layout->parts[i].path;
+
+		if (path_below(path, home) && !text_list_has(&info->apart, path))
+			text_list_add(&info->apart, text_copy(path));
+	}
+}
+
+static void add_once(struct text_list *list, const char *item)
+{
+	if (!text_list_has(list, item))
+		text_list_add(list, text_copy(item));
+}
+
+static void note_shown(struct info *info, const struct policy *policy, const struct layout *layout)
+{
+	for (size_t i = 0; i < policy->allow_read.count; i++) {
+		scoped_route route = {0};
+
+		if (route_find(policy->allow_read.items[i], &route) == 0)
+			add_once(&info->shown, route.end);
+	}
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct view_part *part = &layout->parts[i];
+
+		if (part->kind == VIEW_SHOWN && !text_list_has(&info->shown, part->path))
+			add_once(&info->toolchains, part->path);
+	}
+	for (size_t i = 0; i < layout->variables.count; i++) {
+		const char *value = strchr(layout->variables.items[i], '=') + 1;
+
+		if (value[0] == '/')
+			add_once(&info->toolchains, value);
+	}
+	text_replace(&info->guest_home, text_copy(layout->home));
+}
+
+static int note_run(struct sandbox *sandbox, const struct policy *policy,
+		    const struct layout *layout, char *const *command)
+{
+	struct info *info = &sandbox->info;
+
+	if (!info->created) {
+		info->created = time(NULL);
+		info->target = text_copy_optional(layout->target);
+		info->repository = text_copy_optional(layout->repository);
+		info->git_dir = text_copy_optional(layout->git_dir);
+		info->home = text_copy_optional(policy->home);
+	}
+	if (policy->home)
+		note_home(info, layout);
+	note_shown(info, policy, layout);
+	info->named = policy->name != NULL;
+
+	scoped_free char *words = describe_command(command);
+	int err = recovery_note_mount(sandbox->directory);
+
+	if (err == 0)
+		err = info_note_command(sandbox->directory, info, words);
+	if (err == 0)
+		err = info_write(sandbox->directory, info);
+	return err < 0 ? err : sandbox_light_beacon(sandbox);
+}
+
+/* A name may be taken in either of two directories, so those who choose one take turns. */
+static int await_turn(const struct state *state, struct host_fd *turn)
+{
+	int err = directory_open(state->directory, ".", turn);
+
+	return err < 0 ? err : (int)checked(flock(turn->raw, LOCK_EX));
+}
+
+int claim_sandbox(const struct state *state, const struct policy *policy,
+		  const struct layout *layout, char *const *command, struct sandbox *out,
+		  struct problem *problem)
+{
+	scoped_fd turn = HOST_FD_NONE;
+
+	if (policy->remove)
+		catalog_remove_leftovers(state);
+
+	int err = policy->name ? await_turn(state, &turn)
+			       : sandbox_create(state, policy->remove, NULL, out);
+
+	if (err < 0)
+		return refuse_creation(state, err, problem);
+	err = policy->name ? take_named(state, policy, layout, out, problem) : 0;
+	if (err < 0)
+		return err;
+	err = note_run(out, policy, layout, command);
+	if (err < 0 && sandbox_is_hollow(out))
+		sandbox_remove(out);
+	return err < 0 ? refuse_creation(state, err, problem) : 0;
+}

@@ -1,0 +1,10 @@
+/* Takes the sandbox that a run will use: a new one, or the one that --name continues. */
+#pragma once
+
+#include "policy/layout.h"
+#include "state/sandbox.h"
+
+/* `out` is locked and shown as running. The caller closes it after a failure too. */
+int claim_sandbox(const struct state *state, const struct policy *policy,
+		  const struct layout *layout, char *const *command, struct sandbox *out,
+		  struct problem *problem);

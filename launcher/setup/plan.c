@@ -1,0 +1,37 @@
+#include <sys/stat.h>
+
+#include "launcher/setup/setup.h"
+
+static mode_t current_umask(void)
+{
+	mode_t mask = umask(077);
+
+	umask(mask);
+	return mask;
+}
+
+struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,
+			       char *const *argv)
+{
+	return (struct sandbox_plan){
+		.view = setup_view(setup),
+		.directory = setup->layout.directory,
+		.argv = argv,
+		.envp = setup->environment.items,
+		.umask = current_umask(),
+		.keep = !policy->remove || policy->home || policy->exports.count > 0 ||
+			policy->detach,
+		.no_cache = policy->no_cache,
+		.scratch = setup->sandbox.directory,
+		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
+		.terminal = HOST_FD_NONE,
+		.limits = limits_with_defaults(policy->limits),
+		.measures = policy->report || setup->is_audited || policy->limits.memory ||
+			    policy->limits.cpu_time,
+		.audits = setup->is_audited,
+		.learns = policy->network.learns,
+		.digests = HOST_FD_NONE,
+		.unwinder = HOST_FD_NONE,
+		.cgroup = HOST_FD_NONE,
+	};
+}

@@ -1,0 +1,91 @@
+/*
+ * A directory that a guest made hides whatever is below. If an earlier run made ~/.cargo, that
+ * would silently cancel a new `--allow-read ~/.cargo/bin`. So outside the project, such a directory
+ * on the way to a part becomes a set of changes to the view's own.
+ */
+#include "launcher/setup/resume.h"
+
+#include <string.h>
+
+#include "base/directory.h"
+#include "vfs/layer.h"
+#include "vfs/recovery.h"
+
+static bool is_guests_directory(const struct entry *entry)
+{
+	const struct node *node = entry->node;
+
+	return entry->changed && !entry->anchor && node && node->directory && !node->origin;
+}
+
+static void make_transparent(struct layer *layer, struct entry *entry)
+{
+	struct node *made = entry->node;
+	struct node *anchor = layer_add_anchor(layer, entry);
+
+	for_each_entry(child, made->directory) {
+		struct node *node = child->node;
+
+		if (!child->changed || !node)
+			continue;
+		entry_set(child, (struct name_state){0});
+		entry_set(layer_add_entry(layer, anchor, child->name),
+			  (struct name_state){node, true, true});
+	}
+	entry_set(entry, (struct name_state){.node = anchor});
+}
+
+/* Returns whether it changed anything. */
+static bool open_way(struct layer *layer, const char *path)
+{
+	scoped_free char *names = text_copy(path + 1);
+	struct node *directory = layer->vfs.root;
+	bool changed = false;
+
+	for (char *rest = names; rest && directory;) {
+		struct entry *entry = layer_entry(layer, directory, strsep(&rest, "/"));
+
+		if (entry && is_guests_directory(entry)) {
+			make_transparent(layer, entry);
+			changed = true;
+		}
+		directory = entry && !entry->changed ? entry->anchor : NULL;
+	}
+	return changed;
+}
+
+static bool is_reviewed(const struct layout *layout, const char *path)
+{
+	return (layout->target && path_within(path, layout->target)) ||
+	       (layout->repository && path_within(path, layout->repository));
+}
+
+/* Backing files can reach the disk before the journal's first frame. */
+static int start_afresh(struct host_fd sandbox)
+{
+	if (recovery_interruption(sandbox) != INTERRUPTION_POSSIBLE)
+		return 0;
+
+	int err = directory_remove(sandbox, "data");
+
+	return err < 0 ? err : directory_remove(sandbox, "journal");
+}
+
+int resume_layer(struct host_fd sandbox, const struct layout *layout)
+{
+	scoped_layer layer = NULL;
+	bool changed = false;
+	int err = layer_open(sandbox, &layer);
+
+	if (err < 0)
+		return err;
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct view_part *part = &layout->parts[i];
+
+		if (part->kind != VIEW_LINK && !is_reviewed(layout, part->path))
+			changed |= open_way(layer, part->path);
+	}
+	if (!layer->target)
+		return start_afresh(sandbox);
+	return changed || layer->is_recovered ? layer_save(layer, sandbox) : 0;
+}

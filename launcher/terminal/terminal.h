@@ -1,0 +1,73 @@
+/* The sandbox's private terminal, and the relay between it and the operator's. */
+#pragma once
+
+#include "launcher/terminal/keyboard.h"
+#include "launcher/terminal/relay.h"
+#include "launcher/terminal/sequences.h"
+
+/* How much of the operator's keyboard is the command's, while cordon is in the foreground. */
+enum terminal_claim {
+	/* All of it, in raw mode. */
+	CLAIM_KEYBOARD,
+	/* The same, but only once the command turns to its terminal, as a pager does. */
+	CLAIM_ON_DEMAND,
+	/* Lines that nobody else reads. The modes belong to the rest of the pipeline. */
+	CLAIM_SPARE_LINES,
+	CLAIM_NOTHING,
+};
+
+struct terminal {
+	struct host_fd master; /* invalid if there is no private terminal */
+	struct host_fd slave;  /* non-blocking, and never the guest's description */
+	struct host_fd screen;
+	struct keyboard keyboard;
+	enum terminal_claim claim;
+	struct termios given; /* the modes that the private terminal started with */
+	struct sequence_filter filter;
+	struct say_frame frame; /* for cordon's lines, if they go to this terminal */
+	bool is_suspended;	/* the guest's modes have been undone */
+	struct backlog typed;
+	struct backlog shown;
+	struct allowance *allowance; /* or NULL */
+	uint64_t next_check;
+	bool started;
+	bool line_waited; /* at the last check */
+	bool gone;	  /* the operator's terminal has hung up */
+};
+
+#define TERMINAL_NONE                                   \
+	((struct terminal){.master = HOST_FD_NONE,      \
+			   .slave = HOST_FD_NONE,       \
+			   .screen = HOST_FD_NONE,      \
+			   .keyboard.fd = HOST_FD_NONE, \
+			   .next_check = UINT64_MAX})
+
+enum {
+	TERMINAL_WATCHES = 3
+};
+
+/* `input` and `output` are borrowed, and are one terminal. */
+int terminal_open(struct terminal *terminal, struct host_fd input, struct host_fd output,
+		  enum terminal_claim claim);
+
+/* The rest do nothing for TERMINAL_NONE. */
+
+/* Starts relaying keys: when the command is there to get them, and after each stop. */
+void terminal_resume(struct terminal *terminal);
+
+/* Shows the output that waits, and gives the operator's terminal back as it was. */
+void terminal_pause(struct terminal *terminal, uint64_t deadline);
+
+/* The same, for good: it also leaves the alternate screen. */
+void terminal_finish(struct terminal *terminal, uint64_t deadline);
+
+void terminal_resize(const struct terminal *terminal);
+
+/* Call terminal_advance() when one of the watches is ready, and at `next_check`. */
+void terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMINAL_WATCHES]);
+void terminal_advance(struct terminal *terminal, const struct pollfd watches[TERMINAL_WATCHES]);
+
+/* Shows the output that waits, as far as that takes no waiting. */
+void terminal_catch_up(struct terminal *terminal);
+
+void terminal_close(struct terminal *terminal);

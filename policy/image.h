@@ -1,0 +1,19 @@
+/* The launcher's side of --image. */
+#pragma once
+
+#include "cli/command.h"
+#include "policy/policy.h"
+#include "state/image_stamp.h"
+#include "state/state.h"
+
+extern const struct command images_entry;
+
+/*
+ * Has the image verified and unpacked, unless its stamp holds. It cannot be removed while `hold` is
+ * open.
+ */
+int image_open(const struct state *state, const struct policy *policy, struct image_stamp *stamp,
+	       struct host_fd *hold, struct problem *problem);
+
+/* The directory that stands for its `/`. The caller frees it. */
+char *image_root(const struct state *state, const struct image_stamp *stamp);

@@ -1,0 +1,232 @@
+#include "policy/net/rules.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "base/scoped.h"
+#include "policy/net/http_rules.h"
+#include "policy/net/presets.h"
+#include "policy/net/secrets.h"
+
+#define NOT_A_RULE                                                                                \
+	"is not a rule; write example.com, *.example.com, 192.0.2.7 or 10.0.0.0/8, each with an " \
+	"optional :PORT, or a preset such as @npm"
+#define NOT_A_PORT "has a bad port; write a number from 1 to 65535, a range such as 8000-8100, or *"
+
+/* Returns 0 unless all of `text` is a port. */
+static uint16_t parse_port(const char *text)
+{
+	const int port = parse_index(text);
+
+	return port > 0 && port <= UINT16_MAX ? (uint16_t)port : 0;
+}
+
+static bool parse_ports(char *text, struct net_rule *rule)
+{
+	if (text_equal(text, "*"))
+		return true;
+
+	const char *first = strsep(&text, "-");
+
+	rule->first_port = parse_port(first);
+	rule->last_port = parse_port(text ? text : first);
+	return rule->first_port > 0 && rule->first_port <= rule->last_port;
+}
+
+/* Cuts off the ports and returns them, or NULL. An IPv6 address has them only after `]` or `/`. */
+static char *split_ports(char *text)
+{
+	const char *address_end = strpbrk(text, "]/");
+	char *colon = strrchr(text, ':');
+
+	if (!colon || (colon != strchr(text, ':') && (!address_end || colon < address_end)))
+		return NULL;
+	*colon = '\0';
+	return colon + 1;
+}
+
+static const char *parse_host(const char *text, struct net_rule *rule)
+{
+	const int err = net_range_parse(text, &rule->range);
+
+	if (err == -EDOM)
+		return "has bits set beyond its prefix; write the first address of the range, or "
+		       "drop the prefix";
+	if (err == 0) {
+		rule->kind = NET_RULE_RANGE;
+		return NULL;
+	}
+	rule->kind = text_starts(text, "*.") ? NET_RULE_DOMAIN : NET_RULE_NAME;
+	text += rule->kind == NET_RULE_DOMAIN ? strlen("*.") : 0;
+	if (!net_name_parse(text, strlen(text), &rule->name))
+		return NOT_A_RULE;
+	if (net_name_below(&rule->name, "localhost") ||
+	    (rule->kind == NET_RULE_DOMAIN && net_name_is_localhost(&rule->name)))
+		return "names the loopback; write localhost:PORT for a port of the host's";
+	return NULL;
+}
+
+void net_rule_list_append(struct net_rule_list *list, const struct net_rule *rule)
+{
+	list->items = must_have(reallocarray(list->items, list->count + 1, sizeof(*rule)));
+	list->items[list->count++] = *rule;
+}
+
+static void append_host(struct net_rule_list *list, struct net_rule rule)
+{
+	if (rule.kind == NET_RULE_NAME && net_name_is_localhost(&rule.name)) {
+		rule.kind = NET_RULE_RANGE;
+		net_range_parse("127.0.0.1", &rule.range);
+		net_rule_list_append(list, &rule);
+		net_range_parse("::1", &rule.range);
+	}
+	net_rule_list_append(list, &rule);
+}
+
+static const char *add_rule(struct net_rule_list *list, const char *text, const char *written,
+			    enum net_bare_ports bare)
+{
+	static const uint16_t web_ports[] = {80, 443};
+	struct net_rule rule = {.first_port = 1, .last_port = UINT16_MAX, .written = written};
+
+	if (strstr(text, "://"))
+		return "is a URL; write only its host, and its port unless that is 80 or 443";
+
+	scoped_free char *host = text_copy(text);
+	char *ports = split_ports(host);
+	const char *fault = parse_host(host, &rule);
+
+	if (fault)
+		return fault;
+	if (ports && !parse_ports(ports, &rule))
+		return NOT_A_PORT;
+	if (ports || bare == NET_ALL_PORTS) {
+		append_host(list, rule);
+		return NULL;
+	}
+	for (size_t i = 0; i < ARRAY_LENGTH(web_ports); i++) {
+		rule.first_port = rule.last_port = web_ports[i];
+		append_host(list, rule);
+	}
+	return NULL;
+}
+
+const char *net_rule_list_add(struct net_rule_list *list, const char *text,
+			      enum net_bare_ports bare)
+{
+	if (text[0] != '@')
+		return add_rule(list, text, text, bare);
+	for (const struct net_preset *preset = net_presets; preset->name; preset++) {
+		if (!text_equal(preset->name, text))
+			continue;
+		for (const char *const *rule = preset->rules; *rule; rule++)
+			add_rule(list, *rule, preset->name, bare);
+		return NULL;
+	}
+	return "is not a preset; choose @crates, @github, @go, @maven, @npm or @pypi";
+}
+
+static const char *add_allowed(struct net_rules *rules, const char *text)
+{
+	return net_rule_list_add(&rules->allow, text, NET_WEB_PORTS);
+}
+
+static const char *add_denied(struct net_rules *rules, const char *text)
+{
+	return net_rule_list_add(&rules->deny, text, NET_ALL_PORTS);
+}
+
+static const char *add_pin(struct net_rules *rules, const char *text)
+{
+	const char *colon = strchr(text, ':');
+	struct net_pin pin;
+
+	if (!colon || !net_name_parse(text, (size_t)(colon - text), &pin.name) ||
+	    !net_address_parse(colon + 1, &pin.address))
+		return "is not NAME:ADDRESS; write db.internal:10.0.0.5 or db.internal:fd00::5";
+	if (net_name_is_localhost(&pin.name))
+		return "would redefine localhost; choose another name";
+	rules->pins = must_have(reallocarray(rules->pins, rules->pin_count + 1, sizeof(pin)));
+	rules->pins[rules->pin_count++] = pin;
+	return NULL;
+}
+
+static const char *add_publication(struct net_rules *rules, const char *text)
+{
+	scoped_free char *copy = text_copy(text);
+	char *rest = copy;
+	const uint16_t host_port = parse_port(strsep(&rest, ":"));
+	const uint16_t guest_port = rest ? parse_port(rest) : 0;
+
+	if (host_port == 0 || guest_port == 0)
+		return "is not HOSTPORT:PORT; write two ports from 1 to 65535, such as 8080:3000";
+	rules->published[rules->published_count++] =
+		(struct net_publication){host_port, guest_port};
+	return NULL;
+}
+
+/* What follows the = of a secret may be its value, and is not repeated. */
+static int refuse(const char *option, const char *value, const char *fault, struct problem *problem)
+{
+	const size_t size = text_starts(option, "secret") ? strcspn(value, "=") : strlen(value);
+
+	return problem_set(problem, -EINVAL, "--%s '%.*s%s' %s", option,
+			   size < 300 ? (int)size : 300, value, value[size] ? "=..." : "", fault);
+}
+
+bool net_settings_need_broker(const struct net_settings *settings)
+{
+	return settings->http.count > 0 || settings->secrets.count > 0;
+}
+
+bool net_settings_need_internet(const struct net_settings *settings)
+{
+	return settings->allow.count > 0 || settings->http.count > 0 || settings->ask;
+}
+
+int net_rules_parse(struct net_rules *rules, const struct net_settings *settings,
+		    struct problem *problem)
+{
+	const struct {
+		const char *name;
+		const struct text_list *values;
+		size_t most;
+		const char *(*add)(struct net_rules *rules, const char *text);
+	} kinds[] = {
+		{"allow-net", &settings->allow, NET_MOST_VALUES, add_allowed},
+		{"deny-net", &settings->deny, NET_MOST_VALUES, add_denied},
+		{"add-host", &settings->hosts, NET_MOST_VALUES, add_pin},
+		{"publish", &settings->publish, NET_MOST_PUBLISHED, add_publication},
+		{"allow-http", &settings->http, NET_MOST_VALUES, http_rules_add},
+		{"secret", &settings->secrets, NET_MOST_SECRETS, secrets_add_host},
+		{"secret-from", &settings->secret_commands, NET_MOST_SECRETS, secrets_add_command},
+	};
+
+	rules->is_open_ended = settings->ask || settings->learns;
+	for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
+		const struct text_list *values = kinds[i].values;
+
+		if (values->count > kinds[i].most)
+			return problem_set(problem, -E2BIG,
+					   "--%s is given %zu times; give it at most %zu times",
+					   kinds[i].name, values->count, kinds[i].most);
+		for (size_t j = 0; j < values->count; j++) {
+			const char *fault = kinds[i].add(rules, values->items[j]);
+
+			if (fault)
+				return refuse(kinds[i].name, values->items[j], fault, problem);
+		}
+	}
+	return 0;
+}
+
+void net_rules_free(struct net_rules *rules)
+{
+	free(rules->allow.items);
+	free(rules->deny.items);
+	free(rules->pins);
+	http_rules_free(rules);
+	secrets_free(rules);
+	*rules = (struct net_rules){0};
+}

@@ -1,0 +1,99 @@
+/* The network options: as the operator wrote them, and parsed. net_judge.h applies them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/problem.h"
+#include "base/text.h"
+#include "policy/net/address.h"
+#include "policy/net/name.h"
+
+enum {
+	NET_MOST_VALUES = 4096, /* of one option */
+	NET_MOST_PUBLISHED = 128,
+	NET_MOST_SECRETS = 64,
+};
+
+struct net_settings {
+	struct text_list allow;
+	struct text_list deny;
+	struct text_list hosts;
+	struct text_list sockets;
+	struct text_list publish;
+	struct text_list http;
+	struct text_list secrets;
+	struct text_list secret_commands;
+	struct text_list ca_files;
+	bool ask;
+	bool learns; /* names are answered without a look-up, so that a refusal shows the port */
+};
+
+enum net_rule_kind {
+	NET_RULE_NAME,
+	NET_RULE_DOMAIN, /* every name below it */
+	NET_RULE_RANGE,
+};
+
+struct net_rule {
+	enum net_rule_kind kind;
+	struct net_name name;
+	struct net_range range;
+	uint16_t first_port;
+	uint16_t last_port;
+	const char *written; /* borrowed: the rule or preset that this came from */
+};
+
+struct net_rule_list {
+	struct net_rule *items;
+	size_t count;
+};
+
+/* An address that the operator vouches for. */
+struct net_pin {
+	struct net_name name;
+	struct in6_addr address;
+};
+
+struct net_publication {
+	uint16_t host_port;
+	uint16_t guest_port;
+};
+
+/* Zeroed, it allows nothing. */
+struct net_rules {
+	struct net_rule_list allow;
+	struct net_rule_list deny;
+	struct net_pin *pins;
+	size_t pin_count;
+	struct net_publication published[NET_MOST_PUBLISHED];
+	size_t published_count;
+	struct http_rule *http;
+	size_t http_count;
+	struct secret_rule *secrets;
+	size_t secret_count;
+	bool is_open_ended; /* the run itself is to find out which hosts are wanted */
+};
+
+/* What a rule with no port means. */
+enum net_bare_ports {
+	NET_WEB_PORTS,
+	NET_ALL_PORTS,
+};
+
+#define scoped_net_rules __attribute__((cleanup(net_rules_free))) struct net_rules
+
+/* `rules` starts zeroed and borrows from `settings`. Free it after a failure too. */
+int net_rules_parse(struct net_rules *rules, const struct net_settings *settings,
+		    struct problem *problem);
+void net_rules_free(struct net_rules *rules);
+
+/* Whether any connection goes through the broker. */
+bool net_settings_need_broker(const struct net_settings *settings);
+/* Whether any connection could leave by TCP. */
+bool net_settings_need_internet(const struct net_settings *settings);
+
+void net_rule_list_append(struct net_rule_list *list, const struct net_rule *rule);
+
+/* Adds one rule or preset. Returns NULL, or what is wrong with it and the remedy. */
+const char *net_rule_list_add(struct net_rule_list *list, const char *text,
+			      enum net_bare_ports bare);

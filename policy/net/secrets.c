@@ -1,0 +1,135 @@
+#include "policy/net/secrets.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/scoped.h"
+
+/* The length of the variable's name that `text` starts with, if `end` follows it; else 0. */
+static size_t name_size(const char *text, char end)
+{
+	size_t size = 0;
+
+	while (isalnum((unsigned char)text[size]) || text[size] == '_')
+		size++;
+	return text[size] == end && text[size + 1] && !isdigit((unsigned char)text[0]) ? size : 0;
+}
+
+static struct secret_rule *find(const struct net_rules *rules, const char *name, size_t size)
+{
+	for (size_t i = 0; i < rules->secret_count; i++)
+		if (strncmp(rules->secrets[i].name, name, size) == 0 &&
+		    !rules->secrets[i].name[size])
+			return &rules->secrets[i];
+	return NULL;
+}
+
+static struct secret_rule *enter(struct net_rules *rules, const char *name, size_t size)
+{
+	struct secret_rule *secret = find(rules, name, size);
+
+	if (secret)
+		return secret;
+	rules->secrets =
+		must_have(reallocarray(rules->secrets, rules->secret_count + 1, sizeof(*secret)));
+	secret = &rules->secrets[rules->secret_count++];
+	*secret = (struct secret_rule){.name = must_have(strndup(name, size))};
+	return secret;
+}
+
+static struct net_destination destination_of(const struct net_rules *rules,
+					     const struct net_rule *host)
+{
+	if (host->kind == NET_RULE_RANGE)
+		return (struct net_destination){.address = &host->range.base};
+	for (size_t i = 0; i < rules->pin_count; i++)
+		if (text_equal(rules->pins[i].name.text, host->name.text))
+			return (struct net_destination){&host->name, &rules->pins[i].address, 0};
+	return (struct net_destination){.name = &host->name};
+}
+
+/* Deny rules do not count, so that one can be added to a finished policy. */
+static bool is_allowed(const struct net_rules *rules, const struct net_rule *host)
+{
+	struct net_destination destination = destination_of(rules, host);
+
+	for (size_t i = 0; i < rules->allow.count; i++) {
+		const struct net_rule_list one = {&rules->allow.items[i], 1};
+
+		destination.port = one.items->first_port > host->first_port ? one.items->first_port
+									    : host->first_port;
+		if (destination.port <= host->last_port && net_rule_list_match(&one, destination))
+			return true;
+	}
+	return false;
+}
+
+const char *secrets_add_host(struct net_rules *rules, const char *text)
+{
+	const size_t size = name_size(text, '@');
+	const char *host = text + size + 1;
+
+	if (size == 0)
+		return "is not NAME@HOST[:PORT]; write API_KEY@api.example.com, and keep the value "
+		       "in that variable";
+
+	struct net_rule_list *hosts = &enter(rules, text, size)->hosts;
+	const size_t first = hosts->count;
+
+	if (strpbrk(host, "*/@") || net_rule_list_add(hosts, host, NET_ALL_PORTS))
+		return "must name one host; write a name, an address or localhost, with an "
+		       "optional "
+		       ":PORT and no wildcard";
+	for (size_t i = first; i < hosts->count; i++)
+		if (rules->is_open_ended || is_allowed(rules, &hosts->items[i]))
+			return NULL;
+	return "names a host that is not allowed; add --allow-http or --allow-net for it";
+}
+
+const char *secrets_add_command(struct net_rules *rules, const char *text)
+{
+	const size_t size = name_size(text, '=');
+	struct secret_rule *secret = find(rules, text, size);
+
+	if (size == 0)
+		return "is not NAME=COMMAND; write GH_TOKEN='gh auth token'";
+	if (!secret)
+		return "has no host to go to; add --secret NAME@HOST";
+	if (secret->command)
+		return "is the second command for that name; keep one";
+	secret->command = text + size + 1;
+	return NULL;
+}
+
+void secrets_free(struct net_rules *rules)
+{
+	for (size_t i = 0; i < rules->secret_count; i++) {
+		free(rules->secrets[i].name);
+		free(rules->secrets[i].hosts.items);
+	}
+	free(rules->secrets);
+}
+
+bool secret_goes_to(const struct secret_rule *secret, struct net_destination destination)
+{
+	if (destination.name)
+		destination.address = NULL;
+	return net_rule_list_match(&secret->hosts, destination) != NULL;
+}
+
+bool secrets_go_to(const struct net_rules *rules, struct net_destination destination)
+{
+	for (size_t i = 0; i < rules->secret_count; i++)
+		if (secret_goes_to(&rules->secrets[i], destination))
+			return true;
+	return false;
+}
+
+bool secret_is_usable(const char *value)
+{
+	size_t size = 0;
+
+	while (value[size] >= ' ' && value[size] <= '~')
+		size++;
+	return !value[size] && size >= SECRET_SHORTEST && size <= SECRET_LONGEST;
+}

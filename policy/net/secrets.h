@@ -1,0 +1,28 @@
+/* --secret and --secret-from: which value may go where. The values themselves are not here. */
+#pragma once
+
+#include "policy/net/judge.h"
+
+enum {
+	SECRET_SHORTEST = 4, /* masking a shorter one would garble every reply */
+	SECRET_LONGEST = 8000,
+};
+
+#define SECRET_SHAPE "one line of 4 to 8000 printable ASCII characters"
+
+struct secret_rule {
+	char *name;
+	const char *command; /* borrowed; NULL if the value is the operator's variable */
+	struct net_rule_list hosts;
+};
+
+/* These return NULL, or what is wrong and the remedy. Hosts come first, after all other rules. */
+const char *secrets_add_host(struct net_rules *rules, const char *text);
+const char *secrets_add_command(struct net_rules *rules, const char *text);
+void secrets_free(struct net_rules *rules);
+
+/* A name's address does not count: the certificate vouches only for the name. */
+bool secret_goes_to(const struct secret_rule *secret, struct net_destination destination);
+bool secrets_go_to(const struct net_rules *rules, struct net_destination destination);
+
+bool secret_is_usable(const char *value);

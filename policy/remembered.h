@@ -1,0 +1,14 @@
+/*
+ * What a named sandbox carries from run to run: its deny rules and its image. Forgetting a grant
+ * only stops a command, but forgetting these would show it what the operator meant to keep from it.
+ */
+#pragma once
+
+#include "policy/policy.h"
+#include "state/state.h"
+
+/* Adds to `policy` what the sandbox of its --name remembers, if there is one. */
+int remembered_recall(const struct state *state, struct policy *policy, struct problem *problem);
+
+/* Stores all but --deny-read, which seals_save() does. */
+int remembered_save(const struct policy *policy, struct host_fd sandbox);

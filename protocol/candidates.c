@@ -1,0 +1,50 @@
+#include "protocol/candidates.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+	SMALLEST_KEY = 16,
+	LARGEST_KEY = 16 << 10,
+};
+
+/* The low five bits of a letter are the same in both cases. */
+static unsigned pair_at(const char *text)
+{
+	return ((unsigned)text[0] & 31) << 5 | ((unsigned)text[1] & 31);
+}
+
+void candidates_init(struct candidates *out, char *const *patterns, bool shares_files)
+{
+	*out = (struct candidates){.patterns = patterns, .shares_files = shares_files};
+	for (; patterns && *patterns; patterns++) {
+		if (strcspn(*patterns, "*?[") >= 2)
+			out->starts[pair_at(*patterns)] = 1;
+		else if (strlen(*patterns) >= 2)
+			out->ends[pair_at(strchr(*patterns, '\0') - 2)] = 1;
+	}
+}
+
+bool candidates_match_name(const struct candidates *candidates, const char *name)
+{
+	const size_t length = strlen(name);
+
+	if (length < 2 ||
+	    !(candidates->starts[pair_at(name)] || candidates->ends[pair_at(name + length - 2)]))
+		return false;
+	for (char *const *pattern = candidates->patterns; *pattern; pattern++) {
+		const bool may_match = strchr("*?[", **pattern) || !((**pattern ^ *name) & 31);
+
+		if (may_match && fnmatch(*pattern, name, FNM_CASEFOLD) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool candidates_match_mode(const struct candidates *candidates, const char *name, mode_t mode,
+			   uint64_t size)
+{
+	return (mode & (S_IRUSR | S_IRWXG | S_IRWXO)) == S_IRUSR && size >= SMALLEST_KEY &&
+	       size <= LARGEST_KEY && (candidates->shares_files || !strchr(name + 1, '.'));
+}

@@ -1,0 +1,87 @@
+#include "protocol/plan.h"
+
+#include <string.h>
+
+#include "vfs/view_wire.h"
+
+/* Above the 6 MiB of arguments and environment that Linux gives the launcher. */
+enum {
+	PLAN_LIMIT = 32 << 20
+};
+
+void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
+{
+	view_encode(&plan->view, out);
+	wire_put_string(out, plan->directory);
+	wire_put_list(out, plan->argv);
+	wire_put_list(out, plan->envp);
+	wire_put_u32(out, plan->umask);
+	wire_put_u8(out, plan->keep);
+	wire_put_u8(out, plan->no_cache);
+	wire_put_u8(out, plan->measures);
+	wire_put_u8(out, plan->audits);
+	wire_put_u8(out, plan->learns);
+	wire_put_raw(out, &plan->limits, sizeof(plan->limits));
+	wire_put_raw(out, &plan->trace, sizeof(plan->trace));
+	wire_put_u32(out, (uint32_t)plan->exec_rules.count);
+	for (size_t i = 0; i < plan->exec_rules.count; i++)
+		wire_put_raw(out, &plan->exec_rules.items[i], sizeof(struct exec_rule));
+	wire_put_u8(out, host_fd_valid(plan->terminal));
+	wire_put_u8(out, host_fd_valid(plan->digests));
+	wire_put_u8(out, host_fd_valid(plan->unwinder));
+	wire_put_u8(out, host_fd_valid(plan->cgroup));
+}
+
+static void get_struct(struct wire_reader *in, void *out, size_t size)
+{
+	const void *bytes = wire_get_raw(in, size);
+
+	if (bytes)
+		memcpy(out, bytes, size);
+}
+
+static struct host_fd get_optional_fd(struct wire_reader *in, int number)
+{
+	scoped_fd fd = {number};
+
+	return wire_get_u8(in) ? host_fd_move(&fd) : HOST_FD_NONE;
+}
+
+int plan_receive(struct sandbox_plan *out)
+{
+	static char *bytes;
+	scoped_fd file = {PLAN_FD};
+	ssize_t size = host_fd_read_all(file, PLAN_LIMIT, &bytes);
+
+	if (size < 0)
+		return (int)size;
+
+	struct wire_reader in = {.next = (const uint8_t *)bytes, .left = (size_t)size};
+
+	view_decode(&in, &out->view);
+	out->directory = wire_get_string(&in);
+	out->argv = wire_get_list(&in);
+	out->envp = wire_get_list(&in);
+	out->umask = wire_get_u32(&in);
+	out->keep = wire_get_u8(&in);
+	out->no_cache = wire_get_u8(&in);
+	out->measures = wire_get_u8(&in);
+	out->audits = wire_get_u8(&in);
+	out->learns = wire_get_u8(&in);
+	get_struct(&in, &out->limits, sizeof(out->limits));
+	get_struct(&in, &out->trace, sizeof(out->trace));
+	out->exec_rules.items =
+		wire_get_array(&in, sizeof(struct exec_rule), &out->exec_rules.count);
+	for (size_t i = 0; i < out->exec_rules.count; i++)
+		get_struct(&in, &out->exec_rules.items[i], sizeof(struct exec_rule));
+	out->terminal = get_optional_fd(&in, TERMINAL_FD);
+	out->digests = get_optional_fd(&in, DIGESTS_FD);
+	out->unwinder = get_optional_fd(&in, UNWINDER_FD);
+	out->cgroup = get_optional_fd(&in, CGROUP_FD);
+	out->scratch.raw = SCRATCH_FD;
+	out->verdicts.raw = VERDICTS_FD;
+	out->uplink.raw = UPLINK_FD;
+	for (int i = 0; i < 3; i++)
+		out->stdio[i].raw = i;
+	return in.failed ? -EBADMSG : 0;
+}

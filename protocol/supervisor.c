@@ -1,0 +1,91 @@
+#include "protocol/supervisor.h"
+
+#include <stddef.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/spawn.h"
+#include "protocol/plan.h"
+
+int supervisor_spawn(const struct sandbox_plan *plan, struct supervisor_link *out)
+{
+	scoped_writer encoded = {0};
+	scoped_fd file = HOST_FD_NONE;
+	scoped_fd ours = HOST_FD_NONE;
+	scoped_fd theirs = HOST_FD_NONE;
+
+	plan_encode(plan, &encoded);
+
+	int err = encoded.failed
+			  ? -ENOMEM
+			  : host_fd_sealed("cordon-plan", 0, encoded.data, encoded.size, &file);
+
+	if (err == 0)
+		err = parcel_open_pair(&ours, &theirs);
+	if (err != 0)
+		return err;
+
+	struct host_fd descriptors[PASSED_FD_COUNT] = {
+		plan->stdio[0],
+		plan->stdio[1],
+		plan->stdio[2],
+		[PLAN_FD] = file,
+		[CHANNEL_FD] = theirs,
+		[SCRATCH_FD] = plan->scratch,
+		[UPLINK_FD] = plan->uplink,
+		[VERDICTS_FD] = plan->verdicts,
+		[TERMINAL_FD] = plan->terminal,
+		[DIGESTS_FD] = plan->digests,
+		[UNWINDER_FD] = plan->unwinder,
+		[CGROUP_FD] = plan->cgroup,
+	};
+
+	for (int i = FIRST_OPTIONAL_FD; i < PASSED_FD_COUNT; i++)
+		descriptors[i] = host_fd_valid(descriptors[i]) ? descriptors[i] : file;
+	err = spawn_afresh("/proc/self/exe", SUPERVISOR_ARGV0, descriptors, PASSED_FD_COUNT,
+			   &out->pid);
+	if (err == 0)
+		out->channel = host_fd_move(&ours);
+	return err;
+}
+
+int supervisor_send_event(struct host_fd channel, const struct supervisor_event *event,
+			  const struct wire_writer *tail, int flags)
+{
+	struct iovec pieces[] = {
+		{(void *)event,
+		 offsetof(struct supervisor_event, object) + strlen(event->object) + 1},
+		{tail ? tail->data : NULL, tail && tail->size <= EVENT_TAIL_LIMIT ? tail->size : 0},
+	};
+	const struct msghdr message = {.msg_iov = pieces, .msg_iovlen = 2};
+
+	return sendmsg(channel.raw, &message, flags | MSG_NOSIGNAL) < 0 ? last_error() : 0;
+}
+
+int supervisor_next_event(struct host_fd channel, struct supervisor_event *out,
+			  struct wire_reader *tail)
+{
+	static uint8_t bytes[sizeof(*out) + EVENT_TAIL_LIMIT];
+	const size_t head = offsetof(struct supervisor_event, object);
+	scoped_parcel_fds unwanted = {0};
+	const ssize_t size = parcel_receive(channel, bytes, sizeof(bytes), &unwanted, 0);
+
+	if (size <= 0)
+		return (int)size;
+
+	const uint8_t *end =
+		(size_t)size > head ? memchr(bytes + head, 0, (size_t)size - head) : NULL;
+
+	if (!end || end >= bytes + head + sizeof(out->object))
+		return -EBADMSG;
+	memcpy(out, bytes, (size_t)(++end - bytes));
+	out->program[sizeof(out->program) - 1] = '\0';
+	*tail = (struct wire_reader){.next = end, .left = (size_t)(bytes + size - end)};
+	return 1;
+}
+
+int supervisor_order(struct host_fd channel, struct supervisor_order order,
+		     const struct parcel_fds *fds)
+{
+	return parcel_send(channel, &order, sizeof(order), fds, 0);
+}

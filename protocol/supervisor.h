@@ -1,0 +1,203 @@
+/*
+ * The launcher's side of the supervisor: what to run, and the messages between the two. Every text
+ * in an event may have been chosen by a guest, so it is escaped before it is shown.
+ */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/fd.h"
+#include "base/parcel.h"
+#include "base/wire.h"
+#include "policy/exec_rules.h"
+#include "protocol/trace_plan.h"
+#include "protocol/view.h"
+
+/* The program is the supervisor when this is its only argument, argv[0]. */
+#define SUPERVISOR_ARGV0 "cordon-supervisor"
+
+struct sandbox_plan {
+	struct view view;
+	const char *directory; /* where the command starts */
+	char *const *argv;     /* argv[0] is looked up in the PATH of `envp`; may be empty */
+	char *const *envp;
+	mode_t umask;
+	bool keep;     /* write the journal, so that the scratch layer can be opened again */
+	bool no_cache; /* guests get no look-up cache */
+	struct limits limits;
+	bool measures; /* CPU time and memory, even with no limit on them */
+	bool audits;   /* send EVENT_EXECUTED and EVENT_CHANGED */
+	bool learns;   /* send EVENT_MISSED */
+	struct exec_rules exec_rules;
+	struct trace_plan trace;
+
+	/* These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`. */
+	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */
+	struct host_fd uplink;	 /* the channel to the egress process */
+	struct host_fd verdicts; /* a socket that answers as in protocol/verdicts.h */
+	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
+	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
+	/* Each of these may be none too. */
+	struct host_fd digests;	 /* a socket that answers a file with its SHA-256 */
+	struct host_fd unwinder; /* one that answers as in protocol/unwinding.h */
+	struct host_fd cgroup;	 /* the `cgroup.procs` that guests are to join */
+};
+
+/* The second walls that the host offered and that are up. */
+struct sandbox_walls {
+	int32_t landlock_abi; /* 0 without Landlock; else it confines supervisor and guests */
+	bool supervisor_filter;
+	bool sync_wake_up; /* speed only */
+};
+
+enum supervisor_event_kind {
+	/* The sandbox stands and the command is about to start: `walls`. */
+	EVENT_READY,
+	/* Set-up failed at `step` with errno `code`; `object` is the path, if there is one. Last.
+	 */
+	EVENT_FAILED,
+	/*
+	 * The command could not be executed: errno `code`. With ENOENT, `object` is the missing
+	 * interpreter, or empty if the command itself is missing. EVENT_FINISHED follows.
+	 */
+	EVENT_NOT_STARTED,
+	/* `program` was refused the content of `object`, a sealed file. Once for each, up to a cap.
+	 */
+	EVENT_DENIED_READ,
+	/* A guest opened a copy that differs from the file `object`; `code` is the verdict. */
+	EVENT_SERVED_COPY,
+	/* `program` asked for more of ptrace than there is. Once for each, under the same cap. */
+	EVENT_DENIED_TRACING,
+	/* Likewise: `program` may not start `object`, with `digest`; `code` is the exec_verdict. */
+	EVENT_DENIED_EXEC,
+	/* The command's own exec has succeeded. */
+	EVENT_STARTED,
+	/*
+	 * The command of a job has ended, with wait status `code`. `pid` is its session, and the
+	 * tail is as for EVENT_PROCESSES.
+	 */
+	EVENT_JOB_ENDED,
+	/* A call was refused for the limit_kind `code`. Once for each. */
+	EVENT_LIMIT,
+	/*
+	 * `pid` now runs `object`, with `digest`. The tail is a u32 of its parent, the path of its
+	 * script as a string, which may be empty, that script's digest, and the bytes of its
+	 * arguments. `code` is 1 if those were cut.
+	 */
+	EVENT_EXECUTED,
+	/* `pid` made the vfs_change_kind `code` at `object`. The tail is a string: the other path.
+	 */
+	EVENT_CHANGED,
+	/* A guest found nothing at `object`, which it wanted to open or run if `code` is 1. */
+	EVENT_MISSED,
+	/* The tail is a record of protocol/trace_record.h. */
+	EVENT_TRACED,
+	/* From a launcher to `cordon exec` only: `object` is one of its lines. */
+	EVENT_NOTICE,
+	/* Too many execs failed to run the loader, so every guest is being killed. */
+	EVENT_TAMPERED,
+	/* The command was stopped by signal `code`. Send it SIGCONT to go on. */
+	EVENT_STOPPED,
+	/* Every guest is gone. `code` is the command's wait status; `target_changed`; `usage`.
+	 * Last. */
+	EVENT_FINISHED,
+	/* The answer to ORDER_LIST_PROCESSES. The tail holds the pid_t of each guest. */
+	EVENT_PROCESSES,
+	/*
+	 * The sandbox's own command has ended, with wait status `code`, and has left other
+	 * processes; the tail is as for EVENT_PROCESSES. The sandbox stays until they are gone, or
+	 * ORDER_END.
+	 */
+	EVENT_COMMAND_ENDED,
+};
+
+enum setup_step {
+	STEP_PROC,    /* /proc is missing, or belongs to another pid namespace */
+	STEP_LOADER,  /* making the loader's executable memfd */
+	STEP_SCRATCH, /* opening the scratch layer: EPROTONOSUPPORT if newer, EBADMSG if damaged */
+	STEP_VIEW,    /* opening a part of the view */
+	STEP_DIRECTORY, /* entering the start directory */
+	STEP_WALLS,	/* dropping capabilities, Landlock, the supervisor's own filter */
+	STEP_PTRACE,	/* tracing init, or reading its memory */
+	STEP_FILTER,	/* the guests' filter: EBUSY under another listener, EINVAL before 5.19 */
+	STEP_TERMINAL,
+	STEP_CGROUP,
+	STEP_RESOURCES, /* processes, threads, descriptors or memory */
+};
+
+struct sandbox_usage {
+	uint64_t cpu_time; /* milliseconds; these two are 0 unless they were measured */
+	uint64_t peak_memory;
+	uint64_t denials_omitted;
+	enum limit_kind ended_by;
+};
+
+enum {
+	EVENT_TAIL_LIMIT = 96 << 10
+};
+
+/* A denial's tail is the guest's stack, as in protocol/unwinding.h, or is empty. */
+struct supervisor_event {
+	enum supervisor_event_kind kind;
+	enum setup_step step;
+	int32_t code;
+	uint32_t job; /* 0: the sandbox's own command */
+	pid_t pid;
+	struct sha256 digest;
+	bool of_host; /* the program with that digest */
+	struct sandbox_usage usage;
+	bool target_changed;
+	struct sandbox_walls walls;
+	char program[256];
+	char object[PATH_MAX];
+};
+
+enum supervisor_order_kind {
+	ORDER_SIGNAL_COMMAND,
+	ORDER_SIGNAL_GROUP, /* the command's process group */
+	ORDER_SIGNAL_ALL,
+	ORDER_END,	 /* kill every guest; EVENT_FINISHED follows. Of a job: kill its group. */
+	ORDER_START_JOB, /* with the descriptors of protocol/job.h */
+	ORDER_LIST_PROCESSES,
+	ORDER_KILL_PROCESS, /* the guest whose id stands in place of the signal */
+};
+
+struct supervisor_order {
+	enum supervisor_order_kind kind;
+	int32_t signal;
+	uint32_t job;
+};
+
+struct supervisor_link {
+	pid_t pid;		/* a child of the caller, who reaps it */
+	struct host_fd channel; /* readable when an event waits */
+};
+
+/*
+ * Executes this program afresh, with an empty environment, as the supervisor of a new sandbox. It
+ * dies, and every guest with it, when the calling thread does. The command starts with no signal
+ * blocked, and ignores the signals that the caller ignores at this moment.
+ */
+int supervisor_spawn(const struct sandbox_plan *plan, struct supervisor_link *out);
+
+/*
+ * Waits for one event. Returns 1, 0 once the other side is gone, or a negative errno. `tail` holds
+ * until the next call.
+ */
+int supervisor_next_event(struct host_fd channel, struct supervisor_event *out,
+			  struct wire_reader *tail);
+/* `tail` may be NULL. `flags` are send(2)'s. */
+int supervisor_send_event(struct host_fd channel, const struct supervisor_event *event,
+			  const struct wire_writer *tail, int flags);
+
+/* `fds` may be NULL. */
+int supervisor_order(struct host_fd channel, struct supervisor_order order,
+		     const struct parcel_fds *fds);
+
+/* The supervisor's main(). */
+int supervisor_main(void);
+
+/* The Landlock ABI that this host offers, or 0. */
+int supervisor_landlock_abi(void);

@@ -1,0 +1,37 @@
+#include "protocol/uplink.h"
+
+#include <sys/socket.h>
+
+#include "base/parcel.h"
+
+#define HEAD_SIZE offsetof(struct uplink_message, data)
+
+int uplink_send(struct host_fd channel, const struct uplink_message *message, struct host_fd passed,
+		int flags)
+{
+	const struct parcel_fds fds = {{passed}, host_fd_valid(passed)};
+
+	if (message->size > UPLINK_DATA_LIMIT)
+		return -EMSGSIZE;
+	return parcel_send(channel, message, HEAD_SIZE + message->size, &fds, flags);
+}
+
+int uplink_receive(struct host_fd channel, struct uplink_message *out, struct host_fd *passed,
+		   int flags)
+{
+	scoped_parcel_fds fds = {0};
+	ssize_t size;
+
+	do
+		size = passed ? parcel_receive(channel, out, sizeof(*out), &fds, flags)
+			      : checked(recv(channel.raw, out, sizeof(*out), flags));
+	while (size == -ECONNRESET || size == -EINTR);
+	if (size <= 0)
+		return (int)size;
+	if ((size_t)size < HEAD_SIZE || out->size != (size_t)size - HEAD_SIZE)
+		return -EBADMSG;
+	out->program[sizeof(out->program) - 1] = '\0';
+	if (passed)
+		*passed = fds.count > 0 ? host_fd_move(&fds.items[0]) : HOST_FD_NONE;
+	return 1;
+}

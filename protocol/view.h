@@ -1,0 +1,60 @@
+/* What a sandbox's file tree is made of. The launcher decides it, and the VFS builds it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/types.h>
+
+#include "protocol/deny_rules.h"
+
+enum view_kind {
+	VIEW_TARGET,	 /* the project: its changes are kept for review */
+	VIEW_SYSTEM,	 /* a host path, of which only what every user may read */
+	VIEW_SHOWN,	 /* a host path named by --allow-read; a file so named is never withheld by
+			    default */
+	VIEW_EMPTY,	 /* an empty directory that hides whatever the host has there */
+	VIEW_LINK,	 /* a symbolic link that leads to another part, such as /bin */
+	VIEW_REPOSITORY, /* that of a linked worktree; it counts as part of the project */
+	VIEW_HOME,	 /* as an empty one, but it shows `source`, and no file moves in or out */
+	VIEW_FILE,	 /* a file that holds `text`, whatever the host has there */
+	VIEW_KINDS,
+};
+
+/*
+ * `path` is absolute, has no symbolic link, `.` or `..` in it, and is the same inside and on the
+ * host. Missing parents become empty directories. A deeper part covers a shallower one, and of two
+ * with one path the later wins. The VFS adds /proc, /sys and /dev (with /dev/shm) by itself; other
+ * parts may lie under /dev/shm, but nowhere else under those three.
+ */
+struct view_part {
+	enum view_kind kind;
+	const char *path;
+	const char *link;   /* VIEW_LINK: its text */
+	const char *source; /* VIEW_HOME: the host's directory */
+	const char *text;   /* VIEW_FILE: its content */
+	size_t size;	    /* of that, if it is binary; else 0 */
+	mode_t mode;	    /* VIEW_EMPTY: its permissions; root owns it if it is sticky */
+	bool read_only;	    /* changes fail with EROFS */
+};
+
+static inline size_t view_file_size(const struct view_part *part)
+{
+	return part->size ? part->size : strlen(part->text);
+}
+
+/* A directory that is never visible, wherever it turns up. */
+struct view_hidden {
+	dev_t device;
+	ino_t inode;
+};
+
+struct view {
+	const struct view_part *parts;
+	size_t count;
+	struct view_hidden state; /* cordon's state directory */
+	struct seals seals;
+	char *const *secret_names; /* with `shares_files`, as in protocol/candidates.h */
+	bool shares_files;
+	const char *image; /* if not NULL, the VIEW_SYSTEM parts are its entries, and show all */
+};

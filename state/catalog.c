@@ -1,0 +1,251 @@
+#include "state/catalog.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "cli/name.h"
+#include "cli/say.h"
+#include "cli/suggest.h"
+#include "state/home.h"
+#include "state/worktree.h"
+#include "vfs/layer.h"
+#include "vfs/recovery.h"
+
+enum {
+	MOST_NAMES_IN_A_LINE = 8
+};
+
+int catalog_open_state(struct state *out, struct problem *problem)
+{
+	scoped_account account = {0};
+
+	account_find(&account);
+	return state_open(&account, out, problem);
+}
+
+/* A transient sandbox exists only while it runs. */
+static int open_named(const struct state *state, const char *name, struct sandbox *out)
+{
+	int err = sandbox_open(state, false, name, out);
+
+	if (err != -ENOENT)
+		return err;
+	err = sandbox_open(state, true, name, out);
+	return err == 0 && !out->running ? -ENOENT : err;
+}
+
+static bool is_real(const struct sandbox *sandbox)
+{
+	return sandbox->running || !sandbox_is_hollow(sandbox);
+}
+
+void catalog_list(const struct state *state, struct text_list *names)
+{
+	scoped_list found = {0};
+
+	state_list(state, STATE_KEPT, &found);
+	state_list(state, STATE_TRANSIENT, &found);
+	for (size_t i = 0; i < found.count; i++) {
+		scoped_sandbox sandbox = SANDBOX_NONE;
+
+		if (open_named(state, found.items[i], &sandbox) == 0 && is_real(&sandbox))
+			text_list_add(names, text_copy(found.items[i]));
+	}
+}
+
+/* Of nested projects, the innermost counts. */
+static void list_around(const struct state *state, const char *directory, struct text_list *out)
+{
+	scoped_list names = {0};
+	size_t deepest = 0;
+
+	catalog_list(state, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_sandbox sandbox = SANDBOX_NONE;
+		const struct info *info = &sandbox.info;
+
+		if (open_named(state, names.items[i], &sandbox) < 0 ||
+		    info_read(sandbox.directory, &sandbox.info) < 0 || !info->target ||
+		    !path_within(directory, info->target) || strlen(info->target) < deepest)
+			continue;
+		if (strlen(info->target) > deepest)
+			text_list_free(out);
+		deepest = strlen(info->target);
+		text_list_add(out, text_copy(sandbox.name));
+	}
+}
+
+static int refuse_ambiguous(const struct text_list *names, struct problem *problem)
+{
+	scoped_free char *some = text_copy(names->items[0]);
+
+	for (size_t i = 1; i < names->count && i < MOST_NAMES_IN_A_LINE; i++)
+		text_replace(&some, text_format("%s, %s", some, names->items[i]));
+	return problem_set(
+		problem, -EINVAL, "this directory has %zu sandboxes; name one: %s%s", names->count,
+		some, names->count > MOST_NAMES_IN_A_LINE ? ", or another from 'cordon ls'" : "");
+}
+
+static int choose_name(const struct state *state, char **out, struct problem *problem)
+{
+	scoped_free char *directory = getcwd(NULL, 0);
+	scoped_list names = {0};
+
+	if (directory)
+		list_around(state, directory, &names);
+	if (names.count == 0)
+		return problem_set(problem, -ENOENT,
+				   "this directory has no sandbox; name one from 'cordon ls'");
+	if (names.count > 1)
+		return refuse_ambiguous(&names, problem);
+	*out = text_copy(names.items[0]);
+	return 0;
+}
+
+static int refuse_unknown(const struct state *state, const char *name, struct problem *problem)
+{
+	struct suggestion suggestion = {.typed = name};
+	scoped_list names = {0};
+
+	catalog_list(state, &names);
+	for (size_t i = 0; i < names.count; i++)
+		suggestion_offer(&suggestion, names.items[i]);
+	if (suggestion.best)
+		return problem_set(problem, -ENOENT, "there is no sandbox '%s'; did you mean %s?",
+				   name, suggestion.best);
+	return problem_set(problem, -ENOENT, "there is no sandbox '%s'; see 'cordon ls'", name);
+}
+
+int catalog_explain(const struct sandbox *sandbox, int err, struct problem *problem)
+{
+	const char *name = sandbox->name;
+
+	switch (-err) {
+	case EBUSY:
+		return problem_set(problem, err,
+				   "sandbox %s is in use: it is still running; wait for it to end",
+				   name);
+	case EAGAIN:
+		return problem_set(problem, err,
+				   "sandbox %s is in use by another cordon command; try again when "
+				   "that has ended",
+				   name);
+	case ECANCELED:
+		return problem_set(problem, err,
+				   "sandbox %s is left as it is in %s until its interrupted apply "
+				   "can be completed",
+				   name, sandbox->path);
+	case EPROTONOSUPPORT:
+		return problem_set(
+			problem, err,
+			"sandbox %s was written by a newer cordon, and is left as it is; "
+			"upgrade cordon",
+			name);
+	case EBADMSG:
+		return problem_set(problem, err,
+				   "sandbox %s is damaged, and is left as it is in %s; 'cordon "
+				   "discard %s' removes it",
+				   name, sandbox->path, name);
+	default:
+		return problem_set(problem, err, "cannot use sandbox %s in %s: %s", name,
+				   sandbox->path, strerror(-err));
+	}
+}
+
+int catalog_read_info(struct sandbox *sandbox)
+{
+	int err = info_read(sandbox->directory, &sandbox->info);
+
+	return err == -ENOENT ? -EBADMSG : err;
+}
+
+void catalog_say_losses(const struct sandbox *sandbox)
+{
+	scoped_layer layer = NULL;
+
+	if (recovery_interruption(sandbox->directory) != INTERRUPTION_NONE &&
+	    layer_open(sandbox->directory, &layer) == 0 && layer->is_recovered)
+		say("the last changes in sandbox %s had not reached the disk when the system went "
+		    "down, and are left out",
+		    sandbox->name);
+}
+
+static int take(struct sandbox *sandbox, enum catalog_access access)
+{
+	int err = access == CATALOG_LOOK ? 0 : sandbox_lock(sandbox, true);
+
+	if (err < 0)
+		return err;
+	if (access == CATALOG_REMOVE) {
+		catalog_read_info(sandbox);
+		return 0;
+	}
+	return is_real(sandbox) ? catalog_read_info(sandbox) : -ENOENT;
+}
+
+/* The host may have removed or rearranged the worktree since the run. */
+static int check_repository(const struct sandbox *sandbox, struct problem *problem)
+{
+	const struct info *info = &sandbox->info;
+
+	if (!info->repository)
+		return 0;
+
+	scoped_free char *repository = worktree_repository(info->target, NULL);
+
+	if (repository && text_equal(repository, info->repository))
+		return 0;
+	return problem_set(
+		problem, -EXDEV,
+		"'%s' is no longer a worktree of '%s'; try 'git worktree repair' there, or "
+		"take the files of sandbox %s with 'cordon export'",
+		info->target, info->repository, sandbox->name);
+}
+
+int catalog_open(const struct state *state, const char *name, enum catalog_access access,
+		 struct sandbox *out, struct problem *problem)
+{
+	scoped_free char *chosen = text_copy_optional(name);
+	int err = name ? 0 : choose_name(state, &chosen, problem);
+
+	if (err < 0)
+		return err;
+	err = name_is_valid(chosen) ? open_named(state, chosen, out) : -ENOENT;
+	if (err == 0)
+		err = take(out, access);
+	if (err == -ENOENT)
+		return refuse_unknown(state, chosen, problem);
+	if (err < 0)
+		return catalog_explain(out, err, problem);
+	if (access != CATALOG_REMOVE && !out->running)
+		catalog_say_losses(out);
+	if (access != CATALOG_CHANGE)
+		return 0;
+	err = home_save(state, out, problem);
+	return err < 0 ? err : check_repository(out, problem);
+}
+
+int catalog_remove_leftover(const struct state *state, struct sandbox *sandbox)
+{
+	struct problem problem = {0};
+
+	info_read(sandbox->directory, &sandbox->info);
+	if (home_save(state, sandbox, &problem) < 0)
+		return sandbox_keep(sandbox);
+	return sandbox_remove(sandbox);
+}
+
+void catalog_remove_leftovers(const struct state *state)
+{
+	scoped_list names = {0};
+
+	state_list(state, STATE_TRANSIENT, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_sandbox sandbox = SANDBOX_NONE;
+
+		if (sandbox_open(state, true, names.items[i], &sandbox) == 0 &&
+		    sandbox_lock(&sandbox, false) == 0)
+			catalog_remove_leftover(state, &sandbox);
+	}
+}

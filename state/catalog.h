@@ -1,0 +1,37 @@
+/* Finds the sandboxes of a state directory, and says what is wrong with one that cannot be used. */
+#pragma once
+
+#include "state/sandbox.h"
+
+enum catalog_access {
+	CATALOG_LOOK,	/* it may be running, and is not locked */
+	CATALOG_CHANGE, /* locked; a running one is refused */
+	CATALOG_REMOVE, /* the same, but it may be damaged */
+};
+
+/* Opens the state directory of the current user. */
+int catalog_open_state(struct state *out, struct problem *problem);
+
+/* The names of the running and kept sandboxes. */
+void catalog_list(const struct state *state, struct text_list *names);
+
+/*
+ * Opens a sandbox, with its info. If `name` is NULL, that is the only one whose target holds the
+ * current directory. The caller closes `out` after a failure too.
+ */
+int catalog_open(const struct state *state, const char *name, enum catalog_access access,
+		 struct sandbox *out, struct problem *problem);
+
+/* As info_read(), but a missing file is damage too. */
+int catalog_read_info(struct sandbox *sandbox);
+
+/* For an error from opening, locking or reading `sandbox`. Returns `err`. */
+int catalog_explain(const struct sandbox *sandbox, int err, struct problem *problem);
+
+/* Removes what killed --rm runs and interrupted removals have left. */
+void catalog_remove_leftovers(const struct state *state);
+/* One of them, locked. It becomes a kept sandbox if its home cannot be saved. */
+int catalog_remove_leftover(const struct state *state, struct sandbox *sandbox);
+
+/* Says so, if a power cut has lost some of its changes. */
+void catalog_say_losses(const struct sandbox *sandbox);

@@ -1,0 +1,324 @@
+/* The supervisor, from its start to its last event. If any step fails, the command never starts. */
+#include "supervisor/start.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/confine.h"
+#include "base/number.h"
+#include "netstack-shim/net.h"
+#include "protocol/plan.h"
+#include "supervisor/exec/rules.h"
+#include "supervisor/fastpath/affinity.h"
+#include "supervisor/fastpath/call_sites.h"
+#include "supervisor/fastpath/wake_mode.h"
+#include "supervisor/init/init.h"
+#include "supervisor/jobs.h"
+#include "supervisor/limits/limits.h"
+#include "supervisor/limits/memfds.h"
+#include "supervisor/notify/workers.h"
+#include "supervisor/observe/evidence.h"
+#include "supervisor/observe/tracing.h"
+#include "supervisor/serve.h"
+#include "supervisor/tracer.h"
+#include "supervisor/vfs_hooks.h"
+#include "supervisor/walls/embedded.h"
+#include "supervisor/walls/walls.h"
+
+/* Growing the descriptor table takes milliseconds once there are threads. */
+enum {
+	EXPECTED_DESCRIPTORS = 4096
+};
+
+struct setup {
+	struct sandbox_plan plan;
+	struct init_setup init;
+	struct host_fd to_init;
+	struct vfs_context *context;
+	struct host_fd child_signals;
+	struct supervisor_event event; /* what to tell if the current step fails */
+};
+
+/* Guests could turn on O_ASYNC, and the signal would go to whoever the host had named. */
+static void disown_standard_descriptors(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETOWN) != 0 && !(fcntl(fd, F_GETFL) & O_ASYNC))
+			fcntl(fd, F_SETOWN, 0);
+	}
+}
+
+static int prepare_process(struct setup *setup)
+{
+	struct inheritance *inheritance = &setup->init.inheritance;
+
+	setup->event.step = STEP_RESOURCES;
+	inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+	umask(077);
+	disown_standard_descriptors();
+	/* As the subreaper, it leaves no zombie to a container's first process, which may not reap.
+	 */
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
+	    prctl(PR_SET_NAME, SUPERVISOR_ARGV0) < 0 || chdir("/") < 0 ||
+	    getrlimit(RLIMIT_NOFILE, &inheritance->descriptors) < 0)
+		return last_error();
+
+	rlim_t most = inheritance->descriptors.rlim_max;
+
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+	mallopt(M_TOP_PAD, 16 << 20); /* or a worker's heap grows by a call for each page */
+	if (getrandom(&supervisor.hash_seed, sizeof(uint64_t), 0) < 0)
+		return last_error();
+
+	int err = plan_receive(&setup->plan);
+
+	if (err == 0 && host_fd_valid(setup->plan.terminal))
+		err = (int)checked(fcntl(setup->plan.terminal.raw, F_SETFD, FD_CLOEXEC));
+	return err < 0 ? err : limits_prepare(&setup->plan);
+}
+
+/* Guests are looked up there by the ids that ptrace and seccomp give, so it must be our own. */
+static int open_proc(struct setup *setup)
+{
+	char self[sizeof(struct decimal)] = "";
+
+	setup->event.step = STEP_PROC;
+	supervisor.self = getpid();
+
+	int err = host_fd_open("/proc", O_PATH | O_DIRECTORY, &supervisor.proc);
+
+	if (err < 0)
+		return err;
+	if (readlinkat(supervisor.proc.raw, "self", self, sizeof(self) - 1) < 0)
+		return last_error();
+	return parse_index(self) == supervisor.self ? 0 : -ESRCH;
+}
+
+static int open_loader(struct setup *setup)
+{
+	struct stat status;
+
+	setup->event.step = STEP_LOADER;
+
+	int err = embedded_open_loader(&supervisor.loader);
+
+	if (err < 0)
+		return err;
+	if (fstat(supervisor.loader.raw, &status) < 0)
+		return last_error();
+	supervisor.loader_file = (struct file_id){status.st_dev, status.st_ino};
+	return 0;
+}
+
+static int confine(struct setup *setup)
+{
+	setup->event.step = STEP_WALLS;
+	setup->init.plan = &setup->plan;
+	setup->init.landlock_abi = confine_landlock_abi();
+	setup->event.walls.landlock_abi = setup->init.landlock_abi;
+	return walls_confine_supervisor(&setup->plan, setup->init.landlock_abi);
+}
+
+/* Init must be forked before there are threads. It confines itself while the supervisor goes on. */
+static int start_init(struct setup *setup)
+{
+	scoped_fd theirs = HOST_FD_NONE;
+	const int err = parcel_open_pair(&setup->to_init, &theirs);
+
+	setup->event.step = STEP_RESOURCES;
+	if (err < 0)
+		return err;
+	supervisor.init = fork();
+	if (supervisor.init == 0)
+		init_main(&setup->init, supervisor.loader, theirs);
+	return supervisor.init < 0 ? last_error() : 0;
+}
+
+static int await_init(struct setup *setup)
+{
+	scoped_parcel_fds listener = {0};
+	struct init_report report;
+
+	if (parcel_receive(setup->to_init, &report, sizeof(report), &listener, 0) != sizeof(report))
+		report = (struct init_report){STEP_FILTER, -EPIPE};
+	if (report.err == 0 && listener.count != 1)
+		report = (struct init_report){STEP_RESOURCES, -EMFILE};
+	if (report.err < 0)
+		setup->event.step = report.step;
+	else
+		notify_listen(host_fd_move(&listener.items[0]));
+	return report.err;
+}
+
+static int create_vfs(struct setup *setup)
+{
+	const struct sandbox_plan *plan = &setup->plan;
+	const struct vfs_guests guests = vfs_hooks(plan->audits);
+	const struct vfs_options options = {
+		.view = &plan->view,
+		.scratch = plan->scratch,
+		.keep = plan->keep,
+		.guests = &guests,
+		.inherited = {plan->stdio[0], plan->stdio[1], plan->stdio[2]},
+		.terminal = plan->terminal,
+		.verdicts = plan->verdicts,
+		.most_bytes = plan->limits.disk,
+		.most_inodes = plan->limits.inodes,
+	};
+	struct vfs_failure failure;
+	int err = vfs_create(&options, &supervisor.vfs, &failure);
+
+	setup->event.step = failure.in_scratch ? STEP_SCRATCH : STEP_VIEW;
+	if (err < 0 && !failure.in_scratch)
+		snprintf(setup->event.object, PATH_MAX, "%s", failure.path);
+	return err;
+}
+
+static int enter_directory(struct setup *setup)
+{
+	struct vfs *vfs = supervisor.vfs;
+	const char *directory = setup->plan.directory;
+
+	setup->event.step = STEP_DIRECTORY;
+	setup->context = vfs_context_create(vfs, setup->plan.umask);
+
+	int err = setup->context
+			  ? vfs_chdir(&(struct vfs_caller){.vfs = vfs, .context = setup->context},
+				      (struct vfs_path){AT_FDCWD, directory, true, false})
+			  : -ENOMEM;
+
+	if (err < 0)
+		snprintf(setup->event.object, PATH_MAX, "%s", directory);
+	return err;
+}
+
+static int attach(struct setup *setup)
+{
+	setup->event.step = STEP_PTRACE;
+	return tracer_attach(setup->context);
+}
+
+static int prepare_tracer(struct setup *setup)
+{
+	scoped_fd highest = {fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, EXPECTED_DESCRIPTORS - 1)};
+	sigset_t children;
+
+	(void)highest;
+	setup->event.step = STEP_RESOURCES;
+	sigemptyset(&children);
+	sigaddset(&children, SIGCHLD);
+
+	int err = host_fd_adopt(signalfd(-1, &children, SFD_CLOEXEC), &setup->child_signals);
+
+	return err < 0 ? err : host_fd_adopt(eventfd(0, EFD_CLOEXEC), &supervisor.bell);
+}
+
+static int configure_modules(struct setup *setup)
+{
+	const struct sandbox_plan *plan = &setup->plan;
+
+	if (!plan->no_cache)
+		call_sites_enable();
+	if (plan->measures)
+		memfds_enable();
+	evidence_start(plan->learns);
+	tracing_start(plan);
+	exec_rules_start(plan);
+	jobs_prepare(setup->to_init, plan->argv[0] != NULL);
+	return 0;
+}
+
+static int filter_self(struct setup *setup)
+{
+	setup->event.step = STEP_WALLS;
+	setup->event.walls.supervisor_filter = true;
+	return walls_filter_supervisor();
+}
+
+/* Serves the sandbox's sockets between calls. */
+static void *serve_network(void *unused)
+{
+	while (!sandbox_is_ending())
+		net_serve(supervisor.net);
+	return unused;
+}
+
+static int start_threads(struct setup *setup)
+{
+	const struct vfs_guests guests = vfs_hooks(setup->plan.audits);
+	const struct net_options options = {&guests, supervisor.proc, setup->plan.uplink};
+	const unsigned cores = affinity_start();
+	int err = net_create(&options, &supervisor.net);
+
+	setup->event.step = STEP_RESOURCES;
+	setup->event.walls.sync_wake_up = wake_mode_start(cores);
+	if (err == 0)
+		err = thread_start(serve_network);
+	if (err == 0)
+		err = limits_start();
+	return err < 0 ? err : workers_start(serve_call, cores);
+}
+
+typedef int setup_action(struct setup *);
+
+static int take_steps(struct setup *setup, setup_action *const steps[])
+{
+	int err = 0;
+
+	while (*steps && err == 0)
+		err = (*steps++)(setup);
+	return err;
+}
+
+/* The kernel takes a millisecond to compile init's filter, so the rest is done meanwhile. */
+static int set_up(struct setup *setup)
+{
+	static setup_action *const first[] = {prepare_process, open_proc,  open_loader,
+					      confine,	       start_init, NULL};
+	static setup_action *const meanwhile[] = {
+		create_vfs,	   enter_directory, attach, prepare_tracer,
+		configure_modules, filter_self,	    NULL};
+	int err = take_steps(setup, first);
+
+	if (err < 0)
+		return err;
+	err = take_steps(setup, meanwhile);
+
+	/* If init has failed, that may be why tracing it did. */
+	int inits = await_init(setup);
+
+	return inits < 0 ? inits : err < 0 ? err : start_threads(setup);
+}
+
+void supervisor_run(const struct syscall_service *calls)
+{
+	static struct setup setup;
+	struct supervisor_event *event = &setup.event;
+
+	supervisor.calls = calls;
+	supervisor.channel.raw = CHANNEL_FD;
+
+	const int err = set_up(&setup);
+
+	event->kind = err < 0 ? EVENT_FAILED : EVENT_READY;
+	event->code = -err;
+	/* The launcher may have died before PR_SET_PDEATHSIG was set. The byte lets init go on. */
+	if (!launcher_send(event, NULL) || err < 0 || host_fd_write_all(setup.to_init, "", 1) < 0)
+		_exit(1);
+
+	event->kind = EVENT_FINISHED;
+	event->code = tracer_run(&setup.plan, setup.child_signals);
+	limits_report_usage(&event->usage);
+	event->usage.denials_omitted = evidence_denials_omitted();
+	/* Every change is in the journal already; this can lose only the note of a file being read.
+	 */
+	vfs_finish(supervisor.vfs, &event->target_changed);
+	launcher_send(event, NULL);
+	_exit(0); /* workers may still be in the kernel, so no exit handler runs */
+}

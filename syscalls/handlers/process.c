@@ -1,0 +1,111 @@
+/* Making processes, and their groups, sessions and settings. */
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "protocol/loader.h"
+#include "supervisor/exec/exec.h"
+#include "supervisor/fastpath/affinity.h"
+#include "supervisor/fastpath/call_sites.h"
+#include "supervisor/guest/zombies.h"
+#include "supervisor/limits/limits.h"
+#include "supervisor/ptrace/replace_fds.h"
+#include "syscalls/handlers/handlers.h"
+
+long sys_clone(struct task *task, const struct clone_args *args)
+{
+	/* Init must be able to start a job, if only for that to report the refusal. */
+	if (task->pid != supervisor.init && !limits_admit_child(task))
+		return -EAGAIN;
+	task->clone_flags = args->flags;
+	affinity_before_clone(task);
+	return CALL_CONTINUE;
+}
+
+/* Libraries pass no filter to see whether the call exists. */
+static long add_filter(struct task *task, uint64_t filter)
+{
+	if (filter) {
+		tasks_set_filtered(task->pid);
+		call_sites_turn_off(task);
+	}
+	return CALL_CONTINUE;
+}
+
+long sys_seccomp(struct task *task, const struct seccomp_args *args)
+{
+	return add_filter(task,
+			  args->operation == SECCOMP_SET_MODE_FILTER ? args->argument.addr : 0);
+}
+
+long sys_prctl(struct task *task, const struct prctl_args *args)
+{
+	switch (args->option) {
+	case PR_GET_DUMPABLE:
+		return !task->undumpable;
+	case PR_SET_DUMPABLE:
+		if (args->first > 1)
+			return -EINVAL;
+		tasks_set_undumpable(task->pid, args->first == 0);
+		return 0;
+	case PR_SET_SECCOMP:
+		return add_filter(task, args->second);
+	case REPLACE_FD_REQUEST:
+		return replace_fds_serve(task);
+	case CACHE_REQUEST:
+		return call_sites_serve_cache(task);
+	default:
+		return exec_serve_loader(
+			task, &(struct loader_request){
+				      {args->first}, args->second, args->third, args->fourth});
+	}
+}
+
+long sys_get_robust_list(struct task *task, const struct get_robust_list_args *args)
+{
+	if (args->tid == 0 || args->tid == task->tid)
+		return CALL_CONTINUE;
+	return tasks_include(args->tid) ? -EPERM : -ESRCH;
+}
+
+long sys_personality(struct task *task, const struct personality_args *args)
+{
+	const unsigned query = 0xffffffff;
+
+	(void)task;
+	if (args->persona == query || (args->persona & ~ADDR_NO_RANDOMIZE) == PER_LINUX)
+		return CALL_CONTINUE;
+	return -EPERM;
+}
+
+long sys_setpgid(struct task *task, const struct setpgid_args *args)
+{
+	(void)task;
+	if (args->group < 0)
+		return -EINVAL;
+	if (args->pid != 0 && !tasks_include(args->pid))
+		return -ESRCH;
+	/* Signals to a guest's group must not reach init. */
+	return args->group == supervisor.init ? -EPERM : CALL_CONTINUE;
+}
+
+/* Asking first, and checking after, also covers a child that has ended but is not yet waited for.
+ */
+static long ask_about(struct task *task, pid_t pid, pid_t (*ask)(pid_t))
+{
+	long result = checked(ask(pid ? pid : task->tid));
+
+	return pid == 0 || tasks_include(pid) ? result : -ESRCH;
+}
+
+long sys_getpgid(struct task *task, const struct getpgid_args *args)
+{
+	return ask_about(task, args->pid, getpgid);
+}
+
+long sys_getsid(struct task *task, const struct getsid_args *args)
+{
+	return ask_about(task, args->pid, getsid);
+}

@@ -1,0 +1,104 @@
+/* Calls that send signals. */
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "supervisor/guest/signals.h"
+#include "supervisor/guest/zombies.h"
+#include "syscalls/handlers/handlers.h"
+
+static bool valid_signal(int signal)
+{
+	return signal >= 0 && signal < NSIG;
+}
+
+long sys_kill(struct task *task, const struct kill_args *args)
+{
+	if (!valid_signal(args->signal))
+		return -EINVAL;
+	if (args->pid == 0 || args->pid == task->pid || args->pid == -task->pid)
+		return CALL_CONTINUE;
+	if (args->pid == INT_MIN)
+		return -ESRCH;
+	if (args->pid < 0)
+		return signal_group(task->pid, -args->pid, args->signal);
+
+	const siginfo_t info = signal_from(task->pid, args->signal, SI_USER);
+
+	return signal_process(args->pid, &info);
+}
+
+long sys_tgkill(struct task *task, const struct tgkill_args *args)
+{
+	if (args->pid <= 0 || args->tid <= 0 || !valid_signal(args->signal))
+		return -EINVAL;
+	if (args->pid == task->pid)
+		return CALL_CONTINUE;
+
+	const siginfo_t info = signal_from(task->pid, args->signal, SI_TKILL);
+
+	return signal_thread(args->pid, args->tid, &info);
+}
+
+long sys_tkill(struct task *task, const struct tkill_args *args)
+{
+	if (args->tid <= 0 || !valid_signal(args->signal))
+		return -EINVAL;
+	if (args->tid == task->tid)
+		return CALL_CONTINUE;
+
+	const siginfo_t info = signal_from(task->pid, args->signal, SI_TKILL);
+
+	return signal_thread(0, args->tid, &info);
+}
+
+static int copy_info(struct task *task, struct guest_ptr from, int signal, siginfo_t *out)
+{
+	int err = guest_read(task, out, from, sizeof(*out));
+
+	out->si_signo = signal;
+	return err;
+}
+
+long sys_rt_sigqueueinfo(struct task *task, const struct rt_sigqueueinfo_args *args)
+{
+	siginfo_t info;
+
+	if (args->pid == task->pid)
+		return CALL_CONTINUE;
+
+	int err = copy_info(task, args->info, args->signal, &info);
+
+	return err < 0 ? err : signal_process(args->pid, &info);
+}
+
+long sys_rt_tgsigqueueinfo(struct task *task, const struct rt_tgsigqueueinfo_args *args)
+{
+	siginfo_t info;
+
+	if (args->pid <= 0 || args->tid <= 0)
+		return -EINVAL;
+	if (args->pid == task->pid)
+		return CALL_CONTINUE;
+
+	int err = copy_info(task, args->info, args->signal, &info);
+
+	return err < 0 ? err : signal_thread(args->pid, args->tid, &info);
+}
+
+long sys_pidfd_open(struct task *task, const struct pidfd_open_args *args)
+{
+	scoped_fd pidfd = HOST_FD_NONE;
+
+	if (args->pid <= 0)
+		return -EINVAL;
+	if (args->pid == supervisor.init)
+		return -EPERM;
+
+	/* If the id is a guest's after the opening, the pidfd is of that guest or of someone dead.
+	 */
+	int err = host_fd_adopt(syscall(SYS_pidfd_open, args->pid, args->flags), &pidfd);
+
+	if (!tasks_include(args->pid))
+		return -ESRCH;
+	return err < 0 ? err : guest_return_fd(task, &pidfd, true);
+}

@@ -1,0 +1,182 @@
+#include "syscalls/handlers/socket_message.h"
+
+#include <string.h>
+
+#include "base/scoped.h"
+
+/* The default of net.core.optmem_max, which bounds them on Linux. */
+enum {
+	CONTROL_LIMIT = 128 << 10
+};
+
+int message_read_header(struct task *task, struct guest_ptr at, struct guest_message *out)
+{
+	out->at = at;
+	out->size = 0;
+	return guest_read(task, &out->header, at, sizeof(out->header));
+}
+
+int message_read_pieces(struct task *task, struct guest_message *message)
+{
+	size_t count = message->header.msg_iovlen;
+
+	if (count > UIO_MAXIOV)
+		return -EMSGSIZE;
+
+	int err = guest_read(task, message->pieces, guest_ptr_of(message->header.msg_iov),
+			     count * sizeof(struct iovec));
+
+	for (size_t i = 0; i < count && err == 0; i++) {
+		struct iovec *piece = &message->pieces[i];
+
+		if (piece->iov_len > SSIZE_MAX)
+			return -EINVAL;
+		if (piece->iov_len > INT_MAX - message->size)
+			piece->iov_len = INT_MAX - message->size;
+		message->size += piece->iov_len;
+	}
+	return err;
+}
+
+void message_of_buffer(struct guest_ptr buffer, size_t size, struct guest_message *out)
+{
+	out->at = (struct guest_ptr){0};
+	out->header = (struct msghdr){.msg_iovlen = 1};
+	out->size = size < INT_MAX ? size : INT_MAX;
+	out->pieces[0] = (struct iovec){(void *)buffer.addr, out->size};
+}
+
+int message_gather(struct task *task, const struct guest_message *message, void *to)
+{
+	int err = 0;
+
+	for (size_t i = 0, done = 0; i < message->header.msg_iovlen && err == 0; i++) {
+		const struct iovec *piece = &message->pieces[i];
+
+		err = guest_read(task, (char *)to + done, guest_ptr_of(piece->iov_base),
+				 piece->iov_len);
+		done += piece->iov_len;
+	}
+	return err;
+}
+
+int message_scatter(struct task *task, const struct guest_message *message, const void *from,
+		    size_t size)
+{
+	int err = 0;
+
+	for (size_t i = 0, done = 0; i < message->header.msg_iovlen && err == 0; i++) {
+		const struct iovec *piece = &message->pieces[i];
+		size_t part = piece->iov_len < size - done ? piece->iov_len : size - done;
+
+		err = guest_write(task, guest_ptr_of(piece->iov_base), (const char *)from + done,
+				  part);
+		done += part;
+	}
+	return err;
+}
+
+/* Takes the next control message off `rest`. Returns 1, 0 at the end, or -EINVAL. */
+static int next_control(struct wire_reader *rest, struct cmsghdr *header, struct wire_reader *data)
+{
+	const void *start = wire_get_raw(rest, sizeof(*header));
+
+	if (!start)
+		return 0;
+	memcpy(header, start, sizeof(*header));
+	if (header->cmsg_len < sizeof(*header) || header->cmsg_len - sizeof(*header) > rest->left)
+		return -EINVAL;
+	*data = (struct wire_reader){rest->next, header->cmsg_len - sizeof(*header), false};
+	wire_get_raw(rest, CMSG_ALIGN(data->left));
+	return 1;
+}
+
+int message_note_rights(struct task *task, const struct guest_message *message)
+{
+	size_t size = message->header.msg_controllen;
+
+	if (size == 0)
+		return 0;
+
+	scoped_free uint8_t *control = size <= CONTROL_LIMIT ? malloc(size) : NULL;
+	struct wire_reader rest = {control, size, false};
+	struct wire_reader data;
+	struct cmsghdr header;
+	size_t count = 0;
+	int err =
+		control ? guest_read(task, control, guest_ptr_of(message->header.msg_control), size)
+			: -ENOBUFS;
+
+	while (err >= 0 && (err = next_control(&rest, &header, &data)) > 0) {
+		if (header.cmsg_level != SOL_SOCKET || header.cmsg_type != SCM_RIGHTS)
+			continue;
+		for (; data.left >= sizeof(int); count++) {
+			if (count == NET_RIGHTS_LIMIT)
+				return -EINVAL;
+			net_note_passing(net_caller_of(task), (int)wire_get_u32(&data));
+		}
+	}
+	return err < 0 ? err : count > 0;
+}
+
+struct control_out {
+	struct wire_writer bytes;
+	size_t room;
+	bool cut;
+};
+
+/* As Linux does, a message that does not fit is cut short, if there is room for its header. */
+static void put_control(struct control_out *out, int level, int type, const void *data, size_t size)
+{
+	struct cmsghdr header = {.cmsg_level = level, .cmsg_type = type};
+	size_t left = out->room - out->bytes.size;
+
+	header.cmsg_len = CMSG_LEN(size) < left ? CMSG_LEN(size) : left;
+	out->cut |= header.cmsg_len < CMSG_LEN(size);
+	if (left < sizeof(header))
+		return;
+	wire_put_raw(&out->bytes, &header, sizeof(header));
+	wire_put_raw(&out->bytes, data, header.cmsg_len - sizeof(header));
+	wire_reserve(&out->bytes,
+		     (CMSG_SPACE(size) < left ? CMSG_SPACE(size) : left) - header.cmsg_len);
+}
+
+static void put_rights(struct task *task, struct control_out *out, const struct net_incoming *from)
+{
+	int numbers[NET_RIGHTS_LIMIT];
+	size_t count = 0;
+
+	for (; count < from->rights->count; count++) {
+		if (CMSG_LEN((count + 1) * sizeof(int)) > out->room - out->bytes.size)
+			break;
+		numbers[count] = guest_add_fd(task, from->rights->fds[count],
+					      from->flags & MSG_CMSG_CLOEXEC);
+		if (numbers[count] < 0)
+			break;
+	}
+	out->cut |= count < from->rights->count;
+	if (count > 0)
+		put_control(out, SOL_SOCKET, SCM_RIGHTS, numbers, count * sizeof(int));
+}
+
+int message_write_control(struct task *task, const struct guest_message *message,
+			  const struct net_incoming *received)
+{
+	struct guest_ptr to = guest_ptr_of(message->header.msg_control);
+	struct control_out out = {.room = to.addr ? message->header.msg_controllen : 0};
+	struct wire_reader rest = {received->control->data, received->control->size, false};
+	struct wire_reader data;
+	struct cmsghdr header;
+
+	while (next_control(&rest, &header, &data) > 0)
+		put_control(&out, header.cmsg_level, header.cmsg_type, data.next, data.left);
+	put_rights(task, &out, received);
+
+	scoped_writer bytes = out.bytes;
+	int err = bytes.failed ? -ENOMEM : guest_write(task, to, bytes.data, bytes.size);
+
+	if (err == 0 && bytes.size != message->header.msg_controllen)
+		err = guest_write(task, MESSAGE_FIELD(message, msg_controllen), &bytes.size,
+				  sizeof(bytes.size));
+	return err < 0 ? err : out.cut ? MSG_CTRUNC : 0;
+}

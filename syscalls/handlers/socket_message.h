@@ -1,0 +1,37 @@
+/* A guest's `struct msghdr`, with the buffers and control messages that it points to. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "syscalls/handlers/socket.h"
+
+/* The pointers in `header` and `pieces` are the guest's. */
+struct guest_message {
+	struct guest_ptr at; /* of the header; null for a call that has none */
+	struct msghdr header;
+	struct iovec pieces[UIO_MAXIOV];
+	size_t size; /* of all the pieces */
+};
+
+#define MESSAGE_FIELD(message, field) \
+	((struct guest_ptr){(message)->at.addr + offsetof(struct msghdr, field)})
+
+static inline struct guest_ptr guest_ptr_of(const void *theirs)
+{
+	return (struct guest_ptr){(uint64_t)theirs};
+}
+
+int message_read_header(struct task *task, struct guest_ptr at, struct guest_message *out);
+int message_read_pieces(struct task *task, struct guest_message *message);
+/* The message of a call with one plain buffer. */
+void message_of_buffer(struct guest_ptr buffer, size_t size, struct guest_message *out);
+
+int message_gather(struct task *task, const struct guest_message *message, void *to);
+int message_scatter(struct task *task, const struct guest_message *message, const void *from,
+		    size_t size);
+
+/* Returns whether it passes descriptors, and notes each with net_note_passing(). */
+int message_note_rights(struct task *task, const struct guest_message *message);
+/* Stores the control messages and their length. Returns MSG_CTRUNC if not all had room, or 0. */
+int message_write_control(struct task *task, const struct guest_message *message,
+			  const struct net_incoming *received);

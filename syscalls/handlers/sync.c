@@ -1,0 +1,118 @@
+/* Calls about when data takes room on the disk, reaches it, or leaves the cache. */
+#include "supervisor/limits/limits.h"
+#include "syscalls/handlers/path.h"
+
+/* Whether the call is valid, and makes the file at least as long as the extent's end. */
+static bool sets_size(struct task *task, struct guest_fd fd, struct vfs_extent extent)
+{
+	if ((extent.mode & ~FALLOC_FL_ZERO_RANGE) != 0 || extent.offset < 0 || extent.length <= 0 ||
+	    extent.length > INT64_MAX - extent.offset)
+		return false;
+
+	const int flags = vfs_descriptor_flags(&task->caller, fd.nr);
+
+	return flags >= 0 && ((flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR);
+}
+
+long sys_fallocate(struct task *task, const struct fallocate_args *args)
+{
+	const struct vfs_extent extent = {(int)args->mode, (off_t)args->offset,
+					  (off_t)args->length};
+	int err = 0;
+
+	if (sets_size(task, args->fd, extent))
+		err = check_size_limit(task, descriptor_path(args->fd),
+				       extent.offset + extent.length);
+	if (err < 0)
+		return err;
+	return vfs_fallocate(&task->caller, args->fd.nr, extent, limits_memory_left());
+}
+
+long sys_ftruncate(struct task *task, const struct ftruncate_args *args)
+{
+	vfs_note_truncation(&task->caller, args->fd.nr, (uint64_t)args->length);
+	return CALL_CONTINUE;
+}
+
+/* The kernel then syncs the data, which is of no use without its name. */
+static long sync_names_first(struct task *task)
+{
+	int err = vfs_sync(task->caller.vfs);
+
+	return err < 0 ? err : CALL_CONTINUE;
+}
+
+long sys_fsync(struct task *task, const struct fsync_args *args)
+{
+	(void)args;
+	return sync_names_first(task);
+}
+
+long sys_fdatasync(struct task *task, const struct fdatasync_args *args)
+{
+	(void)args;
+	return sync_names_first(task);
+}
+
+long sys_msync(struct task *task, const struct msync_args *args)
+{
+	(void)args;
+	return sync_names_first(task);
+}
+
+long sys_pwritev2(struct task *task, const struct pwritev2_args *args)
+{
+	(void)args;
+	return sync_names_first(task);
+}
+
+long sys_sync(struct task *task, const struct sync_args *args)
+{
+	(void)args;
+	vfs_sync_all(task->caller.vfs); /* sync(2) cannot fail */
+	return 0;
+}
+
+long sys_syncfs(struct task *task, const struct syncfs_args *args)
+{
+	long type = descriptor_type(task, args->fd);
+
+	return type < 0 ? type : vfs_sync_all(task->caller.vfs);
+}
+
+static long drop_hint(struct task *task, struct guest_fd fd, bool valid)
+{
+	long type = descriptor_type(task, fd);
+
+	if (type < 0)
+		return type;
+	if (type == S_IFIFO)
+		return -ESPIPE;
+	return valid ? 0 : -EINVAL;
+}
+
+long sys_sync_file_range(struct task *task, const struct sync_file_range_args *args)
+{
+	const unsigned known =
+		SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+
+	return drop_hint(task, args->fd,
+			 !(args->flags & ~known) && (off_t)args->offset >= 0 &&
+				 (off_t)args->size >= 0);
+}
+
+long sys_fadvise64(struct task *task, const struct fadvise64_args *args)
+{
+	return drop_hint(task, args->fd,
+			 args->advice >= POSIX_FADV_NORMAL && args->advice <= POSIX_FADV_NOREUSE &&
+				 (off_t)args->size >= 0);
+}
+
+long sys_readahead(struct task *task, const struct readahead_args *args)
+{
+	long type = descriptor_type(task, args->fd);
+
+	if (type < 0)
+		return type;
+	return type == S_IFREG ? 0 : -EINVAL;
+}

@@ -1,0 +1,107 @@
+#include <sys/time.h>
+#include <sys/times.h>
+#include <time.h>
+
+#include "base/proc_stat.h"
+#include "base/scoped.h"
+#include "supervisor/guest/zombies.h"
+#include "syscalls/handlers/handlers.h"
+
+/* A negative clock id is the inverted id of a task, above three bits that say what is counted. */
+enum {
+	CLOCK_KIND_BITS = 3,
+	CLOCK_KIND_MASK = 7,
+	CLOCK_OF_THREAD = 4,
+	CLOCK_OF_DESCRIPTOR = 3,
+};
+
+static pid_t task_of_clock(clockid_t clock)
+{
+	return ~(clock >> CLOCK_KIND_BITS);
+}
+
+static long continue_if_own(struct task *task, clockid_t clock)
+{
+	pid_t pid = task_of_clock(clock);
+
+	if ((clock & CLOCK_KIND_MASK) == CLOCK_OF_DESCRIPTOR)
+		return -EINVAL;
+	return pid == 0 || pid == task->pid || pid == task->tid ? CALL_CONTINUE : -EINVAL;
+}
+
+long sys_clock_gettime(struct task *task, const struct clock_gettime_args *args)
+{
+	struct timespec time;
+	long result = continue_if_own(task, args->clock);
+
+	if (result == CALL_CONTINUE || (args->clock & CLOCK_KIND_MASK) == CLOCK_OF_DESCRIPTOR)
+		return result;
+	if (clock_gettime(args->clock, &time) < 0 || !tasks_include(task_of_clock(args->clock)))
+		return -EINVAL;
+	return guest_write(task, args->time, &time, sizeof(time));
+}
+
+long sys_clock_nanosleep(struct task *task, const struct clock_nanosleep_args *args)
+{
+	return continue_if_own(task, args->clock);
+}
+
+long sys_timer_create(struct task *task, const struct timer_create_args *args)
+{
+	return continue_if_own(task, args->clock);
+}
+
+long sys_clock_getres(struct task *task, const struct clock_getres_args *args)
+{
+	struct timespec resolution;
+	clockid_t clock = args->clock;
+
+	if (clock < 0) {
+		pid_t id = task_of_clock(clock);
+
+		if (id != 0 && !tasks_include(id))
+			return -EINVAL;
+		/* The same kind of clock, of the supervisor, has the same resolution. */
+		clock |= ~CLOCK_KIND_MASK;
+		if ((clock & ~CLOCK_OF_THREAD & CLOCK_KIND_MASK) == CLOCK_OF_DESCRIPTOR)
+			return -EINVAL;
+	}
+	if (clock_getres(clock, &resolution) < 0)
+		return last_error();
+	return guest_write_optional(task, args->resolution, &resolution, sizeof(resolution));
+}
+
+long sys_gettimeofday(struct task *task, const struct gettimeofday_args *args)
+{
+	struct timeval time;
+	struct timezone zone;
+
+	gettimeofday(&time, &zone);
+
+	int err = guest_write_optional(task, args->time, &time, sizeof(time));
+
+	return err < 0 ? err : guest_write_optional(task, args->zone, &zone, sizeof(zone));
+}
+
+long sys_time(struct task *task, const struct time_args *args)
+{
+	time_t now = time(NULL);
+	int err = guest_write_optional(task, args->time, &now, sizeof(now));
+
+	return err < 0 ? err : now;
+}
+
+long sys_times(struct task *task, const struct times_args *args)
+{
+	scoped_free char *text = NULL;
+	clock_t used[4];
+	struct tms own;
+	int err = task_read_proc(task, "stat", &text);
+
+	if (err < 0)
+		return err;
+	for (int i = 0; i < 4; i++)
+		used[i] = (clock_t)proc_stat_number(text, PROC_STAT_USER_TIME + i);
+	err = guest_write_optional(task, args->times, used, sizeof(used));
+	return err < 0 ? err : times(&own);
+}
