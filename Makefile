@@ -23,21 +23,37 @@ LINK = $(CC) $(INSTRUMENT) $(CFLAGS) -pthread -pie -Wl,-z,relro,-z,now,-z,noexec
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-LIBRARY_SOURCES := $(filter-out launcher/main.c,$(wildcard \
-	$(addsuffix /*.c,base cli policy trace mcp supervisor syscalls vfs netstack-shim)))
-LIBRARY := $(BUILD)/libcordon.a
-LIBS := -ljansson
+# A folder is a library of the .c files in and below it, except for a main.c and the folders that
+# are programs of their own.
+PROGRAM_FOLDERS := netstack-shim/egress policy/tool trace/unwinder syscalls/generate
+LIBRARY_FOLDERS := base cli protocol state policy trace mcp launcher review image \
+	vfs netstack-shim supervisor syscalls $(PROGRAM_FOLDERS)
+
+sources = $(filter-out $(1)/main.c $(addsuffix /%,$(filter-out $(1),$(PROGRAM_FOLDERS))),\
+	$(wildcard $(1)/*.c $(1)/*/*.c))
+libraries = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
-all: $(BUILD)/cordon
+all:
 
-$(BUILD)/cordon: $(BUILD)/obj/cli/main.o $(LIBRARY)
-	$(LINK) -o $@ $^ $(LIBS)
+define LIBRARY_RULE
+$(call libraries,$(1)): $(call objects,$(call sources,$(1)))
+	@mkdir -p $$(@D)
+	rm -f $$@
+	$$(AR) rcs $$@ $$^
+endef
+$(foreach folder,$(LIBRARY_FOLDERS),$(eval $(call LIBRARY_RULE,$(folder))))
 
-$(LIBRARY): $(call objects,$(LIBRARY_SOURCES))
-	rm -f $@
-	$(AR) rcs $@ $^
+# $(call program,PATH,FOLDER,LIBRARIES,SYSTEM LIBRARIES) links FOLDER/main.c. A library may use only
+# those after it. The linker's list of what it took goes to $(BUILD)/linked/.
+define PROGRAM_RULE
+all: $(BUILD)/$(1)
+$(BUILD)/$(1): $(call objects,$(2)/main.c) $(call libraries,$(2) $(3))
+	@mkdir -p $$(@D) $(BUILD)/linked
+	$$(LINK) -o $$@ $$^ $(4) -Wl,--trace,--trace >$(BUILD)/linked/$$(@F)
+endef
+program = $(eval $(call PROGRAM_RULE,$(strip $(1)),$(strip $(2)),$(3),$(4)))
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)

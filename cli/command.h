@@ -1,4 +1,4 @@
-/* The commands of the `cordon` program. */
+/* A command of `cordon`: its help, and reading its options. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,21 +16,6 @@ struct command {
 	const char *description;
 	const struct setting *settings;
 };
-
-extern const struct command run_command;
-extern const struct command exec_command;
-extern const struct command stop_command;
-extern const struct command allow_command;
-extern const struct command trace_command;
-extern const struct command audit_command;
-extern const struct command mcp_command;
-extern const struct command ls_command;
-extern const struct command discard_command;
-extern const struct command syscalls_command;
-extern const struct command doctor_command;
-
-/* `argv` holds the words after the program's name. Returns the exit status. */
-int command_dispatch(char **argv);
 
 void command_print_help(const struct command *command);
 

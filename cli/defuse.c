@@ -50,3 +50,9 @@ bool defuser_is_primed(const struct defuser *defuser)
 	return defuser->after_colon || defuser->in_marker || ends_with(defuser, "#") ||
 	       memmem(defuser->recent, sizeof(defuser->recent), "section_", strlen("section_"));
 }
+
+void defuse_end_line(struct defuser *defuser, struct wire_writer *out)
+{
+	if (defuser->in_line)
+		defuse(defuser, (const uint8_t *)"\n", 1, out);
+}

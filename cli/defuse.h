@@ -19,3 +19,6 @@ void defuse(struct defuser *defuser, const uint8_t *bytes, size_t size, struct w
 
 /* Whether what somebody else writes next could complete a command. */
 bool defuser_is_primed(const struct defuser *defuser);
+
+/* Ends the line, if one has begun. */
+void defuse_end_line(struct defuser *defuser, struct wire_writer *out);

@@ -24,15 +24,6 @@ json_t *json_of_text(const char *text)
 	return json_of_identifier(masked);
 }
 
-json_t *json_of_walls(const struct sandbox_walls *walls)
-{
-	if (!walls)
-		return json_null();
-	return json_pack("{s:b, s:b, s:b, s:i}", "guest_filter", true, "supervisor_filter",
-			 walls->supervisor_filter, "landlock", walls->landlock_abi > 0,
-			 "landlock_abi", (int)walls->landlock_abi);
-}
-
 static char *render(json_t *value)
 {
 	scoped_free char *text =

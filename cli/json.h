@@ -3,15 +3,12 @@
 
 #include <jansson.h>
 
-#include "protocol/supervisor.h"
+#include "base/fd.h"
 
 /* Masked by redact_text(), and escaped, since JSON cannot hold every byte; or null for NULL. */
 json_t *json_of_text(const char *text);
 /* Only escaped: for a sandbox's name or path, which no guest chose and other programs use. */
 json_t *json_of_identifier(const char *text);
-
-/* null for NULL. */
-json_t *json_of_walls(const struct sandbox_walls *walls);
 
 /* These write `value` and a newline, and take ownership of it. */
 int json_write(struct host_fd fd, json_t *value);

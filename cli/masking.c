@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/scoped.h"
+#include "base/text.h"
 #include "cli/confidential.h"
 #include "cli/spellings.h"
 
@@ -153,12 +154,10 @@ void redact_add_variables(char *const *variables)
 	overwrite_arguments();
 }
 
-void redact_add_policy(const struct policy *policy)
+void redact_add_secrets(char *const *rules)
 {
-	for (size_t i = 0; i < policy->variables.count; i++)
-		add_variable(policy->variables.items[i]);
-	for (size_t i = 0; i < policy->network.secrets.count; i++)
-		add_secret(policy->network.secrets.items[i]);
+	for (; rules && *rules; rules++)
+		add_secret(*rules);
 	overwrite_arguments();
 }
 

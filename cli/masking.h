@@ -8,12 +8,11 @@
 
 #include "base/fd.h"
 #include "cli/needles.h"
-#include "policy/policy.h"
 
 /* Each is NAME=VALUE, or the NAME of one of ours. Plain settings are passed over. */
 void redact_add_variables(char *const *variables);
-/* Its variables, and its secrets. */
-void redact_add_policy(const struct policy *policy);
+/* Each is a value of --secret. */
+void redact_add_secrets(char *const *rules);
 /* The variables in the description of a job; see protocol/job.h. */
 void redact_add_job(struct host_fd description);
 

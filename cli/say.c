@@ -12,14 +12,15 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "cli/backlog.h"
+#include "cli/defuse.h"
 #include "cli/masking.h"
-#include "launcher/terminal/relay.h"
 
 static struct host_fd destination = {STDERR_FILENO};
 static struct backlog queue;
 static bool waiting = true;
 static bool defuses;
-static struct relay *shared_relay;
+static struct say_stream shared;
 static struct say_listener listener;
 static const struct say_frame *frame;
 
@@ -70,15 +71,15 @@ static const char *line_end(void)
 	return tcgetattr(destination.raw, &modes) == 0 && !(modes.c_oflag & OPOST) ? "\r\n" : "\n";
 }
 
-void say_defused(struct relay *relay)
+void say_defused(const struct say_stream *stream)
 {
 	defuses = true;
-	shared_relay = destination.raw == STDERR_FILENO ? relay : NULL;
+	shared = stream && destination.raw == STDERR_FILENO ? *stream : (struct say_stream){0};
 }
 
 void say_past_relay(void)
 {
-	shared_relay = NULL;
+	shared = (struct say_stream){0};
 }
 
 void say_also_to(struct say_listener other)
@@ -91,13 +92,19 @@ void say_framed(const struct say_frame *other)
 	frame = other;
 }
 
+static void insert_line(const char *line)
+{
+	defuse_end_line(shared.defuser, &shared.backlog->bytes);
+	defuse(shared.defuser, (const uint8_t *)line, strlen(line), &shared.backlog->bytes);
+}
+
 void say_as_it_is(const char *text)
 {
 	scoped_free char *line = text_format("%s%s%s%s", frame ? frame->before : "", text,
 					     line_end(), frame ? frame->after : "");
 
-	if (shared_relay && host_fd_valid(shared_relay->to))
-		relay_insert(shared_relay, line);
+	if (shared.to && host_fd_valid(*shared.to))
+		insert_line(line);
 	else if (defuses)
 		defuse(&(struct defuser){0}, (const uint8_t *)line, strlen(line), &queue.bytes);
 	else
@@ -110,7 +117,7 @@ void say_as_it_is(const char *text)
 
 void say_flush(uint64_t deadline)
 {
-	struct backlog *backlog = shared_relay ? &shared_relay->backlog : &queue;
+	struct backlog *backlog = shared.backlog ? shared.backlog : &queue;
 	scoped_fd fd = HOST_FD_NONE;
 
 	if (!backlog_is_empty(backlog) && stream_reopen(destination, O_WRONLY, &fd) == 0)

@@ -32,12 +32,18 @@ void say_as_it_is(const char *text);
 /* Waits for the queue to empty, for a caller whose lines have no bound. */
 void say_flush(uint64_t deadline);
 
+/* A guest's standard error, on its way through a relay. The parts are borrowed. */
+struct say_stream {
+	const struct host_fd *to;
+	struct defuser *defuser;
+	struct backlog *backlog;
+};
+
 /*
- * Keeps later lines from reading as a CI runner's commands. They go through `relay`, if it is not
- * NULL, until say_past_relay(): a line in the middle of a guest's would hide where lines start.
+ * Keeps later lines from reading as a CI runner's commands. They join `stream`, if it is not NULL,
+ * until say_past_relay(): a line in the middle of a guest's would hide where lines start.
  */
-struct relay;
-void say_defused(struct relay *relay);
+void say_defused(const struct say_stream *stream);
 void say_past_relay(void);
 
 /* Control sequences to put around each line, so that a guest's attributes cannot hide it. */

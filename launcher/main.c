@@ -1,17 +1,13 @@
 #include <string.h>
 
-#include "cli/command.h"
 #include "cli/masking.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "launcher/commands/commands.h"
 #include "launcher/terminal/streams.h"
-#include "protocol/supervisor.h"
 
 int main(int argc, char **argv)
 {
-	if (argc == 1 && strcmp(argv[0], SUPERVISOR_ARGV0) == 0)
-		return supervisor_main();
-
 	argv = redact_take_arguments(argv);
 
 	int err = streams_fill_closed();

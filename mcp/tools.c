@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/scoped.h"
+#include "base/text.h"
 #include "mcp/child.h"
 #include "state/control_client.h"
 

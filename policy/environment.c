@@ -14,19 +14,6 @@ static const char *const passed[] = {
 	"LC_NAME",    "LC_PAPER", "LC_TELEPHONE",
 };
 
-static bool has_name(const char *variable, const char *name)
-{
-	return text_starts(variable, name) && variable[strlen(name)] == '=';
-}
-
-const char *environment_get(char *const *variables, const char *name)
-{
-	for (; variables && *variables; variables++)
-		if (has_name(*variables, name))
-			return *variables + strlen(name) + 1;
-	return NULL;
-}
-
 void environment_set(struct text_list *variables, const char *name, const char *value)
 {
 	if (!value)
@@ -35,7 +22,7 @@ void environment_set(struct text_list *variables, const char *name, const char *
 	char *variable = text_format("%s=%s", name, value);
 
 	for (size_t i = 0; i < variables->count; i++) {
-		if (has_name(variables->items[i], name)) {
+		if (variable_has_name(variables->items[i], name)) {
 			text_replace(&variables->items[i], variable);
 			return;
 		}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "base/variables.h"
 #include "policy/policy.h"
 
 /* `host` is the operator's environment. `user` may be NULL. */
@@ -11,9 +12,6 @@ void environment_build(const struct policy *policy, char *const *host, const cha
 /* Lays an image's variables over that. They replace the host's, but not HOME, USER or any of -e. */
 void environment_adopt(const struct policy *policy, const struct text_list *image,
 		       struct text_list *variables);
-
-/* The value of `name`, or NULL. */
-const char *environment_get(char *const *variables, const char *name);
 
 /* Does nothing if `value` is NULL. */
 void environment_set(struct text_list *variables, const char *name, const char *value);

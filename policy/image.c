@@ -144,14 +144,3 @@ char *image_root(const struct state *state, const struct image_stamp *stamp)
 {
 	return text_format("%s/" IMAGES_DIRECTORY "/%s/" IMAGE_ROOT, state->path, stamp->id);
 }
-
-static int start_images(char **argv)
-{
-	return helper_delegate("image", argv);
-}
-
-const struct command images_entry = {
-	.name = "images",
-	.summary = "list or remove the unpacked images",
-	.main = start_images,
-};

@@ -1,12 +1,9 @@
 /* The launcher's side of --image. */
 #pragma once
 
-#include "cli/command.h"
 #include "policy/policy.h"
 #include "state/image_stamp.h"
 #include "state/state.h"
-
-extern const struct command images_entry;
 
 /*
  * Has the image verified and unpacked, unless its stamp holds. It cannot be removed while `hold` is

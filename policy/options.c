@@ -11,6 +11,7 @@
 #include "cli/helper.h"
 #include "cli/masking.h"
 #include "policy/ci.h"
+#include "policy/policy.h"
 #include "policy/values.h"
 
 struct sources {
@@ -22,6 +23,12 @@ struct sources {
 	size_t count;		  /* of those values */
 	bool names_target;	  /* the options have -C or --no-target */
 };
+
+static void mask_values(const struct policy *policy)
+{
+	redact_add_variables(policy->variables.items);
+	redact_add_secrets(policy->network.secrets.items);
+}
 
 static int apply_value(const struct sources *sources, const char *key, const char *value,
 		       struct problem *problem)
@@ -71,7 +78,7 @@ static int merge(const struct sources *sources, size_t count, const char **last_
 	options_parse(sources->argv, sources->table, sources->model, &arguments, problem);
 	/* Before --ci adds the job's variables: who names a branch must not choose what is masked.
 	 */
-	redact_add_policy(sources->model);
+	mask_values(sources->model);
 	return problem->text[0] ? -EINVAL : complete(sources, problem);
 }
 
@@ -166,7 +173,7 @@ int policy_read_asked(char **argv, const struct setting *table, void *model, str
 	const char *learns = getenv(POLICY_LEARNS_VARIABLE);
 	int err = options_parse(argv, table, model, out, problem);
 
-	redact_add_policy(policy);
+	mask_values(policy);
 	if (err < 0 || out->help)
 		return err;
 	err = policy->files.count > 0 ? add_files(&sources, problem) : complete(&sources, problem);

@@ -7,6 +7,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"
+#include "state/denied.h"
 #include "vfs/layer.h"
 
 #define FILE_NAME "info.rules"

@@ -8,9 +8,6 @@
 #include "base/glob.h"
 #include "base/wire.h"
 
-struct entry;
-struct node;
-
 struct seal {
 	char *written;	 /* as the operator gave it */
 	char *directory; /* absolute, with no link in it */
@@ -30,21 +27,6 @@ void seals_free(struct seals *seals);
 
 /* The first that covers the file at this absolute path, or NULL. Matching allocates nothing. */
 const struct seal *seals_match(const struct seals *seals, const char *path);
-/* Whether one covers the file that the host has at the entry. */
-bool seals_cover_entry(const struct seals *seals, const struct entry *entry);
-/*
- * For a file of the layer, found at `entry`: the covered name whose content an earlier run, which
- * lacked the rule, may have put in it; or NULL.
- */
-const struct entry *seals_cover_copy(const struct seals *seals, const struct entry *entry,
-				     const struct node *node);
-
-/* Where the host has the entry, in `buffer`. NULL in a guest's directory, or if it is too long. */
-const char *entry_host_path(const struct entry *entry, char *buffer, size_t size);
 
 void seals_encode(const struct seals *seals, struct wire_writer *out);
 void seals_decode(struct wire_reader *in, struct seals *seals);
-
-/* In a sandbox's directory. -EBADMSG means damage. */
-int seals_save(const struct seals *seals, struct host_fd sandbox);
-int seals_load(struct host_fd sandbox, struct seals *seals);

@@ -3,8 +3,7 @@
 
 #include "base/fd.h"
 #include "base/wire.h"
-#include "policy/net/rules.h"
-#include "policy/net/secrets.h"
+#include "protocol/net_settings.h"
 
 /* The egress process's descriptors. The first three are /dev/null. */
 enum {

@@ -2,34 +2,37 @@
 
 #include <string.h>
 
-#include "vfs/view_wire.h"
-
 /* Above the 6 MiB of arguments and environment that Linux gives the launcher. */
 enum {
 	PLAN_LIMIT = 32 << 20
 };
 
-void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
+static void view_decode(struct wire_reader *in, struct view *view)
 {
-	view_encode(&plan->view, out);
-	wire_put_string(out, plan->directory);
-	wire_put_list(out, plan->argv);
-	wire_put_list(out, plan->envp);
-	wire_put_u32(out, plan->umask);
-	wire_put_u8(out, plan->keep);
-	wire_put_u8(out, plan->no_cache);
-	wire_put_u8(out, plan->measures);
-	wire_put_u8(out, plan->audits);
-	wire_put_u8(out, plan->learns);
-	wire_put_raw(out, &plan->limits, sizeof(plan->limits));
-	wire_put_raw(out, &plan->trace, sizeof(plan->trace));
-	wire_put_u32(out, (uint32_t)plan->exec_rules.count);
-	for (size_t i = 0; i < plan->exec_rules.count; i++)
-		wire_put_raw(out, &plan->exec_rules.items[i], sizeof(struct exec_rule));
-	wire_put_u8(out, host_fd_valid(plan->terminal));
-	wire_put_u8(out, host_fd_valid(plan->digests));
-	wire_put_u8(out, host_fd_valid(plan->unwinder));
-	wire_put_u8(out, host_fd_valid(plan->cgroup));
+	struct view_part *parts = wire_get_array(in, sizeof(*parts), &view->count);
+
+	view->parts = parts;
+	for (size_t i = 0; i < view->count; i++) {
+		parts[i].kind = wire_get_u8(in);
+		parts[i].path = wire_get_string(in);
+		parts[i].link = wire_get_string(in);
+		parts[i].source = wire_get_string(in);
+		parts[i].text = wire_get_bytes(in, &parts[i].size);
+		if (parts[i].size == 0)
+			parts[i].text = "";
+		parts[i].mode = wire_get_u32(in) & 07777;
+		parts[i].read_only = wire_get_u8(in);
+		in->failed |= parts[i].kind >= VIEW_KINDS;
+	}
+	view->state.device = wire_get_u64(in);
+	view->state.inode = wire_get_u64(in);
+	view->image = wire_get_string(in);
+	if (!view->image[0])
+		view->image = NULL;
+	view->secret_names = wire_get_list(in);
+	view->shares_files = wire_get_u8(in);
+	view->seals = (struct seals){0};
+	seals_decode(in, &view->seals);
 }
 
 static void get_struct(struct wire_reader *in, void *out, size_t size)

@@ -1,9 +1,42 @@
-/* How the plan travels from the launcher to the supervisor, which has no arguments or environment.
+/* What the launcher gives the supervisor, which has no arguments or environment.
  */
 #pragma once
 
 #include "base/wire.h"
+#include "protocol/exec_rules.h"
+#include "protocol/limits.h"
 #include "protocol/supervisor.h"
+#include "protocol/trace_plan.h"
+#include "protocol/view.h"
+
+#define SUPERVISOR_NAME "cordon-supervisor"
+
+struct sandbox_plan {
+	struct view view;
+	const char *directory; /* where the command starts */
+	char *const *argv;     /* argv[0] is looked up in the PATH of `envp`; may be empty */
+	char *const *envp;
+	mode_t umask;
+	bool keep;     /* write the journal, so that the scratch layer can be opened again */
+	bool no_cache; /* guests get no look-up cache */
+	struct limits limits;
+	bool measures; /* CPU time and memory, even with no limit on them */
+	bool audits;   /* send EVENT_EXECUTED and EVENT_CHANGED */
+	bool learns;   /* send EVENT_MISSED */
+	struct exec_rules exec_rules;
+	struct trace_plan trace;
+
+	/* These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`. */
+	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */
+	struct host_fd uplink;	 /* the channel to the egress process */
+	struct host_fd verdicts; /* a socket that answers as in protocol/verdicts.h */
+	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
+	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
+	/* Each of these may be none too. */
+	struct host_fd digests;	 /* a socket that answers a file with its SHA-256 */
+	struct host_fd unwinder; /* one that answers as in protocol/unwinding.h */
+	struct host_fd cgroup;	 /* the `cgroup.procs` that guests are to join */
+};
 
 /* The supervisor's descriptors, after the guests' three. The plan says which optional ones count.
  */

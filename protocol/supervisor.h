@@ -1,5 +1,5 @@
 /*
- * The launcher's side of the supervisor: what to run, and the messages between the two. Every text
+ * The supervisor's events and the launcher's orders. Every text
  * in an event may have been chosen by a guest, so it is escaped before it is shown.
  */
 #pragma once
@@ -10,40 +10,9 @@
 
 #include "base/fd.h"
 #include "base/parcel.h"
+#include "base/sha256.h"
 #include "base/wire.h"
-#include "policy/exec_rules.h"
-#include "protocol/trace_plan.h"
-#include "protocol/view.h"
-
-/* The program is the supervisor when this is its only argument, argv[0]. */
-#define SUPERVISOR_ARGV0 "cordon-supervisor"
-
-struct sandbox_plan {
-	struct view view;
-	const char *directory; /* where the command starts */
-	char *const *argv;     /* argv[0] is looked up in the PATH of `envp`; may be empty */
-	char *const *envp;
-	mode_t umask;
-	bool keep;     /* write the journal, so that the scratch layer can be opened again */
-	bool no_cache; /* guests get no look-up cache */
-	struct limits limits;
-	bool measures; /* CPU time and memory, even with no limit on them */
-	bool audits;   /* send EVENT_EXECUTED and EVENT_CHANGED */
-	bool learns;   /* send EVENT_MISSED */
-	struct exec_rules exec_rules;
-	struct trace_plan trace;
-
-	/* These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`. */
-	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */
-	struct host_fd uplink;	 /* the channel to the egress process */
-	struct host_fd verdicts; /* a socket that answers as in protocol/verdicts.h */
-	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
-	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
-	/* Each of these may be none too. */
-	struct host_fd digests;	 /* a socket that answers a file with its SHA-256 */
-	struct host_fd unwinder; /* one that answers as in protocol/unwinding.h */
-	struct host_fd cgroup;	 /* the `cgroup.procs` that guests are to join */
-};
+#include "protocol/limits.h"
 
 /* The second walls that the host offered and that are up. */
 struct sandbox_walls {
@@ -170,18 +139,6 @@ struct supervisor_order {
 	uint32_t job;
 };
 
-struct supervisor_link {
-	pid_t pid;		/* a child of the caller, who reaps it */
-	struct host_fd channel; /* readable when an event waits */
-};
-
-/*
- * Executes this program afresh, with an empty environment, as the supervisor of a new sandbox. It
- * dies, and every guest with it, when the calling thread does. The command starts with no signal
- * blocked, and ignores the signals that the caller ignores at this moment.
- */
-int supervisor_spawn(const struct sandbox_plan *plan, struct supervisor_link *out);
-
 /*
  * Waits for one event. Returns 1, 0 once the other side is gone, or a negative errno. `tail` holds
  * until the next call.
@@ -195,9 +152,3 @@ int supervisor_send_event(struct host_fd channel, const struct supervisor_event 
 /* `fds` may be NULL. */
 int supervisor_order(struct host_fd channel, struct supervisor_order order,
 		     const struct parcel_fds *fds);
-
-/* The supervisor's main(). */
-int supervisor_main(void);
-
-/* The Landlock ABI that this host offers, or 0. */
-int supervisor_landlock_abi(void);

@@ -5,7 +5,7 @@
 #include "base/parcel.h"
 #include "base/path.h"
 #include "base/scoped.h"
-#include "policy/git_client.h"
+#include "protocol/git.h"
 #include "review/author.h"
 #include "review/checkout.h"
 

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "state/catalog.h"
+#include "state/denied.h"
 
 static int find_state(struct review *review)
 {

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "review/withheld.h"
+#include "vfs/denied.h"
 #include "vfs/lookup.h"
 
 void seen_free(struct seen *seen)

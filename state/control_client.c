@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/await.h"
+#include "base/text.h"
 #include "state/catalog.h"
 
 enum {

@@ -1,7 +1,8 @@
-/* The client's side of launcher/run/control.h. */
+/* The client's side of protocol/control.h. */
 #pragma once
 
-#include "launcher/run/control.h"
+#include "base/problem.h"
+#include "protocol/control.h"
 
 struct remote {
 	struct host_fd socket;

@@ -7,9 +7,9 @@
 #include "base/number.h"
 #include "base/replace.h"
 #include "base/scoped.h"
+#include "base/variables.h"
 #include "base/wire.h"
 #include "cli/name.h"
-#include "policy/environment.h"
 #include "vfs/layer.h"
 
 #define FILE_NAME "info"

@@ -1,11 +1,13 @@
+# The supervisor needs only libc. Its main() is in syscalls/, which sits above this folder.
+
+$(call program,libexec/cordon-supervisor,syscalls,supervisor netstack-shim vfs protocol base)
+
 # The loader and the two seccomp filters are made first, and then embedded in the program.
 
 LOADER := $(BUILD)/generated/loader.elf
 FILTERS := $(BUILD)/generated/guest.bpf $(BUILD)/generated/supervisor.bpf
 FILTER_MAKER := $(BUILD)/generated/make-filter
 ARCHITECTURE := x86_64
-
-$(LIBRARY): $(call objects,$(wildcard supervisor/*/*.c))
 
 $(LOADER): $(wildcard loader/*.[ch] arch/*.h arch/$(ARCHITECTURE)/*) base/results.h protocol/loader.h \
 		protocol/lookup_cache.h

@@ -65,7 +65,7 @@ static int prepare_process(struct setup *setup)
 	/* As the subreaper, it leaves no zombie to a container's first process, which may not reap.
 	 */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
-	    prctl(PR_SET_NAME, SUPERVISOR_ARGV0) < 0 || chdir("/") < 0 ||
+	    prctl(PR_SET_NAME, SUPERVISOR_NAME) < 0 || chdir("/") < 0 ||
 	    getrlimit(RLIMIT_NOFILE, &inheritance->descriptors) < 0)
 		return last_error();
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/monotonic.h"
+#include "protocol/plan.h"
 #include "supervisor/exec/exec.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/call_sites.h"

@@ -15,9 +15,19 @@ test: test-unit test-e2e
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects,$(wildcard tests/unit/support_*.c))
 
-$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(UNIT_SUPPORT) $(LIBRARY)
+# A test takes what it needs from all of them.
+TESTED := $(call libraries,$(LIBRARY_FOLDERS))
+TESTED_LIBS = -Wl,--start-group $(TESTED) -Wl,--end-group \
+	$(EGRESS_LIBS) $(REVIEW_LIBS) -lyaml -larchive
+
+$(BUILD)/lib/tests/support.a: $(UNIT_SUPPORT)
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/lib/tests/support.a $(TESTED)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $(filter-out $(TESTED),$^) $(TESTED_LIBS) -lcmocka
 
 test-unit: $(UNIT_TESTS)
 	@failed=0; for test in $^; do $$test || failed=1; done; exit $$failed

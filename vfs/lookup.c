@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "vfs/answers.h"
+#include "vfs/denied.h"
 #include "vfs/dev.h"
 #include "vfs/identity.h"
 #include "vfs/lost_links.h"

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "vfs/denied.h"
 #include "vfs/lookup.h"
 
 int credentials_load(struct credentials *credentials)

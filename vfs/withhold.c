@@ -6,6 +6,7 @@
 #include "base/parcel.h"
 #include "protocol/candidates.h"
 #include "protocol/verdicts.h"
+#include "vfs/denied.h"
 #include "vfs/listing.h"
 #include "vfs/lookup.h"
 

@@ -4,9 +4,9 @@
 
 #include "base/scoped.h"
 #include "base/wire.h"
-#include "cli/command.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "launcher/commands/commands.h"
 #include "launcher/evidence/audit.h"
 
 enum {

@@ -1,9 +1,12 @@
 /* `cordon stop` and `cordon allow`. */
 #include <stdio.h>
+#include <stdlib.h>
 
-#include "cli/command.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "launcher/commands/commands.h"
+#include "policy/net/rules.h"
+#include "protocol/net_settings.h"
 #include "state/catalog.h"
 #include "state/control_client.h"
 

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "base/scoped.h"
-#include "cli/command.h"
 #include "cli/duration.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "launcher/commands/commands.h"
 #include "state/catalog.h"
 #include "state/home.h"
 #include "state/review_client.h"

@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/confine.h"
 #include "base/escape.h"
 #include "base/scoped.h"
-#include "cli/command.h"
 #include "cli/json.h"
+#include "launcher/commands/commands.h"
+#include "launcher/evidence/report.h"
 #include "launcher/run/launch.h"
 #include "launcher/setup/explain.h"
 #include "launcher/setup/noexec.h"
@@ -93,7 +95,7 @@ static void check_landlock(struct examination *exam)
 		{5, "device ioctls"},
 		{6, "signals, abstract sockets"},
 	};
-	const int abi = supervisor_landlock_abi();
+	const int abi = confine_landlock_abi();
 
 	if (abi <= 0) {
 		add(exam, "landlock", GRADE_LIMITED,

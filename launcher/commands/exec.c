@@ -4,12 +4,12 @@
 
 #include "base/path.h"
 #include "base/scoped.h"
-#include "cli/command.h"
 #include "cli/duration.h"
 #include "cli/masking.h"
 #include "cli/options.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "launcher/commands/commands.h"
 #include "launcher/run/event_loop.h"
 #include "launcher/run/signals.h"
 #include "policy/environment.h"

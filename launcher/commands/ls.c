@@ -5,10 +5,10 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
-#include "cli/command.h"
 #include "cli/json.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "launcher/commands/commands.h"
 #include "state/catalog.h"
 #include "state/home.h"
 #include "state/review_client.h"

@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "base/scoped.h"
-#include "cli/command.h"
 #include "cli/json.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "launcher/commands/commands.h"
 #include "launcher/commands/syscall_facts.h"
 #include "launcher/commands/syscall_page.h"
 

@@ -1,6 +1,6 @@
 /* `cordon trace`. */
 #include "base/scoped.h"
-#include "cli/command.h"
+#include "launcher/commands/commands.h"
 #include "launcher/run/run.h"
 #include "policy/options.h"
 #include "trace/choices.h"

@@ -6,6 +6,7 @@
 #include "cli/say.h"
 #include "launcher/setup/noexec.h"
 #include "policy/layout.h"
+#include "protocol/exec_rules.h"
 #include "protocol/verdicts.h"
 #include "trace/frames.h"
 

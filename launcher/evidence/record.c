@@ -70,9 +70,10 @@ void record_start(struct outcome *outcome, const struct policy *policy, const st
 		return;
 
 	json_t *image =
-		setup && setup->image_digest
-			? json_pack("{s:o, s:o}", "digest", json_of_identifier(setup->image_digest),
-				    "key", json_of_identifier(setup->image_key_fingerprint))
+		setup && setup->resolved.image_digest
+			? json_pack("{s:o, s:o}", "digest",
+				    json_of_identifier(setup->resolved.image_digest), "key",
+				    json_of_identifier(setup->resolved.image_key_fingerprint))
 			: json_null();
 
 	audit_write(&outcome->audit, "start",

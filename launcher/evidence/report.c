@@ -6,6 +6,15 @@
 #include "launcher/evidence/denials.h"
 #include "launcher/evidence/limit_lines.h"
 
+json_t *json_of_walls(const struct sandbox_walls *walls)
+{
+	if (!walls)
+		return json_null();
+	return json_pack("{s:b, s:b, s:b, s:i}", "guest_filter", true, "supervisor_filter",
+			 walls->supervisor_filter, "landlock", walls->landlock_abi > 0,
+			 "landlock_abi", (int)walls->landlock_abi);
+}
+
 enum {
 	REPORT_VERSION = 1
 };

@@ -3,6 +3,8 @@
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
+#include "policy/net/rules.h"
+#include "policy/net/secrets.h"
 
 enum {
 	MOST_HINTS = 3,

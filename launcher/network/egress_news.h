@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/evidence/outcome.h"
+#include "policy/net/rules.h"
 #include "protocol/egress.h"
 
 /* Ignores an event that asks for something. That process may be hostile, and so may the event. */

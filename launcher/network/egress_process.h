@@ -1,6 +1,7 @@
 /* One cordon-egress, as its parent sees it. */
 #pragma once
 
+#include "base/problem.h"
 #include "protocol/egress.h"
 
 struct egress_process {

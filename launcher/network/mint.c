@@ -12,6 +12,7 @@
 #include "base/scoped.h"
 #include "cli/say.h"
 #include "policy/environment.h"
+#include "policy/net/secrets.h"
 
 #define EXPIRY "expires_in="
 

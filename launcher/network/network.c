@@ -12,6 +12,7 @@
 #include "launcher/network/placeholders.h"
 #include "launcher/network/published.h"
 #include "launcher/network/trust.h"
+#include "policy/net/secrets.h"
 
 enum {
 	FLUSH_MS = 10000,
@@ -85,7 +86,8 @@ static int start_with_broker(struct network *network, struct setup *setup, struc
 		return problem_set(problem, err,
 				   "cannot make a file in memory: %s; raise `ulimit -n`",
 				   strerror(-err));
-	err = placeholders_make(&network->rules, &network->plan, &setup->environment, problem);
+	err = placeholders_make(&network->rules, &network->plan, &setup->resolved.environment,
+				problem);
 	if (err == 0)
 		err = trust_gather(&network->plan, problem);
 	if (err == 0)

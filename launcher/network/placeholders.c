@@ -5,6 +5,7 @@
 
 #include "base/scoped.h"
 #include "policy/environment.h"
+#include "policy/net/secrets.h"
 
 enum {
 	RANDOM_LETTERS = 30 /* with "cordon", the 36 that GitHub's and npm's tokens have */

@@ -1,6 +1,8 @@
 /* What a guest gets in place of each secret. */
 #pragma once
 
+#include "base/problem.h"
+#include "policy/net/rules.h"
 #include "protocol/egress.h"
 
 /* Fills the plan's `placeholders` and `values`, and sets the guest's variables. */

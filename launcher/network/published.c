@@ -1,4 +1,6 @@
 #include "launcher/network/published.h"
+#include "base/problem.h"
+#include "policy/net/rules.h"
 
 #include <string.h>
 

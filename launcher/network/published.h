@@ -1,6 +1,8 @@
 /* The host's ports of --publish. They are bound here, so that a busy one stops the start. */
 #pragma once
 
+#include "base/problem.h"
+#include "policy/net/rules.h"
 #include "protocol/egress.h"
 
 /* Adds a listener to `listeners` and `plan` for each loopback address and each port. */

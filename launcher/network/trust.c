@@ -134,7 +134,7 @@ static void find_java_stores_on_path(const struct layout *layout, const char *se
 /* Java's only variable for this makes every start print a line, so its files are covered. */
 static void install_java_store(struct setup *setup, const void *store, size_t size)
 {
-	const char *home = environment_get(setup->environment.items, "JAVA_HOME");
+	const char *home = environment_get(setup->resolved.environment.items, "JAVA_HOME");
 	scoped_list paths = {0};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(java_stores); i++) {
@@ -147,27 +147,28 @@ static void install_java_store(struct setup *setup, const void *store, size_t si
 	}
 	if (home)
 		text_list_add(&paths, text_format("%s/lib/security/cacerts", home));
-	find_java_stores_on_path(&setup->layout, environment_get(setup->environment.items, "PATH"),
+	find_java_stores_on_path(&setup->resolved.layout,
+				 environment_get(setup->resolved.environment.items, "PATH"),
 				 &paths);
 	for (size_t i = 0; i < paths.count; i++)
-		cover(&setup->layout, paths.items[i], store, size);
-	add_file(&setup->layout, JAVA_STORE_PATH, store, size);
+		cover(&setup->resolved.layout, paths.items[i], store, size);
+	add_file(&setup->resolved.layout, JAVA_STORE_PATH, store, size);
 }
 
 static void suggest(struct setup *setup, const char *name, const char *value)
 {
-	if (!environment_get(setup->environment.items, name))
-		environment_set(&setup->environment, name, value);
+	if (!environment_get(setup->resolved.environment.items, name))
+		environment_set(&setup->resolved.environment, name, value);
 }
 
 static void install_bundle(struct setup *setup, const char *system, const char *certificate)
 {
 	scoped_free char *bundle = text_format("%s\n%s", system, certificate);
 
-	add_file(&setup->layout, CERTIFICATE_PATH, certificate, strlen(certificate));
-	add_file(&setup->layout, BUNDLE_PATH, bundle, strlen(bundle));
+	add_file(&setup->resolved.layout, CERTIFICATE_PATH, certificate, strlen(certificate));
+	add_file(&setup->resolved.layout, BUNDLE_PATH, bundle, strlen(bundle));
 	for (size_t i = 0; i < ARRAY_LENGTH(bundles); i++)
-		cover(&setup->layout, bundles[i], bundle, strlen(bundle));
+		cover(&setup->resolved.layout, bundles[i], bundle, strlen(bundle));
 	for (size_t i = 0; i < ARRAY_LENGTH(bundle_variables); i++)
 		suggest(setup, bundle_variables[i], BUNDLE_PATH);
 	suggest(setup, "NODE_EXTRA_CA_CERTS", CERTIFICATE_PATH);

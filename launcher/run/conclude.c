@@ -32,10 +32,10 @@ static void save_home(const struct policy *policy, struct setup *setup, struct p
 
 	if (!policy->quiet)
 		zones_list_beside_in_home(&setup->sandbox, &beside);
-	if (home_save(&setup->state, &setup->sandbox, problem) < 0 || beside.count == 0)
+	if (home_save(&setup->resolved.state, &setup->sandbox, problem) < 0 || beside.count == 0)
 		return;
 
-	scoped_free char *home = home_path(&setup->state, policy->home);
+	scoped_free char *home = home_path(&setup->resolved.state, policy->home);
 
 	say("what was written beside the target is saved in home %s, where apply and export do not "
 	    "look; see '%s/%s'%s",
@@ -111,7 +111,7 @@ void conclude_say(const struct setup *setup, const struct outcome *outcome)
 	scoped_free char *counts =
 		outcome->changes ? summary_describe(outcome->changes) : text_copy("changes");
 	scoped_free char *warning =
-		setup->state.is_fallback
+		setup->resolved.state.is_fallback
 			? text_format(" (in %s, a temporary place; set CORDON_STATE_DIR for a "
 				      "lasting one)",
 				      outcome->kept_path)

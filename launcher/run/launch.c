@@ -12,8 +12,10 @@
 #include "launcher/run/cgroup.h"
 #include "launcher/run/detach.h"
 #include "launcher/run/digester.h"
+#include "launcher/run/supervisor.h"
 #include "launcher/setup/explain.h"
 #include "policy/environment.h"
+#include "policy/exec_rules.h"
 #include "policy/verdicts.h"
 #include "protocol/job.h"
 
@@ -46,9 +48,10 @@ static int start_hashing(const struct launch *launch, struct aides *aides)
 	if (!launch->setup->is_audited && !policy->allow_exec.count && !policy->deny_exec.count)
 		return 0;
 
-	int err = exec_rules_build(&aides->exec_rules, policy,
-				   environment_get(launch->setup->environment.items, "PATH"),
-				   launch->setup->layout.system_root, problem);
+	int err =
+		exec_rules_build(&aides->exec_rules, policy,
+				 environment_get(launch->setup->resolved.environment.items, "PATH"),
+				 launch->setup->resolved.layout.system_root, problem);
 
 	if (err == 0 && (err = digester_start(&aides->digests)) < 0)
 		explain_setup(STEP_RESOURCES, -err, "", problem);
@@ -112,7 +115,8 @@ static int start(struct launch *launch, struct aides *aides, struct network *net
 	struct problem *problem = &launch->outcome->problem;
 	scoped_fd uplink = HOST_FD_NONE;
 	scoped_fd verdicts = HOST_FD_NONE;
-	int err = gather_aides(launch, aides);
+	scoped_free char *program = helper_find("supervisor", problem);
+	int err = program ? gather_aides(launch, aides) : -ENOENT;
 
 	if (err == 0)
 		err = network_open(network, &launch->policy->network, launch->setup, &uplink,
@@ -122,11 +126,11 @@ static int start(struct launch *launch, struct aides *aides, struct network *net
 
 	struct sandbox_plan plan = make_plan(launch, aides);
 
-	err = verdicts_start(&launch->setup->layout, &aides->verdicts, &verdicts);
+	err = verdicts_start(&launch->setup->resolved.layout, &aides->verdicts, &verdicts);
 	plan.uplink = uplink;
 	plan.verdicts = verdicts;
 	if (err == 0)
-		err = supervisor_spawn(&plan, link);
+		err = supervisor_spawn(program, &plan, link);
 	if (err < 0)
 		explain_setup(STEP_RESOURCES, -err, "", problem);
 	return err;

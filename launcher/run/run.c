@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
-#include "cli/command.h"
 #include "cli/duration.h"
 #include "cli/say.h"
 #include "cli/status.h"
@@ -25,7 +24,6 @@
 #include "launcher/setup/noexec.h"
 #include "launcher/setup/setup.h"
 #include "policy/environment.h"
-#include "policy/options.h"
 
 /* Takes ownership of `hint`, which may be NULL. */
 static void say_hint(char *hint)
@@ -63,7 +61,7 @@ static void say_summary(const struct setup *setup, const struct lookup *lookup,
 	if (outcome->cause == CAUSE_EXITED && status != 0)
 		say_hint(hint_repository(lookup->layout));
 	if (outcome->cause == CAUSE_EXITED && status != 0 && status != STATUS_CANNOT_EXECUTE)
-		say_hint(noexec_hint(setup->state.path, setup->layout.target));
+		say_hint(noexec_hint(setup->resolved.state.path, setup->resolved.layout.target));
 	for (size_t i = 0;
 	     status != 0 && outcome->cause != CAUSE_STOPPED && i < outcome->hints.count; i++)
 		say("%s", outcome->hints.items[i]);
@@ -75,12 +73,13 @@ static void run_prepared(struct launch *launch)
 	const struct policy *policy = launch->policy;
 	struct setup *setup = launch->setup;
 	struct outcome *outcome = launch->outcome;
-	scoped_free char *path = text_copy(environment_get(setup->environment.items, "PATH"));
-	const struct lookup lookup = {&setup->layout, launch->command[0] ? launch->command[0] : "",
-				      path};
+	scoped_free char *path =
+		text_copy(environment_get(setup->resolved.environment.items, "PATH"));
+	const struct lookup lookup = {&setup->resolved.layout,
+				      launch->command[0] ? launch->command[0] : "", path};
 
-	outcome->target = text_copy_optional(setup->layout.target);
-	outcome->layout = &setup->layout;
+	outcome->target = text_copy_optional(setup->resolved.layout.target);
+	outcome->layout = &setup->resolved.layout;
 	if (!policy->quiet)
 		say_hint(hint_shadowed(&lookup));
 	record_start(outcome, policy, setup, launch->command);
@@ -233,42 +232,3 @@ int run_requested(const struct run_request *request)
 		control_tell_failure(&control);
 	return err < 0 ? STATUS_FAILED : outcome_exit_status(&outcome);
 }
-
-static int run_main(char **argv)
-{
-	scoped_policy policy = {0};
-	struct problem problem = {0};
-	struct arguments arguments = {0};
-	struct detached detached = {.starter = HOST_FD_NONE};
-	int err = policy_read(argv, policy_settings, &policy, &arguments, &problem);
-
-	if (err == 0 && arguments.help) {
-		command_print_help(&run_command);
-		return 0;
-	}
-	if (err == 0 && policy.detach && (err = detach_begin(false, &detached)) < 0)
-		explain_setup(STEP_RESOURCES, -err, "", &problem);
-	if (detached.launcher <= 0)
-		return run_requested(&(struct run_request){&policy, arguments.operands, &problem,
-							   NULL, detached.starter});
-	if (detached.name)
-		puts(detached.name);
-	free(detached.name);
-	return detached.status;
-}
-
-const struct command run_command = {
-	.name = "run",
-	.summary = "run a command in a sandbox",
-	.main = run_main,
-	.usage = "[OPTION...] [--] COMMAND [ARG...]",
-	.description =
-		"Runs COMMAND with the project and the system directories in view, an empty home,\n"
-		"a clean environment and only a loopback. Nothing that it writes reaches the "
-		"host.\n"
-		"\n"
-		"The exit status is the command's, or 128+N after signal N; 124 after --timeout,\n"
-		"137 after another limit, "
-		"125 if cordon fails, 126 if COMMAND cannot be run,\nand 127 if it is not found.",
-	.settings = policy_settings,
-};

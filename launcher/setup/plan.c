@@ -15,9 +15,9 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 {
 	return (struct sandbox_plan){
 		.view = setup_view(setup),
-		.directory = setup->layout.directory,
+		.directory = setup->resolved.layout.directory,
 		.argv = argv,
-		.envp = setup->environment.items,
+		.envp = setup->resolved.environment.items,
 		.umask = current_umask(),
 		.keep = !policy->remove || policy->home || policy->exports.count > 0 ||
 			policy->detach,

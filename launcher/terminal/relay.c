@@ -24,41 +24,6 @@ enum {
 	WATCH_TO,
 };
 
-int stream_reopen(struct host_fd fd, int access, struct host_fd *out)
-{
-	scoped_free char *link = text_format("/proc/self/fd/%d", fd.raw);
-	struct stat status;
-
-	if (isatty(fd.raw))
-		return tty_reopen(fd, out);
-	/* A FIFO that is opened to read after its writers have gone never reports their end. */
-	if (access == O_WRONLY && fstat(fd.raw, &status) == 0 && S_ISFIFO(status.st_mode) &&
-	    host_fd_open(link, O_WRONLY | O_NONBLOCK, out) == 0)
-		return 0;
-	return host_fd_duplicate(fd, out);
-}
-
-/* A pipe of another user's cannot be opened again as non-blocking. */
-static bool is_blocking_pipe(struct host_fd fd)
-{
-	struct stat status;
-
-	return !(fcntl(fd.raw, F_GETFL) & O_NONBLOCK) && fstat(fd.raw, &status) == 0 &&
-	       S_ISFIFO(status.st_mode);
-}
-
-/* Others may share a socket's O_NONBLOCK flag, so it is left alone. */
-static ssize_t write_now(struct host_fd fd, const void *data, size_t size)
-{
-	ssize_t sent = checked(send(fd.raw, data, size, MSG_DONTWAIT | MSG_NOSIGNAL));
-
-	if (sent != -ENOTSOCK)
-		return sent;
-	if (!is_blocking_pipe(fd))
-		return checked(write(fd.raw, data, size));
-	return await_now(fd, POLLOUT) ? checked(write(fd.raw, data, MIN(size, PIPE_BUF))) : -EAGAIN;
-}
-
 size_t allowance_take(struct allowance *allowance, size_t size)
 {
 	if (!allowance || allowance->limit == 0)
@@ -69,57 +34,6 @@ size_t allowance_take(struct allowance *allowance, size_t size)
 	allowance->used += granted;
 	allowance->exceeded |= granted < size;
 	return granted;
-}
-
-bool backlog_is_empty(const struct backlog *backlog)
-{
-	return backlog->sent == backlog->bytes.size;
-}
-
-static void note_error(struct backlog *backlog, int err)
-{
-	if (backlog->error == 0)
-		backlog->error = err;
-}
-
-int backlog_send(struct backlog *backlog, struct host_fd fd)
-{
-	if (backlog_is_empty(backlog))
-		return 0;
-
-	ssize_t sent = write_now(fd, backlog->bytes.data + backlog->sent,
-				 backlog->bytes.size - backlog->sent);
-
-	if (sent == -EAGAIN || sent == -EINTR)
-		return 0;
-	if (sent > 0)
-		backlog->sent += (size_t)sent;
-	else
-		note_error(backlog, (int)sent);
-	if (sent < 0 || backlog_is_empty(backlog))
-		backlog->sent = backlog->bytes.size = 0;
-	return sent < 0 ? (int)sent : 0;
-}
-
-bool backlog_flush(struct backlog *backlog, struct host_fd fd, uint64_t deadline)
-{
-	while (!backlog_is_empty(backlog))
-		if (!await_ready(fd, POLLOUT, deadline) || backlog_send(backlog, fd) < 0)
-			return false;
-	return true;
-}
-
-void backlog_abandon(struct backlog *backlog)
-{
-	if (!backlog_is_empty(backlog))
-		note_error(backlog, -ETIMEDOUT);
-	backlog_free(backlog);
-}
-
-void backlog_free(struct backlog *backlog)
-{
-	wire_writer_free(&backlog->bytes);
-	backlog->sent = 0;
 }
 
 /* `to` is always watched, so that once its reader has gone, the command's very next write fails. */
@@ -152,13 +66,6 @@ static ssize_t fill(struct relay *relay)
 	return got;
 }
 
-void relay_insert(struct relay *relay, const char *line)
-{
-	if (relay->defuser.in_line)
-		defuse(&relay->defuser, (const uint8_t *)"\n", 1, &relay->backlog.bytes);
-	defuse(&relay->defuser, (const uint8_t *)line, strlen(line), &relay->backlog.bytes);
-}
-
 void relay_catch_up(struct relay *relay)
 {
 	if (!host_fd_valid(relay->from))
@@ -189,7 +96,7 @@ static void note_late_error(struct relay *relay)
 	const int copy = fcntl(relay->to.raw, F_DUPFD_CLOEXEC, 0);
 
 	if (copy >= 0 && close(copy) < 0)
-		note_error(&relay->backlog, last_error());
+		backlog_note_error(&relay->backlog, last_error());
 }
 
 void relay_drain(struct relay *relay, uint64_t deadline)
@@ -205,7 +112,7 @@ void relay_drain(struct relay *relay, uint64_t deadline)
 	     waiting -= (int)got)
 		got = fill(relay);
 	if (relay->defuses && defuser_is_primed(&relay->defuser))
-		relay_insert(relay, "");
+		defuse_end_line(&relay->defuser, &relay->backlog.bytes);
 	screen_reset(&relay->filter.modes, &relay->backlog.bytes);
 	backlog_flush(&relay->backlog, relay->to, deadline);
 	backlog_abandon(&relay->backlog);
@@ -215,7 +122,7 @@ void relay_drain(struct relay *relay, uint64_t deadline)
 void relay_close(struct relay *relay)
 {
 	if (relay->defuses && host_fd_valid(relay->to) && defuser_is_primed(&relay->defuser))
-		write_now(relay->to, "\n", 1);
+		stream_write_now(relay->to, "\n", 1);
 	if (host_fd_valid(relay->to))
 		note_late_error(relay);
 	host_fd_close(&relay->from);

@@ -323,7 +323,9 @@ void streams_restrict(struct streams *streams, uint64_t limit, bool defuse)
 		streams->relays[number].defuses = defuse && feeds_a_program(number);
 	}
 	if (defuse)
-		say_defused(errors->defuses ? errors : NULL);
+		say_defused(errors->defuses ? &(struct say_stream){&errors->to, &errors->defuser,
+								   &errors->backlog}
+					    : NULL);
 }
 
 void streams_allow_clipboard(struct streams *streams)

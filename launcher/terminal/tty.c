@@ -1,6 +1,7 @@
 #include "launcher/terminal/tty.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
 #include <termios.h>
@@ -9,7 +10,6 @@
 #include "base/await.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "launcher/terminal/relay.h"
 
 enum {
 	/* For a terminal that never answers. One that does costs a single round trip. */
@@ -17,31 +17,6 @@ enum {
 	MARKER_BITS = 24,
 	MARKER_MASK = (1 << MARKER_BITS) - 1,
 };
-
-unsigned tty_device(struct host_fd fd)
-{
-	unsigned device = 0;
-
-	return isatty(fd.raw) && ioctl(fd.raw, TIOCGDEV, &device) == 0 ? device : 0;
-}
-
-int tty_reopen(struct host_fd fd, struct host_fd *out)
-{
-	scoped_free char *link = text_format("/proc/self/fd/%d", fd.raw);
-	/* After su(1) the device is somebody else's, but /dev/tty still leads to it. */
-	const char *paths[] = {link, "/dev/tty"};
-
-	for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
-		scoped_fd again = HOST_FD_NONE;
-
-		if (host_fd_open(paths[i], O_RDWR | O_NONBLOCK, &again) == 0 &&
-		    tty_device(again) == tty_device(fd)) {
-			*out = host_fd_move(&again);
-			return 0;
-		}
-	}
-	return host_fd_duplicate(fd, out);
-}
 
 bool tty_in_background(struct host_fd fd)
 {

@@ -2,15 +2,7 @@
 #pragma once
 
 #include "base/fd.h"
-
-/* The device behind `fd`, also when that is /dev/tty; or 0 if it is no terminal. */
-unsigned tty_device(struct host_fd fd);
-
-/*
- * Opens the same terminal again, non-blocking, for reading and writing, so that the flags which the
- * shell shares stay as they are. Where that is not permitted, duplicates `fd`.
- */
-int tty_reopen(struct host_fd fd, struct host_fd *out);
+#include "cli/backlog.h"
 
 /* Whether another job has the terminal. One that does not control cordon has no jobs. */
 bool tty_in_background(struct host_fd fd);

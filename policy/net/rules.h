@@ -1,4 +1,4 @@
-/* The network options: as the operator wrote them, and parsed. net_judge.h applies them. */
+/* The network options, parsed. judge.h applies them. */
 #pragma once
 
 #include <stdint.h>
@@ -7,26 +7,7 @@
 #include "base/text.h"
 #include "policy/net/address.h"
 #include "policy/net/name.h"
-
-enum {
-	NET_MOST_VALUES = 4096, /* of one option */
-	NET_MOST_PUBLISHED = 128,
-	NET_MOST_SECRETS = 64,
-};
-
-struct net_settings {
-	struct text_list allow;
-	struct text_list deny;
-	struct text_list hosts;
-	struct text_list sockets;
-	struct text_list publish;
-	struct text_list http;
-	struct text_list secrets;
-	struct text_list secret_commands;
-	struct text_list ca_files;
-	bool ask;
-	bool learns; /* names are answered without a look-up, so that a refusal shows the port */
-};
+#include "protocol/net_settings.h"
 
 enum net_rule_kind {
 	NET_RULE_NAME,

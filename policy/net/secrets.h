@@ -5,7 +5,6 @@
 
 enum {
 	SECRET_SHORTEST = 4, /* masking a shorter one would garble every reply */
-	SECRET_LONGEST = 8000,
 };
 
 #define SECRET_SHAPE "one line of 4 to 8000 printable ASCII characters"

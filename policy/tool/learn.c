@@ -124,14 +124,14 @@ static void say_result(const char *path, const struct additions *additions, cons
 			     : "");
 }
 
-static int write_lessons(struct request *request, const struct setup *setup, const json_t *report,
-			 struct problem *problem)
+static int write_lessons(struct request *request, const struct resolved_policy *resolved,
+			 const json_t *report, struct problem *problem)
 {
 	const char *file = is_stream(request->output) ? NULL : request->output;
 	scoped_additions additions = {0};
 	scoped_writer text = {0};
 
-	lessons_draw(report, setup, &additions);
+	lessons_draw(report, resolved, &additions);
 	wire_print(&text, HEADING);
 	shareable_drop_values(&request->asked, file);
 
@@ -147,7 +147,7 @@ static int write_lessons(struct request *request, const struct setup *setup, con
 
 static int learn(struct request *request, char **command, struct problem *problem)
 {
-	scoped_setup setup = SETUP_NONE;
+	scoped_resolved_policy resolved = RESOLVED_POLICY_NONE;
 
 	if (!request->output || !*command)
 		return problem_set(
@@ -160,12 +160,12 @@ static int learn(struct request *request, char **command, struct problem *proble
 
 	if (err < 0)
 		return refuse_output(request->output, err, problem);
-	err = setup_survey(&setup, &request->policy, problem);
+	err = policy_resolve(&resolved, &request->policy, problem);
 	policy_blame(&request->policy, problem);
 
 	json_t *report = err < 0 ? NULL : trial_run(&request->asked, command, problem);
 
-	err = report ? write_lessons(request, &setup, report, problem) : -ECANCELED;
+	err = report ? write_lessons(request, &resolved, report, problem) : -ECANCELED;
 	json_decref(report);
 	return err;
 }

@@ -135,15 +135,15 @@ static struct doubt doubt_path(const struct layout *layout, const char *path,
 	return (struct doubt){reason, reason != NULL};
 }
 
-static bool could_be_shown(const struct setup *setup, const struct route *route)
+static bool could_be_shown(const struct resolved_policy *resolved, const struct route *route)
 {
-	const struct layout *layout = &setup->layout;
+	const struct layout *layout = &resolved->layout;
 	const struct view_part *part = layout_part_at(layout, route->end);
 
 	return (S_ISREG(route->mode) || S_ISDIR(route->mode)) && access(route->end, R_OK) == 0 &&
 	       !layout_shows_route(layout, route) && !layout_reserves(route->end) &&
 	       !(part && part->kind == VIEW_EMPTY && text_equal(part->path, route->end)) &&
-	       !path_within(route->end, setup->state.path) &&
+	       !path_within(route->end, resolved->state.path) &&
 	       !layout_denying_rule(layout, route->end);
 }
 
@@ -156,7 +156,8 @@ static char *abbreviate(const struct layout *layout, const char *path)
 	return text_copy(path);
 }
 
-static void learn_miss(const json_t *miss, const struct setup *setup, struct additions *out)
+static void learn_miss(const json_t *miss, const struct resolved_policy *resolved,
+		       struct additions *out)
 {
 	const char *path = json_string_value(json_object_get(miss, "path"));
 	const bool opened = json_is_true(json_object_get(miss, "opened"));
@@ -166,28 +167,29 @@ static void learn_miss(const json_t *miss, const struct setup *setup, struct add
 		return;
 	if (S_ISSOCK(route.mode) && !layout_reserves(route.end))
 		add(out, "allow-socket", path, socket_doubt);
-	if (!could_be_shown(setup, &route))
+	if (!could_be_shown(resolved, &route))
 		return;
 
-	const char *preset = toolchain_showing(&setup->layout.homes, path);
-	scoped_free char *shorter = abbreviate(&setup->layout, path);
+	const char *preset = toolchain_showing(&resolved->layout.homes, path);
+	scoped_free char *shorter = abbreviate(&resolved->layout, path);
 
 	if (preset)
 		add(out, "with", preset, (struct doubt){0});
 	else if (opened || S_ISREG(route.mode))
-		add(out, "allow-read", shorter, doubt_path(&setup->layout, path, &route));
+		add(out, "allow-read", shorter, doubt_path(&resolved->layout, path, &route));
 }
 
-void lessons_draw(const json_t *report, const struct setup *setup, struct additions *out)
+void lessons_draw(const json_t *report, const struct resolved_policy *resolved,
+		  struct additions *out)
 {
 	const json_t *denials = json_object_get(report, "denials");
 	const json_t *missed = json_object_get(report, "missed");
 
 	for (size_t i = 0; i < json_array_size(denials); i++)
-		learn_denial(json_array_get(denials, i), &setup->layout, out);
+		learn_denial(json_array_get(denials, i), &resolved->layout, out);
 	/* Programs look for much that they can do without. */
 	if (json_integer_value(json_object_get(report, "exit_status")) == 0)
 		return;
 	for (size_t i = 0; i < json_array_size(missed); i++)
-		learn_miss(json_array_get(missed, i), setup, out);
+		learn_miss(json_array_get(missed, i), resolved, out);
 }

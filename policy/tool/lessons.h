@@ -3,7 +3,8 @@
 
 #include <jansson.h>
 
-#include "launcher/setup/setup.h"
+#include "policy/resolve.h"
 #include "policy/tool/write.h"
 
-void lessons_draw(const json_t *report, const struct setup *setup, struct additions *out);
+void lessons_draw(const json_t *report, const struct resolved_policy *resolved,
+		  struct additions *out);

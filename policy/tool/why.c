@@ -21,7 +21,7 @@ static const struct command why_command = {
 
 static const struct question {
 	const char *name;
-	struct answer (*answer)(const struct policy *policy, const struct setup *setup,
+	struct answer (*answer)(const struct policy *policy, const struct resolved_policy *resolved,
 				const char *object);
 } questions[] = {
 	{"read", why_read},
@@ -54,17 +54,17 @@ static int print_answer(struct answer answer)
 
 static int ask(const struct question *question, struct policy *policy, const char *object)
 {
-	scoped_setup setup = SETUP_NONE;
+	scoped_resolved_policy resolved = RESOLVED_POLICY_NONE;
 	struct problem problem = {0};
 
 	if (policy->user && account_become(policy->user, &problem) < 0)
 		return tool_fail(&problem);
-	if (setup_recall(&setup, policy, &problem) < 0 ||
-	    (question->answer != why_net && setup_survey(&setup, policy, &problem) < 0)) {
+	if (policy_recall(&resolved, policy, &problem) < 0 ||
+	    (question->answer != why_net && policy_resolve(&resolved, policy, &problem) < 0)) {
 		policy_blame(policy, &problem);
 		return tool_fail(&problem);
 	}
-	return print_answer(question->answer(policy, &setup, object));
+	return print_answer(question->answer(policy, &resolved, object));
 }
 
 int why_main(char **argv)

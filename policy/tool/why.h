@@ -1,7 +1,7 @@
 /* The questions that `cordon why` answers. */
 #pragma once
 
-#include "launcher/setup/setup.h"
+#include "policy/resolve.h"
 
 enum {
 	WHY_ALLOWED = 0,
@@ -13,9 +13,11 @@ struct answer {
 	char text[8192];
 };
 
-struct answer why_read(const struct policy *policy, const struct setup *setup, const char *path);
-struct answer why_exec(const struct policy *policy, const struct setup *setup, const char *program);
-struct answer why_net(const struct policy *policy, const struct setup *setup,
+struct answer why_read(const struct policy *policy, const struct resolved_policy *resolved,
+		       const char *path);
+struct answer why_exec(const struct policy *policy, const struct resolved_policy *resolved,
+		       const char *program);
+struct answer why_net(const struct policy *policy, const struct resolved_policy *resolved,
 		      const char *destination);
 
 __attribute__((format(printf, 2, 3))) struct answer why_answer(int status, const char *format, ...);

@@ -15,7 +15,7 @@ enum {
 
 struct inquiry {
 	const struct policy *policy;
-	const struct setup *setup;
+	const struct resolved_policy *resolved;
 	struct exec_rules rules;
 };
 
@@ -75,16 +75,16 @@ static char *interpreter_of(struct host_fd file)
 
 static struct answer judge_file(const struct inquiry *inquiry, const char *path, char **interpreter)
 {
-	const struct answer reading = why_read(inquiry->policy, inquiry->setup, path);
+	const struct answer reading = why_read(inquiry->policy, inquiry->resolved, path);
 	scoped_route route = {0};
 	scoped_fd file = HOST_FD_NONE;
 	struct sha256 digest;
 
 	if (reading.status != WHY_ALLOWED)
 		return reading;
-	layout_route(&inquiry->setup->layout, path, &route);
+	layout_route(&inquiry->resolved->layout, path, &route);
 
-	scoped_free char *source = layout_source_of(&inquiry->setup->layout, route.end);
+	scoped_free char *source = layout_source_of(&inquiry->resolved->layout, route.end);
 
 	if (!S_ISREG(route.mode) || access(source, X_OK) < 0)
 		return why_answer(WHY_DENIED, "%s is not an executable file", path);
@@ -115,18 +115,20 @@ static struct answer judge_program(const struct inquiry *inquiry, const char *pa
 	return own;
 }
 
-struct answer why_exec(const struct policy *policy, const struct setup *setup, const char *program)
+struct answer why_exec(const struct policy *policy, const struct resolved_policy *resolved,
+		       const char *program)
 {
-	const char *search_path = environment_get(setup->environment.items, "PATH");
+	const char *search_path = environment_get(resolved->environment.items, "PATH");
 	scoped_free char *path = strchr(program, '/')
 					 ? text_copy(program)
-					 : search(&setup->layout, search_path, program);
+					 : search(&resolved->layout, search_path, program);
 	scoped_exec_rules rules = {0};
 	struct problem problem = {0};
 
-	if (exec_rules_build(&rules, policy, search_path, setup->layout.system_root, &problem) < 0)
+	if (exec_rules_build(&rules, policy, search_path, resolved->layout.system_root, &problem) <
+	    0)
 		return why_answer(STATUS_FAILED, "%s", problem.text);
 	if (!path)
 		return why_answer(WHY_DENIED, "no directory of PATH has %s", program);
-	return judge_program(&(struct inquiry){policy, setup, rules}, path);
+	return judge_program(&(struct inquiry){policy, resolved, rules}, path);
 }

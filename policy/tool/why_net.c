@@ -34,14 +34,14 @@ static struct answer judge(const struct policy *policy, const struct net_rules *
 		destination.address ? "" : ", unless it resolves to a private or denied address");
 }
 
-struct answer why_net(const struct policy *policy, const struct setup *setup,
+struct answer why_net(const struct policy *policy, const struct resolved_policy *resolved,
 		      const char *destination)
 {
 	scoped_net_rules rules = {0};
 	struct problem problem = {0};
 	struct endpoint endpoint;
 
-	(void)setup;
+	(void)resolved;
 	if (net_rules_parse(&rules, &policy->network, &problem) < 0)
 		return why_answer(STATUS_FAILED, "%s", problem.text);
 	if (!endpoint_parse(destination, &endpoint))

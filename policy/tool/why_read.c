@@ -110,9 +110,10 @@ static struct answer answer_in_part(const struct policy *policy, const struct la
 				       : answer_shown(policy, layout, part, path);
 }
 
-struct answer why_read(const struct policy *policy, const struct setup *setup, const char *path)
+struct answer why_read(const struct policy *policy, const struct resolved_policy *resolved,
+		       const char *path)
 {
-	const struct layout *layout = &setup->layout;
+	const struct layout *layout = &resolved->layout;
 	scoped_route route = {0};
 	const int err = layout_route(layout, path, &route);
 	const struct view_part *part = layout_part_at(layout, route.end);
@@ -123,7 +124,7 @@ struct answer why_read(const struct policy *policy, const struct setup *setup, c
 	if (layout_reserves(route.end))
 		return why_answer(WHY_DENIED, "the sandbox has its own /proc, /sys and /dev, with "
 					      "little of the host's, and no option changes them");
-	if (path_within(route.end, setup->state.path))
+	if (path_within(route.end, resolved->state.path))
 		return why_answer(WHY_DENIED, "%s lies in cordon's state directory", route.end);
 	if (part && part->kind == VIEW_FILE)
 		return why_answer(WHY_ALLOWED, "%s is the sandbox's own", route.end);

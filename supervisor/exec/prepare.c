@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/statvfs.h>
 
+#include "protocol/exec_rules.h"
 #include "protocol/supervisor.h"
 #include "supervisor/exec/arguments.h"
 #include "supervisor/exec/headers.h"

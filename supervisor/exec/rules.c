@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/proc_stat.h"
+#include "protocol/exec_rules.h"
+#include "protocol/plan.h"
 #include "protocol/supervisor.h"
 #include "supervisor/exec/headers.h"
 #include "supervisor/limits/limits.h"

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "protocol/job.h"
+#include "protocol/plan.h"
 
 volatile uint32_t init_job_in_hand;
 

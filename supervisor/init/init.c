@@ -14,6 +14,7 @@
 #include "base/scoped.h"
 #include "protocol/init_name.h"
 #include "protocol/loader.h"
+#include "protocol/plan.h"
 #include "supervisor/init/commands.h"
 #include "supervisor/limits/shared_maps.h"
 #include "supervisor/walls/embedded.h"

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/monotonic.h"
+#include "protocol/plan.h"
 #include "protocol/supervisor.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/limits/usage.h"

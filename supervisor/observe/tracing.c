@@ -5,7 +5,9 @@
 #include <sys/syscall.h>
 
 #include "base/monotonic.h"
+#include "protocol/plan.h"
 #include "protocol/supervisor.h"
+#include "protocol/trace_plan.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/observe/capture.h"
 #include "supervisor/observe/stacks.h"

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/confine.h"
+#include "protocol/plan.h"
 #include "protocol/supervisor.h"
 #include "supervisor/walls/embedded.h"
 #include "vfs/vfs.h"
@@ -20,11 +21,6 @@ enum {
 		      LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_REMOVE_FILE |
 		      LANDLOCK_ACCESS_FS_REMOVE_DIR,
 };
-
-int supervisor_landlock_abi(void)
-{
-	return confine_landlock_abi();
-}
 
 /* What cannot be opened gets no rule, and so stays out of reach. */
 static int allow_path(void *ruleset, const char *path, bool device)

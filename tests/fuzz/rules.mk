@@ -4,8 +4,7 @@ FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
 FUZZ_SECONDS ?= 600
 FUZZ_FLAGS ?=
 
-# Code outside the library is fuzzed by adding to FUZZ_SOURCES and FUZZ_LIBS in its own rules.mk.
-FUZZ_SOURCES += tests/fuzz/target.c $(wildcard tests/unit/support_vfs*.c)
+FUZZ_SOURCES := tests/fuzz/target.c $(wildcard tests/unit/support_vfs*.c)
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_PROGRAMS := $(addprefix $(BUILD)/fuzz-,$(FUZZ_TARGETS))
 
@@ -13,8 +12,8 @@ $(BUILD)/libfuzzed.a: $(call objects,$(FUZZ_SOURCES))
 	rm -f $@
 	$(AR) rcs $@ $^
 
-$(FUZZ_PROGRAMS): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/targets/%.o $(BUILD)/libfuzzed.a $(LIBRARY)
-	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS) $(FUZZ_LIBS)
+$(FUZZ_PROGRAMS): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/targets/%.o $(BUILD)/libfuzzed.a $(TESTED)
+	$(LINK) -fsanitize=fuzzer -o $@ $(filter-out $(TESTED),$^) $(TESTED_LIBS)
 
 .PHONY: fuzz test-fuzz fuzz-programs
 fuzz-programs:
@@ -38,7 +37,7 @@ CALLS_FLAGS ?=
 CALLS_BUILD := $(BUILD)/sanitized
 CALLS_GUEST := $(BUILD)/tests/random-calls
 
-$(CALLS_GUEST): $(wildcard tests/fuzz/calls/* syscalls/*.h protocol/*.h) syscalls/table/table.def syscalls/table/table.c base/fd.c
+$(CALLS_GUEST): $(wildcard tests/fuzz/calls/* syscalls/table/* protocol/*.h) base/fd.c
 	@mkdir -p $(@D)
 	$(GUEST_COMPILE) -static -o $@ $(filter %.c,$^)
 

@@ -14,6 +14,7 @@
 
 #include <event2/event.h>
 
+#include "policy/net/secrets.h"
 #include "protocol/egress.h"
 
 /* What a guest can make this process hold. */

@@ -7,7 +7,10 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include "base/problem.h"
 #include "base/scoped.h"
+#include "policy/net/address.h"
+#include "policy/net/name.h"
 
 enum {
 	HOSTS_FILE_LIMIT = 32 << 20,

@@ -1,7 +1,9 @@
 /* The host's view of names: its /etc/hosts, and its name servers through c-ares. */
 #pragma once
 
+#include "base/problem.h"
 #include "netstack-shim/egress/core/address_list.h"
+#include "policy/net/name.h"
 
 struct resolution {
 	int error; /* ENOENT if there is no such name, EAGAIN if nobody could say */

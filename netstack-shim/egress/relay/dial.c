@@ -3,6 +3,7 @@
 #include <netinet/tcp.h>
 
 #include "base/scoped.h"
+#include "policy/net/address.h"
 
 /* For each address but the last, which gets as long as the kernel gives it. */
 static const struct timeval patience = {.tv_sec = 4};

@@ -6,6 +6,7 @@
 #include "netstack-shim/egress/core/channel.h"
 #include "netstack-shim/egress/relay/connection_log.h"
 #include "netstack-shim/egress/relay/dial.h"
+#include "policy/net/address.h"
 
 struct offer {
 	STAILQ_ENTRY(offer) link;

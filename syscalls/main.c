@@ -1,9 +1,8 @@
 /*
- * Leads each call to its handler. This file sits above the handlers and supervisor/, and hands the
- * supervisor what it needs of syscalls/.
+ * cordon-supervisor's main(), and dispatch, which leads each call to its handler. This file sits
+ * above the handlers and supervisor/, and hands the supervisor what it needs of syscalls/.
  */
 #include "arch/syscalls.h"
-#include "protocol/supervisor.h"
 #include "supervisor/start.h"
 #include "syscalls/handlers/handlers.h"
 #include "syscalls/table/table.h"
@@ -47,7 +46,7 @@ static void task_ended(struct task *task)
 		ipc_process_ended(task->pid);
 }
 
-int supervisor_main(void)
+int main(void)
 {
 	static const struct syscall_service calls = {syscall_table, syscall_verdict_for, dispatch,
 						     task_ended};

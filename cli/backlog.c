@@ -1,0 +1,125 @@
+#include "cli/backlog.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/await.h"
+#include "base/scoped.h"
+#include "base/text.h"
+
+unsigned tty_device(struct host_fd fd)
+{
+	unsigned device = 0;
+
+	return isatty(fd.raw) && ioctl(fd.raw, TIOCGDEV, &device) == 0 ? device : 0;
+}
+
+int tty_reopen(struct host_fd fd, struct host_fd *out)
+{
+	scoped_free char *link = text_format("/proc/self/fd/%d", fd.raw);
+	/* After su(1) the device is somebody else's, but /dev/tty still leads to it. */
+	const char *paths[] = {link, "/dev/tty"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
+		scoped_fd again = HOST_FD_NONE;
+
+		if (host_fd_open(paths[i], O_RDWR | O_NONBLOCK, &again) == 0 &&
+		    tty_device(again) == tty_device(fd)) {
+			*out = host_fd_move(&again);
+			return 0;
+		}
+	}
+	return host_fd_duplicate(fd, out);
+}
+
+int stream_reopen(struct host_fd fd, int access, struct host_fd *out)
+{
+	scoped_free char *link = text_format("/proc/self/fd/%d", fd.raw);
+	struct stat status;
+
+	if (isatty(fd.raw))
+		return tty_reopen(fd, out);
+	/* A FIFO that is opened to read after its writers have gone never reports their end. */
+	if (access == O_WRONLY && fstat(fd.raw, &status) == 0 && S_ISFIFO(status.st_mode) &&
+	    host_fd_open(link, O_WRONLY | O_NONBLOCK, out) == 0)
+		return 0;
+	return host_fd_duplicate(fd, out);
+}
+
+/* A pipe of another user's cannot be opened again as non-blocking. */
+static bool is_blocking_pipe(struct host_fd fd)
+{
+	struct stat status;
+
+	return !(fcntl(fd.raw, F_GETFL) & O_NONBLOCK) && fstat(fd.raw, &status) == 0 &&
+	       S_ISFIFO(status.st_mode);
+}
+
+/* Others may share a socket's O_NONBLOCK flag, so it is left alone. */
+ssize_t stream_write_now(struct host_fd fd, const void *data, size_t size)
+{
+	ssize_t sent = checked(send(fd.raw, data, size, MSG_DONTWAIT | MSG_NOSIGNAL));
+
+	if (sent != -ENOTSOCK)
+		return sent;
+	if (!is_blocking_pipe(fd))
+		return checked(write(fd.raw, data, size));
+	return await_now(fd, POLLOUT) ? checked(write(fd.raw, data, MIN(size, PIPE_BUF))) : -EAGAIN;
+}
+
+bool backlog_is_empty(const struct backlog *backlog)
+{
+	return backlog->sent == backlog->bytes.size;
+}
+
+void backlog_note_error(struct backlog *backlog, int err)
+{
+	if (backlog->error == 0)
+		backlog->error = err;
+}
+
+int backlog_send(struct backlog *backlog, struct host_fd fd)
+{
+	if (backlog_is_empty(backlog))
+		return 0;
+
+	ssize_t sent = stream_write_now(fd, backlog->bytes.data + backlog->sent,
+					backlog->bytes.size - backlog->sent);
+
+	if (sent == -EAGAIN || sent == -EINTR)
+		return 0;
+	if (sent > 0)
+		backlog->sent += (size_t)sent;
+	else
+		backlog_note_error(backlog, (int)sent);
+	if (sent < 0 || backlog_is_empty(backlog))
+		backlog->sent = backlog->bytes.size = 0;
+	return sent < 0 ? (int)sent : 0;
+}
+
+bool backlog_flush(struct backlog *backlog, struct host_fd fd, uint64_t deadline)
+{
+	while (!backlog_is_empty(backlog))
+		if (!await_ready(fd, POLLOUT, deadline) || backlog_send(backlog, fd) < 0)
+			return false;
+	return true;
+}
+
+void backlog_abandon(struct backlog *backlog)
+{
+	if (!backlog_is_empty(backlog))
+		backlog_note_error(backlog, -ETIMEDOUT);
+	backlog_free(backlog);
+}
+
+void backlog_free(struct backlog *backlog)
+{
+	wire_writer_free(&backlog->bytes);
+	backlog->sent = 0;
+}

@@ -1,0 +1,149 @@
+#include "launcher/commands/commands.h"
+
+#include <stdio.h>
+
+#include "base/scoped.h"
+#include "cli/helper.h"
+#include "cli/say.h"
+#include "cli/status.h"
+#include "cli/suggest.h"
+
+static int start_review(char **argv)
+{
+	return helper_delegate("review", argv);
+}
+
+static int start_policy(char **argv)
+{
+	return helper_delegate("policy", argv);
+}
+
+static int start_image(char **argv)
+{
+	return helper_delegate("image", argv);
+}
+
+static const struct command diff_entry = {
+	.name = "diff",
+	.summary = "show what a sandbox has changed",
+	.main = start_review,
+};
+
+static const struct command apply_entry = {
+	.name = "apply",
+	.summary = "bring a sandbox's changes into the project",
+	.main = start_review,
+};
+
+static const struct command export_entry = {
+	.name = "export",
+	.summary = "copy files out of a sandbox",
+	.main = start_review,
+};
+
+static const struct command policy_entry = {
+	.name = "policy",
+	.summary = "print the policy that options and files add up to",
+	.main = start_policy,
+};
+
+static const struct command why_entry = {
+	.name = "why",
+	.summary = "name the rule that decides on a file, a program or a host",
+	.main = start_policy,
+};
+
+static const struct command learn_entry = {
+	.name = "learn",
+	.summary = "write a policy from what a command is refused",
+	.main = start_policy,
+};
+
+static const struct command images_entry = {
+	.name = "images",
+	.summary = "list or remove the unpacked images",
+	.main = start_image,
+};
+
+static const struct command selftest_command = {
+	.name = "selftest",
+	.summary = "check on this host that the sandbox's walls hold",
+};
+
+static const struct command *const commands[] = {
+	&run_command,	&exec_command,	  &stop_command,   &allow_command,    &trace_command,
+	&audit_command, &mcp_command,	  &ls_command,	   &diff_entry,	      &apply_entry,
+	&export_entry,	&discard_command, &doctor_command, &selftest_command, &syscalls_command,
+	&policy_entry,	&why_entry,	  &learn_entry,	   &images_entry,
+};
+
+static int print_overview(void)
+{
+	printf("Usage: cordon COMMAND [ARG...]\n\n"
+	       "Runs untrusted programs on a copy-on-write view of a project, without root.\n\n"
+	       "Commands:\n");
+	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+		printf("  %-10s %s\n", commands[i]->name, commands[i]->summary);
+	printf("\nFor example: cordon run -- make test\n"
+	       "'cordon help COMMAND' describes a command, and 'cordon --version' this build.\n");
+	return 0;
+}
+
+static int refuse_unknown(const char *word)
+{
+	struct suggestion suggestion = {.typed = word};
+	const char *kind = *word == '-' ? "option" : "command";
+
+	suggestion_offer(&suggestion, "help");
+	suggestion_offer(&suggestion, "--help");
+	suggestion_offer(&suggestion, "--version");
+	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+		suggestion_offer(&suggestion, commands[i]->name);
+	if (suggestion.best)
+		say("unknown %s '%s'; did you mean 'cordon %s'?", kind, word, suggestion.best);
+	else if (*word == '-')
+		say("unknown option '%s'; options follow a command, as in 'cordon run --rm -- "
+		    "make'",
+		    word);
+	else
+		say("unknown command '%s'; see 'cordon --help', or run a program with 'cordon run "
+		    "-- "
+		    "%s'",
+		    word, word);
+	return STATUS_FAILED;
+}
+
+static int start(char **argv)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+		if (text_equal(argv[0], commands[i]->name))
+			return commands[i]->main ? commands[i]->main(argv) : helper_execute(argv);
+	return refuse_unknown(argv[0]);
+}
+
+static bool asks_for_help(const char *word)
+{
+	return text_equal(word, "help") || text_equal(word, "--help") || text_equal(word, "-h");
+}
+
+static int dispatch(char **argv)
+{
+	if (!argv[0]) {
+		say("no command given; try 'cordon run -- make test', or see 'cordon --help'");
+		return STATUS_FAILED;
+	}
+	if (text_equal(argv[0], "--version") || text_equal(argv[0], "-V")) {
+		printf("cordon %s\n", CORDON_VERSION);
+		return 0;
+	}
+	if (!asks_for_help(argv[0]))
+		return start(argv);
+	if (!argv[1] || asks_for_help(argv[1]))
+		return print_overview();
+	return start((char *[]){argv[1], "--help", NULL});
+}
+
+int command_dispatch(char **argv)
+{
+	return helper_flush(dispatch(argv));
+}

@@ -1,0 +1,19 @@
+/* The commands of the `cordon` program. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command run_command;
+extern const struct command exec_command;
+extern const struct command stop_command;
+extern const struct command allow_command;
+extern const struct command trace_command;
+extern const struct command audit_command;
+extern const struct command mcp_command;
+extern const struct command ls_command;
+extern const struct command discard_command;
+extern const struct command syscalls_command;
+extern const struct command doctor_command;
+
+/* `argv` holds the words after the program's name. Returns the exit status. */
+int command_dispatch(char **argv);

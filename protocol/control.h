@@ -1,0 +1,50 @@
+/*
+ * A running sandbox's socket, in its directory, through which `exec`, `stop` and `allow` reach its
+ * launcher. No guest can see that directory.
+ *
+ * A client's first message is a request. After CONTROL_EXEC it sends orders and hears events, as if
+ * the launcher were a supervisor with that one command; EVENT_READY's tail is the limit on output
+ * as a u64, a u8 that says whether to defuse it, a u8 for --allow-clipboard and a u64 for --linger.
+ * Every client hears the launcher's lines as EVENT_NOTICE. The others are answered by
+ * EVENT_FINISHED, with a negative errno as `code` and a line as `object`; after CONTROL_STOP the
+ * connection ends when the launcher does, with that answer only if it failed.
+ */
+#pragma once
+
+#include "protocol/supervisor.h"
+
+#define CONTROL_SOCKET "control"
+
+enum {
+	CONTROL_VERSION = 1,
+};
+
+enum control_kind {
+	CONTROL_EXEC,	 /* with a job's descriptors */
+	CONTROL_STOP,	 /* `text` is the client's $GITHUB_STEP_SUMMARY */
+	CONTROL_ALLOW,	 /* `text` is the rule */
+	CONTROL_DENIALS, /* the answer's tail is JSON */
+};
+
+struct control_request {
+	uint32_t version;
+	enum control_kind kind;
+	char text[PATH_MAX];
+};
+
+/*
+ * The last message after CONTROL_EXEC; an order is one that ends after `order`. It comes with the
+ * job's outputs, which the launcher drains from then on.
+ */
+struct control_farewell {
+	struct supervisor_order order;
+	bool timed_out;
+	bool printed_too_much;
+};
+
+/* Binds or connects to the socket in a sandbox's directory, however long its path. */
+int control_socket(struct host_fd directory, bool listens, struct host_fd *out);
+
+/* The descriptor that describes a job; see protocol/job.h. */
+int control_describe_job(const char *directory, char *const *argv, char *const *variables,
+			 struct host_fd *out);

@@ -1,0 +1,58 @@
+/* The launcher's half of plan.h, which the supervisor does not link. */
+#include "protocol/plan.h"
+
+void seals_encode(const struct seals *seals, struct wire_writer *out)
+{
+	wire_put_u32(out, (uint32_t)seals->count);
+	for (size_t i = 0; i < seals->count; i++) {
+		wire_put_string(out, seals->items[i].written);
+		wire_put_string(out, seals->items[i].directory);
+		wire_put_string(out, seals->items[i].pattern);
+	}
+}
+
+static void view_encode(const struct view *view, struct wire_writer *out)
+{
+	wire_put_u32(out, (uint32_t)view->count);
+	for (size_t i = 0; i < view->count; i++) {
+		const struct view_part *part = &view->parts[i];
+
+		wire_put_u8(out, (uint8_t)part->kind);
+		wire_put_string(out, part->path);
+		wire_put_string(out, part->kind == VIEW_LINK ? part->link : "");
+		wire_put_string(out, part->kind == VIEW_HOME ? part->source : "");
+		wire_put_bytes(out, part->kind == VIEW_FILE ? part->text : "",
+			       part->kind == VIEW_FILE ? view_file_size(part) : 0);
+		wire_put_u32(out, part->mode);
+		wire_put_u8(out, part->read_only);
+	}
+	wire_put_u64(out, view->state.device);
+	wire_put_u64(out, view->state.inode);
+	wire_put_string(out, view->image ? view->image : "");
+	wire_put_list(out, view->secret_names);
+	wire_put_u8(out, view->shares_files);
+	seals_encode(&view->seals, out);
+}
+
+void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
+{
+	view_encode(&plan->view, out);
+	wire_put_string(out, plan->directory);
+	wire_put_list(out, plan->argv);
+	wire_put_list(out, plan->envp);
+	wire_put_u32(out, plan->umask);
+	wire_put_u8(out, plan->keep);
+	wire_put_u8(out, plan->no_cache);
+	wire_put_u8(out, plan->measures);
+	wire_put_u8(out, plan->audits);
+	wire_put_u8(out, plan->learns);
+	wire_put_raw(out, &plan->limits, sizeof(plan->limits));
+	wire_put_raw(out, &plan->trace, sizeof(plan->trace));
+	wire_put_u32(out, (uint32_t)plan->exec_rules.count);
+	for (size_t i = 0; i < plan->exec_rules.count; i++)
+		wire_put_raw(out, &plan->exec_rules.items[i], sizeof(struct exec_rule));
+	wire_put_u8(out, host_fd_valid(plan->terminal));
+	wire_put_u8(out, host_fd_valid(plan->digests));
+	wire_put_u8(out, host_fd_valid(plan->unwinder));
+	wire_put_u8(out, host_fd_valid(plan->cgroup));
+}
