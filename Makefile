@@ -41,7 +41,7 @@ define LIBRARY_RULE
 $(call libraries,$(1)): $(call objects,$(call sources,$(1)))
 	@mkdir -p $$(@D)
 	rm -f $$@
-	$$(AR) rcs $$@ $$^
+	$$(AR) rcsT $$@ $$^
 endef
 $(foreach folder,$(LIBRARY_FOLDERS),$(eval $(call LIBRARY_RULE,$(folder))))
 

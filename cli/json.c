@@ -19,7 +19,7 @@ json_t *json_of_identifier(const char *text)
 
 json_t *json_of_text(const char *text)
 {
-	scoped_free char *masked = text ? redact_text(text) : NULL;
+	scoped_free char *masked = text ? mask_text(text) : NULL;
 
 	return json_of_identifier(masked);
 }

@@ -5,7 +5,7 @@
 
 #include "base/fd.h"
 
-/* Masked by redact_text(), and escaped, since JSON cannot hold every byte; or null for NULL. */
+/* Masked by mask_text(), and escaped, since JSON cannot hold every byte; or null for NULL. */
 json_t *json_of_text(const char *text);
 /* Only escaped: for a sandbox's name or path, which no guest chose and other programs use. */
 json_t *json_of_identifier(const char *text);

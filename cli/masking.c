@@ -139,7 +139,7 @@ static void overwrite_arguments(void)
 	}
 }
 
-char **redact_take_arguments(char **argv)
+char **masking_take_arguments(char **argv)
 {
 	shown_arguments = argv;
 	for (char **word = argv; *word; word++)
@@ -147,21 +147,21 @@ char **redact_take_arguments(char **argv)
 	return arguments.count > 0 ? arguments.items : argv;
 }
 
-void redact_add_variables(char *const *variables)
+void masking_add_variables(char *const *variables)
 {
 	for (; variables && *variables; variables++)
 		add_variable(*variables);
 	overwrite_arguments();
 }
 
-void redact_add_secrets(char *const *rules)
+void masking_add_secrets(char *const *rules)
 {
 	for (; rules && *rules; rules++)
 		add_secret(*rules);
 	overwrite_arguments();
 }
 
-void redact_add_job(struct host_fd description)
+void masking_add_job(struct host_fd description)
 {
 	struct stat status;
 
@@ -182,7 +182,7 @@ void redact_add_job(struct host_fd description)
 	char *const *variables = wire_get_list(&in);
 
 	if (!in.failed)
-		redact_add_variables(variables);
+		masking_add_variables(variables);
 	free((void *)variables);
 	munmap(bytes, size);
 }
@@ -196,7 +196,7 @@ static void put_mask(const char *variable, const char *bytes, size_t size, struc
 	wire_print(out, "${%.*s%s}", (int)name_size, variable, is_exact ? "" : "...");
 }
 
-void redact_bytes(const void *bytes, size_t size, enum cut cut, struct wire_writer *out)
+void mask_bytes(const void *bytes, size_t size, enum cut cut, struct wire_writer *out)
 {
 	const char *text = bytes;
 	scoped_free struct needle_hit *hits = find(text, size, cut);
@@ -220,17 +220,17 @@ static char *redact(const char *text, enum cut cut)
 
 	if (known.count == 0)
 		return text_copy(text);
-	redact_bytes(text, strlen(text), cut, &out);
+	mask_bytes(text, strlen(text), cut, &out);
 	wire_put_u8(&out, 0);
 	return must_have(out.failed ? NULL : move_pointer(&out.data));
 }
 
-char *redact_text(const char *text)
+char *mask_text(const char *text)
 {
 	return redact(text, CUT_NOWHERE);
 }
 
-char *redact_cut_text(const char *text)
+char *mask_cut_text(const char *text)
 {
 	return redact(text, CUT_AT_END);
 }

@@ -10,20 +10,20 @@
 #include "cli/needles.h"
 
 /* Each is NAME=VALUE, or the NAME of one of ours. Plain settings are passed over. */
-void redact_add_variables(char *const *variables);
+void masking_add_variables(char *const *variables);
 /* Each is a value of --secret. */
-void redact_add_secrets(char *const *rules);
+void masking_add_secrets(char *const *rules);
 /* The variables in the description of a job; see protocol/job.h. */
-void redact_add_job(struct host_fd description);
+void masking_add_job(struct host_fd description);
 
 /*
  * Returns a copy of main()'s arguments to work with. The originals, which other users can see in
  * the process list, have each value overwritten as soon as it is added.
  */
-char **redact_take_arguments(char **argv);
+char **masking_take_arguments(char **argv);
 
 /* The caller frees the result. */
-char *redact_text(const char *text);
+char *mask_text(const char *text);
 /* The same, for text that may end in the middle of a value. */
-char *redact_cut_text(const char *text);
-void redact_bytes(const void *bytes, size_t size, enum cut cut, struct wire_writer *out);
+char *mask_cut_text(const char *text);
+void mask_bytes(const void *bytes, size_t size, enum cut cut, struct wire_writer *out);

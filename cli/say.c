@@ -134,7 +134,7 @@ void say(const char *format, ...)
 	va_end(arguments);
 
 	scoped_free char *unmasked = must_have(length < 0 ? NULL : made);
-	scoped_free char *text = redact_text(unmasked);
+	scoped_free char *text = mask_text(unmasked);
 	scoped_free char *escaped = escape_text(text);
 	scoped_free char *line = text_format("cordon: %s", escaped);
 

@@ -8,7 +8,7 @@
 
 int main(int argc, char **argv)
 {
-	argv = redact_take_arguments(argv);
+	argv = masking_take_arguments(argv);
 
 	int err = streams_fill_closed();
 

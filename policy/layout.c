@@ -389,7 +389,7 @@ void layout_free(struct layout *layout)
 	free(layout->home);
 	text_list_free(&layout->homes);
 	text_list_free(&layout->variables);
-	seals_free(&layout->seals);
+	deny_rules_free(&layout->deny_rules);
 	free(layout->system_root);
 	*layout = (struct layout){0};
 }

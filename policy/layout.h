@@ -25,8 +25,8 @@ struct layout {
 				     part */
 	/* The operator's homes, with links resolved. */
 	struct text_list homes;
-	struct text_list variables; /* NAME=VALUE, for the toolchains of --with */
-	struct seals seals;	    /* of --deny-read */
+	struct text_list variables;   /* NAME=VALUE, for the toolchains of --with */
+	struct deny_rules deny_rules; /* of --deny-read */
 	/* With --image, the host's directory that stands for `/` for system files; else NULL. */
 	char *system_root;
 };

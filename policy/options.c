@@ -26,8 +26,8 @@ struct sources {
 
 static void mask_values(const struct policy *policy)
 {
-	redact_add_variables(policy->variables.items);
-	redact_add_secrets(policy->network.secrets.items);
+	masking_add_variables(policy->variables.items);
+	masking_add_secrets(policy->network.secrets.items);
 }
 
 static int apply_value(const struct sources *sources, const char *key, const char *value,

@@ -107,18 +107,18 @@ int remembered_recall(const struct state *state, struct policy *policy, struct p
 {
 	scoped_free char *name = policy->name ? path_join(STATE_KEPT, policy->name) : NULL;
 	scoped_fd sandbox = HOST_FD_NONE;
-	struct seals seals = {0};
+	struct deny_rules deny_rules = {0};
 
 	/* Whatever keeps the directory from opening, claiming the sandbox reports. */
 	if (!name || policy->forget || directory_open(state->directory, name, &sandbox) < 0)
 		return 0;
 
-	int err = seals_load(sandbox, &seals);
+	int err = deny_rules_load(sandbox, &deny_rules);
 
-	for (size_t i = 0; i < seals.count; i++)
+	for (size_t i = 0; i < deny_rules.count; i++)
 		recall_rule(policy, &policy->deny_read, &policy->allow_read,
-			    seals.items[i].written);
-	seals_free(&seals);
+			    deny_rules.items[i].written);
+	deny_rules_free(&deny_rules);
 	if (err == 0)
 		err = recall_fields(sandbox, policy);
 	if (err == 0)

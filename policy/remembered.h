@@ -10,5 +10,5 @@
 /* Adds to `policy` what the sandbox of its --name remembers, if there is one. */
 int remembered_recall(const struct state *state, struct policy *policy, struct problem *problem);
 
-/* Stores all but --deny-read, which seals_save() does. */
+/* Stores all but --deny-read, which deny_rules_save() does. */
 int remembered_save(const struct policy *policy, struct host_fd sandbox);

@@ -30,7 +30,7 @@ bool secret_rule_shares_files(void)
 	return (mask & (S_IRGRP | S_IROTH)) != (S_IRGRP | S_IROTH);
 }
 
-void secret_rule_init(struct secret_rule *out, const struct seals *denied,
+void secret_rule_init(struct secret_rule *out, const struct deny_rules *denied,
 		      committed_reader *read_committed, void *self)
 {
 	*out = (struct secret_rule){
@@ -239,7 +239,7 @@ static bool drop_denied_includes(const struct secret_rule *rule, const char *pat
 		scoped_free char *included = git_include_in(line, path);
 		char *end = strchrnul(line, '\n');
 
-		if (included && seals_match(rule->denied, included)) {
+		if (included && deny_rules_match(rule->denied, included)) {
 			memset(line, ' ', (size_t)(end - line));
 			dropped = true;
 		}

@@ -23,7 +23,7 @@ typedef bool committed_reader(void *self, const struct subject *subject, struct 
 
 struct secret_rule {
 	struct candidates candidates;
-	const struct seals *denied; /* borrowed: the rules of --deny-read */
+	const struct deny_rules *denied; /* borrowed: the rules of --deny-read */
 	committed_reader *read_committed;
 	void *self;
 	struct id_map
@@ -33,7 +33,7 @@ struct secret_rule {
 /* Whether the operator's umask lets others read new files. */
 bool secret_rule_shares_files(void);
 
-void secret_rule_init(struct secret_rule *out, const struct seals *denied,
+void secret_rule_init(struct secret_rule *out, const struct deny_rules *denied,
 		      committed_reader *read_committed, void *self);
 void secret_rule_free(struct secret_rule *rule);
 

@@ -26,7 +26,7 @@ struct verdicts {
 static void prepare(struct verdicts *verdicts, const struct layout *layout)
 {
 	*verdicts = (struct verdicts){.layout = layout, .channel = HOST_FD_NONE};
-	secret_rule_init(&verdicts->rule, &layout->seals, git_client_read_committed,
+	secret_rule_init(&verdicts->rule, &layout->deny_rules, git_client_read_committed,
 			 &verdicts->git);
 }
 

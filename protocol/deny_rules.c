@@ -4,49 +4,51 @@
 
 #include "base/scoped.h"
 
-void seals_add(struct seals *seals, const char *written, const char *directory, const char *pattern)
+void deny_rules_add(struct deny_rules *deny_rules, const char *written, const char *directory,
+		    const char *pattern)
 {
-	struct seal seal = {text_copy(written), text_copy(directory), text_copy(pattern),
-			    glob_parse(pattern)};
+	struct deny_rule rule = {text_copy(written), text_copy(directory), text_copy(pattern),
+				 glob_parse(pattern)};
 
 	/* On a file system that folds case, any spelling reaches the file. */
-	seal.glob.folds_case = true;
-	seals->items = must_have(reallocarray(seals->items, seals->count + 1, sizeof(seal)));
-	seals->items[seals->count++] = seal;
+	rule.glob.folds_case = true;
+	deny_rules->items =
+		must_have(reallocarray(deny_rules->items, deny_rules->count + 1, sizeof(rule)));
+	deny_rules->items[deny_rules->count++] = rule;
 }
 
-void seals_free(struct seals *seals)
+void deny_rules_free(struct deny_rules *deny_rules)
 {
-	for (size_t i = 0; i < seals->count; i++) {
-		free(seals->items[i].written);
-		free(seals->items[i].directory);
-		free(seals->items[i].pattern);
-		glob_free(&seals->items[i].glob);
+	for (size_t i = 0; i < deny_rules->count; i++) {
+		free(deny_rules->items[i].written);
+		free(deny_rules->items[i].directory);
+		free(deny_rules->items[i].pattern);
+		glob_free(&deny_rules->items[i].glob);
 	}
-	free(seals->items);
-	*seals = (struct seals){0};
+	free(deny_rules->items);
+	*deny_rules = (struct deny_rules){0};
 }
 
-static bool covers(const struct seal *seal, const char *path)
+static bool covers(const struct deny_rule *rule, const char *path)
 {
-	const size_t length = seal->directory[1] ? strlen(seal->directory) : 0;
+	const size_t length = rule->directory[1] ? strlen(rule->directory) : 0;
 
-	if (strncasecmp(path, seal->directory, length) != 0 ||
+	if (strncasecmp(path, rule->directory, length) != 0 ||
 	    (path[length] && path[length] != '/'))
 		return false;
-	return !seal->pattern[0] ||
-	       (path[length] && glob_covers(&seal->glob, path + length + 1, false));
+	return !rule->pattern[0] ||
+	       (path[length] && glob_covers(&rule->glob, path + length + 1, false));
 }
 
-const struct seal *seals_match(const struct seals *seals, const char *path)
+const struct deny_rule *deny_rules_match(const struct deny_rules *deny_rules, const char *path)
 {
-	for (size_t i = 0; i < seals->count; i++)
-		if (covers(&seals->items[i], path))
-			return &seals->items[i];
+	for (size_t i = 0; i < deny_rules->count; i++)
+		if (covers(&deny_rules->items[i], path))
+			return &deny_rules->items[i];
 	return NULL;
 }
 
-void seals_decode(struct wire_reader *in, struct seals *seals)
+void deny_rules_decode(struct wire_reader *in, struct deny_rules *deny_rules)
 {
 	for (uint32_t left = wire_get_u32(in); left > 0 && !in->failed; left--) {
 		const char *written = wire_get_string(in);
@@ -55,6 +57,6 @@ void seals_decode(struct wire_reader *in, struct seals *seals)
 
 		in->failed |= directory[0] != '/';
 		if (!in->failed)
-			seals_add(seals, written, directory, pattern);
+			deny_rules_add(deny_rules, written, directory, pattern);
 	}
 }

@@ -8,7 +8,7 @@
 #include "base/glob.h"
 #include "base/wire.h"
 
-struct seal {
+struct deny_rule {
 	char *written;	 /* as the operator gave it */
 	char *directory; /* absolute, with no link in it */
 	char *pattern;	 /* for what lies below that; if empty, it covers `directory` itself */
@@ -16,17 +16,17 @@ struct seal {
 };
 
 /* Starts zeroed. */
-struct seals {
-	struct seal *items;
+struct deny_rules {
+	struct deny_rule *items;
 	size_t count;
 };
 
-void seals_add(struct seals *seals, const char *written, const char *directory,
-	       const char *pattern);
-void seals_free(struct seals *seals);
+void deny_rules_add(struct deny_rules *deny_rules, const char *written, const char *directory,
+		    const char *pattern);
+void deny_rules_free(struct deny_rules *deny_rules);
 
 /* The first that covers the file at this absolute path, or NULL. Matching allocates nothing. */
-const struct seal *seals_match(const struct seals *seals, const char *path);
+const struct deny_rule *deny_rules_match(const struct deny_rules *deny_rules, const char *path);
 
-void seals_encode(const struct seals *seals, struct wire_writer *out);
-void seals_decode(struct wire_reader *in, struct seals *seals);
+void deny_rules_encode(const struct deny_rules *deny_rules, struct wire_writer *out);
+void deny_rules_decode(struct wire_reader *in, struct deny_rules *deny_rules);

@@ -31,8 +31,8 @@ static void view_decode(struct wire_reader *in, struct view *view)
 		view->image = NULL;
 	view->secret_names = wire_get_list(in);
 	view->shares_files = wire_get_u8(in);
-	view->seals = (struct seals){0};
-	seals_decode(in, &view->seals);
+	view->deny_rules = (struct deny_rules){0};
+	deny_rules_decode(in, &view->deny_rules);
 }
 
 static void get_struct(struct wire_reader *in, void *out, size_t size)

@@ -1,13 +1,13 @@
 /* The launcher's half of plan.h, which the supervisor does not link. */
 #include "protocol/plan.h"
 
-void seals_encode(const struct seals *seals, struct wire_writer *out)
+void deny_rules_encode(const struct deny_rules *deny_rules, struct wire_writer *out)
 {
-	wire_put_u32(out, (uint32_t)seals->count);
-	for (size_t i = 0; i < seals->count; i++) {
-		wire_put_string(out, seals->items[i].written);
-		wire_put_string(out, seals->items[i].directory);
-		wire_put_string(out, seals->items[i].pattern);
+	wire_put_u32(out, (uint32_t)deny_rules->count);
+	for (size_t i = 0; i < deny_rules->count; i++) {
+		wire_put_string(out, deny_rules->items[i].written);
+		wire_put_string(out, deny_rules->items[i].directory);
+		wire_put_string(out, deny_rules->items[i].pattern);
 	}
 }
 
@@ -31,7 +31,7 @@ static void view_encode(const struct view *view, struct wire_writer *out)
 	wire_put_string(out, view->image ? view->image : "");
 	wire_put_list(out, view->secret_names);
 	wire_put_u8(out, view->shares_files);
-	seals_encode(&view->seals, out);
+	deny_rules_encode(&view->deny_rules, out);
 }
 
 void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)

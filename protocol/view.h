@@ -53,7 +53,7 @@ struct view {
 	const struct view_part *parts;
 	size_t count;
 	struct view_hidden state; /* cordon's state directory */
-	struct seals seals;
+	struct deny_rules deny_rules;
 	char *const *secret_names; /* with `shares_files`, as in protocol/candidates.h */
 	bool shares_files;
 	const char *image; /* if not NULL, the VIEW_SYSTEM parts are its entries, and show all */

@@ -163,7 +163,7 @@ static bool is_withheld(struct review *review, const struct delta *delta,
 	const struct baseline *then = delta->baseline;
 
 	if (then && (then->sealed || baseline_holds(then, &delta->host)))
-		return then->sealed || seals_match(&review->scene.seals, delta->path);
+		return then->sealed || deny_rules_match(&review->scene.deny_rules, delta->path);
 	return withheld_covers(&review->scene, delta->path, status);
 }
 

@@ -31,7 +31,7 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 	int err = find_state(out);
 
 	if (err == 0)
-		err = seals_load(sandbox->directory, &out->scene.seals);
+		err = deny_rules_load(sandbox->directory, &out->scene.deny_rules);
 	if (err == 0)
 		err = layer_open(sandbox->directory, &out->scene.layer);
 	if (err < 0)
@@ -68,7 +68,7 @@ void review_close(struct review *review)
 	cursor_reset(&review->scene.cursor);
 	layer_close(&review->scene.layer);
 	withheld_free(&review->scene);
-	seals_free(&review->scene.seals);
+	deny_rules_free(&review->scene.deny_rules);
 	free(review->state_path);
 	*review = (struct review){0};
 }

@@ -122,7 +122,7 @@ static int see_changed(struct scene *scene, const struct entry *entry, struct se
 	struct node *node = entry->node;
 	int err = node ? see_node(scene, node, out) : 0;
 
-	if (node && S_ISREG(out->mode) && seals_cover_copy(&scene->seals, entry, node))
+	if (node && S_ISREG(out->mode) && deny_rules_cover_copy(&scene->deny_rules, entry, node))
 		out->sealed = true;
 	return err;
 }

@@ -21,7 +21,7 @@ struct scene {
 	const char *sandbox_path;
 	struct cursor cursor;
 	struct file_id hidden; /* the state directory */
-	struct seals seals;
+	struct deny_rules deny_rules;
 	struct withheld *withheld; /* see review/withheld.h */
 	bool running;		   /* so a backing file that is missing has just been removed */
 };

@@ -14,7 +14,7 @@ static bool is_denied(const struct survey *survey, const char *directory, const 
 {
 	scoped_free char *path = path_join(directory, name);
 
-	return seals_match(&survey->review->scene.seals, path) != NULL;
+	return deny_rules_match(&survey->review->scene.deny_rules, path) != NULL;
 }
 
 /* Any of the host's objects may then be one that the guest could not read. */
@@ -39,7 +39,7 @@ void survey_find_withheld(struct survey *survey)
 	scoped_free char *path = path_join(survey->worktree->git_dir->path, "index");
 	git_index *index = NULL;
 
-	if (!survey->host || survey->review->scene.seals.count == 0)
+	if (!survey->host || survey->review->scene.deny_rules.count == 0)
 		return;
 	survey->store_is_withheld = has_denied_store(survey);
 	git_index_open(&index, path);
@@ -59,7 +59,7 @@ static bool is_withheld(const struct survey *survey, const char *path, const git
 	scoped_free char *loose = text_format("objects/%.2s/%s", hex, hex + 2);
 
 	return (survey->store_is_withheld || id_set_has(&survey->withheld, id) ||
-		seals_match(&survey->review->scene.seals, path) ||
+		deny_rules_match(&survey->review->scene.deny_rules, path) ||
 		is_denied(survey, survey->repository->path, loose)) &&
 	       objects_on_host(survey->objects, id);
 }
@@ -150,7 +150,7 @@ static bool replaces_withheld(struct survey *survey, const char *path)
 	const struct seen host = {.mode = S_IFDIR, .host = worktree->path};
 	scoped_seen file = {0};
 
-	return (seals_match(&scene->seals, path) ||
+	return (deny_rules_match(&scene->deny_rules, path) ||
 		!version_in_tree(worktree->host_tree, inside).mode) &&
 	       seen_below(scene, &host, inside, &file) == 0 && file.sealed;
 }

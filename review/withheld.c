@@ -16,7 +16,8 @@ static struct withheld *state_of(struct scene *scene)
 {
 	if (!scene->withheld) {
 		scene->withheld = must_have(calloc(1, sizeof(struct withheld)));
-		secret_rule_init(&scene->withheld->rule, &scene->seals, git_read_committed, NULL);
+		secret_rule_init(&scene->withheld->rule, &scene->deny_rules, git_read_committed,
+				 NULL);
 	}
 	return scene->withheld;
 }
@@ -53,7 +54,7 @@ bool withheld_covers(struct scene *scene, const char *path, const struct statx *
 {
 	scoped_writer copy = {0};
 
-	if (seals_match(&scene->seals, path))
+	if (deny_rules_match(&scene->deny_rules, path))
 		return true;
 	survey_way_to(scene, path);
 	return secret_rule_suspects(&state_of(scene)->rule, path, status->stx_mode,
@@ -66,7 +67,7 @@ bool withheld_covers_path(struct scene *scene, const char *path)
 	struct statx status;
 
 	if (cursor_stat(&scene->cursor, path, &status) < 0 || !S_ISREG(status.stx_mode))
-		return seals_match(&scene->seals, path);
+		return deny_rules_match(&scene->deny_rules, path);
 	return withheld_covers(scene, path, &status);
 }
 

@@ -11,18 +11,18 @@ enum {
 	MOST_BYTES = 64 << 20
 };
 
-int seals_save(const struct seals *seals, struct host_fd sandbox)
+int deny_rules_save(const struct deny_rules *deny_rules, struct host_fd sandbox)
 {
 	scoped_writer out = {0};
 
-	if (seals->count == 0)
+	if (deny_rules->count == 0)
 		return unlinkat(sandbox.raw, FILE_NAME, 0) == 0 || errno == ENOENT ? 0
 										   : last_error();
-	seals_encode(seals, &out);
+	deny_rules_encode(deny_rules, &out);
 	return out.failed ? -ENOMEM : layer_store_file(sandbox, FILE_NAME, out.data, out.size);
 }
 
-int seals_load(struct host_fd sandbox, struct seals *seals)
+int deny_rules_load(struct host_fd sandbox, struct deny_rules *deny_rules)
 {
 	scoped_fd file = HOST_FD_NONE;
 	scoped_free char *bytes = NULL;
@@ -34,6 +34,6 @@ int seals_load(struct host_fd sandbox, struct seals *seals)
 
 	struct wire_reader in = {(const uint8_t *)bytes, (size_t)size, false};
 
-	seals_decode(&in, seals);
+	deny_rules_decode(&in, deny_rules);
 	return in.failed || in.left > 0 ? -EBADMSG : 0;
 }

@@ -4,5 +4,5 @@
 #include "protocol/deny_rules.h"
 
 /* In a sandbox's directory. -EBADMSG means damage. */
-int seals_save(const struct seals *seals, struct host_fd sandbox);
-int seals_load(struct host_fd sandbox, struct seals *seals);
+int deny_rules_save(const struct deny_rules *deny_rules, struct host_fd sandbox);
+int deny_rules_load(struct host_fd sandbox, struct deny_rules *deny_rules);

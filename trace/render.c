@@ -82,7 +82,7 @@ static void print_bytes(struct wire_writer *out, const uint8_t *bytes, size_t si
 {
 	scoped_writer masked = {0};
 
-	redact_bytes(bytes, size, cut, &masked);
+	mask_bytes(bytes, size, cut, &masked);
 	print_quoted(out, masked.data, masked.size);
 }
 

@@ -19,28 +19,29 @@ const char *entry_host_path(const struct entry *entry, char *buffer, size_t size
 	return NULL;
 }
 
-bool seals_cover_entry(const struct seals *seals, const struct entry *entry)
+bool deny_rules_cover_entry(const struct deny_rules *deny_rules, const struct entry *entry)
 {
 	const struct mount *mount = entry->part ? entry->part : entry->parent->mount;
 	char buffer[2 * PATH_MAX];
 
 	/* A private home holds only what guests have put there. */
-	if (seals->count == 0 || (mount->is_home && !mount->is_image))
+	if (deny_rules->count == 0 || (mount->is_home && !mount->is_image))
 		return false;
 
 	const char *path = entry_host_path(entry, buffer, sizeof(buffer));
 
-	return !path || seals_match(seals, path);
+	return !path || deny_rules_match(deny_rules, path);
 }
 
-const struct entry *seals_cover_copy(const struct seals *seals, const struct entry *entry,
-				     const struct node *node)
+const struct entry *deny_rules_cover_copy(const struct deny_rules *deny_rules,
+					  const struct entry *entry, const struct node *node)
 {
 	const struct entry *origin = node->origin;
 	const struct baseline *replaced = entry->baseline;
 
-	if (origin && seals_cover_entry(seals, origin))
+	if (origin && deny_rules_cover_entry(deny_rules, origin))
 		return origin;
 	/* Editors write a new file, and rename it over the old one. */
-	return replaced && !replaced->sealed && seals_cover_entry(seals, entry) ? entry : NULL;
+	return replaced && !replaced->sealed && deny_rules_cover_entry(deny_rules, entry) ? entry
+											  : NULL;
 }

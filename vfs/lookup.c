@@ -113,7 +113,7 @@ static bool is_sealed(const struct vfs *vfs, const struct entry *origin, mode_t 
 {
 	const struct mount *mount = mount_at(origin);
 
-	if (S_ISREG(mode) && seals_cover_entry(&vfs->seals, origin))
+	if (S_ISREG(mode) && deny_rules_cover_entry(&vfs->deny_rules, origin))
 		return true;
 	return !origin->unsealed && !(mode & S_IROTH) &&
 	       (mount->kind == MOUNT_SYSTEM || mount->kind == MOUNT_PROC ||
@@ -506,7 +506,8 @@ static void settle_in(struct vfs *vfs, struct node *node, struct node *parent)
 
 static void withhold_if_denied(struct vfs *vfs, const struct entry *entry, struct node *node)
 {
-	if (node->type != S_IFREG || node->withheld || !seals_cover_copy(&vfs->seals, entry, node))
+	if (node->type != S_IFREG || node->withheld ||
+	    !deny_rules_cover_copy(&vfs->deny_rules, entry, node))
 		return;
 
 	scoped_lock(&node->lock);

@@ -83,7 +83,8 @@ int permission_certain(const struct vfs *vfs, const struct node *node)
 static const char *path_to_report(const struct vfs *vfs, struct node *node, char buffer[PATH_MAX])
 {
 	const struct entry *home = node->home;
-	const struct entry *denied = home ? seals_cover_copy(&vfs->seals, home, node) : NULL;
+	const struct entry *denied =
+		home ? deny_rules_cover_copy(&vfs->deny_rules, home, node) : NULL;
 	bool deleted;
 
 	if (denied)

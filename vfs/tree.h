@@ -247,7 +247,7 @@ struct vfs {
 	const struct view_part *home; /* the VIEW_HOME, if there is one */
 	const char *image;	      /* the view's */
 	struct view_hidden hidden;
-	struct seals seals; /* borrowed from the view */
+	struct deny_rules deny_rules; /* borrowed from the view */
 	struct credentials credentials;
 	struct vfs_guests guests;
 	struct host_access host;

@@ -428,7 +428,7 @@ int view_build(struct vfs *vfs, const struct view *view, const char **failed_pat
 	int err = order ? create_root(vfs) : -ENOMEM;
 
 	*failed_path = "/";
-	vfs->seals = view->seals;
+	vfs->deny_rules = view->deny_rules;
 	vfs->image = view->image;
 	if (err == 0)
 		err = add_kernel_parts(vfs);

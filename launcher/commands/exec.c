@@ -147,7 +147,7 @@ static int parse(char **argv, struct request *request, bool *help, struct proble
 		err = options_parse(arguments.operands, exec_command.settings, request, &arguments,
 				    problem);
 	}
-	redact_add_variables(request->variables.items);
+	masking_add_variables(request->variables.items);
 	*help |= arguments.help;
 	request->command = arguments.operands;
 	if (err == 0 && !*help && !request->command[0])

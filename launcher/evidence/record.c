@@ -94,7 +94,7 @@ static json_t *json_of_arguments(const char *bytes, size_t size, bool is_cut)
 
 		at += strlen(word) + 1;
 		if (is_cut && at >= size)
-			text_replace(&word, redact_cut_text(word));
+			text_replace(&word, mask_cut_text(word));
 		json_array_append_new(list, json_of_text(word));
 	}
 	return list;

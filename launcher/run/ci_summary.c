@@ -19,7 +19,7 @@ enum {
 /* Nothing is markup inside a code span, and nothing that could end one is left. */
 static void put_code(struct wire_writer *out, const char *unmasked)
 {
-	scoped_free char *text = redact_text(unmasked);
+	scoped_free char *text = mask_text(unmasked);
 	scoped_free char *start =
 		text_format("%.*s%s", LONGEST_TEXT, text, strlen(text) > LONGEST_TEXT ? "..." : "");
 	scoped_free char *escaped = escape_text(*start ? start : " ");

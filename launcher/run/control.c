@@ -117,7 +117,7 @@ static bool start_job(struct control *control, struct client *client, const stru
 	scoped_writer terms = {0};
 
 	if (fds->count > JOB_DESCRIPTION_FD)
-		redact_add_job(fds->items[JOB_DESCRIPTION_FD]);
+		masking_add_job(fds->items[JOB_DESCRIPTION_FD]);
 	client->job = ++control->last_job;
 	wire_put_u64(&terms, control->outcome->limits.output);
 	wire_put_u8(&terms, control->defuses);

@@ -116,7 +116,7 @@ static int take_named(const struct state *state, const struct policy *policy,
 
 static char *describe_word(const char *word)
 {
-	scoped_free char *masked = redact_text(word);
+	scoped_free char *masked = mask_text(word);
 
 	return escape_shell_word(masked);
 }

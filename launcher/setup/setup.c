@@ -21,7 +21,7 @@ static int open_home(struct setup *setup, const char *name, struct problem *prob
 
 static int save_rules(struct setup *setup, const struct policy *policy, struct problem *problem)
 {
-	int err = seals_save(&setup->resolved.layout.seals, setup->sandbox.directory);
+	int err = deny_rules_save(&setup->resolved.layout.deny_rules, setup->sandbox.directory);
 
 	if (err == 0)
 		err = remembered_save(policy, setup->sandbox.directory);
@@ -61,7 +61,7 @@ struct view setup_view(const struct setup *setup)
 		.count = setup->resolved.layout.count,
 		.state = {setup->resolved.state.device, setup->resolved.state.inode},
 		.image = setup->resolved.layout.system_root,
-		.seals = setup->resolved.layout.seals,
+		.deny_rules = setup->resolved.layout.deny_rules,
 		.secret_names = secret_name_patterns(),
 		.shares_files = secret_rule_shares_files(),
 	};

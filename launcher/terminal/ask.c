@@ -94,7 +94,7 @@ bool ask_begin(struct ask *ask, struct terminal *terminal, const char *program,
 	/* The destination comes last, so that no program's name can stand in for it. */
 	scoped_free char *question =
 		text_format("'%.40s' wants to connect; allow %s", program, destination);
-	scoped_free char *masked = redact_text(question);
+	scoped_free char *masked = mask_text(question);
 	scoped_free char *escaped = escape_text(masked);
 	scoped_free char *prompt = text_format(PLAIN_TEXT "\n\033[Kcordon: %s? [y/N] ", escaped);
 

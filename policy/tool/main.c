@@ -88,7 +88,7 @@ static int dispatch(char **argv)
 
 int main(int argc, char **argv)
 {
-	argv = redact_take_arguments(argv);
+	argv = masking_take_arguments(argv);
 	if (argc >= 2)
 		helper_act_for(argv[1]);
 	return helper_flush(dispatch(argv + (argc < 2 ? argc : 2)));

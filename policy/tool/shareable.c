@@ -42,7 +42,7 @@ static void drop_value(char *variable)
 static void mask_values(struct text_list *list, const char *key, const struct text_list *stored)
 {
 	for (size_t i = 0; i < list->count; i++) {
-		scoped_free char *masked = redact_text(list->items[i]);
+		scoped_free char *masked = mask_text(list->items[i]);
 
 		if (text_equal(masked, list->items[i]) || text_list_has(stored, list->items[i]))
 			continue;

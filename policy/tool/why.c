@@ -42,7 +42,7 @@ struct answer why_answer(int status, const char *format, ...)
 
 static int print_answer(struct answer answer)
 {
-	scoped_free char *masked = redact_text(answer.text);
+	scoped_free char *masked = mask_text(answer.text);
 	scoped_free char *escaped = escape_text(masked);
 
 	if (answer.status == STATUS_FAILED)

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "supervisor/notify/call.h"
-#include "syscalls/handlers/arguments.h"
+#include "syscalls/table/arguments.h"
 
 #define FIELD(type, name, ...) _Alignas(uint64_t) type name;
 #define SERVE(call, list, why)             \

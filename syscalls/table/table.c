@@ -4,7 +4,7 @@
 
 #include "arch/syscalls.h"
 #include "base/scoped.h"
-#include "syscalls/handlers/arguments.h"
+#include "syscalls/table/arguments.h"
 #include "syscalls/table/rules.h"
 
 #define DESCRIBE(type, label, ...) {.name = #label, __VA_ARGS__},

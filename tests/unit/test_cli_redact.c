@@ -15,7 +15,7 @@ static char *redact_start(const char *text, size_t size)
 	scoped_free char *copy = memcpy(must_have(malloc(size)), text, size);
 	scoped_writer out = {0};
 
-	redact_bytes(copy, size, CUT_AT_BOTH_ENDS, &out);
+	mask_bytes(copy, size, CUT_AT_BOTH_ENDS, &out);
 	return text_format("%.*s", (int)out.size, (const char *)out.data);
 }
 
@@ -26,7 +26,7 @@ static void a_value_is_masked_wherever_it_is_cut(void **state)
 	};
 
 	(void)state;
-	redact_add_variables((char *[]){"X=abcd'e&fg", NULL});
+	masking_add_variables((char *[]){"X=abcd'e&fg", NULL});
 	for (size_t i = 0; i < ARRAY_LENGTH(spellings); i++) {
 		for (size_t size = NEEDLE_SHORTEST; size <= strlen(spellings[i]); size++) {
 			scoped_free char *masked = redact_start(spellings[i], size);
@@ -41,7 +41,7 @@ static void other_text_stays_wherever_it_is_cut(void **state)
 	static const char text[] = "%%4%zz\\\\x\\xz\\u0\\u00z'\\'\"'\"$%41\\u0041'\"'\"'\xff\\";
 
 	(void)state;
-	redact_add_variables((char *[]){"Y=something-else", NULL});
+	masking_add_variables((char *[]){"Y=something-else", NULL});
 	for (size_t size = 1; size <= strlen(text); size++) {
 		scoped_free char *masked = redact_start(text, size);
 
@@ -53,9 +53,9 @@ static void other_text_stays_wherever_it_is_cut(void **state)
 static void a_value_within_another_gets_the_longer_ones_name(void **state)
 {
 	(void)state;
-	redact_add_variables((char *[]){"INNER=one.two", "OUTER=zero.one.two.three", NULL});
+	masking_add_variables((char *[]){"INNER=one.two", "OUTER=zero.one.two.three", NULL});
 
-	scoped_free char *masked = redact_text("one.two zero.one.two.three");
+	scoped_free char *masked = mask_text("one.two zero.one.two.three");
 
 	assert_string_equal(masked, "${INNER} ${OUTER}");
 }

@@ -16,7 +16,7 @@ static void seal_path(struct layout *layout, const char *written, const char *pa
 	scoped_route route = {0};
 
 	route_find(path, &route);
-	seals_add(&layout->seals, written, route.end, "");
+	deny_rules_add(&layout->deny_rules, written, route.end, "");
 }
 
 static bool is_system_file(const struct layout *layout, const char *path)
@@ -43,7 +43,7 @@ static void seal_link_ends(struct layout *layout, const char *written, const cha
 		    route_find(path, &route) < 0 || route.links.count == 0)
 			continue;
 		if (strchr(written, '/') || !is_system_file(layout, route.end))
-			seals_add(&layout->seals, written, route.end, "");
+			deny_rules_add(&layout->deny_rules, written, route.end, "");
 	}
 	globfree(&found);
 }
@@ -72,7 +72,7 @@ static int seal_below(struct builder *builder, const char *written, const char *
 				   written);
 	literal[strlen(literal) - strlen(rest)] = '\0';
 	route_find(literal, &route);
-	seals_add(&builder->layout->seals, written, route.end, anchored);
+	deny_rules_add(&builder->layout->deny_rules, written, route.end, anchored);
 	seal_link_ends(builder->layout, written, route.end, rest);
 	return 0;
 }
@@ -89,10 +89,10 @@ static void seal_name_in(struct layout *layout, const char *name, const struct v
 	glob.folds_case = true;
 	if (is_shown && !layout_target_shows(layout, part->path) &&
 	    glob_covers(&glob, part->path + 1, true))
-		seals_add(&layout->seals, name, part->path, "");
-	seals_add(&layout->seals, name, part->path, name);
+		deny_rules_add(&layout->deny_rules, name, part->path, "");
+	deny_rules_add(&layout->deny_rules, name, part->path, name);
 	if (!text_equal(literal, name))
-		seals_add(&layout->seals, name, part->path, literal);
+		deny_rules_add(&layout->deny_rules, name, part->path, literal);
 }
 
 static bool is_bare_name(const char *pattern)
@@ -209,7 +209,7 @@ int layout_add_seals(struct builder *builder)
 
 const char *layout_denying_rule(const struct layout *layout, const char *path)
 {
-	const struct seal *seal = seals_match(&layout->seals, path);
+	const struct deny_rule *rule = deny_rules_match(&layout->deny_rules, path);
 
-	return seal ? seal->written : NULL;
+	return rule ? rule->written : NULL;
 }
