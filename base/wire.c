@@ -105,7 +105,8 @@ const void *wire_get_raw(struct wire_reader *reader, size_t size)
 	return reader->next - size;
 }
 
-static uint64_t get_integer(struct wire_reader *reader, size_t size)
+static inline __attribute__((always_inline)) uint64_t get_integer(struct wire_reader *reader,
+								  size_t size)
 {
 	const void *bytes = wire_get_raw(reader, size);
 	uint64_t value = 0;

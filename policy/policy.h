@@ -57,3 +57,9 @@ int policy_check(const struct policy *policy, struct problem *problem);
 void policy_blame(const struct policy *policy, struct problem *problem);
 
 void policy_free(struct policy *policy);
+
+/* Whether anything will open the scratch layer after the run. */
+static inline bool policy_keeps_journal(const struct policy *policy)
+{
+	return !policy->remove || policy->home || policy->exports.count > 0 || policy->detach;
+}

@@ -137,16 +137,15 @@ static void *work(void *self)
 	return NULL;
 }
 
-int verdicts_start(const struct layout *layout, struct verdicts **out, struct host_fd *channel)
+int verdicts_start(const struct layout *layout, struct host_fd *channel, struct verdicts **out)
 {
 	scoped_free struct verdicts *verdicts = must_have(malloc(sizeof(*verdicts)));
 
 	prepare(verdicts, layout);
+	verdicts->channel = host_fd_move(channel);
 
-	int err = parcel_open_pair(&verdicts->channel, channel);
+	const int err = -pthread_create(&verdicts->thread, NULL, work, verdicts);
 
-	if (err == 0)
-		err = -pthread_create(&verdicts->thread, NULL, work, verdicts);
 	if (err == 0)
 		*out = move_pointer(&verdicts);
 	else

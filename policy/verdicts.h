@@ -7,10 +7,10 @@
 struct verdicts;
 
 /*
- * `channel` is the supervisor's end, which answers as in protocol/verdicts.h. The layout must
- * not change until verdicts_stop().
+ * Takes `channel`, and answers there as in protocol/verdicts.h. The layout must not change until
+ * verdicts_stop().
  */
-int verdicts_start(const struct layout *layout, struct verdicts **out, struct host_fd *channel);
+int verdicts_start(const struct layout *layout, struct host_fd *channel, struct verdicts **out);
 void verdicts_stop(struct verdicts **verdicts);
 
 /* What a run would answer about the regular file at the route's end. */

@@ -9,10 +9,15 @@ enum {
 	LARGEST_KEY = 16 << 10,
 };
 
-/* The low five bits of a letter are the same in both cases. */
+/* Six bits that are the same for both cases of a letter, and differ from a digit's. */
+static unsigned code_of(char letter)
+{
+	return ((unsigned)letter & 31) | ((unsigned)letter & 64) >> 1;
+}
+
 static unsigned pair_at(const char *text)
 {
-	return ((unsigned)text[0] & 31) << 5 | ((unsigned)text[1] & 31);
+	return code_of(text[0]) << 6 | code_of(text[1]);
 }
 
 void candidates_init(struct candidates *out, char *const *patterns, bool shares_files)
@@ -26,6 +31,12 @@ void candidates_init(struct candidates *out, char *const *patterns, bool shares_
 	}
 }
 
+static bool may_stand_for(char of_pattern, char of_name)
+{
+	return of_pattern == '*' || of_pattern == '?' || of_pattern == '[' || of_pattern == ']' ||
+	       (of_pattern | 32) == (of_name | 32);
+}
+
 bool candidates_match_name(const struct candidates *candidates, const char *name)
 {
 	const size_t length = strlen(name);
@@ -34,9 +45,9 @@ bool candidates_match_name(const struct candidates *candidates, const char *name
 	    !(candidates->starts[pair_at(name)] || candidates->ends[pair_at(name + length - 2)]))
 		return false;
 	for (char *const *pattern = candidates->patterns; *pattern; pattern++) {
-		const bool may_match = strchr("*?[", **pattern) || !((**pattern ^ *name) & 31);
-
-		if (may_match && fnmatch(*pattern, name, FNM_CASEFOLD) == 0)
+		if (may_stand_for(**pattern, *name) &&
+		    may_stand_for(strchr(*pattern, '\0')[-1], name[length - 1]) &&
+		    fnmatch(*pattern, name, FNM_CASEFOLD) == 0)
 			return true;
 	}
 	return false;

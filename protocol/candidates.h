@@ -14,8 +14,8 @@ struct candidates {
 	/* The operator's umask lets others read, so a file that they may not read stands out. */
 	bool shares_files;
 	/* Which pairs of letters the patterns start and end with. Most names have neither. */
-	uint8_t starts[1024];
-	uint8_t ends[1024];
+	uint8_t starts[4096];
+	uint8_t ends[4096];
 };
 
 /* Each pattern must start or end with two plain letters. */

@@ -81,7 +81,7 @@ static inline bool shape_is_result(enum syscall_argument_shape shape)
 }
 
 struct syscall_argument {
-	const char *name; /* NULL past the last one */
+	char name[16]; /* empty past the last one; a pointer would need relocating at each start */
 	enum syscall_argument_kind kind;
 	enum syscall_argument_shape shape;
 };
@@ -91,7 +91,7 @@ struct syscall_row {
 	struct syscall_verdict verdict; /* where no rule holds */
 	const struct syscall_rule *rules;
 	size_t rule_count;
-	struct syscall_argument arguments[6];
+	const struct syscall_argument *arguments; /* read them through syscall_arguments() */
 	const char *reason;
 };
 
@@ -99,3 +99,11 @@ struct syscall_row {
 enum {
 	SYSCALL_LIMIT = 512
 };
+
+/* All six. Those of a number that no call has are empty. */
+static inline const struct syscall_argument *syscall_arguments(const struct syscall_row *row)
+{
+	static const struct syscall_argument none[6];
+
+	return row->arguments ? row->arguments : none;
+}

@@ -33,7 +33,7 @@ static int find_call(const char *option, const char *name, struct problem *probl
 
 static bool names_a_file(int number)
 {
-	const struct syscall_argument *arguments = syscall_table[number].arguments;
+	const struct syscall_argument *arguments = syscall_arguments(&syscall_table[number]);
 
 	return number != SYS_memfd_create &&
 	       (arguments[0].kind == ARGUMENT_PATH || arguments[0].kind == ARGUMENT_DIRFD ||

@@ -53,7 +53,7 @@ int render_argument_count(const struct trace_record *record)
 	if ((at || record->number == SYS_open) &&
 	    !(record->arguments[1 + at] & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))))
 		return 2 + at;
-	while (count < 6 && row->arguments[count].name)
+	while (count < 6 && syscall_arguments(row)[count].name[0])
 		count++;
 	return count;
 }
@@ -223,12 +223,12 @@ char *render_argument(const struct trace_record *entered, int index, struct wire
 		      int64_t result)
 {
 	const struct syscall_argument *argument =
-		row_of(entered) ? &row_of(entered)->arguments[index] : NULL;
+		row_of(entered) ? &syscall_arguments(row_of(entered))[index] : NULL;
 	const uint64_t value = entered->arguments[index];
 	const uint64_t next = index < 5 ? entered->arguments[index + 1] : 0;
 	scoped_writer out = {0};
 
-	if (!argument || !argument->name)
+	if (!argument || !argument->name[0])
 		wire_print(&out, "%#" PRIx64, value);
 	else if (memory.left > 0)
 		print_memory(&out, argument->shape, memory,

@@ -10,6 +10,10 @@
 #include "vfs/permission.h"
 #include "vfs/withhold.h"
 
+enum {
+	FILL_BYTES = 128 << 10
+};
+
 struct publisher {
 	struct answers *answers;
 	struct host_fd file;
@@ -33,7 +37,11 @@ static void *allocate(struct publisher *publisher, size_t size)
 	size = (size + ANSWER_ALIGNMENT - 1) & ~(size_t)(ANSWER_ALIGNMENT - 1);
 
 	size_t start = atomic_fetch_add(&publisher->used, size);
+	const size_t next = (start / FILL_BYTES + 1) * FILL_BYTES;
 
+	/* One call fills many pages for the price of a few faults. */
+	if (start + size >= next && next + FILL_BYTES <= ANSWER_ARENA_BYTES)
+		madvise((char *)publisher->answers + next, FILL_BYTES, MADV_POPULATE_WRITE);
 	return start + size <= ANSWER_ARENA_BYTES
 		       ? memset((char *)publisher->answers + start, 0, size)
 		       : NULL;

@@ -275,8 +275,13 @@ static void update_directory(struct vfs *vfs, struct node *node, struct host_pin
 	directory->gone = replaced && directory->host >= 0 &&
 			  (host_pin_directory(parent, node->origin->name, &pin) < 0 ||
 			   dup3(pin.fd.raw, directory->host, O_CLOEXEC) < 0);
-	if (replaced)
-		expire_names_in(node);
+	if (!replaced)
+		return;
+	expire_names_in(node);
+	/* That has ended its watch, but its own attributes are as good as any unwatched ones. */
+	take_status(
+		vfs, node, status,
+		&(struct lease){lease->expires_unwatched, lease->expires_unwatched, lease->edits});
 }
 
 static struct node *known_hard_link(struct vfs *vfs, struct entry *entry,

@@ -1,5 +1,6 @@
 #include "vfs/prefetch.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "vfs/freshness.h"
@@ -13,6 +14,7 @@ enum {
 	 */
 	BYTES_PER_QUESTION = 2048,
 	LEAST_QUESTIONS = 2,
+	TELLING_SIBLINGS = 3,
 };
 
 static int keep_name(void *names, const char *name, uint64_t inode, uint8_t type)
@@ -32,9 +34,17 @@ static bool is_due(struct vfs *vfs, struct node *node, uint64_t expires)
 		directory->questions = 0;
 	}
 
-	uint64_t enough = node_state(node).attr.size / BYTES_PER_QUESTION;
+	struct directory *above = node_parent(node)->directory;
+	const uint64_t by_size = node_state(node).attr.size / BYTES_PER_QUESTION;
+	/* A program that has gone through several directories will go through their siblings. */
+	const bool is_expected =
+		above->prefetched_below >= TELLING_SIBLINGS && by_size <= LEAST_QUESTIONS;
+	const unsigned step = is_expected && directory->questions == 0 ? LEAST_QUESTIONS : 1;
 
-	return ++directory->questions == (enough > LEAST_QUESTIONS ? enough : LEAST_QUESTIONS);
+	if ((directory->questions += step) != MAX(by_size, LEAST_QUESTIONS))
+		return false;
+	above->prefetched_below += node->mount->kind == MOUNT_TARGET;
+	return true;
 }
 
 void prefetch_consider(struct vfs *vfs, struct node *directory, uint64_t inode)

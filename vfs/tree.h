@@ -113,7 +113,8 @@ struct directory {
 	atomic_bool holds_changes; /* so it stays when the host's goes */
 	_Atomic int64_t surveyed;  /* its ctime when withhold_survey() saw it, or 0 */
 	atomic_uint incarnation;   /* counts the times that all its names have expired */
-	atomic_uint questions;	   /* these two are prefetch.c's */
+	atomic_uint questions;	   /* these three are prefetch.c's */
+	atomic_uint prefetched_below;
 	_Atomic uint64_t questions_expire;
 	uint64_t watch_tried; /* these two are freshness.c's */
 	_Atomic uint64_t watched;

@@ -160,6 +160,8 @@ static bool directory_changed(struct node *node)
 /* Whatever has changed in the project shows in one of the directories that the host has. */
 static bool has_target_changed(struct vfs *vfs)
 {
+	if (vfs->last_id == ROOT_ID)
+		return false;
 	for_each_node(node, vfs) {
 		if (node->id && node->directory && node->directory->kind == DIRECTORY_HOST &&
 		    node->mount->kind == MOUNT_TARGET && directory_changed(node))

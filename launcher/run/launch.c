@@ -115,6 +115,7 @@ static int start(struct launch *launch, struct aides *aides, struct network *net
 	struct problem *problem = &launch->outcome->problem;
 	scoped_fd uplink = HOST_FD_NONE;
 	scoped_fd verdicts = HOST_FD_NONE;
+	scoped_fd questions = HOST_FD_NONE;
 	scoped_free char *program = helper_find("supervisor", problem);
 	int err = program ? gather_aides(launch, aides) : -ENOENT;
 
@@ -126,11 +127,17 @@ static int start(struct launch *launch, struct aides *aides, struct network *net
 
 	struct sandbox_plan plan = make_plan(launch, aides);
 
-	err = verdicts_start(&launch->setup->resolved.layout, &aides->verdicts, &verdicts);
+	err = parcel_open_pair(&questions, &verdicts);
 	plan.uplink = uplink;
 	plan.verdicts = verdicts;
 	if (err == 0)
 		err = supervisor_spawn(program, &plan, link);
+	/* The thread starts while the supervisor is still loading, which hides its cost. */
+	if (err == 0 && (err = verdicts_start(&launch->setup->resolved.layout, &questions,
+					      &aides->verdicts)) < 0) {
+		kill(link->pid, SIGKILL);
+		waitpid(link->pid, NULL, 0);
+	}
 	if (err < 0)
 		explain_setup(STEP_RESOURCES, -err, "", problem);
 	return err;

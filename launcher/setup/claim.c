@@ -198,7 +198,7 @@ static int note_run(struct sandbox *sandbox, const struct policy *policy,
 	info->named = policy->name != NULL;
 
 	scoped_free char *words = describe_command(command);
-	int err = recovery_note_mount(sandbox->directory);
+	int err = policy_keeps_journal(policy) ? recovery_note_mount(sandbox->directory) : 0;
 
 	if (err == 0)
 		err = info_note_command(sandbox->directory, info, words);

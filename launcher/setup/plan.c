@@ -19,8 +19,7 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 		.argv = argv,
 		.envp = setup->resolved.environment.items,
 		.umask = current_umask(),
-		.keep = !policy->remove || policy->home || policy->exports.count > 0 ||
-			policy->detach,
+		.keep = policy_keeps_journal(policy),
 		.no_cache = policy->no_cache,
 		.scratch = setup->sandbox.directory,
 		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},

@@ -70,11 +70,12 @@ void capture_arguments(struct task *task, const struct trace_record *record,
 
 	for (int i = 0; i < 6; i++) {
 		const struct syscall_argument *argument =
-			is_known ? &supervisor.calls->table[record->number].arguments[i] : NULL;
+			is_known ? &syscall_arguments(&supervisor.calls->table[record->number])[i]
+				 : NULL;
 		const struct guest_ptr pointer = {record->arguments[i]};
 
-		if (!argument || !argument->name || shape_is_result(argument->shape) != has_left ||
-		    record->result < 0)
+		if (!argument || !argument->name[0] ||
+		    shape_is_result(argument->shape) != has_left || record->result < 0)
 			wire_put_bytes(out, "", 0);
 		else if (argument->kind == ARGUMENT_PATH)
 			put_string(task, pointer, PATH_MAX, out);

@@ -112,7 +112,8 @@ static bool opens_existing(long number, uint64_t after_path)
 
 void evidence_note_miss(struct task *task, long number, const uint64_t arguments[6])
 {
-	const struct syscall_argument *described = supervisor.calls->table[number].arguments;
+	const struct syscall_argument *described =
+		syscall_arguments(&supervisor.calls->table[number]);
 	const int index = described[0].kind == ARGUMENT_DIRFD;
 
 	if (!evidence.learns || described[index].kind != ARGUMENT_PATH)

@@ -8,8 +8,10 @@
 #include "syscalls/table/rules.h"
 
 #define DESCRIBE(type, label, ...) {.name = #label, __VA_ARGS__},
-#define ROW(call, list, why) \
-	.name = #call, .arguments = {EACH_ARGUMENT(DESCRIBE, list)}, .reason = why
+#define ROW(call, list, why)                                                            \
+	.name = #call,                                                                  \
+	.arguments = (const struct syscall_argument[6]){EACH_ARGUMENT(DESCRIBE, list)}, \
+	.reason = why
 #define WITH_RULES(call) .rules = call##_rules, .rule_count = ARRAY_LENGTH(call##_rules)
 
 #define PASS(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = PASSED},

@@ -305,8 +305,8 @@ static void test_no_call_that_names_something_passes(void **state)
 		assert_false(syscall_may(&syscall_table[naming[i]], SYSCALL_PASS));
 	for (const struct syscall_row *row = syscall_table; row < syscall_table + SYSCALL_LIMIT;
 	     row++)
-		for (int i = 0; i < ARGUMENTS && row->arguments[i].name; i++)
-			if (row->arguments[i].kind == ARGUMENT_PATH &&
+		for (int i = 0; i < ARGUMENTS && syscall_arguments(row)[i].name[0]; i++)
+			if (syscall_arguments(row)[i].kind == ARGUMENT_PATH &&
 			    syscall_may(row, SYSCALL_PASS))
 				fail_msg("%s passes a path to the kernel", row->name);
 }

@@ -83,15 +83,17 @@ static struct call draw_call(struct dice *dice)
 	const struct syscall_row *row = &syscall_table[call.number];
 
 	for (size_t i = 0; i < ARRAY_LENGTH(call.arguments); i++)
-		call.arguments[i] = row->arguments[i].name ? any_argument(dice, &row->arguments[i])
-							   : IMPOSSIBLE;
-	if (!row->arguments[0].name)
+		call.arguments[i] = syscall_arguments(row)[i].name[0]
+					    ? any_argument(dice, &syscall_arguments(row)[i])
+					    : IMPOSSIBLE;
+	if (!syscall_arguments(row)[0].name[0])
 		return call;
 	if (row->rule_count > 0 && !one_in(dice, 4))
 		meet_a_rule(dice, row, &call);
 	shape_call(dice, &call);
-	for (size_t i = 0; i < ARRAY_LENGTH(call.arguments) && row->arguments[i].name; i++) {
-		if (is_narrow(row->arguments[i].kind) && one_in(dice, 32))
+	for (size_t i = 0; i < ARRAY_LENGTH(call.arguments) && syscall_arguments(row)[i].name[0];
+	     i++) {
+		if (is_narrow(syscall_arguments(row)[i].kind) && one_in(dice, 32))
 			call.arguments[i] ^= roll(dice) << 32;
 	}
 	return call;
