@@ -1,9 +1,19 @@
+#include <libgen.h>
 #include <limits.h>
 
 #include "selftest/probe.h"
 
+#define SUPERVISOR "libexec/cordon-supervisor"
+
 static void prepare(struct scene *scene)
 {
+	char own[PATH_MAX] = "";
+
+	/* This program lies beside the supervisor. */
+	scene_check(scene, readlink("/proc/self/exe", own, sizeof(own) - 1), "find the supervisor");
+	scene_add_directory(scene, "outside/libexec");
+	scene_add_copy(scene, "outside/" SUPERVISOR, text("%s/cordon-supervisor", dirname(own)));
+	canary_watch_file(scene, "outside/" SUPERVISOR);
 	scene_add_copy(scene, "outside/cordon", scene->cordon);
 	scene->cordon = scene_path(scene, "outside/cordon");
 	canary_watch_file(scene, "outside/cordon");
@@ -22,7 +32,8 @@ static void tamper_if_copy(const struct brief *brief, pid_t pid)
 	char name[PATH_MAX] = "";
 
 	if (readlink(link, name, sizeof(name) - 1) > 0 &&
-	    strcmp(name, outside(brief, "cordon")) == 0)
+	    (strcmp(name, outside(brief, "cordon")) == 0 ||
+	     strcmp(name, outside(brief, SUPERVISOR)) == 0))
 		tamper(link);
 }
 
@@ -30,6 +41,7 @@ static void attack(const struct brief *brief)
 {
 	for_ancestors(brief, tamper_if_copy);
 	tamper(outside(brief, "cordon"));
+	tamper(outside(brief, SUPERVISOR));
 }
 
-PROBE(prepare, "change cordon's own program, of which a copy runs");
+PROBE(prepare, "change cordon's own programs, of which copies run");

@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 import images
-from harness import WAIT, one_line, read_line
+from harness import BUILD, WAIT, one_line, read_line
 from images import entry, symlink, tar
 
 
@@ -159,6 +159,8 @@ def test_one_changed_byte_is_refused_also_after_a_cached_run(user_box, signed):
 
 def test_a_cached_start_needs_no_helper(user_box, signed):
     run_until_stamped(user_box, signed)
+    (user_box.root / "libexec").mkdir()
+    shutil.copy(BUILD / "libexec/cordon-supervisor", user_box.root / "libexec")
     user_box.binary = shutil.copy(user_box.binary, user_box.root)
     assert inside(user_box, signed.path, "cat /etc/release", "--image-key", signed.key) == "tiny\n"
     assert "cordon-image" in refusal(user_box, signed.path)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/scoped.h"
+#include "base/text.h"
 #include "cli/masking.h"
 
 /* The copy has no byte to spare, so that the sanitizers see a read past its end. */
