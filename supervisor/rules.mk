@@ -11,6 +11,7 @@ ARCHITECTURE := x86_64
 
 $(LOADER): $(wildcard loader/*.[ch] arch/*.h arch/$(ARCHITECTURE)/*) base/results.h protocol/loader.h \
 		protocol/lookup_cache.h
+	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIE -ffreestanding -mgeneral-regs-only -fvisibility=hidden \
 		-fcf-protection=none -fno-stack-protector -fno-jump-tables \
 		-fno-asynchronous-unwind-tables -U_FORTIFY_SOURCE -nostdlib -static-pie -s \
