@@ -92,11 +92,16 @@ static inline int tear_down_guest(void **state)
 {
 	for (int fd = GUEST_FIRST_FD; fd < GUEST_FD_END; fd++)
 		close(fd);
-	/* A connection that was never accepted goes only after its listener. */
-	gc_scan_held();
-	gc_sweep();
-	gc_scan_given();
-	gc_sweep();
+	/*
+	 * Each round frees what the one before has let go: a listener keeps the connections that
+	 * nobody has accepted, and those keep the sockets that were sent through them.
+	 */
+	for (size_t before = SIZE_MAX; socket_table()->by_inode.count < before;) {
+		before = socket_table()->by_inode.count;
+		gc_scan_held();
+		gc_scan_given();
+		gc_sweep();
+	}
 	REQUIRE(socket_table()->by_inode.count == 0 && socket_table()->descriptors == 0);
 	return tear_down_rig(state);
 }

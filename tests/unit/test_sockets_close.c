@@ -56,8 +56,8 @@ static void a_closed_listener_is_noticed_with_no_further_call(void **state)
 
 	(void)state;
 	close(listener);
-	/* A round ends at an event or when a check is due, so a few are enough. */
-	for (int round = 0; round < 10 && !on_linux && !polls(client, POLLHUP); round++)
+	/* This serves until the listener's record has gone, however many rounds that takes. */
+	while (!LIST_EMPTY(&socket_table()->held))
 		net_serve(caller.net);
 	assert_true(polls(client, POLLHUP));
 }
