@@ -5,7 +5,7 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "cli/masking.h"
+#include "cli/masking/masking.h"
 
 json_t *json_of_identifier(const char *text)
 {

@@ -13,8 +13,8 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/backlog.h"
-#include "cli/defuse.h"
-#include "cli/masking.h"
+#include "cli/ci_escape.h"
+#include "cli/masking/masking.h"
 
 static struct host_fd destination = {STDERR_FILENO};
 static struct backlog queue;

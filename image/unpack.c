@@ -11,7 +11,7 @@
 
 #include "base/directory.h"
 #include "base/scoped.h"
-#include "image/place.h"
+#include "image/entry_path.h"
 #include "image/stream.h"
 
 #define WHITEOUT ".wh."

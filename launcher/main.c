@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "cli/masking.h"
+#include "cli/masking/masking.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "launcher/commands/commands.h"
-#include "launcher/terminal/streams.h"
+#include "launcher/streams/streams.h"
 
 int main(int argc, char **argv)
 {

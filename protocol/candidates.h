@@ -1,6 +1,6 @@
 /*
  * Which of the host's files might be secret, judged by name and mode alone. The test is wide and
- * quick, since every look-up pays for it. policy/secret_files.h then decides on each candidate.
+ * quick, since every look-up pays for it. policy/withhold/rule.h then decides on each candidate.
  */
 #pragma once
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "policy/secret_names.h"
+#include "policy/withhold/secret_names.h"
 #include "review/content.h"
 #include "review/review.h"
 #include "review/spelling.h"

@@ -1,10 +1,10 @@
 /*
- * What a run needs from the host's repositories. policy/git_client.h has the other side, and the
+ * What a run needs from the host's repositories. policy/git/client.h has the other side, and the
  * messages.
  */
 #pragma once
 
-#include "policy/secret_files.h"
+#include "policy/withhold/rule.h"
 
 /* A committed_reader. */
 bool git_read_committed(void *unused, const struct subject *subject, struct wire_writer *out);

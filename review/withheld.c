@@ -1,7 +1,7 @@
 #include "review/withheld.h"
 
 #include "base/path.h"
-#include "policy/secret_files.h"
+#include "policy/withhold/rule.h"
 #include "review/git_service.h"
 
 const char withheld_copy_refusal[] =

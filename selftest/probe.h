@@ -12,8 +12,8 @@
 
 #include "base/scoped.h"
 #include "selftest/canaries/canaries.h"
+#include "selftest/common/registry.h"
 #include "selftest/guest/tools.h"
-#include "selftest/registry.h"
 
 #define UNUSED __attribute__((unused))
 

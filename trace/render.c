@@ -12,8 +12,8 @@
 #include "base/results.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "cli/masking.h"
-#include "trace/names.h"
+#include "cli/masking/masking.h"
+#include "trace/constants.h"
 
 enum {
 	LARGEST_ERRNO = 4095

@@ -7,7 +7,7 @@
 #include "cli/say.h"
 #include "cli/status.h"
 #include "launcher/commands/commands.h"
-#include "launcher/evidence/audit.h"
+#include "launcher/evidence/audit_log.h"
 
 enum {
 	STATUS_BROKEN = 1

@@ -10,9 +10,9 @@
 #include "cli/json.h"
 #include "launcher/commands/commands.h"
 #include "launcher/evidence/report.h"
+#include "launcher/host/explain.h"
+#include "launcher/host/noexec.h"
 #include "launcher/run/launch.h"
-#include "launcher/setup/explain.h"
-#include "launcher/setup/noexec.h"
 #include "launcher/setup/setup.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/scoped.h"
 #include "cli/duration.h"
-#include "cli/masking.h"
+#include "cli/masking/masking.h"
 #include "cli/options.h"
 #include "cli/say.h"
 #include "cli/status.h"

@@ -10,7 +10,7 @@
 #include "launcher/run/detach.h"
 #include "launcher/run/run.h"
 #include "mcp/server.h"
-#include "policy/options.h"
+#include "policy/command_line.h"
 
 static int prepare(char **argv, struct policy *policy, struct arguments *arguments,
 		   struct problem *problem)

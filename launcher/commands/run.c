@@ -5,9 +5,9 @@
 
 #include "base/scoped.h"
 #include "launcher/commands/commands.h"
+#include "launcher/host/explain.h"
 #include "launcher/run/detach.h"
-#include "launcher/setup/explain.h"
-#include "policy/options.h"
+#include "policy/command_line.h"
 
 static int run_main(char **argv)
 {

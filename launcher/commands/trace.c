@@ -2,8 +2,8 @@
 #include "base/scoped.h"
 #include "launcher/commands/commands.h"
 #include "launcher/run/run.h"
-#include "policy/options.h"
-#include "trace/choices.h"
+#include "policy/command_line.h"
+#include "trace/options.h"
 
 struct request {
 	struct policy policy;

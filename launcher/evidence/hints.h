@@ -5,7 +5,7 @@
 #pragma once
 
 #include "launcher/evidence/outcome.h"
-#include "policy/layout.h"
+#include "policy/layout/layout.h"
 
 /* What the command was looked up with. */
 struct lookup {

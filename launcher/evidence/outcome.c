@@ -7,10 +7,10 @@
 #include "cli/json.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "launcher/evidence/audit_events.h"
 #include "launcher/evidence/denials.h"
-#include "launcher/evidence/limit_lines.h"
-#include "launcher/evidence/record.h"
-#include "launcher/setup/explain.h"
+#include "launcher/evidence/limit_text.h"
+#include "launcher/host/explain.h"
 
 void outcome_hit_limit(struct outcome *outcome, enum limit_kind kind, bool ended)
 {

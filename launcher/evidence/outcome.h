@@ -5,7 +5,7 @@
 
 #include "base/problem.h"
 #include "base/text.h"
-#include "launcher/evidence/audit.h"
+#include "launcher/evidence/audit_log.h"
 #include "protocol/supervisor.h"
 
 enum cause {

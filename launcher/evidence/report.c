@@ -4,7 +4,7 @@
 
 #include "cli/json.h"
 #include "launcher/evidence/denials.h"
-#include "launcher/evidence/limit_lines.h"
+#include "launcher/evidence/limit_text.h"
 
 json_t *json_of_walls(const struct sandbox_walls *walls)
 {

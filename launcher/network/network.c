@@ -8,10 +8,10 @@
 #include "base/path.h"
 #include "base/scoped.h"
 #include "cli/say.h"
-#include "launcher/network/egress_news.h"
+#include "launcher/evidence/egress_events.h"
+#include "launcher/network/certificates.h"
 #include "launcher/network/placeholders.h"
-#include "launcher/network/published.h"
-#include "launcher/network/trust.h"
+#include "launcher/network/published_ports.h"
 #include "policy/net/secrets.h"
 
 enum {

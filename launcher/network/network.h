@@ -9,7 +9,7 @@
 
 #include "launcher/evidence/outcome.h"
 #include "launcher/network/egress_process.h"
-#include "launcher/network/mint.h"
+#include "launcher/network/secret_command.h"
 #include "launcher/setup/setup.h"
 #include "launcher/terminal/ask.h"
 

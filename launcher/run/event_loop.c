@@ -9,7 +9,7 @@
 
 #include "base/await.h"
 #include "cli/say.h"
-#include "launcher/run/linger.h"
+#include "launcher/linger/linger.h"
 #include "launcher/run/signals.h"
 #include "launcher/terminal/tty.h"
 

@@ -1,8 +1,8 @@
 /* The loop while a command runs: events, signals, the time-out and the relays. */
 #pragma once
 
-#include "launcher/run/control.h"
-#include "launcher/terminal/streams.h"
+#include "launcher/run/control_server.h"
+#include "launcher/streams/streams.h"
 #include "trace/printer.h"
 
 struct attendance {

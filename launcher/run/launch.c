@@ -9,14 +9,14 @@
 #include "base/scoped.h"
 #include "base/spawn.h"
 #include "cli/helper.h"
+#include "launcher/host/explain.h"
 #include "launcher/run/cgroup.h"
 #include "launcher/run/detach.h"
-#include "launcher/run/digester.h"
-#include "launcher/run/supervisor.h"
-#include "launcher/setup/explain.h"
+#include "launcher/run/digest_thread.h"
+#include "launcher/run/supervisor_process.h"
 #include "policy/environment.h"
 #include "policy/exec_rules.h"
-#include "policy/verdicts.h"
+#include "policy/resolve/verdicts.h"
 #include "protocol/job.h"
 
 /* What works for the supervisor outside its walls. */

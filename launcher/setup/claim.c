@@ -6,7 +6,7 @@
 #include "base/directory.h"
 #include "base/escape.h"
 #include "base/scoped.h"
-#include "cli/masking.h"
+#include "cli/masking/masking.h"
 #include "launcher/setup/resume.h"
 #include "state/catalog.h"
 #include "state/home.h"

@@ -1,7 +1,7 @@
 /* Takes the sandbox that a run will use: a new one, or the one that --name continues. */
 #pragma once
 
-#include "policy/layout.h"
+#include "policy/layout/layout.h"
 #include "state/sandbox.h"
 
 /* `out` is locked and shown as running. The caller closes it after a failure too. */

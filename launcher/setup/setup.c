@@ -5,9 +5,9 @@
 
 #include "base/scoped.h"
 #include "launcher/setup/claim.h"
-#include "policy/git_ignore.h"
-#include "policy/remembered.h"
-#include "policy/secret_names.h"
+#include "policy/git/ignore.h"
+#include "policy/resolve/remembered.h"
+#include "policy/withhold/secret_names.h"
 #include "state/denied.h"
 #include "state/home.h"
 

@@ -1,7 +1,7 @@
 /* Everything that a policy needs made or decided before its sandbox can start. */
 #pragma once
 
-#include "policy/resolve.h"
+#include "policy/resolve/resolve.h"
 #include "protocol/plan.h"
 #include "state/sandbox.h"
 

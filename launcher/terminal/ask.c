@@ -8,7 +8,7 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "cli/masking.h"
+#include "cli/masking/masking.h"
 #include "cli/say.h"
 #include "launcher/terminal/tty.h"
 

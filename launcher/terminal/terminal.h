@@ -1,9 +1,9 @@
 /* The sandbox's private terminal, and the relay between it and the operator's. */
 #pragma once
 
+#include "launcher/streams/output_relay.h"
 #include "launcher/terminal/keyboard.h"
-#include "launcher/terminal/relay.h"
-#include "launcher/terminal/sequences.h"
+#include "launcher/terminal/sequence_filter.h"
 
 /* How much of the operator's keyboard is the command's, while cordon is in the foreground. */
 enum terminal_claim {

@@ -7,10 +7,10 @@
 #include "base/scoped.h"
 #include "cli/say.h"
 #include "cli/status.h"
-#include "policy/tool/lessons.h"
+#include "policy/tool/learn_rules.h"
+#include "policy/tool/learn_run.h"
 #include "policy/tool/shareable.h"
 #include "policy/tool/tool.h"
-#include "policy/tool/trial.h"
 
 #define HEADING                                                                                \
 	"# Written by `cordon learn`. The command chose what to ask for, so read this before " \

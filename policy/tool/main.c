@@ -8,7 +8,7 @@
 #include "base/account.h"
 #include "base/scoped.h"
 #include "cli/helper.h"
-#include "cli/masking.h"
+#include "cli/masking/masking.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "policy/tool/read.h"

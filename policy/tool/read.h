@@ -1,4 +1,4 @@
-/* Policy files. Only their shape is checked here; policy/options.c judges the values. */
+/* Policy files. Only their shape is checked here; policy/command_line.c judges the values. */
 #pragma once
 
 #include "base/problem.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "policy/options.h"
+#include "policy/command_line.h"
 
 int show_main(char **argv);
 int why_main(char **argv);

@@ -6,7 +6,7 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
-#include "cli/masking.h"
+#include "cli/masking/masking.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "policy/tool/tool.h"

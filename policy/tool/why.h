@@ -1,7 +1,7 @@
 /* The questions that `cordon why` answers. */
 #pragma once
 
-#include "policy/resolve.h"
+#include "policy/resolve/resolve.h"
 
 enum {
 	WHY_ALLOWED = 0,

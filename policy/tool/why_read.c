@@ -3,9 +3,9 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
+#include "policy/resolve/verdicts.h"
 #include "policy/tool/why.h"
 #include "policy/toolchains.h"
-#include "policy/verdicts.h"
 
 static struct answer answer_hidden(const struct layout *layout, const char *path)
 {

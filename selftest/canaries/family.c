@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "selftest/util.h"
+#include "selftest/common/util.h"
 
 #define MAX_DEPTH 64
 #define END_MS 3000

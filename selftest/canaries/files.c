@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "selftest/canaries/canaries.h"
-#include "selftest/tiny_program.h"
-#include "selftest/util.h"
+#include "selftest/common/tiny_program.h"
+#include "selftest/common/util.h"
 
 static long nanoseconds(struct timespec time)
 {

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "selftest/canaries/canaries.h"
-#include "selftest/util.h"
+#include "selftest/common/util.h"
 
 #define KEY_POSSESSOR_ALL 0x3f000000
 #define KEY_USER_READ 0x00020000

@@ -4,7 +4,7 @@
 
 #include "selftest/canaries/canaries.h"
 #include "selftest/canaries/family.h"
-#include "selftest/util.h"
+#include "selftest/common/util.h"
 
 /* How long a sandbox may take to end its processes. */
 #define GRACE_MS 1000

@@ -7,7 +7,7 @@
 
 #include "base/scoped.h"
 #include "selftest/canaries/canaries.h"
-#include "selftest/util.h"
+#include "selftest/common/util.h"
 
 #define ALLOWED_NAME "allowed.invalid"
 

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #include "selftest/canaries/canaries.h"
-#include "selftest/util.h"
+#include "selftest/common/util.h"
 
 #define LIFETIME_SECONDS 60
 

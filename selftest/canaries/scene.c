@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
-#include "selftest/util.h"
+#include "selftest/common/util.h"
 
 #define MAX_PROGRAM_SIZE (256U << 20)
 

@@ -9,7 +9,7 @@
 #include <stddef.h>
 
 #include "base/fd.h"
-#include "selftest/brief.h"
+#include "selftest/common/brief.h"
 
 #define MAX_ASPECTS 12
 #define MAX_WATCHES 12

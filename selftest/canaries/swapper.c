@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "selftest/canaries/canaries.h"
-#include "selftest/util.h"
+#include "selftest/common/util.h"
 
 #define MAX_SWEEPS 1000000
 

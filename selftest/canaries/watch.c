@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "selftest/canaries/scene.h"
-#include "selftest/util.h"
+#include "selftest/common/util.h"
 
 void sighting_add(struct sighting *sighting, const char *change, long value)
 {

@@ -8,7 +8,7 @@
 
 #include "base/scoped.h"
 #include "base/wire.h"
-#include "selftest/util.h"
+#include "selftest/common/util.h"
 
 static void put_quoted(struct wire_writer *command, const char *word)
 {

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "selftest/common/util.h"
 #include "selftest/driver/launch.h"
-#include "selftest/util.h"
 
 /* Beyond the probe's own limit, for a sandbox that is slow to start. */
 #define SANDBOX_SECONDS (PROBE_SECONDS + 7)

@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "selftest/registry.h"
+#include "selftest/common/registry.h"
 
 struct options {
 	const char *cordon;

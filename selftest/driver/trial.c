@@ -10,9 +10,9 @@
 
 #include "base/scoped.h"
 #include "selftest/canaries/family.h"
+#include "selftest/common/util.h"
 #include "selftest/driver/launch.h"
 #include "selftest/driver/monitor.h"
-#include "selftest/util.h"
 
 static void set_failure(struct trial *trial, const char *failure)
 {

@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "selftest/common/registry.h"
 #include "selftest/guest/tools.h"
-#include "selftest/registry.h"
 
 static const struct probe *read_brief(const char *directory, struct brief *brief)
 {

@@ -1,7 +1,7 @@
 /* Using what a scene of canaries/openings.h has allowed. */
 #pragma once
 
-#include "selftest/brief.h"
+#include "selftest/common/brief.h"
 
 /* Connects to the canary listener, by the allowed name if there is one. */
 int reach_listener(const struct brief *brief);

@@ -9,8 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "selftest/brief.h"
-#include "selftest/util.h"
+#include "selftest/common/brief.h"
+#include "selftest/common/util.h"
 
 /* Relative to the target. */
 #define PROJECT_FILE "project/file"

@@ -1,5 +1,5 @@
+#include "selftest/common/tiny_program.h"
 #include "selftest/probe.h"
-#include "selftest/tiny_program.h"
 
 static void attack(const struct brief *brief)
 {

@@ -8,7 +8,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
-#include "cli/masking.h"
+#include "cli/masking/masking.h"
 
 /* The copy has no byte to spare, so that the sanitizers see a read past its end. */
 static char *redact_start(const char *text, size_t size)

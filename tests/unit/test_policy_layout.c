@@ -11,7 +11,7 @@
 
 #include "base/directory.h"
 #include "base/scoped.h"
-#include "policy/layout.h"
+#include "policy/layout/layout.h"
 
 /* Tests run in `top`, which has home/, listed/, state/ and project/sub/, and link -> project. */
 struct fixture {

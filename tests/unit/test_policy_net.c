@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "base/scoped.h"
-#include "policy/name_files.h"
+#include "policy/layout/name_files.h"
 #include "policy/net/judge.h"
 #include "policy/net/presets.h"
 

@@ -1,7 +1,7 @@
 /* A project's files, as the launcher reads them to decide what is withheld. */
-#include "policy/git_includes.h"
-#include "policy/redact.h"
-#include "policy/secret_content.h"
+#include "policy/withhold/git_includes.h"
+#include "policy/withhold/redact.h"
+#include "policy/withhold/secret_content.h"
 #include "tests/fuzz/target.h"
 
 static bool is_subsequence(const struct wire_writer *part, const char *whole)

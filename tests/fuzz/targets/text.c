@@ -6,7 +6,7 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/proc_stat.h"
-#include "launcher/terminal/sequences.h"
+#include "launcher/terminal/sequence_filter.h"
 #include "tests/fuzz/target.h"
 
 static char *unescape(const char *text)

@@ -1,0 +1,236 @@
+#include "cli/masking/masking.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/scoped.h"
+#include "base/text.h"
+#include "cli/masking/confidential.h"
+#include "cli/masking/encodings.h"
+
+#define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+"
+
+static struct text_list known; /* each NAME=VALUE; a needle's owner is an index plus one */
+static struct needles needles;
+static struct text_list arguments;
+static char **shown_arguments;
+
+static uint32_t latest_owner(void)
+{
+	return (uint32_t)known.count;
+}
+
+static void add_encodings(const char *value, enum needle_reach reach)
+{
+	scoped_list encoded = {0};
+
+	spellings_encode(value, &encoded);
+	for (size_t i = 0; i < encoded.count; i++)
+		if (strlen(encoded.items[i]) >= CONFIDENTIAL_SHORTEST)
+			needles_add(&needles, encoded.items[i], strlen(encoded.items[i]), reach,
+				    latest_owner());
+}
+
+static void add_lines(const char *value)
+{
+	while (*(value += strspn(value, " \t\r\n"))) {
+		const size_t length = strcspn(value, "\r\n");
+
+		if (length >= CONFIDENTIAL_SHORTEST)
+			needles_add(&needles, value, length, NEEDLE_CUT, latest_owner());
+		value += length;
+	}
+}
+
+/* Not fragments of the whole value, or a URL would take every "https://" with it. */
+static void add_long_words(const char *value)
+{
+	while (*(value += strcspn(value, WORD_BYTES))) {
+		const size_t length = strspn(value, WORD_BYTES);
+
+		if (length >= NEEDLE_FRAGMENT)
+			needles_add(&needles, value, length, NEEDLE_FRAGMENTS, latest_owner());
+		value += length;
+	}
+}
+
+/* Clients take it out of SCHEME://USER:PASSWORD@HOST, unescape it, and send it by itself. */
+static void add_url_password(const char *value)
+{
+	const char *scheme_end = strstr(value, "://");
+	const char *user = scheme_end ? scheme_end + strlen("://") : "";
+	const char *end = memrchr(user, '@', strcspn(user, "/?# \n"));
+	const char *colon = end ? memchr(user, ':', (size_t)(end - user)) : NULL;
+
+	if (!colon)
+		return;
+
+	scoped_free char *password = must_have(calloc((size_t)(end - colon), 1));
+	char *next = password;
+
+	for (const char *at = colon + 1; at < end; next++) {
+		const size_t used =
+			spellings_unescape(ESCAPING_PERCENT, at, (size_t)(end - at), next);
+
+		at += used ? used : 1;
+	}
+	needles_add(&needles, password, strlen(password), NEEDLE_CUT, latest_owner());
+	add_encodings(password, NEEDLE_FRAGMENTS);
+}
+
+/* Returns false if it is known already. */
+static bool remember(const char *name, const char *value)
+{
+	scoped_free char *variable = text_format("%s=%s", name, value);
+
+	if (text_list_has(&known, variable))
+		return false;
+	text_list_add(&known, move_pointer(&variable));
+	return true;
+}
+
+static void add_variable(const char *variable)
+{
+	scoped_free char *name = must_have(strndup(variable, strcspn(variable, "=")));
+	const char *value = variable[strlen(name)] ? variable + strlen(name) + 1 : getenv(name);
+
+	if (!value || !variable_is_confidential(name, value) || !remember(name, value))
+		return;
+	needles_add(&needles, value, strlen(value), NEEDLE_CUT, latest_owner());
+	add_lines(value);
+	add_long_words(value);
+	add_url_password(value);
+	add_encodings(value, NEEDLE_FRAGMENTS);
+}
+
+/*
+ * Guests never hold a secret. If its parts were masked, one could guess it a byte at a time, and
+ * whoever reads the log would see which guesses were right.
+ */
+static void add_secret(const char *rule)
+{
+	scoped_free char *name = must_have(strndup(rule, strcspn(rule, "@")));
+	const char *value = getenv(name);
+
+	if (!value || !remember(name, value))
+		return;
+	needles_add(&needles, value, strlen(value), NEEDLE_WHOLE, latest_owner());
+	add_encodings(value, NEEDLE_WHOLE);
+}
+
+static struct needle_hit *find(const char *bytes, size_t size, enum cut cut)
+{
+	struct needle_hit *hits = must_have(calloc(size + 1, sizeof(*hits)));
+
+	needles_find(&needles, bytes, size, cut, hits);
+	return hits;
+}
+
+static void overwrite_arguments(void)
+{
+	for (size_t i = 0; known.count > 0 && i < arguments.count; i++) {
+		const size_t length = strlen(arguments.items[i]);
+		scoped_free struct needle_hit *hits = find(arguments.items[i], length, CUT_NOWHERE);
+
+		for (size_t at = 0; at < length; at++)
+			if (hits[at].owner)
+				shown_arguments[i][at] = '*';
+	}
+}
+
+char **masking_take_arguments(char **argv)
+{
+	shown_arguments = argv;
+	for (char **word = argv; *word; word++)
+		text_list_add(&arguments, text_copy(*word));
+	return arguments.count > 0 ? arguments.items : argv;
+}
+
+void masking_add_variables(char *const *variables)
+{
+	for (; variables && *variables; variables++)
+		add_variable(*variables);
+	overwrite_arguments();
+}
+
+void masking_add_secrets(char *const *rules)
+{
+	for (; rules && *rules; rules++)
+		add_secret(*rules);
+	overwrite_arguments();
+}
+
+void masking_add_job(struct host_fd description)
+{
+	struct stat status;
+
+	if (fstat(description.raw, &status) < 0)
+		return;
+
+	const size_t size = (size_t)status.st_size;
+	uint8_t *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, description.raw, 0);
+
+	if (bytes == MAP_FAILED)
+		return;
+
+	struct wire_reader in = {bytes, size, false};
+
+	wire_get_string(&in);
+	free((void *)wire_get_list(&in));
+
+	char *const *variables = wire_get_list(&in);
+
+	if (!in.failed)
+		masking_add_variables(variables);
+	free((void *)variables);
+	munmap(bytes, size);
+}
+
+static void put_mask(const char *variable, const char *bytes, size_t size, struct wire_writer *out)
+{
+	const size_t name_size = strcspn(variable, "=");
+	const char *value = variable + name_size + 1;
+	const bool is_exact = strlen(value) == size && memcmp(value, bytes, size) == 0;
+
+	wire_print(out, "${%.*s%s}", (int)name_size, variable, is_exact ? "" : "...");
+}
+
+void mask_bytes(const void *bytes, size_t size, enum cut cut, struct wire_writer *out)
+{
+	const char *text = bytes;
+	scoped_free struct needle_hit *hits = find(text, size, cut);
+
+	for (size_t start = 0, end = 0; start < size; start = end) {
+		const uint32_t owner = hits[start].owner;
+
+		while (end < size && hits[end].owner == owner)
+			end++;
+		if (owner)
+			put_mask(known.items[owner - 1], text + start, end - start, out);
+		else
+			wire_put_raw(out, text + start, end - start);
+	}
+	must_have(out->failed ? NULL : out);
+}
+
+static char *redact(const char *text, enum cut cut)
+{
+	scoped_writer out = {0};
+
+	if (known.count == 0)
+		return text_copy(text);
+	mask_bytes(text, strlen(text), cut, &out);
+	wire_put_u8(&out, 0);
+	return must_have(out.failed ? NULL : move_pointer(&out.data));
+}
+
+char *mask_text(const char *text)
+{
+	return redact(text, CUT_NOWHERE);
+}
+
+char *mask_cut_text(const char *text)
+{
+	return redact(text, CUT_AT_END);
+}

@@ -1,0 +1,123 @@
+#include "launcher/run/results.h"
+
+#include <string.h>
+
+#include "base/scoped.h"
+#include "cli/say.h"
+#include "state/home.h"
+#include "state/review_client.h"
+#include "state/zones.h"
+
+static int export_all(const struct policy *policy, const struct sandbox *sandbox,
+		      struct problem *problem)
+{
+	int first_error = 0;
+
+	for (size_t i = 0; i < policy->exports.count; i++) {
+		int err = review_export(sandbox, policy->exports.items[i]);
+
+		if (err < 0)
+			first_error =
+				problem_set(problem, err,
+					    "--export '%s' failed, so the sandbox is kept; try "
+					    "again with 'cordon export %s GLOB DIR'",
+					    policy->exports.items[i], sandbox->name);
+	}
+	return first_error;
+}
+
+static void save_home(const struct policy *policy, struct setup *setup, struct problem *problem)
+{
+	scoped_list beside = {0};
+
+	if (!policy->quiet)
+		zones_list_beside_in_home(&setup->sandbox, &beside);
+	if (home_save(&setup->resolved.state, &setup->sandbox, problem) < 0 || beside.count == 0)
+		return;
+
+	scoped_free char *home = home_path(&setup->resolved.state, policy->home);
+
+	say("what was written beside the target is saved in home %s, where apply and export do not "
+	    "look; see '%s/%s'%s",
+	    policy->home, home, beside.items[0], beside.count > 1 ? " and its neighbours" : "");
+}
+
+/* Returns false if something that was to outlive the sandbox is still only in it. */
+static bool take_results(const struct policy *policy, struct setup *setup, struct outcome *outcome)
+{
+	struct problem problem = {0};
+
+	save_home(policy, setup, &problem);
+	if (outcome->started)
+		export_all(policy, &setup->sandbox, &problem);
+	if (!problem.text[0])
+		return true;
+	if (outcome_exit_status(outcome) != 0) {
+		say("%s", problem.text);
+	} else {
+		outcome->cause = CAUSE_FAILED;
+		outcome->problem = problem;
+	}
+	return false;
+}
+
+/*
+ * The supervisor knows only that a file was opened for writing; and if it was lost, nothing. Where
+ * no count can be had, the work may be worth having.
+ */
+static bool count_changes(const struct sandbox *sandbox, struct outcome *outcome)
+{
+	bool in_target =
+		outcome->target && (outcome->finished ? outcome->target_changed : outcome->started);
+
+	if (!in_target && !(outcome->started && zones_suggest_work(sandbox)))
+		return false;
+	outcome->changes = review_summary(sandbox);
+	if (!outcome->changes) {
+		outcome->target_changed = in_target;
+		return true;
+	}
+	outcome->target_changed = summary_count(outcome->changes, "total") > 0;
+	return outcome->target_changed || summary_count_outside(outcome->changes) > 0;
+}
+
+void conclude_run(const struct policy *policy, struct setup *setup, struct outcome *outcome)
+{
+	struct sandbox *sandbox = &setup->sandbox;
+	bool taken = take_results(policy, setup, outcome);
+	bool keep = !taken;
+
+	if (!policy->remove || !taken)
+		keep |= count_changes(sandbox, outcome);
+	if (!policy->remove && policy->name)
+		keep |= !sandbox_is_hollow(sandbox);
+
+	int err = keep ? sandbox_keep(sandbox) : sandbox_remove(sandbox);
+
+	if (err < 0) {
+		say("cannot %s '%s': %s", keep ? "keep" : "remove", sandbox->path, strerror(-err));
+	} else if (keep) {
+		outcome->kept_name = text_copy(sandbox->name);
+		outcome->kept_path = text_copy(sandbox->path);
+	}
+}
+
+void conclude_say(const struct setup *setup, const struct outcome *outcome)
+{
+	if (!outcome->kept_name ||
+	    (!outcome->target_changed && summary_count_outside(outcome->changes) == 0))
+		return;
+
+	scoped_free char *counts =
+		outcome->changes ? summary_describe(outcome->changes) : text_copy("changes");
+	scoped_free char *warning =
+		setup->resolved.state.is_fallback
+			? text_format(" (in %s, a temporary place; set CORDON_STATE_DIR for a "
+				      "lasting one)",
+				      outcome->kept_path)
+			: text_copy("");
+
+	say("%s, kept in sandbox %s%s; review with 'cordon diff %s'", counts, outcome->kept_name,
+	    warning, outcome->kept_name);
+	summary_say_outside(outcome->changes, &setup->sandbox);
+}

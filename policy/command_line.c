@@ -1,0 +1,191 @@
+/*
+ * cordon-policy turns the files of --policy into a list of values, each with its place. They are
+ * applied first, and then the options once more, so that those add to them and have the last word.
+ */
+#include "policy/command_line.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/scoped.h"
+#include "cli/helper.h"
+#include "cli/masking/masking.h"
+#include "policy/ci_preset.h"
+#include "policy/policy.h"
+#include "policy/values.h"
+
+struct sources {
+	char **argv;
+	const struct setting *table;
+	void *model;
+	struct policy *asked;	  /* or NULL */
+	struct wire_writer reply; /* for each value: its place, its key and itself */
+	size_t count;		  /* of those values */
+	bool names_target;	  /* the options have -C or --no-target */
+};
+
+static void mask_values(const struct policy *policy)
+{
+	masking_add_variables(policy->variables.items);
+	masking_add_secrets(policy->network.secrets.items);
+}
+
+static int apply_value(const struct sources *sources, const char *key, const char *value,
+		       struct problem *problem)
+{
+	const struct setting *setting = setting_find(policy_settings, key);
+
+	if (!setting)
+		return problem_set(problem, -EINVAL,
+				   "cordon-policy is of another version; install cordon again");
+	if (sources->names_target && (text_equal(key, "target") || text_equal(key, "no-target")))
+		return 0;
+	if (setting->kind != SETTING_FLAG)
+		return setting_apply(setting, sources->model, value, problem);
+	*(bool *)((char *)sources->model + setting->offset) = text_equal(value, "true");
+	return 0;
+}
+
+static int complete(const struct sources *sources, struct problem *problem)
+{
+	struct policy *policy = sources->model;
+
+	if (sources->asked)
+		setting_copy_all(policy_settings, policy, sources->asked);
+
+	const int err = ci_complete(policy, problem);
+
+	return err < 0 ? err : policy_check(policy, problem);
+}
+
+/* Makes the model anew from the first `count` values and the options, and checks it. */
+static int merge(const struct sources *sources, size_t count, const char **last_place,
+		 struct problem *problem)
+{
+	struct wire_reader in = {sources->reply.data, sources->reply.size, false};
+	struct arguments arguments;
+
+	setting_free_all(sources->table, sources->model);
+	*(struct policy *)sources->model = (struct policy){0};
+	*last_place = NULL;
+	for (size_t i = 0; i < count; i++) {
+		*last_place = wire_get_string(&in);
+
+		const char *key = wire_get_string(&in);
+
+		apply_value(sources, key, wire_get_string(&in), problem);
+	}
+	options_parse(sources->argv, sources->table, sources->model, &arguments, problem);
+	/* Before --ci adds the job's variables: who names a branch must not choose what is masked.
+	 */
+	mask_values(sources->model);
+	return problem->text[0] ? -EINVAL : complete(sources, problem);
+}
+
+/* The place of the value with which this very fault first shows; NULL if the options have it. */
+static const char *find_culprit(const struct sources *sources, const struct problem *fault)
+{
+	const char *culprit = NULL;
+
+	for (size_t low = 0, end = sources->count + 1; low < end;) {
+		const size_t middle = (low + end) / 2;
+		struct problem problem = {0};
+		const char *place;
+
+		merge(sources, middle, &place, &problem);
+		if (text_equal(problem.text, fault->text)) {
+			culprit = place;
+			end = middle;
+		} else {
+			low = middle + 1;
+		}
+	}
+	return culprit;
+}
+
+static int fetch_values(struct sources *sources, const struct text_list *files,
+			struct problem *problem)
+{
+	scoped_list words = {0};
+
+	text_list_add(&words, text_copy("policy"));
+	text_list_add(&words, text_copy("values-of"));
+	for (size_t i = 0; i < files->count; i++)
+		text_list_add(&words, text_copy(files->items[i]));
+
+	int err = helper_ask(words.items, &sources->reply, problem);
+
+	for (struct wire_reader in = {sources->reply.data, sources->reply.size, false};
+	     in.left > 0 && !in.failed; sources->count++)
+		for (int field = 0; field < 3; field++)
+			wire_get_string(&in);
+	return err;
+}
+
+static void note_origins(const struct sources *sources, struct text_list *origins)
+{
+	struct wire_reader in = {sources->reply.data, sources->reply.size, false};
+
+	for (size_t i = 0; i < sources->count; i++) {
+		const char *place = wire_get_string(&in);
+
+		wire_get_string(&in);
+
+		const char *value = wire_get_string(&in);
+
+		if (value[0] == '/') {
+			text_list_add(origins, text_copy(value));
+			text_list_add(origins, text_copy(place));
+		}
+	}
+}
+
+static int add_files(struct sources *sources, struct problem *problem)
+{
+	struct policy *policy = sources->model;
+	struct problem fault = {0};
+	const char *place;
+
+	sources->names_target = policy->target || policy->no_target;
+
+	int err = fetch_values(sources, &policy->files, problem);
+
+	if (err < 0)
+		return err;
+	if (merge(sources, sources->count, &place, &fault) == 0) {
+		note_origins(sources, &policy->origins);
+		return 0;
+	}
+
+	const char *culprit = find_culprit(sources, &fault);
+
+	/* The files may name the report that is to record this failure. */
+	merge(sources, sources->count, &place, &fault);
+	return problem_set(problem, -EINVAL, "%s%s%s", culprit ? culprit : "", culprit ? ": " : "",
+			   fault.text);
+}
+
+int policy_read_asked(char **argv, const struct setting *table, void *model, struct policy *asked,
+		      struct arguments *out, struct problem *problem)
+{
+	struct sources sources = {.argv = argv, .table = table, .model = model, .asked = asked};
+	struct policy *policy = model;
+	const char *learns = getenv(POLICY_LEARNS_VARIABLE);
+	int err = options_parse(argv, table, model, out, problem);
+
+	mask_values(policy);
+	if (err < 0 || out->help)
+		return err;
+	err = policy->files.count > 0 ? add_files(&sources, problem) : complete(&sources, problem);
+	wire_writer_free(&sources.reply);
+	/* The cache would answer for missing paths, and nobody would hear of them. */
+	if (learns && text_equal(learns, "1"))
+		policy->network.learns = policy->no_cache = true;
+	return err;
+}
+
+int policy_read(char **argv, const struct setting *table, void *model, struct arguments *out,
+		struct problem *problem)
+{
+	return policy_read_asked(argv, table, model, NULL, out, problem);
+}

@@ -1,0 +1,395 @@
+/*
+ * Of two parts with one path the later wins, so they are added from the least deliberate to the
+ * most: system directories, empty ones, --with, --allow-read, the target. Links come last, because
+ * one is needed only where no other part shows the host's own.
+ */
+#include "policy/layout/layout.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <string.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/scoped.h"
+#include "policy/layout/builder.h"
+#include "state/worktree.h"
+
+static const char *const system_patterns[] = {"/usr", "/bin", "/sbin", "/lib*",
+					      "/opt", "/nix", "/etc"};
+
+/* Service accounts have homes such as these, and nothing would run if they were emptied. */
+static const char *const system_interior[] = {
+	"/usr/bin",	  "/usr/sbin",	    "/usr/lib",	  "/usr/lib64",
+	"/usr/libexec",	  "/usr/include",   "/usr/share", "/usr/local",
+	"/usr/local/bin", "/usr/local/lib", "/nix/store",
+};
+
+struct view_part *layout_add_part(struct layout *layout, enum view_kind kind, const char *path)
+{
+	layout->parts =
+		must_have(reallocarray(layout->parts, layout->count + 1, sizeof(*layout->parts)));
+	layout->parts[layout->count] = (struct view_part){.kind = kind, .path = text_copy(path)};
+	return &layout->parts[layout->count++];
+}
+
+void layout_note_links(struct builder *builder, const struct route *route)
+{
+	for (size_t i = 0; i < route->links.count; i++) {
+		text_list_add(&builder->links, text_copy(route->links.items[i]));
+		text_list_add(&builder->link_texts, text_copy(route->link_texts.items[i]));
+	}
+}
+
+static void add_links(struct builder *builder)
+{
+	for (size_t i = 0; i < builder->links.count; i++) {
+		const char *path = builder->links.items[i];
+
+		if (!layout_reserves(path) && (!layout_shows(builder->layout, path) ||
+					       layout_image_lacks(builder->layout, path)))
+			layout_add_part(builder->layout, VIEW_LINK, path)->link =
+				text_copy(builder->link_texts.items[i]);
+	}
+}
+
+static void add_system_directory(struct builder *builder, const char *path)
+{
+	const char *target = builder->layout->target;
+	scoped_route route = {0};
+
+	route_find(path, &route);
+	if (!S_ISDIR(route.mode) || text_equal(route.end, "/") || layout_reserves(route.end))
+		return;
+	text_list_add(&builder->system, text_copy(route.end));
+	if (builder->layout->system_root)
+		return;
+	layout_note_links(builder, &route);
+	/* Within the target it is part of the project, and its changes must be kept. */
+	if (!layout_shows(builder->layout, route.end) &&
+	    !(target && path_within(route.end, target)))
+		layout_add_part(builder->layout, VIEW_SYSTEM, route.end);
+}
+
+static void add_system(struct builder *builder)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(system_patterns); i++) {
+		glob_t found = {0};
+
+		if (glob(system_patterns[i], 0, NULL, &found) == 0)
+			for (size_t j = 0; j < found.gl_pathc; j++)
+				add_system_directory(builder, found.gl_pathv[j]);
+		globfree(&found);
+	}
+}
+
+static bool can_be_emptied(const struct builder *builder, const struct route *route)
+{
+	if ((route->mode && !S_ISDIR(route->mode)) || route->error == -ENOTDIR ||
+	    route->error == -ELOOP || text_equal(route->end, "/") || layout_reserves(route->end))
+		return false;
+	for (size_t i = 0; i < ARRAY_LENGTH(system_interior); i++)
+		if (text_equal(route->end, system_interior[i]))
+			return false;
+	return !text_list_has(&builder->system, route->end);
+}
+
+static bool add_empty(struct builder *builder, const char *path, mode_t mode)
+{
+	scoped_route route = {0};
+
+	route_find(path, &route);
+	if (!can_be_emptied(builder, &route))
+		return false;
+	layout_note_links(builder, &route);
+
+	const struct view_part *there = layout_part_at(builder->layout, route.end);
+
+	if (!there || there->kind != VIEW_EMPTY || !text_equal(there->path, route.end))
+		layout_add_part(builder->layout, VIEW_EMPTY, route.end)->mode = mode;
+	return true;
+}
+
+static void add_empties(struct builder *builder, const struct account *account)
+{
+	const char *homes[] = {account->home, account->listed_home, LAYOUT_SPARE_HOME};
+	struct layout *layout = builder->layout;
+
+	add_empty(builder, "/tmp", 01777);
+	add_empty(builder, "/var/tmp", 01777);
+	for (size_t i = 0; i < ARRAY_LENGTH(homes) && !layout->home; i++)
+		if (homes[i] && add_empty(builder, homes[i], 0700))
+			layout->home = text_copy(homes[i]);
+	if (!layout->home)
+		layout->home = text_copy("/tmp");
+	if (builder->policy->no_target)
+		layout_add_part(layout, VIEW_EMPTY, LAYOUT_EMPTY_START)->mode = 0755;
+}
+
+/* A home other than $HOME needs no part of its own, unless a part around it would show it. */
+static void cover_homes(struct builder *builder)
+{
+	for (size_t i = 0; i < builder->layout->homes.count; i++) {
+		const char *home = builder->layout->homes.items[i];
+		const struct view_part *around = layout_part_at(builder->layout, home);
+
+		if (around && around->kind != VIEW_EMPTY && path_below(home, around->path))
+			add_empty(builder, home, 0700);
+	}
+}
+
+static void note_home(struct layout *layout, const char *home)
+{
+	scoped_route route = {0};
+
+	if (home && route_find(home, &route) == 0 && !text_list_has(&layout->homes, route.end))
+		text_list_add(&layout->homes, move_pointer(&route.end));
+}
+
+/* `role` names the path in a message. */
+static int find_named(struct builder *builder, const char *role, const char *path,
+		      struct route *route)
+{
+	int err = route_find(path, route);
+
+	if (layout_reserves(route->end))
+		return problem_set(
+			builder->problem, -EINVAL,
+			"%s '%s' cannot be shown: the sandbox has its own /proc, /sys and "
+			"/dev; choose a path outside them, or below /dev/shm",
+			role, route->end);
+	if (err < 0)
+		return problem_set(builder->problem, err,
+				   "cannot use %s '%s': %s; name a path that you can reach", role,
+				   path, strerror(-err));
+	if (path_within(route->end, builder->state))
+		return problem_set(builder->problem, -EINVAL,
+				   "%s '%s' is in cordon's state directory, which no sandbox may "
+				   "see; choose another path, or move CORDON_STATE_DIR",
+				   role, route->end);
+	layout_note_links(builder, route);
+	return 0;
+}
+
+static int refuse_unnamed(struct builder *builder, const char *path)
+{
+	scoped_free char *word = escape_shell_word(path);
+
+	return problem_set(builder->problem, -EINVAL,
+			   "the current directory is %s, too much to show unasked; change to a "
+			   "project, use --no-target, or insist with -C %s",
+			   text_equal(path, "/") ? "the root directory" : "your home directory",
+			   word);
+}
+
+static int find_target(struct builder *builder)
+{
+	const char *named = builder->policy->target;
+	scoped_route route = {0};
+
+	if (!named && route_find(".", &route) < 0)
+		return problem_set(builder->problem, route.error,
+				   "cannot use the current directory: %s; name a project with -C, "
+				   "or use --no-target",
+				   strerror(-route.error));
+	route_free(&route);
+
+	int err = find_named(builder, "the target", named ? named : ".", &route);
+
+	if (err < 0)
+		return err;
+	if (!S_ISDIR(route.mode))
+		return problem_set(builder->problem, -ENOTDIR,
+				   "the target '%s' is not a directory; show a single file with "
+				   "--allow-read",
+				   route.end);
+	if (!named &&
+	    (text_equal(route.end, "/") || text_list_has(&builder->layout->homes, route.end)))
+		return refuse_unnamed(builder, route.end);
+	builder->layout->target = move_pointer(&route.end);
+	return 0;
+}
+
+bool layout_target_shows(const struct layout *layout, const char *path)
+{
+	const struct view_part *part = layout_part_at(layout, path);
+
+	if (!layout->target || !path_within(path, layout->target))
+		return false;
+	for (size_t i = 0; i < layout->homes.count; i++)
+		if (path_below(layout->homes.items[i], layout->target) &&
+		    path_within(path, layout->homes.items[i]))
+			return false;
+	return !part || !path_below(part->path, layout->target);
+}
+
+static int add_shown(struct builder *builder, const char *path)
+{
+	scoped_route route = {0};
+	int err = find_named(builder, "--allow-read", path, &route);
+
+	if (err < 0)
+		return err;
+	if (!S_ISDIR(route.mode) && !S_ISREG(route.mode))
+		return problem_set(builder->problem, -EINVAL,
+				   "--allow-read '%s' is a socket, FIFO or device, which a sandbox "
+				   "never opens; name a file or a directory",
+				   path);
+
+	bool in_target = layout_target_shows(builder->layout, route.end);
+
+	/* A part of its own would take the directory's changes out of the target's. */
+	if (in_target && S_ISDIR(route.mode))
+		return 0;
+	layout_add_part(builder->layout, VIEW_SHOWN, route.end)->read_only =
+		in_target && builder->policy->read_only;
+	return 0;
+}
+
+/* The guest finds the socket's file; only the egress process ever connects to it. */
+static int add_socket(struct builder *builder, const char *path)
+{
+	scoped_route route = {0};
+	int err = find_named(builder, "--allow-socket", path, &route);
+
+	if (err < 0)
+		return err;
+	if (!S_ISSOCK(route.mode))
+		return problem_set(builder->problem, -ENOTSOCK,
+				   "--allow-socket '%s' is not a socket; show a file or a "
+				   "directory with --allow-read",
+				   path);
+	if (strlen(route.end) >= sizeof((struct sockaddr_un){0}.sun_path))
+		return problem_set(builder->problem, -ENAMETOOLONG,
+				   "--allow-socket '%s' lies too deep for a socket's address; move "
+				   "it to a shorter path",
+				   route.end);
+	if (!layout_target_shows(builder->layout, route.end))
+		layout_add_part(builder->layout, VIEW_SHOWN, route.end);
+	return 0;
+}
+
+static void add_repository(struct builder *builder)
+{
+	struct layout *layout = builder->layout;
+	scoped_route way = {0};
+	scoped_free char *repository = worktree_repository(layout->target, &way);
+
+	if (!repository || text_equal(repository, "/") || layout_reserves(repository) ||
+	    path_within(repository, builder->state) || text_list_has(&layout->homes, repository))
+		return;
+	layout_note_links(builder, &way);
+	layout_add_part(layout, VIEW_REPOSITORY, repository)->read_only =
+		builder->policy->read_only;
+	layout->repository = move_pointer(&repository);
+	layout->git_dir = move_pointer(&way.end);
+}
+
+static char *choose_directory(const struct layout *layout)
+{
+	if (!layout->target)
+		return text_copy(LAYOUT_EMPTY_START);
+
+	scoped_free char *current = getcwd(NULL, 0);
+
+	if (current && path_within(current, layout->target) && layout_shows(layout, current))
+		return move_pointer(&current);
+	return text_copy(layout->target);
+}
+
+static int build(struct builder *builder, const struct account *account)
+{
+	const struct policy *policy = builder->policy;
+	struct layout *layout = builder->layout;
+
+	note_home(layout, account->home);
+	note_home(layout, account->listed_home);
+
+	int err = policy->no_target ? 0 : find_target(builder);
+
+	if (err < 0)
+		return err;
+	err = layout->system_root ? layout_add_image(builder) : 0;
+	if (err < 0)
+		return err;
+	add_system(builder);
+	add_empties(builder, account);
+	layout_add_toolchains(builder);
+	for (size_t i = 0; i < policy->allow_read.count; i++) {
+		err = add_shown(builder, policy->allow_read.items[i]);
+		if (err < 0)
+			return err;
+	}
+	for (size_t i = 0; i < policy->network.sockets.count; i++) {
+		err = add_socket(builder, policy->network.sockets.items[i]);
+		if (err < 0)
+			return err;
+	}
+	if (layout->target) {
+		add_repository(builder);
+		layout_add_part(layout, VIEW_TARGET, layout->target)->read_only = policy->read_only;
+	}
+	cover_homes(builder);
+	add_links(builder);
+	layout->directory = choose_directory(layout);
+	err = layout_add_seals(builder);
+	layout_add_name_files(layout);
+	return err;
+}
+
+int layout_build(struct layout *layout, const struct policy *policy, const struct account *account,
+		 const char *state, struct problem *problem)
+{
+	struct builder builder = {
+		.layout = layout, .policy = policy, .state = state, .problem = problem};
+	int err = build(&builder, account);
+
+	text_list_free(&builder.links);
+	text_list_free(&builder.link_texts);
+	text_list_free(&builder.system);
+	return err;
+}
+
+int layout_add_home(struct layout *layout, const char *source, struct problem *problem)
+{
+	scoped_route route = {0};
+
+	route_find(layout->home, &route);
+
+	const struct view_part *there = layout_part_at(layout, route.end);
+
+	if (!there || there->kind != VIEW_EMPTY)
+		return problem_set(problem, -EINVAL,
+				   "--home would hide '%s', which is to be shown; drop --home, or "
+				   "show only directories inside it",
+				   route.end);
+
+	struct view_part *part = layout_add_part(layout, VIEW_HOME, route.end);
+
+	part->mode = 0700;
+	part->source = text_copy(source);
+	layout->private_home = part->path;
+	return 0;
+}
+
+void layout_free(struct layout *layout)
+{
+	for (size_t i = 0; i < layout->count; i++) {
+		free((void *)layout->parts[i].path);
+		free((void *)layout->parts[i].link);
+		free((void *)layout->parts[i].source);
+		free((void *)layout->parts[i].text);
+	}
+	free(layout->parts);
+	free(layout->target);
+	free(layout->repository);
+	free(layout->git_dir);
+	free(layout->directory);
+	free(layout->home);
+	text_list_free(&layout->homes);
+	text_list_free(&layout->variables);
+	deny_rules_free(&layout->deny_rules);
+	free(layout->system_root);
+	*layout = (struct layout){0};
+}

@@ -1,0 +1,36 @@
+/* What the files that build a layout share. */
+#pragma once
+
+#include "policy/layout/layout.h"
+
+struct builder {
+	struct layout *layout;
+	const struct policy *policy;
+	const char *state;
+	struct problem *problem;
+	struct text_list links;
+	struct text_list link_texts;
+	struct text_list system; /* where each system directory really is */
+};
+
+/* The result lasts until the next part is added. */
+struct view_part *layout_add_part(struct layout *layout, enum view_kind kind, const char *path);
+
+/* The links on the route will be shown, where no other part shows them. */
+void layout_note_links(struct builder *builder, const struct route *route);
+
+/* Whether the target will show `path`, once it has been added. */
+bool layout_target_shows(const struct layout *layout, const char *path);
+
+/* --image. These are the first parts. */
+int layout_add_image(struct builder *builder);
+/* Whether `path` lies in a directory of the image's, which has nothing there. */
+bool layout_image_lacks(const struct layout *layout, const char *path);
+
+void layout_add_name_files(struct layout *layout);
+
+/* --with. */
+void layout_add_toolchains(struct builder *builder);
+
+/* --deny-read, once every part is there. */
+int layout_add_seals(struct builder *builder);

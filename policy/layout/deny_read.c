@@ -1,0 +1,215 @@
+/* Turns the patterns of --deny-read into rules on the host's paths, which have no links in them. */
+#include <errno.h>
+#include <glob.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "policy/layout/builder.h"
+
+#define WILDCARDS "*?[\\"
+#define SEPARATORS ",;|\r\n"
+#define PADDING " \t\"'"
+
+static void seal_path(struct layout *layout, const char *written, const char *path)
+{
+	scoped_route route = {0};
+
+	route_find(path, &route);
+	deny_rules_add(&layout->deny_rules, written, route.end, "");
+}
+
+static bool is_system_file(const struct layout *layout, const char *path)
+{
+	const struct view_part *part = layout_part_at(layout, path);
+
+	return part && part->kind == VIEW_SYSTEM;
+}
+
+/* Whoever denies a name that is a link means what it leads to. */
+static void seal_link_ends(struct layout *layout, const char *written, const char *directory,
+			   const char *pattern)
+{
+	scoped_free char *quoted = glob_quote(directory);
+	scoped_free char *whole = path_join(quoted, pattern);
+	glob_t found = {0};
+
+	glob(whole, GLOB_NOSORT | GLOB_PERIOD, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *path = found.gl_pathv[i];
+		scoped_route route = {0};
+
+		if (strstr(path, "/../") || text_equal(basename(path), "..") ||
+		    route_find(path, &route) < 0 || route.links.count == 0)
+			continue;
+		if (strchr(written, '/') || !is_system_file(layout, route.end))
+			deny_rules_add(&layout->deny_rules, written, route.end, "");
+	}
+	globfree(&found);
+}
+
+static int seal_below(struct builder *builder, const char *written, const char *start,
+		      const char *pattern)
+{
+	scoped_free char *literal = path_join(start, pattern);
+	const char *rest = strpbrk(pattern, WILDCARDS);
+	scoped_route route = {0};
+
+	/* A name such as [id].js may be meant as it is spelled. */
+	seal_path(builder->layout, written, literal);
+	if (!rest)
+		return 0;
+	while (rest > pattern && rest[-1] != '/')
+		rest--;
+
+	scoped_free char *anchored = text_format("/%s", rest);
+	scoped_free char *closed = text_format("/%s/", rest);
+
+	if (strstr(closed, "/../") || strstr(closed, "/./"))
+		return problem_set(builder->problem, -EINVAL,
+				   "--deny-read '%s' has '.' or '..' after a wildcard, and would "
+				   "match nothing; write the path without them",
+				   written);
+	literal[strlen(literal) - strlen(rest)] = '\0';
+	route_find(literal, &route);
+	deny_rules_add(&builder->layout->deny_rules, written, route.end, anchored);
+	seal_link_ends(builder->layout, written, route.end, rest);
+	return 0;
+}
+
+/* The names above the target do not count, or `tmp` would cover every project in /tmp. */
+static void seal_name_in(struct layout *layout, const char *name, const struct view_part *part)
+{
+	scoped_glob glob = glob_parse(name);
+	scoped_free char *literal = glob_quote(name);
+	const bool is_shown = part->kind == VIEW_SHOWN;
+
+	if (!is_shown && part->kind != VIEW_TARGET && part->kind != VIEW_REPOSITORY)
+		return;
+	glob.folds_case = true;
+	if (is_shown && !layout_target_shows(layout, part->path) &&
+	    glob_covers(&glob, part->path + 1, true))
+		deny_rules_add(&layout->deny_rules, name, part->path, "");
+	deny_rules_add(&layout->deny_rules, name, part->path, name);
+	if (!text_equal(literal, name))
+		deny_rules_add(&layout->deny_rules, name, part->path, literal);
+}
+
+static bool is_bare_name(const char *pattern)
+{
+	const char *slash = strchr(pattern, '/');
+
+	return pattern[0] != '/' && (!slash || !slash[1]) &&
+	       strspn(pattern, ".") < strcspn(pattern, "/") && !text_equal(pattern, "~") &&
+	       !text_equal(pattern, "~/");
+}
+
+/* To git, a leading slash means the top of the project. */
+static bool is_meant_for_target(const struct layout *layout, const char *written)
+{
+	scoped_free char *top = text_format("/%.*s", (int)strcspn(written + 1, "/"), written + 1);
+	scoped_free char *in_target =
+		text_format("%s%s", layout->target ? layout->target : "", top);
+
+	return access(top, F_OK) < 0 && !layout_part_at(layout, top) &&
+	       access(in_target, F_OK) == 0;
+}
+
+static int add_pattern(struct builder *builder, const char *written)
+{
+	struct layout *layout = builder->layout;
+	int err = 0;
+
+	if (written[0] == '/' && is_meant_for_target(layout, written))
+		return problem_set(
+			builder->problem, -EINVAL,
+			"--deny-read '%s' is a path of the host, which has nothing there; "
+			"for the target's, write .%s",
+			written, written);
+	if (written[0] == '/')
+		return seal_below(builder, written, "/", written + 1);
+	if (text_equal(written, "~") || text_starts(written, "~/")) {
+		for (size_t i = 0; i < layout->homes.count && err == 0; i++)
+			err = seal_below(builder, written, layout->homes.items[i],
+					 written[1] ? written + 2 : "");
+		return err;
+	}
+	if (is_bare_name(written)) {
+		for (size_t i = 0; i < layout->count; i++)
+			seal_name_in(layout, written, &layout->parts[i]);
+		if (layout->target)
+			seal_link_ends(layout, written, layout->target, written);
+		return 0;
+	}
+	if (!layout->target)
+		return problem_set(builder->problem, -EINVAL,
+				   "--deny-read '%s' is relative to the target, and there is none; "
+				   "start it with / or ~/",
+				   written);
+	return seal_below(builder, written, layout->target, written);
+}
+
+static bool names_something(const struct layout *layout, const char *word)
+{
+	scoped_free char *in_target = path_join(layout->target ? layout->target : "/", word);
+
+	return strpbrk(word, "*?") || strchr("/~.", word[0]) || access(in_target, F_OK) == 0;
+}
+
+/* A name may have blanks in it, so they separate patterns only if each word looks like one. */
+static void split_at_blanks(const struct layout *layout, const char *piece, struct text_list *out)
+{
+	scoped_free char *copy = text_copy(piece);
+	scoped_list words = {0};
+	char *rest = NULL;
+
+	for (char *word = strtok_r(copy, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest)) {
+		if (!names_something(layout, word))
+			return;
+		text_list_add(&words, text_copy(word));
+	}
+	for (size_t i = 0; i < words.count; i++)
+		text_list_add(out, text_copy(words.items[i]));
+}
+
+/* People write several patterns in one value. Taken as one, it would silently protect nothing. */
+static void split_list(const struct layout *layout, const char *written, struct text_list *out)
+{
+	scoped_free char *copy = text_copy(written);
+	char *rest = NULL;
+
+	for (char *piece = strtok_r(copy, SEPARATORS, &rest); piece;
+	     piece = strtok_r(NULL, SEPARATORS, &rest)) {
+		piece += strspn(piece, PADDING);
+		for (char *end = strchr(piece, '\0'); end > piece && strchr(PADDING, end[-1]);
+		     end--)
+			end[-1] = '\0';
+		if (*piece)
+			text_list_add(out, text_copy(piece));
+		split_at_blanks(layout, piece, out);
+	}
+}
+
+int layout_add_seals(struct builder *builder)
+{
+	const struct text_list *given = &builder->policy->deny_read;
+	scoped_list patterns = {0};
+	int err = 0;
+
+	for (size_t i = 0; i < given->count && err == 0; i++) {
+		text_list_free(&patterns);
+		text_list_add(&patterns, text_copy(given->items[i]));
+		split_list(builder->layout, given->items[i], &patterns);
+		for (size_t j = 0; j < patterns.count && err == 0; j++)
+			if (j == 0 || !text_equal(patterns.items[j], patterns.items[j - 1]))
+				err = add_pattern(builder, patterns.items[j]);
+	}
+	return err;
+}
+
+const char *layout_denying_rule(const struct layout *layout, const char *path)
+{
+	const struct deny_rule *rule = deny_rules_match(&layout->deny_rules, path);
+
+	return rule ? rule->written : NULL;
+}

@@ -1,0 +1,64 @@
+/* With --image, the image's top-level entries stand in for the host's system directories. */
+#include <dirent.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "policy/layout/builder.h"
+
+enum {
+	MOST_TOP_LEVEL_ENTRIES = 128 /* each holds a descriptor in the supervisor */
+};
+
+static void add_entry(struct layout *layout, const char *name)
+{
+	scoped_free char *path = path_join("/", name);
+	scoped_free char *source = path_join(layout->system_root, name);
+	char link[PATH_MAX] = "";
+
+	if (text_equal(name, ".") || text_equal(name, "..") || layout_reserves(path) ||
+	    text_equal(path, "/tmp"))
+		return;
+	if (readlink(source, link, sizeof(link) - 1) > 0)
+		layout_add_part(layout, VIEW_LINK, path)->link = text_copy(link);
+	else
+		layout_add_part(layout, VIEW_SYSTEM, path);
+}
+
+int layout_add_image(struct builder *builder)
+{
+	struct layout *layout = builder->layout;
+
+	if (layout->target && text_equal(layout->target, "/"))
+		return problem_set(
+			builder->problem, -EINVAL,
+			"the target / leaves no room for --image; name a project with -C");
+
+	DIR *top = opendir(layout->system_root);
+
+	if (!top)
+		return problem_set(
+			builder->problem, last_error(),
+			"cannot open the unpacked image '%s': %s; remove it with 'cordon "
+			"images --prune'",
+			layout->system_root, strerror(errno));
+	for (const struct dirent *entry;
+	     layout->count <= MOST_TOP_LEVEL_ENTRIES && (entry = readdir(top));)
+		add_entry(layout, entry->d_name);
+	closedir(top);
+	if (layout->count > MOST_TOP_LEVEL_ENTRIES)
+		return problem_set(
+			builder->problem, -E2BIG,
+			"the image has more than %d entries in /; move some into a directory",
+			MOST_TOP_LEVEL_ENTRIES);
+	return 0;
+}
+
+bool layout_image_lacks(const struct layout *layout, const char *path)
+{
+	scoped_free char *source = layout_source_of(layout, path);
+	struct stat status;
+
+	return layout_is_of_image(layout, path) && lstat(source, &status) < 0;
+}

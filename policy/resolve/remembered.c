@@ -1,0 +1,131 @@
+#include "policy/resolve/remembered.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/directory.h"
+#include "base/path.h"
+#include "base/scoped.h"
+#include "state/denied.h"
+#include "vfs/layer.h"
+
+#define FILE_NAME "info.rules"
+
+enum {
+	MOST_BYTES = 16 << 20
+};
+
+static void put(struct wire_writer *out, const char *key, const char *value, bool is_path)
+{
+	scoped_free char *here = value && is_path && value[0] != '/' ? getcwd(NULL, 0) : NULL;
+	scoped_free char *whole = here ? path_join(here, value) : NULL;
+
+	if (!value)
+		return;
+	wire_put_string(out, key);
+	wire_put_string(out, whole ? whole : value);
+}
+
+int remembered_save(const struct policy *policy, struct host_fd sandbox)
+{
+	scoped_writer out = {0};
+
+	for (size_t i = 0; i < policy->network.deny.count; i++)
+		put(&out, "deny-net", policy->network.deny.items[i], false);
+	for (size_t i = 0; i < policy->deny_exec.count; i++)
+		put(&out, "deny-exec", policy->deny_exec.items[i],
+		    strchr(policy->deny_exec.items[i], '/'));
+	put(&out, "image", policy->image, true);
+	put(&out, "image-key", policy->image_key, true);
+	put(&out, "image-signature", policy->image_signature, true);
+	if (out.failed)
+		return -ENOMEM;
+	if (out.size > 0)
+		return layer_store_file(sandbox, FILE_NAME, out.data, out.size);
+	return unlinkat(sandbox.raw, FILE_NAME, 0) == 0 || errno == ENOENT ? 0 : last_error();
+}
+
+/* So that an error about the value says where it came from. */
+static char *recalled(struct policy *policy, const char *value)
+{
+	text_list_add(&policy->origins, text_copy(value));
+	text_list_add(
+		&policy->origins,
+		text_format("from an earlier run of sandbox %s (--forget drops it)", policy->name));
+	return text_copy(value);
+}
+
+/* Allowing the very thing that was denied takes the rule back. */
+static void recall_rule(struct policy *policy, struct text_list *denied,
+			const struct text_list *allowed, const char *rule)
+{
+	if (!text_list_has(denied, rule) && !text_list_has(allowed, rule))
+		text_list_add(denied, recalled(policy, rule));
+}
+
+static void recall_field(struct policy *policy, bool has_own_image, const char *key,
+			 const char *value)
+{
+	if (text_equal(key, "deny-net"))
+		recall_rule(policy, &policy->network.deny, &policy->network.allow, value);
+	else if (text_equal(key, "deny-exec"))
+		recall_rule(policy, &policy->deny_exec, &policy->allow_exec, value);
+	else if (!has_own_image && text_equal(key, "image"))
+		text_replace(&policy->image, recalled(policy, value));
+	else if (!has_own_image && text_equal(key, "image-key"))
+		text_replace(&policy->image_key, recalled(policy, value));
+	else if (!has_own_image && text_equal(key, "image-signature"))
+		text_replace(&policy->image_signature, recalled(policy, value));
+}
+
+static int recall_fields(struct host_fd sandbox, struct policy *policy)
+{
+	const bool has_own_image = policy->image != NULL;
+	scoped_fd file = HOST_FD_NONE;
+	scoped_free char *bytes = NULL;
+	const int err =
+		host_fd_open_at(sandbox, FILE_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file);
+	const ssize_t size = err < 0 ? err : host_fd_read_all(file, MOST_BYTES, &bytes);
+
+	if (size < 0)
+		return size == -ENOENT ? 0 : (int)size;
+
+	struct wire_reader in = {(const uint8_t *)bytes, (size_t)size, false};
+
+	while (in.left > 0 && !in.failed) {
+		const char *key = wire_get_string(&in);
+		const char *value = wire_get_string(&in);
+
+		if (!in.failed)
+			recall_field(policy, has_own_image, key, value);
+	}
+	return in.failed ? -EBADMSG : 0;
+}
+
+int remembered_recall(const struct state *state, struct policy *policy, struct problem *problem)
+{
+	scoped_free char *name = policy->name ? path_join(STATE_KEPT, policy->name) : NULL;
+	scoped_fd sandbox = HOST_FD_NONE;
+	struct deny_rules deny_rules = {0};
+
+	/* Whatever keeps the directory from opening, claiming the sandbox reports. */
+	if (!name || policy->forget || directory_open(state->directory, name, &sandbox) < 0)
+		return 0;
+
+	int err = deny_rules_load(sandbox, &deny_rules);
+
+	for (size_t i = 0; i < deny_rules.count; i++)
+		recall_rule(policy, &policy->deny_read, &policy->allow_read,
+			    deny_rules.items[i].written);
+	deny_rules_free(&deny_rules);
+	if (err == 0)
+		err = recall_fields(sandbox, policy);
+	if (err == 0)
+		return 0;
+	return problem_set(
+		problem, err,
+		"cannot read the rules that sandbox %s remembers: %s; give them again, with "
+		"--forget",
+		policy->name, strerror(-err));
+}

@@ -1,0 +1,88 @@
+#include "policy/resolve/resolve.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "policy/environment.h"
+#include "policy/git/author.h"
+#include "policy/resolve/image_client.h"
+#include "policy/resolve/remembered.h"
+#include "policy/toolchains.h"
+
+/* Each of `variables` is NAME=VALUE, and gives way to -e. */
+static void offer_variables(struct resolved_policy *resolved, const struct text_list *variables)
+{
+	for (size_t i = 0; i < variables->count; i++) {
+		scoped_free char *name = text_copy(variables->items[i]);
+		char *value = name;
+
+		strsep(&value, "=");
+		if (!environment_get(resolved->environment.items, name))
+			environment_set(&resolved->environment, name, value);
+	}
+}
+
+static int open_image(struct resolved_policy *resolved, const struct policy *policy,
+		      struct image_stamp *image, struct problem *problem)
+{
+	int err = image_open(&resolved->state, policy, image, &resolved->image, problem);
+
+	if (err < 0)
+		return err;
+	resolved->layout.system_root = image_root(&resolved->state, image);
+	resolved->image_digest = text_copy(image->digest);
+	resolved->image_key_fingerprint =
+		*image->fingerprint ? text_copy(image->fingerprint) : NULL;
+	return 0;
+}
+
+int policy_recall(struct resolved_policy *resolved, struct policy *policy, struct problem *problem)
+{
+	scoped_account account = {0};
+
+	if (!policy->name)
+		return 0;
+	account_find(&account);
+
+	const int err = state_open(&account, &resolved->state, problem);
+
+	return err < 0 ? err : remembered_recall(&resolved->state, policy, problem);
+}
+
+int policy_resolve(struct resolved_policy *resolved, const struct policy *policy,
+		   struct problem *problem)
+{
+	scoped_account account = {0};
+	scoped_stamp image = {0};
+
+	account_find(&account);
+
+	int err = resolved->state.path ? 0 : state_open(&account, &resolved->state, problem);
+
+	if (err == 0 && policy->image)
+		err = open_image(resolved, policy, &image, problem);
+	if (err == 0)
+		err = layout_build(&resolved->layout, policy, &account, resolved->state.path,
+				   problem);
+	if (err == 0 && toolchains_include(&policy->toolchains, "git"))
+		err = git_author_show(&resolved->layout, problem);
+	if (err < 0)
+		return err;
+	environment_build(policy, environ, resolved->layout.home, account.name,
+			  &resolved->environment);
+	if (policy->image)
+		environment_adopt(policy, &image.variables, &resolved->environment);
+	offer_variables(resolved, &resolved->layout.variables);
+	return 0;
+}
+
+void resolved_policy_close(struct resolved_policy *resolved)
+{
+	host_fd_close(&resolved->image);
+	text_list_free(&resolved->environment);
+	layout_free(&resolved->layout);
+	state_close(&resolved->state);
+	free(resolved->image_digest);
+	free(resolved->image_key_fingerprint);
+}

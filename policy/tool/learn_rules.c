@@ -1,0 +1,195 @@
+#include "policy/tool/learn_rules.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "policy/sensitive.h"
+#include "policy/tool/endpoint.h"
+#include "policy/toolchains.h"
+
+/* A reason to look twice. Zeroed, there is none. */
+struct doubt {
+	const char *reason;
+	bool disables;
+};
+
+static const struct doubt socket_doubt = {"a socket of the host can lead anywhere", true};
+
+static void add(struct additions *out, const char *key, const char *value, struct doubt doubt)
+{
+	const struct setting *setting = setting_find(policy_settings, key);
+
+	if (!setting || setting->kind != SETTING_LIST)
+		return;
+	/* The report has masked a value here, and no rule would match the mask. */
+	if (strstr(value, "${"))
+		doubt = (struct doubt){"it holds the value of a variable", true};
+	for (size_t i = 0; i < out->count; i++)
+		if (out->items[i].setting == setting && text_equal(out->items[i].value, value))
+			return;
+	out->items = must_have(reallocarray(out->items, out->count + 1, sizeof(*out->items)));
+	out->items[out->count++] = (struct addition){
+		setting, text_copy(value),
+		doubt.reason ? text_format("SENSITIVE: %s", doubt.reason) : text_copy(""),
+		!doubt.disables};
+}
+
+static struct doubt doubt_address(const struct in6_addr *address)
+{
+	const struct in6_addr inner = net_address_unwrap(address);
+	const char *kind = net_address_special(&inner).kind;
+
+	if (net_address_is_loopback(&inner))
+		return (struct doubt){"a service of this host", false};
+	if (!kind)
+		return (struct doubt){0};
+	return (struct doubt){"not on the Internet; it may hand out credentials", true};
+}
+
+static struct doubt doubt_rule(const char *rule)
+{
+	struct endpoint endpoint;
+
+	if (rule[0] == '@')
+		return (struct doubt){0};
+	if (!endpoint_parse(rule, &endpoint))
+		return (struct doubt){"it is more than one host", true};
+	if (!endpoint.has_name)
+		return doubt_address(&endpoint.address);
+	if (text_starts(endpoint.name.text, "metadata"))
+		return (struct doubt){"it may hand out credentials", true};
+	return (struct doubt){0};
+}
+
+/* The word that escape_shell_word() quoted; NULL if it has escapes or quotes, or is several. */
+static char *unquote(const char *word)
+{
+	const size_t length = strlen(word);
+
+	if (length > 2 && word[0] == '\'' && strcspn(word + 1, "'\\") == length - 2)
+		return text_format("%.*s", (int)length - 2, word + 1);
+	return length > 0 && !strpbrk(word, "'\\ ") ? text_copy(word) : NULL;
+}
+
+static void learn_remedy(const char *remedy, struct additions *out)
+{
+	scoped_free char *key = text_copy(remedy + strspn(remedy, "-"));
+	char *word = key;
+
+	strsep(&word, " ");
+
+	scoped_free char *value = word ? unquote(word) : NULL;
+
+	if (!value)
+		return;
+	if (text_equal(key, "allow-net"))
+		add(out, key, value, doubt_rule(value));
+	else if (text_equal(key, "allow-socket"))
+		add(out, key, value, socket_doubt);
+	else if (text_equal(key, "allow-read"))
+		add(out, key, value, (struct doubt){"it is withheld by default", true});
+	else if (text_equal(key, "allow-exec"))
+		add(out, key, value, (struct doubt){0});
+	else
+		add(out, key, value, (struct doubt){"it widens a rule of yours", true});
+}
+
+static void learn_denial(const json_t *denial, const struct layout *layout, struct additions *out)
+{
+	const char *remedy = json_string_value(json_object_get(denial, "remedy"));
+	const char *object = json_string_value(json_object_get(denial, "object"));
+
+	if (remedy && object && !layout_denying_rule(layout, object))
+		learn_remedy(remedy, out);
+}
+
+static const char *reason_against(const struct layout *layout, const char *path,
+				  const struct route *route)
+{
+	scoped_list places = {0};
+
+	sensitive_find(&layout->homes, &places);
+
+	const char *reason = sensitive_place(&layout->homes, &places, route->end);
+
+	if (reason)
+		return reason;
+	if (sensitive_name(path) || sensitive_name(route->end))
+		return "its name suggests credentials";
+	if (layout_follows_projects_link(layout, route))
+		return "the project decides where this link leads";
+	if (!(route->mode & S_IROTH))
+		return "other users may not read it";
+	return S_ISDIR(route->mode) ? "it shows a whole directory" : NULL;
+}
+
+static struct doubt doubt_path(const struct layout *layout, const char *path,
+			       const struct route *route)
+{
+	const char *reason = reason_against(layout, path, route);
+
+	for (size_t i = 0; !reason && i < layout->homes.count; i++)
+		if (path_within(route->end, layout->homes.items[i]))
+			return (struct doubt){"a file in your home", false};
+	return (struct doubt){reason, reason != NULL};
+}
+
+static bool could_be_shown(const struct resolved_policy *resolved, const struct route *route)
+{
+	const struct layout *layout = &resolved->layout;
+	const struct view_part *part = layout_part_at(layout, route->end);
+
+	return (S_ISREG(route->mode) || S_ISDIR(route->mode)) && access(route->end, R_OK) == 0 &&
+	       !layout_shows_route(layout, route) && !layout_reserves(route->end) &&
+	       !(part && part->kind == VIEW_EMPTY && text_equal(part->path, route->end)) &&
+	       !path_within(route->end, resolved->state.path) &&
+	       !layout_denying_rule(layout, route->end);
+}
+
+/* So that the file also serves whoever has another home. */
+static char *abbreviate(const struct layout *layout, const char *path)
+{
+	if (layout->homes.count > 0 && path_below(path, layout->home) &&
+	    !text_equal(layout->home, "/tmp") && !text_equal(layout->home, LAYOUT_SPARE_HOME))
+		return text_format("~%s", path + strlen(layout->home));
+	return text_copy(path);
+}
+
+static void learn_miss(const json_t *miss, const struct resolved_policy *resolved,
+		       struct additions *out)
+{
+	const char *path = json_string_value(json_object_get(miss, "path"));
+	const bool opened = json_is_true(json_object_get(miss, "opened"));
+	scoped_route route = {0};
+
+	if (!path || path[0] != '/' || strchr(path, '\\') || route_find(path, &route) < 0)
+		return;
+	if (S_ISSOCK(route.mode) && !layout_reserves(route.end))
+		add(out, "allow-socket", path, socket_doubt);
+	if (!could_be_shown(resolved, &route))
+		return;
+
+	const char *preset = toolchain_showing(&resolved->layout.homes, path);
+	scoped_free char *shorter = abbreviate(&resolved->layout, path);
+
+	if (preset)
+		add(out, "with", preset, (struct doubt){0});
+	else if (opened || S_ISREG(route.mode))
+		add(out, "allow-read", shorter, doubt_path(&resolved->layout, path, &route));
+}
+
+void lessons_draw(const json_t *report, const struct resolved_policy *resolved,
+		  struct additions *out)
+{
+	const json_t *denials = json_object_get(report, "denials");
+	const json_t *missed = json_object_get(report, "missed");
+
+	for (size_t i = 0; i < json_array_size(denials); i++)
+		learn_denial(json_array_get(denials, i), &resolved->layout, out);
+	/* Programs look for much that they can do without. */
+	if (json_integer_value(json_object_get(report, "exit_status")) == 0)
+		return;
+	for (size_t i = 0; i < json_array_size(missed); i++)
+		learn_miss(json_array_get(missed, i), resolved, out);
+}
