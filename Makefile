@@ -23,13 +23,14 @@ LINK = $(CC) $(INSTRUMENT) $(CFLAGS) -pthread -pie -Wl,-z,relro,-z,now,-z,noexec
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-# A folder is a library of the .c files in and below it, except for a main.c and the folders that
-# are programs of their own.
-PROGRAM_FOLDERS := netstack-shim/egress policy/tool trace/unwinder syscalls/generate
+# A folder is a library of the .c files in and below it, except for a main.c and these subfolders.
+# Each of them is a program, or a library that some program takes without the rest of its folder.
+SEPARATE_FOLDERS := netstack-shim/egress policy/net policy/withhold policy/tool trace/unwinder \
+	syscalls/generate
 LIBRARY_FOLDERS := base cli protocol state policy trace mcp launcher review image \
-	vfs netstack-shim supervisor syscalls $(PROGRAM_FOLDERS)
+	vfs netstack-shim supervisor syscalls $(SEPARATE_FOLDERS)
 
-sources = $(filter-out $(1)/main.c $(addsuffix /%,$(filter-out $(1),$(PROGRAM_FOLDERS))),\
+sources = $(filter-out $(1)/main.c $(addsuffix /%,$(filter-out $(1),$(SEPARATE_FOLDERS))),\
 	$(wildcard $(1)/*.c $(1)/*/*.c))
 libraries = $(patsubst %,$(BUILD)/lib/%.a,$(1))
 
@@ -51,7 +52,8 @@ define PROGRAM_RULE
 all: $(BUILD)/$(1)
 $(BUILD)/$(1): $(call objects,$(2)/main.c) $(call libraries,$(2) $(3))
 	@mkdir -p $$(@D) $(BUILD)/linked
-	$$(LINK) -o $$@ $$^ $(4) -Wl,--trace,--trace >$(BUILD)/linked/$$(@F)
+	$$(LINK) -o $$@ $$(filter %.o,$$^) $$(filter %.a,$$^) $(4) -Wl,--trace,--trace \
+		>$(BUILD)/linked/$$(@F)
 endef
 program = $(eval $(call PROGRAM_RULE,$(strip $(1)),$(strip $(2)),$(3),$(4)))
 

@@ -1,3 +1,4 @@
 # `cordon` itself.
 
-$(call program,cordon,launcher,mcp trace syscalls policy state cli vfs protocol base,-ljansson)
+$(call program,cordon,launcher,\
+	mcp trace syscalls policy policy/withhold policy/net state cli vfs protocol base,-ljansson)

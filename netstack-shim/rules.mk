@@ -2,4 +2,4 @@
 
 EGRESS_LIBS := -levent_core -lcares -lssl -lcrypto -lhttp_parser -lresolv -lseccomp
 
-$(call program,libexec/cordon-egress,netstack-shim/egress,policy cli protocol base,$(EGRESS_LIBS))
+$(call program,libexec/cordon-egress,netstack-shim/egress,policy/net protocol base,$(EGRESS_LIBS))

@@ -1,4 +1,5 @@
 # Policy files, `policy`, `why` and `learn` are a program of their own, so that a plain run never
 # loads libyaml.
 
-$(call program,libexec/cordon-policy,policy/tool,policy state cli vfs protocol base,-ljansson -lyaml)
+$(call program,libexec/cordon-policy,policy/tool,\
+	policy policy/withhold policy/net state cli vfs protocol base,-ljansson -lyaml)

@@ -10,7 +10,7 @@
 #include "review/checkout.h"
 
 /* Outside the project, guests might be unable to read the repository, as with etckeeper's. */
-static bool counts_for(const struct checkout *checkout, const struct subject *subject)
+static bool counts_for(const struct checkout *checkout, const struct withhold_subject *subject)
 {
 	struct stat status;
 
@@ -74,7 +74,8 @@ static bool read_tracked(const struct checkout *checkout, git_repository *reposi
 	return is_found && !out->failed;
 }
 
-bool git_read_committed(void *unused, const struct subject *subject, struct wire_writer *out)
+bool git_read_committed(void *unused, const struct withhold_subject *subject,
+			struct wire_writer *out)
 {
 	scoped_free char *directory = path_parent(subject->path);
 	struct checkout *checkout = checkout_around(directory);
@@ -117,7 +118,7 @@ static bool answer(struct wire_reader *question, struct wire_writer *out)
 	if (kind != GIT_COMMITTED)
 		return find_excludes_file(path, kind == GIT_EXCLUDES_FILE, out);
 	return git_read_committed(
-		NULL, &(struct subject){.path = path, .tree = *tree ? tree : NULL}, out);
+		NULL, &(struct withhold_subject){.path = path, .tree = *tree ? tree : NULL}, out);
 }
 
 int git_serve(void)

@@ -8,7 +8,7 @@ const char withheld_copy_refusal[] =
 	"the sandbox saw it without its secrets, which the change would erase";
 
 struct withheld {
-	struct secret_rule rule;
+	struct withhold_rule rule;
 	struct id_map surveyed; /* the hashes of directories' paths */
 };
 
@@ -16,8 +16,8 @@ static struct withheld *state_of(struct scene *scene)
 {
 	if (!scene->withheld) {
 		scene->withheld = must_have(calloc(1, sizeof(struct withheld)));
-		secret_rule_init(&scene->withheld->rule, &scene->deny_rules, git_read_committed,
-				 NULL);
+		withhold_rule_init(&scene->withheld->rule, &scene->deny_rules, git_read_committed,
+				   NULL);
 	}
 	return scene->withheld;
 }
@@ -34,10 +34,10 @@ static void survey_way_to(struct scene *scene, const char *path)
 		if (id_map_put(&state->surveyed, alias_of_name(directory), state) < 0)
 			must_have(NULL);
 		if (text_equal(directory, top)) {
-			secret_rule_survey_project(&state->rule, directory, NULL);
+			withhold_rule_survey_project(&state->rule, directory, NULL);
 			return;
 		}
-		secret_rule_survey(&state->rule, directory, NULL);
+		withhold_rule_survey(&state->rule, directory, NULL);
 	}
 }
 
@@ -47,7 +47,8 @@ static enum verdict judge(struct scene *scene, const char *path, struct wire_wri
 
 	if (cursor_open_file(&scene->cursor, path, &file) < 0)
 		return VERDICT_DENIED;
-	return secret_rule_judge(&state_of(scene)->rule, &(struct subject){path, file, NULL}, copy);
+	return withhold_rule_judge(&state_of(scene)->rule,
+				   &(struct withhold_subject){path, file, NULL}, copy);
 }
 
 bool withheld_covers(struct scene *scene, const char *path, const struct statx *status)
@@ -57,8 +58,8 @@ bool withheld_covers(struct scene *scene, const char *path, const struct statx *
 	if (deny_rules_match(&scene->deny_rules, path))
 		return true;
 	survey_way_to(scene, path);
-	return secret_rule_suspects(&state_of(scene)->rule, path, status->stx_mode,
-				    status->stx_size, file_id_of(status)) &&
+	return withhold_rule_suspects(&state_of(scene)->rule, path, status->stx_mode,
+				      status->stx_size, file_id_of(status)) &&
 	       judge(scene, path, &copy) >= VERDICT_REDACTED;
 }
 
@@ -87,7 +88,7 @@ void withheld_free(struct scene *scene)
 {
 	if (!scene->withheld)
 		return;
-	secret_rule_free(&scene->withheld->rule);
+	withhold_rule_free(&scene->withheld->rule);
 	id_map_free(&scene->withheld->surveyed);
 	free(move_pointer(&scene->withheld));
 }

@@ -1,10 +1,7 @@
 # One program is the driver, the canary process and, copied into each target, the probe.
 
-SELFTEST := $(BUILD)/libexec/cordon-selftest
-SELFTEST_SOURCES := $(wildcard selftest/*.c selftest/*/*.c) base/fd.c base/wire.c
+$(eval $(call LIBRARY_RULE,selftest))
+$(call program,libexec/cordon-selftest,selftest,base,-ljansson -lrt)
 
-all: $(SELFTEST)
-
-$(SELFTEST): $(call objects,$(SELFTEST_SOURCES))
-	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ -ljansson -lrt
+# Nothing refers to a probe, which registers itself, so the linker would not take it from a library.
+$(BUILD)/libexec/cordon-selftest: $(call objects,$(wildcard selftest/probes/*.c))

@@ -63,7 +63,7 @@ struct view setup_view(const struct setup *setup)
 		.image = setup->resolved.layout.system_root,
 		.deny_rules = setup->resolved.layout.deny_rules,
 		.secret_names = secret_name_patterns(),
-		.shares_files = secret_rule_shares_files(),
+		.shares_files = withhold_rule_shares_files(),
 	};
 }
 

@@ -46,7 +46,7 @@ static ssize_t ask(struct git_client *client, enum git_question kind, const char
 	return host_fd_read_all(file.items[0], GIT_LARGEST_ANSWER, out);
 }
 
-static bool lies_in_checkout(const struct subject *subject)
+static bool lies_in_checkout(const struct withhold_subject *subject)
 {
 	for (scoped_free char *top = path_parent(subject->path);;
 	     text_replace(&top, path_parent(top))) {
@@ -59,7 +59,8 @@ static bool lies_in_checkout(const struct subject *subject)
 	}
 }
 
-bool git_client_read_committed(void *client, const struct subject *subject, struct wire_writer *out)
+bool git_client_read_committed(void *client, const struct withhold_subject *subject,
+			       struct wire_writer *out)
 {
 	scoped_free char *content = NULL;
 	const ssize_t size = lies_in_checkout(subject)

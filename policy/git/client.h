@@ -17,7 +17,7 @@ struct git_client {
 #define scoped_git_client __attribute__((cleanup(git_client_close))) struct git_client
 
 /* A committed_reader, whose `self` is a client. */
-bool git_client_read_committed(void *client, const struct subject *subject,
+bool git_client_read_committed(void *client, const struct withhold_subject *subject,
 			       struct wire_writer *out);
 
 /* The path in `core.excludesFile`, for the caller to free; or NULL. */

@@ -16,7 +16,7 @@ enum {
 
 struct verdicts {
 	const struct layout *layout;
-	struct secret_rule rule;
+	struct withhold_rule rule;
 	struct git_client git;
 	struct host_fd channel;
 	pthread_t thread;
@@ -26,15 +26,15 @@ struct verdicts {
 static void prepare(struct verdicts *verdicts, const struct layout *layout)
 {
 	*verdicts = (struct verdicts){.layout = layout, .channel = HOST_FD_NONE};
-	secret_rule_init(&verdicts->rule, &layout->deny_rules, git_client_read_committed,
-			 &verdicts->git);
+	withhold_rule_init(&verdicts->rule, &layout->deny_rules, git_client_read_committed,
+			   &verdicts->git);
 }
 
 static void release(struct verdicts *verdicts)
 {
 	host_fd_close(&verdicts->channel);
 	git_client_close(&verdicts->git);
-	secret_rule_free(&verdicts->rule);
+	withhold_rule_free(&verdicts->rule);
 }
 
 /* The supervisor is exposed to guests, so what it asks about has to be in view. */
@@ -54,9 +54,9 @@ static enum verdict judge(struct verdicts *verdicts, const char *path, struct ho
 
 	const bool in_project = part->kind == VIEW_TARGET || part->kind == VIEW_REPOSITORY;
 
-	return secret_rule_judge(&verdicts->rule,
-				 &(struct subject){path, file, in_project ? NULL : part->path},
-				 copy);
+	return withhold_rule_judge(
+		&verdicts->rule,
+		&(struct withhold_subject){path, file, in_project ? NULL : part->path}, copy);
 }
 
 /* Whether another change to the file would show in its ctime. */
@@ -97,9 +97,9 @@ static void survey(struct verdicts *verdicts, const char *directory, struct wire
 
 	if (target && text_equal(directory, target) && !verdicts->knows_project) {
 		verdicts->knows_project = true;
-		secret_rule_survey_project(&verdicts->rule, directory, found);
+		withhold_rule_survey_project(&verdicts->rule, directory, found);
 	} else {
-		secret_rule_survey(&verdicts->rule, directory, found);
+		withhold_rule_survey(&verdicts->rule, directory, found);
 	}
 }
 

@@ -22,7 +22,7 @@ enum {
 	LARGEST_READ = 4 << 20, /* a key is looked for this far into a file */
 };
 
-bool secret_rule_shares_files(void)
+bool withhold_rule_shares_files(void)
 {
 	const mode_t mask = umask(077);
 
@@ -30,25 +30,25 @@ bool secret_rule_shares_files(void)
 	return (mask & (S_IRGRP | S_IROTH)) != (S_IRGRP | S_IROTH);
 }
 
-void secret_rule_init(struct secret_rule *out, const struct deny_rules *denied,
-		      committed_reader *read_committed, void *self)
+void withhold_rule_init(struct withhold_rule *out, const struct deny_rules *denied,
+			committed_reader *read_committed, void *self)
 {
-	*out = (struct secret_rule){
+	*out = (struct withhold_rule){
 		.denied = denied, .read_committed = read_committed, .self = self};
-	candidates_init(&out->candidates, secret_name_patterns(), secret_rule_shares_files());
+	candidates_init(&out->candidates, secret_name_patterns(), withhold_rule_shares_files());
 }
 
-void secret_rule_free(struct secret_rule *rule)
+void withhold_rule_free(struct withhold_rule *rule)
 {
 	id_map_free(&rule->aliases);
 }
 
-static enum secret_kind kind_by_alias(const struct secret_rule *rule, struct file_id key)
+static enum secret_kind kind_by_alias(const struct withhold_rule *rule, struct file_id key)
 {
 	return (enum secret_kind)(uintptr_t)id_map_get(&rule->aliases, key);
 }
 
-static void add_alias(struct secret_rule *rule, struct file_id key, enum secret_kind kind)
+static void add_alias(struct withhold_rule *rule, struct file_id key, enum secret_kind kind)
 {
 	if (kind > kind_by_alias(rule, key) &&
 	    id_map_put(&rule->aliases, key, (void *)(uintptr_t)kind) < 0)
@@ -61,14 +61,14 @@ static void tell(struct wire_writer *found, struct file_id alias)
 		wire_put_raw(found, &alias, sizeof(alias));
 }
 
-static void add_path(struct secret_rule *rule, const char *path, enum secret_kind kind,
+static void add_path(struct withhold_rule *rule, const char *path, enum secret_kind kind,
 		     struct wire_writer *found)
 {
 	add_alias(rule, alias_of_name(path), kind);
 	tell(found, alias_of_name(basename(path)));
 }
 
-static void survey_includes(struct secret_rule *rule, const char *path, struct wire_writer *found)
+static void survey_includes(struct withhold_rule *rule, const char *path, struct wire_writer *found)
 {
 	scoped_list included = {0};
 
@@ -105,7 +105,8 @@ static bool quotes_login(const char *path)
 }
 
 /* `git pull URL` notes the URL in the reflogs of HEAD and of the branch. */
-static void survey_reflogs(struct secret_rule *rule, const char *git_dir, struct wire_writer *found)
+static void survey_reflogs(struct withhold_rule *rule, const char *git_dir,
+			   struct wire_writer *found)
 {
 	scoped_free char *logs = path_join(git_dir, "logs");
 	scoped_free char *head = path_join(logs, "HEAD");
@@ -120,7 +121,7 @@ static void survey_reflogs(struct secret_rule *rule, const char *git_dir, struct
 		fts_close(walk);
 }
 
-static void survey_file(struct secret_rule *rule, const char *path, struct wire_writer *found)
+static void survey_file(struct withhold_rule *rule, const char *path, struct wire_writer *found)
 {
 	const enum secret_kind kind = secret_kind_of(path);
 	struct stat end;
@@ -140,7 +141,7 @@ static void survey_file(struct secret_rule *rule, const char *path, struct wire_
 		survey_includes(rule, path, found);
 }
 
-static void survey_name(struct secret_rule *rule, const char *path, struct wire_writer *found)
+static void survey_name(struct withhold_rule *rule, const char *path, struct wire_writer *found)
 {
 	/* What directories such as .git, .cargo and .kube hold their credentials in. */
 	static const char *const inside[] = {"config", "config.toml", "credentials"};
@@ -162,7 +163,7 @@ static bool is_worth_a_survey(const struct dirent *found)
 }
 
 /* Adds its subdirectories to `queue`, unless that is NULL or full. */
-static void survey(struct secret_rule *rule, const char *directory, struct text_list *queue,
+static void survey(struct withhold_rule *rule, const char *directory, struct text_list *queue,
 		   struct wire_writer *found)
 {
 	DIR *listing = opendir(directory);
@@ -181,13 +182,14 @@ static void survey(struct secret_rule *rule, const char *directory, struct text_
 		closedir(listing);
 }
 
-void secret_rule_survey(struct secret_rule *rule, const char *directory, struct wire_writer *found)
+void withhold_rule_survey(struct withhold_rule *rule, const char *directory,
+			  struct wire_writer *found)
 {
 	survey(rule, directory, NULL, found);
 }
 
-void secret_rule_survey_project(struct secret_rule *rule, const char *top,
-				struct wire_writer *found)
+void withhold_rule_survey_project(struct withhold_rule *rule, const char *top,
+				  struct wire_writer *found)
 {
 	scoped_list queue = {0};
 	struct stat status;
@@ -198,7 +200,7 @@ void secret_rule_survey_project(struct secret_rule *rule, const char *top,
 			survey(rule, queue.items[i], &queue, found);
 }
 
-static enum secret_kind kind_of(const struct secret_rule *rule, const char *path, mode_t mode,
+static enum secret_kind kind_of(const struct withhold_rule *rule, const char *path, mode_t mode,
 				uint64_t size, struct file_id id)
 {
 	const char *name = basename(path);
@@ -214,8 +216,8 @@ static enum secret_kind kind_of(const struct secret_rule *rule, const char *path
 	return kind;
 }
 
-bool secret_rule_suspects(const struct secret_rule *rule, const char *path, mode_t mode,
-			  uint64_t size, struct file_id id)
+bool withhold_rule_suspects(const struct withhold_rule *rule, const char *path, mode_t mode,
+			    uint64_t size, struct file_id id)
 {
 	return S_ISREG(mode) && kind_of(rule, path, mode, size, id) != SECRET_NONE;
 }
@@ -231,7 +233,7 @@ static bool holds_key(const char *path, const char *content, size_t size)
 }
 
 /* Git stops at an included file that it may not read. */
-static bool drop_denied_includes(const struct secret_rule *rule, const char *path, char *text)
+static bool drop_denied_includes(const struct withhold_rule *rule, const char *path, char *text)
 {
 	bool dropped = false;
 
@@ -260,7 +262,7 @@ static bool has_overlong_line(const char *text)
 }
 
 /* A file that cannot be read as text, such as one in UTF-16, might hold anything. */
-static enum verdict judge_settings(const struct secret_rule *rule, const char *path, char *text,
+static enum verdict judge_settings(const struct withhold_rule *rule, const char *path, char *text,
 				   size_t size, struct wire_writer *copy)
 {
 	if (size > LARGEST_SETTINGS || strlen(text) < size || has_overlong_line(text))
@@ -275,7 +277,7 @@ static enum verdict judge_settings(const struct secret_rule *rule, const char *p
 	return is_altered ? VERDICT_REDACTED : VERDICT_SNAPSHOT;
 }
 
-static enum verdict judge_content(const struct secret_rule *rule, const char *path,
+static enum verdict judge_content(const struct withhold_rule *rule, const char *path,
 				  enum secret_kind kind, char *content, size_t size,
 				  struct wire_writer *copy)
 {
@@ -302,8 +304,8 @@ static bool equals_committed(const char *content, size_t size, const struct wire
 	return matched == committed->size;
 }
 
-enum verdict secret_rule_judge(struct secret_rule *rule, const struct subject *subject,
-			       struct wire_writer *copy)
+enum verdict withhold_rule_judge(struct withhold_rule *rule, const struct withhold_subject *subject,
+				 struct wire_writer *copy)
 {
 	scoped_free char *content = NULL;
 	struct stat status;

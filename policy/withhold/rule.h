@@ -11,7 +11,7 @@
 #include "protocol/verdicts.h"
 
 /* The host's regular file that a verdict is wanted on. */
-struct subject {
+struct withhold_subject {
 	const char *path;
 	struct host_fd file; /* open for reading */
 	/* Outside the project, the shown tree that holds it: no repository above that counts. */
@@ -19,9 +19,10 @@ struct subject {
 };
 
 /* Appends what the latest commit has for the file. Returns false if Git does not track it. */
-typedef bool committed_reader(void *self, const struct subject *subject, struct wire_writer *out);
+typedef bool committed_reader(void *self, const struct withhold_subject *subject,
+			      struct wire_writer *out);
 
-struct secret_rule {
+struct withhold_rule {
 	struct candidates candidates;
 	const struct deny_rules *denied; /* borrowed: the rules of --deny-read */
 	committed_reader *read_committed;
@@ -31,29 +32,30 @@ struct secret_rule {
 };
 
 /* Whether the operator's umask lets others read new files. */
-bool secret_rule_shares_files(void);
+bool withhold_rule_shares_files(void);
 
-void secret_rule_init(struct secret_rule *out, const struct deny_rules *denied,
-		      committed_reader *read_committed, void *self);
-void secret_rule_free(struct secret_rule *rule);
+void withhold_rule_init(struct withhold_rule *out, const struct deny_rules *denied,
+			committed_reader *read_committed, void *self);
+void withhold_rule_free(struct withhold_rule *rule);
 
 /*
  * Notes the files that secret names in `directory` stand for: by a symbolic link, a hard link or
  * an include of Git's. Appends a `struct file_id` for each to `found`, which may be NULL.
  */
-void secret_rule_survey(struct secret_rule *rule, const char *directory, struct wire_writer *found);
+void withhold_rule_survey(struct withhold_rule *rule, const char *directory,
+			  struct wire_writer *found);
 
 /*
  * The same for the top of the project and the directories nearest to it, as many as cost no time.
  * A link in one of those can lead to a file that guests reach without passing the link.
  */
-void secret_rule_survey_project(struct secret_rule *rule, const char *top,
-				struct wire_writer *found);
+void withhold_rule_survey_project(struct withhold_rule *rule, const char *top,
+				  struct wire_writer *found);
 
 /* Whether the file needs a verdict at all. */
-bool secret_rule_suspects(const struct secret_rule *rule, const char *path, mode_t mode,
-			  uint64_t size, struct file_id id);
+bool withhold_rule_suspects(const struct withhold_rule *rule, const char *path, mode_t mode,
+			    uint64_t size, struct file_id id);
 
 /* For the verdicts that come with a copy, appends its content to `copy`, which may fail. */
-enum verdict secret_rule_judge(struct secret_rule *rule, const struct subject *subject,
-			       struct wire_writer *copy);
+enum verdict withhold_rule_judge(struct withhold_rule *rule, const struct withhold_subject *subject,
+				 struct wire_writer *copy);
