@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #include "base/fd.h"
-#include "base/parcel.h"
+#include "base/seqpacket.h"
 #include "base/sha256.h"
 #include "base/wire.h"
 #include "protocol/limits.h"

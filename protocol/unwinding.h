@@ -8,7 +8,7 @@
 #pragma once
 
 #include "arch/registers.h"
-#include "base/parcel.h"
+#include "base/seqpacket.h"
 
 enum {
 	UNWINDING_STACK_BYTES = 128 << 10,

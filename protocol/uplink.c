@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "base/parcel.h"
+#include "base/seqpacket.h"
 
 #define HEAD_SIZE offsetof(struct uplink_message, data)
 

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "base/parcel.h"
 #include "base/path.h"
 #include "base/scoped.h"
+#include "base/seqpacket.h"
 #include "protocol/git.h"
 #include "review/author.h"
 #include "review/checkout.h"

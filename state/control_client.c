@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <string.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "base/text.h"
 #include "state/catalog.h"
 

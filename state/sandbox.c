@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"

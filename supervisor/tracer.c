@@ -19,7 +19,7 @@
 #include "supervisor/limits/limits.h"
 #include "supervisor/limits/shared_maps.h"
 #include "supervisor/observe/tracing.h"
-#include "supervisor/ptrace/newborns.h"
+#include "supervisor/ptrace/early_stops.h"
 #include "supervisor/ptrace/park.h"
 #include "supervisor/ptrace/request.h"
 #include "supervisor/ptrace/restart.h"

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/monotonic.h"
-#include "base/parcel.h"
+#include "base/seqpacket.h"
 #include "base/text.h"
 #include "vfs/answers.h"
 #include "vfs/host_edits.h"

@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <unistd.h>
 
-#include "base/parcel.h"
+#include "base/seqpacket.h"
 #include "protocol/candidates.h"
 #include "protocol/verdicts.h"
 #include "vfs/denied.h"

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "base/scoped.h"
 #include "base/text.h"
 

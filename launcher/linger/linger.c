@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "base/scoped.h"
 #include "cli/say.h"
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "base/path.h"
 #include "base/scoped.h"
 #include "cli/say.h"

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "base/number.h"
 #include "base/scoped.h"
 #include "cli/say.h"

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/parcel.h"
+#include "base/seqpacket.h"
 #include "base/text.h"
 #include "cli/status.h"
 

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "base/parcel.h"
+#include "base/seqpacket.h"
 #include "policy/exec_rules.h"
 
 static bool answer_one(struct host_fd channel)

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "cli/say.h"
 #include "launcher/linger/linger.h"
 #include "launcher/run/signals.h"

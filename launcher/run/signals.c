@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "base/scoped.h"
 
 static const int left_alone[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS, SIGTRAP, SIGCHLD, SIGURG};

@@ -8,7 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/say.h"

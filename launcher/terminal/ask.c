@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "base/text.h"

@@ -7,7 +7,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "base/await.h"
+#include "base/deadline.h"
 #include "base/scoped.h"
 #include "base/text.h"
 

@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/parcel.h"
 #include "base/path.h"
 #include "base/scoped.h"
+#include "base/seqpacket.h"
 #include "cli/helper.h"
 
 /* A repository with a FIFO in it must not hold a guest's call for ever. */

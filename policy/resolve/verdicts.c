@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <time.h>
 
-#include "base/parcel.h"
 #include "base/scoped.h"
+#include "base/seqpacket.h"
 #include "policy/git/ignore.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/parcel.h"
+#include "base/seqpacket.h"
 #include "protocol/unwinding.h"
 #include "supervisor/guest/maps.h"
 #include "supervisor/guest/memory.h"

@@ -1,5 +1,5 @@
 /* Noticing closed sockets, although close(2) is never seen. */
-#include "base/parcel.h"
+#include "base/seqpacket.h"
 #include "tests/unit/sockets_test.h"
 
 static void closing_frees_the_port(void **state)

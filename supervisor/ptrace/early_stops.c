@@ -1,4 +1,4 @@
-#include "supervisor/ptrace/newborns.h"
+#include "supervisor/ptrace/early_stops.h"
 
 #include <signal.h>
 

@@ -1,4 +1,4 @@
-#include "base/await.h"
+#include "base/deadline.h"
 
 #include <limits.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "base/parcel.h"
+#include "base/seqpacket.h"
 
 #include <string.h>
 #include <sys/socket.h>
