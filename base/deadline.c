@@ -35,7 +35,7 @@ static bool poll_one(struct host_fd fd, short events, int timeout)
 	return poll(&watch, 1, timeout) > 0;
 }
 
-bool await_now(struct host_fd fd, short events)
+bool poll_now(struct host_fd fd, short events)
 {
 	return poll_one(fd, events, 0);
 }
@@ -49,7 +49,7 @@ static bool asked_to_end(void)
 		sigismember(&pending, SIGQUIT));
 }
 
-bool await_ready(struct host_fd fd, short events, uint64_t deadline)
+bool poll_until(struct host_fd fd, short events, uint64_t deadline)
 {
 	while (!poll_one(fd, events, clock_until(MIN(deadline, clock_now() + SIGNAL_CHECK_MS))))
 		if (clock_now() >= deadline || asked_to_end())

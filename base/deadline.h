@@ -13,10 +13,10 @@ uint64_t clock_now(void);
 int clock_until(uint64_t deadline);
 
 /* Whether `fd` has `events`, an error or a hang-up at this moment. */
-bool await_now(struct host_fd fd, short events);
+bool poll_now(struct host_fd fd, short events);
 
 /*
  * Waits for the same. Returns false at `deadline`, or when the wait drags on although a blocked
  * signal asks cordon to end.
  */
-bool await_ready(struct host_fd fd, short events, uint64_t deadline);
+bool poll_until(struct host_fd fd, short events, uint64_t deadline);

@@ -172,12 +172,12 @@ int directory_remove(struct host_fd parent, const char *name)
 	return err < 0 ? err : remove_leaf(parent, name);
 }
 
-int directory_light_beacon(struct host_fd directory)
+int directory_mark_in_use(struct host_fd directory)
 {
 	return (int)checked(fcntl(directory.raw, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}));
 }
 
-bool directory_has_beacon(struct host_fd directory)
+bool directory_is_in_use(struct host_fd directory)
 {
 	struct flock probe = {.l_type = F_WRLCK};
 

@@ -18,7 +18,7 @@ int directory_clear(struct host_fd directory);
 /* Removes whatever has this name, if anything has. */
 int directory_remove(struct host_fd parent, const char *name);
 
-/* A shared lock that lasts while this description is open, and that others can see without taking
- * it. */
-int directory_light_beacon(struct host_fd directory);
-bool directory_has_beacon(struct host_fd directory);
+/* Takes a shared lock that lasts while this description is open. */
+int directory_mark_in_use(struct host_fd directory);
+/* Whether another description has that lock. Asking takes no lock. */
+bool directory_is_in_use(struct host_fd directory);

@@ -37,63 +37,65 @@ char *path_join(const char *directory, const char *name)
 	return text_format("%s/%s", text_equal(directory, "/") ? "" : directory, name);
 }
 
-static void give_up(struct route *route, int err)
+static void give_up(struct resolution *resolution, int err)
 {
-	route->mode = 0;
-	if (!route->error)
-		route->error = err;
+	resolution->mode = 0;
+	if (!resolution->error)
+		resolution->error = err;
 }
 
-/* The route ends at a link: moves it to where the link's text starts, and returns the text. */
-static const char *follow(struct route *route, const char *source)
+/* The resolution ends at a link: moves it to where the link's text starts, and returns the text. */
+static const char *follow(struct resolution *resolution, const char *source)
 {
 	char text[PATH_MAX] = "";
-	bool looping = route->links.count == MOST_LINKS;
+	bool looping = resolution->links.count == MOST_LINKS;
 
 	if (looping || readlink(source, text, sizeof(text) - 1) < 0) {
-		give_up(route, looping ? -ELOOP : last_error());
+		give_up(resolution, looping ? -ELOOP : last_error());
 		return NULL;
 	}
-	text_list_add(&route->links, route->end);
-	text_list_add(&route->link_texts, text_copy(text));
-	route->end = text[0] == '/' ? text_copy("/") : path_parent(route->end);
-	route->mode = S_IFDIR;
-	return route->link_texts.items[route->link_texts.count - 1];
+	text_list_add(&resolution->links, resolution->end);
+	text_list_add(&resolution->link_texts, text_copy(text));
+	resolution->end = text[0] == '/' ? text_copy("/") : path_parent(resolution->end);
+	resolution->mode = S_IFDIR;
+	return resolution->link_texts.items[resolution->link_texts.count - 1];
 }
 
 /* Returns the text to go on with if `name` is a link, else NULL. */
-static const char *step(route_locator *locate, const void *self, struct route *route,
+static const char *step(path_locator *locate, const void *self, struct resolution *resolution,
 			const char *name)
 {
 	struct stat status;
 
-	if (!S_ISDIR(route->mode))
-		give_up(route, -ENOTDIR);
+	if (!S_ISDIR(resolution->mode))
+		give_up(resolution, -ENOTDIR);
 	if (!*name || text_equal(name, "."))
 		return NULL;
-	text_replace(&route->end, text_equal(name, "..") ? path_parent(route->end)
-							 : path_join(route->end, name));
-	if (route->error)
+	text_replace(&resolution->end, text_equal(name, "..") ? path_parent(resolution->end)
+							      : path_join(resolution->end, name));
+	if (resolution->error)
 		return NULL;
 
-	scoped_free char *source = locate ? locate(self, route->end) : text_copy(route->end);
+	scoped_free char *source =
+		locate ? locate(self, resolution->end) : text_copy(resolution->end);
 
 	if (lstat(source, &status) < 0) {
-		give_up(route, last_error());
+		give_up(resolution, last_error());
 		return NULL;
 	}
-	route->mode = status.st_mode;
-	return S_ISLNK(status.st_mode) ? follow(route, source) : NULL;
+	resolution->mode = status.st_mode;
+	return S_ISLNK(status.st_mode) ? follow(resolution, source) : NULL;
 }
 
-int route_find(const char *path, struct route *out)
+int path_resolve(const char *path, struct resolution *out)
 {
-	return route_find_through(NULL, NULL, path, out);
+	return path_resolve_through(NULL, NULL, path, out);
 }
 
-int route_find_through(route_locator *locate, const void *self, const char *path, struct route *out)
+int path_resolve_through(path_locator *locate, const void *self, const char *path,
+			 struct resolution *out)
 {
-	*out = (struct route){.end = text_copy("/"), .mode = S_IFDIR};
+	*out = (struct resolution){.end = text_copy("/"), .mode = S_IFDIR};
 
 	scoped_free char *start = path[0] == '/' ? text_copy("") : getcwd(NULL, 0);
 
@@ -116,9 +118,9 @@ int route_find_through(route_locator *locate, const void *self, const char *path
 	return out->error;
 }
 
-void route_free(struct route *route)
+void resolution_free(struct resolution *resolution)
 {
-	text_replace(&route->end, NULL);
-	text_list_free(&route->links);
-	text_list_free(&route->link_texts);
+	text_replace(&resolution->end, NULL);
+	text_list_free(&resolution->links);
+	text_list_free(&resolution->link_texts);
 }

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 /* Where a path leads, and the symbolic links that it takes to get there. */
-struct route {
+struct resolution {
 	char *end;		     /* absolute, with no link, `.` or `..` */
 	mode_t mode;		     /* of the end; 0 if it does not exist */
 	int error;		     /* then, why not: a negative errno */
@@ -14,21 +14,21 @@ struct route {
 	struct text_list link_texts; /* what each says */
 };
 
-#define scoped_route __attribute__((cleanup(route_free))) struct route
+#define scoped_resolution __attribute__((cleanup(resolution_free))) struct resolution
 
 /*
  * Always fills `out`: from the first name that cannot be followed, the rest is taken as written.
  * Returns `out->error`.
  */
-int route_find(const char *path, struct route *out);
+int path_resolve(const char *path, struct resolution *out);
 /* Returns where the host keeps the name at `path`, for the caller to free. */
-typedef char *route_locator(const void *self, const char *path);
+typedef char *path_locator(const void *self, const char *path);
 /* The same in a tree that is pieced together from several of the host's. */
-int route_find_through(route_locator *locate, const void *self, const char *path,
-		       struct route *out);
-void route_free(struct route *route);
+int path_resolve_through(path_locator *locate, const void *self, const char *path,
+			 struct resolution *out);
+void resolution_free(struct resolution *resolution);
 
-/* These take absolute paths in the form of a route's end. */
+/* These take absolute paths in the form of a resolution's `end`. */
 bool path_within(const char *path, const char *directory); /* or equal to it */
 bool path_below(const char *path, const char *directory);
 char *path_parent(const char *path);

@@ -29,7 +29,7 @@ static inline bool result_is_restart(long result)
  * A file has been copied up while guests still have the host's file open. Replace those
  * descriptors, and make the call again.
  */
-#define VFS_FOLLOW (-4098)
+#define VFS_STALE_FDS (-4098)
 
 /* The call has been left to the tracer, which will give its result. */
 #define CALL_DEFERRED (-4099)

@@ -5,11 +5,11 @@
 
 union control {
 	struct cmsghdr header;
-	char bytes[CMSG_SPACE(PARCEL_MOST_FDS * sizeof(int))];
+	char bytes[CMSG_SPACE(MOST_PASSED_FDS * sizeof(int))];
 };
 
-int parcel_send(struct host_fd socket, const void *data, size_t size, const struct parcel_fds *fds,
-		int flags)
+int seqpacket_send(struct host_fd socket, const void *data, size_t size,
+		   const struct passed_fds *fds, int flags)
 {
 	const size_t fd_bytes = fds ? fds->count * sizeof(int) : 0;
 	union control control = {{CMSG_LEN(fd_bytes), SOL_SOCKET, SCM_RIGHTS}};
@@ -24,8 +24,8 @@ int parcel_send(struct host_fd socket, const void *data, size_t size, const stru
 	return sendmsg(socket.raw, &message, flags | MSG_NOSIGNAL) < 0 ? last_error() : 0;
 }
 
-ssize_t parcel_receive(struct host_fd socket, void *data, size_t room, struct parcel_fds *fds,
-		       int flags)
+ssize_t seqpacket_receive(struct host_fd socket, void *data, size_t room, struct passed_fds *fds,
+			  int flags)
 {
 	union control control = {0};
 	struct iovec piece = {data, room};
@@ -47,13 +47,13 @@ ssize_t parcel_receive(struct host_fd socket, void *data, size_t room, struct pa
 	return size;
 }
 
-void parcel_fds_close(struct parcel_fds *fds)
+void passed_fds_close(struct passed_fds *fds)
 {
 	while (fds->count > 0)
 		host_fd_close(&fds->items[--fds->count]);
 }
 
-int parcel_open_pair(struct host_fd *one, struct host_fd *other)
+int seqpacket_pair(struct host_fd *one, struct host_fd *other)
 {
 	int ends[2];
 

@@ -70,7 +70,7 @@ ssize_t stream_write_now(struct host_fd fd, const void *data, size_t size)
 		return sent;
 	if (!is_blocking_pipe(fd))
 		return checked(write(fd.raw, data, size));
-	return await_now(fd, POLLOUT) ? checked(write(fd.raw, data, MIN(size, PIPE_BUF))) : -EAGAIN;
+	return poll_now(fd, POLLOUT) ? checked(write(fd.raw, data, MIN(size, PIPE_BUF))) : -EAGAIN;
 }
 
 bool backlog_is_empty(const struct backlog *backlog)
@@ -106,7 +106,7 @@ int backlog_send(struct backlog *backlog, struct host_fd fd)
 bool backlog_flush(struct backlog *backlog, struct host_fd fd, uint64_t deadline)
 {
 	while (!backlog_is_empty(backlog))
-		if (!await_ready(fd, POLLOUT, deadline) || backlog_send(backlog, fd) < 0)
+		if (!poll_until(fd, POLLOUT, deadline) || backlog_send(backlog, fd) < 0)
 			return false;
 	return true;
 }

@@ -35,7 +35,7 @@ void backlog_note_error(struct backlog *backlog, int err);
 /* Writes as much as `fd` takes now. An error drops the rest. */
 int backlog_send(struct backlog *backlog, struct host_fd fd);
 
-/* Writes everything, or returns false where await_ready() does and on an error. */
+/* Writes everything, or returns false where poll_until() does and on an error. */
 bool backlog_flush(struct backlog *backlog, struct host_fd fd, uint64_t deadline);
 
 /* Gives up on the bytes that still wait, as an error of ETIMEDOUT. */

@@ -48,7 +48,7 @@ void say_catch_up(void)
 {
 	scoped_fd fd = HOST_FD_NONE;
 
-	if (!backlog_is_empty(&queue) && await_now(destination, POLLOUT) &&
+	if (!backlog_is_empty(&queue) && poll_now(destination, POLLOUT) &&
 	    stream_reopen(destination, O_WRONLY, &fd) == 0)
 		backlog_send(&queue, fd);
 }

@@ -98,11 +98,11 @@ static void withhold(struct policy *policy, const char *variable, const char *su
 {
 	const char *value = getenv(variable);
 	scoped_free char *path = text_format("%s%s", value ? value : "", suffix);
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	if (value && value[0] == '/' && route_find(path, &route) == 0 &&
-	    !path_within(target, route.end))
-		add_once(&policy->deny_read, route.end);
+	if (value && value[0] == '/' && path_resolve(path, &resolution) == 0 &&
+	    !path_within(target, resolution.end))
+		add_once(&policy->deny_read, resolution.end);
 }
 
 static void withhold_runner_files(struct policy *policy, const char *target)
@@ -166,11 +166,11 @@ static void set_limits(struct policy *policy)
 
 int ci_complete(struct policy *policy, struct problem *problem)
 {
-	scoped_route target = {0};
+	scoped_resolution target = {0};
 
 	if (!policy->ci)
 		return 0;
-	route_find(policy->target ? policy->target : ".", &target);
+	path_resolve(policy->target ? policy->target : ".", &target);
 	set_limits(policy);
 	pass_variables(policy);
 	withhold_runner_files(policy, target.end);

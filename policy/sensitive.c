@@ -69,11 +69,11 @@ void sensitive_find(const struct text_list *homes, struct text_list *found)
 	for (size_t home = 0; home < homes->count; home++) {
 		for (size_t i = 0; i < ARRAY_LENGTH(places); i++) {
 			scoped_free char *place = path_join(homes->items[home], places[i]);
-			scoped_route route = {0};
+			scoped_resolution resolution = {0};
 
 			/* Managers of dotfiles keep them elsewhere, and link to them. */
-			if (route_find(place, &route) == 0)
-				text_list_add(found, move_pointer(&route.end));
+			if (path_resolve(place, &resolution) == 0)
+				text_list_add(found, move_pointer(&resolution.end));
 		}
 	}
 }

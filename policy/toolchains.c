@@ -118,11 +118,11 @@ static void add_matches(const char *directory, const char *pattern, const struct
 	if (found.gl_pathc > 0 && out->avoided.count == 0)
 		sensitive_find(homes, &out->avoided);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		scoped_route route = {0};
+		scoped_resolution resolution = {0};
 
-		if (route_find(found.gl_pathv[i], &route) == 0 &&
-		    (S_ISDIR(route.mode) || S_ISREG(route.mode)) &&
-		    !sensitive_place(homes, &out->avoided, route.end))
+		if (path_resolve(found.gl_pathv[i], &resolution) == 0 &&
+		    (S_ISDIR(resolution.mode) || S_ISREG(resolution.mode)) &&
+		    !sensitive_place(homes, &out->avoided, resolution.end))
 			text_list_add(&out->paths, text_copy(found.gl_pathv[i]));
 	}
 	globfree(&found);
@@ -166,15 +166,15 @@ void toolchain_find(const char *name, const struct text_list *homes, struct tool
 void toolchain_find_around(const char *directory, const struct text_list *homes,
 			   struct toolchain_files *out)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	if (route_find(directory, &route) < 0)
+	if (path_resolve(directory, &resolution) < 0)
 		return;
 
-	scoped_free char *prefix = path_parent(route.end);
+	scoped_free char *prefix = path_parent(resolution.end);
 
 	add_matches(directory, ".", homes, out);
-	if (text_equal(basename(route.end), "bin") && !text_list_has(homes, prefix))
+	if (text_equal(basename(resolution.end), "bin") && !text_list_has(homes, prefix))
 		add_matches(prefix, "{include,lib,lib64,libexec,pyvenv.cfg}", homes, out);
 }
 
@@ -189,9 +189,10 @@ void toolchain_files_free(struct toolchain_files *files)
 static bool holds(const struct toolchain_files *files, const char *path)
 {
 	for (size_t i = 0; i < files->paths.count; i++) {
-		scoped_route shown = {0};
+		scoped_resolution shown = {0};
 
-		if (route_find(files->paths.items[i], &shown) == 0 && path_within(path, shown.end))
+		if (path_resolve(files->paths.items[i], &shown) == 0 &&
+		    path_within(path, shown.end))
 			return true;
 	}
 	return false;
@@ -199,15 +200,15 @@ static bool holds(const struct toolchain_files *files, const char *path)
 
 const char *toolchain_showing(const struct text_list *homes, const char *path)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	if (route_find(path, &route) < 0)
+	if (path_resolve(path, &resolution) < 0)
 		return NULL;
 	for (const char *const *name = toolchain_names; *name; name++) {
 		scoped_toolchain_files files = {0};
 
 		toolchain_find(*name, homes, &files);
-		if (holds(&files, route.end))
+		if (holds(&files, resolution.end))
 			return *name;
 	}
 	return NULL;

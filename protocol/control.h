@@ -36,7 +36,7 @@ struct control_request {
  * The last message after CONTROL_EXEC; an order is one that ends after `order`. It comes with the
  * job's outputs, which the launcher drains from then on.
  */
-struct control_farewell {
+struct control_last_message {
 	struct supervisor_order order;
 	bool timed_out;
 	bool printed_too_much;

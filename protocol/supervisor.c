@@ -22,8 +22,8 @@ int supervisor_next_event(struct host_fd channel, struct supervisor_event *out,
 {
 	static uint8_t bytes[sizeof(*out) + EVENT_TAIL_LIMIT];
 	const size_t head = offsetof(struct supervisor_event, object);
-	scoped_parcel_fds unwanted = {0};
-	const ssize_t size = parcel_receive(channel, bytes, sizeof(bytes), &unwanted, 0);
+	scoped_passed_fds unwanted = {0};
+	const ssize_t size = seqpacket_receive(channel, bytes, sizeof(bytes), &unwanted, 0);
 
 	if (size <= 0)
 		return (int)size;
@@ -40,7 +40,7 @@ int supervisor_next_event(struct host_fd channel, struct supervisor_event *out,
 }
 
 int supervisor_order(struct host_fd channel, struct supervisor_order order,
-		     const struct parcel_fds *fds)
+		     const struct passed_fds *fds)
 {
-	return parcel_send(channel, &order, sizeof(order), fds, 0);
+	return seqpacket_send(channel, &order, sizeof(order), fds, 0);
 }

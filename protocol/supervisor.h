@@ -151,4 +151,4 @@ int supervisor_send_event(struct host_fd channel, const struct supervisor_event 
 
 /* `fds` may be NULL. */
 int supervisor_order(struct host_fd channel, struct supervisor_order order,
-		     const struct parcel_fds *fds);
+		     const struct passed_fds *fds);

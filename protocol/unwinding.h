@@ -28,6 +28,6 @@ struct unwinding_module {
 /* It ends where the stack's bytes do. */
 struct snapshot {
 	struct dwarf_registers registers;
-	struct unwinding_module modules[PARCEL_MOST_FDS];
+	struct unwinding_module modules[MOST_PASSED_FDS];
 	uint64_t stack[UNWINDING_STACK_BYTES / sizeof(uint64_t)];
 };

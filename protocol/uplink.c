@@ -9,21 +9,21 @@
 int uplink_send(struct host_fd channel, const struct uplink_message *message, struct host_fd passed,
 		int flags)
 {
-	const struct parcel_fds fds = {{passed}, host_fd_valid(passed)};
+	const struct passed_fds fds = {{passed}, host_fd_valid(passed)};
 
 	if (message->size > UPLINK_DATA_LIMIT)
 		return -EMSGSIZE;
-	return parcel_send(channel, message, HEAD_SIZE + message->size, &fds, flags);
+	return seqpacket_send(channel, message, HEAD_SIZE + message->size, &fds, flags);
 }
 
 int uplink_receive(struct host_fd channel, struct uplink_message *out, struct host_fd *passed,
 		   int flags)
 {
-	scoped_parcel_fds fds = {0};
+	scoped_passed_fds fds = {0};
 	ssize_t size;
 
 	do
-		size = passed ? parcel_receive(channel, out, sizeof(*out), &fds, flags)
+		size = passed ? seqpacket_receive(channel, out, sizeof(*out), &fds, flags)
 			      : checked(recv(channel.raw, out, sizeof(*out), flags));
 	while (size == -ECONNRESET || size == -EINTR);
 	if (size <= 0)

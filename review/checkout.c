@@ -26,10 +26,10 @@ const char *path_relative(const char *path, const char *directory)
 char *resolve_from(const char *directory, const char *path)
 {
 	scoped_free char *whole = path[0] == '/' ? text_copy(path) : path_join(directory, path);
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	route_find(whole, &route);
-	return move_pointer(&route.end);
+	path_resolve(whole, &resolution);
+	return move_pointer(&resolution.end);
 }
 
 /* Where a file such as `.git` or `commondir` points, or NULL. */

@@ -426,14 +426,14 @@ int export_files(struct review *review, const char *pattern, const char *directo
 		 const struct text_list *excludes, const struct text_list *allowed)
 {
 	scoped_free char *word = random_word();
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 	scoped_seen tree = {0};
 	scoped_free char *whole =
 		pattern ? resolve_upwards(review->sandbox->info.target, pattern) : NULL;
 	const char *rest = whole;
-	int err = route_find(directory, &route);
+	int err = path_resolve(directory, &resolution);
 
-	if (!*directory || (err < 0 && err != -ENOENT) || (err == 0 && !S_ISDIR(route.mode)))
+	if (!*directory || (err < 0 && err != -ENOENT) || (err == 0 && !S_ISDIR(resolution.mode)))
 		return review_fail(review, err < 0 ? err : -ENOTDIR, "export to", directory);
 
 	__attribute__((cleanup(export_free))) struct exporter exporter = {
@@ -441,8 +441,8 @@ int export_files(struct review *review, const char *pattern, const char *directo
 		.tree = &tree,
 		.excludes = globs_of_options(excludes),
 		.allowed = globs_of_options(allowed),
-		.destination = route.end,
-		.risk_top = risk_find_top(route.end),
+		.destination = resolution.end,
+		.risk_top = risk_find_top(resolution.end),
 		.saved = saved_directory(review->state_path, review->sandbox->name),
 		.draft_name = text_format(".cordon-export-%s", word),
 		.cursor = CURSOR_NONE,

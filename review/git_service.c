@@ -128,10 +128,10 @@ int git_serve(void)
 
 	setsid(); /* Ctrl-C is for the guest */
 	for (;;) {
-		scoped_parcel_fds unwanted = {0};
-		scoped_parcel_fds file = {0};
+		scoped_passed_fds unwanted = {0};
+		scoped_passed_fds file = {0};
 		scoped_writer content = {0};
-		const ssize_t size = parcel_receive(channel, bytes, sizeof(bytes), &unwanted, 0);
+		const ssize_t size = seqpacket_receive(channel, bytes, sizeof(bytes), &unwanted, 0);
 
 		if (size <= 0)
 			return 0;
@@ -139,7 +139,7 @@ int git_serve(void)
 		    host_fd_sealed("cordon-git", 0, content.data, content.size, &file.items[0]) ==
 			    0)
 			file.count = 1;
-		if (parcel_send(channel, "", 1, &file, 0) < 0)
+		if (seqpacket_send(channel, "", 1, &file, 0) < 0)
 			return 0;
 	}
 }

@@ -45,10 +45,10 @@ static int refuse_ended(const struct remote *remote, struct problem *problem)
 }
 
 int remote_request(const struct remote *remote, struct control_request request,
-		   const struct parcel_fds *fds, struct problem *problem)
+		   const struct passed_fds *fds, struct problem *problem)
 {
 	request.version = CONTROL_VERSION;
-	return parcel_send(remote->socket, &request, sizeof(request), fds, 0) < 0
+	return seqpacket_send(remote->socket, &request, sizeof(request), fds, 0) < 0
 		       ? refuse_ended(remote, problem)
 		       : 0;
 }
@@ -59,7 +59,7 @@ int remote_await_answer(const struct remote *remote, struct wire_reader *tail,
 	const uint64_t deadline = clock_now() + ANSWER_MS;
 	struct supervisor_event event;
 
-	while (await_ready(remote->socket, POLLIN, deadline) &&
+	while (poll_until(remote->socket, POLLIN, deadline) &&
 	       supervisor_next_event(remote->socket, &event, tail) > 0)
 		if (event.kind == EVENT_FINISHED)
 			return event.code < 0 ? problem_set(problem, event.code, "%s", event.object)

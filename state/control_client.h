@@ -17,7 +17,7 @@ struct remote {
 int remote_connect(struct remote *remote, const char *name, struct problem *problem);
 /* `fds` may be NULL. */
 int remote_request(const struct remote *remote, struct control_request request,
-		   const struct parcel_fds *fds, struct problem *problem);
+		   const struct passed_fds *fds, struct problem *problem);
 
 /* Waits for the answer, and returns its code. `tail` is as for supervisor_next_event(). */
 int remote_await_answer(const struct remote *remote, struct wire_reader *tail,

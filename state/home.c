@@ -124,7 +124,7 @@ int home_open(const struct state *state, const char *name, struct host_fd *out,
 	int err = open_complete(state, name, out);
 
 	if (err == 0)
-		err = directory_light_beacon(*out);
+		err = directory_mark_in_use(*out);
 	if (err < 0)
 		return problem_set(problem, err, "cannot open home %s in '%s': %s", name,
 				   state->path, strerror(-err));
@@ -143,7 +143,7 @@ bool home_in_use(const struct state *state, const char *name)
 {
 	scoped_fd home = HOST_FD_NONE;
 
-	return open_existing(state, name, &home) == 0 && directory_has_beacon(home);
+	return open_existing(state, name, &home) == 0 && directory_is_in_use(home);
 }
 
 int home_remove(const struct state *state, const char *name, struct problem *problem)
@@ -157,7 +157,7 @@ int home_remove(const struct state *state, const char *name, struct problem *pro
 				   name);
 	/* Otherwise a killed run's changes would bring it back. */
 	err = open_complete(state, name, &home);
-	if (err == 0 && directory_has_beacon(home))
+	if (err == 0 && directory_is_in_use(home))
 		return problem_set(problem, -EBUSY,
 				   "home %s is in use by a running sandbox; wait for that to end",
 				   name);

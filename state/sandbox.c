@@ -38,7 +38,7 @@ int sandbox_open(const struct state *state, bool transient, const char *name, st
 
 	if (err == 0)
 		err = directory_open(out->parent, name, &out->directory);
-	out->running = err == 0 && directory_has_beacon(out->directory);
+	out->running = err == 0 && directory_is_in_use(out->directory);
 	return err;
 }
 
@@ -48,7 +48,7 @@ static int try_lock(struct sandbox *sandbox)
 	struct stat named;
 	int err = (int)checked(flock(sandbox->directory.raw, LOCK_EX | LOCK_NB));
 
-	sandbox->running = err == -EAGAIN && directory_has_beacon(sandbox->directory);
+	sandbox->running = err == -EAGAIN && directory_is_in_use(sandbox->directory);
 	if (err < 0)
 		return sandbox->running ? -EBUSY : err;
 	if (fstat(sandbox->directory.raw, &held) < 0 ||
@@ -76,7 +76,7 @@ int sandbox_light_beacon(struct sandbox *sandbox)
 {
 	int err = directory_open(sandbox->directory, ".", &sandbox->beacon);
 
-	return err < 0 ? err : directory_light_beacon(sandbox->beacon);
+	return err < 0 ? err : directory_mark_in_use(sandbox->beacon);
 }
 
 static char *generate_name(void)

@@ -34,9 +34,10 @@ static char *read_pointer(const char *directory, const char *name, const char *p
 static bool points_at(const char *directory, const char *name, const char *expected)
 {
 	scoped_free char *pointer = read_pointer(directory, name, "");
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	return pointer && route_find(pointer, &route) == 0 && text_equal(route.end, expected);
+	return pointer && path_resolve(pointer, &resolution) == 0 &&
+	       text_equal(resolution.end, expected);
 }
 
 static bool owns(const char *directory, const char *name, mode_t type)
@@ -69,11 +70,11 @@ static char *repository_of(const char *git_directory, const char *target)
 	return move_pointer(&repository);
 }
 
-char *worktree_repository(const char *target, struct route *way)
+char *worktree_repository(const char *target, struct resolution *way)
 {
 	scoped_free char *pointer = read_pointer(target, ".git", GIT_FILE_PREFIX);
-	scoped_route unwanted = {0};
+	scoped_resolution unwanted = {0};
 
 	way = way ? way : &unwanted;
-	return pointer && route_find(pointer, way) == 0 ? repository_of(way->end, target) : NULL;
+	return pointer && path_resolve(pointer, way) == 0 ? repository_of(way->end, target) : NULL;
 }

@@ -46,12 +46,12 @@ static bool is_among(const char *const *patterns, const char *text)
 struct zones zones_make(const struct info *info, struct layer *layer)
 {
 	scoped_account account = {0};
-	scoped_route home = {0};
+	scoped_resolution home = {0};
 
 	if (!info->guest_home)
 		account_find(&account);
 	if (info->guest_home || account.home)
-		route_find(info->guest_home ? info->guest_home : account.home, &home);
+		path_resolve(info->guest_home ? info->guest_home : account.home, &home);
 	return (struct zones){info, layer, move_pointer(&home.end),
 			      info->target ? path_parent(info->target) : NULL};
 }

@@ -93,7 +93,7 @@ static struct job *find_by_process(pid_t pid)
 	return NULL;
 }
 
-void jobs_start(uint32_t id, const struct parcel_fds *fds)
+void jobs_start(uint32_t id, const struct passed_fds *fds)
 {
 	int err = fds->count < JOB_TERMINAL_FD || fds->count > JOB_FD_COUNT ? -EINVAL : 0;
 
@@ -101,7 +101,7 @@ void jobs_start(uint32_t id, const struct parcel_fds *fds)
 	if (err == 0 && fds->count == JOB_FD_COUNT)
 		err = vfs_add_terminal(supervisor.vfs, fds->items[JOB_TERMINAL_FD]);
 	if (err == 0)
-		err = parcel_send(init_channel, &id, sizeof(id), fds, MSG_DONTWAIT);
+		err = seqpacket_send(init_channel, &id, sizeof(id), fds, MSG_DONTWAIT);
 	if (err == 0 && !vector_push(&jobs, (struct job){.id = id}))
 		err = -ENOMEM;
 	if (err < 0)

@@ -13,7 +13,7 @@ void jobs_prepare(struct host_fd to_init, bool has_command);
 bool jobs_are_ready(void);
 
 /* Takes no descriptor. */
-void jobs_start(uint32_t id, const struct parcel_fds *fds);
+void jobs_start(uint32_t id, const struct passed_fds *fds);
 /* When this channel is readable, init could not start a job: call jobs_hear_init(). */
 struct host_fd jobs_init_channel(void);
 void jobs_hear_init(void);

@@ -129,7 +129,7 @@ static int confine(struct setup *setup)
 static int start_init(struct setup *setup)
 {
 	scoped_fd theirs = HOST_FD_NONE;
-	const int err = parcel_open_pair(&setup->to_init, &theirs);
+	const int err = seqpacket_pair(&setup->to_init, &theirs);
 
 	setup->event.step = STEP_RESOURCES;
 	if (err < 0)
@@ -142,10 +142,11 @@ static int start_init(struct setup *setup)
 
 static int await_init(struct setup *setup)
 {
-	scoped_parcel_fds listener = {0};
+	scoped_passed_fds listener = {0};
 	struct init_report report;
 
-	if (parcel_receive(setup->to_init, &report, sizeof(report), &listener, 0) != sizeof(report))
+	if (seqpacket_receive(setup->to_init, &report, sizeof(report), &listener, 0) !=
+	    sizeof(report))
 		report = (struct init_report){STEP_FILTER, -EPIPE};
 	if (report.err == 0 && listener.count != 1)
 		report = (struct init_report){STEP_RESOURCES, -EMFILE};
@@ -216,7 +217,7 @@ static int prepare_tracer(struct setup *setup)
 
 	int err = host_fd_adopt(signalfd(-1, &children, SFD_CLOEXEC), &setup->child_signals);
 
-	return err < 0 ? err : host_fd_adopt(eventfd(0, EFD_CLOEXEC), &supervisor.bell);
+	return err < 0 ? err : host_fd_adopt(eventfd(0, EFD_CLOEXEC), &supervisor.wakeup);
 }
 
 static int configure_modules(struct setup *setup)

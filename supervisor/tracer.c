@@ -93,7 +93,7 @@ static void end_sandbox(void)
 		abort();
 	vector_for_each(pid, &processes)
 		kill(*pid, SIGKILL);
-	newborns_expire();
+	early_stops_expire();
 }
 
 /*
@@ -133,7 +133,7 @@ static void forget(const siginfo_t *info)
 {
 	scoped_task task = task_find(info->si_pid);
 
-	newborns_claim(info->si_pid);
+	early_stops_claim(info->si_pid);
 	if (!task)
 		return;
 
@@ -176,7 +176,7 @@ static void on_fork(struct task *parent)
 		return;
 
 	pid_t tid = (pid_t)message;
-	int first_stop = newborns_claim(tid);
+	int first_stop = early_stops_claim(tid);
 	siginfo_t unused;
 
 	/* It may have been killed and reaped already, and its id be someone else's. */
@@ -302,7 +302,7 @@ static void on_stop(pid_t tid, int status)
 		if (task)
 			on_task_stop(task, event, status & 0xff);
 		else
-			newborns_add(tid, status & 0xff);
+			early_stops_add(tid, status & 0xff);
 	}
 }
 
@@ -332,10 +332,11 @@ static int handle_event(void)
 
 static void take_order(void)
 {
-	scoped_parcel_fds fds = {0};
+	scoped_passed_fds fds = {0};
 	struct supervisor_order order = {0};
 
-	if (parcel_receive(supervisor.channel, &order, sizeof(order), &fds, 0) != sizeof(order) ||
+	if (seqpacket_receive(supervisor.channel, &order, sizeof(order), &fds, 0) !=
+		    sizeof(order) ||
 	    (order.kind == ORDER_END && order.job == 0))
 		end_sandbox();
 	else if (order.kind == ORDER_START_JOB)
@@ -359,27 +360,27 @@ static void await_work(int timeout)
 {
 	const bool takes_orders = jobs_are_ready() && !sandbox_is_ending();
 
-	timeout = sooner(timeout, vfs_answers_tick(supervisor.vfs)); /* this may close a bell */
+	timeout = sooner(timeout, vfs_answers_tick(supervisor.vfs)); /* this may close a source */
 
 	struct pollfd sources[] = {
 		{.fd = tracer.child_signals.raw, .events = POLLIN},
-		{.fd = supervisor.bell.raw, .events = POLLIN},
+		{.fd = supervisor.wakeup.raw, .events = POLLIN},
 		{.fd = takes_orders ? supervisor.channel.raw : -1, .events = POLLIN},
 		{.fd = vfs_watch_bell(supervisor.vfs).raw, .events = POLLIN},
 		{.fd = jobs_init_channel().raw, .events = POLLIN},
 		{.fd = vfs_freshness_bell(supervisor.vfs).raw, .events = POLLIN},
 	};
 	struct signalfd_siginfo signal;
-	eventfd_t rings;
+	eventfd_t wakeups;
 
-	timeout = sooner(timeout, sooner(park_wake_due(), newborns_expire()));
+	timeout = sooner(timeout, sooner(park_wake_due(), early_stops_expire()));
 	timeout = sooner(timeout, affinity_service());
 	if (poll(sources, ARRAY_LENGTH(sources), timeout) <= 0)
 		return;
 	if (sources[0].revents && read(tracer.child_signals.raw, &signal, sizeof(signal)) < 0)
 		abort();
 	if (sources[1].revents)
-		eventfd_read(supervisor.bell.raw, &rings);
+		eventfd_read(supervisor.wakeup.raw, &wakeups);
 	if (sources[5].revents)
 		vfs_freshness_attend(supervisor.vfs);
 	if (sources[2].revents)

@@ -80,14 +80,14 @@ void vfs_expire_all(struct vfs *vfs)
  */
 static void close_in_background(struct host_fd *inotify)
 {
-	scoped_parcel_fds pair = {0};
+	scoped_passed_fds pair = {0};
 	int ends[2];
 
 	if (host_fd_valid(*inotify) &&
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
-		pair = (struct parcel_fds){{{ends[0]}, {ends[1]}}, 2};
-		parcel_send(pair.items[0], "", 1,
-			    &(struct parcel_fds){{*inotify, pair.items[1]}, 2}, MSG_DONTWAIT);
+		pair = (struct passed_fds){{{ends[0]}, {ends[1]}}, 2};
+		seqpacket_send(pair.items[0], "", 1,
+			       &(struct passed_fds){{*inotify, pair.items[1]}, 2}, MSG_DONTWAIT);
 	}
 	host_fd_close(inotify);
 }

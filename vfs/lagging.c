@@ -53,7 +53,7 @@ int lagging_check(struct vfs *vfs, struct node *node)
 	for_each_item(pid_t, pid, processes) {
 		descriptor_each(vfs, *pid, visit, &(struct search){vfs, *pid, &found});
 		if (found.size > 0)
-			return VFS_FOLLOW;
+			return VFS_STALE_FDS;
 	}
 	return 0;
 }

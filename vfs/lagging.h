@@ -3,5 +3,5 @@
 
 #include "vfs/tree.h"
 
-/* Before the first write or lock on the copy: VFS_FOLLOW if there are any, once; else 0. */
+/* Before the first write or lock on the copy: VFS_STALE_FDS if there are any, once; else 0. */
 int lagging_check(struct vfs *vfs, struct node *node);

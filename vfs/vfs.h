@@ -77,7 +77,7 @@ struct vfs_guests {
 	/* A file that names the task as its `comm` does, and the name, if one was written there. */
 	int (*open_name)(void *self, pid_t tid, struct host_fd *out);
 	bool (*written_name)(void *self, pid_t tid, char out[VFS_TASK_NAME_BYTES]);
-	bool moves_descriptors; /* calls may return VFS_FOLLOW */
+	bool moves_descriptors; /* calls may return VFS_STALE_FDS */
 	void (*denied_read)(void *self, pid_t tid, const char *path);
 	/* A guest has opened a copy that differs from the host's file, for this `enum verdict`. */
 	void (*served_copy)(void *self, const char *path, int verdict);

@@ -104,8 +104,8 @@ static bool is_candidate(struct vfs *vfs, const struct entry *entry, const struc
 }
 
 /* Returns the size of the answer. `file` may be NULL. */
-static ssize_t ask(struct vfs *vfs, const struct entry *entry, const struct parcel_fds *file,
-		   struct iovec answer, struct parcel_fds *copy)
+static ssize_t ask(struct vfs *vfs, const struct entry *entry, const struct passed_fds *file,
+		   struct iovec answer, struct passed_fds *copy)
 {
 	struct withholding *state = vfs->withholding;
 	char buffer[2 * PATH_MAX];
@@ -113,15 +113,16 @@ static ssize_t ask(struct vfs *vfs, const struct entry *entry, const struct parc
 
 	scoped_lock(&state->asking);
 
-	int err = path ? parcel_send(state->channel, path, strlen(path) + 1, file, 0) : -ENOENT;
+	int err = path ? seqpacket_send(state->channel, path, strlen(path) + 1, file, 0) : -ENOENT;
 
 	return err < 0 ? err
-		       : parcel_receive(state->channel, answer.iov_base, answer.iov_len, copy, 0);
+		       : seqpacket_receive(state->channel, answer.iov_base, answer.iov_len, copy,
+					   0);
 }
 
 /* The launcher gets a descriptor, so it reads nothing for the supervisor that Landlock forbids. */
 static struct verdict_answer ask_verdict(struct vfs *vfs, const struct entry *entry,
-					 const struct statx *status, struct parcel_fds *copy)
+					 const struct statx *status, struct passed_fds *copy)
 {
 	struct verdict_answer answer;
 	scoped_pin pin = {HOST_FD_NONE};
@@ -132,7 +133,7 @@ static struct verdict_answer ask_verdict(struct vfs *vfs, const struct entry *en
 	    !S_ISREG(pinned.stx_mode) || !same_file(file_id_of(&pinned), file_id_of(status)))
 		return (struct verdict_answer){.verdict = VERDICT_PENDING};
 	if (host_open(&vfs->host, pin, 0, &file) < 0 ||
-	    ask(vfs, entry, &(struct parcel_fds){{file.fd}, 1},
+	    ask(vfs, entry, &(struct passed_fds){{file.fd}, 1},
 		(struct iovec){&answer, sizeof(answer)}, copy) != sizeof(answer))
 		return (struct verdict_answer){.verdict = VERDICT_DENIED};
 	return answer;
@@ -140,7 +141,7 @@ static struct verdict_answer ask_verdict(struct vfs *vfs, const struct entry *en
 
 bool withhold_shows(struct vfs *vfs, const struct entry *entry, const struct statx *status)
 {
-	scoped_parcel_fds copy = {0};
+	scoped_passed_fds copy = {0};
 
 	return !is_candidate(vfs, entry, status) ||
 	       ask_verdict(vfs, entry, status, &copy).verdict == VERDICT_SHOWN;
@@ -149,7 +150,7 @@ bool withhold_shows(struct vfs *vfs, const struct entry *entry, const struct sta
 static void renew(struct vfs *vfs, struct node *node, const struct statx *status)
 {
 	struct ruling *ruling = node->ruling;
-	scoped_parcel_fds copy = {0};
+	scoped_passed_fds copy = {0};
 
 	ruling->generation = vfs->withholding->generation;
 
@@ -258,7 +259,7 @@ static void ask_aliases(struct vfs *vfs, struct node *directory)
 	struct withholding *state = vfs->withholding;
 	const size_t room = 1 + MOST_ALIASES_AT_ONCE * sizeof(struct file_id);
 	scoped_free uint8_t *answer = malloc(room);
-	scoped_parcel_fds unwanted = {0};
+	scoped_passed_fds unwanted = {0};
 	const ssize_t size =
 		answer ? ask(vfs, directory->origin, NULL, (struct iovec){answer, room}, &unwanted)
 		       : 0;

@@ -53,7 +53,7 @@ static int describe(const struct request *request, const struct remote *remote,
 	return control_describe_job(directory, request->command, variables.items, out);
 }
 
-static void add_if_valid(struct parcel_fds *fds, struct host_fd fd)
+static void add_if_valid(struct passed_fds *fds, struct host_fd fd)
 {
 	if (host_fd_valid(fd))
 		fds->items[fds->count++] = fd;
@@ -64,7 +64,7 @@ static int submit(const struct request *request, const struct remote *remote,
 {
 	scoped_fd description = HOST_FD_NONE;
 	const int err = describe(request, remote, streams, &description);
-	struct parcel_fds fds = {
+	struct passed_fds fds = {
 		{description, streams->guest[0], streams->guest[1], streams->guest[2]},
 		JOB_TERMINAL_FD};
 
@@ -79,14 +79,15 @@ static int submit(const struct request *request, const struct remote *remote,
 static void take_leave(const struct remote *remote, const struct streams *streams,
 		       const struct outcome *outcome)
 {
-	const struct control_farewell farewell = {.timed_out = outcome->cause == CAUSE_TIMEOUT,
-						  .printed_too_much = streams->allowance.exceeded};
-	struct parcel_fds outputs = {0};
+	const struct control_last_message last_message = {
+		.timed_out = outcome->cause == CAUSE_TIMEOUT,
+		.printed_too_much = streams->allowance.exceeded};
+	struct passed_fds outputs = {0};
 
 	add_if_valid(&outputs, streams->terminal.master);
 	add_if_valid(&outputs, streams->relays[STDOUT_FILENO].from);
 	add_if_valid(&outputs, streams->relays[STDERR_FILENO].from);
-	parcel_send(remote->socket, &farewell, sizeof(farewell), &outputs, 0);
+	seqpacket_send(remote->socket, &last_message, sizeof(last_message), &outputs, 0);
 }
 
 static void explain_ending(const struct request *request, const struct remote *remote,

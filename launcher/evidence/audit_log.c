@@ -137,7 +137,7 @@ static int write_line(struct host_fd file, const char *line)
 	for (size_t left = strlen(line); left > 0;) {
 		const long sent = checked(write(file.raw, line, left));
 
-		if (sent == -EAGAIN && !await_ready(file, POLLOUT, clock_now() + PATIENCE_MS))
+		if (sent == -EAGAIN && !poll_until(file, POLLOUT, clock_now() + PATIENCE_MS))
 			return -ETIMEDOUT;
 		if (sent < 0 && sent != -EAGAIN && sent != -EINTR)
 			return (int)sent;

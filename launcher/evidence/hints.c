@@ -15,20 +15,21 @@ static char *from_start(const struct layout *layout, const char *path)
 
 static bool is_visible(const struct layout *layout, const char *path)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	return layout_route(layout, path, &route) == 0 && layout_shows_route(layout, &route);
+	return layout_route(layout, path, &resolution) == 0 &&
+	       layout_shows_route(layout, &resolution);
 }
 
 /* With an image, the host's system directories do not count. */
 static bool is_program(const struct layout *layout, const char *path)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	if (layout_route(layout, path, &route) < 0 || !S_ISREG(route.mode))
+	if (layout_route(layout, path, &resolution) < 0 || !S_ISREG(resolution.mode))
 		return false;
 
-	scoped_free char *source = layout_source_of(layout, route.end);
+	scoped_free char *source = layout_source_of(layout, resolution.end);
 
 	return access(source, X_OK) == 0;
 }
@@ -82,11 +83,11 @@ static char *paths_showing(const struct layout *layout, const char *program)
 {
 	scoped_free char *first = option_showing(program);
 	scoped_free char *directory = path_parent(program);
-	scoped_route to_directory = {0};
-	scoped_route to_program = {0};
+	scoped_resolution to_directory = {0};
+	scoped_resolution to_program = {0};
 
-	route_find(directory, &to_directory);
-	route_find(program, &to_program);
+	path_resolve(directory, &to_directory);
+	path_resolve(program, &to_program);
 
 	scoped_free char *word = escape_shell_word(program);
 	scoped_free char *itself = text_format("--allow-read %s", word);
@@ -127,9 +128,9 @@ char *hint_shadowed(const struct lookup *lookup)
 /* The NAME of a script that starts `#!/usr/bin/env [OPTION...] NAME`, or NULL. */
 static char *read_env_interpreter(const struct layout *layout, const char *script)
 {
-	scoped_route route = {0};
-	const int err = layout_route(layout, script, &route);
-	scoped_free char *source = layout_source_of(layout, route.end);
+	scoped_resolution resolution = {0};
+	const int err = layout_route(layout, script, &resolution);
+	scoped_free char *source = layout_source_of(layout, resolution.end);
 	scoped_fd file = HOST_FD_NONE;
 	char line[256] = "";
 	char *rest = NULL;
@@ -234,14 +235,14 @@ static char *describe_missing(const struct lookup *lookup)
 static char *describe_refused(const struct lookup *lookup, int error)
 {
 	scoped_free char *program = find_program(lookup, lookup->command, false);
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 	const struct view_part *part = NULL;
 
-	if (error == EACCES && program && route_find(program, &route) == 0)
-		part = layout_part_at(lookup->layout, route.end);
-	if (part && layout_denying_rule(lookup->layout, route.end))
+	if (error == EACCES && program && path_resolve(program, &resolution) == 0)
+		part = layout_part_at(lookup->layout, resolution.end);
+	if (part && layout_denying_rule(lookup->layout, resolution.end))
 		return text_format("cannot run %s: --deny-read %s covers it", program,
-				   layout_denying_rule(lookup->layout, route.end));
+				   layout_denying_rule(lookup->layout, resolution.end));
 	if (part && part->kind == VIEW_SYSTEM && !lookup->layout->system_root) {
 		scoped_free char *word = escape_shell_word(program);
 

@@ -95,23 +95,23 @@ void trust_free(struct egress_plan *plan)
 
 static void add_file(struct layout *layout, const char *path, const void *content, size_t size)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	layout_route(layout, path, &route);
-	layout_add_file(layout, route.end, content, size);
+	layout_route(layout, path, &resolution);
+	layout_add_file(layout, resolution.end, content, size);
 }
 
 /* Covers the file that `path` leads to, if guests see it. The project's files stay as they are. */
 static void cover(struct layout *layout, const char *path, const void *content, size_t size)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	if (layout_route(layout, path, &route) < 0 || !S_ISREG(route.mode) ||
-	    !layout_shows(layout, route.end) ||
-	    layout_part_at(layout, route.end)->kind == VIEW_FILE ||
-	    (layout->target && path_within(route.end, layout->target)))
+	if (layout_route(layout, path, &resolution) < 0 || !S_ISREG(resolution.mode) ||
+	    !layout_shows(layout, resolution.end) ||
+	    layout_part_at(layout, resolution.end)->kind == VIEW_FILE ||
+	    (layout->target && path_within(resolution.end, layout->target)))
 		return;
-	layout_add_file(layout, route.end, content, size);
+	layout_add_file(layout, resolution.end, content, size);
 }
 
 static void find_java_stores_on_path(const struct layout *layout, const char *search_path,
@@ -122,9 +122,10 @@ static void find_java_stores_on_path(const struct layout *layout, const char *se
 
 	for (const char *directory; (directory = strsep(&rest, ":"));) {
 		scoped_free char *program = text_format("%s/java", directory);
-		scoped_route route = {0};
-		scoped_free char *bin =
-			layout_route(layout, program, &route) == 0 ? path_parent(route.end) : NULL;
+		scoped_resolution resolution = {0};
+		scoped_free char *bin = layout_route(layout, program, &resolution) == 0
+						? path_parent(resolution.end)
+						: NULL;
 
 		if (bin)
 			text_list_add(out, text_format("%s/../lib/security/cacerts", bin));

@@ -115,7 +115,7 @@ bool egress_process_hear(struct egress_process *process, struct egress_event *ev
 
 static bool hear_by(struct egress_process *process, struct egress_event *event, uint64_t deadline)
 {
-	return clock_now() < deadline && await_ready(process->channel, POLLIN, deadline) &&
+	return clock_now() < deadline && poll_until(process->channel, POLLIN, deadline) &&
 	       egress_process_hear(process, event);
 }
 

@@ -46,10 +46,10 @@ static void fill_plan(struct egress_plan *plan, const struct net_settings *setti
 	for (size_t i = 0; i < settings->allow.count; i++)
 		text_list_add(&plan->settings.allow, text_copy(settings->allow.items[i]));
 	for (size_t i = 0; i < settings->sockets.count; i++) {
-		scoped_route route = {0};
+		scoped_resolution resolution = {0};
 
-		if (route_find(settings->sockets.items[i], &route) == 0)
-			text_list_add(&plan->settings.sockets, move_pointer(&route.end));
+		if (path_resolve(settings->sockets.items[i], &resolution) == 0)
+			text_list_add(&plan->settings.sockets, move_pointer(&resolution.end));
 	}
 	plan->no_proxy = first_variable("no_proxy", "NO_PROXY");
 }
@@ -243,7 +243,7 @@ static void hear(struct network *network, struct egress_process *process, struct
 static bool has_news(const struct egress_process *process)
 {
 	return process->pid &&
-	       (!host_fd_valid(process->channel) || await_now(process->channel, POLLIN));
+	       (!host_fd_valid(process->channel) || poll_now(process->channel, POLLIN));
 }
 
 void network_advance(struct network *network, const struct pollfd watches[NETWORK_WATCHES],
@@ -353,7 +353,7 @@ static void flush(struct network *network, struct egress_process *process, uint6
 		  struct outcome *outcome)
 {
 	while (host_fd_valid(process->channel) && clock_now() < deadline &&
-	       await_ready(process->channel, POLLIN, deadline))
+	       poll_until(process->channel, POLLIN, deadline))
 		hear(network, process, NULL, outcome);
 	if (host_fd_valid(process->channel) && outcome->cause == CAUSE_EXITED)
 		say("a server had not read all that the command sent it, and the rest was dropped; "

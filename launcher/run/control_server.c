@@ -112,7 +112,7 @@ static void answer(const struct client *client, int err, const char *line,
 	tell(client, &event, tail);
 }
 
-static bool start_job(struct control *control, struct client *client, const struct parcel_fds *fds)
+static bool start_job(struct control *control, struct client *client, const struct passed_fds *fds)
 {
 	scoped_writer terms = {0};
 
@@ -159,10 +159,10 @@ static void list_denials(const struct control *control, const struct client *cli
 /* These two return false if the client is to be dropped. */
 static bool take_request(struct control *control, struct client *client)
 {
-	scoped_parcel_fds fds = {0};
+	scoped_passed_fds fds = {0};
 	struct control_request request = {0};
 
-	if (parcel_receive(client->socket, &request, sizeof(request), &fds, 0) <= 0)
+	if (seqpacket_receive(client->socket, &request, sizeof(request), &fds, 0) <= 0)
 		return false;
 	client->has_asked = true;
 	request.text[sizeof(request.text) - 1] = '\0';
@@ -190,9 +190,10 @@ static void record_limit(const struct control *control, const char *name)
 
 static bool take_order(struct control *control, const struct client *client)
 {
-	scoped_parcel_fds outputs = {0};
-	struct control_farewell message = {0};
-	const ssize_t size = parcel_receive(client->socket, &message, sizeof(message), &outputs, 0);
+	scoped_passed_fds outputs = {0};
+	struct control_last_message message = {0};
+	const ssize_t size =
+		seqpacket_receive(client->socket, &message, sizeof(message), &outputs, 0);
 	struct supervisor_order order = message.order;
 
 	for (size_t i = 0; i < outputs.count; i++)

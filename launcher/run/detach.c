@@ -47,7 +47,7 @@ int detach_begin(bool tethered, struct detached *out)
 	*out = (struct detached){.starter = HOST_FD_NONE};
 	signal(SIGCHLD, SIG_DFL);
 
-	const int err = parcel_open_pair(&ours, &out->starter);
+	const int err = seqpacket_pair(&ours, &out->starter);
 
 	out->launcher = err < 0 ? err : (pid_t)checked(fork());
 	if (out->launcher == 0) {
@@ -69,6 +69,6 @@ void detach_complete(struct host_fd *starter, const char *name)
 	host_fd_open("/dev/null", O_RDWR, &null);
 	for (int number = 0; number <= STDERR_FILENO; number++)
 		dup2(null.raw, number);
-	parcel_send(*starter, name, strlen(name), NULL, 0);
+	seqpacket_send(*starter, name, strlen(name), NULL, 0);
 	host_fd_close(starter);
 }

@@ -7,18 +7,18 @@
 
 static bool answer_one(struct host_fd channel)
 {
-	scoped_parcel_fds files = {0};
+	scoped_passed_fds files = {0};
 	struct sha256 digest = {0};
 	char byte;
 
-	if (parcel_receive(channel, &byte, 1, &files, 0) <= 0)
+	if (seqpacket_receive(channel, &byte, 1, &files, 0) <= 0)
 		return false;
 
 	const bool known = files.count == 1 &&
 			   sha256_of_file(files.items[0], EXEC_LARGEST_PROGRAM, &digest) == 0;
 
 	/* A short answer is a failure. */
-	return parcel_send(channel, &digest, known ? sizeof(digest) : 1, NULL, 0) == 0;
+	return seqpacket_send(channel, &digest, known ? sizeof(digest) : 1, NULL, 0) == 0;
 }
 
 static void *work(void *number)
@@ -34,7 +34,7 @@ int digester_start(struct host_fd *channel)
 {
 	scoped_fd ours = HOST_FD_NONE;
 	pthread_t thread;
-	int err = parcel_open_pair(&ours, channel);
+	int err = seqpacket_pair(&ours, channel);
 
 	if (err == 0)
 		err = -pthread_create(&thread, NULL, work, (void *)(intptr_t)ours.raw);

@@ -67,7 +67,7 @@ static int start_unwinder(struct aides *aides, struct problem *problem)
 	int err = program ? host_fd_open("/dev/null", O_RDWR, &null) : -ENOENT;
 
 	if (err == 0)
-		err = parcel_open_pair(&aides->unwinder, &theirs);
+		err = seqpacket_pair(&aides->unwinder, &theirs);
 	if (err == 0)
 		err = spawn_afresh(program, "cordon-unwind", (struct host_fd[]){theirs, null, null},
 				   3, &aides->unwinder_pid);
@@ -127,7 +127,7 @@ static int start(struct launch *launch, struct aides *aides, struct network *net
 
 	struct sandbox_plan plan = make_plan(launch, aides);
 
-	err = parcel_open_pair(&questions, &verdicts);
+	err = seqpacket_pair(&questions, &verdicts);
 	plan.uplink = uplink;
 	plan.verdicts = verdicts;
 	if (err == 0)
@@ -156,7 +156,7 @@ static int start_first_job(const struct launch *launch)
 		       : supervisor_order(launch->control->supervisor,
 					  (struct supervisor_order){ORDER_START_JOB, 0,
 								    ++launch->control->last_job},
-					  &(struct parcel_fds){{description, null, null, null},
+					  &(struct passed_fds){{description, null, null, null},
 							       JOB_TERMINAL_FD});
 }
 

@@ -17,7 +17,7 @@ int supervisor_spawn(const char *program, const struct sandbox_plan *plan,
 			  : host_fd_sealed("cordon-plan", 0, encoded.data, encoded.size, &file);
 
 	if (err == 0)
-		err = parcel_open_pair(&ours, &theirs);
+		err = seqpacket_pair(&ours, &theirs);
 	if (err != 0)
 		return err;
 

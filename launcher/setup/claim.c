@@ -160,10 +160,10 @@ static void add_once(struct text_list *list, const char *item)
 static void note_shown(struct info *info, const struct policy *policy, const struct layout *layout)
 {
 	for (size_t i = 0; i < policy->allow_read.count; i++) {
-		scoped_route route = {0};
+		scoped_resolution resolution = {0};
 
-		if (route_find(policy->allow_read.items[i], &route) == 0)
-			add_once(&info->shown, route.end);
+		if (path_resolve(policy->allow_read.items[i], &resolution) == 0)
+			add_once(&info->shown, resolution.end);
 	}
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct view_part *part = &layout->parts[i];

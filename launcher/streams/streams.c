@@ -179,7 +179,7 @@ static int open_output_relay(struct streams *streams, int number)
 	const int err = stream_reopen(standard(number), O_WRONLY, &relay->to);
 
 	/* Its reader has gone already. */
-	if (err == 0 && await_now(relay->to, 0))
+	if (err == 0 && poll_now(relay->to, 0))
 		relay_close(relay);
 	return err;
 }

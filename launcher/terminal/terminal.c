@@ -116,7 +116,7 @@ static void take_keyboard_if_due(struct terminal *terminal)
 static void take_spare_lines(struct terminal *terminal)
 {
 	bool waits = !tty_in_background(terminal->keyboard.fd) &&
-		     await_now(terminal->keyboard.fd, POLLIN);
+		     poll_now(terminal->keyboard.fd, POLLIN);
 
 	if (waits && terminal->line_waited && backlog_is_empty(&terminal->typed))
 		keyboard_read_line(&terminal->keyboard, &terminal->typed.bytes);

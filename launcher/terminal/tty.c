@@ -27,7 +27,7 @@ bool tty_in_background(struct host_fd fd)
 
 bool tty_hung_up(struct host_fd fd)
 {
-	return await_now(fd, 0);
+	return poll_now(fd, 0);
 }
 
 int pty_open_master(struct host_fd *out)
@@ -78,7 +78,7 @@ static bool skip_to_marker(struct host_fd input, uint32_t marker, uint64_t deadl
 	while ((seen & MARKER_MASK) != marker) {
 		char byte = 0;
 
-		if (clock_now() >= deadline || !await_ready(input, POLLIN, deadline) ||
+		if (clock_now() >= deadline || !poll_until(input, POLLIN, deadline) ||
 		    read(input.raw, &byte, 1) != 1)
 			return false;
 		if (byte == 'R' || byte == 'c')

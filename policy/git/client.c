@@ -18,7 +18,7 @@ static bool start(struct git_client *client)
 	scoped_fd ours = HOST_FD_NONE;
 	scoped_fd theirs = HOST_FD_NONE;
 
-	if (parcel_open_pair(&ours, &theirs) < 0 ||
+	if (seqpacket_pair(&ours, &theirs) < 0 ||
 	    setsockopt(ours.raw, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
 	    helper_start((char *[]){"review", "serve-git", NULL}, theirs, &client->pid) < 0)
 		return false;
@@ -31,7 +31,7 @@ static ssize_t ask(struct git_client *client, enum git_question kind, const char
 		   const char *tree, char **out)
 {
 	scoped_writer question = {0};
-	scoped_parcel_fds file = {0};
+	scoped_passed_fds file = {0};
 	char byte;
 
 	wire_put_u8(&question, kind);
@@ -39,8 +39,8 @@ static ssize_t ask(struct git_client *client, enum git_question kind, const char
 	wire_put_string(&question, tree);
 	client->has_failed =
 		client->has_failed || (client->pid == 0 && !start(client)) ||
-		parcel_send(client->channel, question.data, question.size, NULL, 0) < 0 ||
-		parcel_receive(client->channel, &byte, 1, &file, 0) <= 0;
+		seqpacket_send(client->channel, question.data, question.size, NULL, 0) < 0 ||
+		seqpacket_receive(client->channel, &byte, 1, &file, 0) <= 0;
 	if (file.count == 0 || lseek(file.items[0].raw, 0, SEEK_SET) < 0)
 		return -ENOENT;
 	return host_fd_read_all(file.items[0], GIT_LARGEST_ANSWER, out);

@@ -77,16 +77,16 @@ static void show_named_file(struct layout *layout)
 
 	scoped_free char *path =
 		git_client_excludes_file(&client, GIT_EXCLUDES_FILE, layout->target);
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
 	if (!path || path[0] != '/' || strstr(path, "/../") || strstr(path, "/./") ||
-	    strstr(path, "//") || route_find(path, &route) < 0 ||
-	    layout_follows_projects_link(layout, &route) || !is_hidden(layout, path) ||
-	    !(strcasestr(basename(route.end), "ignore") ||
-	      strcasestr(basename(route.end), "exclude")))
+	    strstr(path, "//") || path_resolve(path, &resolution) < 0 ||
+	    layout_follows_projects_link(layout, &resolution) || !is_hidden(layout, path) ||
+	    !(strcasestr(basename(resolution.end), "ignore") ||
+	      strcasestr(basename(resolution.end), "exclude")))
 		return;
 
-	scoped_free char *text = read_text(route.end);
+	scoped_free char *text = read_text(resolution.end);
 
 	if (text)
 		layout_add_file(layout, path, text, strlen(text));
@@ -94,9 +94,9 @@ static void show_named_file(struct layout *layout)
 
 static char *place_inside(const struct layout *layout)
 {
-	scoped_route home = {0};
+	scoped_resolution home = {0};
 
-	route_find(layout->home, &home);
+	path_resolve(layout->home, &home);
 	return path_join(home.end, IN_HOME);
 }
 

@@ -34,11 +34,11 @@ struct view_part *layout_add_part(struct layout *layout, enum view_kind kind, co
 	return &layout->parts[layout->count++];
 }
 
-void layout_note_links(struct builder *builder, const struct route *route)
+void layout_note_links(struct builder *builder, const struct resolution *resolution)
 {
-	for (size_t i = 0; i < route->links.count; i++) {
-		text_list_add(&builder->links, text_copy(route->links.items[i]));
-		text_list_add(&builder->link_texts, text_copy(route->link_texts.items[i]));
+	for (size_t i = 0; i < resolution->links.count; i++) {
+		text_list_add(&builder->links, text_copy(resolution->links.items[i]));
+		text_list_add(&builder->link_texts, text_copy(resolution->link_texts.items[i]));
 	}
 }
 
@@ -57,19 +57,20 @@ static void add_links(struct builder *builder)
 static void add_system_directory(struct builder *builder, const char *path)
 {
 	const char *target = builder->layout->target;
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	route_find(path, &route);
-	if (!S_ISDIR(route.mode) || text_equal(route.end, "/") || layout_reserves(route.end))
+	path_resolve(path, &resolution);
+	if (!S_ISDIR(resolution.mode) || text_equal(resolution.end, "/") ||
+	    layout_reserves(resolution.end))
 		return;
-	text_list_add(&builder->system, text_copy(route.end));
+	text_list_add(&builder->system, text_copy(resolution.end));
 	if (builder->layout->system_root)
 		return;
-	layout_note_links(builder, &route);
+	layout_note_links(builder, &resolution);
 	/* Within the target it is part of the project, and its changes must be kept. */
-	if (!layout_shows(builder->layout, route.end) &&
-	    !(target && path_within(route.end, target)))
-		layout_add_part(builder->layout, VIEW_SYSTEM, route.end);
+	if (!layout_shows(builder->layout, resolution.end) &&
+	    !(target && path_within(resolution.end, target)))
+		layout_add_part(builder->layout, VIEW_SYSTEM, resolution.end);
 }
 
 static void add_system(struct builder *builder)
@@ -84,30 +85,31 @@ static void add_system(struct builder *builder)
 	}
 }
 
-static bool can_be_emptied(const struct builder *builder, const struct route *route)
+static bool can_be_emptied(const struct builder *builder, const struct resolution *resolution)
 {
-	if ((route->mode && !S_ISDIR(route->mode)) || route->error == -ENOTDIR ||
-	    route->error == -ELOOP || text_equal(route->end, "/") || layout_reserves(route->end))
+	if ((resolution->mode && !S_ISDIR(resolution->mode)) || resolution->error == -ENOTDIR ||
+	    resolution->error == -ELOOP || text_equal(resolution->end, "/") ||
+	    layout_reserves(resolution->end))
 		return false;
 	for (size_t i = 0; i < ARRAY_LENGTH(system_interior); i++)
-		if (text_equal(route->end, system_interior[i]))
+		if (text_equal(resolution->end, system_interior[i]))
 			return false;
-	return !text_list_has(&builder->system, route->end);
+	return !text_list_has(&builder->system, resolution->end);
 }
 
 static bool add_empty(struct builder *builder, const char *path, mode_t mode)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	route_find(path, &route);
-	if (!can_be_emptied(builder, &route))
+	path_resolve(path, &resolution);
+	if (!can_be_emptied(builder, &resolution))
 		return false;
-	layout_note_links(builder, &route);
+	layout_note_links(builder, &resolution);
 
-	const struct view_part *there = layout_part_at(builder->layout, route.end);
+	const struct view_part *there = layout_part_at(builder->layout, resolution.end);
 
-	if (!there || there->kind != VIEW_EMPTY || !text_equal(there->path, route.end))
-		layout_add_part(builder->layout, VIEW_EMPTY, route.end)->mode = mode;
+	if (!there || there->kind != VIEW_EMPTY || !text_equal(there->path, resolution.end))
+		layout_add_part(builder->layout, VIEW_EMPTY, resolution.end)->mode = mode;
 	return true;
 }
 
@@ -141,34 +143,35 @@ static void cover_homes(struct builder *builder)
 
 static void note_home(struct layout *layout, const char *home)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	if (home && route_find(home, &route) == 0 && !text_list_has(&layout->homes, route.end))
-		text_list_add(&layout->homes, move_pointer(&route.end));
+	if (home && path_resolve(home, &resolution) == 0 &&
+	    !text_list_has(&layout->homes, resolution.end))
+		text_list_add(&layout->homes, move_pointer(&resolution.end));
 }
 
 /* `role` names the path in a message. */
 static int find_named(struct builder *builder, const char *role, const char *path,
-		      struct route *route)
+		      struct resolution *resolution)
 {
-	int err = route_find(path, route);
+	int err = path_resolve(path, resolution);
 
-	if (layout_reserves(route->end))
+	if (layout_reserves(resolution->end))
 		return problem_set(
 			builder->problem, -EINVAL,
 			"%s '%s' cannot be shown: the sandbox has its own /proc, /sys and "
 			"/dev; choose a path outside them, or below /dev/shm",
-			role, route->end);
+			role, resolution->end);
 	if (err < 0)
 		return problem_set(builder->problem, err,
 				   "cannot use %s '%s': %s; name a path that you can reach", role,
 				   path, strerror(-err));
-	if (path_within(route->end, builder->state))
+	if (path_within(resolution->end, builder->state))
 		return problem_set(builder->problem, -EINVAL,
 				   "%s '%s' is in cordon's state directory, which no sandbox may "
 				   "see; choose another path, or move CORDON_STATE_DIR",
-				   role, route->end);
-	layout_note_links(builder, route);
+				   role, resolution->end);
+	layout_note_links(builder, resolution);
 	return 0;
 }
 
@@ -186,28 +189,28 @@ static int refuse_unnamed(struct builder *builder, const char *path)
 static int find_target(struct builder *builder)
 {
 	const char *named = builder->policy->target;
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	if (!named && route_find(".", &route) < 0)
-		return problem_set(builder->problem, route.error,
+	if (!named && path_resolve(".", &resolution) < 0)
+		return problem_set(builder->problem, resolution.error,
 				   "cannot use the current directory: %s; name a project with -C, "
 				   "or use --no-target",
-				   strerror(-route.error));
-	route_free(&route);
+				   strerror(-resolution.error));
+	resolution_free(&resolution);
 
-	int err = find_named(builder, "the target", named ? named : ".", &route);
+	int err = find_named(builder, "the target", named ? named : ".", &resolution);
 
 	if (err < 0)
 		return err;
-	if (!S_ISDIR(route.mode))
+	if (!S_ISDIR(resolution.mode))
 		return problem_set(builder->problem, -ENOTDIR,
 				   "the target '%s' is not a directory; show a single file with "
 				   "--allow-read",
-				   route.end);
-	if (!named &&
-	    (text_equal(route.end, "/") || text_list_has(&builder->layout->homes, route.end)))
-		return refuse_unnamed(builder, route.end);
-	builder->layout->target = move_pointer(&route.end);
+				   resolution.end);
+	if (!named && (text_equal(resolution.end, "/") ||
+		       text_list_has(&builder->layout->homes, resolution.end)))
+		return refuse_unnamed(builder, resolution.end);
+	builder->layout->target = move_pointer(&resolution.end);
 	return 0;
 }
 
@@ -226,23 +229,23 @@ bool layout_target_shows(const struct layout *layout, const char *path)
 
 static int add_shown(struct builder *builder, const char *path)
 {
-	scoped_route route = {0};
-	int err = find_named(builder, "--allow-read", path, &route);
+	scoped_resolution resolution = {0};
+	int err = find_named(builder, "--allow-read", path, &resolution);
 
 	if (err < 0)
 		return err;
-	if (!S_ISDIR(route.mode) && !S_ISREG(route.mode))
+	if (!S_ISDIR(resolution.mode) && !S_ISREG(resolution.mode))
 		return problem_set(builder->problem, -EINVAL,
 				   "--allow-read '%s' is a socket, FIFO or device, which a sandbox "
 				   "never opens; name a file or a directory",
 				   path);
 
-	bool in_target = layout_target_shows(builder->layout, route.end);
+	bool in_target = layout_target_shows(builder->layout, resolution.end);
 
 	/* A part of its own would take the directory's changes out of the target's. */
-	if (in_target && S_ISDIR(route.mode))
+	if (in_target && S_ISDIR(resolution.mode))
 		return 0;
-	layout_add_part(builder->layout, VIEW_SHOWN, route.end)->read_only =
+	layout_add_part(builder->layout, VIEW_SHOWN, resolution.end)->read_only =
 		in_target && builder->policy->read_only;
 	return 0;
 }
@@ -250,30 +253,30 @@ static int add_shown(struct builder *builder, const char *path)
 /* The guest finds the socket's file; only the egress process ever connects to it. */
 static int add_socket(struct builder *builder, const char *path)
 {
-	scoped_route route = {0};
-	int err = find_named(builder, "--allow-socket", path, &route);
+	scoped_resolution resolution = {0};
+	int err = find_named(builder, "--allow-socket", path, &resolution);
 
 	if (err < 0)
 		return err;
-	if (!S_ISSOCK(route.mode))
+	if (!S_ISSOCK(resolution.mode))
 		return problem_set(builder->problem, -ENOTSOCK,
 				   "--allow-socket '%s' is not a socket; show a file or a "
 				   "directory with --allow-read",
 				   path);
-	if (strlen(route.end) >= sizeof((struct sockaddr_un){0}.sun_path))
+	if (strlen(resolution.end) >= sizeof((struct sockaddr_un){0}.sun_path))
 		return problem_set(builder->problem, -ENAMETOOLONG,
 				   "--allow-socket '%s' lies too deep for a socket's address; move "
 				   "it to a shorter path",
-				   route.end);
-	if (!layout_target_shows(builder->layout, route.end))
-		layout_add_part(builder->layout, VIEW_SHOWN, route.end);
+				   resolution.end);
+	if (!layout_target_shows(builder->layout, resolution.end))
+		layout_add_part(builder->layout, VIEW_SHOWN, resolution.end);
 	return 0;
 }
 
 static void add_repository(struct builder *builder)
 {
 	struct layout *layout = builder->layout;
-	scoped_route way = {0};
+	scoped_resolution way = {0};
 	scoped_free char *repository = worktree_repository(layout->target, &way);
 
 	if (!repository || text_equal(repository, "/") || layout_reserves(repository) ||
@@ -353,19 +356,19 @@ int layout_build(struct layout *layout, const struct policy *policy, const struc
 
 int layout_add_home(struct layout *layout, const char *source, struct problem *problem)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	route_find(layout->home, &route);
+	path_resolve(layout->home, &resolution);
 
-	const struct view_part *there = layout_part_at(layout, route.end);
+	const struct view_part *there = layout_part_at(layout, resolution.end);
 
 	if (!there || there->kind != VIEW_EMPTY)
 		return problem_set(problem, -EINVAL,
 				   "--home would hide '%s', which is to be shown; drop --home, or "
 				   "show only directories inside it",
-				   route.end);
+				   resolution.end);
 
-	struct view_part *part = layout_add_part(layout, VIEW_HOME, route.end);
+	struct view_part *part = layout_add_part(layout, VIEW_HOME, resolution.end);
 
 	part->mode = 0700;
 	part->source = text_copy(source);

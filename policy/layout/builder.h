@@ -16,8 +16,8 @@ struct builder {
 /* The result lasts until the next part is added. */
 struct view_part *layout_add_part(struct layout *layout, enum view_kind kind, const char *path);
 
-/* The links on the route will be shown, where no other part shows them. */
-void layout_note_links(struct builder *builder, const struct route *route);
+/* The links on the resolution will be shown, where no other part shows them. */
+void layout_note_links(struct builder *builder, const struct resolution *resolution);
 
 /* Whether the target will show `path`, once it has been added. */
 bool layout_target_shows(const struct layout *layout, const char *path);

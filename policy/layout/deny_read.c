@@ -13,10 +13,10 @@
 
 static void seal_path(struct layout *layout, const char *written, const char *path)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	route_find(path, &route);
-	deny_rules_add(&layout->deny_rules, written, route.end, "");
+	path_resolve(path, &resolution);
+	deny_rules_add(&layout->deny_rules, written, resolution.end, "");
 }
 
 static bool is_system_file(const struct layout *layout, const char *path)
@@ -37,13 +37,13 @@ static void seal_link_ends(struct layout *layout, const char *written, const cha
 	glob(whole, GLOB_NOSORT | GLOB_PERIOD, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *path = found.gl_pathv[i];
-		scoped_route route = {0};
+		scoped_resolution resolution = {0};
 
 		if (strstr(path, "/../") || text_equal(basename(path), "..") ||
-		    route_find(path, &route) < 0 || route.links.count == 0)
+		    path_resolve(path, &resolution) < 0 || resolution.links.count == 0)
 			continue;
-		if (strchr(written, '/') || !is_system_file(layout, route.end))
-			deny_rules_add(&layout->deny_rules, written, route.end, "");
+		if (strchr(written, '/') || !is_system_file(layout, resolution.end))
+			deny_rules_add(&layout->deny_rules, written, resolution.end, "");
 	}
 	globfree(&found);
 }
@@ -53,7 +53,7 @@ static int seal_below(struct builder *builder, const char *written, const char *
 {
 	scoped_free char *literal = path_join(start, pattern);
 	const char *rest = strpbrk(pattern, WILDCARDS);
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
 	/* A name such as [id].js may be meant as it is spelled. */
 	seal_path(builder->layout, written, literal);
@@ -71,9 +71,9 @@ static int seal_below(struct builder *builder, const char *written, const char *
 				   "match nothing; write the path without them",
 				   written);
 	literal[strlen(literal) - strlen(rest)] = '\0';
-	route_find(literal, &route);
-	deny_rules_add(&builder->layout->deny_rules, written, route.end, anchored);
-	seal_link_ends(builder->layout, written, route.end, rest);
+	path_resolve(literal, &resolution);
+	deny_rules_add(&builder->layout->deny_rules, written, resolution.end, anchored);
+	seal_link_ends(builder->layout, written, resolution.end, rest);
 	return 0;
 }
 

@@ -32,7 +32,7 @@ static bool may_cover(const struct layout *layout, const char *path)
 
 void layout_add_etc_file(struct layout *layout, const char *name, char *text)
 {
-	scoped_route etc = {0};
+	scoped_resolution etc = {0};
 
 	layout_route(layout, "/etc", &etc);
 
@@ -46,16 +46,16 @@ void layout_add_etc_file(struct layout *layout, const char *name, char *text)
 
 char *layout_read_system_file(const struct layout *layout, const char *path)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 	scoped_fd file = HOST_FD_NONE;
 	char *text = NULL;
 
-	if (layout_route(layout, path, &route) < 0 || !S_ISREG(route.mode) ||
-	    !(route.mode & S_IROTH) || !layout_shows(layout, route.end) ||
-	    layout_denying_rule(layout, route.end))
+	if (layout_route(layout, path, &resolution) < 0 || !S_ISREG(resolution.mode) ||
+	    !(resolution.mode & S_IROTH) || !layout_shows(layout, resolution.end) ||
+	    layout_denying_rule(layout, resolution.end))
 		return NULL;
 
-	scoped_free char *source = layout_source_of(layout, route.end);
+	scoped_free char *source = layout_source_of(layout, resolution.end);
 
 	if (host_fd_open(source, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, &file) < 0 ||
 	    host_fd_read_all(file, MOST_BYTES, &text) < 0)

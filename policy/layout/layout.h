@@ -59,17 +59,17 @@ const struct view_part *layout_part_at(const struct layout *layout, const char *
 /* Whether a guest finds at `path`, which has no links before its last name, what the host has. */
 bool layout_shows(const struct layout *layout, const char *path);
 
-/* The same for every link on the route, and for its end. */
-bool layout_shows_route(const struct layout *layout, const struct route *route);
-/* Whether the target holds one of those links, and so chose where the route ends. */
-bool layout_follows_projects_link(const struct layout *layout, const struct route *route);
+/* The same for every link on the resolution, and for its end. */
+bool layout_shows_route(const struct layout *layout, const struct resolution *resolution);
+/* Whether the target holds one of those links, and so chose where the resolution ends. */
+bool layout_follows_projects_link(const struct layout *layout, const struct resolution *resolution);
 
 /* Whether an image supplies `path`, which has no links before its last name. */
 bool layout_is_of_image(const struct layout *layout, const char *path);
 /* Where the host keeps what is at such a path: there, or in the image. The caller frees it. */
 char *layout_source_of(const struct layout *layout, const char *path);
-/* As route_find(), but through the image's files and links where it supplies them. */
-int layout_route(const struct layout *layout, const char *path, struct route *out);
+/* As path_resolve(), but through the image's files and links where it supplies them. */
+int layout_route(const struct layout *layout, const char *path, struct resolution *out);
 
 /* The --deny-read pattern that covers the host's file at `path`, which has no links; or NULL. */
 const char *layout_denying_rule(const struct layout *layout, const char *path);

@@ -35,18 +35,18 @@ bool layout_shows(const struct layout *layout, const char *path)
 	return part->kind != VIEW_EMPTY && part->kind != VIEW_HOME;
 }
 
-bool layout_shows_route(const struct layout *layout, const struct route *route)
+bool layout_shows_route(const struct layout *layout, const struct resolution *resolution)
 {
-	for (size_t i = 0; i < route->links.count; i++)
-		if (!layout_shows(layout, route->links.items[i]))
+	for (size_t i = 0; i < resolution->links.count; i++)
+		if (!layout_shows(layout, resolution->links.items[i]))
 			return false;
-	return layout_shows(layout, route->end);
+	return layout_shows(layout, resolution->end);
 }
 
-bool layout_follows_projects_link(const struct layout *layout, const struct route *route)
+bool layout_follows_projects_link(const struct layout *layout, const struct resolution *resolution)
 {
-	for (size_t i = 0; i < route->links.count; i++)
-		if (layout_target_shows(layout, route->links.items[i]))
+	for (size_t i = 0; i < resolution->links.count; i++)
+		if (layout_target_shows(layout, resolution->links.items[i]))
 			return true;
 	return false;
 }
@@ -103,7 +103,7 @@ static char *locate(const void *self, const char *path)
 	return text_copy(path);
 }
 
-int layout_route(const struct layout *layout, const char *path, struct route *out)
+int layout_route(const struct layout *layout, const char *path, struct resolution *out)
 {
-	return route_find_through(layout->system_root ? locate : NULL, layout, path, out);
+	return path_resolve_through(layout->system_root ? locate : NULL, layout, path, out);
 }

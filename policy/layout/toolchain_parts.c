@@ -20,23 +20,25 @@ static bool is_fit(const struct builder *builder, const char *path)
 /* A project must not get a directory shown by making its .venv/lib a link to it. */
 static void show(struct builder *builder, const char *path)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	if (route_find(path, &route) < 0 || layout_follows_projects_link(builder->layout, &route))
+	if (path_resolve(path, &resolution) < 0 ||
+	    layout_follows_projects_link(builder->layout, &resolution))
 		return;
-	layout_note_links(builder, &route);
-	if (is_fit(builder, route.end))
-		layout_add_part(builder->layout, VIEW_SHOWN, route.end);
+	layout_note_links(builder, &resolution);
+	if (is_fit(builder, resolution.end))
+		layout_add_part(builder->layout, VIEW_SHOWN, resolution.end);
 }
 
 /* Tools keep their locks beside what is shown, and a directory on the way would be root's. */
 static void make_root_writable(struct builder *builder, const char *path)
 {
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	if (route_find(path, &route) == 0 && S_ISDIR(route.mode) && strchr(route.end + 1, '/') &&
-	    !layout_part_at(builder->layout, route.end) && is_fit(builder, route.end))
-		layout_add_part(builder->layout, VIEW_EMPTY, route.end)->mode = 0755;
+	if (path_resolve(path, &resolution) == 0 && S_ISDIR(resolution.mode) &&
+	    strchr(resolution.end + 1, '/') && !layout_part_at(builder->layout, resolution.end) &&
+	    is_fit(builder, resolution.end))
+		layout_add_part(builder->layout, VIEW_EMPTY, resolution.end)->mode = 0755;
 }
 
 static void find_on_path(const struct builder *builder, struct text_list *names,
@@ -51,18 +53,18 @@ static void find_on_path(const struct builder *builder, struct text_list *names,
 
 	for (char *rest = entries; rest;) {
 		const char *entry = strsep(&rest, ":");
-		scoped_route route = {0};
+		scoped_resolution resolution = {0};
 
-		if (entry[0] != '/' || route_find(entry, &route) < 0 ||
-		    layout_follows_projects_link(builder->layout, &route))
+		if (entry[0] != '/' || path_resolve(entry, &resolution) < 0 ||
+		    layout_follows_projects_link(builder->layout, &resolution))
 			continue;
 
 		const char *preset =
-			is_fit(builder, route.end) ? toolchain_showing(homes, entry) : NULL;
+			is_fit(builder, resolution.end) ? toolchain_showing(homes, entry) : NULL;
 
 		if (preset)
 			text_list_add(names, text_copy(preset));
-		if (is_fit(builder, route.end) || route.links.count > 0)
+		if (is_fit(builder, resolution.end) || resolution.links.count > 0)
 			toolchain_find_around(entry, homes, files);
 	}
 }

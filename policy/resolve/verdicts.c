@@ -70,7 +70,7 @@ static bool has_settled(struct host_fd file)
 static int send_verdict(struct verdicts *verdicts, const char *path, struct host_fd file)
 {
 	scoped_writer copy = {0};
-	scoped_parcel_fds sent = {0};
+	scoped_passed_fds sent = {0};
 	struct verdict_answer answer = {.verdict = VERDICT_SNAPSHOT};
 
 	if (!git_ignore_read(verdicts->layout, &verdicts->git, path, &copy)) {
@@ -88,7 +88,7 @@ static int send_verdict(struct verdicts *verdicts, const char *path, struct host
 		else
 			answer = (struct verdict_answer){.verdict = VERDICT_DENIED};
 	}
-	return parcel_send(verdicts->channel, &answer, sizeof(answer), &sent, 0);
+	return seqpacket_send(verdicts->channel, &answer, sizeof(answer), &sent, 0);
 }
 
 static void survey(struct verdicts *verdicts, const char *directory, struct wire_writer *found)
@@ -110,16 +110,16 @@ static int send_aliases(struct verdicts *verdicts, const char *directory)
 	wire_put_u8(&answer, 0);
 	if (is_in_view(verdicts->layout, directory))
 		survey(verdicts, directory, &answer);
-	return parcel_send(verdicts->channel, must_have(answer.data),
-			   MIN(answer.size, 1 + MOST_ALIASES_AT_ONCE * sizeof(struct file_id)),
-			   NULL, 0);
+	return seqpacket_send(verdicts->channel, must_have(answer.data),
+			      MIN(answer.size, 1 + MOST_ALIASES_AT_ONCE * sizeof(struct file_id)),
+			      NULL, 0);
 }
 
 static bool answer_one(struct verdicts *verdicts)
 {
-	scoped_parcel_fds files = {0};
+	scoped_passed_fds files = {0};
 	char path[2 * PATH_MAX];
-	const ssize_t size = parcel_receive(verdicts->channel, path, sizeof(path), &files, 0);
+	const ssize_t size = seqpacket_receive(verdicts->channel, path, sizeof(path), &files, 0);
 
 	if (size <= 0 || path[size - 1] != '\0')
 		return false;
@@ -171,17 +171,17 @@ static void survey_way_to(struct verdicts *verdicts, const char *path)
 		survey(verdicts, directory, NULL);
 }
 
-enum verdict verdicts_predict(const struct layout *layout, const struct route *route)
+enum verdict verdicts_predict(const struct layout *layout, const struct resolution *resolution)
 {
 	__attribute__((cleanup(release))) struct verdicts verdicts;
 	scoped_writer copy = {0};
 	scoped_fd file = HOST_FD_NONE;
 
 	prepare(&verdicts, layout);
-	for (size_t i = 0; i < route->links.count; i++)
-		survey_way_to(&verdicts, route->links.items[i]);
-	survey_way_to(&verdicts, route->end);
-	if (host_fd_open(route->end, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, &file) < 0)
+	for (size_t i = 0; i < resolution->links.count; i++)
+		survey_way_to(&verdicts, resolution->links.items[i]);
+	survey_way_to(&verdicts, resolution->end);
+	if (host_fd_open(resolution->end, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, &file) < 0)
 		return VERDICT_DENIED;
-	return judge(&verdicts, route->end, file, &copy);
+	return judge(&verdicts, resolution->end, file, &copy);
 }

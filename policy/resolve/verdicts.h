@@ -13,5 +13,5 @@ struct verdicts;
 int verdicts_start(const struct layout *layout, struct host_fd *channel, struct verdicts **out);
 void verdicts_stop(struct verdicts **verdicts);
 
-/* What a run would answer about the regular file at the route's end. */
-enum verdict verdicts_predict(const struct layout *layout, const struct route *route);
+/* What a run would answer about the regular file at the resolution's end. */
+enum verdict verdicts_predict(const struct layout *layout, const struct resolution *resolution);

@@ -105,46 +105,48 @@ static void learn_denial(const json_t *denial, const struct layout *layout, stru
 }
 
 static const char *reason_against(const struct layout *layout, const char *path,
-				  const struct route *route)
+				  const struct resolution *resolution)
 {
 	scoped_list places = {0};
 
 	sensitive_find(&layout->homes, &places);
 
-	const char *reason = sensitive_place(&layout->homes, &places, route->end);
+	const char *reason = sensitive_place(&layout->homes, &places, resolution->end);
 
 	if (reason)
 		return reason;
-	if (sensitive_name(path) || sensitive_name(route->end))
+	if (sensitive_name(path) || sensitive_name(resolution->end))
 		return "its name suggests credentials";
-	if (layout_follows_projects_link(layout, route))
+	if (layout_follows_projects_link(layout, resolution))
 		return "the project decides where this link leads";
-	if (!(route->mode & S_IROTH))
+	if (!(resolution->mode & S_IROTH))
 		return "other users may not read it";
-	return S_ISDIR(route->mode) ? "it shows a whole directory" : NULL;
+	return S_ISDIR(resolution->mode) ? "it shows a whole directory" : NULL;
 }
 
 static struct doubt doubt_path(const struct layout *layout, const char *path,
-			       const struct route *route)
+			       const struct resolution *resolution)
 {
-	const char *reason = reason_against(layout, path, route);
+	const char *reason = reason_against(layout, path, resolution);
 
 	for (size_t i = 0; !reason && i < layout->homes.count; i++)
-		if (path_within(route->end, layout->homes.items[i]))
+		if (path_within(resolution->end, layout->homes.items[i]))
 			return (struct doubt){"a file in your home", false};
 	return (struct doubt){reason, reason != NULL};
 }
 
-static bool could_be_shown(const struct resolved_policy *resolved, const struct route *route)
+static bool could_be_shown(const struct resolved_policy *resolved,
+			   const struct resolution *resolution)
 {
 	const struct layout *layout = &resolved->layout;
-	const struct view_part *part = layout_part_at(layout, route->end);
+	const struct view_part *part = layout_part_at(layout, resolution->end);
 
-	return (S_ISREG(route->mode) || S_ISDIR(route->mode)) && access(route->end, R_OK) == 0 &&
-	       !layout_shows_route(layout, route) && !layout_reserves(route->end) &&
-	       !(part && part->kind == VIEW_EMPTY && text_equal(part->path, route->end)) &&
-	       !path_within(route->end, resolved->state.path) &&
-	       !layout_denying_rule(layout, route->end);
+	return (S_ISREG(resolution->mode) || S_ISDIR(resolution->mode)) &&
+	       access(resolution->end, R_OK) == 0 && !layout_shows_route(layout, resolution) &&
+	       !layout_reserves(resolution->end) &&
+	       !(part && part->kind == VIEW_EMPTY && text_equal(part->path, resolution->end)) &&
+	       !path_within(resolution->end, resolved->state.path) &&
+	       !layout_denying_rule(layout, resolution->end);
 }
 
 /* So that the file also serves whoever has another home. */
@@ -161,13 +163,13 @@ static void learn_miss(const json_t *miss, const struct resolved_policy *resolve
 {
 	const char *path = json_string_value(json_object_get(miss, "path"));
 	const bool opened = json_is_true(json_object_get(miss, "opened"));
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	if (!path || path[0] != '/' || strchr(path, '\\') || route_find(path, &route) < 0)
+	if (!path || path[0] != '/' || strchr(path, '\\') || path_resolve(path, &resolution) < 0)
 		return;
-	if (S_ISSOCK(route.mode) && !layout_reserves(route.end))
+	if (S_ISSOCK(resolution.mode) && !layout_reserves(resolution.end))
 		add(out, "allow-socket", path, socket_doubt);
-	if (!could_be_shown(resolved, &route))
+	if (!could_be_shown(resolved, &resolution))
 		return;
 
 	const char *preset = toolchain_showing(&resolved->layout.homes, path);
@@ -175,8 +177,8 @@ static void learn_miss(const json_t *miss, const struct resolved_policy *resolve
 
 	if (preset)
 		add(out, "with", preset, (struct doubt){0});
-	else if (opened || S_ISREG(route.mode))
-		add(out, "allow-read", shorter, doubt_path(&resolved->layout, path, &route));
+	else if (opened || S_ISREG(resolution.mode))
+		add(out, "allow-read", shorter, doubt_path(&resolved->layout, path, &resolution));
 }
 
 void lessons_draw(const json_t *report, const struct resolved_policy *resolved,

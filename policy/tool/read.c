@@ -265,14 +265,14 @@ static int parse(struct reader *reader, size_t size)
 static char *directory_of(const char *path)
 {
 	scoped_free char *beside = text_format("%.*s", (int)(basename(path) - path), path);
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	route_find(beside, &route);
-	if (text_equal(route.end, "/dev") || path_within(route.end, "/proc")) {
-		route_free(&route);
-		route_find(".", &route);
+	path_resolve(beside, &resolution);
+	if (text_equal(resolution.end, "/dev") || path_within(resolution.end, "/proc")) {
+		resolution_free(&resolution);
+		path_resolve(".", &resolution);
 	}
-	return move_pointer(&route.end);
+	return move_pointer(&resolution.end);
 }
 
 int read_policy_file(const char *path, const char *home, struct wire_writer *out,

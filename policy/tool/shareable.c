@@ -92,10 +92,10 @@ char *shareable_path(const struct setting *setting, const char *value, const cha
 	scoped_free char *anchored = setting_anchor(setting, value, directory, NULL);
 	scoped_free char *beside = text_format("%.*s", (int)(basename(file) - file), file);
 	const char *path = anchored + lead;
-	scoped_route place = {0};
+	scoped_resolution place = {0};
 	scoped_account account = {0};
 
-	route_find(beside, &place);
+	path_resolve(beside, &place);
 	if (path_within(place.end, directory) && !text_equal(directory, "/") &&
 	    path_within(path, directory)) {
 		scoped_free char *relative = path_from(place.end, path);

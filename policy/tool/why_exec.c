@@ -28,12 +28,12 @@ static char *search(const struct layout *layout, const char *search_path, const 
 	for (char *rest = entries; rest;) {
 		const char *directory = strsep(&rest, ":");
 		scoped_free char *path = path_join(*directory ? directory : ".", name);
-		scoped_route route = {0};
+		scoped_resolution resolution = {0};
 
-		if (layout_route(layout, path, &route) < 0 || !S_ISREG(route.mode) ||
-		    !(route.mode & 0111))
+		if (layout_route(layout, path, &resolution) < 0 || !S_ISREG(resolution.mode) ||
+		    !(resolution.mode & 0111))
 			continue;
-		if (layout_shows_route(layout, &route))
+		if (layout_shows_route(layout, &resolution))
 			return move_pointer(&path);
 		if (!hidden)
 			hidden = move_pointer(&path);
@@ -76,17 +76,17 @@ static char *interpreter_of(struct host_fd file)
 static struct answer judge_file(const struct inquiry *inquiry, const char *path, char **interpreter)
 {
 	const struct answer reading = why_read(inquiry->policy, inquiry->resolved, path);
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 	scoped_fd file = HOST_FD_NONE;
 	struct sha256 digest;
 
 	if (reading.status != WHY_ALLOWED)
 		return reading;
-	layout_route(&inquiry->resolved->layout, path, &route);
+	layout_route(&inquiry->resolved->layout, path, &resolution);
 
-	scoped_free char *source = layout_source_of(&inquiry->resolved->layout, route.end);
+	scoped_free char *source = layout_source_of(&inquiry->resolved->layout, resolution.end);
 
-	if (!S_ISREG(route.mode) || access(source, X_OK) < 0)
+	if (!S_ISREG(resolution.mode) || access(source, X_OK) < 0)
 		return why_answer(WHY_DENIED, "%s is not an executable file", path);
 
 	int err = host_fd_open(source, O_RDONLY | O_NONBLOCK, &file);

@@ -67,10 +67,10 @@ static struct answer answer_shown(const struct policy *policy, const struct layo
 		return why_answer(WHY_ALLOWED, "%s lies in %s", path,
 				  layout->system_root ? "the image" : "a system directory");
 	for (size_t i = 0; i < policy->allow_read.count; i++) {
-		scoped_route route = {0};
+		scoped_resolution resolution = {0};
 
-		route_find(policy->allow_read.items[i], &route);
-		if (text_equal(route.end, part->path))
+		path_resolve(policy->allow_read.items[i], &resolution);
+		if (text_equal(resolution.end, part->path))
 			return why_answer(WHY_ALLOWED, "%s is shown by --allow-read %s", path,
 					  policy->allow_read.items[i]);
 	}
@@ -83,9 +83,9 @@ static struct answer answer_shown(const struct policy *policy, const struct layo
 }
 
 static struct answer answer_in_part(const struct policy *policy, const struct layout *layout,
-				    const struct route *route)
+				    const struct resolution *resolution)
 {
-	const char *path = route->end;
+	const char *path = resolution->end;
 	const struct view_part *part = layout_part_at(layout, path);
 	const bool is_named = part->kind == VIEW_SHOWN && text_equal(part->path, path);
 	scoped_free char *source = layout_source_of(layout, path);
@@ -96,12 +96,12 @@ static struct answer answer_in_part(const struct policy *policy, const struct la
 				       "system directories show only what every user may read");
 	if (access(source, R_OK) < 0)
 		return why_answer(WHY_DENIED, "%s is closed to you on the host too", path);
-	if (!S_ISREG(route->mode) && !S_ISDIR(route->mode))
+	if (!S_ISREG(resolution->mode) && !S_ISDIR(resolution->mode))
 		return why_answer(WHY_DENIED, "%s is a socket, FIFO or device of the host's", path);
 
 	const enum verdict verdict =
-		S_ISREG(route->mode) && !is_named && !layout_is_of_image(layout, path)
-			? verdicts_predict(layout, route)
+		S_ISREG(resolution->mode) && !is_named && !layout_is_of_image(layout, path)
+			? verdicts_predict(layout, resolution)
 			: VERDICT_SHOWN;
 
 	if (verdict == VERDICT_DENIED)
@@ -114,23 +114,26 @@ struct answer why_read(const struct policy *policy, const struct resolved_policy
 		       const char *path)
 {
 	const struct layout *layout = &resolved->layout;
-	scoped_route route = {0};
-	const int err = layout_route(layout, path, &route);
-	const struct view_part *part = layout_part_at(layout, route.end);
-	const char *rule = S_ISDIR(route.mode) ? NULL : layout_denying_rule(layout, route.end);
+	scoped_resolution resolution = {0};
+	const int err = layout_route(layout, path, &resolution);
+	const struct view_part *part = layout_part_at(layout, resolution.end);
+	const char *rule =
+		S_ISDIR(resolution.mode) ? NULL : layout_denying_rule(layout, resolution.end);
 
 	if (rule)
-		return why_answer(WHY_DENIED, "%s is covered by --deny-read %s", route.end, rule);
-	if (layout_reserves(route.end))
+		return why_answer(WHY_DENIED, "%s is covered by --deny-read %s", resolution.end,
+				  rule);
+	if (layout_reserves(resolution.end))
 		return why_answer(WHY_DENIED, "the sandbox has its own /proc, /sys and /dev, with "
 					      "little of the host's, and no option changes them");
-	if (path_within(route.end, resolved->state.path))
-		return why_answer(WHY_DENIED, "%s lies in cordon's state directory", route.end);
+	if (path_within(resolution.end, resolved->state.path))
+		return why_answer(WHY_DENIED, "%s lies in cordon's state directory",
+				  resolution.end);
 	if (part && part->kind == VIEW_FILE)
-		return why_answer(WHY_ALLOWED, "%s is the sandbox's own", route.end);
+		return why_answer(WHY_ALLOWED, "%s is the sandbox's own", resolution.end);
 	if (err < 0)
-		return why_answer(WHY_DENIED, "%s: %s", route.end, strerror(-err));
-	if (layout_shows_route(layout, &route))
-		return answer_in_part(policy, layout, &route);
-	return answer_hidden(layout, route.links.count > 0 ? path : route.end);
+		return why_answer(WHY_DENIED, "%s: %s", resolution.end, strerror(-err));
+	if (layout_shows_route(layout, &resolution))
+		return answer_in_part(policy, layout, &resolution);
+	return answer_hidden(layout, resolution.links.count > 0 ? path : resolution.end);
 }

@@ -130,9 +130,9 @@ int write_policy(const struct policy *policy, const struct additions *additions,
 		 struct wire_writer *out, struct problem *problem)
 {
 	const struct additions none = {0};
-	scoped_route here = {0};
+	scoped_resolution here = {0};
 
-	route_find(".", &here);
+	path_resolve(".", &here);
 
 	struct writer writer = {out, here.end, file, problem};
 

@@ -36,10 +36,10 @@ char *git_include_in(const char *line, const char *path)
 	scoped_free char *whole = *value == '/'			     ? text_copy(value)
 				  : text_starts(value, "~/") && home ? path_join(home, value + 2)
 								     : path_join(directory, value);
-	scoped_route route = {0};
+	scoped_resolution resolution = {0};
 
-	route_find(whole, &route);
-	return S_ISDIR(route.mode) ? NULL : move_pointer(&route.end);
+	path_resolve(whole, &resolution);
+	return S_ISDIR(resolution.mode) ? NULL : move_pointer(&resolution.end);
 }
 
 static void add_direct(const char *path, struct text_list *found)

@@ -91,7 +91,7 @@ static int freeze(struct host_fd *file, const char *path, off_t size)
 static int ask_launcher(struct host_fd file, struct sha256 *out)
 {
 	const struct host_fd channel = plan->digests;
-	int err = parcel_send(channel, "", 1, &(struct parcel_fds){{file}, 1}, 0);
+	int err = seqpacket_send(channel, "", 1, &(struct passed_fds){{file}, 1}, 0);
 
 	return err == 0 && read(channel.raw, out, sizeof(*out)) == sizeof(*out) ? 0 : -EIO;
 }

@@ -66,7 +66,7 @@ static char *const *adopt_description(struct host_fd description)
  * foreground group is hung up on. This leader takes the foreground back first, so that a server
  * lives on.
  */
-static _Noreturn void lead_job(const struct init_setup *setup, const struct parcel_fds *fds)
+static _Noreturn void lead_job(const struct init_setup *setup, const struct passed_fds *fds)
 {
 	const struct host_fd terminal =
 		fds->count == JOB_FD_COUNT ? fds->items[JOB_TERMINAL_FD] : HOST_FD_NONE;
@@ -94,13 +94,13 @@ static _Noreturn void lead_job(const struct init_setup *setup, const struct parc
 /* Returns false once the supervisor has gone. */
 static bool take_job(const struct init_setup *setup, struct host_fd channel)
 {
-	scoped_parcel_fds fds = {0};
+	scoped_passed_fds fds = {0};
 	uint32_t id = 0;
 
 	/* A wait in recvmsg(2) would cost every sandbox a trip to the supervisor. */
 	if (poll(&(struct pollfd){.fd = channel.raw, .events = POLLIN}, 1, -1) < 0)
 		return errno == EINTR;
-	if (parcel_receive(channel, &id, sizeof(id), &fds, 0) != sizeof(id))
+	if (seqpacket_receive(channel, &id, sizeof(id), &fds, 0) != sizeof(id))
 		return false;
 	init_job_in_hand = id;
 

@@ -14,7 +14,7 @@ struct taking {
 	struct task *task;
 	struct snapshot *snapshot;
 	size_t stack_bytes;
-	struct parcel_fds files;
+	struct passed_fds files;
 };
 
 static pthread_mutex_t unwinder_turn = PTHREAD_MUTEX_INITIALIZER;
@@ -97,9 +97,9 @@ static void ask_unwinder(struct host_fd channel, const struct taking *taking,
 
 	scoped_lock(&unwinder_turn);
 
-	const int err = parcel_send(channel, taking->snapshot,
-				    offsetof(struct snapshot, stack) + taking->stack_bytes,
-				    &taking->files, 0);
+	const int err = seqpacket_send(channel, taking->snapshot,
+				       offsetof(struct snapshot, stack) + taking->stack_bytes,
+				       &taking->files, 0);
 	const ssize_t size = err < 0 ? 0 : read(channel.raw, answer, UNWINDING_ANSWER_BYTES);
 
 	out->size -= UNWINDING_ANSWER_BYTES - (size_t)MAX(size, 0);
@@ -117,9 +117,9 @@ void stacks_take(struct host_fd unwinder, struct task *task, const struct regist
 	snapshot->registers = registers_for_dwarf(registers);
 	copy_stack(&taking);
 	for_each_mapping(mapping, task) {
-		if (taking.files.count < PARCEL_MOST_FDS)
+		if (taking.files.count < MOST_PASSED_FDS)
 			add_module(&taking, &mapping);
 	}
 	ask_unwinder(unwinder, &taking, out);
-	parcel_fds_close(&taking.files);
+	passed_fds_close(&taking.files);
 }

@@ -10,38 +10,38 @@ enum {
 	PATIENCE_MS = 5000
 };
 
-struct newborn {
+struct early_stop {
 	pid_t tid;
 	int signal;
 	int64_t deadline;
 };
 
-static VECTOR(struct newborn) newborns;
+static VECTOR(struct early_stop) waiting;
 
-void newborns_add(pid_t tid, int signal)
+void early_stops_add(pid_t tid, int signal)
 {
-	if (!vector_push(&newborns, (struct newborn){tid, signal, monotonic_ms() + PATIENCE_MS}))
+	if (!vector_push(&waiting, (struct early_stop){tid, signal, monotonic_ms() + PATIENCE_MS}))
 		kill(tid, SIGKILL);
 }
 
-int newborns_claim(pid_t tid)
+int early_stops_claim(pid_t tid)
 {
-	vector_for_each(newborn, &newborns) {
-		const int signal = newborn->signal;
+	vector_for_each(early_stop, &waiting) {
+		const int signal = early_stop->signal;
 
-		if (newborn->tid == tid) {
-			vector_remove(&newborns, newborn);
+		if (early_stop->tid == tid) {
+			vector_remove(&waiting, early_stop);
 			return signal;
 		}
 	}
 	return 0;
 }
 
-int newborns_expire(void)
+int early_stops_expire(void)
 {
-	vector_for_each(newborn, &newborns) {
-		if (sandbox_is_ending() || monotonic_ms() > newborn->deadline)
-			kill(newborn->tid, SIGKILL);
+	vector_for_each(early_stop, &waiting) {
+		if (sandbox_is_ending() || monotonic_ms() > early_stop->deadline)
+			kill(early_stop->tid, SIGKILL);
 	}
-	return newborns.count > 0 ? PATIENCE_MS / 10 : -1;
+	return waiting.count > 0 ? PATIENCE_MS / 10 : -1;
 }

@@ -7,12 +7,12 @@
 #include <sys/types.h>
 
 /* `signal` is that of the stop. */
-void newborns_add(pid_t tid, int signal);
+void early_stops_add(pid_t tid, int signal);
 /* Lets go of the task, and returns the signal of its stop; 0 if it was not waiting. */
-int newborns_claim(pid_t tid);
+int early_stops_claim(pid_t tid);
 
 /*
  * A parent that is killed in its fork never stops for it. So this kills each child that has waited
  * for long, and all of them once the sandbox is ending. Returns a time-out for poll.
  */
-int newborns_expire(void);
+int early_stops_expire(void);

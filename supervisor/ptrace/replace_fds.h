@@ -8,7 +8,7 @@
 
 #include "supervisor/guest/task.h"
 
-/* For a call that got VFS_FOLLOW. The call is made again afterwards. */
+/* For a call that got VFS_STALE_FDS. The call is made again afterwards. */
 long replace_fds_request(struct task *task);
 
 /* Serves REPLACE_FD_REQUEST, the call that the tracer injects so that a descriptor can be given. */

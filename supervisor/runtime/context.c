@@ -15,7 +15,7 @@ static atomic_bool is_ending;
 
 void tracer_wake(void)
 {
-	eventfd_write(supervisor.bell.raw, 1);
+	eventfd_write(supervisor.wakeup.raw, 1);
 }
 
 bool launcher_send(const struct supervisor_event *event, const struct wire_writer *tail)

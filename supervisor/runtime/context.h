@@ -34,7 +34,7 @@ struct supervisor {
 	struct net *net;
 	struct host_fd proc;	/* the host's /proc */
 	struct host_fd channel; /* to the launcher */
-	struct host_fd bell;	/* an eventfd that wakes the tracer */
+	struct host_fd wakeup;	/* an eventfd that wakes the tracer */
 	struct host_fd loader;	/* init has it too, under the same number */
 	struct file_id loader_file;
 	pid_t self;

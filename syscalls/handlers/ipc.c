@@ -53,7 +53,7 @@ void ipc_announce(struct ipc_table *table, const struct ipc_object *object)
 {
 	atomic_uint *changes = &table->changes[object->id % IPC_LIMIT];
 
-	/* The word is odd while someone waits on it, so that other changes ring no bell. */
+	/* The word is odd while someone waits on it, so that other changes wake nobody. */
 	if (*changes & 1) {
 		(*changes)++;
 		tracer_wake();

@@ -70,9 +70,9 @@ static void a_socket_in_a_message_stays_open(void **state)
 
 	(void)state;
 	net_note_passing(caller, fd);
-	assert_int_equal(
-		parcel_send((struct host_fd){carrier}, "x", 1, &(struct parcel_fds){{{fd}}, 1}, 0),
-		0);
+	assert_int_equal(seqpacket_send((struct host_fd){carrier}, "x", 1,
+					&(struct passed_fds){{{fd}}, 1}, 0),
+			 0);
 	close(fd);
 	assert_int_equal(guest_bind(guest_socket(AF_INET, SOCK_STREAM), name), -EADDRINUSE);
 }

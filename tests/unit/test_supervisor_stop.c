@@ -53,7 +53,7 @@ static const struct {
 static struct task *task_in(struct rig *rig, pid_t tid, int state)
 {
 	supervisor.vfs = rig->caller.vfs;
-	supervisor.bell = HOST_FD_NONE;
+	supervisor.wakeup = HOST_FD_NONE;
 
 	struct task *task = task_create(tid, tid, vfs_context_share(rig->caller.context), NULL);
 

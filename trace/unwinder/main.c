@@ -64,7 +64,7 @@ static int confine(void)
 
 /* The child answers through a socket of its own, so that the supervisor gets exactly one answer. */
 static _Noreturn void walk_confined(const struct snapshot *snapshot, size_t size,
-				    const struct parcel_fds *files, struct host_fd to_parent)
+				    const struct passed_fds *files, struct host_fd to_parent)
 {
 	scoped_writer answer = {0};
 
@@ -76,16 +76,16 @@ static _Noreturn void walk_confined(const struct snapshot *snapshot, size_t size
 		_exit(1);
 	wire_put_u8(&answer, 0);
 	walk_stack(snapshot, size - offsetof(struct snapshot, stack), files, &answer);
-	_exit(parcel_send(to_parent, answer.data, answer.size, NULL, 0) < 0);
+	_exit(seqpacket_send(to_parent, answer.data, answer.size, NULL, 0) < 0);
 }
 
 /* Returns the size of the answer, or 0. */
 static size_t walk_in_child(const struct snapshot *snapshot, size_t size,
-			    const struct parcel_fds *files, void *answer)
+			    const struct passed_fds *files, void *answer)
 {
 	scoped_fd ours = HOST_FD_NONE;
 	scoped_fd theirs = HOST_FD_NONE;
-	const pid_t child = parcel_open_pair(&ours, &theirs) < 0 ? -1 : fork();
+	const pid_t child = seqpacket_pair(&ours, &theirs) < 0 ? -1 : fork();
 
 	if (child == 0)
 		walk_confined(snapshot, size, files, theirs);
@@ -106,15 +106,15 @@ static bool answer_one(void)
 {
 	static struct snapshot snapshot;
 	static char answer[UNWINDING_ANSWER_BYTES];
-	scoped_parcel_fds files = {0};
-	const ssize_t size = parcel_receive(channel, &snapshot, sizeof(snapshot), &files, 0);
+	scoped_passed_fds files = {0};
+	const ssize_t size = seqpacket_receive(channel, &snapshot, sizeof(snapshot), &files, 0);
 
 	if (size < (ssize_t)offsetof(struct snapshot, stack))
 		return false;
 
 	const size_t length = walk_in_child(&snapshot, (size_t)size, &files, answer);
 
-	return parcel_send(channel, length ? answer : "", length ? length : 1, NULL, 0) == 0;
+	return seqpacket_send(channel, length ? answer : "", length ? length : 1, NULL, 0) == 0;
 }
 
 int main(void)
@@ -127,7 +127,7 @@ int main(void)
 	}
 	signal(SIGCHLD, SIG_DFL);
 	if (elf_version(EV_CURRENT) == EV_NONE || confine() < 0 ||
-	    parcel_send(channel, "", 1, NULL, 0) < 0)
+	    seqpacket_send(channel, "", 1, NULL, 0) < 0)
 		return 1;
 	while (answer_one())
 		continue;

@@ -31,7 +31,7 @@ enum {
 struct process {
 	const struct snapshot *snapshot;
 	size_t stack_bytes;
-	struct module modules[PARCEL_MOST_FDS];
+	struct module modules[MOST_PASSED_FDS];
 	size_t count;
 	int32_t stand_in[2]; /* one function and its entry */
 };
@@ -151,7 +151,7 @@ static void put_frame(const struct process *process, uint64_t ip, struct wire_wr
 	wire_put_u64(out, linked);
 }
 
-void walk_stack(const struct snapshot *snapshot, size_t stack_bytes, const struct parcel_fds *files,
+void walk_stack(const struct snapshot *snapshot, size_t stack_bytes, const struct passed_fds *files,
 		struct wire_writer *out)
 {
 	static struct process process;
