@@ -1,8 +1,8 @@
 /* The tree as the guest sees it: the scratch layer over the host as it is now. */
 #pragma once
 
+#include "layer/layer.h"
 #include "review/cursor.h"
-#include "vfs/layer.h"
 
 /* What has a name there. Starts zeroed, which is nothing. */
 struct seen {

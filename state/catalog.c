@@ -7,10 +7,10 @@
 #include "cli/name.h"
 #include "cli/say.h"
 #include "cli/suggest.h"
+#include "layer/layer.h"
+#include "layer/recovery.h"
 #include "state/home.h"
 #include "state/worktree.h"
-#include "vfs/layer.h"
-#include "vfs/recovery.h"
 
 enum {
 	MOST_NAMES_IN_A_LINE = 8

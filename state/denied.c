@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "vfs/layer.h"
+#include "layer/layer.h"
 
 #define FILE_NAME "info.denied"
 

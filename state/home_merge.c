@@ -17,7 +17,7 @@
 #include "base/directory.h"
 #include "base/number.h"
 #include "base/path.h"
-#include "vfs/layer.h"
+#include "layer/layer.h"
 
 #define TAKING_AWAY "home.out"
 #define ADDING "home.in"

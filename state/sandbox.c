@@ -14,7 +14,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"
-#include "vfs/recovery.h"
+#include "layer/recovery.h"
 
 enum {
 	MOST_ATTEMPTS = 100,

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "layer/layer.h"
 #include "state/sandbox.h"
-#include "vfs/layer.h"
 
 enum {
 	ZONES_DEEPEST = 512 /* no walk goes further down */

@@ -1,6 +1,6 @@
 # The supervisor needs only libc. Its main() is in syscalls/, which sits above this folder.
 
-$(call program,libexec/cordon-supervisor,syscalls,supervisor netstack-shim vfs protocol base)
+$(call program,libexec/cordon-supervisor,syscalls,supervisor netstack-shim vfs layer protocol base)
 
 # The loader and the two seccomp filters are made first, and then embedded in the program.
 

@@ -19,10 +19,10 @@
 
 #include "base/id_map.h"
 #include "base/scoped.h"
+#include "layer/journal.h"
+#include "layer/scratch.h"
 #include "protocol/lookup_cache.h"
 #include "vfs/host.h"
-#include "vfs/journal.h"
-#include "vfs/scratch.h"
 #include "vfs/vfs.h"
 
 enum mount_kind {

@@ -8,10 +8,10 @@
 #include "base/scoped.h"
 #include "cli/masking/masking.h"
 #include "launcher/setup/resume.h"
+#include "layer/recovery.h"
 #include "state/catalog.h"
 #include "state/home.h"
 #include "state/review_client.h"
-#include "vfs/recovery.h"
 
 enum {
 	COMMAND_BYTES = 200

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "base/directory.h"
-#include "vfs/layer.h"
-#include "vfs/recovery.h"
+#include "layer/layer.h"
+#include "layer/recovery.h"
 
 static bool is_guests_directory(const struct entry *entry)
 {

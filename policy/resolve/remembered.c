@@ -7,8 +7,8 @@
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"
+#include "layer/layer.h"
 #include "state/denied.h"
-#include "vfs/layer.h"
 
 #define FILE_NAME "info.rules"
 

@@ -1,4 +1,4 @@
-#include "vfs/journal.h"
+#include "layer/journal.h"
 
 #include <endian.h>
 #include <fcntl.h>

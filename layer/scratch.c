@@ -1,4 +1,4 @@
-#include "vfs/scratch.h"
+#include "layer/scratch.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>

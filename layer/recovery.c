@@ -1,4 +1,4 @@
-#include "vfs/recovery.h"
+#include "layer/recovery.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>

@@ -1,4 +1,4 @@
-#include "vfs/layer.h"
+#include "layer/layer.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -8,11 +8,11 @@
 
 #include "base/replace.h"
 #include "base/text.h"
+#include "layer/recovery.h"
 #include "vfs/durability.h"
 #include "vfs/lookup.h"
 #include "vfs/orphans.h"
 #include "vfs/records.h"
-#include "vfs/recovery.h"
 #include "vfs/sweep.h"
 
 /* A journal is rewritten once it has doubled, and its records are smaller than what they make. */
