@@ -1,4 +1,4 @@
 # `cordon` itself.
 
 $(call program,cordon,launcher,\
-	mcp trace syscalls policy policy/withhold policy/net state cli layer vfs protocol base,-ljansson)
+	mcp trace syscalls policy policy/withhold policy/net state cli layer protocol base,-ljansson)

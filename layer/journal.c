@@ -11,13 +11,13 @@
 
 #include "base/hash.h"
 
-#define FILE_NAME "journal"
 #define REWRITE_NAME "journal.new"
 #define MAGIC "cordon-layer"
 
 enum {
 	MAGIC_SIZE = sizeof(MAGIC) - 1,
 	SLACK_BYTES = 16 << 20,
+	REWRITTEN_FRAME_BYTES = 1 << 20,
 };
 
 struct frame_header {
@@ -59,7 +59,26 @@ static int next_frame(struct wire_reader *file, struct wire_reader *frame)
 	return size > 0 && all_zero(bytes + size - 1, file->left + 1) ? 0 : -EBADMSG;
 }
 
-ssize_t journal_parse(const void *bytes, size_t size, journal_frame_reader *read, void *self)
+static int read_frame(struct journal *journal, struct wire_reader frame, record_reader *take,
+		      void *self)
+{
+	struct record record = {.type = RECORD_MARK};
+	int err = 0;
+
+	if (frame.left == 0) {
+		journal->last_mark = journal->size;
+		return take(self, &record);
+	}
+	while (err == 0 && frame.left > 0) {
+		err = record_decode(&frame, journal->size, &record);
+		if (err == 0)
+			err = take(self, &record);
+	}
+	return err;
+}
+
+int journal_parse(struct journal *journal, const void *bytes, size_t size, record_reader *take,
+		  void *self)
 {
 	struct wire_reader file = {.next = bytes, .left = size};
 	const void *magic = wire_get_raw(&file, MAGIC_SIZE);
@@ -70,14 +89,15 @@ ssize_t journal_parse(const void *bytes, size_t size, journal_frame_reader *read
 	if (version > JOURNAL_VERSION)
 		return -EPROTONOSUPPORT;
 	for (;;) {
-		size_t whole = size - file.left;
 		struct wire_reader frame;
+
+		journal->size = size - file.left;
+
 		int result = next_frame(&file, &frame);
 
-		if (result == 0)
-			return (ssize_t)whole;
-		if (result > 0)
-			result = read(self, &frame);
+		if (result <= 0)
+			return result;
+		result = read_frame(journal, frame, take, self);
 		if (result < 0)
 			return result;
 	}
@@ -93,28 +113,26 @@ static int write_header(struct journal *journal)
 	return host_fd_write_all(journal->file, header, sizeof(header));
 }
 
-static int replay(struct journal *journal, size_t size, journal_frame_reader *read, void *self)
+static int replay(struct journal *journal, size_t size, record_reader *take, void *self)
 {
 	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, journal->file.raw, 0);
 
 	if (bytes == MAP_FAILED)
 		return last_error();
 
-	ssize_t whole = journal_parse(bytes, size, read, self);
+	const int err = journal_parse(journal, bytes, size, take, self);
 
 	munmap(bytes, size);
-	if (whole < 0)
-		return (int)whole;
-	journal->size = (uint64_t)whole;
 	journal->unsynced = true;
-	return (size_t)whole == size ? 0 : (int)checked(ftruncate(journal->file.raw, whole));
+	if (err < 0 || journal->size == size)
+		return err;
+	return (int)checked(ftruncate(journal->file.raw, (off_t)journal->size));
 }
 
-int journal_open(struct journal *journal, struct host_fd directory, journal_frame_reader *read,
-		 void *self)
+int journal_open(struct journal *journal, struct host_fd directory, record_reader *take, void *self)
 {
 	struct stat status;
-	int err = host_fd_open_at(directory, FILE_NAME, O_RDWR | O_CREAT | O_NOFOLLOW,
+	int err = host_fd_open_at(directory, JOURNAL_NAME, O_RDWR | O_CREAT | O_NOFOLLOW,
 				  &journal->file);
 
 	if (err < 0)
@@ -124,7 +142,7 @@ int journal_open(struct journal *journal, struct host_fd directory, journal_fram
 		return last_error();
 	if (status.st_size == 0)
 		return write_header(journal);
-	return replay(journal, (size_t)status.st_size, read, self);
+	return replay(journal, (size_t)status.st_size, take, self);
 }
 
 void journal_close(struct journal *journal)
@@ -133,19 +151,14 @@ void journal_close(struct journal *journal)
 	wire_writer_free(&journal->pending);
 }
 
-static struct frame_header header_of(const struct wire_writer *records)
-{
-	return (struct frame_header){
-		.size = htole32((uint32_t)records->size),
-		.size_inverted = htole32(~(uint32_t)records->size),
-		.checksum = htole64(hash_bytes(records->data, records->size, 0)),
-	};
-}
-
 static int write_frame(struct journal *journal)
 {
 	struct wire_writer *pending = &journal->pending;
-	struct frame_header header = header_of(pending);
+	struct frame_header header = {
+		.size = htole32((uint32_t)pending->size),
+		.size_inverted = htole32(~(uint32_t)pending->size),
+		.checksum = htole64(hash_bytes(pending->data, pending->size, 0)),
+	};
 	const struct iovec pieces[] = {{&header, sizeof(header)}, {pending->data, pending->size}};
 	size_t size = sizeof(header) + pending->size;
 	long written = checked(pwritev(journal->file.raw, pieces, 2, (off_t)journal->size));
@@ -169,11 +182,13 @@ int journal_flush(struct journal *journal)
 	return journal->pending.size == 0 ? 0 : write_frame(journal);
 }
 
-const char *journal_find_mark(const char *bytes, size_t size)
+void journal_add(struct journal *journal, const struct record *record)
 {
-	const struct frame_header mark = header_of(&(struct wire_writer){0});
-
-	return memmem(bytes, size, &mark, sizeof(mark));
+	if (!journal_enabled(journal) || journal->rewrite_error)
+		return;
+	record_encode(record, journal->last_mark, &journal->pending);
+	if (journal->is_rewrite && journal->pending.size >= REWRITTEN_FRAME_BYTES)
+		journal->rewrite_error = journal_flush(journal);
 }
 
 int journal_sync(struct journal *journal)
@@ -197,7 +212,7 @@ bool journal_bloated(const struct journal *journal)
 	return journal->size > 2 * journal->size_when_rewritten + SLACK_BYTES;
 }
 
-static int fill_replacement(struct journal *fresh, int (*write)(void *self, struct journal *fresh),
+static int fill_replacement(struct journal *fresh, int (*fill)(void *self, struct journal *fresh),
 			    void *self)
 {
 	int dir = fresh->directory.raw;
@@ -207,19 +222,20 @@ static int fill_replacement(struct journal *fresh, int (*write)(void *self, stru
 	if (err == 0)
 		err = write_header(fresh);
 	if (err == 0)
-		err = write(self, fresh);
+		err = fill(self, fresh);
 	if (err == 0)
-		err = journal_sync(fresh);
+		err = fresh->rewrite_error ? fresh->rewrite_error : journal_sync(fresh);
 	if (err == 0)
-		err = (int)checked(renameat(dir, REWRITE_NAME, dir, FILE_NAME));
+		err = (int)checked(renameat(dir, REWRITE_NAME, dir, JOURNAL_NAME));
 	return err;
 }
 
-int journal_rewrite(struct journal *journal, int (*write)(void *self, struct journal *fresh),
+int journal_rewrite(struct journal *journal, int (*fill)(void *self, struct journal *fresh),
 		    void *self)
 {
-	struct journal fresh = {.directory = journal->directory, .file = HOST_FD_NONE};
-	int err = fill_replacement(&fresh, write, self);
+	struct journal fresh = {
+		.directory = journal->directory, .file = HOST_FD_NONE, .is_rewrite = true};
+	int err = fill_replacement(&fresh, fill, self);
 
 	if (err < 0) {
 		unlinkat(journal->directory.raw, REWRITE_NAME, 0);
@@ -227,6 +243,7 @@ int journal_rewrite(struct journal *journal, int (*write)(void *self, struct jou
 	} else {
 		journal_close(journal);
 		*journal = fresh;
+		journal->is_rewrite = false;
 		/* Later frames go to the new file, so its name must not be lost in a power cut. */
 		err = (int)checked(fsync(journal->directory.raw));
 	}

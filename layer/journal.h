@@ -1,12 +1,13 @@
 /*
- * The scratch layer's log: a header, then checksummed frames, each of which takes effect whole or
- * not at all. docs/scratch-format.md has the layout; records.h says what frames hold. The owner
- * does the locking.
+ * The layer's log: a header, then checksummed frames of records. Each frame takes effect whole or
+ * not at all. docs/scratch-format.md has the layout. The owner does the locking.
  */
 #pragma once
 
 #include "base/fd.h"
-#include "base/wire.h"
+#include "layer/record.h"
+
+#define JOURNAL_NAME "journal"
 
 enum {
 	JOURNAL_VERSION = 1,
@@ -14,17 +15,23 @@ enum {
 	JOURNAL_FRAME_HEADER_BYTES = 16,
 };
 
+/* Starts as JOURNAL_NONE. */
 struct journal {
 	struct host_fd directory; /* borrowed */
 	struct host_fd file;	  /* none: nothing is recorded */
-	uint64_t size;
+	uint64_t size; /* while it is parsed, the offset of the frame that is being read */
 	uint64_t size_when_rewritten;
 	uint64_t last_mark; /* the offset of the last empty frame, or 0 */
 	bool unsynced;
 	struct wire_writer pending; /* the records of the next frame */
+	bool is_rewrite;	    /* it is not in use yet, so frames may end anywhere */
+	int rewrite_error;
 };
 
-typedef int journal_frame_reader(void *self, struct wire_reader *frame);
+#define JOURNAL_NONE ((struct journal){.file = {-1}})
+
+/* An error ends the reading. */
+typedef int record_reader(void *self, const struct record *record);
 
 static inline bool journal_enabled(const struct journal *journal)
 {
@@ -32,26 +39,29 @@ static inline bool journal_enabled(const struct journal *journal)
 }
 
 /*
- * Reads a journal's bytes, and returns how many of them are whole: a frame that a crash cut short
- * is left out. -EPROTONOSUPPORT means a newer format, and -EBADMSG damage.
+ * Gives each record among a journal's bytes to `take`, and leaves out a frame that a crash cut
+ * short. Sets the journal's `size` and `last_mark` as far as it got. -EPROTONOSUPPORT means a newer
+ * format, and -EBADMSG damage.
  */
-ssize_t journal_parse(const void *bytes, size_t size, journal_frame_reader *read, void *self);
+int journal_parse(struct journal *journal, const void *bytes, size_t size, record_reader *take,
+		  void *self);
 
-/* Replays the journal in `directory`, or starts one. A journal with an error is left as it is. */
-int journal_open(struct journal *journal, struct host_fd directory, journal_frame_reader *read,
+/* Parses the journal in `directory`, or starts one. A journal with an error is left as it is. */
+int journal_open(struct journal *journal, struct host_fd directory, record_reader *take,
 		 void *self);
 void journal_close(struct journal *journal);
 
+/* Adds to the pending frame, if the journal is enabled. The next flush reports a failure. */
+void journal_add(struct journal *journal, const struct record *record);
 /* Writes what is pending as one frame. On failure the file and `pending` are as they were. */
 int journal_flush(struct journal *journal);
 /* Adds a mark, an empty frame, which says that the data of all frames before it is on the disk. */
 int journal_sync(struct journal *journal);
-/* The first mark among these bytes, or NULL. They need not be whole frames. */
-const char *journal_find_mark(const char *bytes, size_t size);
 
 /* Whether a rewrite would pay. */
 bool journal_bloated(const struct journal *journal);
 
-/* Replaces the journal, atomically, by one that `write` fills. */
-int journal_rewrite(struct journal *journal, int (*write)(void *self, struct journal *fresh),
+/* Replaces the journal, atomically, by one that `fill` adds records to. Their data must be synced.
+ */
+int journal_rewrite(struct journal *journal, int (*fill)(void *self, struct journal *fresh),
 		    void *self);

@@ -7,9 +7,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/hash.h"
+#include "base/readdir.h"
 #include "base/replace.h"
 #include "base/text.h"
-#include "vfs/durability.h"
 
 #define MOUNT_FILE "info.mount"
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
@@ -69,13 +70,23 @@ static bool all_zero(const char *bytes, size_t size)
 	return size == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
 
-static int find_blank_info(void *self, const char *name, uint64_t inode, uint8_t type)
+/* The first mark, which is an empty frame, among bytes that need not be whole frames; or NULL. */
+static const char *find_mark(const char *bytes, size_t size)
+{
+	scoped_writer mark = {0};
+
+	wire_put_u32(&mark, 0);
+	wire_put_u32(&mark, UINT32_MAX);
+	wire_put_u64(&mark, hash_bytes("", 0, 0));
+	return memmem(bytes, size, must_have(mark.failed ? NULL : mark.data), mark.size);
+}
+
+static int find_blank_info(void *self, const struct dir_name *found)
 {
 	const struct host_fd *sandbox = self;
+	const char *name = found->name;
 	scoped_free char *bytes = NULL;
 
-	(void)inode;
-	(void)type;
 	if (!text_starts(name, "info") || text_equal(name, MOUNT_FILE) ||
 	    text_equal(name, "info.command") || strstr(name, ".new"))
 		return 0;
@@ -91,27 +102,27 @@ static bool was_short_lived(struct host_fd sandbox)
 	struct statx directory;
 	struct stat journal = {0};
 
-	fstatat(sandbox.raw, "journal", &journal, AT_SYMLINK_NOFOLLOW);
+	fstatat(sandbox.raw, JOURNAL_NAME, &journal, AT_SYMLINK_NOFOLLOW);
 	return stat_descriptor(sandbox, &directory) == 0 &&
 	       (!(directory.stx_mask & STATX_BTIME) ||
 		MAX(journal.st_mtime, directory.stx_mtime.tv_sec) - directory.stx_btime.tv_sec <
 			LONGEST_WRITEBACK_SECONDS);
 }
 
-bool recovery_is_stillborn(struct host_fd sandbox)
+bool recovery_was_never_stored(struct host_fd sandbox)
 {
 	const bool has_info = faccessat(sandbox.raw, "info", F_OK, 0) == 0;
 	scoped_free char *journal = NULL;
 
-	if (!has_info && faccessat(sandbox.raw, "data", F_OK, 0) < 0 && errno == ENOENT)
+	if (!has_info && faccessat(sandbox.raw, SCRATCH_DIRECTORY, F_OK, 0) < 0 && errno == ENOENT)
 		return true;
 	if (recovery_interruption(sandbox) != INTERRUPTION_POSSIBLE || !was_short_lived(sandbox) ||
-	    (has_info && host_list((struct host_pin){sandbox}, find_blank_info, &sandbox) <= 0))
+	    (has_info && readdir_each(sandbox, find_blank_info, &sandbox) <= 0))
 		return false;
 
-	const ssize_t size = read_file(sandbox, "journal", &journal);
+	const ssize_t size = read_file(sandbox, JOURNAL_NAME, &journal);
 
-	return size == -ENOENT || (size >= 0 && !journal_find_mark(journal, (size_t)size));
+	return size == -ENOENT || (size >= 0 && !find_mark(journal, (size_t)size));
 }
 
 /* What was not written reads as zeros, from the end of an earlier frame or a sector's start. */
@@ -125,10 +136,10 @@ bool recovery_is_torn(const char *journal, size_t size, size_t offset)
 	struct wire_reader frame = {.next = (const uint8_t *)journal + offset,
 				    .left = size - offset};
 	const size_t end = MIN(size, offset + JOURNAL_FRAME_HEADER_BYTES + wire_get_u32(&frame));
-	const char *mark = journal_find_mark(journal + offset, size - offset);
+	const char *mark = find_mark(journal + offset, size - offset);
 
 	/* The sync of the last mark may have been under way, but those before it had ended. */
-	if (mark && journal_find_mark(mark + 1, (size_t)(journal + size - mark - 1)))
+	if (mark && find_mark(mark + 1, (size_t)(journal + size - mark - 1)))
 		return false;
 	for (size_t at = offset; at < end; at += SECTOR_BYTES - at % SECTOR_BYTES) {
 		if (starts_a_gap(journal, size, at))
@@ -152,13 +163,13 @@ static bool has_true_holes(struct scratch_file file, const struct statx *status,
 }
 
 /* Returns 1 if the file falls short of what is expected. */
-static int check_backing(struct vfs *vfs, const struct node *node)
+static int check_backing(struct layer *layer, const struct layer_node *node)
 {
 	const struct node_state *state = &node->state;
 	const struct expectation *expected = &state->expected;
 	scoped_scratch_file file = {HOST_FD_NONE};
 	struct statx status;
-	int err = scratch_open(&vfs->scratch, scratch_content(state->backing), O_RDONLY, &file);
+	int err = scratch_open(layer->scratch, scratch_content(state->backing), O_RDONLY, &file);
 
 	if (err == 0)
 		err = stat_descriptor(file.fd, &status);
@@ -173,18 +184,18 @@ static int check_backing(struct vfs *vfs, const struct node *node)
 	       (uint64_t)lseek(file.fd.raw, 0, SEEK_HOLE) < expected->size;
 }
 
-uint64_t recovery_first_loss(struct vfs *vfs, enum interruption interruption, time_t written)
+uint64_t recovery_first_loss(struct layer *layer, enum interruption interruption, time_t written)
 {
 	uint64_t first = 0;
 
-	for_each_node(node, vfs) {
+	for_each_layer_node(node, layer) {
 		const struct expectation *expected = &node->state.expected;
 
-		if (node->names == 0 || !durability_is_expected(vfs, &node->state) ||
+		if (node->names == 0 || !state_is_expected(&node->state, layer->last_mark) ||
 		    (first && first <= expected->offset))
 			continue;
 
-		const int result = check_backing(vfs, node);
+		const int result = check_backing(layer, node);
 
 		/* Any other missing file is damage, which must not undo the work after it. */
 		if (result > 0 || (result == -ENOENT && interruption == INTERRUPTION_POSSIBLE &&
@@ -194,28 +205,27 @@ uint64_t recovery_first_loss(struct vfs *vfs, enum interruption interruption, ti
 	return first;
 }
 
-static bool never_arrived(struct vfs *vfs, const struct node *node)
+static bool never_arrived(struct layer *layer, const struct layer_node *node)
 {
 	struct statx status;
 
-	return node && !node->origin && node->state.backing > vfs->unsynced.last_id &&
-	       !durability_is_expected(vfs, &node->state) &&
-	       scratch_stat(&vfs->scratch, scratch_content(node->state.backing), &status) ==
+	return node && !node->origin && node->state.backing > layer->synced_id &&
+	       !state_is_expected(&node->state, layer->last_mark) &&
+	       scratch_stat(layer->scratch, scratch_content(node->state.backing), &status) ==
 		       -ENOENT;
 }
 
-bool recovery_drop_missing(struct vfs *vfs)
+bool recovery_drop_missing(struct layer *layer)
 {
 	bool dropped = false;
 
-	for_each_node(parent, vfs) {
-		if (!parent->directory)
-			continue;
-		for_each_entry(entry, parent->directory) {
-			if (!entry->changed || !never_arrived(vfs, entry->node))
+	for_each_layer_node(parent, layer) {
+		for_each_layer_entry(entry, parent) {
+			if (!entry->changed || !never_arrived(layer, entry->node))
 				continue;
 			/* Such a file has replaced nothing, or it would have been expected. */
-			entry_set(entry, (struct name_state){.changed = entry->anchor != NULL});
+			layer_set_name(entry, NULL,
+				       (struct record_name){.changed = entry->anchor != NULL});
 			dropped = true;
 		}
 	}

@@ -7,92 +7,69 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/number.h"
+#include "base/readdir.h"
 
 #define PASSED_FLAGS (O_ACCMODE | O_TRUNC | O_APPEND | O_NONBLOCK | O_SYNC | O_DIRECT | O_NOATIME)
 
-struct file_name {
-	char text[1 + sizeof(struct decimal)];
-};
-
-static struct file_name spell(struct scratch_name name)
+struct scratch_file_name scratch_name_text(struct scratch_name name)
 {
-	struct file_name spelled = {{(char)name.kind}};
+	struct scratch_file_name result = {{(char)name.kind}};
 
-	memcpy(spelled.text + 1, decimal(name.number).text, sizeof(struct decimal));
-	return spelled;
+	memcpy(result.text + 1, decimal(name.number).text, sizeof(struct decimal));
+	return result;
 }
 
-int scratch_init(struct scratch *scratch, const struct host_access *host, struct host_fd sandbox)
+struct scratch_name scratch_name_parse(const char *text)
 {
-	char path[PATH_MAX];
-
-	if (mkdirat(sandbox.raw, "data", 0700) < 0 && errno != EEXIST)
-		return last_error();
-
-	int err = host_fd_open_at(sandbox, "data", O_RDONLY | O_DIRECTORY | O_NOFOLLOW,
-				  &scratch->data);
-
-	if (err < 0)
-		return err;
-	err = host_name_of(host, scratch->data, path);
-	if (err < 0)
-		return err;
-	scratch->path = strdup(path);
-	return scratch->path ? 0 : -ENOMEM;
+	return (struct scratch_name){text[0], text[0] ? strtoull(text + 1, NULL, 10) : 0};
 }
 
-void scratch_free(struct scratch *scratch)
+int scratch_open_directory(struct host_fd sandbox, struct scratch *out)
 {
-	host_fd_close(&scratch->data);
-	free(scratch->path);
+	return host_fd_open_at(sandbox, SCRATCH_DIRECTORY, O_RDONLY | O_DIRECTORY | O_NOFOLLOW,
+			       &out->data);
 }
 
-int scratch_open(struct scratch *scratch, struct scratch_name name, int flags,
+int scratch_open(struct scratch scratch, struct scratch_name name, int flags,
 		 struct scratch_file *out)
 {
-	return host_fd_open_at(scratch->data, spell(name).text, flags & PASSED_FLAGS, &out->fd);
+	return host_fd_open_at(scratch.data, scratch_name_text(name).text, flags & PASSED_FLAGS,
+			       &out->fd);
 }
 
-int scratch_create_content(struct scratch *scratch, uint64_t number, int flags,
+int scratch_create_content(struct scratch scratch, uint64_t number, int flags,
 			   struct scratch_file *out)
 {
-	return host_fd_open_at(scratch->data, spell(scratch_content(number)).text,
+	return host_fd_open_at(scratch.data, scratch_name_text(scratch_content(number)).text,
 			       (flags & PASSED_FLAGS) | O_CREAT | O_EXCL, &out->fd);
 }
 
-int scratch_create_unopened(struct scratch *scratch, struct scratch_name name)
+int scratch_create_unopened(struct scratch scratch, struct scratch_name name)
 {
 	mode_t type = name.kind == SCRATCH_FIFO ? S_IFIFO : S_IFREG;
 
 	if (name.kind == SCRATCH_STAND_IN)
-		return (int)checked(mkdirat(scratch->data.raw, spell(name).text, 0700));
-	return (int)checked(mknodat(scratch->data.raw, spell(name).text, type | 0600, 0));
+		return (int)checked(mkdirat(scratch.data.raw, scratch_name_text(name).text, 0700));
+	return (int)checked(
+		mknodat(scratch.data.raw, scratch_name_text(name).text, type | 0600, 0));
 }
 
-void scratch_remove(struct scratch *scratch, struct scratch_name name)
+void scratch_remove(struct scratch scratch, struct scratch_name name)
 {
 	/* What this leaves behind, scratch_tidy() finds. */
-	unlinkat(scratch->data.raw, spell(name).text,
+	unlinkat(scratch.data.raw, scratch_name_text(name).text,
 		 name.kind == SCRATCH_STAND_IN ? AT_REMOVEDIR : 0);
 }
 
-int scratch_link(struct scratch *scratch, struct scratch_name name, struct host_fd directory,
-		 const char *new_name)
+int scratch_stat(struct scratch scratch, struct scratch_name name, struct statx *out)
 {
-	return (int)checked(
-		linkat(scratch->data.raw, spell(name).text, directory.raw, new_name, 0));
+	return stat_name(scratch.data, scratch_name_text(name).text, out);
 }
 
-int scratch_stat(struct scratch *scratch, struct scratch_name name, struct statx *out)
+int scratch_set_times(struct scratch scratch, uint64_t number, const struct timespec times[2])
 {
-	return (int)checked(statx(scratch->data.raw, spell(name).text, 0, STATX_WANTED, out));
-}
-
-int scratch_set_times(struct scratch *scratch, uint64_t number, const struct timespec times[2])
-{
-	return (int)checked(
-		utimensat(scratch->data.raw, spell(scratch_content(number)).text, times, 0));
+	return (int)checked(utimensat(scratch.data.raw,
+				      scratch_name_text(scratch_content(number)).text, times, 0));
 }
 
 int scratch_touch(struct scratch_file file)
@@ -105,18 +82,17 @@ int scratch_truncate(struct scratch_file file, off_t length)
 	return (int)checked(ftruncate(file.fd.raw, length));
 }
 
-static ssize_t copy_through_memory(struct scratch_file file, struct host_file source, off_t at,
+static ssize_t copy_through_memory(struct scratch_file file, struct host_fd source, off_t at,
 				   size_t size)
 {
 	char buffer[32768];
-	ssize_t got =
-		pread(source.fd.raw, buffer, size < sizeof(buffer) ? size : sizeof(buffer), at);
+	ssize_t got = pread(source.raw, buffer, size < sizeof(buffer) ? size : sizeof(buffer), at);
 
 	return got <= 0 ? got : pwrite(file.fd.raw, buffer, (size_t)got, at);
 }
 
 /* Returns how far it got. */
-static off_t copy_extent(struct scratch_file file, struct host_file source, off_t at, off_t end)
+static off_t copy_extent(struct scratch_file file, struct host_fd source, off_t at, off_t end)
 {
 	bool in_kernel = true;
 
@@ -127,7 +103,7 @@ static off_t copy_extent(struct scratch_file file, struct host_file source, off_
 		ssize_t copied = -1;
 
 		if (in_kernel)
-			copied = copy_file_range(source.fd.raw, &from, file.fd.raw, &to, size, 0);
+			copied = copy_file_range(source.raw, &from, file.fd.raw, &to, size, 0);
 		in_kernel = copied > 0;
 		if (!in_kernel)
 			copied = copy_through_memory(file, source, at, size);
@@ -138,19 +114,19 @@ static off_t copy_extent(struct scratch_file file, struct host_file source, off_
 	return at;
 }
 
-off_t scratch_fill_counting(struct scratch_file file, struct host_file source, off_t size)
+off_t scratch_fill(struct scratch_file file, struct host_fd source, off_t size)
 {
 	off_t written = 0;
 
-	if (size == 0 || ioctl(file.fd.raw, FICLONE, source.fd.raw) == 0)
+	if (size == 0 || ioctl(file.fd.raw, FICLONE, source.raw) == 0)
 		return 0;
 	for (off_t at = 0; at < size;) {
-		off_t start = lseek(source.fd.raw, at, SEEK_DATA);
+		off_t start = lseek(source.raw, at, SEEK_DATA);
 
 		if (start < 0 && errno == ENXIO)
 			break;
 
-		off_t end = start < 0 ? -1 : lseek(source.fd.raw, start, SEEK_HOLE);
+		off_t end = start < 0 ? -1 : lseek(source.raw, start, SEEK_HOLE);
 
 		if (end <= start) { /* the file system knows nothing of holes */
 			start = at;
@@ -171,14 +147,7 @@ off_t scratch_fill_counting(struct scratch_file file, struct host_file source, o
 	return err < 0 ? err : written;
 }
 
-int scratch_fill(struct scratch_file file, struct host_file source, off_t size)
-{
-	const off_t written = scratch_fill_counting(file, source, size);
-
-	return written < 0 ? (int)written : 0;
-}
-
-static int write_out(struct scratch *scratch, uint64_t number, bool wait)
+static int write_out(struct scratch scratch, uint64_t number, bool wait)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
 	int err = scratch_open(scratch, scratch_content(number), O_RDONLY, &file);
@@ -189,70 +158,59 @@ static int write_out(struct scratch *scratch, uint64_t number, bool wait)
 				 : sync_file_range(file.fd.raw, 0, 0, SYNC_FILE_RANGE_WRITE));
 }
 
-int scratch_sync(struct scratch *scratch, const struct wire_writer *numbers)
+int scratch_sync_files(struct scratch scratch, const struct backing_list *numbers)
 {
 	int err = numbers->failed ? -ENOMEM : 0;
 
 	/* With all the writes under way, one commit of the file system serves every file. */
-	for_each_item(const uint64_t, number, *numbers)
+	vector_for_each(number, numbers)
 		write_out(scratch, *number, false);
-	for_each_item(const uint64_t, number, *numbers) {
-		if (err == 0)
-			err = write_out(scratch, *number, true);
-	}
+	for (size_t i = 0; i < numbers->count && err == 0; i++)
+		err = write_out(scratch, numbers->items[i], true);
 	return err;
 }
 
+static int sync_one(void *self, const struct dir_name *found)
+{
+	const struct host_fd *sandbox = self;
+	scoped_fd file = HOST_FD_NONE;
+	int err = host_fd_open_at(*sandbox, found->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file);
+
+	if (err < 0)
+		return err == -ENXIO || err == -ENOENT ? 0 : err; /* ENXIO: the control socket */
+	return (int)checked(fsync(file.raw));
+}
+
+/* To sync a new directory is to sync its new ancestors too, on Linux's file systems. */
+int scratch_sync_sandbox(struct scratch scratch)
+{
+	scoped_fd sandbox = HOST_FD_NONE;
+	int err = host_fd_open_at(scratch.data, "..", O_RDONLY | O_DIRECTORY, &sandbox);
+
+	if (err == 0)
+		err = readdir_each(sandbox, sync_one, &sandbox);
+	return err < 0 ? err : (int)checked(fsync(sandbox.raw));
+}
+
 struct tidying {
-	struct scratch *scratch;
+	struct scratch scratch;
 	bool (*wanted)(void *self, uint64_t number);
 	void *self;
 };
 
-static int tidy_one(void *self, const char *text, uint64_t inode, uint8_t type)
+static int tidy_one(void *self, const struct dir_name *found)
 {
 	const struct tidying *tidying = self;
-	struct scratch_name name = {(enum scratch_kind)text[0], strtoull(text + 1, NULL, 10)};
+	const struct scratch_name name = scratch_name_parse(found->name);
 
-	(void)inode;
-	(void)type;
 	if (name.kind != SCRATCH_CONTENT || !tidying->wanted(tidying->self, name.number))
 		scratch_remove(tidying->scratch, name);
 	return 0;
 }
 
-int scratch_tidy(struct scratch *scratch, bool (*wanted)(void *self, uint64_t number), void *self)
+int scratch_tidy(struct scratch scratch, bool (*wanted)(void *self, uint64_t number), void *self)
 {
 	struct tidying tidying = {scratch, wanted, self};
 
-	return host_list((struct host_pin){scratch->data}, tidy_one, &tidying);
-}
-
-int scratch_tag(struct scratch *scratch, struct scratch_file file, int flags)
-{
-	struct flock tag = {
-		.l_type = (flags & O_ACCMODE) == O_WRONLY ? F_WRLCK : F_RDLCK,
-		.l_start = (off_t)++scratch->last_tag,
-		.l_len = 1,
-	};
-
-	/* Access mode 3 can neither read nor write, and so can take no lock and needs no file. */
-	if ((flags & O_ACCMODE) == O_ACCMODE)
-		return 0;
-	return (int)checked(fcntl(file.fd.raw, F_OFD_SETLK, &tag));
-}
-
-bool scratch_tag_held(struct scratch_file file, uint64_t tag)
-{
-	struct flock probe = {.l_type = F_WRLCK, .l_start = (off_t)tag, .l_len = tag ? 1 : 0};
-
-	return fcntl(file.fd.raw, F_OFD_GETLK, &probe) < 0 || probe.l_type != F_UNLCK;
-}
-
-bool scratch_in_use(struct scratch *scratch, struct scratch_name name, uint64_t tag)
-{
-	scoped_scratch_file file = {HOST_FD_NONE};
-	int err = scratch_open(scratch, name, O_RDONLY, &file);
-
-	return err < 0 ? err != -ENOENT : scratch_tag_held(file, tag);
+	return readdir_each(scratch.data, tidy_one, &tidying);
 }

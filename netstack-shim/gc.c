@@ -5,11 +5,11 @@
 #include <sys/epoll.h>
 
 #include "base/number.h"
+#include "base/readdir.h"
 #include "base/scoped.h"
 #include "netstack-shim/bindings.h"
 #include "netstack-shim/listener.h"
 #include "netstack-shim/route.h"
-#include "vfs/host.h"
 
 enum {
 	FDINFO_LIMIT = 2 * NET_SOCKET_LIMIT * 128, /* an epoll entry has at most 128 bytes */
@@ -128,14 +128,12 @@ static void look_for_rights(struct search *search, pid_t tid, int fd)
 		search->saw_rights = strstr(text, "scm_fds: ") && !strstr(text, "scm_fds: 0\n");
 }
 
-static int visit_descriptor(void *self, const char *name, uint64_t unused, uint8_t type)
+static int visit_descriptor(void *self, const struct dir_name *found)
 {
 	struct search *search = self;
-	int fd = parse_index(name);
+	int fd = parse_index(found->name);
 	uint64_t inode;
 
-	(void)unused;
-	(void)type;
 	search->visited++;
 	if (gc_identify(search->tid, fd, &inode) < 0)
 		return 0;
@@ -155,13 +153,13 @@ static int visit_descriptor(void *self, const char *name, uint64_t unused, uint8
 /* Returns whether the task has any descriptor. */
 static bool search_task(struct search *search, pid_t tid)
 {
-	scoped_pin table = {HOST_FD_NONE};
-	int err = gc.guests->open_proc(gc.guests->self, tid, "fd", O_PATH, &table.fd);
+	scoped_fd table = HOST_FD_NONE;
+	int err = gc.guests->open_proc(gc.guests->self, tid, "fd", O_PATH, &table);
 
 	search->tid = tid;
 	search->visited = 0;
 	if (err == 0)
-		err = host_list(table, visit_descriptor, search);
+		err = readdir_each(table, visit_descriptor, search);
 	search->incomplete |= err == -EMFILE || err == -ENFILE || err == -ENOMEM;
 	return search->visited > 0;
 }

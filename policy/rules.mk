@@ -2,4 +2,4 @@
 # loads libyaml.
 
 $(call program,libexec/cordon-policy,policy/tool,\
-	policy policy/withhold policy/net state cli layer vfs protocol base,-ljansson -lyaml)
+	policy policy/withhold policy/net state cli layer protocol base,-ljansson -lyaml)

@@ -45,7 +45,7 @@ struct arrivals arrivals_make(const struct review *review, const struct choice *
 			      bool loads_content)
 {
 	return (struct arrivals){choice, loads_content, .started = clock(),
-				 .noted.seed = review->scene.layer->vfs.seed};
+				 .noted.seed = review->scene.layer->seed};
 }
 
 bool arrivals_are_late(const struct arrivals *arrivals)

@@ -9,7 +9,6 @@
 #include "review/content.h"
 #include "review/review.h"
 #include "review/spelling.h"
-#include "vfs/lookup.h"
 
 enum {
 	DEEPEST = 512, /* below the directories that stayed in place */
@@ -18,7 +17,7 @@ enum {
 
 /* What is known of the host's directory at the path that the walk has reached. */
 struct level {
-	struct node *anchor;
+	struct layer_node *anchor;
 	bool replaced; /* the guest does not have its names there any more */
 	/* If the guest moved it elsewhere whole: what is older than this went along. */
 	struct timespec moved_at;
@@ -60,9 +59,9 @@ static bool stays_in_place(const struct delta *delta)
 
 /* The guest opened it for writing and wrote nothing, so an edit on the host is all there is. */
 static bool is_untouched_copy(struct review *review, const struct delta *delta,
-			      const struct entry *origin)
+			      const struct layer_entry *origin)
 {
-	const struct node *node = delta->guest.node;
+	const struct layer_node *node = delta->guest.node;
 	const struct baseline *then = delta->baseline;
 	struct statx status;
 
@@ -70,7 +69,7 @@ static bool is_untouched_copy(struct review *review, const struct delta *delta,
 	return then && node && node->origin == origin && node->state.backing &&
 	       !same_time(then->mtime, node->state.filled) && delta->guest.mode == then->mode &&
 	       delta->guest.size == then->size && same_time(delta->guest.mtime, then->mtime) &&
-	       scratch_stat(&review->scene.layer->vfs.scratch, scratch_content(node->state.backing),
+	       scratch_stat(review->scene.layer->scratch, scratch_content(node->state.backing),
 			    &status) == 0 &&
 	       same_time(time_of(status.stx_ctime), node->state.filled);
 }
@@ -78,15 +77,15 @@ static bool is_untouched_copy(struct review *review, const struct delta *delta,
 /* With equal content, it is still a change if the name has joined or left a file's other names. */
 static bool changes_links(const struct delta *delta)
 {
-	const struct node *node = delta->guest.node;
+	const struct layer_node *node = delta->guest.node;
 
 	return node && node->inode != delta->host.inode &&
 	       (delta->host_is_shared || node->names > 1) &&
 	       baseline_holds(delta->baseline, &delta->host);
 }
 
-static bool differs(struct review *review, const struct delta *delta, const struct entry *origin,
-		    const struct level *below)
+static bool differs(struct review *review, const struct delta *delta,
+		    const struct layer_entry *origin, const struct level *below)
 {
 	const struct seen host = delta_host_side(delta);
 
@@ -139,7 +138,7 @@ static const char *find_conflict(const struct delta *delta, const struct level *
 }
 
 static struct level level_below(const struct level *level, const struct delta *delta,
-				const struct entry *origin)
+				const struct layer_entry *origin)
 {
 	struct level below = {.anchor = origin ? origin->anchor : NULL};
 	bool changed = origin && origin->changed;
@@ -162,12 +161,13 @@ static bool is_withheld(struct review *review, const struct delta *delta,
 {
 	const struct baseline *then = delta->baseline;
 
-	if (then && (then->sealed || baseline_holds(then, &delta->host)))
-		return then->sealed || deny_rules_match(&review->scene.deny_rules, delta->path);
+	if (then && (then->withheld || baseline_holds(then, &delta->host)))
+		return then->withheld || deny_rules_match(&review->scene.deny_rules, delta->path);
 	return withheld_covers(&review->scene, delta->path, status);
 }
 
-static int look_at_host(struct review *review, struct delta *delta, const struct entry *origin)
+static int look_at_host(struct review *review, struct delta *delta,
+			const struct layer_entry *origin)
 {
 	const uint64_t fixed = STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND | STATX_ATTR_MOUNT_ROOT;
 	struct statx status = {0};
@@ -185,8 +185,8 @@ static int look_at_host(struct review *review, struct delta *delta, const struct
 		delta->baseline = must_have(malloc(sizeof(struct baseline)));
 		*delta->baseline = *origin->baseline;
 	}
-	delta->host.sealed = S_ISREG(status.stx_mode) && is_withheld(review, delta, &status);
-	if (delta->host.sealed && delta->baseline && delta->baseline->altered)
+	delta->host.withheld = S_ISREG(status.stx_mode) && is_withheld(review, delta, &status);
+	if (delta->host.withheld && delta->baseline && delta->baseline->altered)
 		delta->copy = withheld_copy_is_kept(&review->scene, delta->path, &delta->guest)
 				      ? COPY_KEPT
 				      : COPY_EDITED;
@@ -200,7 +200,7 @@ static int look_at_host(struct review *review, struct delta *delta, const struct
 
 /* Returns false if the name is to be passed over. */
 static bool settle_guest_side(struct review *review, struct delta *delta,
-			      const struct entry *origin, const struct level *level)
+			      const struct layer_entry *origin, const struct level *level)
 {
 	struct seen *guest = &delta->guest;
 
@@ -212,9 +212,9 @@ static bool settle_guest_side(struct review *review, struct delta *delta,
 	}
 	/* Outside the project, the view may have withheld it. */
 	if (guest->host && !S_ISDIR(guest->mode) && !review_covers(review, guest->host))
-		guest->sealed = true;
+		guest->withheld = true;
 	/* A directory of the view's own, such as a home inside the target, is no part of it. */
-	if (guest->node && guest->node->directory && guest->node->origin && !guest->host)
+	if (guest->node && guest->node->is_directory && guest->node->origin && !guest->host)
 		return false;
 	if (text_equal(delta->path, review->sandbox->info.target))
 		return false; /* inside its own repository */
@@ -223,9 +223,9 @@ static bool settle_guest_side(struct review *review, struct delta *delta,
 
 static void note_twin(struct review *review, const struct delta *delta)
 {
-	const struct node *node = delta->guest.node;
+	const struct layer_node *node = delta->guest.node;
 
-	if (!node || node->directory || node->names < 2 ||
+	if (!node || node->is_directory || node->names < 2 ||
 	    !baseline_holds(delta->baseline, &delta->host))
 		return;
 
@@ -281,7 +281,7 @@ static int compare_directory(struct review *review, struct delta *directory,
 	return err < 0 ? review_fail(review, err, "compare", directory->path) : 0;
 }
 
-static int compare(struct review *review, struct delta *delta, const struct entry *origin,
+static int compare(struct review *review, struct delta *delta, const struct layer_entry *origin,
 		   const struct level *level)
 {
 	const struct level below = level_below(level, delta, origin);
@@ -312,7 +312,7 @@ static int compare(struct review *review, struct delta *delta, const struct entr
 static int compare_name(struct review *review, struct delta *parent, const char *name,
 			const char *namesake, const struct level *level)
 {
-	const struct entry *origin = layer_entry(review->scene.layer, level->anchor, name);
+	const struct layer_entry *origin = layer_entry(review->scene.layer, level->anchor, name);
 	struct delta *delta = must_have(calloc(1, sizeof(*delta)));
 
 	delta->parent = parent;
@@ -336,9 +336,9 @@ static int compare_name(struct review *review, struct delta *parent, const char 
 
 static int compare_part(struct review *review, const char *path, const char *label)
 {
-	struct node *anchor = layer_directory(review->scene.layer, path);
+	struct layer_node *anchor = layer_directory(review->scene.layer, path);
 
-	if (!anchor || !anchor->directory->holds_changes)
+	if (!anchor || !anchor->holds_changes)
 		return 0;
 
 	struct delta *top = must_have(calloc(1, sizeof(*top)));

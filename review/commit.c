@@ -10,6 +10,7 @@
 #include "base/number.h"
 #include "base/path.h"
 #include "cli/say.h"
+#include "layer/save.h"
 #include "review/attributes.h"
 #include "review/checkout.h"
 #include "review/progress.h"

@@ -69,9 +69,12 @@ static int fill(struct host_fd file, struct host_fd source, uint64_t size)
 {
 	char bytes[16384];
 
-	if (size > sizeof(bytes))
-		return scratch_fill((struct scratch_file){file}, (struct host_file){source},
-				    (off_t)size);
+	if (size > sizeof(bytes)) {
+		const off_t written =
+			scratch_fill((struct scratch_file){file}, source, (off_t)size);
+
+		return written < 0 ? (int)written : 0;
+	}
 
 	ssize_t got = checked(pread(source.raw, bytes, size, 0));
 

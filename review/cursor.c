@@ -139,7 +139,7 @@ int cursor_read_link(struct cursor *cursor, const char *path, char **out)
 	int err = cursor_find(cursor, path, &spot);
 
 	if (err == 0)
-		err = host_readlink((struct host_pin){spot.directory}, spot.name, text);
+		err = read_link_at(spot.directory, spot.name, text);
 	if (err < 0)
 		return err;
 	*out = text_copy(text);

@@ -5,8 +5,13 @@
  */
 #pragma once
 
+#include <fcntl.h>
+#include <limits.h>
+
+#include "base/scoped.h"
+#include "base/stat.h"
 #include "base/text.h"
-#include "vfs/tree.h"
+#include "layer/record.h"
 
 /* Remembers the last directory, since paths come in order. */
 struct cursor {

@@ -73,7 +73,7 @@ static const char *find_risk(struct exporter *exporter, const struct item *item,
 {
 	const struct seen *seen = &item->seen;
 
-	if (seen->sealed || (seen->host && !review_covers(exporter->review, seen->host)))
+	if (seen->withheld || (seen->host && !review_covers(exporter->review, seen->host)))
 		return risk_withheld;
 	if (S_ISLNK(seen->mode) && link_escapes(exporter, item, path))
 		return risk_outside_link;

@@ -49,7 +49,7 @@ static bool changes_only_mode(struct review *review, const struct delta *delta)
 static int check_delta(struct fitting *fitting, struct delta *delta)
 {
 	struct review *review = fitting->review;
-	const struct node *node = delta->guest.node;
+	const struct layer_node *node = delta->guest.node;
 	const mode_t mode = delta->guest.mode;
 	const char *refusal = NULL;
 	int err = 0;
@@ -62,7 +62,7 @@ static int check_delta(struct fitting *fitting, struct delta *delta)
 		err = rehearsal_try(&fitting->rehearsal, &review->scene,
 				    path_relative(delta->path, fitting->directory->path),
 				    &delta->guest, &refusal);
-	fitting->has_hard_links |= node && !node->directory && node->names > 1;
+	fitting->has_hard_links |= node && !node->is_directory && node->names > 1;
 	fitting->has_special_mode |= S_ISREG(mode) && mode != delta->host.mode &&
 				     ((mode & S_IXUSR) || !(mode & S_IROTH));
 	delta->misfit = refusal;

@@ -58,7 +58,7 @@ static bool changed_on_host(struct review *review, const char *directory, const 
 	scoped_free char *path = path_join(directory, name);
 	scoped_free char *parent = path_parent(path);
 	struct layer *layer = review->scene.layer;
-	const struct entry *entry =
+	const struct layer_entry *entry =
 		layer_entry(layer, layer_directory(layer, parent), strrchr(path, '/') + 1);
 	struct statx status;
 

@@ -226,7 +226,7 @@ void listing_print_names(const struct listing *listing, struct output *output)
 	remark_on_rest(listing, beside);
 }
 
-static char *stat_name(const struct delta *delta)
+static char *name_in_stat(const struct delta *delta)
 {
 	scoped_free char *name = listed_name(delta);
 	scoped_free char *old_name = listed_name(delta_source(delta));
@@ -279,7 +279,7 @@ static int count_lines(const struct listing *listing, struct stat_lines *lines)
 
 		if (delta_is_listed(delta))
 			err = patch_count(listing->review, delta, listing->all_text,
-					  add_stat_line(lines, stat_name(delta)));
+					  add_stat_line(lines, name_in_stat(delta)));
 	}
 	for_each_source(source, &listing->git->arrivals) {
 		for_each_change(change, source) {

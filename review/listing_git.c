@@ -55,7 +55,7 @@ static void tally_change(struct tally *tally, const struct git_change *change)
 void listing_add_git(struct listing *listing, const struct git_plan *git)
 {
 	__attribute__((cleanup(id_map_free))) struct id_map listed = {
-		.seed = listing->review->scene.layer->vfs.seed};
+		.seed = listing->review->scene.layer->seed};
 
 	listing->git = git;
 	listing->tally.risky += git->arrivals.risk_count;

@@ -185,7 +185,7 @@ static int open_all(struct review *review, const struct delta *repository, const
 	seen_child(&review->scene, &repository->guest, "shallow", &shallow);
 	out->may_lack_parents = shallow.mode != 0;
 	out->may_lack_any = has_promisor_pack(review, host);
-	out->complete.seed = review->scene.layer->vfs.seed;
+	out->complete.seed = review->scene.layer->seed;
 	return 0;
 }
 
@@ -213,7 +213,7 @@ static bool may_borrow(const struct objects *objects, const struct delta *reposi
 {
 	git_oid oid;
 
-	if (delta->host.mode || !S_ISREG(delta->guest.mode) || delta->guest.sealed ||
+	if (delta->host.mode || !S_ISREG(delta->guest.mode) || delta->guest.withheld ||
 	    delta->parent == repository || delta->parent->parent->parent != repository ||
 	    role_in_repository(path_relative(delta->path, repository->path), false) != ROLE_OBJECT)
 		return false;

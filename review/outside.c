@@ -78,7 +78,7 @@ static bool is_marker(const struct review *review, enum zone outer, const struct
 	       (outer == ZONE_HOME || !review->sandbox->info.target);
 }
 
-static bool was_removed(struct review *review, const struct entry *entry, const char *path)
+static bool was_removed(struct review *review, const struct layer_entry *entry, const char *path)
 {
 	return entry && entry->changed && entry->covers && !entry->node &&
 	       cursor_mode(&review->scene.cursor, path);
@@ -90,7 +90,8 @@ static void search(struct review *review, const struct zones *zones, const struc
 static void examine(struct review *review, const struct zones *zones, const struct place *directory,
 		    const char *name)
 {
-	const struct entry *entry = layer_entry(review->scene.layer, directory->seen.node, name);
+	const struct layer_entry *entry =
+		layer_entry(review->scene.layer, directory->seen.node, name);
 	scoped_free char *path = path_join(directory->path, name);
 	struct place place = {
 		.path = path, .checkout = directory->checkout, .depth = directory->depth + 1};

@@ -41,8 +41,8 @@ static int load(struct review *review, const struct seen *file, const char *labe
 	if (!out->mode)
 		return 0;
 
-	ssize_t size = file->sealed ? -EACCES
-				    : seen_read(&review->scene, file, LARGEST_SHOWN, &out->bytes);
+	ssize_t size = file->withheld ? -EACCES
+				      : seen_read(&review->scene, file, LARGEST_SHOWN, &out->bytes);
 
 	if (size >= 0)
 		out->size = (size_t)size;

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "layer/edit.h"
 #include "review/transaction.h"
 
 struct builder {
@@ -16,8 +17,8 @@ struct builder {
 
 /* One path, as the guest will see it and as the host will have it. Either may be NULL. */
 struct directories {
-	struct node *shown;
-	struct node *anchor;
+	struct layer_node *shown;
+	struct layer_node *anchor;
 };
 
 static bool has_remainder(const struct review *review, const struct delta *top)
@@ -29,30 +30,22 @@ static bool has_remainder(const struct review *review, const struct delta *top)
 	return false;
 }
 
-static int copy_into_layer(struct builder *builder, const struct seen *file, struct node *node)
+static int copy_into_layer(struct builder *builder, const struct seen *file,
+			   struct layer_node *node)
 {
-	const struct timespec times[] = {file->mtime, file->mtime};
-	struct scratch *scratch = &builder->layer->vfs.scratch;
-	scoped_scratch_file copy = {HOST_FD_NONE};
 	scoped_fd source = HOST_FD_NONE;
 	int err = seen_open(&builder->review->scene, file, &source);
 
 	if (err == -EACCES)
-		node->state.sealed = true;
+		node->state.withheld = true;
 	if (err < 0)
 		return err == -EACCES ? 0 : err;
-	node->state.backing = ++builder->layer->vfs.last_id;
 	builder->made_copies = true;
-	/* An apply that was called off may have used the number. */
-	scratch_remove(scratch, scratch_content(node->state.backing));
-	err = scratch_create_content(scratch, node->state.backing, O_WRONLY, &copy);
-	if (err == 0)
-		err = scratch_fill(copy, (struct host_file){source}, (off_t)file->size);
-	return err < 0 ? err : scratch_set_times(scratch, node->state.backing, times);
+	return layer_add_content(builder->layer, node, source, file->size, file->mtime);
 }
 
 /* For a file of the host's that the guest sees under another name. */
-static int adopt_file(struct builder *builder, const struct seen *file, struct node **out)
+static int adopt_file(struct builder *builder, const struct seen *file, struct layer_node **out)
 {
 	scoped_free char *link = NULL;
 	ssize_t length =
@@ -63,11 +56,11 @@ static int adopt_file(struct builder *builder, const struct seen *file, struct n
 	*out = layer_add_node(builder->layer, file->mode, link);
 	(*out)->origin = layer_add_path(builder->layer, file->host);
 	(*out)->state.attr.size = file->size;
-	(*out)->state.sealed = file->sealed && S_ISREG(file->mode);
-	return S_ISREG(file->mode) && !file->sealed ? copy_into_layer(builder, file, *out) : 0;
+	(*out)->state.withheld = file->withheld && S_ISREG(file->mode);
+	return S_ISREG(file->mode) && !file->withheld ? copy_into_layer(builder, file, *out) : 0;
 }
 
-static int node_for(struct builder *builder, const struct delta *delta, struct node **out)
+static int node_for(struct builder *builder, const struct delta *delta, struct layer_node **out)
 {
 	const struct seen *guest = &delta->guest;
 
@@ -88,17 +81,15 @@ static int node_for(struct builder *builder, const struct delta *delta, struct n
 }
 
 /* A conflict stays one. Without, the guest's change is to the host's file as that is now. */
-static void keep_baseline(const struct delta *delta, struct entry *entry)
+static void keep_baseline(const struct delta *delta, struct layer_entry *entry)
 {
 	const struct baseline *kept = delta->host_changed ? delta->baseline : &delta->host;
 
-	if (kept && kept->mode) {
-		entry->baseline = must_have(malloc(sizeof(*kept)));
-		*entry->baseline = *kept;
-	}
+	if (kept && kept->mode)
+		layer_set_baseline(entry, kept);
 }
 
-static void keep_mode(struct builder *builder, const struct delta *delta, struct node *anchor)
+static void keep_mode(struct builder *builder, const struct delta *delta, struct layer_node *anchor)
 {
 	struct statx status;
 
@@ -115,7 +106,7 @@ static void keep_mode(struct builder *builder, const struct delta *delta, struct
 static int keep_name(struct builder *builder, const struct delta *delta, struct directories parent,
 		     struct directories *out)
 {
-	struct entry *origin =
+	struct layer_entry *origin =
 		parent.anchor ? layer_add_entry(builder->layer, parent.anchor, delta->name) : NULL;
 	mode_t on_host = delta->fate == FATE_APPLY ? delta->guest.mode : delta->host.mode;
 
@@ -133,8 +124,8 @@ static int keep_name(struct builder *builder, const struct delta *delta, struct 
 	if (origin)
 		keep_baseline(delta, origin);
 	if (parent.shown)
-		entry_set(layer_add_entry(builder->layer, parent.shown, delta->name),
-			  (struct name_state){out->shown, true, on_host != 0});
+		layer_change_name(layer_add_entry(builder->layer, parent.shown, delta->name),
+				  out->shown, on_host != 0);
 	if (!S_ISDIR(delta->guest.mode))
 		out->shown = NULL;
 	return 0;
@@ -166,7 +157,7 @@ static int keep_moved_out(struct builder *builder, const char *path)
 	struct scene *scene = &builder->review->scene;
 	scoped_seen root = {0};
 	scoped_seen file = {0};
-	struct node *node = NULL;
+	struct layer_node *node = NULL;
 
 	seen_scratch_root(scene, &root);
 	if (seen_below(scene, &root, path, &file) < 0 || !file.host || file.node ||
@@ -177,7 +168,7 @@ static int keep_moved_out(struct builder *builder, const char *path)
 
 	if (err < 0)
 		return review_fail(builder->review, err, "keep", path);
-	entry_set(layer_add_path(builder->layer, file.host), (struct name_state){node, true, true});
+	layer_change_name(layer_add_path(builder->layer, file.host), node, true);
 	return 0;
 }
 
@@ -191,7 +182,7 @@ int remainder_build(struct review *review)
 	for (size_t i = 0; i < review->count; i = review->deltas[i]->end)
 		layer_forget(layer_directory(builder.layer, review->deltas[i]->path));
 	for (size_t i = 0; i < review->count && err == 0; i = review->deltas[i]->end) {
-		struct node *anchor = layer_directory(builder.layer, review->deltas[i]->path);
+		struct layer_node *anchor = layer_directory(builder.layer, review->deltas[i]->path);
 
 		keep_mode(&builder, review->deltas[i], anchor);
 		err = keep_children(&builder, review->deltas[i],

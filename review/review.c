@@ -167,7 +167,7 @@ bool delta_is_gits(const struct delta *delta)
 
 bool delta_is_withheld(const struct delta *delta)
 {
-	return delta->host.sealed || delta->guest.sealed;
+	return delta->host.withheld || delta->guest.withheld;
 }
 
 char delta_status(const struct delta *delta)
@@ -189,7 +189,7 @@ const struct delta *delta_source(const struct delta *delta)
 struct seen delta_host_side(const struct delta *delta)
 {
 	return (struct seen){.mode = delta->host.mode,
-			     .sealed = delta->host.sealed,
+			     .withheld = delta->host.withheld,
 			     .size = delta->host.size,
 			     .mtime = delta->host.mtime,
 			     .host = delta->path};

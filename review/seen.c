@@ -1,13 +1,10 @@
 #include "review/seen.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/path.h"
 #include "review/withheld.h"
-#include "vfs/denied.h"
-#include "vfs/lookup.h"
 
 void seen_free(struct seen *seen)
 {
@@ -25,7 +22,7 @@ static int see_host(struct scene *scene, const char *path, struct seen *out)
 		return err;
 	*out = (struct seen){
 		.mode = status.stx_mode,
-		.sealed = S_ISREG(status.stx_mode) && withheld_covers(scene, path, &status),
+		.withheld = S_ISREG(status.stx_mode) && withheld_covers(scene, path, &status),
 		.size = status.stx_size,
 		.mtime = time_of(status.stx_mtime),
 		.host = text_copy(path),
@@ -34,14 +31,15 @@ static int see_host(struct scene *scene, const char *path, struct seen *out)
 }
 
 /* One that holds changes outlasts the host's. */
-static int see_anchor(struct scene *scene, struct node *node, const char *path, struct seen *out)
+static int see_anchor(struct scene *scene, struct layer_node *node, const char *path,
+		      struct seen *out)
 {
 	int err = path ? see_host(scene, path, out) : 0;
 
 	if (err < 0)
 		return err;
 	if (!S_ISDIR(out->mode)) {
-		if (!node->directory->holds_changes)
+		if (!node->holds_changes)
 			return 0;
 		seen_free(out);
 		*out = (struct seen){.mode = S_IFDIR | 0755, .host = text_copy_optional(path)};
@@ -53,7 +51,7 @@ static int see_anchor(struct scene *scene, struct node *node, const char *path, 
 }
 
 /* For a file whose content is still the host's. It goes when that does. */
-static int see_origin(struct scene *scene, struct node *node, struct seen *out)
+static int see_origin(struct scene *scene, struct layer_node *node, struct seen *out)
 {
 	scoped_free char *origin = layer_host_path(node->origin);
 	int err = origin ? see_host(scene, origin, out) : 0;
@@ -63,7 +61,7 @@ static int see_origin(struct scene *scene, struct node *node, struct seen *out)
 		return err;
 	}
 	out->mode = node->state.attr.mode;
-	out->sealed |= node->state.sealed;
+	out->withheld |= node->state.withheld;
 	out->node = node;
 	return 0;
 }
@@ -79,11 +77,11 @@ static bool is_unfinished_copy(const struct node_state *state, const struct stat
 	       !same_time(state->attr.mtime, state->filled) && status->stx_size < state->attr.size;
 }
 
-static int see_backed(struct scene *scene, struct node *node, struct seen *out)
+static int see_backed(struct scene *scene, struct layer_node *node, struct seen *out)
 {
 	struct statx status;
-	int err = scratch_stat(&scene->layer->vfs.scratch, scratch_content(node->state.backing),
-			       &status);
+	int err =
+		scratch_stat(scene->layer->scratch, scratch_content(node->state.backing), &status);
 
 	if (err == -ENOENT)
 		return scene->running ? 0 : -EBADMSG;
@@ -100,9 +98,9 @@ static int see_backed(struct scene *scene, struct node *node, struct seen *out)
 	return 0;
 }
 
-static int see_node(struct scene *scene, struct node *node, struct seen *out)
+static int see_node(struct scene *scene, struct layer_node *node, struct seen *out)
 {
-	if (node->directory && node->origin) {
+	if (node->is_directory && node->origin) {
 		scoped_free char *origin = layer_host_path(node->origin);
 
 		return see_anchor(scene, node, origin, out);
@@ -117,19 +115,40 @@ static int see_node(struct scene *scene, struct node *node, struct seen *out)
 	return 0;
 }
 
-static int see_changed(struct scene *scene, const struct entry *entry, struct seen *out)
+/* A path that cannot be matched counts as denied, as it does in a run. */
+static bool is_denied(const struct scene *scene, const struct layer_entry *entry)
 {
-	struct node *node = entry->node;
+	scoped_free char *path = layer_host_path(entry);
+
+	return !path || strlen(path) >= 2 * (size_t)PATH_MAX ||
+	       deny_rules_match(&scene->deny_rules, path);
+}
+
+/* An earlier run, which lacked a rule of --deny-read, may have put denied content in this file. */
+static bool is_denied_copy(const struct scene *scene, const struct layer_entry *entry)
+{
+	const struct layer_entry *origin = entry->node->origin;
+
+	if (scene->deny_rules.count == 0)
+		return false;
+	/* Editors write a new file, and rename it over the old one. */
+	return (origin && is_denied(scene, origin)) ||
+	       (entry->baseline && !entry->baseline->withheld && is_denied(scene, entry));
+}
+
+static int see_changed(struct scene *scene, const struct layer_entry *entry, struct seen *out)
+{
+	struct layer_node *node = entry->node;
 	int err = node ? see_node(scene, node, out) : 0;
 
-	if (node && S_ISREG(out->mode) && deny_rules_cover_copy(&scene->deny_rules, entry, node))
-		out->sealed = true;
+	if (node && S_ISREG(out->mode) && is_denied_copy(scene, entry))
+		out->withheld = true;
 	return err;
 }
 
 int seen_part(struct scene *scene, const char *path, struct seen *out)
 {
-	struct node *node = layer_directory(scene->layer, path);
+	struct layer_node *node = layer_directory(scene->layer, path);
 
 	*out = (struct seen){0};
 	return node ? see_anchor(scene, node, path, out) : see_host(scene, path, out);
@@ -137,7 +156,7 @@ int seen_part(struct scene *scene, const char *path, struct seen *out)
 
 void seen_scratch_root(struct scene *scene, struct seen *out)
 {
-	*out = (struct seen){.mode = S_IFDIR | 0755, .node = scene->layer->vfs.root};
+	*out = (struct seen){.mode = S_IFDIR | 0755, .node = scene->layer->root};
 }
 
 int seen_child(struct scene *scene, const struct seen *directory, const char *name,
@@ -147,17 +166,16 @@ int seen_child(struct scene *scene, const struct seen *directory, const char *na
 	if (!S_ISDIR(directory->mode))
 		return 0;
 
-	struct entry *entry = layer_entry(scene->layer, directory->node, name);
+	struct layer_entry *entry = layer_entry(scene->layer, directory->node, name);
 
 	if (entry && entry->changed)
 		return see_changed(scene, entry, out);
 
 	scoped_free char *path = directory->host ? path_join(directory->host, name) : NULL;
-	struct node *anchor = entry ? entry->anchor : NULL;
+	struct layer_node *anchor = entry ? entry->anchor : NULL;
 
 	if (anchor)
-		return see_anchor(scene, anchor,
-				  anchor->directory->kind == DIRECTORY_HOST ? path : NULL, out);
+		return see_anchor(scene, anchor, anchor->shows_host ? path : NULL, out);
 	return path ? see_host(scene, path, out) : 0;
 }
 
@@ -187,10 +205,10 @@ int seen_below(struct scene *scene, const struct seen *directory, const char *pa
 
 void seen_list_changed(const struct seen *directory, struct text_list *names)
 {
-	if (!directory->node || !directory->node->directory)
+	if (!directory->node || !directory->node->is_directory)
 		return;
-	for_each_entry(entry, directory->node->directory) {
-		if (entry->changed || (entry->anchor && entry->anchor->directory->holds_changes))
+	for_each_layer_entry(entry, directory->node) {
+		if (entry->changed || (entry->anchor && entry->anchor->holds_changes))
 			text_list_add(names, text_copy(entry->name));
 	}
 }
@@ -238,8 +256,8 @@ char *seen_content_path(const struct scene *scene, const struct seen *file)
 {
 	if (file->host)
 		return text_copy(file->host);
-	return text_format("%s/data/%c%" PRIu64, scene->sandbox_path, SCRATCH_CONTENT,
-			   file->node->state.backing);
+	return text_format("%s/" SCRATCH_DIRECTORY "/%s", scene->sandbox_path,
+			   scratch_name_text(scratch_content(file->node->state.backing)).text);
 }
 
 int seen_open(struct scene *scene, const struct seen *file, struct host_fd *out)
@@ -251,8 +269,8 @@ int seen_open(struct scene *scene, const struct seen *file, struct host_fd *out)
 	if (file->host)
 		return cursor_open_file(&scene->cursor, file->host, out);
 
-	int err = scratch_open(&scene->layer->vfs.scratch,
-			       scratch_content(file->node->state.backing), O_RDONLY, &backing);
+	int err = scratch_open(scene->layer->scratch, scratch_content(file->node->state.backing),
+			       O_RDONLY, &backing);
 
 	if (err == 0)
 		*out = backing.fd;

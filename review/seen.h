@@ -2,16 +2,17 @@
 #pragma once
 
 #include "layer/layer.h"
+#include "protocol/deny_rules.h"
 #include "review/cursor.h"
 
 /* What has a name there. Starts zeroed, which is nothing. */
 struct seen {
 	mode_t mode;
-	bool sealed; /* the guest may not read it */
+	bool withheld; /* the guest may not read it */
 	uint64_t size;
 	struct timespec mtime;
-	struct node *node; /* NULL if the journal says nothing of it */
-	char *host;	   /* the host's path that has its content or its other names, if any */
+	struct layer_node *node; /* NULL if the journal says nothing of it */
+	char *host; /* the host's path that has its content or its other names, if any */
 };
 
 #define scoped_seen __attribute__((cleanup(seen_free))) struct seen

@@ -167,7 +167,7 @@ static void follow_children(struct review *review, struct delta *directory)
 /* The host's file goes, and what the guest moved it to stays in the sandbox. */
 static void check_lone_source(struct delta *source)
 {
-	if (source->to->guest.sealed)
+	if (source->to->guest.withheld)
 		source->refusal = "the sandbox moved it unread to a path that is left out";
 	if (source->host_changed && !source->conflict && !delta_is_gits(source))
 		source->conflict = "changed on the host";

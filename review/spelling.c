@@ -73,7 +73,7 @@ static const struct spelling *find_holder(const struct spelling *all, size_t cou
 static struct spelling look_up(struct scene *scene, const char *path, const struct seen *directory,
 			       const char *name)
 {
-	const struct entry *entry = layer_entry(scene->layer, directory->node, name);
+	const struct layer_entry *entry = layer_entry(scene->layer, directory->node, name);
 	scoped_free char *below = path_join(path, name);
 	struct statx status;
 

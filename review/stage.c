@@ -8,6 +8,7 @@
 #include "base/directory.h"
 #include "base/number.h"
 #include "base/path.h"
+#include "layer/save.h"
 #include "review/attributes.h"
 #include "review/content.h"
 #include "review/nursery.h"
@@ -80,7 +81,7 @@ static int make_stage(struct transaction *transaction, size_t index)
 /* Returns whether it has become a further name of a file that is staged or that the host has. */
 static bool link_if_shared(struct stager *stager, struct step *step, struct spot spot)
 {
-	const struct node *node = step->delta->guest.node;
+	const struct layer_node *node = step->delta->guest.node;
 
 	if (!node || node->names < 2)
 		return false;
@@ -154,8 +155,7 @@ static int stage_files(struct transaction *transaction, struct review *review)
 {
 	struct plan *plan = transaction->plan;
 	scoped_nursery nursery = {0};
-	struct stager stager = {
-		transaction, review, &nursery, {.seed = review->scene.layer->vfs.seed}};
+	struct stager stager = {transaction, review, &nursery, {.seed = review->scene.layer->seed}};
 	scoped_progress progress = progress_begin("staging", plan->count);
 	int err = 0;
 

@@ -73,7 +73,7 @@ static char *linked_worktree_path(struct survey *survey, const struct delta *git
 	scoped_free char *text = NULL;
 
 	if (seen_child(scene, &git_dir->guest, "gitdir", &file) < 0 || !S_ISREG(file.mode) ||
-	    file.sealed || seen_read(scene, &file, PATH_MAX, &text) <= 0)
+	    file.withheld || seen_read(scene, &file, PATH_MAX, &text) <= 0)
 		return NULL;
 	text[strcspn(text, "\n")] = '\0';
 
@@ -117,7 +117,7 @@ static char *head_value(const struct survey *survey, const struct refs *refs)
 	scoped_free char *name = name_in_repository(survey, "HEAD");
 	scoped_seen file = {0};
 
-	return refs && seen_below(refs->scene, refs->directory, name, &file) == 0 && !file.sealed
+	return refs && seen_below(refs->scene, refs->directory, name, &file) == 0 && !file.withheld
 		       ? refs_value(refs, name)
 		       : NULL;
 }
@@ -271,7 +271,8 @@ static void take_file(struct survey *survey, const struct delta *delta)
 static void take_files(struct survey *survey)
 {
 	for_each_delta_below(delta, survey->review, survey->worktree->git_dir) {
-		if (delta->fate == FATE_APPLY && S_ISREG(delta->guest.mode) && !delta->guest.sealed)
+		if (delta->fate == FATE_APPLY && S_ISREG(delta->guest.mode) &&
+		    !delta->guest.withheld)
 			take_file(survey, delta);
 	}
 }
@@ -318,7 +319,7 @@ static void survey_free(struct survey *survey)
 
 void survey_repository(const struct merger *merger, size_t first_update)
 {
-	const struct id_map empty = {.seed = merger->review->scene.layer->vfs.seed};
+	const struct id_map empty = {.seed = merger->review->scene.layer->seed};
 	__attribute__((cleanup(survey_free))) struct survey survey = {
 		.review = merger->review,
 		.arrivals = &merger->plan->arrivals,

@@ -152,7 +152,7 @@ static bool replaces_withheld(struct survey *survey, const char *path)
 
 	return (deny_rules_match(&scene->deny_rules, path) ||
 		!version_in_tree(worktree->host_tree, inside).mode) &&
-	       seen_below(scene, &host, inside, &file) == 0 && file.sealed;
+	       seen_below(scene, &host, inside, &file) == 0 && file.withheld;
 }
 
 static const char *find_risk(struct survey *survey, const char *path,
@@ -181,7 +181,7 @@ static bool file_is(struct survey *survey, const struct seen *file,
 
 	if (!file->mode || S_ISDIR(file->mode) || !version->mode)
 		return !version->mode && (!file->mode || S_ISDIR(file->mode));
-	if (file->sealed || version->mode != git_mode(file->mode) ||
+	if (file->withheld || version->mode != git_mode(file->mode) ||
 	    file->size > SURVEY_BYTES_COMPARED - survey->arrivals->bytes_compared)
 		return false;
 	survey->arrivals->bytes_compared += file->size;

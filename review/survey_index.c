@@ -144,7 +144,7 @@ void survey_index(struct survey *survey, const struct delta *index)
 		survey_gap(survey, name, gap_format);
 		return;
 	}
-	if (S_ISREG(index->host.mode) && !index->host.sealed)
+	if (S_ISREG(index->host.mode) && !index->host.withheld)
 		git_index_open(&staging.host, path);
 	staging.head = objects_tree_of(survey->objects, survey->worktree->guest_id);
 	survey_add_source(survey, SOURCE_INDEX, name);

@@ -78,7 +78,7 @@ bool withheld_copy_is_kept(struct scene *scene, const char *path, const struct s
 	scoped_free char *content = NULL;
 
 	survey_way_to(scene, path);
-	return S_ISREG(guest->mode) && !guest->sealed &&
+	return S_ISREG(guest->mode) && !guest->withheld &&
 	       verdict_alters(judge(scene, path, &copy)) &&
 	       seen_read(scene, guest, copy.size, &content) == (ssize_t)copy.size &&
 	       (copy.size == 0 || memcmp(content, copy.data, copy.size) == 0);

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "layer/layer.h"
+#include "layer/save.h"
 
 #define FILE_NAME "info.denied"
 

@@ -17,7 +17,9 @@
 #include "base/directory.h"
 #include "base/number.h"
 #include "base/path.h"
+#include "layer/edit.h"
 #include "layer/layer.h"
+#include "layer/save.h"
 
 #define TAKING_AWAY "home.out"
 #define ADDING "home.in"
@@ -34,21 +36,21 @@ struct merge {
 
 /* A directory as the layer and as the home have it. */
 struct level {
-	struct node *node;
+	struct layer_node *node;
 	struct host_fd directory;
 	const char *path; /* inside the sandbox */
 	int depth;
 };
 
 static bool is_apart(const struct merge *merge, const struct level *level,
-		     const struct entry *entry)
+		     const struct layer_entry *entry)
 {
 	scoped_free char *path = path_join(level->path, entry->name);
 
 	return text_list_has(merge->apart, path);
 }
 
-static bool is_file_or_link(const struct node *node)
+static bool is_file_or_link(const struct layer_node *node)
 {
 	return node && (node->state.backing || node->link);
 }
@@ -62,7 +64,7 @@ static int set_aside(struct merge *merge, const struct level *level, const char 
 			     relative + (*relative == '/'));
 }
 
-static bool was_seen(const struct entry *entry, const struct statx *present)
+static bool was_seen(const struct layer_entry *entry, const struct statx *present)
 {
 	const struct baseline *seen = entry->baseline;
 
@@ -87,9 +89,9 @@ static bool has_same_bytes(struct host_fd left, struct host_fd right)
 
 /* Whether the home has what this run would put there, as after a save that was interrupted. */
 static bool is_there_already(struct merge *merge, const struct level *level,
-			     const struct entry *entry)
+			     const struct layer_entry *entry)
 {
-	const struct node *node = entry->node;
+	const struct layer_node *node = entry->node;
 	scoped_scratch_file ours = {HOST_FD_NONE};
 	scoped_fd theirs = HOST_FD_NONE;
 	char link[PATH_MAX];
@@ -97,10 +99,10 @@ static bool is_there_already(struct merge *merge, const struct level *level,
 	if (!entry->changed || !is_file_or_link(node))
 		return false;
 	if (node->link)
-		return host_readlink((struct host_pin){level->directory}, entry->name, link) >= 0 &&
+		return read_link_at(level->directory, entry->name, link) >= 0 &&
 		       text_equal(link, node->link);
-	return scratch_open(&merge->layer->vfs.scratch, scratch_content(node->state.backing),
-			    O_RDONLY, &ours) == 0 &&
+	return scratch_open(merge->layer->scratch, scratch_content(node->state.backing), O_RDONLY,
+			    &ours) == 0 &&
 	       host_fd_open_at(level->directory, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK,
 			       &theirs) == 0 &&
 	       has_same_bytes(ours.fd, theirs);
@@ -110,10 +112,10 @@ static bool is_there_already(struct merge *merge, const struct level *level,
  * Afterwards the name is free, or has a file or link that may be replaced. The first pass has
  * emptied a directory of all that this run knew of.
  */
-static int give_way(struct merge *merge, const struct level *level, const struct entry *entry)
+static int give_way(struct merge *merge, const struct level *level, const struct layer_entry *entry)
 {
 	struct statx present;
-	int err = host_stat((struct host_pin){level->directory}, entry->name, &present);
+	int err = stat_name(level->directory, entry->name, &present);
 
 	if (err < 0)
 		return err == -ENOENT ? 0 : err;
@@ -124,17 +126,16 @@ static int give_way(struct merge *merge, const struct level *level, const struct
 	return set_aside(merge, level, entry->name);
 }
 
-static int clear(struct merge *merge, const struct level *level, const struct entry *entry)
+static int clear(struct merge *merge, const struct level *level, const struct layer_entry *entry)
 {
 	int err = give_way(merge, level, entry);
 
 	return err < 0 ? err : directory_remove(level->directory, entry->name);
 }
 
-static void set_attributes(struct merge *merge, struct host_fd file, const struct node *node)
+static void set_attributes(struct merge *merge, struct host_fd file, const struct layer_node *node)
 {
-	struct wire_reader in = {node->xattrs ? node->xattrs->bytes : NULL,
-				 node->xattrs ? node->xattrs->size : 0, false};
+	struct wire_reader in = {node->xattrs, node->xattrs_size, false};
 	char names[XATTR_LIST_MAX];
 	const ssize_t length = flistxattr(file.raw, names, sizeof(names));
 
@@ -159,7 +160,7 @@ static int take_away(struct merge *merge, const struct level *level);
 static int add(struct merge *merge, const struct level *level);
 
 static int descend(struct merge *merge, const struct level *level, const char *name,
-		   struct node *node, int (*pass)(struct merge *, const struct level *))
+		   struct layer_node *node, int (*pass)(struct merge *, const struct level *))
 {
 	scoped_fd directory = HOST_FD_NONE;
 	scoped_free char *path = path_join(level->path, name);
@@ -170,7 +171,7 @@ static int descend(struct merge *merge, const struct level *level, const char *n
 	return pass(merge, &(struct level){node, directory, path, level->depth + 1});
 }
 
-static int park(struct merge *merge, const struct level *level, const struct entry *entry)
+static int park(struct merge *merge, const struct level *level, const struct layer_entry *entry)
 {
 	if (renameat2(level->directory.raw, entry->name, merge->parking.raw,
 		      decimal(entry->anchor->id).text, RENAME_NOREPLACE) == 0)
@@ -178,7 +179,8 @@ static int park(struct merge *merge, const struct level *level, const struct ent
 	return errno == ENOENT || errno == EEXIST ? 0 : last_error();
 }
 
-static int take_away_entry(struct merge *merge, const struct level *level, struct entry *entry)
+static int take_away_entry(struct merge *merge, const struct level *level,
+			   struct layer_entry *entry)
 {
 	int err = 0;
 
@@ -196,7 +198,7 @@ static int take_away_entry(struct merge *merge, const struct level *level, struc
 
 static int take_away(struct merge *merge, const struct level *level)
 {
-	for_each_entry(entry, level->node->directory) {
+	for_each_layer_entry(entry, level->node) {
 		int err = is_apart(merge, level, entry) ? 0 : take_away_entry(merge, level, entry);
 
 		if (err < 0)
@@ -211,7 +213,8 @@ static int put(struct merge *merge, const char *parked, const struct level *leve
 }
 
 /* A directory that is parked no more was put in its place by a save that was interrupted. */
-static int put_directory(struct merge *merge, const struct level *level, const struct entry *entry)
+static int put_directory(struct merge *merge, const struct level *level,
+			 const struct layer_entry *entry)
 {
 	const struct decimal parked = decimal(entry->node->id);
 
@@ -224,15 +227,15 @@ static int put_directory(struct merge *merge, const struct level *level, const s
 }
 
 /* Such a file must not undo what another run has written. */
-static bool was_only_opened(struct merge *merge, const struct entry *entry)
+static bool was_only_opened(struct merge *merge, const struct layer_entry *entry)
 {
 	const struct node_state *state = &entry->node->state;
 	struct statx backing;
 
 	return entry->node->origin == entry && state->backing && !state->own_mode &&
 	       !state->own_times &&
-	       scratch_stat(&merge->layer->vfs.scratch, scratch_content(state->backing),
-			    &backing) == 0 &&
+	       scratch_stat(merge->layer->scratch, scratch_content(state->backing), &backing) ==
+		       0 &&
 	       backing.stx_size == state->attr.size &&
 	       same_time(time_of(backing.stx_ctime), state->filled) &&
 	       same_time(time_of(backing.stx_mtime), state->attr.mtime);
@@ -243,19 +246,20 @@ static int copy_backing(struct merge *merge, struct scratch_name name, const str
 	const struct timespec times[] = {time_of(status->stx_atime), time_of(status->stx_mtime)};
 	scoped_scratch_file source = {HOST_FD_NONE};
 	scoped_scratch_file copy = {HOST_FD_NONE};
-	int err = scratch_open(&merge->layer->vfs.scratch, name, O_RDONLY, &source);
+	int err = scratch_open(merge->layer->scratch, name, O_RDONLY, &source);
 
 	if (err == 0)
 		err = host_fd_open_at(merge->parking, REPLACEMENT, O_WRONLY | O_CREAT | O_EXCL,
 				      &copy.fd);
-	if (err == 0)
-		err = scratch_fill(copy, (struct host_file){source.fd}, (off_t)status->stx_size);
-	if (err == 0)
-		err = (int)checked(futimens(copy.fd.raw, times));
+
+	const off_t written =
+		err < 0 ? err : scratch_fill(copy, source.fd, (off_t)status->stx_size);
+
+	err = written < 0 ? (int)written : (int)checked(futimens(copy.fd.raw, times));
 	return err < 0 ? err : (int)checked(fsync(copy.fd.raw));
 }
 
-static int give_attributes(struct merge *merge, const struct node *node)
+static int give_attributes(struct merge *merge, const struct layer_node *node)
 {
 	scoped_fd file = HOST_FD_NONE;
 	int err = (int)checked(fchmodat(merge->parking.raw, REPLACEMENT, S_IRUSR | S_IWUSR, 0));
@@ -271,9 +275,9 @@ static int give_attributes(struct merge *merge, const struct node *node)
  * Makes a file or link as REPLACEMENT. The home takes the backing file itself, unless the sandbox
  * may keep another name of it.
  */
-static int prepare(struct merge *merge, const struct node *node)
+static int prepare(struct merge *merge, const struct layer_node *node)
 {
-	struct scratch *scratch = &merge->layer->vfs.scratch;
+	const struct scratch scratch = merge->layer->scratch;
 	const struct scratch_name name = scratch_content(node->state.backing);
 	struct statx status;
 
@@ -284,8 +288,8 @@ static int prepare(struct merge *merge, const struct node *node)
 
 	int err = scratch_stat(scratch, name, &status);
 
-	if (err == 0 &&
-	    (node->names > 1 || scratch_link(scratch, name, merge->parking, REPLACEMENT) < 0))
+	if (err == 0 && (node->names > 1 || linkat(scratch.data.raw, scratch_name_text(name).text,
+						   merge->parking.raw, REPLACEMENT, 0) < 0))
 		err = copy_backing(merge, name, &status);
 	if (err == 0 && node->xattrs)
 		err = give_attributes(merge, node);
@@ -296,7 +300,7 @@ static int prepare(struct merge *merge, const struct node *node)
 }
 
 static int add_file_or_link(struct merge *merge, const struct level *level,
-			    const struct entry *entry)
+			    const struct layer_entry *entry)
 {
 	if (was_only_opened(merge, entry))
 		return 0;
@@ -309,21 +313,19 @@ static int add_file_or_link(struct merge *merge, const struct level *level,
 }
 
 /* Their paths may be of any length, so each file is kept under its number and its last name. */
-static int set_aside_deep_files(struct merge *merge, struct node *top)
+static int set_aside_deep_files(struct merge *merge, struct layer_node *top)
 {
-	scoped_writer waiting = {0};
+	scoped_vector VECTOR(struct layer_node *) waiting = {0};
 	int err = 0;
 
 	merge->exceptions->deep_directories++;
-	wire_put_raw(&waiting, &top, sizeof(struct node *));
-	for (size_t i = 0; i < waiting.size / sizeof(struct node *) && err == 0; i++) {
-		struct directory *directory = ((struct node **)waiting.data)[i]->directory;
+	vector_push(&waiting, top);
+	for (size_t i = 0; i < waiting.count && err == 0; i++) {
+		for_each_layer_entry(entry, waiting.items[i]) {
+			struct layer_node *node = layer_shown(entry);
 
-		for_each_entry(entry, directory) {
-			struct node *node = entry->changed ? entry->node : entry->anchor;
-
-			if (node && node->directory)
-				wire_put_raw(&waiting, &node, sizeof(struct node *));
+			if (node && node->is_directory)
+				vector_push(&waiting, node);
 			if (err < 0 || !is_file_or_link(node))
 				continue;
 
@@ -342,10 +344,10 @@ static int set_aside_deep_files(struct merge *merge, struct node *top)
 
 /* Returns 1 if it had to be made. */
 static int ensure_directory(struct merge *merge, const struct level *level,
-			    const struct entry *entry)
+			    const struct layer_entry *entry)
 {
 	struct statx status;
-	int err = host_stat((struct host_pin){level->directory}, entry->name, &status);
+	int err = stat_name(level->directory, entry->name, &status);
 
 	if (err == 0 && S_ISDIR(status.stx_mode))
 		return 0;
@@ -355,13 +357,14 @@ static int ensure_directory(struct merge *merge, const struct level *level,
 	return mkdirat(level->directory.raw, entry->name, 0755) < 0 ? last_error() : 1;
 }
 
-static int add_directory(struct merge *merge, const struct level *level, const struct entry *entry)
+static int add_directory(struct merge *merge, const struct level *level,
+			 const struct layer_entry *entry)
 {
-	struct node *node = entry->changed ? entry->node : entry->anchor;
+	struct layer_node *node = layer_shown(entry);
 	int err = 0;
 
 	/* Another run may have put a file in the place of a directory that this one only read. */
-	if (!entry->changed && !node->directory->holds_changes)
+	if (!entry->changed && !node->holds_changes)
 		return 0;
 	if (level->depth == HOME_DEPTH)
 		return set_aside_deep_files(merge, node);
@@ -377,11 +380,12 @@ static int add_directory(struct merge *merge, const struct level *level, const s
 	return err;
 }
 
-static int add_entry(struct merge *merge, const struct level *level, const struct entry *entry)
+static int add_entry(struct merge *merge, const struct level *level,
+		     const struct layer_entry *entry)
 {
-	const struct node *node = entry->changed ? entry->node : entry->anchor;
+	const struct layer_node *node = layer_shown(entry);
 
-	if (node && node->directory)
+	if (node && node->is_directory)
 		return add_directory(merge, level, entry);
 	return is_file_or_link(node) ? add_file_or_link(merge, level, entry) : 0;
 }
@@ -395,7 +399,7 @@ static int add(struct merge *merge, const struct level *level)
 		return last_error();
 	if (state->own_xattrs)
 		set_attributes(merge, level->directory, level->node);
-	for_each_entry(entry, level->node->directory) {
+	for_each_layer_entry(entry, level->node) {
 		int err = is_apart(merge, level, entry) ? 0 : add_entry(merge, level, entry);
 
 		if (err < 0)
@@ -419,12 +423,13 @@ enum stake {
 	STAKE_REPLACES,
 };
 
-static enum stake find_stake(const struct merge *merge, struct node *anchor, const char *directory)
+static enum stake find_stake(const struct merge *merge, struct layer_node *anchor,
+			     const char *directory)
 {
 	enum stake stake =
 		anchor->state.own_mode || anchor->state.own_xattrs ? STAKE_ADDS : STAKE_NONE;
 
-	for_each_entry(entry, anchor->directory) {
+	for_each_layer_entry(entry, anchor) {
 		scoped_free char *path = path_join(directory, entry->name);
 		enum stake own = entry->changed || entry->baseline ? STAKE_ADDS : STAKE_NONE;
 
@@ -439,10 +444,10 @@ static enum stake find_stake(const struct merge *merge, struct node *anchor, con
 	return stake;
 }
 
-static void forget(const struct merge *merge, struct node *anchor, const char *directory)
+static void forget(const struct merge *merge, struct layer_node *anchor, const char *directory)
 {
-	anchor->state = (struct node_state){.attr.mode = S_IFDIR, .source = SOURCE_HOST};
-	for_each_entry(entry, anchor->directory) {
+	layer_forget_state(anchor);
+	for_each_layer_entry(entry, anchor) {
 		scoped_free char *path = path_join(directory, entry->name);
 
 		if (text_list_has(merge->apart, path))
@@ -486,7 +491,7 @@ int home_merge(struct host_fd sandbox, const struct info *info, struct host_fd h
 			      .parking = HOST_FD_NONE,
 			      .exceptions = exceptions,
 			      .top = info->unsaved_home,
-			      .was_synced = layer->vfs.journal.last_mark != 0};
+			      .was_synced = layer_was_synced(layer)};
 	struct level top = {layer_directory(layer, merge.top), home, merge.top, 0};
 	const enum stake stake = top.node ? find_stake(&merge, top.node, top.path) : STAKE_NONE;
 

@@ -121,7 +121,7 @@ bool sandbox_is_hollow(const struct sandbox *sandbox)
 {
 	scoped_list names = {0};
 
-	if (recovery_is_stillborn(sandbox->directory))
+	if (recovery_was_never_stored(sandbox->directory))
 		return true;
 	if (directory_list(sandbox->directory, &names) < 0)
 		return false;

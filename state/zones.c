@@ -74,21 +74,21 @@ static bool leads_to(const char *directory, const char *place)
 
 /* A directory can say so itself: https://bford.info/cachedir/ */
 static bool is_cache(const struct zones *zones, enum zone outer, const char *name,
-		     struct node *node)
+		     struct layer_node *node)
 {
 	return outer == ZONE_CACHE || is_among(cache_names, name) ||
 	       (outer == ZONE_HOME && is_among(home_caches, name)) ||
-	       (node && node->directory && layer_entry(zones->layer, node, "CACHEDIR.TAG"));
+	       (node && node->is_directory && layer_entry(zones->layer, node, "CACHEDIR.TAG"));
 }
 
 /* mkdtemp(3) makes its directories private. */
-static bool looks_like_sibling(const char *name, const struct node *node)
+static bool looks_like_sibling(const char *name, const struct layer_node *node)
 {
-	return node && node->directory && !node->origin && (node->state.attr.mode & S_IRWXO) &&
+	return node && node->is_directory && !node->origin && (node->state.attr.mode & S_IRWXO) &&
 	       !is_among(programs_names, name);
 }
 
-static enum zone zone_by_name(enum zone outer, const char *name, const struct node *node)
+static enum zone zone_by_name(enum zone outer, const char *name, const struct layer_node *node)
 {
 	if (is_among(temporary_names, name))
 		return ZONE_SCRATCH;
@@ -100,7 +100,7 @@ static enum zone zone_by_name(enum zone outer, const char *name, const struct no
 }
 
 enum zone zones_enter(const struct zones *zones, enum zone outer, const char *path,
-		      struct node *node)
+		      struct layer_node *node)
 {
 	const struct info *info = zones->info;
 	const char *name = strrchr(path, '/') + 1;
@@ -142,11 +142,11 @@ bool zones_may_hold_work(const struct zones *zones, enum zone zone, const char *
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): ZONES_DEEPEST bounds it. */
-static bool has_change(const struct zones *zones, struct node *directory, const char *path,
+static bool has_change(const struct zones *zones, struct layer_node *directory, const char *path,
 		       enum zone outer, unsigned depth)
 {
-	for_each_entry(entry, directory->directory) {
-		struct node *node = entry->changed ? entry->node : entry->anchor;
+	for_each_layer_entry(entry, directory) {
+		struct layer_node *node = layer_shown(entry);
 
 		if (!entry->changed && !node)
 			continue;
@@ -156,7 +156,7 @@ static bool has_change(const struct zones *zones, struct node *directory, const 
 
 		if (zone == ZONE_WORK && entry->changed)
 			return true;
-		if (node && node->directory && depth < ZONES_DEEPEST &&
+		if (node && node->is_directory && depth < ZONES_DEEPEST &&
 		    zones_may_hold_work(zones, zone, below) &&
 		    has_change(zones, node, below, zone, depth + 1))
 			return true;
@@ -176,7 +176,7 @@ bool zones_suggest_work(const struct sandbox *sandbox)
 
 	scoped_zones zones = zones_make(&sandbox->info, layer);
 
-	return has_change(&zones, layer->vfs.root, "/", ZONE_WORK, 0);
+	return has_change(&zones, layer->root, "/", ZONE_WORK, 0);
 }
 
 void zones_list_beside_in_home(const struct sandbox *sandbox, struct text_list *paths)
@@ -191,16 +191,16 @@ void zones_list_beside_in_home(const struct sandbox *sandbox, struct text_list *
 		return;
 
 	scoped_zones zones = zones_make(info, layer);
-	struct node *parent = layer_directory(layer, zones.parent);
+	struct layer_node *parent = layer_directory(layer, zones.parent);
 	const enum zone outer = is_at(zones.parent, home) ? ZONE_HOME : ZONE_WORK;
 
 	if (!parent)
 		return;
-	for_each_entry(entry, parent->directory) {
-		struct node *node = entry->changed ? entry->node : entry->anchor;
+	for_each_layer_entry(entry, parent) {
+		struct layer_node *node = layer_shown(entry);
 		scoped_free char *path = path_join(zones.parent, entry->name);
 
-		if (node && (entry->changed || node->directory->holds_changes) &&
+		if (node && (entry->changed || node->holds_changes) &&
 		    !text_list_has(&info->apart, path) &&
 		    zones_enter(&zones, outer, path, node) == ZONE_WORK)
 			text_list_add(paths, text_copy(path + strlen(home) + 1));

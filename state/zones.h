@@ -36,7 +36,7 @@ void zones_free(struct zones *zones);
 
 /* `outer` is the zone of the directory that holds `path`. `node` is the layer's there, or NULL. */
 enum zone zones_enter(const struct zones *zones, enum zone outer, const char *path,
-		      struct node *node);
+		      struct layer_node *node);
 
 /* Whether there can be work inside this directory. */
 bool zones_may_hold_work(const struct zones *zones, enum zone zone, const char *directory);

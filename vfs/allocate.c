@@ -36,7 +36,7 @@ static int allocate_in_scratch(struct vfs *vfs, struct node *node, uint64_t back
 			       struct vfs_extent extent)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
-	int err = scratch_open(&vfs->scratch, scratch_content(backing), O_WRONLY, &file);
+	int err = scratch_open(vfs->scratch, scratch_content(backing), O_WRONLY, &file);
 	const uint64_t bytes = err < 0 ? 0 : bytes_needed(file.fd, extent);
 
 	if (err == 0)

@@ -125,8 +125,7 @@ static int anchor_one(struct vfs *vfs, struct node *directory)
 		return -ENOENT; /* it has been removed */
 	origin->anchor = directory;
 	directory->id = ++vfs->last_id;
-	if (journal_enabled(&vfs->journal))
-		record_anchor(&vfs->journal, directory);
+	record_anchor(&vfs->journal, directory);
 	return 0;
 }
 
@@ -201,7 +200,7 @@ static int take_baseline(struct vfs *vfs, struct entry *entry, struct node *node
 					      .mtime = state.attr.mtime,
 					      .ctime = state.attr.ctime};
 	outwait_tick(baseline->ctime);
-	baseline->sealed = state.sealed || is_altered;
+	baseline->withheld = state.withheld || is_altered;
 	baseline->altered = is_altered;
 	clock_gettime(CLOCK_REALTIME, &baseline->taken);
 	entry->baseline = baseline;
@@ -271,16 +270,16 @@ static int prepare(struct change *change)
 }
 
 /* A name stops being a change when it shows what is below again. */
-static struct name_state next_name_state(const struct name_change *edit)
+static struct record_name next_name_state(const struct name_change *edit)
 {
 	const struct entry *entry = edit->entry;
 	bool covers = entry->changed ? entry->covers : entry->node != NULL;
 	bool restored = edit->node ? edit->node == entry->anchor : !covers && !entry->anchor;
 
-	return (struct name_state){edit->node, !restored, covers && !restored};
+	return (struct record_name){!restored, covers && !restored};
 }
 
-static int write_frame(struct change *change, const struct name_state names[])
+static int write_frame(struct change *change, const struct record_name names[])
 {
 	struct journal *journal = &change->vfs->journal;
 	size_t settled = journal->pending.size;
@@ -293,7 +292,7 @@ static int write_frame(struct change *change, const struct name_state names[])
 				    edit->replaces_xattrs ? edit->xattrs : edit->node->xattrs);
 	}
 	for (size_t i = 0; i < change->name_count; i++)
-		record_name(journal, change->names[i].entry, names[i]);
+		record_name(journal, change->names[i].entry, change->names[i].node, names[i]);
 
 	const uint64_t before = journal->size;
 	int err = journal_flush(journal);
@@ -338,7 +337,7 @@ static void apply_node(struct change *change, struct node_change *edit)
 		change->made_orphan |= orphans_add(change->vfs, node);
 }
 
-static void apply_names(struct change *change, const struct name_state names[])
+static void apply_names(struct change *change, const struct record_name names[])
 {
 	struct directory *first = change->names[0].entry->parent->directory;
 	struct directory *second = change->names[change->name_count - 1].entry->parent->directory;
@@ -356,7 +355,7 @@ static void apply_names(struct change *change, const struct name_state names[])
 	for (size_t i = 0; i < change->name_count; i++) {
 		struct entry *entry = change->names[i].entry;
 
-		entry_set(entry, names[i]);
+		entry_set(entry, change->names[i].node, names[i]);
 		lookup_keep_visible(entry->parent);
 	}
 	if (second != first)
@@ -365,7 +364,7 @@ static void apply_names(struct change *change, const struct name_state names[])
 
 int change_commit(struct change *change)
 {
-	struct name_state names[ARRAY_LENGTH(change->names)] = {0};
+	struct record_name names[ARRAY_LENGTH(change->names)] = {0};
 	int err = prepare(change);
 
 	if (err < 0)

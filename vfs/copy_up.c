@@ -27,7 +27,7 @@ static int fill_content(struct vfs *vfs, struct copy *copy, struct scratch_file 
 	if (copy->size > SLOW_COPY_BYTES)
 		vfs->guests.going_slow(vfs->guests.self);
 
-	const off_t written = scratch_fill_counting(file, source, (off_t)copy->size);
+	const off_t written = scratch_fill(file, source.fd, (off_t)copy->size);
 
 	if (written <= 0)
 		return (int)written;
@@ -45,7 +45,7 @@ static int fill(struct vfs *vfs, struct copy *copy, struct host_file source,
 	scoped_scratch_file file = {HOST_FD_NONE};
 	uint64_t backing = ++vfs->last_id;
 	struct statx status;
-	int err = scratch_create_content(&vfs->scratch, backing, O_WRONLY, &file);
+	int err = scratch_create_content(vfs->scratch, backing, O_WRONLY, &file);
 
 	if (err < 0)
 		return err;
@@ -55,7 +55,7 @@ static int fill(struct vfs *vfs, struct copy *copy, struct host_file source,
 		err = fill_content(vfs, copy, file, source);
 	}
 	if (err == 0)
-		err = scratch_set_times(&vfs->scratch, backing, times);
+		err = scratch_set_times(vfs->scratch, backing, times);
 	if (err == 0)
 		err = stat_descriptor(file.fd, &status);
 	/* If the original is from this tick of the clock, a write might change neither time. */
@@ -74,7 +74,7 @@ static int copy_regular(struct vfs *vfs, struct node *node, enum copy_content co
 
 	if (err < 0)
 		return err;
-	if (node_state(node).sealed)
+	if (node_state(node).withheld)
 		err = -EACCES;
 	else if (content != COPY_NO_CONTENT)
 		err = withhold_open(vfs, node, pin, 0, &source, &status);
@@ -117,7 +117,7 @@ static int commit(struct vfs *vfs, struct node *node, const struct copy *copy)
 	state->backing = copy->backing;
 	state->filled = copy->filled;
 	durability_expect(vfs, state, copy->size, copy->dense);
-	state->sealed |= node->type == S_IFREG && !copy->backing;
+	state->withheld |= node->type == S_IFREG && !copy->backing;
 	if (home->node == node)
 		change_name(&change, home, node);
 	if (origin != home && origin->node == node)
@@ -140,7 +140,7 @@ int copy_up(struct vfs *vfs, struct node *node, enum copy_content content)
 		result = commit(vfs, node, &copy);
 	if (result != 0 && copy.backing) {
 		quota_note_freed(vfs, copy.backing);
-		scratch_remove(&vfs->scratch, scratch_content(copy.backing));
+		scratch_remove(vfs->scratch, scratch_content(copy.backing));
 	}
 	if (copy.reserved)
 		quota_settle(vfs, copy.reserved, copy.backing);

@@ -42,6 +42,6 @@ const struct entry *deny_rules_cover_copy(const struct deny_rules *deny_rules,
 	if (origin && deny_rules_cover_entry(deny_rules, origin))
 		return origin;
 	/* Editors write a new file, and rename it over the old one. */
-	return replaced && !replaced->sealed && deny_rules_cover_entry(deny_rules, entry) ? entry
-											  : NULL;
+	return replaced && !replaced->withheld && deny_rules_cover_entry(deny_rules, entry) ? entry
+											    : NULL;
 }

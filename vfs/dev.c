@@ -170,9 +170,10 @@ int dev_list_terminals(struct vfs *vfs, struct name_visitor visitor)
 	scoped_lock(&terminals->lock);
 	for (size_t i = 0; i < terminals->count && result == 0; i++) {
 		if (still_exists(&terminals->list[i], &status))
-			result =
-				visitor.visit(visitor.self, decimal(terminals->list[i].number).text,
-					      status.stx_ino, DT_CHR);
+			result = visitor.visit(
+				visitor.self,
+				&(struct dir_name){decimal(terminals->list[i].number).text,
+						   status.stx_ino, DT_CHR});
 	}
 	return result;
 }

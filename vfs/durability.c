@@ -7,6 +7,7 @@
 #include "vfs/change.h"
 #include "vfs/identity.h"
 #include "vfs/records.h"
+#include "vfs/tags.h"
 
 enum {
 	/* By then Linux writes data out unasked, and people count on that. */
@@ -27,14 +28,14 @@ void durability_expect(struct vfs *vfs, struct node_state *state, uint64_t size,
 	if (!journal_enabled(&vfs->journal) || !state->backing)
 		return;
 	state->expected = (struct expectation){vfs->journal.size, time(NULL), size, dense};
-	wire_put_raw(&vfs->unsynced.expected, &state->backing, sizeof(state->backing));
+	vector_push(&vfs->unsynced.expected, state->backing);
 }
 
 static bool has_no_hole(struct vfs *vfs, uint64_t backing, uint64_t size)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
 
-	return scratch_open(&vfs->scratch, scratch_content(backing), O_RDONLY, &file) == 0 &&
+	return scratch_open(vfs->scratch, scratch_content(backing), O_RDONLY, &file) == 0 &&
 	       lseek(file.fd.raw, 0, SEEK_HOLE) >= (off_t)size;
 }
 
@@ -47,7 +48,7 @@ static bool update_expectation(struct vfs *vfs, const struct node *node, struct 
 	const bool may_grow = !is_old(expected->time) && !(node->origin && expected->dense);
 	struct statx status;
 
-	if (scratch_stat(&vfs->scratch, scratch_content(state->backing), &status) < 0)
+	if (scratch_stat(vfs->scratch, scratch_content(state->backing), &status) < 0)
 		return false;
 	if (status.stx_size < expected->size || may_grow)
 		expected->size = status.stx_size;
@@ -87,7 +88,7 @@ void durability_note_truncation(struct vfs *vfs, struct node *node, uint64_t len
 static bool expects_data(struct vfs *vfs)
 {
 	scoped_lock(&vfs->changes);
-	return vfs->unsynced.expected.size > 0;
+	return vfs->unsynced.expected.count > 0;
 }
 
 void vfs_note_truncation(const struct vfs_caller *caller, int fd, uint64_t length)
@@ -107,7 +108,7 @@ bool durability_defer_removal(struct vfs *vfs, uint64_t backing)
 
 	if (!journal_enabled(&vfs->journal) ||
 	    (backing > unsynced->last_id && !(unsynced->since && is_old(unsynced->since))) ||
-	    scratch_stat(&vfs->scratch, scratch_content(backing), &status) < 0)
+	    scratch_stat(vfs->scratch, scratch_content(backing), &status) < 0)
 		return false;
 
 	const uint64_t bytes = status.stx_blocks * S_BLKSIZE;
@@ -115,15 +116,14 @@ bool durability_defer_removal(struct vfs *vfs, uint64_t backing)
 	/* The room that a large file takes must be free when unlink(2) returns. */
 	unsynced->removed_bytes +=
 		bytes > MOST_BYTES_OF_ONE_REMOVED ? MOST_REMOVED_BYTES : bytes + INODE_BYTES;
-	wire_put_raw(&unsynced->removed, &backing, sizeof(backing));
-	return !unsynced->removed.failed;
+	return vector_push(&unsynced->removed, backing);
 }
 
 static void remove_deferred(struct vfs *vfs)
 {
-	for_each_item(uint64_t, backing, vfs->unsynced.removed)
-		scratch_remove(&vfs->scratch, scratch_content(*backing));
-	wire_writer_free(&vfs->unsynced.removed);
+	vector_for_each(backing, &vfs->unsynced.removed)
+		scratch_remove(vfs->scratch, scratch_content(*backing));
+	vector_clear(&vfs->unsynced.removed);
 	vfs->unsynced.removed_bytes = 0;
 }
 
@@ -131,51 +131,22 @@ void durability_limit_backlog(struct vfs *vfs)
 {
 	/* On a full disk the sync may fail, and removing must work then most of all. */
 	if ((vfs->unsynced.removed_bytes >= MOST_REMOVED_BYTES ||
-	     vfs->unsynced.expected.size > MOST_EXPECTED * sizeof(uint64_t)) &&
+	     vfs->unsynced.expected.count > MOST_EXPECTED) &&
 	    durability_sync(vfs) < 0)
 		remove_deferred(vfs);
-}
-
-static int sync_one(void *self, const char *name, uint64_t inode, uint8_t type)
-{
-	const struct host_fd *sandbox = self;
-	scoped_fd file = HOST_FD_NONE;
-	int err = host_fd_open_at(*sandbox, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file);
-
-	(void)inode;
-	(void)type;
-	if (err < 0)
-		return err == -ENXIO || err == -ENOENT ? 0 : err; /* ENXIO: the control socket */
-	return (int)checked(fsync(file.raw));
-}
-
-/* To sync a new directory is to sync its new ancestors too, on Linux's file systems. */
-static int sync_sandbox_directory(struct vfs *vfs)
-{
-	scoped_fd sandbox = HOST_FD_NONE;
-	int err = host_fd_open_at(vfs->scratch.data, "..", O_RDONLY | O_DIRECTORY, &sandbox);
-
-	if (err == 0)
-		err = host_list((struct host_pin){sandbox}, sync_one, &sandbox);
-	return err < 0 ? err : (int)checked(fsync(sandbox.raw));
 }
 
 int durability_sync(struct vfs *vfs)
 {
 	struct unsynced *unsynced = &vfs->unsynced;
 	const uint64_t last_id = vfs->last_id;
-
-	if (!host_fd_valid(vfs->scratch.data))
-		return 0; /* a layer that no run has begun */
-
-	/* On Btrfs, a file that was synced before these could be all that is left of a sandbox. */
-	int err = unsynced->earlier_runs_are_synced ? 0 : sync_sandbox_directory(vfs);
+	int err = unsynced->earlier_runs_are_synced ? 0 : scratch_sync_sandbox(vfs->scratch);
 
 	if (err == 0)
-		err = scratch_sync(&vfs->scratch, &unsynced->expected);
+		err = scratch_sync_files(vfs->scratch, &unsynced->expected);
 	if (err < 0)
 		return err;
-	wire_writer_free(&unsynced->expected);
+	vector_clear(&unsynced->expected);
 	if (last_id != unsynced->last_id)
 		err = (int)checked(fsync(vfs->scratch.data.raw));
 	if (err == 0 && journal_enabled(&vfs->journal))
@@ -195,7 +166,7 @@ int vfs_sync(struct vfs *vfs)
 }
 
 /* A file that is open can be written unseen, so it never counts as flushed. */
-static void list_unflushed(struct vfs *vfs, struct wire_writer *out)
+static void list_unflushed(struct vfs *vfs, struct backing_list *out)
 {
 	for_each_node(node, vfs) {
 		scoped_lock(&node->lock);
@@ -204,8 +175,8 @@ static void list_unflushed(struct vfs *vfs, struct wire_writer *out)
 
 		if (!backing || node->flushed)
 			continue;
-		wire_put_raw(out, &backing, sizeof(backing));
-		node->flushed = !scratch_in_use(&vfs->scratch, scratch_content(backing), 0);
+		vector_push(out, backing);
+		node->flushed = !tag_in_use(vfs->scratch, scratch_content(backing), 0);
 	}
 }
 
@@ -229,6 +200,28 @@ void durability_finish(struct vfs *vfs)
 			record_node(&vfs->journal, node, &node->state, node->xattrs);
 	}
 	/* A run that has never synced leaves them to a later one. */
-	if (vfs->unsynced.earlier_runs_are_synced && vfs->unsynced.removed.size > 0)
+	if (vfs->unsynced.earlier_runs_are_synced && vfs->unsynced.removed.count > 0)
 		durability_sync(vfs);
+}
+
+void durability_replay_state(struct vfs *vfs, const struct node_state *before,
+			     struct node_state *state)
+{
+	if (!vfs->unsynced.since)
+		vfs->unsynced.since = state_time(state);
+	if (!durability_is_expected(vfs, state))
+		return;
+	if (durability_is_expected(vfs, before)) {
+		state->expected.offset = before->expected.offset;
+		state->expected.time = before->expected.time;
+	} else {
+		vector_push(&vfs->unsynced.expected, state->backing);
+	}
+}
+
+void durability_replay_mark(struct vfs *vfs)
+{
+	vfs->unsynced.last_id = vfs->last_id;
+	vfs->unsynced.since = 0;
+	vfs->unsynced.expected.count = 0;
 }

@@ -16,7 +16,7 @@
 
 static inline bool durability_is_expected(const struct vfs *vfs, const struct node_state *state)
 {
-	return state->backing && state->expected.offset > vfs->journal.last_mark;
+	return state_is_expected(state, vfs->journal.last_mark);
 }
 
 /* For a change that is about to be committed, and needs the backing file to be like this. */
@@ -36,3 +36,8 @@ int durability_sync(struct vfs *vfs);
 
 /* At the end of a run, when no guest can write any more. Adds to the journal's pending frame. */
 void durability_finish(struct vfs *vfs);
+
+/* While the journal is replayed: a node is about to get `state`, or a mark has been read. */
+void durability_replay_state(struct vfs *vfs, const struct node_state *before,
+			     struct node_state *state);
+void durability_replay_mark(struct vfs *vfs);

@@ -21,10 +21,10 @@ static int ensure_twin(struct vfs *vfs, struct node *node)
 
 	struct scratch_name name = {SCRATCH_FIFO, ++vfs->last_id};
 	struct statx status;
-	int err = scratch_create_unopened(&vfs->scratch, name);
+	int err = scratch_create_unopened(vfs->scratch, name);
 
 	if (err == 0)
-		err = scratch_stat(&vfs->scratch, name, &status);
+		err = scratch_stat(vfs->scratch, name, &status);
 	if (err == 0)
 		err = identity_add(vfs, file_id_of(&status), node);
 	if (err == 0)
@@ -35,7 +35,7 @@ static int ensure_twin(struct vfs *vfs, struct node *node)
 void fifo_remove_twin(struct vfs *vfs, struct node *node)
 {
 	if (node->twin)
-		scratch_remove(&vfs->scratch, twin_of(node));
+		scratch_remove(vfs->scratch, twin_of(node));
 }
 
 /* tee(2) takes nothing out, and tells an empty pipe with writers (EAGAIN) from one without (0). */
@@ -56,7 +56,7 @@ static int has_writer(struct scratch_file reader)
 static int open_end(struct vfs *vfs, struct node *node, int flags, struct scratch_file *out)
 {
 	int access = flags & O_ACCMODE;
-	int err = scratch_open(&vfs->scratch, twin_of(node), access | O_NONBLOCK, out);
+	int err = scratch_open(vfs->scratch, twin_of(node), access | O_NONBLOCK, out);
 
 	if (err == 0)
 		return access != O_RDONLY || (flags & O_NONBLOCK) ? 1 : has_writer(*out);
@@ -66,9 +66,9 @@ static int open_end(struct vfs *vfs, struct node *node, int flags, struct scratc
 	/* A writer that waits counts as one, and only beside a reader can it get its end. */
 	scoped_scratch_file reader = {HOST_FD_NONE};
 
-	err = scratch_open(&vfs->scratch, twin_of(node), O_RDONLY | O_NONBLOCK, &reader);
+	err = scratch_open(vfs->scratch, twin_of(node), O_RDONLY | O_NONBLOCK, &reader);
 	return err < 0 ? err
-		       : scratch_open(&vfs->scratch, twin_of(node), O_WRONLY | O_NONBLOCK, out);
+		       : scratch_open(vfs->scratch, twin_of(node), O_WRONLY | O_NONBLOCK, out);
 }
 
 void vfs_wait_cancel(struct vfs_wait *wait)

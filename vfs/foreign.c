@@ -136,7 +136,7 @@ int foreign_name(struct vfs *vfs, const struct descriptor *descriptor, char out[
 		err = host_name_of(&vfs->host, pin.fd, name);
 	if (err < 0)
 		return err;
-	if (strncmp(name, vfs->scratch.path, strlen(vfs->scratch.path)) == 0)
+	if (strncmp(name, vfs->scratch_path, strlen(vfs->scratch_path)) == 0)
 		return snprintf(out, PATH_MAX, "/ (deleted)");
 	if (strncmp(name, synthetic, strlen(synthetic)) == 0) {
 		const char *path = name + strlen(synthetic);

@@ -115,8 +115,7 @@ void freshness_destroy(struct vfs *vfs)
 
 void freshness_retain(struct vfs *vfs, bool (*keep)(void *node))
 {
-	if (vfs->freshness) /* a stored layer has none */
-		id_map_retain(&vfs->freshness->watched, keep);
+	id_map_retain(&vfs->freshness->watched, keep);
 }
 
 static int read_limit(const char *path)

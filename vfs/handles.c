@@ -1,6 +1,7 @@
 #include "vfs/handles.h"
 
 #include "vfs/answers.h"
+#include "vfs/tags.h"
 
 /*
  * The stand-ins are tried in turn. When a whole round finds under a quarter of them free, half as
@@ -36,7 +37,7 @@ int handles_create(struct vfs *vfs)
 void handles_remove_all(struct vfs *vfs)
 {
 	for (size_t i = 0; i < count_of(vfs->handles); i++)
-		scratch_remove(&vfs->scratch, handle_at(vfs->handles, i)->name);
+		scratch_remove(vfs->scratch, handle_at(vfs->handles, i)->name);
 }
 
 void handles_destroy(struct vfs *vfs)
@@ -54,7 +55,7 @@ void handles_destroy(struct vfs *vfs)
 static int enrol(struct vfs *vfs, struct handle *handle)
 {
 	struct statx status;
-	int err = scratch_stat(&vfs->scratch, handle->name, &status);
+	int err = scratch_stat(vfs->scratch, handle->name, &status);
 
 	if (err < 0)
 		return err;
@@ -76,7 +77,7 @@ static int add_stand_in(struct vfs *vfs, struct handle **out)
 	if (err == 0) {
 		pthread_mutex_init(&handle->lock, NULL);
 		handle->name = (struct scratch_name){SCRATCH_STAND_IN, ++vfs->last_id};
-		err = scratch_create_unopened(&vfs->scratch, handle->name);
+		err = scratch_create_unopened(vfs->scratch, handle->name);
 	}
 	if (err == 0)
 		err = enrol(vfs, handle);
@@ -119,14 +120,14 @@ static int claim(struct vfs *vfs, int flags, struct handle **handle, struct scra
 		int err = next_candidate(vfs, handle);
 
 		if (err == 0)
-			err = scratch_open(&vfs->scratch, (*handle)->name, flags & O_NONBLOCK,
+			err = scratch_open(vfs->scratch, (*handle)->name, flags & O_NONBLOCK,
 					   &file);
 		if (err < 0)
 			return err;
-		if (scratch_tag_held(file, 0))
+		if (tag_is_held(file, 0))
 			continue;
 		handles->found_this_round++;
-		err = scratch_tag(&vfs->scratch, file, O_RDONLY);
+		err = tag_add(file, O_RDONLY);
 		if (err == 0)
 			out->fd = host_fd_move(&file.fd);
 		return err;

@@ -1,6 +1,5 @@
 #include "vfs/host.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <linux/magic.h>
@@ -18,16 +17,6 @@
 #define ZFS_MAGIC 0x2fc12fc1
 #define BCACHEFS_MAGIC 0xca451a4e
 
-int stat_descriptor(struct host_fd fd, struct statx *out)
-{
-	return (int)checked(statx(fd.raw, "", AT_EMPTY_PATH, STATX_WANTED, out));
-}
-
-int host_stat(struct host_pin dir, const char *name, struct statx *out)
-{
-	return (int)checked(statx(dir.fd.raw, name, AT_SYMLINK_NOFOLLOW, STATX_WANTED, out));
-}
-
 int host_pin(struct host_pin dir, const char *name, struct host_pin *out)
 {
 	return host_fd_open_at(dir.fd, name, O_PATH | O_NOFOLLOW, &out->fd);
@@ -41,21 +30,6 @@ int host_pin_directory(struct host_pin dir, const char *name, struct host_pin *o
 int host_access(struct host_pin dir, const char *name, int mode)
 {
 	return (int)checked(faccessat(dir.fd.raw, name, mode, AT_SYMLINK_NOFOLLOW));
-}
-
-static int read_link(struct host_fd dir, const char *name, char out[PATH_MAX])
-{
-	ssize_t length = readlinkat(dir.raw, name, out, PATH_MAX - 1);
-
-	if (length < 0)
-		return last_error();
-	out[length] = '\0';
-	return (int)length;
-}
-
-int host_readlink(struct host_pin dir, const char *name, char out[PATH_MAX])
-{
-	return read_link(dir.fd, name, out);
 }
 
 /* Returns 1 if the file system has one of the types, 0 if not, or an error. */
@@ -148,30 +122,7 @@ int host_open(const struct host_access *host, struct host_pin pin, int flags, st
 
 int host_name_of(const struct host_access *host, struct host_fd fd, char out[PATH_MAX])
 {
-	return read_link(host->own_descriptors, decimal((unsigned)fd.raw).text, out);
-}
-
-int host_list(struct host_pin dir,
-	      int (*visit)(void *self, const char *name, uint64_t inode, uint8_t type), void *self)
-{
-	_Alignas(struct dirent64) char buffer[16384];
-	scoped_fd fd = HOST_FD_NONE;
-	int result = host_fd_open_at(dir.fd, ".", O_RDONLY | O_DIRECTORY, &fd);
-
-	while (result == 0) {
-		ssize_t size = getdents64(fd.raw, buffer, sizeof(buffer));
-
-		if (size <= 0)
-			return size == 0 || errno == ENOENT ? 0 : last_error();
-		for (ssize_t at = 0; at < size && result == 0;) {
-			const struct dirent64 *found = (const struct dirent64 *)(buffer + at);
-
-			if (strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0)
-				result = visit(self, found->d_name, found->d_ino, found->d_type);
-			at += found->d_reclen;
-		}
-	}
-	return result;
+	return read_link_at(host->own_descriptors, decimal((unsigned)fd.raw).text, out);
 }
 
 int host_read_xattrs(struct host_pin pin, struct wire_writer *out)

@@ -6,14 +6,10 @@
 
 #include <limits.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
-#include "base/fd.h"
-#include "base/id_map.h"
+#include "base/readdir.h"
+#include "base/stat.h"
 #include "base/wire.h"
-
-#define STATX_WANTED (STATX_BASIC_STATS | STATX_BTIME)
 
 struct host_access {
 	struct host_fd own_descriptors; /* /proc/self/fd */
@@ -42,24 +38,9 @@ static inline void host_file_close(struct host_file *file)
 #define scoped_pin __attribute__((cleanup(host_pin_close))) struct host_pin
 #define scoped_host_file __attribute__((cleanup(host_file_close))) struct host_file
 
-static inline struct file_id file_id_of(const struct statx *status)
-{
-	return (struct file_id){makedev(status->stx_dev_major, status->stx_dev_minor),
-				status->stx_ino};
-}
-
-static inline struct timespec time_of(struct statx_timestamp stamp)
-{
-	return (struct timespec){stamp.tv_sec, stamp.tv_nsec};
-}
-
-int stat_descriptor(struct host_fd fd, struct statx *out);
-
-int host_stat(struct host_pin dir, const char *name, struct statx *out);
 int host_pin(struct host_pin dir, const char *name, struct host_pin *out);
 int host_pin_directory(struct host_pin dir, const char *name, struct host_pin *out);
 int host_access(struct host_pin dir, const char *name, int mode);
-int host_readlink(struct host_pin dir, const char *name, char out[PATH_MAX]);
 bool host_is_kernel_interface(struct host_pin pin);
 
 /* The pin must be of a regular file. Of `flags`, only status flags such as O_NONBLOCK count. */
@@ -68,10 +49,6 @@ int host_open(const struct host_access *host, struct host_pin pin, int flags,
 
 /* What the kernel calls the file behind one of our descriptors. Returns the length. */
 int host_name_of(const struct host_access *host, struct host_fd fd, char out[PATH_MAX]);
-
-/* Calls `visit` for all but `.` and `..`, until it returns other than 0; returns that. */
-int host_list(struct host_pin dir,
-	      int (*visit)(void *self, const char *name, uint64_t inode, uint8_t type), void *self);
 
 /* Whether inotify hears of every writer there, which on a network's or FUSE's files it does not. */
 bool host_reports_edits(struct host_pin pin);

@@ -30,7 +30,7 @@ struct node *identity_of_backing(struct vfs *vfs, uint64_t number)
 {
 	struct statx status;
 
-	return scratch_stat(&vfs->scratch, scratch_content(number), &status) < 0
+	return scratch_stat(vfs->scratch, scratch_content(number), &status) < 0
 		       ? NULL
 		       : identity_node(vfs, file_id_of(&status));
 }
@@ -132,13 +132,11 @@ struct numbering {
 	void *self;
 };
 
-static int visit_number(void *self, const char *name, uint64_t inode, uint8_t type)
+static int visit_number(void *self, const struct dir_name *found)
 {
 	const struct numbering *numbering = self;
 
-	(void)inode;
-	(void)type;
-	return numbering->visit(numbering->self, parse_index(name));
+	return numbering->visit(numbering->self, parse_index(found->name));
 }
 
 int descriptor_each(struct vfs *vfs, pid_t tid, int (*visit)(void *self, int number), void *self)
@@ -147,5 +145,5 @@ int descriptor_each(struct vfs *vfs, pid_t tid, int (*visit)(void *self, int num
 	scoped_pin dir = {HOST_FD_NONE};
 	int err = vfs->guests.open_proc(vfs->guests.self, tid, "fd", O_PATH, &dir.fd);
 
-	return err < 0 ? err : host_list(dir, visit_number, &numbering);
+	return err < 0 ? err : readdir_each(dir.fd, visit_number, &numbering);
 }

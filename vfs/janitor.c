@@ -38,7 +38,7 @@ static void remove_one(struct vfs *vfs, struct pile *pile)
 	uint64_t number = pile->numbers[--pile->count];
 
 	pthread_mutex_unlock(&vfs->janitor->lock);
-	scratch_remove(&vfs->scratch, scratch_content(number));
+	scratch_remove(vfs->scratch, scratch_content(number));
 	pthread_mutex_lock(&vfs->janitor->lock);
 }
 
@@ -49,7 +49,7 @@ static void make_one(struct vfs *vfs)
 
 	pthread_mutex_unlock(&janitor->lock);
 
-	int err = scratch_create_unopened(&vfs->scratch, scratch_content(number));
+	int err = scratch_create_unopened(vfs->scratch, scratch_content(number));
 
 	pthread_mutex_lock(&janitor->lock);
 	if (err == 0)
@@ -130,10 +130,10 @@ int janitor_take(struct vfs *vfs, int flags, uint64_t *number, struct scratch_fi
 	*number = take_spare(vfs);
 	if (*number == 0) {
 		*number = ++vfs->last_id;
-		return scratch_create_content(&vfs->scratch, *number, flags, out);
+		return scratch_create_content(vfs->scratch, *number, flags, out);
 	}
 
-	int err = scratch_open(&vfs->scratch, scratch_content(*number), flags & ~O_TRUNC, &file);
+	int err = scratch_open(vfs->scratch, scratch_content(*number), flags & ~O_TRUNC, &file);
 
 	if (err == 0)
 		err = scratch_touch(file);
@@ -160,5 +160,5 @@ static bool accept_spent(struct vfs *vfs, uint64_t number)
 void janitor_discard(struct vfs *vfs, uint64_t number)
 {
 	if (!accept_spent(vfs, number))
-		scratch_remove(&vfs->scratch, scratch_content(number));
+		scratch_remove(vfs->scratch, scratch_content(number));
 }

@@ -37,42 +37,42 @@ static bool may_have_own(const struct node *directory)
 	return directory->id || !origin || origin->fixed;
 }
 
-static int visit_from_host(void *self, const char *name, uint64_t inode, uint8_t type)
+static int visit_from_host(void *self, const struct dir_name *found)
 {
 	const struct merge *merge = self;
 	struct vfs *vfs = merge->vfs;
 	struct entry *entry =
-		merge->is_pure ? NULL : directory_find(vfs, merge->directory->directory, name);
+		merge->is_pure ? NULL
+			       : directory_find(vfs, merge->directory->directory, found->name);
 
 	if (is_own(entry) ||
-	    (inode == vfs->hidden.inode && merge->directory->device == vfs->hidden.device))
+	    (found->inode == vfs->hidden.inode && merge->directory->device == vfs->hidden.device))
 		return 0;
 	if (entry && !entry->node && entry->expires)
 		lookup_expire(vfs, entry); /* what is listed must be found */
-	return merge->visitor.visit(merge->visitor.self, name, inode, type);
+	return merge->visitor.visit(merge->visitor.self, found);
 }
 
-static int store_name(void *self, const char *name, uint64_t inode, uint8_t type)
+static int store_name(void *self, const struct dir_name *found)
 {
 	struct wire_writer *out = self;
 
-	wire_put_u64(out, inode);
-	wire_put_u8(out, type);
-	wire_put_string(out, name);
+	wire_put_u64(out, found->inode);
+	wire_put_u8(out, found->type);
+	wire_put_string(out, found->name);
 	return out->failed || out->size > VFS_MEMORY_LIMIT / 4 ? -ENOMEM : 0;
 }
 
-static void load_name(struct wire_reader *in, struct vfs_dirent *out)
+static void load_name(struct wire_reader *in, struct dir_name *out)
 {
 	out->inode = wire_get_u64(in);
 	out->type = wire_get_u8(in);
 	out->name = wire_get_string(in);
 }
 
-static int store_if_modest(void *self, const char *name, uint64_t inode, uint8_t type)
+static int store_if_modest(void *self, const struct dir_name *found)
 {
-	return store_name(self, name, inode, type) < 0 ||
-	       ((struct wire_writer *)self)->size > MODEST_BYTES;
+	return store_name(self, found) < 0 || ((struct wire_writer *)self)->size > MODEST_BYTES;
 }
 
 /* A directory's times do not tell whether it has changed, so only a watched one's list is kept. */
@@ -85,7 +85,7 @@ static void refresh_host_names(struct vfs *vfs, struct node *node, struct host_p
 	vfs_free(vfs, move_pointer(&directory->host_names));
 	directory->host_names_expire = lease.expires;
 	if (lease.expires != lease.expires_unwatched &&
-	    host_list(host, store_if_modest, &names) == 0)
+	    readdir_each(host.fd, store_if_modest, &names) == 0)
 		directory->host_names = blob_create(vfs, names.data, names.size);
 }
 
@@ -98,15 +98,15 @@ static int visit_host(struct merge *merge, struct host_pin host)
 	    !directory->host_names)
 		refresh_host_names(merge->vfs, merge->directory, host);
 	if (!directory->host_names)
-		return host_list(host, visit_from_host, merge);
+		return readdir_each(host.fd, visit_from_host, merge);
 	merge->is_pure = !may_have_own(merge->directory);
 	for (struct wire_reader in = {directory->host_names->bytes, directory->host_names->size,
 				      false};
 	     in.left > 0 && result == 0;) {
-		struct vfs_dirent found;
+		struct dir_name found;
 
 		load_name(&in, &found);
-		result = visit_from_host(merge, found.name, found.inode, found.type);
+		result = visit_from_host(merge, &found);
 	}
 	return result;
 }
@@ -158,8 +158,9 @@ static int visit_own(struct merge *merge)
 
 		if (node->directory && entries[i]->changed)
 			lookup_revalidate(merge->vfs, node);
-		result = merge->visitor.visit(merge->visitor.self, entries[i]->name, node->inode,
-					      IFTODT(node->type));
+		result = merge->visitor.visit(
+			merge->visitor.self,
+			&(struct dir_name){entries[i]->name, node->inode, IFTODT(node->type)});
 	}
 	return result;
 }
@@ -175,12 +176,10 @@ int listing_visit(struct vfs *vfs, struct node *directory, struct name_visitor v
 	return result != 0 || merge.is_pure ? result : visit_own(&merge);
 }
 
-static int refuse_any(void *self, const char *name, uint64_t inode, uint8_t type)
+static int refuse_any(void *self, const struct dir_name *found)
 {
 	(void)self;
-	(void)name;
-	(void)inode;
-	(void)type;
+	(void)found;
 	return -ENOTEMPTY;
 }
 
@@ -196,13 +195,13 @@ static void drop_withheld(struct vfs *vfs, struct node *directory, struct wire_w
 
 	for (struct wire_reader in = {names->data, names->size, false};
 	     in.left > 0 && !kept.failed;) {
-		struct vfs_dirent found;
+		struct dir_name found;
 
 		load_name(&in, &found);
 		if ((found.type != DT_REG && found.type != DT_UNKNOWN) ||
 		    strspn(found.name, ".") == strlen(found.name) ||
 		    !withhold_denies(vfs, directory, found.name))
-			store_name(&kept, found.name, found.inode, found.type);
+			store_name(&kept, &found);
 	}
 	wire_writer_free(names);
 	*names = kept;
@@ -214,14 +213,14 @@ static int take_snapshot(const struct vfs_caller *caller, struct handle *handle,
 {
 	struct vfs *vfs = caller->vfs;
 	scoped_writer names = {0};
-	struct vfs_dirent skipped;
+	struct dir_name skipped;
 
 	freshness_catch_up(vfs);
 	lookup_revalidate(vfs, directory);
-	if (node_state(directory).sealed)
+	if (node_state(directory).withheld)
 		return -EACCES;
-	store_name(&names, ".", directory->inode, DT_DIR);
-	store_name(&names, "..", node_parent(directory)->inode, DT_DIR);
+	store_name(&names, &(struct dir_name){".", directory->inode, DT_DIR});
+	store_name(&names, &(struct dir_name){"..", node_parent(directory)->inode, DT_DIR});
 
 	int err = listing_visit(vfs, directory, (struct name_visitor){store_name, &names});
 
@@ -251,13 +250,15 @@ static long read_snapshot(struct vfs *vfs, struct handle *handle, struct vfs_dir
 	size_t left = in.left;
 
 	while (left > 0) {
-		struct vfs_dirent dirent = {.next = VFS_POSITION_MARK | (position + 1)};
+		struct dir_name found;
 
-		load_name(&in, &dirent);
-		if (!sink->take(sink, &dirent))
+		load_name(&in, &found);
+		if (!sink->take(sink, &(struct vfs_dirent){found.inode,
+							   VFS_POSITION_MARK | (position + 1),
+							   found.type, found.name}))
 			break;
 		if (listing->size > PREFETCH_MOST_BYTES)
-			readahead_note_listed(vfs, handle->node, &dirent, position == 0);
+			readahead_note_listed(vfs, handle->node, &found, position == 0);
 		position++;
 		left = in.left;
 	}

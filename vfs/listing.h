@@ -5,7 +5,7 @@
 
 /* A result other than 0 ends the listing, and is returned. */
 struct name_visitor {
-	int (*visit)(void *self, const char *name, uint64_t inode, uint8_t type);
+	int (*visit)(void *self, const struct dir_name *found);
 	void *self;
 };
 

@@ -7,10 +7,11 @@
 #include "vfs/lagging.h"
 #include "vfs/open.h"
 #include "vfs/permission.h"
+#include "vfs/tags.h"
 
 static bool can_be_tagged(struct node *node)
 {
-	return node && node->type == S_IFREG && may_change(node) == 0 && !node_state(node).sealed;
+	return node && node->type == S_IFREG && may_change(node) == 0 && !node_state(node).withheld;
 }
 
 /* A description of the host's file carries no tag, so the guest gets one of the scratch copy. */
@@ -116,6 +117,6 @@ static bool process_holds(struct vfs *vfs, const struct lock_owner *owner, struc
 bool lock_owner_alive(struct vfs *vfs, const struct lock_owner *owner, struct file_id file)
 {
 	if (owner->kind == OWNER_DESCRIPTION)
-		return scratch_in_use(&vfs->scratch, owner->tagged, owner->tag);
+		return tag_in_use(vfs->scratch, owner->tagged, owner->tag);
 	return process_holds(vfs, owner, file);
 }

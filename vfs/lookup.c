@@ -109,13 +109,13 @@ struct node *lookup_create_host_node(struct vfs *vfs, struct entry *entry, mode_
 }
 
 /* By --deny-read, or for being a private file of the system's. */
-static bool is_sealed(const struct vfs *vfs, const struct entry *origin, mode_t mode)
+static bool is_barred_file(const struct vfs *vfs, const struct entry *origin, mode_t mode)
 {
 	const struct mount *mount = mount_at(origin);
 
 	if (S_ISREG(mode) && deny_rules_cover_entry(&vfs->deny_rules, origin))
 		return true;
-	return !origin->unsealed && !(mode & S_IROTH) &&
+	return !origin->exempt && !(mode & S_IROTH) &&
 	       (mount->kind == MOUNT_SYSTEM || mount->kind == MOUNT_PROC ||
 		mount->kind == MOUNT_SYS);
 }
@@ -182,8 +182,8 @@ static void take_status(struct vfs *vfs, struct node *node, const struct statx *
 	take_attributes(&node->state, status);
 	if (is_view_file(origin))
 		dress_view_file(vfs, origin, &node->state.attr);
-	node->state.sealed = node->off_limits || is_sealed(vfs, origin, status->stx_mode) ||
-			     withhold_judge(vfs, node, status);
+	node->state.withheld = node->off_limits || is_barred_file(vfs, origin, status->stx_mode) ||
+			       withhold_judge(vfs, node, status);
 	if (node->directory && node->directory->surveyed)
 		withhold_note_status(node, status);
 	node->device = file_id_of(status).device;
@@ -216,7 +216,7 @@ static bool has_same_text(const struct node *node, struct host_pin parent, const
 	char link[PATH_MAX];
 
 	return !node->link ||
-	       (host_readlink(parent, name, link) >= 0 && text_equal(link, node->link));
+	       (read_link_at(parent.fd, name, link) >= 0 && text_equal(link, node->link));
 }
 
 /* A procfs mounted inside the view would show the supervisor's own entries. */
@@ -244,7 +244,7 @@ static int stat_origin(struct vfs *vfs, struct entry *entry, struct host_pin *pa
 	int err = lookup_host_parent(vfs, entry, parent);
 
 	if (err == 0)
-		err = host_stat(*parent, entry->name, status);
+		err = stat_name(parent->fd, entry->name, status);
 	if (err == 0 &&
 	    same_file(file_id_of(status), (struct file_id){vfs->hidden.device, vfs->hidden.inode}))
 		return -ENOENT;
@@ -296,7 +296,8 @@ static struct node *known_hard_link(struct vfs *vfs, struct entry *entry,
 	struct node_state state = node_state(node);
 
 	/* A name that is withheld has a node of its own. */
-	if (state.attr.links == 0 || state.sealed || is_sealed(vfs, entry, status->stx_mode) ||
+	if (state.attr.links == 0 || state.withheld ||
+	    is_barred_file(vfs, entry, status->stx_mode) ||
 	    !withhold_shows(vfs, node->origin, status) || !withhold_shows(vfs, entry, status))
 		return NULL;
 	return node;
@@ -306,7 +307,7 @@ static int create_file_node(struct vfs *vfs, struct entry *entry, struct host_pi
 			    const struct statx *status, struct node **out)
 {
 	char link[PATH_MAX];
-	int err = S_ISLNK(status->stx_mode) ? host_readlink(parent, entry->name, link) : 0;
+	int err = S_ISLNK(status->stx_mode) ? read_link_at(parent.fd, entry->name, link) : 0;
 
 	if (err < 0)
 		return err == -EINVAL ? -ENOENT : err;
@@ -511,12 +512,12 @@ static void settle_in(struct vfs *vfs, struct node *node, struct node *parent)
 
 static void withhold_if_denied(struct vfs *vfs, const struct entry *entry, struct node *node)
 {
-	if (node->type != S_IFREG || node->withheld ||
+	if (node->type != S_IFREG || node->denied_copy ||
 	    !deny_rules_cover_copy(&vfs->deny_rules, entry, node))
 		return;
 
 	scoped_lock(&node->lock);
-	node->withheld = true;
+	node->denied_copy = true;
 	answers_update_node(vfs, node);
 }
 

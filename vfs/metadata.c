@@ -171,7 +171,7 @@ static int set_backing_times(struct change *change, struct node *node,
 
 	scoped_lock(&node->lock);
 	node->flushed = false;
-	return err < 0 ? err : scratch_set_times(&change->vfs->scratch, state->backing, times);
+	return err < 0 ? err : scratch_set_times(change->vfs->scratch, state->backing, times);
 }
 
 static int make_times(struct change *change, struct node *node, const void *request)

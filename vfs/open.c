@@ -20,6 +20,7 @@
 #include "vfs/proc.h"
 #include "vfs/quota.h"
 #include "vfs/resolve.h"
+#include "vfs/tags.h"
 #include "vfs/watch.h"
 #include "vfs/withhold.h"
 #include "vfs/witness.h"
@@ -29,7 +30,7 @@ static int hand_over(struct vfs *vfs, struct node *node, struct scratch_file *fi
 		     struct host_fd *out)
 {
 	struct statx status;
-	int err = scratch_tag(&vfs->scratch, *file, flags);
+	int err = tag_add(*file, flags);
 
 	if (err == 0 && (access_for(flags) & W_OK)) {
 		node->flushed = false;
@@ -53,9 +54,9 @@ static int open_backing(struct vfs *vfs, struct node *node, int flags, struct ho
 
 	scoped_lock(&node->lock);
 	if (!node->state.backing)
-		return node->state.sealed ? -EACCES : -ESTALE;
+		return node->state.withheld ? -EACCES : -ESTALE;
 
-	int err = scratch_open(&vfs->scratch, scratch_content(node->state.backing), flags, &file);
+	int err = scratch_open(vfs->scratch, scratch_content(node->state.backing), flags, &file);
 
 	return err < 0 ? err : hand_over(vfs, node, &file, flags, out);
 }
@@ -137,7 +138,7 @@ static int create(const struct vfs_caller *caller, struct node *parent, struct e
 	if (err < 0) {
 		identity_remove(vfs, node->backing_id);
 		quota_note_freed(vfs, backing);
-		scratch_remove(&vfs->scratch, scratch_content(backing));
+		scratch_remove(vfs->scratch, scratch_content(backing));
 		return err;
 	}
 	watch_note_file(vfs, node, IN_OPEN);

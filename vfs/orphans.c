@@ -5,6 +5,7 @@
 #include "vfs/identity.h"
 #include "vfs/janitor.h"
 #include "vfs/quota.h"
+#include "vfs/tags.h"
 
 enum {
 	CHECK_INTERVAL_MS = 100,
@@ -42,7 +43,7 @@ static bool settle(struct vfs *vfs, struct node *node, struct orphan_batch *batc
 	uint64_t backing = node->state.backing;
 
 	if (node->state.attr.links == 0) {
-		if (node->pins > 0 || scratch_in_use(&vfs->scratch, scratch_content(backing), 0))
+		if (node->pins > 0 || tag_in_use(vfs->scratch, scratch_content(backing), 0))
 			return false;
 		identity_remove(vfs, node->backing_id);
 		node->state.backing = 0;
@@ -84,11 +85,11 @@ void orphans_remove(struct vfs *vfs, const struct orphan_batch *batch)
 		struct scratch_name name = scratch_content(batch->backings[i]);
 		struct statx status;
 
-		if (scratch_stat(&vfs->scratch, name, &status) == 0 &&
+		if (scratch_stat(vfs->scratch, name, &status) == 0 &&
 		    status.stx_blocks * S_BLKSIZE <= SMALL_BYTES)
 			janitor_discard(vfs, name.number);
 		else
-			scratch_remove(&vfs->scratch, name);
+			scratch_remove(vfs->scratch, name);
 	}
 }
 
@@ -135,7 +136,7 @@ int orphans_remove_leftovers(struct vfs *vfs)
 					 (struct file_id){.inode = node->state.backing}, node);
 	}
 	if (err == 0)
-		err = scratch_tidy(&vfs->scratch, has_to_stay, &backings);
+		err = scratch_tidy(vfs->scratch, has_to_stay, &backings);
 	id_map_free(&backings.used);
 	durability_limit_backlog(vfs);
 	return err;

@@ -58,7 +58,7 @@ int may_access(struct vfs *vfs, struct node *node, int mode)
 	struct node_state state = node_state(node);
 	int content = node->directory ? R_OK : R_OK | W_OK | X_OK;
 
-	if ((state.sealed || node->withheld) && (mode & content))
+	if ((state.withheld || node->denied_copy) && (mode & content))
 		return -EACCES;
 	if ((granted(vfs, &state.attr) & mode) == mode)
 		return 0;
@@ -72,7 +72,7 @@ int permission_certain(const struct vfs *vfs, const struct node *node)
 {
 	int modes = granted(vfs, &node->state.attr);
 
-	if (node->state.sealed || node->withheld)
+	if (node->state.withheld || node->denied_copy)
 		modes &= node->directory ? ~R_OK : 0;
 	if (node->directory && node->directory->barred)
 		modes &= ~X_OK;
@@ -104,7 +104,7 @@ int may_read_content(const struct vfs_caller *caller, struct node *node, int mod
 	char buffer[PATH_MAX];
 
 	/* Where the mode refuses it anyway, no option of cordon's would help. */
-	if (!(state.sealed || node->withheld) || (granted(vfs, &state.attr) & mode) != mode ||
+	if (!(state.withheld || node->denied_copy) || (granted(vfs, &state.attr) & mode) != mode ||
 	    node->off_limits || mount_is_kernel(node->mount))
 		return err;
 

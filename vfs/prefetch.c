@@ -17,11 +17,9 @@ enum {
 	TELLING_SIBLINGS = 3,
 };
 
-static int keep_name(void *names, const char *name, uint64_t inode, uint8_t type)
+static int keep_name(void *names, const struct dir_name *found)
 {
-	(void)inode;
-	(void)type;
-	wire_put_string(names, name);
+	wire_put_string(names, found->name);
 	return ((struct wire_writer *)names)->size > PREFETCH_MOST_BYTES;
 }
 

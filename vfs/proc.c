@@ -133,7 +133,7 @@ int proc_refresh(struct vfs *vfs, struct entry *entry)
 	if (address.kind == PROC_NONE || entry->node)
 		return 0;
 
-	struct node *node = node_create_own(vfs, SOURCE_PROC, mode_of(address), NULL);
+	struct node *node = node_create_own(vfs, SOURCE_SYNTHETIC, mode_of(address), NULL);
 
 	if (!node)
 		return -ENOMEM;
@@ -160,8 +160,9 @@ static int list_address(void *self, const char *name, struct proc_address addres
 {
 	const struct lister *lister = self;
 
-	return lister->visitor.visit(lister->visitor.self, name, inode_of(address),
-				     IFTODT(mode_of(address)));
+	return lister->visitor.visit(
+		lister->visitor.self,
+		&(struct dir_name){name, inode_of(address), IFTODT(mode_of(address))});
 }
 
 static int list_descriptor(void *self, int number)

@@ -110,11 +110,11 @@ static int write_status(struct vfs *vfs, const struct node *node, struct wire_wr
 
 static struct node *mapped_node(struct vfs *vfs, const char *host_path)
 {
-	const char *name = host_path + strlen(vfs->scratch.path);
+	const char *name = host_path + strlen(vfs->scratch_path);
 	struct statx status;
 
 	if (name[0] != '/' || name[1] != SCRATCH_CONTENT ||
-	    scratch_stat(&vfs->scratch, scratch_content(strtoull(name + 2, NULL, 10)), &status) < 0)
+	    scratch_stat(vfs->scratch, scratch_content(strtoull(name + 2, NULL, 10)), &status) < 0)
 		return NULL;
 	return identity_node(vfs, file_id_of(&status));
 }
@@ -137,7 +137,7 @@ static void map_line(struct vfs *vfs, const struct node *node, const char *line,
 		put_line(out, in_home ? in_home : in_image);
 		return;
 	}
-	if (!host_path || !starts_with(host_path, vfs->scratch.path)) {
+	if (!host_path || !starts_with(host_path, vfs->scratch_path)) {
 		put_line(out, line);
 		return;
 	}

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "vfs/orphans.h"
+#include "vfs/tags.h"
 
 struct charge {
 	uint64_t bytes;
@@ -175,7 +176,7 @@ static bool measure(struct vfs *vfs, uint64_t backing)
 
 	struct charge *charge = id_map_get(&quota->charges, key_of(backing));
 
-	if (!charge || scratch_stat(&vfs->scratch, scratch_content(backing), &status) < 0 ||
+	if (!charge || scratch_stat(vfs->scratch, scratch_content(backing), &status) < 0 ||
 	    status.stx_blocks * S_BLKSIZE == charge->bytes)
 		return false;
 	set_charge(quota, charge, status.stx_blocks * S_BLKSIZE);
@@ -199,7 +200,7 @@ static bool set_may_grow(struct quota *quota, uint64_t backing, bool may_grow)
 static void look_at(struct vfs *vfs, uint64_t backing)
 {
 	if (set_may_grow(vfs->quota, backing, false) &&
-	    (measure(vfs, backing) || scratch_in_use(&vfs->scratch, scratch_content(backing), 0) ||
+	    (measure(vfs, backing) || tag_in_use(vfs->scratch, scratch_content(backing), 0) ||
 	     measure(vfs, backing)))
 		set_may_grow(vfs->quota, backing, true);
 }

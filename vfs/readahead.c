@@ -47,7 +47,7 @@ void readahead_destroy(struct vfs *vfs)
 }
 
 void readahead_note_listed(struct vfs *vfs, const struct node *directory,
-			   const struct vfs_dirent *dirent, bool is_first)
+			   const struct dir_name *found, bool is_first)
 {
 	struct readahead *ahead = vfs->readahead;
 
@@ -57,11 +57,11 @@ void readahead_note_listed(struct vfs *vfs, const struct node *directory,
 	if (is_first)
 		ahead->directory = directory;
 	if (ahead->directory != directory || ahead->names.size + ahead->order.size > MOST_BYTES ||
-	    text_equal(dirent->name, ".") || text_equal(dirent->name, ".."))
+	    text_equal(found->name, ".") || text_equal(found->name, ".."))
 		return;
-	wire_put_raw(&ahead->order, &(struct listed){dirent->inode, ahead->names.size},
+	wire_put_raw(&ahead->order, &(struct listed){found->inode, ahead->names.size},
 		     sizeof(struct listed));
-	wire_put_raw(&ahead->names, dirent->name, strlen(dirent->name) + 1);
+	wire_put_raw(&ahead->names, found->name, strlen(found->name) + 1);
 	ahead->is_sorted = false;
 	if (ahead->names.failed || ahead->order.failed)
 		forget(ahead);

@@ -12,7 +12,7 @@ void readahead_destroy(struct vfs *vfs);
 
 /* A guest is being given this name. `is_first` starts a listing. */
 void readahead_note_listed(struct vfs *vfs, const struct node *directory,
-			   const struct vfs_dirent *dirent, bool is_first);
+			   const struct dir_name *found, bool is_first);
 
 /* After a question about that inode. Returns false if another directory is being followed. */
 bool readahead_consider(struct vfs *vfs, struct node *directory, uint64_t inode);

@@ -76,7 +76,7 @@ int status_of(struct vfs *vfs, struct node *node, const struct statx *real, stru
 	struct node_state state = node->state;
 
 	if (state.backing && !(real && same_file(file_id_of(real), node->backing_id))) {
-		int err = scratch_stat(&vfs->scratch, scratch_content(state.backing), &backing);
+		int err = scratch_stat(vfs->scratch, scratch_content(state.backing), &backing);
 
 		if (err < 0)
 			return err == -ENOENT ? -EIO : err;

@@ -5,6 +5,7 @@
 
 #include "base/monotonic.h"
 #include "vfs/answers.h"
+#include "vfs/durability.h"
 #include "vfs/fifo.h"
 #include "vfs/freshness.h"
 #include "vfs/identity.h"
@@ -47,8 +48,8 @@ static void visit(struct marker *marker, struct node *node)
 	if (!node->directory)
 		return;
 	for_each_entry(entry, node->directory) {
-		entry->marked |= entry->changed || entry->fixed || entry->unsealed ||
-				 entry->anchor || entry->baseline;
+		entry->marked |= entry->changed || entry->fixed || entry->exempt || entry->anchor ||
+				 entry->baseline;
 		mark_node(marker, entry->anchor);
 		if (entry->changed || entry->fixed)
 			mark_node(marker, entry->node);
@@ -193,6 +194,13 @@ static bool exclude_sessions(struct vfs *vfs)
 	return false;
 }
 
+static int write_synced_tree(void *self, struct journal *fresh)
+{
+	const int err = durability_sync(self);
+
+	return err < 0 ? err : record_tree(self, fresh);
+}
+
 static void upkeep(struct vfs *vfs)
 {
 	if (vfs->memory > vfs->sweep_at || vfs->journal_bloated)
@@ -203,7 +211,7 @@ static void upkeep(struct vfs *vfs)
 		close_directories(vfs);
 	/* If this fails, the old journal goes on, and is as good. */
 	if (atomic_exchange(&vfs->journal_bloated, false))
-		journal_rewrite(&vfs->journal, records_snapshot, vfs);
+		journal_rewrite(&vfs->journal, write_synced_tree, vfs);
 }
 
 struct vfs *session_begin(struct vfs *vfs)

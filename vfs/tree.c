@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -34,14 +33,6 @@ struct blob *blob_create(struct vfs *vfs, const void *bytes, size_t size)
 		memcpy(blob->bytes, bytes, size);
 	}
 	return blob;
-}
-
-struct timespec file_time_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME_COARSE, &now);
-	return now;
 }
 
 /* A directory's table or a link's text lies in the same block, after the node. */
@@ -257,18 +248,18 @@ struct entry *directory_next(struct directory *directory, struct entry *previous
 	return NULL;
 }
 
-void entry_set(struct entry *entry, struct name_state state)
+void entry_set(struct entry *entry, struct node *node, struct record_name name)
 {
 	if (entry->changed && entry->node)
 		entry->node->names--;
-	if (state.changed && state.node)
-		state.node->names++;
-	entry->changed = state.changed;
-	entry->covers = state.covers;
+	if (name.changed && node)
+		node->names++;
+	entry->changed = name.changed;
+	entry->covers = name.covers;
 	entry->expires = 0;
-	entry->node = state.node;
-	if (state.node)
-		state.node->home = entry;
+	entry->node = node;
+	if (node)
+		node->home = entry;
 }
 
 void directory_prune(struct vfs *vfs, struct directory *directory)

@@ -47,51 +47,6 @@ struct mount {
 	struct mount *next;
 };
 
-struct attributes {
-	mode_t mode;
-	uid_t uid;
-	gid_t gid;
-	uint32_t links;
-	uint64_t size;
-	uint64_t blocks;
-	dev_t rdev;
-	struct timespec atime;
-	struct timespec mtime;
-	struct timespec ctime;
-};
-
-enum node_source {
-	SOURCE_HOST,
-	SOURCE_VIEW,
-	SOURCE_PROC,
-	SOURCE_SCRATCH,
-};
-
-/* What a backing file holds, unless a power cut has lost it; see durability.h. */
-struct expectation {
-	uint64_t offset; /* in the journal, of the frame that first needs the data; 0 if none */
-	time_t time;	 /* when that frame was written */
-	uint64_t size;	 /* the file is at least this long */
-	bool dense;	 /* and has no hole up to there */
-};
-
-/* The part of a node that a change replaces. */
-struct node_state {
-	/* Of a file with a backing file, that holds the true size, blocks, atime and mtime. */
-	struct attributes attr;
-	enum node_source source;
-	int32_t link_delta; /* links made and removed on top of the host's count */
-	uint64_t backing;   /* the number of its file in the scratch layer, or 0 */
-	/* The backing file's ctime when it was filled; while that stands, `attr.ctime` is shown. */
-	struct timespec filled;
-	struct expectation expected;
-	bool own_mode; /* a host directory whose mode and owner, times or xattrs were changed */
-	bool own_times;
-	bool own_xattrs;
-	bool sealed; /* its content is not for guests */
-	bool removed;
-};
-
 enum directory_kind {
 	DIRECTORY_PLAIN, /* nothing below */
 	DIRECTORY_HOST,
@@ -169,7 +124,7 @@ struct node {
 	bool linkable;		    /* made with O_TMPFILE and without O_EXCL */
 	atomic_bool shared;	    /* had several names on the host */
 	atomic_bool off_limits;	    /* a procfs, a sysfs or the like of the host's */
-	atomic_bool withheld;	    /* sealed in this run, though the layer has its content */
+	atomic_bool denied_copy;    /* withheld in this run, though the layer has its content */
 	bool flushed;		    /* its backing file is on the disk; under `lock` */
 	bool from_view;
 	bool orphaned;
@@ -179,18 +134,6 @@ struct node {
 	struct node *next;
 	struct node *next_orphan;
 	struct node *next_marked;
-};
-
-/* A host file as it was when a guest first opened or changed it. */
-struct baseline {
-	mode_t mode;
-	uint64_t inode;
-	uint64_t size;
-	struct timespec mtime;
-	struct timespec ctime;
-	bool sealed;
-	bool altered;	       /* sealed, but guests had a copy without its secrets */
-	struct timespec taken; /* when this was noted */
 };
 
 struct entry {
@@ -206,9 +149,9 @@ struct entry {
 	unsigned incarnation; /* of its directory, when it was fetched */
 	uint32_t hash;
 	atomic_bool changed;
-	bool covers;   /* when it was changed, there was something below */
-	bool fixed;    /* a part, or on the way to one */
-	bool unsealed; /* named by the operator */
+	bool covers; /* when it was changed, there was something below */
+	bool fixed;  /* a part, or on the way to one */
+	bool exempt; /* named by the operator */
 	bool marked;
 	char name[];
 };
@@ -232,8 +175,8 @@ struct unsynced {
 	time_t since;	  /* the first change, or 0 */
 	uint64_t last_id; /* higher numbers were given out after the sync */
 	bool earlier_runs_are_synced;
-	struct wire_writer expected;
-	struct wire_writer removed; /* kept until the next sync */
+	struct backing_list expected;
+	struct backing_list removed; /* kept until the next sync */
 	uint64_t removed_bytes;
 };
 
@@ -253,6 +196,7 @@ struct vfs {
 	struct vfs_guests guests;
 	struct host_access host;
 	struct scratch scratch;
+	char *scratch_path; /* on the host; never shown to guests */
 	struct journal journal;
 	struct unsynced unsynced; /* under `changes` */
 	_Atomic uint64_t last_id;
@@ -289,12 +233,10 @@ struct vfs {
 };
 
 enum {
-	ROOT_ID = 1,
 	FIRST_SYNTHETIC_MINOR = 0xfff00, /* of the devices that /proc, /sys and /dev claim */
 };
 
-/* Inode numbers of the VFS's own start here: above any disk's, and exact in a double. */
-#define FIRST_SCRATCH_INODE (UINT64_C(1) << 52)
+/* Inode numbers of synthetic files start here, below those of the scratch layer. */
 #define FIRST_SYNTHETIC_INODE (UINT64_C(1) << 51)
 
 #define for_each_node(each, vfs) for (struct node *each = (vfs)->nodes; each; each = each->next)
@@ -326,13 +268,7 @@ int node_path(struct node *node, char out[PATH_MAX], bool *deleted);
 struct entry *directory_find(struct vfs *vfs, struct directory *directory, const char *name);
 struct entry *directory_find_or_add(struct vfs *vfs, struct node *parent, const char *name);
 struct entry *directory_next(struct directory *directory, struct entry *previous);
-struct name_state {
-	struct node *node;
-	bool changed;
-	bool covers;
-};
-
-void entry_set(struct entry *entry, struct name_state state);
+void entry_set(struct entry *entry, struct node *node, struct record_name name);
 /* Frees the entries that are not marked, and unmarks the others. */
 void directory_prune(struct vfs *vfs, struct directory *directory);
 
@@ -355,22 +291,8 @@ static inline bool is_home_root(const struct node *node)
 	       node->directory->kind == DIRECTORY_HOST;
 }
 
-static inline bool same_time(struct timespec left, struct timespec right)
-{
-	return left.tv_sec == right.tv_sec && left.tv_nsec == right.tv_nsec;
-}
-
-static inline bool later_time(struct timespec left, struct timespec right)
-{
-	return left.tv_sec != right.tv_sec ? left.tv_sec > right.tv_sec
-					   : left.tv_nsec > right.tv_nsec;
-}
-
 /* Whether a guest or the host has removed it. */
 bool directory_removed(struct node *node);
-
-/* The time that the kernel would stamp a file with now. */
-struct timespec file_time_now(void);
 
 struct vfs *session_begin(struct vfs *vfs);
 void session_end(struct vfs **session);

@@ -18,6 +18,7 @@
 #include "vfs/quota.h"
 #include "vfs/readahead.h"
 #include "vfs/records.h"
+#include "vfs/replay.h"
 #include "vfs/sweep.h"
 #include "vfs/view_build.h"
 #include "vfs/watch.h"
@@ -55,6 +56,23 @@ static int init_bounds(struct vfs *vfs, const struct vfs_options *options)
 	return 0;
 }
 
+static int open_scratch(struct vfs *vfs, struct host_fd sandbox)
+{
+	char path[PATH_MAX];
+
+	if (mkdirat(sandbox.raw, SCRATCH_DIRECTORY, 0700) < 0 && errno != EEXIST)
+		return last_error();
+
+	int err = scratch_open_directory(sandbox, &vfs->scratch);
+
+	if (err == 0)
+		err = host_name_of(&vfs->host, vfs->scratch.data, path);
+	if (err < 0)
+		return err;
+	vfs->scratch_path = strdup(path);
+	return vfs->scratch_path ? 0 : -ENOMEM;
+}
+
 static int init_parts(struct vfs *vfs, const struct vfs_options *options)
 {
 	int err = init_bounds(vfs, options);
@@ -82,7 +100,7 @@ static int init_parts(struct vfs *vfs, const struct vfs_options *options)
 		err = dev_init(vfs, options->terminal);
 	if (err == 0)
 		err = foreign_init(vfs, options->inherited);
-	return err < 0 ? err : scratch_init(&vfs->scratch, &vfs->host, options->scratch);
+	return err < 0 ? err : open_scratch(vfs, options->scratch);
 }
 
 /* A run that was killed leaves its stand-ins, its orphans and any file that it was just making. */
@@ -94,25 +112,18 @@ static int remove_leftovers(struct vfs *vfs)
 
 static int open_journal(struct vfs *vfs, struct host_fd directory)
 {
-	struct replay replay;
-	int err = replay_begin(&replay, vfs);
+	scoped_free char *target = NULL;
+	int err = replay_journal(vfs, directory, &target);
 
 	if (err == 0)
-		err = journal_open(&vfs->journal, directory, replay_frame, &replay);
-	if (err == 0)
-		err = replay_check(&replay);
-	if (err == 0)
 		err = lost_links_count(vfs);
-	if (err == 0 && replay.target) {
-		err = strcmp(replay.target, vfs->target ? vfs->target : "") == 0
-			      ? remove_leftovers(vfs)
-			      : -EXDEV;
-	} else if (err == 0) {
-		record_target(&vfs->journal, vfs->target);
-		err = journal_flush(&vfs->journal);
-	}
-	replay_end(&replay);
-	return err;
+	if (err < 0)
+		return err;
+	if (target)
+		return strcmp(target, vfs->target ? vfs->target : "") == 0 ? remove_leftovers(vfs)
+									   : -EXDEV;
+	record_target(&vfs->journal, vfs->target);
+	return journal_flush(&vfs->journal);
 }
 
 int vfs_create(const struct vfs_options *options, struct vfs **out, struct vfs_failure *failure)
@@ -180,7 +191,7 @@ static int complete_scratch(struct vfs *vfs)
 		fifo_remove_twin(vfs, node);
 		if (node->orphaned && node->state.attr.links == 0 &&
 		    !durability_defer_removal(vfs, node->state.backing))
-			scratch_remove(&vfs->scratch, scratch_content(node->state.backing));
+			scratch_remove(vfs->scratch, scratch_content(node->state.backing));
 	}
 	durability_finish(vfs);
 	durability_limit_backlog(vfs);
@@ -230,10 +241,11 @@ void vfs_destroy(struct vfs *vfs)
 	id_map_free(&vfs->files);
 	id_map_free(&vfs->stand_ins);
 	id_map_free(&vfs->lost_links);
-	wire_writer_free(&vfs->unsynced.expected);
-	wire_writer_free(&vfs->unsynced.removed);
+	vector_clear(&vfs->unsynced.expected);
+	vector_clear(&vfs->unsynced.removed);
 	journal_close(&vfs->journal);
-	scratch_free(&vfs->scratch);
+	host_fd_close(&vfs->scratch.data);
+	free(vfs->scratch_path);
 	host_fd_close(&vfs->host.own_descriptors);
 	free(vfs->inherited);
 	free(vfs->credentials.groups);

@@ -92,7 +92,7 @@ static struct mount *new_mount(struct vfs *vfs, struct mount model)
 static struct node *new_view_node(struct vfs *vfs, const struct mount *mount, mode_t mode,
 				  const char *link)
 {
-	struct node *node = mount ? node_create_own(vfs, SOURCE_VIEW, mode, link) : NULL;
+	struct node *node = mount ? node_create_own(vfs, SOURCE_SYNTHETIC, mode, link) : NULL;
 
 	if (!node)
 		return NULL;
@@ -289,7 +289,7 @@ static int place_part(struct vfs *vfs, struct entry *entry, const struct view_pa
 		return place_file(vfs, entry, part);
 	if (part->kind == VIEW_SYSTEM && vfs->image)
 		return place_image_part(vfs, entry);
-	entry->unsealed = part->kind == VIEW_SHOWN;
+	entry->exempt = part->kind == VIEW_SHOWN;
 	/* What lies in the project stays in it, so that its changes are kept and reviewed. */
 	if (part->kind != VIEW_TARGET && around->kind == MOUNT_TARGET && already_shown)
 		return 0;

@@ -303,7 +303,7 @@ static int watch_once(const struct vfs_caller *caller, const struct descriptor *
 	if (err == 0 && (mask & IN_ONLYDIR) && !(place.node && place.node->directory))
 		err = -ENOTDIR;
 	if (err == 0)
-		err = place.node && !node_state(place.node).sealed
+		err = place.node && !node_state(place.node).withheld
 			      ? may_access(vfs, place.node, R_OK)
 			      : -EACCES;
 

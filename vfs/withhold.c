@@ -87,7 +87,7 @@ static bool is_candidate(struct vfs *vfs, const struct entry *entry, const struc
 {
 	struct withholding *state = vfs->withholding;
 
-	if (!S_ISREG(status->stx_mode) || entry->unsealed ||
+	if (!S_ISREG(status->stx_mode) || entry->exempt ||
 	    !holds_hosts_secrets(entry->part ? entry->part : entry->parent->mount))
 		return false;
 	if (withhold_matches_name(vfs, entry->name) ||
@@ -227,7 +227,7 @@ int withhold_open(struct vfs *vfs, struct node *node, struct host_pin pin, int f
 		  struct host_file *out, struct statx *status)
 {
 	scoped_lock(&node->lock);
-	if (node->state.sealed)
+	if (node->state.withheld)
 		return -EACCES;
 	if (node->ruling && node->ruling->answer.verdict == VERDICT_PENDING)
 		return -ESTALE;
@@ -247,11 +247,9 @@ int withhold_open(struct vfs *vfs, struct node *node, struct host_pin pin, int f
 	return host_open(&vfs->host, (struct host_pin){node->ruling->copy}, flags & ~O_DIRECT, out);
 }
 
-static int find_candidate(void *vfs, const char *name, uint64_t inode, uint8_t type)
+static int find_candidate(void *vfs, const struct dir_name *found)
 {
-	(void)inode;
-	(void)type;
-	return withhold_matches_name(vfs, name);
+	return withhold_matches_name(vfs, found->name);
 }
 
 static void ask_aliases(struct vfs *vfs, struct node *directory)
@@ -330,5 +328,5 @@ bool withhold_denies(struct vfs *vfs, struct node *directory, const char *name)
 	struct node *node;
 
 	return lookup_child(vfs, directory, name, &entry, &node) == 0 && node &&
-	       node->type == S_IFREG && (node_state(node).sealed || node->withheld);
+	       node->type == S_IFREG && (node_state(node).withheld || node->denied_copy);
 }

@@ -33,7 +33,7 @@ static int load(struct vfs *vfs, struct node *node, struct wire_writer *out)
 	if (state.source == SOURCE_HOST && !state.own_xattrs) {
 		scoped_pin pin = {HOST_FD_NONE};
 		struct statx status;
-		int err = state.sealed ? -ESTALE : lookup_pin_origin(vfs, node, &pin, &status);
+		int err = state.withheld ? -ESTALE : lookup_pin_origin(vfs, node, &pin, &status);
 
 		if (err < 0)
 			return err == -ESTALE ? 0 : err;

@@ -8,42 +8,43 @@
 #include <string.h>
 
 #include "base/directory.h"
+#include "layer/edit.h"
 #include "layer/layer.h"
 #include "layer/recovery.h"
+#include "layer/save.h"
 
-static bool is_guests_directory(const struct entry *entry)
+static bool is_guests_directory(const struct layer_entry *entry)
 {
-	const struct node *node = entry->node;
+	const struct layer_node *node = entry->node;
 
-	return entry->changed && !entry->anchor && node && node->directory && !node->origin;
+	return entry->changed && !entry->anchor && node && node->is_directory && !node->origin;
 }
 
-static void make_transparent(struct layer *layer, struct entry *entry)
+static void make_transparent(struct layer *layer, struct layer_entry *entry)
 {
-	struct node *made = entry->node;
-	struct node *anchor = layer_add_anchor(layer, entry);
+	struct layer_node *made = entry->node;
+	struct layer_node *anchor = layer_add_anchor(layer, entry);
 
-	for_each_entry(child, made->directory) {
-		struct node *node = child->node;
+	for_each_layer_entry(child, made) {
+		struct layer_node *node = child->node;
 
 		if (!child->changed || !node)
 			continue;
-		entry_set(child, (struct name_state){0});
-		entry_set(layer_add_entry(layer, anchor, child->name),
-			  (struct name_state){node, true, true});
+		layer_restore_name(child);
+		layer_change_name(layer_add_entry(layer, anchor, child->name), node, true);
 	}
-	entry_set(entry, (struct name_state){.node = anchor});
+	layer_restore_name(entry);
 }
 
 /* Returns whether it changed anything. */
 static bool open_way(struct layer *layer, const char *path)
 {
 	scoped_free char *names = text_copy(path + 1);
-	struct node *directory = layer->vfs.root;
+	struct layer_node *directory = layer->root;
 	bool changed = false;
 
 	for (char *rest = names; rest && directory;) {
-		struct entry *entry = layer_entry(layer, directory, strsep(&rest, "/"));
+		struct layer_entry *entry = layer_entry(layer, directory, strsep(&rest, "/"));
 
 		if (entry && is_guests_directory(entry)) {
 			make_transparent(layer, entry);
@@ -66,9 +67,9 @@ static int start_afresh(struct host_fd sandbox)
 	if (recovery_interruption(sandbox) != INTERRUPTION_POSSIBLE)
 		return 0;
 
-	int err = directory_remove(sandbox, "data");
+	int err = directory_remove(sandbox, SCRATCH_DIRECTORY);
 
-	return err < 0 ? err : directory_remove(sandbox, "journal");
+	return err < 0 ? err : directory_remove(sandbox, JOURNAL_NAME);
 }
 
 int resume_layer(struct host_fd sandbox, const struct layout *layout)

@@ -7,7 +7,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"
-#include "layer/layer.h"
+#include "layer/save.h"
 #include "state/denied.h"
 
 #define FILE_NAME "info.rules"

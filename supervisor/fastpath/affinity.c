@@ -5,7 +5,7 @@
 
 #include "base/monotonic.h"
 #include "base/number.h"
-#include "vfs/host.h"
+#include "base/readdir.h"
 
 /* Times are in microseconds. */
 enum {
@@ -58,19 +58,17 @@ static void place(pid_t tid, const cpu_set_t *cores)
 		sched_setaffinity(tid, sizeof(*cores), cores);
 }
 
-static int release_thread(void *self, const char *name, uint64_t inode, uint8_t type)
+static int release_thread(void *self, const struct dir_name *found)
 {
 	(void)self;
-	(void)inode;
-	(void)type;
-	sched_setaffinity(parse_index(name), sizeof(pinned.all_cores), &pinned.all_cores);
+	sched_setaffinity(parse_index(found->name), sizeof(pinned.all_cores), &pinned.all_cores);
 	return 0;
 }
 
 /* Threads that were started meanwhile have inherited the one core, so all are released. */
 static void unpin_all(int64_t not_before)
 {
-	scoped_pin threads = {HOST_FD_NONE};
+	scoped_fd threads = HOST_FD_NONE;
 
 	if (not_before > pinned.not_before)
 		pinned.not_before = not_before;
@@ -78,8 +76,8 @@ static void unpin_all(int64_t not_before)
 		return;
 	while (pinned.count > 0)
 		place(pinned.members[--pinned.count], &pinned.all_cores);
-	if (process_open_proc(supervisor.self, "task", O_PATH, &threads.fd) == 0)
-		host_list(threads, release_thread, NULL);
+	if (process_open_proc(supervisor.self, "task", O_PATH, &threads) == 0)
+		readdir_each(threads, release_thread, NULL);
 	pinned.streak = 0;
 }
 

@@ -28,7 +28,7 @@ static bool exists(struct vfs *vfs, uint64_t backing)
 {
 	struct statx status;
 
-	return scratch_stat(&vfs->scratch, scratch_content(backing), &status) == 0;
+	return scratch_stat(vfs->scratch, scratch_content(backing), &status) == 0;
 }
 
 static void a_young_file_is_removed_at_once(void **state)

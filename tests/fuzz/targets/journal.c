@@ -3,8 +3,8 @@
  * and gets a header and a true checksum. A layer that is refused must be left as it was; one that
  * is accepted must bear being read, changed and compacted.
  */
+#include "layer/journal.h"
 #include "tests/fuzz/target.h"
-#include "vfs/records.h"
 
 #define MAGIC "cordon-layer"
 
@@ -13,10 +13,10 @@ static const char exercise[] = "write a 1\nwrite file 1\nlink twin b\nrename dir
 			       "setxattr a k 3\nchmod dir 0700\nrmdir c\nchdir empty/moved/sub\n"
 			       "chdir ../..\ncompact\n";
 
-static int take_no_frame(void *self, struct wire_reader *frame)
+static int take_no_record(void *self, const struct record *record)
 {
 	(void)self;
-	(void)frame;
+	(void)record;
 	return -EBADMSG;
 }
 
@@ -25,7 +25,7 @@ static void write_records(struct rig *rig, const uint8_t *data, size_t size)
 	struct journal journal = {.file = HOST_FD_NONE};
 	const char *root_name = strrchr(rig->root, '/') + 1;
 
-	REQUIRE(journal_open(&journal, rig->scratch, take_no_frame, NULL) == 0);
+	REQUIRE(journal_open(&journal, rig->scratch, take_no_record, NULL) == 0);
 	wire_put_raw(&journal.pending, data, size);
 	/* Records name the rig's directory, which differs in every run. */
 	for (size_t at = 0; at + strlen(RIG_NAME) <= size; at++) {

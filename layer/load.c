@@ -1,0 +1,180 @@
+/* A run makes the same checks as it rebuilds its live tree, in vfs/replay.c. */
+#include "layer/load.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+
+struct loader {
+	struct layer *layer;
+	struct journal journal;
+	struct id_map nodes; /* by id */
+};
+
+static struct layer_node *known_node(const struct loader *loader, uint64_t id)
+{
+	return id_map_get(&loader->nodes, (struct file_id){.inode = id});
+}
+
+static int introduce(struct loader *loader, struct layer_node *node)
+{
+	loader->layer->last_id = MAX(loader->layer->last_id, node->id);
+	return id_map_put(&loader->nodes, (struct file_id){.inode = node->id}, node);
+}
+
+static void note_change_in(struct layer_node *directory)
+{
+	while (!directory->holds_changes) {
+		directory->holds_changes = true;
+		directory = directory->home ? directory->home->parent : directory;
+	}
+}
+
+static int take_anchor(struct loader *loader, const struct record *record,
+		       struct layer_entry *entry)
+{
+	if (entry->anchor || entry->parent->state.source == SOURCE_SCRATCH ||
+	    known_node(loader, record->id))
+		return -EBADMSG;
+	layer_new_anchor(loader->layer, record->id, entry)->shows_host = record->shows_host;
+	return introduce(loader, entry->anchor);
+}
+
+static void take_baseline(struct layer *layer, const struct record *record,
+			  struct layer_entry *entry)
+{
+	if (!entry->baseline)
+		layer->bytes += sizeof(*entry->baseline);
+	layer_set_baseline(entry, &record->baseline);
+}
+
+static void set_xattrs(struct layer *layer, struct layer_node *node,
+		       const struct record_node *stored)
+{
+	free(move_pointer(&node->xattrs));
+	layer->bytes += stored->xattrs_size - node->xattrs_size;
+	node->xattrs_size = stored->xattrs_size;
+	if (node->xattrs_size > 0)
+		node->xattrs = memcpy(must_have(malloc(node->xattrs_size)), stored->xattrs,
+				      node->xattrs_size);
+}
+
+static int set_state(struct loader *loader, struct layer_node *node, struct node_state state)
+{
+	const uint64_t last_mark = loader->journal.last_mark;
+
+	if (node->type != (state.attr.mode & S_IFMT) ||
+	    (node->state.source == SOURCE_SCRATCH) != (state.source == SOURCE_SCRATCH))
+		return -EBADMSG;
+	/* The frame that first needed the data is the one that falls with it. */
+	if (state_is_expected(&state, last_mark) && state_is_expected(&node->state, last_mark)) {
+		state.expected.offset = node->state.expected.offset;
+		state.expected.time = node->state.expected.time;
+	}
+	state.source = node->state.source;
+	node->state = state;
+	loader->layer->last_id = MAX(loader->layer->last_id, state.backing);
+	if (node->is_directory)
+		note_change_in(node);
+	return 0;
+}
+
+static int take_node(struct loader *loader, const struct record *record, struct layer_entry *origin)
+{
+	const struct record_node *stored = &record->node;
+	struct layer_node *node = known_node(loader, record->id);
+
+	if (!node) {
+		node = layer_new_node(loader->layer, record->id, stored->state.attr.mode & S_IFMT,
+				      stored->link);
+		node->state.source = SOURCE_SCRATCH;
+		node->origin = origin;
+		node->birth = stored->birth;
+		node->inode = stored->inode;
+		if (introduce(loader, node) < 0)
+			return -ENOMEM;
+	}
+	set_xattrs(loader->layer, node, stored);
+	return set_state(loader, node, stored->state);
+}
+
+static int take_name(struct loader *loader, const struct record *record, struct layer_entry *entry)
+{
+	struct layer_node *node = known_node(loader, record->id);
+
+	if (record->id && !node)
+		return -EBADMSG;
+	layer_set_name(entry, record->name.changed ? node : entry->anchor, record->name);
+	note_change_in(entry->parent);
+	return 0;
+}
+
+/* For a record that names an entry. */
+static int take_at_entry(struct loader *loader, const struct record *record)
+{
+	struct layer_node *directory = known_node(loader, record->entry.directory);
+
+	if (!directory || !directory->is_directory)
+		return -EBADMSG;
+
+	struct layer_entry *entry = layer_add_entry(loader->layer, directory, record->entry.name);
+
+	switch (record->type) {
+	case RECORD_ANCHOR:
+		return take_anchor(loader, record, entry);
+	case RECORD_BASELINE:
+		take_baseline(loader->layer, record, entry);
+		return 0;
+	case RECORD_NODE:
+		return take_node(loader, record, entry);
+	default:
+		return take_name(loader, record, entry);
+	}
+}
+
+static int take_record(void *self, const struct record *record)
+{
+	struct loader *loader = self;
+	struct layer *layer = loader->layer;
+
+	if (layer->bytes > LAYER_MEMORY_LIMIT)
+		return -ENOMEM;
+	if (record->entry.directory)
+		return take_at_entry(loader, record);
+	if (record->type == RECORD_NODE)
+		return take_node(loader, record, NULL);
+	if (record->type == RECORD_TARGET)
+		text_replace(&layer->target, text_copy(record->target));
+	else
+		layer->synced_id = layer->last_id;
+	return 0;
+}
+
+/* With one name for each directory, all that the root leads to is a tree. */
+static int check_shape(const struct layer *layer)
+{
+	for_each_layer_node(parent, layer) {
+		for_each_layer_entry(entry, parent) {
+			const struct layer_node *node = layer_shown(entry);
+
+			if (node && (node->is_directory ? node->home != entry
+							: node->state.attr.links == 0))
+				return -EBADMSG;
+		}
+	}
+	return 0;
+}
+
+int layer_load(struct layer *layer, const void *bytes, size_t size, size_t *stopped_at)
+{
+	struct loader loader = {layer, JOURNAL_NONE, {.seed = layer->seed}};
+	int err = introduce(&loader, layer->root);
+
+	if (err == 0)
+		err = journal_parse(&loader.journal, bytes, size, take_record, &loader);
+	id_map_free(&loader.nodes);
+	layer->last_mark = loader.journal.last_mark;
+	*stopped_at = layer->target ? loader.journal.size : 0;
+	return err < 0 ? err : check_shape(layer);
+}

@@ -1,0 +1,14 @@
+/* Builds a layer's tree from the bytes of a journal, which may be damaged in any way. */
+#pragma once
+
+#include "layer/tree.h"
+
+/* The most memory that a tree may take. No run can have made a larger one. */
+#define LAYER_MEMORY_LIMIT ((size_t)1 << 30)
+
+/*
+ * `layer` must be empty, and after a failure is good only for closing. `*stopped_at` is the offset
+ * of the first frame that was not taken. -EPROTONOSUPPORT means a newer format, and -EBADMSG
+ * damage.
+ */
+int layer_load(struct layer *layer, const void *bytes, size_t size, size_t *stopped_at);

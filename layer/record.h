@@ -1,0 +1,137 @@
+/*
+ * The records that a journal holds, as plain structs, with their one encoder and their one decoder.
+ * docs/scratch-format.md has the layout of the bytes.
+ *
+ * A node stands for a file, and an entry for a name in a directory. An anchor is a node for a
+ * directory that is not the layer's own, but that records need to refer to.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/wire.h"
+
+enum {
+	ROOT_ID = 1,
+	RECORD_END = 0xff, /* closes each record, so that no frame ends in a zero */
+};
+
+/* Inode numbers of the layer's own files start here: above any disk's, and exact in a double. */
+#define FIRST_SCRATCH_INODE (UINT64_C(1) << 52)
+
+struct attributes {
+	mode_t mode;
+	uid_t uid;
+	gid_t gid;
+	uint32_t links;
+	uint64_t size;
+	uint64_t blocks;
+	dev_t rdev;
+	struct timespec atime;
+	struct timespec mtime;
+	struct timespec ctime;
+};
+
+enum node_source {
+	SOURCE_HOST,
+	SOURCE_SYNTHETIC, /* made up for a run, like /dev; stored as if it were the host's */
+	SOURCE_SCRATCH,
+};
+
+/* What a backing file holds, unless a power cut has lost it; see recovery.h. */
+struct expectation {
+	uint64_t offset; /* in the journal, of the frame that first needs the data; 0 if none */
+	time_t time;	 /* when that frame was written */
+	uint64_t size;	 /* the file is at least this long */
+	bool dense;	 /* and has no hole up to there */
+};
+
+/* The part of a node that a change replaces. */
+struct node_state {
+	/* Of a file with a backing file, that holds the true size, blocks, atime and mtime. */
+	struct attributes attr;
+	enum node_source source;
+	int32_t link_delta; /* links made and removed on top of the host's count */
+	uint64_t backing;   /* the number of its backing file, or 0 */
+	/* The backing file's ctime when it was filled; while that stands, `attr.ctime` is shown. */
+	struct timespec filled;
+	struct expectation expected;
+	bool own_mode;	 /* guests have changed its mode or its owner */
+	bool own_times;	 /* guests have changed its times */
+	bool own_xattrs; /* guests have changed its extended attributes */
+	bool withheld;	 /* its content is not for guests */
+	bool removed;
+};
+
+/* A host file as it was when a guest first opened or changed it. */
+struct baseline {
+	mode_t mode;
+	uint64_t inode;
+	uint64_t size;
+	struct timespec mtime;
+	struct timespec ctime;
+	bool withheld;
+	bool altered;	       /* withheld, but guests had a copy without its secrets */
+	struct timespec taken; /* when this was noted */
+};
+
+enum record_type {
+	RECORD_MARK, /* stands for an empty frame, and has no bytes of its own */
+	RECORD_TARGET,
+	RECORD_ANCHOR,
+	RECORD_BASELINE,
+	RECORD_NODE,
+	RECORD_NAME,
+};
+
+struct record_entry {
+	uint64_t directory; /* its id, or 0 for no entry */
+	const char *name;
+};
+
+struct record_node {
+	struct node_state state;
+	struct timespec birth;
+	uint64_t inode;
+	const char *link; /* NULL unless it is a symbolic link */
+	const void *xattrs;
+	size_t xattrs_size;
+};
+
+struct record_name {
+	bool changed; /* otherwise the entry shows what is below again */
+	bool covers;  /* there was something below */
+};
+
+/* It borrows its strings and bytes: after decoding, from the frame. */
+struct record {
+	enum record_type type;
+	uint64_t id;		   /* of the anchor, the node, or what the name leads to */
+	struct record_entry entry; /* for a node, the host's file that it is a copy of */
+	union {
+		const char *target; /* the project, or empty */
+		bool shows_host;    /* of an anchor */
+		struct baseline baseline;
+		struct record_node node;
+		struct record_name name;
+	};
+};
+
+/* A mark ends the expectations before it. `last_mark` is its offset in the journal. */
+static inline bool state_is_expected(const struct node_state *state, uint64_t last_mark)
+{
+	return state->backing && state->expected.offset > last_mark;
+}
+
+/* Whether a journal that is written anew needs a record of a node with this state. */
+bool state_needs_record(const struct node_state *state);
+/* About when a record with this state was written. A copy keeps the ctime of its original. */
+time_t state_time(const struct node_state *state);
+
+void record_encode(const struct record *record, uint64_t last_mark, struct wire_writer *out);
+
+/*
+ * Reads the next record of the frame at `offset`. Returns -EBADMSG for one that no journal may
+ * hold. Whether it fits the records before it is for the caller to check.
+ */
+int record_decode(struct wire_reader *frame, uint64_t offset, struct record *out);

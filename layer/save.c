@@ -1,0 +1,193 @@
+#include "layer/save.h"
+
+#include <unistd.h>
+
+#include "base/replace.h"
+
+enum {
+	FEW_FILES = 32
+};
+
+int layer_store_file(struct host_fd sandbox, const char *name, const void *data, size_t size)
+{
+	return file_replace(sandbox, name, data, size,
+			    faccessat(sandbox.raw, JOURNAL_NAME, F_OK, 0) == 0);
+}
+
+bool layer_was_synced(const struct layer *layer)
+{
+	return layer->last_mark != 0;
+}
+
+/* Ends every expectation, and lists the backing files that still have a name and had one. */
+static void take_expected(struct layer *layer, struct backing_list *out)
+{
+	for_each_layer_node(node, layer) {
+		if (node->names > 0 && state_is_expected(&node->state, layer->last_mark))
+			vector_push(out, node->state.backing);
+		node->state.expected = (struct expectation){0};
+	}
+}
+
+int layer_sync(struct layer *layer)
+{
+	scoped_vector struct backing_list expected = {0};
+	int err = 0;
+
+	take_expected(layer, &expected);
+	if (!host_fd_valid(layer->scratch.data))
+		return 0;
+	/* One call for the whole file system is faster than many for single files. */
+	if (expected.count > FEW_FILES) {
+		expected.count = 0;
+		err = (int)checked(syncfs(layer->scratch.data.raw));
+	}
+	if (err == 0 && !layer->sandbox_is_synced)
+		err = scratch_sync_sandbox(layer->scratch);
+	if (err == 0)
+		err = scratch_sync_files(layer->scratch, &expected);
+	if (err == 0 && layer->last_id != layer->synced_id)
+		err = (int)checked(fsync(layer->scratch.data.raw));
+	if (err < 0)
+		return err;
+	layer->sandbox_is_synced = true;
+	layer->synced_id = layer->last_id;
+	return 0;
+}
+
+static void find_reachable(struct layer *layer)
+{
+	/* A file must not keep alive a directory that has stopped showing the host's. */
+	for_each_layer_node(node, layer) {
+		if (!node->is_directory && node->origin &&
+		    node->origin->parent->state.source == SOURCE_SCRATCH)
+			node->origin = NULL;
+	}
+	layer_mark_reachable(layer);
+}
+
+static struct record_entry stored_entry(const struct layer_entry *entry)
+{
+	return entry ? (struct record_entry){entry->parent->id, entry->name}
+		     : (struct record_entry){0};
+}
+
+static void write_anchor(struct journal *journal, const struct layer_node *anchor)
+{
+	const struct record record = {
+		.type = RECORD_ANCHOR,
+		.id = anchor->id,
+		.entry = stored_entry(anchor->origin),
+		.shows_host = anchor->shows_host,
+	};
+
+	journal_add(journal, &record);
+}
+
+static void write_state(struct journal *journal, const struct layer_node *node)
+{
+	const struct record record = {
+		.type = RECORD_NODE,
+		.id = node->id,
+		.entry = stored_entry(node->is_directory ? NULL : node->origin),
+		.node = {node->state, node->birth, node->inode, node->link, node->xattrs,
+			 node->xattrs_size},
+	};
+
+	if (state_needs_record(&node->state))
+		journal_add(journal, &record);
+}
+
+static void write_entry(struct journal *journal, const struct layer_entry *entry)
+{
+	struct record record = {.entry = stored_entry(entry)};
+
+	if (entry->baseline) {
+		record.type = RECORD_BASELINE;
+		record.baseline = *entry->baseline;
+		journal_add(journal, &record);
+	}
+	if (entry->changed) {
+		record.type = RECORD_NAME;
+		record.id = entry->node ? entry->node->id : 0;
+		record.name = (struct record_name){true, entry->covers};
+		journal_add(journal, &record);
+	}
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	const uint64_t left_id = (*(struct layer_node *const *)left)->id;
+	const uint64_t right_id = (*(struct layer_node *const *)right)->id;
+
+	return (left_id > right_id) - (left_id < right_id);
+}
+
+static int write_tree(void *self, struct journal *journal)
+{
+	const struct layer *layer = self;
+	scoped_vector VECTOR(struct layer_node *) nodes = {0};
+
+	for_each_layer_node(node, layer) {
+		if (node->is_reachable)
+			vector_push(&nodes, node);
+	}
+	if (nodes.failed || nodes.count == 0)
+		return -ENOMEM;
+	/* An anchor's id is above its parent's, so this order puts parents first. */
+	qsort(nodes.items, nodes.count, sizeof(struct layer_node *), compare_ids);
+	journal_add(journal, &(struct record){.type = RECORD_TARGET, .target = layer->target});
+	vector_for_each(node, &nodes) {
+		if ((*node)->is_directory && (*node)->origin)
+			write_anchor(journal, *node);
+	}
+	vector_for_each(node, &nodes)
+		write_state(journal, *node);
+	vector_for_each(node, &nodes) {
+		for_each_layer_entry(entry, *node)
+			write_entry(journal, entry);
+	}
+	return 0;
+}
+
+int layer_save(struct layer *layer, struct host_fd directory)
+{
+	struct journal journal = {.directory = directory, .file = HOST_FD_NONE};
+
+	find_reachable(layer);
+	for_each_layer_node(node, layer) {
+		if (!node->is_reachable)
+			node->state.expected = (struct expectation){0};
+	}
+
+	int err = layer_sync(layer);
+
+	if (err == 0)
+		err = journal_rewrite(&journal, write_tree, layer);
+	journal_close(&journal);
+	return err;
+}
+
+static bool is_used(void *used, uint64_t number)
+{
+	return id_map_get(used, (struct file_id){.inode = number}) != NULL;
+}
+
+int layer_tidy(struct layer *layer)
+{
+	struct id_map used = {.seed = layer->seed};
+	int err = 0;
+
+	if (!host_fd_valid(layer->scratch.data))
+		return 0;
+	find_reachable(layer);
+	for_each_layer_node(node, layer) {
+		if (err == 0 && node->is_reachable && node->state.backing)
+			err = id_map_put(&used, (struct file_id){.inode = node->state.backing},
+					 node);
+	}
+	if (err == 0)
+		err = scratch_tidy(layer->scratch, is_used, &used);
+	id_map_free(&used);
+	return err;
+}
