@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/proc_stat.h"
-#include "protocol/init_name.h"
+#include "protocol/init.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/guest/memory.h"
 #include "supervisor/guest/thread_name.h"

@@ -13,7 +13,7 @@
 #include "base/fd.h"
 #include "base/scoped.h"
 #include "base/text.h"
-#include "protocol/init_name.h"
+#include "protocol/init.h"
 
 enum {
 	MOST_TEXT = 4096

@@ -12,7 +12,7 @@
 
 #include "base/confine.h"
 #include "base/scoped.h"
-#include "protocol/init_name.h"
+#include "protocol/init.h"
 #include "protocol/loader.h"
 #include "protocol/plan.h"
 #include "supervisor/init/commands.h"

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "protocol/init_name.h"
+#include "protocol/init.h"
 #include "tests/fuzz/calls/calls.h"
 
 enum {
