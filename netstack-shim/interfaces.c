@@ -131,13 +131,3 @@ int net_describe_interface(unsigned request, struct ifreq *interface)
 
 	return found ? describe(found, request, interface) : -ENODEV;
 }
-
-void net_list_interfaces(struct wire_writer *out)
-{
-	struct ifreq *entries = wire_reserve(out, INTERFACE_COUNT * sizeof(*entries));
-
-	for (size_t i = 0; entries && i < INTERFACE_COUNT; i++) {
-		describe(&interfaces[i], SIOCGIFNAME, &entries[i]);
-		describe(&interfaces[i], SIOCGIFADDR, &entries[i]);
-	}
-}

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/results.h"
+#include "base/seqpacket.h"
 #include "netstack-shim/address.h"
 #include "vfs/vfs.h"
 
@@ -16,7 +17,6 @@ enum {
 	NET_SOCKET_LIMIT = 1 << 16, /* past it: ENFILE */
 	NET_BACKLOG_LIMIT = 4096,
 	NET_DATAGRAM_LIMIT = 1 << 20, /* bytes; past it: EMSGSIZE */
-	NET_RIGHTS_LIMIT = 253,	      /* descriptors in one message, as in Linux */
 	NET_OPTION_BYTES = 256,
 };
 
@@ -78,14 +78,6 @@ struct net_option {
 int net_get_option(struct net_caller caller, int fd, struct net_option *option);
 int net_set_option(struct net_caller caller, int fd, const struct net_option *option);
 
-struct net_rights {
-	size_t count;
-	struct host_fd fds[NET_RIGHTS_LIMIT];
-};
-
-#define scoped_rights __attribute__((cleanup(net_rights_close))) struct net_rights
-void net_rights_close(struct net_rights *rights);
-
 /* Returns 0 if messages on this socket go through net_send() and net_receive(). */
 int net_check_send(struct net_caller caller, int fd, bool addressed);
 int net_check_receive(struct net_caller caller, int fd, int flags);
@@ -103,14 +95,25 @@ int net_send(struct net_caller caller, int fd, const struct net_outgoing *messag
 /* Call before the kernel is let to pass `fd` in a message: in flight, it is in nobody's table. */
 void net_note_passing(struct net_caller caller, int fd);
 
+/* The control messages of a received datagram. It starts zeroed, but for `room`. */
+struct net_control {
+	size_t room; /* in the guest's buffer, and at most that of `bytes` */
+	size_t size;
+	bool is_cut;
+	char bytes[2048];
+};
+
+/* As Linux does, this cuts short a message that does not fit, if there is room for its header. */
+void net_control_add(struct net_control *out, int level, int type, const void *data, size_t size);
+
 struct net_incoming {
 	void *data;
 	size_t room;
 	int flags;
 	/* The results. */
 	struct net_address from;
-	struct wire_writer *control; /* whole control messages, other than rights */
-	struct net_rights *rights;
+	struct net_control *control; /* gets all but the rights; may be NULL */
+	struct passed_fds *rights;   /* may be NULL */
 };
 
 /* Returns the length of the whole datagram. */
@@ -121,5 +124,3 @@ int net_next_size(struct net_caller caller, int fd);
 /* The ioctls that read about one interface, such as SIOCGIFFLAGS. */
 struct ifreq;
 int net_describe_interface(unsigned request, struct ifreq *interface);
-/* SIOCGIFCONF: appends a `struct ifreq` for each IPv4 address. */
-void net_list_interfaces(struct wire_writer *out);

@@ -1,6 +1,7 @@
 #include "netstack-shim/receive_queue.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -23,56 +24,12 @@ struct datagram_header {
 	size_t size;
 };
 
-/* The guest's own options may put credentials and the like before the descriptors. */
-union rights_message {
-	struct cmsghdr header;
-	char bytes[CMSG_SPACE(NET_RIGHTS_LIMIT * sizeof(int)) + 256];
-};
-
 static size_t all_headers;
 
-void net_rights_close(struct net_rights *rights)
+int native_receive(struct host_fd fd, struct iovec data, int flags, struct passed_fds *rights)
 {
-	while (rights->count > 0)
-		host_fd_close(&rights->fds[--rights->count]);
-}
-
-int native_receive(struct host_fd fd, struct iovec data, int flags, struct net_rights *rights)
-{
-	union rights_message control;
-	struct msghdr message = {.msg_iov = &data,
-				 .msg_iovlen = 1,
-				 .msg_control = rights ? &control : NULL,
-				 .msg_controllen = rights ? sizeof(control) : 0};
-	ssize_t size =
-		recvmsg(fd.raw, &message, flags | MSG_DONTWAIT | MSG_TRUNC | MSG_CMSG_CLOEXEC);
-
-	if (size < 0)
-		return last_error();
-	for (struct cmsghdr *each = rights ? CMSG_FIRSTHDR(&message) : NULL; each;
-	     each = CMSG_NXTHDR(&message, each)) {
-		if (each->cmsg_level == SOL_SOCKET && each->cmsg_type == SCM_RIGHTS) {
-			rights->count = (each->cmsg_len - CMSG_LEN(0)) / sizeof(int);
-			memcpy(rights->fds, CMSG_DATA(each), rights->count * sizeof(int));
-		}
-	}
-	return (int)size;
-}
-
-static int native_send(struct host_fd fd, const struct datagram *datagram)
-{
-	size_t rights_size = datagram->rights ? datagram->rights->count * sizeof(int) : 0;
-	struct iovec data = {(void *)datagram->data, datagram->size};
-	struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
-	union rights_message control;
-
-	if (rights_size > 0) {
-		control = (union rights_message){{CMSG_LEN(rights_size), SOL_SOCKET, SCM_RIGHTS}};
-		memcpy(CMSG_DATA(&control.header), datagram->rights->fds, rights_size);
-		message.msg_control = &control;
-		message.msg_controllen = CMSG_SPACE(rights_size);
-	}
-	return sendmsg(fd.raw, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? last_error() : 0;
+	return (int)seqpacket_receive(fd, data.iov_base, data.iov_len, rights,
+				      flags | MSG_DONTWAIT | MSG_TRUNC);
 }
 
 static void drop_first(struct datagrams *queue)
@@ -109,7 +66,9 @@ int receive_queue_put(struct socket *receiver, const struct datagram *datagram)
 
 	scoped_free struct datagram_header *header =
 		all_headers < HEADER_LIMIT ? malloc(sizeof(*header)) : NULL;
-	int err = header ? native_send(receiver->far, datagram) : -ENOBUFS;
+	int err = header ? seqpacket_send(receiver->far, datagram->data, datagram->size,
+					  datagram->rights, MSG_DONTWAIT)
+			 : -ENOBUFS;
 
 	if (err < 0)
 		return err;
@@ -129,16 +88,20 @@ int receive_queue_put(struct socket *receiver, const struct datagram *datagram)
 	return 0;
 }
 
-static void add_control(struct wire_writer *out, int level, int type, const void *data, size_t size)
+void net_control_add(struct net_control *out, int level, int type, const void *data, size_t size)
 {
-	const struct cmsghdr header = {CMSG_LEN(size), level, type};
+	const size_t left = out->room - out->size;
+	const struct cmsghdr header = {MIN(CMSG_LEN(size), left), level, type};
 
-	wire_put_raw(out, &header, sizeof(header));
-	wire_put_raw(out, data, size);
-	wire_reserve(out, CMSG_SPACE(size) - CMSG_LEN(size));
+	out->is_cut |= header.cmsg_len < CMSG_LEN(size);
+	if (left < sizeof(header))
+		return;
+	memcpy(out->bytes + out->size, &header, sizeof(header));
+	memcpy(out->bytes + out->size + sizeof(header), data, header.cmsg_len - sizeof(header));
+	out->size += MIN(CMSG_SPACE(size), left);
 }
 
-static void describe_ip(const struct socket *socket, struct in6_addr to, struct wire_writer *out)
+static void describe_ip(const struct socket *socket, struct in6_addr to, struct net_control *out)
 {
 	const struct interface *interface = interface_of(to);
 	const int *wanted = socket->options;
@@ -147,31 +110,32 @@ static void describe_ip(const struct socket *socket, struct in6_addr to, struct 
 	const struct in6_pktinfo v6 = {to, (unsigned)index};
 
 	if (wanted[OPTION_V6_PACKET_INFO])
-		add_control(out, SOL_IPV6, IPV6_PKTINFO, &v6, sizeof(v6));
+		net_control_add(out, SOL_IPV6, IPV6_PKTINFO, &v6, sizeof(v6));
 	if (host_is_v4(to) && wanted[OPTION_PACKET_INFO])
-		add_control(out, SOL_IP, IP_PKTINFO, &v4, sizeof(v4));
+		net_control_add(out, SOL_IP, IP_PKTINFO, &v4, sizeof(v4));
 	if (host_is_v4(to) && wanted[OPTION_RECEIVE_TTL])
-		add_control(out, SOL_IP, IP_TTL, &(int){HOPS}, sizeof(int));
+		net_control_add(out, SOL_IP, IP_TTL, &(int){HOPS}, sizeof(int));
 	if (host_is_v4(to) && wanted[OPTION_RECEIVE_TOS])
-		add_control(out, SOL_IP, IP_TOS, &(uint8_t){0}, 1);
+		net_control_add(out, SOL_IP, IP_TOS, &(uint8_t){0}, 1);
 	if (!host_is_v4(to) && wanted[OPTION_RECEIVE_HOPS])
-		add_control(out, SOL_IPV6, IPV6_HOPLIMIT, &(int){HOPS}, sizeof(int));
+		net_control_add(out, SOL_IPV6, IPV6_HOPLIMIT, &(int){HOPS}, sizeof(int));
 	if (!host_is_v4(to) && wanted[OPTION_RECEIVE_CLASS])
-		add_control(out, SOL_IPV6, IPV6_TCLASS, &(int){0}, sizeof(int));
+		net_control_add(out, SOL_IPV6, IPV6_TCLASS, &(int){0}, sizeof(int));
 }
 
 static void describe(const struct socket *socket, const struct datagram_header *header,
-		     struct wire_writer *out)
+		     struct net_control *out)
 {
 	struct timeval now;
 
 	if (socket->options[OPTION_TIMESTAMP] && gettimeofday(&now, NULL) == 0)
-		add_control(out, SOL_SOCKET, SCM_TIMESTAMP, &now, sizeof(now));
+		net_control_add(out, SOL_SOCKET, SCM_TIMESTAMP, &now, sizeof(now));
 	if (socket_is_ip(socket))
 		describe_ip(socket, header->to, out);
 	else if (native_option(socket->near, SO_PASSCRED))
-		add_control(out, SOL_SOCKET, SCM_CREDENTIALS,
-			    &(struct ucred){header->pid, getuid(), getgid()}, sizeof(struct ucred));
+		net_control_add(out, SOL_SOCKET, SCM_CREDENTIALS,
+				&(struct ucred){header->pid, getuid(), getgid()},
+				sizeof(struct ucred));
 }
 
 int receive_queue_take(struct socket *socket, struct net_incoming *message)

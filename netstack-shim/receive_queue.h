@@ -14,7 +14,7 @@ struct datagram {
 	pid_t pid;
 	const void *data;
 	size_t size;
-	const struct net_rights *rights; /* may be NULL */
+	const struct passed_fds *rights; /* may be NULL */
 };
 
 /* Returns -EAGAIN if the receiver is full. */
@@ -24,4 +24,4 @@ int receive_queue_take(struct socket *socket, struct net_incoming *message);
 void receive_queue_free(struct socket *socket);
 
 /* recvmsg(2) that never waits. Returns the message's whole length. */
-int native_receive(struct host_fd fd, struct iovec data, int flags, struct net_rights *rights);
+int native_receive(struct host_fd fd, struct iovec data, int flags, struct passed_fds *rights);

@@ -123,7 +123,7 @@ static bool forward_one(struct socket *socket)
 	}
 
 	scoped_free void *data = size <= NET_DATAGRAM_LIMIT ? malloc((size_t)size + 1) : NULL;
-	scoped_rights rights = {0};
+	scoped_passed_fds rights = {0};
 	struct datagram datagram = {
 		.pid = socket->pid, .data = data, .size = (size_t)size, .rights = &rights};
 	int err = data ? native_receive(socket->far, (struct iovec){data, datagram.size}, MSG_PEEK,

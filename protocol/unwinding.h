@@ -13,6 +13,7 @@
 enum {
 	UNWINDING_STACK_BYTES = 128 << 10,
 	UNWINDING_MOST_FRAMES = 64,
+	UNWINDING_MOST_MODULES = 64,
 	UNWINDING_NAME_BYTES = 256,
 	UNWINDING_ANSWER_BYTES = 48 << 10,
 };
@@ -28,6 +29,6 @@ struct unwinding_module {
 /* It ends where the stack's bytes do. */
 struct snapshot {
 	struct dwarf_registers registers;
-	struct unwinding_module modules[MOST_PASSED_FDS];
+	struct unwinding_module modules[UNWINDING_MOST_MODULES];
 	uint64_t stack[UNWINDING_STACK_BYTES / sizeof(uint64_t)];
 };

@@ -1,7 +1,5 @@
 #include "protocol/uplink.h"
 
-#include <sys/socket.h>
-
 #include "base/seqpacket.h"
 
 #define HEAD_SIZE offsetof(struct uplink_message, data)
@@ -20,12 +18,9 @@ int uplink_receive(struct host_fd channel, struct uplink_message *out, struct ho
 		   int flags)
 {
 	scoped_passed_fds fds = {0};
-	ssize_t size;
+	const ssize_t size =
+		seqpacket_receive(channel, out, sizeof(*out), passed ? &fds : NULL, flags);
 
-	do
-		size = passed ? seqpacket_receive(channel, out, sizeof(*out), &fds, flags)
-			      : checked(recv(channel.raw, out, sizeof(*out), flags));
-	while (size == -ECONNRESET || size == -EINTR);
 	if (size <= 0)
 		return (int)size;
 	if ((size_t)size < HEAD_SIZE || out->size != (size_t)size - HEAD_SIZE)

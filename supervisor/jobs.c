@@ -1,6 +1,5 @@
 #include "supervisor/jobs.h"
 
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,8 +13,8 @@
 
 struct job {
 	uint32_t id;
-	pid_t leader; /* of its session; 0 until that is there, like the next */
-	pid_t command;
+	pid_t leader;  /* of its session; 0 until it has been forked */
+	pid_t command; /* 0 until it has been forked */
 	int early_signal;
 };
 
@@ -101,7 +100,8 @@ void jobs_start(uint32_t id, const struct passed_fds *fds)
 	if (err == 0 && fds->count == JOB_FD_COUNT)
 		err = vfs_add_terminal(supervisor.vfs, fds->items[JOB_TERMINAL_FD]);
 	if (err == 0)
-		err = seqpacket_send(init_channel, &id, sizeof(id), fds, MSG_DONTWAIT);
+		err = seqpacket_send(init_channel, &(struct init_job){id}, sizeof(struct init_job),
+				     fds, MSG_DONTWAIT);
 	if (err == 0 && !vector_push(&jobs, (struct job){.id = id}))
 		err = -ENOMEM;
 	if (err < 0)
@@ -110,17 +110,17 @@ void jobs_start(uint32_t id, const struct passed_fds *fds)
 
 void jobs_hear_init(void)
 {
-	uint32_t id;
+	struct init_job failed;
 
-	if (recv(init_channel.raw, &id, sizeof(id), MSG_DONTWAIT) != sizeof(id)) {
+	if (recv(init_channel.raw, &failed, sizeof(failed), MSG_DONTWAIT) != sizeof(failed)) {
 		host_fd_close(&init_channel);
 		return;
 	}
 
-	struct job *job = find_by_id(id);
+	struct job *job = find_by_id(failed.id);
 
 	if (job)
-		finish(job, tell_not_started(id, EAGAIN));
+		finish(job, tell_not_started(job->id, EAGAIN));
 }
 
 static void signal_command(pid_t command, bool whole_group, int signal)

@@ -95,14 +95,14 @@ static _Noreturn void lead_job(const struct init_setup *setup, const struct pass
 static bool take_job(const struct init_setup *setup, struct host_fd channel)
 {
 	scoped_passed_fds fds = {0};
-	uint32_t id = 0;
+	struct init_job job;
 
 	/* A wait in recvmsg(2) would cost every sandbox a trip to the supervisor. */
 	if (poll(&(struct pollfd){.fd = channel.raw, .events = POLLIN}, 1, -1) < 0)
 		return errno == EINTR;
-	if (seqpacket_receive(channel, &id, sizeof(id), &fds, 0) != sizeof(id))
+	if (seqpacket_receive(channel, &job, sizeof(job), &fds, 0) != sizeof(job))
 		return false;
-	init_job_in_hand = id;
+	init_job_in_hand = job.id;
 
 	const pid_t leader = fds.count >= JOB_TERMINAL_FD ? fork() : -1;
 
@@ -110,7 +110,7 @@ static bool take_job(const struct init_setup *setup, struct host_fd channel)
 		host_fd_close(&channel);
 		lead_job(setup, &fds);
 	}
-	return leader > 0 || host_fd_write_all(channel, &id, sizeof(id)) == 0;
+	return leader > 0 || host_fd_write_all(channel, &job, sizeof(job)) == 0;
 }
 
 void init_run_commands(const struct init_setup *setup, struct host_fd channel)

@@ -2,17 +2,14 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/confine.h"
 #include "base/scoped.h"
-#include "protocol/init.h"
 #include "protocol/loader.h"
 #include "protocol/plan.h"
 #include "supervisor/init/commands.h"
@@ -23,10 +20,26 @@
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
 #endif
 
-union descriptor_message {
-	struct cmsghdr header;
-	char bytes[CMSG_SPACE(sizeof(int))];
+enum {
+	KEPT_FDS = 3
 };
+
+static void close_all_but(const struct host_fd kept[KEPT_FDS])
+{
+	for (unsigned first = STDERR_FILENO + 1;;) {
+		unsigned next_kept = UINT_MAX;
+
+		for (size_t i = 0; i < KEPT_FDS; i++) {
+			if ((unsigned)kept[i].raw >= first && (unsigned)kept[i].raw < next_kept)
+				next_kept = (unsigned)kept[i].raw;
+		}
+		if (next_kept > first && close_range(first, next_kept - 1, 0) < 0)
+			_exit(1);
+		if (next_kept == UINT_MAX)
+			return;
+		first = next_kept + 1;
+	}
+}
 
 static int lead_session(struct host_fd terminal)
 {
@@ -85,8 +98,14 @@ static int load_filter(struct host_fd *listener)
 			     listener);
 }
 
-static struct init_report confine(const struct init_setup *setup, struct host_fd *listener)
+static struct init_report confine(const struct init_setup *setup,
+				  const struct host_fd kept[KEPT_FDS], struct host_fd *listener)
 {
+	if (host_fd_valid(setup->plan->cgroup) &&
+	    host_fd_write_all(setup->plan->cgroup, "0", 1) < 0)
+		return (struct init_report){STEP_CGROUP, last_error()};
+	close_all_but(kept);
+
 	struct init_report report = {STEP_TERMINAL, lead_session(setup->plan->terminal)};
 
 	if (report.err == 0)
@@ -101,52 +120,22 @@ static struct init_report confine(const struct init_setup *setup, struct host_fd
 }
 
 /* The filter is up, and nobody listens to it yet, so this call carries the mark that skips it. */
-static void send_report(struct host_fd channel, struct init_report report, struct host_fd listener)
+static ssize_t send_untrapped(int socket, const struct msghdr *message, int flags)
 {
-	union descriptor_message control = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
-	struct iovec data = {&report, sizeof(report)};
-	struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
-
-	if (report.err == 0) {
-		memcpy(CMSG_DATA(&control.header), &listener.raw, sizeof(int));
-		message.msg_control = &control;
-		message.msg_controllen = sizeof(control);
-	}
-	if (syscall(SYS_sendmsg, channel.raw, &message, MSG_NOSIGNAL, UNTRAPPED_MARK) < 0 ||
-	    report.err < 0)
-		_exit(1);
-}
-
-static void close_all_but(const struct host_fd kept[], size_t count)
-{
-	for (unsigned first = STDERR_FILENO + 1;;) {
-		unsigned next_kept = UINT_MAX;
-
-		for (size_t i = 0; i < count; i++) {
-			if ((unsigned)kept[i].raw >= first && (unsigned)kept[i].raw < next_kept)
-				next_kept = (unsigned)kept[i].raw;
-		}
-		if (next_kept > first && close_range(first, next_kept - 1, 0) < 0)
-			_exit(1);
-		if (next_kept == UINT_MAX)
-			return;
-		first = next_kept + 1;
-	}
+	return syscall(SYS_sendmsg, socket, message, flags, UNTRAPPED_MARK);
 }
 
 void init_main(const struct init_setup *setup, struct host_fd loader, struct host_fd channel)
 {
+	const struct host_fd kept[KEPT_FDS] = {loader, channel, setup->plan->terminal};
 	struct host_fd listener = HOST_FD_NONE;
 	char go;
+	const struct init_report report = confine(setup, kept, &listener);
 
-	if (host_fd_valid(setup->plan->cgroup) &&
-	    host_fd_write_all(setup->plan->cgroup, "0", 1) < 0)
-		send_report(channel, (struct init_report){STEP_CGROUP, last_error()}, listener);
-	close_all_but((struct host_fd[]){loader, channel, setup->plan->terminal}, 3);
-
-	struct init_report report = confine(setup, &listener);
-
-	send_report(channel, report, listener);
+	if (seqpacket_send_with(send_untrapped, channel, &report, sizeof(report),
+				&(struct passed_fds){{listener}, report.err == 0}, 0) < 0 ||
+	    report.err < 0)
+		_exit(1);
 	host_fd_close(&listener);
 	if (read(channel.raw, &go, 1) != 1)
 		_exit(1);

@@ -8,7 +8,7 @@
 
 #include <sys/resource.h>
 
-#include "protocol/supervisor.h"
+#include "protocol/init.h"
 
 /* What the supervisor has changed for itself, and the command must get back. */
 struct inheritance {
@@ -24,12 +24,6 @@ struct init_setup {
 
 /* The job that init is forking for. The tracer reads it there, at this same address. */
 extern volatile uint32_t init_job_in_hand;
-
-/* Init's first message. If `err` is 0, the listener of the guests' filter comes with it. */
-struct init_report {
-	enum setup_step step;
-	int err;
-};
 
 /*
  * Runs in the child of the fork. It confines itself, sends its report, and waits for one byte from

@@ -117,7 +117,7 @@ void stacks_take(struct host_fd unwinder, struct task *task, const struct regist
 	snapshot->registers = registers_for_dwarf(registers);
 	copy_stack(&taking);
 	for_each_mapping(mapping, task) {
-		if (taking.files.count < MOST_PASSED_FDS)
+		if (taking.files.count < UNWINDING_MOST_MODULES)
 			add_module(&taking, &mapping);
 	}
 	ask_unwinder(unwinder, &taking, out);

@@ -111,7 +111,7 @@ int message_note_rights(struct task *task, const struct guest_message *message)
 		if (header.cmsg_level != SOL_SOCKET || header.cmsg_type != SCM_RIGHTS)
 			continue;
 		for (; data.left >= sizeof(int); count++) {
-			if (count == NET_RIGHTS_LIMIT)
+			if (count == MOST_PASSED_FDS)
 				return -EINVAL;
 			net_note_passing(net_caller_of(task), (int)wire_get_u32(&data));
 		}
@@ -119,64 +119,37 @@ int message_note_rights(struct task *task, const struct guest_message *message)
 	return err < 0 ? err : count > 0;
 }
 
-struct control_out {
-	struct wire_writer bytes;
-	size_t room;
-	bool cut;
-};
-
-/* As Linux does, a message that does not fit is cut short, if there is room for its header. */
-static void put_control(struct control_out *out, int level, int type, const void *data, size_t size)
+static void add_rights(struct task *task, const struct net_incoming *from)
 {
-	struct cmsghdr header = {.cmsg_level = level, .cmsg_type = type};
-	size_t left = out->room - out->bytes.size;
-
-	header.cmsg_len = CMSG_LEN(size) < left ? CMSG_LEN(size) : left;
-	out->cut |= header.cmsg_len < CMSG_LEN(size);
-	if (left < sizeof(header))
-		return;
-	wire_put_raw(&out->bytes, &header, sizeof(header));
-	wire_put_raw(&out->bytes, data, header.cmsg_len - sizeof(header));
-	wire_reserve(&out->bytes,
-		     (CMSG_SPACE(size) < left ? CMSG_SPACE(size) : left) - header.cmsg_len);
-}
-
-static void put_rights(struct task *task, struct control_out *out, const struct net_incoming *from)
-{
-	int numbers[NET_RIGHTS_LIMIT];
+	struct net_control *out = from->control;
+	int numbers[MOST_PASSED_FDS];
 	size_t count = 0;
 
 	for (; count < from->rights->count; count++) {
-		if (CMSG_LEN((count + 1) * sizeof(int)) > out->room - out->bytes.size)
+		if (CMSG_LEN((count + 1) * sizeof(int)) > out->room - out->size)
 			break;
-		numbers[count] = guest_add_fd(task, from->rights->fds[count],
+		numbers[count] = guest_add_fd(task, from->rights->items[count],
 					      from->flags & MSG_CMSG_CLOEXEC);
 		if (numbers[count] < 0)
 			break;
 	}
-	out->cut |= count < from->rights->count;
+	out->is_cut |= count < from->rights->count;
 	if (count > 0)
-		put_control(out, SOL_SOCKET, SCM_RIGHTS, numbers, count * sizeof(int));
+		net_control_add(out, SOL_SOCKET, SCM_RIGHTS, numbers, count * sizeof(int));
 }
 
 int message_write_control(struct task *task, const struct guest_message *message,
 			  const struct net_incoming *received)
 {
-	struct guest_ptr to = guest_ptr_of(message->header.msg_control);
-	struct control_out out = {.room = to.addr ? message->header.msg_controllen : 0};
-	struct wire_reader rest = {received->control->data, received->control->size, false};
-	struct wire_reader data;
-	struct cmsghdr header;
+	const struct net_control *control = received->control;
 
-	while (next_control(&rest, &header, &data) > 0)
-		put_control(&out, header.cmsg_level, header.cmsg_type, data.next, data.left);
-	put_rights(task, &out, received);
+	add_rights(task, received);
 
-	scoped_writer bytes = out.bytes;
-	int err = bytes.failed ? -ENOMEM : guest_write(task, to, bytes.data, bytes.size);
+	int err = guest_write(task, guest_ptr_of(message->header.msg_control), control->bytes,
+			      control->size);
 
-	if (err == 0 && bytes.size != message->header.msg_controllen)
-		err = guest_write(task, MESSAGE_FIELD(message, msg_controllen), &bytes.size,
-				  sizeof(bytes.size));
-	return err < 0 ? err : out.cut ? MSG_CTRUNC : 0;
+	if (err == 0 && control->size != message->header.msg_controllen)
+		err = guest_write(task, MESSAGE_FIELD(message, msg_controllen), &control->size,
+				  sizeof(control->size));
+	return err < 0 ? err : control->is_cut ? MSG_CTRUNC : 0;
 }

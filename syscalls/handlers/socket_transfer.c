@@ -3,7 +3,8 @@
  * any other the kernel goes on, whatever the descriptor and the memory have become by then: it is
  * a connected stream or seqpacket socket, which refuses or ignores an address.
  */
-#include "base/scoped.h"
+#include <sys/param.h>
+
 #include "syscalls/handlers/socket_message.h"
 
 /* Fast Open connects by itself; urgent data on Unix sockets is rare, and has had kernel bugs. */
@@ -145,14 +146,16 @@ static long receive_message(struct task *task, struct guest_fd fd, struct guest_
 	if (result < 0)
 		return result;
 
-	scoped_writer control = {0};
-	scoped_rights rights = {0};
+	struct net_control control = {0};
+	scoped_passed_fds rights = {0};
 	struct net_incoming incoming = {
 		.flags = (int)flags, .control = &control, .rights = &rights};
 	struct guest_message message;
 	bool cut = false;
 
 	result = message_read_header(task, at, &message);
+	if (result == 0 && message.header.msg_control)
+		control.room = MIN(message.header.msg_controllen, sizeof(control.bytes));
 	if (result == 0)
 		result = message_read_pieces(task, &message);
 	if (result == 0)

@@ -109,7 +109,8 @@ static bool answer_one(void)
 	scoped_passed_fds files = {0};
 	const ssize_t size = seqpacket_receive(channel, &snapshot, sizeof(snapshot), &files, 0);
 
-	if (size < (ssize_t)offsetof(struct snapshot, stack))
+	if (size < (ssize_t)offsetof(struct snapshot, stack) ||
+	    files.count > UNWINDING_MOST_MODULES)
 		return false;
 
 	const size_t length = walk_in_child(&snapshot, (size_t)size, &files, answer);

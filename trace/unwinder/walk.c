@@ -31,7 +31,7 @@ enum {
 struct process {
 	const struct snapshot *snapshot;
 	size_t stack_bytes;
-	struct module modules[MOST_PASSED_FDS];
+	struct module modules[UNWINDING_MOST_MODULES];
 	size_t count;
 	int32_t stand_in[2]; /* one function and its entry */
 };
