@@ -14,7 +14,7 @@ struct sha256_text {
 	char text[65];
 };
 
-/* This must have succeeded before the next two are used. */
+/* This must have succeeded before anything is hashed. */
 int sha256_load(struct problem *problem);
 
 /* Of the two pieces, one after the other. */

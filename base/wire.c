@@ -152,17 +152,6 @@ const char *wire_get_string(struct wire_reader *reader)
 	return text;
 }
 
-void wire_put_list(struct wire_writer *out, char *const *list)
-{
-	uint32_t count = 0;
-
-	while (list && list[count])
-		count++;
-	wire_put_u32(out, count);
-	for (uint32_t i = 0; i < count; i++)
-		wire_put_string(out, list[i]);
-}
-
 void *wire_get_array(struct wire_reader *in, size_t element_size, size_t *count)
 {
 	size_t stated = wire_get_u32(in);

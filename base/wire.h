@@ -56,7 +56,7 @@ const char *wire_get_string(struct wire_reader *reader);
 
 /* A u32 count, then the strings. A NULL ends the list, which may itself be NULL. */
 void wire_put_list(struct wire_writer *out, char *const *list);
-/* The caller frees the results of these two. */
+/* The caller frees the list, but not its strings. */
 char *const *wire_get_list(struct wire_reader *in);
-/* Reads a count, and makes zeroed room for one element more. */
+/* Reads a count, and makes zeroed room for one element more. The caller frees it. */
 void *wire_get_array(struct wire_reader *in, size_t element_size, size_t *count);

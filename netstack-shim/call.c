@@ -14,14 +14,18 @@ static atomic_uint words[WAIT_WORDS];
 static bool is_awaited[WAIT_WORDS];
 static const struct vfs_guests *waiters;
 
+void call_init(const struct vfs_guests *guests)
+{
+	waiters = guests;
+}
+
 struct call call_preview(struct net_caller caller)
 {
 	const struct vfs_wait *wait = caller.task->wait;
 	bool waited_here = (uintptr_t)wait->word - (uintptr_t)words < sizeof(words);
 
-	pthread_mutex_lock(&caller.net->lock);
-	return (struct call){caller.net, caller.task, caller.program,
-			     waited_here ? wait->deadline : 0};
+	pthread_mutex_lock(&sockets_lock);
+	return (struct call){caller.task, caller.program, waited_here ? wait->deadline : 0};
 }
 
 struct call call_begin(struct net_caller caller)
@@ -34,8 +38,9 @@ struct call call_begin(struct net_caller caller)
 
 void call_end(struct call *call)
 {
+	(void)call;
 	gc_sweep();
-	pthread_mutex_unlock(&call->net->lock);
+	pthread_mutex_unlock(&sockets_lock);
 }
 
 int call_find(struct call *call, int fd, struct socket **out)
@@ -74,7 +79,6 @@ static int64_t deadline_of(const struct socket *socket, int option)
 
 static int wait_for(struct call *call, const struct socket *awaited, struct vfs_wait wait)
 {
-	waiters = &call->net->guests;
 	is_awaited[awaited->inode % WAIT_WORDS] = true;
 	wait.word = &words[awaited->inode % WAIT_WORDS];
 	wait.seen = *wait.word;
@@ -124,11 +128,11 @@ int call_hand_over(struct call *call, struct socket *socket, struct net_taker ta
 
 	/* Nothing closes the near end before a guest has it. */
 	socket->in_handover = true;
-	pthread_mutex_unlock(&call->net->lock);
+	pthread_mutex_unlock(&sockets_lock);
 
 	int fd = taker.take(taker.self, near, peer.length ? &peer : NULL);
 
-	pthread_mutex_lock(&call->net->lock);
+	pthread_mutex_lock(&sockets_lock);
 	socket = socket_find(inode);
 	if (socket) {
 		socket->in_handover = false;

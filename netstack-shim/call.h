@@ -3,17 +3,14 @@
 
 #include "netstack-shim/sockets.h"
 
-struct net {
-	pthread_mutex_t lock;
-	struct vfs_guests guests;
-};
-
 struct call {
-	struct net *net;
 	const struct vfs_caller *task;
 	const char *program;
 	int64_t deadline; /* from when it was last made and had to wait, or 0 */
 };
+
+/* Borrows `guests` for good, to wake the calls that wait. */
+void call_init(const struct vfs_guests *guests);
 
 struct call call_begin(struct net_caller caller);
 /* For a first look, which the call itself follows. */

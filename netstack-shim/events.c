@@ -106,7 +106,7 @@ void events_serve_ready(void)
 		serve_event(events[i].data.u64 >> 32, (uint32_t)events[i].data.u64);
 }
 
-void net_serve(struct net *net)
+void net_serve(void)
 {
 	/* Events are taken only under the lock, so that a call can be sure to see them first. */
 	struct pollfd sources[] = {{.fd = loop.epoll.raw, .events = POLLIN},
@@ -119,7 +119,7 @@ void net_serve(struct net *net)
 	if (sources[1].revents)
 		eventfd_read(loop.wakeup.raw, &count);
 
-	scoped_lock(&net->lock);
+	scoped_lock(&sockets_lock);
 	/* Connections from the host use up records, and no guest may ever ask for one. */
 	if (gc_is_due())
 		gc_make_room();

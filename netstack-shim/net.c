@@ -15,22 +15,22 @@ enum {
 	TYPE_BITS = 0xf
 };
 
-int net_create(const struct net_options *options, struct net **out)
+int net_init(const struct net_options *options)
 {
-	static struct net net = {.lock = PTHREAD_MUTEX_INITIALIZER};
+	static struct vfs_guests guests;
 	struct rlimit descriptors;
 	uint64_t random[2];
 
 	if (getrandom(random, sizeof(random), 0) < 0 || getrlimit(RLIMIT_NOFILE, &descriptors) < 0)
 		return last_error();
-	net.guests = *options->guests;
-	*out = &net;
+	guests = *options->guests;
+	call_init(&guests);
 	/* A third of the descriptors is left for the VFS. */
 	sockets_init(random[0], descriptors.rlim_cur / 3 * 2);
 	bindings_init(random[0], (uint16_t)random[1]);
 	egress_client_init(options->uplink);
 
-	int err = gc_init(&net.guests, options->proc);
+	int err = gc_init(&guests, options->proc);
 
 	return err < 0 ? err : events_init(options->uplink);
 }
@@ -189,7 +189,7 @@ int net_connect(struct net_caller caller, int fd, const struct net_address *addr
 }
 
 /* A socket with no record has no name, so that of an inherited one does not show. */
-static int get_name(struct net_caller caller, int fd, bool of_peer, struct net_address *out)
+int net_get_name(struct net_caller caller, int fd, bool of_peer, struct net_address *out)
 {
 	scoped_call call = call_begin(caller);
 	struct socket *socket;
@@ -207,16 +207,6 @@ static int get_name(struct net_caller caller, int fd, bool of_peer, struct net_a
 	else
 		*out = of_peer ? socket->peer : socket->name;
 	return 0;
-}
-
-int net_own_name(struct net_caller caller, int fd, struct net_address *out)
-{
-	return get_name(caller, fd, false, out);
-}
-
-int net_peer_name(struct net_caller caller, int fd, struct net_address *out)
-{
-	return get_name(caller, fd, true, out);
 }
 
 void net_note_passing(struct net_caller caller, int fd)

@@ -20,23 +20,19 @@ enum {
 	NET_OPTION_BYTES = 256,
 };
 
-struct net;
-
 struct net_options {
 	const struct vfs_guests *guests;
-	/* Both are borrowed. */
-	struct host_fd proc;   /* the host's /proc */
-	struct host_fd uplink; /* to egress; with none, there is no way out */
+	struct host_fd proc;   /* the host's /proc; borrowed */
+	struct host_fd uplink; /* to egress; borrowed. With none, there is no way out */
 };
 
 /* Call this once: the modules keep their state for the life of the process. */
-int net_create(const struct net_options *options, struct net **out);
+int net_init(const struct net_options *options);
 
 /* Waits for work that no call brings, such as a datagram sent with write(2), and does it. */
-void net_serve(struct net *net);
+void net_serve(void);
 
 struct net_caller {
-	struct net *net;
 	const struct vfs_caller *task;
 	const char *program; /* for the operator's messages */
 };
@@ -62,8 +58,7 @@ int net_socket_pair(struct net_caller caller, struct net_kind kind, struct host_
 int net_bind(struct net_caller caller, int fd, const struct net_address *address);
 int net_connect(struct net_caller caller, int fd, const struct net_address *address);
 int net_listen(struct net_caller caller, int fd, int backlog);
-int net_own_name(struct net_caller caller, int fd, struct net_address *out);
-int net_peer_name(struct net_caller caller, int fd, struct net_address *out);
+int net_get_name(struct net_caller caller, int fd, bool of_peer, struct net_address *out);
 /* If the guest has no room for it, or has died, the connection stays in the queue. */
 int net_accept(struct net_caller caller, int fd, bool nonblocking, struct net_taker taker);
 

@@ -14,6 +14,7 @@ enum {
 	TCP_SEND_BUFFER = 2 << 20,
 };
 
+pthread_mutex_t sockets_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct socket_table table;
 
 void sockets_init(uint64_t seed, size_t descriptor_limit)

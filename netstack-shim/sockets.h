@@ -111,6 +111,8 @@ struct socket_table {
 	size_t descriptor_limit;
 };
 
+extern pthread_mutex_t sockets_lock;
+
 void sockets_init(uint64_t seed, size_t descriptor_limit);
 /* Only sockets.c changes the table. */
 const struct socket_table *socket_table(void);

@@ -1,4 +1,4 @@
-/* The rules of --allow-exec and --deny-exec, as the supervisor gets them: digests of programs. */
+/* The rules of --allow-exec and --deny-exec, as digests of programs. */
 #pragma once
 
 #include "base/sha256.h"

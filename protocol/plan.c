@@ -61,6 +61,8 @@ int plan_receive(struct sandbox_plan *out)
 
 	struct wire_reader in = {.next = (const uint8_t *)bytes, .left = (size_t)size};
 
+	if (strcmp(wire_get_string(&in), CORDON_VERSION) != 0)
+		return -EPROTONOSUPPORT;
 	view_decode(&in, &out->view);
 	out->directory = wire_get_string(&in);
 	out->argv = wire_get_list(&in);
@@ -73,10 +75,6 @@ int plan_receive(struct sandbox_plan *out)
 	out->learns = wire_get_u8(&in);
 	get_struct(&in, &out->limits, sizeof(out->limits));
 	get_struct(&in, &out->trace, sizeof(out->trace));
-	out->exec_rules.items =
-		wire_get_array(&in, sizeof(struct exec_rule), &out->exec_rules.count);
-	for (size_t i = 0; i < out->exec_rules.count; i++)
-		get_struct(&in, &out->exec_rules.items[i], sizeof(struct exec_rule));
 	out->terminal = get_optional_fd(&in, TERMINAL_FD);
 	out->digests = get_optional_fd(&in, DIGESTS_FD);
 	out->unwinder = get_optional_fd(&in, UNWINDER_FD);

@@ -1,9 +1,7 @@
-/* What the launcher gives the supervisor, which has no arguments or environment.
- */
+/* What the launcher gives the supervisor, which has no arguments or environment. */
 #pragma once
 
 #include "base/wire.h"
-#include "protocol/exec_rules.h"
 #include "protocol/limits.h"
 #include "protocol/supervisor.h"
 #include "protocol/trace_plan.h"
@@ -23,7 +21,6 @@ struct sandbox_plan {
 	bool measures; /* CPU time and memory, even with no limit on them */
 	bool audits;   /* send EVENT_EXECUTED and EVENT_CHANGED */
 	bool learns;   /* send EVENT_MISSED */
-	struct exec_rules exec_rules;
 	struct trace_plan trace;
 
 	/* These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`. */
@@ -33,7 +30,7 @@ struct sandbox_plan {
 	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
 	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
 	/* Each of these may be none too. */
-	struct host_fd digests;	 /* a socket that answers a file with its SHA-256 */
+	struct host_fd digests;	 /* a socket that answers as in protocol/digests.h */
 	struct host_fd unwinder; /* one that answers as in protocol/unwinding.h */
 	struct host_fd cgroup;	 /* the `cgroup.procs` that guests are to join */
 };
@@ -56,5 +53,8 @@ enum {
 
 void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out);
 
-/* Reads PLAN_FD. What `out` points to lasts as long as the process. */
+/*
+ * Reads PLAN_FD. What `out` points to lasts as long as the process. Gives -EPROTONOSUPPORT if a
+ * launcher of another version wrote the plan, as can happen during an upgrade.
+ */
 int plan_receive(struct sandbox_plan *out);

@@ -36,6 +36,7 @@ static void view_encode(const struct view *view, struct wire_writer *out)
 
 void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
 {
+	wire_put_string(out, CORDON_VERSION);
 	view_encode(&plan->view, out);
 	wire_put_string(out, plan->directory);
 	wire_put_list(out, plan->argv);
@@ -48,9 +49,6 @@ void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
 	wire_put_u8(out, plan->learns);
 	wire_put_raw(out, &plan->limits, sizeof(plan->limits));
 	wire_put_raw(out, &plan->trace, sizeof(plan->trace));
-	wire_put_u32(out, (uint32_t)plan->exec_rules.count);
-	for (size_t i = 0; i < plan->exec_rules.count; i++)
-		wire_put_raw(out, &plan->exec_rules.items[i], sizeof(struct exec_rule));
 	wire_put_u8(out, host_fd_valid(plan->terminal));
 	wire_put_u8(out, host_fd_valid(plan->digests));
 	wire_put_u8(out, host_fd_valid(plan->unwinder));

@@ -32,7 +32,7 @@ enum supervisor_event_kind {
 	 * interpreter, or empty if the command itself is missing. EVENT_FINISHED follows.
 	 */
 	EVENT_NOT_STARTED,
-	/* `program` was refused the content of `object`, a sealed file. Once for each, up to a cap.
+	/* `program` was refused the content of `object`, which is withheld. Once each, up to a cap.
 	 */
 	EVENT_DENIED_READ,
 	/* A guest opened a copy that differs from the file `object`; `code` is the verdict. */
@@ -94,11 +94,12 @@ enum setup_step {
 	STEP_TERMINAL,
 	STEP_CGROUP,
 	STEP_RESOURCES, /* processes, threads, descriptors or memory */
+	STEP_PLAN,	/* reading the plan: EPROTONOSUPPORT if it is of another version */
 };
 
 struct sandbox_usage {
-	uint64_t cpu_time; /* milliseconds; these two are 0 unless they were measured */
-	uint64_t peak_memory;
+	uint64_t cpu_time;    /* milliseconds; 0 unless it was measured */
+	uint64_t peak_memory; /* 0 unless it was measured */
 	uint64_t denials_omitted;
 	enum limit_kind ended_by;
 };

@@ -58,7 +58,7 @@ enum uplink_kind {
 	 */
 	UPLINK_ACCEPTED,
 
-	/* From egress. The first three repeat the `id` and `address` of the request. */
+	/* From egress. An answer repeats the `id` and `address` of its request. */
 	UPLINK_DIALLING,
 	UPLINK_CONNECTED, /* `error` is 0, or the errno for connect(2) or SO_ERROR */
 	UPLINK_REPLY,	  /* `data` is a datagram from the name server; if empty, there is none */

@@ -20,18 +20,16 @@ struct job {
 
 static VECTOR(struct job) jobs;
 static struct host_fd init_channel;
-static bool expects_command;
 static pid_t own_command;
 
-void jobs_prepare(struct host_fd to_init, bool has_command)
+void jobs_prepare(struct host_fd to_init)
 {
 	init_channel = to_init;
-	expects_command = has_command;
 }
 
 bool jobs_are_ready(void)
 {
-	return own_command || !expects_command;
+	return own_command || !supervisor.plan->argv[0];
 }
 
 struct host_fd jobs_init_channel(void)

@@ -7,8 +7,8 @@
 #include "protocol/supervisor.h"
 #include "supervisor/guest/task.h"
 
-/* Takes the channel to init. The sandbox may have no command of its own. */
-void jobs_prepare(struct host_fd to_init, bool has_command);
+/* Takes the channel to init. */
+void jobs_prepare(struct host_fd to_init);
 /* Whether orders can be carried out: the sandbox's own command, if it has one, has been forked. */
 bool jobs_are_ready(void);
 

@@ -13,18 +13,14 @@
 #include "base/confine.h"
 #include "base/number.h"
 #include "netstack-shim/net.h"
-#include "protocol/plan.h"
-#include "supervisor/exec/rules.h"
+#include "supervisor/event_loop.h"
 #include "supervisor/fastpath/affinity.h"
-#include "supervisor/fastpath/call_sites.h"
 #include "supervisor/fastpath/wake_mode.h"
 #include "supervisor/init/init.h"
 #include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
-#include "supervisor/limits/memfds.h"
 #include "supervisor/notify/workers.h"
 #include "supervisor/observe/evidence.h"
-#include "supervisor/observe/tracing.h"
 #include "supervisor/serve.h"
 #include "supervisor/tracer.h"
 #include "supervisor/vfs_hooks.h"
@@ -62,8 +58,7 @@ static int prepare_process(struct setup *setup)
 	inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 	umask(077);
 	disown_standard_descriptors();
-	/* As the subreaper, it leaves no zombie to a container's first process, which may not reap.
-	 */
+	/* A subreaper leaves no zombie to a container's first process, which may not reap. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
 	    prctl(PR_SET_NAME, SUPERVISOR_NAME) < 0 || chdir("/") < 0 ||
 	    getrlimit(RLIMIT_NOFILE, &inheritance->descriptors) < 0)
@@ -73,14 +68,18 @@ static int prepare_process(struct setup *setup)
 
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
 	mallopt(M_TOP_PAD, 16 << 20); /* or a worker's heap grows by a call for each page */
-	if (getrandom(&supervisor.hash_seed, sizeof(uint64_t), 0) < 0)
-		return last_error();
+	return getrandom(&supervisor.hash_seed, sizeof(uint64_t), 0) < 0 ? last_error() : 0;
+}
 
+static int receive_plan(struct setup *setup)
+{
 	int err = plan_receive(&setup->plan);
 
+	setup->event.step = err < 0 ? STEP_PLAN : STEP_RESOURCES;
+	supervisor.plan = &setup->plan;
 	if (err == 0 && host_fd_valid(setup->plan.terminal))
 		err = (int)checked(fcntl(setup->plan.terminal.raw, F_SETFD, FD_CLOEXEC));
-	return err < 0 ? err : limits_prepare(&setup->plan);
+	return err < 0 ? err : limits_prepare();
 }
 
 /* Guests are looked up there by the ids that ptrace and seccomp give, so it must be our own. */
@@ -134,6 +133,7 @@ static int start_init(struct setup *setup)
 	setup->event.step = STEP_RESOURCES;
 	if (err < 0)
 		return err;
+	jobs_prepare(setup->to_init);
 	supervisor.init = fork();
 	if (supervisor.init == 0)
 		init_main(&setup->init, supervisor.loader, theirs);
@@ -220,21 +220,6 @@ static int prepare_tracer(struct setup *setup)
 	return err < 0 ? err : host_fd_adopt(eventfd(0, EFD_CLOEXEC), &supervisor.wakeup);
 }
 
-static int configure_modules(struct setup *setup)
-{
-	const struct sandbox_plan *plan = &setup->plan;
-
-	if (!plan->no_cache)
-		call_sites_enable();
-	if (plan->measures)
-		memfds_enable();
-	evidence_start(plan->learns);
-	tracing_start(plan);
-	exec_rules_start(plan);
-	jobs_prepare(setup->to_init, plan->argv[0] != NULL);
-	return 0;
-}
-
 static int filter_self(struct setup *setup)
 {
 	setup->event.step = STEP_WALLS;
@@ -246,7 +231,7 @@ static int filter_self(struct setup *setup)
 static void *serve_network(void *unused)
 {
 	while (!sandbox_is_ending())
-		net_serve(supervisor.net);
+		net_serve();
 	return unused;
 }
 
@@ -255,7 +240,7 @@ static int start_threads(struct setup *setup)
 	const struct vfs_guests guests = vfs_hooks(setup->plan.audits);
 	const struct net_options options = {&guests, supervisor.proc, setup->plan.uplink};
 	const unsigned cores = affinity_start();
-	int err = net_create(&options, &supervisor.net);
+	int err = net_init(&options);
 
 	setup->event.step = STEP_RESOURCES;
 	setup->event.walls.sync_wake_up = wake_mode_start(cores);
@@ -280,11 +265,10 @@ static int take_steps(struct setup *setup, setup_action *const steps[])
 /* The kernel takes a millisecond to compile init's filter, so the rest is done meanwhile. */
 static int set_up(struct setup *setup)
 {
-	static setup_action *const first[] = {prepare_process, open_proc,  open_loader,
-					      confine,	       start_init, NULL};
-	static setup_action *const meanwhile[] = {
-		create_vfs,	   enter_directory, attach, prepare_tracer,
-		configure_modules, filter_self,	    NULL};
+	static setup_action *const first[] = {prepare_process, receive_plan, open_proc, open_loader,
+					      confine,	       start_init,   NULL};
+	static setup_action *const meanwhile[] = {create_vfs,	  enter_directory, attach,
+						  prepare_tracer, filter_self,	   NULL};
 	int err = take_steps(setup, first);
 
 	if (err < 0)
@@ -314,11 +298,10 @@ void supervisor_run(const struct syscall_service *calls)
 		_exit(1);
 
 	event->kind = EVENT_FINISHED;
-	event->code = tracer_run(&setup.plan, setup.child_signals);
+	event->code = event_loop_run(setup.child_signals);
 	limits_report_usage(&event->usage);
 	event->usage.denials_omitted = evidence_denials_omitted();
-	/* Every change is in the journal already; this can lose only the note of a file being read.
-	 */
+	/* Every change is in the journal already. Only the note of a file being read is not. */
 	vfs_finish(supervisor.vfs, &event->target_changed);
 	launcher_send(event, NULL);
 	_exit(0); /* workers may still be in the kernel, so no exit handler runs */

@@ -1,15 +1,9 @@
 #include "supervisor/tracer.h"
 
-#include <poll.h>
 #include <sched.h>
-#include <sys/eventfd.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "base/monotonic.h"
-#include "protocol/plan.h"
 #include "supervisor/exec/exec.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/call_sites.h"
@@ -21,19 +15,14 @@
 #include "supervisor/observe/tracing.h"
 #include "supervisor/ptrace/early_stops.h"
 #include "supervisor/ptrace/park.h"
-#include "supervisor/ptrace/request.h"
 #include "supervisor/ptrace/restart.h"
-#include "vfs/host_edits.h"
+#include "supervisor/ptrace/suspend.h"
 
 enum {
-	/* Busy guests must not keep the launcher's orders from being read. */
-	ROUND_MS = 5,
 	SPOILED_EXEC_LIMIT = 4,
 };
 
 static struct {
-	const struct sandbox_plan *plan;
-	struct host_fd child_signals;
 	bool is_winding_down; /* the command has ended, or every guest was asked to */
 	int status;
 	int spoiled_execs;
@@ -82,7 +71,7 @@ static void resume_task(struct task *task, int signal)
 }
 
 /* Only the tracer reaps, so an id in its hands is still a guest's. */
-static void end_sandbox(void)
+void tracer_end_sandbox(void)
 {
 	if (!sandbox_begin_ending())
 		return;
@@ -109,12 +98,11 @@ static void on_spoiled_exec(pid_t tid)
 	kill(tid, SIGKILL);
 	if (killed_meanwhile || ++tracer.spoiled_execs < SPOILED_EXEC_LIMIT)
 		return;
-	end_sandbox();
+	tracer_end_sandbox();
 	launcher_send(&(struct supervisor_event){.kind = EVENT_TAMPERED}, NULL);
 }
 
-/* A thread that dies in an exec may have taken the first thread's id, and left its own unreported.
- */
+/* A thread that dies in an exec may have taken its leader's id, and left its own unreported. */
 static void retire_remaining_threads(pid_t pid)
 {
 	for_each_task(each, pid) {
@@ -160,7 +148,7 @@ static void forget(const siginfo_t *info)
 		tracer.is_winding_down = true;
 	}
 	if (task->pid == supervisor.init || has_wound_down())
-		end_sandbox();
+		tracer_end_sandbox();
 	else if (commands >= 0 && !sandbox_is_ending())
 		jobs_tell_processes(
 			&(struct supervisor_event){.kind = EVENT_COMMAND_ENDED, .code = commands});
@@ -247,7 +235,7 @@ static void on_seccomp_stop(struct task *task)
 
 	struct call_site call = registers_call(&registers);
 
-	if (tracer.plan->limits.memory && shared_maps_on_call(&call))
+	if (supervisor.plan->limits.memory && shared_maps_on_call(&call))
 		return;
 	if (call.number == SYS_clone && (call.arguments[0] & CLONE_UNTRACED)) {
 		/* Sanitizers ask for an untraced helper. The filter runs again without the flag. */
@@ -306,8 +294,7 @@ static void on_stop(pid_t tid, int status)
 	}
 }
 
-/* Returns 1 after an event, 0 if there is none now, and -ECHILD once every task is gone. */
-static int handle_event(void)
+int tracer_handle_event(void)
 {
 	siginfo_t info = {0};
 
@@ -330,94 +317,14 @@ static int handle_event(void)
 	return 1;
 }
 
-static void take_order(void)
+void tracer_wind_down(void)
 {
-	scoped_passed_fds fds = {0};
-	struct supervisor_order order = {0};
-
-	if (seqpacket_receive(supervisor.channel, &order, sizeof(order), &fds, 0) !=
-		    sizeof(order) ||
-	    (order.kind == ORDER_END && order.job == 0))
-		end_sandbox();
-	else if (order.kind == ORDER_START_JOB)
-		jobs_start(order.job, &fds);
-	else if (order.kind == ORDER_LIST_PROCESSES)
-		jobs_tell_processes(
-			&(struct supervisor_event){.kind = EVENT_PROCESSES, .job = order.job});
-	else
-		jobs_signal(order);
-	tracer.is_winding_down |= order.kind == ORDER_SIGNAL_ALL;
+	tracer.is_winding_down = true;
 	if (has_wound_down())
-		end_sandbox();
+		tracer_end_sandbox();
 }
 
-static int sooner(int left, int right)
+int tracer_command_status(void)
 {
-	return left < 0 || (right >= 0 && right < left) ? right : left;
-}
-
-static void await_work(int timeout)
-{
-	const bool takes_orders = jobs_are_ready() && !sandbox_is_ending();
-
-	timeout = sooner(timeout, vfs_answers_tick(supervisor.vfs)); /* this may close a source */
-
-	struct pollfd sources[] = {
-		{.fd = tracer.child_signals.raw, .events = POLLIN},
-		{.fd = supervisor.wakeup.raw, .events = POLLIN},
-		{.fd = takes_orders ? supervisor.channel.raw : -1, .events = POLLIN},
-		{.fd = vfs_watch_bell(supervisor.vfs).raw, .events = POLLIN},
-		{.fd = jobs_init_channel().raw, .events = POLLIN},
-		{.fd = vfs_freshness_bell(supervisor.vfs).raw, .events = POLLIN},
-	};
-	struct signalfd_siginfo signal;
-	eventfd_t wakeups;
-
-	timeout = sooner(timeout, sooner(park_wake_due(), early_stops_expire()));
-	timeout = sooner(timeout, affinity_service());
-	if (poll(sources, ARRAY_LENGTH(sources), timeout) <= 0)
-		return;
-	if (sources[0].revents && read(tracer.child_signals.raw, &signal, sizeof(signal)) < 0)
-		abort();
-	if (sources[1].revents)
-		eventfd_read(supervisor.wakeup.raw, &wakeups);
-	if (sources[5].revents)
-		vfs_freshness_attend(supervisor.vfs);
-	if (sources[2].revents)
-		take_order();
-	if (sources[3].revents)
-		vfs_watch_attend(supervisor.vfs);
-	if (sources[4].revents)
-		jobs_hear_init();
-	if (limits_ended_by() != LIMIT_NONE)
-		end_sandbox();
-}
-
-/* Returns how it ended, as handle_event() does. */
-static int handle_events(void)
-{
-	int64_t round_end = monotonic_ms() + ROUND_MS;
-	int result = 1;
-
-	while (result > 0 && monotonic_ms() < round_end)
-		result = handle_event();
-	return result;
-}
-
-int tracer_run(const struct sandbox_plan *plan, struct host_fd child_signals)
-{
-	int timeout = 0;
-
-	tracer.plan = plan;
-	tracer.child_signals = child_signals;
-	for (;;) {
-		await_work(timeout);
-		stop_accept_deferred();
-
-		const int result = handle_events();
-
-		if (result < 0)
-			return tracer.status;
-		timeout = sooner(requests_advance(tracing_end_call), result > 0 ? 0 : -1);
-	}
+	return tracer.status;
 }

@@ -16,6 +16,7 @@ static const char *const attempts[] = {
 	[STEP_TERMINAL] = "set up the private terminal",
 	[STEP_CGROUP] = "join the cgroup",
 	[STEP_RESOURCES] = "start the sandbox",
+	[STEP_PLAN] = "start the sandbox",
 };
 
 static const char *ptrace_remedy(const struct host_settings *host)
@@ -88,6 +89,10 @@ const char *explain_remedy(enum setup_step step, int code, const struct host_set
 	case STEP_CGROUP:
 		return "start cordon inside the subtree that is delegated to you, or unset "
 		       "CORDON_CGROUP";
+	case STEP_PLAN:
+		if (code == EPROTONOSUPPORT)
+			return "cordon-supervisor is of another version; install cordon again";
+		break;
 	case STEP_RESOURCES:
 		break;
 	}

@@ -1,45 +1,132 @@
 #include "launcher/run/digest_thread.h"
 
-#include <pthread.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/scoped.h"
 #include "base/seqpacket.h"
-#include "policy/exec_rules.h"
+#include "base/text.h"
+#include "protocol/digests.h"
 
-static bool answer_one(struct host_fd channel)
+/* The thread's own, since it may outlive whoever started it. */
+struct service {
+	struct host_fd channel;
+	size_t rule_count;
+	struct exec_rule rules[];
+};
+
+/* Zeros stay holes, so that a sparse file takes no memory. */
+static int copy_content(struct host_fd from, struct host_fd to, off_t size)
 {
-	scoped_passed_fds files = {0};
-	struct sha256 digest = {0};
-	char byte;
+	char piece[65536];
 
-	if (seqpacket_receive(channel, &byte, 1, &files, 0) <= 0)
-		return false;
+	if (ftruncate(to.raw, size) < 0)
+		return last_error();
+	for (off_t done = 0; done < size;) {
+		const long got = checked(
+			pread(from.raw, piece, MIN(sizeof(piece), (size_t)(size - done)), done));
 
-	const bool known = files.count == 1 &&
-			   sha256_of_file(files.items[0], EXEC_LARGEST_PROGRAM, &digest) == 0;
-
-	/* A short answer is a failure. */
-	return seqpacket_send(channel, &digest, known ? sizeof(digest) : 1, NULL, 0) == 0;
+		if (got <= 0)
+			return (int)got;
+		if ((piece[0] || memcmp(piece, piece + 1, (size_t)got - 1) != 0) &&
+		    pwrite(to.raw, piece, (size_t)got, done) != got)
+			return -ENOMEM;
+		done += got;
+	}
+	return 0;
 }
 
-static void *work(void *number)
+static int make_sealed_copy(struct host_fd file, const char *name, off_t size, struct host_fd *out)
 {
-	scoped_fd channel = {(int)(intptr_t)number};
+	const int seals = F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
+	int err = host_fd_adopt(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), out);
 
-	while (answer_one(channel))
+	if (err == 0)
+		err = copy_content(file, *out, size);
+	return err < 0 ? err : (int)checked(fcntl(out->raw, F_ADD_SEALS, seals));
+}
+
+static int hash(const struct digest_question *question, struct host_fd file, struct host_fd *copy,
+		struct sha256 *out)
+{
+	struct stat status;
+
+	if (fstat(file.raw, &status) < 0)
+		return last_error();
+	if ((uint64_t)status.st_size > EXEC_LARGEST_PROGRAM)
+		return -EFBIG;
+	if (question->wants_copy) {
+		const int err =
+			(uint64_t)status.st_size > question->memory_left
+				? -ENOMEM
+				: make_sealed_copy(file, question->name, status.st_size, copy);
+
+		if (err < 0)
+			return err;
+		file = *copy;
+	}
+	return sha256_of_file(file, EXEC_LARGEST_PROGRAM, out) < 0 ? -EIO : 0;
+}
+
+static bool answer_one(struct service *service)
+{
+	const struct exec_rules rules = {service->rules, service->rule_count};
+	struct digest_question question = {0};
+	struct digest_answer answer;
+	scoped_passed_fds files = {0};
+	scoped_fd copy = HOST_FD_NONE;
+
+	if (seqpacket_receive(service->channel, &question, sizeof(question), &files, 0) <= 0)
+		return false;
+	question.name[sizeof(question.name) - 1] = '\0';
+	memset(&answer, 0, sizeof(answer)); /* its padding travels too */
+	answer.err =
+		files.count == 1 ? hash(&question, files.items[0], &copy, &answer.digest) : -EIO;
+
+	const struct exec_decision decision = exec_rules_judge(&rules, &answer.digest);
+	const struct passed_fds copies = {{copy}, answer.err == 0 && question.wants_copy};
+
+	answer.verdict = decision.verdict;
+	answer.is_linker = decision.is_linker;
+	return seqpacket_send(service->channel, &answer, sizeof(answer), &copies, 0) == 0;
+}
+
+static void *work(void *self)
+{
+	scoped_free struct service *service = self;
+	sigset_t all;
+
+	/* A copy that is too large for RLIMIT_FSIZE must fail, and not end the launcher. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
+	while (answer_one(service))
 		continue;
+	host_fd_close(&service->channel);
 	return NULL;
 }
 
-int digester_start(struct host_fd *channel)
+int digester_start(const struct exec_rules *rules, struct host_fd *channel)
 {
+	scoped_free struct service *service =
+		must_have(malloc(sizeof(*service) + rules->count * sizeof(struct exec_rule)));
 	scoped_fd ours = HOST_FD_NONE;
 	pthread_t thread;
 	int err = seqpacket_pair(&ours, channel);
 
+	service->channel = ours;
+	service->rule_count = rules->count;
+	for (size_t i = 0; i < rules->count; i++)
+		service->rules[i] = rules->items[i];
 	if (err == 0)
-		err = -pthread_create(&thread, NULL, work, (void *)(intptr_t)ours.raw);
+		err = -pthread_create(&thread, NULL, work, service);
 	if (err != 0)
 		return err;
 	host_fd_move(&ours);
+	move_pointer(&service);
 	return -pthread_detach(thread);
 }

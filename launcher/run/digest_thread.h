@@ -1,7 +1,7 @@
-/* A thread that answers each file which the supervisor sends with its SHA-256. */
+/* A thread that copies, hashes and judges programs for the supervisor; see protocol/digests.h. */
 #pragma once
 
-#include "base/fd.h"
+#include "protocol/exec_rules.h"
 
 /* sha256_load() must have succeeded. The thread ends when `*channel` and its copies are closed. */
-int digester_start(struct host_fd *channel);
+int digester_start(const struct exec_rules *rules, struct host_fd *channel);

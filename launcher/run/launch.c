@@ -53,7 +53,7 @@ static int start_hashing(const struct launch *launch, struct aides *aides)
 				 environment_get(launch->setup->resolved.environment.items, "PATH"),
 				 launch->setup->resolved.layout.system_root, problem);
 
-	if (err == 0 && (err = digester_start(&aides->digests)) < 0)
+	if (err == 0 && (err = digester_start(&aides->exec_rules, &aides->digests)) < 0)
 		explain_setup(STEP_RESOURCES, -err, "", problem);
 	return err;
 }
@@ -100,7 +100,6 @@ static struct sandbox_plan make_plan(const struct launch *launch, const struct a
 
 	memcpy(plan.stdio, launch->streams->guest, sizeof(plan.stdio));
 	plan.terminal = launch->streams->guest_terminal;
-	plan.exec_rules = aides->exec_rules;
 	plan.digests = aides->digests;
 	plan.unwinder = aides->unwinder;
 	plan.cgroup = aides->cgroup.members;

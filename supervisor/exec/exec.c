@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "arch/syscalls.h"
+#include "supervisor/exec/audit.h"
 #include "supervisor/exec/prepare.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/limits/limits.h"
@@ -15,13 +16,8 @@
 #include "supervisor/ptrace/stop.h"
 #include "vfs/host_edits.h"
 
-static void drop_exec(void *slot)
-{
-	exec_free(move_pointer(slot));
-}
-
 /* A task has one from the call until the loader has asked for it. It is guarded by `serving`. */
-TASK_LOCAL(struct exec *, exec_of, drop_exec);
+TASK_LOCAL(struct exec *, exec_of, exec_free);
 
 static struct exec_call decode(const struct call_site *site)
 {
@@ -40,8 +36,7 @@ static bool holds_text(struct task *task, struct guest_ptr address, const char *
 	       strcmp(found, expected) == 0;
 }
 
-/* The loader's own copy serves, unless the guest has unmapped it. A vfork child must write little.
- */
+/* The loader's copy serves unless it has been unmapped, since a vfork child must write little. */
 static int find_loader_path(struct task *task, const struct call_site *site, struct guest_ptr *out)
 {
 	out->addr = task->loaded->loader_path;
@@ -53,8 +48,7 @@ static int find_loader_path(struct task *task, const struct call_site *site, str
 
 static int redirect(struct task *task, const struct exec_call *call, struct call_site *site)
 {
-	/* Before its first exec the command is a fork of ours, with our descriptor and our strings.
-	 */
+	/* Before its first exec the command is our fork, with our descriptor and our strings. */
 	struct guest_ptr path = {(uint64_t) ""};
 	int dir = task->loaded ? AT_FDCWD : supervisor.loader.raw;
 	int err = task->loaded ? find_loader_path(task, site, &path) : 0;
@@ -79,7 +73,7 @@ static int prepare(struct task *task, struct call_site *site)
 
 	struct exec_call call = decode(site);
 
-	drop_exec(exec_of(task));
+	exec_free(exec_of(task));
 	/* The program must see whatever the host has finished. */
 	vfs_expire_unwatched(supervisor.vfs);
 
@@ -92,7 +86,7 @@ static int prepare(struct task *task, struct call_site *site)
 	if (err == 0 && !stop_advance(task, ON_EXEC))
 		err = -ENOSYS;
 	if (err < 0)
-		drop_exec(exec_of(task));
+		exec_free(exec_of(task));
 	return err;
 }
 
@@ -182,7 +176,7 @@ bool exec_on_done(pid_t pid, void (*on_first)(struct task *task))
 		task_create(pid, pid, vfs_context_share(caller->caller.context), exec->loaded);
 
 	if (!task) {
-		exec_free(exec);
+		exec_free(&exec);
 		return false;
 	}
 	*exec_of(task) = exec;
@@ -223,7 +217,7 @@ long exec_serve_loader(struct task *task, const struct loader_request *request)
 	if (err == 0)
 		err = guest_write(task, request->plan, &exec->plan,
 				  offsetof(struct loader_plan, prefix) + exec->plan.prefix_size);
-	exec_free(exec);
+	exec_free(&exec);
 	task->loaded->call_instruction = request->call_instruction;
 	return err;
 }

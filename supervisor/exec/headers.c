@@ -18,8 +18,7 @@ int program_read_head(struct host_fd file, struct program_head *out)
 	return pread(file.raw, out->bytes, sizeof(out->bytes), 0) < 0 ? last_error() : 0;
 }
 
-/* execve(2): all that follows the interpreter is one argument, cut short if the line is too long.
- */
+/* execve(2): all that follows the interpreter is one argument, cut short in a long line. */
 int program_parse_script(const struct program_head *head, struct script_line *out)
 {
 	char line[PROGRAM_HEAD_BYTES + 1] = "";

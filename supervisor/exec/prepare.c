@@ -4,8 +4,6 @@
 #include <string.h>
 #include <sys/statvfs.h>
 
-#include "protocol/exec_rules.h"
-#include "protocol/supervisor.h"
 #include "supervisor/exec/arguments.h"
 #include "supervisor/exec/headers.h"
 #include "supervisor/limits/memfds.h"
@@ -19,19 +17,15 @@ enum {
 /* If this is why a command does not start, the launcher says so. Only the tracer uses it. */
 static char missing_interpreter[PATH_MAX];
 
-void exec_free(struct exec *exec)
+void exec_free(void *slot)
 {
+	scoped_free struct exec *exec = move_pointer(slot);
+
 	if (!exec)
 		return;
 	loaded_program_release(exec->loaded);
 	host_fd_close(&exec->program);
 	host_fd_close(&exec->interpreter);
-	free(exec);
-}
-
-static void exec_cleanup(struct exec **exec)
-{
-	exec_free(*exec);
 }
 
 static int open_program(struct task *task, struct vfs_path path, struct exec *exec)
@@ -45,7 +39,7 @@ static int open_program(struct task *task, struct vfs_path path, struct exec *ex
 		err = memfds_note(exec->program);
 	if (err == 0)
 		err = exec_rules_check(task, &exec->program, &exec->hashed);
-	exec->loaded->is_linker = exec->hashed.is_linker;
+	exec->loaded->is_linker = exec->hashed.answer.is_linker;
 	return err;
 }
 
@@ -207,7 +201,7 @@ static struct exec *exec_create(void)
 
 int exec_prepare(struct task *task, const struct exec_call *call, struct exec **out)
 {
-	__attribute__((cleanup(exec_cleanup))) struct exec *exec = exec_create();
+	__attribute__((cleanup(exec_free))) struct exec *exec = exec_create();
 	struct guest_path copy;
 	const struct vfs_path path = {call->dir.nr, copy.text, !(call->flags & AT_SYMLINK_NOFOLLOW),
 				      call->flags & AT_EMPTY_PATH};

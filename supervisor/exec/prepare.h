@@ -22,7 +22,8 @@ struct exec_call {
 	int flags;
 };
 
-void exec_free(struct exec *exec);
+/* Frees what `slot`, the address of a `struct exec *`, points to, and clears the slot. */
+void exec_free(void *slot);
 
 /* Gives the interpreter that a command's exec did not find, or "", and forgets it. */
 void exec_take_missing_interpreter(char out[PATH_MAX]);

@@ -22,17 +22,11 @@ struct site_count {
 
 TASK_LOCAL(struct site_count[COUNTED_SITES], counts_of, NULL);
 
-static bool is_enabled;
-
-void call_sites_enable(void)
-{
-	is_enabled = true;
-}
-
 long call_sites_serve_cache(struct task *task)
 {
 	scoped_fd file = HOST_FD_NONE;
-	const int err = is_enabled ? vfs_answers_open(supervisor.vfs, &file) : -EINVAL;
+	const int err =
+		supervisor.plan->no_cache ? -EINVAL : vfs_answers_open(supervisor.vfs, &file);
 
 	return err < 0 ? err : guest_return_fd(task, &file, true);
 }
@@ -94,8 +88,8 @@ bool call_sites_count(struct task *task, long number, uint64_t next)
 	uint64_t start = next - SITE_BYTES;
 	uint8_t bytes[SITE_BYTES];
 
-	if (!is_enabled || !stub_may_answer(number) || task->filtered || !task->loaded ||
-	    !task->loaded->call_instruction)
+	if (supervisor.plan->no_cache || !stub_may_answer(number) || task->filtered ||
+	    !task->loaded || !task->loaded->call_instruction)
 		return false;
 
 	struct site_count *count = count_of(task, next);

@@ -7,9 +7,6 @@
 #include "arch/registers.h"
 #include "supervisor/guest/task.h"
 
-/* Lets guests use the look-up cache. Call it before the workers start, or not at all. */
-void call_sites_enable(void);
-
 /* Serves CACHE_REQUEST, with which the stub asks for a descriptor of the look-up cache. */
 long call_sites_serve_cache(struct task *task);
 

@@ -240,8 +240,7 @@ int task_stat_descriptor(struct task *task, int number, struct statx *out)
 
 	if (!held)
 		return -ESRCH;
-	/* Looking up the directory in /proc costs more than the rest, so a busy task's stays open.
-	 */
+	/* Finding the directory in /proc is most of the cost, so a busy task's stays open. */
 	if (++record->descriptor_lookups == LOOKUPS_BEFORE_KEEPING &&
 	    (++kept_directories > MOST_KEPT_DIRECTORIES ||
 	     process_open_proc(task->tid, "fd", O_PATH, &record->descriptors) < 0))

@@ -8,8 +8,6 @@
 #include <unistd.h>
 
 #include "base/monotonic.h"
-#include "protocol/plan.h"
-#include "protocol/supervisor.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/limits/usage.h"
 
@@ -24,8 +22,6 @@ enum {
 };
 
 #define NO_PAUSE UINT64_MAX
-
-static const struct sandbox_plan *plan;
 
 static struct {
 	cpu_set_t cores;
@@ -69,11 +65,10 @@ static void choose_cores(uint64_t wanted)
 	meter.core_count = wanted;
 }
 
-int limits_prepare(const struct sandbox_plan *sandbox_plan)
+int limits_prepare(void)
 {
-	const struct limits *limits = &sandbox_plan->limits;
+	const struct limits *limits = &supervisor.plan->limits;
 
-	plan = sandbox_plan;
 	if (limits->memory)
 		meter.host_shared_at_start = usage_host_shared_memory();
 	if (sched_getaffinity(0, sizeof(meter.cores), &meter.cores) < 0)
@@ -89,7 +84,7 @@ void limits_narrow_cores(char *mask, size_t size)
 {
 	const cpu_set_t *cores = &meter.cores;
 
-	for (size_t i = 0; i < size && plan->limits.cpus; i++)
+	for (size_t i = 0; i < size && supervisor.plan->limits.cpus; i++)
 		mask[i] = (char)(i < sizeof(*cores) ? mask[i] & ((const char *)cores)[i] : 0);
 }
 
@@ -101,7 +96,7 @@ void limits_note_refusal(enum limit_kind kind)
 
 static bool reserve_child(struct task *task)
 {
-	const size_t with_init = plan->limits.pids + 1;
+	const size_t with_init = supervisor.plan->limits.pids + 1;
 
 	scoped_lock(&meter.births);
 	if (meter.unborn >= with_init || tasks_reach(with_init - meter.unborn))
@@ -127,7 +122,7 @@ void limits_release_child(struct task *task)
 
 uint64_t limits_memory_left(void)
 {
-	const uint64_t limit = plan->limits.memory;
+	const uint64_t limit = supervisor.plan->limits.memory;
 	const uint64_t used = meter.memory;
 
 	return limit ? limit - MIN(limit, used) : UINT64_MAX;
@@ -146,7 +141,7 @@ void limits_note_end(pid_t pid)
 	struct rusage usage = {0};
 	siginfo_t unused;
 
-	if (!plan->measures)
+	if (!supervisor.plan->measures)
 		return;
 	meter.ended_cpu_time += usage_cpu_time_of(pid);
 	/* A peak between two samples would otherwise go unseen. */
@@ -182,7 +177,7 @@ static uint64_t cpu_time(void)
 /* Each check returns how many milliseconds the next one can wait. */
 static uint64_t check_cpu_time(void)
 {
-	const uint64_t limit = plan->limits.cpu_time;
+	const uint64_t limit = supervisor.plan->limits.cpu_time;
 	const uint64_t used = limit ? cpu_time() : 0;
 
 	if (!limit)
@@ -193,15 +188,14 @@ static uint64_t check_cpu_time(void)
 
 static uint64_t check_memory(uint64_t in_files)
 {
-	const uint64_t limit = plan->limits.memory;
+	const uint64_t limit = supervisor.plan->limits.memory;
 	struct memory_question question = {.in_files = in_files};
 
-	if (!plan->measures)
+	if (!supervisor.plan->measures)
 		return NO_PAUSE;
 	question.host_shared_before = limit ? meter.host_shared_at_start : UINT64_MAX;
 
-	/* The cheap reading counts shared pages many times, and so only says when to look closer.
-	 */
+	/* The cheap reading counts shared pages many times, so it only prompts a closer look. */
 	uint64_t used = usage_memory(question);
 
 	if (used > meter.peak_memory || (limit && used > limit)) {
@@ -219,11 +213,10 @@ static uint64_t check_memory(uint64_t in_files)
 				  SAMPLE_PAUSE_MS);
 }
 
-/* A sandbox that is continued past its limit may stay as large as it is, so that it can clean up.
- */
+/* A sandbox that is continued past its limit may stay that large, so that it can clean up. */
 static uint64_t check_disk(struct vfs_usage usage)
 {
-	const uint64_t limit = plan->limits.disk;
+	const uint64_t limit = supervisor.plan->limits.disk;
 
 	if (usage.bytes > meter.disk_allowance) {
 		vfs_free_closed(supervisor.vfs);
@@ -282,10 +275,10 @@ static int start_thread(void)
 int limits_start(void)
 {
 	const struct vfs_usage usage = vfs_measure(supervisor.vfs);
-	const uint64_t limit = plan->limits.disk;
+	const uint64_t limit = supervisor.plan->limits.disk;
 
 	meter.disk_allowance = usage.bytes > limit ? usage.bytes + limit / 16 : limit;
-	return plan->measures || usage.may_grow ? start_thread() : 0;
+	return supervisor.plan->measures || usage.may_grow ? start_thread() : 0;
 }
 
 void limits_look_again(void)
@@ -307,7 +300,7 @@ enum limit_kind limits_ended_by(void)
 
 void limits_report_usage(struct sandbox_usage *out)
 {
-	*out = (struct sandbox_usage){.cpu_time = plan->measures ? cpu_time() : 0,
+	*out = (struct sandbox_usage){.cpu_time = supervisor.plan->measures ? cpu_time() : 0,
 				      .peak_memory = meter.peak_memory,
 				      .ended_by = meter.ended_by};
 }

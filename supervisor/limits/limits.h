@@ -7,10 +7,8 @@
 #include "protocol/limits.h"
 #include "supervisor/guest/task.h"
 
-struct sandbox_usage;
-
 /* Before init is forked, since that inherits the choice of cores. */
-int limits_prepare(const struct sandbox_plan *sandbox_plan);
+int limits_prepare(void);
 int limits_start(void);
 
 /* Counts a child that the task is about to have, unless that is one too many. */

@@ -20,18 +20,11 @@ struct memfd {
 };
 
 static struct {
-	bool is_enabled;
 	pthread_mutex_t lock;
 	struct id_map known;
 	VECTOR(struct memfd) list;
 	size_t prune_at;
 } memfds = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-void memfds_enable(void)
-{
-	memfds.is_enabled = true;
-	memfds.known.seed = supervisor.hash_seed;
-}
 
 static uint64_t prune(void)
 {
@@ -70,6 +63,7 @@ static int enter(struct host_fd file, struct file_id id)
 		return err;
 	if (!vector_push(&memfds.list, (struct memfd){.own = own, .id = id}))
 		return -ENOMEM;
+	memfds.known.seed = supervisor.hash_seed;
 	err = id_map_put(&memfds.known, id, &memfds);
 	if (err < 0)
 		memfds.list.count--;
@@ -82,7 +76,7 @@ int memfds_note(struct host_fd file)
 {
 	struct stat status;
 
-	if (!memfds.is_enabled || fstat(file.raw, &status) < 0)
+	if (!supervisor.plan->measures || fstat(file.raw, &status) < 0)
 		return 0;
 	if (S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 5) &&
 	    (fcntl(file.raw, F_GETFL) & O_ACCMODE) == O_RDWR)
@@ -103,7 +97,7 @@ void memfds_share_program(struct host_fd *copy, const struct sha256 *digest)
 	scoped_fd earlier = HOST_FD_NONE;
 	struct stat status;
 
-	if (!memfds.is_enabled || fstat(copy->raw, &status) < 0)
+	if (!supervisor.plan->measures || fstat(copy->raw, &status) < 0)
 		return;
 
 	scoped_lock(&memfds.lock);

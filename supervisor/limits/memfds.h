@@ -8,9 +8,6 @@
 #include "base/sha256.h"
 #include "supervisor/runtime/context.h"
 
-/* Until this is called, no memfd is noted. */
-void memfds_enable(void);
-
 /* For every description that is about to be handed to a guest, and may be of a memfd. */
 int memfds_note(struct host_fd file);
 

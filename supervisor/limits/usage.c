@@ -53,8 +53,7 @@ static uint64_t bytes_at(const char *text, const char *label)
 	return line ? strtoull(line + strlen(label), NULL, 10) << 10 : 0;
 }
 
-/* Returns false for a first thread that has ended, through which the others' memory does not show.
- */
+/* Returns false for a first thread that has ended, which does not show the others' memory. */
 static bool add_resident(struct tally *tally, struct task *task, bool exactly)
 {
 	scoped_free char *status = NULL;

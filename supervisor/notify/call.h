@@ -1,5 +1,4 @@
-/* A call that a guest has made and that waits for the supervisor's answer; see seccomp_unotify(2).
- */
+/* A guest's call that waits for the supervisor's answer; see seccomp_unotify(2). */
 #pragma once
 
 #include <linux/seccomp.h>
@@ -12,8 +11,7 @@ typedef long call_server(struct task *task, const struct seccomp_data *call);
 /* Takes the listener of the guests' filter. */
 void notify_listen(struct host_fd new_listener);
 
-/* Chooses whether a worker wakes on its caller's core. Returns false if the kernel has no choice.
- */
+/* Chooses whether a worker wakes on its caller's core. Returns false if the kernel cannot. */
 bool notify_set_sync_wake_up(bool on);
 
 /* Waits for a notification. `out` must be zeroed. */

@@ -5,7 +5,6 @@
 
 #include "arch/syscalls.h"
 #include "base/hash.h"
-#include "protocol/supervisor.h"
 #include "supervisor/guest/memory.h"
 #include "supervisor/observe/tracing.h"
 
@@ -16,26 +15,18 @@ enum {
 };
 
 static struct {
-	bool learns;
 	pthread_mutex_t lock;
-	/* By hash. A flood of one kind must not hide the other. */
+	/* By seeded hash. A flood of one kind must not hide the other. */
 	struct id_map denied_reads;
 	struct id_map other_denials;
 	struct id_map misses;
 	_Atomic uint64_t denials_omitted;
 } evidence = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-void evidence_start(bool learns)
-{
-	evidence.learns = learns;
-	evidence.denied_reads.seed = supervisor.hash_seed;
-	evidence.other_denials.seed = supervisor.hash_seed;
-	evidence.misses.seed = supervisor.hash_seed;
-}
-
 static bool is_news(struct id_map *seen, size_t limit, const struct supervisor_event *event)
 {
-	const struct file_id key = {.inode = hash_bytes(event, sizeof(*event), seen->seed)};
+	const struct file_id key = {
+		.inode = hash_bytes(event, sizeof(*event), supervisor.hash_seed)};
 
 	scoped_lock(&evidence.lock);
 	return seen->count < limit && !id_map_get(seen, key) &&
@@ -57,11 +48,6 @@ void evidence_deny(struct task *task, struct supervisor_event *event)
 	event->pid = task->pid;
 	tracing_take_stack(task, &stack);
 	launcher_send(event, &stack);
-}
-
-void evidence_deny_tracing(struct task *task)
-{
-	evidence_deny(task, &(struct supervisor_event){.kind = EVENT_DENIED_TRACING});
 }
 
 void evidence_denied_read(void *unused, pid_t tid, const char *path)
@@ -116,7 +102,7 @@ void evidence_note_miss(struct task *task, long number, const uint64_t arguments
 		syscall_arguments(&supervisor.calls->table[number]);
 	const int index = described[0].kind == ARGUMENT_DIRFD;
 
-	if (!evidence.learns || described[index].kind != ARGUMENT_PATH)
+	if (!supervisor.plan->learns || described[index].kind != ARGUMENT_PATH)
 		return;
 
 	struct supervisor_event event = {.kind = EVENT_MISSED,

@@ -3,15 +3,11 @@
 
 #include "supervisor/guest/task.h"
 
-/* Misses are reported only if the launcher `learns` a policy from them. */
-void evidence_start(bool learns);
-
 /*
  * Fills in the program, and sends the denial, unless it is a repeat or one too many: those are only
  * counted. The task is in the call that is refused.
  */
 void evidence_deny(struct task *task, struct supervisor_event *event);
-void evidence_deny_tracing(struct task *task);
 uint64_t evidence_denials_omitted(void);
 
 /* The VFS's hooks of these names; see `struct vfs_guests`. */
@@ -20,5 +16,5 @@ void evidence_served_copy(void *unused, const char *path, int verdict);
 void evidence_changed(void *unused, pid_t tid, enum vfs_change_kind kind, const char *path,
 		      const char *to);
 
-/* After a call has failed with ENOENT. */
+/* After a call has failed with ENOENT. It is reported only if the launcher learns a policy. */
 void evidence_note_miss(struct task *task, long number, const uint64_t arguments[6]);

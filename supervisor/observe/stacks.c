@@ -56,8 +56,7 @@ static bool is_mapped_file(struct host_fd fd, uint64_t inode)
 	return fstat(fd.raw, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == inode;
 }
 
-/* The kernel wrote the path, but it may lead elsewhere by now, so it is pinned and checked first.
- */
+/* The kernel wrote the path, but it may lead elsewhere by now, so it is pinned and checked. */
 static int open_module(struct task *task, const char *path, uint64_t inode, struct host_fd *out)
 {
 	scoped_fd pin = HOST_FD_NONE;

@@ -5,9 +5,6 @@
 #include <sys/syscall.h>
 
 #include "base/monotonic.h"
-#include "protocol/plan.h"
-#include "protocol/supervisor.h"
-#include "protocol/trace_plan.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/observe/capture.h"
 #include "supervisor/observe/stacks.h"
@@ -26,19 +23,11 @@ struct traced_call {
 
 TASK_LOCAL(struct traced_call, traced_call_of, NULL);
 
-static const struct trace_plan *plan;
-static struct host_fd unwinder = {-1};
 static uint64_t injection_counts[MOST_INJECTIONS];
-
-void tracing_start(const struct sandbox_plan *sandbox_plan)
-{
-	plan = &sandbox_plan->trace;
-	unwinder = sandbox_plan->unwinder;
-}
 
 bool tracing_stops_calls(void)
 {
-	return plan->is_on || host_fd_valid(unwinder);
+	return supervisor.plan->trace.is_on || host_fd_valid(supervisor.plan->unwinder);
 }
 
 void tracing_note_denial(struct task *task)
@@ -48,7 +37,7 @@ void tracing_note_denial(struct task *task)
 
 void tracing_take_stack(struct task *task, struct wire_writer *out)
 {
-	stacks_take(unwinder, task, &traced_call_of(task)->entry, out);
+	stacks_take(supervisor.plan->unwinder, task, &traced_call_of(task)->entry, out);
 }
 
 static struct trace_record begin_record(const struct task *task, enum record_kind kind)
@@ -132,8 +121,8 @@ static int injection_for(long number)
 {
 	int error = 0;
 
-	for (uint32_t i = 0; i < plan->injection_count; i++) {
-		const struct injection *injection = &plan->injections[i];
+	for (uint32_t i = 0; i < supervisor.plan->trace.injection_count; i++) {
+		const struct injection *injection = &supervisor.plan->trace.injections[i];
 
 		if (injection->number == number && ++injection_counts[i] >= injection->first &&
 		    injection_counts[i] <= injection->last)
@@ -144,8 +133,9 @@ static int injection_for(long number)
 
 static bool is_shown(long number)
 {
-	return plan->is_on && (!plan->is_selective ||
-			       (number >= 0 && number < SYSCALL_LIMIT && plan->selected[number]));
+	return supervisor.plan->trace.is_on &&
+	       (!supervisor.plan->trace.is_selective ||
+		(number >= 0 && number < SYSCALL_LIMIT && supervisor.plan->trace.selected[number]));
 }
 
 static void enter(struct task *task, struct registers registers)
@@ -213,7 +203,7 @@ void tracing_on_signal(struct task *task, int signal)
 {
 	siginfo_t info = {0};
 
-	if (!plan->is_on || !signal || !task->loaded)
+	if (!supervisor.plan->trace.is_on || !signal || !task->loaded)
 		return;
 	tracing_end_call(task, traced_call_of(task)->restart);
 	ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info);
@@ -228,7 +218,7 @@ void tracing_on_signal(struct task *task, int signal)
 
 void tracing_on_end(struct task *task, int status)
 {
-	if (!plan->is_on || !task->loaded)
+	if (!supervisor.plan->trace.is_on || !task->loaded)
 		return;
 
 	struct trace_record record = begin_record(task, RECORD_ENDED);

@@ -6,7 +6,6 @@
 
 #include "supervisor/guest/task.h"
 
-void tracing_start(const struct sandbox_plan *sandbox_plan);
 bool tracing_stops_calls(void);
 
 /* For whoever serves the task's call, and refuses it. */

@@ -167,8 +167,7 @@ static long replace_chosen(struct request *request)
 	return request_wait(0, choose_description);
 }
 
-/* Docker refuses kcmp(2), so a shared description is told by moving it and seeing what else moves.
- */
+/* Docker refuses kcmp(2), so we move a description's position and see which others move. */
 static long choose_sharers(struct request *request)
 {
 	if (request->result != MARK)

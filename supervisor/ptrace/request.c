@@ -23,8 +23,7 @@ static struct progress {
 	int timeout;
 } progress;
 
-/* A waiting caller is suspended at once, since the request under way may need its process stopped.
- */
+/* A caller is suspended at once, since the request under way may need its process stopped. */
 static void accept_request(struct task *task)
 {
 	const bool is_accepted = suspend_begin(task, SUSPEND_FOR_REQUEST);
@@ -65,6 +64,11 @@ long request_inject(struct task *thread, long number, const uint64_t arguments[6
 	inject_call(thread, number, arguments);
 	progress.injected = thread;
 	return request_wait(suspend_is_pending(thread) ? -1 : 0, next);
+}
+
+long request_return_first_argument(struct request *request)
+{
+	return (long)request->arguments[0];
 }
 
 /* Returns CALL_DEFERRED until the first request is done. */

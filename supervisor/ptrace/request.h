@@ -29,6 +29,9 @@ long request_submit(struct task *task, request_step *first, const uint64_t argum
 long request_inject(struct task *thread, long number, const uint64_t arguments[6],
 		    request_step *next);
 
+/* A last step, for a request that has kept its result there. */
+request_step request_return_first_argument;
+
 /* Runs `next` after the tracer's next turn, which comes within `milliseconds`. */
 long request_wait(int milliseconds, request_step *next);
 

@@ -45,8 +45,7 @@ enum stop_event {
 
 enum stop_state stop_state_of(const struct task *task);
 
-/* Makes the transition. Returns false, and changes nothing, if the state has none for this event.
- */
+/* Makes the transition. Returns false, and changes nothing, if the state has none for it. */
 bool stop_advance(struct task *task, enum stop_event event);
 
 /* For a worker, after ON_DEFER. The tracer will call `accept`, which must answer the call. */

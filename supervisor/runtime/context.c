@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 
-#include "protocol/supervisor.h"
-
 enum {
 	STACK_BYTES = 512 << 10
 };

@@ -10,11 +10,10 @@
 #include "arch/machine.h"
 #include "base/id_map.h"
 #include "base/results.h"
+#include "protocol/plan.h"
 #include "protocol/syscall.h"
 #include "vfs/vfs.h"
 
-struct sandbox_plan;
-struct supervisor_event;
 struct task;
 
 /* What syscalls/ does for the supervisor. It sits above this folder, and hands these down. */
@@ -27,11 +26,11 @@ struct syscall_service {
 	void (*task_ended)(struct task *task);
 };
 
-/* main.c fills this in before any other thread can use it, and after that it is only read. */
+/* start.c fills this in before any other thread can use it, and after that it is only read. */
 struct supervisor {
+	const struct sandbox_plan *plan;
 	const struct syscall_service *calls;
 	struct vfs *vfs;
-	struct net *net;
 	struct host_fd proc;	/* the host's /proc */
 	struct host_fd channel; /* to the launcher */
 	struct host_fd wakeup;	/* an eventfd that wakes the tracer */

@@ -1,5 +1,4 @@
-/* What the build makes ahead of time, so that the supervisor needs neither a file nor libseccomp.
- */
+/* What the build makes ahead of time, so that the supervisor needs no file and no libseccomp. */
 #pragma once
 
 #include <linux/filter.h>

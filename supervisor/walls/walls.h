@@ -12,6 +12,5 @@ struct sandbox_plan;
  */
 int walls_confine_supervisor(const struct sandbox_plan *plan, int landlock_abi);
 
-/* Init must have been forked by now: guests would inherit this filter, and its refusals would win.
- */
+/* Fork init first: guests would inherit this filter, and its refusals would win. */
 int walls_filter_supervisor(void);

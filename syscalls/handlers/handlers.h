@@ -27,7 +27,7 @@
 
 #undef SERVE
 
-/* For dispatch.c, when a task has ended. This lets go of the threads that it had attached to. */
+/* Lets go of the threads that a task had attached to, when it has ended. */
 void ptrace_task_ended(struct task *task);
-/* This makes the changes that a process has asked for with SEM_UNDO. */
+/* Makes the changes that a process has asked for with SEM_UNDO, when it has ended. */
 void ipc_process_ended(pid_t pid);

@@ -131,16 +131,11 @@ long sys_shmget(struct task *task, const struct shmget_args *args)
 	return args->size > ((struct segment *)found)->status.shm_segsz ? -EINVAL : found->id;
 }
 
-static long return_mapping(struct request *request)
-{
-	return (long)request->arguments[0];
-}
-
 static long close_segment(struct request *request)
 {
 	request->arguments[0] = (uint64_t)(request->result == -EEXIST ? -EINVAL : request->result);
 	return request_inject(request->caller, SYS_close, (uint64_t[6]){request->arguments[3]},
-			      return_mapping);
+			      request_return_first_argument);
 }
 
 /* The arguments are the address, the size, shmat's flags, and the guest's descriptor. */

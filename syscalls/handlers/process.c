@@ -91,8 +91,7 @@ long sys_setpgid(struct task *task, const struct setpgid_args *args)
 	return args->group == supervisor.init ? -EPERM : CALL_CONTINUE;
 }
 
-/* Asking first, and checking after, also covers a child that has ended but is not yet waited for.
- */
+/* Asking first, and checking after, also covers a child that awaits its parent's wait. */
 static long ask_about(struct task *task, pid_t pid, pid_t (*ask)(pid_t))
 {
 	long result = checked(ask(pid ? pid : task->tid));

@@ -125,7 +125,7 @@ long sys_ptrace(struct task *task, const struct ptrace_args *args)
 	if (args->request == PTRACE_TRACEME || args->request == PTRACE_SEIZE ||
 	    (args->request == PTRACE_ATTACH && target &&
 	     target->address_space != task->address_space)) {
-		evidence_deny_tracing(task);
+		evidence_deny(task, &(struct supervisor_event){.kind = EVENT_DENIED_TRACING});
 		return -EPERM;
 	}
 	if (!target)

@@ -94,8 +94,7 @@ long sys_pidfd_open(struct task *task, const struct pidfd_open_args *args)
 	if (args->pid == supervisor.init)
 		return -EPERM;
 
-	/* If the id is a guest's after the opening, the pidfd is of that guest or of someone dead.
-	 */
+	/* If the id is a guest's afterwards, the pidfd is of that guest or of someone dead. */
 	int err = host_fd_adopt(syscall(SYS_pidfd_open, args->pid, args->flags), &pidfd);
 
 	if (!tasks_include(args->pid))

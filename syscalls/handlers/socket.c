@@ -5,7 +5,7 @@
 
 struct net_caller net_caller_of(struct task *task)
 {
-	return (struct net_caller){supervisor.net, &task->caller, task_program_name(task)};
+	return (struct net_caller){&task->caller, task_program_name(task)};
 }
 
 int read_address(struct task *task, struct guest_ptr from, int length, struct net_address *out)
@@ -103,7 +103,7 @@ long sys_accept4(struct task *task, const struct accept4_args *args)
 long sys_getsockname(struct task *task, const struct getsockname_args *args)
 {
 	struct net_address name;
-	int err = net_own_name(net_caller_of(task), args->fd.nr, &name);
+	int err = net_get_name(net_caller_of(task), args->fd.nr, false, &name);
 
 	return err < 0 ? err : write_address(task, &name, args->address, args->length);
 }
@@ -111,7 +111,7 @@ long sys_getsockname(struct task *task, const struct getsockname_args *args)
 long sys_getpeername(struct task *task, const struct getpeername_args *args)
 {
 	struct net_address name;
-	int err = net_peer_name(net_caller_of(task), args->fd.nr, &name);
+	int err = net_get_name(net_caller_of(task), args->fd.nr, true, &name);
 
 	return err < 0 ? err : write_address(task, &name, args->address, args->length);
 }

@@ -35,35 +35,12 @@ long sys_ftruncate(struct task *task, const struct ftruncate_args *args)
 }
 
 /* The kernel then syncs the data, which is of no use without its name. */
-static long sync_names_first(struct task *task)
+long sys_fsync(struct task *task, const struct fsync_args *args)
 {
 	int err = vfs_sync(task->caller.vfs);
 
+	(void)args;
 	return err < 0 ? err : CALL_CONTINUE;
-}
-
-long sys_fsync(struct task *task, const struct fsync_args *args)
-{
-	(void)args;
-	return sync_names_first(task);
-}
-
-long sys_fdatasync(struct task *task, const struct fdatasync_args *args)
-{
-	(void)args;
-	return sync_names_first(task);
-}
-
-long sys_msync(struct task *task, const struct msync_args *args)
-{
-	(void)args;
-	return sync_names_first(task);
-}
-
-long sys_pwritev2(struct task *task, const struct pwritev2_args *args)
-{
-	(void)args;
-	return sync_names_first(task);
 }
 
 long sys_sync(struct task *task, const struct sync_args *args)

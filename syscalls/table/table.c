@@ -59,12 +59,3 @@ struct syscall_verdict syscall_verdict_for(long number, const uint64_t arguments
 
 	return rule ? rule->verdict : syscall_table[number].verdict;
 }
-
-bool syscall_may(const struct syscall_row *row, enum syscall_action action)
-{
-	for (size_t i = 0; i < row->rule_count; i++) {
-		if (row->rules[i].verdict.action == action)
-			return true;
-	}
-	return row->verdict.action == action;
-}

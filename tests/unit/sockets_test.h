@@ -20,7 +20,7 @@
 enum {
 	GUEST_FIRST_FD = 300,
 	GUEST_FD_END = 400,
-	/* The limit that net_create() sees. Sockets may use two thirds of it. */
+	/* The limit that net_init() sees. Sockets may use two thirds of it. */
 	DESCRIPTOR_LIMIT = 96,
 };
 
@@ -74,7 +74,7 @@ static inline int set_up_sockets(void **state)
 	REQUIRE(host_fd_open("/proc", O_PATH, &options.proc) == 0);
 	REQUIRE(getrlimit(RLIMIT_NOFILE, &usual) == 0);
 	REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTOR_LIMIT, usual.rlim_max}) == 0);
-	REQUIRE(net_create(&options, &caller.net) == 0);
+	REQUIRE(net_init(&options) == 0);
 	return setrlimit(RLIMIT_NOFILE, &usual);
 }
 
@@ -207,7 +207,7 @@ static inline struct net_address guest_name(int fd)
 	struct net_address name = {.length = sizeof(name.bytes)};
 
 	assert_int_equal(on_linux ? getsockname(fd, (void *)name.bytes, &name.length)
-				  : net_own_name(caller, fd, &name),
+				  : net_get_name(caller, fd, false, &name),
 			 0);
 	return name;
 }
@@ -216,7 +216,7 @@ static inline int guest_peer(int fd, struct net_address *peer)
 {
 	*peer = (struct net_address){.length = sizeof(peer->bytes)};
 	return on_linux ? (int)checked(getpeername(fd, (void *)peer->bytes, &peer->length))
-			: net_peer_name(caller, fd, peer);
+			: net_get_name(caller, fd, true, peer);
 }
 
 static inline int guest_set(int fd, int level, int name, int value)

@@ -58,7 +58,7 @@ static void a_closed_listener_is_noticed_with_no_further_call(void **state)
 	close(listener);
 	/* This serves until the listener's record has gone, however many rounds that takes. */
 	while (!LIST_EMPTY(&socket_table()->held))
-		net_serve(caller.net);
+		net_serve();
 	assert_true(polls(client, POLLHUP));
 }
 

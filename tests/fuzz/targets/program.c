@@ -74,8 +74,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!rig->caller.vfs)
 		REQUIRE(rig_start(rig) == 0);
+	supervisor.plan = &plan;
 	supervisor.vfs = rig->caller.vfs;
-	exec_rules_start(&plan);
 
 	struct task *task =
 		task_create(gettid(), getpid(), vfs_context_share(rig->caller.context), NULL);
@@ -84,7 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	write_files(rig, data, size);
 	if (exec_prepare(task, &call, &exec) == 0)
 		check_plan(exec);
-	exec_free(exec);
+	exec_free(&exec);
 	task_retire(task);
 	return 0;
 }
