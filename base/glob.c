@@ -1,15 +1,8 @@
 #include "base/glob.h"
 
-#include <fnmatch.h>
-#include <limits.h>
 #include <string.h>
 
 #include "base/scoped.h"
-
-static bool is_any_depth(const char *part)
-{
-	return part && text_equal(part, "**");
-}
 
 struct glob glob_parse(const char *pattern)
 {
@@ -28,7 +21,7 @@ struct glob glob_parse(const char *pattern)
 	if (glob.parts.count == implied)
 		text_list_free(&glob.parts);
 	/* At the end it stands for what is inside, and so for at least one name. */
-	else if (is_any_depth(glob.parts.items[glob.parts.count - 1]))
+	else if (text_equal(glob.parts.items[glob.parts.count - 1], "**"))
 		text_list_add(&glob.parts, text_copy("*"));
 	return glob;
 }
@@ -36,79 +29,6 @@ struct glob glob_parse(const char *pattern)
 void glob_free(struct glob *glob)
 {
 	text_list_free(&glob->parts);
-}
-
-static bool part_matches(const struct glob *glob, const char *part, const char *path)
-{
-	char name[NAME_MAX + 1];
-	size_t length = strcspn(path, "/");
-
-	if (!part || length > NAME_MAX)
-		return false;
-	*(char *)mempcpy(name, path, length) = '\0';
-	return fnmatch(part, name, glob->folds_case ? FNM_CASEFOLD : 0) == 0;
-}
-
-static const char *next_name(const char *path)
-{
-	path = strchrnul(path, '/');
-	return *path ? path + 1 : path;
-}
-
-/* Only the latest `**` is ever tried again, so no path makes this take long. */
-static bool match(const struct glob *glob, const char *path, bool is_directory, bool or_above)
-{
-	char **part = glob->parts.items;
-	char **retry_part = NULL;
-	const char *retry_path = NULL;
-
-	if (!part)
-		return false;
-	while (*path) {
-		if (is_any_depth(*part)) {
-			retry_part = ++part;
-			retry_path = path;
-		} else if (!*part && or_above) {
-			return true;
-		} else if (part_matches(glob, *part, path)) {
-			part++;
-			path = next_name(path);
-		} else if (retry_part) {
-			part = retry_part;
-			path = retry_path = next_name(retry_path);
-		} else {
-			return false;
-		}
-	}
-	return !*part && (is_directory || !glob->directories_only);
-}
-
-bool glob_matches(const struct glob *glob, const char *path, bool is_directory)
-{
-	const char *slash = strrchr(path, '/');
-
-	/* Most patterns are a name at any depth. */
-	if (glob->parts.count == 2 && is_any_depth(glob->parts.items[0]) && slash)
-		path = slash + 1;
-	return match(glob, path, is_directory, false);
-}
-
-bool glob_covers(const struct glob *glob, const char *path, bool is_directory)
-{
-	return match(glob, path, is_directory, true);
-}
-
-bool glob_reaches_into(const struct glob *glob, const char *directory)
-{
-	char **part = glob->parts.items;
-
-	if (!part)
-		return false;
-	for (; *directory && *part && !is_any_depth(*part); directory = next_name(directory)) {
-		if (!part_matches(glob, *part++, directory))
-			return false;
-	}
-	return true;
 }
 
 void globs_add(struct globs *globs, const char *pattern)

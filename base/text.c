@@ -37,16 +37,6 @@ void text_replace(char **slot, char *text)
 	*slot = text;
 }
 
-bool text_equal(const char *left, const char *right)
-{
-	return strcmp(left, right) == 0;
-}
-
-bool text_starts(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 void text_list_add(struct text_list *list, char *item)
 {
 	list->items = must_have(reallocarray(list->items, list->count + 2, sizeof(char *)));

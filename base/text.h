@@ -1,6 +1,6 @@
 /*
  * Strings for programs that act for the operator. Running out of memory ends the program, so the
- * supervisor, where a guest chooses the sizes, does not use these.
+ * supervisor, where a guest chooses the sizes, only compares.
  */
 #pragma once
 

@@ -1,7 +1,5 @@
 #include "protocol/deny_rules.h"
 
-#include <string.h>
-
 #include "base/scoped.h"
 
 void deny_rules_add(struct deny_rules *deny_rules, const char *written, const char *directory,
@@ -29,25 +27,6 @@ void deny_rules_free(struct deny_rules *deny_rules)
 	*deny_rules = (struct deny_rules){0};
 }
 
-static bool covers(const struct deny_rule *rule, const char *path)
-{
-	const size_t length = rule->directory[1] ? strlen(rule->directory) : 0;
-
-	if (strncasecmp(path, rule->directory, length) != 0 ||
-	    (path[length] && path[length] != '/'))
-		return false;
-	return !rule->pattern[0] ||
-	       (path[length] && glob_covers(&rule->glob, path + length + 1, false));
-}
-
-const struct deny_rule *deny_rules_match(const struct deny_rules *deny_rules, const char *path)
-{
-	for (size_t i = 0; i < deny_rules->count; i++)
-		if (covers(&deny_rules->items[i], path))
-			return &deny_rules->items[i];
-	return NULL;
-}
-
 void deny_rules_decode(struct wire_reader *in, struct deny_rules *deny_rules)
 {
 	for (uint32_t left = wire_get_u32(in); left > 0 && !in->failed; left--) {
@@ -58,5 +37,15 @@ void deny_rules_decode(struct wire_reader *in, struct deny_rules *deny_rules)
 		in->failed |= directory[0] != '/';
 		if (!in->failed)
 			deny_rules_add(deny_rules, written, directory, pattern);
+	}
+}
+
+void deny_rules_encode(const struct deny_rules *deny_rules, struct wire_writer *out)
+{
+	wire_put_u32(out, (uint32_t)deny_rules->count);
+	for (size_t i = 0; i < deny_rules->count; i++) {
+		wire_put_string(out, deny_rules->items[i].written);
+		wire_put_string(out, deny_rules->items[i].directory);
+		wire_put_string(out, deny_rules->items[i].pattern);
 	}
 }

@@ -7,6 +7,21 @@ enum {
 	PLAN_LIMIT = 32 << 20
 };
 
+static void get_deny_rule(struct wire_reader *in, struct deny_rule *rule)
+{
+	struct text_list *parts = &rule->glob.parts;
+
+	rule->written = (char *)wire_get_string(in);
+	rule->directory = (char *)wire_get_string(in);
+	rule->pattern = (char *)wire_get_string(in);
+	rule->glob.directories_only = wire_get_u8(in);
+	rule->glob.folds_case = wire_get_u8(in);
+	parts->items = wire_get_array(in, sizeof(char *), &parts->count);
+	for (size_t i = 0; i < parts->count; i++)
+		parts->items[i] = (char *)wire_get_string(in);
+	in->failed |= rule->directory[0] != '/';
+}
+
 static void view_decode(struct wire_reader *in, struct view *view)
 {
 	struct view_part *parts = wire_get_array(in, sizeof(*parts), &view->count);
@@ -31,8 +46,10 @@ static void view_decode(struct wire_reader *in, struct view *view)
 		view->image = NULL;
 	view->secret_names = wire_get_list(in);
 	view->shares_files = wire_get_u8(in);
-	view->deny_rules = (struct deny_rules){0};
-	deny_rules_decode(in, &view->deny_rules);
+	view->deny_rules.items =
+		wire_get_array(in, sizeof(struct deny_rule), &view->deny_rules.count);
+	for (size_t i = 0; i < view->deny_rules.count; i++)
+		get_deny_rule(in, &view->deny_rules.items[i]);
 }
 
 static void get_struct(struct wire_reader *in, void *out, size_t size)

@@ -1,13 +1,19 @@
 /* The launcher's half of plan.h, which the supervisor does not link. */
 #include "protocol/plan.h"
 
-void deny_rules_encode(const struct deny_rules *deny_rules, struct wire_writer *out)
+/* The patterns travel parsed, so that the supervisor only matches them. */
+static void put_deny_rules(const struct deny_rules *rules, struct wire_writer *out)
 {
-	wire_put_u32(out, (uint32_t)deny_rules->count);
-	for (size_t i = 0; i < deny_rules->count; i++) {
-		wire_put_string(out, deny_rules->items[i].written);
-		wire_put_string(out, deny_rules->items[i].directory);
-		wire_put_string(out, deny_rules->items[i].pattern);
+	wire_put_u32(out, (uint32_t)rules->count);
+	for (size_t i = 0; i < rules->count; i++) {
+		const struct deny_rule *rule = &rules->items[i];
+
+		wire_put_string(out, rule->written);
+		wire_put_string(out, rule->directory);
+		wire_put_string(out, rule->pattern);
+		wire_put_u8(out, rule->glob.directories_only);
+		wire_put_u8(out, rule->glob.folds_case);
+		wire_put_list(out, rule->glob.parts.items);
 	}
 }
 
@@ -31,7 +37,7 @@ static void view_encode(const struct view *view, struct wire_writer *out)
 	wire_put_string(out, view->image ? view->image : "");
 	wire_put_list(out, view->secret_names);
 	wire_put_u8(out, view->shares_files);
-	deny_rules_encode(&view->deny_rules, out);
+	put_deny_rules(&view->deny_rules, out);
 }
 
 void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)

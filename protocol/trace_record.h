@@ -35,6 +35,7 @@ enum {
  */
 struct trace_record {
 	enum record_kind kind;
+	/* Served and checked count only for a call that the table sends to a worker. */
 	enum call_verdict verdict;
 	pid_t tid;
 	int32_t number;	       /* negative for a call of another ABI */

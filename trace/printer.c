@@ -99,12 +99,19 @@ void trace_catch_up(struct trace_printer *printer)
 
 static enum call_verdict verdict_of(const struct open_call *call, const struct trace_record *left)
 {
-	if (left)
-		return left->verdict < VERDICT_COUNT ? left->verdict : VERDICT_SERVED;
-	return syscall_verdict_for(call->entered.number, call->entered.arguments).action ==
-			       SYSCALL_PASS
-		       ? VERDICT_PASSED
-		       : VERDICT_SERVED;
+	const enum syscall_action action =
+		syscall_verdict_for(call->entered.number, call->entered.arguments).action;
+
+	if (left && (left->verdict == VERDICT_DENIED || left->verdict == VERDICT_INJECTED))
+		return left->verdict;
+	if (action == SYSCALL_PASS)
+		return VERDICT_PASSED;
+	if (!left)
+		return VERDICT_SERVED;
+	if (action == SYSCALL_REFUSE)
+		return VERDICT_REFUSED;
+	return action == SYSCALL_TRACE || left->verdict == VERDICT_CHECKED ? VERDICT_CHECKED
+									   : VERDICT_SERVED;
 }
 
 static void emit_call_as_json(struct trace_printer *printer, const struct open_call *call,

@@ -70,20 +70,11 @@ static struct trace_record record_of_call(const struct task *task, enum record_k
 	return record;
 }
 
-static enum call_verdict verdict_of(const struct task *task, const struct trace_record *record)
+static enum call_verdict verdict_of(const struct task *task)
 {
 	if (traced_call_of(task)->injected || traced_call_of(task)->denied)
 		return traced_call_of(task)->injected ? VERDICT_INJECTED : VERDICT_DENIED;
-	switch (supervisor.calls->verdict_for(record->number, record->arguments).action) {
-	case SYSCALL_PASS:
-		return VERDICT_PASSED;
-	case SYSCALL_REFUSE:
-		return VERDICT_REFUSED;
-	case SYSCALL_TRACE:
-		return VERDICT_CHECKED;
-	default:
-		return call_was_continued(task) ? VERDICT_CHECKED : VERDICT_SERVED;
-	}
+	return call_was_continued(task) ? VERDICT_CHECKED : VERDICT_SERVED;
 }
 
 void tracing_end_call(struct task *task, long result)
@@ -94,7 +85,7 @@ void tracing_end_call(struct task *task, long result)
 	struct trace_record record = record_of_call(task, RECORD_LEFT);
 
 	record.result = result;
-	record.verdict = verdict_of(task, &record);
+	record.verdict = verdict_of(task);
 	traced_call_of(task)->is_open = false;
 	traced_call_of(task)->restart = 0;
 	send_record(task, &record);
