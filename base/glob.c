@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/glob_match.h"
 #include "base/scoped.h"
 
 struct glob glob_parse(const char *pattern)
@@ -21,7 +22,7 @@ struct glob glob_parse(const char *pattern)
 	if (glob.parts.count == implied)
 		text_list_free(&glob.parts);
 	/* At the end it stands for what is inside, and so for at least one name. */
-	else if (text_equal(glob.parts.items[glob.parts.count - 1], "**"))
+	else if (glob_is_any_depth(glob.parts.items[glob.parts.count - 1]))
 		text_list_add(&glob.parts, text_copy("*"));
 	return glob;
 }
@@ -29,6 +30,30 @@ struct glob glob_parse(const char *pattern)
 void glob_free(struct glob *glob)
 {
 	text_list_free(&glob->parts);
+}
+
+bool glob_matches(const struct glob *glob, const char *path, bool is_directory)
+{
+	const char *slash = strrchr(path, '/');
+
+	/* Most patterns are a name at any depth. */
+	if (glob->parts.count == 2 && glob_is_any_depth(glob->parts.items[0]) && slash)
+		path = slash + 1;
+	return glob_match(glob, path, is_directory, false);
+}
+
+bool glob_reaches_into(const struct glob *glob, const char *directory)
+{
+	char **part = glob->parts.items;
+
+	if (glob->parts.count == 0)
+		return false;
+	for (; *directory && *part && !glob_is_any_depth(*part);
+	     directory = glob_next_name(directory)) {
+		if (!glob_part_matches(glob, *part++, directory))
+			return false;
+	}
+	return true;
 }
 
 void globs_add(struct globs *globs, const char *pattern)

@@ -92,6 +92,8 @@ int plan_receive(struct sandbox_plan *out)
 	out->learns = wire_get_u8(&in);
 	get_struct(&in, &out->limits, sizeof(out->limits));
 	get_struct(&in, &out->trace, sizeof(out->trace));
+	get_struct(&in, &out->cores, sizeof(out->cores));
+	out->kernel_loses_answers = wire_get_u8(&in);
 	out->terminal = get_optional_fd(&in, TERMINAL_FD);
 	out->digests = get_optional_fd(&in, DIGESTS_FD);
 	out->unwinder = get_optional_fd(&in, UNWINDER_FD);

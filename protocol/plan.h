@@ -1,6 +1,8 @@
 /* What the launcher gives the supervisor, which has no arguments or environment. */
 #pragma once
 
+#include <sched.h>
+
 #include "base/wire.h"
 #include "protocol/limits.h"
 #include "protocol/supervisor.h"
@@ -23,6 +25,10 @@ struct sandbox_plan {
 	bool learns;   /* send EVENT_MISSED */
 	struct trace_plan trace;
 
+	/* Facts about the host, which are filled in when the supervisor is started. */
+	cpu_set_t cores;	   /* those that the sandbox may use, if `limits.cpus` is set */
+	bool kernel_loses_answers; /* see supervisor/notify/call.c */
+
 	/* These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`. */
 	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */
 	struct host_fd uplink;	 /* the channel to the egress process */
@@ -35,8 +41,7 @@ struct sandbox_plan {
 	struct host_fd cgroup;	 /* the `cgroup.procs` that guests are to join */
 };
 
-/* The supervisor's descriptors, after the guests' three. The plan says which optional ones count.
- */
+/* The supervisor's descriptors, after the guests' three. The plan says which are in use. */
 enum {
 	PLAN_FD = 3,
 	CHANNEL_FD,

@@ -55,6 +55,8 @@ void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
 	wire_put_u8(out, plan->learns);
 	wire_put_raw(out, &plan->limits, sizeof(plan->limits));
 	wire_put_raw(out, &plan->trace, sizeof(plan->trace));
+	wire_put_raw(out, &plan->cores, sizeof(plan->cores));
+	wire_put_u8(out, plan->kernel_loses_answers);
 	wire_put_u8(out, host_fd_valid(plan->terminal));
 	wire_put_u8(out, host_fd_valid(plan->digests));
 	wire_put_u8(out, host_fd_valid(plan->unwinder));

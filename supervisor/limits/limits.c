@@ -24,7 +24,6 @@ enum {
 #define NO_PAUSE UINT64_MAX
 
 static struct {
-	cpu_set_t cores;
 	uint64_t core_count;
 	pthread_mutex_t births; /* taken before the zombies' lock */
 	atomic_size_t unborn;
@@ -52,37 +51,23 @@ static struct {
 /* Whether the task is about to have a child that is counted in `unborn`. */
 TASK_LOCAL(atomic_bool, awaits_child, NULL);
 
-/* Sandboxes start at different cores, or they would all share the first. */
-static void choose_cores(uint64_t wanted)
-{
-	const uint64_t first = (uint64_t)getpid() % meter.core_count;
-	uint64_t rank = 0;
-
-	for (int core = 0; core < CPU_SETSIZE; core++) {
-		if (CPU_ISSET(core, &meter.cores) && (rank++ + first) % meter.core_count >= wanted)
-			CPU_CLR(core, &meter.cores);
-	}
-	meter.core_count = wanted;
-}
-
 int limits_prepare(void)
 {
-	const struct limits *limits = &supervisor.plan->limits;
+	const struct sandbox_plan *plan = supervisor.plan;
+	cpu_set_t cores;
 
-	if (limits->memory)
+	if (plan->limits.memory)
 		meter.host_shared_at_start = usage_host_shared_memory();
-	if (sched_getaffinity(0, sizeof(meter.cores), &meter.cores) < 0)
-		return limits->cpus ? last_error() : 0;
-	meter.core_count = (uint64_t)CPU_COUNT(&meter.cores);
-	if (limits->cpus == 0 || limits->cpus >= meter.core_count)
-		return 0;
-	choose_cores(limits->cpus);
-	return (int)checked(sched_setaffinity(0, sizeof(meter.cores), &meter.cores));
+	if (plan->limits.cpus && sched_setaffinity(0, sizeof(plan->cores), &plan->cores) < 0)
+		return last_error();
+	if (sched_getaffinity(0, sizeof(cores), &cores) == 0)
+		meter.core_count = (uint64_t)CPU_COUNT(&cores);
+	return 0;
 }
 
 void limits_narrow_cores(char *mask, size_t size)
 {
-	const cpu_set_t *cores = &meter.cores;
+	const cpu_set_t *cores = &supervisor.plan->cores;
 
 	for (size_t i = 0; i < size && supervisor.plan->limits.cpus; i++)
 		mask[i] = (char)(i < sizeof(*cores) ? mask[i] & ((const char *)cores)[i] : 0);

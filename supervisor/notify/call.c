@@ -1,7 +1,5 @@
 #include "supervisor/notify/call.h"
 
-#include <sys/utsname.h>
-
 #include "arch/syscalls.h"
 #include "supervisor/notify/kernel.h"
 
@@ -21,25 +19,10 @@ struct call {
 TASK_LOCAL(struct call, call_of, NULL);
 
 static struct host_fd listener;
-static bool kernel_loses_answers;
-
-static bool is_before_linux_6_18(void)
-{
-	struct utsname system;
-	char *rest = NULL;
-
-	if (uname(&system) < 0)
-		return true;
-
-	long major = strtol(system.release, &rest, 10);
-
-	return major < 6 || (major == 6 && strtol(rest + 1, NULL, 10) < 18);
-}
 
 void notify_listen(struct host_fd new_listener)
 {
 	listener = new_listener;
-	kernel_loses_answers = is_before_linux_6_18();
 }
 
 bool notify_set_sync_wake_up(bool on)
@@ -124,7 +107,8 @@ void notify_serve(const struct seccomp_notif *request, call_server *serve)
 		 */
 		reply.result = add_fd(request->id, reply.fd, -1, reply.close_on_exec);
 		host_fd_close(&reply.fd);
-	} else if (reply.result >= 0 && kernel_loses_answers && !call_only_asks(request->data.nr)) {
+	} else if (reply.result >= 0 && supervisor.plan->kernel_loses_answers &&
+		   !call_only_asks(request->data.nr)) {
 		/*
 		 * Before Linux 6.18, a caller that a signal wakes just as its answer comes drops
 		 * the answer, and makes the call again. Once it has handled an ADDFD, even one that
