@@ -18,8 +18,7 @@ struct ruleset {
 	uint64_t handled; /* the rights on files that it can deny */
 };
 
-/* Of the capabilities that the process has, leaves those in `kept`, which are among the first 32.
- */
+/* Drops every capability but those in `kept`, a mask of the first 32. */
 int confine_keep_capabilities(uint32_t kept);
 
 /* The Landlock ABI that this host offers, or 0. */

@@ -6,9 +6,12 @@
 /* Borrows the uplink. With none, there is no way out. */
 void egress_client_init(struct host_fd channel);
 
-/* These leave the socket connecting. They return VFS_WAIT if egress is behind with its reading. */
+/* Leaves the socket connecting. Returns VFS_WAIT if egress is behind with its reading. */
 int egress_client_connect(struct call *call, struct socket *socket, struct net_endpoint to);
-/* To the path in the socket's `peer`. -ECONNREFUSED unless that is a socket file of the host's. */
+/*
+ * As egress_client_connect(), to the path in the socket's `peer`. Gives -ECONNREFUSED unless that
+ * is a socket file of the host's.
+ */
 int egress_client_connect_path(struct call *call, struct socket *socket);
 
 /* Where guests find the name server. */

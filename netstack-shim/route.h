@@ -6,9 +6,9 @@
 
 #include "netstack-shim/receive_queue.h"
 
-/* Both fill in the sender of `datagram`. If `receiver` is full, route_local() returns -EAGAIN, and
- * wakes it once it has room. */
+/* Fills in the sender of `datagram`, and delivers it. If the receiver is full, it is lost. */
 int route_udp(struct socket *socket, struct net_endpoint to, struct datagram *datagram);
+/* As route_udp(), but a full receiver gives -EAGAIN, and is woken once it has room. */
 int route_local(struct socket *socket, struct socket *receiver, struct datagram *datagram);
 
 int route_find_receiver(uint64_t inode, struct socket **out);

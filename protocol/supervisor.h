@@ -24,22 +24,20 @@ struct sandbox_walls {
 enum supervisor_event_kind {
 	/* The sandbox stands and the command is about to start: `walls`. */
 	EVENT_READY,
-	/* Set-up failed at `step` with errno `code`; `object` is the path, if there is one. Last.
-	 */
+	/* Set-up failed at `step` with errno `code`; `object` is the path, if any. Last. */
 	EVENT_FAILED,
 	/*
 	 * The command could not be executed: errno `code`. With ENOENT, `object` is the missing
 	 * interpreter, or empty if the command itself is missing. EVENT_FINISHED follows.
 	 */
 	EVENT_NOT_STARTED,
-	/* `program` was refused the content of `object`, which is withheld. Once each, up to a cap.
-	 */
+	/* `program` was refused the withheld file `object`. Once for each, up to a cap. */
 	EVENT_DENIED_READ,
 	/* A guest opened a copy that differs from the file `object`; `code` is the verdict. */
 	EVENT_SERVED_COPY,
 	/* `program` asked for more of ptrace than there is. Once for each, under the same cap. */
 	EVENT_DENIED_TRACING,
-	/* Likewise: `program` may not start `object`, with `digest`; `code` is the exec_verdict. */
+	/* `program` may not start `object`, with `digest`, for exec_verdict `code`. Capped too. */
 	EVENT_DENIED_EXEC,
 	/* The command's own exec has succeeded. */
 	EVENT_STARTED,
@@ -56,8 +54,7 @@ enum supervisor_event_kind {
 	 * arguments. `code` is 1 if those were cut.
 	 */
 	EVENT_EXECUTED,
-	/* `pid` made the vfs_change_kind `code` at `object`. The tail is a string: the other path.
-	 */
+	/* `pid` made the vfs_change_kind `code` at `object`. The tail is the other path. */
 	EVENT_CHANGED,
 	/* A guest found nothing at `object`, which it wanted to open or run if `code` is 1. */
 	EVENT_MISSED,

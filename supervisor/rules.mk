@@ -7,7 +7,6 @@ $(call program,libexec/cordon-supervisor,syscalls,supervisor netstack-shim vfs l
 LOADER := $(BUILD)/generated/loader.elf
 FILTERS := $(BUILD)/generated/guest.bpf $(BUILD)/generated/supervisor.bpf
 FILTER_MAKER := $(BUILD)/generated/make-filter
-ARCHITECTURE := x86_64
 
 $(LOADER): $(wildcard loader/*.[ch] arch/*.h arch/$(ARCHITECTURE)/*) base/results.h protocol/loader.h \
 		protocol/lookup_cache.h

@@ -2,6 +2,5 @@
 
 #include "supervisor/runtime/context.h"
 
-/* The supervisor's answers to what the VFS asks about guests. Changes are reported if it `audits`.
- */
+/* Answers what the VFS asks about guests. Changes are reported only if the sandbox `audits`. */
 struct vfs_guests vfs_hooks(bool audits);

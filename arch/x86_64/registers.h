@@ -70,8 +70,7 @@ static inline void registers_set_result(struct registers *registers, long result
 	registers->raw.rax = (uint64_t)result;
 }
 
-/* Whether the task is at the instruction of `call`, with the number loaded, and has yet to run it.
- */
+/* Whether the task is at the instruction of `call`, with its number loaded, about to run it. */
 static inline bool registers_precede_call(const struct registers *registers,
 					  const struct call_site *call)
 {

@@ -15,8 +15,7 @@
 #include "policy/net/http_rules.h"
 
 enum {
-	/* As on a machine with no network: programs give up on it, where they retry ECONNREFUSED.
-	 */
+	/* As on a machine with no network. Programs give up on this, but retry ECONNREFUSED. */
 	REFUSAL = ENETUNREACH
 };
 

@@ -15,6 +15,5 @@ struct memory_question {
 	bool exactly;		     /* else a page counts for each process that has it */
 };
 
-/* Bytes that the kernel cannot take back without swap: private pages, page tables, shared memory.
- */
+/* Bytes that only swap could free: private pages, page tables and shared memory. */
 uint64_t usage_memory(struct memory_question question);

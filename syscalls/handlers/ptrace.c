@@ -24,7 +24,7 @@ struct attachment {
 
 TASK_LOCAL(struct attachment, attachment_of, NULL);
 
-/* These are the tracer's alone. */
+/* Only the tracer uses the variables below. */
 static bool has_attachments;
 static struct task *attaching; /* the thread that the request under way waits for */
 static int64_t attach_deadline;

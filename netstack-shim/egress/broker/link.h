@@ -1,5 +1,4 @@
-/* One side of a brokered connection: a non-blocking socket, with or without TLS, and its buffers.
- */
+/* One side of a brokered connection: a non-blocking socket, perhaps with TLS, and its buffers. */
 #pragma once
 
 #include <event2/buffer.h>
@@ -12,7 +11,7 @@
 struct link {
 	struct host_fd fd;
 	SSL *tls;
-	struct event *event; /* edge-triggered, so the next two remember */
+	struct event *event; /* edge-triggered, so `may_read` and `may_write` remember */
 	bool may_read;
 	bool may_write;
 	void (*wake)(void *self);

@@ -25,8 +25,7 @@ static bool has_body(const struct http_message *message)
 struct terms rewrite_choose_terms(const struct http_message *request, bool is_masked)
 {
 	const enum http_method verb = request->parser.method;
-	/* A server that ignores this body would take it for a next request, which nobody checked.
-	 */
+	/* A server that ignores this body would take it for a further, unchecked request. */
 	const bool has_odd_body =
 		has_body(request) && verb != HTTP_POST && verb != HTTP_PUT && verb != HTTP_PATCH;
 

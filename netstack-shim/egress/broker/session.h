@@ -56,8 +56,9 @@ void session_start(struct egress *egress, struct broker_client client, struct ho
 /* Asks for a turn, from outside one. */
 void session_wake(struct session *session);
 
-/* These take one step, and return false if there was none to take. */
+/* Takes one step towards the server. Returns false if there was none to take. */
 bool upstream_step(struct session *session);
+/* Takes one step towards the guest. Returns false if there was none to take. */
 bool downstream_step(struct session *session);
 
 /* exchange.c */
@@ -66,8 +67,9 @@ void exchange_begin(struct session *session);
 void exchange_end(struct session *session);
 /* Once for each request. `status` is 0 if no reply came. */
 void exchange_record(struct session *session, unsigned status);
-/* These tell the guest and the operator, and end the connection. */
+/* Tells the guest and the operator of a refusal, and ends the connection. */
 void exchange_refuse(struct session *session, const struct request_verdict *verdict);
+/* Tells the guest and the operator of a failure, and ends the connection. */
 __attribute__((format(printf, 2, 3))) void exchange_fail(struct session *session,
 							 const char *format, ...);
 void exchange_close(struct session *session);

@@ -23,6 +23,6 @@ void channel_open(struct egress *egress, struct channel_handlers handlers);
 /* Leaves the requests to a successor. */
 void channel_retire(struct egress *egress);
 
-/* These never wait. Messages arrive in order. */
+/* Sending never waits, and messages arrive in order. */
 void channel_send(struct egress *egress, const struct uplink_message *message);
 void channel_answer(struct egress *egress, struct ticket ticket, enum uplink_kind kind, int error);

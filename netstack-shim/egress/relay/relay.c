@@ -39,7 +39,7 @@ struct relays {
 struct side {
 	struct relay *relay;
 	struct host_fd fd;
-	struct event *event; /* edge-triggered, so these two remember */
+	struct event *event; /* edge-triggered, so `readable` and `writable` remember */
 	bool readable;
 	bool writable;
 };
