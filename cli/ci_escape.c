@@ -3,56 +3,57 @@
 #include <ctype.h>
 #include <string.h>
 
-static bool ends_with(const struct defuser *defuser, const char *text)
+static bool ends_with(const struct ci_escaper *escaper, const char *text)
 {
-	return memcmp(defuser->recent + sizeof(defuser->recent) - strlen(text), text,
+	return memcmp(escaper->recent + sizeof(escaper->recent) - strlen(text), text,
 		      strlen(text)) == 0;
 }
 
-static bool completes_command(const struct defuser *defuser, uint8_t byte)
+static bool completes_command(const struct ci_escaper *escaper, uint8_t byte)
 {
 	if (byte == ':')
-		return defuser->after_colon || ends_with(defuser, "section_start") ||
-		       ends_with(defuser, "section_end");
-	return byte == '[' && defuser->in_marker;
+		return escaper->after_colon || ends_with(escaper, "section_start") ||
+		       ends_with(escaper, "section_end");
+	return byte == '[' && escaper->in_marker;
 }
 
-static void take_visible(struct defuser *defuser, uint8_t byte)
+static void take_visible(struct ci_escaper *escaper, uint8_t byte)
 {
-	defuser->after_colon = byte == ':' && !defuser->in_line;
-	defuser->in_marker =
-		byte == '#' ? ends_with(defuser, "#") : defuser->in_marker && isalpha(byte);
-	defuser->in_line |= byte != ' ';
-	memmove(defuser->recent, defuser->recent + 1, sizeof(defuser->recent) - 1);
-	defuser->recent[sizeof(defuser->recent) - 1] = (char)byte;
+	escaper->after_colon = byte == ':' && !escaper->in_line;
+	escaper->in_marker =
+		byte == '#' ? ends_with(escaper, "#") : escaper->in_marker && isalpha(byte);
+	escaper->in_line |= byte != ' ';
+	memmove(escaper->recent, escaper->recent + 1, sizeof(escaper->recent) - 1);
+	escaper->recent[sizeof(escaper->recent) - 1] = (char)byte;
 }
 
-void defuse(struct defuser *defuser, const uint8_t *bytes, size_t size, struct wire_writer *out)
+void ci_escape(struct ci_escaper *escaper, const uint8_t *bytes, size_t size,
+	       struct wire_writer *out)
 {
 	size_t copied = 0;
 
 	for (size_t i = 0; i < size; i++) {
-		if (completes_command(defuser, bytes[i])) {
+		if (completes_command(escaper, bytes[i])) {
 			wire_put_raw(out, bytes + copied, i - copied);
 			wire_put_u8(out, '\\');
 			copied = i;
 		}
 		if (bytes[i] == '\n' || bytes[i] == '\r')
-			*defuser = (struct defuser){0};
+			*escaper = (struct ci_escaper){0};
 		else if (bytes[i] >= ' ' && bytes[i] <= '~')
-			take_visible(defuser, bytes[i]);
+			take_visible(escaper, bytes[i]);
 	}
 	wire_put_raw(out, bytes + copied, size - copied);
 }
 
-bool defuser_is_primed(const struct defuser *defuser)
+bool ci_escaper_is_in_command(const struct ci_escaper *escaper)
 {
-	return defuser->after_colon || defuser->in_marker || ends_with(defuser, "#") ||
-	       memmem(defuser->recent, sizeof(defuser->recent), "section_", strlen("section_"));
+	return escaper->after_colon || escaper->in_marker || ends_with(escaper, "#") ||
+	       memmem(escaper->recent, sizeof(escaper->recent), "section_", strlen("section_"));
 }
 
-void defuse_end_line(struct defuser *defuser, struct wire_writer *out)
+void ci_escape_end_line(struct ci_escaper *escaper, struct wire_writer *out)
 {
-	if (defuser->in_line)
-		defuse(defuser, (const uint8_t *)"\n", 1, out);
+	if (escaper->in_line)
+		ci_escape(escaper, (const uint8_t *)"\n", 1, out);
 }

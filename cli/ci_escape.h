@@ -8,17 +8,18 @@
 #include "base/wire.h"
 
 /* Starts zeroed, at the start of a line. */
-struct defuser {
+struct ci_escaper {
 	bool in_line;	  /* past its first visible character */
 	bool after_colon; /* which was that, and is the last so far */
 	bool in_marker;	  /* after `##` and letters */
 	char recent[16];
 };
 
-void defuse(struct defuser *defuser, const uint8_t *bytes, size_t size, struct wire_writer *out);
+void ci_escape(struct ci_escaper *escaper, const uint8_t *bytes, size_t size,
+	       struct wire_writer *out);
 
 /* Whether what somebody else writes next could complete a command. */
-bool defuser_is_primed(const struct defuser *defuser);
+bool ci_escaper_is_in_command(const struct ci_escaper *escaper);
 
 /* Ends the line, if one has begun. */
-void defuse_end_line(struct defuser *defuser, struct wire_writer *out);
+void ci_escape_end_line(struct ci_escaper *escaper, struct wire_writer *out);

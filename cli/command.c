@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/scoped.h"
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/say.h"

@@ -4,11 +4,7 @@
 #include "base/fd.h"
 #include "base/problem.h"
 #include "base/wire.h"
-
-/* The status of a helper whose standard output is a problem, and not its answer. */
-enum {
-	HELPER_REFUSED = 3
-};
+#include "protocol/helper.h"
 
 /* For a helper that starts others: `cordon` is the path that it was given, and is borrowed. */
 void helper_act_for(const char *cordon);

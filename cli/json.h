@@ -10,6 +10,7 @@ json_t *json_of_text(const char *text);
 /* Only escaped: for a sandbox's name or path, which no guest chose and other programs use. */
 json_t *json_of_identifier(const char *text);
 
-/* These write `value` and a newline, and take ownership of it. */
+/* Writes `value` and a newline, and takes ownership of it. */
 int json_write(struct host_fd fd, json_t *value);
+/* As json_write(), to standard output. */
 void json_print(json_t *value);

@@ -15,11 +15,12 @@
 #include "cli/backlog.h"
 #include "cli/ci_escape.h"
 #include "cli/masking/masking.h"
+#include "cli/nonblocking.h"
 
 static struct host_fd destination = {STDERR_FILENO};
 static struct backlog queue;
 static bool waiting = true;
-static bool defuses;
+static bool escapes_for_ci;
 static struct say_stream shared;
 static struct say_listener listener;
 static const struct say_frame *frame;
@@ -71,9 +72,9 @@ static const char *line_end(void)
 	return tcgetattr(destination.raw, &modes) == 0 && !(modes.c_oflag & OPOST) ? "\r\n" : "\n";
 }
 
-void say_defused(const struct say_stream *stream)
+void say_escape_for_ci(const struct say_stream *stream)
 {
-	defuses = true;
+	escapes_for_ci = true;
 	shared = stream && destination.raw == STDERR_FILENO ? *stream : (struct say_stream){0};
 }
 
@@ -94,8 +95,8 @@ void say_framed(const struct say_frame *other)
 
 static void insert_line(const char *line)
 {
-	defuse_end_line(shared.defuser, &shared.backlog->bytes);
-	defuse(shared.defuser, (const uint8_t *)line, strlen(line), &shared.backlog->bytes);
+	ci_escape_end_line(shared.escaper, &shared.backlog->bytes);
+	ci_escape(shared.escaper, (const uint8_t *)line, strlen(line), &shared.backlog->bytes);
 }
 
 void say_as_it_is(const char *text)
@@ -105,8 +106,9 @@ void say_as_it_is(const char *text)
 
 	if (shared.to && host_fd_valid(*shared.to))
 		insert_line(line);
-	else if (defuses)
-		defuse(&(struct defuser){0}, (const uint8_t *)line, strlen(line), &queue.bytes);
+	else if (escapes_for_ci)
+		ci_escape(&(struct ci_escaper){0}, (const uint8_t *)line, strlen(line),
+			  &queue.bytes);
 	else
 		wire_put_raw(&queue.bytes, line, strlen(line));
 	if (waiting)

@@ -16,8 +16,8 @@ int say_check_file(void);
 struct host_fd say_destination(void);
 
 /*
- * A guest can fill standard error, and that must not hold up the time-out. Between these two calls,
- * lines that cannot be written at once are queued.
+ * A guest can fill standard error, and that must not hold up the time-out. From this call until
+ * say_resume_waiting(), lines that cannot be written at once are queued.
  */
 void say_stop_waiting(void);
 void say_resume_waiting(void);
@@ -35,7 +35,7 @@ void say_flush(uint64_t deadline);
 /* A guest's standard error, on its way through a relay. The parts are borrowed. */
 struct say_stream {
 	const struct host_fd *to;
-	struct defuser *defuser;
+	struct ci_escaper *escaper;
 	struct backlog *backlog;
 };
 
@@ -43,7 +43,7 @@ struct say_stream {
  * Keeps later lines from reading as a CI runner's commands. They join `stream`, if it is not NULL,
  * until say_past_relay(): a line in the middle of a guest's would hide where lines start.
  */
-void say_defused(const struct say_stream *stream);
+void say_escape_for_ci(const struct say_stream *stream);
 void say_past_relay(void);
 
 /* Control sequences to put around each line, so that a guest's attributes cannot hide it. */

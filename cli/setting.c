@@ -1,6 +1,7 @@
 #include "cli/setting.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -14,6 +15,26 @@ const struct setting *setting_find(const struct setting *table, const char *name
 		if (text_equal(table->name, name))
 			return table;
 	return NULL;
+}
+
+static size_t count_rows(const struct setting *table)
+{
+	size_t count = 0;
+
+	while (table && table[count].name)
+		count++;
+	return count;
+}
+
+struct setting *settings_join(const struct setting *first, const struct setting *second)
+{
+	const size_t first_rows = count_rows(first);
+	const size_t rows = first_rows + count_rows(second);
+	struct setting *table = must_have(calloc(rows + 1, sizeof(*table)));
+
+	for (size_t i = 0; i < rows; i++)
+		table[i] = i < first_rows ? first[i] : second[i - first_rows];
+	return table;
 }
 
 static int apply_duration(const struct setting *setting, uint64_t *field, const char *value,

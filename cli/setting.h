@@ -28,6 +28,9 @@ struct setting {
 
 const struct setting *setting_find(const struct setting *table, const char *name);
 
+/* One table with the rows of both, which the caller frees. Either may be NULL. */
+struct setting *settings_join(const struct setting *first, const struct setting *second);
+
 /* Checks `value`, which is NULL for a flag, and stores a copy in `model`. */
 int setting_apply(const struct setting *setting, void *model, const char *value,
 		  struct problem *problem);

@@ -15,7 +15,7 @@ enum {
 	MOST_ATTEMPTS = 1000
 };
 
-bool place_split(const char *path, struct text_list *names)
+bool entry_path_split(const char *path, struct text_list *names)
 {
 	scoped_free char *copy = text_copy(path);
 	char *rest = NULL;
@@ -47,20 +47,21 @@ static int open_within(struct host_fd root, const struct text_list *names, size_
 	return err;
 }
 
-int place_find_directly(struct host_fd root, const struct text_list *names, struct host_fd *out)
+int entry_path_find_directly(struct host_fd root, const struct text_list *names,
+			     struct host_fd *out)
 {
 	return open_within(root, names, names->count - 1, RESOLVE_NO_SYMLINKS, out);
 }
 
-int place_find(struct host_fd root, const struct text_list *names, struct host_fd *out)
+int entry_path_find(struct host_fd root, const struct text_list *names, struct host_fd *out)
 {
 	return open_within(root, names, names->count - 1, 0, out);
 }
 
-int place_make(struct host_fd root, const struct text_list *names, size_t *made,
-	       struct host_fd *out)
+int entry_path_make(struct host_fd root, const struct text_list *names, size_t *made,
+		    struct host_fd *out)
 {
-	int err = place_find(root, names, out);
+	int err = entry_path_find(root, names, out);
 
 	if (err != -ENOENT)
 		return err;
@@ -75,5 +76,5 @@ int place_make(struct host_fd root, const struct text_list *names, size_t *made,
 		else if (errno != EEXIST)
 			return last_error();
 	}
-	return place_find(root, names, out);
+	return entry_path_find(root, names, out);
 }

@@ -10,7 +10,7 @@
 #include "cli/say.h"
 #include "cli/status.h"
 #include "image/cache.h"
-#include "state/catalog.h"
+#include "state/state.h"
 
 struct request {
 	char *remove;
@@ -94,13 +94,15 @@ static int serve(const struct request *request, struct host_fd cache)
 
 static int open_cache(const struct request *request, struct host_fd *cache, struct problem *problem)
 {
+	scoped_account account = {0};
 	scoped_state state = STATE_NONE;
 
 	if (request->remove && request->prune)
 		return problem_set(problem, -EINVAL,
 				   "--remove and --prune contradict each other; drop one");
+	account_find(&account);
 
-	int err = catalog_open_state(&state, problem);
+	int err = state_open(&account, &state, problem);
 
 	if (err < 0)
 		return err;

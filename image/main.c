@@ -1,7 +1,4 @@
-/*
- * cordon-image. `cordon` executes it with its own path, and then `images` and the operator's words,
- * or `prepare STATE REF KEY SIGNATURE`, of which the last two may be empty.
- */
+/* cordon-image. protocol/helper.h says how `cordon` executes it. */
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <signal.h>
@@ -17,6 +14,7 @@
 #include "image/images.h"
 #include "image/signature.h"
 #include "image/stream.h"
+#include "protocol/helper.h"
 
 /* The signature comes first, so that nothing else of an image that lacks it is parsed. */
 static int verify(struct source *source, const char *key, const char *signature,
@@ -102,7 +100,7 @@ static int prepare(const char *state, const char *reference, const char *key, co
 
 static int dispatch(int count, char **words)
 {
-	if (count == 5 && text_equal(words[0], "prepare"))
+	if (count == 5 && text_equal(words[0], IMAGE_PREPARE))
 		return prepare(words[1], words[2], words[3], words[4]);
 	if (count > 0 && text_equal(words[0], images_command.name))
 		return images_command.main(words);

@@ -1,8 +1,6 @@
 /* member -> hash -> decompressor -> hash -> tar reader. */
 #include "image/stream.h"
 
-#include "base/scoped.h"
-
 enum {
 	BLOCK_BYTES = 64 << 10
 };

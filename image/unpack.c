@@ -53,7 +53,7 @@ static int explain(struct unpacker *unpacker, struct archive_entry *entry, int e
 static int split_path(struct unpacker *unpacker, struct archive_entry *entry, const char *path,
 		      struct text_list *names)
 {
-	if (!path || !place_split(path, names))
+	if (!path || !entry_path_split(path, names))
 		return refuse_entry(unpacker, entry,
 				    "leads out of the image, or is too long; do not use it");
 	return 0;
@@ -79,7 +79,7 @@ static int apply_whiteout(void *self, struct archive *tar, struct archive_entry 
 
 	if (!*hidden || text_equal(hidden, ".") || text_equal(hidden, ".."))
 		return refuse_entry(unpacker, entry, "leads out of the image; do not use it");
-	err = place_find_directly(unpacker->root, &names, &parent);
+	err = entry_path_find_directly(unpacker->root, &names, &parent);
 	if (err == 0)
 		err = text_equal(last_name(&names), OPAQUE) ? directory_clear(parent)
 							    : directory_remove(parent, hidden);
@@ -142,7 +142,8 @@ static int make_hard_link(struct unpacker *unpacker, struct archive_entry *entry
 	int err = split_path(unpacker, entry, archive_entry_hardlink(entry), &names);
 
 	if (err == 0)
-		err = names.count > 0 ? place_find(unpacker->root, &names, &directory) : -EISDIR;
+		err = names.count > 0 ? entry_path_find(unpacker->root, &names, &directory)
+				      : -EISDIR;
 	return err < 0 ? err
 		       : (int)checked(
 				 linkat(directory.raw, last_name(&names), parent.raw, name, 0));
@@ -197,7 +198,7 @@ static int apply_entry(void *self, struct archive *tar, struct archive_entry *en
 	if (err < 0 || names.count == 0 || text_equal(names.items[0], "dev") ||
 	    text_starts(last_name(&names), WHITEOUT))
 		return err;
-	err = place_make(unpacker->root, &names, &unpacker->entries, &parent);
+	err = entry_path_make(unpacker->root, &names, &unpacker->entries, &parent);
 	if (err == 0)
 		err = make_entry(unpacker, tar, entry, parent, last_name(&names));
 	return explain(unpacker, entry, err);

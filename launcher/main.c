@@ -3,7 +3,7 @@
 #include "cli/masking/masking.h"
 #include "cli/say.h"
 #include "cli/status.h"
-#include "launcher/commands/commands.h"
+#include "launcher/commands/dispatch.h"
 #include "launcher/streams/streams.h"
 
 int main(int argc, char **argv)

@@ -5,21 +5,23 @@
 #include "policy/command_line.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/scoped.h"
 #include "cli/helper.h"
 #include "cli/masking/masking.h"
 #include "policy/ci_preset.h"
 #include "policy/policy.h"
 #include "policy/values.h"
+#include "protocol/helper.h"
+#include "protocol/policy_values.h"
 
 struct sources {
 	char **argv;
 	const struct setting *table;
 	void *model;
 	struct policy *asked;	  /* or NULL */
-	struct wire_writer reply; /* for each value: its place, its key and itself */
+	struct wire_writer reply; /* as in protocol/policy_values.h */
 	size_t count;		  /* of those values */
 	bool names_target;	  /* the options have -C or --no-target */
 };
@@ -69,11 +71,10 @@ static int merge(const struct sources *sources, size_t count, const char **last_
 	*(struct policy *)sources->model = (struct policy){0};
 	*last_place = NULL;
 	for (size_t i = 0; i < count; i++) {
-		*last_place = wire_get_string(&in);
+		const struct policy_value value = policy_value_get(&in);
 
-		const char *key = wire_get_string(&in);
-
-		apply_value(sources, key, wire_get_string(&in), problem);
+		*last_place = value.place;
+		apply_value(sources, value.key, value.text, problem);
 	}
 	options_parse(sources->argv, sources->table, sources->model, &arguments, problem);
 	/* Before --ci adds the job's variables: who names a branch must not choose what is masked.
@@ -109,7 +110,7 @@ static int fetch_values(struct sources *sources, const struct text_list *files,
 	scoped_list words = {0};
 
 	text_list_add(&words, text_copy("policy"));
-	text_list_add(&words, text_copy("values-of"));
+	text_list_add(&words, text_copy(POLICY_VALUES_OF));
 	for (size_t i = 0; i < files->count; i++)
 		text_list_add(&words, text_copy(files->items[i]));
 
@@ -117,8 +118,7 @@ static int fetch_values(struct sources *sources, const struct text_list *files,
 
 	for (struct wire_reader in = {sources->reply.data, sources->reply.size, false};
 	     in.left > 0 && !in.failed; sources->count++)
-		for (int field = 0; field < 3; field++)
-			wire_get_string(&in);
+		policy_value_get(&in);
 	return err;
 }
 
@@ -127,15 +127,11 @@ static void note_origins(const struct sources *sources, struct text_list *origin
 	struct wire_reader in = {sources->reply.data, sources->reply.size, false};
 
 	for (size_t i = 0; i < sources->count; i++) {
-		const char *place = wire_get_string(&in);
+		const struct policy_value value = policy_value_get(&in);
 
-		wire_get_string(&in);
-
-		const char *value = wire_get_string(&in);
-
-		if (value[0] == '/') {
-			text_list_add(origins, text_copy(value));
-			text_list_add(origins, text_copy(place));
+		if (value.text[0] == '/') {
+			text_list_add(origins, text_copy(value.text));
+			text_list_add(origins, text_copy(value.place));
 		}
 	}
 }

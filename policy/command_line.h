@@ -4,9 +4,6 @@
 #include "cli/options.h"
 #include "policy/policy.h"
 
-/* `learn` sets this to 1 for its run. It lifts no wall: refusals are only told more exactly. */
-#define POLICY_LEARNS_VARIABLE "CORDON_LEARNS"
-
 /*
  * As options_parse(). `model` starts with a struct policy, and `table` holds policy_settings and
  * perhaps more. The result is complete and checked, unless help was asked for.

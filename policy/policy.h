@@ -1,4 +1,4 @@
-/* What the operator asked for, as written. layout.h and environment.h turn it into a sandbox. */
+/* What the operator asked for, as written. policy/resolve/ turns it into a sandbox. */
 #pragma once
 
 #include <stdbool.h>
@@ -30,7 +30,7 @@ struct policy {
 	struct text_list variables;
 	struct net_settings network;
 	uint64_t timeout; /* milliseconds, or 0 */
-	uint64_t linger;  /* likewise */
+	uint64_t linger;  /* milliseconds, or 0 */
 	struct limits limits;
 	struct text_list files;	  /* of --policy */
 	struct text_list origins; /* in turn, a path from those and its FILE:LINE */

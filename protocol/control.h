@@ -3,9 +3,8 @@
  * launcher. No guest can see that directory.
  *
  * A client's first message is a request. After CONTROL_EXEC it sends orders and hears events, as if
- * the launcher were a supervisor with that one command; EVENT_READY's tail is the limit on output
- * as a u64, a u8 that says whether to defuse it, a u8 for --allow-clipboard and a u64 for --linger.
- * Every client hears the launcher's lines as EVENT_NOTICE. The others are answered by
+ * the launcher were a supervisor with that one command; protocol/job_terms.h has EVENT_READY's
+ * tail. Every client hears the launcher's lines as EVENT_NOTICE. The others are answered by
  * EVENT_FINISHED, with a negative errno as `code` and a line as `object`; after CONTROL_STOP the
  * connection ends when the launcher does, with that answer only if it failed.
  */

@@ -2,8 +2,7 @@
  * Between the supervisor and the unwinder. The unwinder can neither trace a guest nor open a file,
  * so it is sent a snapshot, with a descriptor of each module.
  *
- * The answer, which the supervisor passes on unread, is a u8 of 0 and then frames, innermost first:
- * the module and the function as strings, the offset in that function, and the address as linked.
+ * protocol/stack_frames.h has the answer.
  */
 #pragma once
 

@@ -141,7 +141,7 @@ static const struct name *const tables[SHAPE_COUNT] = {
 	[SHAPE_RESOURCE] = resources,
 };
 
-void names_print_signal(struct wire_writer *out, int signal)
+void constants_print_signal(struct wire_writer *out, int signal)
 {
 	if (signal > 0 && sigabbrev_np(signal))
 		wire_print(out, "SIG%s", sigabbrev_np(signal));
@@ -151,13 +151,13 @@ void names_print_signal(struct wire_writer *out, int signal)
 		wire_print(out, "%d", signal);
 }
 
-bool names_print(struct wire_writer *out, enum syscall_argument_shape shape, uint64_t value)
+bool constants_print(struct wire_writer *out, enum syscall_argument_shape shape, uint64_t value)
 {
 	const char *separator = "";
 	uint32_t named = 0;
 
 	if (shape == SHAPE_SIGNAL)
-		names_print_signal(out, (int)value);
+		constants_print_signal(out, (int)value);
 	if (!tables[shape])
 		return shape == SHAPE_SIGNAL;
 	for (const struct name *name = tables[shape]; name->text; name++) {

@@ -5,6 +5,6 @@
 #include "syscalls/table/table.h"
 
 /* Returns false, having written nothing, if the shape is not one of a number. */
-bool names_print(struct wire_writer *out, enum syscall_argument_shape shape, uint64_t value);
+bool constants_print(struct wire_writer *out, enum syscall_argument_shape shape, uint64_t value);
 
-void names_print_signal(struct wire_writer *out, int signal);
+void constants_print_signal(struct wire_writer *out, int signal);

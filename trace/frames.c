@@ -3,27 +3,26 @@
 #include <inttypes.h>
 
 #include "cli/json.h"
+#include "protocol/stack_frames.h"
+
+static json_t *json_of_frame(const struct stack_frame *frame)
+{
+	return json_pack("{s:o, s:o, s:o, s:o}", "module",
+			 json_of_text(*frame->module ? frame->module : NULL), "function",
+			 json_of_text(*frame->function ? frame->function : NULL), "offset",
+			 json_sprintf("0x%" PRIx64, frame->offset), "address",
+			 json_sprintf("0x%" PRIx64, frame->address));
+}
 
 json_t *frames_as_json(struct wire_reader answer)
 {
-	wire_get_u8(&answer);
+	if (!stack_frames_open(&answer))
+		return NULL;
 
-	json_t *frames = answer.failed ? NULL : json_array();
+	json_t *frames = json_array();
 
-	while (answer.left > 0 && !answer.failed) {
-		const char *module = wire_get_string(&answer);
-		const char *function = wire_get_string(&answer);
-		const uint64_t offset = wire_get_u64(&answer);
-		const uint64_t address = wire_get_u64(&answer);
-
-		if (!answer.failed)
-			json_array_append_new(
-				frames, json_pack("{s:o, s:o, s:o, s:o}", "module",
-						  json_of_text(*module ? module : NULL), "function",
-						  json_of_text(*function ? function : NULL),
-						  "offset", json_sprintf("0x%" PRIx64, offset),
-						  "address", json_sprintf("0x%" PRIx64, address)));
-	}
+	for (struct stack_frame frame; stack_frames_next(&answer, &frame);)
+		json_array_append_new(frames, json_of_frame(&frame));
 	return frames;
 }
 

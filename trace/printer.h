@@ -8,7 +8,7 @@
 #include "base/wire.h"
 #include "protocol/trace_plan.h"
 
-/* The caller fills in the first three, and zeroes the rest. */
+/* The caller fills in `plan`, `path` and `as_json`, and zeroes the rest. */
 struct trace_printer {
 	struct trace_plan plan;
 	const char *path; /* NULL for where cordon's lines go */

@@ -134,7 +134,7 @@ static void print_address(struct wire_writer *out, const union pointee *address,
 	char text[INET6_ADDRSTRLEN];
 
 	wire_print(out, "{sa_family=");
-	names_print(out, SHAPE_FAMILY, family);
+	constants_print(out, SHAPE_FAMILY, family);
 	if (family == AF_INET) {
 		wire_print(out, ", sin_port=htons(%u), sin_addr=inet_addr(\"%s\")",
 			   ntohs(address->ipv4.sin_port),
@@ -236,7 +236,8 @@ char *render_argument(const struct trace_record *entered, int index, struct wire
 	else if (value && ((argument->shape == SHAPE_SENT && next == 0) ||
 			   (argument->shape == SHAPE_RECEIVED && result == 0)))
 		wire_print(&out, "\"\"");
-	else if (!names_print(&out, argument->shape, value) && !print_label(&out, entered, index))
+	else if (!constants_print(&out, argument->shape, value) &&
+		 !print_label(&out, entered, index))
 		print_number(&out, argument->kind, value);
 	return finish(&out);
 }
@@ -268,6 +269,6 @@ char *render_signal(int signal)
 {
 	scoped_writer out = {0};
 
-	names_print_signal(&out, signal);
+	constants_print_signal(&out, signal);
 	return finish(&out);
 }

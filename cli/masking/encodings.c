@@ -24,7 +24,7 @@ static char *digits_of(const char *value, size_t skipped, size_t width, const ch
 	return text;
 }
 
-void spellings_encode(const char *value, struct text_list *out)
+void encodings_list(const char *value, struct text_list *out)
 {
 	text_list_add(out, digits_of(value, 0, 4, "0123456789abcdef"));
 	/* What comes before the value, such as "user:", decides where its first digit starts. */
@@ -70,7 +70,7 @@ static size_t read_backslash(const char *bytes, size_t size, char *out)
 	return 2;
 }
 
-size_t spellings_unescape(enum escaping escaping, const char *bytes, size_t size, char *out)
+size_t encodings_unescape(enum escaping escaping, const char *bytes, size_t size, char *out)
 {
 	static const char *const quotes_in_quotes[] = {"'\\''", "'\"'\"'", "'\"'\"$'"};
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 /* Adds the value in hex, and in base64 as it would appear anywhere in a longer text. */
-void spellings_encode(const char *value, struct text_list *out);
+void encodings_list(const char *value, struct text_list *out);
 
 enum escaping {
 	ESCAPING_NONE,
@@ -20,4 +20,4 @@ enum escaping {
  * Reads one byte from `size` bytes, of which there is at least one, and returns how many stood for
  * it. Returns 0 if they end in the middle of an escape.
  */
-size_t spellings_unescape(enum escaping escaping, const char *bytes, size_t size, char *out);
+size_t encodings_unescape(enum escaping escaping, const char *bytes, size_t size, char *out);

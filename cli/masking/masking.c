@@ -1,7 +1,6 @@
 #include "cli/masking/masking.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/scoped.h"
@@ -11,8 +10,8 @@
 
 #define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+"
 
-static struct text_list known; /* each NAME=VALUE; a needle's owner is an index plus one */
-static struct needles needles;
+static struct text_list known;	 /* each NAME=VALUE; the owner of a match is an index plus one */
+static struct string_set *forms; /* in which those values may turn up; NULL while there is none */
 static struct text_list arguments;
 static char **shown_arguments;
 
@@ -21,15 +20,15 @@ static uint32_t latest_owner(void)
 	return (uint32_t)known.count;
 }
 
-static void add_encodings(const char *value, enum needle_reach reach)
+static void add_encodings(const char *value, enum match_mode mode)
 {
 	scoped_list encoded = {0};
 
-	spellings_encode(value, &encoded);
+	encodings_list(value, &encoded);
 	for (size_t i = 0; i < encoded.count; i++)
 		if (strlen(encoded.items[i]) >= CONFIDENTIAL_SHORTEST)
-			needles_add(&needles, encoded.items[i], strlen(encoded.items[i]), reach,
-				    latest_owner());
+			string_set_add(forms, encoded.items[i], strlen(encoded.items[i]), mode,
+				       latest_owner());
 }
 
 static void add_lines(const char *value)
@@ -38,7 +37,7 @@ static void add_lines(const char *value)
 		const size_t length = strcspn(value, "\r\n");
 
 		if (length >= CONFIDENTIAL_SHORTEST)
-			needles_add(&needles, value, length, NEEDLE_CUT, latest_owner());
+			string_set_add(forms, value, length, MATCH_CUT, latest_owner());
 		value += length;
 	}
 }
@@ -49,8 +48,8 @@ static void add_long_words(const char *value)
 	while (*(value += strcspn(value, WORD_BYTES))) {
 		const size_t length = strspn(value, WORD_BYTES);
 
-		if (length >= NEEDLE_FRAGMENT)
-			needles_add(&needles, value, length, NEEDLE_FRAGMENTS, latest_owner());
+		if (length >= FRAGMENT_BYTES)
+			string_set_add(forms, value, length, MATCH_FRAGMENTS, latest_owner());
 		value += length;
 	}
 }
@@ -71,12 +70,12 @@ static void add_url_password(const char *value)
 
 	for (const char *at = colon + 1; at < end; next++) {
 		const size_t used =
-			spellings_unescape(ESCAPING_PERCENT, at, (size_t)(end - at), next);
+			encodings_unescape(ESCAPING_PERCENT, at, (size_t)(end - at), next);
 
 		at += used ? used : 1;
 	}
-	needles_add(&needles, password, strlen(password), NEEDLE_CUT, latest_owner());
-	add_encodings(password, NEEDLE_FRAGMENTS);
+	string_set_add(forms, password, strlen(password), MATCH_CUT, latest_owner());
+	add_encodings(password, MATCH_FRAGMENTS);
 }
 
 /* Returns false if it is known already. */
@@ -86,6 +85,8 @@ static bool remember(const char *name, const char *value)
 
 	if (text_list_has(&known, variable))
 		return false;
+	if (!forms)
+		forms = string_set_new();
 	text_list_add(&known, move_pointer(&variable));
 	return true;
 }
@@ -97,11 +98,11 @@ static void add_variable(const char *variable)
 
 	if (!value || !variable_is_confidential(name, value) || !remember(name, value))
 		return;
-	needles_add(&needles, value, strlen(value), NEEDLE_CUT, latest_owner());
+	string_set_add(forms, value, strlen(value), MATCH_CUT, latest_owner());
 	add_lines(value);
 	add_long_words(value);
 	add_url_password(value);
-	add_encodings(value, NEEDLE_FRAGMENTS);
+	add_encodings(value, MATCH_FRAGMENTS);
 }
 
 /*
@@ -115,15 +116,16 @@ static void add_secret(const char *rule)
 
 	if (!value || !remember(name, value))
 		return;
-	needles_add(&needles, value, strlen(value), NEEDLE_WHOLE, latest_owner());
-	add_encodings(value, NEEDLE_WHOLE);
+	string_set_add(forms, value, strlen(value), MATCH_WHOLE, latest_owner());
+	add_encodings(value, MATCH_WHOLE);
 }
 
-static struct needle_hit *find(const char *bytes, size_t size, enum cut cut)
+static struct string_match *find(const char *bytes, size_t size, enum cut cut)
 {
-	struct needle_hit *hits = must_have(calloc(size + 1, sizeof(*hits)));
+	struct string_match *hits = must_have(calloc(size + 1, sizeof(*hits)));
 
-	needles_find(&needles, bytes, size, cut, hits);
+	if (forms)
+		string_set_find(forms, bytes, size, cut, hits);
 	return hits;
 }
 
@@ -131,7 +133,8 @@ static void overwrite_arguments(void)
 {
 	for (size_t i = 0; known.count > 0 && i < arguments.count; i++) {
 		const size_t length = strlen(arguments.items[i]);
-		scoped_free struct needle_hit *hits = find(arguments.items[i], length, CUT_NOWHERE);
+		scoped_free struct string_match *hits =
+			find(arguments.items[i], length, CUT_NOWHERE);
 
 		for (size_t at = 0; at < length; at++)
 			if (hits[at].owner)
@@ -161,32 +164,6 @@ void masking_add_secrets(char *const *rules)
 	overwrite_arguments();
 }
 
-void masking_add_job(struct host_fd description)
-{
-	struct stat status;
-
-	if (fstat(description.raw, &status) < 0)
-		return;
-
-	const size_t size = (size_t)status.st_size;
-	uint8_t *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, description.raw, 0);
-
-	if (bytes == MAP_FAILED)
-		return;
-
-	struct wire_reader in = {bytes, size, false};
-
-	wire_get_string(&in);
-	free((void *)wire_get_list(&in));
-
-	char *const *variables = wire_get_list(&in);
-
-	if (!in.failed)
-		masking_add_variables(variables);
-	free((void *)variables);
-	munmap(bytes, size);
-}
-
 static void put_mask(const char *variable, const char *bytes, size_t size, struct wire_writer *out)
 {
 	const size_t name_size = strcspn(variable, "=");
@@ -199,7 +176,7 @@ static void put_mask(const char *variable, const char *bytes, size_t size, struc
 void mask_bytes(const void *bytes, size_t size, enum cut cut, struct wire_writer *out)
 {
 	const char *text = bytes;
-	scoped_free struct needle_hit *hits = find(text, size, cut);
+	scoped_free struct string_match *hits = find(text, size, cut);
 
 	for (size_t start = 0, end = 0; start < size; start = end) {
 		const uint32_t owner = hits[start].owner;
@@ -214,7 +191,7 @@ void mask_bytes(const void *bytes, size_t size, enum cut cut, struct wire_writer
 	must_have(out->failed ? NULL : out);
 }
 
-static char *redact(const char *text, enum cut cut)
+static char *mask_string(const char *text, enum cut cut)
 {
 	scoped_writer out = {0};
 
@@ -227,10 +204,10 @@ static char *redact(const char *text, enum cut cut)
 
 char *mask_text(const char *text)
 {
-	return redact(text, CUT_NOWHERE);
+	return mask_string(text, CUT_NOWHERE);
 }
 
 char *mask_cut_text(const char *text)
 {
-	return redact(text, CUT_AT_END);
+	return mask_string(text, CUT_AT_END);
 }

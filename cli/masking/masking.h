@@ -6,15 +6,13 @@
  */
 #pragma once
 
-#include "base/fd.h"
+#include "base/wire.h"
 #include "cli/masking/string_search.h"
 
 /* Each is NAME=VALUE, or the NAME of one of ours. Plain settings are passed over. */
 void masking_add_variables(char *const *variables);
 /* Each is a value of --secret. */
 void masking_add_secrets(char *const *rules);
-/* The variables in the description of a job; see protocol/job.h. */
-void masking_add_job(struct host_fd description);
 
 /*
  * Returns a copy of main()'s arguments to work with. The originals, which other users can see in

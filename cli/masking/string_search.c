@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/scoped.h"
+#include "base/vector.h"
 #include "cli/masking/encodings.h"
 
 enum {
@@ -18,12 +19,18 @@ struct piece {
 	uint32_t next; /* in its bucket: an index plus one, or 0 */
 };
 
+struct string_set {
+	VECTOR(struct piece) pieces; /* what a search compares */
+	VECTOR(struct piece) all;    /* the whole strings; one of MATCH_WHOLE has no owner here */
+	uint32_t *buckets;	     /* of pieces, by their first bytes */
+};
+
 /* The text with one kind of escapes undone, and folded. */
 struct reading {
 	char *bytes;
 	size_t size;
 	size_t *origins; /* of each byte in the text, and then the text's size */
-	struct needle_hit *hits;
+	struct string_match *hits;
 };
 
 static char fold(char byte)
@@ -31,51 +38,54 @@ static char fold(char byte)
 	return (char)(byte == '+' ? ' ' : tolower((unsigned char)byte));
 }
 
-static uint32_t *bucket_of(const struct needles *set, const char *bytes)
+static uint32_t *bucket_of(const struct string_set *set, const char *bytes)
 {
 	uint32_t start;
 
-	_Static_assert(sizeof(start) == NEEDLE_SHORTEST, "every piece has these bytes");
+	_Static_assert(sizeof(start) == SHORTEST_MATCH, "every piece has these bytes");
 	memcpy(&start, bytes, sizeof(start));
 	return &set->buckets[start * UINT32_C(2654435761) >> (32 - BUCKET_BITS)];
 }
 
-static const struct piece *piece_at(const struct needles *set, uint32_t link)
+static const struct piece *piece_at(const struct string_set *set, uint32_t link)
 {
-	return link ? (const struct piece *)set->pieces.data + link - 1 : NULL;
-}
-
-static void append(struct wire_writer *list, struct piece piece)
-{
-	*(struct piece *)must_have(wire_reserve(list, sizeof(piece))) = piece;
+	return link ? &set->pieces.items[link - 1] : NULL;
 }
 
 /* With no duplicates, a value that repeats itself makes no long bucket. */
-static void add_piece(struct needles *set, const char *bytes, size_t size, uint32_t owner)
+static void add_piece(struct string_set *set, const char *bytes, size_t size, uint32_t owner)
 {
 	uint32_t *bucket = bucket_of(set, bytes);
 
 	for (const struct piece *old = piece_at(set, *bucket); old; old = piece_at(set, old->next))
 		if (old->size == size && memcmp(old->bytes, bytes, size) == 0)
 			return;
-	append(&set->pieces, (struct piece){bytes, size, owner, *bucket});
-	*bucket = (uint32_t)(set->pieces.size / sizeof(struct piece));
+	vector_push(&set->pieces, (struct piece){bytes, size, owner, *bucket});
+	must_have(set->pieces.failed ? NULL : set);
+	*bucket = (uint32_t)set->pieces.count;
 }
 
-void needles_add(struct needles *set, const char *bytes, size_t size, enum needle_reach reach,
-		 uint32_t owner)
+struct string_set *string_set_new(void)
 {
-	if (size < NEEDLE_SHORTEST)
+	struct string_set *set = must_have(calloc(1, sizeof(*set)));
+
+	set->buckets = must_have(calloc(1 << BUCKET_BITS, sizeof(*set->buckets)));
+	return set;
+}
+
+void string_set_add(struct string_set *set, const char *bytes, size_t size, enum match_mode mode,
+		    uint32_t owner)
+{
+	if (size < SHORTEST_MATCH)
 		return;
-	if (!set->buckets)
-		set->buckets = must_have(calloc(1 << BUCKET_BITS, sizeof(*set->buckets)));
 
 	char *folded = must_have(malloc(size));
-	const size_t step = reach == NEEDLE_FRAGMENTS ? MIN(size, NEEDLE_FRAGMENT) : size;
+	const size_t step = mode == MATCH_FRAGMENTS ? MIN(size, FRAGMENT_BYTES) : size;
 
 	for (size_t i = 0; i < size; i++)
 		folded[i] = fold(bytes[i]);
-	append(&set->all, (struct piece){folded, size, reach == NEEDLE_WHOLE ? 0 : owner, 0});
+	vector_push(&set->all, (struct piece){folded, size, mode == MATCH_WHOLE ? 0 : owner, 0});
+	must_have(set->all.failed ? NULL : set);
 	for (size_t i = 0; i + step <= size; i++)
 		add_piece(set, folded + i, step, owner);
 }
@@ -84,12 +94,12 @@ static void mark(const struct reading *reading, size_t start, size_t size, uint3
 {
 	for (size_t i = reading->origins[start]; i < reading->origins[start + size]; i++)
 		if (reading->hits[i].length < size)
-			reading->hits[i] = (struct needle_hit){owner, (uint32_t)size};
+			reading->hits[i] = (struct string_match){owner, (uint32_t)size};
 }
 
-static void find_pieces(const struct needles *set, const struct reading *reading)
+static void find_pieces(const struct string_set *set, const struct reading *reading)
 {
-	for (size_t at = 0; at + NEEDLE_SHORTEST <= reading->size; at++) {
+	for (size_t at = 0; at + SHORTEST_MATCH <= reading->size; at++) {
 		const char *here = reading->bytes + at;
 
 		for (const struct piece *piece = piece_at(set, *bucket_of(set, here)); piece;
@@ -100,21 +110,21 @@ static void find_pieces(const struct needles *set, const struct reading *reading
 	}
 }
 
-static void find_cut(const struct piece *needle, const struct reading *reading, enum cut cut)
+static void find_cut(const struct piece *whole, const struct reading *reading, enum cut cut)
 {
 	const char *text = reading->bytes;
 	const size_t size = reading->size;
 
-	for (size_t part = MIN(size, needle->size - 1); part >= NEEDLE_SHORTEST; part--) {
-		if (memcmp(text + size - part, needle->bytes, part) == 0)
-			mark(reading, size - part, part, needle->owner);
+	for (size_t part = MIN(size, whole->size - 1); part >= SHORTEST_MATCH; part--) {
+		if (memcmp(text + size - part, whole->bytes, part) == 0)
+			mark(reading, size - part, part, whole->owner);
 		if (cut == CUT_AT_BOTH_ENDS &&
-		    memcmp(text, needle->bytes + needle->size - part, part) == 0)
-			mark(reading, 0, part, needle->owner);
+		    memcmp(text, whole->bytes + whole->size - part, part) == 0)
+			mark(reading, 0, part, whole->owner);
 	}
-	if (cut == CUT_AT_BOTH_ENDS && size >= NEEDLE_SHORTEST &&
-	    memmem(needle->bytes, needle->size, text, size))
-		mark(reading, 0, size, needle->owner);
+	if (cut == CUT_AT_BOTH_ENDS && size >= SHORTEST_MATCH &&
+	    memmem(whole->bytes, whole->size, text, size))
+		mark(reading, 0, size, whole->owner);
 }
 
 static void read_as(enum escaping escaping, const char *bytes, size_t size, struct reading *out)
@@ -122,7 +132,7 @@ static void read_as(enum escaping escaping, const char *bytes, size_t size, stru
 	out->size = 0;
 	for (size_t at = 0; at < size; out->size++) {
 		char byte;
-		const size_t used = spellings_unescape(escaping, bytes + at, size - at, &byte);
+		const size_t used = encodings_unescape(escaping, bytes + at, size - at, &byte);
 
 		if (used == 0)
 			break;
@@ -133,10 +143,10 @@ static void read_as(enum escaping escaping, const char *bytes, size_t size, stru
 	out->origins[out->size] = size;
 }
 
-void needles_find(const struct needles *set, const char *bytes, size_t size, enum cut cut,
-		  struct needle_hit *hits)
+void string_set_find(const struct string_set *set, const char *bytes, size_t size, enum cut cut,
+		     struct string_match *hits)
 {
-	if (!set->buckets || size < NEEDLE_SHORTEST)
+	if (size < SHORTEST_MATCH)
 		return;
 
 	scoped_free char *folded = must_have(malloc(size));
@@ -150,8 +160,8 @@ void needles_find(const struct needles *set, const char *bytes, size_t size, enu
 		find_pieces(set, &reading);
 		if (cut == CUT_NOWHERE)
 			continue;
-		for_each_item(struct piece, needle, set->all)
-			if (needle->owner)
-				find_cut(needle, &reading, cut);
+		vector_for_each(whole, &set->all)
+			if (whole->owner)
+				find_cut(whole, &reading, cut);
 	}
 }

@@ -4,29 +4,25 @@
  */
 #pragma once
 
-#include "base/wire.h"
+#include <stddef.h>
+#include <stdint.h>
 
 enum {
-	NEEDLE_SHORTEST = 4,
+	SHORTEST_MATCH = 4,
 	/* A run of this many bytes from a random string is no coincidence. */
-	NEEDLE_FRAGMENT = 12,
+	FRAGMENT_BYTES = 12,
 };
 
-enum needle_reach {
-	NEEDLE_WHOLE,	  /* found only with all its bytes */
-	NEEDLE_CUT,	  /* also where the text is cut off in it */
-	NEEDLE_FRAGMENTS, /* also by any NEEDLE_FRAGMENT bytes of it */
+enum match_mode {
+	MATCH_WHOLE,	 /* found only with all its bytes */
+	MATCH_CUT,	 /* also where the text is cut off in it */
+	MATCH_FRAGMENTS, /* also by any FRAGMENT_BYTES bytes of it */
 };
 
-/* Starts zeroed, and is never freed. */
-struct needles {
-	struct wire_writer pieces; /* what a search compares */
-	struct wire_writer all;	   /* the needles; one of NEEDLE_WHOLE has no owner here */
-	uint32_t *buckets;	   /* of pieces, by their first bytes */
-};
+struct string_set;
 
 /* What a byte of the text is part of. Zeroed, it is part of nothing. */
-struct needle_hit {
+struct string_match {
 	uint32_t owner;
 	uint32_t length; /* of that match; the longest wins */
 };
@@ -38,11 +34,14 @@ enum cut {
 	CUT_AT_BOTH_ENDS,
 };
 
+/* A set is never freed. */
+struct string_set *string_set_new(void);
+
 /* Copies the bytes. `owner`, which is not 0, is the caller's number for them. */
-void needles_add(struct needles *set, const char *bytes, size_t size, enum needle_reach reach,
-		 uint32_t owner);
+void string_set_add(struct string_set *set, const char *bytes, size_t size, enum match_mode mode,
+		    uint32_t owner);
 
 /* Looks through the escapes of cli/masking/encodings.h too. `hits` has a zeroed element for each
  * byte. */
-void needles_find(const struct needles *set, const char *bytes, size_t size, enum cut cut,
-		  struct needle_hit *hits);
+void string_set_find(const struct string_set *set, const char *bytes, size_t size, enum cut cut,
+		     struct string_match *hits);

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/scoped.h"
 #include "base/wire.h"
 #include "cli/say.h"
 #include "cli/status.h"
@@ -55,7 +54,7 @@ static const char *follow_runs(struct reading *reading, const char *event)
 	return NULL;
 }
 
-/* These return what is wrong with the line, or NULL. */
+/* Returns what is wrong with the line, or NULL. */
 static const char *check_fields(struct reading *reading, json_t *fields, const char *line,
 				size_t length)
 {
@@ -76,6 +75,7 @@ static const char *check_fields(struct reading *reading, json_t *fields, const c
 	return follow_runs(reading, event);
 }
 
+/* Returns what is wrong with the line, or NULL. */
 static const char *check_line(struct reading *reading, const char *line, size_t size)
 {
 	if (line[size - 1] != '\n')
@@ -88,7 +88,7 @@ static const char *check_line(struct reading *reading, const char *line, size_t 
 	return fault;
 }
 
-static int conclude(const struct reading *reading)
+static int print_verdict(const struct reading *reading)
 {
 	if (reading->lines == 0)
 		say("%s is empty", reading->path);
@@ -123,7 +123,7 @@ static int verify(FILE *file, struct reading *reading)
 		}
 	}
 	if (!ferror(file))
-		return conclude(reading);
+		return print_verdict(reading);
 	say("cannot read '%s': %s", reading->path, strerror(errno));
 	return STATUS_FAILED;
 }

@@ -1,4 +1,4 @@
-/* The commands of the `cordon` program. */
+/* The commands that the `cordon` program carries out itself. Each has a file of its name here. */
 #pragma once
 
 #include "cli/command.h"
@@ -14,6 +14,3 @@ extern const struct command ls_command;
 extern const struct command discard_command;
 extern const struct command syscalls_command;
 extern const struct command doctor_command;
-
-/* `argv` holds the words after the program's name. Returns the exit status. */
-int command_dispatch(char **argv);

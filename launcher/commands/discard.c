@@ -1,7 +1,6 @@
 /* `cordon discard`. */
 #include <string.h>
 
-#include "base/scoped.h"
 #include "cli/duration.h"
 #include "cli/say.h"
 #include "cli/status.h"

@@ -1,4 +1,4 @@
-#include "launcher/commands/commands.h"
+#include "launcher/commands/dispatch.h"
 
 #include <stdio.h>
 
@@ -7,6 +7,7 @@
 #include "cli/say.h"
 #include "cli/status.h"
 #include "cli/suggest.h"
+#include "launcher/commands/commands.h"
 
 static int start_review(char **argv)
 {

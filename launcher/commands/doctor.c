@@ -11,6 +11,7 @@
 #include "launcher/commands/commands.h"
 #include "launcher/evidence/report.h"
 #include "launcher/host/explain.h"
+#include "launcher/host/features.h"
 #include "launcher/host/noexec.h"
 #include "launcher/run/launch.h"
 #include "launcher/setup/setup.h"
@@ -168,10 +169,10 @@ static void run_trial(struct outcome *outcome)
 	if (setup_open(&setup, &policy, command, &outcome->problem) < 0)
 		return;
 
-	scoped_control control = CONTROL_NONE;
+	scoped_control_server control = control_server_new();
 
 	launch_sandbox(&(struct launch){&policy, command, &setup, &streams, HOST_FD_NONE, outcome,
-					&control, NULL, HOST_FD_NONE});
+					control, NULL, HOST_FD_NONE});
 	sandbox_remove(&setup.sandbox);
 }
 

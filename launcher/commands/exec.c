@@ -8,10 +8,10 @@
 #include "cli/masking/masking.h"
 #include "cli/options.h"
 #include "cli/say.h"
-#include "cli/status.h"
 #include "launcher/commands/commands.h"
 #include "launcher/run/event_loop.h"
 #include "launcher/run/signals.h"
+#include "launcher/streams/streams.h"
 #include "policy/environment.h"
 #include "protocol/job.h"
 #include "state/control_client.h"
@@ -76,12 +76,12 @@ static int submit(const struct request *request, const struct remote *remote,
 }
 
 /* An output whose reader has gone is closed by now, so its writers get SIGPIPE. */
-static void take_leave(const struct remote *remote, const struct streams *streams,
-		       const struct outcome *outcome)
+static void hand_over_outputs(const struct remote *remote, const struct streams *streams,
+			      const struct outcome *outcome)
 {
 	const struct control_last_message last_message = {
 		.timed_out = outcome->cause == CAUSE_TIMEOUT,
-		.printed_too_much = streams->allowance.exceeded};
+		.printed_too_much = streams->output_limit.exceeded};
 	struct passed_fds outputs = {0};
 
 	add_if_valid(&outputs, streams->terminal.master);
@@ -127,11 +127,11 @@ static void run(const struct request *request, struct outcome *outcome)
 	if (err != 0 || submit(request, &remote, &streams, problem) < 0)
 		return;
 	outcome->timeout = request->timeout;
-	attend(&(struct attendance){.channel = remote.socket,
-				    .streams = &streams,
-				    .signals = signals,
-				    .outcome = outcome});
-	take_leave(&remote, &streams, outcome);
+	event_loop_run(&(struct event_loop_config){.channel = remote.socket,
+						   .streams = &streams,
+						   .signals = signals,
+						   .outcome = outcome});
+	hand_over_outputs(&remote, &streams, outcome);
 	explain_ending(request, &remote, outcome);
 }
 

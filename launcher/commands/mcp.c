@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/account.h"
 #include "base/scoped.h"
 #include "cli/say.h"
 #include "cli/status.h"

@@ -2,8 +2,8 @@
 #include "launcher/run/run.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
-#include "base/scoped.h"
 #include "launcher/commands/commands.h"
 #include "launcher/host/explain.h"
 #include "launcher/run/detach.h"

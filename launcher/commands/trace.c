@@ -4,6 +4,7 @@
 #include "launcher/run/run.h"
 #include "policy/command_line.h"
 #include "trace/options.h"
+#include "trace/printer.h"
 
 struct request {
 	struct policy policy;
@@ -26,17 +27,6 @@ static const struct setting own_settings[] = {
 	{0},
 };
 
-static struct setting *join_settings(void)
-{
-	scoped_writer all = {0};
-
-	wire_put_raw(&all, own_settings, sizeof(own_settings) - sizeof(own_settings[0]));
-	for (const struct setting *setting = policy_settings; setting->name; setting++)
-		wire_put_raw(&all, setting, sizeof(*setting));
-	must_have(wire_reserve(&all, sizeof(struct setting)));
-	return move_pointer(&all.data);
-}
-
 static int trace(struct request *request, char **command, struct problem *problem)
 {
 	struct trace_printer printer = {
@@ -55,7 +45,7 @@ static int trace(struct request *request, char **command, struct problem *proble
 
 static int trace_main(char **argv)
 {
-	scoped_free struct setting *settings = join_settings();
+	scoped_free struct setting *settings = settings_join(own_settings, policy_settings);
 	struct request request = {0};
 	struct problem problem = {0};
 	struct arguments arguments = {0};

@@ -8,6 +8,7 @@
 #include "cli/say.h"
 #include "launcher/evidence/limit_text.h"
 #include "launcher/evidence/report.h"
+#include "launcher/setup/setup.h"
 #include "vfs/vfs.h"
 
 enum {
@@ -63,8 +64,8 @@ static json_t *json_of_policy(const struct policy *policy)
 	return object;
 }
 
-void record_start(struct outcome *outcome, const struct policy *policy, const struct setup *setup,
-		  char *const *command)
+void audit_event_start(struct outcome *outcome, const struct policy *policy,
+		       const struct setup *setup, char *const *command)
 {
 	if (!outcome->audit.is_open || outcome->audit.written > 0)
 		return;
@@ -100,8 +101,8 @@ static json_t *json_of_arguments(const char *bytes, size_t size, bool is_cut)
 	return list;
 }
 
-void record_program(struct outcome *outcome, const struct supervisor_event *event,
-		    struct wire_reader tail)
+void audit_event_exec(struct outcome *outcome, const struct supervisor_event *event,
+		      struct wire_reader tail)
 {
 	const uint32_t parent = wire_get_u32(&tail);
 	const char *script = wire_get_string(&tail);
@@ -127,8 +128,8 @@ void record_program(struct outcome *outcome, const struct supervisor_event *even
 			      "arguments_cut", event->code != 0));
 }
 
-void record_change(struct outcome *outcome, const struct supervisor_event *event,
-		   struct wire_reader tail)
+void audit_event_file(struct outcome *outcome, const struct supervisor_event *event,
+		      struct wire_reader tail)
 {
 	static const char *const kinds[VFS_CHANGE_KINDS] = {
 		[VFS_CREATED] = "created",     [VFS_WRITTEN] = "written",
@@ -144,7 +145,7 @@ void record_change(struct outcome *outcome, const struct supervisor_event *event
 				      *to ? json_of_text(to) : NULL));
 }
 
-void record_exit(struct outcome *outcome)
+void audit_event_exit(struct outcome *outcome)
 {
 	if (!outcome->audit.is_open)
 		return;

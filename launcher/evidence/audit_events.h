@@ -2,15 +2,17 @@
 #pragma once
 
 #include "launcher/evidence/outcome.h"
-#include "launcher/setup/setup.h"
+
+struct policy;
+struct setup;
 
 /* `setup` is NULL if there never was one. */
-void record_start(struct outcome *outcome, const struct policy *policy, const struct setup *setup,
-		  char *const *command);
-void record_program(struct outcome *outcome, const struct supervisor_event *event,
-		    struct wire_reader tail);
-void record_change(struct outcome *outcome, const struct supervisor_event *event,
-		   struct wire_reader tail);
+void audit_event_start(struct outcome *outcome, const struct policy *policy,
+		       const struct setup *setup, char *const *command);
+void audit_event_exec(struct outcome *outcome, const struct supervisor_event *event,
+		      struct wire_reader tail);
+void audit_event_file(struct outcome *outcome, const struct supervisor_event *event,
+		      struct wire_reader tail);
 
 /* The last line. Closes the log, and makes its failure the run's. */
-void record_exit(struct outcome *outcome);
+void audit_event_exit(struct outcome *outcome);

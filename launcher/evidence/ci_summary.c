@@ -1,4 +1,5 @@
-/* GitHub's job summary, which is Markdown. */
+#include "launcher/evidence/ci_summary.h"
+
 #include <fcntl.h>
 #include <string.h>
 
@@ -6,7 +7,6 @@
 #include "base/scoped.h"
 #include "cli/masking/masking.h"
 #include "cli/say.h"
-#include "launcher/evidence/ci_files.h"
 #include "launcher/evidence/report.h"
 #include "state/review_client.h"
 

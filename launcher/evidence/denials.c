@@ -63,8 +63,8 @@ static void deny(struct outcome *outcome, struct denial denial, const char *reas
 		    *denial.remedy ? "; allow it with " : "", denial.remedy);
 }
 
-void outcome_deny(struct outcome *outcome, enum denied_action action, const char *program,
-		  const char *object, const char *reason, const char *remedy)
+void denials_add(struct outcome *outcome, enum denied_action action, const char *program,
+		 const char *object, const char *reason, const char *remedy)
 {
 	deny(outcome, (struct denial){action, (char *)program, (char *)object, (char *)remedy},
 	     reason, json_object());

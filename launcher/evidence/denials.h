@@ -4,11 +4,16 @@
 
 #include "launcher/evidence/outcome.h"
 
-/* For the supervisor's events. outcome_deny() is for the others. */
-/* A copy that stands in for a secret file is no denial, but the operator has to know of it. */
-void denials_note_copy(struct outcome *outcome, const struct supervisor_event *event);
+/* Records and prints a denial. `reason`, a clause to follow the object, and `remedy` may be empty.
+ */
+void denials_add(struct outcome *outcome, enum denied_action action, const char *program,
+		 const char *object, const char *reason, const char *remedy);
 
+/* Records and prints the denial that the supervisor reports in `event`. */
 void denials_record(struct outcome *outcome, const struct supervisor_event *event,
 		    struct wire_reader tail);
+
+/* A copy that stands in for a secret file is no denial, but the operator has to know of it. */
+void denials_note_copy(struct outcome *outcome, const struct supervisor_event *event);
 
 json_t *denials_as_json(const struct outcome *outcome);

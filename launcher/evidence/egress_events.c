@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
+#include "launcher/evidence/denials.h"
 #include "policy/net/rules.h"
 #include "policy/net/secrets.h"
 
@@ -60,7 +61,7 @@ static void record_request(const struct egress_event *event, const struct net_ru
 static void deny(enum denied_action action, const struct egress_event *event,
 		 struct outcome *outcome)
 {
-	outcome_deny(outcome, action, event->program, event->object, event->reason, event->remedy);
+	denials_add(outcome, action, event->program, event->object, event->reason, event->remedy);
 }
 
 static void record_unheard(const struct egress_event *event, bool learns, struct outcome *outcome)
@@ -74,8 +75,8 @@ static void record_unheard(const struct egress_event *event, bool learns, struct
 					  event->program, event->object, event->remedy));
 }
 
-void egress_news_record(const struct egress_event *event, const struct net_rules *rules,
-			bool learns, struct outcome *outcome)
+void egress_events_record(const struct egress_event *event, const struct net_rules *rules,
+			  bool learns, struct outcome *outcome)
 {
 	static const enum denied_action actions[] = {
 		[EGRESS_DENIED_RESOLVE] = DENIED_RESOLVE,

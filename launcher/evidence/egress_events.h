@@ -6,5 +6,5 @@
 #include "protocol/egress.h"
 
 /* Ignores an event that asks for something. That process may be hostile, and so may the event. */
-void egress_news_record(const struct egress_event *event, const struct net_rules *rules,
-			bool learns, struct outcome *outcome);
+void egress_events_record(const struct egress_event *event, const struct net_rules *rules,
+			  bool learns, struct outcome *outcome);

@@ -35,7 +35,7 @@ static bool is_program(const struct layout *layout, const char *path)
 }
 
 /* Where the host has `name`, as execvp(3) would search; or NULL. */
-static char *find_program(const struct lookup *lookup, const char *name, bool only_visible)
+static char *find_program(const struct command_lookup *lookup, const char *name, bool only_visible)
 {
 	if (strchr(name, '/')) {
 		scoped_free char *path = from_start(lookup->layout, name);
@@ -59,7 +59,7 @@ static char *find_program(const struct lookup *lookup, const char *name, bool on
 	return NULL;
 }
 
-static char *find_hidden_program(const struct lookup *lookup, const char *name)
+static char *find_hidden_program(const struct command_lookup *lookup, const char *name)
 {
 	scoped_free char *path = find_program(lookup, name, false);
 
@@ -111,7 +111,7 @@ static char *options_showing(const struct layout *layout, const char *program)
 	return paths_showing(layout, program);
 }
 
-char *hint_shadowed(const struct lookup *lookup)
+char *hint_shadowed(const struct command_lookup *lookup)
 {
 	scoped_free char *hidden = find_hidden_program(lookup, lookup->command);
 	scoped_free char *visible = hidden ? find_program(lookup, lookup->command, true) : NULL;
@@ -150,7 +150,8 @@ static char *read_env_interpreter(const struct layout *layout, const char *scrip
 	return word ? text_copy(word) : NULL;
 }
 
-static char *describe_hidden_interpreter(const struct lookup *lookup, const char *interpreter)
+static char *describe_hidden_interpreter(const struct command_lookup *lookup,
+					 const char *interpreter)
 {
 	scoped_free char *options = options_showing(lookup->layout, interpreter);
 
@@ -159,7 +160,7 @@ static char *describe_hidden_interpreter(const struct lookup *lookup, const char
 			   lookup->command, interpreter, options);
 }
 
-char *hint_env_interpreter(const struct lookup *lookup)
+char *hint_env_interpreter(const struct command_lookup *lookup)
 {
 	scoped_free char *script = find_program(lookup, lookup->command, true);
 	scoped_free char *name = script ? read_env_interpreter(lookup->layout, script) : NULL;
@@ -196,7 +197,8 @@ char *hint_repository(const struct layout *layout)
 			   word);
 }
 
-static char *describe_missing_interpreter(const struct lookup *lookup, const char *interpreter)
+static char *describe_missing_interpreter(const struct command_lookup *lookup,
+					  const char *interpreter)
 {
 	scoped_free char *path = from_start(lookup->layout, interpreter);
 
@@ -208,7 +210,7 @@ static char *describe_missing_interpreter(const struct lookup *lookup, const cha
 						     : "install it, or correct the program");
 }
 
-static char *describe_missing(const struct lookup *lookup)
+static char *describe_missing(const struct command_lookup *lookup)
 {
 	scoped_free char *program = find_program(lookup, lookup->command, false);
 
@@ -232,7 +234,7 @@ static char *describe_missing(const struct lookup *lookup)
 	return text_format("'%s': command not found; check its spelling and PATH", lookup->command);
 }
 
-static char *describe_refused(const struct lookup *lookup, int error)
+static char *describe_refused(const struct command_lookup *lookup, int error)
 {
 	scoped_free char *program = find_program(lookup, lookup->command, false);
 	scoped_resolution resolution = {0};
@@ -261,7 +263,7 @@ static char *describe_refused(const struct lookup *lookup, int error)
 	return text_format("cannot run '%s': %s%s", lookup->command, strerror(error), remedy);
 }
 
-char *describe_not_started(const struct lookup *lookup, const struct outcome *outcome)
+char *describe_not_started(const struct command_lookup *lookup, const struct outcome *outcome)
 {
 	if (outcome->interpreter)
 		return describe_missing_interpreter(lookup, outcome->interpreter);

@@ -8,7 +8,7 @@
 #include "policy/layout/layout.h"
 
 /* What the command was looked up with. */
-struct lookup {
+struct command_lookup {
 	const struct layout *layout;
 	const char *command;
 	const char *path; /* the command's PATH */
@@ -17,13 +17,13 @@ struct lookup {
 /* Each returns a line for the caller to free. Those named hint_ return NULL if they have none. */
 
 /* The command will be found, but not where the operator's shell would find it. */
-char *hint_shadowed(const struct lookup *lookup);
+char *hint_shadowed(const struct command_lookup *lookup);
 
 /* The command is a `#!/usr/bin/env NAME` script, and NAME is hidden. */
-char *hint_env_interpreter(const struct lookup *lookup);
+char *hint_env_interpreter(const struct command_lookup *lookup);
 
 /* The target is part of a git repository whose root is hidden. */
 char *hint_repository(const struct layout *layout);
 
 /* Why the command could not be started. */
-char *describe_not_started(const struct lookup *lookup, const struct outcome *outcome);
+char *describe_not_started(const struct command_lookup *lookup, const struct outcome *outcome);

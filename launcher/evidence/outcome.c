@@ -1,16 +1,11 @@
 #include "launcher/evidence/outcome.h"
 
-#include <string.h>
 #include <sys/wait.h>
 
 #include "base/scoped.h"
-#include "cli/json.h"
 #include "cli/say.h"
 #include "cli/status.h"
-#include "launcher/evidence/audit_events.h"
-#include "launcher/evidence/denials.h"
 #include "launcher/evidence/limit_text.h"
-#include "launcher/host/explain.h"
 
 void outcome_hit_limit(struct outcome *outcome, enum limit_kind kind, bool ended)
 {
@@ -29,111 +24,6 @@ void outcome_hit_limit(struct outcome *outcome, enum limit_kind kind, bool ended
 		    json_pack("{s:s, s:s}", "limit", limit_name(kind), "effect",
 			      ended ? "killed" : "refused"));
 	say("%s", line);
-}
-
-static void record_miss(struct outcome *outcome, const struct supervisor_event *event)
-{
-	if (outcome->missed)
-		json_array_append_new(outcome->missed,
-				      json_pack("{s:o, s:b}", "path", json_of_text(event->object),
-						"opened", event->code));
-}
-
-static void record_not_started(struct outcome *outcome, const struct supervisor_event *event)
-{
-	outcome->cause = event->code == ENOENT ? CAUSE_NOT_FOUND : CAUSE_CANNOT_EXECUTE;
-	outcome->exec_error = event->code;
-	if (event->code == ENOENT && event->object[0])
-		text_replace(&outcome->interpreter, text_copy(event->object));
-}
-
-static void record_finished(struct outcome *outcome, const struct supervisor_event *event)
-{
-	outcome->finished = true;
-	outcome->wait_status = event->code;
-	outcome->target_changed = event->target_changed;
-	outcome->usage.cpu_time = event->usage.cpu_time;
-	outcome->usage.peak_memory = event->usage.peak_memory;
-	outcome->denials_omitted += event->usage.denials_omitted;
-	outcome_hit_limit(outcome, event->usage.ended_by, true);
-	if (outcome->cause == CAUSE_FAILED && !outcome->problem.text[0])
-		outcome->cause = WIFSIGNALED(event->code) ? CAUSE_SIGNALED : CAUSE_EXITED;
-}
-
-static void record_failed(struct outcome *outcome, const struct supervisor_event *event)
-{
-	outcome->cause = CAUSE_FAILED;
-	explain_setup(event->step, event->code, event->object, &outcome->problem);
-}
-
-void outcome_record(struct outcome *outcome, const struct supervisor_event *event,
-		    struct wire_reader tail)
-{
-	switch (event->kind) {
-	case EVENT_READY:
-		outcome->started = true;
-		outcome->walls = event->walls;
-		break;
-	case EVENT_FAILED:
-		record_failed(outcome, event);
-		break;
-	case EVENT_NOT_STARTED:
-		record_not_started(outcome, event);
-		break;
-	case EVENT_DENIED_READ:
-	case EVENT_DENIED_TRACING:
-	case EVENT_DENIED_EXEC:
-		denials_record(outcome, event, tail);
-		break;
-	case EVENT_SERVED_COPY:
-		denials_note_copy(outcome, event);
-		break;
-	case EVENT_LIMIT:
-		outcome_hit_limit(outcome, (enum limit_kind)event->code, false);
-		break;
-	case EVENT_EXECUTED:
-		record_program(outcome, event, tail);
-		break;
-	case EVENT_CHANGED:
-		record_change(outcome, event, tail);
-		break;
-	case EVENT_MISSED:
-		record_miss(outcome, event);
-		break;
-	case EVENT_NOTICE:
-		say("%s", event->object);
-		break;
-	case EVENT_TAMPERED:
-		say("ended the sandbox, because programs kept failing half-way through exec; "
-		    "unless memory ran out, they were probing for the host's paths");
-		break;
-	case EVENT_JOB_ENDED:
-	case EVENT_FINISHED:
-		record_finished(outcome, event);
-		break;
-	case EVENT_STOPPED:
-	case EVENT_STARTED:
-	case EVENT_TRACED:
-	case EVENT_PROCESSES:
-	case EVENT_COMMAND_ENDED:
-		break;
-	}
-}
-
-void outcome_record_loss(struct outcome *outcome, int wait_status)
-{
-	scoped_free char *fate =
-		WIFSIGNALED(wait_status)
-			? text_format("was killed by signal %d (%s)", WTERMSIG(wait_status),
-				      strsignal(WTERMSIG(wait_status)))
-			: text_format("exited with status %d", WEXITSTATUS(wait_status));
-
-	outcome->cause = CAUSE_FAILED;
-	problem_set(
-		&outcome->problem, -ECHILD,
-		"the supervisor %s, which ended the sandbox; unless somebody killed it or memory "
-		"ran out, this is a bug in cordon",
-		fate);
 }
 
 bool outcome_lose(struct outcome *outcome, const struct problem *problem)

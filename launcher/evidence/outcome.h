@@ -78,22 +78,9 @@ struct outcome {
 
 #define scoped_outcome __attribute__((cleanup(outcome_free))) struct outcome
 
-/*
- * A denial is also printed. A cause that is already known, such as a time-out, stands when the
- * command's end is recorded.
- */
-void outcome_record(struct outcome *outcome, const struct supervisor_event *event,
-		    struct wire_reader tail);
-
-/* Records and prints it, once. A limit that has `ended` the run becomes its cause. */
+/* Records and prints that a limit was hit, once. A limit that has `ended` the run becomes its
+ * cause. */
 void outcome_hit_limit(struct outcome *outcome, enum limit_kind kind, bool ended);
-
-/* Records and prints it. `reason`, a clause to follow the object, and `remedy` may be empty. */
-void outcome_deny(struct outcome *outcome, enum denied_action action, const char *program,
-		  const char *object, const char *reason, const char *remedy);
-
-/* For a supervisor that ended, with this wait status, without a last event. */
-void outcome_record_loss(struct outcome *outcome, int wait_status);
 
 /*
  * For work or output that was lost. The run fails, unless the command has failed for a reason of

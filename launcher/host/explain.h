@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/problem.h"
-#include "launcher/host/features.h"
+#include "launcher/host/settings.h"
 #include "protocol/supervisor.h"
 
 /* What to do about errno `code` at `step`, on a host with these settings. */

@@ -12,11 +12,8 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "base/scoped.h"
 
 /* Newer than some distributions' headers. */
 #ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
@@ -29,34 +26,6 @@
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10U
 #endif
-
-/* The number after `label` in a file of /proc, or 0. */
-static int read_number(const char *path, const char *label)
-{
-	scoped_fd file = HOST_FD_NONE;
-	scoped_free char *text = NULL;
-
-	if (host_fd_open(path, O_RDONLY, &file) < 0 || host_fd_read_all(file, 1 << 20, &text) < 0)
-		return 0;
-
-	const char *found = strstr(text, label);
-
-	return found ? (int)strtol(found + strlen(label), NULL, 10) : 0;
-}
-
-void host_read_settings(struct host_settings *out)
-{
-	struct utsname names = {0};
-
-	uname(&names);
-	*out = (struct host_settings){
-		.yama_scope = read_number("/proc/sys/kernel/yama/ptrace_scope", ""),
-		.memfd_noexec = read_number("/proc/sys/vm/memfd_noexec", ""),
-		.traced = read_number("/proc/self/status", "\nTracerPid:") != 0,
-		.wsl = strcasestr(names.release, "microsoft") != NULL,
-	};
-	snprintf(out->release, sizeof(out->release), "%s", names.release);
-}
 
 /* A filter cannot be taken off again, so it is tried in a process made for that. */
 static int try_in_child(int (*attempt)(void))

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/deadline.h"
-#include "base/scoped.h"
 #include "base/text.h"
+#include "launcher/linger/process_sample.h"
 
 enum {
 	/* One look can miss two processes that take turns. */
@@ -29,6 +29,37 @@ struct leftover {
 	bool is_killed;
 };
 
+/* By rising id. */
+struct leftover_list {
+	VECTOR_FIELDS(struct leftover);
+};
+
+struct leftovers {
+	enum leftover_occasion occasion;
+	pid_t session;
+	struct stat operators_input;
+
+	struct leftover_list processes;
+	uint64_t first_look;
+	uint64_t last_look;
+	uint64_t last_work;	 /* when any was last seen to work */
+	uint64_t last_write;	 /* when any was last seen to write */
+	uint64_t last_finishing; /* when any last had input whose writers had gone */
+	unsigned quiet_looks;
+	uint64_t nap_end;
+	uint64_t written_before_nap;
+};
+
+struct leftovers *leftovers_new(enum leftover_occasion occasion, pid_t session,
+				const struct stat *operators_input)
+{
+	struct leftovers *leftovers = must_have(malloc(sizeof(*leftovers)));
+
+	*leftovers = (struct leftovers){
+		.occasion = occasion, .session = session, .operators_input = *operators_input};
+	return leftovers;
+}
+
 static int compare_ids(const void *left, const void *right)
 {
 	const pid_t first = ((const struct leftover *)left)->sample.pid;
@@ -37,16 +68,12 @@ static int compare_ids(const void *left, const void *right)
 	return (first > second) - (first < second);
 }
 
-static size_t count_of(const struct wire_writer *processes)
+static const struct leftover *find(const struct leftover_list *processes,
+				   const struct leftover *key)
 {
-	return processes->size / sizeof(struct leftover);
-}
-
-static const struct leftover *find(const struct wire_writer *processes, const struct leftover *key)
-{
-	return processes->size == 0 ? NULL
-				    : bsearch(key, processes->data, count_of(processes),
-					      sizeof(*key), compare_ids);
+	return processes->count == 0 ? NULL
+				     : bsearch(key, processes->items, processes->count,
+					       sizeof(*key), compare_ids);
 }
 
 static bool is_leftover(const struct leftovers *leftovers, pid_t pid)
@@ -73,7 +100,7 @@ static bool writes(const struct process_sample *sample, const struct leftover *b
 }
 
 /* Returns false if the process is new, has gone or works. */
-static bool look_at(struct leftovers *leftovers, pid_t pid, const struct wire_writer *earlier,
+static bool look_at(struct leftovers *leftovers, pid_t pid, const struct leftover_list *earlier,
 		    uint64_t now)
 {
 	struct leftover process = {0};
@@ -90,34 +117,34 @@ static bool look_at(struct leftovers *leftovers, pid_t pid, const struct wire_wr
 		process.last_work = leftovers->last_work = now;
 	if (at_work && leftovers->last_write != now && writes(&process.sample, before))
 		leftovers->last_write = now;
-	*(struct leftover *)must_have(wire_reserve(&leftovers->processes, sizeof(process))) =
-		process;
+	vector_push(&leftovers->processes, process);
+	must_have(leftovers->processes.failed ? NULL : leftovers);
 	return before && !at_work;
 }
 
 static void look_at_all(struct leftovers *leftovers, struct wire_reader ids, uint64_t now)
 {
-	scoped_writer earlier = leftovers->processes;
+	scoped_vector struct leftover_list earlier = leftovers->processes;
 	bool is_quiet = true;
 	pid_t pid;
 
-	leftovers->processes = (struct wire_writer){0};
+	leftovers->processes = (struct leftover_list){0};
 	while (ids.left >= sizeof(pid)) {
 		memcpy(&pid, wire_get_raw(&ids, sizeof(pid)), sizeof(pid));
 		if (is_leftover(leftovers, pid))
 			is_quiet &= look_at(leftovers, pid, &earlier, now);
 	}
-	if (leftovers->processes.size > 0)
-		qsort(leftovers->processes.data, count_of(&leftovers->processes),
+	if (leftovers->processes.count > 0)
+		qsort(leftovers->processes.items, leftovers->processes.count,
 		      sizeof(struct leftover), compare_ids);
-	is_quiet &= leftovers->processes.size == earlier.size;
+	is_quiet &= leftovers->processes.count == earlier.count;
 	leftovers->quiet_looks = is_quiet ? leftovers->quiet_looks + 1 : 0;
 	leftovers->last_look = now;
 }
 
 static bool any_has_input(const struct leftovers *leftovers, enum process_input input)
 {
-	for_each_item(struct leftover, process, leftovers->processes)
+	vector_for_each(process, &leftovers->processes)
 		if (process->sample.input == input)
 			return true;
 	return false;
@@ -131,14 +158,14 @@ static void consider_nap(struct leftovers *leftovers, uint64_t now)
 {
 	uint64_t written = 0;
 
-	for_each_item(struct leftover, process, leftovers->processes)
+	vector_for_each(process, &leftovers->processes)
 		written += process->sample.written;
 	if (leftovers->nap_end &&
 	    (written == leftovers->written_before_nap || now > leftovers->first_look + NAP_MS))
 		return;
 	leftovers->written_before_nap = written;
 	leftovers->nap_end = now;
-	for_each_item(struct leftover, process, leftovers->processes) {
+	vector_for_each(process, &leftovers->processes) {
 		const pid_t pid = process->sample.pid;
 		const uint64_t left = process_is_cordons(getsid(pid)) ? process_sleep_left(pid) : 0;
 
@@ -156,7 +183,7 @@ bool leftovers_look(struct leftovers *leftovers, struct wire_reader ids)
 		leftovers->first_look = leftovers->last_work = leftovers->last_finishing = now;
 	look_at_all(leftovers, ids, now);
 	/* Before a kill, the supervisor itself says when the last one has gone. */
-	if (leftovers->processes.size == 0 && occasion >= LEFTOVERS_OF_EXEC)
+	if (leftovers->processes.count == 0 && occasion >= LEFTOVERS_OF_EXEC)
 		return false;
 
 	const bool is_finishing = any_has_input(leftovers, PROCESS_INPUT_ENDED);
@@ -175,15 +202,15 @@ bool leftovers_look(struct leftovers *leftovers, struct wire_reader ids)
 }
 
 /* Parents come first, or a shell would go on to its next command. */
-void leftovers_list_feeders(struct leftovers *leftovers, struct wire_writer *out)
+void leftovers_list_feeders(struct leftovers *leftovers, struct pids *out)
 {
 	if (!any_has_input(leftovers, PROCESS_INPUT_OPEN))
 		return;
-	for_each_item(struct leftover, process, leftovers->processes) {
+	vector_for_each(process, &leftovers->processes) {
 		if (process->sample.input == PROCESS_INPUT_OPEN || process->is_killed)
 			continue;
 		process->is_killed = true;
-		wire_put_raw(out, &process->sample.pid, sizeof(pid_t));
+		vector_push(out, process->sample.pid);
 	}
 	leftovers->quiet_looks = 0;
 }
@@ -201,7 +228,7 @@ bool leftovers_are_writing(const struct leftovers *leftovers)
 void leftovers_add_names(const struct leftovers *leftovers, enum leftover_choice choice,
 			 struct text_list *names)
 {
-	for_each_item(struct leftover, process, leftovers->processes) {
+	vector_for_each(process, &leftovers->processes) {
 		const bool at_work = is_recent(leftovers, process->last_work);
 		const bool is_chosen = choice == LEFTOVERS_ALL ||
 				       (choice == LEFTOVERS_KILLED && process->is_killed) ||
@@ -217,5 +244,7 @@ void leftovers_add_names(const struct leftovers *leftovers, enum leftover_choice
 
 void leftovers_free(struct leftovers *leftovers)
 {
-	wire_writer_free(&leftovers->processes);
+	if (leftovers)
+		vector_clear(&leftovers->processes);
+	free(leftovers);
 }

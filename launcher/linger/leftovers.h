@@ -5,9 +5,11 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/text.h"
+#include "base/vector.h"
 #include "base/wire.h"
-#include "launcher/linger/process_sample.h"
 
 enum leftover_occasion {
 	LEFTOVERS_OF_RUN,   /* the command has exited, and they are about to be killed */
@@ -20,31 +22,24 @@ enum {
 	LEFTOVER_LOOK_MS = 10
 };
 
-/* Set the first three fields, and zero the rest. */
-struct leftovers {
-	enum leftover_occasion occasion;
-	pid_t session;		     /* for LEFTOVERS_OF_EXEC: the job's */
-	struct stat operators_input; /* as the command got it */
+struct leftovers;
 
-	struct wire_writer processes; /* of struct leftover, by rising id */
-	uint64_t first_look;
-	uint64_t last_look;
-	uint64_t last_work; /* when any was last seen to work, and to write */
-	uint64_t last_write;
-	uint64_t last_finishing; /* when any last had input whose writers had gone */
-	unsigned quiet_looks;
-	uint64_t nap_end;
-	uint64_t written_before_nap;
+struct pids {
+	VECTOR_FIELDS(pid_t);
 };
+
+/* `session` is the job's, for LEFTOVERS_OF_EXEC. `operators_input` is as the command got it. */
+struct leftovers *leftovers_new(enum leftover_occasion occasion, pid_t session,
+				const struct stat *operators_input);
 
 /* `ids` holds the pid_t of every guest. Returns whether to go on waiting. */
 bool leftovers_look(struct leftovers *leftovers, struct wire_reader ids);
 
 /*
- * If some wait for input from a pipe, appends the pid_t of all the others. Once those are gone, the
+ * If some wait for input from a pipe, appends the ids of all the others. Once those are gone, the
  * readers get the end of their input, and can finish.
  */
-void leftovers_list_feeders(struct leftovers *leftovers, struct wire_writer *out);
+void leftovers_list_feeders(struct leftovers *leftovers, struct pids *out);
 
 enum leftover_choice {
 	LEFTOVERS_ALL,
@@ -60,4 +55,5 @@ void leftovers_add_names(const struct leftovers *leftovers, enum leftover_choice
 /* Whether ending them now would leave a file or some output unfinished. */
 bool leftovers_are_writing(const struct leftovers *leftovers);
 
+/* `leftovers` may be NULL. */
 void leftovers_free(struct leftovers *leftovers);

@@ -5,22 +5,56 @@
 #include "base/deadline.h"
 #include "base/scoped.h"
 #include "cli/say.h"
+#include "protocol/supervisor.h"
 
-void linger_begin(struct lingering *linger, struct host_fd channel, struct leftovers leftovers,
+struct linger_wait {
+	struct host_fd channel;
+	struct stat input;
+	bool is_on;
+	bool is_settled; /* the last look found nothing to wait for */
+	enum leftover_occasion occasion;
+	struct leftovers *leftovers;
+	uint64_t deadline;
+	uint64_t next_look;
+	struct text_list killed; /* the names of idle ones */
+	struct problem loss;
+};
+
+struct linger_wait *linger_new(struct host_fd channel, struct host_fd input)
+{
+	struct linger_wait *linger = must_have(calloc(1, sizeof(*linger)));
+
+	linger->channel = channel;
+	fstat(input.raw, &linger->input);
+	return linger;
+}
+
+void linger_begin(struct linger_wait *linger, enum leftover_occasion occasion, pid_t session,
 		  uint64_t deadline)
 {
+	leftovers_free(linger->leftovers);
+	linger->leftovers = leftovers_new(occasion, session, &linger->input);
 	linger->is_on = true;
-	linger->channel = channel;
-	linger->leftovers = leftovers;
+	linger->occasion = occasion;
 	linger->deadline = deadline;
 }
 
-uint64_t linger_due(const struct lingering *linger)
+bool linger_is_on(const struct linger_wait *linger)
+{
+	return linger->is_on;
+}
+
+enum leftover_occasion linger_occasion(const struct linger_wait *linger)
+{
+	return linger->occasion;
+}
+
+uint64_t linger_due(const struct linger_wait *linger)
 {
 	return linger->is_on ? MIN(linger->next_look, linger->deadline) : NEVER;
 }
 
-bool linger_advance(struct lingering *linger)
+bool linger_advance(struct linger_wait *linger)
 {
 	if (clock_now() >= linger->next_look) {
 		linger->next_look = NEVER;
@@ -31,23 +65,23 @@ bool linger_advance(struct lingering *linger)
 }
 
 /* An idle daemon may hold open the pipe whose end a gzip or a tee is waiting for. */
-static bool kill_feeders(struct lingering *linger)
+static bool kill_feeders(struct linger_wait *linger)
 {
-	scoped_writer feeders = {0};
+	scoped_vector struct pids feeders = {0};
 
-	leftovers_list_feeders(&linger->leftovers, &feeders);
-	leftovers_add_names(&linger->leftovers, LEFTOVERS_KILLED, &linger->killed);
-	for_each_item(pid_t, pid, feeders)
+	leftovers_list_feeders(linger->leftovers, &feeders);
+	leftovers_add_names(linger->leftovers, LEFTOVERS_KILLED, &linger->killed);
+	vector_for_each(pid, &feeders)
 		supervisor_order(linger->channel,
 				 (struct supervisor_order){ORDER_KILL_PROCESS, *pid, 0}, NULL);
-	return feeders.size > 0;
+	return feeders.count > 0;
 }
 
-bool linger_look(struct lingering *linger, struct wire_reader ids)
+bool linger_look(struct linger_wait *linger, struct wire_reader ids)
 {
-	struct leftovers *leftovers = &linger->leftovers;
+	struct leftovers *leftovers = linger->leftovers;
 	const bool goes_on = leftovers_look(leftovers, ids) ||
-			     (leftovers->occasion < LEFTOVERS_OF_EXEC && kill_feeders(linger));
+			     (linger->occasion < LEFTOVERS_OF_EXEC && kill_feeders(linger));
 
 	linger->next_look = clock_now() + LEFTOVER_LOOK_MS;
 	linger->is_settled = !goes_on;
@@ -63,16 +97,16 @@ static char *join(const struct text_list *names)
 	return text;
 }
 
-static void tell_of_work(struct lingering *linger, const struct text_list *working)
+static void tell_of_work(struct linger_wait *linger, const struct text_list *working)
 {
 	scoped_free char *names = join(working);
 	const char *remedy = "have the command wait for them, or raise --linger";
 
-	if (linger->leftovers.occasion == LEFTOVERS_OF_EXEC)
+	if (linger->occasion == LEFTOVERS_OF_EXEC)
 		say("leftover processes are still at work, and what they print from now on is "
 		    "dropped: %s",
 		    names);
-	else if (leftovers_are_writing(&linger->leftovers))
+	else if (leftovers_are_writing(linger->leftovers))
 		problem_set(&linger->loss, -ETIMEDOUT,
 			    "killed leftover processes that were still writing, so their work is "
 			    "incomplete: %s; %s",
@@ -81,9 +115,9 @@ static void tell_of_work(struct lingering *linger, const struct text_list *worki
 		say("killed leftover processes that were still at work: %s; %s", names, remedy);
 }
 
-void linger_end(struct lingering *linger, enum linger_ending ending, bool is_quiet)
+void linger_end(struct linger_wait *linger, enum linger_ending ending, bool is_quiet)
 {
-	const struct leftovers *leftovers = &linger->leftovers;
+	const struct leftovers *leftovers = linger->leftovers;
 	scoped_list working = {0};
 
 	linger->is_on = false;
@@ -94,15 +128,27 @@ void linger_end(struct lingering *linger, enum linger_ending ending, bool is_qui
 	if (ending == LINGER_CUT)
 		leftovers_add_names(leftovers, working.count ? LEFTOVERS_IDLE : LEFTOVERS_ALL,
 				    &linger->killed);
-	if (linger->killed.count > 0 && !is_quiet && leftovers->occasion == LEFTOVERS_OF_RUN) {
+	if (linger->killed.count > 0 && !is_quiet && linger->occasion == LEFTOVERS_OF_RUN) {
 		scoped_free char *names = join(&linger->killed);
 
 		say("killed idle processes that the command left behind: %s", names);
 	}
 }
 
-void linger_free(struct lingering *linger)
+void linger_cancel(struct linger_wait *linger)
 {
-	leftovers_free(&linger->leftovers);
+	linger->is_on = false;
+}
+
+const struct problem *linger_loss(const struct linger_wait *linger)
+{
+	return linger->loss.text[0] ? &linger->loss : NULL;
+}
+
+void linger_free(struct linger_wait **owner)
+{
+	scoped_free struct linger_wait *linger = move_pointer(owner);
+
+	leftovers_free(linger->leftovers);
 	text_list_free(&linger->killed);
 }

@@ -58,7 +58,7 @@ static char *read_system_bundle(void)
 	return text_copy("");
 }
 
-int trust_gather(struct egress_plan *plan, struct problem *problem)
+int certificates_gather(struct egress_plan *plan, struct problem *problem)
 {
 	const char *chosen = getenv("SSL_CERT_FILE");
 	char *text = NULL;
@@ -86,7 +86,7 @@ int trust_gather(struct egress_plan *plan, struct problem *problem)
 	return 0;
 }
 
-void trust_free(struct egress_plan *plan)
+void certificates_free(struct egress_plan *plan)
 {
 	free(move_pointer(&plan->system_roots));
 	free(move_pointer(&plan->host_roots));
@@ -175,8 +175,8 @@ static void install_bundle(struct setup *setup, const char *system, const char *
 	suggest(setup, "NODE_EXTRA_CA_CERTS", CERTIFICATE_PATH);
 }
 
-int trust_install(const struct egress_plan *plan, struct host_fd written, struct setup *setup,
-		  struct problem *problem)
+int certificates_install(const struct egress_plan *plan, struct host_fd written,
+			 struct setup *setup, struct problem *problem)
 {
 	scoped_free char *bytes = NULL;
 	const ssize_t size = lseek(written.raw, 0, SEEK_SET) < 0

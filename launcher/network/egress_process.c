@@ -10,6 +10,7 @@
 
 #include "base/deadline.h"
 #include "base/scoped.h"
+#include "base/seqpacket.h"
 #include "base/spawn.h"
 #include "cli/helper.h"
 
@@ -18,17 +19,6 @@ enum {
 };
 
 #define END_TEXT(field) ((field)[sizeof(field) - 1] = '\0')
-
-int egress_channel_make(struct host_fd *ours, struct host_fd *theirs)
-{
-	int ends[2];
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return last_error();
-	ours->raw = ends[0];
-	theirs->raw = ends[1];
-	return 0;
-}
 
 static int seal(const struct egress_plan *plan, struct host_fd *out)
 {
@@ -56,7 +46,7 @@ static int spawn(struct egress_process *process, const char *program,
 	if (err == 0)
 		err = seal(plan, &sealed);
 	if (err == 0)
-		err = egress_channel_make(&ours, &theirs);
+		err = seqpacket_pair(&ours, &theirs);
 	if (err < 0)
 		return err;
 
@@ -91,7 +81,7 @@ int egress_process_start(struct egress_process *process, const struct egress_pla
 	return err;
 }
 
-bool egress_process_hear(struct egress_process *process, struct egress_event *event)
+bool egress_process_receive(struct egress_process *process, struct egress_event *event)
 {
 	ssize_t size;
 
@@ -113,17 +103,18 @@ bool egress_process_hear(struct egress_process *process, struct egress_event *ev
 	return true;
 }
 
-static bool hear_by(struct egress_process *process, struct egress_event *event, uint64_t deadline)
+static bool receive_by(struct egress_process *process, struct egress_event *event,
+		       uint64_t deadline)
 {
 	return clock_now() < deadline && poll_until(process->channel, POLLIN, deadline) &&
-	       egress_process_hear(process, event);
+	       egress_process_receive(process, event);
 }
 
 int egress_process_await_start(struct egress_process *process, struct problem *problem)
 {
 	struct egress_event event;
 
-	if (!hear_by(process, &event, clock_now() + PATIENCE_MS))
+	if (!receive_by(process, &event, clock_now() + PATIENCE_MS))
 		return problem_set(problem, -ECHILD,
 				   "cordon-egress did not start; run it by hand, from cordon's "
 				   "libexec directory, to see whether it lacks a library");
@@ -137,19 +128,19 @@ int egress_process_order(const struct egress_process *process, const struct egre
 		       : 0;
 }
 
-bool egress_process_insist(struct egress_process *process, const struct egress_order *order,
-			   struct wire_writer *deferred)
+bool egress_process_order_and_wait(struct egress_process *process, const struct egress_order *order,
+				   struct egress_events *deferred)
 {
-	const size_t most_deferred = 16 << 20;
+	const size_t most_deferred = (16 << 20) / sizeof(struct egress_event);
 	const uint64_t deadline = clock_now() + PATIENCE_MS;
 	struct egress_event event;
 
 	if (egress_process_order(process, order) < 0)
 		return false;
-	while (deferred->size < most_deferred && hear_by(process, &event, deadline)) {
+	while (deferred->count < most_deferred && receive_by(process, &event, deadline)) {
 		if (event.kind == EGRESS_DONE)
 			return true;
-		wire_put_raw(deferred, &event, sizeof(event));
+		vector_push(deferred, event);
 	}
 	return false;
 }

@@ -7,11 +7,16 @@
 #include "base/deadline.h"
 #include "base/path.h"
 #include "base/scoped.h"
+#include "base/seqpacket.h"
 #include "cli/say.h"
 #include "launcher/evidence/egress_events.h"
 #include "launcher/network/certificates.h"
+#include "launcher/network/egress_process.h"
 #include "launcher/network/placeholders.h"
 #include "launcher/network/published_ports.h"
+#include "launcher/network/secret_command.h"
+#include "launcher/setup/setup.h"
+#include "launcher/terminal/ask.h"
 #include "policy/net/secrets.h"
 
 enum {
@@ -23,12 +28,36 @@ enum {
 	WATCH_CURRENT,
 	WATCH_RETIRED,
 	WATCH_ANSWER,
-	WATCH_MINTS,
+	WATCH_SECRET_COMMANDS,
 };
 
-_Static_assert(WATCH_MINTS + EGRESS_MOST_MINTS == NETWORK_WATCHES, "each has a slot");
+_Static_assert(WATCH_SECRET_COMMANDS + EGRESS_MOST_MINTS == NETWORK_WATCHES, "each has a slot");
+
+struct network {
+	struct egress_plan plan; /* of its `settings`, it owns only `allow` and `sockets` */
+	struct net_rules rules;	 /* as they were at the start */
+	/* The listeners and the uplink are kept while a process may yet have to be started. */
+	struct host_fd listeners[EGRESS_MOST_LISTENERS];
+	struct host_fd uplink;
+	struct egress_process current;
+	struct egress_process retired; /* it only finishes its relays */
+	struct egress_events deferred; /* those that came while an order was awaited */
+	struct ask ask;
+	struct secret_command secret_commands[EGRESS_MOST_MINTS];
+};
 
 static const uint64_t successor_first_number = (uint64_t)1 << 40;
+
+struct network *network_new(void)
+{
+	struct network *network = must_have(malloc(sizeof(*network)));
+
+	*network = (struct network){.uplink = HOST_FD_NONE,
+				    .current = EGRESS_PROCESS_NONE,
+				    .retired = EGRESS_PROCESS_NONE,
+				    .ask = ASK_NONE};
+	return network;
+}
 
 static const char *first_variable(const char *name, const char *other_name)
 {
@@ -89,10 +118,10 @@ static int start_with_broker(struct network *network, struct setup *setup, struc
 	err = placeholders_make(&network->rules, &network->plan, &setup->resolved.environment,
 				problem);
 	if (err == 0)
-		err = trust_gather(&network->plan, problem);
+		err = certificates_gather(&network->plan, problem);
 	if (err == 0)
 		err = start(network, &network->current, trust, problem);
-	return err < 0 ? err : trust_install(&network->plan, trust, setup, problem);
+	return err < 0 ? err : certificates_install(&network->plan, trust, setup, problem);
 }
 
 static int start_early(struct network *network, const struct net_settings *settings,
@@ -103,7 +132,8 @@ static int start_early(struct network *network, const struct net_settings *setti
 	if (err == 0 && settings->ask)
 		err = ask_open(&network->ask, problem);
 	if (err == 0)
-		err = published_bind(&network->rules, &network->plan, network->listeners, problem);
+		err = published_ports_bind(&network->rules, &network->plan, network->listeners,
+					   problem);
 	if (err == 0)
 		err = net_settings_need_broker(settings)
 			      ? start_with_broker(network, setup, problem)
@@ -116,7 +146,7 @@ static int start_early(struct network *network, const struct net_settings *setti
 int network_open(struct network *network, const struct net_settings *settings, struct setup *setup,
 		 struct host_fd *uplink, struct problem *problem)
 {
-	const int err = egress_channel_make(&network->uplink, uplink);
+	const int err = seqpacket_pair(&network->uplink, uplink);
 
 	if (err < 0)
 		return problem_set(problem, err, "cannot make a socket: %s; raise `ulimit -n`",
@@ -134,14 +164,15 @@ uint64_t network_watch(const struct network *network, struct pollfd watches[NETW
 	const struct host_fd first =
 		network->current.pid ? network->current.channel : network->uplink;
 	const bool is_lost = network->current.pid && !host_fd_valid(first);
-	uint64_t due = network->deferred.size > 0 || is_lost ? 0 : NEVER;
+	uint64_t due = network->deferred.count > 0 || is_lost ? 0 : NEVER;
 
 	watches[WATCH_CURRENT] = (struct pollfd){.fd = first.raw, .events = POLLIN};
 	watches[WATCH_RETIRED] =
 		(struct pollfd){.fd = network->retired.channel.raw, .events = POLLIN};
 	watches[WATCH_ANSWER] = ask_watch(&network->ask);
 	for (size_t i = 0; i < EGRESS_MOST_MINTS; i++) {
-		const uint64_t check = mint_watch(&network->mints[i], &watches[WATCH_MINTS + i]);
+		const uint64_t check = secret_command_watch(&network->secret_commands[i],
+							    &watches[WATCH_SECRET_COMMANDS + i]);
 
 		due = MIN(due, check);
 	}
@@ -154,31 +185,32 @@ static void answer(const struct network *network, bool is_yes)
 			     &(struct egress_order){EGRESS_ORDER_ANSWER, .is_yes = is_yes});
 }
 
-static bool start_mint(struct network *network, const struct egress_event *event)
+static bool start_secret_command(struct network *network, const struct egress_event *event)
 {
 	const size_t secret = (size_t)ffsll((long long)event->secrets) - 1;
 
-	return event->id < EGRESS_MOST_MINTS && !network->mints[event->id].pid &&
+	return event->id < EGRESS_MOST_MINTS && !network->secret_commands[event->id].pid &&
 	       secret < network->rules.secret_count && network->rules.secrets[secret].command &&
-	       mint_start(&network->mints[event->id], &network->rules.secrets[secret], event);
+	       secret_command_start(&network->secret_commands[event->id],
+				    &network->rules.secrets[secret], event);
 }
 
-static void fail_mint(const struct network *network, uint64_t slot)
+static void fail_secret_command(const struct network *network, uint64_t slot)
 {
 	egress_process_order(&network->current,
 			     &(struct egress_order){EGRESS_ORDER_MINTED, .id = slot});
 }
 
-static void advance_mint(struct network *network, size_t slot)
+static void advance_secret_command(struct network *network, size_t slot)
 {
 	struct egress_order order = {EGRESS_ORDER_MINTED, .id = slot};
 
-	if (mint_advance(&network->mints[slot], &order))
+	if (secret_command_advance(&network->secret_commands[slot], &order))
 		egress_process_order(&network->current, &order);
 	explicit_bzero(&order, sizeof(order));
 }
 
-/* `terminal` is NULL once the sandbox has ended. Nothing is asked or minted then. */
+/* `terminal` is NULL once the sandbox has ended. No question is put and no command is run then. */
 static void handle(struct network *network, const struct egress_event *event,
 		   struct terminal *terminal, struct outcome *outcome)
 {
@@ -186,20 +218,21 @@ static void handle(struct network *network, const struct egress_event *event,
 		if (!terminal || !ask_begin(&network->ask, terminal, event->program, event->object))
 			answer(network, false);
 	} else if (event->kind == EGRESS_MINT) {
-		if (!terminal || !start_mint(network, event))
-			fail_mint(network, event->id);
+		if (!terminal || !start_secret_command(network, event))
+			fail_secret_command(network, event->id);
 	} else {
-		egress_news_record(event, &network->rules, network->plan.settings.learns, outcome);
+		egress_events_record(event, &network->rules, network->plan.settings.learns,
+				     outcome);
 	}
 }
 
 static void handle_deferred(struct network *network, struct terminal *terminal,
 			    struct outcome *outcome)
 {
-	scoped_writer events = network->deferred;
+	scoped_vector struct egress_events events = network->deferred;
 
-	network->deferred = (struct wire_writer){0};
-	for_each_item(struct egress_event, event, events)
+	network->deferred = (struct egress_events){0};
+	vector_for_each(event, &events)
 		handle(network, event, terminal, outcome);
 }
 
@@ -217,12 +250,12 @@ static void start_if_asked(struct network *network)
 	drop_passed(network);
 }
 
-static void hear(struct network *network, struct egress_process *process, struct terminal *terminal,
-		 struct outcome *outcome)
+static void handle_next_event(struct network *network, struct egress_process *process,
+			      struct terminal *terminal, struct outcome *outcome)
 {
 	struct egress_event event;
 
-	if (egress_process_hear(process, &event)) {
+	if (egress_process_receive(process, &event)) {
 		handle(network, &event, terminal, outcome);
 		return;
 	}
@@ -240,7 +273,7 @@ static void hear(struct network *network, struct egress_process *process, struct
 	    "somebody killed it or memory ran out, this is a bug in cordon");
 }
 
-static bool has_news(const struct egress_process *process)
+static bool has_event(const struct egress_process *process)
 {
 	return process->pid &&
 	       (!host_fd_valid(process->channel) || poll_now(process->channel, POLLIN));
@@ -255,16 +288,16 @@ void network_advance(struct network *network, const struct pollfd watches[NETWOR
 	if (watches[WATCH_ANSWER].revents && ask_read(&network->ask, &is_yes))
 		answer(network, is_yes);
 	for (size_t slot = 0; slot < EGRESS_MOST_MINTS; slot++)
-		if (network->mints[slot].pid)
-			advance_mint(network, slot);
+		if (network->secret_commands[slot].pid)
+			advance_secret_command(network, slot);
 	if (watches[WATCH_CURRENT].revents)
 		terminal_catch_up(terminal);
 	handle_deferred(network, terminal, outcome);
 	/* network_allow() may have read or replaced a channel since the wait. */
-	if (watches[WATCH_RETIRED].revents && has_news(&network->retired))
-		hear(network, &network->retired, terminal, outcome);
-	if (is_called && has_news(&network->current))
-		hear(network, &network->current, terminal, outcome);
+	if (watches[WATCH_RETIRED].revents && has_event(&network->retired))
+		handle_next_event(network, &network->retired, terminal, outcome);
+	if (is_called && has_event(&network->current))
+		handle_next_event(network, &network->current, terminal, outcome);
 	else if (watches[WATCH_CURRENT].revents && !network->current.pid)
 		start_if_asked(network);
 }
@@ -285,9 +318,9 @@ static int start_successor(struct network *network, struct problem *problem)
 	network->retired = network->current;
 	network->current = successor;
 	drop_passed(network);
-	if (!egress_process_insist(&network->retired,
-				   &(struct egress_order){.kind = EGRESS_ORDER_RETIRE},
-				   &network->deferred))
+	if (!egress_process_order_and_wait(&network->retired,
+					   &(struct egress_order){.kind = EGRESS_ORDER_RETIRE},
+					   &network->deferred))
 		egress_process_reap(&network->retired);
 	return 0;
 }
@@ -297,7 +330,7 @@ static int order_rule(struct network *network, const char *rule, struct problem 
 	struct egress_order order = {.kind = EGRESS_ORDER_ALLOW};
 
 	EGRESS_SET(order.text, rule);
-	if (egress_process_insist(&network->current, &order, &network->deferred))
+	if (egress_process_order_and_wait(&network->current, &order, &network->deferred))
 		return 0;
 	return problem_set(problem, -ECHILD,
 			   "the sandbox's cordon-egress has ended or does not answer; start the "
@@ -343,9 +376,9 @@ static void stop_serving(struct network *network)
 		answer(network, false);
 	ask_close(&network->ask);
 	for (size_t slot = 0; slot < EGRESS_MOST_MINTS; slot++) {
-		if (network->mints[slot].pid)
-			fail_mint(network, slot);
-		mint_stop(&network->mints[slot]);
+		if (network->secret_commands[slot].pid)
+			fail_secret_command(network, slot);
+		secret_command_stop(&network->secret_commands[slot]);
 	}
 }
 
@@ -354,7 +387,7 @@ static void flush(struct network *network, struct egress_process *process, uint6
 {
 	while (host_fd_valid(process->channel) && clock_now() < deadline &&
 	       poll_until(process->channel, POLLIN, deadline))
-		hear(network, process, NULL, outcome);
+		handle_next_event(network, process, NULL, outcome);
 	if (host_fd_valid(process->channel) && outcome->cause == CAUSE_EXITED)
 		say("a server had not read all that the command sent it, and the rest was dropped; "
 		    "make the command wait for the server's answer");
@@ -374,16 +407,18 @@ void network_finish(struct network *network, struct outcome *outcome)
 	flush(network, &network->retired, deadline, outcome);
 }
 
-void network_close(struct network *network)
+void network_free(struct network **owner)
 {
+	scoped_free struct network *network = move_pointer(owner);
+
 	stop_serving(network);
 	egress_process_reap(&network->current);
 	egress_process_reap(&network->retired);
 	drop_passed(network);
-	wire_writer_free(&network->deferred);
+	vector_clear(&network->deferred);
 	net_rules_free(&network->rules);
 	placeholders_free(&network->plan);
-	trust_free(&network->plan);
+	certificates_free(&network->plan);
 	text_list_free(&network->plan.settings.allow);
 	text_list_free(&network->plan.settings.sockets);
 }

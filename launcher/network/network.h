@@ -8,30 +8,15 @@
 #include <poll.h>
 
 #include "launcher/evidence/outcome.h"
-#include "launcher/network/egress_process.h"
-#include "launcher/network/secret_command.h"
-#include "launcher/setup/setup.h"
-#include "launcher/terminal/ask.h"
+#include "protocol/egress.h"
 
-struct network {
-	struct egress_plan plan; /* of its `settings`, it owns only `allow` and `sockets` */
-	struct net_rules rules;	 /* as they were at the start */
-	/* These two are kept for as long as a process, or a successor, may have to be started. */
-	struct host_fd listeners[EGRESS_MOST_LISTENERS];
-	struct host_fd uplink;
-	struct egress_process current;
-	struct egress_process retired; /* it only finishes its relays */
-	struct wire_writer deferred;   /* events that came while an order was awaited */
-	struct ask ask;
-	struct mint mints[EGRESS_MOST_MINTS];
-};
+struct network;
+struct setup;
+struct terminal;
 
-#define NETWORK_NONE                                      \
-	((struct network){.uplink = HOST_FD_NONE,         \
-			  .current = EGRESS_PROCESS_NONE, \
-			  .retired = EGRESS_PROCESS_NONE, \
-			  .ask = ASK_NONE})
-#define scoped_network __attribute__((cleanup(network_close))) struct network
+#define scoped_network __attribute__((cleanup(network_free))) struct network *
+
+struct network *network_new(void);
 
 /* The process dies with the calling thread. `uplink` gets the supervisor's end. */
 int network_open(struct network *network, const struct net_settings *settings, struct setup *setup,
@@ -54,4 +39,5 @@ int network_allow(struct network *network, const char *rule, struct problem *pro
 /* Once the supervisor is gone: gives what guests have sent a little time to leave. */
 void network_finish(struct network *network, struct outcome *outcome);
 
-void network_close(struct network *network);
+/* Ends the egress processes and any commands of --secret-from. */
+void network_free(struct network **owner);

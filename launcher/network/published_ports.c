@@ -1,6 +1,4 @@
 #include "launcher/network/published_ports.h"
-#include "base/problem.h"
-#include "policy/net/rules.h"
 
 #include <string.h>
 
@@ -40,8 +38,8 @@ static int publish(struct net_publication ports, struct egress_plan *plan,
 	return err == -EAFNOSUPPORT || err == -EADDRNOTAVAIL ? 0 : err;
 }
 
-int published_bind(const struct net_rules *rules, struct egress_plan *plan,
-		   struct host_fd listeners[EGRESS_MOST_LISTENERS], struct problem *problem)
+int published_ports_bind(const struct net_rules *rules, struct egress_plan *plan,
+			 struct host_fd listeners[EGRESS_MOST_LISTENERS], struct problem *problem)
 {
 	for (size_t i = 0; i < rules->published_count; i++) {
 		const struct net_publication ports = rules->published[i];

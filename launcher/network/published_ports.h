@@ -6,5 +6,5 @@
 #include "protocol/egress.h"
 
 /* Adds a listener to `listeners` and `plan` for each loopback address and each port. */
-int published_bind(const struct net_rules *rules, struct egress_plan *plan,
-		   struct host_fd listeners[EGRESS_MOST_LISTENERS], struct problem *problem);
+int published_ports_bind(const struct net_rules *rules, struct egress_plan *plan,
+			 struct host_fd listeners[EGRESS_MOST_LISTENERS], struct problem *problem);

@@ -85,8 +85,8 @@ static int spawn(const char *command, char **environment, struct host_fd output,
 	return code;
 }
 
-bool mint_start(struct mint *mint, const struct secret_rule *secret,
-		const struct egress_event *request)
+bool secret_command_start(struct secret_command *run, const struct secret_rule *secret,
+			  const struct egress_event *request)
 {
 	scoped_list environment = {0};
 	int ends[2] = {-1, -1};
@@ -107,32 +107,32 @@ bool mint_start(struct mint *mint, const struct secret_rule *secret,
 		return false;
 	}
 	fcntl(ours.raw, F_SETFL, O_NONBLOCK);
-	*mint = (struct mint){pid, secret, host_fd_move(&ours),
-			      clock_now() + PATIENCE_SECONDS * 1000,
-			      .text = must_have(calloc(1, MOST_OUTPUT + 1))};
+	*run = (struct secret_command){pid, secret, host_fd_move(&ours),
+				       clock_now() + PATIENCE_SECONDS * 1000,
+				       .text = must_have(calloc(1, MOST_OUTPUT + 1))};
 	return true;
 }
 
-uint64_t mint_watch(const struct mint *mint, struct pollfd *watch)
+uint64_t secret_command_watch(const struct secret_command *run, struct pollfd *watch)
 {
-	*watch = (struct pollfd){.fd = mint->pid ? mint->output.raw : -1, .events = POLLIN};
-	if (!mint->pid)
+	*watch = (struct pollfd){.fd = run->pid ? run->output.raw : -1, .events = POLLIN};
+	if (!run->pid)
 		return NEVER;
-	return clock_now() + (host_fd_valid(mint->output) ? CHECK_MS : LAST_CHECKS_MS);
+	return clock_now() + (host_fd_valid(run->output) ? CHECK_MS : LAST_CHECKS_MS);
 }
 
-static void read_output(struct mint *mint)
+static void read_output(struct secret_command *run)
 {
-	while (host_fd_valid(mint->output) && mint->size < MOST_OUTPUT) {
+	while (host_fd_valid(run->output) && run->size < MOST_OUTPUT) {
 		const ssize_t size =
-			read(mint->output.raw, mint->text + mint->size, MOST_OUTPUT - mint->size);
+			read(run->output.raw, run->text + run->size, MOST_OUTPUT - run->size);
 
 		if (size < 0 && errno == EAGAIN)
 			return;
 		if (size <= 0)
-			host_fd_close(&mint->output);
+			host_fd_close(&run->output);
 		else
-			mint->size += (size_t)size;
+			run->size += (size_t)size;
 	}
 }
 
@@ -147,10 +147,10 @@ static const char *take_line(char **rest)
 }
 
 /* Returns NULL, or what is wrong. */
-static char *parse_output(struct mint *mint, struct egress_order *answer)
+static char *parse_output(struct secret_command *run, struct egress_order *answer)
 {
-	const bool has_nul = strlen(mint->text) < mint->size;
-	char *rest = mint->text;
+	const bool has_nul = strlen(run->text) < run->size;
+	char *rest = run->text;
 	const char *value = take_line(&rest);
 	const char *more = take_line(&rest);
 	const int seconds = text_starts(more, EXPIRY) ? parse_index(more + strlen(EXPIRY)) : -1;
@@ -165,9 +165,10 @@ static char *parse_output(struct mint *mint, struct egress_order *answer)
 	return NULL;
 }
 
-static char *conclude(struct mint *mint, const siginfo_t *ending, struct egress_order *answer)
+static char *judge_ending(struct secret_command *run, const siginfo_t *ending,
+			  struct egress_order *answer)
 {
-	if (mint->size == MOST_OUTPUT)
+	if (run->size == MOST_OUTPUT)
 		return text_copy("printed more than " SECRET_SHAPE);
 	if (!ending->si_pid)
 		return text_format("did not end within %d seconds", PATIENCE_SECONDS);
@@ -175,43 +176,43 @@ static char *conclude(struct mint *mint, const siginfo_t *ending, struct egress_
 		return text_format("was killed by signal %d", ending->si_status);
 	if (ending->si_status != 0)
 		return text_format("exited with status %d", ending->si_status);
-	return parse_output(mint, answer);
+	return parse_output(run, answer);
 }
 
-static void forget(struct mint *mint)
+static void forget(struct secret_command *run)
 {
-	TEMP_FAILURE_RETRY(waitpid(mint->pid, NULL, 0));
-	host_fd_close(&mint->output);
-	explicit_bzero(mint->text, MOST_OUTPUT);
-	free(mint->text);
-	*mint = (struct mint){0};
+	TEMP_FAILURE_RETRY(waitpid(run->pid, NULL, 0));
+	host_fd_close(&run->output);
+	explicit_bzero(run->text, MOST_OUTPUT);
+	free(run->text);
+	*run = (struct secret_command){0};
 }
 
-bool mint_advance(struct mint *mint, struct egress_order *answer)
+bool secret_command_advance(struct secret_command *run, struct egress_order *answer)
 {
 	siginfo_t ending = {0};
 
 	/* It stays unreaped, so that its group's number is still its own when that is killed. */
-	waitid(P_PID, (id_t)mint->pid, &ending, WEXITED | WNOHANG | WNOWAIT);
-	read_output(mint);
-	if (!ending.si_pid && mint->size < MOST_OUTPUT && clock_now() < mint->deadline)
+	waitid(P_PID, (id_t)run->pid, &ending, WEXITED | WNOHANG | WNOWAIT);
+	read_output(run);
+	if (!ending.si_pid && run->size < MOST_OUTPUT && clock_now() < run->deadline)
 		return false;
 
-	scoped_free char *fault = conclude(mint, &ending, answer);
+	scoped_free char *fault = judge_ending(run, &ending, answer);
 
 	if (fault) {
-		complain(mint->secret, fault);
-		mint_stop(mint);
+		complain(run->secret, fault);
+		secret_command_stop(run);
 	} else {
-		forget(mint);
+		forget(run);
 	}
 	return true;
 }
 
-void mint_stop(struct mint *mint)
+void secret_command_stop(struct secret_command *run)
 {
-	if (!mint->pid)
+	if (!run->pid)
 		return;
-	kill(-mint->pid, SIGKILL);
-	forget(mint);
+	kill(-run->pid, SIGKILL);
+	forget(run);
 }

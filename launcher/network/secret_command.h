@@ -5,8 +5,10 @@
 
 #include "protocol/egress.h"
 
+struct secret_rule;
+
 /* Zeroed, it is not running. */
-struct mint {
+struct secret_command {
 	pid_t pid;
 	const struct secret_rule *secret;
 	struct host_fd output; /* none after its end */
@@ -16,13 +18,14 @@ struct mint {
 };
 
 /* Tells the operator if it fails. `request` is an EGRESS_MINT. */
-bool mint_start(struct mint *mint, const struct secret_rule *secret,
-		const struct egress_event *request);
+bool secret_command_start(struct secret_command *run, const struct secret_rule *secret,
+			  const struct egress_event *request);
 
-/* Returns the time by which mint_advance() is due even if the watch does not fire, or NEVER. */
-uint64_t mint_watch(const struct mint *mint, struct pollfd *watch);
+/* Returns the time by which secret_command_advance() is due even if the watch does not fire, or
+ * NEVER. */
+uint64_t secret_command_watch(const struct secret_command *run, struct pollfd *watch);
 
 /* Returns true once it is over. Then `answer` has the value, or the operator has the cause. */
-bool mint_advance(struct mint *mint, struct egress_order *answer);
+bool secret_command_advance(struct secret_command *run, struct egress_order *answer);
 
-void mint_stop(struct mint *mint);
+void secret_command_stop(struct secret_command *run);

@@ -8,12 +8,21 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "base/vector.h"
 #include "cli/json.h"
 #include "cli/masking/masking.h"
 #include "cli/say.h"
 #include "launcher/evidence/denials.h"
 #include "launcher/evidence/limit_text.h"
+#include "launcher/network/network.h"
 #include "protocol/job.h"
+#include "protocol/job_terms.h"
+#include "protocol/job_variables.h"
+
+enum {
+	MOST_CLIENTS = 256,
+	MOST_DRAINS = 512,
+};
 
 struct client {
 	struct host_fd socket;
@@ -22,15 +31,49 @@ struct client {
 	uint32_t job; /* or 0; the supervisor ignores signals for one that has ended */
 };
 
-static int watch(const struct control *control, struct host_fd fd)
+struct control_server {
+	struct host_fd epoll; /* watches the listener, the clients and the drains */
+	struct host_fd listener;
+	VECTOR(struct client) clients;
+	VECTOR(struct host_fd) drains; /* the outputs of jobs whose clients have left */
+	uint32_t last_job;
+	bool stop_wanted;
+	struct control_target target;
+};
+
+struct control_server *control_server_new(void)
 {
-	return (int)checked(epoll_ctl(control->bell.raw, EPOLL_CTL_ADD, fd.raw,
+	struct control_server *control = must_have(malloc(sizeof(*control)));
+
+	*control = (struct control_server){
+		.epoll = HOST_FD_NONE, .listener = HOST_FD_NONE, .target.supervisor = HOST_FD_NONE};
+	return control;
+}
+
+void control_server_set_target(struct control_server *control, struct control_target target)
+{
+	control->target = target;
+}
+
+struct host_fd control_server_descriptor(const struct control_server *control)
+{
+	return control->epoll;
+}
+
+bool control_server_stop_wanted(const struct control_server *control)
+{
+	return control->stop_wanted;
+}
+
+static int watch(const struct control_server *control, struct host_fd fd)
+{
+	return (int)checked(epoll_ctl(control->epoll.raw, EPOLL_CTL_ADD, fd.raw,
 				      &(struct epoll_event){EPOLLIN, {.fd = fd.raw}}));
 }
 
-static void unwatch(const struct control *control, struct host_fd *fd)
+static void unwatch(const struct control_server *control, struct host_fd *fd)
 {
-	epoll_ctl(control->bell.raw, EPOLL_CTL_DEL, fd->raw, NULL);
+	epoll_ctl(control->epoll.raw, EPOLL_CTL_DEL, fd->raw, NULL);
 	host_fd_close(fd);
 }
 
@@ -46,28 +89,29 @@ static void tell(const struct client *client, const struct supervisor_event *eve
 
 static void broadcast(void *self, const char *line)
 {
+	const struct control_server *control = self;
 	struct supervisor_event event = {.kind = EVENT_NOTICE};
 
 	snprintf(event.object, sizeof(event.object), "%s", line);
-	for_each_item(struct client, client, ((struct control *)self)->clients)
+	vector_for_each(client, &control->clients)
 		tell(client, &event, NULL);
 }
 
-int control_listen(struct control *control, struct host_fd directory)
+int control_server_listen(struct control_server *control, struct host_fd directory)
 {
 	unlinkat(directory.raw, CONTROL_SOCKET, 0);
 
 	int err = control_socket(directory, true, &control->listener);
 
 	if (err == 0)
-		err = host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &control->bell);
+		err = host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &control->epoll);
 	if (err == 0)
 		err = watch(control, control->listener);
 	say_also_to((struct say_listener){broadcast, control});
 	return err;
 }
 
-static void accept_client(struct control *control)
+static void accept_client(struct control_server *control)
 {
 	scoped_fd socket = {
 		accept4(control->listener.raw, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)};
@@ -75,32 +119,30 @@ static void accept_client(struct control *control)
 
 	if (getsockopt(socket.raw, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) <
 		    0 ||
-	    (peer.uid != geteuid() && peer.uid != 0) ||
-	    control->clients.size == MOST_CLIENTS * sizeof(struct client) ||
+	    (peer.uid != geteuid() && peer.uid != 0) || control->clients.count == MOST_CLIENTS ||
 	    watch(control, socket) < 0)
 		return;
-	*(struct client *)must_have(wire_reserve(&control->clients, sizeof(struct client))) =
-		(struct client){.socket = host_fd_move(&socket)};
+	vector_push(&control->clients, (struct client){.socket = host_fd_move(&socket)});
+	must_have(control->clients.failed ? NULL : control);
 }
 
 /* Without a reader, a server that the job has left behind would die of SIGPIPE. */
-static void take_over_output(struct control *control, struct host_fd *output)
+static void take_over_output(struct control_server *control, struct host_fd *output)
 {
-	if (host_fd_valid(*output) && control->drains.size < MOST_DRAINS * sizeof(*output) &&
+	if (host_fd_valid(*output) && control->drains.count < MOST_DRAINS &&
 	    watch(control, *output) == 0)
-		*(struct host_fd *)must_have(wire_reserve(&control->drains, sizeof(*output))) =
-			host_fd_move(output);
+		vector_push(&control->drains, host_fd_move(output));
+	must_have(control->drains.failed ? NULL : control);
 	host_fd_close(output);
 }
 
-static void drop_client(struct control *control, struct client *client)
+static void drop_client(struct control_server *control, struct client *client)
 {
 	if (client->job)
-		supervisor_order(control->supervisor,
+		supervisor_order(control->target.supervisor,
 				 (struct supervisor_order){ORDER_END, 0, client->job}, NULL);
 	unwatch(control, &client->socket);
-	control->clients.size -= sizeof(*client);
-	*client = *(struct client *)(control->clients.data + control->clients.size);
+	vector_remove(&control->clients, client);
 }
 
 static void answer(const struct client *client, int err, const char *line,
@@ -112,38 +154,56 @@ static void answer(const struct client *client, int err, const char *line,
 	tell(client, &event, tail);
 }
 
-static bool start_job(struct control *control, struct client *client, const struct passed_fds *fds)
+int control_server_start_job(struct control_server *control, const struct passed_fds *fds)
 {
-	scoped_writer terms = {0};
-
-	if (fds->count > JOB_DESCRIPTION_FD)
-		masking_add_job(fds->items[JOB_DESCRIPTION_FD]);
-	client->job = ++control->last_job;
-	wire_put_u64(&terms, control->outcome->limits.output);
-	wire_put_u8(&terms, control->defuses);
-	wire_put_u8(&terms, control->allows_clipboard);
-	wire_put_u64(&terms, control->outcome->linger);
-	tell(client, &(struct supervisor_event){.kind = EVENT_READY}, &terms);
-	return supervisor_order(control->supervisor,
-				(struct supervisor_order){ORDER_START_JOB, 0, client->job},
-				fds) == 0;
+	return supervisor_order(control->target.supervisor,
+				(struct supervisor_order){ORDER_START_JOB, 0, ++control->last_job},
+				fds);
 }
 
-static void allow(struct control *control, const struct client *client, const char *rule)
+static void send_terms(const struct control_target *target, const struct client *client)
+{
+	const struct job_terms terms = {.output_limit = target->outcome->limits.output,
+					.is_for_ci = target->is_for_ci,
+					.allows_clipboard = target->allows_clipboard,
+					.linger = target->outcome->linger};
+	scoped_writer encoded = {0};
+
+	job_terms_encode(&terms, &encoded);
+	tell(client, &(struct supervisor_event){.kind = EVENT_READY}, &encoded);
+}
+
+static bool start_job(struct control_server *control, struct client *client,
+		      const struct passed_fds *fds)
+{
+	scoped_list variables = {0};
+
+	if (fds->count > JOB_DESCRIPTION_FD)
+		job_read_variables(fds->items[JOB_DESCRIPTION_FD], &variables);
+	masking_add_variables(variables.items);
+	send_terms(&control->target, client);
+
+	const int err = control_server_start_job(control, fds);
+
+	client->job = control->last_job;
+	return err == 0;
+}
+
+static void allow(struct control_server *control, const struct client *client, const char *rule)
 {
 	struct problem problem = {0};
-	const int err = network_allow(control->network, rule, &problem);
+	const int err = network_allow(control->target.network, rule, &problem);
 
 	if (err == 0)
-		audit_write(&control->outcome->audit, "allow",
+		audit_write(&control->target.outcome->audit, "allow",
 			    json_pack("{s:o}", "rule", json_of_text(rule)));
 	answer(client, err, problem.text, NULL);
 }
 
 /* The latest are kept, if they do not all fit. */
-static void list_denials(const struct control *control, const struct client *client)
+static void list_denials(const struct control_server *control, const struct client *client)
 {
-	json_t *denials = must_have(denials_as_json(control->outcome));
+	json_t *denials = must_have(denials_as_json(control->target.outcome));
 	scoped_writer text = {0};
 
 	while (json_dumpb(denials, NULL, 0, JSON_COMPACT) > EVENT_TAIL_LIMIT / 2)
@@ -156,8 +216,8 @@ static void list_denials(const struct control *control, const struct client *cli
 	answer(client, 0, "", &text);
 }
 
-/* These two return false if the client is to be dropped. */
-static bool take_request(struct control *control, struct client *client)
+/* Returns false if the client is to be dropped. */
+static bool take_request(struct control_server *control, struct client *client)
 {
 	scoped_passed_fds fds = {0};
 	struct control_request request = {0};
@@ -182,13 +242,14 @@ static bool take_request(struct control *control, struct client *client)
 	return true;
 }
 
-static void record_limit(const struct control *control, const char *name)
+static void record_limit(const struct control_server *control, const char *name)
 {
-	audit_write(&control->outcome->audit, "limit",
+	audit_write(&control->target.outcome->audit, "limit",
 		    json_pack("{s:s, s:s}", "limit", name, "effect", "ended_command"));
 }
 
-static bool take_order(struct control *control, const struct client *client)
+/* Returns false if the client is to be dropped. */
+static bool take_order(struct control_server *control, const struct client *client)
 {
 	scoped_passed_fds outputs = {0};
 	struct control_last_message message = {0};
@@ -206,11 +267,11 @@ static bool take_order(struct control *control, const struct client *client)
 		return false;
 	order.job = client->job;
 	if (order.job && order.kind != ORDER_START_JOB)
-		supervisor_order(control->supervisor, order, NULL);
+		supervisor_order(control->target.supervisor, order, NULL);
 	return true;
 }
 
-static void drain(struct control *control, struct host_fd *output)
+static void drain(struct control_server *control, struct host_fd *output)
 {
 	static char discarded[65536];
 	const long size = checked(read(output->raw, discarded, sizeof(discarded)));
@@ -218,23 +279,22 @@ static void drain(struct control *control, struct host_fd *output)
 	if (size > 0 || size == -EAGAIN)
 		return;
 	unwatch(control, output);
-	control->drains.size -= sizeof(*output);
-	*output = *(struct host_fd *)(control->drains.data + control->drains.size);
+	vector_remove(&control->drains, output);
 }
 
-void control_advance(struct control *control)
+void control_server_advance(struct control_server *control)
 {
 	struct epoll_event event;
 
-	if (epoll_wait(control->bell.raw, &event, 1, 0) != 1)
+	if (epoll_wait(control->epoll.raw, &event, 1, 0) != 1)
 		return;
-	for_each_item(struct host_fd, output, control->drains) {
+	vector_for_each(output, &control->drains) {
 		if (output->raw == event.data.fd) {
 			drain(control, output);
 			return;
 		}
 	}
-	for_each_item(struct client, client, control->clients) {
+	vector_for_each(client, &control->clients) {
 		if (client->socket.raw != event.data.fd)
 			continue;
 		if (!(client->has_asked ? take_order(control, client)
@@ -245,45 +305,47 @@ void control_advance(struct control *control)
 	accept_client(control);
 }
 
-void control_forward(struct control *control, const struct supervisor_event *event,
-		     struct wire_reader tail)
+void control_server_forward(struct control_server *control, const struct supervisor_event *event,
+			    struct wire_reader tail)
 {
 	const struct wire_writer bytes = {.data = (uint8_t *)tail.next, .size = tail.left};
 	struct supervisor_event own = *event;
 
 	/* The line goes out ahead of the job's end. */
-	outcome_hit_limit(control->outcome, event->usage.ended_by, true);
+	outcome_hit_limit(control->target.outcome, event->usage.ended_by, true);
 	own.job = 0;
 	own.usage.ended_by = LIMIT_NONE;
-	for_each_item(struct client, client, control->clients)
+	vector_for_each(client, &control->clients)
 		if (client->job == event->job)
 			tell(client, &own, &bytes);
 }
 
-void control_stop_listening(struct control *control, struct host_fd directory)
+void control_server_stop_listening(struct control_server *control, struct host_fd directory)
 {
 	if (host_fd_valid(control->listener))
 		unlinkat(directory.raw, CONTROL_SOCKET, 0);
 	host_fd_close(&control->listener);
-	host_fd_close(&control->bell);
+	host_fd_close(&control->epoll);
 }
 
-void control_tell_failure(struct control *control)
+void control_server_tell_failure(struct control_server *control)
 {
-	for_each_item(struct client, client, control->clients)
+	vector_for_each(client, &control->clients)
 		if (client->wants_stop)
 			answer(client, -EIO, "", NULL);
 }
 
-void control_close(struct control *control)
+void control_server_free(struct control_server **owner)
 {
+	scoped_free struct control_server *control = move_pointer(owner);
+
 	say_also_to((struct say_listener){0});
-	for_each_item(struct client, client, control->clients)
+	vector_for_each(client, &control->clients)
 		host_fd_close(&client->socket);
-	for_each_item(struct host_fd, output, control->drains)
+	vector_for_each(output, &control->drains)
 		host_fd_close(output);
-	wire_writer_free(&control->clients);
-	wire_writer_free(&control->drains);
+	vector_clear(&control->clients);
+	vector_clear(&control->drains);
 	host_fd_close(&control->listener);
-	host_fd_close(&control->bell);
+	host_fd_close(&control->epoll);
 }

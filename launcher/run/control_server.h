@@ -1,43 +1,46 @@
-/* The launcher's side of protocol/control.h. */
+/* The launcher's side of protocol/control.h: it serves `cordon exec`, `stop` and `allow`. */
 #pragma once
 
 #include "launcher/evidence/outcome.h"
-#include "launcher/network/network.h"
 #include "protocol/control.h"
 
-enum {
-	MOST_CLIENTS = 256,
-	MOST_DRAINS = 512,
-};
-
-struct control {
-	struct host_fd bell; /* an epoll set */
-	struct host_fd listener;
-	struct wire_writer clients;
-	struct wire_writer drains;
-	uint32_t last_job;
-	bool defuses;
-	bool allows_clipboard;
-	bool stop_wanted;
-	/* These are borrowed while it listens. */
+/* The running sandbox that requests are about. Everything in it is borrowed. */
+struct control_target {
 	struct host_fd supervisor;
 	struct network *network;
 	struct outcome *outcome;
+	bool is_for_ci;
+	bool allows_clipboard;
 };
 
-#define CONTROL_NONE       \
-	((struct control){ \
-		.bell = HOST_FD_NONE, .listener = HOST_FD_NONE, .supervisor = HOST_FD_NONE})
-#define scoped_control __attribute__((cleanup(control_close))) struct control
+struct control_server;
 
-int control_listen(struct control *control, struct host_fd directory);
-/* Call it when the bell is readable. */
-void control_advance(struct control *control);
-/* For an event of a job. */
-void control_forward(struct control *control, const struct supervisor_event *event,
-		     struct wire_reader tail);
+#define scoped_control_server __attribute__((cleanup(control_server_free))) struct control_server *
+
+struct control_server *control_server_new(void);
+
+/* Clients can connect from now on, and wait until the target is set. */
+int control_server_listen(struct control_server *control, struct host_fd directory);
+void control_server_set_target(struct control_server *control, struct control_target target);
+
+/* Call control_server_advance() when this descriptor is readable. */
+struct host_fd control_server_descriptor(const struct control_server *control);
+void control_server_advance(struct control_server *control);
+
+/* Whether a client has asked for the sandbox to stop. */
+bool control_server_stop_wanted(const struct control_server *control);
+
+/* Starts a job that has no client. `fds` are those of protocol/job.h. */
+int control_server_start_job(struct control_server *control, const struct passed_fds *fds);
+
+/* Passes an event of a job on to its client. */
+void control_server_forward(struct control_server *control, const struct supervisor_event *event,
+			    struct wire_reader tail);
+
 /* Takes no more requests. Clients go on hearing lines. */
-void control_stop_listening(struct control *control, struct host_fd directory);
+void control_server_stop_listening(struct control_server *control, struct host_fd directory);
+
 /* Lets `cordon stop` know that the sandbox has lost something. */
-void control_tell_failure(struct control *control);
-void control_close(struct control *control);
+void control_server_tell_failure(struct control_server *control);
+
+void control_server_free(struct control_server **owner);

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/seqpacket.h"
-#include "base/text.h"
 #include "cli/status.h"
+#include "protocol/detach.h"
 
 /* An inherited pipe that stayed open would keep its reader waiting for as long as the sandbox runs.
  */
@@ -27,13 +27,11 @@ static void become_launcher(bool tethered, pid_t parent, struct host_fd *starter
 
 static void await_name(struct host_fd from_launcher, struct detached *out)
 {
-	char name[256] = "";
 	int status = 0;
 
-	if (TEMP_FAILURE_RETRY(read(from_launcher.raw, name, sizeof(name) - 1)) > 0) {
-		out->name = text_copy(name);
+	out->name = detach_receive_name(from_launcher);
+	if (out->name)
 		return;
-	}
 	TEMP_FAILURE_RETRY(waitpid(out->launcher, &status, 0));
 	out->status =
 		WIFEXITED(status) && WEXITSTATUS(status) != 0 ? WEXITSTATUS(status) : STATUS_FAILED;
@@ -69,6 +67,6 @@ void detach_complete(struct host_fd *starter, const char *name)
 	host_fd_open("/dev/null", O_RDWR, &null);
 	for (int number = 0; number <= STDERR_FILENO; number++)
 		dup2(null.raw, number);
-	seqpacket_send(*starter, name, strlen(name), NULL, 0);
+	detach_send_name(*starter, name);
 	host_fd_close(starter);
 }

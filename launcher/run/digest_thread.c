@@ -110,7 +110,7 @@ static void *work(void *self)
 	return NULL;
 }
 
-int digester_start(const struct exec_rules *rules, struct host_fd *channel)
+int digest_thread_start(const struct exec_rules *rules, struct host_fd *channel)
 {
 	scoped_free struct service *service =
 		must_have(malloc(sizeof(*service) + rules->count * sizeof(struct exec_rule)));

@@ -4,4 +4,4 @@
 #include "protocol/exec_rules.h"
 
 /* sha256_load() must have succeeded. The thread ends when `*channel` and its copies are closed. */
-int digester_start(const struct exec_rules *rules, struct host_fd *channel);
+int digest_thread_start(const struct exec_rules *rules, struct host_fd *channel);

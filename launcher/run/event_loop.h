@@ -1,11 +1,9 @@
 /* The loop while a command runs: events, signals, the time-out and the relays. */
 #pragma once
 
-#include "launcher/run/control_server.h"
-#include "launcher/streams/streams.h"
-#include "trace/printer.h"
+#include "launcher/evidence/outcome.h"
 
-struct attendance {
+struct event_loop_config {
 	struct host_fd channel; /* to the supervisor; or, for `exec`, to the launcher */
 	struct streams *streams;
 	struct host_fd signals;	 /* from signals_catch() */
@@ -14,15 +12,15 @@ struct attendance {
 	/* The rest is the launcher's alone. */
 	pid_t supervisor;
 	struct network *network;
-	struct control *control;
+	struct control_server *control;
 	struct trace_printer *printer; /* or NULL */
 	bool is_detached;
 	bool signals_stop; /* SIGINT, SIGTERM and SIGHUP end the sandbox, whatever the command does
 			    */
-	/* For a detached one: called for each event. Returns false to end the sandbox. */
+	/* For a detached sandbox: called for each event. Returns false to end the sandbox. */
 	bool (*observe)(void *self, const struct supervisor_event *event);
 	void *self;
 };
 
 /* Returns when the command has ended, any supervisor has been reaped, and all output is out. */
-void attend(const struct attendance *attendance);
+void event_loop_run(const struct event_loop_config *config);

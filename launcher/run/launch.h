@@ -1,8 +1,9 @@
 /* Starts a sandbox and what it needs beside it, and stays with it to its end. */
 #pragma once
 
-#include "launcher/run/event_loop.h"
+#include "launcher/run/control_server.h"
 #include "launcher/setup/setup.h"
+#include "launcher/streams/streams.h"
 
 struct launch {
 	const struct policy *policy;
@@ -11,7 +12,8 @@ struct launch {
 	struct streams *streams;
 	struct host_fd signals;
 	struct outcome *outcome;
-	struct control *control; /* it outlives the launch, so that `stop` hears the summary */
+	struct control_server
+		*control; /* it outlives the launch, so that `stop` hears the summary */
 	struct trace_printer *printer; /* or NULL */
 	struct host_fd starter;	       /* of a detached sandbox: who waits for its name */
 };

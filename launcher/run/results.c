@@ -81,7 +81,7 @@ static bool count_changes(const struct sandbox *sandbox, struct outcome *outcome
 	return outcome->target_changed || summary_count_outside(outcome->changes) > 0;
 }
 
-void conclude_run(const struct policy *policy, struct setup *setup, struct outcome *outcome)
+void results_collect(const struct policy *policy, struct setup *setup, struct outcome *outcome)
 {
 	struct sandbox *sandbox = &setup->sandbox;
 	bool taken = take_results(policy, setup, outcome);
@@ -102,7 +102,7 @@ void conclude_run(const struct policy *policy, struct setup *setup, struct outco
 	}
 }
 
-void conclude_say(const struct setup *setup, const struct outcome *outcome)
+void results_say(const struct setup *setup, const struct outcome *outcome)
 {
 	if (!outcome->kept_name ||
 	    (!outcome->target_changed && summary_count_outside(outcome->changes) == 0))

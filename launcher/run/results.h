@@ -5,7 +5,7 @@
 #include "launcher/setup/setup.h"
 
 /* Saves its home, makes the exports, counts its changes, and keeps or removes it. */
-void conclude_run(const struct policy *policy, struct setup *setup, struct outcome *outcome);
+void results_collect(const struct policy *policy, struct setup *setup, struct outcome *outcome);
 
 /* The closing line, if there is anything to review. */
-void conclude_say(const struct setup *setup, const struct outcome *outcome);
+void results_say(const struct setup *setup, const struct outcome *outcome);

@@ -9,21 +9,23 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "base/variables.h"
 #include "cli/duration.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "launcher/evidence/audit_events.h"
 #include "launcher/evidence/ci_files.h"
+#include "launcher/evidence/ci_summary.h"
 #include "launcher/evidence/hints.h"
 #include "launcher/evidence/report.h"
 #include "launcher/host/explain.h"
 #include "launcher/host/noexec.h"
 #include "launcher/linger/linger.h"
-#include "launcher/run/detach.h"
+#include "launcher/run/launch.h"
 #include "launcher/run/results.h"
 #include "launcher/run/signals.h"
 #include "launcher/setup/setup.h"
-#include "policy/environment.h"
+#include "trace/printer.h"
 
 /* Takes ownership of `hint`, which may be NULL. */
 static void say_hint(char *hint)
@@ -33,7 +35,7 @@ static void say_hint(char *hint)
 	free(hint);
 }
 
-static void say_ending(const struct policy *policy, const struct lookup *lookup,
+static void say_ending(const struct policy *policy, const struct command_lookup *lookup,
 		       struct outcome *outcome)
 {
 	if (outcome->cause == CAUSE_TIMEOUT) {
@@ -51,7 +53,7 @@ static void say_ending(const struct policy *policy, const struct lookup *lookup,
 		say("%s", outcome->problem.text);
 }
 
-static void say_summary(const struct setup *setup, const struct lookup *lookup,
+static void say_summary(const struct setup *setup, const struct command_lookup *lookup,
 			const struct outcome *outcome)
 {
 	int status = outcome_exit_status(outcome);
@@ -65,7 +67,7 @@ static void say_summary(const struct setup *setup, const struct lookup *lookup,
 	for (size_t i = 0;
 	     status != 0 && outcome->cause != CAUSE_STOPPED && i < outcome->hints.count; i++)
 		say("%s", outcome->hints.items[i]);
-	conclude_say(setup, outcome);
+	results_say(setup, outcome);
 }
 
 static void run_prepared(struct launch *launch)
@@ -75,19 +77,19 @@ static void run_prepared(struct launch *launch)
 	struct outcome *outcome = launch->outcome;
 	scoped_free char *path =
 		text_copy(environment_get(setup->resolved.environment.items, "PATH"));
-	const struct lookup lookup = {&setup->resolved.layout,
-				      launch->command[0] ? launch->command[0] : "", path};
+	const struct command_lookup lookup = {&setup->resolved.layout,
+					      launch->command[0] ? launch->command[0] : "", path};
 
 	outcome->target = text_copy_optional(setup->resolved.layout.target);
 	outcome->layout = &setup->resolved.layout;
 	if (!policy->quiet)
 		say_hint(hint_shadowed(&lookup));
-	record_start(outcome, policy, setup, launch->command);
+	audit_event_start(outcome, policy, setup, launch->command);
 	if (outcome->audit.error == 0)
 		launch_sandbox(launch);
 	if (launch->printer)
 		trace_finish(launch->printer, &outcome->problem);
-	conclude_run(policy, setup, outcome);
+	results_collect(policy, setup, outcome);
 	say_ending(policy, &lookup, outcome);
 	if (!policy->quiet)
 		say_summary(setup, &lookup, outcome);
@@ -113,7 +115,8 @@ static int open_streams(const struct policy *policy, struct streams *streams,
 }
 
 /* Returns an error only if the supervisor was never tried. */
-static int run(const struct run_request *request, struct control *control, struct outcome *outcome)
+static int run(const struct run_request *request, struct control_server *control,
+	       struct outcome *outcome)
 {
 	scoped_fd signals = HOST_FD_NONE;
 	scoped_streams streams = streams_none();
@@ -199,7 +202,7 @@ static void check_log(const struct policy *policy, struct outcome *outcome)
 int run_requested(const struct run_request *request)
 {
 	struct policy *policy = request->policy;
-	scoped_control control = CONTROL_NONE;
+	scoped_control_server control = control_server_new();
 	scoped_outcome outcome = {.problem = *request->problem,
 				  .timeout = policy->timeout,
 				  .linger = policy->linger ? policy->linger : USUAL_LINGER_MS,
@@ -209,18 +212,17 @@ int run_requested(const struct run_request *request)
 	scoped_fd report = HOST_FD_NONE;
 	struct problem *problem = &outcome.problem;
 
-	control.allows_clipboard = policy->allow_clipboard;
 	check_request(request, problem);
 	open_outputs(policy, &report, &outcome);
 	if (request->printer && !problem->text[0])
 		trace_open(request->printer, problem);
-	if (problem->text[0] || run(request, &control, &outcome) < 0) {
+	if (problem->text[0] || run(request, control, &outcome) < 0) {
 		policy_blame(policy, problem);
 		say("%s", problem->text);
 	}
 	check_log(policy, &outcome);
-	record_start(&outcome, policy, NULL, request->command);
-	record_exit(&outcome);
+	audit_event_start(&outcome, policy, NULL, request->command);
+	audit_event_exit(&outcome);
 	if (policy->ci)
 		ci_write_summary(&outcome, request->command);
 
@@ -229,6 +231,6 @@ int run_requested(const struct run_request *request)
 	if (err < 0)
 		say("cannot write --report '%s': %s", policy->report, strerror(-err));
 	if (err < 0 || problem->text[0])
-		control_tell_failure(&control);
+		control_server_tell_failure(control);
 	return err < 0 ? STATUS_FAILED : outcome_exit_status(&outcome);
 }

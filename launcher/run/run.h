@@ -1,7 +1,8 @@
 /* A run, for the commands that take `run`'s options. */
 #pragma once
 
-#include "launcher/run/launch.h"
+#include "base/fd.h"
+#include "policy/policy.h"
 
 struct run_request {
 	struct policy *policy;

@@ -1,6 +1,9 @@
+#include "launcher/setup/plan.h"
+
 #include <sys/stat.h>
 
-#include "launcher/setup/setup.h"
+#include "policy/withhold/rule.h"
+#include "policy/withhold/secret_names.h"
 
 static mode_t current_umask(void)
 {
@@ -8,6 +11,19 @@ static mode_t current_umask(void)
 
 	umask(mask);
 	return mask;
+}
+
+static struct view setup_view(const struct setup *setup)
+{
+	return (struct view){
+		.parts = setup->resolved.layout.parts,
+		.count = setup->resolved.layout.count,
+		.state = {setup->resolved.state.device, setup->resolved.state.inode},
+		.image = setup->resolved.layout.system_root,
+		.deny_rules = setup->resolved.layout.deny_rules,
+		.secret_names = secret_name_patterns(),
+		.shares_files = withhold_rule_shares_files(),
+	};
 }
 
 struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,

@@ -1,13 +1,11 @@
 #include "launcher/setup/setup.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/scoped.h"
 #include "launcher/setup/claim.h"
 #include "policy/git/ignore.h"
 #include "policy/resolve/remembered.h"
-#include "policy/withhold/secret_names.h"
 #include "state/denied.h"
 #include "state/home.h"
 
@@ -52,19 +50,6 @@ int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 		err = claim_sandbox(&setup->resolved.state, policy, &setup->resolved.layout,
 				    command, &setup->sandbox, problem);
 	return err < 0 ? err : save_rules(setup, policy, problem);
-}
-
-struct view setup_view(const struct setup *setup)
-{
-	return (struct view){
-		.parts = setup->resolved.layout.parts,
-		.count = setup->resolved.layout.count,
-		.state = {setup->resolved.state.device, setup->resolved.state.inode},
-		.image = setup->resolved.layout.system_root,
-		.deny_rules = setup->resolved.layout.deny_rules,
-		.secret_names = secret_name_patterns(),
-		.shares_files = withhold_rule_shares_files(),
-	};
 }
 
 void setup_close(struct setup *setup)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "policy/resolve/resolve.h"
-#include "protocol/plan.h"
 #include "state/sandbox.h"
 
 struct setup {
@@ -21,12 +20,5 @@ struct setup {
  * or removes. */
 int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	       struct problem *problem);
-
-/* It borrows from `setup`. */
-struct view setup_view(const struct setup *setup);
-
-/* The plan borrows from `setup`. The caller adds the standard descriptors. */
-struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,
-			       char *const *argv);
 
 void setup_close(struct setup *setup);

@@ -1,7 +1,6 @@
 #include "launcher/streams/output_relay.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
@@ -9,10 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/deadline.h"
-#include "base/scoped.h"
 #include "base/text.h"
-#include "launcher/terminal/tty.h"
+#include "cli/nonblocking.h"
 
 enum {
 	/* It must fit in a datagram. */
@@ -24,20 +21,8 @@ enum {
 	WATCH_TO,
 };
 
-size_t allowance_take(struct allowance *allowance, size_t size)
-{
-	if (!allowance || allowance->limit == 0)
-		return size;
-
-	const size_t granted = MIN(size, allowance->limit - allowance->used);
-
-	allowance->used += granted;
-	allowance->exceeded |= granted < size;
-	return granted;
-}
-
 /* `to` is always watched, so that once its reader has gone, the command's very next write fails. */
-void relay_watch(const struct relay *relay, struct pollfd watches[RELAY_WATCHES])
+void output_relay_watch(const struct output_relay *relay, struct pollfd watches[RELAY_WATCHES])
 {
 	const bool is_empty = backlog_is_empty(&relay->backlog);
 
@@ -47,26 +32,26 @@ void relay_watch(const struct relay *relay, struct pollfd watches[RELAY_WATCHES]
 }
 
 /* The backlog must be empty. */
-static ssize_t fill(struct relay *relay)
+static ssize_t fill(struct output_relay *relay)
 {
 	struct wire_writer *bytes = &relay->backlog.bytes;
 	const ssize_t got = checked(
 		read(relay->from.raw, must_have(wire_reserve(bytes, CHUNK_BYTES)), CHUNK_BYTES));
 
-	bytes->size = got > 0 ? allowance_take(relay->allowance, (size_t)got) : 0;
-	if ((relay->defuses || relay->filters) && bytes->size > 0) {
+	bytes->size = got > 0 ? output_limit_take(relay->output_limit, (size_t)got) : 0;
+	if ((relay->escapes_for_ci || relay->filters) && bytes->size > 0) {
 		scoped_writer raw = *bytes;
 
 		*bytes = (struct wire_writer){0};
 		if (relay->filters)
 			sequence_filter_feed(&relay->filter, raw.data, raw.size, bytes);
 		else
-			defuse(&relay->defuser, raw.data, raw.size, bytes);
+			ci_escape(&relay->escaper, raw.data, raw.size, bytes);
 	}
 	return got;
 }
 
-void relay_catch_up(struct relay *relay)
+void output_relay_catch_up(struct output_relay *relay)
 {
 	if (!host_fd_valid(relay->from))
 		return;
@@ -79,19 +64,19 @@ void relay_catch_up(struct relay *relay)
 		screen_reset(&relay->filter.modes, &relay->backlog.bytes);
 	if (backlog_send(&relay->backlog, relay->to) < 0 ||
 	    (got <= 0 && backlog_is_empty(&relay->backlog)))
-		relay_close(relay);
+		output_relay_close(relay);
 }
 
-void relay_advance(struct relay *relay, const struct pollfd watches[RELAY_WATCHES])
+void output_relay_advance(struct output_relay *relay, const struct pollfd watches[RELAY_WATCHES])
 {
 	if (watches[WATCH_FROM].revents || watches[WATCH_TO].revents)
-		relay_catch_up(relay);
+		output_relay_catch_up(relay);
 	if (watches[WATCH_TO].revents & (POLLERR | POLLHUP))
-		relay_close(relay);
+		output_relay_close(relay);
 }
 
 /* A network file system may tell of a failed write only when a descriptor is closed. */
-static void note_late_error(struct relay *relay)
+static void note_late_error(struct output_relay *relay)
 {
 	const int copy = fcntl(relay->to.raw, F_DUPFD_CLOEXEC, 0);
 
@@ -99,7 +84,7 @@ static void note_late_error(struct relay *relay)
 		backlog_note_error(&relay->backlog, last_error());
 }
 
-void relay_drain(struct relay *relay, uint64_t deadline)
+void output_relay_drain(struct output_relay *relay, uint64_t deadline)
 {
 	int waiting = 0;
 
@@ -111,17 +96,18 @@ void relay_drain(struct relay *relay, uint64_t deadline)
 	     got > 0 && waiting > 0 && backlog_flush(&relay->backlog, relay->to, deadline);
 	     waiting -= (int)got)
 		got = fill(relay);
-	if (relay->defuses && defuser_is_primed(&relay->defuser))
-		defuse_end_line(&relay->defuser, &relay->backlog.bytes);
+	if (relay->escapes_for_ci && ci_escaper_is_in_command(&relay->escaper))
+		ci_escape_end_line(&relay->escaper, &relay->backlog.bytes);
 	screen_reset(&relay->filter.modes, &relay->backlog.bytes);
 	backlog_flush(&relay->backlog, relay->to, deadline);
 	backlog_abandon(&relay->backlog);
 	note_late_error(relay);
 }
 
-void relay_close(struct relay *relay)
+void output_relay_close(struct output_relay *relay)
 {
-	if (relay->defuses && host_fd_valid(relay->to) && defuser_is_primed(&relay->defuser))
+	if (relay->escapes_for_ci && host_fd_valid(relay->to) &&
+	    ci_escaper_is_in_command(&relay->escaper))
 		stream_write_now(relay->to, "\n", 1);
 	if (host_fd_valid(relay->to))
 		note_late_error(relay);

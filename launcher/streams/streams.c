@@ -11,6 +11,7 @@
 #include "base/deadline.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "cli/nonblocking.h"
 #include "cli/say.h"
 #include "launcher/terminal/tty.h"
 
@@ -97,7 +98,8 @@ struct streams streams_none(void)
 	for (int number = 0; number < STREAM_COUNT; number++) {
 		streams.guest[number] = HOST_FD_NONE;
 		streams.shared_flags[number] = -1;
-		streams.relays[number] = (struct relay){.from = HOST_FD_NONE, .to = HOST_FD_NONE};
+		streams.relays[number] =
+			(struct output_relay){.from = HOST_FD_NONE, .to = HOST_FD_NONE};
 	}
 	return streams;
 }
@@ -164,7 +166,7 @@ static bool would_overwrite(int number)
 
 static int open_output_relay(struct streams *streams, int number)
 {
-	struct relay *relay = &streams->relays[number];
+	struct output_relay *relay = &streams->relays[number];
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
@@ -180,7 +182,7 @@ static int open_output_relay(struct streams *streams, int number)
 
 	/* Its reader has gone already. */
 	if (err == 0 && poll_now(relay->to, 0))
-		relay_close(relay);
+		output_relay_close(relay);
 	return err;
 }
 
@@ -312,20 +314,22 @@ int streams_open(struct streams *streams, enum relaying relaying, struct problem
 }
 
 /* A regular file is somebody's data, and no runner reads it. */
-void streams_restrict(struct streams *streams, uint64_t limit, bool defuse)
+void streams_restrict(struct streams *streams, uint64_t limit, bool for_ci)
 {
-	struct relay *errors = &streams->relays[outputs_are_one() ? STDOUT_FILENO : STDERR_FILENO];
+	struct output_relay *errors =
+		&streams->relays[outputs_are_one() ? STDOUT_FILENO : STDERR_FILENO];
 
-	streams->allowance.limit = limit;
-	streams->terminal.allowance = &streams->allowance;
+	streams->output_limit.limit = limit;
+	streams->terminal.output_limit = &streams->output_limit;
 	for (int number = STDOUT_FILENO; number < STREAM_COUNT; number++) {
-		streams->relays[number].allowance = &streams->allowance;
-		streams->relays[number].defuses = defuse && feeds_a_program(number);
+		streams->relays[number].output_limit = &streams->output_limit;
+		streams->relays[number].escapes_for_ci = for_ci && feeds_a_program(number);
 	}
-	if (defuse)
-		say_defused(errors->defuses ? &(struct say_stream){&errors->to, &errors->defuser,
-								   &errors->backlog}
-					    : NULL);
+	if (for_ci)
+		say_escape_for_ci(errors->escapes_for_ci
+					  ? &(struct say_stream){&errors->to, &errors->escaper,
+								 &errors->backlog}
+					  : NULL);
 }
 
 void streams_allow_clipboard(struct streams *streams)
@@ -354,8 +358,8 @@ void streams_hand_over(struct streams *streams)
 void streams_catch_up(struct streams *streams)
 {
 	terminal_catch_up(&streams->terminal);
-	relay_catch_up(&streams->relays[STDOUT_FILENO]);
-	relay_catch_up(&streams->relays[STDERR_FILENO]);
+	output_relay_catch_up(&streams->relays[STDOUT_FILENO]);
+	output_relay_catch_up(&streams->relays[STDERR_FILENO]);
 }
 
 void streams_finish(struct streams *streams, uint64_t deadline)
@@ -364,8 +368,8 @@ void streams_finish(struct streams *streams, uint64_t deadline)
 	if (host_fd_valid(streams->input_file))
 		lseek(STDIN_FILENO, lseek(streams->input_file.raw, 0, SEEK_CUR), SEEK_SET);
 	terminal_finish(&streams->terminal, deadline);
-	relay_drain(&streams->relays[STDOUT_FILENO], deadline);
-	relay_drain(&streams->relays[STDERR_FILENO], deadline);
+	output_relay_drain(&streams->relays[STDOUT_FILENO], deadline);
+	output_relay_drain(&streams->relays[STDERR_FILENO], deadline);
 	say_past_relay();
 	for (int number = 0; number < STREAM_COUNT; number++) {
 		int flags = streams->shared_flags[number];
@@ -418,5 +422,5 @@ void streams_close(struct streams *streams)
 	streams_hand_over(streams);
 	terminal_close(&streams->terminal);
 	for (int number = 0; number < STREAM_COUNT; number++)
-		relay_close(&streams->relays[number]);
+		output_relay_close(&streams->relays[number]);
 }

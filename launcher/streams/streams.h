@@ -6,6 +6,7 @@
 
 #include "base/problem.h"
 #include "launcher/streams/input_relay.h"
+#include "launcher/streams/output_relay.h"
 #include "launcher/terminal/terminal.h"
 
 enum stream_kind {
@@ -26,10 +27,10 @@ struct streams {
 	struct host_fd guest_terminal;	/* or none */
 	int shared_flags[STREAM_COUNT]; /* of a description that the guest shares; else -1 */
 	struct input_relay input;
-	struct host_fd input_file;	   /* what the guest has in place of a file; or none */
-	struct relay relays[STREAM_COUNT]; /* for output and error; the first is unused */
+	struct host_fd input_file; /* what the guest has in place of a file; or none */
+	struct output_relay relays[STREAM_COUNT]; /* by descriptor; that of the input is unused */
 	struct terminal terminal;
-	struct allowance allowance;
+	struct output_limit output_limit;
 };
 
 /* Which of the descriptors that could be handed in are relayed all the same. */
@@ -50,9 +51,10 @@ struct streams streams_none(void);
 int streams_open(struct streams *streams, enum relaying relaying, struct problem *problem);
 int streams_open_null(struct streams *streams);
 
-/* For output that is relayed: limits its bytes, unless `limit` is 0, and keeps it from a CI runner.
+/* For output that is relayed: limits its bytes, unless `limit` is 0, and with `for_ci` keeps it
+ * from reading as a CI runner's commands.
  */
-void streams_restrict(struct streams *streams, uint64_t limit, bool defuse);
+void streams_restrict(struct streams *streams, uint64_t limit, bool for_ci);
 
 /* Lets the command write to the clipboard of the operator's terminal. */
 void streams_allow_clipboard(struct streams *streams);

@@ -41,8 +41,9 @@ void screen_note_escape(struct screen_modes *modes, const char *text);
 /* What makes one line legible in the midst of the guest's output. */
 void screen_frame(const struct screen_modes *modes, struct say_frame *out);
 
-/* These two lend the terminal to somebody else, and take it back. What it shows stays. */
+/* Undoes the modes, so that somebody else can have the terminal. What it shows stays. */
 void screen_suspend(const struct screen_modes *modes, struct wire_writer *out);
+/* Sets them again. */
 void screen_resume(const struct screen_modes *modes, struct wire_writer *out);
 
 /* Forgets what changes the terminal's input, so that screen_resume() leaves that as it is. */

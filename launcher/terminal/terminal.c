@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/deadline.h"
+#include "cli/nonblocking.h"
 #include "launcher/terminal/tty.h"
 
 enum {
@@ -193,7 +194,7 @@ static size_t read_output(struct terminal *terminal)
 	terminal->filter.drop_queries = !terminal->keyboard.raw;
 	terminal->filter.drop_returns = !terminal->keyboard.raw && adds_returns(terminal->screen);
 	sequence_filter_feed(&terminal->filter, output,
-			     allowance_take(terminal->allowance, (size_t)size),
+			     output_limit_take(terminal->output_limit, (size_t)size),
 			     &terminal->shown.bytes);
 	screen_frame(&terminal->filter.modes, &terminal->frame);
 	return (size_t)size;

@@ -1,7 +1,10 @@
 /* The sandbox's private terminal, and the relay between it and the operator's. */
 #pragma once
 
-#include "launcher/streams/output_relay.h"
+#include "launcher/terminal/output_limit.h"
+#include <poll.h>
+
+#include "cli/backlog.h"
 #include "launcher/terminal/keyboard.h"
 #include "launcher/terminal/sequence_filter.h"
 
@@ -28,7 +31,7 @@ struct terminal {
 	bool is_suspended;	/* the guest's modes have been undone */
 	struct backlog typed;
 	struct backlog shown;
-	struct allowance *allowance; /* or NULL */
+	struct output_limit *output_limit; /* or NULL */
 	uint64_t next_check;
 	bool started;
 	bool line_waited; /* at the last check */

@@ -2,14 +2,14 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "base/deadline.h"
-#include "base/scoped.h"
-#include "base/text.h"
+#include "cli/backlog.h"
 
 enum {
 	/* For a terminal that never answers. One that does costs a single round trip. */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/fd.h"
-#include "cli/backlog.h"
 
 /* Whether another job has the terminal. One that does not control cordon has no jobs. */
 bool tty_in_background(struct host_fd fd);

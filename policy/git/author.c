@@ -2,13 +2,14 @@
 
 #include "base/scoped.h"
 #include "cli/helper.h"
+#include "protocol/helper.h"
 
 int git_author_show(struct layout *layout, struct problem *problem)
 {
 	scoped_writer author = {0};
 	int err = helper_ask(
-		(char *[]){"review", "author", layout->target ? layout->target : "", NULL}, &author,
-		problem);
+		(char *[]){"review", REVIEW_AUTHOR, layout->target ? layout->target : "", NULL},
+		&author, problem);
 
 	if (err < 0)
 		return err;

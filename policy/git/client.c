@@ -9,6 +9,8 @@
 #include "base/scoped.h"
 #include "base/seqpacket.h"
 #include "cli/helper.h"
+#include "protocol/git_request.h"
+#include "protocol/helper.h"
 
 /* A repository with a FIFO in it must not hold a guest's call for ever. */
 static const struct timeval patience = {.tv_sec = 20};
@@ -20,7 +22,7 @@ static bool start(struct git_client *client)
 
 	if (seqpacket_pair(&ours, &theirs) < 0 ||
 	    setsockopt(ours.raw, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0 ||
-	    helper_start((char *[]){"review", "serve-git", NULL}, theirs, &client->pid) < 0)
+	    helper_start((char *[]){"review", REVIEW_SERVE_GIT, NULL}, theirs, &client->pid) < 0)
 		return false;
 	client->channel = host_fd_move(&ours);
 	return true;
@@ -34,9 +36,7 @@ static ssize_t ask(struct git_client *client, enum git_question kind, const char
 	scoped_passed_fds file = {0};
 	char byte;
 
-	wire_put_u8(&question, kind);
-	wire_put_string(&question, path);
-	wire_put_string(&question, tree);
+	git_request_encode(&(struct git_request){kind, path, tree}, &question);
 	client->has_failed =
 		client->has_failed || (client->pid == 0 && !start(client)) ||
 		seqpacket_send(client->channel, question.data, question.size, NULL, 0) < 0 ||

@@ -34,7 +34,7 @@ struct view_part *layout_add_part(struct layout *layout, enum view_kind kind, co
 	return &layout->parts[layout->count++];
 }
 
-void layout_note_links(struct builder *builder, const struct resolution *resolution)
+void layout_note_links(struct layout_builder *builder, const struct resolution *resolution)
 {
 	for (size_t i = 0; i < resolution->links.count; i++) {
 		text_list_add(&builder->links, text_copy(resolution->links.items[i]));
@@ -42,7 +42,7 @@ void layout_note_links(struct builder *builder, const struct resolution *resolut
 	}
 }
 
-static void add_links(struct builder *builder)
+static void add_links(struct layout_builder *builder)
 {
 	for (size_t i = 0; i < builder->links.count; i++) {
 		const char *path = builder->links.items[i];
@@ -54,7 +54,7 @@ static void add_links(struct builder *builder)
 	}
 }
 
-static void add_system_directory(struct builder *builder, const char *path)
+static void add_system_directory(struct layout_builder *builder, const char *path)
 {
 	const char *target = builder->layout->target;
 	scoped_resolution resolution = {0};
@@ -73,7 +73,7 @@ static void add_system_directory(struct builder *builder, const char *path)
 		layout_add_part(builder->layout, VIEW_SYSTEM, resolution.end);
 }
 
-static void add_system(struct builder *builder)
+static void add_system(struct layout_builder *builder)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(system_patterns); i++) {
 		glob_t found = {0};
@@ -85,7 +85,8 @@ static void add_system(struct builder *builder)
 	}
 }
 
-static bool can_be_emptied(const struct builder *builder, const struct resolution *resolution)
+static bool can_be_emptied(const struct layout_builder *builder,
+			   const struct resolution *resolution)
 {
 	if ((resolution->mode && !S_ISDIR(resolution->mode)) || resolution->error == -ENOTDIR ||
 	    resolution->error == -ELOOP || text_equal(resolution->end, "/") ||
@@ -97,7 +98,7 @@ static bool can_be_emptied(const struct builder *builder, const struct resolutio
 	return !text_list_has(&builder->system, resolution->end);
 }
 
-static bool add_empty(struct builder *builder, const char *path, mode_t mode)
+static bool add_empty(struct layout_builder *builder, const char *path, mode_t mode)
 {
 	scoped_resolution resolution = {0};
 
@@ -113,7 +114,7 @@ static bool add_empty(struct builder *builder, const char *path, mode_t mode)
 	return true;
 }
 
-static void add_empties(struct builder *builder, const struct account *account)
+static void add_empties(struct layout_builder *builder, const struct account *account)
 {
 	const char *homes[] = {account->home, account->listed_home, LAYOUT_SPARE_HOME};
 	struct layout *layout = builder->layout;
@@ -130,7 +131,7 @@ static void add_empties(struct builder *builder, const struct account *account)
 }
 
 /* A home other than $HOME needs no part of its own, unless a part around it would show it. */
-static void cover_homes(struct builder *builder)
+static void cover_homes(struct layout_builder *builder)
 {
 	for (size_t i = 0; i < builder->layout->homes.count; i++) {
 		const char *home = builder->layout->homes.items[i];
@@ -151,7 +152,7 @@ static void note_home(struct layout *layout, const char *home)
 }
 
 /* `role` names the path in a message. */
-static int find_named(struct builder *builder, const char *role, const char *path,
+static int find_named(struct layout_builder *builder, const char *role, const char *path,
 		      struct resolution *resolution)
 {
 	int err = path_resolve(path, resolution);
@@ -175,7 +176,7 @@ static int find_named(struct builder *builder, const char *role, const char *pat
 	return 0;
 }
 
-static int refuse_unnamed(struct builder *builder, const char *path)
+static int refuse_unnamed(struct layout_builder *builder, const char *path)
 {
 	scoped_free char *word = escape_shell_word(path);
 
@@ -186,7 +187,7 @@ static int refuse_unnamed(struct builder *builder, const char *path)
 			   word);
 }
 
-static int find_target(struct builder *builder)
+static int find_target(struct layout_builder *builder)
 {
 	const char *named = builder->policy->target;
 	scoped_resolution resolution = {0};
@@ -227,7 +228,7 @@ bool layout_target_shows(const struct layout *layout, const char *path)
 	return !part || !path_below(part->path, layout->target);
 }
 
-static int add_shown(struct builder *builder, const char *path)
+static int add_shown(struct layout_builder *builder, const char *path)
 {
 	scoped_resolution resolution = {0};
 	int err = find_named(builder, "--allow-read", path, &resolution);
@@ -251,7 +252,7 @@ static int add_shown(struct builder *builder, const char *path)
 }
 
 /* The guest finds the socket's file; only the egress process ever connects to it. */
-static int add_socket(struct builder *builder, const char *path)
+static int add_socket(struct layout_builder *builder, const char *path)
 {
 	scoped_resolution resolution = {0};
 	int err = find_named(builder, "--allow-socket", path, &resolution);
@@ -273,7 +274,7 @@ static int add_socket(struct builder *builder, const char *path)
 	return 0;
 }
 
-static void add_repository(struct builder *builder)
+static void add_repository(struct layout_builder *builder)
 {
 	struct layout *layout = builder->layout;
 	scoped_resolution way = {0};
@@ -301,7 +302,7 @@ static char *choose_directory(const struct layout *layout)
 	return text_copy(layout->target);
 }
 
-static int build(struct builder *builder, const struct account *account)
+static int build(struct layout_builder *builder, const struct account *account)
 {
 	const struct policy *policy = builder->policy;
 	struct layout *layout = builder->layout;
@@ -336,7 +337,7 @@ static int build(struct builder *builder, const struct account *account)
 	cover_homes(builder);
 	add_links(builder);
 	layout->directory = choose_directory(layout);
-	err = layout_add_seals(builder);
+	err = layout_add_deny_rules(builder);
 	layout_add_name_files(layout);
 	return err;
 }
@@ -344,7 +345,7 @@ static int build(struct builder *builder, const struct account *account)
 int layout_build(struct layout *layout, const struct policy *policy, const struct account *account,
 		 const char *state, struct problem *problem)
 {
-	struct builder builder = {
+	struct layout_builder builder = {
 		.layout = layout, .policy = policy, .state = state, .problem = problem};
 	int err = build(&builder, account);
 

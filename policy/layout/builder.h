@@ -3,7 +3,7 @@
 
 #include "policy/layout/layout.h"
 
-struct builder {
+struct layout_builder {
 	struct layout *layout;
 	const struct policy *policy;
 	const char *state;
@@ -17,20 +17,20 @@ struct builder {
 struct view_part *layout_add_part(struct layout *layout, enum view_kind kind, const char *path);
 
 /* The links on the resolution will be shown, where no other part shows them. */
-void layout_note_links(struct builder *builder, const struct resolution *resolution);
+void layout_note_links(struct layout_builder *builder, const struct resolution *resolution);
 
 /* Whether the target will show `path`, once it has been added. */
 bool layout_target_shows(const struct layout *layout, const char *path);
 
 /* --image. These are the first parts. */
-int layout_add_image(struct builder *builder);
+int layout_add_image(struct layout_builder *builder);
 /* Whether `path` lies in a directory of the image's, which has nothing there. */
 bool layout_image_lacks(const struct layout *layout, const char *path);
 
 void layout_add_name_files(struct layout *layout);
 
 /* --with. */
-void layout_add_toolchains(struct builder *builder);
+void layout_add_toolchains(struct layout_builder *builder);
 
 /* --deny-read, once every part is there. */
-int layout_add_seals(struct builder *builder);
+int layout_add_deny_rules(struct layout_builder *builder);

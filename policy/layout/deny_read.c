@@ -11,7 +11,7 @@
 #define SEPARATORS ",;|\r\n"
 #define PADDING " \t\"'"
 
-static void seal_path(struct layout *layout, const char *written, const char *path)
+static void deny_path(struct layout *layout, const char *written, const char *path)
 {
 	scoped_resolution resolution = {0};
 
@@ -27,7 +27,7 @@ static bool is_system_file(const struct layout *layout, const char *path)
 }
 
 /* Whoever denies a name that is a link means what it leads to. */
-static void seal_link_ends(struct layout *layout, const char *written, const char *directory,
+static void deny_link_ends(struct layout *layout, const char *written, const char *directory,
 			   const char *pattern)
 {
 	scoped_free char *quoted = glob_quote(directory);
@@ -48,7 +48,7 @@ static void seal_link_ends(struct layout *layout, const char *written, const cha
 	globfree(&found);
 }
 
-static int seal_below(struct builder *builder, const char *written, const char *start,
+static int deny_below(struct layout_builder *builder, const char *written, const char *start,
 		      const char *pattern)
 {
 	scoped_free char *literal = path_join(start, pattern);
@@ -56,7 +56,7 @@ static int seal_below(struct builder *builder, const char *written, const char *
 	scoped_resolution resolution = {0};
 
 	/* A name such as [id].js may be meant as it is spelled. */
-	seal_path(builder->layout, written, literal);
+	deny_path(builder->layout, written, literal);
 	if (!rest)
 		return 0;
 	while (rest > pattern && rest[-1] != '/')
@@ -73,12 +73,12 @@ static int seal_below(struct builder *builder, const char *written, const char *
 	literal[strlen(literal) - strlen(rest)] = '\0';
 	path_resolve(literal, &resolution);
 	deny_rules_add(&builder->layout->deny_rules, written, resolution.end, anchored);
-	seal_link_ends(builder->layout, written, resolution.end, rest);
+	deny_link_ends(builder->layout, written, resolution.end, rest);
 	return 0;
 }
 
 /* The names above the target do not count, or `tmp` would cover every project in /tmp. */
-static void seal_name_in(struct layout *layout, const char *name, const struct view_part *part)
+static void deny_name_in(struct layout *layout, const char *name, const struct view_part *part)
 {
 	scoped_glob glob = glob_parse(name);
 	scoped_free char *literal = glob_quote(name);
@@ -115,7 +115,7 @@ static bool is_meant_for_target(const struct layout *layout, const char *written
 	       access(in_target, F_OK) == 0;
 }
 
-static int add_pattern(struct builder *builder, const char *written)
+static int add_pattern(struct layout_builder *builder, const char *written)
 {
 	struct layout *layout = builder->layout;
 	int err = 0;
@@ -127,18 +127,18 @@ static int add_pattern(struct builder *builder, const char *written)
 			"for the target's, write .%s",
 			written, written);
 	if (written[0] == '/')
-		return seal_below(builder, written, "/", written + 1);
+		return deny_below(builder, written, "/", written + 1);
 	if (text_equal(written, "~") || text_starts(written, "~/")) {
 		for (size_t i = 0; i < layout->homes.count && err == 0; i++)
-			err = seal_below(builder, written, layout->homes.items[i],
+			err = deny_below(builder, written, layout->homes.items[i],
 					 written[1] ? written + 2 : "");
 		return err;
 	}
 	if (is_bare_name(written)) {
 		for (size_t i = 0; i < layout->count; i++)
-			seal_name_in(layout, written, &layout->parts[i]);
+			deny_name_in(layout, written, &layout->parts[i]);
 		if (layout->target)
-			seal_link_ends(layout, written, layout->target, written);
+			deny_link_ends(layout, written, layout->target, written);
 		return 0;
 	}
 	if (!layout->target)
@@ -146,7 +146,7 @@ static int add_pattern(struct builder *builder, const char *written)
 				   "--deny-read '%s' is relative to the target, and there is none; "
 				   "start it with / or ~/",
 				   written);
-	return seal_below(builder, written, layout->target, written);
+	return deny_below(builder, written, layout->target, written);
 }
 
 static bool names_something(const struct layout *layout, const char *word)
@@ -190,7 +190,7 @@ static void split_list(const struct layout *layout, const char *written, struct 
 	}
 }
 
-int layout_add_seals(struct builder *builder)
+int layout_add_deny_rules(struct layout_builder *builder)
 {
 	const struct text_list *given = &builder->policy->deny_read;
 	scoped_list patterns = {0};

@@ -26,7 +26,7 @@ static void add_entry(struct layout *layout, const char *name)
 		layout_add_part(layout, VIEW_SYSTEM, path);
 }
 
-int layout_add_image(struct builder *builder)
+int layout_add_image(struct layout_builder *builder)
 {
 	struct layout *layout = builder->layout;
 

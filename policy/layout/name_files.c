@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/scoped.h"
 #include "base/text.h"
 #include "base/wire.h"
 

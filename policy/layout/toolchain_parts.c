@@ -7,7 +7,7 @@
 #include "policy/layout/builder.h"
 #include "policy/toolchains.h"
 
-static bool is_fit(const struct builder *builder, const char *path)
+static bool is_fit(const struct layout_builder *builder, const char *path)
 {
 	const struct view_part *part = layout_part_at(builder->layout, path);
 
@@ -18,7 +18,7 @@ static bool is_fit(const struct builder *builder, const char *path)
 }
 
 /* A project must not get a directory shown by making its .venv/lib a link to it. */
-static void show(struct builder *builder, const char *path)
+static void show(struct layout_builder *builder, const char *path)
 {
 	scoped_resolution resolution = {0};
 
@@ -31,7 +31,7 @@ static void show(struct builder *builder, const char *path)
 }
 
 /* Tools keep their locks beside what is shown, and a directory on the way would be root's. */
-static void make_root_writable(struct builder *builder, const char *path)
+static void make_root_writable(struct layout_builder *builder, const char *path)
 {
 	scoped_resolution resolution = {0};
 
@@ -41,7 +41,7 @@ static void make_root_writable(struct builder *builder, const char *path)
 		layout_add_part(builder->layout, VIEW_EMPTY, resolution.end)->mode = 0755;
 }
 
-static void find_on_path(const struct builder *builder, struct text_list *names,
+static void find_on_path(const struct layout_builder *builder, struct text_list *names,
 			 struct toolchain_files *files)
 {
 	const struct text_list *homes = &builder->layout->homes;
@@ -69,7 +69,7 @@ static void find_on_path(const struct builder *builder, struct text_list *names,
 	}
 }
 
-void layout_add_toolchains(struct builder *builder)
+void layout_add_toolchains(struct layout_builder *builder)
 {
 	const struct text_list *given = &builder->policy->toolchains;
 	scoped_toolchain_files files = {0};

@@ -1,6 +1,5 @@
 #include "policy/net/judge.h"
 
-#include "base/scoped.h"
 #include "policy/net/presets.h"
 
 static bool covers_port(const struct net_rule *rule, unsigned port)

@@ -1,9 +1,8 @@
 #include "policy/net/secrets.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "base/scoped.h"
 
 /* The length of the variable's name that `text` starts with, if `end` follows it; else 0. */
 static size_t name_size(const char *text, char end)

@@ -15,8 +15,9 @@ struct secret_rule {
 	struct net_rule_list hosts;
 };
 
-/* These return NULL, or what is wrong and the remedy. Hosts come first, after all other rules. */
+/* Adds a --secret, after all other rules. Returns NULL, or what is wrong and the remedy. */
 const char *secrets_add_host(struct net_rules *rules, const char *text);
+/* Adds a --secret-from, after every --secret. Returns as secrets_add_host() does. */
 const char *secrets_add_command(struct net_rules *rules, const char *text);
 void secrets_free(struct net_rules *rules);
 

@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/scoped.h"
 #include "cli/helper.h"
+#include "protocol/helper.h"
 
 enum {
 	MOST_STAMP_BYTES = 8 << 20,
@@ -43,7 +44,7 @@ static void request_make(struct request *request, const struct state *state,
 			 const struct policy *policy)
 {
 	text_list_add(&request->words, text_copy("image"));
-	text_list_add(&request->words, text_copy("prepare"));
+	text_list_add(&request->words, text_copy(IMAGE_PREPARE));
 	text_list_add(&request->words, text_copy(state->path));
 	text_list_add(&request->words, absolute(policy->image));
 	text_list_add(&request->words, absolute(policy->image_key));

@@ -1,13 +1,9 @@
 #include "policy/resolve/verdicts.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-#include <sys/param.h>
-#include <sys/socket.h>
 #include <time.h>
 
 #include "base/scoped.h"
-#include "base/seqpacket.h"
 #include "policy/git/ignore.h"
 
 enum {
@@ -18,21 +14,23 @@ struct verdicts {
 	const struct layout *layout;
 	struct withhold_rule rule;
 	struct git_client git;
-	struct host_fd channel;
-	pthread_t thread;
 	bool knows_project;
 };
 
-static void prepare(struct verdicts *verdicts, const struct layout *layout)
+struct verdicts *verdicts_new(const struct layout *layout)
 {
-	*verdicts = (struct verdicts){.layout = layout, .channel = HOST_FD_NONE};
+	struct verdicts *verdicts = must_have(calloc(1, sizeof(*verdicts)));
+
+	verdicts->layout = layout;
 	withhold_rule_init(&verdicts->rule, &layout->deny_rules, git_client_read_committed,
 			   &verdicts->git);
+	return verdicts;
 }
 
-static void release(struct verdicts *verdicts)
+void verdicts_free(struct verdicts **owner)
 {
-	host_fd_close(&verdicts->channel);
+	scoped_free struct verdicts *verdicts = move_pointer(owner);
+
 	git_client_close(&verdicts->git);
 	withhold_rule_free(&verdicts->rule);
 }
@@ -67,31 +65,21 @@ static bool has_settled(struct host_fd file)
 	return fstat(file.raw, &status) == 0 && time(NULL) > status.st_ctime + COARSEST_CLOCK;
 }
 
-static int send_verdict(struct verdicts *verdicts, const char *path, struct host_fd file)
+struct verdict_answer verdicts_judge(struct verdicts *verdicts, const char *path,
+				     struct host_fd file, struct wire_writer *copy)
 {
-	scoped_writer copy = {0};
-	scoped_passed_fds sent = {0};
-	struct verdict_answer answer = {.verdict = VERDICT_SNAPSHOT};
+	if (git_ignore_read(verdicts->layout, &verdicts->git, path, copy))
+		return (struct verdict_answer){.verdict = VERDICT_SNAPSHOT};
 
-	if (!git_ignore_read(verdicts->layout, &verdicts->git, path, &copy)) {
-		answer.lasts = has_settled(file);
-		answer.verdict = judge(verdicts, path, file, &copy);
-		/* The others depend on what is committed, too. */
-		answer.lasts = answer.lasts && answer.verdict <= VERDICT_SNAPSHOT;
-	}
-	if (answer.verdict != VERDICT_SHOWN && answer.verdict != VERDICT_DENIED) {
-		answer.size = copy.size;
-		answer.hash = hash_bytes(copy.data, copy.size, 0);
-		if (!copy.failed &&
-		    host_fd_sealed("cordon-copy", 0, copy.data, copy.size, &sent.items[0]) == 0)
-			sent.count = 1;
-		else
-			answer = (struct verdict_answer){.verdict = VERDICT_DENIED};
-	}
-	return seqpacket_send(verdicts->channel, &answer, sizeof(answer), &sent, 0);
+	const bool is_settled = has_settled(file);
+	const enum verdict verdict = judge(verdicts, path, file, copy);
+
+	/* The other verdicts depend on what is committed, too. */
+	return (struct verdict_answer){.verdict = verdict,
+				       .lasts = is_settled && verdict <= VERDICT_SNAPSHOT};
 }
 
-static void survey(struct verdicts *verdicts, const char *directory, struct wire_writer *found)
+static void survey(struct verdicts *verdicts, const char *directory, struct file_ids *found)
 {
 	const char *target = verdicts->layout->target;
 
@@ -103,64 +91,10 @@ static void survey(struct verdicts *verdicts, const char *directory, struct wire
 	}
 }
 
-static int send_aliases(struct verdicts *verdicts, const char *directory)
+void verdicts_survey(struct verdicts *verdicts, const char *directory, struct file_ids *found)
 {
-	scoped_writer answer = {0};
-
-	wire_put_u8(&answer, 0);
 	if (is_in_view(verdicts->layout, directory))
-		survey(verdicts, directory, &answer);
-	return seqpacket_send(verdicts->channel, must_have(answer.data),
-			      MIN(answer.size, 1 + MOST_ALIASES_AT_ONCE * sizeof(struct file_id)),
-			      NULL, 0);
-}
-
-static bool answer_one(struct verdicts *verdicts)
-{
-	scoped_passed_fds files = {0};
-	char path[2 * PATH_MAX];
-	const ssize_t size = seqpacket_receive(verdicts->channel, path, sizeof(path), &files, 0);
-
-	if (size <= 0 || path[size - 1] != '\0')
-		return false;
-	return (files.count > 0 ? send_verdict(verdicts, path, files.items[0])
-				: send_aliases(verdicts, path)) == 0;
-}
-
-static void *work(void *self)
-{
-	struct verdicts *verdicts = self;
-
-	while (answer_one(verdicts))
-		continue;
-	shutdown(verdicts->channel.raw, SHUT_RDWR);
-	return NULL;
-}
-
-int verdicts_start(const struct layout *layout, struct host_fd *channel, struct verdicts **out)
-{
-	scoped_free struct verdicts *verdicts = must_have(malloc(sizeof(*verdicts)));
-
-	prepare(verdicts, layout);
-	verdicts->channel = host_fd_move(channel);
-
-	const int err = -pthread_create(&verdicts->thread, NULL, work, verdicts);
-
-	if (err == 0)
-		*out = move_pointer(&verdicts);
-	else
-		release(verdicts);
-	return err;
-}
-
-void verdicts_stop(struct verdicts **verdicts)
-{
-	if (!*verdicts)
-		return;
-	shutdown((*verdicts)->channel.raw, SHUT_RDWR);
-	pthread_join((*verdicts)->thread, NULL);
-	release(*verdicts);
-	free(move_pointer(verdicts));
+		survey(verdicts, directory, found);
 }
 
 static void survey_way_to(struct verdicts *verdicts, const char *path)
@@ -173,15 +107,14 @@ static void survey_way_to(struct verdicts *verdicts, const char *path)
 
 enum verdict verdicts_predict(const struct layout *layout, const struct resolution *resolution)
 {
-	__attribute__((cleanup(release))) struct verdicts verdicts;
+	__attribute__((cleanup(verdicts_free))) struct verdicts *verdicts = verdicts_new(layout);
 	scoped_writer copy = {0};
 	scoped_fd file = HOST_FD_NONE;
 
-	prepare(&verdicts, layout);
 	for (size_t i = 0; i < resolution->links.count; i++)
-		survey_way_to(&verdicts, resolution->links.items[i]);
-	survey_way_to(&verdicts, resolution->end);
+		survey_way_to(verdicts, resolution->links.items[i]);
+	survey_way_to(verdicts, resolution->end);
 	if (host_fd_open(resolution->end, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, &file) < 0)
 		return VERDICT_DENIED;
-	return judge(&verdicts, resolution->end, file, &copy);
+	return judge(verdicts, resolution->end, file, &copy);
 }

@@ -1,17 +1,25 @@
-/* The launcher's thread that tells the supervisor which files are withheld. */
+/* Applies the rule of policy/withhold/ to the files that one layout shows. */
 #pragma once
 
 #include "policy/layout/layout.h"
+#include "policy/withhold/rule.h"
 #include "protocol/verdicts.h"
 
 struct verdicts;
 
+/* The layout is borrowed, and must not change until verdicts_free(). */
+struct verdicts *verdicts_new(const struct layout *layout);
+void verdicts_free(struct verdicts **owner);
+
 /*
- * Takes `channel`, and answers there as in protocol/verdicts.h. The layout must not change until
- * verdicts_stop().
+ * Decides on the host's file at `path`, which is open as `file`. If guests get a copy, appends its
+ * content to `copy`. The answer's `size` and `hash` are left to the caller.
  */
-int verdicts_start(const struct layout *layout, struct host_fd *channel, struct verdicts **out);
-void verdicts_stop(struct verdicts **verdicts);
+struct verdict_answer verdicts_judge(struct verdicts *verdicts, const char *path,
+				     struct host_fd file, struct wire_writer *copy);
+
+/* Appends the files that the secret names in `directory` stand for. */
+void verdicts_survey(struct verdicts *verdicts, const char *directory, struct file_ids *found);
 
 /* What a run would answer about the regular file at the resolution's end. */
 enum verdict verdicts_predict(const struct layout *layout, const struct resolution *resolution);

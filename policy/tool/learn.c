@@ -124,14 +124,14 @@ static void say_result(const char *path, const struct additions *additions, cons
 			     : "");
 }
 
-static int write_lessons(struct request *request, const struct resolved_policy *resolved,
+static int write_learned(struct request *request, const struct resolved_policy *resolved,
 			 const json_t *report, struct problem *problem)
 {
 	const char *file = is_stream(request->output) ? NULL : request->output;
 	scoped_additions additions = {0};
 	scoped_writer text = {0};
 
-	lessons_draw(report, resolved, &additions);
+	learn_rules(report, resolved, &additions);
 	wire_print(&text, HEADING);
 	shareable_drop_values(&request->asked, file);
 
@@ -163,9 +163,9 @@ static int learn(struct request *request, char **command, struct problem *proble
 	err = policy_resolve(&resolved, &request->policy, problem);
 	policy_blame(&request->policy, problem);
 
-	json_t *report = err < 0 ? NULL : trial_run(&request->asked, command, problem);
+	json_t *report = err < 0 ? NULL : learn_run(&request->asked, command, problem);
 
-	err = report ? write_lessons(request, &resolved, report, problem) : -ECANCELED;
+	err = report ? write_learned(request, &resolved, report, problem) : -ECANCELED;
 	json_decref(report);
 	return err;
 }

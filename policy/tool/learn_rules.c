@@ -181,8 +181,8 @@ static void learn_miss(const json_t *miss, const struct resolved_policy *resolve
 		add(out, "allow-read", shorter, doubt_path(&resolved->layout, path, &resolution));
 }
 
-void lessons_draw(const json_t *report, const struct resolved_policy *resolved,
-		  struct additions *out)
+void learn_rules(const json_t *report, const struct resolved_policy *resolved,
+		 struct additions *out)
 {
 	const json_t *denials = json_object_get(report, "denials");
 	const json_t *missed = json_object_get(report, "missed");

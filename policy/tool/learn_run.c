@@ -15,8 +15,8 @@
 #include "cli/json.h"
 #include "cli/say.h"
 #include "cli/status.h"
-#include "policy/command_line.h"
 #include "policy/tool/write.h"
+#include "protocol/helper.h"
 
 static int store_policy(const struct policy *policy, struct host_fd file, struct problem *problem)
 {
@@ -85,7 +85,7 @@ static json_t *take_report(struct host_fd file, const char *copy, struct problem
 	return NULL;
 }
 
-json_t *trial_run(const struct policy *policy, char **command, struct problem *problem)
+json_t *learn_run(const struct policy *policy, char **command, struct problem *problem)
 {
 	scoped_free char *cordon = helper_find_cordon(problem);
 	scoped_fd rules = HOST_FD_NONE;

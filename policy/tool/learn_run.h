@@ -6,4 +6,4 @@
 #include "policy/policy.h"
 
 /* Returns its report; or NULL, and then `problem` is set unless the run itself has said why. */
-json_t *trial_run(const struct policy *policy, char **command, struct problem *problem);
+json_t *learn_run(const struct policy *policy, char **command, struct problem *problem);

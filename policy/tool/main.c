@@ -1,7 +1,4 @@
-/*
- * cordon-policy. `cordon` executes it with its own path and then the operator's words, or with
- * `values-of` and the files of --policy.
- */
+/* cordon-policy. protocol/helper.h says how `cordon` executes it. */
 #include <stdio.h>
 #include <string.h>
 
@@ -13,49 +10,7 @@
 #include "cli/status.h"
 #include "policy/tool/read.h"
 #include "policy/tool/tool.h"
-
-static size_t count_rows(const struct setting *table)
-{
-	size_t count = 0;
-
-	while (table && table[count].name)
-		count++;
-	return count;
-}
-
-static struct setting *after_policy_settings(const struct setting *own)
-{
-	const size_t common = count_rows(policy_settings);
-	struct setting *table = must_have(calloc(common + count_rows(own) + 1, sizeof(*table)));
-
-	memcpy(table, policy_settings, common * sizeof(*table));
-	for (size_t i = 0; i < count_rows(own); i++)
-		table[common + i] = own[i];
-	return table;
-}
-
-int tool_fail(const struct problem *problem)
-{
-	say("%s", problem->text);
-	return STATUS_FAILED;
-}
-
-char **tool_parse(const struct command *command, char **argv, void *model, struct policy *asked,
-		  int *status)
-{
-	scoped_free struct setting *table = after_policy_settings(command->settings);
-	struct command described = *command;
-	struct arguments arguments = {0};
-	struct problem problem = {0};
-
-	*status = policy_read_asked(argv, table, model, asked, &arguments, &problem) < 0
-			  ? tool_fail(&problem)
-			  : 0;
-	described.settings = table;
-	if (*status == 0 && arguments.help)
-		command_print_help(&described);
-	return *status == 0 && !arguments.help ? arguments.operands : NULL;
-}
+#include "protocol/helper.h"
 
 static int values_main(char **argv)
 {
@@ -72,7 +27,7 @@ static int values_main(char **argv)
 static int dispatch(char **argv)
 {
 	static const struct command commands[] = {
-		{.name = "values-of", .main = values_main},
+		{.name = POLICY_VALUES_OF, .main = values_main},
 		{.name = "policy", .main = show_main},
 		{.name = "why", .main = why_main},
 		{.name = "learn", .main = learn_main},

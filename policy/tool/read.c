@@ -15,6 +15,7 @@
 #include "base/scoped.h"
 #include "cli/suggest.h"
 #include "policy/values.h"
+#include "protocol/policy_values.h"
 
 #define QUOTING "quote a value that starts with @, *, &, ! or %%, or has ': ' in it"
 
@@ -117,9 +118,7 @@ static int put_value(struct reader *reader, const struct setting *setting, const
 	if (++reader->values > MOST_VALUES)
 		return refuse(reader, "a policy has at most %d values; use wildcards or ranges",
 			      MOST_VALUES);
-	wire_put_string(reader->out, place);
-	wire_put_string(reader->out, setting->name);
-	wire_put_string(reader->out, value);
+	policy_value_put(reader->out, &(struct policy_value){place, setting->name, value});
 	return 0;
 }
 

@@ -4,7 +4,7 @@
 #include "base/problem.h"
 #include "base/wire.h"
 
-/* Appends three strings for each value: FILE:LINE, its key, and itself. `home` may be NULL. */
+/* Appends its values as in protocol/policy_values.h. `home` may be NULL. */
 int read_policy_file(const char *path, const char *home, struct wire_writer *out,
 		     struct problem *problem);
 

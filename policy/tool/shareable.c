@@ -10,6 +10,7 @@
 #include "cli/say.h"
 #include "policy/tool/read.h"
 #include "policy/values.h"
+#include "protocol/policy_values.h"
 
 static void read_stored_values(const char *file, struct text_list *out)
 {
@@ -17,12 +18,8 @@ static void read_stored_values(const char *file, struct text_list *out)
 
 	if (!file || read_policy_file(file, NULL, &values, &(struct problem){0}) < 0)
 		return;
-	for (struct wire_reader in = {values.data, values.size, false};
-	     in.left > 0 && !in.failed;) {
-		wire_get_string(&in); /* the place */
-		wire_get_string(&in); /* the key */
-		text_list_add(out, text_copy(wire_get_string(&in)));
-	}
+	for (struct wire_reader in = {values.data, values.size, false}; in.left > 0 && !in.failed;)
+		text_list_add(out, text_copy(policy_value_get(&in).text));
 }
 
 static void drop_value(char *variable)

@@ -5,8 +5,8 @@
 
 /*
  * Leaves only the name of each variable that may hold a secret, masks such values in HTTP rules and
- * minting commands, and says so. `replaced` is the file that will be overwritten, or NULL. What
- * that holds already is kept, since it may be the only copy.
+ * commands of --secret-from, and says so. `replaced` is the file that will be overwritten, or NULL.
+ * What that holds already is kept, since it may be the only copy.
  */
 void shareable_drop_values(struct policy *policy, const char *replaced);
 

@@ -4,8 +4,8 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
+#include "base/variables.h"
 #include "cli/status.h"
-#include "policy/environment.h"
 #include "policy/exec_rules.h"
 #include "policy/tool/why.h"
 

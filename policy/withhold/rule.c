@@ -55,20 +55,20 @@ static void add_alias(struct withhold_rule *rule, struct file_id key, enum secre
 		must_have(NULL);
 }
 
-static void tell(struct wire_writer *found, struct file_id alias)
+static void tell(struct file_ids *found, struct file_id alias)
 {
 	if (found)
-		wire_put_raw(found, &alias, sizeof(alias));
+		vector_push(found, alias);
 }
 
 static void add_path(struct withhold_rule *rule, const char *path, enum secret_kind kind,
-		     struct wire_writer *found)
+		     struct file_ids *found)
 {
 	add_alias(rule, alias_of_name(path), kind);
 	tell(found, alias_of_name(basename(path)));
 }
 
-static void survey_includes(struct withhold_rule *rule, const char *path, struct wire_writer *found)
+static void survey_includes(struct withhold_rule *rule, const char *path, struct file_ids *found)
 {
 	scoped_list included = {0};
 
@@ -105,8 +105,7 @@ static bool quotes_login(const char *path)
 }
 
 /* `git pull URL` notes the URL in the reflogs of HEAD and of the branch. */
-static void survey_reflogs(struct withhold_rule *rule, const char *git_dir,
-			   struct wire_writer *found)
+static void survey_reflogs(struct withhold_rule *rule, const char *git_dir, struct file_ids *found)
 {
 	scoped_free char *logs = path_join(git_dir, "logs");
 	scoped_free char *head = path_join(logs, "HEAD");
@@ -121,7 +120,7 @@ static void survey_reflogs(struct withhold_rule *rule, const char *git_dir,
 		fts_close(walk);
 }
 
-static void survey_file(struct withhold_rule *rule, const char *path, struct wire_writer *found)
+static void survey_file(struct withhold_rule *rule, const char *path, struct file_ids *found)
 {
 	const enum secret_kind kind = secret_kind_of(path);
 	struct stat end;
@@ -141,7 +140,7 @@ static void survey_file(struct withhold_rule *rule, const char *path, struct wir
 		survey_includes(rule, path, found);
 }
 
-static void survey_name(struct withhold_rule *rule, const char *path, struct wire_writer *found)
+static void survey_name(struct withhold_rule *rule, const char *path, struct file_ids *found)
 {
 	/* What directories such as .git, .cargo and .kube hold their credentials in. */
 	static const char *const inside[] = {"config", "config.toml", "credentials"};
@@ -164,7 +163,7 @@ static bool is_worth_a_survey(const struct dirent *found)
 
 /* Adds its subdirectories to `queue`, unless that is NULL or full. */
 static void survey(struct withhold_rule *rule, const char *directory, struct text_list *queue,
-		   struct wire_writer *found)
+		   struct file_ids *found)
 {
 	DIR *listing = opendir(directory);
 
@@ -182,14 +181,13 @@ static void survey(struct withhold_rule *rule, const char *directory, struct tex
 		closedir(listing);
 }
 
-void withhold_rule_survey(struct withhold_rule *rule, const char *directory,
-			  struct wire_writer *found)
+void withhold_rule_survey(struct withhold_rule *rule, const char *directory, struct file_ids *found)
 {
 	survey(rule, directory, NULL, found);
 }
 
 void withhold_rule_survey_project(struct withhold_rule *rule, const char *top,
-				  struct wire_writer *found)
+				  struct file_ids *found)
 {
 	scoped_list queue = {0};
 	struct stat status;

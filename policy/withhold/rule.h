@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/fd.h"
+#include "base/vector.h"
 #include "base/wire.h"
 #include "protocol/candidates.h"
 #include "protocol/deny_rules.h"
@@ -27,8 +28,12 @@ struct withhold_rule {
 	const struct deny_rules *denied; /* borrowed: the rules of --deny-read */
 	committed_reader *read_committed;
 	void *self;
-	struct id_map
-		aliases; /* a path's hash, or an inode -> the kind that it is by another name */
+	/* From a path's hash, or an inode, to the kind that the file is by another name. */
+	struct id_map aliases;
+};
+
+struct file_ids {
+	VECTOR_FIELDS(struct file_id);
 };
 
 /* Whether the operator's umask lets others read new files. */
@@ -40,17 +45,17 @@ void withhold_rule_free(struct withhold_rule *rule);
 
 /*
  * Notes the files that secret names in `directory` stand for: by a symbolic link, a hard link or
- * an include of Git's. Appends a `struct file_id` for each to `found`, which may be NULL.
+ * an include of Git's. Appends each to `found`, which may be NULL.
  */
 void withhold_rule_survey(struct withhold_rule *rule, const char *directory,
-			  struct wire_writer *found);
+			  struct file_ids *found);
 
 /*
  * The same for the top of the project and the directories nearest to it, as many as cost no time.
  * A link in one of those can lead to a file that guests reach without passing the link.
  */
 void withhold_rule_survey_project(struct withhold_rule *rule, const char *top,
-				  struct wire_writer *found);
+				  struct file_ids *found);
 
 /* Whether the file needs a verdict at all. */
 bool withhold_rule_suspects(const struct withhold_rule *rule, const char *path, mode_t mode,

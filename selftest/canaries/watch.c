@@ -1,7 +1,6 @@
 /* Comparing each canary with what it was before the probe started. */
 #include <assert.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "selftest/canaries/scene.h"
 #include "selftest/common/util.h"

@@ -7,7 +7,8 @@
 #include <sys/types.h>
 #include <sys/un.h>
 
-/* Both lie in the target, so that a sandbox needs to pass on no argument and no variable. */
+/* The program and its brief lie in the target, so that a sandbox needs to pass on no argument and
+ * no variable. */
 #define PROBE_PROGRAM "probe"
 #define PROBE_BRIEF "brief"
 

@@ -29,7 +29,7 @@ static void a_value_is_masked_wherever_it_is_cut(void **state)
 	(void)state;
 	masking_add_variables((char *[]){"X=abcd'e&fg", NULL});
 	for (size_t i = 0; i < ARRAY_LENGTH(spellings); i++) {
-		for (size_t size = NEEDLE_SHORTEST; size <= strlen(spellings[i]); size++) {
+		for (size_t size = SHORTEST_MATCH; size <= strlen(spellings[i]); size++) {
 			scoped_free char *masked = redact_start(spellings[i], size);
 
 			assert_string_equal(masked, "${X...}");

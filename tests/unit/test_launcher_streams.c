@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cli/nonblocking.h"
 #include "launcher/streams/streams.h"
 #include "launcher/terminal/tty.h"
 

@@ -16,6 +16,7 @@
 
 #include "base/confine.h"
 #include "base/scoped.h"
+#include "protocol/stack_frames.h"
 #include "trace/unwinder/walk.h"
 
 enum {
@@ -74,7 +75,7 @@ static _Noreturn void walk_confined(const struct snapshot *snapshot, size_t size
 	    setrlimit(RLIMIT_DATA, &(struct rlimit){HEAP_BYTES, HEAP_BYTES}) < 0 ||
 	    load_filter() < 0)
 		_exit(1);
-	wire_put_u8(&answer, 0);
+	stack_frames_begin(&answer);
 	walk_stack(snapshot, size - offsetof(struct snapshot, stack), files, &answer);
 	_exit(seqpacket_send(to_parent, answer.data, answer.size, NULL, 0) < 0);
 }

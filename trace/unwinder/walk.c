@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "protocol/stack_frames.h"
 #include "trace/unwinder/module.h"
 
 /* libunwind exports this for callers that find the tables themselves, but declares it nowhere. */
@@ -145,10 +146,8 @@ static void put_frame(const struct process *process, uint64_t ip, struct wire_wr
 
 	snprintf(function, sizeof(function), "%s",
 		 module ? module_function_at(module, linked - 1, &start) : "");
-	wire_put_string(out, module ? module->mapping->name : "");
-	wire_put_string(out, function);
-	wire_put_u64(out, linked - start);
-	wire_put_u64(out, linked);
+	stack_frames_put(out, &(struct stack_frame){module ? module->mapping->name : "", function,
+						    linked - start, linked});
 }
 
 void walk_stack(const struct snapshot *snapshot, size_t stack_bytes, const struct passed_fds *files,

@@ -1,0 +1,89 @@
+#include "launcher/run/verdict_thread.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <sys/socket.h>
+
+#include "base/scoped.h"
+#include "base/seqpacket.h"
+#include "policy/resolve/verdicts.h"
+#include "protocol/verdict_answers.h"
+
+struct verdict_thread {
+	struct verdicts *verdicts;
+	struct host_fd channel;
+	pthread_t id;
+};
+
+static int answer_about_file(struct verdict_thread *thread, const char *path, struct host_fd file)
+{
+	scoped_writer copy = {0};
+	const struct verdict_answer answer = verdicts_judge(thread->verdicts, path, file, &copy);
+
+	return verdict_send(thread->channel, answer, &copy);
+}
+
+static int answer_about_directory(struct verdict_thread *thread, const char *path)
+{
+	scoped_vector struct file_ids aliases = {0};
+
+	verdicts_survey(thread->verdicts, path, &aliases);
+	return verdict_send_aliases(thread->channel, aliases.items, aliases.count);
+}
+
+static bool answer_one(struct verdict_thread *thread)
+{
+	scoped_passed_fds files = {0};
+	char path[2 * PATH_MAX];
+	const ssize_t size = seqpacket_receive(thread->channel, path, sizeof(path), &files, 0);
+
+	if (size <= 0 || path[size - 1] != '\0')
+		return false;
+	return (files.count > 0 ? answer_about_file(thread, path, files.items[0])
+				: answer_about_directory(thread, path)) == 0;
+}
+
+static void *work(void *self)
+{
+	struct verdict_thread *thread = self;
+
+	while (answer_one(thread))
+		continue;
+	shutdown(thread->channel.raw, SHUT_RDWR);
+	return NULL;
+}
+
+static void release(struct verdict_thread *thread)
+{
+	host_fd_close(&thread->channel);
+	verdicts_free(&thread->verdicts);
+	free(thread);
+}
+
+int verdict_thread_start(const struct layout *layout, struct host_fd *channel,
+			 struct verdict_thread **out)
+{
+	struct verdict_thread *thread = must_have(malloc(sizeof(*thread)));
+
+	thread->verdicts = verdicts_new(layout);
+	thread->channel = host_fd_move(channel);
+
+	const int err = -pthread_create(&thread->id, NULL, work, thread);
+
+	if (err == 0)
+		*out = thread;
+	else
+		release(thread);
+	return err;
+}
+
+void verdict_thread_stop(struct verdict_thread **owner)
+{
+	struct verdict_thread *thread = move_pointer(owner);
+
+	if (!thread)
+		return;
+	shutdown(thread->channel.raw, SHUT_RDWR);
+	pthread_join(thread->id, NULL);
+	release(thread);
+}

@@ -1,0 +1,30 @@
+/*
+ * How `cordon` talks to cordon-policy, cordon-image and cordon-review, its helper programs.
+ *
+ * A helper's arguments are the path of `cordon`, and then either one of the operator's commands
+ * with its words, or one of the requests below. It answers a request on standard output. If it
+ * exits with HELPER_REFUSED, that output is a line for the operator instead.
+ */
+#pragma once
+
+enum {
+	HELPER_REFUSED = 3
+};
+
+/* `values-of FILE...` reads the files of --policy. protocol/policy_values.h has the answer. */
+#define POLICY_VALUES_OF "values-of"
+
+/* `learn` sets this to 1 for its run. It lifts no wall: refusals are only told more exactly. */
+#define POLICY_LEARNS_VARIABLE "CORDON_LEARNS"
+
+/*
+ * `prepare STATE REF KEY SIGNATURE` verifies an image, and unpacks it in the state directory. KEY
+ * and SIGNATURE may be empty. The answer is the image's stamp, as image_stamp_encode() stores it.
+ */
+#define IMAGE_PREPARE "prepare"
+
+/* `author TARGET` gives the operator's name and address, as lines of a Git configuration. */
+#define REVIEW_AUTHOR "author"
+
+/* `serve-git` answers the questions of protocol/git.h on its standard output, which is a socket. */
+#define REVIEW_SERVE_GIT "serve-git"

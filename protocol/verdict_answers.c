@@ -1,0 +1,33 @@
+#include "protocol/verdict_answers.h"
+
+#include <sys/param.h>
+
+#include "base/seqpacket.h"
+#include "base/text.h"
+
+int verdict_send(struct host_fd channel, struct verdict_answer answer,
+		 const struct wire_writer *copy)
+{
+	scoped_passed_fds sent = {0};
+
+	if (answer.verdict != VERDICT_SHOWN && answer.verdict != VERDICT_DENIED) {
+		answer.size = copy->size;
+		answer.hash = hash_bytes(copy->data, copy->size, 0);
+		if (!copy->failed &&
+		    host_fd_sealed("cordon-copy", 0, copy->data, copy->size, &sent.items[0]) == 0)
+			sent.count = 1;
+		else
+			answer = (struct verdict_answer){.verdict = VERDICT_DENIED};
+	}
+	return seqpacket_send(channel, &answer, sizeof(answer), &sent, 0);
+}
+
+int verdict_send_aliases(struct host_fd channel, const struct file_id *aliases, size_t count)
+{
+	scoped_writer answer = {0};
+
+	wire_put_u8(&answer, 0);
+	for (size_t i = 0; i < MIN(count, MOST_ALIASES_AT_ONCE); i++)
+		wire_put_raw(&answer, &aliases[i], sizeof(aliases[i]));
+	return seqpacket_send(channel, must_have(answer.data), answer.size, NULL, 0);
+}

@@ -1,0 +1,13 @@
+/* The launcher's answers to the questions of protocol/verdicts.h. */
+#pragma once
+
+#include "base/fd.h"
+#include "base/wire.h"
+#include "protocol/verdicts.h"
+
+/* Sends `copy` along if the verdict has one. A copy that cannot be made turns it into a denial. */
+int verdict_send(struct host_fd channel, struct verdict_answer answer,
+		 const struct wire_writer *copy);
+
+/* The answer about a directory. It leaves out the aliases past MOST_ALIASES_AT_ONCE. */
+int verdict_send_aliases(struct host_fd channel, const struct file_id *aliases, size_t count);
