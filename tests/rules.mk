@@ -79,6 +79,7 @@ lint-python:
 	$(PYTHON) -m flake8 . $(BENCH_SCRIPTS)
 	$(PYTHON) -m mypy --strict --scripts-are-modules --cache-dir=$(BUILD)/mypy bench/*.py $(BENCH_SCRIPTS)
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy packaging/manual/*.py
+	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy tests/structure/*.py
 
 lint-tidy: $(TIDY_STAMPS)
 
