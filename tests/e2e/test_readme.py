@@ -10,9 +10,9 @@ TOP = Path(__file__).resolve().parents[2]
 KEY = "key-0123456789abcdef"
 
 
-def examples():
+def examples(page):
     """Each command of a `console` block, with the lines that it is shown to print."""
-    for block in re.findall(r"```console\n(.*?)```", (TOP / "README.md").read_text(), re.DOTALL):
+    for block in re.findall(r"```console\n(.*?)```", (TOP / page).read_text(), re.DOTALL):
         for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
             command, *shown = example.splitlines()
             yield command, shown
@@ -27,7 +27,7 @@ def test_the_examples(user_box):
     box.write(".npmrc", "offline=true\naudit=false\nupdate-notifier=false\n")
     box.write("agent", f'#!/bin/sh\ntest -n "$API_KEY" && test "$API_KEY" != {KEY}\n', 0o755)
     box.env.update(PATH=f"{box.binary.parent}:{box.env['PATH']}", API_KEY=KEY)
-    for command, shown in examples():
+    for command, shown in examples("README.md"):
         result = box.native("sh", "-c", command)
         printed = (result.stdout + result.stderr).replace(str(box.project), "/src/app")
         assert (result.returncode != 0) == any("denied" in line for line in shown), printed
