@@ -2,17 +2,9 @@
 
 #include <unistd.h>
 
-#include "base/replace.h"
-
 enum {
 	FEW_FILES = 32
 };
-
-int layer_store_file(struct host_fd sandbox, const char *name, const void *data, size_t size)
-{
-	return file_replace(sandbox, name, data, size,
-			    faccessat(sandbox.raw, JOURNAL_NAME, F_OK, 0) == 0);
-}
 
 bool layer_was_synced(const struct layer *layer)
 {

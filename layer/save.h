@@ -3,12 +3,6 @@
 
 #include "layer/tree.h"
 
-/*
- * Stores a file beside the journal, so that a power cut cannot damage the sandbox. Its name starts
- * with "info", and it is never empty. In a new sandbox nothing is synced until a guest syncs.
- */
-int layer_store_file(struct host_fd sandbox, const char *name, const void *data, size_t size);
-
 /* Whether a guest has synced the layer, and so counts on its files to outlast a power cut. */
 bool layer_was_synced(const struct layer *layer);
 /* Puts the sandbox on the disk as it is, with all the data that its journal depends on. */

@@ -21,9 +21,9 @@ struct toolchain_files {
 
 #define scoped_toolchain_files __attribute__((cleanup(toolchain_files_free))) struct toolchain_files
 
-/* These add to `out`, and leave out what is sensitive. `homes` are the operator's. */
+/* Adds the toolchain to `out`, and leaves out what is sensitive. `homes` are the operator's. */
 void toolchain_find(const char *name, const struct text_list *homes, struct toolchain_files *out);
-/* For a directory of PATH: itself, and the libraries that its programs would look for. */
+/* As toolchain_find(), for a directory of PATH and the libraries that its programs look for. */
 void toolchain_find_around(const char *directory, const struct text_list *homes,
 			   struct toolchain_files *out);
 void toolchain_files_free(struct toolchain_files *files);

@@ -11,3 +11,6 @@ struct git_request {
 };
 
 void git_request_encode(const struct git_request *request, struct wire_writer *out);
+
+/* The strings point into the reader's buffer. Check the reader for a failure. */
+struct git_request git_request_decode(struct wire_reader *in);

@@ -28,3 +28,14 @@ enum {
 
 /* `serve-git` answers the questions of protocol/git.h on its standard output, which is a socket. */
 #define REVIEW_SERVE_GIT "serve-git"
+
+/* In the requests that follow, SANDBOX is the path of a sandbox's directory. */
+
+/* `summary SANDBOX` gives a JSON object with the counts of the changes, by their kind. */
+#define REVIEW_SUMMARY "summary"
+
+/* `recover SANDBOX` completes an interrupted apply. */
+#define REVIEW_RECOVER "recover"
+
+/* `export-from SANDBOX GLOB DIR` carries out one --export. */
+#define REVIEW_EXPORT_FROM "export-from"

@@ -6,6 +6,7 @@
 #include "base/scoped.h"
 #include "base/seqpacket.h"
 #include "protocol/git.h"
+#include "protocol/git_request.h"
 #include "review/author.h"
 #include "review/checkout.h"
 
@@ -109,16 +110,15 @@ static bool find_excludes_file(const char *target, bool or_repositorys, struct w
 
 static bool answer(struct wire_reader *question, struct wire_writer *out)
 {
-	const enum git_question kind = wire_get_u8(question);
-	const char *path = wire_get_string(question);
-	const char *tree = wire_get_string(question);
+	const struct git_request request = git_request_decode(question);
+	const struct withhold_subject subject = {.path = request.path,
+						 .tree = *request.tree ? request.tree : NULL};
 
 	if (question->failed)
 		return false;
-	if (kind != GIT_COMMITTED)
-		return find_excludes_file(path, kind == GIT_EXCLUDES_FILE, out);
-	return git_read_committed(
-		NULL, &(struct withhold_subject){.path = path, .tree = *tree ? tree : NULL}, out);
+	if (request.kind != GIT_COMMITTED)
+		return find_excludes_file(request.path, request.kind == GIT_EXCLUDES_FILE, out);
+	return git_read_committed(NULL, &subject, out);
 }
 
 int git_serve(void)

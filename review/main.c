@@ -59,9 +59,9 @@ static const struct {
 	int words; /* after the directory */
 	int (*run)(struct request *request, char **words);
 } private_commands[] = {
-	{"summary", 0, summarize},
-	{"recover", 0, recover},
-	{"export-from", 2, export_at_exit},
+	{REVIEW_SUMMARY, 0, summarize},
+	{REVIEW_RECOVER, 0, recover},
+	{REVIEW_EXPORT_FROM, 2, export_at_exit},
 };
 
 static int dispatch(int count, char **words)
@@ -69,9 +69,9 @@ static int dispatch(int count, char **words)
 	static const struct command *const commands[] = {&diff_command, &apply_command,
 							 &export_command};
 
-	if (count == 1 && text_equal(words[0], "serve-git"))
+	if (count == 1 && text_equal(words[0], REVIEW_SERVE_GIT))
 		return git_serve();
-	if (count == 2 && text_equal(words[0], "author"))
+	if (count == 2 && text_equal(words[0], REVIEW_AUTHOR))
 		return author_print(words[1]);
 	for (size_t i = 0; i < ARRAY_LENGTH(commands) && count > 0; i++) {
 		if (text_equal(words[0], commands[i]->name))

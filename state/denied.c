@@ -3,7 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "layer/save.h"
+#include "base/scoped.h"
+#include "layer/info_file.h"
 
 #define FILE_NAME "info.denied"
 

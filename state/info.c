@@ -10,7 +10,7 @@
 #include "base/variables.h"
 #include "base/wire.h"
 #include "cli/name.h"
-#include "layer/save.h"
+#include "layer/info_file.h"
 
 #define FILE_NAME "info"
 #define COMMAND_NAME "info.command"

@@ -14,7 +14,7 @@ json_t *review_summary(const struct sandbox *sandbox)
 {
 	scoped_free char *output = NULL;
 
-	if (helper_run((char *[]){"review", "summary", sandbox->path, NULL}, &output) != 0)
+	if (helper_run((char *[]){"review", REVIEW_SUMMARY, sandbox->path, NULL}, &output) != 0)
 		return NULL;
 	return json_loads(output, 0, NULL);
 }
@@ -114,7 +114,7 @@ int review_recover(struct sandbox *sandbox)
 {
 	if (!review_was_interrupted(sandbox))
 		return 0;
-	if (helper_run((char *[]){"review", "recover", sandbox->path, NULL}, NULL) != 0)
+	if (helper_run((char *[]){"review", REVIEW_RECOVER, sandbox->path, NULL}, NULL) != 0)
 		return -ECANCELED;
 	return sandbox_lock(sandbox, false);
 }
@@ -127,7 +127,8 @@ int review_export(const struct sandbox *sandbox, const char *request)
 	*directory++ = '\0';
 
 	int status = helper_run(
-		(char *[]){"review", "export-from", sandbox->path, glob, directory, NULL}, NULL);
+		(char *[]){"review", REVIEW_EXPORT_FROM, sandbox->path, glob, directory, NULL},
+		NULL);
 
 	return status == 0 ? 0 : -ECANCELED;
 }

@@ -22,7 +22,7 @@ void layout_note_links(struct layout_builder *builder, const struct resolution *
 /* Whether the target will show `path`, once it has been added. */
 bool layout_target_shows(const struct layout *layout, const char *path);
 
-/* --image. These are the first parts. */
+/* --image. Call it before any other part is added. */
 int layout_add_image(struct layout_builder *builder);
 /* Whether `path` lies in a directory of the image's, which has nothing there. */
 bool layout_image_lacks(const struct layout *layout, const char *path);

@@ -7,7 +7,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"
-#include "layer/save.h"
+#include "layer/info_file.h"
 #include "state/denied.h"
 
 #define FILE_NAME "info.rules"
