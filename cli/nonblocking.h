@@ -1,4 +1,5 @@
-/* Writes to the operator's pipes and terminals without blocking, and without changing their flags.
+/*
+ * Writes to the operator's pipes and terminals without blocking, and without changing their flags.
  */
 #pragma once
 
@@ -13,7 +14,8 @@ unsigned tty_device(struct host_fd fd);
  */
 int tty_reopen(struct host_fd fd, struct host_fd *out);
 
-/* A non-blocking description of the same pipe or terminal, where one can be had; else a duplicate.
+/*
+ * A non-blocking description of the same pipe or terminal, where one can be had; else a duplicate.
  */
 int stream_reopen(struct host_fd fd, int access, struct host_fd *out);
 

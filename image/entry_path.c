@@ -40,7 +40,8 @@ static int open_within(struct host_fd root, const struct text_list *names, size_
 
 	for (size_t i = 0; i < count; i++)
 		end = stpcpy(stpcpy(end, "/"), names->items[i]);
-	/* A rename anywhere on the host makes the kernel give up on a link with `..`; openat2(2).
+	/*
+	 * A rename anywhere on the host makes the kernel give up on a link with `..`; openat2(2).
 	 */
 	for (int attempt = 0; err == -EAGAIN && attempt < MOST_ATTEMPTS; attempt++)
 		err = host_fd_adopt(syscall(SYS_openat2, root.raw, path, &how, sizeof(how)), out);

@@ -155,7 +155,8 @@ static int visit_entries(struct stream *stream, struct archive *tar, stream_visi
 
 		if (result == ARCHIVE_EOF)
 			break;
-		/* In the C locale, a name that is not ASCII earns a warning, and keeps its bytes.
+		/*
+		 * In the C locale, a name that is not ASCII earns a warning, and keeps its bytes.
 		 */
 		err = result == ARCHIVE_OK || result == ARCHIVE_WARN ? visit(self, tar, entry)
 								     : refuse_layer(stream, tar);

@@ -1,4 +1,5 @@
-/* The tools. Each acts inside the sandbox or only looks at it: none can widen it or apply a change.
+/*
+ * The tools. Each acts inside the sandbox or only looks at it: none can widen it or apply a change.
  */
 #pragma once
 

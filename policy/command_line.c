@@ -77,7 +77,8 @@ static int merge(const struct sources *sources, size_t count, const char **last_
 		apply_value(sources, value.key, value.text, problem);
 	}
 	options_parse(sources->argv, sources->table, sources->model, &arguments, problem);
-	/* Before --ci adds the job's variables: who names a branch must not choose what is masked.
+	/*
+	 * Before --ci adds the job's variables: who names a branch must not choose what is masked.
 	 */
 	mask_values(sources->model);
 	return problem->text[0] ? -EINVAL : complete(sources, problem);

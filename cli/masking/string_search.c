@@ -57,9 +57,12 @@ static void add_piece(struct string_set *set, const char *bytes, size_t size, ui
 {
 	uint32_t *bucket = bucket_of(set, bytes);
 
-	for (const struct piece *old = piece_at(set, *bucket); old; old = piece_at(set, old->next))
+	for (uint32_t link = *bucket; link; link = set->pieces.items[link - 1].next) {
+		const struct piece *old = &set->pieces.items[link - 1];
+
 		if (old->size == size && memcmp(old->bytes, bytes, size) == 0)
 			return;
+	}
 	vector_push(&set->pieces, (struct piece){bytes, size, owner, *bucket});
 	must_have(set->pieces.failed ? NULL : set);
 	*bucket = (uint32_t)set->pieces.count;

@@ -1,4 +1,5 @@
-/* The file of --audit: JSON Lines, each chained to the one before. docs/evidence.md has the format.
+/*
+ * The file of --audit: JSON Lines, each chained to the one before. docs/evidence.md has the format.
  */
 #pragma once
 

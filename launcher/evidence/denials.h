@@ -4,7 +4,8 @@
 
 #include "launcher/evidence/outcome.h"
 
-/* Records and prints a denial. `reason`, a clause to follow the object, and `remedy` may be empty.
+/*
+ * Records and prints a denial. `reason`, a clause to follow the object, and `remedy` may be empty.
  */
 void denials_add(struct outcome *outcome, enum denied_action action, const char *program,
 		 const char *object, const char *reason, const char *remedy);

@@ -1,4 +1,5 @@
-/* The file of --report. Programs read it, so a field that has shipped keeps its name and meaning.
+/*
+ * The file of --report. Programs read it, so a field that has shipped keeps its name and meaning.
  */
 #pragma once
 

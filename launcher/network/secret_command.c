@@ -61,7 +61,8 @@ static int arrange_descriptors(posix_spawn_file_actions_t *actions, struct host_
 	return code ? code : posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
 }
 
-/* A session of its own keeps it off the terminal, and lets all of it be killed. Returns an errno.
+/*
+ * A session of its own keeps it off the terminal, and lets all of it be killed. Returns an errno.
  */
 static int spawn(const char *command, char **environment, struct host_fd output, pid_t *pid)
 {

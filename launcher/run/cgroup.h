@@ -1,4 +1,5 @@
-/* A cgroup v2 for the guests, where one has been delegated. The kernel then holds the limits too.
+/*
+ * A cgroup v2 for the guests, where one has been delegated. The kernel then holds the limits too.
  */
 #pragma once
 

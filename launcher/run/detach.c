@@ -11,7 +11,8 @@
 #include "cli/status.h"
 #include "protocol/detach.h"
 
-/* An inherited pipe that stayed open would keep its reader waiting for as long as the sandbox runs.
+/*
+ * An inherited pipe that stayed open would keep its reader waiting for as long as the sandbox runs.
  */
 static void become_launcher(bool tethered, pid_t parent, struct host_fd *starter)
 {

@@ -132,7 +132,8 @@ static void end_linger(struct event_loop *loop)
 		end_now(loop);
 }
 
-/* The commands of a detached sandbox have ended earlier, and what they left may still be at work.
+/*
+ * The commands of a detached sandbox have ended earlier, and what they left may still be at work.
  */
 static void stop(struct event_loop *loop, int signal)
 {

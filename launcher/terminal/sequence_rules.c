@@ -162,7 +162,8 @@ static enum sequence_verdict judge_device_string(const char *text)
 	return SEQUENCE_DROP;
 }
 
-/* Of kitty's ways to send an image, all but `t=d` have the terminal read or remove a host's file.
+/*
+ * Of kitty's ways to send an image, all but `t=d` have the terminal read or remove a host's file.
  */
 static bool is_inline_image(const char *text)
 {

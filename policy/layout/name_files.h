@@ -7,6 +7,7 @@
 char *name_files_resolv_conf(const char *hostname);
 char *name_files_hosts(const char *hostname);
 
-/* `original` with a `hosts:` line that needs no daemon of the host's; NULL if it has such a line.
+/*
+ * `original` with a `hosts:` line that needs no daemon of the host's; NULL if it has such a line.
  */
 char *name_files_nsswitch_conf(const char *original);

@@ -103,7 +103,8 @@ static int prepare(const struct request *request, struct image_stamp *stamp,
 	return 0;
 }
 
-/* Whoever removes an image locks it and then moves it away, so it must still be there afterwards.
+/*
+ * Whoever removes an image locks it and then moves it away, so it must still be there afterwards.
  */
 static bool take_hold(const struct state *state, const struct image_stamp *stamp,
 		      struct host_fd *hold)

@@ -1,4 +1,5 @@
-/* The policy and the report travel in memfds, so nothing is left behind, and `ps` shows no value.
+/*
+ * The policy and the report travel in memfds, so nothing is left behind, and `ps` shows no value.
  */
 #include "policy/tool/learn_run.h"
 

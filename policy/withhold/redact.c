@@ -200,7 +200,8 @@ static const char *end_of_quoted(const char *value)
 	return end;
 }
 
-/* Whether the word is the name of its line's setting, perhaps behind a prefix such as `//host/:`.
+/*
+ * Whether the word is the name of its line's setting, perhaps behind a prefix such as `//host/:`.
  */
 static bool heads_line(const struct place *at)
 {
@@ -260,7 +261,8 @@ static char before(const struct place *at)
 	return at->word > at->line ? at->word[-1] : '\n';
 }
 
-/* A setting that has its line to itself goes whole. Any other is emptied, so that the syntax holds.
+/*
+ * A setting that has its line to itself goes whole. Any other is emptied, so that the syntax holds.
  */
 static struct cut cut_setting(const struct place *at)
 {
@@ -331,7 +333,8 @@ static bool word_is(const struct place *at, const char *word)
 	return is_listed(&word, 1, at->word, at->length);
 }
 
-/* NuGet writes <add key="Password" value="..."/>, in either order, and lists its <apikeys> so too.
+/*
+ * NuGet writes <add key="Password" value="..."/>, in either order, and lists its <apikeys> so too.
  */
 static bool is_nuget_secret(const struct place *at)
 {

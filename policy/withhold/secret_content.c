@@ -67,7 +67,8 @@ static bool has_armoured_key(const char *content, size_t size)
 		if (!text_starts(at, "----") && !text_starts(at, " BLOCK-") &&
 		    !text_starts(at, " ----"))
 			continue;
-		/* A line of its own is armour whatever follows; in a string, the key must follow.
+		/*
+		 * A line of its own is armour whatever follows; in a string, the key must follow.
 		 */
 		if (strchr("\r\n", at[strspn(at, " BLOCK-")]))
 			return true;
