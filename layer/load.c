@@ -1,4 +1,4 @@
-/* A run makes the same checks as it rebuilds its live tree, in vfs/replay.c. */
+/* A run makes the same checks as it rebuilds its live tree, in vfs/overlay/replay.c. */
 #include "layer/load.h"
 
 #include <string.h>

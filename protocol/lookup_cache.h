@@ -121,7 +121,8 @@ static inline uint64_t answer_stamp_in(uint64_t value)
 	return value >> ANSWER_REF_BITS;
 }
 
-/* An answer from the host is believed until the generation `expires`; vfs/freshness.h says why. */
+/* An answer from the host is believed until the generation `expires`; vfs/lower/freshness.h says
+ * why. */
 static inline bool answer_is_current(const _Atomic uint64_t generations[], uint64_t expires)
 {
 	return expires > generations[expires % GENERATION_KINDS];

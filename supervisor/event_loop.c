@@ -14,7 +14,7 @@
 #include "supervisor/ptrace/park.h"
 #include "supervisor/ptrace/request.h"
 #include "supervisor/tracer.h"
-#include "vfs/host_edits.h"
+#include "vfs/api/events.h"
 
 /* Busy guests must not keep the launcher's orders from being read. */
 enum {

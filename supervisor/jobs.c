@@ -9,7 +9,7 @@
 #include "supervisor/guest/signals.h"
 #include "supervisor/init/init.h"
 #include "supervisor/limits/limits.h"
-#include "vfs/host_edits.h"
+#include "vfs/api/events.h"
 
 struct job {
 	uint32_t id;

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "vfs/denied.h"
-#include "vfs/lookup.h"
+#include "vfs/lower/denied.h"
+#include "vfs/lower/lookup.h"
 
 int credentials_load(struct credentials *credentials)
 {

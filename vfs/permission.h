@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "vfs/tree.h"
+#include "vfs/tree/tree.h"
 
 int credentials_load(struct credentials *credentials);
 

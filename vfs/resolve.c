@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "vfs/answers.h"
-#include "vfs/change.h"
-#include "vfs/context.h"
-#include "vfs/freshness.h"
-#include "vfs/lookup.h"
+#include "vfs/lower/freshness.h"
+#include "vfs/lower/lookup.h"
+#include "vfs/overlay/change.h"
 #include "vfs/permission.h"
-#include "vfs/proc.h"
+#include "vfs/proc/proc.h"
+#include "vfs/tree/context.h"
+#include "vfs/tree/lookup_cache.h"
 
 enum {
 	LINK_LIMIT = 40

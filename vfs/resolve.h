@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "vfs/identity.h"
+#include "vfs/tree/descriptor.h"
 
 enum path_end {
 	END_NAME,

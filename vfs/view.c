@@ -1,9 +1,9 @@
 /* Builds the view: the fixed entries that lead from the root to each of its parts. */
-#include "vfs/view_build.h"
+#include "vfs/view.h"
 
 #include <string.h>
 
-#include "vfs/lookup.h"
+#include "vfs/lower/lookup.h"
 
 /* The kernel's own directories, which hold nothing but what is listed here. */
 static const struct {

@@ -14,7 +14,7 @@
 #include "supervisor/observe/evidence.h"
 #include "supervisor/observe/tracing.h"
 #include "supervisor/ptrace/stop.h"
-#include "vfs/host_edits.h"
+#include "vfs/api/events.h"
 
 /* A task has one from the call until the loader has asked for it. It is guarded by `serving`. */
 TASK_LOCAL(struct exec *, exec_of, exec_free);

@@ -9,7 +9,7 @@
 #include "supervisor/limits/limits.h"
 #include "supervisor/limits/memfds.h"
 #include "supervisor/observe/evidence.h"
-#include "vfs/host.h"
+#include "vfs/tree/host.h"
 
 enum {
 	KNOWN_LIMIT = 8192,

@@ -8,7 +8,7 @@
 #include "supervisor/guest/maps.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/ptrace/request.h"
-#include "vfs/host_edits.h"
+#include "vfs/api/events.h"
 
 enum {
 	HOT_CALLS = 10, /* adopting a site costs about as much as this many calls */

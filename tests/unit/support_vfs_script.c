@@ -19,7 +19,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "tests/unit/support_vfs.h"
-#include "vfs/tree.h"
+#include "vfs/tree/tree.h"
 
 enum {
 	WORDS = 3

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 
 #include "tests/unit/vfs_test.h"
-#include "vfs/tree.h"
+#include "vfs/tree/tree.h"
 
 enum {
 	HOUR = 3600

@@ -1,6 +1,6 @@
 /* The sweep and the cap on memory. These read and set the VFS's own count of its bytes. */
 #include "tests/unit/vfs_test.h"
-#include "vfs/tree.h"
+#include "vfs/tree/tree.h"
 
 enum {
 	RACERS = 4

@@ -1,0 +1,40 @@
+#include "vfs/calls/audit_hook.h"
+
+#include <string.h>
+
+#define CUT_MARK "..."
+
+/* Of a path that is too long, the end is kept, so that no depth hides a change. */
+static const char *spell(const struct entry *entry, char room[PATH_MAX])
+{
+	char *start = room + PATH_MAX - 1;
+
+	*start = '\0';
+	for (; entry; entry = entry->parent->home) {
+		const size_t length = strlen(entry->name);
+
+		if (length + 1 + strlen(CUT_MARK) > (size_t)(start - room))
+			return memcpy(start - strlen(CUT_MARK), CUT_MARK, sizeof(CUT_MARK) - 1);
+		start = memcpy(start - length, entry->name, length);
+		*--start = '/';
+	}
+	return start;
+}
+
+void witness_name(const struct vfs_caller *caller, enum vfs_change_kind kind, struct entry *entry,
+		  struct entry *to)
+{
+	const struct vfs_guests *guests = &caller->vfs->guests;
+	char first[PATH_MAX];
+	char second[PATH_MAX];
+
+	if (guests->changed)
+		guests->changed(guests->self, caller->tid, kind, entry ? spell(entry, first) : "/",
+				spell(to, second));
+}
+
+void witness_file(const struct vfs_caller *caller, enum vfs_change_kind kind, struct node *node)
+{
+	if (kind != VFS_WRITTEN || !atomic_exchange(&node->witnessed, true))
+		witness_name(caller, kind, node->home, NULL);
+}

@@ -1,0 +1,237 @@
+/* chmod, chown, utimes and truncate. Through a descriptor too, they change only the scratch copy.
+ */
+#include "vfs/calls/metadata.h"
+
+#include <unistd.h>
+
+#include "vfs/calls/audit_hook.h"
+#include "vfs/calls/open.h"
+#include "vfs/inotify/watch.h"
+#include "vfs/overlay/copy_up.h"
+#include "vfs/overlay/durability.h"
+#include "vfs/permission.h"
+#include "vfs/resolve.h"
+#include "vfs/tree/external.h"
+
+static int change_node(struct vfs *vfs, struct node *node, const struct metadata_edit *edit)
+{
+	int result = may_change(node);
+
+	if (result == 0)
+		result = edit->check(vfs, node, edit->request);
+	if (result < 0)
+		return result;
+	if (result > 0 && node_state(node).source == SOURCE_HOST)
+		return 0; /* `chown -R` would copy the whole project for nothing */
+	result = copy_up(vfs, node, COPY_CONTENT_IF_READABLE);
+	if (result < 0)
+		return result;
+
+	scoped_change(change, vfs);
+	return edit->make(&change, node, edit->request);
+}
+
+static int change_once(const struct vfs_caller *caller, struct vfs_path path,
+		       const struct metadata_edit *edit)
+{
+	struct place place;
+	int err = resolve_existing(caller, path, &place);
+
+	if (err < 0)
+		return err;
+	if (!place.node) {
+		err = foreign_change_metadata(caller->vfs, &place.descriptor);
+		return err < 0 ? err : edit->unsupported;
+	}
+	/* Programs touch /dev/null, and set the mode of a terminal that they have made. */
+	if (place.node->mount->kind == MOUNT_DEV && place.node->type == S_IFCHR)
+		return edit->unsupported;
+	err = change_node(caller->vfs, place.node, edit);
+	if (err != 0)
+		return err;
+	watch_note_file(caller->vfs, place.node, IN_ATTRIB);
+	witness_file(caller, VFS_ATTRIBUTES_SET, place.node);
+	return 0;
+}
+
+int metadata_change(const struct vfs_caller *caller, struct vfs_path path,
+		    const struct metadata_edit *edit)
+{
+	scoped_session(caller->vfs);
+	return retry_while_stale(change_once(caller, path, edit));
+}
+
+static int check_chmod(struct vfs *vfs, struct node *node, const void *request)
+{
+	struct attributes attr = node_state(node).attr;
+
+	if (node->type == S_IFLNK)
+		return -EOPNOTSUPP;
+	if (!may_own(vfs, &attr))
+		return -EPERM;
+	return (attr.mode & ALLPERMS) == *(const mode_t *)request;
+}
+
+static int make_chmod(struct change *change, struct node *node, const void *request)
+{
+	struct node_state *state = change_touch(change, node);
+	mode_t mode = *(const mode_t *)request;
+
+	if (!is_root(change->vfs) && !in_group(change->vfs, state->attr.gid))
+		mode &= ~(mode_t)S_ISGID;
+	state->attr.mode = node->type | mode;
+	state->own_mode = true;
+	return change_commit(change);
+}
+
+int vfs_chmod(const struct vfs_caller *caller, struct vfs_path path, mode_t mode)
+{
+	mode &= ALLPERMS;
+	return metadata_change(caller, path,
+			       &(struct metadata_edit){check_chmod, make_chmod, &mode, 0});
+}
+
+struct owner {
+	uid_t uid;
+	gid_t gid;
+};
+
+static struct attributes with_owner(struct attributes attr, const struct owner *owner)
+{
+	if (owner->uid != (uid_t)-1)
+		attr.uid = owner->uid;
+	if (owner->gid != (gid_t)-1)
+		attr.gid = owner->gid;
+	if (!S_ISDIR(attr.mode))
+		attr.mode &= ~(mode_t)(S_ISUID | (attr.mode & S_IXGRP ? S_ISGID : 0));
+	return attr;
+}
+
+static int check_chown(struct vfs *vfs, struct node *node, const void *request)
+{
+	const struct owner *owner = request;
+	struct attributes before = node_state(node).attr;
+	struct attributes after = with_owner(before, owner);
+	bool asks = owner->uid != (uid_t)-1 || owner->gid != (gid_t)-1 || after.mode != before.mode;
+
+	if (asks && !may_own(vfs, &before))
+		return -EPERM;
+	if (!is_root(vfs) &&
+	    (after.uid != before.uid || (after.gid != before.gid && !in_group(vfs, after.gid))))
+		return -EPERM;
+	return after.uid == before.uid && after.gid == before.gid && after.mode == before.mode;
+}
+
+static int make_chown(struct change *change, struct node *node, const void *request)
+{
+	struct node_state *state = change_touch(change, node);
+
+	state->attr = with_owner(state->attr, request);
+	state->own_mode = true;
+	return change_commit(change);
+}
+
+int vfs_chown(const struct vfs_caller *caller, struct vfs_path path, uid_t uid, gid_t gid)
+{
+	const struct owner owner = {uid, gid};
+
+	return metadata_change(caller, path,
+			       &(struct metadata_edit){check_chown, make_chown, &owner, 0});
+}
+
+static int check_times(struct vfs *vfs, struct node *node, const void *request)
+{
+	const struct timespec *times = request;
+	struct attributes attr = node_state(node).attr;
+
+	if (may_own(vfs, &attr))
+		return 0;
+	if (times[0].tv_nsec != UTIME_NOW || times[1].tv_nsec != UTIME_NOW)
+		return -EPERM;
+	return may_access(vfs, node, W_OK);
+}
+
+static void set_time(struct timespec *field, struct timespec value, struct timespec now)
+{
+	if (value.tv_nsec != UTIME_OMIT)
+		*field = value.tv_nsec == UTIME_NOW ? now : value;
+}
+
+static int set_backing_times(struct change *change, struct node *node,
+			     const struct timespec times[2])
+{
+	struct node_state *state = change_state(change, node);
+	int err = 0;
+
+	/* With its old mtime back, a copy that was written within one tick would seem untouched. */
+	if (state->filled.tv_sec) {
+		state->filled = (struct timespec){0};
+		err = change_commit(change);
+	}
+
+	scoped_lock(&node->lock);
+	node->flushed = false;
+	return err < 0 ? err : scratch_set_times(change->vfs->scratch, state->backing, times);
+}
+
+static int make_times(struct change *change, struct node *node, const void *request)
+{
+	const struct timespec *times = request;
+	struct node_state *state = change_touch(change, node);
+
+	if (state->backing)
+		return set_backing_times(change, node, times);
+	set_time(&state->attr.atime, times[0], state->attr.ctime);
+	set_time(&state->attr.mtime, times[1], state->attr.ctime);
+	return change_commit(change);
+}
+
+static bool valid_time(struct timespec time)
+{
+	return (time.tv_nsec >= 0 && time.tv_nsec < 1000000000) || time.tv_nsec == UTIME_NOW ||
+	       time.tv_nsec == UTIME_OMIT;
+}
+
+int vfs_utimens(const struct vfs_caller *caller, struct vfs_path path,
+		const struct timespec times[2])
+{
+	if (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT)
+		return 0;
+	if (!valid_time(times[0]) || !valid_time(times[1]))
+		return -EINVAL;
+	return metadata_change(caller, path,
+			       &(struct metadata_edit){check_times, make_times, times, 0});
+}
+
+static int truncate_once(const struct vfs_caller *caller, struct vfs_path path, off_t length)
+{
+	scoped_scratch_file file = {HOST_FD_NONE};
+	struct place place;
+	int err = resolve_existing(caller, path, &place);
+
+	if (err < 0)
+		return err;
+	if (!place.node || place.node->type != S_IFREG)
+		return place.node && place.node->directory ? -EISDIR : -EINVAL;
+	err = may_change(place.node);
+	if (err == 0)
+		err = may_access(caller->vfs, place.node, W_OK);
+	/* What is opened for writing is always a backing file. */
+	if (err == 0)
+		err = open_content(caller->vfs, place.node, O_WRONLY | (length ? 0 : O_TRUNC),
+				   &file.fd);
+	if (err < 0)
+		return err;
+	witness_file(caller, VFS_WRITTEN, place.node);
+	durability_note_truncation(caller->vfs, place.node, (uint64_t)length);
+	return scratch_truncate(file, length);
+}
+
+int vfs_truncate(const struct vfs_caller *caller, struct vfs_path path, off_t length)
+{
+	if (length < 0)
+		return -EINVAL;
+
+	scoped_session(caller->vfs);
+	return retry_while_stale(truncate_once(caller, path, length));
+}

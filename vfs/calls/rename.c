@@ -1,0 +1,200 @@
+/* rename(2). A directory of the host moves without being copied: only two names change. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "vfs/calls/audit_hook.h"
+#include "vfs/calls/link.h"
+#include "vfs/inotify/watch.h"
+#include "vfs/overlay/copy_up.h"
+#include "vfs/permission.h"
+#include "vfs/resolve.h"
+
+struct move {
+	struct place from;
+	struct place to;
+	unsigned flags;
+};
+
+static bool contains(struct node *ancestor, struct node *directory)
+{
+	for (; directory != ancestor; directory = node_parent(directory)) {
+		if (!directory->home)
+			return false;
+	}
+	return true;
+}
+
+static int check_names(const struct move *move)
+{
+	struct node *source = move->from.node;
+	struct node *victim = move->to.node;
+	bool exchange = move->flags & RENAME_EXCHANGE;
+
+	if (!source || (exchange && !victim))
+		return -ENOENT;
+	if (victim && (move->flags & RENAME_NOREPLACE))
+		return -EEXIST;
+	if (exchange && !victim->directory && move->to.trailing_slash)
+		return -ENOTDIR;
+	if (!source->directory &&
+	    (move->from.trailing_slash || (!exchange && move->to.trailing_slash)))
+		return -ENOTDIR;
+	if (source->directory && contains(source, move->to.entry->parent))
+		return -EINVAL;
+	if (victim && victim->directory && contains(victim, move->from.entry->parent))
+		return exchange ? -EINVAL : -ENOTEMPTY;
+	return 0;
+}
+
+/* Its `..` changes. */
+static int check_movable(struct vfs *vfs, const struct place *place, struct node *new_parent)
+{
+	if (!place->node->directory)
+		return 0;
+	if (place->entry->fixed)
+		return -EBUSY;
+	return place->entry->parent == new_parent ? 0 : may_access(vfs, place->node, W_OK);
+}
+
+static int check_destination(struct vfs *vfs, const struct move *move)
+{
+	struct node *victim = move->to.node;
+
+	if (!victim)
+		return may_add_name(vfs, move->to.entry->parent);
+
+	int err = may_remove_name(vfs, move->to.entry, victim);
+
+	if (err < 0 || (move->flags & RENAME_EXCHANGE))
+		return err;
+	if (!move->from.node->directory != !victim->directory)
+		return victim->directory ? -EISDIR : -ENOTDIR;
+	return 0;
+}
+
+/* In the kernel's order, which decides between several errors. */
+static int check_allowed(struct vfs *vfs, const struct move *move)
+{
+	int err = may_remove_name(vfs, move->from.entry, move->from.node);
+
+	if (err == 0)
+		err = check_destination(vfs, move);
+	if (err == 0)
+		err = check_movable(vfs, &move->from, move->to.entry->parent);
+	if (err < 0 || !move->to.node)
+		return err;
+	if (move->flags & RENAME_EXCHANGE)
+		return check_movable(vfs, &move->to, move->from.entry->parent);
+	return names_check_removable(vfs, move->to.entry, move->to.node);
+}
+
+static bool needs_copy(struct node *node)
+{
+	return !node->directory && node_state(node).source == SOURCE_HOST;
+}
+
+static void tell_watchers(struct vfs *vfs, const struct move *move)
+{
+	watch_note_move(vfs, move->from.entry, move->to.entry, move->from.node);
+	if (move->flags & RENAME_EXCHANGE)
+		watch_note_move(vfs, move->to.entry, move->from.entry, move->to.node);
+	else if (move->to.node)
+		watch_note_removed(vfs, NULL, move->to.node);
+}
+
+static int commit(struct change *change, const struct move *move)
+{
+	struct node *source = move->from.node;
+	struct node *victim = move->to.node;
+	struct node *returning = move->flags & RENAME_EXCHANGE ? victim : NULL;
+	int arriving = source->directory ? 1 : 0;
+
+	change_touch(change, source);
+	if (returning)
+		change_touch(change, returning);
+	else if (victim)
+		names_drop(change, victim);
+	change_directory(change, move->to.entry->parent,
+			 arriving - (victim && victim->directory ? 1 : 0));
+	change_directory(change, move->from.entry->parent,
+			 (returning && returning->directory ? 1 : 0) - arriving);
+	change_name(change, move->from.entry, returning);
+	change_name(change, move->to.entry, source);
+	return change_commit(change);
+}
+
+/* Returns 1 if the move is allowed but a file has to be copied up first. */
+static int try_move(struct vfs *vfs, struct move *move)
+{
+	scoped_change(change, vfs);
+
+	move->from.node = move->from.entry->node;
+	move->to.node = move->to.entry->node;
+
+	int err = check_names(move);
+
+	if (err < 0 || move->from.node == move->to.node)
+		return err;
+	err = check_allowed(vfs, move);
+	if (err < 0)
+		return err;
+	if (needs_copy(move->from.node) ||
+	    ((move->flags & RENAME_EXCHANGE) && needs_copy(move->to.node)))
+		return 1;
+	err = commit(&change, move);
+	if (err == 0)
+		tell_watchers(vfs, move);
+	return err;
+}
+
+static int check_mounts(const struct move *move)
+{
+	if (move->from.end != END_NAME)
+		return -EBUSY;
+	if (move->to.end != END_NAME)
+		return move->flags & RENAME_NOREPLACE ? -EEXIST : -EBUSY;
+
+	const struct mount *from = move->from.entry->parent->mount;
+	const struct mount *to = move->to.entry->parent->mount;
+
+	if (mounts_are_apart(from, to))
+		return -EXDEV;
+	return from->read_only || to->read_only ? -EROFS : 0;
+}
+
+static int rename_once(const struct vfs_caller *caller, struct vfs_path from, struct vfs_path to,
+		       unsigned flags)
+{
+	struct move move = {.flags = flags};
+	int result = resolve_name(caller, from, &move.from);
+
+	if (result == 0)
+		result = resolve_name(caller, to, &move.to);
+	if (result == 0)
+		result = check_mounts(&move);
+	if (result == 0)
+		result = try_move(caller->vfs, &move);
+	if (result == 0 && move.from.node != move.to.node)
+		witness_name(caller, flags & RENAME_EXCHANGE ? VFS_EXCHANGED : VFS_RENAMED,
+			     move.from.entry, move.to.entry);
+	if (result <= 0)
+		return result;
+
+	result = copy_up(caller->vfs, move.from.node, COPY_CONTENT_IF_READABLE);
+	if (result == 0 && (flags & RENAME_EXCHANGE))
+		result = copy_up(caller->vfs, move.to.node, COPY_CONTENT_IF_READABLE);
+	return result < 0 ? result : -ESTALE;
+}
+
+int vfs_rename(const struct vfs_caller *caller, struct vfs_path from, struct vfs_path to,
+	       unsigned flags)
+{
+	if ((flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE | RENAME_WHITEOUT)) ||
+	    ((flags & RENAME_EXCHANGE) && flags != RENAME_EXCHANGE))
+		return -EINVAL;
+	if (flags & RENAME_WHITEOUT)
+		return -EPERM;
+
+	scoped_session(caller->vfs);
+	return retry_while_stale(rename_once(caller, from, to, flags));
+}

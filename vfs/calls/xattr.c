@@ -1,0 +1,192 @@
+/*
+ * Extended attributes, in the `user.` namespace only. They are node data: pairs of a string and a
+ * bytes field in one blob.
+ */
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "vfs/calls/metadata.h"
+#include "vfs/lower/lookup.h"
+#include "vfs/permission.h"
+#include "vfs/resolve.h"
+
+/* For one file. It leaves room for the largest value that Linux allows. Past it: ENOSPC. */
+enum {
+	XATTR_BYTES_LIMIT = 96 << 10
+};
+
+static bool has_prefix(const char *name, const char *prefix)
+{
+	return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static bool can_have_xattrs(const struct node *node)
+{
+	return node && (node->type == S_IFREG || node->directory) && !mount_is_kernel(node->mount);
+}
+
+static int load(struct vfs *vfs, struct node *node, struct wire_writer *out)
+{
+	struct node_state state = node_state(node);
+
+	if (state.source == SOURCE_HOST && !state.own_xattrs) {
+		scoped_pin pin = {HOST_FD_NONE};
+		struct statx status;
+		int err = state.withheld ? -ESTALE : lookup_pin_origin(vfs, node, &pin, &status);
+
+		if (err < 0)
+			return err == -ESTALE ? 0 : err;
+		return host_read_xattrs(pin, out);
+	}
+
+	scoped_lock(&node->lock);
+	if (node->xattrs)
+		wire_put_raw(out, node->xattrs->bytes, node->xattrs->size);
+	return out->failed ? -ENOMEM : 0;
+}
+
+static bool next_xattr(struct wire_reader *in, struct vfs_xattr *out)
+{
+	out->name = wire_get_string(in);
+	out->value = wire_get_bytes(in, &out->size);
+	return !in->failed;
+}
+
+static struct wire_reader reader_of(const struct wire_writer *all)
+{
+	return (struct wire_reader){.next = all->data, .left = all->size};
+}
+
+static bool find(const struct wire_writer *all, const char *name, struct vfs_xattr *out)
+{
+	for (struct wire_reader in = reader_of(all); next_xattr(&in, out);) {
+		if (strcmp(out->name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+int vfs_getxattr(const struct vfs_caller *caller, struct vfs_path path, const char *name,
+		 struct wire_writer *out)
+{
+	scoped_session(caller->vfs);
+	scoped_writer all = {0};
+	struct vfs_xattr found;
+	struct place place;
+	int err = resolve_existing(caller, path, &place);
+
+	if (err < 0)
+		return err;
+	if (!has_prefix(name, "user."))
+		return has_prefix(name, "security.") || has_prefix(name, "system.") ||
+				       has_prefix(name, "trusted.")
+			       ? -ENODATA
+			       : -EOPNOTSUPP;
+	if (!can_have_xattrs(place.node))
+		return -ENODATA;
+	err = may_access(caller->vfs, place.node, R_OK);
+	if (err == 0)
+		err = load(caller->vfs, place.node, &all);
+	if (err < 0)
+		return err;
+	if (!find(&all, name, &found))
+		return -ENODATA;
+	wire_put_raw(out, found.value, found.size);
+	return out->failed ? -ENOMEM : 0;
+}
+
+int vfs_listxattr(const struct vfs_caller *caller, struct vfs_path path, struct wire_writer *out)
+{
+	scoped_session(caller->vfs);
+	scoped_writer all = {0};
+	struct vfs_xattr found;
+	struct place place;
+	int err = resolve_existing(caller, path, &place);
+
+	if (err == 0 && can_have_xattrs(place.node))
+		err = load(caller->vfs, place.node, &all);
+	if (err < 0)
+		return err;
+	for (struct wire_reader in = reader_of(&all); next_xattr(&in, &found);)
+		wire_put_raw(out, found.name, strlen(found.name) + 1);
+	return out->failed ? -ENOMEM : 0;
+}
+
+static void put_xattr(struct wire_writer *out, const struct vfs_xattr *xattr)
+{
+	wire_put_string(out, xattr->name);
+	wire_put_bytes(out, xattr->value, xattr->size);
+}
+
+/* The node's attributes as they would be after the request. */
+static int edited(struct vfs *vfs, struct node *node, const struct vfs_xattr *request,
+		  struct wire_writer *out)
+{
+	scoped_writer all = {0};
+	struct vfs_xattr other;
+	int err = load(vfs, node, &all);
+	bool exists = find(&all, request->name, &other);
+
+	if (err < 0)
+		return err;
+	if (exists && (request->flags & XATTR_CREATE))
+		return -EEXIST;
+	if (!exists && (!request->value || (request->flags & XATTR_REPLACE)))
+		return -ENODATA;
+	for (struct wire_reader in = reader_of(&all); next_xattr(&in, &other);) {
+		if (strcmp(other.name, request->name) != 0)
+			put_xattr(out, &other);
+	}
+	if (request->value)
+		put_xattr(out, request);
+	if (out->failed)
+		return -ENOMEM;
+	return out->size > XATTR_BYTES_LIMIT ? -ENOSPC : 0;
+}
+
+static int check_set(struct vfs *vfs, struct node *node, const void *self)
+{
+	const struct vfs_xattr *request = self;
+	struct attributes attr = node_state(node).attr;
+	scoped_writer result = {0};
+
+	/* Tools that copy access control lists fall back to chmod on this errno. */
+	if (!has_prefix(request->name, "user."))
+		return -EOPNOTSUPP;
+	if (strcmp(request->name, "user.") == 0)
+		return -EINVAL;
+	if (!can_have_xattrs(node) ||
+	    (node->directory && (attr.mode & S_ISVTX) && !may_own(vfs, &attr)))
+		return -EPERM;
+
+	int err = may_access(vfs, node, W_OK);
+
+	return err < 0 ? err : edited(vfs, node, request, &result);
+}
+
+static int make_set(struct change *change, struct node *node, const void *request)
+{
+	scoped_writer result = {0};
+	int err = edited(change->vfs, node, request, &result);
+
+	if (err < 0)
+		return err;
+
+	struct blob *xattrs = blob_create(change->vfs, result.data, result.size);
+
+	if (!xattrs)
+		return -ENOMEM;
+	change_touch(change, node);
+	change_xattrs(change, node, xattrs);
+	return change_commit(change);
+}
+
+int vfs_setxattr(const struct vfs_caller *caller, struct vfs_path path,
+		 const struct vfs_xattr *xattr)
+{
+	if (xattr->flags & ~(XATTR_CREATE | XATTR_REPLACE))
+		return -EINVAL;
+	return metadata_change(caller, path,
+			       &(struct metadata_edit){check_set, make_set, xattr, -EOPNOTSUPP});
+}

@@ -1,0 +1,418 @@
+#include "vfs/locks/locks.h"
+
+#include <unistd.h>
+
+#include "vfs/calls/stat.h"
+#include "vfs/locks/owner.h"
+
+enum {
+	FIRST_RETRY_MS = 2,
+	LAST_RETRY_MS = 32,
+	FIRST_PURGE_AT = 256,
+	LONGEST_DEADLOCK = 10, /* as in Linux; see fcntl(2) */
+};
+
+struct lock {
+	struct lock *next;
+	struct file_id file;
+	struct lock_owner owner;
+	bool is_flock; /* these never meet the other two styles */
+	short type;
+	off_t first;
+	off_t last;
+};
+
+struct waiter {
+	struct waiter *next;
+	struct lock wanted;
+	atomic_bool given_up;
+};
+
+struct locks {
+	pthread_mutex_t lock;
+	struct lock *all;
+	struct waiter *waiters; /* for POSIX locks */
+	atomic_size_t count;
+	size_t purge_at;
+	atomic_uint releases;
+	bool awaited;
+};
+
+int locks_create(struct vfs *vfs)
+{
+	vfs->locks = calloc(1, sizeof(*vfs->locks));
+	if (!vfs->locks)
+		return -ENOMEM;
+	pthread_mutex_init(&vfs->locks->lock, NULL);
+	vfs->locks->purge_at = FIRST_PURGE_AT;
+	return 0;
+}
+
+static void drop(struct locks *locks, struct lock **link)
+{
+	struct lock *lock = *link;
+
+	*link = lock->next;
+	locks->count--;
+	free(lock);
+}
+
+static void drop_waiters(struct locks *locks, bool all)
+{
+	for (struct waiter **link = &locks->waiters; *link;) {
+		struct waiter *waiter = *link;
+
+		if (all || waiter->given_up) {
+			*link = waiter->next;
+			free(waiter);
+		} else {
+			link = &waiter->next;
+		}
+	}
+}
+
+void locks_destroy(struct vfs *vfs)
+{
+	while (vfs->locks && vfs->locks->all)
+		drop(vfs->locks, &vfs->locks->all);
+	if (vfs->locks)
+		drop_waiters(vfs->locks, true);
+	free(vfs->locks);
+}
+
+static void announce_release(struct vfs *vfs)
+{
+	vfs->locks->releases++;
+	if (vfs->locks->awaited)
+		vfs->guests.wake(vfs->guests.self);
+	vfs->locks->awaited = false;
+}
+
+static void drop_where(struct vfs *vfs,
+		       bool (*matches)(struct vfs *, const struct lock *, const struct lock *),
+		       const struct lock *pattern)
+{
+	size_t before = vfs->locks->count;
+
+	for (struct lock **link = &vfs->locks->all; *link;) {
+		if (matches(vfs, *link, pattern))
+			drop(vfs->locks, link);
+		else
+			link = &(*link)->next;
+	}
+	if (vfs->locks->count != before)
+		announce_release(vfs);
+}
+
+static bool same_holding(struct vfs *vfs, const struct lock *lock, const struct lock *other)
+{
+	(void)vfs;
+	return same_file(lock->file, other->file) && lock->is_flock == other->is_flock &&
+	       lock_owner_same(&lock->owner, &other->owner);
+}
+
+static bool abandoned(struct vfs *vfs, const struct lock *lock, const struct lock *unused)
+{
+	(void)unused;
+	return !lock_owner_alive(vfs, &lock->owner, lock->file);
+}
+
+static bool of_process(struct vfs *vfs, const struct lock *lock, const struct lock *pattern)
+{
+	(void)vfs;
+	return lock->owner.kind != OWNER_DESCRIPTION && lock->owner.pid == pattern->owner.pid;
+}
+
+void vfs_process_ended(struct vfs *vfs, pid_t pid)
+{
+	if (vfs->locks->count == 0)
+		return;
+
+	scoped_lock(&vfs->locks->lock);
+	drop_where(vfs, of_process, &(struct lock){.owner.pid = pid});
+	announce_release(vfs); /* its descriptions may have gone with it */
+}
+
+void locks_note_reopening(const struct vfs_caller *caller, struct node *node)
+{
+	struct vfs *vfs = caller->vfs;
+	struct file_id file = {node->device, node->inode};
+
+	scoped_lock(&vfs->locks->lock);
+	for (struct lock *lock = vfs->locks->all; lock; lock = lock->next) {
+		struct lock held = *lock;
+
+		if (!same_file(held.file, file) || held.owner.kind == OWNER_DESCRIPTION ||
+		    held.owner.pid != caller->pid)
+			continue;
+		if (abandoned(vfs, &held, NULL))
+			drop_where(vfs, same_holding, &held);
+		return;
+	}
+}
+
+static bool in_the_way(struct vfs *vfs, const struct lock *lock, const struct lock *wanted)
+{
+	return same_file(lock->file, wanted->file) && lock->is_flock == wanted->is_flock &&
+	       lock->first <= wanted->last && wanted->first <= lock->last &&
+	       (lock->type == F_WRLCK || wanted->type == F_WRLCK) &&
+	       !same_holding(vfs, lock, wanted);
+}
+
+static struct lock *find_conflict(struct vfs *vfs, const struct lock *wanted)
+{
+	struct lock *lock = vfs->locks->all;
+
+	while (lock) {
+		if (!in_the_way(vfs, lock, wanted)) {
+			lock = lock->next;
+			continue;
+		}
+		if (!abandoned(vfs, lock, NULL))
+			return lock;
+
+		struct lock stale = *lock;
+
+		drop_where(vfs, same_holding, &stale);
+		lock = vfs->locks->all;
+	}
+	return NULL;
+}
+
+static void add(struct locks *locks, struct lock **spare, struct lock lock)
+{
+	lock.next = locks->all;
+	locks->all = move_pointer(spare);
+	*locks->all = lock;
+	locks->count++;
+}
+
+static bool touches(const struct lock *left, const struct lock *right)
+{
+	return left->first - 1 <= right->last && right->first - 1 <= left->last;
+}
+
+/* Cuts the range out of the owner's locks, and merges into it those of its own type. */
+static int replace_range(struct vfs *vfs, struct lock wanted)
+{
+	struct locks *locks = vfs->locks;
+	scoped_free struct lock *for_tail = malloc(sizeof(struct lock));
+	scoped_free struct lock *for_wanted = malloc(sizeof(struct lock));
+	struct lock tail = {.type = F_UNLCK};
+
+	if (!for_tail || !for_wanted)
+		return -ENOLCK;
+	for (struct lock **link = &locks->all; *link;) {
+		struct lock *lock = *link;
+		bool meets = same_holding(vfs, lock, &wanted) && touches(lock, &wanted);
+
+		if (meets && lock->type == wanted.type) {
+			wanted.first = lock->first < wanted.first ? lock->first : wanted.first;
+			wanted.last = lock->last > wanted.last ? lock->last : wanted.last;
+		}
+		if (meets && lock->last > wanted.last) {
+			tail = *lock;
+			tail.first = lock->first > wanted.last ? lock->first : wanted.last + 1;
+		}
+		if (meets && lock->first >= wanted.first) {
+			drop(locks, link);
+			continue;
+		}
+		if (meets && lock->last >= wanted.first)
+			lock->last = wanted.first - 1;
+		link = &lock->next;
+	}
+	if (tail.type != F_UNLCK)
+		add(locks, &for_tail, tail);
+	if (wanted.type != F_UNLCK)
+		add(locks, &for_wanted, wanted);
+	if (wanted.type != F_WRLCK)
+		announce_release(vfs);
+	return 0;
+}
+
+static int origin_of_range(struct vfs *vfs, const struct descriptor *descriptor,
+			   const struct description *description, int whence, off_t *out)
+{
+	struct statx status = descriptor->real;
+	int err = whence == SEEK_END && descriptor->node
+			  ? status_of(vfs, descriptor->node, &descriptor->real, &status)
+			  : 0;
+
+	if (whence != SEEK_SET && whence != SEEK_CUR && whence != SEEK_END)
+		return -EINVAL;
+	*out = whence == SEEK_END ? (off_t)status.stx_size
+				  : (whence == SEEK_CUR ? description->position : 0);
+	return err;
+}
+
+static int set_range(struct lock *lock, const struct flock *range, off_t origin)
+{
+	off_t start;
+
+	if (__builtin_add_overflow(origin, range->l_start, &start))
+		return -EOVERFLOW;
+	if (start < 0 || (range->l_len < 0 && start + range->l_len < 0))
+		return -EINVAL;
+	lock->first = range->l_len < 0 ? start + range->l_len : start;
+	if (range->l_len <= 0)
+		lock->last = range->l_len < 0 ? start - 1 : INT64_MAX;
+	else if (__builtin_add_overflow(start, range->l_len - 1, &lock->last))
+		return -EOVERFLOW;
+	return 0;
+}
+
+static int check_type(const struct vfs_lock_request *request, int open_flags, bool acquiring)
+{
+	short type = request->range.l_type;
+	int access = open_flags & O_ACCMODE;
+
+	if ((type != F_RDLCK && type != F_WRLCK && type != F_UNLCK) ||
+	    (request->style == VFS_LOCK_OFD && request->range.l_pid != 0))
+		return -EINVAL;
+	if (!acquiring || request->style == VFS_LOCK_FLOCK || access == O_RDWR)
+		return 0;
+	return access == (type == F_RDLCK ? O_RDONLY : O_WRONLY) ? 0 : -EBADF;
+}
+
+static int describe_request(const struct vfs_caller *caller, const struct vfs_lock_request *request,
+			    bool acquiring, struct lock *out)
+{
+	struct vfs *vfs = caller->vfs;
+	struct descriptor descriptor;
+	struct description description;
+	off_t origin = 0;
+	int err = descriptor_identify(vfs, caller->tid, request->fd, &descriptor);
+
+	if (err == 0)
+		err = descriptor.path_only ? -EBADF
+					   : descriptor_describe(vfs, &descriptor, &description);
+	if (err == 0)
+		err = origin_of_range(vfs, &descriptor, &description, request->range.l_whence,
+				      &origin);
+	if (err == 0)
+		err = set_range(out, &request->range, origin);
+	if (err == 0)
+		err = check_type(request, description.flags, acquiring);
+	if (err < 0)
+		return err;
+	out->file = descriptor_file(&descriptor);
+	out->is_flock = request->style == VFS_LOCK_FLOCK;
+	out->type = request->range.l_type;
+	if (descriptor.node && acquiring)
+		descriptor.node->locked = true;
+	return lock_owner_find(caller, request, &descriptor, &description, acquiring, &out->owner);
+}
+
+static bool would_deadlock(struct vfs *vfs, const struct lock *wanted)
+{
+	const struct lock *next = wanted;
+
+	for (int i = 0; next && i < LONGEST_DEADLOCK; i++) {
+		const struct lock *obstacle = find_conflict(vfs, next);
+		const struct waiter *waiter = vfs->locks->waiters;
+
+		if (!obstacle || obstacle->owner.kind != OWNER_PROCESS)
+			return false;
+		if (obstacle->owner.pid == wanted->owner.pid)
+			return true;
+		while (waiter && waiter->wanted.owner.pid != obstacle->owner.pid)
+			waiter = waiter->next;
+		next = waiter ? &waiter->wanted : NULL;
+	}
+	return false;
+}
+
+static int note_waiter(struct vfs *vfs, const struct lock *wanted, struct vfs_wait *wait)
+{
+	drop_waiters(vfs->locks, false);
+	if (would_deadlock(vfs, wanted))
+		return -EDEADLK;
+
+	struct waiter *waiter = malloc(sizeof(*waiter));
+
+	if (!waiter)
+		return -ENOLCK;
+	*waiter = (struct waiter){.next = vfs->locks->waiters, .wanted = *wanted};
+	vfs->locks->waiters = waiter;
+	wait->lock_given_up = &waiter->given_up;
+	return 0;
+}
+
+static int begin_wait(struct locks *locks, struct vfs_wait *wait, unsigned last_retry_ms)
+{
+	locks->awaited = true;
+	wait->word = &locks->releases;
+	wait->seen = locks->releases;
+	wait->retry_ms = last_retry_ms == 0 ? FIRST_RETRY_MS : last_retry_ms * 2;
+	if (wait->retry_ms > LAST_RETRY_MS)
+		wait->retry_ms = LAST_RETRY_MS;
+	return VFS_WAIT;
+}
+
+static bool has_room(struct vfs *vfs)
+{
+	struct locks *locks = vfs->locks;
+
+	if (locks->count >= locks->purge_at) {
+		drop_where(vfs, abandoned, NULL);
+		locks->purge_at = 2 * locks->count + FIRST_PURGE_AT;
+	}
+	return locks->count < LOCK_LIMIT;
+}
+
+int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request *request)
+{
+	scoped_session(caller->vfs);
+	struct vfs *vfs = caller->vfs;
+	bool acquiring = request->range.l_type != F_UNLCK;
+	unsigned last_retry_ms = caller->wait->retry_ms;
+	struct lock wanted = {0};
+	int err = describe_request(caller, request, acquiring, &wanted);
+
+	if (err < 0)
+		return err;
+	vfs_wait_cancel(caller->wait);
+
+	scoped_lock(&vfs->locks->lock);
+	if (acquiring && find_conflict(vfs, &wanted)) {
+		/* flock(2): a conversion gives up the old lock first, so two cannot deadlock. */
+		if (wanted.is_flock)
+			drop_where(vfs, same_holding, &wanted);
+		if (!request->wait)
+			return -EAGAIN;
+		err = request->style == VFS_LOCK_POSIX ? note_waiter(vfs, &wanted, caller->wait)
+						       : 0;
+		return err < 0 ? err : begin_wait(vfs->locks, caller->wait, last_retry_ms);
+	}
+	/* Unlocking the middle of a range makes two of one. */
+	if (!has_room(vfs) && (acquiring || vfs->locks->count >= 2 * (size_t)LOCK_LIMIT))
+		return -ENOLCK;
+	return replace_range(vfs, wanted);
+}
+
+int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *request)
+{
+	scoped_session(caller->vfs);
+	struct lock wanted = {0};
+	int err = request->range.l_type == F_UNLCK
+			  ? -EINVAL
+			  : describe_request(caller, request, false, &wanted);
+
+	if (err < 0)
+		return err;
+
+	scoped_lock(&caller->vfs->locks->lock);
+
+	const struct lock *lock = find_conflict(caller->vfs, &wanted);
+	struct flock *range = &request->range;
+
+	range->l_type = (short)(lock ? lock->type : F_UNLCK);
+	if (lock) {
+		range->l_whence = SEEK_SET;
+		range->l_start = lock->first;
+		range->l_len = lock->last == INT64_MAX ? 0 : lock->last - lock->first + 1;
+		range->l_pid = lock->owner.kind == OWNER_PROCESS ? lock->owner.pid : -1;
+	}
+	return 0;
+}

@@ -1,0 +1,21 @@
+/*
+ * File locks, kept here and never by the kernel. If the call were let through, a second thread
+ * could swap the descriptor after the check and land the lock on a file of the host.
+ *
+ * `close` is not seen, so a lock is checked for a living owner when it is in someone's way, and a
+ * waiter tries again every so often.
+ */
+#pragma once
+
+#include "vfs/tree/tree.h"
+
+/* For the whole sandbox. Past it: ENOLCK. */
+enum {
+	LOCK_LIMIT = 1 << 16
+};
+
+int locks_create(struct vfs *vfs);
+void locks_destroy(struct vfs *vfs);
+
+/* Drops the caller's POSIX locks on the file if it has closed it, before it has it open again. */
+void locks_note_reopening(const struct vfs_caller *caller, struct node *node);

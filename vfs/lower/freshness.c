@@ -1,0 +1,358 @@
+#include "vfs/lower/freshness.h"
+
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/monotonic.h"
+#include "base/seqpacket.h"
+#include "base/text.h"
+#include "vfs/api/events.h"
+#include "vfs/lower/lookup.h"
+#include "vfs/tree/lookup_cache.h"
+
+/* A write to a mapping has no event of its own, but the end of the mapping counts as a close. */
+#define FILE_EDITS (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB)
+#define NAME_EDITS (IN_CREATE | IN_DELETE | IN_MOVE | IN_MOVE_SELF)
+
+enum {
+	UNWATCHED_MS = 100,
+	PERIOD_MS = 800,
+	/* So many questions in a period cost about as much as setting up the watches. */
+	BUSY_QUESTIONS = 128,
+	/* Fifty busy sandboxes leave their user half of the watches. */
+	WATCH_SHARES = 100,
+	RESTLESS_SECONDS = 2,
+};
+
+struct freshness {
+	struct timespec started;
+	atomic_bool busy;
+	atomic_uint questions; /* to the host, in this period */
+	_Atomic int64_t period_end;
+	int64_t next_tick; /* the tracer's own */
+
+	pthread_mutex_t reading; /* the events; it comes before a directory's lock */
+	atomic_bool is_reading;
+
+	pthread_mutex_t lock; /* the rest; it comes after a directory's lock */
+	atomic_int inotify;   /* or -1 */
+	atomic_uint spell;    /* counts the times that the sandbox has become busy, or quiet */
+	atomic_int share;
+	atomic_int last_watch; /* the kernel numbers them from 1, so this is also their count */
+	uint64_t local_device; /* the last that proved fit to be watched */
+	struct id_map watched; /* the kernel's watch -> directory */
+};
+
+int freshness_create(struct vfs *vfs)
+{
+	vfs->freshness = malloc(sizeof(*vfs->freshness));
+	if (!vfs->freshness)
+		return -ENOMEM;
+	*vfs->freshness = (struct freshness){.reading = PTHREAD_MUTEX_INITIALIZER,
+					     .lock = PTHREAD_MUTEX_INITIALIZER,
+					     .inotify = -1,
+					     .spell = 1,
+					     .watched.seed = vfs->seed};
+	clock_gettime(CLOCK_REALTIME, &vfs->freshness->started);
+	vfs->generations[GENERATION_WATCHED] = GENERATION_WATCHED;
+	vfs->generations[GENERATION_UNWATCHED] = GENERATION_UNWATCHED;
+	return 0;
+}
+
+void vfs_expire_unwatched(struct vfs *vfs)
+{
+	vfs->generations[GENERATION_UNWATCHED] += GENERATION_KINDS;
+	answers_note_generations(vfs);
+}
+
+void vfs_expire_all(struct vfs *vfs)
+{
+	vfs->generations[GENERATION_WATCHED] += GENERATION_KINDS;
+	vfs_expire_unwatched(vfs);
+}
+
+/*
+ * The last close of an instance that has watches waits for a grace period, some 10 ms. Inside a
+ * socket that only its own queue refers to, it is closed by the kernel's garbage collector instead.
+ */
+static void close_in_background(struct host_fd *inotify)
+{
+	scoped_passed_fds pair = {0};
+	int ends[2];
+
+	if (host_fd_valid(*inotify) &&
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
+		pair = (struct passed_fds){{{ends[0]}, {ends[1]}}, 2};
+		seqpacket_send(pair.items[0], "", 1,
+			       &(struct passed_fds){{*inotify, pair.items[1]}, 2}, MSG_DONTWAIT);
+	}
+	host_fd_close(inotify);
+}
+
+void freshness_rest(struct vfs *vfs)
+{
+	struct freshness *freshness = vfs->freshness;
+
+	scoped_lock(&freshness->reading);
+	scoped_lock(&freshness->lock);
+	freshness->busy = false;
+	freshness->spell++;
+	vfs_expire_all(vfs);
+	close_in_background(&(struct host_fd){atomic_exchange(&freshness->inotify, -1)});
+	id_map_free(&freshness->watched);
+	freshness->watched = (struct id_map){.seed = vfs->seed};
+}
+
+void freshness_destroy(struct vfs *vfs)
+{
+	if (vfs->freshness)
+		freshness_rest(vfs);
+	free(vfs->freshness);
+}
+
+void freshness_retain(struct vfs *vfs, bool (*keep)(void *node))
+{
+	id_map_retain(&vfs->freshness->watched, keep);
+}
+
+static int read_limit(const char *path)
+{
+	scoped_fd file = HOST_FD_NONE;
+	char text[16] = "";
+
+	return host_fd_open(path, O_RDONLY, &file) == 0 &&
+			       read(file.raw, text, sizeof(text) - 1) > 0
+		       ? (int)strtol(text, NULL, 10)
+		       : 0;
+}
+
+static void become_busy(struct vfs *vfs)
+{
+	struct freshness *freshness = vfs->freshness;
+
+	scoped_lock(&freshness->lock);
+	if (freshness->busy)
+		return;
+
+	const int of_machine = read_limit("/proc/sys/fs/inotify/max_user_watches");
+	const int of_namespace = read_limit("/proc/sys/user/max_inotify_watches");
+
+	freshness->share = MIN(of_machine, of_namespace) / WATCH_SHARES;
+	freshness->last_watch = 0;
+	if (freshness->share > 0)
+		freshness->inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	freshness->spell++;
+	freshness->busy = true;
+	vfs->guests.wake(vfs->guests.self);
+}
+
+static void count_question(struct vfs *vfs)
+{
+	struct freshness *freshness = vfs->freshness;
+
+	if (!freshness->busy && monotonic_ms() >= freshness->period_end) {
+		freshness->period_end = monotonic_ms() + PERIOD_MS;
+		freshness->questions = 0;
+	}
+	if (freshness->questions < BUSY_QUESTIONS)
+		freshness->questions++;
+	else if (!freshness->busy)
+		become_busy(vfs);
+}
+
+/* A sandbox that has used up its share starts again, with the directories that it needs now. */
+static void end_period(struct vfs *vfs)
+{
+	struct freshness *freshness = vfs->freshness;
+
+	scoped_session(vfs);
+	freshness->period_end = monotonic_ms() + PERIOD_MS;
+	if (atomic_exchange(&freshness->questions, 0) < BUSY_QUESTIONS ||
+	    (freshness->last_watch > 0 && freshness->last_watch >= freshness->share))
+		freshness_rest(vfs);
+	else
+		vfs_expire_all(vfs);
+}
+
+int vfs_answers_tick(struct vfs *vfs)
+{
+	struct freshness *freshness = vfs->freshness;
+	const int64_t now = monotonic_ms();
+
+	if (freshness->busy && now >= freshness->period_end)
+		end_period(vfs);
+	if (!freshness->busy)
+		return -1;
+	if (now >= freshness->next_tick) {
+		freshness->next_tick = now + UNWATCHED_MS;
+		vfs_expire_unwatched(vfs);
+	}
+	return (int)(freshness->next_tick - now);
+}
+
+static struct file_id key_of(int watch)
+{
+	return (struct file_id){.inode = (uint64_t)watch};
+}
+
+/* A watch ends with the busy spell, and is in doubt once the host may have replaced the inode. */
+static uint64_t watch_term(const struct vfs *vfs, const struct node *directory)
+{
+	return (uint64_t)vfs->freshness->spell << 32 | directory->directory->incarnation;
+}
+
+static bool add_watch(struct vfs *vfs, struct node *directory, struct host_pin host, uint64_t term)
+{
+	struct freshness *freshness = vfs->freshness;
+
+	scoped_lock(&freshness->lock);
+	if (freshness->inotify < 0 || freshness->last_watch >= freshness->share)
+		return false;
+	if (directory->device != freshness->local_device && !host_reports_edits(host))
+		return false;
+	freshness->local_device = directory->device;
+
+	const int watch =
+		host_watch((struct host_fd){freshness->inotify}, host.fd, FILE_EDITS | NAME_EDITS);
+
+	if (watch < 0)
+		return false;
+	freshness->last_watch = MAX(freshness->last_watch, watch);
+
+	struct node *former = id_map_get(&freshness->watched, key_of(watch));
+
+	/* The host has renamed the directory, or shows it in two places. */
+	if (former && former != directory) {
+		former->directory->watched = 0;
+		vfs_expire_all(vfs);
+	}
+	if (id_map_put(&freshness->watched, key_of(watch), directory) < 0)
+		return false;
+	directory->directory->watched = term;
+	return true;
+}
+
+bool freshness_watch(struct vfs *vfs, struct node *directory)
+{
+	struct host_pin host;
+
+	count_question(vfs);
+	if (!directory || !vfs->freshness->busy || mount_is_kernel(directory->mount))
+		return false;
+
+	const uint64_t term = watch_term(vfs, directory);
+
+	if (directory->directory->watch_tried == term)
+		return false;
+	directory->directory->watch_tried = term;
+	return lookup_host_directory(vfs, directory, &host) == 0 &&
+	       add_watch(vfs, directory, host, term);
+}
+
+struct lease freshness_lease(struct vfs *vfs, const struct node *directory)
+{
+	/* These are read first, since whatever ends a watch then starts new generations. */
+	const uint64_t watched = vfs->generations[GENERATION_WATCHED] + GENERATION_KINDS;
+	const uint64_t unwatched = vfs->generations[GENERATION_UNWATCHED] + GENERATION_KINDS;
+
+	if (!vfs->freshness->busy)
+		return (struct lease){0};
+
+	const bool is_watched = directory && directory->directory &&
+				directory->directory->watched == watch_term(vfs, directory);
+
+	return (struct lease){is_watched ? watched : unwatched, unwatched, vfs->host_edits};
+}
+
+bool freshness_is_restless(const struct vfs *vfs, const struct statx *status)
+{
+	return later_time(time_of(status->stx_ctime), vfs->freshness->started) &&
+	       labs(file_time_now().tv_sec - status->stx_ctime.tv_sec) <= RESTLESS_SECONDS;
+}
+
+static struct node *watched_by(struct freshness *freshness, int watch)
+{
+	scoped_lock(&freshness->lock);
+	return id_map_get(&freshness->watched, key_of(watch));
+}
+
+static void take_event(void *self, const struct inotify_event *event)
+{
+	struct vfs *vfs = self;
+	struct node *directory = watched_by(vfs->freshness, event->wd);
+
+	if (event->mask & IN_Q_OVERFLOW)
+		vfs_expire_all(vfs);
+	if (!directory)
+		return;
+
+	scoped_lock(&directory->directory->lock);
+
+	struct entry *entry = event->len > 0 && (event->mask & FILE_EDITS)
+				      ? directory_find(vfs, directory->directory, event->name)
+				      : NULL;
+
+	if (entry)
+		lookup_expire(vfs, entry);
+	else if (event->len == 0 || (event->mask & NAME_EDITS))
+		lookup_expire_directory(vfs, directory);
+}
+
+void freshness_catch_up(struct vfs *vfs)
+{
+	struct freshness *freshness = vfs->freshness;
+
+	/* Events that have left the queue may still be in another thread's hands. */
+	if (host_events_waiting(vfs_freshness_bell(vfs)) == 0 && !freshness->is_reading)
+		return;
+
+	scoped_lock(&freshness->reading);
+	freshness->is_reading = true;
+	host_read_events(vfs_freshness_bell(vfs), take_event, vfs);
+	freshness->is_reading = false;
+}
+
+static bool is_shell(const struct node *program)
+{
+	static const char *const names[] = {"ash",   "bash", "busybox", "dash", "fish",
+					    "ksh93", "mksh", "sh",	"tcsh", "zsh"};
+	const struct entry *home = program ? program->home : NULL;
+
+	for (size_t i = 0; home && i < ARRAY_LENGTH(names); i++) {
+		if (text_equal(home->name, names[i]))
+			return true;
+	}
+	return false;
+}
+
+bool vfs_program_is_shell(struct vfs *vfs, const struct node *program)
+{
+	scoped_session(vfs);
+	return is_shell(program);
+}
+
+void freshness_begin_walk(const struct vfs_caller *caller)
+{
+	struct vfs *vfs = caller->vfs;
+	struct vfs_task task;
+
+	if (vfs->freshness->busy &&
+	    vfs->guests.describe(vfs->guests.self, caller->tid, &task) == 0 &&
+	    is_shell(task.program))
+		vfs_expire_unwatched(vfs);
+	freshness_catch_up(vfs);
+}
+
+struct host_fd vfs_freshness_bell(struct vfs *vfs)
+{
+	return (struct host_fd){vfs->freshness->inotify};
+}
+
+void vfs_freshness_attend(struct vfs *vfs)
+{
+	scoped_session(vfs);
+	freshness_catch_up(vfs);
+}

@@ -1,0 +1,11 @@
+/*
+ * The names of a host file that earlier runs removed or replaced. The file has no record of its
+ * own, but its other names must show that many links fewer.
+ */
+#pragma once
+
+#include "vfs/tree/tree.h"
+
+/* Call once, after the journal has been replayed. */
+int lost_links_count(struct vfs *vfs);
+int32_t lost_links_of(const struct vfs *vfs, const struct statx *status);

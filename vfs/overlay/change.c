@@ -1,0 +1,395 @@
+#include "vfs/overlay/change.h"
+
+#include <poll.h>
+#include <time.h>
+
+#include "vfs/inotify/watch.h"
+#include "vfs/lower/lookup.h"
+#include "vfs/lower/withhold.h"
+#include "vfs/overlay/durability.h"
+#include "vfs/overlay/orphans.h"
+#include "vfs/overlay/quota.h"
+#include "vfs/overlay/records.h"
+#include "vfs/tree/lookup_cache.h"
+
+/* Baselines wait in the pending frame for the next change, up to this size. */
+enum {
+	PENDING_BYTES = 64 << 10
+};
+
+struct change change_begin(struct vfs *vfs)
+{
+	pthread_mutex_lock(&vfs->changes);
+	watch_catch_up(vfs);
+	return (struct change){.vfs = vfs, .now = file_time_now()};
+}
+
+void change_end(struct change *change)
+{
+	struct vfs *vfs = change->vfs;
+	struct orphan_batch closed;
+
+	for (size_t i = 0; i < change->node_count; i++)
+		vfs_free(vfs, change->nodes[i].xattrs);
+	orphans_collect(vfs, change->made_orphan, &closed);
+	durability_limit_backlog(vfs);
+	pthread_mutex_unlock(&vfs->changes);
+	orphans_remove(vfs, &closed);
+}
+
+static struct node_change *find_or_add(struct change *change, struct node *node)
+{
+	for (size_t i = 0; i < change->node_count; i++) {
+		if (change->nodes[i].node == node)
+			return &change->nodes[i];
+	}
+	if (change->node_count == ARRAY_LENGTH(change->nodes))
+		abort();
+	change->nodes[change->node_count] =
+		(struct node_change){node, node_state(node), false, NULL};
+	return &change->nodes[change->node_count++];
+}
+
+struct node_state *change_state(struct change *change, struct node *node)
+{
+	return &find_or_add(change, node)->state;
+}
+
+/* The clock is coarse, and programs tell by these times whether anything has happened. */
+static struct timespec advanced(struct timespec before, struct timespec now)
+{
+	if (later_time(now, before) || before.tv_sec > now.tv_sec + 1 ||
+	    before.tv_nsec == 999999999)
+		return now;
+	before.tv_nsec++;
+	return before;
+}
+
+struct node_state *change_touch(struct change *change, struct node *node)
+{
+	struct node_state *state = change_state(change, node);
+
+	if (state->source != SOURCE_HOST || node->directory) {
+		state->attr.ctime = advanced(state->attr.ctime, change->now);
+		state->own_times = true;
+	}
+	return state;
+}
+
+void change_xattrs(struct change *change, struct node *node, struct blob *xattrs)
+{
+	struct node_change *edit = find_or_add(change, node);
+
+	edit->state.own_xattrs = true;
+	edit->replaces_xattrs = true;
+	edit->xattrs = xattrs;
+}
+
+void change_links(struct change *change, struct node *node, int delta)
+{
+	struct node_state *state = change_touch(change, node);
+
+	state->link_delta += delta;
+	if (node->directory && state->attr.links == 1)
+		return; /* the host's file system does not count them */
+	/* The host may have given the file more names than it had when it was copied. */
+	if (delta >= 0 || (state->attr.links > 0 && state->attr.links >= node->names))
+		state->attr.links += (uint32_t)delta;
+}
+
+void change_directory(struct change *change, struct node *directory, int subdirectories)
+{
+	change_links(change, directory, subdirectories);
+
+	struct attributes *attr = &change_state(change, directory)->attr;
+
+	attr->mtime = attr->ctime;
+}
+
+void change_name(struct change *change, struct entry *entry, struct node *node)
+{
+	if (change->name_count == ARRAY_LENGTH(change->names))
+		abort();
+	change->names[change->name_count++] = (struct name_change){entry, node};
+	/* A power cut must not leave an empty file in the place of a whole one. */
+	if (node && node->type == S_IFREG && node != entry->node && (entry->node || entry->covers))
+		durability_expect_as_it_is(change->vfs, node, change_state(change, node));
+}
+
+static int anchor_one(struct vfs *vfs, struct node *directory)
+{
+	struct entry *origin = directory->origin;
+
+	scoped_lock(&origin->parent->directory->lock);
+	if (origin->node != directory || origin->anchor)
+		return -ENOENT; /* it has been removed */
+	origin->anchor = directory;
+	directory->id = ++vfs->last_id;
+	record_anchor(&vfs->journal, directory);
+	return 0;
+}
+
+/* Gives a directory from below an id, and before it those above it. */
+static int anchor(struct vfs *vfs, struct node *directory)
+{
+	while (!directory->id) {
+		struct node *highest = directory;
+
+		while (!highest->origin->parent->id)
+			highest = highest->origin->parent;
+
+		int err = anchor_one(vfs, highest);
+
+		if (err < 0)
+			return err;
+	}
+	return 0;
+}
+
+static bool wants_baseline(struct vfs *vfs, struct entry *entry)
+{
+	const struct mount *mount = entry->parent->mount;
+
+	return !entry->baseline && !entry->changed && journal_enabled(&vfs->journal) &&
+	       (mount->kind == MOUNT_TARGET || (mount->is_home && !mount->is_image));
+}
+
+/*
+ * A second edit of the host's within one tick of its clock would leave the same times, and no
+ * conflict would be seen. So the guest gets the file only when that tick is over. A time with no
+ * fraction comes from a disk that keeps whole seconds, or like FAT only even ones.
+ */
+static void outwait_tick(struct timespec changed)
+{
+	const struct timespec now = file_time_now();
+	const int64_t tick_ms = changed.tv_nsec ? 10 : 2000 - 1000 * (changed.tv_sec & 1);
+
+	if (changed.tv_sec < now.tv_sec - 2 || changed.tv_sec > now.tv_sec + 1)
+		return;
+
+	const int64_t age_ms =
+		(now.tv_sec - changed.tv_sec) * 1000 + (now.tv_nsec - changed.tv_nsec) / 1000000;
+
+	if (age_ms < tick_ms && (changed.tv_nsec % 10000000 == 0 || same_time(changed, now)))
+		poll(NULL, 0, (int)(tick_ms - age_ms) + 10);
+}
+
+static int take_baseline(struct vfs *vfs, struct entry *entry, struct node *node)
+{
+	if (!node || !wants_baseline(vfs, entry))
+		return 0;
+
+	struct node_state state = node_state(node);
+
+	if (state.source != SOURCE_HOST && !node->shared)
+		return 0;
+
+	int err = anchor(vfs, entry->parent);
+	struct baseline *baseline = err < 0 ? NULL : vfs_allocate(vfs, sizeof(*baseline));
+	struct entry *first = node->origin;
+	const bool is_altered = withhold_alters(node, &state.attr.size);
+
+	if (!baseline)
+		return err < 0 ? err : -ENOMEM;
+	if (first->baseline && first->baseline->inode == node->inode)
+		*baseline = *first->baseline; /* another name of the same file */
+	else
+		*baseline = (struct baseline){.mode = state.attr.mode,
+					      .inode = node->inode,
+					      .size = state.attr.size,
+					      .mtime = state.attr.mtime,
+					      .ctime = state.attr.ctime};
+	outwait_tick(baseline->ctime);
+	baseline->withheld = state.withheld || is_altered;
+	baseline->altered = is_altered;
+	clock_gettime(CLOCK_REALTIME, &baseline->taken);
+	entry->baseline = baseline;
+	record_baseline(&vfs->journal, entry);
+	return 0;
+}
+
+int change_note_opened(struct vfs *vfs, struct entry *entry, struct node *node)
+{
+	if (!wants_baseline(vfs, entry))
+		return 0;
+
+	scoped_lock(&vfs->changes);
+
+	int err = take_baseline(vfs, entry, node);
+
+	/* A full disk must not stop reading; the next change reports it. */
+	if (vfs->journal.pending.size > PENDING_BYTES)
+		journal_flush(&vfs->journal);
+	return err == -ENOENT ? 0 : err;
+}
+
+/* What no name leads to is not worth a record. */
+static bool is_recorded(const struct node_change *edit)
+{
+	if (edit->node->directory && (edit->node->origin || edit->node->id == ROOT_ID))
+		return edit->node->id || !edit->state.removed;
+	return edit->state.source == SOURCE_SCRATCH && edit->state.attr.links > 0;
+}
+
+static int prepare_node(struct vfs *vfs, struct node *node)
+{
+	struct entry *origin = node->origin;
+
+	if (node->id)
+		return 0;
+	if (origin && node->directory)
+		return anchor(vfs, node);
+
+	int err = origin ? anchor(vfs, origin->parent) : 0;
+
+	if (err == 0)
+		node->id = ++vfs->last_id;
+	return err;
+}
+
+/* What this records is true whether or not the change then succeeds. */
+static int prepare(struct change *change)
+{
+	struct vfs *vfs = change->vfs;
+	int err = 0;
+
+	for (size_t i = 0; i < change->node_count && err == 0; i++)
+		err = quota_check_inode(vfs, change->nodes[i].node, &change->nodes[i].state);
+	for (size_t i = 0; i < change->name_count && err == 0; i++) {
+		struct entry *entry = change->names[i].entry;
+
+		err = anchor(vfs, entry->parent);
+		if (err == 0)
+			err = take_baseline(vfs, entry, entry->node);
+	}
+	for (size_t i = 0; i < change->node_count && err == 0; i++) {
+		if (is_recorded(&change->nodes[i]))
+			err = prepare_node(vfs, change->nodes[i].node);
+	}
+	return err;
+}
+
+/* A name stops being a change when it shows what is below again. */
+static struct record_name next_name_state(const struct name_change *edit)
+{
+	const struct entry *entry = edit->entry;
+	bool covers = entry->changed ? entry->covers : entry->node != NULL;
+	bool restored = edit->node ? edit->node == entry->anchor : !covers && !entry->anchor;
+
+	return (struct record_name){!restored, covers && !restored};
+}
+
+static int write_frame(struct change *change, const struct record_name names[])
+{
+	struct journal *journal = &change->vfs->journal;
+	size_t settled = journal->pending.size;
+
+	for (size_t i = 0; i < change->node_count; i++) {
+		struct node_change *edit = &change->nodes[i];
+
+		if (is_recorded(edit))
+			record_node(journal, edit->node, &edit->state,
+				    edit->replaces_xattrs ? edit->xattrs : edit->node->xattrs);
+	}
+	for (size_t i = 0; i < change->name_count; i++)
+		record_name(journal, change->names[i].entry, change->names[i].node, names[i]);
+
+	const uint64_t before = journal->size;
+	int err = journal_flush(journal);
+
+	if (err < 0)
+		journal->pending.size = settled;
+	if (!change->vfs->unsynced.since)
+		change->vfs->unsynced.since = change->now.tv_sec;
+	quota_note_journal(change->vfs, before);
+	if (journal_bloated(journal))
+		change->vfs->journal_bloated = true;
+	return err;
+}
+
+/* Removing allocates nothing, so at the cap nothing else would bring on the sweep that frees it. */
+static void hasten_sweep(struct vfs *vfs, const struct node *removed)
+{
+	size_t size = sizeof(*removed) + (removed->xattrs ? removed->xattrs->size : 0);
+
+	vfs->sweep_at = vfs->sweep_at > size ? vfs->sweep_at - size : 0;
+}
+
+static void apply_node(struct change *change, struct node_change *edit)
+{
+	struct node *node = edit->node;
+
+	pthread_mutex_lock(&node->lock);
+	node->state = edit->state;
+	quota_count_inode(change->vfs, node);
+	answers_update_node(change->vfs, node);
+	if (edit->replaces_xattrs) {
+		vfs_free(change->vfs, node->xattrs);
+		node->xattrs = move_pointer(&edit->xattrs);
+	}
+	pthread_mutex_unlock(&node->lock);
+
+	if (node->directory && is_recorded(edit))
+		lookup_keep_visible(node);
+	if (edit->state.attr.links == 0)
+		hasten_sweep(change->vfs, node);
+	if (edit->state.backing && edit->state.attr.links == 0)
+		change->made_orphan |= orphans_add(change->vfs, node);
+}
+
+static void apply_names(struct change *change, const struct record_name names[])
+{
+	struct directory *first = change->names[0].entry->parent->directory;
+	struct directory *second = change->names[change->name_count - 1].entry->parent->directory;
+
+	scoped_lock(&first->lock);
+	if (second != first)
+		pthread_mutex_lock(&second->lock);
+	for (size_t i = 0; i < change->name_count; i++) {
+		struct entry *entry = change->names[i].entry;
+
+		answers_forget_name(entry);
+		if (entry->node && entry->node->directory && change->name_count > 1)
+			answers_note_move(change->vfs);
+	}
+	for (size_t i = 0; i < change->name_count; i++) {
+		struct entry *entry = change->names[i].entry;
+
+		entry_set(entry, change->names[i].node, names[i]);
+		lookup_keep_visible(entry->parent);
+	}
+	if (second != first)
+		pthread_mutex_unlock(&second->lock);
+}
+
+int change_commit(struct change *change)
+{
+	struct record_name names[ARRAY_LENGTH(change->names)] = {0};
+	int err = prepare(change);
+
+	if (err < 0)
+		return err;
+	for (size_t i = 0; i < change->name_count; i++)
+		names[i] = next_name_state(&change->names[i]);
+	if (journal_enabled(&change->vfs->journal))
+		err = write_frame(change, names);
+	if (err < 0)
+		return err;
+	for (size_t i = 0; i < change->node_count; i++)
+		apply_node(change, &change->nodes[i]);
+	if (change->name_count > 0)
+		apply_names(change, names);
+	return 0;
+}
+
+void change_adopt_link(struct vfs *vfs, struct entry *entry, struct node *node)
+{
+	if (node_state(node).source != SOURCE_SCRATCH)
+		return;
+
+	scoped_change(change, vfs);
+	if (entry->changed || entry->node != node || change_state(&change, node)->attr.links == 0)
+		return;
+	change_name(&change, entry, node);
+	change_commit(&change); /* if this fails, the next look-up tries again */
+}

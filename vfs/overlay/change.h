@@ -1,0 +1,56 @@
+/*
+ * The one way in which the tree changes. A change is described, written to the journal as one
+ * frame, and only then made in memory, so it happens whole or not at all. Caches that are kept
+ * outside the tree are invalidated where it is applied.
+ */
+#pragma once
+
+#include "vfs/tree/tree.h"
+
+struct node_change {
+	struct node *node;
+	struct node_state state;
+	bool replaces_xattrs;
+	struct blob *xattrs; /* owned until it is applied */
+};
+
+struct name_change {
+	struct entry *entry;
+	struct node *node;
+};
+
+/* A rename is the largest: two directories, two files and two names. */
+struct change {
+	struct vfs *vfs;
+	struct timespec now;
+	struct node_change nodes[4];
+	size_t node_count;
+	struct name_change names[2];
+	size_t name_count;
+	bool made_orphan;
+};
+
+struct change change_begin(struct vfs *vfs);
+void change_end(struct change *change);
+
+/* No other change runs until the end of the block, so what is checked inside it still holds. */
+#define scoped_change(name, vfs) \
+	__attribute__((cleanup(change_end))) struct change name = change_begin(vfs)
+
+/* The node's state, to be edited. Of a host file, only the link count may change. */
+struct node_state *change_state(struct change *change, struct node *node);
+/* As change_state(), and advances the ctime. */
+struct node_state *change_touch(struct change *change, struct node *node);
+/* Takes `xattrs`, which may be NULL. */
+void change_xattrs(struct change *change, struct node *node, struct blob *xattrs);
+void change_links(struct change *change, struct node *node, int delta);
+/* Points the entry at `node`, or at nothing. Its directory's times are the caller's business. */
+void change_name(struct change *change, struct entry *entry, struct node *node);
+/* Advances a directory's times, and its link count by the subdirectories that it gains. */
+void change_directory(struct change *change, struct node *directory, int subdirectories);
+int change_commit(struct change *change);
+
+/* Records what the host's file at `entry` is like, unless that is known already. */
+int change_note_opened(struct vfs *vfs, struct entry *entry, struct node *node);
+/* Makes a further host name of a file that has been copied up lead to the copy for good. */
+void change_adopt_link(struct vfs *vfs, struct entry *entry, struct node *node);

@@ -1,0 +1,43 @@
+/*
+ * What survives a power cut. Nothing is synced until a guest asks, so the journal and the backing
+ * files reach the disk in any order. Two rules make that safe.
+ *
+ * A record that depends on unsynced data, such as that of a copy, carries an expectation: enough to
+ * tell afterwards that the data was lost. recovery.c then ends the journal before that record. A
+ * sync writes all expected data first and then a mark, which ends every expectation.
+ *
+ * A backing file that the journal on the disk may still name is removed only after a sync.
+ *
+ * Unless it says otherwise, each function needs `vfs.changes`.
+ */
+#pragma once
+
+#include "vfs/tree/tree.h"
+
+static inline bool durability_is_expected(const struct vfs *vfs, const struct node_state *state)
+{
+	return state_is_expected(state, vfs->journal.last_mark);
+}
+
+/* For a change that is about to be committed, and needs the backing file to be like this. */
+void durability_expect(struct vfs *vfs, struct node_state *state, uint64_t size, bool dense);
+/* For a change that gives the file the name of another. */
+void durability_expect_as_it_is(struct vfs *vfs, const struct node *node, struct node_state *state);
+/* A guest is about to cut the file, or make a hole, at `length`. Not under `vfs.changes`. */
+void durability_note_truncation(struct vfs *vfs, struct node *node, uint64_t length);
+
+/* Takes a backing file that no name leads to, and returns true, if it cannot be removed yet. */
+bool durability_defer_removal(struct vfs *vfs, uint64_t backing);
+/* Syncs, if too much is waiting for that. */
+void durability_limit_backlog(struct vfs *vfs);
+
+/* Makes every name and every expectation durable. Without a journal, only the files are synced. */
+int durability_sync(struct vfs *vfs);
+
+/* At the end of a run, when no guest can write any more. Adds to the journal's pending frame. */
+void durability_finish(struct vfs *vfs);
+
+/* While the journal is replayed: a node is about to get `state`, or a mark has been read. */
+void durability_replay_state(struct vfs *vfs, const struct node_state *before,
+			     struct node_state *state);
+void durability_replay_mark(struct vfs *vfs);

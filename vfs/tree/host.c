@@ -1,0 +1,155 @@
+#include "vfs/tree/host.h"
+
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "base/scoped.h"
+
+/* The kernel's headers lack these, or have them only lately. */
+#define ZFS_MAGIC 0x2fc12fc1
+#define BCACHEFS_MAGIC 0xca451a4e
+
+int host_pin(struct host_pin dir, const char *name, struct host_pin *out)
+{
+	return host_fd_open_at(dir.fd, name, O_PATH | O_NOFOLLOW, &out->fd);
+}
+
+int host_pin_directory(struct host_pin dir, const char *name, struct host_pin *out)
+{
+	return host_fd_open_at(dir.fd, name, O_PATH | O_NOFOLLOW | O_DIRECTORY, &out->fd);
+}
+
+int host_access(struct host_pin dir, const char *name, int mode)
+{
+	return (int)checked(faccessat(dir.fd.raw, name, mode, AT_SYMLINK_NOFOLLOW));
+}
+
+/* Returns 1 if the file system has one of the types, 0 if not, or an error. */
+static int has_type(struct host_pin pin, const unsigned long types[], size_t count)
+{
+	struct statfs filesystem;
+
+	if (fstatfs(pin.fd.raw, &filesystem) < 0)
+		return last_error();
+	while (count > 0 && (unsigned long)filesystem.f_type != types[count - 1])
+		count--;
+	return count > 0;
+}
+
+bool host_is_kernel_interface(struct host_pin pin)
+{
+	static const unsigned long types[] = {
+		PROC_SUPER_MAGIC, SYSFS_MAGIC,	      DEBUGFS_MAGIC,	   TRACEFS_MAGIC,
+		SECURITYFS_MAGIC, CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC, BPF_FS_MAGIC,
+		NSFS_MAGIC,	  EFIVARFS_MAGIC,     PSTOREFS_MAGIC,
+	};
+
+	return has_type(pin, types, ARRAY_LENGTH(types)) != 0;
+}
+
+bool host_reports_edits(struct host_pin pin)
+{
+	static const unsigned long types[] = {
+		EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,	BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+		ZFS_MAGIC,	  BCACHEFS_MAGIC,	TMPFS_MAGIC,	   OVERLAYFS_SUPER_MAGIC,
+		SQUASHFS_MAGIC,	  EROFS_SUPER_MAGIC_V1,
+	};
+
+	return has_type(pin, types, ARRAY_LENGTH(types)) > 0;
+}
+
+struct descriptor_path {
+	char text[sizeof("/proc/self/fd/") + sizeof(struct decimal)];
+};
+
+/* For calls that take no descriptor, or none of O_PATH. */
+static struct descriptor_path path_of(struct host_fd fd)
+{
+	struct descriptor_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd.raw);
+	return path;
+}
+
+int host_watch(struct host_fd inotify, struct host_fd file, uint32_t mask)
+{
+	return (int)checked(inotify_add_watch(inotify.raw, path_of(file).text,
+					      mask | IN_MASK_ADD | IN_EXCL_UNLINK));
+}
+
+int host_events_waiting(struct host_fd inotify)
+{
+	int bytes = 0;
+
+	return host_fd_valid(inotify) && ioctl(inotify.raw, FIONREAD, &bytes) == 0 ? bytes : 0;
+}
+
+void host_read_events(struct host_fd inotify,
+		      void (*take)(void *self, const struct inotify_event *event), void *self)
+{
+	_Alignas(struct inotify_event) char buffer[16384];
+
+	for (ssize_t left = host_events_waiting(inotify); left > 0;) {
+		const ssize_t size = read(inotify.raw, buffer, sizeof(buffer));
+
+		if (size <= 0)
+			return;
+		for (ssize_t at = 0; at < size;) {
+			const struct inotify_event *event = (const void *)(buffer + at);
+
+			take(self, event);
+			at += (ssize_t)(sizeof(*event) + event->len);
+		}
+		left -= size;
+	}
+}
+
+int host_open(const struct host_access *host, struct host_pin pin, int flags, struct host_file *out)
+{
+	const int status_flags = O_NONBLOCK | O_APPEND | O_SYNC | O_DIRECT;
+
+	return host_fd_open_at(host->own_descriptors, decimal((unsigned)pin.fd.raw).text,
+			       O_RDONLY | (flags & status_flags), &out->fd);
+}
+
+int host_name_of(const struct host_access *host, struct host_fd fd, char out[PATH_MAX])
+{
+	return read_link_at(host->own_descriptors, decimal((unsigned)fd.raw).text, out);
+}
+
+int host_read_xattrs(struct host_pin pin, struct wire_writer *out)
+{
+	const struct descriptor_path path = path_of(pin.fd);
+
+	if (listxattr(path.text, NULL, 0) <= 0)
+		return 0;
+
+	scoped_free char *names = malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX);
+
+	if (!names)
+		return -ENOMEM;
+
+	char *value = names + XATTR_LIST_MAX;
+	ssize_t length = listxattr(path.text, names, XATTR_LIST_MAX);
+
+	for (char *name = names; name - names < length; name += strlen(name) + 1) {
+		if (strncmp(name, "user.", 5) != 0)
+			continue;
+
+		ssize_t size = getxattr(path.text, name, value, XATTR_SIZE_MAX);
+
+		if (size >= 0) {
+			wire_put_string(out, name);
+			wire_put_bytes(out, value, (size_t)size);
+		}
+	}
+	return out->failed ? -ENOMEM : 0;
+}

@@ -1,9 +1,0 @@
-/* Tells the operator of changes that have been made, if there is a hook for that. */
-#pragma once
-
-#include "vfs/tree.h"
-
-/* `to` may be NULL. */
-void witness_name(const struct vfs_caller *caller, enum vfs_change_kind kind, struct entry *entry,
-		  struct entry *to);
-void witness_file(const struct vfs_caller *caller, enum vfs_change_kind kind, struct node *node);
