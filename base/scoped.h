@@ -6,6 +6,9 @@
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
+/* For a parameter that a callback has no use for. */
+#define UNUSED __attribute__((unused))
+
 #define JOIN_EXPANDED(left, right) left##right
 #define JOIN(left, right) JOIN_EXPANDED(left, right)
 

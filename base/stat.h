@@ -29,6 +29,11 @@ static inline struct timespec time_of(struct statx_timestamp stamp)
 	return (struct timespec){stamp.tv_sec, stamp.tv_nsec};
 }
 
+static inline int64_t ctime_ns(const struct statx *status)
+{
+	return status->stx_ctime.tv_sec * 1000000000 + status->stx_ctime.tv_nsec;
+}
+
 static inline bool same_time(struct timespec left, struct timespec right)
 {
 	return left.tv_sec == right.tv_sec && left.tv_nsec == right.tv_nsec;

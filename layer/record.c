@@ -89,7 +89,7 @@ void record_encode(const struct record *record, uint64_t last_mark, struct wire_
 	wire_put_u8(out, (uint8_t)record->type);
 	switch (record->type) {
 	case RECORD_TARGET:
-		wire_put_string(out, record->target ? record->target : "");
+		wire_put_string(out, record->target);
 		break;
 	case RECORD_ANCHOR:
 		wire_put_u64(out, record->id);

@@ -128,7 +128,8 @@ static int write_tree(void *self, struct journal *journal)
 		return -ENOMEM;
 	/* An anchor's id is above its parent's, so this order puts parents first. */
 	qsort(nodes.items, nodes.count, sizeof(struct layer_node *), compare_ids);
-	journal_add(journal, &(struct record){.type = RECORD_TARGET, .target = layer->target});
+	journal_add(journal, &(struct record){.type = RECORD_TARGET,
+					      .target = layer->target ? layer->target : ""});
 	vector_for_each(node, &nodes) {
 		if ((*node)->is_directory && (*node)->origin)
 			write_anchor(journal, *node);

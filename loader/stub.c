@@ -17,7 +17,7 @@ enum {
 
 /* The epoch in which a call began to read. */
 struct reading {
-	const struct answers *answers;
+	const struct lookup_cache *cache;
 	uint64_t epoch;
 };
 
@@ -28,7 +28,7 @@ struct named {
 };
 
 volatile bool stub_is_off;
-static const struct answers *mapping;
+static const struct lookup_cache *mapping;
 
 bool stub_start(void)
 {
@@ -38,18 +38,18 @@ bool stub_start(void)
 	if (fd < 0)
 		return mapping != NULL;
 
-	long address = kernel_call(SYS_mmap, 0, ANSWERS_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+	long address = kernel_call(SYS_mmap, 0, CACHE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
 
 	kernel_call(SYS_close, fd, 0, 0, 0, 0, 0);
 	if (address > 0)
-		mapping = (const struct answers *)address;
+		mapping = (const struct lookup_cache *)address;
 	return address > 0;
 }
 
 static bool still_holds(struct reading reading)
 {
 	atomic_thread_fence(memory_order_acquire);
-	return reading.epoch % 2 == 0 && reading.answers->epoch == reading.epoch;
+	return reading.epoch % 2 == 0 && reading.cache->epoch == reading.epoch;
 }
 
 static long reply(struct reading reading, long result)
@@ -63,22 +63,22 @@ static long reply_with(struct reading reading, uint64_t to, const void *from, si
 										  : STUB_NO_ANSWER;
 }
 
-static long reply_not_found(struct reading reading, answer_ref ref)
+static long reply_not_found(struct reading reading, cache_ref ref)
 {
-	return reply(reading, ref == ANSWER_MISSING ? -ENOENT : STUB_NO_ANSWER);
+	return reply(reading, ref == CACHE_MISSING ? -ENOENT : STUB_NO_ANSWER);
 }
 
-static answer_ref find(struct reading reading, struct named name)
+static cache_ref find(struct reading reading, struct named name)
 {
-	return walk_path(reading.answers, name.dir, name.path, !(name.flags & AT_SYMLINK_NOFOLLOW));
+	return walk_path(reading.cache, name.dir, name.path, !(name.flags & AT_SYMLINK_NOFOLLOW));
 }
 
-static struct timespec timespec_of(struct answer_time time)
+static struct timespec timespec_of(struct cache_time time)
 {
 	return (struct timespec){time.seconds, time.nanoseconds};
 }
 
-static void fill_stat(const struct answer_status *from, struct stat *out)
+static void fill_stat(const struct cache_status *from, struct stat *out)
 {
 	*out = (struct stat){
 		.st_dev = from->device,
@@ -96,14 +96,14 @@ static void fill_stat(const struct answer_status *from, struct stat *out)
 	};
 }
 
-static struct statx_timestamp stamp_of(struct answer_time time)
+static struct statx_timestamp stamp_of(struct cache_time time)
 {
 	return (struct statx_timestamp){.tv_sec = time.seconds,
 					.tv_nsec = (uint32_t)time.nanoseconds};
 }
 
 /* The last two are major(3) and minor(3), which a program with no C library cannot call. */
-static void fill_statx(const struct answer_status *from, struct statx *out)
+static void fill_statx(const struct cache_status *from, struct statx *out)
 {
 	*out = (struct statx){
 		.stx_mask = STATX_BASIC_STATS | (from->birth.seconds ? STATX_BTIME : 0),
@@ -124,19 +124,19 @@ static void fill_statx(const struct answer_status *from, struct statx *out)
 	};
 }
 
-__attribute__((noinline)) static long reply_with_status(struct reading reading, answer_ref ref,
+__attribute__((noinline)) static long reply_with_status(struct reading reading, cache_ref ref,
 							uint64_t to, bool extended)
 {
-	const struct answer_node *node = answer_at(reading.answers, ref);
+	const struct cache_node *node = cache_at(reading.cache, ref);
 	uint32_t version = node->version;
 	union {
 		struct stat plain;
 		struct statx extended;
 	} status;
 
-	if (ref <= ANSWER_MISSING)
+	if (ref <= CACHE_MISSING)
 		return reply_not_found(reading, ref);
-	if (version % 2 != 0 || !answer_is_current(reading.answers->generations, node->expires))
+	if (version % 2 != 0 || !cache_is_current(reading.cache->generations, node->expires))
 		return STUB_NO_ANSWER;
 	if (extended)
 		fill_statx(&node->status, &status.extended);
@@ -150,27 +150,25 @@ __attribute__((noinline)) static long reply_with_status(struct reading reading, 
 }
 
 /* If the kernel's own answer is the right one, that goes to `plain`, and the result is missing. */
-__attribute__((noinline)) static answer_ref find_open(struct reading reading, int fd,
-						      uint64_t plain)
+__attribute__((noinline)) static cache_ref find_open(struct reading reading, int fd, uint64_t plain)
 {
 	struct stat real;
-	uint64_t value = walk_descriptor(reading.answers, fd, &real);
-	const struct answer_node *node = answer_at(reading.answers, answer_ref_in(value));
+	uint64_t value = walk_descriptor(reading.cache, fd, &real);
+	const struct cache_node *node = cache_at(reading.cache, cache_ref_in(value));
 
-	if (answer_ref_in(value) == ANSWER_UNKNOWN ||
-	    (answer_stamp_in(value) & DESCRIPTOR_STAND_IN))
-		return answer_ref_in(value);
+	if (cache_ref_in(value) == CACHE_UNKNOWN || (cache_stamp_in(value) & DESCRIPTOR_STAND_IN))
+		return cache_ref_in(value);
 	real.st_blksize = BLOCK_BYTES;
 	return node->as_on_host && reply_with(reading, plain, &real, sizeof(real)) == 0
-		       ? ANSWER_MISSING
-		       : ANSWER_UNKNOWN;
+		       ? CACHE_MISSING
+		       : CACHE_UNKNOWN;
 }
 
 static long answer_fstat(struct reading reading, int fd, uint64_t to, bool extended)
 {
-	answer_ref ref = find_open(reading, fd, extended ? 0 : to);
+	cache_ref ref = find_open(reading, fd, extended ? 0 : to);
 
-	return ref == ANSWER_MISSING ? 0 : reply_with_status(reading, ref, to, extended);
+	return ref == CACHE_MISSING ? 0 : reply_with_status(reading, ref, to, extended);
 }
 
 static long answer_stat(struct reading reading, struct named name, uint64_t to, bool extended)
@@ -191,22 +189,22 @@ static long answer_access(struct reading reading, struct named name, unsigned mo
 	if ((mode & ~(R_OK | W_OK | X_OK)) || (name.flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW)))
 		return STUB_NO_ANSWER;
 
-	answer_ref ref = find(reading, name);
-	const struct answer_node *node = answer_at(reading.answers, ref);
+	cache_ref ref = find(reading, name);
+	const struct cache_node *node = cache_at(reading.cache, ref);
 
-	if (ref <= ANSWER_MISSING)
+	if (ref <= CACHE_MISSING)
 		return reply_not_found(reading, ref);
 	return reply(reading, (node->granted & mode) == mode ? 0 : STUB_NO_ANSWER);
 }
 
 static long answer_readlink(struct reading reading, int dir, uint64_t path, uint64_t to, int room)
 {
-	answer_ref ref = room > 0 ? walk_path(reading.answers, dir, (const char *)path, false)
-				  : ANSWER_UNKNOWN;
-	const struct answer_node *node = answer_at(reading.answers, ref);
-	int size = node->link_size % ANSWER_TEXT_BYTES;
+	cache_ref ref =
+		room > 0 ? walk_path(reading.cache, dir, (const char *)path, false) : CACHE_UNKNOWN;
+	const struct cache_node *node = cache_at(reading.cache, ref);
+	int size = node->link_size % CACHE_TEXT_BYTES;
 
-	if (ref <= ANSWER_MISSING)
+	if (ref <= CACHE_MISSING)
 		return reply_not_found(reading, ref);
 	if (node->type != S_IFLNK)
 		return reply(reading, -EINVAL);
@@ -220,27 +218,27 @@ static long answer_open(struct reading reading, int dir, uint64_t path, unsigned
 {
 	if (flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY)))
 		return STUB_NO_ANSWER;
-	return reply_not_found(reading, walk_path(reading.answers, dir, (const char *)path,
-						  !(flags & O_NOFOLLOW)));
+	return reply_not_found(
+		reading, walk_path(reading.cache, dir, (const char *)path, !(flags & O_NOFOLLOW)));
 }
 
 static long answer_getdents(struct reading reading, int fd)
 {
 	struct stat real;
 
-	return reply(reading, answer_stamp_in(walk_descriptor(reading.answers, fd, &real)) &
-					      DESCRIPTOR_AT_END
-				      ? 0
-				      : STUB_NO_ANSWER);
+	return reply(reading,
+		     cache_stamp_in(walk_descriptor(reading.cache, fd, &real)) & DESCRIPTOR_AT_END
+			     ? 0
+			     : STUB_NO_ANSWER);
 }
 
 /* Returns the length of the path, or 0. With a `length`, writes that much backwards. */
-static size_t trace_path(const struct answers *answers, answer_ref ref, char *to, size_t length)
+static size_t trace_path(const struct lookup_cache *cache, cache_ref ref, char *to, size_t length)
 {
 	size_t total = 0;
 
-	while (ref != answers->root) {
-		const struct answer_key *home = walk_home(answers, ref);
+	while (ref != cache->root) {
+		const struct cache_key *home = walk_home(cache, ref);
 		size_t size = home ? home->size : PATH_MAX;
 
 		total += size + 1;
@@ -256,15 +254,15 @@ static size_t trace_path(const struct answers *answers, answer_ref ref, char *to
 
 static long answer_getcwd(struct reading reading, char *to, size_t room)
 {
-	const struct answers *answers = reading.answers;
-	uint64_t moves = answers->moves;
-	answer_ref cwd = walk_cwd(answers);
-	size_t length = cwd != ANSWER_UNKNOWN && to ? trace_path(answers, cwd, NULL, 0) : 0;
+	const struct lookup_cache *cache = reading.cache;
+	uint64_t moves = cache->moves;
+	cache_ref cwd = walk_cwd(cache);
+	size_t length = cwd != CACHE_UNKNOWN && to ? trace_path(cache, cwd, NULL, 0) : 0;
 
-	if (length == 0 || length >= room || trace_path(answers, cwd, to, length) != length ||
+	if (length == 0 || length >= room || trace_path(cache, cwd, to, length) != length ||
 	    !guarded_copy(to + length, "", 1))
 		return STUB_NO_ANSWER;
-	return reply(reading, answers->moves == moves ? (long)length + 1 : STUB_NO_ANSWER);
+	return reply(reading, cache->moves == moves ? (long)length + 1 : STUB_NO_ANSWER);
 }
 
 static struct named named(uint64_t dir, uint64_t path, uint64_t flags)

@@ -20,43 +20,43 @@ struct text {
 };
 
 struct walk {
-	answer_ref place;
+	cache_ref place;
 	struct text text;
 	struct text pending[MOST_NESTED_LINKS];
 	int depth;
 	int links;
 };
 
-answer_ref walk_cwd(const struct answers *answers)
+cache_ref walk_cwd(const struct lookup_cache *cache)
 {
 	pid_t tid = (pid_t)kernel_call(SYS_gettid, 0, 0, 0, 0, 0, 0);
-	const struct answer_key *key = answer_find(answers, SCOPE_TASKS, &tid, sizeof(tid));
+	const struct cache_key *key = cache_find(cache, SCOPE_TASKS, &tid, sizeof(tid));
 	uint64_t value = key ? key->value : 0;
 
-	return answer_stamp_in(value) == answers->moves ? answer_ref_in(value) : ANSWER_UNKNOWN;
+	return cache_stamp_in(value) == cache->moves ? cache_ref_in(value) : CACHE_UNKNOWN;
 }
 
-uint64_t walk_descriptor(const struct answers *answers, int fd, struct stat *real)
+uint64_t walk_descriptor(const struct lookup_cache *cache, int fd, struct stat *real)
 {
 	if (kernel_call(SYS_fstat, fd, (long)real, (long)UNTRAPPED_MARK, 0, 0, 0) < 0)
 		return 0;
 
 	/* NOLINTNEXTLINE(*.uninitialized.Assign): the kernel has filled it in */
 	const uint64_t id[] = {real->st_dev, real->st_ino};
-	const struct answer_key *key = answer_find(answers, SCOPE_DESCRIPTORS, id, sizeof(id));
+	const struct cache_key *key = cache_find(cache, SCOPE_DESCRIPTORS, id, sizeof(id));
 	uint64_t value = key ? key->value : 0;
 
 	/* An inode number can pass from a file to a stand-in. */
 	/* NOLINTNEXTLINE(*.UndefinedBinaryOperatorResult) */
-	return S_ISDIR(real->st_mode) == (answer_stamp_in(value) & DESCRIPTOR_STAND_IN) ? value : 0;
+	return S_ISDIR(real->st_mode) == (cache_stamp_in(value) & DESCRIPTOR_STAND_IN) ? value : 0;
 }
 
-const struct answer_key *walk_home(const struct answers *answers, answer_ref directory)
+const struct cache_key *walk_home(const struct lookup_cache *cache, cache_ref directory)
 {
-	answer_ref home = ((struct answer_node *)answer_at(answers, directory))->home;
-	const struct answer_key *key = answer_at(answers, home);
+	cache_ref home = ((struct cache_node *)cache_at(cache, directory))->home;
+	const struct cache_key *key = cache_at(cache, home);
 
-	return home != ANSWER_UNKNOWN && answer_ref_in(key->value) == directory ? key : NULL;
+	return home != CACHE_UNKNOWN && cache_ref_in(key->value) == directory ? key : NULL;
 }
 
 /* Returns its end, or NULL if it is too long or runs into memory that is not there. */
@@ -74,16 +74,16 @@ static const char *measure(const char *path)
 }
 
 /* Out of line, so that its frame does not add to the walk's. */
-__attribute__((noinline)) static answer_ref start_of(const struct answers *answers, int dir)
+__attribute__((noinline)) static cache_ref start_of(const struct lookup_cache *cache, int dir)
 {
 	struct stat real;
 
 	if (dir == AT_FDCWD)
-		return walk_cwd(answers);
+		return walk_cwd(cache);
 
-	uint64_t value = walk_descriptor(answers, dir, &real);
+	uint64_t value = walk_descriptor(cache, dir, &real);
 
-	return answer_stamp_in(value) & DESCRIPTOR_STAND_IN ? answer_ref_in(value) : ANSWER_UNKNOWN;
+	return cache_stamp_in(value) & DESCRIPTOR_STAND_IN ? cache_ref_in(value) : CACHE_UNKNOWN;
 }
 
 static void skip_slashes(struct text *text)
@@ -92,44 +92,43 @@ static void skip_slashes(struct text *text)
 		text->next++;
 }
 
-static answer_ref child_of(const struct answers *answers, answer_ref directory, const char *name,
-			   size_t size)
+static cache_ref child_of(const struct lookup_cache *cache, cache_ref directory, const char *name,
+			  size_t size)
 {
 	if (size == 1 && name[0] == '.')
 		return directory;
 	if (size == 2 && name[0] == '.' && name[1] == '.') {
-		const struct answer_key *home = walk_home(answers, directory);
+		const struct cache_key *home = walk_home(cache, directory);
 
-		return directory == answers->root ? directory : home ? home->scope : ANSWER_UNKNOWN;
+		return directory == cache->root ? directory : home ? home->scope : CACHE_UNKNOWN;
 	}
 
-	const struct answer_key *key = answer_find(answers, directory, name, size);
+	const struct cache_key *key = cache_find(cache, directory, name, size);
 	uint64_t value = key ? key->value : 0;
 
-	return answer_is_current(answers->generations, answer_stamp_in(value))
-		       ? answer_ref_in(value)
-		       : ANSWER_UNKNOWN;
+	return cache_is_current(cache->generations, cache_stamp_in(value)) ? cache_ref_in(value)
+									   : CACHE_UNKNOWN;
 }
 
-static answer_ref enter_link(const struct answers *answers, struct walk *walk,
-			     const struct answer_node *link, answer_ref directory)
+static cache_ref enter_link(const struct lookup_cache *cache, struct walk *walk,
+			    const struct cache_node *link, cache_ref directory)
 {
 	if (walk->links++ == MOST_LINKS || walk->depth == MOST_NESTED_LINKS)
-		return ANSWER_UNKNOWN;
+		return CACHE_UNKNOWN;
 	if (walk->text.next < walk->text.end)
 		walk->pending[walk->depth++] = walk->text;
-	walk->text = (struct text){link->link, link->link + link->link_size % ANSWER_TEXT_BYTES};
-	return link->link[0] == '/' ? answers->root : directory;
+	walk->text = (struct text){link->link, link->link + link->link_size % CACHE_TEXT_BYTES};
+	return link->link[0] == '/' ? cache->root : directory;
 }
 
 /* What is left of the text, even a mere slash, makes this a directory and follows a link. */
-static answer_ref step(const struct answers *answers, struct walk *walk, bool follow)
+static cache_ref step(const struct lookup_cache *cache, struct walk *walk, bool follow)
 {
-	const struct answer_node *directory = answer_at(answers, walk->place);
+	const struct cache_node *directory = cache_at(cache, walk->place);
 	struct text *text = &walk->text;
 
 	if (directory->type != S_IFDIR)
-		return ANSWER_UNKNOWN;
+		return CACHE_UNKNOWN;
 	skip_slashes(text);
 
 	const char *name = text->next;
@@ -139,30 +138,30 @@ static answer_ref step(const struct answers *answers, struct walk *walk, bool fo
 	if (text->next == name)
 		return walk->place;
 	if (!(directory->granted & X_OK))
-		return ANSWER_UNKNOWN;
+		return CACHE_UNKNOWN;
 
-	answer_ref child = child_of(answers, walk->place, name, (size_t)(text->next - name));
-	const struct answer_node *node = answer_at(answers, child);
+	cache_ref child = child_of(cache, walk->place, name, (size_t)(text->next - name));
+	const struct cache_node *node = cache_at(cache, child);
 	bool is_last = text->next == text->end && walk->depth == 0;
 
-	if (child <= ANSWER_MISSING || node->type != S_IFLNK || (is_last && !follow))
+	if (child <= CACHE_MISSING || node->type != S_IFLNK || (is_last && !follow))
 		return child;
-	return enter_link(answers, walk, node, walk->place);
+	return enter_link(cache, walk, node, walk->place);
 }
 
-answer_ref walk_path(const struct answers *answers, int dir, const char *path, bool follow)
+cache_ref walk_path(const struct lookup_cache *cache, int dir, const char *path, bool follow)
 {
 	struct walk walk;
 
 	walk.text = (struct text){path, path ? measure(path) : NULL};
 	walk.depth = walk.links = 0;
 	if (!walk.text.end || walk.text.end == path)
-		return ANSWER_UNKNOWN;
-	walk.place = path[0] == '/' ? answers->root : start_of(answers, dir);
-	while (walk.place > ANSWER_MISSING && (walk.text.next < walk.text.end || walk.depth > 0)) {
+		return CACHE_UNKNOWN;
+	walk.place = path[0] == '/' ? cache->root : start_of(cache, dir);
+	while (walk.place > CACHE_MISSING && (walk.text.next < walk.text.end || walk.depth > 0)) {
 		if (walk.text.next == walk.text.end)
 			walk.text = walk.pending[--walk.depth];
-		walk.place = step(answers, &walk, follow);
+		walk.place = step(cache, &walk, follow);
 	}
 	return walk.place;
 }

@@ -5,12 +5,12 @@
 
 #include "protocol/lookup_cache.h"
 
-/* Each of these returns a node, ANSWER_MISSING or ANSWER_UNKNOWN. */
-answer_ref walk_cwd(const struct answers *answers);
-answer_ref walk_path(const struct answers *answers, int dir, const char *path, bool follow);
+/* Each of these returns a node, CACHE_MISSING or CACHE_UNKNOWN. */
+cache_ref walk_cwd(const struct lookup_cache *cache);
+cache_ref walk_path(const struct lookup_cache *cache, int dir, const char *path, bool follow);
 
 /* Returns the value of its key, or 0. `real` gets what the kernel says of it. */
-uint64_t walk_descriptor(const struct answers *answers, int fd, struct stat *real);
+uint64_t walk_descriptor(const struct lookup_cache *cache, int fd, struct stat *real);
 
 /* The key by which its parent leads to a directory, or NULL. */
-const struct answer_key *walk_home(const struct answers *answers, answer_ref directory);
+const struct cache_key *walk_home(const struct lookup_cache *cache, cache_ref directory);

@@ -96,7 +96,7 @@ void call_wake(const struct socket *awaited)
 		return;
 	is_awaited[slot] = false;
 	words[slot]++;
-	waiters->wake(waiters->self);
+	waiters->wake();
 }
 
 int call_wait(struct call *call, struct socket *socket, struct socket *awaited, int timeout_option)

@@ -45,7 +45,7 @@ int gc_register(struct host_fd near)
 int gc_identify(pid_t tid, int fd, uint64_t *out)
 {
 	struct statx status;
-	int err = fd < 0 ? -EBADF : gc.guests->stat_descriptor(gc.guests->self, tid, fd, &status);
+	int err = fd < 0 ? -EBADF : gc.guests->stat_descriptor(tid, fd, &status);
 
 	if (err < 0)
 		return err == -ENOENT ? -EBADF : err;
@@ -61,7 +61,7 @@ static int read_fdinfo(pid_t tid, int fd, char **out)
 	snprintf(name, sizeof(name), "%sfdinfo/%d", tid == SELF ? "self/" : "", fd);
 
 	int err = tid == SELF ? host_fd_open_at(gc.proc, name, O_RDONLY, &file)
-			      : gc.guests->open_proc(gc.guests->self, tid, name, O_RDONLY, &file);
+			      : gc.guests->open_proc(tid, name, O_RDONLY, &file);
 
 	return err < 0 ? err : (int)host_fd_read_all(file, FDINFO_LIMIT, out);
 }
@@ -154,7 +154,7 @@ static int visit_descriptor(void *self, const struct dir_name *found)
 static bool search_task(struct search *search, pid_t tid)
 {
 	scoped_fd table = HOST_FD_NONE;
-	int err = gc.guests->open_proc(gc.guests->self, tid, "fd", O_PATH, &table);
+	int err = gc.guests->open_proc(tid, "fd", O_PATH, &table);
 
 	search->tid = tid;
 	search->visited = 0;
@@ -167,13 +167,13 @@ static bool search_task(struct search *search, pid_t tid)
 /* A process whose first thread has ended shows its descriptors only under the others. */
 static void search_process(struct search *search, pid_t pid)
 {
-	scoped_writer threads = {0};
-
 	if (search_task(search, pid))
 		return;
-	gc.guests->list(gc.guests->self, pid, &threads);
+
+	scoped_vector struct pid_list threads = gc.guests->list(pid);
+
 	search->incomplete |= threads.failed;
-	for_each_item(pid_t, thread, threads) {
+	vector_for_each(thread, &threads) {
 		if (search_task(search, *thread))
 			return;
 	}
@@ -195,12 +195,12 @@ static void search_own_ends(struct search *search)
 
 static void search_everywhere(struct search *search)
 {
-	scoped_writer processes = {0};
-
 	search_own_ends(search);
-	gc.guests->list(gc.guests->self, 0, &processes);
+
+	scoped_vector struct pid_list processes = gc.guests->list(0);
+
 	search->incomplete |= processes.failed;
-	for_each_item(pid_t, process, processes) {
+	vector_for_each(process, &processes) {
 		if (search->missing > 0)
 			search_process(search, *process);
 	}

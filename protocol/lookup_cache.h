@@ -2,9 +2,9 @@
  * The look-up cache as guests read it: answers that they would be given anyway, in memory that only
  * the supervisor can write. Whatever is missing or in doubt there, they ask for with a real call.
  *
- * Records are added to an arena and never moved. When it is full, or the tree is swept, the epoch
- * advances and it starts again. A reader may then be looking at anything, so it keeps within the
- * mapping, and believes nothing until it has seen the epoch unchanged.
+ * Records are added to an arena and never moved. When it is full, or the tree's memory is
+ * reclaimed, the epoch advances and it starts again. A reader may then be looking at anything, so
+ * it keeps within the mapping, and believes nothing until it has seen the epoch unchanged.
  */
 #pragma once
 
@@ -18,26 +18,26 @@
 #define XXH_FORCE_MEMORY_ACCESS 1
 #include <xxhash.h>
 
-/* Where a record is, in units of ANSWER_ALIGNMENT. The lowest lie in the head, and mean these. */
-typedef uint32_t answer_ref;
+/* Where a record is, in units of CACHE_ALIGNMENT. The lowest lie in the head, and mean these. */
+typedef uint32_t cache_ref;
 
 enum {
-	ANSWER_UNKNOWN,
-	ANSWER_MISSING, /* no such name */
+	CACHE_UNKNOWN,
+	CACHE_MISSING, /* no such name */
 	SCOPE_DESCRIPTORS,
 	SCOPE_TASKS,
 };
 
 enum {
-	ANSWER_ALIGNMENT = 8,
-	ANSWER_REF_BITS = 22,
-	ANSWER_ARENA_BYTES = ANSWER_ALIGNMENT << ANSWER_REF_BITS,
-	ANSWER_TEXT_BYTES = 4096,
+	CACHE_ALIGNMENT = 8,
+	CACHE_REF_BITS = 22,
+	CACHE_ARENA_BYTES = CACHE_ALIGNMENT << CACHE_REF_BITS,
+	CACHE_TEXT_BYTES = 4096,
 	/* With room to read the longest record at the highest place. */
-	ANSWERS_BYTES = ANSWER_ARENA_BYTES + 2 * ANSWER_TEXT_BYTES,
-	ANSWER_BUCKETS = 1 << 16,
+	CACHE_BYTES = CACHE_ARENA_BYTES + 2 * CACHE_TEXT_BYTES,
+	CACHE_BUCKETS = 1 << 16,
 	/* Guests know the seed, and can only slow themselves with it. */
-	ANSWER_LONGEST_CHAIN = 32,
+	CACHE_LONGEST_CHAIN = 32,
 };
 
 /* Two counters, one even and one odd, so that an expiry tells by itself which it refers to. */
@@ -47,15 +47,15 @@ enum {
 	GENERATION_KINDS,
 };
 
-#define ANSWER_FOREVER (UINT64_MAX >> ANSWER_REF_BITS)
+#define CACHE_FOREVER (UINT64_MAX >> CACHE_REF_BITS)
 
-struct answers {
+struct lookup_cache {
 	_Atomic uint64_t epoch; /* odd while it starts again */
 	_Atomic uint64_t generations[GENERATION_KINDS];
 	_Atomic uint64_t moves; /* counts changes of working directory, and moved directories */
 	uint64_t seed;
-	_Atomic answer_ref root;
-	_Atomic answer_ref buckets[ANSWER_BUCKETS];
+	_Atomic cache_ref root;
+	_Atomic cache_ref buckets[CACHE_BUCKETS];
 };
 
 /*
@@ -66,10 +66,10 @@ struct answers {
  *   SCOPE_DESCRIPTORS  device and inode  what it stands for     the flags below
  *   SCOPE_TASKS        a thread id       its working directory  `moves` at the time
  */
-struct answer_key {
+struct cache_key {
 	_Atomic uint64_t value;
-	answer_ref next;
-	answer_ref scope;
+	cache_ref next;
+	cache_ref scope;
 	uint8_t size;
 	char bytes[];
 };
@@ -79,31 +79,31 @@ enum {
 	DESCRIPTOR_AT_END = 2, /* of its listing */
 };
 
-struct answer_time {
+struct cache_time {
 	int64_t seconds;
 	int64_t nanoseconds;
 };
 
-struct answer_status {
+struct cache_status {
 	uint64_t device;
 	uint64_t inode;
 	uint64_t size;
 	uint64_t blocks;
-	struct answer_time atime;
-	struct answer_time mtime;
-	struct answer_time ctime;
-	struct answer_time birth;
+	struct cache_time atime;
+	struct cache_time mtime;
+	struct cache_time ctime;
+	struct cache_time birth;
 	uint32_t links;
 	uint32_t uid;
 	uint32_t gid;
 	uint32_t mode;
 };
 
-struct answer_node {
+struct cache_node {
 	_Atomic uint32_t version; /* odd while `expires` and `status` change */
-	_Atomic answer_ref home;  /* a key that led here, and may still */
+	_Atomic cache_ref home;	  /* a key that led here, and may still */
 	uint64_t expires;
-	struct answer_status status;
+	struct cache_status status;
 	uint16_t type;		 /* S_IFMT bits */
 	uint16_t link_size;	 /* without a NUL */
 	_Atomic uint8_t granted; /* those of R_OK, W_OK and X_OK that are certain */
@@ -111,42 +111,42 @@ struct answer_node {
 	char link[];
 };
 
-static inline answer_ref answer_ref_in(uint64_t value)
+static inline cache_ref cache_ref_in(uint64_t value)
 {
-	return value & ((1U << ANSWER_REF_BITS) - 1);
+	return value & ((1U << CACHE_REF_BITS) - 1);
 }
 
-static inline uint64_t answer_stamp_in(uint64_t value)
+static inline uint64_t cache_stamp_in(uint64_t value)
 {
-	return value >> ANSWER_REF_BITS;
+	return value >> CACHE_REF_BITS;
 }
 
 /* An answer from the host is believed until the generation `expires`; vfs/lower/freshness.h says
  * why. */
-static inline bool answer_is_current(const _Atomic uint64_t generations[], uint64_t expires)
+static inline bool cache_is_current(const _Atomic uint64_t generations[], uint64_t expires)
 {
 	return expires > generations[expires % GENERATION_KINDS];
 }
 
-static inline void *answer_at(const struct answers *answers, answer_ref ref)
+static inline void *cache_at(const struct lookup_cache *cache, cache_ref ref)
 {
-	return (char *)answers + (size_t)answer_ref_in(ref) * ANSWER_ALIGNMENT;
+	return (char *)cache + (size_t)cache_ref_in(ref) * CACHE_ALIGNMENT;
 }
 
-static inline size_t answer_bucket(const struct answers *answers, answer_ref scope,
-				   const void *bytes, size_t size)
+static inline size_t cache_bucket(const struct lookup_cache *cache, cache_ref scope,
+				  const void *bytes, size_t size)
 {
-	return XXH64(bytes, size, answers->seed + scope) % ANSWER_BUCKETS;
+	return XXH64(bytes, size, cache->seed + scope) % CACHE_BUCKETS;
 }
 
 /* The newest key of these bytes, or NULL. */
-static inline struct answer_key *answer_find(const struct answers *answers, answer_ref scope,
-					     const void *bytes, size_t size)
+static inline struct cache_key *cache_find(const struct lookup_cache *cache, cache_ref scope,
+					   const void *bytes, size_t size)
 {
-	answer_ref ref = answers->buckets[answer_bucket(answers, scope, bytes, size)];
+	cache_ref ref = cache->buckets[cache_bucket(cache, scope, bytes, size)];
 
-	for (int i = 0; ref != ANSWER_UNKNOWN && i < ANSWER_LONGEST_CHAIN; i++) {
-		struct answer_key *key = answer_at(answers, ref);
+	for (int i = 0; ref != CACHE_UNKNOWN && i < CACHE_LONGEST_CHAIN; i++) {
+		struct cache_key *key = cache_at(cache, ref);
 		size_t same = 0;
 
 		if (key->scope == scope && key->size == size) {

@@ -1,6 +1,8 @@
 /* The launcher's half of plan.h, which the supervisor does not link. */
 #include "protocol/plan.h"
 
+#include <stdlib.h>
+
 /* The patterns travel parsed, so that the supervisor only matches them. */
 static void put_deny_rules(const struct deny_rules *rules, struct wire_writer *out)
 {
@@ -25,7 +27,9 @@ static void view_encode(const struct view *view, struct wire_writer *out)
 
 		wire_put_u8(out, (uint8_t)part->kind);
 		wire_put_string(out, part->path);
-		wire_put_string(out, part->kind == VIEW_LINK ? part->link : "");
+		wire_put_string(out, part->kind == VIEW_LINK || part->kind == VIEW_KERNEL_LINK
+					     ? part->link
+					     : "");
 		wire_put_string(out, part->kind == VIEW_HOME ? part->source : "");
 		wire_put_bytes(out, part->kind == VIEW_FILE ? part->text : "",
 			       part->kind == VIEW_FILE ? view_file_size(part) : 0);
@@ -42,8 +46,11 @@ static void view_encode(const struct view *view, struct wire_writer *out)
 
 void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
 {
+	const struct view view = view_complete(&plan->view);
+
 	wire_put_string(out, CORDON_VERSION);
-	view_encode(&plan->view, out);
+	view_encode(&view, out);
+	free((void *)view.parts);
 	wire_put_string(out, plan->directory);
 	wire_put_list(out, plan->argv);
 	wire_put_list(out, plan->envp);

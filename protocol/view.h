@@ -9,22 +9,23 @@
 #include "protocol/deny_rules.h"
 
 enum view_kind {
-	VIEW_TARGET,	 /* the project: its changes are kept for review */
-	VIEW_SYSTEM,	 /* a host path, of which only what every user may read */
-	VIEW_SHOWN,	 /* a host path named by --allow-read; a file so named is never withheld by
-			    default */
-	VIEW_EMPTY,	 /* an empty directory that hides whatever the host has there */
-	VIEW_LINK,	 /* a symbolic link that leads to another part, such as /bin */
-	VIEW_REPOSITORY, /* that of a linked worktree; it counts as part of the project */
-	VIEW_HOME,	 /* as an empty one, but it shows `source`, and no file moves in or out */
-	VIEW_FILE,	 /* a file that holds `text`, whatever the host has there */
+	VIEW_TARGET,	  /* the project: its changes are kept for review */
+	VIEW_SYSTEM,	  /* a host path, of which only what every user may read */
+	VIEW_SHOWN,	  /* a host path named by --allow-read, and so not withheld by default */
+	VIEW_EMPTY,	  /* an empty directory that hides whatever the host has there */
+	VIEW_LINK,	  /* a symbolic link that leads to another part, such as /bin */
+	VIEW_REPOSITORY,  /* that of a linked worktree; it counts as part of the project */
+	VIEW_HOME,	  /* as an empty one, but it shows `source`, and no file moves in or out */
+	VIEW_FILE,	  /* a file that holds `text`, whatever the host has there */
+	VIEW_KERNEL_FILE, /* the host's own, in /proc, /sys or /dev; only from view_complete() */
+	VIEW_KERNEL_LINK, /* a symbolic link there; only from view_complete() */
 	VIEW_KINDS,
 };
 
 /*
  * `path` is absolute, has no symbolic link, `.` or `..` in it, and is the same inside and on the
  * host. Missing parents become empty directories. A deeper part covers a shallower one, and of two
- * with one path the later wins. The VFS adds /proc, /sys and /dev (with /dev/shm) by itself; other
+ * with one path the later wins. Every view gets /proc, /sys and /dev (with /dev/shm); other
  * parts may lie under /dev/shm, but nowhere else under those three.
  */
 struct view_part {
@@ -58,3 +59,9 @@ struct view {
 	bool shares_files;
 	const char *image; /* if not NULL, the VIEW_SYSTEM parts are its entries, and show all */
 };
+
+/*
+ * The view as the VFS takes it: with the kernel's files, and with each part after those that it
+ * lies under. The caller frees the result's `parts`, and the rest is borrowed.
+ */
+struct view view_complete(const struct view *view);

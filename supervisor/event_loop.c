@@ -14,7 +14,6 @@
 #include "supervisor/ptrace/park.h"
 #include "supervisor/ptrace/request.h"
 #include "supervisor/tracer.h"
-#include "vfs/api/events.h"
 
 /* Busy guests must not keep the launcher's orders from being read. */
 enum {
@@ -50,15 +49,15 @@ static void wait_for_work(struct host_fd child_signals, int timeout)
 {
 	const bool takes_orders = jobs_are_ready() && !sandbox_is_ending();
 
-	timeout = sooner(timeout, vfs_answers_tick(supervisor.vfs)); /* this may close a source */
+	timeout = sooner(timeout, vfs_host_edits_tick()); /* this may close a source */
 
 	struct pollfd sources[] = {
 		{.fd = child_signals.raw, .events = POLLIN},
 		{.fd = supervisor.wakeup.raw, .events = POLLIN},
 		{.fd = takes_orders ? supervisor.channel.raw : -1, .events = POLLIN},
-		{.fd = vfs_watch_bell(supervisor.vfs).raw, .events = POLLIN},
+		{.fd = vfs_inotify_fd().raw, .events = POLLIN},
 		{.fd = jobs_init_channel().raw, .events = POLLIN},
-		{.fd = vfs_freshness_bell(supervisor.vfs).raw, .events = POLLIN},
+		{.fd = vfs_host_edits_fd().raw, .events = POLLIN},
 	};
 	struct signalfd_siginfo signal;
 	eventfd_t wakeups;
@@ -72,11 +71,11 @@ static void wait_for_work(struct host_fd child_signals, int timeout)
 	if (sources[1].revents)
 		eventfd_read(supervisor.wakeup.raw, &wakeups);
 	if (sources[5].revents)
-		vfs_freshness_attend(supervisor.vfs);
+		vfs_host_edits_read();
 	if (sources[2].revents)
 		take_order();
 	if (sources[3].revents)
-		vfs_watch_attend(supervisor.vfs);
+		vfs_inotify_dispatch();
 	if (sources[4].revents)
 		jobs_hear_init();
 	if (limits_ended_by() != LIMIT_NONE)

@@ -9,7 +9,6 @@
 #include "supervisor/guest/signals.h"
 #include "supervisor/init/init.h"
 #include "supervisor/limits/limits.h"
-#include "vfs/api/events.h"
 
 struct job {
 	uint32_t id;
@@ -57,9 +56,11 @@ static int tell_not_started(uint32_t id, int error)
 
 void jobs_tell_processes(struct supervisor_event *event)
 {
-	scoped_writer processes = {0};
+	scoped_vector struct pid_list ids = tasks_list(TASKS_PROCESSES);
+	scoped_writer processes = {.failed = ids.failed};
 
-	tasks_write_ids(TASKS_PROCESSES, &processes);
+	vector_for_each(id, &ids)
+		wire_put_raw(&processes, id, sizeof(*id));
 	event->usage.ended_by = limits_ended_by();
 	launcher_send(event, &processes);
 }
@@ -94,9 +95,9 @@ void jobs_start(uint32_t id, const struct passed_fds *fds)
 {
 	int err = fds->count < JOB_TERMINAL_FD || fds->count > JOB_FD_COUNT ? -EINVAL : 0;
 
-	vfs_expire_all(supervisor.vfs);
+	vfs_expire_all();
 	if (err == 0 && fds->count == JOB_FD_COUNT)
-		err = vfs_add_terminal(supervisor.vfs, fds->items[JOB_TERMINAL_FD]);
+		err = vfs_add_terminal(fds->items[JOB_TERMINAL_FD]);
 	if (err == 0)
 		err = seqpacket_send(init_channel, &(struct init_job){id}, sizeof(struct init_job),
 				     fds, MSG_DONTWAIT);

@@ -173,7 +173,7 @@ static int create_vfs(struct setup *setup)
 		.most_inodes = plan->limits.inodes,
 	};
 	struct vfs_failure failure;
-	int err = vfs_create(&options, &supervisor.vfs, &failure);
+	int err = vfs_create(&options, &failure);
 
 	setup->event.step = failure.in_scratch ? STEP_SCRATCH : STEP_VIEW;
 	if (err < 0 && !failure.in_scratch)
@@ -183,16 +183,14 @@ static int create_vfs(struct setup *setup)
 
 static int enter_directory(struct setup *setup)
 {
-	struct vfs *vfs = supervisor.vfs;
 	const char *directory = setup->plan.directory;
 
 	setup->event.step = STEP_DIRECTORY;
-	setup->context = vfs_context_create(vfs, setup->plan.umask);
+	setup->context = vfs_context_create(setup->plan.umask);
 
-	int err = setup->context
-			  ? vfs_chdir(&(struct vfs_caller){.vfs = vfs, .context = setup->context},
-				      (struct vfs_path){AT_FDCWD, directory, true, false})
-			  : -ENOMEM;
+	int err = setup->context ? vfs_chdir(&(struct vfs_caller){.context = setup->context},
+					     (struct vfs_path){AT_FDCWD, directory, true, false})
+				 : -ENOMEM;
 
 	if (err < 0)
 		snprintf(setup->event.object, PATH_MAX, "%s", directory);
@@ -302,7 +300,7 @@ void supervisor_run(const struct syscall_service *calls)
 	limits_report_usage(&event->usage);
 	event->usage.denials_omitted = evidence_denials_omitted();
 	/* Every change is in the journal already. Only the note of a file being read is not. */
-	vfs_finish(supervisor.vfs, &event->target_changed);
+	vfs_finish(&event->target_changed);
 	launcher_send(event, NULL);
 	_exit(0); /* workers may still be in the kernel, so no exit handler runs */
 }

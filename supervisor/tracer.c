@@ -76,7 +76,7 @@ void tracer_end_sandbox(void)
 	if (!sandbox_begin_ending())
 		return;
 
-	scoped_vector struct id_list processes = tasks_list(TASKS_PROCESSES);
+	scoped_vector struct pid_list processes = tasks_list(TASKS_PROCESSES);
 
 	if (processes.failed)
 		abort();
@@ -138,7 +138,7 @@ static void forget(const siginfo_t *info)
 		return;
 	if (tracer.thread_has_execed)
 		retire_remaining_threads(task->pid);
-	vfs_process_ended(supervisor.vfs, task->pid);
+	vfs_process_ended(task->pid);
 	limits_note_end(task->pid);
 
 	const int commands = jobs_on_end(task, status);

@@ -12,14 +12,11 @@
 #include "supervisor/notify/workers.h"
 #include "supervisor/observe/evidence.h"
 
-/* There is one sandbox, so no hook needs its `self`. */
-#define UNUSED __attribute__((unused))
-
 enum {
 	ARGUMENTS_LIMIT = 8 << 20
 };
 
-static int describe(UNUSED void *self, pid_t tid, struct vfs_task *out)
+static int describe(pid_t tid, struct vfs_task *out)
 {
 	scoped_task task = task_find(tid);
 
@@ -33,12 +30,7 @@ static int describe(UNUSED void *self, pid_t tid, struct vfs_task *out)
 	return 0;
 }
 
-static void list(UNUSED void *self, pid_t pid, struct wire_writer *out)
-{
-	tasks_write_ids(pid, out);
-}
-
-static int stat_descriptor(UNUSED void *self, pid_t tid, int number, struct statx *out)
+static int stat_guest_fd(pid_t tid, int number, struct statx *out)
 {
 	for (scoped_task task = task_find(tid); task; task_move_to_successor(&task)) {
 		int err = task_stat_descriptor(task, number, out);
@@ -49,7 +41,7 @@ static int stat_descriptor(UNUSED void *self, pid_t tid, int number, struct stat
 	return -ESRCH;
 }
 
-static int open_proc(UNUSED void *self, pid_t tid, const char *name, int flags, struct host_fd *out)
+static int open_proc(pid_t tid, const char *name, int flags, struct host_fd *out)
 {
 	if (strcmp(name, "status") == 0)
 		affinity_suspend(false);
@@ -62,19 +54,14 @@ static int open_proc(UNUSED void *self, pid_t tid, const char *name, int flags, 
 	return flags == O_RDONLY ? zombie_open_proc(tid, name, out) : -ESRCH;
 }
 
-static void list_zombies(UNUSED void *self, struct wire_writer *out)
-{
-	zombies_list(out);
-}
-
-static int open_name(UNUSED void *self, pid_t tid, struct host_fd *out)
+static int open_name(pid_t tid, struct host_fd *out)
 {
 	scoped_task task = task_find(tid);
 
 	return task ? thread_name_open(task, out) : -ESRCH;
 }
 
-static bool written_name(UNUSED void *self, pid_t tid, char out[VFS_TASK_NAME_BYTES])
+static bool written_name(pid_t tid, char out[VFS_TASK_NAME_BYTES])
 {
 	scoped_task task = task_find(tid);
 
@@ -119,7 +106,7 @@ static int read_arguments_of(struct task *task, struct wire_writer *out)
 	return 0;
 }
 
-static int read_arguments(UNUSED void *self, pid_t tid, struct wire_writer *out)
+static int read_arguments(pid_t tid, struct wire_writer *out)
 {
 	for (scoped_task task = task_find(tid); task; task_move_to_successor(&task)) {
 		int err = read_arguments_of(task, out);
@@ -130,7 +117,7 @@ static int read_arguments(UNUSED void *self, pid_t tid, struct wire_writer *out)
 	return zombies_include(tid) ? 0 : -ESRCH;
 }
 
-static enum vfs_git_role git_role(UNUSED void *self, pid_t tid)
+static enum vfs_git_role git_role(pid_t tid)
 {
 	scoped_task task = task_find(tid);
 	struct loaded_program *program = task ? task->loaded : NULL;
@@ -145,22 +132,7 @@ static enum vfs_git_role git_role(UNUSED void *self, pid_t tid)
 	return program->git_role;
 }
 
-static void going_slow(UNUSED void *self)
-{
-	workers_replace_self();
-}
-
-static void wake(UNUSED void *self)
-{
-	tracer_wake();
-}
-
-static void may_grow(UNUSED void *self)
-{
-	limits_look_again();
-}
-
-static void out_of_room(UNUSED void *self, bool inodes)
+static void out_of_room(bool inodes)
 {
 	limits_note_refusal(inodes ? LIMIT_INODES : LIMIT_DISK);
 }
@@ -169,21 +141,21 @@ struct vfs_guests vfs_hooks(bool audits)
 {
 	return (struct vfs_guests){
 		.describe = describe,
-		.list = list,
-		.stat_descriptor = stat_descriptor,
+		.list = tasks_list,
+		.stat_descriptor = stat_guest_fd,
 		.open_proc = open_proc,
 		.read_arguments = read_arguments,
-		.list_zombies = list_zombies,
+		.list_zombies = zombies_list,
 		.open_name = open_name,
 		.written_name = written_name,
-		.moves_descriptors = true,
+		.replaces_descriptors = true,
 		.denied_read = evidence_denied_read,
 		.served_copy = evidence_served_copy,
 		.git_role = git_role,
-		.going_slow = going_slow,
-		.wake = wake,
+		.going_slow = workers_replace_self,
+		.wake = tracer_wake,
 		.changed = audits ? evidence_changed : NULL,
-		.may_grow = may_grow,
+		.may_grow = limits_look_again,
 		.out_of_room = out_of_room,
 	};
 }

@@ -1,10 +1,11 @@
 #include "vfs/reclaim.h"
 
-#include <time.h>
-#include <unistd.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 
 #include "base/monotonic.h"
 #include "vfs/lower/freshness.h"
+#include "vfs/lower/withhold.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/fifo.h"
 #include "vfs/overlay/records.h"
@@ -15,99 +16,102 @@ enum {
 	PATIENCE_NS = 20 * 1000 * 1000,
 	POSTPONE_MS = 200,
 	HAND_OVER_MS = 100,
+	DEFAULT_GROWTH = 32 << 20,
+	MOST_OPEN_DIRECTORIES = 2048,
 };
 
-struct marker {
-	struct vfs *vfs;
-	struct node *unvisited;
-	pid_t tid;
-};
+static size_t least_growth;
+static unsigned directory_budget;
+static _Atomic int64_t next_attempt;
+static struct node *unvisited; /* those that are marked, but not yet what they lead to */
 
-static void mark_node(struct marker *marker, struct node *node)
+int reclaim_start(size_t growth)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) < 0)
+		return last_error();
+	directory_budget = (unsigned)MIN(files.rlim_cur / 4, MOST_OPEN_DIRECTORIES);
+	vfs.reclaim_at = least_growth = growth ? growth : DEFAULT_GROWTH;
+	next_attempt = 0;
+	return 0;
+}
+
+static void mark_node(struct node *node)
 {
 	if (!node || node->marked)
 		return;
 	node->marked = true;
-	node->next_marked = marker->unvisited;
-	marker->unvisited = node;
+	node->next_marked = unvisited;
+	unvisited = node;
 }
 
-static void mark_entry(struct marker *marker, struct entry *entry)
+static void mark_entry(struct entry *entry)
 {
 	if (!entry)
 		return;
 	entry->marked = true;
-	mark_node(marker, entry->parent);
+	mark_node(entry->parent);
 }
 
-static void visit(struct marker *marker, struct node *node)
+static void visit(struct node *node)
 {
-	mark_entry(marker, node->origin);
-	mark_entry(marker, node->home);
-	mark_entry(marker, node->watched_name);
+	mark_entry(node->origin);
+	mark_entry(node->home);
 	if (!node->directory)
 		return;
 	for_each_entry(entry, node->directory) {
 		entry->marked |= entry->changed || entry->fixed || entry->exempt || entry->anchor ||
-				 entry->baseline;
-		mark_node(marker, entry->anchor);
+				 entry->baseline || entry->pins > 0;
+		mark_node(entry->anchor);
 		if (entry->changed || entry->fixed)
-			mark_node(marker, entry->node);
+			mark_node(entry->node);
 	}
-}
-
-static int mark_descriptor(void *self, int number)
-{
-	struct marker *marker = self;
-	struct descriptor descriptor;
-
-	if (descriptor_identify(marker->vfs, marker->tid, number, &descriptor) == 0)
-		mark_node(marker, descriptor.node);
-	return 0;
 }
 
 /*
  * This misses a descriptor that is in transit or is being moved. If it is of an unchanged host
  * file, it then counts as outside the tree: it still reads, but its metadata cannot be changed.
  */
-static void mark_open_files(struct marker *marker)
+static void mark_open_files(pid_t tid)
 {
-	struct vfs *vfs = marker->vfs;
-	scoped_writer processes = {0};
+	scoped_vector struct fd_numbers numbers = {0};
+	struct descriptor descriptor;
 
-	vfs->guests.list(vfs->guests.self, 0, &processes);
-	for (size_t i = 0; i < processes.size / sizeof(pid_t); i++) {
-		marker->tid = ((pid_t *)processes.data)[i];
-		descriptor_each(vfs, marker->tid, mark_descriptor, marker);
+	descriptor_list(tid, &numbers);
+	vector_for_each(number, &numbers) {
+		if (descriptor_identify(tid, *number, &descriptor) == 0)
+			mark_node(descriptor.node);
 	}
 }
 
 /* A file that was opened a moment ago may not have reached the guest's table yet. */
 static bool is_needed(const struct node *node, int64_t now)
 {
-	bool has_unseen_names =
-		node->shared && node->state.source == SOURCE_SCRATCH && node->state.attr.links > 0;
+	bool has_unseen_names = node->lower.shared && node->state.source == SOURCE_SCRATCH &&
+				node->state.attr.links > 0;
 
-	return node->pins > 0 || node->orphaned || has_unseen_names ||
-	       (node->opened_at && node->opened_at + HAND_OVER_MS > now);
+	return node->pins > 0 || node->overlay.orphaned || has_unseen_names ||
+	       (node->use.opened_at && node->use.opened_at + HAND_OVER_MS > now);
 }
 
-static void mark(struct vfs *vfs)
+static void mark(void)
 {
-	struct marker marker = {.vfs = vfs};
+	scoped_vector struct pid_list processes = vfs.guests.list(0);
 	int64_t now = monotonic_ms();
 
-	mark_node(&marker, vfs->root);
-	for_each_node(node, vfs) {
+	mark_node(vfs.root);
+	for_each_node(node) {
 		if (is_needed(node, now))
-			mark_node(&marker, node);
+			mark_node(node);
 	}
-	mark_open_files(&marker);
-	while (marker.unvisited) {
-		struct node *node = marker.unvisited;
+	vector_for_each(pid, &processes)
+		mark_open_files(*pid);
+	while (unvisited) {
+		struct node *node = unvisited;
 
-		marker.unvisited = node->next_marked;
-		visit(&marker, node);
+		unvisited = node->next_marked;
+		visit(node);
 	}
 }
 
@@ -116,9 +120,9 @@ static bool is_marked(void *node)
 	return ((struct node *)node)->marked;
 }
 
-static void prune(struct vfs *vfs, struct directory *directory)
+static void prune(struct directory *directory)
 {
-	directory_prune(vfs, directory);
+	directory_prune(directory);
 	for_each_entry(entry, directory) {
 		if (entry->node && !entry->node->marked) {
 			entry->node = NULL;
@@ -127,106 +131,103 @@ static void prune(struct vfs *vfs, struct directory *directory)
 	}
 }
 
-void sweep(struct vfs *vfs)
+void reclaim_node(struct node *node)
+{
+	withhold_forget(node);
+	node_free(node);
+}
+
+void reclaim(void)
 {
 	struct node *kept = NULL;
 	struct node *next;
 
-	mark(vfs);
-	id_map_retain(&vfs->files, is_marked);
-	freshness_retain(vfs, is_marked);
-	for_each_node(node, vfs) {
+	mark();
+	identities_retain(is_marked);
+	freshness_retain(is_marked);
+	for_each_node(node) {
 		if (node->marked && node->directory)
-			prune(vfs, node->directory);
+			prune(node->directory);
 	}
-	for (struct node *node = vfs->nodes; node; node = next) {
+	for (struct node *node = vfs.nodes; node; node = next) {
 		next = node->next;
 		if (node->marked) {
 			node->marked = false;
 			node->next = kept;
 			kept = node;
 		} else {
-			fifo_remove_twin(vfs, node);
-			node_free(vfs, node);
+			fifo_remove_twin(node);
+			reclaim_node(node);
 		}
 	}
-	vfs->nodes = kept;
-	answers_reset(vfs);
+	vfs.nodes = kept;
+	cache_clear();
 
-	/* Growing with what stays keeps the cost of sweeping in proportion to the work done. */
-	size_t live = vfs->memory;
-	size_t step = live / 2 > vfs->cache_bytes ? live / 2 : vfs->cache_bytes;
+	/* Growing with what stays keeps the cost of this in proportion to the work done. */
+	size_t live = vfs.memory;
+	size_t step = MAX(live / 2, least_growth);
 	size_t room = live < VFS_MEMORY_LIMIT ? VFS_MEMORY_LIMIT - live : 0;
 
-	vfs->sweep_at = live + (step < room / 2 ? step : room / 2);
+	vfs.reclaim_at = live + MIN(step, room / 2);
 }
 
-static void close_directories(struct vfs *vfs)
+static void close_directories(void)
 {
-	for_each_node(node, vfs) {
-		if (node != vfs->root && node->directory && node->directory->host >= 0 &&
+	for_each_node(node) {
+		if (node != vfs.root && node->directory && node->directory->host >= 0 &&
 		    !is_home_root(node)) {
 			close(atomic_exchange(&node->directory->host, -1));
-			vfs->open_directories--;
+			vfs.open_directories--;
 		}
 	}
 }
 
-static bool needs_upkeep(struct vfs *vfs)
+static bool needs_upkeep(void)
 {
-	return vfs->memory > vfs->sweep_at || vfs->open_directories > vfs->directory_budget ||
-	       vfs->journal_bloated || answers_are_full(vfs);
+	return vfs.memory > vfs.reclaim_at || vfs.open_directories > directory_budget ||
+	       vfs.journal_bloated || cache_is_full();
 }
 
 /* New sessions queue behind this, so it gives up rather than wait for a long copy. */
-static bool exclude_sessions(struct vfs *vfs)
+static bool exclude_sessions(void)
 {
 	struct timespec deadline;
 
-	if (monotonic_ms() < vfs->next_sweep_attempt)
+	if (monotonic_ms() < next_attempt)
 		return false;
 	clock_gettime(CLOCK_MONOTONIC, &deadline);
 	deadline.tv_sec += (deadline.tv_nsec + PATIENCE_NS) / 1000000000;
 	deadline.tv_nsec = (deadline.tv_nsec + PATIENCE_NS) % 1000000000;
-	if (pthread_rwlock_clockwrlock(&vfs->sessions, CLOCK_MONOTONIC, &deadline) == 0)
+	if (pthread_rwlock_clockwrlock(&vfs.sessions, CLOCK_MONOTONIC, &deadline) == 0)
 		return true;
-	vfs->next_sweep_attempt = monotonic_ms() + POSTPONE_MS;
+	next_attempt = monotonic_ms() + POSTPONE_MS;
 	return false;
 }
 
-static int write_synced_tree(void *self, struct journal *fresh)
+static int write_synced_tree(UNUSED void *self, struct journal *fresh)
 {
-	const int err = durability_sync(self);
+	const int err = durability_sync();
 
-	return err < 0 ? err : record_tree(self, fresh);
+	return err < 0 ? err : record_tree(fresh);
 }
 
-static void upkeep(struct vfs *vfs)
+static void upkeep(void)
 {
-	if (vfs->memory > vfs->sweep_at || vfs->journal_bloated)
-		sweep(vfs);
-	else if (answers_are_full(vfs))
-		answers_reset(vfs);
-	if (vfs->open_directories > vfs->directory_budget)
-		close_directories(vfs);
+	if (vfs.memory > vfs.reclaim_at || vfs.journal_bloated)
+		reclaim();
+	else if (cache_is_full())
+		cache_clear();
+	if (vfs.open_directories > directory_budget)
+		close_directories();
 	/* If this fails, the old journal goes on, and is as good. */
-	if (atomic_exchange(&vfs->journal_bloated, false))
-		journal_rewrite(&vfs->journal, write_synced_tree, vfs);
+	if (atomic_exchange(&vfs.journal_bloated, false))
+		journal_rewrite(&vfs.journal, write_synced_tree, NULL);
 }
 
-struct vfs *session_begin(struct vfs *vfs)
+void reclaim_if_due(void)
 {
-	pthread_rwlock_rdlock(&vfs->sessions);
-	return vfs;
-}
-
-void session_end(struct vfs **session)
-{
-	struct vfs *vfs = *session;
-
-	pthread_rwlock_unlock(&vfs->sessions);
-	if (needs_upkeep(vfs) && exclude_sessions(vfs)) {
-		upkeep(vfs);
-		pthread_rwlock_unlock(&vfs->sessions);
+	if (needs_upkeep() && exclude_sessions()) {
+		upkeep();
+		pthread_rwlock_unlock(&vfs.sessions);
 	}
 }

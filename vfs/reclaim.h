@@ -1,7 +1,15 @@
-/* Frees what the tree no longer needs, by mark and sweep. No session may be running. */
+/* Frees what the tree no longer needs, by mark and sweep, and compacts the journal. */
 #pragma once
 
 #include "vfs/tree/tree.h"
 
-/* Empties the look-up caches, but for what guests have open, and frees what no name leads to. */
-void sweep(struct vfs *vfs);
+/* `growth` is how far the tree may grow between two collections; 0 for the default. */
+int reclaim_start(size_t growth);
+
+/* Empties the caches, but for what guests have open. No session may be running. */
+void reclaim(void);
+/* Frees one node, with what the modules hold for it. */
+void reclaim_node(struct node *node);
+
+/* After each session: does whatever is due, if it can keep the others out soon enough. */
+void reclaim_if_due(void);

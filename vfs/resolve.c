@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "vfs/lower/aliases.h"
 #include "vfs/lower/freshness.h"
-#include "vfs/lower/lookup.h"
 #include "vfs/overlay/change.h"
 #include "vfs/permission.h"
 #include "vfs/proc/proc.h"
@@ -11,8 +11,8 @@
 #include "vfs/tree/lookup_cache.h"
 
 enum {
-	LINK_LIMIT = 40
-}; /* path_resolution(7) */
+	LINK_LIMIT = 40 /* path_resolution(7) */
+};
 
 /* What a slash after the last name does. */
 enum slash_rule {
@@ -43,7 +43,7 @@ static void start_text(struct walk *walk, const char *text)
 {
 	walk->text = text + strspn(text, "/");
 	if (text[0] == '/')
-		jump(walk->place, END_ROOT, walk->caller->vfs->root);
+		jump(walk->place, END_ROOT, vfs.root);
 }
 
 static int follow_link(struct walk *walk)
@@ -66,15 +66,14 @@ static int follow_link(struct walk *walk)
 
 static int step_to_name(struct walk *walk, const char *name, bool last)
 {
-	struct vfs *vfs = walk->caller->vfs;
 	struct place *place = walk->place;
-	int err = lookup_child(vfs, place->node, name, &place->entry, &place->node);
+	int err = lookup_child(place->node, name, &place->entry, &place->node);
 
 	place->end = END_NAME;
 	if (err < 0 || !place->node)
 		return err;
-	if (place->node->shared && !place->entry->changed)
-		change_adopt_link(vfs, place->entry, place->node);
+	if (place->node->lower.shared && !place->entry->changed)
+		change_adopt_link(place->entry, place->node);
 	if (place->node->type == S_IFLNK &&
 	    (!last || walk->follow || (walk->slash == SLASH_FOLLOWS && place->trailing_slash)))
 		return follow_link(walk);
@@ -87,7 +86,7 @@ static void step_up(struct walk *walk)
 
 	/* A directory that was reached by its name has just been noted. */
 	if (place->end != END_NAME)
-		answers_note_way(walk->caller->vfs, place->node);
+		cache_note_way(place->node);
 	jump(place, END_DOT_DOT, node_parent(place->node));
 }
 
@@ -103,7 +102,7 @@ static int step(struct walk *walk)
 	if (!place->node->directory)
 		return -ENOTDIR;
 
-	int err = may_access(walk->caller->vfs, place->node, X_OK);
+	int err = may_access(place->node, X_OK);
 
 	if (err < 0)
 		return err;
@@ -134,12 +133,12 @@ static int start(const struct vfs_caller *caller, struct vfs_path path, struct p
 		return -ENOENT;
 	if (path.text && (path.text[0] == '/' || path.dir == AT_FDCWD)) {
 		if (path.text[0] != '/')
-			answers_note_cwd(caller);
-		jump(place, END_DOT, context_cwd(caller->context));
+			cache_note_cwd(caller);
+		jump(place, END_DOT, caller->context->cwd);
 		return 0;
 	}
 
-	int err = descriptor_identify(caller->vfs, caller->tid, path.dir, &place->descriptor);
+	int err = descriptor_identify(caller->tid, path.dir, &place->descriptor);
 
 	if (err < 0)
 		return err;

@@ -6,22 +6,6 @@
 
 #include "vfs/tree/descriptor.h"
 
-enum path_end {
-	END_NAME,
-	END_DOT,
-	END_DOT_DOT,
-	END_ROOT,
-	END_DESCRIPTOR, /* named by number, or through /proc/PID/fd */
-};
-
-struct place {
-	enum path_end end;
-	struct entry *entry;	      /* with END_NAME */
-	struct descriptor descriptor; /* with END_DESCRIPTOR */
-	struct node *node;	      /* NULL: a missing name, or a descriptor outside the tree */
-	bool trailing_slash;
-};
-
 /* The file that the path leads to; its last component may be missing. */
 int resolve(const struct vfs_caller *caller, struct vfs_path path, struct place *out);
 /* The file must exist. */

@@ -1,98 +1,36 @@
-/* Builds the view: the fixed entries that lead from the root to each of its parts. */
 #include "vfs/view.h"
 
-#include <string.h>
-
+#include "vfs/dev/dev.h"
 #include "vfs/lower/lookup.h"
+#include "vfs/proc/proc.h"
 
-/* The kernel's own directories, which hold nothing but what is listed here. */
+/* The kernel's own directories, which hold nothing but the view's parts and what `ops` makes up. */
 static const struct {
 	const char *path;
 	enum mount_kind kind;
-	enum directory_kind holds;
+	const struct directory_ops *ops;
 } kernel_roots[] = {
-	{"/proc", MOUNT_PROC, DIRECTORY_PROC},
-	{"/sys", MOUNT_SYS, DIRECTORY_PLAIN},
-	{"/dev", MOUNT_DEV, DIRECTORY_PLAIN},
-	{"/dev/pts", MOUNT_DEV, DIRECTORY_TERMINALS},
+	{"/proc", MOUNT_PROC, &proc_directory_ops},
+	{"/sys", MOUNT_SYS, NULL},
+	{"/dev", MOUNT_DEV, NULL},
+	{"/dev/pts", MOUNT_DEV, &dev_terminals_ops},
 };
 
-/* Those with no link are the host's own, and describe the machine but none of its processes. */
-static const struct {
-	const char *path;
-	const char *link;
-} kernel_files[] = {
-	{"/dev/fd", "/proc/self/fd"},
-	{"/dev/full", NULL},
-	{"/dev/null", NULL},
-	{"/dev/ptmx", NULL},
-	{"/dev/pts/ptmx", NULL},
-	{"/dev/random", NULL},
-	{"/dev/stderr", "/proc/self/fd/2"},
-	{"/dev/stdin", "/proc/self/fd/0"},
-	{"/dev/stdout", "/proc/self/fd/1"},
-	{"/dev/tty", NULL},
-	{"/dev/urandom", NULL},
-	{"/dev/zero", NULL},
-	{"/proc/cpuinfo", NULL},
-	{"/proc/filesystems", NULL},
-	{"/proc/loadavg", NULL},
-	{"/proc/meminfo", NULL},
-	{"/proc/mounts", "self/mounts"},
-	{"/proc/stat", NULL},
-	{"/proc/sys/fs/file-max", NULL},
-	{"/proc/sys/fs/nr_open", NULL},
-	{"/proc/sys/fs/pipe-max-size", NULL},
-	{"/proc/sys/kernel/cap_last_cap", NULL},
-	{"/proc/sys/kernel/hostname", NULL},
-	{"/proc/sys/kernel/ngroups_max", NULL},
-	{"/proc/sys/kernel/osrelease", NULL},
-	{"/proc/sys/kernel/ostype", NULL},
-	{"/proc/sys/kernel/pid_max", NULL},
-	{"/proc/sys/kernel/random/uuid", NULL},
-	{"/proc/sys/kernel/threads-max", NULL},
-	{"/proc/sys/vm/max_map_count", NULL},
-	{"/proc/sys/vm/mmap_min_addr", NULL},
-	{"/proc/sys/vm/overcommit_memory", NULL},
-	{"/proc/tty/drivers", NULL},
-	{"/proc/uptime", NULL},
-	{"/proc/version", NULL},
-	{"/proc/vmstat", NULL},
-	{"/sys/devices/system/cpu", NULL},
-	{"/sys/kernel/mm/transparent_hugepage", NULL},
-};
-
-int vfs_each_kernel_path(int (*visit)(void *self, const char *path, bool device), void *self)
-{
-	int err = visit(self, "/proc", false);
-
-	if (err == 0)
-		err = visit(self, "/dev/pts", true);
-	for (size_t i = 0; i < ARRAY_LENGTH(kernel_files) && err == 0; i++) {
-		const char *path = kernel_files[i].path;
-
-		if (!kernel_files[i].link && strncmp(path, "/proc/", 6) != 0)
-			err = visit(self, path, strncmp(path, "/dev/", 5) == 0);
-	}
-	return err;
-}
-
-static struct mount *new_mount(struct vfs *vfs, struct mount model)
+static struct mount *new_mount(struct mount model)
 {
 	struct mount *mount = malloc(sizeof(*mount));
 
 	if (mount) {
 		*mount = model;
-		mount->next = vfs->mounts;
-		vfs->mounts = mount;
+		mount->next = vfs.mounts;
+		vfs.mounts = mount;
 	}
 	return mount;
 }
 
-static struct node *new_view_node(struct vfs *vfs, const struct mount *mount, mode_t mode,
-				  const char *link)
+static struct node *new_view_node(const struct mount *mount, mode_t mode, const char *link)
 {
-	struct node *node = mount ? node_create_own(vfs, SOURCE_SYNTHETIC, mode, link) : NULL;
+	struct node *node = mount ? node_create_own(SOURCE_SYNTHETIC, mode, link) : NULL;
 
 	if (!node)
 		return NULL;
@@ -105,10 +43,10 @@ static struct node *new_view_node(struct vfs *vfs, const struct mount *mount, mo
 	return node;
 }
 
-static int place_view_node(struct vfs *vfs, struct entry *entry, const struct mount *mount,
-			   mode_t mode, const char *link)
+static int place_view_node(struct entry *entry, const struct mount *mount, mode_t mode,
+			   const char *link)
 {
-	struct node *node = new_view_node(vfs, mount, mode, link);
+	struct node *node = new_view_node(mount, mode, link);
 
 	if (!node)
 		return -ENOMEM;
@@ -121,9 +59,9 @@ static int place_view_node(struct vfs *vfs, struct entry *entry, const struct mo
 }
 
 /* A directory on the way to a part is the host's if that is shown there, and else an empty one. */
-static int make_way(struct vfs *vfs, struct entry *entry)
+static int make_way(struct entry *entry)
 {
-	int err = entry->node ? 0 : lookup_refresh(vfs, entry);
+	int err = entry->node ? 0 : lookup_refresh(entry);
 
 	if (err < 0)
 		return err;
@@ -135,7 +73,7 @@ static int make_way(struct vfs *vfs, struct entry *entry)
 		entry->fixed = true;
 		return 0;
 	}
-	err = place_view_node(vfs, entry, entry->parent->mount, S_IFDIR | 0755, NULL);
+	err = place_view_node(entry, entry->parent->mount, S_IFDIR | 0755, NULL);
 	/* Below the home or /tmp, it is as if the user had made it. */
 	if (err == 0 && !(entry->parent->state.attr.mode & S_ISVTX)) {
 		entry->node->state.attr.uid = entry->parent->state.attr.uid;
@@ -144,9 +82,9 @@ static int make_way(struct vfs *vfs, struct entry *entry)
 	return err;
 }
 
-static int entry_for(struct vfs *vfs, const char *path, struct entry **out)
+static int entry_for(const char *path, struct entry **out)
 {
-	struct node *directory = vfs->root;
+	struct node *directory = vfs.root;
 	char name[NAME_MAX + 1];
 
 	for (;;) {
@@ -155,14 +93,14 @@ static int entry_for(struct vfs *vfs, const char *path, struct entry **out)
 		if (length == 0 || length > NAME_MAX)
 			return -EINVAL;
 		*(char *)mempcpy(name, path, length) = '\0';
-		*out = directory_find_or_add(vfs, directory, name);
+		*out = directory_find_or_add(directory, name);
 		if (!*out)
 			return -ENOMEM;
 		path += length;
 		if (!*path)
 			return 0;
 
-		int err = make_way(vfs, *out);
+		int err = make_way(*out);
 
 		if (err < 0)
 			return err;
@@ -171,10 +109,10 @@ static int entry_for(struct vfs *vfs, const char *path, struct entry **out)
 }
 
 /* The host is not asked until a guest looks. */
-static int show_host(struct vfs *vfs, struct entry *entry, struct mount model)
+static int show_host(struct entry *entry, struct mount model)
 {
 	model.from_host = true;
-	entry->part = new_mount(vfs, model);
+	entry->part = new_mount(model);
 	entry->node = NULL;
 	entry->expires = 0;
 	entry->fixed = true;
@@ -188,7 +126,7 @@ static enum mount_kind mount_kind_of(const struct view_part *part)
 	return part->kind == VIEW_SYSTEM ? MOUNT_SYSTEM : MOUNT_PLAIN;
 }
 
-static int show_source(struct vfs *vfs, struct node *node, const char *source)
+static int show_source(struct node *node, const char *source)
 {
 	struct host_fd directory;
 	struct statx status;
@@ -196,25 +134,25 @@ static int show_source(struct vfs *vfs, struct node *node, const char *source)
 
 	if (err < 0)
 		return err;
-	node->directory->kind = DIRECTORY_HOST;
+	node->directory->shows_host = true;
 	node->directory->host = directory.raw;
-	vfs->open_directories++;
+	vfs.open_directories++;
 	err = stat_descriptor(directory, &status);
 	if (err == 0)
 		node->device = file_id_of(&status).device;
 	return err;
 }
 
-static int place_own_directory(struct vfs *vfs, struct entry *entry, const struct view_part *part)
+static int place_own_directory(struct entry *entry, const struct view_part *part)
 {
 	const struct mount model = {.read_only = part->read_only,
 				    .is_home = part->kind == VIEW_HOME};
 
 	entry->part = NULL;
 
-	int err = place_view_node(vfs, entry, new_mount(vfs, model), S_IFDIR | part->mode, NULL);
+	int err = place_view_node(entry, new_mount(model), S_IFDIR | part->mode, NULL);
 
-	return err == 0 && model.is_home ? show_source(vfs, entry->node, part->source) : err;
+	return err == 0 && model.is_home ? show_source(entry->node, part->source) : err;
 }
 
 /* Then the directories above it lead into the home's source, and not to the host's at that path. */
@@ -237,13 +175,13 @@ static int pin_real_parent(const char *path, struct mount *mount)
 	return err;
 }
 
-static int place_file(struct vfs *vfs, struct entry *entry, const struct view_part *part)
+static int place_file(struct entry *entry, const struct view_part *part)
 {
 	scoped_fd content = HOST_FD_NONE;
 	int err = host_fd_sealed(entry->name, 0, part->text, view_file_size(part), &content);
 
 	if (err == 0)
-		err = show_host(vfs, entry, (struct mount){.is_file = true, .content = content});
+		err = show_host(entry, (struct mount){.is_file = true, .content = content});
 	if (err == 0)
 		host_fd_move(&content);
 	return err;
@@ -254,41 +192,43 @@ static int place_file(struct vfs *vfs, struct entry *entry, const struct view_pa
  * parents, and no directory may move from it into the project, where a review would take it for the
  * host's. It holds nothing of the host's, so all of it may be read.
  */
-static int place_image_part(struct vfs *vfs, struct entry *entry)
+static int place_image_part(struct entry *entry)
 {
 	scoped_fd root = HOST_FD_NONE;
-	int err = host_fd_open(vfs->image, O_PATH | O_DIRECTORY | O_NOFOLLOW, &root);
+	int err = host_fd_open(vfs.view.image, O_PATH | O_DIRECTORY | O_NOFOLLOW, &root);
 
 	if (err == 0)
-		err = show_host(vfs, entry,
-				(struct mount){.is_home = true,
-					       .is_image = true,
-					       .in_home = true,
-					       .real_parent = {root}});
+		err = show_host(entry, (struct mount){.is_home = true,
+						      .is_image = true,
+						      .in_home = true,
+						      .real_parent = {root}});
 	if (err == 0)
 		host_fd_move(&root);
 	return err;
 }
 
-static int place_part(struct vfs *vfs, struct entry *entry, const struct view_part *part)
+static int place_part(struct entry *entry, const struct view_part *part)
 {
 	struct mount model = {.kind = mount_kind_of(part), .read_only = part->read_only};
-	const struct mount *around = entry->part ? entry->part : entry->parent->mount;
-	bool already_shown = entry->part ||
-			     (entry->parent->directory->kind == DIRECTORY_HOST && !around->is_home);
+	const struct mount *around = entry_mount(entry);
+	bool already_shown =
+		entry->part || (entry->parent->directory->shows_host && !around->is_home);
 
+	if (part->kind == VIEW_KERNEL_LINK)
+		return place_view_node(entry, around, S_IFLNK | 0777, part->link);
+	if (part->kind == VIEW_KERNEL_FILE)
+		return show_host(entry, *around);
 	if (mount_is_kernel(around) && strcmp(part->path, "/dev/shm") != 0)
 		return -EPERM;
 	if (part->kind == VIEW_LINK)
-		return already_shown
-			       ? 0
-			       : place_view_node(vfs, entry, around, S_IFLNK | 0777, part->link);
+		return already_shown ? 0
+				     : place_view_node(entry, around, S_IFLNK | 0777, part->link);
 	if (part->kind == VIEW_EMPTY || part->kind == VIEW_HOME)
-		return place_own_directory(vfs, entry, part);
+		return place_own_directory(entry, part);
 	if (part->kind == VIEW_FILE)
-		return place_file(vfs, entry, part);
-	if (part->kind == VIEW_SYSTEM && vfs->image)
-		return place_image_part(vfs, entry);
+		return place_file(entry, part);
+	if (part->kind == VIEW_SYSTEM && vfs.view.image)
+		return place_image_part(entry);
 	entry->exempt = part->kind == VIEW_SHOWN;
 	/* What lies in the project stays in it, so that its changes are kept and reviewed. */
 	if (part->kind != VIEW_TARGET && around->kind == MOUNT_TARGET && already_shown)
@@ -296,12 +236,12 @@ static int place_part(struct vfs *vfs, struct entry *entry, const struct view_pa
 
 	int err = lies_in_home(entry) ? pin_real_parent(part->path, &model) : 0;
 
-	return err < 0 ? err : show_host(vfs, entry, model);
+	return err < 0 ? err : show_host(entry, model);
 }
 
-static int show_host_root(struct vfs *vfs, const struct view_part *part)
+static int show_host_root(const struct view_part *part)
 {
-	struct node *root = vfs->root;
+	struct node *root = vfs.root;
 	struct statx status;
 
 	if (part->kind == VIEW_EMPTY || part->kind == VIEW_LINK || part->kind == VIEW_HOME ||
@@ -317,146 +257,76 @@ static int show_host_root(struct vfs *vfs, const struct view_part *part)
 	root->state.attr.mode = status.stx_mode;
 	root->state.attr.uid = status.stx_uid;
 	root->state.attr.gid = status.stx_gid;
-	root->directory->kind = DIRECTORY_HOST;
-	root->mount = new_mount(vfs, (struct mount){.kind = mount_kind_of(part),
-						    .read_only = part->read_only,
-						    .from_host = true});
+	root->directory->shows_host = true;
+	root->mount = new_mount((struct mount){
+		.kind = mount_kind_of(part), .read_only = part->read_only, .from_host = true});
 	return root->mount ? 0 : -ENOMEM;
 }
 
-static int add_part(struct vfs *vfs, const struct view_part *part)
+static int add_part(const struct view_part *part)
 {
 	struct entry *entry;
 
 	if (part->path[0] != '/')
 		return -EINVAL;
 	if (part->kind == VIEW_TARGET)
-		vfs->target = part->path;
-	if (part->kind == VIEW_HOME)
-		vfs->home = part;
+		vfs.target = part->path;
 	if (strcmp(part->path, "/") == 0)
-		return show_host_root(vfs, part);
+		return show_host_root(part);
 
-	int err = entry_for(vfs, part->path, &entry);
+	int err = entry_for(part->path, &entry);
 
-	return err < 0 ? err : place_part(vfs, entry, part);
+	return err < 0 ? err : place_part(entry, part);
 }
 
-static int add_kernel_root(struct vfs *vfs, size_t index)
+static int add_kernel_root(size_t index)
 {
 	struct entry *entry;
-	int err = entry_for(vfs, kernel_roots[index].path, &entry);
+	int err = entry_for(kernel_roots[index].path, &entry);
 
 	if (err == 0)
-		err = place_view_node(
-			vfs, entry,
-			new_mount(vfs, (struct mount){.kind = kernel_roots[index].kind}),
-			S_IFDIR | 0555, NULL);
+		err = place_view_node(entry,
+				      new_mount((struct mount){.kind = kernel_roots[index].kind}),
+				      S_IFDIR | 0555, NULL);
 	if (err < 0)
 		return err;
-	entry->node->directory->kind = kernel_roots[index].holds;
+	entry->node->directory->ops = kernel_roots[index].ops;
 	entry->node->device = makedev(0, FIRST_SYNTHETIC_MINOR + 1 + index);
 	return 0;
 }
 
-static int add_kernel_file(struct vfs *vfs, size_t index)
-{
-	const char *link = kernel_files[index].link;
-	struct entry *entry;
-	int err = entry_for(vfs, kernel_files[index].path, &entry);
-
-	if (err < 0)
-		return err;
-	if (link)
-		return place_view_node(vfs, entry, entry->parent->mount, S_IFLNK | 0777, link);
-	return show_host(vfs, entry, *entry->parent->mount);
-}
-
-static int add_kernel_parts(struct vfs *vfs)
-{
-	int err = 0;
-
-	for (size_t i = 0; i < ARRAY_LENGTH(kernel_roots) && err == 0; i++)
-		err = add_kernel_root(vfs, i);
-	for (size_t i = 0; i < ARRAY_LENGTH(kernel_files) && err == 0; i++)
-		err = add_kernel_file(vfs, i);
-	if (err < 0)
-		return err;
-	return add_part(vfs,
-			&(struct view_part){.kind = VIEW_EMPTY, .path = "/dev/shm", .mode = 01777});
-}
-
-static int create_root(struct vfs *vfs)
+static int create_root(void)
 {
 	struct statx status;
 	struct host_fd host;
-	int err = stat_descriptor(vfs->scratch.data, &status);
+	int err = stat_descriptor(vfs.scratch.data, &status);
 
 	if (err < 0)
 		return err;
-	vfs->root = new_view_node(vfs, new_mount(vfs, (struct mount){0}), S_IFDIR | 0755, NULL);
-	if (!vfs->root)
+	vfs.root = new_view_node(new_mount((struct mount){0}), S_IFDIR | 0755, NULL);
+	if (!vfs.root)
 		return -ENOMEM;
-	vfs->root->id = ROOT_ID;
-	vfs->root->state.attr.uid = vfs->root->state.attr.gid = 0;
-	vfs->root->device = file_id_of(&status).device;
+	vfs.root->id = ROOT_ID;
+	vfs.root->state.attr.uid = vfs.root->state.attr.gid = 0;
+	vfs.root->device = file_id_of(&status).device;
 	err = host_fd_open("/", O_PATH | O_DIRECTORY, &host);
 	if (err < 0)
 		return err;
-	vfs->root->directory->host = host.raw;
-	vfs->open_directories++;
+	vfs.root->directory->host = host.raw;
+	vfs.open_directories++;
 	return 0;
 }
 
-/* A path is longer than those that it lies under. Among equals, the given order stands. */
-static int compare_parts(const void *left_slot, const void *right_slot)
+int view_build(const char **failed_path)
 {
-	const struct view_part *left = *(const struct view_part *const *)left_slot;
-	const struct view_part *right = *(const struct view_part *const *)right_slot;
-	size_t left_length = strlen(left->path);
-	size_t right_length = strlen(right->path);
-
-	if (left_length != right_length)
-		return left_length < right_length ? -1 : 1;
-	return (left > right) - (left < right);
-}
-
-int view_build(struct vfs *vfs, const struct view *view, const char **failed_path)
-{
-	scoped_free const struct view_part **order =
-		calloc(view->count + 1, sizeof(const struct view_part *));
-	int err = order ? create_root(vfs) : -ENOMEM;
+	int err = create_root();
 
 	*failed_path = "/";
-	vfs->deny_rules = view->deny_rules;
-	vfs->image = view->image;
-	if (err == 0)
-		err = add_kernel_parts(vfs);
-	if (err < 0)
-		return err;
-	for (size_t i = 0; i < view->count; i++)
-		order[i] = &view->parts[i];
-	qsort(order, view->count, sizeof(const struct view_part *), compare_parts);
-	for (size_t i = 0; i < view->count && err == 0; i++) {
-		*failed_path = order[i]->path;
-		err = add_part(vfs, order[i]);
+	for (size_t i = 0; i < ARRAY_LENGTH(kernel_roots) && err == 0; i++)
+		err = add_kernel_root(i);
+	for (size_t i = 0; i < vfs.view.count && err == 0; i++) {
+		*failed_path = vfs.view.parts[i].path;
+		err = add_part(&vfs.view.parts[i]);
 	}
 	return err;
-}
-
-static const char *rest_below(const char *path, const char *directory)
-{
-	const size_t length = strlen(directory);
-
-	return strncmp(path, directory, length) == 0 && path[length] == '/' ? path + length : NULL;
-}
-
-const char *view_rest_in_home(const struct vfs *vfs, const char *host_path)
-{
-	return vfs->home ? rest_below(host_path, vfs->home->source) : NULL;
-}
-
-const char *view_path_in_image(const struct vfs *vfs, const char *host_path)
-{
-	return vfs->image ? rest_below(host_path, vfs->image) : NULL;
 }

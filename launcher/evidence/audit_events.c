@@ -9,7 +9,7 @@
 #include "launcher/evidence/limit_text.h"
 #include "launcher/evidence/report.h"
 #include "launcher/setup/setup.h"
-#include "vfs/vfs.h"
+#include "protocol/file_changes.h"
 
 enum {
 	MOST_PROGRAMS = 200

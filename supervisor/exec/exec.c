@@ -14,7 +14,6 @@
 #include "supervisor/observe/evidence.h"
 #include "supervisor/observe/tracing.h"
 #include "supervisor/ptrace/stop.h"
-#include "vfs/api/events.h"
 
 /* A task has one from the call until the loader has asked for it. It is guarded by `serving`. */
 TASK_LOCAL(struct exec *, exec_of, exec_free);
@@ -75,7 +74,7 @@ static int prepare(struct task *task, struct call_site *site)
 
 	exec_free(exec_of(task));
 	/* The program must see whatever the host has finished. */
-	vfs_expire_unwatched(supervisor.vfs);
+	vfs_expire_unwatched();
 
 	int err = exec_prepare(task, &call, exec_of(task));
 

@@ -101,7 +101,7 @@ static int check_mappable(struct task *task, struct host_fd file)
 
 	struct supervisor_event event = {.kind = EVENT_DENIED_EXEC, .code = EXEC_ON_NOEXEC_MOUNT};
 
-	event.of_host = vfs_describe_opened(supervisor.vfs, file, event.object);
+	event.of_host = vfs_describe_opened(file, event.object);
 	evidence_deny(task, &event);
 	return -EACCES;
 }

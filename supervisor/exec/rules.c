@@ -96,7 +96,7 @@ static int identify_copy(struct host_fd *file, struct hashed_program *program)
 
 static int identify(struct host_fd *file, struct hashed_program *out)
 {
-	out->of_host = vfs_describe_opened(supervisor.vfs, *file, out->path);
+	out->of_host = vfs_describe_opened(*file, out->path);
 	if (!out->path[0])
 		snprintf(out->path, sizeof(out->path), "memfd");
 	return out->of_host ? identify_host_file(*file, out) : identify_copy(file, out);

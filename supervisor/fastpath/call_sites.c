@@ -8,7 +8,6 @@
 #include "supervisor/guest/maps.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/ptrace/request.h"
-#include "vfs/api/events.h"
 
 enum {
 	HOT_CALLS = 10, /* adopting a site costs about as much as this many calls */
@@ -25,8 +24,7 @@ TASK_LOCAL(struct site_count[COUNTED_SITES], counts_of, NULL);
 long call_sites_serve_cache(struct task *task)
 {
 	scoped_fd file = HOST_FD_NONE;
-	const int err =
-		supervisor.plan->no_cache ? -EINVAL : vfs_answers_open(supervisor.vfs, &file);
+	const int err = supervisor.plan->no_cache ? -EINVAL : vfs_lookup_cache_open(&file);
 
 	return err < 0 ? err : guest_return_fd(task, &file, true);
 }
@@ -69,7 +67,7 @@ static bool lies_in_library(struct task *task, uint64_t start)
 
 static bool is_alone(struct task *task)
 {
-	scoped_vector struct id_list threads = tasks_list(task->pid);
+	scoped_vector struct pid_list threads = tasks_list(task->pid);
 
 	return threads.count == 1;
 }
@@ -94,8 +92,7 @@ bool call_sites_count(struct task *task, long number, uint64_t next)
 
 	struct site_count *count = count_of(task, next);
 
-	if (++count->calls != HOT_CALLS ||
-	    vfs_program_is_shell(supervisor.vfs, task->loaded->node) ||
+	if (++count->calls != HOT_CALLS || vfs_program_is_shell(task->loaded->node) ||
 	    guest_read(task, bytes, (struct guest_ptr){start}, sizeof(bytes)) < 0 ||
 	    site_kind_of(bytes, number) == SITE_UNKNOWN ||
 	    (site_straddles_lines(start) && !is_alone(task)) || !lies_in_library(task, start))

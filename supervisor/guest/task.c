@@ -96,7 +96,7 @@ struct task *task_create(pid_t tid, pid_t pid, struct vfs_context *context,
 			 .loaded = program,
 			 .address_space = ++last_address_space,
 			 .serving = PTHREAD_MUTEX_INITIALIZER,
-			 .caller = {supervisor.vfs, context, &task->wait, pid, tid},
+			 .caller = {context, &task->wait, pid, tid},
 			 .wait = VFS_WAIT_NONE},
 		.references = 1,
 		.hold = PTHREAD_MUTEX_INITIALIZER,
@@ -105,7 +105,7 @@ struct task *task_create(pid_t tid, pid_t pid, struct vfs_context *context,
 	};
 	if (program)
 		program->references++;
-	vfs_task_begins(supervisor.vfs, tid);
+	vfs_task_begins(tid);
 	if (enter(task) < 0) {
 		task_free(task);
 		return NULL;
@@ -269,9 +269,9 @@ int task_read_proc(struct task *task, const char *name, char **out)
 	return err < 0 ? err : (int)host_fd_read_all(fd, PROC_TEXT_LIMIT, out);
 }
 
-struct id_list tasks_list(pid_t which)
+struct pid_list tasks_list(pid_t which)
 {
-	struct id_list ids = {0};
+	struct pid_list ids = {0};
 
 	scoped_lock(&table_lock);
 	for_each_in_table(task) {
@@ -280,15 +280,6 @@ struct id_list tasks_list(pid_t which)
 			vector_push(&ids, task->tid);
 	}
 	return ids;
-}
-
-void tasks_write_ids(pid_t which, struct wire_writer *out)
-{
-	scoped_vector struct id_list ids = tasks_list(which);
-
-	vector_for_each(id, &ids)
-		wire_put_raw(out, id, sizeof(*id));
-	out->failed |= ids.failed;
 }
 
 bool task_cursor_advance(struct task_cursor *cursor)

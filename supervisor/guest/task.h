@@ -118,17 +118,11 @@ enum {
 	TASKS_ALL = -1,
 };
 
-struct id_list {
-	VECTOR_FIELDS(pid_t);
-};
-
 /* `which` is one of the above, or a process whose threads are wanted. The caller frees the list. */
-struct id_list tasks_list(pid_t which);
-/* Appends the same ids to a message, as pid_t values. */
-void tasks_write_ids(pid_t which, struct wire_writer *out);
+struct pid_list tasks_list(pid_t which);
 
 struct task_cursor {
-	struct id_list ids;
+	struct pid_list ids;
 	size_t next;
 	struct task *task;
 };

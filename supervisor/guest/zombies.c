@@ -8,7 +8,7 @@ enum {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct id_list zombies; /* some have been waited for since */
+static struct pid_list zombies; /* some have been waited for since */
 static size_t prune_at;
 
 bool zombies_include(pid_t id)
@@ -59,12 +59,12 @@ void zombies_add(pid_t pid)
 	vector_push(&zombies, pid);
 }
 
-void zombies_list(struct wire_writer *out)
+void zombies_list(struct pid_list *out)
 {
 	scoped_lock(&lock);
 	prune();
 	vector_for_each(id, &zombies)
-		wire_put_raw(out, id, sizeof(*id));
+		vector_push(out, *id);
 }
 
 bool tasks_reach(size_t limit)

@@ -10,7 +10,7 @@
 void zombies_add(pid_t pid);
 
 /* Appends pid_t values. */
-void zombies_list(struct wire_writer *out);
+void zombies_list(struct pid_list *out);
 
 bool zombies_include(pid_t id);
 

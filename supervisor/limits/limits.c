@@ -184,8 +184,8 @@ static uint64_t check_memory(uint64_t in_files)
 	uint64_t used = usage_memory(question);
 
 	if (used > meter.peak_memory || (limit && used > limit)) {
-		vfs_free_closed(supervisor.vfs);
-		question.in_files = vfs_measure(supervisor.vfs).shared_bytes;
+		vfs_free_closed();
+		question.in_files = vfs_measure().shared_bytes;
 		question.exactly = true;
 		used = usage_memory(question);
 		note_peak(used);
@@ -204,8 +204,8 @@ static uint64_t check_disk(struct vfs_usage usage)
 	const uint64_t limit = supervisor.plan->limits.disk;
 
 	if (usage.bytes > meter.disk_allowance) {
-		vfs_free_closed(supervisor.vfs);
-		usage = vfs_measure(supervisor.vfs);
+		vfs_free_closed();
+		usage = vfs_measure();
 	}
 	if (usage.bytes > meter.disk_allowance)
 		return end_for(LIMIT_DISK);
@@ -219,7 +219,7 @@ static uint64_t check_disk(struct vfs_usage usage)
 static uint64_t check_all(void)
 {
 	const uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000000;
-	const struct vfs_usage usage = vfs_measure(supervisor.vfs);
+	const struct vfs_usage usage = vfs_measure();
 	const uint64_t for_disk = check_disk(usage);
 	const uint64_t for_memory = check_memory(usage.shared_bytes);
 	const uint64_t for_cpu_time = check_cpu_time();
@@ -259,7 +259,7 @@ static int start_thread(void)
 
 int limits_start(void)
 {
-	const struct vfs_usage usage = vfs_measure(supervisor.vfs);
+	const struct vfs_usage usage = vfs_measure();
 	const uint64_t limit = supervisor.plan->limits.disk;
 
 	meter.disk_allowance = usage.bytes > limit ? usage.bytes + limit / 16 : limit;

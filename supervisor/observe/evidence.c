@@ -50,22 +50,20 @@ void evidence_deny(struct task *task, struct supervisor_event *event)
 	launcher_send(event, &stack);
 }
 
-void evidence_denied_read(void *unused, pid_t tid, const char *path)
+void evidence_denied_read(pid_t tid, const char *path)
 {
 	struct supervisor_event event = {.kind = EVENT_DENIED_READ};
 	scoped_task task = task_find(tid);
 
-	(void)unused;
 	snprintf(event.object, sizeof(event.object), "%s", path);
 	if (task)
 		evidence_deny(task, &event);
 }
 
-void evidence_served_copy(void *unused, const char *path, int verdict)
+void evidence_served_copy(const char *path, int verdict)
 {
 	struct supervisor_event event = {.kind = EVENT_SERVED_COPY, .code = verdict};
 
-	(void)unused;
 	snprintf(event.object, sizeof(event.object), "%s", path);
 	launcher_send(&event, NULL);
 }
@@ -75,14 +73,12 @@ uint64_t evidence_denials_omitted(void)
 	return evidence.denials_omitted;
 }
 
-void evidence_changed(void *unused, pid_t tid, enum vfs_change_kind kind, const char *path,
-		      const char *to)
+void evidence_changed(pid_t tid, enum vfs_change_kind kind, const char *path, const char *to)
 {
 	struct supervisor_event event = {.kind = EVENT_CHANGED, .code = kind};
 	scoped_task task = task_find(tid);
 	scoped_writer tail = {0};
 
-	(void)unused;
 	event.pid = task ? task->pid : tid;
 	snprintf(event.object, sizeof(event.object), "%s", path);
 	wire_put_string(&tail, to);

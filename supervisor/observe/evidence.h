@@ -11,10 +11,9 @@ void evidence_deny(struct task *task, struct supervisor_event *event);
 uint64_t evidence_denials_omitted(void);
 
 /* The VFS's hooks of these names; see `struct vfs_guests`. */
-void evidence_denied_read(void *unused, pid_t tid, const char *path);
-void evidence_served_copy(void *unused, const char *path, int verdict);
-void evidence_changed(void *unused, pid_t tid, enum vfs_change_kind kind, const char *path,
-		      const char *to);
+void evidence_denied_read(pid_t tid, const char *path);
+void evidence_served_copy(const char *path, int verdict);
+void evidence_changed(pid_t tid, enum vfs_change_kind kind, const char *path, const char *to);
 
 /* After a call has failed with ENOENT. It is reported only if the launcher learns a policy. */
 void evidence_note_miss(struct task *task, long number, const uint64_t arguments[6]);

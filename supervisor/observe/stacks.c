@@ -80,7 +80,7 @@ static void add_module(struct taking *taking, const struct mapping *mapping)
 	if (!mapping->path[0] || mapping->permissions[2] != 'x' || !is_pointed_at(taking, module) ||
 	    open_module(taking->task, mapping->path, mapping->inode, file) < 0)
 		return;
-	vfs_describe_opened(supervisor.vfs, *file, path);
+	vfs_describe_opened(*file, path);
 	snprintf(module->name, sizeof(module->name), "%.255s",
 		 path[0] ? path : taking->task->loaded->name);
 	taking->files.count++;

@@ -20,7 +20,7 @@ enum {
 
 struct stale_fd {
 	struct task *thread; /* a suspended thread of the process that has it */
-	struct vfs_lagging descriptor;
+	struct vfs_stale_fd descriptor;
 	enum {
 		UNTOUCHED,
 		CHOSEN, /* it is of the description that is being replaced */
@@ -31,7 +31,7 @@ struct stale_fd {
 /* The replacement under way. There is at most one, since requests run one at a time. */
 static struct replacement {
 	int64_t deadline;
-	struct id_list processes; /* all that were found with a stale descriptor */
+	struct pid_list processes; /* all that were found with a stale descriptor */
 	size_t processes_done;
 	VECTOR(struct task *) threads; /* all that were asked to stop, each with a reference */
 	VECTOR(struct stale_fd) fds;
@@ -54,10 +54,10 @@ static bool has_ended(struct task *task)
 
 static void add_stale_fds(struct task *thread)
 {
-	scoped_writer found = {0};
+	scoped_vector struct vfs_stale_fds found = {0};
 
-	vfs_list_lagging(supervisor.vfs, thread->tid, &found);
-	for_each_item(struct vfs_lagging, descriptor, found)
+	vfs_list_stale_fds(thread->tid, &found);
+	vector_for_each(descriptor, &found)
 		vector_push(&job.fds, (struct stale_fd){thread, *descriptor, UNTOUCHED});
 }
 
@@ -91,14 +91,14 @@ static bool suspend_process(pid_t pid)
 static bool find_processes(void)
 {
 	for_each_task(each, TASKS_PROCESSES) {
-		scoped_writer found = {0};
+		scoped_vector struct vfs_stale_fds found = {0};
 		bool is_known = false;
 
 		vector_for_each(earlier, &job.processes)
 			is_known |= *earlier == each.task->pid;
 		if (!is_known)
-			vfs_list_lagging(supervisor.vfs, each.task->pid, &found);
-		if (found.size > 0)
+			vfs_list_stale_fds(each.task->pid, &found);
+		if (found.count > 0)
 			vector_push(&job.processes, each.task->pid);
 	}
 	return job.processes_done < job.processes.count;
@@ -174,8 +174,7 @@ static long choose_sharers(struct request *request)
 		return replace_chosen(request);
 	vector_for_each(other, &job.fds) {
 		if (may_share_first(other) &&
-		    vfs_descriptor_position(supervisor.vfs, other->thread->tid,
-					    other->descriptor.number) == MARK)
+		    vfs_descriptor_position(other->thread->tid, other->descriptor.number) == MARK)
 			other->state = CHOSEN;
 	}
 	return seek_first(job.first->descriptor.position, replace_chosen);
@@ -186,7 +185,7 @@ static long choose_description(struct request *request)
 	while (job.fds_done < job.fds.count) {
 		job.first = &job.fds.items[job.fds_done++];
 		if (job.first->state != UNTOUCHED ||
-		    vfs_open_lagging(supervisor.vfs, &job.first->descriptor, &job.copy) < 0)
+		    vfs_reopen_stale_fd(&job.first->descriptor, &job.copy) < 0)
 			continue;
 		job.first->state = CHOSEN;
 		vector_for_each(other, &job.fds) {

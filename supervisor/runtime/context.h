@@ -30,7 +30,6 @@ struct syscall_service {
 struct supervisor {
 	const struct sandbox_plan *plan;
 	const struct syscall_service *calls;
-	struct vfs *vfs;
 	struct host_fd proc;	/* the host's /proc */
 	struct host_fd channel; /* to the launcher */
 	struct host_fd wakeup;	/* an eventfd that wakes the tracer */

@@ -1,5 +1,6 @@
 #include "supervisor/walls/walls.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
@@ -8,10 +9,10 @@
 #include <unistd.h>
 
 #include "base/confine.h"
+#include "base/text.h"
 #include "protocol/plan.h"
 #include "protocol/supervisor.h"
 #include "supervisor/walls/embedded.h"
-#include "vfs/vfs.h"
 
 enum {
 	READ = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR,
@@ -23,7 +24,7 @@ enum {
 };
 
 /* What cannot be opened gets no rule, and so stays out of reach. */
-static int allow_path(void *ruleset, const char *path, bool device)
+static int allow_path(struct ruleset *ruleset, const char *path, bool device)
 {
 	scoped_fd place = HOST_FD_NONE;
 
@@ -42,15 +43,20 @@ static int landlock_supervisor(const struct sandbox_plan *plan, int abi)
 
 		if (part->kind == VIEW_SYSTEM && plan->view.image)
 			continue;
+		if (part->kind == VIEW_KERNEL_LINK ||
+		    (part->kind == VIEW_KERNEL_FILE && text_starts(part->path, "/proc/")))
+			continue;
 		if (part->kind != VIEW_EMPTY && part->kind != VIEW_LINK && part->kind != VIEW_FILE)
-			err = allow_path(&ruleset,
-					 part->kind == VIEW_HOME ? part->source : part->path,
-					 false);
+			err = allow_path(
+				&ruleset, part->kind == VIEW_HOME ? part->source : part->path,
+				part->kind == VIEW_KERNEL_FILE && text_starts(part->path, "/dev/"));
 	}
 	if (err == 0 && plan->view.image)
 		err = allow_path(&ruleset, plan->view.image, false);
 	if (err == 0)
-		err = vfs_each_kernel_path(allow_path, &ruleset);
+		err = allow_path(&ruleset, "/proc", false);
+	if (err == 0)
+		err = allow_path(&ruleset, "/dev/pts", true);
 	if (err == 0)
 		err = confine_allow(&ruleset, plan->scratch, USE_SCRATCH);
 	return confine_enforce(&ruleset, err);

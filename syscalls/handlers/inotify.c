@@ -6,10 +6,9 @@
 long sys_inotify_init1(struct task *task, const struct inotify_init1_args *args)
 {
 	scoped_fd watcher = HOST_FD_NONE;
-	int err =
-		args->flags & ~(IN_CLOEXEC | IN_NONBLOCK)
-			? -EINVAL
-			: vfs_watcher_create(task->caller.vfs, args->flags & IN_NONBLOCK, &watcher);
+	int err = args->flags & ~(IN_CLOEXEC | IN_NONBLOCK)
+			  ? -EINVAL
+			  : vfs_inotify_create(args->flags & IN_NONBLOCK, &watcher);
 
 	return err < 0 ? err : guest_return_fd(task, &watcher, args->flags & IN_CLOEXEC);
 }

@@ -35,18 +35,18 @@ long sys_ftruncate(struct task *task, const struct ftruncate_args *args)
 }
 
 /* The kernel then syncs the data, which is of no use without its name. */
-long sys_fsync(struct task *task, const struct fsync_args *args)
+long sys_fsync(UNUSED struct task *task, const struct fsync_args *args)
 {
-	int err = vfs_sync(task->caller.vfs);
+	int err = vfs_sync();
 
 	(void)args;
 	return err < 0 ? err : CALL_CONTINUE;
 }
 
-long sys_sync(struct task *task, const struct sync_args *args)
+long sys_sync(UNUSED struct task *task, const struct sync_args *args)
 {
 	(void)args;
-	vfs_sync_all(task->caller.vfs); /* sync(2) cannot fail */
+	vfs_sync_all(); /* sync(2) cannot fail */
 	return 0;
 }
 
@@ -54,7 +54,7 @@ long sys_syncfs(struct task *task, const struct syncfs_args *args)
 {
 	long type = descriptor_type(task, args->fd);
 
-	return type < 0 ? type : vfs_sync_all(task->caller.vfs);
+	return type < 0 ? type : vfs_sync_all();
 }
 
 static long drop_hint(struct task *task, struct guest_fd fd, bool valid)

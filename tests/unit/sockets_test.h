@@ -28,16 +28,16 @@ static bool on_linux;
 static struct net_caller caller = {.program = "test"};
 static bool guest_is_full; /* as if it had reached its RLIMIT_NOFILE */
 
-static inline void list_tasks(void *self, pid_t pid, struct wire_writer *out)
+static inline struct pid_list list_tasks(UNUSED pid_t pid)
 {
-	(void)self;
-	(void)pid;
-	wire_put_raw(out, &(pid_t){RIG_PID}, sizeof(pid_t));
+	struct pid_list ids = {0};
+
+	vector_push(&ids, RIG_PID);
+	return ids;
 }
 
-static inline int stat_guest_fd(void *self, pid_t tid, int number, struct statx *out)
+static inline int stat_guest_fd(pid_t tid, int number, struct statx *out)
 {
-	(void)self;
 	(void)tid;
 	return number >= GUEST_FIRST_FD &&
 			       statx(number, "", AT_EMPTY_PATH, STATX_BASIC_STATS, out) == 0
@@ -45,19 +45,16 @@ static inline int stat_guest_fd(void *self, pid_t tid, int number, struct statx 
 		       : -ENOENT;
 }
 
-static inline int open_own_proc(void *self, pid_t tid, const char *name, int flags,
-				struct host_fd *out)
+static inline int open_own_proc(pid_t tid, const char *name, int flags, struct host_fd *out)
 {
 	scoped_free char *path = text_format("/proc/self/%s", name);
 
-	(void)self;
 	(void)tid;
 	return host_fd_open(path, flags, out);
 }
 
-static inline void wake_nobody(void *self)
+static inline void wake_nobody(void)
 {
-	(void)self;
 }
 
 static inline int set_up_sockets(void **state)

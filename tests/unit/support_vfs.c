@@ -55,6 +55,9 @@ static const struct view_part parts[RIG_PARTS] = {
 	{.kind = VIEW_EMPTY, .path = "home", .mode = 0700},
 };
 
+/* The rig that was started last, since a process has one VFS at a time. */
+static const struct rig *running;
+
 void rig_fail(const char *file, int line, const char *condition)
 {
 	fprintf(stderr, "%s:%d: not true: %s\n", file, line, condition);
@@ -162,7 +165,7 @@ struct rig *rig_create(const char *parent)
 
 void rig_destroy(struct rig *rig)
 {
-	if (rig->caller.vfs)
+	if (rig->is_started)
 		rig_stop(rig);
 	host_fd_close(&rig->scratch);
 	remove_below(rig->root);
@@ -200,27 +203,26 @@ static bool is_guests(int number)
 	return number >= RIG_FIRST_FD && number < RIG_FIRST_FD + RIG_FD_COUNT;
 }
 
-static int describe(void *self, pid_t tid, struct vfs_task *out)
+static int describe(pid_t tid, struct vfs_task *out)
 {
-	const struct rig *rig = self;
-
-	if (tid != RIG_PID || !rig->caller.context)
+	if (tid != RIG_PID || !running->caller.context)
 		return -ESRCH;
 	*out = (struct vfs_task){.pid = RIG_PID};
-	vfs_context_describe(rig->caller.context, out);
+	vfs_context_describe(running->caller.context, out);
 	return 0;
 }
 
-static void list(void *self, pid_t pid, struct wire_writer *out)
+static struct pid_list list(pid_t pid)
 {
-	(void)self;
+	struct pid_list ids = {0};
+
 	if (pid == 0 || pid == RIG_PID)
-		wire_put_raw(out, &(pid_t){RIG_PID}, sizeof(pid_t));
+		vector_push(&ids, RIG_PID);
+	return ids;
 }
 
-static int stat_descriptor(void *self, pid_t tid, int number, struct statx *out)
+static int stat_descriptor(pid_t tid, int number, struct statx *out)
 {
-	(void)self;
 	if (tid != RIG_PID)
 		return -ESRCH;
 	return is_guests(number) && statx(number, "", AT_EMPTY_PATH,
@@ -229,12 +231,11 @@ static int stat_descriptor(void *self, pid_t tid, int number, struct statx *out)
 		       : -ENOENT;
 }
 
-static int open_proc(void *self, pid_t tid, const char *name, int flags, struct host_fd *out)
+static int open_proc(pid_t tid, const char *name, int flags, struct host_fd *out)
 {
 	scoped_free char *path = text_format("/proc/self/%s", name);
 	const char *slash = strchr(name, '/');
 
-	(void)self;
 	if (tid != RIG_PID)
 		return -ESRCH;
 	if (slash && !is_guests(parse_index(slash + 1)))
@@ -242,23 +243,20 @@ static int open_proc(void *self, pid_t tid, const char *name, int flags, struct 
 	return host_fd_open(path, flags, out);
 }
 
-static int read_arguments(void *self, pid_t tid, struct wire_writer *out)
+static int read_arguments(pid_t tid, struct wire_writer *out)
 {
-	(void)self;
 	wire_put_raw(out, "guest", sizeof("guest"));
 	return tid == RIG_PID ? 0 : -ESRCH;
 }
 
-static void ignore_denial(void *self, pid_t tid, const char *path)
+static void ignore_denial(pid_t tid, const char *path)
 {
-	(void)self;
 	(void)tid;
 	(void)path;
 }
 
-static void ignore(void *self)
+static void ignore(void)
 {
-	(void)self;
 }
 
 /* Pipes are left out: a sanitizer opens some to its symbolizer, at any time. */
@@ -287,10 +285,17 @@ static void require_no_trace(struct rig *rig)
 	REQUIRE(count_descriptors() == rig->descriptors_before);
 }
 
+static void destroy_vfs(struct rig *rig)
+{
+	vfs_destroy();
+	free(move_pointer(&rig->complete_parts));
+	rig->is_started = false;
+	require_no_trace(rig);
+}
+
 int rig_start(struct rig *rig)
 {
 	const struct vfs_guests guests = {
-		.self = rig,
 		.describe = describe,
 		.list = list,
 		.stat_descriptor = stat_descriptor,
@@ -300,8 +305,9 @@ int rig_start(struct rig *rig)
 		.going_slow = ignore,
 		.wake = ignore,
 	};
+	const struct view view = view_complete(&rig->view);
 	const struct vfs_options options = {
-		.view = &rig->view,
+		.view = &view,
 		.scratch = rig->scratch,
 		.keep = true,
 		.guests = &guests,
@@ -311,19 +317,21 @@ int rig_start(struct rig *rig)
 		.cache_bytes = rig->cache_bytes,
 	};
 	struct vfs_failure failure;
-	struct vfs *vfs;
 
+	running = rig;
+	rig->complete_parts = (void *)view.parts;
 	rig->descriptors_before = count_descriptors();
 
-	int err = vfs_create(&options, &vfs, &failure);
+	int err = vfs_create(&options, &failure);
 
 	if (err < 0) {
-		require_no_trace(rig);
+		destroy_vfs(rig);
 		return err;
 	}
+	rig->is_started = true;
 	rig->wait = VFS_WAIT_NONE;
-	rig->caller = (struct vfs_caller){vfs, must_have(vfs_context_create(vfs, 022)), &rig->wait,
-					  RIG_PID, RIG_PID};
+	rig->caller = (struct vfs_caller){must_have(vfs_context_create(022)), &rig->wait, RIG_PID,
+					  RIG_PID};
 	vfs_chdir(&rig->caller, rig_path(rig->parts[0].path));
 	return 0;
 }
@@ -334,11 +342,10 @@ void rig_stop(struct rig *rig)
 
 	for (int number = RIG_FIRST_FD; is_guests(number); number++)
 		close(number);
-	vfs_process_ended(rig->caller.vfs, RIG_PID);
+	vfs_process_ended(RIG_PID);
 	vfs_context_release(move_pointer(&rig->caller.context));
-	REQUIRE(vfs_finish(rig->caller.vfs, &target_changed) == 0);
-	vfs_destroy(move_pointer(&rig->caller.vfs));
-	require_no_trace(rig);
+	REQUIRE(vfs_finish(&target_changed) == 0);
+	destroy_vfs(rig);
 }
 
 static void require_harmless(struct rig *rig, struct host_fd fd)

@@ -26,13 +26,15 @@ enum {
 struct rig {
 	char root[64];
 	struct host_fd scratch;
-	size_t cache_bytes;	  /* for the next start */
-	struct vfs_caller caller; /* its `vfs` is NULL while stopped */
+	size_t cache_bytes; /* for the next start */
+	bool is_started;
+	struct vfs_caller caller;
 	struct vfs_wait wait;
 
 	char part_paths[RIG_PARTS][80];
 	struct view_part parts[RIG_PARTS];
 	struct view view;
+	struct view_part *complete_parts;
 	ino_t linked_inode; /* of project/file and project/twin */
 	struct wire_writer host_before;
 	int descriptors_before;
@@ -49,7 +51,7 @@ void rig_destroy(struct rig *rig);
 int rig_start(struct rig *rig);
 /* Requires that no descriptor has leaked, and that the host's files are as they were made. */
 void rig_stop(struct rig *rig);
-/* These three are for a stopped rig. */
+/* The scratch layer may be touched only while the rig is stopped. */
 void rig_empty_scratch(struct rig *rig);
 void rig_write_journal(struct rig *rig, const void *bytes, size_t size);
 size_t rig_read_journal(struct rig *rig, char **out);

@@ -228,16 +228,16 @@ static long do_lock(struct line *line)
 }
 
 /* These two bring on at once what otherwise takes megabytes of calls. */
-static long do_sweep(struct line *line)
+static long do_sweep(UNUSED struct line *line)
 {
-	line->caller->vfs->sweep_at = 0;
-	return vfs_sync(line->caller->vfs);
+	vfs.reclaim_at = 0;
+	return vfs_sync();
 }
 
-static long do_compact(struct line *line)
+static long do_compact(UNUSED struct line *line)
 {
-	line->caller->vfs->journal_bloated = true;
-	return vfs_sync(line->caller->vfs);
+	vfs.journal_bloated = true;
+	return vfs_sync();
 }
 
 #define OPERATION(name)          \

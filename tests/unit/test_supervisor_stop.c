@@ -52,7 +52,6 @@ static const struct {
 /* Nothing here passes the id to the kernel. */
 static struct task *task_in(struct rig *rig, pid_t tid, int state)
 {
-	supervisor.vfs = rig->caller.vfs;
 	supervisor.wakeup = HOST_FD_NONE;
 
 	struct task *task = task_create(tid, tid, vfs_context_share(rig->caller.context), NULL);

@@ -40,7 +40,6 @@ int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex) /* NOLINT(*-reserved-ident
 /* Whether `ask` succeeds if the task that it has found goes before it can be held. */
 static bool succeeds_after_loss(struct rig *rig, bool (*ask)(void), bool is_replaced)
 {
-	supervisor.vfs = rig->caller.vfs;
 	assert_int_equal(host_fd_adopt(open("/proc", O_PATH | O_CLOEXEC), &supervisor.proc), 0);
 	loss.rig = rig;
 	loss.is_replaced = is_replaced;
@@ -67,14 +66,14 @@ static bool open_stat(void)
 {
 	scoped_fd fd = HOST_FD_NONE;
 
-	return vfs_hooks(false).open_proc(NULL, getpid(), "stat", O_RDONLY, &fd) == 0;
+	return vfs_hooks(false).open_proc(getpid(), "stat", O_RDONLY, &fd) == 0;
 }
 
 static bool stat_output(void)
 {
 	struct statx status;
 
-	return vfs_hooks(false).stat_descriptor(NULL, getpid(), STDOUT_FILENO, &status) == 0;
+	return vfs_hooks(false).stat_descriptor(getpid(), STDOUT_FILENO, &status) == 0;
 }
 
 static void an_exec_does_not_hide_a_process(void **state)

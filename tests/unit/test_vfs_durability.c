@@ -1,34 +1,33 @@
 /* Changes that are old enough for Linux to have written them out count as if they were synced. */
-#include <fcntl.h>
+#include <time.h>
 
 #include "tests/unit/vfs_test.h"
-#include "vfs/tree/tree.h"
+#include "vfs/overlay/durability.h"
 
 enum {
 	HOUR = 3600
 };
 
-static void let_an_hour_pass(struct vfs *vfs)
+static void age_expectations(void)
 {
-	vfs->unsynced.since -= HOUR;
-	for_each_node(node, vfs)
+	for_each_node(node)
 		node->state.expected.time -= HOUR;
 }
 
-static uint64_t only_backing(struct vfs *vfs)
+static uint64_t only_backing(void)
 {
-	for_each_node(node, vfs) {
+	for_each_node(node) {
 		if (node->state.backing)
 			return node->state.backing;
 	}
 	return 0;
 }
 
-static bool exists(struct vfs *vfs, uint64_t backing)
+static bool exists(uint64_t backing)
 {
 	struct statx status;
 
-	return scratch_stat(vfs->scratch, scratch_content(backing), &status) == 0;
+	return scratch_stat(vfs.scratch, scratch_content(backing), &status) == 0;
 }
 
 static void a_young_file_is_removed_at_once(void **state)
@@ -37,26 +36,26 @@ static void a_young_file_is_removed_at_once(void **state)
 
 	run_all(rig, "write new 3");
 
-	const uint64_t backing = only_backing(rig->caller.vfs);
+	const uint64_t backing = only_backing();
 
-	assert_true(exists(rig->caller.vfs, backing));
+	assert_true(exists(backing));
 	run_all(rig, "unlink new");
-	assert_false(exists(rig->caller.vfs, backing));
+	assert_false(exists(backing));
 }
 
 static void an_old_file_stays_until_the_journal_is_synced(void **state)
 {
 	struct rig *rig = *state;
 
+	durability_note_change(time(NULL) - HOUR);
 	run_all(rig, "write new 3");
 
-	const uint64_t backing = only_backing(rig->caller.vfs);
+	const uint64_t backing = only_backing();
 
-	let_an_hour_pass(rig->caller.vfs);
 	run_all(rig, "unlink new");
-	assert_true(exists(rig->caller.vfs, backing));
-	assert_int_equal(vfs_sync(rig->caller.vfs), 0);
-	assert_false(exists(rig->caller.vfs, backing));
+	assert_true(exists(backing));
+	assert_int_equal(vfs_sync(), 0);
+	assert_false(exists(backing));
 }
 
 static void only_an_old_copy_is_synced_before_it_is_truncated(void **state)
@@ -64,10 +63,10 @@ static void only_an_old_copy_is_synced_before_it_is_truncated(void **state)
 	struct rig *rig = *state;
 
 	run_all(rig, "rename other moved\ntruncate moved 2");
-	assert_int_equal(rig->caller.vfs->journal.last_mark, 0);
-	let_an_hour_pass(rig->caller.vfs);
+	assert_int_equal(vfs.journal.last_mark, 0);
+	age_expectations();
 	run_all(rig, "truncate moved 1");
-	assert_int_not_equal(rig->caller.vfs->journal.last_mark, 0);
+	assert_int_not_equal(vfs.journal.last_mark, 0);
 }
 
 int main(void)

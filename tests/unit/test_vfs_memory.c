@@ -15,8 +15,8 @@ static void restart_with_tiny_cache(struct rig *rig)
 /* A file that was opened a moment ago would be kept for that reason alone. */
 static void sweep_later(struct rig *rig)
 {
-	for_each_node(node, rig->caller.vfs)
-		node->opened_at = 0;
+	for_each_node(node)
+		node->use.opened_at = 0;
 	run_all(rig, "sweep");
 }
 
@@ -26,13 +26,13 @@ static void look_ups_do_not_pile_up(void **state)
 
 	restart_with_tiny_cache(rig);
 
-	size_t before = rig->caller.vfs->memory;
+	size_t before = vfs.memory;
 
 	for (int i = 0; i < 5000; i++) {
 		scoped_free char *line = text_format("stat dir/++%d", i);
 
 		assert_int_equal(rig_run(rig, line), -ENOENT);
-		assert_true(rig->caller.vfs->memory < 2 * before);
+		assert_true(vfs.memory < 2 * before);
 	}
 }
 
@@ -42,7 +42,7 @@ static void removed_files_do_not_pile_up(void **state)
 
 	restart_with_tiny_cache(rig);
 
-	size_t before = rig->caller.vfs->memory;
+	size_t before = vfs.memory;
 
 	for (int i = 0; i < 1000; i++) {
 		scoped_free char *script = text_format(
@@ -52,7 +52,7 @@ static void removed_files_do_not_pile_up(void **state)
 		run_all(rig, script);
 	}
 	sweep_later(rig);
-	assert_true(rig->caller.vfs->memory < 2 * before);
+	assert_true(vfs.memory < 2 * before);
 }
 
 static void a_sweep_changes_nothing_that_shows(void **state)
@@ -133,17 +133,15 @@ static void sweeps_race_with_calls(void **state)
 
 static long run_with_room(struct rig *rig, const char *line, size_t room)
 {
-	struct vfs *vfs = rig->caller.vfs;
-
 	sweep_later(rig);
 
-	size_t ballast = VFS_MEMORY_LIMIT - vfs->memory - room;
+	size_t ballast = VFS_MEMORY_LIMIT - vfs.memory - room;
 
-	vfs->memory += ballast;
+	vfs.memory += ballast;
 
 	long result = rig_run(rig, line);
 
-	vfs->memory -= ballast;
+	vfs.memory -= ballast;
 	return result;
 }
 
@@ -173,10 +171,9 @@ static void at_the_cap_a_change_fails_whole(void **state)
 static void at_the_cap_removing_makes_room(void **state)
 {
 	struct rig *rig = *state;
-	struct vfs *vfs = rig->caller.vfs;
 
 	run_all(rig, "mkdir a\nsetxattr a k 60000\nmkdir b\nsweep");
-	vfs->memory = VFS_MEMORY_LIMIT - 30000;
+	vfs.memory = VFS_MEMORY_LIMIT - 30000;
 	run_all(rig, "sweep");
 	assert_int_equal(rig_run(rig, "setxattr b k 60000"), -ENOMEM);
 	run_all(rig, "rmdir a\nsetxattr b k 60000");

@@ -1,19 +1,33 @@
-/* What the supervisor does so that guests see the host's edits. vfs/lower/freshness.h has the
- * design. */
+/* What the VFS needs of its owner's event loop, and the events in a task's life that concern it. */
 #pragma once
 
-#include "vfs/vfs.h"
+#include "vfs/api/guests.h"
 
-/* Call the first at each exec, and the second before each command of `cordon exec`. */
-void vfs_expire_unwatched(struct vfs *vfs);
-void vfs_expire_all(struct vfs *vfs);
+/* Call before a new task runs, since an earlier one may have had its id. */
+void vfs_task_begins(pid_t tid);
 
+/* Call at each exec. vfs/lower/freshness.h says how guests come to see the host's edits. */
+void vfs_expire_unwatched(void);
+/* Call before each command of `cordon exec`. */
+void vfs_expire_all(void);
+/* Returns the milliseconds within which to call it again, or -1: then `wake` announces the need. */
+int vfs_host_edits_tick(void);
+/* Call vfs_host_edits_read() whenever this is readable. It may be none, and a tick may close it. */
+struct host_fd vfs_host_edits_fd(void);
+void vfs_host_edits_read(void);
+
+/* Call vfs_inotify_dispatch() whenever this is readable. It is none until `wake` announces it. */
+struct host_fd vfs_inotify_fd(void);
+void vfs_inotify_dispatch(void);
+
+/* The look-up cache that guests read; see protocol/lookup_cache.h. The descriptor is a fresh one.
+ */
+int vfs_lookup_cache_open(struct host_fd *out);
 /*
  * A shell's builtins begin with no exec, so it must not read the look-up cache, where it could be
  * ahead of an event. `program` is a held one, or NULL.
  */
-bool vfs_program_is_shell(struct vfs *vfs, const struct node *program);
+bool vfs_program_is_shell(const struct node *program);
 
-/* Attend whenever the bell is readable. It may be none, and vfs_answers_tick() may close it. */
-struct host_fd vfs_freshness_bell(struct vfs *vfs);
-void vfs_freshness_attend(struct vfs *vfs);
+/* Lets guests open this private pty by its name. */
+int vfs_add_terminal(struct host_fd slave);

@@ -1,11 +1,9 @@
 #include "vfs/calls/audit_hook.h"
 
-#include <string.h>
-
 #define CUT_MARK "..."
 
 /* Of a path that is too long, the end is kept, so that no depth hides a change. */
-static const char *spell(const struct entry *entry, char room[PATH_MAX])
+static const char *path_of(const struct entry *entry, char room[PATH_MAX])
 {
 	char *start = room + PATH_MAX - 1;
 
@@ -21,20 +19,19 @@ static const char *spell(const struct entry *entry, char room[PATH_MAX])
 	return start;
 }
 
-void witness_name(const struct vfs_caller *caller, enum vfs_change_kind kind, struct entry *entry,
-		  struct entry *to)
+void audit_name(const struct vfs_caller *caller, enum vfs_change_kind kind, struct entry *entry,
+		struct entry *to)
 {
-	const struct vfs_guests *guests = &caller->vfs->guests;
 	char first[PATH_MAX];
 	char second[PATH_MAX];
 
-	if (guests->changed)
-		guests->changed(guests->self, caller->tid, kind, entry ? spell(entry, first) : "/",
-				spell(to, second));
+	if (vfs.guests.changed)
+		vfs.guests.changed(caller->tid, kind, entry ? path_of(entry, first) : "/",
+				   path_of(to, second));
 }
 
-void witness_file(const struct vfs_caller *caller, enum vfs_change_kind kind, struct node *node)
+void audit_file(const struct vfs_caller *caller, enum vfs_change_kind kind, struct node *node)
 {
-	if (kind != VFS_WRITTEN || !atomic_exchange(&node->witnessed, true))
-		witness_name(caller, kind, node->home, NULL);
+	if (kind != VFS_WRITTEN || !atomic_exchange(&node->use.audited, true))
+		audit_name(caller, kind, node->home, NULL);
 }

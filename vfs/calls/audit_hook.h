@@ -4,6 +4,6 @@
 #include "vfs/tree/tree.h"
 
 /* `to` may be NULL. */
-void witness_name(const struct vfs_caller *caller, enum vfs_change_kind kind, struct entry *entry,
-		  struct entry *to);
-void witness_file(const struct vfs_caller *caller, enum vfs_change_kind kind, struct node *node);
+void audit_name(const struct vfs_caller *caller, enum vfs_change_kind kind, struct entry *entry,
+		struct entry *to);
+void audit_file(const struct vfs_caller *caller, enum vfs_change_kind kind, struct node *node);

@@ -1,9 +1,7 @@
 /* fallocate(2). It is made here, since it can take any amount of room in no time at all. */
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "vfs/calls/open.h"
-#include "vfs/overlay/durability.h"
+#include "vfs/overlay/change.h"
 #include "vfs/overlay/quota.h"
 #include "vfs/tree/external.h"
 
@@ -25,34 +23,33 @@ static uint64_t bytes_needed(struct host_fd file, struct vfs_extent extent)
 	return MIN(end - MIN(end, status.stx_size), (uint64_t)extent.length);
 }
 
-static int allocate(struct vfs *vfs, struct host_fd file, struct vfs_extent extent)
+static int allocate(struct host_fd file, struct vfs_extent extent)
 {
 	if (extent.length > SLOW_BYTES)
-		vfs->guests.going_slow(vfs->guests.self);
+		vfs.guests.going_slow();
 	return (int)checked(fallocate(file.raw, extent.mode, extent.offset, extent.length));
 }
 
-static int allocate_in_scratch(struct vfs *vfs, struct node *node, uint64_t backing,
-			       struct vfs_extent extent)
+static int allocate_in_scratch(struct node *node, uint64_t backing, struct vfs_extent extent)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
-	int err = scratch_open(vfs->scratch, scratch_content(backing), O_WRONLY, &file);
+	int err = scratch_open(vfs.scratch, scratch_content(backing), O_WRONLY, &file);
 	const uint64_t bytes = err < 0 ? 0 : bytes_needed(file.fd, extent);
 
 	if (err == 0)
-		err = quota_reserve(vfs, bytes);
+		err = quota_reserve(bytes);
 	if (err != 0)
 		return err;
 	if (extent.mode & ~FALLOC_FL_KEEP_SIZE)
-		durability_note_truncation(vfs, node, (uint64_t)extent.offset);
-	err = allocate(vfs, file.fd, extent);
+		change_note_truncation(node, (uint64_t)extent.offset);
+	err = allocate(file.fd, extent);
 
 	/* The number may have been another description's by the time that its access was read. */
 	pthread_mutex_lock(&node->lock);
-	if (node->state.backing && quota_note_writer(vfs, node, backing) < 0)
+	if (node->state.backing && quota_note_writer(node, backing) < 0)
 		err = -ENOMEM;
 	pthread_mutex_unlock(&node->lock);
-	quota_settle(vfs, bytes, backing);
+	quota_settle(bytes, backing);
 	return err;
 }
 
@@ -70,13 +67,12 @@ static int check(const struct descriptor *descriptor, int flags, struct vfs_exte
 }
 
 int vfs_fallocate(const struct vfs_caller *caller, int fd, struct vfs_extent extent,
-		  uint64_t foreign_room)
+		  uint64_t external_room)
 {
-	struct vfs *vfs = caller->vfs;
-	scoped_session(vfs);
+	scoped_session();
 	scoped_fd file = HOST_FD_NONE;
 	struct descriptor descriptor;
-	int err = descriptor_identify(vfs, caller->tid, fd, &descriptor);
+	int err = descriptor_identify(caller->tid, fd, &descriptor);
 
 	if (err == 0)
 		err = check(&descriptor, vfs_descriptor_flags(caller, fd), extent);
@@ -85,10 +81,10 @@ int vfs_fallocate(const struct vfs_caller *caller, int fd, struct vfs_extent ext
 
 	const uint64_t backing = descriptor.node ? node_state(descriptor.node).backing : 0;
 
-	if (backing && !foreign_is_inherited(vfs, file_id_of(&descriptor.real)))
-		return allocate_in_scratch(vfs, descriptor.node, backing, extent);
-	err = foreign_reopen(vfs, &descriptor, O_WRONLY, &file);
+	if (backing && !external_is_inherited(file_id_of(&descriptor.real)))
+		return allocate_in_scratch(descriptor.node, backing, extent);
+	err = external_reopen(&descriptor, O_WRONLY, &file);
 	if (err < 0)
 		return err;
-	return bytes_needed(file, extent) > foreign_room ? -ENOSPC : allocate(vfs, file, extent);
+	return bytes_needed(file, extent) > external_room ? -ENOSPC : allocate(file, extent);
 }

@@ -1,11 +1,13 @@
 #include "vfs/calls/link.h"
 
 #include "vfs/calls/audit_hook.h"
-#include "vfs/calls/open.h"
-#include "vfs/inotify/watch.h"
+#include "vfs/calls/directory.h"
+#include "vfs/inotify/inotify.h"
 #include "vfs/lower/listing.h"
-#include "vfs/lower/withhold.h"
+#include "vfs/overlay/content.h"
 #include "vfs/overlay/copy_up.h"
+#include "vfs/overlay/file_pool.h"
+#include "vfs/overlay/quota.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/tree/context.h"
@@ -14,13 +16,13 @@ enum {
 	LINK_COUNT_LIMIT = 65000
 };
 
-struct node *names_new_node(const struct vfs_caller *caller, struct node *parent, mode_t mode,
-			    const char *link)
+/* A node for a new file in `parent`, with the owner, group and mode that Linux would give it. */
+static struct node *new_node(const struct vfs_caller *caller, struct node *parent, mode_t mode,
+			     const char *link)
 {
-	struct vfs *vfs = caller->vfs;
 	struct attributes above = node_state(parent).attr;
-	struct node *node = node_create_own(
-		vfs, SOURCE_SCRATCH, link ? mode : mode & ~context_umask(caller->context), link);
+	struct node *node =
+		node_create_own(SOURCE_SCRATCH, link ? mode : mode & ~caller->context->umask, link);
 
 	if (!node)
 		return NULL;
@@ -32,7 +34,7 @@ struct node *names_new_node(const struct vfs_caller *caller, struct node *parent
 		attr->gid = above.gid;
 		if (node->directory)
 			attr->mode |= S_ISGID;
-		else if ((attr->mode & S_IXGRP) && !is_root(vfs) && !in_group(vfs, above.gid))
+		else if ((attr->mode & S_IXGRP) && !is_root() && !in_group(above.gid))
 			attr->mode &= ~(mode_t)S_ISGID;
 	}
 	return node;
@@ -51,14 +53,59 @@ static int add_name(struct change *change, struct entry *entry, struct node *nod
 	int err = change_commit(change);
 
 	if (err == 0)
-		watch_note_added(change->vfs, entry, node);
+		inotify_note_added(entry, node);
 	return err;
 }
 
-int names_insert(struct vfs *vfs, struct entry *entry, struct node *node)
+/* Gives a new node its first name. -EEXIST if the name has been taken meanwhile. */
+static int add_first_name(struct entry *entry, struct node *node)
 {
-	scoped_change(change, vfs);
+	scoped_change(change);
 	return add_name(&change, entry, node);
+}
+
+static int publish_unnamed(struct node *node, struct node *parent, int flags)
+{
+	scoped_change(change);
+
+	/* The entry never leads to the node, so /proc shows it as a deleted name. */
+	pthread_mutex_lock(&parent->directory->lock);
+	node->home = directory_find_or_add(parent, "#unnamed");
+	pthread_mutex_unlock(&parent->directory->lock);
+	if (!node->home)
+		return -ENOMEM;
+	node->use.linkable = !(flags & O_EXCL);
+	change_state(&change, node)->attr.links = 0;
+	return change_commit(&change);
+}
+
+int create_file(const struct vfs_caller *caller, struct node *parent, struct entry *entry,
+		int flags, mode_t mode, struct host_fd *out)
+{
+	struct node *node = new_node(caller, parent, S_IFREG | (mode & ALLPERMS), NULL);
+	scoped_scratch_file file = {HOST_FD_NONE};
+	scoped_fd fd = HOST_FD_NONE;
+	uint64_t backing = 0;
+	int err = node ? file_pool_take(flags, &backing, &file) : -ENOMEM;
+
+	if (err < 0)
+		return err;
+	node->state.backing = backing;
+	err = content_hand_over(node, &file, flags, &fd);
+	if (err == 0)
+		err = entry ? add_first_name(entry, node) : publish_unnamed(node, parent, flags);
+	if (err < 0) {
+		identity_remove(node->overlay.backing_id);
+		quota_note_freed(backing);
+		scratch_remove(vfs.scratch, scratch_content(backing));
+		return err;
+	}
+	inotify_note_file(node, IN_OPEN);
+	node->use.audited = true;
+	if (entry)
+		audit_name(caller, VFS_CREATED, entry, NULL);
+	*out = host_fd_move(&fd);
+	return 0;
 }
 
 static int resolve_free_name(const struct vfs_caller *caller, struct vfs_path path,
@@ -72,13 +119,13 @@ static int resolve_free_name(const struct vfs_caller *caller, struct vfs_path pa
 		return -EEXIST;
 	if (place->trailing_slash && !for_directory)
 		return -ENOENT;
-	return may_add_name(caller->vfs, place->entry->parent);
+	return may_add_name(place->entry->parent);
 }
 
 static int make(const struct vfs_caller *caller, struct vfs_path path, mode_t mode,
 		const char *link)
 {
-	scoped_session(caller->vfs);
+	scoped_session();
 	struct place place;
 	int err = resolve_free_name(caller, path, S_ISDIR(mode), &place);
 
@@ -89,14 +136,14 @@ static int make(const struct vfs_caller *caller, struct vfs_path path, mode_t mo
 	if (S_ISREG(mode)) {
 		scoped_fd file = HOST_FD_NONE;
 
-		return open_new_file(caller, place.entry, O_RDONLY, mode, &file);
+		return create_file(caller, place.entry->parent, place.entry, O_RDONLY, mode, &file);
 	}
 
-	struct node *node = names_new_node(caller, place.entry->parent, mode, link);
+	struct node *node = new_node(caller, place.entry->parent, mode, link);
 
-	err = node ? names_insert(caller->vfs, place.entry, node) : -ENOMEM;
+	err = node ? add_first_name(place.entry, node) : -ENOMEM;
 	if (err == 0)
-		witness_name(caller, VFS_CREATED, place.entry, NULL);
+		audit_name(caller, VFS_CREATED, place.entry, NULL);
 	return err;
 }
 
@@ -122,7 +169,7 @@ int vfs_symlink(const struct vfs_caller *caller, const char *text, struct vfs_pa
 	return text[0] ? make(caller, path, S_IFLNK | ACCESSPERMS, text) : -ENOENT;
 }
 
-static int check_link_source(struct vfs *vfs, struct node *node)
+static int check_link_source(struct node *node)
 {
 	if (!node || may_change(node) < 0)
 		return -EXDEV;
@@ -132,17 +179,15 @@ static int check_link_source(struct vfs *vfs, struct node *node)
 	if (node->directory)
 		return -EPERM;
 	/* As with fs.protected_hardlinks, which every distribution turns on. */
-	if (!may_own(vfs, &state.attr) &&
-	    (node->type != S_IFREG || may_access(vfs, node, R_OK | W_OK) < 0))
+	if (!may_own(&state.attr) && (node->type != S_IFREG || may_access(node, R_OK | W_OK) < 0))
 		return -EPERM;
-	if (state.attr.links == 0 && !(node->linkable && state.backing))
+	if (state.attr.links == 0 && !(node->use.linkable && state.backing))
 		return -ENOENT;
 	return state.attr.links >= LINK_COUNT_LIMIT ? -EMLINK : 0;
 }
 
 static int link_once(const struct vfs_caller *caller, struct vfs_path from, struct vfs_path to)
 {
-	struct vfs *vfs = caller->vfs;
 	struct place source;
 	struct place destination;
 	int err = resolve_existing(caller, from, &source);
@@ -150,41 +195,41 @@ static int link_once(const struct vfs_caller *caller, struct vfs_path from, stru
 	if (err == 0)
 		err = resolve_free_name(caller, to, false, &destination);
 	if (err == 0)
-		err = check_link_source(vfs, source.node);
+		err = check_link_source(source.node);
 	if (err == 0 && mounts_are_apart(source.node->mount, destination.entry->parent->mount))
 		err = -EXDEV;
 	if (err == 0)
-		err = copy_up(vfs, source.node, COPY_CONTENT_IF_READABLE);
+		err = copy_up(source.node, COPY_CONTENT_IF_READABLE);
 	if (err != 0)
 		return err;
 
-	scoped_change(change, vfs);
-	err = check_link_source(vfs, source.node);
+	scoped_change(change);
+	err = check_link_source(source.node);
 	if (err < 0)
 		return err;
 	change_links(&change, source.node, 1);
 	err = add_name(&change, destination.entry, source.node);
 	if (err != 0)
 		return err;
-	source.node->linkable = false;
-	witness_name(caller, VFS_CREATED, destination.entry, NULL);
+	source.node->use.linkable = false;
+	audit_name(caller, VFS_CREATED, destination.entry, NULL);
 	return 0;
 }
 
 int vfs_link(const struct vfs_caller *caller, struct vfs_path from, struct vfs_path to)
 {
-	scoped_session(caller->vfs);
+	scoped_session();
 	return retry_while_stale(link_once(caller, from, to));
 }
 
-int names_check_removable(struct vfs *vfs, struct entry *entry, struct node *node)
+int link_check_removable(struct entry *entry, struct node *node)
 {
 	if (!node->directory)
 		return 0;
-	return entry->fixed ? -EBUSY : listing_check_empty(vfs, node);
+	return entry->fixed ? -EBUSY : listing_check_empty(node);
 }
 
-void names_drop(struct change *change, struct node *node)
+void link_drop(struct change *change, struct node *node)
 {
 	if (!node->directory) {
 		change_links(change, node, -1);
@@ -199,8 +244,7 @@ void names_drop(struct change *change, struct node *node)
 
 static int remove_name(const struct vfs_caller *caller, const struct place *place, bool directory)
 {
-	struct vfs *vfs = caller->vfs;
-	scoped_change(change, vfs);
+	scoped_change(change);
 	struct entry *entry = place->entry;
 	struct node *node = entry->node;
 
@@ -211,29 +255,29 @@ static int remove_name(const struct vfs_caller *caller, const struct place *plac
 	if (place->trailing_slash && !directory)
 		return node->directory ? -EISDIR : -ENOTDIR;
 
-	int err = may_remove_name(vfs, entry, node);
+	int err = may_remove_name(entry, node);
 
 	if (err < 0)
 		return err;
 	if (directory != (node->directory != NULL))
 		return directory ? -ENOTDIR : -EISDIR;
-	err = names_check_removable(vfs, entry, node);
+	err = link_check_removable(entry, node);
 	if (err < 0)
 		return err;
-	names_drop(&change, node);
+	link_drop(&change, node);
 	change_directory(&change, entry->parent, directory ? -1 : 0);
 	change_name(&change, entry, NULL);
 	err = change_commit(&change);
 	if (err != 0)
 		return err;
-	watch_note_removed(vfs, entry, node);
-	witness_name(caller, VFS_REMOVED, entry, NULL);
+	inotify_note_removed(entry, node);
+	audit_name(caller, VFS_REMOVED, entry, NULL);
 	return 0;
 }
 
 int vfs_unlink(const struct vfs_caller *caller, struct vfs_path path)
 {
-	scoped_session(caller->vfs);
+	scoped_session();
 	struct place place;
 	int err = resolve_name(caller, path, &place);
 
@@ -244,7 +288,7 @@ int vfs_unlink(const struct vfs_caller *caller, struct vfs_path path)
 
 int vfs_rmdir(const struct vfs_caller *caller, struct vfs_path path)
 {
-	scoped_session(caller->vfs);
+	scoped_session();
 	struct place place;
 	int err = resolve_name(caller, path, &place);
 
@@ -253,8 +297,8 @@ int vfs_rmdir(const struct vfs_caller *caller, struct vfs_path path)
 	switch (place.end) {
 	case END_NAME:
 		err = remove_name(caller, &place, true);
-		return err == -ENOTEMPTY && withhold_git_role(caller, place.entry->parent) ==
-						    VFS_GIT_CLEAN
+		return err == -ENOTEMPTY &&
+				       git_role_in(caller, place.entry->parent) == VFS_GIT_CLEAN
 			       ? 0
 			       : err;
 	case END_DOT_DOT:

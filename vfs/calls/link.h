@@ -1,18 +1,17 @@
-/* What the calls that make and remove names share. */
+/* The calls that make and remove names. Opening and renaming share these parts of them. */
 #pragma once
 
 #include "vfs/overlay/change.h"
 
-/* A node for a new file in `parent`, with the owner, group and mode that Linux would give it. */
-struct node *names_new_node(const struct vfs_caller *caller, struct node *parent, mode_t mode,
-			    const char *link);
-
-/* Gives a new node its first name. -EEXIST if the name has been taken meanwhile. */
-int names_insert(struct vfs *vfs, struct entry *entry, struct node *node);
-
-/* Whether the name could be taken from `node`: a directory must be empty, and no part of the view.
+/*
+ * Makes a regular file in `parent`, which the caller has been found allowed to add a name to. With
+ * no entry, the file has no name. -EEXIST if the name has been taken meanwhile.
  */
-int names_check_removable(struct vfs *vfs, struct entry *entry, struct node *node);
+int create_file(const struct vfs_caller *caller, struct node *parent, struct entry *entry,
+		int flags, mode_t mode, struct host_fd *out);
+
+/* Whether `node` could lose this name: a directory must be empty, and no part of the view. */
+int link_check_removable(struct entry *entry, struct node *node);
 
 /* Adds the node's loss of one name to the change. */
-void names_drop(struct change *change, struct node *node);
+void link_drop(struct change *change, struct node *node);

@@ -1,33 +1,29 @@
-/* chmod, chown, utimes and truncate. Through a descriptor too, they change only the scratch copy.
- */
+/* chmod, chown, utimes and truncate. Even through a descriptor, they change only the copy. */
 #include "vfs/calls/metadata.h"
 
-#include <unistd.h>
-
 #include "vfs/calls/audit_hook.h"
-#include "vfs/calls/open.h"
-#include "vfs/inotify/watch.h"
+#include "vfs/inotify/inotify.h"
+#include "vfs/overlay/content.h"
 #include "vfs/overlay/copy_up.h"
-#include "vfs/overlay/durability.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/tree/external.h"
 
-static int change_node(struct vfs *vfs, struct node *node, const struct metadata_edit *edit)
+static int change_node(struct node *node, const struct metadata_edit *edit)
 {
 	int result = may_change(node);
 
 	if (result == 0)
-		result = edit->check(vfs, node, edit->request);
+		result = edit->check(node, edit->request);
 	if (result < 0)
 		return result;
 	if (result > 0 && node_state(node).source == SOURCE_HOST)
 		return 0; /* `chown -R` would copy the whole project for nothing */
-	result = copy_up(vfs, node, COPY_CONTENT_IF_READABLE);
+	result = copy_up(node, COPY_CONTENT_IF_READABLE);
 	if (result < 0)
 		return result;
 
-	scoped_change(change, vfs);
+	scoped_change(change);
 	return edit->make(&change, node, edit->request);
 }
 
@@ -40,34 +36,34 @@ static int change_once(const struct vfs_caller *caller, struct vfs_path path,
 	if (err < 0)
 		return err;
 	if (!place.node) {
-		err = foreign_change_metadata(caller->vfs, &place.descriptor);
+		err = external_change_metadata(&place.descriptor);
 		return err < 0 ? err : edit->unsupported;
 	}
 	/* Programs touch /dev/null, and set the mode of a terminal that they have made. */
 	if (place.node->mount->kind == MOUNT_DEV && place.node->type == S_IFCHR)
 		return edit->unsupported;
-	err = change_node(caller->vfs, place.node, edit);
+	err = change_node(place.node, edit);
 	if (err != 0)
 		return err;
-	watch_note_file(caller->vfs, place.node, IN_ATTRIB);
-	witness_file(caller, VFS_ATTRIBUTES_SET, place.node);
+	inotify_note_file(place.node, IN_ATTRIB);
+	audit_file(caller, VFS_ATTRIBUTES_SET, place.node);
 	return 0;
 }
 
 int metadata_change(const struct vfs_caller *caller, struct vfs_path path,
 		    const struct metadata_edit *edit)
 {
-	scoped_session(caller->vfs);
+	scoped_session();
 	return retry_while_stale(change_once(caller, path, edit));
 }
 
-static int check_chmod(struct vfs *vfs, struct node *node, const void *request)
+static int check_chmod(struct node *node, const void *request)
 {
 	struct attributes attr = node_state(node).attr;
 
 	if (node->type == S_IFLNK)
 		return -EOPNOTSUPP;
-	if (!may_own(vfs, &attr))
+	if (!may_own(&attr))
 		return -EPERM;
 	return (attr.mode & ALLPERMS) == *(const mode_t *)request;
 }
@@ -77,7 +73,7 @@ static int make_chmod(struct change *change, struct node *node, const void *requ
 	struct node_state *state = change_touch(change, node);
 	mode_t mode = *(const mode_t *)request;
 
-	if (!is_root(change->vfs) && !in_group(change->vfs, state->attr.gid))
+	if (!is_root() && !in_group(state->attr.gid))
 		mode &= ~(mode_t)S_ISGID;
 	state->attr.mode = node->type | mode;
 	state->own_mode = true;
@@ -107,17 +103,17 @@ static struct attributes with_owner(struct attributes attr, const struct owner *
 	return attr;
 }
 
-static int check_chown(struct vfs *vfs, struct node *node, const void *request)
+static int check_chown(struct node *node, const void *request)
 {
 	const struct owner *owner = request;
 	struct attributes before = node_state(node).attr;
 	struct attributes after = with_owner(before, owner);
 	bool asks = owner->uid != (uid_t)-1 || owner->gid != (gid_t)-1 || after.mode != before.mode;
 
-	if (asks && !may_own(vfs, &before))
+	if (asks && !may_own(&before))
 		return -EPERM;
-	if (!is_root(vfs) &&
-	    (after.uid != before.uid || (after.gid != before.gid && !in_group(vfs, after.gid))))
+	if (!is_root() &&
+	    (after.uid != before.uid || (after.gid != before.gid && !in_group(after.gid))))
 		return -EPERM;
 	return after.uid == before.uid && after.gid == before.gid && after.mode == before.mode;
 }
@@ -139,16 +135,16 @@ int vfs_chown(const struct vfs_caller *caller, struct vfs_path path, uid_t uid, 
 			       &(struct metadata_edit){check_chown, make_chown, &owner, 0});
 }
 
-static int check_times(struct vfs *vfs, struct node *node, const void *request)
+static int check_times(struct node *node, const void *request)
 {
 	const struct timespec *times = request;
 	struct attributes attr = node_state(node).attr;
 
-	if (may_own(vfs, &attr))
+	if (may_own(&attr))
 		return 0;
 	if (times[0].tv_nsec != UTIME_NOW || times[1].tv_nsec != UTIME_NOW)
 		return -EPERM;
-	return may_access(vfs, node, W_OK);
+	return may_access(node, W_OK);
 }
 
 static void set_time(struct timespec *field, struct timespec value, struct timespec now)
@@ -170,8 +166,8 @@ static int set_backing_times(struct change *change, struct node *node,
 	}
 
 	scoped_lock(&node->lock);
-	node->flushed = false;
-	return err < 0 ? err : scratch_set_times(change->vfs->scratch, state->backing, times);
+	node->overlay.flushed = false;
+	return err < 0 ? err : scratch_set_times(vfs.scratch, state->backing, times);
 }
 
 static int make_times(struct change *change, struct node *node, const void *request)
@@ -215,15 +211,14 @@ static int truncate_once(const struct vfs_caller *caller, struct vfs_path path, 
 		return place.node && place.node->directory ? -EISDIR : -EINVAL;
 	err = may_change(place.node);
 	if (err == 0)
-		err = may_access(caller->vfs, place.node, W_OK);
+		err = may_access(place.node, W_OK);
 	/* What is opened for writing is always a backing file. */
 	if (err == 0)
-		err = open_content(caller->vfs, place.node, O_WRONLY | (length ? 0 : O_TRUNC),
-				   &file.fd);
+		err = open_content(place.node, O_WRONLY | (length ? 0 : O_TRUNC), &file.fd);
 	if (err < 0)
 		return err;
-	witness_file(caller, VFS_WRITTEN, place.node);
-	durability_note_truncation(caller->vfs, place.node, (uint64_t)length);
+	audit_file(caller, VFS_WRITTEN, place.node);
+	change_note_truncation(place.node, (uint64_t)length);
 	return scratch_truncate(file, length);
 }
 
@@ -232,6 +227,6 @@ int vfs_truncate(const struct vfs_caller *caller, struct vfs_path path, off_t le
 	if (length < 0)
 		return -EINVAL;
 
-	scoped_session(caller->vfs);
+	scoped_session();
 	return retry_while_stale(truncate_once(caller, path, length));
 }

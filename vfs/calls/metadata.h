@@ -5,7 +5,7 @@
 /* A change of one file's metadata, in the order in which its steps are taken. */
 struct metadata_edit {
 	/* Returns an error, 1 if a file of the host would stay as it is, or 0. */
-	int (*check)(struct vfs *vfs, struct node *node, const void *request);
+	int (*check)(struct node *node, const void *request);
 	/* The node has been copied up, and the change has begun. */
 	int (*make)(struct change *change, struct node *node, const void *request);
 	const void *request;

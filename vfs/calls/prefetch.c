@@ -3,19 +3,99 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/text.h"
+#include "vfs/lower/aliases.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/listing.h"
-#include "vfs/lower/lookup.h"
-#include "vfs/lower/readahead.h"
 #include "vfs/permission.h"
 
 enum {
-	/* About 60 names. Each question pays for that much, so a few never fetch a huge directory.
-	 */
+	/* About 60 names. Each question pays for so many, so a few fetch no huge directory. */
 	BYTES_PER_QUESTION = 2048,
 	LEAST_QUESTIONS = 2,
 	TELLING_SIBLINGS = 3,
+	WINDOW = 256,
+	MOST_LISTED_BYTES = 16 << 20,
 };
+
+struct listed {
+	uint64_t inode;
+	size_t name; /* where in `names` */
+};
+
+/* The latest listing of a directory that is too large to fetch whole. */
+static struct {
+	pthread_mutex_t lock;		      /* a leaf */
+	const struct node *_Atomic directory; /* only compared; a wrong match wastes a window */
+	struct wire_writer names;
+	VECTOR(struct listed) order;
+	size_t fetched;
+	bool is_sorted;
+} ahead = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void forget(void)
+{
+	wire_writer_free(&ahead.names);
+	ahead.names = (struct wire_writer){0};
+	vector_clear(&ahead.order);
+	ahead.fetched = 0;
+}
+
+void prefetch_note_listed(const struct node *directory, const struct dir_name *found, bool is_first)
+{
+	scoped_lock(&ahead.lock);
+	if (is_first || ahead.fetched == ahead.order.count)
+		forget();
+	if (is_first)
+		ahead.directory = directory;
+	if (ahead.directory != directory ||
+	    ahead.names.size + ahead.order.count * sizeof(struct listed) > MOST_LISTED_BYTES ||
+	    text_equal(found->name, ".") || text_equal(found->name, ".."))
+		return;
+	vector_push(&ahead.order, (struct listed){found->inode, ahead.names.size});
+	wire_put_raw(&ahead.names, found->name, strlen(found->name) + 1);
+	ahead.is_sorted = false;
+	if (ahead.names.failed || ahead.order.failed)
+		forget();
+}
+
+static int compare_inodes(const void *left, const void *right)
+{
+	const uint64_t first = ((const struct listed *)left)->inode;
+	const uint64_t second = ((const struct listed *)right)->inode;
+
+	return (first > second) - (first < second);
+}
+
+static bool includes(const struct listed *items, size_t count, uint64_t inode)
+{
+	while (count > 0 && items[count - 1].inode != inode)
+		count--;
+	return count > 0;
+}
+
+static void take_window(uint64_t inode, struct wire_writer *out)
+{
+	scoped_lock(&ahead.lock);
+
+	const size_t left = ahead.order.count - ahead.fetched;
+	const size_t count = MIN(left, WINDOW);
+
+	if (left == 0)
+		return;
+
+	struct listed *next = ahead.order.items + ahead.fetched;
+
+	if (!ahead.is_sorted && !includes(next, count, inode)) {
+		qsort(next, left, sizeof(*next), compare_inodes);
+		ahead.is_sorted = true;
+	}
+	if (!includes(next, count, inode))
+		return;
+	for (size_t i = 0; i < count; i++)
+		wire_put_string(out, (const char *)ahead.names.data + next[i].name);
+	ahead.fetched += count;
+}
 
 static int keep_name(void *names, const struct dir_name *found)
 {
@@ -23,42 +103,45 @@ static int keep_name(void *names, const struct dir_name *found)
 	return ((struct wire_writer *)names)->size > PREFETCH_MOST_BYTES;
 }
 
-static bool is_due(struct vfs *vfs, struct node *node, uint64_t expires)
+static bool is_due(struct node *node, uint64_t expires)
 {
 	struct directory *directory = node->directory;
 
-	if (!answer_is_current(vfs->generations, directory->questions_expire)) {
-		directory->questions_expire = expires;
-		directory->questions = 0;
+	if (!cache_is_current(vfs.generations, directory->prefetch.expires)) {
+		directory->prefetch.expires = expires;
+		directory->prefetch.questions = 0;
 	}
 
 	struct directory *above = node_parent(node)->directory;
 	const uint64_t by_size = node_state(node).attr.size / BYTES_PER_QUESTION;
 	/* A program that has gone through several directories will go through their siblings. */
 	const bool is_expected =
-		above->prefetched_below >= TELLING_SIBLINGS && by_size <= LEAST_QUESTIONS;
-	const unsigned step = is_expected && directory->questions == 0 ? LEAST_QUESTIONS : 1;
+		above->prefetch.fetched_below >= TELLING_SIBLINGS && by_size <= LEAST_QUESTIONS;
+	const unsigned step =
+		is_expected && directory->prefetch.questions == 0 ? LEAST_QUESTIONS : 1;
 
-	if ((directory->questions += step) != MAX(by_size, LEAST_QUESTIONS))
+	if ((directory->prefetch.questions += step) != MAX(by_size, LEAST_QUESTIONS))
 		return false;
-	above->prefetched_below += node->mount->kind == MOUNT_TARGET;
+	above->prefetch.fetched_below += node->mount->kind == MOUNT_TARGET;
 	return true;
 }
 
-void prefetch_consider(struct vfs *vfs, struct node *directory, uint64_t inode)
+void prefetch_consider(struct node *directory, uint64_t inode)
 {
-	const uint64_t expires = freshness_lease(vfs, directory).expires;
+	const uint64_t expires = freshness_lease(directory).expires;
 	scoped_writer names = {0};
 
-	if (expires == 0 || directory->restless)
+	if (expires == 0 || directory->lower.recently_edited)
 		return; /* no answer would be kept */
 	/* The cache must not give away the names in a directory that guests may not list. */
-	if (!directory->answer || directory->directory->kind != DIRECTORY_HOST ||
-	    may_access(vfs, directory, R_OK) < 0 || readahead_consider(vfs, directory, inode) ||
-	    !is_due(vfs, directory, expires))
+	if (!directory->cached || !directory->directory->shows_host ||
+	    may_access(directory, R_OK) < 0)
 		return;
-	listing_visit(vfs, directory, (struct name_visitor){keep_name, &names});
+	if (ahead.directory == directory)
+		take_window(inode, &names);
+	else if (is_due(directory, expires))
+		listing_visit(directory, (struct name_visitor){keep_name, &names});
 	for (struct wire_reader in = {names.data, names.size, names.failed};
 	     in.left > 0 && !in.failed;)
-		lookup_ahead(vfs, directory, wire_get_string(&in));
+		lookup_ahead(directory, wire_get_string(&in));
 }

@@ -1,10 +1,9 @@
 /* rename(2). A directory of the host moves without being copied: only two names change. */
 #include <stdio.h>
-#include <unistd.h>
 
 #include "vfs/calls/audit_hook.h"
 #include "vfs/calls/link.h"
-#include "vfs/inotify/watch.h"
+#include "vfs/inotify/inotify.h"
 #include "vfs/overlay/copy_up.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
@@ -47,23 +46,23 @@ static int check_names(const struct move *move)
 }
 
 /* Its `..` changes. */
-static int check_movable(struct vfs *vfs, const struct place *place, struct node *new_parent)
+static int check_movable(const struct place *place, struct node *new_parent)
 {
 	if (!place->node->directory)
 		return 0;
 	if (place->entry->fixed)
 		return -EBUSY;
-	return place->entry->parent == new_parent ? 0 : may_access(vfs, place->node, W_OK);
+	return place->entry->parent == new_parent ? 0 : may_access(place->node, W_OK);
 }
 
-static int check_destination(struct vfs *vfs, const struct move *move)
+static int check_destination(const struct move *move)
 {
 	struct node *victim = move->to.node;
 
 	if (!victim)
-		return may_add_name(vfs, move->to.entry->parent);
+		return may_add_name(move->to.entry->parent);
 
-	int err = may_remove_name(vfs, move->to.entry, victim);
+	int err = may_remove_name(move->to.entry, victim);
 
 	if (err < 0 || (move->flags & RENAME_EXCHANGE))
 		return err;
@@ -73,19 +72,19 @@ static int check_destination(struct vfs *vfs, const struct move *move)
 }
 
 /* In the kernel's order, which decides between several errors. */
-static int check_allowed(struct vfs *vfs, const struct move *move)
+static int check_allowed(const struct move *move)
 {
-	int err = may_remove_name(vfs, move->from.entry, move->from.node);
+	int err = may_remove_name(move->from.entry, move->from.node);
 
 	if (err == 0)
-		err = check_destination(vfs, move);
+		err = check_destination(move);
 	if (err == 0)
-		err = check_movable(vfs, &move->from, move->to.entry->parent);
+		err = check_movable(&move->from, move->to.entry->parent);
 	if (err < 0 || !move->to.node)
 		return err;
 	if (move->flags & RENAME_EXCHANGE)
-		return check_movable(vfs, &move->to, move->from.entry->parent);
-	return names_check_removable(vfs, move->to.entry, move->to.node);
+		return check_movable(&move->to, move->from.entry->parent);
+	return link_check_removable(move->to.entry, move->to.node);
 }
 
 static bool needs_copy(struct node *node)
@@ -93,13 +92,13 @@ static bool needs_copy(struct node *node)
 	return !node->directory && node_state(node).source == SOURCE_HOST;
 }
 
-static void tell_watchers(struct vfs *vfs, const struct move *move)
+static void tell_watchers(const struct move *move)
 {
-	watch_note_move(vfs, move->from.entry, move->to.entry, move->from.node);
+	inotify_note_move(move->from.entry, move->to.entry, move->from.node);
 	if (move->flags & RENAME_EXCHANGE)
-		watch_note_move(vfs, move->to.entry, move->from.entry, move->to.node);
+		inotify_note_move(move->to.entry, move->from.entry, move->to.node);
 	else if (move->to.node)
-		watch_note_removed(vfs, NULL, move->to.node);
+		inotify_note_removed(NULL, move->to.node);
 }
 
 static int commit(struct change *change, const struct move *move)
@@ -113,7 +112,7 @@ static int commit(struct change *change, const struct move *move)
 	if (returning)
 		change_touch(change, returning);
 	else if (victim)
-		names_drop(change, victim);
+		link_drop(change, victim);
 	change_directory(change, move->to.entry->parent,
 			 arriving - (victim && victim->directory ? 1 : 0));
 	change_directory(change, move->from.entry->parent,
@@ -124,9 +123,9 @@ static int commit(struct change *change, const struct move *move)
 }
 
 /* Returns 1 if the move is allowed but a file has to be copied up first. */
-static int try_move(struct vfs *vfs, struct move *move)
+static int try_move(struct move *move)
 {
-	scoped_change(change, vfs);
+	scoped_change(change);
 
 	move->from.node = move->from.entry->node;
 	move->to.node = move->to.entry->node;
@@ -135,7 +134,7 @@ static int try_move(struct vfs *vfs, struct move *move)
 
 	if (err < 0 || move->from.node == move->to.node)
 		return err;
-	err = check_allowed(vfs, move);
+	err = check_allowed(move);
 	if (err < 0)
 		return err;
 	if (needs_copy(move->from.node) ||
@@ -143,7 +142,7 @@ static int try_move(struct vfs *vfs, struct move *move)
 		return 1;
 	err = commit(&change, move);
 	if (err == 0)
-		tell_watchers(vfs, move);
+		tell_watchers(move);
 	return err;
 }
 
@@ -173,16 +172,16 @@ static int rename_once(const struct vfs_caller *caller, struct vfs_path from, st
 	if (result == 0)
 		result = check_mounts(&move);
 	if (result == 0)
-		result = try_move(caller->vfs, &move);
+		result = try_move(&move);
 	if (result == 0 && move.from.node != move.to.node)
-		witness_name(caller, flags & RENAME_EXCHANGE ? VFS_EXCHANGED : VFS_RENAMED,
-			     move.from.entry, move.to.entry);
+		audit_name(caller, flags & RENAME_EXCHANGE ? VFS_EXCHANGED : VFS_RENAMED,
+			   move.from.entry, move.to.entry);
 	if (result <= 0)
 		return result;
 
-	result = copy_up(caller->vfs, move.from.node, COPY_CONTENT_IF_READABLE);
+	result = copy_up(move.from.node, COPY_CONTENT_IF_READABLE);
 	if (result == 0 && (flags & RENAME_EXCHANGE))
-		result = copy_up(caller->vfs, move.to.node, COPY_CONTENT_IF_READABLE);
+		result = copy_up(move.to.node, COPY_CONTENT_IF_READABLE);
 	return result < 0 ? result : -ESTALE;
 }
 
@@ -195,6 +194,6 @@ int vfs_rename(const struct vfs_caller *caller, struct vfs_path from, struct vfs
 	if (flags & RENAME_WHITEOUT)
 		return -EPERM;
 
-	scoped_session(caller->vfs);
+	scoped_session();
 	return retry_while_stale(rename_once(caller, from, to, flags));
 }

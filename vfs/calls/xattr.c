@@ -2,10 +2,9 @@
  * Extended attributes, in the `user.` namespace only. They are node data: pairs of a string and a
  * bytes field in one blob.
  */
-#include <string.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
+#include "base/text.h"
 #include "vfs/calls/metadata.h"
 #include "vfs/lower/lookup.h"
 #include "vfs/permission.h"
@@ -16,24 +15,19 @@ enum {
 	XATTR_BYTES_LIMIT = 96 << 10
 };
 
-static bool has_prefix(const char *name, const char *prefix)
-{
-	return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
 static bool can_have_xattrs(const struct node *node)
 {
 	return node && (node->type == S_IFREG || node->directory) && !mount_is_kernel(node->mount);
 }
 
-static int load(struct vfs *vfs, struct node *node, struct wire_writer *out)
+static int load(struct node *node, struct wire_writer *out)
 {
 	struct node_state state = node_state(node);
 
 	if (state.source == SOURCE_HOST && !state.own_xattrs) {
 		scoped_pin pin = {HOST_FD_NONE};
 		struct statx status;
-		int err = state.withheld ? -ESTALE : lookup_pin_origin(vfs, node, &pin, &status);
+		int err = state.withheld ? -ESTALE : lookup_pin_origin(node, &pin, &status);
 
 		if (err < 0)
 			return err == -ESTALE ? 0 : err;
@@ -70,7 +64,7 @@ static bool find(const struct wire_writer *all, const char *name, struct vfs_xat
 int vfs_getxattr(const struct vfs_caller *caller, struct vfs_path path, const char *name,
 		 struct wire_writer *out)
 {
-	scoped_session(caller->vfs);
+	scoped_session();
 	scoped_writer all = {0};
 	struct vfs_xattr found;
 	struct place place;
@@ -78,16 +72,16 @@ int vfs_getxattr(const struct vfs_caller *caller, struct vfs_path path, const ch
 
 	if (err < 0)
 		return err;
-	if (!has_prefix(name, "user."))
-		return has_prefix(name, "security.") || has_prefix(name, "system.") ||
-				       has_prefix(name, "trusted.")
+	if (!text_starts(name, "user."))
+		return text_starts(name, "security.") || text_starts(name, "system.") ||
+				       text_starts(name, "trusted.")
 			       ? -ENODATA
 			       : -EOPNOTSUPP;
 	if (!can_have_xattrs(place.node))
 		return -ENODATA;
-	err = may_access(caller->vfs, place.node, R_OK);
+	err = may_access(place.node, R_OK);
 	if (err == 0)
-		err = load(caller->vfs, place.node, &all);
+		err = load(place.node, &all);
 	if (err < 0)
 		return err;
 	if (!find(&all, name, &found))
@@ -98,14 +92,14 @@ int vfs_getxattr(const struct vfs_caller *caller, struct vfs_path path, const ch
 
 int vfs_listxattr(const struct vfs_caller *caller, struct vfs_path path, struct wire_writer *out)
 {
-	scoped_session(caller->vfs);
+	scoped_session();
 	scoped_writer all = {0};
 	struct vfs_xattr found;
 	struct place place;
 	int err = resolve_existing(caller, path, &place);
 
 	if (err == 0 && can_have_xattrs(place.node))
-		err = load(caller->vfs, place.node, &all);
+		err = load(place.node, &all);
 	if (err < 0)
 		return err;
 	for (struct wire_reader in = reader_of(&all); next_xattr(&in, &found);)
@@ -120,12 +114,11 @@ static void put_xattr(struct wire_writer *out, const struct vfs_xattr *xattr)
 }
 
 /* The node's attributes as they would be after the request. */
-static int edited(struct vfs *vfs, struct node *node, const struct vfs_xattr *request,
-		  struct wire_writer *out)
+static int edited(struct node *node, const struct vfs_xattr *request, struct wire_writer *out)
 {
 	scoped_writer all = {0};
 	struct vfs_xattr other;
-	int err = load(vfs, node, &all);
+	int err = load(node, &all);
 	bool exists = find(&all, request->name, &other);
 
 	if (err < 0)
@@ -145,35 +138,34 @@ static int edited(struct vfs *vfs, struct node *node, const struct vfs_xattr *re
 	return out->size > XATTR_BYTES_LIMIT ? -ENOSPC : 0;
 }
 
-static int check_set(struct vfs *vfs, struct node *node, const void *self)
+static int check_set(struct node *node, const void *self)
 {
 	const struct vfs_xattr *request = self;
 	struct attributes attr = node_state(node).attr;
 	scoped_writer result = {0};
 
 	/* Tools that copy access control lists fall back to chmod on this errno. */
-	if (!has_prefix(request->name, "user."))
+	if (!text_starts(request->name, "user."))
 		return -EOPNOTSUPP;
 	if (strcmp(request->name, "user.") == 0)
 		return -EINVAL;
-	if (!can_have_xattrs(node) ||
-	    (node->directory && (attr.mode & S_ISVTX) && !may_own(vfs, &attr)))
+	if (!can_have_xattrs(node) || (node->directory && (attr.mode & S_ISVTX) && !may_own(&attr)))
 		return -EPERM;
 
-	int err = may_access(vfs, node, W_OK);
+	int err = may_access(node, W_OK);
 
-	return err < 0 ? err : edited(vfs, node, request, &result);
+	return err < 0 ? err : edited(node, request, &result);
 }
 
 static int make_set(struct change *change, struct node *node, const void *request)
 {
 	scoped_writer result = {0};
-	int err = edited(change->vfs, node, request, &result);
+	int err = edited(node, request, &result);
 
 	if (err < 0)
 		return err;
 
-	struct blob *xattrs = blob_create(change->vfs, result.data, result.size);
+	struct blob *xattrs = blob_create(result.data, result.size);
 
 	if (!xattrs)
 		return -ENOMEM;

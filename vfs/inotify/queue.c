@@ -5,16 +5,17 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-/* The first is Linux's default, and the second is for all watchers together. */
 enum {
-	QUEUED_EVENT_LIMIT = 16384,
-	QUEUED_BYTE_LIMIT = 32 << 20,
+	QUEUED_EVENT_LIMIT = 16384,   /* Linux's default */
+	QUEUED_BYTE_LIMIT = 32 << 20, /* for all instances together */
 };
 
-int watcher_create(struct watches *watches, bool nonblocking, struct watcher **watcher,
-		   struct host_fd *out)
+static size_t queued_bytes;
+
+int instance_create(struct host_fd epoll, bool nonblocking, struct instance **instance,
+		    struct host_fd *out)
 {
-	scoped_free struct watcher *made = calloc(1, sizeof(*made));
+	scoped_free struct instance *made = calloc(1, sizeof(*made));
 	struct epoll_event interest = {.events = EPOLLOUT | EPOLLET, .data.ptr = made};
 	struct statx status;
 	int ends[2];
@@ -29,58 +30,58 @@ int watcher_create(struct watches *watches, bool nonblocking, struct watcher **w
 	scoped_fd theirs = {ends[1]};
 
 	if (stat_descriptor(theirs, &status) < 0 || shutdown(ours.raw, SHUT_RD) < 0 ||
-	    epoll_ctl(watches->bell, EPOLL_CTL_ADD, ours.raw, &interest) < 0)
+	    epoll_ctl(epoll.raw, EPOLL_CTL_ADD, ours.raw, &interest) < 0)
 		return last_error();
 	made->guests_end = file_id_of(&status);
 	made->own_end = host_fd_move(&ours);
-	made->watches.seed = watches->of_host.seed;
-	*watcher = move_pointer(&made);
+	made->watches.seed = vfs.seed;
+	*instance = move_pointer(&made);
 	*out = host_fd_move(&theirs);
 	return 0;
 }
 
-static void clear_queue(struct watches *watches, struct watcher *watcher)
+static void clear_queue(struct instance *instance)
 {
-	watches->queued_bytes -= watcher->queue.size;
-	wire_writer_free(&watcher->queue);
-	watcher->queue = (struct wire_writer){0};
-	watcher->sent = watcher->queued = 0;
-	watcher->overflowed = false;
+	queued_bytes -= instance->queue.size;
+	wire_writer_free(&instance->queue);
+	instance->queue = (struct wire_writer){0};
+	instance->sent = instance->queued = 0;
+	instance->overflowed = false;
 }
 
-void watcher_free(struct watches *watches, struct watcher *watcher)
+void instance_free(struct instance *instance)
 {
-	clear_queue(watches, watcher);
-	host_fd_close(&watcher->own_end);
-	id_map_free(&watcher->watches);
-	free(watcher);
+	clear_queue(instance);
+	host_fd_close(&instance->own_end);
+	id_map_free(&instance->watches);
+	free(instance);
 }
 
 /* A reader that always lags a little would otherwise use up everybody's room. */
-static void drop_sent(struct watches *watches, struct watcher *watcher)
+static void drop_sent(struct instance *instance)
 {
-	if (watcher->sent < watcher->queue.size / 2)
+	if (instance->sent < instance->queue.size / 2)
 		return;
-	watcher->queue.size -= watcher->sent;
-	watches->queued_bytes -= watcher->sent;
-	memmove(watcher->queue.data, watcher->queue.data + watcher->sent, watcher->queue.size);
-	watcher->sent = 0;
+	instance->queue.size -= instance->sent;
+	queued_bytes -= instance->sent;
+	memmove(instance->queue.data, instance->queue.data + instance->sent, instance->queue.size);
+	instance->sent = 0;
 }
 
-void watcher_flush(struct watches *watches, struct watcher *watcher)
+void instance_flush(struct instance *instance)
 {
-	for (; watcher->queued > 0; watcher->queued--) {
-		const struct inotify_event *event = (void *)(watcher->queue.data + watcher->sent);
+	for (; instance->queued > 0; instance->queued--) {
+		const struct inotify_event *event = (void *)(instance->queue.data + instance->sent);
 		size_t size = sizeof(*event) + event->len;
 
-		if (send(watcher->own_end.raw, event, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+		if (send(instance->own_end.raw, event, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
 		    errno == EAGAIN) {
-			drop_sent(watches, watcher);
+			drop_sent(instance);
 			return;
 		}
-		watcher->sent += size;
+		instance->sent += size;
 	}
-	clear_queue(watches, watcher);
+	clear_queue(instance);
 }
 
 static size_t encode(int number, struct watch_event event, char *out)
@@ -98,39 +99,38 @@ static size_t encode(int number, struct watch_event event, char *out)
 }
 
 /* As inotify(7) says, an event that equals the last one, still unread, is dropped. */
-static bool repeats_unread(const struct watcher *watcher, const char *record, size_t size)
+static bool repeats_unread(const struct instance *instance, const char *record, size_t size)
 {
 	int unread = 0;
 
-	return size == watcher->latest_size && memcmp(record, watcher->latest, size) == 0 &&
-	       (watcher->queued > 0 ||
-		(ioctl(watcher->own_end.raw, TIOCOUTQ, &unread) == 0 && unread > 0));
+	return size == instance->latest_size && memcmp(record, instance->latest, size) == 0 &&
+	       (instance->queued > 0 ||
+		(ioctl(instance->own_end.raw, TIOCOUTQ, &unread) == 0 && unread > 0));
 }
 
-void watcher_send(struct watches *watches, struct watcher *watcher, int number,
-		  struct watch_event event)
+void instance_send(struct instance *instance, int number, struct watch_event event)
 {
-	char record[sizeof(watcher->latest)];
+	char record[sizeof(instance->latest)];
 
-	if (watcher->overflowed)
+	if (instance->overflowed)
 		return;
-	if (watcher->queued >= QUEUED_EVENT_LIMIT ||
-	    (watcher->queued > 0 && watches->queued_bytes >= QUEUED_BYTE_LIMIT)) {
-		watcher->overflowed = true;
+	if (instance->queued >= QUEUED_EVENT_LIMIT ||
+	    (instance->queued > 0 && queued_bytes >= QUEUED_BYTE_LIMIT)) {
+		instance->overflowed = true;
 		number = -1;
 		event = (struct watch_event){.mask = IN_Q_OVERFLOW};
 	}
 
 	size_t size = encode(number, event, record);
 
-	if (repeats_unread(watcher, record, size))
+	if (repeats_unread(instance, record, size))
 		return;
-	wire_put_raw(&watcher->queue, record, size);
-	if (watcher->queue.failed)
+	wire_put_raw(&instance->queue, record, size);
+	if (instance->queue.failed)
 		return;
-	memcpy(watcher->latest, record, size);
-	watcher->latest_size = size;
-	watches->queued_bytes += size;
-	if (watcher->queued++ == 0)
-		watcher_flush(watches, watcher);
+	memcpy(instance->latest, record, size);
+	instance->latest_size = size;
+	queued_bytes += size;
+	if (instance->queued++ == 0)
+		instance_flush(instance);
 }

@@ -1,13 +1,20 @@
 /*
- * One inotify instance. The guest reads from a seqpacket socket, so no event is ever cut in two.
- * The watches' lock guards all this.
+ * Guests' inotify instances, and the events that wait in each. A guest reads from a seqpacket
+ * socket, so no event is ever cut in two. The lock in inotify.c guards all this.
  */
 #pragma once
 
-#include "vfs/inotify/watch.h"
+#include <sys/inotify.h>
 
-struct watcher {
-	struct watcher *next;
+#include "vfs/tree/tree.h"
+
+struct watch_event {
+	uint32_t mask;
+	uint32_t cookie;
+	const char *name; /* NULL: of the watched file itself */
+};
+
+struct instance {
 	struct file_id guests_end;
 	struct host_fd own_end;
 	struct id_map watches; /* by number */
@@ -21,10 +28,10 @@ struct watcher {
 	char latest[sizeof(struct inotify_event) + NAME_MAX + 1];
 };
 
-int watcher_create(struct watches *watches, bool nonblocking, struct watcher **watcher,
-		   struct host_fd *out);
-void watcher_free(struct watches *watches, struct watcher *watcher);
+/* `epoll` is to tell when the guest has made room, or has closed `*out`. */
+int instance_create(struct host_fd epoll, bool nonblocking, struct instance **instance,
+		    struct host_fd *out);
+void instance_free(struct instance *instance);
 
-void watcher_send(struct watches *watches, struct watcher *watcher, int number,
-		  struct watch_event event);
-void watcher_flush(struct watches *watches, struct watcher *watcher);
+void instance_send(struct instance *instance, int number, struct watch_event event);
+void instance_flush(struct instance *instance);

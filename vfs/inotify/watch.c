@@ -1,107 +1,253 @@
 #include "vfs/inotify/watch.h"
 
-#include <sys/epoll.h>
-#include <unistd.h>
+#include "vfs/lower/host_events.h"
+#include "vfs/lower/lookup.h"
+#include "vfs/lower/origin.h"
+#include "vfs/tree/descriptor.h"
 
-#include "vfs/inotify/queue.h"
-#include "vfs/permission.h"
-#include "vfs/resolve.h"
+#define WRITING (IN_MODIFY | IN_CLOSE_WRITE)
+#define EDITS \
+	(WRITING | IN_ATTRIB | IN_MOVE | IN_CREATE | IN_DELETE | IN_DELETE_SELF | IN_MOVE_SELF)
 
-#define KNOWN_FLAGS                                                                              \
-	(IN_ALL_EVENTS | IN_UNMOUNT | IN_Q_OVERFLOW | IN_IGNORED | IN_ONLYDIR | IN_DONT_FOLLOW | \
-	 IN_EXCL_UNLINK | IN_MASK_CREATE | IN_MASK_ADD | IN_ISDIR | IN_ONESHOT)
-
-/* The kernel's cookies count up from 0. */
-#define OWN_COOKIE 0x80000000U
+enum {
+	WATCH_LIMIT = 1 << 17 /* past it: ENOSPC */
+};
 
 struct watch {
 	struct watch *next; /* on the node */
-	struct watcher *watcher;
+	struct instance *instance;
 	struct node *node; /* pinned */
 	int number;
 	uint32_t mask;
 };
 
-static struct file_id key_of(int number)
+/* What is kept on a watched node, and on the directory in which the host has one. */
+struct watched {
+	struct watch *watches;
+	struct entry *name;   /* where the host has it, while guests watch it; pinned */
+	unsigned names_below; /* how many such names are in this directory */
+	int host_watch;
+};
+
+static struct kernel_watches {
+	struct host_fd inotify;
+	int of_scratch;	       /* the watch on the backing files, or 0 */
+	struct id_map of_host; /* a watch -> node */
+	struct node *leaving;  /* a watched file that the host is moving */
+	uint32_t leaving_cookie;
+	bool has_arrived; /* in a directory of the view */
+} kernel;
+
+atomic_size_t watch_count;
+
+void watch_start(struct host_fd inotify)
 {
-	return (struct file_id){.inode = (uint64_t)number};
+	id_map_free(&kernel.of_host);
+	kernel = (struct kernel_watches){.inotify = inotify, .of_host.seed = vfs.seed};
 }
 
-int watches_create(struct vfs *vfs)
+static bool make_watched(struct node *node)
 {
-	vfs->watches = calloc(1, sizeof(*vfs->watches));
-	if (!vfs->watches)
+	if (!node->watched)
+		node->watched = vfs_allocate(sizeof(*node->watched));
+	return node->watched;
+}
+
+static struct watch *watches_on(const struct node *node)
+{
+	return node->watched ? node->watched->watches : NULL;
+}
+
+static void unwatch_host(struct node *node)
+{
+	if (id_map_get(&kernel.of_host, number_key(node->watched->host_watch)) != node)
+		return;
+	id_map_remove(&kernel.of_host, number_key(node->watched->host_watch));
+	inotify_rm_watch(kernel.inotify.raw, node->watched->host_watch);
+}
+
+static int add_host_watch(struct node *node, struct host_fd file, uint32_t mask)
+{
+	const int number = host_watch(kernel.inotify, file, mask);
+
+	if (number < 0)
+		return number;
+	if (node->watched->host_watch != number)
+		unwatch_host(node); /* a directory's node outlives the host's inode */
+	node->watched->host_watch = number;
+	return id_map_put(&kernel.of_host, number_key(number), node);
+}
+
+/*
+ * Only the directory above tells where a file is moved to, or that a directory has been removed
+ * while the supervisor has it open. `entry` is NULL to end this.
+ */
+static void watch_name(struct node *node, struct entry *entry)
+{
+	struct entry *former = node->watched->name;
+	struct host_pin parent;
+
+	if (former && former->watched == node)
+		former->watched = NULL;
+	node->watched->name = entry;
+	if (entry) {
+		entry->watched = node;
+		entry->pins++;
+		node_pin(entry->parent)->watched->names_below++;
+		if (origin_directory(entry->parent, &parent) == 0)
+			add_host_watch(entry->parent, parent.fd, IN_DELETE | IN_MOVE);
+	}
+	if (!former)
+		return;
+	former->pins--;
+	node_unpin(former->parent);
+	if (--former->parent->watched->names_below == 0 && !watches_on(former->parent))
+		unwatch_host(former->parent);
+}
+
+/* Devices, and who reads the system's files, would tell what else the host is doing. */
+static int watch_host(struct node *node, uint32_t mask)
+{
+	scoped_pin file = {HOST_FD_NONE};
+	struct host_pin directory = {HOST_FD_NONE};
+	struct statx status;
+
+	if (mount_is_kernel(node->mount) ||
+	    (node->directory ? !node->directory->shows_host
+			     : node->type != S_IFREG || node_state(node).source != SOURCE_HOST))
+		return 0;
+
+	int result = node->directory ? origin_directory(node, &directory)
+				     : lookup_pin_origin(node, &file, &status);
+
+	if (result < 0)
+		return result == -ENOENT ? 0 : result;
+
+	struct entry *origin = node->origin;
+
+	if (origin && !make_watched(origin->parent))
 		return -ENOMEM;
-	pthread_mutex_init(&vfs->watches->lock, NULL);
-	vfs->watches->bell = -1;
-	vfs->watches->kernel = HOST_FD_NONE;
-	vfs->watches->of_host.seed = vfs->seed;
-	return 0;
+	if (origin && !origin->part && !is_home_root(node))
+		watch_name(node, origin);
+	return add_host_watch(node, node->directory ? directory.fd : file.fd,
+			      EDITS | (node->mount->kind == MOUNT_TARGET ? mask & READING : 0));
 }
 
-static void take_off_node(struct vfs *vfs, struct watch *watch)
+static int add_sources(struct node *node, uint32_t mask)
+{
+	int number = host_watch(kernel.inotify, vfs.scratch.data, WRITING | (mask & READING));
+
+	if (number < 0)
+		return number;
+	kernel.of_scratch = number;
+	return watch_host(node, mask);
+}
+
+/* After the node's last watch has gone. */
+static void remove_sources(struct node *node)
+{
+	watch_name(node, NULL);
+	if (kernel.leaving == node)
+		kernel.leaving = NULL;
+	if (node->watched->names_below == 0)
+		unwatch_host(node);
+	if (watch_count == 0 && kernel.of_scratch) {
+		inotify_rm_watch(kernel.inotify.raw, kernel.of_scratch);
+		kernel.of_scratch = 0;
+	}
+}
+
+static void take_off_node(struct watch *watch)
 {
 	struct node *node = watch->node;
-	struct watch **link = &node->watches;
+	struct watch **link = &node->watched->watches;
 
 	while (*link != watch)
 		link = &(*link)->next;
 	*link = watch->next;
-	vfs->watches->count--;
-	if (!node->watches)
-		watch_sources_remove(vfs, node);
+	watch_count--;
+	if (!watches_on(node))
+		remove_sources(node);
 	node_unpin(node);
-	vfs_free(vfs, watch);
+	vfs_free(watch);
 }
 
-static void remove_watch(struct vfs *vfs, struct watch *watch)
+static void remove_watch(struct watch *watch)
 {
-	watcher_send(vfs->watches, watch->watcher, watch->number,
-		     (struct watch_event){.mask = IN_IGNORED});
-	id_map_remove(&watch->watcher->watches, key_of(watch->number));
-	take_off_node(vfs, watch);
+	instance_send(watch->instance, watch->number, (struct watch_event){.mask = IN_IGNORED});
+	id_map_remove(&watch->instance->watches, number_key(watch->number));
+	take_off_node(watch);
 }
 
-static void remove_watcher(struct vfs *vfs, struct watcher *watcher)
+static int add_watch(struct instance *instance, struct node *node, uint32_t mask)
 {
-	struct watcher **link = &vfs->watches->watchers;
+	if (watch_count >= WATCH_LIMIT || instance->last_number == INT_MAX)
+		return -ENOSPC;
 
-	for (size_t i = 0; i < watcher->watches.capacity; i++) {
-		if (watcher->watches.slots[i].value)
-			take_off_node(vfs, watcher->watches.slots[i].value);
+	struct watch *watch = vfs_allocate(sizeof(*watch));
+
+	if (!watch ||
+	    id_map_put(&instance->watches, number_key(instance->last_number + 1), watch) < 0) {
+		vfs_free(watch);
+		return -ENOMEM;
 	}
-	while (*link != watcher)
-		link = &(*link)->next;
-	*link = watcher->next;
-	vfs->watches->watcher_count--;
-	watcher_free(vfs->watches, watcher);
+	*watch = (struct watch){watches_on(node), instance, node_pin(node), ++instance->last_number,
+				mask};
+	node->watched->watches = watch;
+	watch_count++;
+	return watch->number;
 }
 
-void watches_destroy(struct vfs *vfs)
+int watch_set(struct instance *instance, struct node *node, uint32_t mask)
 {
-	struct watches *watches = vfs->watches;
+	struct watch *watch = watches_on(node);
 
-	if (!watches)
-		return;
-	while (watches->watchers)
-		remove_watcher(vfs, watches->watchers);
-	host_fd_close(&(struct host_fd){watches->bell});
-	host_fd_close(&watches->kernel);
-	id_map_free(&watches->of_host);
-	free(watches);
+	while (watch && watch->instance != instance)
+		watch = watch->next;
+	if (watch && (mask & IN_MASK_CREATE))
+		return -EEXIST;
+	if (!make_watched(node))
+		return -ENOMEM;
+
+	int result = add_sources(node, mask);
+
+	if (result == 0 && watch)
+		watch->mask = mask | (mask & IN_MASK_ADD ? watch->mask : 0);
+	if (result == 0)
+		result = watch ? watch->number : add_watch(instance, node, mask);
+	if (!watches_on(node))
+		remove_sources(node);
+	return result;
 }
 
-void watch_report(struct vfs *vfs, struct node *watched, struct watch_event event)
+int watch_remove(struct instance *instance, int number)
+{
+	struct watch *watch = id_map_get(&instance->watches, number_key(number));
+
+	if (watch)
+		remove_watch(watch);
+	return watch ? 0 : -EINVAL;
+}
+
+void watch_remove_all(struct instance *instance)
+{
+	for (size_t i = 0; i < instance->watches.capacity; i++) {
+		if (instance->watches.slots[i].value)
+			take_off_node(instance->watches.slots[i].value);
+	}
+}
+
+void watch_report(struct node *node, struct watch_event event)
 {
 	struct watch *next;
 
-	for (struct watch *watch = watched->watches; watch; watch = next) {
+	for (struct watch *watch = watches_on(node); watch; watch = next) {
 		next = watch->next;
 		if (!(watch->mask & event.mask & IN_ALL_EVENTS))
 			continue;
-		watcher_send(vfs->watches, watch->watcher, watch->number, event);
+		instance_send(watch->instance, watch->number, event);
 		if (watch->mask & IN_ONESHOT)
-			remove_watch(vfs, watch);
+			remove_watch(watch);
 	}
 }
 
@@ -110,246 +256,120 @@ static uint32_t kind_of(const struct node *node)
 	return node->directory ? IN_ISDIR : 0;
 }
 
-void watch_report_file(struct vfs *vfs, struct node *node, uint32_t event)
+void watch_report_name(const struct entry *entry, const struct node *node, uint32_t event,
+		       uint32_t cookie)
+{
+	watch_report(entry->parent,
+		     (struct watch_event){event | kind_of(node), cookie, entry->name});
+}
+
+void watch_report_file(struct node *node, uint32_t event)
 {
 	struct entry *home = node->home;
 
 	if (home && home->node == node)
-		watch_report(vfs, home->parent,
-			     (struct watch_event){event | kind_of(node), 0, home->name});
-	watch_report(vfs, node, (struct watch_event){.mask = event | kind_of(node)});
+		watch_report_name(home, node, event, 0);
+	watch_report(node, (struct watch_event){.mask = event | kind_of(node)});
 }
 
-void watch_report_gone(struct vfs *vfs, struct node *node)
+void watch_report_gone(struct node *node)
 {
-	watch_report(vfs, node, (struct watch_event){.mask = IN_DELETE_SELF});
-	while (node->watches)
-		remove_watch(vfs, node->watches);
+	watch_report(node, (struct watch_event){.mask = IN_DELETE_SELF});
+	while (watches_on(node))
+		remove_watch(watches_on(node));
 }
 
-void watch_report_overflow(struct vfs *vfs)
+/* Whoever hears of the edit must also see it. Returns whether the name shows the host's file. */
+static bool refresh_name(struct node *parent, const struct inotify_event *event)
 {
-	for (struct watcher *watcher = vfs->watches->watchers; watcher; watcher = watcher->next)
-		watcher_send(vfs->watches, watcher, -1,
-			     (struct watch_event){.mask = IN_Q_OVERFLOW});
+	scoped_lock(&parent->directory->lock);
+
+	struct entry *entry = directory_find_or_add(parent, event->name);
+
+	if (!entry || entry->changed || entry->fixed || parent->directory->barred)
+		return false;
+	freshness_expire(entry);
+	/* cordon's own state directory is there, and yet is not found. */
+	return !(event->mask & IN_ISDIR) || (event->mask & (IN_DELETE | IN_MOVED_FROM)) ||
+	       (parent->directory->gone && (event->mask & (IN_CREATE | IN_MOVED_TO))) ||
+	       (lookup_refresh(entry) == 0 && entry->node);
 }
 
-void watch_catch_up(struct vfs *vfs)
+static void follow_name(struct node *parent, const struct inotify_event *event)
 {
-	if (vfs->watches->count == 0)
-		return;
+	pthread_mutex_lock(&parent->directory->lock);
 
-	scoped_lock(&vfs->watches->lock);
-	watch_sources_read(vfs);
-}
+	struct entry *entry = directory_find_or_add(parent, event->name);
+	struct node *node = entry && !entry->changed && !entry->fixed ? entry->watched : NULL;
 
-void watch_note_file(struct vfs *vfs, struct node *node, uint32_t event)
-{
-	if (vfs->watches->count == 0)
-		return;
-
-	scoped_lock(&vfs->watches->lock);
-	watch_sources_read(vfs);
-	watch_report_file(vfs, node, event);
-}
-
-void watch_note_added(struct vfs *vfs, struct entry *entry, struct node *node)
-{
-	if (vfs->watches->count == 0)
-		return;
-
-	scoped_lock(&vfs->watches->lock);
-	watch_report(vfs, node, (struct watch_event){.mask = IN_ATTRIB}); /* of a further link */
-	watch_report(vfs, entry->parent,
-		     (struct watch_event){IN_CREATE | kind_of(node), 0, entry->name});
-}
-
-void watch_note_move(struct vfs *vfs, struct entry *from, struct entry *to, struct node *node)
-{
-	if (vfs->watches->count == 0)
-		return;
-
-	scoped_lock(&vfs->watches->lock);
-
-	uint32_t cookie = ++vfs->watches->last_cookie | OWN_COOKIE;
-
-	watch_report(vfs, from->parent,
-		     (struct watch_event){IN_MOVED_FROM | kind_of(node), cookie, from->name});
-	watch_report(vfs, to->parent,
-		     (struct watch_event){IN_MOVED_TO | kind_of(node), cookie, to->name});
-	watch_report(vfs, node, (struct watch_event){.mask = IN_MOVE_SELF});
-}
-
-void watch_note_removed(struct vfs *vfs, struct entry *entry, struct node *node)
-{
-	if (vfs->watches->count == 0)
-		return;
-
-	scoped_lock(&vfs->watches->lock);
-	if (!node->directory)
-		watch_report(vfs, node, (struct watch_event){.mask = IN_ATTRIB});
-	if (node_state(node).attr.links == 0)
-		watch_report_gone(vfs, node);
-	if (entry)
-		watch_report(vfs, entry->parent,
-			     (struct watch_event){IN_DELETE | kind_of(node), 0, entry->name});
-}
-
-static void attend(struct vfs *vfs)
-{
-	struct epoll_event ready[WATCHER_LIMIT + 1];
-	int count = epoll_wait(vfs->watches->bell, ready, ARRAY_LENGTH(ready), 0);
-
-	for (int i = 0; i < count; i++) {
-		if (!ready[i].data.ptr)
-			watch_sources_read(vfs);
-		else if (ready[i].events & EPOLLHUP)
-			remove_watcher(vfs, ready[i].data.ptr);
-		else
-			watcher_flush(vfs->watches, ready[i].data.ptr);
+	pthread_mutex_unlock(&parent->directory->lock);
+	if (node && (event->mask & IN_MOVED_FROM)) {
+		kernel.leaving = node;
+		kernel.leaving_cookie = event->cookie;
+		kernel.has_arrived = false;
+	} else if (entry && kernel.leaving && (event->mask & IN_MOVED_TO) &&
+		   event->cookie == kernel.leaving_cookie) {
+		watch_name(kernel.leaving, entry);
+		kernel.has_arrived = true;
+	} else if (node && node->directory && (event->mask & IN_DELETE) &&
+		   !node->directory->holds_changes) {
+		watch_report_gone(node);
 	}
 }
 
-struct host_fd vfs_watch_bell(struct vfs *vfs)
+/* The kernel tells of a move in this order: the old name, the new name, and the file itself. */
+static void end_move(struct node *node)
 {
-	return (struct host_fd){vfs->watches->bell};
+	if (move_pointer(&kernel.leaving) == node && kernel.has_arrived)
+		return;
+	/* It may have left the view. */
+	unwatch_host(node);
+	watch_name(node, NULL);
 }
 
-void vfs_watch_attend(struct vfs *vfs)
+static void on_host_event(const struct inotify_event *event)
 {
-	scoped_session(vfs);
-	scoped_lock(&vfs->watches->lock);
-	attend(vfs);
-}
+	struct node *node = id_map_get(&kernel.of_host, number_key(event->wd));
 
-int vfs_watcher_create(struct vfs *vfs, bool nonblocking, struct host_fd *out)
-{
-	struct watches *watches = vfs->watches;
-	struct watcher *watcher = NULL;
-
-	scoped_session(vfs);
-	scoped_lock(&watches->lock);
-
-	int err = watch_sources_open(vfs);
-
-	if (err < 0)
-		return err;
-	attend(vfs); /* some may have been closed just now */
-	err = watches->watcher_count < WATCHER_LIMIT
-		      ? watcher_create(watches, nonblocking, &watcher, out)
-		      : -EMFILE;
-	if (err < 0)
-		return err;
-	watcher->next = watches->watchers;
-	watches->watchers = watcher;
-	watches->watcher_count++;
-	return 0;
-}
-
-static struct watcher *find_watcher(struct watches *watches, const struct descriptor *descriptor)
-{
-	struct watcher *watcher = watches->watchers;
-
-	while (watcher && !same_file(watcher->guests_end, file_id_of(&descriptor->real)))
-		watcher = watcher->next;
-	return watcher;
-}
-
-static int add_watch(struct vfs *vfs, struct watcher *watcher, struct node *node, uint32_t mask)
-{
-	if (vfs->watches->count >= WATCH_LIMIT || watcher->last_number == INT_MAX)
-		return -ENOSPC;
-
-	struct watch *watch = vfs_allocate(vfs, sizeof(*watch));
-
-	if (!watch || id_map_put(&watcher->watches, key_of(watcher->last_number + 1), watch) < 0) {
-		vfs_free(vfs, watch);
-		return -ENOMEM;
+	/* The supervisor's own listings would count as reading. */
+	if (!node || ((event->mask & READING) && (event->mask & IN_ISDIR)))
+		return;
+	freshness_catch_up(); /* whoever hears of this edit must see the earlier ones too */
+	if (event->mask & IN_MOVE_SELF)
+		end_move(node);
+	if (event->len > 0) {
+		if (node->directory && (event->mask & (IN_DELETE | IN_MOVE)))
+			follow_name(node, event);
+		if (node->directory && refresh_name(node, event))
+			watch_report(node,
+				     (struct watch_event){event->mask, event->cookie, event->name});
+		return;
 	}
-	*watch = (struct watch){node->watches, watcher, node_pin(node), ++watcher->last_number,
-				mask};
-	node->watches = watch;
-	vfs->watches->count++;
-	return watch->number;
+	if (node->directory ? node->directory->holds_changes && (event->mask & IN_DELETE_SELF)
+			    : node_state(node).source != SOURCE_HOST)
+		return;
+
+	struct entry *origin = node->origin;
+
+	if (origin) {
+		scoped_lock(&origin->parent->directory->lock);
+		freshness_expire(origin);
+	}
+	if (event->mask & IN_DELETE_SELF)
+		watch_report_gone(node);
+	else
+		watch_report(node, (struct watch_event){.mask = event->mask});
 }
 
-static int set_watch(struct vfs *vfs, struct watcher *watcher, struct node *node, uint32_t mask)
+void watch_take_event(const struct inotify_event *event)
 {
-	struct watch *watch = node->watches;
+	if (event->wd != kernel.of_scratch) {
+		on_host_event(event);
+		return;
+	}
 
-	while (watch && watch->watcher != watcher)
-		watch = watch->next;
-	if (watch && (mask & IN_MASK_CREATE))
-		return -EEXIST;
+	struct node *node = event->len > 0 ? identity_of_backing(event->name) : NULL;
 
-	int result = watch_sources_add(vfs, node, mask);
-
-	if (result == 0 && watch)
-		watch->mask = mask | (mask & IN_MASK_ADD ? watch->mask : 0);
-	if (result == 0)
-		result = watch ? watch->number : add_watch(vfs, watcher, node, mask);
-	if (!node->watches)
-		watch_sources_remove(vfs, node);
-	return result;
-}
-
-static int watch_once(const struct vfs_caller *caller, const struct descriptor *descriptor,
-		      struct vfs_path path, uint32_t mask)
-{
-	struct vfs *vfs = caller->vfs;
-	struct place place;
-	int err = resolve_existing(caller, path, &place);
-
-	if (err == 0 && (mask & IN_ONLYDIR) && !(place.node && place.node->directory))
-		err = -ENOTDIR;
-	if (err == 0)
-		err = place.node && !node_state(place.node).withheld
-			      ? may_access(vfs, place.node, R_OK)
-			      : -EACCES;
-
-	scoped_lock(&vfs->watches->lock);
-
-	struct watcher *watcher = find_watcher(vfs->watches, descriptor);
-
-	if (!watcher || err < 0)
-		return watcher ? err : -EINVAL;
-	watch_sources_read(vfs); /* what happened before is not for this watch */
-	return set_watch(vfs, watcher, place.node, mask);
-}
-
-int vfs_watch_add(const struct vfs_caller *caller, int fd, struct vfs_path path, uint32_t mask)
-{
-	struct descriptor descriptor;
-
-	if (!mask || (mask & ~KNOWN_FLAGS) || ((mask & IN_MASK_ADD) && (mask & IN_MASK_CREATE)))
-		return -EINVAL;
-	path.follow = !(mask & IN_DONT_FOLLOW);
-
-	scoped_session(caller->vfs);
-
-	int err = descriptor_identify(caller->vfs, caller->tid, fd, &descriptor);
-
-	return err < 0 ? err : retry_while_stale(watch_once(caller, &descriptor, path, mask));
-}
-
-int vfs_watch_remove(const struct vfs_caller *caller, int fd, int number)
-{
-	scoped_session(caller->vfs);
-	struct vfs *vfs = caller->vfs;
-	struct descriptor descriptor;
-	int err = descriptor_identify(vfs, caller->tid, fd, &descriptor);
-
-	if (err < 0)
-		return err;
-	watch_catch_up(vfs);
-
-	scoped_lock(&vfs->watches->lock);
-
-	struct watcher *watcher = find_watcher(vfs->watches, &descriptor);
-	struct watch *watch = watcher ? id_map_get(&watcher->watches, key_of(number)) : NULL;
-
-	if (!watch)
-		return -EINVAL;
-	remove_watch(vfs, watch);
-	return 0;
+	if (node)
+		watch_report_file(node, event->mask);
 }

@@ -1,9 +1,7 @@
 #include "vfs/locks/locks.h"
 
-#include <unistd.h>
-
-#include "vfs/calls/stat.h"
 #include "vfs/locks/owner.h"
+#include "vfs/overlay/getattr.h"
 
 enum {
 	FIRST_RETRY_MS = 2,
@@ -28,7 +26,7 @@ struct waiter {
 	atomic_bool given_up;
 };
 
-struct locks {
+static struct {
 	pthread_mutex_t lock;
 	struct lock *all;
 	struct waiter *waiters; /* for POSIX locks */
@@ -36,30 +34,20 @@ struct locks {
 	size_t purge_at;
 	atomic_uint releases;
 	bool awaited;
-};
+} locks = {.lock = PTHREAD_MUTEX_INITIALIZER, .purge_at = FIRST_PURGE_AT};
 
-int locks_create(struct vfs *vfs)
-{
-	vfs->locks = calloc(1, sizeof(*vfs->locks));
-	if (!vfs->locks)
-		return -ENOMEM;
-	pthread_mutex_init(&vfs->locks->lock, NULL);
-	vfs->locks->purge_at = FIRST_PURGE_AT;
-	return 0;
-}
-
-static void drop(struct locks *locks, struct lock **link)
+static void drop(struct lock **link)
 {
 	struct lock *lock = *link;
 
 	*link = lock->next;
-	locks->count--;
+	locks.count--;
 	free(lock);
 }
 
-static void drop_waiters(struct locks *locks, bool all)
+static void drop_waiters(bool all)
 {
-	for (struct waiter **link = &locks->waiters; *link;) {
+	for (struct waiter **link = &locks.waiters; *link;) {
 		struct waiter *waiter = *link;
 
 		if (all || waiter->given_up) {
@@ -71,120 +59,112 @@ static void drop_waiters(struct locks *locks, bool all)
 	}
 }
 
-void locks_destroy(struct vfs *vfs)
+void locks_reset(void)
 {
-	while (vfs->locks && vfs->locks->all)
-		drop(vfs->locks, &vfs->locks->all);
-	if (vfs->locks)
-		drop_waiters(vfs->locks, true);
-	free(vfs->locks);
+	while (locks.all)
+		drop(&locks.all);
+	drop_waiters(true);
 }
 
-static void announce_release(struct vfs *vfs)
+static void announce_release(void)
 {
-	vfs->locks->releases++;
-	if (vfs->locks->awaited)
-		vfs->guests.wake(vfs->guests.self);
-	vfs->locks->awaited = false;
+	locks.releases++;
+	if (locks.awaited)
+		vfs.guests.wake();
+	locks.awaited = false;
 }
 
-static void drop_where(struct vfs *vfs,
-		       bool (*matches)(struct vfs *, const struct lock *, const struct lock *),
+static void drop_where(bool (*matches)(const struct lock *, const struct lock *),
 		       const struct lock *pattern)
 {
-	size_t before = vfs->locks->count;
+	size_t before = locks.count;
 
-	for (struct lock **link = &vfs->locks->all; *link;) {
-		if (matches(vfs, *link, pattern))
-			drop(vfs->locks, link);
+	for (struct lock **link = &locks.all; *link;) {
+		if (matches(*link, pattern))
+			drop(link);
 		else
 			link = &(*link)->next;
 	}
-	if (vfs->locks->count != before)
-		announce_release(vfs);
+	if (locks.count != before)
+		announce_release();
 }
 
-static bool same_holding(struct vfs *vfs, const struct lock *lock, const struct lock *other)
+static bool same_holding(const struct lock *lock, const struct lock *other)
 {
-	(void)vfs;
 	return same_file(lock->file, other->file) && lock->is_flock == other->is_flock &&
 	       lock_owner_same(&lock->owner, &other->owner);
 }
 
-static bool abandoned(struct vfs *vfs, const struct lock *lock, const struct lock *unused)
+static bool abandoned(const struct lock *lock, UNUSED const struct lock *other)
 {
-	(void)unused;
-	return !lock_owner_alive(vfs, &lock->owner, lock->file);
+	return !lock_owner_alive(&lock->owner, lock->file);
 }
 
-static bool of_process(struct vfs *vfs, const struct lock *lock, const struct lock *pattern)
+static bool of_process(const struct lock *lock, const struct lock *pattern)
 {
-	(void)vfs;
 	return lock->owner.kind != OWNER_DESCRIPTION && lock->owner.pid == pattern->owner.pid;
 }
 
-void vfs_process_ended(struct vfs *vfs, pid_t pid)
+void vfs_process_ended(pid_t pid)
 {
-	if (vfs->locks->count == 0)
+	if (locks.count == 0)
 		return;
 
-	scoped_lock(&vfs->locks->lock);
-	drop_where(vfs, of_process, &(struct lock){.owner.pid = pid});
-	announce_release(vfs); /* its descriptions may have gone with it */
+	scoped_lock(&locks.lock);
+	drop_where(of_process, &(struct lock){.owner.pid = pid});
+	announce_release(); /* its descriptions may have gone with it */
 }
 
 void locks_note_reopening(const struct vfs_caller *caller, struct node *node)
 {
-	struct vfs *vfs = caller->vfs;
-	struct file_id file = {node->device, node->inode};
+	struct file_id file = node_file_id(node);
 
-	scoped_lock(&vfs->locks->lock);
-	for (struct lock *lock = vfs->locks->all; lock; lock = lock->next) {
+	scoped_lock(&locks.lock);
+	for (struct lock *lock = locks.all; lock; lock = lock->next) {
 		struct lock held = *lock;
 
 		if (!same_file(held.file, file) || held.owner.kind == OWNER_DESCRIPTION ||
 		    held.owner.pid != caller->pid)
 			continue;
-		if (abandoned(vfs, &held, NULL))
-			drop_where(vfs, same_holding, &held);
+		if (abandoned(&held, NULL))
+			drop_where(same_holding, &held);
 		return;
 	}
 }
 
-static bool in_the_way(struct vfs *vfs, const struct lock *lock, const struct lock *wanted)
+static bool in_the_way(const struct lock *lock, const struct lock *wanted)
 {
 	return same_file(lock->file, wanted->file) && lock->is_flock == wanted->is_flock &&
 	       lock->first <= wanted->last && wanted->first <= lock->last &&
-	       (lock->type == F_WRLCK || wanted->type == F_WRLCK) &&
-	       !same_holding(vfs, lock, wanted);
+	       (lock->type == F_WRLCK || wanted->type == F_WRLCK) && !same_holding(lock, wanted);
 }
 
-static struct lock *find_conflict(struct vfs *vfs, const struct lock *wanted)
+static struct lock *find_conflict(const struct lock *wanted)
 {
-	struct lock *lock = vfs->locks->all;
+	struct lock *lock = locks.all;
 
 	while (lock) {
-		if (!in_the_way(vfs, lock, wanted)) {
+		if (!in_the_way(lock, wanted)) {
 			lock = lock->next;
 			continue;
 		}
-		if (!abandoned(vfs, lock, NULL))
+		if (!abandoned(lock, NULL))
 			return lock;
 
 		struct lock stale = *lock;
 
-		drop_where(vfs, same_holding, &stale);
-		lock = vfs->locks->all;
+		drop_where(same_holding, &stale);
+		lock = locks.all;
 	}
 	return NULL;
 }
 
-static void add(struct locks *locks, struct lock **spare, struct lock lock)
+static void add(struct lock **spare, struct lock lock)
 {
-	lock.next = locks->all;
-	locks->all = move_pointer(spare);
-	*locks->all = lock;
-	locks->count++;
+	lock.next = locks.all;
+	locks.all = move_pointer(spare);
+	*locks.all = lock;
+	locks.count++;
 }
 
 static bool touches(const struct lock *left, const struct lock *right)
@@ -193,18 +173,17 @@ static bool touches(const struct lock *left, const struct lock *right)
 }
 
 /* Cuts the range out of the owner's locks, and merges into it those of its own type. */
-static int replace_range(struct vfs *vfs, struct lock wanted)
+static int replace_range(struct lock wanted)
 {
-	struct locks *locks = vfs->locks;
 	scoped_free struct lock *for_tail = malloc(sizeof(struct lock));
 	scoped_free struct lock *for_wanted = malloc(sizeof(struct lock));
 	struct lock tail = {.type = F_UNLCK};
 
 	if (!for_tail || !for_wanted)
 		return -ENOLCK;
-	for (struct lock **link = &locks->all; *link;) {
+	for (struct lock **link = &locks.all; *link;) {
 		struct lock *lock = *link;
-		bool meets = same_holding(vfs, lock, &wanted) && touches(lock, &wanted);
+		bool meets = same_holding(lock, &wanted) && touches(lock, &wanted);
 
 		if (meets && lock->type == wanted.type) {
 			wanted.first = lock->first < wanted.first ? lock->first : wanted.first;
@@ -215,7 +194,7 @@ static int replace_range(struct vfs *vfs, struct lock wanted)
 			tail.first = lock->first > wanted.last ? lock->first : wanted.last + 1;
 		}
 		if (meets && lock->first >= wanted.first) {
-			drop(locks, link);
+			drop(link);
 			continue;
 		}
 		if (meets && lock->last >= wanted.first)
@@ -223,20 +202,20 @@ static int replace_range(struct vfs *vfs, struct lock wanted)
 		link = &lock->next;
 	}
 	if (tail.type != F_UNLCK)
-		add(locks, &for_tail, tail);
+		add(&for_tail, tail);
 	if (wanted.type != F_UNLCK)
-		add(locks, &for_wanted, wanted);
+		add(&for_wanted, wanted);
 	if (wanted.type != F_WRLCK)
-		announce_release(vfs);
+		announce_release();
 	return 0;
 }
 
-static int origin_of_range(struct vfs *vfs, const struct descriptor *descriptor,
+static int origin_of_range(const struct descriptor *descriptor,
 			   const struct description *description, int whence, off_t *out)
 {
 	struct statx status = descriptor->real;
 	int err = whence == SEEK_END && descriptor->node
-			  ? status_of(vfs, descriptor->node, &descriptor->real, &status)
+			  ? node_getattr(descriptor->node, &descriptor->real, &status)
 			  : 0;
 
 	if (whence != SEEK_SET && whence != SEEK_CUR && whence != SEEK_END)
@@ -278,18 +257,17 @@ static int check_type(const struct vfs_lock_request *request, int open_flags, bo
 static int describe_request(const struct vfs_caller *caller, const struct vfs_lock_request *request,
 			    bool acquiring, struct lock *out)
 {
-	struct vfs *vfs = caller->vfs;
 	struct descriptor descriptor;
 	struct description description;
 	off_t origin = 0;
-	int err = descriptor_identify(vfs, caller->tid, request->fd, &descriptor);
+	int err = descriptor_identify(caller->tid, request->fd, &descriptor);
 
 	if (err == 0)
-		err = descriptor.path_only ? -EBADF
-					   : descriptor_describe(vfs, &descriptor, &description);
+		err = descriptor.path_only
+			      ? -EBADF
+			      : descriptor_describe(caller->tid, request->fd, &description);
 	if (err == 0)
-		err = origin_of_range(vfs, &descriptor, &description, request->range.l_whence,
-				      &origin);
+		err = origin_of_range(&descriptor, &description, request->range.l_whence, &origin);
 	if (err == 0)
 		err = set_range(out, &request->range, origin);
 	if (err == 0)
@@ -300,17 +278,17 @@ static int describe_request(const struct vfs_caller *caller, const struct vfs_lo
 	out->is_flock = request->style == VFS_LOCK_FLOCK;
 	out->type = request->range.l_type;
 	if (descriptor.node && acquiring)
-		descriptor.node->locked = true;
+		descriptor.node->use.locked = true;
 	return lock_owner_find(caller, request, &descriptor, &description, acquiring, &out->owner);
 }
 
-static bool would_deadlock(struct vfs *vfs, const struct lock *wanted)
+static bool would_deadlock(const struct lock *wanted)
 {
 	const struct lock *next = wanted;
 
 	for (int i = 0; next && i < LONGEST_DEADLOCK; i++) {
-		const struct lock *obstacle = find_conflict(vfs, next);
-		const struct waiter *waiter = vfs->locks->waiters;
+		const struct lock *obstacle = find_conflict(next);
+		const struct waiter *waiter = locks.waiters;
 
 		if (!obstacle || obstacle->owner.kind != OWNER_PROCESS)
 			return false;
@@ -323,48 +301,45 @@ static bool would_deadlock(struct vfs *vfs, const struct lock *wanted)
 	return false;
 }
 
-static int note_waiter(struct vfs *vfs, const struct lock *wanted, struct vfs_wait *wait)
+static int note_waiter(const struct lock *wanted, struct vfs_wait *wait)
 {
-	drop_waiters(vfs->locks, false);
-	if (would_deadlock(vfs, wanted))
+	drop_waiters(false);
+	if (would_deadlock(wanted))
 		return -EDEADLK;
 
 	struct waiter *waiter = malloc(sizeof(*waiter));
 
 	if (!waiter)
 		return -ENOLCK;
-	*waiter = (struct waiter){.next = vfs->locks->waiters, .wanted = *wanted};
-	vfs->locks->waiters = waiter;
+	*waiter = (struct waiter){.next = locks.waiters, .wanted = *wanted};
+	locks.waiters = waiter;
 	wait->lock_given_up = &waiter->given_up;
 	return 0;
 }
 
-static int begin_wait(struct locks *locks, struct vfs_wait *wait, unsigned last_retry_ms)
+static int begin_wait(struct vfs_wait *wait, unsigned last_retry_ms)
 {
-	locks->awaited = true;
-	wait->word = &locks->releases;
-	wait->seen = locks->releases;
+	locks.awaited = true;
+	wait->word = &locks.releases;
+	wait->seen = locks.releases;
 	wait->retry_ms = last_retry_ms == 0 ? FIRST_RETRY_MS : last_retry_ms * 2;
 	if (wait->retry_ms > LAST_RETRY_MS)
 		wait->retry_ms = LAST_RETRY_MS;
 	return VFS_WAIT;
 }
 
-static bool has_room(struct vfs *vfs)
+static bool has_room(void)
 {
-	struct locks *locks = vfs->locks;
-
-	if (locks->count >= locks->purge_at) {
-		drop_where(vfs, abandoned, NULL);
-		locks->purge_at = 2 * locks->count + FIRST_PURGE_AT;
+	if (locks.count >= locks.purge_at) {
+		drop_where(abandoned, NULL);
+		locks.purge_at = 2 * locks.count + FIRST_PURGE_AT;
 	}
-	return locks->count < LOCK_LIMIT;
+	return locks.count < LOCK_LIMIT;
 }
 
 int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request *request)
 {
-	scoped_session(caller->vfs);
-	struct vfs *vfs = caller->vfs;
+	scoped_session();
 	bool acquiring = request->range.l_type != F_UNLCK;
 	unsigned last_retry_ms = caller->wait->retry_ms;
 	struct lock wanted = {0};
@@ -374,26 +349,25 @@ int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request 
 		return err;
 	vfs_wait_cancel(caller->wait);
 
-	scoped_lock(&vfs->locks->lock);
-	if (acquiring && find_conflict(vfs, &wanted)) {
+	scoped_lock(&locks.lock);
+	if (acquiring && find_conflict(&wanted)) {
 		/* flock(2): a conversion gives up the old lock first, so two cannot deadlock. */
 		if (wanted.is_flock)
-			drop_where(vfs, same_holding, &wanted);
+			drop_where(same_holding, &wanted);
 		if (!request->wait)
 			return -EAGAIN;
-		err = request->style == VFS_LOCK_POSIX ? note_waiter(vfs, &wanted, caller->wait)
-						       : 0;
-		return err < 0 ? err : begin_wait(vfs->locks, caller->wait, last_retry_ms);
+		err = request->style == VFS_LOCK_POSIX ? note_waiter(&wanted, caller->wait) : 0;
+		return err < 0 ? err : begin_wait(caller->wait, last_retry_ms);
 	}
 	/* Unlocking the middle of a range makes two of one. */
-	if (!has_room(vfs) && (acquiring || vfs->locks->count >= 2 * (size_t)LOCK_LIMIT))
+	if (!has_room() && (acquiring || locks.count >= 2 * (size_t)LOCK_LIMIT))
 		return -ENOLCK;
-	return replace_range(vfs, wanted);
+	return replace_range(wanted);
 }
 
 int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *request)
 {
-	scoped_session(caller->vfs);
+	scoped_session();
 	struct lock wanted = {0};
 	int err = request->range.l_type == F_UNLCK
 			  ? -EINVAL
@@ -402,9 +376,9 @@ int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *requ
 	if (err < 0)
 		return err;
 
-	scoped_lock(&caller->vfs->locks->lock);
+	scoped_lock(&locks.lock);
 
-	const struct lock *lock = find_conflict(caller->vfs, &wanted);
+	const struct lock *lock = find_conflict(&wanted);
 	struct flock *range = &request->range;
 
 	range->l_type = (short)(lock ? lock->type : F_UNLCK);

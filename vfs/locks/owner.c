@@ -1,12 +1,9 @@
 #include "vfs/locks/owner.h"
 
-#include <unistd.h>
-
-#include "vfs/calls/open.h"
+#include "vfs/overlay/content.h"
 #include "vfs/overlay/copy_up.h"
 #include "vfs/overlay/stale_fds.h"
-#include "vfs/overlay/stand_ins.h"
-#include "vfs/permission.h"
+#include "vfs/tree/credentials.h"
 #include "vfs/tree/tags.h"
 
 static bool can_be_tagged(struct node *node)
@@ -19,22 +16,22 @@ static int replace_with_tagged(const struct vfs_caller *caller,
 			       const struct vfs_lock_request *request,
 			       struct descriptor *descriptor, struct description *description)
 {
-	struct vfs *vfs = caller->vfs;
 	scoped_fd file = HOST_FD_NONE;
-	int err = copy_up(vfs, descriptor->node, COPY_CONTENT);
+	int err = copy_up(descriptor->node, COPY_CONTENT);
 
 	if (err == 0)
-		err = lagging_check(vfs, descriptor->node);
-	/* This is left for a descriptor that could not follow, and replaces no other copy of it. */
+		err = stale_fds_check(descriptor->node);
+	/* This is left for a descriptor that the tracer could not replace, and mends no copy of it.
+	 */
 	if (err == 0)
-		err = open_content(vfs, descriptor->node,
-				   description->flags & (O_NONBLOCK | O_APPEND), &file);
+		err = open_content(descriptor->node, description->flags & (O_NONBLOCK | O_APPEND),
+				   &file);
 	if (err == 0 && lseek(file.raw, description->position, SEEK_SET) < 0)
 		err = last_error();
 	if (err == 0)
 		err = request->replace(request->self, request->fd, file,
 				       description->flags & O_CLOEXEC);
-	return err < 0 ? err : descriptor_describe(vfs, descriptor, description);
+	return err < 0 ? err : descriptor_describe(caller->tid, request->fd, description);
 }
 
 int lock_owner_find(const struct vfs_caller *caller, const struct vfs_lock_request *request,
@@ -57,8 +54,8 @@ int lock_owner_find(const struct vfs_caller *caller, const struct vfs_lock_reque
 	out->kind = described.tag && current.node ? OWNER_DESCRIPTION : OWNER_NUMBER;
 	if (out->kind == OWNER_DESCRIPTION) {
 		out->tag = described.tag;
-		out->tagged = current.handle ? current.handle->name
-					     : scratch_content(node_state(current.node).backing);
+		out->tagged = current.stand_in ? current.stand_in->name
+					       : scratch_content(node_state(current.node).backing);
 	}
 	return 0;
 }
@@ -72,51 +69,42 @@ bool lock_owner_same(const struct lock_owner *left, const struct lock_owner *rig
 	return left->pid == right->pid && (left->kind == OWNER_PROCESS || left->fd == right->fd);
 }
 
-struct search {
-	struct vfs *vfs;
-	pid_t tid;
-	struct file_id file;
-	bool has_descriptors;
-};
-
-static int is_the_file(void *self, int number)
+static bool is_the_file(pid_t tid, int number, struct file_id file)
 {
-	struct search *search = self;
 	struct descriptor descriptor;
 
-	search->has_descriptors = true;
-	return descriptor_identify(search->vfs, search->tid, number, &descriptor) == 0 &&
-	       !descriptor.path_only && same_file(descriptor_file(&descriptor), search->file);
+	return descriptor_identify(tid, number, &descriptor) == 0 && !descriptor.path_only &&
+	       same_file(descriptor_file(&descriptor), file);
 }
 
 /* A thread that has ended, the first one too, shows no descriptors, so the others are asked. */
-static bool process_holds(struct vfs *vfs, const struct lock_owner *owner, struct file_id file)
+static bool process_holds(const struct lock_owner *owner, struct file_id file)
 {
-	scoped_writer threads = {0};
+	scoped_vector struct pid_list threads = vfs.guests.list(owner->pid);
 
-	vfs->guests.list(vfs->guests.self, owner->pid, &threads);
-	for (size_t i = 0; i < threads.size / sizeof(pid_t); i++) {
-		struct search search = {vfs, ((pid_t *)threads.data)[i], file, false};
+	vector_for_each(tid, &threads) {
+		scoped_vector struct fd_numbers numbers = {0};
 
-		if (is_the_file(&search, owner->fd))
+		if (is_the_file(*tid, owner->fd, file))
 			return true;
 		if (owner->kind == OWNER_NUMBER)
 			continue;
-		search.has_descriptors = false;
 
-		int result = descriptor_each(vfs, search.tid, is_the_file, &search);
+		const int err = descriptor_list(*tid, &numbers);
 
-		if (result > 0 || result == -EMFILE || result == -ENOMEM)
-			return true;
-		if (result == 0 && search.has_descriptors)
-			return false;
+		vector_for_each(number, &numbers) {
+			if (is_the_file(*tid, *number, file))
+				return true;
+		}
+		if (err == -EMFILE || err == -ENOMEM || (err == 0 && numbers.count > 0))
+			return err < 0;
 	}
 	return threads.failed;
 }
 
-bool lock_owner_alive(struct vfs *vfs, const struct lock_owner *owner, struct file_id file)
+bool lock_owner_alive(const struct lock_owner *owner, struct file_id file)
 {
 	if (owner->kind == OWNER_DESCRIPTION)
-		return tag_in_use(vfs->scratch, owner->tagged, owner->tag);
-	return process_holds(vfs, owner, file);
+		return tag_in_use(owner->tagged, owner->tag);
+	return process_holds(owner, file);
 }

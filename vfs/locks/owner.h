@@ -23,4 +23,4 @@ int lock_owner_find(const struct vfs_caller *caller, const struct vfs_lock_reque
 		    bool acquiring, struct lock_owner *out);
 
 bool lock_owner_same(const struct lock_owner *left, const struct lock_owner *right);
-bool lock_owner_alive(struct vfs *vfs, const struct lock_owner *owner, struct file_id file);
+bool lock_owner_alive(const struct lock_owner *owner, struct file_id file);

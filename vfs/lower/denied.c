@@ -19,29 +19,27 @@ const char *entry_host_path(const struct entry *entry, char *buffer, size_t size
 	return NULL;
 }
 
-bool deny_rules_cover_entry(const struct deny_rules *deny_rules, const struct entry *entry)
+bool deny_rules_cover_entry(const struct entry *entry)
 {
-	const struct mount *mount = entry->part ? entry->part : entry->parent->mount;
+	const struct mount *mount = entry_mount(entry);
 	char buffer[2 * PATH_MAX];
 
 	/* A private home holds only what guests have put there. */
-	if (deny_rules->count == 0 || (mount->is_home && !mount->is_image))
+	if (vfs.view.deny_rules.count == 0 || (mount->is_home && !mount->is_image))
 		return false;
 
 	const char *path = entry_host_path(entry, buffer, sizeof(buffer));
 
-	return !path || deny_rules_match(deny_rules, path);
+	return !path || deny_rules_match(&vfs.view.deny_rules, path);
 }
 
-const struct entry *deny_rules_cover_copy(const struct deny_rules *deny_rules,
-					  const struct entry *entry, const struct node *node)
+const struct entry *deny_rules_cover_copy(const struct entry *entry, const struct node *node)
 {
 	const struct entry *origin = node->origin;
 	const struct baseline *replaced = entry->baseline;
 
-	if (origin && deny_rules_cover_entry(deny_rules, origin))
+	if (origin && deny_rules_cover_entry(origin))
 		return origin;
 	/* Editors write a new file, and rename it over the old one. */
-	return replaced && !replaced->withheld && deny_rules_cover_entry(deny_rules, entry) ? entry
-											    : NULL;
+	return replaced && !replaced->withheld && deny_rules_cover_entry(entry) ? entry : NULL;
 }

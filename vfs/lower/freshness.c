@@ -10,7 +10,8 @@
 #include "base/seqpacket.h"
 #include "base/text.h"
 #include "vfs/api/events.h"
-#include "vfs/lower/lookup.h"
+#include "vfs/lower/host_events.h"
+#include "vfs/lower/origin.h"
 #include "vfs/tree/lookup_cache.h"
 
 /* A write to a mapping has no event of its own, but the end of the mapping counts as a close. */
@@ -24,54 +25,51 @@ enum {
 	BUSY_QUESTIONS = 128,
 	/* Fifty busy sandboxes leave their user half of the watches. */
 	WATCH_SHARES = 100,
-	RESTLESS_SECONDS = 2,
+	RECENT_SECONDS = 2,
 };
 
-struct freshness {
+static struct freshness {
 	struct timespec started;
 	atomic_bool busy;
 	atomic_uint questions; /* to the host, in this period */
 	_Atomic int64_t period_end;
 	int64_t next_tick; /* the tracer's own */
+	atomic_uint edits; /* counts those of the host's that have been noticed */
 
 	pthread_mutex_t reading; /* the events; it comes before a directory's lock */
 	atomic_bool is_reading;
 
 	pthread_mutex_t lock; /* the rest; it comes after a directory's lock */
 	atomic_int inotify;   /* or -1 */
-	atomic_uint spell;    /* counts the times that the sandbox has become busy, or quiet */
+	atomic_uint phase;    /* counts the times that the sandbox has become busy, or quiet */
 	atomic_int share;
 	atomic_int last_watch; /* the kernel numbers them from 1, so this is also their count */
 	uint64_t local_device; /* the last that proved fit to be watched */
 	struct id_map watched; /* the kernel's watch -> directory */
-};
+} freshness = {.inotify = -1};
 
-int freshness_create(struct vfs *vfs)
+void freshness_start(void)
 {
-	vfs->freshness = malloc(sizeof(*vfs->freshness));
-	if (!vfs->freshness)
-		return -ENOMEM;
-	*vfs->freshness = (struct freshness){.reading = PTHREAD_MUTEX_INITIALIZER,
-					     .lock = PTHREAD_MUTEX_INITIALIZER,
-					     .inotify = -1,
-					     .spell = 1,
-					     .watched.seed = vfs->seed};
-	clock_gettime(CLOCK_REALTIME, &vfs->freshness->started);
-	vfs->generations[GENERATION_WATCHED] = GENERATION_WATCHED;
-	vfs->generations[GENERATION_UNWATCHED] = GENERATION_UNWATCHED;
-	return 0;
+	freshness = (struct freshness){.reading = PTHREAD_MUTEX_INITIALIZER,
+				       .lock = PTHREAD_MUTEX_INITIALIZER,
+				       .inotify = -1,
+				       .phase = 1,
+				       .watched.seed = vfs.seed};
+	clock_gettime(CLOCK_REALTIME, &freshness.started);
+	vfs.generations[GENERATION_WATCHED] = GENERATION_WATCHED;
+	vfs.generations[GENERATION_UNWATCHED] = GENERATION_UNWATCHED;
 }
 
-void vfs_expire_unwatched(struct vfs *vfs)
+void vfs_expire_unwatched(void)
 {
-	vfs->generations[GENERATION_UNWATCHED] += GENERATION_KINDS;
-	answers_note_generations(vfs);
+	vfs.generations[GENERATION_UNWATCHED] += GENERATION_KINDS;
+	cache_note_generations();
 }
 
-void vfs_expire_all(struct vfs *vfs)
+void vfs_expire_all(void)
 {
-	vfs->generations[GENERATION_WATCHED] += GENERATION_KINDS;
-	vfs_expire_unwatched(vfs);
+	vfs.generations[GENERATION_WATCHED] += GENERATION_KINDS;
+	vfs_expire_unwatched();
 }
 
 /*
@@ -92,30 +90,20 @@ static void close_in_background(struct host_fd *inotify)
 	host_fd_close(inotify);
 }
 
-void freshness_rest(struct vfs *vfs)
+void freshness_rest(void)
 {
-	struct freshness *freshness = vfs->freshness;
-
-	scoped_lock(&freshness->reading);
-	scoped_lock(&freshness->lock);
-	freshness->busy = false;
-	freshness->spell++;
-	vfs_expire_all(vfs);
-	close_in_background(&(struct host_fd){atomic_exchange(&freshness->inotify, -1)});
-	id_map_free(&freshness->watched);
-	freshness->watched = (struct id_map){.seed = vfs->seed};
+	scoped_lock(&freshness.reading);
+	scoped_lock(&freshness.lock);
+	freshness.busy = false;
+	freshness.phase++;
+	vfs_expire_all();
+	close_in_background(&(struct host_fd){atomic_exchange(&freshness.inotify, -1)});
+	id_map_free(&freshness.watched);
 }
 
-void freshness_destroy(struct vfs *vfs)
+void freshness_retain(bool (*keep)(void *node))
 {
-	if (vfs->freshness)
-		freshness_rest(vfs);
-	free(vfs->freshness);
-}
-
-void freshness_retain(struct vfs *vfs, bool (*keep)(void *node))
-{
-	id_map_retain(&vfs->freshness->watched, keep);
+	id_map_retain(&freshness.watched, keep);
 }
 
 static int read_limit(const char *path)
@@ -129,190 +117,206 @@ static int read_limit(const char *path)
 		       : 0;
 }
 
-static void become_busy(struct vfs *vfs)
+static void become_busy(void)
 {
-	struct freshness *freshness = vfs->freshness;
-
-	scoped_lock(&freshness->lock);
-	if (freshness->busy)
+	scoped_lock(&freshness.lock);
+	if (freshness.busy)
 		return;
 
 	const int of_machine = read_limit("/proc/sys/fs/inotify/max_user_watches");
 	const int of_namespace = read_limit("/proc/sys/user/max_inotify_watches");
 
-	freshness->share = MIN(of_machine, of_namespace) / WATCH_SHARES;
-	freshness->last_watch = 0;
-	if (freshness->share > 0)
-		freshness->inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-	freshness->spell++;
-	freshness->busy = true;
-	vfs->guests.wake(vfs->guests.self);
+	freshness.share = MIN(of_machine, of_namespace) / WATCH_SHARES;
+	freshness.last_watch = 0;
+	if (freshness.share > 0)
+		freshness.inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	freshness.phase++;
+	freshness.busy = true;
+	vfs.guests.wake();
 }
 
-static void count_question(struct vfs *vfs)
+static void count_question(void)
 {
-	struct freshness *freshness = vfs->freshness;
-
-	if (!freshness->busy && monotonic_ms() >= freshness->period_end) {
-		freshness->period_end = monotonic_ms() + PERIOD_MS;
-		freshness->questions = 0;
+	if (!freshness.busy && monotonic_ms() >= freshness.period_end) {
+		freshness.period_end = monotonic_ms() + PERIOD_MS;
+		freshness.questions = 0;
 	}
-	if (freshness->questions < BUSY_QUESTIONS)
-		freshness->questions++;
-	else if (!freshness->busy)
-		become_busy(vfs);
+	if (freshness.questions < BUSY_QUESTIONS)
+		freshness.questions++;
+	else if (!freshness.busy)
+		become_busy();
 }
 
 /* A sandbox that has used up its share starts again, with the directories that it needs now. */
-static void end_period(struct vfs *vfs)
+static void end_period(void)
 {
-	struct freshness *freshness = vfs->freshness;
-
-	scoped_session(vfs);
-	freshness->period_end = monotonic_ms() + PERIOD_MS;
-	if (atomic_exchange(&freshness->questions, 0) < BUSY_QUESTIONS ||
-	    (freshness->last_watch > 0 && freshness->last_watch >= freshness->share))
-		freshness_rest(vfs);
+	scoped_session();
+	freshness.period_end = monotonic_ms() + PERIOD_MS;
+	if (atomic_exchange(&freshness.questions, 0) < BUSY_QUESTIONS ||
+	    (freshness.last_watch > 0 && freshness.last_watch >= freshness.share))
+		freshness_rest();
 	else
-		vfs_expire_all(vfs);
+		vfs_expire_all();
 }
 
-int vfs_answers_tick(struct vfs *vfs)
+int vfs_host_edits_tick(void)
 {
-	struct freshness *freshness = vfs->freshness;
 	const int64_t now = monotonic_ms();
 
-	if (freshness->busy && now >= freshness->period_end)
-		end_period(vfs);
-	if (!freshness->busy)
+	if (freshness.busy && now >= freshness.period_end)
+		end_period();
+	if (!freshness.busy)
 		return -1;
-	if (now >= freshness->next_tick) {
-		freshness->next_tick = now + UNWATCHED_MS;
-		vfs_expire_unwatched(vfs);
+	if (now >= freshness.next_tick) {
+		freshness.next_tick = now + UNWATCHED_MS;
+		vfs_expire_unwatched();
 	}
-	return (int)(freshness->next_tick - now);
+	return (int)(freshness.next_tick - now);
 }
 
-static struct file_id key_of(int watch)
+/* A watch ends with the busy phase, and is in doubt once the host may have replaced the inode. */
+static uint64_t watch_term(const struct node *directory)
 {
-	return (struct file_id){.inode = (uint64_t)watch};
+	return (uint64_t)freshness.phase << 32 | directory->directory->incarnation;
 }
 
-/* A watch ends with the busy spell, and is in doubt once the host may have replaced the inode. */
-static uint64_t watch_term(const struct vfs *vfs, const struct node *directory)
+static bool add_watch(struct node *directory, struct host_pin host, uint64_t term)
 {
-	return (uint64_t)vfs->freshness->spell << 32 | directory->directory->incarnation;
-}
-
-static bool add_watch(struct vfs *vfs, struct node *directory, struct host_pin host, uint64_t term)
-{
-	struct freshness *freshness = vfs->freshness;
-
-	scoped_lock(&freshness->lock);
-	if (freshness->inotify < 0 || freshness->last_watch >= freshness->share)
+	scoped_lock(&freshness.lock);
+	if (freshness.inotify < 0 || freshness.last_watch >= freshness.share)
 		return false;
-	if (directory->device != freshness->local_device && !host_reports_edits(host))
+	if (directory->device != freshness.local_device && !host_reports_edits(host))
 		return false;
-	freshness->local_device = directory->device;
+	freshness.local_device = directory->device;
 
 	const int watch =
-		host_watch((struct host_fd){freshness->inotify}, host.fd, FILE_EDITS | NAME_EDITS);
+		host_watch((struct host_fd){freshness.inotify}, host.fd, FILE_EDITS | NAME_EDITS);
 
 	if (watch < 0)
 		return false;
-	freshness->last_watch = MAX(freshness->last_watch, watch);
+	freshness.last_watch = MAX(freshness.last_watch, watch);
 
-	struct node *former = id_map_get(&freshness->watched, key_of(watch));
+	struct node *former = id_map_get(&freshness.watched, number_key(watch));
 
 	/* The host has renamed the directory, or shows it in two places. */
 	if (former && former != directory) {
-		former->directory->watched = 0;
-		vfs_expire_all(vfs);
+		former->directory->freshness.term = 0;
+		vfs_expire_all();
 	}
-	if (id_map_put(&freshness->watched, key_of(watch), directory) < 0)
+	if (id_map_put(&freshness.watched, number_key(watch), directory) < 0)
 		return false;
-	directory->directory->watched = term;
+	directory->directory->freshness.term = term;
 	return true;
 }
 
-bool freshness_watch(struct vfs *vfs, struct node *directory)
+bool freshness_watch(struct node *directory)
 {
 	struct host_pin host;
 
-	count_question(vfs);
-	if (!directory || !vfs->freshness->busy || mount_is_kernel(directory->mount))
+	count_question();
+	if (!directory || !freshness.busy || mount_is_kernel(directory->mount))
 		return false;
 
-	const uint64_t term = watch_term(vfs, directory);
+	const uint64_t term = watch_term(directory);
 
-	if (directory->directory->watch_tried == term)
+	if (directory->directory->freshness.tried == term)
 		return false;
-	directory->directory->watch_tried = term;
-	return lookup_host_directory(vfs, directory, &host) == 0 &&
-	       add_watch(vfs, directory, host, term);
+	directory->directory->freshness.tried = term;
+	return origin_directory(directory, &host) == 0 && add_watch(directory, host, term);
 }
 
-struct lease freshness_lease(struct vfs *vfs, const struct node *directory)
+struct lease freshness_lease(const struct node *directory)
 {
 	/* These are read first, since whatever ends a watch then starts new generations. */
-	const uint64_t watched = vfs->generations[GENERATION_WATCHED] + GENERATION_KINDS;
-	const uint64_t unwatched = vfs->generations[GENERATION_UNWATCHED] + GENERATION_KINDS;
+	const uint64_t watched = vfs.generations[GENERATION_WATCHED] + GENERATION_KINDS;
+	const uint64_t unwatched = vfs.generations[GENERATION_UNWATCHED] + GENERATION_KINDS;
 
-	if (!vfs->freshness->busy)
+	if (!freshness.busy)
 		return (struct lease){0};
 
 	const bool is_watched = directory && directory->directory &&
-				directory->directory->watched == watch_term(vfs, directory);
+				directory->directory->freshness.term == watch_term(directory);
 
-	return (struct lease){is_watched ? watched : unwatched, unwatched, vfs->host_edits};
+	return (struct lease){is_watched ? watched : unwatched, unwatched, freshness.edits};
 }
 
-bool freshness_is_restless(const struct vfs *vfs, const struct statx *status)
+bool freshness_is_recent_edit(const struct statx *status)
 {
-	return later_time(time_of(status->stx_ctime), vfs->freshness->started) &&
-	       labs(file_time_now().tv_sec - status->stx_ctime.tv_sec) <= RESTLESS_SECONDS;
+	return later_time(time_of(status->stx_ctime), freshness.started) &&
+	       labs(file_time_now().tv_sec - status->stx_ctime.tv_sec) <= RECENT_SECONDS;
 }
 
-static struct node *watched_by(struct freshness *freshness, int watch)
+void freshness_expire_directory(struct node *node)
 {
-	scoped_lock(&freshness->lock);
-	return id_map_get(&freshness->watched, key_of(watch));
+	scoped_lock(&node->lock);
+	node->lower.expires = 0;
+	node->directory->incarnation++;
+	node->directory->host_names_expire = 0;
+	cache_forget_directory(node);
 }
 
-static void take_event(void *self, const struct inotify_event *event)
+static void expire_status(struct node *node)
 {
-	struct vfs *vfs = self;
-	struct node *directory = watched_by(vfs->freshness, event->wd);
+	scoped_lock(&node->lock);
+	node->lower.expires = 0;
+	cache_update_node(node);
+}
+
+void freshness_expire(struct entry *entry)
+{
+	freshness.edits++;
+	entry->expires = 0;
+	cache_forget_name(entry);
+	expire_status(entry->parent);
+	entry->parent->directory->host_names_expire = 0;
+	if (entry->node)
+		expire_status(entry->node);
+}
+
+bool freshness_edited_since(const struct lease *lease)
+{
+	return lease->edits != freshness.edits;
+}
+
+static struct node *watched_by(int watch)
+{
+	scoped_lock(&freshness.lock);
+	return id_map_get(&freshness.watched, number_key(watch));
+}
+
+static void take_event(const struct inotify_event *event)
+{
+	struct node *directory = watched_by(event->wd);
 
 	if (event->mask & IN_Q_OVERFLOW)
-		vfs_expire_all(vfs);
+		vfs_expire_all();
 	if (!directory)
 		return;
 
 	scoped_lock(&directory->directory->lock);
 
 	struct entry *entry = event->len > 0 && (event->mask & FILE_EDITS)
-				      ? directory_find(vfs, directory->directory, event->name)
+				      ? directory_find(directory->directory, event->name)
 				      : NULL;
 
-	if (entry)
-		lookup_expire(vfs, entry);
-	else if (event->len == 0 || (event->mask & NAME_EDITS))
-		lookup_expire_directory(vfs, directory);
+	if (entry) {
+		freshness_expire(entry);
+	} else if (event->len == 0 || (event->mask & NAME_EDITS)) {
+		freshness.edits++;
+		freshness_expire_directory(directory);
+	}
 }
 
-void freshness_catch_up(struct vfs *vfs)
+void freshness_catch_up(void)
 {
-	struct freshness *freshness = vfs->freshness;
-
 	/* Events that have left the queue may still be in another thread's hands. */
-	if (host_events_waiting(vfs_freshness_bell(vfs)) == 0 && !freshness->is_reading)
+	if (host_events_waiting(vfs_host_edits_fd()) == 0 && !freshness.is_reading)
 		return;
 
-	scoped_lock(&freshness->reading);
-	freshness->is_reading = true;
-	host_read_events(vfs_freshness_bell(vfs), take_event, vfs);
-	freshness->is_reading = false;
+	scoped_lock(&freshness.reading);
+	freshness.is_reading = true;
+	host_read_events(vfs_host_edits_fd(), take_event);
+	freshness.is_reading = false;
 }
 
 static bool is_shell(const struct node *program)
@@ -328,31 +332,29 @@ static bool is_shell(const struct node *program)
 	return false;
 }
 
-bool vfs_program_is_shell(struct vfs *vfs, const struct node *program)
+bool vfs_program_is_shell(const struct node *program)
 {
-	scoped_session(vfs);
+	scoped_session();
 	return is_shell(program);
 }
 
 void freshness_begin_walk(const struct vfs_caller *caller)
 {
-	struct vfs *vfs = caller->vfs;
 	struct vfs_task task;
 
-	if (vfs->freshness->busy &&
-	    vfs->guests.describe(vfs->guests.self, caller->tid, &task) == 0 &&
+	if (freshness.busy && vfs.guests.describe(caller->tid, &task) == 0 &&
 	    is_shell(task.program))
-		vfs_expire_unwatched(vfs);
-	freshness_catch_up(vfs);
+		vfs_expire_unwatched();
+	freshness_catch_up();
 }
 
-struct host_fd vfs_freshness_bell(struct vfs *vfs)
+struct host_fd vfs_host_edits_fd(void)
 {
-	return (struct host_fd){vfs->freshness->inotify};
+	return (struct host_fd){freshness.inotify};
 }
 
-void vfs_freshness_attend(struct vfs *vfs)
+void vfs_host_edits_read(void)
 {
-	scoped_session(vfs);
-	freshness_catch_up(vfs);
+	scoped_session();
+	freshness_catch_up();
 }

@@ -3,14 +3,13 @@
 
 #include "vfs/tree/tree.h"
 
-/* A result other than 0 ends the listing, and is returned. */
-struct name_visitor {
-	int (*visit)(void *self, const struct dir_name *found);
-	void *self;
-};
-
 /* Leaves out `.` and `..`. The directory is locked meanwhile. */
-int listing_visit(struct vfs *vfs, struct node *directory, struct name_visitor visitor);
+int listing_visit(struct node *directory, struct name_visitor visitor);
 
 /* Returns 0 or -ENOTEMPTY, or the error that kept it from looking. */
-int listing_check_empty(struct vfs *vfs, struct node *directory);
+int listing_check_empty(struct node *directory);
+
+/* A visitor that appends to the `struct wire_writer` at `self`. */
+dir_visitor listing_store;
+/* Reads back one of those names. */
+void listing_load(struct wire_reader *in, struct dir_name *out);

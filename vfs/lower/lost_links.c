@@ -1,46 +1,36 @@
 #include "vfs/lower/lost_links.h"
 
+static struct id_map lost_links; /* never changes once the journal has been read */
+
 /* A baseline has no device. Its ctime does as well, and stops matching if the host adds a link. */
-static struct file_id key_of(uint64_t inode, struct timespec ctime)
+static struct file_id baseline_key(uint64_t inode, struct timespec ctime)
 {
 	return (struct file_id){(uint64_t)ctime.tv_sec * 1000000000 + (uint64_t)ctime.tv_nsec,
 				inode};
 }
 
-static int count_in(struct vfs *vfs, struct directory *directory)
+void lost_links_reset(void)
 {
-	for_each_entry(entry, directory) {
-		const struct baseline *baseline = entry->baseline;
-
-		if (!entry->changed || !baseline || S_ISDIR(baseline->mode))
-			continue;
-
-		struct file_id key = key_of(baseline->inode, baseline->ctime);
-		uintptr_t count = (uintptr_t)id_map_get(&vfs->lost_links, key);
-		int err = id_map_put(&vfs->lost_links, key, (void *)(count + 1));
-
-		if (err < 0)
-			return err;
-	}
-	return 0;
+	id_map_free(&lost_links);
 }
 
-int lost_links_count(struct vfs *vfs)
+int lost_links_count(const struct entry *entry)
 {
-	int err = 0;
+	const struct baseline *baseline = entry->baseline;
 
-	vfs->lost_links.seed = vfs->seed;
-	for_each_node(node, vfs) {
-		if (err == 0 && node->directory)
-			err = count_in(vfs, node->directory);
-	}
-	return err;
+	if (!entry->changed || !baseline || S_ISDIR(baseline->mode))
+		return 0;
+
+	struct file_id key = baseline_key(baseline->inode, baseline->ctime);
+
+	lost_links.seed = vfs.seed;
+	return id_map_put(&lost_links, key, (void *)((uintptr_t)id_map_get(&lost_links, key) + 1));
 }
 
-int32_t lost_links_of(const struct vfs *vfs, const struct statx *status)
+int32_t lost_links_of(const struct statx *status)
 {
 	uintptr_t count = (uintptr_t)id_map_get(
-		&vfs->lost_links, key_of(status->stx_ino, time_of(status->stx_ctime)));
+		&lost_links, baseline_key(status->stx_ino, time_of(status->stx_ctime)));
 
 	/* The name that led here is not among them, whatever a journal says. */
 	return count < status->stx_nlink ? (int32_t)count : 0;

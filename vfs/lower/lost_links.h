@@ -6,6 +6,7 @@
 
 #include "vfs/tree/tree.h"
 
-/* Call once, after the journal has been replayed. */
-int lost_links_count(struct vfs *vfs);
-int32_t lost_links_of(const struct vfs *vfs, const struct statx *status);
+void lost_links_reset(void);
+/* Call once for each entry, after the journal has been replayed. */
+int lost_links_count(const struct entry *entry);
+int32_t lost_links_of(const struct statx *status);

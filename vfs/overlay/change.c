@@ -3,8 +3,7 @@
 #include <poll.h>
 #include <time.h>
 
-#include "vfs/inotify/watch.h"
-#include "vfs/lower/lookup.h"
+#include "vfs/inotify/inotify.h"
 #include "vfs/lower/withhold.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/orphans.h"
@@ -17,24 +16,23 @@ enum {
 	PENDING_BYTES = 64 << 10
 };
 
-struct change change_begin(struct vfs *vfs)
+struct change change_begin(void)
 {
-	pthread_mutex_lock(&vfs->changes);
-	watch_catch_up(vfs);
-	return (struct change){.vfs = vfs, .now = file_time_now()};
+	pthread_mutex_lock(&vfs.changes);
+	inotify_catch_up();
+	return (struct change){.now = file_time_now()};
 }
 
 void change_end(struct change *change)
 {
-	struct vfs *vfs = change->vfs;
 	struct orphan_batch closed;
 
 	for (size_t i = 0; i < change->node_count; i++)
-		vfs_free(vfs, change->nodes[i].xattrs);
-	orphans_collect(vfs, change->made_orphan, &closed);
-	durability_limit_backlog(vfs);
-	pthread_mutex_unlock(&vfs->changes);
-	orphans_remove(vfs, &closed);
+		vfs_free(change->nodes[i].xattrs);
+	orphans_collect(change->made_orphan, &closed);
+	durability_limit_backlog();
+	pthread_mutex_unlock(&vfs.changes);
+	orphans_remove(&closed);
 }
 
 static struct node_change *find_or_add(struct change *change, struct node *node)
@@ -113,10 +111,10 @@ void change_name(struct change *change, struct entry *entry, struct node *node)
 	change->names[change->name_count++] = (struct name_change){entry, node};
 	/* A power cut must not leave an empty file in the place of a whole one. */
 	if (node && node->type == S_IFREG && node != entry->node && (entry->node || entry->covers))
-		durability_expect_as_it_is(change->vfs, node, change_state(change, node));
+		durability_expect_as_it_is(node, change_state(change, node));
 }
 
-static int anchor_one(struct vfs *vfs, struct node *directory)
+static int anchor_one(struct node *directory)
 {
 	struct entry *origin = directory->origin;
 
@@ -124,13 +122,13 @@ static int anchor_one(struct vfs *vfs, struct node *directory)
 	if (origin->node != directory || origin->anchor)
 		return -ENOENT; /* it has been removed */
 	origin->anchor = directory;
-	directory->id = ++vfs->last_id;
-	record_anchor(&vfs->journal, directory);
+	directory->id = ++vfs.last_id;
+	record_anchor(&vfs.journal, directory);
 	return 0;
 }
 
 /* Gives a directory from below an id, and before it those above it. */
-static int anchor(struct vfs *vfs, struct node *directory)
+static int anchor(struct node *directory)
 {
 	while (!directory->id) {
 		struct node *highest = directory;
@@ -138,7 +136,7 @@ static int anchor(struct vfs *vfs, struct node *directory)
 		while (!highest->origin->parent->id)
 			highest = highest->origin->parent;
 
-		int err = anchor_one(vfs, highest);
+		int err = anchor_one(highest);
 
 		if (err < 0)
 			return err;
@@ -146,11 +144,11 @@ static int anchor(struct vfs *vfs, struct node *directory)
 	return 0;
 }
 
-static bool wants_baseline(struct vfs *vfs, struct entry *entry)
+static bool wants_baseline(struct entry *entry)
 {
 	const struct mount *mount = entry->parent->mount;
 
-	return !entry->baseline && !entry->changed && journal_enabled(&vfs->journal) &&
+	return !entry->baseline && !entry->changed && journal_enabled(&vfs.journal) &&
 	       (mount->kind == MOUNT_TARGET || (mount->is_home && !mount->is_image));
 }
 
@@ -174,18 +172,18 @@ static void outwait_tick(struct timespec changed)
 		poll(NULL, 0, (int)(tick_ms - age_ms) + 10);
 }
 
-static int take_baseline(struct vfs *vfs, struct entry *entry, struct node *node)
+static int take_baseline(struct entry *entry, struct node *node)
 {
-	if (!node || !wants_baseline(vfs, entry))
+	if (!node || !wants_baseline(entry))
 		return 0;
 
 	struct node_state state = node_state(node);
 
-	if (state.source != SOURCE_HOST && !node->shared)
+	if (state.source != SOURCE_HOST && !node->lower.shared)
 		return 0;
 
-	int err = anchor(vfs, entry->parent);
-	struct baseline *baseline = err < 0 ? NULL : vfs_allocate(vfs, sizeof(*baseline));
+	int err = anchor(entry->parent);
+	struct baseline *baseline = err < 0 ? NULL : vfs_allocate(sizeof(*baseline));
 	struct entry *first = node->origin;
 	const bool is_altered = withhold_alters(node, &state.attr.size);
 
@@ -204,22 +202,22 @@ static int take_baseline(struct vfs *vfs, struct entry *entry, struct node *node
 	baseline->altered = is_altered;
 	clock_gettime(CLOCK_REALTIME, &baseline->taken);
 	entry->baseline = baseline;
-	record_baseline(&vfs->journal, entry);
+	record_baseline(&vfs.journal, entry);
 	return 0;
 }
 
-int change_note_opened(struct vfs *vfs, struct entry *entry, struct node *node)
+int change_note_opened(struct entry *entry, struct node *node)
 {
-	if (!wants_baseline(vfs, entry))
+	if (!wants_baseline(entry))
 		return 0;
 
-	scoped_lock(&vfs->changes);
+	scoped_lock(&vfs.changes);
 
-	int err = take_baseline(vfs, entry, node);
+	int err = take_baseline(entry, node);
 
 	/* A full disk must not stop reading; the next change reports it. */
-	if (vfs->journal.pending.size > PENDING_BYTES)
-		journal_flush(&vfs->journal);
+	if (vfs.journal.pending.size > PENDING_BYTES)
+		journal_flush(&vfs.journal);
 	return err == -ENOENT ? 0 : err;
 }
 
@@ -231,40 +229,39 @@ static bool is_recorded(const struct node_change *edit)
 	return edit->state.source == SOURCE_SCRATCH && edit->state.attr.links > 0;
 }
 
-static int prepare_node(struct vfs *vfs, struct node *node)
+static int prepare_node(struct node *node)
 {
 	struct entry *origin = node->origin;
 
 	if (node->id)
 		return 0;
 	if (origin && node->directory)
-		return anchor(vfs, node);
+		return anchor(node);
 
-	int err = origin ? anchor(vfs, origin->parent) : 0;
+	int err = origin ? anchor(origin->parent) : 0;
 
 	if (err == 0)
-		node->id = ++vfs->last_id;
+		node->id = ++vfs.last_id;
 	return err;
 }
 
 /* What this records is true whether or not the change then succeeds. */
 static int prepare(struct change *change)
 {
-	struct vfs *vfs = change->vfs;
 	int err = 0;
 
 	for (size_t i = 0; i < change->node_count && err == 0; i++)
-		err = quota_check_inode(vfs, change->nodes[i].node, &change->nodes[i].state);
+		err = quota_check_inode(change->nodes[i].node, &change->nodes[i].state);
 	for (size_t i = 0; i < change->name_count && err == 0; i++) {
 		struct entry *entry = change->names[i].entry;
 
-		err = anchor(vfs, entry->parent);
+		err = anchor(entry->parent);
 		if (err == 0)
-			err = take_baseline(vfs, entry, entry->node);
+			err = take_baseline(entry, entry->node);
 	}
 	for (size_t i = 0; i < change->node_count && err == 0; i++) {
 		if (is_recorded(&change->nodes[i]))
-			err = prepare_node(vfs, change->nodes[i].node);
+			err = prepare_node(change->nodes[i].node);
 	}
 	return err;
 }
@@ -281,7 +278,7 @@ static struct record_name next_name_state(const struct name_change *edit)
 
 static int write_frame(struct change *change, const struct record_name names[])
 {
-	struct journal *journal = &change->vfs->journal;
+	struct journal *journal = &vfs.journal;
 	size_t settled = journal->pending.size;
 
 	for (size_t i = 0; i < change->node_count; i++) {
@@ -299,20 +296,19 @@ static int write_frame(struct change *change, const struct record_name names[])
 
 	if (err < 0)
 		journal->pending.size = settled;
-	if (!change->vfs->unsynced.since)
-		change->vfs->unsynced.since = change->now.tv_sec;
-	quota_note_journal(change->vfs, before);
+	durability_note_change(change->now.tv_sec);
+	quota_note_journal(before);
 	if (journal_bloated(journal))
-		change->vfs->journal_bloated = true;
+		vfs.journal_bloated = true;
 	return err;
 }
 
-/* Removing allocates nothing, so at the cap nothing else would bring on the sweep that frees it. */
-static void hasten_sweep(struct vfs *vfs, const struct node *removed)
+/* Removing allocates nothing, so at the cap nothing else would have the memory reclaimed. */
+static void hasten_reclaim(const struct node *removed)
 {
 	size_t size = sizeof(*removed) + (removed->xattrs ? removed->xattrs->size : 0);
 
-	vfs->sweep_at = vfs->sweep_at > size ? vfs->sweep_at - size : 0;
+	vfs.reclaim_at = vfs.reclaim_at > size ? vfs.reclaim_at - size : 0;
 }
 
 static void apply_node(struct change *change, struct node_change *edit)
@@ -321,20 +317,20 @@ static void apply_node(struct change *change, struct node_change *edit)
 
 	pthread_mutex_lock(&node->lock);
 	node->state = edit->state;
-	quota_count_inode(change->vfs, node);
-	answers_update_node(change->vfs, node);
+	quota_count_inode(node);
+	cache_update_node(node);
 	if (edit->replaces_xattrs) {
-		vfs_free(change->vfs, node->xattrs);
+		vfs_free(node->xattrs);
 		node->xattrs = move_pointer(&edit->xattrs);
 	}
 	pthread_mutex_unlock(&node->lock);
 
 	if (node->directory && is_recorded(edit))
-		lookup_keep_visible(node);
+		directory_keep_visible(node);
 	if (edit->state.attr.links == 0)
-		hasten_sweep(change->vfs, node);
+		hasten_reclaim(node);
 	if (edit->state.backing && edit->state.attr.links == 0)
-		change->made_orphan |= orphans_add(change->vfs, node);
+		change->made_orphan |= orphans_add(node);
 }
 
 static void apply_names(struct change *change, const struct record_name names[])
@@ -348,15 +344,15 @@ static void apply_names(struct change *change, const struct record_name names[])
 	for (size_t i = 0; i < change->name_count; i++) {
 		struct entry *entry = change->names[i].entry;
 
-		answers_forget_name(entry);
+		cache_forget_name(entry);
 		if (entry->node && entry->node->directory && change->name_count > 1)
-			answers_note_move(change->vfs);
+			cache_note_move();
 	}
 	for (size_t i = 0; i < change->name_count; i++) {
 		struct entry *entry = change->names[i].entry;
 
 		entry_set(entry, change->names[i].node, names[i]);
-		lookup_keep_visible(entry->parent);
+		directory_keep_visible(entry->parent);
 	}
 	if (second != first)
 		pthread_mutex_unlock(&second->lock);
@@ -371,7 +367,7 @@ int change_commit(struct change *change)
 		return err;
 	for (size_t i = 0; i < change->name_count; i++)
 		names[i] = next_name_state(&change->names[i]);
-	if (journal_enabled(&change->vfs->journal))
+	if (journal_enabled(&vfs.journal))
 		err = write_frame(change, names);
 	if (err < 0)
 		return err;
@@ -382,14 +378,41 @@ int change_commit(struct change *change)
 	return 0;
 }
 
-void change_adopt_link(struct vfs *vfs, struct entry *entry, struct node *node)
+void change_adopt_link(struct entry *entry, struct node *node)
 {
 	if (node_state(node).source != SOURCE_SCRATCH)
 		return;
 
-	scoped_change(change, vfs);
+	scoped_change(change);
 	if (entry->changed || entry->node != node || change_state(&change, node)->attr.links == 0)
 		return;
 	change_name(&change, entry, node);
 	change_commit(&change); /* if this fails, the next look-up tries again */
+}
+
+/* Truncation must work on a full disk, so errors are left for durability_finish() to mend. */
+void change_note_truncation(struct node *node, uint64_t length)
+{
+	if (node_state(node).expected.size <= length)
+		return;
+
+	scoped_change(change);
+	struct node_state *state = change_state(&change, node);
+
+	/* If the cut reached the disk before its record, old data would seem to have been lost. */
+	if (!durability_is_expected(state) || state->expected.size <= length ||
+	    durability_sync_if_old(state))
+		return;
+	state->expected.size = length;
+	change_commit(&change);
+}
+
+void vfs_note_truncation(const struct vfs_caller *caller, int fd, uint64_t length)
+{
+	scoped_session();
+	struct descriptor descriptor;
+
+	if (durability_expects_any() && descriptor_identify(caller->tid, fd, &descriptor) == 0 &&
+	    descriptor.node)
+		change_note_truncation(descriptor.node, length);
 }

@@ -21,7 +21,6 @@ struct name_change {
 
 /* A rename is the largest: two directories, two files and two names. */
 struct change {
-	struct vfs *vfs;
 	struct timespec now;
 	struct node_change nodes[4];
 	size_t node_count;
@@ -30,12 +29,11 @@ struct change {
 	bool made_orphan;
 };
 
-struct change change_begin(struct vfs *vfs);
+struct change change_begin(void);
 void change_end(struct change *change);
 
 /* No other change runs until the end of the block, so what is checked inside it still holds. */
-#define scoped_change(name, vfs) \
-	__attribute__((cleanup(change_end))) struct change name = change_begin(vfs)
+#define scoped_change(name) __attribute__((cleanup(change_end))) struct change name = change_begin()
 
 /* The node's state, to be edited. Of a host file, only the link count may change. */
 struct node_state *change_state(struct change *change, struct node *node);
@@ -51,6 +49,9 @@ void change_directory(struct change *change, struct node *directory, int subdire
 int change_commit(struct change *change);
 
 /* Records what the host's file at `entry` is like, unless that is known already. */
-int change_note_opened(struct vfs *vfs, struct entry *entry, struct node *node);
+int change_note_opened(struct entry *entry, struct node *node);
 /* Makes a further host name of a file that has been copied up lead to the copy for good. */
-void change_adopt_link(struct vfs *vfs, struct entry *entry, struct node *node);
+void change_adopt_link(struct entry *entry, struct node *node);
+
+/* A guest is about to cut the file, or make a hole, at `length`. Not under `vfs.changes`. */
+void change_note_truncation(struct node *node, uint64_t length);

@@ -21,11 +21,10 @@ struct copy {
 	struct wire_writer xattrs;
 };
 
-static int fill_content(struct vfs *vfs, struct copy *copy, struct scratch_file file,
-			struct host_file source)
+static int fill_content(struct copy *copy, struct scratch_file file, struct host_file source)
 {
 	if (copy->size > SLOW_COPY_BYTES)
-		vfs->guests.going_slow(vfs->guests.self);
+		vfs.guests.going_slow();
 
 	const off_t written = scratch_fill(file, source.fd, (off_t)copy->size);
 
@@ -33,29 +32,27 @@ static int fill_content(struct vfs *vfs, struct copy *copy, struct scratch_file 
 		return (int)written;
 	copy->dense = (uint64_t)written == copy->size;
 	/* Among the holes of a sparse file, those that a power cut has left could not be told. */
-	return copy->dense || !journal_enabled(&vfs->journal) ? 0
-							      : (int)checked(fsync(file.fd.raw));
+	return copy->dense || !journal_enabled(&vfs.journal) ? 0 : (int)checked(fsync(file.fd.raw));
 }
 
-static int fill(struct vfs *vfs, struct copy *copy, struct host_file source,
-		const struct statx *original)
+static int fill(struct copy *copy, struct host_file source, const struct statx *original)
 {
 	const struct timespec times[] = {time_of(original->stx_atime),
 					 time_of(original->stx_mtime)};
 	scoped_scratch_file file = {HOST_FD_NONE};
-	uint64_t backing = ++vfs->last_id;
+	uint64_t backing = ++vfs.last_id;
 	struct statx status;
-	int err = scratch_create_content(vfs->scratch, backing, O_WRONLY, &file);
+	int err = scratch_create_content(vfs.scratch, backing, O_WRONLY, &file);
 
 	if (err < 0)
 		return err;
 	copy->backing = backing;
 	if (host_fd_valid(source.fd)) {
 		copy->size = original->stx_size;
-		err = fill_content(vfs, copy, file, source);
+		err = fill_content(copy, file, source);
 	}
 	if (err == 0)
-		err = scratch_set_times(vfs->scratch, backing, times);
+		err = scratch_set_times(vfs.scratch, backing, times);
 	if (err == 0)
 		err = stat_descriptor(file.fd, &status);
 	/* If the original is from this tick of the clock, a write might change neither time. */
@@ -64,42 +61,41 @@ static int fill(struct vfs *vfs, struct copy *copy, struct host_file source,
 	return err;
 }
 
-static int copy_regular(struct vfs *vfs, struct node *node, enum copy_content content,
-			struct copy *copy)
+static int copy_regular(struct node *node, enum copy_content content, struct copy *copy)
 {
 	scoped_pin pin = {HOST_FD_NONE};
 	scoped_host_file source = {HOST_FD_NONE};
 	struct statx status;
-	int err = lookup_pin_origin(vfs, node, &pin, &status);
+	int err = lookup_pin_origin(node, &pin, &status);
 
 	if (err < 0)
 		return err;
 	if (node_state(node).withheld)
 		err = -EACCES;
 	else if (content != COPY_NO_CONTENT)
-		err = withhold_open(vfs, node, pin, 0, &source, &status);
+		err = withhold_open(node, pin, 0, &source, &status);
 	if (err < 0)
 		return err == -EACCES && content == COPY_CONTENT_IF_READABLE ? 0 : err;
 	/* Before the copy, or a host edit during it would be taken for the original. */
-	err = change_note_opened(vfs, node->origin, node);
+	err = change_note_opened(node->origin, node);
 	if (err == 0)
 		err = host_read_xattrs(pin, &copy->xattrs);
 
 	const uint64_t bytes = host_fd_valid(source.fd) ? status.stx_blocks * S_BLKSIZE : 0;
 
 	if (err == 0)
-		err = quota_reserve(vfs, bytes);
+		err = quota_reserve(bytes);
 	if (err != 0)
 		return err;
 	copy->reserved = bytes;
-	err = fill(vfs, copy, source, &status);
-	return err < 0 ? err : quota_note_writer(vfs, node, copy->backing);
+	err = fill(copy, source, &status);
+	return err < 0 ? err : quota_note_writer(node, copy->backing);
 }
 
 /* Returns 1 if another thread has copied the file meanwhile. */
-static int commit(struct vfs *vfs, struct node *node, const struct copy *copy)
+static int commit(struct node *node, const struct copy *copy)
 {
-	scoped_change(change, vfs);
+	scoped_change(change);
 	struct node_state *state = change_state(&change, node);
 	struct entry *home = node->home;
 	struct entry *origin = node->origin;
@@ -108,7 +104,7 @@ static int commit(struct vfs *vfs, struct node *node, const struct copy *copy)
 	if (state->source != SOURCE_HOST)
 		return 1;
 	if (copy->xattrs.size > 0) {
-		xattrs = blob_create(vfs, copy->xattrs.data, copy->xattrs.size);
+		xattrs = blob_create(copy->xattrs.data, copy->xattrs.size);
 		if (!xattrs)
 			return -ENOMEM;
 	}
@@ -116,34 +112,34 @@ static int commit(struct vfs *vfs, struct node *node, const struct copy *copy)
 	state->source = SOURCE_SCRATCH;
 	state->backing = copy->backing;
 	state->filled = copy->filled;
-	durability_expect(vfs, state, copy->size, copy->dense);
+	durability_expect(state, copy->size, copy->dense);
 	state->withheld |= node->type == S_IFREG && !copy->backing;
 	if (home->node == node)
 		change_name(&change, home, node);
 	if (origin != home && origin->node == node)
 		change_name(&change, origin, node);
-	if (change.name_count == 0 && !node->shared)
+	if (change.name_count == 0 && !node->lower.shared)
 		state->attr.links = 0;
 	return change_commit(&change);
 }
 
-int copy_up(struct vfs *vfs, struct node *node, enum copy_content content)
+int copy_up(struct node *node, enum copy_content content)
 {
 	struct copy copy = {0};
 
 	if (node->directory || node_state(node).source != SOURCE_HOST)
 		return 0;
 
-	int result = node->type == S_IFREG ? copy_regular(vfs, node, content, &copy) : 0;
+	int result = node->type == S_IFREG ? copy_regular(node, content, &copy) : 0;
 
 	if (result == 0)
-		result = commit(vfs, node, &copy);
+		result = commit(node, &copy);
 	if (result != 0 && copy.backing) {
-		quota_note_freed(vfs, copy.backing);
-		scratch_remove(vfs->scratch, scratch_content(copy.backing));
+		quota_note_freed(copy.backing);
+		scratch_remove(vfs.scratch, scratch_content(copy.backing));
 	}
 	if (copy.reserved)
-		quota_settle(vfs, copy.reserved, copy.backing);
+		quota_settle(copy.reserved, copy.backing);
 	wire_writer_free(&copy.xattrs);
 	return result < 0 ? result : 0;
 }

@@ -4,8 +4,8 @@
 
 enum copy_content {
 	COPY_CONTENT,
-	COPY_CONTENT_IF_READABLE, /* else the copy is sealed, and only its name and mode can change
-				   */
+	/* Otherwise the copy is withheld, and only its name and mode can change. */
+	COPY_CONTENT_IF_READABLE,
 	COPY_NO_CONTENT,
 };
 
@@ -13,4 +13,4 @@ enum copy_content {
  * Makes a file of the host the scratch layer's own, so that it can change. Any other node, a
  * directory too, is left as it is. -ESTALE asks for a new look-up. Not under `vfs.changes`.
  */
-int copy_up(struct vfs *vfs, struct node *node, enum copy_content content);
+int copy_up(struct node *node, enum copy_content content);

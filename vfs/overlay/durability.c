@@ -1,12 +1,9 @@
 #include "vfs/overlay/durability.h"
 
-#include <fcntl.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "vfs/overlay/change.h"
 #include "vfs/overlay/records.h"
-#include "vfs/tree/descriptor.h"
 #include "vfs/tree/tags.h"
 
 enum {
@@ -18,29 +15,52 @@ enum {
 	INODE_BYTES = 1 << 10,
 };
 
+/* What has happened since the journal was last synced. */
+static struct unsynced {
+	time_t since;	  /* the first change, or 0 */
+	uint64_t last_id; /* higher numbers were given out after the sync */
+	bool earlier_runs_are_synced;
+	struct backing_list expected;
+	struct backing_list removed; /* kept until the next sync */
+	uint64_t removed_bytes;
+} unsynced;
+
+void durability_reset(void)
+{
+	vector_clear(&unsynced.expected);
+	vector_clear(&unsynced.removed);
+	unsynced = (struct unsynced){0};
+}
+
+void durability_note_change(time_t time)
+{
+	if (!unsynced.since)
+		unsynced.since = time;
+}
+
 static bool is_old(time_t moment)
 {
 	return labs(time(NULL) - moment) > WRITEBACK_SECONDS;
 }
 
-void durability_expect(struct vfs *vfs, struct node_state *state, uint64_t size, bool dense)
+void durability_expect(struct node_state *state, uint64_t size, bool dense)
 {
-	if (!journal_enabled(&vfs->journal) || !state->backing)
+	if (!journal_enabled(&vfs.journal) || !state->backing)
 		return;
-	state->expected = (struct expectation){vfs->journal.size, time(NULL), size, dense};
-	vector_push(&vfs->unsynced.expected, state->backing);
+	state->expected = (struct expectation){vfs.journal.size, time(NULL), size, dense};
+	vector_push(&unsynced.expected, state->backing);
 }
 
-static bool has_no_hole(struct vfs *vfs, uint64_t backing, uint64_t size)
+static bool has_no_hole(uint64_t backing, uint64_t size)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
 
-	return scratch_open(vfs->scratch, scratch_content(backing), O_RDONLY, &file) == 0 &&
+	return scratch_open(vfs.scratch, scratch_content(backing), O_RDONLY, &file) == 0 &&
 	       lseek(file.fd.raw, 0, SEEK_HOLE) >= (off_t)size;
 }
 
 /* Returns whether the expectation has changed. */
-static bool update_expectation(struct vfs *vfs, const struct node *node, struct node_state *state)
+static bool update_expectation(const struct node *node, struct node_state *state)
 {
 	struct expectation *expected = &state->expected;
 	const struct expectation before = *expected;
@@ -48,180 +68,158 @@ static bool update_expectation(struct vfs *vfs, const struct node *node, struct 
 	const bool may_grow = !is_old(expected->time) && !(node->origin && expected->dense);
 	struct statx status;
 
-	if (scratch_stat(vfs->scratch, scratch_content(state->backing), &status) < 0)
+	if (scratch_stat(vfs.scratch, scratch_content(state->backing), &status) < 0)
 		return false;
 	if (status.stx_size < expected->size || may_grow)
 		expected->size = status.stx_size;
 	if (status.stx_blocks * S_BLKSIZE < expected->size)
 		expected->dense = false;
 	else if (expected->size > before.size)
-		expected->dense = !node->origin && has_no_hole(vfs, state->backing, expected->size);
+		expected->dense = !node->origin && has_no_hole(state->backing, expected->size);
 	return expected->size != before.size || expected->dense != before.dense;
 }
 
-void durability_expect_as_it_is(struct vfs *vfs, const struct node *node, struct node_state *state)
+void durability_expect_as_it_is(const struct node *node, struct node_state *state)
 {
-	if (!durability_is_expected(vfs, state))
-		durability_expect(vfs, state, 0, false);
-	if (durability_is_expected(vfs, state))
-		update_expectation(vfs, node, state);
+	if (!durability_is_expected(state))
+		durability_expect(state, 0, false);
+	if (durability_is_expected(state))
+		update_expectation(node, state);
 }
 
-/* Truncation must work on a full disk, so errors are left for durability_finish() to mend. */
-void durability_note_truncation(struct vfs *vfs, struct node *node, uint64_t length)
+bool durability_expects_any(void)
 {
-	if (node_state(node).expected.size <= length)
-		return;
-
-	scoped_change(change, vfs);
-	struct node_state *state = change_state(&change, node);
-
-	if (!durability_is_expected(vfs, state) || state->expected.size <= length)
-		return;
-	/* If the cut reached the disk before its record, old data would seem to have been lost. */
-	if (is_old(state->expected.time) && durability_sync(vfs) == 0)
-		return;
-	state->expected.size = length;
-	change_commit(&change);
+	scoped_lock(&vfs.changes);
+	return unsynced.expected.count > 0;
 }
 
-static bool expects_data(struct vfs *vfs)
+bool durability_sync_if_old(const struct node_state *state)
 {
-	scoped_lock(&vfs->changes);
-	return vfs->unsynced.expected.count > 0;
+	return is_old(state->expected.time) && durability_sync() == 0;
 }
 
-void vfs_note_truncation(const struct vfs_caller *caller, int fd, uint64_t length)
+bool durability_defer_removal(uint64_t backing)
 {
-	scoped_session(caller->vfs);
-	struct descriptor descriptor;
-
-	if (expects_data(caller->vfs) &&
-	    descriptor_identify(caller->vfs, caller->tid, fd, &descriptor) == 0 && descriptor.node)
-		durability_note_truncation(caller->vfs, descriptor.node, length);
-}
-
-bool durability_defer_removal(struct vfs *vfs, uint64_t backing)
-{
-	struct unsynced *unsynced = &vfs->unsynced;
 	struct statx status;
 
-	if (!journal_enabled(&vfs->journal) ||
-	    (backing > unsynced->last_id && !(unsynced->since && is_old(unsynced->since))) ||
-	    scratch_stat(vfs->scratch, scratch_content(backing), &status) < 0)
+	if (!journal_enabled(&vfs.journal) ||
+	    (backing > unsynced.last_id && !(unsynced.since && is_old(unsynced.since))) ||
+	    scratch_stat(vfs.scratch, scratch_content(backing), &status) < 0)
 		return false;
 
 	const uint64_t bytes = status.stx_blocks * S_BLKSIZE;
 
 	/* The room that a large file takes must be free when unlink(2) returns. */
-	unsynced->removed_bytes +=
+	unsynced.removed_bytes +=
 		bytes > MOST_BYTES_OF_ONE_REMOVED ? MOST_REMOVED_BYTES : bytes + INODE_BYTES;
-	return vector_push(&unsynced->removed, backing);
+	return vector_push(&unsynced.removed, backing);
 }
 
-static void remove_deferred(struct vfs *vfs)
+static void remove_deferred(void)
 {
-	vector_for_each(backing, &vfs->unsynced.removed)
-		scratch_remove(vfs->scratch, scratch_content(*backing));
-	vector_clear(&vfs->unsynced.removed);
-	vfs->unsynced.removed_bytes = 0;
+	vector_for_each(backing, &unsynced.removed)
+		scratch_remove(vfs.scratch, scratch_content(*backing));
+	vector_clear(&unsynced.removed);
+	unsynced.removed_bytes = 0;
 }
 
-void durability_limit_backlog(struct vfs *vfs)
+void durability_limit_backlog(void)
 {
 	/* On a full disk the sync may fail, and removing must work then most of all. */
-	if ((vfs->unsynced.removed_bytes >= MOST_REMOVED_BYTES ||
-	     vfs->unsynced.expected.count > MOST_EXPECTED) &&
-	    durability_sync(vfs) < 0)
-		remove_deferred(vfs);
+	if ((unsynced.removed_bytes >= MOST_REMOVED_BYTES ||
+	     unsynced.expected.count > MOST_EXPECTED) &&
+	    durability_sync() < 0)
+		remove_deferred();
 }
 
-int durability_sync(struct vfs *vfs)
+int durability_sync(void)
 {
-	struct unsynced *unsynced = &vfs->unsynced;
-	const uint64_t last_id = vfs->last_id;
-	int err = unsynced->earlier_runs_are_synced ? 0 : scratch_sync_sandbox(vfs->scratch);
+	const uint64_t last_id = vfs.last_id;
+	int err = unsynced.earlier_runs_are_synced ? 0 : scratch_sync_sandbox(vfs.scratch);
 
 	if (err == 0)
-		err = scratch_sync_files(vfs->scratch, &unsynced->expected);
+		err = scratch_sync_files(vfs.scratch, &unsynced.expected);
 	if (err < 0)
 		return err;
-	vector_clear(&unsynced->expected);
-	if (last_id != unsynced->last_id)
-		err = (int)checked(fsync(vfs->scratch.data.raw));
-	if (err == 0 && journal_enabled(&vfs->journal))
-		err = journal_sync(&vfs->journal);
+	vector_clear(&unsynced.expected);
+	if (last_id != unsynced.last_id)
+		err = (int)checked(fsync(vfs.scratch.data.raw));
+	if (err == 0 && journal_enabled(&vfs.journal))
+		err = journal_sync(&vfs.journal);
 	if (err < 0)
 		return err;
-	remove_deferred(vfs);
-	*unsynced = (struct unsynced){.last_id = last_id, .earlier_runs_are_synced = true};
+	remove_deferred();
+	unsynced = (struct unsynced){.last_id = last_id, .earlier_runs_are_synced = true};
 	return 0;
 }
 
-int vfs_sync(struct vfs *vfs)
+int durability_sync_names(void)
 {
-	scoped_session(vfs);
-	scoped_lock(&vfs->changes);
-	return journal_enabled(&vfs->journal) ? durability_sync(vfs) : 0;
+	scoped_lock(&vfs.changes);
+	return journal_enabled(&vfs.journal) ? durability_sync() : 0;
+}
+
+int vfs_sync(void)
+{
+	scoped_session();
+	return durability_sync_names();
 }
 
 /* A file that is open can be written unseen, so it never counts as flushed. */
-static void list_unflushed(struct vfs *vfs, struct backing_list *out)
+static void list_unflushed(struct backing_list *out)
 {
-	for_each_node(node, vfs) {
+	for_each_node(node) {
 		scoped_lock(&node->lock);
 
 		const uint64_t backing = node->state.backing;
 
-		if (!backing || node->flushed)
+		if (!backing || node->overlay.flushed)
 			continue;
 		vector_push(out, backing);
-		node->flushed = !tag_in_use(vfs->scratch, scratch_content(backing), 0);
+		node->overlay.flushed = !tag_in_use(scratch_content(backing), 0);
 	}
 }
 
-int vfs_sync_all(struct vfs *vfs)
+int vfs_sync_all(void)
 {
-	scoped_session(vfs);
-	scoped_lock(&vfs->changes);
+	scoped_session();
+	scoped_lock(&vfs.changes);
 
-	if (!journal_enabled(&vfs->journal))
+	if (!journal_enabled(&vfs.journal))
 		return 0;
-	vfs->guests.going_slow(vfs->guests.self);
-	list_unflushed(vfs, &vfs->unsynced.expected);
-	return durability_sync(vfs);
+	vfs.guests.going_slow();
+	list_unflushed(&unsynced.expected);
+	return durability_sync();
 }
 
-void durability_finish(struct vfs *vfs)
+void durability_finish(void)
 {
-	for_each_node(node, vfs) {
-		if (durability_is_expected(vfs, &node->state) && node->state.attr.links > 0 &&
-		    update_expectation(vfs, node, &node->state))
-			record_node(&vfs->journal, node, &node->state, node->xattrs);
+	for_each_node(node) {
+		if (durability_is_expected(&node->state) && node->state.attr.links > 0 &&
+		    update_expectation(node, &node->state))
+			record_node(&vfs.journal, node, &node->state, node->xattrs);
 	}
 	/* A run that has never synced leaves them to a later one. */
-	if (vfs->unsynced.earlier_runs_are_synced && vfs->unsynced.removed.count > 0)
-		durability_sync(vfs);
+	if (unsynced.earlier_runs_are_synced && unsynced.removed.count > 0)
+		durability_sync();
 }
 
-void durability_replay_state(struct vfs *vfs, const struct node_state *before,
-			     struct node_state *state)
+void durability_replay_state(const struct node_state *before, struct node_state *state)
 {
-	if (!vfs->unsynced.since)
-		vfs->unsynced.since = state_time(state);
-	if (!durability_is_expected(vfs, state))
+	durability_note_change(state_time(state));
+	if (!durability_is_expected(state))
 		return;
-	if (durability_is_expected(vfs, before)) {
+	if (durability_is_expected(before)) {
 		state->expected.offset = before->expected.offset;
 		state->expected.time = before->expected.time;
 	} else {
-		vector_push(&vfs->unsynced.expected, state->backing);
+		vector_push(&unsynced.expected, state->backing);
 	}
 }
 
-void durability_replay_mark(struct vfs *vfs)
+void durability_replay_mark(void)
 {
-	vfs->unsynced.last_id = vfs->last_id;
-	vfs->unsynced.since = 0;
-	vfs->unsynced.expected.count = 0;
+	unsynced.last_id = vfs.last_id;
+	unsynced.since = 0;
+	unsynced.expected.count = 0;
 }

@@ -3,8 +3,8 @@
  * files reach the disk in any order. Two rules make that safe.
  *
  * A record that depends on unsynced data, such as that of a copy, carries an expectation: enough to
- * tell afterwards that the data was lost. recovery.c then ends the journal before that record. A
- * sync writes all expected data first and then a mark, which ends every expectation.
+ * tell afterwards that the data was lost. layer/recovery.c then ends the journal before that
+ * record. A sync writes all expected data first and then a mark, which ends every expectation.
  *
  * A backing file that the journal on the disk may still name is removed only after a sync.
  *
@@ -14,30 +14,37 @@
 
 #include "vfs/tree/tree.h"
 
-static inline bool durability_is_expected(const struct vfs *vfs, const struct node_state *state)
+static inline bool durability_is_expected(const struct node_state *state)
 {
-	return state_is_expected(state, vfs->journal.last_mark);
+	return state_is_expected(state, vfs.journal.last_mark);
 }
 
+void durability_reset(void);
+/* A frame has been written at this time. */
+void durability_note_change(time_t time);
+
 /* For a change that is about to be committed, and needs the backing file to be like this. */
-void durability_expect(struct vfs *vfs, struct node_state *state, uint64_t size, bool dense);
+void durability_expect(struct node_state *state, uint64_t size, bool dense);
 /* For a change that gives the file the name of another. */
-void durability_expect_as_it_is(struct vfs *vfs, const struct node *node, struct node_state *state);
-/* A guest is about to cut the file, or make a hole, at `length`. Not under `vfs.changes`. */
-void durability_note_truncation(struct vfs *vfs, struct node *node, uint64_t length);
+void durability_expect_as_it_is(const struct node *node, struct node_state *state);
+/* Whether any file is expected. Not under `vfs.changes`. */
+bool durability_expects_any(void);
+/* Syncs if Linux would have written this expected file out by now. Returns whether it has. */
+bool durability_sync_if_old(const struct node_state *state);
 
 /* Takes a backing file that no name leads to, and returns true, if it cannot be removed yet. */
-bool durability_defer_removal(struct vfs *vfs, uint64_t backing);
+bool durability_defer_removal(uint64_t backing);
 /* Syncs, if too much is waiting for that. */
-void durability_limit_backlog(struct vfs *vfs);
+void durability_limit_backlog(void);
 
 /* Makes every name and every expectation durable. Without a journal, only the files are synced. */
-int durability_sync(struct vfs *vfs);
+int durability_sync(void);
+/* The same if there is a journal, and else nothing. Not under `vfs.changes`. */
+int durability_sync_names(void);
 
 /* At the end of a run, when no guest can write any more. Adds to the journal's pending frame. */
-void durability_finish(struct vfs *vfs);
+void durability_finish(void);
 
 /* While the journal is replayed: a node is about to get `state`, or a mark has been read. */
-void durability_replay_state(struct vfs *vfs, const struct node_state *before,
-			     struct node_state *state);
-void durability_replay_mark(struct vfs *vfs);
+void durability_replay_state(const struct node_state *before, struct node_state *state);
+void durability_replay_mark(void);

@@ -9,33 +9,40 @@ enum {
 	WRITERS
 };
 
+struct fifo {
+	uint64_t twin;	      /* the number of its pipe in the scratch layer, or 0 */
+	atomic_uint opens[2]; /* by READERS and by WRITERS */
+};
+
 static struct scratch_name twin_of(const struct node *node)
 {
-	return (struct scratch_name){SCRATCH_FIFO, node->twin};
+	return (struct scratch_name){SCRATCH_FIFO, node->fifo->twin};
 }
 
-static int ensure_twin(struct vfs *vfs, struct node *node)
+static int ensure_twin(struct node *node)
 {
-	if (node->twin)
-		return 0;
+	if (!node->fifo)
+		node->fifo = vfs_allocate(sizeof(*node->fifo));
+	if (!node->fifo || node->fifo->twin)
+		return node->fifo ? 0 : -ENOMEM;
 
-	struct scratch_name name = {SCRATCH_FIFO, ++vfs->last_id};
+	struct scratch_name name = {SCRATCH_FIFO, ++vfs.last_id};
 	struct statx status;
-	int err = scratch_create_unopened(vfs->scratch, name);
+	int err = scratch_create_unopened(vfs.scratch, name);
 
 	if (err == 0)
-		err = scratch_stat(vfs->scratch, name, &status);
+		err = scratch_stat(vfs.scratch, name, &status);
 	if (err == 0)
-		err = identity_add(vfs, file_id_of(&status), node);
+		err = identity_add(file_id_of(&status), node);
 	if (err == 0)
-		node->twin = name.number;
+		node->fifo->twin = name.number;
 	return err;
 }
 
-void fifo_remove_twin(struct vfs *vfs, struct node *node)
+void fifo_remove_twin(struct node *node)
 {
-	if (node->twin)
-		scratch_remove(vfs->scratch, twin_of(node));
+	if (node->fifo && node->fifo->twin)
+		scratch_remove(vfs.scratch, twin_of(node));
 }
 
 /* tee(2) takes nothing out, and tells an empty pipe with writers (EAGAIN) from one without (0). */
@@ -53,10 +60,10 @@ static int has_writer(struct scratch_file reader)
 }
 
 /* Returns 1 if the other end is open too, or need not be, and 0 if the opener must wait for it. */
-static int open_end(struct vfs *vfs, struct node *node, int flags, struct scratch_file *out)
+static int open_end(struct node *node, int flags, struct scratch_file *out)
 {
 	int access = flags & O_ACCMODE;
-	int err = scratch_open(vfs->scratch, twin_of(node), access | O_NONBLOCK, out);
+	int err = scratch_open(vfs.scratch, twin_of(node), access | O_NONBLOCK, out);
 
 	if (err == 0)
 		return access != O_RDONLY || (flags & O_NONBLOCK) ? 1 : has_writer(*out);
@@ -66,9 +73,8 @@ static int open_end(struct vfs *vfs, struct node *node, int flags, struct scratc
 	/* A writer that waits counts as one, and only beside a reader can it get its end. */
 	scoped_scratch_file reader = {HOST_FD_NONE};
 
-	err = scratch_open(vfs->scratch, twin_of(node), O_RDONLY | O_NONBLOCK, &reader);
-	return err < 0 ? err
-		       : scratch_open(vfs->scratch, twin_of(node), O_WRONLY | O_NONBLOCK, out);
+	err = scratch_open(vfs.scratch, twin_of(node), O_RDONLY | O_NONBLOCK, &reader);
+	return err < 0 ? err : scratch_open(vfs.scratch, twin_of(node), O_WRONLY | O_NONBLOCK, out);
 }
 
 void vfs_wait_cancel(struct vfs_wait *wait)
@@ -120,20 +126,20 @@ static int open_or_wait(const struct vfs_caller *caller, struct node *node, int 
 
 	scoped_lock(&node->lock);
 
-	int ready = ensure_twin(caller->vfs, node);
+	int ready = ensure_twin(node);
 
 	if (ready == 0)
-		ready = open_end(caller->vfs, node, flags, &end);
+		ready = open_end(node, flags, &end);
 	if (ready < 0)
 		return ready;
 	if (access != O_WRONLY)
-		node->fifo_opens[READERS]++;
+		node->fifo->opens[READERS]++;
 	if (access != O_RDONLY)
-		node->fifo_opens[WRITERS]++;
+		node->fifo->opens[WRITERS]++;
 	if (ready)
 		return finish(&end.fd, flags, out);
 
-	const atomic_uint *partners = &node->fifo_opens[access == O_RDONLY ? WRITERS : READERS];
+	const atomic_uint *partners = &node->fifo->opens[access == O_RDONLY ? WRITERS : READERS];
 
 	*caller->wait = (struct vfs_wait){
 		.word = partners,
@@ -152,6 +158,6 @@ int fifo_open(const struct vfs_caller *caller, struct node *node, int flags, str
 
 	int result = open_or_wait(caller, node, flags, out);
 
-	caller->vfs->guests.wake(caller->vfs->guests.self);
+	vfs.guests.wake();
 	return result;
 }

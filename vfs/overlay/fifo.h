@@ -7,6 +7,6 @@
 #include "vfs/tree/tree.h"
 
 int fifo_open(const struct vfs_caller *caller, struct node *node, int flags, struct host_fd *out);
-void fifo_remove_twin(struct vfs *vfs, struct node *node);
+void fifo_remove_twin(struct node *node);
 /* Goes on with the open that made `wait`. */
 int fifo_resume_open(struct vfs_wait *wait, int flags, struct host_fd *out);

@@ -12,7 +12,7 @@ struct pile {
 	size_t count;
 };
 
-struct janitor {
+static struct {
 	pthread_mutex_t lock;
 	pthread_cond_t has_work;
 	pthread_t thread;
@@ -21,144 +21,121 @@ struct janitor {
 	bool wants_spares;
 	struct pile spares;
 	struct pile spent;
-};
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER};
 
-int janitor_create(struct vfs *vfs)
-{
-	vfs->janitor = malloc(sizeof(*vfs->janitor));
-	if (!vfs->janitor)
-		return -ENOMEM;
-	*vfs->janitor = (struct janitor){.lock = PTHREAD_MUTEX_INITIALIZER,
-					 .has_work = PTHREAD_COND_INITIALIZER};
-	return 0;
-}
-
-static void remove_one(struct vfs *vfs, struct pile *pile)
+static void remove_one(struct pile *pile)
 {
 	uint64_t number = pile->numbers[--pile->count];
 
-	pthread_mutex_unlock(&vfs->janitor->lock);
-	scratch_remove(vfs->scratch, scratch_content(number));
-	pthread_mutex_lock(&vfs->janitor->lock);
+	pthread_mutex_unlock(&pool.lock);
+	scratch_remove(vfs.scratch, scratch_content(number));
+	pthread_mutex_lock(&pool.lock);
 }
 
-static void make_one(struct vfs *vfs)
+static void make_one(void)
 {
-	struct janitor *janitor = vfs->janitor;
-	uint64_t number = ++vfs->last_id;
+	uint64_t number = ++vfs.last_id;
 
-	pthread_mutex_unlock(&janitor->lock);
+	pthread_mutex_unlock(&pool.lock);
 
-	int err = scratch_create_unopened(vfs->scratch, scratch_content(number));
+	int err = scratch_create_unopened(vfs.scratch, scratch_content(number));
 
-	pthread_mutex_lock(&janitor->lock);
+	pthread_mutex_lock(&pool.lock);
 	if (err == 0)
-		janitor->spares.numbers[janitor->spares.count++] = number;
-	janitor->wants_spares = err == 0 && janitor->spares.count < PILE_SIZE;
+		pool.spares.numbers[pool.spares.count++] = number;
+	pool.wants_spares = err == 0 && pool.spares.count < PILE_SIZE;
 }
 
-static void *work(void *self)
+static void *work(UNUSED void *unused)
 {
-	struct vfs *vfs = self;
-	struct janitor *janitor = vfs->janitor;
-
-	scoped_lock(&janitor->lock);
-	while (janitor->running || janitor->spent.count > 0 || janitor->spares.count > 0) {
-		if (janitor->spent.count > 0)
-			remove_one(vfs, &janitor->spent);
-		else if (!janitor->running)
-			remove_one(vfs, &janitor->spares);
-		else if (janitor->wants_spares && janitor->spares.count < PILE_SIZE)
-			make_one(vfs);
+	scoped_lock(&pool.lock);
+	while (pool.running || pool.spent.count > 0 || pool.spares.count > 0) {
+		if (pool.spent.count > 0)
+			remove_one(&pool.spent);
+		else if (!pool.running)
+			remove_one(&pool.spares);
+		else if (pool.wants_spares && pool.spares.count < PILE_SIZE)
+			make_one();
 		else
-			pthread_cond_wait(&janitor->has_work, &janitor->lock);
+			pthread_cond_wait(&pool.has_work, &pool.lock);
 	}
 	return NULL;
 }
 
-static bool is_at_work(struct vfs *vfs)
+static bool is_at_work(void)
 {
-	struct janitor *janitor = vfs->janitor;
-
-	if (++janitor->requests == REQUESTS_BEFORE_START)
-		janitor->running = pthread_create(&janitor->thread, NULL, work, vfs) == 0;
-	return janitor->running;
+	if (++pool.requests == REQUESTS_BEFORE_START)
+		pool.running = pthread_create(&pool.thread, NULL, work, NULL) == 0;
+	return pool.running;
 }
 
-void janitor_dismiss(struct vfs *vfs)
+void file_pool_stop(void)
 {
-	struct janitor *janitor = vfs->janitor;
+	pthread_mutex_lock(&pool.lock);
 
-	pthread_mutex_lock(&janitor->lock);
+	bool was_running = pool.running;
 
-	bool was_running = janitor->running;
-
-	janitor->running = false;
-	janitor->requests = REQUESTS_BEFORE_START;
-	pthread_cond_signal(&janitor->has_work);
-	pthread_mutex_unlock(&janitor->lock);
+	pool.running = false;
+	pool.requests = REQUESTS_BEFORE_START;
+	pthread_cond_signal(&pool.has_work);
+	pthread_mutex_unlock(&pool.lock);
 	if (was_running)
-		pthread_join(janitor->thread, NULL);
+		pthread_join(pool.thread, NULL);
 }
 
-void janitor_destroy(struct vfs *vfs)
+void file_pool_reset(void)
 {
-	if (vfs->janitor)
-		janitor_dismiss(vfs);
-	free(vfs->janitor);
+	file_pool_stop();
+	pool.requests = 0;
 }
 
 /* Returns 0 if there is none. */
-static uint64_t take_spare(struct vfs *vfs)
+static uint64_t take_spare(void)
 {
-	struct janitor *janitor = vfs->janitor;
-
-	scoped_lock(&janitor->lock);
-	if (!is_at_work(vfs))
+	scoped_lock(&pool.lock);
+	if (!is_at_work())
 		return 0;
-	if (janitor->spares.count <= PILE_SIZE - BATCH && !janitor->wants_spares) {
-		janitor->wants_spares = true;
-		pthread_cond_signal(&janitor->has_work);
+	if (pool.spares.count <= PILE_SIZE - BATCH && !pool.wants_spares) {
+		pool.wants_spares = true;
+		pthread_cond_signal(&pool.has_work);
 	}
-	return janitor->spares.count > 0 ? janitor->spares.numbers[--janitor->spares.count] : 0;
+	return pool.spares.count > 0 ? pool.spares.numbers[--pool.spares.count] : 0;
 }
 
-int janitor_take(struct vfs *vfs, int flags, uint64_t *number, struct scratch_file *out)
+int file_pool_take(int flags, uint64_t *number, struct scratch_file *out)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
 
-	*number = take_spare(vfs);
+	*number = take_spare();
 	if (*number == 0) {
-		*number = ++vfs->last_id;
-		return scratch_create_content(vfs->scratch, *number, flags, out);
+		*number = ++vfs.last_id;
+		return scratch_create_content(vfs.scratch, *number, flags, out);
 	}
 
-	int err = scratch_open(vfs->scratch, scratch_content(*number), flags & ~O_TRUNC, &file);
+	int err = scratch_open(vfs.scratch, scratch_content(*number), flags & ~O_TRUNC, &file);
 
 	if (err == 0)
 		err = scratch_touch(file);
 	if (err == 0)
 		out->fd = host_fd_move(&file.fd);
 	else
-		janitor_discard(vfs, *number);
+		file_pool_discard(*number);
 	return err;
 }
 
-static bool accept_spent(struct vfs *vfs, uint64_t number)
+static bool accept_spent(uint64_t number)
 {
-	struct janitor *janitor = vfs->janitor;
-
-	scoped_lock(&janitor->lock);
-	if (!is_at_work(vfs) || janitor->spent.count == PILE_SIZE)
+	scoped_lock(&pool.lock);
+	if (!is_at_work() || pool.spent.count == PILE_SIZE)
 		return false;
-	janitor->spent.numbers[janitor->spent.count++] = number;
-	if (janitor->spent.count == BATCH)
-		pthread_cond_signal(&janitor->has_work);
+	pool.spent.numbers[pool.spent.count++] = number;
+	if (pool.spent.count == BATCH)
+		pthread_cond_signal(&pool.has_work);
 	return true;
 }
 
-void janitor_discard(struct vfs *vfs, uint64_t number)
+void file_pool_discard(uint64_t number)
 {
-	if (!accept_spent(vfs, number))
-		scratch_remove(vfs->scratch, scratch_content(number));
+	if (!accept_spent(number))
+		scratch_remove(vfs.scratch, scratch_content(number));
 }

@@ -7,12 +7,11 @@
 
 #include "vfs/tree/tree.h"
 
-int janitor_create(struct vfs *vfs);
 /* Removes whatever it still holds. From then on, callers do the work themselves. */
-void janitor_dismiss(struct vfs *vfs);
-void janitor_destroy(struct vfs *vfs);
+void file_pool_stop(void);
+void file_pool_reset(void);
 
 /* A new, empty backing file and its number. */
-int janitor_take(struct vfs *vfs, int flags, uint64_t *number, struct scratch_file *out);
+int file_pool_take(int flags, uint64_t *number, struct scratch_file *out);
 /* For a small file. The room that a large one takes must be free when unlink(2) returns. */
-void janitor_discard(struct vfs *vfs, uint64_t number);
+void file_pool_discard(uint64_t number);

@@ -13,131 +13,138 @@ enum {
 	SMALL_BYTES = 64 << 10,
 };
 
-static void append(struct orphans *orphans, struct node *node)
+/* Unlinked files whose backing file a guest may still have open. */
+static struct {
+	struct node *first;
+	struct node *last;
+	int64_t next_check;
+} orphans;
+
+void orphans_reset(void)
 {
-	node->next_orphan = NULL;
-	*(orphans->first ? &orphans->last->next_orphan : &orphans->first) = node;
-	orphans->last = node;
+	orphans.first = NULL;
+}
+
+static void append(struct node *node)
+{
+	node->overlay.next_orphan = NULL;
+	*(orphans.first ? &orphans.last->overlay.next_orphan : &orphans.first) = node;
+	orphans.last = node;
 }
 
 /* The newest goes first: most files are not open when they are unlinked. */
-bool orphans_add(struct vfs *vfs, struct node *node)
+bool orphans_add(struct node *node)
 {
-	struct orphans *orphans = &vfs->orphans;
-
-	if (node->orphaned)
+	if (node->overlay.orphaned)
 		return false;
-	node->orphaned = true;
-	node->next_orphan = orphans->first;
-	if (!orphans->first)
-		orphans->last = node;
-	orphans->first = node;
+	node->overlay.orphaned = true;
+	node->overlay.next_orphan = orphans.first;
+	if (!orphans.first)
+		orphans.last = node;
+	orphans.first = node;
 	return true;
 }
 
 /* Opening takes the node's lock too, so no tag can appear between the probe and the verdict. */
-static bool settle(struct vfs *vfs, struct node *node, struct orphan_batch *batch)
+static bool settle(struct node *node, struct orphan_batch *batch)
 {
 	scoped_lock(&node->lock);
 
 	uint64_t backing = node->state.backing;
 
 	if (node->state.attr.links == 0) {
-		if (node->pins > 0 || tag_in_use(vfs->scratch, scratch_content(backing), 0))
+		if (node->pins > 0 || tag_in_use(scratch_content(backing), 0))
 			return false;
-		identity_remove(vfs, node->backing_id);
+		identity_remove(node->overlay.backing_id);
 		node->state.backing = 0;
-		quota_count_inode(vfs, node);
-		quota_note_freed(vfs, backing);
-		if (!durability_defer_removal(vfs, backing))
+		quota_count_inode(node);
+		quota_note_freed(backing);
+		if (!durability_defer_removal(backing))
 			batch->backings[batch->count++] = backing;
 	}
-	node->orphaned = false;
+	node->overlay.orphaned = false;
 	return true;
 }
 
-void orphans_collect(struct vfs *vfs, bool now, struct orphan_batch *out)
+void orphans_collect(bool now, struct orphan_batch *out)
 {
-	struct orphans *orphans = &vfs->orphans;
 	struct node *first_open = NULL;
 	int open = 0;
 
 	out->count = 0;
-	if (!orphans->first || (!now && monotonic_ms() < orphans->next_check))
+	if (!orphans.first || (!now && monotonic_ms() < orphans.next_check))
 		return;
-	orphans->next_check = monotonic_ms() + CHECK_INTERVAL_MS;
-	while (orphans->first && orphans->first != first_open && open < OPEN_ONES_PER_CHECK &&
+	orphans.next_check = monotonic_ms() + CHECK_INTERVAL_MS;
+	while (orphans.first && orphans.first != first_open && open < OPEN_ONES_PER_CHECK &&
 	       out->count < ARRAY_LENGTH(out->backings)) {
-		struct node *node = orphans->first;
+		struct node *node = orphans.first;
 
-		orphans->first = node->next_orphan;
-		if (settle(vfs, node, out))
+		orphans.first = node->overlay.next_orphan;
+		if (settle(node, out))
 			continue;
-		append(orphans, node);
+		append(node);
 		if (open++ == 0)
 			first_open = node;
 	}
 }
 
-void orphans_remove(struct vfs *vfs, const struct orphan_batch *batch)
+void orphans_remove(const struct orphan_batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++) {
 		struct scratch_name name = scratch_content(batch->backings[i]);
 		struct statx status;
 
-		if (scratch_stat(vfs->scratch, name, &status) == 0 &&
+		if (scratch_stat(vfs.scratch, name, &status) == 0 &&
 		    status.stx_blocks * S_BLKSIZE <= SMALL_BYTES)
-			janitor_discard(vfs, name.number);
+			file_pool_discard(name.number);
 		else
-			scratch_remove(vfs->scratch, name);
+			scratch_remove(vfs.scratch, name);
 	}
 }
 
-void orphans_free_closed(struct vfs *vfs)
+void orphans_free_closed(void)
 {
-	struct node *next = vfs->orphans.first;
+	struct node *next = orphans.first;
 
-	vfs->orphans.first = NULL;
+	orphans.first = NULL;
 	while (next) {
 		struct node *node = next;
 		struct orphan_batch batch = {0};
 
-		next = node->next_orphan;
-		if (!settle(vfs, node, &batch))
-			append(&vfs->orphans, node);
-		orphans_remove(vfs, &batch);
+		next = node->overlay.next_orphan;
+		if (!settle(node, &batch))
+			append(node);
+		orphans_remove(&batch);
 	}
-	durability_limit_backlog(vfs);
+	durability_limit_backlog();
 }
 
-struct backings {
-	struct vfs *vfs;
-	struct id_map used;
-};
-
-static bool has_to_stay(void *self, uint64_t number)
+void vfs_free_closed(void)
 {
-	struct backings *backings = self;
+	scoped_session();
+	scoped_lock(&vfs.changes);
+	orphans_free_closed();
+}
 
+static bool has_to_stay(void *used, uint64_t number)
+{
 	/* A number that the journal has not reached will be given out again. */
-	return number <= backings->vfs->last_id &&
-	       (id_map_get(&backings->used, (struct file_id){.inode = number}) ||
-		durability_defer_removal(backings->vfs, number));
+	return number <= vfs.last_id &&
+	       (id_map_get(used, number_key(number)) || durability_defer_removal(number));
 }
 
-int orphans_remove_leftovers(struct vfs *vfs)
+int orphans_remove_leftovers(void)
 {
-	struct backings backings = {vfs, {.seed = vfs->seed}};
+	struct id_map used = {.seed = vfs.seed};
 	int err = 0;
 
-	for_each_node(node, vfs) {
+	for_each_node(node) {
 		if (err == 0 && node->state.backing)
-			err = id_map_put(&backings.used,
-					 (struct file_id){.inode = node->state.backing}, node);
+			err = id_map_put(&used, number_key(node->state.backing), node);
 	}
 	if (err == 0)
-		err = scratch_tidy(vfs->scratch, has_to_stay, &backings);
-	id_map_free(&backings.used);
-	durability_limit_backlog(vfs);
+		err = scratch_tidy(vfs.scratch, has_to_stay, &used);
+	id_map_free(&used);
+	durability_limit_backlog();
 	return err;
 }

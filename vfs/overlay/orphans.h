@@ -8,15 +8,19 @@ struct orphan_batch {
 	size_t count;
 };
 
-/* These three need `vfs.changes`. The first returns false if the node is an orphan already. */
-bool orphans_add(struct vfs *vfs, struct node *node);
-/* Takes a few that are closed off the list. Unless `now`, it does so only every so often. */
-void orphans_collect(struct vfs *vfs, bool now, struct orphan_batch *out);
-/* Tries them all, and removes their files at once. For when room has run out. */
-void orphans_free_closed(struct vfs *vfs);
+void orphans_reset(void);
+
+/* Returns false if the node is an orphan already. Needs `vfs.changes`. */
+bool orphans_add(struct node *node);
+/* Takes a few that are closed off the list. Unless `now`, it does so only every so often. Needs
+ * `vfs.changes`. */
+void orphans_collect(bool now, struct orphan_batch *out);
+/* Tries them all, and removes their files at once. For when room has run out. Needs `vfs.changes`.
+ */
+void orphans_free_closed(void);
 
 /* Freeing a large file is slow, so this runs without the lock. */
-void orphans_remove(struct vfs *vfs, const struct orphan_batch *batch);
+void orphans_remove(const struct orphan_batch *batch);
 
-/* After a sweep with no guests: removes every file of the scratch layer that no node uses. */
-int orphans_remove_leftovers(struct vfs *vfs);
+/* After reclaim() with no guests: removes every file of the scratch layer that no node uses. */
+int orphans_remove_leftovers(void);

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "vfs/overlay/orphans.h"
 #include "vfs/tree/tags.h"
 
 struct charge {
@@ -12,10 +11,10 @@ struct charge {
 };
 
 /* The lock is a leaf. */
-struct quota {
+static struct quota {
 	pthread_mutex_t lock;
-	struct id_map charges;	    /* by the number of the backing file */
-	struct wire_writer growing; /* the numbers of those that may grow */
+	struct id_map charges;	     /* by the number of the backing file */
+	struct backing_list growing; /* those that may grow */
 	bool is_watched;
 	uint64_t bytes;
 	uint64_t shared_bytes;
@@ -24,55 +23,44 @@ struct quota {
 	uint64_t most_bytes;
 	uint64_t most_inodes;
 	const struct mount *shared_memory;
-};
+	void (*free_closed)(void);
+} quota;
 
-static struct file_id key_of(uint64_t backing)
+static const struct mount *find_shared_memory(void)
 {
-	return (struct file_id){.inode = backing};
-}
-
-static const struct mount *find_shared_memory(struct vfs *vfs)
-{
-	struct node *dev = directory_find(vfs, vfs->root->directory, "dev")->node;
-	struct node *shm = directory_find(vfs, dev->directory, "shm")->node;
+	struct node *dev = directory_find(vfs.root->directory, "dev")->node;
+	struct node *shm = directory_find(dev->directory, "shm")->node;
 
 	return shm ? shm->mount : NULL;
 }
 
-int quota_create(struct vfs *vfs, const struct vfs_options *options)
+int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(void))
 {
 	int err = 0;
 
-	vfs->quota = malloc(sizeof(*vfs->quota));
-	if (!vfs->quota)
-		return -ENOMEM;
-	*vfs->quota = (struct quota){
+	quota = (struct quota){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.charges.seed = vfs->seed,
+		.charges.seed = vfs.seed,
 		.is_watched = true, /* the owner measures once at the start */
-		.most_bytes = options->most_bytes ? options->most_bytes : INT64_MAX,
-		.most_inodes = options->most_inodes ? options->most_inodes : INT64_MAX,
-		.shared_memory = find_shared_memory(vfs),
+		.most_bytes = most_bytes ? most_bytes : INT64_MAX,
+		.most_inodes = most_inodes ? most_inodes : INT64_MAX,
+		.shared_memory = find_shared_memory(),
+		.free_closed = free_closed,
 	};
-	for_each_node(node, vfs) {
-		quota_count_inode(vfs, node);
+	for_each_node(node) {
+		quota_count_inode(node);
 		if (node->state.backing && err == 0)
-			err = quota_note_writer(vfs, node, node->state.backing);
+			err = quota_note_writer(node, node->state.backing);
 	}
 	return err;
 }
 
-void quota_destroy(struct vfs *vfs)
+void quota_reset(void)
 {
-	struct quota *quota = vfs->quota;
-
-	if (!quota)
-		return;
-	for (size_t i = 0; i < quota->charges.capacity; i++)
-		free(quota->charges.slots[i].value);
-	id_map_free(&quota->charges);
-	wire_writer_free(&quota->growing);
-	free(quota);
+	for (size_t i = 0; i < quota.charges.capacity; i++)
+		free(quota.charges.slots[i].value);
+	id_map_free(&quota.charges);
+	vector_clear(&quota.growing);
 }
 
 static bool takes_inode(const struct node_state *state)
@@ -80,245 +68,223 @@ static bool takes_inode(const struct node_state *state)
 	return state->source == SOURCE_SCRATCH && (state->attr.links > 0 || state->backing);
 }
 
-static int refuse(struct vfs *vfs, bool inodes)
+static int refuse(bool inodes)
 {
-	if (vfs->guests.out_of_room)
-		vfs->guests.out_of_room(vfs->guests.self, inodes);
+	if (vfs.guests.out_of_room)
+		vfs.guests.out_of_room(inodes);
 	return -ENOSPC;
 }
 
-int quota_check_inode(struct vfs *vfs, const struct node *node, const struct node_state *state)
+int quota_check_inode(const struct node *node, const struct node_state *state)
 {
-	struct quota *quota = vfs->quota;
-
-	if (node->counted || !takes_inode(state) || quota->inodes < quota->most_inodes)
+	if (node->overlay.counted || !takes_inode(state) || quota.inodes < quota.most_inodes)
 		return 0;
-	orphans_free_closed(vfs);
-	return quota->inodes < quota->most_inodes ? 0 : refuse(vfs, true);
+	quota.free_closed();
+	return quota.inodes < quota.most_inodes ? 0 : refuse(true);
 }
 
-void quota_count_inode(struct vfs *vfs, struct node *node)
+void quota_count_inode(struct node *node)
 {
 	const bool counts = takes_inode(&node->state);
 
-	vfs->quota->inodes += (uint64_t)(counts - node->counted);
-	node->counted = counts;
+	quota.inodes += (uint64_t)(counts - node->overlay.counted);
+	node->overlay.counted = counts;
 }
 
-static int watch(struct quota *quota, struct charge *charge, uint64_t backing)
+static int watch(struct charge *charge, uint64_t backing)
 {
 	if (!charge->may_grow)
-		wire_put_raw(&quota->growing, &backing, sizeof(backing));
+		vector_push(&quota.growing, backing);
 	charge->may_grow = true;
-	return quota->growing.failed ? -ENOMEM : 0;
+	return quota.growing.failed ? -ENOMEM : 0;
 }
 
 /* Returns 1 if nobody has been looking. */
-static int enter(struct quota *quota, const struct node *node, uint64_t backing)
+static int enter(const struct node *node, uint64_t backing)
 {
-	scoped_lock(&quota->lock);
+	scoped_lock(&quota.lock);
 
-	struct charge *charge = id_map_get(&quota->charges, key_of(backing));
+	struct charge *charge = id_map_get(&quota.charges, number_key(backing));
 
 	if (!charge) {
 		charge = calloc(1, sizeof(*charge));
-		if (!charge || id_map_put(&quota->charges, key_of(backing), charge) < 0) {
+		if (!charge || id_map_put(&quota.charges, number_key(backing), charge) < 0) {
 			free(charge);
 			return -ENOMEM;
 		}
-		charge->is_shared = node->mount == quota->shared_memory;
+		charge->is_shared = node->mount == quota.shared_memory;
 	}
 
-	const int err = watch(quota, charge, backing);
-	const bool was_watched = quota->is_watched;
+	const int err = watch(charge, backing);
+	const bool was_watched = quota.is_watched;
 
-	quota->is_watched = true;
+	quota.is_watched = true;
 	return err < 0 ? err : !was_watched;
 }
 
-int quota_note_writer(struct vfs *vfs, const struct node *node, uint64_t backing)
+int quota_note_writer(const struct node *node, uint64_t backing)
 {
-	const int result = enter(vfs->quota, node, backing);
+	const int result = enter(node, backing);
 
-	if (result > 0 && vfs->guests.may_grow)
-		vfs->guests.may_grow(vfs->guests.self);
+	if (result > 0 && vfs.guests.may_grow)
+		vfs.guests.may_grow();
 	return MIN(result, 0);
 }
 
-static void set_charge(struct quota *quota, struct charge *charge, uint64_t bytes)
+static void set_charge(struct charge *charge, uint64_t bytes)
 {
-	quota->bytes += bytes - charge->bytes;
-	quota->shared_bytes += charge->is_shared ? bytes - charge->bytes : 0;
+	quota.bytes += bytes - charge->bytes;
+	quota.shared_bytes += charge->is_shared ? bytes - charge->bytes : 0;
 	charge->bytes = bytes;
 }
 
-void quota_note_freed(struct vfs *vfs, uint64_t backing)
+void quota_note_freed(uint64_t backing)
 {
-	struct quota *quota = vfs->quota;
+	scoped_lock(&quota.lock);
 
-	scoped_lock(&quota->lock);
-
-	scoped_free struct charge *charge = id_map_get(&quota->charges, key_of(backing));
+	scoped_free struct charge *charge = id_map_get(&quota.charges, number_key(backing));
 
 	if (charge) {
-		set_charge(quota, charge, 0);
-		id_map_remove(&quota->charges, key_of(backing));
+		set_charge(charge, 0);
+		id_map_remove(&quota.charges, number_key(backing));
 	}
 }
 
 /* Returns whether it has changed. */
-static bool measure(struct vfs *vfs, uint64_t backing)
+static bool measure(uint64_t backing)
 {
-	struct quota *quota = vfs->quota;
 	struct statx status;
 
-	scoped_lock(&quota->lock);
+	scoped_lock(&quota.lock);
 
-	struct charge *charge = id_map_get(&quota->charges, key_of(backing));
+	struct charge *charge = id_map_get(&quota.charges, number_key(backing));
 
-	if (!charge || scratch_stat(vfs->scratch, scratch_content(backing), &status) < 0 ||
+	if (!charge || scratch_stat(vfs.scratch, scratch_content(backing), &status) < 0 ||
 	    status.stx_blocks * S_BLKSIZE == charge->bytes)
 		return false;
-	set_charge(quota, charge, status.stx_blocks * S_BLKSIZE);
+	set_charge(charge, status.stx_blocks * S_BLKSIZE);
 	return true;
 }
 
-static bool set_may_grow(struct quota *quota, uint64_t backing, bool may_grow)
+static bool set_may_grow(uint64_t backing, bool may_grow)
 {
-	scoped_lock(&quota->lock);
+	scoped_lock(&quota.lock);
 
-	struct charge *charge = id_map_get(&quota->charges, key_of(backing));
+	struct charge *charge = id_map_get(&quota.charges, number_key(backing));
 
 	if (charge && may_grow)
-		watch(quota, charge, backing);
+		watch(charge, backing);
 	else if (charge)
 		charge->may_grow = false;
 	return charge != NULL;
 }
 
 /* The mark goes before the tags are probed, so a writer that comes meanwhile sets it again. */
-static void look_at(struct vfs *vfs, uint64_t backing)
+static void look_at(uint64_t backing)
 {
-	if (set_may_grow(vfs->quota, backing, false) &&
-	    (measure(vfs, backing) || tag_in_use(vfs->scratch, scratch_content(backing), 0) ||
-	     measure(vfs, backing)))
-		set_may_grow(vfs->quota, backing, true);
+	if (set_may_grow(backing, false) &&
+	    (measure(backing) || tag_in_use(scratch_content(backing), 0) || measure(backing)))
+		set_may_grow(backing, true);
 }
 
-static void look_at_all(struct vfs *vfs)
+static void look_at_all(void)
 {
-	struct quota *quota = vfs->quota;
+	pthread_mutex_lock(&quota.lock);
 
-	pthread_mutex_lock(&quota->lock);
+	scoped_vector struct backing_list growing = quota.growing;
 
-	scoped_writer growing = quota->growing;
-
-	quota->growing = (struct wire_writer){0};
-	pthread_mutex_unlock(&quota->lock);
-	for_each_item(uint64_t, backing, growing)
-		look_at(vfs, *backing);
+	quota.growing = (struct backing_list){0};
+	pthread_mutex_unlock(&quota.lock);
+	vector_for_each(backing, &growing)
+		look_at(*backing);
 }
 
-void quota_note_journal(struct vfs *vfs, uint64_t before)
+void quota_note_journal(uint64_t before)
 {
-	const uint64_t step = vfs->quota->most_bytes / 64 + 1;
+	const uint64_t step = quota.most_bytes / 64 + 1;
 
-	if (vfs->guests.may_grow && before / step != vfs->journal.size / step)
-		vfs->guests.may_grow(vfs->guests.self);
+	if (vfs.guests.may_grow && before / step != vfs.journal.size / step)
+		vfs.guests.may_grow();
 }
 
-static uint64_t journal_bytes(struct vfs *vfs)
+static uint64_t journal_bytes(void)
 {
-	scoped_session(vfs);
-	scoped_lock(&vfs->changes);
-	return vfs->journal.size;
+	scoped_session();
+	scoped_lock(&vfs.changes);
+	return vfs.journal.size;
 }
 
-struct vfs_usage vfs_measure(struct vfs *vfs)
+struct vfs_usage vfs_measure(void)
 {
-	struct quota *quota = vfs->quota;
-	const uint64_t journal = journal_bytes(vfs);
+	const uint64_t journal = journal_bytes();
 
-	look_at_all(vfs);
+	look_at_all();
 
-	scoped_lock(&quota->lock);
-	quota->is_watched = quota->growing.size > 0;
-	return (struct vfs_usage){quota->bytes + journal, quota->shared_bytes, quota->is_watched};
+	scoped_lock(&quota.lock);
+	quota.is_watched = quota.growing.count > 0;
+	return (struct vfs_usage){quota.bytes + journal, quota.shared_bytes, quota.is_watched};
 }
 
-static bool try_reserve(struct vfs *vfs, uint64_t bytes)
+static bool try_reserve(uint64_t bytes)
 {
-	struct quota *quota = vfs->quota;
-	scoped_lock(&vfs->changes);
-	scoped_lock(&quota->lock);
+	scoped_lock(&vfs.changes);
+	scoped_lock(&quota.lock);
 
-	if (bytes > 0 &&
-	    quota->bytes + quota->reserved + vfs->journal.size + bytes > quota->most_bytes)
+	if (bytes > 0 && quota.bytes + quota.reserved + vfs.journal.size + bytes > quota.most_bytes)
 		return false;
-	quota->reserved += bytes;
+	quota.reserved += bytes;
 	return true;
 }
 
-static void free_closed(struct vfs *vfs)
+static void measure_growing(void)
 {
-	scoped_lock(&vfs->changes);
-	orphans_free_closed(vfs);
+	scoped_vector struct backing_list growing = {0};
+
+	pthread_mutex_lock(&quota.lock);
+	vector_for_each(backing, &quota.growing)
+		vector_push(&growing, *backing);
+	pthread_mutex_unlock(&quota.lock);
+	vector_for_each(backing, &growing)
+		measure(*backing);
 }
 
-void vfs_free_closed(struct vfs *vfs)
-{
-	scoped_session(vfs);
-	free_closed(vfs);
-}
-
-static void measure_growing(struct vfs *vfs)
-{
-	scoped_writer growing = {0};
-
-	pthread_mutex_lock(&vfs->quota->lock);
-	if (vfs->quota->growing.size > 0)
-		wire_put_raw(&growing, vfs->quota->growing.data, vfs->quota->growing.size);
-	pthread_mutex_unlock(&vfs->quota->lock);
-	for_each_item(uint64_t, backing, growing)
-		measure(vfs, *backing);
-}
-
-int quota_reserve(struct vfs *vfs, uint64_t bytes)
+int quota_reserve(uint64_t bytes)
 {
 	/* What is small beside the limit cannot go far past it before the next measurement. */
-	if (bytes > vfs->quota->most_bytes / 64)
-		measure_growing(vfs);
-	if (try_reserve(vfs, bytes))
+	if (bytes > quota.most_bytes / 64)
+		measure_growing();
+	if (try_reserve(bytes))
 		return 0;
-	free_closed(vfs);
-	measure_growing(vfs);
-	return try_reserve(vfs, bytes) ? 0 : refuse(vfs, false);
+	pthread_mutex_lock(&vfs.changes);
+	quota.free_closed();
+	pthread_mutex_unlock(&vfs.changes);
+	measure_growing();
+	return try_reserve(bytes) ? 0 : refuse(false);
 }
 
-void quota_settle(struct vfs *vfs, uint64_t bytes, uint64_t backing)
+void quota_settle(uint64_t bytes, uint64_t backing)
 {
 	if (backing)
-		measure(vfs, backing);
+		measure(backing);
 
-	scoped_lock(&vfs->quota->lock);
-	vfs->quota->reserved -= bytes;
+	scoped_lock(&quota.lock);
+	quota.reserved -= bytes;
 }
 
-void quota_apply_to(struct vfs *vfs, struct statfs *status)
+void quota_apply_to(struct statfs *status)
 {
-	struct quota *quota = vfs->quota;
 	const uint64_t unit = status->f_frsize > 0 ? (uint64_t)status->f_frsize : 1;
 
-	scoped_lock(&quota->lock);
+	scoped_lock(&quota.lock);
 
 	/* No file system is quite empty, and programs rely on that. */
 	const uint64_t blocks =
-		(quota->most_bytes - MIN(quota->bytes + unit, quota->most_bytes)) / unit;
+		(quota.most_bytes - MIN(quota.bytes + unit, quota.most_bytes)) / unit;
 
-	status->f_blocks = MIN(status->f_blocks, quota->most_bytes / unit);
+	status->f_blocks = MIN(status->f_blocks, quota.most_bytes / unit);
 	status->f_bfree = MIN(status->f_bfree, blocks);
 	status->f_bavail = MIN(status->f_bavail, blocks);
-	status->f_files = MIN(status->f_files, quota->most_inodes);
+	status->f_files = MIN(status->f_files, quota.most_inodes);
 	status->f_ffree =
-		MIN(status->f_ffree, quota->most_inodes - MIN(quota->inodes, quota->most_inodes));
+		MIN(status->f_ffree, quota.most_inodes - MIN(quota.inodes, quota.most_inodes));
 }

@@ -6,25 +6,29 @@
 
 #include "vfs/tree/tree.h"
 
-/* Once the journal has been read. */
-int quota_create(struct vfs *vfs, const struct vfs_options *options);
-void quota_destroy(struct vfs *vfs);
+/*
+ * Once the journal has been read. A limit of 0 means none. Before anything is refused,
+ * `free_closed` is called under `vfs.changes` to make room.
+ */
+int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(void));
+void quota_reset(void);
 
-/* These two need `vfs.changes`. The first is for a node that is about to get this state. */
-int quota_check_inode(struct vfs *vfs, const struct node *node, const struct node_state *state);
-void quota_count_inode(struct vfs *vfs, struct node *node);
+/* For a node that is about to get this state. Needs `vfs.changes`. */
+int quota_check_inode(const struct node *node, const struct node_state *state);
+/* After its state has changed. Needs `vfs.changes`. */
+void quota_count_inode(struct node *node);
 
 /* After its backing file has been tagged, or filled. */
-int quota_note_writer(struct vfs *vfs, const struct node *node, uint64_t backing);
-void quota_note_freed(struct vfs *vfs, uint64_t backing);
+int quota_note_writer(const struct node *node, uint64_t backing);
+void quota_note_freed(uint64_t backing);
 
 /* After the journal has grown from that size. */
-void quota_note_journal(struct vfs *vfs, uint64_t before);
+void quota_note_journal(uint64_t before);
 
 /* Sets room aside until the caller has taken it, or gives -ENOSPC. Not under `vfs.changes`. */
-int quota_reserve(struct vfs *vfs, uint64_t bytes);
+int quota_reserve(uint64_t bytes);
 /* Ends that. `backing` is the file that took it, or 0. */
-void quota_settle(struct vfs *vfs, uint64_t bytes, uint64_t backing);
+void quota_settle(uint64_t bytes, uint64_t backing);
 
 /* Makes the file system look no larger than the limits. */
-void quota_apply_to(struct vfs *vfs, struct statfs *status);
+void quota_apply_to(struct statfs *status);

@@ -10,17 +10,16 @@ static struct record record_at(enum record_type type, const struct node *node,
 	return record;
 }
 
-void record_target(struct journal *journal, const char *path)
+void record_target(struct journal *journal)
 {
-	journal_add(journal, &(struct record){.type = RECORD_TARGET, .target = path});
+	journal_add(journal, &(struct record){.type = RECORD_TARGET, .target = vfs.target});
 }
 
 void record_anchor(struct journal *journal, struct node *directory)
 {
 	struct record record = record_at(RECORD_ANCHOR, directory, directory->origin);
 
-	record.shows_host =
-		directory->directory->kind == DIRECTORY_HOST && !is_home_root(directory);
+	record.shows_host = directory->directory->shows_host && !is_home_root(directory);
 	journal_add(journal, &record);
 }
 
@@ -64,11 +63,11 @@ static int compare_ids(const void *left, const void *right)
 	return (left_id > right_id) - (left_id < right_id);
 }
 
-static int record_anchors(struct vfs *vfs, struct journal *journal)
+static int record_anchors(struct journal *journal)
 {
 	scoped_vector VECTOR(struct node *) anchors = {0};
 
-	for_each_node(node, vfs) {
+	for_each_node(node) {
 		if (node->id && node->directory && node->origin)
 			vector_push(&anchors, node);
 	}
@@ -91,18 +90,18 @@ static void record_entries(struct journal *journal, struct directory *directory)
 	}
 }
 
-int record_tree(struct vfs *vfs, struct journal *journal)
+int record_tree(struct journal *journal)
 {
-	record_target(journal, vfs->target);
+	record_target(journal);
 
-	const int err = record_anchors(vfs, journal);
+	const int err = record_anchors(journal);
 
-	for_each_node(node, vfs) {
+	for_each_node(node) {
 		node->state.expected = (struct expectation){0};
 		if (node->id && state_needs_record(&node->state))
 			record_node(journal, node, &node->state, node->xattrs);
 	}
-	for_each_node(node, vfs) {
+	for_each_node(node) {
 		if (node->id && node->directory)
 			record_entries(journal, node->directory);
 	}

@@ -4,7 +4,7 @@
 #include "vfs/tree/tree.h"
 
 /* Each of these adds to the journal's pending frame. Nodes that they mention must have ids. */
-void record_target(struct journal *journal, const char *path);
+void record_target(struct journal *journal);
 void record_anchor(struct journal *journal, struct node *directory);
 void record_baseline(struct journal *journal, struct entry *entry);
 void record_node(struct journal *journal, struct node *node, const struct node_state *state,
@@ -13,4 +13,4 @@ void record_name(struct journal *journal, struct entry *entry, struct node *node
 		 struct record_name name);
 
 /* Adds the whole tree, whose data must be synced, to a fresh journal. No session may be running. */
-int record_tree(struct vfs *vfs, struct journal *journal);
+int record_tree(struct journal *journal);

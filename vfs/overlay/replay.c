@@ -4,25 +4,25 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "vfs/lower/lookup.h"
+#include "vfs/lower/lost_links.h"
 #include "vfs/overlay/durability.h"
 
 struct replay {
-	struct vfs *vfs;
 	struct id_map nodes; /* by id */
-	char **target;
+	bool has_target;
+	bool is_of_this_target;
 };
 
 static struct node *known_node(struct replay *replay, uint64_t id)
 {
-	return id_map_get(&replay->nodes, (struct file_id){.inode = id});
+	return id_map_get(&replay->nodes, number_key(id));
 }
 
 static int introduce(struct replay *replay, struct node *node, uint64_t id)
 {
 	node->id = id;
-	replay->vfs->last_id = MAX(replay->vfs->last_id, id);
-	return id_map_put(&replay->nodes, (struct file_id){.inode = id}, node);
+	vfs.last_id = MAX(vfs.last_id, id);
+	return id_map_put(&replay->nodes, number_key(id), node);
 }
 
 static int replay_anchor(struct replay *replay, uint64_t id, struct entry *entry)
@@ -34,24 +34,24 @@ static int replay_anchor(struct replay *replay, uint64_t id, struct entry *entry
 	    known_node(replay, id))
 		return -EBADMSG;
 	if (!node || !node->directory)
-		node = lookup_create_host_node(replay->vfs, entry, S_IFDIR, NULL);
+		node = node_create_host(entry, S_IFDIR, NULL);
 	if (!node)
 		return -ENOMEM;
 	entry->anchor = node;
 	return node->id ? -EBADMSG : introduce(replay, node, id);
 }
 
-static int replay_baseline(struct vfs *vfs, const struct baseline *baseline, struct entry *entry)
+static int replay_baseline(const struct baseline *baseline, struct entry *entry)
 {
 	if (!entry->baseline)
-		entry->baseline = vfs_allocate(vfs, sizeof(*baseline));
+		entry->baseline = vfs_allocate(sizeof(*baseline));
 	if (!entry->baseline)
 		return -ENOMEM;
 	*entry->baseline = *baseline;
 	return 0;
 }
 
-static int replay_state(struct vfs *vfs, struct node *node, const struct record_node *stored)
+static int replay_state(struct node *node, const struct record_node *stored)
 {
 	struct node_state state = stored->state;
 
@@ -59,17 +59,17 @@ static int replay_state(struct vfs *vfs, struct node *node, const struct record_
 	    (node->state.source == SOURCE_SCRATCH) != (state.source == SOURCE_SCRATCH) ||
 	    mount_is_kernel(node->mount))
 		return -EBADMSG;
-	durability_replay_state(vfs, &node->state, &state);
+	durability_replay_state(&node->state, &state);
 	state.source = node->state.source;
 	node->state = state;
-	node->expires = 0;
-	vfs->last_id = MAX(vfs->last_id, state.backing);
+	node->lower.expires = 0;
+	vfs.last_id = MAX(vfs.last_id, state.backing);
 	if (node->directory)
-		lookup_keep_visible(node);
-	vfs_free(vfs, move_pointer(&node->xattrs));
+		directory_keep_visible(node);
+	vfs_free(move_pointer(&node->xattrs));
 	if (stored->xattrs_size == 0)
 		return 0;
-	node->xattrs = blob_create(vfs, stored->xattrs, stored->xattrs_size);
+	node->xattrs = blob_create(stored->xattrs, stored->xattrs_size);
 	return node->xattrs ? 0 : -ENOMEM;
 }
 
@@ -79,16 +79,16 @@ static int replay_node(struct replay *replay, const struct record *record, struc
 	struct node *node = known_node(replay, record->id);
 
 	if (!node) {
-		node = node_create(replay->vfs, stored->state.attr.mode & S_IFMT, stored->link);
+		node = node_create(stored->state.attr.mode & S_IFMT, stored->link);
 		if (!node || introduce(replay, node, record->id) < 0)
 			return -ENOMEM;
 		node->state.source = SOURCE_SCRATCH;
-		node->mount = replay->vfs->root->mount;
+		node->mount = vfs.root->mount;
 		node->origin = origin;
 		node->birth = stored->birth;
 		node->inode = stored->inode;
 	}
-	return replay_state(replay->vfs, node, stored);
+	return replay_state(node, stored);
 }
 
 static int replay_name(struct replay *replay, const struct record *record, struct entry *entry)
@@ -98,7 +98,7 @@ static int replay_name(struct replay *replay, const struct record *record, struc
 	if ((record->id && !node) || mount_is_kernel(entry->parent->mount))
 		return -EBADMSG;
 	entry_set(entry, record->name.changed ? node : entry->anchor, record->name);
-	lookup_keep_visible(entry->parent);
+	directory_keep_visible(entry->parent);
 	return 0;
 }
 
@@ -110,7 +110,7 @@ static int replay_at_entry(struct replay *replay, const struct record *record)
 	if (!parent || !parent->directory)
 		return -EBADMSG;
 
-	struct entry *entry = directory_find_or_add(replay->vfs, parent, record->entry.name);
+	struct entry *entry = directory_find_or_add(parent, record->entry.name);
 
 	if (!entry)
 		return -ENOMEM;
@@ -118,7 +118,7 @@ static int replay_at_entry(struct replay *replay, const struct record *record)
 	case RECORD_ANCHOR:
 		return replay_anchor(replay, record->id, entry);
 	case RECORD_BASELINE:
-		return replay_baseline(replay->vfs, &record->baseline, entry);
+		return replay_baseline(&record->baseline, entry);
 	case RECORD_NODE:
 		return replay_node(replay, record, entry);
 	default:
@@ -135,18 +135,18 @@ static int replay_record(void *self, const struct record *record)
 	if (record->type == RECORD_NODE)
 		return replay_node(replay, record, NULL);
 	if (record->type == RECORD_MARK) {
-		durability_replay_mark(replay->vfs);
+		durability_replay_mark();
 		return 0;
 	}
-	free(*replay->target);
-	*replay->target = strdup(record->target);
-	return *replay->target ? 0 : -ENOMEM;
+	replay->has_target = true;
+	replay->is_of_this_target = strcmp(record->target, vfs.target) == 0;
+	return 0;
 }
 
 /* With one name for each directory, all that the root leads to is a tree. */
-static int check_shape(struct vfs *vfs)
+static int check_entries(void)
 {
-	for_each_node(parent, vfs) {
+	for_each_node(parent) {
 		if (!parent->directory)
 			continue;
 		for_each_entry(entry, parent->directory) {
@@ -158,18 +158,24 @@ static int check_shape(struct vfs *vfs)
 			if (node && entry->changed && !node->directory &&
 			    node->state.attr.links == 0)
 				return -EBADMSG;
+			if (lost_links_count(entry) < 0)
+				return -ENOMEM;
 		}
 	}
 	return 0;
 }
 
-int replay_journal(struct vfs *vfs, struct host_fd sandbox, char **target)
+int replay_journal(struct host_fd sandbox)
 {
-	struct replay replay = {.vfs = vfs, .nodes.seed = vfs->seed, .target = target};
-	int err = introduce(&replay, vfs->root, ROOT_ID);
+	struct replay replay = {.nodes.seed = vfs.seed};
+	int err = introduce(&replay, vfs.root, ROOT_ID);
 
 	if (err == 0)
-		err = journal_open(&vfs->journal, sandbox, replay_record, &replay);
+		err = journal_open(&vfs.journal, sandbox, replay_record, &replay);
 	id_map_free(&replay.nodes);
-	return err < 0 ? err : check_shape(vfs);
+	if (err == 0)
+		err = check_entries();
+	if (err < 0 || !replay.has_target)
+		return err;
+	return replay.is_of_this_target ? 1 : -EXDEV;
 }

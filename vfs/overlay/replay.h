@@ -4,7 +4,7 @@
 #include "vfs/tree/tree.h"
 
 /*
- * Opens the journal in the sandbox's directory, once the view is built. `*target`, which the caller
- * frees in any case, becomes the project that the layer belongs to; it stays NULL for a new layer.
+ * Opens the journal in the sandbox's directory, once the view is built. Returns 1 if an earlier run
+ * began it, 0 if it is new, and -EXDEV if it belongs to another project.
  */
-int replay_journal(struct vfs *vfs, struct host_fd sandbox, char **target);
+int replay_journal(struct host_fd sandbox);

@@ -1,90 +1,60 @@
 #include "vfs/overlay/stale_fds.h"
 
-#include <unistd.h>
-
-#include "vfs/calls/open.h"
 #include "vfs/tree/external.h"
 
-struct search {
-	struct vfs *vfs;
-	pid_t tid;
-	struct wire_writer *found;
-};
-
-static bool has_been_copied(struct node *node, struct file_id file)
+bool stale_fds_include(struct node *node, struct file_id file)
 {
 	if (!node || node->type != S_IFREG)
 		return false;
 
 	scoped_lock(&node->lock);
-	return node->state.backing && !same_file(file, node->backing_id);
+	return node->state.backing && !same_file(file, node->overlay.backing_id);
 }
 
-static int visit(void *self, int number)
+static void list_stale(pid_t tid, struct vfs_stale_fds *out)
 {
-	const struct search *search = self;
+	scoped_vector struct fd_numbers numbers = {0};
 	struct descriptor descriptor;
-	struct description description;
+	struct description info;
 
-	if (descriptor_identify(search->vfs, search->tid, number, &descriptor) < 0 ||
-	    descriptor.handle)
-		return 0;
+	descriptor_list(tid, &numbers);
+	vector_for_each(number, &numbers) {
+		if (descriptor_identify(tid, *number, &descriptor) < 0 || descriptor.stand_in)
+			continue;
 
-	struct file_id file = file_id_of(&descriptor.real);
+		const struct file_id file = file_id_of(&descriptor.real);
 
-	/* What the operator handed in stays what it is. */
-	if (has_been_copied(descriptor.node, file) && !foreign_is_inherited(search->vfs, file) &&
-	    descriptor_describe(search->vfs, &descriptor, &description) == 0)
-		wire_put_raw(search->found,
-			     &(struct vfs_lagging){number, description.flags, description.position,
-						   file},
-			     sizeof(struct vfs_lagging));
-	return 0;
-}
-
-int lagging_check(struct vfs *vfs, struct node *node)
-{
-	scoped_writer processes = {0};
-	scoped_writer found = {0};
-
-	if (!vfs->guests.moves_descriptors || !atomic_exchange(&node->opened_on_host, false))
-		return 0;
-	vfs->guests.list(vfs->guests.self, 0, &processes);
-	for_each_item(pid_t, pid, processes) {
-		descriptor_each(vfs, *pid, visit, &(struct search){vfs, *pid, &found});
-		if (found.size > 0)
-			return VFS_STALE_FDS;
+		/* What the operator handed in stays what it is. */
+		if (stale_fds_include(descriptor.node, file) && !external_is_inherited(file) &&
+		    descriptor_describe(tid, *number, &info) == 0)
+			vector_push(out, (struct vfs_stale_fd){*number, info.flags, info.position,
+							       file});
 	}
-	return 0;
 }
 
-void vfs_list_lagging(struct vfs *vfs, pid_t tid, struct wire_writer *out)
+int stale_fds_check(struct node *node)
 {
-	scoped_session(vfs);
-	descriptor_each(vfs, tid, visit, &(struct search){vfs, tid, out});
+	if (!vfs.guests.replaces_descriptors || !atomic_exchange(&node->use.opened_on_host, false))
+		return 0;
+
+	scoped_vector struct pid_list processes = vfs.guests.list(0);
+	scoped_vector struct vfs_stale_fds found = {0};
+
+	for (size_t i = 0; i < processes.count && found.count == 0; i++)
+		list_stale(processes.items[i], &found);
+	return found.count > 0 ? VFS_STALE_FDS : 0;
 }
 
-int vfs_open_lagging(struct vfs *vfs, const struct vfs_lagging *lagging, struct host_fd *out)
+void vfs_list_stale_fds(pid_t tid, struct vfs_stale_fds *out)
 {
-	scoped_session(vfs);
-	scoped_fd file = HOST_FD_NONE;
-	struct node *node = identity_node(vfs, lagging->file);
-	int err = has_been_copied(node, lagging->file)
-			  ? open_content(vfs, node, lagging->flags & ~(O_ACCMODE | O_TRUNC), &file)
-			  : -ESTALE;
-
-	if (err == 0 && lseek(file.raw, lagging->position, SEEK_SET) < 0)
-		err = last_error();
-	if (err == 0)
-		*out = host_fd_move(&file);
-	return err;
+	scoped_session();
+	list_stale(tid, out);
 }
 
-off_t vfs_descriptor_position(struct vfs *vfs, pid_t tid, int number)
+off_t vfs_descriptor_position(pid_t tid, int number)
 {
-	const struct descriptor descriptor = {.tid = tid, .number = number};
 	struct description description;
-	int err = descriptor_describe(vfs, &descriptor, &description);
+	int err = descriptor_describe(tid, number, &description);
 
 	return err < 0 ? err : description.position;
 }

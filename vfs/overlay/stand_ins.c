@@ -1,132 +1,101 @@
 #include "vfs/overlay/stand_ins.h"
 
-#include "vfs/tree/lookup_cache.h"
 #include "vfs/tree/tags.h"
 
 /*
  * The stand-ins are tried in turn. When a whole round finds under a quarter of them free, half as
  * many again may be made, which keeps the cost of an open constant however many are held.
  */
-struct handles {
+static struct {
 	pthread_mutex_t lock;
-	struct wire_writer list; /* of struct handle * */
+	VECTOR(struct stand_in *) all;
 	size_t next;
 	size_t found_this_round;
 	size_t may_add;
-};
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static size_t count_of(const struct handles *handles)
+void stand_ins_remove_all(void)
 {
-	return handles->list.size / sizeof(struct handle *);
+	vector_for_each(stand_in, &pool.all)
+		scratch_remove(vfs.scratch, (*stand_in)->name);
 }
 
-static struct handle *handle_at(const struct handles *handles, size_t index)
+void stand_ins_reset(void)
 {
-	return ((struct handle **)handles->list.data)[index];
-}
-
-int handles_create(struct vfs *vfs)
-{
-	vfs->handles = calloc(1, sizeof(*vfs->handles));
-	if (!vfs->handles)
-		return -ENOMEM;
-	pthread_mutex_init(&vfs->handles->lock, NULL);
-	return 0;
-}
-
-void handles_remove_all(struct vfs *vfs)
-{
-	for (size_t i = 0; i < count_of(vfs->handles); i++)
-		scratch_remove(vfs->scratch, handle_at(vfs->handles, i)->name);
-}
-
-void handles_destroy(struct vfs *vfs)
-{
-	if (!vfs->handles)
-		return;
-	for (size_t i = 0; i < count_of(vfs->handles); i++) {
-		vfs_free(vfs, handle_at(vfs->handles, i)->listing);
-		vfs_free(vfs, handle_at(vfs->handles, i));
+	vector_for_each(stand_in, &pool.all) {
+		vfs_free((*stand_in)->listing);
+		vfs_free(*stand_in);
 	}
-	wire_writer_free(&vfs->handles->list);
-	free(vfs->handles);
+	vector_clear(&pool.all);
+	pool.next = pool.found_this_round = pool.may_add = 0;
 }
 
-static int enrol(struct vfs *vfs, struct handle *handle)
+static int create(struct stand_in *stand_in)
 {
 	struct statx status;
-	int err = scratch_stat(vfs->scratch, handle->name, &status);
 
-	if (err < 0)
+	pthread_mutex_init(&stand_in->lock, NULL);
+	stand_in->name = (struct scratch_name){SCRATCH_STAND_IN, ++vfs.last_id};
+
+	int err = scratch_create_unopened(vfs.scratch, stand_in->name);
+
+	if (err == 0)
+		err = scratch_stat(vfs.scratch, stand_in->name, &status);
+	if (err != 0)
 		return err;
-
-	handle->id = file_id_of(&status);
-
-	scoped_lock(&vfs->identities_lock);
-	return id_map_put(&vfs->stand_ins, handle->id, handle);
+	stand_in->id = file_id_of(&status);
+	return identity_add_stand_in(stand_in);
 }
 
-static int add_stand_in(struct vfs *vfs, struct handle **out)
+static int add_stand_in(struct stand_in **out)
 {
-	struct handles *handles = vfs->handles;
-	struct handle *handle = vfs_allocate(vfs, sizeof(*handle));
-	struct handle **slot =
-		handle ? wire_reserve(&handles->list, sizeof(struct handle *)) : NULL;
-	int err = slot ? 0 : -ENOMEM;
+	struct stand_in *stand_in = vfs_allocate(sizeof(*stand_in));
+	const bool is_listed = stand_in && vector_push(&pool.all, stand_in);
+	const int err = is_listed ? create(stand_in) : -ENOMEM;
 
 	if (err == 0) {
-		pthread_mutex_init(&handle->lock, NULL);
-		handle->name = (struct scratch_name){SCRATCH_STAND_IN, ++vfs->last_id};
-		err = scratch_create_unopened(vfs->scratch, handle->name);
+		*out = stand_in;
+		return 0;
 	}
-	if (err == 0)
-		err = enrol(vfs, handle);
-	if (err < 0) {
-		handles->list.size -= slot ? sizeof(struct handle *) : 0;
-		vfs_free(vfs, handle);
-		return err;
+	pool.all.count -= is_listed;
+	vfs_free(stand_in);
+	return err;
+}
+
+static int next_candidate(struct stand_in **out)
+{
+	size_t count = pool.all.count;
+
+	if (pool.next == count && pool.may_add == 0) {
+		if (pool.found_this_round * 4 <= count)
+			pool.may_add = count / 2 + 1;
+		pool.next = 0;
+		pool.found_this_round = 0;
 	}
-	*out = *slot = handle;
+	if (pool.may_add > 0 && count < STAND_IN_LIMIT) {
+		pool.may_add--;
+		return add_stand_in(out);
+	}
+	pool.may_add = 0;
+	*out = pool.all.items[pool.next++];
 	return 0;
 }
 
-static int next_candidate(struct vfs *vfs, struct handle **out)
+static int claim(int flags, struct stand_in **stand_in, struct scratch_file *out)
 {
-	struct handles *handles = vfs->handles;
-	size_t count = count_of(handles);
-
-	if (handles->next == count && handles->may_add == 0) {
-		if (handles->found_this_round * 4 <= count)
-			handles->may_add = count / 2 + 1;
-		handles->next = 0;
-		handles->found_this_round = 0;
-	}
-	if (handles->may_add > 0 && count < HANDLE_LIMIT) {
-		handles->may_add--;
-		return add_stand_in(vfs, out);
-	}
-	handles->may_add = 0;
-	*out = handle_at(handles, handles->next++);
-	return 0;
-}
-
-static int claim(struct vfs *vfs, int flags, struct handle **handle, struct scratch_file *out)
-{
-	struct handles *handles = vfs->handles;
-
-	scoped_lock(&handles->lock);
-	for (size_t tries = 2 * count_of(handles) + 1; tries > 0; tries--) {
+	scoped_lock(&pool.lock);
+	for (size_t tries = 2 * pool.all.count + 1; tries > 0; tries--) {
 		scoped_scratch_file file = {HOST_FD_NONE};
-		int err = next_candidate(vfs, handle);
+		int err = next_candidate(stand_in);
 
 		if (err == 0)
-			err = scratch_open(vfs->scratch, (*handle)->name, flags & O_NONBLOCK,
+			err = scratch_open(vfs.scratch, (*stand_in)->name, flags & O_NONBLOCK,
 					   &file);
 		if (err < 0)
 			return err;
 		if (tag_is_held(file, 0))
 			continue;
-		handles->found_this_round++;
+		pool.found_this_round++;
 		err = tag_add(file, O_RDONLY);
 		if (err == 0)
 			out->fd = host_fd_move(&file.fd);
@@ -135,43 +104,28 @@ static int claim(struct vfs *vfs, int flags, struct handle **handle, struct scra
 	return -ENFILE;
 }
 
-void handle_seek(struct vfs *vfs, struct handle *handle, uint32_t position, bool at_end)
+void stand_in_seek(struct stand_in *stand_in, uint32_t position, bool at_end)
 {
-	vfs_free(vfs, handle->listing);
-	handle->listing = NULL;
-	handle->position = position;
-	handle->at_end = at_end;
-
-	scoped_lock(&vfs->identities_lock);
-	answers_note_stand_in(vfs, handle->id, handle->node, at_end);
+	vfs_free(stand_in->listing);
+	stand_in->listing = NULL;
+	stand_in->position = position;
+	stand_in->at_end = at_end;
+	identity_update_stand_in(stand_in);
 }
 
-int handle_open(struct vfs *vfs, struct node *node, int flags, struct host_fd *out)
+int stand_in_open(struct node *node, int flags, struct host_fd *out)
 {
-	struct scratch_file file;
-	struct handle *handle;
-	int err = claim(vfs, flags, &handle, &file);
+	struct scratch_file file = {HOST_FD_NONE};
+	struct stand_in *stand_in = NULL;
+	int err = claim(flags, &stand_in, &file);
 
-	if (err < 0)
+	if (err != 0)
 		return err;
 
-	scoped_lock(&handle->lock);
-	node_unpin(atomic_exchange(&handle->node, node_pin(node)));
-	handle->path_only = flags & O_PATH;
-	handle_seek(vfs, handle, 0, false);
+	scoped_lock(&stand_in->lock);
+	node_unpin(atomic_exchange(&stand_in->node, node_pin(node)));
+	stand_in->path_only = flags & O_PATH;
+	stand_in_seek(stand_in, 0, false);
 	*out = file.fd;
 	return 0;
-}
-
-void handle_identify(struct vfs *vfs, struct descriptor *descriptor)
-{
-	scoped_lock(&vfs->identities_lock);
-
-	struct handle *handle = id_map_get(&vfs->stand_ins, file_id_of(&descriptor->real));
-
-	descriptor->handle = handle;
-	descriptor->node = handle ? handle->node : NULL;
-	descriptor->path_only = handle && handle->path_only;
-	if (handle)
-		answers_note_stand_in(vfs, handle->id, descriptor->node, handle->at_end);
 }

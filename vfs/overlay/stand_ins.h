@@ -9,29 +9,13 @@
 
 /* How many directory and O_PATH descriptions a sandbox may have open. Past it: ENFILE. */
 enum {
-	HANDLE_LIMIT = 1 << 16
+	STAND_IN_LIMIT = 1 << 16
 };
 
-struct handle {
-	pthread_mutex_t lock;
-	struct scratch_name name;
-	struct file_id id;
-	struct node *_Atomic node; /* pinned */
-	atomic_bool path_only;
-
-	struct blob *listing; /* made by the first read, and dropped at the end */
-	size_t offset;	      /* of entry number `position` in it */
-	uint32_t position;
-	atomic_bool at_end;
-};
-
-int handles_create(struct vfs *vfs);
-void handles_destroy(struct vfs *vfs);
+void stand_ins_reset(void);
 /* Removes the stand-ins from the scratch layer. */
-void handles_remove_all(struct vfs *vfs);
+void stand_ins_remove_all(void);
 
-int handle_open(struct vfs *vfs, struct node *node, int flags, struct host_fd *out);
-/* Fills in the node and the handle of a descriptor that is a directory. */
-void handle_identify(struct vfs *vfs, struct descriptor *descriptor);
-/* The caller holds the handle's lock. */
-void handle_seek(struct vfs *vfs, struct handle *handle, uint32_t position, bool at_end);
+int stand_in_open(struct node *node, int flags, struct host_fd *out);
+/* The caller holds the stand-in's lock. */
+void stand_in_seek(struct stand_in *stand_in, uint32_t position, bool at_end);

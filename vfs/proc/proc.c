@@ -1,12 +1,8 @@
 #include "vfs/proc/proc.h"
 
 #include <dirent.h>
-#include <stdio.h>
-#include <string.h>
 
-#include "base/number.h"
 #include "vfs/lower/lookup.h"
-#include "vfs/tree/external.h"
 
 static const struct {
 	const char *name;
@@ -44,18 +40,17 @@ static uint64_t inode_of(struct proc_address address)
 	       (uint64_t)address.kind;
 }
 
-static int describe(struct vfs *vfs, pid_t tid, struct vfs_task *out)
+static int describe(pid_t tid, struct vfs_task *out)
 {
-	return tid > 0 && vfs->guests.describe(vfs->guests.self, tid, out) == 0 ? 0 : -ENOENT;
+	return tid > 0 && vfs.guests.describe(tid, out) == 0 ? 0 : -ENOENT;
 }
 
 typedef int address_visitor(void *self, const char *name, struct proc_address address);
 
-static int each_in_task(struct vfs *vfs, struct proc_address task, address_visitor *visit,
-			void *self)
+static int each_in_task(struct proc_address task, address_visitor *visit, void *self)
 {
 	struct vfs_task info;
-	int result = describe(vfs, task.tid, &info);
+	int result = describe(task.tid, &info);
 	bool in_full = result == 0 && !info.is_init && !info.is_zombie;
 
 	for (size_t i = 0; i < ARRAY_LENGTH(task_entries) && result == 0; i++) {
@@ -89,7 +84,7 @@ static int match_name(void *self, const char *name, struct proc_address address)
 }
 
 /* Its kind is PROC_NONE if there is no such name. */
-static struct proc_address address_of(struct vfs *vfs, struct proc_address parent, const char *name)
+static struct proc_address address_of(struct proc_address parent, const char *name)
 {
 	struct search search = {.name = name};
 	int number = parse_index(name);
@@ -103,74 +98,80 @@ static struct proc_address address_of(struct vfs *vfs, struct proc_address paren
 			search.found.kind = PROC_SELF;
 		else if (strcmp(name, "thread-self") == 0)
 			search.found.kind = PROC_THREAD_SELF;
-		else if (describe(vfs, number, &task) == 0)
+		else if (describe(number, &task) == 0)
 			search.found = (struct proc_address){PROC_PROCESS, number, 0};
 		break;
 	case PROC_THREADS:
-		if (describe(vfs, number, &task) == 0 && describe(vfs, parent.tid, &owner) == 0 &&
+		if (describe(number, &task) == 0 && describe(parent.tid, &owner) == 0 &&
 		    task.pid == owner.pid)
 			search.found = (struct proc_address){PROC_THREAD, number, 0};
 		break;
 	case PROC_DESCRIPTORS:
 	case PROC_DESCRIPTIONS:
-		if (number >= 0 &&
-		    vfs->guests.stat_descriptor(vfs->guests.self, parent.tid, number, &status) == 0)
+		if (number >= 0 && vfs.guests.stat_descriptor(parent.tid, number, &status) == 0)
 			search.found = (struct proc_address){parent.kind + 1, parent.tid, number};
 		break;
 	default:
-		each_in_task(vfs, parent, match_name, &search);
+		each_in_task(parent, match_name, &search);
 	}
 	return search.found;
 }
 
-int proc_refresh(struct vfs *vfs, struct entry *entry)
+/* /proc itself has the kind PROC_NONE. */
+static struct proc_address address_of_directory(const struct node *directory)
+{
+	return directory->proc ? *directory->proc : (struct proc_address){0};
+}
+
+static int refresh(struct entry *entry)
 {
 	struct node *parent = entry->parent;
-	struct proc_address address = address_of(vfs, parent->proc, entry->name);
+	struct proc_address address = address_of(address_of_directory(parent), entry->name);
 
 	if (address.kind == PROC_NONE)
 		entry->node = NULL;
 	if (address.kind == PROC_NONE || entry->node)
 		return 0;
 
-	struct node *node = node_create_own(vfs, SOURCE_SYNTHETIC, mode_of(address), NULL);
+	struct node *node = node_create_own(SOURCE_SYNTHETIC, mode_of(address), NULL);
 
-	if (!node)
+	if (node)
+		node->proc = vfs_allocate(sizeof(address));
+	if (!node || !node->proc)
 		return -ENOMEM;
-	node->proc = address;
+	*node->proc = address;
 	node->inode = inode_of(address);
 	node->device = parent->device;
 	node->mount = parent->mount;
 	node->home = entry;
 	node->state.attr.size = address.kind == PROC_DESCRIPTOR ? 64 : 0;
 	if (node->directory) {
-		node->directory->kind = DIRECTORY_PROC;
+		node->directory->ops = &proc_directory_ops;
 		node->state.attr.links = 1; /* not counted */
 	}
 	entry->node = node;
 	return 0;
 }
 
-struct lister {
-	struct name_visitor visitor;
-	struct proc_address pattern;
-};
-
 static int list_address(void *self, const char *name, struct proc_address address)
 {
-	const struct lister *lister = self;
+	const struct name_visitor *visitor = self;
+	const struct dir_name found = {name, inode_of(address), IFTODT(mode_of(address))};
 
-	return lister->visitor.visit(
-		lister->visitor.self,
-		&(struct dir_name){name, inode_of(address), IFTODT(mode_of(address))});
+	return visitor->visit(visitor->self, &found);
 }
 
-static int list_descriptor(void *self, int number)
+static int list_descriptors(struct proc_address directory, struct name_visitor *visitor)
 {
-	struct lister *lister = self;
+	scoped_vector struct fd_numbers numbers = {0};
+	struct proc_address address = {directory.kind + 1, directory.tid, 0};
+	int result = descriptor_list(directory.tid, &numbers);
 
-	lister->pattern.number = number;
-	return list_address(lister, decimal((unsigned)number).text, lister->pattern);
+	for (size_t i = 0; i < numbers.count && result == 0; i++) {
+		address.number = numbers.items[i];
+		result = list_address(visitor, decimal((unsigned)address.number).text, address);
+	}
+	return result == -ESRCH ? -ENOENT : result;
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -178,61 +179,57 @@ static int compare_ids(const void *left, const void *right)
 	return *(const pid_t *)left - *(const pid_t *)right;
 }
 
-static int list_tasks(struct vfs *vfs, pid_t pid, struct lister *lister)
+static int list_tasks(pid_t pid, struct name_visitor *visitor)
 {
-	scoped_writer list = {0};
+	scoped_vector struct pid_list ids = vfs.guests.list(pid);
+	struct proc_address address = {pid ? PROC_THREAD : PROC_PROCESS, 0, 0};
 	int result = 0;
 
-	vfs->guests.list(vfs->guests.self, pid, &list);
-	if (pid == 0 && vfs->guests.list_zombies)
-		vfs->guests.list_zombies(vfs->guests.self, &list);
-	else if (pid != 0 && list.size == 0)
-		wire_put_raw(&list, &pid, sizeof(pid));
-	if (list.failed || list.size == 0)
-		return list.failed ? -ENOMEM : 0;
-
-	pid_t *ids = (pid_t *)list.data;
-	size_t count = list.size / sizeof(pid_t);
-
-	qsort(ids, count, sizeof(pid_t), compare_ids);
-	for (size_t i = 0; i < count && result == 0; i++) {
-		if (i == 0 || ids[i] != ids[i - 1])
-			result = list_address(
-				lister, decimal((unsigned)ids[i]).text,
-				(struct proc_address){pid ? PROC_THREAD : PROC_PROCESS, ids[i], 0});
+	if (pid == 0 && vfs.guests.list_zombies)
+		vfs.guests.list_zombies(&ids);
+	else if (pid != 0 && ids.count == 0)
+		vector_push(&ids, pid);
+	if (ids.failed || ids.count == 0)
+		return ids.failed ? -ENOMEM : 0;
+	qsort(ids.items, ids.count, sizeof(pid_t), compare_ids);
+	for (size_t i = 0; i < ids.count && result == 0; i++) {
+		address.tid = ids.items[i];
+		if (i == 0 || address.tid != ids.items[i - 1])
+			result =
+				list_address(visitor, decimal((unsigned)address.tid).text, address);
 	}
 	return result;
 }
 
-int proc_list(struct vfs *vfs, struct node *directory, struct name_visitor visitor)
+static int list(struct node *directory, struct name_visitor visitor)
 {
-	struct proc_address address = directory->proc;
-	struct lister lister = {visitor, {address.kind + 1, address.tid, 0}};
+	struct proc_address address = address_of_directory(directory);
 	struct vfs_task task;
 	int result;
 
 	switch (address.kind) {
 	case PROC_NONE:
-		result = list_address(&lister, "self", (struct proc_address){PROC_SELF, 0, 0});
+		result = list_address(&visitor, "self", (struct proc_address){PROC_SELF, 0, 0});
 		if (result == 0)
-			result = list_address(&lister, "thread-self",
+			result = list_address(&visitor, "thread-self",
 					      (struct proc_address){PROC_THREAD_SELF, 0, 0});
-		return result != 0 ? result : list_tasks(vfs, 0, &lister);
+		return result != 0 ? result : list_tasks(0, &visitor);
 	case PROC_THREADS:
-		result = describe(vfs, address.tid, &task);
-		return result < 0 ? result : list_tasks(vfs, task.pid, &lister);
+		result = describe(address.tid, &task);
+		return result < 0 ? result : list_tasks(task.pid, &visitor);
 	case PROC_DESCRIPTORS:
 	case PROC_DESCRIPTIONS:
-		result = descriptor_each(vfs, address.tid, list_descriptor, &lister);
-		return result == -ESRCH ? -ENOENT : result;
+		return list_descriptors(address, &visitor);
 	default:
-		return each_in_task(vfs, address, list_address, &lister);
+		return each_in_task(address, list_address, &visitor);
 	}
 }
 
-static int descend(struct vfs *vfs, const char *name, struct place *place)
+const struct directory_ops proc_directory_ops = {refresh, list};
+
+static int descend(const char *name, struct place *place)
 {
-	int err = lookup_child(vfs, place->node, name, &place->entry, &place->node);
+	int err = lookup_name(place->node, name, true, &place->entry, &place->node);
 
 	return err == 0 && !place->node ? -ENOENT : err;
 }
@@ -241,27 +238,26 @@ static int follow_self(const struct vfs_caller *caller, struct node *link, struc
 {
 	place->node = node_parent(link);
 
-	int err = descend(caller->vfs, decimal((unsigned)caller->pid).text, place);
+	int err = descend(decimal((unsigned)caller->pid).text, place);
 
-	if (err < 0 || link->proc.kind == PROC_SELF)
+	if (err < 0 || link->proc->kind == PROC_SELF)
 		return err;
-	err = descend(caller->vfs, "task", place);
-	return err < 0 ? err : descend(caller->vfs, decimal((unsigned)caller->tid).text, place);
+	err = descend("task", place);
+	return err < 0 ? err : descend(decimal((unsigned)caller->tid).text, place);
 }
 
 int proc_follow(const struct vfs_caller *caller, struct node *link, struct place *place)
 {
-	struct proc_address address = link->proc;
-	struct vfs *vfs = caller->vfs;
+	struct proc_address address = *link->proc;
 	struct vfs_task task;
 
 	if (address.kind == PROC_SELF || address.kind == PROC_THREAD_SELF)
 		return follow_self(caller, link, place);
-	if (describe(vfs, address.tid, &task) < 0 || task.is_init || task.is_zombie)
+	if (describe(address.tid, &task) < 0 || task.is_init || task.is_zombie)
 		return -ENOENT;
 	place->entry = NULL;
 	if (address.kind == PROC_DESCRIPTOR) {
-		if (descriptor_identify(vfs, address.tid, address.number, &place->descriptor) < 0)
+		if (descriptor_identify(address.tid, address.number, &place->descriptor) < 0)
 			return -ENOENT;
 		place->end = END_DESCRIPTOR;
 		place->node = place->descriptor.node;
@@ -269,40 +265,8 @@ int proc_follow(const struct vfs_caller *caller, struct node *link, struct place
 	}
 	place->end = END_DOT;
 	if (address.kind == PROC_ROOT)
-		place->node = vfs->root;
+		place->node = vfs.root;
 	else
 		place->node = address.kind == PROC_CWD ? task.cwd : task.program;
 	return place->node ? 0 : -ENOENT;
-}
-
-int proc_readlink(const struct vfs_caller *caller, struct node *link, char out[PATH_MAX])
-{
-	static const char suffix[] = " (deleted)";
-	struct vfs_task task;
-	struct place place;
-	bool deleted;
-
-	if (link->proc.kind == PROC_SELF)
-		return snprintf(out, PATH_MAX, "%d", caller->pid);
-	if (link->proc.kind == PROC_THREAD_SELF)
-		return snprintf(out, PATH_MAX, "%d/task/%d", caller->pid, caller->tid);
-	if (link->proc.kind == PROC_EXE && describe(caller->vfs, link->proc.tid, &task) == 0 &&
-	    !task.program)
-		return snprintf(out, PATH_MAX, "/memfd:program%s", suffix);
-
-	int err = proc_follow(caller, link, &place);
-
-	if (err < 0)
-		return err;
-	if (!place.node)
-		return foreign_name(caller->vfs, &place.descriptor, out);
-
-	int length = node_path(place.node, out, &deleted);
-
-	if (length < 0 || !deleted)
-		return length;
-	if ((size_t)length + sizeof(suffix) > PATH_MAX)
-		return -ENAMETOOLONG;
-	memcpy(out + length, suffix, sizeof(suffix));
-	return length + (int)strlen(suffix);
 }

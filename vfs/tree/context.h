@@ -1,7 +1,13 @@
+/* The working directory and the umask. The kernel's own, for a guest, mean nothing. */
 #pragma once
 
 #include "vfs/tree/tree.h"
 
-/* Borrowed until the session ends. */
-struct node *context_cwd(struct vfs_context *context);
-mode_t context_umask(struct vfs_context *context);
+struct vfs_context {
+	pthread_mutex_t lock; /* keeps `cwd` pinned while a copy, made outside a session, pins it */
+	atomic_uint references;
+	struct node *_Atomic cwd; /* whoever reads it may use it until the session ends */
+	atomic_uint umask;
+};
+
+void context_set_cwd(struct vfs_context *context, struct node *directory);

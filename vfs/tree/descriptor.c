@@ -3,56 +3,99 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/number.h"
-#include "vfs/overlay/stand_ins.h"
 #include "vfs/tree/lookup_cache.h"
 
-int identity_add(struct vfs *vfs, struct file_id id, struct node *node)
+static struct {
+	pthread_mutex_t lock;
+	struct id_map files;	 /* the inode behind a descriptor -> node */
+	struct id_map stand_ins; /* the inode behind a descriptor -> stand-in */
+} identities = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void identities_reset(void)
 {
-	scoped_lock(&vfs->identities_lock);
-	answers_note_file(vfs, id, node);
-	return id_map_put(&vfs->files, id, node);
+	id_map_free(&identities.files);
+	id_map_free(&identities.stand_ins);
+	identities.files.seed = identities.stand_ins.seed = vfs.seed;
 }
 
-void identity_remove(struct vfs *vfs, struct file_id id)
+void identities_retain(bool (*keep)(void *node))
 {
-	scoped_lock(&vfs->identities_lock);
-	id_map_remove(&vfs->files, id);
+	id_map_retain(&identities.files, keep);
 }
 
-struct node *identity_node(struct vfs *vfs, struct file_id id)
+int identity_add(struct file_id id, struct node *node)
 {
-	scoped_lock(&vfs->identities_lock);
-	return id_map_get(&vfs->files, id);
+	scoped_lock(&identities.lock);
+	cache_note_file(id, node);
+	return id_map_put(&identities.files, id, node);
 }
 
-struct node *identity_of_backing(struct vfs *vfs, uint64_t number)
+void identity_remove(struct file_id id)
 {
+	scoped_lock(&identities.lock);
+	id_map_remove(&identities.files, id);
+}
+
+struct node *identity_node(struct file_id id)
+{
+	scoped_lock(&identities.lock);
+	return id_map_get(&identities.files, id);
+}
+
+struct node *identity_of_backing(const char *file_name)
+{
+	const struct scratch_name name = scratch_name_parse(file_name);
 	struct statx status;
 
-	return scratch_stat(vfs->scratch, scratch_content(number), &status) < 0
-		       ? NULL
-		       : identity_node(vfs, file_id_of(&status));
+	if (name.kind != SCRATCH_CONTENT || scratch_stat(vfs.scratch, name, &status) < 0)
+		return NULL;
+	return identity_node(file_id_of(&status));
 }
 
-int descriptor_identify(struct vfs *vfs, pid_t tid, int number, struct descriptor *out)
+int identity_add_stand_in(struct stand_in *stand_in)
+{
+	scoped_lock(&identities.lock);
+	return id_map_put(&identities.stand_ins, stand_in->id, stand_in);
+}
+
+void identity_update_stand_in(struct stand_in *stand_in)
+{
+	scoped_lock(&identities.lock);
+	cache_note_stand_in(stand_in->id, stand_in->node, stand_in->at_end);
+}
+
+static void identify_stand_in(struct descriptor *descriptor)
+{
+	scoped_lock(&identities.lock);
+
+	struct stand_in *stand_in =
+		id_map_get(&identities.stand_ins, file_id_of(&descriptor->real));
+
+	descriptor->stand_in = stand_in;
+	descriptor->node = stand_in ? stand_in->node : NULL;
+	descriptor->path_only = stand_in && stand_in->path_only;
+	if (stand_in)
+		cache_note_stand_in(stand_in->id, descriptor->node, stand_in->at_end);
+}
+
+int descriptor_identify(pid_t tid, int number, struct descriptor *out)
 {
 	if (number < 0)
 		return -EBADF;
 
-	int err = vfs->guests.stat_descriptor(vfs->guests.self, tid, number, &out->real);
+	int err = vfs.guests.stat_descriptor(tid, number, &out->real);
 
 	if (err < 0)
 		return err == -ENOENT ? -EBADF : err;
 	out->tid = tid;
 	out->number = number;
-	out->handle = NULL;
+	out->stand_in = NULL;
 	out->path_only = false;
 	if (S_ISDIR(out->real.stx_mode)) {
-		handle_identify(vfs, out);
+		identify_stand_in(out);
 		return 0;
 	}
-	out->node = identity_node(vfs, file_id_of(&out->real));
+	out->node = identity_node(file_id_of(&out->real));
 	if (out->node && out->node->type != (out->real.stx_mode & S_IFMT))
 		out->node = NULL;
 	return 0;
@@ -60,26 +103,23 @@ int descriptor_identify(struct vfs *vfs, pid_t tid, int number, struct descripto
 
 struct file_id descriptor_file(const struct descriptor *descriptor)
 {
-	struct node *node = descriptor->node;
-
-	return node ? (struct file_id){node->device, node->inode} : file_id_of(&descriptor->real);
+	return descriptor->node ? node_file_id(descriptor->node) : file_id_of(&descriptor->real);
 }
 
-static int open_numbered(struct vfs *vfs, const struct descriptor *descriptor, const char *dir,
-			 int flags, struct host_fd *out)
+static int open_numbered(pid_t tid, const char *dir, int number, int flags, struct host_fd *out)
 {
 	char name[32];
 
-	snprintf(name, sizeof(name), "%s/%d", dir, descriptor->number);
+	snprintf(name, sizeof(name), "%s/%d", dir, number);
 
-	int err = vfs->guests.open_proc(vfs->guests.self, descriptor->tid, name, flags, out);
+	int err = vfs.guests.open_proc(tid, name, flags, out);
 
 	return err == -ENOENT ? -EBADF : err;
 }
 
-int descriptor_pin(struct vfs *vfs, const struct descriptor *descriptor, struct host_pin *out)
+int descriptor_pin(const struct descriptor *descriptor, struct host_pin *out)
 {
-	return open_numbered(vfs, descriptor, "fd", O_PATH, &out->fd);
+	return open_numbered(descriptor->tid, "fd", descriptor->number, O_PATH, &out->fd);
 }
 
 static unsigned long long field(const char *text, const char *label, int base)
@@ -98,12 +138,11 @@ static uint64_t tag_in(const char *text)
 	return last ? strtoull(last, NULL, 10) : 0;
 }
 
-int descriptor_describe(struct vfs *vfs, const struct descriptor *descriptor,
-			struct description *out)
+int descriptor_describe(pid_t tid, int number, struct description *out)
 {
 	scoped_fd fd = HOST_FD_NONE;
 	scoped_free char *text = NULL;
-	int err = open_numbered(vfs, descriptor, "fdinfo", O_RDONLY, &fd);
+	int err = open_numbered(tid, "fdinfo", number, O_RDONLY, &fd);
 
 	if (err < 0)
 		return err;
@@ -120,30 +159,21 @@ int descriptor_describe(struct vfs *vfs, const struct descriptor *descriptor,
 
 int vfs_descriptor_flags(const struct vfs_caller *caller, int fd)
 {
-	const struct descriptor descriptor = {.tid = caller->tid, .number = fd};
 	struct description description;
-	int err = descriptor_describe(caller->vfs, &descriptor, &description);
+	int err = descriptor_describe(caller->tid, fd, &description);
 
 	return err < 0 ? err : description.flags;
 }
 
-struct numbering {
-	int (*visit)(void *self, int number);
-	void *self;
-};
-
-static int visit_number(void *self, const struct dir_name *found)
+static int add_number(void *self, const struct dir_name *found)
 {
-	const struct numbering *numbering = self;
-
-	return numbering->visit(numbering->self, parse_index(found->name));
+	return vector_push((struct fd_numbers *)self, parse_index(found->name)) ? 0 : -ENOMEM;
 }
 
-int descriptor_each(struct vfs *vfs, pid_t tid, int (*visit)(void *self, int number), void *self)
+int descriptor_list(pid_t tid, struct fd_numbers *out)
 {
-	struct numbering numbering = {visit, self};
-	scoped_pin dir = {HOST_FD_NONE};
-	int err = vfs->guests.open_proc(vfs->guests.self, tid, "fd", O_PATH, &dir.fd);
+	scoped_fd dir = HOST_FD_NONE;
+	int err = vfs.guests.open_proc(tid, "fd", O_PATH, &dir);
 
-	return err < 0 ? err : readdir_each(dir.fd, visit_number, &numbering);
+	return err < 0 ? err : readdir_each(dir, add_number, out);
 }

@@ -4,14 +4,30 @@
  */
 #pragma once
 
+#include <unistd.h>
+
 #include "vfs/tree/tree.h"
+
+/* What a directory or an O_PATH descriptor is to the kernel; see vfs/overlay/stand_ins.h. */
+struct stand_in {
+	pthread_mutex_t lock;
+	struct scratch_name name;
+	struct file_id id;
+	struct node *_Atomic node; /* pinned */
+	atomic_bool path_only;
+
+	struct blob *listing; /* made by the first read, and dropped at the end */
+	size_t offset;	      /* of entry number `position` in it */
+	uint32_t position;
+	atomic_bool at_end;
+};
 
 struct descriptor {
 	pid_t tid;
 	int number;
 	struct statx real;
-	struct node *node;     /* NULL for what is not in the tree: a pipe, a memfd, ... */
-	struct handle *handle; /* if it is a stand-in */
+	struct node *node;	   /* NULL for what is not in the tree: a pipe, a memfd, ... */
+	struct stand_in *stand_in; /* if it is a stand-in */
 	bool path_only;
 };
 
@@ -22,18 +38,55 @@ struct description {
 	uint64_t tag; /* 0 if it has none */
 };
 
-int identity_add(struct vfs *vfs, struct file_id id, struct node *node);
-void identity_remove(struct vfs *vfs, struct file_id id);
-struct node *identity_node(struct vfs *vfs, struct file_id id);
-/* NULL until a guest has opened the backing file of this number. */
-struct node *identity_of_backing(struct vfs *vfs, uint64_t number);
+enum path_end {
+	END_NAME,
+	END_DOT,
+	END_DOT_DOT,
+	END_ROOT,
+	END_DESCRIPTOR, /* named by number, or through /proc/PID/fd */
+};
 
-int descriptor_identify(struct vfs *vfs, pid_t tid, int number, struct descriptor *out);
+/* Where a path leads. */
+struct place {
+	enum path_end end;
+	struct entry *entry;	      /* with END_NAME */
+	struct descriptor descriptor; /* with END_DESCRIPTOR */
+	struct node *node;	      /* NULL: a missing name, or a descriptor outside the tree */
+	bool trailing_slash;
+};
+
+struct fd_numbers {
+	VECTOR_FIELDS(int);
+};
+
+/* Forgets every file. Call it before the first use too. */
+void identities_reset(void);
+/* Forgets the nodes that `keep` refuses. No session may be running. */
+void identities_retain(bool (*keep)(void *node));
+
+int identity_add(struct file_id id, struct node *node);
+void identity_remove(struct file_id id);
+struct node *identity_node(struct file_id id);
+/* For a name in the layer's `data/`. NULL until a guest has opened that backing file. */
+struct node *identity_of_backing(const char *file_name);
+int identity_add_stand_in(struct stand_in *stand_in);
+/* After its node or `at_end` has changed. */
+void identity_update_stand_in(struct stand_in *stand_in);
+
+int descriptor_identify(pid_t tid, int number, struct descriptor *out);
 /* The identity that guests see. */
 struct file_id descriptor_file(const struct descriptor *descriptor);
-int descriptor_pin(struct vfs *vfs, const struct descriptor *descriptor, struct host_pin *out);
-int descriptor_describe(struct vfs *vfs, const struct descriptor *descriptor,
-			struct description *out);
+int descriptor_pin(const struct descriptor *descriptor, struct host_pin *out);
+int descriptor_describe(pid_t tid, int number, struct description *out);
 
-/* Calls `visit` for each descriptor number of a task, until it returns other than 0. */
-int descriptor_each(struct vfs *vfs, pid_t tid, int (*visit)(void *self, int number), void *self);
+/* Appends the numbers of a task's descriptors. */
+int descriptor_list(pid_t tid, struct fd_numbers *out);
+
+/* R_OK and W_OK, as the flags need them. */
+static inline int access_for(int flags)
+{
+	int access = flags & O_ACCMODE;
+
+	return (access != O_WRONLY ? R_OK : 0) |
+	       (access != O_RDONLY || (flags & O_TRUNC) ? W_OK : 0);
+}

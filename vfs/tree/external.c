@@ -1,67 +1,53 @@
 #include "vfs/tree/external.h"
 
 #include <linux/magic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include "base/number.h"
-#include "vfs/calls/open.h"
-#include "vfs/view.h"
-
-struct inherited {
+static struct inherited {
 	struct host_fd fd;
 	struct file_id file;
 	int access;
-};
+} inherited[3];
 
-enum {
-	INHERITED_COUNT = 3
-};
-
-int foreign_init(struct vfs *vfs, const struct host_fd inherited[3])
+int external_start(const struct host_fd fds[3])
 {
-	vfs->inherited = calloc(INHERITED_COUNT, sizeof(*vfs->inherited));
-	if (!vfs->inherited)
-		return -ENOMEM;
-	for (int i = 0; i < INHERITED_COUNT; i++) {
+	memset(inherited, 0, sizeof(inherited));
+	for (size_t i = 0; i < ARRAY_LENGTH(inherited); i++) {
 		struct statx status = {0};
 
-		if (!host_fd_valid(inherited[i]))
+		if (!host_fd_valid(fds[i]))
 			continue;
 
-		int flags = fcntl(inherited[i].raw, F_GETFL);
-		int err = flags < 0 ? last_error() : stat_descriptor(inherited[i], &status);
+		int flags = fcntl(fds[i].raw, F_GETFL);
+		int err = flags < 0 ? last_error() : stat_descriptor(fds[i], &status);
 
 		if (err < 0)
 			return err;
-		vfs->inherited[i] = (struct inherited){inherited[i], file_id_of(&status),
-						       access_for(flags & O_ACCMODE)};
+		inherited[i] = (struct inherited){fds[i], file_id_of(&status),
+						  access_for(flags & O_ACCMODE)};
 	}
 	return 0;
 }
 
-bool foreign_is_inherited(struct vfs *vfs, struct file_id file)
+bool external_is_inherited(struct file_id file)
 {
-	for (int i = 0; i < INHERITED_COUNT; i++) {
-		if (same_file(vfs->inherited[i].file, file))
+	for (size_t i = 0; i < ARRAY_LENGTH(inherited); i++) {
+		if (same_file(inherited[i].file, file))
 			return true;
 	}
 	return false;
 }
 
-int foreign_share_inherited(struct vfs *vfs, struct file_id file, int flags, struct host_fd *out)
+int external_share_inherited(struct file_id file, int flags, struct host_fd *out)
 {
 	int wanted = access_for(flags);
 
-	for (int i = 0; i < INHERITED_COUNT; i++) {
-		const struct inherited *inherited = &vfs->inherited[i];
-
-		if (same_file(inherited->file, file) && (inherited->access & wanted) == wanted)
-			return host_fd_duplicate(inherited->fd, out);
+	for (size_t i = 0; i < ARRAY_LENGTH(inherited); i++) {
+		if (same_file(inherited[i].file, file) && (inherited[i].access & wanted) == wanted)
+			return host_fd_duplicate(inherited[i].fd, out);
 	}
-	return foreign_is_inherited(vfs, file) ? -EACCES : -ENOENT;
+	return external_is_inherited(file) ? -EACCES : -ENOENT;
 }
 
 /* All memfds lie on one mount of the kernel's, which no path leads to. */
@@ -82,12 +68,11 @@ static bool is_pipe(struct host_pin pin)
 }
 
 /* The number may mean something else by now, so every check is made on the pin. */
-static int reopen(struct vfs *vfs, const struct descriptor *descriptor, int flags, bool to_run,
-		  struct host_fd *out)
+static int reopen(const struct descriptor *descriptor, int flags, bool to_run, struct host_fd *out)
 {
 	scoped_pin pin = {HOST_FD_NONE};
 	struct statx status;
-	int err = descriptor_pin(vfs, descriptor, &pin);
+	int err = descriptor_pin(descriptor, &pin);
 
 	if (err == 0)
 		err = stat_descriptor(pin.fd, &status);
@@ -95,62 +80,30 @@ static int reopen(struct vfs *vfs, const struct descriptor *descriptor, int flag
 		return err;
 	if (to_run && !(is_memfd(&status) && (status.stx_mode & S_IXUSR)))
 		return -EACCES;
-	err = foreign_share_inherited(vfs, file_id_of(&status), flags, out);
+	err = external_share_inherited(file_id_of(&status), flags, out);
 	if (err != -ENOENT)
 		return err;
 	if (!is_pipe(pin) && !is_memfd(&status))
 		return S_ISREG(status.stx_mode) ? -EACCES : -ENXIO;
-	return host_fd_open_at(vfs->host.own_descriptors, decimal((unsigned)pin.fd.raw).text,
-			       flags & (O_ACCMODE | O_TRUNC | O_APPEND | O_NONBLOCK), out);
+	return reopen_descriptor(pin.fd, flags & (O_ACCMODE | O_TRUNC | O_APPEND | O_NONBLOCK),
+				 out);
 }
 
-int foreign_reopen(struct vfs *vfs, const struct descriptor *descriptor, int flags,
-		   struct host_fd *out)
+int external_reopen(const struct descriptor *descriptor, int flags, struct host_fd *out)
 {
-	return reopen(vfs, descriptor, flags, false, out);
+	return reopen(descriptor, flags, false, out);
 }
 
-int foreign_open_program(struct vfs *vfs, const struct descriptor *descriptor, struct host_fd *out)
+int external_open_program(const struct descriptor *descriptor, struct host_fd *out)
 {
-	return reopen(vfs, descriptor, O_RDONLY, true, out);
+	return reopen(descriptor, O_RDONLY, true, out);
 }
 
-int foreign_change_metadata(struct vfs *vfs, const struct descriptor *descriptor)
+int external_change_metadata(const struct descriptor *descriptor)
 {
 	const struct statx *status = &descriptor->real;
 
 	if (S_ISREG(status->stx_mode))
-		return is_memfd(status) && !foreign_is_inherited(vfs, file_id_of(status)) ? 0
-											  : -EPERM;
-	return foreign_is_inherited(vfs, file_id_of(status)) ? -EPERM : 0;
-}
-
-int foreign_name(struct vfs *vfs, const struct descriptor *descriptor, char out[PATH_MAX])
-{
-	static const char synthetic[] = "/memfd:" SYNTHETIC_PREFIX;
-	scoped_pin pin = {HOST_FD_NONE};
-	char name[PATH_MAX];
-	int err = descriptor_pin(vfs, descriptor, &pin);
-
-	if (err == 0)
-		err = host_name_of(&vfs->host, pin.fd, name);
-	if (err < 0)
-		return err;
-	if (strncmp(name, vfs->scratch_path, strlen(vfs->scratch_path)) == 0)
-		return snprintf(out, PATH_MAX, "/ (deleted)");
-	if (strncmp(name, synthetic, strlen(synthetic)) == 0) {
-		const char *path = name + strlen(synthetic);
-
-		return snprintf(out, PATH_MAX, "%.*s", (int)strcspn(path, " "), path);
-	}
-
-	const char *in_home = view_rest_in_home(vfs, name);
-	const char *in_image = view_path_in_image(vfs, name);
-
-	if (!in_home)
-		return snprintf(out, PATH_MAX, "%s", in_image ? in_image : name);
-
-	int length = snprintf(out, PATH_MAX, "%s%s", vfs->home->path, in_home);
-
-	return length < PATH_MAX ? length : -ENAMETOOLONG;
+		return is_memfd(status) && !external_is_inherited(file_id_of(status)) ? 0 : -EPERM;
+	return external_is_inherited(file_id_of(status)) ? -EPERM : 0;
 }

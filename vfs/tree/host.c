@@ -5,17 +5,33 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/number.h"
 #include "base/scoped.h"
 
 /* The kernel's headers lack these, or have them only lately. */
 #define ZFS_MAGIC 0x2fc12fc1
 #define BCACHEFS_MAGIC 0xca451a4e
+
+/* /proc/self/fd */
+static struct host_fd own_descriptors = {-1};
+
+int host_start(void)
+{
+	return host_fd_open("/proc/self/fd", O_PATH | O_DIRECTORY, &own_descriptors);
+}
+
+void host_reset(void)
+{
+	host_fd_close(&own_descriptors);
+}
+
+int reopen_descriptor(struct host_fd fd, int flags, struct host_fd *out)
+{
+	return host_fd_open_at(own_descriptors, decimal((unsigned)fd.raw).text, flags, out);
+}
 
 int host_pin(struct host_pin dir, const char *name, struct host_pin *out)
 {
@@ -66,12 +82,7 @@ bool host_reports_edits(struct host_pin pin)
 	return has_type(pin, types, ARRAY_LENGTH(types)) > 0;
 }
 
-struct descriptor_path {
-	char text[sizeof("/proc/self/fd/") + sizeof(struct decimal)];
-};
-
-/* For calls that take no descriptor, or none of O_PATH. */
-static struct descriptor_path path_of(struct host_fd fd)
+struct descriptor_path descriptor_path_of(struct host_fd fd)
 {
 	struct descriptor_path path;
 
@@ -79,55 +90,21 @@ static struct descriptor_path path_of(struct host_fd fd)
 	return path;
 }
 
-int host_watch(struct host_fd inotify, struct host_fd file, uint32_t mask)
-{
-	return (int)checked(inotify_add_watch(inotify.raw, path_of(file).text,
-					      mask | IN_MASK_ADD | IN_EXCL_UNLINK));
-}
-
-int host_events_waiting(struct host_fd inotify)
-{
-	int bytes = 0;
-
-	return host_fd_valid(inotify) && ioctl(inotify.raw, FIONREAD, &bytes) == 0 ? bytes : 0;
-}
-
-void host_read_events(struct host_fd inotify,
-		      void (*take)(void *self, const struct inotify_event *event), void *self)
-{
-	_Alignas(struct inotify_event) char buffer[16384];
-
-	for (ssize_t left = host_events_waiting(inotify); left > 0;) {
-		const ssize_t size = read(inotify.raw, buffer, sizeof(buffer));
-
-		if (size <= 0)
-			return;
-		for (ssize_t at = 0; at < size;) {
-			const struct inotify_event *event = (const void *)(buffer + at);
-
-			take(self, event);
-			at += (ssize_t)(sizeof(*event) + event->len);
-		}
-		left -= size;
-	}
-}
-
-int host_open(const struct host_access *host, struct host_pin pin, int flags, struct host_file *out)
+int host_open(struct host_pin pin, int flags, struct host_file *out)
 {
 	const int status_flags = O_NONBLOCK | O_APPEND | O_SYNC | O_DIRECT;
 
-	return host_fd_open_at(host->own_descriptors, decimal((unsigned)pin.fd.raw).text,
-			       O_RDONLY | (flags & status_flags), &out->fd);
+	return reopen_descriptor(pin.fd, O_RDONLY | (flags & status_flags), &out->fd);
 }
 
-int host_name_of(const struct host_access *host, struct host_fd fd, char out[PATH_MAX])
+int host_name_of(struct host_fd fd, char out[PATH_MAX])
 {
-	return read_link_at(host->own_descriptors, decimal((unsigned)fd.raw).text, out);
+	return read_link_at(own_descriptors, decimal((unsigned)fd.raw).text, out);
 }
 
 int host_read_xattrs(struct host_pin pin, struct wire_writer *out)
 {
-	const struct descriptor_path path = path_of(pin.fd);
+	const struct descriptor_path path = descriptor_path_of(pin.fd);
 
 	if (listxattr(path.text, NULL, 0) <= 0)
 		return 0;

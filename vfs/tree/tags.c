@@ -1,7 +1,5 @@
 #include "vfs/tree/tags.h"
 
-#include <fcntl.h>
-
 static _Atomic uint64_t last_tag;
 
 int tag_add(struct scratch_file file, int flags)
@@ -25,10 +23,10 @@ bool tag_is_held(struct scratch_file file, uint64_t tag)
 	return fcntl(file.fd.raw, F_OFD_GETLK, &probe) < 0 || probe.l_type != F_UNLCK;
 }
 
-bool tag_in_use(struct scratch scratch, struct scratch_name name, uint64_t tag)
+bool tag_in_use(struct scratch_name name, uint64_t tag)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
-	int err = scratch_open(scratch, name, O_RDONLY, &file);
+	int err = scratch_open(vfs.scratch, name, O_RDONLY, &file);
 
 	return err < 0 ? err != -ENOENT : tag_is_held(file, tag);
 }

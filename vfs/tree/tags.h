@@ -7,11 +7,11 @@
  */
 #pragma once
 
-#include "layer/scratch.h"
+#include "vfs/tree/tree.h"
 
 /* `flags` are those that the file was opened with. */
 int tag_add(struct scratch_file file, int flags);
 /* Whether another description than `file` carries `tag`, or any tag if that is 0. */
 bool tag_is_held(struct scratch_file file, uint64_t tag);
 /* The same for a file that is not open here. */
-bool tag_in_use(struct scratch scratch, struct scratch_name name, uint64_t tag);
+bool tag_in_use(struct scratch_name name, uint64_t tag);

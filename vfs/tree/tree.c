@@ -5,28 +5,29 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "vfs/lower/withhold.h"
 
-void *vfs_allocate(struct vfs *vfs, size_t size)
+struct vfs vfs;
+
+void *vfs_allocate(size_t size)
 {
-	if (size > VFS_MEMORY_LIMIT || vfs->memory + size > VFS_MEMORY_LIMIT)
+	if (size > VFS_MEMORY_LIMIT || vfs.memory + size > VFS_MEMORY_LIMIT)
 		return NULL;
 
 	void *memory = calloc(1, size);
 
-	vfs->memory += malloc_usable_size(memory);
+	vfs.memory += malloc_usable_size(memory);
 	return memory;
 }
 
-void vfs_free(struct vfs *vfs, void *memory)
+void vfs_free(void *memory)
 {
-	vfs->memory -= malloc_usable_size(memory);
+	vfs.memory -= malloc_usable_size(memory);
 	free(memory);
 }
 
-struct blob *blob_create(struct vfs *vfs, const void *bytes, size_t size)
+struct blob *blob_create(const void *bytes, size_t size)
 {
-	struct blob *blob = vfs_allocate(vfs, sizeof(*blob) + size);
+	struct blob *blob = vfs_allocate(sizeof(*blob) + size);
 
 	if (blob && size > 0) {
 		blob->size = size;
@@ -36,11 +37,11 @@ struct blob *blob_create(struct vfs *vfs, const void *bytes, size_t size)
 }
 
 /* A directory's table or a link's text lies in the same block, after the node. */
-struct node *node_create(struct vfs *vfs, mode_t type, const char *link)
+struct node *node_create(mode_t type, const char *link)
 {
 	size_t link_size = link ? strlen(link) + 1 : 0;
 	size_t extra = type == S_IFDIR ? sizeof(struct directory) : link_size;
-	struct node *node = vfs_allocate(vfs, sizeof(*node) + extra);
+	struct node *node = vfs_allocate(sizeof(*node) + extra);
 
 	if (!node)
 		return NULL;
@@ -54,27 +55,26 @@ struct node *node_create(struct vfs *vfs, mode_t type, const char *link)
 	} else if (link) {
 		node->link = memcpy(node + 1, link, link_size);
 	}
-	node->next = vfs->nodes;
-	while (!atomic_compare_exchange_weak(&vfs->nodes, &node->next, node))
+	node->next = vfs.nodes;
+	while (!atomic_compare_exchange_weak(&vfs.nodes, &node->next, node))
 		continue;
 	return node;
 }
 
-struct node *node_create_own(struct vfs *vfs, enum node_source source, mode_t mode,
-			     const char *link)
+struct node *node_create_own(enum node_source source, mode_t mode, const char *link)
 {
-	struct node *node = node_create(vfs, mode & S_IFMT, link);
+	struct node *node = node_create(mode & S_IFMT, link);
 
 	if (!node)
 		return NULL;
 	node->birth = file_time_now();
-	node->inode = ++vfs->last_id +
+	node->inode = ++vfs.last_id +
 		      (source == SOURCE_SCRATCH ? FIRST_SCRATCH_INODE : FIRST_SYNTHETIC_INODE);
 	node->state.source = source;
 	node->state.attr = (struct attributes){
 		.mode = mode,
-		.uid = vfs->credentials.uid,
-		.gid = vfs->credentials.gid,
+		.uid = vfs.credentials.uid,
+		.gid = vfs.credentials.gid,
 		.links = S_ISDIR(mode) ? 2 : 1,
 		.size = S_ISDIR(mode) ? 4096 : (link ? strlen(link) : 0),
 		.blocks = S_ISDIR(mode) ? 8 : 0,
@@ -85,23 +85,41 @@ struct node *node_create_own(struct vfs *vfs, enum node_source source, mode_t mo
 	return node;
 }
 
-void node_free(struct vfs *vfs, struct node *node)
+struct node *node_create_host(struct entry *entry, mode_t type, const char *link)
+{
+	struct node *node = node_create(type, link);
+
+	if (!node)
+		return NULL;
+	node->state.source = SOURCE_HOST;
+	node->mount = entry_mount(entry);
+	node->origin = entry;
+	node->home = entry;
+	if (node->directory)
+		node->directory->shows_host = entry_shows_host(entry);
+	return node;
+}
+
+void node_free(struct node *node)
 {
 	struct directory *directory = node->directory;
 
 	if (directory) {
 		for_each_entry(entry, directory)
 			entry->marked = false;
-		directory_prune(vfs, directory);
-		vfs_free(vfs, directory->buckets);
+		directory_prune(directory);
+		vfs_free(directory->buckets);
 		if (directory->host >= 0) {
 			close(directory->host);
-			vfs->open_directories--;
+			vfs.open_directories--;
 		}
 	}
-	withhold_free_node(vfs, node);
-	vfs_free(vfs, node->xattrs);
-	vfs_free(vfs, node);
+	vfs_free(node->verdict);
+	vfs_free(node->proc);
+	vfs_free(node->fifo);
+	vfs_free(node->watched);
+	vfs_free(node->xattrs);
+	vfs_free(node);
 }
 
 struct node_state node_state(struct node *node)
@@ -176,9 +194,9 @@ static struct entry *find_hashed(struct directory *directory, const char *name, 
 	return NULL;
 }
 
-struct entry *directory_find(struct vfs *vfs, struct directory *directory, const char *name)
+struct entry *directory_find(struct directory *directory, const char *name)
 {
-	return find_hashed(directory, name, (uint32_t)hash_bytes(name, strlen(name), vfs->seed));
+	return find_hashed(directory, name, (uint32_t)hash_bytes(name, strlen(name), vfs.seed));
 }
 
 static void insert(struct directory *directory, struct entry *entry)
@@ -189,12 +207,12 @@ static void insert(struct directory *directory, struct entry *entry)
 	*bucket = entry;
 }
 
-static bool grow_table(struct vfs *vfs, struct directory *directory)
+static bool grow_table(struct directory *directory)
 {
 	struct entry **old = directory->buckets;
 	size_t old_count = directory->bucket_count;
 	size_t count = old_count ? old_count * 4 : 4;
-	struct entry **buckets = vfs_allocate(vfs, count * sizeof(struct entry *));
+	struct entry **buckets = vfs_allocate(count * sizeof(struct entry *));
 
 	if (!buckets)
 		return false;
@@ -208,22 +226,22 @@ static bool grow_table(struct vfs *vfs, struct directory *directory)
 			insert(directory, entry);
 		}
 	}
-	vfs_free(vfs, old);
+	vfs_free(old);
 	return true;
 }
 
-struct entry *directory_find_or_add(struct vfs *vfs, struct node *parent, const char *name)
+struct entry *directory_find_or_add(struct node *parent, const char *name)
 {
 	struct directory *directory = parent->directory;
 	size_t length = strlen(name);
-	uint32_t hash = (uint32_t)hash_bytes(name, length, vfs->seed);
+	uint32_t hash = (uint32_t)hash_bytes(name, length, vfs.seed);
 	struct entry *entry = find_hashed(directory, name, hash);
 
 	if (entry)
 		return entry;
-	if (directory->count >= directory->bucket_count && !grow_table(vfs, directory))
+	if (directory->count >= directory->bucket_count && !grow_table(directory))
 		return NULL;
-	entry = vfs_allocate(vfs, sizeof(*entry) + length + 1);
+	entry = vfs_allocate(sizeof(*entry) + length + 1);
 	if (!entry)
 		return NULL;
 	memcpy(entry->name, name, length + 1);
@@ -262,9 +280,9 @@ void entry_set(struct entry *entry, struct node *node, struct record_name name)
 		node->home = entry;
 }
 
-void directory_prune(struct vfs *vfs, struct directory *directory)
+void directory_prune(struct directory *directory)
 {
-	vfs_free(vfs, move_pointer(&directory->host_names));
+	vfs_free(move_pointer(&directory->host_names));
 	for (size_t i = 0; i < directory->bucket_count; i++) {
 		struct entry **link = &directory->buckets[i];
 
@@ -278,8 +296,27 @@ void directory_prune(struct vfs *vfs, struct directory *directory)
 			}
 			*link = entry->next;
 			directory->count--;
-			vfs_free(vfs, entry->baseline);
-			vfs_free(vfs, entry);
+			vfs_free(entry->baseline);
+			vfs_free(entry);
 		}
 	}
+}
+
+void directory_keep_visible(struct node *directory)
+{
+	while (!directory->directory->holds_changes) {
+		directory->directory->holds_changes = true;
+		directory = node_parent(directory);
+	}
+}
+
+int session_begin(void)
+{
+	return pthread_rwlock_rdlock(&vfs.sessions);
+}
+
+void session_end(UNUSED const int *session)
+{
+	pthread_rwlock_unlock(&vfs.sessions);
+	vfs.after_session();
 }

@@ -72,10 +72,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.dir = {AT_FDCWD}, .path = {(uint64_t)file_names[0]}, .argv = {(uint64_t)argv}};
 	struct exec *exec = NULL;
 
-	if (!rig->caller.vfs)
+	if (!rig->is_started)
 		REQUIRE(rig_start(rig) == 0);
 	supervisor.plan = &plan;
-	supervisor.vfs = rig->caller.vfs;
 
 	struct task *task =
 		task_create(gettid(), getpid(), vfs_context_share(rig->caller.context), NULL);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "vfs/tree/tree.h"
+
+/* What the caller is to Git, as far as that matters in this directory. */
+enum vfs_git_role git_role_in(const struct vfs_caller *caller, const struct node *directory);

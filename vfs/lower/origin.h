@@ -1,0 +1,12 @@
+/* Finds the host's file for an entry, from the descriptors of the directories above it. */
+#pragma once
+
+#include "vfs/tree/tree.h"
+
+/* The host's directory at the node's origin, borrowed until the session ends. */
+int origin_directory(struct node *node, struct host_pin *out);
+/* The same for the directory in which the host has the entry's name. */
+int origin_parent(const struct entry *entry, struct host_pin *out);
+
+/* Pins whatever the host has at the entry now. */
+int origin_pin(const struct entry *entry, struct host_pin *out);

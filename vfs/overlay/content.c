@@ -1,0 +1,100 @@
+#include "vfs/overlay/content.h"
+
+#include "vfs/lower/lookup.h"
+#include "vfs/lower/withhold.h"
+#include "vfs/overlay/change.h"
+#include "vfs/overlay/copy_up.h"
+#include "vfs/overlay/quota.h"
+#include "vfs/overlay/stale_fds.h"
+#include "vfs/tree/descriptor.h"
+#include "vfs/tree/tags.h"
+
+int content_hand_over(struct node *node, struct scratch_file *file, int flags, struct host_fd *out)
+{
+	struct statx status;
+	int err = tag_add(*file, flags);
+
+	if (err == 0 && (access_for(flags) & W_OK)) {
+		node->overlay.flushed = false;
+		err = quota_note_writer(node, node->state.backing);
+	}
+	if (err == 0 && node->overlay.backing_id.inode == 0) {
+		err = stat_descriptor(file->fd, &status);
+		if (err == 0)
+			err = identity_add(file_id_of(&status), node);
+		if (err == 0)
+			node->overlay.backing_id = file_id_of(&status);
+	}
+	if (err == 0)
+		*out = host_fd_move(&file->fd);
+	return err;
+}
+
+static int open_backing(struct node *node, int flags, struct host_fd *out)
+{
+	scoped_scratch_file file = {HOST_FD_NONE};
+
+	scoped_lock(&node->lock);
+	if (!node->state.backing)
+		return node->state.withheld ? -EACCES : -ESTALE;
+
+	int err = scratch_open(vfs.scratch, scratch_content(node->state.backing), flags, &file);
+
+	return err < 0 ? err : content_hand_over(node, &file, flags, out);
+}
+
+/* The inode is pinned and seen to be a regular file first, so no FIFO or device is ever opened. */
+static int open_on_host(struct node *node, int flags, struct host_fd *out)
+{
+	scoped_pin pin = {HOST_FD_NONE};
+	scoped_host_file file = {HOST_FD_NONE};
+	struct statx status;
+	int err = lookup_pin_origin(node, &pin, &status);
+
+	if (err < 0)
+		return err;
+	node->use.opened_on_host = true;
+	err = withhold_open(node, pin, flags, &file, &status);
+	if (err == 0)
+		err = identity_add(file_id_of(&status), node);
+	if (err == 0)
+		err = change_note_opened(node->origin, node);
+	if (err == 0)
+		*out = host_fd_move(&file.fd);
+	return err;
+}
+
+int open_content(struct node *node, int flags, struct host_fd *out)
+{
+	if (access_for(flags) & W_OK) {
+		int err = node->use.executions > 0
+				  ? -ETXTBSY
+				  : copy_up(node, flags & O_TRUNC ? COPY_NO_CONTENT : COPY_CONTENT);
+
+		if (err == 0)
+			err = stale_fds_check(node);
+		if (err < 0)
+			return err;
+		if (flags & O_TRUNC)
+			change_note_truncation(node, 0);
+	}
+	if (node_state(node).source == SOURCE_HOST)
+		return open_on_host(node, flags, out);
+	return open_backing(node, flags, out);
+}
+
+int vfs_reopen_stale_fd(const struct vfs_stale_fd *stale, struct host_fd *out)
+{
+	scoped_session();
+	scoped_fd file = HOST_FD_NONE;
+	struct node *node = identity_node(stale->file);
+	int err = stale_fds_include(node, stale->file)
+			  ? open_content(node, stale->flags & ~(O_ACCMODE | O_TRUNC), &file)
+			  : -ESTALE;
+
+	if (err == 0 && lseek(file.raw, stale->position, SEEK_SET) < 0)
+		err = last_error();
+	if (err == 0)
+		*out = host_fd_move(&file);
+	return err;
+}

@@ -1,0 +1,73 @@
+#include "vfs/overlay/getattr.h"
+
+#include "vfs/lower/lookup.h"
+
+static struct statx_timestamp stamp_of(struct timespec time)
+{
+	return (struct statx_timestamp){.tv_sec = time.tv_sec, .tv_nsec = (uint32_t)time.tv_nsec};
+}
+
+static void take_from_backing(struct node_state *state, const struct statx *backing)
+{
+	struct attributes *attr = &state->attr;
+	struct timespec ctime = time_of(backing->stx_ctime);
+	bool untouched = same_time(ctime, state->filled) &&
+			 same_time(time_of(backing->stx_mtime), attr->mtime);
+
+	if (!untouched && later_time(ctime, attr->ctime))
+		attr->ctime = ctime;
+	attr->size = backing->stx_size;
+	attr->blocks = backing->stx_blocks;
+	attr->atime = time_of(backing->stx_atime);
+	attr->mtime = time_of(backing->stx_mtime);
+}
+
+static void fill(struct node *node, const struct attributes *attr, struct timespec birth,
+		 struct statx *out)
+{
+	*out = (struct statx){
+		.stx_mask = STATX_BASIC_STATS | (birth.tv_sec ? STATX_BTIME : 0),
+		.stx_blksize = SHOWN_BLOCK_SIZE,
+		.stx_nlink = attr->links,
+		.stx_uid = attr->uid,
+		.stx_gid = attr->gid,
+		.stx_mode = (uint16_t)attr->mode,
+		.stx_ino = node->inode,
+		.stx_size = attr->size,
+		.stx_blocks = attr->blocks,
+		.stx_atime = stamp_of(attr->atime),
+		.stx_btime = stamp_of(birth),
+		.stx_ctime = stamp_of(attr->ctime),
+		.stx_mtime = stamp_of(attr->mtime),
+		.stx_rdev_major = major(attr->rdev),
+		.stx_rdev_minor = minor(attr->rdev),
+		.stx_dev_major = major(node->device),
+		.stx_dev_minor = minor(node->device),
+	};
+}
+
+int node_getattr(struct node *node, const struct statx *real, struct statx *out)
+{
+	struct statx backing;
+
+	if (real && same_file(file_id_of(real), node_file_id(node)))
+		lookup_take_status(node, real, NULL);
+	else
+		lookup_revalidate(node);
+
+	scoped_lock(&node->lock);
+
+	struct node_state state = node->state;
+
+	if (state.backing && !(real && same_file(file_id_of(real), node->overlay.backing_id))) {
+		int err = scratch_stat(vfs.scratch, scratch_content(state.backing), &backing);
+
+		if (err < 0)
+			return err == -ENOENT ? -EIO : err;
+		real = &backing;
+	}
+	if (state.backing)
+		take_from_backing(&state, real);
+	fill(node, &state.attr, node->birth, out);
+	return 0;
+}

@@ -1,0 +1,45 @@
+/* The files in /proc/PID. Those that would show the host or the supervisor are written anew. */
+#pragma once
+
+#include "vfs/proc/text.h"
+
+enum proc_kind {
+	PROC_NONE,
+	PROC_SELF,
+	PROC_THREAD_SELF,
+	PROC_PROCESS,
+	PROC_THREAD,
+	PROC_THREADS,
+	PROC_DESCRIPTORS, /* must come just before the kind of its entries */
+	PROC_DESCRIPTOR,
+	PROC_DESCRIPTIONS, /* must come just before the kind of its entries */
+	PROC_DESCRIPTION,
+	PROC_CWD,
+	PROC_EXE,
+	PROC_ROOT,
+	PROC_FILE, /* `number` says which of proc_files[] */
+};
+
+/* What a node below /proc stands for. */
+struct proc_address {
+	enum proc_kind kind;
+	pid_t tid;
+	int number;
+};
+
+struct proc_file {
+	const char *name;
+	mode_t mode;
+	bool of_init_too;   /* and of zombies */
+	proc_writer *write; /* NULL if the host's own file says nothing that it should not */
+};
+
+extern const struct proc_file proc_files[];
+extern const size_t proc_file_count;
+
+/* For a regular file whose `proc` is set. */
+int proc_open(struct node *node, struct host_fd *out);
+
+/* Of all these files only a thread's name can be written, and only from its own process. */
+bool proc_is_thread_name(const struct node *node);
+int proc_open_to_rename(const struct vfs_caller *caller, struct node *node, struct host_fd *out);
