@@ -24,11 +24,6 @@ struct wire_reader {
 
 #define scoped_writer __attribute__((cleanup(wire_writer_free))) struct wire_writer
 
-/* Goes over a writer that holds an array of `type`. It must not grow meanwhile. */
-#define for_each_item(type, each, writer)                      \
-	for (__typeof__(type) *(each) = (void *)(writer).data; \
-	     (writer).size > 0 && (uint8_t *)(each) < (writer).data + (writer).size; (each)++)
-
 void wire_writer_free(struct wire_writer *writer);
 
 /* Appends `size` zero bytes and returns them. The next append may move them. */
