@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "review/cursor.h"
+#include "review/walker.h"
 
 /*
  * Gives `file` those of the regular file or directory at `path`, and no ACL that this lacks. What

@@ -6,9 +6,9 @@
 
 #include "base/path.h"
 #include "policy/withhold/secret_names.h"
+#include "review/case_folding.h"
 #include "review/content.h"
 #include "review/review.h"
-#include "review/spelling.h"
 
 enum {
 	DEEPEST = 512, /* below the directories that stayed in place */

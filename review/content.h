@@ -1,7 +1,7 @@
 /* Compares and copies what files hold. */
 #pragma once
 
-#include "review/seen.h"
+#include "review/merged.h"
 
 /* Compares the first `size` bytes. */
 bool content_same_bytes(struct host_fd left, struct host_fd right, uint64_t size);

@@ -10,7 +10,7 @@
 #include "review/attributes.h"
 #include "review/content.h"
 #include "review/hooks.h"
-#include "review/rehearsal.h"
+#include "review/name_probe.h"
 #include "review/request.h"
 #include "review/risk.h"
 #include "review/saved.h"

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "review/checkout.h"
 #include "review/content.h"
-#include "review/rehearsal.h"
+#include "review/name_probe.h"
 
 /* The check of what arrives in one of the host's directories, and in new ones below it. */
 struct fitting {

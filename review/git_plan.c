@@ -7,9 +7,9 @@
 #include "base/path.h"
 #include "review/checkout.h"
 #include "review/content.h"
+#include "review/git_scan.h"
 #include "review/risk.h"
 #include "review/saved.h"
-#include "review/survey.h"
 
 #define WORKSPACE "tmp.objects"
 

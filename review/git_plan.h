@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "review/arrivals.h"
+#include "review/incoming.h"
 #include "review/objects.h"
 #include "review/refs.h"
 

@@ -1,8 +1,8 @@
 /* Questions about commits, trees and the index. */
 #include <string.h>
 
-#include "review/arrivals.h"
 #include "review/checkout.h"
+#include "review/incoming.h"
 #include "review/objects.h"
 
 struct wanted {

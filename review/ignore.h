@@ -7,7 +7,7 @@
 
 #include "base/glob.h"
 #include "review/checkout.h"
-#include "review/cursor.h"
+#include "review/walker.h"
 
 /* The rules that hold in one directory. */
 struct ignore {

@@ -1,7 +1,7 @@
 /* What a guest did outside the target that is worth keeping. `apply` takes none of it. */
 #pragma once
 
-#include "review/seen.h"
+#include "review/merged.h"
 
 struct review;
 

@@ -1,7 +1,7 @@
 /* One change as a piece of a patch in Git's format. */
 #pragma once
 
-#include "review/arrivals.h"
+#include "review/incoming.h"
 #include "review/output.h"
 
 struct line_counts {

@@ -1,7 +1,7 @@
 /* The refs of a git directory as one side has them, loose or packed. */
 #pragma once
 
-#include "review/seen.h"
+#include "review/merged.h"
 
 #define SYMBOLIC_PREFIX "ref: "
 

@@ -36,7 +36,7 @@ struct delta {
 	char *path;
 	const char *name;
 	char *label;	/* relative to the target; a linked repository is `.git` */
-	char *namesake; /* the path that stands for the host's file of this name; see spelling.h */
+	char *namesake; /* the path that stands for the host's file of this name; see case_folding.h */
 	size_t index;
 	size_t end; /* the index after everything in it */
 

@@ -1,7 +1,7 @@
 /* Copies of what `apply` and `export` overwrite, in the state directory. */
 #pragma once
 
-#include "review/cursor.h"
+#include "review/walker.h"
 
 /* The path of a directory for one command's copies. It is made with the first of them. */
 char *saved_directory(const char *state_path, const char *sandbox_name);

@@ -11,9 +11,9 @@
 #include "layer/save.h"
 #include "review/attributes.h"
 #include "review/content.h"
-#include "review/nursery.h"
 #include "review/progress.h"
 #include "review/saved.h"
+#include "review/template_dir.h"
 #include "review/transaction.h"
 
 struct stager {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "review/seen.h"
+#include "review/merged.h"
 
 /* Zeroed, it is that of a file that is to keep its time. */
 struct write_order {

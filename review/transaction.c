@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "base/path.h"
 #include "cli/say.h"
-#include "review/nursery.h"
+#include "review/template_dir.h"
 #include "state/catalog.h"
 #include "state/review_client.h"
 

@@ -2,7 +2,7 @@
  * Changes the host, wholly or not at all. stage.c prepares everything, the rest of the sandbox
  * included, and syncs it. Renaming the plan out of its first phase is the point of no return; from
  * there commit.c only rolls forward, in this process or in the next one that takes the sandbox.
- * If that fails a second time, retreat.c gives the apply up, and the sandbox keeps the rest.
+ * If that fails a second time, rollback.c gives the apply up, and the sandbox keeps the rest.
  */
 #pragma once
 

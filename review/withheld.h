@@ -1,7 +1,7 @@
 /* Which of the project's files a guest is kept from reading, by the rule that a run applies. */
 #pragma once
 
-#include "review/seen.h"
+#include "review/merged.h"
 
 /* Whether the guest gets nothing, or an altered copy, for the host's regular file at `path`. */
 bool withheld_covers(struct scene *scene, const char *path, const struct statx *status);

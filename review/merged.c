@@ -1,4 +1,4 @@
-#include "review/seen.h"
+#include "review/merged.h"
 
 #include <fcntl.h>
 #include <string.h>

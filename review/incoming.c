@@ -1,4 +1,4 @@
-#include "review/arrivals.h"
+#include "review/incoming.h"
 
 #include <string.h>
 

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "review/git_scan.h"
 #include "review/hooks.h"
 #include "review/patch.h"
 #include "review/risk.h"
-#include "review/survey.h"
 #include "review/tally.h"
 
 static const char unreadable[] = "is not readable";

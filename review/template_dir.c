@@ -1,4 +1,4 @@
-#include "review/nursery.h"
+#include "review/template_dir.h"
 
 #include <fcntl.h>
 #include <stdio.h>

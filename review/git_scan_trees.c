@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "review/git_scan.h"
 #include "review/risk.h"
-#include "review/survey.h"
 
 enum {
 	DEEPEST = 512

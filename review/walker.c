@@ -1,4 +1,4 @@
-#include "review/cursor.h"
+#include "review/walker.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,10 +1,10 @@
-#include "review/spelling.h"
+#include "review/case_folding.h"
 
 #include <ctype.h>
 #include <string.h>
 
 #include "base/path.h"
-#include "review/rehearsal.h"
+#include "review/name_probe.h"
 
 struct spelling {
 	const char *name;

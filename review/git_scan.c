@@ -1,4 +1,4 @@
-#include "review/survey.h"
+#include "review/git_scan.h"
 
 #include <fnmatch.h>
 #include <string.h>

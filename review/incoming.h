@@ -1,6 +1,6 @@
 /*
  * What an apply brings into a repository, beside the working tree: commits, tags, refs and what is
- * staged. `diff` shows it and `apply` stops at its risks, so both go by one account. survey.h has
+ * staged. `diff` shows it and `apply` stops at its risks, so both go by one account. git_scan.h has
  * the walk that fills it.
  */
 #pragma once
@@ -67,7 +67,7 @@ struct arrivals {
 	struct git_risk *risks;
 	size_t risk_count;
 
-	/* These are against the limits in survey.h, for all repositories together. */
+	/* These are against the limits in git_scan.h, for all repositories together. */
 	uint64_t bytes_read;
 	uint64_t bytes_kept;
 	uint64_t bytes_loaded;

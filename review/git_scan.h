@@ -1,7 +1,7 @@
 /*
- * Finds what arrives in one repository. survey.c takes each name that arrives, survey_commits.c
- * follows it through the new commits, survey_trees.c and survey_index.c find the files that differ,
- * and survey_change.c judges each.
+ * Finds what arrives in one repository. git_scan.c takes each name that arrives, git_scan_commits.c
+ * follows it through the new commits, git_scan_trees.c and git_scan_index.c find the files that differ,
+ * and git_scan_change.c judges each.
  *
  * All of it is the guest's data, so the work has limits. What lies beyond them, or cannot be read,
  * is a gap, which `diff` names and which stops `apply`.

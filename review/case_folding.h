@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "review/seen.h"
+#include "review/merged.h"
 
 /*
  * `names` are those to be compared in the host's directory `path`, which is `directory` to the

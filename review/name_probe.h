@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "review/seen.h"
+#include "review/merged.h"
 
 /* Starts as REHEARSAL_NONE. */
 struct rehearsal {

@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 #include "review/checkout.h"
-#include "review/survey.h"
+#include "review/git_scan.h"
 
 static const char gap_format[] = "what is staged cannot be read in this format, and is not shown";
 static const char gap_cache[] =

@@ -1,4 +1,4 @@
-#include "review/rehearsal.h"
+#include "review/name_probe.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "review/survey.h"
+#include "review/git_scan.h"
 
 enum {
 	/* Beyond this many of the host's commits, one that has not been met counts as new. */

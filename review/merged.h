@@ -3,7 +3,7 @@
 
 #include "layer/layer.h"
 #include "protocol/deny_rules.h"
-#include "review/cursor.h"
+#include "review/walker.h"
 
 /* What has a name there. Starts zeroed, which is nothing. */
 struct seen {
