@@ -61,8 +61,8 @@ static void note_risky_commits(struct obstacle *risky, struct git_plan *git,
 	scoped_globs allowed = globs_of_options(&options->allowed);
 
 	git_plan_note_excluded(git, &options->choice.excludes);
-	for (size_t i = 0; i < git->arrivals.risk_count; i++) {
-		const struct git_risk *risk = &git->arrivals.risks[i];
+	for (size_t i = 0; i < git->incoming.risk_count; i++) {
+		const struct git_risk *risk = &git->incoming.risks[i];
 		scoped_free char *reason =
 			text_format("%s; %sonly --exclude .git leaves that out", risk->reason,
 				    risk->is_gap ? "" : "a commit or the index changes it, and ");

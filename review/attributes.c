@@ -28,13 +28,13 @@ static void model_close(struct model *model)
 
 #define scoped_model __attribute__((cleanup(model_close))) struct model
 
-static bool model_open(struct cursor *cursor, const char *path, struct model *out)
+static bool model_open(struct walker *walker, const char *path, struct model *out)
 {
-	struct spot spot;
+	struct path_at at;
 
 	*out = (struct model){.path = path, .pin = HOST_FD_NONE};
-	if (cursor_find(cursor, path, &spot) < 0 ||
-	    host_fd_open_at(spot.directory, spot.name, O_PATH | O_NOFOLLOW, &out->pin) < 0 ||
+	if (walker_find(walker, path, &at) < 0 ||
+	    host_fd_open_at(at.directory, at.name, O_PATH | O_NOFOLLOW, &out->pin) < 0 ||
 	    fstat(out->pin.raw, &out->status) < 0 ||
 	    !(S_ISREG(out->status.st_mode) || S_ISDIR(out->status.st_mode)))
 		return false;
@@ -90,12 +90,12 @@ static void copy_owner(const struct model *model, struct host_fd file)
 		    wanted->st_gid);
 }
 
-int attributes_copy(struct cursor *cursor, const char *path, struct host_fd file)
+int attributes_copy(struct walker *walker, const char *path, struct host_fd file)
 {
 	scoped_model model = {.pin = HOST_FD_NONE};
 	int err = 0;
 
-	if (!model_open(cursor, path, &model))
+	if (!model_open(walker, path, &model))
 		return 0;
 	copy_owner(&model, file);
 	for (size_t i = 0; i < model.names.count && err == 0; i++) {
@@ -110,11 +110,11 @@ int attributes_copy(struct cursor *cursor, const char *path, struct host_fd file
 	return err < 0 ? err : settle_acl(&model, ACCESS_ACL, file);
 }
 
-bool attributes_are_inherited(struct cursor *cursor, const char *directory)
+bool attributes_are_inherited(struct walker *walker, const char *directory)
 {
 	scoped_model model = {.pin = HOST_FD_NONE};
 
-	if (!model_open(cursor, directory, &model))
+	if (!model_open(walker, directory, &model))
 		return false;
 	for (size_t i = 0; i < model.names.count; i++) {
 		if (!text_starts(model.names.items[i], "user."))
@@ -124,11 +124,11 @@ bool attributes_are_inherited(struct cursor *cursor, const char *directory)
 	return (model.status.st_mode & S_ISGID) || model.status.st_gid != getegid();
 }
 
-bool attributes_have_default_acl(struct cursor *cursor, const char *directory)
+bool attributes_have_default_acl(struct walker *walker, const char *directory)
 {
 	scoped_model model = {.pin = HOST_FD_NONE};
 
-	return model_open(cursor, directory, &model) && text_list_has(&model.names, DEFAULT_ACL);
+	return model_open(walker, directory, &model) && text_list_has(&model.names, DEFAULT_ACL);
 }
 
 mode_t attributes_mode_under_acl(mode_t mode)

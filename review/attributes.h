@@ -10,11 +10,11 @@
  * Gives `file` those of the regular file or directory at `path`, and no ACL that this lacks. What
  * we have no right to give is named in a message. `file` must be writable for its owner.
  */
-int attributes_copy(struct cursor *cursor, const char *path, struct host_fd file);
+int attributes_copy(struct walker *walker, const char *path, struct host_fd file);
 
 /* Whether a new file in this directory gets a group, an ACL or a label from it. */
-bool attributes_are_inherited(struct cursor *cursor, const char *directory);
-bool attributes_have_default_acl(struct cursor *cursor, const char *directory);
+bool attributes_are_inherited(struct walker *walker, const char *directory);
+bool attributes_have_default_acl(struct walker *walker, const char *directory);
 
 /*
  * The mode to create a file with under a default ACL, given the one that it has in the sandbox.

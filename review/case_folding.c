@@ -70,34 +70,35 @@ static const struct spelling *find_holder(const struct spelling *all, size_t cou
 	return best;
 }
 
-static struct spelling look_up(struct scene *scene, const char *path, const struct seen *directory,
-			       const char *name)
+static struct spelling look_up(struct merged_tree *merged, const char *path,
+			       const struct merged_file *directory, const char *name)
 {
-	const struct layer_entry *entry = layer_entry(scene->layer, directory->node, name);
+	const struct layer_entry *entry = layer_entry(merged->layer, directory->node, name);
 	scoped_free char *below = path_join(path, name);
 	struct statx status;
 
-	cursor_stat(&scene->cursor, below, &status);
+	walker_stat(&merged->walker, below, &status);
 	return (struct spelling){.name = name,
 				 .file = baseline_of(&status),
 				 .is_removed = !entry || (entry->changed && !entry->node)};
 }
 
-const char **spelling_find_namesakes(struct scene *scene, const char *path,
-				     const struct seen *directory, const struct text_list *names)
+const char **case_folding_find_namesakes(struct merged_tree *merged, const char *path,
+					 const struct merged_file *directory,
+					 const struct text_list *names)
 {
 	scoped_list listed = {0};
 
-	if (names->count < 2 || directory_takes_anything(&scene->cursor, path) ||
-	    cursor_list(&scene->cursor, path, &listed) < 0)
+	if (names->count < 2 || directory_takes_anything(&merged->walker, path) ||
+	    walker_list(&merged->walker, path, &listed) < 0)
 		return NULL;
-	names_settle(&listed);
+	names_sort_unique(&listed);
 
 	scoped_free struct spelling *all = must_have(calloc(names->count, sizeof(*all)));
 	const char **namesakes = must_have(calloc(names->count, sizeof(*namesakes)));
 
 	for (size_t i = 0; i < names->count; i++) {
-		all[i] = look_up(scene, path, directory, names->items[i]);
+		all[i] = look_up(merged, path, directory, names->items[i]);
 		all[i].is_listed = names_include(&listed, names->items[i]);
 	}
 	for (size_t i = 0; i < names->count; i++) {

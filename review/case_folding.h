@@ -13,5 +13,6 @@
  * guest. Returns NULL if none shares a file with another. Otherwise it returns, for each, NULL or
  * the name among `names` that stands for the host's file in its place. The caller frees the array.
  */
-const char **spelling_find_namesakes(struct scene *scene, const char *path,
-				     const struct seen *directory, const struct text_list *names);
+const char **case_folding_find_namesakes(struct merged_tree *merged, const char *path,
+					 const struct merged_file *directory,
+					 const struct text_list *names);

@@ -48,7 +48,7 @@ static bool is_repository(struct review *review, const struct delta *delta)
 	scoped_free char *head = path_join(delta->path, "HEAD");
 
 	return (text_starts(inside, "modules/") || text_starts(inside, "worktrees/")) &&
-	       S_ISREG(cursor_mode(&review->scene.cursor, head));
+	       S_ISREG(walker_mode(&review->merged.walker, head));
 }
 
 static enum role role_of(struct delta *delta)
@@ -86,8 +86,8 @@ static bool link_escapes(struct review *review, const struct delta *top, const s
 {
 	scoped_free char *text = NULL;
 
-	return seen_read(&review->scene, &delta->guest, PATH_MAX, &text) < 0 ||
-	       risk_link_escapes(&review->scene, &top->guest, top->path, delta->path, text);
+	return merged_read(&review->merged, &delta->guest, PATH_MAX, &text) < 0 ||
+	       risk_link_escapes(&review->merged, &top->guest, top->path, delta->path, text);
 }
 
 static const char *find_risk(struct review *review, const struct delta *delta,
@@ -128,10 +128,11 @@ static void classify_one(struct review *review, struct delta *delta,
 static void classify_directory(struct review *review, struct delta *directory,
 			       const struct surroundings *outside)
 {
-	scoped_ignore ignore = ignore_enter(outside->ignore, &review->scene.cursor, directory->path,
-					    S_ISDIR(directory->host.mode) && !directory->role);
+	scoped_ignore ignore =
+		ignore_enter(outside->ignore, &review->merged.walker, directory->path,
+			     S_ISDIR(directory->host.mode) && !directory->role);
 	bool is_lookalike = directory->repository != directory &&
-			    risk_looks_like_repository(&review->scene, &directory->guest);
+			    risk_looks_like_repository(&review->merged, &directory->guest);
 
 	if (ignore.checkout && !ignore.outer)
 		checkout_list_hooks(ignore.checkout, outside->hooks);
@@ -162,7 +163,7 @@ static void descend_to_top(struct review *review, struct delta *top, const char 
 	}
 
 	scoped_ignore ignore =
-		ignore_enter(outside->ignore, &review->scene.cursor, directory, true);
+		ignore_enter(outside->ignore, &review->merged.walker, directory, true);
 	const char *end = strchrnul(path_relative(top->path, directory), '/');
 	scoped_free char *next = must_have(strndup(top->path, (size_t)(end - top->path)));
 	struct surroundings around = *outside;

@@ -69,7 +69,7 @@ static bool is_untouched_copy(struct review *review, const struct delta *delta,
 	return then && node && node->origin == origin && node->state.backing &&
 	       !same_time(then->mtime, node->state.filled) && delta->guest.mode == then->mode &&
 	       delta->guest.size == then->size && same_time(delta->guest.mtime, then->mtime) &&
-	       scratch_stat(review->scene.layer->scratch, scratch_content(node->state.backing),
+	       scratch_stat(review->merged.layer->scratch, scratch_content(node->state.backing),
 			    &status) == 0 &&
 	       same_time(time_of(status.stx_ctime), node->state.filled);
 }
@@ -87,7 +87,7 @@ static bool changes_links(const struct delta *delta)
 static bool differs(struct review *review, const struct delta *delta,
 		    const struct layer_entry *origin, const struct level *below)
 {
-	const struct seen host = delta_host_side(delta);
+	const struct merged_file host = delta_host_side(delta);
 
 	/* Where both sides have made a directory, the host's takes in the guest's files. */
 	if (S_ISDIR(host.mode) && S_ISDIR(delta->guest.mode) && !below->replaced &&
@@ -105,7 +105,7 @@ static bool differs(struct review *review, const struct delta *delta,
 	if (carried_mode(host.mode) != carried_mode(delta->guest.mode))
 		return true;
 	return host.mode && !S_ISDIR(host.mode) &&
-	       (changes_links(delta) || !content_equal(&review->scene, &host, &delta->guest));
+	       (changes_links(delta) || !content_equal(&review->merged, &host, &delta->guest));
 }
 
 /* A time with no fraction may have been cut from any moment of the next two seconds, as on FAT. */
@@ -162,8 +162,8 @@ static bool is_withheld(struct review *review, const struct delta *delta,
 	const struct baseline *then = delta->baseline;
 
 	if (then && (then->withheld || baseline_holds(then, &delta->host)))
-		return then->withheld || deny_rules_match(&review->scene.deny_rules, delta->path);
-	return withheld_covers(&review->scene, delta->path, status);
+		return then->withheld || deny_rules_match(&review->merged.deny_rules, delta->path);
+	return withheld_covers(&review->merged, delta->path, status);
 }
 
 static int look_at_host(struct review *review, struct delta *delta,
@@ -176,7 +176,7 @@ static int look_at_host(struct review *review, struct delta *delta,
 		return 0;
 
 	int err = !delta->parent || S_ISDIR(delta->parent->host.mode)
-			  ? cursor_stat(&review->scene.cursor, delta->path, &status)
+			  ? walker_stat(&review->merged.walker, delta->path, &status)
 			  : 0;
 
 	delta->host = baseline_of(&status);
@@ -187,10 +187,10 @@ static int look_at_host(struct review *review, struct delta *delta,
 	}
 	delta->host.withheld = S_ISREG(status.stx_mode) && is_withheld(review, delta, &status);
 	if (delta->host.withheld && delta->baseline && delta->baseline->altered)
-		delta->copy = withheld_copy_is_kept(&review->scene, delta->path, &delta->guest)
+		delta->copy = withheld_copy_is_kept(&review->merged, delta->path, &delta->guest)
 				      ? COPY_KEPT
 				      : COPY_EDITED;
-	if (same_file(file_id_of(&status), review->scene.hidden))
+	if (same_file(file_id_of(&status), review->merged.hidden))
 		delta->refusal = "it is cordon's state directory";
 	else if ((status.stx_attributes & fixed) &&
 		 !(S_ISDIR(status.stx_mode) && S_ISDIR(delta->guest.mode)))
@@ -202,13 +202,13 @@ static int look_at_host(struct review *review, struct delta *delta,
 static bool settle_guest_side(struct review *review, struct delta *delta,
 			      const struct layer_entry *origin, const struct level *level)
 {
-	struct seen *guest = &delta->guest;
+	struct merged_file *guest = &delta->guest;
 
 	if (is_special(guest->mode) && guest->node) {
 		if (origin && guest->node->origin == origin)
 			return false;
 		review->specials++;
-		seen_free(guest);
+		merged_free(guest);
 	}
 	/* Outside the project, the view may have withheld it. */
 	if (guest->host && !S_ISDIR(guest->mode) && !review_covers(review, guest->host))
@@ -242,12 +242,12 @@ static int list_names(struct review *review, const struct delta *directory,
 	int err = 0;
 
 	if (stays_in_place(directory))
-		seen_list_changed(&directory->guest, names);
+		merged_list_changed(&directory->guest, names);
 	else
-		err = seen_list(&review->scene, &directory->guest, names);
+		err = merged_list(&review->merged, &directory->guest, names);
 	if (err == 0 && level->replaced && S_ISDIR(directory->host.mode))
-		err = cursor_list(&review->scene.cursor, directory->path, names);
-	names_settle(names);
+		err = walker_list(&review->merged.walker, directory->path, names);
+	names_sort_unique(names);
 	return err;
 }
 
@@ -262,8 +262,8 @@ static int compare_directory(struct review *review, struct delta *directory,
 	int err = list_names(review, directory, level, &names);
 	scoped_free const char **namesakes =
 		S_ISDIR(directory->host.mode)
-			? spelling_find_namesakes(&review->scene, directory->path,
-						  &directory->guest, &names)
+			? case_folding_find_namesakes(&review->merged, directory->path,
+						      &directory->guest, &names)
 			: NULL;
 
 	if (level->depth > DEEPEST && names.count > 0)
@@ -312,7 +312,7 @@ static int compare(struct review *review, struct delta *delta, const struct laye
 static int compare_name(struct review *review, struct delta *parent, const char *name,
 			const char *namesake, const struct level *level)
 {
-	const struct layer_entry *origin = layer_entry(review->scene.layer, level->anchor, name);
+	const struct layer_entry *origin = layer_entry(review->merged.layer, level->anchor, name);
 	struct delta *delta = must_have(calloc(1, sizeof(*delta)));
 
 	delta->parent = parent;
@@ -324,7 +324,7 @@ static int compare_name(struct review *review, struct delta *parent, const char 
 	int err = append(review, delta);
 
 	if (err == 0)
-		err = seen_child(&review->scene, &parent->guest, name, &delta->guest);
+		err = merged_child(&review->merged, &parent->guest, name, &delta->guest);
 	if (err < 0)
 		return err;
 	if (settle_guest_side(review, delta, origin, level))
@@ -336,7 +336,7 @@ static int compare_name(struct review *review, struct delta *parent, const char 
 
 static int compare_part(struct review *review, const char *path, const char *label)
 {
-	struct layer_node *anchor = layer_directory(review->scene.layer, path);
+	struct layer_node *anchor = layer_directory(review->merged.layer, path);
 
 	if (!anchor || !anchor->holds_changes)
 		return 0;
@@ -349,7 +349,7 @@ static int compare_part(struct review *review, const char *path, const char *lab
 	int err = append(review, top);
 
 	if (err == 0)
-		err = seen_part(&review->scene, path, &top->guest);
+		err = merged_part(&review->merged, path, &top->guest);
 	if (err == 0)
 		err = look_at_host(review, top, NULL);
 	if (err < 0)
@@ -367,7 +367,7 @@ static int compare_part(struct review *review, const char *path, const char *lab
 
 static void pair_with_source(struct review *review, struct delta *delta)
 {
-	const struct seen *guest = &delta->guest;
+	const struct merged_file *guest = &delta->guest;
 	scoped_free char *origin = guest->host	 ? text_copy(guest->host)
 				   : guest->node ? layer_host_path(guest->node->origin)
 						 : NULL;

@@ -35,7 +35,7 @@ static int run_pass(struct transaction *transaction, const struct pass *pass)
 	const struct plan *plan = transaction->plan;
 	scoped_progress progress = progress_begin("applying", plan->count);
 
-	cursor_reset(&transaction->cursor);
+	walker_reset(&transaction->walker);
 	for (size_t i = 0; i < plan->count; i++) {
 		const struct step *step = &plan->steps[pass->backwards ? plan->count - 1 - i : i];
 		int err = step->kind == pass->kind ? pass->take(transaction, step) : 0;
@@ -51,13 +51,13 @@ static int run_pass(struct transaction *transaction, const struct pass *pass)
 static int set_directory_mode(struct transaction *transaction, const char *path, mode_t keep,
 			      mode_t add)
 {
-	mode_t mode = cursor_mode(&transaction->cursor, path);
+	mode_t mode = walker_mode(&transaction->walker, path);
 	mode_t wanted = (mode & (keep | S_IFMT | S_ISGID)) | add;
 
 	if (!S_ISDIR(mode) || wanted == mode)
 		return 0;
 
-	int err = cursor_set_mode(&transaction->cursor, path, wanted & ALLPERMS);
+	int err = walker_set_mode(&transaction->walker, path, wanted & ALLPERMS);
 
 	/* It is another's, which the plan has found writable, or the file system keeps no modes. */
 	return is_unsupported(err) ? 0 : err;
@@ -96,14 +96,13 @@ static int take(struct transaction *transaction, const struct step *step)
 	const struct decimal name = decimal(step->number);
 	int stage = transaction->stages[step->stage].raw;
 	struct stat status;
-	struct spot spot;
+	struct path_at at;
 
 	if (!transaction_is_staged(transaction, step)) {
-		int err = cursor_find(&transaction->cursor, step->path, &spot);
+		int err = walker_find(&transaction->walker, step->path, &at);
 
 		if (err == 0)
-			err = (int)checked(
-				renameat(spot.directory.raw, spot.name, stage, name.text));
+			err = (int)checked(renameat(at.directory.raw, at.name, stage, name.text));
 		if (err < 0)
 			return is_missing(err) ? 0 : err;
 	}
@@ -120,16 +119,16 @@ static int remove_name(struct transaction *transaction, const struct step *step)
 {
 	bool is_directory = S_ISDIR(step->expected.mode);
 	bool as_expected = true;
-	struct spot spot;
+	struct path_at at;
 	int err = transaction_expects(transaction, step, &as_expected);
 
 	if (err == 0 && !as_expected && !is_directory)
 		err = save_late(transaction, step->path);
 	if (err == 0)
-		err = cursor_find(&transaction->cursor, step->path, &spot);
+		err = walker_find(&transaction->walker, step->path, &at);
 	if (err == 0)
 		err = (int)checked(
-			unlinkat(spot.directory.raw, spot.name, is_directory ? AT_REMOVEDIR : 0));
+			unlinkat(at.directory.raw, at.name, is_directory ? AT_REMOVEDIR : 0));
 	if (err != -ENOTEMPTY && err != -EISDIR)
 		return is_missing(err) ? 0 : err;
 	say("'%s' stays, since the host has put something there", step->path);
@@ -139,32 +138,32 @@ static int remove_name(struct transaction *transaction, const struct step *step)
 static int rename_staged(struct transaction *transaction, const struct step *step, const char *path,
 			 unsigned flags)
 {
-	struct spot spot;
-	int err = cursor_make_way(&transaction->cursor, path, &spot);
+	struct path_at at;
+	int err = walker_make_way(&transaction->walker, path, &at);
 
 	return err < 0 ? err
 		       : (int)checked(renameat2(transaction->stages[step->stage].raw,
-						decimal(step->number).text, spot.directory.raw,
-						spot.name, flags));
+						decimal(step->number).text, at.directory.raw,
+						at.name, flags));
 }
 
 static int make_directory(struct transaction *transaction, const struct step *step)
 {
-	struct spot spot;
+	struct path_at at;
 
 	if (step->expected.mode)
 		return 0;
-	if (step->number && !cursor_mode(&transaction->cursor, step->path) &&
+	if (step->number && !walker_mode(&transaction->walker, step->path) &&
 	    transaction_is_staged(transaction, step))
 		return rename_staged(transaction, step, step->path, 0);
 
-	int err = cursor_make_way(&transaction->cursor, step->path, &spot);
+	int err = walker_make_way(&transaction->walker, step->path, &at);
 
 	if (err == 0)
 		err = (int)checked(
-			mkdirat(spot.directory.raw, spot.name,
+			mkdirat(at.directory.raw, at.name,
 				step->mode ? (step->mode & ACCESSPERMS) | S_IRWXU : ACCESSPERMS));
-	return err == -EEXIST && S_ISDIR(cursor_mode(&transaction->cursor, step->path)) ? 0 : err;
+	return err == -EEXIST && S_ISDIR(walker_mode(&transaction->walker, step->path)) ? 0 : err;
 }
 
 static int put(struct transaction *transaction, const struct step *step)
@@ -190,7 +189,7 @@ static int put_at_fallback(struct transaction *transaction, const struct step *s
 		scoped_free char *path = i == 1 ? text_copy(step->fallback)
 						: text_format("%s-%u", step->fallback, i);
 
-		if (cursor_mode(&transaction->cursor, path))
+		if (walker_mode(&transaction->walker, path))
 			continue;
 		say("'%s' has moved on the host; the sandbox's commits arrive as '%s'", step->path,
 		    path);
@@ -261,7 +260,7 @@ void commit_give_times(struct transaction *transaction)
 					 !transaction_is_staged(transaction, step)))
 			stamps_add(&stamps, step->path, step->order);
 	}
-	stamps_give(&stamps, &transaction->cursor);
+	stamps_give(&stamps, &transaction->walker);
 }
 
 int commit_tidy(struct transaction *transaction)

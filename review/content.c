@@ -25,40 +25,45 @@ bool content_same_bytes(struct host_fd left, struct host_fd right, uint64_t size
 	return true;
 }
 
-bool content_extends(struct scene *scene, const struct seen *whole, const struct seen *start)
+bool content_extends(struct merged_tree *merged, const struct merged_file *whole,
+		     const struct merged_file *start)
 {
 	scoped_fd left = HOST_FD_NONE;
 	scoped_fd right = HOST_FD_NONE;
 
-	return whole->size >= start->size && seen_open(scene, whole, &left) == 0 &&
-	       seen_open(scene, start, &right) == 0 && content_same_bytes(left, right, start->size);
+	return whole->size >= start->size && merged_open(merged, whole, &left) == 0 &&
+	       merged_open(merged, start, &right) == 0 &&
+	       content_same_bytes(left, right, start->size);
 }
 
-static bool same_link(struct scene *scene, const struct seen *left, const struct seen *right)
+static bool same_link(struct merged_tree *merged, const struct merged_file *left,
+		      const struct merged_file *right)
 {
 	scoped_free char *left_text = NULL;
 	scoped_free char *right_text = NULL;
 
-	return seen_read(scene, left, PATH_MAX, &left_text) >= 0 &&
-	       seen_read(scene, right, PATH_MAX, &right_text) >= 0 &&
+	return merged_read(merged, left, PATH_MAX, &left_text) >= 0 &&
+	       merged_read(merged, right, PATH_MAX, &right_text) >= 0 &&
 	       text_equal(left_text, right_text);
 }
 
-bool content_equal(struct scene *scene, const struct seen *left, const struct seen *right)
+bool content_equal(struct merged_tree *merged, const struct merged_file *left,
+		   const struct merged_file *right)
 {
 	if ((left->mode ^ right->mode) & S_IFMT)
 		return false;
 	if (left->host && right->host && text_equal(left->host, right->host))
 		return true;
 	if (S_ISLNK(left->mode))
-		return same_link(scene, left, right);
-	return left->size == right->size && content_extends(scene, left, right);
+		return same_link(merged, left, right);
+	return left->size == right->size && content_extends(merged, left, right);
 }
 
-static int copy_link(struct scene *scene, const struct seen *source, struct spot place)
+static int copy_link(struct merged_tree *merged, const struct merged_file *source,
+		     struct path_at place)
 {
 	scoped_free char *text = NULL;
-	ssize_t length = seen_read(scene, source, PATH_MAX, &text);
+	ssize_t length = merged_read(merged, source, PATH_MAX, &text);
 
 	return (int)(length < 0 ? length
 				: checked(symlinkat(text, place.directory.raw, place.name)));
@@ -81,7 +86,7 @@ static int fill(struct host_fd file, struct host_fd source, uint64_t size)
 	return got < 0 ? (int)got : host_fd_write_all(file, bytes, (size_t)got);
 }
 
-static int create(struct spot place, mode_t mode, bool under_acl, struct host_fd *out)
+static int create(struct path_at place, mode_t mode, bool under_acl, struct host_fd *out)
 {
 	const mode_t others = under_acl ? attributes_mode_under_acl(mode) & (S_IRWXG | S_IRWXO) : 0;
 
@@ -103,7 +108,7 @@ static int set_mode(struct host_fd file, mode_t mode, bool under_acl)
 	return mode == (status.st_mode & ALLPERMS) ? 0 : (int)checked(fchmod(file.raw, mode));
 }
 
-static int set_metadata(struct host_fd file, const struct seen *source, bool under_acl)
+static int set_metadata(struct host_fd file, const struct merged_file *source, bool under_acl)
 {
 	const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, source->mtime};
 	int err = set_mode(file, source->mode, under_acl);
@@ -113,24 +118,24 @@ static int set_metadata(struct host_fd file, const struct seen *source, bool und
 	return is_unsupported(err) ? 0 : err;
 }
 
-int content_copy(struct scene *scene, const struct seen *source, struct spot place,
-		 struct heritage heritage, struct host_fd *out)
+int content_copy(struct merged_tree *merged, const struct merged_file *source, struct path_at place,
+		 struct inheritance inheritance, struct host_fd *out)
 {
-	const bool under_acl = heritage.under_acl && !heritage.model;
+	const bool under_acl = inheritance.under_acl && !inheritance.model;
 	scoped_fd from = HOST_FD_NONE;
 	scoped_fd file = HOST_FD_NONE;
 
 	if (S_ISLNK(source->mode))
-		return copy_link(scene, source, place);
+		return copy_link(merged, source, place);
 
-	int err = seen_open(scene, source, &from);
+	int err = merged_open(merged, source, &from);
 
 	if (err == 0)
 		err = create(place, source->mode, under_acl, &file);
 	if (err == 0)
 		err = fill(file, from, source->size);
-	if (err == 0 && heritage.model)
-		err = attributes_copy(&scene->cursor, heritage.model, file);
+	if (err == 0 && inheritance.model)
+		err = attributes_copy(&merged->walker, inheritance.model, file);
 	if (err == 0)
 		err = set_metadata(file, source, under_acl);
 	if (err == 0)

@@ -57,7 +57,7 @@ static const struct git_plan *preview(struct diff_options *options)
 
 static bool names_change_in_git(const struct choice *choice, const char *label)
 {
-	return arrivals_touch(&preview((struct diff_options *)choice)->arrivals, label);
+	return incoming_touches(&preview((struct diff_options *)choice)->incoming, label);
 }
 
 static int show(struct diff_options *options)

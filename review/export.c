@@ -23,7 +23,7 @@ enum {
 
 struct exporter {
 	struct review *review;
-	const struct seen *tree; /* where labels start */
+	const struct merged_file *tree; /* where labels start */
 	struct glob glob;
 	struct text_list
 		chosen; /* for --outside, in place of `glob`: sorted labels, with parents */
@@ -34,9 +34,9 @@ struct exporter {
 	char *risk_top;
 	char *saved;
 	char *draft_name;
-	struct cursor cursor;
-	struct rehearsal *rehearsal; /* while names are only tried */
-	char *tried;		     /* then, the label of the latest */
+	struct walker walker;
+	struct name_probe *probe; /* while names are only tried */
+	char *tried;		  /* then, the label of the latest */
 	struct stamps stamps;
 	size_t matched;
 	size_t copied;
@@ -45,7 +45,7 @@ struct exporter {
 };
 
 struct item {
-	struct seen seen;
+	struct merged_file guest;
 	char *label;
 	const char *risk; /* from a directory above it */
 	unsigned depth;
@@ -54,7 +54,7 @@ struct item {
 static void leave_out(struct exporter *exporter, const struct item *item, const char *word,
 		      const char *reason)
 {
-	if (exporter->rehearsal)
+	if (exporter->probe)
 		return;
 	exporter->left_out++;
 	say("%s: %s: %s", word, item->label, reason);
@@ -62,58 +62,60 @@ static void leave_out(struct exporter *exporter, const struct item *item, const 
 
 static bool link_escapes(struct exporter *exporter, const struct item *item, const char *path)
 {
-	struct scene *scene = &exporter->review->scene;
+	struct merged_tree *merged = &exporter->review->merged;
 	scoped_free char *text = NULL;
 
-	return seen_read(scene, &item->seen, PATH_MAX, &text) < 0 ||
-	       risk_link_escapes(scene, exporter->tree, exporter->destination, path, text);
+	return merged_read(merged, &item->guest, PATH_MAX, &text) < 0 ||
+	       risk_link_escapes(merged, exporter->tree, exporter->destination, path, text);
 }
 
 static const char *find_risk(struct exporter *exporter, const struct item *item, const char *path)
 {
-	const struct seen *seen = &item->seen;
+	const struct merged_file *guest = &item->guest;
 
-	if (seen->withheld || (seen->host && !review_covers(exporter->review, seen->host)))
+	if (guest->withheld || (guest->host && !review_covers(exporter->review, guest->host)))
 		return risk_withheld;
-	if (S_ISLNK(seen->mode) && link_escapes(exporter, item, path))
+	if (S_ISLNK(guest->mode) && link_escapes(exporter, item, path))
 		return risk_outside_link;
-	if (hooks_include(&exporter->hooks, path, S_ISLNK(seen->mode)))
+	if (hooks_include(&exporter->hooks, path, S_ISLNK(guest->mode)))
 		return risk_pointed_at;
 	return item->risk ? item->risk
-			  : risk_of_path(exporter->risk_top, path, S_ISLNK(seen->mode), false);
+			  : risk_of_path(exporter->risk_top, path, S_ISLNK(guest->mode), false);
 }
 
 static int replace_file(struct exporter *exporter, const struct item *item, const char *path,
 			bool replaces)
 {
-	struct scene *scene = &exporter->review->scene;
+	struct merged_tree *merged = &exporter->review->merged;
 	scoped_free char *parent = path_parent(path);
 	scoped_fd file = HOST_FD_NONE;
-	struct spot spot;
-	int err = cursor_make_way(&exporter->cursor, path, &spot);
+	struct path_at at;
+	int err = walker_make_way(&exporter->walker, path, &at);
 
 	if (err < 0)
 		return err;
-	err = content_copy(scene, &item->seen, (struct spot){spot.directory, exporter->draft_name},
-			   (struct heritage){replaces ? path : NULL,
-					     attributes_have_default_acl(&scene->cursor, parent)},
-			   &file);
+	err = content_copy(
+		merged, &item->guest, (struct path_at){at.directory, exporter->draft_name},
+		(struct inheritance){replaces ? path : NULL,
+				     attributes_have_default_acl(&merged->walker, parent)},
+		&file);
 	if (err == 0)
-		err = (int)checked(renameat(spot.directory.raw, exporter->draft_name,
-					    spot.directory.raw, spot.name));
+		err = (int)checked(renameat(at.directory.raw, exporter->draft_name,
+					    at.directory.raw, at.name));
 	if (err < 0)
-		unlinkat(spot.directory.raw, exporter->draft_name, 0);
+		unlinkat(at.directory.raw, exporter->draft_name, 0);
 	return err;
 }
 
 static int copy_file(struct exporter *exporter, const struct item *item, char *path)
 {
 	struct statx status;
-	int result = cursor_stat(&exporter->cursor, path, &status);
-	const struct seen there = {.mode = status.stx_mode, .size = status.stx_size, .host = path};
-	bool is_same = there.mode && content_equal(&exporter->review->scene, &there, &item->seen);
+	int result = walker_stat(&exporter->walker, path, &status);
+	const struct merged_file there = {
+		.mode = status.stx_mode, .size = status.stx_size, .host = path};
+	bool is_same = there.mode && content_equal(&exporter->review->merged, &there, &item->guest);
 
-	if (is_same && carried_mode(there.mode) == carried_mode(item->seen.mode))
+	if (is_same && carried_mode(there.mode) == carried_mode(item->guest.mode))
 		return 0;
 	if (result == 0 && S_ISDIR(there.mode))
 		return -EISDIR;
@@ -121,24 +123,23 @@ static int copy_file(struct exporter *exporter, const struct item *item, char *p
 		result = saved_add(exporter->saved, path, item->label);
 	if (result > 0 && exporter->saved_count++ == 0)
 		say("saving what is overwritten in %s", exporter->saved);
-	if (S_ISREG(item->seen.mode) && !is_same)
-		stamps_add(&exporter->stamps, path, write_order_of(&item->seen));
+	if (S_ISREG(item->guest.mode) && !is_same)
+		stamps_add(&exporter->stamps, path, write_order_of(&item->guest));
 	return result < 0 ? result : replace_file(exporter, item, path, S_ISREG(there.mode));
 }
 
 static int make_directory(struct exporter *exporter, const char *path)
 {
 	scoped_free char *inside = path_join(path, "");
-	struct spot spot;
+	struct path_at at;
 
-	return cursor_make_way(&exporter->cursor, inside, &spot);
+	return walker_make_way(&exporter->walker, inside, &at);
 }
 
-static int try_name(struct exporter *exporter, const char *label, const struct seen *file)
+static int try_name(struct exporter *exporter, const char *label, const struct merged_file *file)
 {
 	const char *refusal = NULL;
-	int err =
-		rehearsal_try(exporter->rehearsal, &exporter->review->scene, label, file, &refusal);
+	int err = name_probe_try(exporter->probe, &exporter->review->merged, label, file, &refusal);
 
 	if (refusal) {
 		exporter->left_out++;
@@ -157,21 +158,21 @@ static int try_item(struct exporter *exporter, const struct item *item)
 			must_have(strndup(item->label, (size_t)(at - item->label)));
 
 		if (!exporter->tried || !path_below(exporter->tried, parent))
-			err = try_name(exporter, parent, &(struct seen){.mode = S_IFDIR});
+			err = try_name(exporter, parent, &(struct merged_file){.mode = S_IFDIR});
 	}
 	text_replace(&exporter->tried, text_copy(item->label));
-	return err < 0 ? err : try_name(exporter, item->label, &item->seen);
+	return err < 0 ? err : try_name(exporter, item->label, &item->guest);
 }
 
 static int export_item(struct exporter *exporter, const struct item *item)
 {
 	scoped_free char *path = path_join(exporter->destination, item->label);
 	const char *risk = find_risk(exporter, item, path);
-	bool is_directory = S_ISDIR(item->seen.mode);
+	bool is_directory = S_ISDIR(item->guest.mode);
 
 	exporter->matched++;
-	if (is_special(item->seen.mode)) {
-		if (!exporter->rehearsal)
+	if (is_special(item->guest.mode)) {
+		if (!exporter->probe)
 			say("left out: %s: it is a FIFO, a socket or a device", item->label);
 		return 0;
 	}
@@ -183,7 +184,7 @@ static int export_item(struct exporter *exporter, const struct item *item)
 		leave_out(exporter, item, "risky", risk);
 		return 0;
 	}
-	if (exporter->rehearsal)
+	if (exporter->probe)
 		return try_item(exporter, item);
 
 	int err = is_directory ? make_directory(exporter, path) : copy_file(exporter, item, path);
@@ -191,7 +192,7 @@ static int export_item(struct exporter *exporter, const struct item *item)
 	if (err == -ENOTDIR || err == -EISDIR)
 		leave_out(exporter, item, "left out",
 			  "the destination has a link or something of another type in the way");
-	else if (err < 0 && !(err == -ENOENT && exporter->review->scene.running))
+	else if (err < 0 && !(err == -ENOENT && exporter->review->merged.running))
 		return review_fail(exporter->review, err, "write", path);
 	exporter->copied += err == 0 && !is_directory;
 	return 0;
@@ -202,12 +203,13 @@ static int visit(struct exporter *exporter, const struct item *item);
 
 static int visit_directory(struct exporter *exporter, const struct item *directory, bool matches)
 {
-	struct scene *scene = &exporter->review->scene;
-	bool is_lookalike = risk_looks_like_repository(scene, &directory->seen);
+	struct merged_tree *merged = &exporter->review->merged;
+	bool is_lookalike = risk_looks_like_repository(merged, &directory->guest);
 	scoped_list names = {0};
-	int err = directory->depth < DEEPEST ? seen_list(scene, &directory->seen, &names) : -ELOOP;
+	int err = directory->depth < DEEPEST ? merged_list(merged, &directory->guest, &names)
+					     : -ELOOP;
 
-	names_settle(&names);
+	names_sort_unique(&names);
 	if (err == 0 && matches && names.count == 0)
 		return export_item(exporter, directory);
 	for (size_t i = 0; i < names.count && err == 0; i++) {
@@ -219,10 +221,10 @@ static int visit_directory(struct exporter *exporter, const struct item *directo
 
 		if (is_lookalike && !item.risk)
 			item.risk = risk_in_lookalike(name);
-		err = seen_child(scene, &directory->seen, name, &item.seen);
-		if (err == 0 && item.seen.mode)
+		err = merged_child(merged, &directory->guest, name, &item.guest);
+		if (err == 0 && item.guest.mode)
 			err = visit(exporter, &item);
-		seen_free(&item.seen);
+		merged_free(&item.guest);
 	}
 	/* What we may not list, the guest could not either. */
 	return err < 0 && (err != -EACCES || exporter->review->problem->text[0])
@@ -234,7 +236,7 @@ static int visit_chosen(struct exporter *exporter, const struct item *item)
 {
 	if (!names_include(&exporter->chosen, item->label))
 		return 0;
-	if (!S_ISDIR(item->seen.mode))
+	if (!S_ISDIR(item->guest.mode))
 		return export_item(exporter, item);
 	if (!text_equal(basename(item->label), ".git") ||
 	    globs_cover(&exporter->allowed, item->label, true))
@@ -246,7 +248,7 @@ static int visit_chosen(struct exporter *exporter, const struct item *item)
 
 static int visit(struct exporter *exporter, const struct item *item)
 {
-	bool is_directory = S_ISDIR(item->seen.mode);
+	bool is_directory = S_ISDIR(item->guest.mode);
 
 	if (globs_cover(&exporter->excludes, item->label, is_directory))
 		return 0;
@@ -260,7 +262,7 @@ static int visit(struct exporter *exporter, const struct item *item)
 	/* A pattern reaches into a repository only by naming it. */
 	if (text_equal(basename(item->label), ".git") &&
 	    !text_list_has(&exporter->glob.parts, ".git")) {
-		if (matches && !exporter->rehearsal && item->seen.node && !item->seen.node->origin)
+		if (matches && !exporter->probe && item->guest.node && !item->guest.node->origin)
 			say("%s is a repository that the sandbox made; only a pattern that names "
 			    ".git "
 			    "takes it",
@@ -274,14 +276,14 @@ static int visit(struct exporter *exporter, const struct item *item)
 /* NOLINTEND(misc-no-recursion) */
 
 /* An absolute pattern starts at the last directory that it spells out, or at the target. */
-static int find_start(struct review *review, const char **pattern, struct seen *out)
+static int find_start(struct review *review, const char **pattern, struct merged_file *out)
 {
 	const char *target = review->sandbox->info.target;
-	scoped_seen root = {0};
+	scoped_merged_file root = {0};
 
 	if (target && (**pattern != '/' || path_below(*pattern, target))) {
 		*pattern += **pattern == '/' ? strlen(target) : text_starts(*pattern, "./");
-		return seen_part(&review->scene, target, out);
+		return merged_part(&review->merged, target, out);
 	}
 
 	size_t plain = strcspn(*pattern, "*?[\\");
@@ -294,8 +296,8 @@ static int find_start(struct review *review, const char **pattern, struct seen *
 		**pattern == '/' ? must_have(strndup(*pattern, plain)) : text_copy("/sandbox");
 
 	*pattern += **pattern == '/' ? plain : text_starts(*pattern, "./");
-	seen_scratch_root(&review->scene, &root);
-	return seen_below(&review->scene, &root, start, out);
+	merged_scratch_root(&review->merged, &root);
+	return merged_below(&review->merged, &root, start, out);
 }
 
 /* A pattern that starts with `../` starts above the target. The caller frees the result. */
@@ -312,11 +314,11 @@ static char *resolve_upwards(const char *target, const char *pattern)
 }
 
 /* Labels start at the deepest directory that holds all the work, and the target too. */
-static int choose_outside(struct review *review, struct text_list *labels, struct seen *out)
+static int choose_outside(struct review *review, struct text_list *labels, struct merged_file *out)
 {
 	const struct text_list *files = &review->outside.files;
 	const char *target = review->sandbox->info.target;
-	scoped_seen root = {0};
+	scoped_merged_file root = {0};
 
 	outside_collect(review);
 	if (files->count == 0)
@@ -335,9 +337,9 @@ static int choose_outside(struct review *review, struct text_list *labels, struc
 			text_list_add(labels, must_have(strndup(label, (size_t)(at - label))));
 		text_list_add(labels, text_copy(label));
 	}
-	names_settle(labels);
-	seen_scratch_root(&review->scene, &root);
-	return seen_below(&review->scene, &root, start, out);
+	names_sort_unique(labels);
+	merged_scratch_root(&review->merged, &root);
+	return merged_below(&review->merged, &root, start, out);
 }
 
 static int conclude(struct exporter *exporter, const char *pattern)
@@ -358,7 +360,7 @@ static int conclude(struct exporter *exporter, const char *pattern)
 		return review_fail(exporter->review, err, "sync", exporter->saved);
 	/* Something may have been built from what is overwritten. A mere copy keeps its time. */
 	if (exporter->saved_count > 0)
-		stamps_give(&exporter->stamps, &exporter->cursor);
+		stamps_give(&exporter->stamps, &exporter->walker);
 	say("exported %zu file%s to %s", exporter->copied, plural(exporter->copied),
 	    exporter->destination);
 	if (exporter->left_out > 0)
@@ -374,7 +376,7 @@ static void export_free(struct exporter *exporter)
 	globs_free(&exporter->excludes);
 	globs_free(&exporter->allowed);
 	text_list_free(&exporter->hooks);
-	cursor_reset(&exporter->cursor);
+	walker_reset(&exporter->walker);
 	free(exporter->risk_top);
 	stamps_free(&exporter->stamps);
 	free(exporter->tried);
@@ -395,7 +397,7 @@ static void find_hooks(struct exporter *exporter)
 
 static int visit_all(struct exporter *exporter)
 {
-	return visit_directory(exporter, &(struct item){.seen = *exporter->tree, .label = "."},
+	return visit_directory(exporter, &(struct item){.guest = *exporter->tree, .label = "."},
 			       false);
 }
 
@@ -403,18 +405,18 @@ static int visit_all(struct exporter *exporter)
 static int check_fit(struct exporter *exporter)
 {
 	scoped_free char *nearest = text_copy(exporter->destination);
-	scoped_rehearsal rehearsal = REHEARSAL_NONE;
+	scoped_name_probe probe = NAME_PROBE_NONE;
 
-	while (!cursor_mode(&exporter->cursor, nearest) && !text_equal(nearest, "/"))
+	while (!walker_mode(&exporter->walker, nearest) && !text_equal(nearest, "/"))
 		text_replace(&nearest, path_parent(nearest));
-	if (directory_takes_anything(&exporter->cursor, nearest) ||
-	    !rehearsal_begin(&rehearsal, nearest))
+	if (directory_takes_anything(&exporter->walker, nearest) ||
+	    !name_probe_begin(&probe, nearest))
 		return 0;
-	exporter->rehearsal = &rehearsal;
+	exporter->probe = &probe;
 
 	int err = visit_all(exporter);
 
-	exporter->rehearsal = NULL;
+	exporter->probe = NULL;
 	if (err < 0 || exporter->left_out == 0)
 		return err;
 	say("nothing was exported; choose a directory on another file system, or leave these out "
@@ -427,7 +429,7 @@ int export_files(struct review *review, const char *pattern, const char *directo
 {
 	scoped_free char *word = random_word();
 	scoped_resolution resolution = {0};
-	scoped_seen tree = {0};
+	scoped_merged_file tree = {0};
 	scoped_free char *whole =
 		pattern ? resolve_upwards(review->sandbox->info.target, pattern) : NULL;
 	const char *rest = whole;
@@ -445,7 +447,7 @@ int export_files(struct review *review, const char *pattern, const char *directo
 		.risk_top = risk_find_top(resolution.end),
 		.saved = saved_directory(review->state_path, review->sandbox->name),
 		.draft_name = text_format(".cordon-export-%s", word),
-		.cursor = CURSOR_NONE,
+		.walker = WALKER_NONE,
 	};
 
 	err = rest ? find_start(review, &rest, &tree)

@@ -9,7 +9,7 @@
 struct fitting {
 	struct review *review;
 	const struct delta *directory;
-	struct rehearsal rehearsal;
+	struct name_probe probe;
 	bool keeps_modes;
 	bool has_hard_links;
 	bool has_special_mode; /* a file is made private or executable */
@@ -40,10 +40,10 @@ static bool meets_namesake(const struct review *review, const struct delta *delt
 
 static bool changes_only_mode(struct review *review, const struct delta *delta)
 {
-	const struct seen host = delta_host_side(delta);
+	const struct merged_file host = delta_host_side(delta);
 
 	return S_ISREG(host.mode) && carried_mode(host.mode) != carried_mode(delta->guest.mode) &&
-	       content_equal(&review->scene, &host, &delta->guest);
+	       content_equal(&review->merged, &host, &delta->guest);
 }
 
 static int check_delta(struct fitting *fitting, struct delta *delta)
@@ -59,9 +59,9 @@ static int check_delta(struct fitting *fitting, struct delta *delta)
 	else if (!fitting->keeps_modes && changes_only_mode(review, delta))
 		refusal = "only its permissions differ, and the file system keeps none";
 	else if ((delta->host.mode ^ delta->guest.mode) & S_IFMT)
-		err = rehearsal_try(&fitting->rehearsal, &review->scene,
-				    path_relative(delta->path, fitting->directory->path),
-				    &delta->guest, &refusal);
+		err = name_probe_try(&fitting->probe, &review->merged,
+				     path_relative(delta->path, fitting->directory->path),
+				     &delta->guest, &refusal);
 	fitting->has_hard_links |= node && !node->is_directory && node->names > 1;
 	fitting->has_special_mode |= S_ISREG(mode) && mode != delta->host.mode &&
 				     ((mode & S_IXUSR) || !(mode & S_IROTH));
@@ -80,7 +80,7 @@ static int check_directory(struct fitting *fitting, struct text_list *notes)
 	struct review *review = fitting->review;
 	int err = 0;
 
-	fitting->keeps_modes = rehearsal_keeps_modes(&fitting->rehearsal);
+	fitting->keeps_modes = name_probe_keeps_modes(&fitting->probe);
 	for (size_t i = fitting->directory->index + 1; i < fitting->directory->end && err == 0;) {
 		struct delta *delta = review->deltas[i];
 
@@ -91,7 +91,7 @@ static int check_directory(struct fitting *fitting, struct text_list *notes)
 	if (fitting->has_special_mode && !fitting->keeps_modes)
 		add_note(notes,
 			 "the project's file system keeps no permissions, so files get its own");
-	if (fitting->has_hard_links && !rehearsal_keeps_hard_links(&fitting->rehearsal))
+	if (fitting->has_hard_links && !name_probe_keeps_hard_links(&fitting->probe))
 		add_note(notes,
 			 "the project's file system has no hard links, so each name is a copy");
 	return err;
@@ -101,16 +101,16 @@ static int check_if_needed(struct review *review, const struct delta *directory,
 			   struct text_list *notes)
 {
 	if (!S_ISDIR(directory->host.mode) || !brings_anything(review, directory) ||
-	    directory_takes_anything(&review->scene.cursor, directory->path))
+	    directory_takes_anything(&review->merged.walker, directory->path))
 		return 0;
 
 	struct fitting fitting = {
-		.review = review, .directory = directory, .rehearsal = REHEARSAL_NONE};
-	int err = rehearsal_begin(&fitting.rehearsal, directory->path)
+		.review = review, .directory = directory, .probe = NAME_PROBE_NONE};
+	int err = name_probe_begin(&fitting.probe, directory->path)
 			  ? check_directory(&fitting, notes)
 			  : 0;
 
-	rehearsal_end(&fitting.rehearsal);
+	name_probe_end(&fitting.probe);
 	return err;
 }
 

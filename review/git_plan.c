@@ -57,12 +57,12 @@ static bool changed_on_host(struct review *review, const char *directory, const 
 {
 	scoped_free char *path = path_join(directory, name);
 	scoped_free char *parent = path_parent(path);
-	struct layer *layer = review->scene.layer;
+	struct layer *layer = review->merged.layer;
 	const struct layer_entry *entry =
 		layer_entry(layer, layer_directory(layer, parent), strrchr(path, '/') + 1);
 	struct statx status;
 
-	if (cursor_stat(&review->scene.cursor, path, &status) < 0)
+	if (walker_stat(&review->merged.walker, path, &status) < 0)
 		return true;
 
 	const struct baseline now = baseline_of(&status);
@@ -113,7 +113,7 @@ static bool takes_index(struct merger *merger, struct delta *index, const struct
 	if (!S_ISREG(index->guest.mode))
 		return false;
 
-	scoped_free char *guests = seen_content_path(&merger->review->scene, &index->guest);
+	scoped_free char *guests = merged_content_path(&merger->review->merged, &index->guest);
 
 	if (index_hides_more(guests, index->path))
 		index->risk = "it tells Git to overlook files";
@@ -142,14 +142,14 @@ static bool takes_index(struct merger *merger, struct delta *index, const struct
 static bool takes_log(struct merger *merger, const struct delta *log, bool follows)
 {
 	const char *name = path_relative(log->path, log->repository->path) + strlen("logs/");
-	const struct seen before = delta_host_side(log);
+	const struct merged_file before = delta_host_side(log);
 
 	if (!S_ISREG(log->guest.mode) ||
 	    !(text_equal(name, "HEAD")
 		      ? follows
 		      : log->repository == merger->repository && merger_updates(merger, name)))
 		return false;
-	return !before.mode || content_extends(&merger->review->scene, &log->guest, &before);
+	return !before.mode || content_extends(&merger->review->merged, &log->guest, &before);
 }
 
 static bool takes(struct merger *merger, struct delta *delta, const struct heads *heads,
@@ -219,10 +219,10 @@ static void merge(struct merger *merger)
 	merge_git_dir(merger, repository);
 }
 
-static int merge_and_survey(struct review *review, struct delta *repository,
-			    struct objects *objects, struct git_plan *plan)
+static int merge_and_scan(struct review *review, struct delta *repository, struct objects *objects,
+			  struct git_plan *plan)
 {
-	const struct seen on_host = delta_host_side(repository);
+	const struct merged_file on_host = delta_host_side(repository);
 	size_t first_update = plan->count;
 	scoped_refs host = {0};
 	scoped_refs guest = {0};
@@ -232,16 +232,16 @@ static int merge_and_survey(struct review *review, struct delta *repository,
 				objects,
 				.host = S_ISDIR(on_host.mode) ? &host : NULL,
 				.guest = &guest};
-	int err = merger.host ? refs_open(&review->scene, &on_host, &host) : 0;
+	int err = merger.host ? refs_open(&review->merged, &on_host, &host) : 0;
 
 	if (err == 0)
-		err = refs_open(&review->scene, &repository->guest, &guest);
+		err = refs_open(&review->merged, &repository->guest, &guest);
 	if (err < 0)
 		return review_fail(review, err, "read the refs in", repository->label);
 	if (merger.host)
 		merge(&merger);
 	if (!repository->refusal)
-		survey_repository(&merger, first_update);
+		scan_repository(&merger, first_update);
 	text_list_free(&merger.names);
 	text_list_free(&merger.rescued);
 	free(merger.updated);
@@ -271,10 +271,10 @@ static int plan_repository(struct review *review, struct delta *repository, stru
 	err = plan->is_preview || repository->repository != repository
 		      ? objects_borrow(review, repository, workspace, &objects)
 		      : objects_admit(review, repository, workspace, &objects);
-	plan->arrivals.started +=
+	plan->incoming.started +=
 		clock() - before; /* checking them takes as long as they are large */
 	if (err == 0)
-		err = merge_and_survey(review, repository, &objects, plan);
+		err = merge_and_scan(review, repository, &objects, plan);
 	for_each_delta_below(delta, review, repository) {
 		if (is_pending(delta, repository) && delta->role == ROLE_DISPOSABLE)
 			delta->fate = FATE_DROP;
@@ -289,7 +289,7 @@ static bool is_new_submodule(struct review *review, const struct delta *delta)
 	return delta->repository && delta->fate == FATE_APPLY && !delta->host.mode &&
 	       S_ISDIR(delta->guest.mode) &&
 	       text_starts(path_relative(delta->path, delta->repository->path), "modules/") &&
-	       risk_looks_like_repository(&review->scene, &delta->guest) &&
+	       risk_looks_like_repository(&review->merged, &delta->guest) &&
 	       !text_equal(delta->parent->name, "worktrees");
 }
 
@@ -332,7 +332,7 @@ int git_plan_make(struct review *review, struct git_plan *out)
 {
 	static const struct choice everything;
 
-	out->arrivals = arrivals_make(review, &everything, false);
+	out->incoming = incoming_make(review, &everything, false);
 	limit_memory();
 	for_each_delta(delta, review) {
 		int err = has_work(review, delta) ? plan_repository(review, delta, out) : 0;
@@ -347,7 +347,7 @@ void git_plan_preview(struct review *review, const struct choice *choice, bool l
 		      struct git_plan *out)
 {
 	out->is_preview = true;
-	out->arrivals = arrivals_make(review, choice, loads_content);
+	out->incoming = incoming_make(review, choice, loads_content);
 	limit_memory();
 	for_each_delta(delta, review)
 		delta->fate = delta->differs && !delta->ignored ? FATE_APPLY : FATE_KEEP;
@@ -356,7 +356,7 @@ void git_plan_preview(struct review *review, const struct choice *choice, bool l
 			continue;
 		text_list_add(&out->notes, text_copy(review->problem->text));
 		review->problem->text[0] = '\0';
-		arrivals_add_risk(&out->arrivals, delta->label,
+		incoming_add_risk(&out->incoming, delta->label,
 				  "its commits and its index cannot be read, and are not shown",
 				  true);
 	}
@@ -367,13 +367,13 @@ void git_plan_note_excluded(struct git_plan *plan, const struct text_list *exclu
 	scoped_globs globs = globs_of_options(excludes);
 	scoped_list labels = {0};
 
-	for_each_source(source, &plan->arrivals) {
+	for_each_source(source, &plan->incoming) {
 		for_each_change(change, source) {
 			if (globs_cover(&globs, change->label, false))
 				text_list_add(&labels, text_copy(change->label));
 		}
 	}
-	names_settle(&labels);
+	names_sort_unique(&labels);
 	if (labels.count == 0)
 		return;
 
@@ -395,5 +395,5 @@ void git_plan_free(struct git_plan *plan)
 	}
 	free(plan->updates);
 	text_list_free(&plan->notes);
-	arrivals_free(&plan->arrivals);
+	incoming_free(&plan->incoming);
 }

@@ -19,7 +19,7 @@ struct git_plan {
 	struct ref_update *updates;
 	size_t count;
 	struct text_list notes; /* for the operator */
-	struct arrivals arrivals;
+	struct incoming incoming;
 	bool is_preview;
 };
 
@@ -29,8 +29,8 @@ struct git_plan {
 int git_plan_make(struct review *review, struct git_plan *out);
 /*
  * The plan of an apply of everything, for a look: it needs no lock, and it checks no more objects
- * than it reads. `choice`, which is borrowed, says which arrivals are to be shown. A repository
- * that cannot be read is a gap among them.
+ * than it reads. `choice`, which is borrowed, says which incoming changes are to be shown. A
+ * repository that cannot be read is a gap among them.
  */
 void git_plan_preview(struct review *review, const struct choice *choice, bool loads_content,
 		      struct git_plan *out);
@@ -38,7 +38,7 @@ void git_plan_preview(struct review *review, const struct choice *choice, bool l
 void git_plan_note_excluded(struct git_plan *plan, const struct text_list *excludes);
 void git_plan_free(struct git_plan *plan);
 
-/* The rest is shared by git_plan.c, git_refs.c and the survey. */
+/* The rest is shared by git_plan.c, git_refs.c and the scan. */
 struct merger {
 	struct review *review;
 	struct git_plan *plan;

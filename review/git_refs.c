@@ -206,7 +206,7 @@ static void list_candidates(struct merger *merger)
 			text_list_add(&merger->names, text_copy(name));
 		}
 	}
-	names_settle(&merger->names);
+	names_sort_unique(&merger->names);
 	merger->updated = must_have(calloc(merger->names.count + 1, sizeof(bool)));
 }
 
@@ -216,7 +216,7 @@ void merger_merge_refs(struct merger *merger, const char *first)
 	if (first && updated_flag(merger, first))
 		merge_ref(merger, first);
 	for (size_t i = 0; i < merger->names.count && !merger->repository->refusal; i++) {
-		if (arrivals_are_late(&merger->plan->arrivals))
+		if (incoming_is_late(&merger->plan->incoming))
 			refuse(merger, "it has more new refs than can be checked");
 		else if (!first || !text_equal(merger->names.items[i], first))
 			merge_ref(merger, merger->names.items[i]);

@@ -1,7 +1,7 @@
 /*
  * Finds what arrives in one repository. git_scan.c takes each name that arrives, git_scan_commits.c
- * follows it through the new commits, git_scan_trees.c and git_scan_index.c find the files that differ,
- * and git_scan_change.c judges each.
+ * follows it through the new commits, git_scan_trees.c and git_scan_index.c find the files that
+ * differ, and git_scan_change.c judges each.
  *
  * All of it is the guest's data, so the work has limits. What lies beyond them, or cannot be read,
  * is a gap, which `diff` names and which stops `apply`.
@@ -12,13 +12,12 @@
 #include "review/git_plan.h"
 
 enum {
-	SURVEY_MOST_COMMITS = 10000,
-	SURVEY_MOST_CHANGES = 100000,
-	SURVEY_BYTES_READ = 512 << 20,	 /* of commits, tags and trees */
-	SURVEY_BYTES_KEPT = 64 << 20,	 /* of paths and messages */
-	SURVEY_BYTES_LOADED = 256 << 20, /* of content; beyond this, a path is only named */
-	SURVEY_BYTES_COMPARED =
-		1 << 30, /* of the working tree; beyond this, changes are repeated */
+	SCAN_MOST_COMMITS = 10000,
+	SCAN_MOST_CHANGES = 100000,
+	SCAN_BYTES_READ = 512 << 20,   /* of commits, tags and trees */
+	SCAN_BYTES_KEPT = 64 << 20,    /* of paths and messages */
+	SCAN_BYTES_LOADED = 256 << 20, /* of content; beyond this, a path is only named */
+	SCAN_BYTES_COMPARED = 1 << 30, /* of the working tree; beyond this, changes are repeated */
 };
 
 /* A git directory, and the working tree by which the paths in it are named and judged. */
@@ -33,9 +32,9 @@ struct worktree {
 	git_tree *host_tree; /* may be NULL */
 };
 
-struct survey {
+struct git_scan {
 	struct review *review;
-	struct arrivals *arrivals;
+	struct incoming *incoming;
 	const struct delta *repository;
 	struct objects *objects;
 	struct refs *host; /* NULL for a new repository */
@@ -67,33 +66,32 @@ struct comparison {
  * For a repository whose files have their fates. `merger->host` is NULL if the host has none there.
  * The plan's updates from `first_update` on are the repository's.
  */
-void survey_repository(const struct merger *merger, size_t first_update);
+void scan_repository(const struct merger *merger, size_t first_update);
 
 /* Notes that something which `name`, in the repository, holds cannot be shown. */
-void survey_gap(struct survey *survey, const char *name, const char *reason);
+void scan_gap(struct git_scan *scan, const char *name, const char *reason);
 /* Returns false, after noting a gap, once a limit is reached. */
-bool survey_spend(struct survey *survey, uint64_t bytes_read, uint64_t bytes_kept);
+bool scan_spend(struct git_scan *scan, uint64_t bytes_read, uint64_t bytes_kept);
 /* NULL after noting a gap. The caller frees it. */
-git_object *survey_read(struct survey *survey, git_repository *store, const git_oid *id,
-			git_object_t type);
-struct git_source *survey_add_source(struct survey *survey, enum source_kind kind,
-				     const char *name);
+git_object *scan_read(struct git_scan *scan, git_repository *store, const git_oid *id,
+		      git_object_t type);
+struct git_source *scan_add_source(struct git_scan *scan, enum source_kind kind, const char *name);
 
 /* Adds the tags and commits that `id` leads to and the host's refs do not, oldest first. */
-void survey_follow(struct survey *survey, const char *name, const git_oid *id);
+void scan_follow(struct git_scan *scan, const char *name, const git_oid *id);
 /* Adds a ref, with whatever else differs between its values. `before` may be NULL. */
-void survey_ref(struct survey *survey, const char *name, const char *before, const char *after);
+void scan_ref(struct git_scan *scan, const char *name, const char *before, const char *after);
 
 /* These add to the last source. Either id may be NULL, for no tree. */
-void survey_trees(struct survey *survey, const struct comparison *comparison, const git_oid *before,
-		  const git_oid *after);
+void scan_trees(struct git_scan *scan, const struct comparison *comparison, const git_oid *before,
+		const git_oid *after);
 /* `change` has its versions' ids and modes, and any risk that its directory gives it. */
-void survey_change(struct survey *survey, const struct comparison *comparison, const char *path,
-		   struct git_change change);
+void scan_change(struct git_scan *scan, const struct comparison *comparison, const char *path,
+		 struct git_change change);
 
-void survey_index(struct survey *survey, const struct delta *index);
+void scan_index(struct git_scan *scan, const struct delta *index);
 /* Finds which of the host's objects the guest was kept from reading. */
-void survey_find_withheld(struct survey *survey);
+void scan_find_withheld(struct git_scan *scan);
 
 /* What the tree has at the path. `tree` may be NULL. */
 struct git_version version_in_tree(const git_tree *tree, const char *path);

@@ -10,58 +10,58 @@
 
 static const char unreadable[] = "is not readable";
 
-static bool is_denied(const struct survey *survey, const char *directory, const char *name)
+static bool is_denied(const struct git_scan *scan, const char *directory, const char *name)
 {
 	scoped_free char *path = path_join(directory, name);
 
-	return deny_rules_match(&survey->review->scene.deny_rules, path) != NULL;
+	return deny_rules_match(&scan->review->merged.deny_rules, path) != NULL;
 }
 
 /* Any of the host's objects may then be one that the guest could not read. */
-static bool has_denied_store(const struct survey *survey)
+static bool has_denied_store(const struct git_scan *scan)
 {
-	struct cursor *cursor = &survey->review->scene.cursor;
-	scoped_free char *packs = path_join(survey->repository->path, "objects/pack");
-	scoped_free char *others = path_join(survey->repository->path, "objects/info/alternates");
+	struct walker *walker = &scan->review->merged.walker;
+	scoped_free char *packs = path_join(scan->repository->path, "objects/pack");
+	scoped_free char *others = path_join(scan->repository->path, "objects/info/alternates");
 	scoped_list names = {0};
 
-	cursor_list(cursor, packs, &names);
+	walker_list(walker, packs, &names);
 	for (size_t i = 0; i < names.count; i++) {
-		if (is_denied(survey, packs, names.items[i]))
+		if (is_denied(scan, packs, names.items[i]))
 			return true;
 	}
-	return is_denied(survey, survey->repository->path, "objects/00/0") ||
-	       cursor_mode(cursor, others);
+	return is_denied(scan, scan->repository->path, "objects/00/0") ||
+	       walker_mode(walker, others);
 }
 
-void survey_find_withheld(struct survey *survey)
+void scan_find_withheld(struct git_scan *scan)
 {
-	scoped_free char *path = path_join(survey->worktree->git_dir->path, "index");
+	scoped_free char *path = path_join(scan->worktree->git_dir->path, "index");
 	git_index *index = NULL;
 
-	if (!survey->host || survey->review->scene.deny_rules.count == 0)
+	if (!scan->host || scan->review->merged.deny_rules.count == 0)
 		return;
-	survey->store_is_withheld = has_denied_store(survey);
+	scan->store_is_withheld = has_denied_store(scan);
 	git_index_open(&index, path);
 	for (size_t i = 0; index && i < git_index_entrycount(index); i++) {
 		const git_index_entry *entry = git_index_get_byindex(index, i);
 
-		if (is_denied(survey, survey->worktree->path, entry->path))
-			id_set_add(&survey->withheld, &entry->id);
+		if (is_denied(scan, scan->worktree->path, entry->path))
+			id_set_add(&scan->withheld, &entry->id);
 	}
 	git_index_free(index);
 }
 
 /* What the host does not have, the guest made. */
-static bool is_withheld(const struct survey *survey, const char *path, const git_oid *id)
+static bool is_withheld(const struct git_scan *scan, const char *path, const git_oid *id)
 {
 	const char *hex = git_oid_tostr_s(id);
 	scoped_free char *loose = text_format("objects/%.2s/%s", hex, hex + 2);
 
-	return (survey->store_is_withheld || id_set_has(&survey->withheld, id) ||
-		deny_rules_match(&survey->review->scene.deny_rules, path) ||
-		is_denied(survey, survey->repository->path, loose)) &&
-	       objects_on_host(survey->objects, id);
+	return (scan->store_is_withheld || id_set_has(&scan->withheld, id) ||
+		deny_rules_match(&scan->review->merged.deny_rules, path) ||
+		is_denied(scan, scan->repository->path, loose)) &&
+	       objects_on_host(scan->objects, id);
 }
 
 static bool is_submodule(const struct git_version *version)
@@ -69,28 +69,28 @@ static bool is_submodule(const struct git_version *version)
 	return version->mode == GIT_FILEMODE_COMMIT;
 }
 
-static void measure(struct survey *survey, const char *path, struct git_version *version)
+static void measure(struct git_scan *scan, const char *path, struct git_version *version)
 {
 	git_object_t type;
 	size_t size;
 
 	if (!version->mode || is_submodule(version))
 		return;
-	if (is_withheld(survey, path, &version->id))
+	if (is_withheld(scan, path, &version->id))
 		version->unshown = unreadable;
-	else if (git_odb_read_header(&size, &type, survey->objects->all, &version->id) < 0)
+	else if (git_odb_read_header(&size, &type, scan->objects->all, &version->id) < 0)
 		version->unshown = "is missing from the repository";
 	else
 		version->size = size;
 }
 
 /* NULL if it cannot be read. The caller frees it. */
-static char *read_blob(struct survey *survey, const struct git_version *version)
+static char *read_blob(struct git_scan *scan, const struct git_version *version)
 {
 	git_odb_object *blob = NULL;
 	char *bytes = NULL;
 
-	if (git_odb_read(&blob, survey->objects->all, &version->id) == 0 &&
+	if (git_odb_read(&blob, scan->objects->all, &version->id) == 0 &&
 	    git_odb_object_size(blob) == version->size) {
 		bytes = must_have(calloc(version->size + 1, 1));
 		memcpy(bytes, git_odb_object_data(blob), version->size);
@@ -99,9 +99,9 @@ static char *read_blob(struct survey *survey, const struct git_version *version)
 	return bytes;
 }
 
-static void load(struct survey *survey, struct git_version *version)
+static void load(struct git_scan *scan, struct git_version *version)
 {
-	uint64_t *loaded = &survey->arrivals->bytes_loaded;
+	uint64_t *loaded = &scan->incoming->bytes_loaded;
 
 	if (!version->mode || version->unshown)
 		return;
@@ -109,11 +109,11 @@ static void load(struct survey *survey, struct git_version *version)
 		version->bytes =
 			text_format("Subproject commit %s\n", git_oid_tostr_s(&version->id));
 		version->size = strlen(version->bytes);
-	} else if (version->size > SURVEY_BYTES_LOADED - *loaded) {
+	} else if (version->size > SCAN_BYTES_LOADED - *loaded) {
 		version->unshown = "is beyond the 256 MiB that one diff reads from Git";
 	} else {
 		*loaded += version->size;
-		version->bytes = read_blob(survey, version);
+		version->bytes = read_blob(scan, version);
 		version->unshown = version->bytes ? NULL : "is damaged";
 	}
 }
@@ -129,43 +129,43 @@ static bool climbs_back(const char *text)
 	return strstr(rest, "/../") != NULL;
 }
 
-static bool link_escapes(struct survey *survey, const char *path, const struct git_version *link)
+static bool link_escapes(struct git_scan *scan, const char *path, const struct git_version *link)
 {
-	struct scene *scene = &survey->review->scene;
-	const char *target = survey->review->sandbox->info.target;
+	struct merged_tree *merged = &scan->review->merged;
+	const char *target = scan->review->sandbox->info.target;
 	scoped_free char *text =
-		link->unshown || link->size >= PATH_MAX ? NULL : read_blob(survey, link);
-	scoped_seen tree = {0};
+		link->unshown || link->size >= PATH_MAX ? NULL : read_blob(scan, link);
+	scoped_merged_file tree = {0};
 
-	return !text || climbs_back(text) || seen_part(scene, target, &tree) < 0 ||
-	       risk_link_escapes(scene, &tree, target, path, text);
+	return !text || climbs_back(text) || merged_part(merged, target, &tree) < 0 ||
+	       risk_link_escapes(merged, &tree, target, path, text);
 }
 
 /* A checkout overwrites a file that Git does not track, without a word if it is ignored. */
-static bool replaces_withheld(struct survey *survey, const char *path)
+static bool replaces_withheld(struct git_scan *scan, const char *path)
 {
-	struct scene *scene = &survey->review->scene;
-	const struct worktree *worktree = survey->worktree;
+	struct merged_tree *merged = &scan->review->merged;
+	const struct worktree *worktree = scan->worktree;
 	const char *inside = path_relative(path, worktree->path);
-	const struct seen host = {.mode = S_IFDIR, .host = worktree->path};
-	scoped_seen file = {0};
+	const struct merged_file host = {.mode = S_IFDIR, .host = worktree->path};
+	scoped_merged_file file = {0};
 
-	return (deny_rules_match(&scene->deny_rules, path) ||
+	return (deny_rules_match(&merged->deny_rules, path) ||
 		!version_in_tree(worktree->host_tree, inside).mode) &&
-	       seen_below(scene, &host, inside, &file) == 0 && file.withheld;
+	       merged_below(merged, &host, inside, &file) == 0 && file.withheld;
 }
 
-static const char *find_risk(struct survey *survey, const char *path,
+static const char *find_risk(struct git_scan *scan, const char *path,
 			     const struct git_change *change)
 {
-	const struct worktree *worktree = survey->worktree;
+	const struct worktree *worktree = scan->worktree;
 	bool is_link = S_ISLNK(change->after.mode);
 
 	if (change->risk)
 		return change->risk;
-	if (replaces_withheld(survey, path))
+	if (replaces_withheld(scan, path))
 		return risk_withheld;
-	if (is_link && link_escapes(survey, path, &change->after))
+	if (is_link && link_escapes(scan, path, &change->after))
 		return risk_outside_link;
 	if (hooks_include(&worktree->hooks, path, is_link))
 		return risk_pointed_at;
@@ -173,7 +173,7 @@ static const char *find_risk(struct survey *survey, const char *path,
 			    false);
 }
 
-static bool file_is(struct survey *survey, const struct seen *file,
+static bool file_is(struct git_scan *scan, const struct merged_file *file,
 		    const struct git_version *version)
 {
 	scoped_free char *bytes = NULL;
@@ -182,11 +182,11 @@ static bool file_is(struct survey *survey, const struct seen *file,
 	if (!file->mode || S_ISDIR(file->mode) || !version->mode)
 		return !version->mode && (!file->mode || S_ISDIR(file->mode));
 	if (file->withheld || version->mode != git_mode(file->mode) ||
-	    file->size > SURVEY_BYTES_COMPARED - survey->arrivals->bytes_compared)
+	    file->size > SCAN_BYTES_COMPARED - scan->incoming->bytes_compared)
 		return false;
-	survey->arrivals->bytes_compared += file->size;
+	scan->incoming->bytes_compared += file->size;
 
-	ssize_t size = seen_read(&survey->review->scene, file, SURVEY_BYTES_LOADED, &bytes);
+	ssize_t size = merged_read(&scan->review->merged, file, SCAN_BYTES_LOADED, &bytes);
 
 	return size >= 0 && git_odb_hash(&id, bytes, (size_t)size, GIT_OBJECT_BLOB) == 0 &&
 	       git_oid_equal(&id, &version->id);
@@ -196,22 +196,22 @@ static bool file_is(struct survey *survey, const struct seen *file,
  * Whether the working tree's patch leads from what the host has committed to the same version.
  * If the host's file has edits of its own, the patch does not show that they are committed too.
  */
-static bool patch_shows(struct survey *survey, const struct delta *delta,
+static bool patch_shows(struct git_scan *scan, const struct delta *delta,
 			const struct git_version *after)
 {
-	const struct worktree *worktree = survey->worktree;
+	const struct worktree *worktree = scan->worktree;
 	const struct delta *source = delta_source(delta);
-	const struct seen host = delta_host_side(source);
+	const struct merged_file host = delta_host_side(source);
 
 	if (listed_fold(delta) != FOLD_NONE || !path_below(source->path, worktree->path) ||
 	    (S_ISREG(after->mode) && after->size != delta->guest.size) ||
-	    !file_is(survey, &delta->guest, after))
+	    !file_is(scan, &delta->guest, after))
 		return false;
 
 	const struct git_version committed =
 		version_in_tree(worktree->host_tree, path_relative(source->path, worktree->path));
 
-	return !after->mode || !host.mode || file_is(survey, &host, &committed);
+	return !after->mode || !host.mode || file_is(scan, &host, &committed);
 }
 
 static char *key_of(const struct git_version *version)
@@ -220,67 +220,67 @@ static char *key_of(const struct git_version *version)
 }
 
 /* Returns whether it is the first of its kind. Without `before`, only the outcome counts. */
-static bool note(struct survey *survey, const char *path, const struct git_version *before,
+static bool note(struct git_scan *scan, const char *path, const struct git_version *before,
 		 const struct git_version *after)
 {
 	scoped_free char *from = before ? key_of(before) : text_copy("any");
 	scoped_free char *to = key_of(after);
 	scoped_free char *key = text_format("%s %s %s", from, to, path);
 
-	return text_set_add(&survey->arrivals->noted, key);
+	return text_set_add(&scan->incoming->noted, key);
 }
 
-static void choose(struct survey *survey, const struct git_source *source,
+static void choose(struct git_scan *scan, const struct git_source *source,
 		   struct git_change *change)
 {
 	bool is_wanted =
-		source->chosen || choice_names_label(survey->arrivals->choice, change->label);
+		source->chosen || choice_names_label(scan->incoming->choice, change->label);
 
-	if (!is_wanted || globs_cover(&survey->excludes, survey->repository->label, true))
+	if (!is_wanted || globs_cover(&scan->excludes, scan->repository->label, true))
 		return;
-	change->excluded = globs_cover(&survey->excludes, change->label, false);
+	change->excluded = globs_cover(&scan->excludes, change->label, false);
 	change->chosen = !change->excluded;
 }
 
-static void judge(struct survey *survey, const char *path, struct git_change *change)
+static void judge(struct git_scan *scan, const char *path, struct git_change *change)
 {
 	const struct delta *delta =
-		survey->worktree->is_in_target ? delta_find(survey->review, path) : NULL;
+		scan->worktree->is_in_target ? delta_find(scan->review, path) : NULL;
 
 	if (delta && !delta->differs)
 		delta = NULL;
-	measure(survey, path, &change->before);
-	measure(survey, path, &change->after);
-	change->risk = find_risk(survey, path, change);
+	measure(scan, path, &change->before);
+	measure(scan, path, &change->after);
+	change->risk = find_risk(scan, path, change);
 	change->repeats =
-		!note(survey, path, &change->before, &change->after) ||
-		(delta && choice_names(survey->arrivals->choice, delta) &&
-		 (!change->risk || delta->risk) && patch_shows(survey, delta, &change->after));
+		!note(scan, path, &change->before, &change->after) ||
+		(delta && choice_names(scan->incoming->choice, delta) &&
+		 (!change->risk || delta->risk) && patch_shows(scan, delta, &change->after));
 	/* One that stops the apply in the working tree needs no second mention. */
 	if (change->risk && !(delta && delta->risk && delta->fate == FATE_APPLY))
-		arrivals_add_risk(survey->arrivals, change->label, change->risk, false);
+		incoming_add_risk(scan->incoming, change->label, change->risk, false);
 }
 
-void survey_change(struct survey *survey, const struct comparison *comparison, const char *path,
-		   struct git_change change)
+void scan_change(struct git_scan *scan, const struct comparison *comparison, const char *path,
+		 struct git_change change)
 {
-	struct arrivals *arrivals = survey->arrivals;
-	struct git_source *source = &arrivals->sources[arrivals->count - 1];
-	scoped_free char *whole = path_join(survey->worktree->path, path);
+	struct incoming *incoming = scan->incoming;
+	struct git_source *source = &incoming->sources[incoming->count - 1];
+	scoped_free char *whole = path_join(scan->worktree->path, path);
 
-	if (!survey_spend(survey, 0, sizeof(change) + strlen(whole)) ||
+	if (!scan_spend(scan, 0, sizeof(change) + strlen(whole)) ||
 	    (comparison->skips && comparison->skips(comparison, path, &change)) ||
-	    (!note(survey, whole, NULL, &change.after) && comparison->only_unseen))
+	    (!note(scan, whole, NULL, &change.after) && comparison->only_unseen))
 		return;
-	change.label = text_copy(path_relative(whole, survey->review->sandbox->info.target));
-	judge(survey, whole, &change);
-	choose(survey, source, &change);
-	if (arrivals->loads_content && change.chosen && !change.repeats) {
-		load(survey, &change.before);
-		load(survey, &change.after);
+	change.label = text_copy(path_relative(whole, scan->review->sandbox->info.target));
+	judge(scan, whole, &change);
+	choose(scan, source, &change);
+	if (incoming->loads_content && change.chosen && !change.repeats) {
+		load(scan, &change.before);
+		load(scan, &change.after);
 	}
 	source->changes = must_have(
 		reallocarray(source->changes, source->count + 1, sizeof(struct git_change)));
 	source->changes[source->count++] = change;
-	arrivals->changes++;
+	incoming->changes++;
 }

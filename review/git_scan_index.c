@@ -11,7 +11,7 @@ static const char gap_cache[] =
 	"the next commit would hold trees from its cache that differ from what is staged";
 
 struct staging {
-	struct survey *survey;
+	struct git_scan *scan;
 	git_index *guest;
 	git_index *host;       /* may be NULL */
 	git_repository *store; /* in memory: a write to the host's would touch its files' times */
@@ -70,7 +70,7 @@ static bool is_not_news(const struct comparison *comparison, const char *path,
 {
 	const struct staging *staging = comparison->self;
 	const struct git_version committed =
-		version_in_tree(staging->survey->worktree->host_tree, path);
+		version_in_tree(staging->scan->worktree->host_tree, path);
 
 	if (!change->after.mode && is_unmerged(staging->guest, path))
 		return true;
@@ -115,7 +115,7 @@ static void add_unmerged(const struct staging *staging)
 
 		if (!same_version(&change.before, &change.after) &&
 		    !host_has(staging, entry->path, git_index_entry_stage(entry), &change.after))
-			survey_change(staging->survey, &comparison, entry->path, change);
+			scan_change(staging->scan, &comparison, entry->path, change);
 	}
 }
 
@@ -129,29 +129,29 @@ static bool cache_agrees(const struct staging *staging, const git_oid *staged)
 	       git_oid_equal(&cached, staged);
 }
 
-void survey_index(struct survey *survey, const struct delta *index)
+void scan_index(struct git_scan *scan, const struct delta *index)
 {
 	scoped_free char *path = path_join(index->parent->path, "index");
-	scoped_free char *guests = seen_content_path(&survey->review->scene, &index->guest);
-	const char *name = path_relative(path, survey->repository->path);
-	__attribute__((cleanup(staging_free))) struct staging staging = {survey,
+	scoped_free char *guests = merged_content_path(&scan->review->merged, &index->guest);
+	const char *name = path_relative(path, scan->repository->path);
+	__attribute__((cleanup(staging_free))) struct staging staging = {scan,
 									 .store = open_store()};
 	git_oid staged;
 
 	/* The other file is the shared part of a split index. */
-	if (!text_equal(index->name, "index") || index->guest.size > SURVEY_BYTES_READ ||
+	if (!text_equal(index->name, "index") || index->guest.size > SCAN_BYTES_READ ||
 	    git_index_open(&staging.guest, guests) < 0 || !write_entries(&staging, &staged)) {
-		survey_gap(survey, name, gap_format);
+		scan_gap(scan, name, gap_format);
 		return;
 	}
 	if (S_ISREG(index->host.mode) && !index->host.withheld)
 		git_index_open(&staging.host, path);
-	staging.head = objects_tree_of(survey->objects, survey->worktree->guest_id);
-	survey_add_source(survey, SOURCE_INDEX, name);
-	survey_trees(survey,
-		     &(struct comparison){staging.store, .skips = is_not_news, .self = &staging},
-		     staging.head ? git_tree_id(staging.head) : NULL, &staged);
+	staging.head = objects_tree_of(scan->objects, scan->worktree->guest_id);
+	scan_add_source(scan, SOURCE_INDEX, name);
+	scan_trees(scan,
+		   &(struct comparison){staging.store, .skips = is_not_news, .self = &staging},
+		   staging.head ? git_tree_id(staging.head) : NULL, &staged);
 	add_unmerged(&staging);
 	if (!cache_agrees(&staging, &staged))
-		survey_gap(survey, name, gap_cache);
+		scan_gap(scan, name, gap_cache);
 }

@@ -56,10 +56,10 @@ static bool looks_like_repository(const git_tree *tree)
 }
 
 /* NOLINTBEGIN(misc-no-recursion): DEEPEST bounds it. */
-static void compare_trees(struct survey *survey, const struct comparison *comparison,
+static void compare_trees(struct git_scan *scan, const struct comparison *comparison,
 			  struct place place, const git_oid *before_id, const git_oid *after_id);
 
-static void compare_entries(struct survey *survey, const struct comparison *comparison,
+static void compare_entries(struct git_scan *scan, const struct comparison *comparison,
 			    struct place place, const git_tree_entry *old_entry,
 			    const git_tree_entry *new_entry)
 {
@@ -68,7 +68,7 @@ static void compare_entries(struct survey *survey, const struct comparison *comp
 	const char *name = git_tree_entry_name(new_entry ? new_entry : old_entry);
 
 	if (same_version(&before, &after) ||
-	    !survey_spend(survey, 64 + strlen(place.path) + strlen(name), 0))
+	    !scan_spend(scan, 64 + strlen(place.path) + strlen(name), 0))
 		return;
 
 	scoped_free char *path = *place.path ? path_join(place.path, name) : text_copy(name);
@@ -79,15 +79,15 @@ static void compare_entries(struct survey *survey, const struct comparison *comp
 	if (!S_ISDIR(after.mode))
 		change.after = after;
 	if (change.before.mode || change.after.mode)
-		survey_change(survey, comparison, path, change);
+		scan_change(scan, comparison, path, change);
 	if (S_ISDIR(before.mode) || S_ISDIR(after.mode))
-		compare_trees(survey, comparison, (struct place){path, place.risk, place.depth + 1},
+		compare_trees(scan, comparison, (struct place){path, place.risk, place.depth + 1},
 			      S_ISDIR(before.mode) ? &before.id : NULL,
 			      S_ISDIR(after.mode) ? &after.id : NULL);
 }
 
 /* Goes by name and not by order, since a guest's tree may be unsorted or have a name twice. */
-static void compare_names(struct survey *survey, const struct comparison *comparison,
+static void compare_names(struct git_scan *scan, const struct comparison *comparison,
 			  struct place place, const git_tree *before, const git_tree *after)
 {
 	bool is_lookalike = looks_like_repository(after);
@@ -96,7 +96,7 @@ static void compare_names(struct survey *survey, const struct comparison *compar
 		const git_tree_entry *entry = git_tree_entry_byindex(before, i);
 
 		if (!entry_named(after, git_tree_entry_name(entry)))
-			compare_entries(survey, comparison, place, entry, NULL);
+			compare_entries(scan, comparison, place, entry, NULL);
 	}
 	for (size_t i = 0; after && i < git_tree_entrycount(after); i++) {
 		const git_tree_entry *entry = git_tree_entry_byindex(after, i);
@@ -107,34 +107,34 @@ static void compare_names(struct survey *survey, const struct comparison *compar
 			here.risk = risk_in_lookalike(name);
 		if (strchr(name, '/') || text_equal(name, "..") || text_equal(name, "."))
 			here.risk = "no file can have such a name";
-		compare_entries(survey, comparison, here, entry_named(before, name), entry);
+		compare_entries(scan, comparison, here, entry_named(before, name), entry);
 	}
 }
 
-static void compare_trees(struct survey *survey, const struct comparison *comparison,
+static void compare_trees(struct git_scan *scan, const struct comparison *comparison,
 			  struct place place, const git_oid *before_id, const git_oid *after_id)
 {
 	if (place.depth > DEEPEST) {
-		survey_gap(survey, "objects", gap_too_much);
+		scan_gap(scan, "objects", gap_too_much);
 		return;
 	}
 
 	git_object *before =
-		before_id ? survey_read(survey, survey->objects->graph, before_id, GIT_OBJECT_TREE)
+		before_id ? scan_read(scan, scan->objects->graph, before_id, GIT_OBJECT_TREE)
 			  : NULL;
 	git_object *after =
-		after_id ? survey_read(survey, comparison->store, after_id, GIT_OBJECT_TREE) : NULL;
+		after_id ? scan_read(scan, comparison->store, after_id, GIT_OBJECT_TREE) : NULL;
 
 	if (after || !after_id)
-		compare_names(survey, comparison, place, (git_tree *)before, (git_tree *)after);
+		compare_names(scan, comparison, place, (git_tree *)before, (git_tree *)after);
 	git_object_free(before);
 	git_object_free(after);
 }
 /* NOLINTEND(misc-no-recursion) */
 
-void survey_trees(struct survey *survey, const struct comparison *comparison, const git_oid *before,
-		  const git_oid *after)
+void scan_trees(struct git_scan *scan, const struct comparison *comparison, const git_oid *before,
+		const git_oid *after)
 {
 	if (!before || !after || !git_oid_equal(before, after))
-		compare_trees(survey, comparison, (struct place){.path = ""}, before, after);
+		compare_trees(scan, comparison, (struct place){.path = ""}, before, after);
 }

@@ -69,7 +69,7 @@ static char *global_rules_path(const struct checkout *checkout)
 	return home ? path_join(home, ".config/git/ignore") : NULL;
 }
 
-struct ignore ignore_enter(const struct ignore *parent, struct cursor *cursor,
+struct ignore ignore_enter(const struct ignore *parent, struct walker *walker,
 			   const char *directory, bool is_on_host)
 {
 	struct ignore ignore = {
@@ -91,7 +91,7 @@ struct ignore ignore_enter(const struct ignore *parent, struct cursor *cursor,
 	if (is_on_host && !ignore.everything) {
 		scoped_free char *path = path_join(directory, ".gitignore");
 
-		if (cursor_open_file(cursor, path, &file) == 0)
+		if (walker_open_file(walker, path, &file) == 0)
 			add_rules(&ignore, file);
 	}
 	return ignore;

@@ -22,7 +22,7 @@ struct ignore {
 #define scoped_ignore __attribute__((cleanup(ignore_free))) struct ignore
 
 /* The rules of `directory`, given those of its parent, which must outlive them, or NULL. */
-struct ignore ignore_enter(const struct ignore *parent, struct cursor *cursor,
+struct ignore ignore_enter(const struct ignore *parent, struct walker *walker,
 			   const char *directory, bool is_on_host);
 void ignore_free(struct ignore *ignore);
 

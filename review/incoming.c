@@ -41,45 +41,45 @@ bool text_set_add(struct id_map *set, const char *text)
 	return git_odb_hash(&id, text, strlen(text), GIT_OBJECT_BLOB) < 0 || id_set_add(set, &id);
 }
 
-struct arrivals arrivals_make(const struct review *review, const struct choice *choice,
+struct incoming incoming_make(const struct review *review, const struct choice *choice,
 			      bool loads_content)
 {
-	return (struct arrivals){choice, loads_content, .started = clock(),
-				 .noted.seed = review->scene.layer->seed};
+	return (struct incoming){choice, loads_content, .started = clock(),
+				 .noted.seed = review->merged.layer->seed};
 }
 
-bool arrivals_are_late(const struct arrivals *arrivals)
+bool incoming_is_late(const struct incoming *incoming)
 {
-	return clock() - arrivals->started > MOST_CPU_SECONDS * CLOCKS_PER_SEC;
+	return clock() - incoming->started > MOST_CPU_SECONDS * CLOCKS_PER_SEC;
 }
 
-struct git_source *arrivals_add_source(struct arrivals *arrivals, enum source_kind kind,
+struct git_source *incoming_add_source(struct incoming *incoming, enum source_kind kind,
 				       const struct delta *git_dir, const char *name)
 {
-	scoped_globs excludes = globs_of_options(&arrivals->choice->excludes);
+	scoped_globs excludes = globs_of_options(&incoming->choice->excludes);
 
-	arrivals->sources = must_have(
-		reallocarray(arrivals->sources, arrivals->count + 1, sizeof(struct git_source)));
-	arrivals->sources[arrivals->count] = (struct git_source){
+	incoming->sources = must_have(
+		reallocarray(incoming->sources, incoming->count + 1, sizeof(struct git_source)));
+	incoming->sources[incoming->count] = (struct git_source){
 		.kind = kind,
 		.git_dir = git_dir,
 		.name = text_copy(name),
-		.chosen = choice_names(arrivals->choice, git_dir) &&
+		.chosen = choice_names(incoming->choice, git_dir) &&
 			  !globs_cover(&excludes, git_dir->label, true),
 	};
-	return &arrivals->sources[arrivals->count++];
+	return &incoming->sources[incoming->count++];
 }
 
-void arrivals_add_risk(struct arrivals *arrivals, const char *label, const char *reason,
+void incoming_add_risk(struct incoming *incoming, const char *label, const char *reason,
 		       bool is_gap)
 {
 	scoped_free char *key = text_format("risk %d %s", is_gap, label);
 
-	if (!text_set_add(&arrivals->noted, key))
+	if (!text_set_add(&incoming->noted, key))
 		return;
-	arrivals->risks = must_have(
-		reallocarray(arrivals->risks, arrivals->risk_count + 1, sizeof(struct git_risk)));
-	arrivals->risks[arrivals->risk_count++] =
+	incoming->risks = must_have(
+		reallocarray(incoming->risks, incoming->risk_count + 1, sizeof(struct git_risk)));
+	incoming->risks[incoming->risk_count++] =
 		(struct git_risk){text_copy(label), reason, is_gap};
 }
 
@@ -98,20 +98,20 @@ static void source_free(struct git_source *source)
 	free(source->message);
 }
 
-void arrivals_free(struct arrivals *arrivals)
+void incoming_free(struct incoming *incoming)
 {
-	for_each_source(source, arrivals)
+	for_each_source(source, incoming)
 		source_free(source);
-	for (size_t i = 0; i < arrivals->risk_count; i++)
-		free(arrivals->risks[i].label);
-	free(arrivals->sources);
-	free(arrivals->risks);
-	id_map_free(&arrivals->noted);
+	for (size_t i = 0; i < incoming->risk_count; i++)
+		free(incoming->risks[i].label);
+	free(incoming->sources);
+	free(incoming->risks);
+	id_map_free(&incoming->noted);
 }
 
-bool arrivals_touch(const struct arrivals *arrivals, const char *label)
+bool incoming_touches(const struct incoming *incoming, const char *label)
 {
-	for_each_source(source, arrivals) {
+	for_each_source(source, incoming) {
 		for_each_change(change, source) {
 			if (path_within(change->label, label))
 				return true;

@@ -59,7 +59,7 @@ struct git_risk {
 	bool is_gap; /* something arrives there that cannot be shown */
 };
 
-struct arrivals {
+struct incoming {
 	const struct choice *choice;
 	bool loads_content;
 	struct git_source *sources;
@@ -78,30 +78,30 @@ struct arrivals {
 	struct id_map noted; /* a set, for text_set_add() */
 };
 
-#define for_each_source(each, arrivals)                     \
-	for (struct git_source *each = (arrivals)->sources; \
-	     each != (arrivals)->sources + (arrivals)->count; each++)
+#define for_each_source(each, incoming)                     \
+	for (struct git_source *each = (incoming)->sources; \
+	     each != (incoming)->sources + (incoming)->count; each++)
 #define for_each_change(each, source)                     \
 	for (struct git_change *each = (source)->changes; \
 	     each != (source)->changes + (source)->count; each++)
 
 /* `choice` is borrowed. */
-struct arrivals arrivals_make(const struct review *review, const struct choice *choice,
+struct incoming incoming_make(const struct review *review, const struct choice *choice,
 			      bool loads_content);
 /* Whether finding them has taken too much of the processor. An object's size says little of that.
  */
-bool arrivals_are_late(const struct arrivals *arrivals);
+bool incoming_is_late(const struct incoming *incoming);
 
 /* The result lasts until the next is added. */
-struct git_source *arrivals_add_source(struct arrivals *arrivals, enum source_kind kind,
+struct git_source *incoming_add_source(struct incoming *incoming, enum source_kind kind,
 				       const struct delta *git_dir, const char *name);
 /* Each label is noted once. */
-void arrivals_add_risk(struct arrivals *arrivals, const char *label, const char *reason,
+void incoming_add_risk(struct incoming *incoming, const char *label, const char *reason,
 		       bool is_gap);
-void arrivals_free(struct arrivals *arrivals);
+void incoming_free(struct incoming *incoming);
 
 /* Whether a change arrives at or below this label. */
-bool arrivals_touch(const struct arrivals *arrivals, const char *label);
+bool incoming_touches(const struct incoming *incoming, const char *label);
 /* 'A', 'M', 'D' or 'T'. */
 char git_change_status(const struct git_change *change);
 

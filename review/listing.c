@@ -104,7 +104,7 @@ static bool only_refreshes_index(struct review *review)
 	if (!index || !S_ISREG(index->host.mode) || !S_ISREG(index->guest.mode))
 		return false;
 
-	scoped_free char *guests = seen_content_path(&review->scene, &index->guest);
+	scoped_free char *guests = merged_content_path(&review->merged, &index->guest);
 
 	return index_equivalent(index->path, guests);
 }
@@ -281,7 +281,7 @@ static int count_lines(const struct listing *listing, struct stat_lines *lines)
 			err = patch_count(listing->review, delta, listing->all_text,
 					  add_stat_line(lines, name_in_stat(delta)));
 	}
-	for_each_source(source, &listing->git->arrivals) {
+	for_each_source(source, &listing->git->incoming) {
 		for_each_change(change, source) {
 			if (err == 0 && change->chosen && !change->repeats)
 				err = patch_count_git(

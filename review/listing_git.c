@@ -55,15 +55,15 @@ static void tally_change(struct tally *tally, const struct git_change *change)
 void listing_add_git(struct listing *listing, const struct git_plan *git)
 {
 	__attribute__((cleanup(id_map_free))) struct id_map listed = {
-		.seed = listing->review->scene.layer->seed};
+		.seed = listing->review->merged.layer->seed};
 
 	listing->git = git;
-	listing->tally.risky += git->arrivals.risk_count;
-	for (size_t i = 0; i < listing->count && git->arrivals.count > 0; i++) {
+	listing->tally.risky += git->incoming.risk_count;
+	for (size_t i = 0; i < listing->count && git->incoming.count > 0; i++) {
 		if (delta_is_listed(listing->shown[i]))
 			text_set_add(&listed, listing->shown[i]->label);
 	}
-	for_each_source(source, &git->arrivals) {
+	for_each_source(source, &git->incoming) {
 		for_each_change(change, source) {
 			change->stands_for_path =
 				is_news(change) && text_set_add(&listed, change->label);
@@ -147,11 +147,11 @@ static void mark_change(struct output *output, const struct git_change *change)
 
 void listing_remark_on_git(const struct listing *listing, struct output *output)
 {
-	const struct arrivals *arrivals = &listing->git->arrivals;
-	scoped_globs excludes = globs_of_options(&arrivals->choice->excludes);
+	const struct incoming *incoming = &listing->git->incoming;
+	scoped_globs excludes = globs_of_options(&incoming->choice->excludes);
 
-	for (size_t i = 0; i < arrivals->risk_count; i++) {
-		const struct git_risk *risk = &arrivals->risks[i];
+	for (size_t i = 0; i < incoming->risk_count; i++) {
+		const struct git_risk *risk = &incoming->risks[i];
 
 		if (risk->is_gap && !globs_cover(&excludes, risk->label, true))
 			mark(output, "risky", risk->label, risk->reason);
@@ -205,7 +205,7 @@ static int print_source(const struct listing *listing, struct output *output,
 
 int listing_print_git_patch(const struct listing *listing, struct output *output)
 {
-	for_each_source(source, &listing->git->arrivals) {
+	for_each_source(source, &listing->git->incoming) {
 		int err = listing_has_source(source) ? print_source(listing, output, source) : 0;
 
 		if (err < 0)
@@ -216,7 +216,7 @@ int listing_print_git_patch(const struct listing *listing, struct output *output
 
 void listing_print_git_names(const struct listing *listing, struct output *output)
 {
-	for_each_source(source, &listing->git->arrivals) {
+	for_each_source(source, &listing->git->incoming) {
 		for_each_change(change, source) {
 			scoped_free char *name =
 				change->stands_for_path ? quote_path("", change->label) : NULL;
@@ -230,7 +230,7 @@ void listing_print_git_names(const struct listing *listing, struct output *outpu
 
 void listing_remark_on_sources(const struct listing *listing, struct output *output)
 {
-	for_each_source(source, &listing->git->arrivals) {
+	for_each_source(source, &listing->git->incoming) {
 		scoped_free char *title = heading(output, source);
 		scoped_free char *news = name_some(output, source, is_news);
 		scoped_free char *excluded = name_some(output, source, is_excluded);

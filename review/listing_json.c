@@ -93,11 +93,11 @@ static json_t *json_of_source(const struct git_source *source)
 		json_of_text(source->message), "changes", changes));
 }
 
-static json_t *json_of_history(const struct arrivals *arrivals, json_t *changes)
+static json_t *json_of_history(const struct incoming *incoming, json_t *changes)
 {
 	json_t *history = must_have(json_array());
 
-	for_each_source(source, arrivals) {
+	for_each_source(source, incoming) {
 		if (listing_has_source(source))
 			json_array_append_new(history, json_of_source(source));
 		for_each_change(change, source) {
@@ -109,12 +109,12 @@ static json_t *json_of_history(const struct arrivals *arrivals, json_t *changes)
 	return history;
 }
 
-static json_t *json_of_gaps(const struct arrivals *arrivals)
+static json_t *json_of_gaps(const struct incoming *incoming)
 {
 	json_t *gaps = must_have(json_array());
 
-	for (size_t i = 0; i < arrivals->risk_count; i++) {
-		const struct git_risk *risk = &arrivals->risks[i];
+	for (size_t i = 0; i < incoming->risk_count; i++) {
+		const struct git_risk *risk = &incoming->risks[i];
 
 		if (risk->is_gap)
 			json_array_append_new(gaps, must_have(json_pack("{s:o, s:s}", "path",
@@ -146,13 +146,13 @@ void listing_print_json(const struct listing *listing)
 	for (size_t i = 0; i < listing->folded_count; i++)
 		json_array_append_new(folded, must_have(json_of_folded(&listing->folded[i])));
 
-	json_t *history = json_of_history(&listing->git->arrivals, changes);
+	json_t *history = json_of_history(&listing->git->incoming, changes);
 
 	json_print(json_pack("{s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:I, s:o, s:o}", "version",
 			     1, "sandbox", sandbox->name, "target",
 			     json_of_text(sandbox->info.target), "running", sandbox->running,
 			     "changes", changes, "history", history, "unshown",
-			     json_of_gaps(&listing->git->arrivals), "folded", folded, "special",
+			     json_of_gaps(&listing->git->incoming), "folded", folded, "special",
 			     (json_int_t)listing->review->specials, "outside",
 			     json_of_paths(&listing->review->outside.files), "removed_outside",
 			     json_of_paths(&listing->review->outside.removed)));

@@ -21,7 +21,7 @@ static int summarize(struct request *request, char **words)
 	int err = review_open(&request->sandbox, &request->problem, review);
 
 	(void)words;
-	review->scene.running = true; /* it may be, and counts can do without a missing file */
+	review->merged.running = true; /* it may be, and counts can do without a missing file */
 	if (err == 0)
 		err = review_compare(review);
 	if (err < 0)

@@ -6,23 +6,23 @@
 #include "base/path.h"
 #include "review/withheld.h"
 
-void seen_free(struct seen *seen)
+void merged_free(struct merged_file *file)
 {
-	free(seen->host);
-	*seen = (struct seen){0};
+	free(file->host);
+	*file = (struct merged_file){0};
 }
 
-static int see_host(struct scene *scene, const char *path, struct seen *out)
+static int find_host(struct merged_tree *merged, const char *path, struct merged_file *out)
 {
 	struct statx status;
-	int err = cursor_stat(&scene->cursor, path, &status);
+	int err = walker_stat(&merged->walker, path, &status);
 
-	*out = (struct seen){0};
-	if (err < 0 || !status.stx_mode || same_file(file_id_of(&status), scene->hidden))
+	*out = (struct merged_file){0};
+	if (err < 0 || !status.stx_mode || same_file(file_id_of(&status), merged->hidden))
 		return err;
-	*out = (struct seen){
+	*out = (struct merged_file){
 		.mode = status.stx_mode,
-		.withheld = S_ISREG(status.stx_mode) && withheld_covers(scene, path, &status),
+		.withheld = S_ISREG(status.stx_mode) && withheld_covers(merged, path, &status),
 		.size = status.stx_size,
 		.mtime = time_of(status.stx_mtime),
 		.host = text_copy(path),
@@ -31,18 +31,19 @@ static int see_host(struct scene *scene, const char *path, struct seen *out)
 }
 
 /* One that holds changes outlasts the host's. */
-static int see_anchor(struct scene *scene, struct layer_node *node, const char *path,
-		      struct seen *out)
+static int find_anchor(struct merged_tree *merged, struct layer_node *node, const char *path,
+		       struct merged_file *out)
 {
-	int err = path ? see_host(scene, path, out) : 0;
+	int err = path ? find_host(merged, path, out) : 0;
 
 	if (err < 0)
 		return err;
 	if (!S_ISDIR(out->mode)) {
 		if (!node->holds_changes)
 			return 0;
-		seen_free(out);
-		*out = (struct seen){.mode = S_IFDIR | 0755, .host = text_copy_optional(path)};
+		merged_free(out);
+		*out = (struct merged_file){.mode = S_IFDIR | 0755,
+					    .host = text_copy_optional(path)};
 	}
 	if (node->state.own_mode)
 		out->mode = node->state.attr.mode;
@@ -51,13 +52,13 @@ static int see_anchor(struct scene *scene, struct layer_node *node, const char *
 }
 
 /* For a file whose content is still the host's. It goes when that does. */
-static int see_origin(struct scene *scene, struct layer_node *node, struct seen *out)
+static int find_origin(struct merged_tree *merged, struct layer_node *node, struct merged_file *out)
 {
 	scoped_free char *origin = layer_host_path(node->origin);
-	int err = origin ? see_host(scene, origin, out) : 0;
+	int err = origin ? find_host(merged, origin, out) : 0;
 
 	if (err < 0 || !S_ISREG(out->mode)) {
-		seen_free(out);
+		merged_free(out);
 		return err;
 	}
 	out->mode = node->state.attr.mode;
@@ -77,125 +78,126 @@ static bool is_unfinished_copy(const struct node_state *state, const struct stat
 	       !same_time(state->attr.mtime, state->filled) && status->stx_size < state->attr.size;
 }
 
-static int see_backed(struct scene *scene, struct layer_node *node, struct seen *out)
+static int find_backed(struct merged_tree *merged, struct layer_node *node, struct merged_file *out)
 {
 	struct statx status;
 	int err =
-		scratch_stat(scene->layer->scratch, scratch_content(node->state.backing), &status);
+		scratch_stat(merged->layer->scratch, scratch_content(node->state.backing), &status);
 
 	if (err == -ENOENT)
-		return scene->running ? 0 : -EBADMSG;
+		return merged->running ? 0 : -EBADMSG;
 	if (err < 0)
 		return err;
 	if (is_unfinished_copy(&node->state, &status)) {
-		err = see_origin(scene, node, out);
+		err = find_origin(merged, node, out);
 		return err == 0 && !out->mode ? -EBADMSG : err;
 	}
-	*out = (struct seen){.mode = node->state.attr.mode,
-			     .size = status.stx_size,
-			     .mtime = time_of(status.stx_mtime),
-			     .node = node};
+	*out = (struct merged_file){.mode = node->state.attr.mode,
+				    .size = status.stx_size,
+				    .mtime = time_of(status.stx_mtime),
+				    .node = node};
 	return 0;
 }
 
-static int see_node(struct scene *scene, struct layer_node *node, struct seen *out)
+static int find_node(struct merged_tree *merged, struct layer_node *node, struct merged_file *out)
 {
 	if (node->is_directory && node->origin) {
 		scoped_free char *origin = layer_host_path(node->origin);
 
-		return see_anchor(scene, node, origin, out);
+		return find_anchor(merged, node, origin, out);
 	}
 	if (node->type == S_IFREG)
-		return node->state.backing ? see_backed(scene, node, out)
-					   : see_origin(scene, node, out);
-	*out = (struct seen){.mode = node->state.attr.mode,
-			     .size = node->link ? strlen(node->link) : 0,
-			     .mtime = node->state.attr.mtime,
-			     .node = node};
+		return node->state.backing ? find_backed(merged, node, out)
+					   : find_origin(merged, node, out);
+	*out = (struct merged_file){.mode = node->state.attr.mode,
+				    .size = node->link ? strlen(node->link) : 0,
+				    .mtime = node->state.attr.mtime,
+				    .node = node};
 	return 0;
 }
 
 /* A path that cannot be matched counts as denied, as it does in a run. */
-static bool is_denied(const struct scene *scene, const struct layer_entry *entry)
+static bool is_denied(const struct merged_tree *merged, const struct layer_entry *entry)
 {
 	scoped_free char *path = layer_host_path(entry);
 
 	return !path || strlen(path) >= 2 * (size_t)PATH_MAX ||
-	       deny_rules_match(&scene->deny_rules, path);
+	       deny_rules_match(&merged->deny_rules, path);
 }
 
 /* An earlier run, which lacked a rule of --deny-read, may have put denied content in this file. */
-static bool is_denied_copy(const struct scene *scene, const struct layer_entry *entry)
+static bool is_denied_copy(const struct merged_tree *merged, const struct layer_entry *entry)
 {
 	const struct layer_entry *origin = entry->node->origin;
 
-	if (scene->deny_rules.count == 0)
+	if (merged->deny_rules.count == 0)
 		return false;
 	/* Editors write a new file, and rename it over the old one. */
-	return (origin && is_denied(scene, origin)) ||
-	       (entry->baseline && !entry->baseline->withheld && is_denied(scene, entry));
+	return (origin && is_denied(merged, origin)) ||
+	       (entry->baseline && !entry->baseline->withheld && is_denied(merged, entry));
 }
 
-static int see_changed(struct scene *scene, const struct layer_entry *entry, struct seen *out)
+static int find_changed(struct merged_tree *merged, const struct layer_entry *entry,
+			struct merged_file *out)
 {
 	struct layer_node *node = entry->node;
-	int err = node ? see_node(scene, node, out) : 0;
+	int err = node ? find_node(merged, node, out) : 0;
 
-	if (node && S_ISREG(out->mode) && is_denied_copy(scene, entry))
+	if (node && S_ISREG(out->mode) && is_denied_copy(merged, entry))
 		out->withheld = true;
 	return err;
 }
 
-int seen_part(struct scene *scene, const char *path, struct seen *out)
+int merged_part(struct merged_tree *merged, const char *path, struct merged_file *out)
 {
-	struct layer_node *node = layer_directory(scene->layer, path);
+	struct layer_node *node = layer_directory(merged->layer, path);
 
-	*out = (struct seen){0};
-	return node ? see_anchor(scene, node, path, out) : see_host(scene, path, out);
+	*out = (struct merged_file){0};
+	return node ? find_anchor(merged, node, path, out) : find_host(merged, path, out);
 }
 
-void seen_scratch_root(struct scene *scene, struct seen *out)
+void merged_scratch_root(struct merged_tree *merged, struct merged_file *out)
 {
-	*out = (struct seen){.mode = S_IFDIR | 0755, .node = scene->layer->root};
+	*out = (struct merged_file){.mode = S_IFDIR | 0755, .node = merged->layer->root};
 }
 
-int seen_child(struct scene *scene, const struct seen *directory, const char *name,
-	       struct seen *out)
+int merged_child(struct merged_tree *merged, const struct merged_file *directory, const char *name,
+		 struct merged_file *out)
 {
-	*out = (struct seen){0};
+	*out = (struct merged_file){0};
 	if (!S_ISDIR(directory->mode))
 		return 0;
 
-	struct layer_entry *entry = layer_entry(scene->layer, directory->node, name);
+	struct layer_entry *entry = layer_entry(merged->layer, directory->node, name);
 
 	if (entry && entry->changed)
-		return see_changed(scene, entry, out);
+		return find_changed(merged, entry, out);
 
 	scoped_free char *path = directory->host ? path_join(directory->host, name) : NULL;
 	struct layer_node *anchor = entry ? entry->anchor : NULL;
 
 	if (anchor)
-		return see_anchor(scene, anchor, anchor->shows_host ? path : NULL, out);
-	return path ? see_host(scene, path, out) : 0;
+		return find_anchor(merged, anchor, anchor->shows_host ? path : NULL, out);
+	return path ? find_host(merged, path, out) : 0;
 }
 
-int seen_below(struct scene *scene, const struct seen *directory, const char *path,
-	       struct seen *out)
+int merged_below(struct merged_tree *merged, const struct merged_file *directory, const char *path,
+		 struct merged_file *out)
 {
 	scoped_free char *names = text_copy(path);
-	scoped_seen reached = *directory;
+	scoped_merged_file reached = *directory;
 	char *rest = NULL;
 
 	reached.host = text_copy_optional(directory->host);
-	*out = (struct seen){0};
+	*out = (struct merged_file){0};
 	for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
-		struct seen next = {0};
+		struct merged_file next = {0};
 		bool is_name = !text_equal(name, ".") && !text_equal(name, "..");
-		int err = is_name ? seen_child(scene, &reached, name, &next) : 0;
+		int err = is_name ? merged_child(merged, &reached, name, &next) : 0;
 
 		if (err < 0)
 			return err;
-		seen_free(&reached);
+		merged_free(&reached);
 		reached = next;
 	}
 	*out = reached;
@@ -203,7 +205,7 @@ int seen_below(struct scene *scene, const struct seen *directory, const char *pa
 	return 0;
 }
 
-void seen_list_changed(const struct seen *directory, struct text_list *names)
+void merged_list_changed(const struct merged_file *directory, struct text_list *names)
 {
 	if (!directory->node || !directory->node->is_directory)
 		return;
@@ -213,13 +215,14 @@ void seen_list_changed(const struct seen *directory, struct text_list *names)
 	}
 }
 
-int seen_list(struct scene *scene, const struct seen *directory, struct text_list *names)
+int merged_list(struct merged_tree *merged, const struct merged_file *directory,
+		struct text_list *names)
 {
 	if (!S_ISDIR(directory->mode))
 		return 0;
-	seen_list_changed(directory, names);
+	merged_list_changed(directory, names);
 
-	int err = directory->host ? cursor_list(&scene->cursor, directory->host, names) : 0;
+	int err = directory->host ? walker_list(&merged->walker, directory->host, names) : 0;
 
 	return is_missing(err) ? 0 : err;
 }
@@ -229,7 +232,7 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-void names_settle(struct text_list *names)
+void names_sort_unique(struct text_list *names)
 {
 	size_t kept = 0;
 
@@ -252,24 +255,24 @@ bool names_include(const struct text_list *names, const char *name)
 	       bsearch(&name, names->items, names->count, sizeof(char *), compare_names);
 }
 
-char *seen_content_path(const struct scene *scene, const struct seen *file)
+char *merged_content_path(const struct merged_tree *merged, const struct merged_file *file)
 {
 	if (file->host)
 		return text_copy(file->host);
-	return text_format("%s/" SCRATCH_DIRECTORY "/%s", scene->sandbox_path,
+	return text_format("%s/" SCRATCH_DIRECTORY "/%s", merged->sandbox_path,
 			   scratch_name_text(scratch_content(file->node->state.backing)).text);
 }
 
-int seen_open(struct scene *scene, const struct seen *file, struct host_fd *out)
+int merged_open(struct merged_tree *merged, const struct merged_file *file, struct host_fd *out)
 {
 	struct scratch_file backing;
 
 	if (!S_ISREG(file->mode))
 		return file->mode ? -EINVAL : -ENOENT;
 	if (file->host)
-		return cursor_open_file(&scene->cursor, file->host, out);
+		return walker_open_file(&merged->walker, file->host, out);
 
-	int err = scratch_open(scene->layer->scratch, scratch_content(file->node->state.backing),
+	int err = scratch_open(merged->layer->scratch, scratch_content(file->node->state.backing),
 			       O_RDONLY, &backing);
 
 	if (err == 0)
@@ -277,25 +280,26 @@ int seen_open(struct scene *scene, const struct seen *file, struct host_fd *out)
 	return err;
 }
 
-static ssize_t read_link(struct scene *scene, const struct seen *link, char **out)
+static ssize_t read_link(struct merged_tree *merged, const struct merged_file *link, char **out)
 {
 	int err = 0;
 
 	if (link->host)
-		err = cursor_read_link(&scene->cursor, link->host, out);
+		err = walker_read_link(&merged->walker, link->host, out);
 	else
 		*out = text_copy(link->node->link);
 	return err < 0 ? err : (ssize_t)strlen(*out);
 }
 
-ssize_t seen_read(struct scene *scene, const struct seen *file, size_t limit, char **out)
+ssize_t merged_read(struct merged_tree *merged, const struct merged_file *file, size_t limit,
+		    char **out)
 {
 	scoped_fd fd = HOST_FD_NONE;
 
 	if (S_ISLNK(file->mode))
-		return read_link(scene, file, out);
+		return read_link(merged, file, out);
 
-	int err = file->size > limit ? -EFBIG : seen_open(scene, file, &fd);
+	int err = file->size > limit ? -EFBIG : merged_open(merged, file, &fd);
 
 	return err < 0 ? err : host_fd_read_all(fd, limit, out);
 }

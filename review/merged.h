@@ -6,7 +6,7 @@
 #include "review/walker.h"
 
 /* What has a name there. Starts zeroed, which is nothing. */
-struct seen {
+struct merged_file {
 	mode_t mode;
 	bool withheld; /* the guest may not read it */
 	uint64_t size;
@@ -15,44 +15,46 @@ struct seen {
 	char *host; /* the host's path that has its content or its other names, if any */
 };
 
-#define scoped_seen __attribute__((cleanup(seen_free))) struct seen
+#define scoped_merged_file __attribute__((cleanup(merged_free))) struct merged_file
 
-struct scene {
+struct merged_tree {
 	struct layer *layer;
 	const char *sandbox_path;
-	struct cursor cursor;
+	struct walker walker;
 	struct file_id hidden; /* the state directory */
 	struct deny_rules deny_rules;
 	struct withheld *withheld; /* see review/withheld.h */
 	bool running;		   /* so a backing file that is missing has just been removed */
 };
 
-void seen_free(struct seen *seen);
+void merged_free(struct merged_file *file);
 
 /* A directory at which a part of the view starts, such as the target. */
-int seen_part(struct scene *scene, const char *path, struct seen *out);
+int merged_part(struct merged_tree *merged, const char *path, struct merged_file *out);
 /* The guest's own files anywhere, and none of the host's. */
-void seen_scratch_root(struct scene *scene, struct seen *out);
+void merged_scratch_root(struct merged_tree *merged, struct merged_file *out);
 
-int seen_child(struct scene *scene, const struct seen *directory, const char *name,
-	       struct seen *out);
-/* As seen_child() for each component. No link is followed. */
-int seen_below(struct scene *scene, const struct seen *directory, const char *path,
-	       struct seen *out);
+int merged_child(struct merged_tree *merged, const struct merged_file *directory, const char *name,
+		 struct merged_file *out);
+/* As merged_child() for each component. No link is followed. */
+int merged_below(struct merged_tree *merged, const struct merged_file *directory, const char *path,
+		 struct merged_file *out);
 
 /* Add the names that the guest has changed something at or below, and all names. Some are gone. */
-void seen_list_changed(const struct seen *directory, struct text_list *names);
-int seen_list(struct scene *scene, const struct seen *directory, struct text_list *names);
+void merged_list_changed(const struct merged_file *directory, struct text_list *names);
+int merged_list(struct merged_tree *merged, const struct merged_file *directory,
+		struct text_list *names);
 /* Sorts, and leaves each name once. */
-void names_settle(struct text_list *names);
+void names_sort_unique(struct text_list *names);
 /* For a list that is sorted so. */
 bool names_include(const struct text_list *names, const char *name);
 
 /* Where a regular file's content is, for a library that wants a path. The caller frees it. */
-char *seen_content_path(const struct scene *scene, const struct seen *file);
-int seen_open(struct scene *scene, const struct seen *file, struct host_fd *out);
+char *merged_content_path(const struct merged_tree *merged, const struct merged_file *file);
+int merged_open(struct merged_tree *merged, const struct merged_file *file, struct host_fd *out);
 /* A file's content or a link's text, as host_fd_read_all(). */
-ssize_t seen_read(struct scene *scene, const struct seen *file, size_t limit, char **out);
+ssize_t merged_read(struct merged_tree *merged, const struct merged_file *file, size_t limit,
+		    char **out);
 
 /* A FIFO, a socket or a device. */
 static inline bool is_special(mode_t mode)

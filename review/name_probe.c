@@ -15,7 +15,7 @@
 
 const char refusal_folded[] = "the file system takes this name and another for the same";
 
-bool directory_takes_anything(struct cursor *cursor, const char *path)
+bool directory_takes_anything(struct walker *walker, const char *path)
 {
 	static const long types[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
 				     TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
@@ -23,7 +23,7 @@ bool directory_takes_anything(struct cursor *cursor, const char *path)
 	struct statfs status;
 	int flags = 0;
 
-	if (cursor_open_directory(cursor, path, &directory) < 0 ||
+	if (walker_open_directory(walker, path, &directory) < 0 ||
 	    fstatfs(directory.raw, &status) < 0 || status.f_namelen < NAME_MAX)
 		return false;
 	ioctl(directory.raw, FS_IOC_GETFLAGS, &flags);
@@ -35,57 +35,58 @@ bool directory_takes_anything(struct cursor *cursor, const char *path)
 }
 
 /* A guest's names go one level down, where they cannot meet ours. */
-static int make_directory(struct rehearsal *rehearsal, const char *label)
+static int make_directory(struct name_probe *probe, const char *label)
 {
-	scoped_free char *path = text_format("%s%s", rehearsal->path, label);
-	struct spot spot;
-	int err = cursor_find(&rehearsal->cursor, path, &spot);
+	scoped_free char *path = text_format("%s%s", probe->path, label);
+	struct path_at at;
+	int err = walker_find(&probe->walker, path, &at);
 
-	return err < 0 ? err : (int)checked(mkdirat(spot.directory.raw, spot.name, S_IRWXU));
+	return err < 0 ? err : (int)checked(mkdirat(at.directory.raw, at.name, S_IRWXU));
 }
 
-bool rehearsal_begin(struct rehearsal *rehearsal, const char *directory)
+bool name_probe_begin(struct name_probe *probe, const char *directory)
 {
 	scoped_free char *word = random_word();
 	scoped_free char *name = text_format(".cordon-try-%s", word);
 
-	rehearsal->path = path_join(directory, name);
-	if (make_directory(rehearsal, "") == 0)
-		return make_directory(rehearsal, "/names") == 0;
-	text_replace(&rehearsal->path, NULL);
+	probe->path = path_join(directory, name);
+	if (make_directory(probe, "") == 0)
+		return make_directory(probe, "/names") == 0;
+	text_replace(&probe->path, NULL);
 	return false;
 }
 
-void rehearsal_end(struct rehearsal *rehearsal)
+void name_probe_end(struct name_probe *probe)
 {
-	struct spot spot;
+	struct path_at at;
 
-	if (rehearsal->path && cursor_find(&rehearsal->cursor, rehearsal->path, &spot) == 0)
-		directory_remove(spot.directory, spot.name);
-	cursor_reset(&rehearsal->cursor);
-	text_replace(&rehearsal->path, NULL);
+	if (probe->path && walker_find(&probe->walker, probe->path, &at) == 0)
+		directory_remove(at.directory, at.name);
+	walker_reset(&probe->walker);
+	text_replace(&probe->path, NULL);
 }
 
-static int make_empty_file(struct spot spot)
+static int make_empty_file(struct path_at at)
 {
 	scoped_fd file = HOST_FD_NONE;
 
-	return host_fd_open_at(spot.directory, spot.name, O_WRONLY | O_CREAT | O_EXCL, &file);
+	return host_fd_open_at(at.directory, at.name, O_WRONLY | O_CREAT | O_EXCL, &file);
 }
 
-static int make_stand_in(struct scene *scene, const struct seen *file, struct spot spot)
+static int make_stand_in(struct merged_tree *merged, const struct merged_file *file,
+			 struct path_at at)
 {
 	scoped_free char *text = NULL;
 
 	if (S_ISDIR(file->mode))
-		return (int)checked(mkdirat(spot.directory.raw, spot.name, S_IRWXU));
-	if (!S_ISLNK(file->mode) || seen_read(scene, file, PATH_MAX, &text) < 0)
-		return make_empty_file(spot);
-	return (int)checked(symlinkat(text, spot.directory.raw, spot.name));
+		return (int)checked(mkdirat(at.directory.raw, at.name, S_IRWXU));
+	if (!S_ISLNK(file->mode) || merged_read(merged, file, PATH_MAX, &text) < 0)
+		return make_empty_file(at);
+	return (int)checked(symlinkat(text, at.directory.raw, at.name));
 }
 
 /* Windows drops dots and spaces from the end of a name, and reports no error. */
-static bool is_shortened(struct rehearsal *rehearsal, const char *path)
+static bool is_shortened(struct name_probe *probe, const char *path)
 {
 	if (!strchr(". ", path[strlen(path) - 1]))
 		return false;
@@ -93,11 +94,11 @@ static bool is_shortened(struct rehearsal *rehearsal, const char *path)
 	scoped_free char *parent = path_parent(path);
 	scoped_list names = {0};
 
-	return cursor_list(&rehearsal->cursor, parent, &names) == 0 &&
+	return walker_list(&probe->walker, parent, &names) == 0 &&
 	       !text_list_has(&names, basename(path));
 }
 
-static const char *explain(int err, const struct seen *file)
+static const char *explain(int err, const struct merged_file *file)
 {
 	if (err == -EEXIST)
 		return refusal_folded;
@@ -111,17 +112,17 @@ static const char *explain(int err, const struct seen *file)
 	return NULL;
 }
 
-int rehearsal_try(struct rehearsal *rehearsal, struct scene *scene, const char *label,
-		  const struct seen *file, const char **refusal)
+int name_probe_try(struct name_probe *probe, struct merged_tree *merged, const char *label,
+		   const struct merged_file *file, const char **refusal)
 {
-	scoped_free char *path = text_format("%s/names/%s", rehearsal->path, label);
-	struct spot spot;
-	int err = cursor_find(&rehearsal->cursor, path, &spot);
+	scoped_free char *path = text_format("%s/names/%s", probe->path, label);
+	struct path_at at;
+	int err = walker_find(&probe->walker, path, &at);
 
 	if (err < 0)
 		return is_missing(err) || explain(err, file) ? 0 : err; /* a parent was refused */
-	err = make_stand_in(scene, file, spot);
-	if (err == 0 && is_shortened(rehearsal, path))
+	err = make_stand_in(merged, file, at);
+	if (err == 0 && is_shortened(probe, path))
 		err = -EINVAL;
 	if (!explain(err, file))
 		return err;
@@ -129,32 +130,32 @@ int rehearsal_try(struct rehearsal *rehearsal, struct scene *scene, const char *
 	return 0;
 }
 
-static bool make_own_file(struct rehearsal *rehearsal, const char *name, struct spot *out)
+static bool make_own_file(struct name_probe *probe, const char *name, struct path_at *out)
 {
-	scoped_free char *inside = path_join(rehearsal->path, "");
+	scoped_free char *inside = path_join(probe->path, "");
 
-	if (cursor_find(&rehearsal->cursor, inside, out) < 0)
+	if (walker_find(&probe->walker, inside, out) < 0)
 		return false;
 	out->name = name;
 	return make_empty_file(*out) == 0;
 }
 
-bool rehearsal_keeps_modes(struct rehearsal *rehearsal)
+bool name_probe_keeps_modes(struct name_probe *probe)
 {
 	const mode_t unusual = 0741;
 	struct stat status;
-	struct spot spot;
+	struct path_at at;
 
-	return make_own_file(rehearsal, "mode", &spot) &&
-	       fchmodat(spot.directory.raw, spot.name, unusual, 0) == 0 &&
-	       fstatat(spot.directory.raw, spot.name, &status, 0) == 0 &&
+	return make_own_file(probe, "mode", &at) &&
+	       fchmodat(at.directory.raw, at.name, unusual, 0) == 0 &&
+	       fstatat(at.directory.raw, at.name, &status, 0) == 0 &&
 	       (status.st_mode & ALLPERMS) == unusual;
 }
 
-bool rehearsal_keeps_hard_links(struct rehearsal *rehearsal)
+bool name_probe_keeps_hard_links(struct name_probe *probe)
 {
-	struct spot spot;
+	struct path_at at;
 
-	return make_own_file(rehearsal, "first", &spot) &&
-	       linkat(spot.directory.raw, spot.name, spot.directory.raw, "second", 0) == 0;
+	return make_own_file(probe, "first", &at) &&
+	       linkat(at.directory.raw, at.name, at.directory.raw, "second", 0) == 0;
 }

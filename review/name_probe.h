@@ -6,30 +6,30 @@
 
 #include "review/merged.h"
 
-/* Starts as REHEARSAL_NONE. */
-struct rehearsal {
+/* Starts as NAME_PROBE_NONE. */
+struct name_probe {
 	char *path;
-	struct cursor cursor;
+	struct walker walker;
 };
 
-#define REHEARSAL_NONE ((struct rehearsal){.cursor = CURSOR_NONE})
-#define scoped_rehearsal __attribute__((cleanup(rehearsal_end))) struct rehearsal
+#define NAME_PROBE_NONE ((struct name_probe){.walker = WALKER_NONE})
+#define scoped_name_probe __attribute__((cleanup(name_probe_end))) struct name_probe
 
 /* Whether this directory is known to take every name, link and mode that a guest can make. */
-bool directory_takes_anything(struct cursor *cursor, const char *path);
+bool directory_takes_anything(struct walker *walker, const char *path);
 
 /* Returns false if nothing can be made in `directory`, which the real attempt will report. */
-bool rehearsal_begin(struct rehearsal *rehearsal, const char *directory);
-void rehearsal_end(struct rehearsal *rehearsal);
+bool name_probe_begin(struct name_probe *probe, const char *directory);
+void name_probe_end(struct name_probe *probe);
 
 /*
  * Makes an empty stand-in for `file` at a relative path whose parents have been tried. `*refusal`
  * becomes the reason why the real one cannot be made, if there is one.
  */
-int rehearsal_try(struct rehearsal *rehearsal, struct scene *scene, const char *label,
-		  const struct seen *file, const char **refusal);
+int name_probe_try(struct name_probe *probe, struct merged_tree *merged, const char *label,
+		   const struct merged_file *file, const char **refusal);
 
-bool rehearsal_keeps_modes(struct rehearsal *rehearsal);
-bool rehearsal_keeps_hard_links(struct rehearsal *rehearsal);
+bool name_probe_keeps_modes(struct name_probe *probe);
+bool name_probe_keeps_hard_links(struct name_probe *probe);
 
 extern const char refusal_folded[];

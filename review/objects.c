@@ -52,7 +52,7 @@ static int link_into_workspace(struct admission *admission, const struct delta *
 {
 	scoped_free char *directory = path_join(admission->workspace, delta->parent->name);
 	scoped_free char *link = path_join(directory, delta->name);
-	scoped_free char *content = seen_content_path(&admission->review->scene, &delta->guest);
+	scoped_free char *content = merged_content_path(&admission->review->merged, &delta->guest);
 
 	if (mkdir(directory, 0700) < 0 && errno != EEXIST)
 		return last_error();
@@ -72,7 +72,7 @@ static int admit_loose(struct admission *admission, struct delta *delta)
 		return 0;
 	}
 
-	int err = seen_open(&admission->review->scene, &delta->guest, &file);
+	int err = merged_open(&admission->review->merged, &delta->guest, &file);
 
 	if (err == 0)
 		err = verify_loose_object(file, id);
@@ -111,10 +111,10 @@ static int admit_packed(struct admission *admission, struct delta *delta)
 		return 0;
 	}
 
-	int err = seen_open(&review->scene, &pack->guest, &pack_fd);
+	int err = merged_open(&review->merged, &pack->guest, &pack_fd);
 
 	if (err == 0)
-		err = seen_open(&review->scene, &index->guest, &index_fd);
+		err = merged_open(&review->merged, &index->guest, &index_fd);
 	if (err == 0 && mkdir(directory, 0700) < 0 && errno != EEXIST)
 		err = last_error();
 	return err < 0 ? err : verify_pack(pack_fd, index_fd, directory);
@@ -143,7 +143,7 @@ static bool has_promisor_pack(struct review *review, const char *objects)
 	scoped_free char *packs = path_join(objects, "pack");
 	scoped_list names = {0};
 
-	cursor_list(&review->scene.cursor, packs, &names);
+	walker_list(&review->merged.walker, packs, &names);
 	for (size_t i = 0; i < names.count; i++) {
 		if (fnmatch("*.promisor", names.items[i], 0) == 0)
 			return true;
@@ -176,16 +176,16 @@ static int open_all(struct review *review, const struct delta *repository, const
 		    struct objects *out)
 {
 	scoped_free char *host = path_join(repository->path, "objects");
-	scoped_seen shallow = {0};
+	scoped_merged_file shallow = {0};
 
 	if (git_odb_open(&out->all, workspace) < 0 ||
 	    (S_ISDIR(repository->host.mode) && git_odb_add_disk_alternate(out->all, host) < 0) ||
 	    git_repository_wrap_odb(&out->graph, out->all) < 0)
 		return library_failure(review, host);
-	seen_child(&review->scene, &repository->guest, "shallow", &shallow);
+	merged_child(&review->merged, &repository->guest, "shallow", &shallow);
 	out->may_lack_parents = shallow.mode != 0;
 	out->may_lack_any = has_promisor_pack(review, host);
-	out->complete.seed = review->scene.layer->seed;
+	out->complete.seed = review->merged.layer->seed;
 	return 0;
 }
 

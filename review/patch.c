@@ -34,15 +34,16 @@ mode_t git_mode(mode_t mode)
 	return S_ISLNK(mode) ? S_IFLNK : 0;
 }
 
-static int load(struct review *review, const struct seen *file, const char *label,
+static int load(struct review *review, const struct merged_file *file, const char *label,
 		struct version *out)
 {
 	*out = (struct version){.label = label, .mode = git_mode(file->mode)};
 	if (!out->mode)
 		return 0;
 
-	ssize_t size = file->withheld ? -EACCES
-				      : seen_read(&review->scene, file, LARGEST_SHOWN, &out->bytes);
+	ssize_t size = file->withheld
+			       ? -EACCES
+			       : merged_read(&review->merged, file, LARGEST_SHOWN, &out->bytes);
 
 	if (size >= 0)
 		out->size = (size_t)size;
@@ -62,7 +63,7 @@ static int load_both(struct review *review, const struct delta *delta, struct ve
 		     struct version *after)
 {
 	const struct delta *source = delta_source(delta);
-	const struct seen host = delta_host_side(source);
+	const struct merged_file host = delta_host_side(source);
 
 	if (delta->guest.host && text_equal(delta->guest.host, source->path)) {
 		*before = (struct version){.label = source->label, .mode = git_mode(host.mode)};

@@ -31,7 +31,7 @@ struct planner {
 	size_t capacity;
 };
 
-static int survey(struct planner *planner, const struct delta *delta)
+static int scan(struct planner *planner, const struct delta *delta)
 {
 	struct ground *ground = &planner->grounds[delta->index];
 	struct statx status;
@@ -41,7 +41,7 @@ static int survey(struct planner *planner, const struct delta *delta)
 	if (!S_ISDIR(delta->host.mode) || !S_ISDIR(delta->guest.mode))
 		return 0;
 
-	int err = cursor_stat(&planner->review->scene.cursor, delta->path, &status);
+	int err = walker_stat(&planner->review->merged.walker, delta->path, &status);
 
 	if (err < 0)
 		return review_fail(planner->review, err, "read", delta->label);
@@ -59,7 +59,7 @@ static char *stage_path(const struct planner *planner, const struct delta *top)
 	scoped_free char *own =
 		access(top->path, W_OK) < 0 ? realpath(planner->review->sandbox->path, NULL) : NULL;
 	struct statx status;
-	bool is_near = own && cursor_stat(&planner->review->scene.cursor, own, &status) == 0 &&
+	bool is_near = own && walker_stat(&planner->review->merged.walker, own, &status) == 0 &&
 		       status.stx_mnt_id == ground->mount &&
 		       file_id_of(&status).device == ground->device;
 
@@ -118,14 +118,14 @@ static bool changes_names_in(const struct review *review, const struct delta *di
 static int check_directory(struct review *review, const struct delta *delta, bool sets_mode)
 {
 	struct statx status;
-	struct spot spot;
-	int err = cursor_stat(&review->scene.cursor, delta->path, &status);
+	struct path_at at;
+	int err = walker_stat(&review->merged.walker, delta->path, &status);
 	bool is_ours = geteuid() == 0 || status.stx_uid == geteuid();
 
 	if (err == 0)
-		err = cursor_find(&review->scene.cursor, delta->path, &spot);
+		err = walker_find(&review->merged.walker, delta->path, &at);
 	if (err == 0)
-		err = (int)checked(faccessat(spot.directory.raw, spot.name, W_OK | X_OK, 0));
+		err = (int)checked(faccessat(at.directory.raw, at.name, W_OK | X_OK, 0));
 	if (err == -EACCES && is_ours)
 		err = 0;
 	if (err == 0 && ((sets_mode && !is_ours) || (status.stx_attributes & STATX_ATTR_APPEND)))
@@ -148,7 +148,8 @@ static void plan_new_directory(struct planner *planner, const struct delta *delt
 	if (delta->from) {
 		step->stage = stage_for(planner, delta);
 		step->number = delta->index;
-	} else if (attributes_have_default_acl(&planner->review->scene.cursor, step->model->path)) {
+	} else if (attributes_have_default_acl(&planner->review->merged.walker,
+					       step->model->path)) {
 		step->under_acl = true;
 		step->mode = attributes_mode_under_acl(step->mode);
 	}
@@ -178,11 +179,11 @@ static int plan_directory(struct planner *planner, const struct delta *delta)
 /* Git reads its index's time to tell which entries to distrust, so its files keep theirs. */
 static bool gets_new_time(struct review *review, const struct delta *delta)
 {
-	const struct seen host = delta_host_side(delta);
+	const struct merged_file host = delta_host_side(delta);
 
 	return S_ISREG(delta->guest.mode) && !delta_is_gits(delta) &&
 	       (carried_mode(host.mode) == carried_mode(delta->guest.mode) ||
-		!content_equal(&review->scene, &host, &delta->guest));
+		!content_equal(&review->merged, &host, &delta->guest));
 }
 
 static void plan_name(struct planner *planner, struct delta *delta)
@@ -225,7 +226,7 @@ static int plan_ref(struct planner *planner, const struct ref_update *update, si
 	scoped_free char *path = path_join(update->repository->path, update->name);
 	struct step *step = add_step(planner, STEP_PUT_GITS, path);
 	struct statx status;
-	int err = cursor_stat(&review->scene.cursor, path, &status);
+	int err = walker_stat(&review->merged.walker, path, &status);
 
 	step->stage = stage_for(planner, update->repository);
 	step->number = number;
@@ -263,7 +264,7 @@ static int plan_all(struct planner *planner, const struct git_plan *git)
 	int err = 0;
 
 	for (size_t i = 0; i < review->count && err == 0; i++)
-		err = survey(planner, review->deltas[i]);
+		err = scan(planner, review->deltas[i]);
 	for (size_t i = 0; i < review->count && err == 0; i++)
 		err = plan_delta(planner, review->deltas[i]);
 	for (size_t i = 0; i < git->count && err == 0; i++)

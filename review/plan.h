@@ -15,7 +15,7 @@ enum phase {
 	PHASE_REMOVING,
 	PHASE_PLACING,
 	PHASE_FINISHING,
-	PHASE_RECALLING, /* these two follow only if the apply is given up; see rollback.c */
+	PHASE_RECALLING, /* from here on, the apply has been given up; see rollback.c */
 	PHASE_RESTORING,
 	PHASES,
 };

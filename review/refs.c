@@ -38,14 +38,14 @@ static void parse_packed(struct refs *refs)
 		qsort(refs->packed, refs->count, sizeof(struct packed_ref), compare_packed);
 }
 
-int refs_open(struct scene *scene, const struct seen *directory, struct refs *out)
+int refs_open(struct merged_tree *merged, const struct merged_file *directory, struct refs *out)
 {
-	scoped_seen file = {0};
-	ssize_t result = seen_child(scene, directory, "packed-refs", &file);
+	scoped_merged_file file = {0};
+	ssize_t result = merged_child(merged, directory, "packed-refs", &file);
 
-	*out = (struct refs){.scene = scene, .directory = directory};
+	*out = (struct refs){.merged = merged, .directory = directory};
 	if (result == 0 && S_ISREG(file.mode))
-		result = seen_read(scene, &file, PACKED_BYTES, &out->text);
+		result = merged_read(merged, &file, PACKED_BYTES, &out->text);
 	if (result < 0)
 		return (int)result;
 	parse_packed(out);
@@ -77,14 +77,14 @@ static const struct packed_ref *packed_from(const struct refs *refs, const char 
 char *refs_value(const struct refs *refs, const char *name)
 {
 	const struct packed_ref *packed = packed_from(refs, name);
-	scoped_seen loose = {0};
+	scoped_merged_file loose = {0};
 	char *text = NULL;
 
-	if (seen_below(refs->scene, refs->directory, name, &loose) == 0 &&
+	if (merged_below(refs->merged, refs->directory, name, &loose) == 0 &&
 	    (!loose.mode || S_ISDIR(loose.mode)))
 		return packed && text_equal(packed->name, name) ? text_copy(packed->id) : NULL;
 	/* One that cannot be read is there all the same. */
-	if (!S_ISREG(loose.mode) || seen_read(refs->scene, &loose, 2 * LONGEST_NAME, &text) < 0)
+	if (!S_ISREG(loose.mode) || merged_read(refs->merged, &loose, 2 * LONGEST_NAME, &text) < 0)
 		return text_copy("");
 
 	size_t length = strlen(text);
@@ -134,10 +134,10 @@ bool refs_obstruct(const struct refs *refs, const char *name)
 {
 	scoped_free char *as_directory = text_format("%s/", name);
 	const struct packed_ref *below = packed_from(refs, as_directory);
-	scoped_seen loose = {0};
+	scoped_merged_file loose = {0};
 
 	if ((below && text_starts(below->name, as_directory)) ||
-	    seen_below(refs->scene, refs->directory, name, &loose) < 0 || S_ISDIR(loose.mode))
+	    merged_below(refs->merged, refs->directory, name, &loose) < 0 || S_ISDIR(loose.mode))
 		return true;
 	for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/')) {
 		scoped_free char *above = must_have(strndup(name, (size_t)(slash - name)));

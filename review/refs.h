@@ -6,8 +6,8 @@
 #define SYMBOLIC_PREFIX "ref: "
 
 struct refs {
-	struct scene *scene;
-	const struct seen *directory;
+	struct merged_tree *merged;
+	const struct merged_file *directory;
 	char *text; /* of packed-refs, cut into the strings below */
 	struct packed_ref {
 		const char *name;
@@ -19,7 +19,7 @@ struct refs {
 #define scoped_refs __attribute__((cleanup(refs_close))) struct refs
 
 /* `directory` is borrowed. */
-int refs_open(struct scene *scene, const struct seen *directory, struct refs *out);
+int refs_open(struct merged_tree *merged, const struct merged_file *directory, struct refs *out);
 void refs_close(struct refs *refs);
 
 /* These return NULL for none, or what the caller frees. */

@@ -30,11 +30,11 @@ static bool has_remainder(const struct review *review, const struct delta *top)
 	return false;
 }
 
-static int copy_into_layer(struct builder *builder, const struct seen *file,
+static int copy_into_layer(struct builder *builder, const struct merged_file *file,
 			   struct layer_node *node)
 {
 	scoped_fd source = HOST_FD_NONE;
-	int err = seen_open(&builder->review->scene, file, &source);
+	int err = merged_open(&builder->review->merged, file, &source);
 
 	if (err == -EACCES)
 		node->state.withheld = true;
@@ -45,11 +45,13 @@ static int copy_into_layer(struct builder *builder, const struct seen *file,
 }
 
 /* For a file of the host's that the guest sees under another name. */
-static int adopt_file(struct builder *builder, const struct seen *file, struct layer_node **out)
+static int adopt_file(struct builder *builder, const struct merged_file *file,
+		      struct layer_node **out)
 {
 	scoped_free char *link = NULL;
-	ssize_t length =
-		S_ISLNK(file->mode) ? seen_read(&builder->review->scene, file, PATH_MAX, &link) : 0;
+	ssize_t length = S_ISLNK(file->mode)
+				 ? merged_read(&builder->review->merged, file, PATH_MAX, &link)
+				 : 0;
 
 	if (length < 0)
 		return (int)length;
@@ -62,7 +64,7 @@ static int adopt_file(struct builder *builder, const struct seen *file, struct l
 
 static int node_for(struct builder *builder, const struct delta *delta, struct layer_node **out)
 {
-	const struct seen *guest = &delta->guest;
+	const struct merged_file *guest = &delta->guest;
 
 	*out = guest->node;
 	if (S_ISDIR(guest->mode)) {
@@ -94,7 +96,7 @@ static void keep_mode(struct builder *builder, const struct delta *delta, struct
 	struct statx status;
 
 	if (!delta->differs || delta->fate != FATE_KEEP ||
-	    cursor_stat(&builder->review->scene.cursor, delta->path, &status) < 0)
+	    walker_stat(&builder->review->merged.walker, delta->path, &status) < 0)
 		return;
 	anchor->state.own_mode = true;
 	anchor->state.attr = (struct attributes){.mode = delta->guest.mode,
@@ -154,13 +156,13 @@ static int keep_children(struct builder *builder, const struct delta *directory,
 /* A file that left the project with its directory has only the host's content, which is to go. */
 static int keep_moved_out(struct builder *builder, const char *path)
 {
-	struct scene *scene = &builder->review->scene;
-	scoped_seen root = {0};
-	scoped_seen file = {0};
+	struct merged_tree *merged = &builder->review->merged;
+	scoped_merged_file root = {0};
+	scoped_merged_file file = {0};
 	struct layer_node *node = NULL;
 
-	seen_scratch_root(scene, &root);
-	if (seen_below(scene, &root, path, &file) < 0 || !file.host || file.node ||
+	merged_scratch_root(merged, &root);
+	if (merged_below(merged, &root, path, &file) < 0 || !file.host || file.node ||
 	    S_ISDIR(file.mode))
 		return 0;
 
@@ -174,7 +176,7 @@ static int keep_moved_out(struct builder *builder, const char *path)
 
 int remainder_build(struct review *review)
 {
-	struct builder builder = {review, review->scene.layer, false};
+	struct builder builder = {review, review->merged.layer, false};
 	int err = 0;
 
 	for (size_t i = 0; i < review->outside.files.count && err == 0; i++)

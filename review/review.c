@@ -14,7 +14,7 @@ static int find_state(struct review *review)
 	review->state_path = path_parent(parent);
 	if (stat(review->state_path, &status) < 0)
 		return last_error();
-	review->scene.hidden = (struct file_id){status.st_dev, status.st_ino};
+	review->merged.hidden = (struct file_id){status.st_dev, status.st_ino};
 	return 0;
 }
 
@@ -23,21 +23,21 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 	*out = (struct review){
 		.sandbox = sandbox,
 		.problem = problem,
-		.scene = {.sandbox_path = sandbox->path,
-			  .cursor = CURSOR_NONE,
-			  .running = sandbox->running},
+		.merged = {.sandbox_path = sandbox->path,
+			   .walker = WALKER_NONE,
+			   .running = sandbox->running},
 	};
 
 	int err = find_state(out);
 
 	if (err == 0)
-		err = deny_rules_load(sandbox->directory, &out->scene.deny_rules);
+		err = deny_rules_load(sandbox->directory, &out->merged.deny_rules);
 	if (err == 0)
-		err = layer_open(sandbox->directory, &out->scene.layer);
+		err = layer_open(sandbox->directory, &out->merged.layer);
 	if (err < 0)
 		return catalog_explain(sandbox, err, problem);
 
-	const char *recorded = out->scene.layer->target;
+	const char *recorded = out->merged.layer->target;
 
 	if (recorded && sandbox->info.target && !text_equal(recorded, sandbox->info.target))
 		return catalog_explain(sandbox, -EBADMSG, problem);
@@ -46,7 +46,7 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 
 void delta_free(struct delta *delta)
 {
-	seen_free(&delta->guest);
+	merged_free(&delta->guest);
 	free(delta->baseline);
 	free(delta->namesake);
 	free(delta->label);
@@ -65,10 +65,10 @@ void review_close(struct review *review)
 		free(review->twins.slots[i].value);
 	id_map_free(&review->twins);
 	outside_free(&review->outside);
-	cursor_reset(&review->scene.cursor);
-	layer_close(&review->scene.layer);
-	withheld_free(&review->scene);
-	deny_rules_free(&review->scene.deny_rules);
+	walker_reset(&review->merged.walker);
+	layer_close(&review->merged.layer);
+	withheld_free(&review->merged);
+	deny_rules_free(&review->merged.deny_rules);
 	free(review->state_path);
 	*review = (struct review){0};
 }
@@ -186,11 +186,11 @@ const struct delta *delta_source(const struct delta *delta)
 	return delta_status(delta) == 'R' ? delta->from : delta;
 }
 
-struct seen delta_host_side(const struct delta *delta)
+struct merged_file delta_host_side(const struct delta *delta)
 {
-	return (struct seen){.mode = delta->host.mode,
-			     .withheld = delta->host.withheld,
-			     .size = delta->host.size,
-			     .mtime = delta->host.mtime,
-			     .host = delta->path};
+	return (struct merged_file){.mode = delta->host.mode,
+				    .withheld = delta->host.withheld,
+				    .size = delta->host.size,
+				    .mtime = delta->host.mtime,
+				    .host = delta->path};
 }

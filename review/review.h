@@ -36,13 +36,14 @@ struct delta {
 	char *path;
 	const char *name;
 	char *label;	/* relative to the target; a linked repository is `.git` */
-	char *namesake; /* the path that stands for the host's file of this name; see case_folding.h */
+	char *namesake; /* the path that stands for the host's file of this name; see case_folding.h
+			 */
 	size_t index;
 	size_t end; /* the index after everything in it */
 
 	struct baseline host;	   /* mode 0: nothing */
 	struct baseline *baseline; /* as the guest first found it, if it did */
-	struct seen guest;
+	struct merged_file guest;
 	struct delta *from; /* the guest moved the file here from there */
 	struct delta *to;
 	struct delta *repository; /* the git directory that it is, or lies in */
@@ -67,7 +68,7 @@ struct delta {
 struct review {
 	struct sandbox *sandbox;
 	struct problem *problem;
-	struct scene scene;
+	struct merged_tree merged;
 	char *state_path;
 	struct delta **deltas;
 	size_t count;
@@ -128,4 +129,4 @@ char delta_status(const struct delta *delta);
 /* The old name of an 'R', and else itself. */
 const struct delta *delta_source(const struct delta *delta);
 /* The host's version, in the form of the guest's. It borrows the path. */
-struct seen delta_host_side(const struct delta *delta);
+struct merged_file delta_host_side(const struct delta *delta);

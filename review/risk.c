@@ -77,18 +77,19 @@ enum role role_in_repository(const char *path, bool is_directory)
 	return ROLE_OTHER;
 }
 
-static bool has_name(struct scene *scene, const struct seen *directory, const char *name)
+static bool has_name(struct merged_tree *merged, const struct merged_file *directory,
+		     const char *name)
 {
-	scoped_seen child = {0};
+	scoped_merged_file child = {0};
 
-	return seen_child(scene, directory, name, &child) == 0 && child.mode;
+	return merged_child(merged, directory, name, &child) == 0 && child.mode;
 }
 
-bool risk_looks_like_repository(struct scene *scene, const struct seen *directory)
+bool risk_looks_like_repository(struct merged_tree *merged, const struct merged_file *directory)
 {
-	return has_name(scene, directory, "HEAD") &&
-	       (has_name(scene, directory, "commondir") ||
-		(has_name(scene, directory, "objects") && has_name(scene, directory, "refs")));
+	return has_name(merged, directory, "HEAD") &&
+	       (has_name(merged, directory, "commondir") ||
+		(has_name(merged, directory, "objects") && has_name(merged, directory, "refs")));
 }
 
 const char *risk_in_lookalike(const char *name)
@@ -104,8 +105,8 @@ const char *risk_in_lookalike(const char *name)
 }
 
 struct trail {
-	struct scene *scene;
-	const struct seen *tree;
+	struct merged_tree *merged;
+	const struct merged_file *tree;
 	const char *top;
 	char *reached;
 	char *left;
@@ -121,21 +122,21 @@ static void follow_link(struct trail *trail, const char *text)
 }
 
 /* Returns whether anything is there. `*text` stays NULL unless that is a link. */
-static bool look_at(struct trail *trail, const struct seen *tree, char **text)
+static bool look_at(struct trail *trail, const struct merged_file *tree, char **text)
 {
-	scoped_seen found = {0};
+	scoped_merged_file found = {0};
 
-	if (seen_below(trail->scene, tree, path_relative(trail->reached, trail->top), &found) ==
+	if (merged_below(trail->merged, tree, path_relative(trail->reached, trail->top), &found) ==
 		    0 &&
 	    S_ISLNK(found.mode))
-		seen_read(trail->scene, &found, PATH_MAX, text);
+		merged_read(trail->merged, &found, PATH_MAX, text);
 	return found.mode != 0;
 }
 
 /* An apply may leave the host's version of any path, so the two trees must agree about the way. */
 static bool pass_name(struct trail *trail)
 {
-	scoped_seen host = {.mode = S_IFDIR, .host = text_copy(trail->top)};
+	scoped_merged_file host = {.mode = S_IFDIR, .host = text_copy(trail->top)};
 	scoped_free char *guests = NULL;
 	scoped_free char *hosts = NULL;
 
@@ -165,10 +166,10 @@ static bool take_step(struct trail *trail)
 }
 
 /* A name that is missing is taken for a directory, and a loop leads nowhere. */
-bool risk_link_escapes(struct scene *scene, const struct seen *tree, const char *top,
+bool risk_link_escapes(struct merged_tree *merged, const struct merged_file *tree, const char *top,
 		       const char *path, const char *text)
 {
-	struct trail trail = {scene, tree, top, text_copy(path), text_copy(""), 0};
+	struct trail trail = {merged, tree, top, text_copy(path), text_copy(""), 0};
 	bool inside = true;
 
 	follow_link(&trail, text);

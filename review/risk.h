@@ -18,7 +18,7 @@ const char *risk_of_path(const char *top, const char *path, bool is_link, bool i
 enum role role_in_repository(const char *path, bool is_directory);
 
 /* Whether the guest's directory would pass for a git directory, whatever its name. */
-bool risk_looks_like_repository(struct scene *scene, const struct seen *directory);
+bool risk_looks_like_repository(struct merged_tree *merged, const struct merged_file *directory);
 /* For a name in such a directory. */
 const char *risk_in_lookalike(const char *name);
 
@@ -26,7 +26,7 @@ const char *risk_in_lookalike(const char *name);
  * Whether a link at `path` that says `text` could lead out of `top` or into a `.git`, in any
  * mixture of the guest's tree, which starts at `tree`, and the host's. Both paths are absolute.
  */
-bool risk_link_escapes(struct scene *scene, const struct seen *tree, const char *top,
+bool risk_link_escapes(struct merged_tree *merged, const struct merged_file *tree, const char *top,
 		       const char *path, const char *text);
 
 extern const char risk_in_git[];

@@ -31,14 +31,14 @@ static void recall(struct transaction *transaction)
 			must_have(NULL);
 	}
 	for_each_step(step, transaction->plan) {
-		struct spot spot;
+		struct path_at at;
 
 		if (step->kind >= STEP_PUT &&
 		    id_map_get(&taken, (struct file_id){.inode = step->number}) &&
 		    !transaction_is_staged(transaction, step) &&
-		    cursor_find(&transaction->cursor, step->path, &spot) == 0)
-			renameat(spot.directory.raw, spot.name,
-				 transaction->stages[step->stage].raw, decimal(step->number).text);
+		    walker_find(&transaction->walker, step->path, &at) == 0)
+			renameat(at.directory.raw, at.name, transaction->stages[step->stage].raw,
+				 decimal(step->number).text);
 	}
 	id_map_free(&taken);
 }
@@ -47,12 +47,12 @@ static void recall(struct transaction *transaction)
 static int restore(struct transaction *transaction, const struct step *step)
 {
 	scoped_free char *staged = staged_path(transaction, step);
-	struct spot spot;
+	struct path_at at;
 
-	if (!cursor_mode(&transaction->cursor, step->path) &&
-	    cursor_make_way(&transaction->cursor, step->path, &spot) == 0 &&
+	if (!walker_mode(&transaction->walker, step->path) &&
+	    walker_make_way(&transaction->walker, step->path, &at) == 0 &&
 	    renameat(transaction->stages[step->stage].raw, decimal(step->number).text,
-		     spot.directory.raw, spot.name) == 0)
+		     at.directory.raw, at.name) == 0)
 		return 0;
 
 	int result = saved_add(transaction->plan->saved, staged, path_relative(step->path, "/"));
@@ -73,7 +73,7 @@ static int enter(struct transaction *transaction, enum phase phase)
 		       : 0;
 }
 
-int retreat_all(struct transaction *transaction)
+int rollback_all(struct transaction *transaction)
 {
 	struct plan *plan = transaction->plan;
 	int err = plan->phase == PHASE_PLACING ? enter(transaction, PHASE_RECALLING) : 0;

@@ -30,19 +30,19 @@ char *saved_directory(const char *state_path, const char *sandbox_name)
 }
 
 /* One name may be saved twice: before an apply is interrupted, and after. */
-static int copy_to_free_name(struct scene *scene, const struct seen *source, const char *directory,
-			     const char *label)
+static int copy_to_free_name(struct merged_tree *merged, const struct merged_file *source,
+			     const char *directory, const char *label)
 {
 	scoped_free char *path = path_join(directory, label);
-	scoped_cursor cursor = CURSOR_NONE;
+	scoped_walker walker = WALKER_NONE;
 
 	for (;;) {
 		scoped_fd copy = HOST_FD_NONE;
-		struct spot spot;
-		int err = cursor_make_way(&cursor, path, &spot);
+		struct path_at at;
+		int err = walker_make_way(&walker, path, &at);
 
 		if (err == 0)
-			err = content_copy(scene, source, spot, (struct heritage){0}, &copy);
+			err = content_copy(merged, source, at, (struct inheritance){0}, &copy);
 		if (err != -EEXIST)
 			return err;
 		text_replace(&path, text_format("%s~", path));
@@ -51,26 +51,26 @@ static int copy_to_free_name(struct scene *scene, const struct seen *source, con
 
 int saved_add(const char *directory, const char *path, const char *label)
 {
-	struct scene scene = {.cursor = CURSOR_NONE};
+	struct merged_tree merged = {.walker = WALKER_NONE};
 	struct statx status;
-	int err = cursor_stat(&scene.cursor, path, &status);
-	scoped_seen source = {.mode = status.stx_mode,
-			      .size = status.stx_size,
-			      .mtime = time_of(status.stx_mtime),
-			      .host = text_copy(path)};
+	int err = walker_stat(&merged.walker, path, &status);
+	scoped_merged_file source = {.mode = status.stx_mode,
+				     .size = status.stx_size,
+				     .mtime = time_of(status.stx_mtime),
+				     .host = text_copy(path)};
 	bool is_copied = S_ISREG(source.mode) || S_ISLNK(source.mode);
 
 	if (err == 0 && is_copied)
-		err = copy_to_free_name(&scene, &source, directory, label);
-	cursor_reset(&scene.cursor);
+		err = copy_to_free_name(&merged, &source, directory, label);
+	walker_reset(&merged.walker);
 	return err < 0 ? err : is_copied;
 }
 
 int saved_sync(const char *directory)
 {
-	scoped_cursor cursor = CURSOR_NONE;
+	scoped_walker walker = WALKER_NONE;
 	scoped_fd opened = HOST_FD_NONE;
-	int err = cursor_open_directory(&cursor, directory, &opened);
+	int err = walker_open_directory(&walker, directory, &opened);
 
 	return err < 0 ? err : (int)checked(syncfs(opened.raw));
 }

@@ -19,7 +19,7 @@
 struct stager {
 	struct transaction *transaction;
 	struct review *review;
-	struct nursery *nursery;
+	struct template_dir *template_dir;
 	struct id_map linked; /* node id -> the step that has staged it */
 };
 
@@ -51,11 +51,11 @@ static int check_interruption(struct transaction *transaction)
 			   : 0;
 }
 
-static int write_text(struct spot spot, const char *text, struct host_fd *out)
+static int write_text(struct path_at at, const char *text, struct host_fd *out)
 {
 	scoped_free char *line = text_format("%s\n", text);
 	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
-	int err = host_fd_adopt(openat(spot.directory.raw, spot.name, flags, DEFFILEMODE), out);
+	int err = host_fd_adopt(openat(at.directory.raw, at.name, flags, DEFFILEMODE), out);
 
 	return err < 0 ? err : host_fd_write_all(*out, line, strlen(line));
 }
@@ -65,21 +65,21 @@ static int make_stage(struct transaction *transaction, size_t index)
 	const char *path = transaction->plan->stages.items[index];
 	struct host_fd *stage = &transaction->stages[index];
 	scoped_fd rules = HOST_FD_NONE;
-	struct spot spot;
-	int err = cursor_find(&transaction->cursor, path, &spot);
+	struct path_at at;
+	int err = walker_find(&transaction->walker, path, &at);
 
 	if (err == 0)
-		err = (int)checked(mkdirat(spot.directory.raw, spot.name, 0700));
+		err = (int)checked(mkdirat(at.directory.raw, at.name, 0700));
 	if (err == 0)
-		err = directory_open(spot.directory, spot.name, stage);
+		err = directory_open(at.directory, at.name, stage);
 	/* So that neither `git add -A` nor `git clean -d` touches it after a crash. */
 	if (err == 0)
-		err = write_text((struct spot){*stage, ".gitignore"}, "*", &rules);
+		err = write_text((struct path_at){*stage, ".gitignore"}, "*", &rules);
 	return err < 0 ? transaction_fail(transaction, err, "make", path) : 0;
 }
 
 /* Returns whether it has become a further name of a file that is staged or that the host has. */
-static bool link_if_shared(struct stager *stager, struct step *step, struct spot spot)
+static bool link_if_shared(struct stager *stager, struct step *step, struct path_at at)
 {
 	const struct layer_node *node = step->delta->guest.node;
 
@@ -89,14 +89,14 @@ static bool link_if_shared(struct stager *stager, struct step *step, struct spot
 	const struct file_id key = {.inode = node->id};
 	const struct step *first = id_map_get(&stager->linked, key);
 	const char *twin = id_map_get(&stager->review->twins, key);
-	struct spot existing;
+	struct path_at existing;
 
 	if (first)
 		return linkat(stager->transaction->stages[first->stage].raw,
-			      decimal(first->number).text, spot.directory.raw, spot.name, 0) == 0;
+			      decimal(first->number).text, at.directory.raw, at.name, 0) == 0;
 	id_map_put(&stager->linked, key, step);
-	return twin && cursor_find(&stager->review->scene.cursor, twin, &existing) == 0 &&
-	       linkat(existing.directory.raw, existing.name, spot.directory.raw, spot.name, 0) == 0;
+	return twin && walker_find(&stager->review->merged.walker, twin, &existing) == 0 &&
+	       linkat(existing.directory.raw, existing.name, at.directory.raw, at.name, 0) == 0;
 }
 
 /* A moved file keeps the attributes that it had, and any other gets those of the one it replaces.
@@ -110,16 +110,17 @@ static const char *model_file(const struct step *step)
 	return S_ISREG(step->expected.mode) ? step->path : NULL;
 }
 
-static int make_file(struct stager *stager, const struct step *step, struct spot spot)
+static int make_file(struct stager *stager, const struct step *step, struct path_at at)
 {
-	const struct heritage heritage = {model_file(step), stager->nursery->has_default_acl};
-	struct scene *scene = &stager->review->scene;
+	const struct inheritance inheritance = {model_file(step),
+						stager->template_dir->has_default_acl};
+	struct merged_tree *merged = &stager->review->merged;
 	scoped_fd file = HOST_FD_NONE;
-	int err = step->delta ? content_copy(scene, &step->delta->guest, spot, heritage, &file)
-			      : write_text(spot, step->text, &file);
+	int err = step->delta ? content_copy(merged, &step->delta->guest, at, inheritance, &file)
+			      : write_text(at, step->text, &file);
 
-	if (err == 0 && !step->delta && heritage.model)
-		err = attributes_copy(&scene->cursor, heritage.model, file);
+	if (err == 0 && !step->delta && inheritance.model)
+		err = attributes_copy(&merged->walker, inheritance.model, file);
 	if (err < 0 || !host_fd_valid(file) || stager->transaction->plan->in_bulk)
 		return err;
 	return (int)checked(fsync(file.raw));
@@ -130,32 +131,33 @@ static int stage_file(struct stager *stager, struct step *step)
 	const struct decimal name = decimal(step->number);
 	const struct host_fd stage = stager->transaction->stages[step->stage];
 
-	if (step->delta && link_if_shared(stager, step, (struct spot){stage, name.text}))
+	if (step->delta && link_if_shared(stager, step, (struct path_at){stage, name.text}))
 		return 0;
 
-	int err = nursery_prepare(stager->nursery, stager->transaction, step);
+	int err = template_dir_prepare(stager->template_dir, stager->transaction, step);
 
-	if (err < 0 || !stager->nursery->name)
-		return err < 0 ? err : make_file(stager, step, (struct spot){stage, name.text});
+	if (err < 0 || !stager->template_dir->name)
+		return err < 0 ? err : make_file(stager, step, (struct path_at){stage, name.text});
 
-	scoped_free char *inside = path_join(stager->nursery->name, name.text);
+	scoped_free char *inside = path_join(stager->template_dir->name, name.text);
 
-	err = make_file(stager, step, (struct spot){stage, inside});
+	err = make_file(stager, step, (struct path_at){stage, inside});
 	return err < 0 ? err : (int)checked(renameat(stage.raw, inside, stage.raw, name.text));
 }
 
 static int stage_step(struct stager *stager, struct step *step)
 {
 	if (step->kind == STEP_DIRECTORY)
-		return step->number ? nursery_stage_directory(stager->transaction, step) : 0;
+		return step->number ? template_dir_stage_directory(stager->transaction, step) : 0;
 	return step->delta || step->text ? stage_file(stager, step) : 0;
 }
 
 static int stage_files(struct transaction *transaction, struct review *review)
 {
 	struct plan *plan = transaction->plan;
-	scoped_nursery nursery = {0};
-	struct stager stager = {transaction, review, &nursery, {.seed = review->scene.layer->seed}};
+	scoped_template_dir template_dir = {0};
+	struct stager stager = {
+		transaction, review, &template_dir, {.seed = review->merged.layer->seed}};
 	scoped_progress progress = progress_begin("staging", plan->count);
 	int err = 0;
 
@@ -235,7 +237,7 @@ int stage_all(struct transaction *transaction, struct review *review)
 	if (err == 0)
 		err = remainder_build(review);
 	if (err == 0)
-		err = layer_save(review->scene.layer, transaction->apply);
+		err = layer_save(review->merged.layer, transaction->apply);
 	if (err == 0)
 		err = transaction_sync(transaction);
 	if (err == 0)

@@ -26,7 +26,7 @@ static struct timespec timespec_of(int64_t nanoseconds)
 	return (struct timespec){nanoseconds / SECOND, nanoseconds % SECOND};
 }
 
-struct write_order write_order_of(const struct seen *file)
+struct write_order write_order_of(const struct merged_file *file)
 {
 	return (struct write_order){(uint64_t)MAX(1, nanoseconds_of(file->mtime)),
 				    file->node ? file->node->state.backing : 0};
@@ -64,29 +64,28 @@ static int compare_stamps(const void *left, const void *right)
 }
 
 /* With no `time`, it is the file system's present, which needs no ownership. */
-static bool set_time(struct cursor *cursor, const char *path, const struct timespec *time)
+static bool set_time(struct walker *walker, const char *path, const struct timespec *time)
 {
 	const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
 					 time ? *time : (struct timespec){0}};
-	struct spot spot;
+	struct path_at at;
 
-	return cursor_find(cursor, path, &spot) == 0 &&
-	       utimensat(spot.directory.raw, spot.name, time ? times : NULL, AT_SYMLINK_NOFOLLOW) ==
-		       0;
+	return walker_find(walker, path, &at) == 0 &&
+	       utimensat(at.directory.raw, at.name, time ? times : NULL, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 /* The step is what is cut from the last nanosecond of an odd second; FAT has only even ones. */
-static bool read_clock(struct cursor *cursor, const char *path, struct disk_clock *out)
+static bool read_clock(struct walker *walker, const char *path, struct disk_clock *out)
 {
 	struct statx status;
 
-	if (!set_time(cursor, path, NULL) || cursor_stat(cursor, path, &status) < 0)
+	if (!set_time(walker, path, NULL) || walker_stat(walker, path, &status) < 0)
 		return false;
 
 	const int64_t now = nanoseconds_of(time_of(status.stx_mtime));
 	const struct timespec odd = {(now / SECOND - 2) | 1, SECOND - 1};
 
-	if (!set_time(cursor, path, &odd) || cursor_stat(cursor, path, &status) < 0)
+	if (!set_time(walker, path, &odd) || walker_stat(walker, path, &status) < 0)
 		return false;
 
 	int64_t cut = nanoseconds_of(odd) - nanoseconds_of(time_of(status.stx_mtime));
@@ -153,7 +152,7 @@ static void await_time(const struct disk_clock *clock, struct timespec read_at, 
 		continue;
 }
 
-void stamps_give(struct stamps *stamps, struct cursor *cursor)
+void stamps_give(struct stamps *stamps, struct walker *walker)
 {
 	struct disk_clock clock = {0};
 	struct timespec read_at;
@@ -161,7 +160,7 @@ void stamps_give(struct stamps *stamps, struct cursor *cursor)
 	for (size_t i = 0; !clock.step; i++) {
 		if (i == stamps->count)
 			return;
-		read_clock(cursor, stamps->items[i].path, &clock);
+		read_clock(walker, stamps->items[i].path, &clock);
 	}
 	clock_gettime(CLOCK_REALTIME, &read_at);
 	qsort(stamps->items, stamps->count, sizeof(struct stamp), compare_stamps);
@@ -174,8 +173,8 @@ void stamps_give(struct stamps *stamps, struct cursor *cursor)
 
 		const struct timespec given = timespec_of(time);
 
-		if (!set_time(cursor, stamps->items[i].path, &given))
-			set_time(cursor, stamps->items[i].path, NULL);
+		if (!set_time(walker, stamps->items[i].path, &given))
+			set_time(walker, stamps->items[i].path, NULL);
 	}
 	await_time(&clock, read_at, time);
 }

@@ -27,12 +27,12 @@ struct stamps {
 
 #define scoped_stamps __attribute__((cleanup(stamps_free))) struct stamps
 
-struct write_order write_order_of(const struct seen *file);
+struct write_order write_order_of(const struct merged_file *file);
 
 void stamps_add(struct stamps *stamps, const char *path, struct write_order order);
 /*
  * Returns once the clock has passed the last time that it gave, so that the host's next edit is
  * newer still. Where times are whole seconds, that takes a few. A file that is gone is passed over.
  */
-void stamps_give(struct stamps *stamps, struct cursor *cursor);
+void stamps_give(struct stamps *stamps, struct walker *walker);
 void stamps_free(struct stamps *stamps);

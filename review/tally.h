@@ -16,7 +16,7 @@ struct tally {
 	size_t renamed;
 	size_t ignored;
 	size_t git;
-	size_t risky; /* these are among the first four */
+	size_t risky; /* also counted as added, modified, deleted or renamed */
 	size_t total;
 };
 

@@ -19,36 +19,36 @@ static char *birthplace(const struct plan *plan, const char *directory)
 /* Its owner may use it, whatever the model's mode is. */
 static mode_t mode_like(struct transaction *transaction, const char *model)
 {
-	return (cursor_mode(&transaction->cursor, model) & ALLPERMS) | S_IRWXU;
+	return (walker_mode(&transaction->walker, model) & ALLPERMS) | S_IRWXU;
 }
 
 /* A later chmod(2) would clear the set-group-id bit, unless we are in the group. */
-static int make_with_mode(struct spot spot, mode_t mode)
+static int make_with_mode(struct path_at at, mode_t mode)
 {
 	const mode_t mask = umask(0);
-	int err = (int)checked(mkdirat(spot.directory.raw, spot.name, mode));
+	int err = (int)checked(mkdirat(at.directory.raw, at.name, mode));
 
 	umask(mask);
 	return err;
 }
 
 static bool make_by_inheritance(struct transaction *transaction, const char *model,
-				struct spot place)
+				struct path_at place)
 {
 	scoped_free char *path = birthplace(transaction->plan, model);
 	const mode_t mode = mode_like(transaction, model);
-	struct spot spot;
+	struct path_at at;
 
-	if (cursor_find(&transaction->cursor, path, &spot) < 0 || make_with_mode(spot, mode) < 0)
+	if (walker_find(&transaction->walker, path, &at) < 0 || make_with_mode(at, mode) < 0)
 		return false;
-	if (faccessat(spot.directory.raw, spot.name, R_OK | W_OK | X_OK, 0) == 0 &&
-	    renameat(spot.directory.raw, spot.name, place.directory.raw, place.name) == 0)
+	if (faccessat(at.directory.raw, at.name, R_OK | W_OK | X_OK, 0) == 0 &&
+	    renameat(at.directory.raw, at.name, place.directory.raw, place.name) == 0)
 		return true;
-	unlinkat(spot.directory.raw, spot.name, AT_REMOVEDIR);
+	unlinkat(at.directory.raw, at.name, AT_REMOVEDIR);
 	return false;
 }
 
-static int copy_attributes(struct transaction *transaction, const char *model, struct spot place)
+static int copy_attributes(struct transaction *transaction, const char *model, struct path_at place)
 {
 	const mode_t wanted = mode_like(transaction, model);
 	scoped_fd directory = HOST_FD_NONE;
@@ -56,7 +56,7 @@ static int copy_attributes(struct transaction *transaction, const char *model, s
 	int err = directory_open(place.directory, place.name, &directory);
 
 	if (err == 0)
-		err = attributes_copy(&transaction->cursor, model, directory);
+		err = attributes_copy(&transaction->walker, model, directory);
 	if (err == 0)
 		err = (int)checked(fstat(directory.raw, &status));
 	if (err != 0 || (status.st_mode & ALLPERMS) == wanted)
@@ -72,7 +72,7 @@ static int copy_attributes(struct transaction *transaction, const char *model, s
  * Only inheritance can give a group that we are not in. It needs a model that we may write in, on
  * the stage's mount; for any other, what can be copied has to do.
  */
-static int make_like(struct transaction *transaction, const char *model, struct spot place,
+static int make_like(struct transaction *transaction, const char *model, struct path_at place,
 		     bool copies_all)
 {
 	bool inherited = make_by_inheritance(transaction, model, place);
@@ -82,38 +82,40 @@ static int make_like(struct transaction *transaction, const char *model, struct 
 	return inherited && !copies_all ? 0 : copy_attributes(transaction, model, place);
 }
 
-int nursery_prepare(struct nursery *nursery, struct transaction *transaction,
-		    const struct step *step)
+int template_dir_prepare(struct template_dir *template_dir, struct transaction *transaction,
+			 const struct step *step)
 {
-	struct cursor *cursor = &transaction->cursor;
+	struct walker *walker = &transaction->walker;
 
-	if (nursery->model == step->model && nursery->stage == step->stage)
+	if (template_dir->model == step->model && template_dir->stage == step->stage)
 		return 0;
-	text_replace(&nursery->name, NULL);
-	*nursery = (struct nursery){step->model, step->stage, nursery->count + 1, NULL, false};
-	if (!attributes_are_inherited(cursor, step->model->path) &&
-	    !attributes_are_inherited(cursor, transaction->plan->stages.items[step->stage]))
+	text_replace(&template_dir->name, NULL);
+	*template_dir = (struct template_dir){step->model, step->stage, template_dir->count + 1,
+					      NULL, false};
+	if (!attributes_are_inherited(walker, step->model->path) &&
+	    !attributes_are_inherited(walker, transaction->plan->stages.items[step->stage]))
 		return 0;
-	nursery->name = text_format("nursery-%zu", nursery->count);
-	nursery->has_default_acl = attributes_have_default_acl(cursor, step->model->path);
+	template_dir->name = text_format("nursery-%zu", template_dir->count);
+	template_dir->has_default_acl = attributes_have_default_acl(walker, step->model->path);
 	return make_like(transaction, step->model->path,
-			 (struct spot){transaction->stages[step->stage], nursery->name}, false);
+			 (struct path_at){transaction->stages[step->stage], template_dir->name},
+			 false);
 }
 
-void nursery_free(struct nursery *nursery)
+void template_dir_free(struct template_dir *template_dir)
 {
-	free(nursery->name);
+	free(template_dir->name);
 }
 
-int nursery_stage_directory(struct transaction *transaction, const struct step *step)
+int template_dir_stage_directory(struct transaction *transaction, const struct step *step)
 {
 	const struct decimal name = decimal(step->number);
 
 	return make_like(transaction, step->model->path,
-			 (struct spot){transaction->stages[step->stage], name.text}, true);
+			 (struct path_at){transaction->stages[step->stage], name.text}, true);
 }
 
-void nursery_remove_strays(struct transaction *transaction)
+void template_dir_remove_strays(struct transaction *transaction)
 {
 	if (transaction->plan->stages.count == 0)
 		return;
@@ -122,9 +124,9 @@ void nursery_remove_strays(struct transaction *transaction)
 			continue;
 
 		scoped_free char *path = birthplace(transaction->plan, step->path);
-		struct spot spot;
+		struct path_at at;
 
-		if (cursor_find(&transaction->cursor, path, &spot) == 0)
-			unlinkat(spot.directory.raw, spot.name, AT_REMOVEDIR);
+		if (walker_find(&transaction->walker, path, &at) == 0)
+			unlinkat(at.directory.raw, at.name, AT_REMOVEDIR);
 	}
 }

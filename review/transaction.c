@@ -24,7 +24,7 @@ static struct transaction transaction_begin(struct sandbox *sandbox, struct prob
 				    .plan = plan,
 				    .apply = HOST_FD_NONE,
 				    .stages = stages,
-				    .cursor = CURSOR_NONE,
+				    .walker = WALKER_NONE,
 				    .keeps_sandbox = true};
 }
 
@@ -34,7 +34,7 @@ static void transaction_end(struct transaction *transaction)
 		host_fd_close(&transaction->stages[i]);
 	free(transaction->stages);
 	host_fd_close(&transaction->apply);
-	cursor_reset(&transaction->cursor);
+	walker_reset(&transaction->walker);
 }
 
 #define scoped_transaction __attribute__((cleanup(transaction_end))) struct transaction
@@ -60,7 +60,7 @@ int transaction_fail(struct transaction *transaction, int err, const char *verb,
 static int sync_directory(struct transaction *transaction, const char *path)
 {
 	scoped_fd directory = HOST_FD_NONE;
-	int err = cursor_open_directory(&transaction->cursor, path, &directory);
+	int err = walker_open_directory(&transaction->walker, path, &directory);
 
 	if (is_missing(err) || err == -EACCES)
 		return 0;
@@ -88,7 +88,7 @@ static int sync_changed_directories(struct transaction *transaction)
 		if (step->fallback && !transaction->plan->in_bulk)
 			err = sync_parent(transaction, step->path);
 		if (step->kind == STEP_DIRECTORY &&
-		    cursor_stat(&transaction->cursor, step->path, &status) == 0 &&
+		    walker_stat(&transaction->walker, step->path, &status) == 0 &&
 		    status.stx_mode && file_id_of(&status).device != synced_device) {
 			err = sync_directory(transaction, step->path);
 			synced_device = transaction->plan->in_bulk ? file_id_of(&status).device : 0;
@@ -104,7 +104,7 @@ int transaction_sync(struct transaction *transaction)
 	const struct plan *plan = transaction->plan;
 	int err = 0;
 
-	cursor_reset(&transaction->cursor);
+	walker_reset(&transaction->walker);
 	for (size_t i = 0; i < plan->stages.count && err == 0; i++) {
 		err = sync_directory(transaction, plan->stages.items[i]);
 		if (err == 0 && !plan->in_bulk)
@@ -126,7 +126,7 @@ bool transaction_is_staged(const struct transaction *transaction, const struct s
 int transaction_expects(struct transaction *transaction, const struct step *step, bool *out)
 {
 	struct statx status;
-	int err = cursor_stat(&transaction->cursor, step->path, &status);
+	int err = walker_stat(&transaction->walker, step->path, &status);
 	const struct baseline now = baseline_of(&status);
 
 	*out = S_ISDIR(step->expected.mode) ? S_ISDIR(now.mode)
@@ -139,11 +139,11 @@ int transaction_remove_stages(struct transaction *transaction)
 	const struct text_list *stages = &transaction->plan->stages;
 
 	for (size_t i = 0; i < stages->count; i++) {
-		struct spot spot;
-		int err = cursor_find(&transaction->cursor, stages->items[i], &spot);
+		struct path_at at;
+		int err = walker_find(&transaction->walker, stages->items[i], &at);
 
-		if (err == 0 && cursor_mode(&transaction->cursor, stages->items[i]))
-			err = directory_remove(spot.directory, spot.name);
+		if (err == 0 && walker_mode(&transaction->walker, stages->items[i]))
+			err = directory_remove(at.directory, at.name);
 		if (err < 0 && !is_missing(err))
 			return transaction_fail(transaction, err, "remove", stages->items[i]);
 	}
@@ -210,7 +210,7 @@ static int give_up(struct transaction *transaction)
 	if (phase == PHASE_FINISHING)
 		err = commit_replace_layer(transaction);
 	else if (phase != PHASE_STAGING)
-		err = retreat_all(transaction);
+		err = rollback_all(transaction);
 	if (err < 0)
 		return err;
 	if (phase != PHASE_STAGING && phase != PHASE_FINISHING)
@@ -231,7 +231,7 @@ static int resume(struct transaction *transaction)
 	for (size_t i = 0; i < plan->stages.count && plan->phase != PHASE_FINISHING; i++) {
 		const char *stage = plan->stages.items[i];
 		int err =
-			cursor_open_directory(&transaction->cursor, stage, &transaction->stages[i]);
+			walker_open_directory(&transaction->walker, stage, &transaction->stages[i]);
 
 		if (err < 0 && !is_missing(err))
 			return transaction_fail(transaction, err, "open", stage);
@@ -248,7 +248,7 @@ static int resume(struct transaction *transaction)
 	bool had_begun = plan->phase != PHASE_STAGING;
 
 	if (!had_begun)
-		nursery_remove_strays(transaction);
+		template_dir_remove_strays(transaction);
 	if (plan->phase > PHASE_FINISHING ||
 	    (had_begun ? roll_forward(transaction) : call_off(transaction)) < 0)
 		return give_up(transaction);

@@ -14,7 +14,7 @@ struct transaction {
 	struct plan *plan;
 	struct host_fd apply;
 	struct host_fd *stages;
-	struct cursor cursor;
+	struct walker walker;
 	size_t saved; /* how many files have been copied to `plan->saved` */
 	bool keeps_sandbox;
 	bool is_resumed;
@@ -40,13 +40,13 @@ bool transaction_is_staged(const struct transaction *transaction, const struct s
 int transaction_remove_stages(struct transaction *transaction);
 int stage_all(struct transaction *transaction, struct review *review);
 int commit_all(struct transaction *transaction);
-/* The three parts of its last phase. The first gives times to the files that have been placed. */
+/* Gives times to the files that have been placed. */
 void commit_give_times(struct transaction *transaction);
 /* Removes the stages, and gives directories their modes. */
 int commit_tidy(struct transaction *transaction);
 int commit_replace_layer(struct transaction *transaction);
 /* Puts back the host's files that the apply has moved. */
-int retreat_all(struct transaction *transaction);
+int rollback_all(struct transaction *transaction);
 
 /* Rewrites the layer, in memory, as what is to remain over the host as it will be. */
 int remainder_build(struct review *review);

@@ -9,10 +9,10 @@
 
 #define PIN_DIRECTORY (O_PATH | O_DIRECTORY | O_NOFOLLOW)
 
-void cursor_reset(struct cursor *cursor)
+void walker_reset(struct walker *walker)
 {
-	host_fd_close(&cursor->directory);
-	text_replace(&cursor->path, NULL);
+	host_fd_close(&walker->directory);
+	text_replace(&walker->path, NULL);
 }
 
 static int descend(struct host_fd *directory, const char *name, bool make)
@@ -28,79 +28,79 @@ static int descend(struct host_fd *directory, const char *name, bool make)
 }
 
 /* The root's path is empty here. */
-static int move_to(struct cursor *cursor, const char *path, size_t length, bool make)
+static int move_to(struct walker *walker, const char *path, size_t length, bool make)
 {
-	size_t known = cursor->path ? strlen(cursor->path) : 0;
-	bool is_below = cursor->path && known <= length && path[known] == '/' &&
-			memcmp(path, cursor->path, known) == 0;
+	size_t known = walker->path ? strlen(walker->path) : 0;
+	bool is_below = walker->path && known <= length && path[known] == '/' &&
+			memcmp(path, walker->path, known) == 0;
 
 	if (is_below && known == length)
 		return 0;
 
 	size_t start = is_below ? known : 0;
 	scoped_free char *names = must_have(strndup(path + start, length - start));
-	scoped_fd directory = is_below ? host_fd_move(&cursor->directory) : HOST_FD_NONE;
+	scoped_fd directory = is_below ? host_fd_move(&walker->directory) : HOST_FD_NONE;
 	int err = is_below ? 0 : host_fd_open("/", PIN_DIRECTORY, &directory);
 	char *rest = NULL;
 
-	cursor_reset(cursor);
+	walker_reset(walker);
 	for (char *name = strtok_r(names, "/", &rest); name && err == 0;
 	     name = strtok_r(NULL, "/", &rest))
 		err = text_equal(name, "..") ? -EINVAL : descend(&directory, name, make);
 	if (err == 0)
-		*cursor =
-			(struct cursor){must_have(strndup(path, length)), host_fd_move(&directory)};
+		*walker =
+			(struct walker){must_have(strndup(path, length)), host_fd_move(&directory)};
 	return err;
 }
 
-static int locate(struct cursor *cursor, const char *path, bool make, struct spot *out)
+static int locate(struct walker *walker, const char *path, bool make, struct path_at *out)
 {
 	const char *slash = strrchr(path, '/');
-	int err = path[0] == '/' ? move_to(cursor, path, (size_t)(slash - path), make) : -EINVAL;
+	int err = path[0] == '/' ? move_to(walker, path, (size_t)(slash - path), make) : -EINVAL;
 
 	if (err == 0)
-		*out = (struct spot){cursor->directory, slash[1] ? slash + 1 : "."};
+		*out = (struct path_at){walker->directory, slash[1] ? slash + 1 : "."};
 	return err;
 }
 
-int cursor_find(struct cursor *cursor, const char *path, struct spot *out)
+int walker_find(struct walker *walker, const char *path, struct path_at *out)
 {
-	return locate(cursor, path, false, out);
+	return locate(walker, path, false, out);
 }
 
-int cursor_make_way(struct cursor *cursor, const char *path, struct spot *out)
+int walker_make_way(struct walker *walker, const char *path, struct path_at *out)
 {
-	return locate(cursor, path, true, out);
+	return locate(walker, path, true, out);
 }
 
-int cursor_stat(struct cursor *cursor, const char *path, struct statx *out)
+int walker_stat(struct walker *walker, const char *path, struct statx *out)
 {
-	struct spot spot;
-	int err = cursor_find(cursor, path, &spot);
+	struct path_at at;
+	int err = walker_find(walker, path, &at);
 
 	*out = (struct statx){0};
 	if (err != 0)
 		return is_missing(err) ? 0 : err;
-	err = (int)checked(statx(spot.directory.raw, spot.name, AT_SYMLINK_NOFOLLOW,
+	err = (int)checked(statx(at.directory.raw, at.name, AT_SYMLINK_NOFOLLOW,
 				 STATX_BASIC_STATS | STATX_MNT_ID, out));
 	/* No file has a name that its file system refuses. */
 	return is_missing(err) || err == -ENAMETOOLONG || err == -EINVAL || err == -EILSEQ ? 0
 											   : err;
 }
 
-mode_t cursor_mode(struct cursor *cursor, const char *path)
+mode_t walker_mode(struct walker *walker, const char *path)
 {
 	struct statx status;
 
-	return cursor_stat(cursor, path, &status) == 0 ? status.stx_mode : 0;
+	return walker_stat(walker, path, &status) == 0 ? status.stx_mode : 0;
 }
 
-static int open_name(struct cursor *cursor, const char *path, int flags, struct host_fd *out)
+static int open_name(struct walker *walker, const char *path, int flags, struct host_fd *out)
 {
-	struct spot spot;
-	int err = cursor_find(cursor, path, &spot);
+	struct path_at at;
+	int err = walker_find(walker, path, &at);
 
-	return err != 0 ? err : host_fd_open_at(spot.directory, spot.name, flags | O_NOFOLLOW, out);
+	return err != 0 ? err : host_fd_open_at(at.directory, at.name, flags | O_NOFOLLOW, out);
 }
 
 static char *link_to(struct host_fd pin)
@@ -108,11 +108,11 @@ static char *link_to(struct host_fd pin)
 	return text_format("/proc/self/fd/%d", pin.raw);
 }
 
-int cursor_open_file(struct cursor *cursor, const char *path, struct host_fd *out)
+int walker_open_file(struct walker *walker, const char *path, struct host_fd *out)
 {
 	scoped_fd pin = HOST_FD_NONE;
 	struct stat status;
-	int err = open_name(cursor, path, O_PATH, &pin);
+	int err = open_name(walker, path, O_PATH, &pin);
 
 	if (err < 0)
 		return err;
@@ -124,45 +124,45 @@ int cursor_open_file(struct cursor *cursor, const char *path, struct host_fd *ou
 	return S_ISREG(status.st_mode) ? host_fd_open(link, O_RDONLY, out) : -EINVAL;
 }
 
-ssize_t cursor_read_file(struct cursor *cursor, const char *path, size_t limit, char **out)
+ssize_t walker_read_file(struct walker *walker, const char *path, size_t limit, char **out)
 {
 	scoped_fd file = HOST_FD_NONE;
-	int err = cursor_open_file(cursor, path, &file);
+	int err = walker_open_file(walker, path, &file);
 
 	return err < 0 ? err : host_fd_read_all(file, limit, out);
 }
 
-int cursor_read_link(struct cursor *cursor, const char *path, char **out)
+int walker_read_link(struct walker *walker, const char *path, char **out)
 {
 	char text[PATH_MAX];
-	struct spot spot;
-	int err = cursor_find(cursor, path, &spot);
+	struct path_at at;
+	int err = walker_find(walker, path, &at);
 
 	if (err == 0)
-		err = read_link_at(spot.directory, spot.name, text);
+		err = read_link_at(at.directory, at.name, text);
 	if (err < 0)
 		return err;
 	*out = text_copy(text);
 	return 0;
 }
 
-int cursor_open_directory(struct cursor *cursor, const char *path, struct host_fd *out)
+int walker_open_directory(struct walker *walker, const char *path, struct host_fd *out)
 {
-	return open_name(cursor, path, O_RDONLY | O_DIRECTORY, out);
+	return open_name(walker, path, O_RDONLY | O_DIRECTORY, out);
 }
 
-int cursor_list(struct cursor *cursor, const char *path, struct text_list *names)
+int walker_list(struct walker *walker, const char *path, struct text_list *names)
 {
 	scoped_fd directory = HOST_FD_NONE;
-	int err = cursor_open_directory(cursor, path, &directory);
+	int err = walker_open_directory(walker, path, &directory);
 
 	return err < 0 ? err : directory_list(directory, names);
 }
 
-int cursor_set_mode(struct cursor *cursor, const char *path, mode_t mode)
+int walker_set_mode(struct walker *walker, const char *path, mode_t mode)
 {
 	scoped_fd pin = HOST_FD_NONE;
-	int err = open_name(cursor, path, PIN_DIRECTORY, &pin);
+	int err = open_name(walker, path, PIN_DIRECTORY, &pin);
 
 	if (err < 0)
 		return err;

@@ -14,41 +14,41 @@
 #include "layer/record.h"
 
 /* Remembers the last directory, since paths come in order. */
-struct cursor {
+struct walker {
 	char *path;
 	struct host_fd directory;
 };
 
-#define CURSOR_NONE ((struct cursor){.directory = HOST_FD_NONE})
-#define scoped_cursor __attribute__((cleanup(cursor_reset))) struct cursor
+#define WALKER_NONE ((struct walker){.directory = HOST_FD_NONE})
+#define scoped_walker __attribute__((cleanup(walker_reset))) struct walker
 
-/* A name in a directory. Both are borrowed, the directory until the cursor is next used. */
-struct spot {
+/* A name in a directory. Both are borrowed, the directory until the walker is next used. */
+struct path_at {
 	struct host_fd directory;
 	const char *name;
 };
 
-void cursor_reset(struct cursor *cursor);
+void walker_reset(struct walker *walker);
 
-int cursor_find(struct cursor *cursor, const char *path, struct spot *out);
-/* As cursor_find(), and makes the directories that are missing. */
-int cursor_make_way(struct cursor *cursor, const char *path, struct spot *out);
+int walker_find(struct walker *walker, const char *path, struct path_at *out);
+/* As walker_find(), and makes the directories that are missing. */
+int walker_make_way(struct walker *walker, const char *path, struct path_at *out);
 
 /* Succeeds with a zeroed status if nothing is there. */
-int cursor_stat(struct cursor *cursor, const char *path, struct statx *out);
+int walker_stat(struct walker *walker, const char *path, struct statx *out);
 /* The type and permissions; 0 if nothing can be seen there. */
-mode_t cursor_mode(struct cursor *cursor, const char *path);
+mode_t walker_mode(struct walker *walker, const char *path);
 
 /* Regular files only: anything else gives -EINVAL without being opened. */
-int cursor_open_file(struct cursor *cursor, const char *path, struct host_fd *out);
+int walker_open_file(struct walker *walker, const char *path, struct host_fd *out);
 /* As host_fd_read_all(). */
-ssize_t cursor_read_file(struct cursor *cursor, const char *path, size_t limit, char **out);
-int cursor_read_link(struct cursor *cursor, const char *path, char **out);
+ssize_t walker_read_file(struct walker *walker, const char *path, size_t limit, char **out);
+int walker_read_link(struct walker *walker, const char *path, char **out);
 
-int cursor_open_directory(struct cursor *cursor, const char *path, struct host_fd *out);
-int cursor_list(struct cursor *cursor, const char *path, struct text_list *names);
+int walker_open_directory(struct walker *walker, const char *path, struct host_fd *out);
+int walker_list(struct walker *walker, const char *path, struct text_list *names);
 /* Of a directory, even one that may not be read. */
-int cursor_set_mode(struct cursor *cursor, const char *path, mode_t mode);
+int walker_set_mode(struct walker *walker, const char *path, mode_t mode);
 
 /* In the form in which the journal remembers a file. */
 struct baseline baseline_of(const struct statx *status);

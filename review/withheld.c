@@ -9,29 +9,29 @@ const char withheld_copy_refusal[] =
 
 struct withheld {
 	struct withhold_rule rule;
-	struct id_map surveyed; /* the hashes of directories' paths */
+	struct id_map scaned; /* the hashes of directories' paths */
 };
 
-static struct withheld *state_of(struct scene *scene)
+static struct withheld *state_of(struct merged_tree *merged)
 {
-	if (!scene->withheld) {
-		scene->withheld = must_have(calloc(1, sizeof(struct withheld)));
-		withhold_rule_init(&scene->withheld->rule, &scene->deny_rules, git_read_committed,
+	if (!merged->withheld) {
+		merged->withheld = must_have(calloc(1, sizeof(struct withheld)));
+		withhold_rule_init(&merged->withheld->rule, &merged->deny_rules, git_read_committed,
 				   NULL);
 	}
-	return scene->withheld;
+	return merged->withheld;
 }
 
 /* A guest passes these directories on its way to the file, and so a run would know their links. */
-static void survey_way_to(struct scene *scene, const char *path)
+static void scan_way_to(struct merged_tree *merged, const char *path)
 {
-	struct withheld *state = state_of(scene);
-	const char *top = scene->layer->target ? scene->layer->target : "/";
+	struct withheld *state = state_of(merged);
+	const char *top = merged->layer->target ? merged->layer->target : "/";
 
 	for (scoped_free char *directory = path_parent(path);
-	     !id_map_get(&state->surveyed, alias_of_name(directory));
+	     !id_map_get(&state->scaned, alias_of_name(directory));
 	     text_replace(&directory, path_parent(directory))) {
-		if (id_map_put(&state->surveyed, alias_of_name(directory), state) < 0)
+		if (id_map_put(&state->scaned, alias_of_name(directory), state) < 0)
 			must_have(NULL);
 		if (text_equal(directory, top)) {
 			withhold_rule_survey_project(&state->rule, directory, NULL);
@@ -41,54 +41,55 @@ static void survey_way_to(struct scene *scene, const char *path)
 	}
 }
 
-static enum verdict judge(struct scene *scene, const char *path, struct wire_writer *copy)
+static enum verdict judge(struct merged_tree *merged, const char *path, struct wire_writer *copy)
 {
 	scoped_fd file = HOST_FD_NONE;
 
-	if (cursor_open_file(&scene->cursor, path, &file) < 0)
+	if (walker_open_file(&merged->walker, path, &file) < 0)
 		return VERDICT_DENIED;
-	return withhold_rule_judge(&state_of(scene)->rule,
+	return withhold_rule_judge(&state_of(merged)->rule,
 				   &(struct withhold_subject){path, file, NULL}, copy);
 }
 
-bool withheld_covers(struct scene *scene, const char *path, const struct statx *status)
+bool withheld_covers(struct merged_tree *merged, const char *path, const struct statx *status)
 {
 	scoped_writer copy = {0};
 
-	if (deny_rules_match(&scene->deny_rules, path))
+	if (deny_rules_match(&merged->deny_rules, path))
 		return true;
-	survey_way_to(scene, path);
-	return withhold_rule_suspects(&state_of(scene)->rule, path, status->stx_mode,
+	scan_way_to(merged, path);
+	return withhold_rule_suspects(&state_of(merged)->rule, path, status->stx_mode,
 				      status->stx_size, file_id_of(status)) &&
-	       judge(scene, path, &copy) >= VERDICT_REDACTED;
+	       judge(merged, path, &copy) >= VERDICT_REDACTED;
 }
 
-bool withheld_covers_path(struct scene *scene, const char *path)
+bool withheld_covers_path(struct merged_tree *merged, const char *path)
 {
 	struct statx status;
 
-	if (cursor_stat(&scene->cursor, path, &status) < 0 || !S_ISREG(status.stx_mode))
-		return deny_rules_match(&scene->deny_rules, path);
-	return withheld_covers(scene, path, &status);
+	if (walker_stat(&merged->walker, path, &status) < 0 || !S_ISREG(status.stx_mode))
+		return deny_rules_match(&merged->deny_rules, path);
+	return withheld_covers(merged, path, &status);
 }
 
-bool withheld_copy_is_kept(struct scene *scene, const char *path, const struct seen *guest)
+bool withheld_copy_is_kept(struct merged_tree *merged, const char *path,
+			   const struct merged_file *guest)
 {
 	scoped_writer copy = {0};
 	scoped_free char *content = NULL;
 
-	survey_way_to(scene, path);
+	scan_way_to(merged, path);
 	return S_ISREG(guest->mode) && !guest->withheld &&
-	       verdict_alters(judge(scene, path, &copy)) &&
-	       seen_read(scene, guest, copy.size, &content) == (ssize_t)copy.size &&
+	       verdict_alters(judge(merged, path, &copy)) &&
+	       merged_read(merged, guest, copy.size, &content) == (ssize_t)copy.size &&
 	       (copy.size == 0 || memcmp(content, copy.data, copy.size) == 0);
 }
 
-void withheld_free(struct scene *scene)
+void withheld_free(struct merged_tree *merged)
 {
-	if (!scene->withheld)
+	if (!merged->withheld)
 		return;
-	withhold_rule_free(&scene->withheld->rule);
-	id_map_free(&scene->withheld->surveyed);
-	free(move_pointer(&scene->withheld));
+	withhold_rule_free(&merged->withheld->rule);
+	id_map_free(&merged->withheld->scaned);
+	free(move_pointer(&merged->withheld));
 }

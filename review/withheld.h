@@ -4,9 +4,9 @@
 #include "review/merged.h"
 
 /* Whether the guest gets nothing, or an altered copy, for the host's regular file at `path`. */
-bool withheld_covers(struct scene *scene, const char *path, const struct statx *status);
+bool withheld_covers(struct merged_tree *merged, const char *path, const struct statx *status);
 /* The same, whatever the host has there. */
-bool withheld_covers_path(struct scene *scene, const char *path);
+bool withheld_covers_path(struct merged_tree *merged, const char *path);
 
 enum copy_state {
 	NOT_A_COPY, /* the guest sees the host's file at `path` as it is, or not at all */
@@ -15,8 +15,9 @@ enum copy_state {
 };
 
 /* Whether `guest` has the content of the copy that stands in for the host's file at `path`. */
-bool withheld_copy_is_kept(struct scene *scene, const char *path, const struct seen *guest);
+bool withheld_copy_is_kept(struct merged_tree *merged, const char *path,
+			   const struct merged_file *guest);
 
-void withheld_free(struct scene *scene);
+void withheld_free(struct merged_tree *merged);
 
 extern const char withheld_copy_refusal[];

@@ -37,7 +37,7 @@ static int open_named(const struct state *state, const char *name, struct sandbo
 
 static bool is_real(const struct sandbox *sandbox)
 {
-	return sandbox->running || !sandbox_is_hollow(sandbox);
+	return sandbox->running || !sandbox_is_unused(sandbox);
 }
 
 void catalog_list(const struct state *state, struct text_list *names)

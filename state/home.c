@@ -1,4 +1,4 @@
-/* flock(2) on a home is held while it is changed, and a beacon while a run shows it. */
+/* flock(2) on a home is held while it is changed, and a record lock while a run shows it. */
 #include "state/home.h"
 
 #include <string.h>

@@ -72,11 +72,11 @@ void sandbox_unlock(struct sandbox *sandbox)
 	flock(sandbox->directory.raw, LOCK_UN);
 }
 
-int sandbox_light_beacon(struct sandbox *sandbox)
+int sandbox_mark_running(struct sandbox *sandbox)
 {
-	int err = directory_open(sandbox->directory, ".", &sandbox->beacon);
+	int err = directory_open(sandbox->directory, ".", &sandbox->running_mark);
 
-	return err < 0 ? err : directory_mark_in_use(sandbox->beacon);
+	return err < 0 ? err : directory_mark_in_use(sandbox->running_mark);
 }
 
 static char *generate_name(void)
@@ -117,7 +117,7 @@ int sandbox_create(const struct state *state, bool transient, const char *name, 
 	return err;
 }
 
-bool sandbox_is_hollow(const struct sandbox *sandbox)
+bool sandbox_is_unused(const struct sandbox *sandbox)
 {
 	scoped_list names = {0};
 
@@ -142,13 +142,13 @@ bool sandbox_is_hollow(const struct sandbox *sandbox)
 
 time_t sandbox_last_used(const struct sandbox *sandbox)
 {
-	static const char *const witnesses[] = {"info", "journal"};
+	static const char *const files[] = {"info", "journal"};
 	time_t latest = 0;
 
-	for (size_t i = 0; i < ARRAY_LENGTH(witnesses); i++) {
+	for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
 		struct stat status;
 
-		if (fstatat(sandbox->directory.raw, witnesses[i], &status, 0) == 0)
+		if (fstatat(sandbox->directory.raw, files[i], &status, 0) == 0)
 			latest = MAX(latest, status.st_mtime);
 	}
 	return latest;
@@ -193,13 +193,13 @@ int sandbox_remove(struct sandbox *sandbox)
 	/* On a full disk moving may fail, and removing must work then most of all. */
 	bool moved = !sandbox->transient && move(sandbox, true, spare) == 0;
 
-	host_fd_close(&sandbox->beacon);
+	host_fd_close(&sandbox->running_mark);
 	return directory_remove(sandbox->parent, moved ? spare : sandbox->name);
 }
 
 void sandbox_close(struct sandbox *sandbox)
 {
-	host_fd_close(&sandbox->beacon);
+	host_fd_close(&sandbox->running_mark);
 	host_fd_close(&sandbox->directory);
 	host_fd_close(&sandbox->parent);
 	free(sandbox->name);

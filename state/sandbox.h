@@ -2,9 +2,9 @@
  * A sandbox's directory in the state directory.
  *
  * Whoever may change it holds flock(2) on it. A run shares that lock with its supervisor, so the
- * lock outlasts every guest. The launcher alone also holds a record lock, the beacon, which others
- * can see without taking anything: with it the sandbox is running, and without it the holder of the
- * lock is another command, or a supervisor that is dying, and is worth waiting for.
+ * lock outlasts every guest. The launcher alone also holds a record lock, the running mark, which
+ * others can see without taking anything: with it the sandbox is running, and without it the holder
+ * of the lock is another command, or a supervisor that is dying, and is worth waiting for.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 struct sandbox {
 	struct host_fd parent;
 	struct host_fd directory;
-	struct host_fd beacon;
+	struct host_fd running_mark;
 	char *name;
 	char *path;
 	struct info info;
@@ -24,12 +24,12 @@ struct sandbox {
 
 #define SANDBOX_NONE       \
 	((struct sandbox){ \
-		.parent = HOST_FD_NONE, .directory = HOST_FD_NONE, .beacon = HOST_FD_NONE})
+		.parent = HOST_FD_NONE, .directory = HOST_FD_NONE, .running_mark = HOST_FD_NONE})
 #define scoped_sandbox __attribute__((cleanup(sandbox_close))) struct sandbox
 
-/* These two fill `out`, which the caller closes after a failure too. They do not read the info. */
+/* Does not read the info. The caller closes `out` after a failure too. */
 int sandbox_open(const struct state *state, bool transient, const char *name, struct sandbox *out);
-/* Makes an empty one, locked; under a generated name if `name` is NULL. */
+/* Makes an empty one, locked; under a generated name if `name` is NULL. `out` is as above. */
 int sandbox_create(const struct state *state, bool transient, const char *name,
 		   struct sandbox *out);
 
@@ -41,13 +41,13 @@ int sandbox_lock(struct sandbox *sandbox, bool wait);
 void sandbox_unlock(struct sandbox *sandbox);
 
 /* Shows the locked sandbox as running, until it is closed. */
-int sandbox_light_beacon(struct sandbox *sandbox);
+int sandbox_mark_running(struct sandbox *sandbox);
 
 /*
  * Whether nothing was ever stored in it, as when cordon was killed before the command started, or
  * the power failed before the sandbox had reached the disk.
  */
-bool sandbox_is_hollow(const struct sandbox *sandbox);
+bool sandbox_is_unused(const struct sandbox *sandbox);
 
 /* When it was last run or changed. */
 time_t sandbox_last_used(const struct sandbox *sandbox);

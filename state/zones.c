@@ -15,7 +15,7 @@ static const char *const system_paths[] = {
 	"/opt", "/run", "/sbin", "/usr", "/var",   "/usr/local", NULL,
 };
 
-/* The rest are patterns for one name. These two count at any depth. */
+/* From here on, the patterns are for one name. Caches and temporary names count at any depth. */
 static const char *const cache_names[] = {
 	"__pycache__", "*.pyc", ".cache", ".*[-_]cache", ".eslintcache", ".hypothesis",
 	".pnpm-store", ".tox",	".nox",	  ".vite",	 ".vite-temp",	 NULL,

@@ -90,7 +90,7 @@ void results_collect(const struct policy *policy, struct setup *setup, struct ou
 	if (!policy->remove || !taken)
 		keep |= count_changes(sandbox, outcome);
 	if (!policy->remove && policy->name)
-		keep |= !sandbox_is_hollow(sandbox);
+		keep |= !sandbox_is_unused(sandbox);
 
 	int err = keep ? sandbox_keep(sandbox) : sandbox_remove(sandbox);
 

@@ -80,7 +80,7 @@ static int lock_existing(const struct state *state, const char *name, struct san
 		err = sandbox_lock(out, true);
 	if (err < 0)
 		return err;
-	if (!sandbox_is_hollow(out))
+	if (!sandbox_is_unused(out))
 		return review_recover(out);
 	err = sandbox_remove(out);
 	return err < 0 ? err : -ENOENT;
@@ -204,7 +204,7 @@ static int note_run(struct sandbox *sandbox, const struct policy *policy,
 		err = info_note_command(sandbox->directory, info, words);
 	if (err == 0)
 		err = info_write(sandbox->directory, info);
-	return err < 0 ? err : sandbox_light_beacon(sandbox);
+	return err < 0 ? err : sandbox_mark_running(sandbox);
 }
 
 /* A name may be taken in either of two directories, so those who choose one take turns. */
@@ -233,7 +233,7 @@ int claim_sandbox(const struct state *state, const struct policy *policy,
 	if (err < 0)
 		return err;
 	err = note_run(out, policy, layout, command);
-	if (err < 0 && sandbox_is_hollow(out))
+	if (err < 0 && sandbox_is_unused(out))
 		sandbox_remove(out);
 	return err < 0 ? refuse_creation(state, err, problem) : 0;
 }

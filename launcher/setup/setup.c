@@ -29,7 +29,7 @@ static int save_rules(struct setup *setup, const struct policy *policy, struct p
 		    "cannot note the rules in '%s': %s; set CORDON_STATE_DIR to a writable "
 		    "directory with free space",
 		    setup->sandbox.path, strerror(-err));
-	if (sandbox_is_hollow(&setup->sandbox))
+	if (sandbox_is_unused(&setup->sandbox))
 		sandbox_remove(&setup->sandbox);
 	return err;
 }
