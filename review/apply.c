@@ -115,8 +115,8 @@ static bool report_obstacles(struct review *review, struct git_plan *git,
 
 struct result {
 	struct tally applied;
-	size_t ignored; /* these two stay in the sandbox */
-	size_t others;
+	size_t ignored; /* stay in the sandbox */
+	size_t others;	/* stay in the sandbox */
 	size_t specials;
 	size_t outside;
 };
