@@ -44,6 +44,8 @@ static void view_decode(struct wire_reader *in, struct view *view)
 	view->image = wire_get_string(in);
 	if (!view->image[0])
 		view->image = NULL;
+	view->mounts = wire_get_string(in);
+	view->mountinfo = wire_get_string(in);
 	view->secret_names = wire_get_list(in);
 	view->shares_files = wire_get_u8(in);
 	view->deny_rules.items =

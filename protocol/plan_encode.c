@@ -39,6 +39,8 @@ static void view_encode(const struct view *view, struct wire_writer *out)
 	wire_put_u64(out, view->state.device);
 	wire_put_u64(out, view->state.inode);
 	wire_put_string(out, view->image ? view->image : "");
+	wire_put_string(out, view->mounts);
+	wire_put_string(out, view->mountinfo);
 	wire_put_list(out, view->secret_names);
 	wire_put_u8(out, view->shares_files);
 	put_deny_rules(&view->deny_rules, out);

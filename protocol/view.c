@@ -48,6 +48,22 @@ static const struct {
 	{"/sys/kernel/mm/transparent_hugepage", NULL},
 };
 
+static const char mounts[] = "cordon / cordon rw,nosuid 0 0\n"
+			     "proc /proc proc rw,nosuid 0 0\n"
+			     "sysfs /sys sysfs rw,nosuid 0 0\n"
+			     "devtmpfs /dev devtmpfs rw,nosuid 0 0\n"
+			     "devpts /dev/pts devpts rw,nosuid 0 0\n"
+			     "tmpfs /dev/shm tmpfs rw,nosuid 0 0\n";
+
+_Static_assert(FIRST_SYNTHETIC_MINOR == 1048320, "the devices below count up from it");
+
+static const char mountinfo[] = "/ / rw,nosuid - cordon cordon rw\n"
+				"2 1 0:1048321 / /proc rw,nosuid - proc proc rw\n"
+				"3 1 0:1048322 / /sys rw,nosuid - sysfs sysfs rw\n"
+				"4 1 0:1048323 / /dev rw,nosuid - devtmpfs devtmpfs rw\n"
+				"5 1 0:1048324 / /dev/pts rw,nosuid - devpts devpts rw\n"
+				"6 1 0:1048325 / /dev/shm rw,nosuid - tmpfs tmpfs rw\n";
+
 /* A path is longer than those that it lies under. Among equals, the given order stands. */
 static int compare_parts(const void *left_slot, const void *right_slot)
 {
@@ -69,6 +85,8 @@ struct view view_complete(const struct view *view)
 		must_have(calloc(view->count + 1, sizeof(const struct view_part *)));
 	struct view complete = *view;
 
+	complete.mounts = mounts;
+	complete.mountinfo = mountinfo;
 	complete.parts = parts;
 	complete.count = 0;
 	for (size_t i = 0; i < ARRAY_LENGTH(kernel_files); i++)

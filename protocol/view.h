@@ -50,6 +50,10 @@ struct view_hidden {
 	ino_t inode;
 };
 
+enum {
+	FIRST_SYNTHETIC_MINOR = 0xfff00, /* of the devices that /proc, /sys and /dev claim */
+};
+
 struct view {
 	const struct view_part *parts;
 	size_t count;
@@ -58,6 +62,11 @@ struct view {
 	char *const *secret_names; /* with `shares_files`, as in protocol/candidates.h */
 	bool shares_files;
 	const char *image; /* if not NULL, the VIEW_SYSTEM parts are its entries, and show all */
+
+	/* view_complete() sets the rest. */
+	const char *mounts; /* the text of /proc/PID/mounts */
+	const char
+		*mountinfo; /* that of /proc/PID/mountinfo, from after the root's device number */
 };
 
 /*

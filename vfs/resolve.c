@@ -1,7 +1,5 @@
 #include "vfs/resolve.h"
 
-#include <string.h>
-
 #include "vfs/lower/aliases.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/overlay/change.h"

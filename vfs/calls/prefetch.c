@@ -3,7 +3,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "vfs/lower/aliases.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/listing.h"

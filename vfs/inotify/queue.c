@@ -1,6 +1,5 @@
 #include "vfs/inotify/queue.h"
 
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>

@@ -1,7 +1,5 @@
 #include "vfs/lower/denied.h"
 
-#include <string.h>
-
 const char *entry_host_path(const struct entry *entry, char *buffer, size_t size)
 {
 	char *start = buffer + size - 1;

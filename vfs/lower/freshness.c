@@ -8,7 +8,6 @@
 
 #include "base/monotonic.h"
 #include "base/seqpacket.h"
-#include "base/text.h"
 #include "vfs/api/events.h"
 #include "vfs/lower/host_events.h"
 #include "vfs/lower/origin.h"

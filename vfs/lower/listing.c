@@ -1,7 +1,6 @@
 #include "vfs/lower/listing.h"
 
 #include <dirent.h>
-#include <string.h>
 
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/origin.h"

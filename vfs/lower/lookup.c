@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/text.h"
 #include "vfs/lower/attributes.h"
 #include "vfs/lower/denied.h"
 #include "vfs/lower/lost_links.h"
@@ -227,8 +226,7 @@ struct lease lookup_lease_names(struct node *node)
 	struct host_pin host;
 	struct statx status;
 
-	/* The attributes tell whether it was edited lately, and a new watch is to cover them too.
-	 */
+	/* The attributes tell of a recent edit, and a new watch is to cover them too. */
 	if (node && lease.expires && !node->from_view &&
 	    (is_new || !cache_is_current(vfs.generations, node->lower.expires)) &&
 	    origin_directory(node, &host) == 0 && stat_descriptor(host.fd, &status) == 0 &&

@@ -1,7 +1,6 @@
 /* Outside a run, layer/load.c makes the same checks. */
 #include "vfs/overlay/replay.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "vfs/lower/lost_links.h"

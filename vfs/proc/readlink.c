@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "vfs/proc/proc.h"
 
 static int external_name(const struct descriptor *descriptor, char out[PATH_MAX])

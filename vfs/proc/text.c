@@ -3,20 +3,11 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "base/text.h"
 #include "vfs/tree/descriptor.h"
 
 /* smaps for the 65,530 mappings that Linux allows by default. Past it: EFBIG. */
 enum {
 	TEXT_LIMIT = 64 << 20
-};
-
-static const struct {
-	const char *path;
-	const char *type;
-} mount_points[] = {
-	{"/", "cordon"},      {"/proc", "proc"},      {"/sys", "sysfs"},
-	{"/dev", "devtmpfs"}, {"/dev/pts", "devpts"}, {"/dev/shm", "tmpfs"},
 };
 
 static char scratch_path[PATH_MAX];
@@ -192,21 +183,14 @@ int proc_write_cgroup(UNUSED pid_t tid, UNUSED const char *name, struct wire_wri
 
 int proc_write_mounts(UNUSED pid_t tid, UNUSED const char *name, struct wire_writer *out)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(mount_points); i++)
-		wire_print(out, "%s %s %s rw,nosuid 0 0\n", mount_points[i].type,
-			   mount_points[i].path, mount_points[i].type);
+	wire_print(out, "%s", vfs.view.mounts);
 	return 0;
 }
 
 int proc_write_mountinfo(UNUSED pid_t tid, UNUSED const char *name, struct wire_writer *out)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(mount_points); i++) {
-		dev_t device = i == 0 ? vfs.root->device : makedev(0, FIRST_SYNTHETIC_MINOR + i);
-
-		wire_print(out, "%zu %d %u:%u / %s rw,nosuid - %s %s rw\n", i + 1, i == 0 ? 0 : 1,
-			   major(device), minor(device), mount_points[i].path, mount_points[i].type,
-			   mount_points[i].type);
-	}
+	wire_print(out, "1 0 %u:%u %s", major(vfs.root->device), minor(vfs.root->device),
+		   vfs.view.mountinfo);
 	return 0;
 }
 

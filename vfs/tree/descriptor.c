@@ -1,7 +1,6 @@
 #include "vfs/tree/descriptor.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "vfs/tree/lookup_cache.h"
 

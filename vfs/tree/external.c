@@ -1,7 +1,6 @@
 #include "vfs/tree/external.h"
 
 #include <linux/magic.h>
-#include <string.h>
 #include <sys/mman.h>
 
 static struct inherited {

@@ -1,6 +1,5 @@
 #include "vfs/tree/lookup_cache.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -86,11 +85,6 @@ void cache_note_generations(void)
 		copy_generations(cache);
 }
 
-static struct cache_time time_for(struct timespec time)
-{
-	return (struct cache_time){time.tv_sec, time.tv_nsec};
-}
-
 static struct cache_status status_for(const struct node *node)
 {
 	const struct attributes *attr = &node->state.attr;
@@ -100,10 +94,10 @@ static struct cache_status status_for(const struct node *node)
 		.inode = node->inode,
 		.size = attr->size,
 		.blocks = attr->blocks,
-		.atime = time_for(attr->atime),
-		.mtime = time_for(attr->mtime),
-		.ctime = time_for(attr->ctime),
-		.birth = time_for(node->birth),
+		.atime = {attr->atime.tv_sec, attr->atime.tv_nsec},
+		.mtime = {attr->mtime.tv_sec, attr->mtime.tv_nsec},
+		.ctime = {attr->ctime.tv_sec, attr->ctime.tv_nsec},
+		.birth = {node->birth.tv_sec, node->birth.tv_nsec},
 		.links = attr->links,
 		.uid = attr->uid,
 		.gid = attr->gid,

@@ -1,7 +1,6 @@
 #include "vfs/tree/tree.h"
 
 #include <malloc.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/hash.h"

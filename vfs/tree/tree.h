@@ -210,10 +210,6 @@ struct vfs {
 
 extern struct vfs vfs;
 
-enum {
-	FIRST_SYNTHETIC_MINOR = 0xfff00, /* of the devices that /proc, /sys and /dev claim */
-};
-
 /* Inode numbers of synthetic files start here, below those of the scratch layer. */
 #define FIRST_SYNTHETIC_INODE (UINT64_C(1) << 51)
 
