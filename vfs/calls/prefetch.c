@@ -119,7 +119,8 @@ static bool is_due(struct node *node, uint64_t expires)
 	const unsigned step =
 		is_expected && directory->prefetch.questions == 0 ? LEAST_QUESTIONS : 1;
 
-	if ((directory->prefetch.questions += step) != MAX(by_size, LEAST_QUESTIONS))
+	if (atomic_fetch_add(&directory->prefetch.questions, step) + step !=
+	    MAX(by_size, LEAST_QUESTIONS))
 		return false;
 	above->prefetch.fetched_below += node->mount->kind == MOUNT_TARGET;
 	return true;

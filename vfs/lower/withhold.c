@@ -207,7 +207,7 @@ int withhold_open(struct node *node, struct host_pin pin, int flags, struct host
 		return -EACCES;
 	if (node->verdict && node->verdict->answer.verdict == VERDICT_PENDING)
 		return -ESTALE;
-	if (!node->lower.substituted)
+	if (!node->verdict || !node->lower.substituted)
 		return host_open(pin, flags, out);
 
 	struct statx copy;

@@ -91,7 +91,7 @@ static int claim(int flags, struct stand_in **stand_in, struct scratch_file *out
 		if (err == 0)
 			err = scratch_open(vfs.scratch, (*stand_in)->name, flags & O_NONBLOCK,
 					   &file);
-		if (err < 0)
+		if (err != 0)
 			return err;
 		if (tag_is_held(file, 0))
 			continue;
