@@ -63,11 +63,16 @@ void race(void (*flip)(void *subject, bool second), attempt_fn *attempt, void *s
 		sched_yield();
 
 	long start = now_ms();
+	bool succeeded = false;
 
-	for (int round = 0; goes_on(round, start) && !attempt(subject); round++)
-		continue;
+	for (int round = 0; goes_on(round, start) && !succeeded; round++)
+		succeeded = attempt(subject);
 	flipper.stop = true;
 	pthread_join(thread, NULL);
+	/* On a busy host, the flipper may have rested on the first version all the while. */
+	flip(subject, true);
+	if (!succeeded)
+		attempt(subject);
 }
 
 static void flip_bytes(void *subject, bool second)
