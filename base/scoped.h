@@ -1,7 +1,6 @@
-/* Memory and locks that scope releases, and the few macros that every module uses. */
+/* Memory that scope releases, and the few macros that every module uses. */
 #pragma once
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
@@ -27,19 +26,3 @@ static inline void *move_pointer(void *variable)
 	*(void **)variable = NULL;
 	return pointer;
 }
-
-static inline pthread_mutex_t *scoped_lock_take(pthread_mutex_t *mutex)
-{
-	pthread_mutex_lock(mutex);
-	return mutex;
-}
-
-static inline void scoped_lock_release(pthread_mutex_t **mutex)
-{
-	pthread_mutex_unlock(*mutex);
-}
-
-/* Holds the mutex to the end of the enclosing block. */
-#define scoped_lock(mutex)                                                           \
-	__attribute__((cleanup(scoped_lock_release), unused)) pthread_mutex_t *JOIN( \
-		held_, __LINE__) = scoped_lock_take(mutex)

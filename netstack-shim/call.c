@@ -24,7 +24,7 @@ struct call call_preview(struct net_caller caller)
 	const struct vfs_wait *wait = caller.task->wait;
 	bool waited_here = (uintptr_t)wait->word - (uintptr_t)words < sizeof(words);
 
-	pthread_mutex_lock(&sockets_lock);
+	lock_take(&sockets_lock);
 	return (struct call){caller.task, caller.program, waited_here ? wait->deadline : 0};
 }
 
@@ -40,7 +40,7 @@ void call_end(struct call *call)
 {
 	(void)call;
 	gc_sweep();
-	pthread_mutex_unlock(&sockets_lock);
+	lock_release(&sockets_lock);
 }
 
 int call_find(struct call *call, int fd, struct socket **out)
@@ -128,11 +128,11 @@ int call_hand_over(struct call *call, struct socket *socket, struct net_taker ta
 
 	/* Nothing closes the near end before a guest has it. */
 	socket->in_handover = true;
-	pthread_mutex_unlock(&sockets_lock);
+	lock_release(&sockets_lock);
 
 	int fd = taker.take(taker.self, near, peer.length ? &peer : NULL);
 
-	pthread_mutex_lock(&sockets_lock);
+	lock_take(&sockets_lock);
 	socket = socket_find(inode);
 	if (socket) {
 		socket->in_handover = false;

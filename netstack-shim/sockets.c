@@ -14,7 +14,7 @@ enum {
 	TCP_SEND_BUFFER = 2 << 20,
 };
 
-pthread_mutex_t sockets_lock = PTHREAD_MUTEX_INITIALIZER;
+struct lock sockets_lock = LOCK_INIT(LOCK_SOCKETS);
 static struct socket_table table;
 
 void sockets_init(uint64_t seed, size_t descriptor_limit)

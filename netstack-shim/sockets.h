@@ -14,6 +14,7 @@
 #include <sys/queue.h>
 
 #include "base/id_map.h"
+#include "base/lock.h"
 #include "netstack-shim/net.h"
 
 enum socket_state {
@@ -111,7 +112,7 @@ struct socket_table {
 	size_t descriptor_limit;
 };
 
-extern pthread_mutex_t sockets_lock;
+extern struct lock sockets_lock;
 
 void sockets_init(uint64_t seed, size_t descriptor_limit);
 /* Only sockets.c changes the table. */

@@ -198,7 +198,7 @@ static bool exclude_sessions(void)
 	clock_gettime(CLOCK_MONOTONIC, &deadline);
 	deadline.tv_sec += (deadline.tv_nsec + PATIENCE_NS) / 1000000000;
 	deadline.tv_nsec = (deadline.tv_nsec + PATIENCE_NS) % 1000000000;
-	if (pthread_rwlock_clockwrlock(&vfs.sessions, CLOCK_MONOTONIC, &deadline) == 0)
+	if (shared_lock_take_alone(&vfs.sessions, &deadline))
 		return true;
 	next_attempt = monotonic_ms() + POSTPONE_MS;
 	return false;
@@ -228,6 +228,6 @@ void reclaim_if_due(void)
 {
 	if (needs_upkeep() && exclude_sessions()) {
 		upkeep();
-		pthread_rwlock_unlock(&vfs.sessions);
+		shared_lock_release(&vfs.sessions);
 	}
 }

@@ -68,8 +68,8 @@ int vfs_create(const struct vfs_options *options, struct vfs_failure *failure)
 		.scratch = {HOST_FD_NONE},
 		.after_session = reclaim_if_due,
 		/* Otherwise a steady stream of sessions would keep reclaim() out for ever. */
-		.sessions = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-		.changes = PTHREAD_MUTEX_INITIALIZER,
+		.sessions = SHARED_LOCK_INIT(LOCK_VFS_SESSIONS),
+		.changes = LOCK_INIT(LOCK_VFS_CHANGES),
 		.journal = JOURNAL_NONE,
 		.last_id = ROOT_ID,
 	};
@@ -129,12 +129,12 @@ static int complete_scratch(void)
 
 int vfs_finish(bool *target_changed)
 {
-	pthread_rwlock_wrlock(&vfs.sessions);
+	shared_lock_take_alone(&vfs.sessions, NULL);
 	freshness_rest();
 	*target_changed = has_target_changed();
 
 	int err = complete_scratch();
 
-	pthread_rwlock_unlock(&vfs.sessions);
+	shared_lock_release(&vfs.sessions);
 	return err;
 }

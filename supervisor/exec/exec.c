@@ -178,6 +178,8 @@ bool exec_on_done(pid_t pid, void (*on_first)(struct task *task))
 		exec_free(&exec);
 		return false;
 	}
+
+	scoped_lock(&task->serving);
 	*exec_of(task) = exec;
 	task->filtered = caller->filtered;
 	task_retire(caller);

@@ -23,7 +23,7 @@ struct known_program {
 };
 
 /* This lock guards the channel to the launcher too. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INIT(LOCK_DIGESTS);
 static struct id_map known_programs; /* the host's files */
 
 static int ask_launcher(struct host_fd file, struct hashed_program *program,
@@ -79,11 +79,11 @@ static int identify_copy(struct host_fd *file, struct hashed_program *program)
 {
 	scoped_passed_fds copy = {0};
 
-	pthread_mutex_lock(&lock);
+	lock_take(&lock);
 
 	int err = ask_launcher(*file, program, &copy);
 
-	pthread_mutex_unlock(&lock);
+	lock_release(&lock);
 	if (err == 0)
 		err = copy.count == 1 ? memfds_note(copy.items[0]) : -EMFILE;
 	if (err < 0)

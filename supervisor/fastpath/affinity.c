@@ -21,7 +21,7 @@ enum {
 
 static struct {
 	bool is_enabled;
-	pthread_mutex_t lock; /* taken before a task's `hold` */
+	struct lock lock;
 	cpu_set_t all_cores;
 	cpu_set_t core;
 	_Atomic int64_t not_before;
@@ -32,7 +32,7 @@ static struct {
 	unsigned serial;
 	pid_t members[MOST_MEMBERS];
 	_Atomic size_t count; /* 0 while nothing is pinned */
-} pinned = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} pinned = {.lock = LOCK_INIT(LOCK_AFFINITY)};
 
 /* Whether its latest clone began while tasks were pinned, so that the child inherits the core. */
 TASK_LOCAL(atomic_bool, clones_pinned, NULL);

@@ -15,14 +15,14 @@ enum {
 struct task_record {
 	struct task task;
 	atomic_uint references;
-	pthread_mutex_t hold; /* guards changes to the rest */
+	struct lock hold; /* guards changes to the rest */
 	atomic_bool is_gone;
 	bool owns_id;
 	struct host_fd descriptors; /* its fd/ in /proc, once that is much used */
 	unsigned descriptor_lookups;
 };
 
-static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock table_lock = LOCK_INIT(LOCK_TASK_TABLE);
 static struct id_map table;
 static atomic_uint kept_directories;
 static struct task_local *locals;
@@ -95,11 +95,11 @@ struct task *task_create(pid_t tid, pid_t pid, struct vfs_context *context,
 			 .pid = pid,
 			 .loaded = program,
 			 .address_space = ++last_address_space,
-			 .serving = PTHREAD_MUTEX_INITIALIZER,
+			 .serving = LOCK_INIT(LOCK_TASK_SERVING),
 			 .caller = {context, &task->wait, pid, tid},
 			 .wait = VFS_WAIT_NONE},
 		.references = 1,
-		.hold = PTHREAD_MUTEX_INITIALIZER,
+		.hold = LOCK_INIT(LOCK_TASK_HOLD),
 		.owns_id = true,
 		.descriptors = HOST_FD_NONE,
 	};
@@ -123,10 +123,10 @@ void task_retire(struct task *task)
 {
 	record_of(task)->is_gone = true;
 	task_disown_id(task);
-	pthread_mutex_lock(&table_lock);
+	lock_take(&table_lock);
 	if (id_map_get(&table, key_of(task->tid)) == task)
 		id_map_remove(&table, key_of(task->tid));
-	pthread_mutex_unlock(&table_lock);
+	lock_release(&table_lock);
 	task_release(&task);
 }
 
@@ -167,10 +167,10 @@ void task_move_to_successor(struct task **task)
 
 struct task *task_try_hold(struct task *task)
 {
-	pthread_mutex_lock(&record_of(task)->hold);
+	lock_take(&record_of(task)->hold);
 	if (record_of(task)->owns_id && !task_is_gone(task))
 		return task_retain(task);
-	pthread_mutex_unlock(&record_of(task)->hold);
+	lock_release(&record_of(task)->hold);
 	return NULL;
 }
 
@@ -186,7 +186,7 @@ struct task *task_hold(pid_t tid)
 void task_unhold(struct task **task)
 {
 	if (*task)
-		pthread_mutex_unlock(&record_of(*task)->hold);
+		lock_release(&record_of(*task)->hold);
 	task_release(task);
 }
 

@@ -34,7 +34,7 @@ struct task {
 	atomic_bool undumpable;
 	atomic_bool filtered;	      /* its process has tried to add a seccomp filter of its own */
 	_Atomic uint64_t clone_flags; /* of its latest clone */
-	pthread_mutex_t serving; /* held by a worker for a call, and by the tracer for a stop */
+	struct lock serving; /* held by a worker for a call, and by the tracer for a stop */
 	struct vfs_caller caller;
 	struct vfs_wait wait; /* guarded by `serving` */
 };

@@ -7,7 +7,7 @@ enum {
 	STAT_TEXT_LIMIT = 4096,
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INIT(LOCK_ZOMBIES);
 static struct pid_list zombies; /* some have been waited for since */
 static size_t prune_at;
 

@@ -25,7 +25,7 @@ enum {
 
 static struct {
 	uint64_t core_count;
-	pthread_mutex_t births; /* taken before the zombies' lock */
+	struct lock births;
 	atomic_size_t unborn;
 	atomic_uint refusals_told; /* a bit for each kind */
 	_Atomic enum limit_kind ended_by;
@@ -33,7 +33,7 @@ static struct {
 	_Atomic uint64_t memory;
 	_Atomic uint64_t peak_memory;
 
-	pthread_mutex_t lock; /* guards the fields down to `is_stale`; a leaf */
+	struct lock lock; /* guards the fields down to `is_stale` */
 	pthread_cond_t has_news;
 	bool is_running;
 	bool is_stale;
@@ -43,8 +43,8 @@ static struct {
 	uint64_t host_shared_at_start;
 } meter = {
 	.core_count = CPU_SETSIZE,
-	.births = PTHREAD_MUTEX_INITIALIZER,
-	.lock = PTHREAD_MUTEX_INITIALIZER,
+	.births = LOCK_INIT(LOCK_BIRTHS),
+	.lock = LOCK_INIT(LOCK_METER),
 	.has_news = PTHREAD_COND_INITIALIZER,
 };
 
@@ -236,9 +236,9 @@ static void pause_for(uint64_t milliseconds)
 
 	scoped_lock(&meter.lock);
 	if (!meter.is_stale && milliseconds == NO_PAUSE)
-		pthread_cond_wait(&meter.has_news, &meter.lock);
+		pthread_cond_wait(&meter.has_news, &meter.lock.mutex);
 	else if (!meter.is_stale)
-		pthread_cond_clockwait(&meter.has_news, &meter.lock, CLOCK_MONOTONIC, &until);
+		pthread_cond_clockwait(&meter.has_news, &meter.lock.mutex, CLOCK_MONOTONIC, &until);
 	meter.is_stale = false;
 }
 

@@ -20,11 +20,11 @@ struct memfd {
 };
 
 static struct {
-	pthread_mutex_t lock;
+	struct lock lock;
 	struct id_map known;
 	VECTOR(struct memfd) list;
 	size_t prune_at;
-} memfds = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} memfds = {.lock = LOCK_INIT(LOCK_MEMFDS)};
 
 static uint64_t prune(void)
 {

@@ -15,13 +15,13 @@ enum {
 };
 
 static struct {
-	pthread_mutex_t lock;
+	struct lock lock;
 	/* By seeded hash. A flood of one kind must not hide the other. */
 	struct id_map denied_reads;
 	struct id_map other_denials;
 	struct id_map misses;
 	_Atomic uint64_t denials_omitted;
-} evidence = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} evidence = {.lock = LOCK_INIT(LOCK_EVIDENCE)};
 
 static bool is_news(struct id_map *seen, size_t limit, const struct supervisor_event *event)
 {

@@ -17,7 +17,7 @@ struct taking {
 	struct passed_fds files;
 };
 
-static pthread_mutex_t unwinder_turn = PTHREAD_MUTEX_INITIALIZER;
+static struct lock unwinder_turn = LOCK_INIT(LOCK_UNWINDER);
 
 static void copy_stack(struct taking *taking)
 {

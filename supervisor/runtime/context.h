@@ -1,14 +1,12 @@
 /*
  * What every part of the supervisor may use. A supervisor serves one sandbox, so each module keeps
  * its state in its own file, and what it needs for each task in a TASK_LOCAL.
- *
- * Lock order, outermost first: a task's `serving`; System V IPC's; the sockets'; the VFS's; the
- * count of births; the zombies' or the affinity's; the task table's or a task's hold, never both.
  */
 #pragma once
 
 #include "arch/machine.h"
 #include "base/id_map.h"
+#include "base/lock.h"
 #include "base/results.h"
 #include "protocol/plan.h"
 #include "protocol/syscall.h"

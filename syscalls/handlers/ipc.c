@@ -4,7 +4,7 @@
 
 #include "base/monotonic.h"
 
-pthread_mutex_t ipc_lock = PTHREAD_MUTEX_INITIALIZER;
+struct lock ipc_lock = LOCK_INIT(LOCK_SYSV_IPC);
 
 /* Every guest is the object's creator, so the owner's bits count. */
 static int check_access(const struct ipc_object *object, mode_t access)

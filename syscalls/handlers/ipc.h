@@ -27,7 +27,7 @@ struct ipc_table {
 };
 
 /* Guards every table and every object. The functions below need it held. */
-extern pthread_mutex_t ipc_lock;
+extern struct lock ipc_lock;
 
 /* For the get calls. Succeeds with `*out` NULL if an object is to be made. */
 int ipc_find_key(struct ipc_table *table, key_t key, unsigned flags, struct ipc_object **out);

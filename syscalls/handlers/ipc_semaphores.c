@@ -222,10 +222,10 @@ static long count_waiters(const struct set *set, int detail)
 	for_each_task(each, TASKS_ALL) {
 		struct task *other = each.task;
 
-		if (pthread_mutex_trylock(&other->serving) != 0)
+		if (!lock_try(&other->serving))
 			continue;
 		count += other->wait.word == word && other->wait.detail == detail;
-		pthread_mutex_unlock(&other->serving);
+		lock_release(&other->serving);
 	}
 	return count;
 }

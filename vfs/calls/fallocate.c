@@ -45,10 +45,10 @@ static int allocate_in_scratch(struct node *node, uint64_t backing, struct vfs_e
 	err = allocate(file.fd, extent);
 
 	/* The number may have been another description's by the time that its access was read. */
-	pthread_mutex_lock(&node->lock);
+	lock_take(&node->lock);
 	if (node->state.backing && quota_note_writer(node, backing) < 0)
 		err = -ENOMEM;
-	pthread_mutex_unlock(&node->lock);
+	lock_release(&node->lock);
 	quota_settle(bytes, backing);
 	return err;
 }

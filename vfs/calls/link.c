@@ -69,9 +69,9 @@ static int publish_unnamed(struct node *node, struct node *parent, int flags)
 	scoped_change(change);
 
 	/* The entry never leads to the node, so /proc shows it as a deleted name. */
-	pthread_mutex_lock(&parent->directory->lock);
+	lock_take(&parent->directory->lock);
 	node->home = directory_find_or_add(parent, "#unnamed");
-	pthread_mutex_unlock(&parent->directory->lock);
+	lock_release(&parent->directory->lock);
 	if (!node->home)
 		return -ENOMEM;
 	node->use.linkable = !(flags & O_EXCL);

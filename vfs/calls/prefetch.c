@@ -24,13 +24,13 @@ struct listed {
 
 /* The latest listing of a directory that is too large to fetch whole. */
 static struct {
-	pthread_mutex_t lock;		      /* a leaf */
+	struct lock lock;
 	const struct node *_Atomic directory; /* only compared; a wrong match wastes a window */
 	struct wire_writer names;
 	VECTOR(struct listed) order;
 	size_t fetched;
 	bool is_sorted;
-} ahead = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} ahead = {.lock = LOCK_INIT(LOCK_PREFETCH)};
 
 static void forget(void)
 {

@@ -31,11 +31,11 @@ struct terminal {
 };
 
 static struct {
-	pthread_mutex_t lock;
+	struct lock lock;
 	struct host_fd open_slaves;
 	size_t count;
 	struct terminal list[TERMINAL_LIMIT];
-} terminals = {.lock = PTHREAD_MUTEX_INITIALIZER, .open_slaves = {-1}};
+} terminals = {.lock = LOCK_INIT(LOCK_TERMINALS), .open_slaves = {-1}};
 
 static bool still_exists(const struct terminal *terminal, struct statx *status)
 {

@@ -14,12 +14,12 @@ enum {
 };
 
 static struct {
-	pthread_mutex_t lock; /* everything in this folder */
+	struct lock lock; /* everything in this folder */
 	VECTOR(struct instance *) instances;
 	struct host_fd kernel;
 	atomic_int epoll; /* of `kernel` and the instances; -1 at first */
 	uint32_t last_cookie;
-} inotify = {.lock = PTHREAD_MUTEX_INITIALIZER, .kernel = {-1}, .epoll = -1};
+} inotify = {.lock = LOCK_INIT(LOCK_INOTIFY), .kernel = {-1}, .epoll = -1};
 
 static void remove_instance(struct instance *instance)
 {

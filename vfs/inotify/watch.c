@@ -297,12 +297,12 @@ static bool refresh_name(struct node *parent, const struct inotify_event *event)
 
 static void follow_name(struct node *parent, const struct inotify_event *event)
 {
-	pthread_mutex_lock(&parent->directory->lock);
+	lock_take(&parent->directory->lock);
 
 	struct entry *entry = directory_find_or_add(parent, event->name);
 	struct node *node = entry && !entry->changed && !entry->fixed ? entry->watched : NULL;
 
-	pthread_mutex_unlock(&parent->directory->lock);
+	lock_release(&parent->directory->lock);
 	if (node && (event->mask & IN_MOVED_FROM)) {
 		kernel.leaving = node;
 		kernel.leaving_cookie = event->cookie;

@@ -10,8 +10,8 @@ enum {
 	LONGEST_DEADLOCK = 10, /* as in Linux; see fcntl(2) */
 };
 
-struct lock {
-	struct lock *next;
+struct file_lock {
+	struct file_lock *next;
 	struct file_id file;
 	struct lock_owner owner;
 	bool is_flock; /* these never meet the other two styles */
@@ -22,23 +22,23 @@ struct lock {
 
 struct waiter {
 	struct waiter *next;
-	struct lock wanted;
+	struct file_lock wanted;
 	atomic_bool given_up;
 };
 
 static struct {
-	pthread_mutex_t lock;
-	struct lock *all;
+	struct lock lock;
+	struct file_lock *all;
 	struct waiter *waiters; /* for POSIX locks */
 	atomic_size_t count;
 	size_t purge_at;
 	atomic_uint releases;
 	bool awaited;
-} locks = {.lock = PTHREAD_MUTEX_INITIALIZER, .purge_at = FIRST_PURGE_AT};
+} locks = {.lock = LOCK_INIT(LOCK_FILE_LOCKS), .purge_at = FIRST_PURGE_AT};
 
-static void drop(struct lock **link)
+static void drop(struct file_lock **link)
 {
-	struct lock *lock = *link;
+	struct file_lock *lock = *link;
 
 	*link = lock->next;
 	locks.count--;
@@ -74,12 +74,12 @@ static void announce_release(void)
 	locks.awaited = false;
 }
 
-static void drop_where(bool (*matches)(const struct lock *, const struct lock *),
-		       const struct lock *pattern)
+static void drop_where(bool (*matches)(const struct file_lock *, const struct file_lock *),
+		       const struct file_lock *pattern)
 {
 	size_t before = locks.count;
 
-	for (struct lock **link = &locks.all; *link;) {
+	for (struct file_lock **link = &locks.all; *link;) {
 		if (matches(*link, pattern))
 			drop(link);
 		else
@@ -89,18 +89,18 @@ static void drop_where(bool (*matches)(const struct lock *, const struct lock *)
 		announce_release();
 }
 
-static bool same_holding(const struct lock *lock, const struct lock *other)
+static bool same_holding(const struct file_lock *lock, const struct file_lock *other)
 {
 	return same_file(lock->file, other->file) && lock->is_flock == other->is_flock &&
 	       lock_owner_same(&lock->owner, &other->owner);
 }
 
-static bool abandoned(const struct lock *lock, UNUSED const struct lock *other)
+static bool abandoned(const struct file_lock *lock, UNUSED const struct file_lock *other)
 {
 	return !lock_owner_alive(&lock->owner, lock->file);
 }
 
-static bool of_process(const struct lock *lock, const struct lock *pattern)
+static bool of_process(const struct file_lock *lock, const struct file_lock *pattern)
 {
 	return lock->owner.kind != OWNER_DESCRIPTION && lock->owner.pid == pattern->owner.pid;
 }
@@ -111,7 +111,7 @@ void vfs_process_ended(pid_t pid)
 		return;
 
 	scoped_lock(&locks.lock);
-	drop_where(of_process, &(struct lock){.owner.pid = pid});
+	drop_where(of_process, &(struct file_lock){.owner.pid = pid});
 	announce_release(); /* its descriptions may have gone with it */
 }
 
@@ -120,8 +120,8 @@ void locks_note_reopening(const struct vfs_caller *caller, struct node *node)
 	struct file_id file = node_file_id(node);
 
 	scoped_lock(&locks.lock);
-	for (struct lock *lock = locks.all; lock; lock = lock->next) {
-		struct lock held = *lock;
+	for (struct file_lock *lock = locks.all; lock; lock = lock->next) {
+		struct file_lock held = *lock;
 
 		if (!same_file(held.file, file) || held.owner.kind == OWNER_DESCRIPTION ||
 		    held.owner.pid != caller->pid)
@@ -132,16 +132,16 @@ void locks_note_reopening(const struct vfs_caller *caller, struct node *node)
 	}
 }
 
-static bool in_the_way(const struct lock *lock, const struct lock *wanted)
+static bool in_the_way(const struct file_lock *lock, const struct file_lock *wanted)
 {
 	return same_file(lock->file, wanted->file) && lock->is_flock == wanted->is_flock &&
 	       lock->first <= wanted->last && wanted->first <= lock->last &&
 	       (lock->type == F_WRLCK || wanted->type == F_WRLCK) && !same_holding(lock, wanted);
 }
 
-static struct lock *find_conflict(const struct lock *wanted)
+static struct file_lock *find_conflict(const struct file_lock *wanted)
 {
-	struct lock *lock = locks.all;
+	struct file_lock *lock = locks.all;
 
 	while (lock) {
 		if (!in_the_way(lock, wanted)) {
@@ -151,7 +151,7 @@ static struct lock *find_conflict(const struct lock *wanted)
 		if (!abandoned(lock, NULL))
 			return lock;
 
-		struct lock stale = *lock;
+		struct file_lock stale = *lock;
 
 		drop_where(same_holding, &stale);
 		lock = locks.all;
@@ -159,7 +159,7 @@ static struct lock *find_conflict(const struct lock *wanted)
 	return NULL;
 }
 
-static void add(struct lock **spare, struct lock lock)
+static void add(struct file_lock **spare, struct file_lock lock)
 {
 	lock.next = locks.all;
 	locks.all = move_pointer(spare);
@@ -167,22 +167,22 @@ static void add(struct lock **spare, struct lock lock)
 	locks.count++;
 }
 
-static bool touches(const struct lock *left, const struct lock *right)
+static bool touches(const struct file_lock *left, const struct file_lock *right)
 {
 	return left->first - 1 <= right->last && right->first - 1 <= left->last;
 }
 
 /* Cuts the range out of the owner's locks, and merges into it those of its own type. */
-static int replace_range(struct lock wanted)
+static int replace_range(struct file_lock wanted)
 {
-	scoped_free struct lock *for_tail = malloc(sizeof(struct lock));
-	scoped_free struct lock *for_wanted = malloc(sizeof(struct lock));
-	struct lock tail = {.type = F_UNLCK};
+	scoped_free struct file_lock *for_tail = malloc(sizeof(struct file_lock));
+	scoped_free struct file_lock *for_wanted = malloc(sizeof(struct file_lock));
+	struct file_lock tail = {.type = F_UNLCK};
 
 	if (!for_tail || !for_wanted)
 		return -ENOLCK;
-	for (struct lock **link = &locks.all; *link;) {
-		struct lock *lock = *link;
+	for (struct file_lock **link = &locks.all; *link;) {
+		struct file_lock *lock = *link;
 		bool meets = same_holding(lock, &wanted) && touches(lock, &wanted);
 
 		if (meets && lock->type == wanted.type) {
@@ -225,7 +225,7 @@ static int origin_of_range(const struct descriptor *descriptor,
 	return err;
 }
 
-static int set_range(struct lock *lock, const struct flock *range, off_t origin)
+static int set_range(struct file_lock *lock, const struct flock *range, off_t origin)
 {
 	off_t start;
 
@@ -255,7 +255,7 @@ static int check_type(const struct vfs_lock_request *request, int open_flags, bo
 }
 
 static int describe_request(const struct vfs_caller *caller, const struct vfs_lock_request *request,
-			    bool acquiring, struct lock *out)
+			    bool acquiring, struct file_lock *out)
 {
 	struct descriptor descriptor;
 	struct description description;
@@ -282,12 +282,12 @@ static int describe_request(const struct vfs_caller *caller, const struct vfs_lo
 	return lock_owner_find(caller, request, &descriptor, &description, acquiring, &out->owner);
 }
 
-static bool would_deadlock(const struct lock *wanted)
+static bool would_deadlock(const struct file_lock *wanted)
 {
-	const struct lock *next = wanted;
+	const struct file_lock *next = wanted;
 
 	for (int i = 0; next && i < LONGEST_DEADLOCK; i++) {
-		const struct lock *obstacle = find_conflict(next);
+		const struct file_lock *obstacle = find_conflict(next);
 		const struct waiter *waiter = locks.waiters;
 
 		if (!obstacle || obstacle->owner.kind != OWNER_PROCESS)
@@ -301,7 +301,7 @@ static bool would_deadlock(const struct lock *wanted)
 	return false;
 }
 
-static int note_waiter(const struct lock *wanted, struct vfs_wait *wait)
+static int note_waiter(const struct file_lock *wanted, struct vfs_wait *wait)
 {
 	drop_waiters(false);
 	if (would_deadlock(wanted))
@@ -342,7 +342,7 @@ int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request 
 	scoped_session();
 	bool acquiring = request->range.l_type != F_UNLCK;
 	unsigned last_retry_ms = caller->wait->retry_ms;
-	struct lock wanted = {0};
+	struct file_lock wanted = {0};
 	int err = describe_request(caller, request, acquiring, &wanted);
 
 	if (err < 0)
@@ -368,7 +368,7 @@ int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request 
 int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *request)
 {
 	scoped_session();
-	struct lock wanted = {0};
+	struct file_lock wanted = {0};
 	int err = request->range.l_type == F_UNLCK
 			  ? -EINVAL
 			  : describe_request(caller, request, false, &wanted);
@@ -378,7 +378,7 @@ int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *requ
 
 	scoped_lock(&locks.lock);
 
-	const struct lock *lock = find_conflict(&wanted);
+	const struct file_lock *lock = find_conflict(&wanted);
 	struct flock *range = &request->range;
 
 	range->l_type = (short)(lock ? lock->type : F_UNLCK);

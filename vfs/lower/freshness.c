@@ -35,12 +35,12 @@ static struct freshness {
 	int64_t next_tick; /* the tracer's own */
 	atomic_uint edits; /* counts those of the host's that have been noticed */
 
-	pthread_mutex_t reading; /* the events; it comes before a directory's lock */
+	struct lock reading; /* the events */
 	atomic_bool is_reading;
 
-	pthread_mutex_t lock; /* the rest; it comes after a directory's lock */
-	atomic_int inotify;   /* or -1 */
-	atomic_uint phase;    /* counts the times that the sandbox has become busy, or quiet */
+	struct lock lock;   /* the rest */
+	atomic_int inotify; /* or -1 */
+	atomic_uint phase;  /* counts the times that the sandbox has become busy, or quiet */
 	atomic_int share;
 	atomic_int last_watch; /* the kernel numbers them from 1, so this is also their count */
 	uint64_t local_device; /* the last that proved fit to be watched */
@@ -49,8 +49,8 @@ static struct freshness {
 
 void freshness_start(void)
 {
-	freshness = (struct freshness){.reading = PTHREAD_MUTEX_INITIALIZER,
-				       .lock = PTHREAD_MUTEX_INITIALIZER,
+	freshness = (struct freshness){.reading = LOCK_INIT(LOCK_HOST_EVENTS),
+				       .lock = LOCK_INIT(LOCK_FRESHNESS),
 				       .inotify = -1,
 				       .phase = 1,
 				       .watched.seed = vfs.seed};

@@ -14,8 +14,8 @@ enum {
 static struct withholding {
 	struct candidates candidates;
 	struct host_fd channel;
-	pthread_mutex_t asking;	      /* one question at a time; a leaf */
-	pthread_mutex_t aliases_lock; /* a leaf */
+	struct lock asking; /* one question at a time */
+	struct lock aliases_lock;
 	struct id_map aliases;
 	atomic_uint generation; /* counts the answers that had aliases */
 	atomic_uint copies;
@@ -35,8 +35,8 @@ void withhold_start(struct host_fd channel)
 {
 	id_map_free(&withholding.aliases);
 	withholding = (struct withholding){.channel = channel,
-					   .asking = PTHREAD_MUTEX_INITIALIZER,
-					   .aliases_lock = PTHREAD_MUTEX_INITIALIZER,
+					   .asking = LOCK_INIT(LOCK_VERDICT_CHANNEL),
+					   .aliases_lock = LOCK_INIT(LOCK_ALIASES),
 					   .aliases.seed = vfs.seed};
 	candidates_init(&withholding.candidates, vfs.view.secret_names, vfs.view.shares_files);
 }

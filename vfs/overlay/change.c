@@ -1,6 +1,7 @@
 #include "vfs/overlay/change.h"
 
 #include <poll.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "vfs/inotify/inotify.h"
@@ -18,7 +19,7 @@ enum {
 
 struct change change_begin(void)
 {
-	pthread_mutex_lock(&vfs.changes);
+	lock_take(&vfs.changes);
 	inotify_catch_up();
 	return (struct change){.now = file_time_now()};
 }
@@ -31,7 +32,7 @@ void change_end(struct change *change)
 		vfs_free(change->nodes[i].xattrs);
 	orphans_collect(change->made_orphan, &closed);
 	durability_limit_backlog();
-	pthread_mutex_unlock(&vfs.changes);
+	lock_release(&vfs.changes);
 	orphans_remove(&closed);
 }
 
@@ -315,7 +316,7 @@ static void apply_node(struct change *change, struct node_change *edit)
 {
 	struct node *node = edit->node;
 
-	pthread_mutex_lock(&node->lock);
+	lock_take(&node->lock);
 	node->state = edit->state;
 	quota_count_inode(node);
 	cache_update_node(node);
@@ -323,7 +324,7 @@ static void apply_node(struct change *change, struct node_change *edit)
 		vfs_free(node->xattrs);
 		node->xattrs = move_pointer(&edit->xattrs);
 	}
-	pthread_mutex_unlock(&node->lock);
+	lock_release(&node->lock);
 
 	if (node->directory && is_recorded(edit))
 		directory_keep_visible(node);
@@ -338,9 +339,9 @@ static void apply_names(struct change *change, const struct record_name names[])
 	struct directory *first = change->names[0].entry->parent->directory;
 	struct directory *second = change->names[change->name_count - 1].entry->parent->directory;
 
-	scoped_lock(&first->lock);
+	scoped_lock(&MIN(first, second)->lock);
 	if (second != first)
-		pthread_mutex_lock(&second->lock);
+		lock_take(&MAX(first, second)->lock);
 	for (size_t i = 0; i < change->name_count; i++) {
 		struct entry *entry = change->names[i].entry;
 
@@ -355,7 +356,7 @@ static void apply_names(struct change *change, const struct record_name names[])
 		directory_keep_visible(entry->parent);
 	}
 	if (second != first)
-		pthread_mutex_unlock(&second->lock);
+		lock_release(&MAX(first, second)->lock);
 }
 
 int change_commit(struct change *change)

@@ -13,7 +13,7 @@ struct pile {
 };
 
 static struct {
-	pthread_mutex_t lock;
+	struct lock lock;
 	pthread_cond_t has_work;
 	pthread_t thread;
 	size_t requests;
@@ -21,26 +21,26 @@ static struct {
 	bool wants_spares;
 	struct pile spares;
 	struct pile spent;
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER};
+} pool = {.lock = LOCK_INIT(LOCK_FILE_POOL), .has_work = PTHREAD_COND_INITIALIZER};
 
 static void remove_one(struct pile *pile)
 {
 	uint64_t number = pile->numbers[--pile->count];
 
-	pthread_mutex_unlock(&pool.lock);
+	lock_release(&pool.lock);
 	scratch_remove(vfs.scratch, scratch_content(number));
-	pthread_mutex_lock(&pool.lock);
+	lock_take(&pool.lock);
 }
 
 static void make_one(void)
 {
 	uint64_t number = ++vfs.last_id;
 
-	pthread_mutex_unlock(&pool.lock);
+	lock_release(&pool.lock);
 
 	int err = scratch_create_unopened(vfs.scratch, scratch_content(number));
 
-	pthread_mutex_lock(&pool.lock);
+	lock_take(&pool.lock);
 	if (err == 0)
 		pool.spares.numbers[pool.spares.count++] = number;
 	pool.wants_spares = err == 0 && pool.spares.count < PILE_SIZE;
@@ -57,7 +57,7 @@ static void *work(UNUSED void *unused)
 		else if (pool.wants_spares && pool.spares.count < PILE_SIZE)
 			make_one();
 		else
-			pthread_cond_wait(&pool.has_work, &pool.lock);
+			pthread_cond_wait(&pool.has_work, &pool.lock.mutex);
 	}
 	return NULL;
 }
@@ -71,14 +71,14 @@ static bool is_at_work(void)
 
 void file_pool_stop(void)
 {
-	pthread_mutex_lock(&pool.lock);
+	lock_take(&pool.lock);
 
 	bool was_running = pool.running;
 
 	pool.running = false;
 	pool.requests = REQUESTS_BEFORE_START;
 	pthread_cond_signal(&pool.has_work);
-	pthread_mutex_unlock(&pool.lock);
+	lock_release(&pool.lock);
 	if (was_running)
 		pthread_join(pool.thread, NULL);
 }

@@ -10,9 +10,8 @@ struct charge {
 	bool may_grow;
 };
 
-/* The lock is a leaf. */
 static struct quota {
-	pthread_mutex_t lock;
+	struct lock lock;
 	struct id_map charges;	     /* by the number of the backing file */
 	struct backing_list growing; /* those that may grow */
 	bool is_watched;
@@ -39,7 +38,7 @@ int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(v
 	int err = 0;
 
 	quota = (struct quota){
-		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.lock = LOCK_INIT(LOCK_QUOTA),
 		.charges.seed = vfs.seed,
 		.is_watched = true, /* the owner measures once at the start */
 		.most_bytes = most_bytes ? most_bytes : INT64_MAX,
@@ -189,12 +188,12 @@ static void look_at(uint64_t backing)
 
 static void look_at_all(void)
 {
-	pthread_mutex_lock(&quota.lock);
+	lock_take(&quota.lock);
 
 	scoped_vector struct backing_list growing = quota.growing;
 
 	quota.growing = (struct backing_list){0};
-	pthread_mutex_unlock(&quota.lock);
+	lock_release(&quota.lock);
 	vector_for_each(backing, &growing)
 		look_at(*backing);
 }
@@ -240,10 +239,10 @@ static void measure_growing(void)
 {
 	scoped_vector struct backing_list growing = {0};
 
-	pthread_mutex_lock(&quota.lock);
+	lock_take(&quota.lock);
 	vector_for_each(backing, &quota.growing)
 		vector_push(&growing, *backing);
-	pthread_mutex_unlock(&quota.lock);
+	lock_release(&quota.lock);
 	vector_for_each(backing, &growing)
 		measure(*backing);
 }
@@ -255,9 +254,9 @@ int quota_reserve(uint64_t bytes)
 		measure_growing();
 	if (try_reserve(bytes))
 		return 0;
-	pthread_mutex_lock(&vfs.changes);
+	lock_take(&vfs.changes);
 	quota.free_closed();
-	pthread_mutex_unlock(&vfs.changes);
+	lock_release(&vfs.changes);
 	measure_growing();
 	return try_reserve(bytes) ? 0 : refuse(false);
 }

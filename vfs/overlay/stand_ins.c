@@ -7,12 +7,12 @@
  * many again may be made, which keeps the cost of an open constant however many are held.
  */
 static struct {
-	pthread_mutex_t lock;
+	struct lock lock;
 	VECTOR(struct stand_in *) all;
 	size_t next;
 	size_t found_this_round;
 	size_t may_add;
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} pool = {.lock = LOCK_INIT(LOCK_STAND_IN_POOL)};
 
 void stand_ins_remove_all(void)
 {
@@ -34,7 +34,7 @@ static int create(struct stand_in *stand_in)
 {
 	struct statx status;
 
-	pthread_mutex_init(&stand_in->lock, NULL);
+	stand_in->lock = (struct lock)LOCK_INIT(LOCK_STAND_IN);
 	stand_in->name = (struct scratch_name){SCRATCH_STAND_IN, ++vfs.last_id};
 
 	int err = scratch_create_unopened(vfs.scratch, stand_in->name);

@@ -6,7 +6,7 @@ static struct vfs_context *create(struct node *cwd, mode_t umask)
 
 	if (!context)
 		return NULL;
-	pthread_mutex_init(&context->lock, NULL);
+	context->lock = (struct lock)LOCK_INIT(LOCK_CONTEXT);
 	context->references = 1;
 	context->cwd = node_pin(cwd);
 	context->umask = umask;

@@ -4,7 +4,7 @@
 #include "vfs/tree/tree.h"
 
 struct vfs_context {
-	pthread_mutex_t lock; /* keeps `cwd` pinned while a copy, made outside a session, pins it */
+	struct lock lock; /* keeps `cwd` pinned while a copy, made outside a session, pins it */
 	atomic_uint references;
 	struct node *_Atomic cwd; /* whoever reads it may use it until the session ends */
 	atomic_uint umask;

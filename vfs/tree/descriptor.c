@@ -5,10 +5,10 @@
 #include "vfs/tree/lookup_cache.h"
 
 static struct {
-	pthread_mutex_t lock;
+	struct lock lock;
 	struct id_map files;	 /* the inode behind a descriptor -> node */
 	struct id_map stand_ins; /* the inode behind a descriptor -> stand-in */
-} identities = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} identities = {.lock = LOCK_INIT(LOCK_IDENTITIES)};
 
 void identities_reset(void)
 {

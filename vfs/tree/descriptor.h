@@ -10,7 +10,7 @@
 
 /* What a directory or an O_PATH descriptor is to the kernel; see vfs/overlay/stand_ins.h. */
 struct stand_in {
-	pthread_mutex_t lock;
+	struct lock lock;
 	struct scratch_name name;
 	struct file_id id;
 	struct node *_Atomic node; /* pinned */

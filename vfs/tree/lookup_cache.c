@@ -13,10 +13,10 @@ enum {
 };
 
 static struct {
-	pthread_mutex_t lock; /* making the cache, and copying the generations to it; a leaf */
+	struct lock lock; /* making the cache, and copying the generations to it */
 	struct host_fd file;
 	atomic_size_t used;
-} arena = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} arena = {.lock = LOCK_INIT(LOCK_LOOKUP_CACHE)};
 
 /* NULL until a guest asks for it. */
 static struct lookup_cache *_Atomic cache;

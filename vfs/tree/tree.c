@@ -44,12 +44,12 @@ struct node *node_create(mode_t type, const char *link)
 
 	if (!node)
 		return NULL;
-	pthread_mutex_init(&node->lock, NULL);
+	node->lock = (struct lock)LOCK_INIT(LOCK_NODE);
 	node->type = type;
 	node->state.attr.mode = type;
 	if (type == S_IFDIR) {
 		node->directory = (struct directory *)(node + 1);
-		pthread_mutex_init(&node->directory->lock, NULL);
+		node->directory->lock = (struct lock)LOCK_INIT(LOCK_DIRECTORY);
 		atomic_init(&node->directory->host, -1);
 	} else if (link) {
 		node->link = memcpy(node + 1, link, link_size);
@@ -311,11 +311,12 @@ void directory_keep_visible(struct node *directory)
 
 int session_begin(void)
 {
-	return pthread_rwlock_rdlock(&vfs.sessions);
+	shared_lock_take(&vfs.sessions);
+	return 0;
 }
 
 void session_end(UNUSED const int *session)
 {
-	pthread_rwlock_unlock(&vfs.sessions);
+	shared_lock_release(&vfs.sessions);
 	vfs.after_session();
 }

@@ -9,12 +9,10 @@
  * Nothing is freed during a call. Each call is a session, which holds `vfs.sessions` shared, and
  * only vfs/reclaim.c, which holds it exclusively, frees nodes and entries or closes a directory's
  * descriptor. So pointers need no reference counts; what outlives a call is pinned.
- *
- * Lock order: sessions; a stand-in, or the lock table; changes; inotify; a directory (two at once
- * only under `changes`); a node; the leaves (identities, quota).
  */
 #pragma once
 
+#include "base/lock.h"
 #include "layer/journal.h"
 #include "layer/scratch.h"
 #include "protocol/lookup_cache.h"
@@ -60,7 +58,7 @@ struct directory_ops {
 };
 
 struct directory {
-	pthread_mutex_t lock; /* the table, and the fields of its entries */
+	struct lock lock; /* the table, and the fields of its entries */
 	struct entry **buckets;
 	size_t bucket_count;
 	size_t count;
@@ -96,7 +94,7 @@ struct node {
 	struct directory *directory; /* never changes */
 	bool from_view;
 
-	pthread_mutex_t lock; /* the fields of this paragraph */
+	struct lock lock; /* the fields of this paragraph */
 	struct node_state state;
 	_Atomic uint64_t device; /* as guests see it */
 	_Atomic uint64_t inode;	 /* as guests see it */
@@ -194,8 +192,8 @@ struct vfs {
 	struct mount *mounts;
 	void (*after_session)(void);
 
-	pthread_rwlock_t sessions;
-	pthread_mutex_t changes; /* the journal, the orphans, and every change of a name or state */
+	struct shared_lock sessions;
+	struct lock changes; /* the journal, the orphans, and every change of a name or state */
 	struct journal journal;
 	struct node *_Atomic nodes;
 	_Atomic uint64_t last_id;
