@@ -36,9 +36,8 @@ struct call call_begin(struct net_caller caller)
 	return call;
 }
 
-void call_end(struct call *call)
+void call_end(UNUSED struct call *call)
 {
-	(void)call;
 	gc_sweep();
 	lock_release(&sockets_lock);
 }

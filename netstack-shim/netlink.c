@@ -1,8 +1,6 @@
 #include "netstack-shim/netlink.h"
 
-#include <linux/if.h>
 #include <linux/rtnetlink.h>
-#include <string.h>
 
 #include "netstack-shim/interfaces.h"
 #include "netstack-shim/receive_queue.h"
@@ -11,7 +9,6 @@ struct reply {
 	struct wire_writer bytes;
 	const struct nlmsghdr *request;
 	uint32_t port;
-	size_t start; /* of the message that is being written */
 };
 
 /* Linux takes the process id if that is free. Ports need not differ here: none can be addressed. */
@@ -42,89 +39,34 @@ int netlink_check_destination(const struct net_address *address)
 	return address->netlink.nl_pid || address->netlink.nl_groups ? -EPERM : 0;
 }
 
-static void append(struct reply *reply, const void *data, size_t size)
-{
-	struct wire_writer *out = &reply->bytes;
-
-	wire_put_raw(out, data, size);
-	wire_reserve(out, NLMSG_ALIGN(out->size) - out->size);
-
-	uint32_t length = (uint32_t)(out->size - reply->start);
-
-	if (!out->failed)
-		memcpy(out->data + reply->start, &length, sizeof(length));
-}
-
 static bool is_dump(const struct nlmsghdr *request)
 {
 	return request->nlmsg_flags & NLM_F_DUMP;
 }
 
-static void begin(struct reply *reply, uint16_t type, const void *body, size_t size)
+/* Every body is a whole number of words long. */
+static void put(struct reply *reply, uint16_t type, const void *body, size_t size)
 {
 	bool multiple = type != NLMSG_ERROR && is_dump(reply->request);
-	const struct nlmsghdr header = {0, type, multiple ? NLM_F_MULTI : 0,
+	const struct nlmsghdr header = {NLMSG_LENGTH(size), type, multiple ? NLM_F_MULTI : 0,
 					reply->request->nlmsg_seq, reply->port};
 
-	reply->start = reply->bytes.size;
-	append(reply, &header, sizeof(header));
-	append(reply, body, size);
+	wire_put_raw(&reply->bytes, &header, sizeof(header));
+	wire_put_raw(&reply->bytes, body, size);
 }
 
-static void attribute(struct reply *reply, uint16_t type, const void *data, size_t size)
+/* An `index` of 0 means every interface. Routes, neighbours and all else have empty lists. */
+static void put_list(struct reply *reply, uint8_t family, int index)
 {
-	append(reply, &(struct rtattr){(uint16_t)RTA_LENGTH(size), type}, sizeof(struct rtattr));
-	append(reply, data, size);
-}
+	const uint16_t type = reply->request->nlmsg_type;
+	const bool any_family = type != RTM_GETADDR || (family != AF_INET && family != AF_INET6);
 
-static void put_link(struct reply *reply, const struct interface *interface)
-{
-	const struct ifinfomsg link = {.ifi_type = interface->hardware,
-				       .ifi_index = interface->index,
-				       .ifi_flags = interface->flags | IFF_LOWER_UP};
-	uint8_t state = interface_is_loopback(interface) ? IF_OPER_UNKNOWN : IF_OPER_UP;
-
-	begin(reply, RTM_NEWLINK, &link, sizeof(link));
-	attribute(reply, IFLA_IFNAME, interface->name, strlen(interface->name) + 1);
-	attribute(reply, IFLA_TXQLEN, &(int){INTERFACE_QUEUE_LENGTH}, sizeof(int));
-	attribute(reply, IFLA_OPERSTATE, &state, sizeof(state));
-	attribute(reply, IFLA_MTU, &interface->mtu, sizeof(interface->mtu));
-	attribute(reply, IFLA_ADDRESS, interface->hardware_address, ETH_ALEN);
-}
-
-static void put_address(struct reply *reply, const struct interface *interface, uint8_t family)
-{
-	const struct ifaddrmsg address = {
-		.ifa_family = family,
-		.ifa_prefixlen = family == AF_INET ? interface->v4_prefix : 128,
-		.ifa_flags = IFA_F_PERMANENT,
-		.ifa_scope = interface_is_loopback(interface) ? RT_SCOPE_HOST : RT_SCOPE_UNIVERSE,
-		.ifa_index = (uint32_t)interface->index,
-	};
-
-	begin(reply, RTM_NEWADDR, &address, sizeof(address));
-	if (family == AF_INET6) {
-		attribute(reply, IFA_ADDRESS, &interface->v6, sizeof(interface->v6));
-		return;
+	for (const struct fixed_answer *each = netlink_answers; each->size; each++) {
+		if (each->question == type && (any_family || each->family == family) &&
+		    (!index || each->index == index))
+			put(reply, type == RTM_GETADDR ? RTM_NEWADDR : RTM_NEWLINK, each->bytes,
+			    each->size);
 	}
-	attribute(reply, IFA_ADDRESS, &(in_addr_t){htonl(interface->v4)}, sizeof(in_addr_t));
-	attribute(reply, IFA_LOCAL, &(in_addr_t){htonl(interface->v4)}, sizeof(in_addr_t));
-	attribute(reply, IFA_LABEL, interface->name, strlen(interface->name) + 1);
-}
-
-/* Routes, neighbours and all else have empty lists. */
-static void put_list(struct reply *reply, uint8_t family)
-{
-	uint16_t type = reply->request->nlmsg_type;
-
-	for (size_t i = 0; i < INTERFACE_COUNT; i++) {
-		if (type == RTM_GETLINK)
-			put_link(reply, &interfaces[i]);
-		if (type == RTM_GETADDR && family != AF_INET6)
-			put_address(reply, &interfaces[i], AF_INET);
-	}
-	for (size_t i = 0; i < INTERFACE_COUNT && type == RTM_GETADDR && family != AF_INET; i++)
-		put_address(reply, &interfaces[i], AF_INET6);
 }
 
 static int put_one_link(struct reply *reply)
@@ -142,7 +84,7 @@ static int put_one_link(struct reply *reply)
 						       RTA_OK(name, left) ? RTA_PAYLOAD(name) : 0);
 
 	if (found)
-		put_link(reply, found);
+		put_list(reply, 0, found->index);
 	return found ? 0 : -ENODEV;
 }
 
@@ -166,14 +108,15 @@ static void answer(struct socket *socket, const struct nlmsghdr *request)
 	struct nlmsgerr verdict = {reads ? -EOPNOTSUPP : -EPERM, *request};
 
 	if (lists)
-		put_list(&reply, NLMSG_PAYLOAD(request, 0) ? *(uint8_t *)NLMSG_DATA(request) : 0);
+		put_list(&reply, NLMSG_PAYLOAD(request, 0) ? *(uint8_t *)NLMSG_DATA(request) : 0,
+			 0);
 	else if (request->nlmsg_type == RTM_GETLINK)
 		verdict.error = put_one_link(&reply);
 	post(socket, &reply);
 	if (lists)
-		begin(&reply, NLMSG_DONE, &(int){0}, sizeof(int));
+		put(&reply, NLMSG_DONE, &(int){0}, sizeof(int));
 	else if (verdict.error || (request->nlmsg_flags & NLM_F_ACK))
-		begin(&reply, NLMSG_ERROR, &verdict, sizeof(verdict));
+		put(&reply, NLMSG_ERROR, &verdict, sizeof(verdict));
 	post(socket, &reply);
 }
 

@@ -24,7 +24,6 @@
 #include "supervisor/serve.h"
 #include "supervisor/tracer.h"
 #include "supervisor/vfs_hooks.h"
-#include "supervisor/walls/embedded.h"
 #include "supervisor/walls/walls.h"
 
 /* Growing the descriptor table takes milliseconds once there are threads. */
@@ -101,12 +100,17 @@ static int open_proc(struct setup *setup)
 
 static int open_loader(struct setup *setup)
 {
+	const struct embedded code = embedded_loader;
 	struct stat status;
 
 	setup->event.step = STEP_LOADER;
 
-	int err = embedded_open_loader(&supervisor.loader);
+	int err = host_fd_sealed("cordon-loader", MFD_EXEC, code.bytes, code.size,
+				 &supervisor.loader);
 
+	/* Before Linux 6.3 there is no such flag, and every memfd is executable. */
+	if (err == -EINVAL)
+		err = host_fd_sealed("cordon-loader", 0, code.bytes, code.size, &supervisor.loader);
 	if (err < 0)
 		return err;
 	if (fstat(supervisor.loader.raw, &status) < 0)
@@ -218,11 +222,12 @@ static int prepare_tracer(struct setup *setup)
 	return err < 0 ? err : host_fd_adopt(eventfd(0, EFD_CLOEXEC), &supervisor.wakeup);
 }
 
+/* Init must be forked first: guests would inherit this filter, and its refusals would win. */
 static int filter_self(struct setup *setup)
 {
 	setup->event.step = STEP_WALLS;
 	setup->event.walls.supervisor_filter = true;
-	return walls_filter_supervisor();
+	return (int)checked(walls_load_filter(embedded_supervisor_filter, 0));
 }
 
 /* Serves the sandbox's sockets between calls. */

@@ -132,11 +132,6 @@ static enum vfs_git_role git_role(pid_t tid)
 	return program->git_role;
 }
 
-static void out_of_room(bool inodes)
-{
-	limits_note_refusal(inodes ? LIMIT_INODES : LIMIT_DISK);
-}
-
 struct vfs_guests vfs_hooks(bool audits)
 {
 	return (struct vfs_guests){
@@ -156,6 +151,6 @@ struct vfs_guests vfs_hooks(bool audits)
 		.wake = tracer_wake,
 		.changed = audits ? evidence_changed : NULL,
 		.may_grow = limits_look_again,
-		.out_of_room = out_of_room,
+		.out_of_room = limits_note_refusal,
 	};
 }

@@ -13,7 +13,7 @@ ANALYZER_STEPS ?= 225000
 test: test-unit test-e2e
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-UNIT_SUPPORT := $(call objects,$(wildcard tests/unit/support_*.c))
+UNIT_SUPPORT := $(call objects,$(wildcard tests/unit/support_*.c tests/unit/reset/*.c))
 
 # A test takes what it needs from all of them.
 TESTED := $(call libraries,$(LIBRARY_FOLDERS))
@@ -83,7 +83,7 @@ lint-python:
 
 lint-tidy: $(TIDY_STAMPS)
 
-$(BUILD)/tidy/%.ok: %.c $(filter %.h,$(LINTED_C)) $(wildcard .clang-tidy */*/.clang-tidy)
+$(BUILD)/tidy/%.ok: %.c $(filter %.h,$(LINTED_C)) $(wildcard .clang-tidy */*/.clang-tidy */*/*/.clang-tidy)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS)

@@ -23,7 +23,7 @@ static int start_modules(const struct vfs_options *options)
 {
 	int err = getrandom(&vfs.seed, sizeof(vfs.seed), 0) < 0 ? last_error() : 0;
 
-	identities_reset();
+	identities_start();
 	freshness_start();
 	withhold_start(options->verdicts);
 	if (err == 0)
@@ -102,6 +102,8 @@ static bool directory_changed(struct node *node)
 /* Whatever has changed in the project shows in one of the directories that the host has. */
 static bool has_target_changed(void)
 {
+	if (vfs.last_id == ROOT_ID)
+		return false;
 	for_each_node(node) {
 		if (node->id && node->directory && node->directory->shows_host &&
 		    node->mount->kind == MOUNT_TARGET && directory_changed(node))

@@ -49,5 +49,3 @@ struct vfs_failure {
 int vfs_create(const struct vfs_options *options, struct vfs_failure *failure);
 /* After the last call: drops what no name leads to, and completes the journal. */
 int vfs_finish(bool *target_changed);
-/* Frees all, also after vfs_create() has failed. A process that is about to exit has no need to. */
-void vfs_destroy(void);

@@ -1,6 +1,7 @@
 #include "launcher/run/digest_thread.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>

@@ -1,6 +1,7 @@
 #include "supervisor/exec/arguments.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 /* "Limits on size of arguments and environment" in execve(2). */
@@ -99,22 +100,14 @@ static long measure_list(struct reader *reader, struct guest_ptr list)
 	return first;
 }
 
-static size_t total_limit(struct task *task)
-{
-	rlim_t share = task_limit(task, RLIMIT_STACK) / 4;
-
-	if (share < LEAST_TOTAL)
-		return LEAST_TOTAL;
-	return share < MOST_TOTAL ? share : MOST_TOTAL;
-}
-
 long exec_check_arguments(struct task *task, struct guest_ptr argv, struct guest_ptr envp,
 			  size_t extra)
 {
+	const rlim_t stack_share = task_limit(task, RLIMIT_STACK) / 4;
 	struct reader reader;
 
 	reader.task = task;
-	reader.room = total_limit(task);
+	reader.room = MIN(MAX(stack_share, LEAST_TOTAL), MOST_TOTAL);
 	reader.victim = 0;
 	memset(reader.page_numbers, 0, sizeof(reader.page_numbers));
 

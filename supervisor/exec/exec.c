@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "arch/syscalls.h"
 #include "supervisor/exec/audit.h"
 #include "supervisor/exec/prepare.h"
 #include "supervisor/fastpath/affinity.h"

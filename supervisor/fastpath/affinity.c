@@ -58,9 +58,8 @@ static void place(pid_t tid, const cpu_set_t *cores)
 		sched_setaffinity(tid, sizeof(*cores), cores);
 }
 
-static int release_thread(void *self, const struct dir_name *found)
+static int release_thread(UNUSED void *self, const struct dir_name *found)
 {
-	(void)self;
 	sched_setaffinity(parse_index(found->name), sizeof(pinned.all_cores), &pinned.all_cores);
 	return 0;
 }

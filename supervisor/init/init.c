@@ -14,7 +14,7 @@
 #include "protocol/plan.h"
 #include "supervisor/init/commands.h"
 #include "supervisor/limits/shared_maps.h"
-#include "supervisor/walls/embedded.h"
+#include "supervisor/walls/walls.h"
 
 #ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
@@ -92,10 +92,8 @@ static int load_filter(struct host_fd *listener)
 {
 	const unsigned flags =
 		SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-	const struct sock_fprog filter = embedded_guest_filter();
 
-	return host_fd_adopt(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter),
-			     listener);
+	return host_fd_adopt(walls_load_filter(embedded_guest_filter, flags), listener);
 }
 
 static struct init_report confine(const struct init_setup *setup,

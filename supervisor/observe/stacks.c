@@ -1,7 +1,6 @@
 #include "supervisor/observe/stacks.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 

@@ -96,7 +96,7 @@ static bool is_cordons_own(const struct task *task, const struct call_site *call
 	if (!task->loaded)
 		return call->number != SYS_execve;
 	return stop_state_of(task) == STOP_PARKED || stop_state_of(task) == STOP_WAKING ||
-	       call->next - task->loaded->loader_start < embedded_loader_size();
+	       call->next - task->loaded->loader_start < embedded_loader.size;
 }
 
 /* The supervisor has calls made again, which the program never learns of. */

@@ -148,9 +148,8 @@ static long seek_first(off_t position, request_step *next)
 /* The steps of the request follow, the last one first. They go round once for each description. */
 static request_step choose_description;
 
-static long replace_chosen(struct request *request)
+static long replace_chosen(UNUSED struct request *request)
 {
-	(void)request;
 	vector_for_each(fd, &job.fds) {
 		if (fd->state != CHOSEN)
 			continue;

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "arch/registers.h"
 #include "supervisor/ptrace/park.h"
 
 struct suspension {

@@ -1,14 +1,21 @@
 /* What the build makes ahead of time, so that the supervisor needs no file and no libseccomp. */
 #pragma once
 
-#include <linux/filter.h>
+#include <stddef.h>
+#include <sys/mman.h>
 
-#include "base/fd.h"
+/* Debian 12's headers lack it. */
+#ifndef MFD_EXEC
+#define MFD_EXEC 0x10
+#endif
 
-/* A sealed, executable memfd of the loader. */
-int embedded_open_loader(struct host_fd *out);
-size_t embedded_loader_size(void);
+struct embedded {
+	const void *bytes;
+	size_t size;
+};
+
+extern const struct embedded embedded_loader;
 
 /* The seccomp filters, as classic BPF. syscalls/generate/ makes them. */
-struct sock_fprog embedded_guest_filter(void);
-struct sock_fprog embedded_supervisor_filter(void);
+extern const struct embedded embedded_guest_filter;
+extern const struct embedded embedded_supervisor_filter;

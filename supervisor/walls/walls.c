@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/filter.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -11,8 +12,6 @@
 #include "base/confine.h"
 #include "base/text.h"
 #include "protocol/plan.h"
-#include "protocol/supervisor.h"
-#include "supervisor/walls/embedded.h"
 
 enum {
 	READ = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR,
@@ -74,9 +73,10 @@ int walls_confine_supervisor(const struct sandbox_plan *plan, int landlock_abi)
 	return landlock_abi > 0 ? landlock_supervisor(plan, landlock_abi) : 0;
 }
 
-int walls_filter_supervisor(void)
+long walls_load_filter(struct embedded filter, unsigned flags)
 {
-	const struct sock_fprog filter = embedded_supervisor_filter();
+	const struct sock_fprog program = {
+		(unsigned short)(filter.size / sizeof(struct sock_filter)), (void *)filter.bytes};
 
-	return (int)checked(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter));
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }

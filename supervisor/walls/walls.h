@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "supervisor/walls/embedded.h"
+
 struct sandbox_plan;
 
 /*
@@ -12,5 +14,5 @@ struct sandbox_plan;
  */
 int walls_confine_supervisor(const struct sandbox_plan *plan, int landlock_abi);
 
-/* Fork init first: guests would inherit this filter, and its refusals would win. */
-int walls_filter_supervisor(void);
+/* Returns what seccomp(2) does, and sets errno. */
+long walls_load_filter(struct embedded filter, unsigned flags);

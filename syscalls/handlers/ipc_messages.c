@@ -25,13 +25,12 @@ struct queue {
 
 static struct ipc_table queues;
 
-long sys_msgget(struct task *task, const struct msgget_args *args)
+long sys_msgget(UNUSED struct task *task, const struct msgget_args *args)
 {
 	scoped_lock(&ipc_lock);
 	struct ipc_object *found;
 	int err = ipc_find_key(&queues, args->key, args->flags, &found);
 
-	(void)task;
 	if (err < 0 || found)
 		return err < 0 ? err : found->id;
 

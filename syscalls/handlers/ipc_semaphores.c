@@ -1,5 +1,4 @@
 /* System V semaphores. */
-#include <string.h>
 #include <sys/sem.h>
 
 #include "syscalls/handlers/ipc.h"
@@ -53,11 +52,10 @@ static int create_set(const struct semget_args *args)
 	return id;
 }
 
-long sys_semget(struct task *task, const struct semget_args *args)
+long sys_semget(UNUSED struct task *task, const struct semget_args *args)
 {
 	struct ipc_object *found;
 
-	(void)task;
 	if (args->count < 0 || args->count > SET_LIMIT)
 		return -EINVAL;
 

@@ -70,19 +70,17 @@ long sys_get_robust_list(struct task *task, const struct get_robust_list_args *a
 	return tasks_include(args->tid) ? -EPERM : -ESRCH;
 }
 
-long sys_personality(struct task *task, const struct personality_args *args)
+long sys_personality(UNUSED struct task *task, const struct personality_args *args)
 {
 	const unsigned query = 0xffffffff;
 
-	(void)task;
 	if (args->persona == query || (args->persona & ~ADDR_NO_RANDOMIZE) == PER_LINUX)
 		return CALL_CONTINUE;
 	return -EPERM;
 }
 
-long sys_setpgid(struct task *task, const struct setpgid_args *args)
+long sys_setpgid(UNUSED struct task *task, const struct setpgid_args *args)
 {
-	(void)task;
 	if (args->group < 0)
 		return -EINVAL;
 	if (args->pid != 0 && !tasks_include(args->pid))

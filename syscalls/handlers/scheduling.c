@@ -1,5 +1,6 @@
 /* Limits, priorities and scheduling. The supervisor has no more right to set them than a guest. */
 #include <sched.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -144,19 +145,15 @@ long sys_ioprio_set(struct task *task, const struct ioprio_set_args *args)
 		&(struct priority_call){SYS_ioprio_set, IOPRIO_WHO_PROCESS, args->priority});
 }
 
-static size_t mask_size(int size)
-{
-	return (unsigned)size < CPU_MASK_BYTES ? (unsigned)size : CPU_MASK_BYTES;
-}
-
 long sys_sched_getaffinity(struct task *task, const struct sched_getaffinity_args *args)
 {
 	affinity_suspend(false);
 
 	char mask[CPU_MASK_BYTES] = "";
-	long size = args->tid < 0 ? -ESRCH
-				  : call_on(task, args->tid, SYS_sched_getaffinity,
-					    (long)mask_size(args->size), mask, NULL);
+	long size = args->tid < 0
+			    ? -ESRCH
+			    : call_on(task, args->tid, SYS_sched_getaffinity,
+				      (long)MIN((unsigned)args->size, sizeof(mask)), mask, NULL);
 	int err = size < 0 ? 0 : guest_write(task, args->mask, mask, (size_t)size);
 
 	return err < 0 ? err : size;
@@ -165,7 +162,7 @@ long sys_sched_getaffinity(struct task *task, const struct sched_getaffinity_arg
 long sys_sched_setaffinity(struct task *task, const struct sched_setaffinity_args *args)
 {
 	char mask[CPU_MASK_BYTES] = "";
-	size_t size = mask_size(args->size);
+	size_t size = MIN((unsigned)args->size, sizeof(mask));
 	int err = args->tid < 0 ? -ESRCH : guest_read(task, mask, args->mask, size);
 
 	affinity_suspend(true);
@@ -222,14 +219,14 @@ long sys_sched_rr_get_interval(struct task *task, const struct sched_rr_get_inte
 	return err < 0 ? err : guest_write(task, args->interval, &interval, sizeof(interval));
 }
 
-long sys_sched_get_priority_max(struct task *task, const struct sched_get_priority_max_args *args)
+long sys_sched_get_priority_max(UNUSED struct task *task,
+				const struct sched_get_priority_max_args *args)
 {
-	(void)task;
 	return checked(sched_get_priority_max(args->policy));
 }
 
-long sys_sched_get_priority_min(struct task *task, const struct sched_get_priority_min_args *args)
+long sys_sched_get_priority_min(UNUSED struct task *task,
+				const struct sched_get_priority_min_args *args)
 {
-	(void)task;
 	return checked(sched_get_priority_min(args->policy));
 }

@@ -35,17 +35,15 @@ long sys_ftruncate(struct task *task, const struct ftruncate_args *args)
 }
 
 /* The kernel then syncs the data, which is of no use without its name. */
-long sys_fsync(UNUSED struct task *task, const struct fsync_args *args)
+long sys_fsync(UNUSED struct task *task, UNUSED const struct fsync_args *args)
 {
 	int err = vfs_sync();
 
-	(void)args;
 	return err < 0 ? err : CALL_CONTINUE;
 }
 
-long sys_sync(UNUSED struct task *task, const struct sync_args *args)
+long sys_sync(UNUSED struct task *task, UNUSED const struct sync_args *args)
 {
-	(void)args;
 	vfs_sync_all(); /* sync(2) cannot fail */
 	return 0;
 }

@@ -9,6 +9,7 @@
 #include "base/number.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "tests/unit/reset/reset.h"
 
 #define SECRET "no guest may read this"
 

@@ -59,10 +59,10 @@ static uint32_t jump_distance(const struct sock_filter *step, uint32_t accumulat
 
 static uint32_t run_filter(const struct seccomp_data *call)
 {
-	struct sock_fprog program;
+	const struct sock_fprog program = {embedded_guest_filter.size / sizeof(struct sock_filter),
+					   (void *)embedded_guest_filter.bytes};
 	uint32_t accumulator = 0;
 
-	program = embedded_guest_filter();
 	for (size_t next = 0; next < program.len; next++) {
 		const struct sock_filter *step = &program.filter[next];
 

@@ -7,6 +7,7 @@
 #include "base/vector.h"
 #include "base/wire.h"
 #include "protocol/file_changes.h"
+#include "protocol/limits.h"
 
 struct node; /* a file */
 
@@ -72,5 +73,5 @@ struct vfs_guests {
 	/* vfs_measure() had no file left that could grow, and now has one. */
 	void (*may_grow)(void);
 	/* A call is about to get ENOSPC for the limit on inodes, or else on bytes. */
-	void (*out_of_room)(bool inodes);
+	void (*out_of_room)(enum limit_kind kind);
 };

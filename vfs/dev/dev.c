@@ -122,13 +122,6 @@ int vfs_add_terminal(struct host_fd slave)
 	return err < 0 ? err : add_terminal(&pin);
 }
 
-void dev_reset(void)
-{
-	host_fd_close(&terminals.open_slaves);
-	while (terminals.count > 0)
-		host_pin_close(&terminals.list[--terminals.count].slave);
-}
-
 static struct terminal *find_terminal(long number)
 {
 	struct statx status;

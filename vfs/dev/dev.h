@@ -6,8 +6,6 @@
 /* Of /dev/pts. */
 extern const struct directory_ops dev_terminals_ops;
 
-void dev_reset(void);
-
 /* A device node anywhere else gives -EACCES, as on a nodev mount. */
 int dev_open(const struct vfs_caller *caller, struct node *node, int flags, struct host_fd *out);
 

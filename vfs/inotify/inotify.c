@@ -32,14 +32,6 @@ static void remove_instance(struct instance *instance)
 	instance_free(instance);
 }
 
-void inotify_reset(void)
-{
-	while (inotify.instances.count > 0)
-		remove_instance(inotify.instances.items[0]);
-	host_fd_close(&(struct host_fd){atomic_exchange(&inotify.epoll, -1)});
-	host_fd_close(&inotify.kernel);
-}
-
 static void take_event(const struct inotify_event *event)
 {
 	if (event->mask & IN_Q_OVERFLOW) {

@@ -9,8 +9,6 @@
 
 #include "vfs/tree/descriptor.h"
 
-void inotify_reset(void);
-
 /*
  * As inotify_add_watch(2). If `refusal` is an error, that is the result instead, unless the
  * descriptor is no inotify instance.

@@ -59,13 +59,6 @@ static void drop_waiters(bool all)
 	}
 }
 
-void locks_reset(void)
-{
-	while (locks.all)
-		drop(&locks.all);
-	drop_waiters(true);
-}
-
 static void announce_release(void)
 {
 	locks.releases++;

@@ -14,7 +14,5 @@ enum {
 	LOCK_LIMIT = 1 << 16
 };
 
-void locks_reset(void);
-
 /* Drops the caller's POSIX locks on the file if it has closed it, before it has it open again. */
 void locks_note_reopening(const struct vfs_caller *caller, struct node *node);

@@ -1,7 +1,6 @@
 #include "vfs/lower/freshness.h"
 
 #include <sys/inotify.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>

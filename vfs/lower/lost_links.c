@@ -9,11 +9,6 @@ static struct file_id baseline_key(uint64_t inode, struct timespec ctime)
 				inode};
 }
 
-void lost_links_reset(void)
-{
-	id_map_free(&lost_links);
-}
-
 int lost_links_count(const struct entry *entry)
 {
 	const struct baseline *baseline = entry->baseline;

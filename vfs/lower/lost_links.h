@@ -6,7 +6,6 @@
 
 #include "vfs/tree/tree.h"
 
-void lost_links_reset(void);
 /* Call once for each entry, after the journal has been replayed. */
 int lost_links_count(const struct entry *entry);
 int32_t lost_links_of(const struct statx *status);

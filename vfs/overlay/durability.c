@@ -25,13 +25,6 @@ static struct unsynced {
 	uint64_t removed_bytes;
 } unsynced;
 
-void durability_reset(void)
-{
-	vector_clear(&unsynced.expected);
-	vector_clear(&unsynced.removed);
-	unsynced = (struct unsynced){0};
-}
-
 void durability_note_change(time_t time)
 {
 	if (!unsynced.since)

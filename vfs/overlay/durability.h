@@ -19,7 +19,6 @@ static inline bool durability_is_expected(const struct node_state *state)
 	return state_is_expected(state, vfs.journal.last_mark);
 }
 
-void durability_reset(void);
 /* A frame has been written at this time. */
 void durability_note_change(time_t time);
 

@@ -83,12 +83,6 @@ void file_pool_stop(void)
 		pthread_join(pool.thread, NULL);
 }
 
-void file_pool_reset(void)
-{
-	file_pool_stop();
-	pool.requests = 0;
-}
-
 /* Returns 0 if there is none. */
 static uint64_t take_spare(void)
 {

@@ -9,7 +9,6 @@
 
 /* Removes whatever it still holds. From then on, callers do the work themselves. */
 void file_pool_stop(void);
-void file_pool_reset(void);
 
 /* A new, empty backing file and its number. */
 int file_pool_take(int flags, uint64_t *number, struct scratch_file *out);

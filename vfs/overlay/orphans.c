@@ -20,11 +20,6 @@ static struct {
 	int64_t next_check;
 } orphans;
 
-void orphans_reset(void)
-{
-	orphans.first = NULL;
-}
-
 static void append(struct node *node)
 {
 	node->overlay.next_orphan = NULL;

@@ -8,8 +8,6 @@ struct orphan_batch {
 	size_t count;
 };
 
-void orphans_reset(void);
-
 /* Returns false if the node is an orphan already. Needs `vfs.changes`. */
 bool orphans_add(struct node *node);
 /* Takes a few that are closed off the list. Unless `now`, it does so only every so often. Needs

@@ -54,23 +54,15 @@ int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(v
 	return err;
 }
 
-void quota_reset(void)
-{
-	for (size_t i = 0; i < quota.charges.capacity; i++)
-		free(quota.charges.slots[i].value);
-	id_map_free(&quota.charges);
-	vector_clear(&quota.growing);
-}
-
 static bool takes_inode(const struct node_state *state)
 {
 	return state->source == SOURCE_SCRATCH && (state->attr.links > 0 || state->backing);
 }
 
-static int refuse(bool inodes)
+static int refuse(enum limit_kind kind)
 {
 	if (vfs.guests.out_of_room)
-		vfs.guests.out_of_room(inodes);
+		vfs.guests.out_of_room(kind);
 	return -ENOSPC;
 }
 
@@ -79,7 +71,7 @@ int quota_check_inode(const struct node *node, const struct node_state *state)
 	if (node->overlay.counted || !takes_inode(state) || quota.inodes < quota.most_inodes)
 		return 0;
 	quota.free_closed();
-	return quota.inodes < quota.most_inodes ? 0 : refuse(true);
+	return quota.inodes < quota.most_inodes ? 0 : refuse(LIMIT_INODES);
 }
 
 void quota_count_inode(struct node *node)
@@ -258,7 +250,7 @@ int quota_reserve(uint64_t bytes)
 	quota.free_closed();
 	lock_release(&vfs.changes);
 	measure_growing();
-	return try_reserve(bytes) ? 0 : refuse(false);
+	return try_reserve(bytes) ? 0 : refuse(LIMIT_DISK);
 }
 
 void quota_settle(uint64_t bytes, uint64_t backing)

@@ -11,7 +11,6 @@
  * `free_closed` is called under `vfs.changes` to make room.
  */
 int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(void));
-void quota_reset(void);
 
 /* For a node that is about to get this state. Needs `vfs.changes`. */
 int quota_check_inode(const struct node *node, const struct node_state *state);

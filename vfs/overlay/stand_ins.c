@@ -20,16 +20,6 @@ void stand_ins_remove_all(void)
 		scratch_remove(vfs.scratch, (*stand_in)->name);
 }
 
-void stand_ins_reset(void)
-{
-	vector_for_each(stand_in, &pool.all) {
-		vfs_free((*stand_in)->listing);
-		vfs_free(*stand_in);
-	}
-	vector_clear(&pool.all);
-	pool.next = pool.found_this_round = pool.may_add = 0;
-}
-
 static int create(struct stand_in *stand_in)
 {
 	struct statx status;

@@ -12,7 +12,6 @@ enum {
 	STAND_IN_LIMIT = 1 << 16
 };
 
-void stand_ins_reset(void);
 /* Removes the stand-ins from the scratch layer. */
 void stand_ins_remove_all(void);
 

@@ -10,10 +10,8 @@ static struct {
 	struct id_map stand_ins; /* the inode behind a descriptor -> stand-in */
 } identities = {.lock = LOCK_INIT(LOCK_IDENTITIES)};
 
-void identities_reset(void)
+void identities_start(void)
 {
-	id_map_free(&identities.files);
-	id_map_free(&identities.stand_ins);
 	identities.files.seed = identities.stand_ins.seed = vfs.seed;
 }
 

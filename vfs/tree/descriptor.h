@@ -59,8 +59,7 @@ struct fd_numbers {
 	VECTOR_FIELDS(int);
 };
 
-/* Forgets every file. Call it before the first use too. */
-void identities_reset(void);
+void identities_start(void);
 /* Forgets the nodes that `keep` refuses. No session may be running. */
 void identities_retain(bool (*keep)(void *node));
 

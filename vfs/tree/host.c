@@ -23,11 +23,6 @@ int host_start(void)
 	return host_fd_open("/proc/self/fd", O_PATH | O_DIRECTORY, &own_descriptors);
 }
 
-void host_reset(void)
-{
-	host_fd_close(&own_descriptors);
-}
-
 int reopen_descriptor(struct host_fd fd, int flags, struct host_fd *out)
 {
 	return host_fd_open_at(own_descriptors, decimal((unsigned)fd.raw).text, flags, out);

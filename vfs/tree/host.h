@@ -39,7 +39,6 @@ struct descriptor_path {
 };
 
 int host_start(void);
-void host_reset(void);
 
 /* For calls that take no descriptor, or none of O_PATH. */
 struct descriptor_path descriptor_path_of(struct host_fd fd);

@@ -316,11 +316,3 @@ int vfs_lookup_cache_open(struct host_fd *out)
 
 	return err < 0 ? err : host_fd_duplicate(arena.file, out);
 }
-
-void cache_reset(void)
-{
-	if (!cache)
-		return;
-	munmap(atomic_exchange(&cache, NULL), CACHE_BYTES);
-	host_fd_close(&arena.file);
-}

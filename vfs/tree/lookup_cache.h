@@ -9,7 +9,6 @@
 
 #include "vfs/tree/tree.h"
 
-void cache_reset(void);
 bool cache_is_full(void);
 /* No session may be running. */
 void cache_clear(void);

@@ -1,17 +1,6 @@
-/* For tests and fuzzers, which create one VFS after another. The supervisor just exits. */
-#include "vfs/dev/dev.h"
-#include "vfs/inotify/inotify.h"
-#include "vfs/locks/locks.h"
+#include "tests/unit/reset/reset.h"
 #include "vfs/lower/freshness.h"
-#include "vfs/lower/lost_links.h"
-#include "vfs/overlay/durability.h"
-#include "vfs/overlay/file_pool.h"
-#include "vfs/overlay/orphans.h"
-#include "vfs/overlay/quota.h"
-#include "vfs/overlay/stand_ins.h"
 #include "vfs/reclaim.h"
-#include "vfs/tree/lookup_cache.h"
-#include "vfs/vfs.h"
 
 static void free_tree(void)
 {

@@ -1,0 +1,10 @@
+#include "vfs/locks/locks.c"
+
+#include "tests/unit/reset/reset.h"
+
+void locks_reset(void)
+{
+	while (locks.all)
+		drop(&locks.all);
+	drop_waiters(true);
+}
