@@ -309,14 +309,23 @@ void directory_keep_visible(struct node *directory)
 	}
 }
 
-int session_begin(void)
+static _Thread_local bool is_in_session;
+
+/* A thread that took the lock twice would wait for a writer, which waits for it. */
+bool session_begin(void)
 {
+	if (is_in_session)
+		return false;
 	shared_lock_take(&vfs.sessions);
-	return 0;
+	is_in_session = true;
+	return true;
 }
 
-void session_end(UNUSED const int *session)
+void session_end(const bool *is_outermost)
 {
+	if (!*is_outermost)
+		return;
+	is_in_session = false;
 	shared_lock_release(&vfs.sessions);
 	vfs.after_session();
 }

@@ -297,8 +297,9 @@ static inline struct file_id number_key(uint64_t number)
 	return (struct file_id){.inode = number};
 }
 
-int session_begin(void);
-void session_end(const int *session);
+bool session_begin(void);
+void session_end(const bool *is_outermost);
 
-/* Keeps every node and entry alive to the end of the block. Sessions never nest. */
-#define scoped_session() __attribute__((cleanup(session_end), unused)) int session = session_begin()
+/* Keeps every node and entry alive to the end of the block. A hook may start one inside another. */
+#define scoped_session() \
+	__attribute__((cleanup(session_end), unused)) bool session = session_begin()
