@@ -18,7 +18,8 @@ install: all
 	install -D -m 755 -t "$(ROOT)/bin" $(BUILD)/cordon
 	install -D -m 755 -t "$(ROOT)/libexec/cordon" $(BUILD)/libexec/cordon-*
 	install -D -m 644 -t "$(ROOT)/share/cordon/schemas" docs/schemas/*.json
-	install -D -m 644 -t "$(ROOT)/share/doc/cordon" README.md SECURITY.md DESIGN.md LICENSE
+	install -D -m 644 -t "$(ROOT)/share/doc/cordon" README.md SECURITY.md DESIGN.md CHANGELOG.md \
+		CONTRIBUTING.md LICENSE
 	install -D -m 644 -t "$(ROOT)/share/doc/cordon/docs" docs/*.md
 	install -D -m 644 -t "$(ROOT)/share/doc/cordon/examples/ci" examples/ci/*
 	install -D -m 644 -t "$(ROOT)/share/doc/cordon/packaging" packaging/*.yml packaging/Dockerfile

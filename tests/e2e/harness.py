@@ -113,6 +113,8 @@ def install_build():
     shutil.copytree(BUILD / "tests/bin", top / "tests")
     if (BUILD / "libexec").exists():
         shutil.copytree(BUILD / "libexec", top / "libexec")
+    if supervisor := os.environ.get("CORDON_SUPERVISOR"):
+        shutil.copy(supervisor, top / "libexec")
     for path in walk(top):
         path.chmod(0o755)
     return top
