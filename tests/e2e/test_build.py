@@ -7,6 +7,7 @@ import subprocess
 import harness
 
 PASS_LIMIT = 100
+REACH_LIMIT = 116
 
 
 def readelf(binary, option):
@@ -43,3 +44,4 @@ def test_the_pass_list_is_short(user_box):
     passed = {call["name"] for call in calls if call["action"] == "pass"}
     assert {"read", "write", "close", "futex", "mmap"} <= passed
     assert len(passed) <= PASS_LIMIT
+    assert len(passed | {call["name"] for call in calls if call["continued"]}) <= REACH_LIMIT

@@ -51,3 +51,19 @@ def test_the_links():
             if not target.exists() or anchor and anchor not in anchors(target):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert not broken
+
+
+def sources_named_in(page):
+    folders = "|".join(path.name for path in TOP.iterdir() if path.name != "build")
+    return re.findall(rf"`((?:{folders})/[a-z_/.-]*)`", (TOP / page).read_text())
+
+
+def test_the_sources_that_the_guides_name():
+    for page in ("DESIGN.md", "CONTRIBUTING.md", "docs/auditing.md", "docs/testing.md"):
+        named = sources_named_in(page)
+        assert named and [path for path in named if not (TOP / path).exists()] == [], page
+
+
+def test_the_auditors_guide_lists_the_whole_core():
+    core = re.findall(r"^[a-z].*", (TOP / "tests/structure/core.txt").read_text(), re.MULTILINE)
+    assert core and set(core) <= set(sources_named_in("docs/auditing.md"))
