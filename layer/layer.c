@@ -79,7 +79,7 @@ int layer_open(struct host_fd sandbox, struct layer **out)
 	scoped_layer layer = NULL;
 	struct journal_file journal = {0};
 	int err = read_journal(sandbox, &journal);
-	scoped_free char *bytes = journal.bytes;
+	UNUSED scoped_free char *owned = journal.bytes;
 	size_t size = journal.size;
 
 	if (err < 0)

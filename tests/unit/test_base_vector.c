@@ -7,6 +7,16 @@
 
 #include "base/vector.h"
 
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the runtime chooses the name. */
+const char *__asan_default_options(void);
+
+/* Otherwise AddressSanitizer ends the program at the overflow that a test here asks for. */
+const char *__asan_default_options(void)
+{
+	return "allocator_may_return_null=1";
+}
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
+
 static void items_keep_their_order_as_it_grows(void **state)
 {
 	scoped_vector VECTOR(int) numbers = {0};

@@ -1,6 +1,7 @@
 /* A process whose threads make calls until it is killed. */
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <time.h>
