@@ -1,16 +1,16 @@
 /*
  * What the supervisor asks the launcher about a program that is about to run. Each question comes
  * with the program's descriptor, and gets one answer.
+ *
+ * If a guest could change the file, an empty memfd comes with it. The launcher then copies the file
+ * there, seals that, and hashes the copy.
  */
 #pragma once
 
 #include "protocol/exec_rules.h"
 
 struct digest_question {
-	/* A guest could change the file. So a sealed copy is hashed, and comes with the answer. */
-	bool wants_copy;
-	uint64_t memory_left; /* for that copy */
-	char name[64];	      /* of that copy */
+	uint64_t memory_left; /* for the copy */
 };
 
 struct digest_answer {
@@ -18,4 +18,5 @@ struct digest_answer {
 	struct sha256 digest;
 	enum exec_verdict verdict;
 	bool is_linker;
+	uint64_t cpu_time; /* in nanoseconds, of making and hashing a copy; also after an error */
 };

@@ -4,11 +4,11 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/monotonic.h"
 #include "base/scoped.h"
 #include "base/seqpacket.h"
 #include "base/text.h"
@@ -42,36 +42,41 @@ static int copy_content(struct host_fd from, struct host_fd to, off_t size)
 	return 0;
 }
 
-static int make_sealed_copy(struct host_fd file, const char *name, off_t size, struct host_fd *out)
+static int make_sealed_copy(struct host_fd file, off_t size, struct host_fd copy)
 {
 	const int seals = F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
-	int err = host_fd_adopt(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), out);
 
-	if (err == 0)
-		err = copy_content(file, *out, size);
-	return err < 0 ? err : (int)checked(fcntl(out->raw, F_ADD_SEALS, seals));
+	/* Only a memfd has seals, so nothing else of the supervisor's is written to. */
+	if (fcntl(copy.raw, F_GET_SEALS) < 0)
+		return last_error();
+
+	const int err = copy_content(file, copy, size);
+
+	return err < 0 ? err : (int)checked(fcntl(copy.raw, F_ADD_SEALS, seals));
 }
 
-static int hash(const struct digest_question *question, struct host_fd file, struct host_fd *copy,
+static int hash(const struct digest_question *question, const struct passed_fds *files,
 		struct sha256 *out)
 {
 	struct stat status;
 
-	if (fstat(file.raw, &status) < 0)
+	if (files->count < 1 || files->count > 2)
+		return -EIO;
+	if (fstat(files->items[0].raw, &status) < 0)
 		return last_error();
 	if ((uint64_t)status.st_size > EXEC_LARGEST_PROGRAM)
 		return -EFBIG;
-	if (question->wants_copy) {
-		const int err =
-			(uint64_t)status.st_size > question->memory_left
-				? -ENOMEM
-				: make_sealed_copy(file, question->name, status.st_size, copy);
+	if (files->count == 2) {
+		const int err = (uint64_t)status.st_size > question->memory_left
+					? -ENOMEM
+					: make_sealed_copy(files->items[0], status.st_size,
+							   files->items[1]);
 
 		if (err < 0)
 			return err;
-		file = *copy;
 	}
-	return sha256_of_file(file, EXEC_LARGEST_PROGRAM, out) < 0 ? -EIO : 0;
+	return sha256_of_file(files->items[files->count - 1], EXEC_LARGEST_PROGRAM, out) < 0 ? -EIO
+											     : 0;
 }
 
 static bool answer_one(struct service *service)
@@ -80,21 +85,22 @@ static bool answer_one(struct service *service)
 	struct digest_question question = {0};
 	struct digest_answer answer;
 	scoped_passed_fds files = {0};
-	scoped_fd copy = HOST_FD_NONE;
 
 	if (seqpacket_receive(service->channel, &question, sizeof(question), &files, 0) <= 0)
 		return false;
-	question.name[sizeof(question.name) - 1] = '\0';
+
+	const uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
 	memset(&answer, 0, sizeof(answer)); /* its padding travels too */
-	answer.err =
-		files.count == 1 ? hash(&question, files.items[0], &copy, &answer.digest) : -EIO;
+	answer.err = hash(&question, &files, &answer.digest);
+	if (files.count == 2)
+		answer.cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
 
 	const struct exec_decision decision = exec_rules_judge(&rules, &answer.digest);
-	const struct passed_fds copies = {{copy}, answer.err == 0 && question.wants_copy};
 
 	answer.verdict = decision.verdict;
 	answer.is_linker = decision.is_linker;
-	return seqpacket_send(service->channel, &answer, sizeof(answer), &copies, 0) == 0;
+	return seqpacket_send(service->channel, &answer, sizeof(answer), NULL, 0) == 0;
 }
 
 static void *work(void *self)

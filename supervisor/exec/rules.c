@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "supervisor/exec/audit.h"
 #include "supervisor/exec/headers.h"
@@ -26,18 +27,15 @@ struct known_program {
 static struct lock lock = LOCK_INIT(LOCK_DIGESTS);
 static struct id_map known_programs; /* the host's files */
 
-static int ask_launcher(struct host_fd file, struct hashed_program *program,
-			struct passed_fds *copy)
+static int ask_launcher(struct passed_fds files, struct digest_answer *answer)
 {
 	const struct host_fd channel = supervisor.plan->digests;
-	struct digest_question question = {!program->of_host, limits_memory_left(), ""};
-	struct digest_answer *answer = &program->answer;
+	const struct digest_question question = {limits_memory_left()};
 
-	snprintf(question.name, sizeof(question.name), "%.63s", basename(program->path));
-	if (seqpacket_send(channel, &question, sizeof(question), &(struct passed_fds){{file}, 1},
-			   0) < 0 ||
-	    seqpacket_receive(channel, answer, sizeof(*answer), copy, 0) != sizeof(*answer))
+	if (seqpacket_send(channel, &question, sizeof(question), &files, 0) < 0 ||
+	    seqpacket_receive(channel, answer, sizeof(*answer), NULL, 0) != sizeof(*answer))
 		return -EIO;
+	limits_add_cpu_time(answer->cpu_time);
 	return answer->err;
 }
 
@@ -61,7 +59,7 @@ static int identify_host_file(struct host_fd file, struct hashed_program *progra
 	/* A network's or FUSE's file can have any ctime, so it is hashed each time. */
 	const bool is_settled = time(NULL) >= status.st_ctim.tv_sec + SETTLED_SECONDS &&
 				host_reports_edits((struct host_pin){file});
-	const int err = ask_launcher(file, program, NULL);
+	const int err = ask_launcher((struct passed_fds){{file}, 1}, &program->answer);
 
 	if (err < 0 || !is_settled)
 		return err;
@@ -74,22 +72,26 @@ static int identify_host_file(struct host_fd file, struct hashed_program *progra
 	return 0;
 }
 
-/* The copy is memory, and counts as such. */
+/* The copy is memory, and counts as such from its first byte. */
 static int identify_copy(struct host_fd *file, struct hashed_program *program)
 {
-	scoped_passed_fds copy = {0};
+	scoped_fd copy = HOST_FD_NONE;
+	char name[64];
 
-	lock_take(&lock);
+	snprintf(name, sizeof(name), "%.63s", basename(program->path));
 
-	int err = ask_launcher(*file, program, &copy);
+	int err = host_fd_adopt(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), &copy);
 
-	lock_release(&lock);
 	if (err == 0)
-		err = copy.count == 1 ? memfds_note(copy.items[0]) : -EMFILE;
+		err = memfds_note(copy);
+	if (err == 0) {
+		scoped_lock(&lock);
+		err = ask_launcher((struct passed_fds){{*file, copy}, 2}, &program->answer);
+	}
 	if (err < 0)
 		return err;
 	host_fd_close(file);
-	*file = host_fd_move(&copy.items[0]);
+	*file = host_fd_move(&copy);
 	memfds_share_program(file, &program->answer.digest);
 	return 0;
 }

@@ -152,6 +152,11 @@ static uint64_t end_for(enum limit_kind kind)
 }
 
 /* The supervisor's own counts, since it works only for the guests. In milliseconds. */
+void limits_add_cpu_time(uint64_t nanoseconds)
+{
+	meter.ended_cpu_time += nanoseconds;
+}
+
 static uint64_t cpu_time(void)
 {
 	const uint64_t ended = meter.ended_cpu_time;

@@ -19,6 +19,8 @@ void limits_release_child(struct task *task);
 /* Takes from an affinity mask the cores that are not the sandbox's. */
 void limits_narrow_cores(char *mask, size_t size);
 uint64_t limits_memory_left(void);
+/* For work that is over, and that no guest or thread of ours accounts for any more. */
+void limits_add_cpu_time(uint64_t nanoseconds);
 
 void limits_look_again(void);
 /* Tells the launcher, the first time, that a call has been refused. */

@@ -134,6 +134,13 @@ def test_cpu_time_adds_up_over_processes_that_have_ended(box):
     assert report["cpu_seconds"] >= 0.3
 
 
+def test_cpu_time_includes_copying_and_hashing_programs(user_box):
+    script = "cp /bin/true x; truncate -s 256M x; for n in {1..40}; do ./x; done"
+    options = ["--cpu-time", "500ms", "--deny-exec", "/bin/false"]
+    result, report = reported(user_box, "bash", "-c", script, options=options)
+    assert (result.returncode, report["cause"]) == (137, "cpu_time_limit")
+
+
 def test_cores_cannot_be_taken_back(box):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("there is only one core to begin with")

@@ -250,6 +250,12 @@ static int read_arguments(pid_t tid, struct wire_writer *out)
 	return tid == RIG_PID ? 0 : -ESRCH;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the hook has this type. */
+static bool has_no_written_name(UNUSED pid_t tid, UNUSED char out[VFS_TASK_NAME_BYTES])
+{
+	return false;
+}
+
 static void ignore_denial(pid_t tid, const char *path)
 {
 	(void)tid;
@@ -302,6 +308,7 @@ int rig_start(struct rig *rig)
 		.stat_descriptor = stat_descriptor,
 		.open_proc = open_proc,
 		.read_arguments = read_arguments,
+		.written_name = has_no_written_name,
 		.denied_read = ignore_denial,
 		.going_slow = ignore,
 		.wake = ignore,

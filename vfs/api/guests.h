@@ -57,6 +57,8 @@ struct vfs_guests {
 	void (*going_slow)(void);
 	/* The word of some `struct vfs_wait` has changed. */
 	void (*wake)(void);
+	/* The name that was written to the task's `comm`, if any. */
+	bool (*written_name)(pid_t tid, char out[VFS_TASK_NAME_BYTES]);
 	bool replaces_descriptors; /* calls may return VFS_STALE_FDS */
 
 	/* The hooks from here on may be NULL. */
@@ -65,8 +67,6 @@ struct vfs_guests {
 	void (*list_zombies)(struct pid_list *out);
 	/* Opens a file that renames the task, as its `comm` does. */
 	int (*open_name)(pid_t tid, struct host_fd *out);
-	/* The name that was written to such a file, if any. */
-	bool (*written_name)(pid_t tid, char out[VFS_TASK_NAME_BYTES]);
 	enum vfs_git_role (*git_role)(pid_t tid);
 	/* The audit hook. `to` is the second path of a rename, or empty. */
 	void (*changed)(pid_t tid, enum vfs_change_kind kind, const char *path, const char *to);

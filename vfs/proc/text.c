@@ -87,17 +87,12 @@ static void put_path(struct wire_writer *out, const char *path)
 	}
 }
 
-static bool written_name(pid_t tid, char out[VFS_TASK_NAME_BYTES])
-{
-	return vfs.guests.written_name && vfs.guests.written_name(tid, out);
-}
-
 int proc_write_comm(pid_t tid, const char *name, struct wire_writer *out)
 {
 	char written[VFS_TASK_NAME_BYTES];
 	scoped_free char *text = NULL;
 
-	if (written_name(tid, written)) {
+	if (vfs.guests.written_name(tid, written)) {
 		put_line(out, written);
 		return 0;
 	}
@@ -118,7 +113,7 @@ static void status_line(pid_t tid, UNUSED const char *name, const char *line,
 	/* Programs that see a tracer take it for a debugger, and break into it. */
 	if (text_starts(line, "TracerPid:"))
 		put_line(out, "TracerPid:\t0");
-	else if (text_starts(line, "Name:") && written_name(tid, written))
+	else if (text_starts(line, "Name:") && vfs.guests.written_name(tid, written))
 		wire_print(out, "Name:\t%.*s\n", (int)strcspn(written, "\n"), written);
 	else if (text_starts(line, "Umask:") && vfs.guests.describe(tid, &task) == 0)
 		wire_print(out, "Umask:\t%04o\n", task.umask);
