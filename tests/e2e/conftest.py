@@ -31,7 +31,11 @@ def installed():
             pytest.exit(f"{harness.BUILD / needed} is missing: run `make all test-programs`", 1)
     top = harness.install_build()
     yield top
+    log = top / harness.RACE_LOG
+    reports = log.read_text() if log.exists() else ""
     harness.remove_tree(top)
+    if reports:
+        pytest.fail(reports, pytrace=False)
 
 
 @pytest.fixture(scope="session", params=harness.IDENTITIES, ids=lambda identity: identity.name)

@@ -105,6 +105,10 @@ def public_directory(parent=None):
     return path
 
 
+# Where a supervisor that is built with ThreadSanitizer writes its reports.
+RACE_LOG = "libexec/cordon-supervisor.log"
+
+
 def install_build():
     """A copy of the build that every user can run, wherever the checkout lies."""
     os.umask(0o022)
@@ -117,6 +121,9 @@ def install_build():
         shutil.copy(supervisor, top / "libexec")
     for path in walk(top):
         path.chmod(0o755)
+    if supervisor:
+        (top / RACE_LOG).touch()
+        (top / RACE_LOG).chmod(0o666)
     return top
 
 
