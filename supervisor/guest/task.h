@@ -29,8 +29,8 @@ struct loaded_program {
 struct task {
 	pid_t tid;
 	pid_t pid;
-	struct loaded_program *loaded; /* NULL for init, and for a command before its exec */
-	uint64_t address_space;	       /* equal for tasks that share one */
+	struct loaded_program *loaded;	/* NULL for init, and for a command before its exec */
+	_Atomic uint64_t address_space; /* equal for tasks that share one */
 	atomic_bool undumpable;
 	atomic_bool filtered;	      /* its process has tried to add a seccomp filter of its own */
 	_Atomic uint64_t clone_flags; /* of its latest clone */

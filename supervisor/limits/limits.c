@@ -151,12 +151,12 @@ static uint64_t end_for(enum limit_kind kind)
 	return NO_PAUSE;
 }
 
-/* The supervisor's own counts, since it works only for the guests. In milliseconds. */
 void limits_add_cpu_time(uint64_t nanoseconds)
 {
 	meter.ended_cpu_time += nanoseconds;
 }
 
+/* The supervisor's own counts, since it works only for the guests. In milliseconds. */
 static uint64_t cpu_time(void)
 {
 	const uint64_t ended = meter.ended_cpu_time;
