@@ -104,27 +104,23 @@ static long keep_ids(uint32_t own, int first, int second, int third)
 	return 0;
 }
 
-#define ID_CALLS(kind)                                                                     \
-	long sys_set##kind(struct task *task, const struct set##kind##_args *args)         \
-	{                                                                                  \
-		(void)task;                                                                \
-		return args->id == -1 ? -EINVAL : keep_ids(get##kind(), args->id, -1, -1); \
-	}                                                                                  \
-	long sys_setre##kind(struct task *task, const struct setre##kind##_args *args)     \
-	{                                                                                  \
-		(void)task;                                                                \
-		return keep_ids(get##kind(), args->real, args->effective, -1);             \
-	}                                                                                  \
-	long sys_setres##kind(struct task *task, const struct setres##kind##_args *args)   \
-	{                                                                                  \
-		(void)task;                                                                \
-		return keep_ids(get##kind(), args->real, args->effective, args->saved);    \
-	}                                                                                  \
-	long sys_setfs##kind(struct task *task, const struct setfs##kind##_args *args)     \
-	{                                                                                  \
-		(void)task;                                                                \
-		(void)args;                                                                \
-		return get##kind();                                                        \
+#define ID_CALLS(kind)                                                                          \
+	long sys_set##kind(UNUSED struct task *task, const struct set##kind##_args *args)       \
+	{                                                                                       \
+		return args->id == -1 ? -EINVAL : keep_ids(get##kind(), args->id, -1, -1);      \
+	}                                                                                       \
+	long sys_setre##kind(UNUSED struct task *task, const struct setre##kind##_args *args)   \
+	{                                                                                       \
+		return keep_ids(get##kind(), args->real, args->effective, -1);                  \
+	}                                                                                       \
+	long sys_setres##kind(UNUSED struct task *task, const struct setres##kind##_args *args) \
+	{                                                                                       \
+		return keep_ids(get##kind(), args->real, args->effective, args->saved);         \
+	}                                                                                       \
+	long sys_setfs##kind(UNUSED struct task *task,                                          \
+			     UNUSED const struct setfs##kind##_args *args)                      \
+	{                                                                                       \
+		return get##kind();                                                             \
 	}
 
 ID_CALLS(uid)

@@ -90,8 +90,10 @@ int create_file(const struct vfs_caller *caller, struct node *parent, struct ent
 
 	if (err < 0)
 		return err;
+	lock_take(&node->lock); /* a sync goes through all nodes, also those with no name yet */
 	node->state.backing = backing;
 	err = content_hand_over(node, &file, flags, &fd);
+	lock_release(&node->lock);
 	if (err == 0)
 		err = entry ? add_first_name(entry, node) : publish_unnamed(node, parent, flags);
 	if (err < 0) {
