@@ -71,14 +71,13 @@ static struct host_fd get_optional_fd(struct wire_reader *in, int number)
 
 int plan_receive(struct sandbox_plan *out)
 {
-	static char *bytes;
 	scoped_fd file = {PLAN_FD};
-	ssize_t size = host_fd_read_all(file, PLAN_LIMIT, &bytes);
+	ssize_t size = host_fd_read_all(file, PLAN_LIMIT, &out->bytes);
 
 	if (size < 0)
 		return (int)size;
 
-	struct wire_reader in = {.next = (const uint8_t *)bytes, .left = (size_t)size};
+	struct wire_reader in = {.next = (const uint8_t *)out->bytes, .left = (size_t)size};
 
 	if (strcmp(wire_get_string(&in), CORDON_VERSION) != 0)
 		return -EPROTONOSUPPORT;

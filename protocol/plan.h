@@ -39,6 +39,8 @@ struct sandbox_plan {
 	struct host_fd digests;	 /* a socket that answers as in protocol/digests.h */
 	struct host_fd unwinder; /* one that answers as in protocol/unwinding.h */
 	struct host_fd cgroup;	 /* the `cgroup.procs` that guests are to join */
+
+	char *bytes; /* what plan_receive() read, which the plan's texts point into */
 };
 
 /* The supervisor's descriptors, after the guests' three. The plan says which are in use. */

@@ -1,6 +1,8 @@
 /* The plan, as the launcher writes it and the supervisor reads it. */
 #include "tests/unit/vfs_test.h"
 
+#include <stdlib.h>
+
 #include "protocol/plan.h"
 
 static struct sandbox_plan sample_plan(void)
@@ -37,6 +39,7 @@ static void a_plan_of_another_version_is_refused(void **state)
 	plan_encode(&sent, &encoded);
 	encoded.data[sizeof(uint32_t)]++; /* the version's first digit */
 	assert_int_equal(receive(&encoded, &received), -EPROTONOSUPPORT);
+	free(received.bytes);
 }
 
 static void a_plan_arrives_with_its_deny_rules(void **state)
