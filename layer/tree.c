@@ -172,12 +172,13 @@ void layer_set_name(struct layer_entry *entry, struct layer_node *node, struct r
 
 void layer_set_baseline(struct layer_entry *entry, const struct baseline *baseline)
 {
-	scoped_free struct baseline *former = move_pointer(&entry->baseline);
+	struct baseline *former = move_pointer(&entry->baseline);
 
 	if (baseline) {
 		entry->baseline = must_have(malloc(sizeof(*baseline)));
 		*entry->baseline = *baseline;
 	}
+	free(former); /* last, because `baseline` may be the same */
 }
 
 struct node_list {
