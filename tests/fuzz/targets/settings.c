@@ -1,4 +1,6 @@
 /* A project's files, as the launcher reads them to decide what is withheld. */
+#include <stdlib.h>
+
 #include "policy/withhold/git_includes.h"
 #include "policy/withhold/redact.h"
 #include "policy/withhold/secret_content.h"
@@ -15,8 +17,12 @@ static bool is_subsequence(const struct wire_writer *part, const char *whole)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	scoped_free char *text = fuzz_text(data, size);
+	/* Not fuzz_text(): a key store is binary, and goes on after a NUL. */
+	scoped_free char *text = must_have(calloc(1, size + 1));
 	scoped_writer out = {0};
+
+	memcpy(text, data, size);
+
 	const bool is_altered = redact(text, &out);
 
 	REQUIRE(is_subsequence(&out, text));
