@@ -123,9 +123,8 @@ static int replay(struct journal *journal, size_t size, record_reader *take, voi
 
 	munmap(bytes, size);
 	journal->unsynced = true;
-	if (err < 0 || journal->size == size)
-		return err;
-	return (int)checked(ftruncate(journal->file.raw, (off_t)journal->size));
+	journal->ends_in_piece = journal->size < size;
+	return err;
 }
 
 int journal_open(struct journal *journal, struct host_fd directory, record_reader *take, void *self)
@@ -158,16 +157,18 @@ static int write_frame(struct journal *journal)
 		.size_inverted = htole32(~(uint32_t)pending->size),
 		.checksum = htole64(hash_bytes(pending->data, pending->size, 0)),
 	};
-	const struct iovec pieces[] = {{&header, sizeof(header)}, {pending->data, pending->size}};
+	const struct iovec parts[] = {{&header, sizeof(header)}, {pending->data, pending->size}};
 	size_t size = sizeof(header) + pending->size;
-	long written = checked(pwritev(journal->file.raw, pieces, 2, (off_t)journal->size));
 
-	if (written != (long)size) {
-		/* A shorter frame written over the piece would leave what looks like damage. */
-		if (ftruncate(journal->file.raw, (off_t)journal->size) < 0)
-			return last_error();
+	/* A shorter frame written over the piece would leave what looks like damage. */
+	if (journal->ends_in_piece && ftruncate(journal->file.raw, (off_t)journal->size) < 0)
+		return last_error();
+
+	const long written = checked(pwritev(journal->file.raw, parts, 2, (off_t)journal->size));
+
+	journal->ends_in_piece = written != (long)size;
+	if (journal->ends_in_piece)
 		return written < 0 ? (int)written : -ENOSPC;
-	}
 	journal->size += size;
 	journal->unsynced = true;
 	pending->size = 0;

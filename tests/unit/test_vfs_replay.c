@@ -125,11 +125,20 @@ static void damage_to_any_byte_is_refused_and_left_alone(void **state)
 static void a_layer_of_another_project_is_refused(void **state)
 {
 	struct rig *rig = *state;
+	scoped_free char *before = NULL;
+	scoped_free char *after = NULL;
 
+	run_all(rig, "mkdir cut");
 	rig_stop(rig);
+
+	/* Not even the piece of a frame at its end may be taken from a layer that is refused. */
+	const size_t size = rig_read_journal(rig, &before) - 1;
+
+	rig_write_journal(rig, before, size);
 	rig->parts[0].kind = VIEW_SHOWN;
 	rig->parts[1].kind = VIEW_TARGET;
 	assert_int_equal(rig_start(rig), -EXDEV);
+	assert_int_equal(rig_read_journal(rig, &after), size);
 }
 
 static int count_scratch_files(struct rig *rig)
