@@ -9,6 +9,7 @@ import ctypes
 import ipaddress
 import os
 import re
+import selectors
 import socket
 import struct
 import subprocess
@@ -37,10 +38,14 @@ class Server:
             address.chmod(0o777)
         self.handle, self.results, self.clients = handle, [], []
         self.thread = threading.Thread(target=self._accept)
+        self.stop = os.eventfd(0)
 
     def _accept(self):
-        with contextlib.suppress(OSError):
-            while True:
+        """Stops only once the queue is empty: a client may be done before it is accepted."""
+        with selectors.PollSelector() as selector:
+            selector.register(self.listener, selectors.EVENT_READ)
+            selector.register(self.stop, selectors.EVENT_READ)
+            while any(key.fileobj is self.listener for key, _ in selector.select()):
                 client = threading.Thread(target=self._serve, args=self.listener.accept()[:1])
                 self.clients.append(client)
                 client.start()
@@ -55,8 +60,9 @@ class Server:
         return self
 
     def __exit__(self, *_):
-        self.listener.shutdown(socket.SHUT_RDWR)
+        os.eventfd_write(self.stop, 1)
         self.thread.join()
+        os.close(self.stop)
         self.listener.close()
         for client in self.clients:
             client.join()
