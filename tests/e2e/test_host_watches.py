@@ -1,5 +1,7 @@
 """A guest's inotify watch on a file that the host moves or removes."""
 
+import itertools
+
 import pytest
 
 from harness import read_line
@@ -24,10 +26,11 @@ while True:
 
 
 def heard(box, python, edit):
-    """What the watcher prints of the edit."""
+    """What the watcher prints of the edit. Whether two equal events merge depends on timing."""
     read_line(python.stdout)
     assert box.native("sh", "-ec", f"{edit}; : >end").returncode == 0
-    return python.communicate("\n")[0]
+    events = python.communicate("\n")[0].splitlines(keepends=True)
+    return "".join(event for event, _ in itertools.groupby(events))
 
 
 @pytest.mark.parametrize("watched, edit", [
