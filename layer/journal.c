@@ -123,7 +123,7 @@ static int replay(struct journal *journal, size_t size, record_reader *take, voi
 
 	munmap(bytes, size);
 	journal->unsynced = true;
-	journal->ends_in_piece = journal->size < size;
+	journal->has_partial_frame = journal->size < size;
 	return err;
 }
 
@@ -160,14 +160,14 @@ static int write_frame(struct journal *journal)
 	const struct iovec parts[] = {{&header, sizeof(header)}, {pending->data, pending->size}};
 	size_t size = sizeof(header) + pending->size;
 
-	/* A shorter frame written over the piece would leave what looks like damage. */
-	if (journal->ends_in_piece && ftruncate(journal->file.raw, (off_t)journal->size) < 0)
+	/* A shorter frame written over a partial one would leave what looks like damage. */
+	if (journal->has_partial_frame && ftruncate(journal->file.raw, (off_t)journal->size) < 0)
 		return last_error();
 
 	const long written = checked(pwritev(journal->file.raw, parts, 2, (off_t)journal->size));
 
-	journal->ends_in_piece = written != (long)size;
-	if (journal->ends_in_piece)
+	journal->has_partial_frame = written != (long)size;
+	if (journal->has_partial_frame)
 		return written < 0 ? (int)written : -ENOSPC;
 	journal->size += size;
 	journal->unsynced = true;

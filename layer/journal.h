@@ -23,7 +23,7 @@ struct journal {
 	uint64_t size_when_rewritten;
 	uint64_t last_mark; /* the offset of the last empty frame, or 0 */
 	bool unsynced;
-	bool ends_in_piece;	    /* the file has part of a frame beyond `size` */
+	bool has_partial_frame;	    /* beyond `size`; the next write cuts it off */
 	struct wire_writer pending; /* the records of the next frame */
 	bool is_rewrite;	    /* it is not in use yet, so frames may end anywhere */
 	int rewrite_error;
@@ -47,16 +47,14 @@ static inline bool journal_enabled(const struct journal *journal)
 int journal_parse(struct journal *journal, const void *bytes, size_t size, record_reader *take,
 		  void *self);
 
-/* Parses the journal in `directory`, or starts one. One that exists is not changed until a flush.
- */
+/* Parses the journal in `directory` without changing it, or starts one. */
 int journal_open(struct journal *journal, struct host_fd directory, record_reader *take,
 		 void *self);
 void journal_close(struct journal *journal);
 
 /* Adds to the pending frame, if the journal is enabled. The next flush reports a failure. */
 void journal_add(struct journal *journal, const struct record *record);
-/* Writes what is pending as one frame. On failure the whole frames and `pending` are as they were.
- */
+/* Writes what is pending as one frame. A failure leaves earlier frames and `pending` intact. */
 int journal_flush(struct journal *journal);
 /* Adds a mark, an empty frame, which says that the data of all frames before it is on the disk. */
 int journal_sync(struct journal *journal);

@@ -131,7 +131,7 @@ static void a_layer_of_another_project_is_refused(void **state)
 	run_all(rig, "mkdir cut");
 	rig_stop(rig);
 
-	/* Not even the piece of a frame at its end may be taken from a layer that is refused. */
+	/* A refused layer must stay as it is, even if its last frame is partial. */
 	const size_t size = rig_read_journal(rig, &before) - 1;
 
 	rig_write_journal(rig, before, size);
