@@ -1,7 +1,5 @@
 """A guest's inotify watch on a file that the host moves or removes."""
 
-import itertools
-
 import pytest
 
 from harness import read_line
@@ -26,27 +24,38 @@ while True:
 
 
 def heard(box, python, edit):
-    """What the watcher prints of the edit. Whether two equal events merge depends on timing."""
+    """What the watcher prints of the edit."""
     read_line(python.stdout)
     assert box.native("sh", "-ec", f"{edit}; : >end").returncode == 0
-    events = python.communicate("\n")[0].splitlines(keepends=True)
-    return "".join(event for event, _ in itertools.groupby(events))
+    return python.communicate("\n")[0]
+
+
+def heard_natively_and_inside(box, watched, edit):
+    command, outputs = ("/usr/bin/python3", "-c", WATCHER, watched), []
+    for prefix in (), (box.binary, "run", "--rm"):
+        box.native("sh", "-c", "rm -rf top; mkdir -p top/dir; touch top/file end")
+        with box.spawn(*prefix, *command) as python:
+            outputs.append(heard(box, python, edit))
+    return outputs
 
 
 @pytest.mark.parametrize("watched, edit", [
     ("top/dir", "rmdir top/dir"),
     ("top/dir", "mv top/dir top/moved; : >top/moved/new; mkdir top/moved/sub"),
-    ("top/dir", "mv top/dir top/once; mv top/once top/twice; : >top/twice/new"),
     ("top/dir", "mv top/dir top/moved; rmdir top/moved"),
     ("top/file", "mv top/file top/rotated; echo more >>top/rotated"),
 ])
 def test_it_hears_what_it_would_on_linux(user_box, watched, edit):
-    command, outputs = ("/usr/bin/python3", "-c", WATCHER, watched), []
-    for prefix in (), (user_box.binary, "run", "--rm"):
-        user_box.native("sh", "-c", "rm -rf top; mkdir -p top/dir; touch top/file end")
-        with user_box.spawn(*prefix, *command) as python:
-            outputs.append(heard(user_box, python, edit))
-    assert outputs[1] == outputs[0] != ""
+    native, inside = heard_natively_and_inside(user_box, watched, edit)
+    assert inside == native != ""
+
+
+def test_it_follows_two_moves(user_box):
+    """Their events are equal, so they merge unless the first is read before the second comes."""
+    edit = "mv top/dir top/once; mv top/once top/twice; : >top/twice/new"
+    native, inside = heard_natively_and_inside(user_box, "top/dir", edit)
+    assert native == "0x800 \n0x100 new\n0x8 new\n"
+    assert inside in (native, "0x800 \n" + native)
 
 
 def test_it_does_not_follow_a_second_move_out_of_the_view(user_box):
