@@ -232,10 +232,10 @@ static int merge_and_scan(struct review *review, struct delta *repository, struc
 				objects,
 				.host = S_ISDIR(on_host.mode) ? &host : NULL,
 				.guest = &guest};
-	int err = merger.host ? refs_open(&review->merged, &on_host, &host) : 0;
+	int err = merger.host ? refs_open(&review->merged, &on_host, objects->format, &host) : 0;
 
 	if (err == 0)
-		err = refs_open(&review->merged, &repository->guest, &guest);
+		err = refs_open(&review->merged, &repository->guest, objects->format, &guest);
 	if (err < 0)
 		return review_fail(review, err, "read the refs in", repository->label);
 	if (merger.host)

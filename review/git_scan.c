@@ -163,7 +163,7 @@ static void follow_value(struct git_scan *scan, const char *name, const char *va
 {
 	git_oid id;
 
-	if (value && objects_parse_id(value, &id))
+	if (value && objects_parse_id(scan->objects, value, &id))
 		scan_follow(scan, name, &id);
 	else if (value && objects_is_id(value))
 		scan_gap(scan, "objects", gap_sha256);
@@ -203,8 +203,8 @@ static void follow_remembered(struct git_scan *scan, const char *name, const cha
 {
 	git_oid id;
 
-	if (word && objects_parse_id(word, &id) && !objects_on_host(scan->objects, &id) &&
-	    git_odb_exists(scan->objects->all, &id))
+	if (word && objects_parse_id(scan->objects, word, &id) &&
+	    !objects_on_host(scan->objects, &id) && git_odb_exists(scan->objects->all, &id))
 		scan_follow(scan, name, &id);
 }
 

@@ -1,13 +1,11 @@
 /* Follows a name through the tags and commits that are new to the host. */
 #include <string.h>
 
-#include "base/path.h"
 #include "review/git_scan.h"
 
 enum {
 	/* Beyond this many of the host's commits, one that has not been met counts as new. */
 	MOST_FOLLOWED = 500000,
-	DEEPEST_REF = 64,
 };
 
 static void reach(struct git_scan *scan, const git_oid *id)
@@ -22,7 +20,7 @@ static void reach_value(struct git_scan *scan, const char *value)
 {
 	git_oid id;
 
-	if (value && objects_parse_id(value, &id))
+	if (value && objects_parse_id(scan->objects, value, &id))
 		reach(scan, &id);
 }
 
@@ -35,27 +33,14 @@ static void reach_ref(struct git_scan *scan, const char *name)
 	reach_value(scan, value);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_REF bounds it. */
-static void reach_loose(struct git_scan *scan, const char *name, unsigned depth)
-{
-	scoped_free char *path = path_join(scan->repository->path, name);
-	scoped_list names = {0};
-
-	if (walker_list(&scan->review->merged.walker, path, &names) < 0)
-		reach_ref(scan, name);
-	for (size_t i = 0; i < names.count && depth < DEEPEST_REF; i++) {
-		scoped_free char *below = path_join(name, names.items[i]);
-
-		reach_loose(scan, below, depth + 1);
-	}
-}
-
 static void reach_all_tips(struct git_scan *scan)
 {
+	scoped_list names = {0};
+
 	scan->has_all_tips = true;
-	reach_loose(scan, "refs", 0);
-	for (size_t i = 0; i < scan->host->count; i++)
-		reach_ref(scan, scan->host->packed[i].name);
+	refs_list(scan->host, &names);
+	for (size_t i = 0; i < names.count; i++)
+		reach_ref(scan, names.items[i]);
 }
 
 /* libgit2's own walk fails in a shallow clone. */
@@ -95,7 +80,7 @@ static void describe(struct git_scan *scan, enum source_kind kind, const char *n
 {
 	struct git_source *source = scan_add_source(scan, kind, name);
 
-	source->value = text_copy(git_oid_tostr_s(id));
+	source->value = text_copy(objects_id_text(scan->objects, id).text);
 	if (scan->store_is_withheld && objects_on_host(scan->objects, id))
 		return;
 	if (author && scan_spend(scan, 0, strlen(author->name) + strlen(author->email)))
@@ -161,7 +146,7 @@ static void add_content(struct git_scan *scan, const char *name, const git_oid *
 	if (is_tree)
 		scan_trees(scan, &comparison, base ? git_tree_id(base) : NULL, id);
 	else
-		scan_change(scan, &comparison, git_oid_tostr_s(id),
+		scan_change(scan, &comparison, objects_id_text(scan->objects, id).text,
 			    (struct git_change){.after = {*id, GIT_FILEMODE_BLOB}});
 }
 
@@ -204,8 +189,8 @@ void scan_ref(struct git_scan *scan, const char *name, const char *before, const
 
 	source->old_value = text_copy_optional(before);
 	source->value = text_copy_optional(after);
-	if (before && after && objects_parse_id(before, &ids[0]) &&
-	    objects_parse_id(after, &ids[1]) && find_tree(scan, &ids[0], &trees[0]) &&
-	    find_tree(scan, &ids[1], &trees[1]))
+	if (before && after && objects_parse_id(scan->objects, before, &ids[0]) &&
+	    objects_parse_id(scan->objects, after, &ids[1]) &&
+	    find_tree(scan, &ids[0], &trees[0]) && find_tree(scan, &ids[1], &trees[1]))
 		scan_trees(scan, &comparison, &trees[0], &trees[1]);
 }

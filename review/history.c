@@ -75,7 +75,7 @@ bool objects_complete(struct objects *objects, const char *id)
 	scoped_writer stack = {0};
 	struct wanted next;
 
-	if (!objects_parse_id(id, &next.id))
+	if (!objects_parse_id(objects, id, &next.id))
 		return true;
 	want(objects, &stack, &next.id, GIT_OBJECT_ANY);
 	while (stack.size > 0 && !stack.failed) {
@@ -116,7 +116,8 @@ bool objects_contains(struct objects *objects, const char *id, const char *ances
 
 	if (text_equal(id, ancestor))
 		return true;
-	if (!objects_parse_id(id, &later) || !objects_parse_id(ancestor, &earlier))
+	if (!objects_parse_id(objects, id, &later) ||
+	    !objects_parse_id(objects, ancestor, &earlier))
 		return false;
 	return objects->may_lack_parents
 		       ? descends_in_shallow(objects, &later, &earlier)
@@ -152,7 +153,7 @@ git_tree *objects_tree_of(struct objects *objects, const char *id)
 	git_tree *tree = NULL;
 	git_oid oid;
 
-	if (id && objects_parse_id(id, &oid) &&
+	if (id && objects_parse_id(objects, id, &oid) &&
 	    git_commit_lookup(&commit, objects->graph, &oid) == 0)
 		git_commit_tree(&tree, commit);
 	git_commit_free(commit);

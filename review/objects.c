@@ -30,9 +30,22 @@ bool objects_is_id(const char *text)
 	return !text[length] && (length == GIT_OID_HEXSZ || length == SHA256_HEX_SIZE);
 }
 
-bool objects_parse_id(const char *text, git_oid *out)
+bool objects_parse_id(UNUSED struct objects *objects, const char *text, git_oid *out)
 {
 	return strlen(text) == GIT_OID_HEXSZ && git_oid_fromstr(out, text) == 0;
+}
+
+struct id_text objects_id_text(UNUSED const struct objects *objects, const git_oid *id)
+{
+	struct id_text text;
+
+	git_oid_tostr(text.text, sizeof(text.text), id);
+	return text;
+}
+
+bool objects_hash_blob(UNUSED struct objects *objects, const void *data, size_t size, git_oid *out)
+{
+	return git_odb_hash(out, data, size, GIT_OBJECT_BLOB) == 0;
 }
 
 /* git_odb_exists() would list the host's packs again for each object that it does not find. */
@@ -67,7 +80,8 @@ static int admit_loose(struct admission *admission, struct delta *delta)
 
 	if (strlen(delta->parent->name) != 2 ||
 	    delta->parent->parent->parent != delta->repository || !objects_is_id(id) ||
-	    (objects_parse_id(id, &oid) && objects_on_host(admission->objects, &oid))) {
+	    (objects_parse_id(admission->objects, id, &oid) &&
+	     objects_on_host(admission->objects, &oid))) {
 		delta->fate = FATE_DROP;
 		return 0;
 	}
@@ -166,6 +180,8 @@ static int open_hosts(struct review *review, const struct delta *repository, str
 	scoped_free char *host = path_join(repository->path, "objects");
 
 	git_library_start();
+	out->format = (struct git_format){SHA1_SIZE, false};
+	out->merged = &review->merged;
 	if (git_odb_new(&out->host) < 0 ||
 	    (S_ISDIR(repository->host.mode) && git_odb_add_disk_alternate(out->host, host) < 0))
 		return library_failure(review, host);
@@ -183,6 +199,7 @@ static int open_all(struct review *review, const struct delta *repository, const
 	    git_repository_wrap_odb(&out->graph, out->all) < 0)
 		return library_failure(review, host);
 	merged_child(&review->merged, &repository->guest, "shallow", &shallow);
+	out->workspace = workspace;
 	out->may_lack_parents = shallow.mode != 0;
 	out->may_lack_any = has_promisor_pack(review, host);
 	out->complete.seed = review->merged.layer->seed;
@@ -208,7 +225,7 @@ int objects_admit(struct review *review, const struct delta *repository, const c
 }
 
 /* By its path, since the files of a new submodule have no roles. */
-static bool may_borrow(const struct objects *objects, const struct delta *repository,
+static bool may_borrow(struct objects *objects, const struct delta *repository,
 		       const struct delta *delta)
 {
 	git_oid oid;
@@ -220,7 +237,7 @@ static bool may_borrow(const struct objects *objects, const struct delta *reposi
 
 	scoped_free char *id = text_format("%s%s", delta->parent->name, delta->name);
 
-	return !objects_parse_id(id, &oid) || !objects_on_host(objects, &oid);
+	return !objects_parse_id(objects, id, &oid) || !objects_on_host(objects, &oid);
 }
 
 int objects_borrow(struct review *review, const struct delta *repository, const char *workspace,
@@ -245,4 +262,5 @@ void objects_close(struct objects *objects)
 	git_odb_free(objects->all);
 	git_odb_free(objects->host);
 	id_map_free(&objects->complete);
+	git_files_free(&objects->written);
 }

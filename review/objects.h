@@ -3,9 +3,16 @@
 
 #include <git2.h>
 
+#include "review/git_files.h"
+#include "review/git_format.h"
 #include "review/review.h"
 
+/* It must not move once it is open. */
 struct objects {
+	struct git_format format;
+	struct merged_tree *merged;
+	const char *workspace;
+	struct git_files written; /* see objects_start_writing() */
 	git_odb *host;
 	git_odb *all;
 	git_repository *graph; /* over `all`; it has no files, and so no configuration */
@@ -29,10 +36,22 @@ int objects_admit(struct review *review, const struct delta *repository, const c
 int objects_borrow(struct review *review, const struct delta *repository, const char *workspace,
 		   struct objects *out);
 void objects_close(struct objects *objects);
+/*
+ * From now on, an object that is written through `graph` or `all` can be read at once, and is
+ * listed in `written` unless the repository has it already.
+ */
+void objects_start_writing(struct objects *objects);
+
+struct id_text {
+	char text[2 * SHA256_SIZE + 1];
+};
 
 /* Ids are hexadecimal. Those of SHA-256, which libgit2 cannot read, are complete and unrelated. */
 bool objects_is_id(const char *text);
-bool objects_parse_id(const char *text, git_oid *out);
+bool objects_parse_id(struct objects *objects, const char *text, git_oid *out);
+/* Use this in place of git_oid_tostr(), and git_odb_hash() only through objects_hash_blob(). */
+struct id_text objects_id_text(const struct objects *objects, const git_oid *id);
+bool objects_hash_blob(struct objects *objects, const void *data, size_t size, git_oid *out);
 bool objects_on_host(const struct objects *objects, const git_oid *id);
 /* Whether everything that it leads to is there. After one failure, answers mean nothing. */
 bool objects_complete(struct objects *objects, const char *id);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "review/checkout.h"
 #include "review/objects.h"
 
@@ -9,6 +10,7 @@ enum {
 	LONGEST_NAME = 1024,
 	PACKED_BYTES = 256 << 20,
 	MOST_INDIRECTIONS = 5,
+	DEEPEST_REF = 64,
 };
 
 static int compare_packed(const void *left, const void *right)
@@ -38,12 +40,13 @@ static void parse_packed(struct refs *refs)
 		qsort(refs->packed, refs->count, sizeof(struct packed_ref), compare_packed);
 }
 
-int refs_open(struct merged_tree *merged, const struct merged_file *directory, struct refs *out)
+int refs_open(struct merged_tree *merged, const struct merged_file *directory,
+	      struct git_format format, struct refs *out)
 {
 	scoped_merged_file file = {0};
 	ssize_t result = merged_child(merged, directory, "packed-refs", &file);
 
-	*out = (struct refs){.merged = merged, .directory = directory};
+	*out = (struct refs){.merged = merged, .directory = directory, .format = format};
 	if (result == 0 && S_ISREG(file.mode))
 		result = merged_read(merged, &file, PACKED_BYTES, &out->text);
 	if (result < 0)
@@ -92,6 +95,34 @@ char *refs_value(const struct refs *refs, const char *name)
 	if (length > 0 && text[length - 1] == '\n')
 		text[length - 1] = '\0';
 	return text;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_REF bounds it. */
+static void list_loose(const struct refs *refs, const char *name, unsigned depth,
+		       struct text_list *names)
+{
+	scoped_merged_file file = {0};
+	scoped_list children = {0};
+
+	merged_below(refs->merged, refs->directory, name, &file);
+	if (S_ISREG(file.mode) && refs_is_name(name))
+		text_list_add(names, text_copy(name));
+	if (depth < DEEPEST_REF)
+		merged_list(refs->merged, &file, &children);
+	names_sort_unique(&children);
+	for (size_t i = 0; i < children.count; i++) {
+		scoped_free char *below = path_join(name, children.items[i]);
+
+		list_loose(refs, below, depth + 1, names);
+	}
+}
+
+void refs_list(const struct refs *refs, struct text_list *names)
+{
+	list_loose(refs, "refs", 0, names);
+	for (size_t i = 0; i < refs->count; i++)
+		text_list_add(names, text_copy(refs->packed[i].name));
+	names_sort_unique(names);
 }
 
 const char *refs_target(const char *value)

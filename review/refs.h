@@ -1,6 +1,8 @@
 /* The refs of a git directory as one side has them, loose or packed. */
 #pragma once
 
+#include "review/git_files.h"
+#include "review/git_format.h"
 #include "review/merged.h"
 
 #define SYMBOLIC_PREFIX "ref: "
@@ -8,6 +10,7 @@
 struct refs {
 	struct merged_tree *merged;
 	const struct merged_file *directory;
+	struct git_format format;
 	char *text; /* of packed-refs, cut into the strings below */
 	struct packed_ref {
 		const char *name;
@@ -19,13 +22,27 @@ struct refs {
 #define scoped_refs __attribute__((cleanup(refs_close))) struct refs
 
 /* `directory` is borrowed. */
-int refs_open(struct merged_tree *merged, const struct merged_file *directory, struct refs *out);
+int refs_open(struct merged_tree *merged, const struct merged_file *directory,
+	      struct git_format format, struct refs *out);
 void refs_close(struct refs *refs);
 
 /* These return NULL for none, or what the caller frees. */
 char *refs_value(const struct refs *refs, const char *name);
 /* The id that a value leads to. `value` may be NULL. */
 char *refs_resolve(const struct refs *refs, const char *value);
+
+/* Adds the names of all refs below refs/, and leaves the list sorted. */
+void refs_list(const struct refs *refs, struct text_list *names);
+
+/* A name is relative to the repository: `HEAD`, `refs/heads/main` or `worktrees/NAME/HEAD`. */
+struct ref_edit {
+	const char *name;
+	const char *value; /* NULL deletes the ref */
+};
+
+/* Adds the files that make these edits, each of another name, on top of `refs`. */
+int refs_render(const struct refs *refs, const struct ref_edit *edits, size_t count,
+		const char *workspace, struct git_files *out);
 
 /* The ref that a symbolic value names, or NULL. `value` may be NULL. */
 const char *refs_target(const char *value);

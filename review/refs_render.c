@@ -1,0 +1,59 @@
+/* Turns changes to refs into the files that make them. */
+#include <string.h>
+
+#include "review/refs.h"
+
+static bool is_deleted(const struct ref_edit *edits, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!edits[i].value && text_equal(edits[i].name, name))
+			return true;
+	}
+	return false;
+}
+
+/* With no header, Git sorts the lines and peels the tags for itself. */
+static int render_packed(const struct refs *refs, const struct ref_edit *edits, size_t count,
+			 const char *workspace, struct git_files *out)
+{
+	scoped_writer text = {0};
+	size_t kept = 0;
+
+	for (size_t i = 0; i < refs->count; i++) {
+		if (is_deleted(edits, count, refs->packed[i].name))
+			continue;
+		wire_print(&text, "%s %s\n", refs->packed[i].id, refs->packed[i].name);
+		kept++;
+	}
+	if (text.failed)
+		return -ENOMEM;
+	return kept == refs->count
+		       ? 0
+		       : git_files_write(out, workspace, "packed-refs", text.data, text.size);
+}
+
+static int render_loose(const struct refs *refs, const struct ref_edit *edit, const char *workspace,
+			struct git_files *out)
+{
+	scoped_free char *line = edit->value ? text_format("%s\n", edit->value) : NULL;
+	scoped_merged_file file = {0};
+
+	if (line)
+		return git_files_write(out, workspace, edit->name, line, strlen(line));
+
+	int err = merged_below(refs->merged, refs->directory, edit->name, &file);
+
+	if (err == 0 && S_ISREG(file.mode))
+		git_files_add(out, edit->name, NULL);
+	return err;
+}
+
+int refs_render(const struct refs *refs, const struct ref_edit *edits, size_t count,
+		const char *workspace, struct git_files *out)
+{
+	int err = render_packed(refs, edits, count, workspace, out);
+
+	for (size_t i = 0; i < count && err == 0; i++)
+		err = render_loose(refs, &edits[i], workspace, out);
+	return err;
+}
