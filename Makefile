@@ -25,8 +25,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 # A folder is a library of the .c files in and below it, except for a main.c and these subfolders.
 # Each of them is a program, or a library that some program takes without the rest of its folder.
-SEPARATE_FOLDERS := netstack-shim/egress policy/net policy/withhold policy/tool trace/unwinder \
-	syscalls/generate netstack-shim/generate
+SEPARATE_FOLDERS := netstack-shim/egress policy/net policy/withhold policy/tool policy/risk \
+	trace/unwinder syscalls/generate netstack-shim/generate
 LIBRARY_FOLDERS := base cli protocol state policy trace mcp launcher review image \
 	layer vfs netstack-shim supervisor syscalls $(SEPARATE_FOLDERS)
 

@@ -124,3 +124,8 @@ void resolution_free(struct resolution *resolution)
 	text_list_free(&resolution->links);
 	text_list_free(&resolution->link_texts);
 }
+
+const char *path_relative(const char *path, const char *directory)
+{
+	return path + (text_equal(directory, "/") ? 0 : strlen(directory)) + 1;
+}

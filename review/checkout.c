@@ -18,11 +18,6 @@ void git_library_start(void)
 	started = true;
 }
 
-const char *path_relative(const char *path, const char *directory)
-{
-	return path + (text_equal(directory, "/") ? 0 : strlen(directory)) + 1;
-}
-
 char *resolve_from(const char *directory, const char *path)
 {
 	scoped_free char *whole = path[0] == '/' ? text_copy(path) : path_join(directory, path);

@@ -3,7 +3,7 @@
 
 #include <git2.h>
 
-#include "base/text.h"
+#include "base/path.h"
 
 struct checkout {
 	char *top;
@@ -34,6 +34,3 @@ bool checkout_tracks(struct checkout *checkout, const char *path);
 
 /* Where `path` leads from `directory`, with links resolved. The caller frees it. */
 char *resolve_from(const char *directory, const char *path);
-
-/* What follows `directory` and a slash in a path below it. */
-const char *path_relative(const char *path, const char *directory);

@@ -9,11 +9,11 @@
 
 #include "base/number.h"
 #include "base/path.h"
+#include "cli/progress.h"
 #include "cli/say.h"
 #include "layer/save.h"
 #include "review/attributes.h"
 #include "review/checkout.h"
-#include "review/progress.h"
 #include "review/saved.h"
 #include "review/transaction.h"
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "cli/progress.h"
 #include "review/checkout.h"
-#include "review/progress.h"
 #include "review/risk.h"
 #include "review/verify.h"
 

@@ -47,6 +47,7 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 void delta_free(struct delta *delta)
 {
 	merged_free(&delta->guest);
+	merged_free(&delta->arriving);
 	free(delta->baseline);
 	free(delta->namesake);
 	free(delta->label);

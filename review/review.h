@@ -7,23 +7,10 @@
  */
 #pragma once
 
+#include "policy/risk/git_roles.h"
 #include "review/outside.h"
 #include "review/withheld.h"
 #include "state/sandbox.h"
-
-/* What a path is to Git. */
-enum role {
-	ROLE_NONE,
-	ROLE_REPOSITORY, /* a git directory */
-	ROLE_OBJECT,
-	ROLE_REF,
-	ROLE_LOG,
-	ROLE_HEAD,
-	ROLE_INDEX,
-	ROLE_MESSAGE,	 /* COMMIT_EDITMSG, ORIG_HEAD and the like */
-	ROLE_DISPOSABLE, /* a lock, or a cache that Git would believe and can do without */
-	ROLE_OTHER,	 /* configuration, hooks and all that is unknown: risky */
-};
 
 enum fate {
 	FATE_KEEP, /* stays in the sandbox */
@@ -44,7 +31,8 @@ struct delta {
 	struct baseline host;	   /* mode 0: nothing */
 	struct baseline *baseline; /* as the guest first found it, if it did */
 	struct merged_file guest;
-	struct delta *from; /* the guest moved the file here from there */
+	struct merged_file arriving; /* if it has a mode, `apply` brings this in place of `guest` */
+	struct delta *from;	     /* the guest moved the file here from there */
 	struct delta *to;
 	struct delta *repository; /* the git directory that it is, or lies in */
 
@@ -70,6 +58,7 @@ struct review {
 	struct problem *problem;
 	struct merged_tree merged;
 	char *state_path;
+	const char *workspace; /* the directory for temporary files; see monitor.h */
 	struct delta **deltas;
 	size_t count;
 	size_t capacity;

@@ -1,6 +1,5 @@
 #include "review/risk.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/path.h"
@@ -10,72 +9,9 @@ enum {
 	MOST_LINKS = 40
 };
 
-const char risk_in_git[] = "Git may act on it";
 const char risk_outside_link[] = "a symbolic link that may lead outside, or into .git";
 const char risk_pointed_at[] = "the host's Git, or a risky link of the host's, points at it";
 const char risk_withheld[] = "the sandbox was not allowed to read it";
-
-static bool is_named(const char *path, const char *name)
-{
-	size_t length = strlen(name);
-
-	return strncasecmp(path, name, length) == 0 && (!path[length] || path[length] == '/');
-}
-
-#define HEX "[0-9a-f]"
-
-/* The first match counts. `*` matches slashes too. */
-static const struct {
-	const char *pattern;
-	enum role role;
-} roles[] = {
-	{"*/.*", ROLE_OTHER},
-	{"objects/info/*alternates*", ROLE_OTHER},
-	{"objects/" HEX HEX "/" HEX "*", ROLE_OBJECT},
-	{"objects/pack/pack-*.pack", ROLE_OBJECT},
-	{"objects/pack/pack-*.idx", ROLE_OBJECT},
-	{"objects/pack/pack-*.mtimes", ROLE_OBJECT},
-	{"objects/pack/pack-*.promisor", ROLE_OBJECT},
-	{"objects/*", ROLE_DISPOSABLE},
-	{"refs/replace/*", ROLE_OTHER}, /* these make one object stand for another */
-	{"refs/*.lock", ROLE_DISPOSABLE},
-	{"refs/*", ROLE_REF},
-	{"logs/*.lock", ROLE_DISPOSABLE},
-	{"logs/*", ROLE_LOG},
-	{"info/refs", ROLE_DISPOSABLE},
-	{"*/*", ROLE_OTHER},
-	{"packed-refs", ROLE_REF},
-	{"HEAD", ROLE_HEAD},
-	{"index", ROLE_INDEX},
-	{"sharedindex.*", ROLE_MESSAGE},
-	{"*_HEAD", ROLE_MESSAGE},
-	{"*_MSG", ROLE_MESSAGE},
-	{"*_EDITMSG", ROLE_MESSAGE},
-	{"AUTO_MERGE", ROLE_MESSAGE},
-	{"MERGE_MODE", ROLE_MESSAGE},
-	{"MERGE_RR", ROLE_MESSAGE},
-	{"*.lock", ROLE_DISPOSABLE},
-	{"gc.pid", ROLE_DISPOSABLE},
-	{"gc.log", ROLE_DISPOSABLE},
-};
-
-enum role role_in_repository(const char *path, bool is_directory)
-{
-	if (is_directory) {
-		if (is_named(path, "objects"))
-			return ROLE_OBJECT;
-		if (is_named(path, "refs"))
-			return ROLE_REF;
-		return is_named(path, "logs") ? ROLE_LOG : ROLE_OTHER;
-	}
-	for (size_t i = 0; i < ARRAY_LENGTH(roles); i++) {
-		int flags = roles[i].role == ROLE_OTHER ? FNM_CASEFOLD : 0;
-
-		if (fnmatch(roles[i].pattern, path, flags) == 0)
-			return roles[i].role;
-	}
-	return ROLE_OTHER;
-}
 
 static bool has_name(struct merged_tree *merged, const struct merged_file *directory,
 		     const char *name)
@@ -98,7 +34,7 @@ const char *risk_in_lookalike(const char *name)
 					    "hooks"};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
-		if (is_named(name, names[i]))
+		if (strcasecmp(name, names[i]) == 0)
 			return "Git would take its directory for a repository";
 	}
 	return NULL;
@@ -179,4 +115,28 @@ bool risk_link_escapes(struct merged_tree *merged, const struct merged_file *tre
 	free(trail.reached);
 	free(trail.left);
 	return !inside;
+}
+
+static bool is_submodule_of(const char *outer, const char *top)
+{
+	struct checkout *checkout = checkout_open(outer);
+	bool is_submodule = checkout && checkout_tracks(checkout, top) && checkout->index;
+
+	checkout_close(checkout);
+	return is_submodule;
+}
+
+char *risk_find_top(const char *directory)
+{
+	char *top = checkout_find_top(directory);
+
+	while (top && !text_equal(top, "/")) {
+		scoped_free char *parent = path_parent(top);
+		scoped_free char *outer = checkout_find_top(parent);
+
+		if (!outer || !is_submodule_of(outer, top))
+			break;
+		text_replace(&top, move_pointer(&outer));
+	}
+	return top ? top : text_copy("/");
 }

@@ -1,6 +1,7 @@
 /* Which paths the host would later run, or follow, without being asked. Reasons are static. */
 #pragma once
 
+#include "policy/risk/risky_names.h"
 #include "review/review.h"
 
 /*
@@ -8,14 +9,6 @@
  * The caller frees it.
  */
 char *risk_find_top(const char *directory);
-/*
- * By the names in an absolute path alone, or NULL. `top` is from risk_find_top(). Those above it do
- * not count, since an agent may keep whole working trees under its own directory.
- */
-const char *risk_of_path(const char *top, const char *path, bool is_link, bool is_ignored);
-
-/* The role of `path`, which is relative to a git directory. */
-enum role role_in_repository(const char *path, bool is_directory);
 
 /* Whether the guest's directory would pass for a git directory, whatever its name. */
 bool risk_looks_like_repository(struct merged_tree *merged, const struct merged_file *directory);
@@ -29,7 +22,6 @@ const char *risk_in_lookalike(const char *name);
 bool risk_link_escapes(struct merged_tree *merged, const struct merged_file *tree, const char *top,
 		       const char *path, const char *text);
 
-extern const char risk_in_git[];
 extern const char risk_pointed_at[];
 extern const char risk_outside_link[];
 extern const char risk_withheld[];

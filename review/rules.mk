@@ -2,4 +2,4 @@
 
 REVIEW_LIBS := -ljansson -lgit2 -lcrypto -lz
 
-$(call program,libexec/cordon-review,review,policy/withhold state cli layer protocol base,$(REVIEW_LIBS))
+$(call program,libexec/cordon-review,review,policy/risk policy/withhold state cli layer protocol base,$(REVIEW_LIBS))

@@ -1,15 +1,18 @@
 /* The names under which tools find, in a project, something to run without being asked to. */
+#include "policy/risk/risky_names.h"
+
 #include <fnmatch.h>
 #include <string.h>
 
 #include "base/path.h"
-#include "review/checkout.h"
-#include "review/risk.h"
+#include "base/scoped.h"
 
 #define YAML ".@(yml|yaml)"
 #define JSON ".@(json|jsonc|json5)"
 #define ANY_DATA ".@(yml|yaml|toml|json|jsonc)"
 #define ANY_SCRIPT ".@(js|cjs|mjs|ts|cts|mts)"
+
+const char risk_in_git[] = "Git may act on it";
 
 static const char shell[] = "a shell may run it on starting, or on entering the directory";
 static const char editor[] = "an editor may run what it says";
@@ -245,28 +248,4 @@ const char *risk_of_path(const char *top, const char *path, bool is_link, bool i
 		}
 	}
 	return NULL;
-}
-
-static bool is_submodule_of(const char *outer, const char *top)
-{
-	struct checkout *checkout = checkout_open(outer);
-	bool is_submodule = checkout && checkout_tracks(checkout, top) && checkout->index;
-
-	checkout_close(checkout);
-	return is_submodule;
-}
-
-char *risk_find_top(const char *directory)
-{
-	char *top = checkout_find_top(directory);
-
-	while (top && !text_equal(top, "/")) {
-		scoped_free char *parent = path_parent(top);
-		scoped_free char *outer = checkout_find_top(parent);
-
-		if (!outer || !is_submodule_of(outer, top))
-			break;
-		text_replace(&top, move_pointer(&outer));
-	}
-	return top ? top : text_copy("/");
 }
