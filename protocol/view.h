@@ -14,7 +14,7 @@ enum view_kind {
 	VIEW_SHOWN,	  /* a host path named by --allow-read, and so not withheld by default */
 	VIEW_EMPTY,	  /* an empty directory that hides whatever the host has there */
 	VIEW_LINK,	  /* a symbolic link that leads to another part, such as /bin */
-	VIEW_REPOSITORY,  /* that of a linked worktree; it counts as part of the project */
+	VIEW_REPOSITORY,  /* the target's, if elsewhere; it counts as part of the project */
 	VIEW_HOME,	  /* as an empty one, but it shows `source`, and no file moves in or out */
 	VIEW_FILE,	  /* a file that holds `text`, whatever the host has there */
 	VIEW_KERNEL_FILE, /* the host's own, in /proc, /sys or /dev; only from view_complete() */

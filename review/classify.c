@@ -5,6 +5,7 @@
 #include "review/hooks.h"
 #include "review/ignore.h"
 #include "review/risk.h"
+#include "state/worktree.h"
 
 struct surroundings {
 	const struct delta *top;
@@ -34,6 +35,17 @@ static bool is_directory_or_none(mode_t mode)
 	return !mode || S_ISDIR(mode);
 }
 
+/* The host's `.git` may be a file or a link that leads to a directory beside it. */
+static bool is_linked_from_target(struct review *review, const struct delta *delta)
+{
+	scoped_worktree_link link = {0};
+
+	return S_ISDIR(delta->host.mode) &&
+	       risk_looks_like_repository(&review->merged, &delta->guest) &&
+	       worktree_find(review->sandbox->info.target, &link) &&
+	       text_equal(link.repository, delta->path);
+}
+
 /* Inside another, only the host's own count: those of submodules and of linked worktrees. */
 static bool is_repository(struct review *review, const struct delta *delta)
 {
@@ -42,7 +54,8 @@ static bool is_repository(struct review *review, const struct delta *delta)
 	if (!S_ISDIR(delta->guest.mode) || !is_directory_or_none(delta->host.mode))
 		return false;
 	if (!outer)
-		return text_equal(delta->parent ? delta->name : delta->label, ".git");
+		return text_equal(delta->parent ? delta->name : delta->label, ".git") ||
+		       (delta->parent && is_linked_from_target(review, delta));
 
 	const char *inside = path_relative(delta->path, outer->path);
 	scoped_free char *head = path_join(delta->path, "HEAD");

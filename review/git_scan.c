@@ -96,10 +96,14 @@ static char *submodule_path(const struct delta *git_dir)
 
 static char *worktree_path(struct git_scan *scan, const struct delta *git_dir)
 {
+	const struct info *info = &scan->review->sandbox->info;
+
 	if (git_dir != scan->repository)
 		return linked_worktree_path(scan, git_dir);
 	if (!git_dir->parent)
-		return NULL;
+		return text_equal(git_dir->path, info->git_dir) ? text_copy(info->target) : NULL;
+	if (!git_dir->parent->repository && !text_equal(git_dir->name, ".git"))
+		return text_copy(info->target); /* whose `.git` leads here */
 	return git_dir->parent->repository ? submodule_path(git_dir)
 					   : text_copy(git_dir->parent->path);
 }

@@ -192,9 +192,10 @@ static int check_repository(const struct sandbox *sandbox, struct problem *probl
 	if (!info->repository)
 		return 0;
 
-	scoped_free char *repository = worktree_repository(info->target, NULL);
+	scoped_worktree_link link = {0};
 
-	if (repository && text_equal(repository, info->repository))
+	if (worktree_find(info->target, &link) && text_equal(link.repository, info->repository) &&
+	    worktree_link_counts(&link, info->target, &info->shown))
 		return 0;
 	return problem_set(
 		problem, -EXDEV,

@@ -12,8 +12,8 @@
 /* Starts zeroed, and owns its strings. */
 struct info {
 	char *target;	  /* NULL with --no-target */
-	char *repository; /* the common git directory, if the target is a linked worktree */
-	char *git_dir;	  /* then, the worktree's own directory in it */
+	char *repository; /* the common git directory, if that lies outside the target */
+	char *git_dir;	  /* then, the target's own: the same, or one in it */
 	char *command;	  /* the start of the latest, as shell words */
 	char *first_command;
 	char *home;	    /* the name of --home */

@@ -197,6 +197,16 @@ char *hint_repository(const struct layout *layout)
 			   word);
 }
 
+char *hint_git_options(const struct layout *layout)
+{
+	if (!layout->git_options)
+		return NULL;
+	return text_format(
+		"the target's .git leads to a repository that does not name the target as "
+		"its own; if you trust that, let Git use it with %s",
+		layout->git_options);
+}
+
 static char *describe_missing_interpreter(const struct command_lookup *lookup,
 					  const char *interpreter)
 {

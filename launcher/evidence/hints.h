@@ -25,5 +25,8 @@ char *hint_env_interpreter(const struct command_lookup *lookup);
 /* The target is part of a git repository whose root is hidden. */
 char *hint_repository(const struct layout *layout);
 
+/* The target's `.git` leads to a repository, or borrows objects, that only an option can show. */
+char *hint_git_options(const struct layout *layout);
+
 /* Why the command could not be started. */
 char *describe_not_started(const struct command_lookup *lookup, const struct outcome *outcome);

@@ -82,8 +82,10 @@ static void run_prepared(struct launch *launch)
 
 	outcome->target = text_copy_optional(setup->resolved.layout.target);
 	outcome->layout = &setup->resolved.layout;
-	if (!policy->quiet)
+	if (!policy->quiet) {
 		say_hint(hint_shadowed(&lookup));
+		say_hint(hint_git_options(lookup.layout));
+	}
 	audit_event_start(outcome, policy, setup, launch->command);
 	if (outcome->audit.error == 0)
 		launch_sandbox(launch);

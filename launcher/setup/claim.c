@@ -30,6 +30,20 @@ static bool same_text(const char *left, const char *right)
 	return left && right ? text_equal(left, right) : left == right;
 }
 
+static int refuse_repository(const struct sandbox *sandbox, const struct layout *layout,
+			     struct problem *problem)
+{
+	if (layout->git_options && text_list_has(&sandbox->info.shown, sandbox->info.repository))
+		return problem_set(problem, -EXDEV,
+				   "sandbox %s has used the git repository '%s'; continue it with "
+				   "%s, or choose another --name",
+				   sandbox->name, sandbox->info.repository, layout->git_options);
+	return problem_set(problem, -EXDEV,
+			   "the target's git repository is not the one that sandbox %s began with; "
+			   "choose another --name",
+			   sandbox->name);
+}
+
 static int check_continuable(const struct sandbox *sandbox, const struct policy *policy,
 			     const struct layout *layout, struct problem *problem)
 {
@@ -44,11 +58,8 @@ static int check_continuable(const struct sandbox *sandbox, const struct policy 
 				   sandbox->name, info->target ? "-C " : "--no-target",
 				   info->target ? word : "");
 	}
-	if (!same_text(info->repository, layout->repository))
-		return problem_set(problem, -EXDEV,
-				   "the target's git repository is not the one that sandbox %s "
-				   "began with; choose another --name",
-				   sandbox->name);
+	if (info->repository && !same_text(info->repository, layout->repository))
+		return refuse_repository(sandbox, layout, problem);
 	if (!same_text(info->home, policy->home))
 		return problem_set(problem, -EXDEV,
 				   "sandbox %s has a different home; continue it %s --home%s%s, or "
@@ -110,7 +121,7 @@ static int take_named(const struct state *state, const struct policy *policy,
 		err = home_save(state, out, problem);
 	if (err < 0)
 		return err;
-	err = resume_layer(out->directory, layout);
+	err = resume_layer(out, layout);
 	return err < 0 ? catalog_explain(out, err, problem) : 0;
 }
 
@@ -188,9 +199,12 @@ static int note_run(struct sandbox *sandbox, const struct policy *policy,
 	if (!info->created) {
 		info->created = time(NULL);
 		info->target = text_copy_optional(layout->target);
+		info->home = text_copy_optional(policy->home);
+	}
+	/* The option that shows it may come only with a later run. */
+	if (!info->repository) {
 		info->repository = text_copy_optional(layout->repository);
 		info->git_dir = text_copy_optional(layout->git_dir);
-		info->home = text_copy_optional(policy->home);
 	}
 	if (policy->home)
 		note_home(info, layout);

@@ -55,10 +55,10 @@ static bool open_way(struct layer *layer, const char *path)
 	return changed;
 }
 
-static bool is_reviewed(const struct layout *layout, const char *path)
+static bool was_reviewed(const struct info *info, const char *path)
 {
-	return (layout->target && path_within(path, layout->target)) ||
-	       (layout->repository && path_within(path, layout->repository));
+	return (info->target && path_within(path, info->target)) ||
+	       (info->repository && path_within(path, info->repository));
 }
 
 /* Backing files can reach the disk before the journal's first frame. */
@@ -72,21 +72,21 @@ static int start_afresh(struct host_fd sandbox)
 	return err < 0 ? err : directory_remove(sandbox, JOURNAL_NAME);
 }
 
-int resume_layer(struct host_fd sandbox, const struct layout *layout)
+int resume_layer(const struct sandbox *sandbox, const struct layout *layout)
 {
 	scoped_layer layer = NULL;
 	bool changed = false;
-	int err = layer_open(sandbox, &layer);
+	int err = layer_open(sandbox->directory, &layer);
 
 	if (err < 0)
 		return err;
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct view_part *part = &layout->parts[i];
 
-		if (part->kind != VIEW_LINK && !is_reviewed(layout, part->path))
+		if (part->kind != VIEW_LINK && !was_reviewed(&sandbox->info, part->path))
 			changed |= open_way(layer, part->path);
 	}
 	if (!layer->target)
-		return start_afresh(sandbox);
-	return changed || layer->is_recovered ? layer_save(layer, sandbox) : 0;
+		return start_afresh(sandbox->directory);
+	return changed || layer->is_recovered ? layer_save(layer, sandbox->directory) : 0;
 }

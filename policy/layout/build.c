@@ -14,7 +14,6 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "policy/layout/builder.h"
-#include "state/worktree.h"
 
 static const char *const system_patterns[] = {"/usr", "/bin", "/sbin", "/lib*",
 					      "/opt", "/nix", "/etc"};
@@ -274,22 +273,6 @@ static int add_socket(struct layout_builder *builder, const char *path)
 	return 0;
 }
 
-static void add_repository(struct layout_builder *builder)
-{
-	struct layout *layout = builder->layout;
-	scoped_resolution way = {0};
-	scoped_free char *repository = worktree_repository(layout->target, &way);
-
-	if (!repository || text_equal(repository, "/") || layout_reserves(repository) ||
-	    path_within(repository, builder->state) || text_list_has(&layout->homes, repository))
-		return;
-	layout_note_links(builder, &way);
-	layout_add_part(layout, VIEW_REPOSITORY, repository)->read_only =
-		builder->policy->read_only;
-	layout->repository = move_pointer(&repository);
-	layout->git_dir = move_pointer(&way.end);
-}
-
 static char *choose_directory(const struct layout *layout)
 {
 	if (!layout->target)
@@ -331,7 +314,7 @@ static int build(struct layout_builder *builder, const struct account *account)
 			return err;
 	}
 	if (layout->target) {
-		add_repository(builder);
+		layout_add_repository(builder);
 		layout_add_part(layout, VIEW_TARGET, layout->target)->read_only = policy->read_only;
 	}
 	cover_homes(builder);
@@ -389,6 +372,7 @@ void layout_free(struct layout *layout)
 	free(layout->target);
 	free(layout->repository);
 	free(layout->git_dir);
+	free(layout->git_options);
 	free(layout->directory);
 	free(layout->home);
 	text_list_free(&layout->homes);

@@ -29,6 +29,9 @@ bool layout_image_lacks(const struct layout *layout, const char *path);
 
 void layout_add_name_files(struct layout *layout);
 
+/* After --allow-read, and before the target is added. */
+void layout_add_repository(struct layout_builder *builder);
+
 /* --with. */
 void layout_add_toolchains(struct layout_builder *builder);
 

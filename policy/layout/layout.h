@@ -16,9 +16,11 @@ struct layout {
 	struct view_part *parts;
 	size_t count;
 	char *target; /* NULL with --no-target */
-	/* If the target is a linked worktree: the repository, and its own directory there. */
+	/* If the target's repository lies elsewhere and is shown: that, and the target's git
+	 * directory, which is the same or lies in it. */
 	char *repository;
 	char *git_dir;
+	char *git_options;	  /* the options that would show what Git still lacks, or NULL */
 	char *directory;	  /* where the command starts */
 	char *home;		  /* $HOME inside */
 	const char *private_home; /* with --home: the same, with links resolved; borrowed from its

@@ -153,6 +153,12 @@ static void survey_name(struct withhold_rule *rule, const char *path, struct fil
 	}
 	if (text_equal(basename(path), ".git"))
 		survey_reflogs(rule, path, found);
+	/* A git directory can have any name, and the way to it need not pass a `.git`. */
+	if (text_equal(basename(path), "config")) {
+		scoped_free char *git_dir = path_parent(path);
+
+		survey_reflogs(rule, git_dir, found);
+	}
 }
 
 static bool is_worth_a_survey(const struct dirent *found)

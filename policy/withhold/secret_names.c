@@ -166,8 +166,14 @@ enum secret_kind secret_kind_of(const char *path)
 
 bool secret_is_reflog(const char *path)
 {
-	return fnmatch("*.git/*logs/HEAD", path, 0) == 0 ||
-	       fnmatch("*.git/*logs/refs/*", path, 0) == 0;
+	for (const char *logs = path; (logs = strstr(logs, "/logs/")); logs++) {
+		scoped_free char *head = text_format("%.*s/HEAD", (int)(logs - path), path);
+
+		if ((text_equal(logs, "/logs/HEAD") || text_starts(logs, "/logs/refs/")) &&
+		    access(head, F_OK) == 0)
+			return true;
+	}
+	return false;
 }
 
 bool secret_is_packaged(const char *path, enum secret_kind kind, bool in_project)
