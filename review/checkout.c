@@ -8,6 +8,8 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/scoped.h"
+#include "review/git_format.h"
+#include "review/index_file.h"
 
 void git_library_start(void)
 {
@@ -52,6 +54,13 @@ static char *find_git_dir(const char *directory)
 				       : follow_pointer(directory, ".git", "gitdir: ");
 }
 
+char *checkout_common_dir(const char *git_dir)
+{
+	char *common = follow_pointer(git_dir, "commondir", "");
+
+	return common ? common : text_copy(git_dir);
+}
+
 struct checkout *checkout_open(const char *directory)
 {
 	char *git_dir = find_git_dir(directory);
@@ -60,11 +69,10 @@ struct checkout *checkout_open(const char *directory)
 		return NULL;
 
 	struct checkout *checkout = must_have(calloc(1, sizeof(*checkout)));
-	char *common = follow_pointer(git_dir, "commondir", "");
 
 	checkout->top = text_copy(directory);
 	checkout->git_dir = git_dir;
-	checkout->common_dir = common ? common : text_copy(git_dir);
+	checkout->common_dir = checkout_common_dir(git_dir);
 	return checkout;
 }
 
@@ -84,7 +92,9 @@ void checkout_close(struct checkout *checkout)
 {
 	if (!checkout)
 		return;
-	git_index_free(checkout->index);
+	if (checkout->index)
+		index_file_free(checkout->index);
+	free(checkout->index);
 	free(checkout->top);
 	free(checkout->git_dir);
 	free(checkout->common_dir);
@@ -131,16 +141,21 @@ char *checkout_configured_top(const char *git_dir)
 	return top;
 }
 
+static struct index_file *read_index(const char *git_dir)
+{
+	scoped_free struct index_file *index = must_have(calloc(1, sizeof(*index)));
+
+	if (index_file_read_hosts(git_dir, git_format_on_host(git_dir).id_size, index) == 0)
+		return move_pointer(&index);
+	index_file_free(index);
+	return NULL;
+}
+
 bool checkout_tracks(struct checkout *checkout, const char *path)
 {
-	if (!checkout->index_tried) {
-		scoped_free char *index = path_join(checkout->git_dir, "index");
-
-		git_library_start();
-		checkout->index_tried = true;
-		if (git_index_open(&checkout->index, index) < 0)
-			checkout->index = NULL;
-	}
+	if (!checkout->index_tried)
+		checkout->index = read_index(checkout->git_dir);
+	checkout->index_tried = true;
 	return !checkout->index ||
-	       git_index_find(NULL, checkout->index, path_relative(path, checkout->top)) == 0;
+	       index_file_find(checkout->index, path_relative(path, checkout->top));
 }

@@ -1,15 +1,18 @@
 /* How a repository stores its objects and refs. See gitrepository-layout(5). */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
-enum {
-	SHA1_SIZE = 20,
-	SHA256_SIZE = 32,
-};
+#include "review/git_bytes.h"
+#include "review/merged.h"
 
 struct git_format {
-	size_t id_size; /* in bytes */
+	size_t id_size; /* in bytes; 0 for a format that is unknown */
 	bool has_reftable;
 };
+
+/* Of the repository that a git directory of the host's belongs to. */
+struct git_format git_format_on_host(const char *git_dir);
+/* That of the repository whose working tree holds `directory`, or else that of SHA-1. */
+size_t git_format_id_size_around(const char *directory);
+/* What the guest's configuration says. A file is made in `workspace`. */
+struct git_format git_format_of_guest(struct merged_tree *merged, const struct merged_file *git_dir,
+				      const char *workspace);

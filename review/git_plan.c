@@ -8,6 +8,7 @@
 #include "review/checkout.h"
 #include "review/content.h"
 #include "review/git_scan.h"
+#include "review/index.h"
 #include "review/risk.h"
 #include "review/saved.h"
 
@@ -109,24 +110,27 @@ static bool follows_guest(struct merger *merger, const struct delta *git_dir,
 static bool takes_index(struct merger *merger, struct delta *index, const struct heads *heads)
 {
 	bool same_commit = same_or_none(heads->host_id, heads->guest_id);
+	const struct merged_file host_dir = delta_host_side(index->parent);
+	const struct merged_file host_file = delta_host_side(index);
+	scoped_index guests = NULL;
+	scoped_index hosts = NULL;
 
 	if (!S_ISREG(index->guest.mode))
 		return false;
-
-	scoped_free char *guests = merged_content_path(&merger->review->merged, &index->guest);
-
-	if (index_hides_more(guests, index->path))
+	index_read(merger->objects, &host_dir, &host_file, &hosts);
+	/* One that cannot be read is a gap to the scan. */
+	if (index_read(merger->objects, &index->parent->guest, &index->guest, &guests) == 0 &&
+	    index_overlooks_more(guests, hosts, index->parent->path))
 		index->risk = "it tells Git to overlook files";
 	if (!index->host_changed) {
-		index->saves =
-			index->host.mode && !merger->plan->is_preview &&
-			!index_matches_commit(merger->objects, index->path, heads->host_id) &&
-			!index_equivalent(index->path, guests);
+		index->saves = index->host.mode && !merger->plan->is_preview &&
+			       !index_lists_commit(merger->objects, hosts, heads->host_id) &&
+			       !index_same_entries(hosts, guests);
 		return true;
 	}
 	if (same_commit && refs_target(heads->host) && host_committed(merger, heads))
 		return false;
-	if (index_matches_commit(merger->objects, index->path, heads->host_id))
+	if (index_lists_commit(merger->objects, hosts, heads->host_id))
 		return true;
 	if (same_commit) {
 		merger_note(merger,
@@ -160,7 +164,7 @@ static bool takes(struct merger *merger, struct delta *delta, const struct heads
 		return false;
 	switch (delta->role) {
 	case ROLE_OBJECT:
-		return delta->repository == merger->repository;
+		return objects_include(merger->repository, delta);
 	case ROLE_LOG:
 		return takes_log(merger, delta, follows);
 	case ROLE_HEAD:

@@ -16,8 +16,6 @@ enum {
 
 const char gap_too_much[] = "the sandbox's commits hold more than diff can show";
 static const char gap_damaged[] = "some of the sandbox's commits cannot be read, and are not shown";
-static const char gap_sha256[] =
-	"commits in a SHA-256 repository cannot be read, and are not shown";
 static const char gap_reftable[] =
 	"refs in a reftable cannot be read, and the commits on them are not shown";
 static const char gap_unplain[] = "what it names cannot be read, and is not shown";
@@ -170,7 +168,7 @@ static void follow_value(struct git_scan *scan, const char *name, const char *va
 	if (value && objects_parse_id(scan->objects, value, &id))
 		scan_follow(scan, name, &id);
 	else if (value && objects_is_id(value))
-		scan_gap(scan, "objects", gap_sha256);
+		scan_gap(scan, "objects", gap_damaged);
 }
 
 static void follow_head(struct git_scan *scan)
@@ -266,7 +264,7 @@ static void take_file(struct git_scan *scan, const struct delta *delta)
 		scan_gap(scan, "reftable", gap_reftable);
 	else if (role == ROLE_HEAD)
 		take_head(scan, name);
-	else if (role == ROLE_INDEX || text_starts(inside, "sharedindex."))
+	else if (role == ROLE_INDEX)
 		scan_index(scan, delta);
 	else if (names_commits(inside, role))
 		take_lines(scan, delta, name, role);

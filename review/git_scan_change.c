@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "review/git_scan.h"
 #include "review/hooks.h"
+#include "review/index.h"
 #include "review/patch.h"
 #include "review/risk.h"
 #include "review/tally.h"
@@ -36,27 +37,29 @@ static bool has_denied_store(const struct git_scan *scan)
 
 void scan_find_withheld(struct git_scan *scan)
 {
-	scoped_free char *path = path_join(scan->worktree->git_dir->path, "index");
-	git_index *index = NULL;
+	const struct merged_file git_dir = delta_host_side(scan->worktree->git_dir);
+	scoped_merged_file file = {0};
+	scoped_index index = NULL;
 
 	if (!scan->host || scan->review->merged.deny_rules.count == 0)
 		return;
 	scan->store_is_withheld = has_denied_store(scan);
-	git_index_open(&index, path);
+	if (merged_child(&scan->review->merged, &git_dir, "index", &file) < 0 ||
+	    index_read(scan->objects, &git_dir, &file, &index) < 0)
+		scan->store_is_withheld = true;
 	for (size_t i = 0; index && i < git_index_entrycount(index); i++) {
 		const git_index_entry *entry = git_index_get_byindex(index, i);
 
 		if (is_denied(scan, scan->worktree->path, entry->path))
 			id_set_add(&scan->withheld, &entry->id);
 	}
-	git_index_free(index);
 }
 
 /* What the host does not have, the guest made. */
 static bool is_withheld(const struct git_scan *scan, const char *path, const git_oid *id)
 {
-	const char *hex = git_oid_tostr_s(id);
-	scoped_free char *loose = text_format("objects/%.2s/%s", hex, hex + 2);
+	const struct id_text hex = objects_id_text(scan->objects, id);
+	scoped_free char *loose = text_format("objects/%.2s/%s", hex.text, hex.text + 2);
 
 	return (scan->store_is_withheld || id_set_has(&scan->withheld, id) ||
 		deny_rules_match(&scan->review->merged.deny_rules, path) ||
@@ -106,8 +109,8 @@ static void load(struct git_scan *scan, struct git_version *version)
 	if (!version->mode || version->unshown)
 		return;
 	if (is_submodule(version)) {
-		version->bytes =
-			text_format("Subproject commit %s\n", git_oid_tostr_s(&version->id));
+		version->bytes = text_format("Subproject commit %s\n",
+					     objects_id_text(scan->objects, &version->id).text);
 		version->size = strlen(version->bytes);
 	} else if (version->size > SCAN_BYTES_LOADED - *loaded) {
 		version->unshown = "is beyond the 256 MiB that one diff reads from Git";
@@ -188,7 +191,7 @@ static bool file_is(struct git_scan *scan, const struct merged_file *file,
 
 	ssize_t size = merged_read(&scan->review->merged, file, SCAN_BYTES_LOADED, &bytes);
 
-	return size >= 0 && git_odb_hash(&id, bytes, (size_t)size, GIT_OBJECT_BLOB) == 0 &&
+	return size >= 0 && objects_hash_blob(scan->objects, bytes, (size_t)size, &id) &&
 	       git_oid_equal(&id, &version->id);
 }
 

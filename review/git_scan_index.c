@@ -1,17 +1,17 @@
 /* What the guest has staged: how its index differs from its HEAD, where the host's does not. */
-#include <git2/sys/mempack.h>
 #include <string.h>
 
 #include "base/path.h"
-#include "review/checkout.h"
 #include "review/git_scan.h"
+#include "review/index.h"
 
-static const char gap_format[] = "what is staged cannot be read in this format, and is not shown";
+static const char gap_format[] = "what is staged cannot be read, and is not shown";
 static const char gap_cache[] =
 	"the next commit would hold trees from its cache that differ from what is staged";
 
 struct staging {
 	struct git_scan *scan;
+	struct index_file file;
 	git_index *guest;
 	git_index *host;       /* may be NULL */
 	git_repository *store; /* in memory: a write to the host's would touch its files' times */
@@ -20,25 +20,11 @@ struct staging {
 
 static void staging_free(struct staging *staging)
 {
+	index_file_free(&staging->file);
 	git_tree_free(staging->head);
 	git_index_free(staging->guest);
 	git_index_free(staging->host);
 	git_repository_free(staging->store);
-}
-
-static git_repository *open_store(void)
-{
-	git_repository *store = NULL;
-	git_odb_backend *memory = NULL;
-	git_odb *odb = NULL;
-
-	/* The trees' blobs are elsewhere. */
-	git_libgit2_opts(GIT_OPT_ENABLE_STRICT_OBJECT_CREATION, 0);
-	if (git_odb_new(&odb) == 0 && git_mempack_new(&memory) == 0 &&
-	    git_odb_add_backend(odb, memory, 1) == 0)
-		git_repository_wrap_odb(&store, odb);
-	git_odb_free(odb);
-	return must_have(store);
 }
 
 static struct git_version version_of(const git_index_entry *entry)
@@ -78,24 +64,21 @@ static bool is_not_news(const struct comparison *comparison, const char *path,
 	       same_version(&committed, &change->before);
 }
 
-/* Fails for entries that make no tree, such as two of one name. */
 static bool write_entries(const struct staging *staging, git_oid *out)
 {
-	git_index *plain = NULL;
-	bool written = git_index_new(&plain) == 0;
-	size_t count = 0;
+	scoped_index merged = NULL;
 
-	for (size_t i = 0; written && i < git_index_entrycount(staging->guest); i++) {
+	if (!git_index_has_conflicts(staging->guest))
+		return git_index_write_tree_to(out, staging->guest, staging->store) == 0;
+
+	bool is_copied = git_index_new(&merged) == 0;
+
+	for (size_t i = 0; is_copied && i < git_index_entrycount(staging->guest); i++) {
 		const git_index_entry *entry = git_index_get_byindex(staging->guest, i);
 
-		written = strlen(entry->path) < PATH_MAX;
-		if (written && !git_index_entry_is_conflict(entry))
-			written = git_index_add(plain, entry) == 0 &&
-				  git_index_entrycount(plain) == ++count;
+		is_copied = git_index_entry_is_conflict(entry) || git_index_add(merged, entry) == 0;
 	}
-	written = written && git_index_write_tree_to(out, plain, staging->store) == 0;
-	git_index_free(plain);
-	return written;
+	return is_copied && git_index_write_tree_to(out, merged, staging->store) == 0;
 }
 
 static void add_unmerged(const struct staging *staging)
@@ -119,33 +102,107 @@ static void add_unmerged(const struct staging *staging)
 	}
 }
 
-/* `git commit` believes the trees that an index caches, and does not look at their entries. */
+/* `directory` is empty, or ends with a slash. */
+static size_t count_entries_in(const struct index_file *file, const char *directory)
+{
+	scoped_free char *after = text_copy(directory);
+
+	if (!*directory)
+		return file->count;
+	after[strlen(after) - 1]++;
+	return index_file_seek(file, after) - index_file_seek(file, directory);
+}
+
+/* The caller frees it. */
+static git_tree *subtree_named(const struct staging *staging, const git_tree *tree,
+			       const char *name)
+{
+	const git_tree_entry *entry = tree ? git_tree_entry_byname(tree, name) : NULL;
+	git_tree *subtree = NULL;
+
+	if (entry && git_tree_entry_type(entry) == GIT_OBJECT_TREE)
+		git_tree_lookup(&subtree, staging->store, git_tree_entry_id(entry));
+	return subtree;
+}
+
+static long get_count(struct wire_reader *cache, char end)
+{
+	scoped_free char *text = bytes_text(bytes_get_until(cache, end));
+	char *rest = NULL;
+	const long count = strtol(text, &rest, 10);
+
+	cache->failed |= rest == text || *rest || count < -1 || count > INT_MAX;
+	return count;
+}
+
+/*
+ * `git commit` believes the trees that an index caches, and passes over as many entries as the
+ * cache says they have. `tree` is what is staged in the directory, or NULL.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): PATH_MAX bounds it. */
+static bool cached_tree_agrees(const struct staging *staging, struct wire_reader *cache,
+			       const char *directory, const git_tree *tree)
+{
+	struct objects *objects = staging->scan->objects;
+	const long entries = get_count(cache, ' '); /* -1 if nothing is cached */
+	long subtrees = get_count(cache, '\n');
+	bool agrees = strlen(directory) < PATH_MAX;
+
+	if (entries >= 0) {
+		const struct full_id cached = bytes_get_id(cache, objects->format.id_size);
+		const git_oid id = short_ids_shorten(objects->ids, &cached);
+
+		agrees &= tree && git_oid_equal(&id, git_tree_id(tree)) &&
+			  (size_t)entries == count_entries_in(&staging->file, directory);
+	}
+	for (; agrees && subtrees > 0 && !cache->failed; subtrees--) {
+		scoped_free char *name = bytes_text(bytes_get_until(cache, '\0'));
+		scoped_free char *below = text_format("%s%s/", directory, name);
+		git_tree *subtree = subtree_named(staging, tree, name);
+
+		agrees = cached_tree_agrees(staging, cache, below, subtree);
+		git_tree_free(subtree);
+	}
+	return agrees && !cache->failed;
+}
+
 static bool cache_agrees(const struct staging *staging, const git_oid *staged)
 {
-	git_oid cached;
+	struct wire_reader cache = staging->file.cached_trees;
+	git_tree *tree = NULL;
+	const bool agrees =
+		cache.left == 0 ||
+		(wire_get_u8(&cache) == 0 && git_tree_lookup(&tree, staging->store, staged) == 0 &&
+		 cached_tree_agrees(staging, &cache, "", tree));
 
-	return git_index_conflict_cleanup(staging->guest) == 0 &&
-	       git_index_write_tree_to(&cached, staging->guest, staging->store) == 0 &&
-	       git_oid_equal(&cached, staged);
+	git_tree_free(tree);
+	return agrees;
+}
+
+static bool read_guests(struct staging *staging, const struct delta *index)
+{
+	struct objects *objects = staging->scan->objects;
+
+	return index_file_read(objects->merged, &index->parent->guest, &index->guest,
+			       objects->format.id_size, &staging->file) == 0 &&
+	       index_from_file(objects, &staging->file, index->guest.mtime, &staging->guest) == 0;
 }
 
 void scan_index(struct git_scan *scan, const struct delta *index)
 {
-	scoped_free char *path = path_join(index->parent->path, "index");
-	scoped_free char *guests = merged_content_path(&scan->review->merged, &index->guest);
-	const char *name = path_relative(path, scan->repository->path);
-	__attribute__((cleanup(staging_free))) struct staging staging = {scan,
-									 .store = open_store()};
+	const char *name = path_relative(index->path, scan->repository->path);
+	const struct merged_file host_dir = delta_host_side(index->parent);
+	const struct merged_file host_file = delta_host_side(index);
+	__attribute__((cleanup(staging_free))) struct staging staging = {
+		scan, .store = objects_open_memory(scan->objects)};
 	git_oid staged;
 
-	/* The other file is the shared part of a split index. */
-	if (!text_equal(index->name, "index") || index->guest.size > SCAN_BYTES_READ ||
-	    git_index_open(&staging.guest, guests) < 0 || !write_entries(&staging, &staged)) {
+	if (!read_guests(&staging, index) || !write_entries(&staging, &staged)) {
 		scan_gap(scan, name, gap_format);
 		return;
 	}
 	if (S_ISREG(index->host.mode) && !index->host.withheld)
-		git_index_open(&staging.host, path);
+		index_read(scan->objects, &host_dir, &host_file, &staging.host);
 	staging.head = objects_tree_of(scan->objects, scan->worktree->guest_id);
 	scan_add_source(scan, SOURCE_INDEX, name);
 	scan_trees(scan,

@@ -1,7 +1,6 @@
-/* Questions about commits, trees and the index. */
+/* Questions about commits and trees. */
 #include <string.h>
 
-#include "review/checkout.h"
 #include "review/incoming.h"
 #include "review/objects.h"
 
@@ -76,7 +75,7 @@ bool objects_complete(struct objects *objects, const char *id)
 	struct wanted next;
 
 	if (!objects_parse_id(objects, id, &next.id))
-		return true;
+		return false;
 	want(objects, &stack, &next.id, GIT_OBJECT_ANY);
 	while (stack.size > 0 && !stack.failed) {
 		stack.size -= sizeof(next);
@@ -124,29 +123,6 @@ bool objects_contains(struct objects *objects, const char *id, const char *ances
 		       : git_graph_descendant_of(objects->graph, &later, &earlier) == 1;
 }
 
-static bool same_entry(const git_index_entry *left, const git_index_entry *right)
-{
-	const unsigned flags = GIT_INDEX_ENTRY_STAGEMASK | GIT_INDEX_ENTRY_VALID;
-
-	return text_equal(left->path, right->path) && git_oid_equal(&left->id, &right->id) &&
-	       left->mode == right->mode && !((left->flags ^ right->flags) & flags) &&
-	       !((left->flags_extended ^ right->flags_extended) & GIT_INDEX_ENTRY_EXTENDED_FLAGS);
-}
-
-/* Takes ownership of `other`. */
-static bool index_file_lists(const char *path, git_index *other)
-{
-	git_index *index = NULL;
-	bool same = git_index_open(&index, path) == 0 &&
-		    git_index_entrycount(index) == git_index_entrycount(other);
-
-	for (size_t i = 0; same && i < git_index_entrycount(index); i++)
-		same = same_entry(git_index_get_byindex(index, i), git_index_get_byindex(other, i));
-	git_index_free(index);
-	git_index_free(other);
-	return same;
-}
-
 git_tree *objects_tree_of(struct objects *objects, const char *id)
 {
 	git_commit *commit = NULL;
@@ -158,58 +134,4 @@ git_tree *objects_tree_of(struct objects *objects, const char *id)
 		git_commit_tree(&tree, commit);
 	git_commit_free(commit);
 	return tree;
-}
-
-static bool read_commit(struct objects *objects, git_index *index, const char *id)
-{
-	git_tree *tree = objects_tree_of(objects, id);
-	bool read = tree && git_index_read_tree(index, tree) == 0;
-
-	git_tree_free(tree);
-	return read;
-}
-
-bool index_matches_commit(struct objects *objects, const char *path, const char *id)
-{
-	git_index *committed = NULL;
-
-	if (git_index_new(&committed) == 0 && (!id || read_commit(objects, committed, id)))
-		return index_file_lists(path, committed);
-	git_index_free(committed);
-	return false;
-}
-
-bool index_equivalent(const char *left_path, const char *right_path)
-{
-	git_index *right = NULL;
-
-	git_library_start();
-	return git_index_open(&right, right_path) == 0 && index_file_lists(left_path, right);
-}
-
-static bool is_overlooked(const git_index_entry *entry)
-{
-	return entry && ((entry->flags & GIT_INDEX_ENTRY_VALID) ||
-			 (entry->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE));
-}
-
-bool index_hides_more(const char *path, const char *before_path)
-{
-	git_index *index = NULL;
-	git_index *before = NULL;
-	bool hides = git_index_open(&index, path) < 0;
-
-	/* One that libgit2 cannot read may hide anything, but then the host's own is likely so too.
-	 */
-	if (git_index_open(&before, before_path) < 0)
-		hides = false;
-	for (size_t i = 0; index && before && !hides && i < git_index_entrycount(index); i++) {
-		const git_index_entry *entry = git_index_get_byindex(index, i);
-
-		hides = is_overlooked(entry) &&
-			!is_overlooked(git_index_get_bypath(before, entry->path, 0));
-	}
-	git_index_free(index);
-	git_index_free(before);
-	return hides;
 }

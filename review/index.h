@@ -1,6 +1,7 @@
-/* Git's index, in any of its formats. */
+/* Git's index in any of its formats, as libgit2 holds one in memory. */
 #pragma once
 
+#include "review/index_file.h"
 #include "review/objects.h"
 
 #define scoped_index __attribute__((cleanup(index_release))) git_index *
@@ -14,6 +15,23 @@ void index_release(git_index **index);
  */
 int index_read(struct objects *objects, const struct merged_file *git_dir,
 	       const struct merged_file *file, git_index **out);
+/* The same for a file that has been read, and that was written at `written`. */
+int index_from_file(struct objects *objects, const struct index_file *file, struct timespec written,
+		    git_index **out);
 /* Adds a file `name` that holds the whole of `index`, in the repository's format. */
 int index_render(struct objects *objects, git_index *index, const char *name,
 		 struct git_files *out);
+
+/* Whether they differ in nothing but what they cache about the working tree. NULL equals nothing.
+ */
+bool index_same_entries(git_index *left, git_index *right);
+/* Whether it lists just what the commit has, or nothing if `id` is NULL. `index` may be NULL. */
+bool index_lists_commit(struct objects *objects, git_index *index, const char *id);
+/*
+ * Whether `index` marks a path as skip-worktree or assume-unchanged, and `before`, which may be
+ * NULL, does not. `git_dir` is the host's.
+ */
+bool index_overlooks_more(git_index *index, git_index *before, const char *git_dir);
+/* As index_same_entries() for two files of the git directory, with no need for its objects. */
+bool index_files_equivalent(struct merged_tree *merged, const struct delta *git_dir,
+			    const struct merged_file *left, const struct merged_file *right);

@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/glob.h"
 #include "cli/say.h"
+#include "review/index.h"
 #include "review/patch.h"
 
 enum {
@@ -104,9 +105,9 @@ static bool only_refreshes_index(struct review *review)
 	if (!index || !S_ISREG(index->host.mode) || !S_ISREG(index->guest.mode))
 		return false;
 
-	scoped_free char *guests = merged_content_path(&review->merged, &index->guest);
+	const struct merged_file hosts = delta_host_side(index);
 
-	return index_equivalent(index->path, guests);
+	return index_files_equivalent(&review->merged, index->parent, &hosts, &index->guest);
 }
 
 struct tally listing_tally(struct review *review)

@@ -8,12 +8,11 @@
 #include "base/path.h"
 #include "cli/progress.h"
 #include "review/checkout.h"
+#include "review/index_file.h"
+#include "review/lfs.h"
 #include "review/risk.h"
+#include "review/sha256_store.h"
 #include "review/verify.h"
-
-enum {
-	SHA256_HEX_SIZE = 64
-};
 
 static const char forged[] = "it is not the Git object that its name says";
 
@@ -25,27 +24,37 @@ struct admission {
 
 bool objects_is_id(const char *text)
 {
-	size_t length = strspn(text, "0123456789abcdef");
+	struct full_id id;
 
-	return !text[length] && (length == GIT_OID_HEXSZ || length == SHA256_HEX_SIZE);
+	return full_id_parse(SHA1_SIZE, text, &id) || full_id_parse(SHA256_SIZE, text, &id);
 }
 
-bool objects_parse_id(UNUSED struct objects *objects, const char *text, git_oid *out)
+bool objects_parse_id(struct objects *objects, const char *text, git_oid *out)
 {
-	return strlen(text) == GIT_OID_HEXSZ && git_oid_fromstr(out, text) == 0;
+	struct full_id id;
+
+	if (!full_id_parse(objects->format.id_size, text, &id))
+		return false;
+	*out = short_ids_shorten(objects->ids, &id);
+	return true;
 }
 
-struct id_text objects_id_text(UNUSED const struct objects *objects, const git_oid *id)
+struct id_text objects_id_text(const struct objects *objects, const git_oid *id)
 {
-	struct id_text text;
+	const struct full_id full = short_ids_expand(objects->ids, id);
 
-	git_oid_tostr(text.text, sizeof(text.text), id);
-	return text;
+	return full_id_text(objects->format.id_size, &full);
 }
 
-bool objects_hash_blob(UNUSED struct objects *objects, const void *data, size_t size, git_oid *out)
+bool objects_hash_blob(struct objects *objects, const void *data, size_t size, git_oid *out)
 {
-	return git_odb_hash(out, data, size, GIT_OBJECT_BLOB) == 0;
+	if (!objects->ids)
+		return git_odb_hash(out, data, size, GIT_OBJECT_BLOB) == 0;
+
+	const struct full_id id = full_id_of_object(SHA256_SIZE, "blob", data, size);
+
+	*out = short_ids_shorten(objects->ids, &id);
+	return true;
 }
 
 /* git_odb_exists() would list the host's packs again for each object that it does not find. */
@@ -79,9 +88,9 @@ static int admit_loose(struct admission *admission, struct delta *delta)
 	git_oid oid;
 
 	if (strlen(delta->parent->name) != 2 ||
-	    delta->parent->parent->parent != delta->repository || !objects_is_id(id) ||
-	    (objects_parse_id(admission->objects, id, &oid) &&
-	     objects_on_host(admission->objects, &oid))) {
+	    delta->parent->parent->parent != delta->repository ||
+	    !objects_parse_id(admission->objects, id, &oid) ||
+	    objects_on_host(admission->objects, &oid)) {
 		delta->fate = FATE_DROP;
 		return 0;
 	}
@@ -106,6 +115,17 @@ static struct delta *pack_file(struct review *review, const struct delta *delta,
 	return delta_find(review, path);
 }
 
+static int admit_sha256_pack(struct admission *admission, const struct delta *pack,
+			     const struct delta *index, struct host_fd pack_fd,
+			     struct host_fd index_fd)
+{
+	int err = verify_sha256_pack(pack_fd, index_fd);
+
+	if (err == 0)
+		err = link_into_workspace(admission, pack);
+	return err < 0 ? err : link_into_workspace(admission, index);
+}
+
 /* A pack and its index come together: an index alone could misname what the host's pack holds. */
 static int admit_packed(struct admission *admission, struct delta *delta)
 {
@@ -120,18 +140,32 @@ static int admit_packed(struct admission *admission, struct delta *delta)
 		delta->fate = FATE_DROP;
 	if (delta->fate == FATE_DROP || delta != pack)
 		return 0;
-	if (strlen(pack->name) == strlen("pack-.pack") + SHA256_HEX_SIZE) {
-		delta->risk = "a pack of SHA-256 objects cannot be checked";
-		return 0;
-	}
 
 	int err = merged_open(&review->merged, &pack->guest, &pack_fd);
 
 	if (err == 0)
 		err = merged_open(&review->merged, &index->guest, &index_fd);
+	if (err == 0 && admission->objects->ids)
+		return admit_sha256_pack(admission, pack, index, pack_fd, index_fd);
 	if (err == 0 && mkdir(directory, 0700) < 0 && errno != EEXIST)
 		err = last_error();
 	return err < 0 ? err : verify_pack(pack_fd, index_fd, directory);
+}
+
+static int admit_new(struct admission *admission, struct delta *delta)
+{
+	struct merged_tree *merged = &admission->review->merged;
+	const char *inside = path_relative(delta->path, delta->repository->path);
+
+	if (text_starts(inside, "lfs/"))
+		return lfs_verify(merged, delta);
+	if (delta->parent == delta->repository)
+		return index_file_is_shared(merged, &delta->guest, delta->name,
+					    admission->objects->format.id_size)
+			       ? 0
+			       : -EBADMSG;
+	return text_starts(inside, "objects/pack/") ? admit_packed(admission, delta)
+						    : admit_loose(admission, delta);
 }
 
 static int admit(struct admission *admission, struct delta *delta)
@@ -141,15 +175,23 @@ static int admit(struct admission *admission, struct delta *delta)
 		return 0;
 	}
 
-	int err = text_starts(path_relative(delta->path, delta->repository->path), "objects/pack/")
-			  ? admit_packed(admission, delta)
-			  : admit_loose(admission, delta);
+	int err = admit_new(admission, delta);
 
 	if (err == -EBADMSG)
 		delta->refusal = forged;
 	else if (err < 0)
 		return review_fail(admission->review, err, "check", delta->label);
 	return 0;
+}
+
+bool objects_include(const struct delta *repository, const struct delta *delta)
+{
+	const struct delta *git_dir = delta->repository;
+
+	return delta->role == ROLE_OBJECT &&
+	       (git_dir == repository ||
+		(delta->parent == git_dir && git_dir->parent->parent == repository &&
+		 text_equal(git_dir->parent->name, "worktrees")));
 }
 
 static bool has_promisor_pack(struct review *review, const char *objects)
@@ -175,53 +217,104 @@ static int library_failure(struct review *review, const char *path)
 		error ? error->message : "libgit2 failed");
 }
 
-static int open_hosts(struct review *review, const struct delta *repository, struct objects *out)
+static void start(struct objects *objects, struct git_format format)
+{
+	git_library_start();
+	objects->format = format;
+	objects->ids = format.id_size == SHA256_SIZE ? short_ids_new() : NULL;
+	if (git_odb_new(&objects->host) < 0 || git_odb_new(&objects->all) < 0 ||
+	    git_repository_wrap_odb(&objects->graph, objects->all) < 0)
+		must_have(NULL);
+}
+
+static int add_directory(struct objects *objects, git_odb *odb, const char *path)
+{
+	return objects->ids ? sha256_store_add(odb, path, objects->ids)
+			    : git_odb_add_disk_alternate(odb, path);
+}
+
+bool objects_open_hosts(const char *git_dir, struct objects *out)
+{
+	scoped_free char *path = path_join(git_dir, "objects");
+
+	start(out, git_format_on_host(git_dir));
+	return out->format.id_size && add_directory(out, out->all, path) == 0;
+}
+
+/* Only a repository that is new has the guest's, and its configuration is risky like any other. */
+static struct git_format settle_format(struct review *review, struct delta *repository,
+				       const char *workspace)
+{
+	const struct git_format guests =
+		git_format_of_guest(&review->merged, &repository->guest, workspace);
+
+	if (!S_ISDIR(repository->host.mode))
+		return guests.id_size ? guests : (struct git_format){.id_size = SHA1_SIZE};
+
+	const struct git_format hosts = git_format_on_host(repository->path);
+	scoped_free char *path = path_join(repository->path, "config");
+	const struct delta *config = delta_find(review, path);
+
+	if (config && config->differs && guests.id_size &&
+	    (guests.id_size != hosts.id_size || guests.has_reftable != hosts.has_reftable)) {
+		repository->refusal =
+			"the sandbox has changed how it stores its objects or its refs";
+		repository->fate = FATE_APPLY;
+	}
+	return hosts;
+}
+
+static int open_hosts(struct review *review, struct delta *repository, const char *workspace,
+		      struct objects *out)
 {
 	scoped_free char *host = path_join(repository->path, "objects");
 
-	git_library_start();
-	out->format = (struct git_format){SHA1_SIZE, false};
+	start(out, settle_format(review, repository, workspace));
 	out->merged = &review->merged;
-	if (git_odb_new(&out->host) < 0 ||
-	    (S_ISDIR(repository->host.mode) && git_odb_add_disk_alternate(out->host, host) < 0))
+	out->workspace = workspace;
+	if (!out->format.id_size)
+		return problem_set(
+			review->problem, -ENOTSUP,
+			"cannot check the repository '%s': its configuration is damaged, or "
+			"has an extension that cordon does not know; apply the rest with "
+			"--exclude .git",
+			repository->path);
+	if (S_ISDIR(repository->host.mode) && add_directory(out, out->host, host) < 0)
 		return library_failure(review, host);
 	return 0;
 }
 
-static int open_all(struct review *review, const struct delta *repository, const char *workspace,
-		    struct objects *out)
+static int open_all(struct review *review, const struct delta *repository, struct objects *out)
 {
 	scoped_free char *host = path_join(repository->path, "objects");
 	scoped_merged_file shallow = {0};
 
-	if (git_odb_open(&out->all, workspace) < 0 ||
-	    (S_ISDIR(repository->host.mode) && git_odb_add_disk_alternate(out->all, host) < 0) ||
-	    git_repository_wrap_odb(&out->graph, out->all) < 0)
+	if (add_directory(out, out->all, out->workspace) < 0 ||
+	    (S_ISDIR(repository->host.mode) && add_directory(out, out->all, host) < 0))
 		return library_failure(review, host);
 	merged_child(&review->merged, &repository->guest, "shallow", &shallow);
-	out->workspace = workspace;
 	out->may_lack_parents = shallow.mode != 0;
 	out->may_lack_any = has_promisor_pack(review, host);
 	out->complete.seed = review->merged.layer->seed;
 	return 0;
 }
 
-int objects_admit(struct review *review, const struct delta *repository, const char *workspace,
+int objects_admit(struct review *review, struct delta *repository, const char *workspace,
 		  struct objects *out)
 {
 	struct admission admission = {review, out, workspace};
 	scoped_progress progress = progress_begin("checking Git objects", repository->end);
-	int err = open_hosts(review, repository, out);
+	int err = open_hosts(review, repository, workspace, out);
 
 	for_each_delta_below(delta, review, repository) {
-		bool is_due = delta->fate == FATE_APPLY && delta->repository == repository &&
-			      delta->role == ROLE_OBJECT && !S_ISDIR(delta->guest.mode);
+		bool is_due = delta->fate == FATE_APPLY && objects_include(repository, delta) &&
+			      !S_ISDIR(delta->guest.mode);
 
 		if (err == 0 && is_due && !delta->risk)
 			err = admit(&admission, delta);
 		progress_show(&progress, delta->index);
 	}
-	return err < 0 ? err : open_all(review, repository, workspace, out);
+	return err < 0 ? err : open_all(review, repository, out);
 }
 
 /* By its path, since the files of a new submodule have no roles. */
@@ -232,6 +325,7 @@ static bool may_borrow(struct objects *objects, const struct delta *repository,
 
 	if (delta->host.mode || !S_ISREG(delta->guest.mode) || delta->guest.withheld ||
 	    delta->parent == repository || delta->parent->parent->parent != repository ||
+	    !text_equal(delta->parent->parent->name, "objects") ||
 	    role_in_repository(path_relative(delta->path, repository->path), false) != ROLE_OBJECT)
 		return false;
 
@@ -240,11 +334,11 @@ static bool may_borrow(struct objects *objects, const struct delta *repository,
 	return !objects_parse_id(objects, id, &oid) || !objects_on_host(objects, &oid);
 }
 
-int objects_borrow(struct review *review, const struct delta *repository, const char *workspace,
+int objects_borrow(struct review *review, struct delta *repository, const char *workspace,
 		   struct objects *out)
 {
 	struct admission admission = {review, out, workspace};
-	int err = open_hosts(review, repository, out);
+	int err = open_hosts(review, repository, workspace, out);
 
 	if (err < 0)
 		return err;
@@ -253,7 +347,7 @@ int objects_borrow(struct review *review, const struct delta *repository, const 
 		    (err = link_into_workspace(&admission, delta)) < 0)
 			return review_fail(review, err, "write in", workspace);
 	}
-	return open_all(review, repository, workspace, out);
+	return open_all(review, repository, out);
 }
 
 void objects_close(struct objects *objects)
@@ -261,6 +355,7 @@ void objects_close(struct objects *objects)
 	git_repository_free(objects->graph);
 	git_odb_free(objects->all);
 	git_odb_free(objects->host);
+	short_ids_free(objects->ids);
 	id_map_free(&objects->complete);
 	git_files_free(&objects->written);
 }

@@ -6,10 +6,12 @@
 #include "review/git_files.h"
 #include "review/git_format.h"
 #include "review/review.h"
+#include "review/short_ids.h"
 
 /* It must not move once it is open. */
 struct objects {
 	struct git_format format;
+	struct short_ids *ids;
 	struct merged_tree *merged;
 	const char *workspace;
 	struct git_files written; /* see objects_start_writing() */
@@ -25,16 +27,21 @@ struct objects {
 
 /*
  * Settles the fate of the repository's objects: none of the host's is replaced or removed, and a
- * forged one is refused. `workspace` is an empty directory that must outlast `out`.
+ * forged one is refused. So is the repository, if the guest has changed its format. `workspace` is
+ * an empty directory that must outlast `out`.
  */
-int objects_admit(struct review *review, const struct delta *repository, const char *workspace,
+int objects_admit(struct review *review, struct delta *repository, const char *workspace,
 		  struct objects *out);
 /*
  * The same objects for a look, at less cost: no fate is settled, and one is checked against its
  * name only when it is read.
  */
-int objects_borrow(struct review *review, const struct delta *repository, const char *workspace,
+int objects_borrow(struct review *review, struct delta *repository, const char *workspace,
 		   struct objects *out);
+/* Whether it is among those, as are LFS objects and the shared part of any worktree's index. */
+bool objects_include(const struct delta *repository, const struct delta *delta);
+/* Only those of the host, with no sandbox. `git_dir` is the common one. */
+bool objects_open_hosts(const char *git_dir, struct objects *out);
 void objects_close(struct objects *objects);
 /*
  * From now on, an object that is written through `graph` or `all` can be read at once, and is
@@ -42,11 +49,10 @@ void objects_close(struct objects *objects);
  */
 void objects_start_writing(struct objects *objects);
 
-struct id_text {
-	char text[2 * SHA256_SIZE + 1];
-};
+/* An empty store in memory that names objects as the repository does. The caller frees it. */
+git_repository *objects_open_memory(struct objects *objects);
 
-/* Ids are hexadecimal. Those of SHA-256, which libgit2 cannot read, are complete and unrelated. */
+/* Ids are hexadecimal. This takes one of either hash, and the next only the repository's. */
 bool objects_is_id(const char *text);
 bool objects_parse_id(struct objects *objects, const char *text, git_oid *out);
 /* Use this in place of git_oid_tostr(), and git_odb_hash() only through objects_hash_blob(). */
@@ -59,10 +65,3 @@ bool objects_complete(struct objects *objects, const char *id);
 bool objects_contains(struct objects *objects, const char *id, const char *ancestor);
 /* The tree of the commit, or NULL. `id` may be NULL. The caller frees it. */
 git_tree *objects_tree_of(struct objects *objects, const char *id);
-
-/* Whether the index file lists just what the commit has, or nothing if that is NULL. */
-bool index_matches_commit(struct objects *objects, const char *path, const char *id);
-/* Whether two index files differ in nothing but what they cache about the working tree. */
-bool index_equivalent(const char *left_path, const char *right_path);
-/* Whether the first marks a path as skip-worktree or assume-unchanged, and the second does not. */
-bool index_hides_more(const char *path, const char *before_path);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "review/checkout.h"
+#include "review/git_format.h"
 #include "review/risk.h"
 
 enum {
@@ -102,19 +103,21 @@ static bool same_bytes(const struct version *before, const struct version *after
 	       (before->size == 0 || memcmp(before->bytes, after->bytes, before->size) == 0);
 }
 
-struct blob_name {
-	char text[GIT_OID_HEXSZ + 1];
-};
-
-static struct blob_name name_blob(const struct version *version, bool in_full)
+/* `git apply` checks a binary file against its id, by the hash of the repository that it runs in.
+ */
+static struct id_text name_blob(struct review *review, const struct version *version, bool in_full)
 {
-	struct blob_name name;
-	git_oid id = {0};
+	struct full_id id = {0};
 
+	if (!review->id_size)
+		review->id_size = git_format_id_size_around(review->sandbox->info.target);
 	if (version->mode)
-		git_odb_hash(&id, version->bytes ? version->bytes : "", version->size,
-			     GIT_OBJECT_BLOB);
-	git_oid_tostr(name.text, in_full ? sizeof(name.text) : sizeof("0123456"), &id);
+		id = full_id_of_object(review->id_size, "blob", version->bytes, version->size);
+
+	struct id_text name = full_id_text(review->id_size, &id);
+
+	if (!in_full)
+		name.text[strlen("0123456")] = '\0';
 	return name;
 }
 
@@ -143,14 +146,14 @@ static void print_header(struct output *output, const struct version *before,
 	output_print(output, TINT_HEADER, "rename to %s", to);
 }
 
-static void print_index(struct output *output, const struct version *before,
+static void print_index(struct review *review, struct output *output, const struct version *before,
 			const struct version *after, bool in_full)
 {
 	scoped_free char *mode =
 		before->mode == after->mode ? text_format(" %06o", after->mode) : text_copy("");
 
-	output_print(output, TINT_HEADER, "index %s..%s%s", name_blob(before, in_full).text,
-		     name_blob(after, in_full).text, mode);
+	output_print(output, TINT_HEADER, "index %s..%s%s", name_blob(review, before, in_full).text,
+		     name_blob(review, after, in_full).text, mode);
 }
 
 /* A tab tells where a name with a space in it ends. */
@@ -238,7 +241,7 @@ static int print_content(struct review *review, struct output *output, const str
 	if (err == 0 && git_patch_to_buf(&text, patch) < 0)
 		err = review_fail(review, -ENOMEM, "compare", after->label);
 	if (err == 0)
-		print_index(output, before, after, is_binary(patch));
+		print_index(review, output, before, after, is_binary(patch));
 	if (err == 0 && !is_binary(patch)) {
 		print_name(output, "---", "a/", before);
 		print_name(output, "+++", "b/", after);
@@ -266,7 +269,7 @@ static int print_pair(struct review *review, struct output *output, const struct
 	if (!same_bytes(before, after))
 		return print_content(review, output, before, after, all_text);
 	if (!before->mode || !after->mode)
-		print_index(output, before, after, false);
+		print_index(review, output, before, after, false);
 	return 0;
 }
 

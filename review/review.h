@@ -66,6 +66,7 @@ struct review {
 	size_t specials;     /* FIFOs and sockets that the guest made */
 	struct id_map twins; /* node id -> the path, owned, at which the host has the same file */
 	struct outside outside;
+	size_t id_size; /* of the ids in a patch; 0 until one is needed */
 };
 
 #define scoped_review __attribute__((cleanup(review_close))) struct review

@@ -12,11 +12,10 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "review/content.h"
+#include "review/pack.h"
 
 enum {
-	CHUNK_BYTES = 32 << 10,
-	/* Commits, trees and tags are read into memory later. */
-	LARGEST_STRUCTURE = 256 << 20,
+	CHUNK_BYTES = 32 << 10
 };
 
 struct inflation {
@@ -173,4 +172,22 @@ int verify_pack(struct host_fd pack, struct host_fd index, const char *directory
 		err = compare_index(pack, index, directory);
 	git_indexer_free(indexer);
 	return err;
+}
+
+int verify_sha256_pack(struct host_fd pack, struct host_fd index)
+{
+	scoped_mapping pack_bytes = {0};
+	scoped_mapping index_bytes = {0};
+	int err = mapping_open(pack, &pack_bytes);
+
+	if (err == 0)
+		err = mapping_open(index, &index_bytes);
+	if (err < 0)
+		return err;
+
+	struct pack *opened = pack_open(pack_bytes, index_bytes);
+	const bool is_true = opened && pack_verify(opened);
+
+	pack_close(opened);
+	return is_true ? 0 : -EBADMSG;
 }

@@ -27,6 +27,8 @@ static const struct {
 	{"objects/pack/pack-*.mtimes", ROLE_OBJECT},
 	{"objects/pack/pack-*.promisor", ROLE_OBJECT},
 	{"objects/*", ROLE_DISPOSABLE},
+	{"lfs/objects/" HEX HEX "/" HEX HEX "/" HEX "*", ROLE_OBJECT},
+	{"lfs/*", ROLE_DISPOSABLE},
 	{"refs/replace/*", ROLE_OTHER}, /* these make one object stand for another */
 	{"refs/*.lock", ROLE_DISPOSABLE},
 	{"refs/*", ROLE_REF},
@@ -37,7 +39,8 @@ static const struct {
 	{"packed-refs", ROLE_REF},
 	{"HEAD", ROLE_HEAD},
 	{"index", ROLE_INDEX},
-	{"sharedindex.*", ROLE_MESSAGE},
+	{"sharedindex.*", ROLE_OBJECT}, /* named by its content too */
+	{"sharedindex_*", ROLE_DISPOSABLE},
 	{"*_HEAD", ROLE_MESSAGE},
 	{"*_MSG", ROLE_MESSAGE},
 	{"*_EDITMSG", ROLE_MESSAGE},
@@ -52,7 +55,7 @@ static const struct {
 enum role role_in_repository(const char *path, bool is_directory)
 {
 	if (is_directory) {
-		if (is_named(path, "objects"))
+		if (is_named(path, "objects") || is_named(path, "lfs"))
 			return ROLE_OBJECT;
 		if (is_named(path, "refs"))
 			return ROLE_REF;

@@ -238,12 +238,9 @@ def test_an_index_whose_cache_names_another_tree_stops_apply(project):
 
 
 @pytest.mark.parametrize("setup, script, place", [
-    ("rm -rf .git; git init -q --object-format=sha256; git add -A; git commit -qm first",
-     "edit; commit; restore", ".git/objects"),
-    ("git update-index --split-index", "edit; git add -A; restore", ".git/index"),
     ("true", "id=$(aside); echo ${id::9} >.git/MERGE_HEAD", ".git/MERGE_HEAD"),
     ("true", "mkdir .git/reftable; echo x >.git/reftable/tables.list", ".git/reftable"),
-], ids=["sha256", "split index", "abbreviated id", "reftable"])
+], ids=["abbreviated id", "reftable"])
 def test_what_cannot_be_read_is_named_and_stops_apply(project, setup, script, place):
     host(project, setup)
     work(project, script)

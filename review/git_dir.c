@@ -1,0 +1,51 @@
+#include "review/git_dir.h"
+
+#include "base/path.h"
+
+struct merged_file git_dir_on_host(const char *path)
+{
+	return (struct merged_file){.mode = S_IFDIR, .host = (char *)path};
+}
+
+int git_dir_find(struct merged_tree *merged, const struct merged_file *directory, const char *name,
+		 struct merged_file *out)
+{
+	if (merged)
+		return merged_below(merged, directory, name, out);
+
+	scoped_free char *path = path_join(directory->host, name);
+	struct stat status;
+
+	*out = (struct merged_file){0};
+	if (stat(path, &status) < 0)
+		return is_missing(last_error()) ? 0 : last_error();
+	*out = (struct merged_file){.mode = status.st_mode,
+				    .size = (uint64_t)status.st_size,
+				    .mtime = status.st_mtim,
+				    .host = move_pointer(&path)};
+	return 0;
+}
+
+ssize_t git_dir_read_file(struct merged_tree *merged, const struct merged_file *file, size_t limit,
+			  char **out)
+{
+	scoped_fd fd = HOST_FD_NONE;
+
+	if (!S_ISREG(file->mode))
+		return file->mode ? -EINVAL : -ENOENT;
+	if (merged)
+		return merged_read(merged, file, limit, out);
+
+	int err = host_fd_open(file->host, O_RDONLY, &fd);
+
+	return err < 0 ? err : host_fd_read_all(fd, limit, out);
+}
+
+ssize_t git_dir_read(struct merged_tree *merged, const struct merged_file *directory,
+		     const char *name, size_t limit, char **out)
+{
+	scoped_merged_file file = {0};
+	int err = git_dir_find(merged, directory, name, &file);
+
+	return err < 0 ? err : git_dir_read_file(merged, &file, limit, out);
+}
