@@ -1,7 +1,6 @@
 #include "protocol/verdict_answers.h"
 
-#include <sys/param.h>
-
+#include "base/scoped.h"
 #include "base/seqpacket.h"
 #include "base/text.h"
 
@@ -22,12 +21,15 @@ int verdict_send(struct host_fd channel, struct verdict_answer answer,
 	return seqpacket_send(channel, &answer, sizeof(answer), &sent, 0);
 }
 
-int verdict_send_aliases(struct host_fd channel, const struct file_id *aliases, size_t count)
+int verdict_send_aliases(struct host_fd channel, enum links_extent extent,
+			 const struct file_id *aliases, size_t count)
 {
-	scoped_writer answer = {0};
+	const size_t size = offsetof(struct links_answer, aliases) + count * sizeof(*aliases);
+	scoped_free struct links_answer *answer = must_have(malloc(sizeof(*answer)));
 
-	wire_put_u8(&answer, 0);
-	for (size_t i = 0; i < MIN(count, MOST_ALIASES_AT_ONCE); i++)
-		wire_put_raw(&answer, &aliases[i], sizeof(aliases[i]));
-	return seqpacket_send(channel, must_have(answer.data), answer.size, NULL, 0);
+	answer->extent = extent;
+	answer->count = (uint32_t)count;
+	for (size_t i = 0; i < count; i++)
+		answer->aliases[i] = aliases[i];
+	return seqpacket_send(channel, answer, size, NULL, 0);
 }

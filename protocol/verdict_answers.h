@@ -9,5 +9,6 @@
 int verdict_send(struct host_fd channel, struct verdict_answer answer,
 		 const struct wire_writer *copy);
 
-/* The answer about a directory. It leaves out the aliases past MOST_ALIASES_AT_ONCE. */
-int verdict_send_aliases(struct host_fd channel, const struct file_id *aliases, size_t count);
+/* `count` is at most MOST_ALIASES_AT_ONCE. */
+int verdict_send_aliases(struct host_fd channel, enum links_extent extent,
+			 const struct file_id *aliases, size_t count);

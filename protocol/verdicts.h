@@ -1,7 +1,8 @@
 /*
  * What the supervisor asks the launcher about files that might be secret. A question is a path of
  * the host, with its NUL. With the descriptor of that file, it asks for a verdict. Without one, the
- * path is a directory, and it asks which other files the secret names in there stand for.
+ * path is a directory, and it asks which other files the secret names in there stand for. Or it is
+ * a file that is about to be read, and it asks for any links in the project that might lead there.
  */
 #pragma once
 
@@ -32,9 +33,21 @@ struct verdict_answer {
 	uint64_t hash;	/* of the copy; only saves a descriptor where it is the same again */
 };
 
-/* The answer about a directory is a byte, and then each new candidate's inode or name. */
+enum links_extent {
+	LINKS_SO_FAR, /* enough for this question */
+	LINKS_MORE,   /* the question is to be asked again, for the rest */
+	LINKS_ALL, /* the whole project has been searched, so no file needs a question any more */
+};
+
 enum {
 	MOST_ALIASES_AT_ONCE = 4096
+};
+
+/* It is sent without the unused part of `aliases`. */
+struct links_answer {
+	uint32_t extent;
+	uint32_t count;
+	struct file_id aliases[MOST_ALIASES_AT_ONCE]; /* each new candidate's inode or name */
 };
 
 static inline struct file_id alias_of_name(const char *name)

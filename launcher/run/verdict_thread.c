@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/scoped.h"
@@ -12,6 +13,7 @@
 struct verdict_thread {
 	struct verdicts *verdicts;
 	struct host_fd channel;
+	struct file_ids untold; /* the aliases that the last answer had no room for */
 	pthread_t id;
 };
 
@@ -23,12 +25,20 @@ static int answer_about_file(struct verdict_thread *thread, const char *path, st
 	return verdict_send(thread->channel, answer, &copy);
 }
 
-static int answer_about_directory(struct verdict_thread *thread, const char *path)
+static int answer_about_links(struct verdict_thread *thread, const char *path)
 {
-	scoped_vector struct file_ids aliases = {0};
+	struct file_ids *untold = &thread->untold;
 
-	verdicts_survey(thread->verdicts, path, &aliases);
-	return verdict_send_aliases(thread->channel, aliases.items, aliases.count);
+	if (!verdicts_survey(thread->verdicts, path, untold) || untold->failed)
+		return -ECANCELED;
+
+	const size_t count = MIN(untold->count, MOST_ALIASES_AT_ONCE);
+	const enum links_extent extent =
+		verdicts_know_all_links(thread->verdicts) ? LINKS_ALL : LINKS_SO_FAR;
+
+	untold->count -= count;
+	return verdict_send_aliases(thread->channel, untold->count > 0 ? LINKS_MORE : extent,
+				    count > 0 ? &untold->items[untold->count] : NULL, count);
 }
 
 static bool answer_one(struct verdict_thread *thread)
@@ -40,7 +50,7 @@ static bool answer_one(struct verdict_thread *thread)
 	if (size <= 0 || path[size - 1] != '\0')
 		return false;
 	return (files.count > 0 ? answer_about_file(thread, path, files.items[0])
-				: answer_about_directory(thread, path)) == 0;
+				: answer_about_links(thread, path)) == 0;
 }
 
 static void *work(void *self)
@@ -57,13 +67,14 @@ static void release(struct verdict_thread *thread)
 {
 	host_fd_close(&thread->channel);
 	verdicts_free(&thread->verdicts);
+	vector_clear(&thread->untold);
 	free(thread);
 }
 
 int verdict_thread_start(const struct layout *layout, struct host_fd *channel,
 			 struct verdict_thread **out)
 {
-	struct verdict_thread *thread = must_have(malloc(sizeof(*thread)));
+	struct verdict_thread *thread = must_have(calloc(1, sizeof(*thread)));
 
 	thread->verdicts = verdicts_new(layout);
 	thread->channel = host_fd_move(channel);
@@ -84,6 +95,7 @@ void verdict_thread_stop(struct verdict_thread **owner)
 	if (!thread)
 		return;
 	shutdown(thread->channel.raw, SHUT_RDWR);
+	verdicts_cancel(thread->verdicts);
 	pthread_join(thread->id, NULL);
 	release(thread);
 }

@@ -91,10 +91,34 @@ static void survey(struct verdicts *verdicts, const char *directory, struct file
 	}
 }
 
-void verdicts_survey(struct verdicts *verdicts, const char *directory, struct file_ids *found)
+static bool await_links(struct verdicts *verdicts, const char *path, struct file_ids *found)
 {
-	if (is_in_view(verdicts->layout, directory))
-		survey(verdicts, directory, found);
+	const char *target = verdicts->layout->target;
+
+	return !target || withhold_rule_await_links(&verdicts->rule, target, path, found);
+}
+
+bool verdicts_survey(struct verdicts *verdicts, const char *path, struct file_ids *found)
+{
+	struct stat status;
+
+	if (!is_in_view(verdicts->layout, path) ||
+	    layout_part_at(verdicts->layout, path)->kind == VIEW_FILE)
+		return true;
+	if (lstat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+		return await_links(verdicts, path, found);
+	survey(verdicts, path, found);
+	return true;
+}
+
+bool verdicts_know_all_links(const struct verdicts *verdicts)
+{
+	return !verdicts->layout->target || verdicts->rule.knows_all_links;
+}
+
+void verdicts_cancel(struct verdicts *verdicts)
+{
+	verdicts->rule.is_cancelled = true;
 }
 
 static void survey_way_to(struct verdicts *verdicts, const char *path)
@@ -114,6 +138,9 @@ enum verdict verdicts_predict(const struct layout *layout, const struct resoluti
 	for (size_t i = 0; i < resolution->links.count; i++)
 		survey_way_to(verdicts, resolution->links.items[i]);
 	survey_way_to(verdicts, resolution->end);
+	if (is_in_view(layout, resolution->end) &&
+	    layout_part_at(layout, resolution->end)->kind != VIEW_SYSTEM)
+		await_links(verdicts, resolution->end, NULL);
 	if (host_fd_open(resolution->end, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, &file) < 0)
 		return VERDICT_DENIED;
 	return judge(verdicts, resolution->end, file, &copy);

@@ -18,8 +18,15 @@ void verdicts_free(struct verdicts **owner);
 struct verdict_answer verdicts_judge(struct verdicts *verdicts, const char *path,
 				     struct host_fd file, struct wire_writer *copy);
 
-/* Appends the files that the secret names in `directory` stand for. */
-void verdicts_survey(struct verdicts *verdicts, const char *directory, struct file_ids *found);
+/*
+ * Appends the files that the secret names in the directory at `path` stand for. If a file is there,
+ * appends at least those that bear on it, which can take a while. Returns false if it was
+ * cancelled.
+ */
+bool verdicts_survey(struct verdicts *verdicts, const char *path, struct file_ids *found);
+bool verdicts_know_all_links(const struct verdicts *verdicts);
+/* Ends the wait of verdicts_survey(), from another thread. */
+void verdicts_cancel(struct verdicts *verdicts);
 
 /* What a run would answer about the regular file at the resolution's end. */
 enum verdict verdicts_predict(const struct layout *layout, const struct resolution *resolution);

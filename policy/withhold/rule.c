@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/scoped.h"
 #include "policy/withhold/git_includes.h"
+#include "policy/withhold/link_search.h"
 #include "policy/withhold/redact.h"
 #include "policy/withhold/secret_content.h"
 #include "policy/withhold/secret_names.h"
@@ -19,7 +20,9 @@ enum {
 	LARGEST_LOGIN = 64 << 10,
 	LONGEST_LINE = 8 << 10,
 	LARGEST_SETTINGS = 1 << 20,
-	LARGEST_READ = 4 << 20, /* a key is looked for this far into a file */
+	LARGEST_READ = 4 << 20,	 /* a key is looked for this far into a file */
+	BRIEF_WAIT_MS = 10,	 /* about what it takes to start asking Git */
+	MOST_PASSED_FILES = 256, /* after these, a search is cheaper than more questions */
 };
 
 bool withhold_rule_shares_files(void)
@@ -40,6 +43,7 @@ void withhold_rule_init(struct withhold_rule *out, const struct deny_rules *deni
 
 void withhold_rule_free(struct withhold_rule *rule)
 {
+	link_search_free(&rule->search);
 	id_map_free(&rule->aliases);
 }
 
@@ -348,4 +352,53 @@ enum verdict withhold_rule_judge(struct withhold_rule *rule, const struct withho
 		return VERDICT_SHOWN;
 	wire_put_raw(copy, content, (size_t)size);
 	return VERDICT_SNAPSHOT;
+}
+
+static bool is_as_committed(struct withhold_rule *rule, const char *path)
+{
+	scoped_fd file = HOST_FD_NONE;
+	scoped_free char *content = NULL;
+	scoped_writer committed = {0};
+	struct stat status;
+
+	return host_fd_open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, &file) == 0 &&
+	       fstat(file.raw, &status) == 0 && S_ISREG(status.st_mode) &&
+	       read_start(file, status.st_size, &content) == status.st_size &&
+	       rule->read_committed(rule->self, &(struct withhold_subject){path, file, NULL},
+				    &committed) &&
+	       equals_committed(content, (size_t)status.st_size, &committed);
+}
+
+static void take_links(struct withhold_rule *rule, int milliseconds, struct file_ids *found)
+{
+	const struct text_list *names = link_search_wait(rule->search, milliseconds);
+
+	if (!names)
+		return;
+	for (size_t i = 0; i < names->count; i++)
+		survey_name(rule, names->items[i], found);
+	link_search_free(&rule->search);
+	rule->knows_all_links = true;
+}
+
+bool withhold_rule_await_links(struct withhold_rule *rule, const char *top, const char *path,
+			       struct file_ids *found)
+{
+	if (rule->knows_all_links)
+		return true;
+
+	const bool is_harmless = secret_is_ruled_out(path);
+	const bool is_first = !rule->search;
+
+	if (is_first && is_harmless && rule->passed_files++ < MOST_PASSED_FILES)
+		return true;
+	if (is_first)
+		rule->search = link_search_start(top, &rule->candidates);
+	take_links(rule, is_first && !is_harmless ? BRIEF_WAIT_MS : 0, found);
+	if (rule->knows_all_links || is_harmless ||
+	    (path_below(path, top) && is_as_committed(rule, path)))
+		return true;
+	while (!rule->knows_all_links && !rule->is_cancelled)
+		take_links(rule, BRIEF_WAIT_MS, found);
+	return rule->knows_all_links;
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/fd.h"
 #include "base/vector.h"
 #include "base/wire.h"
@@ -30,6 +32,10 @@ struct withhold_rule {
 	void *self;
 	/* From a path's hash, or an inode, to the kind that the file is by another name. */
 	struct id_map aliases;
+	struct link_search *search; /* while it runs */
+	unsigned passed_files;	    /* that had no need of it */
+	bool knows_all_links;
+	atomic_bool is_cancelled; /* another thread sets it to end a wait for the search */
 };
 
 struct file_ids {
@@ -56,6 +62,14 @@ void withhold_rule_survey(struct withhold_rule *rule, const char *directory,
  */
 void withhold_rule_survey_project(struct withhold_rule *rule, const char *top,
 				  struct file_ids *found);
+
+/*
+ * Comes before the content of the host's file at `path` is given out. A link at any depth of the
+ * project might lead to it, so this starts a search of the whole project. It waits for the search
+ * unless the file is known to hold no secret. Returns false if it was cancelled.
+ */
+bool withhold_rule_await_links(struct withhold_rule *rule, const char *top, const char *path,
+			       struct file_ids *found);
 
 /* Whether the file needs a verdict at all. */
 bool withhold_rule_suspects(const struct withhold_rule *rule, const char *path, mode_t mode,

@@ -72,6 +72,26 @@ static const char *const system_packages[] = {
 	"/usr/lib*",	"/usr/share/*", "/usr/local/lib/*", "/nix/store/*",
 	"*/testdata/*", "*/.rustup/*",	"*/lib/ruby/gems/*"};
 
+/* What Git reads at every command. Its configuration and reflogs have verdicts of their own. */
+static const char *const gits_own[] = {"*/.git/objects/*",
+				       "*/.git/refs/*",
+				       "*/.git/reftable/*",
+				       "*/.git/logs/*",
+				       "*/.git/*HEAD",
+				       "*/.git/index",
+				       "*/.git/sharedindex.*",
+				       "*/.git/packed-refs",
+				       "*/.git/config",
+				       "*/.git/shallow",
+				       "*/.git/info/exclude",
+				       "*/.git/info/attributes",
+				       "*/.git/info/sparse-checkout",
+				       "*/.git/commondir",
+				       "*/.git",
+				       "*/.gitignore",
+				       "*/.gitattributes",
+				       "*/.config/git/ignore"};
+
 struct pattern {
 	enum secret_kind kind;
 	char *text;
@@ -184,4 +204,10 @@ bool secret_is_packaged(const char *path, enum secret_kind kind, bool in_project
 	return (kind == SECRET_IF_KEY || kind == SECRET_UNLESS_PACKAGED) &&
 	       (matches_any(packages, ARRAY_LENGTH(packages), path) ||
 		(!in_project && matches_any(system_packages, ARRAY_LENGTH(system_packages), path)));
+}
+
+bool secret_is_ruled_out(const char *path)
+{
+	return matches_any(gits_own, ARRAY_LENGTH(gits_own), path) ||
+	       matches_any(packages, ARRAY_LENGTH(packages), path);
 }

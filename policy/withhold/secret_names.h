@@ -23,3 +23,6 @@ bool secret_is_reflog(const char *path);
 
 /* Whether `path` lies in a public package, whose test keys its tools may need. */
 bool secret_is_packaged(const char *path, enum secret_kind kind, bool in_project);
+
+/* Whether no link can make a secret of the file, because Git or a package manager keeps it. */
+bool secret_is_ruled_out(const char *path);

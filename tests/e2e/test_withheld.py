@@ -168,6 +168,46 @@ def test_a_link_from_elsewhere_withholds_once_it_is_seen(user_box):
     assert result.stdout == "" and f"--allow-read {user_box.project}/vars" in result.stderr
 
 
+def plant_deep_link(box, place, end="conf/local"):
+    """The link lies beyond the directories that are searched at once, and off the way to `end`."""
+    box.write(end, SECRET)
+    host(box, f"mkdir -p d{{1..300}} {place}; ln -sr {end} {place}/.env")
+
+
+@pytest.mark.parametrize("place", ["z/y/x", ".hidden/x", "node_modules/a/b"])
+@pytest.mark.parametrize("script", [
+    "cat conf/local", "chmod 600 conf/local; cat conf/local", "cat <>conf/local",
+    "mv conf c; ln c/local twin; cat c/local twin"])
+def test_a_link_withholds_at_any_depth(user_box, place, script):
+    plant_deep_link(user_box, place)
+    result = user_box.run("sh", "-c", script, options=["--rm"])
+    assert result.stdout == "" and "Permission denied" in result.stderr
+
+
+def test_a_deep_link_is_explained_and_can_be_overruled(user_box):
+    plant_deep_link(user_box, "z/y/x")
+    assert f"--allow-read {user_box.project}/conf/local" in user_box.run("cat", "conf/local").stderr
+    assert user_box.cordon("why", "read", "conf/local").stdout.startswith("denied")
+    assert user_box.output("cat", "conf/local", options=["--allow-read", "conf/local"]) == SECRET
+
+
+def test_git_works_around_a_deep_link(user_box):
+    user_box.write("conf/tracked", "template")
+    host(user_box, f"git init -q; git add -A; {COMMIT} -m first")
+    plant_deep_link(user_box, "z/y/x")
+    plant_deep_link(user_box, "z/y/w", "conf/tracked")
+    assert user_box.sh("cat conf/tracked") == "template"
+    assert user_box.sh("git add -A; git ls-files conf") == "conf/tracked\n"
+
+
+def test_more_links_than_one_answer_holds(user_box):
+    (user_box.project / ".deep").mkdir()
+    for number in range(4200):
+        user_box.write(f"conf/{number}", SECRET)
+        (user_box.project / f".deep/.env.{number}").symlink_to(f"../conf/{number}")
+    assert user_box.sh("cat conf/* 2>/dev/null || true") == ""
+
+
 def test_a_linked_directory_of_credentials_hides_nothing(user_box):
     user_box.write("elsewhere/config", f"token: {SECRET}")
     host(user_box, "ln -s elsewhere .kube")

@@ -7,6 +7,7 @@
 #include "vfs/lower/aliases.h"
 #include "vfs/lower/listing.h"
 #include "vfs/lower/lookup.h"
+#include "vfs/lower/withhold.h"
 #include "vfs/overlay/stand_ins.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
@@ -55,8 +56,15 @@ static bool is_withheld(struct node *directory, const char *name)
 	struct entry *entry;
 	struct node *node;
 
-	return lookup_child(directory, name, &entry, &node) == 0 && node && node->type == S_IFREG &&
-	       (node_state(node).withheld || node->lower.denied_copy);
+	if (lookup_child(directory, name, &entry, &node) < 0 || !node || node->type != S_IFREG)
+		return false;
+	if (node_state(node).source == SOURCE_HOST && withhold_await_links(node) > 0) {
+		scoped_pin pin = {HOST_FD_NONE};
+		struct statx status;
+
+		lookup_pin_origin(node, &pin, &status); /* judges it again */
+	}
+	return node_state(node).withheld || node->lower.denied_copy;
 }
 
 static void drop_withheld(struct node *directory, struct wire_writer *names)

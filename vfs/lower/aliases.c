@@ -14,14 +14,6 @@ static int find_candidate(UNUSED void *self, const struct dir_name *found)
 	return withhold_matches_name(found->name);
 }
 
-/* There, the launcher looks further down too. */
-static bool is_top_of_project(const struct node *directory)
-{
-	const struct entry *origin = directory->origin;
-
-	return origin && origin->part && origin->part->kind == MOUNT_TARGET;
-}
-
 void aliases_scan(struct node *directory, bool recheck)
 {
 	struct directory *table = directory->directory;
@@ -36,7 +28,8 @@ void aliases_scan(struct node *directory, bool recheck)
 	if (table->aliases_scanned == ctime_ns(&status) &&
 	    file_time_now().tv_sec > status.stx_ctime.tv_sec + COARSEST_CLOCK)
 		return;
-	if (recheck || is_top_of_project(directory) ||
+	/* At the top of the project, the launcher looks further down too. */
+	if (recheck || (directory->origin && directory->origin->part) ||
 	    listing_visit(directory, (struct name_visitor){find_candidate, NULL}) > 0)
 		withhold_ask_aliases(directory);
 	table->aliases_scanned = ctime_ns(&status);

@@ -18,6 +18,7 @@ static struct withholding {
 	struct lock aliases_lock;
 	struct id_map aliases;
 	atomic_uint generation; /* counts the answers that had aliases */
+	atomic_bool knows_all_links;
 	atomic_uint copies;
 } withholding;
 
@@ -84,15 +85,12 @@ static bool is_candidate(const struct entry *entry, const struct statx *status)
 	       id_map_get(&withholding.aliases, alias_of_name(entry->name));
 }
 
-/* Returns the size of the answer. `file` may be NULL. */
+/* Returns the size of the answer. `file` may be NULL. The caller holds `asking`. */
 static ssize_t ask(const struct entry *entry, const struct passed_fds *file, struct iovec answer,
 		   struct passed_fds *copy)
 {
 	char buffer[2 * PATH_MAX];
 	const char *path = entry ? entry_host_path(entry, buffer, sizeof(buffer)) : "/";
-
-	scoped_lock(&withholding.asking);
-
 	int err = path ? seqpacket_send(withholding.channel, path, strlen(path) + 1, file, 0)
 		       : -ENOENT;
 
@@ -113,6 +111,7 @@ static struct verdict_answer ask_verdict(const struct entry *entry, const struct
 	if (origin_pin(entry, &pin) < 0 || stat_descriptor(pin.fd, &pinned) < 0 ||
 	    !S_ISREG(pinned.stx_mode) || !same_file(file_id_of(&pinned), file_id_of(status)))
 		return (struct verdict_answer){.verdict = VERDICT_PENDING};
+	scoped_lock(&withholding.asking);
 	if (host_open(pin, 0, &file) < 0 ||
 	    ask(entry, &(struct passed_fds){{file.fd}, 1}, (struct iovec){&answer, sizeof(answer)},
 		copy) != sizeof(answer))
@@ -202,10 +201,14 @@ static void report(struct node *node)
 int withhold_open(struct node *node, struct host_pin pin, int flags, struct host_file *out,
 		  struct statx *status)
 {
-	scoped_lock(&node->lock);
-	if (node->state.withheld)
+	if (withhold_await_links(node) < 0)
 		return -EACCES;
-	if (node->verdict && node->verdict->answer.verdict == VERDICT_PENDING)
+
+	scoped_lock(&node->lock);
+	/* A link to the file may have come to light since the caller checked its rights. */
+	if (node->state.withheld || (!node->verdict && is_candidate(node->origin, status)) ||
+	    (node->verdict && (node->verdict->answer.verdict == VERDICT_PENDING ||
+			       node->verdict->generation != withholding.generation)))
 		return -ESTALE;
 	if (!node->verdict || !node->lower.substituted)
 		return host_open(pin, flags, out);
@@ -223,23 +226,32 @@ int withhold_open(struct node *node, struct host_pin pin, int flags, struct host
 	return host_open((struct host_pin){node->verdict->copy}, flags & ~O_DIRECT, out);
 }
 
-void withhold_ask_aliases(struct node *directory)
+int withhold_ask_aliases(struct node *node)
 {
-	const size_t room = 1 + MOST_ALIASES_AT_ONCE * sizeof(struct file_id);
-	scoped_free uint8_t *answer = malloc(room);
+	static struct links_answer answer; /* under `asking`; too large for a stack */
 	scoped_passed_fds unwanted = {0};
-	const ssize_t size =
-		answer ? ask(directory->origin, NULL, (struct iovec){answer, room}, &unwanted) : 0;
-	struct file_id alias;
 
-	scoped_lock(&withholding.aliases_lock);
-	for (ssize_t at = 1;
-	     at + (ssize_t)sizeof(alias) <= size && withholding.aliases.count < MOST_ALIASES;
-	     at += sizeof(alias)) {
-		memcpy(&alias, answer + at, sizeof(alias));
-		id_map_put(&withholding.aliases, alias, &withholding);
-	}
-	withholding.generation += size > 1;
+	scoped_lock(&withholding.asking);
+	do {
+		if (ask(node->origin, NULL, (struct iovec){&answer, sizeof(answer)}, &unwanted) <=
+		    0)
+			return -EIO;
+
+		scoped_lock(&withholding.aliases_lock);
+		for (size_t i = 0; i < answer.count && withholding.aliases.count < MOST_ALIASES;
+		     i++)
+			id_map_put(&withholding.aliases, answer.aliases[i], &withholding);
+		withholding.generation += answer.count > 0;
+	} while (answer.extent == LINKS_MORE);
+	withholding.knows_all_links = answer.extent == LINKS_ALL;
+	return answer.count > 0;
+}
+
+int withhold_await_links(struct node *node)
+{
+	const bool is_settled = withholding.knows_all_links || node->mount->kind == MOUNT_SYSTEM;
+
+	return is_settled || !withhold_asks_in(node) ? 0 : withhold_ask_aliases(node);
 }
 
 bool withhold_asks_in(const struct node *directory)

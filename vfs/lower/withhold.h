@@ -26,12 +26,17 @@ bool withhold_alters(struct node *node, uint64_t *host_size);
 
 /*
  * As host_open(), but it opens the copy if there is one, and then sets `status` to the copy's
- * identity and size. -ESTALE means that the host has replaced the file.
+ * identity and size. -ESTALE means that the host has replaced the file, or that it has to be judged
+ * again.
  */
 int withhold_open(struct node *node, struct host_pin pin, int flags, struct host_file *out,
 		  struct statx *status);
 
 /* Whether the launcher has a say on the files in this directory. */
 bool withhold_asks_in(const struct node *directory);
-/* Asks which other files the secret names in the directory stand for, which become candidates. */
-void withhold_ask_aliases(struct node *directory);
+/* Asks which other files the secret names in the directory stand for, which become candidates.
+ * Returns 1 if there are any. */
+int withhold_ask_aliases(struct node *node);
+/* Does that for every link in the project that might lead to this file of the host's. It may wait.
+ */
+int withhold_await_links(struct node *node);

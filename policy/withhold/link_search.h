@@ -1,0 +1,18 @@
+/*
+ * Searches a whole project, in threads of its own, for the secret names that may stand for other
+ * files. No file system can tell which links lead to a file, so every directory has to be read.
+ */
+#pragma once
+
+#include "base/text.h"
+#include "protocol/candidates.h"
+
+struct link_search;
+
+/* `candidates` is borrowed until link_search_free(). */
+struct link_search *link_search_start(const char *top, const struct candidates *candidates);
+/* Stops the search. Does nothing if `*owner` is NULL. */
+void link_search_free(struct link_search **owner);
+
+/* Returns the paths of those names, or NULL if the search is not over within that time. */
+const struct text_list *link_search_wait(struct link_search *search, int milliseconds);
