@@ -115,8 +115,9 @@ static bool report_obstacles(struct review *review, struct git_plan *git,
 
 struct result {
 	struct tally applied;
-	size_t ignored; /* stay in the sandbox */
-	size_t others;	/* stay in the sandbox */
+	size_t ignored;	    /* stay in the sandbox */
+	size_t bookkeeping; /* stay in the sandbox */
+	size_t others;	    /* stay in the sandbox */
 	size_t specials;
 	size_t outside;
 };
@@ -135,6 +136,8 @@ static struct result count_result(const struct review *review, const struct git_
 		if (delta->fate == FATE_APPLY)
 			tally_add(&result.applied, delta,
 				  listed_fold(delta) == FOLD_GIT ? FOLD_GIT : FOLD_NONE);
+		else if (delta->fate == FATE_KEEP && delta->bookkeeping && !delta->excluded)
+			result.bookkeeping++;
 		else if (delta->fate == FATE_KEEP && delta->ignored && !delta->excluded)
 			result.ignored++;
 		else if (delta->fate == FATE_KEEP)
@@ -170,7 +173,7 @@ static void report_outside(const struct review *review)
 
 static bool leaves_work(const struct result *result)
 {
-	return result->ignored + result->others + result->outside > 0;
+	return result->ignored + result->bookkeeping + result->others + result->outside > 0;
 }
 
 static void report(const struct review *review, const struct result *result,
@@ -192,6 +195,10 @@ static void report(const struct review *review, const struct result *result,
 	if (result->ignored > 0)
 		say("left out: %zu ignored file%s, which --include-ignored applies",
 		    result->ignored, plural(result->ignored));
+	if (result->bookkeeping > 0)
+		say("left out: %zu file%s of an agent's own bookkeeping; see 'cordon diff %s "
+		    "--include-ignored'",
+		    result->bookkeeping, plural(result->bookkeeping), sandbox->name);
 	if (result->others > 0)
 		say("left out: %zu other change%s; see 'cordon diff %s'", result->others,
 		    plural(result->others), sandbox->name);
@@ -238,6 +245,7 @@ static int apply(struct request *request, struct apply_options *options)
 
 	if (err < 0)
 		return err;
+	options->choice.allowed = &options->allowed;
 	select_deltas(&request->review, &options->choice);
 	err = fit_check(&request->review, &git.notes);
 	if (err == 0)

@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "review/bookkeeping.h"
+#include "review/config_merge.h"
 #include "review/hooks.h"
 #include "review/ignore.h"
 #include "review/risk.h"
@@ -132,6 +134,8 @@ static void classify_one(struct review *review, struct delta *delta,
 			 is_ignored(around->ignore, delta);
 	if (delta->differs && !delta_is_implied(delta))
 		delta->risk = find_risk(review, delta, around);
+	bookkeeping_classify(review, delta, around->ignore ? around->ignore->checkout : NULL);
+	config_merge_classify(review, delta);
 	/* git_plan.c settles these, and they never stop an apply. */
 	if (delta_is_gits(delta))
 		delta->conflict = NULL;

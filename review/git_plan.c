@@ -5,7 +5,9 @@
 
 #include "base/directory.h"
 #include "base/path.h"
+#include "review/bookkeeping.h"
 #include "review/checkout.h"
+#include "review/config_merge.h"
 #include "review/content.h"
 #include "review/git_scan.h"
 #include "review/index.h"
@@ -221,6 +223,7 @@ static void merge(struct merger *merger)
 			merge_git_dir(merger, delta);
 	}
 	merge_git_dir(merger, repository);
+	bookkeeping_rescue_heads(merger);
 }
 
 static int merge_and_scan(struct review *review, struct delta *repository, struct objects *objects,
@@ -344,7 +347,8 @@ int git_plan_make(struct review *review, struct git_plan *out)
 		if (err < 0)
 			return err;
 	}
-	return 0;
+	bookkeeping_describe_worktrees(review, &out->notes);
+	return config_merge_plan(review, out);
 }
 
 void git_plan_preview(struct review *review, const struct choice *choice, bool loads_content,
@@ -364,6 +368,8 @@ void git_plan_preview(struct review *review, const struct choice *choice, bool l
 				  "its commits and its index cannot be read, and are not shown",
 				  true);
 	}
+	bookkeeping_describe_worktrees(review, &out->notes);
+	config_merge_plan(review, out);
 }
 
 void git_plan_note_excluded(struct git_plan *plan, const struct text_list *excludes)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "review/bookkeeping.h"
 #include "review/hooks.h"
 #include "review/risk.h"
 
@@ -302,7 +303,7 @@ static size_t open_worktrees(struct git_scan *scan, struct worktree **out)
 	for_each_delta_below(delta, scan->review, repository) {
 		if (delta->parent->parent != repository || !S_ISDIR(delta->guest.mode) ||
 		    !text_equal(delta->parent->name, "worktrees") ||
-		    !scan_spend(scan, WORKTREE_OVERHEAD, 0))
+		    bookkeeping_is_worktree(delta) || !scan_spend(scan, WORKTREE_OVERHEAD, 0))
 			continue;
 		worktrees = must_have(reallocarray(worktrees, count + 1, sizeof(struct worktree)));
 		worktree_open(scan, delta, &worktrees[count++]);

@@ -15,6 +15,8 @@ enum {
 
 static const struct delta *place_of(const struct delta *delta, enum fold kind)
 {
+	if (kind == FOLD_BOOKKEEPING)
+		return delta->bookkeeping;
 	while (delta->parent && (kind == FOLD_GIT ? delta->parent->role : delta->parent->ignored))
 		delta = delta->parent;
 	return S_ISDIR(delta->host.mode) || S_ISDIR(delta->guest.mode) ? delta : NULL;
@@ -72,7 +74,7 @@ struct listing listing_make(struct review *review, const struct choice *choice,
 		if (!(is_listed || (delta_is_implied(delta) && delta->guest.mode)) ||
 		    !is_wanted(choice, &excludes, delta))
 			continue;
-		if (unfold_all || (kind == FOLD_IGNORED && choice->include_ignored))
+		if (unfold_all || (kind != FOLD_GIT && choice->include_ignored))
 			kind = FOLD_NONE;
 		if (is_listed)
 			tally_add(&listing.tally, delta, kind);
@@ -148,6 +150,12 @@ static void remark_on_folded(struct output *output, const struct folded *folded)
 		listing_remark(output, TINT_NOTE,
 			       text_format("%zu of Git's own files%s (--all shows them)",
 					   folded->count, where));
+	else if (folded->kind == FOLD_BOOKKEEPING)
+		listing_remark(output, TINT_NOTE,
+			       text_format("%zu file%s of an agent's own bookkeeping%s, which "
+					   "apply leaves out (--include-ignored shows %s)",
+					   folded->count, plural(folded->count), where,
+					   folded->count == 1 ? "it" : "them"));
 	else
 		listing_remark(
 			output, TINT_NOTE,

@@ -22,7 +22,7 @@ struct listing {
 	/* With the new directories that only hold changes, since their modes may be of note. */
 	const struct delta **shown;
 	size_t count;
-	struct folded folded[MOST_FOLDED_PLACES + 2];
+	struct folded folded[MOST_FOLDED_PLACES + 3];
 	size_t folded_count;
 	struct tally tally;
 	bool all_text;

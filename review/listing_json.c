@@ -48,8 +48,11 @@ static json_t *json_of_delta(const struct delta *delta)
 
 static json_t *json_of_folded(const struct folded *folded)
 {
-	return json_pack("{s:s, s:o, s:I}", "kind", folded->kind == FOLD_GIT ? "git" : "ignored",
-			 "path", json_of_text(folded->place ? folded->place->label : NULL), "count",
+	static const char *const kinds[] = {
+		[FOLD_IGNORED] = "ignored", [FOLD_GIT] = "git", [FOLD_BOOKKEEPING] = "bookkeeping"};
+
+	return json_pack("{s:s, s:o, s:I}", "kind", kinds[folded->kind], "path",
+			 json_of_text(folded->place ? folded->place->label : NULL), "count",
 			 (json_int_t)folded->count);
 }
 

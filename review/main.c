@@ -33,6 +33,9 @@ static int summarize(struct request *request, char **words)
 	       "\"git\":%zu,\"risky\":%zu,\"total\":%zu",
 	       tally.added, tally.modified, tally.deleted, tally.renamed, tally.ignored, tally.git,
 	       tally.risky, tally.total);
+	if (tally.bookkeeping + tally.in_worktrees > 0)
+		printf(",\"bookkeeping\":%zu,\"in_worktrees\":%zu", tally.bookkeeping,
+		       tally.in_worktrees);
 	if (outside_count(&review->outside) > 0)
 		printf(",\"outside\":%zu,\"removed_outside\":%zu", review->outside.files.count,
 		       review->outside.removed.count);
@@ -95,6 +98,8 @@ static int dispatch(int count, char **words)
 
 int main(int argc, char **argv)
 {
+	if (argc > 1)
+		helper_act_for(argv[1]);
 	signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes is an error like a full disk */
 
 	return helper_flush(dispatch(argc - 2, argv + (argc < 2 ? argc : 2)));

@@ -8,6 +8,7 @@
 #include "cli/say.h"
 #include "cli/status.h"
 #include "review/transaction.h"
+#include "state/choose.h"
 #include "state/review_client.h"
 
 int request_parse(struct request *request, const struct command *command, char **argv, void *model)
@@ -67,8 +68,14 @@ static bool sandbox_exists(const struct state *state, const char *name)
 static int compare_paths(struct request *request, const char *name, enum catalog_access access,
 			 struct choice *choice)
 {
-	int err = request_open(request, name, access);
+	scoped_free char *chosen = text_copy_optional(name);
+	/* Whoever asks for ignored files may mean a sandbox that has nothing else. */
+	int err = name || choice->include_ignored
+			  ? 0
+			  : choose_with_work(&request->state, &chosen, &request->problem);
 
+	if (err == 0)
+		err = request_open(request, chosen, access);
 	for (size_t i = name ? 1 : 0; i < request->operands.count && err == 0; i++)
 		err = choice_add_path(choice, &request->review, request->operands.items[i]);
 	if (err == 0)

@@ -49,6 +49,7 @@ void delta_free(struct delta *delta)
 	merged_free(&delta->guest);
 	merged_free(&delta->arriving);
 	free(delta->baseline);
+	free(delta->own_reason);
 	free(delta->namesake);
 	free(delta->label);
 	free(delta->path);

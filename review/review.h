@@ -36,11 +36,15 @@ struct delta {
 	struct delta *to;
 	struct delta *repository; /* the git directory that it is, or lies in */
 
+	/* If it is an agent's own, the directory that this lies in; see bookkeeping.h. */
+	const struct delta *bookkeeping;
+
 	/* Each is a reason, or NULL. No option overrides a refusal. */
 	const char *conflict;
 	const char *risk;
 	const char *refusal;
 	const char *misfit; /* a refusal by the project's file system; only `apply` finds these */
+	char *own_reason;   /* the text of one of those, if it is not static */
 
 	enum copy_state copy;
 	enum role role;
@@ -50,7 +54,10 @@ struct delta {
 	bool host_is_shared; /* the host's file has several names */
 	bool ignored;
 	bool excluded;
-	bool saves; /* a copy of the host's file is kept when it is replaced */
+	bool is_allowed;      /* by --allow-risky */
+	bool is_worktree;     /* it is bookkeeping, and a worktree or a part of one */
+	bool merges_settings; /* see config_merge.h */
+	bool saves;	      /* a copy of the host's file is kept when it is replaced */
 };
 
 struct review {

@@ -87,16 +87,66 @@ int choice_check(const struct choice *choice, struct review *review)
 	return 0;
 }
 
+static bool is_named_itself(const struct choice *choice, const struct delta *delta)
+{
+	for (size_t i = 0; i < choice->paths.count; i++) {
+		const char *path = choice->paths.items[i];
+
+		if (lies_at(delta->label, path) && path_below(path, delta->bookkeeping->label))
+			return true;
+	}
+	return false;
+}
+
+static bool has_wildcard(const char *pattern)
+{
+	for (; *pattern; pattern += pattern[0] == '\\' && pattern[1] ? 2 : 1) {
+		if (strchr("*?[", *pattern))
+			return true;
+	}
+	return false;
+}
+
+static struct globs literal_globs(const struct text_list *patterns)
+{
+	struct globs globs = {0};
+
+	for (size_t i = 0; patterns && i < patterns->count; i++) {
+		if (!has_wildcard(patterns->items[i]))
+			globs_add(&globs, patterns->items[i]);
+	}
+	return globs;
+}
+
+/*
+ * `diff` folds bookkeeping, so `--allow-risky .claude` must not bring it in unseen along with what
+ * was shown. It takes its own name, or --include-ignored as well.
+ */
+static bool wants_bookkeeping(const struct choice *choice, const struct globs *literals,
+			      const struct delta *delta)
+{
+	const struct delta *keeper = delta->bookkeeping;
+
+	return is_named_itself(choice, delta) || (delta->is_allowed && choice->include_ignored) ||
+	       (globs_cover(literals, delta->label, S_ISDIR(delta->guest.mode)) &&
+		(keeper == delta || !globs_cover(literals, keeper->label, true)));
+}
+
 static void choose(struct review *review, const struct choice *choice)
 {
 	scoped_globs excludes = globs_of_options(&choice->excludes);
+	scoped_globs allowed =
+		choice->allowed ? globs_of_options(choice->allowed) : (struct globs){0};
+	scoped_globs literals = literal_globs(choice->allowed);
 
 	for_each_delta(delta, review) {
 		bool is_directory = S_ISDIR(delta->host.mode) || S_ISDIR(delta->guest.mode);
 
 		delta->excluded = globs_cover(&excludes, delta->label, is_directory);
+		delta->is_allowed = globs_cover(&allowed, delta->label, is_directory);
 		if (delta->differs && !delta->excluded && choice_names(choice, delta) &&
-		    (!delta->ignored || choice->include_ignored))
+		    (delta->bookkeeping ? wants_bookkeeping(choice, &literals, delta)
+					: !delta->ignored || choice->include_ignored))
 			delta->fate = FATE_APPLY;
 	}
 }

@@ -6,6 +6,7 @@
 struct choice {
 	struct text_list paths; /* labels; none means all */
 	struct text_list excludes;
+	const struct text_list *allowed; /* the patterns of --allow-risky, or NULL */
 	bool include_ignored;
 	/* If set, says whether a label that names no delta is of use all the same. */
 	bool (*names_other_change)(const struct choice *choice, const char *label);

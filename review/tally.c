@@ -19,6 +19,8 @@ const char *listed_refusal(const struct delta *delta)
 
 enum fold listed_fold(const struct delta *delta)
 {
+	if (delta->bookkeeping)
+		return FOLD_BOOKKEEPING;
 	if (listed_risk(delta) || listed_refusal(delta))
 		return FOLD_NONE;
 	if (delta_is_gits(delta) && delta_is_gits(delta_source(delta)))
@@ -31,8 +33,12 @@ void tally_add(struct tally *tally, const struct delta *delta, enum fold fold)
 	char status = delta_status(delta);
 
 	tally->total++;
-	tally->risky += listed_risk(delta) != NULL;
-	if (fold == FOLD_IGNORED)
+	tally->risky += listed_risk(delta) && fold == FOLD_NONE;
+	if (fold == FOLD_BOOKKEEPING && delta->is_worktree)
+		tally->in_worktrees++;
+	else if (fold == FOLD_BOOKKEEPING)
+		tally->bookkeeping++;
+	else if (fold == FOLD_IGNORED)
 		tally->ignored++;
 	else if (fold == FOLD_GIT)
 		tally->git++;

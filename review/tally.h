@@ -7,6 +7,7 @@ enum fold {
 	FOLD_NONE,
 	FOLD_IGNORED,
 	FOLD_GIT,
+	FOLD_BOOKKEEPING,
 };
 
 struct tally {
@@ -16,7 +17,9 @@ struct tally {
 	size_t renamed;
 	size_t ignored;
 	size_t git;
-	size_t risky; /* also counted as added, modified, deleted or renamed */
+	size_t bookkeeping;
+	size_t in_worktrees; /* bookkeeping that may be work */
+	size_t risky;	     /* also counted as added, modified, deleted or renamed */
 	size_t total;
 };
 

@@ -72,15 +72,20 @@ bool withheld_covers_path(struct merged_tree *merged, const char *path)
 	return withheld_covers(merged, path, &status);
 }
 
+bool withheld_read_copy(struct merged_tree *merged, const char *path, struct wire_writer *out)
+{
+	scan_way_to(merged, path);
+	return verdict_alters(judge(merged, path, out));
+}
+
 bool withheld_copy_is_kept(struct merged_tree *merged, const char *path,
 			   const struct merged_file *guest)
 {
 	scoped_writer copy = {0};
 	scoped_free char *content = NULL;
 
-	scan_way_to(merged, path);
 	return S_ISREG(guest->mode) && !guest->withheld &&
-	       verdict_alters(judge(merged, path, &copy)) &&
+	       withheld_read_copy(merged, path, &copy) &&
 	       merged_read(merged, guest, copy.size, &content) == (ssize_t)copy.size &&
 	       (copy.size == 0 || memcmp(content, copy.data, copy.size) == 0);
 }

@@ -14,6 +14,8 @@ enum copy_state {
 	COPY_EDITED,
 };
 
+/* Appends the altered copy that stands in for the host's file at `path`, if there is one. */
+bool withheld_read_copy(struct merged_tree *merged, const char *path, struct wire_writer *out);
 /* Whether `guest` has the content of the copy that stands in for the host's file at `path`. */
 bool withheld_copy_is_kept(struct merged_tree *merged, const char *path,
 			   const struct merged_file *guest);

@@ -9,12 +9,9 @@
 #include "cli/suggest.h"
 #include "layer/layer.h"
 #include "layer/recovery.h"
+#include "state/choose.h"
 #include "state/home.h"
 #include "state/worktree.h"
-
-enum {
-	MOST_NAMES_IN_A_LINE = 8
-};
 
 int catalog_open_state(struct state *out, struct problem *problem)
 {
@@ -54,53 +51,11 @@ void catalog_list(const struct state *state, struct text_list *names)
 	}
 }
 
-/* Of nested projects, the innermost counts. */
-static void list_around(const struct state *state, const char *directory, struct text_list *out)
+int catalog_peek(const struct state *state, const char *name, struct sandbox *out)
 {
-	scoped_list names = {0};
-	size_t deepest = 0;
+	const int err = open_named(state, name, out);
 
-	catalog_list(state, &names);
-	for (size_t i = 0; i < names.count; i++) {
-		scoped_sandbox sandbox = SANDBOX_NONE;
-		const struct info *info = &sandbox.info;
-
-		if (open_named(state, names.items[i], &sandbox) < 0 ||
-		    info_read(sandbox.directory, &sandbox.info) < 0 || !info->target ||
-		    !path_within(directory, info->target) || strlen(info->target) < deepest)
-			continue;
-		if (strlen(info->target) > deepest)
-			text_list_free(out);
-		deepest = strlen(info->target);
-		text_list_add(out, text_copy(sandbox.name));
-	}
-}
-
-static int refuse_ambiguous(const struct text_list *names, struct problem *problem)
-{
-	scoped_free char *some = text_copy(names->items[0]);
-
-	for (size_t i = 1; i < names->count && i < MOST_NAMES_IN_A_LINE; i++)
-		text_replace(&some, text_format("%s, %s", some, names->items[i]));
-	return problem_set(
-		problem, -EINVAL, "this directory has %zu sandboxes; name one: %s%s", names->count,
-		some, names->count > MOST_NAMES_IN_A_LINE ? ", or another from 'cordon ls'" : "");
-}
-
-static int choose_name(const struct state *state, char **out, struct problem *problem)
-{
-	scoped_free char *directory = getcwd(NULL, 0);
-	scoped_list names = {0};
-
-	if (directory)
-		list_around(state, directory, &names);
-	if (names.count == 0)
-		return problem_set(problem, -ENOENT,
-				   "this directory has no sandbox; name one from 'cordon ls'");
-	if (names.count > 1)
-		return refuse_ambiguous(&names, problem);
-	*out = text_copy(names.items[0]);
-	return 0;
+	return err < 0 ? err : info_read(out->directory, &out->info);
 }
 
 static int refuse_unknown(const struct state *state, const char *name, struct problem *problem)
@@ -208,7 +163,7 @@ int catalog_open(const struct state *state, const char *name, enum catalog_acces
 		 struct sandbox *out, struct problem *problem)
 {
 	scoped_free char *chosen = text_copy_optional(name);
-	int err = name ? 0 : choose_name(state, &chosen, problem);
+	int err = name ? 0 : choose_only(state, &chosen, problem);
 
 	if (err < 0)
 		return err;

@@ -22,6 +22,9 @@ void catalog_list(const struct state *state, struct text_list *names);
 int catalog_open(const struct state *state, const char *name, enum catalog_access access,
 		 struct sandbox *out, struct problem *problem);
 
+/* Opens one with its info, and neither locks it nor says anything. `out` is as above. */
+int catalog_peek(const struct state *state, const char *name, struct sandbox *out);
+
 /* As info_read(), but a missing file is damage too. */
 int catalog_read_info(struct sandbox *sandbox);
 

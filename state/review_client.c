@@ -24,6 +24,13 @@ json_int_t summary_count(const json_t *summary, const char *kind)
 	return json_integer_value(json_object_get(summary, kind));
 }
 
+bool summary_is_only_ignored(const json_t *summary)
+{
+	return summary_count_outside(summary) == 0 &&
+	       summary_count(summary, "total") ==
+		       summary_count(summary, "ignored") + summary_count(summary, "bookkeeping");
+}
+
 char *summary_describe(const json_t *summary)
 {
 	static const struct {
@@ -36,6 +43,8 @@ char *summary_describe(const json_t *summary)
 		{"renamed", "renamed"},
 		{"git", "in .git"},
 		{"ignored", "ignored"},
+		{"bookkeeping", "of an agent's own"},
+		{"in_worktrees", "in an agent's worktree"},
 		{"risky", "risky"},
 		{"outside", "written outside the target"},
 		{"removed_outside", "removed outside the target"},

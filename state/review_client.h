@@ -10,6 +10,8 @@
 /* The counts of the changes, as a JSON object that the caller owns; NULL after an error. */
 json_t *review_summary(const struct sandbox *sandbox);
 json_int_t summary_count(const json_t *summary, const char *kind);
+/* Whether it counts nothing but ignored files and bookkeeping, which may be none. */
+bool summary_is_only_ignored(const json_t *summary);
 /* Such as "2 added, 1 modified". The caller frees it. */
 char *summary_describe(const json_t *summary);
 

@@ -6,12 +6,14 @@
 #include "cli/status.h"
 #include "launcher/commands/commands.h"
 #include "state/catalog.h"
+#include "state/choose.h"
 #include "state/home.h"
 #include "state/review_client.h"
 
 struct request {
 	struct text_list names;
 	bool all;
+	bool only_ignored;
 	char *older_than;
 	uint64_t age; /* milliseconds */
 	char *home;
@@ -52,10 +54,19 @@ static int remove_locked(const struct state *state, struct sandbox *sandbox, boo
 	return 0;
 }
 
+static bool is_sweep(const struct request *request)
+{
+	return request->all || request->older_than || request->only_ignored;
+}
+
+/* A sandbox that was given a name may be kept for its ignored files, such as installed packages. */
 static bool is_due(const struct request *request, const struct sandbox *sandbox)
 {
-	return !request->older_than ||
-	       time(NULL) - sandbox_last_used(sandbox) >= (time_t)(request->age / 1000);
+	if (request->older_than &&
+	    time(NULL) - sandbox_last_used(sandbox) < (time_t)(request->age / 1000))
+		return false;
+	return !request->only_ignored ||
+	       (!sandbox->info.named && choose_holds_only_ignored(sandbox));
 }
 
 /* Returns false after printing an error. */
@@ -64,9 +75,9 @@ static bool discard(const struct state *state, const struct request *request, co
 	scoped_sandbox sandbox = SANDBOX_NONE;
 	struct problem problem = {0};
 	int err = catalog_open(state, name, CATALOG_REMOVE, &sandbox, &problem);
-	bool sweeping = request->all || request->older_than;
+	bool sweeping = is_sweep(request);
 
-	if (sweeping && err == -EBUSY && request->all)
+	if (sweeping && err == -EBUSY && request->all && !request->only_ignored)
 		say("sandbox %s is running, and stays", name);
 	if (sweeping && (err == -EBUSY || err == -ENOENT))
 		return true;
@@ -107,6 +118,8 @@ static bool discard_chosen(const struct state *state, struct request *request)
 	catalog_remove_leftovers(state);
 	if (request->all || request->older_than)
 		catalog_list(state, &request->names);
+	else if (request->only_ignored)
+		choose_list_here(state, &request->names);
 	else if (request->names.count == 0)
 		return discard(state, request, NULL);
 	else if (!check_names(state, &request->names))
@@ -123,6 +136,10 @@ static int check(struct request *request, struct problem *problem)
 		return problem_set(problem, -EINVAL,
 				   "names, --all, --older-than and --home contradict each other; "
 				   "give one of them");
+	if (request->only_ignored && (request->names.count > 0 || request->home))
+		return problem_set(
+			problem, -EINVAL,
+			"--only-ignored chooses the sandboxes itself; give no name and no --home");
 	if (request->older_than && duration_parse(request->older_than, &request->age) < 0)
 		return problem_set(problem, -EINVAL,
 				   "--older-than '%s' is not a duration; write 30m, 12h or 7d",
@@ -161,6 +178,8 @@ static const struct setting discard_settings[] = {
 	 "every sandbox that is not running, of every project"},
 	{"older-than", 0, SETTING_TEXT, offsetof(struct request, older_than), "DURATION",
 	 "those of them not used for 30m, 12h, 7d..."},
+	{"only-ignored", 0, SETTING_FLAG, offsetof(struct request, only_ignored), NULL,
+	 "the unnamed ones here that hold only ignored files"},
 	{"home", 0, SETTING_NAME, offsetof(struct request, home), "NAME",
 	 "a home of --home, and no sandbox"},
 	{0},
@@ -170,7 +189,7 @@ const struct command discard_command = {
 	.name = "discard",
 	.summary = "throw kept sandboxes away",
 	.main = discard_main,
-	.usage = "[NAME...] | --all | --older-than DURATION | --home NAME",
+	.usage = "[NAME...] | --all | --older-than DURATION | --only-ignored | --home NAME",
 	.description = "Removes sandboxes with all their changes. NAME may be left out when the\n"
 		       "current directory has exactly one sandbox.",
 	.settings = discard_settings,

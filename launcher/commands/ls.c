@@ -10,6 +10,7 @@
 #include "cli/status.h"
 #include "launcher/commands/commands.h"
 #include "state/catalog.h"
+#include "state/choose.h"
 #include "state/home.h"
 #include "state/review_client.h"
 #include "state/zones.h"
@@ -28,6 +29,7 @@ struct table {
 	size_t columns;
 	struct text_list cells;
 	struct text_list notes; /* for standard error, after the table */
+	size_t only_ignored;	/* sandboxes that `discard --only-ignored` would remove */
 };
 
 static void add_row(struct table *table, const char *const *cells)
@@ -134,6 +136,8 @@ static void list_sandbox(const struct state *state, const char *name, struct tab
 					info->target ? info->target : "-",
 					info->command ? info->command : "-", NULL});
 	json_array_append_new(list, json_of_sandbox(&sandbox, status, changes));
+	table->only_ignored +=
+		changes && summary_is_only_ignored(changes) && !info->named && !sandbox.running;
 	if (summary_count(changes, "outside") > 0)
 		text_list_add(&table->notes,
 			      review_advise_on_outside(&sandbox,
@@ -174,6 +178,13 @@ static void list_all(const struct state *state, const struct ls_options *options
 		qsort(names.items, names.count, sizeof(char *), compare_names);
 	for (size_t i = 0; i < names.count; i++)
 		(options->homes ? list_home : list_sandbox)(state, names.items[i], &table, list);
+	if (table.only_ignored > 1)
+		text_list_add(
+			&table.notes,
+			text_format(
+				"%zu sandboxes hold only ignored files; '" DISCARD_IGNORED_COMMAND
+				" --all' removes them",
+				table.only_ignored));
 	if (options->json)
 		json_print(json_incref(list));
 	else

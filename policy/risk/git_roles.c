@@ -35,6 +35,8 @@ static const struct {
 	{"logs/*.lock", ROLE_DISPOSABLE},
 	{"logs/*", ROLE_LOG},
 	{"info/refs", ROLE_DISPOSABLE},
+	{"hooks/*.sample", ROLE_DISPOSABLE},
+	{"rr-cache/*", ROLE_DISPOSABLE}, /* it would resolve the host's conflicts the guest's way */
 	{"*/*", ROLE_OTHER},
 	{"packed-refs", ROLE_REF},
 	{"HEAD", ROLE_HEAD},
@@ -47,6 +49,9 @@ static const struct {
 	{"AUTO_MERGE", ROLE_MESSAGE},
 	{"MERGE_MODE", ROLE_MESSAGE},
 	{"MERGE_RR", ROLE_MESSAGE},
+	{"EDIT_DESCRIPTION", ROLE_MESSAGE},
+	{"description", ROLE_MESSAGE},
+	{"gitk.cache", ROLE_DISPOSABLE},
 	{"*.lock", ROLE_DISPOSABLE},
 	{"gc.pid", ROLE_DISPOSABLE},
 	{"gc.log", ROLE_DISPOSABLE},
@@ -59,6 +64,8 @@ enum role role_in_repository(const char *path, bool is_directory)
 			return ROLE_OBJECT;
 		if (is_named(path, "refs"))
 			return ROLE_REF;
+		if (is_named(path, "rr-cache"))
+			return ROLE_DISPOSABLE;
 		return is_named(path, "logs") ? ROLE_LOG : ROLE_OTHER;
 	}
 	for (size_t i = 0; i < ARRAY_LENGTH(roles); i++) {
