@@ -1,5 +1,6 @@
 #include "review/git_dir.h"
 
+#include "base/directory.h"
 #include "base/path.h"
 
 struct merged_file git_dir_on_host(const char *path)
@@ -39,6 +40,22 @@ ssize_t git_dir_read_file(struct merged_tree *merged, const struct merged_file *
 	int err = host_fd_open(file->host, O_RDONLY, &fd);
 
 	return err < 0 ? err : host_fd_read_all(fd, limit, out);
+}
+
+int git_dir_list(struct merged_tree *merged, const struct merged_file *directory,
+		 struct text_list *names)
+{
+	scoped_fd fd = HOST_FD_NONE;
+	int err = 0;
+
+	if (merged)
+		err = merged_list(merged, directory, names);
+	else if (S_ISDIR(directory->mode))
+		err = host_fd_open(directory->host, O_RDONLY | O_DIRECTORY, &fd);
+	if (host_fd_valid(fd))
+		err = directory_list(fd, names);
+	names_sort_unique(names);
+	return err;
 }
 
 ssize_t git_dir_read(struct merged_tree *merged, const struct merged_file *directory,

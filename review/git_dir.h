@@ -14,6 +14,9 @@ int git_dir_find(struct merged_tree *merged, const struct merged_file *directory
 		 struct merged_file *out);
 ssize_t git_dir_read_file(struct merged_tree *merged, const struct merged_file *file, size_t limit,
 			  char **out);
-/* Both at once. -ENOENT if there is no such name. */
+/* As merged_list(), sorted. */
+int git_dir_list(struct merged_tree *merged, const struct merged_file *directory,
+		 struct text_list *names);
+/* Finds and reads at once. -ENOENT if there is no such name. */
 ssize_t git_dir_read(struct merged_tree *merged, const struct merged_file *directory,
 		     const char *name, size_t limit, char **out);

@@ -1,5 +1,6 @@
 #include "review/git_service.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -9,6 +10,8 @@
 #include "protocol/git_request.h"
 #include "review/author.h"
 #include "review/checkout.h"
+#include "review/git_scan.h"
+#include "review/index_file.h"
 
 /* Outside the project, guests might be unable to read the repository, as with etckeeper's. */
 static bool counts_for(const struct checkout *checkout, const struct withhold_subject *subject)
@@ -28,46 +31,63 @@ static struct checkout *checkout_around(const char *directory)
 	return top ? checkout_open(top) : NULL;
 }
 
-static bool find_in_head(git_repository *repository, const char *path, git_oid *out)
+/* The caller frees it. May be NULL. */
+static char *head_of(const struct checkout *checkout, struct git_format format)
 {
-	git_object *tree = NULL;
-	git_tree_entry *entry = NULL;
-	const bool is_found = git_revparse_single(&tree, repository, "HEAD^{tree}") == 0 &&
-			      git_tree_entry_bypath(&entry, (git_tree *)tree, path) == 0 &&
-			      S_ISREG(git_tree_entry_filemode(entry));
+	const struct merged_file common = git_dir_on_host(checkout->common_dir);
+	scoped_free char *name =
+		text_equal(checkout->git_dir, checkout->common_dir)
+			? text_copy("HEAD")
+			: text_format("worktrees/%s/HEAD", basename(checkout->git_dir));
+	scoped_refs refs = {0};
 
-	if (is_found)
-		*out = *git_tree_entry_id(entry);
-	git_tree_entry_free(entry);
-	git_object_free(tree);
-	return is_found;
+	if (refs_open(NULL, &common, format, &refs) < 0)
+		return NULL;
+
+	scoped_free char *value = refs_value(&refs, name);
+
+	return refs_resolve(&refs, value);
 }
 
-static bool find_in_index(const struct checkout *checkout, const char *path, git_oid *out)
+static bool find_in_head(const struct checkout *checkout, struct objects *objects, const char *path,
+			 git_oid *out)
 {
-	scoped_free char *file = path_join(checkout->git_dir, "index");
-	git_index *index = NULL;
-	const git_index_entry *entry =
-		git_index_open(&index, file) == 0 ? git_index_get_bypath(index, path, 0) : NULL;
-	const bool is_found = entry && S_ISREG(entry->mode);
+	scoped_free char *head = head_of(checkout, objects->format);
+	git_tree *tree = objects_tree_of(objects, head);
+	const struct git_version version = version_in_tree(tree, path);
 
-	if (is_found)
-		*out = entry->id;
-	git_index_free(index);
-	return is_found;
+	git_tree_free(tree);
+	*out = version.id;
+	return S_ISREG(version.mode);
+}
+
+static bool find_in_index(const struct checkout *checkout, struct objects *objects,
+			  const char *path, git_oid *out)
+{
+	scoped_index_file index = {0};
+	const struct index_entry *entry =
+		index_file_read_hosts(checkout->git_dir, objects->format.id_size, &index) == 0
+			? index_file_find(&index, path)
+			: NULL;
+
+	if (!entry || !S_ISREG(entry->plain.mode) || GIT_INDEX_ENTRY_STAGE(&entry->plain) != 0)
+		return false;
+	*out = short_ids_shorten(objects->ids, &entry->id);
+	return true;
 }
 
 /* A file that is only staged so far is in the repository too, and Git fails if it cannot read it.
  */
-static bool read_tracked(const struct checkout *checkout, git_repository *repository,
-			 const char *path, struct wire_writer *out)
+static bool read_tracked(const struct checkout *checkout, const char *path, struct wire_writer *out)
 {
+	scoped_objects objects = {0};
 	git_blob *blob = NULL;
 	git_oid id;
-	const bool is_found =
-		(find_in_head(repository, path, &id) || find_in_index(checkout, path, &id)) &&
-		git_blob_lookup(&blob, repository, &id) == 0 &&
-		git_blob_rawsize(blob) <= GIT_LARGEST_ANSWER;
+	const bool is_found = objects_open_hosts(checkout->common_dir, &objects) &&
+			      (find_in_head(checkout, &objects, path, &id) ||
+			       find_in_index(checkout, &objects, path, &id)) &&
+			      git_blob_lookup(&blob, objects.graph, &id) == 0 &&
+			      git_blob_rawsize(blob) <= GIT_LARGEST_ANSWER;
 
 	if (is_found)
 		wire_put_raw(out, git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
@@ -80,15 +100,11 @@ bool git_read_committed(void *unused, const struct withhold_subject *subject,
 {
 	scoped_free char *directory = path_parent(subject->path);
 	struct checkout *checkout = checkout_around(directory);
-	git_repository *repository = NULL;
-	/* Opened so, it may belong to another user, as a CI job's checkout often does. */
-	const bool is_found = checkout && counts_for(checkout, subject) &&
-			      git_repository_open_bare(&repository, checkout->git_dir) == 0 &&
-			      read_tracked(checkout, repository,
-					   path_relative(subject->path, checkout->top), out);
+	const bool is_found =
+		checkout && counts_for(checkout, subject) &&
+		read_tracked(checkout, path_relative(subject->path, checkout->top), out);
 
 	(void)unused;
-	git_repository_free(repository);
 	checkout_close(checkout);
 	return is_found;
 }

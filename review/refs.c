@@ -4,7 +4,9 @@
 
 #include "base/path.h"
 #include "review/checkout.h"
+#include "review/git_dir.h"
 #include "review/objects.h"
+#include "review/refs_table.h"
 
 enum {
 	LONGEST_NAME = 1024,
@@ -40,25 +42,47 @@ static void parse_packed(struct refs *refs)
 		qsort(refs->packed, refs->count, sizeof(struct packed_ref), compare_packed);
 }
 
+static int open_tables(struct refs *refs)
+{
+	int err = refs_table_load(refs);
+
+	refs->packed = must_have(calloc(refs->table.refs.count + 1, sizeof(struct packed_ref)));
+	vector_for_each(ref, &refs->table.refs)
+		refs->packed[refs->count++] = (struct packed_ref){ref->name, ref->value};
+	return err;
+}
+
 int refs_open(struct merged_tree *merged, const struct merged_file *directory,
 	      struct git_format format, struct refs *out)
 {
 	scoped_merged_file file = {0};
-	ssize_t result = merged_child(merged, directory, "packed-refs", &file);
 
 	*out = (struct refs){.merged = merged, .directory = directory, .format = format};
+	if (format.has_reftable)
+		return open_tables(out);
+
+	ssize_t result = git_dir_find(merged, directory, "packed-refs", &file);
+
 	if (result == 0 && S_ISREG(file.mode))
-		result = merged_read(merged, &file, PACKED_BYTES, &out->text);
+		result = git_dir_read_file(merged, &file, PACKED_BYTES, &out->text);
 	if (result < 0)
 		return (int)result;
 	parse_packed(out);
 	return 0;
 }
 
+/* Beside reftables, such files are only there to keep an older Git out. */
+static int find_loose(const struct refs *refs, const char *name, struct merged_file *out)
+{
+	return refs->format.has_reftable ? 0
+					 : git_dir_find(refs->merged, refs->directory, name, out);
+}
+
 void refs_close(struct refs *refs)
 {
 	free(refs->packed);
 	free(refs->text);
+	reftable_free(&refs->table);
 }
 
 /* The first whose name is not before this one, or NULL. */
@@ -83,11 +107,10 @@ char *refs_value(const struct refs *refs, const char *name)
 	scoped_merged_file loose = {0};
 	char *text = NULL;
 
-	if (merged_below(refs->merged, refs->directory, name, &loose) == 0 &&
-	    (!loose.mode || S_ISDIR(loose.mode)))
+	if (find_loose(refs, name, &loose) == 0 && (!loose.mode || S_ISDIR(loose.mode)))
 		return packed && text_equal(packed->name, name) ? text_copy(packed->id) : NULL;
 	/* One that cannot be read is there all the same. */
-	if (!S_ISREG(loose.mode) || merged_read(refs->merged, &loose, 2 * LONGEST_NAME, &text) < 0)
+	if (git_dir_read_file(refs->merged, &loose, 2 * LONGEST_NAME, &text) < 0)
 		return text_copy("");
 
 	size_t length = strlen(text);
@@ -104,12 +127,11 @@ static void list_loose(const struct refs *refs, const char *name, unsigned depth
 	scoped_merged_file file = {0};
 	scoped_list children = {0};
 
-	merged_below(refs->merged, refs->directory, name, &file);
+	find_loose(refs, name, &file);
 	if (S_ISREG(file.mode) && refs_is_name(name))
 		text_list_add(names, text_copy(name));
 	if (depth < DEEPEST_REF)
-		merged_list(refs->merged, &file, &children);
-	names_sort_unique(&children);
+		git_dir_list(refs->merged, &file, &children);
 	for (size_t i = 0; i < children.count; i++) {
 		scoped_free char *below = path_join(name, children.items[i]);
 
@@ -120,8 +142,10 @@ static void list_loose(const struct refs *refs, const char *name, unsigned depth
 void refs_list(const struct refs *refs, struct text_list *names)
 {
 	list_loose(refs, "refs", 0, names);
-	for (size_t i = 0; i < refs->count; i++)
-		text_list_add(names, text_copy(refs->packed[i].name));
+	for (size_t i = 0; i < refs->count; i++) {
+		if (text_starts(refs->packed[i].name, "refs/"))
+			text_list_add(names, text_copy(refs->packed[i].name));
+	}
 	names_sort_unique(names);
 }
 
@@ -168,7 +192,7 @@ bool refs_obstruct(const struct refs *refs, const char *name)
 	scoped_merged_file loose = {0};
 
 	if ((below && text_starts(below->name, as_directory)) ||
-	    merged_below(refs->merged, refs->directory, name, &loose) < 0 || S_ISDIR(loose.mode))
+	    find_loose(refs, name, &loose) < 0 || S_ISDIR(loose.mode))
 		return true;
 	for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/')) {
 		scoped_free char *above = must_have(strndup(name, (size_t)(slash - name)));

@@ -1,27 +1,30 @@
-/* The refs of a git directory as one side has them, loose or packed. */
+/* The refs of a git directory as one side has them, loose, packed or in reftables. */
 #pragma once
 
 #include "review/git_files.h"
 #include "review/git_format.h"
 #include "review/merged.h"
+#include "review/reftable.h"
 
-#define SYMBOLIC_PREFIX "ref: "
+struct objects;
 
 struct refs {
 	struct merged_tree *merged;
 	const struct merged_file *directory;
 	struct git_format format;
-	char *text; /* of packed-refs, cut into the strings below */
+	char *text; /* of packed-refs */
+	struct reftable table;
+	/* From whichever of those the format has. */
 	struct packed_ref {
 		const char *name;
-		const char *id;
+		const char *id; /* or, from a table, any value */
 	} * packed;
 	size_t count;
 };
 
 #define scoped_refs __attribute__((cleanup(refs_close))) struct refs
 
-/* `directory` is borrowed. */
+/* `directory` is borrowed. See git_dir.h for `merged`. -EILSEQ means a damaged reftable. */
 int refs_open(struct merged_tree *merged, const struct merged_file *directory,
 	      struct git_format format, struct refs *out);
 void refs_close(struct refs *refs);
@@ -37,12 +40,23 @@ void refs_list(const struct refs *refs, struct text_list *names);
 /* A name is relative to the repository: `HEAD`, `refs/heads/main` or `worktrees/NAME/HEAD`. */
 struct ref_edit {
 	const char *name;
-	const char *value; /* NULL deletes the ref */
+	const char *value;	       /* NULL deletes the ref */
+	const struct refs *log_source; /* may be NULL; see refs_log_added() */
 };
 
 /* Adds the files that make these edits, each of another name, on top of `refs`. */
 int refs_render(const struct refs *refs, const struct ref_edit *edits, size_t count,
-		const char *workspace, struct git_files *out);
+		struct objects *objects, struct git_files *out);
+
+/* Entries of a log, the newest first. Only reftables have them here; other logs are files. */
+struct ref_log {
+	const struct reftable_record *entries;
+	size_t count;
+};
+
+struct ref_log refs_log(const struct refs *refs, const char *name);
+/* What it has after all that `before`, which may be NULL, has. Nothing if it starts otherwise. */
+struct ref_log refs_log_added(const struct refs *refs, const struct refs *before, const char *name);
 
 /* The ref that a symbolic value names, or NULL. `value` may be NULL. */
 const char *refs_target(const char *value);

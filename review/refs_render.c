@@ -1,7 +1,8 @@
 /* Turns changes to refs into the files that make them. */
 #include <string.h>
 
-#include "review/refs.h"
+#include "review/objects.h"
+#include "review/refs_table.h"
 
 static bool is_deleted(const struct ref_edit *edits, size_t count, const char *name)
 {
@@ -49,11 +50,14 @@ static int render_loose(const struct refs *refs, const struct ref_edit *edit, co
 }
 
 int refs_render(const struct refs *refs, const struct ref_edit *edits, size_t count,
-		const char *workspace, struct git_files *out)
+		struct objects *objects, struct git_files *out)
 {
-	int err = render_packed(refs, edits, count, workspace, out);
+	if (refs->format.has_reftable)
+		return refs_table_render(refs, edits, count, objects, out);
+
+	int err = render_packed(refs, edits, count, objects->workspace, out);
 
 	for (size_t i = 0; i < count && err == 0; i++)
-		err = render_loose(refs, &edits[i], workspace, out);
+		err = render_loose(refs, &edits[i], objects->workspace, out);
 	return err;
 }

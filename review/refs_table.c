@@ -1,0 +1,290 @@
+#include "review/refs_table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "review/git_dir.h"
+#include "review/objects.h"
+
+enum {
+	LARGEST_LIST = 1 << 20,
+	MOST_FILE_BYTES = 256 << 20,
+	/* Git could not compact a stack that has an entry larger than one of its blocks. */
+	LARGEST_LOG_ENTRY = 4000,
+	MOST_TRIES = 5,
+};
+
+/* `prefix` is empty, or such as "worktrees/NAME/". */
+static ssize_t read_in_stack(const struct refs *refs, const char *prefix, const char *name,
+			     size_t limit, char **out)
+{
+	scoped_free char *path = text_format("%sreftable/%s", prefix, name);
+
+	return strchr(name, '/') ? -EBADMSG
+				 : git_dir_read(refs->merged, refs->directory, path, limit, out);
+}
+
+static int list_tables(const struct refs *refs, const char *prefix, struct text_list *out)
+{
+	scoped_free char *text = NULL;
+	const ssize_t size = read_in_stack(refs, prefix, "tables.list", LARGEST_LIST, &text);
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		if (*line)
+			text_list_add(out, text_copy(line));
+	}
+	return size < 0 && size != -ENOENT ? (int)size : 0;
+}
+
+static int load_stack(struct refs *refs, const char *prefix, size_t *bytes_left)
+{
+	scoped_list names = {0};
+	int err = list_tables(refs, prefix, &names);
+
+	for (size_t i = 0; i < names.count && err == 0; i++) {
+		scoped_free char *bytes = NULL;
+		const ssize_t size =
+			read_in_stack(refs, prefix, names.items[i], *bytes_left, &bytes);
+
+		if (size < 0)
+			return (int)size;
+		*bytes_left -= (size_t)size;
+		if (!reftable_parse((struct wire_reader){(uint8_t *)bytes, (size_t)size, false},
+				    refs->format.id_size, prefix, &refs->table))
+			err = -EILSEQ;
+	}
+	return err;
+}
+
+static int load_stacks(struct refs *refs)
+{
+	scoped_merged_file worktrees = {0};
+	scoped_list names = {0};
+	size_t bytes_left = MOST_FILE_BYTES;
+	int err = load_stack(refs, "", &bytes_left);
+
+	if (err == 0)
+		err = git_dir_find(refs->merged, refs->directory, "worktrees", &worktrees);
+	if (err == 0)
+		err = git_dir_list(refs->merged, &worktrees, &names);
+	for (size_t i = 0; i < names.count && err == 0; i++) {
+		scoped_free char *prefix = text_format("worktrees/%s/", names.items[i]);
+
+		err = load_stack(refs, prefix, &bytes_left);
+	}
+	return err;
+}
+
+/* Git may compact a stack meanwhile, and then a table that was listed is gone. */
+int refs_table_load(struct refs *refs)
+{
+	int err = -ENOENT;
+
+	for (int i = 0; i < MOST_TRIES && err == -ENOENT; i++) {
+		reftable_free(&refs->table);
+		refs->table.bytes = 0;
+		err = load_stacks(refs);
+	}
+	reftable_settle(&refs->table);
+	return err == -EBADMSG ? -EILSEQ : err;
+}
+
+struct ref_log refs_log(const struct refs *refs, const char *name)
+{
+	const struct reftable_records *logs = &refs->table.logs;
+	size_t first = 0;
+	size_t count = 0;
+
+	for (size_t high = logs->count; first < high;) {
+		const size_t middle = first + (high - first) / 2;
+
+		if (strcmp(logs->items[middle].name, name) < 0)
+			first = middle + 1;
+		else
+			high = middle;
+	}
+	while (first + count < logs->count && text_equal(logs->items[first + count].name, name))
+		count++;
+	return (struct ref_log){count > 0 ? &logs->items[first] : NULL, count};
+}
+
+static bool same_entry(const struct reftable_record *left, const struct reftable_record *right)
+{
+	return left->size == right->size && memcmp(left->value, right->value, left->size) == 0;
+}
+
+struct ref_log refs_log_added(const struct refs *refs, const struct refs *before, const char *name)
+{
+	const struct ref_log log = refs_log(refs, name);
+	const struct ref_log start = before ? refs_log(before, name) : (struct ref_log){0};
+
+	if (log.count < start.count)
+		return (struct ref_log){0};
+
+	const size_t added = log.count - start.count;
+
+	for (size_t i = 0; i < log.count; i++) {
+		if (i < added ? log.entries[i].size + strlen(name) > LARGEST_LOG_ENTRY
+			      : !same_entry(&log.entries[i], &start.entries[i - added]))
+			return (struct ref_log){0};
+	}
+	return (struct ref_log){log.entries, added};
+}
+
+/* One new table. */
+struct addition {
+	const struct refs *refs;
+	struct objects *objects;
+	const char *prefix;
+	struct text_list tables; /* of the stack so far */
+	struct reftable table;
+	uint64_t first;
+	uint64_t last;
+};
+
+static void addition_free(struct addition *addition)
+{
+	text_list_free(&addition->tables);
+	reftable_free(&addition->table);
+}
+
+static int find_first_update(struct addition *addition)
+{
+	const struct text_list *tables = &addition->tables;
+	scoped_free char *bytes = NULL;
+	ssize_t size = list_tables(addition->refs, addition->prefix, &addition->tables);
+
+	if (size == 0 && tables->count > 0)
+		size = read_in_stack(addition->refs, addition->prefix,
+				     tables->items[tables->count - 1], MOST_FILE_BYTES, &bytes);
+	if (size < 0)
+		return (int)size;
+	addition->first =
+		reftable_last_update((struct wire_reader){(uint8_t *)bytes, (size_t)size, false}) +
+		1;
+	addition->last = addition->first;
+	return 0;
+}
+
+/* Git takes a ref with no peeled id for one that is no annotated tag. */
+static struct full_id peel(struct objects *objects, const char *value)
+{
+	struct full_id peeled = {0};
+	git_object *tag = NULL;
+	git_object *end = NULL;
+	git_object_t type;
+	size_t size;
+	git_oid id;
+
+	if (value && objects_parse_id(objects, value, &id) &&
+	    git_odb_read_header(&size, &type, objects->all, &id) == 0 && type == GIT_OBJECT_TAG &&
+	    git_object_lookup(&tag, objects->graph, &id, type) == 0 &&
+	    git_tag_peel(&end, (git_tag *)tag) == 0)
+		peeled = short_ids_expand(objects->ids, git_object_id(end));
+	git_object_free(end);
+	git_object_free(tag);
+	return peeled;
+}
+
+static void add_log(struct addition *addition, const struct ref_edit *edit, char *name)
+{
+	struct ref_log log = {0};
+
+	if (!edit->value)
+		log = refs_log(addition->refs, edit->name);
+	else if (edit->log_source)
+		log = refs_log_added(edit->log_source, addition->refs, edit->name);
+	for (size_t i = 0; i < log.count; i++) {
+		struct reftable_record entry = log.entries[i];
+
+		entry.name = name;
+		if (edit->value)
+			entry.update = addition->first + log.count - 1 - i;
+		else
+			entry.value = NULL;
+		if (edit->value && entry.update > addition->last)
+			addition->last = entry.update;
+		reftable_add(&addition->table.logs, entry);
+	}
+}
+
+static void add_edit(struct addition *addition, const struct ref_edit *edit)
+{
+	char *name = (char *)edit->name + strlen(addition->prefix);
+
+	reftable_add(&addition->table.refs,
+		     (struct reftable_record){.name = name,
+					      .value = (char *)edit->value,
+					      .size = edit->value ? strlen(edit->value) : 0,
+					      .peeled = peel(addition->objects, edit->value)});
+	add_log(addition, edit, name);
+}
+
+static int write_addition(struct addition *addition, struct git_files *out)
+{
+	const char *workspace = addition->objects->workspace;
+	scoped_writer bytes = {0};
+	scoped_writer list = {0};
+
+	if (!reftable_encode(&addition->table, addition->refs->format.id_size, addition->first,
+			     addition->last, &bytes))
+		return -EFBIG;
+
+	const struct full_id sum = full_id_hash(SHA256_SIZE, bytes.data, bytes.size);
+	scoped_free char *name =
+		text_format("0x%012" PRIx64 "-0x%012" PRIx64 "-%.8s.ref", addition->first,
+			    addition->last, full_id_text(SHA256_SIZE, &sum).text);
+	scoped_free char *table_name = text_format("%sreftable/%s", addition->prefix, name);
+	scoped_free char *list_name = text_format("%s" REFTABLE_LIST, addition->prefix);
+
+	for (size_t i = 0; i < addition->tables.count; i++)
+		wire_print(&list, "%s\n", addition->tables.items[i]);
+	wire_print(&list, "%s\n", name);
+
+	int err = list.failed ? -ENOMEM
+			      : git_files_write(out, workspace, table_name, bytes.data, bytes.size);
+
+	return err < 0 ? err : git_files_write(out, workspace, list_name, list.data, list.size);
+}
+
+/* The caller frees it. */
+static char *prefix_of(const char *name)
+{
+	const char *end =
+		text_starts(name, "worktrees/") ? strchr(name + strlen("worktrees/"), '/') : NULL;
+
+	return must_have(strndup(name, end ? (size_t)(end + 1 - name) : 0));
+}
+
+static int render_stack(struct addition *addition, const struct ref_edit *edits, size_t count,
+			struct git_files *out)
+{
+	int err = find_first_update(addition);
+
+	for (size_t i = 0; i < count && err == 0; i++) {
+		scoped_free char *prefix = prefix_of(edits[i].name);
+
+		if (text_equal(prefix, addition->prefix))
+			add_edit(addition, &edits[i]);
+	}
+	return err < 0 ? err : write_addition(addition, out);
+}
+
+int refs_table_render(const struct refs *refs, const struct ref_edit *edits, size_t count,
+		      struct objects *objects, struct git_files *out)
+{
+	scoped_list prefixes = {0};
+	int err = 0;
+
+	for (size_t i = 0; i < count; i++)
+		text_list_add(&prefixes, prefix_of(edits[i].name));
+	names_sort_unique(&prefixes);
+	for (size_t i = 0; i < prefixes.count && err == 0; i++) {
+		__attribute__((cleanup(addition_free))) struct addition addition = {
+			.refs = refs, .objects = objects, .prefix = prefixes.items[i]};
+
+		err = render_stack(&addition, edits, count, out);
+	}
+	return err;
+}
