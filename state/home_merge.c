@@ -20,6 +20,7 @@
 #include "layer/edit.h"
 #include "layer/layer.h"
 #include "layer/save.h"
+#include "state/home_links.h"
 
 #define TAKING_AWAY "home.out"
 #define ADDING "home.in"
@@ -50,9 +51,10 @@ static bool is_apart(const struct merge *merge, const struct level *level,
 	return text_list_has(merge->apart, path);
 }
 
-static bool is_file_or_link(const struct layer_node *node)
+/* A socket is of no use once its server has ended, so a home keeps none. */
+static bool is_kept_file(const struct layer_node *node)
 {
-	return node && (node->state.backing || node->link);
+	return node && (node->state.backing || node->link || S_ISFIFO(node->type));
 }
 
 static int set_aside(struct merge *merge, const struct level *level, const char *name)
@@ -62,15 +64,6 @@ static int set_aside(struct merge *merge, const struct level *level, const char 
 
 	return displaced_add(&merge->exceptions->overwritten, level->directory, name,
 			     relative + (*relative == '/'));
-}
-
-static bool was_seen(const struct layer_entry *entry, const struct statx *present)
-{
-	const struct baseline *seen = entry->baseline;
-
-	return seen && seen->inode == present->stx_ino && seen->size == present->stx_size &&
-	       same_time(seen->mtime, time_of(present->stx_mtime)) &&
-	       same_time(seen->ctime, time_of(present->stx_ctime));
 }
 
 static bool has_same_bytes(struct host_fd left, struct host_fd right)
@@ -89,15 +82,17 @@ static bool has_same_bytes(struct host_fd left, struct host_fd right)
 
 /* Whether the home has what this run would put there, as after a save that was interrupted. */
 static bool is_there_already(struct merge *merge, const struct level *level,
-			     const struct layer_entry *entry)
+			     const struct layer_entry *entry, mode_t present)
 {
 	const struct layer_node *node = entry->node;
 	scoped_scratch_file ours = {HOST_FD_NONE};
 	scoped_fd theirs = HOST_FD_NONE;
 	char link[PATH_MAX];
 
-	if (!entry->changed || !is_file_or_link(node))
+	if (!entry->changed || !is_kept_file(node) || node->type != (present & S_IFMT))
 		return false;
+	if (S_ISFIFO(node->type))
+		return true;
 	if (node->link)
 		return read_link_at(level->directory, entry->name, link) >= 0 &&
 		       text_equal(link, node->link);
@@ -121,7 +116,8 @@ static int give_way(struct merge *merge, const struct level *level, const struct
 		return err == -ENOENT ? 0 : err;
 	if (S_ISDIR(present.stx_mode)
 		    ? unlinkat(level->directory.raw, entry->name, AT_REMOVEDIR) == 0
-		    : was_seen(entry, &present) || is_there_already(merge, level, entry))
+		    : home_file_is_as_seen(entry->baseline, &present) ||
+			      is_there_already(merge, level, entry, present.stx_mode))
 		return 0;
 	return set_aside(merge, level, entry->name);
 }
@@ -191,7 +187,7 @@ static int take_away_entry(struct merge *merge, const struct level *level,
 	if (entry->anchor && layer_is_moved(entry->anchor))
 		return park(merge, level, entry);
 	/* A file is replaced in one step, so that a run which reads it never finds it missing. */
-	if (entry->covers && !is_file_or_link(entry->node))
+	if (entry->covers && !is_kept_file(entry->node))
 		return clear(merge, level, entry);
 	return 0;
 }
@@ -226,19 +222,35 @@ static int put_directory(struct merge *merge, const struct level *level,
 	return err < 0 ? err : put(merge, parked.text, level, entry->name);
 }
 
-/* Such a file must not undo what another run has written. */
-static bool was_only_opened(struct merge *merge, const struct layer_entry *entry)
+static bool is_unedited(struct merge *merge, const struct layer_node *node)
 {
-	const struct node_state *state = &entry->node->state;
+	const struct node_state *state = &node->state;
 	struct statx backing;
 
-	return entry->node->origin == entry && state->backing && !state->own_mode &&
-	       !state->own_times &&
+	return node->origin && state->backing && !state->own_mode && !state->own_times &&
 	       scratch_stat(merge->layer->scratch, scratch_content(state->backing), &backing) ==
 		       0 &&
 	       backing.stx_size == state->attr.size &&
 	       same_time(time_of(backing.stx_ctime), state->filled) &&
 	       same_time(time_of(backing.stx_mtime), state->attr.mtime);
+}
+
+/*
+ * A file that was only opened must not undo what another run has written. If none has, and the file
+ * has other names, it is replaced all the same so that they stay one file.
+ */
+static bool is_left_alone(struct merge *merge, const struct level *level,
+			  const struct layer_entry *entry)
+{
+	const struct layer_node *node = entry->node;
+	struct statx present;
+
+	if (!(node->origin == entry ||
+	      (entry->baseline && entry->baseline->inode == node->inode)) ||
+	    !is_unedited(merge, node))
+		return false;
+	return node->names == 1 || stat_name(level->directory, entry->name, &present) < 0 ||
+	       !home_file_is_as_seen(entry->baseline, &present);
 }
 
 static int copy_backing(struct merge *merge, struct scratch_name name, const struct statx *status)
@@ -271,38 +283,66 @@ static int give_attributes(struct merge *merge, const struct layer_node *node)
 	return err;
 }
 
-/*
- * Makes a file or link as REPLACEMENT. The home takes the backing file itself, unless the sandbox
- * may keep another name of it.
- */
-static int prepare(struct merge *merge, const struct layer_node *node)
+/* The home takes the backing file itself only if the sandbox will have no further use for it. */
+static bool may_give_away(const struct merge *merge, const struct layer_node *node)
+{
+	(void)merge;
+	return node->names == 1;
+}
+
+static int make_regular(struct merge *merge, const struct layer_node *node)
 {
 	const struct scratch scratch = merge->layer->scratch;
 	const struct scratch_name name = scratch_content(node->state.backing);
 	struct statx status;
+	int err = scratch_stat(scratch, name, &status);
 
-	/* rename(2) leaves it if both names are one file already. */
-	unlinkat(merge->parking.raw, REPLACEMENT, 0);
+	if (err == 0 &&
+	    (!may_give_away(merge, node) || linkat(scratch.data.raw, scratch_name_text(name).text,
+						   merge->parking.raw, REPLACEMENT, 0) < 0))
+		err = copy_backing(merge, name, &status);
+	return err == 0 && node->xattrs ? give_attributes(merge, node) : err;
+}
+
+static int make(struct merge *merge, const struct layer_node *node)
+{
 	if (node->link)
 		return (int)checked(symlinkat(node->link, merge->parking.raw, REPLACEMENT));
 
-	int err = scratch_stat(scratch, name, &status);
+	int err = S_ISFIFO(node->type) ? (int)checked(mkfifoat(merge->parking.raw, REPLACEMENT, 0))
+				       : make_regular(merge, node);
 
-	if (err == 0 && (node->names > 1 || linkat(scratch.data.raw, scratch_name_text(name).text,
-						   merge->parking.raw, REPLACEMENT, 0) < 0))
-		err = copy_backing(merge, name, &status);
-	if (err == 0 && node->xattrs)
-		err = give_attributes(merge, node);
 	if (err < 0)
 		return err;
 	return (int)checked(fchmodat(merge->parking.raw, REPLACEMENT,
 				     (node->state.attr.mode & ACCESSPERMS) | S_IRUSR, 0));
 }
 
-static int add_file_or_link(struct merge *merge, const struct level *level,
-			    const struct layer_entry *entry)
+/*
+ * Makes the node's file as REPLACEMENT. One with several names is also parked under its number, for
+ * the others to be linked to. Where the file system refuses that, they become copies.
+ */
+static int prepare(struct merge *merge, const struct layer_node *node)
 {
-	if (was_only_opened(merge, entry))
+	const struct decimal parked = decimal(node->id);
+	const int parking = merge->parking.raw;
+
+	/* rename(2) leaves it if both names are one file already. */
+	unlinkat(parking, REPLACEMENT, 0);
+	if (node->names > 1 && linkat(parking, parked.text, parking, REPLACEMENT, 0) == 0)
+		return 0;
+
+	int err = make(merge, node);
+
+	if (err < 0 || node->names == 1 ||
+	    linkat(parking, REPLACEMENT, parking, parked.text, 0) == 0)
+		return err;
+	return errno == ENOSPC || errno == EDQUOT ? last_error() : 0;
+}
+
+static int add_file(struct merge *merge, const struct level *level, const struct layer_entry *entry)
+{
+	if (is_left_alone(merge, level, entry))
 		return 0;
 
 	int err = give_way(merge, level, entry);
@@ -326,7 +366,7 @@ static int set_aside_deep_files(struct merge *merge, struct layer_node *top)
 
 			if (node && node->is_directory)
 				vector_push(&waiting, node);
-			if (err < 0 || !is_file_or_link(node))
+			if (err < 0 || !is_kept_file(node))
 				continue;
 
 			scoped_free char *label =
@@ -387,7 +427,7 @@ static int add_entry(struct merge *merge, const struct level *level,
 
 	if (node && node->is_directory)
 		return add_directory(merge, level, entry);
-	return is_file_or_link(node) ? add_file_or_link(merge, level, entry) : 0;
+	return is_kept_file(node) ? add_file(merge, level, entry) : 0;
 }
 
 static int add(struct merge *merge, const struct level *level)
@@ -477,6 +517,19 @@ static int run_passes(struct merge *merge, struct host_fd sandbox, const struct 
 	return err;
 }
 
+/* The passes move directories, so the names are found before them, and stored for a second try. */
+static int complete_links(struct layer *layer, struct host_fd sandbox, struct host_fd home,
+			  const char *top)
+{
+	if (faccessat(sandbox.raw, TAKING_AWAY, F_OK, 0) == 0 ||
+	    faccessat(sandbox.raw, ADDING, F_OK, 0) == 0)
+		return 0;
+
+	const int found = home_links_complete(layer, home, top);
+
+	return found > 0 ? layer_save(layer, sandbox) : found;
+}
+
 int home_merge(struct host_fd sandbox, const struct info *info, struct host_fd home,
 	       struct home_exceptions *exceptions)
 {
@@ -498,6 +551,8 @@ int home_merge(struct host_fd sandbox, const struct info *info, struct host_fd h
 	if (stake != STAKE_NONE) {
 		/* What the home holds must not go for something that a power cut can still lose. */
 		err = stake == STAKE_REPLACES ? layer_sync(layer) : 0;
+		if (err == 0)
+			err = complete_links(layer, sandbox, home, merge.top);
 		if (err == 0)
 			err = run_passes(&merge, sandbox, &top);
 		if (err < 0)

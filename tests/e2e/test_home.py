@@ -39,6 +39,31 @@ def test_a_home_follows_its_changes_from_run_to_run(box):
     assert list(box.home.iterdir()) == list(box.state.glob("[st]*/*")) == []
 
 
+# Each name with its type, mode and count of links, its content, and the first name of its file.
+SHOW_LINKS = """cd; find . ! -type d | sort | while read -r name; do
+    echo $(stat -c '%n %F %a %h' $name) $(test -f $name && cat $name) \\
+         $(find . -inum $(stat -c %i $name) | sort | sed 1q)
+done"""
+
+
+def test_hard_links_and_fifos_last_from_run_to_run(user_box):
+    model = user_box.root / "model"
+    model.mkdir()
+    for script in (
+        "mkdir d e; echo 1 >a; ln a d/b; ln a e/c; mkfifo -m 640 p; ln p d/q; ln -s x s; ln -P s t",
+        "echo 2 >>a; echo through >p & read -r word <d/q; wait; test $word = through",
+        "chmod 600 e/c p; mv d moved",
+        "ln a more; mv e/c renamed; mv s u",
+        ": <>a; echo new >x; mv x more",
+        "echo 3 >>a; rm a; rm p; echo file >p",
+        "rm -r moved renamed; mkfifo renamed",
+    ):
+        result = user_box.run("bash", "-ec", "cd; " + script, options=HOME)
+        assert (result.returncode, result.stderr) == (0, "")
+        natively = user_box.native("bash", "-c", f"cd; {script}; {SHOW_LINKS}", env={"HOME": model})
+        assert user_box.output("bash", "-c", SHOW_LINKS, options=HOME) == natively.stdout != ""
+
+
 @pytest.mark.parametrize("options", [["--rm"], ["--no-target"], ["--read-only"]])
 def test_it_is_saved_whatever_becomes_of_the_sandbox(user_box, options):
     user_box.run("sh", "-c", "echo secret >~/token; exit 3", options=[*HOME, *options])
@@ -132,7 +157,7 @@ def test_odd_content_is_tamed(box):
                  mkdir shut; echo 2 >shut/file; chmod 0 shut/file shut'''
     assert "levels deep" in one_line(box.run("sh", "-ec", script, options=HOME), 0)
     assert stat.S_IMODE((stored(box) / "setuid").stat().st_mode) == 0o755
-    assert box.sh("cd; ls; cat shut/file", options=HOME) == "d\nsetuid\nshut\n2\n"
+    assert box.sh("cd; ls; cat shut/file", options=HOME) == "d\nfifo\nsetuid\nshut\n2\n"
     assert box.cordon("discard", *HOME).returncode == 0
     assert sandboxes(box) == []
 
@@ -150,7 +175,8 @@ def test_homes_are_listed_and_discarded_only_by_name(user_box):
 @pytest.mark.parametrize("call", ["renameat", "renameat2", "unlinkat", "mkdirat", "linkat"])
 def test_a_save_that_is_killed_at_any_step_is_completed(user_box, call):
     user_box.sh("cd; mkdir -p a/b c gone/d; echo 1 | tee a/b/f c/g gone/d/h i", options=HOME)
-    script = "cd; mv a/b t; rm -r a gone; mv c a; mkdir c; mv t c/b; echo 2 >>c/b/f; ln -sf a i"
+    script = """cd; mv a/b t; rm -r a gone; mv c a; mkdir c; mv t c/b; echo 2 >>c/b/f; ln -sf a i
+                ln c/b/f a/h"""
     with user_box.start("run", *HOME, "sh", "-ec", f"{script}; {WAIT}") as process:
         read_line(process.stdout)
         process.kill()
@@ -161,8 +187,9 @@ def test_a_save_that_is_killed_at_any_step_is_completed(user_box, call):
         strace = ["strace", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={step}"]
         result = user_box.native(*strace, user_box.binary, "discard")
         assert user_box.sh(SHOW, options=HOME).splitlines() == [
-            "./a d 755 ", "./a/g f 644 ", "./c d 755 ", "./c/b d 755 ", "./c/b/f f 644 ",
-            "./i l 777 a", "1", "1", "2"]
+            "./a d 755 ", "./a/g f 644 ", "./a/h f 644 ", "./c d 755 ", "./c/b d 755 ",
+            "./c/b/f f 644 ", "./i l 777 a", "1", "1", "1", "2", "2"]
+        assert (stored(user_box) / "a/h").samefile(stored(user_box) / "c/b/f")
         if result.returncode == 0:
             break
         assert result.returncode == -signal.SIGKILL
