@@ -1,21 +1,22 @@
-"""A sandbox that format version 1 wrote, which every later cordon must open.
+"""What earlier versions stored, which every later cordon must open.
 
 tests/fixtures/sandbox-1/ is what make_project() and SCRIPT left under --name.
 interrupted-apply-1.tar has the project and the state directory after an apply of that sandbox was
-killed at its fourth rename. Both hold absolute paths, so the project must lie where it lay then.
+killed at its fourth rename. stored.py made the other archives.
 """
 
 import contextlib
-import fcntl
 import json
 import os
 import shutil
-from pathlib import Path
 
-import harness
+import pytest
 
-FIXTURE = harness.REPOSITORY / "tests/fixtures/sandbox-1"
-PLACE = Path("/tmp/cordon-fixture")
+from reviewing import apply, host, succeeded
+from stored import FIXTURES, HOME, fixed_box, unpacked
+
+FIXTURE = FIXTURES / "sandbox-1"
+VERSIONS = [1]
 SCRIPT = """
     echo new >added; ln added twin; ln -s added link; echo more >>edited; rm removed
     chmod 755 script; mv dir moved; mkdir -p made/empty; echo cached >~/cache
@@ -30,19 +31,10 @@ EXPECTED = [
 
 @contextlib.contextmanager
 def make_project(installed):
-    with open(__file__) as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        if PLACE.exists():
-            harness.remove_tree(PLACE)
-        box = harness.Box(harness.USER, installed)
-        box.root = box.root.rename(PLACE)
-        box.project, box.home, box.state = PLACE / "project", PLACE / "home", PLACE / "state"
-        try:
-            for name in ("edited", "removed", "script", "dir/inner"):
-                box.write(name, "old\n")
-            yield box
-        finally:
-            box.remove()
+    with fixed_box(installed) as box:
+        for name in ("edited", "removed", "script", "dir/inner"):
+            box.write(name, "old\n")
+        yield box
 
 
 def test_the_sandbox_of_version_1(installed):
@@ -71,3 +63,46 @@ def test_an_apply_that_version_1_left_half_done(installed):
         assert "completed an interrupted apply" in result.stderr
         assert box.native("sh", "-c", SHOW).stdout.splitlines() == EXPECTED
         assert box.sh("cat ~/cache", options=["--name", "old"]) == "cached\n"
+
+
+SHOW_GIT = "git log --format=%s; git status --short; git show :staged; cat staged moved; git fsck"
+SHOW_HOME = "cd; find . -mindepth 1 -printf '%p %y %m\\n' | sort; cat history .config/*/login"
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_sandbox_in_a_repository(installed, version):
+    with unpacked(installed, f"repository-{version}.tar.gz") as box:
+        listed = succeeded(box.cordon("diff", "--name-status")).stdout.splitlines()
+        assert listed == ["A\tadded", "M\tcommitted", "M\tedited", "R\trenamed\tmoved",
+                          "D\tremoved", "M\tstaged"]
+        rest = [" D removed", "MM staged", "?? added", "staged", "more", "staged", "more",
+                "unstaged", "renamed"]
+        inside = box.sh(SHOW_GIT, options=["--name", "old"])
+        assert inside.splitlines() == ["second", "first", " M edited", *rest]
+        box.sh("git commit -qm third edited", options=["--name", "old"])
+        # Version 1 knows a file only by its inode and times, and unpacking has changed those.
+        apply(box, *(["--force"] if version == 1 else []), name="old")
+        assert host(box, "git log --format=%s; git fsck --no-dangling; ls; cat staged").split() == [
+            "third", "second", "first", "added", "committed", "edited", "moved", "staged",
+            "untouched", "staged", "more", "unstaged"]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_home(installed, version):
+    with unpacked(installed, f"home-{version}.tar.gz") as box:
+        box.sh("echo more >>~/history", options=HOME)
+        assert box.sh(SHOW_HOME, options=HOME).splitlines() == [
+            "./.config d 755", "./.config/tool d 755", "./.config/tool/login f 600", "./gone d 755",
+            "./gone/file f 644", "./history f 644", "./link l 777", "old", "more", "token"]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_sandbox_that_has_not_saved_its_home(installed, version):
+    with unpacked(installed, f"unsaved-home-{version}.tar.gz") as box:
+        assert not (box.state / "homes/login/fresh").exists()
+        assert box.sh(SHOW_HOME, options=HOME).splitlines() == [
+            "./.config d 755", "./.config/moved d 755", "./.config/moved/login f 600",
+            "./fresh f 644", "./history f 644", "./link l 777", "old", "more", "token"]
+        box.sh("cat ~/fresh >>added", options=["--name", "old", *HOME])
+        apply(box, name="old")
+        assert (box.project / "added").read_text() == "work\nnew\n"
