@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "layer/git_state.h"
 
 struct layer_node *layer_add_anchor(struct layer *layer, struct layer_entry *entry)
 {
@@ -45,27 +46,54 @@ struct layer_node *layer_add_node(struct layer *layer, mode_t mode, const char *
 	return node;
 }
 
+static int create_file(struct layer *layer, uint64_t *number, struct scratch_file *out)
+{
+	*number = ++layer->last_id;
+	if (!vector_push(&layer->made, *number))
+		return -ENOMEM;
+	/* An edit that was never saved may have used the number. */
+	scratch_remove(layer->scratch, scratch_content(*number));
+	return scratch_create_content(layer->scratch, *number, O_WRONLY, out);
+}
+
+int layer_add_copy(struct layer *layer, struct host_fd source, uint64_t size, uint64_t *number)
+{
+	scoped_scratch_file copy = {HOST_FD_NONE};
+	off_t result = create_file(layer, number, &copy);
+
+	if (result == 0)
+		result = scratch_fill(copy, source, (off_t)size);
+	return result < 0 ? (int)result : 0;
+}
+
+int layer_add_bytes(struct layer *layer, const void *bytes, size_t size, uint64_t *number)
+{
+	scoped_scratch_file file = {HOST_FD_NONE};
+	const int err = create_file(layer, number, &file);
+
+	return err < 0 ? err : host_fd_write_all(file.fd, bytes, size);
+}
+
 int layer_add_content(struct layer *layer, struct layer_node *node, struct host_fd source,
 		      uint64_t size, struct timespec mtime)
 {
 	const struct timespec times[] = {mtime, mtime};
-	const uint64_t backing = ++layer->last_id;
-	scoped_scratch_file copy = {HOST_FD_NONE};
+	const int err = layer_add_copy(layer, source, size, &node->state.backing);
 
-	node->state.backing = backing;
-	/* An edit that was never saved may have used the number. */
-	scratch_remove(layer->scratch, scratch_content(backing));
+	return err < 0 ? err : scratch_set_times(layer->scratch, node->state.backing, times);
+}
 
-	off_t result = scratch_create_content(layer->scratch, backing, O_WRONLY, &copy);
-
-	if (result == 0)
-		result = scratch_fill(copy, source, (off_t)size);
-	return result < 0 ? (int)result : scratch_set_times(layer->scratch, backing, times);
+void layer_abandon_edits(struct layer *layer)
+{
+	vector_for_each(number, &layer->made)
+		scratch_remove(layer->scratch, scratch_content(*number));
+	vector_clear(&layer->made);
 }
 
 void layer_change_name(struct layer_entry *entry, struct layer_node *node, bool covers)
 {
 	layer_set_name(entry, node, (struct record_name){.changed = true, .covers = covers});
+	layer_note_change_in(entry->parent);
 }
 
 void layer_restore_name(struct layer_entry *entry)
@@ -92,6 +120,7 @@ static void detach(struct layer_node *node)
 	node->inode = FIRST_SCRATCH_INODE + node->id;
 	node->origin = NULL;
 	node->shows_host = false;
+	node->state.has_git_snapshot = false;
 	for_each_layer_entry(entry, node) {
 		struct layer_node *shown = layer_shown(entry);
 
@@ -114,8 +143,13 @@ void layer_forget_entry(struct layer_entry *entry)
 
 void layer_forget(struct layer_node *anchor)
 {
+	const bool keeps_snapshot = anchor->keeps_git_snapshot;
+
 	layer_forget_state(anchor);
-	for_each_layer_entry(entry, anchor)
-		layer_forget_entry(entry);
+	anchor->state.has_git_snapshot = keeps_snapshot;
+	for_each_layer_entry(entry, anchor) {
+		if (!keeps_snapshot || !git_is_state_name(entry->name))
+			layer_forget_entry(entry);
+	}
 }
 /* NOLINTEND(misc-no-recursion) */

@@ -13,6 +13,13 @@ struct layer_node *layer_add_node(struct layer *layer, mode_t mode, const char *
 int layer_add_content(struct layer *layer, struct layer_node *node, struct host_fd source,
 		      uint64_t size, struct timespec mtime);
 
+/* These make a backing file that no node has yet, such as for a base. */
+int layer_add_copy(struct layer *layer, struct host_fd source, uint64_t size, uint64_t *number);
+int layer_add_bytes(struct layer *layer, const void *bytes, size_t size, uint64_t *number);
+
+/* Removes the backing files that edits have made. The tree is then good only for closing. */
+void layer_abandon_edits(struct layer *layer);
+
 /* Makes the entry a change that leads to `node`, or that deletes the name if that is NULL. */
 void layer_change_name(struct layer_entry *entry, struct layer_node *node, bool covers);
 /* Makes the entry show what is below again. */
@@ -23,6 +30,7 @@ void layer_forget_state(struct layer_node *anchor);
 /*
  * Drops every change and baseline at and below an anchor, but not in the view's own directories.
  * A directory of the host that was moved away from there keeps only what the guest put in it.
+ * A Git snapshot stays where `keeps_git_snapshot` is set.
  */
 void layer_forget(struct layer_node *anchor);
 void layer_forget_entry(struct layer_entry *entry);

@@ -69,7 +69,7 @@ static int read_frame(struct journal *journal, struct wire_reader frame, record_
 		return take(self, &record);
 	}
 	while (err == 0 && frame.left > 0) {
-		err = record_decode(&frame, journal->size, &record);
+		err = record_decode(&frame, journal->version, journal->size, &record);
 		if (err == 0)
 			err = take(self, &record);
 	}
@@ -87,6 +87,7 @@ int journal_parse(struct journal *journal, const void *bytes, size_t size, recor
 		return -EBADMSG;
 	if (version > JOURNAL_VERSION)
 		return -EPROTONOSUPPORT;
+	journal->version = version;
 	for (;;) {
 		struct wire_reader frame;
 
@@ -124,7 +125,7 @@ static int replay(struct journal *journal, size_t size, record_reader *take, voi
 	munmap(bytes, size);
 	journal->unsynced = true;
 	journal->has_partial_frame = journal->size < size;
-	return err;
+	return err == 0 && journal->version < JOURNAL_VERSION ? -EPROTONOSUPPORT : err;
 }
 
 int journal_open(struct journal *journal, struct host_fd directory, record_reader *take, void *self)

@@ -10,7 +10,7 @@
 #define JOURNAL_NAME "journal"
 
 enum {
-	JOURNAL_VERSION = 1,
+	JOURNAL_VERSION = 2,
 	JOURNAL_HEADER_BYTES = 16,
 	JOURNAL_FRAME_HEADER_BYTES = 16,
 };
@@ -19,7 +19,8 @@ enum {
 struct journal {
 	struct host_fd directory; /* borrowed */
 	struct host_fd file;	  /* none: nothing is recorded */
-	uint64_t size; /* while it is parsed, the offset of the frame that is being read */
+	uint64_t size;	  /* while it is parsed, the offset of the frame that is being read */
+	uint32_t version; /* of the bytes that were parsed */
 	uint64_t size_when_rewritten;
 	uint64_t last_mark; /* the offset of the last empty frame, or 0 */
 	bool unsynced;
@@ -47,7 +48,10 @@ static inline bool journal_enabled(const struct journal *journal)
 int journal_parse(struct journal *journal, const void *bytes, size_t size, record_reader *take,
 		  void *self);
 
-/* Parses the journal in `directory` without changing it, or starts one. */
+/*
+ * Parses the journal in `directory` without changing it, or starts one. One of an earlier version
+ * cannot be added to, and gives -EPROTONOSUPPORT; layer_save() brings it up to date.
+ */
 int journal_open(struct journal *journal, struct host_fd directory, record_reader *take,
 		 void *self);
 void journal_close(struct journal *journal);

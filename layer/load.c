@@ -23,14 +23,6 @@ static int introduce(struct loader *loader, struct layer_node *node)
 	return id_map_put(&loader->nodes, (struct file_id){.inode = node->id}, node);
 }
 
-static void note_change_in(struct layer_node *directory)
-{
-	while (!directory->holds_changes) {
-		directory->holds_changes = true;
-		directory = directory->home ? directory->home->parent : directory;
-	}
-}
-
 static int take_anchor(struct loader *loader, const struct record *record,
 		       struct layer_entry *entry)
 {
@@ -46,7 +38,8 @@ static void take_baseline(struct layer *layer, const struct record *record,
 {
 	if (!entry->baseline)
 		layer->bytes += sizeof(*entry->baseline);
-	layer_set_baseline(entry, &record->baseline);
+	layer_set_baseline(entry, record->baseline.mode ? &record->baseline : NULL);
+	layer->last_id = MAX(layer->last_id, record->baseline.content);
 }
 
 static void set_xattrs(struct layer *layer, struct layer_node *node,
@@ -76,7 +69,7 @@ static int set_state(struct loader *loader, struct layer_node *node, struct node
 	node->state = state;
 	loader->layer->last_id = MAX(loader->layer->last_id, state.backing);
 	if (node->is_directory)
-		note_change_in(node);
+		layer_note_change_in(node);
 	return 0;
 }
 
@@ -106,7 +99,7 @@ static int take_name(struct loader *loader, const struct record *record, struct 
 	if (record->id && !node)
 		return -EBADMSG;
 	layer_set_name(entry, record->name.changed ? node : entry->anchor, record->name);
-	note_change_in(entry->parent);
+	layer_note_change_in(entry->parent);
 	return 0;
 }
 
@@ -175,6 +168,7 @@ int layer_load(struct layer *layer, const void *bytes, size_t size, size_t *stop
 		err = journal_parse(&loader.journal, bytes, size, take_record, &loader);
 	id_map_free(&loader.nodes);
 	layer->last_mark = loader.journal.last_mark;
+	layer->is_outdated = loader.journal.version < JOURNAL_VERSION;
 	*stopped_at = layer->target ? loader.journal.size : 0;
 	return err < 0 ? err : check_shape(layer);
 }

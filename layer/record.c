@@ -1,4 +1,5 @@
 #include "layer/record.h"
+#include "base/stat.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -18,16 +19,32 @@ enum {
 	NODE_EXPECTED = 64,
 	NODE_DENSE = 128,
 
+	/* Version 2 adds a word of flags to a node and to a baseline. */
+	NODE_GIT_SNAPSHOT = 1,
+	KNOWN_NODE_FLAGS = 1,
+
+	BASELINE_DIGEST = 1,
+	BASELINE_REFRESH = 2,
+	BASELINE_MARKERS = 4,
+	KNOWN_BASELINE_FLAGS = 7,
+
 	NAME_CHANGED = 1,
 	NAME_COVERS = 2,
 };
+
+bool baseline_is_same_version(const struct baseline *left, const struct baseline *right)
+{
+	return (left->mode & S_IFMT) == (right->mode & S_IFMT) && left->inode == right->inode &&
+	       left->size == right->size && same_time(left->mtime, right->mtime) &&
+	       same_time(left->ctime, right->ctime);
+}
 
 bool state_needs_record(const struct node_state *state)
 {
 	if (!S_ISDIR(state->attr.mode))
 		return state->source == SOURCE_SCRATCH && state->attr.links > 0;
 	return state->source == SOURCE_SCRATCH || state->own_mode || state->own_times ||
-	       state->own_xattrs || state->removed;
+	       state->own_xattrs || state->removed || state->has_git_snapshot;
 }
 
 time_t state_time(const struct node_state *state)
@@ -56,6 +73,12 @@ static void put_baseline(struct wire_writer *out, const struct baseline *baselin
 	put_time(out, baseline->ctime);
 	wire_put_u8(out, baseline->withheld + baseline->altered);
 	put_time(out, baseline->taken);
+	wire_put_u32(out, (baseline->has_digest ? BASELINE_DIGEST : 0) |
+				  (baseline->is_refresh ? BASELINE_REFRESH : 0) |
+				  (baseline->has_markers ? BASELINE_MARKERS : 0));
+	wire_put_u64(out, baseline->content);
+	if (baseline->has_digest)
+		wire_put_raw(out, &baseline->digest, sizeof(baseline->digest));
 }
 
 static void put_state(struct wire_writer *out, const struct node_state *state, bool is_expected)
@@ -108,6 +131,7 @@ void record_encode(const struct record *record, uint64_t last_mark, struct wire_
 		put_entry(out, record->entry);
 		wire_put_string(out, node->link ? node->link : "");
 		wire_put_bytes(out, node->xattrs, node->xattrs_size);
+		wire_put_u32(out, node->state.has_git_snapshot ? NODE_GIT_SNAPSHOT : 0);
 		break;
 	default:
 		put_entry(out, record->entry);
@@ -257,10 +281,42 @@ static bool get_fields(struct wire_reader *in, uint64_t offset, struct record *o
 	}
 }
 
-int record_decode(struct wire_reader *frame, uint64_t offset, struct record *out)
+/* Returns false if they have a flag that only a later cordon knows. */
+static bool get_fields_of_version_2(struct wire_reader *in, struct record *out)
 {
-	*out = (struct record){.type = wire_get_u8(frame)};
+	if (out->type != RECORD_NODE && out->type != RECORD_BASELINE)
+		return true;
+
+	const uint32_t flags = wire_get_u32(in);
+	struct baseline *baseline = &out->baseline;
+
+	if (out->type == RECORD_NODE) {
+		out->node.state.has_git_snapshot = flags & NODE_GIT_SNAPSHOT;
+		return flags <= KNOWN_NODE_FLAGS;
+	}
+	baseline->is_refresh = flags & BASELINE_REFRESH;
+	baseline->has_markers = flags & BASELINE_MARKERS;
+	baseline->content = wire_get_u64(in);
+	in->failed |= baseline->content >= ID_LIMIT;
+
+	const void *digest =
+		flags & BASELINE_DIGEST ? wire_get_raw(in, sizeof(baseline->digest)) : NULL;
+
+	baseline->has_digest = digest != NULL;
+	if (digest)
+		memcpy(&baseline->digest, digest, sizeof(baseline->digest));
+	return flags <= KNOWN_BASELINE_FLAGS;
+}
+
+int record_decode(struct wire_reader *frame, uint32_t version, uint64_t offset, struct record *out)
+{
+	memset(out, 0, sizeof(*out));
+	out->type = wire_get_u8(frame);
+	if (version > 1 && out->type >= RECORD_TYPES)
+		return -EPROTONOSUPPORT;
 	if (!get_fields(frame, offset, out) || out->id >= ID_LIMIT)
 		return -EBADMSG;
+	if (version > 1 && !get_fields_of_version_2(frame, out))
+		return -EPROTONOSUPPORT;
 	return wire_get_u8(frame) == RECORD_END ? 0 : -EBADMSG;
 }

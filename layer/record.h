@@ -9,10 +9,14 @@
 
 #include <sys/stat.h>
 
+#include "base/sha256.h"
 #include "base/wire.h"
 
 enum {
 	ROOT_ID = 1,
+	/* A larger base is kept only where that takes no copy. Otherwise its digest stands for it.
+	 */
+	MOST_BASE_BYTES = 16 << 20,
 	RECORD_END = 0xff, /* closes each record, so that no frame ends in a zero */
 };
 
@@ -61,18 +65,29 @@ struct node_state {
 	bool own_xattrs; /* guests have changed its extended attributes */
 	bool withheld;	 /* its content is not for guests */
 	bool removed;
+	bool has_git_snapshot; /* of a git directory; see git_state.h */
 };
 
-/* A host file as it was when a guest first opened or changed it. */
+/*
+ * The host's file that a change was made from. Its content is the change's base. Without `content`
+ * or a digest, only the identity and the times tell whether the host still has that.
+ */
 struct baseline {
-	mode_t mode;
+	mode_t mode; /* in a record, 0 takes the baseline away */
 	uint64_t inode;
 	uint64_t size;
 	struct timespec mtime;
 	struct timespec ctime;
-	bool withheld;
-	bool altered;	       /* withheld, but guests had a copy without its secrets */
 	struct timespec taken; /* when this was noted */
+	/* A backing file, or 0. The copy of the file may share it until a guest writes to that. */
+	uint64_t content;
+	struct sha256 digest;
+	bool has_digest;
+	bool is_shared; /* for the supervisor's own use; not stored */
+	bool withheld;
+	bool altered;	  /* withheld, but guests had a copy without its secrets */
+	bool has_markers; /* a sync has left conflict markers in the changed file */
+	bool is_refresh;  /* the file is Git's index, and the change only renews its cached times */
 };
 
 enum record_type {
@@ -82,6 +97,7 @@ enum record_type {
 	RECORD_BASELINE,
 	RECORD_NODE,
 	RECORD_NAME,
+	RECORD_TYPES,
 };
 
 struct record_entry {
@@ -123,6 +139,9 @@ static inline bool state_is_expected(const struct node_state *state, uint64_t la
 	return state->backing && state->expected.offset > last_mark;
 }
 
+/* Whether both are of one file, to which nothing at all has happened in between. */
+bool baseline_is_same_version(const struct baseline *left, const struct baseline *right);
+
 /* Whether a journal that is written anew needs a record of a node with this state. */
 bool state_needs_record(const struct node_state *state);
 /* About when a record with this state was written. A copy keeps the ctime of its original. */
@@ -131,7 +150,8 @@ time_t state_time(const struct node_state *state);
 void record_encode(const struct record *record, uint64_t last_mark, struct wire_writer *out);
 
 /*
- * Reads the next record of the frame at `offset`. Returns -EBADMSG for one that no journal may
- * hold. Whether it fits the records before it is for the caller to check.
+ * Reads the next record of the frame at `offset`, in a journal of this version. Returns -EBADMSG
+ * for one that no journal may hold, and -EPROTONOSUPPORT for one of a later cordon's. Whether it
+ * fits the records before it is for the caller to check.
  */
-int record_decode(struct wire_reader *frame, uint64_t offset, struct record *out);
+int record_decode(struct wire_reader *frame, uint32_t version, uint64_t offset, struct record *out);

@@ -1,5 +1,8 @@
 #include "layer/save.h"
+#include "base/directory.h"
+#include "layer/edit.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -29,6 +32,9 @@ int layer_sync(struct layer *layer)
 	take_expected(layer, &expected);
 	if (!host_fd_valid(layer->scratch.data))
 		return 0;
+	vector_for_each(number, &layer->made)
+		vector_push(&expected, *number);
+	vector_clear(&layer->made);
 	/* One call for the whole file system is faster than many for single files. */
 	if (expected.count > FEW_FILES) {
 		expected.count = 0;
@@ -143,6 +149,41 @@ static int write_tree(void *self, struct journal *journal)
 	return 0;
 }
 
+static int copy_base(struct layer *layer, struct baseline *baseline)
+{
+	scoped_scratch_file file = {HOST_FD_NONE};
+	const int err =
+		scratch_open(layer->scratch, scratch_content(baseline->content), O_RDONLY, &file);
+
+	return err < 0 ? err : layer_add_copy(layer, file.fd, baseline->size, &baseline->content);
+}
+
+/* Before it lets a guest write to a copy, the supervisor looks for a sharer at its origin only. */
+static int separate_bases(struct layer *layer)
+{
+	struct id_map files = {.seed = layer->seed};
+	int err = 0;
+
+	for_each_layer_node(node, layer) {
+		if (err == 0 && node->is_reachable && node->state.backing)
+			err = id_map_put(&files, (struct file_id){.inode = node->state.backing},
+					 node);
+	}
+	for_each_layer_node(directory, layer) {
+		for_each_layer_entry(entry, directory) {
+			const struct file_id key = {0,
+						    entry->baseline ? entry->baseline->content : 0};
+			const struct layer_node *sharer = id_map_get(&files, key);
+
+			if (err == 0 && directory->is_reachable && sharer &&
+			    sharer->origin != entry)
+				err = copy_base(layer, entry->baseline);
+		}
+	}
+	id_map_free(&files);
+	return err;
+}
+
 int layer_save(struct layer *layer, struct host_fd directory)
 {
 	struct journal journal = {.directory = directory, .file = HOST_FD_NONE};
@@ -153,8 +194,10 @@ int layer_save(struct layer *layer, struct host_fd directory)
 			node->state.expected = (struct expectation){0};
 	}
 
-	int err = layer_sync(layer);
+	int err = separate_bases(layer);
 
+	if (err == 0)
+		err = layer_sync(layer);
 	if (err == 0)
 		err = journal_rewrite(&journal, write_tree, layer);
 	journal_close(&journal);
@@ -166,18 +209,39 @@ static bool is_used(void *used, uint64_t number)
 	return id_map_get(used, (struct file_id){.inode = number}) != NULL;
 }
 
+static int note_files_of(struct layer_node *node, struct id_map *used)
+{
+	int err = node->state.backing
+			  ? id_map_put(used, (struct file_id){.inode = node->state.backing}, node)
+			  : 0;
+
+	for_each_layer_entry(entry, node) {
+		if (err == 0 && entry->baseline && entry->baseline->content)
+			err = id_map_put(used, (struct file_id){.inode = entry->baseline->content},
+					 node);
+	}
+	return err;
+}
+
+static bool is_running(const struct layer *layer)
+{
+	scoped_fd sandbox = HOST_FD_NONE;
+
+	return directory_open(layer->scratch.data, "..", &sandbox) == 0 &&
+	       directory_is_in_use(sandbox);
+}
+
 int layer_tidy(struct layer *layer)
 {
 	struct id_map used = {.seed = layer->seed};
 	int err = 0;
 
-	if (!host_fd_valid(layer->scratch.data))
+	if (!host_fd_valid(layer->scratch.data) || is_running(layer))
 		return 0;
 	find_reachable(layer);
 	for_each_layer_node(node, layer) {
-		if (err == 0 && node->is_reachable && node->state.backing)
-			err = id_map_put(&used, (struct file_id){.inode = node->state.backing},
-					 node);
+		if (err == 0 && node->is_reachable)
+			err = note_files_of(node, &used);
 	}
 	if (err == 0)
 		err = scratch_tidy(layer->scratch, is_used, &used);

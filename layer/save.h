@@ -11,5 +11,5 @@ int layer_sync(struct layer *layer);
 /* Replaces the journal in `directory`, atomically, with what is reachable in the tree. */
 int layer_save(struct layer *layer, struct host_fd directory);
 
-/* Removes the backing files that the tree does not use. */
+/* Removes the backing files that the tree does not use. A running sandbox sees to that itself. */
 int layer_tidy(struct layer *layer);

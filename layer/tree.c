@@ -48,6 +48,7 @@ void layer_close(struct layer **slot)
 	}
 	id_map_free(&layer->entries);
 	host_fd_close(&layer->scratch.data);
+	vector_clear(&layer->made);
 	free(layer->target);
 }
 
@@ -168,6 +169,14 @@ void layer_set_name(struct layer_entry *entry, struct layer_node *node, struct r
 	entry->node = node;
 	if (node)
 		node->home = entry;
+}
+
+void layer_note_change_in(struct layer_node *directory)
+{
+	while (!directory->holds_changes) {
+		directory->holds_changes = true;
+		directory = directory->home ? directory->home->parent : directory;
+	}
 }
 
 void layer_set_baseline(struct layer_entry *entry, const struct baseline *baseline)

@@ -22,8 +22,9 @@ struct layer_node {
 	struct layer_entry *home;   /* the name that it was given last */
 
 	bool is_directory;
-	bool shows_host;    /* an anchor at which the guest saw the host's directory */
-	bool holds_changes; /* there is a change at or below this directory */
+	bool shows_host;	 /* an anchor at which the guest saw the host's directory */
+	bool keeps_git_snapshot; /* for layer_forget() */
+	bool holds_changes;	 /* there is a change at or below this directory */
 	struct layer_entry *entries;
 
 	bool is_reachable; /* as layer_mark_reachable() last found */
@@ -48,6 +49,7 @@ struct layer {
 	char *target;	   /* NULL if no run has begun */
 	bool is_recovered; /* it lacks changes that the journal has, because a power cut lost them
 			    */
+	bool is_outdated;  /* its journal is of an earlier version */
 	struct scratch scratch; /* none if no run has begun */
 	uint64_t last_id;	/* of nodes and backing files alike */
 	uint64_t seed;		/* random, for hashes of what guests chose */
@@ -59,6 +61,7 @@ struct layer {
 	uint64_t last_mark;
 	uint64_t synced_id; /* higher numbers were given out after the last sync */
 	bool sandbox_is_synced;
+	struct backing_list made; /* by edits since the last sync */
 };
 
 #define scoped_layer __attribute__((cleanup(layer_close))) struct layer *
@@ -95,6 +98,9 @@ struct layer_node *layer_new_anchor(struct layer *layer, uint64_t id, struct lay
 struct layer_entry *layer_add_entry(struct layer *layer, struct layer_node *directory,
 				    const char *name);
 void layer_set_name(struct layer_entry *entry, struct layer_node *node, struct record_name name);
+/* Sets `holds_changes` of the directory, and of those above it. */
+void layer_note_change_in(struct layer_node *directory);
+
 /* `baseline` is copied, and may be NULL. */
 void layer_set_baseline(struct layer_entry *entry, const struct baseline *baseline);
 

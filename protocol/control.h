@@ -23,6 +23,12 @@ enum control_kind {
 	CONTROL_STOP,	 /* `text` is the client's $GITHUB_STEP_SUMMARY */
 	CONTROL_ALLOW,	 /* `text` is the rule */
 	CONTROL_DENIALS, /* the answer's tail is JSON */
+	/*
+	 * See pause.h. The answer is one byte with two descriptors: the socket, and the sandbox's
+	 * directory, whose lock then lasts even if the launcher does not. The pause lasts until the
+	 * client hangs up. During another pause, the launcher hangs up at once.
+	 */
+	CONTROL_PAUSE,
 };
 
 struct control_request {

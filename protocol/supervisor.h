@@ -129,6 +129,7 @@ enum supervisor_order_kind {
 	ORDER_START_JOB, /* with the descriptors of protocol/job.h */
 	ORDER_LIST_PROCESSES,
 	ORDER_KILL_PROCESS, /* the guest whose id stands in place of the signal */
+	ORDER_PAUSE,	    /* with the socket of protocol/pause.h */
 };
 
 struct supervisor_order {

@@ -222,7 +222,7 @@ static int carry_out(struct request *request, const struct git_plan *git, bool d
 	struct review *review = &request->review;
 	struct sandbox *sandbox = &request->sandbox;
 	const struct result result = count_result(review, git);
-	bool keeps_sandbox = sandbox->info.named || leaves_work(&result);
+	bool keeps_sandbox = sandbox->info.named || sandbox->running || leaves_work(&result);
 	scoped_plan plan = {0};
 	int err = plan_make(review, git, &plan);
 

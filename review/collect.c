@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "policy/withhold/secret_names.h"
+#include "review/base.h"
 #include "review/case_folding.h"
 #include "review/content.h"
 #include "review/review.h"
@@ -57,23 +58,6 @@ static bool stays_in_place(const struct delta *delta)
 	return delta->guest.host && text_equal(delta->guest.host, delta->path);
 }
 
-/* The guest opened it for writing and wrote nothing, so an edit on the host is all there is. */
-static bool is_untouched_copy(struct review *review, const struct delta *delta,
-			      const struct layer_entry *origin)
-{
-	const struct layer_node *node = delta->guest.node;
-	const struct baseline *then = delta->baseline;
-	struct statx status;
-
-	/* A write in the tick in which both the original and the copy were made leaves no trace. */
-	return then && node && node->origin == origin && node->state.backing &&
-	       !same_time(then->mtime, node->state.filled) && delta->guest.mode == then->mode &&
-	       delta->guest.size == then->size && same_time(delta->guest.mtime, then->mtime) &&
-	       scratch_stat(review->merged.layer->scratch, scratch_content(node->state.backing),
-			    &status) == 0 &&
-	       same_time(time_of(status.stx_ctime), node->state.filled);
-}
-
 /* With equal content, it is still a change if the name has joined or left a file's other names. */
 static bool changes_links(const struct delta *delta)
 {
@@ -84,8 +68,16 @@ static bool changes_links(const struct delta *delta)
 	       baseline_holds(delta->baseline, &delta->host);
 }
 
-static bool differs(struct review *review, const struct delta *delta,
-		    const struct layer_entry *origin, const struct level *below)
+/* Without a snapshot, no guest has staged anything; see layer/git_state.h. */
+static bool is_refreshed_index(const struct delta *delta)
+{
+	const struct layer_node *git_dir = delta->parent->guest.node;
+
+	return delta->baseline && delta->baseline->is_refresh && git_dir &&
+	       !git_dir->state.has_git_snapshot;
+}
+
+static bool differs(struct review *review, const struct delta *delta, const struct level *below)
 {
 	const struct merged_file host = delta_host_side(delta);
 
@@ -93,8 +85,7 @@ static bool differs(struct review *review, const struct delta *delta,
 	if (S_ISDIR(host.mode) && S_ISDIR(delta->guest.mode) && !below->replaced &&
 	    !stays_in_place(delta))
 		return false;
-	if (!baseline_holds(delta->baseline, &delta->host) &&
-	    is_untouched_copy(review, delta, origin))
+	if (base_is_guests(review, delta) || is_refreshed_index(delta))
 		return false;
 	/* Git puts a file back with the usual mode, and a reflog is not worth stopping for. */
 	if (delta->copy == COPY_KEPT && !(host.mode & ~delta->guest.mode) &&
@@ -127,10 +118,13 @@ static const char *find_conflict(const struct delta *delta, const struct level *
 		return then && !S_ISDIR(then->mode) && !S_ISDIR(delta->guest.mode)
 			       ? "removed on the host"
 			       : NULL;
+	if (then && !S_ISDIR(then->mode) && delta->host_changed && !delta->base.backing &&
+	    !S_ISDIR(now->mode))
+		return "changed on the host; the version that the sandbox began with was not kept";
 	if (then)
-		return baseline_holds(then, now) || (S_ISDIR(then->mode) && S_ISDIR(now->mode))
-			       ? NULL
-			       : "changed on the host";
+		return (S_ISDIR(then->mode) ? !S_ISDIR(now->mode) : delta->host_changed)
+			       ? "changed on the host"
+			       : NULL;
 	if (is_surely_before(now->ctime, level->moved_at))
 		return NULL;
 	return delta->guest.mode ? "made on the host too"
@@ -208,6 +202,7 @@ static bool settle_guest_side(struct review *review, struct delta *delta,
 		if (origin && guest->node->origin == origin)
 			return false;
 		review->specials++;
+		delta->held = sandbox_is_paused(review->sandbox) ? guest->node : NULL;
 		merged_free(guest);
 	}
 	/* Outside the project, the view may have withheld it. */
@@ -218,7 +213,7 @@ static bool settle_guest_side(struct review *review, struct delta *delta,
 		return false;
 	if (text_equal(delta->path, review->sandbox->info.target))
 		return false; /* inside its own repository */
-	return guest->mode || level->replaced || (origin && origin->covers);
+	return guest->mode || delta->held || level->replaced || (origin && origin->covers);
 }
 
 static void note_twin(struct review *review, const struct delta *delta)
@@ -289,6 +284,7 @@ static int compare(struct review *review, struct delta *delta, const struct laye
 
 	if (err < 0)
 		return err;
+	base_find(review, delta);
 	if (!delta->refusal && (S_ISDIR(delta->host.mode) || S_ISDIR(delta->guest.mode)))
 		err = compare_directory(review, delta, &below);
 
@@ -296,16 +292,19 @@ static int compare(struct review *review, struct delta *delta, const struct laye
 	bool host_removed_it =
 		stays_in_place(delta) && S_ISDIR(delta->guest.mode) && !S_ISDIR(delta->host.mode);
 
-	delta->differs =
-		(has_children || !host_removed_it) && differs(review, delta, origin, &below);
+	delta->differs = (has_children || !host_removed_it) && differs(review, delta, &below);
 	delta->differs |= delta->refusal && S_ISDIR(delta->host.mode);
 	if (delta->differs)
 		delta->conflict = find_conflict(delta, level);
-	delta->host_changed = delta->conflict != NULL;
-	if (!delta->differs && !has_children) {
+	if (delta->conflict && !delta->baseline && delta->guest.mode)
+		merged_free(&delta->base);
+	delta->host_changed |= delta->conflict != NULL;
+	if (!delta->held && base_is_open(review, delta->guest.node, false))
+		delta->held = delta->guest.node;
+	if (!delta->differs && !has_children)
 		note_twin(review, delta);
+	if (!delta->differs && !has_children && !delta->held)
 		drop_last(review);
-	}
 	return err;
 }
 
@@ -359,6 +358,7 @@ static int compare_part(struct review *review, const char *path, const char *lab
 				   "the directory '%s' of sandbox %s is gone; put it back, or take "
 				   "the files with 'cordon export'",
 				   path, review->sandbox->name);
+	base_find(review, top);
 	err = compare_directory(review, top, &(struct level){.anchor = anchor});
 	top->differs =
 		top->refusal || carried_mode(top->host.mode) != carried_mode(top->guest.mode);

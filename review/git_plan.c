@@ -1,10 +1,12 @@
 #include "review/git_plan.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "base/directory.h"
 #include "base/path.h"
+#include "layer/edit.h"
 #include "review/bookkeeping.h"
 #include "review/checkout.h"
 #include "review/config_merge.h"
@@ -19,186 +21,9 @@
 /* libgit2 unpacks a guest's objects in memory. */
 #define GIT_MEMORY_LIMIT ((rlim_t)4 << 30)
 
-/* What HEAD says in one git directory, and the commit that it leads to. Any may be NULL. */
-struct heads {
-	char *host;
-	char *host_id;
-	char *guest;
-	char *guest_id;
-};
-
-static void heads_free(struct heads *heads)
-{
-	free(heads->host);
-	free(heads->host_id);
-	free(heads->guest);
-	free(heads->guest_id);
-}
-
-#define scoped_heads __attribute__((cleanup(heads_free))) struct heads
-
-static struct heads read_heads(const struct merger *merger, const char *git_dir)
-{
-	scoped_free char *path = path_join(git_dir, "HEAD");
-	const char *name = path_relative(path, merger->repository->path);
-	struct heads heads = {.host = refs_value(merger->host, name),
-			      .guest = refs_value(merger->guest, name)};
-
-	heads.host_id = refs_resolve(merger->host, heads.host);
-	heads.guest_id = refs_resolve(merger->guest, heads.guest);
-	return heads;
-}
-
-static bool same_or_none(const char *left, const char *right)
-{
-	return left && right ? text_equal(left, right) : left == right;
-}
-
-/* `unread` is the answer for a file that is there and that the guest never opened. */
-static bool changed_on_host(struct review *review, const char *directory, const char *name,
-			    bool unread)
-{
-	scoped_free char *path = path_join(directory, name);
-	scoped_free char *parent = path_parent(path);
-	struct layer *layer = review->merged.layer;
-	const struct layer_entry *entry =
-		layer_entry(layer, layer_directory(layer, parent), strrchr(path, '/') + 1);
-	struct statx status;
-
-	if (walker_stat(&review->merged.walker, path, &status) < 0)
-		return true;
-
-	const struct baseline now = baseline_of(&status);
-
-	return entry && entry->baseline ? !baseline_holds(entry->baseline, &now)
-					: now.mode && unread;
-}
-
-static bool host_committed(const struct merger *merger, const struct heads *heads)
-{
-	const char *branch = refs_target(heads->host);
-
-	return !branch || !refs_is_name(branch) ||
-	       changed_on_host(merger->review, merger->repository->path, branch, true);
-}
-
-static bool branch_arrives(struct merger *merger, const struct heads *heads)
-{
-	const char *branch = refs_target(heads->guest);
-
-	if (!heads->guest || !refs_is_value(heads->guest))
-		return false;
-	if (!branch)
-		return merger_check_complete(merger, heads->guest);
-
-	scoped_free char *on_host = refs_resolve(merger->host, heads->guest);
-
-	return merger_updates(merger, branch) || same_or_none(on_host, heads->guest_id);
-}
-
-static bool follows_guest(struct merger *merger, const struct delta *git_dir,
-			  const struct heads *heads)
-{
-	if (!branch_arrives(merger, heads) ||
-	    changed_on_host(merger->review, git_dir->path, "HEAD", false))
-		return false;
-	return !heads->host_id ||
-	       (heads->guest_id &&
-		objects_contains(merger->objects, heads->guest_id, heads->host_id)) ||
-	       !host_committed(merger, heads);
-}
-
-/* Any `git status` may rewrite the index, so that it has changed on the host means little. */
-static bool takes_index(struct merger *merger, struct delta *index, const struct heads *heads)
-{
-	bool same_commit = same_or_none(heads->host_id, heads->guest_id);
-	const struct merged_file host_dir = delta_host_side(index->parent);
-	const struct merged_file host_file = delta_host_side(index);
-	scoped_index guests = NULL;
-	scoped_index hosts = NULL;
-
-	if (!S_ISREG(index->guest.mode))
-		return false;
-	index_read(merger->objects, &host_dir, &host_file, &hosts);
-	/* One that cannot be read is a gap to the scan. */
-	if (index_read(merger->objects, &index->parent->guest, &index->guest, &guests) == 0 &&
-	    index_overlooks_more(guests, hosts, index->parent->path))
-		index->risk = "it tells Git to overlook files";
-	if (!index->host_changed) {
-		index->saves = index->host.mode && !merger->plan->is_preview &&
-			       !index_lists_commit(merger->objects, hosts, heads->host_id) &&
-			       !index_same_entries(hosts, guests);
-		return true;
-	}
-	if (same_commit && refs_target(heads->host) && host_committed(merger, heads))
-		return false;
-	if (index_lists_commit(merger->objects, hosts, heads->host_id))
-		return true;
-	if (same_commit) {
-		merger_note(merger,
-			    "the index stays as the host has it, with what is staged there");
-		return false;
-	}
-	merger_note(merger, "the sandbox's index replaces the host's, which had staged changes");
-	index->saves = true;
-	return true;
-}
-
-/* A log only grows: the host's stashes, for one, are known by nothing else. */
-static bool takes_log(struct merger *merger, const struct delta *log, bool follows)
-{
-	const char *name = path_relative(log->path, log->repository->path) + strlen("logs/");
-	const struct merged_file before = delta_host_side(log);
-
-	if (!S_ISREG(log->guest.mode) ||
-	    !(text_equal(name, "HEAD")
-		      ? follows
-		      : log->repository == merger->repository && merger_updates(merger, name)))
-		return false;
-	return !before.mode || content_extends(&merger->review->merged, &log->guest, &before);
-}
-
-static bool takes(struct merger *merger, struct delta *delta, const struct heads *heads,
-		  bool follows)
-{
-	if (S_ISDIR(delta->host.mode) || S_ISDIR(delta->guest.mode) ||
-	    !S_ISDIR(delta_on_host_above(delta)->host.mode))
-		return false;
-	switch (delta->role) {
-	case ROLE_OBJECT:
-		return objects_include(merger->repository, delta);
-	case ROLE_LOG:
-		return takes_log(merger, delta, follows);
-	case ROLE_HEAD:
-		return follows;
-	case ROLE_INDEX:
-		return follows && takes_index(merger, delta, heads);
-	case ROLE_MESSAGE:
-		return follows && !delta->host_changed;
-	default:
-		return false;
-	}
-}
-
 static bool is_pending(const struct delta *delta, const struct delta *git_dir)
 {
 	return delta->repository == git_dir && delta->fate == FATE_APPLY && delta_is_gits(delta);
-}
-
-static void merge_git_dir(struct merger *merger, const struct delta *git_dir)
-{
-	scoped_heads heads = read_heads(merger, git_dir->path);
-	bool follows = follows_guest(merger, git_dir, &heads);
-
-	if (!follows && heads.guest_id &&
-	    !(heads.host_id && objects_contains(merger->objects, heads.host_id, heads.guest_id)))
-		merger_rescue(merger, "HEAD", heads.guest_id);
-	else if (!follows && !same_or_none(heads.host, heads.guest))
-		merger_note(merger, "HEAD stays as the host has it");
-	for_each_delta_below(delta, merger->review, git_dir) {
-		if (is_pending(delta, git_dir) && !takes(merger, delta, &heads, follows))
-			delta->fate = FATE_DROP;
-	}
 }
 
 static bool is_worktree_of(const struct delta *git_dir, const struct delta *repository)
@@ -208,43 +33,79 @@ static bool is_worktree_of(const struct delta *git_dir, const struct delta *repo
 	       git_dir->parent->parent == repository;
 }
 
+/* The sandbox keeps its side of the history, so that `apply --merge` can still join the two. */
+static void keep_snapshot(struct merger *merger)
+{
+	const char *name = merger->review->sandbox->name;
+
+	if (!merger->repository->guest.node->state.has_git_snapshot)
+		return;
+	for_each_delta_below(delta, merger->review, merger->repository) {
+		if (delta->fate == FATE_DROP && delta->role != ROLE_DISPOSABLE &&
+		    delta_snapshot(delta))
+			delta->fate = FATE_KEEP;
+	}
+	merger_note(merger,
+		    "you and the sandbox have both committed; 'cordon apply --merge %s' merges the "
+		    "two histories",
+		    name);
+}
+
 static void merge(struct merger *merger)
 {
-	struct delta *repository = merger->repository;
+	const struct delta *repository = merger->repository;
 	const char *own = merger->review->sandbox->info.git_dir;
-	scoped_heads heads =
-		read_heads(merger, own && !repository->parent && path_below(own, repository->path)
-					   ? own
-					   : repository->path);
+	scoped_free char *own_dir =
+		own && path_below(own, repository->path)
+			? text_format("%s/", path_relative(own, repository->path))
+			: text_copy("");
+	scoped_heads heads = git_sides_heads(merger->sides, own_dir);
+	scoped_list git_dirs = {0};
+	bool diverges = false;
 
-	merger_merge_refs(merger, refs_target(heads.guest));
-	for_each_delta_below(delta, merger->review, repository) {
-		if (is_worktree_of(delta, repository))
-			merge_git_dir(merger, delta);
-	}
-	merge_git_dir(merger, repository);
+	merger_merge_refs(merger, refs_target(heads.value[SIDE_GUEST]));
+	git_sides_list_git_dirs(merger->sides, &git_dirs);
+	for (size_t i = git_dirs.count; i-- > 0;)
+		diverges |= merger_merge_git_dir(merger, git_dirs.items[i]);
 	bookkeeping_rescue_heads(merger);
+	if (diverges)
+		keep_snapshot(merger);
+}
+
+int git_plan_hold(struct merger *merger, const char *content, struct delta *delta)
+{
+	scoped_fd file = HOST_FD_NONE;
+	struct stat status;
+	int err = host_fd_open(content, O_RDONLY, &file);
+
+	if (err == 0)
+		err = (int)checked(fstat(file.raw, &status));
+	if (err != 0)
+		return err;
+	delta->arriving = (struct merged_file){.mode = delta->guest.mode,
+					       .size = (uint64_t)status.st_size,
+					       .mtime = status.st_mtim};
+	return layer_add_copy(merger->review->merged.layer, file, delta->arriving.size,
+			      &delta->arriving.backing);
 }
 
 static int merge_and_scan(struct review *review, struct delta *repository, struct objects *objects,
 			  struct git_plan *plan)
 {
-	const struct merged_file on_host = delta_host_side(repository);
 	size_t first_update = plan->count;
-	scoped_refs host = {0};
-	scoped_refs guest = {0};
+	scoped_git_sides sides = {0};
 	struct merger merger = {review,
 				plan,
 				repository,
 				objects,
-				.host = S_ISDIR(on_host.mode) ? &host : NULL,
-				.guest = &guest};
-	int err = merger.host ? refs_open(&review->merged, &on_host, objects->format, &host) : 0;
+				&sides,
+				.host = S_ISDIR(repository->host.mode) ? &sides.refs[SIDE_HOST]
+								       : NULL,
+				.guest = &sides.refs[SIDE_GUEST]};
+	const int err = git_sides_open(review, repository, objects, &sides);
 
-	if (err == 0)
-		err = refs_open(&review->merged, &repository->guest, objects->format, &guest);
 	if (err < 0)
-		return review_fail(review, err, "read the refs in", repository->label);
+		return err;
 	if (merger.host)
 		merge(&merger);
 	if (!repository->refusal)

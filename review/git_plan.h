@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "review/git_sides.h"
 #include "review/incoming.h"
 #include "review/objects.h"
 #include "review/refs.h"
@@ -38,12 +39,13 @@ void git_plan_preview(struct review *review, const struct choice *choice, bool l
 void git_plan_note_excluded(struct git_plan *plan, const struct text_list *excludes);
 void git_plan_free(struct git_plan *plan);
 
-/* The rest is shared by git_plan.c, git_refs.c and the scan. */
+/* The rest is shared by git_plan.c, git_refs.c, git_heads.c and the scan. */
 struct merger {
 	struct review *review;
 	struct git_plan *plan;
 	struct delta *repository;
 	struct objects *objects;
+	const struct git_sides *sides;
 	struct refs *host;
 	struct refs *guest;
 	struct text_list names; /* of the refs that the guest may have changed, sorted */
@@ -55,6 +57,15 @@ struct merger {
 /* `first`, which may be NULL, gets refs/cordon/NAME if several refs need such a place. */
 void merger_merge_refs(struct merger *merger, const char *first);
 bool merger_updates(const struct merger *merger, const char *name);
+/* Takes back the update of this branch, whose commits are rescued instead. */
+void merger_retract(struct merger *merger, const char *name);
+
+/* `git_dir` is as for git_sides_heads(). Returns whether both sides have committed there. */
+bool merger_merge_git_dir(struct merger *merger, const char *git_dir);
+
+/* Makes a copy of the file at `content` arrive in the place of the guest's. */
+int git_plan_hold(struct merger *merger, const char *content, struct delta *delta);
+
 /* Gives the commit a ref under refs/cordon/, unless it has one. `what` is the ref that it had. */
 void merger_rescue(struct merger *merger, const char *what, const char *id);
 /* Refuses the apply unless `value` is symbolic, or all that it leads to is there. */

@@ -79,7 +79,8 @@ void merger_rescue(struct merger *merger, const char *what, const char *id)
 
 		if (before ? objects_contains(merger->objects, id, before)
 			   : !refs_obstruct(merger->host, name)) {
-			add_update(merger, name, id);
+			if (!same_or_none(before, id))
+				add_update(merger, name, id);
 			merger_note(
 				merger,
 				"%s stays as the host has it; the sandbox's commits arrive as %s",
@@ -110,6 +111,27 @@ bool merger_updates(const struct merger *merger, const char *name)
 	const bool *updated = updated_flag(merger, name);
 
 	return updated && *updated;
+}
+
+void merger_retract(struct merger *merger, const char *name)
+{
+	struct git_plan *plan = merger->plan;
+
+	*updated_flag(merger, name) = false;
+	for (struct ref_update *update = plan->updates; update < plan->updates + plan->count;
+	     update++) {
+		if (update->repository != merger->repository || !text_equal(update->name, name))
+			continue;
+
+		scoped_free char *own_name = update->name;
+		scoped_free char *value = update->value;
+
+		memmove(update, update + 1,
+			(size_t)(plan->updates + --plan->count - update) * sizeof(*update));
+		if (!refs_target(value))
+			merger_rescue(merger, own_name, value);
+		return;
+	}
 }
 
 /* A guest's packed-refs can hold both `a` and `a/b`. Only the first of them is a ref. */
@@ -144,12 +166,21 @@ static bool would_shadow(const struct merger *merger, const char *name)
 	return false;
 }
 
-static bool may_move(struct merger *merger, const char *name, const char *before, const char *after)
+/* Commits that the host has dropped from a branch must not come back with the guest's. */
+static bool was_rewound(struct merger *merger, const char *before, const char *base)
+{
+	return base && objects_is_id(base) && !objects_contains(merger->objects, before, base);
+}
+
+static bool may_move(struct merger *merger, const char *name, const char *base, const char *before,
+		     const char *after)
 {
 	if (!before)
 		return !refs_obstruct(merger->host, name) && !lies_under_another(merger, name) &&
 		       !would_shadow(merger, name);
-	return !text_starts(name, "refs/tags/") && objects_contains(merger->objects, after, before);
+	return !text_starts(name, "refs/tags/") &&
+	       objects_contains(merger->objects, after, before) &&
+	       !was_rewound(merger, before, base);
 }
 
 static bool is_guests_to_write(const char *name)
@@ -163,8 +194,9 @@ static void merge_ref(struct merger *merger, const char *name)
 {
 	scoped_free char *before = refs_value(merger->host, name);
 	scoped_free char *after = refs_value(merger->guest, name);
+	scoped_free char *base = refs_value(&merger->sides->refs[SIDE_BASE], name);
 
-	if (before && after ? text_equal(before, after) : before == after)
+	if (same_or_none(before, after) || same_or_none(base, after))
 		return;
 	if (!after) {
 		merger_note(merger, "%s stays, though the sandbox does not have it", name);
@@ -172,7 +204,7 @@ static void merge_ref(struct merger *merger, const char *name)
 		merger_note(merger, "%s is left out: a sandbox cannot set such a ref", name);
 	} else if (!merger_check_complete(merger, after)) {
 		return;
-	} else if (may_move(merger, name, before, after)) {
+	} else if (may_move(merger, name, base, before, after)) {
 		add_update(merger, name, after);
 		*updated_flag(merger, name) = true;
 	} else if (refs_target(after) ||

@@ -120,10 +120,12 @@ int index_render(struct objects *objects, git_index *index, const char *name, st
 		       : git_files_write(out, objects->workspace, name, bytes.data, bytes.size);
 }
 
-static bool same_entry(const git_index_entry *left, const git_index_entry *right)
+bool index_same_entry(const git_index_entry *left, const git_index_entry *right)
 {
 	const unsigned flags = GIT_INDEX_ENTRY_STAGEMASK | GIT_INDEX_ENTRY_VALID;
 
+	if (!left || !right)
+		return left == right;
 	return text_equal(left->path, right->path) && git_oid_equal(&left->id, &right->id) &&
 	       left->mode == right->mode && !((left->flags ^ right->flags) & flags) &&
 	       !((left->flags_extended ^ right->flags_extended) & GIT_INDEX_ENTRY_EXTENDED_FLAGS);
@@ -134,7 +136,8 @@ bool index_same_entries(git_index *left, git_index *right)
 	bool same = left && right && git_index_entrycount(left) == git_index_entrycount(right);
 
 	for (size_t i = 0; same && i < git_index_entrycount(left); i++)
-		same = same_entry(git_index_get_byindex(left, i), git_index_get_byindex(right, i));
+		same = index_same_entry(git_index_get_byindex(left, i),
+					git_index_get_byindex(right, i));
 	return same;
 }
 
@@ -147,7 +150,7 @@ static bool lists_same_files(git_index *index, git_index *committed)
 		git_index_entry entry = *git_index_get_byindex(index, i);
 
 		entry.flags_extended &= (uint16_t)~GIT_INDEX_ENTRY_SKIP_WORKTREE;
-		same = same_entry(&entry, git_index_get_byindex(committed, i));
+		same = index_same_entry(&entry, git_index_get_byindex(committed, i));
 	}
 	return same;
 }
@@ -214,7 +217,7 @@ bool index_files_equivalent(struct merged_tree *merged, const struct delta *git_
 		    one.count == other.count;
 
 	for (size_t i = 0; same && i < one.count; i++)
-		same = same_entry(&one.items[i].plain, &other.items[i].plain) &&
+		same = index_same_entry(&one.items[i].plain, &other.items[i].plain) &&
 		       full_id_equal(&one.items[i].id, &other.items[i].id);
 	return same;
 }

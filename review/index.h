@@ -25,6 +25,8 @@ int index_render(struct objects *objects, git_index *index, const char *name,
 /* Whether they differ in nothing but what they cache about the working tree. NULL equals nothing.
  */
 bool index_same_entries(git_index *left, git_index *right);
+/* The same for two entries, of which NULL is none. */
+bool index_same_entry(const git_index_entry *left, const git_index_entry *right);
 /* Whether it lists just what the commit has, or nothing if `id` is NULL. `index` may be NULL. */
 bool index_lists_commit(struct objects *objects, git_index *index, const char *id);
 /*

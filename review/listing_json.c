@@ -39,7 +39,7 @@ static json_t *json_of_delta(const struct delta *delta)
 	return json_pack("{s:o, s:s, s:o, s:o, s:o, s:s?, s:s?, s:s?, s:b, s:b}", "path",
 			 json_of_text(delta->label), "status", status_word(delta_status(delta)),
 			 "from", json_of_text(source == delta ? NULL : source->label), "old",
-			 json_of_side(source->host.mode, source->host.size), "new",
+			 json_of_side(source->base.mode, source->base.size), "new",
 			 json_of_side(delta->guest.mode, delta->guest.size), "risky",
 			 listed_risk(delta), "conflict", listed_conflict(delta), "refused",
 			 listed_refusal(delta), "ignored", delta->ignored, "git",

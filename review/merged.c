@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "layer/git_state.h"
 #include "review/withheld.h"
 
 void merged_free(struct merged_file *file)
@@ -161,6 +162,59 @@ void merged_scratch_root(struct merged_tree *merged, struct merged_file *out)
 	*out = (struct merged_file){.mode = S_IFDIR | 0755, .node = merged->layer->root};
 }
 
+void merged_base(struct merged_tree *merged, const struct baseline *baseline,
+		 struct merged_file *out)
+{
+	struct statx status;
+
+	*out = (struct merged_file){.mode = baseline->mode,
+				    .withheld = baseline->withheld,
+				    .size = baseline->size,
+				    .mtime = baseline->mtime};
+	/* A power cut may have left it short. */
+	if (baseline->content && !baseline->withheld &&
+	    scratch_stat(merged->layer->scratch, scratch_content(baseline->content), &status) ==
+		    0 &&
+	    status.stx_size == baseline->size)
+		out->backing = baseline->content;
+}
+
+static int find_base(struct merged_tree *merged, const struct baseline *baseline, const char *path,
+		     struct merged_file *out)
+{
+	struct statx status;
+
+	merged_base(merged, baseline, out);
+	if (out->backing || !path || walker_stat(&merged->walker, path, &status) < 0)
+		return 0;
+
+	const struct baseline now = baseline_of(&status);
+
+	return baseline_holds(baseline, &now) ? find_host(merged, path, out) : 0;
+}
+
+static int find_child(struct merged_tree *merged, const struct merged_file *directory,
+		      const struct layer_entry *entry, const char *path, struct merged_file *out)
+{
+	if (entry && directory->shows_bases && entry->baseline && !S_ISDIR(entry->baseline->mode))
+		return find_base(merged, entry->baseline, path, out);
+	if (entry && entry->changed && !directory->shows_bases)
+		return find_changed(merged, entry, out);
+	if (entry && entry->anchor)
+		return find_anchor(merged, entry->anchor, entry->anchor->shows_host ? path : NULL,
+				   out);
+	if (entry && entry->changed && !entry->covers)
+		return 0;
+	return path && !out->hides_host ? find_host(merged, path, out) : 0;
+}
+
+static bool hides_host(const struct merged_file *directory, const char *name)
+{
+	return directory->hides_host ||
+	       (directory->node && directory->node->state.has_git_snapshot &&
+		git_is_state_name(name));
+}
+
 int merged_child(struct merged_tree *merged, const struct merged_file *directory, const char *name,
 		 struct merged_file *out)
 {
@@ -168,17 +222,16 @@ int merged_child(struct merged_tree *merged, const struct merged_file *directory
 	if (!S_ISDIR(directory->mode))
 		return 0;
 
-	struct layer_entry *entry = layer_entry(merged->layer, directory->node, name);
-
-	if (entry && entry->changed)
-		return find_changed(merged, entry, out);
-
 	scoped_free char *path = directory->host ? path_join(directory->host, name) : NULL;
-	struct layer_node *anchor = entry ? entry->anchor : NULL;
 
-	if (anchor)
-		return find_anchor(merged, anchor, anchor->shows_host ? path : NULL, out);
-	return path ? find_host(merged, path, out) : 0;
+	out->hides_host = hides_host(directory, name);
+
+	const int err = find_child(merged, directory,
+				   layer_entry(merged->layer, directory->node, name), path, out);
+
+	out->hides_host = S_ISDIR(out->mode) && hides_host(directory, name);
+	out->shows_bases = S_ISDIR(out->mode) && directory->shows_bases;
+	return err;
 }
 
 int merged_below(struct merged_tree *merged, const struct merged_file *directory, const char *path,
@@ -222,7 +275,9 @@ int merged_list(struct merged_tree *merged, const struct merged_file *directory,
 		return 0;
 	merged_list_changed(directory, names);
 
-	int err = directory->host ? walker_list(&merged->walker, directory->host, names) : 0;
+	int err = directory->host && !directory->hides_host
+			  ? walker_list(&merged->walker, directory->host, names)
+			  : 0;
 
 	return is_missing(err) ? 0 : err;
 }
@@ -255,25 +310,30 @@ bool names_include(const struct text_list *names, const char *name)
 	       bsearch(&name, names->items, names->count, sizeof(char *), compare_names);
 }
 
+static struct scratch_name backing_of(const struct merged_file *file)
+{
+	return scratch_content(file->node ? file->node->state.backing : file->backing);
+}
+
 char *merged_content_path(const struct merged_tree *merged, const struct merged_file *file)
 {
 	if (file->host)
 		return text_copy(file->host);
 	return text_format("%s/" SCRATCH_DIRECTORY "/%s", merged->sandbox_path,
-			   scratch_name_text(scratch_content(file->node->state.backing)).text);
+			   scratch_name_text(backing_of(file)).text);
 }
 
 int merged_open(struct merged_tree *merged, const struct merged_file *file, struct host_fd *out)
 {
 	struct scratch_file backing;
 
-	if (!S_ISREG(file->mode))
+	/* The base of a link is a file that holds its text. */
+	if (!S_ISREG(file->mode) && !file->backing)
 		return file->mode ? -EINVAL : -ENOENT;
 	if (file->host)
 		return walker_open_file(&merged->walker, file->host, out);
 
-	int err = scratch_open(merged->layer->scratch, scratch_content(file->node->state.backing),
-			       O_RDONLY, &backing);
+	int err = scratch_open(merged->layer->scratch, backing_of(file), O_RDONLY, &backing);
 
 	if (err == 0)
 		*out = backing.fd;
@@ -296,7 +356,7 @@ ssize_t merged_read(struct merged_tree *merged, const struct merged_file *file, 
 {
 	scoped_fd fd = HOST_FD_NONE;
 
-	if (S_ISLNK(file->mode))
+	if (S_ISLNK(file->mode) && (file->host || file->node))
 		return read_link(merged, file, out);
 
 	int err = file->size > limit ? -EFBIG : merged_open(merged, file, &fd);

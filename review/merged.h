@@ -12,7 +12,10 @@ struct merged_file {
 	uint64_t size;
 	struct timespec mtime;
 	struct layer_node *node; /* NULL if the journal says nothing of it */
-	char *host; /* the host's path that has its content or its other names, if any */
+	char *host;	  /* the host's path that has its content or its other names, if any */
+	uint64_t backing; /* with neither of those: the backing file that has its content, if any */
+	bool hides_host;  /* it is a directory in a Git snapshot */
+	bool shows_bases; /* it is a directory from merged_base_view() */
 };
 
 #define scoped_merged_file __attribute__((cleanup(merged_free))) struct merged_file
@@ -39,6 +42,28 @@ int merged_child(struct merged_tree *merged, const struct merged_file *directory
 /* As merged_child() for each component. No link is followed. */
 int merged_below(struct merged_tree *merged, const struct merged_file *directory, const char *path,
 		 struct merged_file *out);
+
+/*
+ * The same directory, with each changed file as it was before the change. A file whose base has not
+ * been kept is there, but cannot be read. It borrows from `directory`.
+ */
+static inline struct merged_file merged_base_view(const struct merged_file *directory)
+{
+	struct merged_file view = *directory;
+
+	view.shows_bases = true;
+	return view;
+}
+
+/* The file that keeps this baseline's content, if the layer has it. Else `out->backing` is 0. */
+void merged_base(struct merged_tree *merged, const struct baseline *baseline,
+		 struct merged_file *out);
+
+/* Whether the file has any content to read. Only a base can lack that. */
+static inline bool merged_has_content(const struct merged_file *file)
+{
+	return file->host || file->node || file->backing;
+}
 
 /* Add the names that the guest has changed something at or below, and all names. Some are gone. */
 void merged_list_changed(const struct merged_file *directory, struct text_list *names);

@@ -64,16 +64,16 @@ static int load_both(struct review *review, const struct delta *delta, struct ve
 		     struct version *after)
 {
 	const struct delta *source = delta_source(delta);
-	const struct merged_file host = delta_host_side(source);
+	const struct merged_file *base = &source->base;
 
 	if (delta->guest.host && text_equal(delta->guest.host, source->path)) {
-		*before = (struct version){.label = source->label, .mode = git_mode(host.mode)};
+		*before = (struct version){.label = source->label, .mode = git_mode(base->mode)};
 		*after = (struct version){.label = delta->label,
 					  .mode = git_mode(delta->guest.mode)};
 		return 0;
 	}
 
-	int err = load(review, &host, source->label, before);
+	int err = load(review, base, source->label, before);
 
 	return err < 0 ? err : load(review, &delta->guest, delta->label, after);
 }
@@ -304,7 +304,7 @@ static void print_notes(struct output *output, const struct delta *delta)
 	const struct delta *source = delta_source(delta);
 	scoped_free char *name = quote_path("", delta->label);
 	scoped_free char *old_name = quote_path("", source->label);
-	mode_t before = source->host.mode;
+	mode_t before = source->base.mode;
 	mode_t after = delta->guest.mode;
 	const char *kind = is_special(before ? before : after) ? "special file" : "directory";
 

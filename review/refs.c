@@ -63,7 +63,7 @@ int refs_open(struct merged_tree *merged, const struct merged_file *directory,
 
 	ssize_t result = git_dir_find(merged, directory, "packed-refs", &file);
 
-	if (result == 0 && S_ISREG(file.mode))
+	if (result == 0 && S_ISREG(file.mode) && merged_has_content(&file))
 		result = git_dir_read_file(merged, &file, PACKED_BYTES, &out->text);
 	if (result < 0)
 		return (int)result;

@@ -7,12 +7,13 @@
 #include <unistd.h>
 
 #include "layer/edit.h"
+#include "layer/git_state.h"
+#include "review/base.h"
 #include "review/transaction.h"
 
 struct builder {
 	struct review *review;
 	struct layer *layer;
-	bool made_copies;
 };
 
 /* One path, as the guest will see it and as the host will have it. Either may be NULL. */
@@ -21,10 +22,30 @@ struct directories {
 	struct layer_node *anchor;
 };
 
+/* A snapshot that stays is left as it is, with the files in it that equal their bases. */
+static bool lies_in_kept_snapshot(const struct delta *delta)
+{
+	for (; delta->parent; delta = delta->parent) {
+		const struct layer_node *above = delta->parent->guest.node;
+
+		if (above && above->keeps_git_snapshot && git_is_state_name(delta->name))
+			return true;
+	}
+	return false;
+}
+
+static bool stays(const struct delta *delta)
+{
+	return (delta->differs && delta->fate == FATE_KEEP && !delta_is_implied(delta)) ||
+	       delta->keeps_rest || delta->held;
+}
+
 static bool has_remainder(const struct review *review, const struct delta *top)
 {
+	if (lies_in_kept_snapshot(top))
+		return false;
 	for_each_delta_in(delta, review, top->index, top->end) {
-		if (delta->differs && delta->fate == FATE_KEEP && !delta_is_implied(delta))
+		if (stays(delta))
 			return true;
 	}
 	return false;
@@ -40,7 +61,6 @@ static int copy_into_layer(struct builder *builder, const struct merged_file *fi
 		node->state.withheld = true;
 	if (err < 0)
 		return err == -EACCES ? 0 : err;
-	builder->made_copies = true;
 	return layer_add_content(builder->layer, node, source, file->size, file->mtime);
 }
 
@@ -62,17 +82,33 @@ static int adopt_file(struct builder *builder, const struct merged_file *file,
 	return S_ISREG(file->mode) && !file->withheld ? copy_into_layer(builder, file, *out) : 0;
 }
 
+static void empty_directory(struct layer_node *directory, mode_t mode)
+{
+	directory->state.attr.mode = mode;
+	directory->state.attr.links = 1;
+	directory->holds_changes = false;
+	for_each_layer_entry(entry, directory)
+		layer_restore_name(entry);
+}
+
 static int node_for(struct builder *builder, const struct delta *delta, struct layer_node **out)
 {
 	const struct merged_file *guest = &delta->guest;
 
 	*out = guest->node;
 	if (S_ISDIR(guest->mode)) {
-		/* What was too deep to be listed stays as it is. */
-		if (!delta->refusal || !guest->node || guest->node->origin)
+		/* Guests may be inside, so it keeps its id. What was too deep to be listed stays.
+		 */
+		if (!guest->node || guest->node->origin)
 			*out = layer_add_node(builder->layer, guest->mode, NULL);
+		else if (!delta->refusal)
+			empty_directory(guest->node, guest->mode);
 		return 0;
 	}
+	if (!guest->mode)
+		*out = delta->held;
+	else if (guest->node && !guest->host)
+		guest->node->state.attr.mode = guest->mode;
 	if (guest->host)
 		return adopt_file(builder, guest, out);
 	if (guest->node && delta->from)
@@ -82,13 +118,44 @@ static int node_for(struct builder *builder, const struct delta *delta, struct l
 	return 0;
 }
 
-/* A conflict stays one. Without, the guest's change is to the host's file as that is now. */
-static void keep_baseline(const struct delta *delta, struct layer_entry *entry)
+/* Finds the base of what stays, over the host as it will be. `out->mode` stays 0 for none. */
+static int next_baseline(struct review *review, const struct delta *delta, struct baseline *out)
 {
-	const struct baseline *kept = delta->host_changed ? delta->baseline : &delta->host;
+	const struct merged_file host = delta_host_side(delta);
+	const struct baseline *then = delta->baseline;
 
-	if (kept && kept->mode)
-		layer_set_baseline(entry, kept);
+	if (delta->fate == FATE_APPLY)
+		return base_store(review, delta->keeps_rest ? &delta->arriving : &delta->guest,
+				  NULL, out);
+	/* A conflict stays one, and so does a copy that is open and that the host has overtaken. */
+	if (delta->host_changed && (delta->differs || base_is_guests(review, delta))) {
+		*out = then ? *then : *out;
+		return 0;
+	}
+	*out = delta->host;
+	if (then && !delta->host_changed && (then->content || then->has_digest)) {
+		out->content = then->content;
+		out->digest = then->digest;
+		out->has_digest = then->has_digest;
+		out->has_markers = then->has_markers;
+	} else if (host.mode && (delta->guest.mode || then) && !delta->ignored) {
+		const int err = base_store(review, &host, &delta->host, out);
+
+		out->has_markers = then && then->has_markers;
+		return err;
+	}
+	return 0;
+}
+
+static int keep_baseline(struct builder *builder, const struct delta *delta,
+			 struct layer_entry *entry)
+{
+	struct baseline baseline = {0};
+	const int err = next_baseline(builder->review, delta, &baseline);
+
+	baseline.altered = baseline.withheld && delta->baseline && delta->baseline->altered;
+	layer_set_baseline(entry, baseline.mode ? &baseline : NULL);
+	return err;
 }
 
 static void keep_mode(struct builder *builder, const struct delta *delta, struct layer_node *anchor)
@@ -98,6 +165,7 @@ static void keep_mode(struct builder *builder, const struct delta *delta, struct
 	if (!delta->differs || delta->fate != FATE_KEEP ||
 	    walker_stat(&builder->review->merged.walker, delta->path, &status) < 0)
 		return;
+	layer_note_change_in(anchor);
 	anchor->state.own_mode = true;
 	anchor->state.attr = (struct attributes){.mode = delta->guest.mode,
 						 .uid = status.stx_uid,
@@ -121,10 +189,10 @@ static int keep_name(struct builder *builder, const struct delta *delta, struct 
 
 	int err = node_for(builder, delta, &out->shown);
 
+	if (err == 0 && origin)
+		err = keep_baseline(builder, delta, origin);
 	if (err < 0)
 		return review_fail(builder->review, err, "keep", delta->label);
-	if (origin)
-		keep_baseline(delta, origin);
 	if (parent.shown)
 		layer_change_name(layer_add_entry(builder->layer, parent.shown, delta->name),
 				  out->shown, on_host != 0);
@@ -174,11 +242,42 @@ static int keep_moved_out(struct builder *builder, const char *path)
 	return 0;
 }
 
+static void keep_snapshot(struct layer *layer, struct layer_node *git_dir)
+{
+	const struct layer_entry *worktrees = layer_entry(layer, git_dir, "worktrees");
+
+	git_dir->keeps_git_snapshot = git_dir->state.has_git_snapshot;
+	if (!worktrees || !worktrees->anchor)
+		return;
+	for_each_layer_entry(entry, worktrees->anchor) {
+		if (entry->anchor)
+			entry->anchor->keeps_git_snapshot = entry->anchor->state.has_git_snapshot;
+	}
+}
+
+/* If any part of a snapshot stays, all of it does, with those of the linked worktrees. */
+static void choose_snapshots(struct review *review)
+{
+	for_each_layer_node(node, review->merged.layer)
+		node->keeps_git_snapshot = false;
+	for_each_delta(delta, review) {
+		const struct delta *git_dir = stays(delta) ? delta_snapshot(delta) : NULL;
+
+		if (!git_dir)
+			continue;
+		keep_snapshot(review->merged.layer, git_dir->guest.node);
+		if (git_dir->parent && text_equal(git_dir->parent->name, "worktrees") &&
+		    git_dir->parent->parent && git_dir->parent->parent->guest.node)
+			keep_snapshot(review->merged.layer, git_dir->parent->parent->guest.node);
+	}
+}
+
 int remainder_build(struct review *review)
 {
-	struct builder builder = {review, review->merged.layer, false};
+	struct builder builder = {review, review->merged.layer};
 	int err = 0;
 
+	choose_snapshots(review);
 	for (size_t i = 0; i < review->outside.files.count && err == 0; i++)
 		err = keep_moved_out(&builder, review->outside.files.items[i]);
 	for (size_t i = 0; i < review->count; i = review->deltas[i]->end)
@@ -190,7 +289,5 @@ int remainder_build(struct review *review)
 		err = keep_children(&builder, review->deltas[i],
 				    (struct directories){anchor, anchor});
 	}
-	if (err == 0 && builder.made_copies)
-		err = (int)checked(syncfs(review->sandbox->directory.raw));
 	return err;
 }

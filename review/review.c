@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "layer/git_state.h"
 #include "state/catalog.h"
 #include "state/denied.h"
 
@@ -25,7 +26,7 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 		.problem = problem,
 		.merged = {.sandbox_path = sandbox->path,
 			   .walker = WALKER_NONE,
-			   .running = sandbox->running},
+			   .running = sandbox->running && !sandbox_is_paused(sandbox)},
 	};
 
 	int err = find_state(out);
@@ -37,6 +38,9 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 	if (err < 0)
 		return catalog_explain(sandbox, err, problem);
 
+	if (sandbox_is_paused(sandbox))
+		out->merged.layer->last_id = sandbox->pause.first_id - 1;
+
 	const char *recorded = out->merged.layer->target;
 
 	if (recorded && sandbox->info.target && !text_equal(recorded, sandbox->info.target))
@@ -47,6 +51,7 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 void delta_free(struct delta *delta)
 {
 	merged_free(&delta->guest);
+	merged_free(&delta->base);
 	merged_free(&delta->arriving);
 	free(delta->baseline);
 	free(delta->own_reason);
@@ -56,17 +61,29 @@ void delta_free(struct delta *delta)
 	free(delta);
 }
 
-void review_close(struct review *review)
+static void forget_list(struct review *review)
 {
-	if (!review->sandbox)
-		return;
 	for_each_delta(delta, review)
 		delta_free(delta);
-	free(review->deltas);
 	for (size_t i = 0; i < review->twins.capacity; i++)
 		free(review->twins.slots[i].value);
 	id_map_free(&review->twins);
 	outside_free(&review->outside);
+	review->count = review->bytes = review->specials = 0;
+}
+
+int review_compare_again(struct review *review)
+{
+	forget_list(review);
+	return review_compare(review);
+}
+
+void review_close(struct review *review)
+{
+	if (!review->sandbox)
+		return;
+	forget_list(review);
+	free(review->deltas);
 	walker_reset(&review->merged.walker);
 	layer_close(&review->merged.layer);
 	withheld_free(&review->merged);
@@ -128,6 +145,19 @@ struct delta *delta_find(const struct review *review, const char *path)
 	return NULL;
 }
 
+const struct delta *delta_snapshot(const struct delta *delta)
+{
+	for (; delta->parent; delta = delta->parent) {
+		const struct merged_file *above = &delta->parent->guest;
+
+		if (above->node && above->node->state.has_git_snapshot &&
+		    git_is_state_name(delta->name) && above->host &&
+		    text_equal(above->host, delta->parent->path))
+			return delta->parent;
+	}
+	return NULL;
+}
+
 const struct delta *delta_on_host_above(const struct delta *delta)
 {
 	do
@@ -178,9 +208,11 @@ char delta_status(const struct delta *delta)
 
 	if (!delta->guest.mode)
 		return 'D';
-	if (!delta->host.mode)
-		return partner && !delta_is_implied(partner) ? 'R' : 'A';
-	return (delta->host.mode ^ delta->guest.mode) & S_IFMT ? 'T' : 'M';
+	if (partner && !delta->host.mode && !delta_is_implied(partner))
+		return 'R';
+	if (!delta->base.mode)
+		return 'A';
+	return (delta->base.mode ^ delta->guest.mode) & S_IFMT ? 'T' : 'M';
 }
 
 const struct delta *delta_source(const struct delta *delta)

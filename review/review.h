@@ -29,8 +29,11 @@ struct delta {
 	size_t end; /* the index after everything in it */
 
 	struct baseline host;	   /* mode 0: nothing */
-	struct baseline *baseline; /* as the guest first found it, if it did */
+	struct baseline *baseline; /* the version that the change was made from, if any */
 	struct merged_file guest;
+	struct merged_file base; /* what the guest's change was made from; see base.h */
+	/* In a paused sandbox: the guest's file, if that must stay although it is no change. */
+	struct layer_node *held;
 	struct merged_file arriving; /* if it has a mode, `apply` brings this in place of `guest` */
 	struct delta *from;	     /* the guest moved the file here from there */
 	struct delta *to;
@@ -49,8 +52,9 @@ struct delta {
 	enum copy_state copy;
 	enum role role;
 	enum fate fate;
-	bool differs; /* else it is a directory on the way to something that does */
-	bool host_changed;
+	bool differs;	     /* else it is a directory on the way to something that does */
+	bool host_changed;   /* its content is no longer the base */
+	bool keeps_rest;     /* what arrives is only a part, and becomes the base of the rest */
 	bool host_is_shared; /* the host's file has several names */
 	bool ignored;
 	bool excluded;
@@ -91,6 +95,9 @@ void review_close(struct review *review);
 
 /* Makes and classifies the list, and looks for work outside the target. */
 int review_compare(struct review *review);
+/* The same anew, after the layer has been edited. No pointer to a delta stays valid. */
+int review_compare_again(struct review *review);
+
 int review_collect(struct review *review);
 void review_classify(struct review *review);
 
@@ -108,6 +115,9 @@ static inline mode_t carried_mode(mode_t mode)
 {
 	return mode & (S_IFMT | ACCESSPERMS | (S_ISDIR(mode) ? S_ISVTX : 0));
 }
+
+/* The git directory, in its place on the host, whose snapshot this is a part of; or NULL. */
+const struct delta *delta_snapshot(const struct delta *delta);
 
 /* The nearest path above it at which the host has something. */
 const struct delta *delta_on_host_above(const struct delta *delta);

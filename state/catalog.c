@@ -11,6 +11,7 @@
 #include "layer/recovery.h"
 #include "state/choose.h"
 #include "state/home.h"
+#include "state/pause_client.h"
 #include "state/worktree.h"
 
 int catalog_open_state(struct state *out, struct problem *problem)
@@ -86,6 +87,11 @@ int catalog_explain(const struct sandbox *sandbox, int err, struct problem *prob
 				   "sandbox %s is in use by another cordon command; try again when "
 				   "that has ended",
 				   name);
+	case ENODATA:
+		return problem_set(problem, err,
+				   "sandbox %s runs with --rm, and keeps no record of its changes; "
+				   "start it without --rm",
+				   name);
 	case ECANCELED:
 		return problem_set(problem, err,
 				   "sandbox %s is left as it is in %s until its interrupted apply "
@@ -128,7 +134,9 @@ void catalog_say_losses(const struct sandbox *sandbox)
 
 static int take(struct sandbox *sandbox, enum catalog_access access)
 {
-	int err = access == CATALOG_LOOK ? 0 : sandbox_lock(sandbox, true);
+	int err = access == CATALOG_CHANGE   ? sandbox_lock_or_pause(sandbox)
+		  : access == CATALOG_REMOVE ? sandbox_lock(sandbox, true)
+					     : 0;
 
 	if (err < 0)
 		return err;
@@ -178,7 +186,7 @@ int catalog_open(const struct state *state, const char *name, enum catalog_acces
 		catalog_say_losses(out);
 	if (access != CATALOG_CHANGE)
 		return 0;
-	err = home_save(state, out, problem);
+	err = out->running ? 0 : home_save(state, out, problem);
 	return err < 0 ? err : check_repository(out, problem);
 }
 

@@ -5,8 +5,8 @@
 
 enum catalog_access {
 	CATALOG_LOOK,	/* it may be running, and is not locked */
-	CATALOG_CHANGE, /* locked; a running one is refused */
-	CATALOG_REMOVE, /* the same, but it may be damaged */
+	CATALOG_CHANGE, /* locked, or paused if it is running */
+	CATALOG_REMOVE, /* locked; it may be damaged, and a running one is refused */
 };
 
 /* Opens the state directory of the current user. */

@@ -199,6 +199,11 @@ int sandbox_remove(struct sandbox *sandbox)
 
 void sandbox_close(struct sandbox *sandbox)
 {
+	if (sandbox_is_paused(sandbox)) {
+		host_fd_close(&sandbox->pause.socket);
+		host_fd_close(&sandbox->pause.lock);
+		host_fd_close(&sandbox->pause.launcher);
+	}
 	host_fd_close(&sandbox->running_mark);
 	host_fd_close(&sandbox->directory);
 	host_fd_close(&sandbox->parent);

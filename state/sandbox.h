@@ -10,11 +10,21 @@
 
 #include "state/info.h"
 #include "state/state.h"
+#include <stdint.h>
+
+/* What keeps a running sandbox paused; see protocol/pause.h. */
+struct sandbox_pause {
+	struct host_fd launcher;
+	struct host_fd socket;
+	struct host_fd lock;
+	uint64_t first_id; /* 0 unless it is paused */
+};
 
 struct sandbox {
 	struct host_fd parent;
 	struct host_fd directory;
 	struct host_fd running_mark;
+	struct sandbox_pause pause;
 	char *name;
 	char *path;
 	struct info info;
@@ -26,6 +36,11 @@ struct sandbox {
 	((struct sandbox){ \
 		.parent = HOST_FD_NONE, .directory = HOST_FD_NONE, .running_mark = HOST_FD_NONE})
 #define scoped_sandbox __attribute__((cleanup(sandbox_close))) struct sandbox
+
+static inline bool sandbox_is_paused(const struct sandbox *sandbox)
+{
+	return sandbox->pause.first_id != 0;
+}
 
 /* Does not read the info. The caller closes `out` after a failure too. */
 int sandbox_open(const struct state *state, bool transient, const char *name, struct sandbox *out);

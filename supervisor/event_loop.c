@@ -12,6 +12,7 @@
 #include "supervisor/observe/tracing.h"
 #include "supervisor/ptrace/early_stops.h"
 #include "supervisor/ptrace/park.h"
+#include "supervisor/ptrace/pause.h"
 #include "supervisor/ptrace/request.h"
 #include "supervisor/tracer.h"
 
@@ -31,6 +32,8 @@ static void take_order(void)
 		tracer_end_sandbox();
 	else if (order.kind == ORDER_START_JOB)
 		jobs_start(order.job, &fds);
+	else if (order.kind == ORDER_PAUSE && fds.count > 0)
+		pause_begin(host_fd_move(&fds.items[0]));
 	else if (order.kind == ORDER_LIST_PROCESSES)
 		jobs_tell_processes(
 			&(struct supervisor_event){.kind = EVENT_PROCESSES, .job = order.job});
@@ -47,7 +50,7 @@ static int sooner(int left, int right)
 
 static void wait_for_work(struct host_fd child_signals, int timeout)
 {
-	const bool takes_orders = jobs_are_ready() && !sandbox_is_ending();
+	const bool takes_orders = jobs_are_ready() && !sandbox_is_ending() && !pause_is_under_way();
 
 	timeout = sooner(timeout, vfs_host_edits_tick()); /* this may close a source */
 
@@ -96,5 +99,6 @@ int event_loop_run(struct host_fd child_signals)
 		if (result < 0)
 			return tracer_command_status();
 		timeout = sooner(requests_advance(tracing_end_call), result > 0 ? 0 : -1);
+		timeout = sooner(timeout, pause_advance());
 	}
 }

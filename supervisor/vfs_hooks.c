@@ -5,6 +5,7 @@
 #include "base/proc_stat.h"
 #include "protocol/init.h"
 #include "supervisor/fastpath/affinity.h"
+#include "supervisor/git_role.h"
 #include "supervisor/guest/memory.h"
 #include "supervisor/guest/thread_name.h"
 #include "supervisor/guest/zombies.h"
@@ -126,9 +127,7 @@ static enum vfs_git_role git_role(pid_t tid)
 	if (!program || strcmp(program->name, "git") != 0)
 		return VFS_NOT_GIT;
 	if (!program->git_role && read_arguments_of(task, &words) == 0 && words.size > 0)
-		program->git_role = memmem(words.data, words.size, "\0status", 8)  ? VFS_NOT_GIT
-				    : memmem(words.data, words.size, "\0clean", 7) ? VFS_GIT_CLEAN
-										   : VFS_GIT;
+		program->git_role = git_role_of_command((const char *)words.data, words.size);
 	return program->git_role;
 }
 

@@ -62,7 +62,7 @@ static void visit(struct node *node)
 		return;
 	for_each_entry(entry, node->directory) {
 		entry->marked |= entry->changed || entry->fixed || entry->exempt || entry->anchor ||
-				 entry->baseline || entry->pins > 0;
+				 entry->baseline || entry->reading || entry->pins > 0;
 		mark_node(entry->anchor);
 		if (entry->changed || entry->fixed)
 			mark_node(entry->node);

@@ -3,6 +3,8 @@
 #include "vfs/lower/aliases.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/overlay/change.h"
+#include "vfs/overlay/git_snapshot.h"
+#include "vfs/overlay/unchanged_copies.h"
 #include "vfs/permission.h"
 #include "vfs/proc/proc.h"
 #include "vfs/tree/context.h"
@@ -67,6 +69,8 @@ static int step_to_name(struct walk *walk, const char *name, bool last)
 	struct place *place = walk->place;
 	int err = lookup_child(place->node, name, &place->entry, &place->node);
 
+	if (err == 0 && unchanged_copy_drop(place->entry))
+		err = lookup_child(place->entry->parent, name, &place->entry, &place->node);
 	place->end = END_NAME;
 	if (err < 0 || !place->node)
 		return err;
@@ -170,6 +174,17 @@ static int walk_path(const struct vfs_caller *caller, struct vfs_path path, enum
 	return err;
 }
 
+/* For a name that is about to change. */
+static int walk_to_change(const struct vfs_caller *caller, struct vfs_path path,
+			  enum slash_rule slash, struct place *out)
+{
+	int result = walk_path(caller, path, slash, out);
+
+	if (result == 0 && out->end == END_NAME)
+		result = git_snapshot_before_change(caller, out->entry);
+	return result > 0 ? walk_path(caller, path, slash, out) : result;
+}
+
 int resolve(const struct vfs_caller *caller, struct vfs_path path, struct place *out)
 {
 	int err = walk_path(caller, path, SLASH_FOLLOWS, out);
@@ -188,12 +203,12 @@ int resolve_existing(const struct vfs_caller *caller, struct vfs_path path, stru
 
 int resolve_to_create(const struct vfs_caller *caller, struct vfs_path path, struct place *out)
 {
-	return walk_path(caller, path, SLASH_IS_REFUSED, out);
+	return walk_to_change(caller, path, SLASH_IS_REFUSED, out);
 }
 
 int resolve_name(const struct vfs_caller *caller, struct vfs_path path, struct place *out)
 {
 	path.follow = false;
 	path.empty_ok = false;
-	return walk_path(caller, path, SLASH_IS_NOTED, out);
+	return walk_to_change(caller, path, SLASH_IS_NOTED, out);
 }

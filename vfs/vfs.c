@@ -3,14 +3,17 @@
 
 #include <sys/random.h>
 
+#include "protocol/pause.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/withhold.h"
+#include "vfs/overlay/bases.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/fifo.h"
 #include "vfs/overlay/file_pool.h"
 #include "vfs/overlay/orphans.h"
 #include "vfs/overlay/quota.h"
 #include "vfs/overlay/records.h"
+#include "vfs/overlay/reload.h"
 #include "vfs/overlay/replay.h"
 #include "vfs/overlay/stand_ins.h"
 #include "vfs/proc/text.h"
@@ -46,7 +49,7 @@ static int start_modules(const struct vfs_options *options)
 
 static int open_journal(struct host_fd sandbox)
 {
-	const int is_continued = replay_journal(sandbox);
+	const int is_continued = replay_journal(sandbox, NULL);
 
 	if (is_continued < 0)
 		return is_continued;
@@ -83,9 +86,9 @@ int vfs_create(const struct vfs_options *options, struct vfs_failure *failure)
 	}
 	if (err == 0 && options->keep)
 		err = open_journal(options->scratch);
-	return err < 0 ? err
-		       : quota_start(options->most_bytes, options->most_inodes,
-				     orphans_free_closed);
+	if (err == 0)
+		err = quota_start(options->most_bytes, options->most_inodes, orphans_free_closed);
+	return err < 0 ? err : bases_start();
 }
 
 static bool directory_changed(struct node *node)
@@ -121,7 +124,7 @@ static int complete_scratch(void)
 	for_each_node(node) {
 		fifo_remove_twin(node);
 		if (node->overlay.orphaned && node->state.attr.links == 0 &&
-		    !durability_defer_removal(node->state.backing))
+		    !node->overlay.is_base && !durability_defer_removal(node->state.backing))
 			scratch_remove(vfs.scratch, scratch_content(node->state.backing));
 	}
 	durability_finish();
@@ -138,5 +141,29 @@ int vfs_finish(bool *target_changed)
 	int err = complete_scratch();
 
 	shared_lock_release(&vfs.sessions);
+	return err;
+}
+
+int vfs_pause(uint64_t *first_id)
+{
+	shared_lock_take_alone(&vfs.sessions, NULL);
+
+	/* On a full disk, what is pending is no change, and the operator must be able to make room.
+	 */
+	if (journal_enabled(&vfs.journal)) {
+		journal_flush(&vfs.journal);
+		*first_id = atomic_fetch_add(&vfs.last_id, PAUSE_IDS) + 1;
+		return 0;
+	}
+	shared_lock_release(&vfs.sessions);
+	return -ENOENT;
+}
+
+int vfs_resume(uint64_t first_id, bool forgets_reads)
+{
+	const int err = reload_if_replaced(first_id, forgets_reads);
+
+	if (err == 0)
+		shared_lock_release(&vfs.sessions);
 	return err;
 }

@@ -49,3 +49,13 @@ struct vfs_failure {
 int vfs_create(const struct vfs_options *options, struct vfs_failure *failure);
 /* After the last call: drops what no name leads to, and completes the journal. */
 int vfs_finish(bool *target_changed);
+
+/*
+ * Holds up every call, with the journal complete, until the same thread calls vfs_resume(). Another
+ * process may replace the journal meanwhile, and use PAUSE_IDS ids and backing numbers from
+ * `*first_id` on. After a failure, -ENOENT if there is no journal, nothing is held up.
+ */
+int vfs_pause(uint64_t *first_id);
+
+/* See vfs/overlay/reload.h. After a failure calls stay held up, and the process must end. */
+int vfs_resume(uint64_t first_id, bool forgets_reads);

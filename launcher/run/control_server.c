@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/deadline.h"
 #include "base/scoped.h"
 #include "base/vector.h"
 #include "cli/json.h"
@@ -15,6 +16,7 @@
 #include "launcher/evidence/denials.h"
 #include "launcher/evidence/limit_text.h"
 #include "launcher/network/network.h"
+#include "launcher/run/pause.h"
 #include "protocol/job.h"
 #include "protocol/job_terms.h"
 #include "protocol/job_variables.h"
@@ -28,7 +30,8 @@ struct client {
 	struct host_fd socket;
 	bool has_asked;
 	bool wants_stop;
-	uint32_t job; /* or 0; the supervisor ignores signals for one that has ended */
+	struct host_fd pause; /* our end of the socket, if this client has paused the sandbox */
+	uint32_t job;	      /* or 0; the supervisor ignores signals for one that has ended */
 };
 
 struct control_server {
@@ -94,7 +97,8 @@ static void broadcast(void *self, const char *line)
 
 	snprintf(event.object, sizeof(event.object), "%s", line);
 	vector_for_each(client, &control->clients)
-		tell(client, &event, NULL);
+		if (client->has_asked && !host_fd_valid(client->pause))
+			tell(client, &event, NULL);
 }
 
 int control_server_listen(struct control_server *control, struct host_fd directory)
@@ -122,7 +126,8 @@ static void accept_client(struct control_server *control)
 	    (peer.uid != geteuid() && peer.uid != 0) || control->clients.count == MOST_CLIENTS ||
 	    watch(control, socket) < 0)
 		return;
-	vector_push(&control->clients, (struct client){.socket = host_fd_move(&socket)});
+	vector_push(&control->clients,
+		    (struct client){.socket = host_fd_move(&socket), .pause = HOST_FD_NONE});
 	must_have(control->clients.failed ? NULL : control);
 }
 
@@ -141,6 +146,8 @@ static void drop_client(struct control_server *control, struct client *client)
 	if (client->job)
 		supervisor_order(control->target.supervisor,
 				 (struct supervisor_order){ORDER_END, 0, client->job}, NULL);
+	if (host_fd_valid(client->pause))
+		pause_end(control->target.sandbox, &client->pause);
 	unwatch(control, &client->socket);
 	vector_remove(&control->clients, client);
 }
@@ -216,6 +223,15 @@ static void list_denials(const struct control_server *control, const struct clie
 	answer(client, 0, "", &text);
 }
 
+static bool pause_for(const struct control_server *control, struct client *client)
+{
+	vector_for_each(other, &control->clients)
+		if (host_fd_valid(other->pause))
+			return false;
+	return pause_begin(control->target.supervisor, control->target.sandbox, client->socket,
+			   &client->pause) == 0;
+}
+
 /* Returns false if the client is to be dropped. */
 static bool take_request(struct control_server *control, struct client *client)
 {
@@ -230,6 +246,8 @@ static bool take_request(struct control_server *control, struct client *client)
 		return false;
 	if (request.kind == CONTROL_EXEC)
 		return start_job(control, client, &fds);
+	if (request.kind == CONTROL_PAUSE)
+		return pause_for(control, client);
 	if (request.kind == CONTROL_ALLOW)
 		allow(control, client, request.text);
 	else if (request.kind == CONTROL_DENIALS)
@@ -326,6 +344,12 @@ void control_server_stop_listening(struct control_server *control, struct host_f
 		unlinkat(directory.raw, CONTROL_SOCKET, 0);
 	host_fd_close(&control->listener);
 	host_fd_close(&control->epoll);
+	vector_for_each(client, &control->clients) {
+		if (host_fd_valid(client->pause)) {
+			poll_until(client->socket, POLLRDHUP, NEVER);
+			pause_end(control->target.sandbox, &client->pause);
+		}
+	}
 }
 
 void control_server_tell_failure(struct control_server *control)

@@ -1,12 +1,15 @@
-/* The launcher's side of protocol/control.h: it serves `cordon exec`, `stop` and `allow`. */
+/* The launcher's side of protocol/control.h: it serves `cordon exec`, `stop` and `allow`, and
+ * pauses. */
 #pragma once
 
 #include "launcher/evidence/outcome.h"
 #include "protocol/control.h"
+#include "state/sandbox.h"
 
 /* The running sandbox that requests are about. Everything in it is borrowed. */
 struct control_target {
 	struct host_fd supervisor;
+	struct sandbox *sandbox;
 	struct network *network;
 	struct outcome *outcome;
 	bool is_for_ci;
@@ -37,7 +40,7 @@ int control_server_start_job(struct control_server *control, const struct passed
 void control_server_forward(struct control_server *control, const struct supervisor_event *event,
 			    struct wire_reader tail);
 
-/* Takes no more requests. Clients go on hearing lines. */
+/* Takes no more requests, and waits for the end of any pause. Clients go on hearing lines. */
 void control_server_stop_listening(struct control_server *control, struct host_fd directory);
 
 /* Lets `cordon stop` know that the sandbox has lost something. */

@@ -132,6 +132,7 @@ void launch_sandbox(struct launch *launch)
 	if (listen_for_clients(launch) == 0 && start(launch, services, network, &link) == 0) {
 		control_server_set_target(
 			control, (struct control_target){.supervisor = link.channel,
+							 .sandbox = &launch->setup->sandbox,
 							 .network = network,
 							 .outcome = launch->outcome,
 							 .is_for_ci = launch->policy->ci,

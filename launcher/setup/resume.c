@@ -88,5 +88,6 @@ int resume_layer(const struct sandbox *sandbox, const struct layout *layout)
 	}
 	if (!layer->target)
 		return start_afresh(sandbox->directory);
-	return changed || layer->is_recovered ? layer_save(layer, sandbox->directory) : 0;
+	changed |= layer->is_recovered || layer->is_outdated;
+	return changed ? layer_save(layer, sandbox->directory) : 0;
 }

@@ -21,6 +21,7 @@ enum suspend_reason {
 	SUSPEND_FOR_REQUEST = 1 << 0,	  /* its own call has made a tracer request */
 	SUSPEND_FOR_REPLACEMENT = 1 << 1, /* a descriptor of its process is being replaced */
 	SUSPEND_FOR_GUEST = 1 << 2,	  /* another guest has attached to it */
+	SUSPEND_FOR_PAUSE = 1 << 3,	  /* the whole sandbox is being paused */
 };
 
 /* Asks it to stop. Returns false if it is in the middle of an exec, or has not run the loader. */

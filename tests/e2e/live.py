@@ -2,6 +2,8 @@
 
 import contextlib
 
+from harness import read_line
+
 SERVER = ("python3 -u -m http.server 8000 --bind 127.0.0.1 & "
           "until curl -so /dev/null localhost:8000; do sleep 0.05; done")
 
@@ -16,3 +18,22 @@ def detached(box, *words):
         yield name
     finally:
         box.cordon("stop", name)
+
+
+def inside(box, script, name="work"):
+    """The output of a script that runs in this detached sandbox, and must succeed."""
+    result = box.cordon("exec", name, "--", "bash", "-e", "-o", "pipefail", "-c", script)
+    assert result.returncode == 0, f"exit {result.returncode}\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+@contextlib.contextmanager
+def shell(box, name="work"):
+    """One long-lived shell in a detached sandbox. Yields a function that runs a line in it."""
+    def run(line):
+        process.stdin.write(f"{{ {line}\n}} 2>&1; echo '<end>'\n")
+        process.stdin.flush()
+        return "".join(f"{each}\n" for each in iter(lambda: read_line(process.stdout), "<end>"))
+
+    with box.spawn(box.binary, "exec", name, "--", "bash") as process:
+        yield run

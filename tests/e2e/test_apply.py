@@ -123,12 +123,6 @@ def test_a_dry_run_lists_and_changes_nothing(project):
     assert names(project) == ["M a", "D b"]
 
 
-def test_a_running_sandbox_is_refused(project):
-    with project.start("run", "--name", "work", "--", "sh", "-c", f"echo 1 > a; {WAIT}") as run:
-        read_line(run.stdout)
-        assert "still running" in one_line(project.cordon("apply", "work"), 125)
-
-
 def test_hard_links_are_carried(project):
     guest(project, "echo 1 > c; ln c d; ln a e")
     apply(project)
@@ -214,13 +208,6 @@ def test_a_file_that_the_host_removed_is_a_conflict(project):
     guest(project, "echo guest >> a")
     host(project, "rm a")
     assert "a: removed on the host" in stopped(project)
-
-
-def test_an_edit_between_the_guests_read_and_its_write_is_a_conflict(project):
-    guest(project, "cp a /tmp/a")
-    host(project, "echo host >> a")
-    guest(project, "echo guest >> /tmp/a; mv /tmp/a a")
-    assert "a: changed on the host" in stopped(project)
 
 
 def test_what_is_no_conflict(project):
@@ -353,7 +340,7 @@ def test_a_damaged_or_newer_layer_is_left_as_it_is(project, command, offset, wor
     guest(project, "echo 1 > a; echo 1 > c")
     sandbox = project.state / "sandboxes/work"
     if offset is None:
-        next((sandbox / "data").iterdir()).unlink()
+        max((sandbox / "data").iterdir(), key=lambda path: int(path.name[1:])).unlink()
     else:
         journal = bytearray((sandbox / "journal").read_bytes())
         journal[offset] ^= 0x40

@@ -1,4 +1,5 @@
 /* The bytes of records, and those that no journal may hold. */
+#include "layer/journal.h"
 #include "tests/unit/layer_test.h"
 
 #define FILE_STATE                                                                      \
@@ -13,7 +14,17 @@ static const struct record samples[] = {
 	{RECORD_BASELINE,
 	 0,
 	 {5, "a"},
-	 .baseline = {S_IFREG, 7, 8, {1, 2}, {3, 4}, true, true, {5, 6}}},
+	 .baseline = {S_IFREG,
+		      7,
+		      8,
+		      {1, 2},
+		      {3, 4},
+		      {5, 6},
+		      9,
+		      {{1, 2, 3}},
+		      .has_digest = true,
+		      .withheld = true,
+		      .altered = true}},
 	{RECORD_NODE, 6, {5, "a"}, .node = {FILE_STATE, {1, 2}, 77, NULL, "xy", 2}},
 	{RECORD_NODE, 7,
 	 .node = {{.attr.mode = S_IFLNK, .link_delta = -2, .own_mode = true}, .link = "to"}},
@@ -22,7 +33,8 @@ static const struct record samples[] = {
 
 static int decode(const struct wire_writer *bytes, size_t size, struct record *out)
 {
-	return record_decode(&(struct wire_reader){bytes->data, size, false}, 100, out);
+	return record_decode(&(struct wire_reader){bytes->data, size, false}, JOURNAL_VERSION, 100,
+			     out);
 }
 
 static void a_name_has_the_documented_bytes(UNUSED void **state)

@@ -77,7 +77,9 @@ static void an_edit_on_both_sides_is_a_conflict(void **state)
 	guest_writes(site, "file", "new");
 	write_file(site->sandbox, path, "the host's", 10);
 	compare(site, &review);
-	assert_string_equal(delta_at(&review, "file")->conflict, "changed on the host");
+	assert_string_equal(
+		delta_at(&review, "file")->conflict,
+		"changed on the host; the version that the sandbox began with was not kept");
 }
 
 static void what_the_host_would_run_is_risky(void **state)

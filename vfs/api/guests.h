@@ -31,9 +31,11 @@ struct vfs_task {
  */
 enum vfs_git_role {
 	VFS_GIT_UNKNOWN,
-	VFS_NOT_GIT, /* or `git status`, which reads none and should say what the host's would */
+	VFS_NOT_GIT,
+	VFS_GIT_STATUS, /* reads no such file, and should say what the host's would */
 	VFS_GIT,
-	VFS_GIT_CLEAN, /* takes a directory with only such files for empty, and must not fail */
+	VFS_GIT_REFRESH, /* like `git status`, it may write the index, but stages nothing */
+	VFS_GIT_CLEAN,	 /* takes a directory with only such files for empty, and must not fail */
 };
 
 struct pid_list {

@@ -9,6 +9,7 @@
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/withhold.h"
 #include "vfs/overlay/stand_ins.h"
+#include "vfs/overlay/unchanged_copies.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/tree/context.h"
@@ -94,6 +95,7 @@ static int take_snapshot(const struct vfs_caller *caller, struct stand_in *stand
 
 	freshness_catch_up();
 	lookup_revalidate(directory);
+	unchanged_copies_drop_in(directory);
 	if (node_state(directory).withheld)
 		return -EACCES;
 	listing_store(&names, &(struct dir_name){".", directory->inode, DT_DIR});

@@ -40,12 +40,14 @@ static struct node *new_node(const struct vfs_caller *caller, struct node *paren
 	return node;
 }
 
-static int add_name(struct change *change, struct entry *entry, struct node *node)
+static int add_name(const struct vfs_caller *caller, struct change *change, struct entry *entry,
+		    struct node *node)
 {
 	if (entry->node)
 		return -EEXIST;
 	if (directory_removed(entry->parent))
 		return -ENOENT;
+	change->writer = caller->pid;
 	change_state(change, node);
 	change_directory(change, entry->parent, node->directory ? 1 : 0);
 	change_name(change, entry, node);
@@ -58,10 +60,10 @@ static int add_name(struct change *change, struct entry *entry, struct node *nod
 }
 
 /* Gives a new node its first name. -EEXIST if the name has been taken meanwhile. */
-static int add_first_name(struct entry *entry, struct node *node)
+static int add_first_name(const struct vfs_caller *caller, struct entry *entry, struct node *node)
 {
 	scoped_change(change);
-	return add_name(&change, entry, node);
+	return add_name(caller, &change, entry, node);
 }
 
 static int publish_unnamed(struct node *node, struct node *parent, int flags)
@@ -95,7 +97,8 @@ int create_file(const struct vfs_caller *caller, struct node *parent, struct ent
 	err = content_hand_over(node, &file, flags, &fd);
 	lock_release(&node->lock);
 	if (err == 0)
-		err = entry ? add_first_name(entry, node) : publish_unnamed(node, parent, flags);
+		err = entry ? add_first_name(caller, entry, node)
+			    : publish_unnamed(node, parent, flags);
 	if (err < 0) {
 		identity_remove(node->overlay.backing_id);
 		quota_note_freed(backing);
@@ -143,7 +146,7 @@ static int make(const struct vfs_caller *caller, struct vfs_path path, mode_t mo
 
 	struct node *node = new_node(caller, place.entry->parent, mode, link);
 
-	err = node ? add_first_name(place.entry, node) : -ENOMEM;
+	err = node ? add_first_name(caller, place.entry, node) : -ENOMEM;
 	if (err == 0)
 		audit_name(caller, VFS_CREATED, place.entry, NULL);
 	return err;
@@ -210,7 +213,7 @@ static int link_once(const struct vfs_caller *caller, struct vfs_path from, stru
 	if (err < 0)
 		return err;
 	change_links(&change, source.node, 1);
-	err = add_name(&change, destination.entry, source.node);
+	err = add_name(caller, &change, destination.entry, source.node);
 	if (err != 0)
 		return err;
 	source.node->use.linkable = false;
@@ -266,6 +269,7 @@ static int remove_name(const struct vfs_caller *caller, const struct place *plac
 	err = link_check_removable(entry, node);
 	if (err < 0)
 		return err;
+	change.writer = caller->pid;
 	link_drop(&change, node);
 	change_directory(&change, entry->parent, directory ? -1 : 0);
 	change_name(&change, entry, NULL);

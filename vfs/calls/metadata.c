@@ -24,7 +24,7 @@ static int change_node(struct node *node, const struct metadata_edit *edit)
 		return result;
 
 	scoped_change(change);
-	return edit->make(&change, node, edit->request);
+	return node->overlay.dropped ? -ESTALE : edit->make(&change, node, edit->request);
 }
 
 static int change_once(const struct vfs_caller *caller, struct vfs_path path,

@@ -6,6 +6,7 @@
 #include "vfs/dev/dev.h"
 #include "vfs/inotify/inotify.h"
 #include "vfs/locks/locks.h"
+#include "vfs/overlay/bases.h"
 #include "vfs/overlay/content.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/fifo.h"
@@ -106,6 +107,8 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 	err = open_node(caller, node, flags, out);
 	if (err == 0)
 		inotify_note_file(node, IN_OPEN);
+	if (err == 0 && node->type == S_IFREG)
+		bases_note_open(caller->pid, node, flags);
 	if (err == 0 && node->type == S_IFREG && (access_for(flags) & W_OK))
 		audit_file(caller, VFS_WRITTEN, node);
 	return err;

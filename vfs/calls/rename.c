@@ -12,6 +12,7 @@ struct move {
 	struct place from;
 	struct place to;
 	unsigned flags;
+	pid_t writer;
 };
 
 static bool contains(struct node *ancestor, struct node *directory)
@@ -108,6 +109,7 @@ static int commit(struct change *change, const struct move *move)
 	struct node *returning = move->flags & RENAME_EXCHANGE ? victim : NULL;
 	int arriving = source->directory ? 1 : 0;
 
+	change->writer = move->writer;
 	change_touch(change, source);
 	if (returning)
 		change_touch(change, returning);
@@ -164,7 +166,7 @@ static int check_mounts(const struct move *move)
 static int rename_once(const struct vfs_caller *caller, struct vfs_path from, struct vfs_path to,
 		       unsigned flags)
 {
-	struct move move = {.flags = flags};
+	struct move move = {.flags = flags, .writer = caller->pid};
 	int result = resolve_name(caller, from, &move.from);
 
 	if (result == 0)

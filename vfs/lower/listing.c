@@ -35,6 +35,8 @@ static int visit_from_host(void *self, const struct dir_name *found)
 	struct entry *entry =
 		merge->is_pure ? NULL : directory_find(merge->directory->directory, found->name);
 
+	if (directory_hides(merge->directory->directory, found->name))
+		return 0;
 	if (is_own(entry) || (found->inode == vfs.view.state.inode &&
 			      merge->directory->device == vfs.view.state.device))
 		return 0;

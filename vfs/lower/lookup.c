@@ -82,7 +82,9 @@ static int stat_origin(struct entry *entry, struct host_pin *parent, struct stat
 	if (entry_is_view_file(entry))
 		return stat_descriptor(entry->part->content, status);
 
-	int err = origin_parent(entry, parent);
+	int err = directory_hides(entry->parent->directory, entry->name)
+			  ? -ENOENT
+			  : origin_parent(entry, parent);
 
 	if (err == 0)
 		err = stat_name(parent->fd, entry->name, status);

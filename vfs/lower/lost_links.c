@@ -30,3 +30,8 @@ int32_t lost_links_of(const struct statx *status)
 	/* The name that led here is not among them, whatever a journal says. */
 	return count < status->stx_nlink ? (int32_t)count : 0;
 }
+
+void lost_links_forget(void)
+{
+	id_map_free(&lost_links);
+}

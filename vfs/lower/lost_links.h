@@ -9,3 +9,6 @@
 /* Call once for each entry, after the journal has been replayed. */
 int lost_links_count(const struct entry *entry);
 int32_t lost_links_of(const struct statx *status);
+
+/* Before the journal is read again. */
+void lost_links_forget(void);

@@ -1,21 +1,15 @@
 #include "vfs/overlay/change.h"
 
-#include <poll.h>
 #include <sys/param.h>
 #include <time.h>
 
 #include "vfs/inotify/inotify.h"
-#include "vfs/lower/withhold.h"
+#include "vfs/overlay/bases.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/orphans.h"
 #include "vfs/overlay/quota.h"
 #include "vfs/overlay/records.h"
 #include "vfs/tree/lookup_cache.h"
-
-/* Baselines wait in the pending frame for the next change, up to this size. */
-enum {
-	PENDING_BYTES = 64 << 10
-};
 
 struct change change_begin(void)
 {
@@ -109,10 +103,16 @@ void change_name(struct change *change, struct entry *entry, struct node *node)
 {
 	if (change->name_count == ARRAY_LENGTH(change->names))
 		abort();
-	change->names[change->name_count++] = (struct name_change){entry, node};
+	change->names[change->name_count++] = (struct name_change){entry, node, false};
 	/* A power cut must not leave an empty file in the place of a whole one. */
 	if (node && node->type == S_IFREG && node != entry->node && (entry->node || entry->covers))
 		durability_expect_as_it_is(node, change_state(change, node));
+}
+
+void change_restore(struct change *change, struct entry *entry)
+{
+	change_name(change, entry, NULL);
+	change->names[change->name_count - 1].restores = true;
 }
 
 static int anchor_one(struct node *directory)
@@ -145,83 +145,6 @@ static int anchor(struct node *directory)
 	return 0;
 }
 
-static bool wants_baseline(struct entry *entry)
-{
-	const struct mount *mount = entry->parent->mount;
-
-	return !entry->baseline && !entry->changed && journal_enabled(&vfs.journal) &&
-	       (mount->kind == MOUNT_TARGET || (mount->is_home && !mount->is_image));
-}
-
-/*
- * A second edit of the host's within one tick of its clock would leave the same times, and no
- * conflict would be seen. So the guest gets the file only when that tick is over. A time with no
- * fraction comes from a disk that keeps whole seconds, or like FAT only even ones.
- */
-static void outwait_tick(struct timespec changed)
-{
-	const struct timespec now = file_time_now();
-	const int64_t tick_ms = changed.tv_nsec ? 10 : 2000 - 1000 * (changed.tv_sec & 1);
-
-	if (changed.tv_sec < now.tv_sec - 2 || changed.tv_sec > now.tv_sec + 1)
-		return;
-
-	const int64_t age_ms =
-		(now.tv_sec - changed.tv_sec) * 1000 + (now.tv_nsec - changed.tv_nsec) / 1000000;
-
-	if (age_ms < tick_ms && (changed.tv_nsec % 10000000 == 0 || same_time(changed, now)))
-		poll(NULL, 0, (int)(tick_ms - age_ms) + 10);
-}
-
-static int take_baseline(struct entry *entry, struct node *node)
-{
-	if (!node || !wants_baseline(entry))
-		return 0;
-
-	struct node_state state = node_state(node);
-
-	if (state.source != SOURCE_HOST && !node->lower.shared)
-		return 0;
-
-	int err = anchor(entry->parent);
-	struct baseline *baseline = err < 0 ? NULL : vfs_allocate(sizeof(*baseline));
-	struct entry *first = node->origin;
-	const bool is_altered = withhold_alters(node, &state.attr.size);
-
-	if (!baseline)
-		return err < 0 ? err : -ENOMEM;
-	if (first->baseline && first->baseline->inode == node->inode)
-		*baseline = *first->baseline; /* another name of the same file */
-	else
-		*baseline = (struct baseline){.mode = state.attr.mode,
-					      .inode = node->inode,
-					      .size = state.attr.size,
-					      .mtime = state.attr.mtime,
-					      .ctime = state.attr.ctime};
-	outwait_tick(baseline->ctime);
-	baseline->withheld = state.withheld || is_altered;
-	baseline->altered = is_altered;
-	clock_gettime(CLOCK_REALTIME, &baseline->taken);
-	entry->baseline = baseline;
-	record_baseline(&vfs.journal, entry);
-	return 0;
-}
-
-int change_note_opened(struct entry *entry, struct node *node)
-{
-	if (!wants_baseline(entry))
-		return 0;
-
-	scoped_lock(&vfs.changes);
-
-	int err = take_baseline(entry, node);
-
-	/* A full disk must not stop reading; the next change reports it. */
-	if (vfs.journal.pending.size > PENDING_BYTES)
-		journal_flush(&vfs.journal);
-	return err == -ENOENT ? 0 : err;
-}
-
 /* What no name leads to is not worth a record. */
 static bool is_recorded(const struct node_change *edit)
 {
@@ -246,6 +169,22 @@ static int prepare_node(struct node *node)
 	return err;
 }
 
+/* A file that is renamed or copied up takes its content along. Any other is replaced whole. */
+static int prepare_base(const struct change *change, const struct name_change *edit)
+{
+	struct node *old = edit->entry->node;
+	struct base_request request = {
+		.entry = edit->entry, .writer = change->writer, .is_removal = !edit->node};
+
+	for (size_t i = 0; i < change->name_count; i++) {
+		if (old && change->names[i].node == old)
+			request.writer = 0;
+	}
+	if (old && old == edit->node && change->copies_content)
+		request.copy = change->nodes[0].state.backing;
+	return edit->restores ? 0 : bases_take(&request);
+}
+
 /* What this records is true whether or not the change then succeeds. */
 static int prepare(struct change *change)
 {
@@ -254,11 +193,9 @@ static int prepare(struct change *change)
 	for (size_t i = 0; i < change->node_count && err == 0; i++)
 		err = quota_check_inode(change->nodes[i].node, &change->nodes[i].state);
 	for (size_t i = 0; i < change->name_count && err == 0; i++) {
-		struct entry *entry = change->names[i].entry;
-
-		err = anchor(entry->parent);
+		err = anchor(change->names[i].entry->parent);
 		if (err == 0)
-			err = take_baseline(entry, entry->node);
+			err = prepare_base(change, &change->names[i]);
 	}
 	for (size_t i = 0; i < change->node_count && err == 0; i++) {
 		if (is_recorded(&change->nodes[i]))
@@ -274,6 +211,7 @@ static struct record_name next_name_state(const struct name_change *edit)
 	bool covers = entry->changed ? entry->covers : entry->node != NULL;
 	bool restored = edit->node ? edit->node == entry->anchor : !covers && !entry->anchor;
 
+	restored |= edit->restores;
 	return (struct record_name){!restored, covers && !restored};
 }
 
@@ -318,6 +256,8 @@ static void apply_node(struct change *change, struct node_change *edit)
 
 	lock_take(&node->lock);
 	node->state = edit->state;
+	if (node->directory)
+		node->directory->has_git_snapshot = edit->state.has_git_snapshot;
 	quota_count_inode(node);
 	cache_update_node(node);
 	if (edit->replaces_xattrs) {
@@ -376,6 +316,10 @@ int change_commit(struct change *change)
 		apply_node(change, &change->nodes[i]);
 	if (change->name_count > 0)
 		apply_names(change, names);
+	for (size_t i = 0; i < change->name_count; i++) {
+		if (!names[i].changed)
+			bases_forget(change->names[i].entry);
+	}
 	return 0;
 }
 

@@ -17,6 +17,7 @@ struct node_change {
 struct name_change {
 	struct entry *entry;
 	struct node *node;
+	bool restores;
 };
 
 /* A rename is the largest: two directories, two files and two names. */
@@ -27,6 +28,8 @@ struct change {
 	struct name_change names[2];
 	size_t name_count;
 	bool made_orphan;
+	pid_t writer; /* the process that changes the names, or 0 if it is no guest's doing */
+	bool copies_content; /* it is a copy-up, and the copy has the host's content */
 };
 
 struct change change_begin(void);
@@ -44,12 +47,13 @@ void change_xattrs(struct change *change, struct node *node, struct blob *xattrs
 void change_links(struct change *change, struct node *node, int delta);
 /* Points the entry at `node`, or at nothing. Its directory's times are the caller's business. */
 void change_name(struct change *change, struct entry *entry, struct node *node);
+/* Makes a changed entry show what is below again. */
+void change_restore(struct change *change, struct entry *entry);
+
 /* Advances a directory's times, and its link count by the subdirectories that it gains. */
 void change_directory(struct change *change, struct node *directory, int subdirectories);
 int change_commit(struct change *change);
 
-/* Records what the host's file at `entry` is like, unless that is known already. */
-int change_note_opened(struct entry *entry, struct node *node);
 /* Makes a further host name of a file that has been copied up lead to the copy for good. */
 void change_adopt_link(struct entry *entry, struct node *node);
 

@@ -2,6 +2,7 @@
 
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/withhold.h"
+#include "vfs/overlay/bases.h"
 #include "vfs/overlay/change.h"
 #include "vfs/overlay/copy_up.h"
 #include "vfs/overlay/quota.h"
@@ -35,7 +36,7 @@ static int open_backing(struct node *node, int flags, struct host_fd *out)
 	scoped_scratch_file file = {HOST_FD_NONE};
 
 	scoped_lock(&node->lock);
-	if (!node->state.backing)
+	if (!node->state.backing || node->overlay.dropped)
 		return node->state.withheld ? -EACCES : -ESTALE;
 
 	int err = scratch_open(vfs.scratch, scratch_content(node->state.backing), flags, &file);
@@ -58,8 +59,6 @@ static int open_on_host(struct node *node, int flags, struct host_fd *out)
 	if (err == 0)
 		err = identity_add(file_id_of(&status), node);
 	if (err == 0)
-		err = change_note_opened(node->origin, node);
-	if (err == 0)
 		*out = host_fd_move(&file.fd);
 	return err;
 }
@@ -75,6 +74,7 @@ int open_content(struct node *node, int flags, struct host_fd *out)
 			err = stale_fds_check(node);
 		if (err < 0)
 			return err;
+		bases_unshare(node);
 		if (flags & O_TRUNC)
 			change_note_truncation(node, 0);
 	}

@@ -4,6 +4,7 @@
 
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/withhold.h"
+#include "vfs/overlay/bases.h"
 #include "vfs/overlay/change.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/quota.h"
@@ -17,6 +18,7 @@ struct copy {
 	struct timespec filled;
 	uint64_t size;
 	bool dense; /* every byte of it was written */
+	bool has_content;
 	uint64_t reserved;
 	struct wire_writer xattrs;
 };
@@ -76,12 +78,11 @@ static int copy_regular(struct node *node, enum copy_content content, struct cop
 		err = withhold_open(node, pin, 0, &source, &status);
 	if (err < 0)
 		return err == -EACCES && content == COPY_CONTENT_IF_READABLE ? 0 : err;
-	/* Before the copy, or a host edit during it would be taken for the original. */
-	err = change_note_opened(node->origin, node);
-	if (err == 0)
-		err = host_read_xattrs(pin, &copy->xattrs);
+	bases_outwait_tick(node);
+	err = host_read_xattrs(pin, &copy->xattrs);
+	copy->has_content = host_fd_valid(source.fd);
 
-	const uint64_t bytes = host_fd_valid(source.fd) ? status.stx_blocks * S_BLKSIZE : 0;
+	const uint64_t bytes = copy->has_content ? status.stx_blocks * S_BLKSIZE : 0;
 
 	if (err == 0)
 		err = quota_reserve(bytes);
@@ -109,6 +110,7 @@ static int commit(struct node *node, const struct copy *copy)
 			return -ENOMEM;
 	}
 	change_xattrs(&change, node, xattrs);
+	change.copies_content = copy->has_content;
 	state->source = SOURCE_SCRATCH;
 	state->backing = copy->backing;
 	state->filled = copy->filled;

@@ -44,6 +44,12 @@ void durability_expect(struct node_state *state, uint64_t size, bool dense)
 	vector_push(&unsynced.expected, state->backing);
 }
 
+void durability_include(uint64_t backing)
+{
+	if (journal_enabled(&vfs.journal))
+		vector_push(&unsynced.expected, backing);
+}
+
 static bool has_no_hole(uint64_t backing, uint64_t size)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
@@ -108,7 +114,7 @@ bool durability_defer_removal(uint64_t backing)
 	return vector_push(&unsynced.removed, backing);
 }
 
-static void remove_deferred(void)
+void durability_remove_deferred(void)
 {
 	vector_for_each(backing, &unsynced.removed)
 		scratch_remove(vfs.scratch, scratch_content(*backing));
@@ -122,7 +128,7 @@ void durability_limit_backlog(void)
 	if ((unsynced.removed_bytes >= MOST_REMOVED_BYTES ||
 	     unsynced.expected.count > MOST_EXPECTED) &&
 	    durability_sync() < 0)
-		remove_deferred();
+		durability_remove_deferred();
 }
 
 int durability_sync(void)
@@ -141,7 +147,7 @@ int durability_sync(void)
 		err = journal_sync(&vfs.journal);
 	if (err < 0)
 		return err;
-	remove_deferred();
+	durability_remove_deferred();
 	unsynced = (struct unsynced){.last_id = last_id, .earlier_runs_are_synced = true};
 	return 0;
 }

@@ -24,6 +24,9 @@ void durability_note_change(time_t time);
 
 /* For a change that is about to be committed, and needs the backing file to be like this. */
 void durability_expect(struct node_state *state, uint64_t size, bool dense);
+/* For a new file that no record depends on, but that the next sync is to write out too. */
+void durability_include(uint64_t backing);
+
 /* For a change that gives the file the name of another. */
 void durability_expect_as_it_is(const struct node *node, struct node_state *state);
 /* Whether any file is expected. Not under `vfs.changes`. */
@@ -33,6 +36,9 @@ bool durability_sync_if_old(const struct node_state *state);
 
 /* Takes a backing file that no name leads to, and returns true, if it cannot be removed yet. */
 bool durability_defer_removal(uint64_t backing);
+/* For when the journal on the disk names none of those files. */
+void durability_remove_deferred(void);
+
 /* Syncs, if too much is waiting for that. */
 void durability_limit_backlog(void);
 

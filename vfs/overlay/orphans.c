@@ -1,6 +1,7 @@
 #include "vfs/overlay/orphans.h"
 
 #include "base/monotonic.h"
+#include "vfs/overlay/bases.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/file_pool.h"
 #include "vfs/overlay/quota.h"
@@ -53,8 +54,9 @@ static bool settle(struct node *node, struct orphan_batch *batch)
 		identity_remove(node->overlay.backing_id);
 		node->state.backing = 0;
 		quota_count_inode(node);
-		quota_note_freed(backing);
-		if (!durability_defer_removal(backing))
+		if (!node->overlay.is_base)
+			quota_note_freed(backing);
+		if (!node->overlay.is_base && !durability_defer_removal(backing))
 			batch->backings[batch->count++] = backing;
 	}
 	node->overlay.orphaned = false;
@@ -131,7 +133,7 @@ static bool has_to_stay(void *used, uint64_t number)
 int orphans_remove_leftovers(void)
 {
 	struct id_map used = {.seed = vfs.seed};
-	int err = 0;
+	int err = bases_list(&used);
 
 	for_each_node(node) {
 		if (err == 0 && node->state.backing)

@@ -35,8 +35,6 @@ static const struct mount *find_shared_memory(void)
 
 int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(void))
 {
-	int err = 0;
-
 	quota = (struct quota){
 		.lock = LOCK_INIT(LOCK_QUOTA),
 		.charges.seed = vfs.seed,
@@ -46,6 +44,13 @@ int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(v
 		.shared_memory = find_shared_memory(),
 		.free_closed = free_closed,
 	};
+	return quota_count_all();
+}
+
+int quota_count_all(void)
+{
+	int err = 0;
+
 	for_each_node(node) {
 		quota_count_inode(node);
 		if (node->state.backing && err == 0)
@@ -225,6 +230,12 @@ static bool try_reserve(uint64_t bytes)
 		return false;
 	quota.reserved += bytes;
 	return true;
+}
+
+bool quota_has_room(uint64_t bytes)
+{
+	scoped_lock(&quota.lock);
+	return quota.bytes + quota.reserved + vfs.journal.size + bytes <= quota.most_bytes / 2;
 }
 
 static void measure_growing(void)

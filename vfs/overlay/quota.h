@@ -12,6 +12,9 @@
  */
 int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(void));
 
+/* Takes in the nodes that it has not seen. No session may be running. */
+int quota_count_all(void);
+
 /* For a node that is about to get this state. Needs `vfs.changes`. */
 int quota_check_inode(const struct node *node, const struct node_state *state);
 /* After its state has changed. Needs `vfs.changes`. */
@@ -26,6 +29,10 @@ void quota_note_journal(uint64_t before);
 
 /* Sets room aside until the caller has taken it, or gives -ENOSPC. Not under `vfs.changes`. */
 int quota_reserve(uint64_t bytes);
+/* Whether that much more leaves half of the limit free, as it must for what cordon can do without.
+ Needs `vfs.changes`. */
+bool quota_has_room(uint64_t bytes);
+
 /* Ends that. `backing` is the file that took it, or 0. */
 void quota_settle(uint64_t bytes, uint64_t backing);
 

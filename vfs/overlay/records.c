@@ -27,7 +27,7 @@ void record_baseline(struct journal *journal, struct entry *entry)
 {
 	struct record record = record_at(RECORD_BASELINE, NULL, entry);
 
-	record.baseline = *entry->baseline;
+	record.baseline = entry->baseline ? *entry->baseline : (struct baseline){0};
 	journal_add(journal, &record);
 }
 

@@ -3,11 +3,13 @@
 
 #include <sys/param.h>
 
+#include "vfs/lower/freshness.h"
 #include "vfs/lower/lost_links.h"
 #include "vfs/overlay/durability.h"
 
 struct replay {
-	struct id_map nodes; /* by id */
+	struct id_map nodes;	      /* by id */
+	const struct id_map *earlier; /* likewise, the nodes that the tree had before a reload */
 	bool has_target;
 	bool is_of_this_target;
 };
@@ -24,6 +26,30 @@ static int introduce(struct replay *replay, struct node *node, uint64_t id)
 	return id_map_put(&replay->nodes, number_key(id), node);
 }
 
+static struct node *earlier_node(struct replay *replay, uint64_t id)
+{
+	return replay->earlier ? id_map_get(replay->earlier, number_key(id)) : NULL;
+}
+
+/* Guests may be inside it, so it is the same node that shows something else from now on. */
+void replay_show_host(struct node *node, struct entry *origin)
+{
+	struct directory *directory = node->directory;
+
+	if (node->from_view)
+		return;
+	if (node->origin != origin && directory->host >= 0) {
+		close(atomic_exchange(&directory->host, -1));
+		vfs.open_directories--;
+	}
+	node->state = (struct node_state){.attr = node->state.attr, .source = SOURCE_HOST};
+	node->origin = node->home = origin;
+	directory->shows_host = entry_shows_host(origin);
+	directory->gone = false;
+	origin->node = node;
+	freshness_expire_directory(node);
+}
+
 static int replay_anchor(struct replay *replay, uint64_t id, struct entry *entry)
 {
 	/* The view has already made the directories that lead to its parts. */
@@ -32,21 +58,30 @@ static int replay_anchor(struct replay *replay, uint64_t id, struct entry *entry
 	if (entry->anchor || entry->parent->state.source == SOURCE_SCRATCH ||
 	    known_node(replay, id))
 		return -EBADMSG;
+	if (earlier_node(replay, id))
+		node = earlier_node(replay, id);
 	if (!node || !node->directory)
 		node = node_create_host(entry, S_IFDIR, NULL);
+	else if (replay->earlier && !node->id)
+		replay_show_host(node, entry);
 	if (!node)
 		return -ENOMEM;
+	if (!node->from_view)
+		node->mount = entry_mount(entry);
 	entry->anchor = node;
 	return node->id ? -EBADMSG : introduce(replay, node, id);
 }
 
 static int replay_baseline(const struct baseline *baseline, struct entry *entry)
 {
-	if (!entry->baseline)
-		entry->baseline = vfs_allocate(sizeof(*baseline));
+	vfs_free(move_pointer(&entry->baseline));
+	if (!baseline->mode)
+		return 0;
+	entry->baseline = vfs_allocate(sizeof(*baseline));
 	if (!entry->baseline)
 		return -ENOMEM;
 	*entry->baseline = *baseline;
+	vfs.last_id = MAX(vfs.last_id, baseline->content);
 	return 0;
 }
 
@@ -63,8 +98,10 @@ static int replay_state(struct node *node, const struct record_node *stored)
 	node->state = state;
 	node->lower.expires = 0;
 	vfs.last_id = MAX(vfs.last_id, state.backing);
-	if (node->directory)
+	if (node->directory) {
+		node->directory->has_git_snapshot = state.has_git_snapshot;
 		directory_keep_visible(node);
+	}
 	vfs_free(move_pointer(&node->xattrs));
 	if (stored->xattrs_size == 0)
 		return 0;
@@ -78,11 +115,16 @@ static int replay_node(struct replay *replay, const struct record *record, struc
 	struct node *node = known_node(replay, record->id);
 
 	if (!node) {
-		node = node_create(stored->state.attr.mode & S_IFMT, stored->link);
+		node = earlier_node(replay, record->id);
+		if (node && node->id)
+			return -EBADMSG;
+		if (!node && (node = node_create(stored->state.attr.mode & S_IFMT, stored->link)))
+			node->mount = vfs.root->mount;
 		if (!node || introduce(replay, node, record->id) < 0)
 			return -ENOMEM;
+		if (node->directory)
+			node->directory->shows_host = false;
 		node->state.source = SOURCE_SCRATCH;
-		node->mount = vfs.root->mount;
 		node->origin = origin;
 		node->birth = stored->birth;
 		node->inode = stored->inode;
@@ -149,6 +191,11 @@ static int check_entries(void)
 		if (!parent->directory)
 			continue;
 		for_each_entry(entry, parent->directory) {
+			/* After a reload, the directory that a guest saw here may be elsewhere. */
+			if (!entry->changed && entry->node && entry->node->directory &&
+			    entry->node->home != entry)
+				entry->node = NULL;
+
 			struct node *node =
 				entry->changed || !entry->anchor ? entry->node : entry->anchor;
 
@@ -164,9 +211,9 @@ static int check_entries(void)
 	return 0;
 }
 
-int replay_journal(struct host_fd sandbox)
+int replay_journal(struct host_fd sandbox, const struct id_map *earlier)
 {
-	struct replay replay = {.nodes.seed = vfs.seed};
+	struct replay replay = {.nodes.seed = vfs.seed, .earlier = earlier};
 	int err = introduce(&replay, vfs.root, ROOT_ID);
 
 	if (err == 0)

@@ -169,6 +169,9 @@ static uint64_t lifetime_of(const struct entry *entry)
 {
 	struct node *node = entry->node;
 
+	/* A copy that equals its base goes when the host changes the file. */
+	if (entry->baseline && entry->changed && node && !node->directory)
+		return 0;
 	if (entry->changed)
 		return node && node->directory && node->origin ? node->lower.expires
 							       : CACHE_FOREVER;

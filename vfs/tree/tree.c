@@ -296,6 +296,7 @@ void directory_prune(struct directory *directory)
 			*link = entry->next;
 			directory->count--;
 			vfs_free(entry->baseline);
+			vfs_free(entry->reading);
 			vfs_free(entry);
 		}
 	}

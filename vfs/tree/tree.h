@@ -13,6 +13,7 @@
 #pragma once
 
 #include "base/lock.h"
+#include "layer/git_state.h"
 #include "layer/journal.h"
 #include "layer/scratch.h"
 #include "protocol/lookup_cache.h"
@@ -68,6 +69,7 @@ struct directory {
 	atomic_bool gone;		 /* the host has no directory at the origin now */
 	atomic_bool barred;		 /* a system directory that not every user may search */
 	atomic_bool holds_changes;	 /* so it stays when the host's goes */
+	atomic_bool has_git_snapshot;	 /* as in its node's state */
 	atomic_uint incarnation;	 /* counts the times that all its names have expired */
 	struct blob *host_names;	 /* the host's listing, lately */
 	_Atomic uint64_t host_names_expire;
@@ -126,6 +128,9 @@ struct node {
 		bool flushed;		   /* it is on the disk; under `lock` */
 		bool counted;		   /* towards the limit on inodes; under `changes` */
 		bool orphaned;		   /* under `changes` */
+		bool dropped;		   /* its name shows the host's again; under both */
+		atomic_bool is_base;	   /* a baseline has its backing file for content */
+		struct timespec differed;  /* its ctime when it last differed from its base */
 		struct node *next_orphan;
 	} overlay;
 
@@ -158,7 +163,9 @@ struct entry {
 	struct node *anchor;	   /* the recorded directory that has this entry as its origin */
 	struct node *watched;	   /* the latest watched file that the host had under this name */
 	const struct mount *part;  /* a part of the view starts here */
-	struct baseline *_Atomic baseline;
+	struct baseline
+		*baseline;	 /* written under `changes` too, so either lock serves to read it */
+	struct reading *reading; /* private to vfs/overlay/bases.c */
 	struct cache_key *cached;
 	uint64_t expires;
 	unsigned incarnation; /* of its directory, when it was fetched */
@@ -278,6 +285,12 @@ static inline const struct mount *entry_mount(const struct entry *entry)
 static inline bool entry_shows_host(const struct entry *entry)
 {
 	return entry->part ? entry->part->from_host : entry->parent->directory->shows_host;
+}
+
+/* Whether the host's file of this name is out of sight; see layer/git_state.h. */
+static inline bool directory_hides(const struct directory *directory, const char *name)
+{
+	return directory->has_git_snapshot && git_is_state_name(name);
 }
 
 static inline bool entry_is_view_file(const struct entry *entry)

@@ -1,0 +1,25 @@
+/*
+ * Pausing a sandbox, so that the review helper can read its layer at one moment, and replace it.
+ *
+ * The helper asks the launcher, which makes a pair of sockets. The supervisor gets one end, stops
+ * every guest, and sends `struct pause_answer`. The helper and the launcher both hold the other
+ * end, and the sandbox goes on once both have closed it. So if the helper dies, the launcher can
+ * first have an interrupted apply completed. If `journal` is another file by then, the supervisor
+ * reads it.
+ */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+	/* How many ids and backing numbers are the helper's to give out. */
+	PAUSE_IDS = 1 << 24,
+	/* The helper sends this byte after a sync: what guests have read so far is no base any
+	 * more. */
+	PAUSE_FORGET_READS = 1,
+};
+
+struct pause_answer {
+	int64_t error; /* -ENOENT if the sandbox keeps no journal */
+	uint64_t first_id;
+};

@@ -1,0 +1,86 @@
+#include "review/git_sides.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "base/scoped.h"
+
+int git_sides_open(struct review *review, const struct delta *repository, struct objects *objects,
+		   struct git_sides *out)
+{
+	int err = 0;
+
+	out->objects = objects;
+	out->directory[SIDE_BASE] = merged_base_view(&repository->guest);
+	out->directory[SIDE_HOST] = delta_host_side(repository);
+	out->directory[SIDE_GUEST] = repository->guest;
+	for (enum side side = 0; side < SIDES && err == 0; side++)
+		err = refs_open(&review->merged, &out->directory[side], objects->format,
+				&out->refs[side]);
+	return err < 0 ? review_fail(review, err, "read the refs in", repository->label) : 0;
+}
+
+void git_sides_close(struct git_sides *sides)
+{
+	for (enum side side = 0; side < SIDES; side++)
+		refs_close(&sides->refs[side]);
+}
+
+struct heads git_sides_heads(const struct git_sides *sides, const char *git_dir)
+{
+	scoped_free char *name = text_format("%sHEAD", git_dir);
+	struct heads heads;
+
+	for (enum side side = 0; side < SIDES; side++) {
+		heads.value[side] = refs_value(&sides->refs[side], name);
+		heads.id[side] = refs_resolve(&sides->refs[side], heads.value[side]);
+	}
+	return heads;
+}
+
+void heads_free(struct heads *heads)
+{
+	for (enum side side = 0; side < SIDES; side++) {
+		free(heads->value[side]);
+		free(heads->id[side]);
+	}
+}
+
+int git_sides_index(const struct git_sides *sides, enum side side, const char *git_dir,
+		    git_index **out)
+{
+	struct merged_tree *merged = sides->objects->merged;
+	scoped_merged_file directory = {0};
+	scoped_merged_file file = {0};
+	int err = merged_below(merged, &sides->directory[side], git_dir, &directory);
+
+	if (err == 0)
+		err = merged_child(merged, &directory, "index", &file);
+	if (err == 0 && file.mode && (file.withheld || !merged_has_content(&file)))
+		return -ENODATA;
+	return err < 0 ? err : index_read(sides->objects, &directory, &file, out);
+}
+
+void git_sides_list_git_dirs(const struct git_sides *sides, struct text_list *git_dirs)
+{
+	scoped_free char *worktrees = path_join(sides->directory[SIDE_HOST].host, "worktrees");
+	scoped_list names = {0};
+
+	text_list_add(git_dirs, text_copy(""));
+	walker_list(&sides->objects->merged->walker, worktrees, &names);
+	names_sort_unique(&names);
+	for (size_t i = 0; i < names.count; i++)
+		text_list_add(git_dirs, text_format("worktrees/%s/", names.items[i]));
+}
+
+bool same_or_none(const char *left, const char *right)
+{
+	return left && right ? text_equal(left, right) : left == right;
+}
+
+bool heads_moved(const struct heads *heads, enum side side)
+{
+	return !same_or_none(heads->value[side], heads->value[SIDE_BASE]) ||
+	       !same_or_none(heads->id[side], heads->id[SIDE_BASE]);
+}

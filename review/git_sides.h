@@ -1,0 +1,53 @@
+/*
+ * One repository three times: as the host has it, as the guest has it, and as it was when the
+ * guest's snapshot was taken. Without a snapshot, the base is the host's side.
+ */
+#pragma once
+
+#include "review/index.h"
+#include "review/refs.h"
+
+enum side {
+	SIDE_BASE,
+	SIDE_HOST,
+	SIDE_GUEST,
+	SIDES,
+};
+
+/* Starts zeroed, and must not move once it is open. */
+struct git_sides {
+	struct objects *objects;
+	struct merged_file directory[SIDES]; /* these borrow from the delta */
+	struct refs refs[SIDES];
+};
+
+#define scoped_git_sides __attribute__((cleanup(git_sides_close))) struct git_sides
+
+/* What HEAD says on each side, and the commit that it leads to. Any may be NULL. */
+struct heads {
+	char *value[SIDES];
+	char *id[SIDES];
+};
+
+#define scoped_heads __attribute__((cleanup(heads_free))) struct heads
+
+int git_sides_open(struct review *review, const struct delta *repository, struct objects *objects,
+		   struct git_sides *out);
+void git_sides_close(struct git_sides *sides);
+
+/* `git_dir` is "" for the repository's own, and else like "worktrees/NAME/". */
+struct heads git_sides_heads(const struct git_sides *sides, const char *git_dir);
+void heads_free(struct heads *heads);
+
+/* -ENODATA means that it is a base, which has not been kept. */
+int git_sides_index(const struct git_sides *sides, enum side side, const char *git_dir,
+		    git_index **out);
+
+/* Adds each `git_dir` of the host's. The repository's own is the first. */
+void git_sides_list_git_dirs(const struct git_sides *sides, struct text_list *git_dirs);
+
+/* For values of refs, of which NULL is none. */
+bool same_or_none(const char *left, const char *right);
+
+/* Whether the host, or the guest, has another branch or commit checked out than the base. */
+bool heads_moved(const struct heads *heads, enum side side);

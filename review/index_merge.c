@@ -1,0 +1,80 @@
+#include "review/index_merge.h"
+
+#include <errno.h>
+
+#include "base/scoped.h"
+
+enum {
+	STAGES = 4
+};
+
+static bool same_at(git_index *left, git_index *right, const char *path)
+{
+	for (int stage = 0; stage < STAGES; stage++) {
+		if (!index_same_entry(git_index_get_bypath(left, path, stage),
+				      git_index_get_bypath(right, path, stage)))
+			return false;
+	}
+	return true;
+}
+
+int index_take_path(git_index *index, git_index *source, const char *path)
+{
+	for (int stage = 0; stage < STAGES; stage++) {
+		const git_index_entry *entry = git_index_get_bypath(source, path, stage);
+
+		if (git_index_get_bypath(index, path, stage))
+			git_index_remove(index, path, stage);
+		if (entry && git_index_add(index, entry) < 0)
+			return -EBADMSG;
+	}
+	return 0;
+}
+
+static int merge_path(struct index_merge *merge, const char *path)
+{
+	if (same_at(merge->guest, merge->base, path) || same_at(merge->guest, merge->host, path))
+		return 0;
+	if (!same_at(merge->host, merge->base, path))
+		return merge->clash(merge, path);
+	merge->taken++;
+	return index_take_path(merge->host, merge->guest, path);
+}
+
+/* With `other`, only the paths which that lacks. */
+static int merge_paths_of(struct index_merge *merge, git_index *index, git_index *other)
+{
+	const char *previous = "";
+	int err = 0;
+
+	for (size_t i = 0; i < git_index_entrycount(index) && err == 0; i++) {
+		const char *path = git_index_get_byindex(index, i)->path;
+
+		if (!text_equal(path, previous) &&
+		    !(other && git_index_find(NULL, other, path) == 0))
+			err = merge_path(merge, path);
+		previous = path;
+	}
+	return err;
+}
+
+/* Removals come first, since a file may give way to a directory. */
+int index_merge(struct index_merge *merge)
+{
+	const int err = merge_paths_of(merge, merge->base, merge->guest);
+
+	return err < 0 ? err : merge_paths_of(merge, merge->guest, NULL);
+}
+
+int index_of_commit(struct objects *objects, const char *id, git_index **out)
+{
+	git_tree *tree = objects_tree_of(objects, id);
+	scoped_index index = NULL;
+	const bool is_read = git_index_new(&index) == 0 &&
+			     (!id || (tree && git_index_read_tree(index, tree) == 0));
+
+	git_tree_free(tree);
+	if (is_read)
+		*out = move_pointer(&index);
+	return is_read ? 0 : -EBADMSG;
+}

@@ -1,0 +1,13 @@
+/* The review helper's side of protocol/pause.h. */
+#pragma once
+
+#include "state/sandbox.h"
+
+/*
+ * As sandbox_lock() with `wait`, but a running sandbox is paused, until sandbox_close(). Returns
+ * -ENODATA if it keeps no journal.
+ */
+int sandbox_lock_or_pause(struct sandbox *sandbox);
+
+/* Lets a paused sandbox know that it has been brought up to date with the host. */
+void sandbox_note_sync(const struct sandbox *sandbox);

@@ -1,0 +1,86 @@
+#include "supervisor/ptrace/pause.h"
+
+#include <unistd.h>
+
+#include "base/monotonic.h"
+#include "base/seqpacket.h"
+#include "protocol/pause.h"
+#include "supervisor/ptrace/suspend.h"
+#include "supervisor/runtime/context.h"
+#include "vfs/vfs.h"
+
+enum {
+	/* A thread that waits in vfork, or has ended, never stops. It runs no code meanwhile
+	 * either. */
+	PATIENCE_MS = 1000,
+	RETRY_MS = 2,
+};
+
+static struct {
+	struct host_fd socket;
+	int64_t deadline;
+	VECTOR(struct task *) threads; /* those that were asked to stop, each with a reference */
+} pausing = {.socket = {-1}};
+
+void pause_begin(struct host_fd socket)
+{
+	pausing.socket = socket;
+	pausing.deadline = monotonic_ms() + PATIENCE_MS;
+}
+
+bool pause_is_under_way(void)
+{
+	return host_fd_valid(pausing.socket);
+}
+
+/* Returns whether all have stopped. Until they have, they can have children. */
+static bool suspend_guests(void)
+{
+	bool is_complete = true;
+
+	for_each_task(each, TASKS_ALL) {
+		struct task *thread = each.task;
+
+		if (thread->pid == supervisor.init)
+			continue;
+		if (!suspend_is_wanted(thread, SUSPEND_FOR_PAUSE) &&
+		    suspend_begin(thread, SUSPEND_FOR_PAUSE) &&
+		    !vector_push(&pausing.threads, task_retain(thread)))
+			abort();
+		is_complete &= task_is_suspended(thread);
+	}
+	return is_complete;
+}
+
+/* The layer on the disk is whole, but a tree that could not be reloaded must serve nobody. */
+static void hold_still(void)
+{
+	struct pause_answer answer = {0};
+	bool forgets_reads = false;
+	uint8_t word = 0;
+
+	answer.error = vfs_pause(&answer.first_id);
+	seqpacket_send(pausing.socket, &answer, sizeof(answer), NULL, 0);
+	if (answer.error < 0)
+		return;
+	while (seqpacket_receive(pausing.socket, &word, sizeof(word), NULL, 0) > 0)
+		forgets_reads |= word == PAUSE_FORGET_READS;
+	if (vfs_resume(answer.first_id, forgets_reads) < 0)
+		abort();
+}
+
+int pause_advance(void)
+{
+	if (!pause_is_under_way())
+		return -1;
+	if (!suspend_guests() && monotonic_ms() < pausing.deadline)
+		return RETRY_MS;
+	hold_still();
+	vector_for_each(thread, &pausing.threads) {
+		suspend_end(*thread, SUSPEND_FOR_PAUSE);
+		task_release(thread);
+	}
+	vector_clear(&pausing.threads);
+	host_fd_close(&pausing.socket);
+	return 0;
+}

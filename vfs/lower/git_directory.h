@@ -1,0 +1,10 @@
+/* Recognises the host's git directories in the project. */
+#pragma once
+
+#include "vfs/tree/tree.h"
+
+/*
+ * The git directory whose HEAD, refs or index the entry is a part of, or NULL. The caller holds no
+ * directory's lock.
+ */
+struct node *git_directory_of(const struct entry *entry);

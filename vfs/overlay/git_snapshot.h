@@ -1,0 +1,11 @@
+/* Takes the snapshot of HEAD, the refs and the index that layer/git_state.h describes. */
+#pragma once
+
+#include "vfs/api/caller.h"
+#include "vfs/tree/tree.h"
+
+/*
+ * Comes before a name is made, removed or replaced. Returns 1 if it has taken a snapshot, after
+ * which the name must be looked up again. The caller holds no lock but the session's.
+ */
+int git_snapshot_before_change(const struct vfs_caller *caller, struct entry *entry);
