@@ -27,7 +27,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 # Each of them is a program, or a library that some program takes without the rest of its folder.
 SEPARATE_FOLDERS := netstack-shim/egress policy/net policy/withhold policy/tool policy/risk \
 	trace/unwinder syscalls/generate netstack-shim/generate
-LIBRARY_FOLDERS := base cli protocol state policy trace mcp launcher review image \
+LIBRARY_FOLDERS := base cli protocol state policy trace mcp launcher review writer image \
 	layer vfs netstack-shim supervisor syscalls $(SEPARATE_FOLDERS)
 
 sources = $(filter-out $(1)/main.c $(addsuffix /%,$(filter-out $(1),$(SEPARATE_FOLDERS))),\

@@ -5,10 +5,13 @@
 #include "base/escape.h"
 #include "base/glob.h"
 #include "cli/say.h"
+#include "layer/save.h"
 #include "review/fit.h"
+#include "review/monitor.h"
+#include "review/plan.h"
 #include "review/request.h"
 #include "review/tally.h"
-#include "review/transaction.h"
+#include "review/writer_client.h"
 
 enum {
 	MOST_OBSTACLES_LISTED = 100
@@ -217,30 +220,67 @@ static bool settles_anything(const struct review *review, const struct git_plan 
 	return git->count > 0;
 }
 
+static int remove_sandbox(void *self, UNUSED char *const *words)
+{
+	struct sandbox *sandbox = self;
+
+	return sandbox->info.named || sandbox->running ? -EPERM : sandbox_remove(sandbox);
+}
+
+static int write_project(struct review *review, const struct git_plan *git,
+			 const struct result *result, bool dry_run)
+{
+	scoped_plan plan = {.summary = tally_describe(&result->applied)};
+	scoped_free char *saved = NULL;
+	int err = plan_make(review, git, &plan);
+
+	if (err == 0)
+		err = writer_prepare_apply(review, &plan);
+	if (err < 0 || dry_run)
+		return err;
+	err = remainder_build(review);
+	if (err < 0)
+		return review_fail(review, err, "write in", review->sandbox->path);
+	return writer_commit(review, &saved);
+}
+
 static int carry_out(struct request *request, const struct git_plan *git, bool dry_run)
 {
 	struct review *review = &request->review;
 	struct sandbox *sandbox = &request->sandbox;
 	const struct result result = count_result(review, git);
-	bool keeps_sandbox = sandbox->info.named || sandbox->running || leaves_work(&result);
-	scoped_plan plan = {0};
-	int err = plan_make(review, git, &plan);
+	const bool keeps_sandbox = sandbox->info.named || sandbox->running || leaves_work(&result);
+	const bool writes = settles_anything(review, git);
+	int err = writes ? write_project(review, git, &result, dry_run) : 0;
 
-	if (err == 0 && dry_run)
-		list_applied(review, git);
-	else if (err == 0 && settles_anything(review, git))
-		err = transaction_run(review, &plan, keeps_sandbox);
 	if (err < 0)
 		return err;
+	if (dry_run)
+		list_applied(review, git);
+	else if (writes && keeps_sandbox)
+		layer_tidy(review->merged.layer); /* what this leaves, the next run removes */
 	report(review, &result, git, dry_run);
-	if (!dry_run && !keeps_sandbox && (err = sandbox_remove(sandbox)) < 0)
+	if (!dry_run && !keeps_sandbox && (err = monitor_ask(remove_sandbox, sandbox, NULL)) < 0)
 		say("cannot remove sandbox %s: %s", sandbox->name, strerror(-err));
 	return 0;
+}
+
+static void grant(struct request *request, const struct apply_options *options)
+{
+	request->grant.tries = true;
+	request->grant.applies = !options->dry_run;
+	request->grant.includes_ignored = options->choice.include_ignored;
+	request_allow_risky(request, &options->allowed);
+	if (!options->dry_run)
+		monitor_offer(remove_sandbox, &request->sandbox);
 }
 
 static int apply(struct request *request, struct apply_options *options)
 {
 	scoped_git_plan git = {0};
+
+	grant(request, options);
+
 	int err = request_compare(request, CATALOG_CHANGE, &options->choice);
 
 	if (err < 0)
@@ -257,9 +297,9 @@ static int apply(struct request *request, struct apply_options *options)
 		return STATUS_STOPPED;
 	}
 	err = carry_out(request, &git, options->dry_run);
-	if (err != -EAGAIN)
+	if (err != -EAGAIN && err != -EPERM)
 		return err;
-	say("conflict: %s", request->problem.text);
+	say("%s: %s", err == -EAGAIN ? "conflict" : "nothing was applied", request->problem.text);
 	return STATUS_STOPPED;
 }
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "review/name_probe.h"
+#include "review/fit.h"
 
 struct spelling {
 	const char *name;

@@ -85,6 +85,7 @@ static int diff(struct request *request, struct diff_options *options)
 {
 	int err = check_options(options, &request->problem);
 
+	output_offer_pager();
 	if (err == 0)
 		err = request_compare(request, CATALOG_LOOK, &options->choice);
 	return err < 0 ? err : show(options);

@@ -7,15 +7,13 @@
 #include "base/glob.h"
 #include "base/path.h"
 #include "cli/say.h"
-#include "review/attributes.h"
 #include "review/content.h"
+#include "review/fit.h"
 #include "review/hooks.h"
-#include "review/name_probe.h"
 #include "review/request.h"
 #include "review/risk.h"
-#include "review/saved.h"
-#include "review/stamps.h"
 #include "review/tally.h"
+#include "review/writer_client.h"
 
 enum {
 	DEEPEST = 512
@@ -30,17 +28,12 @@ struct exporter {
 	struct globs excludes;
 	struct globs allowed;
 	struct text_list hooks; /* of the working tree that holds the destination */
-	char *destination;	/* with links resolved */
-	char *risk_top;
-	char *saved;
-	char *draft_name;
-	struct walker walker;
-	struct name_probe *probe; /* while names are only tried */
-	char *tried;		  /* then, the label of the latest */
-	struct stamps stamps;
+	const char *destination;
+	const char *risk_top;
+	bool is_probing; /* names are only tried */
+	char *tried;	 /* then, the label of the latest */
 	size_t matched;
 	size_t copied;
-	size_t saved_count;
 	size_t left_out;
 };
 
@@ -54,7 +47,7 @@ struct item {
 static void leave_out(struct exporter *exporter, const struct item *item, const char *word,
 		      const char *reason)
 {
-	if (exporter->probe)
+	if (exporter->is_probing)
 		return;
 	exporter->left_out++;
 	say("%s: %s: %s", word, item->label, reason);
@@ -83,63 +76,25 @@ static const char *find_risk(struct exporter *exporter, const struct item *item,
 			  : risk_of_path(exporter->risk_top, path, S_ISLNK(guest->mode), false);
 }
 
-static int replace_file(struct exporter *exporter, const struct item *item, const char *path,
-			bool replaces)
+static int write_item(struct exporter *exporter, const struct item *item, char *path)
 {
-	struct merged_tree *merged = &exporter->review->merged;
-	scoped_free char *parent = path_parent(path);
-	scoped_fd file = HOST_FD_NONE;
-	struct path_at at;
-	int err = walker_make_way(&exporter->walker, path, &at);
-
-	if (err < 0)
-		return err;
-	err = content_copy(
-		merged, &item->guest, (struct path_at){at.directory, exporter->draft_name},
-		(struct inheritance){replaces ? path : NULL,
-				     attributes_have_default_acl(&merged->walker, parent)},
-		&file);
-	if (err == 0)
-		err = (int)checked(renameat(at.directory.raw, exporter->draft_name,
-					    at.directory.raw, at.name));
-	if (err < 0)
-		unlinkat(at.directory.raw, exporter->draft_name, 0);
-	return err;
-}
-
-static int copy_file(struct exporter *exporter, const struct item *item, char *path)
-{
+	struct review *review = exporter->review;
 	struct statx status;
-	int result = walker_stat(&exporter->walker, path, &status);
+	const int err = walker_stat(&review->merged.walker, path, &status);
 	const struct merged_file there = {
 		.mode = status.stx_mode, .size = status.stx_size, .host = path};
-	bool is_same = there.mode && content_equal(&exporter->review->merged, &there, &item->guest);
+	const bool is_same = there.mode && !S_ISDIR(there.mode) &&
+			     content_equal(&review->merged, &there, &item->guest);
 
-	if (is_same && carried_mode(there.mode) == carried_mode(item->guest.mode))
-		return 0;
-	if (result == 0 && S_ISDIR(there.mode))
-		return -EISDIR;
-	if (result == 0 && there.mode && !is_same)
-		result = saved_add(exporter->saved, path, item->label);
-	if (result > 0 && exporter->saved_count++ == 0)
-		say("saving what is overwritten in %s", exporter->saved);
-	if (S_ISREG(item->guest.mode) && !is_same)
-		stamps_add(&exporter->stamps, path, write_order_of(&item->guest));
-	return result < 0 ? result : replace_file(exporter, item, path, S_ISREG(there.mode));
-}
-
-static int make_directory(struct exporter *exporter, const char *path)
-{
-	scoped_free char *inside = path_join(path, "");
-	struct path_at at;
-
-	return walker_make_way(&exporter->walker, inside, &at);
+	if (err < 0 || (is_same && carried_mode(there.mode) == carried_mode(item->guest.mode)))
+		return err;
+	return writer_export(review, item->label, &item->guest, !is_same);
 }
 
 static int try_name(struct exporter *exporter, const char *label, const struct merged_file *file)
 {
 	const char *refusal = NULL;
-	int err = name_probe_try(exporter->probe, &exporter->review->merged, label, file, &refusal);
+	int err = writer_probe_try(exporter->review, label, file, &refusal);
 
 	if (refusal) {
 		exporter->left_out++;
@@ -172,7 +127,7 @@ static int export_item(struct exporter *exporter, const struct item *item)
 
 	exporter->matched++;
 	if (is_special(item->guest.mode)) {
-		if (!exporter->probe)
+		if (!exporter->is_probing)
 			say("left out: %s: it is a FIFO, a socket or a device", item->label);
 		return 0;
 	}
@@ -184,10 +139,10 @@ static int export_item(struct exporter *exporter, const struct item *item)
 		leave_out(exporter, item, "risky", risk);
 		return 0;
 	}
-	if (exporter->probe)
+	if (exporter->is_probing)
 		return try_item(exporter, item);
 
-	int err = is_directory ? make_directory(exporter, path) : copy_file(exporter, item, path);
+	int err = write_item(exporter, item, path);
 
 	if (err == -ENOTDIR || err == -EISDIR)
 		leave_out(exporter, item, "left out",
@@ -262,7 +217,8 @@ static int visit(struct exporter *exporter, const struct item *item)
 	/* A pattern reaches into a repository only by naming it. */
 	if (text_equal(basename(item->label), ".git") &&
 	    !text_list_has(&exporter->glob.parts, ".git")) {
-		if (matches && !exporter->probe && item->guest.node && !item->guest.node->origin)
+		if (matches && !exporter->is_probing && item->guest.node &&
+		    !item->guest.node->origin)
 			say("%s is a repository that the sandbox made; only a pattern that names "
 			    ".git "
 			    "takes it",
@@ -354,13 +310,10 @@ static int conclude(struct exporter *exporter, const char *pattern)
 		return STATUS_STOPPED;
 	}
 
-	int err = exporter->saved_count > 0 ? saved_sync(exporter->saved) : 0;
+	const int err = writer_export_end(exporter->review);
 
 	if (err < 0)
-		return review_fail(exporter->review, err, "sync", exporter->saved);
-	/* Something may have been built from what is overwritten. A mere copy keeps its time. */
-	if (exporter->saved_count > 0)
-		stamps_give(&exporter->stamps, &exporter->walker);
+		return err;
 	say("exported %zu file%s to %s", exporter->copied, plural(exporter->copied),
 	    exporter->destination);
 	if (exporter->left_out > 0)
@@ -376,12 +329,7 @@ static void export_free(struct exporter *exporter)
 	globs_free(&exporter->excludes);
 	globs_free(&exporter->allowed);
 	text_list_free(&exporter->hooks);
-	walker_reset(&exporter->walker);
-	free(exporter->risk_top);
-	stamps_free(&exporter->stamps);
 	free(exporter->tried);
-	free(exporter->saved);
-	free(exporter->draft_name);
 }
 
 static void find_hooks(struct exporter *exporter)
@@ -405,18 +353,22 @@ static int visit_all(struct exporter *exporter)
 static int check_fit(struct exporter *exporter)
 {
 	scoped_free char *nearest = text_copy(exporter->destination);
-	scoped_name_probe probe = NAME_PROBE_NONE;
+	struct walker *walker = &exporter->review->merged.walker;
+	bool keeps_modes;
 
-	while (!walker_mode(&exporter->walker, nearest) && !text_equal(nearest, "/"))
+	while (!walker_mode(walker, nearest) && !text_equal(nearest, "/"))
 		text_replace(&nearest, path_parent(nearest));
-	if (directory_takes_anything(&exporter->walker, nearest) ||
-	    !name_probe_begin(&probe, nearest))
-		return 0;
-	exporter->probe = &probe;
 
-	int err = visit_all(exporter);
+	int err = directory_takes_anything(walker, nearest)
+			  ? 0
+			  : writer_probe_begin(exporter->review, nearest, &keeps_modes);
 
-	exporter->probe = NULL;
+	if (err <= 0)
+		return err;
+	exporter->is_probing = true;
+	err = visit_all(exporter);
+	exporter->is_probing = false;
+	writer_probe_end(exporter->review);
 	if (err < 0 || exporter->left_out == 0)
 		return err;
 	say("nothing was exported; choose a directory on another file system, or leave these out "
@@ -424,34 +376,38 @@ static int check_fit(struct exporter *exporter)
 	return STATUS_STOPPED;
 }
 
-int export_files(struct review *review, const char *pattern, const char *directory,
-		 const struct text_list *excludes, const struct text_list *allowed)
+int export_grant(struct request *request, const char *directory)
 {
-	scoped_free char *word = random_word();
 	scoped_resolution resolution = {0};
+	int err = path_resolve(directory, &resolution);
+
+	if (!*directory || (err < 0 && err != -ENOENT) || (err == 0 && !S_ISDIR(resolution.mode))) {
+		err = err < 0 ? err : -ENOTDIR;
+		return problem_set(&request->problem, err, "cannot export to '%s': %s", directory,
+				   strerror(-err));
+	}
+	request->grant.destination = move_pointer(&resolution.end);
+	return 0;
+}
+
+int export_files(struct request *request, const char *pattern, const struct text_list *excludes)
+{
+	struct review *review = &request->review;
 	scoped_merged_file tree = {0};
 	scoped_free char *whole =
 		pattern ? resolve_upwards(review->sandbox->info.target, pattern) : NULL;
 	const char *rest = whole;
-	int err = path_resolve(directory, &resolution);
-
-	if (!*directory || (err < 0 && err != -ENOENT) || (err == 0 && !S_ISDIR(resolution.mode)))
-		return review_fail(review, err < 0 ? err : -ENOTDIR, "export to", directory);
-
 	__attribute__((cleanup(export_free))) struct exporter exporter = {
 		.review = review,
 		.tree = &tree,
 		.excludes = globs_of_options(excludes),
-		.allowed = globs_of_options(allowed),
-		.destination = resolution.end,
-		.risk_top = risk_find_top(resolution.end),
-		.saved = saved_directory(review->state_path, review->sandbox->name),
-		.draft_name = text_format(".cordon-export-%s", word),
-		.walker = WALKER_NONE,
+		.allowed = globs_of_options(&request->grant.allowed),
+		.destination = request->grant.destination,
+		.risk_top = request->grant.risk_top,
 	};
+	int err = rest ? find_start(review, &rest, &tree)
+		       : choose_outside(review, &exporter.chosen, &tree);
 
-	err = rest ? find_start(review, &rest, &tree)
-		   : choose_outside(review, &exporter.chosen, &tree);
 	if (err < 0)
 		return review_fail(review, err, "read", pattern ? pattern : "/");
 	if (rest)
@@ -491,11 +447,14 @@ static int export_named(struct request *request, const struct export_options *op
 			"the usage is: cordon export %s; quote GLOB, or the shell expands it",
 			export_command.usage);
 
-	int err = request_open(request, count > needed ? words[0] : NULL, CATALOG_LOOK);
+	int err = export_grant(request, words[count - 1]);
 
+	request_allow_risky(request, &options->allowed);
+	if (err == 0)
+		err = request_open(request, count > needed ? words[0] : NULL, CATALOG_LOOK);
 	return err < 0 ? err
-		       : export_files(&request->review, options->outside ? NULL : words[count - 2],
-				      words[count - 1], &options->excludes, &options->allowed);
+		       : export_files(request, options->outside ? NULL : words[count - 2],
+				      &options->excludes);
 }
 
 static int export_main(char **argv)

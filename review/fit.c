@@ -1,19 +1,42 @@
 #include "review/fit.h"
 
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/vfs.h>
+
 #include "base/path.h"
 #include "review/checkout.h"
 #include "review/content.h"
-#include "review/name_probe.h"
+#include "review/writer_client.h"
 
 /* The check of what arrives in one of the host's directories, and in new ones below it. */
 struct fitting {
 	struct review *review;
 	const struct delta *directory;
-	struct name_probe probe;
 	bool keeps_modes;
 	bool has_hard_links;
 	bool has_special_mode; /* a file is made private or executable */
 };
+
+bool directory_takes_anything(struct walker *walker, const char *path)
+{
+	static const long types[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+				     TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
+	scoped_fd directory = HOST_FD_NONE;
+	struct statfs status;
+	int flags = 0;
+
+	if (walker_open_directory(walker, path, &directory) < 0 ||
+	    fstatfs(directory.raw, &status) < 0 || status.f_namelen < NAME_MAX)
+		return false;
+	ioctl(directory.raw, FS_IOC_GETFLAGS, &flags);
+	for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
+		if (status.f_type == types[i])
+			return !(flags & FS_CASEFOLD_FL);
+	}
+	return false;
+}
 
 static bool arrives(const struct delta *delta)
 {
@@ -59,9 +82,8 @@ static int check_delta(struct fitting *fitting, struct delta *delta)
 	else if (!fitting->keeps_modes && changes_only_mode(review, delta))
 		refusal = "only its permissions differ, and the file system keeps none";
 	else if ((delta->host.mode ^ delta->guest.mode) & S_IFMT)
-		err = name_probe_try(&fitting->probe, &review->merged,
-				     path_relative(delta->path, fitting->directory->path),
-				     &delta->guest, &refusal);
+		err = writer_probe_try(review, path_relative(delta->path, fitting->directory->path),
+				       &delta->guest, &refusal);
 	fitting->has_hard_links |= node && !node->is_directory && node->names > 1;
 	fitting->has_special_mode |= S_ISREG(mode) && mode != delta->host.mode &&
 				     ((mode & S_IXUSR) || !(mode & S_IROTH));
@@ -80,7 +102,6 @@ static int check_directory(struct fitting *fitting, struct text_list *notes)
 	struct review *review = fitting->review;
 	int err = 0;
 
-	fitting->keeps_modes = name_probe_keeps_modes(&fitting->probe);
 	for (size_t i = fitting->directory->index + 1; i < fitting->directory->end && err == 0;) {
 		struct delta *delta = review->deltas[i];
 
@@ -91,7 +112,7 @@ static int check_directory(struct fitting *fitting, struct text_list *notes)
 	if (fitting->has_special_mode && !fitting->keeps_modes)
 		add_note(notes,
 			 "the project's file system keeps no permissions, so files get its own");
-	if (fitting->has_hard_links && !name_probe_keeps_hard_links(&fitting->probe))
+	if (fitting->has_hard_links && !writer_probe_keeps_hard_links(review))
 		add_note(notes,
 			 "the project's file system has no hard links, so each name is a copy");
 	return err;
@@ -104,13 +125,13 @@ static int check_if_needed(struct review *review, const struct delta *directory,
 	    directory_takes_anything(&review->merged.walker, directory->path))
 		return 0;
 
-	struct fitting fitting = {
-		.review = review, .directory = directory, .probe = NAME_PROBE_NONE};
-	int err = name_probe_begin(&fitting.probe, directory->path)
-			  ? check_directory(&fitting, notes)
-			  : 0;
+	struct fitting fitting = {.review = review, .directory = directory};
+	int err = writer_probe_begin(review, directory->path, &fitting.keeps_modes);
 
-	name_probe_end(&fitting.probe);
+	if (err <= 0)
+		return err; /* if nothing can be made there, the real attempt will say so */
+	err = check_directory(&fitting, notes);
+	writer_probe_end(review);
 	return err;
 }
 

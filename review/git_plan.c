@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "base/directory.h"
 #include "base/path.h"
 #include "layer/edit.h"
 #include "review/bookkeeping.h"
@@ -14,9 +13,6 @@
 #include "review/git_scan.h"
 #include "review/index.h"
 #include "review/risk.h"
-#include "review/saved.h"
-
-#define WORKSPACE "tmp.objects"
 
 /* libgit2 unpacks a guest's objects in memory. */
 #define GIT_MEMORY_LIMIT ((rlim_t)4 << 30)
@@ -116,24 +112,13 @@ static int merge_and_scan(struct review *review, struct delta *repository, struc
 	return 0;
 }
 
-/* Several previews may run at once, and beside an apply. */
-static char *workspace_name(const struct git_plan *plan)
-{
-	scoped_free char *word = random_word();
-
-	return plan->is_preview ? text_format("%s.%s", WORKSPACE, word) : text_copy(WORKSPACE);
-}
-
 static int plan_repository(struct review *review, struct delta *repository, struct git_plan *plan)
 {
-	scoped_free char *name = workspace_name(plan);
-	scoped_free char *workspace = path_join(review->sandbox->path, name);
+	scoped_free char *workspace = path_join(review->workspace, "objects.XXXXXX");
 	scoped_objects objects = {0};
 	clock_t before = clock();
-	int err = directory_remove(review->sandbox->directory, name);
+	int err = mkdtemp(workspace) ? 0 : last_error();
 
-	if (err == 0)
-		err = (int)checked(mkdir(workspace, 0700));
 	if (err < 0)
 		return review_fail(review, err, "make", workspace);
 	err = plan->is_preview || repository->repository != repository
@@ -147,7 +132,6 @@ static int plan_repository(struct review *review, struct delta *repository, stru
 		if (is_pending(delta, repository) && delta->role == ROLE_DISPOSABLE)
 			delta->fate = FATE_DROP;
 	}
-	directory_remove(review->sandbox->directory, name);
 	return err;
 }
 
@@ -263,6 +247,7 @@ void git_plan_free(struct git_plan *plan)
 	for (size_t i = 0; i < plan->count; i++) {
 		free(plan->updates[i].name);
 		free(plan->updates[i].value);
+		free(plan->updates[i].before);
 	}
 	free(plan->updates);
 	text_list_free(&plan->notes);

@@ -14,6 +14,7 @@ struct ref_update {
 	const struct delta *repository;
 	char *name;
 	char *value;
+	char *before; /* the host's value that the decision rests on, or NULL for none */
 };
 
 struct git_plan {

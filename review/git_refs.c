@@ -49,14 +49,15 @@ bool merger_check_complete(struct merger *merger, const char *value)
 	return !merger->repository->refusal;
 }
 
-static void add_update(struct merger *merger, const char *name, const char *value)
+static void add_update(struct merger *merger, const char *name, const char *before,
+		       const char *value)
 {
 	struct git_plan *plan = merger->plan;
 
 	plan->updates =
 		must_have(reallocarray(plan->updates, plan->count + 1, sizeof(struct ref_update)));
-	plan->updates[plan->count++] =
-		(struct ref_update){merger->repository, text_copy(name), text_copy(value)};
+	plan->updates[plan->count++] = (struct ref_update){
+		merger->repository, text_copy(name), text_copy(value), text_copy_optional(before)};
 }
 
 static char *rescue_name(struct merger *merger)
@@ -80,7 +81,7 @@ void merger_rescue(struct merger *merger, const char *what, const char *id)
 		if (before ? objects_contains(merger->objects, id, before)
 			   : !refs_obstruct(merger->host, name)) {
 			if (!same_or_none(before, id))
-				add_update(merger, name, id);
+				add_update(merger, name, before, id);
 			merger_note(
 				merger,
 				"%s stays as the host has it; the sandbox's commits arrive as %s",
@@ -126,6 +127,7 @@ void merger_retract(struct merger *merger, const char *name)
 		scoped_free char *own_name = update->name;
 		scoped_free char *value = update->value;
 
+		free(update->before);
 		memmove(update, update + 1,
 			(size_t)(plan->updates + --plan->count - update) * sizeof(*update));
 		if (!refs_target(value))
@@ -205,7 +207,7 @@ static void merge_ref(struct merger *merger, const char *name)
 	} else if (!merger_check_complete(merger, after)) {
 		return;
 	} else if (may_move(merger, name, base, before, after)) {
-		add_update(merger, name, after);
+		add_update(merger, name, before, after);
 		*updated_flag(merger, name) = true;
 	} else if (refs_target(after) ||
 		   (before && objects_contains(merger->objects, before, after))) {

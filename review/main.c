@@ -10,15 +10,15 @@
 #include "cli/say.h"
 #include "cli/status.h"
 #include "review/author.h"
+#include "review/confinement.h"
 #include "review/git_service.h"
 #include "review/listing.h"
 #include "review/request.h"
-#include "review/transaction.h"
 
 static int summarize(struct request *request, char **words)
 {
 	struct review *review = &request->review;
-	int err = review_open(&request->sandbox, &request->problem, review);
+	int err = request_enter(request, WRITE_NO_SANDBOX);
 
 	(void)words;
 	review->merged.running = true; /* it may be, and counts can do without a missing file */
@@ -46,15 +46,28 @@ static int summarize(struct request *request, char **words)
 static int recover(struct request *request, char **words)
 {
 	(void)words;
-	return transaction_recover(&request->sandbox, &request->problem);
+	return request_recover(&request->sandbox, &request->problem);
 }
 
 static int export_at_exit(struct request *request, char **words)
 {
 	const struct text_list none = {0};
-	int err = review_open(&request->sandbox, &request->problem, &request->review);
+	int err = export_grant(request, words[1]);
 
-	return err < 0 ? err : export_files(&request->review, words[0], words[1], &none, &none);
+	if (err == 0)
+		err = request_enter(request, WRITE_NO_SANDBOX);
+	return err < 0 ? err : export_files(request, words[0], &none);
+}
+
+/* The host's repository holds the objects of guests whose work was applied. */
+static int serve_git(void)
+{
+	const int err = confinement_enter(&(struct confinement){HOST_FD_NONE, HOST_FD_NONE});
+
+	if (err == 0)
+		return git_serve();
+	say("cannot confine cordon-review: %s", strerror(-err));
+	return STATUS_FAILED;
 }
 
 static const struct {
@@ -73,7 +86,7 @@ static int dispatch(int count, char **words)
 							 &export_command};
 
 	if (count == 1 && text_equal(words[0], REVIEW_SERVE_GIT))
-		return git_serve();
+		return serve_git();
 	if (count == 2 && text_equal(words[0], REVIEW_AUTHOR))
 		return author_print(words[1]);
 	for (size_t i = 0; i < ARRAY_LENGTH(commands) && count > 0; i++) {

@@ -1,6 +1,5 @@
 #include "review/output.h"
 
-#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "review/operator_command.h"
 
 static const char *const tints[] = {
 	[TINT_HEADER] = "1",   [TINT_HUNK] = "36", [TINT_ADDED] = "32",
@@ -23,24 +23,14 @@ static bool suits_colour(void)
 	return !(refused && *refused) && !(terminal && text_equal(terminal, "dumb"));
 }
 
-static FILE *start_pager(void)
+void output_offer_pager(void)
 {
 	const char *pager = getenv("PAGER");
 
 	if (!pager)
 		pager = "if command -v less >/dev/null; then exec less -R; else exec cat; fi";
-	if (!*pager)
-		return NULL;
-	setenv("LESS", "FRX", 0);
-
-	FILE *stream = popen(pager, "we"); /* NOLINT(cert-env33-c): the operator's own command */
-
-	/* The pager has the terminal, and must be waited for however it ends. */
-	if (stream) {
-		signal(SIGPIPE, SIG_IGN);
-		signal(SIGINT, SIG_IGN);
-	}
-	return stream;
+	if (*pager && isatty(STDOUT_FILENO))
+		operator_pager_offer(pager);
 }
 
 struct output output_open(const char *colour, bool may_page)
@@ -48,7 +38,7 @@ struct output output_open(const char *colour, bool may_page)
 	bool is_terminal = isatty(STDOUT_FILENO);
 	bool colours = text_equal(colour, "auto") ? is_terminal && suits_colour()
 						  : text_equal(colour, "always");
-	FILE *pager = is_terminal && may_page ? start_pager() : NULL;
+	FILE *pager = may_page ? operator_pager_start() : NULL;
 
 	return (struct output){pager ? pager : stdout, colours, is_terminal || colours, false};
 }
@@ -56,7 +46,7 @@ struct output output_open(const char *colour, bool may_page)
 void output_close(struct output *output)
 {
 	if (output->stream != stdout)
-		pclose(output->stream);
+		operator_pager_finish(output->stream);
 }
 
 static void start_tint(struct output *output, enum tint tint)

@@ -23,6 +23,8 @@ struct output {
 
 #define scoped_output __attribute__((cleanup(output_close))) struct output
 
+/* Before request_open(), for a command that may page. */
+void output_offer_pager(void);
 /* `colour` is "always", "never" or "auto". */
 struct output output_open(const char *colour, bool may_page);
 /* Waits for the pager. */

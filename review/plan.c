@@ -1,19 +1,10 @@
-/* Turns the deltas that are to be applied into steps. */
 #include "review/plan.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/path.h"
-#include "review/attributes.h"
 #include "review/content.h"
-#include "review/saved.h"
-
-enum {
-	/* Up to here, syncing each file costs less than waiting for everybody else's. */
-	MOST_SINGLE_SYNCS = 200
-};
+#include "review/writer_client.h"
 
 /* A directory of the host's, as the place of a stage. */
 struct ground {
@@ -27,8 +18,6 @@ struct planner {
 	struct review *review;
 	struct plan *plan;
 	struct ground *grounds; /* by delta */
-	char *stage_name;
-	size_t capacity;
 };
 
 static int scan(struct planner *planner, const struct delta *delta)
@@ -51,45 +40,27 @@ static int scan(struct planner *planner, const struct delta *delta)
 	return 0;
 }
 
-/* The sandbox's own directory serves too if it is on the same mount, for a top that is read-only.
- */
-static char *stage_path(const struct planner *planner, const struct delta *top)
-{
-	const struct ground *ground = &planner->grounds[top->index];
-	scoped_free char *own =
-		access(top->path, W_OK) < 0 ? realpath(planner->review->sandbox->path, NULL) : NULL;
-	struct statx status;
-	bool is_near = own && walker_stat(&planner->review->merged.walker, own, &status) == 0 &&
-		       status.stx_mnt_id == ground->mount &&
-		       file_id_of(&status).device == ground->device;
-
-	return path_join(is_near ? own : top->path, planner->stage_name);
-}
-
 static uint32_t stage_for(struct planner *planner, const struct delta *delta)
 {
 	const struct delta *top = planner->grounds[delta->index].top;
 	struct ground *ground = &planner->grounds[top->index];
-	struct text_list *stages = &planner->plan->stages;
+	struct text_list *stages = &planner->plan->grounds;
 
 	if (!ground->stage) {
-		text_list_add(stages, stage_path(planner, top));
+		text_list_add(stages, text_copy(top->path));
 		ground->stage = (uint32_t)stages->count;
 	}
 	return ground->stage - 1;
 }
 
-static struct step *add_step(struct planner *planner, enum step_kind kind, const char *path)
+static struct identity identity_of(const struct baseline *file)
 {
-	struct plan *plan = planner->plan;
+	return (struct identity){file->mode, file->inode, file->size, file->mtime};
+}
 
-	if (plan->count == planner->capacity) {
-		planner->capacity = 2 * planner->capacity + 16;
-		plan->steps = must_have(
-			reallocarray(plan->steps, planner->capacity, sizeof(struct step)));
-	}
-	plan->steps[plan->count] = (struct step){.kind = kind, .path = text_copy(path)};
-	return &plan->steps[plan->count++];
+static const struct merged_file *arrival_of(const struct delta *delta)
+{
+	return delta->arriving.mode ? &delta->arriving : &delta->guest;
 }
 
 /* Whether the host's own file can be moved to where the guest has it. */
@@ -97,8 +68,8 @@ static bool is_taken(const struct planner *planner, const struct delta *source)
 {
 	const struct delta *to = source->to;
 
-	return to && to->guest.host && !S_ISDIR(to->guest.mode) && source->fate == FATE_APPLY &&
-	       to->fate == FATE_APPLY &&
+	return to && to->guest.host && !to->arriving.mode && !S_ISDIR(to->guest.mode) &&
+	       source->fate == FATE_APPLY && to->fate == FATE_APPLY &&
 	       planner->grounds[source->index].top == planner->grounds[to->index].top;
 }
 
@@ -114,25 +85,6 @@ static bool changes_names_in(const struct review *review, const struct delta *di
 	return false;
 }
 
-/* Nothing may turn out to be impossible once the first file has been replaced. */
-static int check_directory(struct review *review, const struct delta *delta, bool sets_mode)
-{
-	struct statx status;
-	struct path_at at;
-	int err = walker_stat(&review->merged.walker, delta->path, &status);
-	bool is_ours = geteuid() == 0 || status.stx_uid == geteuid();
-
-	if (err == 0)
-		err = walker_find(&review->merged.walker, delta->path, &at);
-	if (err == 0)
-		err = (int)checked(faccessat(at.directory.raw, at.name, W_OK | X_OK, 0));
-	if (err == -EACCES && is_ours)
-		err = 0;
-	if (err == 0 && ((sets_mode && !is_ours) || (status.stx_attributes & STATX_ATTR_APPEND)))
-		err = -EPERM;
-	return err < 0 ? review_fail(review, err, "change the directory", delta->path) : 0;
-}
-
 /* The host's directory that this one is, or was moved from, or will inherit from. */
 static const struct delta *model_of(const struct delta *directory)
 {
@@ -141,98 +93,128 @@ static const struct delta *model_of(const struct delta *directory)
 	return S_ISDIR(directory->host.mode) ? directory : directory->from;
 }
 
-static void plan_new_directory(struct planner *planner, const struct delta *delta,
-			       struct step *step)
-{
-	step->model = model_of(delta);
-	if (delta->from) {
-		step->stage = stage_for(planner, delta);
-		step->number = delta->index;
-	} else if (attributes_have_default_acl(&planner->review->merged.walker,
-					       step->model->path)) {
-		step->under_acl = true;
-		step->mode = attributes_mode_under_acl(step->mode);
-	}
-}
-
-static int plan_directory(struct planner *planner, const struct delta *delta)
+static void plan_directory(struct planner *planner, const struct delta *delta)
 {
 	bool is_applied = delta->fate == FATE_APPLY;
 	bool exists = S_ISDIR(delta->host.mode);
 	bool sets_mode = is_applied && S_ISDIR(delta->guest.mode);
 
 	if (!sets_mode && !changes_names_in(planner->review, delta))
-		return 0;
+		return;
 
-	struct step *step = add_step(planner, STEP_DIRECTORY, delta->path);
+	struct step *step = plan_add(planner->plan, STEP_DIRECTORY, delta->path);
 
 	if (sets_mode)
 		step->mode = carried_mode(delta->guest.mode);
 	else if (exists && (delta->host.mode & S_IRWXU) != S_IRWXU)
 		step->mode = carried_mode(delta->host.mode); /* it is opened up meanwhile */
 	step->expected.mode = exists ? S_IFDIR : 0;
-	if (sets_mode && !exists)
-		plan_new_directory(planner, delta, step);
-	return exists ? check_directory(planner->review, delta, sets_mode) : 0;
+	if (!sets_mode || exists)
+		return;
+	step->model_directory = text_copy(model_of(delta)->path);
+	if (delta->from) {
+		step->stage = stage_for(planner, delta);
+		step->number = delta->index;
+	}
 }
 
 /* Git reads its index's time to tell which entries to distrust, so its files keep theirs. */
 static bool gets_new_time(struct review *review, const struct delta *delta)
 {
 	const struct merged_file host = delta_host_side(delta);
+	const struct merged_file *arrival = arrival_of(delta);
 
-	return S_ISREG(delta->guest.mode) && !delta_is_gits(delta) &&
-	       (carried_mode(host.mode) == carried_mode(delta->guest.mode) ||
-		!content_equal(&review->merged, &host, &delta->guest));
+	return S_ISREG(arrival->mode) && !delta_is_gits(delta) &&
+	       (carried_mode(host.mode) == carried_mode(arrival->mode) ||
+		!content_equal(&review->merged, &host, arrival));
 }
 
-static void plan_name(struct planner *planner, struct delta *delta)
+static bool goes_last(const struct delta *delta)
+{
+	return delta_is_gits(delta) && delta->role != ROLE_OBJECT;
+}
+
+/* For the step that takes the host's file from its name. */
+static void expect(struct planner *planner, struct step *step, const struct delta *delta)
+{
+	step->stage = stage_for(planner, delta);
+	step->expected = identity_of(&delta->host);
+	step->saves = delta->saves;
+}
+
+static void plan_take(struct planner *planner, const struct delta *delta)
+{
+	struct step *step = plan_add(planner->plan, STEP_TAKE, delta->path);
+	const mode_t mode = carried_mode(delta->to->guest.mode);
+
+	expect(planner, step, delta);
+	step->number = delta->to->index;
+	step->mode = S_ISREG(mode) && mode != carried_mode(delta->host.mode) ? mode : 0;
+}
+
+static int plan_content(struct review *review, const struct delta *delta, struct step *step)
+{
+	const struct layer_node *node = arrival_of(delta)->node;
+	const int err = writer_source_of(&review->merged, arrival_of(delta), &step->source);
+
+	if (node && node->names > 1) {
+		step->link_group = node->id;
+		step->twin = text_copy_optional(
+			id_map_get(&review->twins, (struct file_id){.inode = node->id}));
+	}
+	/* A moved file keeps the attributes that it had, and any other gets those of the old one.
+	 */
+	if (delta->from && S_ISREG(delta->from->host.mode))
+		step->model_file = text_copy(delta->from->path);
+	else if (S_ISREG(step->expected.mode))
+		step->model_file = text_copy(delta->path);
+	step->model_directory = text_copy(model_of(delta->parent)->path);
+	return err < 0 ? review_fail(review, err, "read", delta->label) : 0;
+}
+
+static int plan_name(struct planner *planner, const struct delta *delta)
 {
 	bool puts = delta->guest.mode && !S_ISDIR(delta->guest.mode);
 	bool overwrites = puts && !S_ISDIR(delta->host.mode) && !is_taken(planner, delta);
-	struct step *step;
 
-	if (is_taken(planner, delta)) {
-		mode_t mode = carried_mode(delta->to->guest.mode);
-
-		step = add_step(planner, STEP_TAKE, delta->path);
-		step->stage = stage_for(planner, delta);
-		step->number = delta->to->index;
-		step->mode = S_ISREG(mode) && mode != carried_mode(delta->host.mode) ? mode : 0;
-	} else if (delta->host.mode && !overwrites &&
-		   !(S_ISDIR(delta->host.mode) && S_ISDIR(delta->guest.mode))) {
-		add_step(planner, STEP_REMOVE, delta->path)->expected = delta->host;
-	}
+	if (is_taken(planner, delta))
+		plan_take(planner, delta);
+	else if (delta->host.mode && !overwrites &&
+		 !(S_ISDIR(delta->host.mode) && S_ISDIR(delta->guest.mode)))
+		expect(planner, plan_add(planner->plan, STEP_REMOVE, delta->path), delta);
 	if (!puts)
-		return;
-	step = add_step(planner,
-			delta_is_gits(delta) && delta->role != ROLE_OBJECT ? STEP_PUT_GITS
-									   : STEP_PUT,
-			delta->path);
+		return 0;
+
+	struct step *step =
+		plan_add(planner->plan, goes_last(delta) ? STEP_PUT_GITS : STEP_PUT, delta->path);
+
 	step->stage = stage_for(planner, delta);
 	step->number = delta->index;
-	step->model = model_of(delta->parent);
 	if (gets_new_time(planner->review, delta))
-		step->order = write_order_of(&delta->guest);
+		step->order = write_order_of(arrival_of(delta));
 	if (overwrites)
-		step->expected = delta->host;
-	if (!delta->from || !is_taken(planner, delta->from))
-		step->delta = delta;
+		expect(planner, step, delta);
+	return delta->from && is_taken(planner, delta->from)
+		       ? 0
+		       : plan_content(planner->review, delta, step);
 }
 
 static int plan_ref(struct planner *planner, const struct ref_update *update, size_t number)
 {
 	struct review *review = planner->review;
 	scoped_free char *path = path_join(update->repository->path, update->name);
-	struct step *step = add_step(planner, STEP_PUT_GITS, path);
+	struct step *step = plan_add(planner->plan, STEP_PUT_GITS, path);
 	struct statx status;
-	int err = walker_stat(&review->merged.walker, path, &status);
+	const int err = walker_stat(&review->merged.walker, path, &status);
+	const struct baseline host = baseline_of(&status);
 
 	step->stage = stage_for(planner, update->repository);
 	step->number = number;
-	step->expected = baseline_of(&status);
-	step->text = update->value;
-	step->model = model_of(update->repository);
+	step->expected = identity_of(&host);
+	step->old_value = text_copy(update->before ? update->before : "");
+	step->source = (struct source){.mode = S_IFREG, .text = text_format("%s\n", update->value)};
+	step->model_file = S_ISREG(host.mode) ? text_copy(path) : NULL;
+	step->model_directory = text_copy(model_of(update->repository)->path);
 	if (!refs_target(update->value))
 		step->fallback = text_format("%s/refs/cordon/%s", update->repository->path,
 					     review->sandbox->name);
@@ -250,12 +232,13 @@ static int check_way(struct review *review, const struct delta *delta)
 
 static int plan_delta(struct planner *planner, struct delta *delta)
 {
-	int err = plan_directory(planner, delta);
+	plan_directory(planner, delta);
+	if (delta->fate != FATE_APPLY)
+		return 0;
 
-	if (err < 0 || delta->fate != FATE_APPLY)
-		return err;
-	plan_name(planner, delta);
-	return check_way(planner->review, delta);
+	const int err = plan_name(planner, delta);
+
+	return err < 0 ? err : check_way(planner->review, delta);
 }
 
 static int plan_all(struct planner *planner, const struct git_plan *git)
@@ -274,15 +257,7 @@ static int plan_all(struct planner *planner, const struct git_plan *git)
 
 int plan_make(struct review *review, const struct git_plan *git, struct plan *out)
 {
-	scoped_free char *word = random_word();
-	scoped_free char *stage_name = text_format(".cordon-apply-%s", word);
 	scoped_free struct ground *grounds = must_have(calloc(review->count + 1, sizeof(*grounds)));
-	struct planner planner = {review, out, grounds, stage_name, 0};
 
-	out->saved = saved_directory(review->state_path, review->sandbox->name);
-
-	int err = plan_all(&planner, git);
-
-	out->in_bulk = out->count > MOST_SINGLE_SYNCS;
-	return err;
+	return plan_all(&(struct planner){review, out, grounds}, git);
 }

@@ -9,7 +9,7 @@
 #include "layer/edit.h"
 #include "layer/git_state.h"
 #include "review/base.h"
-#include "review/transaction.h"
+#include "review/plan.h"
 
 struct builder {
 	struct review *review;

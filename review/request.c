@@ -3,11 +3,14 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/directory.h"
 #include "cli/name.h"
 #include "cli/options.h"
 #include "cli/say.h"
 #include "cli/status.h"
-#include "review/transaction.h"
+#include "review/monitor.h"
+#include "review/risk.h"
+#include "review/writer_client.h"
 #include "state/choose.h"
 #include "state/review_client.h"
 
@@ -22,21 +25,69 @@ int request_parse(struct request *request, const struct command *command, char *
 	return err < 0 ? err : help;
 }
 
-static int recover(struct request *request, enum catalog_access access)
+void request_allow_risky(struct request *request, const struct text_list *globs)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		text_list_add(&request->grant.allowed, text_copy(globs->items[i]));
+}
+
+int request_recover(const struct sandbox *sandbox, struct problem *problem)
+{
+	const int err =
+		review_was_interrupted(sandbox) ? writer_start(sandbox, WRITE_PROJECT, problem) : 0;
+
+	writer_stop();
+	return err;
+}
+
+static int recover_for_a_look(struct request *request)
 {
 	struct sandbox *sandbox = &request->sandbox;
-
-	if (!review_was_interrupted(sandbox))
-		return 0;
-
-	int err = access == CATALOG_LOOK ? sandbox_lock(sandbox, true) : 0;
+	int err = sandbox_lock(sandbox, true);
 
 	if (err < 0)
 		return catalog_explain(sandbox, err, &request->problem);
-	request->recovered = true;
-	err = transaction_recover(sandbox, &request->problem);
-	if (access == CATALOG_LOOK)
-		sandbox_unlock(sandbox);
+	err = request_recover(sandbox, &request->problem);
+	sandbox_unlock(sandbox);
+	return err;
+}
+
+static int grant(struct request *request)
+{
+	struct write_grant *grant = &request->grant;
+	const char *target = request->sandbox.info.target;
+
+	grant->tries &= target != NULL;
+	if (grant->destination || grant->tries)
+		grant->risk_top = risk_find_top(grant->destination ? grant->destination : target);
+	return writer_grant(grant, &request->problem);
+}
+
+/* Up to the split, nothing that a guest wrote may be read. */
+int request_enter(struct request *request, enum write_access access)
+{
+	struct sandbox *sandbox = &request->sandbox;
+	const bool changes = access != WRITE_NO_SANDBOX;
+	const bool has_writer = changes || request->grant.destination;
+	scoped_fd data = HOST_FD_NONE;
+	int err = has_writer ? writer_start(sandbox, access, &request->problem) : 0;
+
+	if (err < 0)
+		return err;
+	if (changes) {
+		workspace_sweep(sandbox);
+		directory_open(sandbox->directory, SCRATCH_DIRECTORY, &data);
+	}
+	request->grant.workspace = text_copy(monitor_make_workspace(sandbox));
+	if (has_writer && (err = grant(request)) < 0)
+		return err;
+	err = monitor_split(data);
+	if (err < 0)
+		return problem_set(&request->problem, err,
+				   "cannot confine the review of sandbox %s: %s", sandbox->name,
+				   strerror(-err));
+	err = review_open(sandbox, &request->problem, &request->review);
+	request->review.workspace = monitor_workspace();
 	return err;
 }
 
@@ -52,9 +103,13 @@ int request_open(struct request *request, const char *name, enum catalog_access 
 	if (err == 0)
 		err = catalog_open(&request->state, name, access, &request->sandbox,
 				   &request->problem);
-	if (err == 0)
-		err = recover(request, access);
-	return err < 0 ? err : review_open(&request->sandbox, &request->problem, &request->review);
+	request->recovered = err == 0 && review_was_interrupted(&request->sandbox);
+	/* In a running sandbox, the apply is under way, or else the launcher completes it. */
+	if (request->recovered && access == CATALOG_LOOK && !request->sandbox.running)
+		err = recover_for_a_look(request);
+	return err < 0 ? err
+		       : request_enter(request,
+				       access == CATALOG_LOOK ? WRITE_NO_SANDBOX : WRITE_PROJECT);
 }
 
 static bool sandbox_exists(const struct state *state, const char *name)
@@ -136,4 +191,5 @@ void request_close(struct request *request)
 	sandbox_close(&request->sandbox);
 	state_close(&request->state);
 	text_list_free(&request->operands);
+	write_grant_free(&request->grant);
 }

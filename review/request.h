@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "protocol/writing.h"
 #include "review/select.h"
 #include "state/catalog.h"
 
@@ -15,7 +16,8 @@ struct request {
 	struct state state;
 	struct sandbox sandbox;
 	struct review review;
-	bool recovered; /* an interrupted apply was found */
+	struct write_grant grant; /* a command fills it in before it opens the sandbox */
+	bool recovered;		  /* an interrupted apply was found */
 };
 
 #define REQUEST_NONE ((struct request){.state = STATE_NONE, .sandbox = SANDBOX_NONE})
@@ -28,20 +30,32 @@ extern const struct command export_command;
 /* Options and operands may come in any order. Returns 1 if the help has been printed. */
 int request_parse(struct request *request, const struct command *command, char **argv, void *model);
 
-/* Opens the sandbox and its layer, after dealing with an interrupted apply. `name` may be NULL. */
+/* Adds the globs of --allow-risky to the grant. */
+void request_allow_risky(struct request *request, const struct text_list *globs);
+
+/*
+ * Opens the sandbox, deals with an interrupted apply, confines this process, and opens the layer.
+ * With CATALOG_CHANGE it also waits for the project's turn. `name` may be NULL.
+ */
 int request_open(struct request *request, const char *name, enum catalog_access access);
+/* The same for a sandbox that is already in `request`. */
+int request_enter(struct request *request, enum write_access access);
 /* For operands `[NAME] [PATH...]`: opens that sandbox, compares it, and adds the paths. */
 int request_compare(struct request *request, enum catalog_access access, struct choice *choice);
-/* For the launcher, which has the sandbox at `path` locked if it needs to be. */
+/* Puts in `request` the sandbox at `path`, which the launcher has locked if it needs to be. */
 int request_adopt(struct request *request, const char *path);
+
+/* Completes or calls off an interrupted apply, if there is one, and says so. Needs the lock. */
+int request_recover(const struct sandbox *sandbox, struct problem *problem);
 
 /* Reports a negative `result`, and returns the exit status. */
 int request_finish(struct request *request, int result);
 void request_close(struct request *request);
 
+/* Makes `directory` the grant's destination. */
+int export_grant(struct request *request, const char *directory);
 /*
  * With no `pattern`, it takes the work outside the target. Returns 0, STATUS_STOPPED if nothing
  * matches or a file was left out, or a negative errno.
  */
-int export_files(struct review *review, const char *pattern, const char *directory,
-		 const struct text_list *excludes, const struct text_list *allowed);
+int export_files(struct request *request, const char *pattern, const struct text_list *excludes);

@@ -1,9 +1,9 @@
 /* The rules that judge a path, and the file that holds an apply's plan. */
-#include "review/attributes.h"
 #include "review/ignore.h"
-#include "review/plan.h"
 #include "review/risk.h"
 #include "tests/unit/layer_test.h"
+#include "writer/attributes.h"
+#include "writer/plan_file.h"
 
 static void risky_names_count_only_below_the_top(UNUSED void **state)
 {
@@ -72,8 +72,9 @@ static void store_sample_plan(struct site *site)
 			    .path = "/p/file",
 			    .fallback = "/p/else"};
 	const struct plan plan = {.stages = {(char *[]){"/p/stage", NULL}, 1},
+				  .grounds = {(char *[]){"/p", NULL}, 1},
 				  .saved = "/saved",
-				  .steps = &step,
+				  .items = &step,
 				  .count = 1};
 
 	assert_int_equal(plan_store(&plan, site->sandbox), 0);
@@ -84,17 +85,18 @@ static void a_plan_comes_back_in_the_phase_that_it_reached(void **state)
 	struct site *site = *state;
 	scoped_plan first = {0};
 	scoped_plan second = {0};
+	enum phase phase;
 
-	assert_int_equal(plan_load(site->sandbox, &first), -ENOENT);
+	assert_int_equal(plan_load(site->sandbox, &first, &phase), -ENOENT);
 	store_sample_plan(site);
-	assert_int_equal(plan_load(site->sandbox, &first), 0);
-	assert_int_equal(plan_advance(&first, site->sandbox), 0);
-	assert_int_equal(plan_load(site->sandbox, &second), 0);
-	assert_int_equal(second.phase, PHASE_REMOVING);
+	assert_int_equal(plan_load(site->sandbox, &first, &phase), 0);
+	assert_int_equal(plan_enter(site->sandbox, &phase, PHASE_REMOVING), 0);
+	assert_int_equal(plan_load(site->sandbox, &second, &phase), 0);
+	assert_int_equal(phase, PHASE_REMOVING);
 	assert_int_equal(second.count, 1);
-	assert_int_equal(second.steps[0].expected.size, 3);
-	assert_string_equal(second.steps[0].path, "/p/file");
-	assert_string_equal(second.steps[0].fallback, "/p/else");
+	assert_int_equal(second.items[0].expected.size, 3);
+	assert_string_equal(second.items[0].path, "/p/file");
+	assert_string_equal(second.items[0].fallback, "/p/else");
 }
 
 static void a_damaged_plan_is_refused(void **state)
@@ -108,11 +110,12 @@ static void a_damaged_plan_is_refused(void **state)
 
 	for (size_t at = 0; at < size; at++) {
 		scoped_plan plan = {0};
+		enum phase phase;
 
 		bytes[at] ^= 0x10;
 		write_file(site->sandbox, "staging", bytes, size);
 
-		const int err = plan_load(site->sandbox, &plan);
+		const int err = plan_load(site->sandbox, &plan, &phase);
 
 		assert_true(err == -EBADMSG || err == -EPROTONOSUPPORT);
 		bytes[at] ^= 0x10;

@@ -7,15 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/number.h"
-#include "base/path.h"
 #include "cli/progress.h"
 #include "cli/say.h"
-#include "layer/save.h"
-#include "review/attributes.h"
-#include "review/checkout.h"
-#include "review/saved.h"
-#include "review/transaction.h"
+#include "layer/journal.h"
+#include "writer/attributes.h"
+#include "writer/git_locks.h"
+#include "writer/stamps.h"
+#include "writer/swap.h"
 
 enum {
 	MOST_FALLBACKS = 10000
@@ -37,7 +35,7 @@ static int run_pass(struct transaction *transaction, const struct pass *pass)
 
 	walker_reset(&transaction->walker);
 	for (size_t i = 0; i < plan->count; i++) {
-		const struct step *step = &plan->steps[pass->backwards ? plan->count - 1 - i : i];
+		const struct step *step = &plan->items[pass->backwards ? plan->count - 1 - i : i];
 		int err = step->kind == pass->kind ? pass->take(transaction, step) : 0;
 
 		if (err < 0)
@@ -77,20 +75,6 @@ static int close_down(struct transaction *transaction, const struct step *step)
 			  : 0;
 }
 
-static int save_late(struct transaction *transaction, const char *path)
-{
-	const char *target = transaction->sandbox->info.target;
-	const char *saved = transaction->plan->saved;
-	int result =
-		saved_add(saved, path,
-			  path_relative(path, target && path_below(path, target) ? target : "/"));
-
-	if (result <= 0)
-		return result;
-	transaction->saved++;
-	return saved_sync(saved);
-}
-
 static int take(struct transaction *transaction, const struct step *step)
 {
 	const struct decimal name = decimal(step->number);
@@ -115,36 +99,44 @@ static int take(struct transaction *transaction, const struct step *step)
 	return err == -EOPNOTSUPP || err == -ENOSYS ? 0 : err;
 }
 
-static int remove_name(struct transaction *transaction, const struct step *step)
+/* A plan of version 1 may have no stage to move a file to. */
+static int unlink_name(struct transaction *transaction, const struct step *step)
 {
-	bool is_directory = S_ISDIR(step->expected.mode);
+	const bool is_directory = S_ISDIR(step->expected.mode);
 	bool as_expected = true;
 	struct path_at at;
-	int err = transaction_expects(transaction, step, &as_expected);
+	int err = is_directory ? 0 : transaction_expects(transaction, step, &as_expected);
 
-	if (err == 0 && !as_expected && !is_directory)
-		err = save_late(transaction, step->path);
+	if (err == 0 && !as_expected)
+		err = transaction_save(transaction, step, step->path);
 	if (err == 0)
 		err = walker_find(&transaction->walker, step->path, &at);
-	if (err == 0)
-		err = (int)checked(
-			unlinkat(at.directory.raw, at.name, is_directory ? AT_REMOVEDIR : 0));
+	return err < 0 ? err
+		       : (int)checked(unlinkat(at.directory.raw, at.name,
+					       is_directory ? AT_REMOVEDIR : 0));
+}
+
+static int remove_name(struct transaction *transaction, const struct step *step)
+{
+	const int err = S_ISDIR(step->expected.mode) || transaction->plan->grounds.count == 0
+				? unlink_name(transaction, step)
+				: swap_out(transaction, step);
+
 	if (err != -ENOTEMPTY && err != -EISDIR)
 		return is_missing(err) ? 0 : err;
-	say("'%s' stays, since the host has put something there", step->path);
+	if (!step->git_dir)
+		say("'%s' stays, since the host has put something there", step->path);
 	return 0;
 }
 
-static int rename_staged(struct transaction *transaction, const struct step *step, const char *path,
-			 unsigned flags)
+static int rename_staged(struct transaction *transaction, const struct step *step, const char *path)
 {
+	const struct decimal name = decimal(step->number);
 	struct path_at at;
 	int err = walker_make_way(&transaction->walker, path, &at);
 
 	return err < 0 ? err
-		       : (int)checked(renameat2(transaction->stages[step->stage].raw,
-						decimal(step->number).text, at.directory.raw,
-						at.name, flags));
+		       : rename_to_free_name(transaction_at(transaction, step, name.text), at);
 }
 
 static int make_directory(struct transaction *transaction, const struct step *step)
@@ -155,7 +147,7 @@ static int make_directory(struct transaction *transaction, const struct step *st
 		return 0;
 	if (step->number && !walker_mode(&transaction->walker, step->path) &&
 	    transaction_is_staged(transaction, step))
-		return rename_staged(transaction, step, step->path, 0);
+		return rename_staged(transaction, step, step->path);
 
 	int err = walker_make_way(&transaction->walker, step->path, &at);
 
@@ -168,19 +160,7 @@ static int make_directory(struct transaction *transaction, const struct step *st
 
 static int put(struct transaction *transaction, const struct step *step)
 {
-	bool as_expected = false;
-
-	if (!step->expected.mode &&
-	    rename_staged(transaction, step, step->path, RENAME_NOREPLACE) == 0)
-		return 0;
-	if (!transaction_is_staged(transaction, step))
-		return 0;
-
-	int err = transaction_expects(transaction, step, &as_expected);
-
-	if (err == 0 && !as_expected)
-		err = save_late(transaction, step->path);
-	return err < 0 ? err : rename_staged(transaction, step, step->path, 0);
+	return transaction_is_staged(transaction, step) ? swap_in(transaction, step) : 0;
 }
 
 static int put_at_fallback(struct transaction *transaction, const struct step *step)
@@ -193,9 +173,19 @@ static int put_at_fallback(struct transaction *transaction, const struct step *s
 			continue;
 		say("'%s' has moved on the host; the sandbox's commits arrive as '%s'", step->path,
 		    path);
-		return rename_staged(transaction, step, path, 0);
+		return rename_staged(transaction, step, path);
 	}
 	return -EEXIST;
+}
+
+static int lock_and_compare(struct transaction *transaction, const struct step *step, bool *out)
+{
+	struct path_at at;
+	int err = step_puts(step) ? walker_make_way(&transaction->walker, step->path, &at) : 0;
+
+	if (err == 0)
+		err = git_locks_take(transaction, step);
+	return err < 0 ? err : transaction_expects(transaction, step, out);
 }
 
 static int put_gits(struct transaction *transaction, const struct step *step)
@@ -205,16 +195,26 @@ static int put_gits(struct transaction *transaction, const struct step *step)
 	if (!transaction_is_staged(transaction, step))
 		return 0;
 
-	int err = transaction_expects(transaction, step, &as_expected);
+	int err = lock_and_compare(transaction, step, &as_expected);
 
 	if (err == 0 && as_expected)
-		err = rename_staged(transaction, step, step->path, 0);
-	if (as_expected && err != -ENOTDIR)
+		err = swap_in(transaction, step);
+	if (err != -ENOTDIR && err != -EISDIR && (err < 0 || as_expected))
 		return err;
 	if (step->fallback)
 		return put_at_fallback(transaction, step);
 	say("'%s' has changed on the host, and stays", step->path);
 	return 0;
+}
+
+static int remove_gits(struct transaction *transaction, const struct step *step)
+{
+	bool as_expected = true;
+	const int err = S_ISDIR(step->expected.mode)
+				? 0
+				: lock_and_compare(transaction, step, &as_expected);
+
+	return err < 0 || !as_expected ? err : remove_name(transaction, step);
 }
 
 static int run_passes(struct transaction *transaction, const struct pass *passes, size_t count)
@@ -228,26 +228,27 @@ static int run_passes(struct transaction *transaction, const struct pass *passes
 
 static int end_phase(struct transaction *transaction)
 {
-	int err = transaction_sync(transaction);
+	int err = transaction->phase == PHASE_PLACING ? git_locks_release_all(transaction) : 0;
 
 	if (err == 0)
-		err = plan_advance(transaction->plan, transaction->apply);
-	return err < 0 ? transaction_fail(transaction, err, "write in", transaction->sandbox->path)
+		err = transaction_sync(transaction);
+	if (err == 0)
+		err = plan_enter(transaction->apply, &transaction->phase, transaction->phase + 1);
+	return err < 0 ? transaction_fail(transaction, err, "write in",
+					  transaction->project->site.sandbox_path)
 		       : 0;
 }
 
 int commit_replace_layer(struct transaction *transaction)
 {
-	const struct sandbox *sandbox = transaction->sandbox;
-	scoped_layer layer = NULL;
+	const struct project *project = transaction->project;
 
-	if ((renameat(transaction->apply.raw, "journal", sandbox->directory.raw, "journal") < 0 &&
+	if ((renameat(transaction->apply.raw, JOURNAL_NAME, project->sandbox.raw, JOURNAL_NAME) <
+		     0 &&
 	     errno != ENOENT) ||
-	    fsync(sandbox->directory.raw) < 0)
-		return transaction_fail(transaction, last_error(), "write in", sandbox->path);
-	/* What this leaves, the next run removes. */
-	if (transaction->keeps_sandbox && layer_open(sandbox->directory, &layer) == 0)
-		layer_tidy(layer);
+	    fsync(project->sandbox.raw) < 0)
+		return transaction_fail(transaction, last_error(), "write in",
+					project->site.sandbox_path);
 	return 0;
 }
 
@@ -256,7 +257,7 @@ void commit_give_times(struct transaction *transaction)
 	scoped_stamps stamps = {0};
 
 	for_each_step(step, transaction->plan) {
-		if (step->order.time && (transaction->plan->phase == PHASE_FINISHING ||
+		if (step->order.time && (transaction->phase == PHASE_FINISHING ||
 					 !transaction_is_staged(transaction, step)))
 			stamps_add(&stamps, step->path, step->order);
 	}
@@ -267,6 +268,8 @@ int commit_tidy(struct transaction *transaction)
 {
 	int err = run_passes(transaction, NULL, 0);
 
+	if (err == 0)
+		err = retire_all(transaction);
 	if (err == 0)
 		err = transaction_remove_stages(transaction);
 	if (err == 0)
@@ -294,11 +297,12 @@ int commit_all(struct transaction *transaction)
 		{STEP_DIRECTORY, make_directory, "make", false},
 		{STEP_PUT, put, "write", false},
 		{STEP_PUT_GITS, put_gits, "write", false},
+		{STEP_REMOVE_GITS, remove_gits, "remove", true},
 	};
-	int err = 0;
+	int err = transaction->phase == PHASE_FINISHING ? 0 : git_locks_take_all(transaction);
 
-	while (err == 0 && transaction->plan->phase != PHASE_FINISHING) {
-		err = transaction->plan->phase == PHASE_REMOVING
+	while (err == 0 && transaction->phase != PHASE_FINISHING) {
+		err = transaction->phase == PHASE_REMOVING
 			      ? run_passes(transaction, removing, ARRAY_LENGTH(removing))
 			      : run_passes(transaction, placing, ARRAY_LENGTH(placing));
 		if (err == 0)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "review/walker.h"
+#include "base/walker.h"
 
 /*
  * Gives `file` those of the regular file or directory at `path`, and no ACL that this lacks. What
@@ -12,6 +12,8 @@
  */
 int attributes_copy(struct walker *walker, const char *path, struct host_fd file);
 
+/* Whether it has none but those that any new file of ours has. */
+bool attributes_are_plain(struct walker *walker, const char *path);
 /* Whether a new file in this directory gets a group, an ACL or a label from it. */
 bool attributes_are_inherited(struct walker *walker, const char *directory);
 bool attributes_have_default_acl(struct walker *walker, const char *directory);

@@ -1,4 +1,4 @@
-#include "review/template_dir.h"
+#include "writer/template_dir.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "base/number.h"
 #include "base/path.h"
 #include "cli/say.h"
-#include "review/attributes.h"
+#include "writer/attributes.h"
 
 static char *birthplace(const struct plan *plan, const char *directory)
 {
@@ -87,17 +87,20 @@ int template_dir_prepare(struct template_dir *template_dir, struct transaction *
 {
 	struct walker *walker = &transaction->walker;
 
-	if (template_dir->model == step->model && template_dir->stage == step->stage)
+	if (template_dir->model && step->model_directory &&
+	    text_equal(template_dir->model, step->model_directory) &&
+	    template_dir->stage == step->stage)
 		return 0;
 	text_replace(&template_dir->name, NULL);
-	*template_dir = (struct template_dir){step->model, step->stage, template_dir->count + 1,
-					      NULL, false};
-	if (!attributes_are_inherited(walker, step->model->path) &&
-	    !attributes_are_inherited(walker, transaction->plan->stages.items[step->stage]))
+	*template_dir = (struct template_dir){step->model_directory, step->stage,
+					      template_dir->count + 1, NULL, false};
+	if (!step->model_directory ||
+	    (!attributes_are_inherited(walker, step->model_directory) &&
+	     !attributes_are_inherited(walker, transaction->plan->stages.items[step->stage])))
 		return 0;
 	template_dir->name = text_format("nursery-%zu", template_dir->count);
-	template_dir->has_default_acl = attributes_have_default_acl(walker, step->model->path);
-	return make_like(transaction, step->model->path,
+	template_dir->has_default_acl = attributes_have_default_acl(walker, step->model_directory);
+	return make_like(transaction, step->model_directory,
 			 (struct path_at){transaction->stages[step->stage], template_dir->name},
 			 false);
 }
@@ -107,12 +110,9 @@ void template_dir_free(struct template_dir *template_dir)
 	free(template_dir->name);
 }
 
-int template_dir_stage_directory(struct transaction *transaction, const struct step *step)
+int template_dir_copy(struct transaction *transaction, const char *model, struct path_at place)
 {
-	const struct decimal name = decimal(step->number);
-
-	return make_like(transaction, step->model->path,
-			 (struct path_at){transaction->stages[step->stage], name.text}, true);
+	return make_like(transaction, model, place, true);
 }
 
 void template_dir_remove_strays(struct transaction *transaction)

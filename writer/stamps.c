@@ -1,4 +1,4 @@
-#include "review/stamps.h"
+#include "writer/stamps.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -24,12 +24,6 @@ static int64_t nanoseconds_of(struct timespec time)
 static struct timespec timespec_of(int64_t nanoseconds)
 {
 	return (struct timespec){nanoseconds / SECOND, nanoseconds % SECOND};
-}
-
-struct write_order write_order_of(const struct merged_file *file)
-{
-	return (struct write_order){(uint64_t)MAX(1, nanoseconds_of(file->mtime)),
-				    file->node ? file->node->state.backing : 0};
 }
 
 void stamps_add(struct stamps *stamps, const char *path, struct write_order order)

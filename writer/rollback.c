@@ -7,12 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/number.h"
 #include "base/path.h"
 #include "cli/say.h"
-#include "review/checkout.h"
-#include "review/saved.h"
-#include "review/transaction.h"
+#include "writer/swap.h"
 
 static char *staged_path(const struct transaction *transaction, const struct step *step)
 {
@@ -33,7 +30,7 @@ static void recall(struct transaction *transaction)
 	for_each_step(step, transaction->plan) {
 		struct path_at at;
 
-		if (step->kind >= STEP_PUT &&
+		if (step_puts(step) &&
 		    id_map_get(&taken, (struct file_id){.inode = step->number}) &&
 		    !transaction_is_staged(transaction, step) &&
 		    walker_find(&transaction->walker, step->path, &at) == 0)
@@ -47,43 +44,41 @@ static void recall(struct transaction *transaction)
 static int restore(struct transaction *transaction, const struct step *step)
 {
 	scoped_free char *staged = staged_path(transaction, step);
+	const struct decimal name = decimal(step->number);
 	struct path_at at;
 
-	if (!walker_mode(&transaction->walker, step->path) &&
-	    walker_make_way(&transaction->walker, step->path, &at) == 0 &&
-	    renameat(transaction->stages[step->stage].raw, decimal(step->number).text,
-		     at.directory.raw, at.name) == 0)
+	if (walker_make_way(&transaction->walker, step->path, &at) == 0 &&
+	    rename_to_free_name(transaction_at(transaction, step, name.text), at) == 0)
 		return 0;
 
-	int result = saved_add(transaction->plan->saved, staged, path_relative(step->path, "/"));
+	const int err = transaction_save(transaction, step, staged);
 
-	if (result < 0)
-		return transaction_fail(transaction, result, "save a copy of", staged);
-	if (result > 0)
-		say("cannot put '%s' back; it is saved in %s", step->path,
-		    transaction->plan->saved);
-	return result > 0 ? saved_sync(transaction->plan->saved) : 0;
+	if (err < 0)
+		return transaction_fail(transaction, err, "save a copy of", staged);
+	say("cannot put '%s' back; it is saved in %s", step->path, transaction->plan->saved);
+	return 0;
 }
 
 static int enter(struct transaction *transaction, enum phase phase)
 {
-	int err = plan_enter(transaction->plan, transaction->apply, phase);
+	int err = plan_enter(transaction->apply, &transaction->phase, phase);
 
-	return err < 0 ? transaction_fail(transaction, err, "write in", transaction->sandbox->path)
+	return err < 0 ? transaction_fail(transaction, err, "write in",
+					  transaction->project->site.sandbox_path)
 		       : 0;
 }
 
 int rollback_all(struct transaction *transaction)
 {
 	struct plan *plan = transaction->plan;
-	int err = plan->phase == PHASE_PLACING ? enter(transaction, PHASE_RECALLING) : 0;
+	int err = transaction->phase == PHASE_PLACING ? enter(transaction, PHASE_RECALLING) : 0;
 
-	if (err == 0 && plan->phase == PHASE_RECALLING)
+	if (err == 0 && transaction->phase == PHASE_RECALLING)
 		recall(transaction);
 	/* A disk that refuses this is why we are here, and must not keep us. */
 	transaction_sync(transaction);
-	transaction->problem->text[0] = '\0';
-	if (err == 0 && plan->phase != PHASE_RESTORING)
+	transaction->project->problem.text[0] = '\0';
+	if (err == 0 && transaction->phase != PHASE_RESTORING)
 		err = enter(transaction, PHASE_RESTORING);
 	for_each_step(step, plan) {
 		if (err == 0 && step->kind == STEP_TAKE && transaction_is_staged(transaction, step))

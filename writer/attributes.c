@@ -1,4 +1,4 @@
-#include "review/attributes.h"
+#include "writer/attributes.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -122,6 +122,15 @@ bool attributes_are_inherited(struct walker *walker, const char *directory)
 	}
 	/* With the mount option `grpid`, the group is inherited without the bit. */
 	return (model.status.st_mode & S_ISGID) || model.status.st_gid != getegid();
+}
+
+bool attributes_are_plain(struct walker *walker, const char *path)
+{
+	scoped_model model = {.pin = HOST_FD_NONE};
+
+	return !model_open(walker, path, &model) ||
+	       (model.names.count == 0 && !(model.status.st_mode & S_ISGID) &&
+		model.status.st_uid == geteuid() && model.status.st_gid == getegid());
 }
 
 bool attributes_have_default_acl(struct walker *walker, const char *directory)

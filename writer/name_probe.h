@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "review/merged.h"
+#include "base/walker.h"
+#include "protocol/writing.h"
 
 /* Starts as NAME_PROBE_NONE. */
 struct name_probe {
@@ -13,23 +14,16 @@ struct name_probe {
 };
 
 #define NAME_PROBE_NONE ((struct name_probe){.walker = WALKER_NONE})
-#define scoped_name_probe __attribute__((cleanup(name_probe_end))) struct name_probe
-
-/* Whether this directory is known to take every name, link and mode that a guest can make. */
-bool directory_takes_anything(struct walker *walker, const char *path);
 
 /* Returns false if nothing can be made in `directory`, which the real attempt will report. */
 bool name_probe_begin(struct name_probe *probe, const char *directory);
 void name_probe_end(struct name_probe *probe);
 
 /*
- * Makes an empty stand-in for `file` at a relative path whose parents have been tried. `*refusal`
- * becomes the reason why the real one cannot be made, if there is one.
+ * Makes an empty stand-in for `file` at a relative path whose parents have been tried. Returns an
+ * `enum misfit`, or a negative errno.
  */
-int name_probe_try(struct name_probe *probe, struct merged_tree *merged, const char *label,
-		   const struct merged_file *file, const char **refusal);
+int name_probe_try(struct name_probe *probe, const char *label, const struct source *file);
 
 bool name_probe_keeps_modes(struct name_probe *probe);
 bool name_probe_keeps_hard_links(struct name_probe *probe);
-
-extern const char refusal_folded[];

@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "review/transaction.h"
+#include "writer/transaction.h"
 
 /* Starts zeroed. It remembers the last one, since steps come in order of path. */
 struct template_dir {
-	const struct delta *model;
+	const char *model;
 	uint32_t stage;
 	size_t count;
 	char *name; /* in the stage; NULL if there is nothing to inherit */
@@ -23,8 +23,8 @@ int template_dir_prepare(struct template_dir *template_dir, struct transaction *
 			 const struct step *step);
 void template_dir_free(struct template_dir *template_dir);
 
-/* Stages the new place of a moved directory, with the attributes of the old. */
-int template_dir_stage_directory(struct transaction *transaction, const struct step *step);
+/* Makes an empty directory in a stage, with the attributes of the host's at `model`. */
+int template_dir_copy(struct transaction *transaction, const char *model, struct path_at place);
 
 /* Removes one that was still in the project when the apply was killed. */
 void template_dir_remove_strays(struct transaction *transaction);

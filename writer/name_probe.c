@@ -1,38 +1,13 @@
-#include "review/name_probe.h"
+#include "writer/name_probe.h"
 
 #include <fcntl.h>
-#include <linux/fs.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/directory.h"
 #include "base/path.h"
-#include "review/attributes.h"
-#include "review/saved.h"
-
-const char refusal_folded[] = "the file system takes this name and another for the same";
-
-bool directory_takes_anything(struct walker *walker, const char *path)
-{
-	static const long types[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
-				     TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
-	scoped_fd directory = HOST_FD_NONE;
-	struct statfs status;
-	int flags = 0;
-
-	if (walker_open_directory(walker, path, &directory) < 0 ||
-	    fstatfs(directory.raw, &status) < 0 || status.f_namelen < NAME_MAX)
-		return false;
-	ioctl(directory.raw, FS_IOC_GETFLAGS, &flags);
-	for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {
-		if (status.f_type == types[i])
-			return !(flags & FS_CASEFOLD_FL);
-	}
-	return false;
-}
+#include "base/random_word.h"
+#include "writer/attributes.h"
 
 /* A guest's names go one level down, where they cannot meet ours. */
 static int make_directory(struct name_probe *probe, const char *label)
@@ -49,6 +24,7 @@ bool name_probe_begin(struct name_probe *probe, const char *directory)
 	scoped_free char *word = random_word();
 	scoped_free char *name = text_format(".cordon-try-%s", word);
 
+	name_probe_end(probe);
 	probe->path = path_join(directory, name);
 	if (make_directory(probe, "") == 0)
 		return make_directory(probe, "/names") == 0;
@@ -73,16 +49,13 @@ static int make_empty_file(struct path_at at)
 	return host_fd_open_at(at.directory, at.name, O_WRONLY | O_CREAT | O_EXCL, &file);
 }
 
-static int make_stand_in(struct merged_tree *merged, const struct merged_file *file,
-			 struct path_at at)
+static int make_stand_in(const struct source *file, struct path_at at)
 {
-	scoped_free char *text = NULL;
-
 	if (S_ISDIR(file->mode))
 		return (int)checked(mkdirat(at.directory.raw, at.name, S_IRWXU));
-	if (!S_ISLNK(file->mode) || merged_read(merged, file, PATH_MAX, &text) < 0)
+	if (!S_ISLNK(file->mode) || !file->text)
 		return make_empty_file(at);
-	return (int)checked(symlinkat(text, at.directory.raw, at.name));
+	return (int)checked(symlinkat(file->text, at.directory.raw, at.name));
 }
 
 /* Windows drops dots and spaces from the end of a name, and reports no error. */
@@ -98,22 +71,21 @@ static bool is_shortened(struct name_probe *probe, const char *path)
 	       !text_list_has(&names, basename(path));
 }
 
-static const char *explain(int err, const struct merged_file *file)
+static enum misfit explain(int err, const struct source *file)
 {
 	if (err == -EEXIST)
-		return refusal_folded;
+		return MISFIT_FOLDED;
 	if (err == -ENAMETOOLONG)
-		return "it is too long for the file system";
+		return MISFIT_TOO_LONG;
 	if (S_ISLNK(file->mode) && is_unsupported(err))
-		return "the file system has no symbolic links";
+		return MISFIT_LINK;
 	if (err == -EINVAL || err == -EILSEQ || err == -ENOENT || err == -EACCES ||
 	    is_unsupported(err))
-		return "the file system does not allow this name";
-	return NULL;
+		return MISFIT_NAME;
+	return MISFIT_NONE;
 }
 
-int name_probe_try(struct name_probe *probe, struct merged_tree *merged, const char *label,
-		   const struct merged_file *file, const char **refusal)
+int name_probe_try(struct name_probe *probe, const char *label, const struct source *file)
 {
 	scoped_free char *path = text_format("%s/names/%s", probe->path, label);
 	struct path_at at;
@@ -121,13 +93,10 @@ int name_probe_try(struct name_probe *probe, struct merged_tree *merged, const c
 
 	if (err < 0)
 		return is_missing(err) || explain(err, file) ? 0 : err; /* a parent was refused */
-	err = make_stand_in(merged, file, at);
+	err = make_stand_in(file, at);
 	if (err == 0 && is_shortened(probe, path))
 		err = -EINVAL;
-	if (!explain(err, file))
-		return err;
-	*refusal = explain(err, file);
-	return 0;
+	return explain(err, file) ? (int)explain(err, file) : err;
 }
 
 static bool make_own_file(struct name_probe *probe, const char *name, struct path_at *out)

@@ -5,13 +5,8 @@
  */
 #pragma once
 
-#include "review/merged.h"
-
-/* Zeroed, it is that of a file that is to keep its time. */
-struct write_order {
-	uint64_t time;	 /* nanoseconds */
-	uint64_t serial; /* tells apart the files of one tick of the clock */
-};
+#include "base/walker.h"
+#include "protocol/apply_plan.h"
 
 struct stamp {
 	char *path;
@@ -26,8 +21,6 @@ struct stamps {
 };
 
 #define scoped_stamps __attribute__((cleanup(stamps_free))) struct stamps
-
-struct write_order write_order_of(const struct merged_file *file);
 
 void stamps_add(struct stamps *stamps, const char *path, struct write_order order);
 /*
