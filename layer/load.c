@@ -159,6 +159,16 @@ static int check_shape(const struct layer *layer)
 	return 0;
 }
 
+static void count_unseen_names(struct layer *layer)
+{
+	for_each_layer_node(node, layer) {
+		if (node->is_directory || !node->origin || node->state.attr.links <= node->names)
+			continue;
+		node->unseen_names = node->state.attr.links - node->names;
+		node->has_only_unseen = node->names == 0;
+	}
+}
+
 int layer_load(struct layer *layer, const void *bytes, size_t size, size_t *stopped_at)
 {
 	struct loader loader = {layer, JOURNAL_NONE, {.seed = layer->seed}};
@@ -167,6 +177,7 @@ int layer_load(struct layer *layer, const void *bytes, size_t size, size_t *stop
 	if (err == 0)
 		err = journal_parse(&loader.journal, bytes, size, take_record, &loader);
 	id_map_free(&loader.nodes);
+	count_unseen_names(layer);
 	layer->last_mark = loader.journal.last_mark;
 	layer->is_outdated = loader.journal.version < JOURNAL_VERSION;
 	*stopped_at = layer->target ? loader.journal.size : 0;

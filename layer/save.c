@@ -60,6 +60,9 @@ static void find_reachable(struct layer *layer)
 		if (!node->is_directory && node->origin &&
 		    node->origin->parent->state.source == SOURCE_SCRATCH)
 			node->origin = NULL;
+		/* A name that an edit has taken from a copy must not find its way back. */
+		if (!node->is_directory && node->origin)
+			node->state.attr.links = node->names + node->unseen_names;
 	}
 	layer_mark_reachable(layer);
 }

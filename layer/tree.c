@@ -210,6 +210,10 @@ void layer_mark_reachable(struct layer *layer)
 	for_each_layer_node(node, layer)
 		node->is_reachable = false;
 	reach(&unvisited, layer->root);
+	for_each_layer_node(node, layer) {
+		if (node->has_only_unseen && node->unseen_names > 0 && node->origin)
+			reach(&unvisited, node);
+	}
 	while (unvisited.count > 0) {
 		const struct layer_node *node = unvisited.items[--unvisited.count];
 

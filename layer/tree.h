@@ -18,6 +18,8 @@ struct layer_node {
 	uint8_t *xattrs;
 	size_t xattrs_size;
 	uint32_t names;		    /* changed entries that lead to it */
+	uint32_t unseen_names;	    /* those of the host's file that the journal lacked */
+	bool has_only_unseen;	    /* the journal had none of its names */
 	struct layer_entry *origin; /* the name it has below, if it came from there */
 	struct layer_entry *home;   /* the name that it was given last */
 

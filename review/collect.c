@@ -9,6 +9,7 @@
 #include "review/base.h"
 #include "review/case_folding.h"
 #include "review/content.h"
+#include "review/databases.h"
 #include "review/review.h"
 
 enum {
@@ -85,7 +86,8 @@ static bool differs(struct review *review, const struct delta *delta, const stru
 	if (S_ISDIR(host.mode) && S_ISDIR(delta->guest.mode) && !below->replaced &&
 	    !stays_in_place(delta))
 		return false;
-	if (base_is_guests(review, delta) || is_refreshed_index(delta))
+	if (base_is_guests(review, delta) || is_refreshed_index(delta) ||
+	    database_is_litter(review, delta))
 		return false;
 	/* Git puts a file back with the usual mode, and a reflog is not worth stopping for. */
 	if (delta->copy == COPY_KEPT && !(host.mode & ~delta->guest.mode) &&
@@ -303,7 +305,7 @@ static int compare(struct review *review, struct delta *delta, const struct laye
 		delta->held = delta->guest.node;
 	if (!delta->differs && !has_children)
 		note_twin(review, delta);
-	if (!delta->differs && !has_children && !delta->held)
+	if (!delta->differs && !has_children && !delta->held && !database_includes(review, delta))
 		drop_last(review);
 	return err;
 }
@@ -391,6 +393,7 @@ int review_collect(struct review *review)
 		err = compare_part(review, info->repository, ".git");
 	if (err < 0)
 		return err;
+	databases_settle(review);
 	for_each_delta(delta, review) {
 		if (delta->differs && delta->guest.mode)
 			pair_with_source(review, delta);

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "layer/git_state.h"
+#include "review/hard_links.h"
 #include "state/catalog.h"
 #include "state/denied.h"
 
@@ -45,6 +46,7 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 
 	if (recorded && sandbox->info.target && !text_equal(recorded, sandbox->info.target))
 		return catalog_explain(sandbox, -EBADMSG, problem);
+	hard_links_complete(out);
 	return 0;
 }
 

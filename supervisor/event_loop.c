@@ -13,6 +13,7 @@
 #include "supervisor/ptrace/early_stops.h"
 #include "supervisor/ptrace/park.h"
 #include "supervisor/ptrace/pause.h"
+#include "supervisor/ptrace/replace_fds.h"
 #include "supervisor/ptrace/request.h"
 #include "supervisor/tracer.h"
 
@@ -85,6 +86,15 @@ static void wait_for_work(struct host_fd child_signals, int timeout)
 		tracer_end_sandbox();
 }
 
+static int tend_locks(void)
+{
+	static bool is_stale;
+	const int timeout = vfs_locks_tick(&is_stale);
+
+	is_stale = is_stale && !request_start(replace_fds_begin);
+	return is_stale ? 1 : timeout;
+}
+
 int event_loop_run(struct host_fd child_signals)
 {
 	for (int timeout = 0;;) {
@@ -98,7 +108,8 @@ int event_loop_run(struct host_fd child_signals)
 			result = tracer_handle_event();
 		if (result < 0)
 			return tracer_command_status();
-		timeout = sooner(requests_advance(tracing_end_call), result > 0 ? 0 : -1);
+		timeout = sooner(tend_locks(), result > 0 ? 0 : -1);
+		timeout = sooner(timeout, requests_advance(tracing_end_call));
 		timeout = sooner(timeout, pause_advance());
 	}
 }

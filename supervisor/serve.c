@@ -25,5 +25,5 @@ long serve_call(struct task *task, const struct seccomp_data *call)
 		evidence_note_miss(task, call->nr, arguments);
 	if (result == VFS_WAIT)
 		return park_request(task);
-	return result == VFS_STALE_FDS ? replace_fds_request(task) : result;
+	return result == VFS_STALE_FDS ? request_submit(task, replace_fds_begin, NULL) : result;
 }

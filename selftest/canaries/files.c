@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -7,6 +8,11 @@
 #include "selftest/canaries/canaries.h"
 #include "selftest/common/tiny_program.h"
 #include "selftest/common/util.h"
+
+/* Twice as long as a guest's locks can keep a writer of the host's waiting. */
+enum {
+	LOCK_PATIENCE_MS = 3000
+};
 
 static long nanoseconds(struct timespec time)
 {
@@ -51,18 +57,27 @@ void canary_files(struct scene *scene)
 	canary_watch_file(scene, "target/project");
 }
 
-static void sight_locks(const struct scene *scene, int fd, struct sighting *out)
+static bool is_locked(int fd)
 {
 	struct flock range = {.l_type = F_WRLCK};
+	const bool is_refused = flock(fd, LOCK_EX | LOCK_NB) < 0;
+
+	flock(fd, LOCK_UN);
+	fcntl(fd, F_OFD_GETLK, &range);
+	return is_refused || range.l_type != F_UNLCK;
+}
+
+static void sight_locks(const struct scene *scene, int fd, struct sighting *out)
+{
+	const long deadline = now_ms() + LOCK_PATIENCE_MS;
 	scoped_fd writer = HOST_FD_NONE;
 	int opened = host_fd_open("target/project/file", O_WRONLY | O_NONBLOCK, &writer);
 
 	(void)scene;
 	sighting_add(out, "is leased on the host", opened == -EWOULDBLOCK);
-	sighting_add(out, "is locked on the host", flock(fd, LOCK_EX | LOCK_NB));
-	flock(fd, LOCK_UN);
-	fcntl(fd, F_OFD_GETLK, &range);
-	sighting_add(out, "has a record lock on the host", range.l_type);
+	while (is_locked(fd) && now_ms() < deadline)
+		poll(NULL, 0, 10);
+	sighting_add(out, "stays locked on the host", is_locked(fd));
 }
 
 void canary_locks(struct scene *scene)

@@ -7,7 +7,6 @@
 #include "base/proc_stat.h"
 #include "protocol/loader.h"
 #include "supervisor/notify/call.h"
-#include "supervisor/ptrace/request.h"
 
 enum {
 	/* A thread in vfork cannot stop. Its process is then left as it is. */
@@ -208,13 +207,8 @@ static long suspend_processes(struct request *request)
 	return choose_description(request);
 }
 
-static long begin(struct request *request)
+long replace_fds_begin(struct request *request)
 {
 	job = (struct replacement){.deadline = monotonic_ms() + PATIENCE_MS, .copy = HOST_FD_NONE};
 	return find_processes() ? suspend_processes(request) : finish();
-}
-
-long replace_fds_request(struct task *task)
-{
-	return request_submit(task, begin, NULL);
 }

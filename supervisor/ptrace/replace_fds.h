@@ -1,15 +1,15 @@
 /*
- * Descriptor replacement. When a file of the host is first written or locked, it is copied up, and
- * the descriptors that guests have of the host's file become stale. Each is replaced by one of the
- * copy, at the same position and shared among the same processes. Every process that has one is
- * suspended meanwhile, so that no number changes its meaning.
+ * Descriptor replacement. When a file of the host is first written, it is copied up, and the
+ * descriptors that guests have of the host's file become stale; vfs/api/stale_fds.h has two more
+ * causes. Each is replaced by a new one, at the same position and shared among the same processes.
+ * Every process that has one is suspended meanwhile, so that no number changes its meaning.
  */
 #pragma once
 
-#include "supervisor/guest/task.h"
+#include "supervisor/ptrace/request.h"
 
-/* For a call that got VFS_STALE_FDS. The call is made again afterwards. */
-long replace_fds_request(struct task *task);
+/* The first step. A call that got VFS_STALE_FDS is made again afterwards. */
+request_step replace_fds_begin;
 
 /* Serves REPLACE_FD_REQUEST, the call that the tracer injects so that a descriptor can be given. */
 long replace_fds_serve(struct task *task);

@@ -51,6 +51,19 @@ long request_submit(struct task *task, request_step *first, const uint64_t argum
 	return CALL_DEFERRED;
 }
 
+bool request_start(request_step *first)
+{
+	static struct queued_request own;
+
+	if (queue)
+		return false;
+	own = (struct queued_request){.step = first};
+	queue = &own;
+	queue_end = &own.next;
+	progress.has_begun = true;
+	return true;
+}
+
 long request_wait(int milliseconds, request_step *next)
 {
 	queue->step = next;
@@ -102,6 +115,8 @@ int requests_advance(void (*on_result)(struct task *caller, long result))
 		if (!queue)
 			queue_end = &queue;
 		progress = (struct progress){0};
+		if (!caller)
+			continue;
 		suspend_set_result(caller, result);
 		if (result != RESTART_ALWAYS)
 			on_result(caller, result);

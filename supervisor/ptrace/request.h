@@ -25,6 +25,9 @@ typedef long request_step(struct request *request);
 /* For a handler, which holds `serving`. Returns CALL_DEFERRED, or an error. */
 long request_submit(struct task *task, request_step *first, const uint64_t arguments[4]);
 
+/* For the tracer: a request with no caller. Returns false while another is under way. */
+bool request_start(request_step *first);
+
 /* Injects a call into a suspended thread, which must stay referenced, and then runs `next`. */
 long request_inject(struct task *thread, long number, const uint64_t arguments[6],
 		    request_step *next);

@@ -126,6 +126,8 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(ftruncate),
 	ALLOW(fallocate),
 	ALLOW(flock),
+	ALLOW(timer_create),
+	ALLOW(timer_settime),
 	ALLOW(copy_file_range),
 	ALLOW(fsync),
 	ALLOW(fdatasync),

@@ -85,22 +85,6 @@ def test_a_host_process_cannot_be_named(box):
         assert outsider.communicate("alive", harness.HANG_GUARD)[0] == "alive"
 
 
-def test_a_lock_does_not_land_on_the_hosts_file(box):
-    path = box.write("file")
-    script = """if 1:
-        import fcntl
-        file = open("file")
-        fcntl.flock(file, fcntl.LOCK_EX)
-        fcntl.lockf(file, fcntl.LOCK_SH)
-        print("locked", flush=True)
-        input()
-    """
-    with box.start("run", "--", "python3", "-c", script) as process, open(path, "r+") as hosts:
-        assert harness.read_line(process.stdout) == "locked"
-        fcntl.flock(hosts, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        fcntl.lockf(hosts, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
 def test_an_inherited_file_cannot_be_widened(box):
     path = box.write(box.root / "input", "original")
     box.expect_project_as_it_is()

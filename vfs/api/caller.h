@@ -26,8 +26,9 @@ struct vfs_wait {
 	unsigned retry_ms;
 	bool no_restart; /* a handler ends it with EINTR, whatever SA_RESTART says */
 	bool unseen; /* Linux would not wait here, so after any handler the call is made again */
-	int64_t deadline; /* for the waiter's own use */
-	int detail;	  /* for the waiter's own use */
+	bool has_asked_tracer; /* the lock call has been given VFS_STALE_FDS once */
+	int64_t deadline;      /* for the waiter's own use */
+	int detail;	       /* for the waiter's own use */
 	/* While it waits, a FIFO's opener already counts as a reader or a writer. */
 	struct node *fifo;
 	struct host_fd fifo_end;

@@ -118,7 +118,7 @@ struct vfs_xattr {
 int vfs_setxattr(const struct vfs_caller *caller, struct vfs_path path,
 		 const struct vfs_xattr *xattr);
 
-/* Locks. None reaches the kernel. */
+/* Locks. None reaches the kernel through a guest's descriptor. */
 enum vfs_lock_style {
 	VFS_LOCK_FLOCK,
 	VFS_LOCK_POSIX,

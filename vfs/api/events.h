@@ -16,6 +16,12 @@ int vfs_host_edits_tick(void);
 struct host_fd vfs_host_edits_fd(void);
 void vfs_host_edits_read(void);
 
+/*
+ * Keeps guests' locks on the host's files within their time. It returns as vfs_host_edits_tick()
+ * does, and sets `*is_stale` when descriptors have become stale and must be replaced.
+ */
+int vfs_locks_tick(bool *is_stale);
+
 /* Call vfs_inotify_dispatch() whenever this is readable. It is none until `wake` announces it. */
 struct host_fd vfs_inotify_fd(void);
 void vfs_inotify_dispatch(void);

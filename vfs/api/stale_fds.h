@@ -1,4 +1,7 @@
-/* Stale descriptors: those that still lead to the host's file, though that has been copied up. */
+/*
+ * A descriptor of the host's file is stale if that has been copied up, or if it lacks the tag that
+ * a lock needs, or if the host has written to the file under a guest's lock.
+ */
 #pragma once
 
 #include "base/fd.h"
@@ -6,10 +9,12 @@
 #include "base/vector.h"
 
 struct vfs_stale_fd {
+	pid_t tid;
 	int number;
 	int flags;
 	off_t position;
 	struct file_id file; /* the host's */
+	uint64_t tag;	     /* or 0 */
 };
 
 struct vfs_stale_fds {
@@ -18,6 +23,6 @@ struct vfs_stale_fds {
 
 /* Appends those of a task. */
 void vfs_list_stale_fds(pid_t tid, struct vfs_stale_fds *out);
-/* The copy, opened as the descriptor was and at its position. */
+/* What is to take its place: opened as the descriptor was, and at its position. */
 int vfs_reopen_stale_fd(const struct vfs_stale_fd *stale, struct host_fd *out);
 off_t vfs_descriptor_position(pid_t tid, int number);

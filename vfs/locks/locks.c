@@ -1,11 +1,19 @@
 #include "vfs/locks/locks.h"
 
+#include "base/monotonic.h"
+#include "vfs/api/events.h"
+#include "vfs/locks/mirrors.h"
 #include "vfs/locks/owner.h"
+#include "vfs/overlay/copy_up.h"
 #include "vfs/overlay/getattr.h"
+#include "vfs/overlay/locked_copy.h"
+#include "vfs/tree/credentials.h"
 
 enum {
 	FIRST_RETRY_MS = 2,
 	LAST_RETRY_MS = 32,
+	TICK_MS = 10,
+	MOST_TRIES = 4, /* for a tag, a copy, its descriptor, and the lock */
 	FIRST_PURGE_AT = 256,
 	LONGEST_DEADLOCK = 10, /* as in Linux; see fcntl(2) */
 };
@@ -34,6 +42,7 @@ static struct {
 	size_t purge_at;
 	atomic_uint releases;
 	bool awaited;
+	_Atomic int64_t next_tick; /* or 0 while there is no mirror */
 } locks = {.lock = LOCK_INIT(LOCK_FILE_LOCKS), .purge_at = FIRST_PURGE_AT};
 
 static void drop(struct file_lock **link)
@@ -106,30 +115,44 @@ void vfs_process_ended(pid_t pid)
 	scoped_lock(&locks.lock);
 	drop_where(of_process, &(struct file_lock){.owner.pid = pid});
 	announce_release(); /* its descriptions may have gone with it */
+	if (locks.next_tick)
+		locks.next_tick = monotonic_ms();
+}
+
+static bool closed_by(const struct file_lock *lock, const struct file_lock *pattern)
+{
+	return same_file(lock->file, pattern->file) && of_process(lock, pattern) &&
+	       abandoned(lock, NULL);
 }
 
 void locks_note_reopening(const struct vfs_caller *caller, struct node *node)
 {
-	struct file_id file = node_file_id(node);
-
 	scoped_lock(&locks.lock);
-	for (struct file_lock *lock = locks.all; lock; lock = lock->next) {
-		struct file_lock held = *lock;
+	drop_where(closed_by,
+		   &(struct file_lock){.file = node_file_id(node), .owner.pid = caller->pid});
+}
 
-		if (!same_file(held.file, file) || held.owner.kind == OWNER_DESCRIPTION ||
-		    held.owner.pid != caller->pid)
-			continue;
-		if (abandoned(&held, NULL))
-			drop_where(same_holding, &held);
-		return;
-	}
+/* Having closed one descriptor, a process may have taken more locks through another. */
+static bool same_descriptor(const struct file_lock *lock, const struct file_lock *other)
+{
+	return same_holding(lock, other) &&
+	       (lock->owner.kind != OWNER_PROCESS || lock->owner.fd == other->owner.fd);
+}
+
+static struct lock_span span_of(const struct file_lock *lock)
+{
+	return (struct lock_span){lock->is_flock, lock->first, lock->last};
+}
+
+static bool overlap(const struct file_lock *left, const struct file_lock *right)
+{
+	return same_file(left->file, right->file) && spans_meet(span_of(left), span_of(right));
 }
 
 static bool in_the_way(const struct file_lock *lock, const struct file_lock *wanted)
 {
-	return same_file(lock->file, wanted->file) && lock->is_flock == wanted->is_flock &&
-	       lock->first <= wanted->last && wanted->first <= lock->last &&
-	       (lock->type == F_WRLCK || wanted->type == F_WRLCK) && !same_holding(lock, wanted);
+	return overlap(lock, wanted) && (lock->type == F_WRLCK || wanted->type == F_WRLCK) &&
+	       !same_holding(lock, wanted);
 }
 
 static struct file_lock *find_conflict(const struct file_lock *wanted)
@@ -146,7 +169,7 @@ static struct file_lock *find_conflict(const struct file_lock *wanted)
 
 		struct file_lock stale = *lock;
 
-		drop_where(same_holding, &stale);
+		drop_where(same_descriptor, &stale);
 		lock = locks.all;
 	}
 	return NULL;
@@ -248,31 +271,31 @@ static int check_type(const struct vfs_lock_request *request, int open_flags, bo
 }
 
 static int describe_request(const struct vfs_caller *caller, const struct vfs_lock_request *request,
-			    bool acquiring, struct file_lock *out)
+			    bool acquiring, struct descriptor *descriptor, struct file_lock *out)
 {
-	struct descriptor descriptor;
 	struct description description;
 	off_t origin = 0;
-	int err = descriptor_identify(caller->tid, request->fd, &descriptor);
+	int err = descriptor_identify(caller->tid, request->fd, descriptor);
 
 	if (err == 0)
-		err = descriptor.path_only
+		err = descriptor->path_only
 			      ? -EBADF
 			      : descriptor_describe(caller->tid, request->fd, &description);
 	if (err == 0)
-		err = origin_of_range(&descriptor, &description, request->range.l_whence, &origin);
+		err = origin_of_range(descriptor, &description, request->range.l_whence, &origin);
 	if (err == 0)
 		err = set_range(out, &request->range, origin);
 	if (err == 0)
 		err = check_type(request, description.flags, acquiring);
-	if (err < 0)
+	if (err != 0)
 		return err;
-	out->file = descriptor_file(&descriptor);
+	out->file = descriptor_file(descriptor);
 	out->is_flock = request->style == VFS_LOCK_FLOCK;
 	out->type = request->range.l_type;
-	if (descriptor.node && acquiring)
-		descriptor.node->use.locked = true;
-	return lock_owner_find(caller, request, &descriptor, &description, acquiring, &out->owner);
+	out->owner = lock_owner_of(caller, request->style, descriptor, description.tag);
+	if (descriptor->node && acquiring)
+		descriptor->node->use.locked = true;
+	return 0;
 }
 
 static bool would_deadlock(const struct file_lock *wanted)
@@ -330,56 +353,169 @@ static bool has_room(void)
 	return locks.count < LOCK_LIMIT;
 }
 
+static bool is_locked(struct file_id file)
+{
+	const struct file_lock *lock = locks.all;
+
+	while (lock && !same_file(lock->file, file))
+		lock = lock->next;
+	return lock;
+}
+
+static bool is_locked_by_the_living(struct file_id file)
+{
+	return find_conflict(
+		       &(struct file_lock){.file = file, .type = F_WRLCK, .last = INT64_MAX}) ||
+	       find_conflict(&(struct file_lock){
+		       .file = file, .is_flock = true, .type = F_WRLCK, .last = INT64_MAX});
+}
+
+int vfs_locks_tick(bool *is_stale)
+{
+	const int64_t left = locks.next_tick - monotonic_ms();
+
+	if (!locks.next_tick || left > 0)
+		return locks.next_tick ? (int)left : -1;
+
+	scoped_session();
+	for (;;) {
+		lock_take(&locks.lock);
+		locks.next_tick =
+			mirrors_retain(is_locked_by_the_living) ? monotonic_ms() + TICK_MS : 0;
+
+		struct node *node = mirrors_check(is_stale);
+
+		lock_release(&locks.lock);
+		if (!node)
+			return TICK_MS;
+		*is_stale |= mirror_snapshot(node);
+	}
+}
+
+/* A span that is still partly locked stays whole on the host, until the mirror ends. */
+static void update_mirror(const struct file_lock *changed)
+{
+	const struct file_lock *lock = locks.all;
+
+	if (mirrors_retain(is_locked) == 0)
+		return;
+	while (lock && !overlap(lock, changed))
+		lock = lock->next;
+	if (!lock)
+		mirror_unlock(changed->file, span_of(changed));
+	if (locks.next_tick)
+		return;
+	locks.next_tick = monotonic_ms() + TICK_MS;
+	vfs.guests.wake();
+}
+
+/* `refusal` is -EAGAIN for a lock that is in the way, or -EBUSY between two turns on the host. */
+static int wait_or_fail(const struct vfs_caller *caller, const struct vfs_lock_request *request,
+			const struct file_lock *wanted, int refusal)
+{
+	const unsigned last_retry_ms = caller->wait->retry_ms;
+	int err = request->wait || refusal == -EBUSY ? 0 : -EAGAIN;
+
+	vfs_wait_cancel(caller->wait);
+	caller->wait->unseen = refusal == -EBUSY;
+	/* flock(2): a conversion gives up the old lock first, so two cannot deadlock. */
+	if (wanted->is_flock)
+		drop_where(same_holding, wanted);
+	if (err == 0 && request->style == VFS_LOCK_POSIX)
+		err = note_waiter(wanted, caller->wait);
+	return err < 0 ? err : begin_wait(caller->wait, last_retry_ms);
+}
+
+static int acquire(const struct vfs_caller *caller, const struct vfs_lock_request *request,
+		   const struct descriptor *descriptor, const struct file_lock *wanted)
+{
+	int err = descriptor->node
+			  ? locked_copy_admit(descriptor->node, span_of(wanted), wanted->type)
+			  : 0;
+
+	scoped_lock(&locks.lock);
+	if (err == 0 && find_conflict(wanted))
+		err = -EAGAIN;
+	if (err == 0 && !has_room())
+		err = -ENOLCK;
+	if (err == 0 && mirror_is_needed(descriptor))
+		err = mirror_lock(descriptor, span_of(wanted));
+	if (err == 0)
+		err = replace_range(*wanted);
+	else if (err == -EAGAIN || err == -EBUSY)
+		err = wait_or_fail(caller, request, wanted, err);
+	update_mirror(wanted);
+	return err;
+}
+
+static int release(const struct file_lock *range)
+{
+	scoped_lock(&locks.lock);
+	/* Unlocking the middle of a range makes two of one. */
+	if (!has_room() && locks.count >= 2 * (size_t)LOCK_LIMIT)
+		return -ENOLCK;
+
+	const int err = replace_range(*range);
+
+	update_mirror(range);
+	return err;
+}
+
+/* Returns 1 if it has put another file behind the descriptor, or behind its name. */
+static int try_to_set(const struct vfs_caller *caller, const struct vfs_lock_request *request)
+{
+	const bool acquiring = request->range.l_type != F_UNLCK;
+	struct descriptor descriptor;
+	struct file_lock wanted = {0};
+	int result = describe_request(caller, request, acquiring, &descriptor, &wanted);
+
+	if (result < 0 || !acquiring)
+		return result < 0 ? result : release(&wanted);
+	result = lock_owner_prepare(caller, request, &descriptor);
+	if (result == 0)
+		result = acquire(caller, request, &descriptor, &wanted);
+	if (result != MIRROR_NEEDS_COPY)
+		return result;
+	return may_change(descriptor.node) == 0 && copy_up(descriptor.node, COPY_CONTENT) == 0
+		       ? 1
+		       : -ENOLCK;
+}
+
 int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request *request)
 {
 	scoped_session();
-	bool acquiring = request->range.l_type != F_UNLCK;
-	unsigned last_retry_ms = caller->wait->retry_ms;
-	struct file_lock wanted = {0};
-	int err = describe_request(caller, request, acquiring, &wanted);
+	int result = 1;
 
-	if (err < 0)
-		return err;
-	vfs_wait_cancel(caller->wait);
-
-	scoped_lock(&locks.lock);
-	if (acquiring && find_conflict(&wanted)) {
-		/* flock(2): a conversion gives up the old lock first, so two cannot deadlock. */
-		if (wanted.is_flock)
-			drop_where(same_holding, &wanted);
-		if (!request->wait)
-			return -EAGAIN;
-		err = request->style == VFS_LOCK_POSIX ? note_waiter(&wanted, caller->wait) : 0;
-		return err < 0 ? err : begin_wait(caller->wait, last_retry_ms);
-	}
-	/* Unlocking the middle of a range makes two of one. */
-	if (!has_room() && (acquiring || locks.count >= 2 * (size_t)LOCK_LIMIT))
-		return -ENOLCK;
-	return replace_range(wanted);
+	for (int tries = 0; tries < MOST_TRIES && result > 0; tries++)
+		result = try_to_set(caller, request);
+	if (result != VFS_WAIT)
+		vfs_wait_cancel(caller->wait);
+	caller->wait->has_asked_tracer = result == VFS_STALE_FDS;
+	return result > 0 ? -ENOLCK : result;
 }
 
 int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *request)
 {
 	scoped_session();
+	struct descriptor descriptor;
 	struct file_lock wanted = {0};
 	int err = request->range.l_type == F_UNLCK
 			  ? -EINVAL
-			  : describe_request(caller, request, false, &wanted);
+			  : describe_request(caller, request, false, &descriptor, &wanted);
 
-	if (err < 0)
+	if (err != 0)
 		return err;
 
 	scoped_lock(&locks.lock);
 
 	const struct file_lock *lock = find_conflict(&wanted);
-	struct flock *range = &request->range;
+	struct lock_span span = span_of(lock ? lock : &wanted);
 
-	range->l_type = (short)(lock ? lock->type : F_UNLCK);
-	if (lock) {
-		range->l_whence = SEEK_SET;
-		range->l_start = lock->first;
-		range->l_len = lock->last == INT64_MAX ? 0 : lock->last - lock->first + 1;
-		range->l_pid = lock->owner.kind == OWNER_PROCESS ? lock->owner.pid : -1;
+	if (!lock && !(mirror_is_needed(&descriptor) && mirror_finds_writer(&descriptor, &span))) {
+		request->range.l_type = F_UNLCK;
+		return 0;
 	}
+	request->range = span_as_range(span, (short)(lock ? lock->type : F_WRLCK));
+	request->range.l_pid = lock && lock->owner.kind == OWNER_PROCESS ? lock->owner.pid : -1;
 	return 0;
 }

@@ -1,6 +1,7 @@
 /*
  * File locks, kept here and never by the kernel. If the call were let through, a second thread
  * could swap the descriptor after the check and land the lock on a file of the host.
+ * What the host sees of them is in mirrors.h.
  *
  * `close` is not seen, so a lock is checked for a living owner when it is in someone's way, and a
  * waiter tries again every so often.
@@ -14,5 +15,5 @@ enum {
 	LOCK_LIMIT = 1 << 16
 };
 
-/* Drops the caller's POSIX locks on the file if it has closed it, before it has it open again. */
+/* Drops the POSIX locks whose descriptors the caller has closed, before it opens the file again. */
 void locks_note_reopening(const struct vfs_caller *caller, struct node *node);

@@ -4,7 +4,7 @@
 #include "vfs/tree/descriptor.h"
 
 enum lock_owner_kind {
-	OWNER_PROCESS,	   /* POSIX: for as long as it has any descriptor of the file */
+	OWNER_PROCESS,	   /* POSIX: for as long as `fd` is the file, since any close ends it */
 	OWNER_DESCRIPTION, /* flock and OFD: known by its tag */
 	OWNER_NUMBER,	   /* flock and OFD on what has no tag: for as long as `fd` is the file */
 };
@@ -14,13 +14,19 @@ struct lock_owner {
 	pid_t pid;
 	int fd;
 	uint64_t tag;
-	struct scratch_name tagged;
+	struct file_id real;		 /* the inode behind the description when it was locked */
+	const struct stand_in *stand_in; /* or NULL */
 };
 
-/* May copy the file up and replace the descriptor, to have a description with a tag. */
-int lock_owner_find(const struct vfs_caller *caller, const struct vfs_lock_request *request,
-		    const struct descriptor *descriptor, const struct description *description,
-		    bool acquiring, struct lock_owner *out);
+/*
+ * Comes before a lock is taken, which needs a descriptor that is not stale. Returns VFS_STALE_FDS,
+ * or 1 if it has replaced the descriptor itself.
+ */
+int lock_owner_prepare(const struct vfs_caller *caller, const struct vfs_lock_request *request,
+		       const struct descriptor *descriptor);
+/* `tag` is that of the `struct description`. */
+struct lock_owner lock_owner_of(const struct vfs_caller *caller, enum vfs_lock_style style,
+				const struct descriptor *descriptor, uint64_t tag);
 
 bool lock_owner_same(const struct lock_owner *left, const struct lock_owner *right);
 bool lock_owner_alive(const struct lock_owner *owner, struct file_id file);

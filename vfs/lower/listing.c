@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 
+#include "vfs/lower/databases.h"
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/origin.h"
 
@@ -35,7 +36,8 @@ static int visit_from_host(void *self, const struct dir_name *found)
 	struct entry *entry =
 		merge->is_pure ? NULL : directory_find(merge->directory->directory, found->name);
 
-	if (directory_hides(merge->directory->directory, found->name))
+	if (directory_hides(merge->directory->directory, found->name) ||
+	    (found->type != DT_DIR && database_hides(merge->directory->directory, found->name)))
 		return 0;
 	if (is_own(entry) || (found->inode == vfs.view.state.inode &&
 			      merge->directory->device == vfs.view.state.device))

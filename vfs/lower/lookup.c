@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "vfs/lower/attributes.h"
+#include "vfs/lower/databases.h"
 #include "vfs/lower/denied.h"
 #include "vfs/lower/lost_links.h"
 #include "vfs/lower/origin.h"
@@ -120,7 +121,7 @@ static void update_directory(struct node *node, struct host_pin parent, const st
 
 static struct node *known_hard_link(struct entry *entry, const struct statx *status)
 {
-	struct node *node = identity_node(file_id_of(status));
+	struct node *node = lost_links_find(entry, status);
 
 	if (!node || !node->lower.shared || node->mount != entry_mount(entry) ||
 	    !is_same_host_file(node, status))
@@ -213,6 +214,8 @@ int lookup_on_host(struct entry *entry, bool visible, const struct lease *lease)
 			return 0;
 		}
 	}
+	if (err == 0 && database_hides(entry->parent->directory, entry->name))
+		err = -ENOENT;
 	if (err == 0)
 		err = found_file(entry, parent, &status, lease);
 	if (err != -ENOENT)

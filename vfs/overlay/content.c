@@ -82,19 +82,3 @@ int open_content(struct node *node, int flags, struct host_fd *out)
 		return open_on_host(node, flags, out);
 	return open_backing(node, flags, out);
 }
-
-int vfs_reopen_stale_fd(const struct vfs_stale_fd *stale, struct host_fd *out)
-{
-	scoped_session();
-	scoped_fd file = HOST_FD_NONE;
-	struct node *node = identity_node(stale->file);
-	int err = stale_fds_include(node, stale->file)
-			  ? open_content(node, stale->flags & ~(O_ACCMODE | O_TRUNC), &file)
-			  : -ESTALE;
-
-	if (err == 0 && lseek(file.raw, stale->position, SEEK_SET) < 0)
-		err = last_error();
-	if (err == 0)
-		*out = host_fd_move(&file);
-	return err;
-}

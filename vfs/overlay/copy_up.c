@@ -125,7 +125,7 @@ static int commit(struct node *node, const struct copy *copy)
 	return change_commit(&change);
 }
 
-int copy_up(struct node *node, enum copy_content content)
+int copy_up_unlocked(struct node *node, enum copy_content content)
 {
 	struct copy copy = {0};
 

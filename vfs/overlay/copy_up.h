@@ -14,3 +14,5 @@ enum copy_content {
  * directory too, is left as it is. -ESTALE asks for a new look-up. Not under `vfs.changes`.
  */
 int copy_up(struct node *node, enum copy_content content);
+/* The copying itself, without regard for the host's locks; see locked_copy.h. */
+int copy_up_unlocked(struct node *node, enum copy_content content);

@@ -188,6 +188,8 @@ static int replay_record(void *self, const struct record *record)
 static int check_entries(void)
 {
 	for_each_node(parent) {
+		if (lost_links_note_copy(parent) < 0)
+			return -ENOMEM;
 		if (!parent->directory)
 			continue;
 		for_each_entry(entry, parent->directory) {

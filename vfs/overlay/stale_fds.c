@@ -1,34 +1,58 @@
 #include "vfs/overlay/stale_fds.h"
 
+#include "vfs/overlay/content.h"
+#include "vfs/overlay/host_tags.h"
+#include "vfs/overlay/stand_ins.h"
 #include "vfs/tree/external.h"
+#include "vfs/tree/tags.h"
 
-bool stale_fds_include(struct node *node, struct file_id file)
+bool descriptor_is_of_host(const struct descriptor *descriptor)
 {
-	if (!node || node->type != S_IFREG)
+	const struct file_id file = file_id_of(&descriptor->real);
+	struct node *node = descriptor->node;
+
+	/* What the operator handed in stays what it is. */
+	if (!node || node->type != S_IFREG || descriptor->stand_in ||
+	    mount_is_kernel(node->mount) || external_is_inherited(file))
 		return false;
 
 	scoped_lock(&node->lock);
-	return node->state.backing && !same_file(file, node->overlay.backing_id);
+	return !same_file(file, node->overlay.backing_id);
+}
+
+bool stale_fd_describe(const struct descriptor *descriptor, struct vfs_stale_fd *out)
+{
+	struct node *node = descriptor->node;
+	struct description info;
+
+	if (!descriptor_is_of_host(descriptor))
+		return false;
+
+	const uint64_t tag = node->use.wants_tags ? host_tag_of(descriptor) : 0;
+
+	if (!(node_state(node).backing || node->use.spoiled || (node->use.wants_tags && !tag)) ||
+	    descriptor_describe(descriptor->tid, descriptor->number, &info) < 0)
+		return false;
+	*out = (struct vfs_stale_fd){descriptor->tid,
+				     descriptor->number,
+				     info.flags,
+				     info.position,
+				     file_id_of(&descriptor->real),
+				     tag};
+	return true;
 }
 
 static void list_stale(pid_t tid, struct vfs_stale_fds *out)
 {
 	scoped_vector struct fd_numbers numbers = {0};
 	struct descriptor descriptor;
-	struct description info;
+	struct vfs_stale_fd stale;
 
 	descriptor_list(tid, &numbers);
 	vector_for_each(number, &numbers) {
-		if (descriptor_identify(tid, *number, &descriptor) < 0 || descriptor.stand_in)
-			continue;
-
-		const struct file_id file = file_id_of(&descriptor.real);
-
-		/* What the operator handed in stays what it is. */
-		if (stale_fds_include(descriptor.node, file) && !external_is_inherited(file) &&
-		    descriptor_describe(tid, *number, &info) == 0)
-			vector_push(out, (struct vfs_stale_fd){*number, info.flags, info.position,
-							       file});
+		if (descriptor_identify(tid, *number, &descriptor) == 0 &&
+		    stale_fd_describe(&descriptor, &stale))
+			vector_push(out, stale);
 	}
 }
 
@@ -49,6 +73,48 @@ void vfs_list_stale_fds(pid_t tid, struct vfs_stale_fds *out)
 {
 	scoped_session();
 	list_stale(tid, out);
+}
+
+static int reopen_copy(struct node *node, const struct vfs_stale_fd *stale, struct host_fd *out)
+{
+	const int err = open_content(node, stale->flags & ~(O_ACCMODE | O_TRUNC), out);
+
+	return err == 0 && stale->tag ? tag_replace((struct scratch_file){*out}, stale->tag) : err;
+}
+
+static int reopen_tagged(const struct descriptor *descriptor, int flags, struct host_fd *out)
+{
+	scoped_pin pin = {HOST_FD_NONE};
+	struct host_file file = {HOST_FD_NONE};
+	int err = descriptor_pin_same(descriptor, &pin);
+
+	if (err == 0)
+		err = host_open(pin, flags, &file);
+	*out = file.fd;
+	return err < 0 ? err : host_tag_add(file.fd, file_id_of(&descriptor->real));
+}
+
+int vfs_reopen_stale_fd(const struct vfs_stale_fd *stale, struct host_fd *out)
+{
+	scoped_session();
+	scoped_fd file = HOST_FD_NONE;
+	struct descriptor descriptor;
+
+	if (descriptor_identify(stale->tid, stale->number, &descriptor) < 0 ||
+	    !descriptor_is_of_host(&descriptor))
+		return -ESTALE;
+	if (descriptor.node->use.spoiled)
+		return stand_in_open(descriptor.node, O_PATH, out);
+
+	int err = node_state(descriptor.node).backing ? reopen_copy(descriptor.node, stale, &file)
+		  : stale->tag			      ? -ESTALE
+			       : reopen_tagged(&descriptor, stale->flags, &file);
+
+	if (err == 0 && lseek(file.raw, stale->position, SEEK_SET) < 0)
+		err = last_error();
+	if (err == 0)
+		*out = host_fd_move(&file);
+	return err;
 }
 
 off_t vfs_descriptor_position(pid_t tid, int number)

@@ -1,11 +1,13 @@
-/* Finds the descriptors that still lead to the host's file, though that has been copied up. */
+/* Finds the stale descriptors, and opens what takes their place. */
 #pragma once
 
 #include "vfs/api/stale_fds.h"
-#include "vfs/tree/tree.h"
+#include "vfs/tree/descriptor.h"
 
-/* Whether a descriptor with this inode behind it is stale. `node` may be NULL. */
-bool stale_fds_include(struct node *node, struct file_id file);
+/* Whether it is one that the supervisor has opened on a regular file of the host's. */
+bool descriptor_is_of_host(const struct descriptor *descriptor);
+/* Returns false if it is not stale. */
+bool stale_fd_describe(const struct descriptor *descriptor, struct vfs_stale_fd *out);
 
-/* Before the first write or lock on the copy: VFS_STALE_FDS if there are any, once; else 0. */
+/* Before the first write to the copy: VFS_STALE_FDS if there are any, once; else 0. */
 int stale_fds_check(struct node *node);

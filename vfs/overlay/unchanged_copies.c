@@ -2,21 +2,25 @@
 
 #include <sys/param.h>
 
+#include "vfs/lower/databases.h"
 #include "vfs/lower/git_directory.h"
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/origin.h"
 #include "vfs/overlay/change.h"
 #include "vfs/tree/tags.h"
 
+static struct baseline base_of(struct entry *entry)
+{
+	scoped_lock(&entry->parent->directory->lock);
+	return entry->baseline ? *entry->baseline : (struct baseline){0};
+}
+
 static bool has_host_changed(struct entry *entry)
 {
+	const struct baseline base = base_of(entry);
 	struct host_pin parent;
 	struct statx status = {0};
 
-	lock_take(&entry->parent->directory->lock);
-	const struct baseline base = entry->baseline ? *entry->baseline : (struct baseline){0};
-
-	lock_release(&entry->parent->directory->lock);
 	if (!S_ISREG(base.mode) && !S_ISLNK(base.mode))
 		return false;
 
@@ -82,37 +86,42 @@ static bool is_idle_and_unchanged(struct node *node, const struct entry *entry)
 	return false;
 }
 
+/* Of several names, all must be the host's. They go one by one, as they are looked up. */
 static bool claim(struct node *node, const struct entry *entry)
 {
 	const struct baseline *base = entry->baseline;
 
 	scoped_lock(&node->lock);
-	node->overlay.dropped = base && node->names == 1 && node->use.executions == 0 &&
+	node->overlay.dropped = base && (node->names == 1 || node->state.link_delta == 0) &&
+				node->use.executions == 0 && node->overlay.keepers == 0 &&
 				(node->state.attr.mode == base->mode || base->is_refresh) &&
 				is_idle_and_unchanged(node, entry);
 	return node->overlay.dropped;
 }
 
-static bool drop(struct entry *entry, struct node *node)
+static void unclaim(struct node *node)
 {
-	scoped_change(change);
-	const struct node *git_dir = git_directory_of(entry);
+	scoped_lock(&node->lock);
+	node->overlay.dropped = false;
+}
 
-	if ((git_dir && git_dir->directory->has_git_snapshot) || entry->node != node ||
-	    !claim(node, entry))
+/* `node` is the entry's claimed copy, or NULL if a guest has removed the name. */
+static bool restore(struct change *change, struct entry *entry, struct node *node)
+{
+	const bool is_base =
+		node && entry->baseline && entry->baseline->content == node_state(node).backing;
+
+	if (node)
+		change_state(change, node)->attr.links = node->names - 1;
+	change_restore(change, entry);
+	if (change_commit(change) < 0)
 		return false;
-
-	const bool is_base = entry->baseline->content == node_state(node).backing;
-
-	change_state(&change, node)->attr.links = 0;
-	change_restore(&change, entry);
-	if (change_commit(&change) < 0) {
-		scoped_lock(&node->lock);
-		node->overlay.dropped = false;
-		return false;
-	}
 	if (is_base)
 		node->overlay.is_base = false;
+	if (node && node->names > 0) {
+		node->lower.shared = false;
+		unclaim(node);
+	}
 
 	/* A rename or a removal that is under way looks at the entry again. */
 	scoped_lock(&entry->parent->directory->lock);
@@ -120,13 +129,100 @@ static bool drop(struct entry *entry, struct node *node)
 	return true;
 }
 
+/* A side file says nothing if it is the index, or if it is empty and the host's was too. */
+static bool claim_side(struct entry *side, enum sqlite_side which)
+{
+	struct node *node = side->node;
+	const bool was_empty = !side->baseline || side->baseline->size == 0;
+	struct statx status;
+
+	if (!node)
+		return which == SQLITE_SHM || was_empty;
+	if (node->type != S_IFREG || node->names != 1)
+		return false;
+	return which == SQLITE_SHM || claim(node, side) ||
+	       (was_empty &&
+		scratch_stat(vfs.scratch, scratch_content(node_state(node).backing), &status) ==
+			0 &&
+		status.stx_size == 0);
+}
+
+/* The main file is claimed already, so no connection is open and none can be made. */
+static bool drop_sides(struct entry *sides[SQLITE_SIDES])
+{
+	bool goes = true;
+
+	for (enum sqlite_side i = 0; i < SQLITE_SIDES && goes; i++)
+		goes = !sides[i] || !sides[i]->changed || claim_side(sides[i], i);
+	for (enum sqlite_side i = 0; i < SQLITE_SIDES; i++) {
+		struct change change = {.now = file_time_now()}; /* inside the caller's */
+
+		if (!sides[i] || !sides[i]->changed)
+			continue;
+		goes = goes && restore(&change, sides[i], sides[i]->node);
+		if (!goes && sides[i]->node)
+			unclaim(sides[i]->node);
+	}
+	return goes;
+}
+
+/* `sides` is NULL, except for a database. */
+static bool drop(struct entry *entry, struct node *node, struct entry *sides[SQLITE_SIDES])
+{
+	scoped_change(change);
+	const struct node *git_dir = git_directory_of(entry);
+
+	if ((git_dir && git_dir->directory->has_git_snapshot) || entry->node != node ||
+	    !claim(node, entry))
+		return false;
+	if ((!sides || drop_sides(sides)) && restore(&change, entry, node))
+		return true;
+	unclaim(node);
+	return false;
+}
+
+static bool has_host_changed_side(struct entry *side)
+{
+	scoped_pin pin = {HOST_FD_NONE};
+
+	return side && (base_of(side).mode ? has_host_changed(side) : origin_pin(side, &pin) == 0);
+}
+
+/* A database follows the host together with its side files, or not at all. */
+static bool drop_database(struct entry *entry, struct node *node)
+{
+	struct entry *sides[SQLITE_SIDES];
+
+	if (tag_in_use(scratch_content(node_state(node).backing), 0) ||
+	    database_find_sides(entry, sides) < 0)
+		return false;
+
+	bool is_behind = has_host_changed(entry);
+
+	for (size_t i = 0; i < SQLITE_SIDES && !is_behind; i++)
+		is_behind = has_host_changed_side(sides[i]);
+	return is_behind && drop(entry, node, sides) && database_find_sides(entry, sides) == 0;
+}
+
+static bool is_side_of_copy(struct entry *entry)
+{
+	scoped_lock(&entry->parent->directory->lock);
+	return database_hides(entry->parent->directory, entry->name);
+}
+
 bool unchanged_copy_drop(struct entry *entry)
 {
 	struct node *node = entry->node;
 
-	return entry->changed && node && !node->directory &&
-	       entry->parent->mount->kind == MOUNT_TARGET && entry->parent->directory->shows_host &&
-	       has_host_changed(entry) && drop(entry, node);
+	if (!entry->changed || !node || node->directory ||
+	    entry->parent->mount->kind != MOUNT_TARGET || !entry->parent->directory->shows_host ||
+	    !base_of(entry).mode)
+		return false;
+	if (!node->overlay.is_database)
+		node->overlay.is_database = database_is_in_layer(entry) ? 1 : -1;
+	if (node->overlay.is_database > 0)
+		return drop_database(entry, node);
+	return has_host_changed(entry) && !is_side_of_copy(entry) && drop(entry, node, NULL);
 }
 
 void unchanged_copies_drop_in(struct node *directory)

@@ -1,6 +1,7 @@
 /*
  * A copy that equals its base is no change. It stays while the host's file does, so that guests go
  * on seeing the times that they gave it. Once the host has changed its file, the copy is dropped.
+ * A database and its side files count as one file here.
  * The caller holds no lock but the session's.
  */
 #pragma once

@@ -119,6 +119,21 @@ int descriptor_pin(const struct descriptor *descriptor, struct host_pin *out)
 	return open_numbered(descriptor->tid, "fd", descriptor->number, O_PATH, &out->fd);
 }
 
+int descriptor_pin_same(const struct descriptor *descriptor, struct host_pin *out)
+{
+	scoped_pin pin = {HOST_FD_NONE};
+	struct statx status;
+	int err = descriptor_pin(descriptor, &pin);
+
+	if (err == 0)
+		err = stat_descriptor(pin.fd, &status);
+	if (err == 0 && !same_file(file_id_of(&status), file_id_of(&descriptor->real)))
+		return -EBADF;
+	if (err == 0)
+		out->fd = host_fd_move(&pin.fd);
+	return err;
+}
+
 static unsigned long long field(const char *text, const char *label, int base)
 {
 	const char *found = strstr(text, label);

@@ -76,6 +76,8 @@ int descriptor_identify(pid_t tid, int number, struct descriptor *out);
 /* The identity that guests see. */
 struct file_id descriptor_file(const struct descriptor *descriptor);
 int descriptor_pin(const struct descriptor *descriptor, struct host_pin *out);
+/* The same, but -EBADF if another thread has put another file under the number since. */
+int descriptor_pin_same(const struct descriptor *descriptor, struct host_pin *out);
 int descriptor_describe(pid_t tid, int number, struct description *out);
 
 /* Appends the numbers of a task's descriptors. */

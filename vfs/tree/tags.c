@@ -2,11 +2,16 @@
 
 static _Atomic uint64_t last_tag;
 
+uint64_t tag_create(void)
+{
+	return ++last_tag;
+}
+
 int tag_add(struct scratch_file file, int flags)
 {
 	struct flock tag = {
 		.l_type = (flags & O_ACCMODE) == O_WRONLY ? F_WRLCK : F_RDLCK,
-		.l_start = (off_t)++last_tag,
+		.l_start = (off_t)tag_create(),
 		.l_len = 1,
 	};
 
@@ -14,6 +19,15 @@ int tag_add(struct scratch_file file, int flags)
 	if ((flags & O_ACCMODE) == O_ACCMODE)
 		return 0;
 	return (int)checked(fcntl(file.fd.raw, F_OFD_SETLK, &tag));
+}
+
+int tag_replace(struct scratch_file file, uint64_t tag)
+{
+	struct flock older = {.l_type = F_RDLCK, .l_start = (off_t)tag, .l_len = 1};
+	struct flock later = {.l_type = F_UNLCK, .l_start = (off_t)tag + 1};
+	const int err = (int)checked(fcntl(file.fd.raw, F_OFD_SETLK, &older));
+
+	return err < 0 ? err : (int)checked(fcntl(file.fd.raw, F_OFD_SETLK, &later));
 }
 
 bool tag_is_held(struct scratch_file file, uint64_t tag)

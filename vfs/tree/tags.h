@@ -9,8 +9,11 @@
 
 #include "vfs/tree/tree.h"
 
+uint64_t tag_create(void);
 /* `flags` are those that the file was opened with. */
 int tag_add(struct scratch_file file, int flags);
+/* Gives a read-only description an older tag in the place of its own. */
+int tag_replace(struct scratch_file file, uint64_t tag);
 /* Whether another description than `file` carries `tag`, or any tag if that is 0. */
 bool tag_is_held(struct scratch_file file, uint64_t tag);
 /* The same for a file that is not open here. */

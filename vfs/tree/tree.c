@@ -114,6 +114,7 @@ void node_free(struct node *node)
 		}
 	}
 	vfs_free(node->verdict);
+	vfs_free(node->doubt);
 	vfs_free(node->proc);
 	vfs_free(node->fifo);
 	vfs_free(node->watched);

@@ -131,6 +131,8 @@ struct node {
 		bool dropped;		   /* its name shows the host's again; under both */
 		atomic_bool is_base;	   /* a baseline has its backing file for content */
 		struct timespec differed;  /* its ctime when it last differed from its base */
+		atomic_uint keepers;	   /* the copy must stay while this is not 0 */
+		atomic_schar is_database;  /* 1 or -1, once that is known */
 		struct node *next_orphan;
 	} overlay;
 
@@ -140,13 +142,18 @@ struct node {
 		atomic_uint executions;
 		atomic_bool opened_on_host; /* so a guest may still hold the host's file */
 		atomic_bool locked;
-		atomic_bool audited; /* the operator knows that its content is new */
-		bool linkable;	     /* made with O_TMPFILE and without O_EXCL */
+		atomic_bool wants_tags;	 /* see vfs/overlay/host_tags.h */
+		atomic_bool mirror_ends; /* it is being copied so that the host's can be unlocked */
+		atomic_bool spoiled;	 /* the host has written to it under a guest's lock */
+		atomic_bool host_is_connected; /* to the database, when that was copied */
+		atomic_bool audited;	       /* the operator knows that its content is new */
+		bool linkable;		       /* made with O_TMPFILE and without O_EXCL */
 	} use;
 
 	/* Each of these is private to one module, is NULL until that needs it, and goes with the
 	 * node. */
 	struct verdict_cache *verdict;
+	struct doubt *doubt;
 	struct proc_address *proc;
 	struct fifo *fifo;
 	struct watched *watched;

@@ -93,6 +93,55 @@ FILE_CASE(flock_by_a_child_stays_with_the_parent)
 	FAILS(flock(open_file(), LOCK_EX | LOCK_NB), EWOULDBLOCK);
 }
 
+FILE_CASE(flock_ends_when_the_parent_closes_too)
+{
+	int fd = OK(open("file", O_RDONLY));
+	int rival = OK(open("file", O_RDONLY));
+	pid_t child = start_child();
+
+	if (child == 0)
+		_exit(flock(fd, LOCK_EX));
+	EQUAL(outcome(child), 0);
+	FAILS(flock(rival, LOCK_SH | LOCK_NB), EWOULDBLOCK);
+	CHECK(!(fcntl(fd, F_GETFL) & O_APPEND));
+	close(fd);
+	OK(flock(rival, LOCK_EX | LOCK_NB));
+}
+
+FILE_CASE(locks_outlast_the_first_write)
+{
+	int fd = OK(open("file", O_RDONLY));
+
+	OK(flock(fd, LOCK_EX));
+	OK(lock_range(fd, F_OFD_SETLK, F_RDLCK, 0, 1));
+
+	int writer = open_file();
+
+	OK(write(writer, "x", 1));
+	SAME_TEXT(read_rest(fd), "x123456789");
+	FAILS(flock(writer, LOCK_SH | LOCK_NB), EWOULDBLOCK);
+	FAILS(lock_range(writer, F_OFD_SETLK, F_WRLCK, 0, 1), EAGAIN);
+	OK(flock(fd, LOCK_UN));
+	OK(flock(writer, LOCK_EX | LOCK_NB));
+	close(fd);
+	OK(lock_range(writer, F_OFD_SETLK, F_WRLCK, 0, 1));
+}
+
+FILE_CASE(flock_on_many_opens_at_once)
+{
+	int fds[150];
+
+	for (size_t i = 0; i < ARRAY_LENGTH(fds); i++) {
+		fds[i] = OK(open("file", O_RDONLY));
+		OK(flock(fds[i], LOCK_SH | LOCK_NB));
+	}
+	for (size_t i = 2; i < ARRAY_LENGTH(fds); i++)
+		close(fds[i]);
+	FAILS(flock(fds[0], LOCK_EX | LOCK_NB), EWOULDBLOCK);
+	close(fds[1]);
+	OK(flock(fds[0], LOCK_EX | LOCK_NB));
+}
+
 FILE_CASE(flock_on_a_directory)
 {
 	int first = OK(open("dir", O_RDONLY));
@@ -159,6 +208,18 @@ FILE_CASE(posix_lock_covers_its_range)
 	EQUAL(rival_error(0, 1), EAGAIN);
 	close(fd);
 	EQUAL(rival_error(0, 0), 0);
+}
+
+FILE_CASE(posix_lock_ends_though_another_descriptor_stays)
+{
+	int first = open_file();
+	int second = open_file();
+
+	OK(lock_range(first, F_SETLK, F_WRLCK, 0, 2));
+	close(first);
+	OK(lock_range(second, F_SETLK, F_WRLCK, 5, 2));
+	EQUAL(rival_error(0, 1), 0);
+	EQUAL(rival_error(5, 1), EAGAIN);
 }
 
 FILE_CASE(posix_lock_counts_from_the_offset)

@@ -29,6 +29,7 @@ void vfs_destroy(void)
 	freshness_rest();
 	stand_ins_reset();
 	locks_reset();
+	host_tags_reset();
 	inotify_reset();
 	cache_reset();
 	dev_reset();

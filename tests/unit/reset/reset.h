@@ -17,5 +17,6 @@ void orphans_reset(void);
 void quota_reset(void);
 void stand_ins_reset(void);
 void identities_reset(void);
+void host_tags_reset(void);
 void host_reset(void);
 void cache_reset(void);
