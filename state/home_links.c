@@ -59,9 +59,6 @@ static void add_name(struct search *search, const char *path, const struct statx
 		return;
 	layer_set_baseline(entry, node->origin->baseline);
 	layer_change_name(entry, node, true);
-	for (struct layer_node *above = entry->parent; !above->holds_changes;
-	     above = above->home ? above->home->parent : above)
-		above->holds_changes = true;
 	search->found++;
 }
 

@@ -284,10 +284,11 @@ static int give_attributes(struct merge *merge, const struct layer_node *node)
 }
 
 /* The home takes the backing file itself only if the sandbox will have no further use for it. */
-static bool may_give_away(const struct merge *merge, const struct layer_node *node)
+static bool may_give_away(const struct layer_node *node)
 {
-	(void)merge;
-	return node->names == 1;
+	const struct baseline *base = node->origin ? node->origin->baseline : NULL;
+
+	return node->names == 1 && !(base && base->content == node->state.backing);
 }
 
 static int make_regular(struct merge *merge, const struct layer_node *node)
@@ -298,8 +299,8 @@ static int make_regular(struct merge *merge, const struct layer_node *node)
 	int err = scratch_stat(scratch, name, &status);
 
 	if (err == 0 &&
-	    (!may_give_away(merge, node) || linkat(scratch.data.raw, scratch_name_text(name).text,
-						   merge->parking.raw, REPLACEMENT, 0) < 0))
+	    (!may_give_away(node) || linkat(scratch.data.raw, scratch_name_text(name).text,
+					    merge->parking.raw, REPLACEMENT, 0) < 0))
 		err = copy_backing(merge, name, &status);
 	return err == 0 && node->xattrs ? give_attributes(merge, node) : err;
 }
