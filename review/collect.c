@@ -157,9 +157,12 @@ static bool is_withheld(struct review *review, const struct delta *delta,
 {
 	const struct baseline *then = delta->baseline;
 
-	if (then && (then->withheld || baseline_holds(then, &delta->host)))
-		return then->withheld || deny_rules_match(&review->merged.deny_rules, delta->path);
-	return withheld_covers(&review->merged, delta->path, status);
+	if (!then || !(then->withheld || baseline_holds(then, &delta->host)))
+		return withheld_covers(&review->merged, delta->path, status);
+	/* A run looks for distant links only before it reads a file. */
+	return then->withheld || deny_rules_match(&review->merged.deny_rules, delta->path) ||
+	       (!then->content && !then->has_digest &&
+		withheld_covers_by_link(&review->merged, delta->path, status));
 }
 
 static int look_at_host(struct review *review, struct delta *delta,

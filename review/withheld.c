@@ -1,5 +1,7 @@
 #include "review/withheld.h"
 
+#include <string.h>
+
 #include "base/path.h"
 #include "policy/withhold/rule.h"
 #include "review/git_service.h"
@@ -51,16 +53,33 @@ static enum verdict judge(struct merged_tree *merged, const char *path, struct w
 				   &(struct withhold_subject){path, file, NULL}, copy);
 }
 
+/* Review reads much of a git directory, and must not search the project each time. */
+static void find_links_to(struct merged_tree *merged, const char *path)
+{
+	scan_way_to(merged, path);
+	if (merged->layer->target && !strstr(path, "/.git/"))
+		withhold_rule_await_links(&state_of(merged)->rule, merged->layer->target, path,
+					  NULL);
+}
+
 bool withheld_covers(struct merged_tree *merged, const char *path, const struct statx *status)
 {
 	scoped_writer copy = {0};
 
 	if (deny_rules_match(&merged->deny_rules, path))
 		return true;
-	scan_way_to(merged, path);
+	find_links_to(merged, path);
 	return withhold_rule_suspects(&state_of(merged)->rule, path, status->stx_mode,
 				      status->stx_size, file_id_of(status)) &&
 	       judge(merged, path, &copy) >= VERDICT_REDACTED;
+}
+
+bool withheld_covers_by_link(struct merged_tree *merged, const char *path,
+			     const struct statx *status)
+{
+	find_links_to(merged, path);
+	return withhold_rule_knows_link_to(&state_of(merged)->rule, path, file_id_of(status)) &&
+	       withheld_covers(merged, path, status);
 }
 
 bool withheld_covers_path(struct merged_tree *merged, const char *path)

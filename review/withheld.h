@@ -5,7 +5,10 @@
 
 /* Whether the guest gets nothing, or an altered copy, for the host's regular file at `path`. */
 bool withheld_covers(struct merged_tree *merged, const char *path, const struct statx *status);
-/* The same, whatever the host has there. */
+/* The same, but only if a link makes it so. */
+bool withheld_covers_by_link(struct merged_tree *merged, const char *path,
+			     const struct statx *status);
+/* As withheld_covers(), whatever the host has there. */
 bool withheld_covers_path(struct merged_tree *merged, const char *path);
 
 enum copy_state {

@@ -332,6 +332,7 @@ int layout_build(struct layout *layout, const struct policy *policy, const struc
 		.layout = layout, .policy = policy, .state = state, .problem = problem};
 	int err = build(&builder, account);
 
+	layout->link_notes = path_join(state, "links");
 	text_list_free(&builder.links);
 	text_list_free(&builder.link_texts);
 	text_list_free(&builder.system);
@@ -373,6 +374,7 @@ void layout_free(struct layout *layout)
 	free(layout->repository);
 	free(layout->git_dir);
 	free(layout->git_options);
+	free(layout->link_notes);
 	free(layout->directory);
 	free(layout->home);
 	text_list_free(&layout->homes);

@@ -29,6 +29,7 @@ struct layout {
 	struct text_list homes;
 	struct text_list variables;   /* NAME=VALUE, for the toolchains of --with */
 	struct deny_rules deny_rules; /* of --deny-read */
+	char *link_notes;	      /* the directory for policy/withhold/link_notes.h */
 	/* With --image, the host's directory that stands for `/` for system files; else NULL. */
 	char *system_root;
 };

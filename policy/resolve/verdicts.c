@@ -24,6 +24,7 @@ struct verdicts *verdicts_new(const struct layout *layout)
 	verdicts->layout = layout;
 	withhold_rule_init(&verdicts->rule, &layout->deny_rules, git_client_read_committed,
 			   &verdicts->git);
+	verdicts->rule.notes_place = layout->link_notes;
 	return verdicts;
 }
 

@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/readdir.h"
 #include "base/scoped.h"
+#include "policy/withhold/link_notes.h"
 
 enum {
 	MOST_THREADS = 4
@@ -19,6 +20,8 @@ enum {
 
 struct link_search {
 	const struct candidates *candidates;
+	char *top;
+	const char *notes_place;
 	pthread_t threads[MOST_THREADS];
 	int thread_count;
 	atomic_bool is_stopped;
@@ -29,24 +32,28 @@ struct link_search {
 	struct text_list waiting;
 	size_t unfinished; /* directories that are waiting or being read */
 	struct text_list names;
+	struct link_notes notes; /* the earlier ones are read without the lock */
 };
 
-/* What one directory holds. */
 struct visit {
 	struct link_search *search;
 	const char *path;
-	struct host_fd directory;
-	struct text_list subdirectories;
-	struct text_list names;
+	struct stat status;
+	struct directory_names names;
+	enum {
+		VISIT_FAILED,
+		VISIT_RECALLED,
+		VISIT_READ,
+	} outcome;
 };
 
 /* Git's configuration stands for the files that it includes. */
-static bool may_stand_for_another(const struct visit *visit, const char *name)
+static bool may_stand_for_another(const char *path)
 {
 	struct stat status;
 
-	return strcasestr(name, "config") ||
-	       (fstatat(visit->directory.raw, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	return strcasestr(basename(path), "config") ||
+	       (lstat(path, &status) == 0 &&
 		(S_ISLNK(status.st_mode) || (S_ISREG(status.st_mode) && status.st_nlink > 1)));
 }
 
@@ -57,38 +64,71 @@ static int note_name(void *self, const struct dir_name *found)
 		text_equal(found->name, "objects") && text_equal(basename(visit->path), ".git");
 
 	if ((found->type == DT_DIR || found->type == DT_UNKNOWN) && !is_object_store)
-		text_list_add(&visit->subdirectories, path_join(visit->path, found->name));
-	if (candidates_match_name(visit->search->candidates, found->name) &&
-	    may_stand_for_another(visit, found->name))
-		text_list_add(&visit->names, path_join(visit->path, found->name));
+		text_list_add(&visit->names.subdirectories, text_copy(found->name));
+	if (candidates_match_name(visit->search->candidates, found->name))
+		text_list_add(&visit->names.candidates, text_copy(found->name));
 	return visit->search->is_stopped;
 }
 
-static void move_all(struct text_list *from, struct text_list *to)
+static void find_names(struct visit *visit)
 {
-	for (size_t i = 0; i < from->count; i++)
-		text_list_add(to, move_pointer(&from->items[i]));
-	text_list_free(from);
+	scoped_fd directory = HOST_FD_NONE;
+
+	if (lstat(visit->path, &visit->status) < 0 || !S_ISDIR(visit->status.st_mode))
+		return;
+	if (link_notes_recall(&visit->search->notes, visit->path, &visit->status, &visit->names))
+		visit->outcome = VISIT_RECALLED;
+	else if (host_fd_open(visit->path, O_PATH | O_DIRECTORY | O_NOFOLLOW, &directory) == 0 &&
+		 readdir_each(directory, note_name, visit) == 0)
+		visit->outcome = VISIT_READ;
 }
 
-static void read_directory(struct link_search *search, const char *path)
+/* Returns whether this was the last directory. It takes the items of `links`. */
+static bool hand_in(const struct visit *visit, struct text_list *links)
 {
-	struct visit visit = {.search = search, .path = path, .directory = HOST_FD_NONE};
-
-	if (host_fd_open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW, &visit.directory) == 0)
-		readdir_each(visit.directory, note_name, &visit);
-	host_fd_close(&visit.directory);
+	struct link_search *search = visit->search;
+	const struct text_list *below = &visit->names.subdirectories;
 
 	pthread_mutex_lock(&search->lock);
-	search->unfinished += visit.subdirectories.count;
-	search->unfinished--;
-	if (visit.subdirectories.count > 1 || search->unfinished == 0)
+	if (visit->outcome != VISIT_FAILED)
+		link_notes_add(&search->notes, visit->path, &visit->status, &visit->names,
+			       visit->outcome == VISIT_READ);
+	for (size_t i = 0; i < below->count; i++)
+		text_list_add(&search->waiting, path_join(visit->path, below->items[i]));
+	for (size_t i = 0; i < links->count; i++)
+		text_list_add(&search->names, move_pointer(&links->items[i]));
+	search->unfinished += below->count;
+
+	const bool is_last = --search->unfinished == 0;
+
+	if (below->count > 1 || is_last)
 		pthread_cond_broadcast(&search->has_work);
-	if (search->unfinished == 0)
+	if (is_last)
 		pthread_cond_broadcast(&search->is_over);
-	move_all(&visit.subdirectories, &search->waiting);
-	move_all(&visit.names, &search->names);
 	pthread_mutex_unlock(&search->lock);
+	return is_last;
+}
+
+static void visit_directory(struct link_search *search, const char *path)
+{
+	struct visit visit = {.search = search, .path = path};
+	scoped_list links = {0};
+
+	/* No other thread has work until the top is handed in. */
+	if (text_equal(path, search->top))
+		link_notes_open(&search->notes, search->notes_place, path,
+				search->candidates->patterns);
+	find_names(&visit);
+	for (size_t i = 0; i < visit.names.candidates.count; i++) {
+		scoped_free char *candidate = path_join(path, visit.names.candidates.items[i]);
+
+		if (may_stand_for_another(candidate))
+			text_list_add(&links, move_pointer(&candidate));
+	}
+	if (hand_in(&visit, &links))
+		link_notes_save(&search->notes);
+	text_list_free(&visit.names.subdirectories);
+	text_list_free(&visit.names.candidates);
 }
 
 /* Returns NULL when the search is over. */
@@ -108,7 +148,7 @@ static char *take_directory(struct link_search *search)
 static void *work(void *search)
 {
 	for (char *path; (path = take_directory(search)); free(path))
-		read_directory(search, path);
+		visit_directory(search, path);
 	return NULL;
 }
 
@@ -119,12 +159,15 @@ static int count_processors(void)
 	return sched_getaffinity(0, sizeof(allowed), &allowed) < 0 ? 1 : CPU_COUNT(&allowed);
 }
 
-struct link_search *link_search_start(const char *top, const struct candidates *candidates)
+struct link_search *link_search_start(const char *top, const struct candidates *candidates,
+				      const char *notes_place)
 {
 	struct link_search *search = must_have(malloc(sizeof(*search)));
 	const int processors = count_processors();
 
 	*search = (struct link_search){.candidates = candidates,
+				       .top = text_copy(top),
+				       .notes_place = notes_place,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .has_work = PTHREAD_COND_INITIALIZER,
 				       .is_over = PTHREAD_COND_INITIALIZER,
@@ -152,6 +195,8 @@ void link_search_free(struct link_search **owner)
 		pthread_join(search->threads[i], NULL);
 	text_list_free(&search->waiting);
 	text_list_free(&search->names);
+	link_notes_free(&search->notes);
+	free(search->top);
 }
 
 const struct text_list *link_search_wait(struct link_search *search, int milliseconds)

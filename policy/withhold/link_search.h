@@ -9,8 +9,9 @@
 
 struct link_search;
 
-/* `candidates` is borrowed until link_search_free(). */
-struct link_search *link_search_start(const char *top, const struct candidates *candidates);
+/* It borrows `candidates` and `notes_place`, the directory for link_notes.h, which may be NULL. */
+struct link_search *link_search_start(const char *top, const struct candidates *candidates,
+				      const char *notes_place);
 /* Stops the search. Does nothing if `*owner` is NULL. */
 void link_search_free(struct link_search **owner);
 

@@ -230,6 +230,12 @@ bool withhold_rule_suspects(const struct withhold_rule *rule, const char *path, 
 	return S_ISREG(mode) && kind_of(rule, path, mode, size, id) != SECRET_NONE;
 }
 
+bool withhold_rule_knows_link_to(const struct withhold_rule *rule, const char *path,
+				 struct file_id id)
+{
+	return kind_by_alias(rule, alias_of_name(path)) || kind_by_alias(rule, id);
+}
+
 static bool holds_key(const char *path, const char *content, size_t size)
 {
 	const char *extension = strrchr(basename(path), '.');
@@ -393,7 +399,7 @@ bool withhold_rule_await_links(struct withhold_rule *rule, const char *top, cons
 	if (is_first && is_harmless && rule->passed_files++ < MOST_PASSED_FILES)
 		return true;
 	if (is_first)
-		rule->search = link_search_start(top, &rule->candidates);
+		rule->search = link_search_start(top, &rule->candidates, rule->notes_place);
 	take_links(rule, is_first && !is_harmless ? BRIEF_WAIT_MS : 0, found);
 	if (rule->knows_all_links || is_harmless ||
 	    (path_below(path, top) && is_as_committed(rule, path)))

@@ -32,6 +32,7 @@ struct withhold_rule {
 	void *self;
 	/* From a path's hash, or an inode, to the kind that the file is by another name. */
 	struct id_map aliases;
+	const char *notes_place;    /* borrowed, or NULL; see link_notes.h */
 	struct link_search *search; /* while it runs */
 	unsigned passed_files;	    /* that had no need of it */
 	bool knows_all_links;
@@ -74,6 +75,10 @@ bool withhold_rule_await_links(struct withhold_rule *rule, const char *top, cons
 /* Whether the file needs a verdict at all. */
 bool withhold_rule_suspects(const struct withhold_rule *rule, const char *path, mode_t mode,
 			    uint64_t size, struct file_id id);
+
+/* Whether a secret name elsewhere is known to stand for the file. */
+bool withhold_rule_knows_link_to(const struct withhold_rule *rule, const char *path,
+				 struct file_id id);
 
 /* For the verdicts that come with a copy, appends its content to `copy`, which may fail. */
 enum verdict withhold_rule_judge(struct withhold_rule *rule, const struct withhold_subject *subject,

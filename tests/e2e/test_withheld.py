@@ -2,11 +2,12 @@
 
 import json
 import os
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import public_directory, remove_tree
+from harness import HANG_GUARD, public_directory, remove_tree
 
 SECRET = "Planted0Secret1Value2abcdefghij"
 ARMOUR = "-----{} PRIVATE KEY-----\n"
@@ -198,6 +199,36 @@ def test_git_works_around_a_deep_link(user_box):
     plant_deep_link(user_box, "z/y/w", "conf/tracked")
     assert user_box.sh("cat conf/tracked") == "template"
     assert user_box.sh("git add -A; git ls-files conf") == "conf/tracked\n"
+
+
+@pytest.mark.parametrize("script", ["rm conf/local", "echo new >conf/local", "mv conf dist"])
+def test_review_knows_of_a_deep_link_that_the_run_never_met(user_box, script):
+    plant_deep_link(user_box, "z/y/x")
+    user_box.run("sh", "-c", f"touch other; {script}", options=["--name", "kept"])
+    assert SECRET not in user_box.cordon("diff").stdout
+    user_box.cordon("export", "kept", "local", user_box.root / "out")
+    assert SECRET not in [path.read_text() for path in (user_box.root / "out").rglob("local")]
+    user_box.native(user_box.binary, "apply")
+    assert (user_box.project / "conf/local").read_text() == SECRET
+
+
+def test_a_remembered_search_finds_links_made_since(user_box):
+    for name in ("first", "linked", "twin", "late"):
+        user_box.write(f"conf/{name}", name + "\n")
+    user_box.write(".a/.envrc")
+    host(user_box, "mkdir -p .b d{1..1100}; ln -s ../conf/first .a/.env")
+    script = "cat conf/* 2>/dev/null || true"
+    # A directory is remembered only once its ctime is some seconds old.
+    deadline = time.monotonic() + HANG_GUARD
+    while not list(user_box.state.glob("links/*")):
+        assert user_box.sh(script).split() == ["late", "linked", "twin"]
+        assert time.monotonic() < deadline
+        time.sleep(0.5)
+    host(user_box, "ln -s ../conf/linked .b/.env; ln -f .a/.envrc conf/twin; echo x >conf/twin")
+    assert user_box.sh(script).split() == ["late"]
+    [notes] = user_box.state.glob("links/*")
+    notes.write_bytes(notes.read_bytes().replace(b".env\0", b".enx\0"))
+    assert user_box.sh(script).split() == ["late"]
 
 
 def test_more_links_than_one_answer_holds(user_box):
