@@ -6,6 +6,7 @@
 #include "review/config_merge.h"
 #include "review/hooks.h"
 #include "review/ignore.h"
+#include "review/lfs.h"
 #include "review/risk.h"
 #include "state/worktree.h"
 
@@ -66,7 +67,7 @@ static bool is_repository(struct review *review, const struct delta *delta)
 	       S_ISREG(walker_mode(&review->merged.walker, head));
 }
 
-static enum role role_of(struct delta *delta)
+static enum role role_of(struct review *review, struct delta *delta)
 {
 	bool is_directory = S_ISDIR(delta->host.mode) || S_ISDIR(delta->guest.mode);
 	const char *inside = path_relative(delta->path, delta->repository->path);
@@ -78,7 +79,7 @@ static enum role role_of(struct delta *delta)
 	mode_t after = may_be_file && S_ISREG(delta->guest.mode) ? 0 : delta->guest.mode;
 
 	if (is_directory_or_none(before) && is_directory_or_none(after))
-		return role;
+		return lfs_is_stock_hook(&review->merged, delta) ? ROLE_DISPOSABLE : role;
 	if (delta->host.mode && role != ROLE_OTHER)
 		delta->refusal = "it replaces one of Git's files with something of another type";
 	return ROLE_OTHER;
@@ -91,7 +92,7 @@ static void assign_role(struct review *review, struct delta *delta)
 		delta->role = delta->differs && delta->host.mode ? ROLE_OTHER : ROLE_REPOSITORY;
 	} else if (delta->parent && delta->parent->repository) {
 		delta->repository = delta->parent->repository;
-		delta->role = role_of(delta);
+		delta->role = role_of(review, delta);
 	} else if (text_equal(delta->name, ".git") || (delta->parent && delta->parent->role)) {
 		delta->role = ROLE_OTHER;
 	}

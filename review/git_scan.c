@@ -337,8 +337,11 @@ void scan_repository(const struct merger *merger, size_t first_update)
 		.reached = empty,
 	};
 	scoped_free struct worktree *worktrees = NULL;
+	scoped_merged_file lfs = {0};
 	size_t count = open_worktrees(&scan, &worktrees);
 
+	merged_child(&scan.review->merged, &scan.repository->guest, "lfs", &lfs);
+	scan.has_lfs = S_ISDIR(lfs.mode);
 	for (size_t i = 0; i < count; i++) {
 		scan.worktree = &worktrees[i];
 		scan_find_withheld(&scan);

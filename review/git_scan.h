@@ -45,6 +45,7 @@ struct git_scan {
 	struct id_map visited; /* commits and tags */
 	struct id_map withheld;
 	bool store_is_withheld;
+	bool has_lfs;
 
 	/* The commits that the host's refs lead to, as far as they have been followed. */
 	struct id_map reached;

@@ -5,6 +5,7 @@
 #include "review/git_scan.h"
 #include "review/hooks.h"
 #include "review/index.h"
+#include "review/lfs.h"
 #include "review/patch.h"
 #include "review/risk.h"
 #include "review/tally.h"
@@ -102,6 +103,53 @@ static char *read_blob(struct git_scan *scan, const struct git_version *version)
 	return bytes;
 }
 
+static bool find_lfs_object(struct git_scan *scan, const struct full_id *digest,
+			    struct merged_file *out)
+{
+	scoped_free char *name = lfs_object_name(digest);
+
+	return merged_below(&scan->review->merged, &scan->repository->guest, name, out) == 0 &&
+	       S_ISREG(out->mode) && !out->withheld;
+}
+
+/*
+ * A checkout gives what a pointer stands for, so that is shown in its place. Returns false for one
+ * that has more in it than git-lfs writes, since that may be what the checkout gives instead.
+ */
+static bool follow_pointer(struct git_scan *scan, struct git_version *version)
+{
+	const bool is_small = scan->has_lfs && S_ISREG(version->mode) && !version->unshown &&
+			      version->size <= LFS_LARGEST_POINTER;
+	scoped_free char *text = is_small ? read_blob(scan, version) : NULL;
+	scoped_merged_file object = {0};
+	scoped_writer plain = {0};
+	struct full_id digest;
+
+	if (!text || !lfs_parse_pointer(text, &digest) || !find_lfs_object(scan, &digest, &object))
+		return true;
+	lfs_print_pointer(&digest, object.size, &plain);
+	if (plain.size != version->size || memcmp(plain.data, text, plain.size) != 0)
+		return object.host != NULL;
+	version->lfs = digest;
+	version->size = object.size;
+	return true;
+}
+
+static char *read_lfs_object(struct git_scan *scan, const struct git_version *version)
+{
+	scoped_merged_file object = {0};
+	scoped_free char *bytes = NULL;
+
+	if (!find_lfs_object(scan, &version->lfs, &object) ||
+	    merged_read(&scan->review->merged, &object, version->size, &bytes) !=
+		    (ssize_t)version->size)
+		return NULL;
+
+	const struct full_id digest = full_id_hash(SHA256_SIZE, bytes, version->size);
+
+	return full_id_equal(&digest, &version->lfs) ? move_pointer(&bytes) : NULL;
+}
+
 static void load(struct git_scan *scan, struct git_version *version)
 {
 	uint64_t *loaded = &scan->incoming->bytes_loaded;
@@ -116,7 +164,8 @@ static void load(struct git_scan *scan, struct git_version *version)
 		version->unshown = "is beyond the 256 MiB that one diff reads from Git";
 	} else {
 		*loaded += version->size;
-		version->bytes = read_blob(scan, version);
+		version->bytes = full_id_is_zero(&version->lfs) ? read_blob(scan, version)
+								: read_lfs_object(scan, version);
 		version->unshown = version->bytes ? NULL : "is damaged";
 	}
 }
@@ -176,11 +225,24 @@ static const char *find_risk(struct git_scan *scan, const char *path,
 			    false);
 }
 
+static bool bytes_are(struct git_scan *scan, const char *bytes, size_t size,
+		      const struct git_version *version)
+{
+	git_oid id;
+
+	if (full_id_is_zero(&version->lfs))
+		return objects_hash_blob(scan->objects, bytes, size, &id) &&
+		       git_oid_equal(&id, &version->id);
+
+	const struct full_id digest = full_id_hash(SHA256_SIZE, bytes, size);
+
+	return full_id_equal(&digest, &version->lfs);
+}
+
 static bool file_is(struct git_scan *scan, const struct merged_file *file,
 		    const struct git_version *version)
 {
 	scoped_free char *bytes = NULL;
-	git_oid id;
 
 	if (!file->mode || S_ISDIR(file->mode) || !version->mode)
 		return !version->mode && (!file->mode || S_ISDIR(file->mode));
@@ -191,8 +253,7 @@ static bool file_is(struct git_scan *scan, const struct merged_file *file,
 
 	ssize_t size = merged_read(&scan->review->merged, file, SCAN_BYTES_LOADED, &bytes);
 
-	return size >= 0 && objects_hash_blob(scan->objects, bytes, (size_t)size, &id) &&
-	       git_oid_equal(&id, &version->id);
+	return size >= 0 && bytes_are(scan, bytes, (size_t)size, version);
 }
 
 /*
@@ -211,9 +272,13 @@ static bool patch_shows(struct git_scan *scan, const struct delta *delta,
 	    !file_is(scan, &delta->guest, after))
 		return false;
 
-	const struct git_version committed =
+	struct git_version committed =
 		version_in_tree(worktree->host_tree, path_relative(source->path, worktree->path));
 
+	if (scan->has_lfs) {
+		measure(scan, source->path, &committed);
+		follow_pointer(scan, &committed);
+	}
 	return !after->mode || !host.mode || file_is(scan, &host, &committed);
 }
 
@@ -254,6 +319,10 @@ static void judge(struct git_scan *scan, const char *path, struct git_change *ch
 		delta = NULL;
 	measure(scan, path, &change->before);
 	measure(scan, path, &change->after);
+	follow_pointer(scan, &change->before);
+	if (!follow_pointer(scan, &change->after) && !change->risk)
+		change->risk =
+			"it is an unusual Git LFS pointer, and what it stands for is not shown";
 	change->risk = find_risk(scan, path, change);
 	change->repeats =
 		!note(scan, path, &change->before, &change->after) ||

@@ -8,6 +8,7 @@
 #include <git2.h>
 #include <time.h>
 
+#include "review/git_bytes.h"
 #include "review/select.h"
 
 /* A file as a tree or an index has it. Starts zeroed, which is none. */
@@ -15,6 +16,7 @@ struct git_version {
 	git_oid id;
 	mode_t mode;
 	uint64_t size;
+	struct full_id lfs;  /* unless zero, the size and the bytes are those of this LFS object */
 	char *bytes;	     /* only if content is loaded, and the change is shown */
 	const char *unshown; /* why there can be no bytes */
 };

@@ -1,6 +1,7 @@
 #include "review/lfs.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/path.h"
@@ -20,6 +21,13 @@ bool lfs_parse_pointer(const char *text, struct full_id *out)
 	return digits &&
 	       (strstr(text, "git-lfs") || strstr(text, "git-media") || strstr(text, "hawser")) &&
 	       full_id_parse(SHA256_SIZE, digits, out);
+}
+
+void lfs_print_pointer(const struct full_id *digest, uint64_t size, struct wire_writer *out)
+{
+	wire_print(out,
+		   "version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %" PRIu64 "\n",
+		   full_id_text(SHA256_SIZE, digest).text, size);
 }
 
 char *lfs_object_name(const struct full_id *digest)

@@ -8,8 +8,11 @@ enum {
 	LFS_LARGEST_POINTER = 1024
 };
 
-/* Whether this content is a pointer. `out` is the SHA-256 of what it stands for. */
+/* Whether git-lfs may take this content for a pointer. `out` is the SHA-256 of what it stands for.
+ */
 bool lfs_parse_pointer(const char *text, struct full_id *out);
+/* Adds the pointer that git-lfs would write. */
+void lfs_print_pointer(const struct full_id *digest, uint64_t size, struct wire_writer *out);
 /* Relative to the git directory. The caller frees it. */
 char *lfs_object_name(const struct full_id *digest);
 
