@@ -2,14 +2,12 @@
 
 #include <string.h>
 
-#include "base/path.h"
-#include "base/scoped.h"
+#include "policy/risk/git_config.h"
 #include "review/checkout.h"
 #include "review/git_dir.h"
-#include "review/git_files.h"
 
 enum {
-	LARGEST_CONFIG = 1 << 20
+	LARGEST_CONFIG = 64 << 20
 };
 
 struct reading {
@@ -46,43 +44,39 @@ static void take_extension(struct reading *reading, const char *name, const char
 	}
 }
 
-/* Git follows no include when it reads the format. */
-static int take_entry(const git_config_entry *entry, void *self)
+static void take_entry(struct reading *reading, const struct config_entry *entry)
 {
-	struct reading *reading = self;
-	const char *value = entry->value ? entry->value : "";
-
-	if (entry->include_depth > 0)
-		return 0;
-	if (text_equal(entry->name, "core.repositoryformatversion")) {
-		reading->has_extensions = text_equal(value, "1");
-		reading->is_unknown |= !reading->has_extensions && !text_equal(value, "0");
-	} else if (text_starts(entry->name, "extensions.")) {
-		take_extension(reading, entry->name + strlen("extensions."), value);
+	if (text_equal(entry->key, "core.repositoryformatversion")) {
+		reading->has_extensions = text_equal(entry->value, "1");
+		reading->is_unknown |= !reading->has_extensions && !text_equal(entry->value, "0");
+	} else if (text_starts(entry->key, "extensions.")) {
+		take_extension(reading, entry->key + strlen("extensions."), entry->value);
 	}
-	return 0;
 }
 
-static struct git_format read_format(const char *config)
+/* Like Git, this follows no include. */
+struct git_format git_format_read(struct merged_tree *merged, const struct merged_file *repository)
 {
 	struct reading reading = {.format.id_size = SHA1_SIZE};
-	git_config *file = NULL;
+	scoped_config_file config = {0};
+	scoped_free char *text = NULL;
+	const ssize_t size = git_dir_read(merged, repository, "config", LARGEST_CONFIG, &text);
 
-	git_library_start();
-	if (git_config_open_ondisk(&file, config) < 0 ||
-	    git_config_foreach(file, take_entry, &reading) < 0 || reading.is_unknown ||
-	    (reading.has_extensions && reading.has_unknown_extension))
-		reading.format.id_size = 0;
-	git_config_free(file);
-	return reading.format;
+	if (size < 0 ? size != -ENOENT : !config_file_parse(text, (size_t)size, &config))
+		return (struct git_format){0};
+	vector_for_each(entry, &config.entries)
+		take_entry(&reading, entry);
+	return reading.is_unknown || (reading.has_extensions && reading.has_unknown_extension)
+		       ? (struct git_format){0}
+		       : reading.format;
 }
 
 struct git_format git_format_on_host(const char *git_dir)
 {
 	scoped_free char *common = checkout_common_dir(git_dir);
-	scoped_free char *config = path_join(common, "config");
+	const struct merged_file repository = git_dir_on_host(common);
 
-	return read_format(config);
+	return git_format_read(NULL, &repository);
 }
 
 size_t git_format_id_size_around(const char *directory)
@@ -93,20 +87,4 @@ size_t git_format_id_size_around(const char *directory)
 
 	checkout_close(checkout);
 	return size ? size : SHA1_SIZE;
-}
-
-struct git_format git_format_of_guest(struct merged_tree *merged, const struct merged_file *git_dir,
-				      const char *workspace)
-{
-	scoped_git_files copy = {0};
-	scoped_free char *text = NULL;
-
-	if (git_dir_read(merged, git_dir, "config", LARGEST_CONFIG, &text) < 0)
-		return (struct git_format){0};
-	/* libgit2 would open any file that the guest names in such a section. */
-	for (char *at = text; (at = strcasestr(at, "include"));)
-		*at = 'x';
-	return git_files_write(&copy, workspace, "config", text, strlen(text)) == 0
-		       ? read_format(copy.items[0].content)
-		       : (struct git_format){0};
 }

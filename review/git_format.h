@@ -13,6 +13,5 @@ struct git_format {
 struct git_format git_format_on_host(const char *git_dir);
 /* That of the repository whose working tree holds `directory`, or else that of SHA-1. */
 size_t git_format_id_size_around(const char *directory);
-/* What the guest's configuration says. A file is made in `workspace`. */
-struct git_format git_format_of_guest(struct merged_tree *merged, const struct merged_file *git_dir,
-				      const char *workspace);
+/* What the configuration in this directory says. See git_dir.h for `merged`. */
+struct git_format git_format_read(struct merged_tree *merged, const struct merged_file *repository);

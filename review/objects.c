@@ -242,11 +242,9 @@ bool objects_open_hosts(const char *git_dir, struct objects *out)
 }
 
 /* Only a repository that is new has the guest's, and its configuration is risky like any other. */
-static struct git_format settle_format(struct review *review, struct delta *repository,
-				       const char *workspace)
+static struct git_format settle_format(struct review *review, struct delta *repository)
 {
-	const struct git_format guests =
-		git_format_of_guest(&review->merged, &repository->guest, workspace);
+	const struct git_format guests = git_format_read(&review->merged, &repository->guest);
 
 	if (!S_ISDIR(repository->host.mode))
 		return guests.id_size ? guests : (struct git_format){.id_size = SHA1_SIZE};
@@ -269,7 +267,7 @@ static int open_hosts(struct review *review, struct delta *repository, const cha
 {
 	scoped_free char *host = path_join(repository->path, "objects");
 
-	start(out, settle_format(review, repository, workspace));
+	start(out, settle_format(review, repository));
 	out->merged = &review->merged;
 	out->workspace = workspace;
 	if (!out->format.id_size)

@@ -159,7 +159,8 @@ def sandboxes(box):
 class Box:
     """A project, a home and a state directory under `root`, all owned by one identity.
 
-    Tests may point `project`, `home` and `state` elsewhere under `root`, and edit `env`.
+    Tests may point `project`, `home` and `state` elsewhere under `root`, and edit `env` and
+    `run_options`, which every run() gets.
     """
 
     def __init__(self, identity, installed, parent=None):
@@ -171,6 +172,7 @@ class Box:
         self.home = self.root / "home"
         self.state = self.root / "state"
         self.env = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8"}
+        self.run_options = []
         self.project.mkdir()
         self.home.mkdir()
         self._expected = None
@@ -255,7 +257,7 @@ class Box:
 
     def run(self, *command, options=(), **keywords):
         """`cordon run OPTIONS -- COMMAND`, whatever its exit status."""
-        return self.cordon("run", *options, "--", *command, **keywords)
+        return self.cordon("run", *self.run_options, *options, "--", *command, **keywords)
 
     def output(self, *command, **keywords):
         """As run(), but the command must succeed; returns its standard output."""
