@@ -128,7 +128,8 @@ struct result {
 static struct result count_result(const struct review *review, const struct git_plan *git)
 {
 	struct result result = {
-		.applied = {.git = git->count, .total = git->count},
+		.applied = {.git = git->count + git->tables.count,
+			    .total = git->count + git->tables.count},
 		.specials = review->specials,
 		.outside = outside_count(&review->outside),
 	};

@@ -166,6 +166,10 @@ static bool takes(struct checkout_merge *checkout, struct delta *delta)
 	if (S_ISDIR(delta->host.mode) || S_ISDIR(delta->guest.mode) ||
 	    !S_ISDIR(delta_on_host_above(delta)->host.mode))
 		return false;
+	/* Beside reftables, these files mean nothing. */
+	if (checkout->merger->objects->format.has_reftable &&
+	    (delta->role == ROLE_LOG || delta->role == ROLE_HEAD))
+		return false;
 	switch (delta->role) {
 	case ROLE_OBJECT:
 		return objects_include(checkout->merger->repository, delta);
@@ -229,6 +233,8 @@ bool merger_merge_git_dir(struct merger *merger, const char *git_dir)
 	settle_head(&checkout);
 	if (!directory)
 		return false;
+	if (checkout.follows && merger->objects->format.has_reftable)
+		merger_take_table_heads(merger, git_dir);
 	for_each_delta_below(delta, merger->review, directory) {
 		if (delta->repository == directory && delta->fate == FATE_APPLY &&
 		    delta_is_gits(delta) && !takes(&checkout, delta))

@@ -98,18 +98,39 @@ static int merge_and_scan(struct review *review, struct delta *repository, struc
 				.host = S_ISDIR(repository->host.mode) ? &sides.refs[SIDE_HOST]
 								       : NULL,
 				.guest = &sides.refs[SIDE_GUEST]};
-	const int err = git_sides_open(review, repository, objects, &sides);
+	int err = git_sides_open(review, repository, objects, &sides);
 
 	if (err < 0)
 		return err;
 	if (merger.host)
 		merge(&merger);
+	if (merger.host && objects->format.has_reftable && !repository->refusal)
+		err = merger_write_tables(&merger, first_update);
 	if (!repository->refusal)
 		scan_repository(&merger, first_update);
 	text_list_free(&merger.names);
 	text_list_free(&merger.rescued);
 	free(merger.updated);
-	return 0;
+	free(merger.table_edits.items);
+	text_list_free(&merger.table_texts);
+	return err;
+}
+
+static void drop_disposables(struct review *review, const struct delta *repository,
+			     struct git_plan *plan)
+{
+	for_each_delta_below(delta, review, repository) {
+		if (!is_pending(delta, repository) || delta->role != ROLE_DISPOSABLE)
+			continue;
+		delta->fate = FATE_DROP;
+		/* Without this one of git-lfs's hooks, a push would leave the content behind. */
+		if (!delta->host.mode &&
+		    text_equal(path_relative(delta->path, repository->path), "hooks/pre-push"))
+			text_list_add(&plan->notes,
+				      text_format("Git LFS's hooks in %s are left out; run 'git "
+						  "lfs install' there before you push",
+						  repository->label));
+	}
 }
 
 static int plan_repository(struct review *review, struct delta *repository, struct git_plan *plan)
@@ -128,10 +149,7 @@ static int plan_repository(struct review *review, struct delta *repository, stru
 		clock() - before; /* checking them takes as long as they are large */
 	if (err == 0)
 		err = merge_and_scan(review, repository, &objects, plan);
-	for_each_delta_below(delta, review, repository) {
-		if (is_pending(delta, repository) && delta->role == ROLE_DISPOSABLE)
-			delta->fate = FATE_DROP;
-	}
+	drop_disposables(review, repository, plan);
 	return err;
 }
 
@@ -150,7 +168,7 @@ static bool leads_to_objects(const struct delta *delta, const struct delta *repo
 {
 	const char *inside = path_relative(delta->path, repository->path);
 
-	return text_starts(inside, "worktrees/") || text_starts(inside, "reftable/") ||
+	return text_starts(inside, "worktrees/") || text_equal(inside, "config") ||
 	       text_starts(inside, "refs/replace/");
 }
 
@@ -250,6 +268,12 @@ void git_plan_free(struct git_plan *plan)
 		free(plan->updates[i].before);
 	}
 	free(plan->updates);
+	vector_for_each(table, &plan->tables) {
+		free(table->path);
+		free(table->content);
+		free(table->before);
+	}
+	free(plan->tables.items);
 	text_list_free(&plan->notes);
 	incoming_free(&plan->incoming);
 }

@@ -14,12 +14,22 @@ struct ref_update {
 	const struct delta *repository;
 	char *name;
 	char *value;
-	char *before; /* the host's value that the decision rests on, or NULL for none */
+	char *before;	  /* the host's value that the decision rests on, or NULL for none */
+	bool is_in_table; /* and so no file of its own */
+};
+
+/* A new reftable, or the list that comes to name it. */
+struct table_file {
+	const struct delta *repository;
+	char *path;
+	char *content; /* the path of a file in the workspace */
+	char *before;  /* the list that it was made from; NULL for a table */
 };
 
 struct git_plan {
 	struct ref_update *updates;
 	size_t count;
+	VECTOR(struct table_file) tables;
 	struct text_list notes; /* for the operator */
 	struct incoming incoming;
 	bool is_preview;
@@ -40,7 +50,7 @@ void git_plan_preview(struct review *review, const struct choice *choice, bool l
 void git_plan_note_excluded(struct git_plan *plan, const struct text_list *excludes);
 void git_plan_free(struct git_plan *plan);
 
-/* The rest is shared by git_plan.c, git_refs.c, git_heads.c and the scan. */
+/* The rest is shared by git_plan.c, git_refs.c, git_heads.c, git_tables.c and the scan. */
 struct merger {
 	struct review *review;
 	struct git_plan *plan;
@@ -53,6 +63,8 @@ struct merger {
 	bool *updated;		/* for each of those */
 	struct text_list rescued;
 	unsigned next_rescue;
+	VECTOR(struct ref_edit) table_edits;
+	struct text_list table_texts; /* their names and values */
 };
 
 /* `first`, which may be NULL, gets refs/cordon/NAME if several refs need such a place. */
@@ -63,6 +75,12 @@ void merger_retract(struct merger *merger, const char *name);
 
 /* `git_dir` is as for git_sides_heads(). Returns whether both sides have committed there. */
 bool merger_merge_git_dir(struct merger *merger, const char *git_dir);
+
+/* Where refs are in reftables, and HEAD of `git_dir` follows the guest's. */
+void merger_take_table_heads(struct merger *merger, const char *git_dir);
+/* Once all refs are settled there. The plan's updates from `first_update` on are the repository's.
+ */
+int merger_write_tables(struct merger *merger, size_t first_update);
 
 /* Makes a copy of the file at `content` arrive in the place of the guest's. */
 int git_plan_hold(struct merger *merger, const char *content, struct delta *delta);

@@ -1,4 +1,4 @@
-/* Brings the guest's refs to the host as loose refs. The host's packed-refs is never written. */
+/* Which of the guest's refs reach the host. The host's packed-refs is never written. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,19 +32,9 @@ static void refuse(struct merger *merger, const char *reason)
 	merger->repository->fate = FATE_APPLY;
 }
 
-static char *hosts_commit(const struct merger *merger)
-{
-	scoped_free char *head = refs_value(merger->host, "HEAD");
-
-	return refs_resolve(merger->host, head);
-}
-
 bool merger_check_complete(struct merger *merger, const char *value)
 {
-	scoped_free char *sample = hosts_commit(merger);
-
-	if (!refs_target(value) && ((sample && strlen(sample) != strlen(value)) ||
-				    !objects_complete(merger->objects, value)))
+	if (!refs_target(value) && !objects_complete(merger->objects, value))
 		refuse(merger, "a ref in it leads to a Git object that is missing");
 	return !merger->repository->refusal;
 }
@@ -56,8 +46,9 @@ static void add_update(struct merger *merger, const char *name, const char *befo
 
 	plan->updates =
 		must_have(reallocarray(plan->updates, plan->count + 1, sizeof(struct ref_update)));
-	plan->updates[plan->count++] = (struct ref_update){
-		merger->repository, text_copy(name), text_copy(value), text_copy_optional(before)};
+	plan->updates[plan->count++] =
+		(struct ref_update){merger->repository, text_copy(name), text_copy(value),
+				    text_copy_optional(before), .is_in_table = false};
 }
 
 static char *rescue_name(struct merger *merger)
@@ -223,7 +214,7 @@ static void list_packed(const struct refs *refs, struct text_list *names)
 		text_list_add(names, text_copy(refs->packed[i].name));
 }
 
-static void list_candidates(struct merger *merger)
+static void list_changed_files(struct merger *merger)
 {
 	const struct delta *repository = merger->repository;
 
@@ -239,6 +230,16 @@ static void list_candidates(struct merger *merger)
 		} else if (S_ISREG(delta->host.mode) || S_ISREG(delta->guest.mode)) {
 			text_list_add(&merger->names, text_copy(name));
 		}
+	}
+}
+
+static void list_candidates(struct merger *merger)
+{
+	if (merger->objects->format.has_reftable) {
+		refs_list(&merger->sides->refs[SIDE_BASE], &merger->names);
+		refs_list(merger->guest, &merger->names);
+	} else {
+		list_changed_files(merger);
 	}
 	names_sort_unique(&merger->names);
 	merger->updated = must_have(calloc(merger->names.count + 1, sizeof(bool)));

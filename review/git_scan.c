@@ -10,15 +10,11 @@
 
 enum {
 	LIST_BYTES = 64 << 20,
-	/* What each costs at least, so that many small ones reach a limit too. */
-	OBJECT_OVERHEAD = 256,
 	WORKTREE_OVERHEAD = 512 << 10,
 };
 
 const char gap_too_much[] = "the sandbox's commits hold more than diff can show";
 static const char gap_damaged[] = "some of the sandbox's commits cannot be read, and are not shown";
-static const char gap_reftable[] =
-	"refs in a reftable cannot be read, and the commits on them are not shown";
 static const char gap_unplain[] = "what it names cannot be read, and is not shown";
 
 void scan_gap(struct git_scan *scan, const char *name, const char *reason)
@@ -52,7 +48,7 @@ git_object *scan_read(struct git_scan *scan, git_repository *store, const git_oi
 	if (git_repository_odb(&odb, store) == 0)
 		git_odb_read_header(&size, &found, odb, id);
 	git_odb_free(odb);
-	if (!scan_spend(scan, size > OBJECT_OVERHEAD ? size : OBJECT_OVERHEAD, 0))
+	if (!scan_spend(scan, size > SCAN_OBJECT_OVERHEAD ? size : SCAN_OBJECT_OVERHEAD, 0))
 		return NULL;
 	if (git_object_lookup(&object, store, id, type) < 0)
 		scan_gap(scan, "objects", gap_damaged);
@@ -161,8 +157,7 @@ static void worktree_close(struct worktree *worktree)
 	free(worktree->guest_id);
 }
 
-/* `value` may be NULL, or symbolic. */
-static void follow_value(struct git_scan *scan, const char *name, const char *value)
+void scan_follow_value(struct git_scan *scan, const char *name, const char *value)
 {
 	git_oid id;
 
@@ -180,11 +175,11 @@ static void follow_head(struct git_scan *scan)
 
 	if (worktree->guest_id &&
 	    !(worktree->host_id && text_equal(worktree->host_id, worktree->guest_id)))
-		follow_value(scan, refs_target(value) ? refs_target(value) : name,
-			     worktree->guest_id);
+		scan_follow_value(scan, refs_target(value) ? refs_target(value) : name,
+				  worktree->guest_id);
 }
 
-static void take_head(struct git_scan *scan, const char *name)
+void scan_take_head(struct git_scan *scan, const char *name)
 {
 	const struct worktree *worktree = scan->worktree;
 	scoped_free char *value = head_value(scan, scan->guest);
@@ -201,8 +196,7 @@ static void take_head(struct git_scan *scan, const char *name)
 	text_replace(&source->old_value, head_value(scan, scan->host));
 }
 
-/* A log, and the heads that only remember, are of note for what the host has never had. */
-static void follow_remembered(struct git_scan *scan, const char *name, const char *word)
+void scan_follow_remembered(struct git_scan *scan, const char *name, const char *word)
 {
 	git_oid id;
 
@@ -217,15 +211,15 @@ static void take_line(struct git_scan *scan, const char *name, enum role role, c
 	const char *first = strsep(&line, " \t");
 
 	if (role == ROLE_LOG) {
-		follow_remembered(scan, name, first);
-		follow_remembered(scan, name, strsep(&line, " "));
+		scan_follow_remembered(scan, name, first);
+		scan_follow_remembered(scan, name, strsep(&line, " "));
 	} else if (text_equal(file, "FETCH_HEAD") || text_equal(file, "ORIG_HEAD")) {
-		follow_remembered(scan, name, first);
+		scan_follow_remembered(scan, name, first);
 	} else if (text_equal(file, "packed-refs")) {
 		if (line && *first != '#')
-			follow_value(scan, line, first);
+			scan_follow_value(scan, line, first);
 	} else if (!line && objects_is_id(first)) {
-		follow_value(scan, name, first);
+		scan_follow_value(scan, name, first);
 		scan_ref(scan, name, NULL, first);
 	} else if (*first && !(role == ROLE_REF && text_equal(first, "ref:"))) {
 		/* The next commit's parents may be any expressions in MERGE_HEAD. */
@@ -244,15 +238,27 @@ static void take_lines(struct git_scan *scan, const struct delta *delta, const c
 		scan_gap(scan, name, gap_unplain);
 		return;
 	}
-	for (char *line; (line = strsep(&rest, "\n")) && scan_spend(scan, OBJECT_OVERHEAD, 0);)
+	for (char *line; (line = strsep(&rest, "\n")) && scan_spend(scan, SCAN_OBJECT_OVERHEAD, 0);)
 		take_line(scan, name, role, line);
 }
 
-static bool names_commits(const char *inside, enum role role)
+static bool names_commits(const struct git_scan *scan, const char *inside, enum role role)
 {
+	/* There it is a file that keeps an older Git out. */
+	if (scan->objects->format.has_reftable && text_equal(inside, "refs/heads"))
+		return false;
 	return role == ROLE_REF || role == ROLE_LOG || text_starts(inside, "refs/replace/") ||
 	       (role == ROLE_MESSAGE &&
 		(fnmatch("*_HEAD", inside, 0) == 0 || text_equal(inside, "AUTO_MERGE")));
+}
+
+/* Tables arrive as they are only in a git directory that is new. */
+static void take_table_file(struct git_scan *scan, const char *inside)
+{
+	if (!scan->objects->format.has_reftable)
+		scan_gap(scan, "reftable", gap_unplain);
+	else if (text_equal(inside, REFTABLE_LIST))
+		scan_whole_stack(scan);
 }
 
 static void take_file(struct git_scan *scan, const struct delta *delta)
@@ -262,12 +268,12 @@ static void take_file(struct git_scan *scan, const struct delta *delta)
 	enum role role = role_in_repository(inside, false);
 
 	if (text_starts(inside, "reftable/"))
-		scan_gap(scan, "reftable", gap_reftable);
-	else if (role == ROLE_HEAD)
-		take_head(scan, name);
+		take_table_file(scan, inside);
+	else if (role == ROLE_HEAD && !scan->objects->format.has_reftable)
+		scan_take_head(scan, name);
 	else if (role == ROLE_INDEX)
 		scan_index(scan, delta);
-	else if (names_commits(inside, role))
+	else if (names_commits(scan, inside, role))
 		take_lines(scan, delta, name, role);
 }
 
@@ -284,7 +290,7 @@ static void take_files(struct git_scan *scan)
 static void take_updates(struct git_scan *scan, const struct git_plan *plan, size_t first)
 {
 	for (size_t i = first; i < plan->count; i++)
-		follow_value(scan, plan->updates[i].name, plan->updates[i].value);
+		scan_follow_value(scan, plan->updates[i].name, plan->updates[i].value);
 	for (size_t i = first; i < plan->count && scan_spend(scan, 0, 0); i++) {
 		scoped_free char *before = refs_value(scan->host, plan->updates[i].name);
 
@@ -354,6 +360,7 @@ void scan_repository(const struct merger *merger, size_t first_update)
 	take_updates(&scan, merger->plan, first_update);
 	for (size_t i = 0; i < count; i++) {
 		scan.worktree = &worktrees[i];
+		scan_table_edits(&scan, merger);
 		take_files(&scan);
 		worktree_close(&worktrees[i]);
 	}

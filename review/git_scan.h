@@ -18,6 +18,8 @@ enum {
 	SCAN_BYTES_KEPT = 64 << 20,    /* of paths and messages */
 	SCAN_BYTES_LOADED = 256 << 20, /* of content; beyond this, a path is only named */
 	SCAN_BYTES_COMPARED = 1 << 30, /* of the working tree; beyond this, changes are repeated */
+	/* What each object or ref costs at least, so that many small ones reach a limit too. */
+	SCAN_OBJECT_OVERHEAD = 256,
 };
 
 /* A git directory, and the working tree by which the paths in it are named and judged. */
@@ -80,6 +82,14 @@ struct git_source *scan_add_source(struct git_scan *scan, enum source_kind kind,
 
 /* Adds the tags and commits that `id` leads to and the host's refs do not, oldest first. */
 void scan_follow(struct git_scan *scan, const char *name, const git_oid *id);
+/* The same for a value, which may be NULL or symbolic. */
+void scan_follow_value(struct git_scan *scan, const char *name, const char *value);
+/* A log, and the heads that only remember, are of note for what the host has never had. */
+void scan_follow_remembered(struct git_scan *scan, const char *name, const char *word);
+void scan_take_head(struct git_scan *scan, const char *name);
+/* What the worktree's stack of reftables gains, and all that it has if it arrives as it is. */
+void scan_table_edits(struct git_scan *scan, const struct merger *merger);
+void scan_whole_stack(struct git_scan *scan);
 /* Adds a ref, with whatever else differs between its values. `before` may be NULL. */
 void scan_ref(struct git_scan *scan, const char *name, const char *before, const char *after);
 

@@ -18,6 +18,11 @@ int git_sides_open(struct review *review, const struct delta *repository, struct
 	for (enum side side = 0; side < SIDES && err == 0; side++)
 		err = refs_open(&review->merged, &out->directory[side], objects->format,
 				&out->refs[side]);
+	if (err == -EILSEQ)
+		return problem_set(review->problem, err,
+				   "cannot read the refs in '%s': a reftable is damaged or "
+				   "missing; apply the rest with --exclude .git",
+				   repository->label);
 	return err < 0 ? review_fail(review, err, "read the refs in", repository->label) : 0;
 }
 

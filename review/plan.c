@@ -221,6 +221,44 @@ static int plan_ref(struct planner *planner, const struct ref_update *update, si
 	return err < 0 ? review_fail(review, err, "read", path) : 0;
 }
 
+/* The host's file is looked at before it is read, so that no later change can pass for expected. */
+static int expect_list(struct review *review, const struct table_file *list, struct step *step)
+{
+	scoped_free char *now = NULL;
+	struct statx status;
+	const int err = walker_stat(&review->merged.walker, list->path, &status);
+	const struct baseline host = baseline_of(&status);
+
+	if (err < 0)
+		return review_fail(review, err, "read", list->path);
+	step->expected = identity_of(&host);
+	if (walker_read_file(&review->merged.walker, list->path, host.size, &now) < 0 ||
+	    !text_equal(now, list->before))
+		return problem_set(review->problem, -EAGAIN,
+				   "'%s' has just changed on the host; try again", list->path);
+	return 0;
+}
+
+static int plan_table(struct planner *planner, const struct table_file *table, size_t number)
+{
+	struct step *step = plan_add(planner->plan, STEP_PUT_GITS, table->path);
+	scoped_free char *directory = path_parent(table->path);
+	scoped_free char *list = path_join(directory, "tables.list");
+	const mode_t mode = walker_mode(&planner->review->merged.walker, list);
+	struct stat status;
+
+	if (stat(table->content, &status) < 0)
+		return review_fail(planner->review, last_error(), "read", table->content);
+	step->stage = stage_for(planner, table->repository);
+	step->number = number;
+	step->source = (struct source){mode ? carried_mode(mode) : S_IFREG | 0644,
+				       (uint64_t)status.st_size, status.st_mtim,
+				       .path = text_copy(table->content)};
+	step->model_file = mode ? move_pointer(&list) : NULL;
+	step->model_directory = move_pointer(&directory);
+	return table->before ? expect_list(planner->review, table, step) : 0;
+}
+
 static int check_way(struct review *review, const struct delta *delta)
 {
 	const struct delta *above = delta->parent ? delta_on_host_above(delta) : delta;
@@ -251,7 +289,11 @@ static int plan_all(struct planner *planner, const struct git_plan *git)
 	for (size_t i = 0; i < review->count && err == 0; i++)
 		err = plan_delta(planner, review->deltas[i]);
 	for (size_t i = 0; i < git->count && err == 0; i++)
-		err = plan_ref(planner, &git->updates[i], review->count + i);
+		err = git->updates[i].is_in_table
+			      ? 0
+			      : plan_ref(planner, &git->updates[i], review->count + i);
+	for (size_t i = 0; i < git->tables.count && err == 0; i++)
+		err = plan_table(planner, &git->tables.items[i], review->count + git->count + i);
 	return err;
 }
 

@@ -83,6 +83,7 @@ void refs_close(struct refs *refs)
 	free(refs->packed);
 	free(refs->text);
 	reftable_free(&refs->table);
+	text_list_free(&refs->table_lists);
 }
 
 /* The first whose name is not before this one, or NULL. */

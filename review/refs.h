@@ -14,6 +14,8 @@ struct refs {
 	struct git_format format;
 	char *text; /* of packed-refs */
 	struct reftable table;
+	/* Each list of tables that was read: its name, and then its text. */
+	struct text_list table_lists;
 	/* From whichever of those the format has. */
 	struct packed_ref {
 		const char *name;
@@ -47,6 +49,9 @@ struct ref_edit {
 /* Adds the files that make these edits, each of another name, on top of `refs`. */
 int refs_render(const struct refs *refs, const struct ref_edit *edits, size_t count,
 		struct objects *objects, struct git_files *out);
+
+/* The text that the list of tables of this name had when `refs` was opened, or NULL for no such. */
+const char *refs_table_list(const struct refs *refs, const char *name);
 
 /* Entries of a log, the newest first. Only reftables have them here; other logs are files. */
 struct ref_log {

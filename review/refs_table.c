@@ -20,21 +20,48 @@ static ssize_t read_in_stack(const struct refs *refs, const char *prefix, const 
 			     size_t limit, char **out)
 {
 	scoped_free char *path = text_format("%sreftable/%s", prefix, name);
+	scoped_merged_file file = {0};
+	const int err = strchr(name, '/')
+				? -EILSEQ
+				: git_dir_find(refs->merged, refs->directory, path, &file);
 
-	return strchr(name, '/') ? -EBADMSG
-				 : git_dir_read(refs->merged, refs->directory, path, limit, out);
+	if (err < 0)
+		return err;
+	return S_ISREG(file.mode) && !merged_has_content(&file)
+		       ? -ENODATA
+		       : git_dir_read_file(refs->merged, &file, limit, out);
 }
 
-static int list_tables(const struct refs *refs, const char *prefix, struct text_list *out)
+const char *refs_table_list(const struct refs *refs, const char *name)
 {
-	scoped_free char *text = NULL;
-	const ssize_t size = read_in_stack(refs, prefix, "tables.list", LARGEST_LIST, &text);
+	for (size_t i = 0; i < refs->table_lists.count; i += 2) {
+		if (text_equal(refs->table_lists.items[i], name))
+			return refs->table_lists.items[i + 1];
+	}
+	return NULL;
+}
+
+static void split_list(const char *list, struct text_list *out)
+{
+	scoped_free char *text = text_copy_optional(list);
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		if (*line)
 			text_list_add(out, text_copy(line));
 	}
-	return size < 0 && size != -ENOENT ? (int)size : 0;
+}
+
+static int list_tables(struct refs *refs, const char *prefix, struct text_list *out)
+{
+	scoped_free char *text = NULL;
+	const ssize_t size = read_in_stack(refs, prefix, "tables.list", LARGEST_LIST, &text);
+
+	if (size < 0)
+		return size == -ENOENT ? 0 : (int)size;
+	split_list(text, out);
+	text_list_add(&refs->table_lists, text_format("%s" REFTABLE_LIST, prefix));
+	text_list_add(&refs->table_lists, move_pointer(&text));
+	return 0;
 }
 
 static int load_stack(struct refs *refs, const char *prefix, size_t *bytes_left)
@@ -76,18 +103,28 @@ static int load_stacks(struct refs *refs)
 	return err;
 }
 
+static void forget_stacks(struct refs *refs)
+{
+	reftable_free(&refs->table);
+	refs->table.bytes = 0;
+	text_list_free(&refs->table_lists);
+}
+
 /* Git may compact a stack meanwhile, and then a table that was listed is gone. */
 int refs_table_load(struct refs *refs)
 {
-	int err = -ENOENT;
+	int err = load_stacks(refs);
 
-	for (int i = 0; i < MOST_TRIES && err == -ENOENT; i++) {
-		reftable_free(&refs->table);
-		refs->table.bytes = 0;
+	for (int i = 1; i < MOST_TRIES && err == -ENOENT; i++) {
+		forget_stacks(refs);
 		err = load_stacks(refs);
 	}
+	if (err < 0)
+		forget_stacks(refs);
 	reftable_settle(&refs->table);
-	return err == -EBADMSG ? -EILSEQ : err;
+	if (err == -ENODATA) /* a base that was not kept knows of no refs */
+		return 0;
+	return err == -ENOENT ? -EILSEQ : err;
 }
 
 struct ref_log refs_log(const struct refs *refs, const char *name)
@@ -153,9 +190,11 @@ static int find_first_update(struct addition *addition)
 {
 	const struct text_list *tables = &addition->tables;
 	scoped_free char *bytes = NULL;
-	ssize_t size = list_tables(addition->refs, addition->prefix, &addition->tables);
+	scoped_free char *name = text_format("%s" REFTABLE_LIST, addition->prefix);
+	ssize_t size = 0;
 
-	if (size == 0 && tables->count > 0)
+	split_list(refs_table_list(addition->refs, name), &addition->tables);
+	if (tables->count > 0)
 		size = read_in_stack(addition->refs, addition->prefix,
 				     tables->items[tables->count - 1], MOST_FILE_BYTES, &bytes);
 	if (size < 0)

@@ -32,6 +32,8 @@ static const struct {
 	{"refs/replace/*", ROLE_OTHER}, /* these make one object stand for another */
 	{"refs/*.lock", ROLE_DISPOSABLE},
 	{"refs/*", ROLE_REF},
+	{"reftable/*.lock", ROLE_DISPOSABLE},
+	{"reftable/*", ROLE_REF},
 	{"logs/*.lock", ROLE_DISPOSABLE},
 	{"logs/*", ROLE_LOG},
 	{"info/refs", ROLE_DISPOSABLE},
@@ -62,7 +64,7 @@ enum role role_in_repository(const char *path, bool is_directory)
 	if (is_directory) {
 		if (is_named(path, "objects") || is_named(path, "lfs"))
 			return ROLE_OBJECT;
-		if (is_named(path, "refs"))
+		if (is_named(path, "refs") || is_named(path, "reftable"))
 			return ROLE_REF;
 		if (is_named(path, "rr-cache"))
 			return ROLE_DISPOSABLE;

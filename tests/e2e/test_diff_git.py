@@ -239,8 +239,8 @@ def test_an_index_whose_cache_names_another_tree_stops_apply(project):
 
 @pytest.mark.parametrize("setup, script, place", [
     ("true", "id=$(aside); echo ${id::9} >.git/MERGE_HEAD", ".git/MERGE_HEAD"),
-    ("true", "mkdir .git/reftable; echo x >.git/reftable/tables.list", ".git/reftable"),
-], ids=["abbreviated id", "reftable"])
+    ("true", "echo x >.git/index", ".git/index"),
+], ids=["abbreviated id", "index"])
 def test_what_cannot_be_read_is_named_and_stops_apply(project, setup, script, place):
     host(project, setup)
     work(project, script)
