@@ -147,9 +147,9 @@ static int plan_repository(struct review *review, struct delta *repository, stru
 		      : objects_admit(review, repository, workspace, &objects);
 	plan->incoming.started +=
 		clock() - before; /* checking them takes as long as they are large */
+	drop_disposables(review, repository, plan);
 	if (err == 0)
 		err = merge_and_scan(review, repository, &objects, plan);
-	drop_disposables(review, repository, plan);
 	return err;
 }
 
