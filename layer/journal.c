@@ -11,10 +11,9 @@
 #include "base/hash.h"
 
 #define REWRITE_NAME "journal.new"
-#define MAGIC "cordon-layer"
 
 enum {
-	MAGIC_SIZE = sizeof(MAGIC) - 1,
+	MAGIC_SIZE = sizeof(JOURNAL_MAGIC) - 1,
 	SLACK_BYTES = 16 << 20,
 	REWRITTEN_FRAME_BYTES = 1 << 20,
 };
@@ -83,7 +82,7 @@ int journal_parse(struct journal *journal, const void *bytes, size_t size, recor
 	const void *magic = wire_get_raw(&file, MAGIC_SIZE);
 	uint32_t version = wire_get_u32(&file);
 
-	if (file.failed || memcmp(magic, MAGIC, MAGIC_SIZE) != 0 || version == 0)
+	if (file.failed || memcmp(magic, JOURNAL_MAGIC, MAGIC_SIZE) != 0 || version == 0)
 		return -EBADMSG;
 	if (version > JOURNAL_VERSION)
 		return -EPROTONOSUPPORT;
@@ -105,7 +104,7 @@ int journal_parse(struct journal *journal, const void *bytes, size_t size, recor
 
 static int write_header(struct journal *journal)
 {
-	uint8_t header[JOURNAL_HEADER_BYTES] = MAGIC;
+	uint8_t header[JOURNAL_HEADER_BYTES] = JOURNAL_MAGIC;
 
 	header[MAGIC_SIZE] = JOURNAL_VERSION;
 	journal->size = JOURNAL_HEADER_BYTES;

@@ -8,6 +8,7 @@
 #include "layer/record.h"
 
 #define JOURNAL_NAME "journal"
+#define JOURNAL_MAGIC "cordon-layer"
 
 enum {
 	JOURNAL_VERSION = 2,

@@ -3,11 +3,9 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "layer/end_note.h"
 #include "layer/load.h"
 #include "layer/recovery.h"
-
-/* A journal is rewritten once it has doubled, and its records are smaller than what they make. */
-#define JOURNAL_LIMIT (3 * LAYER_MEMORY_LIMIT)
 
 enum {
 	EXACT_ATTEMPTS = 16
@@ -84,6 +82,8 @@ int layer_open(struct host_fd sandbox, struct layer **out)
 
 	if (err < 0)
 		return err;
+	if (end_note_shows_loss(sandbox) || (size == 0 && recovery_misses_journal(sandbox)))
+		return -EBADMSG;
 	/* The tree before a lost frame can need other files, which may be lost too. */
 	for (size_t attempt = 0;; attempt++) {
 		layer = layer_create();

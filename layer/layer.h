@@ -4,6 +4,7 @@
  *   record.h, journal.h, scratch.h   the format, and writing it; all that the supervisor links
  *   tree.h, load.h                   the layer in memory, and reading a journal into that
  *   recovery.h                       what a power cut has lost
+ *   salvage.h, end_note.h            what damage has left
  *   edit.h, save.h                   changing the tree, and storing it again
  */
 #pragma once

@@ -183,3 +183,40 @@ int layer_load(struct layer *layer, const void *bytes, size_t size, size_t *stop
 	*stopped_at = layer->target ? loader.journal.size : 0;
 	return err < 0 ? err : check_shape(layer);
 }
+
+static int take_if_it_fits(void *self, const struct record *record)
+{
+	const int err = take_record(self, record);
+
+	return err == -EBADMSG ? 0 : err;
+}
+
+/* Of a directory's two names, the record that took the first away is what has been lost. */
+static void mend_shape(struct layer *layer)
+{
+	for_each_layer_node(parent, layer) {
+		for_each_layer_entry(entry, parent) {
+			struct layer_node *node = layer_shown(entry);
+
+			if (node && node->is_directory && node->home != entry)
+				layer_set_name(
+					entry, NULL,
+					(struct record_name){true, entry->covers || entry->anchor});
+			else if (node && !node->is_directory)
+				node->state.attr.links = MAX(node->state.attr.links, node->names);
+		}
+	}
+}
+
+int layer_load_remains(struct layer *layer, const void *bytes, size_t size)
+{
+	struct loader loader = {layer, JOURNAL_NONE, {.seed = layer->seed}};
+	int err = introduce(&loader, layer->root);
+
+	if (err == 0)
+		err = journal_parse(&loader.journal, bytes, size, take_if_it_fits, &loader);
+	id_map_free(&loader.nodes);
+	layer->last_mark = loader.journal.last_mark;
+	mend_shape(layer);
+	return err == -EBADMSG ? 0 : err;
+}

@@ -5,6 +5,8 @@
 
 /* The most memory that a tree may take. No run can have made a larger one. */
 #define LAYER_MEMORY_LIMIT ((size_t)1 << 30)
+/* A journal is rewritten once it has doubled, and its records are smaller than what they make. */
+#define JOURNAL_LIMIT (3 * LAYER_MEMORY_LIMIT)
 
 /*
  * `layer` must be empty, and after a failure is good only for closing. `*stopped_at` is the offset
@@ -12,3 +14,6 @@
  * damage.
  */
 int layer_load(struct layer *layer, const void *bytes, size_t size, size_t *stopped_at);
+
+/* The same for a journal that lacks some frames. It passes over what does not fit without them. */
+int layer_load_remains(struct layer *layer, const void *bytes, size_t size);

@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "base/hash.h"
 #include "base/readdir.h"
 #include "base/replace.h"
@@ -125,6 +126,21 @@ bool recovery_was_never_stored(struct host_fd sandbox)
 	return size == -ENOENT || (size >= 0 && !find_mark(journal, (size_t)size));
 }
 
+bool recovery_misses_journal(struct host_fd sandbox)
+{
+	struct stat journal = {0};
+
+	/* Only a run that keeps a journal notes its mount. */
+	if (faccessat(sandbox.raw, MOUNT_FILE, F_OK, 0) < 0 ||
+	    faccessat(sandbox.raw, SCRATCH_DIRECTORY, F_OK, 0) < 0 ||
+	    directory_is_empty(sandbox, SCRATCH_DIRECTORY))
+		return false;
+	/* A run may have started since the caller looked. */
+	fstatat(sandbox.raw, JOURNAL_NAME, &journal, AT_SYMLINK_NOFOLLOW);
+	return journal.st_size == 0 && (recovery_interruption(sandbox) != INTERRUPTION_POSSIBLE ||
+					!was_short_lived(sandbox));
+}
+
 /* What was not written reads as zeros, from the end of an earlier frame or a sector's start. */
 static bool starts_a_gap(const char *journal, size_t size, size_t offset)
 {
@@ -182,6 +198,11 @@ static int check_backing(struct layer *layer, const struct layer_node *node)
 		return 0;
 	return expected->dense && expected->size > 0 && has_true_holes(file, &status, expected) &&
 	       (uint64_t)lseek(file.fd.raw, 0, SEEK_HOLE) < expected->size;
+}
+
+bool recovery_finds_unwritten(struct layer *layer, const struct layer_node *node)
+{
+	return state_is_expected(&node->state, layer->last_mark) && check_backing(layer, node) > 0;
 }
 
 uint64_t recovery_first_loss(struct layer *layer, enum interruption interruption, time_t written)

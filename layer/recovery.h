@@ -20,6 +20,9 @@ enum interruption recovery_interruption(struct host_fd sandbox);
 /* Whether a power cut came before the files that describe a new sandbox had reached the disk. */
 bool recovery_was_never_stored(struct host_fd sandbox);
 
+/* Whether backing files lie there without a journal, and no power cut can be the reason. */
+bool recovery_misses_journal(struct host_fd sandbox);
+
 /* Whether the bad frame at `offset` is one that was never written out whole, rather than damage. */
 bool recovery_is_torn(const char *journal, size_t size, size_t offset);
 
@@ -28,6 +31,9 @@ bool recovery_is_torn(const char *journal, size_t size, size_t offset);
  * was last written.
  */
 uint64_t recovery_first_loss(struct layer *layer, enum interruption interruption, time_t written);
+
+/* Whether the node's backing file is there, but falls short of what its record expects. */
+bool recovery_finds_unwritten(struct layer *layer, const struct layer_node *node);
 
 /* Drops the names of new files that never reached the disk. Returns whether there were any. */
 bool recovery_drop_missing(struct layer *layer);

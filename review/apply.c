@@ -6,6 +6,7 @@
 #include "base/glob.h"
 #include "cli/say.h"
 #include "layer/save.h"
+#include "review/doubt.h"
 #include "review/fit.h"
 #include "review/monitor.h"
 #include "review/plan.h"
@@ -170,6 +171,7 @@ static void report_outside(const struct review *review)
 {
 	scoped_list lines = {0};
 
+	doubt_describe(review, &lines);
 	outside_describe(review, &lines);
 	for (size_t i = 0; i < lines.count; i++)
 		say("%s", lines.items[i]);
@@ -188,7 +190,9 @@ static void report(const struct review *review, const struct result *result,
 
 	for (size_t i = 0; i < git->notes.count; i++)
 		say("%s", git->notes.items[i]);
-	if (result->applied.total == 0)
+	if (result->applied.total == 0 && damage_exists(&review->damage))
+		say("no change of sandbox %s was applied", sandbox->name);
+	else if (result->applied.total == 0)
 		say("sandbox %s has nothing to apply", sandbox->name);
 	else
 		say("%s sandbox %s: %s", dry_run ? "would apply" : "applied", sandbox->name,
@@ -250,7 +254,8 @@ static int carry_out(struct request *request, const struct git_plan *git, bool d
 	struct review *review = &request->review;
 	struct sandbox *sandbox = &request->sandbox;
 	const struct result result = count_result(review, git);
-	const bool keeps_sandbox = sandbox->info.named || sandbox->running || leaves_work(&result);
+	const bool keeps_sandbox = sandbox->info.named || sandbox->running ||
+				   leaves_work(&result) || damage_exists(&review->damage);
 	const bool writes = settles_anything(review, git);
 	int err = writes ? write_project(review, git, &result, dry_run) : 0;
 

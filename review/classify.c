@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "review/bookkeeping.h"
 #include "review/config_merge.h"
+#include "review/doubt.h"
 #include "review/hooks.h"
 #include "review/ignore.h"
 #include "review/lfs.h"
@@ -234,5 +235,6 @@ void review_classify(struct review *review)
 			review, top, start ? start : top->path,
 			&(struct surroundings){.top = top, .risk_top = risk_top, .hooks = &hooks});
 	}
+	doubt_classify(review);
 	align_renames(review);
 }

@@ -359,10 +359,11 @@ static int compare_part(struct review *review, const char *path, const char *lab
 	if (err < 0)
 		return review_fail(review, err, "read", path);
 	if (!S_ISDIR(top->host.mode))
-		return problem_set(review->problem, -ENOENT,
-				   "the directory '%s' of sandbox %s is gone; put it back, or take "
-				   "the files with 'cordon export'",
-				   path, review->sandbox->name);
+		return problem_set(
+			review->problem, -ENOENT,
+			"the directory '%s' of sandbox %s is gone; run 'cordon retarget %s' in "
+			"the project's new place, or take the files with 'cordon export'",
+			path, review->sandbox->name, review->sandbox->name);
 	base_find(review, top);
 	err = compare_directory(review, top, &(struct level){.anchor = anchor});
 	top->differs =

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "policy/risk/git_settings.h"
+#include "review/base.h"
 #include "review/checkout.h"
 #include "review/risk.h"
 
@@ -46,7 +47,9 @@ static bool read_base(struct review *review, const struct delta *delta, struct c
 	const struct merged_file host = delta_host_side(delta);
 	scoped_writer copy = {0};
 
-	if (!delta->baseline || !baseline_holds(delta->baseline, &delta->host))
+	if (base_is_kept(delta))
+		return read_config(review, &delta->base, out);
+	if (!delta->baseline || delta->host_changed)
 		return false;
 	if (!delta->baseline->withheld)
 		return read_config(review, &host, out);
@@ -62,7 +65,7 @@ static bool host_has_branch(const struct config_merge *merge, const char *key)
 	scoped_free char *name = text_format("refs/heads/%s", branch);
 	scoped_refs refs = {0};
 
-	if (refs_open(&merge->review->merged, &repository, (struct git_format){SHA1_SIZE, false},
+	if (refs_open(&merge->review->merged, &repository, git_format_on_host(repository.host),
 		      &refs) < 0)
 		return true;
 
@@ -166,7 +169,7 @@ void config_merge_classify(struct review *review, struct delta *delta)
 {
 	scoped_config_merge merge = {0};
 
-	if (!review->workspace || !is_edited_config(delta))
+	if (!is_edited_config(delta))
 		return;
 	if (!merge_config(review, delta, &merge)) {
 		if (merge.risky_key && !text_equal(merge.risky_key, CONFIG_COMMENT))

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "cli/say.h"
 #include "review/content.h"
+#include "review/doubt.h"
 #include "review/fit.h"
 #include "review/hooks.h"
 #include "review/request.h"
@@ -408,6 +409,7 @@ int export_files(struct request *request, const char *pattern, const struct text
 	int err = rest ? find_start(review, &rest, &tree)
 		       : choose_outside(review, &exporter.chosen, &tree);
 
+	doubt_say(review);
 	if (err < 0)
 		return review_fail(review, err, "read", pattern ? pattern : "/");
 	if (rest)

@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/glob.h"
 #include "cli/say.h"
+#include "review/doubt.h"
 #include "review/index.h"
 #include "review/patch.h"
 
@@ -169,6 +170,7 @@ static void remark_on_rest(const struct listing *listing, struct output *output)
 	size_t specials = listing->review->specials;
 	scoped_list outside = {0};
 
+	doubt_describe(listing->review, &outside);
 	outside_describe(listing->review, &outside);
 	for (size_t i = 0; i < outside.count; i++)
 		listing_remark(output, TINT_WARNING,

@@ -136,6 +136,22 @@ static json_t *json_of_paths(const struct text_list *paths)
 	return list;
 }
 
+static json_t *json_of_damage(const struct review *review)
+{
+	const struct damage *damage = &review->damage;
+	json_t *held = damage_exists(damage) ? must_have(json_array()) : NULL;
+
+	if (!held)
+		return json_null();
+	for_each_delta(delta, review) {
+		if (delta->is_doubtful && delta_is_listed(delta))
+			json_array_append_new(held, json_of_text(delta->label));
+	}
+	return json_pack("{s:b, s:b, s:b, s:o, s:o}", "journal", damage->losses.in_journal, "info",
+			 damage->in_info, "rules", damage->in_rules, "lost",
+			 json_of_paths(&damage->losses.files), "held_back", held);
+}
+
 void listing_print_json(const struct listing *listing)
 {
 	const struct sandbox *sandbox = listing->review->sandbox;
@@ -151,12 +167,13 @@ void listing_print_json(const struct listing *listing)
 
 	json_t *history = json_of_history(&listing->git->incoming, changes);
 
-	json_print(json_pack("{s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:I, s:o, s:o}", "version",
-			     1, "sandbox", sandbox->name, "target",
+	json_print(json_pack("{s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o}",
+			     "version", 1, "sandbox", sandbox->name, "target",
 			     json_of_text(sandbox->info.target), "running", sandbox->running,
 			     "changes", changes, "history", history, "unshown",
 			     json_of_gaps(&listing->git->incoming), "folded", folded, "special",
 			     (json_int_t)listing->review->specials, "outside",
 			     json_of_paths(&listing->review->outside.files), "removed_outside",
-			     json_of_paths(&listing->review->outside.removed)));
+			     json_of_paths(&listing->review->outside.removed), "damage",
+			     json_of_damage(listing->review)));
 }

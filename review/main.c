@@ -36,6 +36,8 @@ static int summarize(struct request *request, char **words)
 	if (tally.bookkeeping + tally.in_worktrees > 0)
 		printf(",\"bookkeeping\":%zu,\"in_worktrees\":%zu", tally.bookkeeping,
 		       tally.in_worktrees);
+	if (damage_exists(&review->damage))
+		printf(",\"damaged\":1");
 	if (outside_count(&review->outside) > 0)
 		printf(",\"outside\":%zu,\"removed_outside\":%zu", review->outside.files.count,
 		       review->outside.removed.count);

@@ -43,6 +43,14 @@ int request_recover(const struct sandbox *sandbox, struct problem *problem)
 static int recover_for_a_look(struct request *request)
 {
 	struct sandbox *sandbox = &request->sandbox;
+
+	if (request->state.is_read_only) {
+		say("an apply of sandbox %s was interrupted, and cannot be completed while '%s' is "
+		    "read-only; some of its changes may be in the project already",
+		    sandbox->name, request->state.path);
+		return 0;
+	}
+
 	int err = sandbox_lock(sandbox, true);
 
 	if (err < 0)
@@ -107,9 +115,16 @@ int request_open(struct request *request, const char *name, enum catalog_access 
 	/* In a running sandbox, the apply is under way, or else the launcher completes it. */
 	if (request->recovered && access == CATALOG_LOOK && !request->sandbox.running)
 		err = recover_for_a_look(request);
-	return err < 0 ? err
-		       : request_enter(request,
-				       access == CATALOG_LOOK ? WRITE_NO_SANDBOX : WRITE_PROJECT);
+	if (err == 0)
+		err = request_enter(request,
+				    access == CATALOG_LOOK ? WRITE_NO_SANDBOX : WRITE_PROJECT);
+	/* The repair has to wait for an interrupted apply, and comes too late for this process. */
+	if (err == 0 && access != CATALOG_LOOK && request->review.damage.is_unrepaired)
+		return problem_set(
+			&request->problem, -EBADMSG,
+			"sandbox %s is damaged; give the command again to go on with what is left",
+			request->sandbox.name);
+	return err;
 }
 
 static bool sandbox_exists(const struct state *state, const char *name)

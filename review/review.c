@@ -34,8 +34,9 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 
 	if (err == 0)
 		err = deny_rules_load(sandbox->directory, &out->merged.deny_rules);
-	if (err == 0)
-		err = layer_open(sandbox->directory, &out->merged.layer);
+	out->damage.in_rules = err == -EBADMSG;
+	if (err == 0 || out->damage.in_rules)
+		err = damage_open_layer(sandbox, &out->merged.layer, &out->damage);
 	if (err < 0)
 		return catalog_explain(sandbox, err, problem);
 
@@ -45,7 +46,11 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 	const char *recorded = out->merged.layer->target;
 
 	if (recorded && sandbox->info.target && !text_equal(recorded, sandbox->info.target))
-		return catalog_explain(sandbox, -EBADMSG, problem);
+		return problem_set(
+			problem, -EXDEV,
+			"sandbox %s is damaged: its info has the target '%s', and its journal "
+			"'%s'; name the right one with 'cordon retarget %s DIR'",
+			sandbox->name, sandbox->info.target, recorded, sandbox->name);
 	hard_links_complete(out);
 	return 0;
 }
@@ -70,6 +75,7 @@ static void forget_list(struct review *review)
 	for (size_t i = 0; i < review->twins.capacity; i++)
 		free(review->twins.slots[i].value);
 	id_map_free(&review->twins);
+	damage_free(&review->damage);
 	outside_free(&review->outside);
 	review->count = review->bytes = review->specials = 0;
 }

@@ -10,7 +10,7 @@
 #include "policy/risk/git_roles.h"
 #include "review/outside.h"
 #include "review/withheld.h"
-#include "state/sandbox.h"
+#include "state/damage.h"
 
 enum fate {
 	FATE_KEEP, /* stays in the sandbox */
@@ -60,6 +60,8 @@ struct delta {
 	bool excluded;
 	bool is_allowed;      /* by --allow-risky */
 	bool is_worktree;     /* it is bookkeeping, and a worktree or a part of one */
+	bool is_doubtful;     /* damage may have caused it; see doubt.h */
+	bool is_named;	      /* it is doubtful, and the operator has given its path */
 	bool merges_settings; /* see config_merge.h */
 	bool saves;	      /* a copy of the host's file is kept when it is replaced */
 };
@@ -77,6 +79,7 @@ struct review {
 	size_t specials;     /* FIFOs and sockets that the guest made */
 	struct id_map twins; /* node id -> the path, owned, at which the host has the same file */
 	struct outside outside;
+	struct damage damage;
 	size_t id_size; /* of the ids in a patch; 0 until one is needed */
 };
 

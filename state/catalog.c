@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "base/scoped.h"
 #include "cli/name.h"
 #include "cli/say.h"
@@ -10,8 +11,11 @@
 #include "layer/layer.h"
 #include "layer/recovery.h"
 #include "state/choose.h"
+#include "state/damage.h"
 #include "state/home.h"
 #include "state/pause_client.h"
+#include "state/reserve.h"
+#include "state/retarget.h"
 #include "state/worktree.h"
 
 int catalog_open_state(struct state *out, struct problem *problem)
@@ -19,7 +23,7 @@ int catalog_open_state(struct state *out, struct problem *problem)
 	scoped_account account = {0};
 
 	account_find(&account);
-	return state_open(&account, out, problem);
+	return state_open_to_look(&account, out, problem);
 }
 
 /* A transient sandbox exists only while it runs. */
@@ -56,7 +60,7 @@ int catalog_peek(const struct state *state, const char *name, struct sandbox *ou
 {
 	const int err = open_named(state, name, out);
 
-	return err < 0 ? err : info_read(out->directory, &out->info);
+	return err < 0 ? err : catalog_read_info(out);
 }
 
 static int refuse_unknown(const struct state *state, const char *name, struct problem *problem)
@@ -104,10 +108,11 @@ int catalog_explain(const struct sandbox *sandbox, int err, struct problem *prob
 			"upgrade cordon",
 			name);
 	case EBADMSG:
-		return problem_set(problem, err,
-				   "sandbox %s is damaged, and is left as it is in %s; 'cordon "
-				   "discard %s' removes it",
-				   name, sandbox->path, name);
+		return problem_set(
+			problem, err,
+			"sandbox %s is damaged, and is left as it is in %s; 'cordon diff %s' "
+			"shows what can be rescued, and 'cordon discard %s' removes it",
+			name, sandbox->path, name, name);
 	default:
 		return problem_set(problem, err, "cannot use sandbox %s in %s: %s", name,
 				   sandbox->path, strerror(-err));
@@ -118,7 +123,12 @@ int catalog_read_info(struct sandbox *sandbox)
 {
 	int err = info_read(sandbox->directory, &sandbox->info);
 
-	return err == -ENOENT ? -EBADMSG : err;
+	if (err != -ENOENT && err != -EBADMSG)
+		return err;
+	/* A run that is just starting has no info yet. */
+	return sandbox->running || directory_is_in_use(sandbox->directory)
+		       ? -EBADMSG
+		       : damage_rebuild_info(sandbox);
 }
 
 void catalog_say_losses(const struct sandbox *sandbox)
@@ -134,9 +144,9 @@ void catalog_say_losses(const struct sandbox *sandbox)
 
 static int take(struct sandbox *sandbox, enum catalog_access access)
 {
-	int err = access == CATALOG_CHANGE   ? sandbox_lock_or_pause(sandbox)
-		  : access == CATALOG_REMOVE ? sandbox_lock(sandbox, true)
-					     : 0;
+	int err = access == CATALOG_CHANGE ? sandbox_lock_or_pause(sandbox)
+		  : access != CATALOG_LOOK ? sandbox_lock(sandbox, true)
+					   : 0;
 
 	if (err < 0)
 		return err;
@@ -160,11 +170,57 @@ static int check_repository(const struct sandbox *sandbox, struct problem *probl
 	if (worktree_find(info->target, &link) && text_equal(link.repository, info->repository) &&
 	    worktree_link_counts(&link, info->target, &info->shown))
 		return 0;
+	scoped_free char *advice = retarget_advise(sandbox);
+
 	return problem_set(
 		problem, -EXDEV,
 		"'%s' is no longer a worktree of '%s'; try 'git worktree repair' there, or "
-		"take the files of sandbox %s with 'cordon export'",
-		info->target, info->repository, sandbox->name);
+		"take the files of sandbox %s with 'cordon export'; %s",
+		info->target, info->repository, sandbox->name, advice);
+}
+
+/* A look takes the lock only for this, and does without if it cannot be had. */
+static int follow_target(const struct state *state, struct sandbox *sandbox,
+			 enum catalog_access access, struct problem *problem)
+{
+	scoped_free char *here = getcwd(NULL, 0);
+	scoped_free char *moved = retarget_find_moved(&sandbox->info, here);
+	const bool locks = access == CATALOG_LOOK;
+
+	if (!moved || sandbox->running || state->is_read_only ||
+	    (locks && sandbox_lock(sandbox, true) < 0))
+		return 0;
+
+	struct problem failure = {0};
+	const int err = retarget_follow(state, sandbox, here, locks ? &failure : problem);
+
+	if (locks)
+		sandbox_unlock(sandbox);
+	if (locks && err < 0)
+		say("%s", failure.text);
+	return locks ? 0 : err;
+}
+
+static int prepare_change(const struct state *state, struct sandbox *sandbox,
+			  struct problem *problem)
+{
+	reserve_make_room(state);
+	if (sandbox->running)
+		return 0;
+
+	const int err = damage_repair(sandbox);
+
+	return err < 0 ? catalog_explain(sandbox, err, problem)
+		       : home_save(state, sandbox, problem);
+}
+
+static int refuse_read_only(const struct state *state, const char *name, struct problem *problem)
+{
+	return problem_set(
+		problem, -EROFS,
+		"cannot change sandbox %s: '%s' is read-only; take the work with 'cordon "
+		"diff' or 'cordon export', or set CORDON_STATE_DIR to a writable copy",
+		name, state->path);
 }
 
 int catalog_open(const struct state *state, const char *name, enum catalog_access access,
@@ -176,18 +232,22 @@ int catalog_open(const struct state *state, const char *name, enum catalog_acces
 	if (err < 0)
 		return err;
 	err = name_is_valid(chosen) ? open_named(state, chosen, out) : -ENOENT;
+	if (err == 0 && state->is_read_only && access != CATALOG_LOOK)
+		return refuse_read_only(state, chosen, problem);
 	if (err == 0)
 		err = take(out, access);
 	if (err == -ENOENT)
 		return refuse_unknown(state, chosen, problem);
 	if (err < 0)
 		return catalog_explain(out, err, problem);
-	if (access != CATALOG_REMOVE && !out->running)
-		catalog_say_losses(out);
-	if (access != CATALOG_CHANGE)
+	if (access == CATALOG_REMOVE)
 		return 0;
-	err = out->running ? 0 : home_save(state, out, problem);
-	return err < 0 ? err : check_repository(out, problem);
+	if (!out->running)
+		catalog_say_losses(out);
+	err = access == CATALOG_LOOK ? 0 : prepare_change(state, out, problem);
+	if (err == 0 && access != CATALOG_MOVE)
+		err = follow_target(state, out, access, problem);
+	return err == 0 && access == CATALOG_CHANGE ? check_repository(out, problem) : err;
 }
 
 int catalog_remove_leftover(const struct state *state, struct sandbox *sandbox)

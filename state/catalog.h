@@ -6,10 +6,11 @@
 enum catalog_access {
 	CATALOG_LOOK,	/* it may be running, and is not locked */
 	CATALOG_CHANGE, /* locked, or paused if it is running */
+	CATALOG_MOVE,	/* locked, and its target need not be where it was */
 	CATALOG_REMOVE, /* locked; it may be damaged, and a running one is refused */
 };
 
-/* Opens the state directory of the current user. */
+/* Opens the state directory of the current user. It may be read-only. */
 int catalog_open_state(struct state *out, struct problem *problem);
 
 /* The names of the running and kept sandboxes. */
@@ -25,7 +26,7 @@ int catalog_open(const struct state *state, const char *name, enum catalog_acces
 /* Opens one with its info, and neither locks it nor says anything. `out` is as above. */
 int catalog_peek(const struct state *state, const char *name, struct sandbox *out);
 
-/* As info_read(), but a missing file is damage too. */
+/* As info_read(), but a file that is missing or damaged is made up for, in memory. */
 int catalog_read_info(struct sandbox *sandbox);
 
 /* For an error from opening, locking or reading `sandbox`. Returns `err`. */

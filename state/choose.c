@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "cli/say.h"
 #include "state/catalog.h"
+#include "state/retarget.h"
 #include "state/review_client.h"
 
 enum {
@@ -22,14 +23,18 @@ void choose_list_here(const struct state *state, struct text_list *names)
 	catalog_list(state, &all);
 	for (size_t i = 0; directory && i < all.count; i++) {
 		scoped_sandbox sandbox = SANDBOX_NONE;
-		const struct info *info = &sandbox.info;
 
-		if (catalog_peek(state, all.items[i], &sandbox) < 0 || !info->target ||
-		    !path_within(directory, info->target) || strlen(info->target) < deepest)
+		if (catalog_peek(state, all.items[i], &sandbox) < 0)
 			continue;
-		if (strlen(info->target) > deepest)
+
+		scoped_free char *moved = retarget_find_moved(&sandbox.info, directory);
+		const char *target = moved ? moved : sandbox.info.target;
+
+		if (!target || !path_within(directory, target) || strlen(target) < deepest)
+			continue;
+		if (strlen(target) > deepest)
 			text_list_free(names);
-		deepest = strlen(info->target);
+		deepest = strlen(target);
 		text_list_add(names, text_copy(sandbox.name));
 	}
 }

@@ -9,6 +9,7 @@
 #include "base/scoped.h"
 #include "cli/say.h"
 #include "state/home_merge.h"
+#include "state/reserve.h"
 
 char *home_path(const struct state *state, const char *name)
 {
@@ -77,8 +78,12 @@ int home_save(const struct state *state, struct sandbox *sandbox, struct problem
 
 	int result = open_locked(state, info->home, &home);
 
-	if (result == 0)
-		result = merge(state, sandbox, home);
+	if (result == 0) {
+		/* Each pass of a merge can be repeated. */
+		do
+			result = merge(state, sandbox, home);
+		while (reserve_answers(state, result));
+	}
 	if (result == 0)
 		info_note_home_saved(sandbox->directory, info);
 	if (result < 0)

@@ -29,6 +29,7 @@ static const struct {
 	bool is_path;
 } texts[] = {
 	{"target", offsetof(struct info, target), true},
+	{"target_id", offsetof(struct info, target_id), false},
 	{"repository", offsetof(struct info, repository), true},
 	{"git_dir", offsetof(struct info, git_dir), true},
 	{"command", offsetof(struct info, first_command), false},

@@ -12,6 +12,7 @@
 /* Starts zeroed, and owns its strings. */
 struct info {
 	char *target;	  /* NULL with --no-target */
+	char *target_id;  /* see retarget_identify(); may be NULL */
 	char *repository; /* the common git directory, if that lies outside the target */
 	char *git_dir;	  /* then, the target's own: the same, or one in it */
 	char *command;	  /* the start of the latest, as shell words */
@@ -25,6 +26,7 @@ struct info {
 	struct text_list shown;	     /* the paths of --allow-read, in any run */
 	struct text_list toolchains; /* the paths of --with, in any run */
 	bool named;		     /* by --name: it is kept even without changes */
+	bool is_rebuilt; /* not stored: the file is damaged, and this is what the journal tells */
 	time_t created;
 };
 

@@ -26,7 +26,7 @@ json_int_t summary_count(const json_t *summary, const char *kind)
 
 bool summary_is_only_ignored(const json_t *summary)
 {
-	return summary_count_outside(summary) == 0 &&
+	return summary_count_outside(summary) == 0 && summary_count(summary, "damaged") == 0 &&
 	       summary_count(summary, "total") ==
 		       summary_count(summary, "ignored") + summary_count(summary, "bookkeeping");
 }

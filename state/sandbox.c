@@ -14,6 +14,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"
+#include "layer/end_note.h"
 #include "layer/recovery.h"
 
 enum {
@@ -173,6 +174,7 @@ static int move(struct sandbox *sandbox, bool transient, const char *name)
 int sandbox_keep(struct sandbox *sandbox)
 {
 	utimensat(sandbox->directory.raw, "info", NULL, 0);
+	end_note_write(sandbox->directory);
 	if (!sandbox->transient)
 		return 0;
 

@@ -8,6 +8,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"
+#include "cli/say.h"
 #include "state/image_stamp.h"
 
 static const char *const temporary_directories[] = {"/var/tmp", "/tmp"};
@@ -40,7 +41,8 @@ static bool holds_only_state(struct host_fd directory)
 	return names.count ==
 	       (size_t)text_list_has(&names, STATE_KEPT) + text_list_has(&names, STATE_TRANSIENT) +
 		       text_list_has(&names, STATE_HOMES) + text_list_has(&names, STATE_SAVED) +
-		       text_list_has(&names, IMAGES_DIRECTORY) + text_list_has(&names, "ci");
+		       text_list_has(&names, IMAGES_DIRECTORY) + text_list_has(&names, "ci") +
+		       text_list_has(&names, STATE_RESERVE);
 }
 
 /* Returns -EPERM if it is somebody else's, and -ENOTEMPTY if it is open to others and in use. */
@@ -55,10 +57,10 @@ static int make_private(struct host_fd directory, const struct stat *status)
 		if (fchmod(directory.raw, 0700) < 0)
 			return last_error();
 	}
-	return (int)checked(faccessat(directory.raw, ".", W_OK, 0));
+	return 0;
 }
 
-static int open_at_path(const char *path, int flags, struct state *out)
+static int open_private(const char *path, int flags, struct state *out)
 {
 	scoped_fd directory = HOST_FD_NONE;
 	struct stat status;
@@ -81,9 +83,20 @@ static int open_at_path(const char *path, int flags, struct state *out)
 
 	if (!resolved)
 		return last_error();
-	*out = (struct state){host_fd_move(&directory), resolved, status.st_dev, status.st_ino,
-			      false};
+	*out = (struct state){
+		host_fd_move(&directory), resolved, status.st_dev, status.st_ino, false, false};
 	return 0;
+}
+
+static int open_at_path(const char *path, int flags, struct state *out)
+{
+	int err = open_private(path, flags, out);
+
+	if (err == 0)
+		err = (int)checked(faccessat(out->directory.raw, ".", W_OK, 0));
+	if (err < 0)
+		state_close(out);
+	return err;
 }
 
 /* Returns NULL without a home of one's own: under sudo, root must leave nothing in the user's. */
@@ -149,6 +162,44 @@ int state_open(const struct account *account, struct state *out, struct problem 
 		problem, err,
 		"nowhere to keep state: you have no home, and /var/tmp and /tmp cannot be "
 		"used; set CORDON_STATE_DIR to a writable directory of your own");
+}
+
+static bool has_sandboxes(const struct state *state)
+{
+	scoped_list names = {0};
+
+	state_list(state, STATE_KEPT, &names);
+	return names.count > 0;
+}
+
+/* The one that state_open() would have taken, had it been writable. */
+static bool open_read_only(const struct account *account, struct state *out)
+{
+	const char *chosen = getenv("CORDON_STATE_DIR");
+	scoped_free char *path = chosen && *chosen ? text_copy(chosen) : usual_path(account);
+
+	out->is_read_only = path && access(path, F_OK) == 0 && access(path, W_OK) < 0 &&
+			    open_private(path, 0, out) == 0 && has_sandboxes(out);
+	return out->is_read_only;
+}
+
+int state_open_to_look(const struct account *account, struct state *out, struct problem *problem)
+{
+	scoped_state read_only = STATE_NONE;
+	struct problem ignored = {0};
+
+	if (!open_read_only(account, &read_only))
+		return state_open(account, out, problem);
+	/* Runs have gone on in the fallback, and their last lines name sandboxes there. */
+	if (state_open(account, out, &ignored) == 0 && has_sandboxes(out)) {
+		say("'%s' is read-only; set CORDON_STATE_DIR to it to reach the sandboxes there",
+		    read_only.path);
+		return 0;
+	}
+	state_close(out);
+	*out = read_only;
+	read_only = STATE_NONE;
+	return 0;
 }
 
 void state_close(struct state *state)

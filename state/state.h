@@ -12,6 +12,7 @@
 #define STATE_HOMES "homes"
 /* What `apply --force` overwrote. */
 #define STATE_SAVED "saved"
+#define STATE_RESERVE "reserve"
 
 struct state {
 	struct host_fd directory;
@@ -19,6 +20,7 @@ struct state {
 	dev_t device;
 	ino_t inode;
 	bool is_fallback; /* in a temporary directory, which the system may clean */
+	bool is_read_only;
 };
 
 #define STATE_NONE ((struct state){.directory = HOST_FD_NONE})
@@ -26,6 +28,8 @@ struct state {
 
 /* Creates it if need be. */
 int state_open(const struct account *account, struct state *out, struct problem *problem);
+/* The same for a command that may only look, to which a read-only one is of use too. */
+int state_open_to_look(const struct account *account, struct state *out, struct problem *problem);
 void state_close(struct state *state);
 
 /* Adds the names in one of its subdirectories, which may not exist yet. */

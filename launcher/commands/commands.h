@@ -12,5 +12,6 @@ extern const struct command audit_command;
 extern const struct command mcp_command;
 extern const struct command ls_command;
 extern const struct command discard_command;
+extern const struct command retarget_command;
 extern const struct command syscalls_command;
 extern const struct command doctor_command;

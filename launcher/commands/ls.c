@@ -11,6 +11,7 @@
 #include "launcher/commands/commands.h"
 #include "state/catalog.h"
 #include "state/choose.h"
+#include "state/damage.h"
 #include "state/home.h"
 #include "state/review_client.h"
 #include "state/zones.h"
@@ -83,6 +84,14 @@ static char *describe_age(time_t then)
 	return text_format("%lldd ago", minutes / (24 * 60));
 }
 
+static bool is_damaged(const struct sandbox *sandbox)
+{
+	scoped_layer layer = NULL;
+	scoped_damage damage = {0};
+
+	return damage_open_layer(sandbox, &layer, &damage) == 0 && damage_exists(&damage);
+}
+
 /* Returns -ENOENT if it has gone meanwhile. */
 static int examine(const struct state *state, const char *name, struct sandbox *sandbox,
 		   json_t **changes)
@@ -92,12 +101,13 @@ static int examine(const struct state *state, const char *name, struct sandbox *
 
 	if (err < 0 && err != -ENOENT)
 		say("%s", problem.text);
-	if (err == 0 && review_was_interrupted(sandbox) && sandbox_lock(sandbox, true) == 0) {
+	if (err == 0 && !state->is_read_only && review_was_interrupted(sandbox) &&
+	    sandbox_lock(sandbox, true) == 0) {
 		err = review_recover(sandbox);
 		sandbox_unlock(sandbox);
 	}
 	if (err < 0 || sandbox->transient ||
-	    (!sandbox->info.target && !zones_suggest_work(sandbox)))
+	    (!sandbox->info.target && !zones_suggest_work(sandbox) && !is_damaged(sandbox)))
 		return err;
 	*changes = review_summary(sandbox);
 	return 0;
@@ -127,7 +137,8 @@ static void list_sandbox(const struct state *state, const char *name, struct tab
 		return;
 
 	const struct info *info = &sandbox.info;
-	const char *at_rest = err < 0 ? "unreadable" : "kept";
+	const bool has_damage = summary_count(changes, "damaged") > 0;
+	const char *at_rest = err < 0 ? "unreadable" : has_damage ? "damaged" : "kept";
 	const char *status = sandbox.running ? "running" : at_rest;
 	scoped_free char *age = describe_age(sandbox_last_used(&sandbox));
 	scoped_free char *counts = changes ? summary_describe(changes) : text_copy("-");
@@ -136,6 +147,10 @@ static void list_sandbox(const struct state *state, const char *name, struct tab
 					info->target ? info->target : "-",
 					info->command ? info->command : "-", NULL});
 	json_array_append_new(list, json_of_sandbox(&sandbox, status, changes));
+	if (has_damage)
+		text_list_add(&table->notes, text_format("sandbox %s is damaged; 'cordon diff %s' "
+							 "names what is lost, and shows the rest",
+							 name, name));
 	table->only_ignored +=
 		changes && summary_is_only_ignored(changes) && !info->named && !sandbox.running;
 	if (summary_count(changes, "outside") > 0)

@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "base/scoped.h"
-#include "state/catalog.h"
+#include "state/state.h"
 
 int ci_place_evidence(struct policy *policy, struct problem *problem)
 {
@@ -16,7 +16,11 @@ int ci_place_evidence(struct policy *policy, struct problem *problem)
 	if (!policy->ci || (policy->audit && policy->report))
 		return 0;
 
-	const int err = temporary && *temporary ? 0 : catalog_open_state(&state, problem);
+	scoped_account account = {0};
+
+	account_find(&account);
+
+	const int err = temporary && *temporary ? 0 : state_open(&account, &state, problem);
 	scoped_free char *directory = err < 0	   ? NULL
 				      : state.path ? path_join(state.path, "ci")
 						   : path_join(temporary, "cordon");

@@ -5,6 +5,7 @@
 #include "base/scoped.h"
 #include "cli/say.h"
 #include "state/home.h"
+#include "state/reserve.h"
 #include "state/review_client.h"
 #include "state/zones.h"
 
@@ -47,6 +48,8 @@ static bool take_results(const struct policy *policy, struct setup *setup, struc
 {
 	struct problem problem = {0};
 
+	if (policy_keeps_journal(policy))
+		reserve_make_room(&setup->resolved.state);
 	save_home(policy, setup, &problem);
 	if (outcome->started)
 		export_all(policy, &setup->sandbox, &problem);

@@ -8,9 +8,12 @@
 #include "base/scoped.h"
 #include "cli/masking/masking.h"
 #include "launcher/setup/resume.h"
+#include "layer/end_note.h"
 #include "layer/recovery.h"
 #include "state/catalog.h"
 #include "state/home.h"
+#include "state/reserve.h"
+#include "state/retarget.h"
 #include "state/review_client.h"
 
 enum {
@@ -28,6 +31,20 @@ static int refuse_creation(const struct state *state, int err, struct problem *p
 static bool same_text(const char *left, const char *right)
 {
 	return left && right ? text_equal(left, right) : left == right;
+}
+
+static int refuse_target(const struct sandbox *sandbox, const struct layout *layout,
+			 struct problem *problem)
+{
+	const char *target = sandbox->info.target;
+	scoped_free char *word = escape_shell_word(target ? target : "");
+	scoped_free char *advice = target && layout->target ? retarget_advise(sandbox) : NULL;
+
+	return problem_set(problem, -EXDEV,
+			   "sandbox %s has a different target; continue it with %s%s, or "
+			   "choose another --name%s%s",
+			   sandbox->name, target ? "-C " : "--no-target", target ? word : "",
+			   advice ? "; " : "", advice ? advice : "");
 }
 
 static int refuse_repository(const struct sandbox *sandbox, const struct layout *layout,
@@ -49,15 +66,8 @@ static int check_continuable(const struct sandbox *sandbox, const struct policy 
 {
 	const struct info *info = &sandbox->info;
 
-	if (!same_text(info->target, layout->target)) {
-		scoped_free char *word = escape_shell_word(info->target ? info->target : "");
-
-		return problem_set(problem, -EXDEV,
-				   "sandbox %s has a different target; continue it with %s%s, or "
-				   "choose another --name",
-				   sandbox->name, info->target ? "-C " : "--no-target",
-				   info->target ? word : "");
-	}
+	if (!same_text(info->target, layout->target))
+		return refuse_target(sandbox, layout, problem);
 	if (info->repository && !same_text(info->repository, layout->repository))
 		return refuse_repository(sandbox, layout, problem);
 	if (!same_text(info->home, policy->home))
@@ -113,6 +123,8 @@ static int take_named(const struct state *state, const struct policy *policy,
 				   policy->name);
 	if (err == 0)
 		err = catalog_read_info(out);
+	if (err == 0 && out->info.is_rebuilt)
+		err = -EBADMSG;
 	if (err < 0)
 		return catalog_explain(out, err, problem);
 	catalog_say_losses(out);
@@ -201,6 +213,7 @@ static int note_run(struct sandbox *sandbox, const struct policy *policy,
 		info->target = text_copy_optional(layout->target);
 		info->home = text_copy_optional(policy->home);
 	}
+	text_replace(&info->target_id, layout->target ? retarget_identify(layout->target) : NULL);
 	/* The option that shows it may come only with a later run. */
 	if (!info->repository) {
 		info->repository = text_copy_optional(layout->repository);
@@ -210,6 +223,8 @@ static int note_run(struct sandbox *sandbox, const struct policy *policy,
 		note_home(info, layout);
 	note_shown(info, policy, layout);
 	info->named = policy->name != NULL;
+
+	end_note_remove(sandbox->directory);
 
 	scoped_free char *words = describe_command(command);
 	int err = policy_keeps_journal(policy) ? recovery_note_mount(sandbox->directory) : 0;
@@ -246,7 +261,9 @@ int claim_sandbox(const struct state *state, const struct policy *policy,
 	err = policy->name ? take_named(state, policy, layout, out, problem) : 0;
 	if (err < 0)
 		return err;
-	err = note_run(out, policy, layout, command);
+	do
+		err = note_run(out, policy, layout, command);
+	while (reserve_answers(state, err));
 	if (err < 0 && sandbox_is_unused(out))
 		sandbox_remove(out);
 	return err < 0 ? refuse_creation(state, err, problem) : 0;

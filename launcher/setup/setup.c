@@ -6,8 +6,11 @@
 #include "launcher/setup/claim.h"
 #include "policy/git/ignore.h"
 #include "policy/resolve/remembered.h"
+#include "state/catalog.h"
 #include "state/denied.h"
 #include "state/home.h"
+#include "state/reserve.h"
+#include "state/retarget.h"
 
 static int open_home(struct setup *setup, const char *name, struct problem *problem)
 {
@@ -34,14 +37,38 @@ static int save_rules(struct setup *setup, const struct policy *policy, struct p
 	return err;
 }
 
+/* Comes before the sandbox's rules are recalled, since they move too. */
+static int follow_target(const struct policy *policy, struct problem *problem)
+{
+	scoped_state state = STATE_NONE;
+	scoped_sandbox sandbox = SANDBOX_NONE;
+	scoped_free char *here = realpath(policy->target ? policy->target : ".", NULL);
+	struct problem later = {0}; /* claiming the sandbox meets the same */
+
+	if (policy->no_target || catalog_open_state(&state, &later) < 0 || state.is_read_only ||
+	    sandbox_open(&state, false, policy->name, &sandbox) < 0 ||
+	    info_read(sandbox.directory, &sandbox.info) < 0)
+		return 0;
+
+	scoped_free char *moved = retarget_find_moved(&sandbox.info, here);
+
+	return moved && sandbox_lock(&sandbox, true) == 0
+		       ? retarget_follow(&state, &sandbox, here, problem)
+		       : 0;
+}
+
 int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	       struct problem *problem)
 {
-	int err = policy_recall(&setup->resolved, policy, problem);
+	int err = policy->name ? follow_target(policy, problem) : 0;
 
+	if (err == 0)
+		err = policy_recall(&setup->resolved, policy, problem);
 	if (err == 0)
 		err = policy_resolve(&setup->resolved, policy, problem);
 	setup->is_audited = policy->audit || policy->ci;
+	if (err == 0 && policy_keeps_journal(policy))
+		reserve_maintain(&setup->resolved.state);
 	if (err == 0 && policy->home)
 		err = open_home(setup, policy->home, problem);
 	if (err == 0)

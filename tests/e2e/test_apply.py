@@ -335,18 +335,14 @@ def test_no_room_changes_nothing(project):
 
 
 @pytest.mark.parametrize("command", ["diff", "apply"])
-@pytest.mark.parametrize("offset, words", [(12, "newer"), (60, "damaged"), (None, "damaged")])
-def test_a_damaged_or_newer_layer_is_left_as_it_is(project, command, offset, words):
+def test_a_newer_layer_is_left_as_it_is(project, command):
     guest(project, "echo 1 > a; echo 1 > c")
     sandbox = project.state / "sandboxes/work"
-    if offset is None:
-        max((sandbox / "data").iterdir(), key=lambda path: int(path.name[1:])).unlink()
-    else:
-        journal = bytearray((sandbox / "journal").read_bytes())
-        journal[offset] ^= 0x40
-        (sandbox / "journal").write_bytes(journal)
+    journal = bytearray((sandbox / "journal").read_bytes())
+    journal[12] ^= 0x40
+    (sandbox / "journal").write_bytes(journal)
     before = tree(sandbox)
-    assert words in one_line(project.cordon(command, "work"), 125)
+    assert "newer" in one_line(project.cordon(command, "work"), 125)
     assert tree(sandbox) == before
 
 
