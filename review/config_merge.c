@@ -4,7 +4,6 @@
 
 #include "base/path.h"
 #include "policy/risk/git_settings.h"
-#include "review/base.h"
 #include "review/checkout.h"
 #include "review/risk.h"
 
@@ -44,17 +43,21 @@ static bool read_config(struct review *review, const struct merged_file *file,
 
 static bool read_base(struct review *review, const struct delta *delta, struct config_file *out)
 {
+	const struct baseline *then = delta->baseline;
 	const struct merged_file host = delta_host_side(delta);
 	scoped_writer copy = {0};
 
-	if (base_is_kept(delta))
-		return read_config(review, &delta->base, out);
-	if (!delta->baseline || delta->host_changed)
+	if (!then || (then->withheld && !then->altered))
 		return false;
-	if (!delta->baseline->withheld)
+	/* `delta->base` lacks an altered copy, which is of no use to any other merge. */
+	if (delta->host_changed)
+		return then->content &&
+		       read_config(review,
+				   &(struct merged_file){.mode = S_IFREG, .backing = then->content},
+				   out);
+	if (!then->altered)
 		return read_config(review, &host, out);
-	return delta->baseline->altered &&
-	       withheld_read_copy(&review->merged, delta->path, &copy) &&
+	return withheld_read_copy(&review->merged, delta->path, &copy) &&
 	       config_file_parse((const char *)copy.data, copy.size, out);
 }
 
