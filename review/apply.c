@@ -128,9 +128,10 @@ struct result {
 
 static struct result count_result(const struct review *review, const struct git_plan *git)
 {
+	/* A reftable may bring only HEAD. */
+	const size_t updates = git->count > 0 ? git->count : git->tables.count > 0;
 	struct result result = {
-		.applied = {.git = git->count + git->tables.count,
-			    .total = git->count + git->tables.count},
+		.applied = {.git = updates, .total = updates},
 		.specials = review->specials,
 		.outside = outside_count(&review->outside),
 	};

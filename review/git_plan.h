@@ -22,8 +22,9 @@ struct ref_update {
 struct table_file {
 	const struct delta *repository;
 	char *path;
-	char *content; /* the path of a file in the workspace */
-	char *before;  /* the list that it was made from; NULL for a table */
+	char *content;	/* the path of a file in the workspace */
+	char *before;	/* the list that it was made from; NULL for a table */
+	bool is_rescue; /* see writer/ref_tables.h */
 };
 
 struct git_plan {

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "review/git_plan.h"
+#include "review/refs_table.h"
 
 static void add_edit(struct merger *merger, const char *name, const char *value, bool takes_log)
 {
@@ -64,17 +65,47 @@ void merger_take_table_heads(struct merger *merger, const char *git_dir)
 		take_pseudoref(merger, names.items[i]);
 }
 
-static void add_file(struct merger *merger, const struct git_file *file)
+static void add_file(struct merger *merger, const struct git_file *file, bool is_rescue)
 {
 	const struct table_file table = {
 		.repository = merger->repository,
 		.path = path_join(merger->repository->path, file->name),
 		.content = text_copy(file->content),
 		.before = text_copy_optional(refs_table_list(merger->host, file->name)),
+		.is_rescue = is_rescue,
 	};
 
 	if (!vector_push(&merger->plan->tables, table))
 		must_have(NULL);
+}
+
+/* A name with the id in it cannot be one that the host has given to another commit meanwhile. */
+static int add_rescue(struct merger *merger, size_t first_update)
+{
+	const struct git_plan *plan = merger->plan;
+	scoped_vector VECTOR(struct ref_edit) edits = {0};
+	scoped_git_files files = {0};
+	scoped_list names = {0};
+
+	for (size_t i = first_update; i < plan->count; i++) {
+		if (!refs_target(plan->updates[i].value))
+			text_list_add(&names, text_format("refs/cordon/%s-%s",
+							  merger->review->sandbox->name,
+							  plan->updates[i].value));
+	}
+	names_sort_unique(&names);
+	for (size_t i = 0; i < names.count; i++)
+		vector_push(&edits, (struct ref_edit){.name = names.items[i],
+						      .value = strrchr(names.items[i], '-') + 1});
+	if (edits.failed || edits.count == 0)
+		return edits.failed ? -ENOMEM : 0;
+
+	const int err = refs_table_render_late(merger->host, edits.items, edits.count,
+					       merger->objects, &files);
+
+	if (err == 0)
+		add_file(merger, files.items, true);
+	return err;
 }
 
 int merger_write_tables(struct merger *merger, size_t first_update)
@@ -94,8 +125,11 @@ int merger_write_tables(struct merger *merger, size_t first_update)
 	int err = refs_render(merger->host, merger->table_edits.items, merger->table_edits.count,
 			      merger->objects, &files);
 
-	vector_for_each(file, &files)
-		add_file(merger, file);
+	vector_for_each(file, &files) {
+		add_file(merger, file, false);
+		if (err == 0 && text_equal(file->name, REFTABLE_LIST))
+			err = add_rescue(merger, first_update);
+	}
 	return err < 0 ? review_fail(merger->review, err, "write the refs for",
 				     merger->repository->label)
 		       : 0;

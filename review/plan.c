@@ -254,7 +254,8 @@ static int plan_table(struct planner *planner, const struct table_file *table, s
 	step->source = (struct source){mode ? carried_mode(mode) : S_IFREG | 0644,
 				       (uint64_t)status.st_size, status.st_mtim,
 				       .path = text_copy(table->content)};
-	step->model_file = mode ? move_pointer(&list) : NULL;
+	step->model_file = mode ? text_copy(list) : NULL;
+	step->fallback = table->is_rescue ? text_copy(list) : NULL;
 	step->model_directory = move_pointer(&directory);
 	return table->before ? expect_list(planner->review, table, step) : 0;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/random_word.h"
 #include "review/git_dir.h"
 #include "review/objects.h"
 
@@ -14,6 +15,9 @@ enum {
 	LARGEST_LOG_ENTRY = 4000,
 	MOST_TRIES = 5,
 };
+
+/* More updates than a host makes before an interrupted apply is completed. */
+#define LATE_BY ((uint64_t)1 << 32)
 
 /* `prefix` is empty, or such as "worktrees/NAME/". */
 static ssize_t read_in_stack(const struct refs *refs, const char *prefix, const char *name,
@@ -178,6 +182,7 @@ struct addition {
 	struct reftable table;
 	uint64_t first;
 	uint64_t last;
+	bool is_late;
 };
 
 static void addition_free(struct addition *addition)
@@ -202,6 +207,7 @@ static int find_first_update(struct addition *addition)
 	addition->first =
 		reftable_last_update((struct wire_reader){(uint8_t *)bytes, (size_t)size, false}) +
 		1;
+	addition->first += addition->is_late ? LATE_BY : 0;
 	addition->last = addition->first;
 	return 0;
 }
@@ -270,10 +276,9 @@ static int write_addition(struct addition *addition, struct git_files *out)
 			     addition->last, &bytes))
 		return -EFBIG;
 
-	const struct full_id sum = full_id_hash(SHA256_SIZE, bytes.data, bytes.size);
-	scoped_free char *name =
-		text_format("0x%012" PRIx64 "-0x%012" PRIx64 "-%.8s.ref", addition->first,
-			    addition->last, full_id_text(SHA256_SIZE, &sum).text);
+	scoped_free char *word = random_word();
+	scoped_free char *name = text_format("0x%012" PRIx64 "-0x%012" PRIx64 "-%.8s.ref",
+					     addition->first, addition->last, word);
 	scoped_free char *table_name = text_format("%sreftable/%s", addition->prefix, name);
 	scoped_free char *list_name = text_format("%s" REFTABLE_LIST, addition->prefix);
 
@@ -284,7 +289,9 @@ static int write_addition(struct addition *addition, struct git_files *out)
 	int err = list.failed ? -ENOMEM
 			      : git_files_write(out, workspace, table_name, bytes.data, bytes.size);
 
-	return err < 0 ? err : git_files_write(out, workspace, list_name, list.data, list.size);
+	return err < 0 || addition->is_late
+		       ? err
+		       : git_files_write(out, workspace, list_name, list.data, list.size);
 }
 
 /* The caller frees it. */
@@ -326,4 +333,13 @@ int refs_table_render(const struct refs *refs, const struct ref_edit *edits, siz
 		err = render_stack(&addition, edits, count, out);
 	}
 	return err;
+}
+
+int refs_table_render_late(const struct refs *refs, const struct ref_edit *edits, size_t count,
+			   struct objects *objects, struct git_files *out)
+{
+	__attribute__((cleanup(addition_free))) struct addition addition = {
+		.refs = refs, .objects = objects, .prefix = "", .is_late = true};
+
+	return render_stack(&addition, edits, count, out);
 }

@@ -6,11 +6,13 @@
 #include "policy/risk/git_roles.h"
 #include "policy/risk/risky_names.h"
 #include "state/undo_history.h"
+#include "writer/ref_tables.h"
 
 #define LARGEST_NUMBER (UINT64_C(1) << 48)
 
 struct checker {
 	struct project *project;
+	const struct plan *plan;
 	struct walker walker;
 	struct id_map takes;  /* by number, until their puts are found */
 	struct id_map staged; /* the other steps that have a number */
@@ -157,7 +159,9 @@ static int check_arrival(struct checker *checker, const struct step *step)
 		return project_refuse(project, step->path, "its content has no proper source");
 	if (is_cordons(step->path))
 		return project_refuse(project, step->path, "such names are cordon's own");
-	return step->fallback ? check_fallback(checker, step) : 0;
+	return step->fallback && !ref_tables_is_rescue(checker->plan, step)
+		       ? check_fallback(checker, step)
+		       : 0;
 }
 
 static bool names_only_project(const struct project *project, const struct step *step)
@@ -248,7 +252,7 @@ static int check_steps(struct checker *checker, struct plan *plan)
 
 int check_plan(struct project *project, struct plan *plan)
 {
-	struct checker checker = {.project = project, .walker = WALKER_NONE};
+	struct checker checker = {.project = project, .plan = plan, .walker = WALKER_NONE};
 	const int err = check_steps(&checker, plan);
 
 	walker_reset(&checker.walker);

@@ -12,6 +12,7 @@
 #include "layer/journal.h"
 #include "writer/attributes.h"
 #include "writer/git_locks.h"
+#include "writer/ref_tables.h"
 #include "writer/stamps.h"
 #include "writer/swap.h"
 
@@ -192,6 +193,8 @@ static int put_gits(struct transaction *transaction, const struct step *step)
 {
 	bool as_expected = false;
 
+	if (ref_tables_is_rescue(transaction->plan, step))
+		return ref_tables_rescue(transaction, step);
 	if (!transaction_is_staged(transaction, step))
 		return 0;
 

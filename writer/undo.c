@@ -10,6 +10,7 @@
 #include "writer/copy.h"
 #include "writer/identity.h"
 #include "writer/ref_files.h"
+#include "writer/ref_tables.h"
 
 #define PERMISSIONS (ACCESSPERMS | S_ISVTX)
 
@@ -335,7 +336,7 @@ static void undo_ref(struct undoer *undoer, const struct step *applied)
 static void undo_step(struct undoer *undoer, const struct step *applied)
 {
 	/* Objects stay, since other commits may have come to need them. */
-	if (applied->role == ROLE_OBJECT && applied->git_dir)
+	if ((applied->role == ROLE_OBJECT && applied->git_dir) || ref_tables_include(applied))
 		return;
 	if (applied->kind == STEP_DIRECTORY)
 		undo_directory(undoer, applied);

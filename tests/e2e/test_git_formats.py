@@ -270,6 +270,21 @@ def test_many_refs_arrive(project):
 
 
 @formats("reftable")
+@pytest.mark.parametrize("meanwhile", ["true", "git branch other; git pack-refs"])
+def test_an_interrupted_apply_loses_no_ref(project, meanwhile):
+    guests = inside(project, "commit one; git rev-parse HEAD").strip()
+    project.native("strace", "-fo", project.root / "trace", "-P", project.project / ".git/reftable",
+                   "-e", "inject=renameat2:signal=KILL:when=2", project.binary, "apply")
+    assert subjects(project) == ["first"]
+    host(project, f"rm .git/reftable/tables.list.lock; {meanwhile}")
+    assert "interrupted apply" in project.native(project.binary, "diff", "work").stderr
+    ref = "main" if meanwhile == "true" else f"refs/cordon/work-{guests}"
+    host(project, "git branch later; git pack-refs; git refs verify")
+    assert subjects(project, ref) == ["one", "first"]
+    assert len(host(project, "git for-each-ref").splitlines()) == (2 if ref == "main" else 4)
+
+
+@formats("reftable")
 def test_an_unfinished_cherry_pick_arrives(project):
     inside(project, "git switch -qc side; commit theirs a; git switch -q main; commit ours a;"
                     "! git cherry-pick side 2>&1")
