@@ -218,5 +218,5 @@ int layer_load_remains(struct layer *layer, const void *bytes, size_t size)
 	id_map_free(&loader.nodes);
 	layer->last_mark = loader.journal.last_mark;
 	mend_shape(layer);
-	return err == -EBADMSG ? 0 : err;
+	return err;
 }

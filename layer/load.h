@@ -15,5 +15,8 @@
  */
 int layer_load(struct layer *layer, const void *bytes, size_t size, size_t *stopped_at);
 
-/* The same for a journal that lacks some frames. It passes over what does not fit without them. */
+/*
+ * The same for a journal that lacks some frames. It passes over what does not fit without them.
+ * After -EBADMSG, which is for a record that cannot be read, `layer` has all that came before that.
+ */
 int layer_load_remains(struct layer *layer, const void *bytes, size_t size);

@@ -70,31 +70,45 @@ static void keep_whole_frames(const char *bytes, size_t size, struct wire_writer
 	}
 }
 
-/* A header that is lost is taken to be of today's version. */
-static void put_header(const char *bytes, size_t size, struct wire_writer *out)
+static int load_as(uint32_t version, const char *bytes, size_t size, struct layer **out)
 {
-	const size_t at = sizeof(JOURNAL_MAGIC) - 1;
-	const uint8_t version = size > at ? (uint8_t)bytes[at] : 0;
+	scoped_writer whole = {0};
 
-	wire_put_raw(out, JOURNAL_MAGIC, at);
-	wire_put_u32(out, version > 0 && version < JOURNAL_VERSION ? version : JOURNAL_VERSION);
+	wire_put_raw(&whole, JOURNAL_MAGIC, strlen(JOURNAL_MAGIC));
+	wire_put_u32(&whole, version);
+	keep_whole_frames(bytes, size, &whole);
+	layer_close(out);
+	*out = layer_create();
+	return whole.failed ? -ENOMEM : layer_load_remains(*out, whole.data, whole.size);
 }
 
-static int load_remains(struct host_fd sandbox, struct layer *layer)
+/* The header may be lost too, so the version is the latest in which every record can be read. */
+static int load_any_version(const char *bytes, size_t size, struct layer **out)
+{
+	for (uint32_t version = JOURNAL_VERSION; version > 0; version--) {
+		const int err = load_as(version, bytes, size, out);
+
+		if (err != -EBADMSG && err != -EPROTONOSUPPORT)
+			return err;
+	}
+
+	const int err = load_as(JOURNAL_VERSION, bytes, size, out);
+
+	return err == -EBADMSG ? 0 : err;
+}
+
+static int load_remains(struct host_fd sandbox, struct layer **out)
 {
 	scoped_fd file = HOST_FD_NONE;
 	scoped_free char *bytes = NULL;
-	scoped_writer whole = {0};
 	int err = host_fd_open_at(sandbox, JOURNAL_NAME, O_RDONLY | O_NOFOLLOW, &file);
 	const ssize_t size = err < 0 ? err : host_fd_read_all(file, JOURNAL_LIMIT, &bytes);
 
 	if (size < 0 && size != -ENOENT)
 		return (int)size;
-	put_header(bytes, (size_t)MAX(size, 0), &whole);
-	keep_whole_frames(bytes, (size_t)MAX(size, 0), &whole);
-	err = whole.failed ? -ENOMEM : layer_load_remains(layer, whole.data, whole.size);
+	err = load_any_version(bytes, (size_t)MAX(size, 0), out);
 	if (err == 0)
-		err = scratch_open_directory(sandbox, &layer->scratch);
+		err = scratch_open_directory(sandbox, &(*out)->scratch);
 	return err == -ENOENT ? 0 : err;
 }
 
@@ -260,10 +274,8 @@ int layer_salvage(struct host_fd sandbox, struct layer **out, struct losses *los
 	int err = layer_open(sandbox, &layer);
 
 	losses->in_journal = err == -EBADMSG;
-	if (losses->in_journal) {
-		layer = layer_create();
-		err = load_remains(sandbox, layer);
-	}
+	if (losses->in_journal)
+		err = load_remains(sandbox, &layer);
 	if (err < 0)
 		return err;
 

@@ -108,14 +108,15 @@ static bool take(struct config_merge *merge, const char *key, const char *value)
 static bool merge_value(struct config_merge *merge, const char *key, const char *value)
 {
 	const enum setting_class class = git_setting_classify(&merge->base, key, value);
+	const bool is_allowed = merge->delta->is_allowed;
 
 	if (class == SETTING_IS_RISKY)
 		return false;
 	if (!config_files_agree(&merge->base, &merge->host, key)) {
 		leave(merge, key, "both have changed it");
-	} else if (!value && text_starts(key, "branch.")) {
+	} else if (!is_allowed && !value && text_starts(key, "branch.")) {
 		leave(merge, key, "no branch is deleted");
-	} else if (class == SETTING_IS_PERSONAL && operator_has_set(merge, key)) {
+	} else if (!is_allowed && class == SETTING_IS_PERSONAL && operator_has_set(merge, key)) {
 		leave(merge, key, "it would hold for your own commits too");
 		merge->personal++;
 	} else {
@@ -221,19 +222,12 @@ static int plan_merge(struct review *review, struct delta *delta, struct git_pla
 		       : write_result(review, delta, merge.result.text);
 }
 
-/* Whoever has allowed the file gets it whole, if that loses nothing of the host's. */
-static bool arrives_whole(const struct delta *delta)
-{
-	return delta->is_allowed && !delta->host_changed && !delta_is_withheld(delta);
-}
-
 int config_merge_plan(struct review *review, struct git_plan *plan)
 {
 	int err = 0;
 
 	for_each_delta(delta, review) {
-		if (err == 0 && delta->merges_settings && delta->fate == FATE_APPLY &&
-		    !arrives_whole(delta))
+		if (err == 0 && delta->merges_settings && delta->fate == FATE_APPLY)
 			err = plan_merge(review, delta, plan);
 	}
 	return err;

@@ -23,7 +23,7 @@ enum fold listed_fold(const struct delta *delta)
 		return FOLD_BOOKKEEPING;
 	if (listed_risk(delta) || listed_refusal(delta))
 		return FOLD_NONE;
-	if (delta_is_gits(delta) && delta_is_gits(delta_source(delta)))
+	if (delta->merges_settings || (delta_is_gits(delta) && delta_is_gits(delta_source(delta))))
 		return FOLD_GIT;
 	return delta->ignored ? FOLD_IGNORED : FOLD_NONE;
 }

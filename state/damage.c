@@ -127,6 +127,7 @@ static int salvage(const struct sandbox *sandbox, struct layer **layer, struct d
 
 	if (err < 0)
 		return err;
+	out->journal_is_unrepaired = out->losses.in_journal;
 	out->is_unrepaired = out->losses.in_journal || out->losses.files.count > 0;
 	if (out->losses.in_journal && !(*layer)->target)
 		(*layer)->target = text_copy(sandbox->info.target ? sandbox->info.target : "");

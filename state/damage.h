@@ -14,6 +14,7 @@ struct damage {
 	bool in_info;
 	bool in_rules; /* those of --deny-read; whoever reads them sets this */
 	bool is_unrepaired;
+	bool journal_is_unrepaired;
 };
 
 #define scoped_damage __attribute__((cleanup(damage_free))) struct damage

@@ -8,10 +8,12 @@
 #include <string.h>
 
 #include "base/directory.h"
+#include "cli/say.h"
 #include "layer/edit.h"
 #include "layer/layer.h"
 #include "layer/recovery.h"
 #include "layer/save.h"
+#include "state/damage.h"
 
 static bool is_guests_directory(const struct layer_entry *entry)
 {
@@ -72,11 +74,30 @@ static int start_afresh(struct host_fd sandbox)
 	return err < 0 ? err : directory_remove(sandbox, JOURNAL_NAME);
 }
 
-int resume_layer(const struct sandbox *sandbox, const struct layout *layout)
+/* A run can go on without a lost file. What a damaged journal has left is for review first. */
+static int open_whole(struct sandbox *sandbox, struct layer **out)
+{
+	scoped_damage damage = {0};
+	scoped_list lines = {0};
+	int err = damage_open_layer(sandbox, out, &damage);
+
+	if (err < 0 || !damage.is_unrepaired)
+		return err;
+	if (damage.journal_is_unrepaired)
+		return -EBADMSG;
+	damage_describe(sandbox, &damage, &lines);
+	for (size_t i = 0; i < lines.count; i++)
+		say("%s", lines.items[i]);
+	layer_close(out);
+	err = damage_repair(sandbox);
+	return err < 0 ? err : layer_open(sandbox->directory, out);
+}
+
+int resume_layer(struct sandbox *sandbox, const struct layout *layout)
 {
 	scoped_layer layer = NULL;
 	bool changed = false;
-	int err = layer_open(sandbox->directory, &layer);
+	int err = open_whole(sandbox, &layer);
 
 	if (err < 0)
 		return err;

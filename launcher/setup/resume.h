@@ -4,5 +4,5 @@
 #include "policy/layout/layout.h"
 #include "state/sandbox.h"
 
-/* The sandbox is locked. A layer that is damaged or newer gives its error, and is not touched. */
-int resume_layer(const struct sandbox *sandbox, const struct layout *layout);
+/* The sandbox is locked. A journal that is damaged or newer gives its error, and is not touched. */
+int resume_layer(struct sandbox *sandbox, const struct layout *layout);

@@ -82,8 +82,7 @@ def test_files_that_no_record_names_are_exported_under_their_numbers(project, ha
             for path in stored(project, "data").iterdir()}
     host(project, harm, cwd=stored(project))
     assert listed(project)["state"] == "damaged"
-    assert "is damaged" in one_line(project.run("true", options=["--name", "work"]), 125) or (
-        "info" in harm)
+    assert "is damaged" in one_line(project.run("true", options=["--name", "work"]), 125)
     said = succeeded(project.cordon("apply", "work")).stderr
     assert "journal is lost" in said and "nothing to apply" not in said
     succeeded(project.cordon("discard", "--only-ignored", "--all"))
@@ -170,3 +169,11 @@ def test_no_lost_frame_harms_the_repository(project):
         assert host(project, "git fsck --no-progress --no-dangling; git log --format=%s") in (
             "first\n", "second\nfirst\n"), start
         assert host(project, "git ls-files").split() == [*FILES], start
+
+
+def test_a_run_names_a_lost_file_and_goes_on_with_the_hosts(project):
+    guest(project, "echo lost >a; echo kept >b")
+    lose(project, b"lost\n")
+    result = succeeded(project.run("cat", "a", "b", options=["--name", "work"]))
+    assert result.stdout == "host's a\nkept\n"
+    assert "lost the content of a\n" in result.stderr and "deleted" not in result.stderr

@@ -36,6 +36,7 @@ def test_a_new_branchs_upstream_arrives_and_the_hosts_settings_survive(project, 
     before = config.read_text()
     patch = diff(project)
     assert "branch.feat.remote becomes 'origin'" in patch
+    assert names(project) == ["M a"]
     assert not any(word in patch for word in (SECRET, "risky", "conflict"))
     apply(project)
     assert config.read_text() == (
@@ -103,3 +104,9 @@ def test_what_can_run_code_or_redirect_still_stops_an_apply(project, script, key
     before = settings(project)
     apply(project, "--exclude", ".git/config")
     assert settings(project) == before and host(project, "git log -1 --format=%s") == "two\n"
+
+
+def test_an_allowed_file_brings_the_guests_name_too(project):
+    guest(project, SWITCH + "git config user.name Agent")
+    apply(project, "--allow-risky", ".git/config")
+    assert {"user.name=Agent", "branch.feat.remote=origin"} <= {*settings(project)}

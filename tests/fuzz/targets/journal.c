@@ -1,9 +1,12 @@
 /*
  * The scratch format. An input that starts like a journal is the whole file. Any other is records,
- * and gets a header and a true checksum. A layer that is refused must be left as it was; one that
- * is accepted must bear being read, changed and compacted.
+ * and gets a header and a true checksum. A layer that is refused must be left as it was, and what
+ * is salvaged of it must open. One that is accepted must bear being read, changed and compacted.
  */
 #include "layer/journal.h"
+#include "layer/layer.h"
+#include "layer/salvage.h"
+#include "layer/save.h"
 #include "tests/fuzz/target.h"
 
 #define MAGIC "cordon-layer"
@@ -45,6 +48,18 @@ static void use(struct rig *rig)
 		rig_stop(rig);
 }
 
+static void salvage(struct rig *rig)
+{
+	scoped_layer remains = NULL;
+	scoped_layer stored = NULL;
+	struct losses losses = {0};
+
+	if (layer_salvage(rig->scratch, &remains, &losses) == 0 &&
+	    layer_save(remains, rig->scratch) == 0)
+		REQUIRE(layer_open(rig->scratch, &stored) == 0);
+	losses_free(&losses);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct rig *rig = fuzz_rig();
@@ -65,6 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		REQUIRE(err == -EBADMSG || err == -EPROTONOSUPPORT || err == -EXDEV);
 		REQUIRE(rig_read_journal(rig, &after) == length);
 		REQUIRE(memcmp(before, after, length) == 0);
+		salvage(rig);
 	}
 	rig_empty_scratch(rig);
 	return 0;
