@@ -253,7 +253,8 @@ static void add_content(const struct base_request *request, struct node *node,
 	if (request->copy && first == request->entry &&
 	    first->parent->mount->kind == MOUNT_TARGET) {
 		base->content = request->copy;
-		base->is_shared = node->overlay.is_base = true;
+		base->is_shared = true;
+		node->overlay.is_base = true;
 	} else if (node_state(node).source == SOURCE_HOST) {
 		base->content = is_worth_storing(request, base->size) ? store_hosts(node, base) : 0;
 	} else if (first->baseline && first->baseline->inode == node->inode) {
