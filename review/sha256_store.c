@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <git2/sys/odb_backend.h>
+#if __has_include(<git2/sys/errors.h>) /* since libgit2 1.8 */
+#include <git2/sys/errors.h>
+#endif
 #include <string.h>
 #include <unistd.h>
 
