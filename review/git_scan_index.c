@@ -11,9 +11,11 @@ static const char gap_cache[] =
 
 struct staging {
 	struct git_scan *scan;
+	const struct delta *delta;
 	struct index_file file;
 	git_index *guest;
-	git_index *host;       /* may be NULL */
+	git_index *host; /* may be NULL */
+	bool has_tried_host;
 	git_repository *store; /* in memory: a write to the host's would touch its files' times */
 	git_tree *head;	       /* the guest's; may be NULL */
 };
@@ -33,9 +35,22 @@ static struct git_version version_of(const git_index_entry *entry)
 		     : (struct git_version){0};
 }
 
-static bool host_has(const struct staging *staging, const char *path, int stage,
+/* Mostly nothing is staged, and then the host's index is not needed. */
+static void read_hosts(struct staging *staging)
+{
+	const struct merged_file git_dir = delta_host_side(staging->delta->parent);
+	const struct merged_file file = delta_host_side(staging->delta);
+
+	staging->has_tried_host = true;
+	if (S_ISREG(file.mode) && !file.withheld)
+		index_read(staging->scan->objects, &git_dir, &file, &staging->host);
+}
+
+static bool host_has(struct staging *staging, const char *path, int stage,
 		     const struct git_version *version)
 {
+	if (!staging->has_tried_host)
+		read_hosts(staging);
 	if (!staging->host)
 		return false;
 
@@ -54,7 +69,7 @@ static bool is_unmerged(git_index *index, const char *path)
 static bool is_not_news(const struct comparison *comparison, const char *path,
 			const struct git_change *change)
 {
-	const struct staging *staging = comparison->self;
+	struct staging *staging = comparison->self;
 	const struct git_version committed =
 		version_in_tree(staging->scan->worktree->host_tree, path);
 
@@ -81,7 +96,7 @@ static bool write_entries(const struct staging *staging, git_oid *out)
 	return is_copied && git_index_write_tree_to(out, merged, staging->store) == 0;
 }
 
-static void add_unmerged(const struct staging *staging)
+static void add_unmerged(struct staging *staging)
 {
 	const struct comparison comparison = {staging->store, .only_unseen = true};
 
@@ -191,18 +206,14 @@ static bool read_guests(struct staging *staging, const struct delta *index)
 void scan_index(struct git_scan *scan, const struct delta *index)
 {
 	const char *name = path_relative(index->path, scan->repository->path);
-	const struct merged_file host_dir = delta_host_side(index->parent);
-	const struct merged_file host_file = delta_host_side(index);
 	__attribute__((cleanup(staging_free))) struct staging staging = {
-		scan, .store = objects_open_memory(scan->objects)};
+		scan, index, .store = objects_open_memory(scan->objects)};
 	git_oid staged;
 
 	if (!read_guests(&staging, index) || !write_entries(&staging, &staged)) {
 		scan_gap(scan, name, gap_format);
 		return;
 	}
-	if (S_ISREG(index->host.mode) && !index->host.withheld)
-		index_read(scan->objects, &host_dir, &host_file, &staging.host);
 	staging.head = objects_tree_of(scan->objects, scan->worktree->guest_id);
 	scan_add_source(scan, SOURCE_INDEX, name);
 	scan_trees(scan,

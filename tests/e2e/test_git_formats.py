@@ -120,6 +120,15 @@ def test_a_linked_worktree(project):
     assert subjects(project) == ["two", "one", "first"] and subjects(project, cwd=main) == ["first"]
 
 
+@formats("reftable")
+def test_a_new_worktree_hides_no_commit_in_its_own_tables(project):
+    inside(project, "git worktree add -qd new; cd new; commit hidden a; git reset -q --hard HEAD^;"
+                    "git update-ref -d ORIG_HEAD")
+    assert "# +hidden\n" in diff(project)
+    apply(project, "--allow-risky", "*")
+    assert subjects(project, "HEAD@{1}", cwd=project.project / "new") == ["hidden", "first"]
+
+
 @pytest.mark.parametrize("name", ["sha256", "all at once"])
 def test_a_submodule(user_box, name):
     project = make_repository_in(user_box, name)
