@@ -48,9 +48,9 @@ static int replace_list(struct transaction *transaction, const struct step *step
 		err = (int)checked(fsync(file.raw));
 	if (err == 0)
 		err = walker_find(&transaction->walker, step->fallback, &at);
-	return err < 0 ? err
-		       : (int)checked(renameat(staged.directory.raw, staged.name, at.directory.raw,
-					       at.name));
+	return err != 0 ? err
+			: (int)checked(renameat(staged.directory.raw, staged.name, at.directory.raw,
+						at.name));
 }
 
 int ref_tables_rescue(struct transaction *transaction, const struct step *step)

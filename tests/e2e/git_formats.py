@@ -22,7 +22,8 @@ FORMATS = {
     "many files": ("", "git config feature.manyFiles true; git config index.threads 2;"
                        "git update-index --index-version 4"),
     "all at once": ("--object-format=sha256 --ref-format=reftable",
-                    "git config core.splitIndex true; git update-index --index-version 4; git gc -q"),
+                    "git config core.splitIndex true; git update-index --index-version 4;"
+                    "git gc -q"),
 }
 UNUSUAL = [name for name in FORMATS if name != "plain"]
 NEED_NEW_GIT = ("reftable", "many files", "all at once")

@@ -132,8 +132,9 @@ def test_a_new_worktree_hides_no_commit_in_its_own_tables(project):
 @pytest.mark.parametrize("name", ["sha256", "all at once"])
 def test_a_submodule(user_box, name):
     project = make_repository_in(user_box, name)
-    host(project, f"""git init -q {FORMATS[name][0]} ../library; git -C ../library commit -qm library \
-        --allow-empty; git submodule -q add ../library sub; git commit -qm sub""")
+    host(project, f"""git init -q {FORMATS[name][0]} ../library
+        git -C ../library commit -qm library --allow-empty
+        git submodule -q add ../library sub; git commit -qm sub""")
     head = inside(project, "(cd sub; commit one; git rev-parse HEAD); git commit -qam moved")
     assert f"+Subproject commit {head}" in diff(project)
     apply(project)
@@ -201,7 +202,8 @@ def test_long_chains_of_deltas_are_read(project, offsets):
 
 @formats("sha256")
 def test_a_pack_whose_index_misnames_an_object_is_refused(project):
-    inside(project, """echo one | git hash-object -w --stdin | git pack-objects -q .git/objects/pack/pack
+    inside(project, """echo one | git hash-object -w --stdin |
+        git pack-objects -q .git/objects/pack/pack
         chmod u+w .git/objects/pack/*.idx; python3 -c "if 1:
             import glob, hashlib
             path, = glob.glob('.git/objects/pack/*.idx')
@@ -226,7 +228,8 @@ def test_an_id_that_only_starts_like_an_objects_is_missing(project):
 @formats("split")
 def test_the_shared_part_of_an_index_is_never_replaced_or_removed(project):
     shared = {path: path.read_bytes() for path in project.project.glob(".git/sharedindex.*")}
-    inside(project, "git -c splitIndex.sharedIndexExpire=now -c splitIndex.maxPercentChange=0 rm -q a")
+    inside(project, "git -c splitIndex.sharedIndexExpire=now -c splitIndex.maxPercentChange=0 "
+                    "rm -q a")
     apply(project)
     assert shared and all(path.read_bytes() == old for path, old in shared.items())
     assert host(project, "git status --porcelain") == "D  a\n"
@@ -255,7 +258,8 @@ def extension(name, content):
     extension(b"EOIE", struct.pack(">I", 12) + b"\0" * 20),
 ], ids=["unknown", "no shared part", "entries elsewhere", "extensions elsewhere"])
 def test_an_index_that_git_may_read_otherwise_stops_apply(project, added):
-    project.write("forged", (project.project / ".git/index").read_bytes()[:-20] + added + b"\0" * 20)
+    index = (project.project / ".git/index").read_bytes()[:-20]
+    project.write("forged", index + added + b"\0" * 20)
     inside(project, "cp forged .git/index")
     assert "risky: .git/index: " in stopped(project)
 
@@ -314,8 +318,8 @@ def lfs(user_box):
 
 
 def test_an_lfs_commit_is_shown_and_arrives_without_its_hooks(lfs):
-    inside(lfs, "commit hidden x.bin; git rm -q x.bin; commit kept y.bin; test -x .git/hooks/pre-push;"
-                "echo 1 >.git/lfs/tmp/left")
+    inside(lfs, "commit hidden x.bin; git rm -q x.bin; commit kept y.bin;"
+                "test -x .git/hooks/pre-push; echo 1 >.git/lfs/tmp/left")
     patch = diff(lfs)
     assert "# +hidden\n" in patch and "#   as shown above: y.bin\n" in patch
     assert "git lfs install" in apply(lfs)
