@@ -5,7 +5,9 @@
 #include "base/escape.h"
 #include "base/glob.h"
 #include "cli/say.h"
+#include "layer/edit.h"
 #include "layer/save.h"
+#include "review/apply_json.h"
 #include "review/doubt.h"
 #include "review/fit.h"
 #include "review/monitor.h"
@@ -23,6 +25,8 @@ struct apply_options {
 	struct text_list allowed;
 	bool dry_run;
 	bool force;
+	bool json;
+	struct apply_report report;
 };
 
 #define FIELD(name) offsetof(struct apply_options, name)
@@ -37,17 +41,22 @@ static const struct setting settings[] = {
 	{"dry-run", 'n', SETTING_FLAG, FIELD(dry_run), NULL, "list what would be applied"},
 	{"force", 'f', SETTING_FLAG, FIELD(force), NULL,
 	 "overwrite what has changed on the host, and save a copy"},
+	{"json", 0, SETTING_FLAG, FIELD(json), NULL, "report as one JSON object"},
 	{0},
 };
 
 struct obstacle {
+	const char *kind; /* in JSON */
 	const char *word;
 	const char *remedy;
 	size_t count;
+	struct apply_report *report;
 };
 
 static void note_obstacle(struct obstacle *obstacle, const char *label, const char *reason)
 {
+	if (reason && obstacle->report)
+		apply_report_add_obstacle(obstacle->report, obstacle->kind, label, reason);
 	if (reason && obstacle->count++ < MOST_OBSTACLES_LISTED)
 		say("%s: %s: %s", obstacle->word, label, reason);
 }
@@ -77,17 +86,18 @@ static void note_risky_commits(struct obstacle *risky, struct git_plan *git,
 }
 
 static bool report_obstacles(struct review *review, struct git_plan *git,
-			     const struct apply_options *options)
+			     struct apply_options *options)
 {
 	scoped_globs allowed = globs_of_options(&options->allowed);
+	struct apply_report *report = options->json ? &options->report : NULL;
 	struct obstacle obstacles[] = {
-		{"conflict",
+		{"conflict", "conflict",
 		 "--force overwrites the host's version and saves a copy; --exclude GLOB keeps it",
-		 0},
-		{"risky",
+		 0, report},
+		{"risky", "risky",
 		 "look with 'cordon diff', then name each in --allow-risky GLOB or --exclude GLOB",
-		 0},
-		{"cannot be applied", "--exclude GLOB applies the rest", 0},
+		 0, report},
+		{"refused", "cannot be applied", "--exclude GLOB applies the rest", 0, report},
 	};
 	size_t total = 0;
 
@@ -234,42 +244,65 @@ static int remove_sandbox(void *self, UNUSED char *const *words)
 }
 
 static int write_project(struct review *review, const struct git_plan *git,
-			 const struct result *result, bool dry_run)
+			 const struct result *result, struct apply_options *options)
 {
 	scoped_plan plan = {.summary = tally_describe(&result->applied)};
-	scoped_free char *saved = NULL;
 	int err = plan_make(review, git, &plan);
 
 	if (err == 0)
 		err = writer_prepare_apply(review, &plan);
-	if (err < 0 || dry_run)
+	if (err < 0 || options->dry_run)
 		return err;
 	err = remainder_build(review);
-	if (err < 0)
-		return review_fail(review, err, "write in", review->sandbox->path);
-	return writer_commit(review, &saved);
+	if (err == 0)
+		return writer_commit(review, &options->report.saved);
+	review_fail(review, err, "write in", review->sandbox->path);
+	layer_abandon_edits(review->merged.layer);
+	return -EIO;
 }
 
-static int carry_out(struct request *request, const struct git_plan *git, bool dry_run)
+static int carry_out(struct request *request, const struct git_plan *git,
+		     struct apply_options *options)
 {
+	const bool dry_run = options->dry_run;
 	struct review *review = &request->review;
 	struct sandbox *sandbox = &request->sandbox;
 	const struct result result = count_result(review, git);
 	const bool keeps_sandbox = sandbox->info.named || sandbox->running ||
 				   leaves_work(&result) || damage_exists(&review->damage);
 	const bool writes = settles_anything(review, git);
-	int err = writes ? write_project(review, git, &result, dry_run) : 0;
+	int err = writes ? write_project(review, git, &result, options) : 0;
 
 	if (err < 0)
 		return err;
-	if (dry_run)
+	options->report.left_out =
+		result.ignored + result.bookkeeping + result.others + result.outside;
+	if (dry_run && !options->json)
 		list_applied(review, git);
-	else if (writes && keeps_sandbox)
+	else if (!dry_run && writes && keeps_sandbox)
 		layer_tidy(review->merged.layer); /* what this leaves, the next run removes */
 	report(review, &result, git, dry_run);
 	if (!dry_run && !keeps_sandbox && (err = monitor_ask(remove_sandbox, sandbox, NULL)) < 0)
 		say("cannot remove sandbox %s: %s", sandbox->name, strerror(-err));
 	return 0;
+}
+
+static int apply_unless_stopped(struct request *request, struct git_plan *git,
+				struct apply_options *options)
+{
+	if (report_obstacles(&request->review, git, options)) {
+		report_outside(&request->review);
+		return STATUS_STOPPED;
+	}
+
+	const int err = carry_out(request, git, options);
+
+	if (err != -EAGAIN && err != -EPERM)
+		return err;
+	say("%s: %s", err == -EAGAIN ? "conflict" : "nothing was applied", request->problem.text);
+	apply_report_add_obstacle(&options->report, err == -EAGAIN ? "conflict" : "refused", NULL,
+				  request->problem.text);
+	return STATUS_STOPPED;
 }
 
 static void grant(struct request *request, const struct apply_options *options)
@@ -299,15 +332,14 @@ static int apply(struct request *request, struct apply_options *options)
 		err = git_plan_make(&request->review, &git);
 	if (err < 0)
 		return err;
-	if (report_obstacles(&request->review, &git, options)) {
-		report_outside(&request->review);
-		return STATUS_STOPPED;
-	}
-	err = carry_out(request, &git, options->dry_run);
-	if (err != -EAGAIN && err != -EPERM)
-		return err;
-	say("%s: %s", err == -EAGAIN ? "conflict" : "nothing was applied", request->problem.text);
-	return STATUS_STOPPED;
+	err = apply_unless_stopped(request, &git, options);
+	if (err == STATUS_STOPPED || options->dry_run)
+		layer_abandon_edits(request->review.merged.layer);
+	options->report.is_stopped = err == STATUS_STOPPED;
+	options->report.is_dry_run = options->dry_run;
+	if (err >= 0 && options->json)
+		apply_report_print(&options->report, &request->review, &git);
+	return err;
 }
 
 static int apply_main(char **argv)
@@ -317,6 +349,7 @@ static int apply_main(char **argv)
 	int result = request_parse(&request, &apply_command, argv, &options);
 
 	result = result == 0 ? apply(&request, &options) : result < 0 ? result : 0;
+	apply_report_free(&options.report);
 	setting_free_all(settings, &options);
 	text_list_free(&options.choice.paths);
 	return request_finish(&request, result);

@@ -183,6 +183,14 @@ static bool is_guests_to_write(const char *name)
 	       strncasecmp(name, "refs/replace/", strlen("refs/replace/")) != 0;
 }
 
+/* `undo` puts such a ref in the sandbox. */
+static bool is_own_rescue(const struct merger *merger, const char *name)
+{
+	scoped_free char *first = text_format("refs/cordon/%s", merger->review->sandbox->name);
+
+	return text_starts(name, first);
+}
+
 static void merge_ref(struct merger *merger, const char *name)
 {
 	scoped_free char *before = refs_value(merger->host, name);
@@ -193,6 +201,8 @@ static void merge_ref(struct merger *merger, const char *name)
 		return;
 	if (!after) {
 		merger_note(merger, "%s stays, though the sandbox does not have it", name);
+	} else if (!before && is_own_rescue(merger, name) && objects_is_id(after)) {
+		merger_rescue(merger, "the branch", after);
 	} else if (!is_guests_to_write(name) || !refs_is_value(after)) {
 		merger_note(merger, "%s is left out: a sandbox cannot set such a ref", name);
 	} else if (!merger_check_complete(merger, after)) {

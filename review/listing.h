@@ -1,6 +1,8 @@
 /* The forms in which `diff` shows a list. */
 #pragma once
 
+#include <jansson.h>
+
 #include "review/git_plan.h"
 #include "review/output.h"
 #include "review/tally.h"
@@ -59,3 +61,6 @@ void listing_remark_on_sources(const struct listing *listing, struct output *out
 void listing_remark_on_git(const struct listing *listing, struct output *output);
 /* The caller frees it. */
 char *listing_git_stat_name(const struct git_source *source, const struct git_change *change);
+
+/* One of the `changes` of `diff --json`. */
+json_t *json_of_delta(const struct delta *delta);

@@ -32,7 +32,7 @@ static json_t *json_of_side(mode_t mode, uint64_t size)
 			 (json_int_t)(S_ISDIR(mode) ? 0 : size));
 }
 
-static json_t *json_of_delta(const struct delta *delta)
+json_t *json_of_delta(const struct delta *delta)
 {
 	const struct delta *source = delta_source(delta);
 

@@ -85,7 +85,7 @@ static const struct {
 static int dispatch(int count, char **words)
 {
 	static const struct command *const commands[] = {&diff_command, &apply_command,
-							 &export_command};
+							 &export_command, &undo_command};
 
 	if (count == 1 && text_equal(words[0], REVIEW_SERVE_GIT))
 		return serve_git();

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/directory.h"
+#include "base/path.h"
 #include "cli/name.h"
 #include "cli/options.h"
 #include "cli/say.h"
@@ -40,6 +41,34 @@ int request_recover(const struct sandbox *sandbox, struct problem *problem)
 	return err;
 }
 
+static bool recover_other(const struct state *state, const char *name, const char *directory)
+{
+	scoped_sandbox other = SANDBOX_NONE;
+	const struct info *info = &other.info;
+	struct problem problem = {0};
+
+	if (sandbox_open(state, false, name, &other) < 0 || !review_was_interrupted(&other) ||
+	    catalog_read_info(&other) < 0 || !info->target ||
+	    !(path_within(directory, info->target) || path_within(info->target, directory)) ||
+	    sandbox_lock(&other, false) < 0)
+		return false;
+	if (request_recover(&other, &problem) < 0)
+		say("%s", problem.text);
+	return true;
+}
+
+/* The sandbox of `request`, if it has one, is locked already, and so is passed over. */
+bool request_recover_others(struct request *request, const char *directory)
+{
+	scoped_list names = {0};
+	bool found = false;
+
+	state_list(&request->state, STATE_KEPT, &names);
+	for (size_t i = 0; i < names.count; i++)
+		found |= recover_other(&request->state, names.items[i], directory);
+	return found;
+}
+
 static int recover_for_a_look(struct request *request)
 {
 	struct sandbox *sandbox = &request->sandbox;
@@ -71,23 +100,25 @@ static int grant(struct request *request)
 	return writer_grant(grant, &request->problem);
 }
 
+static bool needs_writer(const struct request *request, enum write_access access)
+{
+	return access != WRITE_NO_SANDBOX || request->grant.destination;
+}
+
 /* Up to the split, nothing that a guest wrote may be read. */
-int request_enter(struct request *request, enum write_access access)
+int request_confine(struct request *request, enum write_access access)
 {
 	struct sandbox *sandbox = &request->sandbox;
 	const bool changes = access != WRITE_NO_SANDBOX;
-	const bool has_writer = changes || request->grant.destination;
 	scoped_fd data = HOST_FD_NONE;
-	int err = has_writer ? writer_start(sandbox, access, &request->problem) : 0;
+	int err;
 
-	if (err < 0)
-		return err;
 	if (changes) {
 		workspace_sweep(sandbox);
 		directory_open(sandbox->directory, SCRATCH_DIRECTORY, &data);
 	}
 	request->grant.workspace = text_copy(monitor_make_workspace(sandbox));
-	if (has_writer && (err = grant(request)) < 0)
+	if (needs_writer(request, access) && (err = grant(request)) < 0)
 		return err;
 	err = monitor_split(data);
 	if (err < 0)
@@ -96,7 +127,22 @@ int request_enter(struct request *request, enum write_access access)
 				   strerror(-err));
 	err = review_open(sandbox, &request->problem, &request->review);
 	request->review.workspace = monitor_workspace();
+	/* The repair has to wait for an interrupted apply, and comes too late for this process. */
+	if (err == 0 && access == WRITE_PROJECT && request->review.damage.is_unrepaired)
+		return problem_set(
+			&request->problem, -EBADMSG,
+			"sandbox %s is damaged; give the command again to go on with what is left",
+			sandbox->name);
 	return err;
+}
+
+int request_enter(struct request *request, enum write_access access)
+{
+	const int err = needs_writer(request, access)
+				? writer_start(&request->sandbox, access, &request->problem)
+				: 0;
+
+	return err < 0 ? err : request_confine(request, access);
 }
 
 static int open_state(struct request *request)
@@ -115,16 +161,11 @@ int request_open(struct request *request, const char *name, enum catalog_access 
 	/* In a running sandbox, the apply is under way, or else the launcher completes it. */
 	if (request->recovered && access == CATALOG_LOOK && !request->sandbox.running)
 		err = recover_for_a_look(request);
-	if (err == 0)
-		err = request_enter(request,
-				    access == CATALOG_LOOK ? WRITE_NO_SANDBOX : WRITE_PROJECT);
-	/* The repair has to wait for an interrupted apply, and comes too late for this process. */
-	if (err == 0 && access != CATALOG_LOOK && request->review.damage.is_unrepaired)
-		return problem_set(
-			&request->problem, -EBADMSG,
-			"sandbox %s is damaged; give the command again to go on with what is left",
-			request->sandbox.name);
-	return err;
+	if (err == 0 && access != CATALOG_LOOK && request->sandbox.info.target)
+		request_recover_others(request, request->sandbox.info.target);
+	return err < 0 ? err
+		       : request_enter(request,
+				       access == CATALOG_LOOK ? WRITE_NO_SANDBOX : WRITE_PROJECT);
 }
 
 static bool sandbox_exists(const struct state *state, const char *name)

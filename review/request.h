@@ -26,6 +26,7 @@ struct request {
 extern const struct command diff_command;
 extern const struct command apply_command;
 extern const struct command export_command;
+extern const struct command undo_command;
 
 /* Options and operands may come in any order. Returns 1 if the help has been printed. */
 int request_parse(struct request *request, const struct command *command, char **argv, void *model);
@@ -40,6 +41,8 @@ void request_allow_risky(struct request *request, const struct text_list *globs)
 int request_open(struct request *request, const char *name, enum catalog_access access);
 /* The same for a sandbox that is already in `request`. */
 int request_enter(struct request *request, enum write_access access);
+/* The same once its writer, if it needs one, has been started. */
+int request_confine(struct request *request, enum write_access access);
 /* For operands `[NAME] [PATH...]`: opens that sandbox, compares it, and adds the paths. */
 int request_compare(struct request *request, enum catalog_access access, struct choice *choice);
 /* Puts in `request` the sandbox at `path`, which the launcher has locked if it needs to be. */
@@ -47,6 +50,8 @@ int request_adopt(struct request *request, const char *path);
 
 /* Completes or calls off an interrupted apply, if there is one, and says so. Needs the lock. */
 int request_recover(const struct sandbox *sandbox, struct problem *problem);
+/* The same for each idle sandbox of a project at or around `directory`. Returns whether any was. */
+bool request_recover_others(struct request *request, const char *directory);
 
 /* Reports a negative `result`, and returns the exit status. */
 int request_finish(struct request *request, int result);
