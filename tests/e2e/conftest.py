@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("engines", "evidence", "harness", "installing", "lab", "live",
+pytest.register_assert_rewrite("engines", "evidence", "faults", "harness", "installing", "lab", "live",
                                "reviewing")
 
 import harness  # noqa: E402

@@ -1,11 +1,14 @@
 """What the tests of diff, apply and export share."""
 
+import contextlib
 import json
 import os
 import shutil
 import stat
 
-from harness import walk
+import pytest
+
+from harness import public_directory, remove_tree, walk
 
 EVERYTHING = ("--allow-risky", "*", "--include-ignored")
 GIT_IDENTITY = "[user]\n\tname = Test\n\temail = test@example.invalid\n"
@@ -87,3 +90,17 @@ def make_repository(box):
     with open(box.project / ".git/config", "a") as config:
         config.write(GIT_IDENTITY)
     host(box, "git add -A; git commit -qm first --allow-empty")
+
+
+@contextlib.contextmanager
+def far_state(box, is_wanted=True):
+    """Puts the state directory on another file system than the project."""
+    top = public_directory("/dev/shm")
+    try:
+        if is_wanted and top.stat().st_dev == box.root.stat().st_dev:
+            pytest.skip("/dev/shm is on the project's file system")
+        os.chown(top, box.identity.uid, box.identity.gid)
+        box.state = top / "state" if is_wanted else box.state
+        yield
+    finally:
+        remove_tree(top)

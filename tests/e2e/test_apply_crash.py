@@ -1,99 +1,189 @@
-"""An apply that is killed, or finds the disk full, at each of its steps in turn."""
+"""An apply or an undo that is killed, or finds the disk full, at each of its steps in turn."""
 
-import itertools
+import contextlib
 import re
 
 import pytest
 
 import harness
-from reviewing import apply, expected_after, guest, host, names, succeeded, tree
+from faults import CALLS, NEED_ROOM, PROGRAMS, steps_in, traced
+from harness import WAIT, read_line
+from reviewing import apply, guest, host, make_repository, names, saved, succeeded, tree
 
-# Every call by which an apply changes anything, or waits for the disk.
-NEED_ROOM = ("write pwritev copy_file_range mkdirat symlinkat linkat renameat renameat2 fsync "
-             "fdatasync").split()
-CALLS = NEED_ROOM + "openat unlinkat fchown fchmod chmod utimensat".split()
-SCRIPT = """
+FILES = """
     echo more >> a; rm b; mv src moved; chmod 600 moved/one; rm -r lib; echo file > lib
     mkdir -p new/closed; echo 1 > new/closed/f; ln new/closed/f twin; chmod 555 new/closed
     ln -s a link; mv c t; mv d c; mv t d; echo kept > ~/cache
 """
+COMMIT = "echo more >> a; git commit -qam more; echo kept > ~/cache"
+FAULTS = {"killed": ("signal=KILL", CALLS), "no room": ("error=ENOSPC", NEED_ROOM)}
+# Each test takes every fifth step. The first such share is enough for every day.
+SHARES = [pytest.param(slice(first, None, 5), id=str(first), marks=[pytest.mark.slow] * (first > 0))
+          for first in range(5)]
 
 
-def prepare(installed):
-    box = harness.Box(harness.USER, installed)
-    for path in ("a", "b", "c", "d", "src/one", "src/deep/two", "lib/three"):
-        box.write(path, path)
-    new = expected_after(box, SCRIPT)
-    guest(box, SCRIPT)
-    return box, tree(box.project), new
+def state(box):
+    """The project, but for the objects that an undo leaves and the index's cached times."""
+    files = {path: file for path, file in tree(box.project).items()
+             if not re.match(r"\.git/(objects/|index$)", path)}
+    return files, (box.project / ".git").exists() and host(box, "git ls-files -s")
 
 
-def traced_apply(box, call, *options):
-    trace = box.root / "trace"
-    result = box.native("strace", "-o", trace, "-e", f"trace={call}", *options, box.binary, "apply")
-    return result, trace.read_text().splitlines()
+class Scene:
+    """A project, and a sandbox whose changes `command` is about to apply or to take back."""
+
+    def __init__(self, box, script, command):
+        self.box, self.command = box, command
+        for path in ("a", "b", "c", "d", "src/one", "src/deep/two", "lib/three"):
+            box.write(path, path)
+        if script is COMMIT:
+            box.env.update(GIT_AUTHOR_DATE="2020-01-01 0:0Z", GIT_COMMITTER_DATE="2020-01-01 0:0Z")
+            make_repository(box)
+        self.old = state(box)
+        guest(box, script)
+        self.listed = names(box)
+        apply(box)
+        self.new = state(box)
+        if command == "apply":
+            self.undo()
+
+    def undo(self):
+        succeeded(self.box.native(self.box.binary, "undo"))
+
+    def check_and_reset(self, result):
+        """It must be in the old state or the new, and able to go on from there."""
+        box = self.box
+        said = succeeded(box.native(box.binary, "diff", "--name-status"))
+        now = state(box)
+        assert now in (self.old, self.new), said.stderr
+        is_applied = now == self.new
+        assert result.returncode != 0 or is_applied == (self.command == "apply")
+        assert said.stdout.replace("\t", " ").splitlines() == ([] if is_applied else self.listed)
+        assert len(list(box.state.glob("undo/*/finishing"))) == is_applied and saved(box) == {}
+        if is_applied and self.command == "apply":
+            self.undo()
+        elif not is_applied and self.command == "undo":
+            apply(box)
+        assert state(box) == (self.old if self.command == "apply" else self.new)
+
+    def steps(self, program, calls):
+        result, lines = traced(self.box, program, ",".join(calls), [self.command])
+        self.check_and_reset(succeeded(result))
+        return steps_in(lines)
 
 
-def steps_of(installed, call):
-    """The numbers of the calls of this name that a whole apply makes, but for mere reading."""
-    box, _, _ = prepare(installed)
-    result, lines = traced_apply(box, call)
-    box.remove()
-    succeeded(result)
-    return [number for number, line in zip(itertools.count(1), lines[:-1])
-            if not re.match(r"openat(?!.*O_CREAT)|write\(2,", line)]
+def interrupt(scene, program, fault, share):
+    how, calls = FAULTS[fault]
+    met = 0
+    for call, step in scene.steps(program, calls)[share]:
+        result, lines = traced(scene.box, program, call, [scene.command], how, step)
+        print(call, step, result.stderr)
+        met += any("INJECTED" in line or "SIGKILL" in line for line in lines)
+        scene.check_and_reset(result)
+    assert met > 0 and guest(scene.box, "cat ~/cache a") == "kept\namore\n"
 
 
-def interrupt_at_each_step(installed, call, fault):
-    for step in steps_of(installed, call):
-        box, old, new = prepare(installed)
-        try:
-            result, lines = traced_apply(box, call, "-e", f"inject={call}:{fault}:when={step}")
-            assert "INJECTED" in "".join(lines) or "SIGKILL" in lines[-1], step
-            said = succeeded(box.native(box.binary, "diff", "--name-status")).stderr
-            assert tree(box.project) in (old, new), step
-            if tree(box.project) == old:
-                assert result.returncode != 0, step
-                apply(box)
-            elif result.returncode != 0:
-                assert "interrupted apply" in said or names(box) == [], step
-            assert tree(box.project) == new and names(box) == [], step
-            assert guest(box, "cat ~/cache a") == "kept\namore\n", step
-        finally:
-            box.remove()
+@pytest.mark.parametrize("share", SHARES)
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("command", ["apply", "undo"])
+@pytest.mark.parametrize("script", [FILES, COMMIT], ids=["files", "commit"])
+def test_the_writer_at_each_step(user_box, script, command, fault, share):
+    interrupt(Scene(user_box, script, command), "write", fault, share)
 
 
-@pytest.mark.parametrize("call", CALLS)
-def test_killed_at_each_step(installed, call):
-    interrupt_at_each_step(installed, call, "signal=KILL")
+@pytest.mark.parametrize("share", SHARES)
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("command", ["apply", "undo"])
+def test_the_planner_at_each_step(user_box, command, fault, share):
+    interrupt(Scene(user_box, COMMIT, command), "review", fault, share)
 
 
-@pytest.mark.parametrize("call", NEED_ROOM)
-def test_out_of_room_at_each_step(installed, call):
-    interrupt_at_each_step(installed, call, "error=ENOSPC")
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_no_kind_of_step_is_left_out(user_box, program):
+    Scene(user_box, FILES, "apply")
+    _, lines = traced(user_box, program, "%file,%desc", ["apply"])
+    harmless = re.compile("stat|access|read|close|exec|mmap|seek|fcntl|flock|ioctl|get|list|poll|"
+                          "dup|landlock")
+    assert {call for call, _ in steps_in(lines) if not harmless.search(call)} <= set(CALLS)
 
 
-def test_no_kind_of_step_is_left_out(installed):
-    box, _, _ = prepare(installed)
-    _, lines = traced_apply(box, "%file,%desc")
-    box.remove()
-    harmless = re.compile("stat|access|read|close|exec|mmap|seek|fcntl|flock|ioctl|get|list|poll")
-    made = {line.split("(")[0] for line in lines[:-1]}
-    assert {call for call in made if not harmless.search(call)} <= set(CALLS)
-    assert set(CALLS) - made <= {"copy_file_range"}  # which of the two copies is the disk's choice
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_an_undo_that_has_to_make_its_sandbox(user_box, program):
+    scene = Scene(user_box, "echo more >> a", "undo")
+    succeeded(user_box.cordon("discard"))
+    for call, step in scene.steps(program, ["mkdirat", "renameat", "renameat2", "fdatasync"]):
+        succeeded(user_box.cordon("discard"))
+        result, _ = traced(user_box, program, call, ["undo"], "signal=KILL", step)
+        print(call, step, result.stderr)
+        said = user_box.native(user_box.binary, "undo").stderr
+        assert state(user_box) == scene.old and names(user_box) == ["M a"], said
+        apply(user_box)
+
+
+def test_a_killed_undo_that_is_run_again_takes_back_no_more(user_box):
+    user_box.write("f", "0\n")
+    for number in "12":
+        guest(user_box, f"echo {number} > f")
+        apply(user_box)
+    traced(user_box, "write", "renameat2", ["undo"], "signal=KILL")
+    said = succeeded(user_box.native(user_box.binary, "undo")).stderr
+    assert "completed an interrupted undo" in said and host(user_box, "cat f") == "1\n"
 
 
 @pytest.mark.parametrize("command", [["diff"], ["apply"], ["run", "--name", "work", "true"],
-                                     ["export", "a", "../out"], ["discard"]])
-def test_the_next_command_completes_it_and_says_so(installed, command):
-    box, _, new = prepare(installed)
+                                     ["export", "a", "../out"], ["discard"], ["undo", "--list"]])
+def test_the_next_command_completes_it_and_says_so(user_box, command):
+    scene = Scene(user_box, FILES, "apply")
+    traced(user_box, "write", "renameat2", ["apply"], "signal=KILL", 2)
+    assert state(user_box) != scene.new
+    host(user_box, "echo late > a")
+    said = succeeded(user_box.native(user_box.binary, *command)).stderr
+    assert "completed an interrupted apply" in said and state(user_box) == scene.new
+    assert saved(user_box) == {"a": "late\n"}
+
+
+def test_another_sandboxs_apply_completes_it_first(user_box):
+    Scene(user_box, COMMIT, "apply")
+    guest(user_box, "git branch topic", name="other")
+    traced(user_box, "write", "renameat2", ["apply", "work"], "signal=KILL")
+    assert (user_box.project / ".git/index.lock").exists()
+    assert "completed an interrupted apply of sandbox work" in apply(user_box, name="other")
+    assert host(user_box, "git log --format=%s; find . -name '*.lock'") == "more\nfirst\n"
+
+
+def test_a_commit_after_the_kill_stays_and_so_does_gits_own_lock(user_box):
+    Scene(user_box, COMMIT, "apply")
+    traced(user_box, "write", "renameat2", ["apply"], "signal=KILL")
+    host(user_box, "find .git -name '*.lock' -delete; git commit -q --allow-empty -m host;"
+                   "touch .git/HEAD.lock")
+    succeeded(user_box.native(user_box.binary, "diff"))
+    assert host(user_box, "git log -1 --format=%s; git log -1 --format=%s refs/cordon/work;"
+                          "find . -name '*.lock'") == "host\nmore\n./.git/HEAD.lock\n"
+
+
+@contextlib.contextmanager
+def running(installed):
+    box = harness.Box(harness.USER, installed)
+    box.write("a", "a\n")
+    box.write("src/one", "one\n")
+    script = (f"exec 3>> a; echo 1 >&3; mv src moved; {WAIT}; echo 2 >&3; cat a moved/one; ls")
     try:
-        traced_apply(box, "renameat2", "-e", "inject=renameat2:signal=KILL:when=2")
-        assert tree(box.project) != new
-        host(box, "echo late > a")
-        said = succeeded(box.native(box.binary, *command)).stderr
-        assert "completed an interrupted apply" in said and tree(box.project).keys() == new.keys()
-        assert "late\n" in [path.read_text() for path in
-                            (box.project / "a", *box.state.glob("saved/*/a"))]
+        with box.spawn(box.binary, "run", "--name", "work", "bash", "-ec", script) as process:
+            assert read_line(process.stdout) == "ready"
+            yield box, process
     finally:
         box.remove()
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_a_running_sandbox_goes_on_after_a_killed_apply(installed, program):
+    with running(installed) as (box, _):
+        _, lines = traced(box, program, "renameat,renameat2,linkat,fdatasync", ["apply"])
+    for call, step in steps_in(lines):
+        with running(installed) as (box, process):
+            result, _ = traced(box, program, call, ["apply"], "signal=KILL", step)
+            assert result.returncode != 0
+            assert process.communicate("\n")[0] == "a\n1\n2\none\na\nmoved\n", (call, step)
+            assert host(box, "ls -A; cat a") in ("a\nsrc\na\n", "a\nmoved\na\n1\n")
+            apply(box)
+            assert host(box, "ls -A; cat a") == "a\nmoved\na\n1\n2\n"

@@ -2,15 +2,13 @@
 
 import json
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import WAIT, read_line, sandboxes
-from reviewing import (EVERYTHING, apply, diff, guest, host, make_repository, names, saved,
-                       succeeded, tree)
+from reviewing import (EVERYTHING, apply, diff, far_state, guest, host, make_repository, names,
+                       saved, succeeded, tree)
 
 FILES = ("a", "b", "src/one", "src/deep/two", "lib/three")
 SCRIPTS = {
@@ -39,18 +37,6 @@ def project(user_box):
 def repository(project):
     make_repository(project)
     return project
-
-
-@pytest.fixture
-def far_state(project):
-    """The state directory is on another file system than the project."""
-    top = Path(tempfile.mkdtemp(prefix="cordon-test-", dir="/dev/shm"))
-    os.chown(top, project.identity.uid, project.identity.gid)
-    if top.stat().st_dev == project.root.stat().st_dev:
-        pytest.skip("/dev/shm is on the project's file system")
-    project.state = top / "state"
-    yield project
-    shutil.rmtree(top)
 
 
 def undo(box, *arguments):
@@ -84,8 +70,9 @@ def test_the_project_is_as_before_and_the_sandbox_too(project, script):
 
 
 @pytest.mark.parametrize("script", ["moves", "types"])
-def test_with_the_state_on_another_file_system(far_state, script):
-    round_trip(far_state, SCRIPTS[script])
+def test_with_the_state_on_another_file_system(project, script):
+    with far_state(project):
+        round_trip(project, SCRIPTS[script])
 
 
 def test_attributes_and_other_names_come_back(project):
