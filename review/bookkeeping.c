@@ -133,7 +133,10 @@ static const struct delta *find_in_working_tree(struct review *review, struct de
 
 void bookkeeping_classify(struct review *review, struct delta *delta, struct checkout *checkout)
 {
-	const struct delta *keeper = delta->parent ? delta->parent->bookkeeping : NULL;
+	if (!delta->parent)
+		return;
+
+	const struct delta *keeper = delta->parent->bookkeeping;
 
 	if (!keeper)
 		keeper = delta->repository ? find_in_repository(review, delta)

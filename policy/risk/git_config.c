@@ -75,7 +75,8 @@ static bool take_escape(struct parser *parser, struct wire_writer *out)
 
 	if (found)
 		wire_put_u8(out, (uint8_t) "\t\b\n\\\""[found - written]);
-	return found || letter == '\n';
+	/* A line that is continued at the very end would take in whatever is added after it. */
+	return found || (letter == '\n' && *parser->next);
 }
 
 static bool take_value(struct parser *parser, struct wire_writer *out)

@@ -30,7 +30,8 @@ struct config_file {
 
 #define scoped_config_file __attribute__((cleanup(config_file_free))) struct config_file
 
-/* Returns false if Git would refuse it. The caller frees `out` in either case. */
+/* Returns false if Git would refuse it, or a continued line ends it. The caller frees `out` in
+ * either case. */
 bool config_file_parse(const char *text, size_t size, struct config_file *out);
 void config_file_free(struct config_file *file);
 

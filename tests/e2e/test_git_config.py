@@ -24,7 +24,7 @@ def settings(box):
 
 
 @pytest.mark.parametrize("with_secret", [False, True])
-@pytest.mark.parametrize("meanwhile", ["true", "git config alias.s status; git config pull.ff only"])
+@pytest.mark.parametrize("meanwhile", ["true", "git config alias.s status; git config gc.auto 0"])
 def test_a_new_branchs_upstream_arrives_and_the_hosts_settings_survive(project, with_secret,
                                                                        meanwhile):
     if with_secret:

@@ -9,7 +9,7 @@ import pytest
 from harness import one_line, snapshot
 from reviewing import apply, diff, expected_after, guest, host, make_repository, succeeded, tree
 
-WORK = "echo more >>a; mv lib library; echo new >library/two; rm b; mkdir -m 700 made; echo 1 >/tmp/t"
+WORK = "echo more >>a; mv lib library; echo new >library/two; rm b; mkdir -m 700 d; echo 1 >/tmp/t"
 
 
 @pytest.fixture

@@ -155,13 +155,15 @@ def test_no_line_recommends_a_directory_that_is_no_repository(user_box):
 
 
 def test_another_submodules_repository_is_not_shown(user_box):
-    arrange(user_box, SUBMODULE + "mkdir ../project; ln -s \"$PWD/.git/modules/a #sub\" ../project/.git")
+    arrange(user_box, SUBMODULE + """mkdir ../project
+        ln -s "$PWD/.git/modules/a #sub" ../project/.git""")
     assert user_box.sh("ls ..; test ! -e .git/HEAD") == "home\nproject\n"
 
 
 def test_a_repository_elsewhere_keeps_its_credentials(user_box):
     arrange(user_box, SEPARATE + """cd project; git remote add up https://me:hunter2@example.invalid
-        git update-ref -m 'pull https://me:hunter2@example.invalid' HEAD $(git commit-tree -m first HEAD:)""")
+        git update-ref -m 'pull https://me:hunter2@example.invalid' HEAD \
+            $(git commit-tree -m first HEAD:)""")
     options = ["--allow-read", user_box.root / "store"]
     seen = user_box.sh("cat ../store/logs/HEAD ../store/config", options=options)
     assert seen.count("example.invalid") == 2 and "hunter2" not in seen
