@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from harness import WAIT, one_line, read_line, sandboxes
+from harness import one_line, sandboxes
 from reviewing import (EVERYTHING, apply, changes, diff, expected_after, guest, host,
                        make_repository, names, saved, stopped, succeeded, tree)
 

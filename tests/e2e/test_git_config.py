@@ -110,3 +110,15 @@ def test_an_allowed_file_brings_the_guests_name_too(project):
     guest(project, SWITCH + "git config user.name Agent")
     apply(project, "--allow-risky", ".git/config")
     assert {"user.name=Agent", "branch.feat.remote=origin"} <= {*settings(project)}
+
+
+def test_undo_restores_the_file_and_shows_no_guest_its_credentials(project):
+    host(project, f"git remote set-url origin https://me:{SECRET}@example.invalid/a.git")
+    before = settings(project)
+    guest(project, SWITCH)
+    apply(project)
+    host(project, f"{project.binary} undo")
+    assert settings(project) == before
+    assert SECRET not in guest(project, "git log -1; cat .git/config") + diff(project, "--all")
+    apply(project)
+    assert {*before, "branch.feat.remote=origin"} <= {*settings(project)}
