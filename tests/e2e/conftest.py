@@ -5,7 +5,7 @@ import os
 import pytest
 
 pytest.register_assert_rewrite("engines", "evidence", "faults", "harness", "installing", "lab", "live",
-                               "reviewing")
+                               "reviewing", "scenes")
 
 import harness  # noqa: E402
 

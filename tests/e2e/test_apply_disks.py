@@ -146,3 +146,54 @@ def test_export_finds_out_first_too(exfat, script):
     assert os.listdir(out) == []
     succeeded(cordon(exfat, "export", "b", out))
     assert contents(out) == {"b": "1\n"}
+
+
+def test_undo_takes_back_a_respelling(exfat):
+    exfat.write("readme", "text\n")
+    exfat.write("dir/f", "old\n")
+    before = contents(exfat.project)
+    run(exfat, "mv readme README; echo new > dir/f; echo new > g")
+    apply(exfat)
+    after = contents(exfat.project)
+    succeeded(cordon(exfat, "undo"))
+    assert contents(exfat.project) == before
+    apply(exfat)
+    assert contents(exfat.project) == after
+
+
+def test_undo_sees_an_edit_in_the_second_of_the_apply(coarse):
+    guest(coarse, "echo new > f")
+    apply(coarse)
+    host(coarse, "touch -r f ../t; echo own 1<> f; touch -r ../t f")
+    assert cordon(coarse, "undo").returncode == 1
+
+
+FILL = "cat /dev/zero > /tmp/large || :; n=0; while echo x > /tmp/$n; do n=$((n + 1)); done 2>&-"
+
+
+def test_what_a_full_state_directory_cannot_take_stays_in_the_project(user_box):
+    old = os.urandom(20 << 20)
+    user_box.write("large", old)
+    with disks.mounted(user_box.root / "disk") as disk:
+        user_box.state = disk.path / "state"
+        cordon(user_box, "run", "--name", "work", "sh", "-c",
+               f"rm large; seq 1000 | xargs touch; {FILL}")
+        assert "No space left on device; kept in" in apply(user_box)
+        assert len(list(user_box.project.glob("[0-9]*"))) == 1000
+        succeeded(cordon(user_box, "discard"))
+        succeeded(cordon(user_box, "undo"))
+        assert os.listdir(user_box.project) == ["large"]
+        assert (user_box.project / "large").read_bytes() == old
+
+
+def test_a_full_disk_that_holds_the_project_too(user_box):
+    with disks.mounted(user_box.root / "disk") as disk:
+        user_box.project, user_box.state = disk.path / "project", disk.path / "state"
+        user_box.write("f", "old\n")
+        cordon(user_box, "run", "--name", "work", "sh", "-c",
+               f"echo new > f; head -c 50M /dev/zero > large; {FILL}")
+        result = cordon(user_box, "apply")
+        assert "No space left on device; nothing was changed" in result.stderr
+        assert contents(user_box.project) == {"f": "old\n"}
+        apply(user_box, "f")
+        assert contents(user_box.project) == {"f": "new\n"}

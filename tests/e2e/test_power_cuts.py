@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 import disks
+import faults
+import scenes
 import power_guest
 from harness import WAIT, read_line
 
@@ -318,3 +320,31 @@ def test_a_cut_at_a_random_moment(user_box, disk, seed):
         apply(user_box)
     assert "unreadable" not in user_box.cordon("ls").stdout
     history.check({path.name: path.read_bytes() for path in user_box.project.iterdir()})
+
+
+@pytest.mark.parametrize("is_apart", [False, True], ids=["one disk", "two disks"])
+@pytest.mark.parametrize("command", ["apply", "undo"])
+def test_a_cut_during_an_apply_or_an_undo(user_box, disk, command, is_apart):
+    chance = random.Random(f"{disk.kind} {command} {is_apart}")
+    with contextlib.ExitStack() as stack:
+        both = [disk] + [stack.enter_context(disks.mounted(user_box.root / "second", disk.kind))
+                         for _ in range(is_apart)]
+        user_box.project = both[-1].path / "project"
+        scene = scenes.Scene(user_box, scenes.BOTH, command)
+        steps = scene.steps("write", ["renameat", "renameat2", "linkat", "unlinkat", "fsync"])
+        for call, step in chance.sample(steps, min(len(steps), POWER_CUTS)):
+            for each in both:
+                each.sync()
+            result, _ = faults.traced(user_box, "write", call, [command], "signal=KILL", step)
+            print(call, step)
+            for each in both:
+                if chance.random() < 0.5:
+                    each.commit()
+                each.cut_power()
+            scene.check_and_reset(result)
+        for each in both:
+            each.sync()
+        result = user_box.native(user_box.binary, command)
+        for each in both:
+            each.cut_power()
+        scene.check_and_reset(result)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from git_formats import UNUSUAL, make_repository_in
 from harness import WAIT, read_line, sandboxes
 from reviewing import (EVERYTHING, apply, diff, far_state, guest, host, make_repository, names,
                        saved, succeeded, tree)
@@ -232,6 +233,19 @@ def test_refs_head_and_the_index(repository, script, meanwhile):
     assert guest(repository, STATE) == new
     apply(repository)
     assert host(repository, STATE) == new
+
+
+@pytest.mark.parametrize("name", UNUSUAL)
+def test_each_format_of_repository(user_box, name):
+    box = make_repository_in(user_box, name)
+    old = host(box, STATE)
+    guest(box, f"git switch -qc topic; {COMMIT.format('a')}")
+    apply(box)
+    new = host(box, f"touch a; {STATE}")
+    undo(box)
+    assert host(box, STATE) == old
+    apply(box)
+    assert host(box, STATE) == new
 
 
 def test_the_commits_outlast_the_hosts_gc(repository):
