@@ -34,6 +34,7 @@ void plan_free(struct plan *plan)
 		free(step->model_directory);
 		free(step->old_value);
 		free(step->fallback);
+		free(step->head);
 		free(step->git_dir);
 	}
 	free(plan->items);
@@ -133,6 +134,7 @@ static void put_step(struct wire_writer *out, const struct step *step)
 	wire_put_optional(out, step->model_directory);
 	wire_put_u8(out, step->saves);
 	wire_put_optional(out, step->old_value);
+	wire_put_optional(out, step->head);
 	wire_put_u8(out, step->under_acl);
 	wire_put_u8(out, step->role);
 	wire_put_optional(out, step->git_dir);
@@ -166,6 +168,7 @@ static void get_rest_of_step(struct wire_reader *in, struct step *step)
 	step->model_directory = wire_get_optional(in);
 	step->saves = wire_get_u8(in);
 	step->old_value = wire_get_optional(in);
+	step->head = wire_get_optional(in);
 	step->under_acl = wire_get_u8(in);
 	step->role = wire_get_u8(in);
 	step->git_dir = wire_get_optional(in);

@@ -61,6 +61,7 @@ struct step {
 	/* Of a ref, which is then compared by its value: "" if the host has no such ref. */
 	char *old_value;
 	char *fallback; /* where a ref goes if the host's has moved */
+	char *head;	/* of an index: a note for `undo`; see review/undo_head.h */
 
 	/* cordon-write fills in the rest, whatever it was given. */
 	bool under_acl; /* a new directory, whose parent's default ACL narrows `mode` */

@@ -14,6 +14,7 @@
 #include "review/plan.h"
 #include "review/request.h"
 #include "review/tally.h"
+#include "review/undo_head.h"
 #include "review/writer_client.h"
 
 enum {
@@ -249,6 +250,7 @@ static int write_project(struct review *review, const struct git_plan *git,
 	scoped_plan plan = {.summary = tally_describe(&result->applied)};
 	int err = plan_make(review, git, &plan);
 
+	undo_head_note(review, &plan);
 	if (err == 0)
 		err = writer_prepare_apply(review, &plan);
 	if (err < 0 || options->dry_run)

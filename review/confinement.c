@@ -12,6 +12,7 @@
 
 #include "base/confine.h"
 #include "base/scoped.h"
+#include "review/relayed_calls.h"
 
 #define FS_READING (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
 #define FS_WRITING_FILES                                               \
@@ -19,6 +20,9 @@
 	 LANDLOCK_ACCESS_FS_REMOVE_FILE | LANDLOCK_ACCESS_FS_REMOVE_DIR | FS_TRUNCATE | FS_REFER)
 #define FS_WRITING_TREES \
 	(FS_WRITING_FILES | LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_SYM)
+
+/* Before its third version, Landlock lets O_RDONLY | O_TRUNC through. */
+#define CHANGING_FLAGS (O_ACCMODE | O_CREAT | O_TRUNC)
 
 static const int allowed_calls[] = {
 	/* The C library. */
@@ -97,29 +101,22 @@ static const int allowed_calls[] = {
 	SCMP_SYS(readlink),
 	SCMP_SYS(readlinkat),
 	SCMP_SYS(getcwd),
-	/* Changing paths, which Landlock bounds. */
-	SCMP_SYS(mkdir),
-	SCMP_SYS(mkdirat),
-	SCMP_SYS(symlink),
-	SCMP_SYS(symlinkat),
-	SCMP_SYS(link),
-	SCMP_SYS(linkat),
-	SCMP_SYS(rename),
-	SCMP_SYS(renameat),
-	SCMP_SYS(renameat2),
-	SCMP_SYS(unlink),
-	SCMP_SYS(unlinkat),
-	SCMP_SYS(rmdir),
 #ifdef CORDON_SANITIZED
 	/* LeakSanitizer stops the process from a child. */
 	SCMP_SYS(clone),
 	SCMP_SYS(ptrace),
 	SCMP_SYS(prctl),
 	SCMP_SYS(wait4),
-	SCMP_SYS(open),
 	SCMP_SYS(getdents),
 	SCMP_SYS(pipe2),
 #endif
+};
+
+/* Landlock bounds these where the host has it, and else they are relayed. */
+static const int changing_calls[] = {
+	SCMP_SYS(mkdir),     SCMP_SYS(mkdirat), SCMP_SYS(symlink),  SCMP_SYS(symlinkat),
+	SCMP_SYS(link),	     SCMP_SYS(linkat),	SCMP_SYS(rename),   SCMP_SYS(renameat),
+	SCMP_SYS(renameat2), SCMP_SYS(unlink),	SCMP_SYS(unlinkat), SCMP_SYS(rmdir),
 };
 
 /* A call is allowed if an argument, under the mask, has the value. */
@@ -129,10 +126,10 @@ static const struct condition {
 	uint64_t mask;
 	uint64_t value;
 } conditions[] = {
-	/* Before its third version, Landlock lets O_RDONLY | O_TRUNC through. */
-	{SCMP_SYS(openat), 2, O_TRUNC, 0},
-	{SCMP_SYS(openat), 2, O_ACCMODE, O_WRONLY},
-	{SCMP_SYS(openat), 2, O_ACCMODE, O_RDWR},
+	{SCMP_SYS(openat), 2, CHANGING_FLAGS, 0},
+#ifdef CORDON_SANITIZED
+	{SCMP_SYS(open), 1, CHANGING_FLAGS, 0},
+#endif
 	{SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD},
 	{SCMP_SYS(prlimit64), 0, UINT32_MAX, 0},
 	{SCMP_SYS(fcntl), 1, UINT32_MAX, F_GETFD},
@@ -150,34 +147,50 @@ static const struct condition {
 	{SCMP_SYS(ioctl), 1, UINT32_MAX, _IOR('T', 0x2a, char[44])},
 };
 
-static int allow_if(scmp_filter_ctx filter, const struct condition *condition)
+static const struct condition changing_opens[] = {
+	{SCMP_SYS(openat), 2, O_ACCMODE, O_WRONLY},
+	{SCMP_SYS(openat), 2, O_ACCMODE, O_RDWR},
+};
+
+static int add_condition(scmp_filter_ctx filter, uint32_t action, const struct condition *condition)
 {
-	return seccomp_rule_add(filter, SCMP_ACT_ALLOW, condition->call, 1,
+	return seccomp_rule_add(filter, action, condition->call, 1,
 				SCMP_CMP(condition->argument, SCMP_CMP_MASKED_EQ, condition->mask,
 					 condition->value));
 }
 
-static int add_rules(scmp_filter_ctx filter, bool sets_times)
+static int add_reading_rules(scmp_filter_ctx filter)
 {
-	/* For abort(3). */
-	int err = allow_if(
-		filter, &(struct condition){SCMP_SYS(tgkill), 0, UINT32_MAX, (uint64_t)getpid()});
+	const struct condition for_abort = {SCMP_SYS(tgkill), 0, UINT32_MAX, (uint64_t)getpid()};
+	int err = add_condition(filter, SCMP_ACT_ALLOW, &for_abort);
 
 	for (size_t i = 0; i < ARRAY_LENGTH(conditions) && err == 0; i++)
-		err = allow_if(filter, &conditions[i]);
+		err = add_condition(filter, SCMP_ACT_ALLOW, &conditions[i]);
 	for (size_t i = 0; i < ARRAY_LENGTH(allowed_calls) && err == 0; i++)
 		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed_calls[i], 0);
-	return err == 0 && sets_times
-		       ? seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(utimensat), 0)
-		       : err;
+	return err;
+}
+
+static int add_changing_rules(scmp_filter_ctx filter, bool has_landlock)
+{
+	const uint32_t action = has_landlock ? SCMP_ACT_ALLOW : SCMP_ACT_TRAP;
+	int err = seccomp_rule_add(filter, SCMP_ACT_TRAP, SCMP_SYS(utimensat), 0);
+
+	for (size_t i = 0; i < ARRAY_LENGTH(changing_opens) && err == 0; i++)
+		err = add_condition(filter, action, &changing_opens[i]);
+	for (size_t i = 0; i < ARRAY_LENGTH(changing_calls) && err == 0; i++)
+		err = seccomp_rule_add(filter, action, changing_calls[i], 0);
+	return err;
 }
 
 /* ENOSYS makes a C library fall back from a call that is newer than this list. */
-static int load_filter(bool sets_times)
+static int load_filter(bool changes, bool has_landlock)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
-	int err = filter ? add_rules(filter, sets_times) : -ENOMEM;
+	int err = filter ? add_reading_rules(filter) : -ENOMEM;
 
+	if (err == 0 && changes)
+		err = add_changing_rules(filter, has_landlock);
 	if (err == 0)
 		err = seccomp_load(filter);
 	seccomp_release(filter);
@@ -201,7 +214,7 @@ static int enter_domain(int abi, const struct confinement *confinement)
 	return confine_enforce(&ruleset, err);
 }
 
-int confinement_enter(const struct confinement *confinement)
+int confinement_enter(const struct confinement *confinement, struct host_fd monitor)
 {
 	const int abi = confine_landlock_abi();
 	int err = confine_keep_capabilities(CAP_TO_MASK(CAP_DAC_READ_SEARCH));
@@ -210,5 +223,7 @@ int confinement_enter(const struct confinement *confinement)
 		err = (int)checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
 	if (err == 0 && abi > 0)
 		err = enter_domain(abi, confinement);
-	return err < 0 ? err : load_filter(host_fd_valid(confinement->data));
+	if (host_fd_valid(monitor))
+		relayed_calls_begin(monitor);
+	return err < 0 ? err : load_filter(host_fd_valid(monitor), abi > 0);
 }

@@ -1,7 +1,7 @@
 /*
- * The walls around the process that parses what guests wrote. With them, one that has been taken
- * over cannot reach the network or another process, start a program, or change a mode, an owner or
- * an attribute. Only Landlock keeps it from writing elsewhere, and nothing keeps it from reading.
+ * The walls around the process that parses what guests wrote. One that has been taken over cannot
+ * reach the network or another process, start a program, or change anything outside its own
+ * directories. It can read whatever the operator can.
  */
 #pragma once
 
@@ -10,8 +10,11 @@
 /* The directories in which it may write. Either may be none. */
 struct confinement {
 	struct host_fd workspace;
-	struct host_fd data; /* of the sandbox; with this, it may also set files' times */
+	struct host_fd data; /* of the sandbox */
 };
 
-/* For a process with one thread. */
-int confinement_enter(const struct confinement *confinement);
+/*
+ * For a process with one thread. `monitor` is the channel of relayed_calls.h; without one, nothing
+ * can be written.
+ */
+int confinement_enter(const struct confinement *confinement, struct host_fd monitor);

@@ -64,7 +64,8 @@ static int export_at_exit(struct request *request, char **words)
 /* The host's repository holds the objects of guests whose work was applied. */
 static int serve_git(void)
 {
-	const int err = confinement_enter(&(struct confinement){HOST_FD_NONE, HOST_FD_NONE});
+	const int err =
+		confinement_enter(&(struct confinement){HOST_FD_NONE, HOST_FD_NONE}, HOST_FD_NONE);
 
 	if (err == 0)
 		return git_serve();

@@ -8,7 +8,7 @@
 
 #include "base/seqpacket.h"
 #include "cli/status.h"
-#include "review/confinement.h"
+#include "review/relayed_calls.h"
 #include "review/writer_client.h"
 
 enum {
@@ -52,7 +52,7 @@ int monitor_ask(monitor_task *task, void *self, char *const *words)
 	if (request.failed || request.size > LARGEST_REQUEST)
 		return -E2BIG;
 	fflush(NULL);
-	if (seqpacket_send(monitor.channel, request.data, request.size, NULL, MSG_NOSIGNAL) == 0)
+	if (seqpacket_send(monitor.channel, request.data, request.size, NULL, 0) == 0)
 		seqpacket_receive(monitor.channel, &result, sizeof(result), NULL, 0);
 	return result;
 }
@@ -68,9 +68,8 @@ const char *monitor_workspace(void)
 	return monitor.workspace.path;
 }
 
-static int run_task(struct wire_reader *request)
+static int run_task(uint32_t index, struct wire_reader *request)
 {
-	const uint32_t index = wire_get_u32(request);
 	scoped_free char *const *words = wire_get_list(request);
 
 	if (request->failed || index >= monitor.offer_count)
@@ -78,16 +77,23 @@ static int run_task(struct wire_reader *request)
 	return monitor.offers[index].task(monitor.offers[index].self, words);
 }
 
-static void serve(struct host_fd channel)
+static bool serve_one(struct host_fd channel, const struct confinement *confinement)
 {
 	static uint8_t bytes[LARGEST_REQUEST];
-	ssize_t size;
+	scoped_passed_fds fds = {0};
+	scoped_passed_fds opened = {0};
+	const ssize_t size = seqpacket_receive(channel, bytes, sizeof(bytes), &fds, 0);
 
-	while ((size = seqpacket_receive(channel, bytes, sizeof(bytes), NULL, 0)) > 0) {
-		const int result = run_task(&(struct wire_reader){bytes, (size_t)size, false});
+	if (size <= 0)
+		return false;
 
-		seqpacket_send(channel, &result, sizeof(result), NULL, MSG_NOSIGNAL);
-	}
+	struct wire_reader request = {bytes, (size_t)size, false};
+	const uint32_t index = wire_get_u32(&request);
+	const int result = index == RELAYED_CALL ? relayed_calls_serve(confinement, bytes,
+								       (size_t)size, &fds, &opened)
+						 : run_task(index, &request);
+
+	return seqpacket_send(channel, &result, sizeof(result), &opened, 0) == 0;
 }
 
 static void forward(int signal)
@@ -136,17 +142,18 @@ __attribute__((noreturn)) static void finish(void)
 	_exit(STATUS_SIGNAL_BASE + end.si_status);
 }
 
-static int become_child(pid_t parent, struct host_fd data)
+static int become_child(pid_t parent, const struct confinement *confinement)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != parent)
 		_exit(STATUS_FAILED);
-	return confinement_enter(&(struct confinement){monitor.workspace.directory, data});
+	return confinement_enter(confinement, monitor.channel);
 }
 
 int monitor_split(struct host_fd data)
 {
 	scoped_fd ours = HOST_FD_NONE;
+	const struct confinement confinement = {monitor.workspace.directory, data};
 	const pid_t parent = getpid();
 	sigset_t blocked;
 	sigset_t before;
@@ -165,12 +172,14 @@ int monitor_split(struct host_fd data)
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	if (monitor.child == 0)
-		return become_child(parent, data);
+		return become_child(parent, &confinement);
 	if (monitor.child < 0) {
 		workspace_remove(&monitor.workspace);
 		return monitor.child;
 	}
 	host_fd_close(&monitor.channel);
-	serve(ours);
+	while (serve_one(ours, &confinement))
+		continue;
+	host_fd_close(&ours);
 	finish();
 }

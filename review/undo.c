@@ -14,6 +14,7 @@
 #include "review/monitor.h"
 #include "review/request.h"
 #include "review/tally.h"
+#include "review/undo_head.h"
 #include "review/undo_layer.h"
 #include "review/undo_sandbox.h"
 #include "review/writer_client.h"
@@ -195,6 +196,23 @@ static bool is_only_refreshed(struct review *review, const struct undo *undo,
 	       index_files_equivalent(&review->merged, &git_dir, &arrived, &now);
 }
 
+static void check_heads(struct review *review, struct undo *undo)
+{
+	const char *target = undo->applied.target;
+
+	for_each_step(step, &undo->applied) {
+		if (!undo_head_has_moved(review, &undo->applied, step))
+			continue;
+
+		scoped_free char *head = path_join(step->git_dir, "HEAD");
+
+		text_list_add(
+			&undo->edited,
+			text_copy(path_below(head, target) ? path_relative(head, target) : head));
+		text_list_add(&undo->edited, text_copy("moved since the apply"));
+	}
+}
+
 static int take_back(struct review *review, struct undo *undo)
 {
 	scoped_list refreshed = {0};
@@ -207,6 +225,7 @@ static int take_back(struct review *review, struct undo *undo)
 
 	int err = writer_prepare_undo(review, &refreshed, &undo->edited, &plan);
 
+	check_heads(review, undo);
 	if (err < 0 || undo->edited.count > 0)
 		return err < 0 ? err : STATUS_STOPPED;
 	err = undo_layer_build(review, &undo->applied, &plan);

@@ -21,6 +21,7 @@ struct item {
 	const char *next_text;	 /* in place of a file that has its content */
 	struct merged_file view; /* what the sandbox shows */
 	const char *origin;	 /* where the guest moved it from, or NULL */
+	bool is_on_host;	 /* now, and in this spelling */
 	bool is_moved_unread;	 /* its content is the host's, and no guest need have seen it */
 };
 
@@ -117,6 +118,8 @@ static void find_next(struct rebuilder *rebuilder, const struct plan *undo)
 
 	map_takes(undo, &takes);
 	for_each_step(step, undo) {
+		if (changes_path(step) && (step->expected.mode || step->kind == STEP_TAKE))
+			find_item(rebuilder, step->path)->is_on_host = true;
 		if (step->kind == STEP_DIRECTORY && step->expected.mode && step->mode)
 			find_item(rebuilder, step->path)->next.mode = step->mode;
 		else if (step_removes(step))
@@ -225,6 +228,9 @@ static int find_views(struct rebuilder *rebuilder)
 
 		if (err < 0)
 			return review_fail(review, err, "read", item->path);
+		/* Where case is ignored, it may have found the file that is to get this name. */
+		if (!item->is_on_host && !item->view.node)
+			merged_free(&item->view);
 	}
 	return 0;
 }

@@ -63,12 +63,23 @@ int undo_history_read(const char *entry, struct plan *out)
 	return err;
 }
 
-struct version_name version_name(const struct plan *plan, const struct step *step,
-				 enum version version)
+/* A plan of version 1 has no grounds, and its files no suffix. */
+struct version_name staged_name(const struct plan *plan, const struct step *step)
 {
 	struct version_name name;
 
-	snprintf(name.text, sizeof(name.text), "%s-%zu", version == VERSION_OLD ? "old" : "new",
+	snprintf(name.text, sizeof(name.text), "%" PRIu64 "%s", step->number,
+		 plan->grounds.count > 0 ? HELD_SUFFIX : "");
+	return name;
+}
+
+struct version_name version_name(const struct plan *plan, const struct step *step,
+				 enum version version)
+{
+	static const char *const words[] = {"old", "new", "aside"};
+	struct version_name name;
+
+	snprintf(name.text, sizeof(name.text), "%s-%zu" HELD_SUFFIX, words[version],
 		 (size_t)(step - plan->items));
 	return name;
 }

@@ -13,6 +13,8 @@
 
 #define STAGE_PREFIX ".cordon-apply-"
 #define KEPT_PREFIX ".cordon-kept-"
+/* A file in those may be a secret under another name, so guests are kept from reading this one. */
+#define HELD_SUFFIX ".cordon-held"
 
 /* What the name of an entry's directory says. */
 struct undo_name {
@@ -31,15 +33,18 @@ int plan_read(struct host_fd directory, const char *name, struct plan *out);
 int undo_history_read(const char *entry, struct plan *out);
 
 enum version {
-	VERSION_OLD, /* what a step replaced or removed */
-	VERSION_NEW, /* of an index: what arrived */
+	VERSION_OLD,   /* what a step replaced or removed */
+	VERSION_NEW,   /* of an index: what arrived */
+	VERSION_ASIDE, /* the old one, on its way; see writer/swap.c */
 };
 
 struct version_name {
-	char text[32];
+	char text[48];
 };
 
-/* The name of that file, in the stage and in the entry. */
+/* The name in the stage of the file that a step moves or puts. */
+struct version_name staged_name(const struct plan *plan, const struct step *step);
+/* The name of that version, in the stage and in the entry. */
 struct version_name version_name(const struct plan *plan, const struct step *step,
 				 enum version version);
 /* Where the files of this stage stay if they cannot leave the project. The caller frees it. */

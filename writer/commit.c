@@ -78,7 +78,7 @@ static int close_down(struct transaction *transaction, const struct step *step)
 
 static int take(struct transaction *transaction, const struct step *step)
 {
-	const struct decimal name = decimal(step->number);
+	const struct version_name name = staged_name(transaction->plan, step);
 	int stage = transaction->stages[step->stage].raw;
 	struct stat status;
 	struct path_at at;
@@ -132,7 +132,7 @@ static int remove_name(struct transaction *transaction, const struct step *step)
 
 static int rename_staged(struct transaction *transaction, const struct step *step, const char *path)
 {
-	const struct decimal name = decimal(step->number);
+	const struct version_name name = staged_name(transaction->plan, step);
 	struct path_at at;
 	int err = walker_make_way(&transaction->walker, path, &at);
 

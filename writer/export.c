@@ -8,6 +8,7 @@
 #include "base/random_word.h"
 #include "cli/say.h"
 #include "policy/risk/risky_names.h"
+#include "state/undo_history.h"
 #include "writer/attributes.h"
 #include "writer/copy.h"
 #include "writer/identity.h"
@@ -34,8 +35,38 @@ static int check_item(struct project *project, const struct export_item *item, c
 	return 0;
 }
 
+static void choose_draft_name(struct export_run *run)
+{
+	scoped_free char *word = random_word();
+
+	text_replace(&run->draft_name, text_format(".cordon-export-%s" HELD_SUFFIX, word));
+}
+
+/* `before` is what was there when its copy was saved. The old file now has the draft's name. */
+static int retire_old(struct export_run *run, const struct export_item *item, const char *path,
+		      struct path_at old, const struct identity *before)
+{
+	scoped_free char *parent = path_parent(path);
+	scoped_free char *draft = path_join(parent, old.name);
+	const bool is_open = is_open_for_writing(old);
+	const struct identity now = identity_at(old);
+	int result = 0;
+
+	if (is_open || !identity_holds(before, &now))
+		result = (is_open ? saved_link : saved_copy)(run->saved, draft, item->label);
+	if (result >= 0 && !S_ISDIR(now.mode)) {
+		if (result > 0)
+			say("the host is writing to '%s'; its version is in %s", path, run->saved);
+		run->saved_count += (size_t)result;
+		return (int)checked(unlinkat(old.directory.raw, old.name, 0));
+	}
+	say("the host is writing to '%s'; its version is now '%s'", path, draft);
+	choose_draft_name(run);
+	return 0;
+}
+
 static int replace_file(struct export_run *run, const struct export_item *item, const char *path,
-			bool replaces)
+			const struct identity *before)
 {
 	scoped_free char *parent = path_parent(path);
 	scoped_fd file = HOST_FD_NONE;
@@ -44,16 +75,20 @@ static int replace_file(struct export_run *run, const struct export_item *item, 
 
 	if (err < 0)
 		return err;
-	err = copy_make(&run->sources, &item->source,
-			(struct path_at){at.directory, run->draft_name},
-			(struct inheritance){replaces ? path : NULL,
+
+	const struct path_at draft = {at.directory, run->draft_name};
+	const int raw = at.directory.raw;
+
+	err = copy_make(&run->sources, &item->source, draft,
+			(struct inheritance){S_ISREG(before->mode) ? path : NULL,
 					     attributes_have_default_acl(&run->sources, parent)},
 			&file);
+	if (err == 0 && renameat2(raw, draft.name, raw, at.name, RENAME_EXCHANGE) == 0)
+		return retire_old(run, item, path, draft, before);
 	if (err == 0)
-		err = (int)checked(
-			renameat(at.directory.raw, run->draft_name, at.directory.raw, at.name));
+		err = (int)checked(renameat(raw, draft.name, raw, at.name));
 	if (err < 0)
-		unlinkat(at.directory.raw, run->draft_name, 0);
+		unlinkat(raw, draft.name, 0);
 	return err;
 }
 
@@ -78,6 +113,7 @@ static int copy_file(struct export_run *run, const struct export_item *item, con
 {
 	struct statx status;
 	int result = walker_stat(&run->walker, path, &status);
+	const struct identity before = identity_of(&status);
 
 	if (result == 0 && S_ISDIR(status.stx_mode))
 		return -EISDIR;
@@ -87,7 +123,7 @@ static int copy_file(struct export_run *run, const struct export_item *item, con
 		say("saving what is overwritten in %s", run->saved);
 	if (S_ISREG(item->source.mode) && item->differs)
 		stamps_add(&run->stamps, path, item->order);
-	return result < 0 ? result : replace_file(run, item, path, S_ISREG(status.stx_mode));
+	return result < 0 ? result : replace_file(run, item, path, &before);
 }
 
 static int make_directory(struct export_run *run, const char *path)
@@ -108,10 +144,8 @@ int export_write(struct export_run *run, struct project *project, const struct e
 	if (err < 0)
 		return err;
 	if (!run->saved) {
-		scoped_free char *word = random_word();
-
 		run->saved = saved_directory(project->site.state_path, project->site.sandbox_name);
-		run->draft_name = text_format(".cordon-export-%s", word);
+		choose_draft_name(run);
 	}
 	return S_ISDIR(item->source.mode) ? make_directory(run, path) : copy_file(run, item, path);
 }

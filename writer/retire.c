@@ -173,7 +173,8 @@ static int retire_step(struct retirement *retirement, const struct step *step)
 		return 0;
 	if (step->kind == STEP_TAKE)
 		return transaction->phase == PHASE_FINISHING
-			       ? retire(retirement, step, decimal(step->number).text, retire_taken)
+			       ? retire(retirement, step, staged_name(transaction->plan, step).text,
+					retire_taken)
 			       : 0;
 
 	const int err =

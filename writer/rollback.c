@@ -13,7 +13,8 @@
 
 static char *staged_path(const struct transaction *transaction, const struct step *step)
 {
-	return path_join(transaction->plan->stages.items[step->stage], decimal(step->number).text);
+	return path_join(transaction->plan->stages.items[step->stage],
+			 staged_name(transaction->plan, step).text);
 }
 
 /* Those that have reached their new paths return to the stage, since names may have been swapped.
@@ -35,7 +36,7 @@ static void recall(struct transaction *transaction)
 		    !transaction_is_staged(transaction, step) &&
 		    walker_find(&transaction->walker, step->path, &at) == 0)
 			renameat(at.directory.raw, at.name, transaction->stages[step->stage].raw,
-				 decimal(step->number).text);
+				 staged_name(transaction->plan, step).text);
 	}
 	id_map_free(&taken);
 }
@@ -44,7 +45,7 @@ static void recall(struct transaction *transaction)
 static int restore(struct transaction *transaction, const struct step *step)
 {
 	scoped_free char *staged = staged_path(transaction, step);
-	const struct decimal name = decimal(step->number);
+	const struct version_name name = staged_name(transaction->plan, step);
 	struct path_at at;
 
 	if (walker_make_way(&transaction->walker, step->path, &at) == 0 &&

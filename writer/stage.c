@@ -85,7 +85,8 @@ static bool link_if_shared(struct stager *stager, struct step *step, struct path
 
 	if (first)
 		return linkat(stager->transaction->stages[first->stage].raw,
-			      decimal(first->number).text, at.directory.raw, at.name, 0) == 0;
+			      staged_name(stager->transaction->plan, first).text, at.directory.raw,
+			      at.name, 0) == 0;
 	if (step->link_group)
 		id_map_put(&stager->linked, key, step);
 	return step->twin && walker_find(&stager->sources, step->twin, &existing) == 0 &&
@@ -106,7 +107,7 @@ static int make_file(struct stager *stager, const struct step *step, struct path
 
 static int stage_file(struct stager *stager, struct step *step)
 {
-	const struct decimal name = decimal(step->number);
+	const struct version_name name = staged_name(stager->transaction->plan, step);
 	const struct host_fd stage = stager->transaction->stages[step->stage];
 
 	if (link_if_shared(stager, step, (struct path_at){stage, name.text}))
@@ -129,8 +130,8 @@ static int keep_new_index(struct stager *stager, const struct step *step)
 	const struct transaction *transaction = stager->transaction;
 	const struct plan *plan = transaction->plan;
 	const struct version_name name = version_name(plan, step, VERSION_NEW);
-	scoped_free char *staged =
-		path_join(plan->stages.items[step->stage], decimal(step->number).text);
+	scoped_free char *staged = path_join(plan->stages.items[step->stage],
+					     staged_name(transaction->plan, step).text);
 
 	return copy_exactly(&stager->sources, staged, transaction_at(transaction, step, name.text),
 			    !plan->in_bulk);
@@ -142,7 +143,7 @@ static int note_arrival(struct stager *stager, struct step *step)
 	struct transaction *transaction = stager->transaction;
 	const struct step *take =
 		id_map_get(&stager->takes, (struct file_id){.inode = step->number});
-	const struct decimal name = decimal(step->number);
+	const struct version_name name = staged_name(transaction->plan, step);
 	struct path_at at = transaction_at(transaction, step, name.text);
 	int err = take ? walker_find(&stager->sources, take->path, &at) : 0;
 
@@ -175,7 +176,7 @@ static int keep_directory(struct transaction *transaction, const struct step *st
 /* The new place of a moved directory gets the attributes of the old. */
 static int stage_directory(struct transaction *transaction, const struct step *step)
 {
-	const struct decimal name = decimal(step->number);
+	const struct version_name name = staged_name(transaction->plan, step);
 
 	return template_dir_copy(transaction, step->model_directory,
 				 transaction_at(transaction, step, name.text));

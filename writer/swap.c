@@ -3,7 +3,7 @@
  * lead to one file, the exchange has not happened; once they differ, it has. Unlike a remembered
  * inode number, that test holds after the file system has been mounted again.
  *
- * Where there is no exchange, the host's file is renamed to `old-I.aside` first, and its name is
+ * Where there is no exchange, the host's file is renamed to `aside-I` first, and its name is
  * free for a moment.
  */
 #include "writer/swap.h"
@@ -20,18 +20,17 @@ enum {
 };
 
 struct names {
-	struct decimal staged;
+	struct version_name staged;
 	struct version_name old;
-	char aside[sizeof(struct version_name) + sizeof(".aside")];
+	struct version_name aside;
 };
 
 static struct names names_of(const struct transaction *transaction, const struct step *step)
 {
-	struct names names = {decimal(step->number),
-			      version_name(transaction->plan, step, VERSION_OLD), ""};
+	const struct plan *plan = transaction->plan;
 
-	snprintf(names.aside, sizeof(names.aside), "%s.aside", names.old.text);
-	return names;
+	return (struct names){staged_name(plan, step), version_name(plan, step, VERSION_OLD),
+			      version_name(plan, step, VERSION_ASIDE)};
 }
 
 static int move(struct path_at from, struct path_at to, unsigned flags)
@@ -111,14 +110,14 @@ static int try_swap(struct transaction *transaction, const struct step *step,
 	err = exchange(staged, transaction_at(transaction, step, names->old.text), at);
 	if (!is_lacking(err))
 		return err == -ENOENT ? -EAGAIN : err;
-	err = set_aside(transaction, step, names->aside);
+	err = set_aside(transaction, step, names->aside.text);
 	return err == 0 || err == -ENOENT ? -EAGAIN : err;
 }
 
 static int keep_aside(struct transaction *transaction, const struct step *step,
 		      const struct names *names)
 {
-	const struct path_at aside = transaction_at(transaction, step, names->aside);
+	const struct path_at aside = transaction_at(transaction, step, names->aside.text);
 
 	return identity_at(aside).mode
 		       ? move(aside, transaction_at(transaction, step, names->old.text), 0)
@@ -141,7 +140,7 @@ int swap_in(struct transaction *transaction, const struct step *step)
 static int copy_out(struct transaction *transaction, const struct step *step,
 		    const struct names *names)
 {
-	const struct path_at aside = transaction_at(transaction, step, names->aside);
+	const struct path_at aside = transaction_at(transaction, step, names->aside.text);
 	struct path_at at;
 
 	remove_file(aside);
@@ -185,7 +184,7 @@ static int settle(struct transaction *transaction, const struct step *step)
 	const struct names names = names_of(transaction, step);
 	const struct path_at staged = transaction_at(transaction, step, names.staged.text);
 	const struct path_at old = transaction_at(transaction, step, names.old.text);
-	const struct path_at aside = transaction_at(transaction, step, names.aside);
+	const struct path_at aside = transaction_at(transaction, step, names.aside.text);
 	struct path_at at;
 
 	if (!identity_at(staged).mode)
@@ -203,8 +202,8 @@ static int settle(struct transaction *transaction, const struct step *step)
 	if (!identity_at(aside).mode || (has_way && rename_to_free_name(aside, at) == 0))
 		return 0;
 
-	scoped_free char *path =
-		text_format("%s/%s", transaction->plan->stages.items[step->stage], names.aside);
+	scoped_free char *path = text_format("%s/%s", transaction->plan->stages.items[step->stage],
+					     names.aside.text);
 	const int err = transaction_save(transaction, step, path);
 
 	return err < 0 ? err : remove_file(aside);

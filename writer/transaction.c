@@ -136,7 +136,8 @@ bool transaction_is_staged(const struct transaction *transaction, const struct s
 {
 	struct stat status;
 
-	return fstatat(transaction->stages[step->stage].raw, decimal(step->number).text, &status,
+	return fstatat(transaction->stages[step->stage].raw,
+		       staged_name(transaction->plan, step).text, &status,
 		       AT_SYMLINK_NOFOLLOW) == 0 ||
 	       errno != ENOENT;
 }

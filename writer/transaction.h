@@ -9,7 +9,6 @@
  */
 #pragma once
 
-#include "base/number.h"
 #include "state/undo_history.h"
 #include "writer/plan_file.h"
 #include "writer/project.h"

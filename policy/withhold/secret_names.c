@@ -31,6 +31,8 @@ static const struct {
 	/* Terraform. */
 	{SECRET_ALWAYS, "*.tfstate *.tfstate.json terraform.tfstate.* *.tfvars *.tfvars.json "
 			"*.tfplan tfplan credentials.tfrc.json"},
+	/* What an apply has taken from its name, and so may be any of these. */
+	{SECRET_ALWAYS, "*.cordon-held"},
 	/* These decrypt what is committed. */
 	{SECRET_ALWAYS, "master.key git-crypt/keys/default"},
 	{SECRET_UNLESS_PACKAGED,

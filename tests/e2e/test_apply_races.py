@@ -55,7 +55,28 @@ def test_a_descriptor_that_is_open_goes_on_writing_to_a_file_that_is_named(proje
         assert host(project, "cat edited; ls -A") == "old\nlate\nedited\nfirst\nremoved\nsub\n"
 
 
-def test_so_does_a_mapping(project):
+def test_no_guest_reads_a_secret_that_has_stayed_in_the_project(project):
+    project.write(".env", "KEY=hunter2\n")
+    with far_state(project), open(project.project / ".env", "a"):
+        guest(project, "rm .env")
+        apply(project, "--allow-risky", ".env")
+        assert "hunter2" in host(project, "cat .cordon-kept-*/*")
+        assert "hunter2" not in guest(project, "cat .cordon-kept-*/* || true")
+
+
+@pytest.mark.parametrize("is_far", [False, True], ids=["near", "far"])
+def test_export_loses_no_write_either(project, is_far):
+    out = project.write("../out/edited", "old\n")
+    with far_state(project, is_far), open(out, "a") as file:
+        guest(project, "echo guest > edited")
+        said = succeeded(project.cordon("export", "edited", out.parent)).stderr
+        print("late", file=file, flush=True)
+        place = re.search(r"its version is (in |now ')([^'\n]+)", said)[2]
+        assert "old\nlate\n" in host(project, f"find {place} -type f -exec cat {{}} +")
+    assert out.read_text() == "guest\n"
+
+
+def test_a_mapping_goes_on_writing_to_the_saved_file(project):
     guest(project, "echo guest > edited")
     with open(project.project / "edited", "r+b") as file:
         mapping = mmap.mmap(file.fileno(), 0)

@@ -7,7 +7,7 @@ import pytest
 
 from faults import traced
 from harness import read_line
-from reviewing import guest, make_repository, succeeded
+from reviewing import guest, host, make_repository, succeeded
 
 CAP_DAC_READ_SEARCH = 1 << 2
 COMMANDS = [["diff"], ["apply"], ["export", "a", "../out"], ["ls"], ["undo"]]
@@ -42,6 +42,18 @@ def test_the_planner_keeps_no_privilege(box):
                            for pid in (child, process.pid))
     assert status["NoNewPrivs"] == "1" and int(status["CapPrm"], 16) & ~CAP_DAC_READ_SEARCH == 0
     assert int(status["Seccomp_filters"]) == int(parents["Seccomp_filters"]) + 1
+
+
+def test_every_identity_can_review_apply_and_undo_a_packed_commit(box):
+    """Without Landlock, the monitor makes each of the planner's files."""
+    box.write("a", "old\n")
+    make_repository(box)
+    guest(box, "seq 300 | xargs touch; echo new > a; git add -A; git commit -qm new; git gc -q")
+    assert "+new" in succeeded(box.cordon("diff")).stdout
+    for command in ("apply", "undo", "apply"):
+        succeeded(box.native(box.binary, command))
+    assert host(box, "git log --format=%s; git status -s") == "new\nfirst\n"
+    assert not list(box.state.glob("sandboxes/work/tmp.*"))
 
 
 def test_the_writer_links_only_the_c_library(user_box):

@@ -272,10 +272,11 @@ def test_commits_that_arrived_beside_the_hosts(repository):
 
 @pytest.mark.parametrize("edit, path", [
     ("git commit -q --allow-empty -m later", ".git/refs/heads/main"),
-    ("echo mine >> b; git add b", ".git/index"),
+    ("echo mine >> b; git add b", ".git/index"), ("git switch -qc topic", ".git/HEAD"),
+    ("git commit -qm staged", ".git/HEAD"),
 ])
 def test_later_work_in_git_stops_it(repository, edit, path):
-    guest(repository, COMMIT.format("a"))
+    guest(repository, "echo 1 >> a; git add a" if "staged" in edit else COMMIT.format("a"))
     apply(repository)
     host(repository, edit)
     assert f"conflict: {path}: " in refused(repository)

@@ -1,4 +1,5 @@
 /* What the process that parses a guest's files can still do. Each test confines a child. */
+#include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -8,8 +9,7 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
-#include "base/confine.h"
-#include "review/confinement.h"
+#include "review/monitor.h"
 #include "tests/unit/layer_test.h"
 
 /* For the child, in which cmocka's assertions would go on to the next test. */
@@ -25,13 +25,26 @@
 
 #define SANDBOX "state/sandboxes/s/"
 
-static void in_confinement(struct site *site, bool changes, void (*attempt)(void))
+enum {
+	CHANGES = 1,
+	NO_LANDLOCK = 2,
+};
+
+static void hide_landlock(void)
 {
-	scoped_fd workspace = HOST_FD_NONE;
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+
+	EXPECT(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(landlock_create_ruleset),
+				0) == 0);
+	EXPECT(seccomp_load(filter) == 0);
+}
+
+static void in_confinement(struct site *site, unsigned flags, void (*attempt)(void))
+{
+	const struct sandbox sandbox = {.directory = site->sandbox, .path = site->sandbox_path};
 	scoped_fd project = HOST_FD_NONE;
 	int status;
 
-	assert_int_equal(directory_make(site->sandbox, "tmp", &workspace), 0);
 	assert_int_equal(host_fd_open(site->project, O_RDONLY, &project), 0);
 	write_file(project, "file", "text", 4);
 	write_file(site->sandbox, "info", "", 0);
@@ -39,15 +52,18 @@ static void in_confinement(struct site *site, bool changes, void (*attempt)(void
 	const pid_t child = fork();
 
 	if (child == 0) {
+		if (flags & NO_LANDLOCK)
+			hide_landlock();
 		EXPECT(chdir(site->path) == 0);
-		EXPECT(confinement_enter(&(struct confinement){
-			       workspace, changes ? site->layer->scratch.data : HOST_FD_NONE}) ==
+		EXPECT(symlink(monitor_make_workspace(&sandbox), "work") == 0);
+		EXPECT(monitor_split(flags & CHANGES ? site->layer->scratch.data : HOST_FD_NONE) ==
 		       0);
 		attempt();
 		_exit(0);
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_int_equal(status, 0);
+	assert_int_equal(directory_remove(project, "../work"), 0);
 }
 
 static void try_calls(void)
@@ -69,9 +85,10 @@ static void try_calls(void)
 	FILTERED(chmod("project/file", 0777));
 	FILTERED(fchown(file, getuid(), getgid()));
 	FILTERED(fsetxattr(file, "user.x", "", 0, 0));
-	FILTERED(futimens(file, NULL));
+	DENIED(futimens(file, NULL));
 	FILTERED(truncate("project/file", 0));
 	FILTERED(open("project/file", O_RDONLY | O_TRUNC));
+	FILTERED(open("project/new", O_RDONLY | O_CREAT, 0600));
 	FILTERED(mkfifo("project/fifo", 0600));
 #ifndef CORDON_SANITIZED
 	FILTERED(fork());
@@ -81,24 +98,28 @@ static void try_calls(void)
 
 static void the_filter_refuses_all_but_work_on_files(void **state)
 {
-	in_confinement(*state, false, try_calls);
+	in_confinement(*state, 0, try_calls);
 }
 
 static void try_writes(void)
 {
-	EXPECT(mkdir(SANDBOX "tmp/d", 0700) == 0);
-	EXPECT(open(SANDBOX "tmp/d/f", O_WRONLY | O_CREAT, 0600) >= 0);
-	EXPECT(symlink("../../../../project/file", SANDBOX "tmp/link") == 0);
-	DENIED(open(SANDBOX "tmp/link", O_WRONLY));
+	EXPECT(mkdir("work/d", 0700) == 0);
+	EXPECT(open("work/d/f", O_WRONLY | O_CREAT, 0600) >= 0);
+	EXPECT(symlink(realpath("project", NULL), "work/way") == 0);
+	EXPECT(symlink("way/file", "work/link") == 0);
+	EXPECT(open("work/link", O_RDONLY) >= 0 && open("work/link", O_WRONLY) < 0);
+	DENIED(open("work/way/file", O_WRONLY));
+	DENIED(utimensat(AT_FDCWD, "work/..", NULL, 0));
+	DENIED(open("/proc/self/mem", O_RDWR));
 	DENIED(open("project/file", O_WRONLY));
 	DENIED(open("project/new", O_WRONLY | O_CREAT, 0600));
 	DENIED(unlink("project/file"));
-	DENIED(link("project/file", SANDBOX "tmp/twin"));
-	DENIED(rename("project/file", SANDBOX "tmp/taken"));
-	DENIED(rename(SANDBOX "tmp/d/f", "project/file"));
+	DENIED(link("project/file", "work/twin"));
+	DENIED(rename("project/file", "work/taken"));
+	DENIED(rename("work/d/f", "project/file"));
 	/* These say which project is to be written, and what is to be done to it. */
 	DENIED(open(SANDBOX "info", O_WRONLY));
-	DENIED(rename(SANDBOX "tmp/d/f", SANDBOX "info"));
+	DENIED(rename("work/d/f", SANDBOX "info"));
 	DENIED(mkdir(SANDBOX "apply", 0700));
 }
 
@@ -117,16 +138,14 @@ static void try_writes_in_a_change(void)
 
 static void a_look_writes_only_its_workspace(void **state)
 {
-	if (confine_landlock_abi() == 0)
-		skip(); /* this host has no Landlock */
-	in_confinement(*state, false, try_writes_in_a_look);
+	in_confinement(*state, 0, try_writes_in_a_look);
+	in_confinement(*state, NO_LANDLOCK, try_writes_in_a_look);
 }
 
 static void a_change_writes_backing_files_too(void **state)
 {
-	if (confine_landlock_abi() == 0)
-		skip(); /* this host has no Landlock */
-	in_confinement(*state, true, try_writes_in_a_change);
+	in_confinement(*state, CHANGES, try_writes_in_a_change);
+	in_confinement(*state, CHANGES | NO_LANDLOCK, try_writes_in_a_change);
 }
 
 int main(void)
