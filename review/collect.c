@@ -165,13 +165,21 @@ static bool is_withheld(struct review *review, const struct delta *delta,
 		withheld_covers_by_link(&review->merged, delta->path, status));
 }
 
+/* The host has nothing under this spelling, and never had, so a base there means nothing. */
+static bool is_respelled(const struct delta *delta)
+{
+	while (delta && !delta->namesake)
+		delta = delta->parent;
+	return delta != NULL;
+}
+
 static int look_at_host(struct review *review, struct delta *delta,
 			const struct layer_entry *origin)
 {
 	const uint64_t fixed = STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND | STATX_ATTR_MOUNT_ROOT;
 	struct statx status = {0};
 
-	if (delta->namesake)
+	if (is_respelled(delta))
 		return 0;
 
 	int err = !delta->parent || S_ISDIR(delta->parent->host.mode)
