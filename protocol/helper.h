@@ -34,6 +34,12 @@ enum {
 /* `summary SANDBOX` gives a JSON object with the counts of the changes, by their kind. */
 #define REVIEW_SUMMARY "summary"
 
+/* The summary has this key too, if `settle` has work to do. */
+#define REVIEW_UNSETTLED "unsettled"
+/* `settle SANDBOX` completes the layer after a run; see review/settle.h. */
+#define REVIEW_SETTLE "settle"
+/* `check-host SANDBOX` answers with a word if the host's HEAD has left the sandbox's behind. */
+#define REVIEW_CHECK_HOST "check-host"
 /* `recover SANDBOX` completes an interrupted apply. */
 #define REVIEW_RECOVER "recover"
 

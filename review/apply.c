@@ -8,10 +8,13 @@
 #include "layer/edit.h"
 #include "layer/save.h"
 #include "review/apply_json.h"
+#include "review/apply_merge.h"
+#include "review/branch.h"
 #include "review/doubt.h"
 #include "review/fit.h"
 #include "review/monitor.h"
 #include "review/plan.h"
+#include "review/remainder.h"
 #include "review/request.h"
 #include "review/tally.h"
 #include "review/undo_head.h"
@@ -26,6 +29,8 @@ struct apply_options {
 	struct text_list allowed;
 	bool dry_run;
 	bool force;
+	bool merge;
+	char *branch;
 	bool json;
 	struct apply_report report;
 };
@@ -39,6 +44,10 @@ static const struct setting settings[] = {
 	 "apply what the project ignores too"},
 	{"allow-risky", 0, SETTING_LIST, FIELD(allowed), "GLOB",
 	 "apply these though the host may run them; repeatable"},
+	{"merge", 0, SETTING_FLAG, FIELD(merge), NULL,
+	 "merge what both you and the sandbox have changed"},
+	{"branch", 0, SETTING_TEXT, FIELD(branch), "BRANCH",
+	 "only make this new branch, with the commits and the other changes"},
 	{"dry-run", 'n', SETTING_FLAG, FIELD(dry_run), NULL, "list what would be applied"},
 	{"force", 'f', SETTING_FLAG, FIELD(force), NULL,
 	 "overwrite what has changed on the host, and save a copy"},
@@ -202,6 +211,12 @@ static void report(const struct review *review, const struct result *result,
 
 	for (size_t i = 0; i < git->notes.count; i++)
 		say("%s", git->notes.items[i]);
+	if (git->branch.name) {
+		say("%s the branch %s from sandbox %s, which keeps its changes",
+		    dry_run ? "would make" : "made", git->branch.name + strlen("refs/heads/"),
+		    sandbox->name);
+		return;
+	}
 	if (result->applied.total == 0 && damage_exists(&review->damage))
 		say("no change of sandbox %s was applied", sandbox->name);
 	else if (result->applied.total == 0)
@@ -317,6 +332,20 @@ static void grant(struct request *request, const struct apply_options *options)
 		monitor_offer(remove_sandbox, &request->sandbox);
 }
 
+/* Gives each delta its fate. */
+static int choose(struct review *review, struct apply_options *options, struct git_plan *git)
+{
+	const int result = options->merge ? apply_merge(review, &options->choice, options->force,
+							&options->report)
+					  : 0;
+
+	if (result == 0 && options->branch)
+		return branch_prepare(review, &options->choice, options->branch, git);
+	if (result == 0)
+		select_deltas(review, &options->choice);
+	return result;
+}
+
 static int apply(struct request *request, struct apply_options *options)
 {
 	scoped_git_plan git = {0};
@@ -328,19 +357,27 @@ static int apply(struct request *request, struct apply_options *options)
 	if (err < 0)
 		return err;
 	options->choice.allowed = &options->allowed;
-	select_deltas(&request->review, &options->choice);
-	err = fit_check(&request->review, &git.notes);
+	err = choose(&request->review, options, &git);
+	if (err == 0)
+		err = fit_check(&request->review, &git.notes);
 	if (err == 0)
 		err = git_plan_make(&request->review, &git);
 	if (err < 0)
 		return err;
-	err = apply_unless_stopped(request, &git, options);
-	if (err == STATUS_STOPPED || options->dry_run)
-		layer_abandon_edits(request->review.merged.layer);
+
+	const bool is_planned = err == 0;
+
+	if (is_planned)
+		err = apply_unless_stopped(request, &git, options);
 	options->report.is_stopped = err == STATUS_STOPPED;
 	options->report.is_dry_run = options->dry_run;
 	if (err >= 0 && options->json)
 		apply_report_print(&options->report, &request->review, &git);
+	/* This compares anew, which puts the plan out of date. */
+	if (is_planned && err == STATUS_STOPPED && !options->force)
+		apply_merge_advise(&request->review, &options->choice, options->merge);
+	if (err == STATUS_STOPPED || options->dry_run)
+		layer_abandon_edits(request->review.merged.layer);
 	return err;
 }
 

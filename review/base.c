@@ -8,9 +8,6 @@
 #include "layer/edit.h"
 #include "review/content.h"
 
-/* Reading more would hold up the end of a run for too long. */
-#define MOST_HASHED_BYTES (UINT64_C(1) << 30)
-
 static bool find_digest(struct review *review, const struct merged_file *file, struct sha256 *out)
 {
 	scoped_fd fd = HOST_FD_NONE;
@@ -152,7 +149,15 @@ int base_store(struct review *review, const struct merged_file *file, const stru
 		out->has_digest = find_digest(review, file, &out->digest);
 		return 0;
 	}
-	return merged_open(&review->merged, file, &source) < 0
-		       ? 0
-		       : layer_add_copy(layer, source, file->size, &out->content);
+	if (merged_open(&review->merged, file, &source) < 0)
+		return 0;
+
+	const int err = layer_add_copy(layer, source, file->size, &out->content);
+	struct statx status;
+
+	/* The host may have just written another version. */
+	if (host && (stat_descriptor(source, &status) < 0 ||
+		     !same_time(time_of(status.stx_ctime), host->ctime)))
+		out->content = 0;
+	return err;
 }

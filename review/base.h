@@ -10,6 +10,9 @@
 
 #include "review/review.h"
 
+/* To hash more would hold up the end of a run for too long. */
+#define MOST_HASHED_BYTES (UINT64_C(1) << 30)
+
 /* Sets `base` and `host_changed`, for a delta that has its two sides and its baseline. */
 void base_find(struct review *review, struct delta *delta);
 

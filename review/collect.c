@@ -10,6 +10,7 @@
 #include "review/case_folding.h"
 #include "review/content.h"
 #include "review/databases.h"
+#include "review/file_merge.h"
 #include "review/review.h"
 
 enum {
@@ -395,6 +396,39 @@ static void pair_with_source(struct review *review, struct delta *delta)
 	source->to = delta;
 }
 
+/* As in Git, it is a conflict unless both sides have given the file the same new name. */
+static void check_lost_source(struct review *review, struct delta *delta)
+{
+	const struct layer_node *node = delta->guest.node;
+	const struct layer_entry *origin = node && !node->is_directory ? node->origin : NULL;
+
+	if (!origin || !origin->changed || origin->node || !origin->baseline || delta->baseline)
+		return;
+
+	scoped_free char *path = layer_host_path(origin);
+
+	if (!path || !review_covers(review, path) || walker_mode(&review->merged.walker, path))
+		return;
+	delta->lost_source = must_have(malloc(sizeof(*delta->lost_source)));
+	*delta->lost_source = (struct lost_source){*origin->baseline, move_pointer(&path)};
+	if (delta->host.mode)
+		merged_base(&review->merged, origin->baseline, &delta->base);
+	else
+		delta->conflict = "renamed in the sandbox, and removed or renamed on the host";
+	if (!delta->base.backing)
+		merged_free(&delta->base);
+	delta->host_changed = true;
+}
+
+static void check_markers(struct review *review, struct delta *delta)
+{
+	scoped_file_version file = {0};
+
+	if (!delta->conflict && delta->baseline && delta->baseline->has_markers &&
+	    file_version_read(review, &delta->guest, &file) && file_has_markers(&file))
+		delta->conflict = "it still has the conflict markers of a sync";
+}
+
 int review_collect(struct review *review)
 {
 	const struct info *info = &review->sandbox->info;
@@ -407,8 +441,11 @@ int review_collect(struct review *review)
 		return err;
 	databases_settle(review);
 	for_each_delta(delta, review) {
-		if (delta->differs && delta->guest.mode)
-			pair_with_source(review, delta);
+		if (!delta->differs || !delta->guest.mode)
+			continue;
+		pair_with_source(review, delta);
+		check_lost_source(review, delta);
+		check_markers(review, delta);
 	}
 	for_each_delta(delta, review) {
 		if (delta->differs && delta->copy != NOT_A_COPY && (delta->guest.mode || delta->to))

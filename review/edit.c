@@ -38,6 +38,7 @@ static mode_t mode_below(struct review *review, const struct layer_entry *entry,
 	return lies_in_snapshot(entry) ? 0 : walker_mode(&review->merged.walker, path);
 }
 
+/* An anchor serves even where the host has nothing yet, and then shows what the host adds. */
 static struct layer_node *enter(struct review *review, struct layer_entry *entry, const char *path)
 {
 	struct layer *layer = review->merged.layer;
@@ -46,7 +47,7 @@ static struct layer_node *enter(struct review *review, struct layer_entry *entry
 
 	if (shown && shown->is_directory)
 		return shown;
-	if (!entry->changed && S_ISDIR(below))
+	if (!entry->changed && entry->parent->origin && (!below || S_ISDIR(below)))
 		return layer_add_anchor(layer, entry);
 	shown = layer_add_node(layer, S_IFDIR | 0755, NULL);
 	layer_change_name(entry, shown, below != 0);
@@ -151,15 +152,6 @@ int edit_put(struct review *review, const char *path, const struct merged_file *
 	return err < 0 ? err : put_node(review, path, node, base);
 }
 
-int edit_put_bytes(struct review *review, const char *path, mode_t mode, const void *bytes,
-		   size_t size)
-{
-	struct layer_node *node = layer_add_node(review->merged.layer, mode, NULL);
-	const int err = layer_add_bytes(review->merged.layer, bytes, size, &node->state.backing);
-
-	return err < 0 ? err : put_node(review, path, node, NULL);
-}
-
 void edit_follow_host(struct review *review, const char *path)
 {
 	struct layer_entry *entry = edit_find(review, path);
@@ -259,4 +251,25 @@ int edit_take_git_snapshot(struct review *review, const char *git_dir)
 			err = copy_state(review, path, 0);
 	}
 	return err;
+}
+
+int edit_put_git_files(struct review *review, const char *repository, const struct git_files *files)
+{
+	vector_for_each(each, files) {
+		scoped_free char *path = path_join(repository, each->name);
+		struct statx status = {0};
+		int err = each->content
+				  ? walker_stat(&review->merged.walker, each->content, &status)
+				  : 0;
+		const struct merged_file file = {.mode = each->content ? S_IFREG | 0644 : 0,
+						 .size = status.stx_size,
+						 .mtime = time_of(status.stx_mtime),
+						 .host = each->content};
+
+		if (err == 0)
+			err = edit_put(review, path, &file, NULL);
+		if (err < 0)
+			return review_fail(review, err, "keep", path);
+	}
+	return 0;
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "review/git_files.h"
 #include "review/review.h"
 
 /*
@@ -15,9 +16,9 @@
 int edit_put(struct review *review, const char *path, const struct merged_file *file,
 	     const struct merged_file *base);
 
-/* The same for a regular file with these bytes, made from what the host has now. */
-int edit_put_bytes(struct review *review, const char *path, mode_t mode, const void *bytes,
-		   size_t size);
+/* Puts files that cordon has made in a git directory, each made from what the host has now. */
+int edit_put_git_files(struct review *review, const char *repository,
+		       const struct git_files *files);
 
 /* Changes only the base of what the sandbox has at `path`, if that is a change. */
 int edit_set_base(struct review *review, const char *path, const struct merged_file *base);

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "layer/edit.h"
+#include "layer/git_state.h"
 #include "review/bookkeeping.h"
 #include "review/checkout.h"
 #include "review/config_merge.h"
@@ -102,7 +103,9 @@ static int merge_and_scan(struct review *review, struct delta *repository, struc
 
 	if (err < 0)
 		return err;
-	if (merger.host)
+	if (plan->branch.repository == repository)
+		merger_add_branch(&merger);
+	else if (merger.host)
 		merge(&merger);
 	if (merger.host && objects->format.has_reftable && !repository->refusal)
 		err = merger_write_tables(&merger, first_update);
@@ -120,6 +123,11 @@ static void drop_disposables(struct review *review, const struct delta *reposito
 			     struct git_plan *plan)
 {
 	for_each_delta_below(delta, review, repository) {
+		/* A Git command that was paused midway needs its locks and temporary files. */
+		if (delta->role == ROLE_DISPOSABLE && sandbox_is_paused(review->sandbox) &&
+		    S_ISREG(delta->guest.mode) &&
+		    (git_is_lock_name(delta->name) || strstr(delta->name, "tmp")))
+			delta->held = delta->guest.node;
 		if (!is_pending(delta, repository) || delta->role != ROLE_DISPOSABLE)
 			continue;
 		delta->fate = FATE_DROP;
@@ -205,7 +213,9 @@ int git_plan_make(struct review *review, struct git_plan *out)
 	out->incoming = incoming_make(review, &everything, false);
 	limit_memory();
 	for_each_delta(delta, review) {
-		int err = has_work(review, delta) ? plan_repository(review, delta, out) : 0;
+		int err = out->branch.repository == delta || has_work(review, delta)
+				  ? plan_repository(review, delta, out)
+				  : 0;
 
 		if (err < 0)
 			return err;
@@ -274,6 +284,8 @@ void git_plan_free(struct git_plan *plan)
 		free(table->before);
 	}
 	free(plan->tables.items);
+	free(plan->branch.name);
+	free(plan->branch.value);
 	text_list_free(&plan->notes);
 	incoming_free(&plan->incoming);
 }

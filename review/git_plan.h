@@ -33,6 +33,7 @@ struct git_plan {
 	VECTOR(struct table_file) tables;
 	struct text_list notes; /* for the operator */
 	struct incoming incoming;
+	struct ref_update branch; /* if it has a repository, no other ref there is set */
 	bool is_preview;
 };
 
@@ -70,6 +71,8 @@ struct merger {
 
 /* `first`, which may be NULL, gets refs/cordon/NAME if several refs need such a place. */
 void merger_merge_refs(struct merger *merger, const char *first);
+/* In place of that, for the plan's `branch`. */
+void merger_add_branch(struct merger *merger);
 bool merger_updates(const struct merger *merger, const char *name);
 /* Takes back the update of this branch, whose commits are rescued instead. */
 void merger_retract(struct merger *merger, const char *name);

@@ -267,3 +267,11 @@ void merger_merge_refs(struct merger *merger, const char *first)
 			merge_ref(merger, merger->names.items[i]);
 	}
 }
+
+void merger_add_branch(struct merger *merger)
+{
+	const struct ref_update *branch = &merger->plan->branch;
+
+	if (merger_check_complete(merger, branch->value))
+		add_update(merger, branch->name, NULL, branch->value);
+}

@@ -3,8 +3,10 @@
 
 #include "base/escape.h"
 #include "base/glob.h"
+#include "review/host_moves.h"
 #include "review/listing.h"
 #include "review/patch.h"
+#include "state/review_client.h"
 
 enum {
 	MOST_NAMED = 5,
@@ -160,6 +162,8 @@ void listing_remark_on_git(const struct listing *listing, struct output *output)
 		if (delta->repository == delta && delta->refusal && !delta_is_listed(delta))
 			mark(output, "cannot be applied", delta->label, delta->refusal);
 	}
+	if (host_has_moved_on(listing->review))
+		listing_remark(output, TINT_NOTE, review_advise_on_sync(listing->review->sandbox));
 	for (size_t i = 0; i < listing->git->notes.count; i++) {
 		const char *note = listing->git->notes.items[i];
 

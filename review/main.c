@@ -12,8 +12,11 @@
 #include "review/author.h"
 #include "review/confinement.h"
 #include "review/git_service.h"
+#include "review/host_moves.h"
 #include "review/listing.h"
 #include "review/request.h"
+#include "review/settle.h"
+#include "review/writer_client.h"
 
 static int summarize(struct request *request, char **words)
 {
@@ -41,8 +44,32 @@ static int summarize(struct request *request, char **words)
 	if (outside_count(&review->outside) > 0)
 		printf(",\"outside\":%zu,\"removed_outside\":%zu", review->outside.files.count,
 		       review->outside.removed.count);
+	if (settle_is_due(review))
+		printf(",\"" REVIEW_UNSETTLED "\":1");
 	puts("}");
 	return 0;
+}
+
+static int settle_at_exit(struct request *request, char **words)
+{
+	int err = request_enter(request, WRITE_SANDBOX);
+
+	(void)words;
+	if (err == 0)
+		err = review_compare(&request->review);
+	if (err == 0)
+		err = settle(&request->review);
+	return err < 0 ? err : writer_store_layer(&request->review);
+}
+
+static int check_host(struct request *request, char **words)
+{
+	const int err = request_enter(request, WRITE_NO_SANDBOX);
+
+	(void)words;
+	if (err == 0 && host_has_moved_on(&request->review))
+		puts("moved");
+	return err;
 }
 
 static int recover(struct request *request, char **words)
@@ -78,15 +105,16 @@ static const struct {
 	int words; /* after the directory */
 	int (*run)(struct request *request, char **words);
 } private_commands[] = {
-	{REVIEW_SUMMARY, 0, summarize},
-	{REVIEW_RECOVER, 0, recover},
+	{REVIEW_SUMMARY, 0, summarize},		 {REVIEW_SETTLE, 0, settle_at_exit},
+	{REVIEW_CHECK_HOST, 0, check_host},	 {REVIEW_RECOVER, 0, recover},
 	{REVIEW_EXPORT_FROM, 2, export_at_exit},
 };
 
 static int dispatch(int count, char **words)
 {
-	static const struct command *const commands[] = {&diff_command, &apply_command,
-							 &export_command, &undo_command};
+	static const struct command *const commands[] = {&diff_command,	  &apply_command,
+							 &export_command, &undo_command,
+							 &sync_command,	  &revert_command};
 
 	if (count == 1 && text_equal(words[0], REVIEW_SERVE_GIT))
 		return serve_git();

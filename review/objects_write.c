@@ -6,6 +6,7 @@
 #include <git2/sys/errors.h>
 #endif
 #include <string.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "review/objects.h"
@@ -56,7 +57,8 @@ static int write_loose(struct objects *objects, const git_oid *id, const struct 
 	scoped_free char *path = path_join(objects->workspace, name + strlen("objects/"));
 	scoped_free char *directory = path_parent(path);
 
-	if (git_odb_exists_ext(objects->all, id, GIT_ODB_LOOKUP_NO_REFRESH))
+	/* libgit2 holds the lock of `all` meanwhile, so that one cannot be asked. */
+	if (objects_on_host(objects, id) || access(path, F_OK) == 0)
 		return 0;
 
 	int err = mkdir(directory, 0700) < 0 && errno != EEXIST ? last_error()

@@ -11,4 +11,3 @@ int plan_make(struct review *review, const struct git_plan *git, struct plan *ou
  * Rewrites the layer, in memory, as what is to remain over the host as it will be. After that,
  * `review` is good only for storing the layer and for closing.
  */
-int remainder_build(struct review *review);

@@ -9,7 +9,7 @@
 #include "layer/edit.h"
 #include "layer/git_state.h"
 #include "review/base.h"
-#include "review/plan.h"
+#include "review/remainder.h"
 
 struct builder {
 	struct review *review;
@@ -118,6 +118,12 @@ static int node_for(struct builder *builder, const struct delta *delta, struct l
 	return 0;
 }
 
+/* The guest sees the host's present file under a new name, which is to get a copy of it. */
+static bool is_moved_whole(const struct delta *delta)
+{
+	return delta->to && delta->to->guest.host && stays(delta->to);
+}
+
 /* Finds the base of what stays, over the host as it will be. `out->mode` stays 0 for none. */
 static int next_baseline(struct review *review, const struct delta *delta, struct baseline *out)
 {
@@ -128,7 +134,8 @@ static int next_baseline(struct review *review, const struct delta *delta, struc
 		return base_store(review, delta->keeps_rest ? &delta->arriving : &delta->guest,
 				  NULL, out);
 	/* A conflict stays one, and so does a copy that is open and that the host has overtaken. */
-	if (delta->host_changed && (delta->differs || base_is_guests(review, delta))) {
+	if (delta->host_changed && !is_moved_whole(delta) &&
+	    (delta->differs || base_is_guests(review, delta))) {
 		*out = then ? *then : *out;
 		return 0;
 	}
@@ -162,7 +169,7 @@ static void keep_mode(struct builder *builder, const struct delta *delta, struct
 {
 	struct statx status;
 
-	if (!delta->differs || delta->fate != FATE_KEEP ||
+	if (!delta->differs || delta->fate != FATE_KEEP || !delta->host.mode ||
 	    walker_stat(&builder->review->merged.walker, delta->path, &status) < 0)
 		return;
 	layer_note_change_in(anchor);
@@ -180,6 +187,9 @@ static int keep_name(struct builder *builder, const struct delta *delta, struct 
 		parent.anchor ? layer_add_entry(builder->layer, parent.anchor, delta->name) : NULL;
 	mode_t on_host = delta->fate == FATE_APPLY ? delta->guest.mode : delta->host.mode;
 
+	/* The host may yet make such a directory too, and its objects must then be seen. */
+	if (delta->role == ROLE_OBJECT && !on_host && S_ISDIR(delta->guest.mode))
+		on_host = delta->guest.mode;
 	out->anchor = origin && S_ISDIR(on_host) ? layer_add_anchor(builder->layer, origin) : NULL;
 	out->shown = out->anchor;
 	if (out->anchor && S_ISDIR(delta->guest.mode)) {
@@ -272,6 +282,18 @@ static void choose_snapshots(struct review *review)
 	}
 }
 
+/* The host has no file at the old name, so there is no delta for it. */
+static void keep_lost_source(struct layer *layer, const struct delta *delta)
+{
+	struct layer_entry *source = layer_add_path(layer, delta->lost_source->path);
+
+	if (source->changed)
+		return;
+	layer_change_name(source, NULL, true);
+	layer_set_baseline(source, &delta->lost_source->baseline);
+	delta->guest.node->origin = source;
+}
+
 int remainder_build(struct review *review)
 {
 	struct builder builder = {review, review->merged.layer};
@@ -288,6 +310,10 @@ int remainder_build(struct review *review)
 		keep_mode(&builder, review->deltas[i], anchor);
 		err = keep_children(&builder, review->deltas[i],
 				    (struct directories){anchor, anchor});
+	}
+	for_each_delta(delta, review) {
+		if (err == 0 && delta->lost_source && stays(delta))
+			keep_lost_source(builder.layer, delta);
 	}
 	return err;
 }

@@ -27,6 +27,8 @@ extern const struct command diff_command;
 extern const struct command apply_command;
 extern const struct command export_command;
 extern const struct command undo_command;
+extern const struct command sync_command;
+extern const struct command revert_command;
 
 /* Options and operands may come in any order. Returns 1 if the help has been printed. */
 int request_parse(struct request *request, const struct command *command, char **argv, void *model);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "layer/edit.h"
 #include "layer/git_state.h"
 #include "review/hard_links.h"
 #include "state/catalog.h"
@@ -61,6 +62,9 @@ void delta_free(struct delta *delta)
 	merged_free(&delta->base);
 	merged_free(&delta->arriving);
 	free(delta->baseline);
+	if (delta->lost_source)
+		free(delta->lost_source->path);
+	free(delta->lost_source);
 	free(delta->own_reason);
 	free(delta->namesake);
 	free(delta->label);
@@ -93,6 +97,8 @@ void review_close(struct review *review)
 	forget_list(review);
 	free(review->deltas);
 	walker_reset(&review->merged.walker);
+	if (review->merged.layer)
+		layer_abandon_edits(review->merged.layer);
 	layer_close(&review->merged.layer);
 	withheld_free(&review->merged);
 	deny_rules_free(&review->merged.deny_rules);

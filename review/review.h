@@ -18,6 +18,12 @@ enum fate {
 	FATE_DROP, /* the host's version stands, and the sandbox sees that from now on */
 };
 
+/* The old name of a file that the guest has renamed, where the host has nothing any more. */
+struct lost_source {
+	struct baseline baseline;
+	char *path;
+};
+
 struct delta {
 	struct delta *parent; /* NULL for the target, and for a linked repository */
 	char *path;
@@ -37,6 +43,7 @@ struct delta {
 	struct merged_file arriving; /* if it has a mode, `apply` brings this in place of `guest` */
 	struct delta *from;	     /* the guest moved the file here from there */
 	struct delta *to;
+	struct lost_source *lost_source;
 	struct delta *repository; /* the git directory that it is, or lies in */
 
 	/* If it is an agent's own, the directory that this lies in; see bookkeeping.h. */

@@ -13,6 +13,7 @@
 #include "review/base.h"
 #include "review/edit.h"
 #include "review/plan.h"
+#include "review/remainder.h"
 
 struct item {
 	const char *path;

@@ -10,13 +10,51 @@
 #include "cli/helper.h"
 #include "cli/say.h"
 
-json_t *review_summary(const struct sandbox *sandbox)
+static json_t *summarize(const struct sandbox *sandbox, bool *is_unsettled)
 {
 	scoped_free char *output = NULL;
 
 	if (helper_run((char *[]){"review", REVIEW_SUMMARY, sandbox->path, NULL}, &output) != 0)
 		return NULL;
-	return json_loads(output, 0, NULL);
+
+	json_t *summary = json_loads(output, 0, NULL);
+
+	*is_unsettled = json_object_del(summary, REVIEW_UNSETTLED) == 0;
+	return summary;
+}
+
+json_t *review_summary(const struct sandbox *sandbox)
+{
+	bool is_unsettled;
+
+	return summarize(sandbox, &is_unsettled);
+}
+
+json_t *review_settle(const struct sandbox *sandbox)
+{
+	bool is_unsettled = false;
+	json_t *summary = summarize(sandbox, &is_unsettled);
+
+	if (is_unsettled && (sandbox->info.named || summary_count(summary, "total") > 0))
+		helper_run((char *[]){"review", REVIEW_SETTLE, sandbox->path, NULL}, NULL);
+	return summary;
+}
+
+bool review_host_has_moved(const struct sandbox *sandbox)
+{
+	scoped_free char *output = NULL;
+
+	return helper_run((char *[]){"review", REVIEW_CHECK_HOST, sandbox->path, NULL}, &output) ==
+		       0 &&
+	       *output;
+}
+
+char *review_advise_on_sync(const struct sandbox *sandbox)
+{
+	return text_format(
+		"the host has moved on since sandbox %s began to use Git, so Git in there "
+		"takes the host's new commits for edits; 'cordon sync %s' brings them in",
+		sandbox->name, sandbox->name);
 }
 
 json_int_t summary_count(const json_t *summary, const char *kind)

@@ -9,6 +9,8 @@
 
 /* The counts of the changes, as a JSON object that the caller owns; NULL after an error. */
 json_t *review_summary(const struct sandbox *sandbox);
+/* The same at the end of a run, after which the sandbox's layer is completed if need be. */
+json_t *review_settle(const struct sandbox *sandbox);
 json_int_t summary_count(const json_t *summary, const char *kind);
 /* Whether it counts nothing but ignored files and bookkeeping, which may be none. */
 bool summary_is_only_ignored(const json_t *summary);
@@ -24,6 +26,10 @@ char *review_advise_on_outside(const struct sandbox *sandbox, size_t files);
 void summary_say_outside(const json_t *summary, const struct sandbox *sandbox);
 /* How many files were written or removed there. */
 json_int_t summary_count_outside(const json_t *summary);
+
+/* Whether the host's HEAD has left the sandbox's behind, and the line that says so. */
+bool review_host_has_moved(const struct sandbox *sandbox);
+char *review_advise_on_sync(const struct sandbox *sandbox);
 
 bool review_was_interrupted(const struct sandbox *sandbox);
 /*

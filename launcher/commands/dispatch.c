@@ -42,6 +42,18 @@ static const struct command undo_entry = {
 	.main = start_review,
 };
 
+static const struct command sync_entry = {
+	.name = "sync",
+	.summary = "bring the project's later changes into a sandbox",
+	.main = start_review,
+};
+
+static const struct command revert_entry = {
+	.name = "revert",
+	.summary = "drop some of a sandbox's changes",
+	.main = start_review,
+};
+
 static const struct command export_entry = {
 	.name = "export",
 	.summary = "copy files out of a sandbox",
@@ -78,11 +90,11 @@ static const struct command selftest_command = {
 };
 
 static const struct command *const commands[] = {
-	&run_command,	   &exec_command,     &stop_command,	&allow_command,	   &trace_command,
-	&audit_command,	   &mcp_command,      &ls_command,	&diff_entry,	   &apply_entry,
-	&undo_entry,	   &export_entry,     &discard_command, &retarget_command, &doctor_command,
-	&selftest_command, &syscalls_command, &policy_entry,	&why_entry,	   &learn_entry,
-	&images_entry,
+	&run_command,	   &exec_command,   &stop_command,     &allow_command,	  &trace_command,
+	&audit_command,	   &mcp_command,    &ls_command,       &diff_entry,	  &apply_entry,
+	&undo_entry,	   &sync_entry,	    &revert_entry,     &export_entry,	  &discard_command,
+	&retarget_command, &doctor_command, &selftest_command, &syscalls_command, &policy_entry,
+	&why_entry,	   &learn_entry,    &images_entry,
 };
 
 static int print_overview(void)

@@ -171,8 +171,14 @@ static void run_trial(struct outcome *outcome)
 
 	scoped_control_server control = control_server_new();
 
-	launch_sandbox(&(struct launch){&policy, command, &setup, &streams, HOST_FD_NONE, outcome,
-					control, NULL, HOST_FD_NONE});
+	launch_sandbox(&(struct launch){.policy = &policy,
+					.command = command,
+					.setup = &setup,
+					.streams = &streams,
+					.signals = HOST_FD_NONE,
+					.outcome = outcome,
+					.control = control,
+					.starter = HOST_FD_NONE});
 	sandbox_remove(&setup.sandbox);
 }
 

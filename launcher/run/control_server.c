@@ -189,6 +189,7 @@ static bool start_job(struct control_server *control, struct client *client,
 		job_read_variables(fds->items[JOB_DESCRIPTION_FD], &variables);
 	masking_add_variables(variables.items);
 	send_terms(&control->target, client);
+	host_moves_check(control->target.host_moves);
 
 	const int err = control_server_start_job(control, fds);
 

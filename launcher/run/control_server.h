@@ -3,6 +3,7 @@
 #pragma once
 
 #include "launcher/evidence/outcome.h"
+#include "launcher/run/host_moves.h"
 #include "protocol/control.h"
 #include "state/sandbox.h"
 
@@ -10,6 +11,7 @@
 struct control_target {
 	struct host_fd supervisor;
 	struct sandbox *sandbox;
+	struct host_moves *host_moves;
 	struct network *network;
 	struct outcome *outcome;
 	bool is_for_ci;

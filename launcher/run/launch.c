@@ -133,6 +133,7 @@ void launch_sandbox(struct launch *launch)
 		control_server_set_target(
 			control, (struct control_target){.supervisor = link.channel,
 							 .sandbox = &launch->setup->sandbox,
+							 .host_moves = &launch->host_moves,
 							 .network = network,
 							 .outcome = launch->outcome,
 							 .is_for_ci = launch->policy->ci,

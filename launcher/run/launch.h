@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/run/control_server.h"
+#include "launcher/run/host_moves.h"
 #include "launcher/setup/setup.h"
 #include "launcher/streams/streams.h"
 
@@ -16,6 +17,7 @@ struct launch {
 		*control; /* it outlives the launch, so that `stop` hears the summary */
 	struct trace_printer *printer; /* or NULL */
 	struct host_fd starter;	       /* of a detached sandbox: who waits for its name */
+	struct host_moves host_moves;
 };
 
 void launch_sandbox(struct launch *launch);

@@ -75,7 +75,7 @@ static bool count_changes(const struct sandbox *sandbox, struct outcome *outcome
 
 	if (!in_target && !(outcome->started && zones_suggest_work(sandbox)))
 		return false;
-	outcome->changes = review_summary(sandbox);
+	outcome->changes = review_settle(sandbox);
 	if (!outcome->changes) {
 		outcome->target_changed = in_target;
 		return true;

@@ -86,12 +86,17 @@ static void run_prepared(struct launch *launch)
 		say_hint(hint_shadowed(&lookup));
 		say_hint(hint_git_options(lookup.layout));
 	}
+	if (!policy->quiet && policy_keeps_journal(policy))
+		launch->host_moves = host_moves_begin(&setup->sandbox);
+	host_moves_check(&launch->host_moves);
 	audit_event_start(outcome, policy, setup, launch->command);
 	if (outcome->audit.error == 0)
 		launch_sandbox(launch);
 	if (launch->printer)
 		trace_finish(launch->printer, &outcome->problem);
 	results_collect(policy, setup, outcome);
+	if (outcome->kept_name)
+		host_moves_check(&launch->host_moves);
 	say_ending(policy, &lookup, outcome);
 	if (!policy->quiet)
 		say_summary(setup, &lookup, outcome);
@@ -138,7 +143,7 @@ static int run(const struct run_request *request, struct control_server *control
 	if (err == 0)
 		run_prepared(&(struct launch){request->policy, request->command, &setup, &streams,
 					      signals, outcome, control, request->printer,
-					      request->starter});
+					      request->starter, .host_moves = {0}});
 	return err;
 }
 

@@ -3,7 +3,7 @@
 #include "vfs/lower/origin.h"
 
 /* A linked worktree's has no objects of its own. */
-static bool is_git_directory(struct node *directory)
+bool is_git_directory(struct node *directory)
 {
 	struct host_pin host;
 	struct statx status;

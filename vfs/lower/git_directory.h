@@ -8,3 +8,5 @@
  * directory's lock.
  */
 struct node *git_directory_of(const struct entry *entry);
+
+bool is_git_directory(struct node *directory);

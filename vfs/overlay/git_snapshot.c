@@ -175,10 +175,24 @@ static bool only_refreshes(const struct vfs_caller *caller, const struct entry *
 	       (text_equal(entry->name, "index") || text_equal(entry->name, "index.lock"));
 }
 
+/* A directory that a guest makes or removes there would hide objects that the host's refs need. */
+static struct node *git_directory_around_objects(const struct entry *entry)
+{
+	const struct entry *objects = entry->parent->origin;
+
+	return objects && strlen(entry->name) == 2 && text_equal(objects->name, "objects") &&
+			       objects->parent->mount->kind == MOUNT_TARGET &&
+			       is_git_directory(objects->parent)
+		       ? objects->parent
+		       : NULL;
+}
+
 int git_snapshot_before_change(const struct vfs_caller *caller, struct entry *entry)
 {
 	struct node *git_dir = git_directory_of(entry);
 
+	if (!git_dir)
+		git_dir = git_directory_around_objects(entry);
 	if (!git_dir || git_dir->directory->has_git_snapshot || git_dir->mount->read_only ||
 	    only_refreshes(caller, entry))
 		return 0;

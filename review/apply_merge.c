@@ -1,0 +1,84 @@
+#include "review/apply_merge.h"
+
+#include "cli/say.h"
+#include "review/request.h"
+#include "review/sync.h"
+
+static bool has_conflict(const struct review *review)
+{
+	for_each_delta(delta, review) {
+		if (delta->fate == FATE_APPLY && delta->conflict && !delta_is_implied(delta))
+			return true;
+	}
+	return false;
+}
+
+static bool takes_git(const struct review *review)
+{
+	for_each_delta(delta, review) {
+		if (delta->fate == FATE_APPLY && delta_is_gits(delta))
+			return true;
+	}
+	return false;
+}
+
+/* Returns whether the histories cannot be merged, and the choice includes them. */
+static int sync_and_select(struct sync *sync, const struct choice *choice)
+{
+	const int err = sync_layer(sync);
+
+	if (err < 0)
+		return err;
+	select_deltas(sync->review, choice);
+	return sync->git_obstacles.count > 0 && takes_git(sync->review);
+}
+
+static void say_each(const char *prefix, const struct text_list *lines)
+{
+	for (size_t i = 0; i < lines->count; i++)
+		say("%s%s", prefix, lines->items[i]);
+}
+
+int apply_merge(struct review *review, const struct choice *choice, bool insists,
+		struct apply_report *report)
+{
+	scoped_sync sync = {.review = review, .includes_ignored = choice->include_ignored};
+	const int is_stuck = sync_and_select(&sync, choice);
+
+	if (is_stuck < 0)
+		return is_stuck;
+	say_each("", &sync.hindrances);
+	if (is_stuck && !insists) {
+		say_each("conflict: ", &sync.git_obstacles);
+		for (size_t i = 0; i < sync.git_obstacles.count; i++)
+			apply_report_add_obstacle(report, "conflict", NULL,
+						  sync.git_obstacles.items[i]);
+		say("nothing was applied; 'cordon sync %s --markers' lets the sandbox resolve "
+		    "overlapping edits, and --branch BRANCH takes its commits as they are",
+		    review->sandbox->name);
+		return STATUS_STOPPED;
+	}
+	if (insists || !has_conflict(review))
+		say_each("", &sync.notes);
+	for_each_delta(delta, review) {
+		delta->fate = FATE_KEEP;
+		delta->excluded = false;
+	}
+	return 0;
+}
+
+void apply_merge_advise(struct review *review, const struct choice *choice, bool has_merged)
+{
+	scoped_sync sync = {.review = review, .includes_ignored = choice->include_ignored};
+	const char *name = review->sandbox->name;
+
+	if (!has_conflict(review))
+		return;
+	if (!has_merged && sync_and_select(&sync, choice) == 0 && !has_conflict(review))
+		say("--merge would succeed: the two sides' changes do not overlap");
+	else
+		say("--merge %s merge all of that; 'cordon sync %s --markers' leaves overlapping "
+		    "edits in the sandbox to be resolved, and 'cordon revert %s PATH' drops its "
+		    "change",
+		    has_merged ? "cannot" : "would not", name, name);
+}

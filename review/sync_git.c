@@ -1,0 +1,435 @@
+/* Decides on each repository's new snapshot: the host's state of now, with the guest's work on top.
+ */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/path.h"
+#include "base/scoped.h"
+#include "base/stat.h"
+#include "review/base.h"
+#include "review/commit_merge.h"
+#include "review/content.h"
+#include "review/file_merge.h"
+#include "review/index_merge.h"
+#include "review/sync.h"
+#include "review/sync_index.h"
+
+struct repository_sync {
+	struct sync *sync;
+	struct delta *repository;
+	const struct git_sides *sides;
+	struct sync_repository *result;
+	struct text_list names;	 /* of the refs that are to differ from the host's */
+	struct text_list values; /* for each of those; empty for none */
+	struct text_list notes;
+	struct text_list marked;
+	bool is_stuck;
+};
+
+static void repository_sync_free(struct repository_sync *state)
+{
+	text_list_free(&state->names);
+	text_list_free(&state->values);
+	text_list_free(&state->notes);
+	text_list_free(&state->marked);
+}
+
+static void stop(struct repository_sync *state, const char *reason, const char *detail)
+{
+	state->is_stuck = true;
+	text_list_add(&state->sync->git_obstacles,
+		      text_format("%s: %s%s", state->repository->label, reason, detail));
+}
+
+static void set_ref(struct repository_sync *state, const char *name, const char *value)
+{
+	scoped_free char *hosts = refs_value(&state->sides->refs[SIDE_HOST], name);
+
+	if (same_or_none(hosts, value) || text_list_has(&state->names, name))
+		return;
+	text_list_add(&state->names, text_copy(name));
+	text_list_add(&state->values, text_copy(value ? value : ""));
+}
+
+/* A branch that both have moved stays the guest's, and `apply` then gives it a name of its own. */
+static void merge_other_refs(struct repository_sync *state, const struct text_list *settled)
+{
+	const struct git_sides *sides = state->sides;
+	scoped_list names = {0};
+
+	refs_list(&sides->refs[SIDE_BASE], &names);
+	refs_list(&sides->refs[SIDE_GUEST], &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *base = refs_value(&sides->refs[SIDE_BASE], names.items[i]);
+		scoped_free char *host = refs_value(&sides->refs[SIDE_HOST], names.items[i]);
+		scoped_free char *guest = refs_value(&sides->refs[SIDE_GUEST], names.items[i]);
+		const bool is_overtaken = host && !same_or_none(host, base) &&
+					  (!guest || objects_contains(sides->objects, host, guest));
+
+		if (!same_or_none(guest, base) && !is_overtaken &&
+		    (!guest || refs_is_value(guest)) && !text_list_has(settled, names.items[i]))
+			set_ref(state, names.items[i], guest);
+	}
+}
+
+/* Such an operation has notes of its own on where HEAD was. */
+static bool is_midway(const struct git_sides *sides, enum side side, const char *git_dir)
+{
+	static const char *const signs[] = {"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
+					    "index.lock", "rebase-merge",     "rebase-apply",
+					    "sequencer",  "BISECT_LOG"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(signs); i++) {
+		scoped_free char *name = text_format("%s%s", git_dir, signs[i]);
+		scoped_free char *value = refs_value(&sides->refs[side], name);
+		scoped_merged_file file = {0};
+
+		merged_below(sides->objects->merged, &sides->directory[side], name, &file);
+		if (value || file.mode)
+			return true;
+	}
+	return false;
+}
+
+static bool has_restaged(const struct git_sides *sides, enum side side, const char *git_dir)
+{
+	scoped_index base = NULL;
+	scoped_index index = NULL;
+
+	git_sides_index(sides, SIDE_BASE, git_dir, &base);
+	git_sides_index(sides, side, git_dir, &index);
+	return !index_same_entries(base, index);
+}
+
+static bool has_moved(const struct git_sides *sides, enum side side, const char *git_dir)
+{
+	scoped_heads heads = git_sides_heads(sides, git_dir);
+
+	return heads_moved(&heads, side) || has_restaged(sides, side, git_dir);
+}
+
+static void note_overlaps(struct repository_sync *state, git_index *index)
+{
+	const char *previous = "";
+
+	for (size_t i = 0; i < git_index_entrycount(index); i++) {
+		const git_index_entry *entry = git_index_get_byindex(index, i);
+
+		if (!git_index_entry_is_conflict(entry) || text_equal(entry->path, previous))
+			continue;
+		previous = entry->path;
+		if (state->sync->leaves_markers)
+			text_list_add(&state->marked, text_copy(entry->path));
+		else
+			stop(state, "both sides have committed or staged edits that overlap in ",
+			     entry->path);
+	}
+}
+
+static int add_text(struct repository_sync *state, const char *git_dir, const char *name,
+		    const char *text)
+{
+	scoped_free char *whole = text_format("%s%s", git_dir, name);
+	scoped_free char *line = text_format("%s\n", text);
+
+	return git_files_write(&state->result->state, state->sides->objects->workspace, whole, line,
+			       strlen(line));
+}
+
+static int merge_index(struct repository_sync *state, const char *git_dir,
+		       const struct heads *heads, const struct join *join)
+{
+	scoped_free char *name = text_format("%sindex", git_dir);
+	scoped_index index = NULL;
+	bool is_hosts = false;
+	const int err = sync_index(state->sides, git_dir, heads, join->index, &index, &is_hosts);
+
+	if (err != 0 || is_hosts)
+		return err;
+	note_overlaps(state, index);
+	return index_render(state->sides->objects, index, name, &state->result->state);
+}
+
+/* The guest's working tree shows the files of the host's branch, so its HEAD has to go there too.
+ */
+static bool goes_with_host(const struct heads *heads)
+{
+	return same_or_none(heads->value[SIDE_GUEST], heads->value[SIDE_BASE]) &&
+	       !same_or_none(heads->value[SIDE_HOST], heads->value[SIDE_BASE]);
+}
+
+static void set_head(struct repository_sync *state, const char *git_dir, const struct heads *heads,
+		     const struct join *join, struct text_list *settled)
+{
+	scoped_free char *head = text_format("%sHEAD", git_dir);
+	const char *branch = refs_target(heads->value[SIDE_GUEST]);
+
+	set_ref(state, head, branch ? heads->value[SIDE_GUEST] : join->id);
+	if (branch) {
+		set_ref(state, branch, join->id);
+		text_list_add(settled, text_copy(branch));
+	}
+	if (join->how)
+		text_list_add(&state->notes, text_format("the sandbox's commits on %s are %s",
+							 branch ? branch : "HEAD", join->how));
+}
+
+static int merge_checkout(struct repository_sync *state, const char *git_dir,
+			  struct text_list *settled)
+{
+	struct objects *objects = state->sides->objects;
+	scoped_heads heads = git_sides_heads(state->sides, git_dir);
+	scoped_join join = {0};
+
+	if (goes_with_host(&heads)) {
+		const char *branch = refs_target(heads.value[SIDE_BASE]);
+
+		if (branch && heads_moved(&heads, SIDE_GUEST))
+			text_list_add(&state->notes,
+				      text_format("the host has switched branches, and the sandbox "
+						  "with it; its commits stay on %s",
+						  branch));
+		return index_of_commit(objects, heads.id[SIDE_HOST], &join.index) < 0
+			       ? -EBADMSG
+			       : merge_index(state, git_dir, &heads, &join);
+	}
+
+	const enum join_outcome outcome = commits_join(objects, &heads, &join);
+
+	if (outcome == JOIN_FAILED && join.how)
+		stop(state, join.how, "; 'cordon apply --branch NAME' takes them as they are");
+	if (outcome == JOIN_FAILED || !heads.value[SIDE_GUEST] ||
+	    !refs_is_value(heads.value[SIDE_GUEST]))
+		return state->is_stuck ? 0 : -EBADMSG;
+	set_head(state, git_dir, &heads, &join, settled);
+
+	int err = merge_index(state, git_dir, &heads, &join);
+
+	if (err == 0 && outcome == JOIN_OVERLAPS)
+		err = add_text(state, git_dir, "MERGE_HEAD", heads.id[SIDE_HOST]);
+	if (err == 0 && outcome == JOIN_OVERLAPS)
+		err = add_text(state, git_dir, "MERGE_MSG", "Merge the host's commits");
+	return err;
+}
+
+static int render_refs(struct repository_sync *state)
+{
+	const struct git_sides *sides = state->sides;
+	scoped_free struct ref_edit *edits =
+		must_have(calloc(state->names.count + 1, sizeof(*edits)));
+
+	for (size_t i = 0; i < state->names.count; i++)
+		edits[i] =
+			(struct ref_edit){state->names.items[i],
+					  *state->values.items[i] ? state->values.items[i] : NULL,
+					  &sides->refs[SIDE_GUEST]};
+	return refs_render(&sides->refs[SIDE_HOST], edits, state->names.count, sides->objects,
+			   &state->result->state);
+}
+
+/* A guest that has fetched more of a shallow history needs its own list of where that ends. */
+static void keep_shallow_list(struct repository_sync *state)
+{
+	struct review *review = state->sync->review;
+	scoped_free char *path = path_join(state->repository->path, "shallow");
+	const struct delta *list = delta_find(review, path);
+	scoped_free char *content = list && S_ISREG(list->guest.mode) && !list->guest.withheld
+					    ? merged_content_path(&review->merged, &list->guest)
+					    : NULL;
+
+	if (list && list->differs)
+		git_files_add(&state->result->state, "shallow", content);
+}
+
+static int merge_state(struct repository_sync *state)
+{
+	const struct git_sides *sides = state->sides;
+	scoped_list git_dirs = {0};
+	scoped_list settled = {0};
+	bool host_has_moved = false;
+	bool guest_is_midway = false;
+	int err = 0;
+
+	git_sides_list_git_dirs(sides, &git_dirs);
+	for (size_t i = 0; i < git_dirs.count; i++) {
+		const char *git_dir = git_dirs.items[i];
+		const bool guest_has_moved = has_moved(sides, SIDE_GUEST, git_dir);
+		const bool is_busy = is_midway(sides, SIDE_GUEST, git_dir) &&
+				     !is_midway(sides, SIDE_BASE, git_dir);
+
+		guest_is_midway |= is_busy;
+		host_has_moved |=
+			(guest_has_moved || is_busy) && has_moved(sides, SIDE_HOST, git_dir);
+		if (guest_has_moved && is_midway(sides, SIDE_HOST, git_dir))
+			stop(state,
+			     "Git is in the middle of something on the host, such as a merge",
+			     "; finish that first");
+		else if (guest_has_moved && !is_busy && err == 0)
+			err = merge_checkout(state, git_dir, &settled);
+	}
+	if (guest_is_midway && host_has_moved)
+		stop(state, "Git is in the middle of something in the sandbox, such as a merge",
+		     "; finish that first");
+	state->is_stuck |= guest_is_midway;
+	if (err < 0 || state->is_stuck)
+		return err;
+	merge_other_refs(state, &settled);
+	keep_shallow_list(state);
+	return render_refs(state);
+}
+
+/* Both have added lines to the log. The host's come first, so that `apply` only has to append. */
+static int merge_log(struct sync *sync, struct delta *log)
+{
+	struct review *review = sync->review;
+	const struct merged_file on_host = delta_host_side(log);
+	scoped_file_version host = {0};
+	scoped_file_version guest = {0};
+	scoped_writer joined = {0};
+	struct sync_put *put;
+
+	if (!log->host_changed || !S_ISREG(log->guest.mode) ||
+	    (log->base.mode &&
+	     !(base_is_kept(log) && content_extends(&review->merged, &log->guest, &log->base))) ||
+	    !file_version_read(review, &on_host, &host) ||
+	    !file_version_read(review, &log->guest, &guest) || guest.size < log->base.size)
+		return 0;
+	wire_put_raw(&joined, host.bytes, host.size);
+	wire_put_raw(&joined, guest.bytes + log->base.size, guest.size - log->base.size);
+	return joined.failed ? -ENOMEM
+			     : sync_add_put(sync, log->path,
+					    &(struct file_version){(char *)joined.data, joined.size,
+								   host.mode},
+					    &host, &put);
+}
+
+/* The host's new refs may need any of its objects, also those that a guest has repacked. */
+static int settle_other_files(struct sync *sync, const struct delta *repository)
+{
+	for_each_delta_below(delta, sync->review, repository) {
+		if (delta->role == ROLE_OBJECT && !delta->guest.mode) {
+			delta->guest.mode = S_ISDIR(delta->host.mode) ? delta->host.mode : 0;
+			delta->fate = FATE_DROP;
+		}
+
+		const int err =
+			delta->role == ROLE_LOG && delta->differs ? merge_log(sync, delta) : 0;
+
+		if (err < 0)
+			return err;
+	}
+	return 0;
+}
+
+static void move_items(struct text_list *to, const struct text_list *from)
+{
+	for (size_t i = 0; i < from->count; i++) {
+		if (!text_list_has(to, from->items[i]))
+			text_list_add(to, text_copy(from->items[i]));
+	}
+}
+
+static int plan_with_objects(struct sync *sync, struct delta *repository, struct objects *objects,
+			     struct sync_repository *result)
+{
+	scoped_git_sides sides = {0};
+	__attribute__((cleanup(repository_sync_free))) struct repository_sync state = {
+		sync, repository, &sides, result, .is_stuck = false};
+	const int err = git_sides_open(sync->review, repository, objects, &sides);
+
+	if (err < 0)
+		return err;
+	objects_start_writing(objects);
+	if (merge_state(&state) < 0)
+		stop(&state, "the sandbox's commits or its index cannot be read or merged",
+		     "; 'cordon revert NAME .git' gives them up");
+	if (state.is_stuck)
+		return 1;
+	move_items(&sync->notes, &state.notes);
+	move_items(&sync->marked, &state.marked);
+	vector_for_each(object, &objects->written)
+		git_files_add(&result->objects, object->name, object->content);
+	return settle_other_files(sync, repository);
+}
+
+/* A merged file would tell the guest what the host's objects hold. */
+static bool has_denied_objects(const struct review *review, const struct delta *repository)
+{
+	scoped_free char *loose = path_join(repository->path, "objects/00/0");
+	scoped_free char *packed = path_join(repository->path, "objects/pack/pack-0.pack");
+
+	return deny_rules_match(&review->merged.deny_rules, loose) ||
+	       deny_rules_match(&review->merged.deny_rules, packed);
+}
+
+static int plan_repository(struct sync *sync, struct delta *repository)
+{
+	struct review *review = sync->review;
+	scoped_free char *workspace = path_join(review->workspace, "sync.XXXXXX");
+	scoped_objects objects = {0};
+	struct sync_repository result = {.hosts_state = sync_git_state(review, repository->path)};
+
+	if (!mkdtemp(workspace))
+		return review_fail(review, last_error(), "make", workspace);
+
+	int outcome = objects_borrow(review, repository, workspace, &objects);
+
+	if (outcome == 0)
+		outcome = plan_with_objects(sync, repository, &objects, &result);
+	if (outcome != 0) {
+		git_files_free(&result.objects);
+		git_files_free(&result.state);
+		return outcome < 0 ? outcome : 0;
+	}
+	result.path = text_copy(repository->path);
+	return vector_push(&sync->repositories, result) ? 0 : -ENOMEM;
+}
+
+static bool is_linked_worktrees(const struct delta *git_dir)
+{
+	return git_dir->parent && git_dir->parent->repository &&
+	       text_equal(git_dir->parent->name, "worktrees");
+}
+
+int sync_plan_git(struct sync *sync)
+{
+	for_each_delta(delta, sync->review) {
+		if (delta->repository != delta || !S_ISDIR(delta->host.mode) ||
+		    !delta->guest.host || !text_equal(delta->guest.host, delta->path) ||
+		    is_linked_worktrees(delta) || has_denied_objects(sync->review, delta))
+			continue;
+
+		const int err = plan_repository(sync, delta);
+
+		if (err < 0)
+			return err;
+	}
+	return 0;
+}
+
+static void add_times(struct review *review, const char *git_dir, struct wire_writer *out)
+{
+	static const char *const names[] = {"HEAD", "index", "logs/HEAD", "reftable/tables.list"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+		scoped_free char *path = path_join(git_dir, names[i]);
+		struct statx status;
+
+		walker_stat(&review->merged.walker, path, &status);
+		wire_put_u64(out, status.stx_ino);
+		wire_put_u64(out, (uint64_t)ctime_ns(&status));
+	}
+}
+
+uint64_t sync_git_state(struct review *review, const char *repository)
+{
+	const char *own = review->sandbox->info.git_dir;
+	scoped_writer times = {0};
+
+	add_times(review, repository, &times);
+	if (own)
+		add_times(review, own, &times);
+	return hash_bytes(times.data, times.size, 0);
+}

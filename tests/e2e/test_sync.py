@@ -1,0 +1,371 @@
+"""`sync`, `revert` and `apply --merge`. Where Git has an answer, it is the model."""
+
+import json
+
+import pytest
+from harness import one_line
+from live import detached, inside, shell
+from reviewing import (apply, copy_project, diff, guest, host, make_repository, names, stopped,
+                       succeeded, tree)
+
+LINES = "".join(f"line {number}\n" for number in range(1, 21))
+EARLY = "sed -i 's/^line 2$/host/'"
+LATE = "sed -i 's/^line 19$/guest/'"
+
+
+@pytest.fixture
+def project(user_box):
+    user_box.write("f", LINES)
+    user_box.write("dir/g", LINES.replace("line", "other"))
+    user_box.write("bin", b"\0" + LINES.encode())
+    (user_box.project / "link").symlink_to("f")
+    return user_box
+
+
+@pytest.fixture
+def repository(project):
+    make_repository(project)
+    return project
+
+
+def sync(box, *arguments, status=0):
+    """Returns what it said. The project must stay as it is."""
+    result = box.cordon("sync", "work", *arguments)
+    assert result.returncode == status, result.stderr
+    return result.stderr
+
+
+def files(top):
+    return {path: facts for path, facts in tree(top).items()
+            if not path.startswith(".git") and not facts[0].startswith("d")}
+
+
+MEETINGS = {
+    "far apart": (f"{LATE} f", f"{EARLY} f"),
+    "same line": ("sed -i 's/^line 2$/guest/' f", f"{EARLY} f"),
+    "next line": ("sed -i 's/^line 3$/guest/' f", f"{EARLY} f"),
+    "same edit and more": (f"{EARLY} f; {LATE} f", f"{EARLY} f"),
+    "binary": ("echo guest >>bin", f"{EARLY} bin"),
+    "binary and mode": ("chmod +x bin", f"{EARLY} bin"),
+    "mode and content": (f"chmod +x f; {LATE} f", f"{EARLY} f"),
+    "host's mode": (f"{LATE} f", f"chmod +x f; {EARLY} f"),
+    "both add": ("echo guest >new", "echo host >new"),
+    "both add the same": ("echo same >new", "echo same >new"),
+    "guest deletes": ("rm f", f"{EARLY} f"),
+    "host deletes": (f"{LATE} f", "rm f"),
+    "both delete": ("rm f", "rm f"),
+    "guest renames": ("mv f moved", f"{EARLY} f"),
+    "guest renames and edits": (f"mv f dir/moved; {LATE} dir/moved", f"{EARLY} f"),
+    "guest copies and deletes": ("cp f moved; rm f", f"{EARLY} f"),
+    "host renames": (f"{LATE} f", "mv f moved"),
+    "host renames and edits": (f"{LATE} f", f"mv f dir/moved; {EARLY} dir/moved"),
+    "host renames the directory": ("echo guest >>dir/g", "mv dir folder"),
+    "guest renames the directory": ("mv dir folder; echo guest >>folder/g", "sed -i 1d dir/g"),
+    "guest only renames the directory": ("mv dir folder", "sed -i 1d dir/g"),
+    "both rename alike": ("mv f moved; echo guest >>moved", f"mv f moved; {EARLY} moved"),
+    "both rename": ("mv f one", "mv f two"),
+    "rename and delete": ("mv f moved", "rm f"),
+    "new file in a removed directory": ("rm -r dir", "echo host >dir/new"),
+    "edit in a removed directory": ("rm -r dir", "echo host >>dir/g"),
+    "both make a directory": ("mkdir d; echo 1 >d/guest", "mkdir d; echo 2 >d/host"),
+    "file and directory": ("mkdir d; echo 1 >d/guest", "echo 2 >d"),
+    "both relink": ("ln -sfn dir link", "ln -sfn bin link"),
+    "link and edit": ("rm f; ln -s bin f", f"{EARLY} f"),
+}
+
+
+@pytest.mark.parametrize("command", ["sync", "apply"])
+@pytest.mark.parametrize("meeting", MEETINGS)
+def test_a_merge_gets_gits_answer(repository, meeting, command):
+    in_guest, on_host = MEETINGS[meeting]
+    model = copy_project(repository, "model")
+    answer = host(repository, f"git switch -qc guest; {in_guest}; git add -A; git commit -qm guest;"
+                              f"git switch -q main; {on_host}; git add -A; git commit -qm host;"
+                              "git merge -q --no-edit guest >/dev/null 2>&1 && echo clean || true",
+                  cwd=model)
+    guest(repository, in_guest)
+    host(repository, on_host)
+    if not answer and command == "sync":
+        before = diff(repository)
+        assert "conflict: " in sync(repository, status=1)
+        assert diff(repository) == before
+    elif not answer:
+        assert "--merge would not" in stopped(repository)
+        assert "conflict: " in stopped(repository, "--merge")
+    else:
+        if command == "sync":
+            sync(repository)
+        apply(repository, *(["--merge"] if command == "apply" else []))
+        assert files(repository.project) == files(model)
+        assert diff(repository) == ""
+
+
+@pytest.mark.parametrize("meeting", ["far apart", "guest renames and edits", "host renames",
+                                     "host renames the directory"])
+def test_it_needs_no_repository(project, meeting):
+    in_guest, on_host = MEETINGS[meeting]
+    guest(project, in_guest)
+    host(project, on_host)
+    assert "--merge would succeed" in stopped(project)
+    apply(project, "--merge")
+    assert host(project, "grep -rl guest .").count("\n") == 1
+
+
+def test_a_file_that_was_always_there_is_not_taken_for_a_rename(project):
+    host(project, "cp f twin; echo twin >>twin")
+    make_repository(project)
+    guest(project, f"{LATE} f")
+    host(project, f"rm f; {EARLY} twin")
+    assert "f: removed on the host" in stopped(project, "--merge")
+
+
+def test_after_a_sync_the_guest_sees_both_and_diff_only_its_own(project):
+    guest(project, f"{LATE} f")
+    host(project, f"{EARLY} f")
+    assert "1 file merged" in sync(project)
+    assert guest(project, "grep -v line f") == "host\nguest\n"
+    assert [line for line in diff(project).splitlines()[4:] if line[0] in "+-"] == [
+        "-line 19", "+guest"]
+
+
+def test_a_dry_run_of_a_merge_changes_neither_side(project):
+    guest(project, f"{LATE} f")
+    host(project, f"{EARLY} f")
+    before = tree(project.state / "sandboxes/work")
+    assert succeeded(project.cordon("apply", "work", "--merge", "-n")).stdout == "M\tf\n"
+    assert tree(project.state / "sandboxes/work") == before
+
+
+def test_an_overlap_in_what_is_left_out_does_not_stop_a_merge(project):
+    guest(project, f"{LATE} f; echo guest >>dir/g")
+    host(project, f"{EARLY} f; echo host >>dir/g")
+    apply(project, "--merge", "--exclude", "dir")
+    assert host(project, "grep -v line f") == "host\nguest\n"
+    assert "dir/g: changed on the host" in stopped(project)
+
+
+def test_markers_are_left_for_the_guest_and_never_applied(project):
+    guest(project, "echo guest >>f")
+    host(project, "echo host >>f")
+    assert "to resolve: f" in sync(project, "--markers")
+    assert guest(project, "tail -5 f") == "<<<<<<< sandbox\nguest\n=======\nhost\n>>>>>>> host\n"
+    assert "f: it still has the conflict markers" in stopped(project)
+    guest(project, "sed -i '/^[<=>]\\{7\\}/d' f")
+    apply(project)
+    assert host(project, "tail -2 f") == "guest\nhost\n"
+
+
+def test_what_no_markers_can_show_stays_a_conflict(project):
+    guest(project, f"echo guest >>bin; {LATE} f")
+    host(project, f"echo host >>bin; {EARLY} f")
+    result = json.loads(succeeded(project.cordon("sync", "work", "--markers", "--json")).stdout)
+    assert (result["merged"], result["conflicts"]) == (["f"], ["bin: changed on the host"])
+    assert "bin: changed on the host" in stopped(project)
+
+
+def test_ignored_files_do_not_stop_a_sync(project):
+    project.write(".gitignore", "*.o\n")
+    guest(project, "echo guest >x.o")
+    host(project, "echo host >x.o")
+    sync(project)
+    assert guest(project, "cat x.o") == "guest\n"
+
+
+def test_a_denied_file_is_never_merged_into_the_sandbox(project):
+    guest(project, f"{LATE} f")
+    host(project, "sed -i 's/^line 2$/SECRET/' f")
+    project.sh("true", options=("--name", "work", "--deny-read", "f"))
+    sync(project, "--markers")
+    assert not [path for path in (project.state / "sandboxes/work/data").iterdir()
+                if b"SECRET" in path.read_bytes()]
+
+
+def test_a_running_sandbox_is_synced_again_and_again(project):
+    with detached(project, "--name", "work"), shell(project) as run:
+        for number in range(1, 4):
+            run(f"echo guest{number} >>f")
+            host(project, f"sed -i '1i host{number}' f")
+            sync(project)
+            assert run("head -1 f; tail -1 f") == f"host{number}\nguest{number}\n"
+        apply(project)
+    assert host(project, "grep -vc line f") == "6\n"
+
+
+def test_a_file_that_is_being_written_is_not_replaced(project):
+    with detached(project, "--name", "work"), shell(project) as run:
+        run("exec 3>>f; echo one >&3")
+        host(project, f"{EARLY} f")
+        assert "open for writing" in sync(project, status=1)
+        run("echo two >&3; exec 3>&-")
+        sync(project)
+        assert run("grep -v line f") == "host\none\ntwo\n"
+
+
+def test_a_watcher_hears_of_a_merged_file(project):
+    watcher = ("python3 -uc \"import ctypes, os; c = ctypes.CDLL(None); fd = c.inotify_init();"
+               "c.inotify_add_watch(fd, b'.', 0x100); print(); print(os.read(fd, 99)[16:17])\"")
+    with detached(project, "--name", "work"), shell(project) as run:
+        run(f"{LATE} f")
+        host(project, f"{EARLY} f")
+        run(f"exec 3< <({watcher}); read -r ready <&3")
+        sync(project)
+        assert run("cat <&3") == "b'f'\n"
+
+
+COMMIT = "git add -A; git commit -qm"
+
+
+def test_pulled_files_do_not_stay_the_guests_work(repository):
+    guest(repository, f"{LATE} f; {COMMIT} guest")
+    host(repository, f"echo pulled >pulled; {COMMIT} host")
+    said = repository.run("git", "add", "-A", options=("--name", "work")).stderr
+    assert said.count("the host has moved on") == 1 and "'cordon sync work'" in said
+    assert "the host has moved on" in diff(repository)
+    sync(repository)
+    assert guest(repository, "git status --short; git log --no-merges --format=%s | sort") == (
+        "first\nguest\nhost\n")
+    assert names(repository) == ["M f"]
+    assert "moved on" not in repository.run("true", options=("--name", "work")).stderr
+    apply(repository)
+    assert host(repository, "git status --short; git log --first-parent --format=%s -1 HEAD^") == (
+        "host\n")
+
+
+def test_exec_says_that_the_host_has_moved_on(repository):
+    with detached(repository, "--name", "work"):
+        inside(repository, f"{LATE} f; {COMMIT} guest")
+        assert repository.cordon("exec", "work", "--", "true").stderr == ""
+        host(repository, "git commit -qm host --allow-empty")
+        assert "the host has moved on" in repository.cordon("exec", "work", "--", "true").stderr
+
+
+def test_the_message_names_a_way_to_the_merged_history(repository):
+    guest(repository, f"echo 1 >one; {COMMIT} one", name="first")
+    guest(repository, f"{LATE} f; echo 2 >two; {COMMIT} two")
+    apply(repository, name="first")
+    assert "'cordon apply --merge work'" in apply(repository)
+    apply(repository, "--merge")
+    assert host(repository, "git status --short; git log --no-merges --format=%s | sort") == (
+        "first\none\ntwo\n")
+    assert diff(repository, "--all") == ""
+
+
+def test_what_each_side_has_staged_stays_staged(repository):
+    host(repository, "echo 0 >zero; git add zero")
+    guest(repository, f"echo 1 >one; git commit -qm one one 2>/dev/null || git add one;"
+                      f"git commit -qm one one; {LATE} f; git add f; echo loose >loose")
+    host(repository, f"git reset -q zero; {EARLY} f; git commit -qm host f; echo 2 >two; git add two")
+    sync(repository)
+    expected = "M  f\nA  two\n?? loose\n?? zero\n"
+    assert guest(repository, "git status --short") == expected
+    apply(repository)
+    assert host(repository, "git status --short") == expected
+
+
+def test_a_branch_of_the_guests_gets_the_hosts_commits(repository):
+    guest(repository, f"git switch -qc feature; {LATE} f; {COMMIT} guest")
+    host(repository, f"{EARLY} f; {COMMIT} host")
+    apply(repository, "--merge")
+    assert host(repository, "git status -sb; git log -1 --format=%s main; git grep -hv line HEAD f") == (
+        "## feature\nhost\nhost\nguest\n")
+
+
+def test_commits_on_a_history_that_the_host_rewrote_are_rebased(repository):
+    host(repository, f"echo oops >oops; {COMMIT} oops")
+    guest(repository, f"{LATE} f; {COMMIT} guest")
+    host(repository, "git rm -q oops; git commit -q --amend --allow-empty -m mended")
+    apply(repository, "--merge")
+    assert host(repository, "git status --short; git log --format=%s") == "guest\nmended\nfirst\n"
+
+
+def test_the_sandbox_goes_with_the_host_to_another_branch(repository):
+    guest(repository, f"{LATE} f; {COMMIT} guest")
+    host(repository, f"git switch -qc other; echo 1 >one; {COMMIT} other")
+    assert "its commits stay on refs/heads/main" in sync(repository)
+    assert guest(repository, "git status -sb; git log -1 --format=%s main") == (
+        "## other\n M f\nguest\n")
+
+
+def test_overlapping_commits_become_a_merge_for_the_guest_to_finish(repository):
+    guest(repository, f"echo guest >>f; {COMMIT} guest")
+    host(repository, f"echo host >>f; echo 1 >one; {COMMIT} host")
+    assert "overlap in f" in sync(repository, status=1)
+    assert "overlap in f" in stopped(repository, "--merge")
+    sync(repository, "--markers")
+    assert guest(repository, "git status --short") == "UU f\nA  one\n"
+    guest(repository, "sed -i '/^[<=>]\\{7\\}/d' f; git commit -qa --no-edit")
+    apply(repository)
+    assert host(repository, "git status --short; git rev-list --count HEAD; tail -2 f") == (
+        "4\nguest\nhost\n")
+
+
+@pytest.mark.parametrize("side", [guest, host])
+def test_a_merge_that_is_under_way_stops_it(repository, side):
+    host(repository, "git branch side; git commit -qm main --allow-empty; git switch -q side;"
+                     "git commit -qm side --allow-empty; git switch -q main")
+    guest(repository, "git commit -qm guest --allow-empty")
+    host(repository, "git commit -qm host --allow-empty")
+    side(repository, "git merge -q --no-commit side 2>/dev/null")
+    assert "in the middle of something" in sync(repository, status=1)
+
+
+def test_the_guest_sees_the_hosts_later_objects(repository):
+    many = "for i in $(seq 200); do echo $0 $i >$0$i; done; git add -A"
+    guest(repository, f"bash -c '{many}' g; git reset -q; git clean -qf; git gc -q --no-prune")
+    sync(repository)
+    host(repository, f"bash -c '{many}' h; git commit -qm host")
+    assert guest(repository, "git fsck --no-dangling; git status --short; git log --format=%s") == (
+        "host\nfirst\n")
+
+
+def test_a_snapshot_with_no_change_ends_with_the_run(repository):
+    guest(repository, "git add -A; git commit -qm nothing || true")
+    host(repository, "git commit -qm host --allow-empty")
+    assert guest(repository, "git log -1 --format=%s") == "host\n"
+
+
+@pytest.mark.parametrize("size", [10, 20 << 20])
+def test_bases_that_a_run_left_out_are_added_at_its_end(project, size):
+    host(project, f"mkdir many; cd many; seq 1100 | xargs touch; head -c {size} /dev/urandom >big")
+    guest(project, "rm many/[0-9]* many/big")
+    host(project, "touch many/*")
+    apply(project)
+    assert host(project, "ls many") == ""
+
+
+@pytest.mark.parametrize("script, path", [
+    ("echo guest >>f", "f"), ("rm f", "f"), ("echo 1 >new", "new"), ("rm -r dir", "dir"),
+    ("rm -r dir", "dir/g"), ("rm -r dir; echo 1 >dir", "dir"), ("chmod 700 dir", "dir"),
+    ("mkdir -p new/a; echo 1 >new/a/b", "new"), ("mv dir moved; rm f; ln -sfn dir link", "."),
+])
+@pytest.mark.parametrize("is_running", [False, True])
+def test_revert_shows_the_hosts_files_again(project, script, path, is_running):
+    look = "find . -printf '%p %M\\n' | sort; cat f dir/g"
+    with detached(project, "--name", "work"):
+        inside(project, script)
+        if not is_running:
+            succeeded(project.cordon("stop", "work"))
+        succeeded(project.cordon("revert", "work", path))
+        assert (inside if is_running else guest)(project, look) == host(project, look)
+    assert diff(project) == ""
+
+
+def test_revert_leaves_the_rest_with_its_bases(project):
+    guest(project, f"{LATE} f; echo guest >>dir/g; echo 1 >new")
+    result = succeeded(project.cordon("revert", "work", "g", "../new", "--json",
+                                      cwd=project.project / "dir"))
+    assert json.loads(result.stdout)["reverted"] == ["dir/g", "new"]
+    host(project, f"{EARLY} f")
+    apply(project, "--merge")
+    assert host(project, "grep -v line f; ls") == "host\nguest\nbin\ndir\nf\nlink\n"
+
+
+def test_revert_refuses_what_it_cannot_mean(repository):
+    guest(repository, f"{LATE} f; {COMMIT} guest")
+    before = diff(repository)
+    for words, said in (((), "name the paths"), (("f", "typo"), "no change at 'typo'"),
+                        ((".git/index",), "revert all of '.git'")):
+        assert said in one_line(repository.cordon("revert", "work", *words), 125)
+    assert diff(repository) == before
+    succeeded(repository.cordon("revert", "work", ".git"))
+    assert guest(repository, "git status --short; git log --format=%s") == " M f\nfirst\n"
