@@ -1,6 +1,5 @@
 #include "review/doubt.h"
 
-#include "cli/say.h"
 #include "review/content.h"
 
 enum {
@@ -70,13 +69,4 @@ void doubt_describe(const struct review *review, struct text_list *lines)
 	}
 	if (count > MOST_NAMED)
 		text_list_add(lines, text_format("held back: %zu more", count - MOST_NAMED));
-}
-
-void doubt_say(const struct review *review)
-{
-	scoped_list lines = {0};
-
-	doubt_describe(review, &lines);
-	for (size_t i = 0; i < lines.count; i++)
-		say("%s", lines.items[i]);
 }

@@ -11,5 +11,3 @@ void doubt_classify(struct review *review);
 
 /* Adds lines that name the damage, and the changes that it holds back. */
 void doubt_describe(const struct review *review, struct text_list *lines);
-/* Says them. */
-void doubt_say(const struct review *review);

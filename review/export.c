@@ -8,7 +8,6 @@
 #include "base/path.h"
 #include "cli/say.h"
 #include "review/content.h"
-#include "review/doubt.h"
 #include "review/fit.h"
 #include "review/hooks.h"
 #include "review/request.h"
@@ -409,7 +408,7 @@ int export_files(struct request *request, const char *pattern, const struct text
 	int err = rest ? find_start(review, &rest, &tree)
 		       : choose_outside(review, &exporter.chosen, &tree);
 
-	doubt_say(review);
+	damage_say(review->sandbox, &review->damage);
 	if (err < 0)
 		return review_fail(review, err, "read", pattern ? pattern : "/");
 	if (rest)

@@ -9,6 +9,7 @@
 #include "base/replace.h"
 #include "base/scoped.h"
 #include "base/variables.h"
+#include "cli/say.h"
 #include "layer/end_note.h"
 #include "layer/layer.h"
 #include "layer/load.h"
@@ -150,6 +151,14 @@ int damage_open_layer(const struct sandbox *sandbox, struct layer **layer, struc
 	return 0;
 }
 
+bool damage_is_in(const struct sandbox *sandbox)
+{
+	scoped_layer layer = NULL;
+	scoped_damage damage = {0};
+
+	return damage_open_layer(sandbox, &layer, &damage) == 0 && damage_exists(&damage);
+}
+
 /* For whoever can restore the missing part from a backup. An earlier copy is kept. */
 static int keep_original(struct host_fd sandbox, const char *name)
 {
@@ -244,4 +253,13 @@ void damage_describe(const struct sandbox *sandbox, const struct damage *damage,
 				"in its " LOST_AND_FOUND,
 				name));
 	name_files(sandbox, &damage->losses.files, lines);
+}
+
+void damage_say(const struct sandbox *sandbox, const struct damage *damage)
+{
+	scoped_list lines = {0};
+
+	damage_describe(sandbox, damage, &lines);
+	for (size_t i = 0; i < lines.count; i++)
+		say("%s", lines.items[i]);
 }

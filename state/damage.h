@@ -28,6 +28,9 @@ int damage_rebuild_info(struct sandbox *sandbox);
 /* As layer_open(), but it takes what is left of a damaged layer. The sandbox has its info. */
 int damage_open_layer(const struct sandbox *sandbox, struct layer **layer, struct damage *out);
 
+/* Whether that finds any damage. */
+bool damage_is_in(const struct sandbox *sandbox);
+
 /* For a locked sandbox. It removes nothing, and does nothing if there is no new damage. */
 int damage_repair(struct sandbox *sandbox);
 
@@ -37,3 +40,4 @@ bool damage_has_lost(const struct damage *damage, const char *path);
 /* Adds lines for the operator that name the damage. */
 void damage_describe(const struct sandbox *sandbox, const struct damage *damage,
 		     struct text_list *lines);
+void damage_say(const struct sandbox *sandbox, const struct damage *damage);

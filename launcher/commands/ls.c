@@ -84,14 +84,6 @@ static char *describe_age(time_t then)
 	return text_format("%lldd ago", minutes / (24 * 60));
 }
 
-static bool is_damaged(const struct sandbox *sandbox)
-{
-	scoped_layer layer = NULL;
-	scoped_damage damage = {0};
-
-	return damage_open_layer(sandbox, &layer, &damage) == 0 && damage_exists(&damage);
-}
-
 /* Returns -ENOENT if it has gone meanwhile. */
 static int examine(const struct state *state, const char *name, struct sandbox *sandbox,
 		   json_t **changes)
@@ -107,7 +99,7 @@ static int examine(const struct state *state, const char *name, struct sandbox *
 		sandbox_unlock(sandbox);
 	}
 	if (err < 0 || sandbox->transient ||
-	    (!sandbox->info.target && !zones_suggest_work(sandbox) && !is_damaged(sandbox)))
+	    (!sandbox->info.target && !zones_suggest_work(sandbox) && !damage_is_in(sandbox)))
 		return err;
 	*changes = review_summary(sandbox);
 	return 0;

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/directory.h"
-#include "cli/say.h"
 #include "layer/edit.h"
 #include "layer/layer.h"
 #include "layer/recovery.h"
@@ -78,16 +77,13 @@ static int start_afresh(struct host_fd sandbox)
 static int open_whole(struct sandbox *sandbox, struct layer **out)
 {
 	scoped_damage damage = {0};
-	scoped_list lines = {0};
 	int err = damage_open_layer(sandbox, out, &damage);
 
 	if (err < 0 || !damage.is_unrepaired)
 		return err;
 	if (damage.journal_is_unrepaired)
 		return -EBADMSG;
-	damage_describe(sandbox, &damage, &lines);
-	for (size_t i = 0; i < lines.count; i++)
-		say("%s", lines.items[i]);
+	damage_say(sandbox, &damage);
 	layer_close(out);
 	err = damage_repair(sandbox);
 	return err < 0 ? err : layer_open(sandbox->directory, out);
