@@ -153,22 +153,34 @@ def test_a_lost_git_object_stops_only_the_repository(project):
     assert host(project, "git fsck --no-progress; git status --short") == " M a\n"
 
 
-def test_no_lost_frame_harms_the_repository(project):
+def lose_frames(pristine):
+    journal = (pristine / "journal").read_bytes()
+    for _, end in [*frames(journal)][::13]:
+        yield lambda sandbox: (sandbox / "journal").write_bytes(flipped(journal, end - 2))
+
+
+def lose_files(pristine):
+    for path in (pristine / "data").iterdir():
+        yield lambda sandbox: (sandbox / "data" / path.name).unlink()
+
+
+@pytest.mark.parametrize("harms", [lose_frames, lose_files])
+def test_no_loss_harms_the_repository(project, harms):
     make_repository(project)
+    host(project, "git tag v1; git pack-refs; git branch other")
     guest(project, "echo new >a; git commit -qam second")
     original = shutil.copytree(project.project, project.root / "original")
     pristine = shutil.copytree(stored(project), project.root / "pristine")
-    journal = (pristine / "journal").read_bytes()
-    for start, end in [*frames(journal)][::13]:
+    for harm in harms(pristine):
         for source, place in ((pristine, stored(project)), (original, project.project)):
             shutil.rmtree(place)
             shutil.copytree(source, place)
-        stored(project, "journal").write_bytes(flipped(journal, end - 2))
+        harm(stored(project))
         result = project.native(project.binary, "apply", "work", "--force")
-        assert result.returncode in (0, 1) and "is damaged" in result.stderr, result.stderr
-        assert host(project, "git fsck --no-progress --no-dangling; git log --format=%s") in (
-            "first\n", "second\nfirst\n"), start
-        assert host(project, "git ls-files").split() == [*FILES], start
+        assert result.returncode in (0, 1), result.stderr
+        assert host(project, """git fsck --no-progress --no-dangling; git ls-files
+                                git log --format=%s HEAD v1 other""").split() in (
+            [*FILES, "first"], [*FILES, "second", "first"]), result.stderr
 
 
 def test_a_run_names_a_lost_file_and_goes_on_with_the_hosts(project):

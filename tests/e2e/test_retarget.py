@@ -52,7 +52,8 @@ def test_retarget_lets_run_diff_and_apply_go_on(project, start, place):
 
 
 def test_a_copy_takes_the_command_that_the_errors_name(project):
-    guest(project, "echo new >c")
+    expected = expected_after(project, WORK.replace("/tmp/t", "/dev/null"))
+    guest(project, WORK)
     old, project.project = project.project, project.root / "copy"
     shutil.move(shutil.copytree(old, project.root / "draft"), project.project)
     shutil.rmtree(old)
@@ -60,7 +61,7 @@ def test_a_copy_takes_the_command_that_the_errors_name(project):
         assert "'cordon retarget work'" in one_line(project.cordon(*command), 125)
     succeeded(project.cordon("retarget", "work"))
     apply(project)
-    assert (project.project / "c").read_text() == "new\n"
+    assert tree(project.project) == expected
 
 
 @pytest.mark.parametrize("rule", ["secret", "{}/secret", "{}/sec*", "../project/secret"])
