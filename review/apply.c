@@ -13,6 +13,7 @@
 #include "review/doubt.h"
 #include "review/fit.h"
 #include "review/monitor.h"
+#include "review/picks.h"
 #include "review/plan.h"
 #include "review/remainder.h"
 #include "review/request.h"
@@ -27,10 +28,12 @@ enum {
 struct apply_options {
 	struct choice choice;
 	struct text_list allowed;
+	struct picks picks;
 	bool dry_run;
 	bool force;
 	bool merge;
 	char *branch;
+	bool patch;
 	bool json;
 	struct apply_report report;
 };
@@ -48,6 +51,7 @@ static const struct setting settings[] = {
 	 "merge what both you and the sandbox have changed"},
 	{"branch", 0, SETTING_TEXT, FIELD(branch), "BRANCH",
 	 "only make this new branch, with the commits and the other changes"},
+	{"patch", 'p', SETTING_FLAG, FIELD(patch), NULL, "choose hunks, as with 'git add -p'"},
 	{"dry-run", 'n', SETTING_FLAG, FIELD(dry_run), NULL, "list what would be applied"},
 	{"force", 'f', SETTING_FLAG, FIELD(force), NULL,
 	 "overwrite what has changed on the host, and save a copy"},
@@ -159,6 +163,7 @@ static struct result count_result(const struct review *review, const struct git_
 	for_each_delta(delta, review) {
 		if (!delta_is_listed(delta))
 			continue;
+		result.others += delta->base_of_rest.mode != 0;
 		if (delta->fate == FATE_APPLY)
 			tally_add(&result.applied, delta,
 				  listed_fold(delta) == FOLD_GIT ? FOLD_GIT : FOLD_NONE);
@@ -335,15 +340,16 @@ static void grant(struct request *request, const struct apply_options *options)
 /* Gives each delta its fate. */
 static int choose(struct review *review, struct apply_options *options, struct git_plan *git)
 {
-	const int result = options->merge ? apply_merge(review, &options->choice, options->force,
-							&options->report)
-					  : 0;
+	int result = options->patch ? picks_narrow(&options->picks, review, &options->choice) : 0;
 
-	if (result == 0 && options->branch)
+	if (result == 0 && options->merge)
+		result = apply_merge(review, &options->choice, options->force, &options->report);
+	if (result != 0)
+		return result;
+	if (options->branch)
 		return branch_prepare(review, &options->choice, options->branch, git);
-	if (result == 0)
-		select_deltas(review, &options->choice);
-	return result;
+	select_deltas(review, &options->choice);
+	return options->patch ? picks_deliver(&options->picks, review, options->merge) : 0;
 }
 
 static int apply(struct request *request, struct apply_options *options)
@@ -381,13 +387,36 @@ static int apply(struct request *request, struct apply_options *options)
 	return err;
 }
 
+/* This returns twice: in the child that asks, and then in the parent. */
+static int apply_hunks(struct request *request, struct apply_options *options)
+{
+	if (options->branch || options->json)
+		return problem_set(&request->problem, -EINVAL, "choose one of --patch and %s",
+				   options->branch ? "--branch" : "--json");
+
+	bool is_child = false;
+	int result = picks_fork(&options->picks, &request->problem, &is_child);
+
+	if (!is_child)
+		return result != 0 || picks_are_empty(&options->picks) ? result
+								       : apply(request, options);
+	result = request_compare(request, CATALOG_LOOK, &options->choice);
+	options->choice.allowed = &options->allowed;
+	return result < 0 ? result
+			  : picks_ask(&options->picks, &request->review, &options->choice,
+				      (struct conflict_rule){options->force, options->merge});
+}
+
 static int apply_main(char **argv)
 {
 	scoped_request request = REQUEST_NONE;
-	struct apply_options options = {0};
+	struct apply_options options = {.picks = PICKS_NONE};
 	int result = request_parse(&request, &apply_command, argv, &options);
 
-	result = result == 0 ? apply(&request, &options) : result < 0 ? result : 0;
+	result = result == 0  ? (options.patch ? apply_hunks : apply)(&request, &options)
+		 : result < 0 ? result
+			      : 0;
+	picks_free(&options.picks);
 	apply_report_free(&options.report);
 	setting_free_all(settings, &options);
 	text_list_free(&options.choice.paths);

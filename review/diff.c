@@ -1,5 +1,9 @@
 /* `cordon diff`. */
+#include <string.h>
+
+#include "review/diff_tool.h"
 #include "review/listing.h"
+#include "review/operator_command.h"
 #include "review/request.h"
 
 struct diff_options {
@@ -7,6 +11,7 @@ struct diff_options {
 	struct review *review;
 	struct git_plan git;
 	char *colour;
+	char *tool;
 	bool stat;
 	bool name_status;
 	bool json;
@@ -22,6 +27,8 @@ static const struct setting settings[] = {
 	{"name-status", 0, SETTING_FLAG, FIELD(name_status), NULL,
 	 "list the paths, each with a letter"},
 	{"json", 0, SETTING_FLAG, FIELD(json), NULL, "list them as one JSON object"},
+	{"tool", 0, SETTING_TEXT, FIELD(tool), "COMMAND",
+	 "run this on two directories, before and after"},
 	{"include-ignored", 0, SETTING_FLAG, FIELD(choice.include_ignored), NULL,
 	 "show what the project ignores"},
 	{"all", 0, SETTING_FLAG, FIELD(all), NULL, "show that, and Git's own files"},
@@ -36,9 +43,12 @@ static int check_options(struct diff_options *options, struct problem *problem)
 {
 	if (!options->colour)
 		options->colour = text_copy("auto");
-	if (options->stat + options->name_status + options->json > 1)
+	if (options->stat + options->name_status + options->json + !!options->tool > 1)
 		return problem_set(problem, -EINVAL,
-				   "choose one of --stat, --name-status and --json");
+				   "choose one of --stat, --name-status, --json and --tool");
+	if (options->tool && !options->tool[strspn(options->tool, " \t\n")])
+		return problem_set(problem, -EINVAL,
+				   "--tool needs a command, such as 'meld' or 'diff -ru'");
 	if (!text_equal(options->colour, "auto") && !text_equal(options->colour, "always") &&
 	    !text_equal(options->colour, "never"))
 		return problem_set(problem, -EINVAL,
@@ -66,6 +76,8 @@ static int show(struct diff_options *options)
 		listing_make(options->review, &options->choice, preview(options), options->all);
 
 	listing.all_text = options->text;
+	if (options->tool)
+		return diff_tool_run(&listing, options->tool);
 	if (options->json) {
 		listing_print_json(&listing);
 		return 0;
@@ -86,6 +98,8 @@ static int diff(struct request *request, struct diff_options *options)
 	int err = check_options(options, &request->problem);
 
 	output_offer_pager();
+	if (options->tool)
+		operator_command_offer(options->tool);
 	if (err == 0)
 		err = request_compare(request, CATALOG_LOOK, &options->choice);
 	return err < 0 ? err : show(options);

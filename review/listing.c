@@ -217,10 +217,16 @@ int listing_print_patch(const struct listing *listing, struct output *output)
 	return err < 0 ? err : listing_print_git_patch(listing, output);
 }
 
+void listing_print_remarks(const struct listing *listing, struct output *output)
+{
+	for (size_t i = 0; i < listing->count; i++)
+		mark(output, listing->shown[i]);
+	listing_remark_on_sources(listing, output);
+	remark_on_rest(listing, output);
+}
+
 void listing_print_names(const struct listing *listing, struct output *output)
 {
-	struct output *beside = output->escapes ? output : NULL;
-
 	for (size_t i = 0; i < listing->count; i++) {
 		if (!delta_is_listed(listing->shown[i]))
 			continue;
@@ -231,10 +237,7 @@ void listing_print_names(const struct listing *listing, struct output *output)
 	}
 	listing_print_git_names(listing, output);
 	fflush(output->stream);
-	for (size_t i = 0; i < listing->count; i++)
-		mark(beside, listing->shown[i]);
-	listing_remark_on_sources(listing, beside);
-	remark_on_rest(listing, beside);
+	listing_print_remarks(listing, output->escapes ? output : NULL);
 }
 
 static char *name_in_stat(const struct delta *delta)

@@ -43,6 +43,8 @@ int listing_print_patch(const struct listing *listing, struct output *output);
 int listing_print_stat(const struct listing *listing, struct output *output);
 /* What is not a line of the list goes to standard error. */
 void listing_print_names(const struct listing *listing, struct output *output);
+/* Only that rest: risks, conflicts and what is folded. Without `output`, on standard error. */
+void listing_print_remarks(const struct listing *listing, struct output *output);
 void listing_print_json(const struct listing *listing);
 
 /* The rest is shared by the files that make the listings. */

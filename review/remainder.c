@@ -37,7 +37,7 @@ static bool lies_in_kept_snapshot(const struct delta *delta)
 static bool stays(const struct delta *delta)
 {
 	return (delta->differs && delta->fate == FATE_KEEP && !delta_is_implied(delta)) ||
-	       delta->keeps_rest || delta->held;
+	       delta->base_of_rest.mode || delta->held;
 }
 
 static bool has_remainder(const struct review *review, const struct delta *top)
@@ -131,7 +131,8 @@ static int next_baseline(struct review *review, const struct delta *delta, struc
 	const struct baseline *then = delta->baseline;
 
 	if (delta->fate == FATE_APPLY)
-		return base_store(review, delta->keeps_rest ? &delta->arriving : &delta->guest,
+		return base_store(review,
+				  delta->base_of_rest.mode ? &delta->base_of_rest : &delta->guest,
 				  NULL, out);
 	/* A conflict stays one, and so does a copy that is open and that the host has overtaken. */
 	if (delta->host_changed && !is_moved_whole(delta) &&

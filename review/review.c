@@ -61,6 +61,7 @@ void delta_free(struct delta *delta)
 	merged_free(&delta->guest);
 	merged_free(&delta->base);
 	merged_free(&delta->arriving);
+	merged_free(&delta->base_of_rest);
 	free(delta->baseline);
 	if (delta->lost_source)
 		free(delta->lost_source->path);

@@ -41,7 +41,9 @@ struct delta {
 	/* In a paused sandbox: the guest's file, if that must stay although it is no change. */
 	struct layer_node *held;
 	struct merged_file arriving; /* if it has a mode, `apply` brings this in place of `guest` */
-	struct delta *from;	     /* the guest moved the file here from there */
+	/* If it has a mode, only a part arrives, and the change stays with this for its base. */
+	struct merged_file base_of_rest;
+	struct delta *from; /* the guest moved the file here from there */
 	struct delta *to;
 	struct lost_source *lost_source;
 	struct delta *repository; /* the git directory that it is, or lies in */
@@ -61,7 +63,6 @@ struct delta {
 	enum fate fate;
 	bool differs;	     /* else it is a directory on the way to something that does */
 	bool host_changed;   /* its content is no longer the base */
-	bool keeps_rest;     /* what arrives is only a part, and becomes the base of the rest */
 	bool host_is_shared; /* the host's file has several names */
 	bool ignored;
 	bool excluded;

@@ -142,15 +142,20 @@ static void choose(struct review *review, const struct choice *choice)
 	for_each_delta(delta, review) {
 		bool is_directory = S_ISDIR(delta->host.mode) || S_ISDIR(delta->guest.mode);
 
-		delta->excluded = globs_cover(&excludes, delta->label, is_directory);
 		delta->is_named =
 			delta->is_doubtful &&
 			(text_list_has(&choice->paths, delta->label) || delta->parent->is_named);
-		delta->excluded |= delta->is_doubtful && !delta->is_named;
 		delta->is_allowed = globs_cover(&allowed, delta->label, is_directory);
-		if (delta->differs && !delta->excluded && choice_names(choice, delta) &&
-		    (delta->bookkeeping ? wants_bookkeeping(choice, &literals, delta)
-					: !delta->ignored || choice->include_ignored))
+
+		const bool is_wanted = delta->bookkeeping
+					       ? wants_bookkeeping(choice, &literals, delta)
+					       : !delta->ignored || choice->include_ignored;
+
+		delta->excluded =
+			globs_cover(&excludes, delta->label, is_directory) ||
+			(delta->is_doubtful && !delta->is_named) ||
+			(is_wanted && choice->declines && choice->declines(choice->self, delta));
+		if (delta->differs && !delta->excluded && choice_names(choice, delta) && is_wanted)
 			delta->fate = FATE_APPLY;
 	}
 }

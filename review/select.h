@@ -10,6 +10,9 @@ struct choice {
 	bool include_ignored;
 	/* If set, says whether a label that names no delta is of use all the same. */
 	bool (*names_other_change)(const struct choice *choice, const char *label);
+	/* If set, says whether the operator has turned a change down. That excludes it. */
+	bool (*declines)(const void *self, const struct delta *delta);
+	const void *self;
 };
 
 /*

@@ -60,8 +60,8 @@ def make_home(box):
 
 def make_unsaved_home(box):
     make_home(box)
-    script = f"""echo work >added; cd; echo more >>history; rm -r gone; mv .config/tool .config/moved
-                 echo new >fresh; sync; {harness.WAIT}"""
+    script = f"""echo work >added; cd; echo more >>history; rm -r gone
+                 mv .config/tool .config/moved; echo new >fresh; sync; {harness.WAIT}"""
     with box.start("run", "--name", "old", *HOME, "sh", "-ec", script) as process:
         assert harness.read_line(process.stdout) == "ready"
         process.kill()
