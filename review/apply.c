@@ -217,6 +217,7 @@ static void report(const struct review *review, const struct result *result,
 	for (size_t i = 0; i < git->notes.count; i++)
 		say("%s", git->notes.items[i]);
 	if (git->branch.name) {
+		damage_say(sandbox, &review->damage);
 		say("%s the branch %s from sandbox %s, which keeps its changes",
 		    dry_run ? "would make" : "made", git->branch.name + strlen("refs/heads/"),
 		    sandbox->name);

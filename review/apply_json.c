@@ -49,15 +49,15 @@ void apply_report_print(struct apply_report *report, const struct review *review
 
 	for (size_t i = 0; i < git->notes.count; i++)
 		json_array_append_new(notes, json_of_text(git->notes.items[i]));
-	json_print(json_pack("{s:i, s:o, s:o, s:b, s:b, s:o, s:o, s:o, s:I, s:o, s:o}", "version",
-			     1, "sandbox", json_of_identifier(sandbox->name), "target",
-			     json_of_identifier(sandbox->info.target), "applied",
-			     !report->is_stopped && !report->is_dry_run, "dry_run",
-			     report->is_dry_run, "changes", json_of_changes(review), "refs",
-			     json_of_refs(git), "obstacles",
-			     report->obstacles ? move_pointer(&report->obstacles) : json_array(),
-			     "left_out", (json_int_t)report->left_out, "notes", notes, "saved",
-			     json_of_identifier(report->saved)));
+	json_print(json_pack(
+		"{s:i, s:o, s:o, s:b, s:b, s:o, s:o, s:o, s:I, s:o, s:o, s:b}", "version", 1,
+		"sandbox", json_of_identifier(sandbox->name), "target",
+		json_of_identifier(sandbox->info.target), "applied",
+		!report->is_stopped && !report->is_dry_run, "dry_run", report->is_dry_run,
+		"changes", json_of_changes(review), "refs", json_of_refs(git), "obstacles",
+		report->obstacles ? move_pointer(&report->obstacles) : json_array(), "left_out",
+		(json_int_t)report->left_out, "notes", notes, "saved",
+		json_of_identifier(report->saved), "damaged", damage_exists(&review->damage)));
 }
 
 void apply_report_free(struct apply_report *report)

@@ -171,9 +171,11 @@ int picks_ask(struct picks *picks, struct review *review, const struct choice *c
 		offered++;
 		result = ask_about(picks, review, delta, &output);
 	}
-	if (result >= 0 && picks_are_empty(picks))
+	if (result >= 0 && picks_are_empty(picks)) {
+		damage_say(review->sandbox, &review->damage);
 		say("nothing was applied: %s",
 		    offered > 0 ? "no hunk was chosen" : "there is no hunk to choose");
+	}
 	if (result < 0)
 		return result;
 	return offered == 0 && obstacles > 0 ? STATUS_STOPPED : 0;

@@ -80,7 +80,6 @@ static void forget_list(struct review *review)
 	for (size_t i = 0; i < review->twins.capacity; i++)
 		free(review->twins.slots[i].value);
 	id_map_free(&review->twins);
-	damage_free(&review->damage);
 	outside_free(&review->outside);
 	review->count = review->bytes = review->specials = 0;
 }
@@ -97,6 +96,7 @@ void review_close(struct review *review)
 		return;
 	forget_list(review);
 	free(review->deltas);
+	damage_free(&review->damage);
 	walker_reset(&review->merged.walker);
 	if (review->merged.layer)
 		layer_abandon_edits(review->merged.layer);

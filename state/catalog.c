@@ -60,7 +60,9 @@ int catalog_peek(const struct state *state, const char *name, struct sandbox *ou
 {
 	const int err = open_named(state, name, out);
 
-	return err < 0 ? err : catalog_read_info(out);
+	if (err < 0)
+		return err;
+	return is_real(out) ? catalog_read_info(out) : -ENOENT;
 }
 
 static int refuse_unknown(const struct state *state, const char *name, struct problem *problem)

@@ -69,6 +69,7 @@ def test_a_missing_data_file_is_named_and_the_rest_is_taken(project, script, pat
         said = apply(project, name=name)
         assert line in said and "nothing to apply" not in said
         assert contents(project.project) == expected
+    assert json.loads(project.cordon("apply", "--json").stdout)["damaged"]
     damage = json.loads(project.cordon("diff", "--json").stdout)["damage"]
     assert damage["lost"] == [f"{project.project}/{path}"] and not damage["journal"]
 
@@ -189,3 +190,16 @@ def test_a_run_names_a_lost_file_and_goes_on_with_the_hosts(project):
     result = succeeded(project.run("cat", "a", "b", options=["--name", "work"]))
     assert result.stdout == "host's a\nkept\n"
     assert "lost the content of a\n" in result.stderr and "deleted" not in result.stderr
+
+
+@pytest.mark.parametrize("how", [["--merge"], ["--branch", "new"]])
+def test_no_other_way_to_apply_takes_a_doubtful_removal(project, how):
+    make_repository(project)
+    guest(project, "rm gone; echo new >a; echo 1 >victim")
+    host(project, "echo more >>b; git commit -qam host")
+    journal = stored(project, "journal").read_bytes()
+    stored(project, "journal").write_bytes(flipped(journal, journal.rindex(b"victim")))
+    assert "is damaged" in apply(project, *how)
+    assert (project.project / "gone").exists()
+    if "--branch" in how:
+        assert host(project, "git show new:gone new:a") == "host's gone\nnew\n"

@@ -122,3 +122,15 @@ def test_undo_restores_the_file_and_shows_no_guest_its_credentials(project):
     assert SECRET not in guest(project, "git log -1; cat .git/config") + diff(project, "--all")
     apply(project)
     assert {*before, "branch.feat.remote=origin"} <= {*settings(project)}
+
+
+def test_sync_and_a_merge_keep_both_sides_settings_and_the_secret(project):
+    host(project, f"git remote set-url origin https://me:{SECRET}@example.invalid/a.git")
+    guest(project, SWITCH)
+    host(project, "git config alias.s status; echo 1 >b; git add b; git commit -qm host")
+    before = settings(project)
+    host(project, f"{project.binary} sync")
+    assert SECRET not in guest(project, "cat .git/config")
+    apply(project, "--merge")
+    assert settings(project) == [*before, "branch.feat.remote=origin",
+                                 "branch.feat.merge=refs/heads/main"]
