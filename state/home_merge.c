@@ -283,14 +283,10 @@ static int give_attributes(struct merge *merge, const struct layer_node *node)
 	return err;
 }
 
-/* The home takes the backing file itself only if the sandbox will have no further use for it. */
-static bool may_give_away(const struct layer_node *node)
-{
-	const struct baseline *base = node->origin ? node->origin->baseline : NULL;
-
-	return node->names == 1 && !(base && base->content == node->state.backing);
-}
-
+/*
+ * The home takes the backing file itself, unless the sandbox may keep another name of it. It is no
+ * base: only the project's files have those, and no file moves from there into a home.
+ */
 static int make_regular(struct merge *merge, const struct layer_node *node)
 {
 	const struct scratch scratch = merge->layer->scratch;
@@ -298,9 +294,8 @@ static int make_regular(struct merge *merge, const struct layer_node *node)
 	struct statx status;
 	int err = scratch_stat(scratch, name, &status);
 
-	if (err == 0 &&
-	    (!may_give_away(node) || linkat(scratch.data.raw, scratch_name_text(name).text,
-					    merge->parking.raw, REPLACEMENT, 0) < 0))
+	if (err == 0 && (node->names > 1 || linkat(scratch.data.raw, scratch_name_text(name).text,
+						   merge->parking.raw, REPLACEMENT, 0) < 0))
 		err = copy_backing(merge, name, &status);
 	return err == 0 && node->xattrs ? give_attributes(merge, node) : err;
 }
