@@ -39,6 +39,9 @@ def fixed_box(installed):
 def unpacked(installed, name):
     with fixed_box(installed) as box:
         host(box, f"tar -xpf {shutil.copy(FIXTURES / name, box.root)} -C ..")
+        # The boot id is to differ even on the machine that made the archive.
+        for mount in box.state.glob("sandboxes/*/info.mount"):
+            mount.write_bytes(b"0" * 8 + mount.read_bytes()[8:])
         yield box
 
 
@@ -74,7 +77,7 @@ def main(version):
                        ("unsaved-home", make_unsaved_home)):
         with fixed_box(installed) as box:
             make(box)
-            host(box, "tar --owner=0 --group=0 -czf ../made -C .. project state")
+            host(box, "tar --owner=0 --group=0 --exclude=reserve -czf ../made -C .. project state")
             shutil.copyfile(box.root / "made", FIXTURES / f"{name}-{version}.tar.gz")
     harness.remove_tree(installed)
 

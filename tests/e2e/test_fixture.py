@@ -16,7 +16,7 @@ from reviewing import apply, host, succeeded
 from stored import FIXTURES, HOME, fixed_box, unpacked
 
 FIXTURE = FIXTURES / "sandbox-1"
-VERSIONS = [1]
+VERSIONS = [1, 2]
 SCRIPT = """
     echo new >added; ln added twin; ln -s added link; echo more >>edited; rm removed
     chmod 755 script; mv dir moved; mkdir -p made/empty; echo cached >~/cache
@@ -85,6 +85,7 @@ def test_a_sandbox_in_a_repository(installed, version):
         assert host(box, "git log --format=%s; git fsck --no-dangling; ls; cat staged").split() == [
             "third", "second", "first", "added", "committed", "edited", "moved", "staged",
             "untouched", "staged", "more", "unstaged"]
+        assert host(box, "git status --short").splitlines() == rest[:3]
 
 
 @pytest.mark.parametrize("version", VERSIONS)
