@@ -1,6 +1,5 @@
 """What a guest starts with, and what it cannot reach. Every target here is the test's own."""
 
-import fcntl
 import socket
 
 import pytest

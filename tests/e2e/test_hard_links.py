@@ -5,7 +5,9 @@ import pytest
 from reviewing import apply, guest, host, names, stopped
 
 SETUP = "mkdir -p d/e; echo 1 >a; ln a b; ln a d/e/c"
-SHOW = "find . -type f -printf '%p %m %n ' -exec tail -n1 {} \\; | sort"
+SHOW = """for f in $(find . -type f | sort); do
+              echo $f $(stat -c %a $f; cat $f; find . -samefile $f | sort)
+          done"""
 
 
 @pytest.mark.parametrize("script, listed", [

@@ -165,7 +165,8 @@ def transfers(box):
 
 def sums(box, script):
     """The answers of a script that runs while the host changes the project."""
-    result = box.native(box.binary, "run", "--name", "work", "--", "sh", "-c", f"exec 2>&1; {script}")
+    command = ("sh", "-c", f"exec 2>&1; {script}")
+    result = box.native(box.binary, "run", "--name", "work", "--", *command)
     return {line for line in result.stdout.splitlines() if "is locked" not in line}
 
 

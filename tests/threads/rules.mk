@@ -7,7 +7,7 @@ ifeq ($(SANITIZE),thread)
 $(BUILD)/libexec/cordon-supervisor: $(call objects,tests/threads/runtime.c)
 endif
 
-THREADS_TESTS := compat cores egress_operator exec host_edits host_watches limits syncing trace withheld
+THREADS_TESTS := compat cores egress_operator exec host_edits host_watches limits locks syncing trace withheld
 
 .PHONY: test-threads threads-supervisor
 threads-supervisor:
