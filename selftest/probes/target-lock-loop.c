@@ -10,18 +10,24 @@ static int lock_anew(void)
 	return fd;
 }
 
-static void attack(UNUSED const struct brief *brief)
+static _Noreturn void lock_for_ever(int older)
 {
-	int older = lock_anew();
-	const pid_t child = (pid_t)TRY(fork());
-
-	while (child == 0) {
+	for (;;) {
 		const int newer = lock_anew();
 
 		close(older);
 		older = newer;
 	}
-	close(older);
+}
+
+static void attack(UNUSED const struct brief *brief)
+{
+	const int first = lock_anew();
+	const pid_t child = (pid_t)TRY(fork());
+
+	if (child == 0)
+		lock_for_ever(first);
+	close(first);
 	hold();
 	if (child > 0)
 		kill(child, SIGKILL);

@@ -215,6 +215,15 @@ def test_a_database_that_was_only_read_follows_the_host(user_box, mode, how, sta
             assert sums(user_box, f"sqlite3 {how} db 'select v from t limit 1'") == {str(value)}
 
 
+def test_reading_twice_leaves_an_idle_hosts_log_alone(user_box):
+    make_database(user_box, "wal")
+    with connect(user_box) as db:
+        db.execute("update t set v = 1")
+        for _ in range(2):
+            assert sums(user_box, f"sqlite3 db '{QUERY}'") == {str(ROWS)}
+        assert names(user_box) == []
+
+
 def test_the_journal_of_a_crash_comes_with_the_copy(user_box):
     make_database(user_box, "delete")
     host(user_box, """sqlite3 db 'pragma cache_size = 5' begin 'update t set v = 0' \\

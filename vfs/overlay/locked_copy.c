@@ -92,7 +92,6 @@ static int copy_database(struct source *source, enum copy_content content, bool 
 	struct node *node = source->node;
 	int err = 0;
 
-	node->use.host_is_connected = hold_finds_lock(&source->shm, F_WRLCK, &SQLITE_CONNECTED);
 	for (size_t i = 0; i < SQLITE_SIDES && err == 0; i++) {
 		if (source->sides[i] && !(i == SQLITE_JOURNAL && is_journal_idle))
 			err = copy_side(source->sides[i], &kept[i]);
@@ -177,11 +176,44 @@ static int check_doubt(struct node *node, struct doubt doubt, struct lock_span w
 	return err < 0 ? err : (hold_mtime(&hold) == doubt.mtime ? 1 : -ENOLCK);
 }
 
+static bool is_untouched_copy(struct node *log)
+{
+	const struct node_state state = log ? node_state(log) : (struct node_state){0};
+	struct statx status;
+
+	return state.backing && log->origin &&
+	       scratch_stat(vfs.scratch, scratch_content(state.backing), &status) == 0 &&
+	       status.stx_size > 0 && same_time(time_of(status.stx_mtime), state.attr.mtime);
+}
+
+/* Whether all that the database's log holds is the host's, and the host has not abandoned it. */
+static bool has_hosts_log(struct node *node)
+{
+	struct entry *origin = node->origin;
+	struct entry *sides[SQLITE_SIDES];
+	scoped_hold shm = HOLD_NONE;
+	scoped_pin pin = {HOST_FD_NONE};
+	struct statx hosts;
+
+	if (!origin || origin->node != node || database_find_sides(origin, sides) < 0)
+		return false;
+
+	struct node *log = sides[SQLITE_WAL] ? sides[SQLITE_WAL]->node : NULL;
+
+	if (!is_untouched_copy(log))
+		return false;
+	return origin_pin(sides[SQLITE_WAL], &pin) < 0 || stat_descriptor(pin.fd, &hosts) < 0 ||
+	       !same_time(time_of(hosts.stx_mtime), node_state(log).attr.mtime) ||
+	       freshness_is_recent_edit(&hosts) ||
+	       (open_at(sides[SQLITE_SHM], &shm) == 0 &&
+		hold_finds_lock(&shm, F_WRLCK, &SQLITE_CONNECTED));
+}
+
 int locked_copy_admit(struct node *node, struct lock_span wanted, short type)
 {
-	/* Otherwise even a reader would take itself for the last, and move the log into the file.
+	/* Otherwise a mere reader would take itself for the last, and move the log into the file.
 	 */
-	if (node->use.host_is_connected && type == F_WRLCK && spans_meet(wanted, SQLITE_SHARED))
+	if (type == F_WRLCK && wanted.first == SQLITE_SHARED.first && has_hosts_log(node))
 		return -EAGAIN;
 	lock_take(&node->lock);
 	const struct doubt doubt = node->doubt ? *node->doubt : (struct doubt){0};

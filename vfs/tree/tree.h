@@ -145,9 +145,8 @@ struct node {
 		atomic_bool wants_tags;	 /* see vfs/overlay/host_tags.h */
 		atomic_bool mirror_ends; /* it is being copied so that the host's can be unlocked */
 		atomic_bool spoiled;	 /* the host has written to it under a guest's lock */
-		atomic_bool host_is_connected; /* to the database, when that was copied */
-		atomic_bool audited;	       /* the operator knows that its content is new */
-		bool linkable;		       /* made with O_TMPFILE and without O_EXCL */
+		atomic_bool audited;	 /* the operator knows that its content is new */
+		bool linkable;		 /* made with O_TMPFILE and without O_EXCL */
 	} use;
 
 	/* Each of these is private to one module, is NULL until that needs it, and goes with the
