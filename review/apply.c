@@ -10,6 +10,7 @@
 #include "review/apply_json.h"
 #include "review/apply_merge.h"
 #include "review/branch.h"
+#include "review/databases.h"
 #include "review/doubt.h"
 #include "review/fit.h"
 #include "review/monitor.h"
@@ -350,7 +351,8 @@ static int choose(struct review *review, struct apply_options *options, struct g
 	if (options->branch)
 		return branch_prepare(review, &options->choice, options->branch, git);
 	select_deltas(review, &options->choice);
-	return options->patch ? picks_deliver(&options->picks, review, options->merge) : 0;
+	result = options->patch ? picks_deliver(&options->picks, review, options->merge) : 0;
+	return result != 0 ? result : databases_check_fates(review);
 }
 
 static int apply(struct request *request, struct apply_options *options)

@@ -91,3 +91,27 @@ void databases_settle(struct review *review)
 			settle(review, delta);
 	}
 }
+
+/* An unchanged file is held, so it can part from the others only by being dropped. */
+static bool is_parted(const struct delta *left, const struct delta *right)
+{
+	return left->differs && left->fate == FATE_KEEP &&
+	       (right->fate == FATE_DROP || (right->differs && right->fate == FATE_APPLY));
+}
+
+int databases_check_fates(struct review *review)
+{
+	for_each_delta(delta, review) {
+		for (enum sqlite_side i = 0; i < SQLITE_SHM && has_main_file(review, delta); i++) {
+			scoped_free char *path = text_format("%s%s", delta->path, sqlite_suffix(i));
+			const struct delta *side = delta_find(review, path);
+
+			if (side && (is_parted(delta, side) || is_parted(side, delta)))
+				return problem_set(review->problem, -EINVAL,
+						   "the files of a database go together; name both "
+						   "'%s' and '%s'",
+						   delta->label, side->label);
+		}
+	}
+	return 0;
+}

@@ -17,3 +17,6 @@ bool database_is_litter(struct review *review, const struct delta *delta);
  * sandbox together, and refuses its changes if the host has changed another of its files.
  */
 void databases_settle(struct review *review);
+
+/* Fails, and sets the problem, if the fates of the deltas would part the files of a database. */
+int databases_check_fates(struct review *review);

@@ -2,6 +2,7 @@
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
+#include "review/databases.h"
 #include "review/remainder.h"
 #include "review/request.h"
 #include "review/tally.h"
@@ -67,7 +68,7 @@ static int drop_chosen(struct review *review, const struct choice *choice, json_
 		if (err < 0)
 			return err;
 	}
-	return 0;
+	return databases_check_fates(review);
 }
 
 static int revert(struct request *request, struct revert_options *options, json_t *paths)

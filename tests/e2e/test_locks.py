@@ -264,3 +264,20 @@ def test_a_log_and_its_main_file_stay_together_when_other_work_is_applied(user_b
     apply(user_box, "other")
     host(user_box, "sqlite3 db 'delete from t where rowid > 1; vacuum'")
     assert guest(user_box, f"sqlite3 db '{QUERY}'") == f"{int(SUM) - 100}\n"
+
+
+@pytest.mark.parametrize("command", ["apply", "revert"])
+def test_a_main_file_is_not_taken_without_its_log(user_box, command):
+    make_database(user_box, "wal")
+    guest(user_box, f"sqlite3 db 'update t set v = 1'; {KEEP_LOG}")
+    result = user_box.cordon(command, "work", "db")
+    assert result.returncode != 0 and "'db' and 'db-wal'" in result.stderr
+    assert names(user_box) == ["M db", "A db-wal"]
+
+
+def test_sync_leaves_a_log_with_its_main_file(user_box):
+    make_database(user_box, "wal")
+    guest(user_box, KEEP_LOG)
+    host(user_box, "sqlite3 db 'delete from t where rowid > 1; vacuum'")
+    user_box.cordon("sync", "work")
+    assert guest(user_box, f"sqlite3 db '{QUERY}'") == f"{int(SUM) - 100}\n"
