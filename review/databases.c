@@ -109,8 +109,11 @@ int databases_check_fates(struct review *review)
 			if (side && (is_parted(delta, side) || is_parted(side, delta)))
 				return problem_set(review->problem, -EINVAL,
 						   "the files of a database go together; name both "
-						   "'%s' and '%s'",
-						   delta->label, side->label);
+						   "'%s' and '%s'%s",
+						   delta->label, side->label,
+						   delta->ignored || side->ignored
+							   ? ", with --include-ignored for apply"
+							   : "");
 		}
 	}
 	return 0;

@@ -43,6 +43,7 @@ class Canaries:
             "project/script": "#!program -x\n", "shown/file": "shown", "outside/input": "input",
             "project/.env": self.secret, "outside/file": self.secret, "outside/a": self.secret,
             "project/.npmrc": f"a=1\n_authToken={self.secret}\n", "project/vars": self.secret,
+            "project/db": "SQLite format 3\0\0\0\2\2", "project/db-wal": "log",
         }
         for name, content in contents.items():
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)

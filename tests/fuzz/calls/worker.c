@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -234,6 +235,8 @@ static void open_first_files(void)
 	open("file", O_RDONLY | O_NONBLOCK);
 	open("c", O_RDWR | O_CREAT | O_NONBLOCK, 0755);
 	open("link", O_PATH | O_NOFOLLOW);
+	/* No path names this one, so it stays the host's for long enough to be locked there. */
+	flock(open("db", O_RDONLY | O_NONBLOCK), LOCK_SH | LOCK_NB);
 	if (pipe(ends) < 0)
 		_exit(0);
 }
