@@ -136,6 +136,7 @@ static void put_step(struct wire_writer *out, const struct step *step)
 	wire_put_optional(out, step->old_value);
 	wire_put_optional(out, step->head);
 	wire_put_u8(out, step->under_acl);
+	wire_put_u8(out, step->had_other_names);
 	wire_put_u8(out, step->role);
 	wire_put_optional(out, step->git_dir);
 	put_identity(out, &step->arrived);
@@ -170,6 +171,7 @@ static void get_rest_of_step(struct wire_reader *in, struct step *step)
 	step->old_value = wire_get_optional(in);
 	step->head = wire_get_optional(in);
 	step->under_acl = wire_get_u8(in);
+	step->had_other_names = wire_get_u8(in);
 	step->role = wire_get_u8(in);
 	step->git_dir = wire_get_optional(in);
 	get_identity(in, &step->arrived);

@@ -64,9 +64,10 @@ struct step {
 	char *head;	/* of an index: a note for `undo`; see review/undo_head.h */
 
 	/* cordon-write fills in the rest, whatever it was given. */
-	bool under_acl; /* a new directory, whose parent's default ACL narrows `mode` */
-	uint8_t role;	/* an `enum role` */
-	char *git_dir;	/* the one that it lies in, if the host had that before */
+	bool under_acl;	      /* a new directory, whose parent's default ACL narrows `mode` */
+	bool had_other_names; /* the file that it replaces or removes */
+	uint8_t role;	      /* an `enum role` */
+	char *git_dir;	      /* the one that it lies in, if the host had that before */
 	struct identity arrived;
 	uint64_t fingerprint; /* of the content that arrived, or 0 */
 };

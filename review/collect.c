@@ -234,8 +234,8 @@ static void note_twin(struct review *review, const struct delta *delta)
 {
 	const struct layer_node *node = delta->guest.node;
 
-	if (!node || node->is_directory || node->names < 2 ||
-	    !baseline_holds(delta->baseline, &delta->host))
+	if (!node || node->is_directory || node->names < 2 || !delta->baseline ||
+	    delta->host_changed)
 		return;
 
 	const struct file_id key = {.inode = node->id};

@@ -23,7 +23,7 @@ struct item {
 	struct merged_file view; /* what the sandbox shows */
 	const char *origin;	 /* where the guest moved it from, or NULL */
 	bool is_on_host;	 /* now, and in this spelling */
-	bool is_moved_unread;	 /* its content is the host's, and no guest need have seen it */
+	bool is_guests; /* its content came from the sandbox, and so is no secret from that */
 };
 
 struct items {
@@ -33,8 +33,9 @@ struct items {
 struct rebuilder {
 	struct review *review;
 	struct layer *layer;
-	struct items items;   /* sorted by path */
-	struct id_map copies; /* the host's files that have several names -> their nodes */
+	struct items items;	/* sorted by path */
+	struct text_list twins; /* the paths of the items that are only other names */
+	struct id_map copies;	/* the host's files that have several names -> their nodes */
 };
 
 /* One directory, as the guest will see it and as the host will have it. Either may be NULL. */
@@ -62,17 +63,68 @@ static bool changes_path(const struct step *step)
 	return step->kind != STEP_DIRECTORY || step->mode || !step->expected.mode;
 }
 
+static void add_item(struct items *items, const char *path, const char *git_dir)
+{
+	if (!vector_push(items, (struct item){.path = path, .git_dir = git_dir}))
+		must_have(NULL);
+}
+
+static void find_names(struct review *review, const struct id_map *files, struct text_list *out)
+{
+	struct walker *walker = &review->merged.walker;
+	scoped_list directories = {0};
+
+	text_list_add(&directories, text_copy(review->sandbox->info.target));
+	for (size_t next = 0; next < directories.count; next++) {
+		scoped_list names = {0};
+
+		walker_list(walker, directories.items[next], &names);
+		for (size_t i = 0; i < names.count; i++) {
+			scoped_free char *path = path_join(directories.items[next], names.items[i]);
+			struct statx status;
+
+			walker_stat(walker, path, &status);
+			if (S_ISDIR(status.stx_mode) &&
+			    !same_file(file_id_of(&status), review->merged.hidden))
+				text_list_add(&directories, move_pointer(&path));
+			else if (id_map_get(files, file_id_of(&status)) &&
+				 !withheld_covers_path(&review->merged, path))
+				text_list_add(out, move_pointer(&path));
+		}
+	}
+}
+
+/* If a file is to lose one of its names, the layer must have it under all of them. */
+static void list_twins(struct rebuilder *rebuilder, const struct plan *undo)
+{
+	struct id_map files = {0};
+
+	for_each_step(step, undo) {
+		struct statx status;
+
+		if (!step->git_dir &&
+		    walker_stat(&rebuilder->review->merged.walker, step->path, &status) == 0 &&
+		    !S_ISDIR(status.stx_mode) && status.stx_nlink > 1 &&
+		    id_map_put(&files, file_id_of(&status), &files) < 0)
+			must_have(NULL);
+	}
+	if (files.count > 0)
+		find_names(rebuilder->review, &files, &rebuilder->twins);
+	id_map_free(&files);
+}
+
 static void list_items(struct rebuilder *rebuilder, const struct plan *undo)
 {
 	struct items *items = &rebuilder->items;
 	size_t kept = 0;
 
 	for_each_step(step, undo) {
-		if (changes_path(step) &&
-		    !vector_push(items,
-				 (struct item){.path = step->path, .git_dir = step->git_dir}))
-			must_have(NULL);
+		if (changes_path(step))
+			add_item(items, step->path, step->git_dir);
 	}
+	list_twins(rebuilder, undo);
+	for (size_t i = 0; i < rebuilder->twins.count; i++)
+		add_item(items, rebuilder->twins.items[i], NULL);
 	if (items->count > 1)
 		qsort(items->items, items->count, sizeof(struct item), compare_items);
 	vector_for_each(item, items) {
@@ -100,7 +152,7 @@ static void note_put(struct rebuilder *rebuilder, const struct step *put, const 
 {
 	struct item *item = find_item(rebuilder, put->path);
 	const struct source *source = &put->source;
-	const char *path = take ? take->path : put->twin;
+	const char *path = take ? take->path : put->twin ? put->model_file : NULL;
 	struct statx status = {.stx_mode = S_IFREG | 0644};
 
 	if (path)
@@ -133,6 +185,22 @@ static void find_next(struct rebuilder *rebuilder, const struct plan *undo)
 			note_put(rebuilder, step, take_of(&takes, step));
 	}
 	id_map_free(&takes);
+}
+
+/* Those that no step names stay as they are. */
+static void keep_twins(struct rebuilder *rebuilder)
+{
+	vector_for_each(item, &rebuilder->items) {
+		struct statx status;
+
+		if (item->is_on_host || item->next.mode ||
+		    walker_stat(&rebuilder->review->merged.walker, item->path, &status) < 0)
+			continue;
+		item->is_on_host = true;
+		item->next = (struct merged_file){.mode = status.stx_mode,
+						  .size = status.stx_size,
+						  .host = text_copy(item->path)};
+	}
 }
 
 static bool holds_others(struct rebuilder *rebuilder, const char *directory)
@@ -174,8 +242,8 @@ static void find_origins(struct rebuilder *rebuilder, const struct plan *applied
 
 		if (!item)
 			continue;
-		item->is_moved_unread =
-			take || (source && !path_within(source, rebuilder->review->state_path));
+		item->is_guests =
+			source && path_within(source, rebuilder->review->state_path) && !step->twin;
 		item->origin = take ? take->path : step->model_file;
 	}
 	id_map_free(&takes);
@@ -329,7 +397,7 @@ static int copy_view(struct rebuilder *rebuilder, const struct item *item, struc
 	if (!S_ISREG(view->mode))
 		return 0;
 	(*out)->state.attr.size = view->size;
-	if (view->withheld && (item->is_moved_unread || item->git_dir))
+	if (view->withheld && (!item->is_guests || item->git_dir))
 		return fill_withheld(rebuilder, item, *out);
 
 	const int err = merged_open(merged, view, &source);
@@ -350,10 +418,15 @@ static int node_for(struct rebuilder *rebuilder, const struct item *item, struct
 	int err = walker_stat(&rebuilder->review->merged.walker, view->host, &status);
 
 	*out = id_map_get(&rebuilder->copies, file_id_of(&status));
-	if (*out)
+	if (*out) {
 		(*out)->state.attr.links++;
-	else if (err == 0)
+		(*out)->state.link_delta++;
+	} else if (err == 0) {
 		err = copy_view(rebuilder, item, out);
+	}
+	/* As in a copy-up, so that review takes the twin for unchanged. */
+	if (err == 0 && item->next.host && text_equal(item->next.host, item->path))
+		(*out)->inode = status.stx_ino;
 	return err == 0 && status.stx_nlink > 1
 		       ? id_map_put(&rebuilder->copies, file_id_of(&status), *out)
 		       : err;
@@ -454,6 +527,7 @@ static int rebuild(struct rebuilder *rebuilder, const struct plan *applied, cons
 {
 	list_items(rebuilder, undo);
 	find_next(rebuilder, undo);
+	keep_twins(rebuilder);
 	keep_occupied(rebuilder);
 	find_origins(rebuilder, applied);
 
@@ -495,6 +569,7 @@ int undo_layer_build(struct review *review, const struct plan *applied, const st
 		merged_free(&item->view);
 	}
 	vector_clear(&rebuilder.items);
+	text_list_free(&rebuilder.twins);
 	id_map_free(&rebuilder.copies);
 	return err;
 }

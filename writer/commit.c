@@ -112,9 +112,9 @@ static int unlink_name(struct transaction *transaction, const struct step *step)
 		err = transaction_save(transaction, step, step->path);
 	if (err == 0)
 		err = walker_find(&transaction->walker, step->path, &at);
-	return err < 0 ? err
-		       : (int)checked(unlinkat(at.directory.raw, at.name,
-					       is_directory ? AT_REMOVEDIR : 0));
+	return err != 0 ? err
+			: (int)checked(unlinkat(at.directory.raw, at.name,
+						is_directory ? AT_REMOVEDIR : 0));
 }
 
 static int remove_name(struct transaction *transaction, const struct step *step)

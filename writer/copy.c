@@ -70,16 +70,16 @@ static int copy_regular(struct walker *walker, const struct source *source, stru
 {
 	const bool under_acl = inheritance.under_acl && !inheritance.model;
 	scoped_fd from = HOST_FD_NONE;
-	int err = source->path ? walker_open_file(walker, source->path, &from)
-			       : copy_text(place, source->text, out);
+	int err = source->text ? copy_text(place, source->text, out)
+			       : walker_open_file(walker, source->path, &from);
 
-	if (err == 0 && source->path)
+	if (err == 0 && !source->text)
 		err = create(place, source->mode, under_acl, out);
-	if (err == 0 && source->path)
+	if (err == 0 && !source->text)
 		err = fill(*out, from, source->size);
 	if (err == 0 && inheritance.model)
 		err = attributes_copy(walker, inheritance.model, *out);
-	return err == 0 && source->path ? set_metadata(*out, source, under_acl) : err;
+	return err == 0 && !source->text ? set_metadata(*out, source, under_acl) : err;
 }
 
 static int copy_directory(struct walker *walker, const struct source *source, struct path_at place,

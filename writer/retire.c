@@ -22,7 +22,8 @@ struct retirement {
 	struct transaction *transaction;
 	bool keeps_history;
 	bool made_copies;
-	size_t stayed; /* for want of room or of a right */
+	struct id_map names; /* of each file with several: the steps that hold one of them */
+	size_t stayed;	     /* for want of room or of a right */
 	int cause;
 	char *kept; /* the directory in which the last of those stayed */
 };
@@ -62,7 +63,7 @@ static int stay_for(struct retirement *retirement, const struct leaver *leaver, 
 	return stay_in_project(retirement, leaver);
 }
 
-static int move_to_history(struct retirement *retirement, const struct leaver *leaver)
+static int copy_to_history(struct retirement *retirement, const struct leaver *leaver)
 {
 	struct transaction *transaction = retirement->transaction;
 	const struct path_at place = {transaction->apply, leaver->at.name};
@@ -71,15 +72,23 @@ static int move_to_history(struct retirement *retirement, const struct leaver *l
 		return 0;
 	if (transaction->is_resumed)
 		directory_remove(place.directory, place.name); /* a copy that may be unfinished */
-	if (renameat(leaver->at.directory.raw, leaver->at.name, place.directory.raw, place.name) ==
-	    0)
-		return 0;
 	retirement->made_copies = true;
 
 	const int err = copy_exactly(&transaction->walker, leaver->path, place,
 				     !transaction->plan->in_bulk);
 
 	return err < 0 ? stay_for(retirement, leaver, err) : 0;
+}
+
+static int move_to_history(struct retirement *retirement, const struct leaver *leaver)
+{
+	const struct path_at at = leaver->at;
+
+	return retirement->keeps_history &&
+			       renameat(at.directory.raw, at.name,
+					retirement->transaction->apply.raw, at.name) < 0
+		       ? copy_to_history(retirement, leaver)
+		       : 0;
 }
 
 static int retire_open_file(struct retirement *retirement, const struct leaver *leaver)
@@ -118,26 +127,40 @@ static bool is_foreseen(const struct retirement *retirement, const struct step *
 	return step->old_value || identity_holds(&step->expected, now);
 }
 
+/* Whether it has a name that this apply has not taken. See other_names.h. */
+static bool lives_on(const struct retirement *retirement, struct path_at at)
+{
+	struct statx status;
+
+	if (stat_name(at.directory, at.name, &status) < 0 || S_ISDIR(status.stx_mode))
+		return false;
+
+	const size_t *held = id_map_get(&retirement->names, file_id_of(&status));
+
+	return held && *held < status.stx_nlink;
+}
+
 static int retire_old(struct retirement *retirement, const struct leaver *leaver)
 {
-	const struct identity now = identity_at(leaver->at);
+	const bool is_shared = lives_on(retirement, leaver->at);
 
-	if (!now.mode)
-		return 0;
-	if (is_open_for_writing(leaver->at))
+	if (!is_shared && is_open_for_writing(leaver->at))
 		return retire_open_file(retirement, leaver);
 
-	/* It is looked at again, since the last writer may have closed it just now. */
+	/* Only now, since the last writer may have closed it a moment ago. */
 	const struct identity last = identity_at(leaver->at);
+	int err = 0;
 
-	if (is_foreseen(retirement, leaver->step, &last))
-		return move_to_history(retirement, leaver);
-
-	const int err = S_ISDIR(last.mode) ? -EISDIR
-					   : transaction_save(retirement->transaction, leaver->step,
-							      leaver->path);
-
-	return err < 0 ? stay_for(retirement, leaver, err) : move_to_history(retirement, leaver);
+	if (!last.mode)
+		return 0;
+	if (!is_foreseen(retirement, leaver->step, &last))
+		err = S_ISDIR(last.mode) ? -EISDIR
+					 : transaction_save(retirement->transaction, leaver->step,
+							    leaver->path);
+	if (err < 0)
+		return stay_for(retirement, leaver, err);
+	return is_shared ? copy_to_history(retirement, leaver)
+			 : move_to_history(retirement, leaver);
 }
 
 static int retire_new(struct retirement *retirement, const struct leaver *leaver)
@@ -163,13 +186,40 @@ static int retire(struct retirement *retirement, const struct step *step, const 
 		   &(struct leaver){step, transaction_at(transaction, step, name), path});
 }
 
+static bool has_stage(const struct transaction *transaction, const struct step *step)
+{
+	return step->kind != STEP_DIRECTORY && step->stage < transaction->plan->stages.count &&
+	       host_fd_valid(transaction->stages[step->stage]);
+}
+
+/* `counts` has room for a number for each step. */
+static void count_names(struct retirement *retirement, size_t *counts)
+{
+	const struct transaction *transaction = retirement->transaction;
+
+	for_each_step(step, transaction->plan) {
+		const struct version_name name = version_name(transaction->plan, step, VERSION_OLD);
+		struct statx status;
+
+		if (!step->had_other_names || !has_stage(transaction, step) ||
+		    stat_name(transaction->stages[step->stage], name.text, &status) < 0)
+			continue;
+
+		size_t *count = id_map_get(&retirement->names, file_id_of(&status));
+
+		if (!count &&
+		    id_map_put(&retirement->names, file_id_of(&status), count = counts++) < 0)
+			must_have(NULL);
+		++*count;
+	}
+}
+
 static int retire_step(struct retirement *retirement, const struct step *step)
 {
 	const struct transaction *transaction = retirement->transaction;
 	const struct plan *plan = transaction->plan;
 
-	if (step->kind == STEP_DIRECTORY || step->stage >= plan->stages.count ||
-	    !host_fd_valid(transaction->stages[step->stage]))
+	if (!has_stage(transaction, step))
 		return 0;
 	if (step->kind == STEP_TAKE)
 		return transaction->phase == PHASE_FINISHING
@@ -220,8 +270,13 @@ int retire_all(struct transaction *transaction)
 		.keeps_history =
 			transaction->phase == PHASE_FINISHING && plan->target && !plan->undoes,
 	};
+	scoped_free size_t *counts = must_have(calloc(plan->count + 1, sizeof(size_t)));
+
+	count_names(&retirement, counts);
+
 	const int err = retire_steps(&retirement);
 
+	id_map_free(&retirement.names);
 	free(retirement.kept);
 	return err;
 }

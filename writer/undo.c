@@ -9,6 +9,7 @@
 #include "state/undo_history.h"
 #include "writer/copy.h"
 #include "writer/identity.h"
+#include "writer/other_names.h"
 #include "writer/ref_files.h"
 #include "writer/ref_tables.h"
 
@@ -23,6 +24,7 @@ struct undoer {
 	struct plan applied;
 	struct plan *plan;
 	struct walker walker;
+	struct other_names others;
 	struct id_map made;  /* by path: the steps that have put something there */
 	struct id_map moves; /* by number: the other end of each step of a move */
 };
@@ -111,10 +113,17 @@ static void restore(struct undoer *undoer, const struct step *applied, struct id
 		object(undoer, applied->path, "its earlier version is no longer kept");
 		return;
 	}
-	step->twin = text_copy(old);
+
+	const char *other =
+		applied->had_other_names && look_at(undoer, old).inode != applied->expected.inode
+			? other_names_find(&undoer->others, &undoer->applied, applied, old)
+			: NULL;
+
+	step->twin = text_copy(other ? other : old);
 	step->model_file = text_copy(old);
-	step->link_group =
-		applied->expected.inode * (undoer->applied.grounds.count + 1) + applied->stage;
+	if (applied->had_other_names)
+		step->link_group = applied->expected.inode * (undoer->applied.grounds.count + 1) +
+				   applied->stage;
 	if (S_ISREG(step->source.mode) && (applied->order.time || step_removes(applied)))
 		step->order = order_of(applied, step->source.mtime);
 }
@@ -365,10 +374,14 @@ int undo_plan(struct project *project, const struct text_list *refreshed, struct
 	index_steps(&undoer);
 	for (size_t i = 0; i < undoer.applied.grounds.count; i++)
 		text_list_add(&out->grounds, text_copy(undoer.applied.grounds.items[i]));
+	/* To make directories has needed no stage, but every removal has one. */
+	if (err == 0 && out->grounds.count == 0)
+		text_list_add(&out->grounds, text_copy(undoer.applied.target));
 	for_each_step(step, &undoer.applied)
 		undo_step(&undoer, step);
 	plan_free(&undoer.applied);
 	walker_reset(&undoer.walker);
+	other_names_free(&undoer.others);
 	id_map_free(&undoer.made);
 	id_map_free(&undoer.moves);
 	return err < 0 ? project_fail(project, err, "read", project->grant.undoes) : 0;

@@ -1,6 +1,7 @@
 """An apply or an undo that is about to be interrupted, and what must hold afterwards."""
 
 import re
+import shutil
 
 from faults import steps_in, traced
 from reviewing import apply, guest, host, make_repository, names, saved, succeeded, tree
@@ -62,3 +63,37 @@ class Scene:
         result, lines = traced(self.box, program, ",".join(calls), [self.command])
         self.check_and_reset(succeeded(result))
         return steps_in(lines)
+
+
+class SyncScene(Scene):
+    """A sandbox and a host that have both committed to one file, before a `sync`."""
+
+    LOOK = "git log --format=%s; git status -s; cat a b"
+
+    def __init__(self, box):
+        self.box, self.command = box, "sync"
+        host(box, "seq 9 > a; seq 9 > b")
+        make_repository(box)
+        guest(box, "sed -i s/1/guest/ a; git commit -qam guest; sed -i s/1/guest/ b")
+        host(box, "sed -i s/9/host/ a b; git commit -qam host")
+        self.old, self.project = self.look(), state(box)
+        self.sandbox, self.copy = box.state / "sandboxes/work", box.root / "copy"
+        shutil.copytree(self.sandbox, self.copy)
+        succeeded(box.native(box.binary, "sync"))
+        self.new = self.look()
+        assert self.new != self.old
+        self.reset()
+
+    def look(self):
+        return sorted(guest(self.box, self.LOOK).splitlines())
+
+    def reset(self):
+        shutil.rmtree(self.sandbox)
+        shutil.copytree(self.copy, self.sandbox)
+
+    def check_and_reset(self, result):
+        now = self.look()
+        assert now == self.new or (now == self.old and result.returncode != 0)
+        succeeded(self.box.native(self.box.binary, "sync"))
+        assert self.look() == self.new and state(self.box) == self.project
+        self.reset()

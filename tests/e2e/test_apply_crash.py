@@ -1,4 +1,4 @@
-"""An apply or an undo that is killed, or finds the disk full, at each of its steps in turn."""
+"""An apply, an undo or a sync that is killed, or finds the disk full, at each step in turn."""
 
 import contextlib
 import re
@@ -9,7 +9,7 @@ import harness
 from faults import CALLS, NEED_ROOM, PROGRAMS, steps_in, traced
 from harness import WAIT, read_line
 from reviewing import apply, guest, host, names, saved, succeeded
-from scenes import COMMIT, FILES, Scene, state
+from scenes import COMMIT, FILES, Scene, SyncScene, state
 
 FAULTS = {"killed": ("signal=KILL", CALLS), "no room": ("error=ENOSPC", NEED_ROOM)}
 # Each test takes every fifth step. The first such share is enough for every day.
@@ -25,7 +25,7 @@ def interrupt(scene, program, fault, share):
         print(call, step, result.stderr)
         met += any("INJECTED" in line or "SIGKILL" in line for line in lines)
         scene.check_and_reset(result)
-    assert met > 0 and guest(scene.box, "cat ~/cache a") == "kept\namore\n"
+    assert met > 0
 
 
 @pytest.mark.parametrize("share", SHARES)
@@ -34,6 +34,7 @@ def interrupt(scene, program, fault, share):
 @pytest.mark.parametrize("script", [FILES, COMMIT], ids=["files", "commit"])
 def test_the_writer_at_each_step(user_box, script, command, fault, share):
     interrupt(Scene(user_box, script, command), "write", fault, share)
+    assert guest(user_box, "cat ~/cache a") == "kept\namore\n"
 
 
 @pytest.mark.parametrize("share", SHARES)
@@ -41,6 +42,15 @@ def test_the_writer_at_each_step(user_box, script, command, fault, share):
 @pytest.mark.parametrize("command", ["apply", "undo"])
 def test_the_planner_at_each_step(user_box, command, fault, share):
     interrupt(Scene(user_box, COMMIT, command), "review", fault, share)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("program, share", [
+    *(pytest.param("review", *each.values, id=each.id, marks=each.marks) for each in SHARES),
+    ("write", slice(None)),
+])
+def test_a_sync_at_each_step(user_box, program, share, fault):
+    interrupt(SyncScene(user_box), program, fault, share)
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

@@ -145,7 +145,8 @@ def test_a_commit_during_the_apply_is_refused_by_git(project):
         for command in ("git commit --allow-empty -m host", "git update-ref HEAD HEAD^0^{commit}"):
             assert ".lock': File exists" in project.native(*command.split()).stderr
     assert process.returncode == 0
-    assert host(project, "git log --format=%s; git status -s; find . -name '*.lock'") == "a\nfirst\n"
+    assert host(project, "git log --format=%s; git status -s") == "a\nfirst\n"
+    assert not list(project.project.rglob("*.lock"))
 
 
 @pytest.mark.parametrize("then", ["true", "git pack-refs --all"])

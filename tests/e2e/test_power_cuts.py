@@ -348,3 +348,15 @@ def test_a_cut_during_an_apply_or_an_undo(user_box, disk, command, is_apart):
         for each in both:
             each.cut_power()
         scene.check_and_reset(result)
+
+
+def test_a_cut_during_a_sync(user_box, disk):
+    scene = scenes.SyncScene(user_box)
+    for program in faults.PROGRAMS:
+        # The last step of each is never reached, so that the sync ends before the cut.
+        for call, step in [*scene.steps(program, ["renameat", "fdatasync"]), ("fsync", 9999)]:
+            disk.sync()
+            result, _ = faults.traced(user_box, program, call, ["sync"], "signal=KILL", step)
+            disk.commit()
+            disk.cut_power()
+            scene.check_and_reset(result)

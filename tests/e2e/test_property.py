@@ -124,6 +124,26 @@ def test_run_and_apply_equal_linux(installed, start):
 
 
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT // BATCH))
+def test_undo_restores_the_project_and_keeps_the_sandbox(user_box, seed):
+    sequence = Sequence(user_box, seed)
+    sequence.plant()
+    earlier = []
+    for steps in (40, 10, 20):
+        sequence.run(steps)
+        if contents(user_box.project) != contents(sequence.model):
+            earlier.append(contents(user_box.project))
+            sequence.apply_all()
+    sequence.run(sequence.chance.choice((0, 20)))
+    while earlier:
+        sequence.succeed(user_box.binary, "undo")
+        assert contents(user_box.project) == earlier.pop()
+    # Like a partial apply, a second undo may part a file's names in the sandbox.
+    if sequence.partial:
+        sequence.run(20)
+        sequence.apply_all()
+
+
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT // BATCH))
 def test_a_home_equals_linux(user_box, seed):
     sequence = Sequence(user_box, seed)
     sequence.partial = True

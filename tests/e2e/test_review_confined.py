@@ -33,13 +33,16 @@ def test_nothing_of_the_guests_is_opened_before_the_filter(user_box, command):
     assert readers
 
 
+def status_of(pid):
+    return dict(re.findall(r"(\w+):\s+(.*)", Path(f"/proc/{pid}/status").read_text()))
+
+
 def test_the_planner_keeps_no_privilege(box):
     guest(box, "seq 100000 > long")
     with box.start("diff") as process:
         read_line(process.stdout)
         [child] = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        status, parents = (dict(re.findall(r"(\w+):\s+(.*)", Path(f"/proc/{pid}/status").read_text()))
-                           for pid in (child, process.pid))
+        status, parents = status_of(child), status_of(process.pid)
     assert status["NoNewPrivs"] == "1" and int(status["CapPrm"], 16) & ~CAP_DAC_READ_SEARCH == 0
     assert int(status["Seccomp_filters"]) == int(parents["Seccomp_filters"]) + 1
 

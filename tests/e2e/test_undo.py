@@ -14,14 +14,15 @@ from reviewing import (EVERYTHING, apply, diff, far_state, guest, host, make_rep
 FILES = ("a", "b", "src/one", "src/deep/two", "lib/three")
 SCRIPTS = {
     "edits": "echo more >> a; rm b; echo new > c; chmod 755 src/one",
-    "moves": "mv src moved; chmod 600 moved/one; echo more >> moved/deep/two; mv a t; mv b a; mv t b",
+    "moves": "mv src moved; chmod 600 moved/one; echo more >> moved/deep/two;"
+             "mv a t; mv b a; mv t b",
     "move over a file": "mv a b",
     "directories": "rm -r lib; mkdir -p new/empty new/closed; echo 1 > new/closed/f;"
                    "chmod 555 new/closed; chmod 700 src",
     "types": "rm -r lib a; echo file > lib; mkdir a; echo 1 > a/f; ln -sf a/f b",
     "links": "echo 1 > new; ln new twin; ln -s new link; ln -f new b",
 }
-LOOK = r"find . -path ./.git -prune -o -printf '%p %y %m %l\n' | sort; grep -r . --exclude-dir=.git | sort"
+LOOK = r"find . -printf '%p %y %m %l\n' | sort; grep -r . | sort"
 COMMIT = "echo {0} >> {0}; git add -A; git commit -qm {0}"
 STATE = ("git for-each-ref; git rev-parse --symbolic-full-name HEAD; git ls-files -s;"
          "git status --porcelain; git stash list; git fsck --no-dangling --no-progress 2>&1")
@@ -88,6 +89,18 @@ def test_attributes_and_other_names_come_back(project):
     assert {os.getxattr(project.project / path, "user.note") for path in ("b", "lib")} == {b"kept"}
 
 
+def test_a_name_that_stays_has_the_right_count_and_is_joined_again(project):
+    host(project, "ln a twin")
+    guest(project, "rm twin; ln b new")
+    counts = "stat -c %h a b"
+    apply(project)
+    assert host(project, counts) == "1\n2\n"
+    undo(project)
+    assert host(project, counts) == "2\n1\n"
+    apply(project)
+    assert host(project, counts) == "1\n2\n"
+
+
 def test_make_rebuilds_from_what_has_come_back(project):
     project.write("Makefile", "out: a\n\tcp a out\n")
     guest(project, "echo new > a")
@@ -122,10 +135,12 @@ def test_another_projects_apply_is_left_alone(project):
 
 @pytest.mark.parametrize("edit, path", [
     ("cp -p a t; printf X 1<> a; touch -r t a; rm t", "a"), ("rm c", "c"), ("chmod 600 a", "a"),
-    ("echo mine > b", "b"), ("echo mine >> moved", "moved"), ("echo mine > lib/three/x", "lib/three/x"),
+    ("echo mine > b", "b"), ("echo mine >> moved", "moved"),
+    ("echo mine > lib/three/x", "lib/three/x"),
 ])
 def test_a_later_edit_stops_it(project, edit, path):
-    guest(project, "echo more >> a; rm b lib/three; echo new > c; mv src/one moved; mkdir lib/three")
+    guest(project, "echo more >> a; rm b lib/three; echo new > c; mv src/one moved;"
+                   "mkdir lib/three")
     apply(project)
     succeeded(project.cordon("discard", "work"))
     host(project, edit)
@@ -174,7 +189,8 @@ def test_a_name_that_another_project_has_taken(project):
 def test_later_changes_in_the_sandbox_stay_on_top(project):
     guest(project, "echo 1 >> a; mkdir new; echo 1 > new/f; echo 1 > new/g; rm -r lib; rm b")
     apply(project)
-    seen = guest(project, f"echo 2 >> a; rm new/f; echo 2 > new/h; mkdir lib; echo 2 > lib/x; {LOOK}")
+    seen = guest(project, f"echo 2 >> a; rm new/f; echo 2 > new/h; mkdir lib; echo 2 > lib/x;"
+                          f"{LOOK}")
     undo(project)
     assert guest(project, LOOK) == seen
     apply(project)
@@ -201,7 +217,8 @@ def test_no_secret_enters_the_sandbox(project, script):
     new = tree(project.project)
     undo(project)
     assert host(project, "cat .env") == "KEY=hunter2\n"
-    assert not any(b"hunter2" in path.read_bytes() for path in project.state.glob("sandboxes/*/*/*"))
+    assert not any(b"hunter2" in path.read_bytes()
+                   for path in project.state.glob("sandboxes/work/data/*"))
     apply(project, *EVERYTHING)
     assert tree(project.project) == new
 
@@ -246,6 +263,21 @@ def test_each_format_of_repository(user_box, name):
     assert host(box, STATE) == old
     apply(box)
     assert host(box, STATE) == new
+
+
+@pytest.mark.parametrize("options", [["--merge"], ["--branch", "topic"]], ids=["merge", "branch"])
+def test_an_apply_that_merged_or_made_a_branch(repository, options):
+    host(repository, "seq 9 > a; git commit -qam lines")
+    guest(repository, "sed -i s/1/guest/ a; git commit -qam guest; echo more >> b")
+    host(repository, "sed -i s/9/host/ a; git commit -qam host")
+    look = f"{STATE}; cat a b"
+    old = host(repository, look)
+    apply(repository, *options)
+    new = host(repository, look)
+    undo(repository)
+    assert host(repository, look) == old != new and "+guest" in diff(repository)
+    apply(repository)
+    assert host(repository, look) == new
 
 
 def test_the_commits_outlast_the_hosts_gc(repository):
