@@ -213,8 +213,21 @@ static int copy_state(struct review *review, const char *path, unsigned depth)
 	struct layer_node *anchor = layer_add_anchor(layer, layer_add_path(layer, path));
 	const struct merged_file hosts = {.mode = S_IFDIR, .host = (char *)path};
 	scoped_list names = {0};
-	int err = walker_list(&review->merged.walker, path, &names);
+	struct statx status = {0};
+	int err = walker_stat(&review->merged.walker, path, &status);
 
+	if (err == 0)
+		err = walker_list(&review->merged.walker, path, &names);
+	/* The host's directory will be hidden, so the record is all that a guest can go by. */
+	if (S_ISDIR(status.stx_mode) && !anchor->state.own_mode)
+		anchor->state.attr = (struct attributes){.mode = status.stx_mode,
+							 .uid = status.stx_uid,
+							 .gid = status.stx_gid,
+							 .links = 1,
+							 .size = status.stx_size,
+							 .atime = time_of(status.stx_atime),
+							 .mtime = time_of(status.stx_mtime),
+							 .ctime = time_of(status.stx_ctime)};
 	anchor->state.own_times = true;
 	anchor->state.has_git_snapshot = depth == 0;
 	layer_note_change_in(anchor);
