@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import SYSTEM_PATH
-from reviewing import host
+from reviewing import guest, host
 
 # The options of `git init`, and what is run after the first commit.
 FORMATS = {
@@ -27,6 +27,7 @@ FORMATS = {
 }
 UNUSUAL = [name for name in FORMATS if name != "plain"]
 NEED_NEW_GIT = ("reftable", "many files", "all at once")
+HELPERS = 'commit() { echo $1 >>${2:-$1}; git add --sparse ${2:-$1}; git commit -qm $1; };'
 SETTINGS = """
 [user]
 name = Test
@@ -71,3 +72,20 @@ def make_repository_in(box, name):
         box.write(path, f"{path}\n")
     host(box, f"git init -q {options}; git add -A; git commit -qm first; {FORMATS[name][1]}")
     return box
+
+
+def inside(box, script):
+    return guest(box, HELPERS + script)
+
+
+def outside(box, script, **keywords):
+    return host(box, HELPERS + script, **keywords)
+
+
+def subjects(box, ref="HEAD", **keywords):
+    return host(box, f"git fsck --strict --no-dangling >&2; git log --format=%s {ref}",
+                **keywords).split()
+
+
+def formats(*chosen):
+    return pytest.mark.parametrize("project", chosen, indirect=True)

@@ -7,29 +7,12 @@ import zlib
 
 import pytest
 
-from git_formats import FORMATS, UNUSUAL, make_repository_in, prepare
-from reviewing import apply, copy_project, diff, guest, host, names, saved, stopped
+from git_formats import (FORMATS, UNUSUAL, formats, inside, make_repository_in, outside, prepare,
+                         subjects)
+from reviewing import apply, copy_project, diff, host, names, saved, stopped
 
-HELPERS = 'commit() { echo $1 >>${2:-$1}; git add --sparse ${2:-$1}; git commit -qm $1; };'
 STATE = """git show-ref --head -d; git symbolic-ref HEAD; git status --porcelain; git stash list
            git ls-files -stv; git reflog --format='%H %gs'; git reflog --format='%H %gs' main"""
-
-
-def inside(box, script):
-    return guest(box, HELPERS + script)
-
-
-def outside(box, script, **keywords):
-    return host(box, HELPERS + script, **keywords)
-
-
-def subjects(box, ref="HEAD", **keywords):
-    return host(box, f"git fsck --strict --no-dangling >&2; git log --format=%s {ref}",
-                **keywords).split()
-
-
-def formats(*chosen):
-    return pytest.mark.parametrize("project", chosen, indirect=True)
 
 
 @pytest.fixture

@@ -1,0 +1,112 @@
+"""`sync`, `apply --merge` and `apply --branch` in every format of repository."""
+
+import pytest
+
+from git_formats import FORMATS, UNUSUAL, formats, inside, make_repository_in, outside, subjects
+from reviewing import apply, diff, host, succeeded
+
+
+@pytest.fixture
+def project(request, user_box):
+    return make_repository_in(user_box, request.param)
+
+
+def sync(box):
+    return succeeded(box.cordon("sync", "work")).stderr
+
+
+def undo(box):
+    succeeded(box.native(box.binary, "undo"))
+
+
+def files(box, ref="HEAD"):
+    return host(box, f"git ls-tree -r --name-only {ref}").split()
+
+
+@formats(*UNUSUAL)
+def test_the_hosts_commit_between_two_runs_is_merged(project):
+    outside(project, "seq 9 >a; git commit -qam lines")
+    inside(project, "sed -i 1s/.*/guest/ a; git commit -qam one")
+    outside(project, "sed -i 9s/.*/host/ a; git add a; mkdir -p out; commit host out/new;"
+                     "git sparse-checkout reapply 2>&1 || true; git gc -q")
+    inside(project, "commit two; echo staged >>b; git add b")
+    apply(project, "--merge")
+    assert {"one", "two", "host"} <= set(subjects(project)) and "out/new" in files(project)
+    assert host(project, "git show HEAD:a | sed -n '1p;9p'") == "guest\nhost\n"
+    assert host(project, "git status --porcelain") == "M  b\n"
+    undo(project)
+    assert subjects(project) == ["host", "lines", "first"]
+    assert host(project, "git status --porcelain") == ""
+
+
+@formats("plain", *UNUSUAL)
+def test_sync_keeps_the_guests_refs_logs_and_index(project):
+    kept = "git stash list --format=%H; git show-ref -d v1 side; git reflog --format=%gs | grep lost"
+    seen = inside(project, f"""commit lost; git reset -q --hard HEAD^; git branch side
+        for n in 1 2 3; do echo $n >>a; git stash -q; done; git stash drop -q stash@{{1}}
+        commit one; git tag -am v1 v1; echo staged >>b; git add b; {kept}""")
+    outside(project, "commit host; git branch theirs; git gc -q")
+    sync(project)
+    assert inside(project, f"git fsck --no-dangling; {kept}; git status -s") == seen + "M  b\n"
+    assert {"one", "host"} <= set(inside(project, "git log --format=%s").split())
+    assert "risky" not in diff(project)
+    apply(project)
+    assert host(project, f"{kept}; git status -s") == seen + "M  b\n"
+    assert subjects(project, "theirs") == ["host", "first"]
+
+
+@formats("plain", "reftable")
+def test_sync_keeps_the_stashes_of_both(project):
+    inside(project, "for n in one two; do echo $n >>a; git stash -qm $n; done")
+    outside(project, "echo host >>b; git stash -qm host")
+    sync(project)
+    assert inside(project, "git stash list").split()[3::4] == ["two", "one", "host"]
+
+
+@formats(*UNUSUAL)
+def test_overlapping_commits_become_a_merge_to_finish(project):
+    inside(project, "commit guest a")
+    outside(project, "commit host a")
+    assert project.cordon("sync", "work").returncode == 1
+    assert inside(project, "git status -s; echo both >a; git commit -qam merged") == "UU a\n"
+    apply(project)
+    assert subjects(project)[0] == "merged" and host(project, "git status -s; cat a") == "both\n"
+
+
+@formats(*UNUSUAL)
+def test_a_branch_gets_commits_and_what_is_not_committed(project):
+    outside(project, "git switch -qc side; mkdir -p out; commit theirs out/new; git switch -q main")
+    inside(project, "git merge -q side; commit one; echo more >>in/c; rm b")
+    apply(project, "--branch", "agent")
+    assert subjects(project, "agent^") == ["one", "theirs", "first"]
+    assert files(project, "agent") == ["a", "in/c", "one", "out/d", "out/deep/e", "out/new"]
+    assert host(project, "git show agent:in/c; git status -sb") == "in/c\nmore\n## main\n"
+    undo(project)
+    assert host(project, "git branch --list agent") == ""
+
+
+@formats("plain", "sha256", "split", "all at once")
+def test_a_merge_in_a_linked_worktree(project):
+    host(project, "git worktree add -q ../linked")
+    main, project.project = project.project, project.root / "linked"
+    inside(project, "commit one")
+    outside(project, "commit host")
+    outside(project, "commit elsewhere", cwd=main)
+    inside(project, "commit two")
+    apply(project, "--merge")
+    assert {"one", "two", "host"} <= set(subjects(project))
+    assert subjects(project, cwd=main) == ["elsewhere", "first"]
+    assert host(project, f"git status -s; git -C {main} status -s") == ""
+
+
+@pytest.mark.parametrize("name", ["plain", "all at once"])
+def test_a_merge_in_a_submodule(user_box, name):
+    project = make_repository_in(user_box, name)
+    host(project, f"""git init -q {FORMATS[name][0]} ../library
+        git -C ../library commit -qm library --allow-empty
+        git submodule -q add ../library sub; git commit -qm sub""")
+    inside(project, "cd sub; commit one")
+    outside(project, "cd sub; commit host")
+    apply(project, "--merge")
+    assert {"one", "host"} <= set(subjects(project, cwd=project.project / "sub"))
+    assert host(project, "git -C sub status -s") == ""
