@@ -102,6 +102,7 @@ static int find_tip(struct branch *branch, const struct delta *repository, const
 	scoped_heads heads = git_sides_heads(&sides, git_dir);
 	scoped_branch_tree tree = {.review = review, .objects = &branch->objects, .heads = &heads};
 
+	git_sides_index(&sides, SIDE_GUEST, git_dir, &tree.staged);
 	objects_start_writing(&branch->objects);
 	err = branch_tree_make(&tree);
 	if (err == 0 && tree.obstacles > 0)

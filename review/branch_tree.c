@@ -150,6 +150,8 @@ static int put_if_restored(struct branch_tree *tree, const char *label)
 
 	if (index_same_entry(committed, before) || delta_find(review, path) ||
 	    (committed && committed->mode == GIT_FILEMODE_COMMIT) ||
+	    (tree->staged &&
+	     index_entry_is_skipped(git_index_get_bypath(tree->staged, label, 0))) ||
 	    merged_part(&review->merged, target, &top) < 0 ||
 	    merged_below(&review->merged, &top, label, &file) < 0 || file.withheld)
 		return 0;
@@ -273,5 +275,6 @@ int branch_tree_make(struct branch_tree *tree)
 void branch_tree_free(struct branch_tree *tree)
 {
 	release_indexes(tree);
+	git_index_free(tree->staged);
 	free(tree->parent);
 }

@@ -4,11 +4,12 @@
 
 #include "review/git_sides.h"
 
-/* Starts zeroed but for the first three. */
+/* Starts zeroed but for the first four. */
 struct branch_tree {
 	struct review *review; /* its deltas have their fates */
 	struct objects *objects;
 	const struct heads *heads;
+	git_index *staged; /* the guest's index; may be NULL */
 
 	char *parent; /* the commit that it builds on, or NULL */
 	git_index *index;

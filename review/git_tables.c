@@ -18,7 +18,7 @@ static void add_edit(struct merger *merger, const char *name, const char *value,
 
 	if (!vector_push(&merger->table_edits,
 			 (struct ref_edit){value ? end[-2] : end[-1], value ? end[-1] : NULL,
-					   takes_log ? merger->guest : NULL}))
+					   .log_source = takes_log ? merger->guest : NULL}))
 		must_have(NULL);
 }
 

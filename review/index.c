@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "review/checkout.h"
 
 enum {
 	/* A few trees that hold each other many times stand for billions of paths. */
@@ -141,17 +142,31 @@ bool index_same_entries(git_index *left, git_index *right)
 	return same;
 }
 
+bool index_entry_is_skipped(const git_index_entry *entry)
+{
+	return entry && (entry->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE);
+}
+
+bool index_same_but_for_skip(const git_index_entry *left, const git_index_entry *right)
+{
+	if (!left || !right)
+		return left == right;
+
+	git_index_entry like_right = *left;
+
+	if (index_entry_is_skipped(left) != index_entry_is_skipped(right))
+		like_right.flags_extended ^= GIT_INDEX_ENTRY_SKIP_WORKTREE;
+	return index_same_entry(&like_right, right);
+}
+
 /* What a sparse checkout leaves out is not staged for that. */
 static bool lists_same_files(git_index *index, git_index *committed)
 {
 	bool same = git_index_entrycount(index) == git_index_entrycount(committed);
 
-	for (size_t i = 0; same && i < git_index_entrycount(index); i++) {
-		git_index_entry entry = *git_index_get_byindex(index, i);
-
-		entry.flags_extended &= (uint16_t)~GIT_INDEX_ENTRY_SKIP_WORKTREE;
-		same = index_same_entry(&entry, git_index_get_byindex(committed, i));
-	}
+	for (size_t i = 0; same && i < git_index_entrycount(index); i++)
+		same = index_same_but_for_skip(git_index_get_byindex(index, i),
+					       git_index_get_byindex(committed, i));
 	return same;
 }
 
@@ -169,8 +184,7 @@ bool index_lists_commit(struct objects *objects, git_index *index, const char *i
 
 static bool is_overlooked(const git_index_entry *entry)
 {
-	return entry && ((entry->flags & GIT_INDEX_ENTRY_VALID) ||
-			 (entry->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE));
+	return index_entry_is_skipped(entry) || (entry && (entry->flags & GIT_INDEX_ENTRY_VALID));
 }
 
 static bool is_sparse_checkout(git_index *index, const char *git_dir)
@@ -178,7 +192,7 @@ static bool is_sparse_checkout(git_index *index, const char *git_dir)
 	scoped_free char *patterns = path_join(git_dir, "info/sparse-checkout");
 
 	for (size_t i = 0; index && i < git_index_entrycount(index); i++) {
-		if (git_index_get_byindex(index, i)->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE)
+		if (index_entry_is_skipped(git_index_get_byindex(index, i)))
 			return access(patterns, F_OK) == 0;
 	}
 	return false;
@@ -206,18 +220,51 @@ bool index_overlooks_more(git_index *index, git_index *before, const char *git_d
 	return false;
 }
 
+static bool has_directories(const struct index_file *file)
+{
+	vector_for_each(entry, file) {
+		if (S_ISDIR(entry->plain.mode))
+			return true;
+	}
+	return false;
+}
+
+/* Git makes an index sparse, or whole, without changing what it lists. */
+static bool same_when_expanded(const char *git_dir, const struct index_file *left,
+			       const struct index_file *right)
+{
+	scoped_free char *repository = checkout_common_dir(git_dir);
+	scoped_objects objects = {0};
+	scoped_index one = NULL;
+	scoped_index other = NULL;
+
+	return objects_open_hosts(repository, &objects) &&
+	       index_from_file(&objects, left, (struct timespec){0}, &one) == 0 &&
+	       index_from_file(&objects, right, (struct timespec){0}, &other) == 0 &&
+	       index_same_entries(one, other);
+}
+
+static bool same_stored_entries(const struct index_file *left, const struct index_file *right)
+{
+	bool same = left->count == right->count;
+
+	for (size_t i = 0; same && i < left->count; i++)
+		same = index_same_entry(&left->items[i].plain, &right->items[i].plain) &&
+		       full_id_equal(&left->items[i].id, &right->items[i].id);
+	return same;
+}
+
 bool index_files_equivalent(struct merged_tree *merged, const struct delta *git_dir,
 			    const struct merged_file *left, const struct merged_file *right)
 {
 	const size_t id_size = git_format_on_host(git_dir->path).id_size;
 	scoped_index_file one = {0};
 	scoped_index_file other = {0};
-	bool same = index_file_read(merged, &git_dir->guest, left, id_size, &one) == 0 &&
-		    index_file_read(merged, &git_dir->guest, right, id_size, &other) == 0 &&
-		    one.count == other.count;
 
-	for (size_t i = 0; same && i < one.count; i++)
-		same = index_same_entry(&one.items[i].plain, &other.items[i].plain) &&
-		       full_id_equal(&one.items[i].id, &other.items[i].id);
-	return same;
+	if (index_file_read(merged, &git_dir->guest, left, id_size, &one) < 0 ||
+	    index_file_read(merged, &git_dir->guest, right, id_size, &other) < 0)
+		return false;
+	return same_stored_entries(&one, &other) ||
+	       ((has_directories(&one) || has_directories(&other)) &&
+		same_when_expanded(git_dir->path, &one, &other));
 }

@@ -27,6 +27,9 @@ int index_render(struct objects *objects, git_index *index, const char *name,
 bool index_same_entries(git_index *left, git_index *right);
 /* The same for two entries, of which NULL is none. */
 bool index_same_entry(const git_index_entry *left, const git_index_entry *right);
+/* These go by skip-worktree. Any entry may be NULL. */
+bool index_entry_is_skipped(const git_index_entry *entry);
+bool index_same_but_for_skip(const git_index_entry *left, const git_index_entry *right);
 /* Whether it lists just what the commit has, or nothing if `id` is NULL. `index` may be NULL. */
 bool index_lists_commit(struct objects *objects, git_index *index, const char *id);
 /*
@@ -34,6 +37,6 @@ bool index_lists_commit(struct objects *objects, git_index *index, const char *i
  * NULL, does not. `git_dir` is the host's.
  */
 bool index_overlooks_more(git_index *index, git_index *before, const char *git_dir);
-/* As index_same_entries() for two files of the git directory, with no need for its objects. */
+/* As index_same_entries() for two files of the git directory. */
 bool index_files_equivalent(struct merged_tree *merged, const struct delta *git_dir,
 			    const struct merged_file *left, const struct merged_file *right);

@@ -11,8 +11,8 @@ enum {
 static bool same_at(git_index *left, git_index *right, const char *path)
 {
 	for (int stage = 0; stage < STAGES; stage++) {
-		if (!index_same_entry(git_index_get_bypath(left, path, stage),
-				      git_index_get_bypath(right, path, stage)))
+		if (!index_same_but_for_skip(git_index_get_bypath(left, path, stage),
+					     git_index_get_bypath(right, path, stage)))
 			return false;
 	}
 	return true;
@@ -31,7 +31,26 @@ int index_take_path(git_index *index, git_index *source, const char *path)
 	return 0;
 }
 
-static int merge_path(struct index_merge *merge, const char *path)
+static bool is_skipped(git_index *index, const char *path)
+{
+	return index_entry_is_skipped(git_index_get_bypath(index, path, 0));
+}
+
+static int set_skipped(git_index *index, const char *path, bool skips)
+{
+	const git_index_entry *present = git_index_get_bypath(index, path, 0);
+
+	if (!present || index_entry_is_skipped(present) == skips)
+		return 0;
+
+	git_index_entry entry = *present;
+
+	entry.path = path;
+	entry.flags_extended ^= GIT_INDEX_ENTRY_SKIP_WORKTREE;
+	return git_index_add(index, &entry) < 0 ? -EBADMSG : 0;
+}
+
+static int merge_content(struct index_merge *merge, const char *path)
 {
 	if (same_at(merge->guest, merge->base, path) || same_at(merge->guest, merge->host, path))
 		return 0;
@@ -39,6 +58,18 @@ static int merge_path(struct index_merge *merge, const char *path)
 		return merge->clash(merge, path);
 	merge->taken++;
 	return index_take_path(merge->host, merge->guest, path);
+}
+
+/* Skip-worktree is merged apart, since a sparse checkout sets it and no commit has it. */
+static int merge_path(struct index_merge *merge, const char *path)
+{
+	const bool hosts = is_skipped(merge->host, path);
+	const bool guests = is_skipped(merge->guest, path);
+	const bool skips = guests == is_skipped(merge->base, path) ? hosts : guests;
+	const int err = merge_content(merge, path);
+
+	merge->taken += skips != hosts && git_index_get_bypath(merge->host, path, 0);
+	return err < 0 ? err : set_skipped(merge->host, path, skips);
 }
 
 /* With `other`, only the paths which that lacks. */

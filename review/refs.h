@@ -42,8 +42,14 @@ void refs_list(const struct refs *refs, struct text_list *names);
 /* A name is relative to the repository: `HEAD`, `refs/heads/main` or `worktrees/NAME/HEAD`. */
 struct ref_edit {
 	const char *name;
-	const char *value;	       /* NULL deletes the ref */
-	const struct refs *log_source; /* may be NULL; see refs_log_added() */
+	const char *value; /* NULL deletes the ref */
+	/*
+	 * Either may be NULL. The log gains what that of `log_source` adds to it. With a
+	 * `log_base`, it gains what was added to that instead, or becomes that of `log_source` if
+	 * entries were dropped.
+	 */
+	const struct refs *log_source;
+	const struct refs *log_base;
 };
 
 /* Adds the files that make these edits, each of another name, on top of `refs`. */
@@ -60,6 +66,9 @@ struct ref_log {
 };
 
 struct ref_log refs_log(const struct refs *refs, const char *name);
+/* Adds the names of the refs whose logs are not those of `before`. */
+void refs_list_changed_logs(const struct refs *refs, const struct refs *before,
+			    struct text_list *names);
 /* What it has after all that `before`, which may be NULL, has. Nothing if it starts otherwise. */
 struct ref_log refs_log_added(const struct refs *refs, const struct refs *before, const char *name);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/path.h"
 #include "base/random_word.h"
@@ -155,22 +156,40 @@ static bool same_entry(const struct reftable_record *left, const struct reftable
 	return left->size == right->size && memcmp(left->value, right->value, left->size) == 0;
 }
 
+static bool log_extends(struct ref_log log, struct ref_log start)
+{
+	for (size_t i = 1; i <= start.count; i++) {
+		if (i > log.count ||
+		    !same_entry(&log.entries[log.count - i], &start.entries[start.count - i]))
+			return false;
+	}
+	return true;
+}
+
 struct ref_log refs_log_added(const struct refs *refs, const struct refs *before, const char *name)
 {
 	const struct ref_log log = refs_log(refs, name);
 	const struct ref_log start = before ? refs_log(before, name) : (struct ref_log){0};
 
-	if (log.count < start.count)
+	if (!log_extends(log, start))
 		return (struct ref_log){0};
-
-	const size_t added = log.count - start.count;
-
-	for (size_t i = 0; i < log.count; i++) {
-		if (i < added ? log.entries[i].size + strlen(name) > LARGEST_LOG_ENTRY
-			      : !same_entry(&log.entries[i], &start.entries[i - added]))
+	for (size_t i = 0; i < log.count - start.count; i++) {
+		if (log.entries[i].size + strlen(name) > LARGEST_LOG_ENTRY)
 			return (struct ref_log){0};
 	}
-	return (struct ref_log){log.entries, added};
+	return (struct ref_log){log.entries, log.count - start.count};
+}
+
+void refs_list_changed_logs(const struct refs *refs, const struct refs *before,
+			    struct text_list *names)
+{
+	vector_for_each(ref, &refs->table.refs) {
+		const struct ref_log log = refs_log(refs, ref->name);
+		const struct ref_log old = refs_log(before, ref->name);
+
+		if (log.count != old.count || !log_extends(log, old))
+			text_list_add(names, text_copy(ref->name));
+	}
 }
 
 /* One new table. */
@@ -232,26 +251,39 @@ static struct full_id peel(struct objects *objects, const char *value)
 	return peeled;
 }
 
-static void add_log(struct addition *addition, const struct ref_edit *edit, char *name)
+static void delete_log(struct addition *addition, struct ref_log log, char *name)
 {
-	struct ref_log log = {0};
+	for (size_t i = 0; i < log.count; i++)
+		reftable_add(
+			&addition->table.logs,
+			(struct reftable_record){.name = name, .update = log.entries[i].update});
+}
 
-	if (!edit->value)
-		log = refs_log(addition->refs, edit->name);
-	else if (edit->log_source)
-		log = refs_log_added(edit->log_source, addition->refs, edit->name);
+static void append_log(struct addition *addition, struct ref_log log, char *name)
+{
 	for (size_t i = 0; i < log.count; i++) {
 		struct reftable_record entry = log.entries[i];
 
 		entry.name = name;
-		if (edit->value)
-			entry.update = addition->first + log.count - 1 - i;
-		else
-			entry.value = NULL;
-		if (edit->value && entry.update > addition->last)
-			addition->last = entry.update;
+		entry.update = addition->first + log.count - 1 - i;
+		addition->last = MAX(addition->last, entry.update);
 		reftable_add(&addition->table.logs, entry);
 	}
+}
+
+static void add_log(struct addition *addition, const struct ref_edit *edit, char *name)
+{
+	const struct refs *source = edit->value ? edit->log_source : NULL;
+	const struct refs *base = edit->log_base ? edit->log_base : addition->refs;
+	const bool replaces =
+		source && edit->log_base &&
+		!log_extends(refs_log(source, edit->name), refs_log(base, edit->name));
+
+	if (!edit->value || replaces)
+		delete_log(addition, refs_log(addition->refs, edit->name), name);
+	if (source)
+		append_log(addition, refs_log_added(source, replaces ? NULL : base, edit->name),
+			   name);
 }
 
 static void add_edit(struct addition *addition, const struct ref_edit *edit)

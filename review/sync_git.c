@@ -214,6 +214,23 @@ static int merge_checkout(struct repository_sync *state, const char *git_dir,
 	return err;
 }
 
+/* In a reftable a log goes with an edit of its ref, even one that leaves the host's value. */
+static void keep_table_logs(struct repository_sync *state)
+{
+	const struct refs *refs = state->sides->refs;
+	scoped_list names = {0};
+
+	refs_list_changed_logs(&refs[SIDE_GUEST], &refs[SIDE_BASE], &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_free char *hosts = refs_value(&refs[SIDE_HOST], names.items[i]);
+
+		if (!hosts || text_list_has(&state->names, names.items[i]))
+			continue;
+		text_list_add(&state->names, text_copy(names.items[i]));
+		text_list_add(&state->values, move_pointer(&hosts));
+	}
+}
+
 static int render_refs(struct repository_sync *state)
 {
 	const struct git_sides *sides = state->sides;
@@ -224,7 +241,7 @@ static int render_refs(struct repository_sync *state)
 		edits[i] =
 			(struct ref_edit){state->names.items[i],
 					  *state->values.items[i] ? state->values.items[i] : NULL,
-					  &sides->refs[SIDE_GUEST]};
+					  &sides->refs[SIDE_GUEST], &sides->refs[SIDE_BASE]};
 	return refs_render(&sides->refs[SIDE_HOST], edits, state->names.count, sides->objects,
 			   &state->result->state);
 }
@@ -276,6 +293,7 @@ static int merge_state(struct repository_sync *state)
 	if (err < 0 || state->is_stuck)
 		return err;
 	merge_other_refs(state, &settled);
+	keep_table_logs(state);
 	keep_shallow_list(state);
 	return render_refs(state);
 }

@@ -311,6 +311,16 @@ def test_an_lfs_commit_is_shown_and_arrives_without_its_hooks(lfs):
     assert host(lfs, "git lfs fsck >&2; git checkout -q HEAD^; cat x.bin") == "hidden\n"
 
 
+def test_lfs_commits_of_both_sides_are_merged_and_taken_back(lfs):
+    inside(lfs, "commit guest x.bin")
+    outside(lfs, "commit host y.bin")
+    apply(lfs, "--merge")
+    assert host(lfs, "git lfs fsck >&2; git status -s; git lfs ls-files -n") == "x.bin\ny.bin\n"
+    host(lfs, f"{lfs.binary} undo; git lfs prune >&2")
+    apply(lfs, "--branch", "agent")
+    assert host(lfs, "git switch -q agent; cat x.bin") == "guest\n"
+
+
 @pytest.mark.parametrize("script, said", [
     ("echo other | tee .git/lfs/objects/*/*/*", "is not the Git object that its name says"),
     ("echo true >>.git/hooks/pre-push", "risky: .git/hooks/pre-push"),

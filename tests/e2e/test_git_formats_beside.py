@@ -41,7 +41,8 @@ def test_the_hosts_commit_between_two_runs_is_merged(project):
 
 @formats("plain", *UNUSUAL)
 def test_sync_keeps_the_guests_refs_logs_and_index(project):
-    kept = "git stash list --format=%H; git show-ref -d v1 side; git reflog --format=%gs | grep lost"
+    kept = ("git stash list --format=%H; git show-ref -d v1 side;"
+            "git reflog --format=%gs | grep lost")
     seen = inside(project, f"""commit lost; git reset -q --hard HEAD^; git branch side
         for n in 1 2 3; do echo $n >>a; git stash -q; done; git stash drop -q stash@{{1}}
         commit one; git tag -am v1 v1; echo staged >>b; git add b; {kept}""")
@@ -68,6 +69,7 @@ def test_overlapping_commits_become_a_merge_to_finish(project):
     inside(project, "commit guest a")
     outside(project, "commit host a")
     assert project.cordon("sync", "work").returncode == 1
+    project.cordon("sync", "work", "--markers")
     assert inside(project, "git status -s; echo both >a; git commit -qam merged") == "UU a\n"
     apply(project)
     assert subjects(project)[0] == "merged" and host(project, "git status -s; cat a") == "both\n"
@@ -83,6 +85,20 @@ def test_a_branch_gets_commits_and_what_is_not_committed(project):
     assert host(project, "git show agent:in/c; git status -sb") == "in/c\nmore\n## main\n"
     undo(project)
     assert host(project, "git branch --list agent") == ""
+
+
+@formats("sparse")
+def test_commits_outside_a_sparse_checkout_are_merged_and_stay_outside(project):
+    outside(project, """git sparse-checkout disable; seq 9 >out/d; git commit -qam lines
+        for n in 1 9; do git switch -qc line$n main; sed -i ${n}s/.*/edited/ out/d
+            git commit -qam $n; done
+        git switch -q line1; git rm -q out/deep/e; git commit -qm gone
+        git switch -q main; git sparse-checkout set --sparse-index in""")
+    inside(project, "git merge -q line1")
+    outside(project, "git merge -q line9")
+    apply(project, "--merge")
+    assert host(project, "git status -s; git ls-files -t out; git grep -c edited HEAD") == (
+        "S out/d\nHEAD:out/d:2\n")
 
 
 @formats("plain", "sha256", "split", "all at once")
