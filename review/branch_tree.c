@@ -10,6 +10,7 @@
 #include "review/base.h"
 #include "review/file_merge.h"
 #include "review/index_merge.h"
+#include "review/lfs.h"
 #include "review/patch.h"
 
 enum {
@@ -98,6 +99,22 @@ static void leave_out_hosts_edits(struct branch_tree *tree, const struct delta *
 	}
 }
 
+/* The entry with which Git LFS has already stored this content, or NULL. */
+static const git_index_entry *find_pointer(const struct branch_tree *tree, const char *label,
+					   const struct merged_file *file)
+{
+	git_index *const indexes[] = {tree->staged, tree->base};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(indexes) && S_ISREG(file->mode); i++) {
+		const git_index_entry *entry =
+			indexes[i] ? git_index_get_bypath(indexes[i], label, 0) : NULL;
+
+		if (lfs_stands_for(tree->objects, entry, file))
+			return entry;
+	}
+	return NULL;
+}
+
 /* `delta` may be NULL. */
 static int put(struct branch_tree *tree, const char *label, const struct merged_file *guest,
 	       const struct delta *delta)
@@ -109,6 +126,13 @@ static int put(struct branch_tree *tree, const char *label, const struct merged_
 		if (git_index_get_bypath(tree->index, label, 0))
 			git_index_remove(tree->index, label, 0);
 		return 0;
+	}
+
+	const git_index_entry *pointer = find_pointer(tree, label, guest);
+
+	if (pointer) {
+		entry = (git_index_entry){.mode = file.mode, .id = pointer->id, .path = label};
+		return git_index_add(tree->index, &entry) < 0 ? -EBADMSG : 0;
 	}
 
 	const ssize_t size =
@@ -245,7 +269,7 @@ static void check_deltas(struct branch_tree *tree)
 					     ? find_obstacle(tree->review, delta)
 					     : NULL;
 
-		if (reason && ++tree->obstacles)
+		if (reason && !find_pointer(tree, delta->label, &delta->guest) && ++tree->obstacles)
 			say("cannot be committed: %s: %s", delta->label, reason);
 	}
 	if (tree->obstacles > 0)

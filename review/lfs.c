@@ -37,14 +37,38 @@ char *lfs_object_name(const struct full_id *digest)
 	return text_format("lfs/objects/%.2s/%.2s/%s", hex.text, hex.text + 2, hex.text);
 }
 
+static int hash_content(struct merged_tree *merged, const struct merged_file *file,
+			struct full_id *out)
+{
+	scoped_fd fd = HOST_FD_NONE;
+	const int err = merged_open(merged, file, &fd);
+
+	return err < 0 ? err : full_id_hash_file(SHA256_SIZE, fd, out);
+}
+
+bool lfs_stands_for(struct objects *objects, const git_index_entry *entry,
+		    const struct merged_file *file)
+{
+	scoped_writer pointer = {0};
+	struct full_id digest;
+	git_object_t type;
+	size_t size;
+	git_oid id;
+
+	if (!entry || file->withheld ||
+	    git_odb_read_header(&size, &type, objects->all, &entry->id) < 0 ||
+	    size > LFS_LARGEST_POINTER || hash_content(objects->merged, file, &digest) < 0)
+		return false;
+	lfs_print_pointer(&digest, file->size, &pointer);
+	return !pointer.failed && objects_hash_blob(objects, pointer.data, pointer.size, &id) &&
+	       git_oid_equal(&id, &entry->id);
+}
+
 int lfs_verify(struct merged_tree *merged, const struct delta *delta)
 {
-	scoped_fd file = HOST_FD_NONE;
 	struct full_id digest;
-	int err = merged_open(merged, &delta->guest, &file);
+	const int err = hash_content(merged, &delta->guest, &digest);
 
-	if (err == 0)
-		err = full_id_hash_file(SHA256_SIZE, file, &digest);
 	if (err < 0)
 		return err;
 

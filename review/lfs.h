@@ -1,8 +1,7 @@
 /* Git LFS keeps a file's content under lfs/objects in the git directory, and commits a pointer. */
 #pragma once
 
-#include "review/git_bytes.h"
-#include "review/review.h"
+#include "review/objects.h"
 
 enum {
 	LFS_LARGEST_POINTER = 1024
@@ -15,6 +14,10 @@ bool lfs_parse_pointer(const char *text, struct full_id *out);
 void lfs_print_pointer(const struct full_id *digest, uint64_t size, struct wire_writer *out);
 /* Relative to the git directory. The caller frees it. */
 char *lfs_object_name(const struct full_id *digest);
+
+/* Whether `entry`, which may be NULL, is a pointer to the content of `file`. */
+bool lfs_stands_for(struct objects *objects, const git_index_entry *entry,
+		    const struct merged_file *file);
 
 /* -EBADMSG unless the guest's file has the content that its name says. */
 int lfs_verify(struct merged_tree *merged, const struct delta *delta);
