@@ -88,15 +88,10 @@ static int prepare_old_directory(struct walker *walker, struct step *step)
 
 static int prepare_step(struct project *project, struct walker *walker, struct step *step)
 {
-	struct statx status;
-
 	step->under_acl = step->kind == STEP_DIRECTORY && !step->number && step->model_directory &&
 			  attributes_have_default_acl(walker, step->model_directory);
 	if (step->under_acl)
 		step->mode = attributes_mode_under_acl(step->mode);
-	step->had_other_names = step->expected.mode && !S_ISDIR(step->expected.mode) &&
-				walker_stat(walker, step->path, &status) == 0 &&
-				status.stx_nlink > 1;
 	if (step->kind != STEP_DIRECTORY || !step->expected.mode)
 		return 0;
 

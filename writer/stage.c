@@ -226,6 +226,19 @@ static int stage_files(struct transaction *transaction)
 	return err;
 }
 
+/* After staging, which may have given a file a further name. */
+static void note_other_names(struct transaction *transaction)
+{
+	for_each_step(step, transaction->plan) {
+		struct statx status;
+
+		step->had_other_names =
+			step->expected.mode && !S_ISDIR(step->expected.mode) &&
+			walker_stat(&transaction->walker, step->path, &status) == 0 &&
+			status.stx_nlink > 1;
+	}
+}
+
 /* A moved file goes along with whatever has been done to it, and a log gives way. */
 static bool must_be_unchanged(const struct plan *plan, const struct step *step)
 {
@@ -279,6 +292,7 @@ int stage_all(struct transaction *transaction)
 		err = git_locks_take_all(transaction);
 	if (err == 0)
 		err = stage_files(transaction);
+	note_other_names(transaction);
 	if (err == 0)
 		err = transaction_take_journal(transaction->project, transaction->apply);
 	if (err == 0 && plan->count > 0 && !plan->undoes)

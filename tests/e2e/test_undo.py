@@ -268,7 +268,7 @@ def test_each_format_of_repository(user_box, name):
 @pytest.mark.parametrize("options", [["--merge"], ["--branch", "topic"]], ids=["merge", "branch"])
 def test_an_apply_that_merged_or_made_a_branch(repository, options):
     host(repository, "seq 9 > a; git commit -qam lines")
-    guest(repository, "sed -i s/1/guest/ a; git commit -qam guest; echo more >> b")
+    guest(repository, "sed -i s/1/guest/ a; git commit -qam guest")
     host(repository, "sed -i s/9/host/ a; git commit -qam host")
     look = f"{STATE}; cat a b"
     old = host(repository, look)
@@ -276,7 +276,7 @@ def test_an_apply_that_merged_or_made_a_branch(repository, options):
     new = host(repository, look)
     undo(repository)
     assert host(repository, look) == old != new and "+guest" in diff(repository)
-    apply(repository)
+    apply(repository, *options)
     assert host(repository, look) == new
 
 
