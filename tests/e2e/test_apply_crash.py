@@ -46,7 +46,8 @@ def test_the_planner_at_each_step(user_box, command, fault, share):
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("program, share", [
-    *(pytest.param("review", *each.values, id=each.id, marks=each.marks) for each in SHARES),
+    *(pytest.param("review", *each.values, id=each.id, marks=pytest.mark.slow) for each in SHARES),
+    ("review", slice(None, None, 25)),
     ("write", slice(None)),
 ])
 def test_a_sync_at_each_step(user_box, program, share, fault):
