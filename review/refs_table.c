@@ -173,7 +173,7 @@ struct ref_log refs_log_added(const struct refs *refs, const struct refs *before
 
 	if (!log_extends(log, start))
 		return (struct ref_log){0};
-	for (size_t i = 0; i < log.count - start.count; i++) {
+	for (size_t i = 0; i + start.count < log.count; i++) {
 		if (log.entries[i].size + strlen(name) > LARGEST_LOG_ENTRY)
 			return (struct ref_log){0};
 	}
