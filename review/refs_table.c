@@ -171,7 +171,7 @@ struct ref_log refs_log_added(const struct refs *refs, const struct refs *before
 	const struct ref_log log = refs_log(refs, name);
 	const struct ref_log start = before ? refs_log(before, name) : (struct ref_log){0};
 
-	if (!log_extends(log, start))
+	if (log.count <= start.count || !log_extends(log, start))
 		return (struct ref_log){0};
 	for (size_t i = 0; i + start.count < log.count; i++) {
 		if (log.entries[i].size + strlen(name) > LARGEST_LOG_ENTRY)
