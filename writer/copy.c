@@ -78,7 +78,7 @@ static int copy_regular(struct walker *walker, const struct source *source, stru
 	if (err == 0 && !source->text)
 		err = fill(*out, from, source->size);
 	if (err == 0 && inheritance.model)
-		err = attributes_copy(walker, inheritance.model, *out);
+		err = attributes_copy(inheritance.walker, inheritance.model, *out);
 	return err == 0 && !source->text ? set_metadata(*out, source, under_acl) : err;
 }
 
@@ -103,7 +103,7 @@ int copy_make(struct walker *walker, const struct source *source, struct path_at
 	case S_IFREG:
 		return copy_regular(walker, source, place, inheritance, out);
 	case S_IFDIR:
-		return copy_directory(walker, source, place, inheritance.model, out);
+		return copy_directory(inheritance.walker, source, place, inheritance.model, out);
 	case S_IFLNK:
 		return (int)checked(symlinkat(source->text, place.directory.raw, place.name));
 	case S_IFIFO:
@@ -139,7 +139,8 @@ int copy_exactly(struct walker *walker, const char *path, struct path_at place, 
 	int err = source_of(walker, path, &source);
 
 	if (err == 0)
-		err = copy_make(walker, &source, place, (struct inheritance){path, false}, &copy);
+		err = copy_make(walker, &source, place, (struct inheritance){path, walker, false},
+				&copy);
 	if (err == 0 && syncs && host_fd_valid(copy))
 		err = (int)checked(fsync(copy.raw));
 	if (err < 0 && host_fd_valid(copy))

@@ -6,8 +6,9 @@
 
 /* Where a copy gets what the guest could not give it. Zeroed, it gets nothing. */
 struct inheritance {
-	const char *model; /* the host's file whose attributes it takes over */
-	bool under_acl;	   /* with no model: it is made in a directory that has a default ACL */
+	const char *model;     /* the host's file whose attributes it takes over */
+	struct walker *walker; /* for that; a walker is fast only while it stays in one place */
+	bool under_acl;	       /* with no model: it is made in a directory that has a default ACL */
 };
 
 /*

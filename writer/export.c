@@ -80,7 +80,7 @@ static int replace_file(struct export_run *run, const struct export_item *item, 
 	const int raw = at.directory.raw;
 
 	err = copy_make(&run->sources, &item->source, draft,
-			(struct inheritance){S_ISREG(before->mode) ? path : NULL,
+			(struct inheritance){S_ISREG(before->mode) ? path : NULL, &run->sources,
 					     attributes_have_default_acl(&run->sources, parent)},
 			&file);
 	if (err == 0 && renameat2(raw, draft.name, raw, at.name, RENAME_EXCHANGE) == 0)

@@ -95,7 +95,7 @@ static bool link_if_shared(struct stager *stager, struct step *step, struct path
 
 static int make_file(struct stager *stager, const struct step *step, struct path_at at)
 {
-	const struct inheritance inheritance = {step->model_file,
+	const struct inheritance inheritance = {step->model_file, &stager->transaction->walker,
 						stager->template_dir->has_default_acl};
 	scoped_fd file = HOST_FD_NONE;
 	int err = copy_make(&stager->sources, &step->source, at, inheritance, &file);
