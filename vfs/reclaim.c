@@ -171,7 +171,7 @@ void reclaim(void)
 	vfs.reclaim_at = live + MIN(step, room / 2);
 }
 
-static void close_directories(void)
+void reclaim_descriptors(void)
 {
 	for_each_node(node) {
 		if (node != vfs.root && node->directory && node->directory->host >= 0 &&
@@ -218,7 +218,7 @@ static void upkeep(void)
 	else if (cache_is_full())
 		cache_clear();
 	if (vfs.open_directories > directory_budget)
-		close_directories();
+		reclaim_descriptors();
 	/* If this fails, the old journal goes on, and is as good. */
 	if (atomic_exchange(&vfs.journal_bloated, false))
 		journal_rewrite(&vfs.journal, write_synced_tree, NULL);

@@ -8,6 +8,8 @@ int reclaim_start(size_t growth);
 
 /* Empties the caches, but for what guests have open. No session may be running. */
 void reclaim(void);
+/* Closes the host's directories. Each is opened again by its path. No session may be running. */
+void reclaim_descriptors(void);
 /* Frees one node, with what the modules hold for it. */
 void reclaim_node(struct node *node);
 

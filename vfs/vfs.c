@@ -161,6 +161,9 @@ int vfs_pause(uint64_t *first_id)
 
 int vfs_resume(uint64_t first_id, bool forgets_reads)
 {
+	/* A directory may get another path, and the rules for its files go by that. */
+	reclaim_descriptors();
+
 	const int err = reload_if_replaced(first_id, forgets_reads);
 
 	if (err == 0)

@@ -3,7 +3,7 @@
 import pytest
 from harness import WAIT, one_line, read_line
 from live import detached, inside, shell
-from reviewing import apply, diff, host, make_repository, names
+from reviewing import apply, diff, host, make_repository, names, succeeded
 
 
 @pytest.fixture
@@ -102,3 +102,44 @@ def test_one_without_a_journal_is_refused(box):
         assert "without --rm" in one_line(box.cordon("apply", "work"), 125)
         run.communicate("go on\n")
         assert run.returncode == 0
+
+
+def revert(box, path):
+    succeeded(box.cordon("revert", "work", path))
+
+
+def test_a_shell_in_a_reverted_directory_does_not_get_into_the_state_directory(box):
+    target = box.root / "target"
+    host(box, f"mkdir {target}")
+    box.state = target / "state"
+    with detached(box, "--name", "work", "--target", target), shell(box) as run:
+        assert run(f"mkdir -p {box.state}/sandboxes; cd {box.state}/sandboxes") == ""
+        revert(box, target)
+        assert "work" not in run("ls")
+
+
+def test_a_reverted_move_does_not_get_around_a_denial(box):
+    box.write("private/inner/key", "hunter2\n")
+    with detached(box, "--name", "work", "--deny-read", "private/inner/key"), shell(box) as run:
+        assert "denied" in run("mv private public; cd public/inner; cat key")
+        revert(box, ".")
+        assert "hunter2" not in run("cat key")
+
+
+@pytest.mark.parametrize("script", ["mkdir -p new/deep", "mv src new"])
+def test_a_shell_in_a_reverted_directory_cannot_damage_the_journal(live, script):
+    with shell(live) as run:
+        run(f"{script}; echo 1 >new/kept; cd new/deep")
+        revert(live, "new/deep")
+        said = run("echo 1 >lost")
+    assert "A new/kept" in names(live)
+    assert "No such file" in said
+
+
+def test_an_open_file_whose_move_was_applied_can_have_further_names(live):
+    host(live, "ln a ../outside")
+    with shell(live) as run:
+        run("mv a moved; exec 3<moved")
+        apply(live)
+        host(live, "ln ../outside again")
+        assert run("cat again moved") == "a\na\n"

@@ -89,10 +89,7 @@ static int stat_origin(struct entry *entry, struct host_pin *parent, struct stat
 
 	if (err == 0)
 		err = stat_name(parent->fd, entry->name, status);
-	if (err == 0 && same_file(file_id_of(status),
-				  (struct file_id){vfs.view.state.device, vfs.view.state.inode}))
-		return -ENOENT;
-	return err;
+	return err == 0 && is_state_directory(status) ? -ENOENT : err;
 }
 
 /* The node outlives the host's inode, as when a checkout removes a directory and makes it again. */

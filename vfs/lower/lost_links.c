@@ -57,7 +57,8 @@ static bool is_copy_of(struct node *node, const struct entry *entry, const struc
 	struct host_pin parent;
 	struct statx above;
 
-	if (entry_mount(origin) != entry_mount(entry) || !same_time(node->birth, birth_of(status)))
+	if (!origin || entry_mount(origin) != entry_mount(entry) ||
+	    !same_time(node->birth, birth_of(status)))
 		return false;
 	if (!node->birth.tv_sec &&
 	    !id_map_get(&lost_links, baseline_key(status->stx_ino, time_of(status->stx_ctime))))

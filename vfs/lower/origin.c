@@ -8,6 +8,15 @@ static struct host_pin open_parent(const struct entry *entry)
 	return (struct host_pin){{entry->parent->directory->host}};
 }
 
+/* No look-up has led to a directory that a guest was already in when it was reloaded. */
+static bool is_forbidden(struct host_pin pin)
+{
+	struct statx status;
+
+	return stat_descriptor(pin.fd, &status) < 0 || is_state_directory(&status) ||
+	       ((status.stx_attributes & STATX_ATTR_MOUNT_ROOT) && host_is_kernel_interface(pin));
+}
+
 static int open_host_directory(struct node *node)
 {
 	struct entry *origin = node->origin;
@@ -18,6 +27,8 @@ static int open_host_directory(struct node *node)
 
 	if (err < 0)
 		return err == -ENOTDIR ? -ENOENT : err;
+	if (!origin->fixed && !mount_is_kernel(node->mount) && is_forbidden(pin))
+		return -ENOENT;
 	if (atomic_compare_exchange_strong(&node->directory->host, &unset, pin.fd.raw)) {
 		host_fd_move(&pin.fd);
 		vfs.open_directories++;

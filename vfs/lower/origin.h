@@ -10,3 +10,9 @@ int origin_parent(const struct entry *entry, struct host_pin *out);
 
 /* Pins whatever the host has at the entry now. */
 int origin_pin(const struct entry *entry, struct host_pin *out);
+
+static inline bool is_state_directory(const struct statx *status)
+{
+	return same_file(file_id_of(status),
+			 (struct file_id){vfs.view.state.device, vfs.view.state.inode});
+}

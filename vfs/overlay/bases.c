@@ -304,6 +304,8 @@ void bases_note_open(pid_t process, struct node *node, int flags)
 	}
 
 	scoped_lock(&vfs.changes);
+	if (!node->origin->changed)
+		return; /* an apply or a revert has taken the file from its name */
 	reconsider(&(struct base_request){node->origin, .writer = process});
 	journal_flush(&vfs.journal); /* if this fails, the next change reports it */
 }

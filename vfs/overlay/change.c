@@ -120,8 +120,9 @@ static int anchor_one(struct node *directory)
 	struct entry *origin = directory->origin;
 
 	scoped_lock(&origin->parent->directory->lock);
-	if (origin->node != directory || origin->anchor)
-		return -ENOENT; /* it has been removed */
+	if (origin->node != directory || origin->anchor ||
+	    node_state(origin->parent).source == SOURCE_SCRATCH)
+		return -ENOENT; /* it has been removed, by a guest or by a reload */
 	origin->anchor = directory;
 	directory->id = ++vfs.last_id;
 	record_anchor(&vfs.journal, directory);
@@ -134,10 +135,10 @@ static int anchor(struct node *directory)
 	while (!directory->id) {
 		struct node *highest = directory;
 
-		while (!highest->origin->parent->id)
+		while (highest->origin && !highest->origin->parent->id)
 			highest = highest->origin->parent;
 
-		int err = anchor_one(highest);
+		int err = highest->origin ? anchor_one(highest) : -ENOENT;
 
 		if (err < 0)
 			return err;

@@ -68,23 +68,35 @@ static int forget_changes(struct reload *reload)
 	return err;
 }
 
+/* It forgets its origin too: that may lie in a directory which now has its own origin in here. */
+static void remove_directory(struct node *node)
+{
+	if (node->home && node->home->node == node)
+		node->home->node = NULL;
+	node->origin = NULL;
+	node->directory->shows_host = false;
+	node->state.source = SOURCE_SCRATCH;
+	node->state.attr.links = 0;
+}
+
 /* For a node that the old journal had, and that the new one lacks. */
 static void let_go(struct node *node)
 {
 	struct entry *home = node->home;
 
+	if (node->from_view)
+		return;
 	if (!node->directory) {
 		node->state.attr.links = 0;
 		if (node->state.backing)
 			orphans_add(node);
-	} else if (home && home->node == node && !home->changed && !node->from_view) {
-		if (node->mount->kind != MOUNT_TARGET) {
-			home->node = NULL;
-			return;
-		}
+	} else if (home && home->node == node && !home->changed &&
+		   node->mount->kind == MOUNT_TARGET) {
 		replay_show_host(node, home);
 		/* The directory above it may still be waiting for its turn. */
 		node->directory->shows_host = true;
+	} else {
+		remove_directory(node);
 	}
 }
 

@@ -38,10 +38,6 @@ void replay_show_host(struct node *node, struct entry *origin)
 
 	if (node->from_view)
 		return;
-	if (node->origin != origin && directory->host >= 0) {
-		close(atomic_exchange(&directory->host, -1));
-		vfs.open_directories--;
-	}
 	node->state = (struct node_state){.attr = node->state.attr, .source = SOURCE_HOST};
 	node->origin = node->home = origin;
 	directory->shows_host = entry_shows_host(origin);
@@ -126,6 +122,7 @@ static int replay_node(struct replay *replay, const struct record *record, struc
 			node->directory->shows_host = false;
 		node->state.source = SOURCE_SCRATCH;
 		node->origin = origin;
+		node->lower.shared = false;
 		node->birth = stored->birth;
 		node->inode = stored->inode;
 	}
