@@ -135,8 +135,9 @@ static int put(struct branch_tree *tree, const char *label, const struct merged_
 		return git_index_add(tree->index, &entry) < 0 ? -EBADMSG : 0;
 	}
 
-	const ssize_t size =
-		merged_read(&tree->review->merged, guest, MOST_MERGED_BYTES, &file.bytes);
+	const ssize_t size = guest->withheld ? -EACCES
+					     : merged_read(&tree->review->merged, guest,
+							   MOST_MERGED_BYTES, &file.bytes);
 
 	if (size < 0)
 		return (int)size;
@@ -265,9 +266,8 @@ static bool go_back(struct branch_tree *tree)
 static void check_deltas(struct branch_tree *tree)
 {
 	for_each_delta(delta, tree->review) {
-		const char *reason = delta->fate == FATE_APPLY && is_taken(tree, delta)
-					     ? find_obstacle(tree->review, delta)
-					     : NULL;
+		const char *reason =
+			is_taken(tree, delta) ? find_obstacle(tree->review, delta) : NULL;
 
 		if (reason && !find_pointer(tree, delta->label, &delta->guest) && ++tree->obstacles)
 			say("cannot be committed: %s: %s", delta->label, reason);
@@ -282,10 +282,12 @@ int branch_tree_make(struct branch_tree *tree)
 	const struct heads *heads = tree->heads;
 	const bool has_commits = !same_or_none(heads->id[SIDE_GUEST], heads->id[SIDE_BASE]);
 
+	tree->parent = text_copy_optional(heads->id[SIDE_GUEST]);
+	if (index_of_commit(tree->objects, tree->parent, &tree->committed) < 0)
+		return -EBADMSG;
 	check_deltas(tree);
 	if (tree->obstacles > 0)
 		return 0;
-	tree->parent = text_copy_optional(heads->id[SIDE_GUEST]);
 
 	int err = fill(tree, heads->id[SIDE_BASE]);
 

@@ -55,7 +55,8 @@ static git_index *merge_trees(struct objects *objects, const git_commit *ancesto
 
 	git_merge_options_init(&options, GIT_MERGE_OPTIONS_VERSION);
 	options.flags |= GIT_MERGE_SKIP_REUC;
-	if (!left || !right || (ancestor && !base) ||
+	if (!objects_can_expand(objects, left) || !objects_can_expand(objects, right) ||
+	    (ancestor && !objects_can_expand(objects, base)) ||
 	    git_merge_trees(&index, objects->graph, base, left, right, &options) < 0)
 		return NULL;
 	return index;

@@ -8,11 +8,27 @@ struct merged_file git_dir_on_host(const char *path)
 	return (struct merged_file){.mode = S_IFDIR, .host = (char *)path};
 }
 
+/* A guest may have moved a withheld file here, so that cordon would write its text back as a ref.
+ */
+static int find_merged(struct merged_tree *merged, const struct merged_file *directory,
+		       const char *name, struct merged_file *out)
+{
+	const int err = merged_below(merged, directory, name, out);
+	const mode_t mode = out->mode;
+	scoped_free char *own = directory->host ? path_join(directory->host, name) : NULL;
+
+	if (out->withheld && !(own && out->host && text_equal(own, out->host))) {
+		merged_free(out);
+		*out = (struct merged_file){.mode = mode, .withheld = true};
+	}
+	return err;
+}
+
 int git_dir_find(struct merged_tree *merged, const struct merged_file *directory, const char *name,
 		 struct merged_file *out)
 {
 	if (merged)
-		return merged_below(merged, directory, name, out);
+		return find_merged(merged, directory, name, out);
 
 	scoped_free char *path = path_join(directory->host, name);
 	struct stat status;

@@ -9,7 +9,7 @@
 /* It borrows the path. */
 struct merged_file git_dir_on_host(const char *path);
 
-/* As merged_below() and merged_read(). */
+/* As merged_below() and merged_read(). A withheld file from another place has no content. */
 int git_dir_find(struct merged_tree *merged, const struct merged_file *directory, const char *name,
 		 struct merged_file *out);
 ssize_t git_dir_read_file(struct merged_tree *merged, const struct merged_file *file, size_t limit,

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "base/path.h"
 #include "layer/edit.h"
@@ -14,9 +13,6 @@
 #include "review/git_scan.h"
 #include "review/index.h"
 #include "review/risk.h"
-
-/* libgit2 unpacks a guest's objects in memory. */
-#define GIT_MEMORY_LIMIT ((rlim_t)4 << 30)
 
 static bool is_pending(const struct delta *delta, const struct delta *git_dir)
 {
@@ -194,24 +190,12 @@ static bool has_work(struct review *review, const struct delta *repository)
 	return false;
 }
 
-static void limit_memory(void)
-{
-#ifndef CORDON_SANITIZED
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_DATA, &limit) == 0 && limit.rlim_cur > GIT_MEMORY_LIMIT) {
-		limit.rlim_cur = GIT_MEMORY_LIMIT;
-		setrlimit(RLIMIT_DATA, &limit);
-	}
-#endif
-}
-
 int git_plan_make(struct review *review, struct git_plan *out)
 {
 	static const struct choice everything;
 
 	out->incoming = incoming_make(review, &everything, false);
-	limit_memory();
+	objects_limit_memory();
 	for_each_delta(delta, review) {
 		int err = out->branch.repository == delta || has_work(review, delta)
 				  ? plan_repository(review, delta, out)
@@ -229,7 +213,7 @@ void git_plan_preview(struct review *review, const struct choice *choice, bool l
 {
 	out->is_preview = true;
 	out->incoming = incoming_make(review, choice, loads_content);
-	limit_memory();
+	objects_limit_memory();
 	for_each_delta(delta, review)
 		delta->fate = delta->differs && !delta->ignored ? FATE_APPLY : FATE_KEEP;
 	for_each_delta(delta, review) {

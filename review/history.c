@@ -4,6 +4,12 @@
 #include "review/incoming.h"
 #include "review/objects.h"
 
+/* A few small trees that name each other again and again can stand for any number of files. */
+enum {
+	MOST_TREE_ENTRIES = 1 << 22,
+	DEEPEST_TREE = 512,
+};
+
 struct wanted {
 	git_oid id;
 	git_object_t type;
@@ -134,4 +140,32 @@ git_tree *objects_tree_of(struct objects *objects, const char *id)
 		git_commit_tree(&tree, commit);
 	git_commit_free(commit);
 	return tree;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_TREE bounds it. */
+static bool count_entries(struct objects *objects, const git_tree *tree, unsigned depth,
+			  size_t *count)
+{
+	*count += git_tree_entrycount(tree);
+
+	bool fits = *count <= MOST_TREE_ENTRIES && depth <= DEEPEST_TREE;
+
+	for (size_t i = 0; i < git_tree_entrycount(tree) && fits; i++) {
+		const git_tree_entry *entry = git_tree_entry_byindex(tree, i);
+		git_tree *below = NULL;
+
+		if (git_tree_entry_type(entry) == GIT_OBJECT_TREE)
+			fits = git_tree_lookup(&below, objects->graph, git_tree_entry_id(entry)) ==
+				       0 &&
+			       count_entries(objects, below, depth + 1, count);
+		git_tree_free(below);
+	}
+	return fits;
+}
+
+bool objects_can_expand(struct objects *objects, const git_tree *tree)
+{
+	size_t count = 0;
+
+	return tree && count_entries(objects, tree, 0, &count);
 }

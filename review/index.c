@@ -175,7 +175,8 @@ bool index_lists_commit(struct objects *objects, git_index *index, const char *i
 	scoped_index committed = NULL;
 	git_tree *tree = objects_tree_of(objects, id);
 	const bool same = index && git_index_new(&committed) == 0 &&
-			  (!id || (tree && git_index_read_tree(committed, tree) == 0)) &&
+			  (!id || (objects_can_expand(objects, tree) &&
+				   git_index_read_tree(committed, tree) == 0)) &&
 			  lists_same_files(index, committed);
 
 	git_tree_free(tree);

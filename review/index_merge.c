@@ -101,8 +101,9 @@ int index_of_commit(struct objects *objects, const char *id, git_index **out)
 {
 	git_tree *tree = objects_tree_of(objects, id);
 	scoped_index index = NULL;
-	const bool is_read = git_index_new(&index) == 0 &&
-			     (!id || (tree && git_index_read_tree(index, tree) == 0));
+	const bool is_read =
+		git_index_new(&index) == 0 && (!id || (objects_can_expand(objects, tree) &&
+						       git_index_read_tree(index, tree) == 0));
 
 	git_tree_free(tree);
 	if (is_read)

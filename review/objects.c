@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <git2/sys/odb_backend.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -14,6 +15,8 @@
 #include "review/sha256_store.h"
 #include "review/verify.h"
 
+#define GIT_MEMORY_LIMIT ((rlim_t)4 << 30)
+
 static const char forged[] = "it is not the Git object that its name says";
 
 struct admission {
@@ -21,6 +24,18 @@ struct admission {
 	struct objects *objects;
 	const char *workspace;
 };
+
+void objects_limit_memory(void)
+{
+#ifndef CORDON_SANITIZED
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_DATA, &limit) == 0 && limit.rlim_cur > GIT_MEMORY_LIMIT) {
+		limit.rlim_cur = GIT_MEMORY_LIMIT;
+		setrlimit(RLIMIT_DATA, &limit);
+	}
+#endif
+}
 
 bool objects_is_id(const char *text)
 {
@@ -340,6 +355,7 @@ int objects_borrow(struct review *review, struct delta *repository, const char *
 
 	if (err < 0)
 		return err;
+	objects_limit_memory();
 	for_each_delta_below(delta, review, repository) {
 		if (may_borrow(out, repository, delta) &&
 		    (err = link_into_workspace(&admission, delta)) < 0)

@@ -65,3 +65,7 @@ bool objects_complete(struct objects *objects, const char *id);
 bool objects_contains(struct objects *objects, const char *id, const char *ancestor);
 /* The tree of the commit, or NULL. `id` may be NULL. The caller frees it. */
 git_tree *objects_tree_of(struct objects *objects, const char *id);
+/* Whether libgit2, which sets no limit, may be left to walk all of it. `tree` may be NULL. */
+bool objects_can_expand(struct objects *objects, const git_tree *tree);
+/* From now on, libgit2 fails rather than unpack a guest's objects into all of the host's memory. */
+void objects_limit_memory(void);

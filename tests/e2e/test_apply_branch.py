@@ -106,3 +106,11 @@ def test_a_dry_run_makes_nothing(project):
     guest(project, "echo x >>f")
     assert "would make the branch" in succeeded(
         project.cordon("apply", "work", "--branch", "agent", "-n")).stderr
+
+
+def test_a_withheld_file_is_not_committed_under_an_ignored_name(project):
+    project.write(".env", "KEY=hunter2\n")
+    project.write(".git/info/exclude", ".env\n")
+    guest(project, "echo 1 >x.o; git add -f x.o; git commit -qm x; mv .env x.o")
+    assert "cannot be committed: x.o" in stopped(project, "--branch", "agent")
+    assert "hunter2" not in host(project, "git cat-file --batch-all-objects --batch | tr -cd a-z2")

@@ -369,3 +369,24 @@ def test_revert_refuses_what_it_cannot_mean(repository):
     assert diff(repository) == before
     succeeded(repository.cordon("revert", "work", ".git"))
     assert guest(repository, "git status --short; git log --format=%s") == " M f\nfirst\n"
+
+
+def test_a_denied_file_is_not_read_as_a_ref(repository):
+    token = "5ec2e7" * 6 + "0123"
+    repository.write("token", f"{token}\n")
+    repository.sh("git branch side; mv token .git/refs/heads/side",
+                  options=("--name", "work", "--deny-read", "token"))
+    repository.cordon("sync", "work")
+    assert token not in guest(repository, "cat .git/refs/heads/* .git/packed-refs 2>&1 || true")
+
+
+@pytest.mark.parametrize("command", [("sync",), ("apply", "--merge"), ("apply", "--branch", "b")])
+def test_a_tree_that_stands_for_endless_files_is_not_expanded(repository, command):
+    guest(repository, """blob=$(git rev-parse HEAD:f)
+        tree=$(printf "100644 blob $blob\\t%s\\n" {1..100} | git mktree)
+        for level in {1..8}; do
+            tree=$(printf "040000 tree $tree\\t%s\\n" {1..100} | git mktree)
+        done
+        git update-ref HEAD $(git commit-tree -p HEAD -m endless $tree)""")
+    host(repository, f"{EARLY} f; {COMMIT} host")
+    assert repository.cordon(command[0], "work", *command[1:]).returncode in (1, 125)
