@@ -1,5 +1,8 @@
 #include "supervisor/ptrace/pause.h"
 
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/monotonic.h"
@@ -10,9 +13,7 @@
 #include "vfs/vfs.h"
 
 enum {
-	/* A thread that waits in vfork, or has ended, never stops. It runs no code meanwhile
-	 * either. */
-	PATIENCE_MS = 1000,
+	PATIENCE_MS = 100, /* after that, /proc is asked why a thread has not stopped */
 	RETRY_MS = 2,
 };
 
@@ -33,6 +34,31 @@ bool pause_is_under_way(void)
 	return host_fd_valid(pausing.socket);
 }
 
+/*
+ * A thread that waits in vfork, or has ended, never stops, and writes nothing meanwhile. Any other
+ * call is waited for, since a write that lands in the pause could change what has been checked.
+ */
+static bool is_stuck(struct task *thread)
+{
+	scoped_free char *call = NULL;
+
+	if (monotonic_ms() < pausing.deadline)
+		return false;
+	if (task_read_proc(thread, "syscall", &call) <= 0)
+		return true;
+
+	const long number = strtol(call, NULL, 10); /* -1 for none; see proc(5) */
+
+	return number < 0 || number == SYS_clone || number == SYS_exit || number == SYS_vfork;
+}
+
+/* An exec ends in a stop that only the tracer can lift. */
+static bool is_still(struct task *thread)
+{
+	return task_is_suspended(thread) || stop_state_of(thread) == STOP_EXECING ||
+	       is_stuck(thread);
+}
+
 /* Returns whether all have stopped. Until they have, they can have children. */
 static bool suspend_guests(void)
 {
@@ -47,7 +73,7 @@ static bool suspend_guests(void)
 		    suspend_begin(thread, SUSPEND_FOR_PAUSE) &&
 		    !vector_push(&pausing.threads, task_retain(thread)))
 			abort();
-		is_complete &= task_is_suspended(thread);
+		is_complete = is_complete && is_still(thread);
 	}
 	return is_complete;
 }
@@ -69,11 +95,16 @@ static void hold_still(void)
 		abort();
 }
 
+static bool is_given_up(void)
+{
+	return poll(&(struct pollfd){.fd = pausing.socket.raw}, 1, 0) > 0;
+}
+
 int pause_advance(void)
 {
 	if (!pause_is_under_way())
 		return -1;
-	if (!suspend_guests() && monotonic_ms() < pausing.deadline)
+	if (!suspend_guests() && !is_given_up())
 		return RETRY_MS;
 	hold_still();
 	vector_for_each(thread, &pausing.threads) {

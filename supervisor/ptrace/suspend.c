@@ -18,8 +18,8 @@ TASK_LOCAL(struct suspension, suspension_of, NULL);
 bool suspend_begin(struct task *task, enum suspend_reason reason)
 {
 	/* Until the loader has called, there is no instruction to make calls with. */
-	if (task_is_gone(task) || stop_state_of(task) == STOP_EXECING || !task->loaded ||
-	    !task->loaded->call_instruction)
+	if (task_is_gone(task) || stop_state_of(task) == STOP_EXECING ||
+	    (reason != SUSPEND_FOR_PAUSE && (!task->loaded || !task->loaded->call_instruction)))
 		return false;
 	if (atomic_fetch_or(&suspension_of(task)->reasons, reason) == 0)
 		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);

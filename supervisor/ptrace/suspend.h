@@ -24,7 +24,10 @@ enum suspend_reason {
 	SUSPEND_FOR_PAUSE = 1 << 3,	  /* the whole sandbox is being paused */
 };
 
-/* Asks it to stop. Returns false if it is in the middle of an exec, or has not run the loader. */
+/*
+ * Asks it to stop. Returns false if it is in the middle of an exec, or has not run the loader. A
+ * pause injects no call, and so needs no loader.
+ */
 bool suspend_begin(struct task *task, enum suspend_reason reason);
 /* Takes the reason away. If that was the last, the thread goes on as it was. */
 void suspend_end(struct task *task, enum suspend_reason reason);

@@ -143,3 +143,27 @@ def test_an_open_file_whose_move_was_applied_can_have_further_names(live):
         apply(live)
         host(live, "ln ../outside again")
         assert run("cat again moved") == "a\na\n"
+
+
+NEVER_STOPPING = """
+import ctypes, os, threading, time
+os.mkfifo("/tmp/fifo")
+if os.fork() == 0:
+    threading.Thread(target=time.sleep, args=(600,)).start()
+    ctypes.CDLL(None).pthread_exit(None)
+if os.fork() == 0:
+    os.execlp("sh", "sh", "-c", 'exec sh -c "$0" "$0"', 'exec sh -c "$0" "$0"')
+print("ready", flush=True)
+os.posix_spawn("/bin/true", ["true"], {},
+               file_actions=[(os.POSIX_SPAWN_OPEN, 3, "/tmp/fifo", os.O_RDONLY, 0)])
+"""
+
+
+def test_a_vfork_an_ended_first_thread_and_endless_execs_do_not_hold_it_up(live):
+    with live.spawn(live.binary, "exec", "work", "--", "python3", "-c", NEVER_STOPPING) as process:
+        assert read_line(process.stdout) == "ready"
+        for number in range(3):
+            inside(live, f"echo {number} >>a")
+            apply(live)
+        process.kill()
+    assert host(live, "cat a") == "a\n0\n1\n2\n"
