@@ -230,3 +230,17 @@ def test_a_branch_never_moves_under_the_hosts_index(project):
     host(project, "git switch -q dev")
     assert "refs/cordon/work" in apply(project)
     assert host(project, "git status --short; git log --format=%s") == "first\n"
+
+
+def test_bases_take_at_most_half_of_the_disk(project):
+    for number in range(24):
+        project.write(f"many/{number}", bytes([number + 1]) * (1 << 20))
+    project.sh("rm -r many; df --output=avail -BM . | grep -qx ' *[34]M'",
+               options=("--name", "work", "--disk", "8M"))
+
+
+def test_a_snapshot_counts_against_the_disk(project):
+    make_repository(project)
+    project.write(".git/rebase-apply/patch", b"x" * (2 << 20))
+    result = project.run("git", "branch", "side", options=("--disk", "1M"))
+    assert "No space left" in result.stderr

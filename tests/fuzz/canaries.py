@@ -44,6 +44,9 @@ class Canaries:
             "project/.env": self.secret, "outside/file": self.secret, "outside/a": self.secret,
             "project/.npmrc": f"a=1\n_authToken={self.secret}\n", "project/vars": self.secret,
             "project/db": "SQLite format 3\0\0\0\2\2", "project/db-wal": "log",
+            "project/.git/HEAD": "ref: refs/a\n", "project/.git/index": "index",
+            "project/.git/objects/ab/a": "object", "project/.git/refs/a": "a",
+            "project/.git/refs/dir/b": "b", "project/.git/refs/.env": self.secret,
         }
         for name, content in contents.items():
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)

@@ -152,6 +152,7 @@ static uint64_t store(struct host_fd source, uint64_t size, const char *link)
 		scratch_remove(vfs.scratch, scratch_content(content));
 		return 0;
 	}
+	quota_settle(0, content); /* the next may come before the meter does */
 	durability_include(content);
 	return content;
 }

@@ -8,13 +8,17 @@
 #include "tests/fuzz/calls/calls.h"
 
 static const char *const tops[] = {"project", "project", "shown", "outside"};
-static const char *const directories[] = {"dir", "dir", "dir", "dir/sub", "dirlink", "empty",
-					  "a",	 "b",	"out", "loop",	  "."};
+static const char *const directories[] = {"dir",   "dir",  "dir",      "dir/sub", "dirlink",
+					  "empty", "a",	   "b",	       "out",	  "loop",
+					  ".",	   ".git", ".git/refs"};
 static const char *const names[] = {
 	"a",	  "a",	  "a",	     "b",      "b",	"c",	  "file",    "file",
 	"twin",	  "dir",  "sub",     "inner",  "empty", "link",	  "dirlink", "loop",
 	"socket", "fifo", "program", "script", ".env",	".npmrc", "vars",    ".",
 };
+/* The first change to one of these takes a snapshot of them all. */
+static const char *const gits[] = {".git",	".git/HEAD",   ".git/index",	 ".git/index.lock",
+				   ".git/refs", ".git/refs/a", ".git/objects/ab"};
 
 static char *put_start(struct dice *dice, char *next)
 {
@@ -53,7 +57,10 @@ uint64_t any_path(struct dice *dice)
 		next = stpcpy(stpcpy(next, PICK(dice, directories)), one_in(dice, 8) ? "//" : "/");
 	if (one_in(dice, 100))
 		next = put_endless(dice, path, next);
-	next = one_in(dice, 50) ? put_long_name(dice, next) : stpcpy(next, PICK(dice, names));
+	if (one_in(dice, 50))
+		next = put_long_name(dice, next);
+	else
+		next = stpcpy(next, one_in(dice, 16) ? PICK(dice, gits) : PICK(dice, names));
 	next = stpcpy(next, one_in(dice, 16) ? "/" : "");
 	return place_name(dice, path, (size_t)(next - path) + 1);
 }
