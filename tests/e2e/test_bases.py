@@ -235,8 +235,9 @@ def test_a_branch_never_moves_under_the_hosts_index(project):
 def test_bases_take_at_most_half_of_the_disk(project):
     for number in range(24):
         project.write(f"many/{number}", bytes([number + 1]) * (1 << 20))
-    project.sh("rm -r many; df --output=avail -BM . | grep -qx ' *[34]M'",
-               options=("--name", "work", "--disk", "8M"))
+    free = project.sh("rm -r many; df --output=avail -BK . | tr -cd 0-9",
+                      options=("--name", "work", "--disk", "8M"))
+    assert 4096 <= int(free) <= 5120
 
 
 def test_a_snapshot_counts_against_the_disk(project):
