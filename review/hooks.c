@@ -1,6 +1,7 @@
 #include "review/hooks.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "base/directory.h"
@@ -30,11 +31,14 @@ static void add_links(const char *path, const char *top, struct text_list *paths
 	}
 }
 
+/* git_config_foreach_match() would do, but leaks memory in libgit2 1.5. */
 static int add_include(const git_config_entry *entry, void *self)
 {
 	const struct includes *includes = self;
 
-	if (entry->value && *entry->value)
+	if (entry->value && *entry->value &&
+	    (text_equal(entry->name, "include.path") ||
+	     fnmatch("includeif.*.path", entry->name, 0) == 0))
 		text_list_add(includes->paths,
 			      resolve_from(includes->checkout->common_dir, entry->value));
 	return 0;
@@ -49,8 +53,7 @@ void checkout_list_hooks(const struct checkout *checkout, struct text_list *path
 	text_list_add(paths, hooks);
 	add_links(hooks, NULL, paths);
 	if (config)
-		git_config_foreach_match(config, "^include(if\\..*)?\\.path$", add_include,
-					 &(struct includes){checkout, paths});
+		git_config_foreach(config, add_include, &(struct includes){checkout, paths});
 	git_config_free(config);
 }
 

@@ -26,7 +26,7 @@ static struct {
 	size_t offer_count;
 	struct workspace workspace;
 	struct host_fd channel;
-	/* Neither is ever reaped, so neither id can pass to another process. */
+	/* Each is 0 before it is reaped, since its id can then pass to another process. */
 	pid_t child;
 	pid_t writer;
 } monitor = {.workspace.directory = {-1}, .channel = {-1}};
@@ -102,7 +102,8 @@ static void forward(int signal)
 
 	if (monitor.writer)
 		kill(monitor.writer, signal);
-	kill(monitor.child, signal);
+	if (monitor.child)
+		kill(monitor.child, signal);
 	errno = saved_errno;
 }
 
@@ -117,22 +118,27 @@ static void forward_signals(void)
 	}
 }
 
-static siginfo_t await(pid_t pid)
+/* It reaps the process, since the init of a container may not. */
+static siginfo_t await(volatile pid_t *process)
 {
+	const pid_t pid = *process;
 	siginfo_t end = {.si_code = CLD_EXITED};
 
 	end.si_status = STATUS_FAILED;
-	if (pid)
-		TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &end, WEXITED | WNOWAIT));
+	if (!pid)
+		return end;
+	TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &end, WEXITED | WNOWAIT));
+	*process = 0;
+	waitpid(pid, NULL, WNOHANG);
 	return end;
 }
 
 /* The sandbox's lock and its pause end with this process, so nothing is closed by hand. */
 __attribute__((noreturn)) static void finish(void)
 {
-	const siginfo_t end = await(monitor.child);
+	const siginfo_t end = await(&monitor.child);
 
-	await(monitor.writer);
+	await(&monitor.writer);
 	workspace_remove(&monitor.workspace);
 	if (end.si_code == CLD_EXITED)
 		_exit(end.si_status);
