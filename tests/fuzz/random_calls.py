@@ -4,6 +4,7 @@ import argparse
 import collections
 import contextlib
 import grp
+import itertools
 import os
 import pwd
 import random
@@ -22,6 +23,8 @@ from canaries import Canaries
 CALLS_PER_SANDBOX = 50_000
 PATIENCE = 60
 DISK_LIMIT = 1 << 30
+# What the operator does to a running sandbox. None of it changes the project.
+EDITS = [("sync",), ("revert", "dir"), ("sync", "--markers"), ("revert", "a", "b"), ("revert", ".")]
 # Above the ranges that distributions and systemd give to users and to containers.
 SPARE_IDS = range(0x7000_0000, 0x7FFE_0000)
 
@@ -78,6 +81,7 @@ class Sandbox:
         self.root = self.canaries.root
         self.state = self.root / "state"
         self.state.mkdir(0o700)
+        self.edits = itertools.cycle(EDITS)
         os.chown(self.state, identity.uid, identity.gid)
 
     def _confine(self):
@@ -109,6 +113,17 @@ class Sandbox:
         if used > DISK_LIMIT:
             raise Finding(f"the scratch layer grew to {used} bytes")
 
+    def _edit_layer(self):
+        """It may be refused, as when the sandbox is just starting."""
+        command, *words = next(self.edits)
+        result = subprocess.run(
+            [self.programs / "cordon", command, "random", *words], cwd=self.root / "project",
+            env={"PATH": harness.SYSTEM_PATH, "CORDON_STATE_DIR": str(self.state)}, check=False,
+            capture_output=True, errors="replace", preexec_fn=self._confine, timeout=PATIENCE)
+        if result.returncode not in (0, 1, 125) or re.search(
+                "Sanitizer|runtime error|is damaged", result.stderr):
+            raise Finding(f"{command} exited with {result.returncode}\n{result.stderr}")
+
     def _watch(self, process):
         """Returns the guest's output. The count of calls in it must keep rising."""
         output, last_line, last_progress = b"", None, time.monotonic()
@@ -123,6 +138,8 @@ class Sandbox:
             if time.monotonic() - last_progress > PATIENCE:
                 raise Finding(f"no call was answered for {PATIENCE} seconds")
             self._check_disk()
+            if self.seed % 4 in (0, 3):
+                self._edit_layer()
             time.sleep(0.1)
 
     def run(self, seed, calls):
