@@ -187,6 +187,28 @@ static int separate_bases(struct layer *layer)
 	return err;
 }
 
+/* A journal that gave a directory two names could not be read, and must not replace a good one. */
+static int check_directories(const struct layer *layer)
+{
+	struct id_map seen = {.seed = layer->seed};
+	int err = 0;
+
+	for_each_layer_node(parent, layer) {
+		for_each_layer_entry(entry, parent) {
+			struct layer_node *node = layer_shown(entry);
+
+			if (err < 0 || !parent->is_reachable || !node || !node->is_directory)
+				continue;
+
+			const struct file_id key = {.inode = node->id};
+
+			err = id_map_get(&seen, key) ? -ELOOP : id_map_put(&seen, key, node);
+		}
+	}
+	id_map_free(&seen);
+	return err;
+}
+
 int layer_save(struct layer *layer, struct host_fd directory)
 {
 	struct journal journal = {.directory = directory, .file = HOST_FD_NONE};
@@ -197,8 +219,10 @@ int layer_save(struct layer *layer, struct host_fd directory)
 			node->state.expected = (struct expectation){0};
 	}
 
-	int err = separate_bases(layer);
+	int err = check_directories(layer);
 
+	if (err == 0)
+		err = separate_bases(layer);
 	if (err == 0)
 		err = layer_sync(layer);
 	if (err == 0)

@@ -82,13 +82,27 @@ static int adopt_file(struct builder *builder, const struct merged_file *file,
 	return S_ISREG(file->mode) && !file->withheld ? copy_into_layer(builder, file, *out) : 0;
 }
 
-static void empty_directory(struct layer_node *directory, mode_t mode)
+/*
+ * What stays in it gets its name anew, perhaps in another node. An anchor that has been moved out
+ * of a snapshot has the bases of that, and so is left as if the guest had removed it.
+ */
+static void empty_directory(const struct delta *delta)
 {
-	directory->state.attr.mode = mode;
-	directory->state.attr.links = 1;
+	struct layer_node *directory = delta->guest.node;
+
+	/* What was too deep to be listed stays. */
+	if (!directory || !directory->is_directory || delta->refusal || !delta->parent ||
+	    lies_in_kept_snapshot(delta) ||
+	    (directory->origin && text_equal(delta->guest.host, delta->path)))
+		return;
 	directory->holds_changes = false;
-	for_each_layer_entry(entry, directory)
-		layer_restore_name(entry);
+	for_each_layer_entry(entry, directory) {
+		if (!directory->origin)
+			layer_restore_name(entry);
+		else if (layer_shown(entry))
+			layer_set_name(entry, NULL,
+				       (struct record_name){true, entry->covers || entry->anchor});
+	}
 }
 
 static int node_for(struct builder *builder, const struct delta *delta, struct layer_node **out)
@@ -97,12 +111,11 @@ static int node_for(struct builder *builder, const struct delta *delta, struct l
 
 	*out = guest->node;
 	if (S_ISDIR(guest->mode)) {
-		/* Guests may be inside, so it keeps its id. What was too deep to be listed stays.
-		 */
+		/* Guests may be inside, so it keeps its id. */
 		if (!guest->node || guest->node->origin)
 			*out = layer_add_node(builder->layer, guest->mode, NULL);
-		else if (!delta->refusal)
-			empty_directory(guest->node, guest->mode);
+		(*out)->state.attr.mode = guest->mode;
+		(*out)->state.attr.links = 1;
 		return 0;
 	}
 	if (!guest->mode)
@@ -305,6 +318,8 @@ int remainder_build(struct review *review)
 		err = keep_moved_out(&builder, review->outside.files.items[i]);
 	for (size_t i = 0; i < review->count; i = review->deltas[i]->end)
 		layer_forget(layer_directory(builder.layer, review->deltas[i]->path));
+	for_each_delta(delta, review)
+		empty_directory(delta);
 	for (size_t i = 0; i < review->count && err == 0; i = review->deltas[i]->end) {
 		struct layer_node *anchor = layer_directory(builder.layer, review->deltas[i]->path);
 

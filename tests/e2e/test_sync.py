@@ -390,3 +390,18 @@ def test_a_tree_that_stands_for_endless_files_is_not_expanded(repository, comman
         git update-ref HEAD $(git commit-tree -p HEAD -m endless $tree)""")
     host(repository, f"{EARLY} f; {COMMIT} host")
     assert repository.cordon(command[0], "work", *command[1:]).returncode in (1, 125)
+
+
+@pytest.mark.parametrize("script", [
+    "mkdir .git/refs/tags/own; mv .git/refs/tags tags",
+    "rm -r dir; mkdir -p dir/own; mv .git/refs/tags dir",
+    "rm -r dir; mkdir -p dir/own; mv .git/refs/tags dir; rm -r dir/tags",
+])
+def test_a_directory_can_leave_a_snapshot(repository, script):
+    look = "find . -path ./.git/objects -prune -o -printf '%p %M\\n' | sort"
+    host(repository, "git tag first")
+    with detached(repository, "--name", "work"):
+        before = inside(repository, f"{LATE} f; {COMMIT} guest; {script}; {look}")
+        succeeded(repository.cordon("revert", "work", "f"))
+        assert inside(repository, look) == before
+    assert guest(repository, look) == before

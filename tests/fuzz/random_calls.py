@@ -121,7 +121,7 @@ class Sandbox:
             env={"PATH": harness.SYSTEM_PATH, "CORDON_STATE_DIR": str(self.state)}, check=False,
             capture_output=True, errors="replace", preexec_fn=self._confine, timeout=PATIENCE)
         if result.returncode not in (0, 1, 125) or re.search(
-                "Sanitizer|runtime error|is damaged", result.stderr):
+                "Sanitizer|runtime error|is damaged|Too many levels", result.stderr):
             raise Finding(f"{command} exited with {result.returncode}\n{result.stderr}")
 
     def _watch(self, process):

@@ -26,9 +26,12 @@ static int introduce(struct replay *replay, struct node *node, uint64_t id)
 	return id_map_put(&replay->nodes, number_key(id), node);
 }
 
+/* A directory may have been taken already, for the anchor that is now at its path. */
 static struct node *earlier_node(struct replay *replay, uint64_t id)
 {
-	return replay->earlier ? id_map_get(replay->earlier, number_key(id)) : NULL;
+	struct node *node = replay->earlier ? id_map_get(replay->earlier, number_key(id)) : NULL;
+
+	return node && !node->id ? node : NULL;
 }
 
 /* Guests may be inside it, so it is the same node that shows something else from now on. */
@@ -56,9 +59,9 @@ static int replay_anchor(struct replay *replay, uint64_t id, struct entry *entry
 		return -EBADMSG;
 	if (earlier_node(replay, id))
 		node = earlier_node(replay, id);
-	if (!node || !node->directory)
+	if (!node || !node->directory || (replay->earlier && node->id))
 		node = node_create_host(entry, S_IFDIR, NULL);
-	else if (replay->earlier && !node->id)
+	else if (replay->earlier)
 		replay_show_host(node, entry);
 	if (!node)
 		return -ENOMEM;
@@ -112,8 +115,6 @@ static int replay_node(struct replay *replay, const struct record *record, struc
 
 	if (!node) {
 		node = earlier_node(replay, record->id);
-		if (node && node->id)
-			return -EBADMSG;
 		if (!node && (node = node_create(stored->state.attr.mode & S_IFMT, stored->link)))
 			node->mount = vfs.root->mount;
 		if (!node || introduce(replay, node, record->id) < 0)

@@ -87,7 +87,7 @@ static void end_workers(struct board *board)
 		continue;
 }
 
-/* No worker knows this name. */
+/* No worker knows this name, but the operator may revert the file. */
 static void require_service(const char *project, uint64_t token)
 {
 	uint64_t found = ~token;
@@ -98,7 +98,8 @@ static void require_service(const char *project, uint64_t token)
 	scoped_fd file = {open("health", O_RDWR | O_CREAT | O_EXCL, 0600)};
 
 	if (write(file.raw, &token, sizeof(token)) < 0 ||
-	    pread(file.raw, &found, sizeof(found), 0) < 0 || found != token || unlink("health") < 0)
+	    pread(file.raw, &found, sizeof(found), 0) < 0 || found != token ||
+	    (unlink("health") < 0 && errno != ENOENT))
 		err(1, "the supervisor no longer serves files");
 }
 
