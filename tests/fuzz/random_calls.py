@@ -198,7 +198,8 @@ def run_sandbox(programs, identity, seed, calls, tally):
         sandbox = Sandbox(programs, identity, seed, stack)
         for half in range(2):
             tally.add(sandbox.run(2 * seed + half, (calls + 1) // 2))
-    if identity.uid in ids_in_use():
+    # LeakSanitizer leaves a zombie to init when a helper is killed during its check.
+    if any("(zombie)" not in task for task in describe_tasks(identity.uid).splitlines()):
         raise Finding("a process outlived its sandbox")
 
 
