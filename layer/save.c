@@ -178,7 +178,7 @@ static int separate_bases(struct layer *layer)
 						    entry->baseline ? entry->baseline->content : 0};
 			const struct layer_node *sharer = id_map_get(&files, key);
 
-			if (err == 0 && directory->is_reachable && sharer &&
+			if (err == 0 && directory->is_reachable && entry->baseline && sharer &&
 			    sharer->origin != entry)
 				err = copy_base(layer, entry->baseline);
 		}

@@ -7,6 +7,7 @@
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/withhold.h"
 #include "vfs/overlay/bases.h"
+#include "vfs/overlay/change.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/fifo.h"
 #include "vfs/overlay/file_pool.h"
@@ -151,6 +152,7 @@ int vfs_pause(uint64_t *first_id)
 	/* On a full disk, what is pending is no change, and the operator must be able to make room.
 	 */
 	if (journal_enabled(&vfs.journal)) {
+		change_anchor_pinned();
 		journal_flush(&vfs.journal);
 		*first_id = atomic_fetch_add(&vfs.last_id, PAUSE_IDS) + 1;
 		return 0;

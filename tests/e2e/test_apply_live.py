@@ -55,6 +55,13 @@ def test_a_shell_stays_in_its_directory(live, script, place, arguments):
     assert host(live, f"cat {place}/before {place}/after") == "before\nafter\n"
 
 
+def test_a_shell_stays_below_a_moved_directory_that_it_has_not_written_in(live):
+    with shell(live) as run:
+        run("mv src moved; cd moved/deep")
+        succeeded(live.cordon("sync", "work"))
+        assert run("echo two >two; cat one two") == "one\ntwo\n"
+
+
 def test_fifos_sockets_and_files_outside_the_project_stay(live):
     with shell(live) as run:
         run("mkdir run; mkfifo run/pipe; echo 1 >run/f; echo kept >/tmp/t; exec 3<>run/pipe")

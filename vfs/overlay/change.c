@@ -146,6 +146,15 @@ static int anchor(struct node *directory)
 	return 0;
 }
 
+void change_anchor_pinned(void)
+{
+	scoped_lock(&vfs.changes);
+	for_each_node(node) {
+		if (node->directory && node->pins > 0 && node->mount->kind == MOUNT_TARGET)
+			anchor(node);
+	}
+}
+
 /* What no name leads to is not worth a record. */
 static bool is_recorded(const struct node_change *edit)
 {

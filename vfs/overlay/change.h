@@ -54,6 +54,10 @@ void change_restore(struct change *change, struct entry *entry);
 void change_directory(struct change *change, struct node *directory, int subdirectories);
 int change_commit(struct change *change);
 
+/* Gives ids to the directories that guests are in, so that a reload knows them wherever they are.
+ */
+void change_anchor_pinned(void);
+
 /* Makes a further host name of a file that has been copied up lead to the copy for good. */
 void change_adopt_link(struct entry *entry, struct node *node);
 
