@@ -254,7 +254,8 @@ def test_what_each_side_has_staged_stays_staged(repository):
     host(repository, "echo 0 >zero; git add zero")
     guest(repository, f"echo 1 >one; git commit -qm one one 2>/dev/null || git add one;"
                       f"git commit -qm one one; {LATE} f; git add f; echo loose >loose")
-    host(repository, f"git reset -q zero; {EARLY} f; git commit -qm host f; echo 2 >two; git add two")
+    host(repository, f"git reset -q zero; {EARLY} f; git commit -qm host f;"
+                     "echo 2 >two; git add two")
     sync(repository)
     expected = "M  f\nA  two\n?? loose\n?? zero\n"
     assert guest(repository, "git status --short") == expected
@@ -266,8 +267,8 @@ def test_a_branch_of_the_guests_gets_the_hosts_commits(repository):
     guest(repository, f"git switch -qc feature; {LATE} f; {COMMIT} guest")
     host(repository, f"{EARLY} f; {COMMIT} host")
     apply(repository, "--merge")
-    assert host(repository, "git status -sb; git log -1 --format=%s main; git grep -hv line HEAD f") == (
-        "## feature\nhost\nhost\nguest\n")
+    look = "git status -sb; git log -1 --format=%s main; git grep -hv line HEAD f"
+    assert host(repository, look) == "## feature\nhost\nhost\nguest\n"
 
 
 def test_commits_on_a_history_that_the_host_rewrote_are_rebased(repository):
