@@ -37,6 +37,14 @@ char *path_join(const char *directory, const char *name)
 	return text_format("%s/%s", text_equal(directory, "/") ? "" : directory, name);
 }
 
+void path_advance(char **path, const char *name)
+{
+	if (text_equal(name, ".."))
+		text_replace(path, path_parent(*path));
+	else if (!text_equal(name, "."))
+		text_replace(path, path_join(*path, name));
+}
+
 static void give_up(struct resolution *resolution, int err)
 {
 	resolution->mode = 0;
@@ -71,8 +79,7 @@ static const char *step(path_locator *locate, const void *self, struct resolutio
 		give_up(resolution, -ENOTDIR);
 	if (!*name || text_equal(name, "."))
 		return NULL;
-	text_replace(&resolution->end, text_equal(name, "..") ? path_parent(resolution->end)
-							      : path_join(resolution->end, name));
+	path_advance(&resolution->end, name);
 	if (resolution->error)
 		return NULL;
 

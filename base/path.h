@@ -33,5 +33,7 @@ bool path_within(const char *path, const char *directory); /* or equal to it */
 bool path_below(const char *path, const char *directory);
 char *path_parent(const char *path);
 char *path_join(const char *directory, const char *name);
+/* Moves `*path` on by one name, which may be `.` or `..`. Nothing is looked up. */
+void path_advance(char **path, const char *name);
 /* What follows `directory` and a slash in a path below it. */
 const char *path_relative(const char *path, const char *directory);

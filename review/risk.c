@@ -94,8 +94,7 @@ static bool take_step(struct trail *trail)
 	text_replace(&trail->left, text_copy(trail->left + length + (trail->left[length] == '/')));
 	if (!*name || text_equal(name, "."))
 		return true;
-	text_replace(&trail->reached, text_equal(name, "..") ? path_parent(trail->reached)
-							     : path_join(trail->reached, name));
+	path_advance(&trail->reached, name);
 	if (!path_below(trail->reached, trail->top))
 		return path_within(trail->top, trail->reached);
 	return strcasecmp(name, ".git") != 0 && pass_name(trail);

@@ -14,12 +14,8 @@ static char *walk_as_written(const char *start, const char *path)
 	char *reached = text_copy(path[0] == '/' ? "/" : start);
 	char *rest = NULL;
 
-	for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
-		if (text_equal(name, ".."))
-			text_replace(&reached, path_parent(reached));
-		else if (!text_equal(name, "."))
-			text_replace(&reached, path_join(reached, name));
-	}
+	for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest))
+		path_advance(&reached, name);
 	return reached;
 }
 

@@ -64,10 +64,7 @@ bool link_leaves(const char *top, const char *path, const char *text)
 	char *rest = NULL;
 
 	for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
-		if (text_equal(name, ".."))
-			text_replace(&reached, path_parent(reached));
-		else if (!text_equal(name, "."))
-			text_replace(&reached, path_join(reached, name));
+		path_advance(&reached, name);
 		if (path_below(reached, top) && strcasecmp(name, ".git") == 0)
 			return true;
 	}
