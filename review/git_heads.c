@@ -218,6 +218,15 @@ static void settle_head(struct checkout_merge *checkout)
 		merger_note(merger, "HEAD stays as the host has it");
 }
 
+/* Git has taken the host's commits out of the guest's files again; see sync_tree.h. */
+static void hold_back_files(struct review *review)
+{
+	for_each_delta(delta, review) {
+		if (delta->differs && !delta->role && !delta->conflict && !delta_is_implied(delta))
+			delta->conflict = "the sandbox has abandoned the merge that a sync began";
+	}
+}
+
 bool merger_merge_git_dir(struct merger *merger, const char *git_dir)
 {
 	scoped_free char *path =
@@ -233,6 +242,8 @@ bool merger_merge_git_dir(struct merger *merger, const char *git_dir)
 	settle_head(&checkout);
 	if (!directory)
 		return false;
+	if (git_sides_abandoned_merge(merger->sides, merger->repository, git_dir))
+		hold_back_files(merger->review);
 	if (checkout.follows && merger->objects->format.has_reftable)
 		merger_take_table_heads(merger, git_dir);
 	for_each_delta_below(delta, merger->review, directory) {

@@ -89,3 +89,24 @@ bool heads_moved(const struct heads *heads, enum side side)
 	return !same_or_none(heads->value[side], heads->value[SIDE_BASE]) ||
 	       !same_or_none(heads->id[side], heads->id[SIDE_BASE]);
 }
+
+bool git_sides_abandoned_merge(const struct git_sides *sides, const struct delta *repository,
+			       const char *git_dir)
+{
+	struct merged_tree *merged = sides->objects->merged;
+	scoped_free char *path = text_format("%s/%s.", repository->path, git_dir);
+	scoped_free char *directory = path_parent(path);
+	scoped_free char *name = text_format("%sMERGE_HEAD", git_dir);
+	const struct layer_entry *head =
+		layer_entry(merged->layer, layer_directory(merged->layer, directory), "HEAD");
+	scoped_merged_file pending = {0};
+
+	if (!head || !head->baseline || !head->baseline->has_markers)
+		return false;
+
+	scoped_heads heads = git_sides_heads(sides, git_dir);
+
+	merged_below(merged, &sides->directory[SIDE_GUEST], name, &pending);
+	return !pending.mode && heads.id[SIDE_BASE] && heads.id[SIDE_GUEST] &&
+	       !objects_contains(sides->objects, heads.id[SIDE_GUEST], heads.id[SIDE_BASE]);
+}

@@ -46,6 +46,10 @@ int git_sides_index(const struct git_sides *sides, enum side side, const char *g
 /* Adds each `git_dir` of the host's. The repository's own is the first. */
 void git_sides_list_git_dirs(const struct git_sides *sides, struct text_list *git_dirs);
 
+/* Whether a sync has left a merge in progress there, and the guest has ended it with no commit. */
+bool git_sides_abandoned_merge(const struct git_sides *sides, const struct delta *repository,
+			       const char *git_dir);
+
 /* For values of refs, of which NULL is none. */
 bool same_or_none(const char *left, const char *right);
 

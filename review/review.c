@@ -181,6 +181,17 @@ const struct delta *delta_on_host_above(const struct delta *delta)
 	return delta;
 }
 
+void delta_follow_host(struct delta *delta)
+{
+	delta->fate = FATE_DROP;
+	delta->held = NULL;
+	for (struct delta *above = delta->parent; delta->host.mode && !above->guest.mode;
+	     above = above->parent) {
+		above->guest.mode = above->host.mode;
+		above->differs = false;
+	}
+}
+
 bool delta_is_implied(const struct delta *delta)
 {
 	return delta->end > delta->index + 1 && !(delta->host.mode && delta->guest.mode);

@@ -132,6 +132,9 @@ const struct delta *delta_snapshot(const struct delta *delta);
 
 /* The nearest path above it at which the host has something. */
 const struct delta *delta_on_host_above(const struct delta *delta);
+/* Drops the change. Removed directories come back if the host's file needs them to show. */
+void delta_follow_host(struct delta *delta);
+
 /* A directory that only comes or goes with what is in it. */
 bool delta_is_implied(const struct delta *delta);
 /* Whether it is a change in its own right, to be listed and counted. A rename's source is not. */

@@ -46,6 +46,12 @@ static int put_file(struct review *review, const struct sync_put *put)
 
 	if (err < 0)
 		return review_fail(review, err, "keep the merged", put->path);
+	/* Else the supervisor would take the host's file for a later version than the base. */
+	if (put->host.mode && entry->baseline) {
+		entry->baseline->inode = put->host.inode;
+		entry->baseline->mtime = put->host.mtime;
+		entry->baseline->ctime = put->host.ctime;
+	}
 	if (put->has_markers && entry->baseline)
 		entry->baseline->has_markers = true;
 	if (put->renamed_from)
@@ -69,7 +75,17 @@ static int replace_snapshot(struct review *review, const struct sync_repository 
 			"try again",
 			repository->path);
 	err = edit_put_git_files(review, repository->path, &repository->objects);
-	return err < 0 ? err : edit_put_git_files(review, repository->path, &repository->state);
+	if (err == 0)
+		err = edit_put_git_files(review, repository->path, &repository->state);
+	for (size_t i = 0; i < repository->merging.count && err == 0; i++) {
+		scoped_free char *path =
+			text_format("%s/%sHEAD", repository->path, repository->merging.items[i]);
+		struct layer_entry *head = edit_find(review, path);
+
+		if (head && head->baseline)
+			head->baseline->has_markers = true;
+	}
+	return err;
 }
 
 int sync_layer(struct sync *sync)
@@ -79,10 +95,10 @@ int sync_layer(struct sync *sync)
 	for_each_delta(delta, review)
 		delta->fate = FATE_KEEP;
 
-	int err = sync_plan_files(sync);
+	int err = sync_plan_git(sync);
 
 	if (err == 0)
-		err = sync_plan_git(sync);
+		err = sync_plan_files(sync);
 	if (err == 0)
 		err = remainder_build(review);
 	for (size_t i = 0; i < sync->puts.count && err == 0; i++)
@@ -100,6 +116,7 @@ void sync_free(struct sync *sync)
 	}
 	vector_for_each(repository, &sync->repositories) {
 		free(repository->path);
+		text_list_free(&repository->merging);
 		git_files_free(&repository->objects);
 		git_files_free(&repository->state);
 	}

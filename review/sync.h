@@ -17,13 +17,15 @@ struct sync_put {
 	char *renamed_from; /* may be NULL */
 	struct merged_file file;
 	struct merged_file base;
+	struct baseline host; /* if it has a mode: the host's file, from before `base` was read */
 	bool has_markers;
 };
 
 /* A repository whose snapshot is to be replaced. */
 struct sync_repository {
 	char *path;
-	uint64_t hosts_state; /* see sync_git_state() */
+	uint64_t hosts_state;	  /* see sync_git_state() */
+	struct text_list merging; /* the git directories in which a merge is left in progress */
 	struct git_files objects;
 	struct git_files state; /* on top of a new snapshot; with none, it needs no snapshot */
 };

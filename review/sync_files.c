@@ -17,12 +17,6 @@ struct meeting {
 	const char *result;
 };
 
-static void drop(struct delta *delta)
-{
-	delta->fate = FATE_DROP;
-	delta->held = NULL;
-}
-
 static bool read_hosts(struct review *review, const char *path, struct file_version *out)
 {
 	const struct merged_file root = {.mode = S_IFDIR, .host = "/"};
@@ -45,7 +39,8 @@ static void report(struct sync *sync, const struct meeting *meeting, bool has_ma
 {
 	const char *label = path_relative(meeting->result, sync->review->sandbox->info.target);
 
-	text_list_add(has_markers ? &sync->marked : &sync->merged, text_copy(label));
+	if (!has_markers || !text_list_has(&sync->marked, label))
+		text_list_add(has_markers ? &sync->marked : &sync->merged, text_copy(label));
 	if (!text_equal(meeting->host, meeting->source->path))
 		text_list_add(&sync->notes, text_format("the host has renamed %s, so the sandbox's "
 							"change to it is in %s",
@@ -84,10 +79,12 @@ static int merge(struct sync *sync, const struct meeting *meeting, const struct 
 	const int err =
 		sync_add_put(sync, meeting->result, &result, is_hosts_name ? &host : &none, &put);
 
+	if (meeting->host == meeting->guest->path)
+		put->host = meeting->guest->host;
 	put->has_markers =
 		outcome == MERGE_OVERLAPS || (source->baseline && source->baseline->has_markers);
 	report(sync, meeting, outcome == MERGE_OVERLAPS);
-	drop(meeting->guest);
+	delta_follow_host(meeting->guest);
 	if (is_hosts_name || err < 0)
 		return err;
 	put->renamed_from = text_copy(source->path);
@@ -105,11 +102,7 @@ static void keep_hosts_new_file(struct delta *delta)
 		if (above->guest.mode && !S_ISDIR(above->guest.mode))
 			return;
 	}
-	drop(delta);
-	for (struct delta *above = delta->parent; !above->guest.mode; above = above->parent) {
-		above->guest.mode = above->host.mode;
-		above->differs = false;
-	}
+	delta_follow_host(delta);
 }
 
 static int plan_file(struct sync *sync, struct rename_finder *finder, struct delta *delta)
@@ -151,7 +144,7 @@ int sync_plan_files(struct sync *sync)
 		if (delta->held && !delta->differs && base_is_guests(sync->review, delta) &&
 		    !base_is_open(sync->review, delta->held, true) &&
 		    !database_includes(sync->review, delta))
-			drop(delta);
+			delta_follow_host(delta);
 	}
 	return 0;
 }

@@ -15,6 +15,7 @@
 #include "review/index_merge.h"
 #include "review/sync.h"
 #include "review/sync_index.h"
+#include "review/sync_tree.h"
 
 struct repository_sync {
 	struct sync *sync;
@@ -152,12 +153,69 @@ static int merge_index(struct repository_sync *state, const char *git_dir,
 	return index_render(state->sides->objects, index, name, &state->result->state);
 }
 
-/* The guest's working tree shows the files of the host's branch, so its HEAD has to go there too.
+/*
+ * The guest's working tree shows the files of the host's branch, so its HEAD has to go there too.
+ * A guest that has left its own branch stays where it is, as long as the host's files do.
  */
 static bool goes_with_host(const struct heads *heads)
 {
-	return same_or_none(heads->value[SIDE_GUEST], heads->value[SIDE_BASE]) &&
-	       !same_or_none(heads->value[SIDE_HOST], heads->value[SIDE_BASE]);
+	const char *hosts = heads->value[SIDE_HOST];
+
+	if (same_or_none(hosts, heads->value[SIDE_BASE]) ||
+	    same_or_none(hosts, heads->value[SIDE_GUEST]))
+		return false;
+	return same_or_none(heads->value[SIDE_GUEST], heads->value[SIDE_BASE]) ||
+	       (!same_or_none(heads->id[SIDE_HOST], heads->id[SIDE_BASE]) &&
+		(refs_target(hosts) || refs_target(heads->value[SIDE_BASE])));
+}
+
+/* The working tree would lack those commits, so the index would undo them. */
+static bool guest_has_moved_branch(const struct git_sides *sides, const char *branch)
+{
+	scoped_free char *base = refs_value(&sides->refs[SIDE_BASE], branch);
+	scoped_free char *host = refs_value(&sides->refs[SIDE_HOST], branch);
+	scoped_free char *guest = refs_value(&sides->refs[SIDE_GUEST], branch);
+
+	return guest && !same_or_none(guest, base) &&
+	       !(host && objects_contains(sides->objects, host, guest));
+}
+
+static int go_with_host(struct repository_sync *state, const struct work_tree *tree,
+			struct text_list *settled)
+{
+	const struct heads *heads = tree->heads;
+	const char *name = state->sync->review->sandbox->name;
+	const char *left = refs_target(heads->value[SIDE_GUEST]);
+	const char *reached = refs_target(heads->value[SIDE_HOST]);
+	const bool has_commits = !same_or_none(heads->id[SIDE_GUEST], heads->id[SIDE_BASE]);
+	scoped_free char *advice = text_format(
+		"; switch back, or run 'cordon apply %s' to get its commits as they are", name);
+	const struct delta *edited = NULL;
+	scoped_join join = {0};
+
+	if (reached && guest_has_moved_branch(state->sides, reached))
+		stop(state, "the host has switched to a branch that the sandbox has moved and left",
+		     advice);
+	else if (has_commits && !left)
+		stop(state, "the host has switched branches, and the sandbox is on no branch",
+		     advice);
+	else if (has_commits && work_tree_put_commits_away(tree, &edited) < 0)
+		return -EBADMSG;
+	if (edited)
+		stop(state,
+		     "the host has switched branches, so first commit in the sandbox its further "
+		     "edits to ",
+		     edited->label);
+	if (state->is_stuck)
+		return 0;
+	if (left && heads_moved(heads, SIDE_GUEST))
+		text_list_add(&state->notes, text_format("the host has switched branches, and the "
+							 "sandbox with it; its commits stay on %s",
+							 left));
+	text_list_add(settled, text_format("%sHEAD", tree->git_dir));
+	return index_of_commit(tree->objects, heads->id[SIDE_HOST], &join.index) < 0
+		       ? -EBADMSG
+		       : merge_index(state, tree->git_dir, heads, &join);
 }
 
 static void set_head(struct repository_sync *state, const char *git_dir, const struct heads *heads,
@@ -181,20 +239,15 @@ static int merge_checkout(struct repository_sync *state, const char *git_dir,
 {
 	struct objects *objects = state->sides->objects;
 	scoped_heads heads = git_sides_heads(state->sides, git_dir);
+	const struct work_tree tree = {state->sync->review, state->repository, git_dir, objects,
+				       &heads};
 	scoped_join join = {0};
 
-	if (goes_with_host(&heads)) {
-		const char *branch = refs_target(heads.value[SIDE_BASE]);
-
-		if (branch && heads_moved(&heads, SIDE_GUEST))
-			text_list_add(&state->notes,
-				      text_format("the host has switched branches, and the sandbox "
-						  "with it; its commits stay on %s",
-						  branch));
-		return index_of_commit(objects, heads.id[SIDE_HOST], &join.index) < 0
-			       ? -EBADMSG
-			       : merge_index(state, git_dir, &heads, &join);
-	}
+	if (goes_with_host(&heads))
+		return go_with_host(state, &tree, settled);
+	if (git_sides_abandoned_merge(state->sides, state->repository, git_dir) &&
+	    work_tree_take_bases_back(&tree) < 0)
+		return -EBADMSG;
 
 	const enum join_outcome outcome = commits_join(objects, &heads, &join);
 
@@ -207,6 +260,8 @@ static int merge_checkout(struct repository_sync *state, const char *git_dir,
 
 	int err = merge_index(state, git_dir, &heads, &join);
 
+	if (outcome == JOIN_OVERLAPS)
+		text_list_add(&state->result->merging, text_copy(git_dir));
 	if (err == 0 && outcome == JOIN_OVERLAPS)
 		err = add_text(state, git_dir, "MERGE_HEAD", heads.id[SIDE_HOST]);
 	if (err == 0 && outcome == JOIN_OVERLAPS)
@@ -272,6 +327,7 @@ static int merge_state(struct repository_sync *state)
 	git_sides_list_git_dirs(sides, &git_dirs);
 	for (size_t i = 0; i < git_dirs.count; i++) {
 		const char *git_dir = git_dirs.items[i];
+		scoped_heads heads = git_sides_heads(sides, git_dir);
 		const bool guest_has_moved = has_moved(sides, SIDE_GUEST, git_dir);
 		const bool is_busy = is_midway(sides, SIDE_GUEST, git_dir) &&
 				     !is_midway(sides, SIDE_BASE, git_dir);
@@ -283,7 +339,7 @@ static int merge_state(struct repository_sync *state)
 			stop(state,
 			     "Git is in the middle of something on the host, such as a merge",
 			     "; finish that first");
-		else if (guest_has_moved && !is_busy && err == 0)
+		else if ((guest_has_moved || goes_with_host(&heads)) && !is_busy && err == 0)
 			err = merge_checkout(state, git_dir, &settled);
 	}
 	if (guest_is_midway && host_has_moved)
@@ -397,6 +453,7 @@ static int plan_repository(struct sync *sync, struct delta *repository)
 	if (outcome == 0)
 		outcome = plan_with_objects(sync, repository, &objects, &result);
 	if (outcome != 0) {
+		text_list_free(&result.merging);
 		git_files_free(&result.objects);
 		git_files_free(&result.state);
 		return outcome < 0 ? outcome : 0;

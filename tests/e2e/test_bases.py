@@ -245,3 +245,11 @@ def test_a_snapshot_counts_against_the_disk(project):
     project.write(".git/rebase-apply/patch", b"x" * (2 << 20))
     result = project.run("git", "branch", "side", options=("--disk", "1M"))
     assert "No space left" in result.stderr
+
+
+def test_a_linked_file_that_followed_the_host_is_there_in_the_next_run(user_box):
+    user_box.write("f", "one\n")
+    host(user_box, "ln f ../outside")
+    guest(user_box, "touch f")
+    host(user_box, "echo two >>f")
+    assert guest(user_box, "cat f") == guest(user_box, "cat f") == "one\ntwo\n"

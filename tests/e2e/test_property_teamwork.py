@@ -136,7 +136,7 @@ class Day:
     def act(self, person, line):
         self.forget_what_was_seen()
         status, output = person.run(line)
-        print(f"{person.name}: {line} -> {status}", output if status else "")
+        print(f"{person.name}: {line} -> {status}", *re.findall("^(?:error|fatal).*", output, re.M))
         return status, output
 
     def cordon(self, line, statuses=(0, 1)):

@@ -284,7 +284,50 @@ def test_the_sandbox_goes_with_the_host_to_another_branch(repository):
     host(repository, f"git switch -qc other; echo 1 >one; {COMMIT} other")
     assert "its commits stay on refs/heads/main" in sync(repository)
     assert guest(repository, "git status -sb; git log -1 --format=%s main") == (
-        "## other\n M f\nguest\n")
+        "## other\nguest\n")
+    host(repository, "git switch -q main")
+    assert "has moved and left" in sync(repository, status=1)
+    assert "refs/cordon/work" in apply(repository)
+    assert host(repository, "git merge -q refs/cordon/work; git status -s; grep -v line f") == "guest\n"
+
+
+@pytest.mark.parametrize("start", ["true", "git switch -qc feature"])
+def test_commits_stay_off_the_branch_that_the_host_has_switched_to(repository, start):
+    guest(repository, f"{start}; {LATE} f; {COMMIT} guest; echo more >>f")
+    host(repository, f"git switch -qc other; {EARLY} f; {COMMIT} other")
+    assert "further edits to f" in stopped(repository, "--merge")
+    guest(repository, f"{COMMIT} more; echo 1 >loose")
+    apply(repository, "--merge")
+    assert host(repository, "git status -sb; git log --format=%s; grep -v line f") == (
+        "## other\n?? loose\nother\nfirst\nhost\n")
+    assert "more" in host(repository, "git log --branches --format=%s")
+
+
+def test_an_abandoned_merge_costs_the_host_nothing(repository):
+    guest(repository, f"echo guest >>f; {COMMIT} guest")
+    host(repository, f"echo host >>f; echo host >>dir/g; echo 1 >one; {COMMIT} host; {EARLY} f")
+    sync(repository, "--markers")
+    guest(repository, "git status; git merge --abort")
+    assert "abandoned the merge" in stopped(repository)
+    assert "overlap in f" in stopped(repository, "--merge")
+    sync(repository, "--markers")
+    guest(repository, "sed -i '/^[<=>]/d' f; git add f; git commit -q --no-edit")
+    apply(repository)
+    assert host(repository, "git status -s; cat one; grep -hv 'line\\|other' f dir/g") == (
+        "1\nhost\nguest\nhost\nhost\n")
+
+
+def test_a_file_stays_as_a_running_git_has_put_it_back(repository):
+    guest(repository, f"{LATE} f")
+    host(repository, f"{EARLY} f")
+    assert guest(repository, "git rebase -q --autostash HEAD >&2; grep -v line f") == "guest\n"
+
+
+def test_the_guest_can_rebase_after_a_sync(repository):
+    guest(repository, f"git switch -qc feature; {LATE} f; {COMMIT} guest")
+    host(repository, f"{EARLY} f; {COMMIT} host")
+    sync(repository)
+    assert guest(repository, "git rebase -q main; git log --format=%s") == "guest\nhost\nfirst\n"
 
 
 def test_overlapping_commits_become_a_merge_for_the_guest_to_finish(repository):

@@ -160,7 +160,9 @@ static bool is_recorded(const struct node_change *edit)
 {
 	if (edit->node->directory && (edit->node->origin || edit->node->id == ROOT_ID))
 		return edit->node->id || !edit->state.removed;
-	return edit->state.source == SOURCE_SCRATCH && edit->state.attr.links > 0;
+	/* Unless its record has links to spare, which the host's other names would then find. */
+	return edit->state.source == SOURCE_SCRATCH &&
+	       (edit->state.attr.links > 0 || edit->node->state.attr.links > 1);
 }
 
 static int prepare_node(struct node *node)

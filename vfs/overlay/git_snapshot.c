@@ -8,6 +8,7 @@
 #include "vfs/lower/lookup.h"
 #include "vfs/overlay/change.h"
 #include "vfs/overlay/copy_up.h"
+#include "vfs/overlay/git_commands.h"
 #include "vfs/overlay/unchanged_copies.h"
 
 enum {
@@ -191,6 +192,7 @@ int git_snapshot_before_change(const struct vfs_caller *caller, struct entry *en
 {
 	struct node *git_dir = git_directory_of(entry);
 
+	git_commands_note(caller->tid);
 	if (!git_dir)
 		git_dir = git_directory_around_objects(entry);
 	if (!git_dir || git_dir->directory->has_git_snapshot || git_dir->mount->read_only ||

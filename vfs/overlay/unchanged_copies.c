@@ -7,6 +7,7 @@
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/origin.h"
 #include "vfs/overlay/change.h"
+#include "vfs/overlay/git_commands.h"
 #include "vfs/tree/tags.h"
 
 static struct baseline base_of(struct entry *entry)
@@ -171,9 +172,10 @@ static bool drop(struct entry *entry, struct node *node, struct entry *sides[SQL
 {
 	scoped_change(change);
 	const struct node *git_dir = git_directory_of(entry);
+	const bool is_relied_on = git_dir ? git_dir->directory->has_git_snapshot
+					  : node->origin != entry && git_commands_are_running();
 
-	if ((git_dir && git_dir->directory->has_git_snapshot) || entry->node != node ||
-	    !claim(node, entry))
+	if (is_relied_on || entry->node != node || !claim(node, entry))
 		return false;
 	if ((!sides || drop_sides(sides)) && restore(&change, entry, node))
 		return true;

@@ -1,0 +1,25 @@
+/* What a sync does to the guest's working tree because of where its HEAD is, or is to go. */
+#pragma once
+
+#include "review/git_sides.h"
+
+/* Both do nothing for a working tree that is not the target, nor lies in it beside its `.git`. */
+struct work_tree {
+	struct review *review;
+	const struct delta *repository;
+	const char *git_dir; /* as git_sides_heads() takes it */
+	struct objects *objects;
+	const struct heads *heads;
+};
+
+/*
+ * For a guest that leaves its branch: drops the changes that its commits there hold, as `git
+ * switch` would. If one has been edited further, it drops none, and sets `edited` to that.
+ */
+int work_tree_put_commits_away(const struct work_tree *tree, const struct delta **edited);
+
+/*
+ * For a guest that has abandoned the merge of a sync. Git has then taken the host's commits out of
+ * its files, which is no work of the guest's, so their bases go back to before those commits.
+ */
+int work_tree_take_bases_back(const struct work_tree *tree);
