@@ -27,6 +27,7 @@ struct git_sides {
 struct heads {
 	char *value[SIDES];
 	char *id[SIDES];
+	bool lacks_hosts_staged; /* the guest's index has lost it in an abandoned merge */
 };
 
 #define scoped_heads __attribute__((cleanup(heads_free))) struct heads

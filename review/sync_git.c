@@ -242,12 +242,16 @@ static int merge_checkout(struct repository_sync *state, const char *git_dir,
 	const struct work_tree tree = {state->sync->review, state->repository, git_dir, objects,
 				       &heads};
 	scoped_join join = {0};
+	char *fork = NULL;
 
 	if (goes_with_host(&heads))
 		return go_with_host(state, &tree, settled);
 	if (git_sides_abandoned_merge(state->sides, state->repository, git_dir) &&
-	    work_tree_take_bases_back(&tree) < 0)
+	    work_tree_take_bases_back(&tree, state->sides, &fork) < 0)
 		return -EBADMSG;
+	heads.lacks_hosts_staged = fork != NULL;
+	if (fork)
+		text_replace(&heads.id[SIDE_BASE], fork);
 
 	const enum join_outcome outcome = commits_join(objects, &heads, &join);
 

@@ -72,7 +72,8 @@ static int read_unstaged(const struct git_sides *sides, const char *git_dir,
 	scoped_index base = NULL;
 	const int err = index_of_commit(sides->objects, heads->id[SIDE_GUEST], out);
 
-	if (err < 0 || git_sides_index(sides, SIDE_BASE, git_dir, &base) < 0)
+	if (err < 0 || heads->lacks_hosts_staged ||
+	    git_sides_index(sides, SIDE_BASE, git_dir, &base) < 0)
 		return err;
 	return add_changes(sides->objects, *out, heads->id[SIDE_BASE], base, keep_present);
 }

@@ -119,7 +119,8 @@ static int set_base(const struct work_tree *tree, struct delta *delta, const git
 	return err;
 }
 
-int work_tree_take_bases_back(const struct work_tree *tree)
+int work_tree_take_bases_back(const struct work_tree *tree, const struct git_sides *sides,
+			      char **fork_id)
 {
 	struct objects *objects = tree->objects;
 	scoped_step step = {0};
@@ -132,9 +133,13 @@ int work_tree_take_bases_back(const struct work_tree *tree)
 	    git_merge_base(&fork, objects->graph, &base, &guest) < 0)
 		return 0;
 
-	int err = step_open(tree, objects_id_text(objects, &fork).text, tree->heads->id[SIDE_BASE],
-			    &step);
+	*fork_id = text_copy(objects_id_text(objects, &fork).text);
+	step.top = find_top(tree);
 
+	int err = index_of_commit(objects, *fork_id, &step.from);
+
+	if (err == 0)
+		err = git_sides_index(sides, SIDE_BASE, tree->git_dir, &step.to);
 	for_each_delta(delta, tree->review) {
 		if (err < 0 || !step_changes(&step, delta) || delta_is_withheld(delta))
 			continue;

@@ -19,7 +19,9 @@ struct work_tree {
 int work_tree_put_commits_away(const struct work_tree *tree, const struct delta **edited);
 
 /*
- * For a guest that has abandoned the merge of a sync. Git has then taken the host's commits out of
- * its files, which is no work of the guest's, so their bases go back to before those commits.
+ * For a guest that has abandoned the merge of a sync. Git has then taken what the host had
+ * committed or staged out of its files, which is no work of the guest's. So their bases go back to
+ * the commit at which the two sides parted, whose id is put in `fork_id`.
  */
-int work_tree_take_bases_back(const struct work_tree *tree);
+int work_tree_take_bases_back(const struct work_tree *tree, const struct git_sides *sides,
+			      char **fork_id);

@@ -305,7 +305,8 @@ def test_commits_stay_off_the_branch_that_the_host_has_switched_to(repository, s
 
 def test_an_abandoned_merge_costs_the_host_nothing(repository):
     guest(repository, f"echo guest >>f; {COMMIT} guest")
-    host(repository, f"echo host >>f; echo host >>dir/g; echo 1 >one; {COMMIT} host; {EARLY} f")
+    host(repository, f"echo host >>f; echo host >>dir/g; echo 1 >one; {COMMIT} host;"
+                     f"{EARLY} f; echo 2 >two; git add two")
     sync(repository, "--markers")
     guest(repository, "git status; git merge --abort")
     assert "abandoned the merge" in stopped(repository)
@@ -313,8 +314,8 @@ def test_an_abandoned_merge_costs_the_host_nothing(repository):
     sync(repository, "--markers")
     guest(repository, "sed -i '/^[<=>]/d' f; git add f; git commit -q --no-edit")
     apply(repository)
-    assert host(repository, "git status -s; cat one; grep -hv 'line\\|other' f dir/g") == (
-        "1\nhost\nguest\nhost\nhost\n")
+    assert host(repository, "git status -s; cat one two; grep -hv 'line\\|other' f dir/g") == (
+        "1\n2\nhost\nguest\nhost\nhost\n")
 
 
 def test_a_file_stays_as_a_running_git_has_put_it_back(repository):
