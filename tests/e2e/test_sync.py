@@ -450,3 +450,10 @@ def test_a_directory_can_leave_a_snapshot(repository, script):
         succeeded(repository.cordon("revert", "work", "f"))
         assert inside(repository, look) == before
     assert guest(repository, look) == before
+
+
+def test_a_directory_of_objects_hides_none_of_the_hosts(repository):
+    many = "for i in $(seq 200); do echo $0 $i >$0$i; done; git add -A; git commit -qm many"
+    guest(repository, f"sh -c '{many}' guest")
+    host(repository, f"sh -c '{many}' host")
+    guest(repository, "git fsck --no-dangling; git gc -q; git fsck --no-dangling")

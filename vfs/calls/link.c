@@ -7,6 +7,7 @@
 #include "vfs/overlay/content.h"
 #include "vfs/overlay/copy_up.h"
 #include "vfs/overlay/file_pool.h"
+#include "vfs/overlay/git_snapshot.h"
 #include "vfs/overlay/quota.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
@@ -144,12 +145,16 @@ static int make(const struct vfs_caller *caller, struct vfs_path path, mode_t mo
 		return create_file(caller, place.entry->parent, place.entry, O_RDONLY, mode, &file);
 	}
 
-	struct node *node = new_node(caller, place.entry->parent, mode, link);
+	err = S_ISDIR(mode) ? git_snapshot_make_objects_directory(place.entry) : 0;
+	if (err == 0) {
+		struct node *node = new_node(caller, place.entry->parent, mode, link);
 
-	err = node ? add_first_name(caller, place.entry, node) : -ENOMEM;
-	if (err == 0)
-		audit_name(caller, VFS_CREATED, place.entry, NULL);
-	return err;
+		err = node ? add_first_name(caller, place.entry, node) : -ENOMEM;
+	}
+	if (err < 0)
+		return err;
+	audit_name(caller, VFS_CREATED, place.entry, NULL);
+	return 0;
 }
 
 int vfs_mkdir(const struct vfs_caller *caller, struct vfs_path path, mode_t mode)

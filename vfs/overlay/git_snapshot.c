@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "vfs/lower/attributes.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/git_directory.h"
 #include "vfs/lower/listing.h"
@@ -10,6 +11,7 @@
 #include "vfs/overlay/copy_up.h"
 #include "vfs/overlay/git_commands.h"
 #include "vfs/overlay/unchanged_copies.h"
+#include "vfs/tree/lookup_cache.h"
 
 enum {
 	DEEPEST = 32,
@@ -176,7 +178,7 @@ static bool only_refreshes(const struct vfs_caller *caller, const struct entry *
 	       (text_equal(entry->name, "index") || text_equal(entry->name, "index.lock"));
 }
 
-/* A directory that a guest makes or removes there would hide objects that the host's refs need. */
+/* A directory that a guest removes there would hide objects that the host's later refs need. */
 static struct node *git_directory_around_objects(const struct entry *entry)
 {
 	const struct entry *objects = entry->parent->origin;
@@ -201,4 +203,36 @@ int git_snapshot_before_change(const struct vfs_caller *caller, struct entry *en
 
 	scoped_lock(&taking);
 	return take(repository_of(git_dir));
+}
+
+static bool give_free_name(struct entry *entry, struct node *directory)
+{
+	scoped_lock(&entry->parent->directory->lock);
+	if (entry->node || entry->changed || entry->anchor)
+		return false;
+	cache_forget_name(entry);
+	entry->node = directory;
+	directory_keep_visible(directory);
+	return true;
+}
+
+int git_snapshot_make_objects_directory(struct entry *entry)
+{
+	if (!git_directory_around_objects(entry) || !entry_shows_host(entry))
+		return 0;
+
+	scoped_change(change);
+	struct node *directory = node_create_host(entry, S_IFDIR, NULL);
+
+	if (!directory)
+		return -ENOMEM;
+	attributes_lose_directory(directory);
+	attributes_inherit(directory, entry->parent);
+	if (!give_free_name(entry, directory))
+		return 0;
+	change_directory(&change, directory, 0);
+
+	const int err = change_commit(&change);
+
+	return err < 0 ? err : 1;
 }

@@ -9,3 +9,10 @@
  * which the name must be looked up again. The caller holds no lock but the session's.
  */
 int git_snapshot_before_change(const struct vfs_caller *caller, struct entry *entry);
+
+/*
+ * For mkdir. If the name is one of Git's directories of objects, makes that so that it also shows
+ * what the host puts into its own later, and returns 1. The host's reflogs and other objects may
+ * need that.
+ */
+int git_snapshot_make_objects_directory(struct entry *entry);
