@@ -147,12 +147,15 @@ static bool takes_index(struct checkout_merge *checkout, struct delta *delta)
 	return merge.taken > 0 || delta->refusal;
 }
 
-/* A log only grows: the host's stashes, for one, are known by nothing else. */
+/* A log only grows, since it may be all that leads to a commit. */
 static bool takes_log(struct merger *merger, const struct delta *log, bool follows)
 {
 	const char *name = path_relative(log->path, log->repository->path) + strlen("logs/");
 	const struct merged_file before = delta_host_side(log);
 
+	if (merger->takes_stash && log->repository == merger->repository &&
+	    text_equal(name, STASH_REF))
+		return true;
 	if (!S_ISREG(log->guest.mode) ||
 	    !(text_equal(name, "HEAD")
 		      ? follows

@@ -109,6 +109,7 @@ static int merge_and_scan(struct review *review, struct delta *repository, struc
 		scan_repository(&merger, first_update);
 	text_list_free(&merger.names);
 	text_list_free(&merger.rescued);
+	stash_list_free(&merger.stash);
 	free(merger.updated);
 	free(merger.table_edits.items);
 	text_list_free(&merger.table_texts);

@@ -9,6 +9,7 @@
 #include "review/incoming.h"
 #include "review/objects.h"
 #include "review/refs.h"
+#include "review/stash.h"
 
 struct ref_update {
 	const struct delta *repository;
@@ -65,6 +66,8 @@ struct merger {
 	bool *updated;		/* for each of those */
 	struct text_list rescued;
 	unsigned next_rescue;
+	struct stash_list stash;
+	bool takes_stash; /* as that list, and not as an ordinary ref */
 	VECTOR(struct ref_edit) table_edits;
 	struct text_list table_texts; /* their names and values */
 };

@@ -218,6 +218,48 @@ static void merge_ref(struct merger *merger, const char *name)
 	}
 }
 
+/* Where logs are files. Returns false if the joined one cannot arrive. */
+static bool bring_stash_log(struct merger *merger)
+{
+	scoped_free char *path = path_join(merger->repository->path, STASH_LOG);
+	struct delta *log = delta_find(merger->review, path);
+	scoped_git_files files = {0};
+
+	if (!log || log->fate != FATE_APPLY || log->role != ROLE_LOG || S_ISDIR(log->host.mode) ||
+	    !S_ISDIR(delta_on_host_above(log)->host.mode))
+		return false;
+	return merger->plan->is_preview ||
+	       (refs_render_log(STASH_REF, merger->stash.log, merger->objects->workspace, &files) ==
+			0 &&
+		git_plan_hold(merger, files.items[0].content, log) == 0);
+}
+
+/* The guest's new stashes go on top of the host's. Returns whether that has settled the ref. */
+static bool merge_stash(struct merger *merger)
+{
+	const struct text_list *added = &merger->stash.added;
+	const bool is_joined = stash_join(merger->sides, false, &merger->stash);
+	scoped_free char *before = refs_value(merger->host, STASH_REF);
+
+	if (is_joined && before && merger->stash.guest_has_dropped)
+		merger_note(merger, "the host's stashes stay, though the sandbox has dropped some");
+	if (added->count == 0)
+		return is_joined;
+	for (size_t i = 0; i < added->count; i++) {
+		if (!merger_check_complete(merger, added->items[i]))
+			return true;
+	}
+	merger->takes_stash =
+		is_joined &&
+		(before || may_move(merger, STASH_REF, NULL, NULL, merger->stash.top)) &&
+		(merger->objects->format.has_reftable || bring_stash_log(merger));
+	if (merger->takes_stash)
+		add_update(merger, STASH_REF, before, merger->stash.top);
+	for (size_t i = 0; i < added->count && !merger->takes_stash; i++)
+		merger_rescue(merger, STASH_REF, added->items[i]);
+	return merger->takes_stash;
+}
+
 static void list_packed(const struct refs *refs, struct text_list *names)
 {
 	for (size_t i = 0; i < refs->count; i++)
@@ -258,14 +300,17 @@ static void list_candidates(struct merger *merger)
 void merger_merge_refs(struct merger *merger, const char *first)
 {
 	list_candidates(merger);
-	if (first && updated_flag(merger, first))
+	if (first && !text_equal(first, STASH_REF) && updated_flag(merger, first))
 		merge_ref(merger, first);
 	for (size_t i = 0; i < merger->names.count && !merger->repository->refusal; i++) {
 		if (incoming_is_late(&merger->plan->incoming))
 			refuse(merger, "it has more new refs than can be checked");
-		else if (!first || !text_equal(merger->names.items[i], first))
+		else if (!same_or_none(merger->names.items[i], first) &&
+			 !text_equal(merger->names.items[i], STASH_REF))
 			merge_ref(merger, merger->names.items[i]);
 	}
+	if (!merger->repository->refusal && !merge_stash(merger) && updated_flag(merger, STASH_REF))
+		merge_ref(merger, STASH_REF);
 }
 
 void merger_add_branch(struct merger *merger)

@@ -357,6 +357,8 @@ void scan_repository(const struct merger *merger, size_t first_update)
 		follow_head(&scan);
 	}
 	scan.worktree = worktrees;
+	for (size_t i = 0; i < merger->stash.added.count; i++)
+		scan_follow_value(&scan, STASH_REF, merger->stash.added.items[i]);
 	take_updates(&scan, merger->plan, first_update);
 	for (size_t i = 0; i < count; i++) {
 		scan.worktree = &worktrees[i];

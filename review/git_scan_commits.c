@@ -27,8 +27,7 @@ static void reach_value(struct git_scan *scan, const char *value)
 /* A stash is private, so it is of note when a branch comes to hold it. */
 static void reach_ref(struct git_scan *scan, const char *name)
 {
-	scoped_free char *value =
-		text_equal(name, "refs/stash") ? NULL : refs_value(scan->host, name);
+	scoped_free char *value = text_equal(name, STASH_REF) ? NULL : refs_value(scan->host, name);
 
 	reach_value(scan, value);
 }
@@ -189,7 +188,9 @@ void scan_ref(struct git_scan *scan, const char *name, const char *before, const
 
 	source->old_value = text_copy_optional(before);
 	source->value = text_copy_optional(after);
-	if (before && after && objects_parse_id(scan->objects, before, &ids[0]) &&
+	/* A stash is no change to the one below it. */
+	if (before && after && !text_equal(name, STASH_REF) &&
+	    objects_parse_id(scan->objects, before, &ids[0]) &&
 	    objects_parse_id(scan->objects, after, &ids[1]) &&
 	    find_tree(scan, &ids[0], &trees[0]) && find_tree(scan, &ids[1], &trees[1]))
 		scan_trees(scan, &comparison, &trees[0], &trees[1]);

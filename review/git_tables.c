@@ -118,6 +118,9 @@ int merger_write_tables(struct merger *merger, size_t first_update)
 
 		update->is_in_table = true;
 		add_edit(merger, update->name, update->value, merger_updates(merger, update->name));
+		if (merger->takes_stash && text_equal(update->name, STASH_REF))
+			merger->table_edits.items[merger->table_edits.count - 1].log =
+				&merger->stash.log;
 	}
 	if (plan->is_preview)
 		return 0;

@@ -39,6 +39,12 @@ char *refs_resolve(const struct refs *refs, const char *value);
 /* Adds the names of all refs below refs/, and leaves the list sorted. */
 void refs_list(const struct refs *refs, struct text_list *names);
 
+/* Entries of a log, the newest first. Of a log that is a file, each value is a line. */
+struct ref_log {
+	const struct reftable_record *entries;
+	size_t count;
+};
+
 /* A name is relative to the repository: `HEAD`, `refs/heads/main` or `worktrees/NAME/HEAD`. */
 struct ref_edit {
 	const char *name;
@@ -50,21 +56,21 @@ struct ref_edit {
 	 */
 	const struct refs *log_source;
 	const struct refs *log_base;
+	const struct ref_log *log; /* in place of those: the whole log that it is to have */
 };
 
 /* Adds the files that make these edits, each of another name, on top of `refs`. */
 int refs_render(const struct refs *refs, const struct ref_edit *edits, size_t count,
 		struct objects *objects, struct git_files *out);
 
+/* Adds the file that holds `log`, where refs are not in reftables. */
+int refs_render_log(const char *name, struct ref_log log, const char *workspace,
+		    struct git_files *out);
+
 /* The text that the list of tables of this name had when `refs` was opened, or NULL for no such. */
 const char *refs_table_list(const struct refs *refs, const char *name);
 
-/* Entries of a log, the newest first. Only reftables have them here; other logs are files. */
-struct ref_log {
-	const struct reftable_record *entries;
-	size_t count;
-};
-
+/* Only reftables have logs here; other logs are files. */
 struct ref_log refs_log(const struct refs *refs, const char *name);
 /* Adds the names of the refs whose logs are not those of `before`. */
 void refs_list_changed_logs(const struct refs *refs, const struct refs *before,

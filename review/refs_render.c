@@ -49,6 +49,21 @@ static int render_loose(const struct refs *refs, const struct ref_edit *edit, co
 	return err;
 }
 
+int refs_render_log(const char *name, struct ref_log log, const char *workspace,
+		    struct git_files *out)
+{
+	scoped_free char *path = text_format("logs/%s", name);
+	scoped_writer text = {0};
+
+	if (log.count == 0) {
+		git_files_add(out, path, NULL);
+		return 0;
+	}
+	for (size_t i = log.count; i-- > 0;)
+		wire_print(&text, "%.*s\n", (int)log.entries[i].size, log.entries[i].value);
+	return text.failed ? -ENOMEM : git_files_write(out, workspace, path, text.data, text.size);
+}
+
 int refs_render(const struct refs *refs, const struct ref_edit *edits, size_t count,
 		struct objects *objects, struct git_files *out)
 {
@@ -57,7 +72,11 @@ int refs_render(const struct refs *refs, const struct ref_edit *edits, size_t co
 
 	int err = render_packed(refs, edits, count, objects->workspace, out);
 
-	for (size_t i = 0; i < count && err == 0; i++)
+	for (size_t i = 0; i < count && err == 0; i++) {
 		err = render_loose(refs, &edits[i], objects->workspace, out);
+		if (err == 0 && edits[i].log)
+			err = refs_render_log(edits[i].name, *edits[i].log, objects->workspace,
+					      out);
+	}
 	return err;
 }

@@ -12,8 +12,6 @@
 enum {
 	LARGEST_LIST = 1 << 20,
 	MOST_FILE_BYTES = 256 << 20,
-	/* Git could not compact a stack that has an entry larger than one of its blocks. */
-	LARGEST_LOG_ENTRY = 4000,
 	MOST_TRIES = 5,
 };
 
@@ -174,7 +172,7 @@ struct ref_log refs_log_added(const struct refs *refs, const struct refs *before
 	if (log.count <= start.count || !log_extends(log, start))
 		return (struct ref_log){0};
 	for (size_t i = 0; i + start.count < log.count; i++) {
-		if (log.entries[i].size + strlen(name) > LARGEST_LOG_ENTRY)
+		if (!reftable_fits_log(&log.entries[i]))
 			return (struct ref_log){0};
 	}
 	return (struct ref_log){log.entries, log.count - start.count};
@@ -271,6 +269,16 @@ static void append_log(struct addition *addition, struct ref_log log, char *name
 	}
 }
 
+static void set_log(struct addition *addition, const struct ref_edit *edit, char *name)
+{
+	const struct ref_log before = refs_log(addition->refs, edit->name);
+	const size_t kept = log_extends(*edit->log, before) ? before.count : 0;
+
+	if (kept == 0)
+		delete_log(addition, before, name);
+	append_log(addition, (struct ref_log){edit->log->entries, edit->log->count - kept}, name);
+}
+
 static void add_log(struct addition *addition, const struct ref_edit *edit, char *name)
 {
 	const struct refs *source = edit->value ? edit->log_source : NULL;
@@ -295,7 +303,7 @@ static void add_edit(struct addition *addition, const struct ref_edit *edit)
 					      .value = (char *)edit->value,
 					      .size = edit->value ? strlen(edit->value) : 0,
 					      .peeled = peel(addition->objects, edit->value)});
-	add_log(addition, edit, name);
+	(edit->log ? set_log : add_log)(addition, edit, name);
 }
 
 static int write_addition(struct addition *addition, struct git_files *out)

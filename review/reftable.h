@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "base/vector.h"
 #include "review/git_bytes.h"
 
@@ -41,6 +43,12 @@ struct reftable {
 void reftable_free(struct reftable *table);
 /* `record` is copied, with its name and value. */
 void reftable_add(struct reftable_records *records, struct reftable_record record);
+
+/* Git could not compact a stack that has an entry larger than one of its blocks. */
+static inline bool reftable_fits_log(const struct reftable_record *entry)
+{
+	return entry->size + strlen(entry->name) <= 4000;
+}
 
 /* Adds the records of the next table, with `prefix` before their names. False for damage. */
 bool reftable_parse(struct wire_reader file, size_t id_size, const char *prefix,

@@ -13,6 +13,7 @@
 #include "review/content.h"
 #include "review/file_merge.h"
 #include "review/index_merge.h"
+#include "review/stash.h"
 #include "review/sync.h"
 #include "review/sync_index.h"
 #include "review/sync_tree.h"
@@ -26,6 +27,8 @@ struct repository_sync {
 	struct text_list values; /* for each of those; empty for none */
 	struct text_list notes;
 	struct text_list marked;
+	struct stash_list stash;
+	bool joins_stash;
 	bool is_stuck;
 };
 
@@ -35,6 +38,7 @@ static void repository_sync_free(struct repository_sync *state)
 	text_list_free(&state->values);
 	text_list_free(&state->notes);
 	text_list_free(&state->marked);
+	stash_list_free(&state->stash);
 }
 
 static void stop(struct repository_sync *state, const char *reason, const char *detail)
@@ -52,6 +56,21 @@ static void set_ref(struct repository_sync *state, const char *name, const char 
 		return;
 	text_list_add(&state->names, text_copy(name));
 	text_list_add(&state->values, text_copy(value ? value : ""));
+}
+
+static void merge_stash(struct repository_sync *state, struct text_list *settled)
+{
+	struct stash_list *stash = &state->stash;
+
+	state->joins_stash = stash_join(state->sides, true, stash);
+	if (!state->joins_stash)
+		return;
+	text_list_add(settled, text_copy(STASH_REF));
+	if ((stash->added.count == 0 && !stash->guest_has_dropped) ||
+	    text_list_has(&state->names, STASH_REF))
+		return;
+	text_list_add(&state->names, text_copy(STASH_REF));
+	text_list_add(&state->values, text_copy(stash->top ? stash->top : ""));
 }
 
 /* A branch that both have moved stays the guest's, and `apply` then gives it a name of its own. */
@@ -297,10 +316,13 @@ static int render_refs(struct repository_sync *state)
 		must_have(calloc(state->names.count + 1, sizeof(*edits)));
 
 	for (size_t i = 0; i < state->names.count; i++)
-		edits[i] =
-			(struct ref_edit){state->names.items[i],
-					  *state->values.items[i] ? state->values.items[i] : NULL,
-					  &sides->refs[SIDE_GUEST], &sides->refs[SIDE_BASE]};
+		edits[i] = (struct ref_edit){
+			state->names.items[i],
+			*state->values.items[i] ? state->values.items[i] : NULL,
+			&sides->refs[SIDE_GUEST], &sides->refs[SIDE_BASE],
+			state->joins_stash && text_equal(state->names.items[i], STASH_REF)
+				? &state->stash.log
+				: NULL};
 	return refs_render(&sides->refs[SIDE_HOST], edits, state->names.count, sides->objects,
 			   &state->result->state);
 }
@@ -352,6 +374,7 @@ static int merge_state(struct repository_sync *state)
 	state->is_stuck |= guest_is_midway;
 	if (err < 0 || state->is_stuck)
 		return err;
+	merge_stash(state, &settled);
 	merge_other_refs(state, &settled);
 	keep_table_logs(state);
 	keep_shallow_list(state);
@@ -384,12 +407,18 @@ static int merge_log(struct sync *sync, struct delta *log)
 }
 
 /* The host's new refs may need any of its objects, also those that a guest has repacked. */
-static int settle_other_files(struct sync *sync, const struct delta *repository)
+static int settle_other_files(struct sync *sync, const struct delta *repository, bool joins_stash)
 {
 	for_each_delta_below(delta, sync->review, repository) {
 		if (delta->role == ROLE_OBJECT && !delta->guest.mode) {
 			delta->guest.mode = S_ISDIR(delta->host.mode) ? delta->host.mode : 0;
 			delta->fate = FATE_DROP;
+		}
+
+		if (joins_stash &&
+		    text_equal(path_relative(delta->path, repository->path), STASH_LOG)) {
+			delta->fate = FATE_DROP;
+			continue;
 		}
 
 		const int err =
@@ -429,7 +458,7 @@ static int plan_with_objects(struct sync *sync, struct delta *repository, struct
 	move_items(&sync->marked, &state.marked);
 	vector_for_each(object, &objects->written)
 		git_files_add(&result->objects, object->name, object->content);
-	return settle_other_files(sync, repository);
+	return settle_other_files(sync, repository, state.joins_stash);
 }
 
 /* A merged file would tell the guest what the host's objects hold. */

@@ -13,6 +13,7 @@
 #include "review/base.h"
 #include "review/edit.h"
 #include "review/plan.h"
+#include "review/reftable.h"
 #include "review/remainder.h"
 
 struct item {
@@ -475,6 +476,34 @@ static int set_base(struct rebuilder *rebuilder, const struct item *item, struct
 	return err;
 }
 
+/*
+ * A snapshot from before the apply lacks the tables that the host has added since. It has not
+ * gained the apply's refs either, so its list keeps the base that it has.
+ */
+static bool names_foreign_tables(struct review *review, const struct item *item)
+{
+	scoped_free char *parent = path_parent(item->path);
+	scoped_merged_file directory = {0};
+	scoped_free char *list = NULL;
+
+	if (!item->git_dir ||
+	    !text_equal(path_relative(item->path, item->git_dir), REFTABLE_LIST) ||
+	    find_view(review, parent, &directory) < 0 ||
+	    merged_read(&review->merged, &item->next, item->next.size, &list) < 0)
+		return false;
+
+	const struct merged_file bases = merged_base_view(&directory);
+
+	for (char *rest = list, *name; (name = strsep(&rest, "\n"));) {
+		scoped_merged_file table = {0};
+
+		if (*name &&
+		    (merged_child(&review->merged, &bases, name, &table) < 0 || !table.mode))
+			return true;
+	}
+	return false;
+}
+
 static int rebuild_item(struct rebuilder *rebuilder, const struct item *item)
 {
 	struct layer *layer = rebuilder->layer;
@@ -536,7 +565,8 @@ static int rebuild(struct rebuilder *rebuilder, const struct plan *applied, cons
 	if (err == 0)
 		err = keep_objects(rebuilder->review, applied);
 	vector_for_each(item, &rebuilder->items) {
-		if (err == 0 && (err = rebuild_item(rebuilder, item)) < 0)
+		if (err == 0 && !names_foreign_tables(rebuilder->review, item) &&
+		    (err = rebuild_item(rebuilder, item)) < 0)
 			review_fail(rebuilder->review, err, "keep", item->path);
 	}
 	return err;

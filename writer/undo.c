@@ -254,6 +254,15 @@ static bool is_as_it_arrived(struct undoer *undoer, const struct step *applied,
 				    : now->inode == arrived->inode;
 }
 
+/* Git may go on writing a log or a message. Of those, only the list of stashes holds work. */
+static bool is_only_a_note(const struct step *applied)
+{
+	return applied->role == ROLE_MESSAGE ||
+	       (applied->role == ROLE_LOG &&
+		!(applied->git_dir &&
+		  text_equal(path_relative(applied->path, applied->git_dir), "logs/refs/stash")));
+}
+
 static void undo_put(struct undoer *undoer, const struct step *applied)
 {
 	const struct step *take = other_end(undoer, applied);
@@ -262,8 +271,7 @@ static void undo_put(struct undoer *undoer, const struct step *applied)
 	const bool has_old = old || applied->expected.mode;
 
 	if (!is_as_it_arrived(undoer, applied, &now)) {
-		/* Git has gone on writing its log or its message, and neither holds work. */
-		if (take || !(applied->role == ROLE_LOG || applied->role == ROLE_MESSAGE))
+		if (take || !is_only_a_note(applied))
 			object(undoer, applied->path,
 			       now.mode ? edited_since : "removed since the apply");
 		return;

@@ -126,3 +126,48 @@ def test_a_merge_in_a_submodule(user_box, name):
     apply(project, "--merge")
     assert {"one", "host"} <= set(subjects(project, cwd=project.project / "sub"))
     assert host(project, "git -C sub status -s") == ""
+
+
+STASH = "stash() { for n; do echo $n >>a; git stash -qm $n; done; };"
+# Git finds an entry by its number in another way than it lists them.
+STASHES = """git fsck --no-dangling; for n in $(git stash list --format=%gd); do
+    git show $n:a 2>&1 | sed 1d; done"""
+
+
+@formats("plain", "sha256", "reftable")
+@pytest.mark.parametrize("syncs", [False, True], ids=["apply", "sync"])
+def test_every_stash_arrives_on_top_of_the_hosts(project, syncs):
+    outside(project, STASH + "stash popped gone old")
+    inside(project, STASH + "git stash drop -q stash@{2}; stash one two")
+    outside(project, STASH + "git stash drop -q stash@{1}; stash late")
+    if syncs:
+        sync(project)
+        assert inside(project, STASHES).split() == ["two", "one", "late", "old"]
+    for _ in range(2):
+        shown = diff(project)
+        assert "# +one" in shown and "# +two" in shown and "late" not in shown
+        assert "refs/cordon" not in apply(project)
+        assert outside(project, STASHES).split() == ["two", "one", "late", "old", "popped"]
+        undo(project)
+        assert outside(project, STASHES).split() == ["late", "old", "popped"]
+        assert inside(project, STASHES).split()[:2] == ["two", "one"]
+
+
+@formats("plain", "reftable")
+def test_undo_stops_at_a_changed_list_of_stashes(project):
+    inside(project, STASH + "stash one two")
+    apply(project)
+    outside(project, "git stash drop -q stash@{1}")
+    assert project.cordon("undo").returncode == 1
+
+
+@formats("plain", "reftable")
+def test_undo_leaves_a_snapshot_that_the_apply_had_kept(project):
+    inside(project, STASH + "commit guest; stash one")
+    outside(project, "commit host")
+    assert "refs/cordon/work" in apply(project)
+    undo(project)
+    outside(project, "git gc -q")
+    apply(project, "--merge")
+    assert {"guest", "host"} <= set(subjects(project))
+    assert outside(project, STASHES).split() == ["one"]
