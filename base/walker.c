@@ -82,7 +82,7 @@ int walker_stat(struct walker *walker, const char *path, struct statx *out)
 	if (err != 0)
 		return is_missing(err) ? 0 : err;
 	err = (int)checked(statx(at.directory.raw, at.name, AT_SYMLINK_NOFOLLOW,
-				 STATX_BASIC_STATS | STATX_MNT_ID, out));
+				 STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID, out));
 	/* No file has a name that its file system refuses. */
 	return is_missing(err) || err == -ENAMETOOLONG || err == -EINVAL || err == -EILSEQ ? 0
 											   : err;

@@ -40,6 +40,7 @@ void plan_free(struct plan *plan)
 	free(plan->items);
 	text_list_free(&plan->grounds);
 	free(plan->summary);
+	text_list_free(&plan->merges);
 	text_list_free(&plan->stages);
 	free(plan->saved);
 	free(plan->sandbox);
@@ -189,6 +190,7 @@ void apply_plan_encode(const struct plan *plan, struct wire_writer *out)
 	wire_put_list(out, plan->stages.items);
 	wire_put_list(out, plan->grounds.items);
 	wire_put_optional(out, plan->summary);
+	wire_put_list(out, plan->merges.items);
 	wire_put_optional(out, plan->sandbox);
 	wire_put_optional(out, plan->target);
 	wire_put_optional(out, plan->undoes);
@@ -208,6 +210,7 @@ static void get_head(struct wire_reader *in, uint32_t version, struct plan *plan
 		return;
 	wire_get_texts(in, &plan->grounds);
 	plan->summary = wire_get_optional(in);
+	wire_get_texts(in, &plan->merges);
 	plan->sandbox = wire_get_optional(in);
 	plan->target = wire_get_optional(in);
 	plan->undoes = wire_get_optional(in);

@@ -76,7 +76,8 @@ struct step {
 struct plan {
 	/* Directories of the project, one for each mount, since files are renamed into place. */
 	struct text_list grounds;
-	char *summary; /* such as "2 added", for the operator */
+	char *summary;		 /* such as "2 added", for the operator */
+	struct text_list merges; /* notes for `undo`; see review/undo_merge.h */
 	VECTOR_FIELDS(struct step);
 
 	/* cordon-write fills in the rest, whatever it was given. */

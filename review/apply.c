@@ -37,6 +37,7 @@ struct apply_options {
 	bool patch;
 	bool json;
 	struct apply_report report;
+	struct text_list merges; /* for the plan */
 };
 
 #define FIELD(name) offsetof(struct apply_options, name)
@@ -273,6 +274,8 @@ static int write_project(struct review *review, const struct git_plan *git,
 	int err = plan_make(review, git, &plan);
 
 	undo_head_note(review, &plan);
+	plan.merges = options->merges;
+	options->merges = (struct text_list){0};
 	if (err == 0)
 		err = writer_prepare_apply(review, &plan);
 	if (err < 0 || options->dry_run)
@@ -345,7 +348,8 @@ static int choose(struct review *review, struct apply_options *options, struct g
 	int result = options->patch ? picks_narrow(&options->picks, review, &options->choice) : 0;
 
 	if (result == 0 && options->merge)
-		result = apply_merge(review, &options->choice, options->force, &options->report);
+		result = apply_merge(review, &options->choice, options->force, &options->report,
+				     &options->merges);
 	if (result != 0)
 		return result;
 	if (options->branch)
@@ -420,6 +424,7 @@ static int apply_main(char **argv)
 		 : result < 0 ? result
 			      : 0;
 	picks_free(&options.picks);
+	text_list_free(&options.merges);
 	apply_report_free(&options.report);
 	setting_free_all(settings, &options);
 	text_list_free(&options.choice.paths);

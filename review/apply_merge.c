@@ -40,7 +40,7 @@ static void say_each(const char *prefix, const struct text_list *lines)
 }
 
 int apply_merge(struct review *review, const struct choice *choice, bool insists,
-		struct apply_report *report)
+		struct apply_report *report, struct text_list *merges)
 {
 	scoped_sync sync = {.review = review, .includes_ignored = choice->include_ignored};
 	const int is_stuck = sync_and_select(&sync, choice);
@@ -58,6 +58,8 @@ int apply_merge(struct review *review, const struct choice *choice, bool insists
 		    review->sandbox->name);
 		return STATUS_STOPPED;
 	}
+	*merges = sync.merges;
+	sync.merges = (struct text_list){0};
 	if (insists || !has_conflict(review))
 		say_each("", &sync.notes);
 	for_each_delta(delta, review) {

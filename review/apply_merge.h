@@ -9,7 +9,7 @@
  * cannot be merged, it says so and returns STATUS_STOPPED, unless the operator `insists`.
  */
 int apply_merge(struct review *review, const struct choice *choice, bool insists,
-		struct apply_report *report);
+		struct apply_report *report, struct text_list *merges);
 
 /*
  * After an apply has stopped: if that was for conflicts, says what can be done about them. The

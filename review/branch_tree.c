@@ -76,25 +76,42 @@ static bool read_entry(struct objects *objects, const git_index_entry *entry,
 	return is_read;
 }
 
+/* Whether the guest's commits have the file without the edits by which `base` differs from `old`.
+ */
+static bool lacks_hosts_edits(struct branch_tree *tree, const git_index_entry *committed,
+			      const struct file_version *base, const struct file_version *old)
+{
+	scoped_file_version in_commit = {0};
+	scoped_file_version without = {0};
+
+	return read_entry(tree->objects, committed, &in_commit) &&
+	       file_merge(base, &in_commit, old, &without) == MERGE_CLEAN &&
+	       without.size == in_commit.size &&
+	       memcmp(without.bytes, in_commit.bytes, without.size) == 0;
+}
+
 /* The guest's edit was made on the host's file, which may have had uncommitted edits of its own. */
 static void leave_out_hosts_edits(struct branch_tree *tree, const struct delta *delta,
 				  struct file_version *file)
 {
 	const git_index_entry *committed = git_index_get_bypath(tree->committed, delta->label, 0);
+	const git_index_entry *before = git_index_get_bypath(tree->base, delta->label, 0);
+	const bool is_committed = !index_same_entry(committed, before);
 	scoped_file_version base = {0};
 	scoped_file_version in_commit = {0};
 	scoped_file_version merged = {0};
 
-	if (!index_same_entry(committed, git_index_get_bypath(tree->base, delta->label, 0)) ||
-	    !read_entry(tree->objects, committed, &in_commit) ||
+	if (!read_entry(tree->objects, before, &in_commit) ||
 	    !file_version_read(tree->review, &delta->base, &base))
 		return;
 	base.mode = git_mode(base.mode);
+	if (is_committed && !lacks_hosts_edits(tree, committed, &base, &in_commit))
+		return;
 	if (file_merge(&base, file, &in_commit, &merged) == MERGE_CLEAN) {
 		file_version_free(file);
 		*file = merged;
 		merged.bytes = NULL;
-	} else if (base_is_kept(delta) && !tree->overlap) {
+	} else if (!is_committed && base_is_kept(delta) && !tree->overlap) {
 		tree->overlap = delta;
 	}
 }

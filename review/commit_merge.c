@@ -131,39 +131,96 @@ static enum join_outcome merge(struct objects *objects, const struct heads *head
 
 	scoped_commit made = write_commit(objects, index, guest, host, guest);
 
+	out->is_merge = true;
 	return take_made(objects, made, "merged with the host's", out);
 }
 
-/* Returns `commit` on top of `onto`, with all before it down to `base`; or NULL. */
-/* NOLINTNEXTLINE(misc-no-recursion): MOST_REBASED bounds it. */
-static git_commit *replay(struct objects *objects, const git_commit *commit, const git_commit *base,
-			  git_commit *onto, unsigned depth)
+struct rebase {
+	struct objects *objects;
+	const char *base;
+	git_commit *onto;
+};
+
+static bool is_hosts(const struct rebase *rebase, const git_commit *commit)
 {
-	scoped_commit parent = NULL;
+	return objects_contains(rebase->objects, rebase->base,
+				objects_id_text(rebase->objects, git_commit_id(commit)).text);
+}
+
+static git_commit *copy_of(git_commit *commit)
+{
 	git_commit *copy = NULL;
 
-	if (git_oid_equal(git_commit_id(commit), git_commit_id(base)))
-		return git_commit_dup(&copy, onto) == 0 ? copy : NULL;
-	if (depth == MOST_REBASED || git_commit_parentcount(commit) != 1 ||
-	    git_commit_parent(&parent, commit, 0) < 0)
+	git_commit_dup(&copy, commit);
+	return copy;
+}
+
+static git_commit *parent_of(const git_commit *commit, unsigned index)
+{
+	git_commit *parent = NULL;
+
+	git_commit_parent(&parent, commit, index);
+	return parent;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): MOST_REBASED bounds it. */
+static git_commit *replay(const struct rebase *rebase, git_commit *commit, unsigned depth);
+
+/* A merge with the host's old commits is dropped, but for any edit that was made in it. */
+static git_commit *replay_merge(const struct rebase *rebase, git_commit *commit, unsigned depth)
+{
+	scoped_commit first = parent_of(commit, 0);
+	scoped_commit second = parent_of(commit, 1);
+
+	if (!first || !second)
 		return NULL;
 
-	scoped_commit tip = replay(objects, parent, base, onto, depth + 1);
-	scoped_index index = tip ? merge_trees(objects, parent, tip, commit) : NULL;
+	git_commit *hosts = is_hosts(rebase, first) ? first : second;
+	scoped_commit tip = is_hosts(rebase, hosts)
+				    ? replay(rebase, hosts == first ? second : first, depth + 1)
+				    : NULL;
+	scoped_index index = tip ? merge_trees(rebase->objects, hosts, rebase->onto, commit) : NULL;
+	git_oid tree;
+
+	if (!index || git_index_write_tree_to(&tree, index, rebase->objects->graph) < 0)
+		return NULL;
+	return git_oid_equal(&tree, git_commit_tree_id(tip))
+		       ? move_pointer(&tip)
+		       : write_commit(rebase->objects, index, commit, tip, NULL);
+}
+
+/* Returns `commit` on top of `onto`, with all before it that are the guest's; or NULL. */
+static git_commit *replay(const struct rebase *rebase, git_commit *commit, unsigned depth)
+{
+	if (is_hosts(rebase, commit))
+		return copy_of(rebase->onto);
+	if (depth == MOST_REBASED || git_commit_parentcount(commit) > 2)
+		return NULL;
+	if (git_commit_parentcount(commit) == 2)
+		return replay_merge(rebase, commit, depth);
+
+	scoped_commit parent = parent_of(commit, 0);
+	scoped_commit tip = parent ? replay(rebase, parent, depth + 1) : NULL;
+
+	if (tip && git_oid_equal(git_commit_id(tip), git_commit_id(parent)))
+		return copy_of(commit);
+
+	scoped_index index = tip ? merge_trees(rebase->objects, parent, tip, commit) : NULL;
 
 	return index && !git_index_has_conflicts(index)
-		       ? write_commit(objects, index, commit, tip, NULL)
+		       ? write_commit(rebase->objects, index, commit, tip, NULL)
 		       : NULL;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 /* The host has dropped commits that the guest's build on. A merge would bring them back. */
 static enum join_outcome rebase(struct objects *objects, const struct heads *heads,
 				struct join *out)
 {
-	scoped_commit base = find_commit(objects, heads->id[SIDE_BASE]);
 	scoped_commit guest = find_commit(objects, heads->id[SIDE_GUEST]);
 	scoped_commit host = find_commit(objects, heads->id[SIDE_HOST]);
-	scoped_commit made = base && guest && host ? replay(objects, guest, base, host, 0) : NULL;
+	const struct rebase rebase = {objects, heads->id[SIDE_BASE], host};
+	scoped_commit made = guest && host ? replay(&rebase, guest, 0) : NULL;
 
 	out->how =
 		"the host has rewritten the history below the sandbox's commits, and they do not "

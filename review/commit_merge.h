@@ -15,6 +15,7 @@ struct join {
 	char *id;	  /* the commit that HEAD is to have; NULL on an unborn branch */
 	git_index *index; /* what that commit holds */
 	const char *how;  /* for the operator, if a commit was made; or why none can be */
+	bool is_merge;	  /* `id` is a new merge commit */
 };
 
 #define scoped_join __attribute__((cleanup(join_free))) struct join

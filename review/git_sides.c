@@ -79,6 +79,24 @@ void git_sides_list_git_dirs(const struct git_sides *sides, struct text_list *gi
 		text_list_add(git_dirs, text_format("worktrees/%s/", names.items[i]));
 }
 
+bool git_sides_is_midway(const struct git_sides *sides, enum side side, const char *git_dir)
+{
+	static const char *const signs[] = {"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
+					    "index.lock", "rebase-merge",     "rebase-apply",
+					    "sequencer",  "BISECT_LOG"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(signs); i++) {
+		scoped_free char *name = text_format("%s%s", git_dir, signs[i]);
+		scoped_free char *value = refs_value(&sides->refs[side], name);
+		scoped_merged_file file = {0};
+
+		merged_below(sides->objects->merged, &sides->directory[side], name, &file);
+		if (value || file.mode)
+			return true;
+	}
+	return false;
+}
+
 bool same_or_none(const char *left, const char *right)
 {
 	return left && right ? text_equal(left, right) : left == right;

@@ -51,6 +51,9 @@ void git_sides_list_git_dirs(const struct git_sides *sides, struct text_list *gi
 bool git_sides_abandoned_merge(const struct git_sides *sides, const struct delta *repository,
 			       const char *git_dir);
 
+/* Whether Git is in the middle of an operation there, which has its own notes on where HEAD was. */
+bool git_sides_is_midway(const struct git_sides *sides, enum side side, const char *git_dir);
+
 /* For values of refs, of which NULL is none. */
 bool same_or_none(const char *left, const char *right);
 

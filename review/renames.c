@@ -5,9 +5,11 @@
 #include "base/stat.h"
 #include "review/base.h"
 #include "review/git_dir.h"
+#include "review/git_sides.h"
 #include "review/ignore.h"
 #include "review/objects.h"
 #include "review/refs.h"
+#include "state/undo_history.h"
 
 enum {
 	LEAST_SIMILARITY = 50,
@@ -81,7 +83,10 @@ static void search(struct rename_finder *finder, const char *path, const struct 
 		else if (S_ISREG(status.stx_mode) &&
 			 !vector_push(&finder->on_host,
 				      (struct rename_candidate){move_pointer(&below),
-								baseline_of(&status)}))
+								baseline_of(&status),
+								status.stx_mask & STATX_BTIME
+									? time_of(status.stx_btime)
+									: (struct timespec){0}}))
 			must_have(NULL);
 	}
 }
@@ -157,23 +162,73 @@ static void past_open(struct past *past, const char *path)
 	past->tree = latest_tree_with(&past->objects, head, path_relative(path, top));
 }
 
+static void note_apply(struct rename_finder *finder, const char *entry, const struct plan *plan)
+{
+	struct past_apply apply = {.time = undo_name_parse(entry).time};
+
+	for_each_step(step, plan) {
+		if (step->kind == STEP_PUT && !step->expected.mode)
+			text_list_add(&apply.made, text_copy(step->path));
+		else if (step->kind == STEP_REMOVE || step->kind == STEP_TAKE)
+			text_list_add(&apply.removed, text_copy(step->path));
+	}
+	names_sort_unique(&apply.made);
+	names_sort_unique(&apply.removed);
+	if (!vector_push(&finder->applies, apply))
+		must_have(NULL);
+}
+
+static void read_applies(struct rename_finder *finder)
+{
+	scoped_list entries = {0};
+
+	undo_history_list(finder->review->state_path, &entries);
+	for (size_t i = 0; i < entries.count; i++) {
+		scoped_plan plan = {0};
+
+		if (undo_history_read(entries.items[i], &plan) == 0 &&
+		    same_or_none(plan.target, finder->review->sandbox->info.target))
+			note_apply(finder, entries.items[i], &plan);
+	}
+}
+
+/* Whether an apply has removed the file since its base was taken, and that or a later made `path`.
+ */
+static bool was_made_in_its_place(const struct rename_finder *finder, const struct delta *source,
+				  const char *path)
+{
+	bool is_made = false;
+
+	vector_for_each(apply, &finder->applies) {
+		if ((time_t)(apply->time / 1000000000) < source->baseline->taken.tv_sec)
+			break;
+		is_made |= names_include(&apply->made, path);
+		if (names_include(&apply->removed, source->path))
+			return is_made;
+	}
+	return false;
+}
+
 /*
- * Times cannot tell a new file from one that an editor has saved anew. So without Git's word that a
- * file is new, it must be the same inode, or have exactly the same content.
+ * Times cannot tell a new file from one that an editor has saved anew. So unless Git or the history
+ * of applies says that a file is new, it must be the same inode, or have exactly the same content.
  */
 static int score_on_host(struct rename_finder *finder, const struct delta *source,
 			 const struct file_version *base, const struct past *past,
 			 const struct rename_candidate *candidate)
 {
-	const bool is_same_inode = candidate->file.inode == source->baseline->inode;
+	/* A later file may have been given the number of the removed one. */
+	const bool is_same_inode = candidate->file.inode == source->baseline->inode &&
+				   !later_time(candidate->born, source->baseline->ctime);
+	const bool is_known =
+		is_same_inode || was_made_in_its_place(finder, source, candidate->path);
 	const struct merged_file root = {.mode = S_IFDIR, .host = "/"};
 	scoped_merged_file file = {0};
 
-	if (past->tree
-		    ? !path_below(candidate->path, past->checkout->top) ||
-			      has_path(past->tree,
-				       path_relative(candidate->path, past->checkout->top))
-		    : !is_same_inode && later_time(source->baseline->ctime, candidate->file.ctime))
+	if (past->tree ? !path_below(candidate->path, past->checkout->top) ||
+				 has_path(past->tree,
+					  path_relative(candidate->path, past->checkout->top))
+		       : !is_known && later_time(source->baseline->ctime, candidate->file.ctime))
 		return 0;
 	if (delta_find(finder->review, candidate->path) ||
 	    merged_below(&finder->review->merged, &root, candidate->path, &file) < 0)
@@ -181,7 +236,7 @@ static int score_on_host(struct rename_finder *finder, const struct delta *sourc
 
 	const int score = similarity(finder, &file, base);
 
-	return past->tree || is_same_inode || score == 100 ? score + (score && is_same_inode) : 0;
+	return past->tree || is_known || score == 100 ? score + (score && is_same_inode) : 0;
 }
 
 const char *renames_find_hosts(struct rename_finder *finder, const struct delta *source,
@@ -191,8 +246,10 @@ const char *renames_find_hosts(struct rename_finder *finder, const struct delta 
 	const char *best = NULL;
 	int best_score = LEAST_SIMILARITY - 1;
 
-	if (!finder->has_searched)
+	if (!finder->has_searched) {
 		search(finder, finder->review->sandbox->info.target, NULL, 0);
+		read_applies(finder);
+	}
 	finder->has_searched = true;
 	past_open(&past, source->path);
 	vector_for_each(candidate, &finder->on_host) {
@@ -211,4 +268,9 @@ void rename_finder_free(struct rename_finder *finder)
 	vector_for_each(candidate, &finder->on_host)
 		free(candidate->path);
 	vector_clear(&finder->on_host);
+	vector_for_each(apply, &finder->applies) {
+		text_list_free(&apply->made);
+		text_list_free(&apply->removed);
+	}
+	vector_clear(&finder->applies);
 }

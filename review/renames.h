@@ -12,8 +12,15 @@ struct rename_finder {
 	VECTOR(struct rename_candidate {
 		char *path;
 		struct baseline file;
+		struct timespec born; /* zero if the file system does not say */
 	})
 	on_host;
+	VECTOR(struct past_apply {
+		uint64_t time; /* nanoseconds since 1970 */
+		struct text_list made;
+		struct text_list removed;
+	})
+	applies; /* to the target, the latest first; their lists of paths are sorted */
 	size_t names_seen;
 	uint64_t bytes_read;
 	bool has_searched;

@@ -51,14 +51,28 @@ static int check_gits(struct review *review, const struct choice *choice, const 
 			   repository->label);
 }
 
+/* Either name of a rename stands for both. */
+static bool is_chosen(const struct choice *choice, const struct delta *delta)
+{
+	const struct delta *partner = delta_partner(delta);
+
+	return choice_names(choice, delta) ||
+	       (partner && !delta_is_implied(delta) && !delta_is_implied(partner) &&
+		choice_names(choice, partner));
+}
+
 static int drop_chosen(struct review *review, const struct choice *choice, json_t *paths)
 {
 	for_each_delta(delta, review) {
-		if (!choice_names(choice, delta))
+		if (!is_chosen(choice, delta))
 			continue;
 		if (delta_is_listed(delta) || (delta->differs && delta->to))
 			json_array_append_new(paths, json_of_text(delta->label));
 		delta->fate = FATE_DROP;
+	}
+	for_each_delta(delta, review) {
+		if (delta->fate != FATE_DROP)
+			continue;
 		delta->held = NULL;
 
 		int err = check_gits(review, choice, delta);

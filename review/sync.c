@@ -122,6 +122,7 @@ void sync_free(struct sync *sync)
 	}
 	vector_clear(&sync->puts);
 	vector_clear(&sync->repositories);
+	text_list_free(&sync->merges);
 	text_list_free(&sync->merged);
 	text_list_free(&sync->marked);
 	text_list_free(&sync->notes);

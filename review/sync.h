@@ -38,6 +38,7 @@ struct sync {
 
 	VECTOR(struct sync_put) puts;
 	VECTOR(struct sync_repository) repositories;
+	struct text_list merges; /* the commits that it made; see undo_merge.h */
 
 	/* For the operator. Paths are labels. */
 	struct text_list merged;

@@ -17,6 +17,7 @@
 #include "review/sync.h"
 #include "review/sync_index.h"
 #include "review/sync_tree.h"
+#include "review/undo_merge.h"
 
 struct repository_sync {
 	struct sync *sync;
@@ -92,25 +93,6 @@ static void merge_other_refs(struct repository_sync *state, const struct text_li
 		    (!guest || refs_is_value(guest)) && !text_list_has(settled, names.items[i]))
 			set_ref(state, names.items[i], guest);
 	}
-}
-
-/* Such an operation has notes of its own on where HEAD was. */
-static bool is_midway(const struct git_sides *sides, enum side side, const char *git_dir)
-{
-	static const char *const signs[] = {"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD",
-					    "index.lock", "rebase-merge",     "rebase-apply",
-					    "sequencer",  "BISECT_LOG"};
-
-	for (size_t i = 0; i < ARRAY_LENGTH(signs); i++) {
-		scoped_free char *name = text_format("%s%s", git_dir, signs[i]);
-		scoped_free char *value = refs_value(&sides->refs[side], name);
-		scoped_merged_file file = {0};
-
-		merged_below(sides->objects->merged, &sides->directory[side], name, &file);
-		if (value || file.mode)
-			return true;
-	}
-	return false;
 }
 
 static bool has_restaged(const struct git_sides *sides, enum side side, const char *git_dir)
@@ -248,6 +230,9 @@ static void set_head(struct repository_sync *state, const char *git_dir, const s
 		set_ref(state, branch, join->id);
 		text_list_add(settled, text_copy(branch));
 	}
+	if (join->is_merge && heads->id[SIDE_BASE])
+		text_list_add(&state->sync->merges,
+			      undo_merge_describe(state->repository->path, heads, join->id));
 	if (join->how)
 		text_list_add(&state->notes, text_format("the sandbox's commits on %s are %s",
 							 branch ? branch : "HEAD", join->how));
@@ -355,13 +340,13 @@ static int merge_state(struct repository_sync *state)
 		const char *git_dir = git_dirs.items[i];
 		scoped_heads heads = git_sides_heads(sides, git_dir);
 		const bool guest_has_moved = has_moved(sides, SIDE_GUEST, git_dir);
-		const bool is_busy = is_midway(sides, SIDE_GUEST, git_dir) &&
-				     !is_midway(sides, SIDE_BASE, git_dir);
+		const bool is_busy = git_sides_is_midway(sides, SIDE_GUEST, git_dir) &&
+				     !git_sides_is_midway(sides, SIDE_BASE, git_dir);
 
 		guest_is_midway |= is_busy;
 		host_has_moved |=
 			(guest_has_moved || is_busy) && has_moved(sides, SIDE_HOST, git_dir);
-		if (guest_has_moved && is_midway(sides, SIDE_HOST, git_dir))
+		if (guest_has_moved && git_sides_is_midway(sides, SIDE_HOST, git_dir))
 			stop(state,
 			     "Git is in the middle of something on the host, such as a merge",
 			     "; finish that first");

@@ -16,6 +16,7 @@
 #include "review/tally.h"
 #include "review/undo_head.h"
 #include "review/undo_layer.h"
+#include "review/undo_merge.h"
 #include "review/undo_sandbox.h"
 #include "review/writer_client.h"
 #include "state/undo_history.h"
@@ -229,6 +230,8 @@ static int take_back(struct review *review, struct undo *undo)
 	if (err < 0 || undo->edited.count > 0)
 		return err < 0 ? err : STATUS_STOPPED;
 	err = undo_layer_build(review, &undo->applied, &plan);
+	if (err == 0)
+		err = undo_merges(review, &undo->applied);
 	if (err < 0) {
 		layer_abandon_edits(review->merged.layer);
 		return review_fail(review, err, "write in", review->sandbox->path);

@@ -3,7 +3,7 @@
 import pytest
 
 from git_formats import FORMATS, UNUSUAL, formats, inside, make_repository_in, outside, subjects
-from reviewing import apply, diff, host, succeeded
+from reviewing import apply, diff, guest, host, succeeded
 
 
 @pytest.fixture
@@ -171,3 +171,47 @@ def test_undo_leaves_a_snapshot_that_the_apply_had_kept(project):
     apply(project, "--merge")
     assert {"guest", "host"} <= set(subjects(project))
     assert outside(project, STASHES).split() == ["one"]
+
+
+@formats("plain", "sha256", "reftable", "split")
+@pytest.mark.parametrize("start", ["true", "git switch -qc topic"], ids=["main", "topic"])
+def test_undoing_a_merge_gives_the_sandbox_its_own_commits_back(project, start):
+    outside(project, "seq 9 >a; git commit -qam lines")
+    guest(project, "sed -i 1s/.*/other/ a; echo 1 >new; git add .; git commit -qm other", "other")
+    own = inside(project, f"""{start}; sed -i 9s/.*/own/ a; git commit -qam own
+        echo staged >>b; git add b; git rev-parse HEAD main""")
+    apply(project, name="other")
+    apply(project, "--merge")
+    undo(project)
+    assert inside(project, "git rev-parse HEAD main; git diff --cached --name-only") == own + "b\n"
+    undo(project)
+    apply(project, "--branch", "taken", "--exclude", "b")
+    assert outside(project, "git rev-parse taken").split() == own.split()[:1]
+    apply(project, "--merge")
+    assert subjects(project) == ["own", "lines", "first"]
+    assert outside(project, "git status -s; head -1 a; git rev-parse HEAD main") == "M  b\n1\n" + own
+
+
+@formats("plain", "reftable")
+def test_undo_keeps_the_merge_of_a_sync(project):
+    inside(project, "commit own")
+    outside(project, "commit host")
+    sync(project)
+    merged = inside(project, "git rev-parse HEAD")
+    apply(project, "--merge")
+    undo(project)
+    assert inside(project, "git rev-parse HEAD; git status -s") == merged
+
+
+@formats("plain", "sha256")
+@pytest.mark.parametrize("amends", [False, True], ids=["plain merge", "edited merge"])
+def test_a_rebase_passes_over_merges_with_the_hosts_old_commits(project, amends):
+    inside(project, "commit one")
+    outside(project, "commit dropped")
+    sync(project)
+    inside(project, "echo 1 >edit; git add edit; git commit -q --amend -m edit;" * amends + "commit two")
+    outside(project, "git reset -q --hard HEAD^; commit host")
+    apply(project, "--merge")
+    assert subjects(project) == ["two", *["edit"] * amends, "one", "host", "first"]
+    assert "dropped" not in files(project) and ("edit" in files(project)) == amends
+    assert outside(project, "git status -s") == ""

@@ -457,3 +457,34 @@ def test_a_directory_of_objects_hides_none_of_the_hosts(repository):
     guest(repository, f"sh -c '{many}' guest")
     host(repository, f"sh -c '{many}' host")
     guest(repository, "git fsck --no-dangling; git gc -q; git fsck --no-dangling")
+
+
+@pytest.mark.parametrize(("script", "path"), [
+    ("mv f new", "new"), ("mv f new", "f"), ("mv f new; echo more >>new", "new"),
+    ("mv dir new", "new"), ("mv dir new", "dir"), ("mv dir new", "new/g"),
+    ("mkdir new; mv f new", "f"), ("mkdir dir/empty; mv dir new", "new"),
+])
+def test_reverting_one_name_of_a_rename_reverts_both(project, script, path):
+    listing = "find . | sort; cat f dir/g"
+    guest(project, script)
+    succeeded(project.cordon("revert", "work", path))
+    assert names(project) == []
+    assert guest(project, listing) == host(project, listing)
+
+
+def test_a_rename_that_an_apply_merged_is_followed_without_git(project):
+    project.write("alike", LINES)
+    guest(project, "mv f renamed", "other")
+    guest(project, f"{LATE} f")
+    host(project, f"{EARLY} f; sed -i '$a saved' alike")
+    apply(project, "--merge", name="other")
+    apply(project, "--merge")
+    assert host(project, "grep -h -e host -e guest renamed; grep -lr guest") == "host\nguest\nrenamed\n"
+
+
+def test_a_similar_file_that_an_apply_added_is_no_rename_of_one_that_the_host_removed(project):
+    guest(project, "sed 1d f >alike", "other")
+    guest(project, f"{LATE} f")
+    apply(project, name="other")
+    host(project, "rm f")
+    assert "conflict: f:" in stopped(project, "--merge")

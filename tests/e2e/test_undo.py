@@ -270,7 +270,8 @@ def test_an_apply_that_merged_or_made_a_branch(repository, options):
     host(repository, "seq 9 > a; git commit -qam lines")
     guest(repository, "sed -i s/1/guest/ a; git commit -qam guest")
     host(repository, "sed -i s/9/host/ a; git commit -qam host")
-    look = f"{STATE}; cat a b"
+    # A merge commit that is made again has another time, and so another id.
+    look = f"{{ {STATE}; }} | sed '/refs.heads.main/d'; git log --all --format='%T %P %s' | sort; cat a b"
     old = host(repository, look)
     apply(repository, *options)
     new = host(repository, look)
