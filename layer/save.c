@@ -155,8 +155,7 @@ static int write_tree(void *self, struct journal *journal)
 static int copy_base(struct layer *layer, struct baseline *baseline)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
-	const int err =
-		scratch_open(layer->scratch, scratch_content(baseline->content), O_RDONLY, &file);
+	const int err = scratch_peek(layer->scratch, baseline->content, &file);
 
 	return err < 0 ? err : layer_add_copy(layer, file.fd, baseline->size, &baseline->content);
 }

@@ -36,6 +36,14 @@ int scratch_open(struct scratch scratch, struct scratch_name name, int flags,
 			       &out->fd);
 }
 
+int scratch_peek(struct scratch scratch, uint64_t number, struct scratch_file *out)
+{
+	const int err = scratch_open(scratch, scratch_content(number), O_RDONLY | O_NOATIME, out);
+
+	/* The flag is for the owner, and some file systems give every file to somebody else. */
+	return err == -EPERM ? scratch_open(scratch, scratch_content(number), O_RDONLY, out) : err;
+}
+
 int scratch_create_content(struct scratch scratch, uint64_t number, int flags,
 			   struct scratch_file *out)
 {

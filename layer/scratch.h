@@ -61,6 +61,8 @@ int scratch_open_directory(struct host_fd sandbox, struct scratch *out);
 /* Of `flags`, the access mode, O_TRUNC and the status flags count. */
 int scratch_open(struct scratch scratch, struct scratch_name name, int flags,
 		 struct scratch_file *out);
+/* For cordon's own reading, which must leave the access time that guests see as it is. */
+int scratch_peek(struct scratch scratch, uint64_t number, struct scratch_file *out);
 int scratch_create_content(struct scratch scratch, uint64_t number, int flags,
 			   struct scratch_file *out);
 int scratch_create_unopened(struct scratch scratch, struct scratch_name name);

@@ -20,7 +20,7 @@ bool sqlite_is_backed_by(struct scratch scratch, uint64_t backing)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
 
-	return backing && scratch_open(scratch, scratch_content(backing), O_RDONLY, &file) == 0 &&
+	return backing && scratch_peek(scratch, backing, &file) == 0 &&
 	       sqlite_mode_of(file.fd) != NOT_SQLITE;
 }
 

@@ -162,7 +162,7 @@ static uint64_t store_again(const struct baseline *base)
 	scoped_scratch_file file = {HOST_FD_NONE};
 	struct statx status;
 
-	return scratch_open(vfs.scratch, scratch_content(base->content), O_RDONLY, &file) == 0 &&
+	return scratch_peek(vfs.scratch, base->content, &file) == 0 &&
 			       stat_descriptor(file.fd, &status) == 0
 		       ? store(file.fd, status.stx_size, NULL)
 		       : 0;

@@ -66,11 +66,11 @@ static bool is_idle_and_unchanged(struct node *node, const struct entry *entry)
 	struct statx status;
 
 	if (base->content)
-		scratch_open(vfs.scratch, scratch_content(base->content), O_RDONLY, &original);
+		scratch_peek(vfs.scratch, base->content, &original);
 	if (node->link)
 		return has_same_text(node->link, original);
-	if (scratch_open(vfs.scratch, scratch_content(state->backing), O_RDONLY, &copy) < 0 ||
-	    tag_is_held(copy, 0) || stat_descriptor(copy.fd, &status) < 0)
+	if (scratch_peek(vfs.scratch, state->backing, &copy) < 0 || tag_is_held(copy, 0) ||
+	    stat_descriptor(copy.fd, &status) < 0)
 		return false;
 	if (base->is_refresh || base->content == state->backing)
 		return true;

@@ -97,6 +97,13 @@ FILE_CASE(times_now_and_omitted)
 	CHECK(status("dir").st_mtim.tv_sec > OLD_SECONDS);
 }
 
+FILE_CASE(opening_to_write_keeps_the_access_time)
+{
+	OK(utimensat(AT_FDCWD, "file", (struct timespec[]){{5, 0}, {0, UTIME_OMIT}}, 0));
+	OK(close(OK(open("file", O_WRONLY))));
+	EQUAL(status("file").st_atim.tv_sec, 5);
+}
+
 FILE_CASE(older_time_calls)
 {
 	OK(syscall(SYS_utime, "file", &(struct utimbuf){.actime = 1, .modtime = 2}));
