@@ -238,6 +238,20 @@ static void set_head(struct repository_sync *state, const char *git_dir, const s
 							 branch ? branch : "HEAD", join->how));
 }
 
+/* If both sides have switched to one branch, they have come from where that branch was. */
+static enum join_outcome join_commits(const struct git_sides *sides, const struct heads *heads,
+				      struct join *out)
+{
+	const char *guests = heads->value[SIDE_GUEST];
+	scoped_free char *start = refs_resolve(&sides->refs[SIDE_BASE], guests);
+	struct heads of_branch = *heads;
+
+	if (refs_target(guests) && same_or_none(guests, heads->value[SIDE_HOST]) &&
+	    !same_or_none(guests, heads->value[SIDE_BASE]))
+		of_branch.id[SIDE_BASE] = start;
+	return commits_join(sides->objects, &of_branch, out);
+}
+
 static int merge_checkout(struct repository_sync *state, const char *git_dir,
 			  struct text_list *settled)
 {
@@ -257,7 +271,7 @@ static int merge_checkout(struct repository_sync *state, const char *git_dir,
 	if (fork)
 		text_replace(&heads.id[SIDE_BASE], fork);
 
-	const enum join_outcome outcome = commits_join(objects, &heads, &join);
+	const enum join_outcome outcome = join_commits(state->sides, &heads, &join);
 
 	if (outcome == JOIN_FAILED && join.how)
 		stop(state, join.how, "; 'cordon apply --branch NAME' takes them as they are");

@@ -45,10 +45,13 @@ switch() { git switch -q "$1"; }
 pull() { git pull -q --no-rebase --no-edit "$1" main || resolve; }
 
 files() { grep -rh '^word' --exclude-dir=.git .; }
+committed() {
+	git stash list --format=%H | git log --all --stdin --format= -m -p -U0 | sed -n 's/^+word/word/p'
+}
 everything() {
 	files
 	git grep -h --cached '^word'
-	git log --all --format= -m -p -U0 | sed -n 's/^+word/word/p'
+	committed
 }
 repeats() {
 	for file in *.txt dir/*.txt; do
@@ -58,7 +61,7 @@ repeats() {
 
 # Prints each merge of cordon's whose tree is not the one that Git makes.
 odd_merges() {
-	git log --all --merges --grep "sandbox's commits" --format='%H %T %P' |
+	git log --all --merges --grep "^Merge the sandbox" --format='%H %T %P' |
 		while read -r id tree parents; do
 			# shellcheck disable=SC2086 # These are two ids.
 			if own=$(git merge-tree --write-tree $parents) && [ "$own" != "$tree" ]; then

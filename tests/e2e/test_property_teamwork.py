@@ -1,7 +1,7 @@
 """The host and two guests work in one repository at random, and no work may be lost or invented.
 
-Every line that anybody writes is a word of its own, and nobody removes one. Plain Git judges what is
-staged, what each commit holds and what a merge gives. A failure prints its seed and its steps.
+Every line that anybody writes is a word of its own, and nobody removes one. Plain Git judges what
+is staged, what each commit holds and what a merge gives. A failure prints its seed and its steps.
 """
 
 import collections
@@ -31,7 +31,11 @@ END = re.compile(rb"<end (\d+)>\n$")
 
 
 def words(text):
-    return set(re.findall(r"^word\d+", text, re.M))
+    return set(copies(text))
+
+
+def copies(text):
+    return collections.Counter(re.findall(r"^word\d+", text, re.M))
 
 
 def balance(patch):
@@ -90,6 +94,7 @@ class Day:
         self.at_origin = set()
         self.names = 0
         self.kept_both_sides = False
+        self.has_switched = False  # the latest command took a sandbox to the host's branch
         self.before_apply = None  # the host's state before the latest apply, and after it
         self.origin = box.root / "origin"
         self.moves = box.write(box.root / "moves/teamwork.sh", MOVES)
@@ -101,12 +106,13 @@ class Day:
         options = git_formats.prepare(self.box, form)
         for path in FILES:
             self.box.write(path, self.word() + "\n" + "".join(
-                f"slot {slot} {path}\n" + "".join(f"text {slot}.{line} {path}\n" for line in range(3))
-                for slot in range(SLOTS)))
+                f"{kind} {slot} {path}\n"
+                for slot in range(SLOTS) for kind in ("slot", "some", "more", "text")))
         shell = Shell(stack.enter_context(self.box.spawn("sh")), self.moves)
         status, output = shell.run(
-            f"git init -q --template= {options} && git add -A && git commit -qm first && git branch dev && "
-            f"git clone -q --template= . {self.origin} && {git_formats.FORMATS[form][1]}")
+            f"git init -q --template= {options} && git add -A && git commit -qm first && "
+            f"git branch dev && git clone -q --template= . {self.origin} && "
+            f"{git_formats.FORMATS[form][1]}")
         assert status == 0, output
         print(f"format: {form}")
         return shell
@@ -116,7 +122,8 @@ class Day:
         run = shlex.join(map(str, (self.box.binary, "run", "-q", "--name", name, "--allow-read",
                                    self.moves, "--allow-read", self.origin, *self.box.run_options)))
         if self.random.random() < 0.4:
-            person = Person(name, lambda line: self.host.run(f"{run} -- sh -c '. {self.moves}; {line}'"))
+            person = Person(
+                name, lambda line: self.host.run(f"{run} -- sh -c '. {self.moves}; {line}'"))
             assert person.run("true") == (0, "")
             return person
         print(f"{name} keeps running")
@@ -144,6 +151,7 @@ class Day:
         status, output = self.host.run(f"{self.box.binary} {line}")
         print(f"cordon {line} -> {status}\n{output}", end="")
         assert status in statuses
+        self.has_switched = "switched branches, and the sandbox with it" in output
         return status
 
     def edit(self, person, place="."):
@@ -178,17 +186,28 @@ class Day:
         if self.random.random() < 0.7:
             self.stage(person)
         status, output = self.act(person, f"commit {person.name}")
-        unstaged = signed(balance(output)) - person.has_staged - self.host.has_staged
+        # A file that each side has staged under another new name is there twice.
+        renamed = {f"+{word}" for word in re.findall(r"^-(word\d+)", output, re.M)}
+        # A file's removal may be what is left of a staged rename, so only its path is checked.
+        patch = re.sub(r"(?m)^\+\+\+ /dev/null\n@@.*\n(-.*\n)*", "", output)
+        unstaged = signed(balance(patch)) - person.has_staged - self.host.has_staged - renamed
         assert status != 0 or not unstaged, f"the commit holds what was not staged\n{output}"
 
     def check_out(self, person, line):
-        before, output, after = self.act(person, f"files; echo /-/; {line}; echo /-/; files")[1].split("/-/")
+        output = self.act(person, f"files; echo /-/; {line}; echo /-/; files")[1]
+        before, output, after = output.split("/-/")
         self.note_staging(person, output)
         self.kept_both_sides |= "CONFLICT" in output
-        person.has_put_away |= words(before) - words(after)
+        person.has_put_away |= set(copies(before) - copies(after))
 
     def switch(self, person):
         self.check_out(person, f"switch {self.random.choice(('main', 'dev'))}")
+
+    def stash(self, person):
+        self.check_out(person, "git stash -q")
+
+    def repack(self, person):
+        self.act(person, "git gc -q")
 
     def pull(self, person):
         self.edit(self.host, self.origin)
@@ -197,6 +216,14 @@ class Day:
 
     def hosts_state(self):
         return self.host.run("state")[1]
+
+    def own_work(self, guest, seen):
+        return (seen & guest.is_unapplied) - self.host.has_put_away
+
+    def left_on_branch(self, guest):
+        """As after `git switch`, the committed words may be gone from the files."""
+        if self.has_switched:
+            guest.is_unapplied -= words(guest.run("committed")[1])
 
     def sync(self, guest):
         markers = self.random.random() < 0.5
@@ -207,7 +234,8 @@ class Day:
         if status != 0:
             assert sees == seen
             return
-        assert not seen & guest.is_unapplied - sees - self.host.has_put_away, "the guest's work is gone"
+        self.left_on_branch(guest)
+        assert not self.own_work(guest, seen) - sees, "the guest's work is gone"
         if markers:
             self.kept_both_sides = True
             self.note_staging(guest, self.act(guest, "resolve")[1])
@@ -220,8 +248,9 @@ class Day:
             assert (self.hosts_state(), guest.sees()) == (state, seen)
             return
         now = self.host.sees()
+        self.left_on_branch(guest)
         assert not on_host - now - guest.has_put_away, "the host's work is gone"
-        assert not seen & guest.is_unapplied - now - self.host.has_put_away, "the guest's work did not arrive"
+        assert not self.own_work(guest, seen) - now, "the guest's work did not arrive"
         assert guest.sees() == now
         guest.is_unapplied -= now
         self.host.has_staged |= guest.has_staged
@@ -243,7 +272,7 @@ class Day:
         self.before_apply = None
         if status == 0 and name in self.hosts_state():
             there = words(self.host.run(f"git grep -h ^word {name}")[1])
-            assert not seen & guest.is_unapplied - there - self.host.has_put_away
+            assert not self.own_work(guest, seen) - there
 
     def undo(self, _):
         state, on_host = self.hosts_state(), self.host.sees()
@@ -273,7 +302,7 @@ class Day:
 
     def pass_by(self):
         everyday = {self.edit: 8, self.rename: 1, self.stage: 2, self.commit: 5, self.switch: 1.5,
-                    self.pull: 1, self.open_only: 0.5}
+                    self.pull: 1, self.open_only: 0.5, self.stash: 0.5, self.repack: 0.3}
         cordons = {self.sync: 2, self.apply: 3, self.branch: 0.3, self.undo: 0.7}
         weights = everyday | cordons
         for step in self.random.choices(list(weights), list(weights.values()), k=STEPS):

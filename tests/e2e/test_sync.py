@@ -288,7 +288,8 @@ def test_the_sandbox_goes_with_the_host_to_another_branch(repository):
     host(repository, "git switch -q main")
     assert "has moved and left" in sync(repository, status=1)
     assert "refs/cordon/work" in apply(repository)
-    assert host(repository, "git merge -q refs/cordon/work; git status -s; grep -v line f") == "guest\n"
+    host(repository, "git merge -q refs/cordon/work")
+    assert host(repository, "git status -s; grep -v line f") == "guest\n"
 
 
 @pytest.mark.parametrize("start", ["true", "git switch -qc feature"])
@@ -488,3 +489,12 @@ def test_a_similar_file_that_an_apply_added_is_no_rename_of_one_that_the_host_re
     apply(project, name="other")
     host(project, "rm f")
     assert "conflict: f:" in stopped(project, "--merge")
+
+
+def test_both_sides_switching_to_an_older_branch_takes_nothing_back(repository):
+    host(repository, f"git branch old; echo 1 >one; {COMMIT} second")
+    guest(repository, "git switch -q old")
+    host(repository, f"git switch -q old; git merge -q main; echo 2 >two; {COMMIT} third")
+    apply(repository, "--merge")
+    assert host(repository, "git log --format=%s; git ls-files one two") == (
+        "third\nsecond\nfirst\none\ntwo\n")
