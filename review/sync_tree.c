@@ -88,8 +88,12 @@ int work_tree_put_commits_away(const struct work_tree *tree, const struct delta 
 			*edited = delta;
 	}
 	for_each_delta(delta, tree->review) {
-		if (err == 0 && !*edited && step_changes(&step, delta))
-			delta_follow_host(delta);
+		if (err < 0 || *edited || !step_changes(&step, delta))
+			continue;
+		/* The old name may be one that no commit has. */
+		if (delta->guest.mode && delta_partner(delta))
+			delta_follow_host(delta_partner(delta));
+		delta_follow_host(delta);
 	}
 	return err;
 }

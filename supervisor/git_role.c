@@ -9,10 +9,9 @@ static const struct {
 	const char *command;
 	enum vfs_git_role role;
 } roles[] = {
-	{"status", VFS_GIT_STATUS},
-	{"diff", VFS_GIT_REFRESH},
-	{"describe", VFS_GIT_REFRESH},
-	{"clean", VFS_GIT_CLEAN},
+	{"status", VFS_GIT_STATUS},	  {"diff", VFS_GIT_REFRESH},  {"describe", VFS_GIT_REFRESH},
+	{"clean", VFS_GIT_CLEAN},	  {"repack", VFS_GIT_REPACK}, {"prune", VFS_GIT_REPACK},
+	{"prune-packed", VFS_GIT_REPACK},
 };
 
 /* Returns "" after the last. */

@@ -223,7 +223,9 @@ class Day:
     def left_on_branch(self, guest):
         """As after `git switch`, the committed words may be gone from the files."""
         if self.has_switched:
-            guest.is_unapplied -= words(guest.run("committed")[1])
+            committed = words(guest.run("committed")[1])
+            guest.is_unapplied -= committed
+            guest.has_put_away |= committed
 
     def sync(self, guest):
         markers = self.random.random() < 0.5

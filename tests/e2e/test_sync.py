@@ -453,9 +453,10 @@ def test_a_directory_can_leave_a_snapshot(repository, script):
     assert guest(repository, look) == before
 
 
-def test_a_directory_of_objects_hides_none_of_the_hosts(repository):
+@pytest.mark.parametrize("then", ["true", "git gc -q"])
+def test_a_directory_of_objects_hides_none_of_the_hosts(repository, then):
     many = "for i in $(seq 200); do echo $0 $i >$0$i; done; git add -A; git commit -qm many"
-    guest(repository, f"sh -c '{many}' guest")
+    guest(repository, f"sh -c '{many}' guest; {then}")
     host(repository, f"sh -c '{many}' host")
     guest(repository, "git fsck --no-dangling; git gc -q; git fsck --no-dangling")
 

@@ -35,6 +35,7 @@ enum vfs_git_role {
 	VFS_GIT_STATUS, /* reads no such file, and should say what the host's would */
 	VFS_GIT,
 	VFS_GIT_REFRESH, /* like `git status`, it may write the index, but stages nothing */
+	VFS_GIT_REPACK,	 /* removes the directories of objects that it has emptied */
 	VFS_GIT_CLEAN,	 /* takes a directory with only such files for empty, and must not fail */
 };
 

@@ -307,6 +307,11 @@ int vfs_rmdir(const struct vfs_caller *caller, struct vfs_path path)
 		return err;
 	switch (place.end) {
 	case END_NAME:
+		/* Git takes that for another Git's doing, and the host's later objects stay in
+		 * sight. */
+		if (place.node && git_snapshot_is_objects_directory(place.entry) &&
+		    git_role_in(caller, place.entry->parent) == VFS_GIT_REPACK)
+			return -ENOTEMPTY;
 		err = remove_name(caller, &place, true);
 		return err == -ENOTEMPTY &&
 				       git_role_in(caller, place.entry->parent) == VFS_GIT_CLEAN

@@ -205,6 +205,11 @@ int git_snapshot_before_change(const struct vfs_caller *caller, struct entry *en
 	return take(repository_of(git_dir));
 }
 
+bool git_snapshot_is_objects_directory(const struct entry *entry)
+{
+	return git_directory_around_objects(entry) && entry_shows_host(entry);
+}
+
 static bool give_free_name(struct entry *entry, struct node *directory)
 {
 	scoped_lock(&entry->parent->directory->lock);
@@ -218,7 +223,7 @@ static bool give_free_name(struct entry *entry, struct node *directory)
 
 int git_snapshot_make_objects_directory(struct entry *entry)
 {
-	if (!git_directory_around_objects(entry) || !entry_shows_host(entry))
+	if (!git_snapshot_is_objects_directory(entry))
 		return 0;
 
 	scoped_change(change);

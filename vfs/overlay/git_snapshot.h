@@ -10,8 +10,11 @@
  */
 int git_snapshot_before_change(const struct vfs_caller *caller, struct entry *entry);
 
+/* Whether it is the name of one of the 256 directories of loose objects in a host's repository. */
+bool git_snapshot_is_objects_directory(const struct entry *entry);
+
 /*
- * For mkdir. If the name is one of Git's directories of objects, makes that so that it also shows
+ * For mkdir. If the name is such a one, makes the directory so that it also shows
  * what the host puts into its own later, and returns 1. The host's reflogs and other objects may
  * need that.
  */
