@@ -37,7 +37,8 @@ struct apply_options {
 	bool patch;
 	bool json;
 	struct apply_report report;
-	struct text_list merges; /* for the plan */
+	struct text_list merges;	   /* for the plan */
+	const struct delta *pending_merge; /* a guest's new MERGE_HEAD, if that was chosen */
 };
 
 #define FIELD(name) offsetof(struct apply_options, name)
@@ -101,34 +102,111 @@ static void note_risky_commits(struct obstacle *risky, struct git_plan *git,
 	}
 }
 
+/* The directory in which Git keeps the state of a rebase or the like that this is a part of. */
+static const struct delta *operation_of(const struct delta *delta)
+{
+	while (delta->parent && delta->repository && delta->parent != delta->repository)
+		delta = delta->parent;
+	return delta->repository && S_ISDIR(delta->guest.mode) &&
+			       (text_starts(delta->name, "rebase-") ||
+				text_equal(delta->name, "sequencer"))
+		       ? delta
+		       : NULL;
+}
+
+static const struct delta *find_pending_merge(const struct review *review)
+{
+	for_each_delta(delta, review) {
+		if (delta->fate == FATE_APPLY && delta->role == ROLE_MESSAGE && delta->guest.mode &&
+		    !delta->base.mode && text_equal(delta->name, "MERGE_HEAD"))
+			return delta;
+	}
+	return NULL;
+}
+
+enum {
+	CONFLICT,
+	MARKED,
+	RISKY,
+	UNFINISHED,
+	REFUSED,
+};
+
+static void note_risks(struct obstacle *obstacles, struct review *review,
+		       const struct apply_options *options)
+{
+	scoped_globs allowed = globs_of_options(&options->allowed);
+	const struct delta *noted = NULL;
+
+	for_each_delta(delta, review) {
+		if (delta->fate != FATE_APPLY || !delta->risk || is_allowed(&allowed, delta))
+			continue;
+
+		const struct delta *operation = operation_of(delta);
+
+		if (!operation)
+			note_obstacle(&obstacles[RISKY], delta->label, delta->risk);
+		else if (operation != noted)
+			note_obstacle(
+				&obstacles[UNFINISHED], operation->label,
+				"Git is in the middle of a rebase, or the like, in the sandbox");
+		noted = operation;
+	}
+}
+
+/* One that goes with the guest's HEAD can be finished on the host as well. */
+static void note_pending_merge(struct obstacle *unfinished, struct git_plan *git,
+			       const struct apply_options *options)
+{
+	const struct delta *merge = options->pending_merge;
+
+	if (merge && merge->fate == FATE_APPLY)
+		text_list_add(&git->notes,
+			      text_copy("Git is in the middle of a merge in the sandbox, which "
+					"arrives unfinished; finish it with 'git commit'"));
+	else if (merge && !options->force && unfinished->count == 0)
+		note_obstacle(unfinished, merge->label,
+			      "Git is in the middle of a merge in the sandbox");
+}
+
 static bool report_obstacles(struct review *review, struct git_plan *git,
 			     struct apply_options *options)
 {
-	scoped_globs allowed = globs_of_options(&options->allowed);
 	struct apply_report *report = options->json ? &options->report : NULL;
 	struct obstacle obstacles[] = {
-		{"conflict", "conflict",
-		 "--force overwrites the host's version and saves a copy; --exclude GLOB keeps it",
-		 0, report},
-		{"risky", "risky",
-		 "look with 'cordon diff', then name each in --allow-risky GLOB or --exclude GLOB",
-		 0, report},
-		{"refused", "cannot be applied", "--exclude GLOB applies the rest", 0, report},
+		[CONFLICT] = {"conflict", "conflict",
+			      "--force overwrites the host's version and saves a copy; --exclude "
+			      "GLOB keeps it",
+			      0, report},
+		[MARKED] = {"conflict", "unresolved",
+			    "edit each in the sandbox until the markers are gone, and apply again",
+			    0, report},
+		[RISKY] = {"risky", "risky",
+			   "look with 'cordon diff', then name each in --allow-risky GLOB or "
+			   "--exclude GLOB",
+			   0, report},
+		[UNFINISHED] = {"risky", "unfinished",
+				"finish or abort that in the sandbox; --exclude .git applies the "
+				"files as they are",
+				0, report},
+		[REFUSED] = {"refused", "cannot be applied", "--exclude GLOB applies the rest", 0,
+			     report},
 	};
 	size_t total = 0;
 
 	for_each_delta(delta, review) {
-		note_obstacle(&obstacles[2], delta->label, delta->misfit);
+		note_obstacle(&obstacles[REFUSED], delta->label, delta->misfit);
 		if (delta->fate != FATE_APPLY)
 			continue;
 		delta->saves |= delta->conflict != NULL;
 		if (!options->force && !delta_is_implied(delta))
-			note_obstacle(&obstacles[0], delta->label, delta->conflict);
-		if (delta->risk && !is_allowed(&allowed, delta))
-			note_obstacle(&obstacles[1], delta->label, delta->risk);
-		note_obstacle(&obstacles[2], delta->label, delta->refusal);
+			note_obstacle(&obstacles[delta->has_markers ? MARKED : CONFLICT],
+				      delta->label, delta->conflict);
+		note_obstacle(&obstacles[REFUSED], delta->label, delta->refusal);
 	}
-	note_risky_commits(&obstacles[1], git, options);
+	note_risks(obstacles, review, options);
+	note_pending_merge(&obstacles[UNFINISHED], git, options);
+	note_risky_commits(&obstacles[RISKY], git, options);
 	for (size_t i = 0; i < ARRAY_LENGTH(obstacles); i++) {
 		const struct obstacle *obstacle = &obstacles[i];
 
@@ -373,6 +451,7 @@ static int apply(struct request *request, struct apply_options *options)
 	err = choose(&request->review, options, &git);
 	if (err == 0)
 		err = fit_check(&request->review, &git.notes);
+	options->pending_merge = find_pending_merge(&request->review);
 	if (err == 0)
 		err = git_plan_make(&request->review, &git);
 	if (err < 0)

@@ -1,13 +1,16 @@
 #include "review/apply_merge.h"
 
+#include "base/scoped.h"
 #include "cli/say.h"
+#include "review/advice.h"
 #include "review/request.h"
 #include "review/sync.h"
 
 static bool has_conflict(const struct review *review)
 {
 	for_each_delta(delta, review) {
-		if (delta->fate == FATE_APPLY && delta->conflict && !delta_is_implied(delta))
+		if (delta->fate == FATE_APPLY && delta->conflict && !delta_is_implied(delta) &&
+		    !delta->has_markers)
 			return true;
 	}
 	return false;
@@ -53,9 +56,10 @@ int apply_merge(struct review *review, const struct choice *choice, bool insists
 		for (size_t i = 0; i < sync.git_obstacles.count; i++)
 			apply_report_add_obstacle(report, "conflict", NULL,
 						  sync.git_obstacles.items[i]);
-		say("nothing was applied; 'cordon sync %s --markers' lets the sandbox resolve "
-		    "overlapping edits, and --branch BRANCH takes its commits as they are",
-		    review->sandbox->name);
+
+		scoped_free char *advice = advice_after(&sync);
+
+		say("nothing was applied%s", advice);
 		return STATUS_STOPPED;
 	}
 	*merges = sync.merges;
@@ -72,15 +76,22 @@ int apply_merge(struct review *review, const struct choice *choice, bool insists
 void apply_merge_advise(struct review *review, const struct choice *choice, bool has_merged)
 {
 	scoped_sync sync = {.review = review, .includes_ignored = choice->include_ignored};
-	const char *name = review->sandbox->name;
 
 	if (!has_conflict(review))
 		return;
-	if (!has_merged && sync_and_select(&sync, choice) == 0 && !has_conflict(review))
+
+	const int is_stuck = sync_and_select(&sync, choice);
+
+	if (is_stuck < 0)
+		return;
+	if (!has_merged && !is_stuck && !has_conflict(review)) {
 		say("--merge would succeed: the two sides' changes do not overlap");
-	else
-		say("--merge %s merge all of that; 'cordon sync %s --markers' leaves overlapping "
-		    "edits in the sandbox to be resolved, and 'cordon revert %s PATH' drops its "
-		    "change",
-		    has_merged ? "cannot" : "would not", name, name);
+		return;
+	}
+	if (is_stuck && !has_merged)
+		say_each("conflict: ", &sync.git_obstacles);
+
+	scoped_free char *advice = advice_after(&sync);
+
+	say("--merge %s merge all of that%s", has_merged ? "cannot" : "would not", advice);
 }

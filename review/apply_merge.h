@@ -7,6 +7,7 @@
 /*
  * Comes before the deltas are selected. A file that it cannot merge stays a conflict. If commits
  * cannot be merged, it says so and returns STATUS_STOPPED, unless the operator `insists`.
+ * `merges` gets the notes of undo_merge.h.
  */
 int apply_merge(struct review *review, const struct choice *choice, bool insists,
 		struct apply_report *report, struct text_list *merges);

@@ -111,6 +111,12 @@ static int find_tip(struct branch *branch, const struct delta *repository, const
 		err = commit(branch, tree.index, tree.parent);
 	else if (err == 0 && !same_or_none(heads.id[SIDE_GUEST], heads.id[SIDE_BASE]))
 		branch->id = text_copy_optional(heads.id[SIDE_GUEST]);
+	if (err != 0 && git_sides_lack_base(&sides)) {
+		scoped_free char *loss =
+			git_sides_describe_loss(&sides, review->sandbox->name, repository->label);
+
+		return problem_set(review->problem, err, "%s", loss);
+	}
 	return err == 0 ? 0
 			: problem_set(
 				  review->problem, err,

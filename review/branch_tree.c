@@ -132,6 +132,39 @@ static const git_index_entry *find_pointer(const struct branch_tree *tree, const
 	return NULL;
 }
 
+static bool has_id(const struct branch_tree *tree, const struct merged_file *file,
+		   const git_oid *id)
+{
+	scoped_free char *path = merged_content_path(&tree->review->merged, file);
+	git_oid own;
+
+	return tree->objects->format.id_size == SHA1_SIZE &&
+	       git_odb_hashfile(&own, path, GIT_OBJECT_BLOB) == 0 && git_oid_equal(&own, id);
+}
+
+/*
+ * For a file that cordon cannot store: the entry with which the guest's Git has, or NULL. As Git
+ * does, this takes a file whose size and time are the entry's for unchanged. The entry of a
+ * recent file has no size; see index_from_file().
+ */
+static const git_index_entry *find_stored(const struct branch_tree *tree, const struct delta *delta)
+{
+	const struct merged_file *file = &delta->guest;
+	const git_index_entry *entry = tree->staged && S_ISREG(file->mode) && !file->withheld
+					       ? git_index_get_bypath(tree->staged, delta->label, 0)
+					       : NULL;
+
+	if (!entry || !S_ISREG(entry->mode) ||
+	    (entry->flags_extended & GIT_INDEX_ENTRY_INTENT_TO_ADD))
+		return NULL;
+	return ((!entry->file_size || entry->file_size == (uint32_t)file->size) &&
+		entry->mtime.seconds == file->mtime.tv_sec &&
+		entry->mtime.nanoseconds == file->mtime.tv_nsec) ||
+			       has_id(tree, file, &entry->id)
+		       ? entry
+		       : NULL;
+}
+
 /* `delta` may be NULL. */
 static int put(struct branch_tree *tree, const char *label, const struct merged_file *guest,
 	       const struct delta *delta)
@@ -147,6 +180,8 @@ static int put(struct branch_tree *tree, const char *label, const struct merged_
 
 	const git_index_entry *pointer = find_pointer(tree, label, guest);
 
+	if (!pointer && delta && find_obstacle(tree->review, delta))
+		pointer = find_stored(tree, delta);
 	if (pointer) {
 		entry = (git_index_entry){.mode = file.mode, .id = pointer->id, .path = label};
 		return git_index_add(tree->index, &entry) < 0 ? -EBADMSG : 0;
@@ -286,7 +321,8 @@ static void check_deltas(struct branch_tree *tree)
 		const char *reason =
 			is_taken(tree, delta) ? find_obstacle(tree->review, delta) : NULL;
 
-		if (reason && !find_pointer(tree, delta->label, &delta->guest) && ++tree->obstacles)
+		if (reason && !find_pointer(tree, delta->label, &delta->guest) &&
+		    !find_stored(tree, delta) && ++tree->obstacles)
 			say("cannot be committed: %s: %s", delta->label, reason);
 	}
 	if (tree->obstacles > 0)

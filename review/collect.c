@@ -424,8 +424,10 @@ static void check_markers(struct review *review, struct delta *delta)
 {
 	scoped_file_version file = {0};
 
-	if (!delta->conflict && delta->baseline && delta->baseline->has_markers &&
-	    file_version_read(review, &delta->guest, &file) && file_has_markers(&file))
+	delta->has_markers = !delta->conflict && delta->baseline && delta->baseline->has_markers &&
+			     file_version_read(review, &delta->guest, &file) &&
+			     file_has_markers(&file);
+	if (delta->has_markers)
 		delta->conflict = "it still has the conflict markers of a sync";
 }
 

@@ -113,6 +113,35 @@ static void note_clashes(const struct checkout_merge *checkout, struct delta *in
 			    : "the index stays as the host has it, with what is staged there");
 }
 
+/* Whether the host has staged content that neither the guest's index nor either commit has. */
+static bool loses_staged(const struct checkout_merge *checkout, git_index *host, git_index *guest)
+{
+	struct objects *objects = checkout->merger->objects;
+	scoped_index hosts_commit = NULL;
+	scoped_index guests_commit = NULL;
+
+	if (index_of_commit(objects, checkout->heads.id[SIDE_HOST], &hosts_commit) < 0 ||
+	    index_of_commit(objects, checkout->heads.id[SIDE_GUEST], &guests_commit) < 0)
+		return true;
+
+	git_index *const keepers[] = {guest, hosts_commit, guests_commit};
+
+	for (size_t i = 0; i < git_index_entrycount(host); i++) {
+		const git_index_entry *entry = git_index_get_byindex(host, i);
+		bool is_kept = false;
+
+		for (size_t k = 0; k < ARRAY_LENGTH(keepers) && !is_kept; k++) {
+			const git_index_entry *other = git_index_get_bypath(
+				keepers[k], entry->path, git_index_entry_stage(entry));
+
+			is_kept = other && git_oid_equal(&other->id, &entry->id);
+		}
+		if (!is_kept)
+			return true;
+	}
+	return false;
+}
+
 /* One that cannot be read is a gap in the scan, and arrives as it is if that is allowed. */
 static bool takes_index(struct checkout_merge *checkout, struct delta *delta)
 {
@@ -135,7 +164,11 @@ static bool takes_index(struct checkout_merge *checkout, struct delta *delta)
 	if (checkout->follows && index_same_entries(base, host)) {
 		delta->saves =
 			!merger->plan->is_preview && !index_same_entries(host, guest) &&
-			!index_lists_commit(merger->objects, host, checkout->heads.id[SIDE_HOST]);
+			!index_lists_commit(merger->objects, host, checkout->heads.id[SIDE_HOST]) &&
+			loses_staged(checkout, host, guest);
+		if (delta->saves)
+			merger_note(merger, "the sandbox has staged other versions of files that "
+					    "the host had staged, so the host's index is saved");
 		return true;
 	}
 

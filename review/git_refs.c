@@ -34,9 +34,19 @@ static void refuse(struct merger *merger, const char *reason)
 
 bool merger_check_complete(struct merger *merger, const char *value)
 {
-	if (!refs_target(value) && !objects_complete(merger->objects, value))
+	struct delta *repository = merger->repository;
+
+	if (repository->refusal || refs_target(value) || objects_complete(merger->objects, value))
+		return !repository->refusal;
+	if (git_sides_lack_base(merger->sides)) {
+		text_replace(&repository->own_reason,
+			     git_sides_describe_loss(merger->sides, merger->review->sandbox->name,
+						     repository->label));
+		refuse(merger, repository->own_reason);
+	} else {
 		refuse(merger, "a ref in it leads to a Git object that is missing");
-	return !merger->repository->refusal;
+	}
+	return false;
 }
 
 static void add_update(struct merger *merger, const char *name, const char *before,

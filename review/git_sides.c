@@ -97,6 +97,34 @@ bool git_sides_is_midway(const struct git_sides *sides, enum side side, const ch
 	return false;
 }
 
+bool git_sides_lack_base(const struct git_sides *sides)
+{
+	scoped_list git_dirs = {0};
+
+	git_sides_list_git_dirs(sides, &git_dirs);
+	for (size_t i = 0; i < git_dirs.count; i++) {
+		scoped_heads heads = git_sides_heads(sides, git_dirs.items[i]);
+		git_oid id;
+
+		if (heads.id[SIDE_BASE] &&
+		    objects_parse_id(sides->objects, heads.id[SIDE_BASE], &id) &&
+		    !git_odb_exists(sides->objects->all, &id))
+			return true;
+	}
+	return false;
+}
+
+char *git_sides_describe_loss(const struct git_sides *sides, const char *sandbox,
+			      const char *repository)
+{
+	return text_format("%s; 'cordon apply %s --merge --exclude %s' takes its files, and "
+			   "'cordon revert %s %s' gives up its commits",
+			   git_sides_lack_base(sides)
+				   ? "Git on the host has pruned commits that the sandbox builds on"
+				   : "the sandbox's commits or its index cannot be read or merged",
+			   sandbox, repository, sandbox, repository);
+}
+
 bool same_or_none(const char *left, const char *right)
 {
 	return left && right ? text_equal(left, right) : left == right;

@@ -54,6 +54,13 @@ bool git_sides_abandoned_merge(const struct git_sides *sides, const struct delta
 /* Whether Git is in the middle of an operation there, which has its own notes on where HEAD was. */
 bool git_sides_is_midway(const struct git_sides *sides, enum side side, const char *git_dir);
 
+/* Whether the commit that the snapshot was taken at is gone, as after the host's `git gc`. */
+bool git_sides_lack_base(const struct git_sides *sides);
+
+/* What to tell the operator when a sandbox's commits cannot be used. The caller frees it. */
+char *git_sides_describe_loss(const struct git_sides *sides, const char *sandbox,
+			      const char *repository);
+
 /* For values of refs, of which NULL is none. */
 bool same_or_none(const char *left, const char *right);
 

@@ -63,6 +63,7 @@ struct delta {
 	enum fate fate;
 	bool differs;	     /* else it is a directory on the way to something that does */
 	bool host_changed;   /* its content is no longer the base */
+	bool has_markers;    /* its conflict is that it still has those of a sync */
 	bool host_is_shared; /* the host's file has several names */
 	bool ignored;
 	bool excluded;

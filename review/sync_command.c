@@ -2,6 +2,7 @@
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
+#include "review/advice.h"
 #include "review/request.h"
 #include "review/sync.h"
 #include "review/tally.h"
@@ -45,15 +46,10 @@ static void say_each(const char *prefix, const struct text_list *lines)
 
 static void report_stop(const struct sync *sync, const struct text_list *conflicts)
 {
-	const char *name = sync->review->sandbox->name;
+	scoped_free char *advice = sync->leaves_markers ? text_copy("") : advice_after(sync);
 
 	say_each("conflict: ", conflicts);
-	if (sync->leaves_markers)
-		say("sandbox %s is left as it is", name);
-	else
-		say("sandbox %s is left as it is; --markers leaves overlapping edits inside to be "
-		    "resolved, and 'cordon revert %s PATH' drops the sandbox's",
-		    name, name);
+	say("sandbox %s is left as it is%s", sync->review->sandbox->name, advice);
 }
 
 static void report(const struct sync *sync, const struct text_list *conflicts)

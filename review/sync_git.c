@@ -274,7 +274,7 @@ static int merge_checkout(struct repository_sync *state, const char *git_dir,
 	const enum join_outcome outcome = join_commits(state->sides, &heads, &join);
 
 	if (outcome == JOIN_FAILED && join.how)
-		stop(state, join.how, "; 'cordon apply --branch NAME' takes them as they are");
+		stop(state, join.how, "; 'cordon apply --branch BRANCH' takes them as they are");
 	if (outcome == JOIN_FAILED || !heads.value[SIDE_GUEST] ||
 	    !refs_is_value(heads.value[SIDE_GUEST]))
 		return state->is_stuck ? 0 : -EBADMSG;
@@ -448,9 +448,12 @@ static int plan_with_objects(struct sync *sync, struct delta *repository, struct
 	if (err < 0)
 		return err;
 	objects_start_writing(objects);
-	if (merge_state(&state) < 0)
-		stop(&state, "the sandbox's commits or its index cannot be read or merged",
-		     "; 'cordon revert NAME .git' gives them up");
+	if (merge_state(&state) < 0) {
+		scoped_free char *loss = git_sides_describe_loss(
+			&sides, sync->review->sandbox->name, repository->label);
+
+		stop(&state, loss, "");
+	}
 	if (state.is_stuck)
 		return 1;
 	move_items(&sync->notes, &state.notes);

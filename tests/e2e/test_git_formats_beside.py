@@ -189,7 +189,8 @@ def test_undoing_a_merge_gives_the_sandbox_its_own_commits_back(project, start):
     assert outside(project, "git rev-parse taken").split() == own.split()[:1]
     apply(project, "--merge")
     assert subjects(project) == ["own", "lines", "first"]
-    assert outside(project, "git status -s; head -1 a; git rev-parse HEAD main") == "M  b\n1\n" + own
+    assert outside(project, "git status -s; head -1 a") == "M  b\n1\n"
+    assert outside(project, "git rev-parse HEAD main") == own
 
 
 @formats("plain", "reftable")
@@ -209,9 +210,24 @@ def test_a_rebase_passes_over_merges_with_the_hosts_old_commits(project, amends)
     inside(project, "commit one")
     outside(project, "commit dropped")
     sync(project)
-    inside(project, "echo 1 >edit; git add edit; git commit -q --amend -m edit;" * amends + "commit two")
+    amend = "echo 1 >edit; git add edit; git commit -q --amend -m edit;"
+    inside(project, amend * amends + "commit two")
     outside(project, "git reset -q --hard HEAD^; commit host")
     apply(project, "--merge")
     assert subjects(project) == ["two", *["edit"] * amends, "one", "host", "first"]
     assert "dropped" not in files(project) and ("edit" in files(project)) == amends
     assert outside(project, "git status -s") == ""
+
+
+@formats("plain", "sha256")
+@pytest.mark.parametrize("make", [
+    "truncate -s 65M big",
+    "echo 'big filter=up' >.gitattributes; echo text >big",
+], ids=["large", "filtered"])
+def test_a_branch_takes_a_file_that_only_git_can_store_once_it_has(project, make):
+    outside(project, "git config filter.up.clean 'tr a-z A-Z'")
+    own = inside(project, f"{make}; git add .; git commit -qm big; git rev-parse HEAD")
+    apply(project, "--branch", "taken", "--allow-risky", ".gitattributes")
+    assert outside(project, "git rev-parse taken") == own
+    inside(project, "printf x | dd of=big conv=notrunc status=none")
+    assert "cannot be committed: big" in project.cordon("apply", "work", "--branch", "again").stderr

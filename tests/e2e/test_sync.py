@@ -481,7 +481,8 @@ def test_a_rename_that_an_apply_merged_is_followed_without_git(project):
     host(project, f"{EARLY} f; sed -i '$a saved' alike")
     apply(project, "--merge", name="other")
     apply(project, "--merge")
-    assert host(project, "grep -h -e host -e guest renamed; grep -lr guest") == "host\nguest\nrenamed\n"
+    assert host(project, "grep -e host -e guest renamed") == "host\nguest\n"
+    assert host(project, "grep -lr guest") == "renamed\n"
 
 
 def test_a_similar_file_that_an_apply_added_is_no_rename_of_one_that_the_host_removed(project):
@@ -499,3 +500,57 @@ def test_both_sides_switching_to_an_older_branch_takes_nothing_back(repository):
     apply(repository, "--merge")
     assert host(repository, "git log --format=%s; git ls-files one two") == (
         "third\nsecond\nfirst\none\ntwo\n")
+
+
+@pytest.mark.parametrize(("guests", "hosts", "advice"), [
+    ("echo guest >>f", "echo host >>f", {"--markers", "revert"}),
+    ("echo guest >>f", "rm f", {"revert"}),
+    ("echo guest >>bin", "echo host >>bin", {"revert"}),
+    (f"echo guest >>f; {COMMIT} work", f"echo host >>f; {COMMIT} work", {"--markers", "--branch"}),
+], ids=["overlap", "removal", "binary", "commits"])
+def test_advice_names_only_what_would_help(repository, guests, hosts, advice):
+    guest(repository, guests)
+    host(repository, hosts)
+    for said in (stopped(repository), stopped(repository, "--merge"), sync(repository, status=1)):
+        assert {word for word in ("--markers", "revert", "--branch") if word in said} == advice
+
+
+def test_apply_says_to_resolve_markers_and_then_to_finish_the_merge(repository):
+    guest(repository, f"echo guest >>f; {COMMIT} work")
+    host(repository, f"echo host >>f; {COMMIT} work")
+    sync(repository, "--markers")
+    said = stopped(repository)
+    assert "edit each in the sandbox" in said and "--markers" not in said and "--force" not in said
+    guest(repository, "echo both >f; git add f")
+    assert "middle of a merge" in stopped(repository)
+    guest(repository, f"{COMMIT} merged")
+    apply(repository)
+
+
+def test_apply_says_to_finish_a_rebase(repository):
+    guest(repository, f"""git branch topic; echo 1 >>f; {COMMIT} work; git switch -q topic
+        echo 2 >>f; {COMMIT} work; ! git rebase main >/dev/null 2>&1""")
+    said = stopped(repository).splitlines()
+    assert len(said) == 2 and "middle of a rebase" in said[0] and "finish or abort" in said[1]
+
+
+def test_a_merge_that_keeps_what_the_host_has_staged_saves_nothing(repository):
+    guest(repository, f"{LATE} f; {COMMIT} work")
+    host(repository, f"{EARLY} f; {COMMIT} work; echo staged >>dir/g; git add dir/g")
+    assert "saved" not in apply(repository, "--merge")
+    assert host(repository, "git status -s") == "M  dir/g\n"
+
+
+def test_the_files_outlast_a_history_that_the_host_has_pruned(repository):
+    host(repository, f"{EARLY} f; {COMMIT} work")
+    guest(repository, f"{LATE} f; {COMMIT} work")
+    host(repository, "git commit -q --amend -m other; git reflog expire --expire=now --all;"
+                     "git gc -q --prune=now")
+    for said in (stopped(repository), stopped(repository, "--merge"), sync(repository, status=1),
+                 repository.cordon("apply", "work", "--branch", "new").stderr):
+        assert "has pruned" in said and "'cordon apply work --merge --exclude .git'" in said
+        assert "--markers" not in said
+    apply(repository, "--merge", "--exclude", ".git")
+    succeeded(repository.cordon("revert", "work", ".git"))
+    look = "git fsck --no-dangling; git status -s; grep -c guest f"
+    assert guest(repository, look) == host(repository, look) == " M f\n1\n"

@@ -271,7 +271,8 @@ def test_an_apply_that_merged_or_made_a_branch(repository, options):
     guest(repository, "sed -i s/1/guest/ a; git commit -qam guest")
     host(repository, "sed -i s/9/host/ a; git commit -qam host")
     # A merge commit that is made again has another time, and so another id.
-    look = f"{{ {STATE}; }} | sed '/refs.heads.main/d'; git log --all --format='%T %P %s' | sort; cat a b"
+    look = (f"{{ {STATE}; }} | sed '/refs.heads.main/d';"
+            "git log --all --format='%T %P %s' | sort; cat a b")
     old = host(repository, look)
     apply(repository, *options)
     new = host(repository, look)
