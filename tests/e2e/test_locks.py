@@ -92,8 +92,11 @@ def test_a_long_lock_becomes_a_snapshot(user_box, style, stops_supervisor):
         if stops_supervisor:
             supervisor, *_ = (pid for pid in descendants(process.pid)
                               if "supervisor" in os.readlink(f"/proc/{pid}/exe"))
+            time.sleep(0.15)  # long enough for an alarm that is never put off to be spent
             os.kill(supervisor, signal.SIGSTOP)
         STYLES[style](hosts, fcntl.LOCK_EX)
+        if stops_supervisor:
+            os.kill(supervisor, signal.SIGCONT)  # its turn may have ended before the stop
         # Only on a very slow machine does the copy come after the host's turn.
         file = f"/proc/{ask(process, 'os.getpid()')}/fd/3"
         wait_until(lambda: "/data/f" in os.readlink(file))

@@ -26,20 +26,26 @@ static struct {
 	/* Files that share a slot share their turns, and no guest can make us forget one. */
 	struct turn turns[4096];
 	bool is_watched;
-	bool has_alarm;
-	timer_t alarm;
+	size_t alarm_count;
+	timer_t alarms[2];
 } holds = {.lock = LOCK_INIT(LOCK_HOLDS)};
 
-/* A stopped process keeps its locks, so while we have any, a timer keeps sending us SIGCONT. */
+/*
+ * A stopped process keeps its locks, so while we have any, a timer stands ready to send us SIGCONT.
+ * One that has fired is spent, because we block the signal and a stop discards it. So the watcher
+ * keeps putting the alarm off, and there is a later one in case a busy machine delays the watcher.
+ */
 static void set_alarm(bool on)
 {
+	static const struct itimerspec delays[] = {{.it_value.tv_nsec = 100L * 1000000},
+						   {.it_value.tv_sec = 2}};
 	struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
-	const struct timespec period = {.tv_nsec = on ? 100 * 1000000 : 0};
 
-	if (!holds.has_alarm)
-		holds.has_alarm = timer_create(CLOCK_MONOTONIC, &event, &holds.alarm) == 0;
-	if (holds.has_alarm)
-		timer_settime(holds.alarm, 0, &(struct itimerspec){period, period}, NULL);
+	while (holds.alarm_count < ARRAY_LENGTH(holds.alarms) &&
+	       timer_create(CLOCK_MONOTONIC, &event, &holds.alarms[holds.alarm_count]) == 0)
+		holds.alarm_count++;
+	for (size_t i = 0; i < holds.alarm_count; i++)
+		timer_settime(holds.alarms[i], 0, on ? &delays[i] : &(struct itimerspec){0}, NULL);
 }
 
 static int set_lock(const struct hold *hold, struct lock_span span, short type)
@@ -85,6 +91,7 @@ static void *watch(void *unused)
 				lapse(hold);
 		}
 		goes_on = holds.is_watched = holds.locked != NULL;
+		set_alarm(goes_on);
 	}
 	return unused;
 }
