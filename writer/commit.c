@@ -90,6 +90,12 @@ static int take(struct transaction *transaction, const struct step *step)
 			err = (int)checked(renameat(at.directory.raw, at.name, stage, name.text));
 		if (err < 0)
 			return is_missing(err) ? 0 : err;
+	} else {
+		const int err = swap_finish_move(transaction, step,
+						 transaction_at(transaction, step, name.text));
+
+		if (err < 0)
+			return err;
 	}
 	if (!step->mode || fstatat(stage, name.text, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
 	    !S_ISREG(status.st_mode))

@@ -154,29 +154,39 @@ static int copy_out(struct transaction *transaction, const struct step *step,
 	return err < 0 ? err : remove_file(at);
 }
 
-int swap_out(struct transaction *transaction, const struct step *step)
-{
-	const struct names names = names_of(transaction, step);
-	const struct path_at old = transaction_at(transaction, step, names.old.text);
-	struct path_at at;
-
-	/* The step was taken before, so what is at the name now is new. */
-	if (transaction->is_resumed && identity_at(old).mode)
-		return 0;
-
-	int err = walker_find(&transaction->walker, step->path, &at);
-
-	if (err == 0)
-		err = S_ISDIR(identity_at(at).mode) ? -EISDIR : move(at, old, 0);
-	return err == -EXDEV ? copy_out(transaction, step, &names) : err;
-}
-
 static bool is_same_file(struct path_at left, struct path_at right)
 {
 	const struct identity first = identity_at(left);
 	const struct identity second = identity_at(right);
 
 	return first.mode && identity_holds(&first, &second);
+}
+
+int swap_finish_move(struct transaction *transaction, const struct step *step, struct path_at moved)
+{
+	struct path_at at;
+
+	return transaction->is_resumed && walker_find(&transaction->walker, step->path, &at) == 0 &&
+			       is_same_file(moved, at)
+		       ? remove_file(at)
+		       : 0;
+}
+
+int swap_out(struct transaction *transaction, const struct step *step)
+{
+	const struct names names = names_of(transaction, step);
+	const struct path_at old = transaction_at(transaction, step, names.old.text);
+	struct path_at at;
+
+	/* The step was taken before, so any other file at the name is new. */
+	if (transaction->is_resumed && identity_at(old).mode)
+		return swap_finish_move(transaction, step, old);
+
+	int err = walker_find(&transaction->walker, step->path, &at);
+
+	if (err == 0)
+		err = S_ISDIR(identity_at(at).mode) ? -EISDIR : move(at, old, 0);
+	return err == -EXDEV ? copy_out(transaction, step, &names) : err;
 }
 
 static int settle(struct transaction *transaction, const struct step *step)

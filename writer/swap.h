@@ -12,3 +12,10 @@ int swap_out(struct transaction *transaction, const struct step *step);
 
 /* After an interruption, makes each swap_in() either done or not begun. */
 int swap_settle_all(struct transaction *transaction);
+
+/*
+ * For a step whose file has been moved into the stage. After a power cut, Btrfs may have it under
+ * its old name as well, which this removes.
+ */
+int swap_finish_move(struct transaction *transaction, const struct step *step,
+		     struct path_at moved);

@@ -82,10 +82,15 @@ def work(seed):
     input()
 
 
-def is_version(found, content, settled):
-    """Linux itself can lose any part of an unsynced append, or leave zeros in its place."""
+def is_version(found, content, settled, truncated):
+    """Linux itself can lose any part of an unsynced append, or leave zeros in its place.
+
+    Btrfs can also leave what the file had there before it was truncated.
+    """
     return (settled <= len(found) <= len(content) and found[:settled] == content[:settled]
-            and all(byte in (0, wanted) for byte, wanted in zip(found, content)))
+            and all(byte in (0, content[at]) or any(old[at:at + 1] == bytes([byte])
+                                                    for old in truncated)
+                    for at, byte in enumerate(found)))
 
 
 class History:
@@ -96,6 +101,7 @@ class History:
 
     def __init__(self):
         self.has_synced = False
+        self.truncated = {name: [] for name in originals()}
         self.states = {name: [(name, content, len(content))]
                        for name, content in originals().items()}
 
@@ -113,6 +119,7 @@ class History:
         if action.startswith("append"):
             content += text_of(int(first))
         elif action == "halve":
+            self.truncated[name.split(".")[0]].append(content)
             content = content[:len(content) // 2 + 1]
         elif action == "replace":
             content = text_of(int(first))
@@ -125,7 +132,8 @@ class History:
             [name] = [name for name in (track, track + ".moved") if name in files]
             assert name in [state[0] for state in states], f"{name}: a synced rename was lost"
             # As on Linux, a name and a content can be from different moments.
-            assert any(is_version(files[name], *state[1:]) for state in states), (
+            assert any(is_version(files[name], *state[1:], self.truncated[track])
+                       for state in states), (
                 f"{name} has {len(files[name])} bytes, {files[name].count(0)} of them zeros, "
                 f"and has had {[(len(content), settled) for _, content, settled in states]}")
 
