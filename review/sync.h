@@ -26,6 +26,7 @@ struct sync_repository {
 	char *path;
 	uint64_t hosts_state;	  /* see sync_git_state() */
 	struct text_list merging; /* the git directories in which a merge is left in progress */
+	bool joins_stash;
 	struct git_files objects;
 	struct git_files state; /* on top of a new snapshot; with none, it needs no snapshot */
 };

@@ -554,3 +554,13 @@ def test_the_files_outlast_a_history_that_the_host_has_pruned(repository):
     succeeded(repository.cordon("revert", "work", ".git"))
     look = "git fsck --no-dangling; git status -s; grep -c guest f"
     assert guest(repository, look) == host(repository, look) == " M f\n1\n"
+
+
+def test_objects_that_guests_may_not_read_are_not_merged_for_them(repository):
+    host(repository, f"git clone -qs . ../clone; git switch -qc side; {EARLY} f; {COMMIT} x")
+    hidden = host(repository, "git rev-parse side").strip()
+    repository.project = repository.root / "clone"
+    guest(repository, f"echo {hidden} >.git/refs/heads/main")
+    host(repository, "git -c user.name=A -c user.email=a@a.invalid commit -qm y --allow-empty")
+    assert "merged" not in sync(repository)
+    assert guest(repository, "cat .git/refs/heads/main") == f"{hidden}\n"
