@@ -1,6 +1,11 @@
 #include "review/advice.h"
 
 #include "base/scoped.h"
+#include "cli/say.h"
+
+enum {
+	MOST_LISTED = 100
+};
 
 static bool has_file_conflict(const struct sync *sync)
 {
@@ -40,4 +45,12 @@ char *advice_after(const struct sync *stopped)
 		"; 'cordon sync %s --markers' leaves overlapping edits in the sandbox to "
 		"be resolved%s",
 		name, other);
+}
+
+void advice_say_each(const char *prefix, const struct text_list *lines)
+{
+	for (size_t i = 0; i < lines->count && i < MOST_LISTED; i++)
+		say("%s%s", prefix, lines->items[i]);
+	if (lines->count > MOST_LISTED)
+		say("%s%zu more", prefix, lines->count - MOST_LISTED);
 }

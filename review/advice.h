@@ -9,3 +9,6 @@
  * frees it.
  */
 char *advice_after(const struct sync *stopped);
+
+/* Says each of the first hundred lines after `prefix`, and counts the rest. */
+void advice_say_each(const char *prefix, const struct text_list *lines);

@@ -36,12 +36,6 @@ static int sync_and_select(struct sync *sync, const struct choice *choice)
 	return sync->git_obstacles.count > 0 && takes_git(sync->review);
 }
 
-static void say_each(const char *prefix, const struct text_list *lines)
-{
-	for (size_t i = 0; i < lines->count; i++)
-		say("%s%s", prefix, lines->items[i]);
-}
-
 int apply_merge(struct review *review, const struct choice *choice, bool insists,
 		struct apply_report *report, struct text_list *merges)
 {
@@ -50,9 +44,9 @@ int apply_merge(struct review *review, const struct choice *choice, bool insists
 
 	if (is_stuck < 0)
 		return is_stuck;
-	say_each("", &sync.hindrances);
+	advice_say_each("", &sync.hindrances);
 	if (is_stuck && !insists) {
-		say_each("conflict: ", &sync.git_obstacles);
+		advice_say_each("conflict: ", &sync.git_obstacles);
 		for (size_t i = 0; i < sync.git_obstacles.count; i++)
 			apply_report_add_obstacle(report, "conflict", NULL,
 						  sync.git_obstacles.items[i]);
@@ -65,7 +59,7 @@ int apply_merge(struct review *review, const struct choice *choice, bool insists
 	*merges = sync.merges;
 	sync.merges = (struct text_list){0};
 	if (insists || !has_conflict(review))
-		say_each("", &sync.notes);
+		advice_say_each("", &sync.notes);
 	for_each_delta(delta, review) {
 		delta->fate = FATE_KEEP;
 		delta->excluded = false;
@@ -89,7 +83,7 @@ void apply_merge_advise(struct review *review, const struct choice *choice, bool
 		return;
 	}
 	if (is_stuck && !has_merged)
-		say_each("conflict: ", &sync.git_obstacles);
+		advice_say_each("conflict: ", &sync.git_obstacles);
 
 	scoped_free char *advice = advice_after(&sync);
 

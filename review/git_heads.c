@@ -7,6 +7,7 @@
 #include "review/content.h"
 #include "review/git_plan.h"
 #include "review/index_merge.h"
+#include "review/sync_tree.h"
 
 struct checkout_merge {
 	struct merger *merger;
@@ -263,6 +264,25 @@ static void hold_back_files(struct review *review)
 	}
 }
 
+/*
+ * The commits arrive on their own branch, so their files would be stray edits on the host's. A
+ * branch that the host has only just made, to take the work on, is no such case.
+ */
+static void hold_back_other_branch(const struct checkout_merge *checkout)
+{
+	struct merger *merger = checkout->merger;
+	const struct heads *heads = &checkout->heads;
+	const struct work_tree tree = {merger->review, merger->repository, checkout->git_dir,
+				       merger->objects, heads};
+
+	if (!merger->plan->is_preview && heads_go_with_host(heads) &&
+	    !same_or_none(heads->id[SIDE_GUEST], heads->id[SIDE_BASE]) &&
+	    !contains(merger, heads->id[SIDE_HOST], heads->id[SIDE_GUEST]) &&
+	    !same_or_none(heads->id[SIDE_HOST], heads->id[SIDE_BASE]))
+		work_tree_hold_back_commits(
+			&tree, "the sandbox has committed it, and the host is on another branch");
+}
+
 bool merger_merge_git_dir(struct merger *merger, const char *git_dir)
 {
 	scoped_free char *path =
@@ -280,6 +300,7 @@ bool merger_merge_git_dir(struct merger *merger, const char *git_dir)
 		return false;
 	if (git_sides_abandoned_merge(merger->sides, merger->repository, git_dir))
 		hold_back_files(merger->review);
+	hold_back_other_branch(&checkout);
 	if (checkout.follows && merger->objects->format.has_reftable)
 		merger_take_table_heads(merger, git_dir);
 	for_each_delta_below(delta, merger->review, directory) {

@@ -136,6 +136,18 @@ bool heads_moved(const struct heads *heads, enum side side)
 	       !same_or_none(heads->id[side], heads->id[SIDE_BASE]);
 }
 
+bool heads_go_with_host(const struct heads *heads)
+{
+	const char *hosts = heads->value[SIDE_HOST];
+
+	if (same_or_none(hosts, heads->value[SIDE_BASE]) ||
+	    same_or_none(hosts, heads->value[SIDE_GUEST]))
+		return false;
+	return same_or_none(heads->value[SIDE_GUEST], heads->value[SIDE_BASE]) ||
+	       (!same_or_none(heads->id[SIDE_HOST], heads->id[SIDE_BASE]) &&
+		(refs_target(hosts) || refs_target(heads->value[SIDE_BASE])));
+}
+
 bool git_sides_abandoned_merge(const struct git_sides *sides, const struct delta *repository,
 			       const char *git_dir)
 {

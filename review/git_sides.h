@@ -66,3 +66,9 @@ bool same_or_none(const char *left, const char *right);
 
 /* Whether the host, or the guest, has another branch or commit checked out than the base. */
 bool heads_moved(const struct heads *heads, enum side side);
+
+/*
+ * The guest's working tree shows the files of the host's branch, so its HEAD has to go there too.
+ * A guest that has left its own branch stays where it is, as long as the host's files do.
+ */
+bool heads_go_with_host(const struct heads *heads);

@@ -2,6 +2,9 @@
 
 #include <fnmatch.h>
 #include <git2/sys/odb_backend.h>
+#if __has_include(<git2/sys/errors.h>) /* since libgit2 1.8 */
+#include <git2/sys/errors.h>
+#endif
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -14,8 +17,15 @@
 #include "review/risk.h"
 #include "review/sha256_store.h"
 #include "review/verify.h"
+#include "state/worktree.h"
 
 #define GIT_MEMORY_LIMIT ((rlim_t)4 << 30)
+
+/* As in Git, packs are searched first. */
+enum {
+	LOOSE_PRIORITY = 1,
+	PACK_PRIORITY,
+};
 
 static const char forged[] = "it is not the Git object that its name says";
 
@@ -242,18 +252,53 @@ static void start(struct objects *objects, struct git_format format)
 		must_have(NULL);
 }
 
+static int add_backend(git_odb *odb, git_odb_backend *backend, int priority)
+{
+	const int result = git_odb_add_alternate(odb, backend, priority);
+
+	if (result < 0)
+		backend->free(backend);
+	return result;
+}
+
+/* git_odb_add_disk_alternate() would follow alternates by rules of its own. */
 static int add_directory(struct objects *objects, git_odb *odb, const char *path)
 {
-	return objects->ids ? sha256_store_add(odb, path, objects->ids)
-			    : git_odb_add_disk_alternate(odb, path);
+	git_odb_backend *backend;
+
+	if (objects->ids)
+		return sha256_store_add(odb, path, objects->ids);
+	if (git_odb_backend_loose(&backend, path, -1, false, 0, 0) < 0 ||
+	    add_backend(odb, backend, LOOSE_PRIORITY) < 0 ||
+	    git_odb_backend_pack(&backend, path) < 0)
+		return GIT_ERROR;
+	return add_backend(odb, backend, PACK_PRIORITY);
+}
+
+static int add_hosts(struct objects *objects, git_odb *odb, const char *git_dir)
+{
+	scoped_free char *own = path_join(git_dir, "objects");
+	scoped_list alternates = {0};
+
+	if (!worktree_list_alternates(git_dir, &alternates)) {
+		scoped_free char *cause = text_format(
+			"it borrows from more than %d other repositories", MOST_ALTERNATES);
+
+		git_error_set_str(GIT_ERROR_ODB, cause);
+		return GIT_ERROR;
+	}
+
+	int result = add_directory(objects, odb, own);
+
+	for (size_t i = 0; i < alternates.count && result == 0; i++)
+		result = add_directory(objects, odb, alternates.items[i]);
+	return result;
 }
 
 bool objects_open_hosts(const char *git_dir, struct objects *out)
 {
-	scoped_free char *path = path_join(git_dir, "objects");
-
 	start(out, git_format_on_host(git_dir));
-	return out->format.id_size && add_directory(out, out->all, path) == 0;
+	return out->format.id_size && add_hosts(out, out->all, git_dir) == 0;
 }
 
 /* Only a repository that is new has the guest's, and its configuration is risky like any other. */
@@ -280,8 +325,6 @@ static struct git_format settle_format(struct review *review, struct delta *repo
 static int open_hosts(struct review *review, struct delta *repository, const char *workspace,
 		      struct objects *out)
 {
-	scoped_free char *host = path_join(repository->path, "objects");
-
 	start(out, settle_format(review, repository));
 	out->merged = &review->merged;
 	out->workspace = workspace;
@@ -292,8 +335,8 @@ static int open_hosts(struct review *review, struct delta *repository, const cha
 			"has an extension that cordon does not know; apply the rest with "
 			"--exclude .git",
 			repository->path);
-	if (S_ISDIR(repository->host.mode) && add_directory(out, out->host, host) < 0)
-		return library_failure(review, host);
+	if (S_ISDIR(repository->host.mode) && add_hosts(out, out->host, repository->path) < 0)
+		return library_failure(review, repository->path);
 	return 0;
 }
 
@@ -303,8 +346,8 @@ static int open_all(struct review *review, const struct delta *repository, struc
 	scoped_merged_file shallow = {0};
 
 	if (add_directory(out, out->all, out->workspace) < 0 ||
-	    (S_ISDIR(repository->host.mode) && add_directory(out, out->all, host) < 0))
-		return library_failure(review, host);
+	    (S_ISDIR(repository->host.mode) && add_hosts(out, out->all, repository->path) < 0))
+		return library_failure(review, repository->path);
 	merged_child(&review->merged, &repository->guest, "shallow", &shallow);
 	out->may_lack_parents = shallow.mode != 0;
 	out->may_lack_any = has_promisor_pack(review, host);

@@ -30,11 +30,8 @@ static int clear_the_way(struct review *review, struct delta *delta)
 				"the sandbox has a file in the place of the directory '%s'; "
 				"revert that",
 				above->label);
-		if (!above->guest.mode) {
-			above->guest.mode = above->host.mode;
-			above->differs = false;
-		}
 	}
+	delta_follow_host(delta);
 	return 0;
 }
 

@@ -185,7 +185,7 @@ void delta_follow_host(struct delta *delta)
 {
 	delta->fate = FATE_DROP;
 	delta->held = NULL;
-	for (struct delta *above = delta->parent; delta->host.mode && !above->guest.mode;
+	for (struct delta *above = delta->parent; above && delta->host.mode && !above->guest.mode;
 	     above = above->parent) {
 		above->guest.mode = above->host.mode;
 		above->differs = false;

@@ -12,13 +12,10 @@
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/vector.h"
-#include "review/checkout.h"
 #include "review/pack.h"
 
 enum {
-	MOST_DIRECTORIES = 256,
-	LARGEST_ALTERNATES = 1 << 20,
-	LONGEST_HEADER = 32, /* "TYPE SIZE" and a NUL */
+	LONGEST_HEADER = 32 /* "TYPE SIZE" and a NUL */
 };
 
 struct open_pack {
@@ -30,7 +27,7 @@ struct open_pack {
 struct store {
 	git_odb_backend backend;
 	struct short_ids *ids;
-	struct text_list directories;
+	char *directory;
 	struct text_list index_paths;
 	VECTOR(struct open_pack) packs;
 };
@@ -64,9 +61,11 @@ static void add_pack(struct store *store, const char *index_path)
 		close_pack(&open);
 }
 
-static void add_packs(struct store *store, const char *objects)
+/* The host may have packed an object meanwhile. */
+static int refresh(git_odb_backend *backend)
 {
-	scoped_free char *path = path_join(objects, "pack");
+	struct store *store = (struct store *)backend;
+	scoped_free char *path = path_join(store->directory, "pack");
 	scoped_fd directory = HOST_FD_NONE;
 	scoped_list names = {0};
 
@@ -78,49 +77,17 @@ static void add_packs(struct store *store, const char *objects)
 		if (fnmatch("*.idx", index, 0) == 0 && !text_list_has(&store->index_paths, index))
 			add_pack(store, index);
 	}
-}
-
-/* The host may have packed an object meanwhile. */
-static int refresh(git_odb_backend *backend)
-{
-	struct store *store = (struct store *)backend;
-
-	for (size_t i = 0; i < store->directories.count; i++)
-		add_packs(store, store->directories.items[i]);
 	return 0;
-}
-
-static void add_alternates(struct store *store, const char *objects)
-{
-	scoped_free char *path = path_join(objects, "info/alternates");
-	scoped_free char *text = NULL;
-	scoped_fd file = HOST_FD_NONE;
-
-	if (host_fd_open(path, O_RDONLY | O_NONBLOCK, &file) == 0)
-		host_fd_read_all(file, LARGEST_ALTERNATES, &text);
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-		scoped_free char *other =
-			*line && *line != '#' ? resolve_from(objects, line) : NULL;
-
-		if (other && store->directories.count < MOST_DIRECTORIES &&
-		    !text_list_has(&store->directories, other))
-			text_list_add(&store->directories, move_pointer(&other));
-	}
 }
 
 /* The caller frees it. NULL if there is none. */
 static char *find_loose(const struct store *store, const struct full_id *id)
 {
 	const struct id_text name = full_id_text(SHA256_SIZE, id);
+	scoped_free char *path =
+		text_format("%s/%.2s/%s", store->directory, name.text, name.text + 2);
 
-	for (size_t i = 0; i < store->directories.count; i++) {
-		scoped_free char *path = text_format("%s/%.2s/%s", store->directories.items[i],
-						     name.text, name.text + 2);
-
-		if (access(path, F_OK) == 0)
-			return move_pointer(&path);
-	}
-	return NULL;
+	return access(path, F_OK) == 0 ? move_pointer(&path) : NULL;
 }
 
 /* Returns the size of the header, or 0. */
@@ -250,7 +217,7 @@ static void free_store(git_odb_backend *backend)
 	vector_for_each(open, &store->packs)
 		close_pack(open);
 	free(store->packs.items);
-	text_list_free(&store->directories);
+	free(store->directory);
 	text_list_free(&store->index_paths);
 	free(store);
 }
@@ -264,10 +231,8 @@ int sha256_store_add(git_odb *odb, const char *directory, struct short_ids *ids)
 			    .read_header = read_header, .exists = exists, .refresh = refresh,
 			    .free = free_store},
 		.ids = ids,
+		.directory = text_copy(directory),
 	};
-	text_list_add(&store->directories, text_copy(directory));
-	for (size_t i = 0; i < store->directories.count; i++)
-		add_alternates(store, store->directories.items[i]);
 	refresh(&store->backend);
 
 	int result = git_odb_add_alternate(odb, &store->backend, 1);

@@ -3,5 +3,5 @@
 
 #include "review/short_ids.h"
 
-/* Adds the loose and packed objects in `directory` and in its alternates. `ids` is borrowed. */
+/* Adds the loose and packed objects in `directory`. `ids` is borrowed. */
 int sha256_store_add(git_odb *odb, const char *directory, struct short_ids *ids);

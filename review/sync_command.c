@@ -9,10 +9,6 @@
 #include "review/writer_client.h"
 #include "state/pause_client.h"
 
-enum {
-	MOST_LISTED = 100
-};
-
 struct sync_options {
 	bool markers;
 	bool json;
@@ -36,19 +32,11 @@ static void list_conflicts(const struct sync *sync, struct text_list *out)
 		text_list_add(out, text_copy(sync->git_obstacles.items[i]));
 }
 
-static void say_each(const char *prefix, const struct text_list *lines)
-{
-	for (size_t i = 0; i < lines->count && i < MOST_LISTED; i++)
-		say("%s%s", prefix, lines->items[i]);
-	if (lines->count > MOST_LISTED)
-		say("%s%zu more", prefix, lines->count - MOST_LISTED);
-}
-
 static void report_stop(const struct sync *sync, const struct text_list *conflicts)
 {
 	scoped_free char *advice = sync->leaves_markers ? text_copy("") : advice_after(sync);
 
-	say_each("conflict: ", conflicts);
+	advice_say_each("conflict: ", conflicts);
 	say("sandbox %s is left as it is%s", sync->review->sandbox->name, advice);
 }
 
@@ -56,8 +44,8 @@ static void report(const struct sync *sync, const struct text_list *conflicts)
 {
 	const char *name = sync->review->sandbox->name;
 
-	say_each("to resolve: ", &sync->marked);
-	say_each("conflict: ", conflicts);
+	advice_say_each("to resolve: ", &sync->marked);
+	advice_say_each("conflict: ", conflicts);
 	if (conflicts->count > 0)
 		say("no markers can show %s, so the sandbox keeps its version; 'cordon revert %s "
 		    "PATH' takes the host's, and 'cordon apply --force' the sandbox's",
@@ -105,8 +93,8 @@ static int sync_sandbox(struct review *review, const struct sync_options *option
 	if (!stops)
 		sandbox_note_sync(review->sandbox);
 	if (!stops)
-		say_each("", &sync.notes);
-	say_each("", &sync.hindrances);
+		advice_say_each("", &sync.notes);
+	advice_say_each("", &sync.hindrances);
 	(stops ? report_stop : report)(&sync, &conflicts);
 	if (options->json)
 		print_json(&sync, &conflicts, stops);

@@ -147,22 +147,6 @@ static int merge_index(struct repository_sync *state, const char *git_dir,
 	return index_render(state->sides->objects, index, name, &state->result->state);
 }
 
-/*
- * The guest's working tree shows the files of the host's branch, so its HEAD has to go there too.
- * A guest that has left its own branch stays where it is, as long as the host's files do.
- */
-static bool goes_with_host(const struct heads *heads)
-{
-	const char *hosts = heads->value[SIDE_HOST];
-
-	if (same_or_none(hosts, heads->value[SIDE_BASE]) ||
-	    same_or_none(hosts, heads->value[SIDE_GUEST]))
-		return false;
-	return same_or_none(heads->value[SIDE_GUEST], heads->value[SIDE_BASE]) ||
-	       (!same_or_none(heads->id[SIDE_HOST], heads->id[SIDE_BASE]) &&
-		(refs_target(hosts) || refs_target(heads->value[SIDE_BASE])));
-}
-
 /* The working tree would lack those commits, so the index would undo them. */
 static bool guest_has_moved_branch(const struct git_sides *sides, const char *branch)
 {
@@ -255,7 +239,7 @@ static int merge_checkout(struct repository_sync *state, const char *git_dir,
 	scoped_join join = {0};
 	char *fork = NULL;
 
-	if (goes_with_host(&heads))
+	if (heads_go_with_host(&heads))
 		return go_with_host(state, &tree, settled);
 	if (git_sides_abandoned_merge(state->sides, state->repository, git_dir) &&
 	    work_tree_take_bases_back(&tree, state->sides, &fork) < 0)
@@ -357,7 +341,7 @@ static int merge_state(struct repository_sync *state)
 			stop(state,
 			     "Git is in the middle of something on the host, such as a merge",
 			     "; finish that first");
-		else if ((guest_has_moved || goes_with_host(&heads)) && !is_busy && err == 0)
+		else if ((guest_has_moved || heads_go_with_host(&heads)) && !is_busy && err == 0)
 			err = merge_checkout(state, git_dir, &settled);
 	}
 	if (guest_is_midway && host_has_moved)

@@ -98,6 +98,19 @@ int work_tree_put_commits_away(const struct work_tree *tree, const struct delta 
 	return err;
 }
 
+int work_tree_hold_back_commits(const struct work_tree *tree, const char *conflict)
+{
+	scoped_step step = {0};
+	const int err =
+		step_open(tree, tree->heads->id[SIDE_BASE], tree->heads->id[SIDE_GUEST], &step);
+
+	for_each_delta(delta, tree->review) {
+		if (err == 0 && step_changes(&step, delta))
+			delta->conflict = conflict;
+	}
+	return err;
+}
+
 /* `entry` may be NULL. */
 static int set_base(const struct work_tree *tree, struct delta *delta, const git_index_entry *entry)
 {

@@ -3,7 +3,7 @@
 
 #include "review/git_sides.h"
 
-/* Both do nothing for a working tree that is not the target, nor lies in it beside its `.git`. */
+/* These do nothing for a working tree that is not the target, nor lies in it beside its `.git`. */
 struct work_tree {
 	struct review *review;
 	const struct delta *repository;
@@ -17,6 +17,9 @@ struct work_tree {
  * switch` would. If one has been edited further, it drops none, and sets `edited` to that.
  */
 int work_tree_put_commits_away(const struct work_tree *tree, const struct delta **edited);
+
+/* Gives those same changes a conflict instead, for an apply that does not sync first. */
+int work_tree_hold_back_commits(const struct work_tree *tree, const char *conflict);
 
 /*
  * For a guest that has abandoned the merge of a sync. Git has then taken what the host had

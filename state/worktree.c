@@ -12,8 +12,7 @@
 #define GIT_FILE_PREFIX "gitdir: "
 
 enum {
-	LARGEST_FILE = 1 << 20,
-	MOST_ALTERNATES = 32,
+	LARGEST_FILE = 1 << 20
 };
 
 /* The text of a regular file, or NULL. */
@@ -200,32 +199,39 @@ bool worktree_link_counts(const struct worktree_link *link, const char *target,
 	       (link->names_target || text_list_has(named, link->repository));
 }
 
-/* A project must not get just any directory recommended to the operator by naming it here. */
-static bool is_object_directory(const char *path)
+bool worktree_is_object_directory(const char *path)
 {
 	scoped_free char *end = end_of(path);
 
 	return end && text_equal(basename(end), "objects") && owns(end, "pack", S_IFDIR);
 }
 
-static void add_alternates(const char *objects, struct text_list *out)
+/* `ends` has the directories that are known already, with their links resolved. */
+static bool add_alternates(const char *objects, struct text_list *ends, struct text_list *out)
 {
 	scoped_free char *text = read_file(objects, "info/alternates", LARGEST_FILE);
 
-	for (char *rest = text, *line;
-	     out->count < MOST_ALTERNATES && (line = strsep(&rest, "\n"));) {
-		scoped_free char *path = absolute(objects, line);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		scoped_free char *path = *line && *line != '#' ? absolute(objects, line) : NULL;
+		scoped_free char *end = path ? realpath(path, NULL) : NULL;
 
-		if (*line && *line != '#' && !text_list_has(out, path) && is_object_directory(path))
-			text_list_add(out, move_pointer(&path));
+		if (!end || text_list_has(ends, end))
+			continue;
+		if (out->count == MOST_ALTERNATES)
+			return false;
+		text_list_add(ends, move_pointer(&end));
+		text_list_add(out, move_pointer(&path));
 	}
+	return true;
 }
 
-void worktree_list_alternates(const char *repository, struct text_list *out)
+bool worktree_list_alternates(const char *repository, struct text_list *out)
 {
 	scoped_free char *objects = path_join(repository, "objects");
+	scoped_list ends = {0};
+	bool is_whole = add_alternates(objects, &ends, out);
 
-	add_alternates(objects, out);
-	for (size_t i = 0; i < out->count; i++)
-		add_alternates(out->items[i], out);
+	for (size_t i = 0; i < out->count && is_whole; i++)
+		is_whole = add_alternates(out->items[i], &ends, out);
+	return is_whole;
 }

@@ -30,5 +30,15 @@ void worktree_link_free(struct worktree_link *link);
 bool worktree_link_counts(const struct worktree_link *link, const char *target,
 			  const struct text_list *named);
 
-/* Adds the object directories that `repository` borrows from, directly or not, as it names them. */
-void worktree_list_alternates(const char *repository, struct text_list *out);
+enum {
+	MOST_ALTERNATES = 256
+};
+
+/*
+ * Adds the directories from which `repository` borrows objects, directly or not, as it names them.
+ * Returns false if there are more than MOST_ALTERNATES.
+ */
+bool worktree_list_alternates(const char *repository, struct text_list *out);
+
+/* A project must not get just any directory recommended to the operator by calling it one. */
+bool worktree_is_object_directory(const char *path);

@@ -48,7 +48,8 @@ static void check_alternates(struct layout_builder *builder, const char *reposit
 	for (size_t i = 0; i < alternates.count; i++) {
 		scoped_resolution way = {0};
 
-		if (path_resolve(alternates.items[i], &way) < 0 || !can_be_shown(builder, way.end))
+		if (!worktree_is_object_directory(alternates.items[i]) ||
+		    path_resolve(alternates.items[i], &way) < 0 || !can_be_shown(builder, way.end))
 			continue;
 		if (layout_shows(layout, way.end) || layout_target_shows(layout, way.end))
 			layout_note_links(builder, &way);

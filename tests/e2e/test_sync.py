@@ -292,6 +292,23 @@ def test_the_sandbox_goes_with_the_host_to_another_branch(repository):
     assert host(repository, "git status -s; grep -v line f") == "guest\n"
 
 
+def test_a_plain_apply_keeps_committed_files_off_another_branch(repository):
+    guest(repository, f"echo 1 >new; {COMMIT} guest; echo 2 >uncommitted")
+    host(repository, f"git switch -qc other; {EARLY} f; {COMMIT} other")
+    said = stopped(repository)
+    assert "conflict: new: the sandbox has committed it" in said and "uncommitted" not in said
+    assert "--merge would succeed" in said
+    apply(repository, "--merge")
+    assert host(repository, "git status -s; git show main:new") == "?? uncommitted\n1\n"
+
+
+def test_a_branch_made_to_take_the_work_gets_its_files(repository):
+    guest(repository, f"echo 1 >new; {COMMIT} guest")
+    host(repository, "git switch -qc review")
+    apply(repository)
+    assert host(repository, "cat new") == "1\n"
+
+
 @pytest.mark.parametrize("start", ["true", "git switch -qc feature"])
 def test_commits_stay_off_the_branch_that_the_host_has_switched_to(repository, start):
     guest(repository, f"{start}; {LATE} f; {COMMIT} guest; echo more >>f")
@@ -556,9 +573,12 @@ def test_the_files_outlast_a_history_that_the_host_has_pruned(repository):
     assert guest(repository, look) == host(repository, look) == " M f\n1\n"
 
 
-def test_objects_that_guests_may_not_read_are_not_merged_for_them(repository):
+@pytest.mark.parametrize("store", ["objects", "unusual"])
+def test_objects_that_guests_may_not_read_are_not_merged_for_them(repository, store):
     host(repository, f"git clone -qs . ../clone; git switch -qc side; {EARLY} f; {COMMIT} x")
     hidden = host(repository, "git rev-parse side").strip()
+    host(repository, f"mkdir ../lender; mv .git/objects ../lender/{store};"
+                     f"realpath ../lender/{store} >../clone/.git/objects/info/alternates")
     repository.project = repository.root / "clone"
     guest(repository, f"echo {hidden} >.git/refs/heads/main")
     host(repository, "git -c user.name=A -c user.email=a@a.invalid commit -qm y --allow-empty")
