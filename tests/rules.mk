@@ -48,7 +48,9 @@ $(HOST_PROGRAMS): $(TEST_BIN)/%: $(BUILD)/obj/tests/e2e/%.o
 test-programs: $(HOST_PROGRAMS)
 include $(wildcard tests/*/rules.mk)
 
-PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n $(TEST_JOBS) $(PYTEST_FLAGS)
+# By default a worker is dealt hundreds of tests at once, and may finish minutes after the others.
+PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n $(TEST_JOBS) \
+	--dist loadgroup $(PYTEST_FLAGS)
 
 test-e2e: all test-programs
 	$(PYTEST) -m 'not slow and not disks'

@@ -15,15 +15,6 @@ def pytest_addoption(parser):
                      help="leave out the runs of the other identities")
 
 
-def spread_teamwork(items):
-    """A worker gets a run of neighbours, so one would have all of these long tests to itself."""
-    long = [item for item in items if item.path.name == "test_property_teamwork.py"]
-    items[:] = [item for item in items if item.path.name != "test_property_teamwork.py"]
-    gap = len(items) // (len(long) + 1) + 1
-    for number, item in enumerate(long):
-        items.insert(number * gap, item)
-
-
 def pytest_collection_modifyitems(config, items):
     def identity_of(item):
         return getattr(item, "callspec", None) and item.callspec.params.get("identity")
@@ -31,7 +22,8 @@ def pytest_collection_modifyitems(config, items):
     if wanted := config.getoption("identity"):
         items[:] = [item for item in items
                     if not identity_of(item) or identity_of(item).name == wanted]
-    spread_teamwork(items)
+    # A whole build takes minutes, so it must not be among the last to start.
+    items.sort(key=lambda item: item.originalname != "test_cordon_builds_itself")
 
 
 @pytest.fixture(scope="session")
