@@ -42,7 +42,8 @@ static bool holds_only_state(struct host_fd directory)
 	       (size_t)text_list_has(&names, STATE_KEPT) + text_list_has(&names, STATE_TRANSIENT) +
 		       text_list_has(&names, STATE_HOMES) + text_list_has(&names, STATE_SAVED) +
 		       text_list_has(&names, IMAGES_DIRECTORY) + text_list_has(&names, "ci") +
-		       text_list_has(&names, STATE_RESERVE);
+		       text_list_has(&names, STATE_RESERVE) +
+		       text_list_has(&names, STATE_PLACEHOLDER_KEY);
 }
 
 /* Returns -EPERM if it is somebody else's, and -ENOTEMPTY if it is open to others and in use. */

@@ -13,6 +13,7 @@
 /* What `apply --force` overwrote. */
 #define STATE_SAVED "saved"
 #define STATE_RESERVE "reserve"
+#define STATE_PLACEHOLDER_KEY "placeholder-key"
 
 struct state {
 	struct host_fd directory;

@@ -115,8 +115,7 @@ static int start_with_broker(struct network *network, struct setup *setup, struc
 		return problem_set(problem, err,
 				   "cannot make a file in memory: %s; raise `ulimit -n`",
 				   strerror(-err));
-	err = placeholders_make(&network->rules, &network->plan, &setup->resolved.environment,
-				problem);
+	err = placeholders_make(&network->rules, &network->plan, setup, problem);
 	if (err == 0)
 		err = certificates_gather(&network->plan, problem);
 	if (err == 0)

@@ -4,12 +4,11 @@
 #include <sys/random.h>
 
 #include "base/scoped.h"
+#include "base/sha256.h"
+#include "launcher/setup/setup.h"
 #include "policy/environment.h"
 #include "policy/net/secrets.h"
-
-enum {
-	RANDOM_LETTERS = 30 /* with "cordon", the 36 that GitHub's and npm's tokens have */
-};
+#include "state/placeholder_key.h"
 
 /* Clients tell kinds of token apart by these, which are public. The longer ones come first. */
 static const char *const prefixes[] = {
@@ -26,20 +25,43 @@ static const char *prefix_of(const char *value)
 	return "";
 }
 
-static char *make_placeholder(const char *value)
+/*
+ * A program may save its key in its home or in the sandbox's files, so the placeholder has to last
+ * as long as they do. Where nothing lasts, or the disk is full, a seed for this run alone will do.
+ */
+static int make_seed(const struct setup *setup, struct sha256 *seed, struct problem *problem)
 {
-	static const char alphabet[] = "abcdefghijklmnopqrstuvwxyz234567";
-	unsigned char letters[RANDOM_LETTERS + 1] = "";
+	const struct sandbox *sandbox = &setup->sandbox;
+	const char *home = sandbox->info.home;
+	struct placeholder_key key;
 
-	if (getrandom(letters, RANDOM_LETTERS, 0) != RANDOM_LETTERS)
-		return NULL;
-	for (size_t i = 0; i < RANDOM_LETTERS; i++)
-		letters[i] = (unsigned char)alphabet[letters[i] % (sizeof(alphabet) - 1)];
-	return text_format("%scordon%s", prefix_of(value), letters);
+	if ((sandbox->transient && !home) || placeholder_key_read(&setup->resolved.state, &key) < 0)
+		return getrandom(seed, sizeof(*seed), 0) < 0
+			       ? problem_set(problem, last_error(), "cannot get random bytes: %m")
+			       : 0;
+
+	scoped_free char *owner =
+		home ? text_format("home %s", home) : text_format("sandbox %s", sandbox->name);
+
+	*seed = sha256_of(&key, sizeof(key), owner, strlen(owner));
+	return 0;
 }
 
-static int add_secret(const struct secret_rule *secret, struct egress_plan *plan,
-		      struct text_list *environment, struct problem *problem)
+/* Of the value, only its public prefix goes in. */
+static char *make_placeholder(const struct sha256 *seed, const char *name, const char *prefix)
+{
+	scoped_free char *subject = text_format("%s=%s", name, prefix);
+	const struct sha256 digest = sha256_of(seed, sizeof(*seed), subject, strlen(subject));
+	char letters[PLACEHOLDER_LETTERS + 1] = "";
+
+	for (size_t i = 0; i < PLACEHOLDER_LETTERS; i++)
+		letters[i] = PLACEHOLDER_ALPHABET[digest.bytes[i] % strlen(PLACEHOLDER_ALPHABET)];
+	return text_format("%s" PLACEHOLDER_MARK "%s", prefix, letters);
+}
+
+static int add_secret(const struct secret_rule *secret, const struct sha256 *seed,
+		      struct egress_plan *plan, struct text_list *environment,
+		      struct problem *problem)
 {
 	const char *value = secret->command ? "" : getenv(secret->name);
 
@@ -54,23 +76,28 @@ static int add_secret(const struct secret_rule *secret, struct egress_plan *plan
 				   "$%s cannot be sent as a secret; set it to " SECRET_SHAPE,
 				   secret->name);
 
-	char *placeholder = make_placeholder(value);
+	char *placeholder = make_placeholder(seed, secret->name, prefix_of(value));
 
-	if (!placeholder)
-		return problem_set(problem, last_error(), "cannot get random bytes: %m");
 	environment_set(environment, secret->name, placeholder);
 	text_list_add(&plan->placeholders, placeholder);
 	text_list_add(&plan->values, text_copy(value));
 	return 0;
 }
 
-int placeholders_make(const struct net_rules *rules, struct egress_plan *plan,
-		      struct text_list *environment, struct problem *problem)
+int placeholders_make(const struct net_rules *rules, struct egress_plan *plan, struct setup *setup,
+		      struct problem *problem)
 {
-	int err = 0;
+	if (rules->secret_count == 0)
+		return 0;
 
+	struct sha256 seed;
+	int err = sha256_load(problem);
+
+	if (err == 0)
+		err = make_seed(setup, &seed, problem);
 	for (size_t i = 0; i < rules->secret_count && err == 0; i++)
-		err = add_secret(&rules->secrets[i], plan, environment, problem);
+		err = add_secret(&rules->secrets[i], &seed, plan, &setup->resolved.environment,
+				 problem);
 	return err;
 }
 

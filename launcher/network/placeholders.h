@@ -5,9 +5,11 @@
 #include "policy/net/rules.h"
 #include "protocol/egress.h"
 
+struct setup;
+
 /* Fills the plan's `placeholders` and `values`, and sets the guest's variables. */
-int placeholders_make(const struct net_rules *rules, struct egress_plan *plan,
-		      struct text_list *environment, struct problem *problem);
+int placeholders_make(const struct net_rules *rules, struct egress_plan *plan, struct setup *setup,
+		      struct problem *problem);
 
 /* Wipes the values. */
 void placeholders_free(struct egress_plan *plan);

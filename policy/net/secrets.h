@@ -4,8 +4,13 @@
 #include "policy/net/judge.h"
 
 enum {
-	SECRET_SHORTEST = 4, /* masking a shorter one would garble every reply */
+	SECRET_SHORTEST = 4,	  /* masking a shorter one would garble every reply */
+	PLACEHOLDER_LETTERS = 30, /* with the mark, the 36 that GitHub's and npm's tokens have */
 };
+
+/* A placeholder is a public prefix, if any, then this mark and letters of this alphabet. */
+#define PLACEHOLDER_MARK "cordon"
+#define PLACEHOLDER_ALPHABET "abcdefghijklmnopqrstuvwxyz234567"
 
 #define SECRET_SHAPE "one line of 4 to 8000 printable ASCII characters"
 

@@ -6,6 +6,7 @@
 
 #include "base/scoped.h"
 #include "netstack-shim/egress/core/wipe.h"
+#include "policy/net/secrets.h"
 
 #define BASIC "Basic "
 
@@ -74,6 +75,40 @@ bool placeholder_is_seen(const struct http_message *request, const char *placeho
 			return true;
 	}
 	return strstr(request->first, placeholder) != NULL;
+}
+
+static bool is_current(const char *mark, size_t size, const struct text_list *placeholders)
+{
+	for (size_t i = 0; i < placeholders->count; i++)
+		if (memmem(placeholders->items[i], strlen(placeholders->items[i]), mark, size))
+			return true;
+	return false;
+}
+
+static bool has_stale(const char *text, const struct text_list *placeholders)
+{
+	const size_t size = strlen(PLACEHOLDER_MARK) + PLACEHOLDER_LETTERS;
+
+	for (const char *at = text; (at = strstr(at, PLACEHOLDER_MARK));) {
+		const size_t letters = strspn(at, PLACEHOLDER_ALPHABET);
+
+		at += letters;
+		if (letters >= size && text_starts(at - size, PLACEHOLDER_MARK) &&
+		    !isalnum((unsigned char)*at) && !is_current(at - size, size, placeholders))
+			return true;
+	}
+	return false;
+}
+
+bool placeholder_is_stale(const struct http_message *request, const struct text_list *placeholders)
+{
+	for (size_t i = 0; i < request->field_count; i++) {
+		scoped_free char *basic = decode_basic(request->fields[i].value);
+
+		if (has_stale(basic ? basic : request->fields[i].value, placeholders))
+			return true;
+	}
+	return has_stale(request->first, placeholders);
 }
 
 /* With `_` for `-`, a server may take it for any other field. */

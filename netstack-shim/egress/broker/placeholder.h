@@ -9,6 +9,9 @@
 /* Anywhere in the head, also inside Basic credentials. */
 bool placeholder_is_seen(const struct http_message *request, const char *placeholder);
 
+/* Whether the head has something in the shape of a placeholder that is none of these. */
+bool placeholder_is_stale(const struct http_message *request, const struct text_list *placeholders);
+
 /* As a whole token, in a field that authenticates: only there is it replaced. */
 bool placeholder_is_used(const struct http_message *request, const char *placeholder);
 

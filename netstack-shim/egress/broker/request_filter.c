@@ -87,6 +87,20 @@ static char *find_stray_placeholder(const struct request_filter *filter,
 	return NULL;
 }
 
+static char *find_stale_placeholder(const struct request_filter *filter,
+				    const struct http_message *request)
+{
+	if (!placeholder_is_stale(request, filter->placeholders))
+		return NULL;
+	for (size_t i = 0; i < filter->rules->secret_count; i++)
+		if (secret_goes_to(&filter->rules->secrets[i], filter->destination))
+			return text_format("with a stale placeholder, saved from another run; make "
+					   "the program forget that key and read $%s again",
+					   filter->rules->secrets[i].name);
+	return text_copy("with a stale placeholder, saved from another run; give this run that "
+			 "--secret too");
+}
+
 /* After a fault the target stays as it came, for the message. */
 static const char *settle_target(struct http_message *request, bool is_governed)
 {
@@ -119,6 +133,8 @@ struct request_verdict request_filter_check(const struct request_filter *filter,
 		verdict.reason = find_override(request, is_governed);
 	if (!verdict.reason)
 		verdict.reason = find_stray_placeholder(filter, request);
+	if (!verdict.reason)
+		verdict.reason = find_stale_placeholder(filter, request);
 	if (!verdict.reason && is_governed &&
 	    !http_rules_allow(filter->rules, filter->destination, verb, request->first)) {
 		verdict.reason = text_copy("which no HTTP rule allows");
