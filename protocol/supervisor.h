@@ -37,6 +37,8 @@ enum supervisor_event_kind {
 	EVENT_SERVED_COPY,
 	/* `program` asked for more of ptrace than there is. Once for each, under the same cap. */
 	EVENT_DENIED_TRACING,
+	/* `program` asked for a namespace. Likewise. */
+	EVENT_DENIED_NAMESPACE,
 	/* `program` may not start `object`, with `digest`, for exec_verdict `code`. Capped too. */
 	EVENT_DENIED_EXEC,
 	/* The command's own exec has succeeded. */

@@ -27,6 +27,7 @@ static const struct {
 	[DENIED_REQUEST] = {"request", "request"},
 	[DENIED_EXECUTE] = {"execute", "run"},
 	[DENIED_TRACE] = {"trace", "trace"},
+	[DENIED_NAMESPACE] = {"namespace", "use"},
 };
 
 /* Takes `details`: more fields for the audit log. Returns false if the denial is only counted. */
@@ -137,6 +138,18 @@ static void record_denied_tracing(struct outcome *outcome, const struct supervis
 		    event->program);
 }
 
+static void record_denied_namespace(struct outcome *outcome, const struct supervisor_event *event,
+				    struct wire_reader tail)
+{
+	const struct denial denial = {DENIED_NAMESPACE, (char *)event->program, "a namespace", ""};
+
+	if (note_denial(outcome, denial, "", details_of(event, tail)))
+		say("denied: %s tried to use a namespace, but namespaces do not work inside; if "
+		    "that "
+		    "was for a sandbox of its own, switch that off, since it runs in cordon's",
+		    event->program);
+}
+
 void denials_note_copy(struct outcome *outcome, const struct supervisor_event *event)
 {
 	scoped_free char *word = escape_shell_word(event->object);
@@ -166,6 +179,8 @@ void denials_record(struct outcome *outcome, const struct supervisor_event *even
 		record_noexec(outcome, event, tail);
 	else if (event->kind == EVENT_DENIED_EXEC)
 		record_denied_exec(outcome, event, tail);
+	else if (event->kind == EVENT_DENIED_NAMESPACE)
+		record_denied_namespace(outcome, event, tail);
 	else
 		record_denied_tracing(outcome, event, tail);
 }

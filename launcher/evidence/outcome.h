@@ -28,6 +28,7 @@ enum denied_action {
 	DENIED_REQUEST,
 	DENIED_EXECUTE,
 	DENIED_TRACE,
+	DENIED_NAMESPACE,
 };
 
 struct denial {

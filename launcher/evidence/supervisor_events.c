@@ -61,6 +61,7 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 		break;
 	case EVENT_DENIED_READ:
 	case EVENT_DENIED_TRACING:
+	case EVENT_DENIED_NAMESPACE:
 	case EVENT_DENIED_EXEC:
 		denials_record(outcome, event, tail);
 		break;

@@ -27,6 +27,8 @@
 
 #undef SERVE
 
+/* Tells the operator that the task asked for a namespace, and returns the errno for that. */
+long refuse_namespace(struct task *task);
 /* Lets go of the threads that a task had attached to, when it has ended. */
 void ptrace_task_ended(struct task *task);
 /* Makes the changes that a process has asked for with SEM_UNDO, when it has ended. */

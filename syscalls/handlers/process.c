@@ -16,6 +16,8 @@
 
 long sys_clone(struct task *task, const struct clone_args *args)
 {
+	if (args->flags & CLONE_NAMESPACES)
+		return refuse_namespace(task);
 	/* Init must be able to start a job, if only for that to report the refusal. */
 	if (task->pid != supervisor.init && !limits_admit_child(task))
 		return -EAGAIN;

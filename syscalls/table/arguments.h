@@ -1,6 +1,11 @@
 /* The argument lists of table.def. Each argument is a (type, name, kind) triple. */
 #pragma once
 
+/* Those of clone(2)'s flags that ask for a namespace. */
+#define CLONE_NAMESPACES                                                               \
+	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \
+	 CLONE_NEWPID | CLONE_NEWNET)
+
 #define ARGS(...) (__VA_ARGS__)
 
 #define INT(name) (int, name, ARGUMENT_INT)

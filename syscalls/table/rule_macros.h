@@ -6,6 +6,7 @@
 
 #include <errno.h>
 
+#include "syscalls/table/arguments.h"
 #include "syscalls/table/table.h"
 
 /* clang-format off */
@@ -23,8 +24,7 @@
 
 #define RULES(name) static const struct syscall_rule name##_rules[]
 
-#define CLONE_FORBIDDEN \
-	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_UNTRACED)
+#define CLONE_FORBIDDEN (CLONE_NAMESPACES | CLONE_UNTRACED)
 
 #define PASS_OPTION(option) {#option, PASSED, {IS(1, SOL_SOCKET), IS(2, option)}}
 

@@ -181,6 +181,10 @@ RULES(clone) = {
 	{"with CLONE_UNTRACED and no namespace", {SYSCALL_TRACE, 0}, {{0, CLONE_FORBIDDEN, CLONE_UNTRACED}}},
 };
 
+RULES(unshare) = {
+	{"with no namespace", REFUSED(EPERM), {HAS_NONE(0, CLONE_NAMESPACES | CLONE_NEWTIME)}},
+};
+
 RULES(wait4) = {
 	{"for one id, with __WALL alone", CONTINUED, {HAS_NONE(0, INT32_MIN), IS(2, __WALL)}},
 };

@@ -1,0 +1,35 @@
+"""A program that tries for a namespace is refused, and the operator is told why."""
+
+import json
+
+import pytest
+
+CALL = """
+import ctypes, errno, sys
+libc = ctypes.CDLL(None, use_errno=True)
+for _ in range(3):
+    assert libc.syscall(*(ctypes.c_long(int(word)) for word in sys.argv[1:]), 0, 0, 0) == -1
+print(errno.errorcode[ctypes.get_errno()])
+"""
+CLONE, UNSHARE, SETNS = 56, 272, 308
+SIGCHLD, NEWTIME, FILES, NEWNS, UNTRACED, NEWUSER = 17, 0x80, 0x400, 0x20000, 0x800000, 0x10000000
+
+
+def attempt(box, *call):
+    report = box.root / "report"
+    result = box.run("python3", "-S", "-c", CALL, *call, options=["--rm", "--report", report])
+    assert result.stdout == "EPERM\n", result.stderr
+    return result.stderr, [denial["action"] for denial in json.loads(report.read_text())["denials"]]
+
+
+@pytest.mark.parametrize("call", [
+    (CLONE, NEWUSER | NEWNS | SIGCHLD), (CLONE, NEWUSER | UNTRACED | SIGCHLD), (UNSHARE, NEWUSER),
+    (UNSHARE, NEWTIME), (SETNS, 0)], ids=str)
+def test_one_line_explains(user_box, call):
+    said, actions = attempt(user_box, *call)
+    assert said.count("\n") == 1 and "namespaces do not work inside" in said
+    assert actions == ["namespace"]
+
+
+def test_unsharing_something_else_is_not_called_a_namespace(user_box):
+    assert attempt(user_box, UNSHARE, FILES) == ("", [])
