@@ -23,6 +23,7 @@ static bool waiting = true;
 static bool escapes_for_ci;
 static struct say_stream shared;
 static struct say_listener listener;
+static struct say_holder holder;
 static const struct say_frame *frame;
 
 int say_to_file(const char *path)
@@ -88,6 +89,11 @@ void say_also_to(struct say_listener other)
 	listener = other;
 }
 
+void say_held_by(struct say_holder other)
+{
+	holder = other;
+}
+
 void say_framed(const struct say_frame *other)
 {
 	frame = other;
@@ -140,7 +146,8 @@ void say(const char *format, ...)
 	scoped_free char *escaped = escape_text(text);
 	scoped_free char *line = text_format("cordon: %s", escaped);
 
-	say_as_it_is(line);
+	if (!holder.keeps || !holder.keeps(holder.self, line))
+		say_as_it_is(line);
 	if (listener.hear)
 		listener.hear(listener.self, text);
 }

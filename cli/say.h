@@ -55,6 +55,14 @@ struct say_frame {
 /* The frame is borrowed until the next call, and may be NULL. */
 void say_framed(const struct say_frame *other);
 
+/* It may keep a finished line, and print it later with say_as_it_is(). */
+struct say_holder {
+	bool (*keeps)(void *self, const char *line);
+	void *self;
+};
+
+void say_held_by(struct say_holder other);
+
 struct say_listener {
 	void (*hear)(void *self, const char *unescaped);
 	void *self;

@@ -1,6 +1,6 @@
 /*
- * A running sandbox's socket, in its directory, through which `exec`, `stop` and `allow` reach its
- * launcher. No guest can see that directory.
+ * A running sandbox's socket, in its directory, through which `exec`, `stop`, `allow` and `watch`
+ * reach its launcher. No guest can see that directory.
  *
  * A client's first message is a request. After CONTROL_EXEC it sends orders and hears events, as if
  * the launcher were a supervisor with that one command; protocol/job_terms.h has EVENT_READY's
@@ -29,6 +29,9 @@ enum control_kind {
 	 * client hangs up. During another pause, the launcher hangs up at once.
 	 */
 	CONTROL_PAUSE,
+	/* From then on the client hears only watch_messages, until the launcher ends. */
+	CONTROL_WATCH,
+	CONTROL_WATCH_AND_ANSWER, /* the same, and somebody is there to send a watch_answer */
 };
 
 struct control_request {
@@ -45,6 +48,26 @@ struct control_last_message {
 	struct supervisor_order order;
 	bool timed_out;
 	bool printed_too_much;
+};
+
+enum watch_kind {
+	WATCHED_START,
+	WATCHED_LINE,
+	/* `program` waits to connect to `text`. Any earlier question is over. */
+	WATCHED_QUESTION,
+};
+
+/* It is sent without the unused part of `text`. A guest may have chosen the texts. */
+struct watch_message {
+	enum watch_kind kind;
+	uint64_t question; /* its number, or 0 if none is open any more */
+	char program[256];
+	char text[4 * PATH_MAX];
+};
+
+struct watch_answer {
+	uint64_t question;
+	uint64_t is_yes;
 };
 
 /* Binds or connects to the socket in a sandbox's directory, however long its path. */

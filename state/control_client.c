@@ -6,6 +6,7 @@
 #include "base/deadline.h"
 #include "base/text.h"
 #include "state/catalog.h"
+#include "state/choose.h"
 
 enum {
 	ANSWER_MS = 50000
@@ -34,6 +35,26 @@ int remote_connect(struct remote *remote, const char *name, struct problem *prob
 				      "cannot reach sandbox %s: %s; it is just starting or ending, "
 				      "or its state directory takes no sockets",
 				      sandbox.name, strerror(-err));
+}
+
+int remote_connect_to_running(struct remote *remote, const char *name, struct problem *problem)
+{
+	scoped_state state = STATE_NONE;
+	scoped_list here = {0};
+	const char *running = NULL;
+	size_t count = 0;
+
+	if (!name && catalog_open_state(&state, &(struct problem){0}) == 0)
+		choose_list_here(&state, &here);
+	for (size_t i = 0; i < here.count; i++) {
+		scoped_sandbox sandbox = SANDBOX_NONE;
+
+		if (catalog_peek(&state, here.items[i], &sandbox) == 0 && sandbox.running) {
+			running = here.items[i];
+			count++;
+		}
+	}
+	return remote_connect(remote, count == 1 ? running : name, problem);
 }
 
 static int refuse_ended(const struct remote *remote, struct problem *problem)

@@ -15,6 +15,8 @@ struct remote {
 
 /* `name` is as for catalog_open(). Gives -ESRCH if the sandbox is not running. */
 int remote_connect(struct remote *remote, const char *name, struct problem *problem);
+/* The same, but with no name it passes over the project's sandboxes that are not running. */
+int remote_connect_to_running(struct remote *remote, const char *name, struct problem *problem);
 /* `fds` may be NULL. */
 int remote_request(const struct remote *remote, struct control_request request,
 		   const struct passed_fds *fds, struct problem *problem);

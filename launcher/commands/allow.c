@@ -12,7 +12,7 @@ static int allow(const char *name, const char *rule, struct problem *problem)
 	scoped_remote remote = REMOTE_NONE;
 	struct control_request request = {.kind = CONTROL_ALLOW};
 	struct wire_reader tail;
-	int err = remote_connect(&remote, name, problem);
+	int err = remote_connect_to_running(&remote, name, problem);
 
 	snprintf(request.text, sizeof(request.text), "%s", rule);
 	if (err == 0)

@@ -17,6 +17,7 @@
 #include "launcher/network/secret_command.h"
 #include "launcher/setup/setup.h"
 #include "launcher/terminal/ask.h"
+#include "policy/net/judge.h"
 #include "policy/net/secrets.h"
 
 enum {
@@ -35,7 +36,7 @@ _Static_assert(WATCH_SECRET_COMMANDS + EGRESS_MOST_MINTS == NETWORK_WATCHES, "ea
 
 struct network {
 	struct egress_plan plan; /* of its `settings`, it owns only `allow` and `sockets` */
-	struct net_rules rules;	 /* as they were at the start */
+	struct net_rules rules;	 /* those of the start, and of `cordon allow` */
 	/* The listeners and the uplink are kept while a process may yet have to be started. */
 	struct host_fd listeners[EGRESS_MOST_LISTENERS];
 	struct host_fd uplink;
@@ -43,6 +44,8 @@ struct network {
 	struct egress_process retired; /* it only finishes its relays */
 	struct egress_events deferred; /* those that came while an order was awaited */
 	struct ask ask;
+	struct network_question question;
+	uint64_t questions_asked;
 	struct secret_command secret_commands[EGRESS_MOST_MINTS];
 };
 
@@ -168,7 +171,10 @@ uint64_t network_watch(const struct network *network, struct pollfd watches[NETW
 	watches[WATCH_CURRENT] = (struct pollfd){.fd = first.raw, .events = POLLIN};
 	watches[WATCH_RETIRED] =
 		(struct pollfd){.fd = network->retired.channel.raw, .events = POLLIN};
-	watches[WATCH_ANSWER] = ask_watch(&network->ask);
+
+	const uint64_t asks = ask_watch(&network->ask, &watches[WATCH_ANSWER]);
+
+	due = MIN(due, asks);
 	for (size_t i = 0; i < EGRESS_MOST_MINTS; i++) {
 		const uint64_t check = secret_command_watch(&network->secret_commands[i],
 							    &watches[WATCH_SECRET_COMMANDS + i]);
@@ -178,10 +184,72 @@ uint64_t network_watch(const struct network *network, struct pollfd watches[NETW
 	return due;
 }
 
-static void answer(const struct network *network, bool is_yes)
+static void answer(struct network *network, bool is_yes)
 {
+	network->question.number = 0;
 	egress_process_order(&network->current,
 			     &(struct egress_order){EGRESS_ORDER_ANSWER, .is_yes = is_yes});
+}
+
+const struct network_question *network_question(const struct network *network)
+{
+	return &network->question;
+}
+
+void network_answer(struct network *network, uint64_t number, bool is_yes)
+{
+	if (number == 0 || number != network->question.number)
+		return;
+	ask_withdraw(&network->ask, is_yes ? "(allowed elsewhere)" : "(refused elsewhere)");
+	answer(network, is_yes);
+}
+
+void network_refuse_if_unasked(struct network *network)
+{
+	if (network->question.number == 0 || network->ask.is_open)
+		return;
+	say("cannot ask about %s from the background; use 'cordon watch' or 'cordon allow'",
+	    network->question.destination);
+	answer(network, false);
+}
+
+void network_stop_asking(struct network *network)
+{
+	if (network->question.number)
+		answer(network, false);
+	ask_close(&network->ask);
+}
+
+/* `cordon allow` may have come since the connection began to wait. */
+static bool is_allowed_by_now(const struct network *network, const char *destination)
+{
+	scoped_net_rules parsed = {0};
+
+	if (net_rule_list_add(&parsed.allow, destination, NET_WEB_PORTS))
+		return false;
+
+	const struct net_rule *exact = parsed.allow.items;
+	const bool is_name = exact->kind == NET_RULE_NAME;
+	const struct net_destination wanted = {is_name ? &exact->name : NULL,
+					       is_name ? NULL : &exact->range.base,
+					       exact->first_port};
+
+	return net_judge(&network->rules, wanted).verdict == NET_ALLOWED;
+}
+
+static void pose(struct network *network, const struct egress_event *event,
+		 struct terminal *terminal)
+{
+	if (!terminal || is_allowed_by_now(network, event->object)) {
+		answer(network, terminal != NULL);
+		return;
+	}
+	/* What is on the screen must be what an answer is taken for. */
+	ask_withdraw(&network->ask, "");
+	network->question.number = ++network->questions_asked;
+	EGRESS_SET(network->question.program, event->program);
+	EGRESS_SET(network->question.destination, event->object);
+	ask_begin(&network->ask, terminal, event->program, event->object);
 }
 
 static bool start_secret_command(struct network *network, const struct egress_event *event)
@@ -214,8 +282,7 @@ static void handle(struct network *network, const struct egress_event *event,
 		   struct terminal *terminal, struct outcome *outcome)
 {
 	if (event->kind == EGRESS_QUESTION) {
-		if (!terminal || !ask_begin(&network->ask, terminal, event->program, event->object))
-			answer(network, false);
+		pose(network, event, terminal);
 	} else if (event->kind == EGRESS_MINT) {
 		if (!terminal || !start_secret_command(network, event))
 			fail_secret_command(network, event->id);
@@ -284,7 +351,7 @@ void network_advance(struct network *network, const struct pollfd watches[NETWOR
 	const bool is_called = watches[WATCH_CURRENT].revents || watches[WATCH_CURRENT].fd < 0;
 	bool is_yes = false;
 
-	if (watches[WATCH_ANSWER].revents && ask_read(&network->ask, &is_yes))
+	if (ask_advance(&network->ask, &is_yes))
 		answer(network, is_yes);
 	for (size_t slot = 0; slot < EGRESS_MOST_MINTS; slot++)
 		if (network->secret_commands[slot].pid)
@@ -364,16 +431,19 @@ int network_allow(struct network *network, const char *rule, struct problem *pro
 	text_list_add(allowed, text_copy(rule));
 	err = host_fd_valid(network->uplink) ? start_successor(network, problem)
 					     : order_rule(network, rule, problem);
-	if (err < 0)
+	if (err < 0) {
 		text_replace(&allowed->items[--allowed->count], NULL);
-	return err;
+		return err;
+	}
+	net_rule_list_add(&network->rules.allow, allowed->items[allowed->count - 1], NET_WEB_PORTS);
+	if (is_allowed_by_now(network, network->question.destination))
+		network_answer(network, network->question.number, true);
+	return 0;
 }
 
 static void stop_serving(struct network *network)
 {
-	if (network->ask.is_open)
-		answer(network, false);
-	ask_close(&network->ask);
+	network_stop_asking(network);
 	for (size_t slot = 0; slot < EGRESS_MOST_MINTS; slot++) {
 		if (network->secret_commands[slot].pid)
 			fail_secret_command(network, slot);

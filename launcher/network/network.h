@@ -33,6 +33,24 @@ uint64_t network_watch(const struct network *network, struct pollfd watches[NETW
 void network_advance(struct network *network, const struct pollfd watches[NETWORK_WATCHES],
 		     struct terminal *terminal, struct outcome *outcome);
 
+/* A connection that waits for the operator's word. */
+struct network_question {
+	uint64_t number; /* 0 if there is none */
+	char program[256];
+	char destination[512];
+};
+
+const struct network_question *network_question(const struct network *network);
+
+/* For an answer from another terminal. It counts only if that question is still open. */
+void network_answer(struct network *network, uint64_t number, bool is_yes);
+
+/* Says no to a question that cordon's own terminal cannot ask. */
+void network_refuse_if_unasked(struct network *network);
+
+/* For when the sandbox has ended: gives the terminal back, and says no from now on. */
+void network_stop_asking(struct network *network);
+
 /* Adds a rule of --allow-net to the running sandbox. It is in force when this returns. */
 int network_allow(struct network *network, const char *rule, struct problem *problem);
 

@@ -17,6 +17,7 @@
 #include "launcher/evidence/limit_text.h"
 #include "launcher/network/network.h"
 #include "launcher/run/pause.h"
+#include "launcher/run/watchers.h"
 #include "protocol/job.h"
 #include "protocol/job_terms.h"
 #include "protocol/job_variables.h"
@@ -39,6 +40,7 @@ struct control_server {
 	struct host_fd listener;
 	VECTOR(struct client) clients;
 	VECTOR(struct host_fd) drains; /* the outputs of jobs whose clients have left */
+	struct watchers *watchers;
 	uint32_t last_job;
 	bool stop_wanted;
 	struct control_target target;
@@ -48,8 +50,10 @@ struct control_server *control_server_new(void)
 {
 	struct control_server *control = must_have(malloc(sizeof(*control)));
 
-	*control = (struct control_server){
-		.epoll = HOST_FD_NONE, .listener = HOST_FD_NONE, .target.supervisor = HOST_FD_NONE};
+	*control = (struct control_server){.epoll = HOST_FD_NONE,
+					   .listener = HOST_FD_NONE,
+					   .watchers = watchers_new(),
+					   .target.supervisor = HOST_FD_NONE};
 	return control;
 }
 
@@ -61,6 +65,11 @@ void control_server_set_target(struct control_server *control, struct control_ta
 struct host_fd control_server_descriptor(const struct control_server *control)
 {
 	return control->epoll;
+}
+
+struct watchers *control_server_watchers(const struct control_server *control)
+{
+	return control->watchers;
 }
 
 bool control_server_stop_wanted(const struct control_server *control)
@@ -99,6 +108,7 @@ static void broadcast(void *self, const char *line)
 	vector_for_each(client, &control->clients)
 		if (client->has_asked && !host_fd_valid(client->pause))
 			tell(client, &event, NULL);
+	watchers_tell(control->watchers, line);
 }
 
 int control_server_listen(struct control_server *control, struct host_fd directory)
@@ -233,6 +243,12 @@ static bool pause_for(const struct control_server *control, struct client *clien
 			   &client->pause) == 0;
 }
 
+static void hand_to_watchers(struct control_server *control, struct client *client, bool can_answer)
+{
+	epoll_ctl(control->epoll.raw, EPOLL_CTL_DEL, client->socket.raw, NULL);
+	watchers_add(control->watchers, &client->socket, can_answer);
+}
+
 /* Returns false if the client is to be dropped. */
 static bool take_request(struct control_server *control, struct client *client)
 {
@@ -249,6 +265,10 @@ static bool take_request(struct control_server *control, struct client *client)
 		return start_job(control, client, &fds);
 	if (request.kind == CONTROL_PAUSE)
 		return pause_for(control, client);
+	if (request.kind == CONTROL_WATCH || request.kind == CONTROL_WATCH_AND_ANSWER) {
+		hand_to_watchers(control, client, request.kind == CONTROL_WATCH_AND_ANSWER);
+		return false;
+	}
 	if (request.kind == CONTROL_ALLOW)
 		allow(control, client, request.text);
 	else if (request.kind == CONTROL_DENIALS)
@@ -369,6 +389,7 @@ void control_server_free(struct control_server **owner)
 		host_fd_close(&client->socket);
 	vector_for_each(output, &control->drains)
 		host_fd_close(output);
+	watchers_free(&control->watchers);
 	vector_clear(&control->clients);
 	vector_clear(&control->drains);
 	host_fd_close(&control->listener);

@@ -32,6 +32,9 @@ void control_server_set_target(struct control_server *control, struct control_ta
 struct host_fd control_server_descriptor(const struct control_server *control);
 void control_server_advance(struct control_server *control);
 
+/* The clients of `cordon watch`, which the caller is to advance. */
+struct watchers *control_server_watchers(const struct control_server *control);
+
 /* Whether a client has asked for the sandbox to stop. */
 bool control_server_stop_wanted(const struct control_server *control);
 

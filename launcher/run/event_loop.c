@@ -14,6 +14,7 @@
 #include "launcher/network/network.h"
 #include "launcher/run/control_server.h"
 #include "launcher/run/signals.h"
+#include "launcher/run/watchers.h"
 #include "launcher/streams/streams.h"
 #include "launcher/terminal/tty.h"
 #include "protocol/job_terms.h"
@@ -42,7 +43,8 @@ enum {
 	WATCH_ERRORS = WATCH_OUTPUT + RELAY_WATCHES,
 	WATCH_TERMINAL = WATCH_ERRORS + RELAY_WATCHES,
 	WATCH_NETWORK = WATCH_TERMINAL + TERMINAL_WATCHES,
-	WATCH_COUNT = WATCH_NETWORK + NETWORK_WATCHES,
+	WATCH_WATCHERS = WATCH_NETWORK + NETWORK_WATCHES,
+	WATCH_COUNT = WATCH_WATCHERS + MOST_WATCHERS,
 };
 
 struct event_loop {
@@ -335,9 +337,8 @@ static void wait_for_work(const struct event_loop *loop, struct pollfd watches[W
 {
 	const struct event_loop_config *config = &loop->config;
 	const bool takes_requests = config->control && loop->outcome->started;
-	uint64_t due = MIN(loop->deadline, loop->terminal->next_check);
+	uint64_t due = MIN(loop->deadline, linger_due(loop->linger));
 
-	due = MIN(due, linger_due(loop->linger));
 	for (int i = 0; i < WATCH_COUNT; i++)
 		watches[i] = (struct pollfd){.fd = -1};
 	watches[WATCH_EVENTS] = (struct pollfd){.fd = config->channel.raw, .events = POLLIN};
@@ -349,7 +350,12 @@ static void wait_for_work(const struct event_loop *loop, struct pollfd watches[W
 	watches[WATCH_INPUT] = input_relay_watch(&config->streams->input);
 	output_relay_watch(&config->streams->relays[STDOUT_FILENO], watches + WATCH_OUTPUT);
 	output_relay_watch(&config->streams->relays[STDERR_FILENO], watches + WATCH_ERRORS);
-	terminal_watch(loop->terminal, watches + WATCH_TERMINAL);
+
+	const uint64_t terminals = terminal_watch(loop->terminal, watches + WATCH_TERMINAL);
+
+	due = MIN(due, terminals);
+	if (config->control)
+		watchers_watch(control_server_watchers(config->control), watches + WATCH_WATCHERS);
 	if (config->network) {
 		const uint64_t networks = network_watch(config->network, watches + WATCH_NETWORK);
 
@@ -382,6 +388,9 @@ static void turn(struct event_loop *loop)
 	if (loop->config.network)
 		network_advance(loop->config.network, watches + WATCH_NETWORK, loop->terminal,
 				loop->outcome);
+	if (loop->config.control)
+		watchers_advance(control_server_watchers(loop->config.control),
+				 watches + WATCH_WATCHERS, loop->config.network);
 	while (watches[WATCH_SIGNALS].revents && signals_next(loop->config.signals, &caught))
 		handle_signal(loop, caught);
 	if (watches[WATCH_CONTROLLING].revents) {
@@ -454,6 +463,8 @@ void event_loop_run(const struct event_loop_config *config)
 	outcome->elapsed = clock_now() - start;
 	host_fd_close(&loop.controlling);
 	reap(&loop);
+	if (config->network)
+		network_stop_asking(config->network);
 	streams_finish(streams, end == NEVER ? NEVER : MAX(end, clock_now()) + GRACE_MS);
 	check_output(&loop);
 	check_losses(&loop);

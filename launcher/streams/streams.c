@@ -150,7 +150,7 @@ static int open_terminal(struct streams *streams, enum stream_kind kinds[STREAM_
 	if (err < 0)
 		return err;
 	if (tty_device(say_destination()) == tty_device(standard(first)))
-		say_framed(&streams->terminal.frame);
+		terminal_take_lines(&streams->terminal);
 	return pty_open_slave(streams->terminal.master, O_RDWR, &streams->guest_terminal);
 }
 
@@ -415,7 +415,6 @@ int streams_check(const struct streams *streams, struct problem *problem)
 
 void streams_close(struct streams *streams)
 {
-	say_framed(NULL);
 	input_relay_close(&streams->input);
 	host_fd_close(&streams->input_file);
 	say_past_relay();

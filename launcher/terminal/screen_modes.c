@@ -11,6 +11,10 @@
 #define PLAIN_CHARACTERS "\017\033(B"
 #define END_OF_LINK "\033]8;;\033\\"
 
+enum {
+	VISIBLE_CURSOR = 25
+};
+
 enum usual {
 	USUALLY_OFF,
 	USUALLY_ON,
@@ -29,7 +33,7 @@ static const struct private_mode {
 	{7, USUALLY_ON, false},	     /* wrapping */
 	{9, USUALLY_OFF, true},	     /* the mouse */
 	{12, USUALLY_EITHER, false}, /* a blinking cursor */
-	{25, USUALLY_ON, false},     /* a visible cursor */
+	{VISIBLE_CURSOR, USUALLY_ON, false},
 	{47, ALTERNATE_SCREEN, false},
 	{69, USUALLY_OFF, false},  /* left and right margins */
 	{1000, USUALLY_OFF, true}, /* the mouse */
@@ -126,7 +130,7 @@ void screen_note_control(struct screen_modes *modes, const struct control_sequen
 	if (text_equal(name, "m"))
 		note_attributes(modes, control, text);
 	else if (text_equal(name, "r"))
-		modes->has_margins = control->parameters[0] || control->parameters[1];
+		memcpy(modes->margins, control->parameters, sizeof(modes->margins));
 	else if (text_equal(name, "h") || text_equal(name, "l"))
 		modes->inserts = name[0] == 'h';
 	else if (text_equal(name, " q"))
@@ -145,6 +149,24 @@ void screen_note_escape(struct screen_modes *modes, const char *text)
 		modes->draws_lines = text[1] == '0';
 	modes->used_character_sets |= modes->draws_lines;
 	modes->used_links |= text_starts(text, "]8;");
+	modes->used_images |= text_starts(text, "_G");
+	modes->has_set_title |= text_starts(text, "]0;") || text_starts(text, "]2;");
+}
+
+bool screen_hides_cursor(const struct screen_modes *modes)
+{
+	return modes->changed & bit_of(find_mode(VISIBLE_CURSOR));
+}
+
+static bool has_margins(const struct screen_modes *modes)
+{
+	return modes->margins[0] || modes->margins[1];
+}
+
+void screen_put_margins(const struct screen_modes *modes, struct wire_writer *out)
+{
+	if (has_margins(modes))
+		wire_print(out, "\033[%.0u;%.0ur", modes->margins[0], modes->margins[1]);
 }
 
 void screen_frame(const struct screen_modes *modes, struct say_frame *out)
@@ -226,7 +248,7 @@ void screen_reset(struct screen_modes *modes, struct wire_writer *out)
 		modes->on_alternate_screen = false;
 	}
 	/* Setting the margins moves the cursor. */
-	if (modes->has_margins)
+	if (has_margins(modes))
 		wire_print(out, "\0337\033[r\0338");
 	screen_suspend(modes, out);
 	*modes = (struct screen_modes){0};

@@ -9,9 +9,10 @@
 struct screen_modes {
 	uint64_t changed; /* a bit for each private mode that is not as usual */
 	bool on_alternate_screen;
-	bool has_margins;
+	unsigned margins[2]; /* the top and the bottom row, or 0 */
 	bool inserts;
 	bool application_keypad;
+	bool has_set_title; /* until the caller clears it */
 	unsigned cursor_shape;
 	unsigned other_keys; /* xterm's modifyOtherKeys */
 	struct {
@@ -24,6 +25,7 @@ struct screen_modes {
 	bool used_attributes;
 	bool used_character_sets;
 	bool used_links;
+	bool used_images;
 	bool shifted_out;
 	bool draws_lines;
 	char attributes[256]; /* the sequences since their last reset, as far as they fit */
@@ -37,6 +39,11 @@ void screen_note_private_mode(struct screen_modes *modes, unsigned number, bool 
 void screen_note_control(struct screen_modes *modes, const struct control_sequence *control,
 			 const char *text);
 void screen_note_escape(struct screen_modes *modes, const char *text);
+
+bool screen_hides_cursor(const struct screen_modes *modes);
+
+/* Sets the guest's top and bottom margins again, which moves the cursor. */
+void screen_put_margins(const struct screen_modes *modes, struct wire_writer *out);
 
 /* What makes one line legible in the midst of the guest's output. */
 void screen_frame(const struct screen_modes *modes, struct say_frame *out);

@@ -17,6 +17,7 @@ enum {
 
 	MOST_CONTROL_BYTES = 256,
 	MOST_STRING_BYTES = 16 << 20, /* an image, or what is copied */
+	MOST_DRAWN_BYTES = 1 << 20,
 };
 
 static bool admit(struct sequence_filter *filter, enum sequence_verdict verdict)
@@ -86,6 +87,8 @@ static void end_control(struct sequence_filter *filter, struct wire_writer *out)
 
 	if (!text || !control_sequence_parse(text + 1, &control))
 		return;
+	if (filter->only_draws && text_equal(control.name, "t"))
+		return;
 	if (text_equal(control.name, "?h") || text_equal(control.name, "?l")) {
 		put_private_modes(filter, &control, out);
 	} else if (admit(filter, judge_control(&control))) {
@@ -128,7 +131,7 @@ static void take_control(struct sequence_filter *filter, uint8_t byte, struct wi
 	} else if (filter->state == SEQUENCE_STRING) {
 		if (byte == BELL)
 			end_string(filter, true, out);
-	} else if (byte >= BELL && byte <= SHIFT_IN) {
+	} else if ((byte == BELL && !filter->only_draws) || (byte > BELL && byte <= SHIFT_IN)) {
 		wire_put_u8(out, byte);
 		if (byte >= SHIFT_OUT)
 			filter->modes.shifted_out = byte == SHIFT_OUT;
@@ -214,16 +217,46 @@ static void feed_byte(struct sequence_filter *filter, uint8_t byte, struct wire_
 	}
 }
 
+static void feed_and_keep(struct sequence_filter *filter, uint8_t byte, struct wire_writer *out)
+{
+	const bool was_alternate = filter->modes.on_alternate_screen;
+	const size_t before = out->size;
+
+	feed_byte(filter, byte, out);
+	if (!was_alternate || out->size == before)
+		return;
+
+	const size_t size = out->size - before;
+
+	filter->drew_too_much |= filter->drawn.size + size > MOST_DRAWN_BYTES;
+	if (!filter->modes.on_alternate_screen) {
+		wire_writer_free(&filter->drawn);
+		filter->drew_too_much = false;
+	} else if (!filter->drew_too_much) {
+		wire_put_raw(&filter->drawn, out->data + before, size);
+	}
+}
+
 void sequence_filter_feed(struct sequence_filter *filter, const uint8_t *data, size_t size,
 			  struct wire_writer *out)
 {
 	for (size_t i = 0; i < size; i++)
 		if (!filter->drop_returns || data[i] != '\r' || i + 1 == size ||
 		    data[i + 1] != '\n')
-			feed_byte(filter, data[i], out);
+			feed_and_keep(filter, data[i], out);
+}
+
+void sequence_filter_redraw(const struct sequence_filter *filter, struct wire_writer *out)
+{
+	struct sequence_filter again = {.drop_queries = true, .only_draws = true};
+
+	if (!filter->drew_too_much)
+		sequence_filter_feed(&again, filter->drawn.data, filter->drawn.size, out);
+	sequence_filter_free(&again);
 }
 
 void sequence_filter_free(struct sequence_filter *filter)
 {
 	wire_writer_free(&filter->held);
+	wire_writer_free(&filter->drawn);
 }

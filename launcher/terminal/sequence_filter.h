@@ -24,7 +24,10 @@ struct sequence_filter {
 	bool drop_returns; /* the terminal puts a CR before each LF by itself */
 	bool may_set_clipboard;
 	bool query_passed; /* until the caller clears it */
+	bool only_draws;   /* bells, and the saving of titles, are dropped too */
 	struct screen_modes modes;
+	struct wire_writer drawn; /* what has passed since the alternate screen was entered */
+	bool drew_too_much;	  /* for that to be kept */
 
 	enum sequence_state state;
 	struct wire_writer held; /* the sequence so far, without its ESC */
@@ -36,5 +39,8 @@ struct sequence_filter {
 /* Appends to `out` what the terminal may have of `data`. */
 void sequence_filter_feed(struct sequence_filter *filter, const uint8_t *data, size_t size,
 			  struct wire_writer *out);
+
+/* Appends to `out` what draws the alternate screen again, unless `drew_too_much`. */
+void sequence_filter_redraw(const struct sequence_filter *filter, struct wire_writer *out);
 
 void sequence_filter_free(struct sequence_filter *filter);

@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/deadline.h"
@@ -22,6 +23,8 @@ enum {
 	CHECK_INTERVAL_MS = 100,
 	/* Far above what a pty buffers. It bounds the wait for guests that go on writing. */
 	MOST_DRAINED = 1 << 20,
+	/* Programs leave raw mode for a moment between two of their dialogs. */
+	RELEASE_DELAY_MS = 1000,
 };
 
 enum {
@@ -171,6 +174,79 @@ void terminal_resume(struct terminal *terminal)
 	resume_modes(terminal);
 }
 
+/*
+ * Some programs draw in place on the main screen. They take every key, or at least hide the cursor.
+ * A shell's line editor does neither, and a build with a progress bar stays in line mode.
+ */
+bool terminal_guest_draws(const struct terminal *terminal)
+{
+	const struct screen_modes *screen = &terminal->filter.modes;
+	struct termios modes;
+
+	if (screen->on_alternate_screen)
+		return true;
+	return (terminal->claim == CLAIM_KEYBOARD || terminal->claim == CLAIM_ON_DEMAND) &&
+	       tcgetattr(terminal->slave.raw, &modes) == 0 && !(modes.c_lflag & ICANON) &&
+	       (!(modes.c_lflag & ISIG) || screen_hides_cursor(screen));
+}
+
+static void note_drawing(struct terminal *terminal)
+{
+	terminal->drawing_group = tcgetpgrp(terminal->master.raw);
+	terminal->release_at = NEVER;
+}
+
+static bool hold_line(void *self, const char *line)
+{
+	struct terminal *terminal = self;
+	const bool draws = terminal->started && !terminal->gone && terminal_guest_draws(terminal);
+
+	if (!draws && !terminal->is_lent && terminal->held.lines.count == 0)
+		return false;
+	held_lines_add(&terminal->held, line);
+	if (draws) {
+		note_drawing(terminal);
+		held_lines_announce(&terminal->held, &terminal->shown.bytes);
+	}
+	return true;
+}
+
+void terminal_take_lines(struct terminal *terminal)
+{
+	say_framed(&terminal->frame);
+	say_held_by((struct say_holder){hold_line, terminal});
+}
+
+/* A shell that has its terminal back needs no delay. */
+static bool is_time_to_release(struct terminal *terminal)
+{
+	if (terminal_guest_draws(terminal)) {
+		note_drawing(terminal);
+		return false;
+	}
+	if (terminal->release_at == NEVER)
+		terminal->release_at = clock_now() + RELEASE_DELAY_MS;
+	return clock_now() >= terminal->release_at ||
+	       tcgetpgrp(terminal->master.raw) != terminal->drawing_group;
+}
+
+static void tend_held_lines(struct terminal *terminal)
+{
+	struct held_lines *held = &terminal->held;
+	struct screen_modes *modes = &terminal->filter.modes;
+
+	if (held->lines.count == 0 || terminal->gone || !backlog_is_empty(&terminal->shown))
+		return;
+	if (is_time_to_release(terminal)) {
+		held_lines_end_title(held, &terminal->shown.bytes);
+		held_lines_release(held);
+		terminal->drawing_group = 0;
+	} else if (modes->has_set_title || !held->has_title) {
+		held_lines_announce(held, &terminal->shown.bytes);
+	}
+	modes->has_set_title = false;
+}
+
 static bool adds_returns(struct host_fd fd)
 {
 	struct termios modes;
@@ -236,6 +312,12 @@ static void give_back(struct terminal *terminal, uint64_t deadline, bool for_goo
 	notice_background(terminal);
 	drain(terminal, deadline);
 	undo_modes(terminal, for_good);
+
+	/* On the alternate screen they would be lost. */
+	const bool releases = !terminal->is_lent && !terminal->filter.modes.on_alternate_screen;
+
+	if (releases && !terminal->gone)
+		held_lines_end_title(&terminal->held, &terminal->shown.bytes);
 	if (backlog_flush(&terminal->shown, terminal->screen, deadline))
 		terminal->frame = (struct say_frame){0};
 	/* What could not be shown may hold queries, whose answers would come too late. */
@@ -244,6 +326,8 @@ static void give_back(struct terminal *terminal, uint64_t deadline, bool for_goo
 		tty_discard_answers(terminal->keyboard.fd, terminal->screen);
 	terminal->filter.query_passed = false;
 	keyboard_restore(&terminal->keyboard);
+	if (releases)
+		held_lines_release(&terminal->held);
 }
 
 void terminal_pause(struct terminal *terminal, uint64_t deadline)
@@ -256,7 +340,7 @@ void terminal_finish(struct terminal *terminal, uint64_t deadline)
 	give_back(terminal, deadline, true);
 }
 
-void terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMINAL_WATCHES])
+uint64_t terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMINAL_WATCHES])
 {
 	bool showing = !backlog_is_empty(&terminal->shown);
 	bool typing = !backlog_is_empty(&terminal->typed);
@@ -273,6 +357,10 @@ void terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMI
 		.fd = terminal->keyboard.raw && !typing ? terminal->keyboard.fd.raw : -1,
 		.events = POLLIN,
 	};
+	if (terminal->held.lines.count == 0 || terminal->is_lent || terminal->gone || showing)
+		return terminal->next_check;
+	/* No event tells of a guest that leaves raw mode. */
+	return MIN(terminal->next_check, clock_now() + RELEASE_DELAY_MS / 2);
 }
 
 /* A command that outlives the terminal under nohup(1) must not wait for keys or for room. */
@@ -299,11 +387,15 @@ void terminal_advance(struct terminal *terminal, const struct pollfd watches[TER
 	if ((watches[WATCH_MASTER].revents & POLLIN) && backlog_is_empty(&terminal->shown))
 		read_output(terminal);
 	backlog_send(&terminal->shown, terminal->screen);
+	tend_held_lines(terminal);
 }
 
 void terminal_close(struct terminal *terminal)
 {
 	keyboard_restore(&terminal->keyboard);
+	say_framed(NULL);
+	say_held_by((struct say_holder){0});
+	held_lines_release(&terminal->held);
 	host_fd_close(&terminal->keyboard.fd);
 	host_fd_close(&terminal->screen);
 	host_fd_close(&terminal->slave);

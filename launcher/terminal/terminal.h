@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include "cli/backlog.h"
+#include "launcher/terminal/held_lines.h"
 #include "launcher/terminal/keyboard.h"
 #include "launcher/terminal/sequence_filter.h"
 
@@ -29,6 +30,10 @@ struct terminal {
 	struct sequence_filter filter;
 	struct say_frame frame; /* for cordon's lines, if they go to this terminal */
 	bool is_suspended;	/* the guest's modes have been undone */
+	bool is_lent;		/* to a question, which is not to be written over either */
+	struct held_lines held;
+	pid_t drawing_group; /* the foreground group, when a guest was last seen to draw */
+	uint64_t release_at; /* of the held lines, unless a guest draws again; or NEVER */
 	struct backlog typed;
 	struct backlog shown;
 	struct output_limit *output_limit; /* or NULL */
@@ -43,6 +48,7 @@ struct terminal {
 			   .slave = HOST_FD_NONE,       \
 			   .screen = HOST_FD_NONE,      \
 			   .keyboard.fd = HOST_FD_NONE, \
+			   .release_at = UINT64_MAX,    \
 			   .next_check = UINT64_MAX})
 
 enum {
@@ -52,6 +58,12 @@ enum {
 /* `input` and `output` are borrowed, and are one terminal. */
 int terminal_open(struct terminal *terminal, struct host_fd input, struct host_fd output,
 		  enum terminal_claim claim);
+
+/* cordon's lines go to this terminal too, so they are framed, and held while a guest draws. */
+void terminal_take_lines(struct terminal *terminal);
+
+/* Whether a full-screen program has the terminal, so that a line would spoil its display. */
+bool terminal_guest_draws(const struct terminal *terminal);
 
 /* The rest do nothing for TERMINAL_NONE. */
 
@@ -66,8 +78,8 @@ void terminal_finish(struct terminal *terminal, uint64_t deadline);
 
 void terminal_resize(const struct terminal *terminal);
 
-/* Call terminal_advance() when one of the watches is ready, and at `next_check`. */
-void terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMINAL_WATCHES]);
+/* Call terminal_advance() when one of the watches is ready, and at the time returned. */
+uint64_t terminal_watch(const struct terminal *terminal, struct pollfd watches[TERMINAL_WATCHES]);
 void terminal_advance(struct terminal *terminal, const struct pollfd watches[TERMINAL_WATCHES]);
 
 /* Shows the output that waits, as far as that takes no waiting. */

@@ -1,8 +1,12 @@
 """What the operator decides while a sandbox runs, and the record of its connections."""
 
 import contextlib
+import os
+import select
+import signal
 import socket
 import subprocess
+import termios
 
 import pytest
 
@@ -51,6 +55,28 @@ def test_a_guest_cannot_answer_or_write_over_the_question(terminal):
             terminal.type("no\r")
             assert terminal.expect("no\r\n") == ""
             terminal.expect("meanwhile")
+            terminal.expect("ENETUNREACH")
+            assert terminal.finish(process) == 0
+
+
+def test_keys_that_were_meant_for_the_guest_answer_nothing(terminal):
+    """The guest imitates the question, and has the real one put at the operator's first key."""
+    with untouched_listener(("127.0.0.1", 0)) as closed:
+        script = f"read -rsn1 -p 'allow good.test? '; python3 -S connect.py a.test:{closed}"
+        with terminal.run(script, [*PINNED, "--ask"]) as process:
+            terminal.expect("allow good.test? ")
+            terminal.type("y")
+            terminal.expect(f"allow a.test:{closed}? ")
+            # While cordon is stopped, the pause cannot end before the keys are there.
+            process.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+            if terminal.modes()[3] & termios.ICANON:
+                pytest.skip("the machine is so slow that the pause was over")
+            terminal.type("y\r")
+            assert select.select([terminal.slave], [], [], harness.HANG_GUARD)[0]
+            process.send_signal(signal.SIGCONT)
+            terminal.expect("[y/N] ")
+            terminal.type("\r")
             terminal.expect("ENETUNREACH")
             assert terminal.finish(process) == 0
 
