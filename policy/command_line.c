@@ -130,7 +130,7 @@ static void note_origins(const struct sources *sources, struct text_list *origin
 	for (size_t i = 0; i < sources->count; i++) {
 		const struct policy_value value = policy_value_get(&in);
 
-		if (value.text[0] == '/') {
+		if (value.text[0] == '/' || text_equal(value.key, "with")) {
 			text_list_add(origins, text_copy(value.text));
 			text_list_add(origins, text_copy(value.place));
 		}

@@ -60,9 +60,15 @@ static void adopt(const struct policy *policy, const char *variable, struct text
 }
 
 void environment_adopt(const struct policy *policy, const struct text_list *image,
-		       struct text_list *variables)
+		       const struct text_list *directories, struct text_list *variables)
 {
 	adopt(policy, "PATH=" DEFAULT_PATH, variables);
 	for (size_t i = 0; i < image->count; i++)
 		adopt(policy, image->items[i], variables);
+	for (size_t i = directories->count; i-- > 0;) {
+		scoped_free char *path = text_format("PATH=%s:%s", directories->items[i],
+						     environment_get(variables->items, "PATH"));
+
+		adopt(policy, path, variables);
+	}
 }

@@ -78,11 +78,16 @@ void sensitive_find(const struct text_list *homes, struct text_list *found)
 	}
 }
 
-/* With XDG_CONFIG_HOME set, nvm installs itself there. */
+/* With XDG_CONFIG_HOME set, nvm installs itself there. Yarn 1 has its global packages there. */
 static bool lies_in(const char *path, const char *place)
 {
-	return path_within(path, place) && !(text_equal(basename(place), ".config") &&
-					     text_starts(path + strlen(place), "/nvm/"));
+	if (!path_within(path, place))
+		return false;
+
+	const char *rest = path + strlen(place);
+
+	return !text_equal(basename(place), ".config") ||
+	       !(text_starts(rest, "/nvm/") || path_within(rest, "/yarn/global/node_modules"));
 }
 
 const char *sensitive_place(const struct text_list *homes, const struct text_list *found,

@@ -6,7 +6,7 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
-#include "policy/toolchains.h"
+#include "policy/layout/toolchain_advice.h"
 
 static char *from_start(const struct layout *layout, const char *path)
 {
@@ -66,60 +66,17 @@ static char *find_hidden_program(const struct command_lookup *lookup, const char
 	return path && !is_visible(lookup->layout, path) ? move_pointer(&path) : NULL;
 }
 
-/* Programs tend to need their neighbours, but only a directory of programs is fair to suggest. */
-static char *option_showing(const char *program)
-{
-	scoped_free char *directory = path_parent(program);
-	const char *name = strrchr(directory, '/') + 1;
-	bool of_programs = text_equal(name, "bin") || text_equal(name, "sbin") ||
-			   text_equal(name, "shims") || text_equal(name, ".bin");
-	scoped_free char *word = escape_shell_word(of_programs ? directory : program);
-
-	return text_format("--allow-read %s", word);
-}
-
-/* A program that is a link may lead out of the directory that the first option shows. */
-static char *paths_showing(const struct layout *layout, const char *program)
-{
-	scoped_free char *first = option_showing(program);
-	scoped_free char *directory = path_parent(program);
-	scoped_resolution to_directory = {0};
-	scoped_resolution to_program = {0};
-
-	path_resolve(directory, &to_directory);
-	path_resolve(program, &to_program);
-
-	scoped_free char *word = escape_shell_word(program);
-	scoped_free char *itself = text_format("--allow-read %s", word);
-	bool is_link = to_program.links.count > to_directory.links.count;
-
-	if (layout_shows(layout, to_directory.end))
-		return move_pointer(&itself);
-	if (!is_link || text_equal(first, itself))
-		return move_pointer(&first);
-	return text_format("%s %s", first, itself);
-}
-
-static char *options_showing(const struct layout *layout, const char *program)
-{
-	scoped_free char *directory = path_parent(program);
-	const char *preset = toolchain_showing(&layout->homes, program);
-
-	/* A link from elsewhere into a toolchain would still be hidden. */
-	if (preset && toolchain_showing(&layout->homes, directory))
-		return text_format("--with %s", preset);
-	return paths_showing(layout, program);
-}
-
 char *hint_shadowed(const struct command_lookup *lookup)
 {
 	scoped_free char *hidden = find_hidden_program(lookup, lookup->command);
 	scoped_free char *visible = hidden ? find_program(lookup, lookup->command, true) : NULL;
+	scoped_free char *end = visible ? realpath(hidden, NULL) : NULL;
 
-	if (!visible)
+	/* --with has its own line for those. */
+	if (!end || text_list_has(&lookup->layout->with.hidden, end))
 		return NULL;
 
-	scoped_free char *options = options_showing(lookup->layout, hidden);
+	scoped_free char *options = toolchain_option_for(lookup->layout, hidden);
 
 	return text_format("running %s, because %s, earlier in PATH, is hidden; show it with %s",
 			   visible, hidden, options);
@@ -153,7 +110,7 @@ static char *read_env_interpreter(const struct layout *layout, const char *scrip
 static char *describe_hidden_interpreter(const struct command_lookup *lookup,
 					 const char *interpreter)
 {
-	scoped_free char *options = options_showing(lookup->layout, interpreter);
+	scoped_free char *options = toolchain_option_for(lookup->layout, interpreter);
 
 	return text_format("'%s' needs the interpreter %s, which is on the host but not in the "
 			   "sandbox; show it with %s",
@@ -225,7 +182,7 @@ static char *describe_missing(const struct command_lookup *lookup)
 	scoped_free char *program = find_program(lookup, lookup->command, false);
 
 	if (program) {
-		scoped_free char *options = options_showing(lookup->layout, program);
+		scoped_free char *options = toolchain_option_for(lookup->layout, program);
 
 		return text_format("%s is on the host but not in the sandbox; show it with %s",
 				   program, options);

@@ -82,6 +82,8 @@ static void run_prepared(struct launch *launch)
 
 	outcome->target = text_copy_optional(setup->resolved.layout.target);
 	outcome->layout = &setup->resolved.layout;
+	for (size_t i = 0; i < lookup.layout->with.warnings.count; i++)
+		say("%s", lookup.layout->with.warnings.items[i]);
 	if (!policy->quiet) {
 		say_hint(hint_shadowed(&lookup));
 		say_hint(hint_git_options(lookup.layout));

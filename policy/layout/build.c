@@ -302,7 +302,9 @@ static int build(struct layout_builder *builder, const struct account *account)
 		return err;
 	add_system(builder);
 	add_empties(builder, account);
-	layout_add_toolchains(builder);
+	err = layout_add_toolchains(builder);
+	if (err < 0)
+		return err;
 	for (size_t i = 0; i < policy->allow_read.count; i++) {
 		err = add_shown(builder, policy->allow_read.items[i]);
 		if (err < 0)
@@ -321,6 +323,7 @@ static int build(struct layout_builder *builder, const struct account *account)
 	add_links(builder);
 	layout->directory = choose_directory(layout);
 	err = layout_add_deny_rules(builder);
+	layout_finish_toolchains(builder);
 	layout_add_name_files(layout);
 	return err;
 }
@@ -336,6 +339,7 @@ int layout_build(struct layout *layout, const struct policy *policy, const struc
 	text_list_free(&builder.links);
 	text_list_free(&builder.link_texts);
 	text_list_free(&builder.system);
+	toolchain_search_free(&builder.toolchains);
 	return err;
 }
 
@@ -361,6 +365,16 @@ int layout_add_home(struct layout *layout, const char *source, struct problem *p
 	return 0;
 }
 
+static void with_free(struct layout_with *with)
+{
+	text_list_free(&with->names);
+	free(with->path);
+	free(with->project);
+	text_list_free(&with->hidden);
+	text_list_free(&with->warnings);
+	text_list_free(&with->directories);
+}
+
 void layout_free(struct layout *layout)
 {
 	for (size_t i = 0; i < layout->count; i++) {
@@ -378,6 +392,7 @@ void layout_free(struct layout *layout)
 	free(layout->directory);
 	free(layout->home);
 	text_list_free(&layout->homes);
+	with_free(&layout->with);
 	text_list_free(&layout->variables);
 	deny_rules_free(&layout->deny_rules);
 	free(layout->system_root);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/layout/layout.h"
+#include "policy/toolchain/search.h"
 
 struct layout_builder {
 	struct layout *layout;
@@ -11,6 +12,7 @@ struct layout_builder {
 	struct text_list links;
 	struct text_list link_texts;
 	struct text_list system; /* where each system directory really is */
+	struct toolchain_search toolchains;
 };
 
 /* The result lasts until the next part is added. */
@@ -33,7 +35,10 @@ void layout_add_name_files(struct layout *layout);
 void layout_add_repository(struct layout_builder *builder);
 
 /* --with. */
-void layout_add_toolchains(struct layout_builder *builder);
+int layout_add_toolchains(struct layout_builder *builder);
+/* Once the other options have shown what they show. */
+void layout_finish_toolchains(struct layout_builder *builder);
+struct toolchain_host layout_toolchain_host(const struct layout *layout);
 
 /* --deny-read, once every part is there. */
 int layout_add_deny_rules(struct layout_builder *builder);

@@ -11,6 +11,17 @@
 /* The home inside, when the operator has none that can be emptied. */
 #define LAYOUT_SPARE_HOME "/home/sandbox"
 
+/* What --with was given, and what came of it. */
+struct layout_with {
+	struct text_list names;
+	char *path;    /* the PATH in which it looks */
+	char *project; /* the target, or the checkout that it is part of; or NULL */
+	/* The programs that it was to show and that stay hidden, with links resolved. */
+	struct text_list hidden;
+	struct text_list warnings;    /* a line for each of those */
+	struct text_list directories; /* with --image: those of PATH that hold its programs */
+};
+
 /* Starts zeroed, and owns every string. */
 struct layout {
 	struct view_part *parts;
@@ -27,6 +38,7 @@ struct layout {
 				     part */
 	/* The operator's homes, with links resolved. */
 	struct text_list homes;
+	struct layout_with with;
 	struct text_list variables;   /* NAME=VALUE, for the toolchains of --with */
 	struct deny_rules deny_rules; /* of --deny-read */
 	char *link_notes;	      /* the directory for policy/withhold/link_notes.h */

@@ -1,10 +1,16 @@
 /* The parts that --with adds. Nobody named them, so one that cannot be shown is passed over. */
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "cli/suggest.h"
 #include "policy/environment.h"
 #include "policy/layout/builder.h"
+#include "policy/layout/toolchain_advice.h"
+#include "policy/toolchain/conda.h"
+#include "policy/toolchain/presets.h"
+#include "policy/toolchain/program.h"
 #include "policy/toolchains.h"
 
 static bool is_fit(const struct layout_builder *builder, const char *path)
@@ -15,19 +21,6 @@ static bool is_fit(const struct layout_builder *builder, const char *path)
 	       !layout_shows(builder->layout, path) &&
 	       !layout_target_shows(builder->layout, path) &&
 	       !(part && text_equal(part->path, path));
-}
-
-/* A project must not get a directory shown by making its .venv/lib a link to it. */
-static void show(struct layout_builder *builder, const char *path)
-{
-	scoped_resolution resolution = {0};
-
-	if (path_resolve(path, &resolution) < 0 ||
-	    layout_follows_projects_link(builder->layout, &resolution))
-		return;
-	layout_note_links(builder, &resolution);
-	if (is_fit(builder, resolution.end))
-		layout_add_part(builder->layout, VIEW_SHOWN, resolution.end);
 }
 
 /* Tools keep their locks beside what is shown, and a directory on the way would be root's. */
@@ -41,49 +34,160 @@ static void make_root_writable(struct layout_builder *builder, const char *path)
 		layout_add_part(builder->layout, VIEW_EMPTY, resolution.end)->mode = 0755;
 }
 
-static void find_on_path(const struct layout_builder *builder, struct text_list *names,
-			 struct toolchain_files *files)
+static void cover_private_files(struct layout *layout, const char *environment)
 {
-	const struct text_list *homes = &builder->layout->homes;
-	scoped_list variables = {0};
+	scoped_list files = {0};
 
-	environment_build(builder->policy, environ, NULL, NULL, &variables);
+	conda_find_private(environment, &files);
+	for (size_t i = 0; i < files.count; i++) {
+		const struct view_part *part = layout_part_at(layout, files.items[i]);
+		scoped_resolution route = {0};
 
-	scoped_free char *entries = text_copy(environment_get(variables.items, "PATH"));
-
-	for (char *rest = entries; rest;) {
-		const char *entry = strsep(&rest, ":");
-		scoped_resolution resolution = {0};
-
-		if (entry[0] != '/' || path_resolve(entry, &resolution) < 0 ||
-		    layout_follows_projects_link(builder->layout, &resolution))
-			continue;
-
-		const char *preset =
-			is_fit(builder, resolution.end) ? toolchain_showing(homes, entry) : NULL;
-
-		if (preset)
-			text_list_add(names, text_copy(preset));
-		if (is_fit(builder, resolution.end) || resolution.links.count > 0)
-			toolchain_find_around(entry, homes, files);
+		if (part && part->kind == VIEW_SHOWN && path_resolve(files.items[i], &route) == 0 &&
+		    route.links.count == 0 && S_ISREG(route.mode))
+			layout_add_file(layout, route.end, "", 0);
 	}
 }
 
-void layout_add_toolchains(struct layout_builder *builder)
+static void add_found(struct layout_builder *builder)
 {
-	const struct text_list *given = &builder->policy->toolchains;
-	scoped_toolchain_files files = {0};
-	scoped_list implied = {0};
+	struct toolchain_search *search = &builder->toolchains;
+	const struct resolution links = {.links = search->links, .link_texts = search->link_texts};
 
-	if (toolchains_include(given, "auto"))
-		find_on_path(builder, &implied, &files);
-	for (const char *const *name = toolchain_names; *name; name++)
-		if (toolchains_include(given, *name) || text_list_has(&implied, *name))
-			toolchain_find(*name, &builder->layout->homes, &files);
-	for (size_t i = 0; i < files.roots.count; i++)
-		make_root_writable(builder, files.roots.items[i]);
-	for (size_t i = 0; i < files.paths.count; i++)
-		show(builder, files.paths.items[i]);
-	builder->layout->variables = files.variables;
-	files.variables = (struct text_list){0};
+	for (size_t i = 0; i < search->roots.count; i++)
+		make_root_writable(builder, search->roots.items[i]);
+	for (size_t i = 0; i < search->paths.count; i++)
+		if (is_fit(builder, search->paths.items[i]))
+			layout_add_part(builder->layout, VIEW_SHOWN, search->paths.items[i]);
+	for (size_t i = 0; i < search->conda.count; i++)
+		cover_private_files(builder->layout, search->conda.items[i]);
+	layout_note_links(builder, &links);
+	builder->layout->variables = search->variables;
+	search->variables = (struct text_list){0};
+}
+
+/* Whoever wrote the target also wrote the rest of its checkout. A home's dotfiles are no such. */
+static char *find_project(const struct layout *layout)
+{
+	for (scoped_free char *top = text_copy(layout->target);
+	     !text_equal(top, "/") && !text_list_has(&layout->homes, top);
+	     text_replace(&top, path_parent(top)))
+		if (toolchain_has(top, ".git"))
+			return move_pointer(&top);
+	return text_copy(layout->target);
+}
+
+struct toolchain_host layout_toolchain_host(const struct layout *layout)
+{
+	return (struct toolchain_host){&layout->homes, layout->with.path, layout->target,
+				       layout->with.project};
+}
+
+static int refuse_unknown(const char *name, struct problem *problem)
+{
+	struct suggestion suggestion = {.typed = name};
+
+	if (strchr(name, '/'))
+		return problem_set(problem, -EINVAL,
+				   "--with '%.300s' is not a program that you can run; show other "
+				   "files and directories with --allow-read",
+				   name);
+	for (const char *const *preset = toolchain_presets; *preset; preset++)
+		suggestion_offer(&suggestion, *preset);
+	if (suggestion.best)
+		return problem_set(problem, -EINVAL,
+				   "--with '%s' is neither a preset nor in PATH; did you mean %s?",
+				   name, suggestion.best);
+	return problem_set(
+		problem, -EINVAL,
+		"--with '%.300s' is neither a preset nor in PATH; install it, or give its "
+		"whole path",
+		name);
+}
+
+int layout_add_toolchains(struct layout_builder *builder)
+{
+	struct layout *layout = builder->layout;
+	scoped_list variables = {0};
+
+	environment_build(builder->policy, environ, NULL, NULL, &variables);
+	toolchains_split(&builder->policy->toolchains, &layout->with.names);
+	layout->with.path = text_copy(environment_get(variables.items, "PATH"));
+	layout->with.project = layout->target ? find_project(layout) : NULL;
+	builder->toolchains.host = layout_toolchain_host(layout);
+	for (size_t i = 0; i < layout->with.names.count; i++)
+		if (!toolchain_find(&builder->toolchains, layout->with.names.items[i]))
+			return refuse_unknown(layout->with.names.items[i], builder->problem);
+	add_found(builder);
+	return 0;
+}
+
+static void add_copies(struct layout_builder *builder)
+{
+	const struct toolchain_search *search = &builder->toolchains;
+
+	for (size_t i = 0; i < search->copies.count; i++) {
+		const char *path = search->copies.items[i];
+		const char *text = search->copy_texts.items[i];
+
+		if (is_fit(builder, path) && !layout_denying_rule(builder->layout, path))
+			layout_add_file(builder->layout, path, text, strlen(text));
+	}
+}
+
+static const char *reason_for(const struct toolchain_search *search, const char *program)
+{
+	for (size_t i = 0; i < search->refused.count; i++)
+		if (text_equal(search->refused.items[i], program))
+			return search->reasons.items[i];
+	return "no sandbox is shown that place";
+}
+
+/* Guests would pass over it in PATH, and run the system's version. */
+static void note_if_hidden(struct layout_builder *builder, const char *program)
+{
+	struct layout *layout = builder->layout;
+	scoped_resolution route = {0};
+
+	if (path_resolve(program, &route) < 0 || layout_shows_route(layout, &route) ||
+	    layout_is_of_image(layout, route.end) || text_list_has(&layout->with.hidden, route.end))
+		return;
+
+	scoped_free char *option = toolchain_option_for(layout, program);
+
+	text_list_add(&layout->with.hidden, text_copy(route.end));
+	text_list_add(&layout->with.warnings,
+		      text_format("--with leaves %s hidden, because %s; show it with %s", program,
+				  reason_for(&builder->toolchains, program), option));
+}
+
+/* An image brings a PATH of its own. */
+static void note_directories(struct layout_builder *builder)
+{
+	const struct toolchain_search *search = &builder->toolchains;
+	scoped_list entries = {0};
+
+	program_directories(&search->host, &entries);
+	for (size_t i = 0; i < entries.count; i++) {
+		scoped_resolution route = {0};
+		bool is_needed = false;
+
+		for (size_t j = 0; j < search->needed.count; j++)
+			is_needed |= path_below(search->needed.items[j], entries.items[i]);
+		for (size_t j = 0; j < builder->system.count && is_needed; j++)
+			is_needed = !path_within(entries.items[i], builder->system.items[j]);
+		if (is_needed && path_resolve(entries.items[i], &route) == 0 &&
+		    !layout_is_of_image(builder->layout, route.end))
+			text_list_add(&builder->layout->with.directories,
+				      text_copy(entries.items[i]));
+	}
+}
+
+void layout_finish_toolchains(struct layout_builder *builder)
+{
+	add_copies(builder);
+	for (size_t i = 0; i < builder->toolchains.needed.count; i++)
+		note_if_hidden(builder, builder->toolchains.needed.items[i]);
+	if (builder->layout->system_root)
+		note_directories(builder);
 }

@@ -72,7 +72,8 @@ int policy_resolve(struct resolved_policy *resolved, const struct policy *policy
 	environment_build(policy, environ, resolved->layout.home, account.name,
 			  &resolved->environment);
 	if (policy->image)
-		environment_adopt(policy, &image.variables, &resolved->environment);
+		environment_adopt(policy, &image.variables, &resolved->layout.with.directories,
+				  &resolved->environment);
 	offer_variables(resolved, &resolved->layout.variables);
 	return 0;
 }

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "policy/layout/toolchain_advice.h"
 #include "policy/sensitive.h"
 #include "policy/tool/endpoint.h"
-#include "policy/toolchains.h"
 
 /* A reason to look twice. Zeroed, there is none. */
 struct doubt {
@@ -172,7 +172,7 @@ static void learn_miss(const json_t *miss, const struct resolved_policy *resolve
 	if (!could_be_shown(resolved, &resolution))
 		return;
 
-	const char *preset = toolchain_showing(&resolved->layout.homes, path);
+	scoped_free char *preset = toolchain_preset_for(&resolved->layout, path);
 	scoped_free char *shorter = abbreviate(&resolved->layout, path);
 
 	if (preset)

@@ -3,13 +3,13 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
+#include "policy/layout/toolchain_advice.h"
 #include "policy/resolve/verdicts.h"
 #include "policy/tool/why.h"
-#include "policy/toolchains.h"
 
 static struct answer answer_hidden(const struct layout *layout, const char *path)
 {
-	const char *preset = toolchain_showing(&layout->homes, path);
+	scoped_free char *preset = toolchain_preset_for(layout, path);
 	scoped_free char *word = escape_shell_word(path);
 
 	return why_answer(WHY_DENIED,
@@ -75,11 +75,10 @@ static struct answer answer_shown(const struct policy *policy, const struct layo
 					  policy->allow_read.items[i]);
 	}
 
-	const char *preset = toolchain_showing(&layout->homes, path);
+	scoped_free char *given = toolchain_given_for(layout, path);
 
-	return why_answer(WHY_ALLOWED, "%s is shown by --with %s", path,
-			  preset && toolchains_include(&policy->toolchains, preset) ? preset
-										    : "auto");
+	return why_answer(WHY_ALLOWED, "%s is shown by --with%s%s", path, given ? " " : "",
+			  given ? given : "");
 }
 
 static struct answer answer_in_part(const struct policy *policy, const struct layout *layout,

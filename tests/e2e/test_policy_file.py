@@ -52,7 +52,7 @@ def test_a_later_file_beats_an_earlier_one(user_box):
     ("rm: true\n\nmemory: lots\n", ":3: --memory 'lots' is not a size"),
     ("allow-net:\n- a.test\n- https://b.test\n- c.test\n", ":3: --allow-net 'https://b.test'"),
     ("rm: true\nexport: dist\nquiet: true\n", ":2: --export 'dist' needs"),
-    ("with: [rust, pyton]\n", ":1: --with 'pyton' is unknown; did you mean python?"),
+    ("with: [rust, pyton]\n", ":1: --with 'pyton' is neither a preset nor in PATH; did you"),
     ("target: .\nno-target: true\n", ":2: --target and --no-target contradict"),
     ("allow-read:\n- .\n- missing\n", ":3: cannot use --allow-read"),
     ("rm: true\ntarget: missing\n", ":2: cannot use the target"),

@@ -1,0 +1,240 @@
+#include "policy/toolchain/program.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "policy/toolchain/installation.h"
+#include "policy/toolchain/places.h"
+#include "policy/toolchain/script.h"
+#include "policy/toolchain/versions.h"
+#include "policy/withhold/redact.h"
+#include "policy/withhold/secret_content.h"
+
+enum {
+	LONGEST_WRAPPER = 64 << 10
+};
+
+/* The programs that are still to be followed. */
+struct queue {
+	struct text_list needed;
+	struct text_list possible; /* a version manager will choose among these */
+};
+
+static bool is_program(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+/* A relative entry is the project's. */
+void program_directories(const struct toolchain_host *host, struct text_list *out)
+{
+	scoped_free char *entries = text_copy(host->path);
+
+	for (char *rest = entries; rest;) {
+		const char *entry = strsep(&rest, ":");
+
+		if (entry[0] == '/' && !text_list_has(out, entry))
+			text_list_add(out, text_copy(entry));
+	}
+}
+
+/* The first in PATH that comes later than the path `after`, if that is not NULL. */
+static char *find_in_path(const struct toolchain_host *host, const char *name, const char *after)
+{
+	scoped_list directories = {0};
+
+	program_directories(host, &directories);
+	for (size_t i = 0; i < directories.count; i++) {
+		scoped_free char *path = path_join(directories.items[i], name);
+
+		if (after)
+			after = text_equal(path, after) ? NULL : after;
+		else if (is_program(path))
+			return move_pointer(&path);
+	}
+	return NULL;
+}
+
+char *program_locate(const struct toolchain_host *host, const char *name)
+{
+	if (!strchr(name, '/'))
+		return find_in_path(host, name, NULL);
+
+	scoped_free char *path = text_starts(name, "~/") && host->homes->count > 0
+					 ? path_join(host->homes->items[0], name + 2)
+					 : text_copy(name);
+
+	return path[0] == '/' && is_program(path) ? move_pointer(&path) : NULL;
+}
+
+/* People put their keys into wrappers, and a file that is shown by itself is never withheld. */
+static bool holds_credentials(const char *text)
+{
+	scoped_writer unwanted = {0};
+
+	return text_starts(text, "#!") &&
+	       (content_has_known_credential(text) || content_has_private_key(text, strlen(text)) ||
+		(script_is_for_shell(text) && redact(text, &unwanted)));
+}
+
+static void refuse(struct toolchain_search *search, const char *path, const char *reason)
+{
+	text_list_add(&search->refused, text_copy(path));
+	text_list_add(&search->reasons, text_copy(reason));
+}
+
+static void queue_started(struct toolchain_search *search, const char *script, const char *text,
+			  struct queue *queue)
+{
+	const struct text_list *homes = search->host.homes;
+	scoped_free char *directory = path_parent(script);
+	scoped_list started = {0};
+	struct stat status;
+
+	script_find_interpreters(text, &started);
+	if (script_is_for_shell(text))
+		script_find_wrapped(text, directory, homes->count > 0 ? homes->items[0] : "/",
+				    &started);
+	for (size_t i = 0; i < started.count; i++) {
+		const char *name = started.items[i];
+		char *found = strchr(name, '/') ? NULL : find_in_path(&search->host, name, NULL);
+
+		if (found)
+			text_list_add(&queue->needed, found);
+		else if (name[0] == '/' && stat(name, &status) == 0 && S_ISREG(status.st_mode))
+			text_list_add(&queue->needed, text_copy(name));
+	}
+}
+
+/* The manager runs inside, and chooses a version there, or else the next program in PATH. */
+static void add_shim(struct toolchain_search *search, const char *path, struct queue *queue)
+{
+	scoped_free char *directory = path_parent(path);
+	scoped_free char *root = path_parent(directory);
+	scoped_list versions = {0};
+
+	if (!text_equal(basename(directory), "shims") ||
+	    !(toolchain_has(root, "versions") || toolchain_has(root, "installs")))
+		return;
+	if (search_visit(search, "shims", root))
+		search_add_place(search, root, SHIM_ROOT);
+	versions_add(search);
+	toolchain_glob(root, "{versions/*,installs/*/*}/bin", &versions);
+	for (size_t i = 0; i < versions.count; i++)
+		if (toolchain_has(versions.items[i], basename(path)))
+			text_list_add(&queue->possible,
+				      path_join(versions.items[i], basename(path)));
+
+	char *next = find_in_path(&search->host, basename(path), path);
+
+	if (next)
+		text_list_add(&queue->possible, next);
+}
+
+/* The name of the program that this one is only another name for, or else its own. */
+static const char *true_name(const char *program)
+{
+	scoped_free char *directory = path_parent(program);
+	scoped_free char *rustup = path_join(directory, "rustup");
+	struct stat own;
+	struct stat other;
+
+	if (strstr(program, "/node_modules/corepack/"))
+		return "corepack";
+	if (stat(rustup, &other) == 0 && stat(program, &own) == 0 && own.st_ino == other.st_ino)
+		return "rustup";
+	return basename(program);
+}
+
+/* A virtual environment whose interpreter is a copy names the original in its settings. */
+static bool queue_base_python(const char *path, struct queue *queue)
+{
+	static const char key[] = "\nhome = /";
+	scoped_free char *directory = path_parent(path);
+	scoped_free char *file = path_join(directory, "../pyvenv.cfg");
+	scoped_free char *text = toolchain_read(file, LONGEST_WRAPPER);
+	scoped_free char *lines = text_format("\n%s", text ? text : "");
+	const char *home = strstr(lines, key);
+
+	if (home) {
+		home += strlen(key) - 1;
+		text_list_add(&queue->possible,
+			      text_format("%.*s/python3", (int)strcspn(home, "\r\n"), home));
+	}
+	return text && !strstr(text, "include-system-site-packages = true");
+}
+
+static void add_places(struct toolchain_search *search, const char *path, const char *end,
+		       struct queue *queue)
+{
+	const char *name = true_name(end);
+
+	if (text_starts(name, "python") && queue_base_python(path, queue))
+		return;
+	places_add_of_program(search, name);
+	if (toolchain_matches("asdf fnm mise rustup uv", name))
+		versions_add(search);
+	if (text_equal(name, "mise"))
+		versions_add_mise(search);
+}
+
+static bool is_systems(const char *path)
+{
+	return toolchain_matches("/usr/* /bin/* /sbin/* /nix/*", path) && !strstr(path, "/home/");
+}
+
+static void follow(struct toolchain_search *search, const char *path, bool is_named,
+		   struct queue *queue)
+{
+	scoped_resolution route = {0};
+
+	if (path_resolve(path, &route) < 0 || !S_ISREG(route.mode))
+		return;
+	if (search_follows_projects_link(search, &route))
+		return refuse(search, path, "a link in the project leads there");
+
+	const bool is_ours = !search_is_projects(search, route.end);
+	const char *objection = is_systems(route.end) ? NULL : search_objection(search, route.end);
+	scoped_free char *text = toolchain_read(route.end, LONGEST_WRAPPER);
+
+	if (objection)
+		return refuse(search, path, objection);
+	if (is_ours)
+		add_shim(search, path, queue);
+	if (!is_systems(route.end) || !is_systems(path))
+		installation_add(search, &route, is_named);
+	if (text && !is_systems(route.end) && !search_shows(search, route.end) &&
+	    holds_credentials(text))
+		return refuse(search, path, "it seems to hold a credential");
+	search_add_route(search, &route);
+	if (is_ours && text)
+		queue_started(search, route.end, text, queue);
+	if (is_ours)
+		add_places(search, path, route.end, queue);
+}
+
+void program_add(struct toolchain_search *search, const char *path, bool is_named)
+{
+	struct queue queue = {0};
+	size_t next = 0;
+
+	text_list_add(&queue.needed, text_copy(path));
+	for (; is_named && next < queue.needed.count; next++) {
+		if (text_list_has(&search->needed, queue.needed.items[next]))
+			continue;
+		text_list_add(&search->needed, text_copy(queue.needed.items[next]));
+		follow(search, queue.needed.items[next], true, &queue);
+	}
+	for (size_t other = 0; next < queue.needed.count || other < queue.possible.count;) {
+		const char *each = next < queue.needed.count ? queue.needed.items[next++]
+							     : queue.possible.items[other++];
+
+		if (search_visit(search, "program", each))
+			follow(search, each, false, &queue);
+	}
+	text_list_free(&queue.needed);
+	text_list_free(&queue.possible);
+}
