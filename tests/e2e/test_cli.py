@@ -20,7 +20,7 @@ from harness import (
 
 
 def suggested(line):
-    return shlex.split(line.partition("show it with ")[2])
+    return shlex.split(line.partition(" it with ")[2])
 
 
 def reported(box, *command, options=(), **keywords):
