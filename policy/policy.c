@@ -27,6 +27,8 @@ const struct setting policy_settings[] = {
 	 "show another host path, or a withheld file"},
 	{"deny-read", 0, SETTING_LIST, FIELD(deny_read), "GLOB",
 	 "list these files, but withhold their content"},
+	{"dotenv", 0, SETTING_TEXT, FIELD(dotenv), "MODE|FILE",
+	 "in place of .env: deny, empty, masked or FILE"},
 	{"with", 0, SETTING_LIST, FIELD(toolchains), "PROGRAM",
 	 "show it, or rust, node, python, java, go, git or auto"},
 	{"image", 0, SETTING_TEXT, FIELD(image), "REF",

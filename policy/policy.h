@@ -21,6 +21,7 @@ struct policy {
 	bool remove;
 	struct text_list allow_read;
 	struct text_list deny_read;
+	char *dotenv;		     /* deny, empty, masked or a path */
 	struct text_list toolchains; /* each may be a list with commas */
 	char *image;
 	char *image_key;

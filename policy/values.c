@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "cli/duration.h"
 #include "cli/size.h"
+#include "policy/withhold/dotenv.h"
 
 /* Not deny-read, whose patterns start at the target. */
 static const char *const path_settings[] = {
@@ -80,6 +81,8 @@ const char *setting_path_in(const struct setting *setting, const char *value)
 			return value;
 	if (text_equal(name, "allow-exec") || text_equal(name, "deny-exec"))
 		return strchr(value, '/') ? value : NULL;
+	if (text_equal(name, "dotenv"))
+		return dotenv_mode_of(value) == DOTENV_FILE ? value : NULL;
 	if (text_equal(name, "export") && strchr(value, ':'))
 		return strrchr(value, ':') + 1;
 	return NULL;

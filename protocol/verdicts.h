@@ -16,13 +16,14 @@ enum verdict {
 	VERDICT_SNAPSHOT, /* harmless now; a copy keeps an open descriptor from seeing more later */
 	VERDICT_REDACTED, /* a copy without the credentials */
 	VERDICT_COMMITTED, /* a copy of what Git has, which is not what the file holds */
+	VERDICT_STAND_IN,  /* what --dotenv gives in its place */
 	VERDICT_DENIED,
 	VERDICT_PENDING, /* the host replaced the file meanwhile; never in an answer */
 };
 
 static inline bool verdict_alters(enum verdict verdict)
 {
-	return verdict == VERDICT_REDACTED || verdict == VERDICT_COMMITTED;
+	return verdict >= VERDICT_REDACTED && verdict <= VERDICT_STAND_IN;
 }
 
 /* A copy comes with it, as a sealed memfd. */

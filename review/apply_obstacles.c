@@ -33,8 +33,8 @@ static bool is_allowed(const struct globs *allowed, const struct delta *delta)
 }
 
 /* A commit is taken whole, so to exclude one of its paths keeps nothing out. */
-static void note_risky_commits(struct obstacle *risky, struct git_plan *git,
-			       const struct apply_options *options)
+static void note_risky_commits(struct obstacle *risky, struct obstacle *refused,
+			       struct git_plan *git, const struct apply_options *options)
 {
 	scoped_globs allowed = globs_of_options(&options->allowed);
 
@@ -45,7 +45,9 @@ static void note_risky_commits(struct obstacle *risky, struct git_plan *git,
 			text_format("%s; %sonly --exclude .git leaves that out", risk->reason,
 				    risk->is_gap ? "" : "a commit or the index changes it, and ");
 
-		if (!globs_cover(&allowed, risk->label, risk->is_gap))
+		if (risk->reason == withheld_stand_in_refusal)
+			note_obstacle(refused, risk->label, reason);
+		else if (!globs_cover(&allowed, risk->label, risk->is_gap))
 			note_obstacle(risky, risk->label, reason);
 	}
 }
@@ -154,7 +156,7 @@ bool apply_report_obstacles(struct review *review, struct git_plan *git,
 	}
 	note_risks(obstacles, review, options);
 	note_pending_merge(&obstacles[UNFINISHED], git, options);
-	note_risky_commits(&obstacles[RISKY], git, options);
+	note_risky_commits(&obstacles[RISKY], &obstacles[REFUSED], git, options);
 	for (size_t i = 0; i < ARRAY_LENGTH(obstacles); i++) {
 		const struct obstacle *obstacle = &obstacles[i];
 

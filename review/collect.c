@@ -174,6 +174,19 @@ static bool is_respelled(const struct delta *delta)
 	return delta != NULL;
 }
 
+/* A stand-in may be another now, since the host's file and the option can have changed. */
+static enum copy_state state_of_copy(struct review *review, const struct delta *delta)
+{
+	const struct merged_file base = withheld_base_copy(&review->merged, delta->baseline);
+	const bool is_kept =
+		delta->has_stand_in && base.mode
+			? S_ISREG(delta->guest.mode) &&
+				  content_equal(&review->merged, &base, &delta->guest)
+			: withheld_copy_is_kept(&review->merged, delta->path, &delta->guest);
+
+	return is_kept ? COPY_KEPT : COPY_EDITED;
+}
+
 static int look_at_host(struct review *review, struct delta *delta,
 			const struct layer_entry *origin)
 {
@@ -194,10 +207,10 @@ static int look_at_host(struct review *review, struct delta *delta,
 		*delta->baseline = *origin->baseline;
 	}
 	delta->host.withheld = S_ISREG(status.stx_mode) && is_withheld(review, delta, &status);
+	delta->has_stand_in =
+		delta->host.withheld && withheld_has_stand_in(&review->merged, delta->path);
 	if (delta->host.withheld && delta->baseline && delta->baseline->altered)
-		delta->copy = withheld_copy_is_kept(&review->merged, delta->path, &delta->guest)
-				      ? COPY_KEPT
-				      : COPY_EDITED;
+		delta->copy = state_of_copy(review, delta);
 	if (same_file(file_id_of(&status), review->merged.hidden))
 		delta->refusal = "it is cordon's state directory";
 	else if ((status.stx_attributes & fixed) &&
@@ -431,6 +444,17 @@ static void check_markers(struct review *review, struct delta *delta)
 		delta->conflict = "it still has the conflict markers of a sync";
 }
 
+static void refuse_copies(struct review *review, struct delta *delta)
+{
+	/* When its directory is moved, the host's file itself goes along. */
+	if (delta->has_stand_in && !(delta->to && delta->to->guest.host))
+		delta->refusal = withheld_stand_in_refusal;
+	else if (delta->copy != NOT_A_COPY && (delta->guest.mode || delta->to))
+		delta->refusal = withheld_copy_refusal;
+	else if (withheld_is_masked(&review->merged, delta->path, &delta->guest))
+		delta->refusal = withheld_masked_refusal;
+}
+
 int review_collect(struct review *review)
 {
 	const struct info *info = &review->sandbox->info;
@@ -450,8 +474,8 @@ int review_collect(struct review *review)
 		check_markers(review, delta);
 	}
 	for_each_delta(delta, review) {
-		if (delta->differs && delta->copy != NOT_A_COPY && (delta->guest.mode || delta->to))
-			delta->refusal = withheld_copy_refusal;
+		if (delta->differs)
+			refuse_copies(review, delta);
 	}
 	return 0;
 }

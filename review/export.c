@@ -76,6 +76,20 @@ static const char *find_risk(struct exporter *exporter, const struct item *item,
 			  : risk_of_path(exporter->risk_top, path, S_ISLNK(guest->mode), false);
 }
 
+static bool replaces_real_values(struct exporter *exporter, const struct item *item, char *path)
+{
+	struct merged_tree *merged = &exporter->review->merged;
+	struct statx status;
+
+	return !item->guest.host && withheld_has_stand_in(merged, path) &&
+	       walker_stat(&merged->walker, path, &status) == 0 &&
+	       !content_equal(merged,
+			      &(struct merged_file){.mode = status.stx_mode,
+						    .size = status.stx_size,
+						    .host = path},
+			      &item->guest);
+}
+
 static int write_item(struct exporter *exporter, const struct item *item, char *path)
 {
 	struct review *review = exporter->review;
@@ -133,6 +147,12 @@ static int export_item(struct exporter *exporter, const struct item *item)
 	}
 	if (path_within(path, exporter->review->state_path)) {
 		leave_out(exporter, item, "left out", "it would lie in cordon's state directory");
+		return 0;
+	}
+	if (replaces_real_values(exporter, item, path)) {
+		leave_out(exporter, item, "left out",
+			  "the sandbox had only stand-ins, and the destination has real values "
+			  "there");
 		return 0;
 	}
 	if (risk && !globs_cover(&exporter->allowed, item->label, is_directory)) {

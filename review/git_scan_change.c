@@ -213,10 +213,12 @@ static const char *find_risk(struct git_scan *scan, const char *path,
 	const struct worktree *worktree = scan->worktree;
 	bool is_link = S_ISLNK(change->after.mode);
 
+	if (replaces_withheld(scan, path))
+		return withheld_has_stand_in(&scan->review->merged, path)
+			       ? withheld_stand_in_refusal
+			       : risk_withheld;
 	if (change->risk)
 		return change->risk;
-	if (replaces_withheld(scan, path))
-		return risk_withheld;
 	if (is_link && link_escapes(scan, path, &change->after))
 		return risk_outside_link;
 	if (hooks_include(&worktree->hooks, path, is_link))
@@ -329,7 +331,8 @@ static void judge(struct git_scan *scan, const char *path, struct git_change *ch
 		(delta && choice_names(scan->incoming->choice, delta) &&
 		 (!change->risk || delta->risk) && patch_shows(scan, delta, &change->after));
 	/* One that stops the apply in the working tree needs no second mention. */
-	if (change->risk && !(delta && delta->risk && delta->fate == FATE_APPLY))
+	if (change->risk == withheld_stand_in_refusal ||
+	    (change->risk && !(delta && delta->risk && delta->fate == FATE_APPLY)))
 		incoming_add_risk(scan->incoming, change->label, change->risk, false);
 }
 

@@ -27,6 +27,7 @@ struct merged_tree {
 	struct file_id hidden; /* the state directory */
 	struct deny_rules deny_rules;
 	struct withheld *withheld; /* see review/withheld.h */
+	bool had_dotenv;	   /* some run had the stand-ins of --dotenv */
 	bool running;		   /* so a backing file that is missing has just been removed */
 };
 

@@ -64,7 +64,10 @@ static int load_both(struct review *review, const struct delta *delta, struct ve
 		     struct version *after)
 {
 	const struct delta *source = delta_source(delta);
-	const struct merged_file *base = &source->base;
+	/* The operator may want to make a change to a stand-in by hand. */
+	const struct merged_file stand_in =
+		withheld_base_copy(&review->merged, source->has_stand_in ? source->baseline : NULL);
+	const struct merged_file *base = stand_in.mode ? &stand_in : &source->base;
 
 	if (delta->guest.host && text_equal(delta->guest.host, source->path)) {
 		*before = (struct version){.label = source->label, .mode = git_mode(base->mode)};

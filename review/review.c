@@ -8,6 +8,7 @@
 #include "review/hard_links.h"
 #include "state/catalog.h"
 #include "state/denied.h"
+#include "state/dotenv_note.h"
 
 static int find_state(struct review *review)
 {
@@ -28,6 +29,7 @@ int review_open(struct sandbox *sandbox, struct problem *problem, struct review 
 		.problem = problem,
 		.merged = {.sandbox_path = sandbox->path,
 			   .walker = WALKER_NONE,
+			   .had_dotenv = dotenv_note_exists(sandbox->directory),
 			   .running = sandbox->running && !sandbox_is_paused(sandbox)},
 	};
 

@@ -65,6 +65,7 @@ struct delta {
 	bool host_changed;   /* its content is no longer the base */
 	bool has_markers;    /* its conflict is that it still has those of a sync */
 	bool host_is_shared; /* the host's file has several names */
+	bool has_stand_in;   /* guests had one of --dotenv for the host's file */
 	bool ignored;
 	bool excluded;
 	bool is_allowed;      /* by --allow-risky */

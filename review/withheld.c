@@ -3,11 +3,17 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "policy/withhold/dotenv_values.h"
 #include "policy/withhold/rule.h"
+#include "policy/withhold/secret_names.h"
 #include "review/git_service.h"
 
 const char withheld_copy_refusal[] =
 	"the sandbox saw it without its secrets, which the change would erase";
+
+const char withheld_stand_in_refusal[] =
+	"the sandbox saw only a stand-in for it, and the change would erase your values";
+const char withheld_masked_refusal[] = "it has the masked values of a stand-in";
 
 struct withheld {
 	struct withhold_rule rule;
@@ -20,6 +26,8 @@ static struct withheld *state_of(struct merged_tree *merged)
 		merged->withheld = must_have(calloc(1, sizeof(struct withheld)));
 		withhold_rule_init(&merged->withheld->rule, &merged->deny_rules, git_read_committed,
 				   NULL);
+		merged->withheld->rule.dotenv.mode =
+			merged->had_dotenv ? DOTENV_MASKED : DOTENV_DENY;
 	}
 	return merged->withheld;
 }
@@ -107,6 +115,38 @@ bool withheld_copy_is_kept(struct merged_tree *merged, const char *path,
 	       withheld_read_copy(merged, path, &copy) &&
 	       merged_read(merged, guest, copy.size, &content) == (ssize_t)copy.size &&
 	       (copy.size == 0 || memcmp(content, copy.data, copy.size) == 0);
+}
+
+bool withheld_has_stand_in(struct merged_tree *merged, const char *path)
+{
+	scoped_writer copy = {0};
+
+	if (!merged->had_dotenv || !S_ISREG(walker_mode(&merged->walker, path)))
+		return false;
+	find_links_to(merged, path);
+	return judge(merged, path, &copy) == VERDICT_STAND_IN;
+}
+
+bool withheld_is_masked(struct merged_tree *merged, const char *path,
+			const struct merged_file *guest)
+{
+	scoped_free char *content = NULL;
+
+	return merged->had_dotenv && S_ISREG(guest->mode) && !guest->host && !guest->withheld &&
+	       secret_is_dotenv(secret_kind_of(path)) &&
+	       merged_read(merged, guest, DOTENV_MOST_BYTES, &content) > 0 &&
+	       strstr(content, DOTENV_MASK);
+}
+
+struct merged_file withheld_base_copy(struct merged_tree *merged, const struct baseline *baseline)
+{
+	struct statx status;
+
+	if (!baseline || !baseline->altered || !baseline->content ||
+	    scratch_stat(merged->layer->scratch, scratch_content(baseline->content), &status) < 0)
+		return (struct merged_file){0};
+	return (struct merged_file){
+		.mode = baseline->mode, .size = status.stx_size, .backing = baseline->content};
 }
 
 void withheld_free(struct merged_tree *merged)

@@ -23,6 +23,16 @@ bool withheld_read_copy(struct merged_tree *merged, const char *path, struct wir
 bool withheld_copy_is_kept(struct merged_tree *merged, const char *path,
 			   const struct merged_file *guest);
 
+/* Whether guests have had a stand-in of --dotenv for the host's file at `path`. */
+bool withheld_has_stand_in(struct merged_tree *merged, const char *path);
+/* Whether `guest`, which is to be at `path`, is a file of variables with masked values in it. */
+bool withheld_is_masked(struct merged_tree *merged, const char *path,
+			const struct merged_file *guest);
+/* The altered copy that a change was made from. Its mode is 0 if that was not kept. */
+struct merged_file withheld_base_copy(struct merged_tree *merged, const struct baseline *baseline);
+
 void withheld_free(struct merged_tree *merged);
 
 extern const char withheld_copy_refusal[];
+extern const char withheld_stand_in_refusal[];
+extern const char withheld_masked_refusal[];

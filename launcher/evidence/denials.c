@@ -4,8 +4,10 @@
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
+#include "launcher/evidence/stand_in_lines.h"
 #include "launcher/host/noexec.h"
 #include "policy/layout/layout.h"
+#include "policy/resolve/verdicts.h"
 #include "protocol/exec_rules.h"
 #include "protocol/verdicts.h"
 #include "trace/frames.h"
@@ -96,8 +98,12 @@ static void record_denied_read(struct outcome *outcome, const struct supervisor_
 				     ? "which may hold the system's credentials"
 				     : "";
 
-	deny(outcome, denial_of(event, DENIED_READ, *reason ? "" : remedy), reason,
-	     details_of(event, tail));
+	if (*reason)
+		deny(outcome, denial_of(event, DENIED_READ, ""), reason, details_of(event, tail));
+	else if (note_denial(outcome, denial_of(event, DENIED_READ, remedy), "",
+			     details_of(event, tail)))
+		say("denied: %s tried to read '%s'; %sallow it with %s", event->program,
+		    event->object, verdicts_offer(outcome->layout, event->object), remedy);
 }
 
 /* A path would name the host's file, which a guest's own program is not. */
@@ -157,7 +163,9 @@ void denials_note_copy(struct outcome *outcome, const struct supervisor_event *e
 	if (outcome->copies.count == MOST_COPIES || text_list_has(&outcome->copies, event->object))
 		return;
 	text_list_add(&outcome->copies, text_copy(event->object));
-	if (event->code == VERDICT_COMMITTED)
+	if (event->code == VERDICT_STAND_IN)
+		stand_in_tell(outcome, event->object);
+	else if (event->code == VERDICT_COMMITTED)
 		say("'%s' may hold secrets, so the command sees its committed content, which "
 		    "differs "
 		    "from yours; show yours with --allow-read %s",

@@ -8,6 +8,7 @@
 #include "policy/resolve/remembered.h"
 #include "state/catalog.h"
 #include "state/denied.h"
+#include "state/dotenv_note.h"
 #include "state/home.h"
 #include "state/reserve.h"
 #include "state/retarget.h"
@@ -26,6 +27,8 @@ static int save_rules(struct setup *setup, const struct policy *policy, struct p
 
 	if (err == 0)
 		err = remembered_save(policy, setup->sandbox.directory);
+	if (err == 0 && setup->resolved.layout.dotenv.mode != DOTENV_DENY)
+		err = dotenv_note_save(setup->sandbox.directory);
 	if (err == 0)
 		return 0;
 	problem_set(problem, err,

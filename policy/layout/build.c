@@ -325,7 +325,7 @@ static int build(struct layout_builder *builder, const struct account *account)
 	err = layout_add_deny_rules(builder);
 	layout_finish_toolchains(builder);
 	layout_add_name_files(layout);
-	return err;
+	return err < 0 ? err : layout_add_dotenv(builder);
 }
 
 int layout_build(struct layout *layout, const struct policy *policy, const struct account *account,
@@ -389,6 +389,7 @@ void layout_free(struct layout *layout)
 	free(layout->git_dir);
 	free(layout->git_options);
 	free(layout->link_notes);
+	free(layout->dotenv.content);
 	free(layout->directory);
 	free(layout->home);
 	text_list_free(&layout->homes);

@@ -42,3 +42,5 @@ struct toolchain_host layout_toolchain_host(const struct layout *layout);
 
 /* --deny-read, once every part is there. */
 int layout_add_deny_rules(struct layout_builder *builder);
+/* Comes after those rules, which hold for its file too. */
+int layout_add_dotenv(struct layout_builder *builder);

@@ -4,6 +4,7 @@
 #include "base/account.h"
 #include "base/path.h"
 #include "policy/policy.h"
+#include "policy/withhold/dotenv.h"
 #include "protocol/view.h"
 
 /* Where the command starts with --no-target. */
@@ -41,7 +42,8 @@ struct layout {
 	struct layout_with with;
 	struct text_list variables;   /* NAME=VALUE, for the toolchains of --with */
 	struct deny_rules deny_rules; /* of --deny-read */
-	char *link_notes;	      /* the directory for policy/withhold/link_notes.h */
+	struct dotenv dotenv;
+	char *link_notes; /* the directory for policy/withhold/link_notes.h */
 	/* With --image, the host's directory that stands for `/` for system files; else NULL. */
 	char *system_root;
 };

@@ -24,6 +24,7 @@ struct verdicts *verdicts_new(const struct layout *layout)
 	verdicts->layout = layout;
 	withhold_rule_init(&verdicts->rule, &layout->deny_rules, git_client_read_committed,
 			   &verdicts->git);
+	verdicts->rule.dotenv = layout->dotenv;
 	verdicts->rule.notes_place = layout->link_notes;
 	return verdicts;
 }
@@ -128,6 +129,19 @@ static void survey_way_to(struct verdicts *verdicts, const char *path)
 	     is_in_view(verdicts->layout, directory) && !text_equal(directory, "/");
 	     text_replace(&directory, path_parent(directory)))
 		survey(verdicts, directory, NULL);
+}
+
+const char *verdicts_offer(const struct layout *layout, const char *path)
+{
+	__attribute__((cleanup(verdicts_free))) struct verdicts *verdicts = verdicts_new(layout);
+
+	if (layout->dotenv.mode != DOTENV_DENY || !is_in_view(layout, path) ||
+	    layout_part_at(layout, path)->kind == VIEW_SYSTEM)
+		return "";
+	survey_way_to(verdicts, path);
+	return withhold_rule_is_dotenv(&verdicts->rule, path)
+		       ? "give it a stand-in with --dotenv masked, or "
+		       : "";
 }
 
 enum verdict verdicts_predict(const struct layout *layout, const struct resolution *resolution)

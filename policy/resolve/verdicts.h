@@ -28,5 +28,11 @@ bool verdicts_know_all_links(const struct verdicts *verdicts);
 /* Ends the wait of verdicts_survey(), from another thread. */
 void verdicts_cancel(struct verdicts *verdicts);
 
+/*
+ * If --dotenv would stand in for the withheld file, the words that offer it, to be put before
+ * "allow it with"; else "". It does not wait for a search for distant links.
+ */
+const char *verdicts_offer(const struct layout *layout, const char *path);
+
 /* What a run would answer about the regular file at the resolution's end. */
 enum verdict verdicts_predict(const struct layout *layout, const struct resolution *resolution);

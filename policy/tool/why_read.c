@@ -26,18 +26,19 @@ static struct answer answer_withheld(const struct layout *layout, const char *pa
 		return why_answer(WHY_DENIED,
 				  "%s is withheld, because it may hold the system's credentials",
 				  path);
-	return why_answer(WHY_DENIED, "%s is withheld, because %s; allow it with --allow-read %s",
-			  path, reason, word);
+	return why_answer(WHY_DENIED, "%s is withheld, because %s; %sallow it with --allow-read %s",
+			  path, reason, verdicts_offer(layout, path), word);
 }
 
 static struct answer answer_copy(const char *path, enum verdict verdict)
 {
 	scoped_free char *word = escape_shell_word(path);
+	const char *form = verdict == VERDICT_REDACTED	 ? "without its credentials"
+			   : verdict == VERDICT_STAND_IN ? "as the stand-in of --dotenv"
+							 : "as it was committed";
 
-	return why_answer(
-		WHY_ALLOWED, "%s is shown %s; show it as it is with --allow-read %s", path,
-		verdict == VERDICT_REDACTED ? "without its credentials" : "as it was committed",
-		word);
+	return why_answer(WHY_ALLOWED, "%s is shown %s; show it as it is with --allow-read %s",
+			  path, form, word);
 }
 
 static bool is_for_everybody(const struct layout *layout, const struct view_part *part,

@@ -230,6 +230,15 @@ bool withhold_rule_suspects(const struct withhold_rule *rule, const char *path, 
 	return S_ISREG(mode) && kind_of(rule, path, mode, size, id) != SECRET_NONE;
 }
 
+bool withhold_rule_is_dotenv(const struct withhold_rule *rule, const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       secret_is_dotenv(kind_of(rule, path, status.st_mode, (uint64_t)status.st_size,
+					(struct file_id){status.st_dev, status.st_ino}));
+}
+
 bool withhold_rule_knows_link_to(const struct withhold_rule *rule, const char *path,
 				 struct file_id id)
 {
@@ -295,6 +304,10 @@ static enum verdict judge_content(const struct withhold_rule *rule, const char *
 				  enum secret_kind kind, char *content, size_t size,
 				  struct wire_writer *copy)
 {
+	if (secret_is_dotenv(kind) && rule->dotenv.mode != DOTENV_DENY) {
+		dotenv_stand_in(&rule->dotenv, content, size, copy);
+		return VERDICT_STAND_IN;
+	}
 	if (kind >= SECRET_UNLESS_PACKAGED)
 		return VERDICT_DENIED;
 	if (kind == SECRET_IF_KEY)

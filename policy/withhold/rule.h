@@ -9,6 +9,7 @@
 #include "base/fd.h"
 #include "base/vector.h"
 #include "base/wire.h"
+#include "policy/withhold/dotenv.h"
 #include "protocol/candidates.h"
 #include "protocol/deny_rules.h"
 #include "protocol/verdicts.h"
@@ -28,6 +29,7 @@ typedef bool committed_reader(void *self, const struct withhold_subject *subject
 struct withhold_rule {
 	struct candidates candidates;
 	const struct deny_rules *denied; /* borrowed: the rules of --deny-read */
+	struct dotenv dotenv;		 /* its content is borrowed */
 	committed_reader *read_committed;
 	void *self;
 	/* From a path's hash, or an inode, to the kind that the file is by another name. */
@@ -75,6 +77,9 @@ bool withhold_rule_await_links(struct withhold_rule *rule, const char *top, cons
 /* Whether the file needs a verdict at all. */
 bool withhold_rule_suspects(const struct withhold_rule *rule, const char *path, mode_t mode,
 			    uint64_t size, struct file_id id);
+
+/* Whether --dotenv would stand in for the host's file, if that is withheld. */
+bool withhold_rule_is_dotenv(const struct withhold_rule *rule, const char *path);
 
 /* Whether a secret name elsewhere is known to stand for the file. */
 bool withhold_rule_knows_link_to(const struct withhold_rule *rule, const char *path,

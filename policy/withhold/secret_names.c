@@ -14,9 +14,10 @@ static const struct {
 } kinds[] = {
 	{SECRET_NONE, "go.env"},
 	/* Variables. */
-	{SECRET_ALWAYS,
+	{SECRET_DOTENV,
 	 ".env .env[._-]* .env[[:blank:]]* .env*.local #.env* .envrc .envrc.* .dev.vars "
-	 ".dev.vars.* .secrets .secrets.*"},
+	 ".dev.vars.*"},
+	{SECRET_ALWAYS, ".secrets .secrets.*"},
 	/* Logins. */
 	{SECRET_ALWAYS, ".netrc _netrc .pypirc .git-credentials git/credentials .pgpass .htpasswd "
 			".mylogin.cnf .gem/credentials .cargo/credentials credentials.toml "
@@ -35,10 +36,10 @@ static const struct {
 	{SECRET_ALWAYS, "*.cordon-held"},
 	/* These decrypt what is committed. */
 	{SECRET_ALWAYS, "master.key git-crypt/keys/default"},
-	{SECRET_UNLESS_PACKAGED,
-	 "*.env credentials credentials.json credentials.yml credentials.yaml "
-	 "secrets.json secrets.yml secrets.yaml secrets.toml "
-	 "local.settings.json"},
+	{SECRET_DOTENV_UNLESS_PACKAGED, "*.env"},
+	{SECRET_UNLESS_PACKAGED, "credentials credentials.json credentials.yml credentials.yaml "
+				 "secrets.json secrets.yml secrets.yaml secrets.toml "
+				 "local.settings.json"},
 	{SECRET_GIT_CONFIG, "config.worktree git/config gitconfig .gitconfig* *.gitconfig "
 			    "git-credentials-* .gitmodules .lfsconfig"},
 	{SECRET_IN_PART,
@@ -55,6 +56,12 @@ static const struct {
 			"*credential*.json *secret*.json *account*.json *key.json *adminsdk*.json "
 			"*-????????????.json *accessKeys.csv *credentials.csv"},
 };
+
+/* With one of these endings, a file such as .env.json is no list of variables. */
+static const char *const other_formats[] = {
+	"*.json",      "*.[jt]s",  "*.[cm][jt]s", "*.yaml", "*.yml",	    "*.toml", "*.xml",
+	"*.php",       "*.py",	   "*.rb",	  "*.gpg",  "*.asc",	    "*.age",  "*.enc",
+	"*.encrypted", "*.sw[op]", "*.zip",	  "*.gz",   "*.cordon-held"};
 
 /* Managers of dotfiles make these links, which would hide the first half of a pattern. */
 static const char *const linked_directories[] = {".aws", ".bundle", ".cargo", ".gem", ".kube"};
@@ -168,6 +175,14 @@ static bool is_repositorys_config(const char *path)
 	return strcasecmp(basename(path), "config") == 0 && access(head, F_OK) == 0;
 }
 
+static enum secret_kind narrow_by_format(enum secret_kind kind, const char *name)
+{
+	return kind == SECRET_DOTENV &&
+			       matches_any(other_formats, ARRAY_LENGTH(other_formats), name)
+		       ? SECRET_ALWAYS
+		       : kind;
+}
+
 enum secret_kind secret_kind_of(const char *path)
 {
 	scoped_free char *original = without_backup_suffix(path);
@@ -182,7 +197,7 @@ enum secret_kind secret_kind_of(const char *path)
 	for (size_t i = 0; i < pattern_count; i++)
 		if (fnmatch(patterns[i].name, name, FNM_CASEFOLD) == 0 &&
 		    fnmatch(patterns[i].text, original, FNM_CASEFOLD) == 0)
-			return patterns[i].kind;
+			return narrow_by_format(patterns[i].kind, name);
 	return SECRET_NONE;
 }
 
@@ -203,7 +218,8 @@ bool secret_is_packaged(const char *path, enum secret_kind kind, bool in_project
 	if (!in_project && matches_any(downloads, ARRAY_LENGTH(downloads), path))
 		return true;
 	/* Installing a package from a local directory can copy its `.env` along. */
-	return (kind == SECRET_IF_KEY || kind == SECRET_UNLESS_PACKAGED) &&
+	return (kind == SECRET_IF_KEY || kind == SECRET_UNLESS_PACKAGED ||
+		kind == SECRET_DOTENV_UNLESS_PACKAGED) &&
 	       (matches_any(packages, ARRAY_LENGTH(packages), path) ||
 		(!in_project && matches_any(system_packages, ARRAY_LENGTH(system_packages), path)));
 }

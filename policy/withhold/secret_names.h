@@ -11,6 +11,8 @@ enum secret_kind {
 	SECRET_IN_PART,		/* settings, with perhaps a credential among them */
 	SECRET_GIT_CONFIG,	/* the same, and it can include others */
 	SECRET_UNLESS_PACKAGED, /* by its name, but public packages use that name too */
+	SECRET_DOTENV_UNLESS_PACKAGED,
+	SECRET_DOTENV, /* always, but it holds variables, so --dotenv can stand in for it */
 	SECRET_ALWAYS,
 };
 
@@ -18,6 +20,11 @@ enum secret_kind {
 char *const *secret_name_patterns(void);
 
 enum secret_kind secret_kind_of(const char *path);
+
+static inline bool secret_is_dotenv(enum secret_kind kind)
+{
+	return kind == SECRET_DOTENV || kind == SECRET_DOTENV_UNLESS_PACKAGED;
+}
 
 bool secret_is_reflog(const char *path);
 

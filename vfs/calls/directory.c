@@ -5,6 +5,7 @@
 
 #include "vfs/calls/prefetch.h"
 #include "vfs/lower/aliases.h"
+#include "vfs/lower/git_directory.h"
 #include "vfs/lower/listing.h"
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/withhold.h"
@@ -52,6 +53,18 @@ enum vfs_git_role git_role_in(const struct vfs_caller *caller, const struct node
 	return vfs.guests.git_role(caller->tid);
 }
 
+/* Once committed, a copy without the secrets would replace the host's file at a checkout. */
+static bool stands_in(struct entry *entry, struct node *node)
+{
+	uint64_t size;
+	bool is_altered = node_state(node).source == SOURCE_HOST && withhold_alters(node, &size);
+
+	lock_take(&entry->parent->directory->lock);
+	is_altered |= entry->baseline && entry->baseline->altered;
+	lock_release(&entry->parent->directory->lock);
+	return is_altered && !git_directory_of(entry);
+}
+
 static bool is_withheld(struct node *directory, const char *name)
 {
 	struct entry *entry;
@@ -65,7 +78,7 @@ static bool is_withheld(struct node *directory, const char *name)
 
 		lookup_pin_origin(node, &pin, &status); /* judges it again */
 	}
-	return node_state(node).withheld || node->lower.denied_copy;
+	return node_state(node).withheld || node->lower.denied_copy || stands_in(entry, node);
 }
 
 static void drop_withheld(struct node *directory, struct wire_writer *names)

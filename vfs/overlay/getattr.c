@@ -1,5 +1,7 @@
 #include "vfs/overlay/getattr.h"
 
+#include <sys/param.h>
+
 #include "vfs/lower/lookup.h"
 
 static struct statx_timestamp stamp_of(struct timespec time)
@@ -68,6 +70,8 @@ int node_getattr(struct node *node, const struct statx *real, struct statx *out)
 	}
 	if (state.backing)
 		take_from_backing(&state, real);
+	else if (node->lower.substituted) /* the host's blocks would tell how much was left out */
+		state.attr.blocks = roundup(state.attr.size, SHOWN_BLOCK_SIZE) / S_BLKSIZE;
 	fill(node, &state.attr, node->birth, out);
 	return 0;
 }
