@@ -52,6 +52,11 @@ def signed(counts):
     return {("+" if count > 0 else "-") + name for name, count in counts.items() if count}
 
 
+def words_in_new_files(patch):
+    files = re.findall(r"(?m)^--- /dev/null\n.*\n@@.*\n((?:\+.*\n)*)", patch)
+    return set(re.findall(r"(?m)^\+word\d+", "".join(files)))
+
+
 class Shell:
     """One long-lived shell, since a new process for each step would take most of the time."""
 
@@ -168,9 +173,12 @@ class Day:
 
     def note_staging(self, person, output):
         if "<then>" in output:
-            before, after = map(balance, output.split("<then>"))
+            patches = output.split("<then>")
+            before, after = map(balance, patches)
             after.subtract(before)
             person.has_staged |= signed(after)
+            # A rename adds no word in all, but a merge may keep the file under its old name too.
+            person.has_staged |= words_in_new_files(patches[1]) - words_in_new_files(patches[0])
 
     def rename(self, person):
         self.names += 1
