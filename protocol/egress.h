@@ -91,7 +91,7 @@ struct egress_event {
 	enum egress_route route;
 	char address[64]; /* of the real peer */
 	struct traffic traffic;
-	char verb[16];
+	char verb[NET_VERB_SIZE];
 	char path[EGRESS_PATH_SIZE];
 	uint32_t status;
 	uint64_t secrets; /* a bit for each */

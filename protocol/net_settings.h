@@ -7,6 +7,7 @@ enum {
 	NET_MOST_VALUES = 4096, /* of one option */
 	NET_MOST_PUBLISHED = 128,
 	NET_MOST_SECRETS = 64,
+	NET_VERB_SIZE = 64, /* with its NUL */
 	SECRET_LONGEST = 8000,
 };
 

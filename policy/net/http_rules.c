@@ -6,20 +6,24 @@
 #include "base/scoped.h"
 #include "base/wire.h"
 #include "policy/net/http_path.h"
+#include "policy/net/http_token.h"
 
 #define NOT_A_RULE "is not 'VERB HOST[:PORT]/GLOB'; write 'GET,POST api.example.com/v1/*'"
 
+/* Verbs are case-sensitive, but one in a rule also stands for its spelling in capitals. */
 static char *parse_verbs(const char *text, size_t size)
 {
 	scoped_free char *verbs = text_format(",%.*s,", (int)size, text);
 
 	if (text_equal(verbs, ",*,"))
 		return text_copy("*");
-	for (char *letter = verbs; *letter; letter++)
+	for (char *letter = verbs; *letter; letter++) {
+		if (*letter == ',' ? letter[1] == ','
+				   : *letter == '*' || !http_is_token_byte((unsigned char)*letter))
+			return NULL;
 		*letter = (char)toupper((unsigned char)*letter);
-	if (verbs[strspn(verbs, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-,")] || strstr(verbs, ",,"))
-		return NULL;
-	return move_pointer(&verbs);
+	}
+	return text_format("%s%.*s,", verbs, (int)size, text);
 }
 
 static const char *parse_place(struct http_rule *rule, const char *place)
@@ -107,6 +111,9 @@ bool http_rules_allow(const struct net_rules *rules, struct net_destination dest
 
 char *http_rule_allowing(struct net_destination destination, const char *verb, const char *target)
 {
+	if (strchr(verb, '*'))
+		return NULL;
+
 	scoped_free char *host = net_host_text(destination);
 	scoped_writer rule = {0};
 

@@ -23,5 +23,5 @@ bool http_rules_govern(const struct net_rules *rules, struct net_destination des
 bool http_rules_allow(const struct net_rules *rules, struct net_destination destination,
 		      const char *verb, const char *target);
 
-/* The rule that would allow just this path. The caller frees it. */
+/* The rule that would allow just this path, or NULL if there is none. The caller frees it. */
 char *http_rule_allowing(struct net_destination destination, const char *verb, const char *target);

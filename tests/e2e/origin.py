@@ -62,7 +62,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.reply(self.server.files[self.path])
         return getattr(self, "reply_" + name, lambda: self.reply(b"ok\n"))()
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = serve
+    def __getattr__(self, name):
+        if name.startswith("do_"):
+            return self.serve
+        raise AttributeError(name)
 
     def begin(self, status, fields):
         self.send_response(status)

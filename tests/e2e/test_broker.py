@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -161,6 +162,16 @@ def test_requests_that_get_nothing(box, origin):
     }
     output = box.output("python3", "-Sc", RAW, *cases, options=origin.options("GET,POST /v1/*"))
     assert dict(zip(cases, output.split())) == cases and origin.requests == []
+
+
+def test_any_token_is_a_verb(box, origin):
+    verbs = ["QUERY", "BASELINE-CONTROL", "V2_DO", "patch"]
+    text = "".join(f"code -X {verb} -d body $URL/a; " for verb in verbs)
+    refused = script(box, text, origin.options("PATCH /a"))
+    advice = [word for line in lines(refused) for word in shlex.split(line.split(" with ")[-1])]
+    allowed = script(box, text, [*origin.options("PATCH /a"), *advice])
+    assert (refused.stdout, allowed.stdout) == ("403 " * 4, "200 " * 4)
+    assert [(it.verb, it.body) for it in origin.requests] == [(verb, b"body") for verb in verbs]
 
 
 def test_each_request_of_a_connection_is_checked_and_sent_as_checked(box, origin):

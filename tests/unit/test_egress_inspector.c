@@ -62,6 +62,7 @@ static void other_protocols_and_allowed_requests_pass(void **state)
 		"EHLO a.test\r\nsee HTTP/1.1\r\n",
 		"\x16\x01\x01\x01\x01\x07 a length of 278",
 		GOOD GOOD,
+		"QUERY / HTTP/1.1\r\nHost: good.test\r\n\r\nNOVEL / HTTP/1.1\r\n\r\n",
 		"\r\n" GOOD,
 		"GET / HTTP/1.0\r\n\r\n",
 		"OPTIONS * HTTP/1.1\r\nhOsT:good.test:8080 \r\nX-Host: evil.test\r\nEmpty:\r\n\r\n",

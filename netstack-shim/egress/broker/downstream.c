@@ -8,8 +8,8 @@ static void fail(struct session *session, const char *fault)
 
 static bool is_interim(const struct http_message *reply)
 {
-	return reply->parser.status_code < HTTP_STATUS_OK &&
-	       reply->parser.status_code != HTTP_STATUS_SWITCHING_PROTOCOLS;
+	return reply->reader.line.status < HTTP_STATUS_OK &&
+	       reply->reader.line.status != HTTP_STATUS_SWITCHING_PROTOCOLS;
 }
 
 static void pass_head(struct session *session)
@@ -27,7 +27,7 @@ static void pass_head(struct session *session)
 		exchange->terms.closes |=
 			!reply->keeps_connection || session->stage != SESSION_SENT;
 		exchange->is_answered = true;
-		exchange_record(session, reply->parser.status_code);
+		exchange_record(session, reply->reader.line.status);
 	}
 	rewrite_reply(reply, exchange->terms, &exchange->mask, session->guest.output);
 }
@@ -45,12 +45,13 @@ static void pass_body(struct session *session, struct span piece, bool is_last)
 static void end_reply(struct session *session)
 {
 	if (is_interim(&session->reply)) {
-		http_message_begin(&session->reply, HTTP_RESPONSE);
-		session->reply.answers_head = session->request.parser.method == HTTP_HEAD;
+		http_message_begin(&session->reply, HTTP_KIND_REPLY);
+		session->reply.reader.expects_no_body =
+			start_line_has_verb(&session->request.reader.line, "HEAD");
 		return;
 	}
 	pass_body(session, (struct span){0}, true);
-	if (session->reply.parser.status_code == HTTP_STATUS_SWITCHING_PROTOCOLS) {
+	if (session->reply.reader.line.status == HTTP_STATUS_SWITCHING_PROTOCOLS) {
 		session->stage = SESSION_WEBSOCKET;
 	} else if (session->exchange.terms.closes) {
 		exchange_close(session);
@@ -70,13 +71,13 @@ static void read_reply(struct session *session)
 		pass_head(session);
 		break;
 	case HTTP_STEP_BODY:
-		pass_body(session, session->reply.body, false);
+		pass_body(session, session->reply.reader.body, false);
 		break;
 	case HTTP_STEP_END:
 		end_reply(session);
 		break;
 	case HTTP_STEP_FAULT:
-		fail(session, session->reply.fault);
+		fail(session, session->reply.reader.fault);
 		break;
 	}
 }

@@ -12,8 +12,8 @@
 void exchange_begin(struct session *session)
 {
 	session->stage = SESSION_IDLE;
-	http_message_begin(&session->request, HTTP_REQUEST);
-	http_message_begin(&session->reply, HTTP_RESPONSE);
+	http_message_begin(&session->request, HTTP_KIND_REQUEST);
+	http_message_begin(&session->reply, HTTP_KIND_REPLY);
 }
 
 void exchange_record(struct session *session, unsigned status)
@@ -32,7 +32,7 @@ void exchange_record(struct session *session, unsigned status)
 
 	EGRESS_SET(event.program, session->client.program);
 	EGRESS_SET(event.object, host);
-	EGRESS_SET(event.verb, http_method_str(session->request.parser.method));
+	EGRESS_SET(event.verb, session->request.reader.line.verb);
 	egress_event_set_path(&event, session->request.first);
 	report_event(&event);
 }
@@ -79,7 +79,7 @@ static char *describe(const struct session *session)
 
 	if (!request->has_head)
 		return move_pointer(&host);
-	return text_format("%s %s%s%.*s", http_method_str(request->parser.method), host,
+	return text_format("%s %s%s%.*s", request->reader.line.verb, host,
 			   request->first[0] == '/' ? "" : " ", (int)strcspn(request->first, "?"),
 			   request->first);
 }

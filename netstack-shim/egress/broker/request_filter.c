@@ -104,7 +104,7 @@ static char *find_stale_placeholder(const struct request_filter *filter,
 /* After a fault the target stays as it came, for the message. */
 static const char *settle_target(struct http_message *request, bool is_governed)
 {
-	if (request->parser.method == HTTP_CONNECT)
+	if (start_line_has_verb(&request->reader.line, "CONNECT"))
 		return "a verb that would open a tunnel";
 	if (!is_governed)
 		return http_path_check(request->first);
@@ -120,7 +120,7 @@ static const char *settle_target(struct http_message *request, bool is_governed)
 struct request_verdict request_filter_check(const struct request_filter *filter,
 					    struct http_message *request)
 {
-	const char *verb = http_method_str(request->parser.method);
+	const char *verb = request->reader.line.verb;
 	const bool is_governed = http_rules_govern(filter->rules, filter->destination);
 	const char *fault = settle_target(request, is_governed);
 

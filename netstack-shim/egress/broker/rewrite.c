@@ -18,20 +18,22 @@ static const char *const obscuring[] = {
 
 static bool has_body(const struct http_message *message)
 {
-	return message->is_chunked ||
+	return message->reader.is_chunked ||
 	       (message->length && message->length[strspn(message->length, "0")]);
 }
 
 struct terms rewrite_choose_terms(const struct http_message *request, bool is_masked)
 {
-	const enum http_method verb = request->parser.method;
+	const struct start_line *line = &request->reader.line;
 	/* A server that ignores this body would take it for a further, unchecked request. */
-	const bool has_odd_body =
-		has_body(request) && verb != HTTP_POST && verb != HTTP_PUT && verb != HTTP_PATCH;
+	const bool has_odd_body = has_body(request) && !start_line_has_verb(line, "POST") &&
+				  !start_line_has_verb(line, "PUT") &&
+				  !start_line_has_verb(line, "PATCH");
 
 	return (struct terms){
 		.is_masked = is_masked,
-		.upgrades = verb == HTTP_GET && request->parser.upgrade && !has_body(request) &&
+		.upgrades = start_line_has_verb(line, "GET") && request->asks_upgrade &&
+			    !has_body(request) &&
 			    http_message_says(request, "Upgrade", "websocket"),
 		.closes = !request->keeps_connection || has_odd_body,
 	};
@@ -39,7 +41,7 @@ struct terms rewrite_choose_terms(const struct http_message *request, bool is_ma
 
 static void end_head(const struct http_message *message, struct terms terms, struct evbuffer *out)
 {
-	if (message->is_chunked)
+	if (message->reader.is_chunked)
 		evbuffer_add_printf(out, "Transfer-Encoding: chunked\r\n");
 	if (message->length)
 		evbuffer_add_printf(out, "Content-Length: %s\r\n", message->length);
@@ -54,8 +56,8 @@ void rewrite_request(const struct http_message *request, struct terms terms,
 		     const struct text_list *placeholders, char *const values[],
 		     struct evbuffer *out)
 {
-	evbuffer_add_printf(out, "%s %s HTTP/1.%u\r\n", http_method_str(request->parser.method),
-			    request->first, request->parser.http_minor);
+	evbuffer_add_printf(out, "%s %s HTTP/1.%u\r\n", request->reader.line.verb, request->first,
+			    request->reader.line.minor);
 	for (size_t i = 0; i < request->field_count; i++) {
 		const struct http_field *field = &request->fields[i];
 
@@ -73,9 +75,8 @@ void rewrite_request(const struct http_message *request, struct terms terms,
 
 const char *rewrite_check_reply(const struct http_message *reply, struct terms terms)
 {
-	const unsigned status = reply->parser.status_code;
-	const bool is_empty =
-		(reply->parser.flags & F_SKIPBODY) || (reply->length && !has_body(reply));
+	const unsigned status = reply->reader.line.status;
+	const bool is_empty = reply->reader.is_bare || (reply->length && !has_body(reply));
 
 	if (status < HTTP_STATUS_CONTINUE)
 		return "a status below 100";
@@ -96,7 +97,7 @@ const char *rewrite_check_reply(const struct http_message *reply, struct terms t
 void rewrite_reply(const struct http_message *reply, struct terms terms, const struct mask *mask,
 		   struct evbuffer *out)
 {
-	const unsigned status = reply->parser.status_code;
+	const unsigned status = reply->reader.line.status;
 	struct evbuffer *head = must_have(evbuffer_new());
 
 	evbuffer_add_printf(head, "HTTP/1.1 %u %s\r\n", status, reply->first);
@@ -115,11 +116,11 @@ void rewrite_reply(const struct http_message *reply, struct terms terms, const s
 void rewrite_body(const struct http_message *message, struct span piece, bool is_last,
 		  struct evbuffer *out)
 {
-	if (piece.size > 0 && message->is_chunked)
+	if (piece.size > 0 && message->reader.is_chunked)
 		evbuffer_add_printf(out, "%zx\r\n", piece.size);
 	if (piece.size > 0)
 		evbuffer_add(out, piece.bytes, piece.size);
-	if (message->is_chunked)
+	if (message->reader.is_chunked)
 		evbuffer_add_printf(out, "%s%s", piece.size > 0 ? "\r\n" : "",
 				    is_last ? "0\r\n\r\n" : "");
 }
@@ -127,10 +128,14 @@ void rewrite_body(const struct http_message *message, struct span piece, bool is
 void rewrite_refusal(const struct http_message *request, enum http_status status, const char *text,
 		     struct evbuffer *out)
 {
+	const char *phrase = status == HTTP_STATUS_BAD_REQUEST ? "Bad Request"
+			     : status == HTTP_STATUS_FORBIDDEN ? "Forbidden"
+							       : "Bad Gateway";
+
 	evbuffer_add_printf(out,
 			    "HTTP/1.1 %u %s\r\nContent-Type: text/plain; charset=utf-8\r\n"
 			    "Content-Length: %zu\r\nConnection: close\r\n\r\n",
-			    status, http_status_str(status), strlen(text) + 1);
-	if (!request->has_head || request->parser.method != HTTP_HEAD)
+			    status, phrase, strlen(text) + 1);
+	if (!start_line_has_verb(&request->reader.line, "HEAD"))
 		evbuffer_add_printf(out, "%s\n", text);
 }

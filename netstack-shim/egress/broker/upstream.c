@@ -28,7 +28,8 @@ static void send_head(struct session *session)
 	}
 	rewrite_request(&session->request, exchange->terms, &egress->plan.placeholders,
 			exchange->values, session->server.output);
-	session->reply.answers_head = session->request.parser.method == HTTP_HEAD;
+	session->reply.reader.expects_no_body =
+		start_line_has_verb(&session->request.reader.line, "HEAD");
 	session->stage = SESSION_SENDING;
 }
 
@@ -61,7 +62,7 @@ static void mint(struct session *session, size_t secret)
 	session->stage = SESSION_MINTING;
 	session->exchange.wish = (struct wish){.secret = secret,
 					       .destination = session->client.destination,
-					       .verb = http_method_str(request->parser.method),
+					       .verb = request->reader.line.verb,
 					       .target = request->first,
 					       .done = on_minted,
 					       .self = session};
@@ -145,7 +146,7 @@ static void judge(struct session *session)
 
 static void refuse_malformed(struct session *session)
 {
-	scoped_free char *reason = text_format("with %s", session->request.fault);
+	scoped_free char *reason = text_format("with %s", session->request.reader.fault);
 
 	exchange_refuse(session,
 			&(struct request_verdict){HTTP_STATUS_BAD_REQUEST, .reason = reason});
@@ -162,7 +163,7 @@ static void read_request(struct session *session)
 		judge(session);
 		break;
 	case HTTP_STEP_BODY:
-		rewrite_body(request, request->body, false, session->server.output);
+		rewrite_body(request, request->reader.body, false, session->server.output);
 		break;
 	case HTTP_STEP_END:
 		rewrite_body(request, (struct span){0}, true, session->server.output);

@@ -1,6 +1,6 @@
 #include "netstack-shim/egress/core/proxy_settings.h"
 
-#include <http_parser.h>
+#include <event2/http.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <string.h>
@@ -11,12 +11,6 @@ enum {
 	LONGEST_URL = 8192,
 	DEFAULT_PORT = 80,
 };
-
-static char *field_of(const char *text, const struct http_parser_url *url,
-		      enum http_parser_url_fields field)
-{
-	return must_have(strndup(text + url->field_data[field].off, url->field_data[field].len));
-}
 
 static size_t unescape(char *text)
 {
@@ -67,19 +61,23 @@ static bool parse_url(struct proxy *proxy, const char *written)
 {
 	scoped_free char *text =
 		text_format("%s%s", strstr(written, "://") ? "" : "http://", written);
-	struct http_parser_url url;
 
-	http_parser_url_init(&url);
-	if (strlen(text) > LONGEST_URL || strncasecmp(text, "http://", strlen("http://")) != 0 ||
-	    http_parser_parse_url(text, strlen(text), false, &url) != 0)
+	if (strlen(text) > LONGEST_URL || strncasecmp(text, "http://", strlen("http://")) != 0)
 		return false;
 
-	scoped_free char *host = field_of(text, &url, UF_HOST);
-	scoped_free char *user = field_of(text, &url, UF_USERINFO);
+	struct evhttp_uri *url = evhttp_uri_parse_with_flags(text, EVHTTP_URI_NONCONFORMANT);
 
-	proxy->port = url.port ? url.port : DEFAULT_PORT;
-	proxy->authorization = authorization_for(user);
-	return set_host(proxy, host);
+	if (!url)
+		return false;
+
+	const int port = evhttp_uri_get_port(url);
+	const char *user = evhttp_uri_get_userinfo(url);
+	const bool is_usable = set_host(proxy, evhttp_uri_get_host(url));
+
+	proxy->port = port > 0 ? (uint16_t)port : DEFAULT_PORT;
+	proxy->authorization = authorization_for(user ? user : "");
+	evhttp_uri_free(url);
+	return is_usable;
 }
 
 /* As curl reads it: a name stands for its subdomains too, and what makes no sense is skipped. */

@@ -1,19 +1,18 @@
 #include "netstack-shim/egress/http/http_request.h"
 
+#include <event2/http.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum {
-	GO_ON = 0,
-	STOP = -1,
-};
+#include "base/scoped.h"
+#include "base/text.h"
 
 static size_t kept_size(const struct http_text *text)
 {
 	return MIN(text->size, sizeof(text->bytes));
 }
 
-static void append(struct http_text *text, const char *bytes, size_t size)
+static void append(struct http_text *text, const void *bytes, size_t size)
 {
 	const size_t kept = kept_size(text);
 
@@ -21,118 +20,127 @@ static void append(struct http_text *text, const char *bytes, size_t size)
 	text->size += size;
 }
 
-static int on_target(http_parser *parser, const char *bytes, size_t size)
+static bool is_in_field(const struct http_request *request, const char *name)
 {
-	append(&((struct http_request *)parser->data)->target, bytes, size);
-	return GO_ON;
+	return request->field.size == strlen(name) &&
+	       strncasecmp(request->field.bytes, name, request->field.size) == 0;
 }
 
-/* The library lets spaces into a field's name, and some servers would read "Host :" as Host. */
-static int on_field(http_parser *parser, const char *bytes, size_t size)
+static const char *on_text(void *self, enum http_part part, bool begins, struct span piece)
 {
-	struct http_request *request = parser->data;
+	struct http_request *request = self;
 
-	if (request->in_value)
-		request->field.size = 0;
-	request->in_value = false;
-	append(&request->field, bytes, size);
-	return memchr(bytes, ' ', size) ? STOP : GO_ON;
-}
-
-static int on_value(http_parser *parser, const char *bytes, size_t size)
-{
-	struct http_request *request = parser->data;
-	const struct http_text *field = &request->field;
-
-	if (field->size == strlen("host") && strncasecmp(field->bytes, "host", field->size) == 0) {
-		request->host_count += !request->in_value;
-		append(&request->host, bytes, size);
+	if (part == HTTP_PART_FIRST) {
+		append(&request->target, piece.bytes, piece.size);
+	} else if (part == HTTP_PART_NAME) {
+		request->field.size = begins ? 0 : request->field.size;
+		append(&request->field, piece.bytes, piece.size);
+	} else if (is_in_field(request, "Host")) {
+		request->host_count += begins;
+		append(&request->host, piece.bytes, piece.size);
+	} else {
+		request->has_upgrade |= is_in_field(request, "Upgrade");
 	}
-	request->in_value = true;
-	return GO_ON;
+	return NULL;
 }
 
-static enum http_stage judge_url(const struct http_request *request, const struct http_text *text,
-				 bool is_tunnel)
+static enum http_stage judge_host(const struct http_request *request, const char *host, int port)
 {
-	struct http_parser_url url;
-
-	http_parser_url_init(&url);
-	if (http_parser_parse_url(text->bytes, kept_size(text), is_tunnel, &url) != 0 ||
-	    !(url.field_set & 1 << UF_HOST))
-		return HTTP_UNREADABLE;
-	/* Only a path shows that the host was not cut short. */
-	if (text->size > kept_size(text) && !(url.field_set & 1 << UF_PATH))
-		return HTTP_UNREADABLE;
-
-	const struct claim claim = {text->bytes + url.field_data[UF_HOST].off,
-				    url.field_data[UF_HOST].len, is_tunnel ? url.port : 0};
+	const struct claim claim = {host, strlen(host), (uint16_t)port};
 
 	return request->judge.allows(request->judge.self, &claim) ? HTTP_IN_BODY : HTTP_REFUSED;
 }
 
-static enum http_stage judge_host_field(const struct http_request *request)
+static enum http_stage judge_url(const struct http_request *request, const char *text, bool is_cut,
+				 bool is_tunnel)
 {
-	const struct http_text *host = &request->host;
-	size_t size = kept_size(host);
-	struct http_text url = {0};
+	struct evhttp_uri *url = evhttp_uri_parse_with_flags(text, EVHTTP_URI_NONCONFORMANT);
 
-	if (request->host_count > 1 || size < host->size)
+	if (!url)
 		return HTTP_UNREADABLE;
-	while (size > 0 && (host->bytes[size - 1] == ' ' || host->bytes[size - 1] == '\t'))
+
+	const char *host = evhttp_uri_get_host(url);
+	const int port = is_tunnel ? evhttp_uri_get_port(url) : 0;
+	/* Only a path shows that the host was not cut short. */
+	const bool is_readable = host && *host && (!is_tunnel || port > 0) &&
+				 (!is_cut || evhttp_uri_get_path(url)[0] == '/');
+	const enum http_stage stage =
+		is_readable ? judge_host(request, host, port) : HTTP_UNREADABLE;
+
+	evhttp_uri_free(url);
+	return stage;
+}
+
+/* HOST or HOST:PORT, and nothing else that a URL could have. */
+static enum http_stage judge_authority(const struct http_request *request,
+				       const struct http_text *text, bool is_tunnel)
+{
+	size_t size = kept_size(text);
+
+	if (size < text->size)
+		return HTTP_UNREADABLE;
+	while (size > 0 && (text->bytes[size - 1] == ' ' || text->bytes[size - 1] == '\t'))
 		size--;
 	if (size == 0)
 		return HTTP_IN_BODY;
-	for (const char *delimiter = "@/?#"; *delimiter; delimiter++)
-		if (memchr(host->bytes, *delimiter, size))
-			return HTTP_UNREADABLE;
-	append(&url, "http://", strlen("http://"));
-	append(&url, host->bytes, size);
-	return judge_url(request, &url, false);
+
+	scoped_free char *url = text_format("http://%.*s", (int)size, text->bytes);
+
+	return strpbrk(url + strlen("http://"), "@/?#") ? HTTP_UNREADABLE
+							: judge_url(request, url, false, is_tunnel);
 }
 
-static int on_head_end(http_parser *parser)
+static bool opens_tunnel(const struct http_request *request)
 {
-	struct http_request *request = parser->data;
+	return start_line_has_verb(&request->reader.line, "CONNECT");
+}
+
+static enum http_stage judge_target(const struct http_request *request)
+{
 	const struct http_text *target = &request->target;
-	const bool is_tunnel = parser->method == HTTP_CONNECT;
-	const bool is_path = target->bytes[0] == '/' || target->bytes[0] == '*';
 
-	request->stage =
-		is_path && !is_tunnel ? HTTP_IN_BODY : judge_url(request, target, is_tunnel);
-	if (request->stage == HTTP_IN_BODY)
-		request->stage = judge_host_field(request);
-	return request->stage == HTTP_IN_BODY ? GO_ON : STOP;
+	if (opens_tunnel(request))
+		return judge_authority(request, target, true);
+	if (target->bytes[0] == '/' || (target->bytes[0] == '*' && target->size == 1))
+		return HTTP_IN_BODY;
+
+	scoped_free char *url = must_have(strndup(target->bytes, kept_size(target)));
+
+	return judge_url(request, url, target->size > kept_size(target), false);
 }
 
-static int on_end(http_parser *parser)
+static enum http_stage judge_head(const struct http_request *request)
 {
-	((struct http_request *)parser->data)->stage = parser->upgrade ? HTTP_UPGRADED : HTTP_ENDED;
-	http_parser_pause(parser, 1);
-	return GO_ON;
+	const enum http_stage stage = judge_target(request);
+
+	if (stage != HTTP_IN_BODY)
+		return stage;
+	return request->host_count > 1 ? HTTP_UNREADABLE
+				       : judge_authority(request, &request->host, false);
 }
 
 void http_request_begin(struct http_request *request, struct claim_judge judge)
 {
 	*request = (struct http_request){.judge = judge};
-	http_parser_init(&request->parser, HTTP_REQUEST);
-	request->parser.data = request;
+	http_reader_begin(&request->reader, HTTP_KIND_REQUEST,
+			  (struct http_listener){on_text, request});
 }
 
 size_t http_request_read(struct http_request *request, const uint8_t *bytes, size_t size)
 {
-	static const http_parser_settings callbacks = {
-		.on_url = on_target,
-		.on_header_field = on_field,
-		.on_header_value = on_value,
-		.on_headers_complete = on_head_end,
-		.on_message_complete = on_end,
-	};
-	const size_t used =
-		http_parser_execute(&request->parser, &callbacks, (const char *)bytes, size);
-	const enum http_errno error = HTTP_PARSER_ERRNO(&request->parser);
+	struct span input = {bytes, size};
 
-	if (error != HPE_OK && error != HPE_PAUSED && request->stage != HTTP_REFUSED)
-		request->stage = HTTP_UNREADABLE;
-	return used;
+	while (input.size > 0 && request->stage <= HTTP_IN_BODY) {
+		const enum http_step step = http_reader_read(&request->reader, &input);
+
+		if (step == HTTP_STEP_HEAD)
+			request->stage = judge_head(request);
+		else if (step == HTTP_STEP_END)
+			request->stage = request->has_upgrade || opens_tunnel(request)
+						 ? HTTP_UPGRADED
+						 : HTTP_ENDED;
+		else if (step == HTTP_STEP_FAULT)
+			request->stage = HTTP_UNREADABLE;
+	}
+	return size - input.size;
 }

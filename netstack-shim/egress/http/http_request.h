@@ -1,9 +1,8 @@
-/* The hosts that one HTTP/1 request names, as libhttp-parser reads them. */
+/* The hosts that one HTTP/1 request names. */
 #pragma once
 
-#include <http_parser.h>
-
 #include "netstack-shim/egress/http/claim.h"
+#include "netstack-shim/egress/http/reader.h"
 
 enum http_stage {
 	HTTP_IN_HEAD,
@@ -21,13 +20,13 @@ struct http_text {
 };
 
 struct http_request {
-	http_parser parser;
+	struct http_reader reader;
 	struct claim_judge judge;
 	enum http_stage stage;
 	struct http_text target;
 	struct http_text field;
 	struct http_text host;
-	bool in_value;
+	bool has_upgrade;
 	unsigned host_count;
 };
 

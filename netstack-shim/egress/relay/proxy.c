@@ -1,15 +1,11 @@
 #include "netstack-shim/egress/relay/proxy.h"
 
-#include <http_parser.h>
 #include <string.h>
 
 #include "base/scoped.h"
 #include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/dns/name_table.h"
-
-enum {
-	NO_BODY_FOLLOWS = 2, /* to libhttp-parser, from on_headers_complete */
-};
+#include "netstack-shim/egress/http/http_message.h"
 
 static const struct timeval patience = {.tv_sec = 60};
 
@@ -17,7 +13,7 @@ struct tunnel {
 	struct egress *egress;
 	char *target;
 	struct host_fd socket;
-	http_parser parser;
+	struct http_message reply;
 	dial_done *done;
 	void *self;
 };
@@ -26,6 +22,7 @@ static void finish(struct tunnel *tunnel, int error)
 {
 	tunnel->done(tunnel->self, error, &tunnel->socket);
 	host_fd_close(&tunnel->socket);
+	http_message_free(&tunnel->reply);
 	free(tunnel->target);
 	free(tunnel);
 }
@@ -42,23 +39,17 @@ static void fail(struct tunnel *tunnel, const char *cause)
 
 static void conclude(struct tunnel *tunnel)
 {
-	const unsigned status = tunnel->parser.status_code;
+	const unsigned status = tunnel->reply.reader.line.status;
 	const bool is_open = status / 100 == 2;
 
 	if (!is_open)
 		report_notice(tunnel->egress,
-			      "the proxy in HTTPS_PROXY answered %u (%s) for %s; %s", status,
-			      http_status_str(status), tunnel->target,
+			      "the proxy in HTTPS_PROXY answered %u (%.100s) for %s; %s", status,
+			      tunnel->reply.first, tunnel->target,
 			      status == HTTP_STATUS_PROXY_AUTHENTICATION_REQUIRED
 				      ? "put USER:PASSWORD@ before its host"
 				      : "if that host needs no proxy, list it in NO_PROXY");
 	finish(tunnel, is_open ? 0 : ECONNREFUSED);
-}
-
-static int on_head_end(http_parser *parser)
-{
-	*(bool *)parser->data = true;
-	return NO_BODY_FOLLOWS;
 }
 
 static void await_reply(struct tunnel *tunnel);
@@ -66,23 +57,23 @@ static void await_reply(struct tunnel *tunnel);
 /* It peeks, because what follows the head is the server's first word to the guest. */
 static void on_reply(evutil_socket_t fd, short what, void *self)
 {
-	static const http_parser_settings callbacks = {.on_headers_complete = on_head_end};
 	struct tunnel *tunnel = self;
-	char bytes[4096];
-	bool is_whole = false;
+	uint8_t bytes[4096];
 	const ssize_t size = what & EV_READ ? recv(fd, bytes, sizeof(bytes), MSG_PEEK) : 0;
 
 	if (size <= 0) {
 		fail(tunnel, "it gave no answer");
 		return;
 	}
-	tunnel->parser.data = &is_whole;
 
-	const size_t used = http_parser_execute(&tunnel->parser, &callbacks, bytes, (size_t)size);
+	struct span input = {bytes, (size_t)size};
+	enum http_step step = http_message_read(&tunnel->reply, &input);
 
-	if (HTTP_PARSER_ERRNO(&tunnel->parser) != HPE_OK || recv(fd, bytes, used, 0) < 0)
+	if (step == HTTP_STEP_HEAD)
+		step = http_message_read(&tunnel->reply, &input);
+	if (step == HTTP_STEP_FAULT || recv(fd, bytes, (size_t)size - input.size, 0) < 0)
 		fail(tunnel, "its answer is not HTTP");
-	else if (is_whole)
+	else if (step == HTTP_STEP_END)
 		conclude(tunnel);
 	else
 		await_reply(tunnel);
@@ -143,7 +134,8 @@ void proxy_dial(struct egress *egress, struct net_destination destination, dial_
 				  .socket = HOST_FD_NONE,
 				  .done = done,
 				  .self = self};
-	http_parser_init(&tunnel->parser, HTTP_RESPONSE);
+	http_message_begin(&tunnel->reply, HTTP_KIND_REPLY);
+	tunnel->reply.reader.expects_no_body = true;
 	if (egress->proxy->literal.count > 0)
 		dial_proxy(tunnel, &egress->proxy->literal);
 	else

@@ -44,7 +44,7 @@ static bool pass_head(struct http_message *message, struct evbuffer *out)
 {
 	const struct terms terms = {.is_masked = true};
 
-	if (message->parser.type == HTTP_REQUEST)
+	if (!message->reader.line.is_reply)
 		return pass_request_head(message, out);
 	if (rewrite_check_reply(message, terms))
 		return false;
@@ -53,7 +53,7 @@ static bool pass_head(struct http_message *message, struct evbuffer *out)
 }
 
 /* Returns whether one whole message went. `input` keeps what follows it. */
-static bool pass_message(enum http_parser_type type, struct span *input, size_t piece,
+static bool pass_message(enum http_kind type, struct span *input, size_t piece,
 			 struct evbuffer *out)
 {
 	struct http_message message = {0};
@@ -69,7 +69,8 @@ static bool pass_message(enum http_parser_type type, struct span *input, size_t 
 			step = HTTP_STEP_FAULT;
 		if (step == HTTP_STEP_BODY || step == HTTP_STEP_END)
 			rewrite_body(&message,
-				     step == HTTP_STEP_BODY ? message.body : (struct span){0},
+				     step == HTTP_STEP_BODY ? message.reader.body
+							    : (struct span){0},
 				     step == HTTP_STEP_END, out);
 	}
 	http_message_free(&message);
@@ -77,7 +78,7 @@ static bool pass_message(enum http_parser_type type, struct span *input, size_t 
 }
 
 /* What is passed on must be exactly one message, and an allowed one, to its next reader too. */
-static void check_message(enum http_parser_type type, struct span input, size_t piece)
+static void check_message(enum http_kind type, struct span input, size_t piece)
 {
 	struct evbuffer *once = evbuffer_new();
 	struct evbuffer *twice = evbuffer_new();
@@ -148,8 +149,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct span input = {data + 1, size - 1};
 	const size_t piece = data[0] + 1U;
 
-	check_message(HTTP_REQUEST, input, piece);
-	check_message(HTTP_RESPONSE, input, piece);
+	check_message(HTTP_KIND_REQUEST, input, piece);
+	check_message(HTTP_KIND_REPLY, input, piece);
 	check_frames(input, piece);
 	check_masking(input, piece);
 	check_path(input);
