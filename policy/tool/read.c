@@ -14,6 +14,7 @@
 #include "base/path.h"
 #include "base/scoped.h"
 #include "cli/suggest.h"
+#include "policy/tool/json_source.h"
 #include "policy/values.h"
 #include "protocol/policy_values.h"
 
@@ -295,12 +296,18 @@ int read_policy_file(const char *path, const char *home, struct wire_writer *out
 				   "cannot read --policy '%s': %s; name a YAML file", path,
 				   strerror((int)-size));
 
+	scoped_writer yaml = {0};
+
+	err = json_source_to_yaml(path, bytes, (size_t)size, &yaml, problem);
+	if (err < 0)
+		return err;
+
 	struct reader reader = {.path = path,
 				.directory = directory,
 				.home = home,
-				.bytes = bytes,
+				.bytes = (const char *)yaml.data,
 				.out = out,
 				.problem = problem};
 
-	return parse(&reader, (size_t)size);
+	return parse(&reader, yaml.size);
 }
