@@ -51,6 +51,7 @@ enum lock_rank {
 	LOCK_TASK_TABLE,
 	LOCK_TASK_HOLD,
 	LOCK_EVIDENCE,
+	LOCK_GRANTED,
 };
 
 struct lock {

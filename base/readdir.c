@@ -4,11 +4,10 @@
 #include <fcntl.h>
 #include <string.h>
 
-int readdir_each(struct host_fd directory, dir_visitor *visit, void *self)
+int readdir_opened(struct host_fd fd, dir_visitor *visit, void *self)
 {
 	_Alignas(struct dirent64) char buffer[16384];
-	scoped_fd fd = HOST_FD_NONE;
-	int result = host_fd_open_at(directory, ".", O_RDONLY | O_DIRECTORY, &fd);
+	int result = 0;
 
 	while (result == 0) {
 		ssize_t size = getdents64(fd.raw, buffer, sizeof(buffer));
@@ -25,4 +24,12 @@ int readdir_each(struct host_fd directory, dir_visitor *visit, void *self)
 		}
 	}
 	return result;
+}
+
+int readdir_each(struct host_fd directory, dir_visitor *visit, void *self)
+{
+	scoped_fd fd = HOST_FD_NONE;
+	const int err = host_fd_open_at(directory, ".", O_RDONLY | O_DIRECTORY, &fd);
+
+	return err < 0 ? err : readdir_opened(fd, visit, self);
 }

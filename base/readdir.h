@@ -16,3 +16,5 @@ typedef int dir_visitor(void *self, const struct dir_name *found);
 
 /* Leaves out `.` and `..`. `directory` may be an O_PATH descriptor. */
 int readdir_each(struct host_fd directory, dir_visitor *visit, void *self);
+/* The same from the position of `fd`, which is open for reading. */
+int readdir_opened(struct host_fd fd, dir_visitor *visit, void *self);

@@ -49,7 +49,7 @@ const struct setting policy_settings[] = {
 	{"allow-socket", 0, SETTING_LIST, FIELD(network.sockets), "PATH",
 	 "relay a Unix socket of the host"},
 	{"publish", 0, SETTING_LIST, FIELD(network.publish), "HOSTPORT:PORT",
-	 "reach a guest's server from the host's loopback"},
+	 "reach a guest's server; HOSTPORT 0 takes a free one"},
 	{"allow-http", 0, SETTING_LIST, FIELD(network.http), "'VERB HOST/GLOB'",
 	 "allow these requests to HOST, and no others"},
 	{"secret", 0, SETTING_LIST, FIELD(network.secrets), "NAME@HOST",

@@ -19,10 +19,10 @@ enum {
 };
 
 enum control_kind {
-	CONTROL_EXEC,	 /* with a job's descriptors */
-	CONTROL_STOP,	 /* `text` is the client's $GITHUB_STEP_SUMMARY */
-	CONTROL_ALLOW,	 /* `text` is the rule */
-	CONTROL_DENIALS, /* the answer's tail is JSON */
+	CONTROL_EXEC,	   /* with a job's descriptors */
+	CONTROL_STOP,	   /* `text` is the client's $GITHUB_STEP_SUMMARY */
+	CONTROL_ALLOW_NET, /* `text` is the rule */
+	CONTROL_DENIALS,   /* the answer's tail is JSON */
 	/*
 	 * See pause.h. The answer is one byte with two descriptors: the socket, and the sandbox's
 	 * directory, whose lock then lasts even if the launcher does not. The pause lasts until the
@@ -32,6 +32,10 @@ enum control_kind {
 	/* From then on the client hears only watch_messages, until the launcher ends. */
 	CONTROL_WATCH,
 	CONTROL_WATCH_AND_ANSWER, /* the same, and somebody is there to send a watch_answer */
+	CONTROL_ALLOW_HTTP,	  /* `text` is the rule */
+	CONTROL_ALLOW_READ, /* `text` is an absolute path; the answer -EAGAIN means to ask again */
+	CONTROL_PUBLISH, /* `text` is the value; the answer's tail has u32s: each host's port, and
+			    its guest's */
 };
 
 struct control_request {

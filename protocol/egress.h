@@ -48,7 +48,7 @@ enum egress_event_kind {
 	EGRESS_READY,  /* it is confined, and serves the uplink */
 	EGRESS_FAILED, /* it could not start, for `reason`. Last. */
 	EGRESS_NOTICE, /* `reason` is a line for the operator */
-	EGRESS_DONE,   /* with EGRESS_ORDER_ALLOW or EGRESS_ORDER_RETIRE */
+	EGRESS_DONE,   /* with an order that is neither an answer nor a secret */
 	/* `program` waits to connect to `object`. No other follows before EGRESS_ORDER_ANSWER. */
 	EGRESS_QUESTION,
 	/* A request for `verb`, `object` and `path` needs the one value in `secrets`; `id` is a
@@ -106,8 +106,10 @@ void egress_set_text(char *field, size_t size, const char *text);
 void egress_event_set_path(struct egress_event *event, const char *target);
 
 enum egress_order_kind {
-	EGRESS_ORDER_ALLOW,  /* `text` is a rule */
-	EGRESS_ORDER_RETIRE, /* a successor takes all that is new */
+	EGRESS_ORDER_ALLOW,	 /* `text` is a rule */
+	EGRESS_ORDER_ALLOW_HTTP, /* likewise */
+	EGRESS_ORDER_PUBLISH,	 /* with a listener, which leads to the port `id` */
+	EGRESS_ORDER_RETIRE,	 /* a successor takes all that is new */
 	EGRESS_ORDER_ANSWER,
 	EGRESS_ORDER_MINTED, /* for slot `id`; if `is_yes`, `text` may be kept for `seconds` */
 };

@@ -69,6 +69,20 @@ static struct host_fd get_optional_fd(struct wire_reader *in, int number)
 	return wire_get_u8(in) ? host_fd_move(&fd) : HOST_FD_NONE;
 }
 
+int view_receive(struct host_fd file, struct view *out)
+{
+	char *bytes = NULL;
+	const ssize_t size = host_fd_read_all(file, PLAN_LIMIT, &bytes);
+
+	if (size < 0)
+		return (int)size;
+
+	struct wire_reader in = {.next = (const uint8_t *)bytes, .left = (size_t)size};
+
+	view_decode(&in, out);
+	return in.failed ? -EBADMSG : 0;
+}
+
 int plan_receive(struct sandbox_plan *out)
 {
 	scoped_fd file = {PLAN_FD};

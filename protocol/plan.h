@@ -65,3 +65,7 @@ void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out);
  * launcher of another version wrote the plan, as can happen during an upgrade.
  */
 int plan_receive(struct sandbox_plan *out);
+
+/* For ORDER_SHOW. What `out` points to lasts as long as the process. */
+void view_encode(const struct view *view, struct wire_writer *out);
+int view_receive(struct host_fd file, struct view *out);

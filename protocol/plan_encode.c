@@ -19,7 +19,7 @@ static void put_deny_rules(const struct deny_rules *rules, struct wire_writer *o
 	}
 }
 
-static void view_encode(const struct view *view, struct wire_writer *out)
+void view_encode(const struct view *view, struct wire_writer *out)
 {
 	wire_put_u32(out, (uint32_t)view->count);
 	for (size_t i = 0; i < view->count; i++) {

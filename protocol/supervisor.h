@@ -79,6 +79,8 @@ enum supervisor_event_kind {
 	 * ORDER_END.
 	 */
 	EVENT_COMMAND_ENDED,
+	/* The answer to ORDER_SHOW: errno `code`, or 0. */
+	EVENT_SHOWN,
 };
 
 enum setup_step {
@@ -132,6 +134,7 @@ enum supervisor_order_kind {
 	ORDER_LIST_PROCESSES,
 	ORDER_KILL_PROCESS, /* the guest whose id stands in place of the signal */
 	ORDER_PAUSE,	    /* with the socket of protocol/pause.h */
+	ORDER_SHOW,	    /* with the descriptors of protocol/granted.h */
 };
 
 struct supervisor_order {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/monotonic.h"
+#include "protocol/granted.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
@@ -22,6 +23,17 @@ enum {
 	ROUND_MS = 5
 };
 
+static void show_more(struct passed_fds *fds)
+{
+	struct view more = {0};
+	int err = fds->count == SHOW_FD_COUNT ? view_receive(fds->items[SHOW_VIEW_FD], &more)
+					      : -EMFILE;
+
+	if (err == 0)
+		err = vfs_widen(&more, &fds->items[SHOW_SOCKET_FD]);
+	launcher_send(&(struct supervisor_event){.kind = EVENT_SHOWN, .code = -err}, NULL);
+}
+
 static void take_order(void)
 {
 	scoped_passed_fds fds = {0};
@@ -35,6 +47,8 @@ static void take_order(void)
 		jobs_start(order.job, &fds);
 	else if (order.kind == ORDER_PAUSE && fds.count > 0)
 		pause_begin(host_fd_move(&fds.items[0]));
+	else if (order.kind == ORDER_SHOW)
+		show_more(&fds);
 	else if (order.kind == ORDER_LIST_PROCESSES)
 		jobs_tell_processes(
 			&(struct supervisor_event){.kind = EVENT_PROCESSES, .job = order.job});

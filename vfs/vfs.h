@@ -59,3 +59,10 @@ int vfs_pause(uint64_t *first_id);
 
 /* See vfs/overlay/reload.h. After a failure calls stay held up, and the process must end. */
 int vfs_resume(uint64_t first_id, bool forgets_reads);
+
+/*
+ * Adds the parts of `more`, and takes its deny rules and `socket`: see protocol/granted.h. `more`
+ * must outlive the VFS. Gives -EEXIST if a guest's change is in the way, and -EAGAIN if calls kept
+ * it waiting.
+ */
+int vfs_widen(const struct view *more, struct host_fd *socket);

@@ -263,7 +263,7 @@ static int show_host_root(const struct view_part *part)
 	return root->mount ? 0 : -ENOMEM;
 }
 
-static int add_part(const struct view_part *part)
+int view_add_part(const struct view_part *part)
 {
 	struct entry *entry;
 
@@ -326,7 +326,7 @@ int view_build(const char **failed_path)
 		err = add_kernel_root(i);
 	for (size_t i = 0; i < vfs.view.count && err == 0; i++) {
 		*failed_path = vfs.view.parts[i].path;
-		err = add_part(&vfs.view.parts[i]);
+		err = view_add_part(&vfs.view.parts[i]);
 	}
 	return err;
 }

@@ -129,13 +129,13 @@ int egress_process_order(const struct egress_process *process, const struct egre
 }
 
 bool egress_process_order_and_wait(struct egress_process *process, const struct egress_order *order,
-				   struct egress_events *deferred)
+				   const struct passed_fds *fds, struct egress_events *deferred)
 {
 	const size_t most_deferred = (16 << 20) / sizeof(struct egress_event);
 	const uint64_t deadline = clock_now() + PATIENCE_MS;
 	struct egress_event event;
 
-	if (egress_process_order(process, order) < 0)
+	if (seqpacket_send(process->channel, order, sizeof(*order), fds, MSG_DONTWAIT) < 0)
 		return false;
 	while (deferred->count < most_deferred && receive_by(process, &event, deadline)) {
 		if (event.kind == EGRESS_DONE)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/problem.h"
+#include "base/seqpacket.h"
 #include "base/vector.h"
 #include "protocol/egress.h"
 
@@ -34,9 +35,12 @@ bool egress_process_receive(struct egress_process *process, struct egress_event 
 /* Never waits: few orders are ever under way, so the channel has room. */
 int egress_process_order(const struct egress_process *process, const struct egress_order *order);
 
-/* Waits until the order has taken effect. Events that come first are appended to `deferred`. */
+/*
+ * Waits until the order has taken effect. Events that come first are appended to `deferred`. `fds`
+ * may be NULL.
+ */
 bool egress_process_order_and_wait(struct egress_process *process, const struct egress_order *order,
-				   struct egress_events *deferred);
+				   const struct passed_fds *fds, struct egress_events *deferred);
 
 /* Kills it unless it has ended, and returns its wait status. */
 int egress_process_reap(struct egress_process *process);

@@ -17,7 +17,7 @@
 #include "launcher/network/secret_command.h"
 #include "launcher/setup/setup.h"
 #include "launcher/terminal/ask.h"
-#include "policy/net/judge.h"
+#include "policy/net/http_rules.h"
 #include "policy/net/secrets.h"
 
 enum {
@@ -35,10 +35,10 @@ enum {
 _Static_assert(WATCH_SECRET_COMMANDS + EGRESS_MOST_MINTS == NETWORK_WATCHES, "each has a slot");
 
 struct network {
-	struct egress_plan plan; /* of its `settings`, it owns only `allow` and `sockets` */
+	struct egress_plan plan; /* of its `settings`, it owns only `allow`, `http` and `sockets` */
 	struct net_rules rules;	 /* those of the start, and of `cordon allow` */
 	/* The listeners and the uplink are kept while a process may yet have to be started. */
-	struct host_fd listeners[EGRESS_MOST_LISTENERS];
+	struct listeners listeners;
 	struct host_fd uplink;
 	struct egress_process current;
 	struct egress_process retired; /* it only finishes its relays */
@@ -74,9 +74,11 @@ static const char *first_variable(const char *name, const char *other_name)
 static void fill_plan(struct egress_plan *plan, const struct net_settings *settings)
 {
 	plan->settings = *settings;
-	plan->settings.sockets = plan->settings.allow = (struct text_list){0};
+	plan->settings.sockets = plan->settings.allow = plan->settings.http = (struct text_list){0};
 	for (size_t i = 0; i < settings->allow.count; i++)
 		text_list_add(&plan->settings.allow, text_copy(settings->allow.items[i]));
+	for (size_t i = 0; i < settings->http.count; i++)
+		text_list_add(&plan->settings.http, text_copy(settings->http.items[i]));
 	for (size_t i = 0; i < settings->sockets.count; i++) {
 		scoped_resolution resolution = {0};
 
@@ -90,16 +92,18 @@ static void fill_plan(struct egress_plan *plan, const struct net_settings *setti
 static void drop_passed(struct network *network)
 {
 	host_fd_close(&network->uplink);
-	while (network->plan.listener_count > 0)
-		host_fd_close(&network->listeners[--network->plan.listener_count]);
+	listeners_close(&network->listeners);
 }
 
 static int start(struct network *network, struct egress_process *process, struct host_fd trust,
 		 struct problem *problem)
 {
 	struct egress_plan *plan = &network->plan;
-	const struct egress_descriptors descriptors = {network->uplink, trust, network->listeners};
+	const struct egress_descriptors descriptors = {network->uplink, trust,
+						       network->listeners.sockets};
 
+	plan->listener_count = network->listeners.count;
+	memcpy(plan->guest_ports, network->listeners.guest_ports, sizeof(plan->guest_ports));
 	plan->proxy = net_settings_need_internet(&plan->settings)
 			      ? first_variable("https_proxy", "HTTPS_PROXY")
 			      : "";
@@ -134,8 +138,8 @@ static int start_early(struct network *network, const struct net_settings *setti
 	if (err == 0 && settings->ask)
 		err = ask_open(&network->ask, problem);
 	if (err == 0)
-		err = published_ports_bind(&network->rules, &network->plan, network->listeners,
-					   problem);
+		err = published_ports_bind(network->rules.published, network->rules.published_count,
+					   &network->listeners, problem);
 	if (err == 0)
 		err = net_settings_need_broker(settings)
 			      ? start_with_broker(network, setup, problem)
@@ -186,6 +190,14 @@ uint64_t network_watch(const struct network *network, struct pollfd watches[NETW
 
 static void answer(struct network *network, bool is_yes)
 {
+	struct text_list *allowed = &network->plan.settings.allow;
+
+	/* The egress process adds this rule for itself. */
+	if (is_yes && network->question.number) {
+		text_list_add(allowed, text_copy(network->question.destination));
+		net_rule_list_add(&network->rules.allow, allowed->items[allowed->count - 1],
+				  NET_WEB_PORTS);
+	}
 	network->question.number = 0;
 	egress_process_order(&network->current,
 			     &(struct egress_order){EGRESS_ORDER_ANSWER, .is_yes = is_yes});
@@ -386,29 +398,42 @@ static int start_successor(struct network *network, struct problem *problem)
 	drop_passed(network);
 	if (!egress_process_order_and_wait(&network->retired,
 					   &(struct egress_order){.kind = EGRESS_ORDER_RETIRE},
-					   &network->deferred))
+					   NULL, &network->deferred))
 		egress_process_reap(&network->retired);
 	return 0;
 }
 
-static int order_rule(struct network *network, const char *rule, struct problem *problem)
+static int order_and_wait(struct network *network, const struct egress_order *order,
+			  const struct passed_fds *fds, struct problem *problem)
 {
-	struct egress_order order = {.kind = EGRESS_ORDER_ALLOW};
-
-	EGRESS_SET(order.text, rule);
-	if (egress_process_order_and_wait(&network->current, &order, &network->deferred))
+	if (egress_process_order_and_wait(&network->current, order, fds, &network->deferred))
 		return 0;
 	return problem_set(problem, -ECHILD,
 			   "the sandbox's cordon-egress has ended or does not answer; start the "
-			   "sandbox again with that rule");
+			   "sandbox again with that option");
 }
 
-static int check_rule(const struct network *network, const char *rule, struct problem *problem)
+static int order_rule(struct network *network, enum egress_order_kind kind, const char *rule,
+		      struct problem *problem)
 {
-	const struct net_settings alone = {.allow = {(char *[]){(char *)rule, NULL}, 1}};
-	scoped_net_rules rules = {0};
+	struct egress_order order = {.kind = kind};
 
-	if (network->plan.settings.allow.count >= NET_MOST_VALUES)
+	EGRESS_SET(order.text, rule);
+	return order_and_wait(network, &order, NULL, problem);
+}
+
+static void settle_question(struct network *network)
+{
+	if (is_allowed_by_now(network, network->question.destination))
+		network_answer(network, network->question.number, true);
+}
+
+/* `alone` has the one new rule, and `parsed` gets it. */
+static int check_rule(const struct network *network, const struct net_settings *alone,
+		      struct net_rules *parsed, struct problem *problem)
+{
+	if (MAX(network->plan.settings.allow.count, network->plan.settings.http.count) >=
+	    NET_MOST_VALUES)
 		return problem_set(
 			problem, -E2BIG,
 			"the sandbox has %d rules already; start it again with wider ones",
@@ -418,27 +443,137 @@ static int check_rule(const struct network *network, const char *rule, struct pr
 		return problem_set(
 			problem, -ENOTSUP,
 			"this sandbox has secrets but no host; start it again with that rule");
-	return net_rules_parse(&rules, &alone, problem);
+	return net_rules_parse(parsed, alone, problem);
 }
 
 int network_allow(struct network *network, const char *rule, struct problem *problem)
 {
 	struct text_list *allowed = &network->plan.settings.allow;
-	int err = check_rule(network, rule, problem);
+	const struct net_settings alone = {.allow = {(char *[]){(char *)rule, NULL}, 1}};
+	scoped_net_rules parsed = {0};
+	int err = check_rule(network, &alone, &parsed, problem);
 
 	if (err < 0)
 		return err;
 	text_list_add(allowed, text_copy(rule));
-	err = host_fd_valid(network->uplink) ? start_successor(network, problem)
-					     : order_rule(network, rule, problem);
+	err = host_fd_valid(network->uplink)
+		      ? start_successor(network, problem)
+		      : order_rule(network, EGRESS_ORDER_ALLOW, rule, problem);
 	if (err < 0) {
 		text_replace(&allowed->items[--allowed->count], NULL);
 		return err;
 	}
 	net_rule_list_add(&network->rules.allow, allowed->items[allowed->count - 1], NET_WEB_PORTS);
-	if (is_allowed_by_now(network, network->question.destination))
-		network_answer(network, network->question.number, true);
+	settle_question(network);
 	return 0;
+}
+
+/* A destination that the rule covers. A domain has no rule of its own name, so `name` gets one. */
+static struct net_destination example_of(const struct net_rule *rule, struct net_name *name)
+{
+	if (rule->kind == NET_RULE_RANGE)
+		return (struct net_destination){NULL, &rule->range.base, rule->first_port};
+
+	scoped_free char *text = text_format(
+		"%s%s", rule->kind == NET_RULE_DOMAIN ? "any-name." : "", rule->name.text);
+
+	if (!net_name_parse(text, strlen(text), name))
+		*name = rule->name;
+	return (struct net_destination){name, NULL, rule->first_port};
+}
+
+/* A host's first HTTP rule forbids every other request to it. `hosts` are where to look for that.
+ */
+static bool would_narrow(const struct net_rules *rules, const struct net_rules *added,
+			 const struct net_rule_list *hosts)
+{
+	for (size_t i = 0; i < hosts->count; i++) {
+		struct net_name name;
+		const struct net_destination there = example_of(&hosts->items[i], &name);
+
+		if (net_judge(rules, there).verdict == NET_ALLOWED &&
+		    !http_rules_govern(rules, there) && http_rules_govern(added, there))
+			return true;
+	}
+	return false;
+}
+
+int network_allow_http(struct network *network, const char *rule, struct problem *problem)
+{
+	struct text_list *http = &network->plan.settings.http;
+	const struct net_settings alone = {.http = {(char *[]){(char *)rule, NULL}, 1}};
+	scoped_net_rules parsed = {0};
+	int err = check_rule(network, &alone, &parsed, problem);
+
+	if (err < 0)
+		return err;
+	if (would_narrow(&network->rules, &parsed, &parsed.allow) ||
+	    would_narrow(&network->rules, &parsed, &network->rules.allow))
+		return problem_set(
+			problem, -EEXIST,
+			"that host is open to every request already, and --allow-http would "
+			"forbid the others; for that, start the sandbox again");
+	if (!net_settings_need_broker(&network->plan.settings))
+		return problem_set(
+			problem, -ENOTSUP,
+			"this sandbox began with no --allow-http or --secret, so its programs "
+			"do not trust cordon to read their requests; start it again with that "
+			"rule, or allow the whole host with --allow-net");
+	err = order_rule(network, EGRESS_ORDER_ALLOW_HTTP, rule, problem);
+	if (err < 0)
+		return err;
+	text_list_add(http, text_copy(rule));
+	http_rules_add(&network->rules, http->items[http->count - 1]);
+	settle_question(network);
+	return 0;
+}
+
+/* While a successor may yet be started, the launcher keeps them too. */
+static int pass_listeners(struct network *network, struct listeners *added, struct problem *problem)
+{
+	struct listeners *kept = &network->listeners;
+	int err = 0;
+
+	if (!network->current.pid && host_fd_valid(network->uplink) &&
+	    (err = start(network, &network->current, HOST_FD_NONE, problem)) < 0)
+		egress_process_reap(&network->current);
+	for (size_t i = 0; i < added->count && err == 0; i++) {
+		err = order_and_wait(
+			network,
+			&(struct egress_order){EGRESS_ORDER_PUBLISH, .id = added->guest_ports[i]},
+			&(struct passed_fds){{added->sockets[i]}, 1}, problem);
+		if (err == 0 && host_fd_valid(network->uplink))
+			listeners_add(kept, &added->sockets[i], added->guest_ports[i]);
+	}
+	return err;
+}
+
+int network_publish(struct network *network, const char *value, struct wire_writer *ports,
+		    struct problem *problem)
+{
+	const struct net_settings alone = {.publish = {(char *[]){(char *)value, NULL}, 1}};
+	scoped_net_rules parsed = {0};
+	struct listeners added = {0};
+	struct net_rules *rules = &network->rules;
+	int err = net_rules_parse(&parsed, &alone, problem);
+
+	if (err == 0 && rules->published_count + parsed.published_count > NET_MOST_PUBLISHED)
+		err = problem_set(
+			problem, -E2BIG,
+			"the sandbox would have more than %d published ports; publish fewer",
+			NET_MOST_PUBLISHED);
+	if (err == 0)
+		err = published_ports_bind(parsed.published, parsed.published_count, &added,
+					   problem);
+	for (size_t i = 0; i < parsed.published_count && err == 0; i++) {
+		rules->published[rules->published_count++] = parsed.published[i];
+		wire_put_u32(ports, parsed.published[i].host_port);
+		wire_put_u32(ports, parsed.published[i].guest_port);
+	}
+	if (err == 0)
+		err = pass_listeners(network, &added, problem);
+	listeners_close(&added);
+	return err;
 }
 
 static void stop_serving(struct network *network)
@@ -489,5 +624,6 @@ void network_free(struct network **owner)
 	placeholders_free(&network->plan);
 	certificates_free(&network->plan);
 	text_list_free(&network->plan.settings.allow);
+	text_list_free(&network->plan.settings.http);
 	text_list_free(&network->plan.settings.sockets);
 }

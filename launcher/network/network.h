@@ -51,8 +51,12 @@ void network_refuse_if_unasked(struct network *network);
 /* For when the sandbox has ended: gives the terminal back, and says no from now on. */
 void network_stop_asking(struct network *network);
 
-/* Adds a rule of --allow-net to the running sandbox. It is in force when this returns. */
+/* Each adds one value of its option to the running sandbox. That is in force on return. */
 int network_allow(struct network *network, const char *rule, struct problem *problem);
+int network_allow_http(struct network *network, const char *rule, struct problem *problem);
+/* Appends to `ports` two u32s for each: the host's port and the guest's. */
+int network_publish(struct network *network, const char *value, struct wire_writer *ports,
+		    struct problem *problem);
 
 /* Once the supervisor is gone: gives what guests have sent a little time to leave. */
 void network_finish(struct network *network, struct outcome *outcome);

@@ -17,6 +17,7 @@
 #include "launcher/evidence/limit_text.h"
 #include "launcher/network/network.h"
 #include "launcher/run/pause.h"
+#include "launcher/run/shown_paths.h"
 #include "launcher/run/watchers.h"
 #include "protocol/job.h"
 #include "protocol/job_terms.h"
@@ -31,6 +32,7 @@ struct client {
 	struct host_fd socket;
 	bool has_asked;
 	bool wants_stop;
+	bool awaits_path;     /* that the supervisor has been ordered to show */
 	struct host_fd pause; /* our end of the socket, if this client has paused the sandbox */
 	uint32_t job;	      /* or 0; the supervisor ignores signals for one that has ended */
 };
@@ -207,15 +209,58 @@ static bool start_job(struct control_server *control, struct client *client,
 	return err == 0;
 }
 
-static void allow(struct control_server *control, const struct client *client, const char *rule)
+static void record_grant(const struct control_server *control, const char *option,
+			 const char *value)
 {
+	audit_write(&control->target.outcome->audit, "allow",
+		    json_pack("{s:s, s:o}", "option", option, "rule", json_of_text(value)));
+}
+
+static void allow_in_network(struct control_server *control, const struct client *client,
+			     const struct control_request *request)
+{
+	struct network *network = control->target.network;
+	const bool is_port = request->kind == CONTROL_PUBLISH;
+	const bool is_http = request->kind == CONTROL_ALLOW_HTTP;
 	struct problem problem = {0};
-	const int err = network_allow(control->target.network, rule, &problem);
+	scoped_writer ports = {0};
+	const int err = is_port	  ? network_publish(network, request->text, &ports, &problem)
+			: is_http ? network_allow_http(network, request->text, &problem)
+				  : network_allow(network, request->text, &problem);
 
 	if (err == 0)
-		audit_write(&control->target.outcome->audit, "allow",
-			    json_pack("{s:o}", "rule", json_of_text(rule)));
-	answer(client, err, problem.text, NULL);
+		record_grant(control,
+			     is_port   ? "publish"
+			     : is_http ? "allow-http"
+				       : "allow-net",
+			     request->text);
+	answer(client, err, problem.text, &ports);
+}
+
+static void allow_read(struct control_server *control, struct client *client, const char *path)
+{
+	struct problem problem = {0};
+	const int result = shown_paths_begin(control->target.shown, control->target.supervisor,
+					     path, &problem);
+
+	client->awaits_path = result > 0;
+	if (result <= 0)
+		answer(client, result, problem.text, NULL);
+}
+
+void control_server_note_shown(struct control_server *control, int code)
+{
+	struct problem problem = {0};
+	const char *path = shown_paths_end(control->target.shown, code, &problem);
+	const int err = code == EAGAIN ? -EAGAIN : problem.text[0] ? -EIO : 0;
+
+	if (path)
+		record_grant(control, "allow-read", path);
+	vector_for_each(client, &control->clients) {
+		if (client->awaits_path)
+			answer(client, err, problem.text, NULL);
+		client->awaits_path = false;
+	}
 }
 
 /* The latest are kept, if they do not all fit. */
@@ -269,8 +314,11 @@ static bool take_request(struct control_server *control, struct client *client)
 		hand_to_watchers(control, client, request.kind == CONTROL_WATCH_AND_ANSWER);
 		return false;
 	}
-	if (request.kind == CONTROL_ALLOW)
-		allow(control, client, request.text);
+	if (request.kind == CONTROL_ALLOW_NET || request.kind == CONTROL_ALLOW_HTTP ||
+	    request.kind == CONTROL_PUBLISH)
+		allow_in_network(control, client, &request);
+	else if (request.kind == CONTROL_ALLOW_READ)
+		allow_read(control, client, request.text);
 	else if (request.kind == CONTROL_DENIALS)
 		list_denials(control, client);
 	/* The runner has long since collected the file of the step that started the sandbox. */
@@ -305,7 +353,7 @@ static bool take_order(struct control_server *control, const struct client *clie
 	if (size != sizeof(order))
 		return false;
 	order.job = client->job;
-	if (order.job && order.kind != ORDER_START_JOB)
+	if (order.job && order.kind != ORDER_START_JOB && order.kind != ORDER_SHOW)
 		supervisor_order(control->target.supervisor, order, NULL);
 	return true;
 }

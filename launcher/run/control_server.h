@@ -13,6 +13,7 @@ struct control_target {
 	struct sandbox *sandbox;
 	struct host_moves *host_moves;
 	struct network *network;
+	struct shown_paths *shown;
 	struct outcome *outcome;
 	bool is_for_ci;
 	bool allows_clipboard;
@@ -44,6 +45,9 @@ int control_server_start_job(struct control_server *control, const struct passed
 /* Passes an event of a job on to its client. */
 void control_server_forward(struct control_server *control, const struct supervisor_event *event,
 			    struct wire_reader tail);
+
+/* For EVENT_SHOWN, with its code. */
+void control_server_note_shown(struct control_server *control, int code);
 
 /* Takes no more requests, and waits for the end of any pause. Clients go on hearing lines. */
 void control_server_stop_listening(struct control_server *control, struct host_fd directory);

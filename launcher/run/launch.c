@@ -15,6 +15,7 @@
 #include "launcher/run/detach.h"
 #include "launcher/run/event_loop.h"
 #include "launcher/run/services.h"
+#include "launcher/run/shown_paths.h"
 #include "launcher/run/supervisor_process.h"
 #include "launcher/setup/plan.h"
 #include "protocol/job.h"
@@ -124,6 +125,7 @@ void launch_sandbox(struct launch *launch)
 {
 	scoped_services services = services_new();
 	scoped_network network = network_new();
+	scoped_shown_paths shown = shown_paths_new(launch->policy, launch->setup, services);
 	struct supervisor_link link = {.channel = HOST_FD_NONE};
 	struct control_server *control = launch->control;
 	const bool is_detached = launch->policy->detach;
@@ -135,6 +137,7 @@ void launch_sandbox(struct launch *launch)
 							 .sandbox = &launch->setup->sandbox,
 							 .host_moves = &launch->host_moves,
 							 .network = network,
+							 .shown = shown,
 							 .outcome = launch->outcome,
 							 .is_for_ci = launch->policy->ci,
 							 .allows_clipboard =

@@ -93,6 +93,16 @@ int services_start_verdicts(struct services *services, const struct layout *layo
 	return verdict_thread_start(layout, channel, &services->verdicts);
 }
 
+void services_hold_layout(struct services *services)
+{
+	verdict_thread_hold(services->verdicts);
+}
+
+void services_release_layout(struct services *services)
+{
+	verdict_thread_release(services->verdicts);
+}
+
 const struct cgroup *services_cgroup(const struct services *services)
 {
 	return &services->cgroup;

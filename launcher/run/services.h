@@ -21,9 +21,12 @@ int services_start(struct services *services, const struct policy *policy,
 /* Lends the supervisor's ends of them to `plan`. */
 void services_add_to_plan(const struct services *services, struct sandbox_plan *plan);
 
-/* Takes `channel`, and answers there. The layout must not change until services_free(). */
+/* Takes `channel`, and answers there. The layout may change only while it is held. */
 int services_start_verdicts(struct services *services, const struct layout *layout,
 			    struct host_fd *channel);
+
+void services_hold_layout(struct services *services);
+void services_release_layout(struct services *services);
 
 const struct cgroup *services_cgroup(const struct services *services);
 

@@ -14,6 +14,7 @@ struct verdict_thread {
 	struct verdicts *verdicts;
 	struct host_fd channel;
 	struct file_ids untold; /* the aliases that the last answer had no room for */
+	pthread_mutex_t layout_lock;
 	pthread_t id;
 };
 
@@ -41,6 +42,16 @@ static int answer_about_links(struct verdict_thread *thread, const char *path)
 				    count > 0 ? &untold->items[untold->count] : NULL, count);
 }
 
+void verdict_thread_hold(struct verdict_thread *thread)
+{
+	pthread_mutex_lock(&thread->layout_lock);
+}
+
+void verdict_thread_release(struct verdict_thread *thread)
+{
+	pthread_mutex_unlock(&thread->layout_lock);
+}
+
 static bool answer_one(struct verdict_thread *thread)
 {
 	scoped_passed_fds files = {0};
@@ -49,8 +60,13 @@ static bool answer_one(struct verdict_thread *thread)
 
 	if (size <= 0 || path[size - 1] != '\0')
 		return false;
-	return (files.count > 0 ? answer_about_file(thread, path, files.items[0])
-				: answer_about_links(thread, path)) == 0;
+	verdict_thread_hold(thread);
+
+	const int err = files.count > 0 ? answer_about_file(thread, path, files.items[0])
+					: answer_about_links(thread, path);
+
+	verdict_thread_release(thread);
+	return err == 0;
 }
 
 static void *work(void *self)
@@ -78,6 +94,7 @@ int verdict_thread_start(const struct layout *layout, struct host_fd *channel,
 
 	thread->verdicts = verdicts_new(layout);
 	thread->channel = host_fd_move(channel);
+	pthread_mutex_init(&thread->layout_lock, NULL);
 
 	const int err = -pthread_create(&thread->id, NULL, work, thread);
 

@@ -5,9 +5,13 @@
 
 struct verdict_thread;
 
-/* Takes `channel`, and answers there. The layout must not change until verdict_thread_stop(). */
+/* Takes `channel`, and answers there. The layout may change only while it is held. */
 int verdict_thread_start(const struct layout *layout, struct host_fd *channel,
 			 struct verdict_thread **out);
+
+/* Waits for the answer that is under way, and holds up later ones. */
+void verdict_thread_hold(struct verdict_thread *thread);
+void verdict_thread_release(struct verdict_thread *thread);
 
 /* Does nothing if `*owner` is NULL. */
 void verdict_thread_stop(struct verdict_thread **owner);

@@ -203,6 +203,14 @@ static void note_shown(struct info *info, const struct policy *policy, const str
 	text_replace(&info->guest_home, text_copy(layout->home));
 }
 
+int claim_note_shown(struct sandbox *sandbox, const struct layout *layout, const char *path)
+{
+	if (layout->private_home)
+		note_home(&sandbox->info, layout);
+	add_once(&sandbox->info.shown, path);
+	return info_write(sandbox->directory, &sandbox->info);
+}
+
 static int note_run(struct sandbox *sandbox, const struct policy *policy,
 		    const struct layout *layout, char *const *command)
 {

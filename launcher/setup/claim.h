@@ -8,3 +8,6 @@
 int claim_sandbox(const struct state *state, const struct policy *policy,
 		  const struct layout *layout, char *const *command, struct sandbox *out,
 		  struct problem *problem);
+
+/* For a path that `layout` has gained while the sandbox runs. */
+int claim_note_shown(struct sandbox *sandbox, const struct layout *layout, const char *path);

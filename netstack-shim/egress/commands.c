@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "base/seqpacket.h"
 #include "netstack-shim/egress/broker/broker.h"
 #include "netstack-shim/egress/broker/vault.h"
 #include "netstack-shim/egress/core/channel.h"
 #include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/questions.h"
 #include "netstack-shim/egress/relay/publish.h"
+#include "policy/net/http_rules.h"
 
 static void allow(struct egress *egress, const char *rule)
 {
@@ -17,11 +19,29 @@ static void allow(struct egress *egress, const char *rule)
 	net_rule_list_add(&egress->rules.allow, texts->items[texts->count - 1], NET_WEB_PORTS);
 }
 
-static void carry_out(struct egress *egress, const struct egress_order *order)
+static void allow_http(struct egress *egress, const char *rule)
+{
+	struct text_list *texts = &egress->plan.settings.http;
+
+	text_list_add(texts, text_copy(rule));
+	http_rules_add(&egress->rules, texts->items[texts->count - 1]);
+}
+
+static void carry_out(struct egress *egress, const struct egress_order *order,
+		      struct passed_fds *fds)
 {
 	switch (order->kind) {
 	case EGRESS_ORDER_ALLOW:
 		allow(egress, order->text);
+		report_event(&(struct egress_event){.kind = EGRESS_DONE});
+		break;
+	case EGRESS_ORDER_ALLOW_HTTP:
+		allow_http(egress, order->text);
+		report_event(&(struct egress_event){.kind = EGRESS_DONE});
+		break;
+	case EGRESS_ORDER_PUBLISH:
+		if (fds->count > 0)
+			publish_add(egress, &fds->items[0], (uint16_t)order->id);
 		report_event(&(struct egress_event){.kind = EGRESS_DONE});
 		break;
 	case EGRESS_ORDER_RETIRE:
@@ -43,12 +63,14 @@ static void on_command(evutil_socket_t fd, short what, void *self)
 {
 	struct egress *egress = self;
 	struct egress_order order;
-	const ssize_t size = recv(fd, &order, sizeof(order), MSG_DONTWAIT);
+	scoped_passed_fds fds = {0};
+	const ssize_t size =
+		seqpacket_receive((struct host_fd){fd}, &order, sizeof(order), &fds, MSG_DONTWAIT);
 
 	(void)what;
 	if (size == sizeof(order))
-		carry_out(egress, &order);
-	else if (size >= 0 || errno != EAGAIN)
+		carry_out(egress, &order, &fds);
+	else if (size != -EAGAIN)
 		event_base_loopbreak(egress->loop);
 	explicit_bzero(&order, sizeof(order));
 }

@@ -14,6 +14,7 @@
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "policy/layout/builder.h"
+#include "state/worktree.h"
 
 static const char *const system_patterns[] = {"/usr", "/bin", "/sbin", "/lib*",
 					      "/opt", "/nix", "/etc"};
@@ -343,6 +344,112 @@ int layout_build(struct layout *layout, const struct policy *policy, const struc
 	return err;
 }
 
+/* Why only a start can show `path`, as the end of a sentence; or NULL. */
+static const char *find_obstacle(const struct layout *layout, const char *path)
+{
+	const struct view_part *there = layout_part_at(layout, path);
+	scoped_worktree_link link = {0};
+
+	if (text_equal(path, "/") ||
+	    (there && text_equal(there->path, path) &&
+	     (there->kind == VIEW_EMPTY || there->kind == VIEW_HOME || there->kind == VIEW_FILE)))
+		return "the sandbox has its own";
+	if (layout->target && !layout->repository && worktree_find(layout->target, &link) &&
+	    text_equal(link.repository, path) && !layout_target_shows(layout, path))
+		return "it is the target's repository";
+	for (size_t i = 0; i < layout->homes.count; i++) {
+		const struct view_part *home = layout_part_at(layout, layout->homes.items[i]);
+
+		if (path_below(layout->homes.items[i], path) &&
+		    (!home || !path_below(home->path, path)))
+			return "it holds a home of yours, which has to be hidden";
+	}
+	return NULL;
+}
+
+static bool has_deny_rule(const struct deny_rules *rules, const struct deny_rule *rule)
+{
+	for (size_t i = 0; i < rules->count; i++)
+		if (text_equal(rules->items[i].directory, rule->directory) &&
+		    text_equal(rules->items[i].pattern, rule->pattern))
+			return true;
+	return false;
+}
+
+/* A bare name has a rule for each part. The earlier rules stay, whatever the host's links say now.
+ */
+static int renew_deny_rules(struct layout_builder *builder)
+{
+	struct deny_rules *rules = &builder->layout->deny_rules;
+	const struct deny_rules earlier = *rules;
+
+	*rules = (struct deny_rules){0};
+
+	const int err = layout_add_deny_rules(builder);
+	struct deny_rules fresh = *rules;
+
+	*rules = earlier;
+	for (size_t i = 0; i < fresh.count && err == 0; i++) {
+		const struct deny_rule *rule = &fresh.items[i];
+
+		if (!has_deny_rule(rules, rule))
+			deny_rules_add(rules, rule->written, rule->directory, rule->pattern);
+	}
+	deny_rules_free(&fresh);
+	return err;
+}
+
+static int widen(struct layout_builder *builder, const char *path)
+{
+	struct layout *layout = builder->layout;
+	scoped_resolution resolution = {0};
+	int err = find_named(builder, "--allow-read", path, &resolution);
+	const char *obstacle = err == 0 ? find_obstacle(layout, resolution.end) : NULL;
+	const struct view_part *there = layout_part_at(layout, resolution.end);
+
+	if (obstacle)
+		return problem_set(
+			builder->problem, -EBUSY,
+			"cannot show '%s' to a sandbox that is running: %s; start it again "
+			"with that option",
+			resolution.end, obstacle);
+
+	const bool has_part = there && text_equal(there->path, resolution.end) &&
+			      (there->kind == VIEW_SHOWN || there->kind == VIEW_REPOSITORY);
+
+	if (err == 0 && !has_part)
+		err = add_shown(builder, path);
+	if (err < 0)
+		return err;
+	add_links(builder);
+	err = renew_deny_rules(builder);
+
+	const char *rule =
+		S_ISREG(resolution.mode) ? layout_denying_rule(layout, resolution.end) : NULL;
+
+	return rule ? problem_set(
+			      builder->problem, -EACCES,
+			      "cannot show '%s', which --deny-read %s forbids; start a new sandbox "
+			      "without that rule",
+			      resolution.end, rule)
+		    : err;
+}
+
+int layout_widen(struct layout *layout, const struct policy *policy, const char *state,
+		 const char *path, struct problem *problem)
+{
+	struct layout_builder builder = {
+		.layout = layout, .policy = policy, .state = state, .problem = problem};
+	const size_t count = layout->count;
+	const int err = widen(&builder, path);
+
+	if (err < 0)
+		layout_truncate(layout, count);
+	text_list_free(&builder.links);
+	text_list_free(&builder.link_texts);
+	return err;
+}
+
 int layout_add_home(struct layout *layout, const char *source, struct problem *problem)
 {
 	scoped_resolution resolution = {0};
@@ -375,14 +482,20 @@ static void with_free(struct layout_with *with)
 	text_list_free(&with->directories);
 }
 
-void layout_free(struct layout *layout)
+void layout_truncate(struct layout *layout, size_t count)
 {
-	for (size_t i = 0; i < layout->count; i++) {
+	for (size_t i = count; i < layout->count; i++) {
 		free((void *)layout->parts[i].path);
 		free((void *)layout->parts[i].link);
 		free((void *)layout->parts[i].source);
 		free((void *)layout->parts[i].text);
 	}
+	layout->count = count;
+}
+
+void layout_free(struct layout *layout)
+{
+	layout_truncate(layout, 0);
 	free(layout->parts);
 	free(layout->target);
 	free(layout->repository);

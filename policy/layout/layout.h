@@ -56,6 +56,15 @@ int layout_build(struct layout *layout, const struct policy *policy, const struc
 		 const char *state, struct problem *problem);
 void layout_free(struct layout *layout);
 
+/*
+ * Appends what one more --allow-read adds to a finished layout, for a sandbox that runs. After a
+ * failure it has no new parts. Deny rules are only ever added.
+ */
+int layout_widen(struct layout *layout, const struct policy *policy, const char *state,
+		 const char *path, struct problem *problem);
+/* Drops all but the first `count` parts. */
+void layout_truncate(struct layout *layout, size_t count);
+
 /* Shows the host's directory `source` in place of the empty home. */
 int layout_add_home(struct layout *layout, const char *source, struct problem *problem);
 

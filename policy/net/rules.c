@@ -155,14 +155,30 @@ static const char *add_pin(struct net_rules *rules, const char *text)
 static const char *add_publication(struct net_rules *rules, const char *text)
 {
 	scoped_free char *copy = text_copy(text);
-	char *rest = copy;
-	const uint16_t host_port = parse_port(strsep(&rest, ":"));
-	const uint16_t guest_port = rest ? parse_port(rest) : 0;
+	char *guests = copy;
+	char *hosts = strsep(&guests, ":");
+	const bool takes_free_ports = text_equal(hosts, "0");
+	struct net_rule host = {0};
+	struct net_rule guest = {0};
 
-	if (host_port == 0 || guest_port == 0)
-		return "is not HOSTPORT:PORT; write two ports from 1 to 65535, such as 8080:3000";
-	rules->published[rules->published_count++] =
-		(struct net_publication){host_port, guest_port};
+	if (!guests || strchr(text, '*') || !parse_ports(guests, &guest) ||
+	    (!takes_free_ports && !parse_ports(hosts, &host)))
+		return "is not HOSTPORT:PORT; write two ports from 1 to 65535, such as 8080:3000, "
+		       "two "
+		       "ranges, such as 8080-8082:3000-3002, or 0:3000 for a free port";
+
+	const unsigned count = 1U + guest.last_port - guest.first_port;
+
+	if (!takes_free_ports && 1U + host.last_port - host.first_port != count)
+		return "has ranges of different lengths; give each port one of the host's, or "
+		       "write 0 "
+		       "for free ones";
+	if (rules->published_count + count > NET_MOST_PUBLISHED)
+		return "makes more than 128 published ports; publish fewer";
+	for (unsigned i = 0; i < count; i++)
+		rules->published[rules->published_count++] = (struct net_publication){
+			takes_free_ports ? 0 : (uint16_t)(host.first_port + i),
+			(uint16_t)(guest.first_port + i)};
 	return NULL;
 }
 

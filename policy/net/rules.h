@@ -36,7 +36,7 @@ struct net_pin {
 };
 
 struct net_publication {
-	uint16_t host_port;
+	uint16_t host_port; /* 0 asks for a free one */
 	uint16_t guest_port;
 };
 

@@ -1,10 +1,12 @@
 #include "vfs/lower/listing.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 
 #include "vfs/lower/databases.h"
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/origin.h"
+#include "vfs/tree/granted.h"
 
 enum {
 	MODEST_BYTES = 32 << 10
@@ -69,6 +71,16 @@ static int store_if_modest(void *self, const struct dir_name *found)
 	return listing_store(self, found) < 0 || ((struct wire_writer *)self)->size > MODEST_BYTES;
 }
 
+static int list_host(struct host_pin host, dir_visitor *visit, void *self)
+{
+	scoped_fd opened = HOST_FD_NONE;
+	int err = host_fd_open_at(host.fd, ".", O_RDONLY | O_DIRECTORY, &opened);
+
+	if (err == -EACCES)
+		err = granted_open(host.fd, 0, &opened);
+	return err < 0 ? err : readdir_opened(opened, visit, self);
+}
+
 /* A directory's times do not tell whether it has changed, so only a watched one's list is kept. */
 static void refresh_host_names(struct node *node, struct host_pin host)
 {
@@ -79,7 +91,7 @@ static void refresh_host_names(struct node *node, struct host_pin host)
 	vfs_free(move_pointer(&directory->host_names));
 	directory->host_names_expire = lease.expires;
 	if (lease.expires != lease.expires_unwatched &&
-	    readdir_each(host.fd, store_if_modest, &names) == 0)
+	    list_host(host, store_if_modest, &names) == 0)
 		directory->host_names = blob_create(names.data, names.size);
 }
 
@@ -92,7 +104,7 @@ static int visit_host(struct merge *merge, struct host_pin host)
 	    !directory->host_names)
 		refresh_host_names(merge->directory, host);
 	if (!directory->host_names)
-		return readdir_each(host.fd, visit_from_host, merge);
+		return list_host(host, visit_from_host, merge);
 	merge->is_pure = !may_have_own(merge->directory);
 	for (struct wire_reader in = {directory->host_names->bytes, directory->host_names->size,
 				      false};

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "protocol/granted.h"
+#include "vfs/tree/granted.h"
 
 /* The kernel's headers lack these, or have them only lately. */
 #define ZFS_MAGIC 0x2fc12fc1
@@ -87,9 +89,9 @@ struct descriptor_path descriptor_path_of(struct host_fd fd)
 
 int host_open(struct host_pin pin, int flags, struct host_file *out)
 {
-	const int status_flags = O_NONBLOCK | O_APPEND | O_SYNC | O_DIRECT;
+	const int err = reopen_descriptor(pin.fd, O_RDONLY | (flags & OPEN_STATUS_FLAGS), &out->fd);
 
-	return reopen_descriptor(pin.fd, O_RDONLY | (flags & status_flags), &out->fd);
+	return err == -EACCES ? granted_open(pin.fd, flags, &out->fd) : err;
 }
 
 int host_name_of(struct host_fd fd, char out[PATH_MAX])

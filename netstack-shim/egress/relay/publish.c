@@ -14,10 +14,17 @@ struct offer {
 	struct host_fd client;
 };
 
+struct listener {
+	struct egress *egress;
+	struct event *event;
+	uint16_t guest_port;
+};
+
 struct publisher {
 	STAILQ_HEAD(, offer) offers;
 	uint64_t last_id;
-	struct event *listening[EGRESS_MOST_LISTENERS];
+	struct listener listeners[EGRESS_MOST_LISTENERS];
+	size_t listener_count;
 };
 
 /* The handshake is done, so a reset is the nearest thing to a closed port. */
@@ -29,11 +36,12 @@ static void turn_away(struct host_fd *client)
 	host_fd_close(client);
 }
 
-static void on_client(evutil_socket_t listener, short what, void *self)
+static void on_client(evutil_socket_t socket, short what, void *self)
 {
-	struct egress *egress = self;
+	const struct listener *listener = self;
+	struct egress *egress = listener->egress;
 	struct publisher *publisher = egress->publisher;
-	struct host_fd client = {accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+	struct host_fd client = {accept4(socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)};
 
 	(void)what;
 	if (!host_fd_valid(client))
@@ -43,9 +51,8 @@ static void on_client(evutil_socket_t listener, short what, void *self)
 		return;
 	}
 
-	const struct net_endpoint inside = {
-		net_address_of_ipv4(INADDR_LOOPBACK),
-		egress->plan.guest_ports[listener - EGRESS_FIRST_LISTENER_FD]};
+	const struct net_endpoint inside = {net_address_of_ipv4(INADDR_LOOPBACK),
+					    listener->guest_port};
 	struct offer *offer = must_have(malloc(sizeof(*offer)));
 
 	*offer = (struct offer){.id = ++publisher->last_id, .client = client};
@@ -89,25 +96,41 @@ void publish_accepted(struct egress *egress, const struct uplink_message *answer
 	}
 }
 
+static void listen_on(struct egress *egress, struct host_fd socket, uint16_t guest_port)
+{
+	struct listener *listener =
+		&egress->publisher->listeners[egress->publisher->listener_count++];
+
+	*listener =
+		(struct listener){egress,
+				  must_have(event_new(egress->loop, socket.raw,
+						      EV_READ | EV_PERSIST, on_client, listener)),
+				  guest_port};
+	event_add(listener->event, NULL);
+}
+
+void publish_add(struct egress *egress, struct host_fd *socket, uint16_t guest_port)
+{
+	if (egress->publisher->listener_count < EGRESS_MOST_LISTENERS)
+		listen_on(egress, host_fd_move(socket), guest_port);
+}
+
 void publish_start(struct egress *egress)
 {
 	struct publisher *publisher = egress->publisher = must_have(calloc(1, sizeof(*publisher)));
 
 	STAILQ_INIT(&publisher->offers);
 	publisher->last_id = egress->plan.first_number;
-	for (size_t i = 0; i < egress->plan.listener_count; i++) {
-		publisher->listening[i] =
-			must_have(event_new(egress->loop, EGRESS_FIRST_LISTENER_FD + (int)i,
-					    EV_READ | EV_PERSIST, on_client, egress));
-		event_add(publisher->listening[i], NULL);
-	}
+	for (size_t i = 0; i < egress->plan.listener_count; i++)
+		listen_on(egress, (struct host_fd){EGRESS_FIRST_LISTENER_FD + (int)i},
+			  egress->plan.guest_ports[i]);
 }
 
 void publish_stop(struct egress *egress)
 {
 	const struct uplink_message refusal = {.id = UINT64_MAX, .error = ECONNREFUSED};
 
-	for (size_t i = 0; i < egress->plan.listener_count; i++)
-		event_del(egress->publisher->listening[i]);
+	for (size_t i = 0; i < egress->publisher->listener_count; i++)
+		event_del(egress->publisher->listeners[i].event);
 	publish_accepted(egress, &refusal, &HOST_FD_NONE);
 }

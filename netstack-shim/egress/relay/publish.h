@@ -7,6 +7,9 @@
 /* Starts accepting on the listeners that the launcher has bound. */
 void publish_start(struct egress *egress);
 
+/* The same for one more, of which it takes ownership. */
+void publish_add(struct egress *egress, struct host_fd *socket, uint16_t guest_port);
+
 /* Leaves the listeners to a successor. A client that still awaits its answer is turned away. */
 void publish_stop(struct egress *egress);
 
