@@ -4,6 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/scoped.h"
+#include "policy/net/http_token.h"
+
+enum {
+	LONGEST_PLACE = 128
+};
+
 /* The length of the variable's name that `text` starts with, if `end` follows it; else 0. */
 static size_t name_size(const char *text, char end)
 {
@@ -63,22 +70,56 @@ static bool is_allowed(const struct net_rules *rules, const struct net_rule *hos
 	return false;
 }
 
+bool secret_place_is_valid(const char *text)
+{
+	if (strlen(text) > LONGEST_PLACE)
+		return false;
+	if (text_starts(text, SECRET_HEADER))
+		return http_is_token(text + strlen(SECRET_HEADER));
+	if (!text_starts(text, SECRET_QUERY) || !text[strlen(SECRET_QUERY)])
+		return false;
+	while (isgraph((unsigned char)*text) && !strchr("&;=#", *text))
+		text++;
+	return !*text;
+}
+
+static void add_place(struct secret_rule *secret, const char *text, size_t first_host)
+{
+	struct secret_place place = {.text = text};
+
+	for (size_t i = first_host; i < secret->hosts.count; i++)
+		net_rule_list_append(&place.hosts, &secret->hosts.items[i]);
+	secret->places =
+		must_have(reallocarray(secret->places, secret->place_count + 1, sizeof(place)));
+	secret->places[secret->place_count++] = place;
+}
+
 const char *secrets_add_host(struct net_rules *rules, const char *text)
 {
 	const size_t size = name_size(text, '@');
-	const char *host = text + size + 1;
 
 	if (size == 0)
 		return "is not NAME@HOST[:PORT]; write API_KEY@api.example.com, and keep the value "
 		       "in that variable";
 
-	struct net_rule_list *hosts = &enter(rules, text, size)->hosts;
+	const char *host_end = strchrnul(text, ' ');
+	const char *place = host_end + strspn(host_end, " ");
+	scoped_free char *host =
+		must_have(strndup(text + size + 1, (size_t)(host_end - text) - size - 1));
+	struct secret_rule *secret = enter(rules, text, size);
+	struct net_rule_list *hosts = &secret->hosts;
 	const size_t first = hosts->count;
 
 	if (strpbrk(host, "*/@") || net_rule_list_add(hosts, host, NET_ALL_PORTS))
 		return "must name one host; write a name, an address or localhost, with an "
-		       "optional "
-		       ":PORT and no wildcard";
+		       "optional :PORT and no wildcard";
+	if (*place && !secret_place_is_valid(place))
+		return "has a bad place; after the host and a space, write header:NAME or "
+		       "query:NAME";
+	for (size_t i = first; i < hosts->count; i++)
+		hosts->items[i].written = text;
+	if (*place)
+		add_place(secret, place, first);
 	for (size_t i = first; i < hosts->count; i++)
 		if (rules->is_open_ended || is_allowed(rules, &hosts->items[i]))
 			return NULL;
@@ -103,17 +144,40 @@ const char *secrets_add_command(struct net_rules *rules, const char *text)
 void secrets_free(struct net_rules *rules)
 {
 	for (size_t i = 0; i < rules->secret_count; i++) {
+		for (size_t j = 0; j < rules->secrets[i].place_count; j++)
+			free(rules->secrets[i].places[j].hosts.items);
+		free(rules->secrets[i].places);
 		free(rules->secrets[i].name);
 		free(rules->secrets[i].hosts.items);
 	}
 	free(rules->secrets);
 }
 
-bool secret_goes_to(const struct secret_rule *secret, struct net_destination destination)
+static bool is_among(const struct net_rule_list *hosts, struct net_destination destination)
 {
 	if (destination.name)
 		destination.address = NULL;
-	return net_rule_list_match(&secret->hosts, destination) != NULL;
+	return net_rule_list_match(hosts, destination) != NULL;
+}
+
+bool secret_goes_to(const struct secret_rule *secret, struct net_destination destination)
+{
+	return is_among(&secret->hosts, destination);
+}
+
+bool secret_has_place(const struct secret_rule *secret, struct net_destination destination,
+		      const char *place)
+{
+	const bool is_header = text_starts(place, SECRET_HEADER);
+
+	for (size_t i = 0; i < secret->place_count; i++) {
+		const char *named = secret->places[i].text;
+
+		if ((is_header ? strcasecmp(named, place) : strcmp(named, place)) == 0 &&
+		    is_among(&secret->places[i].hosts, destination))
+			return true;
+	}
+	return false;
 }
 
 bool secrets_go_to(const struct net_rules *rules, struct net_destination destination)

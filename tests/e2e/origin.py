@@ -13,6 +13,7 @@ import os
 import ssl
 import subprocess
 import threading
+import urllib.parse
 
 import pytest
 
@@ -104,6 +105,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def reply_away(self):
         self.reply(b"", 302, Location=f"https://other.test:{self.server.port}/v1/landing")
+
+    def reply_login(self):
+        self.reply(f"{self.path} /in?next={urllib.parse.quote(self.path, safe='')}".encode())
 
     def reply_mirror(self):
         self.reply(self.body)

@@ -1,5 +1,8 @@
 """How long a placeholder lasts, and what happens to one that is stale or out of place."""
 
+import shlex
+from urllib.parse import quote
+
 import pytest
 
 from lab import lines
@@ -50,3 +53,39 @@ def test_a_stale_placeholder_is_reported_and_not_sent(box, origin):
     assert lines(result) == [
         f"denied: curl tried to request 'GET {origin.host}/a', with a stale placeholder, saved "
         "from another run; make the program forget that key and read $TOKEN again"]
+
+
+def test_the_advice_for_a_misplaced_placeholder_works(box, origin):
+    text = ('curl -s -H "x_shop: v1 $TOKEN" -b "id=$TOKEN" -H "X-Note: $TOKEN" '
+            '"$URL/a?q=$TOKEN&key=$TOKEN&z"')
+    said = lines(script(box, text, origin.options()))
+    assert [line.split()[7] for line in said] == [
+        "header:Cookie,", "header:x_shop,", "header:X-Note,", "query:q,", "query:key,"]
+    advice = [word for i in (0, 1, 4) for word in shlex.split(said[i].split(" add ")[1])]
+    assert lines(script(box, text, [*origin.options(), *advice])) == said[2:4]
+    before, after = origin.requests
+    assert "real" not in before.target + str(before.fields)
+    assert (after.fields["x_shop"], after.fields["Cookie"]) == ("v1 " + TOKEN, "id=" + TOKEN)
+    assert after.target == f"/a?q={after.fields['X-Note']}&key={quote(TOKEN, safe='')}&z"
+    assert after.fields["X-Note"].startswith("ghp_cordon")
+
+
+def test_a_place_is_for_one_host_one_secret_and_a_whole_value(box, origin):
+    other = f"other.test:{origin.port}"
+    result = script(box, f"""curl -s "https://{other}/?key=$TOKEN" "$URL/?key=$TWIN" "$URL/?KEY=$TOKEN" \\
+                             "$URL/?key=a;q=$TOKEN" "$URL/?q=a;key=$TOKEN" "$URL/bot$TOKEN" """, [
+        *origin.options(), "--secret", "TOKEN@api.test query:key", "--secret", "TWIN@api.test",
+        "--allow-net", other, "--secret", "TOKEN@other.test"], env={"TWIN": TOKEN})
+    assert ["ghp_cordon" in it.target for it in origin.requests] == [True] * 6
+    assert "in a path or inside a longer text" in lines(result)[-1]
+
+
+def test_a_value_in_a_query_is_masked_and_not_logged(box, origin):
+    logs = {option: box.root / option[2:] for option in ("--audit", "--report", "--log")}
+    result = script(box, 'curl -s "$URL/login?key=$TOKEN"', [
+        *origin.options("GET /login?key=*"), "--secret", "TOKEN@api.test query:key",
+        *(word for pair in logs.items() for word in pair)])
+    assert origin.requests[0].target == "/login?key=" + quote(TOKEN, safe="")
+    assert result.stdout.replace("*", "") == "/login?key= /in?next=%2Flogin%3Fkey%3D"
+    assert '"secrets":["TOKEN"]' in logs["--audit"].read_text().replace(" ", "")
+    assert TOKEN[-16:] not in result.stderr + "".join(it.read_text() for it in logs.values())

@@ -87,8 +87,6 @@ static void add_base64(struct mask *mask, const char *value, size_t shift)
 
 void mask_add(struct mask *mask, const char *value)
 {
-	if (text_list_has(&mask->forms, value))
-		return;
 	add_escaped(mask, value);
 	for (size_t shift = 0; shift < 3; shift++)
 		add_base64(mask, value, shift);

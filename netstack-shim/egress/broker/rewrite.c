@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "netstack-shim/egress/broker/placeholder.h"
-
 static const char *const per_connection[] = {
 	"Connection", "Keep-Alive",	"Proxy-Connection",  "TE",	"Trailer",
 	"Upgrade",    "HTTP2-Settings", "Transfer-Encoding", "Alt-Svc", "Content-Length",
@@ -53,11 +51,12 @@ static void end_head(const struct http_message *message, struct terms terms, str
 }
 
 void rewrite_request(const struct http_message *request, struct terms terms,
-		     const struct text_list *placeholders, char *const values[],
+		     const struct placeholders *placeholders, char *const values[],
 		     struct evbuffer *out)
 {
-	evbuffer_add_printf(out, "%s %s HTTP/1.%u\r\n", request->reader.line.verb, request->first,
-			    request->reader.line.minor);
+	evbuffer_add_printf(out, "%s ", request->reader.line.verb);
+	placeholder_fill_target(placeholders, values, request->first, out);
+	evbuffer_add_printf(out, " HTTP/1.%u\r\n", request->reader.line.minor);
 	for (size_t i = 0; i < request->field_count; i++) {
 		const struct http_field *field = &request->fields[i];
 
@@ -65,7 +64,7 @@ void rewrite_request(const struct http_message *request, struct terms terms,
 		    (terms.is_masked && http_name_in(field->name, obscuring)))
 			continue;
 		evbuffer_add_printf(out, "%s: ", field->name);
-		placeholder_fill(field, placeholders, values, out);
+		placeholder_fill(placeholders, values, field, out);
 		evbuffer_add_printf(out, "\r\n");
 	}
 	if (terms.is_masked)

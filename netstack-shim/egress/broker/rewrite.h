@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netstack-shim/egress/broker/mask.h"
-#include "netstack-shim/egress/http/http_message.h"
+#include "netstack-shim/egress/broker/placeholder.h"
 
 /* What has been decided about one request and its reply. */
 struct terms {
@@ -15,7 +15,7 @@ struct terms rewrite_choose_terms(const struct http_message *request, bool is_ma
 
 /* `placeholders` and `values` are as for placeholder_fill(). */
 void rewrite_request(const struct http_message *request, struct terms terms,
-		     const struct text_list *placeholders, char *const values[],
+		     const struct placeholders *placeholders, char *const values[],
 		     struct evbuffer *out);
 
 /* NULL, or what the reply has that keeps it from being passed on. */

@@ -2,18 +2,38 @@
 #include <openssl/err.h>
 #include <string.h>
 
+#include "base/escape.h"
 #include "base/scoped.h"
 #include "netstack-shim/egress/broker/placeholder.h"
 #include "netstack-shim/egress/broker/roots.h"
 #include "netstack-shim/egress/broker/session.h"
+#include "netstack-shim/egress/core/report.h"
+#include "netstack-shim/egress/core/wipe.h"
 #include "policy/net/secrets.h"
 
 static const struct timeval handshake_patience = {.tv_sec = 30};
+
+static struct placeholders placeholders_of(const struct session *session)
+{
+	return (struct placeholders){&session->egress->rules, &session->egress->plan.placeholders,
+				     session->client.destination};
+}
+
+/* A server that got the value in a query may echo it as it came, and escape that once more. */
+static void mask_value(struct mask *mask, const struct secret_rule *secret, const char *value)
+{
+	scoped_wipe char *escaped = secret->place_count ? placeholder_escape_value(value) : NULL;
+
+	mask_add(mask, value);
+	if (escaped)
+		mask_add(mask, escaped);
+}
 
 static void send_head(struct session *session)
 {
 	struct exchange *exchange = &session->exchange;
 	const struct egress *egress = session->egress;
+	const struct placeholders placeholders = placeholders_of(session);
 
 	/* A server may also show a value that an earlier request gave it. */
 	for (size_t i = 0; i < egress->rules.secret_count; i++) {
@@ -24,10 +44,10 @@ static void send_head(struct session *session)
 		else if (secret_goes_to(&egress->rules.secrets[i], session->client.destination))
 			value = vault_find(egress->broker->vault, i, session->client.destination);
 		if (value)
-			mask_add(&exchange->mask, value);
+			mask_value(&exchange->mask, &egress->rules.secrets[i], value);
 	}
-	rewrite_request(&session->request, exchange->terms, &egress->plan.placeholders,
-			exchange->values, session->server.output);
+	rewrite_request(&session->request, exchange->terms, &placeholders, exchange->values,
+			session->server.output);
 	session->reply.reader.expects_no_body =
 		start_line_has_verb(&session->request.reader.line, "HEAD");
 	session->stage = SESSION_SENDING;
@@ -74,11 +94,12 @@ static void gather_values(struct session *session)
 {
 	const struct egress *egress = session->egress;
 	const struct net_destination destination = session->client.destination;
+	const struct placeholders placeholders = placeholders_of(session);
 	char **values = session->exchange.values;
 
 	for (size_t i = 0; session->server.tls && i < egress->rules.secret_count; i++) {
 		if (values[i] || !secret_goes_to(&egress->rules.secrets[i], destination) ||
-		    !placeholder_is_used(&session->request, egress->plan.placeholders.items[i]))
+		    !placeholder_is_used(&placeholders, i, &session->request))
 			continue;
 		values[i] = text_copy_optional(vault_find(egress->broker->vault, i, destination));
 		if (!values[i]) {
@@ -124,6 +145,36 @@ static void secure(struct session *session, bool says_localhost)
 	session->stage = SESSION_SECURING;
 }
 
+/* The advice has a condition, because a guest may ask for a place that the server would publish. */
+static void report_misplaced(const struct session *session, size_t secret)
+{
+	const struct placeholders placeholders = placeholders_of(session);
+	const struct net_destination destination = session->client.destination;
+	const char *name = placeholders.rules->secrets[secret].name;
+	scoped_free char *host = destination.name ? net_destination_text(destination)
+						  : net_rule_allowing(destination);
+	scoped_list places = {0};
+
+	if (placeholder_find_misplaced(&placeholders, secret, &session->request, &places))
+		report_notice(
+			session->egress,
+			"%s sent the placeholder of %s to %s in a path or inside a longer text, "
+			"where it is never replaced; send it as a word of a header field, or as "
+			"the "
+			"whole value of a parameter",
+			session->client.program, name, host);
+	for (size_t i = 0; i < places.count; i++) {
+		scoped_free char *rule = text_format("%s@%s %s", name, host, places.items[i]);
+		scoped_free char *word = escape_shell_word(rule);
+
+		report_notice(
+			session->egress,
+			"%s sent the placeholder of %s in %s, where it is not replaced; if the "
+			"server's manual asks for the key there, add --secret %s",
+			session->client.program, name, places.items[i], word);
+	}
+}
+
 static void judge(struct session *session)
 {
 	const struct egress *egress = session->egress;
@@ -135,6 +186,8 @@ static void judge(struct session *session)
 	session->exchange.needs_record = true;
 	session->exchange.terms = rewrite_choose_terms(
 		&session->request, secrets_go_to(filter.rules, filter.destination));
+	for (size_t i = 0; !verdict.status && i < egress->rules.secret_count; i++)
+		report_misplaced(session, i);
 	if (verdict.status)
 		exchange_refuse(session, &verdict);
 	else if (filter.is_tls && !session->server.tls)

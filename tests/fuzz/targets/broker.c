@@ -14,7 +14,7 @@ static const struct net_name host = {"a.test"};
 static const struct text_list placeholders = {(char *[]){"held", NULL}, 1};
 static const struct net_settings settings = {
 	.http = {(char *[]){"GET,POST a.test/v1/*", NULL}, 1},
-	.secrets = {(char *[]){"KEY@a.test", NULL}, 1},
+	.secrets = {(char *[]){"KEY@a.test query:key", NULL}, 1},
 };
 
 static struct span span_of(struct evbuffer *buffer)
@@ -35,7 +35,8 @@ static bool pass_request_head(struct http_message *request, struct evbuffer *out
 	if (verdict.status)
 		return false;
 	REQUIRE(text_starts(request->first, "/v1/"));
-	rewrite_request(request, rewrite_choose_terms(request, true), &placeholders,
+	rewrite_request(request, rewrite_choose_terms(request, true),
+			&(struct placeholders){&rules, &placeholders, {&host, NULL, 443}},
 			(char *[]){SECRET}, out);
 	return true;
 }
