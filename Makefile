@@ -26,7 +26,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 # A folder is a library of the .c files in and below it, except for a main.c and these subfolders.
 # Each of them is a program, or a library that some program takes without the rest of its folder.
 SEPARATE_FOLDERS := netstack-shim/egress policy/net policy/withhold policy/tool policy/risk \
-	trace/unwinder syscalls/generate netstack-shim/generate
+	mcp/files trace/unwinder syscalls/generate netstack-shim/generate
 LIBRARY_FOLDERS := base cli protocol state policy trace mcp launcher review writer image \
 	layer vfs netstack-shim supervisor syscalls $(SEPARATE_FOLDERS)
 

@@ -1,5 +1,11 @@
-/* The Model Context Protocol over standard input and output, one request at a time. */
+/*
+ * The Model Context Protocol over standard input and output. One thread waits for the client, the
+ * calls and the background commands, and never blocks on any one of them.
+ */
 #pragma once
 
-/* Serves the running sandbox of that name until the input ends. */
-void mcp_serve(const char *sandbox);
+/*
+ * Serves the running sandbox of that name until the client has gone, or SIGTERM, SIGINT or SIGHUP
+ * has come. Those stay blocked, so that the caller can stop the sandbox in peace.
+ */
+int mcp_serve(const char *sandbox);

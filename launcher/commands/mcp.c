@@ -10,8 +10,20 @@
 #include "launcher/commands/commands.h"
 #include "launcher/run/detach.h"
 #include "launcher/run/run.h"
+#include "mcp/sandbox/file_program.h"
 #include "mcp/server.h"
 #include "policy/command_line.h"
+
+/* The file tools keep working under a list of programs, since they can start none. */
+static int allow_file_program(struct policy *policy, struct problem *problem)
+{
+	char *rule = file_program_rule(problem);
+
+	if (!rule)
+		return -ENOENT;
+	text_list_add(&policy->allow_exec, rule);
+	return 0;
+}
 
 static int prepare(char **argv, struct policy *policy, struct arguments *arguments,
 		   struct problem *problem)
@@ -23,6 +35,8 @@ static int prepare(char **argv, struct policy *policy, struct arguments *argumen
 		return problem_set(problem, -EINVAL,
 				   "unexpected '%s'; the client chooses the commands",
 				   arguments->operands[0]);
+	if (err == 0 && policy->allow_exec.count > 0)
+		err = allow_file_program(policy, problem);
 	/* The tools must find the sandbox in the same state directory. */
 	return err == 0 && policy->user && !arguments->help ? account_become(policy->user, problem)
 							    : err;
@@ -51,7 +65,9 @@ static int mcp_main(char **argv)
 
 	if (!name)
 		return detached.status;
-	mcp_serve(name);
+	err = mcp_serve(name);
+	if (err < 0)
+		say("cannot serve the client: %s; check 'ulimit -n'", strerror(-err));
 	if (waitpid(detached.launcher, NULL, WNOHANG) != 0) {
 		say("sandbox %s ended before the client did; a limit or 'cordon stop' may have "
 		    "ended it",
@@ -63,7 +79,7 @@ static int mcp_main(char **argv)
 
 	kill(detached.launcher, SIGTERM);
 	waitpid(detached.launcher, NULL, 0);
-	return status;
+	return err < 0 ? STATUS_FAILED : status;
 }
 
 const struct command mcp_command = {

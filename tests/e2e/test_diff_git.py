@@ -8,7 +8,7 @@ import pytest
 from harness import snapshot
 from reviewing import (apply, changes, copy_project, diff, guest, host, make_repository, names,
                        stopped, succeeded, tree)
-from test_mcp import connected
+from mcp_client import connected
 
 # Each leaves the working tree as it was. $F is the path, and `edit` writes to it.
 HIDING_PLACES = {

@@ -1,0 +1,213 @@
+/*
+ * Replaces text in a file. The file is changed in place, so its links and attributes stay, and a
+ * process that has it open goes on with the same file.
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/scoped.h"
+#include "mcp/files/operations.h"
+
+enum {
+	LARGEST_FILE = 16 << 20,
+	MOST_TRIES = 5,
+};
+
+struct span {
+	const char *bytes;
+	size_t size;
+};
+
+struct edit {
+	struct span old;
+	struct span new;
+	bool replaces_all;
+};
+
+struct outcome {
+	struct wire_writer rest; /* the new content, from the first replacement on */
+	size_t start;		 /* of that replacement */
+	uint64_t count;
+};
+
+static const char *find(struct span text, const char *from, struct span wanted)
+{
+	return memmem(from, text.size - (size_t)(from - text.bytes), wanted.bytes, wanted.size);
+}
+
+static bool is_bare_newline(struct span text, size_t at)
+{
+	return text.bytes[at] == '\n' && (at == 0 || text.bytes[at - 1] != '\r');
+}
+
+static bool has_only_crlf(struct span text)
+{
+	for (size_t at = 0; at < text.size; at++)
+		if (is_bare_newline(text, at))
+			return false;
+	return memchr(text.bytes, '\n', text.size);
+}
+
+static struct span with_crlf(struct span text, struct wire_writer *room)
+{
+	for (size_t at = 0; at < text.size; at++) {
+		if (is_bare_newline(text, at))
+			wire_put_u8(room, '\r');
+		wire_put_u8(room, (uint8_t)text.bytes[at]);
+	}
+	return (struct span){room->data ? (char *)room->data : "", room->size};
+}
+
+static uint64_t line_at(struct span text, size_t offset)
+{
+	uint64_t line = 1;
+
+	for (size_t at = 0; at < offset; at++)
+		line += text.bytes[at] == '\n';
+	return line;
+}
+
+static int replace(struct span text, struct edit edit, struct outcome *out, struct problem *problem)
+{
+	const char *next = find(text, text.bytes, edit.old);
+
+	if (!next)
+		return problem_set(problem, -ESRCH,
+				   "old_string is not in it; read the file, and copy the text "
+				   "exactly, with its indentation");
+
+	const char *second = find(text, next + 1, edit.old);
+
+	out->start = (size_t)(next - text.bytes);
+	if (second && !edit.replaces_all)
+		return problem_set(problem, -ESRCH,
+				   "old_string occurs more than once, first at lines %ju and %ju; "
+				   "include more of the text around it, or set replace_all",
+				   (uintmax_t)line_at(text, out->start),
+				   (uintmax_t)line_at(text, (size_t)(second - text.bytes)));
+	while (next) {
+		const char *after = next + edit.old.size;
+
+		next = find(text, after, edit.old);
+		wire_put_raw(&out->rest, edit.new.bytes, edit.new.size);
+		wire_put_raw(&out->rest, after,
+			     (size_t)((next ? next : text.bytes + text.size) - after));
+		out->count++;
+		if (out->start + out->rest.size > LARGEST_FILE)
+			return -EFBIG;
+	}
+	return out->rest.failed ? -ENOMEM : 0;
+}
+
+/* A model writes \n for the end of a line, whatever the file has. */
+static int replace_lines(struct span text, struct edit edit, struct outcome *out,
+			 struct problem *problem)
+{
+	scoped_writer old = {0};
+	scoped_writer new = {0};
+
+	if (has_only_crlf(text) || !find(text, text.bytes, edit.old)) {
+		edit.old = with_crlf(edit.old, &old);
+		edit.new = with_crlf(edit.new, &new);
+	}
+	return old.failed || new.failed ? -ENOMEM : replace(text, edit, out, problem);
+}
+
+static bool is_unchanged(const char *path, const struct stat *before)
+{
+	struct stat now;
+
+	return stat(path, &now) == 0 && now.st_ino == before->st_ino &&
+	       now.st_size == before->st_size &&
+	       memcmp(&now.st_mtim, &before->st_mtim, sizeof(now.st_mtim)) == 0;
+}
+
+/* The room is taken first, so that a full disk leaves the file as it was. */
+static int reserve(struct host_fd file, size_t old_size, size_t new_size)
+{
+	if (new_size <= old_size ||
+	    fallocate(file.raw, FALLOC_FL_KEEP_SIZE, 0, (off_t)new_size) == 0 ||
+	    errno == EOPNOTSUPP)
+		return 0;
+	return last_error();
+}
+
+static int store(struct host_fd file, size_t old_size, const struct outcome *outcome)
+{
+	const size_t size = outcome->start + outcome->rest.size;
+
+	if (lseek(file.raw, (off_t)outcome->start, SEEK_SET) < 0)
+		return last_error();
+
+	const int err = host_fd_write_all(file, outcome->rest.data, outcome->rest.size);
+
+	return err < 0 || size >= old_size ? err : (int)checked(ftruncate(file.raw, (off_t)size));
+}
+
+static int open_text(struct operation *operation, struct host_fd *file, struct stat *status)
+{
+	const int err = host_fd_open(operation->path, O_RDWR | O_NONBLOCK, file);
+
+	if (err < 0)
+		return err;
+	if (fstat(file->raw, status) < 0)
+		return last_error();
+	if (!S_ISREG(status->st_mode))
+		return problem_set(&operation->problem, -EINVAL, "it is not a regular file");
+	return status->st_size > LARGEST_FILE ? -EFBIG : 0;
+}
+
+/* Gives -EAGAIN, and changes nothing, if a command has written the file meanwhile. */
+static int try_edit(struct operation *operation, struct edit edit, struct outcome *outcome)
+{
+	scoped_fd file = HOST_FD_NONE;
+	scoped_free char *bytes = NULL;
+	struct stat status;
+	int err = open_text(operation, &file, &status);
+	const ssize_t size = err != 0 ? err : host_fd_read_all(file, LARGEST_FILE, &bytes);
+
+	if (size < 0)
+		return (int)size;
+
+	const struct span text = {bytes, (size_t)size};
+
+	err = replace_lines(text, edit, outcome, &operation->problem);
+	if (err == 0 && !is_unchanged(operation->path, &status))
+		err = -EAGAIN;
+	if (err == 0)
+		err = reserve(file, text.size, outcome->start + outcome->rest.size);
+	if (err == 0)
+		err = store(file, text.size, outcome);
+	if (err < 0)
+		return err;
+	wire_put_u64(&operation->answer, outcome->count);
+	wire_put_u64(&operation->answer, line_at(text, outcome->start));
+	return 0;
+}
+
+int operation_edit(struct operation *operation)
+{
+	struct edit edit = {0};
+	int err = -EAGAIN;
+
+	edit.old.bytes = wire_get_bytes(&operation->request, &edit.old.size);
+	edit.new.bytes = wire_get_bytes(&operation->request, &edit.new.size);
+	edit.replaces_all = wire_get_u8(&operation->request);
+	if (edit.old.size == 0)
+		return problem_set(&operation->problem, -EINVAL,
+				   "old_string is empty; use write_file to make a file");
+	for (int tries = 0; err == -EAGAIN && tries < MOST_TRIES; tries++) {
+		struct outcome outcome = {0};
+
+		err = try_edit(operation, edit, &outcome);
+		wire_writer_free(&outcome.rest);
+	}
+	if (err == -EAGAIN)
+		return problem_set(&operation->problem, err,
+				   "a command keeps writing it; stop that command first");
+	if (err == -EFBIG)
+		return problem_set(&operation->problem, err,
+				   "it is or would be larger than 16 MiB; use a command");
+	return err;
+}

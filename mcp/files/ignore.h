@@ -1,0 +1,26 @@
+/* The rules of gitignore(5) that hold at some point of a walk. Paths are absolute and real. */
+#pragma once
+
+#include "base/glob.h"
+#include "base/vector.h"
+
+struct ignore_rule {
+	struct glob glob;
+	size_t directory_length; /* with the slash that follows it */
+	bool is_negated;
+};
+
+/* Starts zeroed. */
+struct ignore_rules {
+	VECTOR_FIELDS(struct ignore_rule);
+};
+
+/* Adds those of the directories above `directory`, up to the top of its repository or project. */
+void ignore_add_inherited(struct ignore_rules *rules, const char *directory);
+/* Adds the directory's own. */
+void ignore_add(struct ignore_rules *rules, const char *directory);
+/* Keeps the first `count`. */
+void ignore_truncate(struct ignore_rules *rules, size_t count);
+
+/* `path` lies below every directory whose rules have been added. */
+bool ignore_matches(const struct ignore_rules *rules, const char *path, bool is_directory);

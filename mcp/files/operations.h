@@ -1,0 +1,22 @@
+/* The operations of protocol/file_tools.h. Each returns 0, or a negative errno. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/fd.h"
+#include "base/problem.h"
+#include "base/wire.h"
+
+struct operation {
+	const char *path;
+	struct wire_reader request;
+	struct wire_writer answer;
+	struct problem problem; /* set only if the errno does not say it all */
+	uint64_t deadline;	/* for work that might never end */
+};
+
+int operation_read(struct operation *operation);
+int operation_write(struct operation *operation);
+int operation_edit(struct operation *operation);
+int operation_list(struct operation *operation);
+int operation_search(struct operation *operation);
