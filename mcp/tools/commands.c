@@ -11,21 +11,21 @@ enum {
 	SUMMARY_BYTES = 200,
 };
 
-#define COMMAND_FIELDS                                                                      \
-	{"command", FIELD_TEXT, true,                                                       \
-	 .description = "For sh -c; or a program, with 'arguments'."},                      \
-		{"arguments", FIELD_WORDS,                                                  \
-		 .description = "If given, the program gets these, and no shell is used."}, \
-		{"directory", FIELD_TEXT,                                                   \
-		 .description = "Where to start; the project by default."},                 \
-	{                                                                                   \
-		"input", FIELD_BYTES, .description = "Its standard input."                  \
-	}
+/* clang-format off */
+#define COMMAND_FIELDS \
+	{"command", FIELD_TEXT, true, .description = "For sh -c; or a program, with 'arguments'."}, \
+	{"arguments", FIELD_WORDS, \
+	 .description = "If given, the program gets these, and no shell is used."}, \
+	{"directory", FIELD_TEXT, .description = "Where to start; the project by default."}, \
+	{"input", FIELD_BYTES, .description = "Its standard input."}
 
-#define ID_FIELD                                                                      \
-	{                                                                             \
-		"id", FIELD_TEXT, true, .description = "What start_command returned." \
-	}
+#define ID_FIELD {"id", FIELD_TEXT, true, .description = "What start_command returned."}
+
+#define STATE_FIELDS \
+	{"running", FIELD_BOOLEAN, .is_required = true}, \
+	{"exit_status", FIELD_INTEGER, .description = "Once it has ended."}, \
+	{"failure", FIELD_TEXT, .description = "Why cordon ended it, if it did."}
+/* clang-format on */
 
 static void add_words(struct text_list *list, const char *const *words)
 {
@@ -204,13 +204,6 @@ static json_t *take_news(struct job *job)
 
 	return result_of_output(&job->output, &job->errors, state, false, fields_of_state(job));
 }
-
-#define STATE_FIELDS                                                                    \
-	{"running", FIELD_BOOLEAN, .is_required = true},                                \
-		{"exit_status", FIELD_INTEGER, .description = "Once it has ended."},    \
-	{                                                                               \
-		"failure", FIELD_TEXT, .description = "Why cordon ended it, if it did." \
-	}
 
 static const struct field news_fields[] = {STATE_FIELDS,
 					   {"stdout", FIELD_TEXT, .is_required = true},

@@ -4,10 +4,9 @@
 #include "base/escape.h"
 #include "mcp/tools/file_answer.h"
 
-#define PATH_FIELD                                                                               \
-	{                                                                                        \
-		"path", FIELD_TEXT, true, .description = "Absolute, or relative to the project." \
-	}
+/* clang-format off */
+#define PATH_FIELD {"path", FIELD_TEXT, true, .description = "Absolute, or relative to the project."}
+/* clang-format on */
 
 static void put_argument(struct wire_writer *request, const struct call *call, const char *name)
 {

@@ -5,20 +5,17 @@
 #include "mcp/tools/file_answer.h"
 #include "protocol/file_tools.h"
 
-#define TREE_FIELDS                                                                             \
-	{"path", FIELD_TEXT, .description = "Where to look; the project by default."},          \
-		{"glob", FIELD_TEXT,                                                            \
-		 .description = "Only the files that match, such as *.c or src/**/*.{ts,tsx}. " \
-				"With a slash it starts at 'path'; without, it is a name."},    \
-	{                                                                                       \
-		"include_ignored", FIELD_BOOLEAN,                                               \
-			.description = "Also look at what .gitignore names, and in .git."       \
-	}
+/* clang-format off */
+#define TREE_FIELDS \
+	{"path", FIELD_TEXT, .description = "Where to look; the project by default."}, \
+	{"glob", FIELD_TEXT, \
+	 .description = "Only the files that match, such as *.c or src/**/*.{ts,tsx}. " \
+			"With a slash it starts at 'path'; without, it is a name."}, \
+	{"include_ignored", FIELD_BOOLEAN, \
+	 .description = "Also look at what .gitignore names, and in .git."}
 
-#define NOTES_FIELD                                                                      \
-	{                                                                                \
-		"notes", FIELD_WORDS, true, .description = "What was left out, and why." \
-	}
+#define NOTES_FIELD {"notes", FIELD_WORDS, true, .description = "What was left out, and why."}
+/* clang-format on */
 
 /* Its path and text are escaped, and cannot pass for a further line. */
 struct record {

@@ -18,7 +18,7 @@ def request(id, method, **parameters):
     return {"jsonrpc": "2.0", "id": id, "method": method, "params": parameters}
 
 
-def tool_call(id, name, **arguments):
+def tool_call(id, name, /, **arguments):
     return request(id, "tools/call", name=name, arguments=arguments)
 
 

@@ -1,4 +1,4 @@
-# `cordon mcp` with the official SDK's client. This needs the npm registry, once.
+# `cordon mcp` with the official SDKs' clients. This needs the npm registry, once.
 
 MCP_CLIENT := $(BUILD)/tests/mcp
 
@@ -11,6 +11,6 @@ $(MCP_CLIENT)/installed: tests/mcp/package.json tests/mcp/package-lock.json
 # Node looks for packages beside the script, so that runs from the same directory.
 .PHONY: test-mcp
 test-mcp: all $(MCP_CLIENT)/installed
-	cp tests/mcp/client.test.js $(MCP_CLIENT)
+	cp tests/mcp/*.js $(MCP_CLIENT)
 	CORDON=$(abspath $(BUILD))/cordon EXAMPLE=$(abspath examples/hello) \
 		node --test $(MCP_CLIENT)/client.test.js
