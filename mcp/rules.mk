@@ -1,7 +1,7 @@
 # The program behind the MCP server's file tools runs as a guest, in any image. So it is linked
 # statically, without sanitizers, and embedded in `cordon`.
 
-FILE_PROGRAM := $(BUILD)/generated/cordon-files
+FILE_PROGRAM := $(BUILD)/generated/mcp-files
 FILE_PROGRAM_BASE := deadline fd glob glob_match path problem text text_compare vector wire
 
 $(FILE_PROGRAM): $(wildcard mcp/files/*.[ch] base/*.h) $(FILE_PROGRAM_BASE:%=base/%.c) \

@@ -18,6 +18,13 @@
  */
 #pragma once
 
+/*
+ * A job has three descriptors, and this one has no use for standard error. So the program travels
+ * in that place, as a memfd, and needs no file in the sandbox.
+ */
+#define FILE_PROGRAM_PATH "/proc/self/fd/2"
+#define FILE_PROGRAM_NAME "mcp-files"
+
 enum {
 	FILE_PIECE_BYTES = 32 << 10,   /* of a file; or of records, give or take the last one */
 	FILE_MOST_CONTEXT = 10,	       /* lines before and after a match */

@@ -1,13 +1,10 @@
-/*
- * Replaces text in a file. The file is changed in place, so its links and attributes stay, and a
- * process that has it open goes on with the same file.
- */
+/* Replaces text in a file. */
 #include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/scoped.h"
 #include "mcp/files/operations.h"
+#include "mcp/files/rewrite.h"
 
 enum {
 	LARGEST_FILE = 16 << 20,
@@ -114,40 +111,9 @@ static int replace_lines(struct span text, struct edit edit, struct outcome *out
 	return old.failed || new.failed ? -ENOMEM : replace(text, edit, out, problem);
 }
 
-static bool is_unchanged(const char *path, const struct stat *before)
-{
-	struct stat now;
-
-	return stat(path, &now) == 0 && now.st_ino == before->st_ino &&
-	       now.st_size == before->st_size &&
-	       memcmp(&now.st_mtim, &before->st_mtim, sizeof(now.st_mtim)) == 0;
-}
-
-/* The room is taken first, so that a full disk leaves the file as it was. */
-static int reserve(struct host_fd file, size_t old_size, size_t new_size)
-{
-	if (new_size <= old_size ||
-	    fallocate(file.raw, FALLOC_FL_KEEP_SIZE, 0, (off_t)new_size) == 0 ||
-	    errno == EOPNOTSUPP)
-		return 0;
-	return last_error();
-}
-
-static int store(struct host_fd file, size_t old_size, const struct outcome *outcome)
-{
-	const size_t size = outcome->start + outcome->rest.size;
-
-	if (lseek(file.raw, (off_t)outcome->start, SEEK_SET) < 0)
-		return last_error();
-
-	const int err = host_fd_write_all(file, outcome->rest.data, outcome->rest.size);
-
-	return err < 0 || size >= old_size ? err : (int)checked(ftruncate(file.raw, (off_t)size));
-}
-
 static int open_text(struct operation *operation, struct host_fd *file, struct stat *status)
 {
-	const int err = host_fd_open(operation->path, O_RDWR | O_NONBLOCK, file);
+	const int err = host_fd_open(operation->path, O_RDONLY | O_NONBLOCK, file);
 
 	if (err < 0)
 		return err;
@@ -158,14 +124,13 @@ static int open_text(struct operation *operation, struct host_fd *file, struct s
 	return status->st_size > LARGEST_FILE ? -EFBIG : 0;
 }
 
-/* Gives -EAGAIN, and changes nothing, if a command has written the file meanwhile. */
 static int try_edit(struct operation *operation, struct edit edit, struct outcome *outcome)
 {
 	scoped_fd file = HOST_FD_NONE;
 	scoped_free char *bytes = NULL;
-	struct stat status;
+	struct stat status = {0};
 	int err = open_text(operation, &file, &status);
-	const ssize_t size = err != 0 ? err : host_fd_read_all(file, LARGEST_FILE, &bytes);
+	const ssize_t size = err < 0 ? err : host_fd_read_all(file, LARGEST_FILE, &bytes);
 
 	if (size < 0)
 		return (int)size;
@@ -173,12 +138,9 @@ static int try_edit(struct operation *operation, struct edit edit, struct outcom
 	const struct span text = {bytes, (size_t)size};
 
 	err = replace_lines(text, edit, outcome, &operation->problem);
-	if (err == 0 && !is_unchanged(operation->path, &status))
-		err = -EAGAIN;
 	if (err == 0)
-		err = reserve(file, text.size, outcome->start + outcome->rest.size);
-	if (err == 0)
-		err = store(file, text.size, outcome);
+		err = rewrite_end(operation->path, &(struct original){status, bytes, text.size},
+				  outcome->start, &outcome->rest);
 	if (err < 0)
 		return err;
 	wire_put_u64(&operation->answer, outcome->count);

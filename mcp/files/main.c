@@ -4,7 +4,6 @@
  */
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/deadline.h"
@@ -41,13 +40,25 @@ static int perform(const char *name, struct operation *operation)
 	return -EINVAL;
 }
 
+/*
+ * A denial names a program by the last part of its path, here a number. One that is started from a
+ * descriptor is named after its memfd.
+ */
+static void take_name(char **argv)
+{
+	if (!text_equal(argv[0], FILE_PROGRAM_PATH))
+		return;
+	argv[0] = FILE_PROGRAM_NAME;
+	fexecve(STDERR_FILENO, argv, environ);
+}
+
 int main(int argc, char **argv)
 {
 	const struct host_fd output = {STDOUT_FILENO};
 
 	if (argc != 3)
 		return 2;
-	prctl(PR_SET_NAME, "cordon-files");
+	take_name(argv);
 	signal(SIGXFSZ, SIG_IGN);
 
 	struct operation operation = {.path = argv[2], .deadline = clock_now() + WORK_MS};

@@ -1,13 +1,14 @@
 #include "mcp/sandbox/file_program.h"
 
 #include "base/sha256.h"
+#include "protocol/file_tools.h"
 
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10U
 #endif
 
 __asm__(".pushsection .rodata\n"
-	"file_program_bytes: .incbin \"cordon-files\"\n"
+	"file_program_bytes: .incbin \"mcp-files\"\n"
 	"file_program_end:\n"
 	".popsection\n");
 
@@ -32,23 +33,19 @@ char *file_program_rule(struct problem *problem)
 /* Each call gets a copy of its own, since a guest could change the mode of a shared one. */
 static int open_program(struct host_fd *out)
 {
-	const int err =
-		host_fd_sealed("cordon-files", MFD_EXEC, file_program_bytes, program_size(), out);
+	const int err = host_fd_sealed(FILE_PROGRAM_NAME, MFD_EXEC, file_program_bytes,
+				       program_size(), out);
 
 	/* Before Linux 6.3 there is no such flag, and every memfd is executable. */
-	return err == -EINVAL
-		       ? host_fd_sealed("cordon-files", 0, file_program_bytes, program_size(), out)
-		       : err;
+	return err == -EINVAL ? host_fd_sealed(FILE_PROGRAM_NAME, 0, file_program_bytes,
+					       program_size(), out)
+			      : err;
 }
 
-/*
- * A job has three descriptors, and this one has no use for standard error. So the program travels
- * in that place, and needs no name in the sandbox.
- */
 int file_program_start(struct job *job, const char *sandbox, const char *operation,
 		       const char *path, const struct wire_writer *request)
 {
-	char *const argv[] = {"/proc/self/fd/2", (char *)operation, (char *)path, NULL};
+	char *const argv[] = {FILE_PROGRAM_PATH, (char *)operation, (char *)path, NULL};
 	scoped_fd program = HOST_FD_NONE;
 	const int err = request->failed ? -ENOMEM : open_program(&program);
 

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/escape.h"
 #include "cli/status.h"
 #include "protocol/job.h"
 #include "protocol/job_terms.h"
@@ -164,7 +165,8 @@ static void take_event(struct job *job, const struct supervisor_event *event,
 	} else if (event->kind == EVENT_PROCESSES && job->is_stopping) {
 		look_at_session(job, tail);
 	} else if (event->kind == EVENT_NOTICE) {
-		scoped_free char *line = text_format("cordon: %s\n", event->object);
+		scoped_free char *escaped = escape_text(event->object);
+		scoped_free char *line = text_format("cordon: %s\n", escaped);
 
 		capture_add(&job->notices, line, strlen(line));
 	} else if (event->kind == EVENT_FINISHED) {

@@ -18,7 +18,8 @@ def test_an_agents_day(box):
             "é \\ $HOME\n[exit status 0]"]
         assert client.call("read_file", path="new dir/page") == ["é \\ $HOME\n"]
         assert "+é" in client.call("diff")[0]
-        assert "--allow-read" in client.call("read_file", fails=True, path=".env")[0]
+        (refusal,) = client.call("read_file", fails=True, path=".env")
+        assert "mcp-files tried to read" in refusal and "--allow-read" in refusal
         assert json.loads(client.call("denials")[0])[0]["object"] == f"{box.project}/.env"
         client.call("run_command", command="mv .env moved")
         assert "secret" not in client.call("diff")[0]
@@ -138,6 +139,21 @@ def test_concurrent_edits_lose_nothing(user_box):
     assert not any(result["isError"] for result in results.values()), results
     assert results["read"]["content"][0]["text"] == "".join(
         f"[{n}{n}]" for n in range(30)) + "." * 30000
+
+
+def test_an_edit_keeps_what_a_command_appends_meanwhile(user_box):
+    user_box.write("log", "head\n" + "." * 200000 + "\n")
+    with connected(user_box, "--rm") as client:
+        id = client.fields("start_command", command=(
+            "exec 3>>log; echo up; n=0; until test -e /tmp/stop || test $n = 100000; do "
+            "n=$((n + 1)); echo $n >&3; done; echo $n"))["id"]
+        client.call("command_output", id=id, wait_for="up")
+        for _ in range(10):
+            client.call("edit_file", path="log", old_string="head", new_string="head+")
+        client.sh(": >/tmp/stop")
+        count = int(client.fields("command_output", id=id, wait_seconds=600)["stdout"])
+        assert client.sh(f"head -1 log; seq {count} >all; tail -n +3 log | cmp - all") == (
+            "head++++++++++\n")
 
 
 def test_the_hosts_edit_is_not_lost_to_a_file_tool(user_box):
