@@ -342,6 +342,36 @@ def test_a_file_stays_as_a_running_git_has_put_it_back(repository):
     assert guest(repository, "git rebase -q --autostash HEAD >&2; grep -v line f") == "guest\n"
 
 
+@pytest.mark.parametrize("make, remove", [
+    ("echo $who >new", "rm new"), ("echo $who >new", "mv new /tmp"),
+    ("echo $who >new", "mv new other; rm other"), ("mkdir new; echo $who >new/a", "rm -r new")])
+def test_a_name_that_both_sides_made_is_free_once_the_guest_removes_it(project, make, remove):
+    with detached(project, "--name", "work"):
+        inside(project, f"who=guest; {make}")
+        host(project, f"who=host; {make}")
+        assert "new" not in inside(project, f"{remove}; test ! -e new; ls").split()
+        assert names(project) == []
+        inside(project, "mkdir new; rmdir new; test ! -e new")
+        sync(project)
+        assert inside(project, "grep -rh . new") == "host\n"
+
+
+def test_the_hosts_next_version_of_such_a_name_shows(project):
+    with detached(project, "--name", "work"):
+        inside(project, "echo guest >new")
+        host(project, "echo host >new")
+        inside(project, "rm new")
+        host(project, "rm new; echo later >new")
+        assert inside(project, "cat ne*") == "later\n"
+
+
+def test_a_failed_merge_puts_back_a_file_that_the_host_has_made_too(repository):
+    host(repository, f"git switch -qc side; echo side >new; {COMMIT} side; git switch -q main")
+    guest(repository, f"{LATE} f; {COMMIT} guest; echo guest | tee new >own; git add new own")
+    host(repository, "echo host >new")
+    assert guest(repository, "git merge side >&2 || cat new own") == "guest\nguest\n"
+
+
 def test_the_guest_can_rebase_after_a_sync(repository):
     guest(repository, f"git switch -qc feature; {LATE} f; {COMMIT} guest")
     host(repository, f"{EARLY} f; {COMMIT} host")

@@ -21,7 +21,7 @@ struct merge {
 /* Whether the tree answers for this name, whatever the host's listing says. */
 static bool is_own(const struct entry *entry)
 {
-	return entry && (entry->changed || entry->fixed || entry->anchor);
+	return entry && (entry->changed || entry->fixed || entry->anchor || entry->vacated);
 }
 
 /* A change or an anchor gives the directory an id first, and the way to a fixed name is fixed. */

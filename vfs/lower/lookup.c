@@ -7,6 +7,7 @@
 #include "vfs/lower/denied.h"
 #include "vfs/lower/lost_links.h"
 #include "vfs/lower/origin.h"
+#include "vfs/lower/vacated.h"
 #include "vfs/lower/withhold.h"
 #include "vfs/tree/descriptor.h"
 #include "vfs/tree/lookup_cache.h"
@@ -89,7 +90,8 @@ static int stat_origin(struct entry *entry, struct host_pin *parent, struct stat
 
 	if (err == 0)
 		err = stat_name(parent->fd, entry->name, status);
-	return err == 0 && is_state_directory(status) ? -ENOENT : err;
+	return err == 0 && (is_state_directory(status) || vacated_hides(entry, status)) ? -ENOENT
+											: err;
 }
 
 /* The node outlives the host's inode, as when a checkout removes a directory and makes it again. */

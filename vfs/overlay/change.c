@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "vfs/inotify/inotify.h"
+#include "vfs/lower/vacated.h"
 #include "vfs/overlay/bases.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/orphans.h"
@@ -326,6 +327,10 @@ int change_commit(struct change *change)
 		return err;
 	for (size_t i = 0; i < change->node_count; i++)
 		apply_node(change, &change->nodes[i]);
+	for (size_t i = 0; i < change->name_count; i++) {
+		if (!names[i].changed && !change->names[i].node && !change->names[i].restores)
+			vacated_note(change->names[i].entry);
+	}
 	if (change->name_count > 0)
 		apply_names(change, names);
 	for (size_t i = 0; i < change->name_count; i++) {

@@ -173,6 +173,7 @@ struct entry {
 		*baseline;	 /* written under `changes` too, so either lock serves to read it */
 	struct reading *reading; /* private to vfs/overlay/bases.c */
 	struct cache_key *cached;
+	_Atomic int64_t vacated; /* see vfs/lower/vacated.h */
 	uint64_t expires;
 	unsigned incarnation; /* of its directory, when it was fetched */
 	uint32_t hash;
