@@ -5,6 +5,7 @@
 
 #include "base/scoped.h"
 #include "policy/toolchain/installation.h"
+#include "policy/toolchain/libraries.h"
 #include "policy/toolchain/places.h"
 #include "policy/toolchain/script.h"
 #include "policy/toolchain/versions.h"
@@ -210,10 +211,13 @@ static void follow(struct toolchain_search *search, const char *path, bool is_na
 	    holds_credentials(text))
 		return refuse(search, path, "it seems to hold a credential");
 	search_add_route(search, &route);
-	if (is_ours && text)
+	if (!is_ours)
+		return;
+	if (text && text_starts(text, "#!"))
 		queue_started(search, route.end, text, queue);
-	if (is_ours)
-		add_places(search, path, route.end, queue);
+	else if (!is_systems(route.end) && !installation_is_around(search, route.end))
+		libraries_add(search, route.end);
+	add_places(search, path, route.end, queue);
 }
 
 void program_add(struct toolchain_search *search, const char *path, bool is_named)

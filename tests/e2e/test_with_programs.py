@@ -1,6 +1,6 @@
 """--with gives the program that the host's shell would run, from models of each way to install it.
 
-tests/managers/ does the same with the real managers.
+real_managers.py does the same with the real managers.
 """
 
 import dataclasses
@@ -226,6 +226,19 @@ def test_it_runs_what_the_hosts_shell_runs_and_shows_nothing_private(user_box, n
         result = user_box.run("sh", "-c", f"{layout.command}; grep -rl private {user_box.root}",
                               options=["--rm", "--with", given], env=env)
         assert (given, result.stdout, result.stderr) == (given, native.stdout, "")
+
+
+def test_a_compiled_program_gets_the_libraries_of_its_run_path(user_box):
+    install(user_box, {"a/a.c": "int a(void) { return 7; }", "a/notes": PRIVATE,
+                       "b/b.c": "int a(void); int b(void) { return a(); }",
+                       "bin/tool.c": "int b(void); int main(void) { return b(); }"}, "bin")
+    built = user_box.native("sh", "-ec", """
+        cd ~/a; cc -shared -o liba.so.1 a.c; ln -s liba.so.1 liba.so
+        cd ~/b; cc -shared -fPIC -o libb.so b.c -L../a -la -Wl,-rpath,$HOME/a
+        cd ~/bin; cc -o tool tool.c -L../b -lb '-Wl,--disable-new-dtags,-rpath,/no:$ORIGIN/../b'""")
+    assert built.returncode == 0, built.stderr
+    assert user_box.output("sh", "-c", "tool; echo $?; cd; echo */*", options=["--with", "tool"]) \
+        == "7\na/liba.so a/liba.so.1 b/libb.so bin/tool\n"
 
 
 def follow_advice(box, *command, options=()):
