@@ -1,12 +1,14 @@
 #include "launcher/evidence/hints.h"
 
-#include <fcntl.h>
+#include <linux/binfmts.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "policy/layout/toolchain_advice.h"
+#include "policy/toolchain/script.h"
+#include "policy/toolchain/search.h"
 
 static char *from_start(const struct layout *layout, const char *path)
 {
@@ -66,10 +68,10 @@ static char *find_hidden_program(const struct command_lookup *lookup, const char
 	return path && !is_visible(lookup->layout, path) ? move_pointer(&path) : NULL;
 }
 
-char *hint_shadowed(const struct command_lookup *lookup)
+static char *describe_shadowed(const struct command_lookup *lookup, const char *name)
 {
-	scoped_free char *hidden = find_hidden_program(lookup, lookup->command);
-	scoped_free char *visible = hidden ? find_program(lookup, lookup->command, true) : NULL;
+	scoped_free char *hidden = find_hidden_program(lookup, name);
+	scoped_free char *visible = hidden ? find_program(lookup, name, true) : NULL;
 	scoped_free char *end = visible ? realpath(hidden, NULL) : NULL;
 
 	/* --with has its own line for those. */
@@ -82,29 +84,29 @@ char *hint_shadowed(const struct command_lookup *lookup)
 			   visible, hidden, options);
 }
 
-/* The NAME of a script that starts `#!/usr/bin/env [OPTION...] NAME`, or NULL. */
-static char *read_env_interpreter(const struct layout *layout, const char *script)
+/* The NAME, if the command is a script that starts `#!/usr/bin/env [OPTION...] NAME`; or NULL. */
+static char *read_env_interpreter(const struct command_lookup *lookup)
 {
+	scoped_free char *script = find_program(lookup, lookup->command, true);
 	scoped_resolution resolution = {0};
-	const int err = layout_route(layout, script, &resolution);
-	scoped_free char *source = layout_source_of(layout, resolution.end);
-	scoped_fd file = HOST_FD_NONE;
-	char line[256] = "";
-	char *rest = NULL;
+	scoped_list programs = {0};
 
-	if (err < 0 || host_fd_open(source, O_RDONLY | O_NONBLOCK, &file) < 0 ||
-	    read(file.raw, line, sizeof(line) - 1) < 0 || !text_starts(line, "#!"))
+	if (!script || layout_route(lookup->layout, script, &resolution) < 0)
 		return NULL;
-	*strchrnul(line, '\n') = '\0';
 
-	const char *word = strtok_r(line + strlen("#!"), " \t", &rest);
+	scoped_free char *source = layout_source_of(lookup->layout, resolution.end);
+	scoped_free char *text = toolchain_read(source, BINPRM_BUF_SIZE);
 
-	if (!word || !text_equal(basename(word), "env"))
-		return NULL;
-	do
-		word = strtok_r(NULL, " \t", &rest);
-	while (word && (word[0] == '-' || strchr(word, '=')));
-	return word ? text_copy(word) : NULL;
+	script_find_interpreters(text ? text : "", &programs);
+	return programs.count > 1 ? text_copy(programs.items[1]) : NULL;
+}
+
+char *hint_shadowed(const struct command_lookup *lookup)
+{
+	char *line = describe_shadowed(lookup, lookup->command);
+	scoped_free char *interpreter = line ? NULL : read_env_interpreter(lookup);
+
+	return interpreter ? describe_shadowed(lookup, interpreter) : line;
 }
 
 static char *describe_hidden_interpreter(const struct command_lookup *lookup,
@@ -119,8 +121,7 @@ static char *describe_hidden_interpreter(const struct command_lookup *lookup,
 
 char *hint_env_interpreter(const struct command_lookup *lookup)
 {
-	scoped_free char *script = find_program(lookup, lookup->command, true);
-	scoped_free char *name = script ? read_env_interpreter(lookup->layout, script) : NULL;
+	scoped_free char *name = read_env_interpreter(lookup);
 	scoped_free char *hidden = name ? find_hidden_program(lookup, name) : NULL;
 
 	return hidden ? describe_hidden_interpreter(lookup, hidden) : NULL;

@@ -16,7 +16,8 @@ struct command_lookup {
 
 /* Each returns a line for the caller to free. Those named hint_ return NULL if they have none. */
 
-/* The command will be found, but not where the operator's shell would find it. */
+/* The command or its interpreter will be found, but not where the operator's shell would find it.
+ */
 char *hint_shadowed(const struct command_lookup *lookup);
 
 /* The command is a `#!/usr/bin/env NAME` script, and NAME is hidden. */

@@ -28,10 +28,10 @@ static bool would_show(const struct layout *layout, const char *name, const char
 
 char *toolchain_preset_for(const struct layout *layout, const char *path)
 {
-	for (const char *const *preset = toolchain_presets; *preset; preset++)
-		if (!text_equal(*preset, "auto") && would_show(layout, *preset, path))
-			return text_copy(*preset);
-	return NULL;
+	const struct toolchain_host host = layout_toolchain_host(layout);
+	const char *preset = toolchain_preset_of(&host, path);
+
+	return preset && would_show(layout, preset, path) ? text_copy(preset) : NULL;
 }
 
 /* `path` with its first link replaced by what that says. */

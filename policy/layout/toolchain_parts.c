@@ -41,11 +41,12 @@ static void cover_private_files(struct layout *layout, const char *environment)
 	conda_find_private(environment, &files);
 	for (size_t i = 0; i < files.count; i++) {
 		const struct view_part *part = layout_part_at(layout, files.items[i]);
+		const char *blank = conda_blank_text(files.items[i]);
 		scoped_resolution route = {0};
 
 		if (part && part->kind == VIEW_SHOWN && path_resolve(files.items[i], &route) == 0 &&
 		    route.links.count == 0 && S_ISREG(route.mode))
-			layout_add_file(layout, route.end, "", 0);
+			layout_add_file(layout, route.end, blank, strlen(blank));
 	}
 }
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/glob.h"
 #include "base/scoped.h"
 
 enum {
@@ -15,20 +14,11 @@ enum {
 void conda_add(struct toolchain_search *search, const char *environment)
 {
 	scoped_resolution top = {0};
-	scoped_list directories = {0};
 
 	if (path_resolve(environment, &top) < 0 || search_follows_projects_link(search, &top) ||
 	    search_objection(search, top.end) || !search_visit(search, "conda", environment))
 		return;
-	toolchain_glob(top.end, "*", &directories);
-	for (size_t i = 0; i < directories.count; i++) {
-		const char *name = basename(directories.items[i]);
-		scoped_free char *quoted = glob_quote(name);
-		scoped_free char *pattern = text_format("%s/.", quoted);
-
-		if (!toolchain_matches(NOT_INSTALLED, name))
-			search_add_within(search, environment, pattern);
-	}
+	search_add_directories(search, environment, NOT_INSTALLED);
 	text_list_add(&search->conda, move_pointer(&top.end));
 }
 
@@ -72,4 +62,9 @@ void conda_find_private(const char *environment, struct text_list *out)
 	drop_packaged(environment, &doubtful);
 	for (size_t i = 0; i < doubtful.count; i++)
 		text_list_add(out, text_copy(doubtful.items[i]));
+}
+
+const char *conda_blank_text(const char *path)
+{
+	return toolchain_matches("*/conda-meta/state */env_vars.d/*", path) ? "{}" : "";
 }

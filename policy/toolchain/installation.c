@@ -6,6 +6,8 @@
 #include "base/scoped.h"
 #include "policy/toolchain/conda.h"
 
+#define SETTINGS_AND_DATA "etc conf config var data log logs"
+
 /* A directory that has the mark is the top of an installation. */
 static const struct shape {
 	const char *mark;
@@ -23,23 +25,19 @@ static const struct shape {
 };
 
 /* Whether things that have nothing to do with each other lie there. */
-static bool is_shared(const struct toolchain_search *search, const char *directory)
+static bool is_shared(struct toolchain_search *search, const char *directory)
 {
-	const char *data = getenv("XDG_DATA_HOME");
-	scoped_resolution moved = {0};
-
 	if (!strchr(directory + 1, '/') || text_equal(basename(directory), ".local") ||
 	    (search->host.project && path_within(search->host.project, directory)))
 		return true;
 	for (size_t i = 0; i < search->host.homes->count; i++)
 		if (path_within(search->host.homes->items[i], directory))
 			return true;
-	return data && data[0] == '/' && path_resolve(data, &moved) == 0 &&
-	       path_within(moved.end, directory);
+	return search_holds_data(search, directory);
 }
 
 /* Moves `*top` up to the nearest installation. */
-static const struct shape *find_shape(const struct toolchain_search *search, char **top)
+static const struct shape *find_shape(struct toolchain_search *search, char **top)
 {
 	for (; !is_shared(search, *top); text_replace(top, path_parent(*top)))
 		for (size_t i = 0; i < ARRAY_LENGTH(shapes); i++)
@@ -48,7 +46,7 @@ static const struct shape *find_shape(const struct toolchain_search *search, cha
 	return NULL;
 }
 
-bool installation_is_around(const struct toolchain_search *search, const char *directory)
+bool installation_is_around(struct toolchain_search *search, const char *directory)
 {
 	scoped_free char *top = text_copy(directory);
 
@@ -121,18 +119,21 @@ static bool add_linked_package(struct toolchain_search *search, const char *dire
 	return false;
 }
 
-/* As in `versions/1.2.3` or `zig-linux-0.14.1`, which are unpacked from one archive. */
-static bool is_release(const char *directory, const char *program)
+/* One archive was unpacked there, as in `versions/1.2.3` or `zig-linux-0.14.1`. */
+static bool is_release(const char *directory)
 {
-	scoped_free char *above = path_parent(directory);
-	scoped_free char *higher = path_parent(above);
-	const char *name = basename(directory);
+	return toolchain_matches("*[0-9].[0-9]*", basename(directory)) &&
+	       !toolchain_has(directory, ".git");
+}
 
-	if (!toolchain_matches("*[0-9].[0-9]*", name) || toolchain_has(directory, ".git"))
-		return false;
-	return text_starts(name, program) || text_equal(basename(above), program) ||
-	       toolchain_matches("versions releases v[0-9]", basename(above)) ||
-	       text_equal(basename(higher), "installs");
+/* Whether an installer keeps its releases there, so that the operator puts no files among them. */
+static bool is_managed(const char *release, const char *program)
+{
+	scoped_free char *above = path_parent(release);
+	scoped_free char *higher = path_parent(above);
+
+	return text_equal(basename(above), program) || text_equal(basename(higher), "installs") ||
+	       toolchain_matches("versions releases v[0-9]", basename(above));
 }
 
 /* Its libraries bear its name, or that name without a version. */
@@ -166,15 +167,18 @@ static void add_prefix(struct toolchain_search *search, const char *prefix, cons
 
 static void add_unmarked(struct toolchain_search *search, const char *program, bool is_named)
 {
+	const char *name = basename(program);
 	scoped_free char *directory = path_parent(program);
-	const bool is_in_bin = toolchain_matches("bin sbin libexec", basename(directory));
+	const bool is_in_bin = toolchain_matches("bin sbin libexec dist", basename(directory));
 	scoped_free char *top = is_in_bin ? path_parent(directory) : text_copy(directory);
+	const bool is_own = is_release(top) && !is_shared(search, top);
 
-	if (!is_shared(search, top) && is_release(top, basename(program)) &&
-	    !(is_in_bin && toolchain_has(top, "lib")))
+	if (is_own && is_managed(top, name) && !(is_in_bin && toolchain_has(top, "lib")))
 		search_add_within(search, top, ".");
+	else if (is_own && (is_managed(top, name) || text_starts(basename(top), name)))
+		search_add_directories(search, top, SETTINGS_AND_DATA);
 	else if (is_in_bin)
-		add_prefix(search, top, basename(program), is_named);
+		add_prefix(search, top, name, is_named);
 }
 
 void installation_add(struct toolchain_search *search, const struct resolution *route,

@@ -22,7 +22,7 @@ void installation_add(struct toolchain_search *search, const struct resolution *
 
 /* Adds the installation that this directory of programs is part of, if it has a known shape. */
 bool installation_add_around(struct toolchain_search *search, const char *directory);
-bool installation_is_around(const struct toolchain_search *search, const char *directory);
+bool installation_is_around(struct toolchain_search *search, const char *directory);
 
 /* Whether `path` lies in a Node.js package. */
 bool installation_is_package(const char *path);

@@ -23,7 +23,7 @@ static const struct place {
 	{"node", "fnm", "FNM_DIR", DATA "fnm",
 	 "{node-versions/*/installation/" PREFIX ",aliases/*/bin}"},
 	{"node", "volta volta-shim", "VOLTA_HOME", ".volta",
-	 "{bin,layout.v*,tools/user,tools/shared,tools/image/*/*/" PREFIX
+	 "{bin,layout.v*,tools/{user,shared,inventory/node/*-npm},tools/image/*/*/" PREFIX
 	 ",tools/image/packages/@*/*/" PREFIX ",tools/image/{npm,pnpm,yarn}/*}"},
 	{"node", NULL, "BUN_INSTALL", ".bun", "{bin,install/cache}"},
 	{"node", NULL, "PNPM_HOME", DATA "pnpm", "{pnpm,pnpx,.tools,store}"},
@@ -58,6 +58,7 @@ static const struct place {
 	{"go", NULL, "GOPATH", "go", "{bin,pkg/sumdb,pkg/mod/*.*,pkg/mod/cache/download}"},
 	{"go", NULL, "GOMODCACHE", NULL, "{*.*/,cache/download}"},
 	{NULL, "mise", "MISE_DATA_DIR", DATA "mise", SHIM_ROOT},
+	{NULL, "mise", "MISE_INSTALLS_DIR", NULL, "*"},
 	{NULL, "asdf", "ASDF_DATA_DIR", ".asdf", SHIM_ROOT},
 };
 

@@ -84,7 +84,7 @@ static void find_own_directories(const struct toolchain_search *search, struct t
 }
 
 /* Of a directory with a known shape, all is shown together or nothing. */
-static void list_programs(const struct toolchain_search *search, const char *directory,
+static void list_programs(struct toolchain_search *search, const char *directory,
 			  struct text_list *out)
 {
 	scoped_resolution route = {0};
@@ -120,15 +120,20 @@ static bool add_program(struct toolchain_search *search, const char *name)
 	return path != NULL;
 }
 
-static void add_preset(struct toolchain_search *search, const struct preset *preset)
+static void add_main_programs(struct toolchain_search *search, const struct preset *preset)
 {
 	scoped_free char *names = text_copy(preset->programs);
 
+	for (char *rest = names; rest;)
+		add_program(search, strsep(&rest, " "));
+}
+
+static void add_preset(struct toolchain_search *search, const struct preset *preset)
+{
 	if (!search_visit(search, "preset", preset->name))
 		return;
 	places_add_of_preset(search, preset->name);
-	for (char *rest = names; rest;)
-		add_program(search, strsep(&rest, " "));
+	add_main_programs(search, preset);
 	if (preset->owns)
 		add_owned(search, preset->owns);
 }
@@ -180,8 +185,8 @@ static void add_all_of_path(struct toolchain_search *search)
 	for (size_t i = 0; i < directories.count; i++)
 		add_directory(search, directories.items[i]);
 	add_implied(search, &directories);
-	/* The interpreter of a virtual environment lies outside it. */
-	add_program(search, "python3");
+	for (size_t i = 0; i < ARRAY_LENGTH(presets); i++)
+		add_main_programs(search, &presets[i]);
 }
 
 bool toolchain_find(struct toolchain_search *search, const char *name)
@@ -194,4 +199,20 @@ bool toolchain_find(struct toolchain_search *search, const char *name)
 		if (text_equal(name, presets[i].name))
 			add_preset(search, &presets[i]);
 	return true;
+}
+
+const char *toolchain_preset_of(const struct toolchain_host *host, const char *path)
+{
+	scoped_free char *end = realpath(path, NULL);
+
+	for (size_t i = 0; i < ARRAY_LENGTH(presets) && end; i++) {
+		scoped_toolchain_search search = {.host = *host};
+
+		if (toolchain_matches(presets[i].programs, basename(path)))
+			return presets[i].name;
+		places_add_of_preset(&search, presets[i].name);
+		if (search_shows(&search, end))
+			return presets[i].name;
+	}
+	return NULL;
 }

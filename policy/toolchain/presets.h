@@ -10,3 +10,6 @@ bool toolchain_is_preset(const char *name);
 
 /* Adds a preset or a program. Returns false if `name` is neither. */
 bool toolchain_find(struct toolchain_search *search, const char *name);
+
+/* The preset that has `path` among its main programs or in its places; or NULL. */
+const char *toolchain_preset_of(const struct toolchain_host *host, const char *path);

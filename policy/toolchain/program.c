@@ -72,17 +72,22 @@ char *program_locate(const struct toolchain_host *host, const char *name)
 }
 
 /* People put their keys into wrappers, and a file that is shown by itself is never withheld. */
-static bool holds_credentials(const char *text)
+static bool holds_credentials(const char *path, const char *text)
 {
 	scoped_writer unwanted = {0};
 
-	return text_starts(text, "#!") &&
-	       (content_has_known_credential(text) || content_has_private_key(text, strlen(text)) ||
-		(script_is_for_shell(text) && redact(text, &unwanted)));
+	return content_has_known_credential(text) || content_has_private_key(text, strlen(text)) ||
+	       ((script_is_for_shell(text) || toolchain_matches("*.sh", path)) &&
+		redact(text, &unwanted));
 }
 
+/* If PATH has another of its name, guests will run that, and the operator has to be told. */
 static void refuse(struct toolchain_search *search, const char *path, const char *reason)
 {
+	scoped_free char *next = find_in_path(&search->host, basename(path), path);
+
+	if (next && !text_list_has(&search->needed, path))
+		text_list_add(&search->needed, text_copy(path));
 	text_list_add(&search->refused, text_copy(path));
 	text_list_add(&search->reasons, text_copy(reason));
 }
@@ -182,11 +187,33 @@ static void add_places(struct toolchain_search *search, const char *path, const 
 		versions_add_mise(search);
 }
 
-static bool is_systems(const char *path)
+/* Guests have those anyway, so there is no need to search around them. */
+static bool is_systems(const struct toolchain_search *search, const char *path)
 {
-	return toolchain_matches("/usr/* /bin/* /sbin/* /nix/*", path) && !strstr(path, "/home/");
+	for (size_t i = 0; i < search->host.homes->count; i++)
+		if (path_within(path, search->host.homes->items[i]))
+			return false;
+	return toolchain_matches("/usr/* /bin/* /sbin/* /nix/*", path);
 }
 
+static void add_file(struct toolchain_search *search, const char *path,
+		     const struct resolution *route, const char *text, bool is_named)
+{
+	const bool is_private = !is_systems(search, route->end);
+	const char *objection = is_private ? search_objection(search, route->end) : NULL;
+
+	if (!objection && (is_private || !is_systems(search, path)))
+		installation_add(search, route, is_named);
+	if (!objection && is_private && !search_shows(search, route->end) &&
+	    holds_credentials(route->end, text))
+		objection = "it seems to hold a credential";
+	if (objection)
+		refuse(search, path, objection);
+	else
+		search_add_route(search, route);
+}
+
+/* What a refused program starts is still followed, so that --allow-read of it is then enough. */
 static void follow(struct toolchain_search *search, const char *path, bool is_named,
 		   struct queue *queue)
 {
@@ -194,28 +221,22 @@ static void follow(struct toolchain_search *search, const char *path, bool is_na
 
 	if (path_resolve(path, &route) < 0 || !S_ISREG(route.mode))
 		return;
-	if (search_follows_projects_link(search, &route))
-		return refuse(search, path, "a link in the project leads there");
+	if (search_follows_projects_link(search, &route)) {
+		refuse(search, path, "a link in the project leads there");
+		return;
+	}
 
-	const bool is_ours = !search_is_projects(search, route.end);
-	const char *objection = is_systems(route.end) ? NULL : search_objection(search, route.end);
+	const bool is_projects = search_is_projects(search, route.end);
 	scoped_free char *text = toolchain_read(route.end, LONGEST_WRAPPER);
 
-	if (objection)
-		return refuse(search, path, objection);
-	if (is_ours)
+	if (!is_projects)
 		add_shim(search, path, queue);
-	if (!is_systems(route.end) || !is_systems(path))
-		installation_add(search, &route, is_named);
-	if (text && !is_systems(route.end) && !search_shows(search, route.end) &&
-	    holds_credentials(text))
-		return refuse(search, path, "it seems to hold a credential");
-	search_add_route(search, &route);
-	if (!is_ours)
+	add_file(search, path, &route, text ? text : "", is_named);
+	if (is_projects)
 		return;
 	if (text && text_starts(text, "#!"))
 		queue_started(search, route.end, text, queue);
-	else if (!is_systems(route.end) && !installation_is_around(search, route.end))
+	else if (!is_systems(search, route.end) && !installation_is_around(search, route.end))
 		libraries_add(search, route.end);
 	add_places(search, path, route.end, queue);
 }
@@ -227,7 +248,7 @@ void program_add(struct toolchain_search *search, const char *path, bool is_name
 
 	text_list_add(&queue.needed, text_copy(path));
 	for (; is_named && next < queue.needed.count; next++) {
-		if (text_list_has(&search->needed, queue.needed.items[next]))
+		if (!search_visit(search, "named", queue.needed.items[next]))
 			continue;
 		text_list_add(&search->needed, text_copy(queue.needed.items[next]));
 		follow(search, queue.needed.items[next], true, &queue);

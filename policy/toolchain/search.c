@@ -19,7 +19,7 @@ void toolchain_search_free(struct toolchain_search *search)
 				     &search->roots,   &search->variables,  &search->conda,
 				     &search->copies,  &search->copy_texts, &search->needed,
 				     &search->refused, &search->reasons,    &search->visited,
-				     &search->avoided};
+				     &search->avoided, &search->data};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(lists); i++)
 		text_list_free(lists[i]);
@@ -58,11 +58,41 @@ bool search_visit(struct toolchain_search *search, const char *work, const char 
 	return true;
 }
 
+static void find_data(struct toolchain_search *search)
+{
+	const char *moved = getenv("XDG_DATA_HOME");
+	scoped_list places = {0};
+
+	if (moved && moved[0] == '/')
+		text_list_add(&places, text_copy(moved));
+	for (size_t i = 0; i < search->host.homes->count; i++)
+		text_list_add(&places, path_join(search->host.homes->items[i], ".local/share"));
+	for (size_t i = 0; i < places.count; i++) {
+		scoped_resolution route = {0};
+
+		path_resolve(places.items[i], &route);
+		text_list_add(&search->data, move_pointer(&route.end));
+	}
+}
+
+bool search_holds_data(struct toolchain_search *search, const char *directory)
+{
+	if (search->data.count == 0)
+		find_data(search);
+	for (size_t i = 0; i < search->data.count; i++)
+		if (path_within(search->data.items[i], directory))
+			return true;
+	return false;
+}
+
 const char *search_objection(struct toolchain_search *search, const char *path)
 {
 	if (search_visit(search, "avoid", ""))
 		sensitive_find(search->host.homes, &search->avoided);
-	return sensitive_place(search->host.homes, &search->avoided, path);
+
+	const char *reason = sensitive_place(search->host.homes, &search->avoided, path);
+
+	return !reason && search_holds_data(search, path) ? "it may hold credentials" : reason;
 }
 
 bool search_shows(const struct toolchain_search *search, const char *path)
@@ -120,6 +150,21 @@ void search_add_place(struct toolchain_search *search, const char *directory, co
 void search_add_within(struct toolchain_search *search, const char *directory, const char *pattern)
 {
 	add_matches(search, directory, pattern, false);
+}
+
+void search_add_directories(struct toolchain_search *search, const char *directory,
+			    const char *except)
+{
+	scoped_list found = {0};
+
+	toolchain_glob(directory, "*", &found);
+	for (size_t i = 0; i < found.count; i++) {
+		scoped_free char *quoted = glob_quote(basename(found.items[i]));
+		scoped_free char *pattern = text_format("%s/.", quoted);
+
+		if (!toolchain_matches(except, basename(found.items[i])))
+			search_add_within(search, directory, pattern);
+	}
 }
 
 void search_add_variable(struct toolchain_search *search, char *variable)

@@ -37,6 +37,7 @@ struct toolchain_search {
 	struct text_list reasons; /* why each is, as a clause */
 	struct text_list visited; /* what has been followed or searched */
 	struct text_list avoided; /* what sensitive_find() found, once it was needed */
+	struct text_list data;	  /* where all programs keep their data, once that was needed */
 };
 
 #define scoped_toolchain_search \
@@ -51,6 +52,9 @@ bool search_follows_projects_link(const struct toolchain_search *search,
 
 /* True only the first time that it is asked about this kind of work on this path. */
 bool search_visit(struct toolchain_search *search, const char *work, const char *path);
+
+/* Whether `directory` is or holds the one in which all programs keep their data, and so logins. */
+bool search_holds_data(struct toolchain_search *search, const char *directory);
 
 /* Why `path` must not be shown unasked; as a clause, or NULL. */
 const char *search_objection(struct toolchain_search *search, const char *path);
@@ -68,6 +72,9 @@ void search_add_route(struct toolchain_search *search, const struct resolution *
 void search_add_place(struct toolchain_search *search, const char *directory, const char *pattern);
 /* The same for a directory that a program led to. Links that leave it are not followed. */
 void search_add_within(struct toolchain_search *search, const char *directory, const char *pattern);
+/* The same for its subdirectories, except hidden ones and those that toolchain_matches() finds. */
+void search_add_directories(struct toolchain_search *search, const char *directory,
+			    const char *except);
 
 /* Takes ownership of `variable`. The first value for a name counts. */
 void search_add_variable(struct toolchain_search *search, char *variable);

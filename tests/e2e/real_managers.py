@@ -132,7 +132,7 @@ def test_mise(home, start):
 def test_uv(home):
     write_wheel(home)
     prepare(home, """
-        standalone uv; PATH=~/.local/bin:$PATH; export XDG_DATA_HOME=~/data
+        standalone uv; PATH=~/.local/bin:~/bin:$PATH; export XDG_DATA_HOME=~/data
         unpack ~/data/uv/python/cpython-3.13.0-linux-x86_64-gnu python=3.13
         uv tool install --python 3.13 ~/greet*.whl; uv venv --python 3.13""")
     check(home, "greet python auto", "greet", "uv/tools/greet")
@@ -142,7 +142,8 @@ def test_uv(home):
 
 @pytest.mark.parametrize("installer", [
     "unpack ~/python python=3.13 pip; PATH=$PATH:~/python/bin; python3.13 -m pip install --user",
-    "conda_forge ~/pipx pipx; ~/pipx/bin/pipx install"], ids=["pip --user", "pipx"])
+    "conda_forge ~/pipx pipx; PIP_FIND_LINKS=$(realpath ~/pipx/lib/python3.??/ensurepip/_bundled) "
+    "~/pipx/bin/pipx install"], ids=["pip --user", "pipx"])
 def test_a_python_tool(home, installer):
     write_wheel(home)
     prepare(home, f"PATH=~/.local/bin:$PATH; {installer} ~/greet*.whl")

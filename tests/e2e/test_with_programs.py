@@ -8,6 +8,7 @@ import os
 
 import pytest
 
+import images
 from harness import SYSTEM_PATH, one_line
 
 TOKEN = "ghp_" + "A1b2" * 9
@@ -141,6 +142,10 @@ LAYOUTS = {
         ".tool/releases/0.9.1-linux/bin/tool": reads("../resources/a"),
         ".tool/releases/0.9.1-linux/resources/a": "a\n",
     }),
+    "a release that was unpacked by hand": Layout("tool-linux-1.2", {
+        "tool-linux-1.2/tool": reads("std/a"), "tool-linux-1.2/std/a": "a\n",
+        "tool-linux-1.2/tool.toml": PRIVATE, "tool-linux-1.2/data/a": PRIVATE,
+    }, "tool"),
     "a wrapper": Layout("my bin:node/bin", {
         **NODE, "my bin/tool": '#!/bin/bash\nAPP="$HOME/.tool/local"\n[ -e ~/keys ] && : ~/keys\n'
                                'exec env A=1 \\\n "${APP}/node_modules/t/cli.js" ~/keys.js "$@"\n',
@@ -180,6 +185,13 @@ LAYOUTS = {
                                     f'[tools]\r\nnode = "22" # {PRIVATE}[tasks.a]\r\n{PRIVATE}',
         "data/mise/installs/node/22": Link("@HOME@/node"), **NODE,
     }, "node auto", "node", {"XDG_DATA_HOME": "@HOME@/data"}),
+    "asdf": Layout("asdf/shims:bin", {
+        "asdf/shims/node": '#!/usr/bin/env bash\nexec asdf exec "node" "$@"\n',
+        "bin/asdf": "#!/bin/sh\nexec $ASDF_DATA_DIR/installs/$(tr ' ' / <~/.tool-versions)/bin/$2",
+        ".tool-versions": Link("dotfiles/versions"), "dotfiles/versions": "nodejs 22\n",
+        "dotfiles/zshrc": PRIVATE, **runtime("asdf/installs/nodejs/22", "node", "my node"),
+        "asdf/installs/nodejs/22/etc/npmrc": "//a.test/:_authToken=" + PRIVATE,
+    }, "node auto", "node", {"ASDF_DATA_DIR": "@HOME@/asdf"}),
     "rustup": Layout(".cargo/bin", {
         ".cargo/bin/cargo": Link("rustup"), ".cargo/credentials.toml": PRIVATE,
         ".cargo/bin/rustup": "#!/bin/sh\ncat ~/.rustup/toolchains/$RUSTUP_TOOLCHAIN/a",
@@ -223,7 +235,7 @@ def test_it_runs_what_the_hosts_shell_runs_and_shows_nothing_private(user_box, n
     native = user_box.native("sh", "-c", layout.command, env=env)
     assert (native.returncode, native.stderr) == (0, "") and "system" not in native.stdout
     for given in layout.given.split():
-        result = user_box.run("sh", "-c", f"{layout.command}; grep -rl private {user_box.root}",
+        result = user_box.run("sh", "-c", f"{layout.command}; ! grep -rl private {user_box.root}",
                               options=["--rm", "--with", given], env=env)
         assert (given, result.stdout, result.stderr) == (given, native.stdout, "")
 
@@ -253,11 +265,10 @@ def follow_advice(box, *command, options=()):
 
 
 @pytest.mark.parametrize("name, advice", [
-    ("npm in .local", "node"), ("a native installer", "tool"), ("homebrew", "tool"),
-    ("uv tool", "python")])
-def test_the_hint_names_a_value_that_is_enough(user_box, name, advice):
+    ("npm in .local", "tool"), ("homebrew", "tool"), ("fnm", "node"), ("rustup", "rust")])
+def test_one_hint_is_enough(user_box, name, advice):
     install(user_box, LAYOUTS[name].files, LAYOUTS[name].path)
-    assert follow_advice(user_box, "tool") == (user_box.native("tool").stdout, ["--with", advice])
+    assert follow_advice(user_box, LAYOUTS[name].command)[1] == ["--with", advice]
 
 
 def test_a_projects_link_is_not_followed_and_the_line_says_what_to_name(user_box):
@@ -287,11 +298,31 @@ def test_a_project_chooses_nothing_that_is_shown_or_run(user_box, target):
 
 @pytest.mark.parametrize("line", [f"export GH={TOKEN}", "export SERVICE_API_KEY=hunter2hunter2"])
 def test_a_wrapper_with_a_key_in_it_has_to_be_named(user_box, line):
-    install(user_box, {"bin/tool": f"#!/bin/sh\n{line}\necho mine"}, "bin")
+    install(user_box, {"bin/tool": f'#!/bin/sh\n{line}\nexec ~/other/bin/other "$@"',
+                       **runtime("other", "other", "mine")}, "bin")
     result = user_box.run("tool", options=["--rm", "--with", "tool"])
     assert "credential" in one_line(result, 0)
     assert follow_advice(user_box, "tool", options=["--with", "tool"]) == \
         ("mine\n", ["--with", "tool", "--allow-read", f"{user_box.home}/bin/tool"])
+
+
+def test_auto_says_when_the_systems_program_stands_in(user_box):
+    install(user_box, {".config/bin/mine": "#!/bin/sh", "bin/tool": Link("../.config/bin/mine"),
+                       "bin/alone": Link("../.config/bin/mine")}, "bin")
+    result = user_box.run("sh", "-c", "tool", options=["--rm", "--with", "auto"])
+    assert f"leaves {user_box.home}/bin/tool hidden" in one_line(result, 0)
+
+
+def test_the_data_of_all_programs_is_no_part_of_a_prefix(user_box):
+    install(user_box, {".local": Link("disk/local"), "disk/local/share/a/auth.json": PRIVATE,
+                       "disk/local/bin/tool": "#!/bin/sh", "disk/local/include/a.h": ""},
+            ".local/bin")
+    assert user_box.output("ls", user_box.home / ".local/", options=["--with", "tool"]) == "bin\n"
+
+
+def test_a_hidden_interpreter_is_mentioned_when_the_systems_stands_in(user_box):
+    install(user_box, {**NODE, "../project/script": "#!/usr/bin/env node\n"}, "node/bin")
+    assert follow_advice(user_box, "./script") == ("my node\n", ["--with", "node"])
 
 
 def test_programs_that_start_each_other_are_followed_once(user_box):
@@ -313,6 +344,12 @@ def test_a_program_can_be_named_by_its_path(user_box):
     ("bin/tool", "is a relative path")])
 def test_a_value_that_is_no_program_is_refused(user_box, value, expected):
     assert expected in one_line(user_box.run("true", options=["--with", value]), 125)
+
+
+def test_a_program_comes_before_those_of_an_image(user_box):
+    install(user_box, {"bin/ls": "#!/bin/sh\necho mine", "bin/cat": "#!/bin/sh\nexit 1"}, "bin")
+    options = ["--image", images.layout(user_box).path, "--with", "ls"]
+    assert user_box.output("sh", "-c", "ls | cat", options=options) == "mine\n"
 
 
 def test_why_names_the_program_that_shows_a_file(user_box):
