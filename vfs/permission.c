@@ -32,16 +32,14 @@ int may_access(struct node *node, int mode)
 	return -EACCES;
 }
 
-/* For --deny-read, the path that the rule matched, whatever the guest has renamed. */
+/* The host's path, which a rule has matched or an option must name, whatever guests have renamed.
+ */
 static const char *path_to_report(struct node *node, char buffer[PATH_MAX])
 {
 	const struct entry *home = node->home;
 	const struct entry *denied = home ? deny_rules_cover_copy(home, node) : NULL;
-	bool deleted;
 
-	if (denied)
-		return entry_host_path(denied, buffer, PATH_MAX);
-	return node_path(node, buffer, &deleted) > 0 ? buffer : NULL;
+	return entry_host_path(denied ? denied : node->origin, buffer, PATH_MAX);
 }
 
 int may_read_content(const struct vfs_caller *caller, struct node *node, int mode)

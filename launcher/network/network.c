@@ -23,6 +23,7 @@
 enum {
 	FLUSH_MS = 10000,
 	HURRIED_FLUSH_MS = 500,
+	MOST_CAUGHT_UP = 256, /* more than the channel holds; other guests may go on causing them */
 };
 
 enum {
@@ -378,6 +379,13 @@ void network_advance(struct network *network, const struct pollfd watches[NETWOR
 		handle_next_event(network, &network->current, terminal, outcome);
 	else if (watches[WATCH_CURRENT].revents && !network->current.pid)
 		start_if_asked(network);
+}
+
+void network_catch_up(struct network *network, struct terminal *terminal, struct outcome *outcome)
+{
+	handle_deferred(network, terminal, outcome);
+	for (int i = 0; i < MOST_CAUGHT_UP && has_event(&network->current); i++)
+		handle_next_event(network, &network->current, terminal, outcome);
 }
 
 /* The running process may make no Internet socket, and no filter can be loosened. */

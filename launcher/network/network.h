@@ -33,6 +33,9 @@ uint64_t network_watch(const struct network *network, struct pollfd watches[NETW
 void network_advance(struct network *network, const struct pollfd watches[NETWORK_WATCHES],
 		     struct terminal *terminal, struct outcome *outcome);
 
+/* Handles the events that have come by now, so that their lines precede the end of a command. */
+void network_catch_up(struct network *network, struct terminal *terminal, struct outcome *outcome);
+
 /* A connection that waits for the operator's word. */
 struct network_question {
 	uint64_t number; /* 0 if there is none */

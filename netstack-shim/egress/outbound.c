@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/escape.h"
 #include "base/scoped.h"
 #include "netstack-shim/egress/broker/broker.h"
 #include "netstack-shim/egress/core/channel.h"
@@ -126,6 +127,29 @@ static bool allows_claim(void *self, const struct claim *claim)
 	return allows_other_host(connection, claimed, context);
 }
 
+/* The options that would allow each address that the name leads to; or "", as behind a proxy. */
+static char *options_for_addresses(const struct connection *connection)
+{
+	const struct egress *egress = connection->egress;
+	const struct known_name *known = name_table_find(egress->names, connection->name);
+	char *options = text_copy("");
+
+	for (size_t i = 0; known && connection->has_address && i < known->addresses.count; i++) {
+		struct net_destination there = with_address(connection, &known->addresses.items[i]);
+
+		if (net_judge(&egress->rules, there).verdict != NET_ALLOWED)
+			continue;
+		there.name = NULL;
+
+		scoped_free char *rule = net_destination_text(there);
+		scoped_free char *word = escape_shell_word(rule);
+
+		text_replace(&options,
+			     text_format("%s%s--allow-net %s", options, *options ? " " : "", word));
+	}
+	return options;
+}
+
 static bool tolerates(void *self)
 {
 	const struct connection *connection = self;
@@ -141,10 +165,11 @@ static bool tolerates(void *self)
 		"with %s whose host cordon cannot read; that passes only if the server's address "
 		"is allowed too",
 		state == INSPECT_UNREADABLE_TLS ? "a TLS hello" : "an HTTP request");
+	scoped_free char *options = options_for_addresses(connection);
 
 	report_refusal(connection->egress,
 		       &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, object,
-					 .reason = reason});
+					 .reason = reason, .options = options});
 	return false;
 }
 

@@ -68,10 +68,13 @@ class Tmux:
 
     def cordon(self, *arguments):
         """A new window, in which `cordon ARGUMENTS` runs."""
+        words = ["sh", "-c", WRAPPER, "sh", self.box.binary, *arguments]
+        return self.shell(shlex.join(map(str, words)))
+
+    def shell(self, script):
         self.windows += 1
         name = f"window{self.windows}"
-        words = ["sh", "-c", WRAPPER, "sh", self.box.binary, *arguments]
-        self.command("new-session", "-d", "-s", name, "-x100", "-y30", shlex.join(map(str, words)))
+        self.command("new-session", "-d", "-s", name, "-x100", "-y30", script)
         return Window(self, name)
 
 

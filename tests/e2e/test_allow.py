@@ -4,7 +4,6 @@ import json
 import os
 import re
 import socket
-import subprocess
 
 import pytest
 
@@ -72,7 +71,8 @@ def test_a_directory_around_the_target_is_shown_to_a_shell_inside_it(user_box, o
     with detached(box, "--name", "work", *options), shell(box) as run:
         assert run("echo new >file; cd ..; ls") == "project\n"
         allow(box, "--allow-read", box.home / "src")
-        assert run("ls; cat library/sub/plain project/file") == "beside\nlibrary\nproject\nplain\nnew\n"
+        assert run("ls").split() == ["beside", "library", "project"]
+        assert run("cat library/sub/plain project/file") == "plain\nnew\n"
         assert "Permission denied" in run("cat library/.env")
         run("echo new >project/other; echo changed >library/sub/plain")
     assert "library/sub/plain" in box.cordon("diff", "work").stdout
@@ -94,7 +94,8 @@ def test_only_the_file_that_is_named_stops_being_withheld(user_box):
     box, log = user_box, user_box.root / "audit"
     for name in ".env", "a/.env", "b/.env", "c/.env":
         box.write(name, f"KEY={name}\n")
-    with detached(box, "--name", "work", "--audit", log, "--deny-read", "c/.env"), shell(box) as run:
+    options = ["--audit", log, "--deny-read", "c/.env"]
+    with detached(box, "--name", "work", *options), shell(box) as run:
         assert run("grep -rs KEY .; mv a gone; mv b a") == ""
         allow(box, "--allow-read", ".env", "--allow-read", "b")
         assert "changes of its own" in refusal(box, "--allow-read", "a/.env")
@@ -128,8 +129,9 @@ def test_the_state_directory_stays_hidden_inside_a_path_that_is_shown(user_box):
 def test_a_request_is_added_to_the_brokers_rules(user_box, origin):
     box = user_box
     box.env["TOKEN"] = TOKEN
-    get = 'curl -so /dev/null -w "%{http_code} " -H "Authorization: Bearer $TOKEN" $URL/v2/a $URL/v3/a'
-    with detached(box, "--name", "work", *origin.options("GET /v1/*"), "--allow-net", "*.open.test"):
+    get = 'curl -so /dev/null -w "%{http_code} " -H "Authorization: Bearer $TOKEN" $URL/v{2,3}/a'
+    options = [*origin.options("GET /v1/*"), "--allow-net", "*.open.test"]
+    with detached(box, "--name", "work", *options):
         assert inside(box, get).count("403") == 2
         allow(box, "--allow-http", f"GET api.test:{origin.port}/v2/*")
         assert re.findall(r"\b\d{3} ", inside(box, get)) == ["200 ", "403 "]
@@ -165,7 +167,7 @@ def test_ports_are_published_later_and_outlast_a_new_egress_process(user_box):
             Server(greet) as server:
         assert read_line(process.stdout) == "ready"
         pairs = json.loads(allow(box, "--json", "--publish", "0:3000-3001"))["published"]
-        assert [(it["port"], reached(it["host_port"])) for it in pairs] == [(3000,) * 2, (3001,) * 2]
+        assert {it["port"]: reached(it["host_port"]) for it in pairs} == {3000: 3000, 3001: 3001}
         assert "already in use" in refusal(box, "--publish", f"{server.port}:3000")
         allow(box, "--allow-net", f"localhost:{server.port}")
         later = re.match(r"localhost:(\d+) ", allow(box, "--publish", "0:3001"))[1]
@@ -175,13 +177,14 @@ def test_ports_are_published_later_and_outlast_a_new_egress_process(user_box):
 
 def test_a_run_takes_a_range_and_a_free_port(user_box, lab):
     options = ["--publish", "8000-8001:3000-3001", "--publish", "0:3001"]
-    with user_box.start("run", *options, "python3", "-Sc", PORTS, stderr=subprocess.STDOUT) as process:
+    with user_box.start("run", *options, "python3", "-Sc", PORTS) as process:
         free = re.fullmatch(r"cordon: localhost:(\d+) leads to port 3001 in the sandbox",
-                            read_line(process.stdout))[1]
+                            read_line(process.stderr))[1]
         assert read_line(process.stdout) == "ready"
         assert [reached(port) for port in (8000, 8001, free)] == [3000, 3001, 3001]
 
 
 @pytest.mark.parametrize("value", ["1-2:3", "0:0", "2-1:2-1", "0-1:1-2", "*:*", "0:1-129", "1:2:3"])
 def test_a_bad_range_is_refused(user_box, value):
-    assert f"--publish '{value}' " in one_line(user_box.run("true", options=["--publish", value]), 125)
+    result = user_box.run("true", options=["--publish", value])
+    assert f"--publish '{value}' " in one_line(result, 125)

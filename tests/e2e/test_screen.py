@@ -76,7 +76,7 @@ def start_program(tmux, kind, *words):
 
 
 def connecting(box, *destinations):
-    return box.spawn(box.binary, "exec", "work", "--", "python3", "-uS", "connect.py", *destinations)
+    return box.spawn(box.binary, "exec", "work", "python3", "-uS", "connect.py", *destinations)
 
 
 def refuse_nine(box):
@@ -156,6 +156,23 @@ def test_questions_are_answered_from_another_terminal(tmux):
         window.expect_picture(before)
         window.type("q")
         watcher.expect("exit 0.")
+
+
+def test_a_run_in_the_background_is_asked_about_in_a_watcher(tmux):
+    window = tmux.shell(f"set -m; {tmux.box.binary} {' '.join(RUN)} --ask --timeout 30m "
+                        "sh -c 'echo ready; exec sleep 1000' & read -r line")
+    window.expect("ready")
+    with Server(greet) as first, Server(greet) as second:
+        with connecting(tmux.box, f"a.test:{first.port}") as process:
+            assert read_line(process.stdout) == "ENETUNREACH"
+        window.expect("use 'cordon watch'")
+        watcher = tmux.cordon("watch")
+        watcher.expect("from the background")
+        with connecting(tmux.box, f"a.test:{second.port}") as process:
+            watcher.expect("[y/N]")
+            watcher.type("yes\r")
+            assert read_line(process.stdout) == "hello"
+    tmux.box.cordon("stop", "work").check_returncode()
 
 
 def test_a_watcher_gets_every_line_however_late_it_reads(user_box):

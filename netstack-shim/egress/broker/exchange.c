@@ -95,7 +95,7 @@ void exchange_refuse(struct session *session, const struct request_verdict *verd
 	report_refusal(session->egress,
 		       &(struct refusal){EGRESS_DENIED_REQUEST, session->client.program, object,
 					 verdict->reason, word ? "--allow-http" : NULL,
-					 verdict->rule});
+					 .value = verdict->rule});
 	answer(session, verdict->status, text);
 }
 

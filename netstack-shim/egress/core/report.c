@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -67,6 +68,8 @@ void report_refusal(struct egress *egress, const struct refusal *refusal)
 		if (snprintf(event.remedy, sizeof(event.remedy), "%s %s", refusal->option, word) >=
 		    (int)sizeof(event.remedy))
 			event.remedy[0] = '\0';
+	} else if (refusal->options && strlen(refusal->options) < sizeof(event.remedy)) {
+		EGRESS_SET(event.remedy, refusal->options);
 	}
 
 	/* One request can be refused for several reasons. */
@@ -87,6 +90,23 @@ static char *describe(struct net_destination destination, struct net_decision de
 	return NULL;
 }
 
+/* A look-up names no port, and a rule without one is of no use to these clients. */
+static uint16_t usual_port_of(const char *program)
+{
+	static const struct {
+		const char *program;
+		uint16_t port;
+	} clients[] = {
+		{"ssh", 22},	   {"psql", 5432},	{"pg_dump", 5432},  {"mysql", 3306},
+		{"mariadb", 3306}, {"redis-cli", 6379}, {"mongosh", 27017},
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(clients); i++)
+		if (text_equal(program, clients[i].program))
+			return clients[i].port;
+	return 0;
+}
+
 void report_decision(struct egress *egress, const char *program, struct net_destination destination,
 		     struct net_decision decision, const char *context)
 {
@@ -96,10 +116,10 @@ void report_decision(struct egress *egress, const char *program, struct net_dest
 	if (context)
 		text_replace(&reason,
 			     reason ? text_format("%s, %s", reason, context) : text_copy(context));
-	if (decision.verdict == NET_SPECIAL)
-		destination.name = NULL;
 
-	scoped_free char *rule = net_rule_allowing(destination);
+	scoped_free char *rule = net_rule_allowing((struct net_destination){
+		decision.verdict == NET_SPECIAL ? NULL : destination.name, destination.address,
+		destination.port ? destination.port : usual_port_of(program)});
 
 	report_refusal(
 		egress,

@@ -11,6 +11,7 @@ struct refusal {
 	const char *reason; /* these may be NULL */
 	const char *option;
 	const char *value;
+	const char *options; /* in place of those two: several, as shell words */
 };
 
 int report_event(const struct egress_event *event);
