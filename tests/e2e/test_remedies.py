@@ -177,7 +177,8 @@ def test_a_copy_in_place_of_a_file(operator):
     operator.follows("grep hello .npmrc")
 
 
-@covers("the target is part of a git repository", "the target's .git leads to")
+@covers("the target is part of a git repository", "the target's .git leads to",
+        "%s%s--allow-read %s")
 def test_a_repository_out_of_sight(operator):
     box = operator.box
     git(box, "git init -q; git commit -q --allow-empty -m hello; mkdir 'sub dir'; "
@@ -398,6 +399,16 @@ def test_a_certificate(operator, origin):
     variable = operator.reads(run(get("/a", "--cacert own.crt --capath /none"), options),
                               r"certificates in (\S+)")
     operator.succeeds(run(get("/a", "--cacert", variable), options))
+
+
+@covers("%s sent the placeholder of %s in", "%s sent the placeholder of %s to")
+def test_a_placeholder_in_a_place_of_the_servers_own(operator, origin):
+    operator.box.env["TOKEN"] = TOKEN
+    options = quoted(origin.options("GET /*"))
+    command = sh('curl -s -H "X-Own: $TOKEN" "$URL/a/$TOKEN"')
+    added = operator.reads(run(command, options), "add (--.*)")
+    operator.types(run(sh('curl -s -H "X-Own: $TOKEN" $URL/a'), f"{options} {added}"))
+    assert [request.fields["X-Own"] == TOKEN for request in origin.requests] == [False, True]
 
 
 @covers("with a stale placeholder, saved from another run; give",
