@@ -21,7 +21,7 @@ enum {
 enum control_kind {
 	CONTROL_EXEC,	   /* with a job's descriptors */
 	CONTROL_STOP,	   /* `text` is the client's $GITHUB_STEP_SUMMARY */
-	CONTROL_ALLOW_NET, /* `text` is the rule */
+	CONTROL_ALLOW_NET, /* `text` is the rule; the answer's tail is any part left out */
 	CONTROL_DENIALS,   /* the answer's tail is JSON */
 	/*
 	 * See pause.h. The answer is one byte with two descriptors: the socket, and the sandbox's

@@ -36,6 +36,7 @@ void egress_plan_encode(const struct egress_plan *plan, struct wire_writer *out)
 	put_list(out, &plan->settings.sockets);
 	wire_put_u8(out, plan->settings.learns);
 	wire_put_u8(out, plan->settings.ask);
+	wire_put_u8(out, plan->settings.lacks_broker);
 	wire_put_u8(out, plan->is_audited);
 	wire_put_u64(out, plan->first_number);
 	put_broker(plan, out);
@@ -84,6 +85,7 @@ int egress_plan_receive(struct egress_plan *out)
 	get_list(&in, &out->settings.sockets);
 	out->settings.learns = wire_get_u8(&in);
 	out->settings.ask = wire_get_u8(&in);
+	out->settings.lacks_broker = wire_get_u8(&in);
 	out->is_audited = wire_get_u8(&in);
 	out->first_number = wire_get_u64(&in);
 	get_broker(&in, out);

@@ -22,5 +22,7 @@ struct net_settings {
 	struct text_list secret_commands;
 	struct text_list ca_files;
 	bool ask;
+	bool lacks_broker; /* the run has begun without it, and guests would not trust a later one
+			    */
 	bool learns; /* names are answered without a look-up, so that a refusal shows the port */
 };

@@ -49,8 +49,11 @@ static int ask_once(struct grants *grants, struct control_request request, struc
 		err = remote_request(&remote, request, NULL, problem);
 	if (err == 0)
 		err = remote_await_answer(&remote, &tail, problem);
-	if (err == 0)
+	if (err == 0 && request.kind == CONTROL_PUBLISH)
 		note_published(grants, tail);
+	if (err == 0 && request.kind == CONTROL_ALLOW_NET && tail.left > 0)
+		say("allowed %s but for '%s', which a sandbox can get only at its start",
+		    request.text, wire_get_string(&tail));
 	return err;
 }
 

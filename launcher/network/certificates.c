@@ -7,6 +7,7 @@
 
 #include "base/scoped.h"
 #include "policy/environment.h"
+#include "policy/net/rules.h"
 
 #define CERTIFICATE_PATH "/etc/cordon-ca.pem"
 #define BUNDLE_PATH "/etc/cordon-ca-bundle.pem"
@@ -166,13 +167,27 @@ static void install_bundle(struct setup *setup, const char *system, const char *
 {
 	scoped_free char *bundle = text_format("%s\n%s", system, certificate);
 
-	add_file(&setup->resolved.layout, CERTIFICATE_PATH, certificate, strlen(certificate));
 	add_file(&setup->resolved.layout, BUNDLE_PATH, bundle, strlen(bundle));
 	for (size_t i = 0; i < ARRAY_LENGTH(bundles); i++)
 		cover(&setup->resolved.layout, bundles[i], bundle, strlen(bundle));
 	for (size_t i = 0; i < ARRAY_LENGTH(bundle_variables); i++)
 		suggest(setup, bundle_variables[i], BUNDLE_PATH);
 	suggest(setup, "NODE_EXTRA_CA_CERTS", CERTIFICATE_PATH);
+}
+
+/*
+ * The tools that use a preset's bucket read the system's bundle. The operator has not asked for the
+ * broker, so no variable overrides a program's own settings, and an image keeps its roots.
+ */
+static void extend_bundles(struct layout *layout, const char *certificate)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(bundles); i++) {
+		scoped_free char *own = layout_read_system_file(layout, bundles[i]);
+		scoped_free char *bundle = own ? text_format("%s\n%s", own, certificate) : NULL;
+
+		if (bundle)
+			cover(layout, bundles[i], bundle, strlen(bundle));
+	}
 }
 
 int certificates_install(const struct egress_plan *plan, struct host_fd written,
@@ -191,6 +206,11 @@ int certificates_install(const struct egress_plan *plan, struct host_fd written,
 	if (in.failed)
 		return problem_set(problem, -EBADMSG,
 				   "cordon-egress gave no certificate; install cordon again");
+	add_file(&setup->resolved.layout, CERTIFICATE_PATH, certificate, strlen(certificate));
+	if (!net_settings_ask_for_broker(&plan->settings)) {
+		extend_bundles(&setup->resolved.layout, certificate);
+		return 0;
+	}
 	install_bundle(setup, plan->system_roots, certificate);
 	install_java_store(setup, store, store_size);
 	return 0;

@@ -134,7 +134,7 @@ static int start_with_broker(struct network *network, struct setup *setup, struc
 static int start_early(struct network *network, const struct net_settings *settings,
 		       struct setup *setup, struct problem *problem)
 {
-	int err = net_rules_parse(&network->rules, settings, problem);
+	int err = net_rules_parse(&network->rules, &network->plan.settings, problem);
 
 	if (err == 0 && settings->ask)
 		err = ask_open(&network->ask, problem);
@@ -159,6 +159,8 @@ int network_open(struct network *network, const struct net_settings *settings, s
 		return problem_set(problem, err, "cannot make a socket: %s; raise `ulimit -n`",
 				   strerror(-err));
 	fill_plan(&network->plan, settings);
+	network->plan.settings.lacks_broker = !net_settings_need_broker(settings);
+	network->rules.lacks_broker = network->plan.settings.lacks_broker;
 	network->plan.is_audited = setup->is_audited;
 	if (!net_settings_need_internet(settings) && !net_settings_need_broker(settings) &&
 	    !settings->sockets.count && !settings->publish.count)
@@ -471,9 +473,14 @@ int network_allow(struct network *network, const char *rule, struct problem *pro
 		text_replace(&allowed->items[--allowed->count], NULL);
 		return err;
 	}
-	net_rule_list_add(&network->rules.allow, allowed->items[allowed->count - 1], NET_WEB_PORTS);
+	net_rules_allow(&network->rules, allowed->items[allowed->count - 1]);
 	settle_question(network);
 	return 0;
+}
+
+const char *network_left_out(const struct network *network, const char *rule)
+{
+	return network->rules.lacks_broker ? net_rule_bucket(rule) : NULL;
 }
 
 /* A destination that the rule covers. A domain has no rule of its own name, so `name` gets one. */
@@ -521,7 +528,7 @@ int network_allow_http(struct network *network, const char *rule, struct problem
 			problem, -EEXIST,
 			"that host is open to every request already, and --allow-http would "
 			"forbid the others; for that, start the sandbox again");
-	if (!net_settings_need_broker(&network->plan.settings))
+	if (!net_settings_ask_for_broker(&network->plan.settings))
 		return problem_set(
 			problem, -ENOTSUP,
 			"this sandbox began with no --allow-http or --secret, so its programs "

@@ -223,18 +223,21 @@ static void allow_in_network(struct control_server *control, const struct client
 	const bool is_port = request->kind == CONTROL_PUBLISH;
 	const bool is_http = request->kind == CONTROL_ALLOW_HTTP;
 	struct problem problem = {0};
-	scoped_writer ports = {0};
-	const int err = is_port	  ? network_publish(network, request->text, &ports, &problem)
+	scoped_writer tail = {0};
+	const int err = is_port	  ? network_publish(network, request->text, &tail, &problem)
 			: is_http ? network_allow_http(network, request->text, &problem)
 				  : network_allow(network, request->text, &problem);
+	const char *left_out = is_port || is_http ? NULL : network_left_out(network, request->text);
 
+	if (left_out)
+		wire_put_string(&tail, left_out);
 	if (err == 0)
 		record_grant(control,
 			     is_port   ? "publish"
 			     : is_http ? "allow-http"
 				       : "allow-net",
 			     request->text);
-	answer(client, err, problem.text, &ports);
+	answer(client, err, problem.text, &tail);
 }
 
 static void allow_read(struct control_server *control, struct client *client, const char *path)

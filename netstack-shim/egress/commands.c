@@ -16,7 +16,7 @@ static void allow(struct egress *egress, const char *rule)
 	struct text_list *texts = &egress->plan.settings.allow;
 
 	text_list_add(texts, text_copy(rule));
-	net_rule_list_add(&egress->rules.allow, texts->items[texts->count - 1], NET_WEB_PORTS);
+	net_rules_allow(&egress->rules, texts->items[texts->count - 1]);
 }
 
 static void allow_http(struct egress *egress, const char *rule)

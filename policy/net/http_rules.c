@@ -47,7 +47,7 @@ static const char *parse_place(struct http_rule *rule, const char *place)
 	return NULL;
 }
 
-const char *http_rules_add(struct net_rules *rules, const char *text)
+static const char *add(struct net_rules *rules, const char *text, const char *preset)
 {
 	const size_t verbs_size = strcspn(text, " ");
 
@@ -62,10 +62,21 @@ const char *http_rules_add(struct net_rules *rules, const char *text)
 	const char *fault = rule->verbs ? parse_place(rule, place) : NOT_A_RULE;
 
 	for (size_t i = 0; i < rule->hosts.count; i++) {
-		rule->hosts.items[i].written = text;
+		rule->hosts.items[i].written = preset ? preset : text;
+		rule->hosts.items[i].is_for_bucket = preset != NULL;
 		net_rule_list_append(&rules->allow, &rule->hosts.items[i]);
 	}
 	return fault;
+}
+
+const char *http_rules_add(struct net_rules *rules, const char *text)
+{
+	return add(rules, text, NULL);
+}
+
+void http_rules_add_bucket(struct net_rules *rules, const char *text, const char *preset)
+{
+	add(rules, text, preset);
 }
 
 void http_rules_free(struct net_rules *rules)
@@ -78,6 +89,13 @@ void http_rules_free(struct net_rules *rules)
 	free(rules->http);
 }
 
+static bool has_wider_rule(const struct net_rules *rules, struct net_destination destination)
+{
+	const struct net_decision decision = net_judge(rules, destination);
+
+	return decision.verdict == NET_ALLOWED && !decision.rule->is_for_bucket;
+}
+
 bool http_rules_govern(const struct net_rules *rules, struct net_destination destination)
 {
 	for (size_t i = 0; i < rules->http_count; i++) {
@@ -85,6 +103,8 @@ bool http_rules_govern(const struct net_rules *rules, struct net_destination des
 		const struct net_rule *host = &hosts->items[0];
 		struct net_destination there = destination;
 
+		if (host->is_for_bucket && has_wider_rule(rules, destination))
+			continue;
 		if (host->kind != NET_RULE_RANGE || !net_address_is_loopback(&host->range.base))
 			there.port = host->first_port;
 		if (net_rule_list_match(hosts, there))

@@ -11,6 +11,8 @@ struct http_rule {
 
 /* Also opens the rule's host. Returns NULL, or what is wrong with it and the remedy. */
 const char *http_rules_add(struct net_rules *rules, const char *text);
+/* Such a rule governs its host only while nothing else allows that. */
+void http_rules_add_bucket(struct net_rules *rules, const char *text, const char *preset);
 void http_rules_free(struct net_rules *rules);
 
 /*

@@ -17,10 +17,18 @@ static bool covers_name(const struct net_rule *rule, const struct net_name *name
 static const struct net_rule *match_name(const struct net_rule_list *list,
 					 const struct net_name *name, unsigned port)
 {
-	for (size_t i = 0; name && i < list->count; i++)
-		if (covers_port(&list->items[i], port) && covers_name(&list->items[i], name))
-			return &list->items[i];
-	return NULL;
+	const struct net_rule *for_bucket = NULL;
+
+	for (size_t i = 0; name && i < list->count; i++) {
+		const struct net_rule *rule = &list->items[i];
+
+		if (!covers_port(rule, port) || !covers_name(rule, name))
+			continue;
+		if (!rule->is_for_bucket)
+			return rule;
+		for_bucket = rule;
+	}
+	return for_bucket;
 }
 
 /* Ranges with a prefix shorter than `length` do not count. */
@@ -86,7 +94,9 @@ struct net_decision net_judge(const struct net_rules *rules, struct net_destinat
 
 	if (by_name && special.kind && !by_address && !is_pinned(rules, destination))
 		return (struct net_decision){NET_SPECIAL, NULL};
-	return allowed_by(by_name ? by_name : by_address);
+	if (by_address && (!by_name || by_name->is_for_bucket))
+		return allowed_by(by_address);
+	return allowed_by(by_name);
 }
 
 struct net_decision net_judge_lookup(const struct net_rules *rules, const struct net_name *name)

@@ -117,18 +117,38 @@ const char *net_rule_list_add(struct net_rule_list *list, const char *text,
 {
 	if (text[0] != '@')
 		return add_rule(list, text, text, bare);
-	for (const struct net_preset *preset = net_presets; preset->name; preset++) {
-		if (!text_equal(preset->name, text))
-			continue;
-		for (const char *const *rule = preset->rules; *rule; rule++)
-			add_rule(list, *rule, preset->name, bare);
-		return NULL;
-	}
-	return "is not a preset; choose @crates, @github, @go, @maven, @npm or @pypi";
+
+	const struct net_preset *preset = net_preset_find(text);
+
+	if (!preset)
+		return "is not a preset; choose @crates, @github, @go, @maven, @npm or @pypi";
+	for (const char *const *rule = preset->rules; *rule; rule++)
+		add_rule(list, *rule, preset->name, bare);
+	return NULL;
 }
 
-static const char *add_allowed(struct net_rules *rules, const char *text)
+const char *net_rule_bucket(const char *text)
 {
+	const struct net_preset *preset = net_preset_find(text);
+
+	return preset ? preset->bucket : NULL;
+}
+
+static bool is_denied(const struct net_rules *rules, const char *preset)
+{
+	for (size_t i = 0; i < rules->deny.count; i++)
+		if (text_equal(rules->deny.items[i].written, preset))
+			return true;
+	return false;
+}
+
+/* To deny a preset is to leave its bucket out, since the server is not the preset's alone. */
+const char *net_rules_allow(struct net_rules *rules, const char *text)
+{
+	const char *bucket = net_rule_bucket(text);
+
+	if (bucket && !rules->lacks_broker && !is_denied(rules, text))
+		http_rules_add_bucket(rules, bucket, text);
 	return net_rule_list_add(&rules->allow, text, NET_WEB_PORTS);
 }
 
@@ -191,9 +211,17 @@ static int refuse(const char *option, const char *value, const char *fault, stru
 			   size < 300 ? (int)size : 300, value, value[size] ? "=..." : "", fault);
 }
 
-bool net_settings_need_broker(const struct net_settings *settings)
+bool net_settings_ask_for_broker(const struct net_settings *settings)
 {
 	return settings->http.count > 0 || settings->secrets.count > 0;
+}
+
+bool net_settings_need_broker(const struct net_settings *settings)
+{
+	for (size_t i = 0; i < settings->allow.count && !settings->lacks_broker; i++)
+		if (net_rule_bucket(settings->allow.items[i]))
+			return true;
+	return net_settings_ask_for_broker(settings);
 }
 
 bool net_settings_need_internet(const struct net_settings *settings)
@@ -210,8 +238,8 @@ int net_rules_parse(struct net_rules *rules, const struct net_settings *settings
 		size_t most;
 		const char *(*add)(struct net_rules *rules, const char *text);
 	} kinds[] = {
-		{"allow-net", &settings->allow, NET_MOST_VALUES, add_allowed},
 		{"deny-net", &settings->deny, NET_MOST_VALUES, add_denied},
+		{"allow-net", &settings->allow, NET_MOST_VALUES, net_rules_allow},
 		{"add-host", &settings->hosts, NET_MOST_VALUES, add_pin},
 		{"publish", &settings->publish, NET_MOST_PUBLISHED, add_publication},
 		{"allow-http", &settings->http, NET_MOST_VALUES, http_rules_add},
@@ -219,6 +247,7 @@ int net_rules_parse(struct net_rules *rules, const struct net_settings *settings
 		{"secret-from", &settings->secret_commands, NET_MOST_SECRETS, secrets_add_command},
 	};
 
+	rules->lacks_broker = settings->lacks_broker;
 	rules->is_open_ended = settings->ask || settings->learns;
 	for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
 		const struct text_list *values = kinds[i].values;

@@ -22,6 +22,7 @@ struct net_rule {
 	uint16_t first_port;
 	uint16_t last_port;
 	const char *written; /* borrowed: the rule or preset that this came from */
+	bool is_for_bucket;  /* it opens a preset's bucket alone, and yields to any other rule */
 };
 
 struct net_rule_list {
@@ -52,6 +53,7 @@ struct net_rules {
 	size_t http_count;
 	struct secret_rule *secrets;
 	size_t secret_count;
+	bool lacks_broker;  /* so presets go without their buckets */
 	bool is_open_ended; /* the run itself is to find out which hosts are wanted */
 };
 
@@ -68,13 +70,20 @@ int net_rules_parse(struct net_rules *rules, const struct net_settings *settings
 		    struct problem *problem);
 void net_rules_free(struct net_rules *rules);
 
-/* Whether any connection goes through the broker. */
+/* Adds a rule of --allow-net, which it borrows. Returns as net_rule_list_add() does. */
+const char *net_rules_allow(struct net_rules *rules, const char *text);
+/* The HTTP rule that comes with a rule of --allow-net, or NULL. */
+const char *net_rule_bucket(const char *text);
+
+/* Whether the operator has given an HTTP rule or a secret. */
+bool net_settings_ask_for_broker(const struct net_settings *settings);
+/* Whether any connection goes through the broker, if only that to a preset's bucket. */
 bool net_settings_need_broker(const struct net_settings *settings);
 /* Whether any connection could leave by TCP. */
 bool net_settings_need_internet(const struct net_settings *settings);
 
 void net_rule_list_append(struct net_rule_list *list, const struct net_rule *rule);
 
-/* Adds one rule or preset. Returns NULL, or what is wrong with it and the remedy. */
+/* Adds one rule, or a preset's hosts. Returns NULL, or what is wrong with it and the remedy. */
 const char *net_rule_list_add(struct net_rule_list *list, const char *text,
 			      enum net_bare_ports bare);

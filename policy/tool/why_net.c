@@ -25,6 +25,9 @@ static struct answer judge(const struct policy *policy, const struct net_rules *
 	if (decision.verdict != NET_ALLOWED)
 		return why_answer(WHY_DENIED, "no rule covers %s; allow it with --allow-net %s",
 				  text, remedy);
+	if (decision.rule->is_for_bucket)
+		return why_answer(WHY_ALLOWED, "%s takes only '%s', for --allow-net %s", text,
+				  net_rule_bucket(decision.rule->written), decision.rule->written);
 	if (text_list_has(&policy->network.http, decision.rule->written))
 		return why_answer(WHY_ALLOWED,
 				  "%s takes only the requests of --allow-http, such as '%s'", text,

@@ -22,7 +22,8 @@ def kept(origin):
     return [word for word in origin.options() if word != "--rm"]
 
 
-@pytest.mark.parametrize("where, file", [(["--rm", "--home", "h"], "~/key"), (["--name", "n"], "key")])
+@pytest.mark.parametrize("where, file",
+                         [(["--rm", "--home", "h"], "~/key"), (["--name", "n"], "key")])
 def test_a_saved_placeholder_gets_the_next_runs_value(box, origin, where, file):
     script(box, f"echo $TOKEN >{file}", [*kept(origin), *where])
     result = script(box, f"TOKEN=$(<{file}); get $URL/a", [*kept(origin), *where],
@@ -32,8 +33,8 @@ def test_a_saved_placeholder_gets_the_next_runs_value(box, origin, where, file):
 
 def test_each_owner_and_variable_has_its_own(box, origin):
     def placeholders(*where):
-        return script(box, "echo $TOKEN $TWIN", [*kept(origin), "--secret", "TWIN@api.test", *where],
-                      env={"TWIN": TOKEN}).stdout.split()
+        options = [*kept(origin), "--secret", "TWIN@api.test", *where]
+        return script(box, "echo $TOKEN $TWIN", options, env={"TWIN": TOKEN}).stdout.split()
 
     seen = [*placeholders("--home", "a"), *placeholders("--home", "b"),
             *placeholders("--name", "a"), *placeholders("--rm"), *placeholders("--rm")]
@@ -46,8 +47,9 @@ def test_a_stale_placeholder_is_reported_and_not_sent(box, origin):
     stale = script(box, "echo $TOKEN", origin.options()).stdout.strip()
     result = script(box, f"""old={stale}
         try() {{ curl -so /dev/null -w '%{{http_code}} ' "$@"; }}
-        try -H "Authorization: Bearer $old" $URL/a; try -u me:$old $URL/a; try -H "X-Odd: $old" $URL/a
-        try $URL/a?key=$old; code -d $old $URL/quoted; code $URL/cordon-is-a-long-but-harmless-name
+        try -H "Authorization: Bearer $old" $URL/a; try -u me:$old $URL/a
+        try -H "X-Odd: $old" $URL/a; try $URL/a?key=$old
+        code -d $old $URL/quoted; code $URL/cordon-is-a-long-but-harmless-name
         """, origin.options())
     assert result.stdout == "403 403 403 403 200 200 " and origin.tokens() == [BEARER] * 2
     assert lines(result) == [
@@ -72,8 +74,8 @@ def test_the_advice_for_a_misplaced_placeholder_works(box, origin):
 
 def test_a_place_is_for_one_host_one_secret_and_a_whole_value(box, origin):
     other = f"other.test:{origin.port}"
-    result = script(box, f"""curl -s "https://{other}/?key=$TOKEN" "$URL/?key=$TWIN" "$URL/?KEY=$TOKEN" \\
-                             "$URL/?key=a;q=$TOKEN" "$URL/?q=a;key=$TOKEN" "$URL/bot$TOKEN" """, [
+    result = script(box, f"""curl -s "https://{other}/?key=$TOKEN" "$URL/?key=$TWIN" \\
+        "$URL/?KEY=$TOKEN" "$URL/?key=a;q=$TOKEN" "$URL/?q=a;key=$TOKEN" "$URL/bot$TOKEN" """, [
         *origin.options(), "--secret", "TOKEN@api.test query:key", "--secret", "TWIN@api.test",
         "--allow-net", other, "--secret", "TOKEN@other.test"], env={"TWIN": TOKEN})
     assert ["ghp_cordon" in it.target for it in origin.requests] == [True] * 6

@@ -255,6 +255,7 @@ static void every_preset_parses_and_is_offered(void **state)
 
 	for (const struct net_preset *preset = net_presets; preset->name; preset++) {
 		assert_non_null(strstr(choices, preset->name));
+		assert_null(preset->rules[ARRAY_LENGTH(preset->rules) - 1]);
 		for (const char *const *rule = preset->rules; *rule; rule++)
 			assert_null(net_rule_list_add(&rules.allow, *rule, NET_WEB_PORTS));
 	}

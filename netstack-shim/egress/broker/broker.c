@@ -24,7 +24,10 @@ struct newcomer {
 static int publish_trust(const struct egress *egress, struct host_fd trust)
 {
 	scoped_free char *certificate = authority_certificate(egress->broker->authority);
-	scoped_free char *bundle = text_format("%s\n%s", certificate, egress->plan.system_roots);
+	/* Java's store takes time to make, and a preset's bucket does not need it. */
+	const bool needs_store = net_settings_ask_for_broker(&egress->plan.settings);
+	scoped_free char *bundle =
+		text_format("%s\n%s", certificate, needs_store ? egress->plan.system_roots : "");
 	scoped_writer out = {0};
 
 	wire_put_string(&out, certificate);

@@ -23,7 +23,7 @@ static void explain_handshake(const struct session *session)
 	report_notice(
 		session->egress,
 		"%s failed at TLS with the broker for %s (%s); it must speak HTTP/1.1, and trust "
-		"the certificates in $SSL_CERT_FILE",
+		"the certificate in /etc/cordon-ca.pem",
 		session->client.program, host, reason);
 }
 
