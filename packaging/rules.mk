@@ -17,6 +17,7 @@ GENERATE = $(PYTHON) -B packaging/manual/generate.py $(BUILD)/cordon
 install: all
 	install -D -m 755 -t "$(ROOT)/bin" $(BUILD)/cordon
 	install -D -m 755 -t "$(ROOT)/libexec/cordon" $(BUILD)/libexec/cordon-*
+	install -D -m 644 -t "$(ROOT)/share/cordon/agents" policy/agents/*.yaml
 	install -D -m 644 -t "$(ROOT)/share/cordon/schemas" docs/schemas/*.json
 	install -D -m 644 -t "$(ROOT)/share/doc/cordon" README.md SECURITY.md DESIGN.md CHANGELOG.md \
 		CONTRIBUTING.md LICENSE

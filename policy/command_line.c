@@ -1,6 +1,7 @@
 /*
- * cordon-policy turns the files of --policy into a list of values, each with its place. They are
- * applied first, and then the options once more, so that those add to them and have the last word.
+ * cordon-policy turns the preset of --agent and the files of --policy into a list of values, each
+ * with its place. They are applied first, and then the options once more, so that those add to them
+ * and have the last word.
  */
 #include "policy/command_line.h"
 
@@ -8,8 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/scoped.h"
 #include "cli/helper.h"
 #include "cli/masking/masking.h"
+#include "policy/agent.h"
 #include "policy/ci_preset.h"
 #include "policy/policy.h"
 #include "policy/values.h"
@@ -54,6 +57,8 @@ static int complete(const struct sources *sources, struct problem *problem)
 
 	if (sources->asked)
 		setting_copy_all(policy_settings, policy, sources->asked);
+	agent_adopt_secrets(policy);
+	masking_add_secrets(policy->network.secrets.items);
 
 	const int err = ci_complete(policy, problem);
 
@@ -105,13 +110,15 @@ static const char *find_culprit(const struct sources *sources, const struct prob
 	return culprit;
 }
 
-static int fetch_values(struct sources *sources, const struct text_list *files,
+static int fetch_values(struct sources *sources, const struct policy *policy,
 			struct problem *problem)
 {
+	const struct text_list *files = &policy->files;
 	scoped_list words = {0};
 
 	text_list_add(&words, text_copy("policy"));
 	text_list_add(&words, text_copy(POLICY_VALUES_OF));
+	text_list_add(&words, text_copy(policy->agent ? policy->agent : ""));
 	for (size_t i = 0; i < files->count; i++)
 		text_list_add(&words, text_copy(files->items[i]));
 
@@ -145,7 +152,7 @@ static int add_files(struct sources *sources, struct problem *problem)
 
 	sources->names_target = policy->target || policy->no_target;
 
-	int err = fetch_values(sources, &policy->files, problem);
+	int err = fetch_values(sources, policy, problem);
 
 	if (err < 0)
 		return err;
@@ -162,6 +169,14 @@ static int add_files(struct sources *sources, struct problem *problem)
 			   fault.text);
 }
 
+static void point_to_dashes(struct problem *problem)
+{
+	scoped_free char *fault = text_copy(problem->text);
+
+	problem->text[0] = '\0';
+	problem_set(problem, 0, "%s (the agent's own options go after '--')", fault);
+}
+
 int policy_read_asked(char **argv, const struct setting *table, void *model, struct policy *asked,
 		      struct arguments *out, struct problem *problem)
 {
@@ -171,9 +186,12 @@ int policy_read_asked(char **argv, const struct setting *table, void *model, str
 	int err = options_parse(argv, table, model, out, problem);
 
 	mask_values(policy);
+	if (policy->agent && text_starts(problem->text, "unknown option"))
+		point_to_dashes(problem);
 	if (err < 0 || out->help)
 		return err;
-	err = policy->files.count > 0 ? add_files(&sources, problem) : complete(&sources, problem);
+	err = policy->agent || policy->files.count > 0 ? add_files(&sources, problem)
+						       : complete(&sources, problem);
 	wire_writer_free(&sources.reply);
 	/* The cache would answer for missing paths, and nobody would hear of them. */
 	if (learns && text_equal(learns, "1"))

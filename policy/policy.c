@@ -4,11 +4,15 @@
 #include <string.h>
 
 #include "base/scoped.h"
+#include "policy/agent.h"
+#include "policy/mute.h"
 #include "policy/toolchains.h"
 
 #define FIELD(name) offsetof(struct policy, name)
 
 const struct setting policy_settings[] = {
+	{"agent", 0, SETTING_NAME, FIELD(agent), "NAME",
+	 "the preset for claude, codex, gemini or opencode"},
 	{"target", 'C', SETTING_TEXT, FIELD(target), "DIR",
 	 "the project (default: the current directory)"},
 	{"no-target", 0, SETTING_FLAG, FIELD(no_target), NULL, "start in an empty directory"},
@@ -56,6 +60,13 @@ const struct setting policy_settings[] = {
 	 "give $NAME to HOST, and a placeholder to guests"},
 	{"secret-from", 0, SETTING_LIST, FIELD(network.secret_commands), "NAME=COMMAND",
 	 "get that value from a host command"},
+	{"optional-secret", 0, SETTING_LIST, FIELD(optional_secrets), "NAME@HOST",
+	 "as --secret, if $NAME is set"},
+	{"secret-alias", 0, SETTING_LIST, FIELD(secret_aliases), "NAME=OTHER",
+	 "take such a secret from $OTHER if $NAME is unset"},
+	{"login-file", 0, SETTING_LIST, FIELD(login_files), "PATH",
+	 "with this in the home, no such secret is missed"},
+	{"mute", 0, SETTING_LIST, FIELD(muted), "HOST[/PATH]", "say nothing when this is refused"},
 	{"ca-file", 0, SETTING_LIST, FIELD(network.ca_files), "FILE",
 	 "further trust for the broker's connections"},
 	{"ask", 0, SETTING_FLAG, FIELD(network.ask), NULL,
@@ -63,6 +74,10 @@ const struct setting policy_settings[] = {
 	{"allow-clipboard", 0, SETTING_FLAG, FIELD(allow_clipboard), NULL,
 	 "let it write to your terminal's clipboard"},
 	{"env", 'e', SETTING_VARIABLES, FIELD(variables), "NAME[=VALUE]", "pass or set a variable"},
+	{"add-file", 0, SETTING_VARIABLES, FIELD(added_files), "PATH=TEXT",
+	 "show a file in /etc, or start the home with one"},
+	{"command", 0, SETTING_LIST, FIELD(command), "WORD",
+	 "the next word of the default command"},
 	{"timeout", 0, SETTING_DURATION, FIELD(timeout), "DURATION",
 	 "end the run after 90, 1.5s, 10m, 1h30m..."},
 	{"linger", 0, SETTING_DURATION, FIELD(linger), "DURATION",
@@ -145,6 +160,10 @@ int policy_check(const struct policy *policy, struct problem *problem)
 
 	if (err == 0)
 		err = check_patterns(&policy->deny_read, problem);
+	if (err == 0)
+		err = mute_check(&policy->muted, problem);
+	if (err == 0)
+		err = agent_check(policy, problem);
 	return err < 0 ? err : net_rules_parse(&rules, &policy->network, problem);
 }
 

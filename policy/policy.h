@@ -11,6 +11,8 @@
 
 /* Zeroed, it is the default policy. */
 struct policy {
+	char *agent;
+	struct text_list command; /* its words */
 	char *target;
 	bool no_target;
 	bool read_only;
@@ -29,7 +31,12 @@ struct policy {
 	struct text_list allow_exec;
 	struct text_list deny_exec;
 	struct text_list variables;
+	struct text_list added_files; /* each PATH=TEXT */
 	struct net_settings network;
+	struct text_list optional_secrets;
+	struct text_list secret_aliases; /* each NAME=OTHER */
+	struct text_list login_files;
+	struct text_list muted;
 	uint64_t timeout; /* milliseconds, or 0 */
 	uint64_t linger;  /* milliseconds, or 0 */
 	struct limits limits;

@@ -11,7 +11,8 @@ enum {
 	HELPER_REFUSED = 3
 };
 
-/* `values-of FILE...` reads the files of --policy. protocol/policy_values.h has the answer. */
+/* `values-of AGENT FILE...` reads the preset of --agent, where AGENT is not empty or a file names
+ * one, and the files of --policy. protocol/policy_values.h has the answer. */
 #define POLICY_VALUES_OF "values-of"
 
 /* `learn` sets this to 1 for its run. It lifts no wall: refusals are only told more exactly. */

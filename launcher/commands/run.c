@@ -41,6 +41,7 @@ const struct command run_command = {
 		"Runs COMMAND with the project and the system directories in view, an empty home,\n"
 		"a clean environment and only a loopback. Nothing that it writes reaches the "
 		"host.\n"
+		"With --agent, COMMAND may be left out, or be just the agent's arguments.\n"
 		"\n"
 		"The exit status is the command's, or 128+N after signal N; 124 after --timeout,\n"
 		"137 after another limit, "

@@ -7,6 +7,7 @@
 #include "launcher/evidence/stand_in_lines.h"
 #include "launcher/host/noexec.h"
 #include "policy/layout/layout.h"
+#include "policy/mute.h"
 #include "policy/resolve/verdicts.h"
 #include "protocol/exec_rules.h"
 #include "protocol/verdicts.h"
@@ -32,7 +33,21 @@ static const struct {
 	[DENIED_NAMESPACE] = {"namespace", "use"},
 };
 
-/* Takes `details`: more fields for the audit log. Returns false if the denial is only counted. */
+/* Takes `details`: more fields for the audit log. */
+static void audit_denial(struct outcome *outcome, struct denial denial, const char *reason,
+			 json_t *details)
+{
+	json_t *fields = json_pack(
+		"{s:s, s:o, s:o, s:o, s:o}", "action", actions[denial.action].name, "program",
+		json_of_text(denial.program), "object", json_of_text(denial.object), "reason",
+		json_of_text(*reason ? reason : NULL), "remedy",
+		json_of_text(*denial.remedy ? denial.remedy : NULL));
+
+	json_object_update_new(fields, details);
+	audit_write(&outcome->audit, "denial", fields);
+}
+
+/* Takes `details` too. Returns false if the denial is only counted. */
 static bool note_denial(struct outcome *outcome, struct denial denial, const char *reason,
 			json_t *details)
 {
@@ -47,14 +62,7 @@ static bool note_denial(struct outcome *outcome, struct denial denial, const cha
 		(struct denial){denial.action, text_copy(denial.program), text_copy(denial.object),
 				*denial.remedy ? text_copy(denial.remedy) : NULL};
 
-	json_t *fields = json_pack(
-		"{s:s, s:o, s:o, s:o, s:o}", "action", actions[denial.action].name, "program",
-		json_of_text(denial.program), "object", json_of_text(denial.object), "reason",
-		json_of_text(*reason ? reason : NULL), "remedy",
-		json_of_text(*denial.remedy ? denial.remedy : NULL));
-
-	json_object_update_new(fields, details);
-	audit_write(&outcome->audit, "denial", fields);
+	audit_denial(outcome, denial, reason, details);
 	return true;
 }
 
@@ -69,8 +77,12 @@ static void deny(struct outcome *outcome, struct denial denial, const char *reas
 void denials_add(struct outcome *outcome, enum denied_action action, const char *program,
 		 const char *object, const char *reason, const char *remedy)
 {
-	deny(outcome, (struct denial){action, (char *)program, (char *)object, (char *)remedy},
-	     reason, json_object());
+	const struct denial denial = {action, (char *)program, (char *)object, (char *)remedy};
+
+	if (mute_covers(outcome->muted, object))
+		audit_denial(outcome, denial, reason, json_pack("{s:b}", "muted", true));
+	else
+		deny(outcome, denial, reason, json_object());
 }
 
 static struct denial denial_of(const struct supervisor_event *event, enum denied_action action,

@@ -57,6 +57,7 @@ struct outcome {
 	unsigned limits_hit;  /* a bit for each kind */
 	bool in_cgroup;
 	bool is_quiet;
+	const struct text_list *muted; /* the patterns of --mute; borrowed, or NULL */
 	struct sandbox_usage usage;
 	int stop_signal;
 	struct text_list programs;   /* that ran, each once, up to a cap; only with an audit log */

@@ -25,6 +25,7 @@
 #include "launcher/run/results.h"
 #include "launcher/run/signals.h"
 #include "launcher/setup/setup.h"
+#include "policy/agent.h"
 #include "trace/printer.h"
 
 /* Takes ownership of `hint`, which may be NULL. */
@@ -85,6 +86,7 @@ static void run_prepared(struct launch *launch)
 	for (size_t i = 0; i < lookup.layout->with.warnings.count; i++)
 		say("%s", lookup.layout->with.warnings.items[i]);
 	if (!policy->quiet) {
+		say_hint(agent_hint_no_key(policy, lookup.layout));
 		say_hint(hint_shadowed(&lookup));
 		say_hint(hint_git_options(lookup.layout));
 	}
@@ -208,7 +210,7 @@ static void check_log(const struct policy *policy, struct outcome *outcome)
 		say("%s", problem.text);
 }
 
-int run_requested(const struct run_request *request)
+static int run_and_record(const struct run_request *request)
 {
 	struct policy *policy = request->policy;
 	scoped_control_server control = control_server_new();
@@ -216,6 +218,7 @@ int run_requested(const struct run_request *request)
 				  .timeout = policy->timeout,
 				  .linger = policy->linger ? policy->linger : USUAL_LINGER_MS,
 				  .is_quiet = policy->quiet,
+				  .muted = &policy->muted,
 				  .limits = limits_with_defaults(policy->limits),
 				  .missed = policy->network.learns ? json_array() : NULL};
 	scoped_fd report = HOST_FD_NONE;
@@ -242,4 +245,16 @@ int run_requested(const struct run_request *request)
 	if (err < 0 || problem->text[0])
 		control_server_tell_failure(control);
 	return err < 0 ? STATUS_FAILED : outcome_exit_status(&outcome);
+}
+
+int run_requested(const struct run_request *request)
+{
+	struct run_request chosen = *request;
+	scoped_list command = {0};
+
+	if (request->command && request->policy->command.count > 0)
+		agent_choose_command(request->policy, request->command, &command);
+	if (command.count > 0)
+		chosen.command = command.items;
+	return run_and_record(&chosen);
 }

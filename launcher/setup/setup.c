@@ -4,6 +4,7 @@
 
 #include "base/scoped.h"
 #include "launcher/setup/claim.h"
+#include "policy/agent.h"
 #include "policy/git/ignore.h"
 #include "policy/resolve/remembered.h"
 #include "state/catalog.h"
@@ -13,12 +14,14 @@
 #include "state/reserve.h"
 #include "state/retarget.h"
 
-static int open_home(struct setup *setup, const char *name, struct problem *problem)
+static int open_home(struct setup *setup, const struct policy *policy, struct problem *problem)
 {
-	scoped_free char *source = home_path(&setup->resolved.state, name);
+	scoped_free char *source = home_path(&setup->resolved.state, policy->home);
 	int err = layout_add_home(&setup->resolved.layout, source, problem);
 
-	return err < 0 ? err : home_open(&setup->resolved.state, name, &setup->home, problem);
+	if (err == 0)
+		err = home_open(&setup->resolved.state, policy->home, &setup->home, problem);
+	return err < 0 ? err : agent_seed_home(policy, source, problem);
 }
 
 static int save_rules(struct setup *setup, const struct policy *policy, struct problem *problem)
@@ -73,7 +76,7 @@ int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	if (err == 0 && policy_keeps_journal(policy))
 		reserve_maintain(&setup->resolved.state);
 	if (err == 0 && policy->home)
-		err = open_home(setup, policy->home, problem);
+		err = open_home(setup, policy, problem);
 	if (err == 0)
 		git_ignore_show(&setup->resolved.layout);
 	if (err == 0)

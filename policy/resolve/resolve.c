@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "policy/agent.h"
 #include "policy/environment.h"
 #include "policy/git/author.h"
 #include "policy/resolve/image_client.h"
@@ -69,6 +70,7 @@ int policy_resolve(struct resolved_policy *resolved, const struct policy *policy
 		err = git_author_show(&resolved->layout, problem);
 	if (err < 0)
 		return err;
+	agent_add_etc_files(policy, &resolved->layout);
 	environment_build(policy, environ, resolved->layout.home, account.name,
 			  &resolved->environment);
 	if (policy->image)

@@ -120,6 +120,7 @@ static const struct risky_name {
 	{".codex", agent},
 	{".continue?(rc.json)", agent},
 	{".copilot", agent},
+	{".config/cordon", agent}, /* a preset there can run a command on the host */
 	{".github/@(hooks|agents|copilot|extensions|skills|mcp.json|lsp.json)", agent},
 	{".crush.json", agent},
 	{"crush.json", agent},

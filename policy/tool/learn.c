@@ -149,7 +149,7 @@ static int learn(struct request *request, char **command, struct problem *proble
 {
 	scoped_resolved_policy resolved = RESOLVED_POLICY_NONE;
 
-	if (!request->output || !*command)
+	if (!request->output || (!*command && request->policy.command.count == 0))
 		return problem_set(
 			problem, -EINVAL,
 			"name a file and a command: cordon learn -o policy.yaml -- make");

@@ -8,6 +8,7 @@
 #include "cli/masking/masking.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "policy/tool/presets.h"
 #include "policy/tool/read.h"
 #include "policy/tool/tool.h"
 #include "protocol/helper.h"
@@ -15,12 +16,23 @@
 static int values_main(char **argv)
 {
 	scoped_writer values = {0};
+	scoped_writer of_files = {0};
+	const char *given = argv[1] ? *++argv : "";
 	scoped_account account = {0};
 	struct problem problem = {0};
 
 	account_find(&account);
 	while (*++argv && !problem.text[0])
-		read_policy_file(*argv, account.home, &values, &problem);
+		read_policy_file(*argv, account.home, &of_files, &problem);
+
+	const char *agent = *given ? given : preset_named_in(&of_files);
+
+	/* The preset comes first, so that the files add to it and have the last word. */
+	if (agent && !problem.text[0])
+		preset_read(agent, account.home, &values, &problem);
+	if (of_files.size > 0)
+		wire_put_raw(&values, of_files.data, of_files.size);
+	values.failed |= of_files.failed;
 	return helper_answer(&values, &problem);
 }
 

@@ -126,6 +126,13 @@ static void put_setting(struct writer *writer, const struct setting *setting,
 			put_addition(writer, &additions->items[i]);
 }
 
+/* What these name is among the other settings already. */
+static bool is_expanded(const struct setting *setting)
+{
+	return setting->offset == offsetof(struct policy, files) ||
+	       setting->offset == offsetof(struct policy, agent);
+}
+
 int write_policy(const struct policy *policy, const struct additions *additions, const char *file,
 		 struct wire_writer *out, struct problem *problem)
 {
@@ -137,7 +144,7 @@ int write_policy(const struct policy *policy, const struct additions *additions,
 	struct writer writer = {out, here.end, file, problem};
 
 	for (const struct setting *setting = policy_settings; setting->name; setting++)
-		if (setting->offset != offsetof(struct policy, files))
+		if (!is_expanded(setting))
 			put_setting(&writer, setting, policy, additions ? additions : &none);
 	must_have(out->failed ? NULL : out);
 	return problem->text[0] ? -EILSEQ : 0;

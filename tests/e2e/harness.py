@@ -115,8 +115,9 @@ def install_build():
     top = public_directory()
     shutil.copy(BUILD / "cordon", top)
     shutil.copytree(BUILD / "tests/bin", top / "tests")
-    if (BUILD / "libexec").exists():
-        shutil.copytree(BUILD / "libexec", top / "libexec")
+    for part in ("libexec", "agents"):
+        if (BUILD / part).exists():
+            shutil.copytree(BUILD / part, top / part)
     if supervisor := os.environ.get("CORDON_SUPERVISOR"):
         shutil.copy(supervisor, top / "libexec")
     for path in walk(top):

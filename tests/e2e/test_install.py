@@ -20,6 +20,7 @@ def test_a_staged_tree_works_wherever_it_is_moved(user_box):
     user_box.binary = prefix / "bin/cordon"
     user_box.sh("echo new >file", options=["--policy", user_box.write("policy", "timeout: 1h")])
     assert "+new" in user_box.cordon("diff").stdout
+    assert "home: codex" in user_box.cordon("policy", "--agent", "codex").stdout
     schema = prefix / "share/doc/cordon/docs/schemas/policy.schema.json"
     assert "timeout" in json.loads(schema.read_text())["properties"]
 

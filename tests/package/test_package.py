@@ -60,6 +60,7 @@ def test_the_main_job(box):
     assert "+hello" in box.cordon("diff").stdout
     assert box.native(box.binary, "apply").returncode == 0
     assert (box.project / "greeting").read_text() == "hello\n"
+    assert "home: codex" in box.cordon("policy", "--agent", "codex").stdout
 
     traced = box.cordon("trace", "--rm", "--stacks", "--only", "mount", "--",
                         "sh", "-c", "cc program.c && ./a.out")
