@@ -60,7 +60,7 @@ bool installation_add_around(struct toolchain_search *search, const char *direct
 
 	if (shape && !shape->shown)
 		conda_add(search, top);
-	else if (shape && search_visit(search, "shape", top))
+	else if (shape)
 		search_add_within(search, top, shape->shown);
 	return shape != NULL;
 }
@@ -100,7 +100,7 @@ static bool add_packages(struct toolchain_search *search, const char *path)
 			     text_format("%.*s", (int)(strchrnul(last, '/') - path), path));
 	}
 	/* A package that is itself a link leads to a working copy. */
-	if (!text_equal(packages, path) && search_visit(search, "packages", packages))
+	if (!text_equal(packages, path))
 		search_add_within(search, packages, ".");
 	return true;
 }

@@ -94,6 +94,11 @@ static void list_programs(struct toolchain_search *search, const char *directory
 		toolchain_glob(directory, "*", out);
 }
 
+static bool is_shims(const char *directory)
+{
+	return toolchain_matches("*/shims */shims/", directory);
+}
+
 static void add_owned(struct toolchain_search *search, ownership *owns)
 {
 	scoped_list directories = {0};
@@ -101,7 +106,7 @@ static void add_owned(struct toolchain_search *search, ownership *owns)
 
 	find_own_directories(search, &directories);
 	for (size_t i = 0; i < directories.count; i++)
-		if (!text_equal(basename(directories.items[i]), "shims"))
+		if (!is_shims(directories.items[i]))
 			list_programs(search, directories.items[i], &programs);
 	for (size_t i = 0; i < programs.count; i++) {
 		scoped_free char *end = realpath(programs.items[i], NULL);
@@ -169,7 +174,8 @@ static void add_directory(struct toolchain_search *search, const char *directory
 	    !text_list_has(search->host.homes, prefix))
 		search_add_place(search, prefix, "{include,lib,lib64,libexec}");
 	list_programs(search, directory, &programs);
-	for (size_t i = 0; i < programs.count; i++) {
+	/* All shims lead to one manager, and through it to all its versions. */
+	for (size_t i = 0; i < programs.count && (i == 0 || !is_shims(directory)); i++) {
 		scoped_free char *path = program_locate(&search->host, programs.items[i]);
 
 		if (path)

@@ -3,14 +3,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/glob.h"
 #include "base/scoped.h"
 #include "policy/toolchain/installation.h"
 #include "policy/toolchain/libraries.h"
 #include "policy/toolchain/places.h"
 #include "policy/toolchain/script.h"
 #include "policy/toolchain/versions.h"
-#include "policy/withhold/redact.h"
-#include "policy/withhold/secret_content.h"
 
 enum {
 	LONGEST_WRAPPER = 64 << 10
@@ -71,16 +70,6 @@ char *program_locate(const struct toolchain_host *host, const char *name)
 	return path[0] == '/' && is_program(path) ? move_pointer(&path) : NULL;
 }
 
-/* People put their keys into wrappers, and a file that is shown by itself is never withheld. */
-static bool holds_credentials(const char *path, const char *text)
-{
-	scoped_writer unwanted = {0};
-
-	return content_has_known_credential(text) || content_has_private_key(text, strlen(text)) ||
-	       ((script_is_for_shell(text) || toolchain_matches("*.sh", path)) &&
-		redact(text, &unwanted));
-}
-
 /* If PATH has another of its name, guests will run that, and the operator has to be told. */
 static void refuse(struct toolchain_search *search, const char *path, const char *reason)
 {
@@ -115,24 +104,35 @@ static void queue_started(struct toolchain_search *search, const char *script, c
 	}
 }
 
+/* A version may be a link to elsewhere, and a tool in `installs` may need any interpreter. */
+static void queue_versions(const struct toolchain_search *search, const char *root,
+			   const char *name, struct queue *queue)
+{
+	scoped_free char *quoted = glob_quote(name);
+	scoped_free char *pattern = text_format("{versions/*,installs/*/*}/bin/%s", quoted);
+	scoped_list programs = {0};
+
+	toolchain_glob(root, pattern, &programs);
+	for (size_t i = 0; i < programs.count; i++) {
+		scoped_free char *end = realpath(programs.items[i], NULL);
+
+		if (end && (!search_shows(search, end) || strstr(programs.items[i], "/installs/")))
+			text_list_add(&queue->possible, text_copy(programs.items[i]));
+	}
+}
+
 /* The manager runs inside, and chooses a version there, or else the next program in PATH. */
 static void add_shim(struct toolchain_search *search, const char *path, struct queue *queue)
 {
 	scoped_free char *directory = path_parent(path);
 	scoped_free char *root = path_parent(directory);
-	scoped_list versions = {0};
 
 	if (!text_equal(basename(directory), "shims") ||
 	    !(toolchain_has(root, "versions") || toolchain_has(root, "installs")))
 		return;
-	if (search_visit(search, "shims", root))
-		search_add_place(search, root, SHIM_ROOT);
+	search_add_place(search, root, SHIM_ROOT);
 	versions_add(search);
-	toolchain_glob(root, "{versions/*,installs/*/*}/bin", &versions);
-	for (size_t i = 0; i < versions.count; i++)
-		if (toolchain_has(versions.items[i], basename(path)))
-			text_list_add(&queue->possible,
-				      path_join(versions.items[i], basename(path)));
+	queue_versions(search, root, basename(path), queue);
 
 	char *next = find_in_path(&search->host, basename(path), path);
 
@@ -204,8 +204,10 @@ static void add_file(struct toolchain_search *search, const char *path,
 
 	if (!objection && (is_private || !is_systems(search, path)))
 		installation_add(search, route, is_named);
+	/* People put their keys into wrappers, and a file that is shown by itself is never
+	 * withheld. */
 	if (!objection && is_private && !search_shows(search, route->end) &&
-	    holds_credentials(route->end, text))
+	    script_holds_credential(route->end, text))
 		objection = "it seems to hold a credential";
 	if (objection)
 		refuse(search, path, objection);

@@ -6,6 +6,8 @@
 #include "base/variables.h"
 #include "policy/environment.h"
 #include "policy/toolchain/search.h"
+#include "policy/withhold/redact.h"
+#include "policy/withhold/secret_content.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 #define SHELLS "sh bash dash zsh ksh"
@@ -13,7 +15,8 @@
 #define SCRIPTS "*.js *.[cm]js *.ts *.py *.jar *.rb *.pl *.phar *.sh */node_modules/*"
 
 enum {
-	LONGEST_WORD = 4096 /* assignments could otherwise double a value on each line */
+	SHORTEST_KEY = 8,
+	LONGEST_WORD = 4096, /* assignments could otherwise double a value on each line */
 };
 
 void script_find_interpreters(const char *text, struct text_list *out)
@@ -44,6 +47,32 @@ bool script_is_for_shell(const char *text)
 	script_find_interpreters(text, &programs);
 	return programs.count > 0 &&
 	       toolchain_matches(SHELLS, basename(programs.items[programs.count - 1]));
+}
+
+/* Scripts also have variables such as `key=$1`, so the value has to look like one. */
+static bool assigns_key(const char *text)
+{
+	scoped_free char *words = text_copy(text);
+	scoped_writer rest = {0};
+
+	if (!redact(text, &rest))
+		return false;
+	for (char *next = words; next;) {
+		const char *word = strsep(&next, " \t\r\n\"'`=:;@/|()");
+		const size_t length = strlen(word);
+
+		if (length >= SHORTEST_KEY && strpbrk(word, "0123456789") &&
+		    !strpbrk(word, "$[*") && !memmem(rest.data, rest.size, word, length))
+			return true;
+	}
+	return false;
+}
+
+bool script_holds_credential(const char *path, const char *text)
+{
+	return content_has_known_credential(text) || content_has_private_key(text, strlen(text)) ||
+	       ((script_is_for_shell(text) || toolchain_matches("*.sh", path)) &&
+		assigns_key(text));
 }
 
 struct reader {

@@ -8,6 +8,9 @@ void script_find_interpreters(const char *text, struct text_list *out);
 
 bool script_is_for_shell(const char *text);
 
+/* Whether the script at `path` seems to have a key or a token written into it. */
+bool script_holds_credential(const char *path, const char *text);
+
 /*
  * Adds the programs that a shell script passes its arguments to, as names or absolute paths, and
  * the scripts that it passes to interpreters. It only guesses, so some may not exist. `directory`

@@ -118,10 +118,12 @@ void search_add_route(struct toolchain_search *search, const struct resolution *
 static void add_matches(struct toolchain_search *search, const char *directory, const char *pattern,
 			bool may_leave)
 {
+	scoped_free char *work = text_format("%s %s", may_leave ? "place" : "within", pattern);
 	scoped_resolution top = {0};
 	scoped_list found = {0};
 
-	if (path_resolve(directory, &top) < 0 || search_follows_projects_link(search, &top))
+	if (!search_visit(search, work, directory) || path_resolve(directory, &top) < 0 ||
+	    search_follows_projects_link(search, &top))
 		return;
 	toolchain_glob(directory, pattern, &found);
 	for (size_t i = 0; i < found.count; i++) {

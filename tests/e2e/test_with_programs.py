@@ -147,7 +147,7 @@ LAYOUTS = {
         "tool-linux-1.2/tool.toml": PRIVATE, "tool-linux-1.2/data/a": PRIVATE,
     }, "tool"),
     "a wrapper": Layout("my bin:node/bin", {
-        **NODE, "my bin/tool": '#!/bin/bash\nAPP="$HOME/.tool/local"\n[ -e ~/keys ] && : ~/keys\n'
+        **NODE, "my bin/tool": '#!/bin/bash\nAPP="$HOME/.tool/local"\nkey=$1; : ~/keys\n'
                                'exec env A=1 \\\n "${APP}/node_modules/t/cli.js" ~/keys.js "$@"\n',
         **package(".tool/local/node_modules/t", "."), ".tool/local/node_modules/t/index.js": "t\n",
         "keys": PRIVATE, "keys.js": PRIVATE, ".tool/.credentials.json": PRIVATE,
