@@ -164,11 +164,15 @@ static bool replace_lone_surrogates(char *text, size_t size)
 static json_t *load(const char *text, size_t size)
 {
 	const size_t flags = JSON_ALLOW_NUL | JSON_DECODE_ANY;
-	json_error_t error;
-	json_t *value = memchr(text, '\0', size) ? NULL : json_loadb(text, size, flags, &error);
+	json_error_t error = {0};
 
-	if (value || memchr(text, '\0', size) ||
-	    json_error_code(&error) != json_error_numeric_overflow)
+	/* jansson overlooks a NUL after a number. */
+	if (memchr(text, '\0', size))
+		return NULL;
+
+	json_t *value = json_loadb(text, size, flags, &error);
+
+	if (value || json_error_code(&error) != json_error_numeric_overflow)
 		return value;
 	return json_loadb(text, size, flags | JSON_DECODE_INT_AS_REAL, NULL);
 }

@@ -7,8 +7,8 @@ FILE_PROGRAM_BASE := deadline fd glob glob_match path problem text text_compare 
 $(FILE_PROGRAM): $(wildcard mcp/files/*.[ch] base/*.h) $(FILE_PROGRAM_BASE:%=base/%.c) \
 		protocol/file_tools.h
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIE -fstack-protector-strong -ffunction-sections \
-		-static-pie -s -Wl,--gc-sections,-z,noexecstack -o $@ $(filter %.c,$^) -lpcre2-8
+	$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) -O2 -ffunction-sections -static-pie \
+		-s -Wl,--gc-sections,-z,noexecstack $(LDFLAGS) -o $@ $(filter %.c,$^) -lpcre2-8
 
 $(BUILD)/obj/mcp/sandbox/file_program.o: $(FILE_PROGRAM)
 $(BUILD)/obj/mcp/sandbox/file_program.o: private override CPPFLAGS += -Wa,-I$(BUILD)/generated

@@ -143,10 +143,13 @@ static int parse(char **argv, struct request *request, bool *help, struct proble
 
 	*help = arguments.help;
 	if (err == 0 && arguments.operands[0] && !text_equal(arguments.operands[-1], "--")) {
-		request->name = text_copy(arguments.operands[0]);
-		arguments.operands[0] = argv[0];
-		err = options_parse(arguments.operands, exec_command.settings, request, &arguments,
-				    problem);
+		char **rest = arguments.operands;
+		char *name = rest[0];
+
+		request->name = text_copy(name);
+		rest[0] = argv[0];
+		err = options_parse(rest, exec_command.settings, request, &arguments, problem);
+		rest[0] = name;
 	}
 	masking_add_variables(request->variables.items);
 	*help |= arguments.help;

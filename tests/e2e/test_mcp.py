@@ -209,7 +209,8 @@ def test_a_script_may_send_everything_before_it_reads(user_box):
     assert text(replies["run"]) == "text[exit status 0]"
 
 
-@pytest.mark.parametrize("ending", ["input", "output", "signal"])
+@pytest.mark.parametrize("ending", [pytest.param("input", marks=pytest.mark.slow),
+                                    "output", "signal"])
 def test_the_server_ends_during_a_command_and_keeps_the_work(user_box, ending):
     with connected(user_box, "--name", "work") as client:
         process = client.process

@@ -28,7 +28,8 @@ def test_an_agents_day(box):
 
 def test_the_tools_and_their_hints(user_box):
     with connected(user_box, "--rm") as client:
-        looking = {name for name, tool in client.tools.items() if tool["annotations"]["readOnlyHint"]}
+        looking = {name for name, tool in client.tools.items()
+                   if tool["annotations"]["readOnlyHint"]}
     assert looking == {"read_file", "list_files", "search_files", "command_output",
                        "list_commands", "diff", "denials"}
     assert set(client.tools) - looking == {"run_command", "write_file", "edit_file",
@@ -183,8 +184,8 @@ def test_listing_and_finding(user_box):
         user_box.write(name, "12345")
     os.symlink(".", user_box.project / "loop")
     with connected(user_box, "--rm") as client:
-        assert listed() == [".gitignore", "a.c", "build/ (ignored)", "keep.log", "loop -> .", "odd/",
-                            "src/", "top.h"]
+        assert listed() == [".gitignore", "a.c", "build/ (ignored)", "keep.log", "loop -> .",
+                            "odd/", "src/", "top.h"]
         assert listed(glob="*.{c,h}") == ["a.c", "src/b.c", "src/deep/c.c", "src/top.h"]
         assert listed(glob="./src/*.c") == listed(glob="*.c", path="src/", depth=1) == ["src/b.c"]
         assert listed(glob="**/*.log") == ["keep.log", "src/b.log"]
@@ -227,7 +228,8 @@ def test_a_background_command_gives_each_piece_of_output_once(user_box):
     with connected(user_box, "--rm") as client:
         client.sh("mkfifo /tmp/hold; mkdir sub")
         id = client.fields("start_command", directory="sub", input="input", command=(
-            r"cat; printf ' ready\303'; cat /tmp/hold; printf '\251'; basename $PWD >&2; exit 3"))["id"]
+            r"cat; printf ' ready\303'; cat /tmp/hold; printf '\251'; "
+            "basename $PWD >&2; exit 3"))["id"]
         assert client.fields("command_output", id=id, wait_for="ready") == {
             "running": True, "stdout": "input ready", "stderr": ""}
         assert client.call("command_output", id=id) == ["[still running]"]
@@ -248,11 +250,11 @@ def test_stopping_a_command_ends_what_it_started(user_box):
     with connected(user_box, "--rm") as client:
         for command in ("(trap '' TERM; echo up; exec sleep 600) & wait", "sleep 600 & echo up",
                         "echo up; yes"):
-            id = client.fields("start_command", command="exec 9>/tmp/lock; flock 9; " + command)["id"]
+            id = client.fields("start_command", command=f"exec 9>/tmp/l; flock 9; {command}")["id"]
             client.call("command_output", id=id, wait_for="up")
             stopped = client.fields("stop_command", id=id)
             assert not stopped["running"] and len(stopped["stdout"]) < 70000
-            client.sh("flock -n /tmp/lock true")
+            client.sh("flock -n /tmp/l true")
 
 
 def test_background_commands_are_capped(user_box):
