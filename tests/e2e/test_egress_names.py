@@ -168,7 +168,7 @@ def tunnel(client):
 
 def test_a_proxy_carries_what_is_allowed_and_not_in_no_proxy(box, lab):
     lab.zone.update({"proxy.test": [PROXY], "a.direct.test": [GOOD]})
-    env = {"HTTPS_PROXY": "http://me:p%40ss@proxy.test:3128/", "NO_PROXY": "x, .direct.test,::bad"}
+    env = {"HTTPS_PROXY": "http://me:p%40s%s@proxy.test:3128/", "NO_PROXY": "x, .direct.test,::bad"}
     options = [*allow("*.test:22", f"{EVIL}:22", "localhost:22"), "--deny-net", "evil.test"]
     with Server(tunnel, (PROXY, 3128)) as proxy, Server(greet, (GOOD, 22)), \
             Server(greet, ("127.0.0.1", 22)):
@@ -177,7 +177,7 @@ def test_a_proxy_carries_what_is_allowed_and_not_in_no_proxy(box, lab):
                                 env=env)
     assert answers == ["proxied", "proxied", "hello", "hello", "unknown", "ENETUNREACH",
                        "ECONNREFUSED"]
-    password = "Proxy-Authorization: Basic " + base64.b64encode(b"me:p@ss").decode()
+    password = "Proxy-Authorization: Basic " + base64.b64encode(b"me:p@s%s").decode()
     assert sorted(proxy.results) == [[f"CONNECT {it}:22 HTTP/1.1", f"Host: {it}:22", password]
                                      for it in (EVIL, "banned.test", "far.test")]
     assert lab.asked == {"proxy.test", "a.direct.test"}

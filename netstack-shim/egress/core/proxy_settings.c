@@ -57,25 +57,28 @@ static bool set_host(struct proxy *proxy, const char *host)
 	return true;
 }
 
+/* The user and password are taken off first, since libevent would refuse a bare % in them. */
 static bool parse_url(struct proxy *proxy, const char *written)
 {
-	scoped_free char *text =
-		text_format("%s%s", strstr(written, "://") ? "" : "http://", written);
+	const bool has_scheme = strncasecmp(written, "http://", strlen("http://")) == 0;
+	const char *authority = has_scheme ? written + strlen("http://") : written;
+	const char *at = memrchr(authority, '@', strcspn(authority, "/?#"));
 
-	if (strlen(text) > LONGEST_URL || strncasecmp(text, "http://", strlen("http://")) != 0)
+	if (strlen(written) > LONGEST_URL || (!has_scheme && strstr(written, "://")))
 		return false;
 
-	struct evhttp_uri *url = evhttp_uri_parse_with_flags(text, EVHTTP_URI_NONCONFORMANT);
+	scoped_free char *user = must_have(strndup(authority, at ? (size_t)(at - authority) : 0));
+	scoped_free char *rest = text_format("http://%s", at ? at + 1 : authority);
+	struct evhttp_uri *url = evhttp_uri_parse_with_flags(rest, EVHTTP_URI_NONCONFORMANT);
 
 	if (!url)
 		return false;
 
 	const int port = evhttp_uri_get_port(url);
-	const char *user = evhttp_uri_get_userinfo(url);
 	const bool is_usable = set_host(proxy, evhttp_uri_get_host(url));
 
 	proxy->port = port > 0 ? (uint16_t)port : DEFAULT_PORT;
-	proxy->authorization = authorization_for(user ? user : "");
+	proxy->authorization = authorization_for(user);
 	evhttp_uri_free(url);
 	return is_usable;
 }
