@@ -175,7 +175,9 @@ static bool takes_index(struct checkout_merge *checkout, struct delta *delta)
 
 	struct index_merge merge = {base, guest, host, settle_clash, checkout, 0};
 
-	if (index_merge(&merge) < 0 || (merge.taken > 0 && bring_merged(merger, delta, host) < 0))
+	if ((!checkout->follows &&
+	     index_overlook_unstaging(merger->objects, &checkout->heads, guest, base) < 0) ||
+	    index_merge(&merge) < 0 || (merge.taken > 0 && bring_merged(merger, delta, host) < 0))
 		delta->refusal = "it cannot be merged with the host's index";
 	note_clashes(checkout, delta);
 	return merge.taken > 0 || delta->refusal;

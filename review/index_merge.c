@@ -110,3 +110,40 @@ int index_of_commit(struct objects *objects, const char *id, git_index **out)
 		*out = move_pointer(&index);
 	return is_read ? 0 : -EBADMSG;
 }
+
+/* Adds those of `index`'s paths at which it differs from `other`. */
+static void list_differences(git_index *index, git_index *other, struct text_list *out)
+{
+	for (size_t i = 0; i < git_index_entrycount(index); i++) {
+		const char *path = git_index_get_byindex(index, i)->path;
+
+		if (!same_at(index, other, path))
+			text_list_add(out, text_copy(path));
+	}
+}
+
+int index_overlook_unstaging(struct objects *objects, const struct heads *heads, git_index *guest,
+			     git_index *base)
+{
+	scoped_index base_commit = NULL;
+	scoped_index hosts_commit = NULL;
+	scoped_index guests_commit = NULL;
+	git_index **const commits[SIDES] = {[SIDE_BASE] = &base_commit,
+					    [SIDE_HOST] = &hosts_commit,
+					    [SIDE_GUEST] = &guests_commit};
+	scoped_list paths = {0};
+	int err = 0;
+
+	if (same_or_none(heads->id[SIDE_HOST], heads->id[SIDE_BASE]))
+		return 0;
+	list_differences(base, guest, &paths);
+	list_differences(guest, base, &paths);
+	for (enum side side = 0; side < SIDES && paths.count > 0 && err == 0; side++)
+		err = index_of_commit(objects, heads->id[side], commits[side]);
+	for (size_t i = 0; i < paths.count && err == 0; i++) {
+		if (same_at(guest, guests_commit, paths.items[i]) &&
+		    !same_at(hosts_commit, base_commit, paths.items[i]))
+			err = index_take_path(base, guest, paths.items[i]);
+	}
+	return err;
+}

@@ -1,7 +1,7 @@
 /* Merges three versions of Git's index, entry by entry. */
 #pragma once
 
-#include "review/index.h"
+#include "review/git_sides.h"
 
 struct index_merge {
 	git_index *base;
@@ -20,3 +20,10 @@ int index_take_path(git_index *index, git_index *source, const char *path);
 
 /* An index of all that the commit has. `id` may be NULL, for an empty one. */
 int index_of_commit(struct objects *objects, const char *id, git_index **out);
+
+/*
+ * A guest may have unstaged what the host had staged, and the host may since have committed that.
+ * A merge would then stage the undoing of that commit, so this makes `base` like `guest` there.
+ */
+int index_overlook_unstaging(struct objects *objects, const struct heads *heads, git_index *guest,
+			     git_index *base);

@@ -95,6 +95,8 @@ int sync_index(const struct git_sides *sides, const char *git_dir, const struct 
 	if (err == 0)
 		err = read_unstaged(sides, git_dir, heads, &unstaged);
 	if (err == 0)
+		err = index_overlook_unstaging(objects, heads, guest, unstaged);
+	if (err == 0)
 		err = add_changes(objects, result, heads->id[SIDE_HOST], joined, merge_path);
 	if (err == 0)
 		err = index_merge(

@@ -372,6 +372,15 @@ def test_a_failed_merge_puts_back_a_file_that_the_host_has_made_too(repository):
     assert guest(repository, "git merge side >&2 || cat new own") == "guest\nguest\n"
 
 
+@pytest.mark.parametrize("command", [sync, apply])
+def test_unstaging_what_the_host_then_commits_undoes_nothing(repository, command):
+    host(repository, f"{EARLY} f; echo 1 >new; git add -A; git rm -q bin")
+    guest(repository, "git reset -q; echo 1 >own; git add own")
+    host(repository, "git commit -qm host")
+    command(repository)
+    assert guest(repository, "git status -s") == "A  own\n"
+
+
 def test_the_guest_can_rebase_after_a_sync(repository):
     guest(repository, f"git switch -qc feature; {LATE} f; {COMMIT} guest")
     host(repository, f"{EARLY} f; {COMMIT} host")
