@@ -10,6 +10,7 @@
 #include "base/seqpacket.h"
 #include "cli/say.h"
 #include "launcher/evidence/egress_events.h"
+#include "launcher/network/added_rules.h"
 #include "launcher/network/certificates.h"
 #include "launcher/network/egress_process.h"
 #include "launcher/network/placeholders.h"
@@ -237,26 +238,10 @@ void network_stop_asking(struct network *network)
 }
 
 /* `cordon allow` may have come since the connection began to wait. */
-static bool is_allowed_by_now(const struct network *network, const char *destination)
-{
-	scoped_net_rules parsed = {0};
-
-	if (net_rule_list_add(&parsed.allow, destination, NET_WEB_PORTS))
-		return false;
-
-	const struct net_rule *exact = parsed.allow.items;
-	const bool is_name = exact->kind == NET_RULE_NAME;
-	const struct net_destination wanted = {is_name ? &exact->name : NULL,
-					       is_name ? NULL : &exact->range.base,
-					       exact->first_port};
-
-	return net_judge(&network->rules, wanted).verdict == NET_ALLOWED;
-}
-
 static void pose(struct network *network, const struct egress_event *event,
 		 struct terminal *terminal)
 {
-	if (!terminal || is_allowed_by_now(network, event->object)) {
+	if (!terminal || rules_allow_destination(&network->rules, event->object)) {
 		answer(network, terminal != NULL);
 		return;
 	}
@@ -298,7 +283,7 @@ static void handle(struct network *network, const struct egress_event *event,
 		   struct terminal *terminal, struct outcome *outcome)
 {
 	if (event->kind == EGRESS_QUESTION && mute_covers(outcome->muted, event->object)) {
-		answer(network, is_allowed_by_now(network, event->object));
+		answer(network, rules_allow_destination(&network->rules, event->object));
 	} else if (event->kind == EGRESS_QUESTION) {
 		pose(network, event, terminal);
 	} else if (event->kind == EGRESS_MINT) {
@@ -437,7 +422,7 @@ static int order_rule(struct network *network, enum egress_order_kind kind, cons
 
 static void settle_question(struct network *network)
 {
-	if (is_allowed_by_now(network, network->question.destination))
+	if (rules_allow_destination(&network->rules, network->question.destination))
 		network_answer(network, network->question.number, true);
 }
 
@@ -486,36 +471,6 @@ const char *network_left_out(const struct network *network, const char *rule)
 	return network->rules.lacks_broker ? net_rule_bucket(rule) : NULL;
 }
 
-/* A destination that the rule covers. A domain has no rule of its own name, so `name` gets one. */
-static struct net_destination example_of(const struct net_rule *rule, struct net_name *name)
-{
-	if (rule->kind == NET_RULE_RANGE)
-		return (struct net_destination){NULL, &rule->range.base, rule->first_port};
-
-	scoped_free char *text = text_format(
-		"%s%s", rule->kind == NET_RULE_DOMAIN ? "any-name." : "", rule->name.text);
-
-	if (!net_name_parse(text, strlen(text), name))
-		*name = rule->name;
-	return (struct net_destination){name, NULL, rule->first_port};
-}
-
-/* A host's first HTTP rule forbids every other request to it. `hosts` are where to look for that.
- */
-static bool would_narrow(const struct net_rules *rules, const struct net_rules *added,
-			 const struct net_rule_list *hosts)
-{
-	for (size_t i = 0; i < hosts->count; i++) {
-		struct net_name name;
-		const struct net_destination there = example_of(&hosts->items[i], &name);
-
-		if (net_judge(rules, there).verdict == NET_ALLOWED &&
-		    !http_rules_govern(rules, there) && http_rules_govern(added, there))
-			return true;
-	}
-	return false;
-}
-
 int network_allow_http(struct network *network, const char *rule, struct problem *problem)
 {
 	struct text_list *http = &network->plan.settings.http;
@@ -525,8 +480,7 @@ int network_allow_http(struct network *network, const char *rule, struct problem
 
 	if (err < 0)
 		return err;
-	if (would_narrow(&network->rules, &parsed, &parsed.allow) ||
-	    would_narrow(&network->rules, &parsed, &network->rules.allow))
+	if (rules_would_narrow(&network->rules, &parsed))
 		return problem_set(
 			problem, -EEXIST,
 			"that host is open to every request already, and --allow-http would "

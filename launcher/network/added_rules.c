@@ -1,0 +1,55 @@
+#include "launcher/network/added_rules.h"
+
+#include <string.h>
+
+#include "base/scoped.h"
+#include "policy/net/http_rules.h"
+
+bool rules_allow_destination(const struct net_rules *rules, const char *destination)
+{
+	scoped_net_rules parsed = {0};
+
+	if (net_rule_list_add(&parsed.allow, destination, NET_WEB_PORTS))
+		return false;
+
+	const struct net_rule *exact = parsed.allow.items;
+	const bool is_name = exact->kind == NET_RULE_NAME;
+	const struct net_destination wanted = {is_name ? &exact->name : NULL,
+					       is_name ? NULL : &exact->range.base,
+					       exact->first_port};
+
+	return net_judge(rules, wanted).verdict == NET_ALLOWED;
+}
+
+/* A destination that the rule covers. A domain has no rule of its own name, so `name` gets one. */
+static struct net_destination example_of(const struct net_rule *rule, struct net_name *name)
+{
+	if (rule->kind == NET_RULE_RANGE)
+		return (struct net_destination){NULL, &rule->range.base, rule->first_port};
+
+	scoped_free char *text = text_format(
+		"%s%s", rule->kind == NET_RULE_DOMAIN ? "any-name." : "", rule->name.text);
+
+	if (!net_name_parse(text, strlen(text), name))
+		*name = rule->name;
+	return (struct net_destination){name, NULL, rule->first_port};
+}
+
+static bool narrows_any(const struct net_rules *rules, const struct net_rules *added,
+			const struct net_rule_list *hosts)
+{
+	for (size_t i = 0; i < hosts->count; i++) {
+		struct net_name name;
+		const struct net_destination there = example_of(&hosts->items[i], &name);
+
+		if (net_judge(rules, there).verdict == NET_ALLOWED &&
+		    !http_rules_govern(rules, there) && http_rules_govern(added, there))
+			return true;
+	}
+	return false;
+}
+
+bool rules_would_narrow(const struct net_rules *rules, const struct net_rules *added)
+{
+	return narrows_any(rules, added, &added->allow) || narrows_any(rules, added, &rules->allow);
+}

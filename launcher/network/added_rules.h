@@ -1,0 +1,10 @@
+/* What the rules of `cordon allow` mean for a sandbox that runs. */
+#pragma once
+
+#include "policy/net/rules.h"
+
+/* `destination` is the HOST:PORT of a question. */
+bool rules_allow_destination(const struct net_rules *rules, const char *destination);
+
+/* A host's first HTTP rule forbids every other request to it. Whether `added` has such a rule. */
+bool rules_would_narrow(const struct net_rules *rules, const struct net_rules *added);
