@@ -397,7 +397,7 @@ def test_a_certificate(operator, origin):
     options += f" --ca-file {origin.certificate}"
     shutil.copy(origin.certificate, operator.box.project / "own.crt")
     variable = operator.reads(run(get("/a", "--cacert own.crt --capath /none"), options),
-                              r"certificates in (\S+)")
+                              r"certificates? in (\S+)")
     operator.succeeds(run(get("/a", "--cacert", variable), options))
 
 
