@@ -207,8 +207,10 @@ static int look_at_host(struct review *review, struct delta *delta,
 		*delta->baseline = *origin->baseline;
 	}
 	delta->host.withheld = S_ISREG(status.stx_mode) && is_withheld(review, delta, &status);
-	delta->has_stand_in =
-		delta->host.withheld && withheld_has_stand_in(&review->merged, delta->path);
+	/* `sed -i` puts a file in the place of a link. */
+	delta->has_stand_in = (delta->host.withheld ||
+			       (S_ISLNK(status.stx_mode) && S_ISREG(delta->guest.mode))) &&
+			      withheld_has_stand_in(&review->merged, delta->path);
 	if (delta->host.withheld && delta->baseline && delta->baseline->altered)
 		delta->copy = state_of_copy(review, delta);
 	if (same_file(file_id_of(&status), review->merged.hidden))

@@ -119,12 +119,13 @@ bool withheld_copy_is_kept(struct merged_tree *merged, const char *path,
 
 bool withheld_has_stand_in(struct merged_tree *merged, const char *path)
 {
+	scoped_free char *end = merged->had_dotenv ? realpath(path, NULL) : NULL;
 	scoped_writer copy = {0};
 
-	if (!merged->had_dotenv || !S_ISREG(walker_mode(&merged->walker, path)))
+	if (!end || !S_ISREG(walker_mode(&merged->walker, end)))
 		return false;
-	find_links_to(merged, path);
-	return judge(merged, path, &copy) == VERDICT_STAND_IN;
+	find_links_to(merged, end);
+	return judge(merged, end, &copy) == VERDICT_STAND_IN;
 }
 
 bool withheld_is_masked(struct merged_tree *merged, const char *path,
@@ -133,6 +134,7 @@ bool withheld_is_masked(struct merged_tree *merged, const char *path,
 	scoped_free char *content = NULL;
 
 	return merged->had_dotenv && S_ISREG(guest->mode) && !guest->host && !guest->withheld &&
+	       candidates_match_name(&state_of(merged)->rule.candidates, basename(path)) &&
 	       secret_is_dotenv(secret_kind_of(path)) &&
 	       merged_read(merged, guest, DOTENV_MOST_BYTES, &content) > 0 &&
 	       strstr(content, DOTENV_MASK);

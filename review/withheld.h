@@ -23,7 +23,7 @@ bool withheld_read_copy(struct merged_tree *merged, const char *path, struct wir
 bool withheld_copy_is_kept(struct merged_tree *merged, const char *path,
 			   const struct merged_file *guest);
 
-/* Whether guests have had a stand-in of --dotenv for the host's file at `path`. */
+/* Whether guests have had a stand-in of --dotenv for the host's file that `path` leads to. */
 bool withheld_has_stand_in(struct merged_tree *merged, const char *path);
 /* Whether `guest`, which is to be at `path`, is a file of variables with masked values in it. */
 bool withheld_is_masked(struct merged_tree *merged, const char *path,

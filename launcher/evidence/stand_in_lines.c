@@ -6,6 +6,9 @@
 #include "cli/say.h"
 #include "policy/layout/layout.h"
 
+static const char hint[] = "the command saw .env without its values; set one with -e NAME=VALUE, "
+			   "or all with --dotenv FILE";
+
 static void tell_what_is_missing(const char *path)
 {
 	scoped_fd file = HOST_FD_NONE;
@@ -37,10 +40,6 @@ void stand_in_tell(struct outcome *outcome, const char *path)
 
 	if (layout->dotenv.mode == DOTENV_MASKED && path[0] == '/' && layout_shows(layout, path))
 		tell_what_is_missing(path);
-	if (layout->dotenv.mode != DOTENV_FILE)
-		text_list_add(
-			&outcome->hints,
-			text_format("the command saw '%s' without its values; set one with -e "
-				    "NAME=VALUE or --secret, or all with --dotenv FILE",
-				    path));
+	if (layout->dotenv.mode != DOTENV_FILE && !text_list_has(&outcome->hints, hint))
+		text_list_add(&outcome->hints, text_copy(hint));
 }

@@ -81,6 +81,17 @@ static bool may_be_padded(const char *name, const char *value)
 	       (strpbrk(name, DIGITS) || strlen(name) > LONGEST_LONE_WORD || strlen(name) % 4 == 3);
 }
 
+/* A dialect that misses the opening quote, as Python does a backtick, would start a value there. */
+static bool has_inner_opening(const char *text, const char *end)
+{
+	while ((text = memchr(text, '=', (size_t)(end - text)))) {
+		text = skip_blanks(text + 1);
+		if (text < end && strchr(QUOTES, *text))
+			return true;
+	}
+	return false;
+}
+
 /*
  * The end of the line on which a quoted value ends, or NULL if that is in doubt. Some dialects let
  * a backslash escape the quote. That makes no difference while the value stays on one line, and
@@ -92,7 +103,10 @@ static const char *end_of_quoted(const char *value)
 	const char *quote = strchr(value + 1, *value);
 
 	if (quote && quote > first_end)
-		return quote[-1] != '\\' && is_at_end(quote + 1) ? strchrnul(quote, '\n') : NULL;
+		return quote[-1] != '\\' && is_at_end(quote + 1) &&
+				       !has_inner_opening(first_end, quote)
+			       ? strchrnul(quote, '\n')
+			       : NULL;
 	while (quote && quote < first_end && quote[-1] == '\\')
 		quote = strchr(quote + 1, *value);
 	return quote && quote < first_end ? first_end : NULL;

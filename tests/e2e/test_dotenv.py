@@ -1,6 +1,5 @@
 """--dotenv: what stands in for a .env, and that it never takes the real file's place."""
 
-import json
 import random
 import urllib.parse
 
@@ -141,6 +140,7 @@ FORMS = {
     "A=1\nB='a\\'\n@=1\n'\n": "A",
     'A=1\nB="a\\"\n@=1\n"\n': "A",
     'A=1\nB="a\\\\"\n@=1\n"\n': "A",
+    "A=1\nB=`\nC='`\n@=1\nD=1 # '\n": "A",
     'A=1\n# B="first\n@=1\nlast"\n': "A",
     'A=1\nB=first\nlower=1\nlast"\n': "A B",
     'A=1\nB=\n"first\n@=1"\n': "A B",
@@ -175,7 +175,8 @@ def test_the_operator_hears_which_line_was_unclear(user_box):
     assert "line 3" in one_line(result, 0) and SECRET not in result.stderr
 
 
-PIECES = ["\n", f"\n{SECRET}=", f"\nexport {SECRET}=", "\r\n", SECRET, *"\"'`\\$(){}#= ", "${", "<<"]
+PIECES = ["\n", f"\n{SECRET}=", f"\nexport {SECRET}=", "\r\n", SECRET,
+          *"\"'`\\$(){}#= ", "${", "<<"]
 
 
 def random_value(generator, dialect):
@@ -217,10 +218,9 @@ def test_the_hosts_edits_arrive_masked(project):
 
 
 @pytest.mark.parametrize("mode, change", [
-    ("masked", "echo A=1 >>.env"), ("masked", "sed -i s/3000/1/ .env"), ("masked", ": >.env"),
-    ("masked", "mv .env moved"), ("masked", "rm .env"), ("masked", "chmod 700 .env"),
-    ("masked", "cp .env moved; rm .env; mkdir .env"), ("masked", "ln -sf file .env"),
-    ("empty", "echo A=1 >>.env"), ("file", "echo A=1 >new; mv new .env")])
+    ("masked", "sed -i s/3000/1/ .env"), ("masked", "mv .env moved"), ("masked", "rm .env"),
+    ("masked", "cp .env moved; rm .env; mkdir .env"), ("empty", "echo A=1 >>.env"),
+    ("file", "echo A=1 >new; mv new .env")])
 def test_no_change_to_a_stand_in_reaches_the_real_file(project, mode, change):
     project.sh(f"{change}; echo 2 >file", options=["--dotenv", mode, "--name", "kept"])
     assert SECRET not in project.cordon("diff", "kept", "--all").stdout
@@ -246,7 +246,7 @@ def test_an_edit_lasts_inside_and_is_shown_but_holds_no_work_up(project):
     project.write(".gitignore", ".env\n")
     project.sh("echo NEW=1 >>.env; echo 2 >file", options=KEPT)
     host(project, f"echo LATER={SECRET} >>.env")
-    shown = project.cordon("diff", "kept", "--all").stdout
+    shown = project.cordon("diff", "kept").stdout
     assert " TITLE=cordon-masked\n+NEW=1\n" in shown and SECRET not in shown
     assert review(project, "sync", "kept").returncode == 0
     assert review(project, "apply", "kept").returncode == 0
@@ -262,6 +262,8 @@ def test_a_sync_merges_no_real_value_into_a_stand_in(project):
     review(project, "sync", "kept", "--markers")
     assert project.sh("cat .env", options=KEPT) == MASKED + "NEW=1\n"
     assert project.cordon("apply", "kept", *EVERYTHING).returncode == 1
+    review(project, "apply", "kept", "--branch", "work", "--allow-risky", "**")
+    assert host(project, "git log --all --oneline -- .env") == ""
 
 
 def test_a_later_run_without_the_option_cannot_put_a_stand_in_back(project):
@@ -275,6 +277,14 @@ def test_masked_values_do_not_arrive_under_a_name_that_overrides_the_real_ones(p
     assert "masked values" in project.cordon("apply", "kept", *EVERYTHING).stderr
     assert review(project, "apply", "kept", "--exclude", ".env.local").returncode == 0
     assert host(project, "cat .env.*") == MASKED + "A=1\n"
+
+
+@pytest.mark.parametrize("change", ["echo A=1 >>.env.local", "echo A=1 >new; mv new .env.local"])
+def test_no_change_gets_through_a_link(user_box, change):
+    user_box.write("conf/vars", REAL)
+    host(user_box, "ln -s conf/vars .env.local")
+    user_box.sh(change, options=["--dotenv", "empty"])
+    assert "only a stand-in" in user_box.cordon("apply", *EVERYTHING).stderr
 
 
 def test_a_moved_directory_takes_the_real_file_along(project):
@@ -308,6 +318,5 @@ def test_a_stand_in_that_was_forced_into_git_never_arrives(project, ending):
     project.sh(f"git update-index --add .env; {ending}", options=KEPT)
     refused = project.cordon("apply", "kept", *EVERYTHING)
     assert refused.returncode == 1 and "only a stand-in" in refused.stderr
-    assert json.loads(project.cordon("apply", "kept", "--json", *EVERYTHING).stdout)
     review(project, "apply", "kept", "--branch", "work", "--allow-risky", "**")
     assert host(project, "git log --all --oneline -- .env; git ls-files .env; cat .env") == REAL

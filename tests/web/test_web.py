@@ -4,14 +4,18 @@ Everything runs in a network namespace that has no way out.
 """
 
 import contextlib
+import io
 import json
 import os
 import queue
+import random
+import re
 import shutil
 import signal
 import subprocess
 import urllib.parse
 
+import dotenv
 import pytest
 
 import harness
@@ -38,7 +42,8 @@ FILES = {
     ".env.local": f"VITE_LOCAL={SECRET}\n",
     ".netrc": f"password {SECRET}\n",  # a watcher meets files that stay unreadable, too
     "report.js": "export const report = (text) => {\n"
-                 f"  fetch(`http://127.0.0.1:{REPORT_PORT}/${{text}}`, {{mode: 'no-cors'}});\n}};\n",
+                 f"  fetch(`http://127.0.0.1:{REPORT_PORT}/${{text}}`, {{mode: 'no-cors'}});\n"
+                 "};\n",
     "word.js": "export const word = 'first';\n",
     "index.html": '<!doctype html><script type="module" src="/main.js"></script>\n',
     "main.js": "import {report} from './report.js';\nimport {word} from './word.js';\n"
@@ -118,6 +123,34 @@ def test_each_parser_reads_the_masked_form_alike(box, parser):
     written = dict(line.split("=") for line in output(box, MASK, "cat .env").splitlines())
     read = json.loads(box.native(*inside(box, MASK), *PARSERS[parser]).stdout)
     assert len(written) == 5 and written == {name: read[name] for name in written}
+
+
+READ_VALUES = """
+for (const text of JSON.parse(fs.readFileSync(0)))
+  console.log(JSON.stringify([util.parseEnv, require('dotenv').parse].flatMap(
+    (parse) => Object.values(parse(text)))));
+"""
+
+
+def random_file(generator):
+    """It need not be correct in any dialect."""
+    pieces = [*"\"\"''`\\\\# \n=x", '\\"', "\\'", "\r\n", "\r", "\t"]
+    return "".join(f"NAME_{letter}={''.join(generator.choices(pieces, k=generator.randrange(4)))}\n"
+                   for letter in "ABCD")
+
+
+def test_no_name_is_shown_that_a_parser_finds_in_a_value(box):
+    generator = random.Random(1)
+    files = [random_file(generator) for _ in range(500)]
+    for number, text in enumerate(files):
+        box.write(f"random/.env.{number}", text)
+    masked = output(box, MASK, "for n in $(seq 0 499); do cat random/.env.$n; echo %; done")
+    shutil.rmtree(box.project / "random")
+    of_node = box.native("node", "-e", READ_VALUES, input=json.dumps(files)).stdout.splitlines()
+    assert len(of_node) == len(files) and masked.count("NAME_D") > 10
+    for text, shown, values in zip(files, masked.split("%\n"), of_node):
+        values += repr(list(dotenv.dotenv_values(stream=io.StringIO(text)).values()))
+        assert not [name for name in re.findall("NAME_.", shown) if name in values], text
 
 
 @contextlib.contextmanager
