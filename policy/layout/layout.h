@@ -103,5 +103,8 @@ const char *layout_denying_rule(const struct layout *layout, const char *path);
 /* Whether it is a private file of the system's own, such as /etc/shadow. No hint offers those. */
 bool layout_holds_system_credentials(const struct layout *layout, const char *path);
 
+/* Whether guests lack it because system directories show only what every user may read. */
+bool layout_is_closed_system_file(const struct layout *layout, const char *path);
+
 /* Whether `path` is in /proc, /sys or /dev, which the sandbox has its own of. */
 bool layout_reserves(const char *path);

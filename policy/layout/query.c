@@ -66,6 +66,23 @@ bool layout_holds_system_credentials(const struct layout *layout, const char *pa
 	return false;
 }
 
+bool layout_is_closed_system_file(const struct layout *layout, const char *path)
+{
+	const struct view_part *part = layout_part_at(layout, path);
+	scoped_free char *place = text_copy(path);
+
+	if (!part || part->kind != VIEW_SYSTEM || layout->system_root)
+		return false;
+	for (mode_t needed = S_IROTH; path_within(place, part->path); needed = S_IXOTH) {
+		struct stat status;
+
+		if (lstat(place, &status) < 0 || !(status.st_mode & needed))
+			return true;
+		text_replace(&place, path_parent(place));
+	}
+	return false;
+}
+
 bool layout_is_of_image(const struct layout *layout, const char *path)
 {
 	const struct view_part *part = layout->system_root ? layout_part_at(layout, path) : NULL;

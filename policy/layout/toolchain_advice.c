@@ -16,7 +16,8 @@ static bool would_show(const struct layout *layout, const char *name, const char
 	scoped_resolution route = {0};
 
 	if (text_list_has(&layout->with.names, name) || strchr(name, ',') ||
-	    path_resolve(path, &route) < 0 || !toolchain_find(&search, name))
+	    path_resolve(path, &route) < 0 || layout_is_closed_system_file(layout, route.end) ||
+	    !toolchain_find(&search, name))
 		return false;
 	text_list_add(&route.links, text_copy(route.end));
 	for (size_t i = 0; i < route.links.count; i++)

@@ -150,16 +150,23 @@ static void note_if_hidden(struct layout_builder *builder, const char *program)
 	struct layout *layout = builder->layout;
 	scoped_resolution route = {0};
 
-	if (path_resolve(program, &route) < 0 || layout_shows_route(layout, &route) ||
-	    layout_is_of_image(layout, route.end) || text_list_has(&layout->with.hidden, route.end))
+	if (path_resolve(program, &route) < 0 || layout_is_of_image(layout, route.end) ||
+	    text_list_has(&layout->with.hidden, route.end))
 		return;
 
+	const bool is_closed = layout_is_closed_system_file(layout, route.end);
+
+	if (!is_closed && layout_shows_route(layout, &route))
+		return;
+
+	const char *reason = is_closed ? "system directories show only what every user may read"
+				       : reason_for(&builder->toolchains, program);
 	scoped_free char *option = toolchain_option_for(layout, program);
 
 	text_list_add(&layout->with.hidden, text_copy(route.end));
 	text_list_add(&layout->with.warnings,
 		      text_format("--with leaves %s hidden, because %s; show it with %s", program,
-				  reason_for(&builder->toolchains, program), option));
+				  reason, option));
 }
 
 /* An image brings a PATH of its own. */

@@ -41,22 +41,6 @@ static struct answer answer_copy(const char *path, enum verdict verdict)
 			  path, form, word);
 }
 
-static bool is_for_everybody(const struct layout *layout, const struct view_part *part,
-			     const char *path)
-{
-	scoped_free char *place = text_copy(path);
-
-	for (mode_t needed = S_IROTH; path_within(place, part->path); needed = S_IXOTH) {
-		scoped_free char *source = layout_source_of(layout, place);
-		struct stat status;
-
-		if (lstat(source, &status) < 0 || !(status.st_mode & needed))
-			return false;
-		text_replace(&place, path_parent(place));
-	}
-	return true;
-}
-
 static struct answer answer_shown(const struct policy *policy, const struct layout *layout,
 				  const struct view_part *part, const char *path)
 {
@@ -90,8 +74,7 @@ static struct answer answer_in_part(const struct policy *policy, const struct la
 	const bool is_named = part->kind == VIEW_SHOWN && text_equal(part->path, path);
 	scoped_free char *source = layout_source_of(layout, path);
 
-	if (part->kind == VIEW_SYSTEM && !layout->system_root &&
-	    !is_for_everybody(layout, part, path))
+	if (layout_is_closed_system_file(layout, path))
 		return answer_withheld(layout, path,
 				       "system directories show only what every user may read");
 	if (access(source, R_OK) < 0)

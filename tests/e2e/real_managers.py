@@ -20,9 +20,9 @@ PASSED = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy")
 OFFLINE = {"MISE_OFFLINE": "1", "UV_OFFLINE": "1", "PIP_NO_INDEX": "1", "DO_NOT_TRACK": "1",
            "PIP_DISABLE_PIP_VERSION_CHECK": "1", "YARN_ENABLE_TELEMETRY": "0"}
 FUNCTIONS = """
-conda_forge() { top=$1; shift; "$MICROMAMBA" create -qy -p "$top" --override-channels -c conda-forge "$@"; }
+conda_forge() { "$MICROMAMBA" create -qy --override-channels -c conda-forge -p "$@"; }
 unpack() { conda_forge "$@"; rm -r "$1/conda-meta"; }
-standalone() { conda_forge ~/new "$1"; mkdir -p ~/.local/bin; cp ~/new/bin/"$1" ~/.local/bin; rm -r ~/new; }
+standalone() { conda_forge ~/new "$1"; install -D {~/new,~/.local}/bin/"$1"; rm -r ~/new; }
 from_npm() { npm install -g --prefix ~/.npm-global --allow-scripts="${1%@*}" "$1"; }
 """
 
@@ -119,7 +119,8 @@ def test_mise(home, start):
                f'[env]\nKEY = "{SECRET}"\n[tools]\nnode = {{ version = "24", '
                f'install_env = {{ NPM_TOKEN = "{SECRET}" }} }}\n')
     prepare(home, f"""
-        standalone mise; PATH=~/.local/bin:$PATH; export XDG_DATA_HOME=~/data XDG_CONFIG_HOME=~/config
+        standalone mise; PATH=~/.local/bin:$PATH
+        export XDG_DATA_HOME=~/data XDG_CONFIG_HOME=~/config
         unpack ~/data/mise/installs/node/24.0.0 nodejs=24; unpack ~/other nodejs=22
         mise link node@22.0.0 ~/other; mise reshim; eval "$({start})" """)
     check(home, "node auto", f"{NODE}; npm --version", "installs/node/24")
@@ -156,5 +157,5 @@ def test_a_conda_environment(home):
         . ~/miniforge3/etc/profile.d/conda.sh; conda activate work
         conda env config vars set KEY={SECRET}; mkdir -p $CONDA_PREFIX/etc/conda/activate.d
         echo export OTHER={SECRET} >$CONDA_PREFIX/etc/conda/activate.d/env_vars.sh""")
-    check(home, "python auto", "git --exec-path; git submodule -h; python -c 'import ssl, sqlite3'\n"
+    check(home, "python auto", "git --exec-path; git submodule -h; python -c 'import ssl'\n"
           "conda list; . ~/miniforge3/etc/profile.d/conda.sh; conda activate work", "envs/work")

@@ -264,6 +264,8 @@ def test_a_private_program_of_the_systems(operator, lab):
     program = operator.box.write("/opt/greet", SCRIPT, 0o700)
     shutil.chown(program, operator.box.identity.uid)
     operator.follows(str(program), "", "show it with (.*)")
+    operator.box.env["PATH"] += ":/opt"
+    operator.follows(sh("greet"), "--with greet", "--with leaves.*show it with (.*)")
 
 
 @covers("but it is on a noexec", "but it is stored in the state", "no program or library that",

@@ -63,7 +63,7 @@ PNPM_SHIM = '#!/bin/sh\nbasedir=$(dirname "$(echo "$0" | sed -e \'s,\\\\,/,g\')"
             'if [ -x "$basedir/node" ]; then\n  exec "$basedir/node" {0} "$@"\n' \
             'else\n  exec node  {0} "$@"\nfi\n'
 CHOOSES = '#!/bin/sh\nuntil [ -e .python-version ] || [ "$PWD" = / ]; do cd ..; done\n' \
-          'version=${PYENV_VERSION:-$(cat .python-version 2>/dev/null || cat "$PYENV_ROOT/version")}' \
+          'version=${PYENV_VERSION:-$(cat .python-version 2>&- || cat "$PYENV_ROOT/version")}' \
           '\nexec "$PYENV_ROOT/versions/$version/bin/$2"\n'
 PYENV = {".pyenv/shims/python3": '#!/usr/bin/env bash\nprogram="${0##*/}"\n'
                                  'export PYENV_ROOT="@HOME@/.pyenv"\n'
@@ -116,7 +116,8 @@ LAYOUTS = {
     }, "tool node auto"),
     "pnpm 12": Layout(f"{PNPM}/bin:node/bin", {
         **NODE,
-        f"{PNPM}/bin/tool": PNPM_SHIM.format("\"$basedir\"/'../global/v11/a/node_modules/t/cli.js'"),
+        f"{PNPM}/bin/tool":
+            PNPM_SHIM.format("\"$basedir\"/'../global/v11/a/node_modules/t/cli.js'"),
         f"{PNPM}/global/v11/a": Link("b"),
         f"{PNPM}/global/v11/b/node_modules/t": Link(f"@HOME@/{STORE}/t/1/node_modules/t"),
         **package(f"{STORE}/t/1/node_modules/t", "../b"),
