@@ -11,6 +11,16 @@
 #include "review/git_format.h"
 #include "review/index_file.h"
 
+/*
+ * Where libgit2 is built with Mbed TLS, as Debian's is, it parses all of the system's certificates
+ * when it starts. That took a third of a small diff's time, and this program has no network.
+ */
+int mbedtls_x509_crt_parse_file(void *chain, const char *path);
+int mbedtls_x509_crt_parse_file(UNUSED void *chain, UNUSED const char *path)
+{
+	return 0;
+}
+
 void git_library_start(void)
 {
 	static bool started;
