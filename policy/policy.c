@@ -5,7 +5,7 @@
 
 #include "base/scoped.h"
 #include "policy/agent.h"
-#include "policy/mute.h"
+#include "policy/net/mute.h"
 #include "policy/toolchains.h"
 
 #define FIELD(name) offsetof(struct policy, name)
@@ -66,7 +66,8 @@ const struct setting policy_settings[] = {
 	 "take such a secret from $OTHER if $NAME is unset"},
 	{"login-file", 0, SETTING_LIST, FIELD(login_files), "PATH",
 	 "with this in the home, no such secret is missed"},
-	{"mute", 0, SETTING_LIST, FIELD(muted), "HOST[/PATH]", "say nothing when this is refused"},
+	{"mute", 0, SETTING_LIST, FIELD(network.muted), "[PROGRAM@]HOST[/PATH]",
+	 "say nothing when this is refused"},
 	{"ca-file", 0, SETTING_LIST, FIELD(network.ca_files), "FILE",
 	 "further trust for the broker's connections"},
 	{"ask", 0, SETTING_FLAG, FIELD(network.ask), NULL,
@@ -161,7 +162,7 @@ int policy_check(const struct policy *policy, struct problem *problem)
 	if (err == 0)
 		err = check_patterns(&policy->deny_read, problem);
 	if (err == 0)
-		err = mute_check(&policy->muted, problem);
+		err = mute_check(&policy->network.muted, problem);
 	if (err == 0)
 		err = agent_check(policy, problem);
 	return err < 0 ? err : net_rules_parse(&rules, &policy->network, problem);

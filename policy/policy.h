@@ -36,7 +36,6 @@ struct policy {
 	struct text_list optional_secrets;
 	struct text_list secret_aliases; /* each NAME=OTHER */
 	struct text_list login_files;
-	struct text_list muted;
 	uint64_t timeout; /* milliseconds, or 0 */
 	uint64_t linger;  /* milliseconds, or 0 */
 	struct limits limits;

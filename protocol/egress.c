@@ -32,6 +32,7 @@ void egress_plan_encode(const struct egress_plan *plan, struct wire_writer *out)
 	wire_put_string(out, CORDON_VERSION);
 	put_list(out, &plan->settings.allow);
 	put_list(out, &plan->settings.deny);
+	put_list(out, &plan->settings.muted);
 	put_list(out, &plan->settings.hosts);
 	put_list(out, &plan->settings.sockets);
 	wire_put_u8(out, plan->settings.learns);
@@ -81,6 +82,7 @@ int egress_plan_receive(struct egress_plan *out)
 		return -EPROTONOSUPPORT;
 	get_list(&in, &out->settings.allow);
 	get_list(&in, &out->settings.deny);
+	get_list(&in, &out->settings.muted);
 	get_list(&in, &out->settings.hosts);
 	get_list(&in, &out->settings.sockets);
 	out->settings.learns = wire_get_u8(&in);

@@ -14,6 +14,7 @@ enum {
 struct net_settings {
 	struct text_list allow;
 	struct text_list deny;
+	struct text_list muted;
 	struct text_list hosts;
 	struct text_list sockets;
 	struct text_list publish;

@@ -7,7 +7,7 @@
 #include "launcher/evidence/stand_in_lines.h"
 #include "launcher/host/noexec.h"
 #include "policy/layout/layout.h"
-#include "policy/mute.h"
+#include "policy/net/mute.h"
 #include "policy/resolve/verdicts.h"
 #include "protocol/exec_rules.h"
 #include "protocol/verdicts.h"
@@ -79,7 +79,7 @@ void denials_add(struct outcome *outcome, enum denied_action action, const char 
 {
 	const struct denial denial = {action, (char *)program, (char *)object, (char *)remedy};
 
-	if (mute_covers(outcome->muted, object))
+	if (mute_covers(outcome->muted, program, object))
 		audit_denial(outcome, denial, reason, json_pack("{s:b}", "muted", true));
 	else
 		deny(outcome, denial, reason, json_object());

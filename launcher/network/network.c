@@ -18,7 +18,6 @@
 #include "launcher/network/secret_command.h"
 #include "launcher/setup/setup.h"
 #include "launcher/terminal/ask.h"
-#include "policy/mute.h"
 #include "policy/net/http_rules.h"
 #include "policy/net/secrets.h"
 
@@ -282,9 +281,7 @@ static void advance_secret_command(struct network *network, size_t slot)
 static void handle(struct network *network, const struct egress_event *event,
 		   struct terminal *terminal, struct outcome *outcome)
 {
-	if (event->kind == EGRESS_QUESTION && mute_covers(outcome->muted, event->object)) {
-		answer(network, rules_allow_destination(&network->rules, event->object));
-	} else if (event->kind == EGRESS_QUESTION) {
+	if (event->kind == EGRESS_QUESTION) {
 		pose(network, event, terminal);
 	} else if (event->kind == EGRESS_MINT) {
 		if (!terminal || !start_secret_command(network, event))

@@ -218,7 +218,7 @@ static int run_and_record(const struct run_request *request)
 				  .timeout = policy->timeout,
 				  .linger = policy->linger ? policy->linger : USUAL_LINGER_MS,
 				  .is_quiet = policy->quiet,
-				  .muted = &policy->muted,
+				  .muted = &policy->network.muted,
 				  .limits = limits_with_defaults(policy->limits),
 				  .missed = policy->network.learns ? json_array() : NULL};
 	scoped_fd report = HOST_FD_NONE;

@@ -5,6 +5,7 @@
 
 #include "base/scoped.h"
 #include "netstack-shim/egress/core/report.h"
+#include "policy/net/mute.h"
 
 enum {
 	MOST_QUESTIONS = 100
@@ -61,6 +62,10 @@ bool questions_ask(struct egress *egress, const char *program, struct net_destin
 		egress->questions = must_have(calloc(1, sizeof(*egress->questions)));
 
 	scoped_free char *text = net_destination_text(destination);
+
+	if (mute_covers(&egress->plan.settings.muted, program, text))
+		return false;
+
 	const size_t number = enter(egress->questions, program, text);
 
 	if (number < egress->questions->answered || number == MOST_QUESTIONS)

@@ -27,9 +27,9 @@ allow-http:
   - GET chatgpt.com/backend-api/wham/accounts/check
   - GET chatgpt.com/backend-api/wham/config/bundle
 
-# Telemetry and experiments.
 mute:
-  - ab.chatgpt.com
+  - ab.chatgpt.com                    # telemetry and experiments
+  - codex@raw.githubusercontent.com   # announcements
 
 # Defaults, which ~/.codex/config.toml in its home overrides.
 add-file:
@@ -38,8 +38,6 @@ add-file:
     check_for_update_on_startup = false
     [analytics]
     enabled = false
-    [tui]
-    show_tooltips = false
     [features]
     apps = false
     daemon_auto_start = false

@@ -24,7 +24,11 @@ env:
   GEMINI_CLI_TRUST_WORKSPACE: true   # it runs nothing in a folder that it does not trust
   NO_BROWSER: true                   # a login shows a link, and asks for the code
 
-# Defaults, which ~/.gemini/settings.json in its home overrides.
 add-file:
+  # Its commands skip the system's Git settings, where cordon puts your name and ignore rules.
+  ~/.config/git/config: |
+    [include]
+    path = /etc/gitconfig
+  # Defaults, which ~/.gemini/settings.json in its home overrides.
   /etc/gemini-cli/system-defaults.json: |
     {"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}

@@ -13,7 +13,7 @@ from lab import GOOD, Server
 
 HOSTS = ("api.anthropic.com", "platform.claude.com", "api.openai.com", "auth.openai.com",
          "chatgpt.com", "generativelanguage.googleapis.com", "oauth2.googleapis.com",
-         "www.googleapis.com", "cloudcode-pa.googleapis.com")
+         "www.googleapis.com", "cloudcode-pa.googleapis.com", "models.opencode.ai")
 LOGIN = "made-up-access-token"
 # For the requests that an agent makes on the side: a title, or the choice of a model.
 ASIDE = json.dumps({"title": "A task", "complexity_reasoning": "", "complexity_score": 1,
@@ -41,6 +41,9 @@ FIXED = {
     "/oauth/profile": {"account": ACCOUNT, "organization": {"uuid": ACCOUNT["uuid"],
                                                             "organization_type": "claude_max"}},
     "/claude_cli/roles": {},
+    "/accounts/check": {"accounts": [{"id": ACCOUNT["uuid"], "plan_type": "plus",
+                                      "workspace_backend_origin": "https://chatgpt.com",
+                                      "account_routing_override": "NO_CONSTRAINT"}]},
     "/count_tokens": {"input_tokens": 9},
     ":countTokens": {"totalTokens": 9},
     "/tokeninfo": {"scope": "", "expires_in": 86400},
@@ -160,7 +163,8 @@ class Mock(Server):
     def answer(self, request, dialect):
         asked = json.loads(request.body)
         offers_tool = f'"name":"{self.tool}"' in request.body or asked.get("previous_response_id")
-        is_aside = asked.get("generate") is False or "format" in asked.get("text", {})
+        is_aside = (asked.get("generate") is False or "format" in asked.get("text", {})
+                    or ":generateContent" in request.line)
         if not self.script or not offers_tool or is_aside:
             return dialect(ASIDE, asked)
         self.conversation.append(request)

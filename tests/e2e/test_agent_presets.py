@@ -147,6 +147,12 @@ def test_a_muted_refusal_is_only_audited(box, origin):  # noqa: F811
         True, True, None, None]
 
 
+def test_a_host_that_is_muted_for_one_program_is_still_reported_for_another(box):
+    result = box.run("sh", "-c", "getent hosts stats.test; curl -s stats.test",
+                     options=["--mute", "getent@stats.test", "--mute", "cur@stats.test"])
+    assert "denied: curl tried to resolve 'stats.test'" in one_line(result, 6)
+
+
 def test_a_muted_host_is_not_asked_about(box):
     with tmux_server(box) as tmux:
         window = tmux.cordon("run", "--ask", "--mute", "stats.test", "curl", "-s", "stats.test")

@@ -33,3 +33,8 @@ def test_one_line_explains(user_box, call):
 
 def test_unsharing_something_else_is_not_called_a_namespace(user_box):
     assert attempt(user_box, UNSHARE, FILES) == ("", [])
+
+
+def test_a_program_can_tell_which_user_namespace_it_is_in(box):
+    command = ("cat", "/proc/self/uid_map", "/proc/self/gid_map")
+    assert box.output(*command) == box.native(*command).stdout != ""

@@ -10,6 +10,7 @@ const struct proc_file proc_files[] = {
 	{"cmdline", 0444, true, proc_write_cmdline},
 	{"comm", 0644, true, proc_write_comm},
 	{"environ", 0400, false, NULL},
+	{"gid_map", 0444, true, NULL},
 	{"io", 0400, false, NULL},
 	{"limits", 0444, false, NULL},
 	{"maps", 0444, false, proc_write_maps},
@@ -22,6 +23,7 @@ const struct proc_file proc_files[] = {
 	{"stat", 0444, true, NULL},
 	{"statm", 0444, true, NULL},
 	{"status", 0444, true, proc_write_status},
+	{"uid_map", 0444, true, NULL},
 };
 const size_t proc_file_count = ARRAY_LENGTH(proc_files);
 

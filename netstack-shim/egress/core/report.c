@@ -8,6 +8,7 @@
 
 #include "base/escape.h"
 #include "base/scoped.h"
+#include "policy/net/mute.h"
 
 static const struct timeval tally_interval = {.tv_usec = 250000};
 
@@ -72,9 +73,12 @@ void report_refusal(struct egress *egress, const struct refusal *refusal)
 		EGRESS_SET(event.remedy, refusal->options);
 	}
 
-	/* One request can be refused for several reasons. */
-	scoped_free char *key = text_format(
-		"%s %s", event.object, event.kind == EGRESS_DENIED_REQUEST ? event.reason : "");
+	const bool is_muted =
+		mute_covers(&egress->plan.settings.muted, event.program, event.object);
+	/* One request can be refused for several reasons, and be muted for only one program. */
+	scoped_free char *key =
+		text_format("%d %s %s", is_muted, event.object,
+			    event.kind == EGRESS_DENIED_REQUEST ? event.reason : "");
 
 	report_once(egress, &event, key);
 }

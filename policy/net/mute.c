@@ -1,4 +1,4 @@
-#include "policy/mute.h"
+#include "policy/net/mute.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -6,15 +6,26 @@
 
 #include "base/scoped.h"
 
+/* What follows PROGRAM@, if the pattern has that. */
+static const char *after_program(const char *pattern)
+{
+	const char *end = pattern + strcspn(pattern, "@/");
+
+	return *end == '@' ? end + 1 : pattern;
+}
+
 int mute_check(const struct text_list *patterns, struct problem *problem)
 {
 	for (size_t i = 0; i < patterns->count; i++) {
 		const char *pattern = patterns->items[i];
+		const char *host = after_program(pattern);
+		const size_t length = strcspn(host, "/");
 
-		if (strpbrk(pattern, " \t,@:") || pattern[0] == '/')
+		if (pattern[0] == '@' || strpbrk(pattern, " \t") || length == 0 ||
+		    strcspn(host, ",:@") < length)
 			return problem_set(
 				problem, -EINVAL,
-				"--mute '%.300s' is not HOST or HOST/PATH; write "
+				"--mute '%.300s' is not [PROGRAM@]HOST[/PATH]; write "
 				"'*.example.com' or 'example.com/events/*', with no verb "
 				"or port",
 				pattern);
@@ -32,14 +43,22 @@ static bool covers(const char *pattern, const char *host, const char *path)
 	       (!wanted_path || (path && fnmatch(wanted_path, path, 0) == 0));
 }
 
-bool mute_covers(const struct text_list *patterns, const char *object)
+static bool is_for(const char *pattern, const char *program)
+{
+	const size_t length = (size_t)(after_program(pattern) - pattern);
+
+	return length == 0 || (strlen(program) == length - 1 && text_starts(pattern, program));
+}
+
+bool mute_covers(const struct text_list *patterns, const char *program, const char *object)
 {
 	const char *after_verb = strchr(object, ' ');
 	const char *place = after_verb ? after_verb + 1 : object;
 	scoped_free char *host = must_have(strndup(place, strcspn(place, ":/")));
 
 	for (size_t i = 0; patterns && i < patterns->count; i++)
-		if (covers(patterns->items[i], host, strchr(place, '/')))
+		if (is_for(patterns->items[i], program) &&
+		    covers(after_program(patterns->items[i]), host, strchr(place, '/')))
 			return true;
 	return false;
 }
