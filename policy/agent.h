@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/layout/layout.h"
+#include "policy/policy.h"
 
 /* Refuses malformed values of --optional-secret, --secret-alias, --login-file and --add-file. */
 int agent_check(const struct policy *policy, struct problem *problem);
@@ -13,16 +13,11 @@ int agent_check(const struct policy *policy, struct problem *problem);
 void agent_adopt_secrets(struct policy *policy);
 
 /*
- * A line that says which variables to set, if there are optional secrets, none has a value, and
- * the layout's home holds no --login-file. Else NULL. The caller frees it.
+ * A line that says which variables to set, if there are optional secrets and none has a value. Else
+ * NULL. The caller frees it.
  */
-char *agent_hint_no_key(const struct policy *policy, const struct layout *layout);
+char *agent_hint_no_key(const struct policy *policy);
 
 /* Adds the words to run to `out`, given the operands that follow the options. */
 void agent_choose_command(const struct policy *policy, char *const *operands,
 			  struct text_list *out);
-
-/* Shows those files of --add-file that lie below /etc. */
-void agent_add_etc_files(const struct policy *policy, struct layout *layout);
-/* Writes the others into `home`, the host's directory of --home, where it lacks them. */
-int agent_seed_home(const struct policy *policy, const char *home, struct problem *problem);

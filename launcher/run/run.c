@@ -26,6 +26,7 @@
 #include "launcher/run/signals.h"
 #include "launcher/setup/setup.h"
 #include "policy/agent.h"
+#include "policy/resolve/agent_files.h"
 #include "trace/printer.h"
 
 /* Takes ownership of `hint`, which may be NULL. */
@@ -86,7 +87,8 @@ static void run_prepared(struct launch *launch)
 	for (size_t i = 0; i < lookup.layout->with.warnings.count; i++)
 		say("%s", lookup.layout->with.warnings.items[i]);
 	if (!policy->quiet) {
-		say_hint(agent_hint_no_key(policy, lookup.layout));
+		if (!agent_has_login(policy, lookup.layout))
+			say_hint(agent_hint_no_key(policy));
 		say_hint(hint_shadowed(&lookup));
 		say_hint(hint_git_options(lookup.layout));
 	}

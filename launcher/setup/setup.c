@@ -4,8 +4,8 @@
 
 #include "base/scoped.h"
 #include "launcher/setup/claim.h"
-#include "policy/agent.h"
 #include "policy/git/ignore.h"
+#include "policy/resolve/agent_files.h"
 #include "policy/resolve/remembered.h"
 #include "state/catalog.h"
 #include "state/denied.h"

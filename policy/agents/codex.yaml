@@ -24,6 +24,8 @@ allow-http:
   - GET,POST chatgpt.com/backend-api/codex/responses
   - POST chatgpt.com/backend-api/codex/responses/compact
   - GET chatgpt.com/backend-api/wham/usage
+  - GET chatgpt.com/backend-api/wham/rate-limit-reset-credits
+  - GET chatgpt.com/backend-api/wham/settings/user
   - GET chatgpt.com/backend-api/wham/accounts/check
   - GET chatgpt.com/backend-api/wham/config/bundle
 

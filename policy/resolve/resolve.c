@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
-#include "policy/agent.h"
 #include "policy/environment.h"
 #include "policy/git/author.h"
+#include "policy/resolve/agent_files.h"
 #include "policy/resolve/image_client.h"
 #include "policy/resolve/remembered.h"
 #include "policy/toolchains.h"
