@@ -34,6 +34,8 @@ static const struct {
 	{"/proc/sys/kernel/ngroups_max", NULL},
 	{"/proc/sys/kernel/osrelease", NULL},
 	{"/proc/sys/kernel/ostype", NULL},
+	{"/proc/sys/kernel/overflowgid", NULL},
+	{"/proc/sys/kernel/overflowuid", NULL},
 	{"/proc/sys/kernel/pid_max", NULL},
 	{"/proc/sys/kernel/random/uuid", NULL},
 	{"/proc/sys/kernel/threads-max", NULL},

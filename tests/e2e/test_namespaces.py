@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from test_toolchains import need
+
 CALL = """
 import ctypes, errno, sys
 libc = ctypes.CDLL(None, use_errno=True)
@@ -29,6 +31,13 @@ def test_one_line_explains(user_box, call):
     said, actions = attempt(user_box, *call)
     assert said.count("\n") == 1 and "namespaces do not work inside" in said
     assert actions == ["namespace"]
+
+
+@pytest.mark.parametrize("command", ["bwrap --ro-bind / / true", "unshare -Ur true"])
+def test_real_programs_get_far_enough_to_be_told(user_box, command):
+    need(command.split()[0])
+    result = user_box.run(*command.split())
+    assert result.returncode == 1 and "namespaces do not work inside" in result.stderr
 
 
 def test_unsharing_something_else_is_not_called_a_namespace(user_box):
