@@ -83,7 +83,7 @@ void ignore_truncate(struct ignore_rules *rules, size_t count)
 }
 
 /* The last rule that matches decides. */
-bool ignore_matches(const struct ignore_rules *rules, const char *path, bool is_directory)
+bool ignore_rules_match(const struct ignore_rules *rules, const char *path, bool is_directory)
 {
 	for (size_t i = rules->count; i-- > 0;) {
 		const struct ignore_rule *rule = &rules->items[i];

@@ -23,4 +23,4 @@ void ignore_add(struct ignore_rules *rules, const char *directory);
 void ignore_truncate(struct ignore_rules *rules, size_t count);
 
 /* `path` lies below every directory whose rules have been added. */
-bool ignore_matches(const struct ignore_rules *rules, const char *path, bool is_directory);
+bool ignore_rules_match(const struct ignore_rules *rules, const char *path, bool is_directory);

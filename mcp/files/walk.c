@@ -137,7 +137,7 @@ static void visit(struct walk *walk, const struct dirent *entry, const char *rea
 	const mode_t type = type_of(entry, real);
 	const bool is_ignored = !(walk->flags & FILE_INCLUDE_IGNORED) &&
 				(text_equal(entry->d_name, ".git") ||
-				 ignore_matches(&walk->ignored, real, S_ISDIR(type)));
+				 ignore_rules_match(&walk->ignored, real, S_ISDIR(type)));
 
 	if (is_wanted(walk, real, S_ISDIR(type)))
 		walk->visit(walk, &(struct found){path, type, is_ignored});
