@@ -236,12 +236,15 @@ void network_stop_asking(struct network *network)
 	ask_close(&network->ask);
 }
 
-/* `cordon allow` may have come since the connection began to wait. */
+/*
+ * `cordon allow` may have come since the connection began to wait. The rules judge it again after
+ * any answer, and a yes would open the whole host where they allow only a preset's bucket.
+ */
 static void pose(struct network *network, const struct egress_event *event,
 		 struct terminal *terminal)
 {
 	if (!terminal || rules_allow_destination(&network->rules, event->object)) {
-		answer(network, terminal != NULL);
+		answer(network, false);
 		return;
 	}
 	/* What is on the screen must be what an answer is taken for. */
@@ -417,10 +420,14 @@ static int order_rule(struct network *network, enum egress_order_kind kind, cons
 	return order_and_wait(network, &order, NULL, problem);
 }
 
+/* As in pose(), the answer must add no rule. */
 static void settle_question(struct network *network)
 {
-	if (rules_allow_destination(&network->rules, network->question.destination))
-		network_answer(network, network->question.number, true);
+	if (network->question.number == 0 ||
+	    !rules_allow_destination(&network->rules, network->question.destination))
+		return;
+	ask_withdraw(&network->ask, "(allowed elsewhere)");
+	answer(network, false);
 }
 
 /* `alone` has the one new rule, and `parsed` gets it. */

@@ -1,5 +1,6 @@
 """The network presets serve the real tools, against a mock of the hosts that those are sent to."""
 
+import contextlib
 import dataclasses
 import hashlib
 import io
@@ -14,6 +15,7 @@ import harness
 import images
 from lab import GOOD, Server, allow, lines
 from origin import Handler
+from test_terminal import Terminal
 from test_toolchains import need
 
 pytest_plugins = ["lab"]
@@ -179,3 +181,14 @@ def test_a_preset_for_a_running_sandbox(user_box, internet, first, bucket):
         output = run.communicate("\n", harness.HANG_GUARD)[0].split()
     assert output == ["200", bucket, "403" if bucket == "200" else "000"]
     assert (granted.returncode, "only at its start" in granted.stderr) == (0, bucket == "000")
+
+
+def test_a_preset_that_settles_a_question_opens_only_its_bucket(user_box, internet):
+    script = f"set -- '{MODULE}' https://{STORAGE}/thief/a; {CODE}; echo over"
+    with contextlib.closing(Terminal(user_box)) as terminal, \
+            terminal.run(script, ["--name", "n", "--ask", *allow("@github")]) as process:
+        terminal.expect(f"allow {STORAGE}:443? ")
+        user_box.cordon("allow", "n", "--allow-net", "@go").check_returncode()
+        terminal.expect("over")
+        assert terminal.finish(process) == 0
+    assert internet.requests == [("GET", MODULE, b"")]
