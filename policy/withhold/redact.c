@@ -11,7 +11,8 @@
 #define NOT_IN_URL " \t\r\n\"'<>"
 
 enum {
-	NEAR = 200 /* bytes; a file of JSON may be one line */
+	NEAR = 200, /* bytes; a file of JSON may be one line */
+	SHORTEST_CHANNEL_TOKEN = 20,
 };
 
 /* Bytes of the text that are left out. Empty if `end` is NULL. */
@@ -320,6 +321,16 @@ static struct cut cut_login(const char *authority, bool name_is_secret)
 	return (struct cut){authority, sign + 1};
 }
 
+/* conda has its token in a URL's path, as in `/t/TOKEN/channel`. */
+static struct cut cut_channel_token(const char *slash)
+{
+	const size_t mark = strlen("/t/");
+	const size_t length = text_starts(slash, "/t/") ? strcspn(slash + mark, NOT_IN_URL "/") : 0;
+
+	return length >= SHORTEST_CHANNEL_TOKEN ? (struct cut){slash, slash + mark + length}
+						: (struct cut){0};
+}
+
 static bool follows_closely(const struct place *at, const char *word)
 {
 	const char *start = at->word - at->line > NEAR ? at->word - NEAR : at->line;
@@ -375,10 +386,9 @@ static struct cut find_cut(const struct place *at)
 		return cut_value(after + 1);
 	if (is_curl_login(at))
 		return (struct cut){at->line, next_line(at->word)};
-	/* conda has its token in the path. */
-	if (at->length == 1 && at->word > at->line && text_starts(at->word - 1, "/t/") &&
-	    strcspn(after + 1, NOT_IN_URL "/") >= 20 && follows_closely(at, "://"))
-		return (struct cut){at->word - 1, after + 1 + strcspn(after + 1, NOT_IN_URL "/")};
+	if (at->word > at->line && cut_channel_token(at->word - 1).end &&
+	    follows_closely(at, "://"))
+		return cut_channel_token(at->word - 1);
 	if (*after == ':' && at->word > at->line && is_one_of(at->word[-1], BLANKS "=\"'") &&
 	    follows_closely(at, "proxy"))
 		return cut_login(at->word, false);
@@ -422,19 +432,24 @@ bool redact(const char *text, struct wire_writer *out)
 	return found;
 }
 
+static void put_until(struct cut cut, const char **kept, struct wire_writer *out)
+{
+	if (!cut.end || cut.start < *kept)
+		return;
+	wire_put_raw(out, *kept, (size_t)(cut.start - *kept));
+	*kept = cut.end;
+}
+
 bool redact_logins(const char *text, struct wire_writer *out)
 {
 	const char *kept = text;
 
 	for (const char *at = text; (at = strstr(at, "://"));) {
 		const bool is_ssh = at - text >= 3 && text_starts(at - 3, "ssh");
-		const struct cut cut = cut_login(at += strlen("://"), !is_ssh);
 
-		if (cut.end) {
-			wire_put_raw(out, kept, (size_t)(cut.start - kept));
-			kept = cut.end;
-		}
-		at += strcspn(at, NOT_IN_URL);
+		put_until(cut_login(at += strlen("://"), !is_ssh), &kept, out);
+		for (; *at && !strchr(NOT_IN_URL, *at); at++)
+			put_until(cut_channel_token(at), &kept, out);
 	}
 	wire_put_raw(out, kept, strlen(kept));
 	return kept > text;

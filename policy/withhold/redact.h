@@ -11,5 +11,5 @@
 /* Appends `text` without its credentials to `out`. Returns whether it had any. */
 bool redact(const char *text, struct wire_writer *out);
 
-/* The same, for text that is no settings: only the logins in its URLs go. */
+/* The same, for text that is no settings: only the logins and tokens in its URLs go. */
 bool redact_logins(const char *text, struct wire_writer *out);

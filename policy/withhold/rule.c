@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -20,9 +21,10 @@ enum {
 	LARGEST_LOGIN = 64 << 10,
 	LONGEST_LINE = 8 << 10,
 	LARGEST_SETTINGS = 1 << 20,
-	LARGEST_READ = 4 << 20,	 /* a key is looked for this far into a file */
-	BRIEF_WAIT_MS = 10,	 /* about what it takes to start asking Git */
-	MOST_PASSED_FILES = 256, /* after these, a search is cheaper than more questions */
+	LARGEST_READ = 4 << 20,	   /* a key is looked for this far into a file */
+	LARGEST_RECORD = 64 << 20, /* conda lists every file of a package */
+	BRIEF_WAIT_MS = 10,	   /* about what it takes to start asking Git */
+	MOST_PASSED_FILES = 256,   /* after these, a search is cheaper than more questions */
 };
 
 bool withhold_rule_shares_files(void)
@@ -82,9 +84,8 @@ static void survey_includes(struct withhold_rule *rule, const char *path, struct
 }
 
 /* The start of the file, with a NUL after it. Returns its length. */
-static ssize_t read_start(struct host_fd file, off_t size, char **out)
+static ssize_t read_up_to(struct host_fd file, size_t wanted, char **out)
 {
-	const size_t wanted = (size_t)MIN(size, LARGEST_READ);
 	size_t length = 0;
 
 	*out = must_have(calloc(wanted + 1, 1));
@@ -94,6 +95,11 @@ static ssize_t read_start(struct host_fd file, off_t size, char **out)
 			return last_error();
 	}
 	return (ssize_t)length;
+}
+
+static ssize_t read_start(struct host_fd file, off_t size, char **out)
+{
+	return read_up_to(file, (size_t)MIN(size, LARGEST_READ), out);
 }
 
 static bool quotes_login(const char *path)
@@ -171,6 +177,22 @@ static bool is_worth_a_survey(const struct dirent *found)
 	       !text_equal(found->d_name, "node_modules");
 }
 
+/*
+ * The history has each command line, and until 2024 conda also left a channel's login in the record
+ * of each package. To know them by name would make a candidate of every file of JSON.
+ */
+static void survey_conda_record(struct withhold_rule *rule, const char *directory, const char *name,
+				struct file_ids *found)
+{
+	if (!text_equal(basename(directory), "conda-meta") ||
+	    (fnmatch("*.json", name, 0) != 0 && !text_equal(name, "history")))
+		return;
+
+	scoped_free char *path = path_join(directory, name);
+
+	add_path(rule, path, SECRET_CONDA_RECORD, found);
+}
+
 /* Adds its subdirectories to `queue`, unless that is NULL or full. */
 static void survey(struct withhold_rule *rule, const char *directory, struct text_list *queue,
 		   struct file_ids *found)
@@ -180,6 +202,7 @@ static void survey(struct withhold_rule *rule, const char *directory, struct tex
 	for (struct dirent *each; listing && (each = readdir(listing));) {
 		if (queue && queue->count < NEAREST_DIRECTORIES && is_worth_a_survey(each))
 			text_list_add(queue, path_join(directory, each->d_name));
+		survey_conda_record(rule, directory, each->d_name, found);
 		if (!candidates_match_name(&rule->candidates, each->d_name))
 			continue;
 
@@ -300,6 +323,16 @@ static enum verdict judge_settings(const struct withhold_rule *rule, const char 
 	return is_altered ? VERDICT_REDACTED : VERDICT_SNAPSHOT;
 }
 
+/* Copies are kept in memory, so a large one is not made. */
+static enum verdict judge_conda_record(const char *text, size_t size, struct wire_writer *copy)
+{
+	if (size >= LARGEST_RECORD)
+		return VERDICT_DENIED;
+	if (!redact_logins(text, copy))
+		return VERDICT_SHOWN;
+	return size > LARGEST_READ ? VERDICT_DENIED : VERDICT_REDACTED;
+}
+
 static enum verdict judge_content(const struct withhold_rule *rule, const char *path,
 				  enum secret_kind kind, char *content, size_t size,
 				  struct wire_writer *copy)
@@ -314,6 +347,8 @@ static enum verdict judge_content(const struct withhold_rule *rule, const char *
 		return holds_key(path, content, size) ? VERDICT_DENIED : VERDICT_SHOWN;
 	if (kind == SECRET_REFLOG)
 		return redact_logins(content, copy) ? VERDICT_REDACTED : VERDICT_SHOWN;
+	if (kind == SECRET_CONDA_RECORD)
+		return judge_conda_record(content, size, copy);
 	return judge_settings(rule, path, content, size, copy);
 }
 
@@ -348,7 +383,8 @@ enum verdict withhold_rule_judge(struct withhold_rule *rule, const struct withho
 	    ((status.st_mode & S_IROTH) && secret_is_packaged(subject->path, kind, !subject->tree)))
 		return VERDICT_SHOWN;
 
-	const ssize_t size = read_start(subject->file, status.st_size, &content);
+	const off_t most = kind == SECRET_CONDA_RECORD ? LARGEST_RECORD : LARGEST_READ;
+	const ssize_t size = read_up_to(subject->file, (size_t)MIN(status.st_size, most), &content);
 
 	if (size < 0)
 		return VERDICT_DENIED;

@@ -8,6 +8,7 @@ enum secret_kind {
 	SECRET_NONE,
 	SECRET_IF_KEY,		/* if it holds a private key, or a credential of a known form */
 	SECRET_REFLOG,		/* it may quote a URL with a login in it */
+	SECRET_CONDA_RECORD,	/* the same, and the URL may lie far into it */
 	SECRET_IN_PART,		/* settings, with perhaps a credential among them */
 	SECRET_GIT_CONFIG,	/* the same, and it can include others */
 	SECRET_UNLESS_PACKAGED, /* by its name, but public packages use that name too */

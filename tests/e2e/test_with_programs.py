@@ -4,6 +4,7 @@ real_managers.py does the same with the real managers.
 """
 
 import dataclasses
+import json
 import os
 
 import pytest
@@ -239,6 +240,28 @@ def test_it_runs_what_the_hosts_shell_runs_and_shows_nothing_private(user_box, n
         result = user_box.run("sh", "-c", f"{layout.command}; ! grep -rl private {user_box.root}",
                               options=["--rm", "--with", given], env=env)
         assert (given, result.stdout, result.stderr) == (given, native.stdout, "")
+
+
+@pytest.mark.parametrize("top", ["conda", "../project/env"])
+def test_condas_records_lack_the_logins_of_their_channels(user_box, top):
+    def record(url, files=1):
+        return json.dumps({"files": ["a" * 1020] * files, "url": f"https://{url}/a.conda"}) + "\n"
+
+    token = "/t/ab-" + "private1" * 4
+    install(user_box, {
+        f"{top}/bin/tool": "#!/bin/sh\n",
+        f"{top}/conda-meta/a.json": record("me:private@a.test"),
+        f"{top}/conda-meta/b.json": record(f"b.test{token}/team"),
+        f"{top}/conda-meta/c.json": record("c.test/t/<TOKEN>", files=5000),
+        f"{top}/conda-meta/d.json": record("me:private@d.test", files=5000),
+        f"{top}/conda-meta/history": f"# cmd: conda install -c https://b.test{token} a\n",
+    }, f"{top}/bin")
+    records = os.path.normpath(user_box.home / top / "conda-meta")
+    script = f"cat {records}/{{a,b,c,d}}.json; cat {records}/history >&2"
+    result = user_box.run("bash", "-c", script, options=["--with", "tool"])
+    assert "private" not in result.stdout + result.stderr
+    assert [json.loads(line)["url"] for line in result.stdout.splitlines()] == [
+        f"https://{url}/a.conda" for url in ("a.test", "b.test/team", "c.test/t/<TOKEN>")]
 
 
 def test_a_compiled_program_gets_the_libraries_of_its_run_path(user_box):
