@@ -3,9 +3,21 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/escape.h"
+#include "base/glob.h"
 #include "cli/say.h"
 #include "review/doubt.h"
 #include "review/listing.h"
+
+enum {
+	MOST_REFUSALS_LISTED = 10
+};
+
+static bool stays_as_ignored(const struct delta *delta)
+{
+	return delta->fate == FATE_KEEP && delta->ignored && !delta->bookkeeping &&
+	       !delta->excluded;
+}
 
 struct apply_summary apply_summary_count(const struct review *review, const struct git_plan *git)
 {
@@ -26,7 +38,7 @@ struct apply_summary apply_summary_count(const struct review *review, const stru
 				  listed_fold(delta) == FOLD_GIT ? FOLD_GIT : FOLD_NONE);
 		else if (delta->fate == FATE_KEEP && delta->bookkeeping && !delta->excluded)
 			result.bookkeeping++;
-		else if (delta->fate == FATE_KEEP && delta->ignored && !delta->excluded)
+		else if (stays_as_ignored(delta))
 			result.ignored++;
 		else if (delta->fate == FATE_KEEP)
 			result.others++;
@@ -65,6 +77,32 @@ bool apply_summary_leaves_work(const struct apply_summary *result)
 	return result->ignored + result->bookkeeping + result->others + result->outside > 0;
 }
 
+/* A file that no option applies would stop --include-ignored, so the advice excludes it. */
+static void say_ignored(const struct review *review, size_t count)
+{
+	scoped_free char *options = text_copy("--include-ignored");
+	size_t refused = 0;
+
+	for_each_delta(delta, review) {
+		if (!delta_is_listed(delta) || !stays_as_ignored(delta) || !delta->refusal ||
+		    refused++ >= MOST_REFUSALS_LISTED)
+			continue;
+
+		scoped_free char *quoted = glob_quote(delta->label);
+		scoped_free char *anchored = text_format("/%s", quoted);
+		scoped_free char *word = escape_shell_word(anchored);
+
+		say("left out: %s, which cannot be applied: %s", delta->label, delta->refusal);
+		text_replace(&options, text_format("%s --exclude %s", options, word));
+	}
+	if (refused > MOST_REFUSALS_LISTED)
+		say("left out: %zu more that cannot be applied, and need --exclude too",
+		    refused - MOST_REFUSALS_LISTED);
+	if (count > refused)
+		say("left out: %zu ignored file%s, which %s applies", count - refused,
+		    plural(count - refused), options);
+}
+
 void apply_summary_say(const struct review *review, const struct apply_summary *result,
 		       const struct git_plan *git, bool dry_run)
 {
@@ -90,9 +128,7 @@ void apply_summary_say(const struct review *review, const struct apply_summary *
 	if (result->specials > 0)
 		say("left out: %zu FIFO%s or socket%s", result->specials, plural(result->specials),
 		    plural(result->specials));
-	if (result->ignored > 0)
-		say("left out: %zu ignored file%s, which --include-ignored applies",
-		    result->ignored, plural(result->ignored));
+	say_ignored(review, result->ignored);
 	if (result->bookkeeping > 0)
 		say("left out: %zu file%s of an agent's own bookkeeping; see 'cordon diff %s "
 		    "--include-ignored'",

@@ -110,12 +110,18 @@ static void record_denied_read(struct outcome *outcome, const struct supervisor_
 				     ? "which may hold the system's credentials"
 				     : "";
 
-	if (*reason)
+	if (*reason) {
 		deny(outcome, denial_of(event, DENIED_READ, ""), reason, details_of(event, tail));
-	else if (note_denial(outcome, denial_of(event, DENIED_READ, remedy), "",
-			     details_of(event, tail)))
+		return;
+	}
+
+	/* Programs follow a remedy without a thought, so it is the one that reveals no value. */
+	const char *offer = verdicts_offer(outcome->layout, event->object);
+
+	if (note_denial(outcome, denial_of(event, DENIED_READ, *offer ? "--dotenv masked" : remedy),
+			"", details_of(event, tail)))
 		say("denied: %s tried to read '%s'; %sallow it with %s", event->program,
-		    event->object, verdicts_offer(outcome->layout, event->object), remedy);
+		    event->object, offer, remedy);
 }
 
 /* A path would name the host's file, which a guest's own program is not. */

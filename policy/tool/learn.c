@@ -131,7 +131,7 @@ static int write_learned(struct request *request, const struct resolved_policy *
 	scoped_additions additions = {0};
 	scoped_writer text = {0};
 
-	learn_rules(report, resolved, &additions);
+	learn_rules(report, &request->policy, resolved, &additions);
 	wire_print(&text, HEADING);
 	shareable_drop_values(&request->asked, file);
 

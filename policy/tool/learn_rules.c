@@ -20,7 +20,7 @@ static void add(struct additions *out, const char *key, const char *value, struc
 {
 	const struct setting *setting = setting_find(policy_settings, key);
 
-	if (!setting || setting->kind != SETTING_LIST)
+	if (!setting || (setting->kind != SETTING_LIST && !text_equal(key, "dotenv")))
 		return;
 	/* The report has masked a value here, and no rule would match the mask. */
 	if (strstr(value, "${"))
@@ -72,7 +72,7 @@ static char *unquote(const char *word)
 	return length > 0 && !strpbrk(word, "'\\ ") ? text_copy(word) : NULL;
 }
 
-static void learn_remedy(const char *remedy, struct additions *out)
+static void learn_remedy(const char *remedy, const struct policy *policy, struct additions *out)
 {
 	scoped_free char *key = text_copy(remedy + strspn(remedy, "-"));
 	char *word = key;
@@ -89,19 +89,20 @@ static void learn_remedy(const char *remedy, struct additions *out)
 		add(out, key, value, socket_doubt);
 	else if (text_equal(key, "allow-read"))
 		add(out, key, value, (struct doubt){"it is withheld by default", true});
-	else if (text_equal(key, "allow-exec"))
+	else if (text_equal(key, "allow-exec") || (text_equal(key, "dotenv") && !policy->dotenv))
 		add(out, key, value, (struct doubt){0});
 	else
 		add(out, key, value, (struct doubt){"it widens a rule of yours", true});
 }
 
-static void learn_denial(const json_t *denial, const struct layout *layout, struct additions *out)
+static void learn_denial(const json_t *denial, const struct policy *policy,
+			 const struct layout *layout, struct additions *out)
 {
 	const char *remedy = json_string_value(json_object_get(denial, "remedy"));
 	const char *object = json_string_value(json_object_get(denial, "object"));
 
 	if (remedy && object && !layout_denying_rule(layout, object))
-		learn_remedy(remedy, out);
+		learn_remedy(remedy, policy, out);
 }
 
 static const char *reason_against(const struct layout *layout, const char *path,
@@ -181,14 +182,14 @@ static void learn_miss(const json_t *miss, const struct resolved_policy *resolve
 		add(out, "allow-read", shorter, doubt_path(&resolved->layout, path, &resolution));
 }
 
-void learn_rules(const json_t *report, const struct resolved_policy *resolved,
-		 struct additions *out)
+void learn_rules(const json_t *report, const struct policy *policy,
+		 const struct resolved_policy *resolved, struct additions *out)
 {
 	const json_t *denials = json_object_get(report, "denials");
 	const json_t *missed = json_object_get(report, "missed");
 
 	for (size_t i = 0; i < json_array_size(denials); i++)
-		learn_denial(json_array_get(denials, i), &resolved->layout, out);
+		learn_denial(json_array_get(denials, i), policy, &resolved->layout, out);
 	/* Programs look for much that they can do without. */
 	if (json_integer_value(json_object_get(report, "exit_status")) == 0)
 		return;

@@ -6,5 +6,5 @@
 #include "policy/resolve/resolve.h"
 #include "policy/tool/write.h"
 
-void learn_rules(const json_t *report, const struct resolved_policy *resolved,
-		 struct additions *out);
+void learn_rules(const json_t *report, const struct policy *policy,
+		 const struct resolved_policy *resolved, struct additions *out);

@@ -93,7 +93,11 @@ static void put_addition(struct writer *writer, const struct addition *addition)
 {
 	scoped_free char *remark = escape_text(addition->remark);
 
-	wire_print(writer->out, addition->is_active ? "  - " : "  # - ");
+	if (setting_is_list(addition->setting))
+		wire_print(writer->out, addition->is_active ? "  - " : "  # - ");
+	else
+		wire_print(writer->out, "%s%s: ", addition->is_active ? "" : "# ",
+			   addition->setting->name);
 	put_scalar(writer, addition->setting, addition->value);
 	wire_print(writer->out, "%s%s\n", *remark ? "  # " : "", remark);
 }
@@ -107,9 +111,9 @@ static void put_setting(struct writer *writer, const struct setting *setting,
 	setting_values(setting, policy, &values);
 	for (size_t i = 0; i < additions->count; i++)
 		added += additions->items[i].setting == setting;
-	if (values.count + added == 0)
-		return;
-	wire_print(writer->out, "%s:%s", setting->name, setting_is_list(setting) ? "\n" : " ");
+	if (values.count > 0 || (added > 0 && setting_is_list(setting)))
+		wire_print(writer->out, "%s:%s", setting->name,
+			   setting_is_list(setting) ? "\n" : " ");
 	for (size_t i = 0; i < values.count; i++) {
 		scoped_free char *value =
 			writer->file

@@ -1,6 +1,9 @@
 """--dotenv: what stands in for a .env, and that it never takes the real file's place."""
 
+import json
 import random
+import re
+import shlex
 import urllib.parse
 
 import pytest
@@ -69,6 +72,26 @@ def test_the_denial_offers_a_stand_in_only_where_there_is_one(user_box):
     assert "--dotenv" not in user_box.run("cat", ".netrc").stderr
     assert "--dotenv" not in user_box.run("cat", ".env", options=["--deny-read", ".env"]).stderr
     assert "without its values" in user_box.run("sh", "-c", ". ./.env; false", options=MASK).stderr
+
+
+def test_the_reports_remedy_reveals_no_value(user_box):
+    user_box.write(".env", REAL)
+    report = user_box.root / "report.json"
+    user_box.run("cat", ".env", options=["--report", report])
+    (denial,) = json.loads(report.read_text())["denials"]
+    assert user_box.output("cat", ".env", options=denial["remedy"].split()) == MASKED
+
+
+@pytest.mark.parametrize("options, learned", [([], MASKED), (["--dotenv", "deny"], "")])
+def test_learn_adds_a_stand_in_unless_it_was_told_to_deny(user_box, options, learned):
+    user_box.write(".env", REAL)
+    user_box.write(".env.local", REAL)
+    policy = user_box.root / "policy.yaml"
+    user_box.cordon("learn", "-o", policy, *options, "--", "cat", ".env", ".env.local")
+    assert policy.read_text().count("dotenv: masked") == 1
+    assert "allow-read" not in policy.read_text()
+    result = user_box.run("cat", ".env", options=["--policy", policy])
+    assert (result.returncode, result.stdout) == (0 if learned else 1, learned)
 
 
 def test_variants_and_links_get_a_stand_in_and_other_secrets_none(user_box):
@@ -254,6 +277,18 @@ def test_an_edit_lasts_inside_and_is_shown_but_holds_no_work_up(project):
     assert review(project, "revert", "kept", ".env").returncode == 0
     assert project.sh("cat .env", options=KEPT) == MASKED + "LATER=cordon-masked\n"
     assert host(project, "cat .env file") == f"{REAL}LATER={SECRET}\n2\n"
+
+
+def test_apply_offers_no_option_for_an_ignored_stand_in(project):
+    project.write(".gitignore", ".env\n*.log\n")
+    project.sh("echo NEW=1 >>.env", options=KEPT)
+    said = project.cordon("apply", "kept").stderr
+    assert "only a stand-in" in said and "--include-ignored" not in said
+    project.sh("echo 1 >a.log", options=KEPT)
+    said = project.cordon("apply", "kept").stderr
+    options = shlex.split(re.search("1 ignored file, which (.*) applies", said)[1])
+    assert review(project, "apply", "kept", *options).returncode == 0
+    assert host(project, "cat a.log .env") == "1\n" + REAL
 
 
 def test_a_sync_merges_no_real_value_into_a_stand_in(project):

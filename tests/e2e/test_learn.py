@@ -54,15 +54,15 @@ def test_the_policy_for_an_npm_install_lets_it_pass(user_box, tmp_path):
 
 def test_it_adds_names_and_lifts_no_deny_rule(user_box):
     user_box.write("a.key")
-    user_box.write(".env")
+    user_box.write(".netrc")
     with untouched_listener(("127.0.0.1", 0)) as port:
-        script = (f"cat a.key .env; : >/dev/tcp/good.test/{port}; : >/dev/tcp/bad.test/{port}; "
+        script = (f"cat a.key .netrc; : >/dev/tcp/good.test/{port}; : >/dev/tcp/bad.test/{port}; "
                   "touch new")
         pins = ["--add-host", "good.test:127.0.0.1", "--add-host", "bad.test:127.0.0.1"]
         lines = learn(user_box, "bash", "-c", script,
                       options=["--deny-read", "*.key", "--deny-net", "bad.test", *pins])
     assert lines == [
-        "allow-read:", f"  # - {user_box.project}/.env  # SENSITIVE: it is withheld by default",
+        "allow-read:", f"  # - {user_box.project}/.netrc  # SENSITIVE: it is withheld by default",
         "deny-read:", '  - "*.key"', "allow-net:", f"  - good.test:{port}",
         "deny-net:", "  - bad.test",
         "add-host:", "  - good.test:127.0.0.1", "  - bad.test:127.0.0.1"]

@@ -153,7 +153,7 @@ def test_a_withheld_file(operator):
     operator.follows_live(sh("cat a*/.netrc"))
 
 
-@covers("give it a stand-in with", "the command saw .env without its values",
+@covers("give it a stand-in with", "--dotenv masked", "the command saw .env without its values",
         "the masked '%s' is empty", "the masked '%s' lacks some names")
 def test_a_stand_in(operator):
     stand_in = operator.box.write("../stand-in", "KEY=hello\n")
