@@ -67,15 +67,23 @@ static void add_found(struct layout_builder *builder)
 	search->variables = (struct text_list){0};
 }
 
-/* Whoever wrote the target also wrote the rest of its checkout. A home's dotfiles are no such. */
+/*
+ * Whoever wrote the target also wrote the rest of its checkout. A submodule, whose `.git` is a
+ * file, is part of the checkout around it. A home's dotfiles are no such.
+ */
 static char *find_project(const struct layout *layout)
 {
+	char *project = text_copy(layout->target);
+
 	for (scoped_free char *top = text_copy(layout->target);
 	     !text_equal(top, "/") && !text_list_has(&layout->homes, top);
-	     text_replace(&top, path_parent(top)))
+	     text_replace(&top, path_parent(top))) {
 		if (toolchain_has(top, ".git"))
-			return move_pointer(&top);
-	return text_copy(layout->target);
+			text_replace(&project, text_copy(top));
+		if (toolchain_has(top, ".git/."))
+			break;
+	}
+	return project;
 }
 
 struct toolchain_host layout_toolchain_host(const struct layout *layout)

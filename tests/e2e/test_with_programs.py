@@ -305,7 +305,7 @@ def test_a_projects_link_is_not_followed_and_the_line_says_what_to_name(user_box
         ("mine\n", ["--with", "python", "--with", f"{user_box.home}/current/bin/python3"])
 
 
-@pytest.mark.parametrize("target", [".", "part"])
+@pytest.mark.parametrize("target", [".", "part", "submodule"])
 def test_a_project_chooses_nothing_that_is_shown_or_run(user_box, target):
     ran = user_box.root / "ran"
     install(user_box, {
@@ -313,6 +313,7 @@ def test_a_project_chooses_nothing_that_is_shown_or_run(user_box, target):
         "../project/part/a": "", "../project/.python-version": Link("@HOME@/notes"), **PYENV,
         "../project/bin/tool": f'#!@HOME@/other/bin/other\ntouch {ran}\nexec other "$@"',
         "../project/bin/node": Link("@HOME@/other/bin/other"),
+        "../project/submodule/.git": "gitdir: ../.git/modules/submodule\n",
         "../project/lib": Link("@HOME@/other/lib"),
     }, "../project/bin:.pyenv/shims")
     result = user_box.run("sh", "-c", f"ls -A ~; grep -rlx private {user_box.root}",
