@@ -135,7 +135,9 @@ static void survey_file(struct withhold_rule *rule, const char *path, struct fil
 	const enum secret_kind kind = secret_kind_of(path);
 	struct stat end;
 
-	if (kind == SECRET_NONE || stat(path, &end) < 0 || !S_ISREG(end.st_mode))
+	/* An apply gives each file that it places such a second name for a moment. */
+	if (kind == SECRET_NONE || secret_is_held(path) || stat(path, &end) < 0 ||
+	    !S_ISREG(end.st_mode))
 		return;
 
 	scoped_free char *real = realpath(path, NULL);
@@ -185,7 +187,8 @@ static void survey_conda_record(struct withhold_rule *rule, const char *director
 				struct file_ids *found)
 {
 	if (!text_equal(basename(directory), "conda-meta") ||
-	    (fnmatch("*.json", name, 0) != 0 && !text_equal(name, "history")))
+	    (fnmatch("*.json", name, 0) != 0 && !text_equal(name, "history") &&
+	     !text_equal(name, "state")))
 		return;
 
 	scoped_free char *path = path_join(directory, name);
@@ -347,6 +350,11 @@ static enum verdict judge_content(const struct withhold_rule *rule, const char *
 		return holds_key(path, content, size) ? VERDICT_DENIED : VERDICT_SHOWN;
 	if (kind == SECRET_REFLOG)
 		return redact_logins(content, copy) ? VERDICT_REDACTED : VERDICT_SHOWN;
+	/* It holds nothing but the variables of `conda env config vars`. */
+	if (kind == SECRET_CONDA_RECORD && text_equal(basename(path), "state")) {
+		wire_print(copy, "{}");
+		return size == 0 || text_equal(content, "{}") ? VERDICT_SHOWN : VERDICT_REDACTED;
+	}
 	if (kind == SECRET_CONDA_RECORD)
 		return judge_conda_record(content, size, copy);
 	return judge_settings(rule, path, content, size, copy);

@@ -7,6 +7,8 @@
 #include "base/path.h"
 #include "base/scoped.h"
 
+#define HELD_PATTERN "*.cordon-held"
+
 /* A pattern with a slash is for the end of the path. The first that matches counts. */
 static const struct {
 	enum secret_kind kind;
@@ -33,7 +35,7 @@ static const struct {
 	{SECRET_ALWAYS, "*.tfstate *.tfstate.json terraform.tfstate.* *.tfvars *.tfvars.json "
 			"*.tfplan tfplan credentials.tfrc.json"},
 	/* What an apply has taken from its name, and so may be any of these. */
-	{SECRET_ALWAYS, "*.cordon-held"},
+	{SECRET_ALWAYS, HELD_PATTERN},
 	/* These decrypt what is committed. */
 	{SECRET_ALWAYS, "master.key git-crypt/keys/default"},
 	{SECRET_DOTENV_UNLESS_PACKAGED, "*.env"},
@@ -59,9 +61,9 @@ static const struct {
 
 /* With one of these endings, a file such as .env.json is no list of variables. */
 static const char *const other_formats[] = {
-	"*.json",      "*.[jt]s",  "*.[cm][jt]s", "*.yaml", "*.yml",	    "*.toml", "*.xml",
-	"*.php",       "*.py",	   "*.rb",	  "*.gpg",  "*.asc",	    "*.age",  "*.enc",
-	"*.encrypted", "*.sw[op]", "*.zip",	  "*.gz",   "*.cordon-held"};
+	"*.json",      "*.[jt]s",  "*.[cm][jt]s", "*.yaml", "*.yml",	 "*.toml", "*.xml",
+	"*.php",       "*.py",	   "*.rb",	  "*.gpg",  "*.asc",	 "*.age",  "*.enc",
+	"*.encrypted", "*.sw[op]", "*.zip",	  "*.gz",   HELD_PATTERN};
 
 /* Managers of dotfiles make these links, which would hide the first half of a pattern. */
 static const char *const linked_directories[] = {".aws", ".bundle", ".cargo", ".gem", ".kube"};
@@ -199,6 +201,11 @@ enum secret_kind secret_kind_of(const char *path)
 		    fnmatch(patterns[i].text, original, FNM_CASEFOLD) == 0)
 			return narrow_by_format(patterns[i].kind, name);
 	return SECRET_NONE;
+}
+
+bool secret_is_held(const char *path)
+{
+	return fnmatch(HELD_PATTERN, path, 0) == 0;
 }
 
 bool secret_is_reflog(const char *path)

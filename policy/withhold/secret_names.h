@@ -34,3 +34,6 @@ bool secret_is_packaged(const char *path, enum secret_kind kind, bool in_project
 
 /* Whether no link can make a secret of the file, because Git or a package manager keeps it. */
 bool secret_is_ruled_out(const char *path);
+
+/* Whether it has the name that an apply gives to the files that it replaces. */
+bool secret_is_held(const char *path);

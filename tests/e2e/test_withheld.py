@@ -463,3 +463,16 @@ def test_a_project_cannot_name_any_file_as_its_ignore_rules(user_box):
     user_box.write(user_box.home / ".config/git/ignore", "notes.txt\n")
     host(user_box, "git init -q; git config core.excludesFile ~/diary")
     assert SECRET not in user_box.run("sh", "-c", "cat ~/diary ~/.config/git/ignore").stdout
+
+
+def test_a_file_that_an_apply_is_placing_stays_readable(user_box):
+    placed = user_box.write("placed", "text\n")
+    os.link(placed, user_box.project / "old-1.cordon-held")
+    result = user_box.run("cat", "old-1.cordon-held", "placed")
+    assert (result.returncode, result.stdout) == (1, "text\n")
+
+
+def test_the_variables_of_a_conda_environment_are_withheld(user_box):
+    user_box.write("env/conda-meta/state", '{"env_vars": {"DATABASE": "private"}}')
+    user_box.write("state", "plain\n")
+    assert user_box.run("cat", "env/conda-meta/state", "state").stdout == "{}plain\n"
