@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -39,18 +40,34 @@ void helper_act_for(const char *cordon)
 	principal = cordon;
 }
 
+/* The kernel marks the link once the file has lost its name. */
+static bool is_replaced(void)
+{
+	static const char mark[] = " (deleted)";
+	char path[PATH_MAX + sizeof(mark)] = "";
+	const ssize_t length = readlink("/proc/self/exe", path, sizeof(path) - 1);
+
+	return length >= (ssize_t)strlen(mark) && text_equal(path + length - strlen(mark), mark);
+}
+
 char *helper_find_cordon(struct problem *problem)
 {
 	if (principal)
 		return text_copy(principal);
 
 	char *self = realpath("/proc/self/exe", NULL);
+	const int code = errno;
 
-	if (!self)
-		problem_set(problem, -errno,
+	if (!self && is_replaced())
+		problem_set(problem, -code,
+			    "cordon was replaced or removed while it ran, as by an upgrade, so it "
+			    "cannot start its helper programs; run cordon again for what is left "
+			    "to do");
+	else if (!self)
+		problem_set(problem, -code,
 			    "cannot find this program through /proc/self/exe: %s; it needs /proc "
 			    "mounted and a directory that you may enter",
-			    strerror(errno));
+			    strerror(code));
 	return self;
 }
 

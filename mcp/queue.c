@@ -149,7 +149,10 @@ static json_t *begin(struct queue *queue, struct entry *entry)
 	entry->call.began = clock_now();
 	entry->call.deadline = entry->call.began + USUAL_SECONDS * UINT64_C(1000);
 	queue->running[tool->kind]++;
-	return tool->begin ? tool->begin(&entry->call) : NULL;
+
+	json_t *failure = call_expand_home(&entry->call);
+
+	return failure || !tool->begin ? failure : tool->begin(&entry->call);
 }
 
 static json_t *look_for_result(struct entry *entry)

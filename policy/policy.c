@@ -79,6 +79,8 @@ const struct setting policy_settings[] = {
 	 "show a file in /etc, or start the home with one"},
 	{"command", 0, SETTING_LIST, FIELD(command), "WORD",
 	 "the next word of the default command"},
+	{"install-hint", 0, SETTING_TEXT, FIELD(install_hint), "TEXT",
+	 "how to install that command, if it is missing"},
 	{"timeout", 0, SETTING_DURATION, FIELD(timeout), "DURATION",
 	 "end the run after 90, 1.5s, 10m, 1h30m..."},
 	{"linger", 0, SETTING_DURATION, FIELD(linger), "DURATION",

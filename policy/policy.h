@@ -36,6 +36,7 @@ struct policy {
 	struct text_list optional_secrets;
 	struct text_list secret_aliases; /* each NAME=OTHER */
 	struct text_list login_files;
+	char *install_hint;
 	uint64_t timeout; /* milliseconds, or 0 */
 	uint64_t linger;  /* milliseconds, or 0 */
 	struct limits limits;

@@ -21,7 +21,7 @@ enum {
 enum control_kind {
 	CONTROL_EXEC,	   /* with a job's descriptors */
 	CONTROL_STOP,	   /* `text` is the client's $GITHUB_STEP_SUMMARY */
-	CONTROL_ALLOW_NET, /* `text` is the rule; the answer's tail is any part left out */
+	CONTROL_ALLOW_NET, /* `text` is the rule; the answer's tail is any caveat */
 	CONTROL_DENIALS,   /* the answer's tail is JSON */
 	/*
 	 * See pause.h. The answer is one byte with two descriptors: the socket, and the sandbox's
@@ -36,6 +36,7 @@ enum control_kind {
 	CONTROL_ALLOW_READ, /* `text` is an absolute path; the answer -EAGAIN means to ask again */
 	CONTROL_PUBLISH, /* `text` is the value; the answer's tail has u32s: each host's port, and
 			    its guest's */
+	CONTROL_HOME,	 /* the answer's tail is the guests' $HOME */
 };
 
 struct control_request {

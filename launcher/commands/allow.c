@@ -52,8 +52,7 @@ static int ask_once(struct grants *grants, struct control_request request, struc
 	if (err == 0 && request.kind == CONTROL_PUBLISH)
 		note_published(grants, tail);
 	if (err == 0 && request.kind == CONTROL_ALLOW_NET && tail.left > 0)
-		say("allowed %s but for '%s', which a sandbox can get only at its start",
-		    request.text, wire_get_string(&tail));
+		say("%s", wire_get_string(&tail));
 	return err;
 }
 

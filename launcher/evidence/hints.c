@@ -231,11 +231,25 @@ static char *describe_refused(const struct command_lookup *lookup, int error)
 	return text_format("cannot run '%s': %s%s", lookup->command, strerror(error), remedy);
 }
 
-char *describe_not_started(const struct command_lookup *lookup, const struct outcome *outcome)
+static char *describe_cause(const struct command_lookup *lookup, const struct outcome *outcome)
 {
 	if (outcome->interpreter)
 		return describe_missing_interpreter(lookup, outcome->interpreter);
 	if (outcome->exec_error == ENOENT)
 		return describe_missing(lookup);
 	return describe_refused(lookup, outcome->exec_error);
+}
+
+char *describe_not_started(const struct command_lookup *lookup, const struct outcome *outcome)
+{
+	scoped_free char *cause = describe_cause(lookup, outcome);
+
+	if (!lookup->usual || !*lookup->command || text_equal(lookup->usual, lookup->command))
+		return move_pointer(&cause);
+
+	scoped_free char *program = escape_shell_word(lookup->usual);
+	scoped_free char *word = escape_shell_word(lookup->command);
+
+	return text_format("%s; if it is an argument for %s, write -- %s %s", cause, program,
+			   program, word);
 }

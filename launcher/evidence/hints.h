@@ -11,7 +11,8 @@
 struct command_lookup {
 	const struct layout *layout;
 	const char *command;
-	const char *path; /* the command's PATH */
+	const char *path;  /* the command's PATH */
+	const char *usual; /* the program of --command, or NULL */
 };
 
 /* Each returns a line for the caller to free. Those named hint_ return NULL if they have none. */

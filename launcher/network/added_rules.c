@@ -53,3 +53,36 @@ bool rules_would_narrow(const struct net_rules *rules, const struct net_rules *a
 {
 	return narrows_any(rules, added, &added->allow) || narrows_any(rules, added, &rules->allow);
 }
+
+/* A preset's own bucket is limited by design. */
+static char *find_governed(const struct net_rules *rules, const struct net_rule_list *added,
+			   const struct net_rule_list *hosts)
+{
+	for (size_t i = 0; i < hosts->count; i++) {
+		const struct net_rule *host = &hosts->items[i];
+		struct net_name name;
+		const struct net_destination there = example_of(host, &name);
+
+		if (host->is_for_bucket || !net_rule_list_match(added, there) ||
+		    !http_rules_govern(rules, there))
+			continue;
+
+		scoped_free char *text = net_host_text(there);
+
+		return host->kind == NET_RULE_DOMAIN ? text_format("*%s", strchrnul(text, '.'))
+						     : move_pointer(&text);
+	}
+	return NULL;
+}
+
+char *rules_find_governed(const struct net_rules *rules, const char *rule)
+{
+	scoped_net_rules added = {0};
+	char *host = NULL;
+
+	if (net_rule_list_add(&added.allow, rule, NET_WEB_PORTS))
+		return NULL;
+	for (size_t i = 0; i < rules->http_count && !host; i++)
+		host = find_governed(rules, &added.allow, &rules->http[i].hosts);
+	return host ? host : find_governed(rules, &added.allow, &added.allow);
+}

@@ -137,7 +137,8 @@ static int start_early(struct network *network, const struct net_settings *setti
 {
 	int err = net_rules_parse(&network->rules, &network->plan.settings, problem);
 
-	if (err == 0 && settings->ask)
+	/* A detached sandbox has no terminal, and leaves its questions to `cordon watch`. */
+	if (err == 0 && settings->ask && !setup->is_detached)
 		err = ask_open(&network->ask, problem);
 	if (err == 0)
 		err = published_ports_bind(network->rules.published, network->rules.published_count,
@@ -470,9 +471,20 @@ int network_allow(struct network *network, const char *rule, struct problem *pro
 	return 0;
 }
 
-const char *network_left_out(const struct network *network, const char *rule)
+char *network_caveat(const struct network *network, const char *rule)
 {
-	return network->rules.lacks_broker ? net_rule_bucket(rule) : NULL;
+	if (network->rules.lacks_broker && net_rule_bucket(rule))
+		return text_format(
+			"allowed %s but for '%s', which a sandbox can get only at its start", rule,
+			net_rule_bucket(rule));
+
+	scoped_free char *host = rules_find_governed(&network->rules, rule);
+
+	if (!host)
+		return NULL;
+	return text_format("%s has HTTP rules, so its other requests stay refused; allow one with "
+			   "--allow-http 'VERB %s/PATH', or all with --allow-http '* %s/*'",
+			   host, host, host);
 }
 
 int network_allow_http(struct network *network, const char *rule, struct problem *problem)

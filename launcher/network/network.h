@@ -56,8 +56,8 @@ void network_stop_asking(struct network *network);
 
 /* Each adds one value of its option to the running sandbox. That is in force on return. */
 int network_allow(struct network *network, const char *rule, struct problem *problem);
-/* The HTTP rule of a preset that network_allow() has to do without, or NULL. */
-const char *network_left_out(const struct network *network, const char *rule);
+/* A line on what stays refused after network_allow(), or NULL. The caller frees it. */
+char *network_caveat(const struct network *network, const char *rule);
 int network_allow_http(struct network *network, const char *rule, struct problem *problem);
 /* Appends to `ports` two u32s for each: the host's port and the guest's. */
 int network_publish(struct network *network, const char *value, struct wire_writer *ports,

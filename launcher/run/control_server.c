@@ -227,10 +227,11 @@ static void allow_in_network(struct control_server *control, const struct client
 	const int err = is_port	  ? network_publish(network, request->text, &tail, &problem)
 			: is_http ? network_allow_http(network, request->text, &problem)
 				  : network_allow(network, request->text, &problem);
-	const char *left_out = is_port || is_http ? NULL : network_left_out(network, request->text);
+	scoped_free char *caveat =
+		is_port || is_http ? NULL : network_caveat(network, request->text);
 
-	if (left_out)
-		wire_put_string(&tail, left_out);
+	if (caveat)
+		wire_put_string(&tail, caveat);
 	if (err == 0)
 		record_grant(control,
 			     is_port   ? "publish"
@@ -282,6 +283,14 @@ static void list_denials(const struct control_server *control, const struct clie
 	answer(client, 0, "", &text);
 }
 
+static void tell_home(const struct control_server *control, const struct client *client)
+{
+	scoped_writer text = {0};
+
+	wire_put_string(&text, control->target.home ? control->target.home : "");
+	answer(client, 0, "", &text);
+}
+
 static bool pause_for(const struct control_server *control, struct client *client)
 {
 	vector_for_each(other, &control->clients)
@@ -324,6 +333,8 @@ static bool take_request(struct control_server *control, struct client *client)
 		allow_read(control, client, request.text);
 	else if (request.kind == CONTROL_DENIALS)
 		list_denials(control, client);
+	else if (request.kind == CONTROL_HOME)
+		tell_home(control, client);
 	/* The runner has long since collected the file of the step that started the sandbox. */
 	if (request.kind == CONTROL_STOP && request.text[0])
 		setenv("GITHUB_STEP_SUMMARY", request.text, true);

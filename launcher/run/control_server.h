@@ -15,6 +15,7 @@ struct control_target {
 	struct network *network;
 	struct shown_paths *shown;
 	struct outcome *outcome;
+	const char *home; /* the guests' $HOME */
 	bool is_for_ci;
 	bool allows_clipboard;
 };

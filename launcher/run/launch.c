@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "base/variables.h"
 #include "cli/helper.h"
 #include "launcher/evidence/supervisor_events.h"
 #include "launcher/host/explain.h"
@@ -133,15 +134,17 @@ void launch_sandbox(struct launch *launch)
 	launch->outcome->timeout = launch->policy->timeout;
 	if (listen_for_clients(launch) == 0 && start(launch, services, network, &link) == 0) {
 		control_server_set_target(
-			control, (struct control_target){.supervisor = link.channel,
-							 .sandbox = &launch->setup->sandbox,
-							 .host_moves = &launch->host_moves,
-							 .network = network,
-							 .shown = shown,
-							 .outcome = launch->outcome,
-							 .is_for_ci = launch->policy->ci,
-							 .allows_clipboard =
-								 launch->policy->allow_clipboard});
+			control, (struct control_target){
+					 .supervisor = link.channel,
+					 .sandbox = &launch->setup->sandbox,
+					 .host_moves = &launch->host_moves,
+					 .network = network,
+					 .shown = shown,
+					 .outcome = launch->outcome,
+					 .home = environment_get(
+						 launch->setup->resolved.environment.items, "HOME"),
+					 .is_for_ci = launch->policy->ci,
+					 .allows_clipboard = launch->policy->allow_clipboard});
 		event_loop_run(&(struct event_loop_config){
 			.channel = link.channel,
 			.streams = launch->streams,

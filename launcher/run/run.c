@@ -79,8 +79,9 @@ static void run_prepared(struct launch *launch)
 	struct outcome *outcome = launch->outcome;
 	scoped_free char *path =
 		text_copy(environment_get(setup->resolved.environment.items, "PATH"));
-	const struct command_lookup lookup = {&setup->resolved.layout,
-					      launch->command[0] ? launch->command[0] : "", path};
+	const struct command_lookup lookup = {
+		&setup->resolved.layout, launch->command[0] ? launch->command[0] : "", path,
+		policy->command.count ? policy->command.items[0] : NULL};
 
 	outcome->target = text_copy_optional(setup->resolved.layout.target);
 	outcome->layout = &setup->resolved.layout;
@@ -191,10 +192,6 @@ static void check_request(const struct run_request *request, struct problem *pro
 		problem_set(
 			problem, -EINVAL,
 			"--stacks has nowhere to write; add --audit FILE, or use 'cordon trace'");
-	if (policy->detach && policy->network.ask)
-		problem_set(problem, -EINVAL,
-			    "a detached sandbox has no terminal to --ask on; use 'cordon allow' "
-			    "instead");
 }
 
 static void check_log(const struct policy *policy, struct outcome *outcome)

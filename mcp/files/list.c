@@ -12,7 +12,7 @@ static void list_one(struct walk *walk, const struct found *found)
 	char target[PATH_MAX];
 	ssize_t length = 0;
 
-	if (found->is_ignored && walk->globs.count > 0)
+	if (found->is_ignored && !walk->shows_ignored)
 		return;
 	if (S_ISDIR(found->type)) {
 		kind = found->is_ignored ? RECORD_IGNORED_DIRECTORY : RECORD_DIRECTORY;
@@ -32,6 +32,7 @@ int operation_list(struct operation *operation)
 	struct walk walk = {.operation = operation, .visit = list_one};
 	const int err = walk_prepare(&walk);
 
+	walk.shows_ignored = walk.globs.count == 0;
 	walk.depth = wire_get_u32(&operation->request);
 	return err < 0 ? err : walk_run(&walk);
 }

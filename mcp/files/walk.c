@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/deadline.h"
 #include "base/path.h"
@@ -10,6 +11,7 @@ enum {
 	MOST_ALTERNATIVES = 256,
 	LONGEST_GLOB = 1024,
 	MOST_SKIPS_NAMED = 20,
+	MOST_IGNORED_NAMED = 5,
 };
 
 static void put_record(struct wire_writer *answer, enum file_record_kind kind, const char *path,
@@ -85,11 +87,26 @@ static bool add_alternatives(struct globs *globs, const char *pattern)
 	return true;
 }
 
+/* A glob that begins with the whole path of the start or the project becomes one from there. */
+static const char *without_origin(const char *glob, const char *path)
+{
+	scoped_free char *start = realpath(path, NULL);
+	scoped_free char *project = getcwd(NULL, 0);
+	const char *const origins[] = {start, project};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(origins); i++)
+		if (origins[i] && text_starts(glob, origins[i]) && glob[strlen(origins[i])] == '/')
+			return glob + strlen(origins[i]);
+	return glob;
+}
+
 int walk_prepare(struct walk *walk)
 {
 	const char *glob = wire_get_string(&walk->operation->request);
 
 	walk->flags = wire_get_u32(&walk->operation->request);
+	walk->is_negated = *glob == '!';
+	glob = without_origin(glob + walk->is_negated, walk->operation->path);
 	if (*glob && (strlen(glob) > LONGEST_GLOB || !add_alternatives(&walk->globs, glob)))
 		return problem_set(&walk->operation->problem, -E2BIG,
 				   "the glob has more than %d bytes or %d alternatives",
@@ -97,20 +114,74 @@ int walk_prepare(struct walk *walk)
 	return 0;
 }
 
+/*
+ * A glob starts at the start of the walk. Models also write one from the project, so that counts
+ * too, unless its first name has a wildcard, which would then match too much. Returns the next such
+ * offset in a real path, or 0.
+ */
+static size_t next_origin(const struct walk *walk, const struct glob *glob, size_t origin)
+{
+	const char *first = glob->parts.count > 0 ? glob->parts.items[0] : "*";
+
+	if (origin > walk->project_length && walk->project_length > 0 &&
+	    (text_equal(first, "**") || !strpbrk(first, "*?[")))
+		return walk->project_length;
+	return 0;
+}
+
+static bool is_covered(const struct walk *walk, const char *real, bool is_directory)
+{
+	for (size_t i = 0; i < walk->globs.count; i++) {
+		const struct glob *glob = &walk->globs.items[i];
+
+		for (size_t at = walk->start_length; at > 0; at = next_origin(walk, glob, at))
+			if (glob_covers(glob, real + at, is_directory))
+				return true;
+	}
+	return false;
+}
+
 static bool is_wanted(const struct walk *walk, const char *real, bool is_directory)
 {
-	for (size_t i = 0; i < walk->globs.count; i++)
-		if (glob_matches(&walk->globs.items[i], real + walk->start_length, is_directory))
-			return true;
-	return walk->globs.count == 0;
+	return walk->globs.count == 0 || is_covered(walk, real, is_directory) != walk->is_negated;
 }
 
 static bool may_hold_wanted(const struct walk *walk, const char *real)
 {
-	for (size_t i = 0; i < walk->globs.count; i++)
-		if (glob_reaches_into(&walk->globs.items[i], real + walk->start_length))
-			return true;
-	return walk->globs.count == 0;
+	for (size_t i = 0; i < walk->globs.count && !walk->is_negated; i++) {
+		const struct glob *glob = &walk->globs.items[i];
+
+		for (size_t at = walk->start_length; at > 0; at = next_origin(walk, glob, at))
+			if (glob_reaches_into(glob, real + at))
+				return true;
+	}
+	return is_wanted(walk, real, true);
+}
+
+static void pass_over(struct walk *walk, const char *path, bool is_directory)
+{
+	const char *before = walk->passed_over_names;
+
+	if (walk->passed_over++ < MOST_IGNORED_NAMED)
+		text_replace(&walk->passed_over_names,
+			     text_format("%s%s%.200s%s", before ? before : "", before ? ", " : "",
+					 path, is_directory ? "/" : ""));
+}
+
+/* Without these, what was left out would pass for something that is not there. */
+static void explain_gaps(struct walk *walk)
+{
+	scoped_free char *note = NULL;
+
+	if (walk->passed_over > 0)
+		note = text_format("passed over what is ignored, even if Git tracks it: %s%s; set "
+				   "include_ignored to look there",
+				   walk->passed_over_names,
+				   walk->passed_over > MOST_IGNORED_NAMED ? " and more" : "");
+	else if (walk->globs.count > 0 && !walk->has_wanted && !walk->is_over)
+		note = text_copy("the glob matches nothing below 'path'");
+	if (note)
+		put_record(&walk->operation->answer, RECORD_NOTE, "", 0, note, strlen(note));
 }
 
 static mode_t type_of(const struct dirent *entry, const char *real)
@@ -138,10 +209,17 @@ static void visit(struct walk *walk, const struct dirent *entry, const char *rea
 	const bool is_ignored = !(walk->flags & FILE_INCLUDE_IGNORED) &&
 				(text_equal(entry->d_name, ".git") ||
 				 ignore_rules_match(&walk->ignored, real, S_ISDIR(type)));
+	const bool wants_it = is_wanted(walk, real, S_ISDIR(type));
+	const bool wants_inside =
+		S_ISDIR(type) && level != walk->depth && may_hold_wanted(walk, real);
 
-	if (is_wanted(walk, real, S_ISDIR(type)))
+	walk->has_wanted |= wants_it;
+	if (wants_it)
 		walk->visit(walk, &(struct found){path, type, is_ignored});
-	if (!S_ISDIR(type) || is_ignored || level == walk->depth || !may_hold_wanted(walk, real))
+	if (is_ignored && (wants_it || wants_inside) && !walk->shows_ignored &&
+	    !text_equal(entry->d_name, ".git"))
+		pass_over(walk, path, S_ISDIR(type));
+	if (is_ignored || !wants_inside)
 		return;
 
 	scoped_free char *inner_prefix = text_format("%s/", path);
@@ -181,12 +259,19 @@ static int run_in_directory(struct walk *walk, const char *path)
 {
 	scoped_free char *real = realpath(path, NULL);
 	scoped_free char *prefix = prefix_for(path);
+	scoped_free char *project = getcwd(NULL, 0);
 
 	if (!real)
 		return last_error();
 	walk->start_length = strlen(real) + !text_equal(real, "/");
+	if (project && path_below(real, project))
+		walk->project_length = strlen(project) + !text_equal(project, "/");
 	ignore_add_inherited(&walk->ignored, real);
-	return enter(walk, real, prefix, 1);
+
+	const int err = enter(walk, real, prefix, 1);
+
+	explain_gaps(walk);
+	return err;
 }
 
 int walk_run(struct walk *walk)

@@ -17,7 +17,13 @@ struct walk {
 	void *self;
 	uint32_t depth; /* how many levels to visit */
 	uint32_t flags;
-	struct globs globs; /* if there are any, only what matches one is visited */
+	struct globs globs; /* if there are any, only what one covers is visited */
+	bool is_negated;    /* then only what none covers */
+	bool has_wanted;
+	bool shows_ignored; /* as entries of their own, so that they need no note */
+	unsigned passed_over;
+	char *passed_over_names;
+	size_t project_length; /* as `start_length`, or 0 if the start is not below the project */
 	struct ignore_rules ignored;
 	size_t start_length; /* of the real path of the start, with a slash */
 	unsigned skipped;

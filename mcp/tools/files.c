@@ -5,7 +5,7 @@
 #include "mcp/tools/file_answer.h"
 
 /* clang-format off */
-#define PATH_FIELD {"path", FIELD_TEXT, true, .description = "Absolute, or relative to the project."}
+#define PATH_FIELD {"path", FIELD_TEXT, true, .description = "Absolute, or from the project or ~/."}
 /* clang-format on */
 
 static void put_argument(struct wire_writer *request, const struct call *call, const char *name)

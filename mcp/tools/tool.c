@@ -5,12 +5,45 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "mcp/sandbox/home.h"
 
 const char *call_text(const struct call *call, const char *name, const char *otherwise)
 {
 	const char *text = json_string_value(json_object_get(call->arguments, name));
 
 	return text && *text ? text : otherwise;
+}
+
+static json_t *expand_home_in(struct call *call, const char *name)
+{
+	const char *path = call_text(call, name, "");
+	struct problem problem = {0};
+
+	if (!text_equal(path, "~") && !text_starts(path, "~/"))
+		return NULL;
+
+	scoped_free char *home = home_of_guests(call->sandbox, &problem);
+
+	if (!home)
+		return result_failure("cannot expand '~': %s", problem.text);
+
+	scoped_free char *whole = text_format("%s%s", home, path + 1);
+
+	json_object_set_new(call->arguments, name, must_have(json_string_nocheck(whole)));
+	return NULL;
+}
+
+json_t *call_expand_home(struct call *call)
+{
+	/* Without `arguments`, a shell reads the command. */
+	const char *const names[] = {
+		"path", "directory", "glob",
+		json_object_get(call->arguments, "arguments") ? "command" : NULL, NULL};
+	json_t *failure = NULL;
+
+	for (const char *const *name = names; *name && !failure; name++)
+		failure = expand_home_in(call, *name);
+	return failure;
 }
 
 json_int_t call_integer(const struct call *call, const char *name, json_int_t otherwise)

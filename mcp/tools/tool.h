@@ -78,6 +78,9 @@ json_int_t call_integer(const struct call *call, const char *name, json_int_t ot
 bool call_flag(const struct call *call, const char *name);
 struct wire_reader call_bytes(const struct call *call, const char *name);
 
+/* Replaces a leading `~` in the arguments that are paths. Returns NULL, or a failed result. */
+json_t *call_expand_home(struct call *call);
+
 /* Takes `text`, which is valid UTF-8. */
 json_t *result_of(char *text, bool failed);
 /* The text is escaped. */

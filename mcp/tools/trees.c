@@ -10,7 +10,8 @@
 	{"path", FIELD_TEXT, .description = "Where to look; the project by default."}, \
 	{"glob", FIELD_TEXT, \
 	 .description = "Only the files that match, such as *.c or src/**/*.{ts,tsx}. " \
-			"With a slash it starts at 'path'; without, it is a name."}, \
+			"With a slash it starts at 'path' or the project; without, it is a name. " \
+			"A directory stands for all in it, and a leading ! negates."}, \
 	{"include_ignored", FIELD_BOOLEAN, \
 	 .description = "Also look at what .gitignore names, and in .git."}
 

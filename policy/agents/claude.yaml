@@ -1,4 +1,5 @@
-# Claude Code: npm install -g @anthropic-ai/claude-code
+# Claude Code
+install-hint: npm install -g @anthropic-ai/claude-code
 command: claude
 with: [claude, git]
 home: claude

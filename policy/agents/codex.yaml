@@ -1,4 +1,5 @@
-# Codex: npm install -g @openai/codex
+# Codex
+install-hint: npm install -g @openai/codex
 # Its own sandbox needs namespaces. The option wins over a project's settings.
 command: [codex, -c, sandbox_mode=danger-full-access]
 with: [codex, git]

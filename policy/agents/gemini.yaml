@@ -1,4 +1,5 @@
-# Gemini CLI: npm install -g @google/gemini-cli
+# Gemini CLI
+install-hint: npm install -g @google/gemini-cli
 command: gemini
 with: [gemini, git]
 home: gemini

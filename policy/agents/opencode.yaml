@@ -1,4 +1,5 @@
-# opencode: npm install -g opencode-ai
+# opencode
+install-hint: npm install -g opencode-ai
 command: opencode
 with: [opencode, git]
 home: opencode

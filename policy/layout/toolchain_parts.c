@@ -92,7 +92,7 @@ struct toolchain_host layout_toolchain_host(const struct layout *layout)
 				       layout->with.project};
 }
 
-static int refuse_unknown(const char *name, struct problem *problem)
+static int refuse_unknown(const struct policy *policy, const char *name, struct problem *problem)
 {
 	struct suggestion suggestion = {.typed = name};
 
@@ -101,6 +101,12 @@ static int refuse_unknown(const char *name, struct problem *problem)
 				   "--with '%.300s' is not a program that you can run; show other "
 				   "files and directories with --allow-read",
 				   name);
+	/* Without quotes, so that policy_blame() does not point at a line that is right. */
+	if (policy->command.count > 0 && text_equal(name, policy->command.items[0]))
+		return problem_set(problem, -EINVAL,
+				   "%.100s is not installed, or not in PATH; install it%s%.300s",
+				   name, policy->install_hint ? " with: " : "",
+				   policy->install_hint ? policy->install_hint : "");
 	for (const char *const *preset = toolchain_presets; *preset; preset++)
 		suggestion_offer(&suggestion, *preset);
 	if (suggestion.best)
@@ -126,7 +132,8 @@ int layout_add_toolchains(struct layout_builder *builder)
 	builder->toolchains.host = layout_toolchain_host(layout);
 	for (size_t i = 0; i < layout->with.names.count; i++)
 		if (!toolchain_find(&builder->toolchains, layout->with.names.items[i]))
-			return refuse_unknown(layout->with.names.items[i], builder->problem);
+			return refuse_unknown(builder->policy, layout->with.names.items[i],
+					      builder->problem);
 	add_found(builder);
 	return 0;
 }

@@ -2,10 +2,13 @@
 
 import json
 import os
+import shlex
+import shutil
 
 import pytest
 
-from harness import one_line
+from harness import HANG_GUARD, WAIT, one_line, read_line
+from live import detached, inside
 from origin import TOKEN, certificate, origin  # noqa: F401
 from screens import tmux_server
 
@@ -65,6 +68,55 @@ def test_a_printed_preset_is_a_copy_to_start_from(box, name):
 def test_the_operands_are_a_command_or_the_agents_arguments(box, words, printed):
     own_preset(box, ECHO)
     assert run(box, *words).stdout == printed
+
+
+@pytest.mark.parametrize("word", ["/review", "src/absent.c", "/etc/passwd"])
+def test_an_argument_that_is_taken_for_a_program_gets_a_hint(box, word):
+    own_preset(box, ECHO)
+    assert f"an argument for printf, write -- printf {word}\n" in run(box, "--", word).stderr
+    assert run(box, "--", "printf", word).stdout == f"usual|{word}|"
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_an_agent_that_is_missing_gets_a_plain_line(box, name):
+    result = box.cordon("run", "--agent", name, env={"PATH": box.home / "empty"})
+    assert one_line(result, 125).startswith(
+        f"cordon: {name} is not installed, or not in PATH; install it with: npm install -g ")
+
+
+def test_the_manuals_ways_to_find_what_an_agent_needs(box, origin):  # noqa: F811
+    own_preset(box, "command: [sh, -c, 'curl -s $URL/needed']\n")
+    options = ["--agent", "mine", *origin.options("GET /v1/*", secret=False)]
+    assert f"GET {origin.host}/needed" in box.cordon("learn", "-o", "/dev/stdout", *options).stdout
+    with detached(box, "--name", "work", *options), box.start("watch") as watcher:
+        inside(box, "curl -s $URL/needed")
+        words = shlex.split(read_line(watcher.stdout).split("allow it with ")[1])
+        box.cordon("allow", *words).check_returncode()
+        inside(box, "curl -sf $URL/needed")
+
+
+def test_allowing_a_host_with_http_rules_names_the_option_that_works(box, origin):  # noqa: F811
+    with detached(box, "--name", "work", *origin.options("GET /v1/*", secret=False)):
+        assert box.cordon("allow", "--allow-net", "other.test").stderr == ""
+        for rule in ("api.test", "*.test:*", origin.host):
+            line = one_line(box.cordon("allow", "--allow-net", rule), 0)
+            assert "its other requests stay refused" in line
+        assert inside(box, "curl -sf $URL/a/b || echo refused") == "refused\n"
+        box.cordon("allow", *shlex.split(line.split("or all with ")[1])).check_returncode()
+        inside(box, "curl -sf $URL/a/b")
+
+
+def test_an_upgrade_during_a_run_is_named(box):
+    copy = box.root / "installed"
+    copy.mkdir()
+    (copy / "libexec").symlink_to(box.binary.parent / "libexec")
+    shutil.copy(box.binary, copy / "cordon")
+    with box.spawn(copy / "cordon", "run", "sh", "-c", f"touch work; {WAIT}") as process:
+        assert read_line(process.stdout) == "ready"
+        os.replace(shutil.copy(box.binary, copy / "new"), copy / "cordon")
+        errors = process.communicate("\n", timeout=HANG_GUARD)[1]
+    assert "cordon was replaced" in errors and "/proc" not in errors
+    assert "work" in box.cordon("diff", "--name-status").stdout
 
 
 def test_a_detached_sandbox_does_not_start_the_agent(box):

@@ -3,10 +3,16 @@
 import json
 import os
 
+import pytest
+
 import harness
 import images
 from live import SERVER
 from mcp_client import connected, tool_call
+
+
+def without_notes(result):
+    return [line for line in result[0].splitlines() if not line.startswith("[")]
 
 
 def test_an_agents_day(box):
@@ -175,7 +181,7 @@ def test_the_hosts_edit_is_not_lost_to_a_file_tool(user_box):
 
 def test_listing_and_finding(user_box):
     def listed(**arguments):
-        return client.call("list_files", **arguments)[0].splitlines()
+        return without_notes(client.call("list_files", **arguments))
 
     user_box.write(".gitignore", "\ufeffbuild/\r\n*.log  \r\n# a.c\r\n!keep.log\r\n/top.h\r\n")
     user_box.write("src/.gitignore", "!b.log\n")
@@ -198,12 +204,64 @@ def test_listing_and_finding(user_box):
         assert "alternatives" in client.call("list_files", fails=True, glob="{a,b}" * 100)[0]
 
 
+def test_a_glob_is_read_as_in_gitignore(user_box):
+    def found(glob, **arguments):
+        names = without_notes(client.call("search_files", pattern="x", names_only=True, glob=glob,
+                                          **arguments))
+        entries = client.fields("list_files", glob=glob, **arguments)["entries"]
+        assert names == [entry["path"] for entry in entries if entry["type"] == "file"]
+        return names
+
+    inner = ["src/a.ts", "src/lib/b.js", "src/lib/c.ts"]
+    for name in ("top.js", *inner):
+        user_box.write(name, "x")
+    with connected(user_box, "--rm") as client:
+        assert found("src") == found("src/") == found("/src") == found("!top.js") == inner
+        assert found("!*.ts") == ["src/lib/b.js", "top.js"]
+        assert found("!src/") == found("!*.{ts,c}", path="top.js") == ["top.js"]
+        assert found("src/**/*.ts", path="src") == ["src/a.ts", "src/lib/c.ts"]
+        for glob in ("lib/*.ts", "*/*.ts", "src/lib/*.ts", f"{user_box.project}/src/lib/*.ts"):
+            assert found(glob, path="src") == ["src/lib/c.ts"]
+        assert "matches nothing" in client.fields("list_files", glob="lib/*.ts")["notes"][0]
+
+
+def test_what_is_ignored_is_not_passed_over_in_silence(user_box):
+    user_box.write(".gitignore", "build/\n*.log\n")
+    for name in (".git/config", "a.log", "build/tracked.js", "src/a.js"):
+        user_box.write(name, "needle")
+    with connected(user_box, "--rm") as client:
+        (note,) = client.fields("search_files", pattern="needle")["notes"]
+        assert ": a.log, build/; set include_ignored" in note
+        assert ": build/; set" in client.fields("list_files", glob="*.js")["notes"][0]
+        assert client.fields("list_files", glob="src/*.js")["notes"] == []
+        assert client.fields("list_files")["notes"] == []
+        assert client.call("search_files", pattern="needle", glob="tracked.js",
+                           include_ignored=True) == ["build/tracked.js:1:needle\n"]
+
+
+@pytest.mark.parametrize("options", [[], ["-e", "HOME=/tmp"]])
+def test_a_tilde_is_the_guests_home(user_box, options):
+    with connected(user_box, "--rm", *options) as client:
+        home = client.sh("printf %s ~")
+        client.call("write_file", path="~/d/tool", content="#!/bin/sh\necho old\n")
+        client.call("edit_file", path="~/d/tool", old_string="old", new_string="$PWD")
+        assert client.call("read_file", path="~/d/tool") == [client.sh("cat ~/d/tool")]
+        assert client.call("list_files", path="~", glob="~/d/*") == [f"{home}/d/tool\n"]
+        assert "/d/tool:2:" in client.call("search_files", path="~/d", pattern="PWD")[0]
+        client.sh("chmod +x ~/d/tool")
+        command = {"command": "~/d/tool", "arguments": [], "directory": "~"}
+        assert client.fields("run_command", **command)["stdout"] == f"{home}\n"
+        job = client.fields("start_command", **command)["id"]
+        assert client.fields("command_output", id=job, wait_seconds=55)["stdout"] == f"{home}\n"
+        for path in ("./~", "~lock"):
+            client.call("write_file", path=path, content="")
+        assert client.sh("LC_ALL=C ls -p") == "~\n~lock\n"
+
+
 def test_searching(user_box):
     def found(pattern, **arguments):
         return client.call("search_files", pattern=pattern, **arguments)[0].splitlines()
 
-    user_box.write(".gitignore", "ignored\n")
-    user_box.write("ignored", "value(1)")
     user_box.write("binary", b"\0value(1)")
     user_box.write("a.py", "\ufeffÉté\r\n\tvalue(12)\r\n3\r\n4\r\n5\r\n6\r\nvalue(x)")
     user_box.write("b/latin", b"\xe9 value(3) \033[2J\n")
@@ -212,7 +270,6 @@ def test_searching(user_box):
         assert found(r"value\(\d+\)") == ["a.py:2:\tvalue(12)", r"b/latin:1:\xe9 value(3) \x1b[2J"]
         assert found("^été$", ignore_case=True) == ["a.py:1:Été"]
         assert found("value(", literal=True, names_only=True) == ["a.py", "b/latin"]
-        assert found(r"\(1\)", include_ignored=True) == ["ignored:1:value(1)"]
         assert found("value|4", glob="*.py", context=1) == [
             "a.py-1-Été", "a.py:2:\tvalue(12)", "a.py-3-3", "a.py:4:4", "a.py-5-5", "a.py-6-6",
             "a.py:7:value(x)"]

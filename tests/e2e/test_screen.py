@@ -7,6 +7,7 @@ import pytest
 from harness import HANG_GUARD, one_line, read_line
 from lab import CONNECT, Server, greet
 from live import detached
+from mcp_client import connected
 from screens import tmux_server, until
 
 NINE = [f"host{number}.test" for number in range(9)]
@@ -173,6 +174,19 @@ def test_a_run_in_the_background_is_asked_about_in_a_watcher(tmux):
             watcher.type("yes\r")
             assert read_line(process.stdout) == "hello"
     tmux.box.cordon("stop", "work").check_returncode()
+
+
+def test_an_mcp_server_is_asked_about_in_a_watcher(tmux):
+    tmux.box.write("connect.py", CONNECT)
+    with Server(greet) as first, Server(greet) as second, \
+            connected(tmux.box, *RUN[1:], "--ask") as client:
+        assert client.sh(f"python3 -S connect.py a.test:{first.port}") == "ENETUNREACH\n"
+        watcher = tmux.cordon("watch")
+        watcher.expect("use 'cordon watch'")
+        with connecting(tmux.box, f"a.test:{second.port}") as process:
+            watcher.expect("[y/N]")
+            watcher.type("yes\r")
+            assert read_line(process.stdout) == "hello"
 
 
 def test_a_watcher_gets_every_line_however_late_it_reads(user_box):
