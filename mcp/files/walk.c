@@ -174,7 +174,7 @@ static void explain_gaps(struct walk *walk)
 	scoped_free char *note = NULL;
 
 	if (walk->passed_over > 0)
-		note = text_format("passed over what is ignored, even if Git tracks it: %s%s; set "
+		note = text_format("passed over what is ignored: %s%s; set "
 				   "include_ignored to look there",
 				   walk->passed_over_names,
 				   walk->passed_over > MOST_IGNORED_NAMED ? " and more" : "");
@@ -206,9 +206,12 @@ static void visit(struct walk *walk, const struct dirent *entry, const char *rea
 	scoped_free char *real = path_join(real_parent, entry->d_name);
 	scoped_free char *path = text_format("%s%s", prefix, entry->d_name);
 	const mode_t type = type_of(entry, real);
-	const bool is_ignored = !(walk->flags & FILE_INCLUDE_IGNORED) &&
-				(text_equal(entry->d_name, ".git") ||
-				 ignore_rules_match(&walk->ignored, real, S_ISDIR(type)));
+	const bool is_git = text_equal(entry->d_name, ".git");
+	const bool is_ruled_out = !(walk->flags & FILE_INCLUDE_IGNORED) &&
+				  (is_git || walk->wants_only_tracked ||
+				   ignore_rules_match(&walk->ignored, real, S_ISDIR(type)));
+	const bool is_ignored =
+		is_ruled_out && (is_git || !tracked_has(&walk->tracked, real, S_ISDIR(type)));
 	const bool wants_it = is_wanted(walk, real, S_ISDIR(type));
 	const bool wants_inside =
 		S_ISDIR(type) && level != walk->depth && may_hold_wanted(walk, real);
@@ -216,15 +219,19 @@ static void visit(struct walk *walk, const struct dirent *entry, const char *rea
 	walk->has_wanted |= wants_it;
 	if (wants_it)
 		walk->visit(walk, &(struct found){path, type, is_ignored});
-	if (is_ignored && (wants_it || wants_inside) && !walk->shows_ignored &&
-	    !text_equal(entry->d_name, ".git"))
+	if (is_ignored && (wants_it || wants_inside) && !walk->shows_ignored && !is_git)
 		pass_over(walk, path, S_ISDIR(type));
 	if (is_ignored || !wants_inside)
 		return;
 
 	scoped_free char *inner_prefix = text_format("%s/", path);
+	const bool wanted_only_tracked = walk->wants_only_tracked;
+
+	walk->wants_only_tracked = is_ruled_out;
+
 	const int err = enter(walk, real, inner_prefix, level + 1);
 
+	walk->wants_only_tracked = wanted_only_tracked;
 	if (err < 0)
 		walk_skip(walk, path, strerror(-err));
 }

@@ -3,6 +3,7 @@
 
 #include "mcp/files/ignore.h"
 #include "mcp/files/operations.h"
+#include "mcp/files/tracked.h"
 #include "protocol/file_tools.h"
 
 struct found {
@@ -25,7 +26,9 @@ struct walk {
 	char *passed_over_names;
 	size_t project_length; /* as `start_length`, or 0 if the start is not below the project */
 	struct ignore_rules ignored;
-	size_t start_length; /* of the real path of the start, with a slash */
+	struct tracked tracked;
+	bool wants_only_tracked; /* inside a directory that is ignored but for those */
+	size_t start_length;	 /* of the real path of the start, with a slash */
 	unsigned skipped;
 	bool is_over;
 };

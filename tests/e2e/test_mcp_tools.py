@@ -239,6 +239,21 @@ def test_what_is_ignored_is_not_passed_over_in_silence(user_box):
                            include_ignored=True) == ["build/tracked.js:1:needle\n"]
 
 
+@pytest.mark.parametrize("hashing, version", [("sha1", 2), ("sha1", 4), ("sha256", 2)])
+def test_a_tracked_file_is_never_ignored(user_box, hashing, version):
+    tracked = ["a.log", f"build/{'long' * 40}/a.js", "build/tracked.js"]
+    user_box.write(".gitignore", "build/\n*.log\n")
+    for name in (*tracked, "b.log", "build/other.js"):
+        user_box.write(name, "needle")
+    with connected(user_box, "--rm") as client:
+        client.sh(f"git init --object-format={hashing} && git add -f {' '.join(tracked[1:])} && "
+                  f"git add -fN a.log && git update-index --index-version {version}")
+        result = client.call("search_files", pattern="needle", names_only=True)
+        assert without_notes(result) == tracked and ": b.log, build/other.js; set" in result[0]
+        client.sh("truncate -s 100 .git/index")
+        assert ": a.log, b.log, build/; set" in client.call("search_files", pattern="needle")[0]
+
+
 @pytest.mark.parametrize("options", [[], ["-e", "HOME=/tmp"]])
 def test_a_tilde_is_the_guests_home(user_box, options):
     with connected(user_box, "--rm", *options) as client:
