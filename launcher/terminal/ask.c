@@ -160,7 +160,7 @@ static bool show_question(const struct ask *ask, const char *program, const char
 {
 	static const char *const openings[] = {
 		[ASK_BELOW_OUTPUT] = "\n\033[J",
-		[ASK_ON_SPARE_SCREEN] = "\033[?1049h" BLANK_SCREEN,
+		[ASK_ON_SPARE_SCREEN] = ("\033[?1049h" BLANK_SCREEN),
 		[ASK_ON_GUESTS_SCREEN] = BLANK_SCREEN,
 	};
 	scoped_free char *question = ask_wording(program, destination);
