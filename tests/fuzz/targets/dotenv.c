@@ -50,8 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	scoped_free char *text = fuzz_text(data, size);
 	size_t doubt;
 	scoped_free char *result = masked((const char *)data, size, &doubt);
-	scoped_free char *again = masked(result, strlen(result), &doubt);
 
+	free(masked(result, strlen(result), &doubt));
 	REQUIRE(doubt == 0);
 	for (char *rest = result, *line; *(line = strsep(&rest, "\n"));)
 		check_line(line, text);
