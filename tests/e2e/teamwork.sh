@@ -59,12 +59,16 @@ repeats() {
 	done
 }
 
+# With one file under two new names, either may be taken for the renamed one.
+has_copies() { git grep '^slot 0 ' "$@" | cut -d: -f1,3 | sort | uniq -d | grep -q .; }
+
 # Prints each merge of cordon's whose tree is not the one that Git makes.
 odd_merges() {
 	git log --all --merges --grep "^Merge the sandbox" --format='%H %T %P' |
 		while read -r id tree parents; do
 			# shellcheck disable=SC2086 # These are two ids.
-			if own=$(git merge-tree --write-tree $parents) && [ "$own" != "$tree" ]; then
+			if own=$(git merge-tree --write-tree $parents) && [ "$own" != "$tree" ] &&
+				! has_copies $parents; then
 				echo "$id"
 			fi
 		done
