@@ -81,8 +81,10 @@ def trimmed(fd=-1):
 def trimmed_zero():
     trimmed(os.open("/dev/zero", os.O_RDWR))
 open("work", "w").close()
-for _ in range(24):
+for step in range(128):
     %s()
+    # Shared memory that the tests beside this one free hides as much of ours; see docs/limits.md.
+    time.sleep(0.05 * (step >= 24))
 time.sleep(600)
 """
 

@@ -44,6 +44,8 @@ NO_ADVICE = {
     "only a /bin/sh for another processor causes it": ["; it must be an x86-64"],
     "it is no line": ["--detach", "HTTP/1.1 %u %s", "every --add-host finds room"],
     "test_screen.py follows it": ["cannot ask about %s from the background"],
+    "test_agent_presets.py follows it": [
+        "%s has HTTP rules, so its other requests", "%s; if it is an argument for"],
     "it is the name of a directory": [" (in %s, a temporary place"],
 }
 
