@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+import subprocess
 import time
 
 from harness import HANG_GUARD
@@ -78,6 +79,12 @@ class Tmux:
         return Window(self, name)
 
 
+def session_is_alive(leader):
+    listing = subprocess.run(["ps", "-o", "state=", "--sid", leader], stdout=subprocess.PIPE,
+                             text=True, check=False)
+    return bool(set(listing.stdout.split()) - {"Z"})
+
+
 @contextlib.contextmanager
 def tmux_server(box):
     """Yields a Tmux. The server's end hangs up on whatever still runs in it."""
@@ -86,3 +93,6 @@ def tmux_server(box):
     with box.spawn(*tmux.words, "-f", settings, "-D", env={"SHELL": "/bin/sh"}):
         until(lambda: box.native(*tmux.words, "-N", "show", "-g", "status").returncode == 0)
         yield tmux
+        panes = box.native(*tmux.words, "-N", "list-panes", "-aF", "#{pane_pid}").stdout.split()
+    # A cordon that is hung up on still saves its sandbox, in a directory that is about to go.
+    until(lambda: not any(map(session_is_alive, panes)))
