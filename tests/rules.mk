@@ -45,6 +45,13 @@ $(HOST_PROGRAMS): $(TEST_BIN)/%: $(BUILD)/obj/tests/e2e/%.o
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^
 
+# The npm packages of a suite that has a package.json.
+$(BUILD)/tests/%/installed: tests/%/package.json tests/%/package-lock.json
+	@mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
 test-programs: $(HOST_PROGRAMS)
 include $(wildcard tests/*/rules.mk)
 

@@ -3,13 +3,13 @@
 import base64
 import dataclasses
 import hashlib
-import http.server
 import json
 import ssl
 import struct
 
 import models
 from lab import GOOD, Server
+from origin import QuietHandler
 
 HOSTS = ("api.anthropic.com", "platform.claude.com", "api.openai.com", "auth.openai.com",
          "chatgpt.com", "generativelanguage.googleapis.com", "oauth2.googleapis.com",
@@ -59,21 +59,7 @@ class Request:
     body: str
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def log_message(self, *_):
-        pass
-
-    def read_body(self):
-        if self.headers["Transfer-Encoding"] != "chunked":
-            return self.rfile.read(int(self.headers["Content-Length"] or 0))
-        body = b""
-        while size := int(self.rfile.readline() or b"0", 16):
-            body += self.rfile.read(size + 2)[:-2]
-        self.rfile.readline()
-        return body
-
+class Handler(QuietHandler):
     def note(self, body):
         fields = (self.headers[name] for name in ("X-Api-Key", "X-Goog-Api-Key", "Authorization"))
         request = Request(f"{self.command} {self.headers['Host']}{self.path}",

@@ -34,11 +34,8 @@ class Request:
     body: bytes
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
-    """The last segment of the path chooses the reply."""
-
+class QuietHandler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
 
     def log_message(self, *_):
         pass
@@ -51,6 +48,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
             body += self.rfile.read(size + 2)[:-2]
         self.rfile.readline()
         return body
+
+
+class Handler(QuietHandler):
+    """The last segment of the path chooses the reply."""
+
+    disable_nagle_algorithm = True
 
     def serve(self):
         self.body = self.read_body()

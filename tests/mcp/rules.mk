@@ -2,12 +2,6 @@
 
 MCP_CLIENT := $(BUILD)/tests/mcp
 
-$(MCP_CLIENT)/installed: tests/mcp/package.json tests/mcp/package-lock.json
-	@mkdir -p $(@D)
-	cp $^ $(@D)
-	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
-	touch $@
-
 # Node looks for packages beside the script, so that runs from the same directory.
 .PHONY: test-mcp
 test-mcp: all $(MCP_CLIENT)/installed

@@ -2,12 +2,6 @@
 
 WEB_PACKAGES := $(BUILD)/tests/web
 
-$(WEB_PACKAGES)/installed: tests/web/package.json tests/web/package-lock.json
-	@mkdir -p $(@D)
-	cp $^ $(@D)
-	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
-	touch $@
-
 .PHONY: test-web
 test-web: all test-programs $(WEB_PACKAGES)/installed
 	CORDON_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON) -B -m pytest \
