@@ -280,9 +280,10 @@ static void hold_back_other_branch(const struct checkout_merge *checkout)
 	if (!merger->plan->is_preview && heads_go_with_host(heads) &&
 	    !same_or_none(heads->id[SIDE_GUEST], heads->id[SIDE_BASE]) &&
 	    !contains(merger, heads->id[SIDE_HOST], heads->id[SIDE_GUEST]) &&
-	    !same_or_none(heads->id[SIDE_HOST], heads->id[SIDE_BASE]))
-		work_tree_hold_back_commits(
-			&tree, "the sandbox has committed it, and the host is on another branch");
+	    !same_or_none(heads->id[SIDE_HOST], heads->id[SIDE_BASE]) &&
+	    work_tree_hold_back_commits(
+		    &tree, "the sandbox has committed it, and the host is on another branch") < 0)
+		merger_refuse(merger, "the files of the sandbox's commits cannot be listed");
 }
 
 bool merger_merge_git_dir(struct merger *merger, const char *git_dir)

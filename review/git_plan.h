@@ -96,5 +96,7 @@ int git_plan_hold(struct merger *merger, const char *content, struct delta *delt
 void merger_rescue(struct merger *merger, const char *what, const char *id);
 /* Refuses the apply unless `value` is symbolic, or all that it leads to is there. */
 bool merger_check_complete(struct merger *merger, const char *value);
+/* Stops the apply at the whole repository. */
+void merger_refuse(struct merger *merger, const char *reason);
 __attribute__((format(printf, 2, 3))) void merger_note(struct merger *merger, const char *format,
 						       ...);

@@ -26,7 +26,7 @@ void merger_note(struct merger *merger, const char *format, ...)
 						    : text_format("in %s, %s", label, text));
 }
 
-static void refuse(struct merger *merger, const char *reason)
+void merger_refuse(struct merger *merger, const char *reason)
 {
 	merger->repository->refusal = reason;
 	merger->repository->fate = FATE_APPLY;
@@ -42,9 +42,9 @@ bool merger_check_complete(struct merger *merger, const char *value)
 		text_replace(&repository->own_reason,
 			     git_sides_describe_loss(merger->sides, merger->review->sandbox->name,
 						     repository->label));
-		refuse(merger, repository->own_reason);
+		merger_refuse(merger, repository->own_reason);
 	} else {
-		refuse(merger, "a ref in it leads to a Git object that is missing");
+		merger_refuse(merger, "a ref in it leads to a Git object that is missing");
 	}
 	return false;
 }
@@ -90,7 +90,7 @@ void merger_rescue(struct merger *merger, const char *what, const char *id)
 			return;
 		}
 	}
-	refuse(merger, "no name is free for the sandbox's commits under refs/cordon/");
+	merger_refuse(merger, "no name is free for the sandbox's commits under refs/cordon/");
 }
 
 static int compare_with_name(const void *name, const void *slot)
@@ -314,7 +314,7 @@ void merger_merge_refs(struct merger *merger, const char *first)
 		merge_ref(merger, first);
 	for (size_t i = 0; i < merger->names.count && !merger->repository->refusal; i++) {
 		if (incoming_is_late(&merger->plan->incoming))
-			refuse(merger, "it has more new refs than can be checked");
+			merger_refuse(merger, "it has more new refs than can be checked");
 		else if (!same_or_none(merger->names.items[i], first) &&
 			 !text_equal(merger->names.items[i], STASH_REF))
 			merge_ref(merger, merger->names.items[i]);

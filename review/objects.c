@@ -275,30 +275,33 @@ static int add_directory(struct objects *objects, git_odb *odb, const char *path
 	return add_backend(odb, backend, PACK_PRIORITY);
 }
 
+static int find_alternates(struct objects *objects, const char *git_dir)
+{
+	if (worktree_list_alternates(git_dir, &objects->alternates))
+		return 0;
+
+	scoped_free char *cause =
+		text_format("it borrows from more than %d other repositories", MOST_ALTERNATES);
+
+	git_error_set_str(GIT_ERROR_ODB, cause);
+	return GIT_ERROR;
+}
+
 static int add_hosts(struct objects *objects, git_odb *odb, const char *git_dir)
 {
 	scoped_free char *own = path_join(git_dir, "objects");
-	scoped_list alternates = {0};
-
-	if (!worktree_list_alternates(git_dir, &alternates)) {
-		scoped_free char *cause = text_format(
-			"it borrows from more than %d other repositories", MOST_ALTERNATES);
-
-		git_error_set_str(GIT_ERROR_ODB, cause);
-		return GIT_ERROR;
-	}
-
 	int result = add_directory(objects, odb, own);
 
-	for (size_t i = 0; i < alternates.count && result == 0; i++)
-		result = add_directory(objects, odb, alternates.items[i]);
+	for (size_t i = 0; i < objects->alternates.count && result == 0; i++)
+		result = add_directory(objects, odb, objects->alternates.items[i]);
 	return result;
 }
 
 bool objects_open_hosts(const char *git_dir, struct objects *out)
 {
 	start(out, git_format_on_host(git_dir));
-	return out->format.id_size && add_hosts(out, out->all, git_dir) == 0;
+	return out->format.id_size && find_alternates(out, git_dir) == 0 &&
+	       add_hosts(out, out->all, git_dir) == 0;
 }
 
 /* Only a repository that is new has the guest's, and its configuration is risky like any other. */
@@ -335,7 +338,8 @@ static int open_hosts(struct review *review, struct delta *repository, const cha
 			"has an extension that cordon does not know; apply the rest with "
 			"--exclude .git",
 			repository->path);
-	if (S_ISDIR(repository->host.mode) && add_hosts(out, out->host, repository->path) < 0)
+	if (S_ISDIR(repository->host.mode) && (find_alternates(out, repository->path) < 0 ||
+					       add_hosts(out, out->host, repository->path) < 0))
 		return library_failure(review, repository->path);
 	return 0;
 }
@@ -413,6 +417,7 @@ void objects_close(struct objects *objects)
 	git_odb_free(objects->all);
 	git_odb_free(objects->host);
 	short_ids_free(objects->ids);
+	text_list_free(&objects->alternates);
 	id_map_free(&objects->complete);
 	git_files_free(&objects->written);
 }

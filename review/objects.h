@@ -14,6 +14,7 @@ struct objects {
 	struct short_ids *ids;
 	struct merged_tree *merged;
 	const char *workspace;
+	struct text_list alternates;
 	struct git_files written; /* see objects_start_writing() */
 	git_odb *host;
 	git_odb *all;
