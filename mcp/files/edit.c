@@ -1,6 +1,7 @@
 /* Replaces text in a file. */
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/scoped.h"
 #include "mcp/files/operations.h"
@@ -9,6 +10,7 @@
 enum {
 	LARGEST_FILE = 16 << 20,
 	MOST_TRIES = 5,
+	RETRY_MS = 20, /* for a brief writer to finish */
 };
 
 struct span {
@@ -140,7 +142,7 @@ static int try_edit(struct operation *operation, struct edit edit, struct outcom
 	err = replace_lines(text, edit, outcome, &operation->problem);
 	if (err == 0)
 		err = rewrite_end(operation->path, &(struct original){status, bytes, text.size},
-				  outcome->start, &outcome->rest);
+				  outcome->start, &outcome->rest, &operation->problem);
 	if (err < 0)
 		return err;
 	wire_put_u64(&operation->answer, outcome->count);
@@ -162,12 +164,16 @@ int operation_edit(struct operation *operation)
 	for (int tries = 0; err == -EAGAIN && tries < MOST_TRIES; tries++) {
 		struct outcome outcome = {0};
 
+		if (tries > 0)
+			usleep(RETRY_MS * 1000);
 		err = try_edit(operation, edit, &outcome);
 		wire_writer_free(&outcome.rest);
 	}
 	if (err == -EAGAIN)
-		return problem_set(&operation->problem, err,
-				   "a command keeps writing it; stop that command first");
+		return problem_set(
+			&operation->problem, err,
+			"a command keeps writing it, or has it open for writing; stop that "
+			"command first");
 	if (err == -EFBIG)
 		return problem_set(&operation->problem, err,
 				   "it is or would be larger than 16 MiB; use a command");

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "mcp/files/writers.h"
 
 enum {
 	QUIET_MS = 100
@@ -90,28 +91,40 @@ static int grow(struct host_fd file, size_t old_size, size_t start, struct wire_
 }
 
 /*
- * What is appended between the last look at the size and the truncation is lost, and Linux has no
- * way to prevent that. So this is done only to a file that is quiet.
+ * Linux cannot truncate on condition that a file has not grown. So this is done only to a file that
+ * is quiet and has no other writer, and one that arrives in that very instant is reported. The
+ * truncation comes before the write, so that every later append lands behind the new content.
  */
-static int shrink(struct host_fd file, size_t old_size, size_t start, struct wire_writer *rest)
+static int shrink(struct host_fd file, const struct original *original, size_t start,
+		  const struct wire_writer *rest, struct problem *problem)
 {
-	for (;;) {
-		int err = write_at(file, start, rest->data, rest->size);
-		const off_t end = lseek(file.raw, 0, SEEK_END);
+	scoped_fd watch = HOST_FD_NONE;
 
-		start += rest->size;
-		if (err < 0 || end <= (off_t)old_size)
-			return err < 0 ? err : (int)checked(ftruncate(file.raw, (off_t)start));
-		rest->size = 0;
-		err = take_appended(file, old_size, (size_t)end, rest);
-		if (err < 0)
-			return err;
-		old_size = (size_t)end;
-	}
+	if (!is_quiet(file))
+		return -EAGAIN;
+
+	int err = writers_watch(file, &watch);
+
+	if (err < 0)
+		return problem_set(problem, err,
+				   "cannot watch it for other writers: %s; use write_file",
+				   strerror(-err));
+	if (!begins_with(file, original) || writers_seen(file, watch) ||
+	    lseek(file.raw, 0, SEEK_END) != (off_t)original->size)
+		return -EAGAIN;
+	err = (int)checked(ftruncate(file.raw, (off_t)(start + rest->size)));
+	if (err == 0)
+		err = write_at(file, start, rest->data, rest->size);
+	if (err == 0 && writers_seen(file, watch))
+		return problem_set(
+			problem, -EBUSY,
+			"the edit was made, but a command opened the file for writing in "
+			"that instant, and what it wrote may be lost; read the file");
+	return err;
 }
 
 int rewrite_end(const char *path, const struct original *original, size_t start,
-		struct wire_writer *rest)
+		struct wire_writer *rest, struct problem *problem)
 {
 	const size_t size = start + rest->size;
 	scoped_fd file = HOST_FD_NONE;
@@ -119,9 +132,11 @@ int rewrite_end(const char *path, const struct original *original, size_t start,
 
 	if (err < 0)
 		return err;
-	if ((size < original->size && !is_quiet(file)) || !begins_with(file, original))
+	if (size < original->size)
+		return shrink(file, original, start, rest, problem);
+	/* A writer's offset would not move with the text, so it would overwrite its own output. */
+	if (writers_find(file) == WRITERS_AT_OFFSETS || !begins_with(file, original))
 		return -EAGAIN;
-	if (size == original->size)
-		return write_at(file, start, rest->data, rest->size);
-	return (size > original->size ? grow : shrink)(file, original->size, start, rest);
+	return size == original->size ? write_at(file, start, rest->data, rest->size)
+				      : grow(file, original->size, start, rest);
 }

@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 
+#include "base/problem.h"
 #include "base/wire.h"
 
 /* What a file held when it was read. */
@@ -18,8 +19,8 @@ struct original {
 
 /*
  * Replaces all of the original from `start` on with `rest`, which it may add to. Gives -EAGAIN, and
- * changes nothing, if the file no longer begins with the original, or if it is to get shorter
- * and is still growing.
+ * changes nothing, if the file no longer begins with the original, or has a writer whose bytes
+ * could be lost.
  */
 int rewrite_end(const char *path, const struct original *original, size_t start,
-		struct wire_writer *rest);
+		struct wire_writer *rest, struct problem *problem);

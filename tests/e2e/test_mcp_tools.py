@@ -163,6 +163,43 @@ def test_an_edit_keeps_what_a_command_appends_meanwhile(user_box):
             "head++++++++++\n")
 
 
+@pytest.mark.parametrize("opening, new, is_made", [
+    (">>", "h", False), (">>", "header", True), ("<>", "h", False), ("<>", "header", False),
+    ("<", "h", True)])
+def test_an_edit_is_refused_if_an_open_writer_could_lose_by_it(user_box, opening, new, is_made):
+    user_box.write("log", "head\n")
+    edit = {"path": "log", "old_string": "head", "new_string": new}
+    with connected(user_box, "--rm") as client:
+        id = client.fields("start_command", command=f"exec 3{opening}log; echo up; sleep 600")["id"]
+        client.call("command_output", id=id, wait_for="up")
+        if not is_made:
+            assert "has it open for writing" in client.call("edit_file", fails=True, **edit)[0]
+            assert client.sh("cat log") == "head\n"
+            client.call("stop_command", id=id)
+        client.call("edit_file", **edit)
+        assert client.sh("cat log") == f"{new}\n"
+
+
+def test_an_edit_that_shortens_loses_no_append_in_silence(user_box):
+    """Each append comes about when the edit has found the file quiet."""
+    user_box.write("log", "head" + "+" * 40 + "\n" + "." * 200000 + "\n")
+    with connected(user_box, "--rm") as client:
+        id = client.fields("start_command", command=(
+            "n=0; until test -e /tmp/stop; do n=$((n + 1)); echo $n >>log; "
+            "sleep $((97 + n % 12))e-3; done; echo $n"))["id"]
+        client.post(*(tool_call(n, "edit_file", path="log", old_string="head+", new_string="head")
+                      for n in range(30)))
+        results = [reply["result"] for reply in client.replies(30).values()]
+        errors = [result["content"][0]["text"] for result in results if result["isError"]]
+        refused = sum("stop that command" in error for error in errors)
+        doubted = sum("may be lost" in error for error in errors)
+        client.sh(": >/tmp/stop")
+        count = int(client.fields("command_output", id=id, wait_seconds=600)["stdout"])
+        head, *numbers = client.sh("sed 2d log").split()
+    assert refused + doubted == len(errors) and head == "head" + "+" * (10 + refused)
+    assert len({str(n + 1) for n in range(count)} - set(numbers)) <= doubted
+
+
 def test_the_hosts_edit_is_not_lost_to_a_file_tool(user_box):
     for name in ("written", "edited"):
         user_box.write(name, "one\n")
