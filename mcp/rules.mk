@@ -2,7 +2,8 @@
 # statically, without sanitizers, and embedded in `cordon`.
 
 FILE_PROGRAM := $(BUILD)/generated/mcp-files
-FILE_PROGRAM_BASE := deadline fd glob glob_match path problem text text_compare vector wire
+FILE_PROGRAM_BASE := deadline fd gitignore glob glob_match path problem text text_compare vector \
+	wire
 
 $(FILE_PROGRAM): $(wildcard mcp/files/*.[ch] base/*.h) $(FILE_PROGRAM_BASE:%=base/%.c) \
 		protocol/file_tools.h

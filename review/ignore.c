@@ -1,48 +1,27 @@
 #include "review/ignore.h"
 
 #include <fcntl.h>
-#include <string.h>
 
+#include "base/gitignore.h"
 #include "base/path.h"
 
 enum {
 	RULES_BYTES = 16 << 20
 };
 
-static void trim(char *line)
-{
-	char *end = line;
-
-	for (char *next = line; *next && !text_equal(next, "\r"); next++) {
-		bool counts = *next != ' ';
-
-		if (*next == '\\' && next[1])
-			next++;
-		if (counts)
-			end = next + 1;
-	}
-	*end = '\0';
-}
-
 static void add_rules(struct ignore *ignore, struct host_fd file)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	struct gitignore_line line;
 	scoped_free char *text = NULL;
 
 	if (host_fd_read_all(file, RULES_BYTES, &text) < 0)
 		return;
-
-	char *rest = text + (text_starts(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
-
-	for (char *line; (line = strsep(&rest, "\n"));) {
+	for (char *rest = gitignore_start(text); gitignore_next(&rest, &line);) {
 		size_t count = ignore->globs.count;
 
-		trim(line);
-		if (!*line || *line == '#')
-			continue;
 		ignore->negated = must_have(reallocarray(ignore->negated, count + 1, sizeof(bool)));
-		ignore->negated[count] = *line == '!';
-		globs_add(&ignore->globs, line + (*line == '!'));
+		ignore->negated[count] = line.is_negated;
+		globs_add(&ignore->globs, line.pattern);
 	}
 }
 

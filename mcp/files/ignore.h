@@ -15,8 +15,8 @@ struct ignore_rules {
 	VECTOR_FIELDS(struct ignore_rule);
 };
 
-/* Adds those of the directories above `directory`, up to the top of its repository or project. */
-void ignore_add_inherited(struct ignore_rules *rules, const char *directory);
+/* Adds those of the directories above `directory`, up to `top`, if that is one of them. */
+void ignore_add_inherited(struct ignore_rules *rules, const char *directory, const char *top);
 /* Adds the directory's own. */
 void ignore_add(struct ignore_rules *rules, const char *directory);
 /* Keeps the first `count`. */

@@ -113,30 +113,33 @@ static char *find_repository(const char *top)
 }
 
 /* With the wrong size of id, the lengths of the names do not agree. */
-static void load(struct tracked *tracked, const char *top)
+static void load(struct tracked *tracked)
 {
-	scoped_free char *repository = find_repository(top);
+	scoped_free char *repository = find_repository(tracked->top);
 	scoped_free char *bytes = NULL;
 	const ssize_t size = read_file(repository, "index", &bytes);
 
-	text_replace(&tracked->top, text_copy(top));
-	text_list_free(&tracked->paths);
+	tracked->is_loaded = true;
 	if (size > 0 && text_starts(bytes, "DIRC") &&
 	    !parse(bytes, (size_t)size, SHA1_BYTES, &tracked->paths))
 		parse(bytes, (size_t)size, SHA256_BYTES, &tracked->paths);
 }
 
-static char *find_top(const char *path)
+void tracked_free(struct tracked *tracked)
 {
-	for (scoped_free char *top = text_copy(path); !text_equal(top, "/");) {
-		text_replace(&top, path_parent(top));
+	text_list_free(&tracked->paths);
+}
 
+char *tracked_find_top(const char *directory)
+{
+	for (scoped_free char *top = text_copy(directory);; text_replace(&top, path_parent(top))) {
 		scoped_free char *mark = path_join(top, ".git");
 
 		if (access(mark, F_OK) == 0)
 			return move_pointer(&top);
+		if (text_equal(top, "/"))
+			return NULL;
 	}
-	return NULL;
 }
 
 static int compare_whole(const void *key, const void *item)
@@ -151,12 +154,12 @@ static int compare_start(const void *key, const void *item)
 
 bool tracked_has(struct tracked *tracked, const char *path, bool is_directory)
 {
-	scoped_free char *top = find_top(path);
+	const char *top = tracked->top;
 
 	if (!top)
 		return false;
-	if (!tracked->top || !text_equal(tracked->top, top))
-		load(tracked, top);
+	if (!tracked->is_loaded)
+		load(tracked);
 
 	const struct text_list *paths = &tracked->paths;
 	const char *name = path + strlen(top) + !text_equal(top, "/");

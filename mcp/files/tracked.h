@@ -3,11 +3,19 @@
 
 #include "base/text.h"
 
-/* The index that was last asked about. Starts zeroed. */
+/* One repository's index, which is read at the first question. */
 struct tracked {
-	char *top;
+	const char *top; /* borrowed; NULL outside any repository */
+	bool is_loaded;
 	struct text_list paths; /* from `top`, in the index's order, which is that of strcmp() */
 };
+
+#define scoped_tracked __attribute__((cleanup(tracked_free))) struct tracked
+
+void tracked_free(struct tracked *tracked);
+
+/* The top of the repository that holds the directory, for the caller to free; or NULL. */
+char *tracked_find_top(const char *directory);
 
 /* Whether the index names this file, or one in this directory. One that is unreadable names none.
  */

@@ -211,7 +211,7 @@ static void visit(struct walk *walk, const struct dirent *entry, const char *rea
 				  (is_git || walk->wants_only_tracked ||
 				   ignore_rules_match(&walk->ignored, real, S_ISDIR(type)));
 	const bool is_ignored =
-		is_ruled_out && (is_git || !tracked_has(&walk->tracked, real, S_ISDIR(type)));
+		is_ruled_out && (is_git || !tracked_has(walk->tracked, real, S_ISDIR(type)));
 	const bool wants_it = is_wanted(walk, real, S_ISDIR(type));
 	const bool wants_inside =
 		S_ISDIR(type) && level != walk->depth && may_hold_wanted(walk, real);
@@ -236,15 +236,27 @@ static void visit(struct walk *walk, const struct dirent *entry, const char *rea
 		walk_skip(walk, path, strerror(-err));
 }
 
+static bool has_git(struct dirent *const *entries, int count)
+{
+	for (int i = 0; i < count; i++)
+		if (text_equal(entries[i]->d_name, ".git"))
+			return true;
+	return false;
+}
+
 /* `prefix` is what the paths of its entries begin with. PATH_MAX bounds the recursion. */
 static int enter(struct walk *walk, const char *real, const char *prefix, uint32_t level)
 {
 	const size_t inherited = walk->ignored.count;
+	struct tracked *outer = walk->tracked;
+	scoped_tracked own = {.top = real};
 	scoped_free struct dirent **entries = NULL;
 	const int count = (int)checked(scandir(real, &entries, is_no_dot, alphasort));
 
 	if (count < 0)
 		return count;
+	if (has_git(entries, count))
+		walk->tracked = &own;
 	ignore_add(&walk->ignored, real);
 	for (int i = 0; i < count; i++) {
 		if (walk_goes_on(walk))
@@ -252,6 +264,7 @@ static int enter(struct walk *walk, const char *real, const char *prefix, uint32
 		free(entries[i]);
 	}
 	ignore_truncate(&walk->ignored, inherited);
+	walk->tracked = outer;
 	return 0;
 }
 
@@ -273,10 +286,17 @@ static int run_in_directory(struct walk *walk, const char *path)
 	walk->start_length = strlen(real) + !text_equal(real, "/");
 	if (project && path_below(real, project))
 		walk->project_length = strlen(project) + !text_equal(project, "/");
-	ignore_add_inherited(&walk->ignored, real);
+
+	scoped_free char *top = tracked_find_top(real);
+	scoped_tracked tracked = {.top = top};
+
+	if (top || project)
+		ignore_add_inherited(&walk->ignored, real, top ? top : project);
+	walk->tracked = &tracked;
 
 	const int err = enter(walk, real, prefix, 1);
 
+	walk->tracked = NULL;
 	explain_gaps(walk);
 	return err;
 }

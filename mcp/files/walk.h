@@ -26,7 +26,7 @@ struct walk {
 	char *passed_over_names;
 	size_t project_length; /* as `start_length`, or 0 if the start is not below the project */
 	struct ignore_rules ignored;
-	struct tracked tracked;
+	struct tracked *tracked; /* of the repository that the walk is in */
 	bool wants_only_tracked; /* inside a directory that is ignored but for those */
 	size_t start_length;	 /* of the real path of the start, with a slash */
 	unsigned skipped;

@@ -262,6 +262,28 @@ def test_a_glob_is_read_as_in_gitignore(user_box):
         assert "matches nothing" in client.fields("list_files", glob="lib/*.ts")["notes"][0]
 
 
+def test_an_ignore_rule_keeps_only_an_escaped_space(user_box):
+    user_box.write(".gitignore", "a\\ \nb\\\\ \n")
+    for name in ("a", "a ", "b\\"):
+        user_box.write(name, "needle")
+    with connected(user_box, "--rm") as client:
+        assert without_notes(client.call("search_files", pattern="needle", names_only=True)) == ["a"]
+
+
+def test_each_file_is_tracked_by_its_own_repository(user_box):
+    def found(path):
+        return without_notes(client.call("search_files", pattern="x", path=path, names_only=True))
+
+    user_box.write(".gitignore", "*.log\n")
+    for name in ("a", "inner/a", "inner/b", "later/deep/a", "later/deep/b"):
+        user_box.write(f"{name}.log", "x")
+    with connected(user_box, "--rm") as client:
+        client.sh("git init && git add -f a.log later/deep/a.log && "
+                  "cd inner && git init && git add b.log")
+        assert found(".") == ["a.log", "inner/b.log", "later/deep/a.log"]
+        assert found("later/deep") == ["later/deep/a.log"]
+
+
 def test_what_is_ignored_is_not_passed_over_in_silence(user_box):
     user_box.write(".gitignore", "build/\n*.log\n")
     for name in (".git/config", "a.log", "build/tracked.js", "src/a.js"):
