@@ -134,6 +134,25 @@ def test_an_unfit_file_is_refused(user_box, options, words):
     assert words in one_line(user_box.run("cat", ".env", options=["--dotenv", *options]), 125)
 
 
+@pytest.mark.parametrize("name", [".env.local", "sub/prod.env", "../other/.env", ".netrc", "vars"])
+def test_a_withheld_file_stands_in_only_if_it_is_also_shown(user_box, name):
+    user_box.write(".env", "A=1\n")
+    user_box.write(name, REAL)
+    (user_box.project / ".env.test").symlink_to("vars")
+    options = ["--rm", "--dotenv", name]
+    refused = user_box.run("cat", ".env", name, options=options)
+    line = one_line(refused, 125)
+    assert "may hold secrets" in line and SECRET not in refused.stdout
+    remedy = shlex.split(line.split("harmless add ")[1])
+    assert user_box.output("cat", ".env", options=options + remedy) == REAL
+
+
+def test_a_template_stands_in_for_every_withheld_file(user_box):
+    user_box.write(".env.local", REAL)
+    user_box.write(".env.example", "A=1\n")
+    assert user_box.output("cat", ".env.local", options=["--dotenv", ".env.example"]) == "A=1\n"
+
+
 def test_values_suit_their_names(user_box):
     names = ("PORT DB_PORT DATABASE_URL REDIS_URL NEXT_PUBLIC_API_URL JWT_SECRET DEBUG USE_CACHE "
              "MAX_UPLOAD SMTP_HOST NODE_OPTIONS NODE_ENV PATH https_proxy").split()
