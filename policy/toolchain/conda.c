@@ -52,7 +52,6 @@ void conda_find_private(const char *environment, struct text_list *out)
 	scoped_list doubtful = {0};
 	struct stat status;
 
-	toolchain_glob(environment, "conda-meta/history", out);
 	toolchain_glob(environment, "etc/conda/{activate.d,deactivate.d,env_vars.d}/*", &scripts);
 	/* Most files of packages are hard links into the cache, which saves reading the records. */
 	for (size_t i = 0; i < scripts.count; i++)

@@ -5,7 +5,7 @@
 
 void conda_add(struct toolchain_search *search, const char *environment);
 
-/* Adds the files in which the operator keeps variables and commands. */
+/* Adds the files in which the operator keeps variables. */
 void conda_find_private(const char *environment, struct text_list *out);
 /* What guests find in such a file. */
 const char *conda_blank_text(const char *path);

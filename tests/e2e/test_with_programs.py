@@ -206,7 +206,8 @@ LAYOUTS = {
         "conda/x86_64-conda-linux-gnu/a": "sysroot\n", "conda/etc/conda/activate.d/a.sh": "A=1\n",
         "conda/conda-meta/a.json": '{"files": ["etc/conda/activate.d/a.sh"]}\n',
         "conda/etc/conda/activate.d/env_vars.sh": PRIVATE, "conda/conda-meta/state": PRIVATE,
-        "conda/conda-meta/history": PRIVATE, "conda/.condarc": PRIVATE,
+        "conda/conda-meta/history": "# cmd: conda install -c https://me:private@a.test a\n",
+        "conda/.condarc": PRIVATE,
         "conda/pkgs/urls.txt": PRIVATE,
     }, "tool python auto", env={"CONDA_PREFIX": "@HOME@/conda"}),
 }
@@ -260,6 +261,7 @@ def test_condas_records_lack_the_logins_of_their_channels(user_box, top):
     script = f"cat {records}/{{a,b,c,d}}.json; cat {records}/history >&2"
     result = user_box.run("bash", "-c", script, options=["--with", "tool"])
     assert "private" not in result.stdout + result.stderr
+    assert "# cmd: conda install -c https://b.test a\n" in result.stderr
     assert [json.loads(line)["url"] for line in result.stdout.splitlines()] == [
         f"https://{url}/a.conda" for url in ("a.test", "b.test/team", "c.test/t/<TOKEN>")]
 
