@@ -54,17 +54,25 @@ bool rules_would_narrow(const struct net_rules *rules, const struct net_rules *a
 	return narrows_any(rules, added, &added->allow) || narrows_any(rules, added, &rules->allow);
 }
 
+/* Only a rule for every verb and path allows a request as unlikely as this. */
+static bool allows_every_request(const struct net_rules *rules, struct net_destination destination)
+{
+	return http_rules_allow(rules, destination, "ANY-VERB", "/any-name/any-name");
+}
+
 /* A preset's own bucket is limited by design. */
 static char *find_governed(const struct net_rules *rules, const struct net_rule_list *added,
 			   const struct net_rule_list *hosts)
 {
-	for (size_t i = 0; i < hosts->count; i++) {
+	/* A bare name is listed for port 80 and then 443, which gives the remedy that covers both.
+	 */
+	for (size_t i = hosts->count; i-- > 0;) {
 		const struct net_rule *host = &hosts->items[i];
 		struct net_name name;
 		const struct net_destination there = example_of(host, &name);
 
 		if (host->is_for_bucket || !net_rule_list_match(added, there) ||
-		    !http_rules_govern(rules, there))
+		    !http_rules_govern(rules, there) || allows_every_request(rules, there))
 			continue;
 
 		scoped_free char *text = net_host_text(there);

@@ -56,7 +56,7 @@ void network_stop_asking(struct network *network);
 
 /* Each adds one value of its option to the running sandbox. That is in force on return. */
 int network_allow(struct network *network, const char *rule, struct problem *problem);
-/* A line on what stays refused after network_allow(), or NULL. The caller frees it. */
+/* A line on what stays refused despite this rule of --allow-net, or NULL. The caller frees it. */
 char *network_caveat(const struct network *network, const char *rule);
 int network_allow_http(struct network *network, const char *rule, struct problem *problem);
 /* Appends to `ports` two u32s for each: the host's port and the guest's. */

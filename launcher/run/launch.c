@@ -9,6 +9,7 @@
 #include "base/scoped.h"
 #include "base/variables.h"
 #include "cli/helper.h"
+#include "cli/say.h"
 #include "launcher/evidence/supervisor_events.h"
 #include "launcher/host/explain.h"
 #include "launcher/network/network.h"
@@ -37,6 +38,17 @@ static struct sandbox_plan make_plan(const struct launch *launch, const struct s
 	return plan;
 }
 
+/* The operator did not write a preset's HTTP rules, and may not know that they prevail. */
+static void tell_caveats(const struct policy *policy, const struct network *network)
+{
+	for (size_t i = 0; policy->agent && i < policy->network.allow.count; i++) {
+		scoped_free char *caveat = network_caveat(network, policy->network.allow.items[i]);
+
+		if (caveat)
+			say("%s", caveat);
+	}
+}
+
 static int start(struct launch *launch, struct services *services, struct network *network,
 		 struct supervisor_link *link)
 {
@@ -54,6 +66,7 @@ static int start(struct launch *launch, struct services *services, struct networ
 				   problem);
 	if (err != 0)
 		return err;
+	tell_caveats(launch->policy, network);
 
 	struct sandbox_plan plan = make_plan(launch, services);
 

@@ -106,6 +106,22 @@ def test_allowing_a_host_with_http_rules_names_the_option_that_works(box, origin
         inside(box, "curl -sf $URL/a/b")
 
 
+def test_allow_net_says_at_the_start_that_a_presets_http_rules_prevail(box):
+    def started(*options):
+        return box.cordon("run", "--rm", "--agent", "claude", *options, "true",
+                          env={"ANTHROPIC_API_KEY": TOKEN})
+
+    box.write(box.home / "bin/claude", "#!/bin/sh\n", 0o755)
+    box.env["PATH"] = f"{box.home}/bin:{box.env['PATH']}"
+    assert started("--allow-net", "@go", "--allow-net", "other.test").stderr == ""
+    line = one_line(started("--allow-net", "api.anthropic.com"), 0)
+    assert "api.anthropic.com has HTTP rules, so its other requests stay refused" in line
+    remedy = shlex.split(line.split("or all with ")[1])
+    assert remedy == ["--allow-http", "* api.anthropic.com/*"]
+    result = started("--allow-net", "api.anthropic.com", *remedy)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_an_upgrade_during_a_run_is_named(box):
     copy = box.root / "installed"
     copy.mkdir()
