@@ -267,7 +267,8 @@ def test_an_ignore_rule_keeps_only_an_escaped_space(user_box):
     for name in ("a", "a ", "b\\"):
         user_box.write(name, "needle")
     with connected(user_box, "--rm") as client:
-        assert without_notes(client.call("search_files", pattern="needle", names_only=True)) == ["a"]
+        result = client.call("search_files", pattern="needle", names_only=True)
+        assert without_notes(result) == ["a"]
 
 
 def test_each_file_is_tracked_by_its_own_repository(user_box):
