@@ -34,12 +34,16 @@ int link_of_name(struct source *source, const char *name, struct link *out)
 	return 0;
 }
 
+int link_refuse_missing(struct source *source, const struct link *link)
+{
+	return source_refuse(source, "lacks %s; copy the image again", link->name);
+}
+
 int link_open(struct source *source, const struct link *link, struct member *out)
 {
 	int err = source_open(source, link->name, out);
 
-	return err == -ENOENT ? source_refuse(source, "lacks %s; copy the image again", link->name)
-			      : err;
+	return err == -ENOENT ? link_refuse_missing(source, link) : err;
 }
 
 int link_check(struct source *source, const struct link *link, struct digest found, uint64_t size)
@@ -61,7 +65,7 @@ int link_check(struct source *source, const struct link *link, struct digest fou
 static ssize_t read_whole(struct source *source, const struct link *link, char *bytes)
 {
 	scoped_member member = MEMBER_NONE;
-	ssize_t got = link_open(source, link, &member);
+	ssize_t got = source_open(source, link->name, &member);
 	size_t size = 0;
 
 	if (got < 0)
@@ -76,7 +80,7 @@ static ssize_t read_whole(struct source *source, const struct link *link, char *
 	return got < 0 ? got : (ssize_t)size;
 }
 
-int document_read(struct source *source, const struct link *link, struct document *out)
+int document_try_read(struct source *source, const struct link *link, struct document *out)
 {
 	scoped_free char *bytes = must_have(malloc(IMAGE_MOST_JSON_BYTES + 1));
 	const ssize_t size = read_whole(source, link, bytes);
@@ -97,6 +101,13 @@ int document_read(struct source *source, const struct link *link, struct documen
 	document_free(out);
 	*out = document;
 	return 0;
+}
+
+int document_read(struct source *source, const struct link *link, struct document *out)
+{
+	int err = document_try_read(source, link, out);
+
+	return err == -ENOENT ? link_refuse_missing(source, link) : err;
 }
 
 void document_free(struct document *document)

@@ -27,6 +27,7 @@ int link_of_descriptor(struct source *source, const json_t *descriptor, struct l
 /* From a name alone, which may be NULL. */
 int link_of_name(struct source *source, const char *name, struct link *out);
 
+int link_refuse_missing(struct source *source, const struct link *link);
 /* As source_open(), but a missing file is a problem too. */
 int link_open(struct source *source, const struct link *link, struct member *out);
 /* Whether what was read there is what the link promised. */
@@ -34,6 +35,8 @@ int link_check(struct source *source, const struct link *link, struct digest fou
 
 /* Replaces `out`. The bytes are checked before they are parsed. */
 int document_read(struct source *source, const struct link *link, struct document *out);
+/* As document_read(), but a missing file gives -ENOENT and sets no problem. */
+int document_try_read(struct source *source, const struct link *link, struct document *out);
 void document_free(struct document *document);
 
 /* The string at `key`, or NULL. */

@@ -8,5 +8,6 @@
 enum {
 	IMAGE_MOST_ENTRIES = 1000000,
 	IMAGE_MOST_LAYERS = 256,
+	IMAGE_MOST_MANIFESTS = 256, /* that are read to choose one */
 	IMAGE_MOST_JSON_BYTES = 4 << 20,
 };

@@ -3,8 +3,13 @@
 
 #include <string.h>
 
+#include "arch/level.h"
 #include "arch/machine.h"
 #include "base/scoped.h"
+#include "image/runnable.h"
+
+#define TAG_NOTE "org.opencontainers.image.ref.name"
+#define NAME_NOTE "io.containerd.image.name"
 
 /* Starts zeroed. */
 struct choice {
@@ -13,26 +18,33 @@ struct choice {
 	struct wire_writer tags; /* all that were seen, for a message */
 };
 
-static bool is_absent_or(const json_t *object, const char *key, const char *wanted)
-{
-	const char *value = document_text(object, key);
+/* The way from an entry of index.json to an image's manifest. Starts zeroed. */
+struct route {
+	struct link chain[MANIFEST_MOST_LEVELS];
+	size_t levels;
+	struct document manifest;
+	struct link lacking; /* the first file that was missing on the way */
+	bool is_whole;
+};
 
-	return !value || !*value || text_equal(value, wanted);
-}
+#define scoped_route __attribute__((cleanup(route_free))) struct route
 
-static bool runs_here(const json_t *platform)
+struct search {
+	struct source *source;
+	size_t reads;
+	struct choice choice;
+	struct route route; /* of the choice's item */
+};
+
+static void route_free(struct route *route)
 {
-	return is_absent_or(platform, "os", "linux") &&
-	       is_absent_or(platform, "architecture", NATIVE_IMAGE_ARCHITECTURE);
+	document_free(&route->manifest);
 }
 
 /* `12`, `debian:12` and `docker.io/library/debian:12` all mean the last. */
-static bool note_tag(struct choice *choice, const char *tag, const char *wanted)
+static bool tag_matches(const char *tag, const char *wanted)
 {
-	if (!tag)
-		return false;
-	wire_print(&choice->tags, "%s%s", choice->tags.size ? ", " : "", tag);
-	if (!wanted || strlen(wanted) > strlen(tag))
+	if (!tag || !wanted || strlen(wanted) > strlen(tag))
 		return false;
 
 	const char *end = tag + strlen(tag) - strlen(wanted);
@@ -40,57 +52,186 @@ static bool note_tag(struct choice *choice, const char *tag, const char *wanted)
 	return text_equal(end, wanted) && (end == tag || strchr(":/", end[-1]));
 }
 
-static void offer(struct choice *choice, const json_t *item, const char *identity)
+static void note_tag(struct choice *choice, const char *tag)
 {
-	if (choice->item)
-		choice->is_ambiguous |= !json_equal(json_object_get(choice->item, identity),
-						    json_object_get(item, identity));
-	else
-		choice->item = item;
+	if (tag)
+		wire_print(&choice->tags, "%s%s", choice->tags.size ? ", " : "", tag);
 }
 
-static int settle(struct source *source, struct choice *choice)
+static int settle(struct source *source, const struct choice *choice)
 {
-	scoped_writer tags = choice->tags;
+	const struct wire_writer *tags = &choice->tags;
 
 	if (choice->item && !choice->is_ambiguous)
 		return 0;
 	return source_refuse(
 		source,
 		"matches %s for linux/" NATIVE_IMAGE_ARCHITECTURE "; write PATH:TAG (it has: %.*s)",
-		choice->item ? "several images" : "no image", tags.size ? (int)tags.size : 7,
-		tags.size ? (const char *)tags.data : "no tags");
+		choice->item ? "several images" : "no image", tags->size ? (int)tags->size : 7,
+		tags->size ? (const char *)tags->data : "no tags");
 }
 
-static int choose_tagged(struct source *source, const json_t *index, struct link *out)
+static int refuse_platform(struct source *source)
 {
-	const json_t *list = json_object_get(index, "manifests");
-	struct choice choice = {0};
+	return source_refuse(source,
+			     "has no image for linux/" NATIVE_IMAGE_ARCHITECTURE
+			     " that this processor runs (up to variant v%d); copy that platform",
+			     native_level());
+}
+
+static int try_member(struct source *source, const char *name)
+{
+	scoped_member member = MEMBER_NONE;
+
+	return source_open(source, name, &member);
+}
+
+/* `docker save` keeps a whole index, but only the files of the platforms that were pulled. */
+static int excuse_absence(struct route *route, const struct link *link, int err)
+{
+	if (err == -ENOENT && !route->lacking.name[0])
+		route->lacking = *link;
+	return err == -ENOENT ? 0 : err;
+}
+
+static int arrive(struct source *source, struct document *manifest, size_t levels,
+		  struct route *route)
+{
+	struct link configuration = {0};
+	int err = link_of_descriptor(source, json_object_get(manifest->json, "config"),
+				     &configuration);
+
+	if (err == 0)
+		err = try_member(source, configuration.name);
+	if (err < 0)
+		return excuse_absence(route, &configuration, err);
+	route->manifest = *manifest;
+	route->manifest.json = move_pointer(&manifest->json);
+	route->levels = levels;
+	route->is_whole = true;
+	return 0;
+}
+
+/* Looks for the best image below a descriptor. To find none is no error. */
+static int follow(struct search *search, const json_t *descriptor, size_t level,
+		  struct route *route)
+{
+	struct source *source = search->source;
+	scoped_document document = {0};
+
+	if (level == MANIFEST_MOST_LEVELS)
+		return source_refuse(source, "nests its indexes too deeply; copy one platform");
+	if (++search->reads > IMAGE_MOST_MANIFESTS)
+		return source_refuse(source,
+				     "has more than %d manifests to choose from; copy one platform",
+				     IMAGE_MOST_MANIFESTS);
+
+	int err = link_of_descriptor(source, descriptor, &route->chain[level]);
+
+	if (err == 0)
+		err = document_try_read(source, &route->chain[level], &document);
+	if (err < 0)
+		return excuse_absence(route, &route->chain[level], err);
+
+	const json_t *list = json_object_get(document.json, "manifests");
+
+	if (!list && runnable_is_image(document.json))
+		return arrive(source, &document, level + 1, route);
+	for (int rank = runnable_best_rank(); rank > RANK_NONE; rank--)
+		for (size_t i = 0; i < json_array_size(list) && err == 0 && !route->is_whole; i++)
+			if (runnable_rank(json_array_get(list, i)) == rank)
+				err = follow(search, json_array_get(list, i), level + 1, route);
+	return err;
+}
+
+static const char *note_of(const json_t *descriptor, const char *key)
+{
+	const char *note = document_text(json_object_get(descriptor, "annotations"), key);
+
+	return note && *note ? note : NULL;
+}
+
+static bool is_meant(const struct source *source, const json_t *descriptor)
+{
+	return !source->tag || tag_matches(note_of(descriptor, TAG_NOTE), source->tag) ||
+	       tag_matches(note_of(descriptor, NAME_NOTE), source->tag);
+}
+
+static bool have_same_note(const json_t *left, const json_t *right, const char *key)
+{
+	return text_equal(note_of(left, key) ?: "", note_of(right, key) ?: "");
+}
+
+/* index.json may itself list the variants of one image, all under the same name. */
+static bool is_lower_variant(const json_t *item, const json_t *chosen)
+{
+	return json_object_get(item, "platform") && runnable_rank(item) < runnable_rank(chosen) &&
+	       have_same_note(item, chosen, TAG_NOTE) && have_same_note(item, chosen, NAME_NOTE);
+}
+
+static bool end_alike(const struct route *left, const struct route *right)
+{
+	return left->is_whole && right->is_whole &&
+	       text_equal(left->manifest.digest.text, right->manifest.digest.text);
+}
+
+/* Entries of index.json must come here with the highest rank first. */
+static int consider(struct search *search, const json_t *item)
+{
+	const json_t *chosen = search->choice.item;
+	const bool is_fallback = chosen && is_lower_variant(item, chosen);
+	scoped_route route = {0};
+	bool is_better = !chosen;
+
+	if ((is_fallback && search->route.is_whole) ||
+	    json_equal(json_object_get(item, "digest"), json_object_get(chosen, "digest")))
+		return 0;
+
+	int err = follow(search, item, 0, &route);
+
+	if (err < 0 || (!route.is_whole && !route.lacking.name[0]))
+		return err;
+	if (is_fallback)
+		is_better = route.is_whole;
+	else if (end_alike(&route, &search->route))
+		is_better =
+			route.levels > search->route.levels; /* the index may be what is signed */
+	else if (chosen)
+		search->choice.is_ambiguous = true;
+	if (is_better) {
+		route_free(&search->route);
+		search->route = route;
+		search->route.manifest.json = move_pointer(&route.manifest.json);
+		search->choice.item = item;
+	}
+	return 0;
+}
+
+static int choose_in_index(struct search *search, const json_t *list)
+{
+	struct choice *choice = &search->choice;
+	bool is_any_meant = false;
+	int err = 0;
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const json_t *item = json_array_get(list, i);
-		const json_t *notes = json_object_get(item, "annotations");
-		const char *tag = document_text(notes, "org.opencontainers.image.ref.name");
-		const char *name = document_text(notes, "io.containerd.image.name");
-		bool is_meant = note_tag(&choice, tag, source->tag) || !source->tag;
 
-		is_meant |= note_tag(&choice, name, source->tag);
-		if (is_meant && runs_here(json_object_get(item, "platform")))
-			offer(&choice, item, "digest");
+		note_tag(choice, note_of(item, TAG_NOTE));
+		note_tag(choice, note_of(item, NAME_NOTE));
+		is_any_meant |= is_meant(search->source, item);
 	}
+	for (int rank = runnable_best_rank(); rank > RANK_NONE; rank--)
+		for (size_t i = 0; i < json_array_size(list) && err == 0; i++) {
+			const json_t *item = json_array_get(list, i);
 
-	int err = settle(source, &choice);
-
-	return err < 0 ? err : link_of_descriptor(source, choice.item, out);
-}
-
-static int choose_platform(struct source *source, const json_t *list, struct link *out)
-{
-	for (size_t i = 0; i < json_array_size(list); i++)
-		if (runs_here(json_object_get(json_array_get(list, i), "platform")))
-			return link_of_descriptor(source, json_array_get(list, i), out);
-	return source_refuse(source, "has nothing for linux/" NATIVE_IMAGE_ARCHITECTURE
-				     "; copy that platform");
+			if (!choice->is_ambiguous && is_meant(search->source, item) &&
+			    runnable_rank(item) == rank)
+				err = consider(search, item);
+		}
+	if (err < 0)
+		return err;
+	return is_any_meant && !choice->item ? refuse_platform(search->source)
+					     : settle(search->source, choice);
 }
 
 static int take_layers(struct source *source, const json_t *list, struct manifest *out)
@@ -111,38 +252,35 @@ static int take_layers(struct source *source, const json_t *list, struct manifes
 	return err;
 }
 
-static int descend(struct source *source, struct document *document, struct manifest *out)
+static int take_route(struct source *source, const struct route *route, struct manifest *out)
 {
-	int err = choose_tagged(source, document->json, &out->chain[0]);
+	const json_t *manifest = route->manifest.json;
 
-	while (err == 0) {
-		err = document_read(source, &out->chain[out->levels++], document);
+	if (!route->is_whole)
+		return link_refuse_missing(source, &route->lacking);
+	memcpy(out->chain, route->chain, sizeof(out->chain));
+	out->levels = route->levels;
+	out->digest = route->manifest.digest;
 
-		const json_t *platforms = json_object_get(document->json, "manifests");
+	int err = link_of_descriptor(source, json_object_get(manifest, "config"),
+				     &out->configuration);
 
-		if (err < 0 || !platforms)
-			break;
-		err = out->levels < MANIFEST_MOST_LEVELS
-			      ? choose_platform(source, platforms, &out->chain[out->levels])
-			      : source_refuse(source,
-					      "nests its indexes too deeply; copy one platform");
-	}
-	return err;
+	return err < 0 ? err : take_layers(source, json_object_get(manifest, "layers"), out);
 }
 
 static int find_in_layout(struct source *source, struct manifest *out)
 {
-	scoped_document document = {0};
-	int err =
-		document_read(source, &(struct link){.name = "index.json", .size = -1}, &document);
+	scoped_document index = {0};
+	struct search search = {.source = source};
+	int err = document_read(source, &(struct link){.name = "index.json", .size = -1}, &index);
 
 	if (err == 0)
-		err = descend(source, &document, out);
+		err = choose_in_index(&search, json_object_get(index.json, "manifests"));
 	if (err == 0)
-		err = link_of_descriptor(source, json_object_get(document.json, "config"),
-					 &out->configuration);
-	out->digest = document.digest;
-	return err < 0 ? err : take_layers(source, json_object_get(document.json, "layers"), out);
+		err = take_route(source, &search.route, out);
+	wire_writer_free(&search.choice.tags);
+	route_free(&search.route);
+	return err;
 }
 
 static int choose_saved(struct source *source, const json_t *list, struct choice *choice)
@@ -150,15 +288,25 @@ static int choose_saved(struct source *source, const json_t *list, struct choice
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const json_t *item = json_array_get(list, i);
 		const json_t *tags = json_object_get(item, "RepoTags");
-		bool is_meant = !source->tag;
+		bool is_wanted = !source->tag;
 
-		for (size_t j = 0; j < json_array_size(tags); j++)
-			is_meant |= note_tag(choice, json_string_value(json_array_get(tags, j)),
-					     source->tag);
-		if (is_meant)
-			offer(choice, item, "Config");
+		for (size_t j = 0; j < json_array_size(tags); j++) {
+			const char *tag = json_string_value(json_array_get(tags, j));
+
+			note_tag(choice, tag);
+			is_wanted |= tag_matches(tag, source->tag);
+		}
+		if (is_wanted && choice->item)
+			choice->is_ambiguous |= !json_equal(json_object_get(choice->item, "Config"),
+							    json_object_get(item, "Config"));
+		else if (is_wanted)
+			choice->item = item;
 	}
-	return settle(source, choice);
+
+	int err = settle(source, choice);
+
+	wire_writer_free(&choice->tags);
+	return err;
 }
 
 /* The only digest in a manifest.json is the configuration's, in the name of its file. */
@@ -195,13 +343,6 @@ static int find_in_saved(struct source *source, struct manifest *out)
 	return take_layers(source, json_object_get(choice.item, "Layers"), out);
 }
 
-static int try_member(struct source *source, const char *name)
-{
-	scoped_member member = MEMBER_NONE;
-
-	return source_open(source, name, &member);
-}
-
 int manifest_find(struct source *source, struct manifest *out)
 {
 	int err = try_member(source, "index.json");
@@ -233,9 +374,8 @@ int manifest_configure(struct source *source, struct manifest *manifest,
 
 	if (err < 0)
 		return err;
-	if (!runs_here(document.json))
-		return source_refuse(source, "is not for linux/" NATIVE_IMAGE_ARCHITECTURE
-					     "; copy that platform");
+	if (runnable_platform_rank(document.json) == RANK_NONE)
+		return refuse_platform(source);
 	if (!take_unpacked_digests(
 		    json_object_get(json_object_get(document.json, "rootfs"), "diff_ids"),
 		    manifest))

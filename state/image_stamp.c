@@ -3,12 +3,13 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "arch/level.h"
 #include "base/scoped.h"
 #include "base/sha256.h"
 
 enum {
-	STAMP_VERSION = 1,
-	TICK_MS = 20,	       /* of the clock that stamps files */
+	STAMP_VERSION = 2, /* also rises when an image would be chosen or unpacked differently */
+	TICK_MS = 20,	   /* of the clock that stamps files */
 	COARSE_TICK_MS = 2000, /* on a file system that keeps no fractions */
 };
 
@@ -59,6 +60,7 @@ bool image_stamp_holds(const struct image_stamp *stamp)
 void image_stamp_encode(const struct image_stamp *stamp, struct wire_writer *out)
 {
 	wire_put_u32(out, STAMP_VERSION);
+	wire_put_u8(out, (uint8_t)native_level());
 	wire_put_string(out, stamp->id);
 	wire_put_string(out, stamp->digest);
 	wire_put_string(out, stamp->fingerprint ? stamp->fingerprint : "");
@@ -79,7 +81,7 @@ bool image_stamp_decode(struct wire_reader *in, struct image_stamp *out)
 	struct sha256 id;
 
 	image_stamp_free(out);
-	if (wire_get_u32(in) != STAMP_VERSION)
+	if (wire_get_u32(in) != STAMP_VERSION || wire_get_u8(in) != native_level())
 		return false;
 	out->id = text_copy(wire_get_string(in));
 	out->digest = text_copy(wire_get_string(in));

@@ -33,6 +33,6 @@ void image_stamp_note(struct image_stamp *stamp, const char *path, const struct 
 bool image_stamp_holds(const struct image_stamp *stamp);
 
 void image_stamp_encode(const struct image_stamp *stamp, struct wire_writer *out);
-/* Returns false if it is damaged, or of another version. */
+/* Returns false if it is damaged, of another version, or for another level of processor. */
 bool image_stamp_decode(struct wire_reader *in, struct image_stamp *out);
 void image_stamp_free(struct image_stamp *stamp);

@@ -11,6 +11,10 @@ import tarfile
 from pathlib import Path
 
 INDEX = "application/vnd.oci.image.index.v1+json"
+CONFIG = "application/vnd.oci.image.config.v1+json"
+EMPTY = "application/vnd.oci.empty.v1+json"
+IN_TOTO = "application/vnd.in-toto+json"
+BUNDLE = "application/vnd.dev.sigstore.bundle.v0.3+json"
 
 
 def entry(name, content=b"", **fields):
@@ -89,9 +93,23 @@ class Layout:
                   for architecture, image in images.items()]
         return {"mediaType": INDEX, **self.blob(json.dumps({"manifests": listed}).encode())}
 
+    def document(self, **fields):
+        return self.blob(json.dumps(fields).encode())
+
+    def named(self, name, **fields):
+        """An image whose /name holds `name`."""
+        return self.image(tar(entry("name", name.encode())), **fields)
+
+    def artifact(self, layer_type, content=b"{}", config_type=CONFIG, **fields):
+        config = self.document(os="unknown", architecture="unknown")
+        return self.document(config={**config, "mediaType": config_type},
+                             layers=[{**self.blob(content), "mediaType": layer_type}], **fields)
+
     def tag(self, descriptor, name="latest"):
-        self.index.append(
-            {**descriptor, "annotations": {"org.opencontainers.image.ref.name": name}})
+        return self.add({**descriptor, "annotations": {"org.opencontainers.image.ref.name": name}})
+
+    def add(self, descriptor):
+        self.index.append(descriptor)
         (self.path / "index.json").write_text(json.dumps({"manifests": self.index}))
         return self
 

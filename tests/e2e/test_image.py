@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import shutil
 import tarfile
 
@@ -77,6 +78,108 @@ def test_tags_and_platforms_choose_the_image(user_box):
     assert "one, example.test/a:two" in refusal(user_box, f"{made.path}:three")
     for tag in ("arm", "bare"):
         assert "for linux/amd64" in refusal(user_box, f"{made.path}:{tag}")
+
+
+def attestation(made, **fields):
+    return {**made.artifact(images.IN_TOTO), **fields}
+
+
+ABSENT = {"digest": images.digest(b"absent"), "size": 6}
+NO_IMAGES = {
+    "docker-save": lambda made: attestation(
+        made, annotations={"io.containerd.manifest.subject": made.index[0]["digest"]}),
+    "buildkit": lambda made: {
+        **ABSENT, "annotations": {"vnd.docker.reference.type": "attestation-manifest"}},
+    "unknown-platform": lambda made: attestation(
+        made, platform={"os": "unknown", "architecture": "unknown"}),
+    "unmarked": attestation,
+    "unknown-type": lambda made: {**ABSENT, "mediaType": "application/xml"},
+    "artifact-type": lambda made: {**ABSENT, "artifactType": images.BUNDLE},
+    "cosign-2": lambda made: made.artifact("application/vnd.dev.cosign.simplesigning.v1+json"),
+    "files": lambda made: made.artifact("application/vnd.oci.image.layer.v1.tar",
+                                        config_type=images.EMPTY),
+    "referrers": lambda made: made.document(
+        manifests=[made.artifact(images.BUNDLE, artifactType=images.BUNDLE)]),
+}
+
+
+@pytest.mark.parametrize("kind", NO_IMAGES)
+def test_what_accompanies_an_image_is_no_second_image(user_box, kind):
+    made = images.Layout(user_box.root / "image")
+    image = {**made.named("one"), "artifactType": images.CONFIG}
+    other = NO_IMAGES[kind](made.tag(image))
+    archive = shutil.make_archive(user_box.root / "saved", "tar", made.add(other).path)
+    assert inside(user_box, archive, "cat /name") == "one"
+    made.index = []
+    assert "has no image for" in refusal(user_box, made.add(other).path)
+    made.tag(made.document(manifests=[other, image])).add(image)
+    assert inside(user_box, made.path, "cat /name") == "one"
+    assert "several images" in refusal(user_box, made.add(made.named("two")).path)
+
+
+def variant(made, name):
+    return {**made.named(name, variant=name),
+            "platform": {"os": "linux", "architecture": "amd64", "variant": name}}
+
+
+def hide_feature(box, feature):
+    """Returns the processor's level without that feature, as the dynamic linker sees it."""
+    box.env["GLIBC_TUNABLES"] = f"glibc.cpu.hwcaps=-{feature}" if feature else ""
+    listing = box.native("/lib64/ld-linux-x86-64.so.2", "--help").stdout
+    return max(re.findall(r"x86-64-(v\d) \(supported", listing), default="v1")
+
+
+@pytest.mark.parametrize("is_nested", [True, False])
+def test_the_best_variant_that_the_processor_runs_is_chosen(user_box, is_nested):
+    made = images.Layout(user_box.root / "image")
+    variants = [variant(made, name) for name in ("v9", "v4", "v1", "v3", "v2")]
+    for descriptor in [made.document(manifests=variants)] if is_nested else variants:
+        made.tag(descriptor)
+    for feature in (None, "AVX512VL", "AVX2", "SSE4_2"):
+        level = hide_feature(user_box, feature)
+        for _ in ("unpacks", "leaves a stamp"):
+            assert inside(user_box, made.path, "cat /name") == level
+
+
+def test_a_variant_that_cannot_run_is_refused(user_box):
+    made = images.Layout(user_box.root / "image")
+    made.tag(made.document(manifests=[variant(made, "v4")]), "index")
+    made.tag(made.named("v4", variant="v4"), "bare").tag(made.named("odd", variant="v8"), "odd")
+    level = hide_feature(user_box, "AVX512F")
+    for tag in ("index", "bare"):
+        assert f"up to variant {level}" in refusal(user_box, f"{made.path}:{tag}")
+    assert inside(user_box, f"{made.path}:odd", "cat /name") == "odd"
+
+
+@pytest.mark.parametrize("is_nested", [True, False])
+@pytest.mark.parametrize("missing", ["manifest", "config"])
+def test_a_variant_that_was_not_saved_is_passed_over(user_box, is_nested, missing):
+    made = images.Layout(user_box.root / "image")
+    variants = [variant(made, "v2")]
+    getattr(made, missing).unlink()
+    variants.append(variant(made, "v1"))
+    for descriptor in [made.document(manifests=variants)] if is_nested else variants:
+        made.tag(descriptor)
+    assert inside(user_box, made.path, "cat /name") == "v1"
+    getattr(made, missing).unlink()
+    assert "lacks blobs/" in refusal(user_box, made.path)
+
+
+def test_variants_under_different_tags_are_different_images(user_box):
+    made = images.Layout(user_box.root / "image")
+    made.tag(variant(made, "v1"), "one").tag(variant(made, "v9"), "two")
+    assert "several images" in refusal(user_box, made.path)
+
+
+def test_the_search_through_indexes_is_bounded(user_box):
+    made = images.Layout(user_box.root / "image")
+    wide = deep = attestation(made)
+    for _ in range(3):
+        wide = made.document(manifests=[wide] * 1000)
+        deep = made.document(manifests=[made.document(manifests=[deep])])
+    made.tag(wide, "wide").tag(deep, "deep")
+    assert "more than 256 manifests" in refusal(user_box, f"{made.path}:wide")
+    assert "too deeply" in refusal(user_box, f"{made.path}:deep")
 
 
 def test_archives_run_and_are_checked(user_box):
