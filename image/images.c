@@ -1,10 +1,8 @@
 #include "image/images.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/directory.h"
-#include "base/path.h"
 #include "base/scoped.h"
 #include "base/sha256.h"
 #include "cli/say.h"
@@ -31,11 +29,7 @@ static void list_ids(struct host_fd cache, const char *prefix, struct text_list 
 
 static void print_image(struct host_fd cache, const char *id)
 {
-	scoped_free char *path = path_join(id, CACHE_ABOUT);
-	scoped_fd file = HOST_FD_NONE;
-	json_t *about = host_fd_open_at(cache, path, O_RDONLY, &file) == 0
-				? json_loadfd(file.raw, 0, NULL)
-				: NULL;
+	json_t *about = cache_read_about(cache, id);
 	const char *source = document_text(about, "source");
 
 	printf("%.12s  %8.1f MiB  %s\n", id,

@@ -25,7 +25,8 @@ struct unpacker {
 	struct source *source;
 	struct host_fd root;
 	size_t entries;
-	uint64_t bytes;
+	bool has_linked_whiteouts; /* in the current layer */
+	struct unpacked result;
 };
 
 static int refuse_entry(struct unpacker *unpacker, struct archive_entry *entry, const char *fault)
@@ -64,14 +65,25 @@ static const char *last_name(const struct text_list *names)
 	return names->count > 0 ? names->items[names->count - 1] : "";
 }
 
-static int apply_whiteout(void *self, struct archive *tar, struct archive_entry *entry)
+/* Then the layers below have no directory there, and nothing to hide. */
+static bool leads_nowhere(int err)
 {
-	struct unpacker *unpacker = self;
+	return err == -ENOENT || err == -ENOTDIR || err == -ELOOP;
+}
+
+static int hide(struct host_fd parent, const char *whiteout)
+{
+	return text_equal(whiteout, OPAQUE) ? directory_clear(parent)
+					    : directory_remove(parent, whiteout + strlen(WHITEOUT));
+}
+
+static int apply_whiteout(struct unpacker *unpacker, struct archive_entry *entry,
+			  bool follows_links)
+{
 	scoped_list names = {0};
 	scoped_fd parent = HOST_FD_NONE;
 	int err = split_path(unpacker, entry, archive_entry_pathname(entry), &names);
 
-	(void)tar;
 	if (err < 0 || !text_starts(last_name(&names), WHITEOUT))
 		return err;
 
@@ -80,12 +92,28 @@ static int apply_whiteout(void *self, struct archive *tar, struct archive_entry 
 	if (!*hidden || text_equal(hidden, ".") || text_equal(hidden, ".."))
 		return refuse_entry(unpacker, entry, "leads out of the image; do not use it");
 	err = entry_path_find_directly(unpacker->root, &names, &parent);
+	unpacker->has_linked_whiteouts |= err == -ELOOP;
+	if (follows_links) {
+		if (err != -ELOOP)
+			return 0;
+		err = entry_path_find(unpacker->root, &names, &parent);
+		unpacker->result.has_hidden_through_link |= err == 0;
+	}
 	if (err == 0)
-		err = text_equal(last_name(&names), OPAQUE) ? directory_clear(parent)
-							    : directory_remove(parent, hidden);
-	/* Then the layers below have no directory there, and nothing to hide. */
-	return err == -ENOENT || err == -ENOTDIR || err == -ELOOP ? 0
-								  : explain(unpacker, entry, err);
+		err = hide(parent, last_name(&names));
+	return leads_nowhere(err) ? 0 : explain(unpacker, entry, err);
+}
+
+static int apply_direct_whiteout(void *self, struct archive *tar UNUSED,
+				 struct archive_entry *entry)
+{
+	return apply_whiteout(self, entry, false);
+}
+
+static int apply_linked_whiteout(void *self, struct archive *tar UNUSED,
+				 struct archive_entry *entry)
+{
+	return apply_whiteout(self, entry, true);
 }
 
 static int make_directory(struct host_fd parent, const char *name, mode_t mode)
@@ -177,11 +205,12 @@ static int count_entry(struct unpacker *unpacker, struct archive_entry *entry)
 {
 	const uint64_t size = (uint64_t)archive_entry_size(entry);
 
-	if (++unpacker->entries > IMAGE_MOST_ENTRIES || size > IMAGE_MOST_BYTES - unpacker->bytes)
+	if (++unpacker->entries > IMAGE_MOST_ENTRIES ||
+	    size > IMAGE_MOST_BYTES - unpacker->result.bytes)
 		return refuse_entry(
 			unpacker, entry,
 			"takes it past 16 GiB or a million files; make a smaller image");
-	unpacker->bytes += size;
+	unpacker->result.bytes += size;
 	return 0;
 }
 
@@ -204,20 +233,60 @@ static int apply_entry(void *self, struct archive *tar, struct archive_entry *en
 	return explain(unpacker, entry, err);
 }
 
+/* If the entry takes the place of a link, this does so now, as far as paths can tell. */
+static int replace_link(void *self, struct archive *tar, struct archive_entry *entry)
+{
+	struct unpacker *unpacker = self;
+	const mode_t type = archive_entry_filetype(entry);
+	scoped_list names = {0};
+	scoped_fd parent = HOST_FD_NONE;
+	struct stat status;
+	int err = split_path(unpacker, entry, archive_entry_pathname(entry), &names);
+
+	if (err < 0 || names.count == 0)
+		return err;
+	err = entry_path_find(unpacker->root, &names, &parent);
+	if (err == 0)
+		err = (int)checked(
+			fstatat(parent.raw, last_name(&names), &status, AT_SYMLINK_NOFOLLOW));
+	if (err == 0 && S_ISLNK(status.st_mode))
+		err = type == AE_IFDIR || type == AE_IFLNK
+			      ? make_entry(unpacker, tar, entry, parent, last_name(&names))
+			      : directory_remove(parent, last_name(&names));
+	return leads_nowhere(err) ? 0 : explain(unpacker, entry, err);
+}
+
+/*
+ * Whiteouts hide only what lower layers have, wherever they stand in their own, so they come first.
+ * One below a link waits until the layer's changes to links are known: if `lib` was a link and
+ * becomes an opaque directory, the directory that the link led to must keep its files.
+ */
+static int apply_whiteouts(struct unpacker *unpacker, const struct layer_link *layer)
+{
+	unpacker->has_linked_whiteouts = false;
+
+	int err = stream_visit(unpacker->source, layer, apply_direct_whiteout, unpacker);
+
+	if (err < 0 || !unpacker->has_linked_whiteouts)
+		return err;
+	err = stream_visit(unpacker->source, layer, replace_link, unpacker);
+	return err < 0 ? err
+		       : stream_visit(unpacker->source, layer, apply_linked_whiteout, unpacker);
+}
+
 int unpack_layers(struct source *source, const struct manifest *manifest, struct host_fd root,
-		  uint64_t *bytes)
+		  struct unpacked *out)
 {
 	struct unpacker unpacker = {.source = source, .root = root};
 	int err = 0;
 
 	for (size_t i = 0; i < manifest->layer_count && err == 0; i++) {
-		/* Whiteouts hide only what lower layers have, wherever they stand in their own. */
 		if (i > 0)
-			err = stream_visit(source, &manifest->layers[i], apply_whiteout, &unpacker);
+			err = apply_whiteouts(&unpacker, &manifest->layers[i]);
 		if (err == 0)
 			err = stream_visit(source, &manifest->layers[i], apply_entry, &unpacker);
 	}
-	*bytes = unpacker.bytes;
+	*out = unpacker.result;
 	if (err == 0 && unpacker.entries > FEW_ENTRIES)
 		err = (int)checked(syncfs(root.raw));
 	return err;

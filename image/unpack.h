@@ -3,8 +3,11 @@
 
 #include "image/manifest.h"
 
-/*
- * On success the tree has reached the disk, and `bytes` is the size of all files that were written.
- */
+struct unpacked {
+	uint64_t bytes; /* of all files that were written */
+	bool has_hidden_through_link;
+};
+
+/* On success the tree has reached the disk. */
 int unpack_layers(struct source *source, const struct manifest *manifest, struct host_fd root,
-		  uint64_t *bytes);
+		  struct unpacked *out);

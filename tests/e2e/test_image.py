@@ -67,6 +67,96 @@ def test_layers_hide_and_replace_what_is_below(user_box):
         ".: directory file kept link opaque twin file: kept: é link: opaque: new new".split()
 
 
+def directory(name):
+    return entry(name, type=tarfile.DIRTYPE, mode=0o755)
+
+
+OPAQUE = ".wh..wh..opq"
+LINKED_WHITEOUTS = {
+    "relative": ([entry("a/link/.wh.one")], "sub two"),
+    "absolute": ([entry("a/absolute/.wh.sub")], "one two"),
+    "above-the-root": ([entry("a/above/.wh.one")], "sub two"),
+    "chain": ([entry("a/chain/.wh.one")], "sub two"),
+    "deeper": ([entry("a/link/sub/.wh.deep"), entry("a/link/.wh.two")], "one sub"),
+    "opaque": ([entry("a/link/new"), entry("a/real/own"), entry(f"a/link/{OPAQUE}")], "new own"),
+    "own-layer": ([entry("a/real/one"), entry("a/link/.wh.one")], "one sub two"),
+    "link-restated": ([symlink("a/link", "real"), entry("a/link/.wh.one")], "sub two"),
+    "link-redirected": ([symlink("a/link", "real/sub"), entry("a/link/.wh.one")], "one sub two"),
+    "link-removed": ([entry("a/link/.wh.one"), entry("a/.wh.link")], "one sub two"),
+    "link-replaced": ([entry(f"a/link/{OPAQUE}"), directory("a/link")], "one sub two"),
+    "link-now-a-file": ([entry("a/link"), entry("a/link/.wh.one")], "one sub two"),
+    "chain-replaced": ([directory("a/link"), entry(f"a/chain/{OPAQUE}")], "one sub two"),
+    "nowhere": ([entry("a/loop/.wh.one"), entry(f"a/dangling/{OPAQUE}")], "one sub two"),
+}
+
+
+def linked_layer():
+    return tar(*(entry(f"a/real/{name}") for name in ("one", "two", "sub/deep")),
+               symlink("a/link", "real"), symlink("a/absolute", "/a/real"),
+               symlink("a/above", "../../../../a/real"), symlink("a/chain", "link"),
+               symlink("a/loop", "loop"), symlink("a/dangling", "absent"))
+
+
+@pytest.mark.parametrize("case", LINKED_WHITEOUTS)
+def test_a_whiteout_follows_the_links_that_its_layer_keeps(user_box, case):
+    entries, left = LINKED_WHITEOUTS[case]
+    image = images.layout(user_box, linked_layer(), tar(*entries)).path
+    assert inside(user_box, image, "ls -A /a/real").split() == left.split()
+
+
+def test_a_whiteout_below_a_link_stays_in_the_image(user_box):
+    """The cache is where Landlock would not stop it."""
+    canaries = [user_box.write(parent / "canary/file", "mine")
+                for parent in (user_box.root, user_box.state / "images")]
+    user_box.state.chmod(0o700)
+    texts = [*(canary.parent for canary in canaries), f"/proc/self/root{canaries[1].parent}",
+             *("../" * depth + "canary" for depth in range(1, 8))]
+    lower = tar(entry("canary/file"), *(symlink(f"l{n}", text) for n, text in enumerate(texts)))
+    upper = tar(*(entry(f"l{n}/{name}") for n in range(len(texts))
+                  for name in (".wh.file", OPAQUE)))
+    assert inside(user_box, images.layout(user_box, lower, upper).path, "ls -A /canary") == ""
+    assert [canary.read_text() for canary in canaries] == ["mine", "mine"]
+
+
+def age_cache(box):
+    """Makes the cache as 0.1.0 wrote it. A stamp has a version and a level before the id."""
+    (copy,) = unpacked(box)
+    (copy / "about").write_text('{"source": "earlier", "bytes": 1}')
+    for stamp in box.state.glob("images/stamps/*"):
+        content, count = re.subn(rb"(?s)\x02\0\0\0.(?=.{4}%s)" % copy.name.encode(),
+                                 b"\x01\0\0\0", stamp.read_bytes())
+        assert count == 1
+        stamp.write_bytes(content)
+    return copy
+
+
+def test_a_wrong_copy_of_an_earlier_version_is_replaced(user_box):
+    image = images.layout(user_box, linked_layer(), tar(entry("a/link/.wh.one"))).path
+    run_until_stamped(user_box, image)
+    with user_box.start("run", "--rm", "--image", image, "sh", "-c", WAIT) as run:
+        assert read_line(run.stdout) == "ready"
+        copy = age_cache(user_box)
+        user_box.write(copy / "root/a/real/one")
+        assert "end the sandboxes" in refusal(user_box, image)
+        assert unpacked(user_box) == [copy]
+        run.communicate("\n")
+    assert inside(user_box, image, "ls /a/real") == "sub\ntwo\n"
+    assert unpacked(user_box) == [copy]
+
+
+@pytest.mark.parametrize("upper", [[], [tar(entry("etc/.wh.release"))]], ids=["one", "two"])
+def test_a_right_copy_of_an_earlier_version_stays(user_box, upper):
+    image = images.layout(user_box, *upper).path
+    with user_box.start("run", "--rm", "--image", image, "sh", "-c", WAIT) as run:
+        assert read_line(run.stdout) == "ready"
+        copy = age_cache(user_box)
+        inode = (copy / "root").stat().st_ino
+        inside(user_box, image, ":")
+        assert (unpacked(user_box), (copy / "root").stat().st_ino) == ([copy], inode)
+        assert ("unpacker" in (copy / "about").read_text()) == bool(upper)
+        run.communicate("\n")
+
+
 def test_tags_and_platforms_choose_the_image(user_box):
     made = images.Layout(user_box.root / "image")
     one, two = (made.image(tar(entry("name", name))) for name in (b"one", b"two"))
@@ -236,10 +326,10 @@ def signed(user_box):
     return made
 
 
-def run_until_stamped(box, made):
+def run_until_stamped(box, image, *options):
     """No stamp is written while a file is so new that a second change could go unnoticed."""
     for _ in range(1000):
-        inside(box, made.path, ":", "--image-key", made.key)
+        inside(box, image, ":", *options)
         if list(box.state.glob("images/stamps/*")):
             return
     raise AssertionError("no stamp was written")
@@ -247,7 +337,7 @@ def run_until_stamped(box, made):
 
 def test_one_changed_byte_is_refused_also_after_a_cached_run(user_box, signed):
     for path in (signed.manifest, signed.config, *signed.layers, signed.signature, signed.key):
-        run_until_stamped(user_box, signed)
+        run_until_stamped(user_box, signed.path, "--image-key", signed.key)
         before, status = path.read_bytes(), path.stat()
         with path.open("r+b") as file:
             file.seek(50)
@@ -261,7 +351,7 @@ def test_one_changed_byte_is_refused_also_after_a_cached_run(user_box, signed):
 
 
 def test_a_cached_start_needs_no_helper(user_box, signed):
-    run_until_stamped(user_box, signed)
+    run_until_stamped(user_box, signed.path, "--image-key", signed.key)
     (user_box.root / "libexec").mkdir()
     shutil.copy(BUILD / "libexec/cordon-supervisor", user_box.root / "libexec")
     user_box.binary = shutil.copy(user_box.binary, user_box.root)
