@@ -10,4 +10,5 @@ enum {
 	IMAGE_MOST_LAYERS = 256,
 	IMAGE_MOST_MANIFESTS = 256, /* that are read to choose one */
 	IMAGE_MOST_JSON_BYTES = 4 << 20,
+	IMAGE_MOST_SIGNATURE_BYTES = 1 << 20, /* in a file or a blob */
 };

@@ -4,16 +4,11 @@
 #include <string.h>
 
 #include "base/scoped.h"
-#include "base/sha256.h"
+#include "image/bundle.h"
 
-enum {
-	MOST_BYTES = 16 << 10,
-	DER_SEQUENCE = 0x30,
-};
-
-struct signature {
-	unsigned char bytes[MOST_BYTES];
-	size_t size;
+struct inquiry {
+	struct claim claim;
+	enum verdict verdict; /* the highest so far */
 };
 
 static ssize_t read_file(struct source *source, const char *path, char **out)
@@ -21,7 +16,7 @@ static ssize_t read_file(struct source *source, const char *path, char **out)
 	scoped_fd file = HOST_FD_NONE;
 	int err = source_open_file(source, path, 0, &file);
 
-	return err < 0 ? err : host_fd_read_all(file, MOST_BYTES, out);
+	return err < 0 ? err : host_fd_read_all(file, IMAGE_MOST_SIGNATURE_BYTES, out);
 }
 
 static EVP_PKEY *parse_key(const char *text, size_t size)
@@ -64,74 +59,76 @@ static char *fingerprint_of(EVP_PKEY *key)
 	return text_copy(digest.text);
 }
 
-/* What is neither DER nor base64 comes out as something that no key accepts. */
-static void decode(const char *text, size_t size, struct signature *out)
+static bool judge_blob(void *self, const char *bytes, size_t size)
 {
-	EVP_ENCODE_CTX *decoder = must_have(EVP_ENCODE_CTX_new());
-	int first = 0;
-	int last = 0;
+	struct inquiry *inquiry = self;
+	const enum verdict verdict = bundle_judge(&inquiry->claim, bytes, size);
 
-	EVP_DecodeInit(decoder);
-	if (text[0] == DER_SEQUENCE)
-		memcpy(out->bytes, text, out->size = size);
-	else if (EVP_DecodeUpdate(decoder, out->bytes, &first, (const unsigned char *)text,
-				  (int)size) >= 0 &&
-		 EVP_DecodeFinal(decoder, out->bytes + first, &last) == 1)
-		out->size = (size_t)first + (size_t)last;
-	EVP_ENCODE_CTX_free(decoder);
+	if (verdict > inquiry->verdict)
+		inquiry->verdict = verdict;
+	return verdict == VERDICT_GOOD;
 }
 
-static int read_signature(struct source *source, const char *named, struct signature *out)
+/* `*path` becomes the file that was tried last. */
+static int judge_file(struct source *source, const char *named, char **path,
+		      struct inquiry *inquiry)
 {
-	scoped_free char *path =
-		named ? text_copy(named)
+	scoped_free char *bytes = NULL;
+
+	*path = named ? text_copy(named)
 		      : text_format("%s.sig", source->tag ? source->reference : source->path);
-	scoped_free char *text = NULL;
-	ssize_t size = read_file(source, path, &text);
+
+	ssize_t size = read_file(source, *path, &bytes);
 
 	if (size == -ENOENT && !named && source->tag) {
-		text_replace(&path, text_format("%s.sig", source->path));
-		size = read_file(source, path, &text);
+		text_replace(path, text_format("%s.sig", source->path));
+		size = read_file(source, *path, &bytes);
 	}
 	if (size < 0)
-		return source_refuse(
-			source,
-			"needs a signature for --image-key, and '%s' cannot be read: %s; "
-			"name one with --image-signature",
-			path, strerror((int)-size));
-	decode(text, (size_t)size, out);
+		return (int)size;
+	inquiry->verdict = bundle_judge(&inquiry->claim, bytes, (size_t)size);
+	if (inquiry->verdict == VERDICT_NO_SIGNATURE)
+		inquiry->verdict = bundle_judge_bare(&inquiry->claim, bytes, (size_t)size);
 	return 0;
 }
 
-static bool signs(EVP_PKEY *key, const struct signature *signature, const struct digest *digest)
+static int refuse(struct source *source, const struct inquiry *inquiry, const char *path, int err)
 {
-	EVP_PKEY_CTX *context = must_have(EVP_PKEY_CTX_new(key, NULL));
-	struct sha256 sum;
-	const bool is_good = sha256_parse(digest_hex(digest), &sum) &&
-			     EVP_PKEY_verify_init(context) == 1 &&
-			     EVP_PKEY_verify(context, signature->bytes, signature->size, sum.bytes,
-					     sizeof(sum.bytes)) == 1;
-
-	EVP_PKEY_CTX_free(context);
-	return is_good;
+	if (inquiry->verdict == VERDICT_ATTESTATION)
+		return source_refuse(source, "has an attestation by --image-key, but no signature; "
+					     "sign it with `cosign sign` or `cosign sign-blob`");
+	if (inquiry->verdict == VERDICT_BAD)
+		return source_refuse(
+			source,
+			"has no good signature of its manifest, %s, by the key %s: either was "
+			"altered, or the key is the wrong one; check --image-key",
+			inquiry->claim.manifest->chain[0].name, source->stamp->fingerprint);
+	return source_refuse(source,
+			     "needs a signature for --image-key, and '%s' cannot be read: %s; "
+			     "name one with --image-signature",
+			     path,
+			     err < 0 ? strerror(-err)
+				     : "it is no signature in DER or base64, and no cosign bundle");
 }
 
+/*
+ * `cosign save` stores an image's bundles as blobs that no index lists. A bundle names the digest
+ * that it signs, so every small blob is tried, and the manifests that refer to them are not needed.
+ */
 static int check_with(struct source *source, const struct manifest *manifest, EVP_PKEY *key,
-		      const char *path)
+		      const char *named)
 {
-	struct signature signature = {0};
-	int err = read_signature(source, path, &signature);
+	struct inquiry inquiry = {.claim = {key, manifest}};
+	scoped_free char *path = NULL;
+	const int file_error = judge_file(source, named, &path, &inquiry);
+	int err = 0;
 
-	if (err < 0)
-		return err;
 	source->stamp->fingerprint = fingerprint_of(key);
-	for (size_t i = 0; i < manifest->levels; i++)
-		if (signs(key, &signature, &manifest->chain[i].digest))
-			return 0;
-	return source_refuse(source,
-			     "has no good signature of its manifest, %s, by the key %s: either was "
-			     "altered, or the key is the wrong one; check --image-key",
-			     manifest->chain[0].name, source->stamp->fingerprint);
+	if (!named && inquiry.verdict != VERDICT_GOOD)
+		err = source_search_blobs(source, IMAGE_MOST_SIGNATURE_BYTES, judge_blob, &inquiry);
+	if (err < 0 || inquiry.verdict == VERDICT_GOOD)
+		return err;
+	return refuse(source, &inquiry, path, file_error);
 }
 
 int signature_check(struct source *source, const struct manifest *manifest, const char *key_path,

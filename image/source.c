@@ -6,9 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"
 #include "image/limits.h"
+
+#define BLOBS "blobs/sha256/"
 
 enum {
 	BLOCK_BYTES = 64 << 10
@@ -108,9 +111,7 @@ static const char *without_dot(const char *name)
 	return name && text_starts(name, "./") ? name + 2 : name;
 }
 
-/* `*entry` lasts until the member is read or closed. */
-static int seek_in_archive(struct source *source, const char *name, struct member *out,
-			   struct archive_entry **entry)
+static int open_archive(struct source *source, struct member *out)
 {
 	int err = open_regular(source, source->path, &out->file);
 
@@ -120,22 +121,43 @@ static int seek_in_archive(struct source *source, const char *name, struct membe
 	archive_read_support_format_tar(out->archive);
 	if (archive_read_open_fd(out->archive, out->file.raw, BLOCK_BYTES) != ARCHIVE_OK)
 		return refuse_archive(source, out->archive);
-	for (uint64_t passed = 0; passed <= IMAGE_MOST_BYTES;) {
-		const int result = archive_read_next_header(out->archive, entry);
+	return 0;
+}
 
-		if (result == ARCHIVE_EOF)
-			return -ENOENT;
-		if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
-			return refuse_archive(source, out->archive);
+/* `*entry` lasts until the member is read or closed. The archive's end gives -ENOENT. */
+static int next_in_archive(struct source *source, struct member *member,
+			   struct archive_entry **entry)
+{
+	if (member->passed > IMAGE_MOST_BYTES)
+		return source_refuse(source, "is larger than 16 GiB; make a smaller image");
 
-		const char *found = without_dot(archive_entry_pathname(*entry));
+	const int result = archive_read_next_header(member->archive, entry);
 
-		if (found && text_equal(found, name))
-			return 0;
-		passed += IMAGE_MOST_BYTES / IMAGE_MOST_ENTRIES +
-			  (uint64_t)archive_entry_size(*entry);
+	if (result == ARCHIVE_EOF)
+		return -ENOENT;
+	if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
+		return refuse_archive(source, member->archive);
+	member->passed +=
+		IMAGE_MOST_BYTES / IMAGE_MOST_ENTRIES + (uint64_t)archive_entry_size(*entry);
+	return 0;
+}
+
+static const char *name_of(struct archive_entry *entry)
+{
+	return without_dot(archive_entry_pathname(entry)) ?: "";
+}
+
+static int seek_in_archive(struct source *source, const char *name, struct member *out,
+			   struct archive_entry **entry)
+{
+	int err = open_archive(source, out);
+
+	while (err == 0) {
+		err = next_in_archive(source, out, entry);
+		if (err == 0 && text_equal(name_of(*entry), name))
+			break;
 	}
-	return source_refuse(source, "is larger than 16 GiB; make a smaller image");
+	return err;
 }
 
 /* `docker save` stores a layer that is used twice as a link, to ../ID/layer.tar. */
@@ -180,4 +202,87 @@ void member_close(struct member *member)
 {
 	archive_read_free(move_pointer(&member->archive));
 	host_fd_close(&member->file);
+	member->passed = 0;
+}
+
+struct blob_search {
+	size_t limit;
+	source_blob_visitor *visit;
+	void *self;
+	bool has_ended;
+};
+
+static int visit_blob(struct source *source, struct member *member, size_t size,
+		      struct blob_search *search)
+{
+	scoped_free char *bytes = must_have(malloc(size + 1));
+	size_t done = 0;
+	ssize_t got = 1;
+
+	while (done < size && (got = member_read(source, member, bytes + done, size - done)) > 0)
+		done += (size_t)got;
+	if (got < 0)
+		return (int)got;
+	search->has_ended = search->visit(search->self, bytes, done);
+	return 0;
+}
+
+static int search_archive(struct source *source, struct blob_search *search)
+{
+	scoped_member member = MEMBER_NONE;
+	int err = open_archive(source, &member);
+
+	while (err == 0 && !search->has_ended) {
+		struct archive_entry *entry = NULL;
+
+		err = next_in_archive(source, &member, &entry);
+		if (err == 0 && text_starts(name_of(entry), BLOBS) &&
+		    (uint64_t)archive_entry_size(entry) <= search->limit)
+			err = visit_blob(source, &member, (size_t)archive_entry_size(entry),
+					 search);
+	}
+	return err == -ENOENT ? 0 : err;
+}
+
+/* A blob that cannot be opened may belong to another image, so it is passed over. */
+static int search_file(struct source *source, const char *path, struct blob_search *search)
+{
+	scoped_member member = MEMBER_NONE;
+	struct stat status;
+
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    (uint64_t)status.st_size > search->limit ||
+	    host_fd_open(path, O_RDONLY | O_NONBLOCK, &member.file) < 0)
+		return 0;
+
+	int err = visit_blob(source, &member, (size_t)status.st_size, search);
+
+	if (search->has_ended)
+		image_stamp_note(source->stamp, path, &status);
+	return err;
+}
+
+static int search_directory(struct source *source, struct blob_search *search)
+{
+	scoped_free char *blobs = path_join(source->path, BLOBS);
+	scoped_fd directory = HOST_FD_NONE;
+	scoped_list names = {0};
+	int err = 0;
+
+	if (host_fd_open(blobs, O_RDONLY | O_DIRECTORY, &directory) == 0)
+		directory_list(directory, &names);
+	for (size_t i = 0; i < names.count && err == 0 && !search->has_ended; i++) {
+		scoped_free char *path = text_format("%s%s", blobs, names.items[i]);
+
+		err = search_file(source, path, search);
+	}
+	return err;
+}
+
+int source_search_blobs(struct source *source, size_t limit, source_blob_visitor *visit, void *self)
+{
+	struct blob_search search = {limit, visit, self, false};
+
+	return source->is_archive ? search_archive(source, &search)
+				  : search_directory(source, &search);
 }

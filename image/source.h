@@ -19,6 +19,7 @@ struct source {
 struct member {
 	struct host_fd file;
 	struct archive *archive; /* at the member; NULL in a directory */
+	uint64_t passed;	 /* roughly, the archive's bytes up to the end of the member */
 };
 
 #define MEMBER_NONE ((struct member){.file = HOST_FD_NONE})
@@ -38,6 +39,13 @@ int source_open_file(struct source *source, const char *path, int flags, struct 
 int source_open(struct source *source, const char *name, struct member *out);
 ssize_t member_read(struct source *source, struct member *member, void *buffer, size_t size);
 void member_close(struct member *member);
+
+/* Returns true to end the search. The bytes were checked against no digest. */
+typedef bool source_blob_visitor(void *self, const char *bytes, size_t size);
+
+/* Visits each blob of at most `limit` bytes. The stamp hears of the one that ends the search. */
+int source_search_blobs(struct source *source, size_t limit, source_blob_visitor *visit,
+			void *self);
 
 /* A reader with only the built-in decompressors, and no format yet. */
 struct archive *source_new_reader(void);

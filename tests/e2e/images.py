@@ -1,5 +1,6 @@
 """Builds tiny images, from the host's shell and a few of its tools."""
 
+import base64
 import functools
 import gzip
 import hashlib
@@ -132,8 +133,8 @@ def saved(*upper):
     return tar(*members, entry(name, config), entry("manifest.json", json.dumps(manifest).encode()))
 
 
-def openssl(*words):
-    return subprocess.run(["openssl", *words], check=True, capture_output=True).stdout
+def openssl(*words, input=None):
+    return subprocess.run(["openssl", *words], input=input, check=True, capture_output=True).stdout
 
 
 def make_key(path, curve="P-256"):
@@ -145,3 +146,32 @@ def make_key(path, curve="P-256"):
 
 def sign(public_key, path):
     return openssl("dgst", "-sha256", "-sign", public_key.with_suffix(""), path)
+
+
+def encoded_signature(public_key, content, encode=base64.b64encode):
+    return encode(openssl("dgst", "-sha256", "-sign", public_key.with_suffix(""),
+                          input=content)).decode()
+
+
+def bundle(**content):
+    return json.dumps({"mediaType": BUNDLE, "verificationMaterial": {"publicKey": {"hint": ""}},
+                       **content}).encode()
+
+
+def blob_bundle(public_key, content):
+    """As from `cosign sign-blob --bundle`."""
+    stated = base64.b64encode(hashlib.sha256(content).digest()).decode()
+    return bundle(messageSignature={"messageDigest": {"algorithm": "SHA2_256", "digest": stated},
+                                    "signature": encoded_signature(public_key, content)})
+
+
+def image_bundle(public_key, content, predicate="https://sigstore.dev/cosign/sign/v1",
+                 payload_type=IN_TOTO, encode=base64.b64encode):
+    """As from `cosign sign`. The subject's name brings out where base64's alphabets differ."""
+    subject = {"name": "??????~~~~~~", "digest": {"sha256": hashlib.sha256(content).hexdigest()}}
+    payload = json.dumps({"_type": "https://in-toto.io/Statement/v1", "subject": [subject],
+                          "predicateType": predicate}).encode()
+    signed = f"DSSEv1 {len(payload_type)} {payload_type} {len(payload)} ".encode() + payload
+    return bundle(dsseEnvelope={
+        "payload": encode(payload).decode(), "payloadType": payload_type,
+        "signatures": [{"sig": encoded_signature(public_key, signed, encode)}]})

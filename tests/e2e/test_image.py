@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -374,6 +375,79 @@ def test_only_a_good_signature_runs(user_box, signed):
     key = images.openssl("pkey", "-pubin", "-in", signed.key, "-outform", "DER")
     for content in (key, signed.manifest.read_bytes()):
         assert json.dumps(images.digest(content)) in audit.read_text()
+
+
+BUNDLES = {
+    "sign-blob": images.blob_bundle,
+    "sign": images.image_bundle,
+    "url-safe": lambda key, content: images.image_bundle(
+        key, content, encode=lambda raw: base64.urlsafe_b64encode(raw).rstrip(b"=")),
+    "several": lambda key, content: b"".join(
+        images.image_bundle(key, each) + b"\n" for each in (b"other", content, b"third")),
+    "cosign-2": lambda key, content: json.dumps(
+        {"base64Signature": images.encoded_signature(key, content)}).encode(),
+}
+
+
+@pytest.mark.parametrize("form", BUNDLES)
+def test_a_bundle_is_verified(user_box, signed, form):
+    other, content = images.make_key(user_box.root / "other"), signed.manifest.read_bytes()
+    for key, subject in ((other, content), (signed.key, b"another image")):
+        signed.signature.write_bytes(BUNDLES[form](key, subject))
+        assert "no good signature" in refusal(user_box, signed.path, "--image-key", signed.key)
+    signed.signature.write_bytes(BUNDLES[form](signed.key, content))
+    inside(user_box, signed.path, ":", "--image-key", signed.key)
+
+
+def test_what_only_resembles_a_signature_is_refused(user_box, signed):
+    key, content = signed.key, signed.manifest.read_bytes()
+    swapped, good = (json.loads(images.image_bundle(key, each)) for each in (b"other", content))
+    swapped["dsseEnvelope"]["payload"] = good["dsseEnvelope"]["payload"]
+    for text, expected in (
+            (images.image_bundle(key, content, "https://example.test/scan"), "an attestation"),
+            (images.image_bundle(key, content, payload_type="text/plain"), "no good signature"),
+            (json.dumps(swapped).encode(), "no good signature"),
+            (images.bundle(dsseEnvelope={**good["dsseEnvelope"], "signatures": []}), "no good"),
+            (images.bundle(dsseEnvelope=[]), "no good signature"),
+            (images.bundle(messageSignature={"signature": 1}), "no cosign bundle"),
+            (images.blob_bundle(key, content)[:-5], "no cosign bundle"),
+            (b"", "no cosign bundle")):
+        signed.signature.write_bytes(text)
+        assert expected in refusal(user_box, signed.path, "--image-key", key)
+
+
+@pytest.mark.parametrize("is_listed", [True, False], ids=["referrer", "cosign-save"])
+def test_a_bundle_in_the_image_is_found(user_box, is_listed):
+    made = images.Layout(user_box.root / "image")
+    index = made.platforms(amd64=made.image())
+    key, other = (images.make_key(user_box.root / name) for name in ("key", "other"))
+    content = made.tag(index).file(index).read_bytes()
+    good = images.image_bundle(key, content)
+    for bundle in (images.image_bundle(other, content), images.image_bundle(key, b"other"), good):
+        referrer = made.artifact(images.BUNDLE, bundle, images.EMPTY, subject=index)
+        if is_listed:
+            made.add(referrer)
+    archive = shutil.make_archive(user_box.root / "saved", "gztar", made.path)
+    os.mkfifo(made.path / "blobs/sha256/fifo")
+    run_until_stamped(user_box, made.path, "--image-key", key)
+    inside(user_box, archive, ":", "--image-key", key)
+    assert "needs a signature" in refusal(user_box, made.path, "--image-key", key,
+                                          "--image-signature", "absent")
+    made.file({"digest": images.digest(good)}).unlink()
+    assert "no good signature" in refusal(user_box, made.path, "--image-key", key)
+
+
+def test_bundles_that_cosign_made_are_verified(user_box):
+    """Made by cosign 3.0.4. Their image is a stub, which is noticed only after the signature."""
+    made = Path(shutil.copytree(Path(__file__).parents[1] / "fixtures/cosign-3",
+                                user_box.root / "cosign"))
+    layout = images.Layout(user_box.root / "image")
+    layout.blob(b"{}")
+    layout.tag(layout.blob((made / "manifest.json").read_bytes()))
+    for name, expected in (("sign", "digest for each layer"), ("attest-blob", "an attestation"),
+                           ("sign-blob", "digest for each layer")):
+        assert expected in refusal(user_box, layout.path, "--image-key", made / "cosign.pub",
+                                   "--image-signature", made / f"{name}.json")
 
 
 def test_runs_share_one_copy_which_stays_while_it_is_in_use(user_box):
