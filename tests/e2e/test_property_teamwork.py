@@ -225,6 +225,10 @@ class Day:
     def hosts_state(self):
         return self.host.run("state")[1]
 
+    def hosts_tables(self):
+        """Even a pull that fails writes one, for ORIG_HEAD, and then `undo` must stop."""
+        return self.host.run("cat $(git rev-parse --git-common-dir)/reftable/tables.list")[1]
+
     def own_work(self, guest, seen):
         return (seen & guest.is_unapplied) - self.host.has_put_away
 
@@ -266,7 +270,7 @@ class Day:
         self.host.has_staged |= guest.has_staged
         self.host.has_put_away |= on_host - now
         if (after := self.hosts_state()) != state:
-            self.before_apply = state, after
+            self.before_apply = state, (after, self.hosts_tables())
         else:
             self.before_apply = None
         if self.random.random() < 0.2:
@@ -285,11 +289,11 @@ class Day:
             assert not self.own_work(guest, seen) - there
 
     def undo(self, _):
-        state, on_host = self.hosts_state(), self.host.sees()
+        state, tables, on_host = self.hosts_state(), self.hosts_tables(), self.host.sees()
         status = self.cordon("undo", (0, 1, 125))
         if status != 0:
             assert self.hosts_state() == state
-        if self.before_apply and self.before_apply[1] == state:
+        if self.before_apply and self.before_apply[1] == (state, tables):
             assert (status, self.hosts_state()) == (0, self.before_apply[0])
         self.before_apply = None
         self.host.has_put_away |= on_host - self.host.sees()
