@@ -26,8 +26,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 # A folder is a library of the .c files in and below it, except for a main.c and these subfolders.
 # Each of them is a program, or a library that some program takes without the rest of its folder.
 SEPARATE_FOLDERS := netstack-shim/egress policy/net policy/withhold policy/tool policy/risk \
-	mcp/files trace/unwinder syscalls/generate netstack-shim/generate
-LIBRARY_FOLDERS := base cli protocol state policy trace mcp launcher review writer image \
+	mcp/files trace/unwinder syscalls/generate
+LIBRARY_FOLDERS := base cli protocol state policy trace mcp launcher review writer image emulator \
 	layer vfs netstack-shim supervisor syscalls $(SEPARATE_FOLDERS)
 
 sources = $(filter-out $(1)/main.c $(addsuffix /%,$(filter-out $(1),$(SEPARATE_FOLDERS))),\

@@ -1,7 +1,7 @@
 /*
  * The few instructions of the loader that C cannot express. A port also has a loader.S, with the
  * entry point and the trampolines. As a C runtime calls main(), that file calls loader_main(),
- * trampoline_adopt() and trampoline_serve().
+ * trampoline_adopt(), trampoline_serve() and emulate_call().
  */
 #pragma once
 

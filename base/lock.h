@@ -15,7 +15,6 @@
  */
 enum lock_rank {
 	LOCK_TASK_SERVING = 1,
-	LOCK_SYSV_IPC,
 	LOCK_SOCKETS,
 
 	LOCK_VFS_SESSIONS,
@@ -41,6 +40,8 @@ enum lock_rank {
 	LOCK_LOOKUP_CACHE,
 	LOCK_HOLDS,
 
+	LOCK_EMULATOR,
+	LOCK_SEGMENTS,
 	LOCK_DIGESTS,
 	LOCK_UNWINDER,
 	LOCK_MEMFDS,
@@ -52,6 +53,7 @@ enum lock_rank {
 	LOCK_TASK_HOLD,
 	LOCK_EVIDENCE,
 	LOCK_GRANTED,
+	LOCK_STALE_FILES,
 };
 
 struct lock {

@@ -100,7 +100,7 @@ static uint64_t map_image(const struct loader_image *image)
 
 /* What the auxiliary vector is to say, and the bytes that it points at. */
 struct auxiliary {
-	const struct loader_plan *plan;
+	struct loader_plan *plan;
 	uint64_t program_bias;
 	uint64_t interpreter_bias;
 	char random[RANDOM_BYTES];
@@ -153,6 +153,12 @@ static size_t words_on(const uint64_t *stack)
 	return (size_t)(at + 2 - stack);
 }
 
+static void keep_vector(struct loader_auxv *out, const volatile uint64_t *start, size_t count)
+{
+	out->size = count * sizeof(*start) <= sizeof(out->words) ? count * sizeof(*start) : 0;
+	copy((char *)out->words, (const char *)start, out->size);
+}
+
 /* Programs that set their own title take all the argument strings to be one block. */
 static void build_stack(volatile uint64_t *to, const uint64_t *from, struct auxiliary *auxiliary)
 {
@@ -169,12 +175,16 @@ static void build_stack(volatile uint64_t *to, const uint64_t *from, struct auxi
 	from += 1 + dropped;
 	for (int lists = 0; lists < 2; lists += !*from++)
 		*to++ = *from;
+
+	const volatile uint64_t *vector = to;
+
 	for (; from[0] != AT_NULL; from += 2) {
 		*to++ = from[0];
 		*to++ = auxiliary_value(auxiliary, from[0], from[1]);
 	}
 	to[0] = AT_NULL;
 	to[1] = 0;
+	keep_vector(&auxiliary->plan->auxv, vector, (size_t)(to + 2 - vector));
 	copy(prefix, plan->prefix, plan->prefix_size);
 }
 

@@ -106,7 +106,11 @@ static struct statx_timestamp stamp_of(struct cache_time time)
 static void fill_statx(const struct cache_status *from, struct statx *out)
 {
 	*out = (struct statx){
-		.stx_mask = STATX_BASIC_STATS | (from->birth.seconds ? STATX_BTIME : 0),
+		.stx_mask =
+			STATX_BASIC_STATS | STATX_MNT_ID | (from->birth.seconds ? STATX_BTIME : 0),
+		.stx_mnt_id = from->mount_id,
+		.stx_attributes = from->is_mount_root ? STATX_ATTR_MOUNT_ROOT : 0,
+		.stx_attributes_mask = STATX_ATTR_MOUNT_ROOT,
 		.stx_blksize = BLOCK_BYTES,
 		.stx_nlink = from->links,
 		.stx_uid = from->uid,

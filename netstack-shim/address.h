@@ -27,6 +27,15 @@ struct in6_addr host_from_v4(in_addr_t v4);
 in_addr_t host_to_v4(struct in6_addr host);
 bool host_is_v4(struct in6_addr host);
 bool host_is_wildcard(struct in6_addr host);
+/* A multicast or broadcast address. */
+static inline bool host_is_group(struct in6_addr host)
+{
+	const in_addr_t v4 = host_to_v4(host);
+
+	return host_is_v4(host) ? IN_MULTICAST(v4) || v4 == INADDR_BROADCAST
+				: IN6_IS_ADDR_MULTICAST(&host);
+}
+
 bool host_equal(struct in6_addr left, struct in6_addr right);
 bool endpoint_equal(struct net_endpoint left, struct net_endpoint right);
 

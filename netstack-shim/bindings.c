@@ -174,7 +174,8 @@ static int bind_port(struct socket *socket, const struct net_address *address)
 	if (own_endpoint(socket).port ||
 	    (host_is_v4(wanted.address) && socket->options[OPTION_V6_ONLY]))
 		return -EINVAL;
-	if (!host_is_wildcard(wanted.address) && !interface_of(wanted.address))
+	if (!host_is_wildcard(wanted.address) && !interface_of(wanted.address) &&
+	    !(host_is_group(wanted.address) && socket_has_datagrams(socket)))
 		return -EADDRNOTAVAIL;
 	return take_port(socket, wanted);
 }
@@ -312,7 +313,7 @@ struct net_endpoint bindings_source(const struct socket *socket, struct net_endp
 {
 	struct net_endpoint own = own_endpoint(socket);
 
-	if (host_is_wildcard(own.address))
+	if (host_is_wildcard(own.address) || host_is_group(own.address))
 		own.address = interface_source(to.address);
 	return own;
 }
@@ -395,4 +396,15 @@ struct socket *bindings_find_port(int type, struct net_endpoint from, struct net
 	while (best && !gc_is_open(best))
 		best = best_match(type, from, to);
 	return best;
+}
+
+struct socket *bindings_next_receiver(struct socket *after, struct net_endpoint from,
+				      struct net_endpoint to)
+{
+	struct socket *next =
+		after ? LIST_NEXT(after, binding.link) : LIST_FIRST(at_port(SOCK_DGRAM, to.port));
+
+	while (next && score_of(next, from, to) == 0)
+		next = LIST_NEXT(next, binding.link);
+	return next;
 }

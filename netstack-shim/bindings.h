@@ -27,6 +27,9 @@ void bindings_undo_autobind(struct socket *socket);
 
 /* The listener, or the datagram socket, that takes this traffic; or NULL. */
 struct socket *bindings_find_port(int type, struct net_endpoint from, struct net_endpoint to);
+/* Goes through all the datagram sockets that could take it, starting with `after` NULL. */
+struct socket *bindings_next_receiver(struct socket *after, struct net_endpoint from,
+				      struct net_endpoint to);
 /* `name` has been through address_parse_local(). */
 int bindings_find_local(struct call *call, int type, const struct net_address *name,
 			struct socket **out);

@@ -3,6 +3,7 @@
 #include <sys/time.h>
 
 #include "base/monotonic.h"
+#include "netstack-shim/filler.h"
 #include "netstack-shim/gc.h"
 
 enum {
@@ -25,7 +26,7 @@ struct call call_preview(struct net_caller caller)
 	bool waited_here = (uintptr_t)wait->word - (uintptr_t)words < sizeof(words);
 
 	lock_take(&sockets_lock);
-	return (struct call){caller.task, caller.program, waited_here ? wait->deadline : 0};
+	return (struct call){caller.task, caller, waited_here ? wait->deadline : 0};
 }
 
 struct call call_begin(struct net_caller caller)
@@ -58,6 +59,18 @@ int call_find(struct call *call, int fd, struct socket **out)
 	socket->holder_fd = fd;
 	*out = socket;
 	return 0;
+}
+
+int call_renew_if_failed(struct call *call, struct socket *socket)
+{
+	if (socket->state != SOCKET_FAILED || !socket->held || !socket_is_ip(socket))
+		return 0;
+
+	const int err = socket_renew(socket);
+
+	filler_restore_buffer(socket);
+	return err < 0 ? err
+		       : call->caller.replace(call->caller.self, socket->holder_fd, socket->near);
 }
 
 /* The coarse clock would let a time-out end early. */

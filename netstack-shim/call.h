@@ -5,7 +5,7 @@
 
 struct call {
 	const struct vfs_caller *task;
-	const char *program;
+	struct net_caller caller;
 	int64_t deadline; /* from when it was last made and had to wait, or 0 */
 };
 
@@ -20,6 +20,9 @@ void call_end(struct call *call);
 
 /* Returns CALL_CONTINUE for a socket with no record: a guest's own pair, or an inherited one. */
 int call_find(struct call *call, int fd, struct socket **out);
+/* Linux lets a TCP socket be used again after a failure. Its other descriptors are left behind. */
+int call_renew_if_failed(struct call *call, struct socket *socket);
+
 /*
  * For a call on `socket` that cannot go on until `awaited` changes. Returns VFS_WAIT, or -EAGAIN if
  * the socket does not block, or the time in `timeout_option` is up.

@@ -26,14 +26,18 @@ void connect_fail(struct socket *socket, int error)
 {
 	socket->error = error;
 	bindings_undo_autobind(socket);
-	if (!socket->attempt.in_progress && host_fd_valid(socket->far)) {
+	if (!socket_is_ip(socket) && host_fd_valid(socket->far)) {
 		filler_remove(socket);
 		end_attempt(socket, SOCKET_UNCONNECTED);
 		return;
 	}
-	/* Closed with the filler unread, the far end gives the guest POLLERR and POLLHUP. */
+
+	/* Closed with the filler unread, the far end gives the guest POLLERR, POLLHUP and EPIPE. */
+	scoped_fd far = socket_take_far(socket);
+
+	if (!socket->attempt.in_progress)
+		shutdown(far.raw, SHUT_RDWR); /* egress may still have its copy */
 	end_attempt(socket, SOCKET_FAILED);
-	socket_close_ends(socket);
 }
 
 void connect_catch_up(struct socket *socket)
@@ -44,7 +48,7 @@ void connect_catch_up(struct socket *socket)
 	if (socket->state == SOCKET_CONNECTING && socket->attempt.request &&
 	    socket->attempt.in_progress && native_has_event(socket->near, POLLOUT) &&
 	    !native_has_event(socket->near, POLLHUP)) {
-		filler_restore_buffer(socket);
+		filler_leave_to_relay(socket);
 		connect_succeed(socket);
 	}
 }
@@ -90,6 +94,10 @@ static int start_ip(struct call *call, struct socket *socket, const struct net_a
 
 	err = listener ? listener_connect(listener, socket)
 		       : egress_client_connect(call, socket, to);
+	if (err == -ECONNREFUSED || err == -ENETUNREACH) {
+		connect_fail(socket, -err);
+		return socket_take_error(socket);
+	}
 	if (err < 0)
 		bindings_undo_autobind(socket);
 	return err;
@@ -140,8 +148,15 @@ int connect_stream(struct call *call, struct socket *socket, const struct net_ad
 		return -EINVAL;
 	connect_catch_up(socket);
 	/* Once SO_ERROR has told of a refusal, this is a new attempt. */
-	if (socket->attempt.unreported && (socket->state != SOCKET_UNCONNECTED || socket->error))
+	if (socket->attempt.unreported &&
+	    (socket->state == SOCKET_CONNECTING || socket->state == SOCKET_CONNECTED ||
+	     socket->attempt.in_progress || socket->error))
 		return report(call, socket);
+
+	const int err = call_renew_if_failed(call, socket);
+
+	if (err < 0)
+		return err;
 	switch (socket->state) {
 	case SOCKET_UNCONNECTED:
 		return start(call, socket, address);

@@ -13,8 +13,6 @@ static int connect_udp(struct socket *socket, const struct net_address *address)
 
 	if (err < 0)
 		return err;
-	if (!interface_of(to.address))
-		return -ENETUNREACH;
 	return bindings_autobind(socket, to) < 0 ? -EAGAIN : 0;
 }
 
@@ -127,14 +125,16 @@ int net_check_send(struct net_caller caller, int fd, bool addressed)
 		return socket->held ? 0 : addressed ? -EISCONN : CALL_CONTINUE;
 	if (socket->state == SOCKET_UNCONNECTED || socket->state == SOCKET_LISTENING)
 		return socket_is_ip(socket) ? -EPIPE : -ENOTCONN;
-	return CALL_CONTINUE;
+	return addressed && socket_is_ip(socket) ? NET_DROP_ADDRESS : CALL_CONTINUE;
 }
 
 int net_send(struct net_caller caller, int fd, const struct net_outgoing *message)
 {
 	scoped_call call = call_begin(caller);
-	struct datagram datagram = {
-		.pid = call.task->pid, .data = message->data, .size = message->size};
+	struct datagram datagram = {.pid = call.task->pid,
+				    .data = message->data,
+				    .size = message->size,
+				    .marks = message->marks};
 	struct socket *socket;
 	int err = find_datagram_socket(&call, fd, &socket);
 
@@ -161,7 +161,7 @@ int net_check_receive(struct net_caller caller, int fd, int flags)
 
 	if (err < 0)
 		return err;
-	if ((flags & MSG_ERRQUEUE) && socket_is_ip(socket))
+	if ((flags & MSG_ERRQUEUE) && socket->kind.protocol == IPPROTO_TCP)
 		return -EAGAIN;
 	if (socket_has_datagrams(socket))
 		return socket->held ? 0 : CALL_CONTINUE;
@@ -179,6 +179,8 @@ int net_receive(struct net_caller caller, int fd, struct net_incoming *message)
 
 	if (result < 0)
 		return result;
+	if ((message->flags & MSG_ERRQUEUE) && socket_is_ip(socket))
+		return receive_queue_take_refusal(socket, message);
 	if (socket->error)
 		return socket_take_error(socket);
 	result = receive_queue_take(socket, message);
@@ -193,7 +195,7 @@ int net_receive(struct net_caller caller, int fd, struct net_incoming *message)
 	return call_wait(&call, socket, socket, SO_RCVTIMEO);
 }
 
-int net_next_size(struct net_caller caller, int fd)
+int net_queued_bytes(struct net_caller caller, int fd, bool is_outgoing)
 {
 	scoped_call call = call_begin(caller);
 	struct socket *socket;
@@ -202,6 +204,8 @@ int net_next_size(struct net_caller caller, int fd)
 		return CALL_CONTINUE;
 	if (socket->state == SOCKET_LISTENING)
 		return -EINVAL;
+	if (is_outgoing)
+		return socket->is_relayed ? 0 : CALL_CONTINUE;
 	if (!socket_has_datagrams(socket) || !socket->held)
 		return CALL_CONTINUE;
 	events_serve_ready();

@@ -60,7 +60,7 @@ static int request_connection(struct call *call, struct socket *socket,
 		return err;
 	request->id = new_request(socket);
 	request->filler = (uint32_t)socket->filler_bytes;
-	snprintf(request->program, sizeof(request->program), "%s", call->program);
+	snprintf(request->program, sizeof(request->program), "%s", call->caller.program);
 	err = send_message(request, socket->far);
 	if (err < 0) {
 		filler_remove(socket);
@@ -88,7 +88,7 @@ int egress_client_connect_path(struct call *call, struct socket *socket)
 {
 	_Static_assert(UPLINK_DATA_LIMIT >= PATH_MAX, "a path fits");
 	struct uplink_message request = {.kind = UPLINK_CONNECT_SOCKET};
-	const struct vfs_path path = {AT_FDCWD, address_path(&socket->peer), true, false};
+	const struct vfs_path path = {AT_FDCWD, address_path(&socket->peer), .follow = true};
 	int length = path.text ? vfs_host_socket(call->task, path, (char *)request.data) : -ENOENT;
 
 	if (length < 0)
@@ -134,7 +134,7 @@ static void on_progress(const struct uplink_message *message)
 
 		connect_fail(socket, is_errno ? message->error : EIO);
 	} else {
-		filler_restore_buffer(socket);
+		filler_leave_to_relay(socket);
 		connect_succeed(socket);
 	}
 }
@@ -174,6 +174,8 @@ static int accept_incoming(struct net_endpoint to, struct host_fd *out)
 
 	int err = native_pair(listener->kind, 0, &server, out);
 
+	if (err == 0)
+		err = host_fd_write_all(server, "", 1); /* the filler that a relay needs */
 	return err < 0 ? err
 		       : listener_offer(listener, address_from(listener->kind.family, to),
 					address_from(listener->kind.family, from), 0, &server);

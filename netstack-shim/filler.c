@@ -47,3 +47,11 @@ void filler_restore_buffer(struct socket *socket)
 	socket->send_buffer = 0;
 	native_set_option(socket->near, SO_SNDBUF, size / 2);
 }
+
+void filler_leave_to_relay(struct socket *socket)
+{
+	socket->filler_bytes = 0;
+	socket->send_buffer = socket->send_buffer ?: native_option(socket->near, SO_SNDBUF);
+	socket->is_relayed = true;
+	native_set_option(socket->near, SO_SNDBUF, TCP_SEND_BUFFER);
+}

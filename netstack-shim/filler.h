@@ -12,3 +12,8 @@ int filler_insert(struct socket *socket);
 void filler_remove(struct socket *socket);
 /* Restores the send buffer, which wakes even those that wait for an edge. */
 void filler_restore_buffer(struct socket *socket);
+/*
+ * The egress process leaves one byte unread, which takes up a whole packet's room. So the buffer of
+ * a relayed socket is large, whatever the guest asks for and is told.
+ */
+void filler_leave_to_relay(struct socket *socket);

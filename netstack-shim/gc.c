@@ -35,11 +35,21 @@ int gc_init(const struct vfs_guests *guests, struct host_fd proc)
 	return host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &gc.registry);
 }
 
-int gc_register(struct host_fd near)
+int gc_register(struct host_fd near, uint64_t inode)
 {
-	struct epoll_event nothing = {.events = EPOLLONESHOT};
+	struct epoll_event hang_up = {EPOLLRDHUP | EPOLLONESHOT, {.u64 = inode}};
 
-	return (int)checked(epoll_ctl(gc.registry.raw, EPOLL_CTL_ADD, near.raw, &nothing));
+	return (int)checked(epoll_ctl(gc.registry.raw, EPOLL_CTL_ADD, near.raw, &hang_up));
+}
+
+void gc_note_hang_ups(void)
+{
+	for (struct epoll_event event; epoll_wait(gc.registry.raw, &event, 1, 0) > 0;) {
+		struct socket *socket = socket_find(event.data.u64);
+
+		if (socket)
+			socket->has_hung_up = true;
+	}
 }
 
 int gc_identify(pid_t tid, int fd, uint64_t *out)

@@ -1,7 +1,7 @@
 /*
  * Collects the sockets that guests have closed, since the supervisor does not see close(2).
  *
- * Every near end is registered in an epoll set that nobody waits on. That keeps no socket open, and
+ * Every near end is registered in an epoll set. That keeps no socket open, and
  * the kernel removes an entry when the last descriptor goes, wherever that was. So a given socket
  * is closed once the set no longer lists it.
  *
@@ -15,7 +15,9 @@
 /* Borrows both arguments for good. `proc` is the host's /proc. */
 int gc_init(const struct vfs_guests *guests, struct host_fd proc);
 
-int gc_register(struct host_fd near);
+int gc_register(struct host_fd near, uint64_t inode);
+/* The same set hears when a peer closes, or stops writing. This sets `has_hung_up` for those. */
+void gc_note_hang_ups(void);
 /* Finds the inode behind a guest's descriptor, or returns -ENOTSOCK. */
 int gc_identify(pid_t tid, int fd, uint64_t *out);
 

@@ -71,6 +71,8 @@ int listener_offer(struct socket *listener, struct net_address name, struct net_
 	server->pid = listener->pid;
 	server->peer_pid = peer_pid;
 	options_inherit(server, listener);
+	if (peer_pid == 0)
+		filler_leave_to_relay(server);
 	enqueue(listener, server, false);
 	return 0;
 }
@@ -183,6 +185,8 @@ int net_listen(struct net_caller caller, int fd, int backlog)
 	struct socket *socket;
 	int err = find_stream(&call, fd, &socket);
 
+	if (err == 0)
+		err = call_renew_if_failed(&call, socket);
 	if (err < 0)
 		return err;
 	if (socket->state != SOCKET_LISTENING)

@@ -10,7 +10,8 @@
 bool listener_is_full(const struct socket *listener);
 /* Connects a client whose name and peer are set, now or once the backlog has room. */
 int listener_connect(struct socket *listener, struct socket *client);
-/* Queues the server's side of a connection, for accept(2). Takes `*end`. */
+/* Queues the server's side of a connection, for accept(2). Takes `*end`. `peer_pid` is 0 for a
+ * client on the host. */
 int listener_offer(struct socket *listener, struct net_address name, struct net_address peer,
 		   pid_t peer_pid, struct host_fd *end);
 

@@ -82,7 +82,9 @@ static int normalize_kind(struct net_kind *kind)
 	case AF_NETLINK:
 		if (kind->type != SOCK_RAW && kind->type != SOCK_DGRAM)
 			return -ESOCKTNOSUPPORT;
-		return kind->protocol == NETLINK_ROUTE ? 0 : -EPROTONOSUPPORT;
+		return kind->protocol == NETLINK_ROUTE || kind->protocol == NETLINK_SOCK_DIAG
+			       ? 0
+			       : -EPROTONOSUPPORT;
 	case AF_PACKET:
 		return -EPERM;
 	default:
@@ -99,7 +101,7 @@ static int prepare(struct call *call, struct socket *socket, int flags)
 	if (!socket_has_datagrams(socket))
 		return 0;
 	if (socket_is_ip(socket))
-		socket->program = strdup(call->program);
+		socket->program = strdup(call->caller.program);
 
 	int err = events_watch_far(socket);
 
@@ -170,7 +172,8 @@ int net_bind(struct net_caller caller, int fd, const struct net_address *address
 
 	if (err < 0)
 		return err == CALL_CONTINUE ? -EINVAL : err;
-	if (!socket->held || socket->state == SOCKET_FAILED)
+	if (call_renew_if_failed(&call, socket) < 0 || !socket->held ||
+	    socket->state == SOCKET_FAILED)
 		return -EINVAL;
 	return socket->kind.family == AF_NETLINK ? netlink_bind(socket, address)
 						 : bindings_bind(&call, socket, address);

@@ -35,6 +35,9 @@ void net_serve(void);
 struct net_caller {
 	const struct vfs_caller *task;
 	const char *program; /* for the operator's messages */
+	/* Puts another socket behind one of the caller's descriptors. */
+	int (*replace)(void *self, int fd, struct host_fd socket);
+	void *self;
 };
 
 /* The arguments of socket(2). */
@@ -73,17 +76,29 @@ struct net_option {
 int net_get_option(struct net_caller caller, int fd, struct net_option *option);
 int net_set_option(struct net_caller caller, int fd, const struct net_option *option);
 
+/* For a connected TCP socket: the message may be sent, but without its address. */
+#define NET_DROP_ADDRESS (-EALREADY)
+
 /* Returns 0 if messages on this socket go through net_send() and net_receive(). */
 int net_check_send(struct net_caller caller, int fd, bool addressed);
 int net_check_receive(struct net_caller caller, int fd, int flags);
+
+/* The fields of an IP header that a sender can choose. */
+struct net_marks {
+	int hops;
+	int traffic_class;
+};
 
 struct net_outgoing {
 	struct net_address to;
 	const void *data;
 	size_t size;
 	int flags;
-	bool has_rights; /* only the kernel can take them, so success is CALL_CONTINUE */
+	bool has_rights;	/* only the kernel can take them, so success is CALL_CONTINUE */
+	struct net_marks marks; /* from control messages; -1 leaves one to the socket */
 };
+
+#define NET_NO_MARKS ((struct net_marks){-1, -1})
 
 /* Returns 0 if all of it was sent. */
 int net_send(struct net_caller caller, int fd, const struct net_outgoing *message);
@@ -113,9 +128,8 @@ struct net_incoming {
 
 /* Returns the length of the whole datagram. */
 int net_receive(struct net_caller caller, int fd, struct net_incoming *message);
-/* FIONREAD. */
-int net_next_size(struct net_caller caller, int fd);
+/* FIONREAD, or TIOCOUTQ if `is_outgoing`. */
+int net_queued_bytes(struct net_caller caller, int fd, bool is_outgoing);
 
-/* The ioctls that read about one interface, such as SIOCGIFFLAGS. */
-struct ifreq;
-int net_describe_interface(unsigned request, struct ifreq *interface);
+/* Appends a `struct socket_fact` for each open socket. */
+void net_list_sockets(struct wire_writer *out);

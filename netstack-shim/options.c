@@ -6,6 +6,9 @@
 
 #include "base/scoped.h"
 #include "netstack-shim/connect.h"
+#include "netstack-shim/facts.h"
+#include "netstack-shim/gc.h"
+#include "netstack-shim/groups.h"
 
 struct remembered {
 	int level;
@@ -27,7 +30,13 @@ static const struct remembered remembered[] = {
 	[OPTION_V6_PACKET_INFO] = {SOL_IPV6, IPV6_RECVPKTINFO, SWITCH},
 	[OPTION_RECEIVE_HOPS] = {SOL_IPV6, IPV6_RECVHOPLIMIT, SWITCH},
 	[OPTION_RECEIVE_CLASS] = {SOL_IPV6, IPV6_RECVTCLASS, SWITCH},
-	{SOL_SOCKET, SO_BROADCAST, SWITCH},
+	[OPTION_BROADCAST] = {SOL_SOCKET, SO_BROADCAST, SWITCH},
+	[OPTION_TOS] = {SOL_IP, IP_TOS, 0, INT_MIN, INT_MAX},
+	[OPTION_TTL] = {SOL_IP, IP_TTL, 64, 1, 255},
+	[OPTION_CLASS] = {SOL_IPV6, IPV6_TCLASS, 0, -1, 255},
+	[OPTION_HOPS] = {SOL_IPV6, IPV6_UNICAST_HOPS, 64, -1, 255},
+	[OPTION_ERRORS] = {SOL_IP, IP_RECVERR, SWITCH},
+	[OPTION_V6_ERRORS] = {SOL_IPV6, IPV6_RECVERR, SWITCH},
 	{SOL_SOCKET, SO_OOBINLINE, SWITCH},
 	{SOL_SOCKET, SO_DONTROUTE, SWITCH},
 	{SOL_SOCKET, SO_PRIORITY, 0, 0, 6},
@@ -45,19 +54,19 @@ static const struct remembered remembered[] = {
 	{SOL_TCP, TCP_USER_TIMEOUT, 0, 0, INT_MAX},
 	{SOL_TCP, TCP_FASTOPEN, 0, 0, INT_MAX},
 	{SOL_TCP, TCP_NOTSENT_LOWAT, 0, INT_MIN, INT_MAX},
-	{SOL_IP, IP_TOS, 0, INT_MIN, INT_MAX},
-	{SOL_IP, IP_TTL, 64, 1, 255},
 	{SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_WANT, 0, IP_PMTUDISC_OMIT},
-	{SOL_IP, IP_RECVERR, SWITCH},
+	{SOL_TCP, TCP_FASTOPEN_CONNECT, SWITCH},
+	{SOL_TCP, TCP_THIN_LINEAR_TIMEOUTS, SWITCH},
+	{SOL_SOCKET, SO_INCOMING_CPU, -1, INT_MIN, INT_MAX},
+	{SOL_SOCKET, SO_MAX_PACING_RATE, -1, INT_MIN, INT_MAX},
+	{SOL_IP, IP_MULTICAST_IF, 0, INT_MIN, INT_MAX},
+	{SOL_NETLINK, NETLINK_GET_STRICT_CHK, SWITCH},
 	{SOL_IP, IP_FREEBIND, SWITCH},
 	{SOL_IP, IP_BIND_ADDRESS_NO_PORT, SWITCH},
 	{SOL_IP, IP_MULTICAST_TTL, 1, 0, 255},
 	{SOL_IP, IP_MULTICAST_LOOP, 1, 0, 0},
 	{SOL_IP, IP_MULTICAST_ALL, 1, 0, 0},
-	{SOL_IPV6, IPV6_TCLASS, 0, -1, 255},
-	{SOL_IPV6, IPV6_UNICAST_HOPS, 64, -1, 255},
 	{SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_WANT, 0, IPV6_PMTUDISC_OMIT},
-	{SOL_IPV6, IPV6_RECVERR, SWITCH},
 	{SOL_IPV6, IPV6_DONTFRAG, SWITCH},
 	{SOL_IPV6, IPV6_MULTICAST_HOPS, 1, -1, 255},
 	{SOL_IPV6, IPV6_MULTICAST_LOOP, 1, 0, 0},
@@ -86,18 +95,23 @@ static void copy_native(struct host_fd to, struct host_fd from, int name)
 		setsockopt(to.raw, SOL_SOCKET, name, value, size);
 }
 
-void options_inherit(struct socket *server, const struct socket *listener)
+void options_copy_native(struct host_fd to, struct host_fd from)
 {
 	static const int of_tcp[] = {SO_KEEPALIVE, SO_REUSEADDR, SO_LINGER, SO_RCVTIMEO,
 				     SO_SNDTIMEO};
 
+	for (size_t i = 0; i < ARRAY_LENGTH(of_tcp); i++)
+		copy_native(to, from, of_tcp[i]);
+}
+
+void options_inherit(struct socket *server, const struct socket *listener)
+{
 	if (!socket_is_ip(listener)) {
 		copy_native(server->near, listener->near, SO_PASSCRED);
 		return;
 	}
 	memcpy(server->options, listener->options, sizeof(server->options));
-	for (size_t i = 0; i < ARRAY_LENGTH(of_tcp); i++)
-		copy_native(server->near, listener->near, of_tcp[i]);
+	options_copy_native(server->near, listener->near);
 	native_set_option(server->near, SO_SNDBUF, listener->send_buffer / 2);
 }
 
@@ -157,17 +171,23 @@ static int answer_credentials(const struct socket *socket, struct net_option *op
 	return answer(option, has_peer ? &peer : &nobody, sizeof(peer));
 }
 
+/* The figures are those of a new connection on the loopback. */
 static int answer_tcp_info(const struct socket *socket, struct net_option *option)
 {
-	static const uint8_t states[] = {
-		[SOCKET_UNCONNECTED] = TCP_CLOSE,   [SOCKET_LISTENING] = TCP_LISTEN,
-		[SOCKET_CONNECTING] = TCP_SYN_SENT, [SOCKET_CONNECTED] = TCP_ESTABLISHED,
-		[SOCKET_FAILED] = TCP_CLOSE,
-	};
 	struct tcp_info info;
 
 	memset(&info, 0, sizeof(info));
-	info.tcpi_state = states[socket->state];
+	gc_note_hang_ups();
+	info.tcpi_state = socket_tcp_state(socket);
+	info.tcpi_unacked = socket->listening.ready_count;
+	info.tcpi_sacked = socket->listening.backlog;
+	info.tcpi_snd_cwnd = 10;
+	if (socket->state == SOCKET_CONNECTED) {
+		info.tcpi_snd_mss = info.tcpi_advmss = 32768;
+		info.tcpi_pmtu = 65535;
+		info.tcpi_rtt = info.tcpi_rttvar = 20;
+		info.tcpi_rto = 200000;
+	}
 	return answer(option, &info, sizeof(info));
 }
 
@@ -230,7 +250,9 @@ int net_get_option(struct net_caller caller, int fd, struct net_option *option)
 	if (index >= 0)
 		return answer_int(option, socket->options[index]);
 	if (!has_level(socket, option->level))
-		return index;
+		return socket->kind.family == AF_INET ? -EOPNOTSUPP : index;
+	if (is(option, SOL_TCP, TCP_CONGESTION))
+		return answer(option, "cubic", sizeof("cubic"));
 	if (is(option, SOL_TCP, TCP_INFO))
 		return answer_tcp_info(socket, option);
 	if (is(option, SOL_IP, IP_OPTIONS))
@@ -262,12 +284,6 @@ static int set_send_buffer(struct socket *socket, const struct net_option *optio
 	return 0;
 }
 
-static bool joins_a_group(const struct net_option *option)
-{
-	return is(option, SOL_IP, IP_ADD_MEMBERSHIP) || is(option, SOL_IP, MCAST_JOIN_GROUP) ||
-	       is(option, SOL_IPV6, IPV6_JOIN_GROUP) || is(option, SOL_IPV6, MCAST_JOIN_GROUP);
-}
-
 static int remember(struct socket *socket, int index, const struct net_option *option)
 {
 	const struct remembered *row = &remembered[index];
@@ -291,8 +307,8 @@ int net_set_option(struct net_caller caller, int fd, const struct net_option *op
 		return index == CALL_CONTINUE ? check_native(option, false) : index;
 	if (is(option, SOL_SOCKET, SO_SNDBUF))
 		return set_send_buffer(socket, option);
-	if (has_level(socket, option->level) && joins_a_group(option))
-		return -ENODEV;
 	index = find_remembered(socket, option);
+	if (index < 0 && has_level(socket, option->level))
+		return is(option, SOL_TCP, TCP_CONGESTION) ? 0 : groups_set_option(socket, option);
 	return index < 0 ? index : remember(socket, index, option);
 }

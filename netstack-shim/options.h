@@ -17,7 +17,16 @@ enum {
 	OPTION_V6_PACKET_INFO,
 	OPTION_RECEIVE_HOPS,
 	OPTION_RECEIVE_CLASS,
+	OPTION_BROADCAST,
+	OPTION_TOS,
+	OPTION_TTL,
+	OPTION_CLASS,
+	OPTION_HOPS,
+	OPTION_ERRORS,
+	OPTION_V6_ERRORS,
 };
 
 void options_init(struct socket *socket);
 void options_inherit(struct socket *server, const struct socket *listener);
+/* Those of a TCP socket that the kernel keeps. */
+void options_copy_native(struct host_fd to, struct host_fd from);

@@ -15,12 +15,20 @@ struct datagram {
 	const void *data;
 	size_t size;
 	const struct passed_fds *rights; /* may be NULL */
+	struct net_marks marks;
 };
 
 /* Returns -EAGAIN if the receiver is full. */
 int receive_queue_put(struct socket *receiver, const struct datagram *datagram);
 /* Takes the next message, or returns -EAGAIN. Returns its whole length. */
 int receive_queue_take(struct socket *socket, struct net_incoming *message);
+/* Says, as ICMP would, that nobody listens at `to`. It is queued too under IP_RECVERR. */
+void receive_queue_refuse(struct socket *sender, struct net_endpoint to,
+			  const struct datagram *datagram);
+/* As receive_queue_take(), under MSG_ERRQUEUE. */
+int receive_queue_take_refusal(struct socket *socket, struct net_incoming *message);
+/* Once the socket's error has been reported. */
+void receive_queue_drop_token(struct socket *socket);
 void receive_queue_free(struct socket *socket);
 
 /* recvmsg(2) that never waits. Returns the message's whole length. */

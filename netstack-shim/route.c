@@ -7,8 +7,10 @@
 #include "netstack-shim/egress_client.h"
 #include "netstack-shim/events.h"
 #include "netstack-shim/gc.h"
+#include "netstack-shim/groups.h"
 #include "netstack-shim/interfaces.h"
 #include "netstack-shim/netlink.h"
+#include "netstack-shim/options.h"
 
 enum {
 	UDP_V4_LIMIT = 65507,
@@ -17,21 +19,26 @@ enum {
 	MESSAGES_PER_ROUND = 512,
 };
 
-/* A connected socket learns of a closed port at its next call, as it would by ICMP. */
-static void note_refusal(struct socket *socket, struct net_endpoint to)
+static int first_given(int marked, int option, int usual)
 {
-	if (socket->state != SOCKET_CONNECTED ||
-	    !endpoint_equal(to, address_endpoint(&socket->peer)))
-		return;
-	socket->error = ECONNREFUSED;
-	call_wake(socket);
+	return marked >= 0 ? marked : option >= 0 ? option : usual;
+}
+
+static void mark(const struct socket *socket, struct in6_addr to, struct net_marks *marks)
+{
+	const int *options = socket->options;
+
+	marks->hops =
+		first_given(marks->hops, options[host_is_v4(to) ? OPTION_TTL : OPTION_HOPS], 64);
+	marks->traffic_class = first_given(marks->traffic_class,
+					   options[host_is_v4(to) ? OPTION_TOS : OPTION_CLASS], 0);
 }
 
 int route_udp(struct socket *socket, struct net_endpoint to, struct datagram *datagram)
 {
 	if (datagram->size > (host_is_v4(to.address) ? UDP_V4_LIMIT : UDP_V6_LIMIT))
 		return -EMSGSIZE;
-	if (!interface_of(to.address)) {
+	if (!interface_of(to.address) && !host_is_group(to.address)) {
 		egress_client_send_datagram(socket, to, "", 0); /* so that the operator is told */
 		return -ENETUNREACH;
 	}
@@ -39,16 +46,21 @@ int route_udp(struct socket *socket, struct net_endpoint to, struct datagram *da
 		return -EAGAIN;
 
 	struct net_endpoint from = bindings_source(socket, to);
+
+	datagram->to = to.address;
+	datagram->rights = NULL;
+	mark(socket, to.address, &datagram->marks);
+	if (host_is_group(to.address))
+		return groups_deliver(socket, from, to, datagram);
+
 	struct socket *receiver = bindings_find_port(SOCK_DGRAM, from, to);
 
 	if (receiver) {
 		datagram->from = address_from(receiver->kind.family, from);
-		datagram->to = to.address;
-		datagram->rights = NULL;
 		receive_queue_put(receiver, datagram); /* if it is full, the datagram is lost */
 	} else if (!endpoint_equal(to, egress_client_resolver()) ||
 		   egress_client_send_datagram(socket, to, datagram->data, datagram->size) < 0) {
-		note_refusal(socket, to);
+		receive_queue_refuse(socket, to, datagram);
 	}
 	return 0;
 }
@@ -124,8 +136,11 @@ static bool forward_one(struct socket *socket)
 
 	scoped_free void *data = size <= NET_DATAGRAM_LIMIT ? malloc((size_t)size + 1) : NULL;
 	scoped_passed_fds rights = {0};
-	struct datagram datagram = {
-		.pid = socket->pid, .data = data, .size = (size_t)size, .rights = &rights};
+	struct datagram datagram = {.pid = socket->pid,
+				    .data = data,
+				    .size = (size_t)size,
+				    .rights = &rights,
+				    .marks = NET_NO_MARKS};
 	int err = data ? native_receive(socket->far, (struct iovec){data, datagram.size}, MSG_PEEK,
 					socket->kind.family == AF_UNIX ? &rights : NULL)
 		       : -EMSGSIZE;

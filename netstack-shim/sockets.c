@@ -9,11 +9,6 @@
 #include "netstack-shim/options.h"
 #include "netstack-shim/receive_queue.h"
 
-enum {
-	/* Doubled, the 4 MiB that TCP grows to. The host's net.core.wmem_max may cut it down. */
-	TCP_SEND_BUFFER = 2 << 20,
-};
-
 struct lock sockets_lock = LOCK_INIT(LOCK_SOCKETS);
 static struct socket_table table;
 
@@ -33,22 +28,30 @@ struct socket *socket_find(uint64_t inode)
 	return id_map_get(&table.by_inode, (struct file_id){.inode = inode});
 }
 
-int socket_create(struct net_kind kind, struct host_fd near, struct socket **out)
+/* Makes `socket` the record of `near`. */
+static int enter(struct socket *socket, struct host_fd near)
 {
-	scoped_free struct socket *socket = calloc(1, sizeof(*socket));
 	struct stat status;
 
-	if (!socket)
-		return -ENOMEM;
 	if (fstat(near.raw, &status) < 0)
 		return last_error();
 	/* Inode numbers of sockets wrap around at 32 bits. */
 	if (socket_find(status.st_ino))
 		return -ENFILE;
-	if (gc_register(near) < 0 ||
+	if (gc_register(near, status.st_ino) < 0 ||
 	    id_map_put(&table.by_inode, (struct file_id){.inode = status.st_ino}, socket) < 0)
 		return -ENOMEM;
 	socket->inode = status.st_ino;
+	return 0;
+}
+
+int socket_create(struct net_kind kind, struct host_fd near, struct socket **out)
+{
+	scoped_free struct socket *socket = calloc(1, sizeof(*socket));
+	const int err = socket ? enter(socket, near) : -ENOMEM;
+
+	if (err != 0)
+		return err;
 	socket->kind = kind;
 	socket->near = socket->far = HOST_FD_NONE;
 	socket->name = address_unnamed(kind.family);
@@ -106,6 +109,30 @@ int socket_open(struct net_kind kind, struct socket **out)
 	return 0;
 }
 
+int socket_renew(struct socket *socket)
+{
+	const struct file_id former = {.inode = socket->inode};
+	scoped_fd near = HOST_FD_NONE;
+	scoped_fd far = HOST_FD_NONE;
+	int err = native_pair(socket->kind, 0, &near, &far);
+
+	if (err == 0)
+		err = enter(socket, near);
+	if (err != 0)
+		return err;
+	id_map_remove(&table.by_inode, former);
+	options_copy_native(near, socket->near);
+	fcntl(near.raw, F_SETFL, socket_blocks(socket) ? 0 : O_NONBLOCK);
+	table.descriptors += !host_fd_valid(socket->far);
+	host_fd_close(&socket->near);
+	host_fd_close(&socket->far);
+	socket->near = host_fd_move(&near);
+	socket->far = host_fd_move(&far);
+	socket->state = SOCKET_UNCONNECTED;
+	socket->has_hung_up = false;
+	return 0;
+}
+
 struct host_fd socket_take_far(struct socket *socket)
 {
 	table.descriptors -= host_fd_valid(socket->far);
@@ -130,6 +157,7 @@ void socket_free(struct socket *socket)
 {
 	bindings_remove(socket);
 	receive_queue_free(socket);
+	vector_clear(&socket->datagrams.groups);
 	free(socket->program);
 	socket_close_ends(socket);
 	LIST_REMOVE(socket, link);
@@ -142,6 +170,7 @@ int socket_take_error(struct socket *socket)
 	int error = socket->error;
 
 	socket->error = 0;
+	receive_queue_drop_token(socket);
 	return -error;
 }
 

@@ -15,6 +15,7 @@
 
 #include "base/id_map.h"
 #include "base/lock.h"
+#include "base/vector.h"
 #include "netstack-shim/net.h"
 
 enum socket_state {
@@ -22,11 +23,13 @@ enum socket_state {
 	SOCKET_LISTENING,
 	SOCKET_CONNECTING,
 	SOCKET_CONNECTED,
-	SOCKET_FAILED, /* in the end the connection was not made, and the pair is used up */
+	SOCKET_FAILED, /* the pair is used up, by a connection that was not made or by a shutdown */
 };
 
 enum {
-	REMEMBERED_OPTIONS = 48
+	REMEMBERED_OPTIONS = 54,
+	/* Doubled, the 4 MiB that TCP grows to. The host's net.core.wmem_max may cut it down. */
+	TCP_SEND_BUFFER = 2 << 20,
 };
 
 TAILQ_HEAD(socket_queue, socket);
@@ -60,11 +63,14 @@ struct datagrams {
 	STAILQ_HEAD(, datagram_header) headers; /* of the messages in the near end, oldest first */
 	size_t header_count;
 	size_t queued_bytes;
-	uint64_t peer;		/* the Unix socket that it is connected to */
-	uint64_t rights_target; /* where the next message with descriptors goes, if not there */
-	bool stalled;		/* the next message in the far end has found its receiver full */
-	bool full;		/* a sender waits for room */
-	bool ended;		/* nothing more will come out of the far end */
+	uint64_t peer;		 /* the Unix socket that it is connected to */
+	uint64_t rights_target;	 /* where the next message with descriptors goes, if not there */
+	bool stalled;		 /* the next message in the far end has found its receiver full */
+	bool full;		 /* a sender waits for room */
+	bool has_error_token;	 /* an empty message in the near end wakes the guest for `error` */
+	struct refusal *refusal; /* the error queue, which holds one; or NULL */
+	VECTOR(struct in6_addr) groups;
+	bool ended; /* nothing more will come out of the far end */
 };
 
 struct socket {
@@ -84,7 +90,9 @@ struct socket {
 	int options[REMEMBERED_OPTIONS];
 
 	size_t filler_bytes;
-	int send_buffer; /* its true size, while it is filled */
+	int send_buffer;  /* the size that guests are told, unless that is the kernel's */
+	bool is_relayed;  /* by the egress process */
+	bool has_hung_up; /* its peer has; see gc_note_hang_ups() */
 
 	struct binding binding;
 	struct listening listening;
@@ -128,6 +136,8 @@ void socket_keep_near(struct socket *socket, struct host_fd *near);
 /* Closes whichever ends are still open here. */
 void socket_close_ends(struct socket *socket);
 struct host_fd socket_take_far(struct socket *socket);
+/* Gives a failed socket that is still held a new pair, and so a new inode. */
+int socket_renew(struct socket *socket);
 void socket_free(struct socket *socket);
 /* Returns the pending error as a result, and clears it. */
 int socket_take_error(struct socket *socket);

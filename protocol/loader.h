@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "arch/machine.h"
@@ -26,6 +27,27 @@
  * table honours it only where the kernel could be let to run the call anyway.
  */
 #define UNTRAPPED_MARK UINT64_C(0x9d636f72646f6e21)
+
+/*
+ * The filter cannot tell what a descriptor is, but it can see its number. So the loader moves
+ * datagram sockets and inotify instances to these numbers, whose reads and writes are trapped. They
+ * are the last that select(2) can use.
+ */
+enum {
+	FIRST_TRAPPED_FD = 960,
+	TRAPPED_FD_COUNT = 64,
+};
+
+static inline bool fd_is_trapped(long fd)
+{
+	return fd >= FIRST_TRAPPED_FD && fd < FIRST_TRAPPED_FD + TRAPPED_FD_COUNT;
+}
+
+/* An emulation ends with this harmless call, whose first argument tells a trace the result. */
+#define EMULATION_END_CALL SYS_getppid
+
+/* A flag of pidfd_send_signal(2), since Linux 6.9. */
+#define SIGNAL_TO_GROUP (1U << 2)
 
 /* Every guest's true executable is the loader, so this names it without a descriptor. */
 #define LOADER_PATH "/proc/thread-self/exe"
@@ -69,4 +91,9 @@ struct loader_plan {
 	uint32_t prefix_count;
 	uint32_t prefix_size;
 	char prefix[LOADER_PREFIX_BYTES];
+	/* The loader fills this in, for /proc/PID/auxv. The kernel's describes the loader. */
+	struct loader_auxv {
+		uint64_t size;
+		uint64_t words[126];
+	} auxv;
 };

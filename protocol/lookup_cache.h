@@ -96,7 +96,9 @@ struct cache_status {
 	uint32_t links;
 	uint32_t uid;
 	uint32_t gid;
-	uint32_t mode;
+	uint16_t mode;
+	uint8_t mount_id;
+	bool is_mount_root;
 };
 
 struct cache_node {

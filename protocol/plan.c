@@ -115,6 +115,7 @@ int plan_receive(struct sandbox_plan *out)
 	out->cgroup = get_optional_fd(&in, CGROUP_FD);
 	out->scratch.raw = SCRATCH_FD;
 	out->verdicts.raw = VERDICTS_FD;
+	out->emulator.raw = EMULATOR_FD;
 	out->uplink.raw = UPLINK_FD;
 	for (int i = 0; i < 3; i++)
 		out->stdio[i].raw = i;

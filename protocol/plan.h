@@ -33,6 +33,7 @@ struct sandbox_plan {
 	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */
 	struct host_fd uplink;	 /* the channel to the egress process */
 	struct host_fd verdicts; /* a socket that answers as in protocol/verdicts.h */
+	struct host_fd emulator; /* one that answers as in protocol/emulator.h */
 	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
 	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
 	/* Each of these may be none too. */
@@ -50,6 +51,7 @@ enum {
 	SCRATCH_FD,
 	UPLINK_FD, /* see protocol/uplink.h */
 	VERDICTS_FD,
+	EMULATOR_FD,
 	FIRST_OPTIONAL_FD,
 	TERMINAL_FD = FIRST_OPTIONAL_FD,
 	DIGESTS_FD,

@@ -24,6 +24,7 @@ void view_encode(const struct view *view, struct wire_writer *out)
 	wire_put_u32(out, (uint32_t)view->count);
 	for (size_t i = 0; i < view->count; i++) {
 		const struct view_part *part = &view->parts[i];
+		const bool has_text = part->kind == VIEW_FILE || part->kind == VIEW_KERNEL_TEXT;
 
 		wire_put_u8(out, (uint8_t)part->kind);
 		wire_put_string(out, part->path);
@@ -31,8 +32,8 @@ void view_encode(const struct view *view, struct wire_writer *out)
 					     ? part->link
 					     : "");
 		wire_put_string(out, part->kind == VIEW_HOME ? part->source : "");
-		wire_put_bytes(out, part->kind == VIEW_FILE ? part->text : "",
-			       part->kind == VIEW_FILE ? view_file_size(part) : 0);
+		wire_put_bytes(out, has_text ? part->text : "",
+			       has_text ? view_file_size(part) : 0);
 		wire_put_u32(out, part->mode);
 		wire_put_u8(out, part->read_only);
 	}

@@ -81,6 +81,9 @@ enum supervisor_event_kind {
 	EVENT_COMMAND_ENDED,
 	/* The answer to ORDER_SHOW: errno `code`, or 0. */
 	EVENT_SHOWN,
+	/* `program` made the call named `object`, which the table refuses. Once each, up to a cap.
+	 */
+	EVENT_REFUSED_CALL,
 };
 
 enum setup_step {

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 enum syscall_action {
-	SYSCALL_REFUSE,	  /* the filter answers with an errno */
+	SYSCALL_REFUSE,	  /* with an errno */
 	SYSCALL_PASS,	  /* straight to the kernel */
 	SYSCALL_SERVE,	  /* the supervisor answers, and the kernel never runs the guest's call */
 	SYSCALL_CONTINUE, /* as SERVE, but after its check the supervisor may let the kernel run it
@@ -16,7 +16,8 @@ enum syscall_action {
 
 struct syscall_verdict {
 	enum syscall_action action;
-	int error; /* with SYSCALL_REFUSE */
+	int error;     /* with SYSCALL_REFUSE */
+	bool is_noted; /* the supervisor gives that error, and tells the launcher */
 };
 
 /* Holds when (argument & mask) == value. A zero mask always holds. */
@@ -26,7 +27,10 @@ struct syscall_test {
 	uint64_t value;
 };
 
-/* An exception to a row's verdict. The rules of one row never overlap. */
+/*
+ * An exception to a row's verdict. The rules of one row never overlap, except that the first ones
+ * may repeat the row's own verdict, to carve a case out of a later rule.
+ */
 struct syscall_rule {
 	const char *label;
 	struct syscall_verdict verdict;

@@ -33,11 +33,11 @@ enum uplink_kind {
 	 *
 	 * A blocking connect waits for UPLINK_CONNECTED. A non-blocking one waits for the first
 	 * answer, and so returns a refusal itself, and EINPROGRESS after UPLINK_DIALLING. To keep
-	 * the guest's end from polling writable meanwhile, the supervisor may first write `filler`
-	 * bytes into it, which egress discards once it is connected. Until then egress neither
-	 * reads nor writes, and after a failure it only closes its copy. So a supervisor that keeps
-	 * a copy until UPLINK_CONNECTED has SO_ERROR ready before the guest wakes, and can leave a
-	 * refused socket usable.
+	 * the guest's end from polling writable meanwhile, the supervisor first writes `filler`
+	 * bytes into it, which egress discards once it is connected, all but one. Until then egress
+	 * neither reads nor writes, and after a failure it only closes its copy. So a supervisor
+	 * that keeps a copy until UPLINK_CONNECTED has SO_ERROR ready before the guest wakes, and
+	 * can leave a refused socket usable.
 	 */
 	UPLINK_CONNECT,
 	/*
@@ -54,7 +54,7 @@ enum uplink_kind {
 	UPLINK_DATAGRAM,
 	/*
 	 * To egress, answering UPLINK_INCOMING: `error`, or else the far end of a new socket that
-	 * waits in the guest's accept queue.
+	 * waits in the guest's accept queue. It holds one filler byte.
 	 */
 	UPLINK_ACCEPTED,
 

@@ -2,53 +2,7 @@
 #include "protocol/view.h"
 
 #include "base/scoped.h"
-
-/* Those with no link are the host's own, and describe the machine but none of its processes. */
-static const struct {
-	const char *path;
-	const char *link;
-} kernel_files[] = {
-	{"/dev/fd", "/proc/self/fd"},
-	{"/dev/full", NULL},
-	{"/dev/null", NULL},
-	{"/dev/ptmx", NULL},
-	{"/dev/pts/ptmx", NULL},
-	{"/dev/random", NULL},
-	{"/dev/stderr", "/proc/self/fd/2"},
-	{"/dev/stdin", "/proc/self/fd/0"},
-	{"/dev/stdout", "/proc/self/fd/1"},
-	{"/dev/tty", NULL},
-	{"/dev/urandom", NULL},
-	{"/dev/zero", NULL},
-	{"/proc/cpuinfo", NULL},
-	{"/proc/filesystems", NULL},
-	{"/proc/loadavg", NULL},
-	{"/proc/meminfo", NULL},
-	{"/proc/mounts", "self/mounts"},
-	{"/proc/stat", NULL},
-	{"/proc/sys/fs/file-max", NULL},
-	{"/proc/sys/fs/nr_open", NULL},
-	{"/proc/sys/fs/pipe-max-size", NULL},
-	{"/proc/sys/kernel/cap_last_cap", NULL},
-	{"/proc/sys/kernel/hostname", NULL},
-	{"/proc/sys/kernel/ngroups_max", NULL},
-	{"/proc/sys/kernel/osrelease", NULL},
-	{"/proc/sys/kernel/ostype", NULL},
-	{"/proc/sys/kernel/overflowgid", NULL},
-	{"/proc/sys/kernel/overflowuid", NULL},
-	{"/proc/sys/kernel/pid_max", NULL},
-	{"/proc/sys/kernel/random/uuid", NULL},
-	{"/proc/sys/kernel/threads-max", NULL},
-	{"/proc/sys/vm/max_map_count", NULL},
-	{"/proc/sys/vm/mmap_min_addr", NULL},
-	{"/proc/sys/vm/overcommit_memory", NULL},
-	{"/proc/tty/drivers", NULL},
-	{"/proc/uptime", NULL},
-	{"/proc/version", NULL},
-	{"/proc/vmstat", NULL},
-	{"/sys/devices/system/cpu", NULL},
-	{"/sys/kernel/mm/transparent_hugepage", NULL},
-};
+#include "protocol/kernel_files.h"
 
 static const char mounts[] = "cordon / cordon rw,nosuid 0 0\n"
 			     "proc /proc proc rw,nosuid 0 0\n"
@@ -81,7 +35,8 @@ static int compare_parts(const void *left_slot, const void *right_slot)
 
 struct view view_complete(const struct view *view)
 {
-	const size_t fixed_count = ARRAY_LENGTH(kernel_files) + 1;
+	size_t fixed_count;
+	const struct view_part *fixed = kernel_files(&fixed_count);
 	struct view_part *parts = must_have(calloc(fixed_count + view->count, sizeof(*parts)));
 	scoped_free const struct view_part **order =
 		must_have(calloc(view->count + 1, sizeof(const struct view_part *)));
@@ -90,15 +45,8 @@ struct view view_complete(const struct view *view)
 	complete.mounts = mounts;
 	complete.mountinfo = mountinfo;
 	complete.parts = parts;
-	complete.count = 0;
-	for (size_t i = 0; i < ARRAY_LENGTH(kernel_files); i++)
-		parts[complete.count++] = (struct view_part){
-			.kind = kernel_files[i].link ? VIEW_KERNEL_LINK : VIEW_KERNEL_FILE,
-			.path = kernel_files[i].path,
-			.link = kernel_files[i].link,
-		};
-	parts[complete.count++] =
-		(struct view_part){.kind = VIEW_EMPTY, .path = "/dev/shm", .mode = 01777};
+	complete.count = fixed_count;
+	memcpy(parts, fixed, fixed_count * sizeof(*parts));
 	for (size_t i = 0; i < view->count; i++)
 		order[i] = &view->parts[i];
 	qsort(order, view->count, sizeof(const struct view_part *), compare_parts);

@@ -18,7 +18,11 @@ enum view_kind {
 	VIEW_HOME,	  /* as an empty one, but it shows `source`, and no file moves in or out */
 	VIEW_FILE,	  /* a file that holds `text`, whatever the host has there */
 	VIEW_KERNEL_FILE, /* the host's own, in /proc, /sys or /dev; only from view_complete() */
-	VIEW_KERNEL_LINK, /* a symbolic link there; only from view_complete() */
+	/* From here on, the host has no part in them. */
+	VIEW_KERNEL_LINK,   /* a symbolic link there; only from view_complete() */
+	VIEW_KERNEL_TEXT,   /* a file there that holds `text`; likewise */
+	VIEW_KERNEL_REPORT, /* a file there that cordon-emulator writes at each open; likewise */
+	VIEW_KERNEL_EMPTY,  /* an empty directory there; likewise */
 	VIEW_KINDS,
 };
 
@@ -33,7 +37,7 @@ struct view_part {
 	const char *path;
 	const char *link;   /* VIEW_LINK: its text */
 	const char *source; /* VIEW_HOME: the host's directory */
-	const char *text;   /* VIEW_FILE: its content */
+	const char *text;   /* VIEW_FILE and VIEW_KERNEL_TEXT: its content */
 	size_t size;	    /* of that, if it is binary; else 0 */
 	mode_t mode;	    /* VIEW_EMPTY: its permissions; root owns it if it is sticky */
 	bool read_only;	    /* changes fail with EROFS */

@@ -5,6 +5,7 @@
 #include "supervisor/fastpath/wake_mode.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/observe/evidence.h"
+#include "supervisor/ptrace/emulate.h"
 #include "supervisor/ptrace/park.h"
 #include "supervisor/ptrace/replace_fds.h"
 
@@ -16,6 +17,7 @@ long serve_call(struct task *task, const struct seccomp_data *call)
 	wake_mode_note_call(task);
 	affinity_note_call(task);
 	limits_release_child(task);
+	emulate_note_call(task, arguments);
 	if (!is_retry && call_sites_count(task, call->nr, call->instruction_pointer))
 		return CALL_DEFERRED;
 

@@ -3,42 +3,21 @@
 
 #include <malloc.h>
 #include <signal.h>
-#include <stdio.h>
-#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/confine.h"
 #include "base/number.h"
-#include "netstack-shim/net.h"
+#include "protocol/emulator.h"
 #include "supervisor/event_loop.h"
-#include "supervisor/fastpath/affinity.h"
-#include "supervisor/fastpath/wake_mode.h"
-#include "supervisor/init/init.h"
 #include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
-#include "supervisor/notify/workers.h"
+#include "supervisor/notify/call.h"
 #include "supervisor/observe/evidence.h"
-#include "supervisor/serve.h"
+#include "supervisor/setup.h"
 #include "supervisor/tracer.h"
-#include "supervisor/vfs_hooks.h"
 #include "supervisor/walls/walls.h"
-
-/* Growing the descriptor table takes milliseconds once there are threads. */
-enum {
-	EXPECTED_DESCRIPTORS = 4096
-};
-
-struct setup {
-	struct sandbox_plan plan;
-	struct init_setup init;
-	struct host_fd to_init;
-	struct vfs_context *context;
-	struct host_fd child_signals;
-	struct supervisor_event event; /* what to tell if the current step fails */
-};
 
 /* Guests could turn on O_ASYNC, and the signal would go to whoever the host had named. */
 static void disown_standard_descriptors(void)
@@ -76,6 +55,7 @@ static int receive_plan(struct setup *setup)
 
 	setup->event.step = err < 0 ? STEP_PLAN : STEP_RESOURCES;
 	supervisor.plan = &setup->plan;
+	emulator_use(setup->plan.emulator);
 	if (err == 0 && host_fd_valid(setup->plan.terminal))
 		err = (int)checked(fcntl(setup->plan.terminal.raw, F_SETFD, FD_CLOEXEC));
 	return err < 0 ? err : limits_prepare();
@@ -161,65 +141,10 @@ static int await_init(struct setup *setup)
 	return report.err;
 }
 
-static int create_vfs(struct setup *setup)
-{
-	const struct sandbox_plan *plan = &setup->plan;
-	const struct vfs_guests guests = vfs_hooks(plan->audits);
-	const struct vfs_options options = {
-		.view = &plan->view,
-		.scratch = plan->scratch,
-		.keep = plan->keep,
-		.guests = &guests,
-		.inherited = {plan->stdio[0], plan->stdio[1], plan->stdio[2]},
-		.terminal = plan->terminal,
-		.verdicts = plan->verdicts,
-		.most_bytes = plan->limits.disk,
-		.most_inodes = plan->limits.inodes,
-	};
-	struct vfs_failure failure;
-	int err = vfs_create(&options, &failure);
-
-	setup->event.step = failure.in_scratch ? STEP_SCRATCH : STEP_VIEW;
-	if (err < 0 && !failure.in_scratch)
-		snprintf(setup->event.object, PATH_MAX, "%s", failure.path);
-	return err;
-}
-
-static int enter_directory(struct setup *setup)
-{
-	const char *directory = setup->plan.directory;
-
-	setup->event.step = STEP_DIRECTORY;
-	setup->context = vfs_context_create(setup->plan.umask);
-
-	int err = setup->context ? vfs_chdir(&(struct vfs_caller){.context = setup->context},
-					     (struct vfs_path){AT_FDCWD, directory, true, false})
-				 : -ENOMEM;
-
-	if (err < 0)
-		snprintf(setup->event.object, PATH_MAX, "%s", directory);
-	return err;
-}
-
 static int attach(struct setup *setup)
 {
 	setup->event.step = STEP_PTRACE;
 	return tracer_attach(setup->context);
-}
-
-static int prepare_tracer(struct setup *setup)
-{
-	scoped_fd highest = {fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, EXPECTED_DESCRIPTORS - 1)};
-	sigset_t children;
-
-	(void)highest;
-	setup->event.step = STEP_RESOURCES;
-	sigemptyset(&children);
-	sigaddset(&children, SIGCHLD);
-
-	int err = host_fd_adopt(signalfd(-1, &children, SFD_CLOEXEC), &setup->child_signals);
-
-	return err < 0 ? err : host_fd_adopt(eventfd(0, EFD_CLOEXEC), &supervisor.wakeup);
 }
 
 /* Init must be forked first: guests would inherit this filter, and its refusals would win. */
@@ -229,32 +154,6 @@ static int filter_self(struct setup *setup)
 	setup->event.walls.supervisor_filter = true;
 	return (int)checked(walls_load_filter(embedded_supervisor_filter, 0));
 }
-
-/* Serves the sandbox's sockets between calls. */
-static void *serve_network(void *unused)
-{
-	while (!sandbox_is_ending())
-		net_serve();
-	return unused;
-}
-
-static int start_threads(struct setup *setup)
-{
-	const struct vfs_guests guests = vfs_hooks(setup->plan.audits);
-	const struct net_options options = {&guests, supervisor.proc, setup->plan.uplink};
-	const unsigned cores = affinity_start();
-	int err = net_init(&options);
-
-	setup->event.step = STEP_RESOURCES;
-	setup->event.walls.sync_wake_up = wake_mode_start(cores);
-	if (err == 0)
-		err = thread_start(serve_network);
-	if (err == 0)
-		err = limits_start();
-	return err < 0 ? err : workers_start(serve_call, cores);
-}
-
-typedef int setup_action(struct setup *);
 
 static int take_steps(struct setup *setup, setup_action *const steps[])
 {
@@ -270,8 +169,8 @@ static int set_up(struct setup *setup)
 {
 	static setup_action *const first[] = {prepare_process, receive_plan, open_proc, open_loader,
 					      confine,	       start_init,   NULL};
-	static setup_action *const meanwhile[] = {create_vfs,	  enter_directory, attach,
-						  prepare_tracer, filter_self,	   NULL};
+	static setup_action *const meanwhile[] = {setup_vfs,	setup_directory, attach,
+						  setup_tracer, filter_self,	 NULL};
 	int err = take_steps(setup, first);
 
 	if (err < 0)
@@ -281,7 +180,7 @@ static int set_up(struct setup *setup)
 	/* If init has failed, that may be why tracing it did. */
 	int inits = await_init(setup);
 
-	return inits < 0 ? inits : err < 0 ? err : start_threads(setup);
+	return inits < 0 ? inits : err < 0 ? err : setup_threads(setup);
 }
 
 void supervisor_run(const struct syscall_service *calls)

@@ -7,6 +7,7 @@
 #include "supervisor/exec/exec.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/call_sites.h"
+#include "supervisor/guest/oom_score.h"
 #include "supervisor/guest/signals.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/jobs.h"
@@ -183,6 +184,7 @@ static void on_fork(struct task *parent)
 	affinity_after_clone(parent, tid);
 	child->undumpable = parent->undumpable;
 	child->filtered = parent->filtered;
+	oom_score_inherit(child, parent);
 	if (flags & CLONE_VM)
 		child->address_space = parent->address_space;
 	if (!parent->loaded)

@@ -1,12 +1,15 @@
 #include "supervisor/vfs_hooks.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/proc_stat.h"
 #include "protocol/init.h"
+#include "protocol/loader.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/git_role.h"
 #include "supervisor/guest/memory.h"
+#include "supervisor/guest/oom_score.h"
 #include "supervisor/guest/thread_name.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/limits/limits.h"
@@ -118,6 +121,19 @@ static int read_arguments(pid_t tid, struct wire_writer *out)
 	return zombies_include(tid) ? 0 : -ESRCH;
 }
 
+static int read_auxiliary_vector(pid_t tid, struct wire_writer *out)
+{
+	scoped_task task = task_find(tid);
+	struct loader_auxv vector;
+
+	if (task && task->loaded &&
+	    guest_read(task, &vector,
+		       (struct guest_ptr){task->loaded->plan + offsetof(struct loader_plan, auxv)},
+		       sizeof(vector)) == 0)
+		wire_put_raw(out, vector.words, MIN(vector.size, sizeof(vector.words)));
+	return task ? 0 : -ESRCH;
+}
+
 static enum vfs_git_role git_role(pid_t tid)
 {
 	scoped_task task = task_find(tid);
@@ -141,6 +157,9 @@ struct vfs_guests vfs_hooks(bool audits)
 		.read_arguments = read_arguments,
 		.list_zombies = zombies_list,
 		.open_name = open_name,
+		.open_oom_score = oom_score_open,
+		.read_oom_score = oom_score_read,
+		.read_auxiliary_vector = read_auxiliary_vector,
 		.written_name = written_name,
 		.replaces_descriptors = true,
 		.denied_read = evidence_denied_read,

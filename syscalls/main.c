@@ -3,6 +3,7 @@
  * above the handlers and supervisor/, and hands the supervisor what it needs of syscalls/.
  */
 #include "arch/syscalls.h"
+#include "supervisor/observe/evidence.h"
 #include "supervisor/start.h"
 #include "syscalls/handlers/handlers.h"
 #include "syscalls/table/table.h"
@@ -27,8 +28,13 @@ static long (*const handlers[SYSCALL_LIMIT])(struct task *, const uint64_t[6]) =
 
 static long dispatch(struct task *task, long number, const uint64_t arguments[6])
 {
-	enum syscall_action action = syscall_verdict_for(number, arguments).action;
+	const struct syscall_verdict verdict = syscall_verdict_for(number, arguments);
+	const enum syscall_action action = verdict.action;
 
+	if (verdict.is_noted) {
+		evidence_note_refusal(task, number);
+		return -verdict.error;
+	}
 	if (action != SYSCALL_SERVE && action != SYSCALL_CONTINUE)
 		return -ENOSYS;
 
@@ -43,7 +49,7 @@ static void task_ended(struct task *task)
 {
 	ptrace_task_ended(task);
 	if (task->tid == task->pid)
-		ipc_process_ended(task->pid);
+		ipc_process_ended(task);
 }
 
 int main(void)

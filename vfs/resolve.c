@@ -1,5 +1,7 @@
 #include "vfs/resolve.h"
 
+#include <linux/openat2.h>
+
 #include "vfs/lower/aliases.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/overlay/change.h"
@@ -11,7 +13,8 @@
 #include "vfs/tree/lookup_cache.h"
 
 enum {
-	LINK_LIMIT = 40 /* path_resolution(7) */
+	LINK_LIMIT = 40, /* path_resolution(7) */
+	SCOPED = RESOLVE_BENEATH | RESOLVE_IN_ROOT,
 };
 
 /* What a slash after the last name does. */
@@ -30,6 +33,8 @@ struct walk {
 	int links;
 	bool follow;
 	enum slash_rule slash;
+	uint64_t restrictions;
+	struct node *first; /* where it began */
 };
 
 static void jump(struct place *place, enum path_end end, struct node *node)
@@ -39,29 +44,34 @@ static void jump(struct place *place, enum path_end end, struct node *node)
 	place->node = node;
 }
 
-static void start_text(struct walk *walk, const char *text)
+static int start_text(struct walk *walk, const char *text)
 {
 	walk->text = text + strspn(text, "/");
-	if (text[0] == '/')
-		jump(walk->place, END_ROOT, vfs.root);
+	if (text[0] != '/')
+		return 0;
+	jump(walk->place, END_ROOT, walk->restrictions & RESOLVE_IN_ROOT ? walk->first : vfs.root);
+	return walk->restrictions & RESOLVE_BENEATH ? -EXDEV : 0;
 }
 
 static int follow_link(struct walk *walk)
 {
 	struct place *place = walk->place;
 	struct node *link = place->node;
+	const bool is_magic = !link->link && proc_is_magic_link(link);
 
-	if (walk->links++ == LINK_LIMIT)
+	if (walk->links++ == LINK_LIMIT || (walk->restrictions & RESOLVE_NO_SYMLINKS) ||
+	    (is_magic && (walk->restrictions & RESOLVE_NO_MAGICLINKS)))
 		return -ELOOP;
+	if (is_magic && (walk->restrictions & SCOPED))
+		return -EXDEV;
 	if (!link->link)
 		return proc_follow(walk->caller, link, place);
 	if (walk->text[0])
 		walk->pending[walk->depth++] = walk->text;
 	jump(place, END_DOT, place->entry->parent);
-	start_text(walk, link->link);
 	if (!walk->depth && link->link[strlen(link->link) - 1] == '/')
 		place->trailing_slash = true;
-	return 0;
+	return start_text(walk, link->link);
 }
 
 static int step_to_name(struct walk *walk, const char *name, bool last)
@@ -82,14 +92,27 @@ static int step_to_name(struct walk *walk, const char *name, bool last)
 	return 0;
 }
 
-static void step_up(struct walk *walk)
+static bool lies_within(struct node *node, const struct node *top)
+{
+	for (int depth = 0; node != top && node != vfs.root && depth < PATH_MAX / 2; depth++)
+		node = node_parent(node);
+	return node == top;
+}
+
+static int step_up(struct walk *walk)
 {
 	struct place *place = walk->place;
+	const bool is_at_top = (walk->restrictions & SCOPED) && place->node == walk->first;
 
+	if (is_at_top && (walk->restrictions & RESOLVE_BENEATH))
+		return -EXDEV;
 	/* A directory that was reached by its name has just been noted. */
 	if (place->end != END_NAME)
 		cache_note_way(place->node);
-	jump(place, END_DOT_DOT, node_parent(place->node));
+	jump(place, END_DOT_DOT, is_at_top ? place->node : node_parent(place->node));
+	/* It may have been moved out meanwhile. */
+	return (walk->restrictions & SCOPED) && !lies_within(place->node, walk->first) ? -EAGAIN
+										       : 0;
 }
 
 static int step(struct walk *walk)
@@ -120,7 +143,7 @@ static int step(struct walk *walk)
 	if (strcmp(name, ".") == 0)
 		jump(place, END_DOT, place->node);
 	else if (strcmp(name, "..") == 0)
-		step_up(walk);
+		return step_up(walk);
 	else if (last && component[length] == '/' && walk->slash == SLASH_IS_REFUSED)
 		return -EISDIR;
 	else
@@ -133,7 +156,8 @@ static int start(const struct vfs_caller *caller, struct vfs_path path, struct p
 	place->trailing_slash = false;
 	if (path.text && !path.text[0] && !path.empty_ok)
 		return -ENOENT;
-	if (path.text && (path.text[0] == '/' || path.dir == AT_FDCWD)) {
+	if (path.text && (path.dir == AT_FDCWD ||
+			  (path.text[0] == '/' && !(path.restrictions & RESOLVE_IN_ROOT)))) {
 		if (path.text[0] != '/')
 			cache_note_cwd(caller);
 		jump(place, END_DOT, caller->context->cwd);
@@ -156,6 +180,7 @@ static int walk_path(const struct vfs_caller *caller, struct vfs_path path, enum
 		.place = out,
 		.follow = path.follow,
 		.slash = slash,
+		.restrictions = path.restrictions,
 	};
 
 	if (path.text && path.text[0])
@@ -165,11 +190,18 @@ static int walk_path(const struct vfs_caller *caller, struct vfs_path path, enum
 
 	if (err < 0 || !path.text)
 		return err;
-	start_text(&walk, path.text);
+	walk.first = out->node;
+	err = start_text(&walk, path.text);
+
+	const uint8_t mount = out->node ? out->node->mount->id : 0;
+
 	while (err == 0 && (walk.text[0] || walk.depth > 0)) {
 		if (!walk.text[0])
 			walk.text = walk.pending[--walk.depth];
 		err = step(&walk);
+		if (err == 0 && (path.restrictions & RESOLVE_NO_XDEV) && out->node &&
+		    out->node->mount->id != mount)
+			err = -EXDEV;
 	}
 	return err;
 }

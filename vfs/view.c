@@ -73,7 +73,9 @@ static int make_way(struct entry *entry)
 		entry->fixed = true;
 		return 0;
 	}
-	err = place_view_node(entry, entry->parent->mount, S_IFDIR | 0755, NULL);
+	err = place_view_node(entry, entry->parent->mount,
+			      S_IFDIR | (entry->parent->mount->kind == MOUNT_PROC ? 0555 : 0755),
+			      NULL);
 	/* Below the home or /tmp, it is as if the user had made it. */
 	if (err == 0 && !(entry->parent->state.attr.mode & S_ISVTX)) {
 		entry->node->state.attr.uid = entry->parent->state.attr.uid;
@@ -145,7 +147,9 @@ static int show_source(struct node *node, const char *source)
 
 static int place_own_directory(struct entry *entry, const struct view_part *part)
 {
-	const struct mount model = {.read_only = part->read_only,
+	const bool is_shm = strcmp(part->path, "/dev/shm") == 0;
+	const struct mount model = {.id = is_shm ? ARRAY_LENGTH(kernel_roots) + 1 : 0,
+				    .read_only = part->read_only,
 				    .is_home = part->kind == VIEW_HOME};
 
 	entry->part = NULL;
@@ -207,6 +211,23 @@ static int place_image_part(struct entry *entry)
 	return err;
 }
 
+static int place_kernel_part(struct entry *entry, const struct view_part *part)
+{
+	const struct mount *around = entry_mount(entry);
+
+	if (part->kind == VIEW_KERNEL_FILE)
+		return show_host(entry, *around);
+	if (part->kind == VIEW_KERNEL_LINK)
+		return place_view_node(entry, around, S_IFLNK | 0777, part->link);
+	if (part->kind == VIEW_KERNEL_EMPTY)
+		return make_way(entry);
+
+	const struct proc_address address = {PROC_OF_VIEW, 0, (int)(part - vfs.view.parts)};
+	const int err = place_view_node(entry, around, S_IFREG | 0444, NULL);
+
+	return err < 0 ? err : proc_set_address(entry->node, address);
+}
+
 static int place_part(struct entry *entry, const struct view_part *part)
 {
 	struct mount model = {.kind = mount_kind_of(part), .read_only = part->read_only};
@@ -214,10 +235,8 @@ static int place_part(struct entry *entry, const struct view_part *part)
 	bool already_shown =
 		entry->part || (entry->parent->directory->shows_host && !around->is_home);
 
-	if (part->kind == VIEW_KERNEL_LINK)
-		return place_view_node(entry, around, S_IFLNK | 0777, part->link);
-	if (part->kind == VIEW_KERNEL_FILE)
-		return show_host(entry, *around);
+	if (part->kind >= VIEW_KERNEL_FILE)
+		return place_kernel_part(entry, part);
 	if (mount_is_kernel(around) && strcmp(part->path, "/dev/shm") != 0)
 		return -EPERM;
 	if (part->kind == VIEW_LINK)
@@ -286,7 +305,8 @@ static int add_kernel_root(size_t index)
 
 	if (err == 0)
 		err = place_view_node(entry,
-				      new_mount((struct mount){.kind = kernel_roots[index].kind}),
+				      new_mount((struct mount){kernel_roots[index].kind,
+							       .id = (uint8_t)(index + 1)}),
 				      S_IFDIR | 0555, NULL);
 	if (err < 0)
 		return err;

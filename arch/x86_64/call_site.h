@@ -8,6 +8,7 @@
 #define STUB_COPY_AT 16	       /* the one instruction of guarded_copy() that may fault */
 #define STUB_COPY_FAILED_AT 32 /* where it goes on after a fault */
 #define STUB_ADOPT_AT 48       /* where a thread is sent to take over a site */
+#define EMULATION_AT 64	       /* where it is sent to emulate a call */
 
 #ifndef __ASSEMBLER__
 #include <stdbool.h>
@@ -23,7 +24,8 @@ struct trampoline_frame {
 
 enum {
 	SITE_JUMP_BYTES = 5,
-	SITE_BYTES = SITE_JUMP_BYTES + 2,
+	SITE_CALL_BYTES = 2,
+	SITE_BYTES = SITE_JUMP_BYTES + SITE_CALL_BYTES,
 	/* Other threads see one store within such a line whole, or not at all. */
 	SITE_LINE_BYTES = 64,
 };

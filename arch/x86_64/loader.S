@@ -26,6 +26,11 @@ guarded_copy:
 	lea trampoline_adopt(%rip), %r11
 	jmp enter
 
+/* The same, from a call that is to be emulated. */
+	.org call_instruction + EMULATION_AT
+	lea emulate_call(%rip), %r11
+	jmp enter
+
 /* Call sites jump to these. A call destroys rcx and r11, so they are free. */
 	.balign TRAMPOLINE_BYTES
 trampolines:

@@ -196,6 +196,40 @@ void denials_note_copy(struct outcome *outcome, const struct supervisor_event *e
 				    event->object, word));
 }
 
+/* Programs try these in passing, and do as well without. A line would blame them for every failure.
+ */
+static bool is_only_tried(const struct supervisor_event *event)
+{
+	static const struct {
+		const char *program;
+		const char *call;
+	} tries[] = {
+		{"node", "io_uring_setup"},  {"node", "pkey_alloc"},
+		{"chrom", "pkey_alloc"},     {"deno", "pkey_alloc"},
+		{"cmake", "io_uring_setup"}, {"nvim", "io_uring_setup"},
+		{"", "name_to_handle_at"},   {"", "mseal"},
+		{"", "statmount"},	     {"", "listmount"},
+		{"", "map_shadow_stack"},
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(tries); i++) {
+		if (text_starts(event->program, tries[i].program) &&
+		    text_equal(event->object, tries[i].call))
+			return true;
+	}
+	return false;
+}
+
+void denials_note_refused_call(struct outcome *outcome, const struct supervisor_event *event)
+{
+	if (!is_only_tried(event))
+		text_replace(
+			&outcome->refused_call,
+			text_format("%s called %s, which cordon refuses; if that is why it failed, "
+				    "switch that feature off ('cordon syscalls' gives the reason)",
+				    event->program, event->object));
+}
+
 void denials_record(struct outcome *outcome, const struct supervisor_event *event,
 		    struct wire_reader tail)
 {

@@ -81,6 +81,7 @@ void outcome_free(struct outcome *outcome)
 	text_list_free(&outcome->hosts);
 	text_list_free(&outcome->programs);
 	json_decref(outcome->missed);
+	free(outcome->refused_call);
 	free(outcome->interpreter);
 	free(outcome->target);
 	json_decref(outcome->changes);

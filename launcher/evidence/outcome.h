@@ -71,6 +71,7 @@ struct outcome {
 	struct text_list hosts;	 /* that were reached, each once, up to a cap */
 	struct text_list copies; /* the files that guests read an altered copy of */
 	struct text_list hints;	 /* lines for the summary, should the command fail */
+	char *refused_call;	 /* one more, or NULL */
 
 	char *target;
 	json_t *changes; /* the counts, if they were taken */

@@ -65,6 +65,9 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 	case EVENT_DENIED_EXEC:
 		denials_record(outcome, event, tail);
 		break;
+	case EVENT_REFUSED_CALL:
+		denials_note_refused_call(outcome, event);
+		break;
 	case EVENT_SERVED_COPY:
 		denials_note_copy(outcome, event);
 		break;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,6 +50,17 @@ static void tell_caveats(const struct policy *policy, const struct network *netw
 	}
 }
 
+static int stream_pair(struct host_fd *one, struct host_fd *other)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return last_error();
+	one->raw = ends[0];
+	other->raw = ends[1];
+	return 0;
+}
+
 static int start(struct launch *launch, struct services *services, struct network *network,
 		 struct supervisor_link *link)
 {
@@ -56,6 +68,8 @@ static int start(struct launch *launch, struct services *services, struct networ
 	scoped_fd uplink = HOST_FD_NONE;
 	scoped_fd verdicts = HOST_FD_NONE;
 	scoped_fd questions = HOST_FD_NONE;
+	scoped_fd emulator = HOST_FD_NONE;
+	scoped_fd emulator_questions = HOST_FD_NONE;
 	scoped_free char *program = helper_find("supervisor", problem);
 	int err = program ? services_start(services, launch->policy, launch->setup, problem)
 			  : -ENOENT;
@@ -71,13 +85,16 @@ static int start(struct launch *launch, struct services *services, struct networ
 	struct sandbox_plan plan = make_plan(launch, services);
 
 	err = seqpacket_pair(&questions, &verdicts);
+	if (err == 0)
+		err = stream_pair(&emulator_questions, &emulator);
+	plan.emulator = emulator;
 	plan.uplink = uplink;
 	plan.verdicts = verdicts;
 	if (err == 0)
 		err = supervisor_spawn(program, &plan, link);
-	/* The thread starts while the supervisor is still loading, which hides its cost. */
-	if (err == 0 && (err = services_start_verdicts(services, &launch->setup->resolved.layout,
-						       &questions)) < 0) {
+	/* The threads start while the supervisor is still loading, which hides their cost. */
+	if (err == 0 && (err = services_start_threads(services, &launch->setup->resolved.layout,
+						      &questions, &emulator_questions)) < 0) {
 		kill(link->pid, SIGKILL);
 		waitpid(link->pid, NULL, 0);
 	}

@@ -69,6 +69,8 @@ static void say_summary(const struct setup *setup, const struct command_lookup *
 	for (size_t i = 0;
 	     status != 0 && outcome->cause != CAUSE_STOPPED && i < outcome->hints.count; i++)
 		say("%s", outcome->hints.items[i]);
+	if (status != 0 && outcome->cause != CAUSE_STOPPED && outcome->refused_call)
+		say("%s", outcome->refused_call);
 	results_say(setup, outcome);
 }
 

@@ -12,6 +12,7 @@
 #include "launcher/host/explain.h"
 #include "launcher/run/cgroup.h"
 #include "launcher/run/digest_thread.h"
+#include "launcher/run/emulator_process.h"
 #include "launcher/run/verdict_thread.h"
 #include "policy/exec_rules.h"
 
@@ -22,6 +23,7 @@ struct services {
 	struct host_fd unwinder;
 	pid_t unwinder_pid;
 	struct verdict_thread *verdicts;
+	struct emulator_process *emulator;
 };
 
 struct services *services_new(void)
@@ -87,10 +89,12 @@ void services_add_to_plan(const struct services *services, struct sandbox_plan *
 	plan->cgroup = services->cgroup.members;
 }
 
-int services_start_verdicts(struct services *services, const struct layout *layout,
-			    struct host_fd *channel)
+int services_start_threads(struct services *services, const struct layout *layout,
+			   struct host_fd *verdicts, struct host_fd *emulator)
 {
-	return verdict_thread_start(layout, channel, &services->verdicts);
+	const int err = verdict_thread_start(layout, verdicts, &services->verdicts);
+
+	return err < 0 ? err : emulator_process_await(emulator, &services->emulator);
 }
 
 void services_hold_layout(struct services *services)
@@ -113,6 +117,7 @@ void services_free(struct services **owner)
 	scoped_free struct services *services = move_pointer(owner);
 
 	verdict_thread_stop(&services->verdicts);
+	emulator_process_stop(&services->emulator);
 	exec_rules_free(&services->exec_rules);
 	host_fd_close(&services->digests);
 	host_fd_close(&services->unwinder);

@@ -21,9 +21,9 @@ int services_start(struct services *services, const struct policy *policy,
 /* Lends the supervisor's ends of them to `plan`. */
 void services_add_to_plan(const struct services *services, struct sandbox_plan *plan);
 
-/* Takes `channel`, and answers there. The layout may change only while it is held. */
-int services_start_verdicts(struct services *services, const struct layout *layout,
-			    struct host_fd *channel);
+/* Takes the launcher's ends of those two channels. */
+int services_start_threads(struct services *services, const struct layout *layout,
+			   struct host_fd *verdicts, struct host_fd *emulator);
 
 void services_hold_layout(struct services *services);
 void services_release_layout(struct services *services);

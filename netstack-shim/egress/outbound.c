@@ -11,6 +11,7 @@
 #include "netstack-shim/egress/dns/name_table.h"
 #include "netstack-shim/egress/questions.h"
 #include "netstack-shim/egress/relay/connection_log.h"
+#include "netstack-shim/egress/relay/guest_socket.h"
 #include "netstack-shim/egress/relay/proxy.h"
 #include "netstack-shim/egress/relay/relay.h"
 #include "policy/net/http_rules.h"
@@ -211,7 +212,7 @@ static void on_dialled(void *self, int error, struct host_fd *socket)
 		return;
 	}
 	channel_answer(connection->egress, connection->ticket, UPLINK_CONNECTED, 0);
-	relay_drop_filler(connection->guest, connection->filler);
+	guest_socket_open(connection->guest, connection->filler);
 	serve(connection, socket);
 }
 
@@ -338,7 +339,7 @@ void outbound_connect(struct egress *egress, const struct uplink_message *reques
 	}
 	if (name_server_is_at(&ticket.address)) {
 		channel_answer(egress, ticket, UPLINK_CONNECTED, 0);
-		relay_drop_filler(*guest, request->filler);
+		guest_socket_drop_filler(*guest, request->filler);
 		name_server_take_stream(egress, guest, request->program);
 		return;
 	}

@@ -322,6 +322,7 @@ static int build(struct layout_builder *builder, const struct account *account)
 	}
 	cover_homes(builder);
 	add_links(builder);
+	layout_add_system_state(layout);
 	layout->directory = choose_directory(layout);
 	err = layout_add_deny_rules(builder);
 	layout_finish_toolchains(builder);

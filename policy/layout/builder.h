@@ -44,3 +44,6 @@ struct toolchain_host layout_toolchain_host(const struct layout *layout);
 int layout_add_deny_rules(struct layout_builder *builder);
 /* Comes after those rules, which hold for its file too. */
 int layout_add_dotenv(struct layout_builder *builder);
+
+/* Adds /var and /run, where no other part lies yet. */
+void layout_add_system_state(struct layout *layout);

@@ -8,6 +8,7 @@
 #include "supervisor/exec/audit.h"
 #include "supervisor/exec/prepare.h"
 #include "supervisor/fastpath/affinity.h"
+#include "supervisor/guest/oom_score.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/observe/evidence.h"
@@ -181,6 +182,7 @@ bool exec_on_done(pid_t pid, void (*on_first)(struct task *task))
 	scoped_lock(&task->serving);
 	*exec_of(task) = exec;
 	task->filtered = caller->filtered;
+	oom_score_inherit(task, leader);
 	task_retire(caller);
 	if (leader && leader != caller) {
 		limits_release_child(leader);
@@ -207,6 +209,7 @@ long exec_serve_loader(struct task *task, const struct loader_request *request)
 	if (!exec || exec->loaded != task->loaded)
 		return -EINVAL;
 	*exec_of(task) = NULL;
+	task->loaded->plan = request->plan.addr;
 	task->loaded->loader_path = request->loader_path;
 	task->loaded->stub_switch = request->stub_switch;
 

@@ -45,7 +45,7 @@ static int open_program(struct task *task, struct vfs_path path, struct exec *ex
 
 static struct vfs_path interpreter_path(const char *text)
 {
-	return (struct vfs_path){AT_FDCWD, text, true, false};
+	return (struct vfs_path){AT_FDCWD, text, .follow = true};
 }
 
 void exec_take_missing_interpreter(char out[PATH_MAX])
@@ -162,10 +162,9 @@ static bool name_program(struct task *task, struct vfs_path path, struct exec *e
 	else
 		snprintf(plan->path, sizeof(plan->path), "%s", path.text);
 
-	bool has_real =
-		!path.text[0] &&
-		vfs_readlink(&task->caller, (struct vfs_path){AT_FDCWD, plan->path, false, false},
-			     real) > 0;
+	bool has_real = !path.text[0] &&
+			vfs_readlink(&task->caller, (struct vfs_path){AT_FDCWD, .text = plan->path},
+				     real) > 0;
 
 	snprintf(plan->name, sizeof(plan->name), "%.15s", basename(has_real ? real : plan->path));
 	memcpy(exec->loaded->name, plan->name, sizeof(plan->name));
@@ -204,7 +203,7 @@ int exec_prepare(struct task *task, const struct exec_call *call, struct exec **
 	__attribute__((cleanup(exec_free))) struct exec *exec = exec_create();
 	struct guest_path copy;
 	const struct vfs_path path = {call->dir.nr, copy.text, !(call->flags & AT_SYMLINK_NOFOLLOW),
-				      call->flags & AT_EMPTY_PATH};
+				      .empty_ok = call->flags & AT_EMPTY_PATH};
 
 	if (call->flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
 		return -EINVAL;

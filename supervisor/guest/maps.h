@@ -9,6 +9,7 @@ struct mapping {
 	uint64_t end;
 	const char *permissions; /* four letters, such as r-xp, with no NUL after them */
 	uint64_t offset;
+	uint64_t device;
 	uint64_t inode;
 	const char *path; /* empty unless a file is mapped */
 	char *text;
@@ -27,3 +28,14 @@ static inline void mappings_close(struct mapping *mapping)
 {
 	free(mapping->text);
 }
+
+/* The bits of an entry; see proc_pid_pagemap(5). */
+enum {
+	PAGE_OF_FILE_BIT = 61,
+	PAGE_SWAPPED_BIT,
+	PAGE_PRESENT_BIT,
+	PAGES_AT_ONCE = 2048,
+};
+
+/* Reads the entries of that many pages, from the one at `address` on. Those past the end are 0. */
+int pagemap_read(struct task *task, uint64_t address, uint64_t out[PAGES_AT_ONCE]);

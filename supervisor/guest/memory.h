@@ -1,19 +1,8 @@
 /* A guest's memory and descriptor table. Its page protections are honoured. */
 #pragma once
 
+#include "protocol/guest_types.h"
 #include "supervisor/guest/task.h"
-
-struct guest_ptr {
-	uint64_t addr; /* never dereferenced */
-};
-
-struct guest_path {
-	char text[PATH_MAX]; /* copied, unresolved */
-};
-
-struct guest_fd {
-	int nr; /* the guest's numbering */
-};
 
 /* All of it, or -EFAULT. */
 int guest_read(struct task *task, void *to, struct guest_ptr from, size_t size);

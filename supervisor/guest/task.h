@@ -19,6 +19,7 @@ struct loaded_program {
 	_Atomic uint64_t loader_path;	   /* the address of LOADER_PATH in the loader */
 	_Atomic uint64_t call_instruction; /* the address of a syscall instruction in the loader */
 	_Atomic uint64_t stub_switch;	   /* the address of the loader's `stub_is_off` */
+	_Atomic uint64_t plan;		   /* the address of its `struct loader_plan` */
 	atomic_bool is_linker;		   /* a dynamic linker that has yet to open its program */
 	_Atomic enum vfs_git_role git_role;
 	uint64_t loader_start; /* set only while calls are traced */

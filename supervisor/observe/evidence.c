@@ -20,6 +20,7 @@ static struct {
 	struct id_map denied_reads;
 	struct id_map other_denials;
 	struct id_map misses;
+	struct id_map refusals;
 	_Atomic uint64_t denials_omitted;
 } evidence = {.lock = LOCK_INIT(LOCK_EVIDENCE)};
 
@@ -110,5 +111,15 @@ void evidence_note_miss(struct task *task, long number, const uint64_t arguments
 		return;
 	memset(strchr(event.object, '\0'), 0, PATH_MAX - strlen(event.object));
 	if (is_news(&evidence.misses, MISS_LIMIT, &event))
+		launcher_send(&event, NULL);
+}
+
+void evidence_note_refusal(struct task *task, long number)
+{
+	struct supervisor_event event = {.kind = EVENT_REFUSED_CALL};
+
+	snprintf(event.program, sizeof(event.program), "%s", task_program_name(task));
+	snprintf(event.object, sizeof(event.object), "%s", supervisor.calls->table[number].name);
+	if (is_news(&evidence.refusals, DENIAL_LIMIT, &event))
 		launcher_send(&event, NULL);
 }

@@ -17,3 +17,6 @@ void evidence_changed(pid_t tid, enum vfs_change_kind kind, const char *path, co
 
 /* After a call has failed with ENOENT. It is reported only if the launcher learns a policy. */
 void evidence_note_miss(struct task *task, long number, const uint64_t arguments[6]);
+
+/* Tells the launcher, once for each program, of a call that the table refuses. */
+void evidence_note_refusal(struct task *task, long number);

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/monotonic.h"
+#include "protocol/loader.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/observe/capture.h"
 #include "supervisor/observe/stacks.h"
@@ -135,6 +136,8 @@ static void enter(struct task *task, struct registers registers)
 	const struct call_site call = registers_call(&registers);
 
 	traced->is_running = !is_cordons_own(task, &call);
+	if (!traced->is_running && call.number == EMULATION_END_CALL && task->loaded)
+		tracing_end_call(task, (long)call.arguments[0]);
 	if (!traced->is_running || is_restart(traced, &call))
 		return;
 	tracing_end_call(task, traced->restart);

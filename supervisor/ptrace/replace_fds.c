@@ -7,6 +7,7 @@
 #include "base/proc_stat.h"
 #include "protocol/loader.h"
 #include "supervisor/notify/call.h"
+#include "supervisor/ptrace/replace_maps.h"
 
 enum {
 	/* A thread in vfork cannot stop. Its process is then left as it is. */
@@ -58,6 +59,7 @@ static void add_stale_fds(struct task *thread)
 	vfs_list_stale_fds(thread->tid, &found);
 	vector_for_each(descriptor, &found)
 		vector_push(&job.fds, (struct stale_fd){thread, *descriptor, UNTOUCHED});
+	replace_maps_add(thread);
 }
 
 /* Returns false while some thread has yet to stop. A process that never will is passed over. */
@@ -97,7 +99,7 @@ static bool find_processes(void)
 			is_known |= *earlier == each.task->pid;
 		if (!is_known)
 			vfs_list_stale_fds(each.task->pid, &found);
-		if (found.count > 0)
+		if (found.count > 0 || (!is_known && replace_maps_has_any(each.task)))
 			vector_push(&job.processes, each.task->pid);
 	}
 	return job.processes_done < job.processes.count;
@@ -115,10 +117,10 @@ long replace_fds_serve(struct task *task)
 
 	return fd ? guest_replace_fd(task, (struct guest_fd){fd->descriptor.number}, job.copy,
 				     fd->descriptor.flags & O_CLOEXEC)
-		  : -EINVAL;
+		  : replace_maps_serve(task);
 }
 
-static long finish(void)
+static long finish(UNUSED struct request *request)
 {
 	vector_for_each(thread, &job.threads) {
 		suspend_end(*thread, SUSPEND_FOR_REPLACEMENT);
@@ -192,7 +194,7 @@ static long choose_description(struct request *request)
 		}
 		return replace_chosen(request);
 	}
-	return finish();
+	return replace_maps_run(request, finish);
 }
 
 static long suspend_processes(struct request *request)
@@ -210,5 +212,6 @@ static long suspend_processes(struct request *request)
 long replace_fds_begin(struct request *request)
 {
 	job = (struct replacement){.deadline = monotonic_ms() + PATIENCE_MS, .copy = HOST_FD_NONE};
-	return find_processes() ? suspend_processes(request) : finish();
+	replace_maps_begin();
+	return find_processes() ? suspend_processes(request) : replace_maps_run(request, finish);
 }

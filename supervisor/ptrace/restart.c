@@ -17,26 +17,33 @@ struct restarted_wait {
 
 TASK_LOCAL(struct restarted_wait, restarted_wait_of, NULL);
 
-static bool blocks(struct task *task, const struct call_site *call, size_t flags_index)
+static bool blocks(struct task *task, const struct call_site *call, uint64_t flags)
 {
-	return !(call->arguments[flags_index] & MSG_DONTWAIT) &&
+	return !(flags & MSG_DONTWAIT) &&
 	       !(vfs_descriptor_flags(&task->caller, (int)call->arguments[0]) & O_NONBLOCK);
 }
 
 /* For the calls that a worker may let the kernel run, and that can then sleep there. */
 static bool may_sleep_in_kernel(struct task *task, const struct call_site *call)
 {
+	struct statx status;
+
 	switch (call->number) {
 	case SYS_wait4:
 		return true;
+	case SYS_read:
+	case SYS_write:
+		return blocks(task, call, 0) &&
+		       task_stat_descriptor(task, (int)call->arguments[0], &status) == 0 &&
+		       !S_ISREG(status.stx_mode);
 	case SYS_sendmsg:
 	case SYS_recvmsg:
-		return blocks(task, call, 2);
+		return blocks(task, call, call->arguments[2]);
 	case SYS_sendto:
 	case SYS_recvfrom:
 	case SYS_sendmmsg:
 	case SYS_recvmmsg:
-		return blocks(task, call, 3);
+		return blocks(task, call, call->arguments[3]);
 	default:
 		return false;
 	}
@@ -45,10 +52,11 @@ static bool may_sleep_in_kernel(struct task *task, const struct call_site *call)
 /* A signal can end the wait for a worker, though the call itself would never have waited. */
 static bool was_waiting_for_worker(struct task *task, const struct call_site *call)
 {
-	enum syscall_action action =
-		supervisor.calls->verdict_for(call->number, call->arguments).action;
+	const struct syscall_verdict verdict =
+		supervisor.calls->verdict_for(call->number, call->arguments);
 
-	return (action == SYSCALL_SERVE || action == SYSCALL_CONTINUE) &&
+	return (verdict.action == SYSCALL_SERVE || verdict.action == SYSCALL_CONTINUE ||
+		verdict.is_noted) &&
 	       !(call_was_continued(task) && may_sleep_in_kernel(task, call));
 }
 

@@ -42,7 +42,7 @@ static int landlock_supervisor(const struct sandbox_plan *plan, int abi)
 
 		if (part->kind == VIEW_SYSTEM && plan->view.image)
 			continue;
-		if (part->kind == VIEW_KERNEL_LINK ||
+		if (part->kind >= VIEW_KERNEL_LINK ||
 		    (part->kind == VIEW_KERNEL_FILE && text_starts(part->path, "/proc/")))
 			continue;
 		if (part->kind != VIEW_EMPTY && part->kind != VIEW_LINK && part->kind != VIEW_FILE)

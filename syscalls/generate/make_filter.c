@@ -42,7 +42,7 @@ static uint32_t action_of(struct syscall_verdict verdict)
 	case SYSCALL_TRACE:
 		return SCMP_ACT_TRACE(0);
 	default:
-		return SCMP_ACT_ERRNO((uint32_t)verdict.error);
+		return verdict.is_noted ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO((uint32_t)verdict.error);
 	}
 }
 
@@ -88,9 +88,11 @@ static void add_rule(scmp_filter_ctx filter, int number, const struct syscall_ru
 		rule->label);
 }
 
-static void append_row(struct program *program, int number, const struct syscall_row *row)
+/* Adds a filter for these rules, and leads the call's placeholders to it. */
+static void append_rules(struct program *program, int number, const struct syscall_rule *rule,
+			 const struct syscall_rule *end, uint32_t otherwise)
 {
-	scmp_filter_ctx filter = begin(action_of(row->verdict));
+	scmp_filter_ctx filter = begin(otherwise);
 
 	for (size_t i = 0; i < program->length; i++) {
 		struct sock_filter *step = &program->steps[i];
@@ -100,11 +102,22 @@ static void append_row(struct program *program, int number, const struct syscall
 							     (uint32_t)(program->length - i - 1));
 	}
 	/* To the filter, serving and continuing are one, and libseccomp refuses a needless rule. */
-	for (size_t i = 0; i < row->rule_count; i++) {
-		if (action_of(row->rules[i].verdict) != action_of(row->verdict))
-			add_rule(filter, number, &row->rules[i]);
+	for (; rule < end; rule++) {
+		if (action_of(rule->verdict) != otherwise)
+			add_rule(filter, number, rule);
 	}
 	append(program, filter);
+}
+
+/* libseccomp's rules have no order, so each that carves a case out gets a filter of its own. */
+static void append_row(struct program *program, int number, const struct syscall_row *row)
+{
+	const struct syscall_rule *end = row->rules + row->rule_count;
+	const struct syscall_rule *rule = row->rules;
+
+	for (; rule < end && rule->verdict.action == row->verdict.action; rule++)
+		append_rules(program, number, rule, rule + 1, PLACEHOLDER(number));
+	append_rules(program, number, rule, end, action_of(row->verdict));
 }
 
 static void build(struct program *program, const struct syscall_row table[SYSCALL_LIMIT])

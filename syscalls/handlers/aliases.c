@@ -40,7 +40,6 @@ ALIAS(semop, semtimedop, args->id, args->operations, args->count, {0})
 ALIAS(fork, clone, 0)
 ALIAS(vfork, clone, .flags = CLONE_VM | CLONE_VFORK)
 ALIAS(getpgrp, getpgid, 0)
-ALIAS(sendfile, splice, .from = args->from, .to = args->to)
 
 /* These may sync a file's data, so the names are synced first. The kernel then runs the call. */
 ALIAS(fdatasync, fsync, args->fd)

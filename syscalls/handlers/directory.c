@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "syscalls/handlers/path.h"
+#include "syscalls/handlers/reports.h"
 
 /* A larger buffer is filled only this far; callers go on until they get nothing. */
 enum {
@@ -80,6 +81,8 @@ long sys_lseek(struct task *task, const struct lseek_args *args)
 {
 	int err = vfs_seek_directory(&task->caller, args->fd.nr, args->offset);
 
+	if (err == -ENOTDIR && args->offset == 0)
+		report_anew(task, args->fd);
 	if (err == -ENOTDIR)
 		return CALL_CONTINUE;
 	return err < 0 ? err : (long)args->offset;
@@ -112,7 +115,7 @@ long sys_fchdir(struct task *task, const struct fchdir_args *args)
 {
 	if (args->fd.nr < 0)
 		return -EBADF;
-	return vfs_chdir(&task->caller, (struct vfs_path){args->fd.nr, "", false, true});
+	return vfs_chdir(&task->caller, (struct vfs_path){args->fd.nr, "", .empty_ok = true});
 }
 
 long sys_umask(struct task *task, const struct umask_args *args)

@@ -1,10 +1,14 @@
 /* inotify. */
 #include <sys/inotify.h>
 
+#include "supervisor/ptrace/emulate.h"
 #include "syscalls/handlers/path.h"
 
 long sys_inotify_init1(struct task *task, const struct inotify_init1_args *args)
 {
+	if (emulate(task, 0))
+		return CALL_DEFERRED; /* so that it gets a trapped number */
+
 	scoped_fd watcher = HOST_FD_NONE;
 	int err = args->flags & ~(IN_CLOEXEC | IN_NONBLOCK)
 			  ? -EINVAL

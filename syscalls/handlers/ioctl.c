@@ -1,48 +1,53 @@
-/* The ioctls that do not pass: a datagram's size, and questions about the sandbox's interfaces. */
+/* The ioctls that do not pass: what a socket has queued, and questions about the interfaces. */
 #include <net/if.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
-#include "netstack-shim/interfaces.h"
+#include "protocol/emulator.h"
 #include "syscalls/handlers/path.h"
 #include "syscalls/handlers/socket.h"
 
+static int ask_about_interfaces(unsigned request, const void *data, size_t size, char **answer)
+{
+	return (int)emulator_ask(
+		(struct emulator_question){{EMULATOR_IOCTL, .value = request}, data, .size = size},
+		answer);
+}
+
 static long list_interfaces(struct task *task, struct guest_ptr argument)
 {
-	struct ifreq list[INTERFACE_COUNT] = {0};
+	scoped_free char *list = NULL;
 	struct ifconf request;
 	int err = guest_read(task, &request, argument, sizeof(request));
+	int size = err < 0 ? err : ask_about_interfaces(SIOCGIFCONF, "", 0, &list);
 
-	if (err < 0)
-		return err;
-	for (size_t i = 0; i < INTERFACE_COUNT; i++) {
-		list[i].ifr_ifindex = interfaces[i].index;
-		net_describe_interface(SIOCGIFNAME, &list[i]);
-		net_describe_interface(SIOCGIFADDR, &list[i]);
-	}
-
-	struct guest_ptr buffer = {(uint64_t)request.ifc_buf};
-	size_t room = request.ifc_len > 0 ? (size_t)request.ifc_len : 0;
-	int size = (int)(buffer.addr && room < sizeof(list) ? room - room % sizeof(struct ifreq)
-							    : sizeof(list));
-
-	err = guest_write_optional(task, buffer, list, (size_t)size);
+	if (size < 0)
+		return size;
+	if (request.ifc_buf && request.ifc_len < size)
+		size = MAX(request.ifc_len, 0) / (int)sizeof(struct ifreq) *
+		       (int)sizeof(struct ifreq);
+	err = guest_write_optional(task, (struct guest_ptr){(uint64_t)request.ifc_buf}, list,
+				   (size_t)size);
 	return err < 0 ? err : guest_write(task, argument, &size, sizeof(size));
 }
 
 static long describe_interface(struct task *task, unsigned request, struct guest_ptr argument)
 {
+	scoped_free char *answer = NULL;
 	struct ifreq interface;
-	int err = guest_read(task, &interface, argument, sizeof(interface));
+	ssize_t size = guest_read(task, &interface, argument, sizeof(interface));
 
-	if (err == 0)
-		err = net_describe_interface(request, &interface);
-	return err < 0 ? err : guest_write(task, argument, &interface, sizeof(interface));
+	if (size == 0)
+		size = ask_about_interfaces(request, &interface, sizeof(interface), &answer);
+	return size < 0 ? size
+			: guest_write(task, argument, answer, MIN((size_t)size, sizeof(interface)));
 }
 
 long sys_ioctl(struct task *task, const struct ioctl_args *args)
 {
-	if (args->request == FIONREAD) {
-		int size = net_next_size(net_caller_of(task), args->fd.nr);
+	if (args->request == FIONREAD || args->request == TIOCOUTQ) {
+		int size = net_queued_bytes(net_caller_of(task), args->fd.nr,
+					    args->request == TIOCOUTQ);
 
 		return size < 0 ? size : guest_write(task, args->argument, &size, sizeof(size));
 	}

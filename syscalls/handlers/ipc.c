@@ -1,137 +1,134 @@
 #include "syscalls/handlers/ipc.h"
 
-#include <unistd.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
 
 #include "base/monotonic.h"
 
-struct lock ipc_lock = LOCK_INIT(LOCK_SYSV_IPC);
+static atomic_uint wait_queues[IPC_WAIT_QUEUES];
+static atomic_bool may_have_undos;
 
-/* Every guest is the object's creator, so the owner's bits count. */
-static int check_access(const struct ipc_object *object, mode_t access)
+static bool has_waited(const struct task *task)
 {
-	return getuid() == 0 || (object->permissions.mode & access) == access ? 0 : -EACCES;
+	return (uintptr_t)task->wait.word - (uintptr_t)wait_queues < sizeof(wait_queues);
 }
 
-int ipc_find_key(struct ipc_table *table, key_t key, unsigned flags, struct ipc_object **out)
+static long begin_wait(struct task *task, atomic_uint *queue, int64_t timeout_ms, int detail)
 {
-	*out = NULL;
-	for (size_t i = 0; i < IPC_LIMIT && key != IPC_PRIVATE && !*out; i++) {
-		if (table->objects[i] && table->objects[i]->permissions.__key == key)
-			*out = table->objects[i];
-	}
-	if (!*out)
-		return key == IPC_PRIVATE || (flags & IPC_CREAT) ? 0 : -ENOENT;
-	if ((flags & IPC_CREAT) && (flags & IPC_EXCL))
-		return -EEXIST;
-	return check_access(*out, (flags | flags << 3 | flags << 6) & S_IRWXU);
-}
-
-int ipc_add(struct ipc_table *table, struct ipc_object *object, key_t key, unsigned flags)
-{
-	int slot = 0;
-
-	while (slot < IPC_LIMIT && table->objects[slot])
-		slot++;
-	if (slot == IPC_LIMIT)
-		return -ENOSPC;
-	object->permissions = (struct ipc_perm){
-		.__key = key,
-		.uid = getuid(),
-		.gid = getgid(),
-		.mode = flags & ACCESSPERMS,
-		.__seq = table->sequence++,
-	};
-	object->permissions.cuid = object->permissions.uid;
-	object->permissions.cgid = object->permissions.gid;
-	object->id = object->permissions.__seq * IPC_LIMIT + slot;
-	object->changed = time(NULL);
-	table->objects[slot] = object;
-	return object->id;
-}
-
-void ipc_announce(struct ipc_table *table, const struct ipc_object *object)
-{
-	atomic_uint *changes = &table->changes[object->id % IPC_LIMIT];
-
-	/* The word is odd while someone waits on it, so that other changes wake nobody. */
-	if (*changes & 1) {
-		(*changes)++;
-		tracer_wake();
-	}
-}
-
-void ipc_remove(struct ipc_table *table, struct ipc_object *object)
-{
-	table->objects[object->id % IPC_LIMIT] = NULL;
-	ipc_announce(table, object);
-	free(object);
-}
-
-int ipc_find(struct task *task, struct ipc_table *table, int id, mode_t access,
-	     struct ipc_object **out)
-{
-	if (id < 0)
-		return -EINVAL;
-	*out = table->objects[id % IPC_LIMIT];
-	if (!*out || (*out)->id != id)
-		return task->wait.word == &table->changes[id % IPC_LIMIT] ? -EIDRM : -EINVAL;
-	return check_access(*out, access);
-}
-
-void ipc_set_permissions(struct ipc_object *object, const struct ipc_perm *given)
-{
-	struct ipc_perm *permissions = &object->permissions;
-
-	permissions->uid = given->uid;
-	permissions->gid = given->gid;
-	permissions->mode = (permissions->mode & ~ACCESSPERMS) | (given->mode & ACCESSPERMS);
-	object->changed = time(NULL);
-}
-
-long ipc_wait(struct task *task, struct ipc_table *table, const struct ipc_object *object,
-	      int64_t timeout_ms)
-{
-	atomic_uint *changes = &table->changes[object->id % IPC_LIMIT];
-	int64_t now = monotonic_ms();
+	const int64_t now = monotonic_ms();
 	/* The clock is cut to milliseconds, and a time-out must not come early. */
-	int64_t deadline = task->wait.word == changes ? task->wait.deadline : now + timeout_ms + 1;
-	int64_t left = deadline - now;
+	const int64_t deadline = has_waited(task) ? task->wait.deadline : now + timeout_ms + 1;
 
-	if (timeout_ms == 0 || (timeout_ms > 0 && left <= 0))
+	if (timeout_ms >= 0 && deadline <= now)
 		return -EAGAIN;
 	vfs_wait_cancel(&task->wait);
-	*changes |= 1;
-	task->wait.word = changes;
-	task->wait.seen = *changes;
+	task->wait.word = queue;
+	task->wait.seen = *queue;
 	task->wait.no_restart = true;
 	task->wait.deadline = deadline;
-	if (timeout_ms > 0)
-		task->wait.retry_ms = left < INT_MAX ? (unsigned)left : INT_MAX;
-	return VFS_WAIT;
+	task->wait.detail = detail;
+	if (timeout_ms >= 0)
+		task->wait.retry_ms = (unsigned)MIN(deadline - now, INT_MAX);
+	return 0;
 }
 
-long ipc_unless_waiting(struct task *task, long result)
+/* A task that is busy with a call is not waiting at this moment. */
+static long count_waiters(const atomic_uint *queue, int64_t detail)
 {
-	if (result != VFS_WAIT && task->wait.no_restart)
-		vfs_wait_cancel(&task->wait);
-	return result;
-}
+	long count = 0;
 
-struct ipc_census ipc_take_census(const struct ipc_table *table)
-{
-	struct ipc_census census = {.units = table->units};
-
-	for (int i = 0; i < IPC_LIMIT; i++) {
-		census.count += table->objects[i] != NULL;
-		if (table->objects[i])
-			census.highest_index = i;
+	for_each_task(each, TASKS_ALL) {
+		if (!lock_try(&each.task->serving))
+			continue;
+		count += each.task->wait.word == queue && each.task->wait.detail == detail;
+		lock_release(&each.task->serving);
 	}
-	return census;
+	return count;
 }
 
-int ipc_id_at(const struct ipc_table *table, int index)
+static int read_memory(struct task *task, struct guest_ptr from, uint64_t size,
+		       struct wire_writer *out)
 {
-	const struct ipc_object *object = index < 0 ? NULL : table->objects[index % IPC_LIMIT];
+	void *room = size <= EMULATOR_MOST_BYTES ? wire_reserve(out, size) : NULL;
 
-	return object ? object->id : -EINVAL;
+	return room ? guest_read(task, room, from, size) : -ENOMEM;
 }
+
+int64_t ipc_meet_need(void *task, struct emulator_frame need, const void *data,
+		      struct wire_writer *out)
+{
+	atomic_uint *queue = &wait_queues[need.place % IPC_WAIT_QUEUES];
+	struct wire_reader in = {data, need.size, false};
+
+	switch (need.kind) {
+	case NEED_READ:
+		return read_memory(task, (struct guest_ptr){need.place}, (uint64_t)need.value, out);
+	case NEED_WRITE:
+		return guest_write(task, (struct guest_ptr){need.place}, data, need.size);
+	case NEED_WAIT:
+		return begin_wait(task, queue, MIN(need.value, INT64_MAX / 2),
+				  (int)wire_get_u32(&in));
+	case NEED_WAKE:
+		++*queue;
+		tracer_wake();
+		return 0;
+	case NEED_WAITERS:
+		return count_waiters(queue, need.value);
+	case NEED_SEGMENT:
+		return ipc_set_segment(need.place, (uint64_t)need.value);
+	case NEED_ATTACHMENTS:
+		ipc_list_attachments(out);
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
+static int64_t ask(struct task *task, long number, const struct emulated_call *call)
+{
+	return emulator_ask(
+		(struct emulator_question){
+			{EMULATOR_CALL, .value = number}, call, sizeof(*call), ipc_meet_need, task},
+		NULL);
+}
+
+long ipc_forward(struct task *task, long number, const void *arguments, size_t size)
+{
+	struct emulated_call call = {.pid = task->pid, .has_waited = has_waited(task)};
+
+	memcpy(call.arguments, arguments, size);
+	if (number == SYS_semtimedop)
+		may_have_undos = true;
+
+	const int64_t result = ask(task, number, &call);
+
+	if (result == VFS_WAIT && has_waited(task))
+		return VFS_WAIT;
+	if (has_waited(task))
+		vfs_wait_cancel(&task->wait);
+	/* The helper is not to choose any other of base/results.h. */
+	return result < -EHWPOISON ? -EIO : result;
+}
+
+void ipc_process_ended(struct task *task)
+{
+	if (may_have_undos)
+		ask(task, SYS_exit_group, &(struct emulated_call){.pid = task->pid});
+}
+
+#define FORWARDED(call)                                                    \
+	long sys_##call(struct task *task, const struct call##_args *args) \
+	{                                                                  \
+		return ipc_forward(task, SYS_##call, args, sizeof(*args)); \
+	}
+
+FORWARDED(msgget)
+FORWARDED(msgsnd)
+FORWARDED(msgrcv)
+FORWARDED(msgctl)
+FORWARDED(semget)
+FORWARDED(semtimedop)
+FORWARDED(semctl)
+FORWARDED(shmget)
+FORWARDED(shmctl)

@@ -1,62 +1,15 @@
-/* System V objects, private to the sandbox: their keys, ids and permissions. They end with it. */
+/* System V objects. cordon-emulator keeps them, and asks here for what concerns guests. */
 #pragma once
 
-#include <sys/ipc.h>
-#include <time.h>
-
+#include "protocol/emulator.h"
 #include "syscalls/handlers/handlers.h"
 
-/* Of each kind. Past it: ENOSPC. */
-enum {
-	IPC_LIMIT = 4096
-};
+/* `arguments` is the call's struct, or as much of it as there is. */
+long ipc_forward(struct task *task, long number, const void *arguments, size_t size);
+/* The `serve` of a `struct emulator_question`. */
+int64_t ipc_meet_need(void *task, struct emulator_frame need, const void *data,
+		      struct wire_writer *out);
 
-/* Each kind's own struct starts with this. */
-struct ipc_object {
-	int id;
-	struct ipc_perm permissions;
-	time_t changed;
-};
-
-/* Each kind has one of these, in its own file. */
-struct ipc_table {
-	struct ipc_object *objects[IPC_LIMIT];
-	atomic_uint changes[IPC_LIMIT]; /* they outlive the objects that tasks wait for */
-	unsigned short sequence;
-	size_t units; /* removed segments; semaphores; bytes of messages */
-};
-
-/* Guards every table and every object. The functions below need it held. */
-extern struct lock ipc_lock;
-
-/* For the get calls. Succeeds with `*out` NULL if an object is to be made. */
-int ipc_find_key(struct ipc_table *table, key_t key, unsigned flags, struct ipc_object **out);
-/* Returns the id. The table takes `object`, from malloc(), unless this fails. */
-int ipc_add(struct ipc_table *table, struct ipc_object *object, key_t key, unsigned flags);
-/* Frees the object, and wakes those who wait for it. */
-void ipc_remove(struct ipc_table *table, struct ipc_object *object);
-
-/* `access` holds S_IRUSR and S_IWUSR. Gives -EIDRM if the task was waiting for the object. */
-int ipc_find(struct task *task, struct ipc_table *table, int id, mode_t access,
-	     struct ipc_object **out);
-
-struct ipc_census {
-	int count;
-	int highest_index;
-	size_t units;
-};
-
-/* For the commands with which ipcs(1) lists objects. */
-struct ipc_census ipc_take_census(const struct ipc_table *table);
-/* Returns the id of the object at this place in the table, or -EINVAL. */
-int ipc_id_at(const struct ipc_table *table, int index);
-
-/* IPC_SET, from a status struct, all of which start with the permissions. */
-void ipc_set_permissions(struct ipc_object *object, const struct ipc_perm *given);
-
-/* Returns VFS_WAIT, or -EAGAIN after `timeout_ms` unless that is negative. */
-long ipc_wait(struct task *task, struct ipc_table *table, const struct ipc_object *object,
-	      int64_t timeout_ms);
-/* Returns `result`, and ends the task's wait unless that is VFS_WAIT. */
-long ipc_unless_waiting(struct task *task, long result);
-void ipc_announce(struct ipc_table *table, const struct ipc_object *object);
+/* NEED_SEGMENT and NEED_ATTACHMENTS. */
+int ipc_set_segment(uint64_t id, uint64_t size);
+void ipc_list_attachments(struct wire_writer *out);

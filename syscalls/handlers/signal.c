@@ -4,11 +4,18 @@
 
 #include "supervisor/guest/signals.h"
 #include "supervisor/guest/zombies.h"
+#include "supervisor/ptrace/emulate.h"
 #include "syscalls/handlers/handlers.h"
 
 static bool valid_signal(int signal)
 {
 	return signal >= 0 && signal < NSIG;
+}
+
+/* Nobody can ask who sent the first three. PostgreSQL wakes its processes with the last, often. */
+static bool sender_matters(int signal)
+{
+	return signal != 0 && signal != SIGKILL && signal != SIGSTOP && signal != SIGURG;
 }
 
 long sys_kill(struct task *task, const struct kill_args *args)
@@ -17,8 +24,10 @@ long sys_kill(struct task *task, const struct kill_args *args)
 		return -EINVAL;
 	if (args->pid == 0 || args->pid == task->pid || args->pid == -task->pid)
 		return CALL_CONTINUE;
-	if (args->pid == INT_MIN)
-		return -ESRCH;
+	if (args->pid == INT_MIN || args->pid == 1)
+		return args->pid == 1 ? -EPERM : -ESRCH; /* /proc shows a process 1 */
+	if (sender_matters(args->signal) && args->pid != -1 && emulate(task, 0))
+		return CALL_DEFERRED;
 	if (args->pid < 0)
 		return signal_group(task->pid, -args->pid, args->signal);
 
@@ -43,8 +52,8 @@ long sys_tkill(struct task *task, const struct tkill_args *args)
 {
 	if (args->tid <= 0 || !valid_signal(args->signal))
 		return -EINVAL;
-	if (args->tid == task->tid)
-		return CALL_CONTINUE;
+	if (args->tid == task->tid && emulate(task, 0))
+		return CALL_DEFERRED;
 
 	const siginfo_t info = signal_from(task->pid, args->signal, SI_TKILL);
 

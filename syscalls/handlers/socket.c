@@ -3,9 +3,20 @@
 
 #include <string.h>
 
+#include "supervisor/ptrace/emulate.h"
+
+static int replace_socket(void *self, int fd, struct host_fd socket)
+{
+	struct task *task = self;
+	const int flags = vfs_descriptor_flags(&task->caller, fd);
+
+	return flags < 0 ? flags
+			 : guest_replace_fd(task, (struct guest_fd){fd}, socket, flags & O_CLOEXEC);
+}
+
 struct net_caller net_caller_of(struct task *task)
 {
-	return (struct net_caller){&task->caller, task_program_name(task)};
+	return (struct net_caller){&task->caller, task_program_name(task), replace_socket, task};
 }
 
 int read_address(struct task *task, struct guest_ptr from, int length, struct net_address *out)
@@ -55,6 +66,10 @@ long sys_socket(struct task *task, const struct socket_args *args)
 	const struct net_kind kind = {args->family, (int)args->type, args->protocol};
 	struct handover to = {.task = task, .close_on_exec = args->type & SOCK_CLOEXEC};
 
+	/* The loader gives it a trapped number. */
+	if ((kind.type & ~(SOCK_CLOEXEC | SOCK_NONBLOCK)) == SOCK_DGRAM &&
+	    kind.family != AF_NETLINK && emulate(task, 0))
+		return CALL_DEFERRED;
 	return net_socket(net_caller_of(task), kind, (struct net_taker){take_socket, &to});
 }
 

@@ -29,9 +29,3 @@ void message_of_buffer(struct guest_ptr buffer, size_t size, struct guest_messag
 int message_gather(struct task *task, const struct guest_message *message, void *to);
 int message_scatter(struct task *task, const struct guest_message *message, const void *from,
 		    size_t size);
-
-/* Returns whether it passes descriptors, and notes each with net_note_passing(). */
-int message_note_rights(struct task *task, const struct guest_message *message);
-/* Stores the control messages and their length. Returns MSG_CTRUNC if not all had room, or 0. */
-int message_write_control(struct task *task, const struct guest_message *message,
-			  const struct net_incoming *received);

@@ -5,7 +5,8 @@
  */
 #include <sys/param.h>
 
-#include "syscalls/handlers/socket_message.h"
+#include "supervisor/ptrace/emulate.h"
+#include "syscalls/handlers/socket_control.h"
 
 /* Fast Open connects by itself; urgent data on Unix sockets is rare, and has had kernel bugs. */
 #define REFUSED_SEND_FLAGS (MSG_FASTOPEN | MSG_ZEROCOPY | MSG_OOB)
@@ -28,7 +29,7 @@ static long send_datagram(struct task *task, struct guest_fd fd,
 
 long sys_sendto(struct task *task, const struct sendto_args *args)
 {
-	struct net_outgoing outgoing = {.flags = (int)args->flags};
+	struct net_outgoing outgoing = {.flags = (int)args->flags, .marks = NET_NO_MARKS};
 	struct guest_message message;
 
 	if (args->flags & REFUSED_SEND_FLAGS)
@@ -39,22 +40,21 @@ long sys_sendto(struct task *task, const struct sendto_args *args)
 	if (err == 0)
 		err = read_address(task, args->address, args->length, &outgoing.to);
 	if (err < 0)
-		return err;
+		return err == NET_DROP_ADDRESS ? emulate(task, -EISCONN) : err;
 	message_of_buffer(args->buffer, args->size, &message);
 	return send_datagram(task, args->fd, &message, &outgoing);
 }
 
 static long send_message(struct task *task, struct guest_fd fd, struct guest_ptr at, unsigned flags)
 {
-	struct net_outgoing outgoing = {.flags = (int)flags};
+	struct net_outgoing outgoing = {.flags = (int)flags, .marks = NET_NO_MARKS};
 	struct guest_message message;
 	int err = message_read_header(task, at, &message);
 
 	if (err == 0)
-		err = message_note_rights(task, &message);
+		err = message_read_control(task, &message, &outgoing);
 	if (err < 0)
 		return err;
-	outgoing.has_rights = err;
 
 	int name_length = message.header.msg_name ? (int)message.header.msg_namelen : 0;
 
@@ -73,7 +73,10 @@ long sys_sendmsg(struct task *task, const struct sendmsg_args *args)
 {
 	if (args->flags & REFUSED_SEND_FLAGS)
 		return -EOPNOTSUPP;
-	return send_message(task, args->fd, args->message, args->flags);
+
+	const long result = send_message(task, args->fd, args->message, args->flags);
+
+	return result == NET_DROP_ADDRESS ? emulate(task, -EISCONN) : result;
 }
 
 /* Returns the call's result. `*cut` tells whether the datagram was longer than the buffers. */
@@ -134,7 +137,7 @@ static int describe_received(struct task *task, const struct guest_message *mess
 		flags = message_write_control(task, message, incoming);
 	if (flags < 0)
 		return flags;
-	flags |= (cut ? MSG_TRUNC : 0) | (incoming->flags & MSG_CMSG_CLOEXEC);
+	flags |= (cut ? MSG_TRUNC : 0) | (incoming->flags & (MSG_CMSG_CLOEXEC | MSG_ERRQUEUE));
 	return guest_write(task, MESSAGE_FIELD(message, msg_flags), &flags, sizeof(flags));
 }
 
@@ -190,7 +193,7 @@ static long each_message(struct task *task, message_call *call, struct guest_fd 
 			result = guest_write(task, length, &(unsigned){(unsigned)result},
 					     sizeof(unsigned));
 		if (result < 0)
-			return done ? (long)done : result;
+			return done ? (long)done : result == NET_DROP_ADDRESS ? -EISCONN : result;
 	}
 	return done;
 }

@@ -38,7 +38,8 @@ static int stat_at(struct task *task, struct guest_fd dir, struct guest_ptr path
 		return -EINVAL;
 	/* Since Linux 6.11 a null path counts as an empty one. */
 	if (!path.addr && (flags & AT_EMPTY_PATH))
-		return vfs_stat(&task->caller, (struct vfs_path){dir.nr, "", false, true}, out);
+		return vfs_stat(&task->caller, (struct vfs_path){dir.nr, "", .empty_ok = true},
+				out);
 
 	int err = name_file(task, dir, path, flags, &name);
 
@@ -94,7 +95,8 @@ long sys_fstatfs(struct task *task, const struct fstatfs_args *args)
 {
 	if (args->fd.nr < 0)
 		return -EBADF;
-	return answer_statfs(task, (struct vfs_path){args->fd.nr, "", false, true}, args->status);
+	return answer_statfs(task, (struct vfs_path){args->fd.nr, "", .empty_ok = true},
+			     args->status);
 }
 
 long sys_faccessat2(struct task *task, const struct faccessat2_args *args)

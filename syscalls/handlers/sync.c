@@ -55,32 +55,29 @@ long sys_syncfs(struct task *task, const struct syncfs_args *args)
 	return type < 0 ? type : vfs_sync_all();
 }
 
-static long drop_hint(struct task *task, struct guest_fd fd, bool valid)
-{
-	long type = descriptor_type(task, fd);
-
-	if (type < 0)
-		return type;
-	if (type == S_IFIFO)
-		return -ESPIPE;
-	return valid ? 0 : -EINVAL;
-}
-
 long sys_sync_file_range(struct task *task, const struct sync_file_range_args *args)
 {
 	const unsigned known =
 		SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+	const long type = descriptor_type(task, args->fd);
 
-	return drop_hint(task, args->fd,
-			 !(args->flags & ~known) && (off_t)args->offset >= 0 &&
-				 (off_t)args->size >= 0);
+	if (type < 0)
+		return type;
+	if ((args->flags & ~known) || (off_t)args->offset < 0 || (off_t)args->size < 0)
+		return -EINVAL;
+	return type == S_IFREG || type == S_IFDIR ? 0 : -ESPIPE;
 }
 
 long sys_fadvise64(struct task *task, const struct fadvise64_args *args)
 {
-	return drop_hint(task, args->fd,
-			 args->advice >= POSIX_FADV_NORMAL && args->advice <= POSIX_FADV_NOREUSE &&
-				 (off_t)args->size >= 0);
+	const long type = descriptor_type(task, args->fd);
+
+	if (type < 0 || type == S_IFIFO)
+		return type < 0 ? type : -ESPIPE;
+	return args->advice >= POSIX_FADV_NORMAL && args->advice <= POSIX_FADV_NOREUSE &&
+			       (off_t)args->size >= 0
+		       ? 0
+		       : -EINVAL;
 }
 
 long sys_readahead(struct task *task, const struct readahead_args *args)

@@ -10,10 +10,12 @@
 #include "syscalls/table/table.h"
 
 /* clang-format off */
-#define PASSED {SYSCALL_PASS, 0}
-#define SERVED {SYSCALL_SERVE, 0}
-#define CONTINUED {SYSCALL_CONTINUE, 0}
-#define REFUSED(error) {SYSCALL_REFUSE, error}
+#define PASSED {.action = SYSCALL_PASS}
+#define SERVED {.action = SYSCALL_SERVE}
+#define CONTINUED {.action = SYSCALL_CONTINUE}
+#define TRACED {.action = SYSCALL_TRACE}
+#define REFUSED(...) {.action = SYSCALL_REFUSE, .error = __VA_ARGS__}
+#define NOTED(error) error, .is_noted = true
 
 #define IS(index, value) {index, UINT32_MAX, (uint32_t)(value)}
 #define IS_BUT_FOR(index, value, ignored) {index, (uint32_t)~(ignored), (uint32_t)(value)}

@@ -22,6 +22,12 @@
 #include "vfs/vfs.h"
 
 /* clang-format off */
+#define ON_TRAPPED_FD {"descriptors 960 to 1023", CONTINUED, {IS_BUT_FOR(0, FIRST_TRAPPED_FD, TRAPPED_FD_COUNT - 1)}}
+_Static_assert(FIRST_TRAPPED_FD == 960 && TRAPPED_FD_COUNT == 64, "as in that rule's label");
+
+RULES(read) = {ON_TRAPPED_FD};
+RULES(write) = {ON_TRAPPED_FD};
+
 /*
  * Between a pipe and a socket or terminal, these sleep with the pipe locked. Whoever else touches
  * the pipe, the supervisor included, then sleeps too, and cannot be killed.
@@ -63,6 +69,7 @@ RULES(fcntl) = {
 
 RULES(ioctl) = {
 	{"FIONREAD", CONTINUED, {IS(1, FIONREAD)}},
+	{"TIOCOUTQ", CONTINUED, {IS(1, TIOCOUTQ)}},
 	PASS_ON(1, FIONBIO),
 	PASS_ON(1, FIOASYNC),
 	PASS_ON(1, FIOCLEX),
@@ -87,7 +94,6 @@ RULES(ioctl) = {
 	PASS_ON(1, TCSBRKP),
 	PASS_ON(1, TCXONC),
 	PASS_ON(1, TCFLSH),
-	PASS_ON(1, TIOCOUTQ),
 	PASS_ON(1, TIOCGWINSZ),
 	PASS_ON(1, TIOCSWINSZ),
 	PASS_ON(1, TIOCGPGRP),
@@ -114,8 +120,13 @@ RULES(ioctl) = {
 	{"TIOCGPTPEER", REFUSED(ENOSYS), {IS(1, TIOCGPTPEER)}},
 };
 
+#define KIND_OF_MAP (MAP_HUGETLB | MAP_SHARED | MAP_ANONYMOUS)
+
 RULES(mmap) = {
-	{"without MAP_HUGETLB", PASSED, {HAS_NONE(3, MAP_HUGETLB)}},
+	{"private, without MAP_HUGETLB", PASSED, {HAS_NONE(3, MAP_HUGETLB | MAP_SHARED)}},
+	{"shared and anonymous, likewise", PASSED, {{3, KIND_OF_MAP, MAP_SHARED | MAP_ANONYMOUS}}},
+	{"a shared file to write, likewise", PASSED, {{3, KIND_OF_MAP, MAP_SHARED}, {2, PROT_WRITE, PROT_WRITE}}},
+	{"a shared file to read, likewise", CONTINUED, {{3, KIND_OF_MAP, MAP_SHARED}, HAS_NONE(2, PROT_WRITE)}},
 };
 
 #define PASS_FUTEX(operation) \
@@ -161,7 +172,7 @@ RULES(membarrier) = {
 };
 
 RULES(pidfd_send_signal) = {
-	{"no flags", PASSED, {IS(3, 0)}},
+	{"with no flag but PIDFD_SIGNAL_PROCESS_GROUP", PASSED, {IS_BUT_FOR(3, 0, SIGNAL_TO_GROUP)}},
 };
 
 /* A negative clock id holds a task id. The kernel keeps a thread's clock to its own process. */
@@ -178,7 +189,7 @@ RULES(timer_create) = {CLOCK_RULES};
 
 RULES(clone) = {
 	{"with no namespace and no CLONE_UNTRACED", CONTINUED, {HAS_NONE(0, CLONE_FORBIDDEN)}},
-	{"with CLONE_UNTRACED and no namespace", {SYSCALL_TRACE, 0}, {{0, CLONE_FORBIDDEN, CLONE_UNTRACED}}},
+	{"with CLONE_UNTRACED and no namespace", TRACED, {{0, CLONE_FORBIDDEN, CLONE_UNTRACED}}},
 };
 
 RULES(unshare) = {
@@ -247,6 +258,7 @@ RULES(socketpair) = {
 };
 
 RULES(sendto) = {
+	ON_TRAPPED_FD,
 	{"with no address, and without MSG_FASTOPEN, MSG_ZEROCOPY or MSG_OOB", PASSED,
 	 {{4, UINT64_MAX, 0}, HAS_NONE(3, MSG_FASTOPEN | MSG_ZEROCOPY | MSG_OOB)}},
 };
@@ -256,17 +268,12 @@ RULES(sendmsg) = {
 	{"with cordon's own mark, and MSG_NOSIGNAL alone", PASSED, {IS(2, MSG_NOSIGNAL), {3, UINT64_MAX, UNTRAPPED_MARK}}},
 };
 
-/*
- * Python's ssl module asks an unconnected socket for one byte, and must get ENOTCONN. A rule cannot
- * say "not 1", so there is one for each lowest bit in which the size may differ from 1.
- */
-#define PASS_SIZE(bit) \
-	{"with no address and no MSG_OOB, unless the size is 1 modulo 1,024", PASSED, \
-	 {{4, UINT64_MAX, 0}, HAS_NONE(3, MSG_OOB), {2, (2U << (bit)) - 1, (1U << (bit)) ^ 1}}}
-
 RULES(recvfrom) = {
-	PASS_SIZE(0), PASS_SIZE(1), PASS_SIZE(2), PASS_SIZE(3), PASS_SIZE(4),
-	PASS_SIZE(5), PASS_SIZE(6), PASS_SIZE(7), PASS_SIZE(8), PASS_SIZE(9),
+	ON_TRAPPED_FD,
+	/* Python's ssl module asks an unconnected socket for one byte, and must get ENOTCONN. */
+	{"for one byte", CONTINUED, {{2, UINT64_MAX, 1}}},
+	{"with no address, and without MSG_OOB or MSG_ERRQUEUE", PASSED,
+	 {{4, UINT64_MAX, 0}, HAS_NONE(3, MSG_OOB | MSG_ERRQUEUE)}},
 };
 
 #define NATIVE_OPTIONS \

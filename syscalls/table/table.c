@@ -17,7 +17,7 @@
 #define PASS(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = PASSED},
 #define SERVE(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = SERVED},
 #define CONTINUE(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = CONTINUED},
-#define TRACE(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = {SYSCALL_TRACE, 0}},
+#define TRACE(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = TRACED},
 #define REFUSE(call, error, why) [SYS_##call] = {ROW(call, (), why), .verdict = REFUSED(error)},
 #define PASS_IF(call, error, list, why) \
 	[SYS_##call] = {ROW(call, list, why), .verdict = REFUSED(error), WITH_RULES(call)},

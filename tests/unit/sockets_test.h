@@ -25,8 +25,14 @@ enum {
 };
 
 static bool on_linux;
-static struct net_caller caller = {.program = "test"};
 static bool guest_is_full; /* as if it had reached its RLIMIT_NOFILE */
+
+static inline int replace_guest_fd(UNUSED void *self, int fd, struct host_fd socket)
+{
+	return dup3(socket.raw, fd, O_CLOEXEC) < 0 ? last_error() : 0;
+}
+
+static struct net_caller caller = {.program = "test", .replace = replace_guest_fd};
 
 static inline struct pid_list list_tasks(UNUSED pid_t pid)
 {
@@ -253,8 +259,9 @@ static inline int guest_get(int fd, int level, int name)
 static inline int guest_send(int fd, const void *data, size_t size, struct net_address to)
 {
 	if (!on_linux)
-		return net_send(caller, fd,
-				&(struct net_outgoing){to, data, size, MSG_DONTWAIT, false});
+		return net_send(
+			caller, fd,
+			&(struct net_outgoing){to, data, size, MSG_DONTWAIT, false, NET_NO_MARKS});
 	return sendto(fd, data, size, MSG_DONTWAIT, to.length ? (void *)to.bytes : NULL,
 		      to.length) < 0
 		       ? last_error()

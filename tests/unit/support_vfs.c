@@ -382,7 +382,7 @@ int rig_open(struct rig *rig, struct vfs_path path, int flags, mode_t mode, stru
 		vfs_wait_cancel(&rig->wait);
 	if (err == 0)
 		require_harmless(rig, *out);
-	return err;
+	return err > 0 ? -EIO : err; /* a report, and there is no emulator to write it */
 }
 
 void rig_give(struct host_fd fd, int number)

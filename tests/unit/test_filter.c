@@ -103,6 +103,8 @@ static uint32_t answer_for(struct syscall_verdict verdict)
 		[SYSCALL_TRACE] = SECCOMP_RET_TRACE,
 	};
 
+	if (verdict.is_noted)
+		return SECCOMP_RET_USER_NOTIF;
 	return answers[verdict.action] | (verdict.action == SYSCALL_REFUSE ? verdict.error : 0);
 }
 
@@ -227,8 +229,12 @@ static void test_near_misses_get_the_tables_verdict(void **state)
 static void check_no_overlap(int number, const struct syscall_rule *rule)
 {
 	const struct syscall_row *row = &syscall_table[number];
+	const struct syscall_rule *earlier = row->rules;
 
-	for (const struct syscall_rule *earlier = row->rules; earlier < rule; earlier++) {
+	/* These carve a case out of a later rule. */
+	while (earlier < rule && earlier->verdict.action == row->verdict.action)
+		earlier++;
+	for (; earlier < rule; earlier++) {
 		uint64_t arguments[ARGUMENTS] = {0};
 
 		satisfy(earlier, arguments);

@@ -96,7 +96,8 @@ static void shows_the_defaults(void **state)
 	assert_int_equal(kind_at(fixture, at(fixture, "project2")), VIEW_EMPTY);
 	assert_int_equal(layout_part_at(&fixture->layout, at(fixture, "home"))->mode, 0700);
 	assert_int_equal(kind_at(fixture, "/usr/bin"), VIEW_SYSTEM);
-	assert_int_equal(kind_at(fixture, "/run"), -1);
+	assert_int_equal(kind_at(fixture, "/run/user"), VIEW_EMPTY);
+	assert_int_equal(kind_at(fixture, "/srv"), -1);
 }
 
 static void starts_in_the_current_directory_if_it_is_shown(void **state)

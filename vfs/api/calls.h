@@ -13,11 +13,22 @@ struct vfs_path {
 	const char *text; /* NULL: the descriptor itself, which must not be O_PATH */
 	bool follow;
 	bool empty_ok;
+	uint64_t restrictions; /* the RESOLVE_ flags of openat2(2) */
 };
 
-/* Opening. The descriptor is a fresh one, to be handed to the guest. */
+/*
+ * Opening. The descriptor is a fresh one, to be handed to the guest. A positive result N opens
+ * nothing: the file is the VIEW_KERNEL_REPORT in the view's part N - 1, for the caller to write.
+ */
 int vfs_open(const struct vfs_caller *caller, struct vfs_path path, int flags, mode_t mode,
 	     struct host_fd *out);
+
+/* Makes the descriptor of a file in /proc or /sys that has this text. */
+int vfs_seal_kernel_file(const char *path, const void *text, size_t size, struct host_fd *out);
+/* Whether a guest's descriptor is one of those, or another of /proc/PID; and then its path. */
+bool vfs_name_kernel_file(const struct vfs_caller *caller, int fd, char out[PATH_MAX]);
+/* To be called before a shared mapping of the descriptor is made. */
+void vfs_note_mapping(const struct vfs_caller *caller, int fd);
 
 /* Opens a program for the loader. Release `*node`, which is NULL for a memfd. */
 int vfs_open_program(const struct vfs_caller *caller, struct vfs_path path, struct host_fd *out,
@@ -138,6 +149,8 @@ struct vfs_lock_request {
 int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request *request);
 /* Rewrites `request->range` as F_GETLK does. */
 int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *request);
+/* Appends a `struct lock_fact` for each lock. */
+void vfs_list_locks(struct wire_writer *out);
 /* Call when a process has ended, before its id can be used again. */
 void vfs_process_ended(pid_t pid);
 
@@ -145,4 +158,6 @@ void vfs_process_ended(pid_t pid);
 int vfs_inotify_create(bool nonblocking, struct host_fd *out);
 /* Returns the watch's number. */
 int vfs_watch_add(const struct vfs_caller *caller, int fd, struct vfs_path path, uint32_t mask);
+/* False too if the descriptor is no inotify instance. */
+bool vfs_inotify_has_events(const struct vfs_caller *caller, int fd);
 int vfs_watch_remove(const struct vfs_caller *caller, int fd, int number);

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "base/fd.h"
 #include "base/id_map.h"
 #include "base/vector.h"
@@ -26,3 +28,20 @@ void vfs_list_stale_fds(pid_t tid, struct vfs_stale_fds *out);
 /* What is to take its place: opened as the descriptor was, and at its position. */
 int vfs_reopen_stale_fd(const struct vfs_stale_fd *stale, struct host_fd *out);
 off_t vfs_descriptor_position(pid_t tid, int number);
+
+/* A file of the host's whose mappings are stale, as its descriptors are. */
+struct vfs_stale_file {
+	struct node *node; /* pinned */
+	struct file_id id;
+	char name[NAME_MAX + 1];
+};
+
+struct vfs_stale_files {
+	VECTOR_FIELDS(struct vfs_stale_file);
+};
+
+/* Takes those that have become stale since the last call. */
+void vfs_take_stale_files(struct vfs_stale_files *out);
+void vfs_release_stale_files(struct vfs_stale_files *files);
+/* What is to be mapped in its place. */
+int vfs_open_stale_file(const struct vfs_stale_file *file, struct host_fd *out);

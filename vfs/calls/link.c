@@ -2,6 +2,7 @@
 
 #include "vfs/calls/audit_hook.h"
 #include "vfs/calls/directory.h"
+#include "vfs/calls/xattr.h"
 #include "vfs/inotify/inotify.h"
 #include "vfs/lower/listing.h"
 #include "vfs/overlay/content.h"
@@ -22,13 +23,14 @@ static struct node *new_node(const struct vfs_caller *caller, struct node *paren
 			     const char *link)
 {
 	struct attributes above = node_state(parent).attr;
-	struct node *node =
-		node_create_own(SOURCE_SCRATCH, link ? mode : mode & ~caller->context->umask, link);
+	struct node *node = node_create_own(SOURCE_SCRATCH, mode, link);
 
 	if (!node)
 		return NULL;
 	node->mount = parent->mount;
 	node->device = parent->device;
+	if (!link && !xattr_inherit_list(parent, node))
+		node->state.attr.mode &= ~caller->context->umask;
 	if (above.mode & S_ISGID) {
 		struct attributes *attr = &node->state.attr;
 
@@ -108,6 +110,8 @@ int create_file(const struct vfs_caller *caller, struct node *parent, struct ent
 	}
 	inotify_note_file(node, IN_OPEN);
 	node->use.audited = true;
+	node->use.writer = caller->pid;
+	node->use.opens++;
 	if (entry)
 		audit_name(caller, VFS_CREATED, entry, NULL);
 	*out = host_fd_move(&fd);

@@ -11,6 +11,7 @@
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/fifo.h"
 #include "vfs/overlay/stand_ins.h"
+#include "vfs/overlay/writers.h"
 #include "vfs/permission.h"
 #include "vfs/proc/files.h"
 #include "vfs/resolve.h"
@@ -51,8 +52,8 @@ static int check_open(const struct vfs_caller *caller, struct node *node, int fl
 static int open_node(const struct vfs_caller *caller, struct node *node, int flags,
 		     struct host_fd *out)
 {
-	if (proc_is_thread_name(node) && (access_for(flags) & W_OK))
-		return proc_open_to_rename(caller, node, out);
+	if (proc_is_writable(node) && (access_for(flags) & W_OK))
+		return proc_open_to_write(caller, node, out);
 
 	int err = check_open(caller, node, flags);
 
@@ -65,9 +66,12 @@ static int open_node(const struct vfs_caller *caller, struct node *node, int fla
 	case S_IFREG:
 		if (node->proc)
 			return proc_open(node, out);
-		if (node->use.locked)
-			locks_note_reopening(caller, node);
-		return open_content(node, flags, out);
+		err = open_content(node, flags, out);
+		if (err == 0)
+			locks_note_opening(caller, node);
+		if (err == 0 && (access_for(flags) & W_OK))
+			node->use.writer = caller->pid;
+		return err;
 	case S_IFIFO:
 		return fifo_open(caller, node, flags, out);
 	case S_IFSOCK:
@@ -172,6 +176,10 @@ static int open_program_once(const struct vfs_caller *caller, struct vfs_path pa
 		err = open_content(place.node, O_RDONLY, out);
 	if (err != 0)
 		return err;
+	if (writers_exist(place.node, *out)) {
+		host_fd_close(out);
+		return -ETXTBSY;
+	}
 	place.node->use.executions++;
 	*node = node_pin(place.node);
 	return 0;

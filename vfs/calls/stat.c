@@ -7,14 +7,27 @@
 #include "vfs/overlay/getattr.h"
 #include "vfs/overlay/quota.h"
 #include "vfs/permission.h"
+#include "vfs/proc/listing.h"
 #include "vfs/proc/readlink.h"
 #include "vfs/resolve.h"
 
-int vfs_stat(const struct vfs_caller *caller, struct vfs_path path, struct statx *out)
+static int resolve_to_ask(const struct vfs_caller *caller, struct vfs_path path, struct place *out)
 {
-	scoped_session();
+	const int err = resolve_existing(caller, path, out);
+	char name[PATH_MAX];
+	struct place named;
+
+	if (err == 0 && !out->node && proc_name_open_file(&out->descriptor, name) &&
+	    resolve_existing(caller, (struct vfs_path){AT_FDCWD, .text = name}, &named) == 0 &&
+	    named.node && named.node->proc)
+		out->node = named.node;
+	return err;
+}
+
+static int stat_once(const struct vfs_caller *caller, struct vfs_path path, struct statx *out)
+{
 	struct place place;
-	int err = resolve_existing(caller, path, &place);
+	int err = resolve_to_ask(caller, path, &place);
 
 	if (err < 0)
 		return err;
@@ -24,8 +37,21 @@ int vfs_stat(const struct vfs_caller *caller, struct vfs_path path, struct statx
 	}
 	if (place.end == END_NAME)
 		prefetch_consider(place.entry->parent, place.node->inode);
-	return node_getattr(place.node, place.end == END_DESCRIPTOR ? &place.descriptor.real : NULL,
-			    out);
+	err = node_getattr(place.node, place.end == END_DESCRIPTOR ? &place.descriptor.real : NULL,
+			   out);
+	if (err == 0 && place.node->proc)
+		proc_complete_status(*place.node->proc, out);
+	/* A file that has just lost its name may have lost its content too. */
+	return err == 0 && out->stx_nlink == 0 && place.end == END_NAME &&
+			       place.entry->node != place.node
+		       ? -ESTALE
+		       : err;
+}
+
+int vfs_stat(const struct vfs_caller *caller, struct vfs_path path, struct statx *out)
+{
+	scoped_session();
+	return retry_while_stale(stat_once(caller, path, out));
 }
 
 static int statfs_of_node(struct node *node, struct statfs *out)
@@ -60,7 +86,7 @@ int vfs_statfs(const struct vfs_caller *caller, struct vfs_path path, struct sta
 	scoped_session();
 	scoped_pin pin = {HOST_FD_NONE};
 	struct place place;
-	int err = resolve_existing(caller, path, &place);
+	int err = resolve_to_ask(caller, path, &place);
 
 	if (err < 0)
 		return err;

@@ -1,11 +1,13 @@
 /*
- * Extended attributes, in the `user.` namespace only. They are node data: pairs of a string and a
- * bytes field in one blob.
+ * Extended attributes, in the `user.` namespace, and access control lists. They are node data:
+ * pairs of a string and a bytes field in one blob.
  */
 #include <sys/xattr.h>
 
 #include "base/text.h"
+#include "vfs/calls/acl.h"
 #include "vfs/calls/metadata.h"
+#include "vfs/calls/xattr.h"
 #include "vfs/lower/lookup.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
@@ -61,6 +63,11 @@ static bool find(const struct wire_writer *all, const char *name, struct vfs_xat
 	return false;
 }
 
+static bool is_access_list(const struct vfs_xattr *xattr)
+{
+	return strcmp(xattr->name, XATTR_NAME_POSIX_ACL_ACCESS) == 0;
+}
+
 int vfs_getxattr(const struct vfs_caller *caller, struct vfs_path path, const char *name,
 		 struct wire_writer *out)
 {
@@ -72,14 +79,14 @@ int vfs_getxattr(const struct vfs_caller *caller, struct vfs_path path, const ch
 
 	if (err < 0)
 		return err;
-	if (!text_starts(name, "user."))
+	if (!text_starts(name, "user.") && !acl_is_name(name))
 		return text_starts(name, "security.") || text_starts(name, "system.") ||
 				       text_starts(name, "trusted.")
 			       ? -ENODATA
 			       : -EOPNOTSUPP;
 	if (!can_have_xattrs(place.node))
 		return -ENODATA;
-	err = may_access(place.node, R_OK);
+	err = acl_is_name(name) ? 0 : may_access(place.node, R_OK);
 	if (err == 0)
 		err = load(place.node, &all);
 	if (err < 0)
@@ -87,6 +94,9 @@ int vfs_getxattr(const struct vfs_caller *caller, struct vfs_path path, const ch
 	if (!find(&all, name, &found))
 		return -ENODATA;
 	wire_put_raw(out, found.value, found.size);
+	if (!out->failed && is_access_list(&found) && acl_is_valid(found.value, found.size))
+		acl_take_mode(out->data + out->size - found.size, found.size,
+			      node_state(place.node).attr.mode);
 	return out->failed ? -ENOMEM : 0;
 }
 
@@ -125,17 +135,38 @@ static int edited(struct node *node, const struct vfs_xattr *request, struct wir
 		return err;
 	if (exists && (request->flags & XATTR_CREATE))
 		return -EEXIST;
-	if (!exists && (!request->value || (request->flags & XATTR_REPLACE)))
+	if (!exists && !acl_is_name(request->name) &&
+	    (!request->value || (request->flags & XATTR_REPLACE)))
 		return -ENODATA;
 	for (struct wire_reader in = reader_of(&all); next_xattr(&in, &other);) {
 		if (strcmp(other.name, request->name) != 0)
 			put_xattr(out, &other);
 	}
-	if (request->value)
+	if (request->value && (!is_access_list(request) || acl_is_extended(request->size)))
 		put_xattr(out, request);
 	if (out->failed)
 		return -ENOMEM;
 	return out->size > XATTR_BYTES_LIMIT ? -ENOSPC : 0;
+}
+
+/* Returns 1 if nothing would change, as when `cp -p` removes a list that is not there. */
+static int check_list(struct node *node, const struct vfs_xattr *request)
+{
+	const struct attributes attr = node_state(node).attr;
+	scoped_writer before = {0};
+	scoped_writer after = {0};
+
+	if (!can_have_xattrs(node))
+		return -EOPNOTSUPP; /* tools then fall back on chmod */
+	if (request->value && !acl_is_valid(request->value, request->size))
+		return -EINVAL;
+	if (request->value && !is_access_list(request) && !node->directory)
+		return -EACCES;
+
+	const int err =
+		may_own(&attr) ? load(node, &before) ?: edited(node, request, &after) : -EPERM;
+
+	return err < 0 ? err : before.size == after.size && !request->value;
 }
 
 static int check_set(struct node *node, const void *self)
@@ -144,7 +175,8 @@ static int check_set(struct node *node, const void *self)
 	struct attributes attr = node_state(node).attr;
 	scoped_writer result = {0};
 
-	/* Tools that copy access control lists fall back to chmod on this errno. */
+	if (acl_is_name(request->name))
+		return check_list(node, request);
 	if (!text_starts(request->name, "user."))
 		return -EOPNOTSUPP;
 	if (strcmp(request->name, "user.") == 0)
@@ -169,7 +201,15 @@ static int make_set(struct change *change, struct node *node, const void *reques
 
 	if (!xattrs)
 		return -ENOMEM;
-	change_touch(change, node);
+
+	struct node_state *state = change_touch(change, node);
+	const struct vfs_xattr *xattr = request;
+
+	if (xattr->value && is_access_list(xattr)) {
+		state->attr.mode = (state->attr.mode & ~(mode_t)ACCESSPERMS) |
+				   acl_to_mode(xattr->value, xattr->size);
+		state->own_mode = true;
+	}
 	change_xattrs(change, node, xattrs);
 	return change_commit(change);
 }
@@ -181,4 +221,24 @@ int vfs_setxattr(const struct vfs_caller *caller, struct vfs_path path,
 		return -EINVAL;
 	return metadata_change(caller, path,
 			       &(struct metadata_edit){check_set, make_set, xattr, -EOPNOTSUPP});
+}
+
+bool xattr_inherit_list(struct node *parent, struct node *node)
+{
+	scoped_writer all = {0};
+	scoped_writer own = {0};
+	struct vfs_xattr list;
+
+	if (load(parent, &all) < 0 || !find(&all, XATTR_NAME_POSIX_ACL_DEFAULT, &list) ||
+	    !acl_is_valid(list.value, list.size))
+		return false;
+	node->state.attr.mode &= ~(mode_t)ACCESSPERMS | acl_to_mode(list.value, list.size);
+	if (node->directory)
+		put_xattr(&own, &list);
+	list.name = XATTR_NAME_POSIX_ACL_ACCESS;
+	if (acl_is_extended(list.size))
+		put_xattr(&own, &list);
+	node->xattrs = own.size > 0 && !own.failed ? blob_create(own.data, own.size) : NULL;
+	node->state.own_xattrs = node->xattrs != NULL;
+	return true;
 }

@@ -202,3 +202,20 @@ int vfs_watch_remove(const struct vfs_caller *caller, int fd, int number)
 
 	return instance ? watch_remove(instance, number) : -EINVAL;
 }
+
+bool vfs_inotify_has_events(const struct vfs_caller *caller, int fd)
+{
+	scoped_session();
+	struct descriptor descriptor;
+
+	if (inotify.epoll < 0 || descriptor_identify(caller->tid, fd, &descriptor) < 0)
+		return false;
+	inotify_catch_up();
+
+	scoped_lock(&inotify.lock);
+	struct instance *instance = find_instance(&descriptor);
+
+	if (instance)
+		instance_flush(instance);
+	return instance && instance_has_unread(instance);
+}

@@ -97,14 +97,19 @@ static size_t encode(int number, struct watch_event event, char *out)
 	return sizeof(head) + room;
 }
 
-/* As inotify(7) says, an event that equals the last one, still unread, is dropped. */
-static bool repeats_unread(const struct instance *instance, const char *record, size_t size)
+bool instance_has_unread(const struct instance *instance)
 {
 	int unread = 0;
 
+	return instance->queued > 0 ||
+	       (ioctl(instance->own_end.raw, TIOCOUTQ, &unread) == 0 && unread > 0);
+}
+
+/* As inotify(7) says, an event that equals the last one, still unread, is dropped. */
+static bool repeats_unread(const struct instance *instance, const char *record, size_t size)
+{
 	return size == instance->latest_size && memcmp(record, instance->latest, size) == 0 &&
-	       (instance->queued > 0 ||
-		(ioctl(instance->own_end.raw, TIOCOUTQ, &unread) == 0 && unread > 0));
+	       instance_has_unread(instance);
 }
 
 void instance_send(struct instance *instance, int number, struct watch_event event)

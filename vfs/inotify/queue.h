@@ -35,3 +35,4 @@ void instance_free(struct instance *instance);
 
 void instance_send(struct instance *instance, int number, struct watch_event event);
 void instance_flush(struct instance *instance);
+bool instance_has_unread(const struct instance *instance);

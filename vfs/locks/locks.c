@@ -1,6 +1,7 @@
 #include "vfs/locks/locks.h"
 
 #include "base/monotonic.h"
+#include "protocol/emulator.h"
 #include "vfs/api/events.h"
 #include "vfs/locks/mirrors.h"
 #include "vfs/locks/owner.h"
@@ -8,6 +9,7 @@
 #include "vfs/overlay/getattr.h"
 #include "vfs/overlay/locked_copy.h"
 #include "vfs/tree/credentials.h"
+#include "vfs/tree/tags.h"
 
 enum {
 	FIRST_RETRY_MS = 2,
@@ -125,18 +127,35 @@ static bool closed_by(const struct file_lock *lock, const struct file_lock *patt
 	       abandoned(lock, NULL);
 }
 
-void locks_note_reopening(const struct vfs_caller *caller, struct node *node)
+void locks_note_opening(const struct vfs_caller *caller, struct node *node)
 {
+	const struct file_lock own = {.file = node_file_id(node), .owner.pid = caller->pid};
+
+	node->use.opens++;
+	if (!node->use.locked)
+		return;
+
+	const uint64_t backing = node_state(node).backing;
+
 	scoped_lock(&locks.lock);
-	drop_where(closed_by,
-		   &(struct file_lock){.file = node_file_id(node), .owner.pid = caller->pid});
+	drop_where(closed_by, &own);
+	for (struct file_lock *lock = locks.all; lock && backing; lock = lock->next) {
+		if (same_file(lock->file, own.file) && lock->owner.kind == OWNER_PROCESS &&
+		    of_process(lock, &own)) {
+			lock->owner.opened_since.backing = backing;
+			lock->owner.opened_since.tag = tag_latest();
+		}
+	}
 }
 
 /* Having closed one descriptor, a process may have taken more locks through another. */
 static bool same_descriptor(const struct file_lock *lock, const struct file_lock *other)
 {
 	return same_holding(lock, other) &&
-	       (lock->owner.kind != OWNER_PROCESS || lock->owner.fd == other->owner.fd);
+	       (lock->owner.kind != OWNER_PROCESS ||
+		(lock->owner.fd == other->owner.fd &&
+		 lock->owner.neighbours == other->owner.neighbours &&
+		 lock->owner.opened_since.tag == other->owner.opened_since.tag));
 }
 
 static struct lock_span span_of(const struct file_lock *lock)
@@ -293,8 +312,13 @@ static int describe_request(const struct vfs_caller *caller, const struct vfs_lo
 	out->is_flock = request->style == VFS_LOCK_FLOCK;
 	out->type = request->range.l_type;
 	out->owner = lock_owner_of(caller, request->style, descriptor, description.tag);
-	if (descriptor->node && acquiring)
-		descriptor->node->use.locked = true;
+	if (!descriptor->node || !acquiring)
+		return 0;
+
+	const bool is_first = !atomic_exchange(&descriptor->node->use.locked, true);
+
+	if (request->style == VFS_LOCK_POSIX && (is_first || descriptor->node->use.opens > 1))
+		lock_owner_find_neighbours(&out->owner, descriptor);
 	return 0;
 }
 
@@ -518,4 +542,20 @@ int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *requ
 	request->range = span_as_range(span, (short)(lock ? lock->type : F_WRLCK));
 	request->range.l_pid = lock && lock->owner.kind == OWNER_PROCESS ? lock->owner.pid : -1;
 	return 0;
+}
+
+void vfs_list_locks(struct wire_writer *out)
+{
+	scoped_session();
+	scoped_lock(&locks.lock);
+
+	drop_where(abandoned, NULL);
+	for (const struct file_lock *lock = locks.all; lock; lock = lock->next) {
+		const bool has_process = lock->is_flock || lock->owner.kind == OWNER_PROCESS;
+		const struct lock_fact fact = {lock->file,     lock->first,
+					       lock->last,     has_process ? lock->owner.pid : -1,
+					       lock->is_flock, lock->type == F_WRLCK};
+
+		wire_put_raw(out, &fact, sizeof(fact));
+	}
 }

@@ -15,5 +15,8 @@ enum {
 	LOCK_LIMIT = 1 << 16
 };
 
-/* Drops the POSIX locks whose descriptors the caller has closed, before it opens the file again. */
-void locks_note_reopening(const struct vfs_caller *caller, struct node *node);
+/*
+ * Follows each open of a file's content, in the same thread. It drops the caller's POSIX locks
+ * whose descriptors are closed, and has the others end with the new one.
+ */
+void locks_note_opening(const struct vfs_caller *caller, struct node *node);

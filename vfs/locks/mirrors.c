@@ -4,6 +4,7 @@
 #include "vfs/lower/databases.h"
 #include "vfs/overlay/copy_up.h"
 #include "vfs/overlay/stale_fds.h"
+#include "vfs/overlay/stale_maps.h"
 #include "vfs/tree/credentials.h"
 
 enum {
@@ -127,7 +128,10 @@ struct node *mirrors_check(bool *is_stale)
 			continue;
 
 		if (!mirror->is_empty && hold_is_broken(hold)) {
-			*is_stale |= !atomic_exchange(&node->use.spoiled, true);
+			if (!atomic_exchange(&node->use.spoiled, true)) {
+				stale_maps_add(node);
+				*is_stale = true;
+			}
 		} else if (mirror->wants_snapshot) {
 			mirror->wants_snapshot = false;
 			return node;
@@ -145,5 +149,7 @@ bool mirror_snapshot(struct node *node)
 	const int err = copy_up(node, COPY_CONTENT);
 
 	node->use.mirror_ends = false;
+	if (err == 0)
+		stale_maps_add(node);
 	return err == 0;
 }

@@ -3,8 +3,14 @@
 #include "vfs/overlay/copy_up.h"
 #include "vfs/overlay/host_tags.h"
 #include "vfs/overlay/stale_fds.h"
+#include "vfs/overlay/stale_maps.h"
 #include "vfs/tree/credentials.h"
 #include "vfs/tree/tags.h"
+
+/* A search of the whole table at each lock would slow a server with thousands of descriptors. */
+enum {
+	NEIGHBOUR_REACH = 8
+};
 
 int lock_owner_prepare(const struct vfs_caller *caller, const struct vfs_lock_request *request,
 		       const struct descriptor *descriptor)
@@ -23,8 +29,10 @@ int lock_owner_prepare(const struct vfs_caller *caller, const struct vfs_lock_re
 		return 0;
 	if (!host_tags_make_room(stale.file) && may_change(node) == 0)
 		copy_up(node, COPY_CONTENT);
-	if (vfs.guests.replaces_descriptors && !caller->wait->has_asked_tracer)
+	if (vfs.guests.replaces_descriptors && !caller->wait->has_asked_tracer) {
+		stale_maps_add(node);
 		return VFS_STALE_FDS;
+	}
 
 	/* This is left for a descriptor that the tracer could not replace, and mends no copy of it.
 	 */
@@ -59,14 +67,33 @@ bool lock_owner_same(const struct lock_owner *left, const struct lock_owner *rig
 	return left->pid == right->pid && (left->kind == OWNER_PROCESS || left->fd == right->fd);
 }
 
-static bool may_be_the_file(pid_t tid, int number, struct file_id file)
+static bool is_the_file(pid_t tid, int number, struct file_id file, bool if_in_doubt)
 {
 	struct descriptor descriptor;
 	const int err = descriptor_identify(tid, number, &descriptor);
 
 	if (err != 0)
-		return err == -EMFILE || err == -ENOMEM;
+		return if_in_doubt && (err == -EMFILE || err == -ENOMEM);
 	return !descriptor.path_only && same_file(descriptor_file(&descriptor), file);
+}
+
+void lock_owner_find_neighbours(struct lock_owner *owner, const struct descriptor *descriptor)
+{
+	for (int i = 0; i <= 2 * NEIGHBOUR_REACH; i++) {
+		if (is_the_file(descriptor->tid, owner->fd + i - NEIGHBOUR_REACH,
+				descriptor_file(descriptor), false))
+			owner->neighbours |= 1U << i;
+	}
+}
+
+static bool has_them_all(pid_t tid, const struct lock_owner *owner, struct file_id file)
+{
+	for (int i = 0; i <= 2 * NEIGHBOUR_REACH; i++) {
+		if ((i == NEIGHBOUR_REACH || (owner->neighbours & 1U << i)) &&
+		    !is_the_file(tid, owner->fd + i - NEIGHBOUR_REACH, file, true))
+			return false;
+	}
+	return true;
 }
 
 /* A thread that has ended, the first one too, shows no descriptors, so the others are asked. */
@@ -75,7 +102,7 @@ static bool process_holds(const struct lock_owner *owner, struct file_id file)
 	scoped_vector struct pid_list threads = vfs.guests.list(owner->pid);
 
 	vector_for_each(tid, &threads) {
-		if (may_be_the_file(*tid, owner->fd, file))
+		if (has_them_all(*tid, owner, file))
 			return true;
 	}
 	return threads.failed;
@@ -97,6 +124,9 @@ static bool description_is_open(const struct lock_owner *owner)
 
 bool lock_owner_alive(const struct lock_owner *owner, struct file_id file)
 {
+	if (owner->opened_since.tag &&
+	    !tag_in_use(scratch_content(owner->opened_since.backing), owner->opened_since.tag))
+		return false;
 	return owner->kind == OWNER_DESCRIPTION ? description_is_open(owner)
 						: process_holds(owner, file);
 }

@@ -4,7 +4,7 @@
 #include "vfs/tree/descriptor.h"
 
 enum lock_owner_kind {
-	OWNER_PROCESS,	   /* POSIX: for as long as `fd` is the file, since any close ends it */
+	OWNER_PROCESS,	   /* POSIX: until it closes any descriptor of the file */
 	OWNER_DESCRIPTION, /* flock and OFD: known by its tag */
 	OWNER_NUMBER,	   /* flock and OFD on what has no tag: for as long as `fd` is the file */
 };
@@ -14,6 +14,12 @@ struct lock_owner {
 	pid_t pid;
 	int fd;
 	uint64_t tag;
+	/* With OWNER_PROCESS, the file's other descriptors, as far as they are known. */
+	uint32_t neighbours; /* a bit for each number near `fd` */
+	struct {
+		uint64_t backing;
+		uint64_t tag; /* or 0 */
+	} opened_since;
 	struct file_id real;		 /* the inode behind the description when it was locked */
 	const struct stand_in *stand_in; /* or NULL */
 };
@@ -28,5 +34,7 @@ int lock_owner_prepare(const struct vfs_caller *caller, const struct vfs_lock_re
 struct lock_owner lock_owner_of(const struct vfs_caller *caller, enum vfs_lock_style style,
 				const struct descriptor *descriptor, uint64_t tag);
 
+/* For a POSIX lock that is being taken. */
+void lock_owner_find_neighbours(struct lock_owner *owner, const struct descriptor *descriptor);
 bool lock_owner_same(const struct lock_owner *left, const struct lock_owner *right);
 bool lock_owner_alive(const struct lock_owner *owner, struct file_id file);

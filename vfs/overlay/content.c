@@ -25,6 +25,8 @@ int content_hand_over(struct node *node, struct scratch_file *file, int flags, s
 			err = identity_add(file_id_of(&status), node);
 		if (err == 0)
 			node->overlay.backing_id = file_id_of(&status);
+		if (err == 0 && !node->home)
+			node->birth = node->state.attr.ctime = time_of(status.stx_ctime);
 	}
 	if (err == 0)
 		*out = host_fd_move(&file->fd);

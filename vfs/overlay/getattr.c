@@ -28,7 +28,10 @@ static void fill(struct node *node, const struct attributes *attr, struct timesp
 		 struct statx *out)
 {
 	*out = (struct statx){
-		.stx_mask = STATX_BASIC_STATS | (birth.tv_sec ? STATX_BTIME : 0),
+		.stx_mask = STATX_BASIC_STATS | STATX_MNT_ID | (birth.tv_sec ? STATX_BTIME : 0),
+		.stx_mnt_id = 1U + node->mount->id,
+		.stx_attributes = is_mount_root(node) ? STATX_ATTR_MOUNT_ROOT : 0,
+		.stx_attributes_mask = STATX_ATTR_MOUNT_ROOT,
 		.stx_blksize = SHOWN_BLOCK_SIZE,
 		.stx_nlink = attr->links,
 		.stx_uid = attr->uid,

@@ -2,6 +2,7 @@
 
 #include "vfs/overlay/content.h"
 #include "vfs/overlay/host_tags.h"
+#include "vfs/overlay/stale_maps.h"
 #include "vfs/overlay/stand_ins.h"
 #include "vfs/tree/external.h"
 #include "vfs/tree/tags.h"
@@ -66,7 +67,10 @@ int stale_fds_check(struct node *node)
 
 	for (size_t i = 0; i < processes.count && found.count == 0; i++)
 		list_stale(processes.items[i], &found);
-	return found.count > 0 ? VFS_STALE_FDS : 0;
+	if (found.count == 0 && !node->use.mapped)
+		return 0;
+	stale_maps_add(node);
+	return VFS_STALE_FDS;
 }
 
 void vfs_list_stale_fds(pid_t tid, struct vfs_stale_fds *out)

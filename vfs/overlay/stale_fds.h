@@ -9,5 +9,6 @@ bool descriptor_is_of_host(const struct descriptor *descriptor);
 /* Returns false if it is not stale. */
 bool stale_fd_describe(const struct descriptor *descriptor, struct vfs_stale_fd *out);
 
-/* Before the first write to the copy: VFS_STALE_FDS if there are any, once; else 0. */
+/* Before the first write to the copy: VFS_STALE_FDS if there are any, or a mapping, once; else 0.
+ */
 int stale_fds_check(struct node *node);

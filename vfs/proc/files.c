@@ -5,29 +5,41 @@
 #include "base/proc_stat.h"
 
 const struct proc_file proc_files[] = {
-	{"auxv", 0400, false, NULL},
-	{"cgroup", 0444, true, proc_write_cgroup},
-	{"cmdline", 0444, true, proc_write_cmdline},
-	{"comm", 0644, true, proc_write_comm},
-	{"environ", 0400, false, NULL},
-	{"gid_map", 0444, true, NULL},
-	{"io", 0400, false, NULL},
-	{"limits", 0444, false, NULL},
-	{"maps", 0444, false, proc_write_maps},
-	{"mountinfo", 0444, true, proc_write_mountinfo},
-	{"mounts", 0444, true, proc_write_mounts},
-	{"oom_score", 0444, true, NULL},
-	{"oom_score_adj", 0444, true, NULL},
-	{"smaps", 0444, false, proc_write_maps},
-	{"smaps_rollup", 0444, false, NULL},
-	{"stat", 0444, true, NULL},
-	{"statm", 0444, true, NULL},
-	{"status", 0444, true, proc_write_status},
-	{"uid_map", 0444, true, NULL},
+	{"auxv", 0400, false, proc_write_auxv, NULL},
+	{"cgroup", 0444, true, NULL, "0::/\n"},
+	{"children", 0444, false, NULL, NULL},
+	{"cmdline", 0444, true, proc_write_cmdline, NULL},
+	{"comm", 0644, true, proc_write_comm, NULL},
+	{"coredump_filter", 0444, false, NULL, NULL},
+	{"cpuset", 0444, true, NULL, "/\n"},
+	{"environ", 0400, false, NULL, NULL},
+	{"gid_map", 0444, true, NULL, NULL},
+	{"io", 0400, false, NULL, NULL},
+	{"limits", 0444, false, NULL, NULL},
+	{"loginuid", 0444, true, NULL, "4294967295"},
+	{"maps", 0444, false, proc_write_maps, NULL},
+	{"mountinfo", 0444, true, proc_write_mountinfo, NULL},
+	{"mounts", 0444, true, proc_write_mounts, NULL},
+	{"net", S_IFLNK | 0777, true, NULL, "/proc/1/net"},
+	{"ns", S_IFLNK | 0777, true, NULL, "/proc/1/ns"},
+	{"oom_adj", 0444, true, NULL, NULL},
+	{"oom_score", 0444, true, NULL, NULL},
+	{"oom_score_adj", 0644, true, proc_write_oom_score, NULL},
+	{"personality", 0400, false, NULL, NULL},
+	{"schedstat", 0444, true, NULL, NULL},
+	{"sessionid", 0444, true, NULL, "4294967295"},
+	{"setgroups", 0444, true, NULL, NULL},
+	{"smaps", 0444, false, proc_write_maps, NULL},
+	{"smaps_rollup", 0444, false, NULL, NULL},
+	{"stat", 0444, true, NULL, NULL},
+	{"statm", 0444, true, NULL, NULL},
+	{"status", 0444, true, proc_write_status, NULL},
+	{"uid_map", 0444, true, NULL, NULL},
+	{"wchan", 0444, true, NULL, "0"},
 };
 const size_t proc_file_count = ARRAY_LENGTH(proc_files);
 
-/* Init is a fork of the supervisor, so its addresses are the supervisor's too. */
+/* Init is a fork of the supervisor, so its addresses are the supervisor's too. Its parent is 1. */
 static int write_stat_of_init(pid_t tid, const char *name, struct wire_writer *out)
 {
 	scoped_free char *text = NULL;
@@ -35,28 +47,42 @@ static int write_stat_of_init(pid_t tid, const char *name, struct wire_writer *o
 
 	if (length < 0)
 		return (int)length;
-	wire_put_raw(out, text, (size_t)(proc_stat_field(text, PROC_STAT_CODE_START) - text));
+
+	const char *group = proc_stat_field(text, PROC_STAT_PARENT + 1);
+
+	wire_print(out, "%.*s1 %.*s", (int)(proc_stat_field(text, PROC_STAT_PARENT) - text), text,
+		   (int)(proc_stat_field(text, PROC_STAT_CODE_START) - group), group);
 	for (int field = PROC_STAT_CODE_START; field < PROC_STAT_EXIT_CODE; field++)
 		wire_print(out, "0 ");
 	wire_print(out, "0\n");
 	return 0;
 }
 
-static int open_written(struct node *node, const char *name, proc_writer *write,
-			struct host_fd *out)
+/* Its label tells later which file it is. Programs check that it is open for reading only. */
+int vfs_seal_kernel_file(const char *path, const void *text, size_t size, struct host_fd *out)
+{
+	scoped_fd sealed = HOST_FD_NONE;
+	char label[128];
+
+	snprintf(label, sizeof(label), SYNTHETIC_PREFIX "%.100s", path);
+
+	const int err = host_fd_sealed(label, 0, text, size, &sealed);
+
+	return err < 0 ? err : reopen_descriptor(sealed, O_RDONLY, out);
+}
+
+static int open_written(struct node *node, const struct proc_file *file, struct host_fd *out)
 {
 	scoped_writer text = {0};
 	char path[PATH_MAX];
-	char label[128];
 	bool deleted;
-	int err = write(node->proc->tid, name, &text);
+	int err = file->write ? file->write(node->proc->tid, file->name, &text) : 0;
 
+	if (file->text)
+		wire_print(&text, "%s", file->text);
 	if (err == 0)
 		err = text.failed ? -ENOMEM : node_path(node, path, &deleted);
-	if (err < 0)
-		return err;
-	snprintf(label, sizeof(label), SYNTHETIC_PREFIX "%.100s", path);
-	return host_fd_sealed(label, 0, text.data, text.size, out);
+	return err < 0 ? err : vfs_seal_kernel_file(path, text.data, text.size, out);
 }
 
 static int open_file(struct node *node, const struct proc_file *file, struct host_fd *out)
@@ -65,37 +91,51 @@ static int open_file(struct node *node, const struct proc_file *file, struct hos
 	struct vfs_task task;
 
 	if (strcmp(file->name, "stat") == 0 && vfs.guests.describe(tid, &task) == 0 && task.is_init)
-		return open_written(node, file->name, write_stat_of_init, out);
-	return file->write ? open_written(node, file->name, file->write, out)
-			   : vfs.guests.open_proc(tid, file->name, O_RDONLY, out);
+		return open_written(node, &(struct proc_file){"stat", .write = write_stat_of_init},
+				    out);
+	return file->write || file->text ? open_written(node, file, out)
+					 : vfs.guests.open_proc(tid, file->name, O_RDONLY, out);
 }
 
 int proc_open(struct node *node, struct host_fd *out)
 {
+	const int number = node->proc->number;
 	char name[32];
-	int err;
 
-	if (node->proc->kind == PROC_FILE) {
-		err = open_file(node, &proc_files[node->proc->number], out);
-	} else {
-		snprintf(name, sizeof(name), "fdinfo/%d", node->proc->number);
-		err = open_written(node, name, proc_write_fdinfo, out);
+	if (node->proc->kind == PROC_OF_VIEW) {
+		const struct view_part *part = &vfs.view.parts[number];
+
+		return part->kind == VIEW_KERNEL_REPORT
+			       ? number + 1
+			       : vfs_seal_kernel_file(part->path, part->text, view_file_size(part),
+						      out);
 	}
+	snprintf(name, sizeof(name), "fdinfo/%d", number);
+
+	const int err =
+		node->proc->kind == PROC_FILE
+			? open_file(node, &proc_files[number], out)
+			: open_written(node, &(struct proc_file){name, .write = proc_write_fdinfo},
+				       out);
+
 	return err == -ESRCH ? -ENOENT : err;
 }
 
-bool proc_is_thread_name(const struct node *node)
+bool proc_is_writable(const struct node *node)
 {
-	return node->proc && node->proc->kind == PROC_FILE &&
-	       proc_files[node->proc->number].write == proc_write_comm;
+	return node->proc && node->proc->kind == PROC_FILE && node->type == S_IFREG &&
+	       (proc_files[node->proc->number].mode & S_IWUSR);
 }
 
-int proc_open_to_rename(const struct vfs_caller *caller, struct node *node, struct host_fd *out)
+/* Neither reaches the kernel. A name can be written only from its own process. */
+int proc_open_to_write(const struct vfs_caller *caller, struct node *node, struct host_fd *out)
 {
+	const bool is_name = proc_files[node->proc->number].write == proc_write_comm;
 	struct vfs_task task;
 
 	if (!vfs.guests.open_name || vfs.guests.describe(node->proc->tid, &task) < 0 ||
-	    task.pid != caller->pid)
+	    task.is_init || (is_name && task.pid != caller->pid))
 		return -EACCES;
-	return vfs.guests.open_name(node->proc->tid, out);
+	return is_name ? vfs.guests.open_name(node->proc->tid, out)
+		       : vfs.guests.open_oom_score(task.pid, out);
 }

@@ -17,7 +17,8 @@ enum proc_kind {
 	PROC_CWD,
 	PROC_EXE,
 	PROC_ROOT,
-	PROC_FILE, /* `number` says which of proc_files[] */
+	PROC_FILE,    /* `number` says which of proc_files[] */
+	PROC_OF_VIEW, /* `number` says which of the view's parts */
 };
 
 /* What a node below /proc stands for. */
@@ -32,14 +33,15 @@ struct proc_file {
 	mode_t mode;
 	bool of_init_too;   /* and of zombies */
 	proc_writer *write; /* NULL if the host's own file says nothing that it should not */
+	const char *text;   /* of a link, or of a file that never changes */
 };
 
 extern const struct proc_file proc_files[];
 extern const size_t proc_file_count;
 
-/* For a regular file whose `proc` is set. */
+/* For a regular file whose `proc` is set. Its result is as that of vfs_open(). */
 int proc_open(struct node *node, struct host_fd *out);
 
-/* Of all these files only a thread's name can be written, and only from its own process. */
-bool proc_is_thread_name(const struct node *node);
-int proc_open_to_rename(const struct vfs_caller *caller, struct node *node, struct host_fd *out);
+/* Of all these files only a thread's name and a score for the OOM killer can be written. */
+bool proc_is_writable(const struct node *node);
+int proc_open_to_write(const struct vfs_caller *caller, struct node *node, struct host_fd *out);

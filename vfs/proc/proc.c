@@ -1,8 +1,7 @@
 #include "vfs/proc/proc.h"
 
-#include <dirent.h>
-
 #include "vfs/lower/lookup.h"
+#include "vfs/proc/listing.h"
 
 static const struct {
 	const char *name;
@@ -12,7 +11,7 @@ static const struct {
 	{"cwd", PROC_CWD},	{"exe", PROC_EXE},	  {"root", PROC_ROOT},
 };
 
-static mode_t mode_of(struct proc_address address)
+mode_t proc_mode_of(struct proc_address address)
 {
 	switch (address.kind) {
 	case PROC_PROCESS:
@@ -27,17 +26,11 @@ static mode_t mode_of(struct proc_address address)
 	case PROC_DESCRIPTION:
 		return S_IFREG | 0444;
 	case PROC_FILE:
-		return S_IFREG | proc_files[address.number].mode;
+		return proc_files[address.number].mode |
+		       (S_ISLNK(proc_files[address.number].mode) ? 0 : S_IFREG);
 	default:
 		return S_IFLNK | 0777;
 	}
-}
-
-/* Listings make no nodes, so the number comes from the address. */
-static uint64_t inode_of(struct proc_address address)
-{
-	return (uint64_t)address.tid << 28 | (uint64_t)(address.number & 0xffffff) << 4 |
-	       (uint64_t)address.kind;
 }
 
 static int describe(pid_t tid, struct vfs_task *out)
@@ -45,9 +38,7 @@ static int describe(pid_t tid, struct vfs_task *out)
 	return tid > 0 && vfs.guests.describe(tid, out) == 0 ? 0 : -ENOENT;
 }
 
-typedef int address_visitor(void *self, const char *name, struct proc_address address);
-
-static int each_in_task(struct proc_address task, address_visitor *visit, void *self)
+int proc_each_in_task(struct proc_address task, address_visitor *visit, void *self)
 {
 	struct vfs_task info;
 	int result = describe(task.tid, &info);
@@ -112,15 +103,17 @@ static struct proc_address address_of(struct proc_address parent, const char *na
 			search.found = (struct proc_address){parent.kind + 1, parent.tid, number};
 		break;
 	default:
-		each_in_task(parent, match_name, &search);
+		proc_each_in_task(parent, match_name, &search);
 	}
 	return search.found;
 }
 
-/* /proc itself has the kind PROC_NONE. */
-static struct proc_address address_of_directory(const struct node *directory)
+int proc_set_address(struct node *node, struct proc_address address)
 {
-	return directory->proc ? *directory->proc : (struct proc_address){0};
+	node->proc = vfs_allocate(sizeof(address));
+	if (node->proc)
+		*node->proc = address;
+	return node->proc ? 0 : -ENOMEM;
 }
 
 static int refresh(struct entry *entry)
@@ -133,14 +126,14 @@ static int refresh(struct entry *entry)
 	if (address.kind == PROC_NONE || entry->node)
 		return 0;
 
-	struct node *node = node_create_own(SOURCE_SYNTHETIC, mode_of(address), NULL);
+	const char *link = address.kind == PROC_FILE && S_ISLNK(proc_mode_of(address))
+				   ? proc_files[address.number].text
+				   : NULL;
+	struct node *node = node_create_own(SOURCE_SYNTHETIC, proc_mode_of(address), link);
 
-	if (node)
-		node->proc = vfs_allocate(sizeof(address));
-	if (!node || !node->proc)
+	if (!node || proc_set_address(node, address) < 0)
 		return -ENOMEM;
-	*node->proc = address;
-	node->inode = inode_of(address);
+	node->inode = proc_inode_of(address);
 	node->device = parent->device;
 	node->mount = parent->mount;
 	node->home = entry;
@@ -153,79 +146,7 @@ static int refresh(struct entry *entry)
 	return 0;
 }
 
-static int list_address(void *self, const char *name, struct proc_address address)
-{
-	const struct name_visitor *visitor = self;
-	const struct dir_name found = {name, inode_of(address), IFTODT(mode_of(address))};
-
-	return visitor->visit(visitor->self, &found);
-}
-
-static int list_descriptors(struct proc_address directory, struct name_visitor *visitor)
-{
-	scoped_vector struct fd_numbers numbers = {0};
-	struct proc_address address = {directory.kind + 1, directory.tid, 0};
-	int result = descriptor_list(directory.tid, &numbers);
-
-	for (size_t i = 0; i < numbers.count && result == 0; i++) {
-		address.number = numbers.items[i];
-		result = list_address(visitor, decimal((unsigned)address.number).text, address);
-	}
-	return result == -ESRCH ? -ENOENT : result;
-}
-
-static int compare_ids(const void *left, const void *right)
-{
-	return *(const pid_t *)left - *(const pid_t *)right;
-}
-
-static int list_tasks(pid_t pid, struct name_visitor *visitor)
-{
-	scoped_vector struct pid_list ids = vfs.guests.list(pid);
-	struct proc_address address = {pid ? PROC_THREAD : PROC_PROCESS, 0, 0};
-	int result = 0;
-
-	if (pid == 0 && vfs.guests.list_zombies)
-		vfs.guests.list_zombies(&ids);
-	else if (pid != 0 && ids.count == 0)
-		vector_push(&ids, pid);
-	if (ids.failed || ids.count == 0)
-		return ids.failed ? -ENOMEM : 0;
-	qsort(ids.items, ids.count, sizeof(pid_t), compare_ids);
-	for (size_t i = 0; i < ids.count && result == 0; i++) {
-		address.tid = ids.items[i];
-		if (i == 0 || address.tid != ids.items[i - 1])
-			result =
-				list_address(visitor, decimal((unsigned)address.tid).text, address);
-	}
-	return result;
-}
-
-static int list(struct node *directory, struct name_visitor visitor)
-{
-	struct proc_address address = address_of_directory(directory);
-	struct vfs_task task;
-	int result;
-
-	switch (address.kind) {
-	case PROC_NONE:
-		result = list_address(&visitor, "self", (struct proc_address){PROC_SELF, 0, 0});
-		if (result == 0)
-			result = list_address(&visitor, "thread-self",
-					      (struct proc_address){PROC_THREAD_SELF, 0, 0});
-		return result != 0 ? result : list_tasks(0, &visitor);
-	case PROC_THREADS:
-		result = describe(address.tid, &task);
-		return result < 0 ? result : list_tasks(task.pid, &visitor);
-	case PROC_DESCRIPTORS:
-	case PROC_DESCRIPTIONS:
-		return list_descriptors(address, &visitor);
-	default:
-		return each_in_task(address, list_address, &visitor);
-	}
-}
-
-const struct directory_ops proc_directory_ops = {refresh, list};
+const struct directory_ops proc_directory_ops = {refresh, proc_list};
 
 static int descend(const char *name, struct place *place)
 {

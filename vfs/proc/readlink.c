@@ -60,3 +60,19 @@ int proc_readlink(const struct vfs_caller *caller, struct node *link, char out[P
 	memcpy(out + length, suffix, sizeof(suffix));
 	return length + (int)strlen(suffix);
 }
+
+bool proc_name_open_file(const struct descriptor *descriptor, char out[PATH_MAX])
+{
+	return !descriptor->node && S_ISREG(descriptor->real.stx_mode) &&
+	       external_name(descriptor, out) > 0 &&
+	       (text_starts(out, "/proc/") || text_starts(out, "/sys/"));
+}
+
+bool vfs_name_kernel_file(const struct vfs_caller *caller, int fd, char out[PATH_MAX])
+{
+	scoped_session();
+	struct descriptor descriptor;
+
+	return descriptor_identify(caller->tid, fd, &descriptor) == 0 &&
+	       proc_name_open_file(&descriptor, out);
+}

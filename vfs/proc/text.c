@@ -87,21 +87,24 @@ static void put_path(struct wire_writer *out, const char *path)
 	}
 }
 
-int proc_write_comm(pid_t tid, const char *name, struct wire_writer *out)
+static int copy_host_file(pid_t tid, const char *name, struct wire_writer *out)
 {
-	char written[VFS_TASK_NAME_BYTES];
 	scoped_free char *text = NULL;
-
-	if (vfs.guests.written_name(tid, written)) {
-		put_line(out, written);
-		return 0;
-	}
-
 	ssize_t length = proc_read_host_file(tid, name, &text);
 
 	if (length > 0)
 		wire_put_raw(out, text, (size_t)length);
 	return length < 0 ? (int)length : 0;
+}
+
+int proc_write_comm(pid_t tid, const char *name, struct wire_writer *out)
+{
+	char written[VFS_TASK_NAME_BYTES];
+
+	if (!vfs.guests.written_name(tid, written))
+		return copy_host_file(tid, name, out);
+	put_line(out, written);
+	return 0;
 }
 
 static void status_line(pid_t tid, UNUSED const char *name, const char *line,
@@ -115,6 +118,8 @@ static void status_line(pid_t tid, UNUSED const char *name, const char *line,
 		put_line(out, "TracerPid:\t0");
 	else if (text_starts(line, "Name:") && vfs.guests.written_name(tid, written))
 		wire_print(out, "Name:\t%.*s\n", (int)strcspn(written, "\n"), written);
+	else if (text_starts(line, "PPid:") && vfs.guests.describe(tid, &task) == 0 && task.is_init)
+		put_line(out, "PPid:\t1");
 	else if (text_starts(line, "Umask:") && vfs.guests.describe(tid, &task) == 0)
 		wire_print(out, "Umask:\t%04o\n", task.umask);
 	else
@@ -170,10 +175,16 @@ int proc_write_cmdline(pid_t tid, UNUSED const char *name, struct wire_writer *o
 	return vfs.guests.read_arguments(tid, out);
 }
 
-int proc_write_cgroup(UNUSED pid_t tid, UNUSED const char *name, struct wire_writer *out)
+int proc_write_auxv(pid_t tid, UNUSED const char *name, struct wire_writer *out)
 {
-	put_line(out, "0::/");
-	return 0;
+	return vfs.guests.read_auxiliary_vector ? vfs.guests.read_auxiliary_vector(tid, out) : 0;
+}
+
+int proc_write_oom_score(pid_t tid, const char *name, struct wire_writer *out)
+{
+	if (vfs.guests.read_oom_score)
+		vfs.guests.read_oom_score(tid, out);
+	return out->size > 0 ? 0 : copy_host_file(tid, name, out);
 }
 
 int proc_write_mounts(UNUSED pid_t tid, UNUSED const char *name, struct wire_writer *out)
@@ -193,11 +204,14 @@ int proc_write_mountinfo(UNUSED pid_t tid, UNUSED const char *name, struct wire_
 static void fdinfo_line(pid_t tid, const char *name, const char *line, struct wire_writer *out)
 {
 	struct descriptor descriptor;
+	const bool is_known =
+		(text_starts(line, "mnt_id:") || text_starts(line, "ino:")) &&
+		descriptor_identify(tid, parse_index(name + strlen("fdinfo/")), &descriptor) == 0;
 
 	if (text_starts(line, "mnt_id:"))
-		put_line(out, "mnt_id:\t1");
-	else if (text_starts(line, "ino:") &&
-		 descriptor_identify(tid, parse_index(name + strlen("fdinfo/")), &descriptor) == 0)
+		wire_print(out, "mnt_id:\t%d\n",
+			   1 + (is_known && descriptor.node ? descriptor.node->mount->id : 0));
+	else if (is_known)
 		wire_print(out, "ino:\t%" PRIu64 "\n", descriptor_file(&descriptor).inode);
 	else if (!text_starts(line, "lock:"))
 		put_line(out, line);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "base/text.h"
 #include "protocol/granted.h"
 #include "vfs/tree/granted.h"
 
@@ -115,7 +116,7 @@ int host_read_xattrs(struct host_pin pin, struct wire_writer *out)
 	ssize_t length = listxattr(path.text, names, XATTR_LIST_MAX);
 
 	for (char *name = names; name - names < length; name += strlen(name) + 1) {
-		if (strncmp(name, "user.", 5) != 0)
+		if (!text_starts(name, "user.") && !text_starts(name, "system.posix_acl_"))
 			continue;
 
 		ssize_t size = getxattr(path.text, name, value, XATTR_SIZE_MAX);

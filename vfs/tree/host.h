@@ -60,5 +60,5 @@ int host_name_of(struct host_fd fd, char out[PATH_MAX]);
 /* Whether inotify hears of every writer there, which on a network's or FUSE's files it does not. */
 bool host_reports_edits(struct host_pin pin);
 
-/* Appends the `user.` attributes, each as a string and a bytes field. */
+/* Appends the `user.` attributes and access control lists, each as a string and a bytes field. */
 int host_read_xattrs(struct host_pin pin, struct wire_writer *out);

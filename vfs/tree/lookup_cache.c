@@ -101,7 +101,9 @@ static struct cache_status status_for(const struct node *node)
 		.links = attr->links,
 		.uid = attr->uid,
 		.gid = attr->gid,
-		.mode = attr->mode,
+		.mode = (uint16_t)attr->mode,
+		.mount_id = (uint8_t)(1 + node->mount->id),
+		.is_mount_root = is_mount_root(node),
 	};
 }
 

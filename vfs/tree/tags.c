@@ -1,16 +1,23 @@
 #include "vfs/tree/tags.h"
 
 static _Atomic uint64_t last_tag;
+static _Thread_local uint64_t own_last_tag;
 
 uint64_t tag_create(void)
 {
-	return ++last_tag;
+	own_last_tag = ++last_tag;
+	return own_last_tag;
+}
+
+uint64_t tag_latest(void)
+{
+	return own_last_tag;
 }
 
 int tag_add(struct scratch_file file, int flags)
 {
 	struct flock tag = {
-		.l_type = (flags & O_ACCMODE) == O_WRONLY ? F_WRLCK : F_RDLCK,
+		.l_type = (flags & O_ACCMODE) == O_RDONLY ? F_RDLCK : F_WRLCK,
 		.l_start = (off_t)tag_create(),
 		.l_len = 1,
 	};
@@ -43,4 +50,11 @@ bool tag_in_use(struct scratch_name name, uint64_t tag)
 	int err = scratch_open(vfs.scratch, name, O_RDONLY, &file);
 
 	return err < 0 ? err != -ENOENT : tag_is_held(file, tag);
+}
+
+bool tag_has_writer(struct scratch_file file)
+{
+	struct flock probe = {.l_type = F_RDLCK};
+
+	return fcntl(file.fd.raw, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }

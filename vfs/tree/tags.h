@@ -10,6 +10,8 @@
 #include "vfs/tree/tree.h"
 
 uint64_t tag_create(void);
+/* The last that this thread has created. */
+uint64_t tag_latest(void);
 /* `flags` are those that the file was opened with. */
 int tag_add(struct scratch_file file, int flags);
 /* Gives a read-only description an older tag in the place of its own. */
@@ -18,3 +20,5 @@ int tag_replace(struct scratch_file file, uint64_t tag);
 bool tag_is_held(struct scratch_file file, uint64_t tag);
 /* The same for a file that is not open here. */
 bool tag_in_use(struct scratch_name name, uint64_t tag);
+/* Whether some description of it is open for writing. */
+bool tag_has_writer(struct scratch_file file);

@@ -33,6 +33,7 @@ enum mount_kind {
 
 struct mount {
 	enum mount_kind kind;
+	uint8_t id; /* how far it comes after the root in /proc/PID/mountinfo */
 	bool read_only;
 	bool from_host;
 	bool is_home;  /* the view's VIEW_HOME */
@@ -141,6 +142,9 @@ struct node {
 		_Atomic int64_t opened_at;
 		atomic_uint executions;
 		atomic_bool opened_on_host; /* so a guest may still hold the host's file */
+		atomic_bool mapped;	    /* shared, while it was the host's */
+		_Atomic pid_t writer;	    /* the process that last opened it to write */
+		atomic_uint opens;
 		atomic_bool locked;
 		atomic_bool wants_tags;	 /* see vfs/overlay/host_tags.h */
 		atomic_bool mirror_ends; /* it is being copied so that the host's can be unlocked */
@@ -276,6 +280,13 @@ static inline bool is_home_root(const struct node *node)
 {
 	return node->from_view && node->mount->is_home && node->directory &&
 	       node->directory->shows_host;
+}
+
+/* As /proc/PID/mountinfo has it. */
+static inline bool is_mount_root(const struct node *node)
+{
+	return node == vfs.root ||
+	       (node->from_view && node->mount->id != node->origin->parent->mount->id);
 }
 
 /* Whether a guest or the host has removed it. */

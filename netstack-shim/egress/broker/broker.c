@@ -8,6 +8,7 @@
 #include "netstack-shim/egress/broker/session.h"
 #include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/http/first_line.h"
+#include "netstack-shim/egress/relay/guest_socket.h"
 #include "policy/net/http_rules.h"
 #include "policy/net/secrets.h"
 
@@ -86,24 +87,27 @@ static void direct(struct newcomer *newcomer, const uint8_t *bytes, size_t size)
 
 static void on_first_bytes(evutil_socket_t fd, short what, void *self)
 {
-	scoped_free struct newcomer *newcomer = self;
+	struct newcomer *newcomer = self;
 	uint8_t bytes[512];
-	const ssize_t size = recv(newcomer->guest.raw, bytes, sizeof(bytes), MSG_PEEK);
+	const ssize_t size = guest_socket_peek(newcomer->guest, bytes, sizeof(bytes));
 
-	(void)fd;
 	(void)what;
+	if (fd == newcomer->guest.raw && size < 0 && errno == EAGAIN)
+		return;
 	event_free(newcomer->guest_speaks);
 	event_free(newcomer->server_speaks);
 	direct(newcomer, bytes, size > 0 ? (size_t)size : 0);
 	host_fd_close(&newcomer->guest);
 	host_fd_close(&newcomer->server);
 	relays_let_go(newcomer->egress->relays);
+	free(newcomer);
 }
 
 static struct event *await_bytes(struct newcomer *newcomer, struct host_fd fd)
 {
-	struct event *event = must_have(
-		event_new(newcomer->egress->loop, fd.raw, EV_READ, on_first_bytes, newcomer));
+	struct event *event =
+		must_have(event_new(newcomer->egress->loop, fd.raw, EV_READ | EV_ET | EV_PERSIST,
+				    on_first_bytes, newcomer));
 
 	event_add(event, NULL);
 	return event;

@@ -85,10 +85,12 @@ static void read_reply(struct session *session)
 /* Clients try again by themselves when a kept connection ends before a reply. */
 static void meet_end(struct session *session)
 {
-	if (http_message_read(&session->reply, &session->server.input) == HTTP_STEP_END) {
+	if (!session->server.was_reset &&
+	    http_message_read(&session->reply, &session->server.input) == HTTP_STEP_END) {
 		end_reply(session);
 	} else if (session->is_reused || session->exchange.is_answered) {
 		session->is_cut = true;
+		session->guest.was_reset = session->server.was_reset;
 		exchange_close(session);
 	} else {
 		exchange_fail(session, "the server closed the connection without a reply");
@@ -99,6 +101,7 @@ static void pass_frames(struct session *session)
 {
 	const struct span input = span_take(&session->server.input, SIZE_MAX);
 
+	session->guest.was_reset |= input.size == 0 && session->server.was_reset;
 	if (input.size == 0)
 		exchange_close(session);
 	else if (!session->exchange.terms.is_masked)

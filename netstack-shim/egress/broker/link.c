@@ -4,7 +4,9 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
+#include "base/scoped.h"
 #include "base/text.h"
+#include "netstack-shim/egress/relay/guest_socket.h"
 
 enum {
 	MOST_WAITING = 32 << 10,
@@ -41,7 +43,49 @@ void link_close(struct link *link)
 	event_free(link->event);
 	evbuffer_free(link->output);
 	SSL_free(link->tls);
-	host_fd_close(&link->fd);
+	if (link->is_guests)
+		guest_socket_close(&link->fd, link->was_reset);
+	else
+		host_fd_close(&link->fd);
+}
+
+static ssize_t receive(const struct link *link, void *buffer, size_t room)
+{
+	return link->is_guests ? guest_socket_read(link->fd, buffer, room)
+			       : recv(link->fd.raw, buffer, room, 0);
+}
+
+static int receive_for_tls(BIO *source, char *buffer, int room)
+{
+	const ssize_t size = receive(BIO_get_data(source), buffer, (size_t)room);
+
+	BIO_clear_retry_flags(source);
+	if (size < 0 && errno == EAGAIN)
+		BIO_set_retry_read(source);
+	return (int)size;
+}
+
+static long control_nothing(UNUSED BIO *source, UNUSED int command, UNUSED long number,
+			    UNUSED void *pointer)
+{
+	return 0;
+}
+
+static BIO *open_source(struct link *link)
+{
+	static BIO_METHOD *method;
+
+	if (!method) {
+		method = must_have(BIO_meth_new(BIO_TYPE_SOURCE_SINK, "link"));
+		BIO_meth_set_read(method, receive_for_tls);
+		BIO_meth_set_ctrl(method, control_nothing);
+	}
+
+	BIO *source = must_have(BIO_new(method));
+
+	BIO_set_data(source, link);
+	BIO_set_init(source, 1);
+	return source;
 }
 
 void link_secure(struct link *link, SSL *tls)
@@ -49,7 +93,9 @@ void link_secure(struct link *link, SSL *tls)
 	link->tls = tls;
 	link->input.size = 0;
 	link->may_read = link->may_write = true;
-	if (!SSL_set_fd(tls, link->fd.raw))
+	if (link->is_guests)
+		SSL_set0_rbio(tls, open_source(link));
+	if (!(link->is_guests ? SSL_set_wfd : SSL_set_fd)(tls, link->fd.raw))
 		link->ended = link->broken = true;
 }
 
@@ -68,16 +114,18 @@ static ssize_t tls_result(struct link *link, int result)
 
 	if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE)
 		return MUST_WAIT;
+	link->was_reset |= error == SSL_ERROR_SYSCALL && errno == ECONNRESET;
 	if (error == SSL_ERROR_SSL)
 		link->reason = ERR_peek_error();
 	ERR_clear_error();
 	return IS_OVER;
 }
 
-static ssize_t plain_result(ssize_t result)
+static ssize_t plain_result(struct link *link, ssize_t result)
 {
 	if (result >= 0)
 		return result;
+	link->was_reset |= is_reset(errno);
 	return errno == EAGAIN ? MUST_WAIT : IS_OVER;
 }
 
@@ -100,7 +148,7 @@ static bool read_some(struct link *link)
 	const ssize_t size =
 		link->tls
 			? tls_result(link, SSL_read(link->tls, link->buffer, sizeof(link->buffer)))
-			: plain_result(recv(link->fd.raw, link->buffer, sizeof(link->buffer), 0));
+			: plain_result(link, receive(link, link->buffer, sizeof(link->buffer)));
 
 	link->may_read = size != MUST_WAIT;
 	link->ended = size == IS_OVER;
@@ -120,9 +168,9 @@ static bool write_some(struct link *link)
 		return evbuffer_drain(link->output, waiting) == 0;
 
 	const void *bytes = must_have(evbuffer_pullup(link->output, (ssize_t)size));
-	const ssize_t sent = link->tls
-				     ? tls_result(link, SSL_write(link->tls, bytes, (int)size))
-				     : plain_result(send(link->fd.raw, bytes, size, MSG_NOSIGNAL));
+	const ssize_t sent =
+		link->tls ? tls_result(link, SSL_write(link->tls, bytes, (int)size))
+			  : plain_result(link, send(link->fd.raw, bytes, size, MSG_NOSIGNAL));
 
 	link->may_write = sent != MUST_WAIT;
 	link->broken = sent == IS_OVER;

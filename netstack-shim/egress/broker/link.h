@@ -10,6 +10,7 @@
 
 struct link {
 	struct host_fd fd;
+	bool is_guests; /* it is read as relay/guest_socket.h says */
 	SSL *tls;
 	struct event *event; /* edge-triggered, so `may_read` and `may_write` remember */
 	bool may_read;
@@ -22,6 +23,7 @@ struct link {
 	uint64_t bytes_read;
 	uint64_t bytes_written;
 	bool ended;	      /* no more input will come */
+	bool was_reset;	      /* by the other side; on a guest's link, that is to be passed on */
 	bool broken;	      /* output is thrown away */
 	unsigned long reason; /* OpenSSL's, if TLS failed */
 	bool is_shut;

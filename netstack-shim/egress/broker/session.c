@@ -52,7 +52,8 @@ static void pass_on_ends(struct session *session)
 {
 	if (session->stage == SESSION_WEBSOCKET && link_is_drained(&session->guest))
 		link_shut(&session->server, true);
-	if (session->stage == SESSION_CLOSING && !link_is_shaking_hands(&session->guest))
+	if (session->stage == SESSION_CLOSING && !session->guest.was_reset &&
+	    !link_is_shaking_hands(&session->guest))
 		link_shut(&session->guest, !session->is_cut);
 }
 
@@ -62,7 +63,7 @@ static bool is_over(const struct session *session)
 	const struct link *guest = &session->guest;
 	const enum session_stage stage = session->stage;
 
-	if (guest->broken)
+	if (guest->broken || (guest->was_reset && stage == SESSION_CLOSING && !has_output(guest)))
 		return true;
 	if (!link_is_drained(guest) || (has_output(&session->server) && stage != SESSION_CLOSING))
 		return false;
@@ -119,6 +120,7 @@ void session_start(struct egress *egress, struct broker_client client, struct ho
 	session->client = client;
 	session->next_turn = must_have(evtimer_new(egress->loop, on_timer, session));
 	session->patience = must_have(evtimer_new(egress->loop, on_timer, session));
+	session->guest.is_guests = true;
 	link_open(&session->guest, egress->loop, guest, take_turn, session);
 	link_open(&session->server, egress->loop, server, take_turn, session);
 	if (is_tls)

@@ -8,6 +8,7 @@
 #include "netstack-shim/egress/core/channel.h"
 #include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/relay/connection_log.h"
+#include "netstack-shim/egress/relay/guest_socket.h"
 #include "netstack-shim/egress/relay/relay.h"
 
 /* Nothing signals that a full accept queue has room again, so it is tried for ten seconds. */
@@ -51,7 +52,7 @@ static void try_once(evutil_socket_t fd, short what, void *self)
 		return;
 	channel_answer(egress, attempt->ticket, UPLINK_CONNECTED, -err);
 	if (err == 0) {
-		relay_drop_filler(attempt->guest, attempt->filler);
+		guest_socket_open(attempt->guest, attempt->filler);
 		connection_log_relay(egress,
 				     connection_log_open(egress, ROUTE_SOCKET, attempt->program,
 							 attempt->address.sun_path, peer),

@@ -6,6 +6,7 @@
 #include "netstack-shim/egress/core/channel.h"
 #include "netstack-shim/egress/relay/connection_log.h"
 #include "netstack-shim/egress/relay/dial.h"
+#include "netstack-shim/egress/relay/guest_socket.h"
 #include "policy/net/address.h"
 
 struct offer {
@@ -86,7 +87,7 @@ void publish_accepted(struct egress *egress, const struct uplink_message *answer
 	     free(offer)) {
 		if (offer->id == answer->id && answer->error == 0 && host_fd_valid(*guest)) {
 			dial_tune(offer->client);
-			relay_drop_filler(*guest, 0);
+			guest_socket_open(*guest, 1);
 			connection_log_relay(egress, log_connection(egress, offer, answer), guest,
 					     &offer->client);
 		} else {

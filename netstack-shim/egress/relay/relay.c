@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "netstack-shim/egress/relay/guest_socket.h"
 
 enum {
 	CHUNK = 64 << 10,
@@ -14,7 +15,7 @@ enum {
 	SMALL_CHUNK = 2 << 10,
 	/* Past this, a connection whose hello or head is still held back is dropped. */
 	BACKLOG_LIMIT = 128 << 20,
-	/* Bulk data goes through a pipe, uncopied, while one of these is free. */
+	/* Bulk data for a guest goes through a pipe, uncopied, while one of these is free. */
 	PIPE_COUNT = 16,
 	PIPE_BYTES = 256 << 10,
 	STEPS_PER_TURN = 32,
@@ -42,6 +43,7 @@ struct side {
 	struct event *event; /* edge-triggered, so `readable` and `writable` remember */
 	bool readable;
 	bool writable;
+	bool was_reset;
 };
 
 struct flow {
@@ -133,6 +135,7 @@ static size_t note_written(struct relays *all, struct flow *flow, ssize_t result
 		flow->total += (size_t)result;
 		return (size_t)result;
 	}
+	flow->to->was_reset |= is_reset(errno);
 	if (errno == EAGAIN) {
 		flow->to->writable = false;
 	} else {
@@ -178,6 +181,7 @@ static bool read_into_pipe(struct relays *all, struct flow *flow)
 	const ssize_t size = splice(flow->from->fd.raw, NULL, flow->pipe->ends[1], NULL, PIPE_BYTES,
 				    SPLICE_F_NONBLOCK);
 
+	flow->from->was_reset |= size < 0 && errno != EINVAL && is_reset(errno);
 	if (size > 0)
 		flow->piped = (size_t)size;
 	else
@@ -219,15 +223,21 @@ static void forward_chunk(struct relay *relay, struct flow *flow, size_t size)
 static void read_more(struct relay *relay, struct flow *flow)
 {
 	struct relays *all = relay->all;
+	const bool is_guests = flow == &relay->up;
 
-	if (flow->bulk && !flow->inspector && read_into_pipe(all, flow))
+	if (flow->bulk && !is_guests && read_into_pipe(all, flow))
 		return;
 
 	const size_t room = all->backlog_bytes < BACKLOG_BUDGET ? CHUNK : SMALL_CHUNK;
-	const ssize_t size = recv(flow->from->fd.raw, all->chunk, room, 0);
+	const ssize_t size = is_guests ? guest_socket_read(flow->from->fd, all->chunk, room)
+				       : recv(flow->from->fd.raw, all->chunk, room, 0);
 
+	flow->from->was_reset |= size < 0 && is_reset(errno);
 	if (size < 0 && errno == EAGAIN) {
 		flow->from->readable = false;
+	} else if (size <= 0 && !is_guests && relay->peer.was_reset) {
+		end_flow(all, &relay->up);
+		end_flow(all, &relay->down);
 	} else if (size <= 0) {
 		shutdown(flow->to->fd.raw, SHUT_WR);
 		end_flow(all, flow);
@@ -275,7 +285,7 @@ static void destroy(struct relay *relay)
 	event_free(relay->next_turn);
 	event_free(relay->guest.event);
 	event_free(relay->peer.event);
-	host_fd_close(&relay->guest.fd);
+	guest_socket_close(&relay->guest.fd, relay->peer.was_reset);
 	host_fd_close(&relay->peer.fd);
 	relay->owner.ended(relay->owner.self, (struct traffic){relay->up.total, relay->down.total});
 	relays_let_go(relay->all);
@@ -330,16 +340,6 @@ void relay_start(struct relays *relays, struct host_fd *guest, struct host_fd *p
 	open_side(relay, &relay->guest, guest);
 	open_side(relay, &relay->peer, peer);
 	relays_hold(relays);
-}
-
-void relay_drop_filler(struct host_fd guest, size_t filler)
-{
-	static uint8_t discarded[CHUNK];
-	ssize_t size = 1;
-
-	fcntl(guest.raw, F_SETFL, O_NONBLOCK);
-	for (; filler > 0 && size > 0; filler -= (size_t)MAX(size, 0))
-		size = recv(guest.raw, discarded, MIN(filler, sizeof(discarded)), 0);
 }
 
 struct relays *relays_create(struct event_base *loop)

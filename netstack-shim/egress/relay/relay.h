@@ -25,9 +25,7 @@ void relays_finish(struct relays *relays);
 void relays_hold(struct relays *relays);
 void relays_let_go(struct relays *relays);
 
-/* Takes both descriptors. `peer` is non-blocking. `ended` is never called before this returns. */
+/* Takes both descriptors. `guest` has been through guest_socket_open(), and `peer` is non-blocking.
+ * `ended` is never called before this returns. */
 void relay_start(struct relays *relays, struct host_fd *guest, struct host_fd *peer,
 		 struct relay_owner owner);
-
-/* Makes the guest's socket non-blocking, and takes out the supervisor's `filler` bytes. */
-void relay_drop_filler(struct host_fd guest, size_t filler);

@@ -389,3 +389,12 @@ CASE(posix_spawn_from_many_threads)
 	for (size_t i = 0; i < ARRAY_LENGTH(threads); i++)
 		join_thread(threads[i]);
 }
+
+CASE_WITH(a_program_that_is_open_for_writing_is_busy, make_program)
+{
+	int fd = OK(open("program", O_WRONLY | O_CLOEXEC));
+
+	SAME_TEXT(run("./program"), "<ETXTBSY>");
+	close(fd);
+	CHECK(run("./program")[0] != '<');
+}

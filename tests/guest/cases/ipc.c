@@ -140,3 +140,21 @@ CASE(messages_are_chosen_by_type)
 	FAILS(msgrcv(id, &note, 8, 3, IPC_NOWAIT | MSG_EXCEPT), ENOMSG);
 	OK(msgctl(id, IPC_RMID, NULL));
 }
+
+CASE(waiters_are_counted_and_an_end_is_undone)
+{
+	int id = OK(semget(IPC_PRIVATE, 2, 0600));
+	pid_t child = start_child();
+
+	if (child == 0) {
+		OK(semop(id, &(struct sembuf){0, 3, SEM_UNDO}, 1));
+		_exit(semop(id, &(struct sembuf){1, -1, 0}, 1));
+	}
+	while (OK(semctl(id, 1, GETNCNT)) == 0)
+		sched_yield();
+	EQUAL(semctl(id, 0, GETNCNT), 0);
+	EQUAL(semctl(id, 0, GETVAL), 3);
+	OK(kill(child, SIGKILL));
+	OK(semop(id, &(struct sembuf){0, 0, 0}, 1));
+	OK(semctl(id, 0, IPC_RMID));
+}

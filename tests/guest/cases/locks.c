@@ -352,3 +352,24 @@ FILE_CASE(a_deadlock_is_refused)
 
 	EQUAL(own + outcome(child), EDEADLK);
 }
+
+FILE_CASE(posix_lock_ends_when_an_earlier_descriptor_is_closed)
+{
+	int other = open_file();
+
+	OK(lock_range(open_file(), F_SETLK, F_WRLCK, 0, 0));
+	EQUAL(rival_error(0, 1), EAGAIN);
+	close(other);
+	EQUAL(rival_error(0, 1), 0);
+}
+
+FILE_CASE(posix_lock_ends_when_a_later_descriptor_is_closed)
+{
+	OK(lock_range(open_file(), F_SETLK, F_WRLCK, 0, 0));
+
+	int other = OK(open("file", O_RDONLY));
+
+	EQUAL(rival_error(0, 1), EAGAIN);
+	close(other);
+	EQUAL(rival_error(0, 1), 0);
+}

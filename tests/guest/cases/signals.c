@@ -344,3 +344,18 @@ CASE(handled_signal_does_interrupt_waits)
 	FAILS(nanosleep(&(struct timespec){.tv_sec = 60}, NULL), EINTR);
 	FAILS(waitpid(start_idle_child(), NULL, 0), EINTR);
 }
+
+CASE(signalfd_learns_the_sender_and_that_it_used_kill)
+{
+	const sigset_t set = block_signal(SIGUSR1);
+	int fd = OK(signalfd(-1, &set, 0));
+	struct signalfd_siginfo info;
+	pid_t child = start_child();
+
+	if (child == 0)
+		_exit(kill(getppid(), SIGUSR1) < 0);
+	EQUAL(read(fd, &info, sizeof(info)), sizeof(info));
+	EQUAL(info.ssi_pid, child);
+	EQUAL(info.ssi_code, SI_USER);
+	EQUAL(outcome(child), 0);
+}

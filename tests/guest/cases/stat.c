@@ -168,3 +168,41 @@ FILE_CASE(file_system)
 	FAILS(statfs("dangling", &by_path), ENOENT);
 	FAILS(fstatfs(999, &by_path), EBADF);
 }
+
+static struct statx extended(const char *path)
+{
+	struct statx found;
+
+	OK(statx(AT_FDCWD, path, 0, STATX_MNT_ID, &found));
+	CHECK(found.stx_mask & STATX_MNT_ID);
+	CHECK(found.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT);
+	return found;
+}
+
+FILE_CASE(mounts_have_ids_and_roots)
+{
+	const struct statx proc = extended("/proc");
+
+	EQUAL(extended("file").stx_mnt_id, extended("dir").stx_mnt_id);
+	CHECK(extended("file").stx_mnt_id != proc.stx_mnt_id);
+	CHECK(proc.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+	CHECK(!(extended("dir").stx_attributes & STATX_ATTR_MOUNT_ROOT));
+	CHECK(strstr(text("\n%s", content("/proc/self/mountinfo")),
+		     text("\n%llu ", proc.stx_mnt_id)));
+}
+
+FILE_CASE(a_name_that_is_replaced_always_has_a_whole_file)
+{
+	pid_t child = start_child();
+	int wrong = 0;
+
+	for (int i = 0; child == 0 && i < 500; i++) {
+		put("next", "9876543210");
+		OK(rename("next", "file"));
+	}
+	if (child == 0)
+		_exit(0);
+	while (waitpid(child, NULL, WNOHANG) == 0)
+		wrong += status("file").st_size != 10;
+	EQUAL(wrong, 0);
+}

@@ -482,3 +482,42 @@ CASE(shutdown_ends_accept)
 	OK(shutdown(listener, SHUT_RD));
 	EQUAL(join_thread(thread), EINVAL);
 }
+
+CASE(nothing_can_be_sent_after_a_refusal)
+{
+	int closed = bound_to(SOCK_STREAM, loopback(0));
+	int fd = tcp(0);
+
+	OK(signal(SIGPIPE, SIG_IGN));
+	FAILS(connect_to(fd, name_of(closed)), ECONNREFUSED);
+	FAILS(write(fd, "x", 1), EPIPE);
+	FAILS(send(fd, "x", 1, 0), EPIPE);
+}
+
+CASE(an_address_is_ignored_once_connected)
+{
+	struct pair pair = connection_to(SOCK_STREAM, new_listener());
+
+	EQUAL(send_to(pair.near, "here", name_of(pair.near)), 4);
+	SAME_TEXT(received(pair.far, 0, NULL), "here");
+}
+
+static int state_of(int fd)
+{
+	struct tcp_info info;
+
+	OK(getsockopt(fd, SOL_TCP, TCP_INFO, &info, &(socklen_t){sizeof(info)}));
+	return info.tcpi_state;
+}
+
+CASE(info_follows_the_state)
+{
+	int listener = new_listener();
+	struct pair pair = connection_to(SOCK_STREAM, listener);
+
+	EQUAL(state_of(listener), TCP_LISTEN);
+	EQUAL(state_of(pair.near), TCP_ESTABLISHED);
+	close(pair.far);
+	await_event(pair.near, POLLIN);
+	EQUAL(state_of(pair.near), TCP_CLOSE_WAIT);
+}

@@ -217,3 +217,57 @@ CASE(waits)
 	start_ticking(2000, 0);
 	SAME_TEXT(received(fd, 0, NULL), "<EINTR>");
 }
+
+static struct address closed_port(void)
+{
+	int deaf = udp_at("127.0.0.1");
+
+	OK(connect_to(deaf, name_of(deaf)));
+	return name_of(deaf);
+}
+
+CASE(plain_reads_and_writes_get_the_errors)
+{
+	int client = connected_to(SOCK_DGRAM, closed_port());
+	char byte;
+
+	FAILS(write(unbound(), "x", 1), EDESTADDRREQ);
+	FAILS(write(client, repeated("x", 65508), 65508), EMSGSIZE);
+	EQUAL(write(client, "x", 1), 1);
+	FAILS(read(client, &byte, 1), ECONNREFUSED);
+	EQUAL(write(client, "x", 1), 1);
+	OK(poll(&(struct pollfd){.fd = client, .events = POLLIN}, 1, -1));
+	FAILS(write(client, "x", 1), ECONNREFUSED);
+}
+
+CASE(the_error_queue_quotes_the_datagram)
+{
+	const struct address to = closed_port();
+	int fd = unbound();
+	struct address from;
+
+	OK(set_option(fd, SOL_IP, IP_RECVERR, 1));
+	OK(send_to(fd, "lost", to));
+	OK(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1));
+	SAME_TEXT(received(fd, MSG_ERRQUEUE, &from), "lost");
+	SAME_TEXT(spelled(from), spelled(to));
+	SAME_TEXT(received(fd, MSG_ERRQUEUE, NULL), "<EAGAIN>");
+	SAME_TEXT(received(fd, MSG_DONTWAIT, NULL), "<EAGAIN>");
+}
+
+CASE(a_group_on_the_loopback_reaches_its_members)
+{
+	int member = udp_at("0.0.0.0");
+	int sender = udp_at("127.0.0.1");
+	const struct address group = ip_address("239.255.77.1", port_of(member));
+	const struct ip_mreq request = {group.v4.sin_addr, {htonl(INADDR_LOOPBACK)}};
+
+	OK(setsockopt(member, SOL_IP, IP_ADD_MEMBERSHIP, &request, sizeof(request)));
+	OK(setsockopt(sender, SOL_IP, IP_MULTICAST_IF, &request.imr_interface,
+		      sizeof(struct in_addr)));
+	OK(send_to(sender, "all", group));
+	SAME_TEXT(received(member, 0, NULL), "all");
+	OK(setsockopt(member, SOL_IP, IP_DROP_MEMBERSHIP, &request, sizeof(request)));
+	FAILS(setsockopt(member, SOL_IP, IP_DROP_MEMBERSHIP, &request, sizeof(request)),
+	      EADDRNOTAVAIL);
+}

@@ -128,3 +128,17 @@ CASE(closed_instances_do_not_count)
 	for (int i = 0; i < 140; i++)
 		close(OK(inotify_init()));
 }
+
+FILE_CASE(one_read_takes_every_event_that_fits)
+{
+	const int size = sizeof(struct inotify_event) + 16;
+	int fd = watching("empty", IN_CREATE);
+	char buffer[PAGE];
+
+	for (int i = 0; i < 5; i++)
+		OK(mkdir(text("empty/%d", i), 0755));
+	FAILS(read(fd, buffer, size - 1), EINVAL);
+	EQUAL(read(fd, buffer, 3 * size - 1), 2 * size);
+	EQUAL(read(fd, buffer, sizeof(buffer)), 3 * size);
+	FAILS(read(fd, buffer, sizeof(buffer)), EAGAIN);
+}

@@ -1,7 +1,7 @@
+#include "protocol/interfaces.h"
+
 #include <net/if.h>
 #include <net/if_arp.h>
-
-#include "netstack-shim/interfaces.h"
 
 /* 192.0.0.2 is never on a wire (RFC 7335), so it hides no host that the operator may allow. */
 const struct interface interfaces[INTERFACE_COUNT] = {

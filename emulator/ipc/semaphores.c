@@ -1,7 +1,8 @@
 /* System V semaphores. */
 #include <sys/sem.h>
 
-#include "syscalls/handlers/ipc.h"
+#include "base/vector.h"
+#include "emulator/ipc/calls.h"
 
 enum {
 	SET_LIMIT = 32000,	   /* Linux's default */
@@ -52,14 +53,12 @@ static int create_set(const struct semget_args *args)
 	return id;
 }
 
-long sys_semget(UNUSED struct task *task, const struct semget_args *args)
+long serve_semget(UNUSED const struct caller *caller, const struct semget_args *args)
 {
 	struct ipc_object *found;
 
 	if (args->count < 0 || args->count > SET_LIMIT)
 		return -EINVAL;
-
-	scoped_lock(&ipc_lock);
 
 	int err = ipc_find_key(&sets, args->key, args->flags, &found);
 
@@ -98,9 +97,10 @@ static void forget_undos(int id, int number)
 	}
 }
 
-void ipc_process_ended(pid_t pid)
+void undo_semaphores(const struct caller *caller)
 {
-	scoped_lock(&ipc_lock);
+	const pid_t pid = caller->pid;
+
 	vector_for_each(undo, &undos) {
 		if (undo->pid != pid || undo->adjustment == 0)
 			continue;
@@ -112,12 +112,13 @@ void ipc_process_ended(pid_t pid)
 		*semaphore = (struct semaphore){
 			value < 0 ? 0 : (value > VALUE_LIMIT ? VALUE_LIMIT : value), pid};
 		undo->adjustment = 0;
-		ipc_announce(&sets, &set->object);
+		ipc_announce(caller, &set->object);
 	}
 }
 
 /* With `sign` -1, takes back an operation that has succeeded. */
-static int operate(struct task *task, struct set *set, const struct sembuf *operation, int sign)
+static int operate(const struct caller *caller, struct set *set, const struct sembuf *operation,
+		   int sign)
 {
 	struct semaphore *semaphore = &set->semaphores[operation->sem_num];
 	int change = sign * operation->sem_op;
@@ -129,44 +130,44 @@ static int operate(struct task *task, struct set *set, const struct sembuf *oper
 		return -ERANGE;
 	if (change != 0 && (operation->sem_flg & SEM_UNDO))
 		err = adjust_undo(
-			(struct undo){task->pid, set->object.id, operation->sem_num, -change});
+			(struct undo){caller->pid, set->object.id, operation->sem_num, -change});
 	if (err == 0)
 		semaphore->value += change;
 	return err;
 }
 
-static int wait_detail(int number, bool for_zero)
+static int wait_detail(const struct set *set, int number, bool for_zero)
 {
-	return 2 * number + for_zero;
+	return (set->object.id % IPC_LIMIT * SET_LIMIT + number) * 2 + for_zero;
 }
 
-static long operate_all(struct task *task, struct set *set, const struct sembuf operations[],
-			int count, int64_t timeout_ms)
+static long operate_all(const struct caller *caller, struct set *set,
+			const struct sembuf operations[], int count, int64_t timeout_ms)
 {
 	for (int done = 0; done < count; done++) {
 		const struct sembuf *operation = &operations[done];
-		long err = operate(task, set, operation, 1);
+		long err = operate(caller, set, operation, 1);
 
 		if (err == 0)
 			continue;
 		while (done > 0)
-			operate(task, set, &operations[--done], -1);
-		if (err == -EAGAIN && !(operation->sem_flg & IPC_NOWAIT))
-			err = ipc_wait(task, &sets, &set->object, timeout_ms);
-		task->wait.detail = wait_detail(operation->sem_num, operation->sem_op == 0);
-		return err;
+			operate(caller, set, &operations[--done], -1);
+		if (err != -EAGAIN || (operation->sem_flg & IPC_NOWAIT))
+			return err;
+		return ipc_wait(caller, &set->object, timeout_ms,
+				wait_detail(set, operation->sem_num, operation->sem_op == 0));
 	}
 	for (int i = 0; i < count; i++)
-		set->semaphores[operations[i].sem_num].last = task->pid;
+		set->semaphores[operations[i].sem_num].last = caller->pid;
 	set->operated = time(NULL);
-	ipc_announce(&sets, &set->object);
+	ipc_announce(caller, &set->object);
 	return 0;
 }
 
-static int read_timeout(struct task *task, struct guest_ptr from, int64_t *out)
+static int read_timeout(const struct caller *caller, struct guest_ptr from, int64_t *out)
 {
-	struct timespec time;
-	int err = guest_read_optional(task, &time, from, sizeof(time));
+	struct timespec time = {0};
+	int err = from.addr ? caller_read(caller, &time, from, sizeof(time)) : 0;
 
 	if (err < 0 || time.tv_sec < 0 || time.tv_nsec < 0 || time.tv_nsec >= 1000000000)
 		return err < 0 ? err : -EINVAL;
@@ -176,7 +177,7 @@ static int read_timeout(struct task *task, struct guest_ptr from, int64_t *out)
 	return 0;
 }
 
-static long try_operations(struct task *task, const struct semtimedop_args *args)
+long serve_semtimedop(const struct caller *caller, const struct semtimedop_args *args)
 {
 	struct sembuf operations[OPERATION_LIMIT];
 	int64_t timeout_ms = -1;
@@ -187,11 +188,11 @@ static long try_operations(struct task *task, const struct semtimedop_args *args
 	if (args->count == 0 || (unsigned)args->count > OPERATION_LIMIT)
 		return args->count == 0 ? -EINVAL : -E2BIG;
 
-	int err = guest_read(task, operations, args->operations,
-			     (size_t)args->count * sizeof(*operations));
+	int err = caller_read(caller, operations, args->operations,
+			      (size_t)args->count * sizeof(*operations));
 
 	if (err == 0)
-		err = read_timeout(task, args->timeout, &timeout_ms);
+		err = read_timeout(caller, args->timeout, &timeout_ms);
 	if (err < 0)
 		return err;
 	for (int i = 0; i < args->count; i++) {
@@ -199,36 +200,22 @@ static long try_operations(struct task *task, const struct semtimedop_args *args
 		highest = operations[i].sem_num > highest ? operations[i].sem_num : highest;
 	}
 
-	scoped_lock(&ipc_lock);
-	err = ipc_find(task, &sets, args->id, access, (struct ipc_object **)&set);
+	err = ipc_find(caller, &sets, args->id, access, (struct ipc_object **)&set);
 	if (err < 0 || highest >= set->count)
 		return err < 0 ? err : -EFBIG;
-	return operate_all(task, set, operations, args->count, timeout_ms);
+	return operate_all(caller, set, operations, args->count, timeout_ms);
 }
 
-long sys_semtimedop(struct task *task, const struct semtimedop_args *args)
+static long count_waiters(const struct caller *caller, const struct set *set, int detail)
 {
-	return ipc_unless_waiting(task, try_operations(task, args));
+	return caller_need(caller,
+			   (struct emulator_frame){NEED_WAITERS, .value = detail,
+						   .place = (uint64_t)set->object.id},
+			   "", 0, NULL);
 }
 
-/* A task that is busy with a call is not waiting at this moment. */
-static long count_waiters(const struct set *set, int detail)
-{
-	const atomic_uint *word = &sets.changes[set->object.id % IPC_LIMIT];
-	long count = 0;
-
-	for_each_task(each, TASKS_ALL) {
-		struct task *other = each.task;
-
-		if (!lock_try(&other->serving))
-			continue;
-		count += other->wait.word == word && other->wait.detail == detail;
-		lock_release(&other->serving);
-	}
-	return count;
-}
-
-static long set_values(struct task *task, struct set *set, int number, const unsigned short *values)
+static long set_values(const struct caller *caller, struct set *set, int number,
+		       const unsigned short *values)
 {
 	int count = number < 0 ? set->count : 1;
 
@@ -237,14 +224,16 @@ static long set_values(struct task *task, struct set *set, int number, const uns
 			return -ERANGE;
 	}
 	for (int i = 0; i < count; i++)
-		set->semaphores[number < 0 ? i : number] = (struct semaphore){values[i], task->pid};
+		set->semaphores[number < 0 ? i : number] =
+			(struct semaphore){values[i], caller->pid};
 	set->object.changed = time(NULL);
 	forget_undos(set->object.id, number);
-	ipc_announce(&sets, &set->object);
+	ipc_announce(caller, &set->object);
 	return 0;
 }
 
-static long control_one(struct task *task, struct set *set, const struct semctl_args *args)
+static long control_one(const struct caller *caller, struct set *set,
+			const struct semctl_args *args)
 {
 	int value = (int)args->argument;
 
@@ -257,34 +246,49 @@ static long control_one(struct task *task, struct set *set, const struct semctl_
 		return set->semaphores[args->number].last;
 	case GETNCNT:
 	case GETZCNT:
-		return count_waiters(set, wait_detail(args->number, args->command == GETZCNT));
+		return count_waiters(caller, set,
+				     wait_detail(set, args->number, args->command == GETZCNT));
 	case SETVAL:
 		return value < 0 || value > VALUE_LIMIT
 			       ? -ERANGE
-			       : set_values(task, set, args->number,
+			       : set_values(caller, set, args->number,
 					    &(unsigned short){(unsigned short)value});
 	default:
 		return -EINVAL;
 	}
 }
 
-static long control_all(struct task *task, struct set *set, const struct semctl_args *args)
+static long control_all(const struct caller *caller, struct set *set,
+			const struct semctl_args *args)
 {
 	const struct guest_ptr array = {args->argument};
 	unsigned short values[SET_LIMIT];
 	size_t size = (size_t)set->count * sizeof(*values);
 
 	if (args->command == SETALL) {
-		int err = guest_read(task, values, array, size);
+		int err = caller_read(caller, values, array, size);
 
-		return err < 0 ? err : set_values(task, set, -1, values);
+		return err < 0 ? err : set_values(caller, set, -1, values);
 	}
 	for (int i = 0; i < set->count; i++)
 		values[i] = (unsigned short)set->semaphores[i].value;
-	return guest_write(task, array, values, size);
+	return caller_write(caller, array, values, size);
 }
 
-static long control_set(struct task *task, struct set *set, const struct semctl_args *args)
+void print_semaphores(struct wire_writer *out)
+{
+	wire_print(out, "       key      semid perms      nsems   uid   gid  cuid  cgid"
+			"      otime      ctime\n");
+	for_each_object(const struct set, set, &sets) {
+		ipc_print_key(&set->object, out);
+		wire_print(out, "%10d", set->count);
+		ipc_print_owners(&set->object, out);
+		wire_print(out, " %10ld %10ld\n", set->operated, set->object.changed);
+	}
+}
+
+static long control_set(const struct caller *caller, struct set *set,
+			const struct semctl_args *args)
 {
 	const struct guest_ptr address = {args->argument};
 	struct semid_ds status = {.sem_perm = set->object.permissions,
@@ -295,22 +299,22 @@ static long control_set(struct task *task, struct set *set, const struct semctl_
 
 	switch (args->command) {
 	case IPC_STAT:
-		return guest_write(task, address, &status, sizeof(status));
+		return caller_write(caller, address, &status, sizeof(status));
 	case IPC_SET:
-		err = guest_read(task, &status, address, sizeof(status));
+		err = caller_read(caller, &status, address, sizeof(status));
 		if (err == 0)
 			ipc_set_permissions(&set->object, &status.sem_perm);
 		return err;
 	case IPC_RMID:
 		forget_undos(set->object.id, -1);
 		sets.units -= (size_t)set->count;
-		ipc_remove(&sets, &set->object);
+		ipc_remove(caller, &sets, &set->object);
 		return 0;
 	case GETALL:
 	case SETALL:
-		return control_all(task, set, args);
+		return control_all(caller, set, args);
 	default:
-		return control_one(task, set, args);
+		return control_one(caller, set, args);
 	}
 }
 
@@ -321,7 +325,7 @@ static mode_t access_needed(int command)
 	return command == SETVAL || command == SETALL ? S_IWUSR : S_IRUSR;
 }
 
-static long write_summary(struct task *task, const struct semctl_args *args)
+static long write_summary(const struct caller *caller, const struct semctl_args *args)
 {
 	const struct ipc_census census = ipc_take_census(&sets);
 	const struct seminfo info = {.semmni = IPC_LIMIT,
@@ -332,31 +336,30 @@ static long write_summary(struct task *task, const struct semctl_args *args)
 				     .semusz = census.count,
 				     .semaem = args->command == SEM_INFO ? (int)census.units
 									 : VALUE_LIMIT};
-	int err = guest_write(task, (struct guest_ptr){args->argument}, &info, sizeof(info));
+	int err = caller_write(caller, (struct guest_ptr){args->argument}, &info, sizeof(info));
 
 	return err < 0 ? err : census.highest_index;
 }
 
-static long control(struct task *task, const struct semctl_args *args)
+static long control(const struct caller *caller, const struct semctl_args *args)
 {
 	struct set *set;
-	int err = ipc_find(task, &sets, args->id, access_needed(args->command),
+	int err = ipc_find(caller, &sets, args->id, access_needed(args->command),
 			   (struct ipc_object **)&set);
 
-	return err < 0 ? err : control_set(task, set, args);
+	return err < 0 ? err : control_set(caller, set, args);
 }
 
-long sys_semctl(struct task *task, const struct semctl_args *args)
+long serve_semctl(const struct caller *caller, const struct semctl_args *args)
 {
-	scoped_lock(&ipc_lock);
 	if (args->command == IPC_INFO || args->command == SEM_INFO)
-		return write_summary(task, args);
+		return write_summary(caller, args);
 	if (args->command != SEM_STAT && args->command != SEM_STAT_ANY)
-		return control(task, args);
+		return control(caller, args);
 
 	int id = ipc_id_at(&sets, args->id);
-	long err =
-		id < 0 ? id : control(task, &(struct semctl_args){id, 0, IPC_STAT, args->argument});
+	long err = id < 0 ? id
+			  : control(caller, &(struct semctl_args){id, 0, IPC_STAT, args->argument});
 
 	return err < 0 ? err : id;
 }

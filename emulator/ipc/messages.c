@@ -2,7 +2,7 @@
 #include <stddef.h>
 #include <sys/msg.h>
 
-#include "syscalls/handlers/ipc.h"
+#include "emulator/ipc/calls.h"
 
 enum {
 	MESSAGE_BYTES = 8192,	/* Linux's default */
@@ -25,9 +25,8 @@ struct queue {
 
 static struct ipc_table queues;
 
-long sys_msgget(UNUSED struct task *task, const struct msgget_args *args)
+long serve_msgget(UNUSED const struct caller *caller, const struct msgget_args *args)
 {
-	scoped_lock(&ipc_lock);
 	struct ipc_object *found;
 	int err = ipc_find_key(&queues, args->key, args->flags, &found);
 
@@ -44,7 +43,7 @@ long sys_msgget(UNUSED struct task *task, const struct msgget_args *args)
 	return id;
 }
 
-static long enqueue(struct task *task, struct queue *queue, struct message **message,
+static long enqueue(const struct caller *caller, struct queue *queue, struct message **message,
 		    unsigned flags)
 {
 	struct msqid_ds *status = &queue->status;
@@ -53,7 +52,7 @@ static long enqueue(struct task *task, struct queue *queue, struct message **mes
 
 	if (status->__msg_cbytes + size > status->msg_qbytes ||
 	    status->msg_qnum >= status->msg_qbytes)
-		return flags & IPC_NOWAIT ? -EAGAIN : ipc_wait(task, &queues, &queue->object, -1);
+		return flags & IPC_NOWAIT ? -EAGAIN : ipc_wait(caller, &queue->object, -1, -1);
 	if (queues.units + sizeof(**message) + size > TOTAL_BYTES)
 		return -ENOMEM;
 	while (*link)
@@ -62,20 +61,20 @@ static long enqueue(struct task *task, struct queue *queue, struct message **mes
 	queues.units += sizeof(**message) + size;
 	status->__msg_cbytes += size;
 	status->msg_qnum++;
-	status->msg_lspid = task->pid;
+	status->msg_lspid = caller->pid;
 	status->msg_stime = time(NULL);
-	ipc_announce(&queues, &queue->object);
+	ipc_announce(caller, &queue->object);
 	return 0;
 }
 
-static long try_send(struct task *task, const struct msgsnd_args *args)
+long serve_msgsnd(const struct caller *caller, const struct msgsnd_args *args)
 {
 	if (args->size > MESSAGE_BYTES)
 		return -EINVAL;
 
 	scoped_free struct message *message = calloc(1, sizeof(*message) + args->size);
-	int err = message ? guest_read(task, (char *)message + offsetof(struct message, type),
-				       args->message, sizeof(long) + args->size)
+	int err = message ? caller_read(caller, (char *)message + offsetof(struct message, type),
+					args->message, sizeof(long) + args->size)
 			  : -ENOMEM;
 	struct queue *queue;
 
@@ -83,14 +82,8 @@ static long try_send(struct task *task, const struct msgsnd_args *args)
 		return err < 0 ? err : -EINVAL;
 	message->size = args->size;
 
-	scoped_lock(&ipc_lock);
-	err = ipc_find(task, &queues, args->id, S_IWUSR, (struct ipc_object **)&queue);
-	return err < 0 ? err : enqueue(task, queue, &message, args->flags);
-}
-
-long sys_msgsnd(struct task *task, const struct msgsnd_args *args)
-{
-	return ipc_unless_waiting(task, try_send(task, args));
+	err = ipc_find(caller, &queues, args->id, S_IWUSR, (struct ipc_object **)&queue);
+	return err < 0 ? err : enqueue(caller, queue, &message, args->flags);
 }
 
 /* A negative type asks for the lowest one up to its size; see msgrcv(2). */
@@ -120,56 +113,49 @@ static struct message *take_out(struct queue *queue, struct message **link)
 	return message;
 }
 
-static long try_receive(struct task *task, const struct msgrcv_args *args)
+long serve_msgrcv(const struct caller *caller, const struct msgrcv_args *args)
 {
 	struct queue *queue;
 
 	if ((long)args->size < 0 || (args->flags & MSG_COPY))
 		return args->flags & MSG_COPY ? -ENOSYS : -EINVAL;
 
-	scoped_lock(&ipc_lock);
-
-	int err = ipc_find(task, &queues, args->id, S_IRUSR, (struct ipc_object **)&queue);
+	int err = ipc_find(caller, &queues, args->id, S_IRUSR, (struct ipc_object **)&queue);
 	struct message **link = err < 0 ? NULL : choose(queue, (long)args->type, args->flags);
 
 	if (err < 0)
 		return err;
 	if (!link)
 		return args->flags & IPC_NOWAIT ? -ENOMSG
-						: ipc_wait(task, &queues, &queue->object, -1);
+						: ipc_wait(caller, &queue->object, -1, -1);
 	if ((*link)->size > args->size && !(args->flags & MSG_NOERROR))
 		return -E2BIG;
 
 	scoped_free struct message *message = take_out(queue, link);
 	size_t size = message->size < args->size ? message->size : args->size;
 
-	queue->status.msg_lrpid = task->pid;
+	queue->status.msg_lrpid = caller->pid;
 	queue->status.msg_rtime = time(NULL);
-	ipc_announce(&queues, &queue->object);
-	err = guest_write(task, args->message, (char *)message + offsetof(struct message, type),
-			  sizeof(long) + size);
+	ipc_announce(caller, &queue->object);
+	err = caller_write(caller, args->message, (char *)message + offsetof(struct message, type),
+			   sizeof(long) + size);
 	return err < 0 ? err : (long)size;
 }
 
-long sys_msgrcv(struct task *task, const struct msgrcv_args *args)
-{
-	return ipc_unless_waiting(task, try_receive(task, args));
-}
-
-static long set_status(struct task *task, struct queue *queue, struct guest_ptr from)
+static long set_status(const struct caller *caller, struct queue *queue, struct guest_ptr from)
 {
 	struct msqid_ds given;
-	int err = guest_read(task, &given, from, sizeof(given));
+	int err = caller_read(caller, &given, from, sizeof(given));
 
 	if (err < 0 || given.msg_qbytes > QUEUE_BYTES)
 		return err < 0 ? err : -EPERM;
 	ipc_set_permissions(&queue->object, &given.msg_perm);
 	queue->status.msg_qbytes = given.msg_qbytes;
-	ipc_announce(&queues, &queue->object);
+	ipc_announce(caller, &queue->object);
 	return 0;
 }
 
-static long write_summary(struct task *task, struct guest_ptr to)
+static long write_summary(const struct caller *caller, struct guest_ptr to)
 {
 	const struct ipc_census census = ipc_take_census(&queues);
 	const struct msginfo info = {.msgmax = MESSAGE_BYTES,
@@ -177,15 +163,31 @@ static long write_summary(struct task *task, struct guest_ptr to)
 				     .msgmni = IPC_LIMIT,
 				     .msgpool = census.count,
 				     .msgtql = (int)census.units};
-	int err = guest_write(task, to, &info, sizeof(info));
+	int err = caller_write(caller, to, &info, sizeof(info));
 
 	return err < 0 ? err : census.highest_index;
 }
 
-static long control(struct task *task, const struct msgctl_args *args)
+void print_queues(struct wire_writer *out)
+{
+	wire_print(out, "       key      msqid perms      cbytes       qnum lspid lrpid   uid   gid"
+			"  cuid  cgid      stime      rtime      ctime\n");
+	for_each_object(const struct queue, queue, &queues) {
+		const struct msqid_ds *status = &queue->status;
+
+		ipc_print_key(&queue->object, out);
+		wire_print(out, " %10lu %10lu %5d %5d", status->__msg_cbytes, status->msg_qnum,
+			   status->msg_lspid, status->msg_lrpid);
+		ipc_print_owners(&queue->object, out);
+		wire_print(out, " %10ld %10ld %10ld\n", status->msg_stime, status->msg_rtime,
+			   queue->object.changed);
+	}
+}
+
+static long control(const struct caller *caller, const struct msgctl_args *args)
 {
 	struct queue *queue;
-	int err = ipc_find(task, &queues, args->id, args->command == IPC_STAT ? S_IRUSR : 0,
+	int err = ipc_find(caller, &queues, args->id, args->command == IPC_STAT ? S_IRUSR : 0,
 			   (struct ipc_object **)&queue);
 
 	if (err < 0)
@@ -194,29 +196,28 @@ static long control(struct task *task, const struct msgctl_args *args)
 	case IPC_STAT:
 		queue->status.msg_perm = queue->object.permissions;
 		queue->status.msg_ctime = queue->object.changed;
-		return guest_write(task, args->status, &queue->status, sizeof(queue->status));
+		return caller_write(caller, args->status, &queue->status, sizeof(queue->status));
 	case IPC_SET:
-		return set_status(task, queue, args->status);
+		return set_status(caller, queue, args->status);
 	case IPC_RMID:
 		while (queue->first)
 			free(take_out(queue, &queue->first));
-		ipc_remove(&queues, &queue->object);
+		ipc_remove(caller, &queues, &queue->object);
 		return 0;
 	default:
 		return -EINVAL;
 	}
 }
 
-long sys_msgctl(struct task *task, const struct msgctl_args *args)
+long serve_msgctl(const struct caller *caller, const struct msgctl_args *args)
 {
-	scoped_lock(&ipc_lock);
 	if (args->command == IPC_INFO || args->command == MSG_INFO)
-		return write_summary(task, args->status);
+		return write_summary(caller, args->status);
 	if (args->command != MSG_STAT && args->command != MSG_STAT_ANY)
-		return control(task, args);
+		return control(caller, args);
 
 	int id = ipc_id_at(&queues, args->id);
-	long err = id < 0 ? id : control(task, &(struct msgctl_args){id, IPC_STAT, args->status});
+	long err = id < 0 ? id : control(caller, &(struct msgctl_args){id, IPC_STAT, args->status});
 
 	return err < 0 ? err : id;
 }

@@ -1,0 +1,36 @@
+/*
+ * The interfaces that guests see. Beside `lo` there is an `eth0` that leads nowhere: with only
+ * loopback addresses, getaddrinfo(3) under AI_ADDRCONFIG finds nothing of either family.
+ */
+#pragma once
+
+#include <net/ethernet.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+
+struct interface {
+	const char *name;
+	int index;
+	unsigned flags;
+	int mtu;
+	unsigned short hardware;
+	uint8_t hardware_address[ETH_ALEN];
+	in_addr_t v4; /* in host byte order */
+	uint8_t v4_prefix;
+	struct in6_addr v6;
+};
+
+enum {
+	INTERFACE_COUNT = 2,
+	INTERFACE_QUEUE_LENGTH = 1000,
+};
+
+/* The default route names it, in host byte order. Nothing answers there. */
+#define GATEWAY_V4 (192U << 24 | 1)
+
+/* The loopback comes first. */
+extern const struct interface interfaces[INTERFACE_COUNT];
+
+/* The IPv4 netmask, in host byte order. */
+in_addr_t interface_mask(const struct interface *interface);
+bool interface_is_loopback(const struct interface *interface);

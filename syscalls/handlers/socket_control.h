@@ -1,0 +1,11 @@
+/* The control messages of a guest's `struct msghdr`; see cmsg(3). */
+#pragma once
+
+#include "syscalls/handlers/socket_message.h"
+
+/* Fills in `has_rights` and `marks`, and notes each descriptor with net_note_passing(). */
+int message_read_control(struct task *task, const struct guest_message *message,
+			 struct net_outgoing *out);
+/* Stores the control messages and their length. Returns MSG_CTRUNC if not all had room, or 0. */
+int message_write_control(struct task *task, const struct guest_message *message,
+			  const struct net_incoming *received);

@@ -1,0 +1,64 @@
+#include "vfs/overlay/stale_maps.h"
+
+#include <stdio.h>
+
+#include "vfs/api/stale_fds.h"
+#include "vfs/overlay/content.h"
+#include "vfs/tree/descriptor.h"
+
+static struct lock lock = LOCK_INIT(LOCK_STALE_FILES);
+static struct vfs_stale_files awaited;
+
+void vfs_note_mapping(const struct vfs_caller *caller, int fd)
+{
+	scoped_session();
+	struct descriptor descriptor;
+
+	if (descriptor_identify(caller->tid, fd, &descriptor) == 0 && descriptor.node)
+		descriptor.node->use.mapped = true;
+}
+
+void stale_maps_add(struct node *node)
+{
+	struct vfs_stale_file file = {.id = node_file_id(node)};
+	const struct entry *origin = node->origin;
+
+	if (!origin || !vfs.guests.replaces_descriptors ||
+	    !(node->use.spoiled || node_state(node).backing))
+		return;
+	snprintf(file.name, sizeof(file.name), "%s", origin->name);
+	file.node = node_pin(node);
+
+	scoped_lock(&lock);
+	if (!vector_push(&awaited, file))
+		node_unpin(node);
+}
+
+void vfs_take_stale_files(struct vfs_stale_files *out)
+{
+	scoped_lock(&lock);
+	*out = awaited;
+	awaited = (struct vfs_stale_files){0};
+}
+
+void vfs_release_stale_files(struct vfs_stale_files *files)
+{
+	vector_for_each(file, files)
+		node_unpin(file->node);
+	vector_clear(files);
+}
+
+static int open_empty(struct host_fd *out)
+{
+	scoped_fd empty = HOST_FD_NONE;
+	const int err = host_fd_sealed("spoiled", 0, "", 0, &empty);
+
+	return err < 0 ? err : reopen_descriptor(empty, O_RDONLY, out);
+}
+
+/* SIGBUS is better than a mix of two versions. */
+int vfs_open_stale_file(const struct vfs_stale_file *file, struct host_fd *out)
+{
+	scoped_session();
+	return file->node->use.spoiled ? open_empty(out) : open_content(file->node, O_RDONLY, out);
+}
