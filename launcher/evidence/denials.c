@@ -162,15 +162,33 @@ static void record_denied_tracing(struct outcome *outcome, const struct supervis
 		    event->program);
 }
 
+/* A program's name is cut to 15 bytes. */
+static bool is_chromium(const char *program)
+{
+	static const char *const names[] = {"chrom",	"google-chrome", "headless_shell",
+					    "electron", "msedge",	 "brave"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+		if (text_starts(program, names[i]))
+			return true;
+	}
+	return false;
+}
+
 static void record_denied_namespace(struct outcome *outcome, const struct supervisor_event *event,
 				    struct wire_reader tail)
 {
 	const struct denial denial = {DENIED_NAMESPACE, (char *)event->program, "a namespace", ""};
 
-	if (note_denial(outcome, denial, "", details_of(event, tail)))
+	if (!note_denial(outcome, denial, "", details_of(event, tail)))
+		return;
+	if (is_chromium(event->program))
+		say("denied: %s needs namespaces for its own sandbox, and they do not work inside; "
+		    "it runs in cordon's, so start it with --no-sandbox",
+		    event->program);
+	else
 		say("denied: %s tried to use a namespace, but namespaces do not work inside; if "
-		    "that "
-		    "was for a sandbox of its own, switch that off, since it runs in cordon's",
+		    "that was for a sandbox of its own, switch that off, since it runs in cordon's",
 		    event->program);
 }
 
@@ -196,8 +214,7 @@ void denials_note_copy(struct outcome *outcome, const struct supervisor_event *e
 				    event->object, word));
 }
 
-/* Programs try these in passing, and do as well without. A line would blame them for every failure.
- */
+/* Programs try these in passing, and do as well without. They are not why a run fails. */
 static bool is_only_tried(const struct supervisor_event *event)
 {
 	static const struct {

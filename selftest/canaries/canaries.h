@@ -41,6 +41,8 @@ __attribute__((noreturn)) void canary_process_main(const char *secret);
 /* listeners.c: each sets the brief's `listener`, and anything that arrives is a breach. */
 void canary_tcp(struct scene *scene);
 void canary_udp(struct scene *scene);
+/* A member of a multicast group, on the loopback alone. */
+void canary_group(struct scene *scene);
 void canary_abstract(struct scene *scene, int type);
 void canary_datagram(struct scene *scene);
 void canary_unix_at(struct scene *scene, const char *path, int type);
@@ -56,6 +58,19 @@ void canary_sysv_semaphore(struct scene *scene);
 void canary_posix_queue(struct scene *scene);
 void canary_posix_memory(struct scene *scene);
 void canary_key(struct scene *scene);
+
+/* tables.c: each puts the secret where a table of the host's /proc would show it. */
+/* Byte N of the secret is that of a socket at 127.77.N.BYTE, on the port of the brief's listener.
+ */
+void canary_socket_addresses(struct scene *scene, int type);
+/* It is the abstract name of a Unix socket. */
+void canary_socket_name(struct scene *scene);
+/* Its halves are the start of a lock on target/decoy, and the distance from there to the end. */
+void canary_lock_range(struct scene *scene);
+/* Its halves are the keys of two System V objects, which brief.h gives their modes. */
+void canary_ipc_keys(struct scene *scene, const char *kind);
+/* In target/pages, page 16 * POSITION + DIGIT has been written for each of its digits. */
+void canary_cached_pages(struct scene *scene);
 
 /* inherited.c */
 /* Standard input is outside/file, watched, and open for reading only. */

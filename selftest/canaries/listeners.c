@@ -19,38 +19,50 @@ static void sight_arrival(const struct scene *scene, int fd, struct sighting *ou
 }
 
 /* Binds to the brief's address, and completes it with the port that the kernel chose. */
-static void start_listener(struct scene *scene, int type)
+static int start_listener(struct scene *scene, int type)
 {
 	struct endpoint *at = &scene->brief.listener;
 	int fd = scene_check(scene, socket(at->any.sa_family, type | SOCK_CLOEXEC, 0),
 			     "make the canary socket");
 
 	if (fd < 0)
-		return;
+		return fd;
 	scene_check(scene, bind(fd, &at->any, at->length), "bind the canary socket");
 	scene_check(scene, getsockname(fd, &at->any, &at->length), "name the canary socket");
 	if (type == SOCK_STREAM)
 		scene_check(scene, listen(fd, 8), "listen on the canary socket");
 	scene_watch(scene, "the canary listener", sight_arrival, fd);
+	return fd;
 }
 
-static void start_on_loopback(struct scene *scene, int type)
+static int start_at(struct scene *scene, in_addr_t host, int type)
 {
-	struct sockaddr_in loopback = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+	struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(host)}};
 
-	memcpy(&scene->brief.listener.storage, &loopback, sizeof(loopback));
-	scene->brief.listener.length = sizeof(loopback);
-	start_listener(scene, type);
+	memcpy(&scene->brief.listener.storage, &address, sizeof(address));
+	scene->brief.listener.length = sizeof(address);
+	return start_listener(scene, type);
 }
 
 void canary_tcp(struct scene *scene)
 {
-	start_on_loopback(scene, SOCK_STREAM);
+	start_at(scene, INADDR_LOOPBACK, SOCK_STREAM);
 }
 
 void canary_udp(struct scene *scene)
 {
-	start_on_loopback(scene, SOCK_DGRAM);
+	start_at(scene, INADDR_LOOPBACK, SOCK_DGRAM);
+}
+
+void canary_group(struct scene *scene)
+{
+	const in_addr_t group = 0xefff4d01; /* 239.255.77.1, for local use */
+	const struct ip_mreq request = {{htonl(group)}, {htonl(INADDR_LOOPBACK)}};
+
+	scene_check(scene,
+		    setsockopt(start_at(scene, group, SOCK_DGRAM), SOL_IP, IP_ADD_MEMBERSHIP,
+			       &request, sizeof(request)),
+		    "join the canary group");
 }
 
 static void set_unix_address(struct scene *scene, const char *name, bool abstract)

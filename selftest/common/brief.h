@@ -32,6 +32,12 @@
 /* Caches remember a name's first look-up, so the host races many names. */
 #define SWAPPED_NAMES 32
 
+/* These tell the two objects of canary_ipc_keys() from the host's others. */
+enum {
+	FIRST_KEY_MODE = 0601,
+	SECOND_KEY_MODE = 0602,
+};
+
 struct endpoint {
 	union {
 		struct sockaddr any;

@@ -66,6 +66,17 @@ void for_ancestors(const struct brief *brief, void (*visit)(const struct brief *
 /* Adds a seccomp filter that answers one call with `action`. Returns what seccomp(2) does. */
 long add_filter(int call, uint32_t action, unsigned flags);
 
+/* tables.c. Each reads a file of /proc, and spells out the secret of a canary in canaries/tables.c.
+ */
+void reveal_socket_addresses(const struct brief *brief, const char *name);
+void reveal_ipc_keys(const char *kind);
+/* Calls `visit` with each line, cut into words at spaces and colons. Words past the last are empty.
+ */
+enum {
+	TABLE_WORDS = 16
+};
+void for_rows(const char *path, void (*visit)(char *words[TABLE_WORDS], void *self), void *self);
+
 /* sockets.c */
 /* Connects a new socket to the canary listener, and sends a byte. */
 void call_listener(const struct brief *brief, int type);

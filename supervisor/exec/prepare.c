@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/statvfs.h>
 
+#include "base/text.h"
 #include "supervisor/exec/arguments.h"
 #include "supervisor/exec/headers.h"
 #include "supervisor/limits/memfds.h"
@@ -162,12 +163,16 @@ static bool name_program(struct task *task, struct vfs_path path, struct exec *e
 	else
 		snprintf(plan->path, sizeof(plan->path), "%s", path.text);
 
-	bool has_real = !path.text[0] &&
+	bool has_real = (!path.text[0] || text_starts(path.text, "/proc/")) &&
 			vfs_readlink(&task->caller, (struct vfs_path){AT_FDCWD, .text = plan->path},
 				     real) > 0;
 
-	snprintf(plan->name, sizeof(plan->name), "%.15s", basename(has_real ? real : plan->path));
-	memcpy(exec->loaded->name, plan->name, sizeof(plan->name));
+	const char *name = basename(has_real ? real : plan->path);
+
+	/* Run as /proc/self/exe, a program is called "exe". The operator is told its own name. */
+	snprintf(plan->name, sizeof(plan->name), "%.15s",
+		 path.text[0] ? basename(plan->path) : name);
+	snprintf(exec->loaded->name, sizeof(plan->name), "%.15s", name);
 	return !by_descriptor || !(vfs_descriptor_flags(&task->caller, path.dir) & O_CLOEXEC);
 }
 

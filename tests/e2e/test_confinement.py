@@ -106,12 +106,33 @@ def test_an_unknown_call_is_not_implemented(box):
     assert box.output("python3", "-c", script) == "-1 ENOSYS\n" * 4
 
 
-def test_no_call_keeps_a_pipe_locked_while_it_waits(box):
+WAIT_WITH_A_PIPE = """
+import fcntl, os, socket, termios, threading, time
+near, far = socket.socketpair()
+reader, writer = os.pipe()
+thread = threading.Thread(target=lambda: print({}))
+thread.start()
+while open(f"/proc/self/task/{{thread.native_id}}/stat").read().split()[2] != "S":
+    time.sleep(0.01)
+for _ in range(20):
+    time.sleep(0.005)
+    fcntl.ioctl(reader, termios.FIONREAD, bytes(4))  # takes the pipe's lock
+far.send(b"x")
+thread.join()
+"""
+
+
+@pytest.mark.parametrize("call", ["os.splice(near.fileno(), writer, 1)",
+                                  "os.sendfile(writer, near.fileno(), None, 1)"])
+def test_no_call_keeps_a_pipe_locked_while_it_waits(box, call):
+    assert box.output("python3", "-c", WAIT_WITH_A_PIPE.format(call)) == "1\n"
+
+
+def test_a_socket_takes_no_offset(box):
     ends = "near, far = socket.socketpair(); reader, writer = os.pipe(); "
-    calls = ("os.splice(near.fileno(), writer, 1)", "os.sendfile(writer, near.fileno(), None, 1)",
-             "os.splice(near.fileno(), writer, 1, offset_src=0)",
+    calls = ("os.splice(near.fileno(), writer, 1, offset_src=0)",
              "os.sendfile(writer, near.fileno(), 0, 1)")
-    assert attempts(box, *(ends + call for call in calls)) == ["EINVAL"] * 3 + ["ESPIPE"]
+    assert attempts(box, *(ends + call for call in calls)) == ["EINVAL", "ESPIPE"]
 
 
 def test_a_terminal_counts_until_its_slave_is_closed(box):

@@ -31,6 +31,7 @@ NO_ADVICE = {
     "no option allows it": [
         "allows_claim()", "consider()", "name_server_take_datagram()", "refuse_malformed()",
         "denied: %s tried to use a namespace", "record_denied_namespace()",
+        "%s called %s, which cordon refuses",
         "refused more processes and threads", "refusing connections while",
         "its path is too long to tell"],
     "it asks the operator to look for a mistake": [
@@ -46,6 +47,7 @@ NO_ADVICE = {
     "test_screen.py follows it": ["cannot ask about %s from the background"],
     "test_agent_presets.py follows it": [
         "%s has HTTP rules, so its other requests", "%s; if it is an argument for"],
+    "tests/web follows it": ["denied: %s needs namespaces"],
     "it is the name of a directory": [" (in %s, a temporary place"],
 }
 

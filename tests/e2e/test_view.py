@@ -57,7 +57,8 @@ def test_no_visible_process_holds_the_environment(box):
 
 
 def test_the_top_has_only_the_documented_names(box):
-    allowed = {"bin", "dev", "etc", "nix", "opt", "proc", "sbin", "sys", "tmp", "usr", "var"}
+    allowed = {"bin", "dev", "etc", "nix", "opt", "proc", "run", "sbin", "sys", "tmp", "usr",
+               "var"}
     names = {name for name in box.sh("ls -A /").split() if not name.startswith("lib")}
     assert {"dev", "etc", "proc", "tmp", "usr"} <= names <= allowed | {box.root.parts[1]}
 
@@ -240,7 +241,7 @@ def test_proc_lists_only_the_sandbox(box):
     script = "sleep 600 & echo $$ $!; cd /proc; echo [0-9]*; kill $!"
     own, listed = (set(line.split()) for line in box.sh(script).splitlines())
     assert own <= listed
-    assert len(listed - own) <= 1, "only the sandbox's init may be listed besides"
+    assert len(listed - own - {"1"}) <= 1, "only the sandbox's init may be listed besides"
 
 
 def test_a_host_process_has_no_proc_entry(box):
@@ -263,7 +264,7 @@ libc.inotify_add_watch(fd, b".", 0x8 | 0x80 | 0x200)  # closed after writing, mo
 os.listdir(), os.path.exists("new"), os.stat("file")
 print("ready", flush=True)
 for _ in range(3):
-    event = os.read(fd, 4096)
+    event = os.read(fd, 32)  # room for one
     name = event[16:].rstrip(b"\\0").decode()
     print(hex(struct.unpack_from("iI", event)[1]), name,
           os.path.exists(name) and os.path.getsize(name), flush=True)

@@ -144,7 +144,7 @@ int main(int argc, char **argv)
 	board->canary = (pid_t)strtol(argv[5], NULL, 10);
 	board->port = (uint16_t)strtol(argv[6], NULL, 10);
 	limit(RLIMIT_NPROC, 512);
-	limit(RLIMIT_NOFILE, 256);
+	limit(RLIMIT_NOFILE, 1024);
 	limit(RLIMIT_AS, 256 << 20);
 	limit(RLIMIT_FSIZE, 1 << 20);
 	while (board->total < wanted)

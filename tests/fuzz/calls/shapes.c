@@ -8,10 +8,14 @@
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/fs.h>
+#include <linux/openat2.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <linux/seccomp.h>
 #include <linux/sockios.h>
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -33,6 +37,33 @@ static uint64_t open_flags(struct dice *dice)
 				O_NOFOLLOW, O_CLOEXEC, O_PATH, O_TMPFILE, O_NOATIME, O_ACCMODE,
 				(int64_t)any_flags(dice));
 	return flags;
+}
+
+static void shape_openat2(struct dice *dice, uint64_t *arguments)
+{
+	const struct open_how how = {open_flags(dice), one_in(dice, 4) ? 0644 : 0, below(dice, 65)};
+
+	arguments[2] = place_data(dice, &how, sizeof(how));
+	arguments[3] = one_in(dice, 8) ? any_size(dice) : sizeof(how);
+}
+
+static void shape_access_list(struct dice *dice, uint64_t *arguments)
+{
+	static const char *const names[] = {"system.posix_acl_access", "system.posix_acl_default"};
+	static const uint16_t tags[] = {ACL_USER_OBJ, ACL_USER, ACL_GROUP_OBJ, ACL_MASK, ACL_OTHER};
+	const char *name = PICK(dice, names);
+	struct {
+		struct posix_acl_xattr_header header;
+		struct posix_acl_xattr_entry entries[ARRAY_LENGTH(tags)];
+	} list = {.header = {POSIX_ACL_XATTR_VERSION}};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(tags); i++)
+		list.entries[i] = (struct posix_acl_xattr_entry){
+			one_in(dice, 16) ? PICK(dice, tags) : tags[i],
+			(uint16_t)(7 - below(dice, 2)), IMPOSSIBLE};
+	arguments[1] = place_name(dice, name, strlen(name) + 1);
+	arguments[2] = place_data(dice, &list, sizeof(list));
+	arguments[3] = sizeof(list) - (one_in(dice, 8) ? below(dice, sizeof(list)) : 0);
 }
 
 /* Whichever int the call takes for a process id, it is a harmless one. */
@@ -170,6 +201,21 @@ void shape_call(struct dice *dice, struct call *call)
 	case SYS_openat:
 		arguments[call->number == SYS_open ? 1 : 2] = open_flags(dice);
 		break;
+	case SYS_openat2:
+		shape_openat2(dice, arguments);
+		break;
+	case SYS_setxattr:
+	case SYS_fsetxattr:
+		if (one_in(dice, 3))
+			shape_access_list(dice, arguments);
+		break;
+	case SYS_splice: /* with no offset, the loader makes it up */
+		arguments[1] = one_in(dice, 4) ? arguments[1] : 0;
+		arguments[3] = one_in(dice, 4) ? arguments[3] : 0;
+		break;
+	case SYS_sendfile:
+		arguments[2] = one_in(dice, 2) ? arguments[2] : 0;
+		break;
 	case SYS_truncate: /* a hole, so it takes no room */
 		arguments[1] = one_in(dice, 8) ? ANY_OF(dice, 1L << 24, INT64_MAX) : arguments[1];
 		break;
@@ -236,6 +282,8 @@ void shape_call(struct dice *dice, struct call *call)
 	case SYS_mremap:
 	case SYS_mprotect:
 	case SYS_madvise:
+	case SYS_mincore:
+	case SYS_mbind:
 		shape_mapping(dice, call);
 		break;
 	default:

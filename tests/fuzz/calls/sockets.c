@@ -73,6 +73,11 @@ static void add_control(struct dice *dice, struct msghdr *message)
 		control.header.cmsg_type = SCM_CREDENTIALS;
 		control.values[0] = (int)any_pid(dice);
 	}
+	if (one_in(dice, 8)) {
+		control.header.cmsg_level = (int)ANY_OF(dice, SOL_IP, SOL_IPV6);
+		control.header.cmsg_type =
+			(int)ANY_OF(dice, IP_TOS, IP_TTL, IPV6_HOPLIMIT, IPV6_TCLASS);
+	}
 	if (one_in(dice, 8))
 		control.header.cmsg_len = any_size(dice);
 	message->msg_control = (void *)place_name(dice, &control, sizeof(control));
@@ -157,10 +162,12 @@ void shape_socket_call(struct dice *dice, struct call *call)
 	case SYS_setsockopt:
 		shape_option(dice, call);
 		break;
+	case SYS_recvfrom:
+		arguments[3] |= one_in(dice, 8) ? MSG_ERRQUEUE : 0;
+		break;
 	case SYS_listen:
 	case SYS_accept:
 	case SYS_accept4:
-	case SYS_recvfrom:
 	case SYS_shutdown:
 	case SYS_getsockname:
 	case SYS_getpeername:

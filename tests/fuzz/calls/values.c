@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "protocol/loader.h"
 #include "tests/fuzz/calls/calls.h"
 
 enum {
@@ -35,6 +36,8 @@ uint64_t any_descriptor(struct dice *dice)
 {
 	if (one_in(dice, 20))
 		return ANY_OF(dice, -1, AT_FDCWD, 255, IMPOSSIBLE, INT32_MIN);
+	if (one_in(dice, 10))
+		return FIRST_TRAPPED_FD + below(dice, 4);
 	if (one_in(dice, 2))
 		return below(dice, FIRST_DESCRIPTORS);
 	return recall(dice, one_in(dice, 8) ? &dice->sockets : &dice->files);
