@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -38,15 +39,43 @@ static long position_of(int fd)
 	return plain_call(SYS_lseek, fd, 0, SEEK_CUR, 0);
 }
 
-static bool is_ready(int fd, short event, bool waits)
+/* Returns the events, or a negative errno. */
+static long poll_one(int fd, short event, bool waits)
 {
 	struct pollfd source = {.fd = fd, .events = event};
-	long count;
+	const long count = plain_call(SYS_poll, (long)&source, 1, waits ? -1 : 0, 0);
+
+	return count < 0 ? count : count == 0 ? -EAGAIN : source.revents;
+}
+
+/* Any handler ends a poll, and it is not known which has run. So all must ask for a restart. */
+static bool handlers_restart(void)
+{
+	for (int signal = 1; signal < NSIG; signal++) {
+		struct {
+			uint64_t handler;
+			uint64_t flags;
+			uint64_t rest[2];
+		} action = {0};
+
+		plain_call(SYS_rt_sigaction, signal, 0, (long)&action, sizeof(uint64_t));
+		if (action.handler > (uint64_t)SIG_IGN && !(action.flags & SA_RESTART))
+			return false;
+	}
+	return true;
+}
+
+/* The same, for a wait before anything has been moved. */
+static long await_event(int fd, short event, unsigned flags)
+{
+	const bool waits = !(status_flags(fd) & O_NONBLOCK) &&
+			   !((flags & SPLICE_F_NONBLOCK) && pipe_size(fd) > 0);
+	long result;
 
 	do
-		count = plain_call(SYS_poll, (long)&source, 1, waits ? -1 : 0, 0);
-	while (count == -EINTR);
-	return count != 0;
+		result = poll_one(fd, event, waits);
+	while (result == -EINTR && handlers_restart());
+	return result;
 }
 
 /* How much a descriptor that polls as writable is sure to take without waiting. */
@@ -66,17 +95,21 @@ static long room_in(int fd)
 	return MIN(MAX(size / 2, 1), 64 << 10);
 }
 
+/* It fails where a write would, so that the source keeps its bytes. */
 static long await_room(int fd, unsigned flags)
 {
-	const long status = status_flags(fd);
-
-	if (status < 0 || (status & O_ACCMODE) == O_RDONLY)
+	if ((status_flags(fd) & O_ACCMODE) == O_RDONLY)
 		return -EBADF;
 
-	const bool waits =
-		!(status & O_NONBLOCK) && !((flags & SPLICE_F_NONBLOCK) && pipe_size(fd) > 0);
+	const long events = await_event(fd, POLLOUT, flags);
 
-	return is_ready(fd, POLLOUT, waits) ? room_in(fd) : -EAGAIN;
+	if (events < 0 || !(events & (POLLERR | POLLHUP)))
+		return events < 0 ? events : room_in(fd);
+	if (pipe_size(fd) < 0)
+		return plain_call(SYS_write, fd, 0, 0, 0) ?: room_in(fd);
+	plain_call(SYS_tgkill, plain_call(SYS_getpid, 0, 0, 0, 0),
+		   plain_call(SYS_gettid, 0, 0, 0, 0), SIGPIPE, 0);
+	return -EPIPE;
 }
 
 /* What has been read cannot be put back, so this waits if it must. */
@@ -86,7 +119,7 @@ static long write_all(int fd, long from, long size)
 		const long written = plain_call(SYS_write, fd, from + done, size - done, 0);
 
 		if (written == -EAGAIN)
-			is_ready(fd, POLLOUT, true);
+			poll_one(fd, POLLOUT, true);
 		else if (written < 0 && written != -EINTR)
 			return done > 0 ? done : written;
 		done += MAX(written, 0);
@@ -94,7 +127,7 @@ static long write_all(int fd, long from, long size)
 	return size;
 }
 
-/* Reads once. Unless `to` is -1, it writes that on. */
+/* Reads once, and writes that on. */
 static long move_bytes(int from, int to, long size)
 {
 	const long buffer = kernel_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
@@ -105,7 +138,7 @@ static long move_bytes(int from, int to, long size)
 
 	long result = plain_call(SYS_read, from, buffer, size, 0);
 
-	if (result > 0 && to >= 0)
+	if (result > 0)
 		result = write_all(to, buffer, result);
 	plain_call(SYS_munmap, buffer, size, 0, 0);
 	return result;
@@ -113,12 +146,18 @@ static long move_bytes(int from, int to, long size)
 
 static long copy(int from, int to, uint64_t size, unsigned flags)
 {
+	if ((status_flags(from) & O_ACCMODE) == O_WRONLY)
+		return -EBADF;
+
+	const long events = pipe_size(from) > 0 ? await_event(from, POLLIN, flags) : POLLIN;
+
+	if (events < 0 || !(events & POLLIN))
+		return MIN(events, 0);
+
 	const long room = await_room(to, flags);
 
 	if (room < 0)
 		return room;
-	if ((flags & SPLICE_F_NONBLOCK) && pipe_size(from) > 0 && !is_ready(from, POLLIN, false))
-		return -EAGAIN;
 	return move_bytes(from, to, (long)MIN(size, (uint64_t)MIN(room, MOST_COPIED_BYTES)));
 }
 
@@ -146,11 +185,6 @@ long emulate_splice(const uint64_t arguments[6])
 
 	if (!from_pipe && !to_pipe)
 		return -EINVAL;
-	if (from_pipe && to_pipe) {
-		const long copied = plain_call(SYS_tee, from, to, size, flags);
-
-		return copied > 0 ? move_bytes(from, -1, copied) : copied;
-	}
 
 	const int other = from_pipe ? to : from;
 	long position = position_of(other);
@@ -213,7 +247,7 @@ long emulate_vmsplice(const uint64_t arguments[6])
 				: gather_into_pipe(fd, (const void *)arguments[1], arguments[2],
 						   room);
 	}
-	if ((flags & SPLICE_F_NONBLOCK) && !is_ready(fd, POLLIN, false))
+	if ((flags & SPLICE_F_NONBLOCK) && poll_one(fd, POLLIN, false) < 0)
 		return -EAGAIN;
 	return plain_call(SYS_readv, fd, (long)arguments[1], (long)arguments[2], 0);
 }

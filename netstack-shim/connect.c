@@ -72,6 +72,12 @@ static int report(struct call *call, struct socket *socket)
 {
 	if (socket->state == SOCKET_CONNECTING)
 		return await_outcome(call, socket);
+	/* On Linux's loopback, a socket that does not block hears of a refusal through SO_ERROR. */
+	if (socket->state == SOCKET_FAILED && !socket->attempt.in_progress &&
+	    !socket_blocks(socket) && interface_of(address_endpoint(&socket->peer).address)) {
+		socket->attempt.in_progress = true;
+		return -EINPROGRESS;
+	}
 	socket->attempt.unreported = false;
 	if (socket->state == SOCKET_CONNECTED)
 		return 0;
@@ -96,7 +102,7 @@ static int start_ip(struct call *call, struct socket *socket, const struct net_a
 		       : egress_client_connect(call, socket, to);
 	if (err == -ECONNREFUSED || err == -ENETUNREACH) {
 		connect_fail(socket, -err);
-		return socket_take_error(socket);
+		return 0;
 	}
 	if (err < 0)
 		bindings_undo_autobind(socket);

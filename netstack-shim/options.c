@@ -213,6 +213,8 @@ static int get_of_socket(struct socket *socket, struct net_option *option)
 		return answer_int(option, socket->state == SOCKET_LISTENING);
 	case SO_ERROR:
 		return answer_error(socket, option);
+	case SO_BINDTODEVICE:
+		return answer(option, "", 0);
 	case SO_PEERCRED:
 		return answer_credentials(socket, option);
 	case SO_SNDBUF:

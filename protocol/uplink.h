@@ -36,8 +36,7 @@ enum uplink_kind {
 	 * the guest's end from polling writable meanwhile, the supervisor first writes `filler`
 	 * bytes into it, which egress discards once it is connected, all but one. Until then egress
 	 * neither reads nor writes, and after a failure it only closes its copy. So a supervisor
-	 * that keeps a copy until UPLINK_CONNECTED has SO_ERROR ready before the guest wakes, and
-	 * can leave a refused socket usable.
+	 * that keeps a copy until UPLINK_CONNECTED has SO_ERROR ready before the guest wakes.
 	 */
 	UPLINK_CONNECT,
 	/*

@@ -20,6 +20,14 @@ enum {
 	ARGUMENTS_LIMIT = 8 << 20
 };
 
+static bool is_being_served(struct task *task)
+{
+	if (!lock_try(&task->serving))
+		return true;
+	lock_release(&task->serving);
+	return false;
+}
+
 static int describe(pid_t tid, struct vfs_task *out)
 {
 	scoped_task task = task_find(tid);
@@ -29,6 +37,7 @@ static int describe(pid_t tid, struct vfs_task *out)
 		return zombies_include(tid) ? 0 : -ESRCH;
 	out->pid = task->pid;
 	out->is_init = task->pid == supervisor.init;
+	out->is_in_call = is_being_served(task);
 	out->program = task->loaded ? task->loaded->node : NULL;
 	vfs_context_describe(task->caller.context, out);
 	return 0;
@@ -134,6 +143,13 @@ static int read_auxiliary_vector(pid_t tid, struct wire_writer *out)
 	return task ? 0 : -ESRCH;
 }
 
+static int check_room(pid_t tid)
+{
+	scoped_task task = task_find(tid);
+
+	return task ? guest_check_room(task, 1) : -ESRCH;
+}
+
 static enum vfs_git_role git_role(pid_t tid)
 {
 	scoped_task task = task_find(tid);
@@ -155,6 +171,7 @@ struct vfs_guests vfs_hooks(bool audits)
 		.stat_descriptor = stat_guest_fd,
 		.open_proc = open_proc,
 		.read_arguments = read_arguments,
+		.check_room = check_room,
 		.list_zombies = zombies_list,
 		.open_name = open_name,
 		.open_oom_score = oom_score_open,

@@ -190,6 +190,8 @@ static int walk_path(const struct vfs_caller *caller, struct vfs_path path, enum
 
 	if (err < 0 || !path.text)
 		return err;
+	if ((path.restrictions & RESOLVE_IN_ROOT) && !(out->node && out->node->directory))
+		return -ENOTDIR;
 	walk.first = out->node;
 	err = start_text(&walk, path.text);
 

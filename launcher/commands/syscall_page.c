@@ -22,7 +22,7 @@ static const struct {
 	{"Checked, then continued",
 	 "cordon checks the call, and may then let the kernel run it in the guest."},
 	{"Served", "The supervisor answers, and the kernel never runs the guest's call."},
-	{"Refused", "The filter answers with an error."},
+	{"Refused", "The call fails with an error, and the kernel never runs it."},
 };
 
 static const char *const verbs[] = {

@@ -28,7 +28,6 @@ static const char *const of_packages[] = {
 	"locales",
 	"man",
 	"mecab",
-	"pacman",
 	"python",
 	"rpm",
 	"sgml-base",
@@ -42,7 +41,8 @@ static const char *const of_packages[] = {
 };
 
 /* The same, where the directory above them holds other things too. */
-static const char *const deeper[] = {"/var/lib/apt/extended_states", "/var/lib/php/modules"};
+static const char *const deeper[] = {"/var/lib/apt/extended_states", "/var/lib/pacman/local",
+				     "/var/lib/php/modules"};
 
 static const struct {
 	const char *path;

@@ -42,7 +42,7 @@ static const struct vfs_stale_file *stale_file_of(const struct mapping *mapping)
 	vector_for_each(file, &job.files) {
 		if (mapping->inode == file->id.inode &&
 		    (mapping->device == file->id.device ||
-		     strcmp(basename(mapping->path), file->name) == 0))
+		     (file->path[0] && strcmp(mapping->path, file->path) == 0)))
 			return file;
 	}
 	return NULL;

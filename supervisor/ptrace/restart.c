@@ -32,7 +32,9 @@ static bool may_sleep_in_kernel(struct task *task, const struct call_site *call)
 	case SYS_wait4:
 		return true;
 	case SYS_read:
+	case SYS_readv:
 	case SYS_write:
+	case SYS_writev:
 		return blocks(task, call, 0) &&
 		       task_stat_descriptor(task, (int)call->arguments[0], &status) == 0 &&
 		       !S_ISREG(status.stx_mode);

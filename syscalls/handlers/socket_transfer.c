@@ -3,6 +3,8 @@
  * any other the kernel goes on, whatever the descriptor and the memory have become by then: it is
  * a connected stream or seqpacket socket, which refuses or ignores an address.
  */
+#include "syscalls/handlers/socket_transfer.h"
+
 #include <sys/param.h>
 
 #include "supervisor/ptrace/emulate.h"
@@ -11,8 +13,8 @@
 /* Fast Open connects by itself; urgent data on Unix sockets is rare, and has had kernel bugs. */
 #define REFUSED_SEND_FLAGS (MSG_FASTOPEN | MSG_ZEROCOPY | MSG_OOB)
 
-static long send_datagram(struct task *task, struct guest_fd fd,
-			  const struct guest_message *message, struct net_outgoing *outgoing)
+long send_datagram(struct task *task, struct guest_fd fd, const struct guest_message *message,
+		   struct net_outgoing *outgoing)
 {
 	if (message->size > NET_DATAGRAM_LIMIT)
 		return -EMSGSIZE;
@@ -35,10 +37,11 @@ long sys_sendto(struct task *task, const struct sendto_args *args)
 	if (args->flags & REFUSED_SEND_FLAGS)
 		return -EOPNOTSUPP;
 
-	int err = net_check_send(net_caller_of(task), args->fd.nr, args->length != 0);
+	const int length = args->address.addr ? args->length : 0;
+	int err = net_check_send(net_caller_of(task), args->fd.nr, length != 0);
 
 	if (err == 0)
-		err = read_address(task, args->address, args->length, &outgoing.to);
+		err = read_address(task, args->address, length, &outgoing.to);
 	if (err < 0)
 		return err == NET_DROP_ADDRESS ? emulate(task, -EISCONN) : err;
 	message_of_buffer(args->buffer, args->size, &message);
@@ -79,10 +82,8 @@ long sys_sendmsg(struct task *task, const struct sendmsg_args *args)
 	return result == NET_DROP_ADDRESS ? emulate(task, -EISCONN) : result;
 }
 
-/* Returns the call's result. `*cut` tells whether the datagram was longer than the buffers. */
-static long receive_datagram(struct task *task, struct guest_fd fd,
-			     const struct guest_message *message, struct net_incoming *incoming,
-			     bool *cut)
+long receive_datagram(struct task *task, struct guest_fd fd, const struct guest_message *message,
+		      struct net_incoming *incoming, bool *cut)
 {
 	incoming->room = message->size < NET_DATAGRAM_LIMIT ? message->size : NET_DATAGRAM_LIMIT;
 

@@ -26,7 +26,9 @@
 _Static_assert(FIRST_TRAPPED_FD == 960 && TRAPPED_FD_COUNT == 64, "as in that rule's label");
 
 RULES(read) = {ON_TRAPPED_FD};
+RULES(readv) = {ON_TRAPPED_FD};
 RULES(write) = {ON_TRAPPED_FD};
+RULES(writev) = {ON_TRAPPED_FD};
 
 /*
  * Between a pipe and a socket or terminal, these sleep with the pipe locked. Whoever else touches
@@ -233,6 +235,8 @@ RULES(prctl) = {
 	PASS_ON(0, PR_SET_THP_DISABLE),
 	PASS_ON(0, PR_GET_THP_DISABLE),
 	PASS_ON(0, PR_CAPBSET_READ),
+	{"PR_CAP_AMBIENT_IS_SET", PASSED, {IS(0, PR_CAP_AMBIENT), IS(1, PR_CAP_AMBIENT_IS_SET)}},
+	{"PR_CAP_AMBIENT_CLEAR_ALL", PASSED, {IS(0, PR_CAP_AMBIENT), IS(1, PR_CAP_AMBIENT_CLEAR_ALL)}},
 	PASS_ON(0, PR_GET_KEEPCAPS),
 	PASS_ON(0, PR_GET_SECUREBITS),
 	PASS_ON(0, PR_GET_SECCOMP),

@@ -13,6 +13,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 import urllib.parse
 
 import dotenv
@@ -182,10 +183,17 @@ def browser(box, address):
     shutil.rmtree(profile, ignore_errors=True)
 
 
+def edit_word(box, word):
+    """Vite's watcher drops a change that comes within 50 ms of another, as after a truncation."""
+    time.sleep(0.3)
+    with open(box.project / "word.js", "r+") as file:
+        file.write(f"export const word = '{word}';".ljust(40))
+
+
 def await_updates(box, expect):
     """A page subscribes to updates some time after it has loaded, and misses any edit before."""
     for power in range(7):
-        (box.project / "word.js").write_text(f"export const word = 'try{power}';\n")
+        edit_word(box, f"try{power}")
         with contextlib.suppress(queue.Empty):
             return expect(f"try{power} cordon-masked undefined", timeout=1 << power)
     pytest.fail("no edit reached the page")
@@ -204,9 +212,10 @@ def test_a_page_follows_the_hosts_edits(box, command, port, prefix):
             with browser(box, f"http://localhost:{HOST_PORT}/") as expect:
                 expect("first cordon-masked undefined")
                 await_updates(box, expect)
-                (box.project / "word.js").write_text("export const word = 'second';\n")
+                edit_word(box, "second")
                 expect("second cordon-masked undefined")
                 # Many editors save by renaming a new file over the old one.
+                time.sleep(0.3)
                 box.write("new", "export const word = 'third';\n").rename(box.project / "word.js")
                 expect("third cordon-masked undefined")
                 (box.project / ".env").write_text(f"{DOTENV}{prefix}_LATER={SECRET}\n")

@@ -25,7 +25,7 @@ int vfs_open(const struct vfs_caller *caller, struct vfs_path path, int flags, m
 
 /* Makes the descriptor of a file in /proc or /sys that has this text. */
 int vfs_seal_kernel_file(const char *path, const void *text, size_t size, struct host_fd *out);
-/* Whether a guest's descriptor is one of those, or another of /proc/PID; and then its path. */
+/* Whether a guest's descriptor is one of those; and then its path. */
 bool vfs_name_kernel_file(const struct vfs_caller *caller, int fd, char out[PATH_MAX]);
 /* To be called before a shared mapping of the descriptor is made. */
 void vfs_note_mapping(const struct vfs_caller *caller, int fd);

@@ -18,8 +18,9 @@ enum {
 /* What /proc shows of a task. The nodes are borrowed until the current VFS call returns. */
 struct vfs_task {
 	pid_t pid;
-	bool is_init;	/* cordon's own: only its name and state are shown */
-	bool is_zombie; /* likewise, and the rest is unset */
+	bool is_init;	 /* cordon's own: only its name and state are shown */
+	bool is_zombie;	 /* likewise, and the rest is unset */
+	bool is_in_call; /* it waits for the supervisor, where on Linux it would be running */
 	mode_t umask;
 	struct node *cwd;
 	struct node *program; /* NULL for a memfd */
@@ -66,6 +67,8 @@ struct vfs_guests {
 
 	/* The hooks from here on may be NULL. */
 
+	/* -EMFILE unless the task could take another descriptor. */
+	int (*check_room)(pid_t tid);
 	/* Appends the processes that await their parent. */
 	void (*list_zombies)(struct pid_list *out);
 	/* Opens a file that renames the task, as its `comm` does. */

@@ -33,7 +33,7 @@ off_t vfs_descriptor_position(pid_t tid, int number);
 struct vfs_stale_file {
 	struct node *node; /* pinned */
 	struct file_id id;
-	char name[NAME_MAX + 1];
+	char path[PATH_MAX]; /* the host's; may be empty */
 };
 
 struct vfs_stale_files {

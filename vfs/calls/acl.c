@@ -25,13 +25,22 @@ static struct posix_acl_xattr_entry entry_at(const void *value, size_t offset)
 	return entry;
 }
 
+static bool has_header(const void *value)
+{
+	return memcmp(value, &(uint32_t){POSIX_ACL_XATTR_VERSION}, HEADER_BYTES) == 0;
+}
+
+bool acl_is_empty(const void *value, size_t size)
+{
+	return size == 0 || (size == HEADER_BYTES && has_header(value));
+}
+
 /* Each tag is a bit, and the entries come in the order of those. */
 bool acl_is_valid(const void *value, size_t size)
 {
 	unsigned seen = 0;
 
-	if (size % ENTRY_BYTES != HEADER_BYTES ||
-	    memcmp(value, &(uint32_t){POSIX_ACL_XATTR_VERSION}, HEADER_BYTES) != 0)
+	if (size % ENTRY_BYTES != HEADER_BYTES || !has_header(value))
 		return false;
 	for (size_t at = HEADER_BYTES; at < size; at += ENTRY_BYTES) {
 		const struct posix_acl_xattr_entry entry = entry_at(value, at);

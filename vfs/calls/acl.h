@@ -12,6 +12,8 @@
 #include "vfs/api/calls.h"
 
 bool acl_is_name(const char *name);
+/* Setting such a value removes the list. */
+bool acl_is_empty(const void *value, size_t size);
 /* Whether the value is a list that Linux takes. The functions below need one. */
 bool acl_is_valid(const void *value, size_t size);
 /* Whether it says more than a mode can. */

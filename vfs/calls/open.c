@@ -66,6 +66,11 @@ static int open_node(const struct vfs_caller *caller, struct node *node, int fla
 	case S_IFREG:
 		if (node->proc)
 			return proc_open(node, out);
+		/* Were the descriptor closed for want of room, that would end the caller's locks.
+		 */
+		if (node->use.locked && vfs.guests.check_room &&
+		    vfs.guests.check_room(caller->tid) < 0)
+			return -EMFILE;
 		err = open_content(node, flags, out);
 		if (err == 0)
 			locks_note_opening(caller, node);

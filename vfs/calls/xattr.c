@@ -219,8 +219,13 @@ int vfs_setxattr(const struct vfs_caller *caller, struct vfs_path path,
 {
 	if (xattr->flags & ~(XATTR_CREATE | XATTR_REPLACE))
 		return -EINVAL;
+
+	struct vfs_xattr request = *xattr;
+
+	if (acl_is_name(request.name) && request.value && acl_is_empty(request.value, request.size))
+		request.value = NULL;
 	return metadata_change(caller, path,
-			       &(struct metadata_edit){check_set, make_set, xattr, -EOPNOTSUPP});
+			       &(struct metadata_edit){check_set, make_set, &request, -EOPNOTSUPP});
 }
 
 bool xattr_inherit_list(struct node *parent, struct node *node)

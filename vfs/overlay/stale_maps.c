@@ -1,8 +1,7 @@
 #include "vfs/overlay/stale_maps.h"
 
-#include <stdio.h>
-
 #include "vfs/api/stale_fds.h"
+#include "vfs/lower/origin.h"
 #include "vfs/overlay/content.h"
 #include "vfs/tree/descriptor.h"
 
@@ -22,11 +21,13 @@ void stale_maps_add(struct node *node)
 {
 	struct vfs_stale_file file = {.id = node_file_id(node)};
 	const struct entry *origin = node->origin;
+	scoped_pin pin = {HOST_FD_NONE};
 
 	if (!origin || !vfs.guests.replaces_descriptors ||
 	    !(node->use.spoiled || node_state(node).backing))
 		return;
-	snprintf(file.name, sizeof(file.name), "%s", origin->name);
+	if (origin_pin(origin, &pin) < 0 || host_name_of(pin.fd, file.path) < 0)
+		file.path[0] = '\0';
 	file.node = node_pin(node);
 
 	scoped_lock(&lock);

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/proc_stat.h"
-
 const struct proc_file proc_files[] = {
 	{"auxv", 0400, false, proc_write_auxv, NULL},
 	{"cgroup", 0444, true, NULL, "0::/\n"},
@@ -39,25 +37,6 @@ const struct proc_file proc_files[] = {
 };
 const size_t proc_file_count = ARRAY_LENGTH(proc_files);
 
-/* Init is a fork of the supervisor, so its addresses are the supervisor's too. Its parent is 1. */
-static int write_stat_of_init(pid_t tid, const char *name, struct wire_writer *out)
-{
-	scoped_free char *text = NULL;
-	ssize_t length = proc_read_host_file(tid, name, &text);
-
-	if (length < 0)
-		return (int)length;
-
-	const char *group = proc_stat_field(text, PROC_STAT_PARENT + 1);
-
-	wire_print(out, "%.*s1 %.*s", (int)(proc_stat_field(text, PROC_STAT_PARENT) - text), text,
-		   (int)(proc_stat_field(text, PROC_STAT_CODE_START) - group), group);
-	for (int field = PROC_STAT_CODE_START; field < PROC_STAT_EXIT_CODE; field++)
-		wire_print(out, "0 ");
-	wire_print(out, "0\n");
-	return 0;
-}
-
 /* Its label tells later which file it is. Programs check that it is open for reading only. */
 int vfs_seal_kernel_file(const char *path, const void *text, size_t size, struct host_fd *out)
 {
@@ -91,8 +70,8 @@ static int open_file(struct node *node, const struct proc_file *file, struct hos
 	struct vfs_task task;
 
 	if (strcmp(file->name, "stat") == 0 && vfs.guests.describe(tid, &task) == 0 && task.is_init)
-		return open_written(node, &(struct proc_file){"stat", .write = write_stat_of_init},
-				    out);
+		return open_written(
+			node, &(struct proc_file){"stat", .write = proc_write_stat_of_init}, out);
 	return file->write || file->text ? open_written(node, file, out)
 					 : vfs.guests.open_proc(tid, file->name, O_RDONLY, out);
 }

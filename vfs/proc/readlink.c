@@ -74,5 +74,5 @@ bool vfs_name_kernel_file(const struct vfs_caller *caller, int fd, char out[PATH
 	struct descriptor descriptor;
 
 	return descriptor_identify(caller->tid, fd, &descriptor) == 0 &&
-	       proc_name_open_file(&descriptor, out);
+	       descriptor.real.stx_nlink == 0 && proc_name_open_file(&descriptor, out);
 }

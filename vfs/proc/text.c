@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/proc_stat.h"
 #include "vfs/tree/descriptor.h"
 
 /* smaps for the 65,530 mappings that Linux allows by default. Past it: EFBIG. */
@@ -120,6 +121,9 @@ static void status_line(pid_t tid, UNUSED const char *name, const char *line,
 		wire_print(out, "Name:\t%.*s\n", (int)strcspn(written, "\n"), written);
 	else if (text_starts(line, "PPid:") && vfs.guests.describe(tid, &task) == 0 && task.is_init)
 		put_line(out, "PPid:\t1");
+	else if (text_starts(line, "State:\tS") && vfs.guests.describe(tid, &task) == 0 &&
+		 task.is_in_call)
+		put_line(out, "State:\tR (running)");
 	else if (text_starts(line, "Umask:") && vfs.guests.describe(tid, &task) == 0)
 		wire_print(out, "Umask:\t%04o\n", task.umask);
 	else
@@ -173,6 +177,25 @@ int proc_write_maps(pid_t tid, const char *name, struct wire_writer *out)
 int proc_write_cmdline(pid_t tid, UNUSED const char *name, struct wire_writer *out)
 {
 	return vfs.guests.read_arguments(tid, out);
+}
+
+/* Init is a fork of the supervisor, so its addresses are the supervisor's too. Its parent is 1. */
+int proc_write_stat_of_init(pid_t tid, const char *name, struct wire_writer *out)
+{
+	scoped_free char *text = NULL;
+	ssize_t length = proc_read_host_file(tid, name, &text);
+
+	if (length < 0)
+		return (int)length;
+
+	const char *group = proc_stat_field(text, PROC_STAT_PARENT + 1);
+
+	wire_print(out, "%.*s1 %.*s", (int)(proc_stat_field(text, PROC_STAT_PARENT) - text), text,
+		   (int)(proc_stat_field(text, PROC_STAT_CODE_START) - group), group);
+	for (int field = PROC_STAT_CODE_START; field < PROC_STAT_EXIT_CODE; field++)
+		wire_print(out, "0 ");
+	wire_print(out, "0\n");
+	return 0;
 }
 
 int proc_write_auxv(pid_t tid, UNUSED const char *name, struct wire_writer *out)

@@ -59,6 +59,8 @@ FILE_CASE(default_takes_the_place_of_the_umask)
 	EQUAL(permissions("dir/new"), 0660);
 	SAME_TEXT(digits("dir/new", XATTR_NAME_POSIX_ACL_ACCESS), "66460");
 	SAME_TEXT(digits("dir/made", XATTR_NAME_POSIX_ACL_DEFAULT), "76460");
+	OK(setxattr("dir", XATTR_NAME_POSIX_ACL_DEFAULT, &sample, sizeof(sample.header), 0));
+	SAME_TEXT(digits("dir", XATTR_NAME_POSIX_ACL_DEFAULT), "<ENODATA>");
 }
 
 FILE_CASE(bad_lists_are_refused)

@@ -1,5 +1,6 @@
 /* flock, POSIX and open-file-description locks. */
 #include <sys/file.h>
+#include <sys/resource.h>
 
 #include "tests/guest/guest.h"
 
@@ -372,4 +373,17 @@ FILE_CASE(posix_lock_ends_when_a_later_descriptor_is_closed)
 	EQUAL(rival_error(0, 1), EAGAIN);
 	close(other);
 	EQUAL(rival_error(0, 1), 0);
+}
+
+FILE_CASE(posix_lock_outlasts_an_open_that_fails)
+{
+	int fd = open_file();
+	struct rlimit usual;
+
+	OK(lock_range(fd, F_SETLK, F_WRLCK, 0, 0));
+	OK(getrlimit(RLIMIT_NOFILE, &usual));
+	OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){fd + 1, usual.rlim_max}));
+	FAILS(open("file", O_RDONLY), EMFILE);
+	OK(setrlimit(RLIMIT_NOFILE, &usual));
+	EQUAL(rival_error(0, 1), EAGAIN);
 }

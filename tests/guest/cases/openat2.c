@@ -43,6 +43,7 @@ FILE_CASE(in_root)
 	SAME_TEXT(read_how(dir, "../../inner", RESOLVE_IN_ROOT), "inner");
 	SAME_TEXT(read_how(dir, "absolute", RESOLVE_IN_ROOT), "inner");
 	SAME_TEXT(read_how(dir, "up", RESOLVE_IN_ROOT), "<ENOENT>");
+	SAME_TEXT(read_how(OK(open("file", O_RDONLY)), "/", RESOLVE_IN_ROOT), "<ENOTDIR>");
 }
 
 FILE_CASE(links_and_mounts)

@@ -110,3 +110,8 @@ CASE(there_is_a_process_1)
 	CHECK(strncmp(content("/proc/1/stat"), "1 (", 3) == 0);
 	CHECK(strstr(content("/proc/1/status"), "\nPPid:\t0\n"));
 }
+
+CASE(the_reader_is_running)
+{
+	CHECK(strstr(content("/proc/self/status"), "\nState:\tR"));
+}

@@ -107,3 +107,54 @@ FILE_CASE(errors)
 	start_ticking(2000, 0);
 	FAILS(splice(pair.far, NULL, pipe.ends[1], NULL, 1, 0), EINTR);
 }
+
+CASE(a_failure_leaves_the_bytes_in_the_pipe)
+{
+	struct gate pipe = pipe_with("kept");
+	struct gate unread = gate_new();
+	int ends[2];
+
+	OK(signal(SIGPIPE, SIG_IGN));
+	OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	close(ends[1]);
+	close(unread.ends[0]);
+	FAILS(splice(pipe.ends[0], NULL, ends[0], NULL, 99, 0), EPIPE);
+	FAILS(splice(pipe.ends[0], NULL, unread.ends[1], NULL, 99, 0), EPIPE);
+	SAME_TEXT(drained(pipe), "kept");
+}
+
+CASE(a_wait_for_room_can_be_interrupted)
+{
+	struct gate full = gate_new();
+	struct gate pipe = pipe_with("x");
+
+	OK(write(full.ends[1], repeated("x", PAGE), OK(fcntl(full.ends[1], F_SETPIPE_SZ, PAGE))));
+	start_ticking(2000, 0);
+	FAILS(splice(pipe.ends[0], NULL, full.ends[1], NULL, 1, 0), EINTR);
+}
+
+CASE(readers_of_one_pipe_share_its_bytes)
+{
+	char bytes[256] = "";
+	int seen[256] = {0};
+	struct gate to = gate_new();
+
+	for (int i = 0; i < 255; i++)
+		bytes[i] = (char)(i + 1);
+
+	struct gate from = pipe_with(bytes);
+
+	close(from.ends[1]);
+	OK(fcntl(to.ends[1], F_SETPIPE_SZ, 256 * PAGE));
+	for (int i = 0; i < 3; i++) {
+		if (start_child() != 0)
+			continue;
+		while (OK(splice(from.ends[0], NULL, to.ends[1], NULL, 1, 0)) > 0)
+			continue;
+		_exit(0);
+	}
+	for (const char *each = drained(to); *each; each++)
+		seen[(uint8_t)*each]++;
+	for (int i = 1; i < 256; i++)
+		EQUAL(seen[i], 1);
+}

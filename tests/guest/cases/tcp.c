@@ -116,8 +116,7 @@ CASE(a_refused_socket_can_try_again)
 
 static int connect_without_blocking(int fd, struct address to)
 {
-	if (connect_to(fd, to) < 0 && errno != EINPROGRESS)
-		return errno;
+	FAILS(connect_to(fd, to), EINPROGRESS);
 	await_event(fd, POLLOUT);
 	return get_option(fd, SOL_SOCKET, SO_ERROR);
 }
@@ -520,4 +519,13 @@ CASE(info_follows_the_state)
 	close(pair.far);
 	await_event(pair.near, POLLIN);
 	EQUAL(state_of(pair.near), TCP_CLOSE_WAIT);
+}
+
+CASE(no_device_is_bound)
+{
+	char name[16];
+	socklen_t length = sizeof(name);
+
+	OK(getsockopt(tcp(0), SOL_SOCKET, SO_BINDTODEVICE, name, &length));
+	EQUAL(length, 0);
 }

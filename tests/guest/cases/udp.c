@@ -1,5 +1,6 @@
 /* UDP on the loopback. */
 #include "tests/guest/network.h"
+#include <sys/uio.h>
 
 static int udp_at(const char *host)
 {
@@ -235,6 +236,9 @@ CASE(plain_reads_and_writes_get_the_errors)
 	FAILS(write(client, repeated("x", 65508), 65508), EMSGSIZE);
 	EQUAL(write(client, "x", 1), 1);
 	FAILS(read(client, &byte, 1), ECONNREFUSED);
+	FAILS(writev(client, &(struct iovec){repeated("x", 65508), 65508}, 1), EMSGSIZE);
+	EQUAL(sendto(client, "x", 1, 0, NULL, 16), 1);
+	FAILS(readv(client, &(struct iovec){&byte, 1}, 1), ECONNREFUSED);
 	EQUAL(write(client, "x", 1), 1);
 	OK(poll(&(struct pollfd){.fd = client, .events = POLLIN}, 1, -1));
 	FAILS(write(client, "x", 1), ECONNREFUSED);
