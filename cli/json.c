@@ -24,7 +24,7 @@ json_t *json_of_text(const char *text)
 	return json_of_identifier(masked);
 }
 
-static char *render(json_t *value)
+char *json_render(json_t *value)
 {
 	scoped_free char *text =
 		must_have(json_dumps(must_have(value), JSON_INDENT(2) | JSON_REAL_PRECISION(15)));
@@ -35,14 +35,14 @@ static char *render(json_t *value)
 
 int json_write(struct host_fd fd, json_t *value)
 {
-	scoped_free char *text = render(value);
+	scoped_free char *text = json_render(value);
 
 	return host_fd_write_all(fd, text, strlen(text));
 }
 
 void json_print(json_t *value)
 {
-	scoped_free char *text = render(value);
+	scoped_free char *text = json_render(value);
 
 	fputs(text, stdout);
 }

@@ -10,6 +10,9 @@ json_t *json_of_text(const char *text);
 /* Only escaped: for a sandbox's name or path, which no guest chose and other programs use. */
 json_t *json_of_identifier(const char *text);
 
+/* `value` and a newline, for the caller to free. Takes ownership of `value`. */
+char *json_render(json_t *value);
+
 /* Writes `value` and a newline, and takes ownership of it. */
 int json_write(struct host_fd fd, json_t *value);
 /* As json_write(), to standard output. */

@@ -3,15 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/hash.h"
 #include "base/path.h"
 #include "base/scoped.h"
+#include "cli/ci_job.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
 
@@ -33,20 +32,6 @@ static const char *const harmless[] = {
 	"CI_COMMIT_TAG", "CI_PROJECT_PATH",   "CI_PIPELINE_ID",	 "CI_JOB_ID",
 };
 
-/* Together they tell one job from every other, also within a matrix. */
-static const char *const job_marks[] = {
-	"GITHUB_RUN_ID",
-	"GITHUB_RUN_ATTEMPT",
-	"GITHUB_JOB",
-	"RUNNER_TRACKING_ID",
-	"CI_JOB_ID",
-	"BUILDKITE_JOB_ID",
-	"CIRCLE_WORKFLOW_JOB_ID",
-	"SYSTEM_JOBID",
-	"BUILD_TAG",
-	"CORDON_JOB",
-};
-
 static const char *const command_files[] = {"GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH",
 					    "GITHUB_STATE", "GITHUB_STEP_SUMMARY"};
 
@@ -55,11 +40,11 @@ static const char *const runner_files[] = {"/**/.credentials", "/**/.credentials
 					   "/**/.credential_store*", "/**/.git-credentials",
 					   "/etc/gitlab-runner"};
 
-static int refuse_tokens(const struct policy *policy, struct problem *problem)
+int ci_refuse_tokens(const struct text_list *variables, struct problem *problem)
 {
-	for (size_t i = 0; i < policy->variables.count; i++) {
-		scoped_free char *name = must_have(strndup(
-			policy->variables.items[i], strcspn(policy->variables.items[i], "=")));
+	for (size_t i = 0; i < variables->count; i++) {
+		scoped_free char *name =
+			must_have(strndup(variables->items[i], strcspn(variables->items[i], "=")));
 
 		for (size_t j = 0; j < ARRAY_LENGTH(tokens); j++)
 			if (fnmatch(tokens[j], name, 0) == 0)
@@ -115,21 +100,6 @@ static void withhold_runner_files(struct policy *policy, const char *target)
 	withhold(policy, "CI_PROJECT_DIR", ".tmp", target);
 }
 
-/* NULL outside a job. */
-static char *name_for_job(const char *target)
-{
-	scoped_free char *marks = text_copy("");
-
-	for (size_t i = 0; i < ARRAY_LENGTH(job_marks); i++)
-		if (getenv(job_marks[i]))
-			text_replace(&marks, text_format("%s%s=%s\n", marks, job_marks[i],
-							 getenv(job_marks[i])));
-	return *marks ? text_format("ci-%016" PRIx64,
-				    hash_bytes(marks, strlen(marks),
-					       hash_bytes(target, strlen(target), 0)))
-		      : NULL;
-}
-
 /* A container sees its own cgroup as the root, and the whole machine in sysconf(). */
 static uint64_t usable_memory(void)
 {
@@ -175,10 +145,10 @@ int ci_complete(struct policy *policy, struct problem *problem)
 	pass_variables(policy);
 	withhold_runner_files(policy, target.end);
 	if (!policy->name && !policy->remove)
-		policy->name = name_for_job(policy->no_target ? "" : target.end);
+		policy->name = ci_job_name(policy->no_target ? "" : target.end);
 	if (policy->network.ask)
 		return problem_set(
 			problem, -EINVAL,
 			"--ci never prompts; drop --ask, and allow hosts with --allow-net");
-	return refuse_tokens(policy, problem);
+	return ci_refuse_tokens(&policy->variables, problem);
 }

@@ -13,13 +13,15 @@
 #include "protocol/supervisor.h"
 
 #define CONTROL_SOCKET "control"
+/* The client will send its last message as soon as the job has ended. */
+#define CONTROL_AWAIT_CLIENT "await"
 
 enum {
 	CONTROL_VERSION = 1,
 };
 
 enum control_kind {
-	CONTROL_EXEC,	   /* with a job's descriptors */
+	CONTROL_EXEC,	   /* with a job's descriptors; `text` may be CONTROL_AWAIT_CLIENT */
 	CONTROL_STOP,	   /* `text` is the client's $GITHUB_STEP_SUMMARY */
 	CONTROL_ALLOW_NET, /* `text` is the rule; the answer's tail is any caveat */
 	CONTROL_DENIALS,   /* the answer's tail is JSON */
@@ -47,12 +49,14 @@ struct control_request {
 
 /*
  * The last message after CONTROL_EXEC; an order is one that ends after `order`. It comes with the
- * job's outputs, which the launcher drains from then on.
+ * job's outputs, which the launcher drains from then on. The launcher records the step, and hangs
+ * up.
  */
 struct control_last_message {
 	struct supervisor_order order;
 	bool timed_out;
 	bool printed_too_much;
+	bool has_failed; /* the client itself, as when it has lost output */
 };
 
 enum watch_kind {

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/scoped.h"
+#include "cli/ci_job.h"
 #include "cli/say.h"
 #include "state/catalog.h"
 #include "state/retarget.h"
@@ -13,6 +14,12 @@
 enum {
 	MOST_NAMES_IN_A_LINE = 8
 };
+
+/* A checkout may serve one CI job after another, or several at once. */
+static bool is_of_another_job(const struct sandbox *sandbox, const char *own)
+{
+	return own && ci_job_is_name(sandbox->name) && !text_equal(sandbox->name, own);
+}
 
 void choose_list_here(const struct state *state, struct text_list *names)
 {
@@ -31,6 +38,11 @@ void choose_list_here(const struct state *state, struct text_list *names)
 		const char *target = moved ? moved : sandbox.info.target;
 
 		if (!target || !path_within(directory, target) || strlen(target) < deepest)
+			continue;
+
+		scoped_free char *own = ci_job_name(target);
+
+		if (is_of_another_job(&sandbox, own))
 			continue;
 		if (strlen(target) > deepest)
 			text_list_free(names);
@@ -109,11 +121,19 @@ static int choose_among(const struct state *state, const struct text_list *names
 static int choose(const struct state *state, bool may_guess, char **name, struct problem *problem)
 {
 	scoped_list names = {0};
+	scoped_free char *job = ci_job_name("");
 
 	choose_list_here(state, &names);
 	if (names.count == 0)
 		return problem_set(problem, -ENOENT,
-				   "this directory has no sandbox; name one from 'cordon ls'");
+				   "this directory has no sandbox%s; name one from 'cordon ls'",
+				   job ? " of this job" : "");
+	for (size_t i = 0; job && i < names.count; i++) {
+		if (ci_job_is_name(names.items[i])) {
+			*name = text_copy(names.items[i]);
+			return 0;
+		}
+	}
 	if (names.count > 1)
 		return choose_among(state, &names, may_guess, name, problem);
 	*name = text_copy(names.items[0]);

@@ -5,11 +5,13 @@
 
 #define DISCARD_IGNORED_COMMAND "cordon discard --only-ignored"
 
-/* The sandboxes whose target holds the current directory. Of nested targets, the innermost counts.
+/*
+ * The sandboxes whose target holds the current directory. Of nested targets, the innermost counts.
+ * In a CI job, those of other jobs are left out.
  */
 void choose_list_here(const struct state *state, struct text_list *names);
 
-/* The only one of those. The caller frees `*name`. */
+/* The CI job's, or else the only one of those. The caller frees `*name`. */
 int choose_only(const struct state *state, char **name, struct problem *problem);
 
 /* The same, but it passes over those that hold only ignored files, and says so. */

@@ -59,6 +59,7 @@ static const char *check_fields(struct reading *reading, json_t *fields, const c
 				size_t length)
 {
 	const char *event = json_string_value(json_object_get(fields, "event"));
+	const json_t *cause = json_object_get(fields, "cause");
 
 	if (json_integer_value(json_object_get(fields, "version")) > AUDIT_VERSION)
 		return "is of a newer format; upgrade cordon";
@@ -72,6 +73,11 @@ static const char *check_fields(struct reading *reading, json_t *fields, const c
 		return "was edited: it does not match its hash";
 	reading->has_expected |=
 		reading->expected && text_equal(reading->last.text, reading->expected);
+	if (text_equal(event, "exit") && json_is_string(cause) &&
+	    text_equal(json_string_value(cause), "unfinished"))
+		say("%s: the run that starts at line %ju was killed, so its last events may be "
+		    "missing",
+		    reading->path, (uintmax_t)reading->open_since);
 	return follow_runs(reading, event);
 }
 

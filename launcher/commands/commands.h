@@ -6,6 +6,7 @@
 extern const struct command run_command;
 extern const struct command exec_command;
 extern const struct command stop_command;
+extern const struct command logs_command;
 extern const struct command allow_command;
 extern const struct command watch_command;
 extern const struct command trace_command;

@@ -1,7 +1,9 @@
 /* `cordon exec`. */
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/deadline.h"
 #include "base/path.h"
 #include "base/scoped.h"
 #include "cli/duration.h"
@@ -15,6 +17,10 @@
 #include "policy/environment.h"
 #include "protocol/job.h"
 #include "state/control_client.h"
+
+enum {
+	RECORDING_MS = 2000
+};
 
 struct request {
 	struct text_list variables;
@@ -71,8 +77,10 @@ static int submit(const struct request *request, const struct remote *remote,
 	if (err < 0)
 		return problem_set(problem, err, "cannot pass the command on: %s", strerror(-err));
 	add_if_valid(&fds, streams->guest_terminal);
-	return remote_request(remote, (struct control_request){.kind = CONTROL_EXEC}, &fds,
-			      problem);
+	return remote_request(
+		remote,
+		(struct control_request){.kind = CONTROL_EXEC, .text = CONTROL_AWAIT_CLIENT}, &fds,
+		problem);
 }
 
 /* An output whose reader has gone is closed by now, so its writers get SIGPIPE. */
@@ -81,13 +89,21 @@ static void hand_over_outputs(const struct remote *remote, const struct streams 
 {
 	const struct control_last_message last_message = {
 		.timed_out = outcome->cause == CAUSE_TIMEOUT,
-		.printed_too_much = streams->output_limit.exceeded};
+		.printed_too_much = streams->output_limit.exceeded,
+		.has_failed = outcome->cause == CAUSE_FAILED};
 	struct passed_fds outputs = {0};
 
 	add_if_valid(&outputs, streams->terminal.master);
 	add_if_valid(&outputs, streams->relays[STDOUT_FILENO].from);
 	add_if_valid(&outputs, streams->relays[STDERR_FILENO].from);
 	seqpacket_send(remote->socket, &last_message, sizeof(last_message), &outputs, 0);
+}
+
+/* Then whatever the operator does next finds this step in the report and the audit log. */
+static void await_record(const struct remote *remote, const struct outcome *outcome)
+{
+	if (outcome->finished)
+		poll_until(remote->socket, POLLRDHUP, clock_now() + RECORDING_MS);
 }
 
 static void explain_ending(const struct request *request, const struct remote *remote,
@@ -132,6 +148,7 @@ static void run(const struct request *request, struct outcome *outcome)
 						   .signals = signals,
 						   .outcome = outcome});
 	hand_over_outputs(&remote, &streams, outcome);
+	await_record(&remote, outcome);
 	explain_ending(request, &remote, outcome);
 }
 

@@ -54,13 +54,28 @@ static int follow_line(struct audit *audit, const char *line, size_t length)
 	const char *hash = length <= AUDIT_LONGEST_LINE ? audit_hash_in(line, length) : NULL;
 	json_t *fields = hash ? json_loadb(line, length, 0, NULL) : NULL;
 	const json_int_t version = json_integer_value(json_object_get(fields, "version"));
+	const char *event = json_string_value(json_object_get(fields, "event"));
 
 	audit->lines = (uint64_t)json_integer_value(json_object_get(fields, "line"));
+	audit->lacks_exit = event && !text_equal(event, "exit");
 	json_decref(fields);
 	if (!hash || version < 1 || audit->lines == 0)
 		return -EBADMSG;
 	memcpy(audit->last.text, hash, HASH_DIGITS);
 	return version > AUDIT_VERSION ? -EPROTONOSUPPORT : 0;
+}
+
+/* SIGKILL can end a write at any page. What is left is the start of the line that was due. */
+static int drop_cut_line(const struct audit *audit, const char *rest, size_t length, size_t offset)
+{
+	scoped_free char *due = text_format("{\"version\":%d,\"line\":%ju,\"time\":", AUDIT_VERSION,
+					    (uintmax_t)audit->lines + 1);
+
+	/* A file that holds nothing else has to show more than a brace. */
+	if (memcmp(rest, due, MIN(length, strlen(due))) != 0 ||
+	    (offset == 0 && length < strlen(due)))
+		return -EBADMSG;
+	return (int)checked(ftruncate(audit->file.raw, (off_t)offset));
 }
 
 static int follow_last_line(struct audit *audit)
@@ -78,12 +93,14 @@ static int follow_last_line(struct audit *audit)
 	if (bytes == MAP_FAILED)
 		return last_error();
 
-	const char *before = memrchr(bytes, '\n', size - 1);
+	const char *end = memrchr(bytes, '\n', size);
+	const size_t whole = end ? (size_t)(end + 1 - bytes) : 0;
+	const char *before = end ? memrchr(bytes, '\n', whole - 1) : NULL;
 	const char *line = before ? before + 1 : bytes;
-	int err = bytes[size - 1] == '\n'
-			  ? follow_line(audit, line, (size_t)(bytes + size - 1 - line))
-			  : -EBADMSG;
+	int err = end ? follow_line(audit, line, (size_t)(end - line)) : 0;
 
+	if (err == 0 && whole < size)
+		err = drop_cut_line(audit, bytes + whole, size - whole, whole);
 	munmap(bytes, size);
 	return err;
 }
@@ -189,6 +206,12 @@ void audit_write(struct audit *audit, const char *event, json_t *fields)
 		audit->last = hash;
 		audit->lines++;
 	}
+}
+
+void audit_end_earlier_run(struct audit *audit, json_t *fields)
+{
+	audit_write(audit, "exit", fields);
+	audit->written = 0;
 }
 
 int audit_close(struct audit *audit)

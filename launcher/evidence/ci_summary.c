@@ -8,6 +8,7 @@
 #include "cli/masking/masking.h"
 #include "cli/say.h"
 #include "launcher/evidence/report.h"
+#include "launcher/evidence/steps.h"
 #include "state/review_client.h"
 
 /* GitHub drops a summary of over 1 MiB. */
@@ -68,6 +69,16 @@ static void put_denials(struct wire_writer *out, const struct outcome *outcome)
 	put_rest(out, outcome->denial_count);
 }
 
+/* The latest, of those that have no summary of their own. */
+static void put_steps(struct wire_writer *out, const struct outcome *outcome)
+{
+	scoped_list lines = {0};
+
+	steps_describe_jobs(outcome, MOST_ITEMS, &lines);
+	if (lines.count > 0)
+		put_list(out, "Steps", &lines);
+}
+
 static void put_summary(struct wire_writer *out, const struct outcome *outcome,
 			char *const *command)
 {
@@ -83,6 +94,7 @@ static void put_summary(struct wire_writer *out, const struct outcome *outcome,
 		outcome_exit_status(outcome), report_cause(outcome),
 		(double)outcome->elapsed / 1000, (double)outcome->usage.cpu_time / 1000,
 		(uintmax_t)(outcome->usage.peak_memory >> 20));
+	put_steps(out, outcome);
 	put_list(out, "Programs", &outcome->programs);
 	put_list(out, "Hosts", &outcome->hosts);
 	put_denials(out, outcome);

@@ -63,6 +63,7 @@ int outcome_exit_status(const struct outcome *outcome)
 	case CAUSE_CANNOT_EXECUTE:
 		return STATUS_CANNOT_EXECUTE;
 	case CAUSE_FAILED:
+	case CAUSE_UNFINISHED:
 		break;
 	}
 	return STATUS_FAILED;
@@ -81,6 +82,8 @@ void outcome_free(struct outcome *outcome)
 	text_list_free(&outcome->hosts);
 	text_list_free(&outcome->programs);
 	json_decref(outcome->missed);
+	json_decref(outcome->steps);
+	report_file_close(&outcome->report);
 	free(outcome->refused_call);
 	free(outcome->interpreter);
 	free(outcome->target);

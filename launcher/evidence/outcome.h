@@ -6,6 +6,7 @@
 #include "base/problem.h"
 #include "base/text.h"
 #include "launcher/evidence/audit_log.h"
+#include "launcher/evidence/report_file.h"
 #include "protocol/supervisor.h"
 
 enum cause {
@@ -16,8 +17,9 @@ enum cause {
 	CAUSE_HANGUP, /* the terminal went, and the command had to be killed */
 	CAUSE_NOT_FOUND,
 	CAUSE_CANNOT_EXECUTE,
-	CAUSE_LIMIT,   /* `usage` says which */
-	CAUSE_STOPPED, /* by `cordon stop`, or by a signal to a detached sandbox or a CI job */
+	CAUSE_LIMIT,	  /* `usage` says which */
+	CAUSE_STOPPED,	  /* by `cordon stop`, or by a signal to a detached sandbox or a CI job */
+	CAUSE_UNFINISHED, /* stands in the record until the end is known */
 };
 
 enum denied_action {
@@ -68,6 +70,11 @@ struct outcome {
 	size_t denial_count;
 	uint64_t denials_omitted; /* repeated, or past a cap */
 	struct audit audit;
+	struct report_file report;
+	const char *job;	 /* the sandbox that the steps of --ci share; borrowed, or NULL */
+	json_t *steps;		 /* see steps.h; NULL before the first */
+	size_t own_steps;	 /* how many this run has added */
+	uint64_t steps_omitted;	 /* the earliest, past a cap */
 	struct text_list hosts;	 /* that were reached, each once, up to a cap */
 	struct text_list copies; /* the files that guests read an altered copy of */
 	struct text_list hints;	 /* lines for the summary, should the command fail */

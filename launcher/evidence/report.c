@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "cli/json.h"
+#include "cli/status.h"
 #include "launcher/evidence/denials.h"
 #include "launcher/evidence/limit_text.h"
 
@@ -28,6 +29,7 @@ static const char *const cause_names[] = {
 	[CAUSE_NOT_FOUND] = "not_found",
 	[CAUSE_CANNOT_EXECUTE] = "cannot_execute",
 	[CAUSE_STOPPED] = "stopped",
+	[CAUSE_UNFINISHED] = "unfinished",
 };
 
 const char *report_cause(const struct outcome *outcome)
@@ -113,7 +115,21 @@ static json_t *audit_of(const struct audit *audit)
 					       "hash", audit->last.text);
 }
 
-int report_write(struct host_fd file, const struct outcome *outcome)
+static json_t *mark_unfinished(json_t *report, const char *error)
+{
+	json_object_update_new(
+		report, json_pack("{s:i, s:s, s:s, s:n}", "exit_status", STATUS_FAILED, "cause",
+				  cause_names[CAUSE_UNFINISHED], "error", error, "target_changed"));
+	return report;
+}
+
+json_t *report_unknown_ending(void)
+{
+	return mark_unfinished(report_ending(&(struct outcome){0}),
+			       "cordon was killed, and the next run wrote this line");
+}
+
+static json_t *make_report(const struct outcome *outcome)
 {
 	json_t *report = json_pack("{s:i, s:s}", "version", REPORT_VERSION, "cordon_version",
 				   CORDON_VERSION);
@@ -123,7 +139,27 @@ int report_write(struct host_fd file, const struct outcome *outcome)
 	json_object_set_new(report, "limits", json_of_limits(&outcome->limits, outcome->timeout));
 	json_object_set_new(report, "denials", denials_as_json(outcome));
 	json_object_set_new(report, "audit", audit_of(&outcome->audit));
+	json_object_set_new(report, "job", json_of_identifier(outcome->job));
+	json_object_set_new(report, "steps",
+			    outcome->steps ? json_incref(outcome->steps) : json_array());
+	json_object_set_new(report, "steps_omitted",
+			    json_integer((json_int_t)outcome->steps_omitted));
 	if (outcome->missed)
 		json_object_set(report, "missed", outcome->missed);
-	return json_write(file, report);
+	return report;
+}
+
+int report_write(const struct outcome *outcome)
+{
+	return outcome->report.is_open ? report_file_write(&outcome->report, make_report(outcome))
+				       : 0;
+}
+
+/* A failure will repeat itself at the end, where it is reported. */
+void report_write_unfinished(const struct outcome *outcome)
+{
+	if (outcome->report.is_rewritable)
+		report_file_write(
+			&outcome->report,
+			mark_unfinished(make_report(outcome), "cordon still runs, or was killed"));
 }

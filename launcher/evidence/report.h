@@ -5,10 +5,15 @@
 
 #include "launcher/evidence/outcome.h"
 
-int report_write(struct host_fd file, const struct outcome *outcome);
+/* Does nothing without --report. */
+int report_write(const struct outcome *outcome);
+/* Stores the report so far, marked as unfinished, for the case that cordon is killed. */
+void report_write_unfinished(const struct outcome *outcome);
 
 /* The fields that the audit log's last line has too. */
 json_t *report_ending(const struct outcome *outcome);
+/* The same for a run of which nothing is known but that it was killed. */
+json_t *report_unknown_ending(void);
 const char *report_cause(const struct outcome *outcome);
 
 /* null for NULL. */

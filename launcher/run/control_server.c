@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/deadline.h"
@@ -13,15 +14,18 @@
 #include "cli/json.h"
 #include "cli/masking/masking.h"
 #include "cli/say.h"
+#include "cli/status.h"
 #include "launcher/evidence/denials.h"
 #include "launcher/evidence/limit_text.h"
 #include "launcher/network/network.h"
+#include "launcher/run/job_steps.h"
 #include "launcher/run/pause.h"
 #include "launcher/run/shown_paths.h"
 #include "launcher/run/watchers.h"
+#include "policy/ci_preset.h"
 #include "protocol/job.h"
+#include "protocol/job_description.h"
 #include "protocol/job_terms.h"
-#include "protocol/job_variables.h"
 
 enum {
 	MOST_CLIENTS = 256,
@@ -44,6 +48,8 @@ struct control_server {
 	VECTOR(struct host_fd) drains; /* the outputs of jobs whose clients have left */
 	struct watchers *watchers;
 	uint32_t last_job;
+	struct job_steps steps;
+	struct detached_output output;
 	bool stop_wanted;
 	struct control_target target;
 };
@@ -55,6 +61,7 @@ struct control_server *control_server_new(void)
 	*control = (struct control_server){.epoll = HOST_FD_NONE,
 					   .listener = HOST_FD_NONE,
 					   .watchers = watchers_new(),
+					   .output = DETACHED_OUTPUT_NONE,
 					   .target.supervisor = HOST_FD_NONE};
 	return control;
 }
@@ -62,6 +69,7 @@ struct control_server *control_server_new(void)
 void control_server_set_target(struct control_server *control, struct control_target target)
 {
 	control->target = target;
+	control->steps = (struct job_steps){.outcome = target.outcome, .output = &control->output};
 }
 
 struct host_fd control_server_descriptor(const struct control_server *control)
@@ -155,6 +163,7 @@ static void take_over_output(struct control_server *control, struct host_fd *out
 
 static void drop_client(struct control_server *control, struct client *client)
 {
+	job_steps_client_left(&control->steps, client->job, &(struct control_last_message){0});
 	if (client->job)
 		supervisor_order(control->target.supervisor,
 				 (struct supervisor_order){ORDER_END, 0, client->job}, NULL);
@@ -173,11 +182,35 @@ static void answer(const struct client *client, int err, const char *line,
 	tell(client, &event, tail);
 }
 
-int control_server_start_job(struct control_server *control, const struct passed_fds *fds)
+static int order_job(struct control_server *control, const struct passed_fds *fds)
 {
 	return supervisor_order(control->target.supervisor,
 				(struct supervisor_order){ORDER_START_JOB, 0, ++control->last_job},
 				fds);
+}
+
+/* One pipe keeps the command's output and errors in order. */
+int control_server_start_detached(struct control_server *control, char *const *command)
+{
+	const struct control_target *target = &control->target;
+	scoped_fd description = HOST_FD_NONE;
+	scoped_fd null = HOST_FD_NONE;
+	scoped_fd output = HOST_FD_NONE;
+	int err = host_fd_open("/dev/null", O_RDWR, &null);
+
+	if (err == 0)
+		err = control_describe_job("", command, NULL, &description);
+	if (err == 0)
+		err = detached_output_open(&control->output, target->sandbox->directory,
+					   target->is_for_ci, &output);
+	if (err == 0)
+		err = watch(control, control->output.pipe);
+	if (err == 0)
+		err = order_job(control, &(struct passed_fds){{description, null, output, output},
+							      JOB_TERMINAL_FD});
+	if (err == 0)
+		job_steps_begin(&control->steps, control->last_job, STEP_OF_DETACH, command, false);
+	return err;
 }
 
 static void send_terms(const struct control_target *target, const struct client *client)
@@ -192,21 +225,40 @@ static void send_terms(const struct control_target *target, const struct client 
 	tell(client, &(struct supervisor_event){.kind = EVENT_READY}, &encoded);
 }
 
-static bool start_job(struct control_server *control, struct client *client,
-		      const struct passed_fds *fds)
+static void refuse_job(const struct client *client, const struct problem *problem)
 {
+	struct supervisor_event line = {.kind = EVENT_NOTICE};
+
+	snprintf(line.object, sizeof(line.object), "%.4000s", problem->text);
+	tell(client, &line, NULL);
+	tell(client,
+	     &(struct supervisor_event){.kind = EVENT_JOB_ENDED,
+					.code = W_EXITCODE(STATUS_FAILED, 0)},
+	     NULL);
+}
+
+static bool start_job(struct control_server *control, struct client *client,
+		      const struct control_request *request, const struct passed_fds *fds)
+{
+	scoped_list command = {0};
 	scoped_list variables = {0};
+	struct problem problem = {0};
 
 	if (fds->count > JOB_DESCRIPTION_FD)
-		job_read_variables(fds->items[JOB_DESCRIPTION_FD], &variables);
+		job_read_description(fds->items[JOB_DESCRIPTION_FD], &command, &variables);
 	masking_add_variables(variables.items);
 	send_terms(&control->target, client);
+	if (control->target.is_for_ci && ci_refuse_tokens(&variables, &problem) < 0) {
+		refuse_job(client, &problem);
+		return true;
+	}
 	host_moves_check(control->target.host_moves);
-
-	const int err = control_server_start_job(control, fds);
-
+	if (command.count == 0 || order_job(control, fds) < 0)
+		return false;
 	client->job = control->last_job;
-	return err == 0;
+	job_steps_begin(&control->steps, client->job, STEP_OF_EXEC, command.items,
+			text_equal(request->text, CONTROL_AWAIT_CLIENT));
+	return true;
 }
 
 static void record_grant(const struct control_server *control, const char *option,
@@ -319,7 +371,7 @@ static bool take_request(struct control_server *control, struct client *client)
 	if (request.version != CONTROL_VERSION)
 		return false;
 	if (request.kind == CONTROL_EXEC)
-		return start_job(control, client, &fds);
+		return start_job(control, client, &request, &fds);
 	if (request.kind == CONTROL_PAUSE)
 		return pause_for(control, client);
 	if (request.kind == CONTROL_WATCH || request.kind == CONTROL_WATCH_AND_ANSWER) {
@@ -364,6 +416,8 @@ static bool take_order(struct control_server *control, const struct client *clie
 		record_limit(control, "timeout");
 	if (message.printed_too_much)
 		record_limit(control, limit_name(LIMIT_OUTPUT));
+	if (size == sizeof(message))
+		job_steps_client_left(&control->steps, client->job, &message);
 	if (size != sizeof(order))
 		return false;
 	order.job = client->job;
@@ -389,6 +443,13 @@ void control_server_advance(struct control_server *control)
 
 	if (epoll_wait(control->epoll.raw, &event, 1, 0) != 1)
 		return;
+	if (control->output.pipe.raw == event.data.fd) {
+		if (detached_output_advance(&control->output))
+			return;
+		epoll_ctl(control->epoll.raw, EPOLL_CTL_DEL, event.data.fd, NULL);
+		detached_output_close(&control->output);
+		return;
+	}
 	vector_for_each(output, &control->drains) {
 		if (output->raw == event.data.fd) {
 			drain(control, output);
@@ -414,6 +475,7 @@ void control_server_forward(struct control_server *control, const struct supervi
 
 	/* The line goes out ahead of the job's end. */
 	outcome_hit_limit(control->target.outcome, event->usage.ended_by, true);
+	job_steps_hear(&control->steps, event);
 	own.job = 0;
 	own.usage.ended_by = LIMIT_NONE;
 	vector_for_each(client, &control->clients)
@@ -421,8 +483,23 @@ void control_server_forward(struct control_server *control, const struct supervi
 			tell(client, &own, &bytes);
 }
 
+/* Nobody has waited for that command, so this may be the first news of its failure. */
+static void tell_detached_failure(const struct control_server *control)
+{
+	const json_t *step = control->output.step;
+	const json_int_t status = json_integer_value(json_object_get(step, "exit_status"));
+	const char *cause = json_string_value(json_object_get(step, "cause"));
+
+	if (status != 0 && !control->target.outcome->is_quiet &&
+	    (text_equal(cause, "exited") || text_equal(cause, "signaled")))
+		say("the detached command had ended with status %d", (int)status);
+}
+
 void control_server_stop_listening(struct control_server *control, struct host_fd directory)
 {
+	job_steps_finish(&control->steps);
+	detached_output_close(&control->output);
+	tell_detached_failure(control);
 	if (host_fd_valid(control->listener))
 		unlinkat(directory.raw, CONTROL_SOCKET, 0);
 	host_fd_close(&control->listener);
@@ -452,6 +529,7 @@ void control_server_free(struct control_server **owner)
 	vector_for_each(output, &control->drains)
 		host_fd_close(output);
 	watchers_free(&control->watchers);
+	detached_output_free(&control->output);
 	vector_clear(&control->clients);
 	vector_clear(&control->drains);
 	host_fd_close(&control->listener);

@@ -40,8 +40,8 @@ struct watchers *control_server_watchers(const struct control_server *control);
 /* Whether a client has asked for the sandbox to stop. */
 bool control_server_stop_wanted(const struct control_server *control);
 
-/* Starts a job that has no client. `fds` are those of protocol/job.h. */
-int control_server_start_job(struct control_server *control, const struct passed_fds *fds);
+/* Starts the command of `run --detach`. It is a job, so that its end is not the sandbox's. */
+int control_server_start_detached(struct control_server *control, char *const *command);
 
 /* Passes an event of a job on to its client. */
 void control_server_forward(struct control_server *control, const struct supervisor_event *event,
@@ -50,7 +50,10 @@ void control_server_forward(struct control_server *control, const struct supervi
 /* For EVENT_SHOWN, with its code. */
 void control_server_note_shown(struct control_server *control, int code);
 
-/* Takes no more requests, and waits for the end of any pause. Clients go on hearing lines. */
+/*
+ * Takes no more requests, records the jobs that are left, and waits for the end of any pause.
+ * Clients go on hearing lines.
+ */
 void control_server_stop_listening(struct control_server *control, struct host_fd directory);
 
 /* Lets `cordon stop` know that the sandbox has lost something. */

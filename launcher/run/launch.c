@@ -1,6 +1,5 @@
 #include "launcher/run/launch.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -21,7 +20,7 @@
 #include "launcher/run/shown_paths.h"
 #include "launcher/run/supervisor_process.h"
 #include "launcher/setup/plan.h"
-#include "protocol/job.h"
+#include "state/output_log.h"
 #include "trace/printer.h"
 
 static struct sandbox_plan make_plan(const struct launch *launch, const struct services *services)
@@ -103,22 +102,6 @@ static int start(struct launch *launch, struct services *services, struct networ
 	return err;
 }
 
-/* A detached sandbox's command is a job like any other, so that its end is not the sandbox's. */
-static int start_first_job(const struct launch *launch)
-{
-	scoped_fd description = HOST_FD_NONE;
-	scoped_fd null = HOST_FD_NONE;
-	int err = host_fd_open("/dev/null", O_RDWR, &null);
-
-	if (err == 0)
-		err = control_describe_job("", launch->command, NULL, &description);
-	if (err < 0)
-		return err;
-	return control_server_start_job(
-		launch->control,
-		&(struct passed_fds){{description, null, null, null}, JOB_TERMINAL_FD});
-}
-
 static bool observe_start(void *self, const struct supervisor_event *event)
 {
 	struct launch *launch = self;
@@ -130,8 +113,10 @@ static bool observe_start(void *self, const struct supervisor_event *event)
 		supervisor_events_record(launch->outcome, event, (struct wire_reader){0});
 		return false;
 	}
+	if (event->kind == EVENT_READY)
+		output_log_remove(launch->setup->sandbox.directory);
 	if (event->kind == EVENT_READY && launch->command[0])
-		err = start_first_job(launch);
+		err = control_server_start_detached(launch->control, launch->command);
 	else if (event->kind == EVENT_READY || event->kind == EVENT_STARTED)
 		detach_complete(&launch->starter, launch->setup->sandbox.name);
 	if (err < 0)
@@ -189,8 +174,8 @@ void launch_sandbox(struct launch *launch)
 			.observe = is_detached ? observe_start : NULL,
 			.self = launch});
 	}
-	control_server_stop_listening(control, launch->setup->sandbox.directory);
-	host_fd_close(&link.channel);
 	if (cgroup_ran_out_of_memory(services_cgroup(services)))
 		outcome_hit_limit(launch->outcome, LIMIT_MEMORY, true);
+	control_server_stop_listening(control, launch->setup->sandbox.directory);
+	host_fd_close(&link.channel);
 }

@@ -18,15 +18,18 @@
 #include "launcher/evidence/ci_summary.h"
 #include "launcher/evidence/hints.h"
 #include "launcher/evidence/report.h"
+#include "launcher/evidence/steps.h"
 #include "launcher/host/explain.h"
 #include "launcher/host/noexec.h"
 #include "launcher/linger/linger.h"
 #include "launcher/run/launch.h"
 #include "launcher/run/results.h"
 #include "launcher/run/signals.h"
+#include "launcher/setup/claim.h"
 #include "launcher/setup/setup.h"
 #include "policy/agent.h"
 #include "policy/resolve/agent_files.h"
+#include "state/catalog.h"
 #include "trace/printer.h"
 
 /* Takes ownership of `hint`, which may be NULL. */
@@ -99,6 +102,7 @@ static void run_prepared(struct launch *launch)
 		launch->host_moves = host_moves_begin(&setup->sandbox);
 	host_moves_check(&launch->host_moves);
 	audit_event_start(outcome, policy, setup, launch->command);
+	report_write_unfinished(outcome);
 	if (outcome->audit.error == 0)
 		launch_sandbox(launch);
 	if (launch->printer)
@@ -156,29 +160,43 @@ static int run(const struct run_request *request, struct control_server *control
 	return err;
 }
 
+/* The files are then that run's, and other ones would not help. */
+static void blame_running_sandbox(const struct policy *policy, struct problem *problem)
+{
+	scoped_state state = STATE_NONE;
+	scoped_sandbox sandbox = SANDBOX_NONE;
+
+	if (policy->name && catalog_open_state(&state, &(struct problem){0}) == 0 &&
+	    catalog_peek(&state, policy->name, &sandbox) == 0 && sandbox.running)
+		claim_refuse_running(policy->name, problem);
+}
+
 /* Root is given up first, so that these files are made as the user, and only where the user may. */
-static void open_outputs(struct policy *policy, struct host_fd *report, struct outcome *outcome)
+static void open_outputs(struct policy *policy, struct outcome *outcome)
 {
 	struct problem *problem = &outcome->problem;
+	struct problem failure = {0};
 
 	if (policy->user)
 		account_become(policy->user, problem);
 	ci_place_evidence(policy, problem);
-	if (policy->audit)
-		audit_open(&outcome->audit, policy->audit, problem);
 
-	int err = policy->log ? say_to_file(policy->log) : 0;
+	bool is_taken =
+		policy->audit && audit_open(&outcome->audit, policy->audit, &failure) == -EAGAIN;
+	const int err = policy->log ? say_to_file(policy->log) : 0;
 
 	if (err < 0)
-		problem_set(problem, err, "cannot open --log '%s': %s; choose a writable place",
+		problem_set(&failure, err, "cannot open --log '%s': %s; choose a writable place",
 			    policy->log, strerror(-err));
-	if (!policy->report)
-		return;
-	/* Appending keeps `--report /dev/stdout` from overwriting the command's output. */
-	err = host_fd_open(policy->report, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, report);
-	if (err < 0)
-		problem_set(problem, err, "cannot open --report '%s': %s; choose a writable place",
-			    policy->report, strerror(-err));
+	if (policy->report)
+		is_taken |= report_file_open(&outcome->report, policy->report, &failure) == -EAGAIN;
+	if (is_taken)
+		blame_running_sandbox(policy, problem);
+	if (failure.text[0])
+		problem_set(problem, -EIO, "%s", failure.text);
+	if (outcome->audit.lacks_exit)
+		audit_end_earlier_run(&outcome->audit, report_unknown_ending());
+	steps_continue_job(outcome);
 }
 
 static void check_request(const struct run_request *request, struct problem *problem)
@@ -219,14 +237,22 @@ static int run_and_record(const struct run_request *request)
 				  .timeout = policy->timeout,
 				  .linger = policy->linger ? policy->linger : USUAL_LINGER_MS,
 				  .is_quiet = policy->quiet,
+				  .job = policy->ci ? policy->name : NULL,
 				  .muted = &policy->network.muted,
 				  .limits = limits_with_defaults(policy->limits),
 				  .missed = policy->network.learns ? json_array() : NULL};
-	scoped_fd report = HOST_FD_NONE;
 	struct problem *problem = &outcome.problem;
 
 	check_request(request, problem);
-	open_outputs(policy, &report, &outcome);
+	open_outputs(policy, &outcome);
+
+	scoped_step step = {0};
+
+	/* The steps of a detached sandbox are its jobs. */
+	if (policy->detach)
+		report_write_unfinished(&outcome);
+	else
+		step = step_begin(&outcome, STEP_OF_RUN, request->command);
 	if (request->printer && !problem->text[0])
 		trace_open(request->printer, problem);
 	if (problem->text[0] || run(request, control, &outcome) < 0) {
@@ -236,10 +262,14 @@ static int run_and_record(const struct run_request *request)
 	check_log(policy, &outcome);
 	audit_event_start(&outcome, policy, NULL, request->command);
 	audit_event_exit(&outcome);
+	if (policy->detach && !outcome.started)
+		step = step_begin(&outcome, STEP_OF_RUN, request->command);
+	if (step.fields)
+		step_end(&outcome, &step, outcome_exit_status(&outcome), report_cause(&outcome));
 	if (policy->ci)
 		ci_write_summary(&outcome, request->command);
 
-	int err = host_fd_valid(report) ? report_write(report, &outcome) : 0;
+	const int err = report_write(&outcome);
 
 	if (err < 0)
 		say("cannot write --report '%s': %s", policy->report, strerror(-err));

@@ -107,6 +107,14 @@ static int lock_existing(const struct state *state, const char *name, struct san
 	return err < 0 ? err : -ENOENT;
 }
 
+int claim_refuse_running(const char *name, struct problem *problem)
+{
+	return problem_set(problem, -EBUSY,
+			   "sandbox %s is in use by another run; join that with 'cordon exec %s -- "
+			   "COMMAND', end it with 'cordon stop %s', or choose another --name",
+			   name, name, name);
+}
+
 static int take_named(const struct state *state, const struct policy *policy,
 		      const struct layout *layout, struct sandbox *out, struct problem *problem)
 {
@@ -117,10 +125,7 @@ static int take_named(const struct state *state, const struct policy *policy,
 		return err < 0 ? refuse_creation(state, err, problem) : 0;
 	}
 	if (err == -EBUSY)
-		return problem_set(problem, err,
-				   "sandbox %s is in use by another run; wait for that to end, or "
-				   "choose another --name",
-				   policy->name);
+		return claim_refuse_running(policy->name, problem);
 	if (err == 0)
 		err = catalog_read_info(out);
 	if (err == 0 && out->info.is_rebuilt)

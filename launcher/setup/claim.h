@@ -11,3 +11,6 @@ int claim_sandbox(const struct state *state, const struct policy *policy,
 
 /* For a path that `layout` has gained while the sandbox runs. */
 int claim_note_shown(struct sandbox *sandbox, const struct layout *layout, const char *path);
+
+/* For a run that names a sandbox which is running. Returns -EBUSY. */
+int claim_refuse_running(const char *name, struct problem *problem);

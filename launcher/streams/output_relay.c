@@ -39,14 +39,17 @@ static ssize_t fill(struct output_relay *relay)
 		read(relay->from.raw, must_have(wire_reserve(bytes, CHUNK_BYTES)), CHUNK_BYTES));
 
 	bytes->size = got > 0 ? output_limit_take(relay->output_limit, (size_t)got) : 0;
-	if ((relay->escapes_for_ci || relay->filters) && bytes->size > 0) {
+	if (relay->filters && bytes->size > 0) {
 		scoped_writer raw = *bytes;
 
 		*bytes = (struct wire_writer){0};
-		if (relay->filters)
-			sequence_filter_feed(&relay->filter, raw.data, raw.size, bytes);
-		else
-			ci_escape(&relay->escaper, raw.data, raw.size, bytes);
+		sequence_filter_feed(&relay->filter, raw.data, raw.size, bytes);
+	}
+	if (relay->escapes_for_ci && bytes->size > 0) {
+		scoped_writer raw = *bytes;
+
+		*bytes = (struct wire_writer){0};
+		ci_escape(&relay->escaper, raw.data, raw.size, bytes);
 	}
 	return got;
 }

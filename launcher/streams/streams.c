@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -269,6 +270,9 @@ static enum stream_kind choose_kind(int number, enum relaying relaying)
 			? relaying == RELAY_ALL || is_writable_storage(standard(number))
 			: relaying >= RELAY_OUTPUT;
 
+	/* act, and the runners that are built on it, read a step's orders from a terminal. */
+	if (kind == STREAM_TERMINAL && relaying >= RELAY_OUTPUT && getenv("GITHUB_ACTIONS"))
+		return STREAM_RELAYED;
 	return kind == STREAM_DIRECT && is_kept_out ? STREAM_RELAYED : kind;
 }
 
@@ -323,7 +327,8 @@ void streams_restrict(struct streams *streams, uint64_t limit, bool for_ci)
 	streams->terminal.output_limit = &streams->output_limit;
 	for (int number = STDOUT_FILENO; number < STREAM_COUNT; number++) {
 		streams->relays[number].output_limit = &streams->output_limit;
-		streams->relays[number].escapes_for_ci = for_ci && feeds_a_program(number);
+		streams->relays[number].escapes_for_ci =
+			for_ci && (feeds_a_program(number) || streams->relays[number].filters);
 	}
 	if (for_ci)
 		say_escape_for_ci(errors->escapes_for_ci

@@ -1,5 +1,7 @@
 """--ci, on a runner that is only its variables and files."""
 
+import os
+import pty
 import re
 import signal
 import subprocess
@@ -79,6 +81,18 @@ def test_output_cannot_command_the_runner(runner):
     visible = re.sub(r"[^ -~\n]", "", result.stdout + result.stderr)
     assert not re.search(r"^ *::|##\w*\[", visible, re.MULTILINE)
     assert "\nstd::vector\n" in visible and "error]/.env" in visible and visible.endswith("\n")
+
+
+def test_nor_can_it_where_the_runner_reads_a_terminal(runner):
+    ours, theirs = pty.openpty()
+    os.fchown(theirs, runner.identity.uid, -1)
+    with open(ours, "rb", buffering=0) as screen, open(theirs, "rb"):
+        runner.run("sh", "-c", "echo ::error::a; echo ::error::b >&0; echo end", options=["--ci"],
+                   env={"GITHUB_ACTIONS": "true"}, stdin=theirs, stdout=theirs, stderr=theirs)
+        shown = b""
+        while b"end" not in shown:
+            shown += screen.read(4096)
+    assert b":\\:error::a" in shown and b"::error" not in shown
 
 
 def test_a_detached_sandbox_is_summed_up_in_the_step_that_stops_it(runner):

@@ -1,8 +1,0 @@
-/* The launcher's look into the description of a job, which protocol/job.h lays out. */
-#pragma once
-
-#include "base/fd.h"
-#include "base/text.h"
-
-/* Adds the job's further variables to `out`, or none if the description cannot be read. */
-void job_read_variables(struct host_fd description, struct text_list *out);
