@@ -66,8 +66,15 @@ void policy_blame(const struct policy *policy, struct problem *problem);
 
 void policy_free(struct policy *policy);
 
-/* Whether anything will open the scratch layer after the run. */
+/* `learn` works in a copy of the named sandbox, and leaves that as it is. */
+static inline bool policy_copies_sandbox(const struct policy *policy)
+{
+	return policy->name && policy->network.learns;
+}
+
+/* Whether the scratch layer has content before the run, or anything will open it afterwards. */
 static inline bool policy_keeps_journal(const struct policy *policy)
 {
-	return !policy->remove || policy->home || policy->exports.count > 0 || policy->detach;
+	return !policy->remove || policy->home || policy->exports.count > 0 || policy->detach ||
+	       policy_copies_sandbox(policy);
 }

@@ -11,6 +11,7 @@
 #include "layer/end_note.h"
 #include "layer/recovery.h"
 #include "state/catalog.h"
+#include "state/copy.h"
 #include "state/home.h"
 #include "state/reserve.h"
 #include "state/retarget.h"
@@ -76,7 +77,7 @@ static int check_continuable(const struct sandbox *sandbox, const struct policy 
 				   "choose another --name",
 				   sandbox->name, info->home ? "with" : "without",
 				   info->home ? " " : "", info->home ? info->home : "");
-	if (policy->remove)
+	if (policy->remove && !policy_copies_sandbox(policy))
 		return problem_set(
 			problem, -EEXIST,
 			"--rm would throw away what sandbox %s already holds; drop --rm, "
@@ -115,6 +116,29 @@ int claim_refuse_running(const char *name, struct problem *problem)
 			   name, name, name);
 }
 
+/* Puts a transient copy in the place of `sandbox`. */
+static int change_to_copy(const struct state *state, struct sandbox *sandbox,
+			  struct problem *problem)
+{
+	scoped_sandbox original = *sandbox;
+
+	*sandbox = SANDBOX_NONE;
+
+	int err = sandbox_create(state, true, NULL, sandbox);
+
+	if (err < 0)
+		return refuse_creation(state, err, problem);
+	err = sandbox_copy(&original, sandbox);
+	if (err == 0)
+		err = catalog_read_info(sandbox);
+	if (err == 0)
+		return 0;
+	sandbox_remove(sandbox);
+	return problem_set(problem, err,
+			   "cannot copy sandbox %s to learn in it: %s; make room in '%s'",
+			   original.name, strerror(-err), state->path);
+}
+
 static int take_named(const struct state *state, const struct policy *policy,
 		      const struct layout *layout, struct sandbox *out, struct problem *problem)
 {
@@ -136,6 +160,8 @@ static int take_named(const struct state *state, const struct policy *policy,
 	err = check_continuable(out, policy, layout, problem);
 	if (err == 0)
 		err = home_save(state, out, problem);
+	if (err == 0 && policy_copies_sandbox(policy))
+		err = change_to_copy(state, out, problem);
 	if (err < 0)
 		return err;
 	err = resume_layer(out, layout);

@@ -26,7 +26,6 @@ static int store_policy(const struct policy *policy, struct host_fd file, struct
 
 	passing.remove = true;
 	passing.detach = passing.network.ask = false;
-	passing.name = NULL;
 
 	int err = write_policy(&passing, NULL, NULL, &text, problem);
 

@@ -1,4 +1,7 @@
-/* The run that `learn` learns from: an ordinary `cordon run --rm`, with every wall up. */
+/*
+ * The run that `learn` learns from: an ordinary `cordon run --rm`, with every wall up. If
+ * the policy names a sandbox that exists, the run has a copy of that.
+ */
 #pragma once
 
 #include <jansson.h>

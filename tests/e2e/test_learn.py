@@ -115,3 +115,26 @@ def test_it_writes_to_standard_output_and_through_no_other_link(user_box):
     (user_box.root / "policy.yaml").symlink_to(other)
     assert learn(user_box, "true", options=["--force", "--quiet"]) == ["quiet: true"]
     assert other.read_text() == "mine"
+
+
+def test_it_sees_a_named_sandbox_and_leaves_it_as_it_is(user_box):
+    user_box.write("a.key")
+    user_box.write("gone")
+    script = "echo one >made; echo two >/tmp/kept; rm gone; touch -d 2001-02-03 made"
+    assert user_box.cordon("run", "--name", "old", "--deny-read", "*.key", "--deny-net", "bad.test",
+                           "--", "sh", "-c", script).returncode == 0
+    look = "date -r made +%F; cat made /tmp/kept; ls; cat a.key"
+    script = f"{look}; : >/dev/tcp/bad.test/80; echo more >>made; rm /tmp/kept"
+    result = user_box.cordon("learn", "-o", "../out", "--name", "old", "--", "bash", "-c", script)
+    assert result.stdout.split() == ["2001-02-03", "one", "two", "a.key", "made"], result.stderr
+    assert "--deny-read" in result.stderr
+    assert (user_box.root / "out").read_text().splitlines()[1:] == ["name: old"]
+    assert user_box.cordon("run", "--name", "old", "--", "sh", "-c", look).stdout == result.stdout
+    assert user_box.cordon("learn", "-o", "../new", "--name", "new", "touch", "a").returncode == 0
+    assert [it["name"] for it in json.loads(user_box.cordon("ls", "--json").stdout)] == ["old"]
+
+
+def test_a_sandbox_that_cannot_be_continued_is_no_empty_start(user_box):
+    assert user_box.cordon("run", "--name", "old", "touch", "made").returncode == 0
+    result = user_box.cordon("learn", "-o", "../out", "--name", "old", "--no-target", "true")
+    assert "different target" in one_line(result, 125)
