@@ -5,20 +5,22 @@
 #include "base/scoped.h"
 #include "policy/net/http_rules.h"
 
-bool rules_allow_destination(const struct net_rules *rules, const char *destination)
+const struct net_rule *rules_allow_destination(const struct net_rules *rules,
+					       const char *destination)
 {
 	scoped_net_rules parsed = {0};
 
 	if (net_rule_list_add(&parsed.allow, destination, NET_WEB_PORTS))
-		return false;
+		return NULL;
 
 	const struct net_rule *exact = parsed.allow.items;
 	const bool is_name = exact->kind == NET_RULE_NAME;
 	const struct net_destination wanted = {is_name ? &exact->name : NULL,
 					       is_name ? NULL : &exact->range.base,
 					       exact->first_port};
+	const struct net_decision decision = net_judge(rules, wanted);
 
-	return net_judge(rules, wanted).verdict == NET_ALLOWED;
+	return decision.verdict == NET_ALLOWED ? decision.rule : NULL;
 }
 
 /* A destination that the rule covers. A domain has no rule of its own name, so `name` gets one. */

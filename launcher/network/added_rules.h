@@ -3,8 +3,10 @@
 
 #include "policy/net/rules.h"
 
-/* `destination` is the HOST:PORT of a question. */
-bool rules_allow_destination(const struct net_rules *rules, const char *destination);
+/* The rule that allows it, or NULL. `destination` is the HOST:PORT of a question or a connection.
+ */
+const struct net_rule *rules_allow_destination(const struct net_rules *rules,
+					       const char *destination);
 
 /* A host's first HTTP rule forbids every other request to it. Whether `added` has such a rule. */
 bool rules_would_narrow(const struct net_rules *rules, const struct net_rules *added);

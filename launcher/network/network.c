@@ -24,6 +24,7 @@
 enum {
 	FLUSH_MS = 10000,
 	HURRIED_FLUSH_MS = 500,
+	MOST_PUBLIC_LINES = 100,
 	MOST_CAUGHT_UP = 256, /* more than the channel holds; other guests may go on causing them */
 };
 
@@ -48,6 +49,7 @@ struct network {
 	struct ask ask;
 	struct network_question question;
 	uint64_t questions_asked;
+	struct text_list public_hosts; /* those that have had their line */
 	struct secret_command secret_commands[EGRESS_MOST_MINTS];
 };
 
@@ -281,10 +283,27 @@ static void advance_secret_command(struct network *network, size_t slot)
 	explicit_bzero(&order, sizeof(order));
 }
 
+/* What @public lets through is never without a record, so lines stand in for an audit log. */
+static void tell_public(struct network *network, const struct egress_event *event)
+{
+	struct text_list *told = &network->public_hosts;
+	const struct net_rule *rule = rules_allow_destination(&network->rules, event->object);
+
+	if (!rule || rule->kind != NET_RULE_PUBLIC || told->count == MOST_PUBLIC_LINES ||
+	    text_list_has(told, event->object))
+		return;
+	text_list_add(told, text_copy(event->object));
+	say(NET_PUBLIC ": %s connected to '%s'%s", event->program, event->object,
+	    told->count == 1 ? "; only --audit FILE records every connection" : "");
+}
+
 /* `terminal` is NULL once the sandbox has ended. No question is put and no command is run then. */
 static void handle(struct network *network, const struct egress_event *event,
 		   struct terminal *terminal, struct outcome *outcome)
 {
+	if (event->kind == EGRESS_CONNECTED && event->route == ROUTE_OUTBOUND &&
+	    !outcome->audit.is_open)
+		tell_public(network, event);
 	if (event->kind == EGRESS_QUESTION) {
 		pose(network, event, terminal);
 	} else if (event->kind == EGRESS_MINT) {
@@ -609,6 +628,7 @@ void network_free(struct network **owner)
 	drop_passed(network);
 	vector_clear(&network->deferred);
 	net_rules_free(&network->rules);
+	text_list_free(&network->public_hosts);
 	placeholders_free(&network->plan);
 	certificates_free(&network->plan);
 	text_list_free(&network->plan.settings.allow);

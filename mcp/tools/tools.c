@@ -135,12 +135,11 @@ json_t *tools_check_arguments(const struct tool *tool, json_t *arguments)
 	const char *name;
 	const json_t *value;
 
-	json_object_foreach(
-		arguments, name,
-		value) if (!has_field(tool->arguments,
-				      name)) return result_failure("%s has no argument '%.100s'; "
-								   "see its inputSchema",
-								   tool->name, name);
+	json_object_foreach(arguments, name, value)
+		if (!has_field(tool->arguments, name))
+			return result_failure("%s has no argument '%.100s'; "
+					      "see its inputSchema",
+					      tool->name, name);
 	for (const struct field *field = tool->arguments; field->name; field++) {
 		value = json_object_get(arguments, field->name);
 

@@ -303,7 +303,7 @@ static void connect_by_name(struct connection *connection, const struct known_na
 		dial_allowed(connection, &known->addresses);
 	} else if (decision.verdict != NET_ALLOWED) {
 		refuse(connection, destination, decision);
-	} else if (proxy_serves(egress->proxy, destination)) {
+	} else if (proxy_serves(egress->proxy, destination) && net_proxy_may_resolve(decision)) {
 		announce(connection);
 		proxy_dial(egress, destination, on_dialled, connection);
 	} else {

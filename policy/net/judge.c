@@ -1,5 +1,6 @@
 #include "policy/net/judge.h"
 
+#include "policy/net/http_rules.h"
 #include "policy/net/presets.h"
 
 static bool covers_port(const struct net_rule *rule, unsigned port)
@@ -31,6 +32,21 @@ static const struct net_rule *match_name(const struct net_rule_list *list,
 	return for_bucket;
 }
 
+/* The rule of @public, if the list has it and it covers the destination. */
+static const struct net_rule *match_public(const struct net_rule_list *list,
+					   struct net_destination destination)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->items[i].kind != NET_RULE_PUBLIC)
+			continue;
+		if ((destination.name && net_name_is_localhost(destination.name)) ||
+		    (destination.address && net_address_special(destination.address).kind))
+			return NULL;
+		return &list->items[i];
+	}
+	return NULL;
+}
+
 /* Ranges with a prefix shorter than `length` do not count. */
 static const struct net_rule *match_address(const struct net_rule_list *list,
 					    const struct in6_addr *address, unsigned port,
@@ -51,6 +67,8 @@ const struct net_rule *net_rule_list_match(const struct net_rule_list *list,
 {
 	const struct net_rule *rule = match_name(list, destination.name, destination.port);
 
+	if (!rule)
+		rule = match_public(list, destination);
 	if (rule || !destination.address)
 		return rule;
 
@@ -74,13 +92,10 @@ static struct net_decision allowed_by(const struct net_rule *rule)
 	return (struct net_decision){rule ? NET_ALLOWED : NET_UNLISTED, rule};
 }
 
-struct net_decision net_judge(const struct net_rules *rules, struct net_destination destination)
+/* By the rules that name a host or a range. */
+static struct net_decision judge_listed(const struct net_rules *rules,
+					struct net_destination destination)
 {
-	const struct net_rule *denial = net_rule_list_match(&rules->deny, destination);
-
-	if (denial)
-		return (struct net_decision){NET_DENIED, denial};
-
 	const struct net_rule *by_name =
 		match_name(&rules->allow, destination.name, destination.port);
 
@@ -99,6 +114,43 @@ struct net_decision net_judge(const struct net_rules *rules, struct net_destinat
 	return allowed_by(by_name);
 }
 
+static bool restricts_names(const struct net_rules *rules)
+{
+	for (size_t i = 0; i < rules->deny.count; i++)
+		if (rules->deny.items[i].kind != NET_RULE_RANGE)
+			return true;
+	for (size_t i = 0; i < rules->http_count; i++) {
+		const struct net_rule *host = rules->http[i].hosts.items;
+
+		if (host->kind != NET_RULE_RANGE && !host->is_for_bucket)
+			return true;
+	}
+	return false;
+}
+
+struct net_decision net_judge(const struct net_rules *rules, struct net_destination destination)
+{
+	const struct net_rule *denial = net_rule_list_match(&rules->deny, destination);
+
+	if (denial)
+		return (struct net_decision){NET_DENIED, denial};
+
+	const struct net_decision listed = judge_listed(rules, destination);
+	const struct net_rule *public =
+		match_public(&rules->allow, (struct net_destination){.name = destination.name});
+
+	if (!public || (listed.verdict == NET_ALLOWED && !listed.rule->is_for_bucket))
+		return listed;
+	if (!match_public(&rules->allow, destination))
+		return destination.name && listed.verdict == NET_UNLISTED
+			       ? (struct net_decision){NET_SPECIAL, NULL}
+			       : listed;
+	/* Nobody looks into a connection to an address, so it could lead to a restricted name. */
+	if (!destination.name && restricts_names(rules))
+		return (struct net_decision){NET_NAMELESS, NULL};
+	return allowed_by(public);
+}
+
 struct net_decision net_judge_lookup(const struct net_rules *rules, const struct net_name *name)
 {
 	const struct net_rule *denial = match_name(&rules->deny, name, 443);
@@ -106,7 +158,7 @@ struct net_decision net_judge_lookup(const struct net_rules *rules, const struct
 	for (size_t i = 0; i < rules->allow.count; i++) {
 		const struct net_rule *rule = &rules->allow.items[i];
 
-		if (!covers_name(rule, name))
+		if (!covers_name(rule, name) && rule->kind != NET_RULE_PUBLIC)
 			continue;
 		for (unsigned port = rule->first_port; port <= rule->last_port;
 		     port = denial->last_port + 1U) {

@@ -6,9 +6,12 @@
 enum net_verdict {
 	NET_UNLISTED, /* no rule allows it */
 	NET_DENIED,
-	NET_SPECIAL, /* an allowed name leads to an address that needs a rule of its own */
+	NET_SPECIAL,  /* an allowed name leads to an address that needs a rule of its own */
+	NET_NAMELESS, /* @public would allow the address, but for the rules that restrict names */
 	NET_ALLOWED,
 };
+
+#define NET_NAMELESS_REASON "which @public allows only by name, since other rules restrict names"
 
 struct net_decision {
 	enum net_verdict verdict;
@@ -23,6 +26,12 @@ struct net_destination {
 };
 
 struct net_decision net_judge(const struct net_rules *rules, struct net_destination destination);
+
+/* For a name that is allowed. A proxy could resolve it to a private address, unseen. */
+static inline bool net_proxy_may_resolve(struct net_decision decision)
+{
+	return decision.rule->kind != NET_RULE_PUBLIC;
+}
 
 /* A name may be resolved if it is allowed on some port. */
 struct net_decision net_judge_lookup(const struct net_rules *rules, const struct net_name *name);

@@ -118,10 +118,18 @@ const char *net_rule_list_add(struct net_rule_list *list, const char *text,
 	if (text[0] != '@')
 		return add_rule(list, text, text, bare);
 
+	if (text_equal(text, NET_PUBLIC)) {
+		net_rule_list_append(list, &(struct net_rule){NET_RULE_PUBLIC, .first_port = 1,
+							      .last_port = UINT16_MAX,
+							      .written = NET_PUBLIC});
+		return NULL;
+	}
+
 	const struct net_preset *preset = net_preset_find(text);
 
 	if (!preset)
-		return "is not a preset; choose @crates, @github, @go, @maven, @npm or @pypi";
+		return "is not a preset; choose @crates, @github, @go, @maven, @npm, @pypi or "
+		       "@public";
 	for (const char *const *rule = preset->rules; *rule; rule++)
 		add_rule(list, *rule, preset->name, bare);
 	return NULL;
@@ -154,6 +162,9 @@ const char *net_rules_allow(struct net_rules *rules, const char *text)
 
 static const char *add_denied(struct net_rules *rules, const char *text)
 {
+	if (text_equal(text, NET_PUBLIC))
+		return "denies what is refused anyway unless a rule allows it; drop that rule "
+		       "instead";
 	return net_rule_list_add(&rules->deny, text, NET_ALL_PORTS);
 }
 

@@ -13,7 +13,10 @@ enum net_rule_kind {
 	NET_RULE_NAME,
 	NET_RULE_DOMAIN, /* every name below it */
 	NET_RULE_RANGE,
+	NET_RULE_PUBLIC, /* every name and address, but no special address, even by a name */
 };
+
+#define NET_PUBLIC "@public"
 
 struct net_rule {
 	enum net_rule_kind kind;

@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "cli/say.h"
 #include "cli/status.h"
+#include "policy/tool/learn_logs.h"
 #include "policy/tool/learn_rules.h"
 #include "policy/tool/learn_run.h"
 #include "policy/tool/shareable.h"
@@ -20,21 +21,27 @@ struct request {
 	struct policy policy;
 	struct policy asked; /* what the file gets, since other jobs will read it */
 	char *output;
+	struct text_list logs;
 	bool force;
 };
 
 static const struct command learn_command = {
 	.name = "learn",
-	.usage = "-o FILE [OPTION...] [--] COMMAND [ARG...]",
+	.usage = "-o FILE [OPTION...] {--from AUDIT | [--] COMMAND [ARG...]}",
 	.description =
 		"Runs COMMAND as `cordon run --rm` does, and writes a policy with the options and\n"
 		"what it was refused. Sensitive entries are marked, and most are commented out.\n"
 		"A command that stops at its first refusal needs several rounds:\n\n"
-		"  cordon learn -o FILE --policy FILE --force -- COMMAND",
+		"  cordon learn -o FILE --policy FILE --force -- COMMAND\n\n"
+		"With --from it runs nothing, and writes the narrowest policy that allows what "
+		"the\n"
+		"runs of an audit log did, such as a run with --allow-net @public.",
 	.settings =
 		(const struct setting[]){
 			{"output", 'o', SETTING_TEXT, offsetof(struct request, output), "FILE",
 			 "where to write the policy"},
+			{"from", 0, SETTING_LIST, offsetof(struct request, logs), "AUDIT",
+			 "learn from this audit log; repeatable"},
 			{"force", 0, SETTING_FLAG, offsetof(struct request, force), NULL,
 			 "replace FILE if it exists"},
 			{0},
@@ -106,9 +113,8 @@ static int save(const struct request *request, const struct wire_writer *text)
 	return err < 0 ? err : host_fd_write_all(file, text->data, text->size);
 }
 
-static void say_result(const char *path, const struct additions *additions, const json_t *report)
+static void say_result(const char *path, const struct additions *additions, bool failed)
 {
-	const bool failed = json_integer_value(json_object_get(report, "exit_status")) != 0;
 	size_t active = 0;
 
 	for (size_t i = 0; i < additions->count; i++) {
@@ -124,50 +130,83 @@ static void say_result(const char *path, const struct additions *additions, cons
 			     : "");
 }
 
-static int write_learned(struct request *request, const struct resolved_policy *resolved,
-			 const json_t *report, struct problem *problem)
+static const char *stored_file(const struct request *request)
 {
-	const char *file = is_stream(request->output) ? NULL : request->output;
-	scoped_additions additions = {0};
+	return is_stream(request->output) ? NULL : request->output;
+}
+
+static int write_learned(struct request *request, const struct additions *additions, bool failed,
+			 struct problem *problem)
+{
 	scoped_writer text = {0};
 
-	learn_rules(report, &request->policy, resolved, &additions);
 	wire_print(&text, HEADING);
-	shareable_drop_values(&request->asked, file);
+	shareable_drop_values(&request->asked, stored_file(request));
 
-	int err = write_policy(&request->asked, &additions, file, &text, problem);
+	int err = write_policy(&request->asked, additions, stored_file(request), &text, problem);
 
 	if (err == 0)
 		err = save(request, &text);
 	if (err < 0)
 		return refuse_output(request->output, err, problem);
-	say_result(request->output, &additions, report);
+	say_result(request->output, additions, failed);
 	return 0;
+}
+
+static int learn_from_logs(struct request *request, struct problem *problem)
+{
+	scoped_additions additions = {0};
+	const int err = learn_logs(&request->logs, &request->asked, stored_file(request),
+				   &additions, problem);
+
+	return err < 0 ? err : write_learned(request, &additions, false, problem);
+}
+
+static int learn_from_run(struct request *request, char **command, struct problem *problem)
+{
+	scoped_resolved_policy resolved = RESOLVED_POLICY_NONE;
+	scoped_additions additions = {0};
+	/* The name that --ci derives is not the run's, since that has --rm. */
+	int err = request->asked.name ? policy_recall(&resolved, &request->policy, problem) : 0;
+
+	if (err == 0)
+		err = policy_resolve(&resolved, &request->policy, problem);
+	policy_blame(&request->policy, problem);
+
+	json_auto_t *report = err < 0 ? NULL : learn_run(&request->asked, command, problem);
+
+	if (!report)
+		return -ECANCELED;
+	learn_rules(report, &request->policy, &resolved, &additions);
+	return write_learned(request, &additions,
+			     json_integer_value(json_object_get(report, "exit_status")) != 0,
+			     problem);
 }
 
 static int learn(struct request *request, char **command, struct problem *problem)
 {
-	scoped_resolved_policy resolved = RESOLVED_POLICY_NONE;
+	const bool has_logs = request->logs.count > 0;
 
-	if (!request->output || (!*command && request->policy.command.count == 0))
+	if (has_logs && *command)
+		return problem_set(problem, -EINVAL,
+				   "--from runs nothing; drop it, or the command '%s'", *command);
+	if (has_logs && !request->output)
+		return problem_set(
+			problem, -EINVAL,
+			"name a file for the policy: cordon learn --from AUDIT -o policy.yaml");
+	if (!request->output || (!has_logs && !*command && request->policy.command.count == 0))
 		return problem_set(
 			problem, -EINVAL,
 			"name a file and a command: cordon learn -o policy.yaml -- make");
 	if (request->policy.user && account_become(request->policy.user, problem) < 0)
 		return -EPERM;
 
-	int err = check_output(request);
+	const int err = check_output(request);
 
 	if (err < 0)
 		return refuse_output(request->output, err, problem);
-	err = policy_resolve(&resolved, &request->policy, problem);
-	policy_blame(&request->policy, problem);
-
-	json_t *report = err < 0 ? NULL : learn_run(&request->asked, command, problem);
-
-	err = report ? write_learned(request, &resolved, report, problem) : -ECANCELED;
-	json_decref(report);
-	return err;
+	return has_logs ? learn_from_logs(request, problem)
+			: learn_from_run(request, command, problem);
 }
 
 int learn_main(char **argv)
@@ -181,6 +220,6 @@ int learn_main(char **argv)
 		status = problem.text[0] ? tool_fail(&problem) : STATUS_FAILED;
 	policy_free(&request.policy);
 	policy_free(&request.asked);
-	free(request.output);
+	setting_free_all(learn_command.settings, &request);
 	return status;
 }

@@ -28,11 +28,11 @@ static void add(struct additions *out, const char *key, const char *value, struc
 	for (size_t i = 0; i < out->count; i++)
 		if (out->items[i].setting == setting && text_equal(out->items[i].value, value))
 			return;
-	out->items = must_have(reallocarray(out->items, out->count + 1, sizeof(*out->items)));
-	out->items[out->count++] = (struct addition){
-		setting, text_copy(value),
-		doubt.reason ? text_format("SENSITIVE: %s", doubt.reason) : text_copy(""),
-		!doubt.disables};
+
+	scoped_free char *remark =
+		doubt.reason ? text_format("SENSITIVE: %s", doubt.reason) : text_copy("");
+
+	additions_add(out, setting, value, remark, !doubt.disables);
 }
 
 static struct doubt doubt_address(const struct in6_addr *address)

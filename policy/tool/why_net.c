@@ -22,6 +22,14 @@ static struct answer judge(const struct policy *policy, const struct net_rules *
 	if (decision.verdict == NET_DENIED)
 		return why_answer(WHY_DENIED, "%s is covered by --deny-net %s", text,
 				  decision.rule->written);
+	if (decision.verdict == NET_NAMELESS)
+		return why_answer(WHY_DENIED,
+				  "%s is an address, " NET_NAMELESS_REASON
+				  "; allow it with --allow-net %s",
+				  text, remedy);
+	if (decision.verdict == NET_SPECIAL)
+		text_replace(&remedy, net_rule_allowing((struct net_destination){
+					      NULL, destination.address, destination.port}));
 	if (decision.verdict != NET_ALLOWED)
 		return why_answer(WHY_DENIED, "no rule covers %s; allow it with --allow-net %s",
 				  text, remedy);

@@ -20,6 +20,15 @@ struct writer {
 	struct problem *problem;
 };
 
+void additions_add(struct additions *additions, const struct setting *setting, const char *value,
+		   const char *remark, bool is_active)
+{
+	additions->items = must_have(
+		reallocarray(additions->items, additions->count + 1, sizeof(*additions->items)));
+	additions->items[additions->count++] =
+		(struct addition){setting, text_copy(value), text_copy(remark), is_active};
+}
+
 void additions_free(struct additions *additions)
 {
 	for (size_t i = 0; i < additions->count; i++) {

@@ -20,6 +20,9 @@ struct additions {
 
 #define scoped_additions __attribute__((cleanup(additions_free))) struct additions
 
+/* Copies the two texts. */
+void additions_add(struct additions *additions, const struct setting *setting, const char *value,
+		   const char *remark, bool is_active);
 void additions_free(struct additions *additions);
 
 /*

@@ -47,6 +47,7 @@ NO_ADVICE = {
     "test_screen.py follows it": ["cannot ask about %s from the background"],
     "test_agent_presets.py follows it": [
         "%s has HTTP rules, so its other requests", "%s; if it is an argument for"],
+    "test_learn_from.py follows it": ["; only --audit FILE records"],
     "tests/web follows it": ["denied: %s needs namespaces"],
     "it is the name of a directory": [" (in %s, a temporary place"],
 }

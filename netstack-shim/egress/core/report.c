@@ -91,7 +91,7 @@ static char *describe(struct net_destination destination, struct net_decision de
 		return text_format("which resolves to the %s address %s",
 				   net_address_special(destination.address).kind,
 				   net_address_format(destination.address, 0).text);
-	return NULL;
+	return decision.verdict == NET_NAMELESS ? text_copy(NET_NAMELESS_REASON) : NULL;
 }
 
 /* A look-up names no port, and a rule without one is of no use to these clients. */
