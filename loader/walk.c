@@ -155,7 +155,8 @@ cache_ref walk_path(const struct lookup_cache *cache, int dir, const char *path,
 
 	walk.text = (struct text){path, path ? measure(path) : NULL};
 	walk.depth = walk.links = 0;
-	if (!walk.text.end || walk.text.end == path)
+	if (!walk.text.end || walk.text.end == path ||
+	    name_filter_passes(&cache->noted_names, path, walk.text.end))
 		return CACHE_UNKNOWN;
 	walk.place = path[0] == '/' ? cache->root : start_of(cache, dir);
 	while (walk.place > CACHE_MISSING && (walk.text.next < walk.text.end || walk.depth > 0)) {

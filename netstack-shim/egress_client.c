@@ -60,7 +60,9 @@ static int request_connection(struct call *call, struct socket *socket,
 		return err;
 	request->id = new_request(socket);
 	request->filler = (uint32_t)socket->filler_bytes;
-	snprintf(request->program, sizeof(request->program), "%s", call->caller.program);
+	request->sender.pid = call->task->pid;
+	snprintf(request->sender.program, sizeof(request->sender.program), "%s",
+		 call->caller.program);
 	err = send_message(request, socket->far);
 	if (err < 0) {
 		filler_remove(socket);
@@ -113,7 +115,9 @@ int egress_client_send_datagram(const struct socket *socket, struct net_endpoint
 		return 0;
 	memcpy(message.data, data, size);
 	message.size = (uint32_t)size;
-	snprintf(message.program, sizeof(message.program), "%s", socket->program ?: "");
+	message.sender.pid = socket->pid;
+	snprintf(message.sender.program, sizeof(message.sender.program), "%s",
+		 socket->program ?: "");
 
 	int err = send_message(&message, HOST_FD_NONE);
 

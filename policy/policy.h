@@ -45,6 +45,8 @@ struct policy {
 	bool detach;
 	bool ci;
 	char *audit;
+	bool decoys;
+	char *keep_programs;
 	bool stacks;
 	char *user;
 	bool allow_clipboard;

@@ -11,8 +11,8 @@
 
 /* Not deny-read, whose patterns start at the target. */
 static const char *const path_settings[] = {
-	"target",	"allow-read", "image", "image-key", "image-signature",
-	"allow-socket", "ca-file",    "log",   "report",    "audit",
+	"target",  "allow-read", "image",  "image-key", "image-signature", "allow-socket",
+	"ca-file", "log",	 "report", "audit",	"keep-programs",
 };
 
 bool setting_is_list(const struct setting *setting)

@@ -39,6 +39,7 @@ void egress_plan_encode(const struct egress_plan *plan, struct wire_writer *out)
 	wire_put_u8(out, plan->settings.ask);
 	wire_put_u8(out, plan->settings.lacks_broker);
 	wire_put_u8(out, plan->is_audited);
+	put_list(out, &plan->decoy_marks);
 	wire_put_u64(out, plan->first_number);
 	put_broker(plan, out);
 	wire_put_string(out, plan->proxy);
@@ -89,6 +90,7 @@ int egress_plan_receive(struct egress_plan *out)
 	out->settings.ask = wire_get_u8(&in);
 	out->settings.lacks_broker = wire_get_u8(&in);
 	out->is_audited = wire_get_u8(&in);
+	get_list(&in, &out->decoy_marks);
 	out->first_number = wire_get_u64(&in);
 	get_broker(&in, out);
 	out->proxy = wire_get_string(&in);
@@ -104,6 +106,12 @@ int egress_plan_receive(struct egress_plan *out)
 void egress_set_text(char *field, size_t size, const char *text)
 {
 	snprintf(field, size, "%s", text ? text : "");
+}
+
+void egress_event_set_sender(struct egress_event *event, const struct sender *sender)
+{
+	event->pid = sender->pid;
+	EGRESS_SET(event->program, sender->program);
 }
 
 void egress_event_set_path(struct egress_event *event, const char *target)

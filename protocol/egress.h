@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/wire.h"
 #include "protocol/net_settings.h"
+#include "protocol/uplink.h"
 
 /* The egress process's descriptors. The first three are /dev/null. */
 enum {
@@ -29,6 +30,7 @@ struct egress_plan {
 	uint16_t guest_ports[EGRESS_MOST_LISTENERS]; /* where each listener leads */
 	size_t listener_count;
 	bool is_audited;
+	struct text_list decoy_marks; /* spellings of the text that every decoy holds */
 	uint64_t first_number; /* of its connections, above any that a predecessor gave out */
 
 	/* For the broker. The roots are PEM. */
@@ -58,6 +60,12 @@ enum egress_event_kind {
 	EGRESS_CONNECTED,
 	EGRESS_DISCONNECTED,
 	EGRESS_REQUEST,
+	/* `program` looks up the name `object`, for which guests get `address`, or nothing. Only
+	 * for an audit. */
+	EGRESS_RESOLVED,
+	/* `program` has put a decoy's text into the name `object`, or, if `id` is a connection,
+	 * sent it there. */
+	EGRESS_SENT_DECOY,
 	EGRESS_OMITTED, /* `id` more refusals were not told */
 	/* `program` found no listener at `object`, on the loopback; `remedy` opens the host's. */
 	EGRESS_UNHEARD,
@@ -84,6 +92,8 @@ struct traffic {
 struct egress_event {
 	enum egress_event_kind kind;
 	char program[256];
+	pid_t pid;	 /* of that program, or 0 */
+	bool is_for_log; /* a repeat, or past a cap: only the audit log is to have it */
 	char object[512];
 	char reason[768]; /* of a denial: a clause to follow the object */
 	char remedy[768]; /* an option, as shell words */
@@ -101,6 +111,8 @@ struct egress_event {
 
 /* Cuts `text`, which may be NULL, to fit. */
 void egress_set_text(char *field, size_t size, const char *text);
+
+void egress_event_set_sender(struct egress_event *event, const struct sender *sender);
 
 /* Leaves out the query, where programs put tokens of their own. */
 void egress_event_set_path(struct egress_event *event, const char *target);

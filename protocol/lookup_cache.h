@@ -18,6 +18,8 @@
 #define XXH_FORCE_MEMORY_ACCESS 1
 #include <xxhash.h>
 
+#include "protocol/name_filter.h"
+
 /* Where a record is, in units of CACHE_ALIGNMENT. The lowest lie in the head, and mean these. */
 typedef uint32_t cache_ref;
 
@@ -54,6 +56,7 @@ struct lookup_cache {
 	_Atomic uint64_t generations[GENERATION_KINDS];
 	_Atomic uint64_t moves; /* counts changes of working directory, and moved directories */
 	uint64_t seed;
+	struct name_filter noted_names; /* the supervisor must hear of paths with these */
 	_Atomic cache_ref root;
 	_Atomic cache_ref buckets[CACHE_BUCKETS];
 };

@@ -37,6 +37,7 @@ static void view_decode(struct wire_reader *in, struct view *view)
 			parts[i].text = "";
 		parts[i].mode = wire_get_u32(in) & 07777;
 		parts[i].read_only = wire_get_u8(in);
+		parts[i].is_decoy = wire_get_u8(in);
 		in->failed |= parts[i].kind >= VIEW_KINDS;
 	}
 	view->state.device = wire_get_u64(in);
@@ -96,6 +97,7 @@ int plan_receive(struct sandbox_plan *out)
 	if (strcmp(wire_get_string(&in), CORDON_VERSION) != 0)
 		return -EPROTONOSUPPORT;
 	view_decode(&in, &out->view);
+	get_struct(&in, &out->view.noted_names, sizeof(out->view.noted_names));
 	out->directory = wire_get_string(&in);
 	out->argv = wire_get_list(&in);
 	out->envp = wire_get_list(&in);

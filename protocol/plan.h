@@ -21,7 +21,7 @@ struct sandbox_plan {
 	bool no_cache; /* guests get no look-up cache */
 	struct limits limits;
 	bool measures; /* CPU time and memory, even with no limit on them */
-	bool audits;   /* send EVENT_EXECUTED and EVENT_CHANGED */
+	bool audits;   /* send the events that only the audit log needs */
 	bool learns;   /* send EVENT_MISSED */
 	struct trace_plan trace;
 

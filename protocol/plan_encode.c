@@ -36,6 +36,7 @@ void view_encode(const struct view *view, struct wire_writer *out)
 			       has_text ? view_file_size(part) : 0);
 		wire_put_u32(out, part->mode);
 		wire_put_u8(out, part->read_only);
+		wire_put_u8(out, part->is_decoy);
 	}
 	wire_put_u64(out, view->state.device);
 	wire_put_u64(out, view->state.inode);
@@ -54,6 +55,7 @@ void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
 	wire_put_string(out, CORDON_VERSION);
 	view_encode(&view, out);
 	free((void *)view.parts);
+	wire_put_raw(out, &view.noted_names, sizeof(view.noted_names));
 	wire_put_string(out, plan->directory);
 	wire_put_list(out, plan->argv);
 	wire_put_list(out, plan->envp);

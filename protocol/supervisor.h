@@ -81,9 +81,31 @@ enum supervisor_event_kind {
 	EVENT_COMMAND_ENDED,
 	/* The answer to ORDER_SHOW: errno `code`, or 0. */
 	EVENT_SHOWN,
-	/* `program` made the call named `object`, which the table refuses. Once each, up to a cap.
-	 */
+	/* `program` made the call named `object`, which the table refuses with errno `code`. Once
+	 * each, up to a cap. */
 	EVENT_REFUSED_CALL,
+	/* `program` opened the decoy that the guests know as `object`. */
+	EVENT_OPENED_DECOY,
+
+	/* The rest are sent only for an audit log, as EVENT_EXECUTED and EVENT_CHANGED are. */
+
+	/* `pid` is new. `code` is its parent, or 0 if it is a command. */
+	EVENT_FORKED,
+	/* `pid` has ended, with wait status `code`. */
+	EVENT_ENDED,
+	/*
+	 * `program` used the path `object`, with errno `code` or 0. The tail is a u8 of its
+	 * path_access, the call's name, and the directory where a relative path starts.
+	 */
+	EVENT_ATTEMPTED,
+	/* `program` listens at the socket address that the tail holds. */
+	EVENT_LISTENING,
+};
+
+enum path_access {
+	ACCESS_LOOK,
+	ACCESS_READ,
+	ACCESS_WRITE, /* or any call that is none of the usual questions */
 };
 
 enum setup_step {
@@ -120,7 +142,8 @@ struct supervisor_event {
 	uint32_t job; /* 0: the sandbox's own command */
 	pid_t pid;
 	struct sha256 digest;
-	bool of_host; /* the program with that digest */
+	bool of_host;	 /* the program with that digest; at an exec, its script too */
+	bool is_for_log; /* a repeat, or past a cap: only the audit log is to have it */
 	struct sandbox_usage usage;
 	bool target_changed;
 	struct sandbox_walls walls;

@@ -25,7 +25,7 @@ int uplink_receive(struct host_fd channel, struct uplink_message *out, struct ho
 		return (int)size;
 	if ((size_t)size < HEAD_SIZE || out->size != (size_t)size - HEAD_SIZE)
 		return -EBADMSG;
-	out->program[sizeof(out->program) - 1] = '\0';
+	out->sender.program[sizeof(out->sender.program) - 1] = '\0';
 	if (passed)
 		*passed = fds.count > 0 ? host_fd_move(&fds.items[0]) : HOST_FD_NONE;
 	return 1;

@@ -26,7 +26,7 @@ enum {
 
 enum uplink_kind {
 	/*
-	 * To egress: `program` connects by TCP to `address`, which is outside, or is a loopback
+	 * To egress: `sender` connects by TCP to `address`, which is outside, or is a loopback
 	 * address where no guest listens (the wildcard address is sent as the loopback one). The
 	 * descriptor is the far end of the guest's socket. A refusal is answered at once by
 	 * UPLINK_CONNECTED. Otherwise UPLINK_DIALLING comes at once, and UPLINK_CONNECTED later.
@@ -45,7 +45,7 @@ enum uplink_kind {
 	 */
 	UPLINK_CONNECT_SOCKET,
 	/*
-	 * To egress: `program` sent a UDP datagram to `address`. For the name server, `data` is the
+	 * To egress: `sender` sent a UDP datagram to `address`. For the name server, `data` is the
 	 * query, and one UPLINK_REPLY follows. Any other is refused by the supervisor, with
 	 * ENETUNREACH; this, with no data, only tells the operator, and has no answer. It is not
 	 * sent for a mere connect, which resolvers use to sort addresses.
@@ -73,13 +73,19 @@ struct net_endpoint {
 	uint16_t port;		 /* in host byte order */
 };
 
+/* The guest that a message is about. */
+struct sender {
+	pid_t pid;
+	char program[256];
+};
+
 struct uplink_message {
 	uint64_t id; /* any value; the answers repeat it */
 	enum uplink_kind kind;
 	int32_t error; /* a positive errno */
 	uint32_t filler;
 	struct net_endpoint address;
-	char program[256];
+	struct sender sender;
 	uint32_t size; /* of `data` */
 	uint8_t data[UPLINK_DATA_LIMIT];
 };

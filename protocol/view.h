@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "protocol/deny_rules.h"
+#include "protocol/name_filter.h"
 
 enum view_kind {
 	VIEW_TARGET,	  /* the project: its changes are kept for review */
@@ -41,6 +42,7 @@ struct view_part {
 	size_t size;	    /* of that, if it is binary; else 0 */
 	mode_t mode;	    /* VIEW_EMPTY: its permissions; root owns it if it is sticky */
 	bool read_only;	    /* changes fail with EROFS */
+	bool is_decoy;	    /* VIEW_FILE: the launcher hears of each open */
 };
 
 static inline size_t view_file_size(const struct view_part *part)
@@ -65,6 +67,7 @@ struct view {
 	struct deny_rules deny_rules;
 	char *const *secret_names; /* with `shares_files`, as in protocol/candidates.h */
 	bool shares_files;
+	struct name_filter noted_names;
 	const char *image; /* if not NULL, the VIEW_SYSTEM parts are its entries, and show all */
 
 	/* view_complete() sets the rest. */

@@ -13,6 +13,7 @@
 #include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/limits/shared_maps.h"
+#include "supervisor/observe/evidence.h"
 #include "supervisor/observe/tracing.h"
 #include "supervisor/ptrace/early_stops.h"
 #include "supervisor/ptrace/park.h"
@@ -130,6 +131,7 @@ static void forget(const siginfo_t *info)
 						       : W_EXITCODE(0, info->si_status);
 
 	tracing_on_end(task, status);
+	evidence_note_process(EVENT_ENDED, task, status);
 	limits_release_child(task);
 	if (task->tid == task->pid)
 		zombies_add(task->pid);
@@ -181,6 +183,7 @@ static void on_fork(struct task *parent)
 		kill(tid, SIGKILL);
 		return;
 	}
+	evidence_note_process(EVENT_FORKED, child, parent->loaded ? parent->pid : 0);
 	affinity_after_clone(parent, tid);
 	child->undumpable = parent->undumpable;
 	child->filtered = parent->filtered;

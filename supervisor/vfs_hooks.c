@@ -171,6 +171,7 @@ struct vfs_guests vfs_hooks(bool audits)
 		.stat_descriptor = stat_guest_fd,
 		.open_proc = open_proc,
 		.read_arguments = read_arguments,
+		.opened_decoy = evidence_opened_decoy,
 		.check_room = check_room,
 		.list_zombies = zombies_list,
 		.open_name = open_name,

@@ -3,6 +3,7 @@
  * above the handlers and supervisor/, and hands the supervisor what it needs of syscalls/.
  */
 #include "arch/syscalls.h"
+#include "supervisor/observe/attempts.h"
 #include "supervisor/observe/evidence.h"
 #include "supervisor/start.h"
 #include "syscalls/handlers/handlers.h"
@@ -32,7 +33,7 @@ static long dispatch(struct task *task, long number, const uint64_t arguments[6]
 	const enum syscall_action action = verdict.action;
 
 	if (verdict.is_noted) {
-		evidence_note_refusal(task, number);
+		evidence_note_refusal(task, number, verdict.error, true);
 		return -verdict.error;
 	}
 	if (action != SYSCALL_SERVE && action != SYSCALL_CONTINUE)
@@ -42,6 +43,7 @@ static long dispatch(struct task *task, long number, const uint64_t arguments[6]
 
 	if (result == CALL_CONTINUE && action != SYSCALL_CONTINUE)
 		abort();
+	attempts_note_result(task, number, result);
 	return result;
 }
 

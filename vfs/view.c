@@ -185,7 +185,9 @@ static int place_file(struct entry *entry, const struct view_part *part)
 	int err = host_fd_sealed(entry->name, 0, part->text, view_file_size(part), &content);
 
 	if (err == 0)
-		err = show_host(entry, (struct mount){.is_file = true, .content = content});
+		err = show_host(entry, (struct mount){.is_file = true,
+						      .is_decoy = part->is_decoy,
+						      .content = content});
 	if (err == 0)
 		host_fd_move(&content);
 	return err;
@@ -244,11 +246,11 @@ static int place_part(struct entry *entry, const struct view_part *part)
 				     : place_view_node(entry, around, S_IFLNK | 0777, part->link);
 	if (part->kind == VIEW_EMPTY || part->kind == VIEW_HOME)
 		return place_own_directory(entry, part);
+	entry->exempt = part->kind == VIEW_SHOWN || part->is_decoy;
 	if (part->kind == VIEW_FILE)
 		return place_file(entry, part);
 	if (part->kind == VIEW_SYSTEM && vfs.view.image)
 		return place_image_part(entry);
-	entry->exempt = part->kind == VIEW_SHOWN;
 	/* What lies in the project stays in it, so that its changes are kept and reviewed. */
 	if (part->kind != VIEW_TARGET && around->kind == MOUNT_TARGET && already_shown)
 		return 0;

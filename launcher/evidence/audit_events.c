@@ -1,6 +1,7 @@
 #include "launcher/evidence/audit_events.h"
 
 #include <string.h>
+#include <sys/wait.h>
 
 #include "base/scoped.h"
 #include "cli/json.h"
@@ -118,14 +119,30 @@ void audit_event_exec(struct outcome *outcome, const struct supervisor_event *ev
 	if (outcome->programs.count < MOST_PROGRAMS && !text_list_has(&outcome->programs, program))
 		text_list_add(&outcome->programs, text_copy(program));
 	audit_write(&outcome->audit, "exec",
-		    json_pack("{s:i, s:I, s:o, s:s, s:o, s:o, s:b}", "pid", event->pid, "parent",
-			      (json_int_t)parent, "path", json_of_text(event->object), "sha256",
-			      sha256_format(&event->digest).text, "script",
+		    json_pack("{s:i, s:I, s:o, s:s, s:o, s:o, s:b, s:b}", "pid", event->pid,
+			      "parent", (json_int_t)parent, "path", json_of_text(event->object),
+			      "sha256", sha256_format(&event->digest).text, "script",
 			      *script ? json_pack("{s:o, s:s}", "path", json_of_text(script),
 						  "sha256", sha256_format(script_digest).text)
 				      : json_null(),
 			      "arguments", json_of_arguments(arguments, size, event->code != 0),
-			      "arguments_cut", event->code != 0));
+			      "arguments_cut", event->code != 0, "dropped", !event->of_host));
+}
+
+void audit_event_fork(struct outcome *outcome, const struct supervisor_event *event)
+{
+	audit_write(&outcome->audit, "fork",
+		    json_pack("{s:i, s:o}", "pid", event->pid, "parent",
+			      event->code ? json_integer(event->code) : json_null()));
+}
+
+void audit_event_end(struct outcome *outcome, const struct supervisor_event *event)
+{
+	const bool was_killed = WIFSIGNALED(event->code);
+
+	audit_write(&outcome->audit, "end",
+		    json_pack("{s:i, s:i}", "pid", event->pid, was_killed ? "signal" : "status",
+			      was_killed ? WTERMSIG(event->code) : WEXITSTATUS(event->code)));
 }
 
 void audit_event_file(struct outcome *outcome, const struct supervisor_event *event,
@@ -149,6 +166,7 @@ void audit_event_exit(struct outcome *outcome)
 {
 	if (!outcome->audit.is_open)
 		return;
+	facts_finish(&outcome->facts, &outcome->audit);
 	audit_write(&outcome->audit, "exit", report_ending(outcome));
 
 	const int err = audit_close(&outcome->audit);

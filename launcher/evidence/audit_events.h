@@ -11,6 +11,8 @@ void audit_event_start(struct outcome *outcome, const struct policy *policy,
 		       const struct setup *setup, char *const *command);
 void audit_event_exec(struct outcome *outcome, const struct supervisor_event *event,
 		      struct wire_reader tail);
+void audit_event_fork(struct outcome *outcome, const struct supervisor_event *event);
+void audit_event_end(struct outcome *outcome, const struct supervisor_event *event);
 void audit_event_file(struct outcome *outcome, const struct supervisor_event *event,
 		      struct wire_reader tail);
 

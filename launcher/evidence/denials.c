@@ -44,25 +44,23 @@ static void audit_denial(struct outcome *outcome, struct denial denial, const ch
 		json_of_text(*denial.remedy ? denial.remedy : NULL));
 
 	json_object_update_new(fields, details);
-	audit_write(&outcome->audit, "denial", fields);
+	facts_write(&outcome->facts, &outcome->audit, "denial", fields);
 }
 
-/* Takes `details` too. Returns false if the denial is only counted. */
+/* Takes `details` too. Returns false if the operator is not to be told. */
 static bool note_denial(struct outcome *outcome, struct denial denial, const char *reason,
 			json_t *details)
 {
-	if (outcome->denial_count == MOST_DENIALS) {
-		outcome->denials_omitted++;
-		json_decref(details);
+	audit_denial(outcome, denial, reason, details);
+	if (denial.is_for_log || outcome->denial_count == MOST_DENIALS) {
+		outcome->denials_omitted += !denial.is_for_log; /* else its sender has counted it */
 		return false;
 	}
 	outcome->denials = must_have(
 		reallocarray(outcome->denials, outcome->denial_count + 1, sizeof(struct denial)));
 	outcome->denials[outcome->denial_count++] =
 		(struct denial){denial.action, text_copy(denial.program), text_copy(denial.object),
-				*denial.remedy ? text_copy(denial.remedy) : NULL};
-
-	audit_denial(outcome, denial, reason, details);
+				*denial.remedy ? text_copy(denial.remedy) : NULL, false};
 	return true;
 }
 
@@ -74,22 +72,24 @@ static void deny(struct outcome *outcome, struct denial denial, const char *reas
 		    *denial.remedy ? "; allow it with " : "", denial.remedy);
 }
 
-void denials_add(struct outcome *outcome, enum denied_action action, const char *program,
-		 const char *object, const char *reason, const char *remedy)
+void denials_add(struct outcome *outcome, enum denied_action action,
+		 const struct egress_event *event)
 {
-	const struct denial denial = {action, (char *)program, (char *)object, (char *)remedy};
+	const struct denial denial = {action, (char *)event->program, (char *)event->object,
+				      (char *)event->remedy, event->is_for_log};
 
-	if (mute_covers(outcome->muted, program, object))
-		audit_denial(outcome, denial, reason, json_pack("{s:b}", "muted", true));
+	if (mute_covers(outcome->muted, event->program, event->object))
+		audit_denial(outcome, denial, event->reason,
+			     json_pack("{s:i, s:b}", "pid", event->pid, "muted", true));
 	else
-		deny(outcome, denial, reason, json_object());
+		deny(outcome, denial, event->reason, json_pack("{s:i}", "pid", event->pid));
 }
 
 static struct denial denial_of(const struct supervisor_event *event, enum denied_action action,
 			       const char *remedy)
 {
 	return (struct denial){action, (char *)event->program, (char *)event->object,
-			       (char *)remedy};
+			       (char *)remedy, event->is_for_log};
 }
 
 static json_t *details_of(const struct supervisor_event *event, struct wire_reader tail)
@@ -154,8 +154,9 @@ static void record_denied_tracing(struct outcome *outcome, const struct supervis
 				  struct wire_reader tail)
 {
 	if (note_denial(outcome,
-			(struct denial){DENIED_TRACE, (char *)event->program, "a process", ""}, "",
-			details_of(event, tail)))
+			(struct denial){DENIED_TRACE, (char *)event->program, "a process", "",
+					event->is_for_log},
+			"", details_of(event, tail)))
 		say("denied: %s tried to trace a process, but debuggers and tracers do not work "
 		    "inside; "
 		    "'cordon trace' shows a command's system calls",
@@ -178,7 +179,8 @@ static bool is_chromium(const char *program)
 static void record_denied_namespace(struct outcome *outcome, const struct supervisor_event *event,
 				    struct wire_reader tail)
 {
-	const struct denial denial = {DENIED_NAMESPACE, (char *)event->program, "a namespace", ""};
+	const struct denial denial = {DENIED_NAMESPACE, (char *)event->program, "a namespace", "",
+				      event->is_for_log};
 
 	if (!note_denial(outcome, denial, "", details_of(event, tail)))
 		return;
@@ -239,7 +241,7 @@ static bool is_only_tried(const struct supervisor_event *event)
 
 void denials_note_refused_call(struct outcome *outcome, const struct supervisor_event *event)
 {
-	if (!is_only_tried(event))
+	if (!event->is_for_log && !is_only_tried(event))
 		text_replace(
 			&outcome->refused_call,
 			text_format("%s called %s, which cordon refuses; if that is why it failed, "

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "launcher/evidence/outcome.h"
+#include "protocol/egress.h"
 
 /*
  * Records and prints a denial. `reason`, a clause to follow the object, and `remedy` may be empty.
  */
-void denials_add(struct outcome *outcome, enum denied_action action, const char *program,
-		 const char *object, const char *reason, const char *remedy);
+void denials_add(struct outcome *outcome, enum denied_action action,
+		 const struct egress_event *event);
 
 /* Records and prints the denial that the supervisor reports in `event`. */
 void denials_record(struct outcome *outcome, const struct supervisor_event *event,

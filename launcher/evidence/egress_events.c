@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
+#include "launcher/evidence/attempts.h"
 #include "launcher/evidence/denials.h"
 #include "policy/net/rules.h"
 #include "policy/net/secrets.h"
@@ -27,7 +28,8 @@ static void record_connection(const struct egress_event *event, struct outcome *
 	    !text_list_has(&outcome->hosts, event->object))
 		text_list_add(&outcome->hosts, text_copy(event->object));
 	audit_write(&outcome->audit, "connect",
-		    json_pack("{sI ss so so so}", "connection", (json_int_t)event->id, "kind", kind,
+		    json_pack("{sI ss so so so so}", "connection", (json_int_t)event->id, "kind",
+			      kind, "pid", event->pid ? json_integer(event->pid) : json_null(),
 			      "program", text_or_null(event->program), "destination",
 			      json_of_text(event->object), "address",
 			      text_or_null(event->address)));
@@ -50,24 +52,26 @@ static void record_request(const struct egress_event *event, const struct net_ru
 		if (event->secrets >> i & 1)
 			json_array_append_new(secrets, json_of_text(rules->secrets[i].name));
 	audit_write(&outcome->audit, "request",
-		    json_pack("{sI so so so so so so}", "connection", (json_int_t)event->id,
-			      "program", json_of_text(event->program), "verb",
+		    json_pack("{sI si so so so so so so}", "connection", (json_int_t)event->id,
+			      "pid", event->pid, "program", json_of_text(event->program), "verb",
 			      json_of_text(event->verb), "host", json_of_text(event->object),
 			      "path", json_of_text(event->path), "status",
 			      event->status ? json_integer(event->status) : json_null(), "secrets",
 			      secrets));
 }
 
-static void deny(enum denied_action action, const struct egress_event *event,
-		 struct outcome *outcome)
+static void record_lookup(const struct egress_event *event, struct outcome *outcome)
 {
-	denials_add(outcome, action, event->program, event->object, event->reason, event->remedy);
+	facts_write(&outcome->facts, &outcome->audit, "lookup",
+		    json_pack("{si so so sb}", "pid", event->pid, "program",
+			      json_of_text(event->program), "name", json_of_text(event->object),
+			      "found", event->address[0] != '\0'));
 }
 
 static void record_unheard(const struct egress_event *event, bool learns, struct outcome *outcome)
 {
 	if (learns)
-		deny(DENIED_CONNECT, event, outcome);
+		denials_add(outcome, DENIED_CONNECT, event);
 	else if (outcome->hints.count < MOST_HINTS)
 		text_list_add(&outcome->hints,
 			      text_format("%s found nobody listening at %s in the sandbox; "
@@ -93,10 +97,14 @@ void egress_events_record(const struct egress_event *event, const struct net_rul
 		record_disconnection(event, outcome);
 	else if (event->kind == EGRESS_REQUEST)
 		record_request(event, rules, outcome);
+	else if (event->kind == EGRESS_RESOLVED)
+		record_lookup(event, outcome);
+	else if (event->kind == EGRESS_SENT_DECOY)
+		attempts_record_sent_decoy(outcome, event);
 	else if (event->kind == EGRESS_OMITTED)
 		outcome->denials_omitted += event->id;
 	else if (event->kind == EGRESS_UNHEARD)
 		record_unheard(event, learns, outcome);
 	else if (event->kind >= EGRESS_DENIED_RESOLVE && event->kind < ARRAY_LENGTH(actions))
-		deny(actions[event->kind], event, outcome);
+		denials_add(outcome, actions[event->kind], event);
 }

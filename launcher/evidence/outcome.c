@@ -85,6 +85,8 @@ void outcome_free(struct outcome *outcome)
 	json_decref(outcome->steps);
 	report_file_close(&outcome->report);
 	free(outcome->refused_call);
+	facts_free(&outcome->facts);
+	text_list_free(&outcome->decoy_lines);
 	free(outcome->interpreter);
 	free(outcome->target);
 	json_decref(outcome->changes);

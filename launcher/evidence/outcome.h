@@ -6,6 +6,7 @@
 #include "base/problem.h"
 #include "base/text.h"
 #include "launcher/evidence/audit_log.h"
+#include "launcher/evidence/facts.h"
 #include "launcher/evidence/report_file.h"
 #include "protocol/supervisor.h"
 
@@ -37,7 +38,8 @@ struct denial {
 	enum denied_action action;
 	char *program;
 	char *object;
-	char *remedy; /* the option that would allow it, as shell words; or NULL */
+	char *remedy;	 /* the option that would allow it, as shell words; or NULL */
+	bool is_for_log; /* a repeat, or past a cap */
 };
 
 /* Starts zeroed, as a failure. */
@@ -70,6 +72,8 @@ struct outcome {
 	size_t denial_count;
 	uint64_t denials_omitted; /* repeated, or past a cap */
 	struct audit audit;
+	struct facts facts;
+	struct text_list decoy_lines; /* that were printed, up to a cap */
 	struct report_file report;
 	const char *job;	 /* the sandbox that the steps of --ci share; borrowed, or NULL */
 	json_t *steps;		 /* see steps.h; NULL before the first */

@@ -6,6 +6,7 @@
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
+#include "launcher/evidence/attempts.h"
 #include "launcher/evidence/audit_events.h"
 #include "launcher/evidence/denials.h"
 #include "launcher/host/explain.h"
@@ -66,7 +67,23 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 		denials_record(outcome, event, tail);
 		break;
 	case EVENT_REFUSED_CALL:
+		attempts_record_refusal(outcome, event);
 		denials_note_refused_call(outcome, event);
+		break;
+	case EVENT_OPENED_DECOY:
+		attempts_record_opened_decoy(outcome, event);
+		break;
+	case EVENT_FORKED:
+		audit_event_fork(outcome, event);
+		break;
+	case EVENT_ENDED:
+		audit_event_end(outcome, event);
+		break;
+	case EVENT_ATTEMPTED:
+		attempts_record_path(outcome, event, tail);
+		break;
+	case EVENT_LISTENING:
+		attempts_record_listening(outcome, event, tail);
 		break;
 	case EVENT_SERVED_COPY:
 		denials_note_copy(outcome, event);

@@ -12,6 +12,7 @@
 #include "launcher/evidence/egress_events.h"
 #include "launcher/network/added_rules.h"
 #include "launcher/network/certificates.h"
+#include "launcher/network/decoys.h"
 #include "launcher/network/egress_process.h"
 #include "launcher/network/placeholders.h"
 #include "launcher/network/published_ports.h"
@@ -157,7 +158,7 @@ static int start_early(struct network *network, const struct net_settings *setti
 int network_open(struct network *network, const struct net_settings *settings, struct setup *setup,
 		 struct host_fd *uplink, struct problem *problem)
 {
-	const int err = seqpacket_pair(&network->uplink, uplink);
+	int err = seqpacket_pair(&network->uplink, uplink);
 
 	if (err < 0)
 		return problem_set(problem, err, "cannot make a socket: %s; raise `ulimit -n`",
@@ -166,6 +167,9 @@ int network_open(struct network *network, const struct net_settings *settings, s
 	network->plan.settings.lacks_broker = !net_settings_need_broker(settings);
 	network->rules.lacks_broker = network->plan.settings.lacks_broker;
 	network->plan.is_audited = setup->is_audited;
+	if (setup->has_decoys &&
+	    (err = decoys_place(setup, &network->plan.decoy_marks, problem)) < 0)
+		return err;
 	if (!net_settings_need_internet(settings) && !net_settings_need_broker(settings) &&
 	    !settings->sockets.count && !settings->publish.count)
 		return 0;
@@ -630,6 +634,7 @@ void network_free(struct network **owner)
 	net_rules_free(&network->rules);
 	text_list_free(&network->public_hosts);
 	placeholders_free(&network->plan);
+	text_list_free(&network->plan.decoy_marks);
 	certificates_free(&network->plan);
 	text_list_free(&network->plan.settings.allow);
 	text_list_free(&network->plan.settings.http);

@@ -29,7 +29,7 @@ static const char *prefix_of(const char *value)
  * A program may save its key in its home or in the sandbox's files, so the placeholder has to last
  * as long as they do. Where nothing lasts, or the disk is full, a seed for this run alone will do.
  */
-static int make_seed(const struct setup *setup, struct sha256 *seed, struct problem *problem)
+int placeholders_make_seed(const struct setup *setup, struct sha256 *seed, struct problem *problem)
 {
 	const struct sandbox *sandbox = &setup->sandbox;
 	const char *home = sandbox->info.home;
@@ -94,7 +94,7 @@ int placeholders_make(const struct net_rules *rules, struct egress_plan *plan, s
 	int err = sha256_load(problem);
 
 	if (err == 0)
-		err = make_seed(setup, &seed, problem);
+		err = placeholders_make_seed(setup, &seed, problem);
 	for (size_t i = 0; i < rules->secret_count && err == 0; i++)
 		err = add_secret(&rules->secrets[i], &seed, plan, &setup->resolved.environment,
 				 problem);

@@ -12,6 +12,7 @@
 #include "base/scoped.h"
 #include "base/seqpacket.h"
 #include "base/text.h"
+#include "launcher/run/kept_programs.h"
 #include "protocol/digests.h"
 
 /* The thread's own, since it may outlive whoever started it. */
@@ -93,6 +94,8 @@ static bool answer_one(struct service *service)
 
 	memset(&answer, 0, sizeof(answer)); /* its padding travels too */
 	answer.err = hash(&question, &files, &answer.digest);
+	if (files.count == 2 && answer.err == 0)
+		kept_programs_add(files.items[1], &answer.digest);
 	if (files.count == 2)
 		answer.cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
 

@@ -13,6 +13,7 @@
 #include "launcher/run/cgroup.h"
 #include "launcher/run/digest_thread.h"
 #include "launcher/run/emulator_process.h"
+#include "launcher/run/kept_programs.h"
 #include "launcher/run/verdict_thread.h"
 #include "policy/exec_rules.h"
 
@@ -38,13 +39,16 @@ struct services *services_new(void)
 static int start_hashing(struct services *services, const struct policy *policy,
 			 const struct setup *setup, struct problem *problem)
 {
-	if (!setup->is_audited && !policy->allow_exec.count && !policy->deny_exec.count)
+	if (!setup->is_audited && !policy->allow_exec.count && !policy->deny_exec.count &&
+	    !policy->keep_programs)
 		return 0;
 
 	int err = exec_rules_build(&services->exec_rules, policy,
 				   environment_get(setup->resolved.environment.items, "PATH"),
 				   setup->resolved.layout.system_root, problem);
 
+	if (err == 0 && policy->keep_programs)
+		err = kept_programs_open(policy->keep_programs, problem);
 	if (err == 0 && (err = digest_thread_start(&services->exec_rules, &services->digests)) < 0)
 		explain_setup(STEP_RESOURCES, -err, "", problem);
 	return err;
@@ -118,6 +122,7 @@ void services_free(struct services **owner)
 
 	verdict_thread_stop(&services->verdicts);
 	emulator_process_stop(&services->emulator);
+	kept_programs_tell_loss();
 	exec_rules_free(&services->exec_rules);
 	host_fd_close(&services->digests);
 	host_fd_close(&services->unwinder);

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "policy/places.h"
 #include "policy/withhold/rule.h"
 #include "policy/withhold/secret_names.h"
 
@@ -15,7 +16,7 @@ static mode_t current_umask(void)
 
 static struct view setup_view(const struct setup *setup)
 {
-	return (struct view){
+	struct view view = {
 		.parts = setup->resolved.layout.parts,
 		.count = setup->resolved.layout.count,
 		.state = {setup->resolved.state.device, setup->resolved.state.inode},
@@ -24,6 +25,10 @@ static struct view setup_view(const struct setup *setup)
 		.secret_names = secret_name_patterns(),
 		.shares_files = withhold_rule_shares_files(),
 	};
+
+	if (setup->is_audited)
+		places_fill_filter(&view.noted_names);
+	return view;
 }
 
 struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,

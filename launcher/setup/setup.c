@@ -73,6 +73,7 @@ int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	if (err == 0)
 		err = policy_resolve(&setup->resolved, policy, problem);
 	setup->is_audited = policy->audit || policy->ci;
+	setup->has_decoys = policy->decoys;
 	setup->is_detached = policy->detach;
 	if (err == 0 && policy_keeps_journal(policy))
 		reserve_maintain(&setup->resolved.state);

@@ -9,6 +9,7 @@ struct setup {
 	struct host_fd home; /* of --home, to show it as in use */
 	struct sandbox sandbox;
 	bool is_audited;
+	bool has_decoys;
 	bool is_detached;
 };
 

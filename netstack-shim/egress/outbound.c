@@ -6,6 +6,7 @@
 #include "base/scoped.h"
 #include "netstack-shim/egress/broker/broker.h"
 #include "netstack-shim/egress/core/channel.h"
+#include "netstack-shim/egress/core/decoys.h"
 #include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/dns/name_server.h"
 #include "netstack-shim/egress/dns/name_table.h"
@@ -24,7 +25,7 @@ enum {
 struct connection {
 	struct egress *egress;
 	struct ticket ticket;
-	char *program;
+	struct sender sender;
 	struct host_fd guest;
 	uint32_t filler;
 	bool announced;
@@ -34,6 +35,7 @@ struct connection {
 	struct in6_addr address;     /* among those that are dialled; one with HTTP rules, if any */
 	uint64_t log_id;
 	struct inspector inspector;
+	struct decoy_search decoys;
 };
 
 static struct net_destination with_address(const struct connection *connection,
@@ -46,7 +48,6 @@ static void destroy(struct connection *connection)
 {
 	host_fd_close(&connection->guest);
 	egress_release(connection->egress);
-	free(connection->program);
 	free(connection);
 }
 
@@ -79,7 +80,7 @@ static bool allows_other_host(const struct connection *connection, struct net_de
 	const struct net_decision decision = net_judge(&egress->rules, claimed);
 
 	if (decision.verdict != NET_ALLOWED) {
-		report_decision(egress, connection->program, claimed, decision, context);
+		report_decision(egress, &connection->sender, claimed, decision, context);
 		return false;
 	}
 	if (!http_rules_govern(&egress->rules, claimed))
@@ -88,7 +89,7 @@ static bool allows_other_host(const struct connection *connection, struct net_de
 	scoped_free char *object = net_destination_text(claimed);
 	scoped_free char *reason = text_format("%s, which would get past its HTTP rules", context);
 
-	report_refusal(egress, &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, object,
+	report_refusal(egress, &(struct refusal){EGRESS_DENIED_CONNECT, &connection->sender, object,
 						 .reason = reason});
 	return false;
 }
@@ -114,7 +115,7 @@ static bool allows_claim(void *self, const struct claim *claim)
 	if (!claimed.name && (strlen(host) < claim->size || !net_address_parse(host, &address))) {
 		text_replace(&context, text_format("which is not a host name, %s", context));
 		report_refusal(connection->egress,
-			       &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, host,
+			       &(struct refusal){EGRESS_DENIED_CONNECT, &connection->sender, host,
 						 .reason = context});
 		return false;
 	}
@@ -169,9 +170,22 @@ static bool tolerates(void *self)
 	scoped_free char *options = options_for_addresses(connection);
 
 	report_refusal(connection->egress,
-		       &(struct refusal){EGRESS_DENIED_CONNECT, connection->program, object,
+		       &(struct refusal){EGRESS_DENIED_CONNECT, &connection->sender, object,
 					 .reason = reason, .options = options});
 	return false;
+}
+
+static void search_for_decoys(void *self, const uint8_t *bytes, size_t size)
+{
+	struct connection *connection = self;
+
+	if (!decoys_search_stream(connection->egress, &connection->decoys, bytes, size))
+		return;
+
+	scoped_free char *text =
+		net_destination_text(with_address(connection, &connection->address));
+
+	decoys_report(&connection->sender, text, connection->log_id);
 }
 
 static void relay(void *self, struct host_fd *guest, struct host_fd *server)
@@ -181,7 +195,7 @@ static void relay(void *self, struct host_fd *guest, struct host_fd *server)
 	inspector_begin(&connection->inspector, (struct claim_judge){allows_claim, connection});
 	relay_start(connection->egress->relays, guest, server,
 		    (struct relay_owner){connection->name ? &connection->inspector : NULL,
-					 tolerates, on_ended, connection});
+					 tolerates, on_ended, connection, search_for_decoys});
 }
 
 static void serve(struct connection *connection, struct host_fd *server)
@@ -193,11 +207,12 @@ static void serve(struct connection *connection, struct host_fd *server)
 						  : net_rule_allowing(destination);
 
 	connection->log_id =
-		connection_log_open(egress, ROUTE_OUTBOUND, connection->program, text, *server);
+		connection_log_open(egress, ROUTE_OUTBOUND, &connection->sender, text, *server);
 	if (broker_serves(egress, destination))
 		broker_take(egress,
-			    (struct broker_client){destination, connection->program,
-						   connection->log_id, relay, on_ended, connection},
+			    (struct broker_client){destination, &connection->sender,
+						   connection->log_id, relay, on_ended, connection,
+						   search_for_decoys},
 			    &connection->guest, server);
 	else
 		relay(connection, &connection->guest, server);
@@ -225,7 +240,7 @@ static void refuse(struct connection *connection, struct net_destination destina
 	const bool is_local = !destination.name && net_address_is_loopback(destination.address);
 
 	if (!is_local && decision.verdict == NET_UNLISTED &&
-	    questions_ask(connection->egress, connection->program, destination, judge,
+	    questions_ask(connection->egress, connection->sender.program, destination, judge,
 			  connection)) {
 		announce(connection);
 		return;
@@ -234,10 +249,10 @@ static void refuse(struct connection *connection, struct net_destination destina
 		scoped_free char *rule = net_rule_allowing(destination);
 
 		report_refusal(connection->egress,
-			       &(struct refusal){EGRESS_UNHEARD, connection->program, rule,
+			       &(struct refusal){EGRESS_UNHEARD, &connection->sender, rule,
 						 .option = "--allow-net", .value = rule});
 	} else {
-		report_decision(connection->egress, connection->program, destination, decision,
+		report_decision(connection->egress, &connection->sender, destination, decision,
 				NULL);
 	}
 	fail(connection, is_local ? ECONNREFUSED : REFUSAL);
@@ -340,7 +355,7 @@ void outbound_connect(struct egress *egress, const struct uplink_message *reques
 	if (name_server_is_at(&ticket.address)) {
 		channel_answer(egress, ticket, UPLINK_CONNECTED, 0);
 		guest_socket_drop_filler(*guest, request->filler);
-		name_server_take_stream(egress, guest, request->program);
+		name_server_take_stream(egress, guest, &request->sender);
 		return;
 	}
 
@@ -348,7 +363,7 @@ void outbound_connect(struct egress *egress, const struct uplink_message *reques
 
 	*connection = (struct connection){.egress = egress,
 					  .ticket = ticket,
-					  .program = text_copy(request->program),
+					  .sender = request->sender,
 					  .guest = host_fd_move(guest),
 					  .filler = request->filler};
 	judge(connection);

@@ -22,7 +22,9 @@ void exec_audit(struct task *task, const struct hashed_program *program,
 	struct supervisor_event event = {.kind = EVENT_EXECUTED,
 					 .code = size < 0 || size > ARGUMENT_BYTES,
 					 .pid = task->pid,
-					 .digest = program->answer.digest};
+					 .digest = program->answer.digest,
+					 .of_host =
+						 program->of_host && (!script || script->of_host)};
 
 	snprintf(event.object, sizeof(event.object), "%s", program->path);
 	wire_put_u32(&tail, task_read_proc(task, "stat", &status) < 0

@@ -42,10 +42,10 @@ void evidence_deny(struct task *task, struct supervisor_event *event)
 
 	tracing_note_denial(task);
 	snprintf(event->program, sizeof(event->program), "%s", task_program_name(task));
-	if (!is_news(seen, DENIAL_LIMIT, event)) {
-		evidence.denials_omitted++;
+	event->is_for_log = !is_news(seen, DENIAL_LIMIT, event);
+	evidence.denials_omitted += event->is_for_log;
+	if (event->is_for_log && !supervisor.plan->audits)
 		return;
-	}
 	event->pid = task->pid;
 	tracing_take_stack(task, &stack);
 	launcher_send(event, &stack);
@@ -114,12 +114,39 @@ void evidence_note_miss(struct task *task, long number, const uint64_t arguments
 		launcher_send(&event, NULL);
 }
 
-void evidence_note_refusal(struct task *task, long number)
+void evidence_note_refusal(struct task *task, long number, int error, bool is_of_table)
 {
-	struct supervisor_event event = {.kind = EVENT_REFUSED_CALL};
+	struct supervisor_event event = {.kind = EVENT_REFUSED_CALL, .code = error};
 
 	snprintf(event.program, sizeof(event.program), "%s", task_program_name(task));
 	snprintf(event.object, sizeof(event.object), "%s", supervisor.calls->table[number].name);
-	if (is_news(&evidence.refusals, DENIAL_LIMIT, &event))
+	event.is_for_log = !is_of_table || !is_news(&evidence.refusals, DENIAL_LIMIT, &event);
+	event.pid = task->pid;
+	if (!event.is_for_log || supervisor.plan->audits)
 		launcher_send(&event, NULL);
+}
+
+void evidence_note_process(enum supervisor_event_kind kind, const struct task *task, int code)
+{
+	if (supervisor.plan->audits && task->tid == task->pid && task->pid != supervisor.init)
+		launcher_send(&(struct supervisor_event){kind, .code = code, .pid = task->pid},
+			      NULL);
+}
+
+void evidence_tell(struct task *task, struct supervisor_event *event,
+		   const struct wire_writer *tail)
+{
+	event->pid = task->pid;
+	snprintf(event->program, sizeof(event->program), "%s", task_program_name(task));
+	launcher_send(event, tail);
+}
+
+void evidence_opened_decoy(pid_t tid, const char *path)
+{
+	struct supervisor_event event = {.kind = EVENT_OPENED_DECOY};
+	scoped_task task = task_find(tid);
+
+	snprintf(event.object, sizeof(event.object), "%s", path);
+	if (task)
+		evidence_tell(task, &event, NULL);
 }

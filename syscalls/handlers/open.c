@@ -9,6 +9,7 @@
 #include "base/number.h"
 #include "supervisor/exec/rules.h"
 #include "supervisor/limits/memfds.h"
+#include "supervisor/observe/attempts.h"
 #include "supervisor/ptrace/request.h"
 #include "syscalls/handlers/path.h"
 #include "syscalls/handlers/reports.h"
@@ -48,6 +49,7 @@ static long open_named(struct task *task, const struct openat_args *args, uint64
 	int err = name_file(task, args->dir, args->path, 0, &name);
 
 	name.path.restrictions = restrictions;
+	attempts_note_open(args->flags);
 	/* Linux finds the number first, so an open that fails for want of one destroys nothing. */
 	if (err == 0 && (args->flags & (O_CREAT | O_TRUNC)))
 		err = guest_check_room(task, 1);

@@ -1,5 +1,7 @@
 #include "syscalls/handlers/path.h"
 
+#include "supervisor/observe/attempts.h"
+
 int name_file(struct task *task, struct guest_fd dir, struct guest_ptr path, unsigned flags,
 	      struct named_file *out)
 {
@@ -9,7 +11,12 @@ int name_file(struct task *task, struct guest_fd dir, struct guest_ptr path, uns
 		.follow = !(flags & AT_SYMLINK_NOFOLLOW),
 		.empty_ok = flags & AT_EMPTY_PATH,
 	};
-	return guest_copy_path(task, path, &out->copy);
+
+	const int err = guest_copy_path(task, path, &out->copy);
+
+	if (err == 0)
+		attempts_note_path(dir.nr, out->copy.text);
+	return err;
 }
 
 long descriptor_type(struct task *task, struct guest_fd fd)

@@ -100,11 +100,6 @@ long sys_bind(struct task *task, const struct bind_args *args)
 	return err < 0 ? err : net_bind(net_caller_of(task), args->fd.nr, &address);
 }
 
-long sys_listen(struct task *task, const struct listen_args *args)
-{
-	return net_listen(net_caller_of(task), args->fd.nr, args->backlog);
-}
-
 long sys_accept4(struct task *task, const struct accept4_args *args)
 {
 	struct handover to = {task, args->flags & SOCK_CLOEXEC, args->address, args->length};

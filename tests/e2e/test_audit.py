@@ -21,7 +21,7 @@ def test_a_run_from_start_to_exit(box):
     script = box.write("script", "#!/bin/bash\ncat .env; echo a >>old; echo b >>old; mkdir d\n"
                        "mv old d/new; chmod 600 d/new; : >empty; rm empty; exit 3\n", 0o755)
     _, report, log = audited(box, "./script", "a b", options=["-e", "TOKEN=hidden", "--pids", "9"])
-    start, first, *_, end = read_audit(log)
+    start, _, first, *_, end = read_audit(log)
     assert start["policy"]["env"] == ["TOKEN"] and "hidden" not in log.read_text()
     assert (start["command"], start["limits"]["pids"]) == (["./script", "a b"], 9)
     assert (first["path"], first["sha256"]) == ("/usr/bin/bash", digest("/usr/bin/bash"))
@@ -51,7 +51,7 @@ def test_a_flood_of_denials_is_counted(user_box):
     for number in range(150):
         user_box.write(f".env{number}.local")
     _, report, log = audited(user_box, "bash", "-c", "for n in {1..20}; do cat .env*; done 2>&-")
-    assert len(read_audit(log, "denial")) == 100
+    assert len(report["denials"]) == 100 and len(read_audit(log, "denial")) == 3000
     assert read_audit(log)[-1]["denials_omitted"] == report["denials_omitted"] == 2900
 
 

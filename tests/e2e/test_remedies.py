@@ -41,7 +41,8 @@ NO_ADVICE = {
     "it reports a fault, which other tests provoke": [
         "a newer cordon wrote it", "another run is writing it", "its last line is cut",
         "cannot write --report", "cordon-egress has ended", "cordon-egress is a part",
-        "ended the sandbox, because programs", "a server had not read all"],
+        "ended the sandbox, because programs", "a server had not read all",
+        "--keep-programs lacks"],
     "only a /bin/sh for another processor causes it": ["; it must be an x86-64"],
     "it is no line": ["--detach", "HTTP/1.1 %u %s", "every --add-host finds room"],
     "test_screen.py follows it": ["cannot ask about %s from the background"],

@@ -67,6 +67,7 @@ struct vfs_guests {
 
 	/* The hooks from here on may be NULL. */
 
+	void (*opened_decoy)(pid_t tid, const char *path);
 	/* -EMFILE unless the task could take another descriptor. */
 	int (*check_room)(pid_t tid);
 	/* Appends the processes that await their parent. */

@@ -35,3 +35,11 @@ void audit_file(const struct vfs_caller *caller, enum vfs_change_kind kind, stru
 	if (kind != VFS_WRITTEN || !atomic_exchange(&node->use.audited, true))
 		audit_name(caller, kind, node->home, NULL);
 }
+
+void audit_opening(const struct vfs_caller *caller, struct node *node)
+{
+	char path[PATH_MAX];
+
+	if (node->mount->is_decoy && vfs.guests.opened_decoy)
+		vfs.guests.opened_decoy(caller->tid, path_of(node->origin ?: node->home, path));
+}

@@ -307,6 +307,7 @@ static int create(void)
 		return -ENOMEM;
 	}
 	copy_generations(mapped);
+	mapped->noted_names = vfs.view.noted_names;
 	arena.file = host_fd_move(&file);
 	arena.used = sizeof(*mapped);
 	cache = mapped;

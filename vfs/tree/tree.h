@@ -41,6 +41,7 @@ struct mount {
 	bool in_home;  /* a part below that, which the host has in `real_parent` */
 	struct host_pin real_parent;
 	bool is_file; /* a VIEW_FILE: the sealed memfd `content` stands in for the host's file */
+	bool is_decoy;
 	struct host_fd content;
 	struct mount *next;
 };

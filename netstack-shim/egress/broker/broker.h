@@ -21,12 +21,14 @@ struct broker {
 /* What it points to is borrowed until `ended` or `declined`. */
 struct broker_client {
 	struct net_destination destination;
-	const char *program;
+	const struct sender *sender;
 	uint64_t log_id;
 	/* The host has only secrets, and this is neither TLS nor HTTP. Nothing has been read. */
 	void (*declined)(void *self, struct host_fd *guest, struct host_fd *server);
 	void (*ended)(void *self, struct traffic traffic);
 	void *self;
+	/* Sees all that the guest sends, without TLS. */
+	void (*sees)(void *self, const uint8_t *bytes, size_t size);
 };
 
 /* Sets `egress->broker`, and writes to `trust` what guests need in order to trust it. */

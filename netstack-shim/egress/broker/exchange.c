@@ -30,7 +30,7 @@ void exchange_record(struct session *session, unsigned status)
 				     .status = status,
 				     .secrets = session->exchange.secrets};
 
-	EGRESS_SET(event.program, session->client.program);
+	egress_event_set_sender(&event, session->client.sender);
 	EGRESS_SET(event.object, host);
 	EGRESS_SET(event.verb, session->request.reader.line.verb);
 	egress_event_set_path(&event, session->request.first);
@@ -93,7 +93,7 @@ void exchange_refuse(struct session *session, const struct request_verdict *verd
 			    word ? "; allow it with --allow-http " : "", word ? word : "");
 
 	report_refusal(session->egress,
-		       &(struct refusal){EGRESS_DENIED_REQUEST, session->client.program, object,
+		       &(struct refusal){EGRESS_DENIED_REQUEST, session->client.sender, object,
 					 verdict->reason, word ? "--allow-http" : NULL,
 					 .value = verdict->rule});
 	answer(session, verdict->status, text);

@@ -6,6 +6,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "netstack-shim/egress/broker/broker.h"
 #include "netstack-shim/egress/relay/guest_socket.h"
 
 enum {
@@ -154,6 +155,8 @@ static bool read_some(struct link *link)
 	link->ended = size == IS_OVER;
 	link->input = (struct span){link->buffer, (size_t)MAX(size, 0)};
 	link->bytes_read += link->input.size;
+	if (link->client)
+		link->client->sees(link->client->self, link->buffer, link->input.size);
 	return link->may_read;
 }
 

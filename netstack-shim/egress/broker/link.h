@@ -8,9 +8,13 @@
 #include "base/fd.h"
 #include "netstack-shim/egress/http/span.h"
 
+struct broker_client;
+
 struct link {
 	struct host_fd fd;
 	bool is_guests; /* it is read as relay/guest_socket.h says */
+	const struct broker_client
+		*client; /* of a guest's link, to be shown its input; else NULL */
 	SSL *tls;
 	struct event *event; /* edge-triggered, so `may_read` and `may_write` remember */
 	bool may_read;

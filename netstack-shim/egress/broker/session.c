@@ -24,7 +24,7 @@ static void explain_handshake(const struct session *session)
 		session->egress,
 		"%s failed at TLS with the broker for %s (%s); it must speak HTTP/1.1, and trust "
 		"the certificate in /etc/cordon-ca.pem",
-		session->client.program, host, reason);
+		session->client.sender->program, host, reason);
 }
 
 static void destroy(struct session *session)
@@ -121,6 +121,7 @@ void session_start(struct egress *egress, struct broker_client client, struct ho
 	session->next_turn = must_have(evtimer_new(egress->loop, on_timer, session));
 	session->patience = must_have(evtimer_new(egress->loop, on_timer, session));
 	session->guest.is_guests = true;
+	session->guest.client = &session->client;
 	link_open(&session->guest, egress->loop, guest, take_turn, session);
 	link_open(&session->server, egress->loop, server, take_turn, session);
 	if (is_tls)

@@ -162,7 +162,7 @@ static void report_misplaced(const struct session *session, size_t secret)
 			"where it is never replaced; send it as a word of a header field, or as "
 			"the "
 			"whole value of a parameter",
-			session->client.program, name, host);
+			session->client.sender->program, name, host);
 	for (size_t i = 0; i < places.count; i++) {
 		scoped_free char *rule = text_format("%s@%s %s", name, host, places.items[i]);
 		scoped_free char *word = escape_shell_word(rule);
@@ -171,7 +171,7 @@ static void report_misplaced(const struct session *session, size_t secret)
 			session->egress,
 			"%s sent the placeholder of %s in %s, where it is not replaced; if the "
 			"server's manual asks for the key there, add --secret %s",
-			session->client.program, name, places.items[i], word);
+			session->client.sender->program, name, places.items[i], word);
 	}
 }
 

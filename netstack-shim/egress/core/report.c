@@ -35,6 +35,12 @@ static void on_tally_due(evutil_socket_t fd, short what, void *egress)
 	report_omitted(egress);
 }
 
+static void report_for_log(struct egress_event event)
+{
+	event.is_for_log = true;
+	report_event(&event);
+}
+
 void report_once(struct egress *egress, const struct egress_event *event, const char *key)
 {
 	struct text_list *told = &egress->reported[event->kind];
@@ -44,6 +50,9 @@ void report_once(struct egress *egress, const struct egress_event *event, const 
 	    egress->omitted++ == 0)
 		event_base_once(egress->loop, -1, EV_TIMEOUT, on_tally_due, egress,
 				&tally_interval);
+	if (event->kind >= EGRESS_DENIED_RESOLVE && (is_repeat || told->count >= MOST_LINES) &&
+	    egress->plan.is_audited)
+		report_for_log(*event);
 	if (is_repeat || told->count > MOST_LINES)
 		return;
 	text_list_add(told, text_copy(key));
@@ -59,7 +68,7 @@ void report_refusal(struct egress *egress, const struct refusal *refusal)
 {
 	struct egress_event event = {.kind = refusal->kind};
 
-	EGRESS_SET(event.program, refusal->program);
+	egress_event_set_sender(&event, refusal->sender);
 	EGRESS_SET(event.object, refusal->object);
 	EGRESS_SET(event.reason, refusal->reason);
 	if (refusal->option) {
@@ -111,8 +120,9 @@ static uint16_t usual_port_of(const char *program)
 	return 0;
 }
 
-void report_decision(struct egress *egress, const char *program, struct net_destination destination,
-		     struct net_decision decision, const char *context)
+void report_decision(struct egress *egress, const struct sender *sender,
+		     struct net_destination destination, struct net_decision decision,
+		     const char *context)
 {
 	scoped_free char *object = net_destination_text(destination);
 	scoped_free char *reason = describe(destination, decision);
@@ -123,13 +133,13 @@ void report_decision(struct egress *egress, const char *program, struct net_dest
 
 	scoped_free char *rule = net_rule_allowing((struct net_destination){
 		decision.verdict == NET_SPECIAL ? NULL : destination.name, destination.address,
-		destination.port ? destination.port : usual_port_of(program)});
+		destination.port ? destination.port : usual_port_of(sender->program)});
 
 	report_refusal(
 		egress,
 		&(struct refusal){
 			.kind = destination.port ? EGRESS_DENIED_CONNECT : EGRESS_DENIED_RESOLVE,
-			.program = program,
+			.sender = sender,
 			.object = object,
 			.reason = reason,
 			.option = decision.verdict == NET_DENIED ? NULL : "--allow-net",

@@ -6,7 +6,7 @@
 
 struct refusal {
 	enum egress_event_kind kind;
-	const char *program;
+	const struct sender *sender;
 	const char *object;
 	const char *reason; /* these may be NULL */
 	const char *option;
@@ -25,8 +25,9 @@ void report_omitted(struct egress *egress);
 void report_refusal(struct egress *egress, const struct refusal *refusal);
 
 /* A refusal by the policy. A port of 0 means a look-up. `context` is a clause, or NULL. */
-void report_decision(struct egress *egress, const char *program, struct net_destination destination,
-		     struct net_decision decision, const char *context);
+void report_decision(struct egress *egress, const struct sender *sender,
+		     struct net_destination destination, struct net_decision decision,
+		     const char *context);
 
 __attribute__((format(printf, 2, 3))) void report_notice(struct egress *egress, const char *format,
 							 ...);

@@ -4,6 +4,7 @@
 
 #include "base/scoped.h"
 #include "netstack-shim/egress/core/channel.h"
+#include "netstack-shim/egress/core/decoys.h"
 #include "netstack-shim/egress/core/proxy_settings.h"
 #include "netstack-shim/egress/core/report.h"
 #include "netstack-shim/egress/dns/dns_message.h"
@@ -16,6 +17,7 @@ enum {
 
 struct question {
 	struct egress *egress;
+	struct sender sender;
 	struct dns_query query;
 	/* Gets an empty answer if there is none. The question may be freed or reused there. */
 	void (*deliver)(struct question *question, const struct dns_answer *answer);
@@ -30,7 +32,6 @@ struct stream {
 	struct question question;
 	struct host_fd guest;
 	struct event *readable; /* not pending while a question is open */
-	char *program;
 	size_t size;
 	uint8_t bytes[LENGTH_BYTES + LONGEST_STREAM_QUERY];
 };
@@ -41,6 +42,19 @@ static void answer(struct question *question, ns_rcode code, const struct in6_ad
 
 	dns_answer_write(&question->query, code, address, &written);
 	question->deliver(question, &written);
+}
+
+/* It comes before the answer, so the launcher knows an address before any guest uses it. */
+static void note_lookup(const struct question *question, const struct in6_addr *address)
+{
+	struct egress_event event = {.kind = EGRESS_RESOLVED};
+
+	egress_event_set_sender(&event, &question->sender);
+	EGRESS_SET(event.object, question->query.name);
+	if (address)
+		EGRESS_SET(event.address, net_address_format(address, 0).text);
+	if (question->egress->plan.is_audited)
+		report_event(&event);
 }
 
 static bool has_ipv6(const struct known_name *known)
@@ -57,6 +71,7 @@ static void answer_with_stand_in(struct question *question, const struct known_n
 	const struct in6_addr stand_in =
 		known_name_stand_in(known, question->query.type == ns_t_aaaa && has_ipv6(known));
 
+	note_lookup(question, &stand_in);
 	answer(question, ns_r_noerror, &stand_in);
 }
 
@@ -65,10 +80,12 @@ static void on_resolved(void *self, int error, const struct known_name *known)
 	struct question *question = self;
 
 	question->egress->waiting_lookups--;
-	if (known)
+	if (known) {
 		answer_with_stand_in(question, known);
-	else
-		answer(question, error == ENOENT ? ns_r_nxdomain : ns_r_servfail, NULL);
+		return;
+	}
+	note_lookup(question, NULL);
+	answer(question, error == ENOENT ? ns_r_nxdomain : ns_r_servfail, NULL);
 }
 
 static void answer_unresolved(struct question *question, const struct net_name *name)
@@ -98,7 +115,7 @@ static void resolve(struct question *question, const struct net_name *name)
 	name_table_resolve(egress->names, name, on_resolved, question);
 }
 
-static void judge(struct question *question, const struct net_name *name, const char *program)
+static void judge(struct question *question, const struct net_name *name)
 {
 	struct egress *egress = question->egress;
 	const struct known_name *known = name_table_find(egress->names, name);
@@ -112,19 +129,21 @@ static void judge(struct question *question, const struct net_name *name, const 
 		/* The verdict waits for the port. Nothing is looked up for it. */
 		answer_unresolved(question, name);
 	} else {
-		report_decision(egress, program, (struct net_destination){.name = name}, decision,
-				NULL);
+		report_decision(egress, &question->sender, (struct net_destination){.name = name},
+				decision, NULL);
 		answer(question, ns_r_nxdomain, NULL);
 	}
 }
 
-static void consider(struct question *question, const char *program)
+static void consider(struct question *question)
 {
 	const struct dns_query *query = &question->query;
 	const struct in6_addr localhost =
 		query->type == ns_t_aaaa ? in6addr_loopback : net_address_of_ipv4(INADDR_LOOPBACK);
 	struct net_name name;
 
+	if (query->fault == ns_r_noerror)
+		decoys_search_name(question->egress, &question->sender, query->name);
 	if (query->fault != ns_r_noerror) {
 		answer(question, query->fault, NULL);
 	} else if (query->type == ns_t_ptr) {
@@ -132,20 +151,21 @@ static void consider(struct question *question, const char *program)
 		answer(question, ns_r_nxdomain, NULL);
 	} else if (!net_name_parse(query->name, strlen(query->name), &name)) {
 		report_refusal(question->egress,
-			       &(struct refusal){EGRESS_DENIED_RESOLVE, program, query->name,
+			       &(struct refusal){EGRESS_DENIED_RESOLVE, &question->sender,
+						 query->name,
 						 .reason = "which is not a host name"});
 		answer(question, ns_r_nxdomain, NULL);
 	} else if (net_name_is_localhost(&name)) {
 		answer(question, ns_r_noerror, &localhost);
 	} else {
-		judge(question, &name, program);
+		judge(question, &name);
 	}
 }
 
-static void ask(struct question *question, const uint8_t *bytes, size_t size, const char *program)
+static void ask(struct question *question, const uint8_t *bytes, size_t size)
 {
 	if (dns_query_read(bytes, size, &question->query))
-		consider(question, program);
+		consider(question);
 	else
 		question->deliver(question, &(struct dns_answer){0});
 }
@@ -181,7 +201,7 @@ void name_server_take_datagram(struct egress *egress, const struct uplink_messag
 			known ? &known->name : NULL, &to->address, to->port});
 
 		report_refusal(egress,
-			       &(struct refusal){EGRESS_DENIED_SEND, request->program, object,
+			       &(struct refusal){EGRESS_DENIED_SEND, &request->sender, object,
 						 .reason = "but UDP never leaves a sandbox"});
 		return;
 	}
@@ -191,7 +211,8 @@ void name_server_take_datagram(struct egress *egress, const struct uplink_messag
 	whole->question.egress = egress;
 	whole->question.deliver = deliver_datagram;
 	whole->ticket = (struct ticket){request->id, *to};
-	ask(&whole->question, request->data, request->size, request->program);
+	whole->question.sender = request->sender;
+	ask(&whole->question, request->data, request->size);
 }
 
 static void close_stream(struct stream *stream)
@@ -199,7 +220,6 @@ static void close_stream(struct stream *stream)
 	event_free(stream->readable);
 	host_fd_close(&stream->guest);
 	egress_release(stream->question.egress);
-	free(stream->program);
 	free(stream);
 }
 
@@ -240,18 +260,18 @@ static void on_stream_readable(evutil_socket_t fd, short what, void *self)
 	else if (stream->size < expected_size(stream))
 		event_add(stream->readable, NULL);
 	else
-		ask(&stream->question, stream->bytes + LENGTH_BYTES, stream->size - LENGTH_BYTES,
-		    stream->program);
+		ask(&stream->question, stream->bytes + LENGTH_BYTES, stream->size - LENGTH_BYTES);
 }
 
-void name_server_take_stream(struct egress *egress, struct host_fd *guest, const char *program)
+void name_server_take_stream(struct egress *egress, struct host_fd *guest,
+			     const struct sender *sender)
 {
 	struct stream *stream = must_have(calloc(1, sizeof(*stream)));
 
 	stream->question.egress = egress;
 	stream->question.deliver = deliver_on_stream;
 	stream->guest = host_fd_move(guest);
-	stream->program = text_copy(program);
+	stream->question.sender = *sender;
 	stream->readable = must_have(
 		event_new(egress->loop, stream->guest.raw, EV_READ, on_stream_readable, stream));
 	event_add(stream->readable, NULL);

@@ -10,4 +10,5 @@ bool name_server_is_at(const struct net_endpoint *endpoint);
 void name_server_take_datagram(struct egress *egress, const struct uplink_message *request);
 
 /* Serves DNS over TCP. Takes `guest`, which is non-blocking and counts as a connection. */
-void name_server_take_stream(struct egress *egress, struct host_fd *guest, const char *program);
+void name_server_take_stream(struct egress *egress, struct host_fd *guest,
+			     const struct sender *sender);

@@ -29,14 +29,15 @@ static struct net_address_text address_of(struct host_fd peer)
 	return net_address_format(&address, ntohs(name.ipv4.sin_port));
 }
 
-uint64_t connection_log_open(struct egress *egress, enum egress_route route, const char *program,
-			     const char *destination, struct host_fd peer)
+uint64_t connection_log_open(struct egress *egress, enum egress_route route,
+			     const struct sender *sender, const char *destination,
+			     struct host_fd peer)
 {
 	struct egress_event event = {.kind = EGRESS_CONNECTED,
 				     .id = egress->plan.first_number + ++egress->last_connection_id,
 				     .route = route};
 
-	EGRESS_SET(event.program, program);
+	egress_event_set_sender(&event, sender);
 	EGRESS_SET(event.object, destination);
 	if (egress->plan.is_audited) {
 		EGRESS_SET(event.address, address_of(peer).text);

@@ -25,7 +25,7 @@ struct attempt {
 	uint32_t filler;
 	struct sockaddr_un address;
 	int tries;
-	char *program;
+	struct sender sender;
 };
 
 static int connect_to(const struct sockaddr_un *address, struct host_fd *out)
@@ -54,14 +54,13 @@ static void try_once(evutil_socket_t fd, short what, void *self)
 	if (err == 0) {
 		guest_socket_open(attempt->guest, attempt->filler);
 		connection_log_relay(egress,
-				     connection_log_open(egress, ROUTE_SOCKET, attempt->program,
+				     connection_log_open(egress, ROUTE_SOCKET, &attempt->sender,
 							 attempt->address.sun_path, peer),
 				     &attempt->guest, &peer);
 	} else {
 		host_fd_close(&attempt->guest);
 		egress_release(egress);
 	}
-	free(attempt->program);
 	free(attempt);
 }
 
@@ -73,7 +72,7 @@ void host_socket_connect(struct egress *egress, const struct uplink_message *req
 
 	if (!text_list_has(&egress->plan.settings.sockets, path)) {
 		report_refusal(egress,
-			       &(struct refusal){EGRESS_DENIED_CONNECT, request->program, path,
+			       &(struct refusal){EGRESS_DENIED_CONNECT, &request->sender, path,
 						 .option = "--allow-socket", .value = path});
 		channel_answer(egress, ticket, UPLINK_CONNECTED, EACCES);
 		return;
@@ -90,7 +89,7 @@ void host_socket_connect(struct egress *egress, const struct uplink_message *req
 				    host_fd_move(guest),
 				    request->filler,
 				    .address.sun_family = AF_UNIX,
-				    .program = text_copy(request->program)};
+				    .sender = request->sender};
 	snprintf(attempt->address.sun_path, sizeof(attempt->address.sun_path), "%s", path);
 	try_once(-1, 0, attempt);
 }

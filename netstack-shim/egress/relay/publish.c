@@ -76,7 +76,8 @@ static uint64_t log_connection(struct egress *egress, const struct offer *offer,
 {
 	scoped_free char *inside = text_format("localhost:%u", answer->address.port);
 
-	return connection_log_open(egress, ROUTE_PUBLISHED, "", inside, offer->client);
+	return connection_log_open(egress, ROUTE_PUBLISHED, &(struct sender){0}, inside,
+				   offer->client);
 }
 
 /* Answers come in order, so one that was skipped found the channel full, and is lost. */

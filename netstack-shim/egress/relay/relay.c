@@ -243,6 +243,8 @@ static void read_more(struct relay *relay, struct flow *flow)
 		end_flow(all, flow);
 	} else {
 		flow->bulk = size >= CHUNK / 4;
+		if (is_guests && relay->owner.sees)
+			relay->owner.sees(relay->owner.self, all->chunk, (size_t)size);
 		forward_chunk(relay, flow, (size_t)size);
 	}
 }

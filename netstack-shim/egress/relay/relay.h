@@ -14,6 +14,8 @@ struct relay_owner {
 	bool (*tolerates)(void *self);
 	void (*ended)(void *self, struct traffic traffic);
 	void *self;
+	/* Sees all that the guest sends; or NULL. */
+	void (*sees)(void *self, const uint8_t *bytes, size_t size);
 };
 
 struct relays *relays_create(struct event_base *loop);
