@@ -21,10 +21,10 @@ static int apply(struct parser *parser, const struct setting *setting, const cha
 {
 	const char *value = attached;
 
-	if (setting->kind == SETTING_FLAG && attached)
+	if (!setting_takes_value(setting) && attached)
 		return problem_set(parser->problem, -EINVAL, "--%s takes no value; drop '=%s'",
 				   setting->name, attached);
-	if (setting->kind != SETTING_FLAG && !attached) {
+	if (setting_takes_value(setting) && !attached) {
 		if (!*parser->next || text_equal(*parser->next, "--"))
 			return problem_set(parser->problem, -EINVAL,
 					   "--%s needs a value; write --%s %s", setting->name,
@@ -96,7 +96,7 @@ static int parse_letters(struct parser *parser, const char *word)
 			parser->help = true;
 		else if (!setting->name)
 			return refuse_unknown(parser, "-", word);
-		else if (setting->kind != SETTING_FLAG)
+		else if (setting_takes_value(setting))
 			return apply(parser, setting, letter[1] ? letter + 1 : NULL);
 		else
 			apply(parser, setting, NULL);

@@ -100,6 +100,10 @@ int setting_apply(const struct setting *setting, void *model, const char *value,
 		*(bool *)field = true;
 		return 0;
 	}
+	if (setting->kind == SETTING_LEVEL) {
+		++*(unsigned *)field;
+		return 0;
+	}
 	/* An unset shell variable must not pass for the current directory. */
 	if (!*value)
 		return problem_set(problem, -EINVAL, "--%s has an empty value; write --%s %s",
@@ -132,5 +136,7 @@ void setting_free_all(const struct setting *table, void *model)
 			text_replace(field, NULL);
 		else if (table->kind == SETTING_LIST || table->kind == SETTING_VARIABLES)
 			text_list_free(field);
+		else if (table->kind == SETTING_LEVEL)
+			*(unsigned *)field = 0;
 	}
 }

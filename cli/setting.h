@@ -1,12 +1,14 @@
 /* Named settings that fill the fields of a struct, whatever the names and values were read from. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/problem.h"
 
 enum setting_kind {
 	SETTING_FLAG,	   /* bool; takes no value */
+	SETTING_LEVEL,	   /* unsigned: how often it was given; takes no value */
 	SETTING_TEXT,	   /* char *, owned; the last value wins */
 	SETTING_NAME,	   /* as text, of a sandbox or a home */
 	SETTING_LIST,	   /* struct text_list; values add up */
@@ -25,6 +27,11 @@ struct setting {
 	const char *value_name; /* in the help */
 	const char *help;
 };
+
+static inline bool setting_takes_value(const struct setting *setting)
+{
+	return setting->kind != SETTING_FLAG && setting->kind != SETTING_LEVEL;
+}
 
 const struct setting *setting_find(const struct setting *table, const char *name);
 

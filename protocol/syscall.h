@@ -54,11 +54,14 @@ enum syscall_argument_shape {
 	/* What a pointer leads to. */
 	SHAPE_SENT, /* as many bytes as the next argument says; likewise an address */
 	SHAPE_ADDRESS,
+	SHAPE_SENT_VECTOR, /* as many iovecs as the next argument says */
 	SHAPE_WORDS,
 	SHAPE_TIME,
 	/* The same, once the call has succeeded. */
 	SHAPE_RECEIVED, /* as many bytes as its result says; likewise a path */
 	SHAPE_RECEIVED_PATH,
+	SHAPE_RECEIVED_ADDRESS, /* the next argument points to its length */
+	SHAPE_LENGTH,
 	SHAPE_STATUS,
 	SHAPE_FD_PAIR,
 	/* Numbers that have names. */

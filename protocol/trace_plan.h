@@ -4,7 +4,9 @@
 #include "protocol/syscall.h"
 
 enum {
-	MOST_INJECTIONS = 32
+	MOST_INJECTIONS = 32,
+	/* Of one argument. With a path and a stack, that still fits an event's tail. */
+	MOST_CAPTURED_BYTES = 33 << 10,
 };
 
 struct injection {
@@ -18,6 +20,9 @@ struct trace_plan {
 	bool is_on;
 	bool is_selective;
 	bool selected[SYSCALL_LIMIT];
+	uint32_t buffer_bytes; /* how much is copied of a buffer */
+	uint32_t word_bytes;   /* and of each word of a list */
+	uint32_t list_items;
 	uint32_t injection_count;
 	struct injection injections[MOST_INJECTIONS];
 };

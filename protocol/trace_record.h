@@ -21,22 +21,17 @@ enum call_verdict {
 	VERDICT_COUNT,
 };
 
-enum {
-	/* How much is copied from the guest. */
-	CAPTURED_BYTES = 32,
-	CAPTURED_WORDS = 32,
-	CAPTURED_WORD_BYTES = 256,
-};
-
 /*
  * A call's two records are followed by a bytes field for each argument: what it points to, before
  * or after the call, or nothing. A string keeps its NUL unless it was cut; a list is such strings,
- * each a bytes field. The rest of the first record is the stack.
+ * each a bytes field, and an empty one if it goes on. A vector is such a list of buffers, each
+ * after its whole length as a u64. The rest of the first record is the stack.
  */
 struct trace_record {
 	enum record_kind kind;
 	/* Served and checked count only for a call that the table sends to a worker. */
 	enum call_verdict verdict;
+	pid_t pid;
 	pid_t tid;
 	int32_t number;	       /* negative for a call of another ABI */
 	uint32_t is_tentative; /* the search for the command, whose failures are not the guest's */

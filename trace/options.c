@@ -2,16 +2,27 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "base/number.h"
 #include "base/scoped.h"
+#include "cli/say.h"
+#include "cli/size.h"
 #include "cli/suggest.h"
 #include "syscalls/table/table.h"
 
 enum {
-	ERRNO_LIMIT = 512 /* from here on they are the kernel's marks for a restart */
+	ERRNO_LIMIT = 512, /* from here on they are the kernel's marks for a restart */
+	USUAL_BUFFER_BYTES = 32,
+	USUAL_WORD_BYTES = 256,
+	USUAL_LIST_ITEMS = 32,
+	/* Captured past what is shown, so that a value is masked even if the limit cuts it. */
+	LOOKAHEAD_BYTES = 256,
+	MOST_SHOWN_BYTES = 32 << 10,
 };
+
+_Static_assert(MOST_SHOWN_BYTES + LOOKAHEAD_BYTES <= MOST_CAPTURED_BYTES, "all of it is captured");
 
 static int find_call(const char *option, const char *name, struct problem *problem)
 {
@@ -106,6 +117,26 @@ int trace_choose_calls(struct trace_plan *plan, const struct text_list *lists,
 			err = choose(plan, strsep(&rest, ","), problem);
 	}
 	return err;
+}
+
+int trace_choose_lengths(struct trace_plan *plan, struct render_context *context, const char *limit,
+			 struct problem *problem)
+{
+	uint64_t bytes = USUAL_BUFFER_BYTES;
+
+	if (limit && size_parse(limit, &bytes) < 0)
+		return problem_set(
+			problem, -EINVAL,
+			"--string-limit '%s' is not a number of bytes; write 0, 200 or 4K", limit);
+	/* Users of strace write a huge number for "everything", so that is no error. */
+	if (bytes > MOST_SHOWN_BYTES)
+		say("a trace shows at most %d bytes of a buffer", MOST_SHOWN_BYTES);
+	context->buffer_bytes = MIN(bytes, MOST_SHOWN_BYTES);
+	context->word_bytes = limit ? context->buffer_bytes : USUAL_WORD_BYTES;
+	plan->buffer_bytes = (uint32_t)context->buffer_bytes + LOOKAHEAD_BYTES;
+	plan->word_bytes = (uint32_t)context->word_bytes + LOOKAHEAD_BYTES;
+	plan->list_items = (uint32_t)MAX(context->buffer_bytes, USUAL_LIST_ITEMS);
+	return 0;
 }
 
 static int parse_errno(const char *text)

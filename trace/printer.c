@@ -37,6 +37,7 @@ static struct file_id key_of(pid_t tid)
 int trace_open(struct trace_printer *printer, struct problem *problem)
 {
 	printer->due = printer->deadline = NEVER;
+	times_begin(&printer->times);
 	if (printer->path && !(printer->file = fopen(printer->path, "we")))
 		return problem_set(problem, -errno,
 				   "cannot open --output '%s': %s; choose a writable place",
@@ -56,10 +57,25 @@ static void emit(struct trace_printer *printer, char *line)
 	free(line);
 }
 
-static void emit_json(struct trace_printer *printer, json_t *object)
+/* Takes `text`. As with strace, the line starts with the thread's id. */
+static void emit_text(struct trace_printer *printer, const struct trace_record *record, char *text)
 {
-	emit(printer,
-	     must_have(json_dumps(must_have(object), JSON_COMPACT | JSON_REAL_PRECISION(15))));
+	scoped_free char *time = times_line_prefix(&printer->times, record->time);
+
+	emit(printer, text_format("%-6d %s%s", record->tid, time, text));
+	free(text);
+}
+
+/* Takes `fields`. */
+static void emit_json(struct trace_printer *printer, const char *event,
+		      const struct trace_record *record, json_t *fields)
+{
+	scoped_free char *time = times_for_json(&printer->times, record->time);
+	json_t *object = must_have(json_pack("{s:s, s:s, s:i, s:i}", "event", event, "time", time,
+					     "pid", record->pid, "tid", record->tid));
+
+	json_object_update_new(object, must_have(fields));
+	emit(printer, must_have(json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(15))));
 	json_decref(object);
 }
 
@@ -82,8 +98,8 @@ static void show_latest(struct trace_printer *printer)
 
 	scoped_free char *early = join(call, 0, call->known_early);
 
-	emit(printer,
-	     text_format("%-6d %s(%s <unfinished ...>", call->entered.tid, call->name, early));
+	emit_text(printer, &call->entered,
+		  text_format("%s(%s <unfinished ...>", call->name, early));
 	call->is_half_shown = true;
 }
 
@@ -122,29 +138,33 @@ static void emit_call_as_json(struct trace_printer *printer, const struct open_c
 
 	for (size_t i = 0; i < call->arguments.count; i++)
 		json_array_append_new(arguments, json_string(call->arguments.items[i]));
-	emit_json(printer,
-		  json_pack("{s:s, s:i, s:s, s:o, s:o, s:s?, s:s, s:o, s:O*}", "event", "call",
-			    "pid", call->entered.tid, "call", call->name, "arguments", arguments,
-			    "result", left ? json_integer(error ? -1 : left->result) : json_null(),
-			    "errno", error, "verdict", verdict_names[verdict_of(call, left)],
-			    "seconds",
+	emit_json(printer, "call", &call->entered,
+		  json_pack("{s:s, s:o, s:o, s:s?, s:s, s:o, s:O*}", "call", call->name,
+			    "arguments", arguments, "result",
+			    left ? json_integer(error ? -1 : left->result) : json_null(), "errno",
+			    error, "verdict", verdict_names[verdict_of(call, left)], "seconds",
 			    left ? json_real((double)(left->time - call->entered.time) / 1e9)
 				 : json_null(),
 			    "stack", call->stack));
 }
 
 static void emit_call_as_text(struct trace_printer *printer, const struct open_call *call,
-			      const struct trace_record *left)
+			      const struct trace_record *last)
 {
+	const struct trace_record *left = last->kind == RECORD_LEFT ? last : NULL;
 	scoped_free char *arguments =
 		join(call, call->is_half_shown ? call->known_early : 0, call->arguments.count);
 	scoped_free char *result = left ? render_result(left) : text_copy("?");
 	scoped_free char *start = call->is_half_shown ? text_format("<... %s resumed>", call->name)
 						      : text_format("%s(", call->name);
+	scoped_free char *duration =
+		left ? times_line_suffix(&printer->times, left->time - call->entered.time)
+		     : text_copy("");
 	scoped_list frames = {0};
 
-	emit(printer, text_format("%-6d %s%s) = %s [%s]", call->entered.tid, start, arguments,
-				  result, verdict_names[verdict_of(call, left)]));
+	emit_text(printer, call->is_half_shown ? last : &call->entered,
+		  text_format("%s%s) = %s [%s]%s", start, arguments, result,
+			      verdict_names[verdict_of(call, left)], duration));
 	frames_as_lines(call->stack, &frames);
 	for (size_t i = 0; i < frames.count; i++)
 		emit(printer, text_copy(frames.items[i]));
@@ -158,15 +178,20 @@ static void free_call(struct open_call *call)
 	free(call);
 }
 
-/* `left` is NULL for a call that never returned. */
+/* `last` is the thread's next record. Unless that is the call's return, it never returned. */
 static void close_call(struct trace_printer *printer, struct open_call *call,
-		       const struct trace_record *left)
+		       const struct trace_record *last)
 {
+	const struct trace_record *left = last->kind == RECORD_LEFT ? last : NULL;
+	const bool is_shown = !call->entered.is_tentative || (left && left->result == 0);
+
 	if (printer->latest != call)
 		show_latest(printer);
 	printer->latest = NULL;
-	if (!call->entered.is_tentative || (left && left->result == 0))
-		(printer->as_json ? emit_call_as_json : emit_call_as_text)(printer, call, left);
+	if (is_shown && printer->as_json)
+		emit_call_as_json(printer, call, left);
+	else if (is_shown)
+		emit_call_as_text(printer, call, last);
 	id_map_remove(&printer->calls, key_of(call->entered.tid));
 	free_call(call);
 }
@@ -196,7 +221,8 @@ static void enter(struct trace_printer *printer, const struct trace_record *reco
 		const struct wire_reader memory = next_memory(in);
 
 		if (i < render_argument_count(record))
-			text_list_add(&call->arguments, render_argument(record, i, memory, -1));
+			text_list_add(&call->arguments,
+				      render_argument(&printer->context, record, i, memory, -1));
 	}
 	while (call->known_early < call->arguments.count &&
 	       !is_filled_in(record, call->known_early))
@@ -207,14 +233,16 @@ static void enter(struct trace_printer *printer, const struct trace_record *reco
 	printer->latest = call;
 }
 
-static void fill_in(struct open_call *call, const struct trace_record *left, struct wire_reader *in)
+static void fill_in(const struct trace_printer *printer, struct open_call *call,
+		    const struct trace_record *left, struct wire_reader *in)
 {
 	for (size_t i = 0; i < call->arguments.count; i++) {
 		const struct wire_reader memory = next_memory(in);
 
 		if (is_filled_in(&call->entered, i))
 			text_replace(&call->arguments.items[i],
-				     render_argument(&call->entered, (int)i, memory, left->result));
+				     render_argument(&printer->context, &call->entered, (int)i,
+						     memory, left->result));
 	}
 }
 
@@ -225,12 +253,13 @@ static void emit_signal(struct trace_printer *printer, const struct trace_record
 
 	show_latest(printer);
 	if (printer->as_json)
-		emit_json(printer, json_pack("{s:s, s:i, s:s, s:i, s:i}", "event", "signal", "pid",
-					     record->tid, "signal", name, "code",
-					     (int)record->result, "sender", sender));
+		emit_json(printer, "signal", record,
+			  json_pack("{s:s, s:i, s:i}", "signal", name, "code", (int)record->result,
+				    "sender", sender));
 	else
-		emit(printer, text_format("%-6d --- %s {si_code=%d, si_pid=%d} ---", record->tid,
-					  name, (int)record->result, sender));
+		emit_text(printer, record,
+			  text_format("--- %s {si_code=%d, si_pid=%d} ---", name,
+				      (int)record->result, sender));
 }
 
 static void emit_end(struct trace_printer *printer, const struct trace_record *record)
@@ -240,16 +269,15 @@ static void emit_end(struct trace_printer *printer, const struct trace_record *r
 
 	show_latest(printer);
 	if (printer->as_json)
-		emit_json(printer,
-			  json_pack("{s:s, s:i, s:o, s:s?}", "event", "exit", "pid", record->tid,
-				    "status",
+		emit_json(printer, "exit", record,
+			  json_pack("{s:o, s:s?}", "status",
 				    signal ? json_null() : json_integer(WEXITSTATUS(status)),
 				    "signal", signal));
 	else if (signal)
-		emit(printer, text_format("%-6d +++ killed by %s +++", record->tid, signal));
+		emit_text(printer, record, text_format("+++ killed by %s +++", signal));
 	else
-		emit(printer,
-		     text_format("%-6d +++ exited with %d +++", record->tid, WEXITSTATUS(status)));
+		emit_text(printer, record,
+			  text_format("+++ exited with %d +++", WEXITSTATUS(status)));
 }
 
 void trace_print(struct trace_printer *printer, struct wire_reader in, uint64_t deadline)
@@ -266,9 +294,9 @@ void trace_print(struct trace_printer *printer, struct wire_reader in, uint64_t 
 	struct open_call *call = id_map_get(&printer->calls, key_of(record.tid));
 
 	if (call && record.kind == RECORD_LEFT)
-		fill_in(call, &record, &in);
+		fill_in(printer, call, &record, &in);
 	if (call)
-		close_call(printer, call, record.kind == RECORD_LEFT ? &record : NULL);
+		close_call(printer, call, &record);
 	if (record.kind == RECORD_ENTERED)
 		enter(printer, &record, &in);
 	else if (record.kind == RECORD_SIGNALLED)
@@ -284,6 +312,7 @@ void trace_finish(struct trace_printer *printer, struct problem *problem)
 		if (printer->calls.slots[i].value)
 			free_call(printer->calls.slots[i].value);
 	id_map_free(&printer->calls);
+	host_names_free(&printer->context.names);
 	if (printer->file && (ferror(printer->file) | fclose(printer->file)) != 0)
 		problem_set(problem, -EIO,
 			    "cannot write all of --output '%s'; choose a place with room for it",

@@ -7,12 +7,16 @@
 #include "base/problem.h"
 #include "base/wire.h"
 #include "protocol/trace_plan.h"
+#include "trace/render.h"
+#include "trace/times.h"
 
-/* The caller fills in `plan`, `path` and `as_json`, and zeroes the rest. */
+/* The caller fills in the fields up to `times`, and zeroes the rest. */
 struct trace_printer {
 	struct trace_plan plan;
 	const char *path; /* NULL for where cordon's lines go */
 	bool as_json;
+	struct render_context context;
+	struct trace_times times;
 
 	uint64_t due; /* for trace_catch_up() */
 	FILE *file;

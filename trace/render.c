@@ -13,6 +13,7 @@
 #include "base/scoped.h"
 #include "base/text.h"
 #include "cli/masking/masking.h"
+#include "policy/net/address.h"
 #include "trace/constants.h"
 
 enum {
@@ -78,39 +79,56 @@ static void print_quoted(struct wire_writer *out, const uint8_t *bytes, size_t s
 	wire_put_u8(out, '"');
 }
 
-static void print_bytes(struct wire_writer *out, const uint8_t *bytes, size_t size, enum cut cut)
+static void print_start(struct wire_writer *out, struct wire_reader bytes, size_t shown,
+			enum cut cut)
 {
 	scoped_writer masked = {0};
 
-	mask_bytes(bytes, size, cut, &masked);
+	mask_bytes(bytes.next, bytes.left, shown, cut, &masked);
 	print_quoted(out, masked.data, masked.size);
 }
 
+static void print_bytes(struct wire_writer *out, const void *bytes, size_t size, enum cut cut)
+{
+	print_start(out, (struct wire_reader){bytes, size, false}, size, cut);
+}
+
 /* Any buffer may start or end in the middle of a value that is read or written in pieces. */
-static void print_buffer(struct wire_writer *out, struct wire_reader start, uint64_t length)
+static void print_buffer(struct wire_writer *out, struct wire_reader start, size_t shown,
+			 uint64_t length)
 {
-	print_bytes(out, start.next, start.left, CUT_AT_BOTH_ENDS);
-	wire_print(out, "%s", length > start.left ? "..." : "");
+	print_start(out, start, shown, CUT_AT_BOTH_ENDS);
+	wire_print(out, "%s", length > MIN(start.left, shown) ? "..." : "");
 }
 
-static void print_string(struct wire_writer *out, const uint8_t *bytes, size_t size)
+static void print_string(struct wire_writer *out, struct wire_reader text, size_t shown)
 {
-	const bool is_whole = size > 0 && bytes[size - 1] == 0;
+	const bool is_whole = text.left > 0 && text.next[text.left - 1] == 0;
 
-	print_bytes(out, bytes, size - is_whole, is_whole ? CUT_NOWHERE : CUT_AT_END);
-	wire_print(out, "%s", is_whole ? "" : "...");
+	text.left -= is_whole;
+	print_start(out, text, shown, is_whole ? CUT_NOWHERE : CUT_AT_END);
+	wire_print(out, "%s", is_whole && text.left <= shown ? "" : "...");
 }
 
-static void print_words(struct wire_writer *out, struct wire_reader words)
+static void print_list(struct wire_writer *out, const struct render_context *context,
+		       struct wire_reader items, bool is_vector)
 {
 	wire_put_u8(out, '[');
-	for (int i = 0; words.left > 0 && !words.failed; i++) {
-		size_t size = 0;
-		const uint8_t *word = wire_get_bytes(&words, &size);
+	for (const char *comma = ""; items.left > 0 && !items.failed; comma = ", ") {
+		const uint64_t length = is_vector ? wire_get_u64(&items) : 1;
+		struct wire_reader item = {0};
 
-		wire_print(out, "%s%s", i ? ", " : "", i >= CAPTURED_WORDS ? "..." : "");
-		if (word && i < CAPTURED_WORDS)
-			print_string(out, word, size);
+		item.next = wire_get_bytes(&items, &item.left);
+		wire_print(out, "%s", comma);
+		if (items.failed || (item.left == 0 && length > 0)) {
+			wire_print(out, "...");
+		} else if (is_vector) {
+			wire_print(out, "{iov_base=");
+			print_buffer(out, item, context->buffer_bytes, length);
+			wire_print(out, ", iov_len=%" PRIu64 "}", length);
+		} else {
+			print_string(out, item, context->word_bytes);
+		}
 	}
 	wire_put_u8(out, ']');
 }
@@ -123,9 +141,23 @@ union pointee {
 	struct stat status;
 	struct timespec time;
 	int pair[2];
+	socklen_t length;
 };
 
-static void print_address(struct wire_writer *out, const union pointee *address, size_t size)
+static void print_host_name(struct wire_writer *out, const struct host_names *names,
+			    struct in6_addr address)
+{
+	const char *name = host_names_find(names, &address);
+
+	if (!name)
+		return;
+	wire_print(out, " /* ");
+	print_bytes(out, name, strlen(name), CUT_NOWHERE);
+	wire_print(out, " */");
+}
+
+static void print_address(struct wire_writer *out, const struct host_names *names,
+			  const union pointee *address, size_t size)
 {
 	const sa_family_t family = address->local.sun_family;
 	const char *path = address->local.sun_path;
@@ -139,14 +171,17 @@ static void print_address(struct wire_writer *out, const union pointee *address,
 		wire_print(out, ", sin_port=htons(%u), sin_addr=inet_addr(\"%s\")",
 			   ntohs(address->ipv4.sin_port),
 			   inet_ntop(family, &address->ipv4.sin_addr, text, sizeof(text)));
+		print_host_name(out, names,
+				net_address_of_ipv4(ntohl(address->ipv4.sin_addr.s_addr)));
 	} else if (family == AF_INET6) {
 		wire_print(out, ", sin6_port=htons(%u), sin6_addr=\"%s\"",
 			   ntohs(address->ipv6.sin6_port),
 			   inet_ntop(family, &address->ipv6.sin6_addr, text, sizeof(text)));
+		print_host_name(out, names, address->ipv6.sin6_addr);
 	} else if (family == AF_UNIX) {
 		wire_print(out, ", sun_path=%s", is_abstract ? "@" : "");
-		print_bytes(out, (const uint8_t *)path + is_abstract,
-			    is_abstract ? room - 1 : strnlen(path, room), CUT_NOWHERE);
+		print_bytes(out, path + is_abstract, is_abstract ? room - 1 : strnlen(path, room),
+			    CUT_NOWHERE);
 	}
 	wire_put_u8(out, '}');
 }
@@ -163,21 +198,24 @@ static void print_status(struct wire_writer *out, const struct stat *status)
 }
 
 /* `length` is that of the whole buffer. */
-static void print_memory(struct wire_writer *out, enum syscall_argument_shape shape,
-			 struct wire_reader memory, uint64_t length)
+static void print_memory(struct wire_writer *out, const struct render_context *context,
+			 enum syscall_argument_shape shape, struct wire_reader memory,
+			 uint64_t length)
 {
 	union pointee pointee = {.status = {0}};
 
 	memcpy(&pointee, memory.next, MIN(memory.left, sizeof(pointee)));
 	if (shape == SHAPE_SENT || shape == SHAPE_RECEIVED)
-		print_buffer(out, memory, length);
+		print_buffer(out, memory, context->buffer_bytes, length);
 	else if (shape == SHAPE_RECEIVED_PATH)
 		print_bytes(out, memory.next, strnlen((const char *)memory.next, memory.left),
 			    CUT_AT_END);
-	else if (shape == SHAPE_WORDS)
-		print_words(out, memory);
-	else if (shape == SHAPE_ADDRESS)
-		print_address(out, &pointee, memory.left);
+	else if (shape == SHAPE_WORDS || shape == SHAPE_SENT_VECTOR)
+		print_list(out, context, memory, shape == SHAPE_SENT_VECTOR);
+	else if (shape == SHAPE_ADDRESS || shape == SHAPE_RECEIVED_ADDRESS)
+		print_address(out, &context->names, &pointee, memory.left);
+	else if (shape == SHAPE_LENGTH)
+		wire_print(out, "[%u]", pointee.length);
 	else if (shape == SHAPE_STATUS)
 		print_status(out, &pointee.status);
 	else if (shape == SHAPE_TIME)
@@ -186,7 +224,7 @@ static void print_memory(struct wire_writer *out, enum syscall_argument_shape sh
 	else if (shape == SHAPE_FD_PAIR)
 		wire_print(out, "[%d, %d]", pointee.pair[0], pointee.pair[1]);
 	else
-		print_string(out, memory.next, memory.left);
+		print_string(out, memory, SIZE_MAX);
 }
 
 /* A rule for one command of fcntl, ioctl and their like is labelled with that command's name. */
@@ -219,8 +257,8 @@ static void print_number(struct wire_writer *out, enum syscall_argument_kind kin
 		wire_print(out, "%d", (int)value);
 }
 
-char *render_argument(const struct trace_record *entered, int index, struct wire_reader memory,
-		      int64_t result)
+char *render_argument(const struct render_context *context, const struct trace_record *entered,
+		      int index, struct wire_reader memory, int64_t result)
 {
 	const struct syscall_argument *argument =
 		row_of(entered) ? &syscall_arguments(row_of(entered))[index] : NULL;
@@ -231,7 +269,7 @@ char *render_argument(const struct trace_record *entered, int index, struct wire
 	if (!argument || !argument->name[0])
 		wire_print(&out, "%#" PRIx64, value);
 	else if (memory.left > 0)
-		print_memory(&out, argument->shape, memory,
+		print_memory(&out, context, argument->shape, memory,
 			     argument->shape == SHAPE_SENT ? next : (uint64_t)result);
 	else if (value && ((argument->shape == SHAPE_SENT && next == 0) ||
 			   (argument->shape == SHAPE_RECEIVED && result == 0)))

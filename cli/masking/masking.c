@@ -173,15 +173,15 @@ static void put_mask(const char *variable, const char *bytes, size_t size, struc
 	wire_print(out, "${%.*s%s}", (int)name_size, variable, is_exact ? "" : "...");
 }
 
-void mask_bytes(const void *bytes, size_t size, enum cut cut, struct wire_writer *out)
+void mask_bytes(const void *bytes, size_t size, size_t shown, enum cut cut, struct wire_writer *out)
 {
 	const char *text = bytes;
 	scoped_free struct string_match *hits = find(text, size, cut);
 
-	for (size_t start = 0, end = 0; start < size; start = end) {
+	for (size_t start = 0, end = 0; start < size && start < shown; start = end) {
 		const uint32_t owner = hits[start].owner;
 
-		while (end < size && hits[end].owner == owner)
+		while (end < size && hits[end].owner == owner && (owner || end < shown))
 			end++;
 		if (owner)
 			put_mask(known.items[owner - 1], text + start, end - start, out);
@@ -197,7 +197,7 @@ static char *mask_string(const char *text, enum cut cut)
 
 	if (known.count == 0)
 		return text_copy(text);
-	mask_bytes(text, strlen(text), cut, &out);
+	mask_bytes(text, strlen(text), SIZE_MAX, cut, &out);
 	wire_put_u8(&out, 0);
 	return must_have(out.failed ? NULL : move_pointer(&out.data));
 }

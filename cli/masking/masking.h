@@ -24,4 +24,7 @@ char **masking_take_arguments(char **argv);
 char *mask_text(const char *text);
 /* The same, for text that may end in the middle of a value. */
 char *mask_cut_text(const char *text);
-void mask_bytes(const void *bytes, size_t size, enum cut cut, struct wire_writer *out);
+/* Only the first `shown` bytes are written. The rest help to recognise a value that starts there.
+ */
+void mask_bytes(const void *bytes, size_t size, size_t shown, enum cut cut,
+		struct wire_writer *out);

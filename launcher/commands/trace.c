@@ -12,6 +12,8 @@ struct request {
 	struct text_list injections;
 	char *output;
 	bool json;
+	char *string_limit;
+	struct trace_times times;
 };
 
 #define FIELD(name) offsetof(struct request, name)
@@ -24,13 +26,23 @@ static const struct setting own_settings[] = {
 	{"output", 'o', SETTING_TEXT, FIELD(output), "FILE",
 	 "write there, and not to standard error"},
 	{"json", 0, SETTING_FLAG, FIELD(json), NULL, "write a JSON object on each line"},
+	{"string-limit", 's', SETTING_TEXT, FIELD(string_limit), "BYTES",
+	 "show this much of each buffer (default: 32)"},
+	{"timestamps", 't', SETTING_LEVEL, FIELD(times.precision), NULL,
+	 "the time; twice for microseconds, thrice since 1970"},
+	{"relative-timestamps", 'r', SETTING_FLAG, FIELD(times.is_relative), NULL,
+	 "the time since the line before"},
+	{"syscall-times", 'T', SETTING_FLAG, FIELD(times.shows_durations), NULL,
+	 "the time that each call took"},
 	{0},
 };
 
 static int trace(struct request *request, char **command, struct problem *problem)
 {
-	struct trace_printer printer = {
-		.plan.is_on = true, .path = request->output, .as_json = request->json};
+	struct trace_printer printer = {.plan.is_on = true,
+					.path = request->output,
+					.as_json = request->json,
+					.times = request->times};
 
 	request->policy.no_cache = true;
 	if (request->policy.detach)
@@ -38,6 +50,7 @@ static int trace(struct request *request, char **command, struct problem *proble
 			    "a trace cannot --detach; drop that, and use 'cordon exec' from "
 			    "another shell");
 	trace_choose_calls(&printer.plan, &request->only, problem);
+	trace_choose_lengths(&printer.plan, &printer.context, request->string_limit, problem);
 	trace_choose_injections(&printer.plan, &request->injections, problem);
 	return run_requested(
 		&(struct run_request){&request->policy, command, problem, &printer, HOST_FD_NONE});

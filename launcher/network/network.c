@@ -21,6 +21,7 @@
 #include "launcher/terminal/ask.h"
 #include "policy/net/http_rules.h"
 #include "policy/net/secrets.h"
+#include "trace/host_names.h"
 
 enum {
 	FLUSH_MS = 10000,
@@ -50,17 +51,19 @@ struct network {
 	struct ask ask;
 	struct network_question question;
 	uint64_t questions_asked;
+	struct host_names *names;      /* borrowed, or NULL */
 	struct text_list public_hosts; /* those that have had their line */
 	struct secret_command secret_commands[EGRESS_MOST_MINTS];
 };
 
 static const uint64_t successor_first_number = (uint64_t)1 << 40;
 
-struct network *network_new(void)
+struct network *network_new(struct host_names *names)
 {
 	struct network *network = must_have(malloc(sizeof(*network)));
 
-	*network = (struct network){.uplink = HOST_FD_NONE,
+	*network = (struct network){.names = names,
+				    .uplink = HOST_FD_NONE,
 				    .current = EGRESS_PROCESS_NONE,
 				    .retired = EGRESS_PROCESS_NONE,
 				    .ask = ASK_NONE};
@@ -166,7 +169,7 @@ int network_open(struct network *network, const struct net_settings *settings, s
 	fill_plan(&network->plan, settings);
 	network->plan.settings.lacks_broker = !net_settings_need_broker(settings);
 	network->rules.lacks_broker = network->plan.settings.lacks_broker;
-	network->plan.is_audited = setup->is_audited;
+	network->plan.is_audited = setup->is_audited || network->names;
 	if (setup->has_decoys &&
 	    (err = decoys_place(setup, &network->plan.decoy_marks, problem)) < 0)
 		return err;
@@ -308,6 +311,8 @@ static void handle(struct network *network, const struct egress_event *event,
 	if (event->kind == EGRESS_CONNECTED && event->route == ROUTE_OUTBOUND &&
 	    !outcome->audit.is_open)
 		tell_public(network, event);
+	if (event->kind == EGRESS_RESOLVED && network->names)
+		host_names_add(network->names, event->address, event->object);
 	if (event->kind == EGRESS_QUESTION) {
 		pose(network, event, terminal);
 	} else if (event->kind == EGRESS_MINT) {

@@ -10,13 +10,15 @@
 #include "launcher/evidence/outcome.h"
 #include "protocol/egress.h"
 
+struct host_names;
 struct network;
 struct setup;
 struct terminal;
 
 #define scoped_network __attribute__((cleanup(network_free))) struct network *
 
-struct network *network_new(void);
+/* `names`, unless NULL, is given the name behind each stand-in address, and must outlive this. */
+struct network *network_new(struct host_names *names);
 
 /* The process dies with the calling thread. `uplink` gets the supervisor's end. */
 int network_open(struct network *network, const struct net_settings *settings, struct setup *setup,

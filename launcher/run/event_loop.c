@@ -325,7 +325,8 @@ static void handle_event(struct event_loop *loop)
 		give_up(loop);
 		return;
 	}
-	if (event.kind == EVENT_JOB_ENDED && config->network)
+	/* A traced call may use an address whose name still waits in the other channel. */
+	if ((event.kind == EVENT_JOB_ENDED || event.kind == EVENT_TRACED) && config->network)
 		network_catch_up(config->network, loop->terminal, loop->outcome);
 	if (event.job != 0 && config->control)
 		control_server_forward(config->control, &event, tail);

@@ -140,7 +140,8 @@ static int listen_for_clients(const struct launch *launch)
 void launch_sandbox(struct launch *launch)
 {
 	scoped_services services = services_new();
-	scoped_network network = network_new();
+	scoped_network network =
+		network_new(launch->printer ? &launch->printer->context.names : NULL);
 	scoped_shown_paths shown = shown_paths_new(launch->policy, launch->setup, services);
 	struct supervisor_link link = {.channel = HOST_FD_NONE};
 	struct control_server *control = launch->control;

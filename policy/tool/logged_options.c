@@ -27,12 +27,12 @@ static const struct {
 	const char *keys[24];
 } treatments[] = {
 	{IGNORED,
-	 {"target", "name", "forget", "rm", "detach", "policy", "quiet", "log", "report", "audit",
-	  "stacks", "no-cache", "ask", "allow-net", "allow-http", "add-host", "secret",
-	  "allow-socket", "publish"}},
+	 {"target",    "name",	     "forget",	 "rm",	   "detach",	    "policy",	"quiet",
+	  "log",       "report",     "audit",	 "stacks", "keep-programs", "no-cache", "ask",
+	  "allow-net", "allow-http", "add-host", "secret", "allow-socket",  "publish"}},
 	{COMMON,
-	 {"ci", "no-target", "read-only", "deny-read", "deny-exec", "deny-net", "dotenv", "image",
-	  "image-key", "image-signature"}},
+	 {"ci", "decoys", "no-target", "read-only", "deny-read", "deny-exec", "deny-net", "dotenv",
+	  "image", "image-key", "image-signature"}},
 	{GRANTED, {"with", "allow-read", "ca-file"}},
 	{PROGRAM, {"allow-exec"}},
 	{VARIABLE, {"env"}},
@@ -174,7 +174,8 @@ static void say_left_out(const struct text_list *names, const struct policy *giv
 							list ? ", " : "", names->items[i]));
 	}
 	if (list)
-		say("the runs also had %s, which no log is trusted for; give learn those that the "
+		say("the runs also had %s, which are not taken from a log; give learn those that "
+		    "the "
 		    "policy should have",
 		    list);
 }

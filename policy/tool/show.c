@@ -61,6 +61,7 @@ static json_t *schema_of_kind(enum setting_kind kind)
 		return schema_of_amount("^([0-9.]+ *[A-Za-z]* *)+$");
 	case SETTING_SIZE:
 		return schema_of_amount("^[0-9.]+ *[A-Za-z]*$");
+	case SETTING_LEVEL:
 	case SETTING_COUNT:
 		return json_pack("{s:s, s:i}", "type", "integer", "minimum", 1);
 	case SETTING_TEXT:

@@ -5,11 +5,12 @@
 
 #include "supervisor/guest/memory.h"
 
+/* Too large for a stack. Only the tracer captures. */
+static char bytes[MOST_CAPTURED_BYTES];
+
 static void put_memory(struct task *task, struct guest_ptr from, size_t size,
 		       struct wire_writer *out)
 {
-	char bytes[PATH_MAX];
-
 	size = MIN(size, sizeof(bytes));
 	wire_put_bytes(out, bytes, guest_read(task, bytes, from, size) < 0 ? 0 : size);
 }
@@ -17,42 +18,60 @@ static void put_memory(struct task *task, struct guest_ptr from, size_t size,
 static void put_string(struct task *task, struct guest_ptr from, size_t most,
 		       struct wire_writer *out)
 {
-	char text[PATH_MAX];
-	const int length = guest_copy_string(task, from, text, most);
+	const int length = guest_copy_string(task, from, bytes, most);
 
-	wire_put_bytes(out, text,
+	wire_put_bytes(out, bytes,
 		       length >= 0		 ? (size_t)length + 1
 		       : length == -ENAMETOOLONG ? most
 						 : 0);
 }
 
-/* One word more than is shown tells that the list goes on. */
-static void put_words(struct task *task, struct guest_ptr list, struct wire_writer *out)
+/* The strings of a list that NULL ends, or the buffers of `count` iovecs. */
+static void put_list(struct task *task, struct guest_ptr list, bool is_vector, uint32_t count,
+		     struct wire_writer *out)
 {
-	scoped_writer words = {0};
-	struct guest_ptr word;
+	const struct trace_plan *plan = &supervisor.plan->trace;
+	scoped_writer items = {0};
+	uint64_t item[2]; /* an address, and an iovec's length */
+	const size_t step = is_vector ? sizeof(item) : sizeof(item[0]);
 
-	for (int i = 0; i <= CAPTURED_WORDS; i++, list.addr += sizeof(word)) {
-		if (guest_read(task, &word, list, sizeof(word)) < 0 || !word.addr)
+	for (size_t i = 0, room = 1; room > 0; i++, list.addr += step) {
+		if (guest_read(task, &item, list, step) < 0 || (is_vector ? i == count : !item[0]))
 			break;
-		put_string(task, word, CAPTURED_WORD_BYTES, &words);
+		room = i < plan->list_items ? sizeof(bytes) - MIN(items.size, sizeof(bytes)) : 0;
+		if (is_vector) {
+			wire_put_u64(&items, item[1]);
+			put_memory(task, (struct guest_ptr){item[0]},
+				   MIN(item[1], MIN(plan->buffer_bytes, room)), &items);
+		} else {
+			put_string(task, (struct guest_ptr){item[0]}, MIN(plan->word_bytes, room),
+				   &items);
+		}
 	}
-	wire_put_bytes(out, words.data ? words.data : (const uint8_t *)"", words.size);
+	wire_put_bytes(out, items.data ? items.data : (const uint8_t *)"", items.size);
 }
 
-static size_t size_of(enum syscall_argument_shape shape, uint64_t next, uint64_t result)
+static size_t size_of(struct task *task, enum syscall_argument_shape shape, uint64_t next,
+		      uint64_t result)
 {
+	socklen_t length = 0;
+
 	switch (shape) {
 	case SHAPE_SENT:
-		return MIN(next, CAPTURED_BYTES);
+		return MIN(next, supervisor.plan->trace.buffer_bytes);
 	case SHAPE_ADDRESS:
 		return MIN((uint32_t)next, sizeof(struct sockaddr_storage));
 	case SHAPE_TIME:
 		return sizeof(struct timespec);
 	case SHAPE_RECEIVED:
-		return MIN(MIN(next, result), CAPTURED_BYTES);
+		return MIN(MIN(next, result), supervisor.plan->trace.buffer_bytes);
 	case SHAPE_RECEIVED_PATH:
 		return result;
+	case SHAPE_RECEIVED_ADDRESS:
+		guest_read(task, &length, (struct guest_ptr){next}, sizeof(length));
+		return MIN(length, sizeof(struct sockaddr_storage));
+	case SHAPE_LENGTH:
+		return sizeof(length);
 	case SHAPE_STATUS:
 		return sizeof(struct stat);
 	case SHAPE_FD_PAIR:
@@ -73,6 +92,7 @@ void capture_arguments(struct task *task, const struct trace_record *record,
 			is_known ? &syscall_arguments(&supervisor.calls->table[record->number])[i]
 				 : NULL;
 		const struct guest_ptr pointer = {record->arguments[i]};
+		const uint64_t next = i < 5 ? record->arguments[i + 1] : 0;
 
 		if (!argument || !argument->name[0] ||
 		    shape_is_result(argument->shape) != has_left || record->result < 0)
@@ -80,11 +100,12 @@ void capture_arguments(struct task *task, const struct trace_record *record,
 		else if (argument->kind == ARGUMENT_PATH)
 			put_string(task, pointer, PATH_MAX, out);
 		else if (argument->shape == SHAPE_WORDS)
-			put_words(task, pointer, out);
+			put_list(task, pointer, false, 0, out);
+		else if (argument->shape == SHAPE_SENT_VECTOR)
+			put_list(task, pointer, true, (uint32_t)next, out);
 		else
 			put_memory(task, pointer,
-				   size_of(argument->shape, i < 5 ? record->arguments[i + 1] : 0,
-					   (uint64_t)record->result),
+				   size_of(task, argument->shape, next, (uint64_t)record->result),
 				   out);
 	}
 }

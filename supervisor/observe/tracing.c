@@ -44,6 +44,7 @@ void tracing_take_stack(struct task *task, struct wire_writer *out)
 static struct trace_record begin_record(const struct task *task, enum record_kind kind)
 {
 	return (struct trace_record){.kind = kind,
+				     .pid = task->pid,
 				     .tid = task->tid,
 				     .is_tentative = !task->loaded,
 				     .time = clock_ns(CLOCK_MONOTONIC)};

@@ -9,8 +9,9 @@ import pytest
 
 from evidence import read_audit
 from harness import one_line
-from lab import (EVIL, GOOD, GOOD6, PROXY, Server, allow, connect, greet, read_head,
+from lab import (CONNECT, EVIL, GOOD, GOOD6, PROXY, Server, allow, connect, greet, read_head,
                  untouched_listener)
+from live import detached
 
 pytest_plugins = ["lab", "origin"]
 
@@ -95,6 +96,17 @@ def test_deny_rules_hold_under_public(user_box, lab):
     assert "drop" in one_line(user_box.run("true", options=["--deny-net", "@public"]), 125)
 
 
+def test_public_can_be_granted_later_and_explained(user_box, lab):
+    with Server(greet, (GOOD, 7)), detached(user_box, "--name", "job", "--audit", "../log"):
+        assert user_box.cordon("allow", *PUBLIC).returncode == 0
+        assert user_box.cordon("exec", "--", "python3", "-S", "-c", CONNECT,
+                               "good.test:7").stdout == "hello\n"
+    assert learn(user_box) == ["allow-net:", "  - good.test:7"]
+    assert "@public, unless" in user_box.cordon("why", *PUBLIC, "net", "a.test:7").stdout
+    pinned = user_box.cordon("why", *PUBLIC, "--add-host", "a.test:10.0.0.1", "net", "a.test:7")
+    assert pinned.returncode == 1 and pinned.stdout.endswith("--allow-net 10.0.0.1:7\n")
+
+
 def test_a_proxy_gets_only_addresses_that_were_checked(user_box, lab):
     def tunnel(client):
         target = read_head(client).split()[1]
@@ -132,7 +144,7 @@ def test_http_rules_hold_under_public_and_are_narrowed(user_box, lab):
 
 def test_the_options_of_a_real_run_come_back(user_box, origin):
     user_box.write(user_box.root / "data/file", "42\n")
-    job = ["sh", "-c", f'cat ../data/file; curl -s -H "Authorization: Bearer $TOKEN" {origin.url}/a']
+    job = ["sh", "-c", f'cat ../data/file; curl -sH "Authorization: Bearer $TOKEN" {origin.url}/a']
     secret = {"TOKEN": "a-value-of-the-operator"}
     options = [*origin.options("GET /*"), "--allow-read", "../data", "--deny-read", "*.key"]
     watched = user_box.output(*job, options=[*options, "--audit", "../log"], env=secret)
@@ -200,7 +212,8 @@ def test_several_runs_and_the_options_given(user_box):
     first = {"read-only": True, "deny-read": ["a.key", "b.key"], "allow-exec": ["sh"],
              "allow-net": ["10.0.0.0/8"], "add-host": ["db.test:10.0.0.5", "unused.test:10.0.0.6"]}
     write_log(user_box, [
-        *run_of(first, connection("db.test:5432"), connection("wiki.test:80", address="10.0.0.7:80"),
+        *run_of(first, connection("db.test:5432"),
+                connection("wiki.test:80", address="10.0.0.7:80"),
                 connection("far.test:443", address="10.0.0.8:3128")),
         {"event": "start", "policy": {}}, {"event": "exit"},
         *run_of({"deny-read": ["b.key"]}, connection("no.test:443"), connection("a.cdn.test:443"))])

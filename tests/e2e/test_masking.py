@@ -128,7 +128,7 @@ def test_a_trace(user_box, value, form):
     result = user_box.cordon("trace", "--rm", *form, "-e", "TOKEN", "--", "sh", "-c", script,
                              env={"TOKEN": value})
     assert (result.returncode, result.stdout) == (0, "Authorization: Bearer " + value)
-    assert "Authorization: Bearer ${TOKEN...}" in result.stderr
+    assert "Authorization: Bearer ${TOKEN}" in result.stderr and "${TOKEN...}" in result.stderr
     assert_masked(result.stderr, value)
 
 

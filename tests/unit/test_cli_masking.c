@@ -16,7 +16,7 @@ static char *redact_start(const char *text, size_t size)
 	scoped_free char *copy = memcpy(must_have(malloc(size)), text, size);
 	scoped_writer out = {0};
 
-	mask_bytes(copy, size, CUT_AT_BOTH_ENDS, &out);
+	mask_bytes(copy, size, size, CUT_AT_BOTH_ENDS, &out);
 	return text_format("%.*s", (int)out.size, (const char *)out.data);
 }
 
