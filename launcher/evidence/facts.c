@@ -98,8 +98,7 @@ void facts_finish(struct facts *facts, struct audit *audit)
 		if (fact && fact->count > fact->told)
 			tell_count(fact, audit);
 	}
-	json_object_foreach(facts->kinds, kind, offered)
-	{
+	json_object_foreach(facts->kinds, kind, offered) {
 		if (json_integer_value(offered) > MOST_OF_A_KIND + 1)
 			tell_omitted(audit, kind, json_integer_value(offered), NULL);
 	}
