@@ -86,6 +86,7 @@ void write_grant_encode(const struct write_grant *grant, struct wire_writer *out
 	wire_put_u8(out, grant->tries);
 	wire_put_u8(out, grant->applies);
 	wire_put_u8(out, grant->includes_ignored);
+	wire_put_u8(out, grant->takes_dependencies);
 	wire_put_list(out, grant->allowed.items);
 	wire_put_optional(out, grant->risk_top);
 	wire_put_optional(out, grant->destination);
@@ -98,6 +99,7 @@ void write_grant_decode(struct wire_reader *in, struct write_grant *out)
 	out->tries = wire_get_u8(in);
 	out->applies = wire_get_u8(in);
 	out->includes_ignored = wire_get_u8(in);
+	out->takes_dependencies = wire_get_u8(in);
 	wire_get_texts(in, &out->allowed);
 	out->risk_top = wire_get_optional(in);
 	out->destination = wire_get_optional(in);

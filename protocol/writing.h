@@ -79,6 +79,7 @@ struct write_grant {
 	bool tries;   /* plans may be checked, and names tried, in the project */
 	bool applies; /* and plans carried out */
 	bool includes_ignored;
+	bool takes_dependencies;  /* see policy/risk/dependencies.h */
 	struct text_list allowed; /* the globs of --allow-risky */
 	char *risk_top;		  /* see risk_of_path() */
 	char *destination;	  /* of an export, with links resolved */

@@ -7,6 +7,7 @@
 #include "base/glob.h"
 #include "base/path.h"
 #include "cli/say.h"
+#include "policy/risk/dependencies.h"
 #include "review/content.h"
 #include "review/fit.h"
 #include "review/hooks.h"
@@ -30,6 +31,7 @@ struct exporter {
 	struct text_list hooks; /* of the working tree that holds the destination */
 	const char *destination;
 	const char *risk_top;
+	bool takes_dependencies;
 	bool is_probing; /* names are only tried */
 	char *tried;	 /* then, the label of the latest */
 	size_t matched;
@@ -58,8 +60,11 @@ static bool link_escapes(struct exporter *exporter, const struct item *item, con
 	struct merged_tree *merged = &exporter->review->merged;
 	scoped_free char *text = NULL;
 
-	return merged_read(merged, &item->guest, PATH_MAX, &text) < 0 ||
-	       risk_link_escapes(merged, exporter->tree, exporter->destination, path, text);
+	if (merged_read(merged, &item->guest, PATH_MAX, &text) < 0)
+		return true;
+	if (exporter->takes_dependencies && dependencies_is_interpreter_link(item->label, text))
+		return false;
+	return risk_link_escapes(merged, exporter->tree, exporter->destination, path, text);
 }
 
 static const char *find_risk(struct exporter *exporter, const struct item *item, const char *path)
@@ -72,8 +77,12 @@ static const char *find_risk(struct exporter *exporter, const struct item *item,
 		return risk_outside_link;
 	if (hooks_include(&exporter->hooks, path, S_ISLNK(guest->mode)))
 		return risk_pointed_at;
-	return item->risk ? item->risk
-			  : risk_of_path(exporter->risk_top, path, S_ISLNK(guest->mode), false);
+	if (item->risk)
+		return item->risk;
+	return exporter->takes_dependencies
+		       ? dependencies_risk(exporter->risk_top, path, item->label,
+					   S_ISLNK(guest->mode))
+		       : risk_of_path(exporter->risk_top, path, S_ISLNK(guest->mode), false);
 }
 
 static bool replaces_real_values(struct exporter *exporter, const struct item *item, char *path)
@@ -251,12 +260,30 @@ static int visit(struct exporter *exporter, const struct item *item)
 }
 /* NOLINTEND(misc-no-recursion) */
 
+/* The guests' home is a directory of their own, unless it is the target or lies in it. */
+static int find_home(struct review *review, struct merged_file *out)
+{
+	const struct info *info = &review->sandbox->info;
+	scoped_resolution home = {0};
+	scoped_merged_file root = {0};
+
+	path_resolve(info->guest_home, &home);
+	if (info->target && path_within(home.end, info->target))
+		return merged_part(&review->merged, home.end, out);
+	merged_scratch_root(&review->merged, &root);
+	return merged_below(&review->merged, &root, home.end, out);
+}
+
 /* An absolute pattern starts at the last directory that it spells out, or at the target. */
 static int find_start(struct review *review, const char **pattern, struct merged_file *out)
 {
 	const char *target = review->sandbox->info.target;
 	scoped_merged_file root = {0};
 
+	if (text_starts(*pattern, "~/") && review->sandbox->info.guest_home) {
+		*pattern += strlen("~");
+		return find_home(review, out);
+	}
 	if (target && (**pattern != '/' || path_below(*pattern, target))) {
 		*pattern += **pattern == '/' ? strlen(target) : text_starts(*pattern, "./");
 		return merged_part(&review->merged, target, out);
@@ -323,6 +350,14 @@ static int conclude(struct exporter *exporter, const char *pattern)
 	if (exporter->matched == 0 && !pattern) {
 		say("sandbox %s has no files to export from outside its target",
 		    exporter->review->sandbox->name);
+		return STATUS_STOPPED;
+	}
+	if (exporter->matched == 0 && text_starts(pattern, "~/") &&
+	    exporter->review->sandbox->info.home) {
+		say("sandbox %s has nothing that matches '%s': its home is saved apart; copy the "
+		    "files "
+		    "from where 'cordon ls --homes' says",
+		    exporter->review->sandbox->name, pattern);
 		return STATUS_STOPPED;
 	}
 	if (exporter->matched == 0) {
@@ -396,7 +431,7 @@ static int check_fit(struct exporter *exporter)
 	return STATUS_STOPPED;
 }
 
-int export_grant(struct request *request, const char *directory)
+int export_grant(struct request *request, const char *pattern, const char *directory)
 {
 	scoped_resolution resolution = {0};
 	int err = path_resolve(directory, &resolution);
@@ -407,6 +442,7 @@ int export_grant(struct request *request, const char *directory)
 				   strerror(-err));
 	}
 	request->grant.destination = move_pointer(&resolution.end);
+	request->grant.takes_dependencies = pattern && dependencies_are_named(pattern);
 	return 0;
 }
 
@@ -424,6 +460,7 @@ int export_files(struct request *request, const char *pattern, const struct text
 		.allowed = globs_of_options(&request->grant.allowed),
 		.destination = request->grant.destination,
 		.risk_top = request->grant.risk_top,
+		.takes_dependencies = request->grant.takes_dependencies,
 	};
 	int err = rest ? find_start(review, &rest, &tree)
 		       : choose_outside(review, &exporter.chosen, &tree);
@@ -468,14 +505,13 @@ static int export_named(struct request *request, const struct export_options *op
 			"the usage is: cordon export %s; quote GLOB, or the shell expands it",
 			export_command.usage);
 
-	int err = export_grant(request, words[count - 1]);
+	const char *pattern = options->outside ? NULL : words[count - 2];
+	int err = export_grant(request, pattern, words[count - 1]);
 
 	request_allow_risky(request, &options->allowed);
 	if (err == 0)
 		err = request_open(request, count > needed ? words[0] : NULL, CATALOG_LOOK);
-	return err < 0 ? err
-		       : export_files(request, options->outside ? NULL : words[count - 2],
-				      &options->excludes);
+	return err < 0 ? err : export_files(request, pattern, &options->excludes);
 }
 
 static int export_main(char **argv)

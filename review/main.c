@@ -81,7 +81,7 @@ static int recover(struct request *request, char **words)
 static int export_at_exit(struct request *request, char **words)
 {
 	const struct text_list none = {0};
-	int err = export_grant(request, words[1]);
+	int err = export_grant(request, words[0], words[1]);
 
 	if (err == 0)
 		err = request_enter(request, WRITE_NO_SANDBOX);

@@ -60,7 +60,7 @@ int request_finish(struct request *request, int result);
 void request_close(struct request *request);
 
 /* Makes `directory` the grant's destination. */
-int export_grant(struct request *request, const char *directory);
+int export_grant(struct request *request, const char *pattern, const char *directory);
 /*
  * With no `pattern`, it takes the work outside the target. Returns 0, STATUS_STOPPED if nothing
  * matches or a file was left out, or a negative errno.

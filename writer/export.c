@@ -7,12 +7,27 @@
 #include "base/path.h"
 #include "base/random_word.h"
 #include "cli/say.h"
+#include "policy/risk/dependencies.h"
 #include "policy/risk/risky_names.h"
 #include "state/undo_history.h"
 #include "writer/attributes.h"
 #include "writer/copy.h"
 #include "writer/identity.h"
 #include "writer/saved.h"
+
+static bool is_risky(const struct write_grant *grant, const struct export_item *item,
+		     const char *path)
+{
+	const bool is_link = S_ISLNK(item->source.mode);
+	const char *text = item->source.text;
+
+	if (is_link && link_leaves(grant->destination, path, text) &&
+	    !(grant->takes_dependencies && dependencies_is_interpreter_link(item->label, text)))
+		return true;
+	return grant->takes_dependencies
+		       ? dependencies_risk(grant->risk_top, path, item->label, is_link)
+		       : risk_of_path(grant->risk_top, path, is_link, false);
+}
 
 static int check_item(struct project *project, const struct export_item *item, const char *path)
 {
@@ -27,9 +42,7 @@ static int check_item(struct project *project, const struct export_item *item, c
 		return 0;
 	if (!project_offers(project, &item->source, is_allowed))
 		return project_refuse(project, path, "its content has no proper source");
-	if (!is_allowed &&
-	    (risk_of_path(grant->risk_top, path, S_ISLNK(mode), false) ||
-	     (S_ISLNK(mode) && link_leaves(grant->destination, path, item->source.text))))
+	if (!is_allowed && is_risky(grant, item, path))
 		return project_refuse(project, path,
 				      "it is risky, and --allow-risky does not name it");
 	return 0;
