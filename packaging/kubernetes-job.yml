@@ -20,10 +20,27 @@ spec:
         fsGroup: 10001
         seccompProfile:
           type: RuntimeDefault
+      # The checkout may belong to any user, and a guest can write only where its own user could.
+      initContainers:
+        - name: copy
+          image: &image registry.example.com/cordon # from packaging/Dockerfile
+          command: [bash, -e, -o, pipefail, -c]
+          args:
+            - |
+              mkdir -p /work/project
+              tar -c -C /project --format=posix --exclude=./lost+found . | tar -x -C /work/project
+          securityContext: &restricted
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: project, mountPath: /project, readOnly: true}
+            - {name: work, mountPath: /work}
       containers:
         - name: cordon
-          image: registry.example.com/cordon # from packaging/Dockerfile
-          workingDir: /project
+          image: *image
+          workingDir: /work/project
           command: [cordon, run, --ci, --rm]
           args:
             # Both are below the pod's limits, so that cordon ends the run and lives to report.
@@ -40,13 +57,9 @@ spec:
           resources:
             requests: {cpu: "1", memory: 4Gi}
             limits: {memory: 4Gi}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+          securityContext: *restricted
           volumeMounts:
-            - {name: project, mountPath: /project, readOnly: true}
+            - {name: work, mountPath: /work, readOnly: true}
             - {name: results, mountPath: /results}
             - {name: scratch, mountPath: /scratch}
       volumes:
@@ -54,5 +67,7 @@ spec:
           persistentVolumeClaim: {claimName: project, readOnly: true}
         - name: results
           persistentVolumeClaim: {claimName: results}
+        - name: work
+          emptyDir: {}
         - name: scratch
           emptyDir: {sizeLimit: 10Gi}

@@ -155,6 +155,23 @@ char *hint_repository(const struct layout *layout)
 			   word);
 }
 
+char *hint_foreign_target(const struct layout *layout)
+{
+	struct stat status;
+
+	if (!layout->target || layout_part_at(layout, layout->target)->read_only)
+		return NULL;
+	/* The mode tells that apart from a read-only mount, which guests can write over. */
+	if (stat(layout->target, &status) < 0 || status.st_uid == geteuid() || geteuid() == 0 ||
+	    (status.st_mode & S_IWOTH) ||
+	    ((status.st_mode & S_IWGRP) && group_member(status.st_gid)) ||
+	    access(layout->target, W_OK) == 0)
+		return NULL;
+	return text_copy(
+		"the target belongs to another user, so the command cannot write there; if "
+		"it has to, run it in a copy of your own, made with 'cp -R'");
+}
+
 char *hint_git_options(const struct layout *layout)
 {
 	if (!layout->git_options)

@@ -32,3 +32,6 @@ char *hint_git_options(const struct layout *layout);
 
 /* Why the command could not be started. */
 char *describe_not_started(const struct command_lookup *lookup, const struct outcome *outcome);
+
+/* For a command that has failed in a target that its user may not write to. */
+char *hint_foreign_target(const struct layout *layout);

@@ -67,6 +67,8 @@ static void say_summary(const struct setup *setup, const struct command_lookup *
 		say_hint(hint_env_interpreter(lookup));
 	if (outcome->cause == CAUSE_EXITED && status != 0)
 		say_hint(hint_repository(lookup->layout));
+	if (outcome->cause == CAUSE_EXITED && status != 0)
+		say_hint(hint_foreign_target(lookup->layout));
 	if (outcome->cause == CAUSE_EXITED && status != 0 && status != STATUS_CANNOT_EXECUTE)
 		say_hint(noexec_hint(setup->resolved.state.path, setup->resolved.layout.target));
 	for (size_t i = 0;

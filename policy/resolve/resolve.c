@@ -24,6 +24,30 @@ static void offer_variables(struct resolved_policy *resolved, const struct text_
 	}
 }
 
+static bool is_anothers(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_uid != geteuid();
+}
+
+/*
+ * Git refuses another user's repository, lest that user run commands as us. In the sandbox they
+ * may: it is there to run the target's code. A CI checkout often belongs to the runner.
+ */
+static void trust_checkout(struct resolved_policy *resolved)
+{
+	const char *target = resolved->layout.target;
+	scoped_free char *git_dir = target ? path_join(target, ".git") : NULL;
+
+	if (!target || !(is_anothers(target) || is_anothers(git_dir)) ||
+	    environment_get(resolved->environment.items, "GIT_CONFIG_COUNT"))
+		return;
+	environment_set(&resolved->environment, "GIT_CONFIG_COUNT", "1");
+	environment_set(&resolved->environment, "GIT_CONFIG_KEY_0", "safe.directory");
+	environment_set(&resolved->environment, "GIT_CONFIG_VALUE_0", "*");
+}
+
 static int open_image(struct resolved_policy *resolved, const struct policy *policy,
 		      struct image_stamp *image, struct problem *problem)
 {
@@ -77,6 +101,7 @@ int policy_resolve(struct resolved_policy *resolved, const struct policy *policy
 		environment_adopt(policy, &image.variables, &resolved->layout.with.directories,
 				  &resolved->environment);
 	offer_variables(resolved, &resolved->layout.variables);
+	trust_checkout(resolved);
 	return 0;
 }
 

@@ -1,5 +1,7 @@
 """The Job, against each control of kubernetes.io/docs/concepts/security/pod-security-standards."""
 
+import os
+import re
 import shutil
 
 import pytest
@@ -7,7 +9,9 @@ import pytest
 import harness
 from engines import load
 from evidence import read_report
+from reviewing import succeeded
 
+STRANGER = 12345
 VOLUME_TYPES = {"configMap", "csi", "downwardAPI", "emptyDir", "ephemeral",
                 "persistentVolumeClaim", "projected", "secret"}
 CONFINED = ("RuntimeDefault", "Localhost")
@@ -98,19 +102,42 @@ def test_each_control_notices_a_breach(template, control, path, value):
     assert broken_controls(template) == [control]
 
 
-def test_its_command_runs_behind_a_containers_refusals(template, installed, request):
+@pytest.fixture
+def pod(installed):
+    """Its project is a repository that belongs to another user, if root runs the tests."""
     box = harness.Box(harness.CONTAINER, installed)
-    request.addfinalizer(box.remove)
-    (container,) = template["spec"]["containers"]
+    shutil.copytree(harness.REPOSITORY / "examples/hello", box.project, dirs_exist_ok=True)
+    assert box.native("git", "init", "-q").returncode == 0
+    (box.project / "lost+found").mkdir(0o700)
+    if os.geteuid() == 0:
+        for path in harness.walk(box.project):
+            os.lchown(path, STRANGER, STRANGER)
+    yield box
+    box.remove()
+
+
+def test_it_builds_anothers_checkout_behind_a_containers_refusals(template, pod):
+    (copier,), (container,) = (template["spec"][kind] for kind in ("initContainers", "containers"))
+    volumes = set(at([copier, container], "volumeMounts.mountPath"))
+    for path in volumes:
+        (pod.root / path[1:]).mkdir(exist_ok=True)
 
     def place(word):
-        for path in at(container, "volumeMounts.mountPath"):
-            (box.root / path[1:]).mkdir(exist_ok=True)
-            word = word.replace(path, f"{box.root}{path}")
-        return word
+        return re.sub(f"(?<![\\w.])({'|'.join(volumes)})",
+                      lambda path: f"{pod.root}{path[0]}", word)
 
-    shutil.copytree(harness.REPOSITORY / "examples/hello", box.project, dirs_exist_ok=True)
-    box.env.update({each["name"]: place(each["value"]) for each in container["env"]})
+    succeeded(pod.native(*map(place, copier["command"] + copier["args"])))
+    pod.env.update({each["name"]: place(each["value"]) for each in container["env"]})
     words = map(place, container["command"][1:] + container["args"])
-    assert "1 passed" in box.cordon(*words, cwd=place(container["workingDir"])).stdout
-    assert read_report(box.root / "results/report.json")["exit_status"] == 0
+    assert "1 passed" in pod.cordon(*words, cwd=place(container["workingDir"])).stdout
+    assert read_report(pod.root / "results/report.json")["exit_status"] == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a checkout away")
+def test_git_works_in_anothers_checkout_and_a_failed_write_is_explained(pod):
+    (pod.project / "lost+found").rmdir()
+    assert "dubious ownership" in pod.native("git", "status").stderr
+    assert "?? Makefile" in pod.output("git", "status", "-s")
+    assert "belongs to another user" in pod.run("touch", "new").stderr
+    succeeded(pod.native("cp", "-R", pod.project, pod.root / "copy"))
+    pod.output("touch", "new", options=["-C", pod.root / "copy"])

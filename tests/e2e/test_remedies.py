@@ -49,6 +49,7 @@ NO_ADVICE = {
     "test_agent_presets.py follows it": [
         "%s has HTTP rules, so its other requests", "%s; if it is an argument for"],
     "test_learn_from.py follows it": ["; only --audit FILE records"],
+    "test_kubernetes.py follows it": ["the target belongs to another user"],
     "tests/web follows it": ["denied: %s needs namespaces"],
     "it is the name of a directory": [" (in %s, a temporary place"],
 }
