@@ -56,7 +56,8 @@ struct control_last_message {
 	struct supervisor_order order;
 	bool timed_out;
 	bool printed_too_much;
-	bool has_failed; /* the client itself, as when it has lost output */
+	uint8_t stop_signal; /* with which the client was cancelled; or 0 */
+	bool has_failed;     /* the client itself, as when it has lost output */
 };
 
 enum watch_kind {

@@ -90,6 +90,7 @@ static void hand_over_outputs(const struct remote *remote, const struct streams 
 	const struct control_last_message last_message = {
 		.timed_out = outcome->cause == CAUSE_TIMEOUT,
 		.printed_too_much = streams->output_limit.exceeded,
+		.stop_signal = outcome->cause == CAUSE_STOPPED ? (uint8_t)outcome->stop_signal : 0,
 		.has_failed = outcome->cause == CAUSE_FAILED};
 	struct passed_fds outputs = {0};
 

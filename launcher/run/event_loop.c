@@ -105,7 +105,9 @@ static void give_up(struct event_loop *loop)
 
 static void ask_to_end(struct event_loop *loop, enum cause cause, int signal)
 {
-	const bool everyone = cause == CAUSE_STOPPED || loop->config.is_detached;
+	/* `cordon exec` ends only its own command. */
+	const bool everyone =
+		loop->config.supervisor && (cause == CAUSE_STOPPED || loop->config.is_detached);
 
 	if (loop->phase != PHASE_RUNNING)
 		return;
@@ -279,6 +281,7 @@ static void adopt_terms(struct event_loop *loop, struct job_terms terms)
 {
 	loop->outcome->limits.output = terms.output_limit;
 	loop->outcome->linger = terms.linger;
+	loop->config.signals_stop = terms.is_for_ci;
 	streams_restrict(loop->config.streams, terms.output_limit, terms.is_for_ci);
 	if (terms.allows_clipboard)
 		streams_allow_clipboard(loop->config.streams);

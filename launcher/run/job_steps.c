@@ -94,6 +94,9 @@ void job_steps_client_left(struct job_steps *steps, uint32_t job,
 	} else if (last->timed_out) {
 		left->cause = name_of(CAUSE_TIMEOUT);
 		left->exit_status = STATUS_TIMEOUT;
+	} else if (last->stop_signal) {
+		left->cause = name_of(CAUSE_STOPPED);
+		left->exit_status = STATUS_SIGNAL_BASE + last->stop_signal;
 	} else if (last->has_failed) {
 		left->cause = name_of(CAUSE_FAILED);
 		left->exit_status = STATUS_FAILED;

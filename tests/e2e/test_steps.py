@@ -72,7 +72,8 @@ def test_each_command_of_a_detached_sandbox_has_its_result(job):
         assert results(steps_of(job))[0] == ("detached", None, "unfinished")
     steps = steps_of(job)
     assert results(steps)[0] == ("detached", 143, "stopped")
-    assert steps[-1]["command"] == ["true", "${TOKEN}"] and steps[3]["elapsed_seconds"] >= 0.02
+    assert steps[-1]["command"] == ["true", "${TOKEN}"]
+    assert steps[0]["elapsed_seconds"] > steps[3]["elapsed_seconds"]
     logged = read_audit(evidence(job, ".jsonl"), "step")
     assert [{key: line[key] for key in steps[0]} for line in logged] == [*steps[1:], steps[0]]
     assert verify(job).returncode == 0
@@ -89,6 +90,17 @@ def test_a_command_that_loses_its_client_or_its_sandbox_is_recorded(job):
             job.cordon("stop")
             status = client.wait(HANG_GUARD)
     assert results(steps_of(job))[1] == ("exec", status, "stopped")
+
+
+def test_cancelling_an_exec_ends_that_step_and_no_other(job):
+    with detached(job, "--ci", "sleep", "600"):
+        script = "sh -c 'echo ready; exec sleep 600'; echo went on"
+        with job.start("exec", "--", "bash", "-c", script) as client:
+            read_line(client.stdout)
+            client.send_signal(signal.SIGINT)
+            assert client.wait(HANG_GUARD) == 130
+        assert results(steps_of(job)) == [
+            ("detached", None, "unfinished"), ("exec", 130, "stopped")]
 
 
 def test_exec_keeps_the_runners_tokens_out_too(job):
