@@ -7,8 +7,17 @@ inputs:
     required: true
   allow-net:
     description: Rules for --allow-net, separated by spaces or lines.
+  env:
+    description: The names of the variables to pass in, separated by spaces or lines.
   export:
     description: One GLOB:DIR a line, to copy out when the step ends.
+  cache:
+    description: One path in the sandbox a line, to unpack from cache-file first and pack into it last.
+  cache-file:
+    description: The archive of those paths. By default it is cordon-cache.tar in RUNNER_TEMP.
+  detach:
+    description: If true, the script is a service, and later steps run beside it.
+    default: "false"
   policy:
     description: The text of a policy file, for every other option.
   working-directory:
@@ -17,23 +26,13 @@ inputs:
   program:
     description: An installed cordon to use. By default the job's first step builds this version.
 
+# What the script writes to $GITHUB_OUTPUT becomes further outputs.
 outputs:
   evidence:
-    description: The directory that holds the job's audit log and the latest report.
-    value: ${{ steps.cordon.outputs.evidence }}
+    description: The directory that holds the job's audit log and its report.
 
+# A composite action could have no outputs but those that it declares.
 runs:
-  using: composite
-  steps:
-    # Inputs travel as variables, so no shell outside the sandbox parses them. With exec, the
-    # signal of a cancelled job reaches cordon.
-    - id: cordon
-      shell: bash
-      working-directory: ${{ inputs.working-directory }}
-      env:
-        INPUT_RUN: ${{ inputs.run }}
-        INPUT_ALLOW_NET: ${{ inputs.allow-net }}
-        INPUT_EXPORT: ${{ inputs.export }}
-        INPUT_POLICY: ${{ inputs.policy }}
-        INPUT_PROGRAM: ${{ inputs.program }}
-      run: exec "$GITHUB_ACTION_PATH/packaging/github/step"
+  using: node24
+  main: packaging/github/main.mjs
+  post: packaging/github/post.mjs

@@ -1,5 +1,6 @@
 """The GitHub Action and the GitLab template, with the examples that use them."""
 
+import re
 import signal
 
 import pytest
@@ -36,7 +37,7 @@ def test_the_example_workflow(github):
 def test_no_shell_outside_parses_an_input(github):
     text = "$(touch made)`touch made`'\"; touch made; *"
     assert text in github.step({"run": f"cat <<'END'\n{text}\nEND"})
-    for name in ("allow-net", "export", "policy"):
+    for name in ("allow-net", "export", "policy", "env", "cache", "detach"):
         github.step({"run": "true", name: text}, status=125)
     assert not list(github.box.root.rglob("made"))
     assert "needs a script" in github.step({}, status=125)
@@ -64,6 +65,68 @@ def test_cancelling_the_step_reaches_cordon(github):
     assert read_report(only(github.temp, "cordon/*.json"))["cause"] == "stopped"
 
 
+def test_named_variables_pass_in_and_others_are_pointed_out(github):
+    script = 'OWN=1; echo "[$NAMED|$OTHER|$OWN|$CI|$GITHUB_ENV]"'
+    said = github.step({"run": script, "env": "NAMED"},
+                       env={"NAMED": "a\n$(b)", "OTHER": "c", "OWN": "d", "CI": "true"})
+    assert "[a\n$(b)||1|true|]" in said
+    assert re.findall(r"^::warning::.* uses \$(\w+)", said, re.MULTILINE) == ["OTHER", "GITHUB_ENV"]
+    assert "--secret" in github.step({"run": "true", "env": "GITHUB_TOKEN"}, status=125)
+
+
+def test_outputs_pass_out_as_data(github):
+    script = r"printf 'a=1\na=2<<x\nb<<END\n::error::\nc=3\nEND\n' >>$GITHUB_OUTPUT; exit 3"
+    github.step({"run": script, "policy": "name: mine"}, status=3)
+    assert github.values("OUTPUT") == {"evidence": f"{github.temp}/cordon", "a": "2<<x",
+                                       "b": "::error::\nc=3"}
+
+
+@pytest.mark.parametrize("script", [
+    "echo Evidence=/etc >", "echo 'a<<END' >", "echo '::error::a=1' >", "ln -s /etc/passwd ",
+    "mkdir ", "printf a=%02000000d 1 >", "seq -f a%g=1 101 >"])
+def test_other_outputs_fail_the_step(github, script):
+    assert "::error" not in github.step({"run": script + "$GITHUB_OUTPUT"}, status=125)
+    assert list(github.values("OUTPUT")) == ["evidence"]
+
+
+def test_annotations_are_the_only_commands_that_pass(github):
+    said = github.step({"run": r"""
+        echo '::error file=a.c,line=3,col=x,other=1::wrong ##[group]'; echo ::add-mask::a
+        seq -f ::notice::%g 11; printf :; printf ':stop-commands::a\n::warning::last' >&2"""})
+    assert re.findall("^ *::.*", said, re.MULTILINE) == [
+        r"::error file=a.c,line=3::wrong ##\[group]", "::warning::last",
+        *(f"::notice::{number}" for number in range(1, 11))]
+
+
+def test_the_cache_is_whole_and_never_unpacked_on_the_runner(github):
+    cache = {"cache": "deps\n~/.npm"}
+    github.step({"run": "mkdir -p deps/.git ~/.npm; ln -s /etc deps/link; echo a >~/.npm/b",
+                 **cache})
+    github.box.env["GITHUB_JOB"] = "next"
+    github.step({"run": "test -d deps/.git -a -L deps/link; grep a ~/.npm/b", **cache})
+    assert not any(github.box.project.iterdir()) and not any(github.box.home.iterdir())
+
+
+def test_later_steps_run_beside_a_detached_one(github):
+    github.step({"run": "echo serving; exec sleep 600", "detach": "true", "policy": "timeout: 5m"})
+    github.step({"run": "until pgrep sleep; do :; done; echo a=1 | tee made >>$GITHUB_OUTPUT",
+                 "export": "made:../out"})
+    assert "cordon stop" in github.step({"run": "true", "allow-net": "a.test"}, status=125)
+    assert "serving" in github.step({}, phase="post")
+    assert github.values("OUTPUT")["a"] == "1" and (github.box.root / "out/made").exists()
+    steps = read_report(only(github.temp, "cordon/*.json"))["steps"]
+    assert [(step["kind"], step["cause"]) for step in steps] == [
+        ("detached", "stopped"), ("exec", "exited")]
+
+
+def test_a_step_that_lost_its_runner_does_not_hold_up_the_next(github):
+    with github.start({"run": "echo ready; exec sleep 600"}) as step:
+        assert read_line(step.stdout) == "ready"
+    github.step({"run": "! pgrep sleep"})
+    steps = read_report(only(github.temp, "cordon/*.json"))["steps"]
+    assert [step["cause"] for step in steps] == ["stopped", "exited"]
+
+
 @pytest.fixture
 def gitlab_job():
     job = load("examples/ci/gitlab.yml")["test"]
@@ -87,3 +150,15 @@ def test_a_failed_pipeline_keeps_its_evidence(user_box, gitlab_job):
     assert run_gitlab_job(user_box, gitlab_job).returncode == 1
     assert read_report(only(user_box.project, "cordon-evidence/*.json"))["exit_status"] == 1
     assert not any(user_box.home.iterdir())
+
+
+def test_a_pipeline_keeps_its_cache_and_follows_no_link_to_one(user_box, gitlab_job):
+    equip(user_box)
+    private = user_box.write(user_box.home / "private", "no archive")
+    (user_box.project / "cordon-cache.tar").symlink_to(private)
+    gitlab_job["variables"]["CORDON_CACHE"] = "~/deps"
+    for script in ("mkdir ~/deps", "test -d ~/deps"):
+        gitlab_job["script"] = [f"cordon run --ci -- sh -c '{script}'"]
+        result = run_gitlab_job(user_box, gitlab_job)
+        assert result.returncode == 0, result.stderr
+    assert private.read_text() == "no archive"
