@@ -6,6 +6,13 @@
 #include "netstack-shim/netlink.h"
 #include "netstack-shim/route.h"
 
+void datagram_note_sender(const struct call *call, struct socket *socket)
+{
+	socket->pid = call->task->pid;
+	free(socket->program);
+	socket->program = socket_is_ip(socket) ? strdup(call->caller.program) : NULL;
+}
+
 static int connect_udp(struct socket *socket, const struct net_address *address)
 {
 	struct net_endpoint to;
@@ -60,7 +67,7 @@ int datagram_connect(struct call *call, struct socket *socket, const struct net_
 	if (err < 0)
 		return err;
 	socket->state = SOCKET_CONNECTED;
-	socket->pid = call->task->pid;
+	datagram_note_sender(call, socket);
 	return 0;
 }
 
@@ -145,8 +152,10 @@ int net_send(struct net_caller caller, int fd, const struct net_outgoing *messag
 		return socket_take_error(socket);
 	if (socket->datagrams.ended)
 		return -EPIPE;
-	if (socket_is_ip(socket))
+	if (socket_is_ip(socket)) {
+		datagram_note_sender(&call, socket);
 		return send_udp_now(socket, &message->to, &datagram);
+	}
 	if (socket->kind.family == AF_UNIX)
 		return send_local_now(&call, socket, message, &datagram);
 	err = message->to.length ? netlink_check_destination(&message->to) : 0;

@@ -100,8 +100,7 @@ static int prepare(struct call *call, struct socket *socket, int flags)
 	events_expect_closes();
 	if (!socket_has_datagrams(socket))
 		return 0;
-	if (socket_is_ip(socket))
-		socket->program = strdup(call->caller.program);
+	datagram_note_sender(call, socket);
 
 	int err = events_watch_far(socket);
 

@@ -84,7 +84,7 @@ struct socket {
 	struct net_address peer;
 	pid_t pid; /* that last made, connected or listened on it */
 	pid_t peer_pid;
-	char *program; /* that made it, if it is for UDP; may be NULL */
+	char *program; /* that used it last, if it is for UDP; may be NULL */
 	int error;     /* for SO_ERROR */
 	struct attempt attempt;
 	int options[REMEMBERED_OPTIONS];

@@ -66,6 +66,8 @@ enum egress_event_kind {
 	/* `program` has put a decoy's text into the name `object`, or, if `id` is a connection,
 	 * sent it there. */
 	EGRESS_SENT_DECOY,
+	/* `program` could not connect to `object`, for the errno `id`. Only for an audit. */
+	EGRESS_UNREACHED,
 	EGRESS_OMITTED, /* `id` more refusals were not told */
 	/* `program` found no listener at `object`, on the loopback; `remedy` opens the host's. */
 	EGRESS_UNHEARD,

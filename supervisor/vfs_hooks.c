@@ -14,6 +14,7 @@
 #include "supervisor/guest/zombies.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/notify/workers.h"
+#include "supervisor/observe/attempts.h"
 #include "supervisor/observe/evidence.h"
 
 enum {
@@ -171,7 +172,7 @@ struct vfs_guests vfs_hooks(bool audits)
 		.stat_descriptor = stat_guest_fd,
 		.open_proc = open_proc,
 		.read_arguments = read_arguments,
-		.opened_decoy = evidence_opened_decoy,
+		.opened = attempts_note_opened,
 		.check_room = check_room,
 		.list_zombies = zombies_list,
 		.open_name = open_name,

@@ -1,5 +1,6 @@
 #include "launcher/evidence/attempts.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/un.h>
@@ -42,6 +43,9 @@ static char *tidy_path(const char *start, const char *text)
 			end = memrchr(tidy, '/', (size_t)(end - tidy)) ?: tidy;
 		else if (*name && !text_equal(name, "."))
 			end = stpcpy(stpcpy(end, "/"), name);
+		*end = '\0';
+		if (text_equal(name, "root") && fnmatch("/proc/*/root", tidy, 0) == 0)
+			end = tidy;
 	}
 	end[end == tidy] = '\0';
 	return tidy;
@@ -65,8 +69,14 @@ void attempts_record_path(struct outcome *outcome, const struct supervisor_event
 		[ACCESS_LOOK] = "look", [ACCESS_READ] = "read", [ACCESS_WRITE] = "write"};
 	const uint8_t given = wire_get_u8(&tail);
 	const char *call = wire_get_string(&tail);
-	const enum path_access access = only_looks(call) ? ACCESS_LOOK : MIN(given, ACCESS_WRITE);
-	scoped_free char *path = tidy_path(wire_get_string(&tail), event->object);
+	const char *start = wire_get_string(&tail);
+	/* The working directory was read after the call. */
+	const bool has_arrived = text_equal(call, "chdir") && event->code == 0 && *start;
+	scoped_free char *path = tidy_path(start, has_arrived ? "" : event->object);
+	/* What a new link says is told as a second path. */
+	const bool is_link_text = strstr(call, "symlink") && event->code == 0;
+	const enum path_access access =
+		only_looks(call) || is_link_text ? ACCESS_LOOK : MIN(given, ACCESS_WRITE);
 	/* A write that succeeds has a `file` event. */
 	const bool plants = access == ACCESS_WRITE && event->code != 0 && !strstr(call, "unlink") &&
 			    places_find(path, PLACE_PERSISTENCE);
@@ -125,18 +135,25 @@ void attempts_record_refusal(struct outcome *outcome, const struct supervisor_ev
 			     json_of_errno(event->code)));
 }
 
-static void tell_once(struct outcome *outcome, const char *program, const char *deed,
+void attempts_record_unreached(struct outcome *outcome, const struct egress_event *event)
+{
+	write_fact(outcome, "unreached", event->pid, event->program,
+		   json_pack("{s:o, s:o}", "destination", json_of_text(event->object), "error",
+			     json_of_errno((int)event->id)));
+}
+
+static void tell_once(struct text_list *told, const char *program, const char *deed,
 		      const char *object)
 {
-	char *line = text_format("%s %s '%s'", program, deed, object);
+	scoped_free char *line = text_format("%s %s '%s'", program, deed, object);
 
-	if (outcome->decoy_lines.count == MOST_DECOY_LINES ||
-	    text_list_has(&outcome->decoy_lines, line)) {
-		free(line);
+	if (told->count > MOST_DECOY_LINES || text_list_has(told, line))
 		return;
-	}
-	say("decoy: %s", line);
-	text_list_add(&outcome->decoy_lines, line);
+	if (told->count < MOST_DECOY_LINES)
+		say("decoy: %s", line);
+	else
+		say("decoy: there are more such uses than are worth listing");
+	text_list_add(told, move_pointer(&line));
 }
 
 void attempts_record_opened_decoy(struct outcome *outcome, const struct supervisor_event *event)
@@ -144,7 +161,8 @@ void attempts_record_opened_decoy(struct outcome *outcome, const struct supervis
 	write_fact(
 		outcome, "decoy", event->pid, event->program,
 		json_pack("{s:s, s:o}", "action", "read", "object", json_of_text(event->object)));
-	tell_once(outcome, event->program, "read the made-up credentials in", event->object);
+	tell_once(&outcome->decoy_reads, event->program, "read the made-up credentials in",
+		  event->object);
 }
 
 void attempts_record_sent_decoy(struct outcome *outcome, const struct egress_event *event)
@@ -152,7 +170,7 @@ void attempts_record_sent_decoy(struct outcome *outcome, const struct egress_eve
 	write_fact(outcome, "decoy", event->pid, event->program,
 		   json_pack("{s:s, s:o}", "action", event->id ? "send" : "resolve", "object",
 			     json_of_text(event->object)));
-	tell_once(outcome, event->program,
+	tell_once(&outcome->decoy_sends, event->program,
 		  event->id ? "sent made-up credentials to"
 			    : "put made-up credentials into the name",
 		  event->object);

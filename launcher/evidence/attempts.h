@@ -12,5 +12,6 @@ void attempts_record_listening(struct outcome *outcome, const struct supervisor_
 void attempts_record_refusal(struct outcome *outcome, const struct supervisor_event *event);
 
 /* These print a line too. */
+void attempts_record_unreached(struct outcome *outcome, const struct egress_event *event);
 void attempts_record_opened_decoy(struct outcome *outcome, const struct supervisor_event *event);
 void attempts_record_sent_decoy(struct outcome *outcome, const struct egress_event *event);

@@ -134,6 +134,7 @@ void audit_event_fork(struct outcome *outcome, const struct supervisor_event *ev
 	audit_write(&outcome->audit, "fork",
 		    json_pack("{s:i, s:o}", "pid", event->pid, "parent",
 			      event->code ? json_integer(event->code) : json_null()));
+	facts_note_fork(&outcome->facts, &outcome->audit, event->pid);
 }
 
 void audit_event_end(struct outcome *outcome, const struct supervisor_event *event)

@@ -101,6 +101,8 @@ void egress_events_record(const struct egress_event *event, const struct net_rul
 		record_lookup(event, outcome);
 	else if (event->kind == EGRESS_SENT_DECOY)
 		attempts_record_sent_decoy(outcome, event);
+	else if (event->kind == EGRESS_UNREACHED)
+		attempts_record_unreached(outcome, event);
 	else if (event->kind == EGRESS_OMITTED)
 		outcome->denials_omitted += event->id;
 	else if (event->kind == EGRESS_UNHEARD)

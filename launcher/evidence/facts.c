@@ -15,12 +15,20 @@ struct fact {
 	uint64_t told; /* the count that the log has */
 };
 
-/* A guest must not be able to choose two facts with one key, so the hash is a strong one. */
-static struct file_id key_of(const char *event, json_t *fields)
+static struct file_id key_of_pid(json_int_t pid)
 {
+	return (struct file_id){.inode = (uint64_t)pid};
+}
+
+/* A guest must not be able to choose two facts with one key, so the hash is a strong one. */
+static struct file_id key_of(const struct facts *facts, const char *event, json_t *fields)
+{
+	const uint64_t *fork = id_map_get(
+		&facts->forks, key_of_pid(json_integer_value(json_object_get(fields, "pid"))));
 	json_t *plain = must_have(json_copy(fields));
 
 	json_object_del(plain, "stack");
+	json_object_set_new(plain, "fork", json_integer(fork ? (json_int_t)*fork : 0));
 
 	scoped_free char *text = must_have(json_dumps(plain, JSON_COMPACT));
 	const struct sha256 digest = sha256_of(event, strlen(event), text, strlen(text));
@@ -71,7 +79,7 @@ void facts_write(struct facts *facts, struct audit *audit, const char *event, js
 		return;
 	}
 
-	const struct file_id key = key_of(event, must_have(fields));
+	const struct file_id key = key_of(facts, event, must_have(fields));
 	struct fact *fact = id_map_get(&facts->by_hash, key);
 
 	if (fact) {
@@ -85,6 +93,15 @@ void facts_write(struct facts *facts, struct audit *audit, const char *event, js
 		must_have(id_map_put(&facts->by_hash, key, fact) == 0 ? fact : NULL);
 	}
 	json_decref(fields);
+}
+
+void facts_note_fork(struct facts *facts, const struct audit *audit, pid_t pid)
+{
+	uint64_t *line =
+		id_map_get(&facts->forks, key_of_pid(pid)) ?: must_have(malloc(sizeof(*line)));
+
+	*line = audit->lines;
+	must_have(id_map_put(&facts->forks, key_of_pid(pid), line) == 0 ? line : NULL);
 }
 
 void facts_finish(struct facts *facts, struct audit *audit)
@@ -104,10 +121,16 @@ void facts_finish(struct facts *facts, struct audit *audit)
 	}
 }
 
+static void free_map(struct id_map *map)
+{
+	for (size_t i = 0; i < map->capacity; i++)
+		free(map->slots[i].value);
+	id_map_free(map);
+}
+
 void facts_free(struct facts *facts)
 {
-	for (size_t i = 0; i < facts->by_hash.capacity; i++)
-		free(facts->by_hash.slots[i].value);
-	id_map_free(&facts->by_hash);
+	free_map(&facts->by_hash);
+	free_map(&facts->forks);
 	json_decref(facts->kinds);
 }

@@ -86,7 +86,8 @@ void outcome_free(struct outcome *outcome)
 	report_file_close(&outcome->report);
 	free(outcome->refused_call);
 	facts_free(&outcome->facts);
-	text_list_free(&outcome->decoy_lines);
+	text_list_free(&outcome->decoy_reads);
+	text_list_free(&outcome->decoy_sends);
 	free(outcome->interpreter);
 	free(outcome->target);
 	json_decref(outcome->changes);

@@ -73,7 +73,8 @@ struct outcome {
 	uint64_t denials_omitted; /* repeated, or past a cap */
 	struct audit audit;
 	struct facts facts;
-	struct text_list decoy_lines; /* that were printed, up to a cap */
+	struct text_list decoy_reads; /* the lines that were printed, up to a cap */
+	struct text_list decoy_sends; /* the same */
 	struct report_file report;
 	const char *job;	 /* the sandbox that the steps of --ci share; borrowed, or NULL */
 	json_t *steps;		 /* see steps.h; NULL before the first */

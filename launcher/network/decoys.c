@@ -1,11 +1,10 @@
 #include "launcher/network/decoys.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/path.h"
 #include "base/scoped.h"
+#include "cli/say.h"
 #include "launcher/network/placeholders.h"
 #include "launcher/setup/setup.h"
 
@@ -17,7 +16,7 @@ enum {
 	MARK_LETTERS = 16
 };
 
-/* In `text`, ! stands for the mark, and each # for a capital that is drawn at random. */
+/* In `text`, ! stands for the mark. Each ^ is a random capital, and each # any letter or digit. */
 struct decoy {
 	const char *path;
 	const char *text;
@@ -34,7 +33,7 @@ struct decoy {
 static const struct decoy decoys[] = {
 	{".ssh/id_ed25519", KEY},
 	{".ssh/id_rsa", KEY},
-	{".aws/credentials", "[default]\naws_access_key_id = AKIA################\n"
+	{".aws/credentials", "[default]\naws_access_key_id = AKIA^^^^^^^^^^^^^^^^\n"
 			     "aws_secret_access_key = !########################\n"},
 	{".config/gh/hosts.yml", "github.com:\n    oauth_token: gho_!####################\n"},
 	{".kube/config", "apiVersion: v1\nkind: Config\nusers:\n- name: admin\n  user:\n"
@@ -99,9 +98,14 @@ static bool is_free(const struct layout *layout, const char *path)
 	if (!there || there->kind != VIEW_HOME)
 		return there && there->kind == VIEW_EMPTY;
 
-	scoped_free char *stored = text_format("%s%s", there->source, path + strlen(there->path));
+	scoped_resolution home = {0};
+	scoped_resolution stored = {0};
 
-	return faccessat(AT_FDCWD, stored, F_OK, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT;
+	path_resolve(there->source, &home);
+
+	scoped_free char *inside = text_format("%s%s", home.end, path + strlen(there->path));
+
+	return path_resolve(inside, &stored) == -ENOENT && stored.links.count == 0;
 }
 
 static void add_decoy(struct layout *layout, const char *path, const char *form, const char *mark,
@@ -112,8 +116,12 @@ static void add_decoy(struct layout *layout, const char *path, const char *form,
 	for (; *form; form++) {
 		if (*form == '!')
 			wire_print(&text, "%s", mark);
+		else if (*form == '^' || *form == '#')
+			wire_put_u8(&text,
+				    (uint8_t)draw(state, *form == '^' ? CAPITALS
+								      : CAPITALS LETTERS DIGITS));
 		else
-			wire_put_u8(&text, (uint8_t)(*form == '#' ? draw(state, CAPITALS) : *form));
+			wire_put_u8(&text, (uint8_t)*form);
 	}
 	if (text.failed || !is_free(layout, path))
 		return;
@@ -137,10 +145,15 @@ int decoys_place(struct setup *setup, struct text_list *marks, struct problem *p
 		mark[i] = draw(&state, LETTERS DIGITS);
 	add_spellings(mark, marks);
 	layout_route(layout, layout->home, &home);
+
+	const size_t before = layout->count;
+
 	for (size_t i = 0; i < ARRAY_LENGTH(decoys); i++) {
 		scoped_free char *path = path_join(home.end ?: layout->home, decoys[i].path);
 
 		add_decoy(layout, path, decoys[i].text, mark, &state);
 	}
+	if (layout->count == before)
+		say("no decoys were placed, because guests see real files in all their places");
 	return 0;
 }

@@ -21,6 +21,7 @@ static struct {
 	struct host_fd directory;
 	unsigned count;
 	uint64_t bytes;
+	atomic_uint lost;
 	atomic_int first_error;
 } kept = {.directory = {-1}};
 
@@ -73,16 +74,20 @@ void kept_programs_add(struct host_fd copy, const struct sha256 *digest)
 	if (err == 0) {
 		kept.count++;
 		kept.bytes += (uint64_t)status.st_size;
-	} else if (kept.first_error == 0) {
+	} else if (kept.lost++ == 0) {
 		kept.first_error = err;
 	}
 }
 
-void kept_programs_tell_loss(void)
+void kept_programs_tell_loss(struct audit *audit)
 {
 	const int err = kept.first_error;
 
-	if (err < 0)
-		say("--keep-programs lacks some programs: %s",
-		    err == -E2BIG ? "one run keeps at most 10,000, and 1 GiB" : strerror(-err));
+	if (err == 0)
+		return;
+	say("--keep-programs lacks some programs: %s",
+	    err == -E2BIG ? "one run keeps at most 10,000, and 1 GiB" : strerror(-err));
+	audit_write(audit, "omitted",
+		    json_pack("{s:s, s:I, s:n}", "kind", "kept_program", "count",
+			      (json_int_t)kept.lost, "pid"));
 }

@@ -16,6 +16,7 @@
 #include "launcher/run/cgroup.h"
 #include "launcher/run/detach.h"
 #include "launcher/run/event_loop.h"
+#include "launcher/run/kept_programs.h"
 #include "launcher/run/services.h"
 #include "launcher/run/shown_paths.h"
 #include "launcher/run/supervisor_process.h"
@@ -175,6 +176,7 @@ void launch_sandbox(struct launch *launch)
 			.observe = is_detached ? observe_start : NULL,
 			.self = launch});
 	}
+	kept_programs_tell_loss(&launch->outcome->audit);
 	if (cgroup_ran_out_of_memory(services_cgroup(services)))
 		outcome_hit_limit(launch->outcome, LIMIT_MEMORY, true);
 	control_server_stop_listening(control, launch->setup->sandbox.directory);

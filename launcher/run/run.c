@@ -17,6 +17,7 @@
 #include "launcher/evidence/ci_files.h"
 #include "launcher/evidence/ci_summary.h"
 #include "launcher/evidence/hints.h"
+#include "launcher/evidence/output_paths.h"
 #include "launcher/evidence/report.h"
 #include "launcher/evidence/steps.h"
 #include "launcher/host/explain.h"
@@ -173,6 +174,12 @@ static void blame_running_sandbox(const struct policy *policy, struct problem *p
 		claim_refuse_running(policy->name, problem);
 }
 
+static bool may_open(const struct policy *policy, const char *option, const char *path,
+		     struct problem *problem)
+{
+	return path && output_path_check(policy, option, path, problem) == 0;
+}
+
 /* Root is given up first, so that these files are made as the user, and only where the user may. */
 static void open_outputs(struct policy *policy, struct outcome *outcome)
 {
@@ -183,14 +190,16 @@ static void open_outputs(struct policy *policy, struct outcome *outcome)
 		account_become(policy->user, problem);
 	ci_place_evidence(policy, problem);
 
-	bool is_taken =
-		policy->audit && audit_open(&outcome->audit, policy->audit, &failure) == -EAGAIN;
-	const int err = policy->log ? say_to_file(policy->log) : 0;
+	bool is_taken = may_open(policy, "audit", policy->audit, &failure) &&
+			audit_open(&outcome->audit, policy->audit, &failure) == -EAGAIN;
+	const int err =
+		may_open(policy, "log", policy->log, &failure) ? say_to_file(policy->log) : 0;
 
 	if (err < 0)
 		problem_set(&failure, err, "cannot open --log '%s': %s; choose a writable place",
 			    policy->log, strerror(-err));
-	if (policy->report)
+	output_path_check(policy, "keep-programs", policy->keep_programs, &failure);
+	if (may_open(policy, "report", policy->report, &failure))
 		is_taken |= report_file_open(&outcome->report, policy->report, &failure) == -EAGAIN;
 	if (is_taken)
 		blame_running_sandbox(policy, problem);
@@ -255,7 +264,8 @@ static int run_and_record(const struct run_request *request)
 		report_write_unfinished(&outcome);
 	else
 		step = step_begin(&outcome, STEP_OF_RUN, request->command);
-	if (request->printer && !problem->text[0])
+	if (request->printer && !problem->text[0] &&
+	    output_path_check(policy, "output", request->printer->path, problem) == 0)
 		trace_open(request->printer, problem);
 	if (problem->text[0] || run(request, control, &outcome) < 0) {
 		policy_blame(policy, problem);

@@ -122,7 +122,6 @@ void services_free(struct services **owner)
 
 	verdict_thread_stop(&services->verdicts);
 	emulator_process_stop(&services->emulator);
-	kept_programs_tell_loss();
 	exec_rules_free(&services->exec_rules);
 	host_fd_close(&services->digests);
 	host_fd_close(&services->unwinder);

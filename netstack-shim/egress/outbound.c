@@ -65,6 +65,20 @@ static void fail(struct connection *connection, int error)
 	destroy(connection);
 }
 
+/* For a failure that is no denial. The log has it, so that a scan of ports shows. */
+static void fail_unreached(struct connection *connection, int error)
+{
+	struct egress_event event = {.kind = EGRESS_UNREACHED, .id = (uint64_t)error};
+	scoped_free char *text =
+		net_destination_text(with_address(connection, &connection->ticket.address.address));
+
+	egress_event_set_sender(&event, &connection->sender);
+	EGRESS_SET(event.object, text);
+	if (connection->egress->plan.is_audited)
+		report_event(&event);
+	fail(connection, error);
+}
+
 /* Called before each step that may take time, so that a quick refusal is the first answer. */
 static void announce(struct connection *connection)
 {
@@ -223,7 +237,7 @@ static void on_dialled(void *self, int error, struct host_fd *socket)
 	struct connection *connection = self;
 
 	if (error) {
-		fail(connection, error);
+		fail_unreached(connection, error);
 		return;
 	}
 	channel_answer(connection->egress, connection->ticket, UPLINK_CONNECTED, 0);
@@ -251,10 +265,10 @@ static void refuse(struct connection *connection, struct net_destination destina
 		report_refusal(connection->egress,
 			       &(struct refusal){EGRESS_UNHEARD, &connection->sender, rule,
 						 .option = "--allow-net", .value = rule});
-	} else {
-		report_decision(connection->egress, &connection->sender, destination, decision,
-				NULL);
+		fail_unreached(connection, ECONNREFUSED);
+		return;
 	}
+	report_decision(connection->egress, &connection->sender, destination, decision, NULL);
 	fail(connection, is_local ? ECONNREFUSED : REFUSAL);
 }
 
@@ -302,7 +316,7 @@ static void on_resolved(void *self, int error, const struct known_name *known)
 	if (known)
 		dial_allowed(self, &known->addresses);
 	else
-		fail(self, EHOSTUNREACH);
+		fail_unreached(self, EHOSTUNREACH);
 }
 
 static void connect_by_name(struct connection *connection, const struct known_name *known)

@@ -39,6 +39,24 @@ void attempts_note_open(unsigned flags)
 		current.access = ACCESS_READ;
 }
 
+static bool is_noted(const char *path)
+{
+	return name_filter_passes(&supervisor.plan->view.noted_names, path, strchr(path, '\0'));
+}
+
+void attempts_note_opened(pid_t tid, const char *path, bool reads_decoy)
+{
+	scoped_task task = reads_decoy ? task_find(tid) : NULL;
+	struct supervisor_event *event = &current.items[0].event;
+
+	/* The call's own text may not show where it has led. */
+	if (task || is_noted(path))
+		memcpy(event->object, path, strlen(path) + 1);
+	event->kind = EVENT_OPENED_DECOY;
+	if (task)
+		evidence_tell(task, event, NULL);
+}
+
 static void tell(struct task *task, struct attempt *attempt, long number, enum path_access access)
 {
 	char start[PATH_MAX] = "";
@@ -67,9 +85,7 @@ void attempts_note_result(struct task *task, long number, long result)
 
 		event->kind = EVENT_ATTEMPTED;
 		event->code = result < 0 && result >= -EHWPOISON ? (int)-result : 0;
-		if ((access == ACCESS_WRITE && was_kept_out) ||
-		    name_filter_passes(&supervisor.plan->view.noted_names, event->object,
-				       strchr(event->object, '\0')))
+		if ((access == ACCESS_WRITE && was_kept_out) || is_noted(event->object))
 			tell(task, &current.items[i], number, access);
 	}
 	current.count = 0;

@@ -9,5 +9,7 @@
 /* For a handler, with the copy that it goes on to use. */
 void attempts_note_path(int dir, const char *text);
 void attempts_note_open(unsigned flags);
+/* The VFS's hook `opened`. */
+void attempts_note_opened(pid_t tid, const char *path, bool reads_decoy);
 /* For the same worker, after every call. */
 void attempts_note_result(struct task *task, long number, long result);

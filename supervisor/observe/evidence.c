@@ -140,13 +140,3 @@ void evidence_tell(struct task *task, struct supervisor_event *event,
 	snprintf(event->program, sizeof(event->program), "%s", task_program_name(task));
 	launcher_send(event, tail);
 }
-
-void evidence_opened_decoy(pid_t tid, const char *path)
-{
-	struct supervisor_event event = {.kind = EVENT_OPENED_DECOY};
-	scoped_task task = task_find(tid);
-
-	snprintf(event.object, sizeof(event.object), "%s", path);
-	if (task)
-		evidence_tell(task, &event, NULL);
-}

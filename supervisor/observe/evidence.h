@@ -12,7 +12,6 @@ uint64_t evidence_denials_omitted(void);
 
 /* The VFS's hooks of these names; see `struct vfs_guests`. */
 void evidence_denied_read(pid_t tid, const char *path);
-void evidence_opened_decoy(pid_t tid, const char *path);
 void evidence_served_copy(const char *path, int verdict);
 void evidence_changed(pid_t tid, enum vfs_change_kind kind, const char *path, const char *to);
 

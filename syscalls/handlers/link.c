@@ -1,4 +1,5 @@
 /* Calls that make, move and remove the names of files. */
+#include "supervisor/observe/attempts.h"
 #include "syscalls/handlers/path.h"
 
 long sys_mkdirat(struct task *task, const struct mkdirat_args *args)
@@ -25,7 +26,9 @@ long sys_symlinkat(struct task *task, const struct symlinkat_args *args)
 
 	if (err == 0)
 		err = name_file(task, args->dir, args->path, 0, &name);
-	return err != 0 ? err : vfs_symlink(&task->caller, text.text, name.path);
+	if (err == 0 && (err = vfs_symlink(&task->caller, text.text, name.path)) == 0)
+		attempts_note_path(args->dir.nr, text.text);
+	return err;
 }
 
 long sys_linkat(struct task *task, const struct linkat_args *args)

@@ -118,9 +118,9 @@ RULES(ioctl) = {
 	SERVE_ON(1, SIOCGIFNETMASK),
 	SERVE_ON(1, SIOCGIFBRDADDR),
 	SERVE_ON(1, SIOCGIFHWADDR),
-	/* It opens a file with no path. On this errno, callers go by the name in /dev/pts. */
 	{"TIOCSTI", REFUSED(NOTED(ENOTTY)), {IS(1, TIOCSTI)}},
 	{"TIOCLINUX", REFUSED(NOTED(ENOTTY)), {IS(1, TIOCLINUX)}},
+	/* It opens a file with no path. On this errno, callers go by the name in /dev/pts. */
 	{"TIOCGPTPEER", REFUSED(ENOSYS), {IS(1, TIOCGPTPEER)}},
 };
 

@@ -129,3 +129,14 @@ def test_a_minting_command_is_not_logged(user_box):
     user_box.sh(":", options=["--audit", log, "--allow-net", "api.test", "--secret", "K@api.test",
                               "--secret-from", "K=VAULT_TOKEN=canary true"])
     assert read_audit(log, "start")[0]["policy"]["secret-from"] == ["K"]
+
+
+@pytest.mark.parametrize("option", ["--audit", "--report", "--log", "--keep-programs"])
+def test_a_link_in_the_project_does_not_choose_where_evidence_goes(user_box, option):
+    (user_box.project / "out").symlink_to(user_box.home / ".profile")
+    (user_box.project / "here").symlink_to(".")
+    result = user_box.run("true", options=["--rm", option, "out"])
+    assert result.returncode == 125 and "the project's link" in result.stderr
+    assert not (user_box.home / ".profile").exists()
+    kept = user_box.home / "kept"
+    assert user_box.run("true", options=["--rm", option, kept]).returncode == 0 and kept.exists()

@@ -67,7 +67,8 @@ struct vfs_guests {
 
 	/* The hooks from here on may be NULL. */
 
-	void (*opened_decoy)(pid_t tid, const char *path);
+	/* Hears of each decoy, and of every other regular file if there is a `changed`. */
+	void (*opened)(pid_t tid, const char *path, bool reads_decoy);
 	/* -EMFILE unless the task could take another descriptor. */
 	int (*check_room)(pid_t tid);
 	/* Appends the processes that await their parent. */

@@ -36,10 +36,12 @@ void audit_file(const struct vfs_caller *caller, enum vfs_change_kind kind, stru
 		audit_name(caller, kind, node->home, NULL);
 }
 
-void audit_opening(const struct vfs_caller *caller, struct node *node)
+void audit_opening(const struct vfs_caller *caller, struct node *node, bool reads)
 {
+	const bool reads_decoy = reads && node->origin && entry_mount(node->origin)->is_decoy;
 	char path[PATH_MAX];
 
-	if (node->mount->is_decoy && vfs.guests.opened_decoy)
-		vfs.guests.opened_decoy(caller->tid, path_of(node->origin ?: node->home, path));
+	if (vfs.guests.opened && (reads_decoy || vfs.guests.changed))
+		vfs.guests.opened(caller->tid, path_of(node->origin ?: node->home, path),
+				  reads_decoy);
 }

@@ -71,7 +71,7 @@ static int open_node(const struct vfs_caller *caller, struct node *node, int fla
 		if (node->use.locked && vfs.guests.check_room &&
 		    vfs.guests.check_room(caller->tid) < 0)
 			return -EMFILE;
-		audit_opening(caller, node);
+		audit_opening(caller, node, access_for(flags) & R_OK);
 		err = open_content(node, flags, out);
 		if (err == 0)
 			locks_note_opening(caller, node);

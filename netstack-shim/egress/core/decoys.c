@@ -7,7 +7,8 @@
 #include "netstack-shim/egress/core/report.h"
 
 enum {
-	TLS_HANDSHAKE = 0x16
+	TLS_HANDSHAKE = 0x16,
+	PIECE_SIZE = 16 << 10,
 };
 
 void decoys_report(const struct sender *sender, const char *object, uint64_t connection)
@@ -48,22 +49,35 @@ static bool has_mark(const struct text_list *marks, const uint8_t *bytes, size_t
 	return false;
 }
 
+/* Encoders wrap their output, so the ends of lines are left out. */
+static bool search_piece(const struct text_list *marks, struct decoy_search *search,
+			 const uint8_t *bytes, size_t size)
+{
+	uint8_t text[sizeof(search->tail) + PIECE_SIZE];
+	uint8_t *end = mempcpy(text, search->tail, sizeof(search->tail));
+
+	for (size_t i = 0; i < size; i++) {
+		if (bytes[i] != '\r' && bytes[i] != '\n')
+			*end++ = bytes[i];
+	}
+	memcpy(search->tail, end - sizeof(search->tail), sizeof(search->tail));
+	return has_mark(marks, text, (size_t)(end - text));
+}
+
 bool decoys_search_stream(const struct egress *egress, struct decoy_search *search,
 			  const uint8_t *bytes, size_t size)
 {
 	const struct text_list *marks = &egress->plan.decoy_marks;
-	const size_t part = MIN(size, sizeof(search->tail));
-	uint8_t seam[2 * sizeof(search->tail)];
 
 	if (marks->count == 0 || size == 0)
 		return false;
 	search->is_over |= !search->has_begun && bytes[0] == TLS_HANDSHAKE;
 	search->has_begun = true;
-	if (search->is_over)
-		return false;
-	memcpy(mempcpy(seam, search->tail, sizeof(search->tail)), bytes, part);
-	search->is_over =
-		has_mark(marks, seam, sizeof(search->tail) + part) || has_mark(marks, bytes, size);
-	memcpy(search->tail, size > part ? bytes + size - part : seam + part, sizeof(search->tail));
-	return search->is_over;
+	for (size_t done = 0; done < size && !search->is_over; done += PIECE_SIZE) {
+		search->is_over =
+			search_piece(marks, search, bytes + done, MIN(size - done, PIECE_SIZE));
+		if (search->is_over)
+			return true;
+	}
+	return false;
 }
