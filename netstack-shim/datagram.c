@@ -6,13 +6,6 @@
 #include "netstack-shim/netlink.h"
 #include "netstack-shim/route.h"
 
-void datagram_note_sender(const struct call *call, struct socket *socket)
-{
-	socket->pid = call->task->pid;
-	free(socket->program);
-	socket->program = socket_is_ip(socket) ? strdup(call->caller.program) : NULL;
-}
-
 static int connect_udp(struct socket *socket, const struct net_address *address)
 {
 	struct net_endpoint to;
@@ -67,7 +60,7 @@ int datagram_connect(struct call *call, struct socket *socket, const struct net_
 	if (err < 0)
 		return err;
 	socket->state = SOCKET_CONNECTED;
-	datagram_note_sender(call, socket);
+	socket_note_user(socket, call->task->pid, call->caller.program);
 	return 0;
 }
 
@@ -153,7 +146,7 @@ int net_send(struct net_caller caller, int fd, const struct net_outgoing *messag
 	if (socket->datagrams.ended)
 		return -EPIPE;
 	if (socket_is_ip(socket)) {
-		datagram_note_sender(&call, socket);
+		socket_note_user(socket, call.task->pid, caller.program);
 		return send_udp_now(socket, &message->to, &datagram);
 	}
 	if (socket->kind.family == AF_UNIX)

@@ -94,13 +94,12 @@ static int normalize_kind(struct net_kind *kind)
 
 static int prepare(struct call *call, struct socket *socket, int flags)
 {
-	socket->pid = call->task->pid;
+	socket_note_user(socket, call->task->pid, call->caller.program);
 	if (flags & SOCK_NONBLOCK)
 		fcntl(socket->near.raw, F_SETFL, O_NONBLOCK);
 	events_expect_closes();
 	if (!socket_has_datagrams(socket))
 		return 0;
-	datagram_note_sender(call, socket);
 
 	int err = events_watch_far(socket);
 

@@ -1,6 +1,7 @@
 #include "netstack-shim/sockets.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
 #include "base/scoped.h"
@@ -205,4 +206,11 @@ bool native_has_event(struct host_fd fd, short events)
 	struct pollfd source = {.fd = fd.raw, .events = events};
 
 	return poll(&source, 1, 0) > 0 && (source.revents & events);
+}
+
+void socket_note_user(struct socket *socket, pid_t pid, const char *program)
+{
+	socket->pid = pid;
+	free(socket->program);
+	socket->program = socket->kind.protocol == IPPROTO_UDP ? strdup(program) : NULL;
 }

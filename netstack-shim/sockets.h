@@ -171,3 +171,6 @@ static inline bool socket_has_datagrams(const struct socket *socket)
 {
 	return socket->kind.type == SOCK_DGRAM || socket->kind.type == SOCK_RAW;
 }
+
+/* cordon does not see who makes a plain write, so that counts for the latest user noted. */
+void socket_note_user(struct socket *socket, pid_t pid, const char *program);

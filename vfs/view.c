@@ -184,8 +184,6 @@ static int place_file(struct entry *entry, const struct view_part *part)
 	scoped_fd content = HOST_FD_NONE;
 	int err = host_fd_sealed(entry->name, 0, part->text, view_file_size(part), &content);
 
-	if (err == 0 && part->is_decoy)
-		err = (int)checked(fchmod(content.raw, 0600));
 	if (err == 0)
 		err = show_host(entry, (struct mount){.is_file = true,
 						      .is_decoy = part->is_decoy,

@@ -7,7 +7,7 @@ static void dress_view_file(const struct entry *entry, struct attributes *attr)
 {
 	const bool is_systems = entry->parent->mount->from_host;
 
-	attr->mode = S_IFREG | 0644;
+	attr->mode = S_IFREG | (entry->part->is_decoy ? 0600 : 0644);
 	attr->uid = is_systems ? 0 : vfs.credentials.uid;
 	attr->gid = is_systems ? 0 : vfs.credentials.gid;
 	attr->links = 1;
