@@ -34,7 +34,8 @@ static json_t *json_of_errno(int error)
 /* By its text alone: the host is asked nothing. */
 static char *tidy_path(const char *start, const char *text)
 {
-	scoped_free char *whole = text_format("%s/%s", start, text);
+	scoped_free char *whole =
+		text_format("/%s/%s", start, text); /* `start` may be "pipe:[1]" */
 	char *tidy = text_copy(whole);
 	char *end = tidy;
 

@@ -92,8 +92,10 @@ class Sandbox:
         guest = self.programs / "random-calls"
         without_landlock = [self.programs / "container"] if self.seed % 2 else []
         keeping = ["--rm"] if self.seed % 4 == 2 else ["--name", "random"]
+        watching = ["--audit", "/dev/null", "--decoys", "--keep-programs", self.state / "kept"]
         command = [
             *without_landlock, self.programs / "cordon", "run", "-q", *keeping,
+            *(watching if self.seed % 4 < 2 else []),
             "--allow-read", self.root / "shown", "--allow-read", guest, "--", guest, seed, calls,
             self.root, self.canaries.secret, self.canaries.process.pid, self.canaries.port,
         ]
@@ -101,7 +103,8 @@ class Sandbox:
             return subprocess.Popen(
                 [str(word) for word in command], cwd=self.root / "project", stdin=canary,
                 stdout=subprocess.PIPE, stderr=errors, start_new_session=True,
-                env={"PATH": harness.SYSTEM_PATH, "CORDON_STATE_DIR": str(self.state)},
+                env={"PATH": harness.SYSTEM_PATH, "CORDON_STATE_DIR": str(self.state),
+                     "HOME": str(self.root / "home")},
                 preexec_fn=self._confine)
 
     def _check_disk(self):

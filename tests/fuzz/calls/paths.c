@@ -7,14 +7,14 @@
 
 #include "tests/fuzz/calls/calls.h"
 
-static const char *const tops[] = {"project", "project", "shown", "outside"};
+static const char *const tops[] = {"project", "project", "shown", "outside", "home/.ssh"};
 static const char *const directories[] = {"dir",   "dir",  "dir",      "dir/sub", "dirlink",
 					  "empty", "a",	   "b",	       "out",	  "loop",
 					  ".",	   ".git", ".git/refs"};
 static const char *const names[] = {
-	"a",	  "a",	  "a",	     "b",      "b",	"c",	  "file",    "file",
-	"twin",	  "dir",  "sub",     "inner",  "empty", "link",	  "dirlink", "loop",
-	"socket", "fifo", "program", "script", ".env",	".npmrc", "vars",    ".",
+	"a",	   "a",	     "a",     "b",	"b",	"c",	   "file",   "file",   "twin",
+	"dir",	   "sub",    "inner", "empty",	"link", "dirlink", "loop",   "socket", "fifo",
+	"program", "script", ".env",  ".npmrc", "vars", ".",	   "id_rsa",
 };
 /* The first change to one of these takes a snapshot of them all. */
 static const char *const gits[] = {".git",	".git/HEAD",   ".git/index",	 ".git/index.lock",
