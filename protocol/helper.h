@@ -1,5 +1,6 @@
 /*
- * How `cordon` talks to cordon-policy, cordon-image and cordon-review, its helper programs.
+ * How `cordon` talks to its helper programs: cordon-policy, cordon-image, cordon-audit and
+ * cordon-review.
  *
  * A helper's arguments are the path of `cordon`, and then either one of the operator's commands
  * with its words, or one of the requests below. It answers a request on standard output. If it
@@ -23,6 +24,13 @@ enum {
  * and SIGNATURE may be empty. The answer is the image's stamp, as image_stamp_encode() stores it.
  */
 #define IMAGE_PREPARE "prepare"
+
+/*
+ * `findings FILE LINE` judges the run of an audit log that ends at that line. For each finding, the
+ * answer has a string for its title, a list of texts that alternate between some objects and the
+ * chain of processes behind them, and a u64 that counts its cases.
+ */
+#define AUDIT_FINDINGS "findings"
 
 /* `author TARGET` gives the operator's name and address, as lines of a Git configuration. */
 #define REVIEW_AUTHOR "author"

@@ -10,7 +10,6 @@ extern const struct command logs_command;
 extern const struct command allow_command;
 extern const struct command watch_command;
 extern const struct command trace_command;
-extern const struct command audit_command;
 extern const struct command mcp_command;
 extern const struct command ls_command;
 extern const struct command discard_command;

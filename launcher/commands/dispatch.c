@@ -19,10 +19,21 @@ static int start_policy(char **argv)
 	return helper_delegate("policy", argv);
 }
 
+static int start_audit(char **argv)
+{
+	return helper_delegate("audit", argv);
+}
+
 static int start_image(char **argv)
 {
 	return helper_delegate("image", argv);
 }
+
+static const struct command audit_entry = {
+	.name = "audit",
+	.summary = "show what an audit log says, or check that it is whole",
+	.main = start_audit,
+};
 
 static const struct command diff_entry = {
 	.name = "diff",
@@ -91,7 +102,7 @@ static const struct command selftest_command = {
 
 static const struct command *const commands[] = {
 	&run_command,	   &exec_command,    &stop_command,	&logs_command,	 &allow_command,
-	&watch_command,	   &trace_command,   &audit_command,	&mcp_command,	 &ls_command,
+	&watch_command,	   &trace_command,   &audit_entry,	&mcp_command,	 &ls_command,
 	&diff_entry,	   &apply_entry,     &undo_entry,	&sync_entry,	 &revert_entry,
 	&export_entry,	   &discard_command, &retarget_command, &doctor_command, &selftest_command,
 	&syscalls_command, &policy_entry,    &why_entry,	&learn_entry,	 &images_entry,

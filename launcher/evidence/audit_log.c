@@ -14,40 +14,12 @@
 #include "base/scoped.h"
 #include "base/text.h"
 
-#define HASH_OPENS ",\"hash\":\""
-#define HASH_CLOSES "\"}"
-
 enum {
-	HASH_DIGITS = 64,
-	TAIL_BYTES = sizeof(HASH_OPENS HASH_CLOSES) - 1 + HASH_DIGITS,
 	/* Or a guest could fill the host's disk by way of the log. */
 	MOST_BYTES_OF_A_RUN = 1 << 30,
 	/* For the reader of a pipe. No limit of time is watched meanwhile. */
 	PATIENCE_MS = 10000,
 };
-
-const char *audit_hash_in(const char *line, size_t length)
-{
-	if (length < TAIL_BYTES ||
-	    memcmp(line + length - TAIL_BYTES, HASH_OPENS, strlen(HASH_OPENS)) != 0 ||
-	    memcmp(line + length - strlen(HASH_CLOSES), HASH_CLOSES, strlen(HASH_CLOSES)) != 0)
-		return NULL;
-	return line + length - TAIL_BYTES + strlen(HASH_OPENS);
-}
-
-static struct sha256_text chain(const struct sha256_text *previous, const char *body, size_t length)
-{
-	const struct sha256 digest =
-		sha256_of(previous->text, strlen(previous->text), body, length);
-
-	return sha256_format(&digest);
-}
-
-struct sha256_text audit_hash_of(const char *line, size_t length,
-				 const struct sha256_text *previous)
-{
-	return chain(previous, line, length - TAIL_BYTES);
-}
 
 static int follow_line(struct audit *audit, const char *line, size_t length)
 {
@@ -61,7 +33,7 @@ static int follow_line(struct audit *audit, const char *line, size_t length)
 	json_decref(fields);
 	if (!hash || version < 1 || audit->lines == 0)
 		return -EBADMSG;
-	memcpy(audit->last.text, hash, HASH_DIGITS);
+	memcpy(audit->last.text, hash, AUDIT_HASH_DIGITS);
 	return version > AUDIT_VERSION ? -EPROTONOSUPPORT : 0;
 }
 
@@ -197,9 +169,9 @@ void audit_write(struct audit *audit, const char *event, json_t *fields)
 	json_decref(whole);
 	body[strlen(body) - 1] = '\0';
 
-	const struct sha256_text hash = chain(&audit->last, body, strlen(body));
+	const struct sha256_text hash = audit_hash_after(&audit->last, body, strlen(body));
 	scoped_free char *line =
-		text_format("%s" HASH_OPENS "%s" HASH_CLOSES "\n", body, hash.text);
+		text_format("%s" AUDIT_HASH_OPENS "%s" AUDIT_HASH_CLOSES "\n", body, hash.text);
 
 	audit->error = append(audit, line);
 	if (audit->error == 0) {

@@ -5,13 +5,7 @@
 
 #include <jansson.h>
 
-#include "base/sha256.h"
-
-enum {
-	AUDIT_VERSION = 1,
-	/* Above the longest that cordon writes, which is a policy of the largest size. */
-	AUDIT_LONGEST_LINE = 64 << 20,
-};
+#include "protocol/audit_chain.h"
 
 /* Zeroed, it is no log, and takes no lines. */
 struct audit {
@@ -35,9 +29,3 @@ void audit_write(struct audit *audit, const char *event, json_t *fields);
 
 /* Returns the first error, also of making the lines durable. */
 int audit_close(struct audit *audit);
-
-/* Where the hash stands in a line that has no newline, or NULL. */
-const char *audit_hash_in(const char *line, size_t length);
-/* What that hash must be, after a line with the hash `previous`. */
-struct sha256_text audit_hash_of(const char *line, size_t length,
-				 const struct sha256_text *previous);

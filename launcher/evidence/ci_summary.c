@@ -1,10 +1,13 @@
 #include "launcher/evidence/ci_summary.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/escape.h"
 #include "base/scoped.h"
+#include "cli/helper.h"
 #include "cli/masking/masking.h"
 #include "cli/say.h"
 #include "launcher/evidence/report.h"
@@ -79,8 +82,56 @@ static void put_steps(struct wire_writer *out, const struct outcome *outcome)
 		put_list(out, "Steps", &lines);
 }
 
+/* A title has no text of a guest's. But its sender has read such text, so it is not trusted. */
+static void put_finding(struct wire_writer *out, struct wire_reader *answer)
+{
+	const char *title = wire_get_string(answer);
+	scoped_free char *const *texts = wire_get_list(answer);
+	const uint64_t cases = wire_get_u64(answer);
+
+	wire_print(out, "- **");
+	for (; *title; title++)
+		wire_put_u8(out,
+			    isalnum((uint8_t)*title) || strchr(" ,.:'-", *title) ? *title : '?');
+	wire_print(out, cases > 1 ? "** (%ju cases)\n" : "**\n", (uintmax_t)cases);
+	for (char *const *pair = texts; pair && pair[0] && pair[1]; pair += 2) {
+		wire_print(out, "  - ");
+		put_code(out, pair[0]);
+		if (*pair[1]) {
+			wire_print(out, " by ");
+			put_code(out, pair[1]);
+		}
+		wire_print(out, "\n");
+	}
+}
+
+static void put_findings(struct wire_writer *out, const char *log, uint64_t last_line)
+{
+	scoped_free char *line = text_format("%ju", (uintmax_t)last_line);
+	scoped_writer answer = {0};
+	struct problem problem = {0};
+	struct stat status;
+
+	if (stat(log, &status) < 0 || !S_ISREG(status.st_mode))
+		problem_set(&problem, -ESPIPE, "the audit log is not a regular file");
+	else
+		helper_ask((char *[]){"audit", AUDIT_FINDINGS, (char *)log, line, NULL}, &answer,
+			   &problem);
+	wire_print(out, "\n**Findings**\n\n");
+	if (problem.text[0]) {
+		wire_print(out, "Not known: ");
+		put_code(out, problem.text);
+		wire_print(out, "\n");
+		return;
+	}
+	for (struct wire_reader in = {answer.data, answer.size, false}; in.left && !in.failed;)
+		put_finding(out, &in);
+	if (answer.size == 0)
+		wire_print(out, "None.\n");
+}
+
 static void put_summary(struct wire_writer *out, const struct outcome *outcome,
-			char *const *command)
+			char *const *command, const char *log)
 {
 	scoped_free char *changes =
 		outcome->changes ? summary_describe(outcome->changes)
@@ -94,6 +145,8 @@ static void put_summary(struct wire_writer *out, const struct outcome *outcome,
 		outcome_exit_status(outcome), report_cause(outcome),
 		(double)outcome->elapsed / 1000, (double)outcome->usage.cpu_time / 1000,
 		(uintmax_t)(outcome->usage.peak_memory >> 20));
+	if (log && outcome->audit.written > 0)
+		put_findings(out, log, outcome->audit.lines);
 	put_steps(out, outcome);
 	put_list(out, "Programs", &outcome->programs);
 	put_list(out, "Hosts", &outcome->hosts);
@@ -104,7 +157,7 @@ static void put_summary(struct wire_writer *out, const struct outcome *outcome,
 			   (uintmax_t)outcome->audit.lines, outcome->audit.last.text);
 }
 
-void ci_write_summary(const struct outcome *outcome, char *const *command)
+void ci_write_summary(const struct outcome *outcome, char *const *command, const char *log)
 {
 	const char *path = getenv("GITHUB_STEP_SUMMARY");
 	scoped_writer text = {0};
@@ -112,7 +165,7 @@ void ci_write_summary(const struct outcome *outcome, char *const *command)
 
 	if (!path || !*path)
 		return;
-	put_summary(&text, outcome, command);
+	put_summary(&text, outcome, command, log);
 
 	int err = host_fd_open(path, O_WRONLY | O_CREAT | O_APPEND, &file);
 

@@ -278,11 +278,12 @@ static int run_and_record(const struct run_request *request)
 		step = step_begin(&outcome, STEP_OF_RUN, request->command);
 	if (step.fields)
 		step_end(&outcome, &step, outcome_exit_status(&outcome), report_cause(&outcome));
-	if (policy->ci)
-		ci_write_summary(&outcome, request->command);
 
 	const int err = report_write(&outcome);
 
+	/* It reads the whole audit log, and the runner of a cancelled job may not wait for that. */
+	if (policy->ci)
+		ci_write_summary(&outcome, request->command, policy->audit);
 	if (err < 0)
 		say("cannot write --report '%s': %s", policy->report, strerror(-err));
 	if (err < 0 || problem->text[0])

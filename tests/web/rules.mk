@@ -1,4 +1,5 @@
-# Vite, vitest and Next in a project with a .env; see docs/testing.md. This needs the npm registry, once.
+# Vite, vitest and Next in a project with a .env, and pages in Chromium; see docs/testing.md.
+# This needs the npm registry, once.
 
 WEB_PACKAGES := $(BUILD)/tests/web
 
