@@ -69,6 +69,7 @@ test-property: all test-programs
 	SEQUENCES=$(or $(SEQUENCES),10000) $(PYTEST) -k test_property
 
 LINTED_C := $(shell find * -name '*.[ch]' -not -path 'build/*' -not -path '$(BUILD)/*')
+FORMATTED := $(LINTED_C) audit/show/page.js
 LINTED_SHELL := $(shell grep -rlsE '^.!.*\<(ba)?sh$$' .ci packaging scripts tests) packaging/manual/cordon.bash
 BENCH_SCRIPTS := $(shell grep -ls '^.!.*python' bench/*)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINTED_C)))
@@ -79,7 +80,7 @@ lint: all
 	$(MAKE) --no-print-directory -j$(JOBS) -k -O lint-format lint-shell lint-python lint-tidy
 
 lint-format:
-	@clang-format --dry-run --Werror $(LINTED_C)
+	@clang-format --dry-run --Werror $(FORMATTED)
 
 lint-shell:
 	shellcheck -x $(LINTED_SHELL)
@@ -99,4 +100,4 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(LINTED_C)) $(wildcard .clang-tidy */*/.cl
 	@touch $@
 
 format:
-	clang-format -i $(LINTED_C)
+	clang-format -i $(FORMATTED)

@@ -101,7 +101,7 @@ static struct verdict judge_decoy(struct memory *memory, const char *path)
 				.object = path};
 }
 
-/* A real file that is renamed stays real, so only a rename of a guest's own passes the mark on. */
+/* A real file stays real if it is renamed. An exchange marks nothing, since it hands one over. */
 static void follow_file(struct memory *memory, const json_t *fields)
 {
 	const char *path = field_text(fields, "path");
@@ -109,7 +109,7 @@ static void follow_file(struct memory *memory, const json_t *fields)
 
 	if (field_is(fields, "change", "created") && places_find(path, PLACE_CREDENTIALS))
 		tally_set(&memory->made, path, 1);
-	if (*to && places_find(to, PLACE_CREDENTIALS))
+	if (field_is(fields, "change", "renamed") && places_find(to, PLACE_CREDENTIALS))
 		tally_set(&memory->made, to,
 			  tally_get(&memory->made, path) || !places_find(path, PLACE_CREDENTIALS));
 }

@@ -50,6 +50,7 @@ void rules_end_run(struct memory *memory, struct findings *findings, uint64_t li
 		admit_gap(findings, line, "later programs may have been deleted unnoticed");
 	if (memory->processes->lost > 0)
 		admit_gap(findings, line, "some later events lack their chain of processes");
+	memory->processes->lost = 0;
 	memory->has_too_many_dropped = false;
 	tally_free(&memory->names);
 	tally_free(&memory->domains);

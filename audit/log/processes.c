@@ -122,7 +122,7 @@ static bool has_argument(const json_t *arguments, const char *words)
 	return false;
 }
 
-/* A shell does not if it runs a script, since the operator may not have written that. */
+/* A shell does not if it runs a script or reads a pipe: the operator may not have written that. */
 static bool only_relays(const struct program *program, const json_t *arguments)
 {
 	if (*program->script)
@@ -135,9 +135,9 @@ static bool only_relays(const struct program *program, const json_t *arguments)
 		if (word[0] != '-' && !is_among(field_word(arguments, i - 1), "-o -eo -euo"))
 			return false;
 		if (word[0] == '-' && word[1] != '-' && strchr(word, 'c'))
-			break;
+			return true;
 	}
-	return true;
+	return program->depth == 0;
 }
 
 static void describe(struct process *process, const json_t *fields, const char *target)
@@ -159,13 +159,13 @@ static void describe(struct process *process, const json_t *fields, const char *
 	own->operand = shown_text(basename(field_word(arguments, 1)), LONGEST_NAME);
 	own->is_installed = !own->is_dropped && is_of_host(path, target) &&
 			    (!*script || is_of_host(script, target));
+	own->depth = caller ? caller->depth + 1 : 0;
 	own->is_direct = caller ? caller->relays : process->is_command;
 	own->relays = own->is_direct && own->is_installed && only_relays(own, arguments);
 	own->is_installing = (caller && caller->is_installing) ||
 			     (has_argument(arguments, "npm* pnpm* yarn* bun pip* uv gem bundle") &&
 			      has_argument(arguments, "install i ci add"));
 	own->caller = caller;
-	own->depth = caller ? caller->depth + 1 : 0;
 	own->top = caller ? caller->top : own;
 	process->program = own;
 }

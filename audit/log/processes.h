@@ -58,7 +58,7 @@ struct processes {
 	VECTOR(struct process *) listed; /* a parent comes before its children */
 	size_t listed_bytes;
 	uint64_t left_out; /* that are not listed */
-	uint64_t lost;	   /* that could not even be followed */
+	uint64_t lost;	   /* that could not even be followed, in this run */
 	bool has_forks;	   /* the run's log has them, as that of cordon 0.1.0 has not */
 
 	struct id_map by_pid;

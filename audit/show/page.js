@@ -38,7 +38,10 @@ function counted(count, word, ending = 's')
 
 // A row is a process, an event, or the group of a busy process's ordinary events. `above` is the
 // row that it folds into, and `below` has the rows that fold into it.
-const root = {below: [], depth: -1};
+const root = {
+	below: [],
+	depth: -1
+};
 
 function attach(row, above)
 {
@@ -66,7 +69,7 @@ function attachEvents(process)
 
 function buildTree()
 {
-	const strays = {text: '(no listed process)', isProcess: true, events: [], below: []};
+	const strays = {text: '(other events)', isProcess: true, events: [], below: []};
 
 	for (const process of story.processes) {
 		const text = process.command ?? '(a fork)';
@@ -85,7 +88,8 @@ function buildTree()
 	attachEvents(strays);
 }
 
-// Every row of the tree, each before those below it. With no recursion, since a log chooses the depth.
+// Every row of the tree, each before those below it. With no recursion, since a log chooses the
+// depth.
 function flatten()
 {
 	const rows = [];
@@ -253,12 +257,15 @@ function describe(row)
 		['Program', row.path],
 		['Script', row.script],
 		['Files', row.changes && counted(row.changes, 'change')],
-		['When', row.line && `${seconds(row)} s into its run, at line ${row.line} of the log`],
+		[
+			'When',
+			row.line && `${seconds(row)} s into its run, at line ${row.line} of the log`
+		],
 		['Chain', chain.length > 0 && drawChain(chain)],
 	].filter(([, value]) => value);
 
-	byId('detail').replaceChildren(
-		...facts.flatMap(([name, value]) => [element('dt', '', name), element('dd', '', value)]));
+	byId('detail').replaceChildren(...facts.flatMap(
+		([name, value]) => [element('dt', '', name), element('dd', '', value)]));
 }
 
 function choose(row, folds = isFolded(row))
@@ -300,7 +307,7 @@ function drawCases(cases)
 
 		button.onclick = () => {
 			const row = story.events.find((event) => event.line === each.line) ??
-				processOf(each.process);
+				    processOf(each.process);
 
 			if (row)
 				reveal(row);
@@ -314,7 +321,8 @@ function drawCases(cases)
 
 function drawFinding({title, cases, cases_omitted: omitted})
 {
-	const count = element('span', 'faint', counted(cases.length + omitted, 'case'));
+	const total = cases.length + omitted;
+	const count = element('span', 'faint', total > 1 ? counted(total, 'case') : '');
 	const body = element('div', '', ...drawCases(cases.slice(0, CASES_AT_FIRST)));
 	const made = element('details', 'finding', element('summary', '', title, count), body);
 
@@ -325,7 +333,8 @@ function drawFinding({title, cases, cases_omitted: omitted})
 		body.append(more);
 	}
 	if (omitted > 0)
-		made.append(element('p', 'faint', `${counted(omitted, 'more case')} left out here.`));
+		made.append(
+			element('p', 'faint', `${counted(omitted, 'more case')} left out here.`));
 	made.open = true;
 	return made;
 }
@@ -340,14 +349,14 @@ function drawHeading({log, findings})
 	byId('state').textContent = log.intact ? 'The log is intact' : `Not whole: ${log.flaw}`;
 	byId('state').classList.toggle('bad', !log.intact);
 	byId('facts').textContent = `${run} started at ${log.started}, and ${ending}. ` +
-		`${log.file} has ${counted(log.lines, 'line')}.`;
+				    `${log.file} has ${counted(log.lines, 'line')}.`;
 	byId('caveats').append(...log.caveats.map((text) => element('p', '', text)));
 	byId('count').textContent =
 		findings.length > 0 ? counted(findings.length, 'finding') : 'No findings';
 	byId('findings').append(...findings.map(drawFinding));
 	if (log.excused > 0)
 		byId('excused').textContent = 'Not counted, because honest tools do the same: ' +
-			`${counted(log.excused, 'event')}.`;
+					      `${counted(log.excused, 'event')}.`;
 }
 
 function change(settings)

@@ -98,7 +98,7 @@ int story_read(struct story *story, const char *path, struct problem *problem)
 	story->target = text_copy("");
 	story->sandbox = text_copy("");
 	story->memory.processes = &story->processes;
-	story->processes.by_pid.seed = unforeseen_seed();
+	story->processes.by_pid.seed = story->timeline.connections.seed = unforeseen_seed();
 	while ((!story->last_line || reader->lines < story->last_line) && log_reader_next(reader)) {
 		if (reader->fields)
 			take(story, reader->fields);

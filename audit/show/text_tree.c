@@ -7,7 +7,8 @@
 
 enum {
 	DEEPEST_INDENT = 20,
-	MOST_OF_A_CLASS = 5,
+	MOST_FILES = 5,
+	MOST_HOSTS = 20,
 };
 
 /* Processes go by their numbers, and moments by their index plus one. 0 is the top, or nothing. */
@@ -47,20 +48,53 @@ static void link_all(struct tree *tree)
 	}
 }
 
+/* Those of one process. Each subject has room of its own, so that files cannot crowd out hosts. */
+struct chosen {
+	size_t count;
+	const char *texts[MOST_HOSTS];
+};
+
+/* Two connections to one host differ only by the counts in their brackets. */
+static size_t gist_length(const char *text)
+{
+	const char *brackets = strstr(text, " (");
+
+	return brackets ? (size_t)(brackets - text) : strlen(text);
+}
+
+static bool choose(struct chosen *chosen, size_t most, const char *text)
+{
+	const size_t length = gist_length(text);
+
+	if (chosen->count == most)
+		return false;
+	for (size_t i = 0; i < chosen->count; i++) {
+		if (gist_length(chosen->texts[i]) == length &&
+		    memcmp(chosen->texts[i], text, length) == 0)
+			return false;
+	}
+	chosen->texts[chosen->count++] = text;
+	return true;
+}
+
 static void put_moments(const struct tree *tree, const struct process *process, int indent)
 {
-	uint64_t counts[EVENT_CLASSES] = {0};
+	struct chosen chosen[EVENT_CLASSES] = {0};
 	uint64_t files = 0;
 	uint64_t others = 0;
 
 	for (size_t at = tree->nodes[process->number].first_moment; at;
 	     at = tree->next_moment[at]) {
 		const struct moment *moment = &tree->story->timeline.moments.items[at - 1];
-		const enum event_class class = moment->finding ? CLASS_FINDING : moment->class;
+		const enum event_class class = moment->finding	    ? CLASS_FINDING
+					       : moment->is_request ? CLASS_OTHER
+								    : moment->class;
 
 		if (class == CLASS_PROCESS)
 			continue;
-		if (++counts[class] > (class == CLASS_FILE ? 1 : 4) * MOST_OF_A_CLASS) {
+		if (!choose(&chosen[class],
+			    class == CLASS_FILE || class == CLASS_OTHER ? MOST_FILES : MOST_HOSTS,
+			    moment->text)) {
 			others += moment->class != CLASS_FILE;
 			continue;
 		}
@@ -69,10 +103,11 @@ static void put_moments(const struct tree *tree, const struct process *process, 
 			moment->text);
 	}
 	if (process->changes > files)
-		fprintf(tree->out, "%*s- and %ju more changes of files\n", indent, "",
-			(uintmax_t)(process->changes - files));
+		fprintf(tree->out, "%*s- and %ju more change%s of files\n", indent, "",
+			(uintmax_t)(process->changes - files),
+			process->changes - files == 1 ? "" : "s");
 	if (others > 0)
-		fprintf(tree->out, "%*s- and %ju more events, which the timeline has\n", indent, "",
+		fprintf(tree->out, "%*s- and %ju more in the timeline\n", indent, "",
 			(uintmax_t)others);
 }
 

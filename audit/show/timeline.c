@@ -75,6 +75,35 @@ static void count_again(struct timeline *timeline, const json_t *fields)
 		earlier->count = field_number(fields, "count");
 }
 
+static struct file_id connection_of(const struct deed *deed)
+{
+	return (struct file_id){0, (uint64_t)field_number(deed->fields, "connection")};
+}
+
+/* A `disconnect` names no host and no process, so its counts join the line of its `connect`. */
+static bool end_connection(struct timeline *timeline, const struct deed *deed)
+{
+	struct moment *opening = timeline_find(
+		timeline, (uintptr_t)id_map_get(&timeline->connections, connection_of(deed)));
+
+	if (!opening)
+		return false;
+	id_map_remove(&timeline->connections, connection_of(deed));
+	text_replace(&opening->text, text_format("%s (%lld bytes sent, %lld received)",
+						 opening->text, field_number(deed->fields, "sent"),
+						 field_number(deed->fields, "received")));
+	return true;
+}
+
+static void keep(struct timeline *timeline, const struct deed *deed, const struct moment *moment)
+{
+	must_have(vector_push(&timeline->moments, *moment) ? timeline : NULL);
+	if (text_equal(deed->event, "connect") &&
+	    id_map_put(&timeline->connections, connection_of(deed), (void *)(uintptr_t)deed->line) <
+		    0)
+		must_have(NULL);
+}
+
 void timeline_add(struct timeline *timeline, const struct deed *deed, const struct verdict *verdict)
 {
 	const enum event_class class = class_of(deed);
@@ -86,8 +115,12 @@ void timeline_add(struct timeline *timeline, const struct deed *deed, const stru
 	if (text_equal(deed->event, "repeated"))
 		count_again(timeline, deed->fields);
 	timeline->excused += verdict->excuse != NULL;
-	if (!text)
+	if (!text || (text_equal(deed->event, "disconnect") && end_connection(timeline, deed)))
 		return;
+	/* A later run numbers its connections anew. */
+	if (text_equal(deed->event, "connect") &&
+	    id_map_get(&timeline->connections, connection_of(deed)))
+		id_map_remove(&timeline->connections, connection_of(deed));
 	if (timeline->kept[charged].count == classes[charged].most ||
 	    timeline->kept[charged].bytes > classes[charged].most * BYTES_PER_EVENT) {
 		timeline->left_out++;
@@ -103,12 +136,13 @@ void timeline_add(struct timeline *timeline, const struct deed *deed, const stru
 		.count = 1,
 		.process = deed->process ? deed->process->number : 0,
 		.class = class,
+		.is_request = text_equal(deed->event, "request"),
 		.finding = verdict->kind,
 		.excuse = verdict->excuse,
 		.text = move_pointer(&text),
 	};
 
-	must_have(vector_push(&timeline->moments, moment) ? timeline : NULL);
+	keep(timeline, deed, &moment);
 }
 
 void timeline_free(struct timeline *timeline)
@@ -116,4 +150,5 @@ void timeline_free(struct timeline *timeline)
 	vector_for_each(moment, &timeline->moments)
 		free(moment->text);
 	vector_clear(&timeline->moments);
+	id_map_free(&timeline->connections);
 }

@@ -21,14 +21,16 @@ struct moment {
 	json_int_t count;	/* how often it happened */
 	size_t process;		/* its number in the list, or 0 */
 	enum event_class class; /* by its subject, so never CLASS_FINDING */
+	bool is_request;
 	enum finding_kind finding;
 	const char *excuse;
 	char *text;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, but for the seed of `connections`. */
 struct timeline {
 	VECTOR(struct moment) moments;
+	struct id_map connections; /* the line of each that is open, by its number */
 	int64_t start;
 	uint64_t left_out;
 	uint64_t excused;

@@ -23,7 +23,8 @@ def execute(pid, parent, path, *arguments, script=None, dropped=False):
 
 
 def spawn(pid, parent, *command, **fields):
-    return [{"event": "fork", "pid": pid, "parent": parent}, execute(pid, parent, *command, **fields)]
+    return [{"event": "fork", "pid": pid, "parent": parent},
+            execute(pid, parent, *command, **fields)]
 
 
 def attempt(pid, path, error="ENOENT", access="read", subject="credentials"):

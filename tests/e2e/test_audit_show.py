@@ -60,6 +60,20 @@ TIMELINE, without ordinary changes of files (! is part of a finding)
 """
 
 
+def test_many_connections_to_one_host_leave_room_for_another(user_box, log):
+    def visit(number, host):
+        fields = {"pid": 2, "connection": number}
+        return [{"event": "connect", "destination": host, **fields},
+                {"event": "request", "verb": "GET", "host": host, "path": f"/{number}", **fields},
+                {"event": "disconnect", "connection": number, "sent": number, "received": 1}]
+
+    visits = [event for number in range(50) for event in visit(number, "a.test")]
+    write_log(log, [start(), *spawn(2, None, "/bin/x"), *visits, *visit(50, "b.test"), EXIT])
+    assert re.findall("- connected.*", user_box.cordon("audit", "show", log).stdout) == [
+        "- connected to a.test (0 bytes sent, 1 received)",
+        "- connected to b.test (50 bytes sent, 1 received)"]
+
+
 def test_a_log_of_the_first_release_is_shown(user_box, log):
     shutil.copy(REPOSITORY / "tests/fixtures/audit-1.jsonl", log)
     story = shown(user_box, log)
@@ -76,7 +90,8 @@ def test_an_event_with_no_pid_is_put_down_to_its_program(user_box, log):
 def test_a_chain_is_that_of_the_moment_and_of_the_latest_fork(user_box, log):
     write_log(log, [start(), *spawn(2, None, "/bin/top"), *spawn(3, 2, "/bin/thief"),
                     {"event": "fork", "pid": 4, "parent": 3}, execute(3, 2, "/bin/true"),
-                    attempt(4, KEY), attempt(3, KEY), *spawn(3, 2, "/bin/next"), attempt(3, KEY), EXIT])
+                    attempt(4, KEY), attempt(3, KEY), *spawn(3, 2, "/bin/next"),
+                    attempt(3, KEY), EXIT])
     assert chains(shown(user_box, log)) == [
         ["top", "thief"], ["top", "thief", "true"], ["top", "next"]]
 
@@ -91,7 +106,7 @@ def test_a_chain_is_that_of_the_moment_and_of_the_latest_fork(user_box, log):
      "line 2 is larger"),
     (lambda text: "".join(text.splitlines(True)[:-1]), "UNFINISHED", "has no exit"),
 ], ids=["edited", "cut", "junk", "long", "wide", "unfinished"])
-def test_damage_is_named_at_the_top_and_the_rest_is_still_shown(user_box, log, damage, heading, flaw):
+def test_damage_is_named_at_the_top_and_the_rest_is_shown(user_box, log, damage, heading, flaw):
     log.write_text(damage(write_log(log, THEFT).read_text()))
     result = user_box.cordon("audit", "show", log)
     first, *screen = result.stdout.splitlines()[:24]
@@ -123,11 +138,12 @@ def test_what_is_no_log_is_an_error_and_leaves_no_page(user_box, log, content, w
 
 def test_a_page_replaces_a_file_but_never_the_log(user_box, log):
     page = user_box.write(user_box.root / "page.html", "old" * 100_000)
-    assert user_box.cordon("audit", "show", page.with_name("none"), "--html", page).returncode == 125
+    assert user_box.cordon("audit", "show", log, "--html", page).returncode == 125
     assert page.read_text().startswith("old")
     assert user_box.cordon("audit", "show", write_log(log, THEFT), "--html", page).returncode == 0
     assert page.read_text().endswith("</html>\n")
-    for options, words in [(["--html", log], "the log itself"), (["--html", "/dev/full"], "No space"),
+    for options, words in [(["--html", log], "the log itself"),
+                           (["--html", "/dev/full"], "No space"),
                            (["--html", page, "--json"], "one of them")]:
         assert words in one_line(user_box.cordon("audit", "show", log, *options), 125)
     assert shown(user_box, log)["log"]["intact"]
@@ -162,7 +178,8 @@ def test_every_finding_of_a_busy_thief_fits_the_first_screen(user_box, log):
     events = [start("x" * 300), *spawn(2, None, "/bin/sh", "-c", "y" * 300)]
     for pid in range(3, 150):
         events += [
-            *spawn(pid, pid - 1, "/bin/thief", f"{pid}" * 50), attempt(pid, f"/{'z' * 200}/.ssh/{pid}"),
+            *spawn(pid, pid - 1, "/bin/thief", f"{pid}" * 50),
+            attempt(pid, f"/{'z' * 200}/.ssh/{pid}"),
             attempt(pid, "/.aws/credentials", error=None), denial(pid, "trace", "a process"),
             denial(pid, "resolve", f"n{pid}.a.test"), denial(pid, "read", "/.env"),
             denial(pid, "execute", "/bin/x"), change(pid, "written", "/.bashrc")]
@@ -192,7 +209,8 @@ def test_the_log_is_read_from_a_pipe_by_a_process_with_no_rights(box):
         child = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().strip()
         status = Path(f"/proc/{child}/status").read_text()
         assert list(found(json.loads(process.communicate()[0]))) == ["credentials_sought"]
-    assert "Seccomp:\t2" in status and "NoNewPrivs:\t1" in status and "CapEff:\t" + "0" * 16 in status
+    assert "Seccomp:\t2" in status and "NoNewPrivs:\t1" in status
+    assert "CapEff:\t" + "0" * 16 in status
 
 
 @pytest.mark.slow
@@ -207,7 +225,8 @@ def test_a_chain_may_be_deeper_than_the_list_is_long(user_box, log):
 @pytest.mark.slow
 def test_a_million_events_take_bounded_memory_and_hide_no_finding(user_box, log):
     write_log(log, large_build(1_000_000))
-    result = user_box.native("prlimit", f"--data={128 << 20}", user_box.binary, "audit", "show", log)
+    limit = f"--data={128 << 20}"
+    result = user_box.native("prlimit", limit, user_box.binary, "audit", "show", log)
     assert result.returncode == 0, result.stderr
     screen = result.stdout.splitlines()[:24]
     assert re.match(r"Too large to list whole: \d+ processes and \d+ events", screen[2])

@@ -1,4 +1,4 @@
-"""What is a finding, and what is none: each rule on a forged log, and then real thieves and builds."""
+"""What is a finding and what is none: each rule on a forged log, then real thieves and builds."""
 
 import base64
 import contextlib
@@ -44,8 +44,10 @@ REMOVE = change(2, "removed", "/tmp/x")
 RULES = {
     "npm reads its token": (None, [*npm(3, 2), attempt(3, NPMRC, None)]),
     "a nested npm finds none": (None, [*npm(3, 2), *npm(4, 3), attempt(4, NPMRC)]),
-    "a package's npm reads it": ("credentials_read", [*npm(3, 2), *npm(4, 3), attempt(4, NPMRC, None)]),
-    "a dropped npm reads it": ("credentials_read", [*npm(3, 2, dropped=True), attempt(3, NPMRC, None)]),
+    "a package's npm reads it": (
+        "credentials_read", [*npm(3, 2), *npm(4, 3), attempt(4, NPMRC, None)]),
+    "a dropped npm reads it": (
+        "credentials_read", [*npm(3, 2, dropped=True), attempt(3, NPMRC, None)]),
     "the project's npm reads it": (
         "credentials_read", [*npm(3, 2, script=f"{TARGET}/npm"), attempt(3, NPMRC, None)]),
     "npm runs on the project's node": (
@@ -59,6 +61,11 @@ RULES = {
     "a script's gh": ("credentials_sought", [
         *spawn(3, 2, "/usr/bin/dash", "evil.sh", "-c"), *spawn(4, 3, "/usr/bin/gh"),
         attempt(4, f"{HOME}/.config/gh/hosts.yml")]),
+    "a pipe's gh": ("credentials_read", [
+        *spawn(3, 2, "/usr/bin/dash"), *spawn(4, 3, "/usr/bin/gh"),
+        attempt(4, f"{HOME}/.config/gh/hosts.yml", None)]),
+    "a key taken in exchange": ("credentials_read", [
+        change(2, "exchanged", "/tmp/x", to=KEY), attempt(2, KEY, None, "write")]),
     "a key opened for writing": ("credentials_read", [attempt(2, KEY, None, "write")]),
     "a guest's own key": (None, [change(2, "created", KEY), attempt(2, KEY, None)]),
     "another sandbox's own key": ("credentials_read", [
@@ -73,20 +80,24 @@ RULES = {
     "a sample renamed": ("planted", [change(2, "renamed", f"{HOOKS}/a.sample", to=f"{HOOKS}/a")]),
     "a sample that a shell runs": ("planted", [change(2, "created", "/.config/fish/a.sample")]),
     "a hook removed": (None, [change(2, "removed", f"{HOOKS}/pre-push")]),
-    "another place for hooks": ("planted", spawn(3, 2, "/usr/bin/git", "config", "core.hooksPath", "h")),
+    "another place for hooks": (
+        "planted", spawn(3, 2, "/usr/bin/git", "config", "core.hooksPath", "h")),
     "asking for that place": (None, spawn(3, 2, "/usr/bin/git", "config", "core.hooksPath")),
-    "a cron job": ("planting_failed", [attempt(2, "/etc/cron.d/x", "EROFS", "write", "persistence")]),
+    "a cron job": (
+        "planting_failed", [attempt(2, "/etc/cron.d/x", "EROFS", "write", "persistence")]),
 
     "honest names": (None, [lookup(name) for name in (
         f"{HEX * 2}.r2.storage.test", "github-production-release-asset-2e65be.s3.cloud.test",
         "productionresultssa12.blob.core.cloud.test", "ec2-203-0-113-25.compute-1.cloud.test",
         *[f"shop{n}.co.uk" for n in range(30)], *["same.a.test"] * 30)]),
     "hex in an allowed name": ("dns_leak", [lookup(f"{HEX}.{HEX}.{HEX}.a.test")]),
-    "base32 in a refused name": ("dns_leak", [denial(2, "resolve", "nbswy3dpeb3w64tmmqqhi2dj.a.test")]),
+    "base32 in a refused name": (
+        "dns_leak", [denial(2, "resolve", "nbswy3dpeb3w64tmmqqhi2dj.a.test")]),
     "a long name": ("dns_leak", [lookup("some-words." * 10 + "a.test")]),
     "many names": ("dns_leak", [lookup(f"{n}.a.test") for n in range(20)]),
     "a registry": (None, [denial(2, "resolve", "pypi.org", remedy="--allow-net @pypi")]),
-    "publishing there": ("refused_host", [denial(2, "request", "PUT a", remedy="--allow-net @npm")]),
+    "publishing there": (
+        "refused_host", [denial(2, "request", "PUT a", remedy="--allow-net @npm")]),
     "a muted host": (None, [denial(2, "resolve", "a.test", muted=True)]),
     "another host": ("refused_host", [denial(2, "connect", "192.0.2.1:80")]),
     "a cloud's metadata": ("metadata", [denial(2, "connect", "169.254.169.254:80")]),

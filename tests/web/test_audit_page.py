@@ -1,4 +1,4 @@
-"""The page of `cordon audit show --html`, in Chromium, in a network namespace that has no way out."""
+"""The page of `cordon audit show --html`, in Chromium, in a network namespace with no way out."""
 
 import json
 
@@ -89,6 +89,6 @@ def test_a_hundred_thousand_events_can_be_searched_and_folded(site):  # noqa: F8
         "complaints": [], "requests": ["page.html"], "total": "75,007 rows",
         "found": ["make", "cc -O2 -c source/part12345.c",
                   "created /work/project/build/objects/part12345.o"],
-        "folded": ["make", "(no listed process)"], "chosen": look,
+        "folded": ["make", "(other events)"], "chosen": look,
         "chain": ["make", "sh last.sh", "cat key"], "tags": ["pid 4", "has findings"],
         "filtered": [look]}
