@@ -10,6 +10,7 @@
 #include "audit/show/show.h"
 #include "cli/command.h"
 #include "cli/helper.h"
+#include "cli/output_path.h"
 #include "cli/say.h"
 #include "cli/status.h"
 
@@ -127,6 +128,10 @@ static int show_in_page(struct request *request, struct problem *problem)
 {
 	scoped_fd page = HOST_FD_NONE;
 	struct stat ours, log;
+
+	if (output_path_check(".", "html", request->html, problem) < 0)
+		return -ELOOP;
+
 	const bool is_new = host_fd_open(request->html, O_WRONLY | O_CREAT | O_EXCL, &page) == 0;
 	const int err = is_new ? 0 : host_fd_open(request->html, O_WRONLY, &page);
 

@@ -3,7 +3,7 @@
 
 #include "audit/findings/paths.h"
 #include "audit/findings/rules.h"
-#include "audit/log/fields.h"
+#include "cli/fields.h"
 #include "policy/places.h"
 
 /*

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "audit/findings/rules.h"
-#include "audit/log/fields.h"
+#include "cli/fields.h"
 
 enum {
 	SHORTEST_ENCODED_RUN = 16,

@@ -4,7 +4,7 @@
 
 #include "audit/findings/paths.h"
 #include "audit/findings/rules.h"
-#include "audit/log/fields.h"
+#include "cli/fields.h"
 #include "policy/places.h"
 
 static struct verdict judge_place(enum finding_kind kind, const char *path, const char *target)

@@ -3,7 +3,7 @@
 
 #include "audit/findings/paths.h"
 #include "audit/findings/rules.h"
-#include "audit/log/fields.h"
+#include "cli/fields.h"
 
 #define LINKERS "ld ld.* *-ld *-ld.bfd *-ld.gold lld mold link go cargo rustc"
 

@@ -1,6 +1,6 @@
 #include "audit/findings/rules.h"
 
-#include "audit/log/fields.h"
+#include "cli/fields.h"
 
 static struct verdict judge_gaps(UNUSED struct memory *memory, const struct deed *deed)
 {

@@ -1,6 +1,6 @@
 /* Calls that test a wall of the sandbox. */
 #include "audit/findings/rules.h"
-#include "audit/log/fields.h"
+#include "cli/fields.h"
 
 #define OTHER_PROCESSES "control of another process"
 

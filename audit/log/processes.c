@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "audit/log/fields.h"
 #include "audit/log/shown.h"
 #include "base/path.h"
+#include "cli/fields.h"
 
 enum {
 	MOST_LISTED_BYTES = 24 << 20,

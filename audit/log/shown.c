@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "audit/log/fields.h"
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "base/wire.h"
+#include "cli/fields.h"
 
 #define DOTS "..."
 

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "audit/log/fields.h"
 #include "audit/log/shown.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "base/wire.h"
+#include "cli/fields.h"
 
 enum {
 	LONGEST_FIELD = 400
@@ -35,6 +35,7 @@ static const struct {
 	{"refusal", "event", NULL, "called {call}, which was refused: {error}"},
 	{"listen", "event", NULL, "listened at {address}"},
 	{"lookup", "event", NULL, "looked up {name}"},
+	{"unreached", "event", NULL, "could not connect to {destination}: {error}"},
 	{"connect", "kind", "published", "{address} came in at {destination}"},
 	{"connect", "event", NULL, "connected to {destination}"},
 	{"disconnect", "event", NULL,

@@ -3,9 +3,9 @@
 #include <limits.h>
 #include <string.h>
 
-#include "audit/log/fields.h"
 #include "audit/log/shown.h"
 #include "audit/show/sentence.h"
+#include "cli/fields.h"
 
 enum {
 	LONGEST_HEADING = 300,

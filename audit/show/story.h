@@ -1,8 +1,8 @@
 /* All that is shown of a log. It is read once, so it may come from a pipe. */
 #pragma once
 
-#include "audit/log/reader.h"
 #include "audit/show/timeline.h"
+#include "cli/log_reader.h"
 
 /* Starts zeroed, but for what its reader needs, and `last_line`. Its texts are fit to be shown. */
 struct story {

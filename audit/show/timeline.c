@@ -3,8 +3,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "audit/log/fields.h"
 #include "audit/show/sentence.h"
+#include "cli/fields.h"
 
 enum {
 	/* A cap on events also allows this many bytes for each, on average. */

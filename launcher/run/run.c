@@ -11,13 +11,13 @@
 #include "base/scoped.h"
 #include "base/variables.h"
 #include "cli/duration.h"
+#include "cli/output_path.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "launcher/evidence/audit_events.h"
 #include "launcher/evidence/ci_files.h"
 #include "launcher/evidence/ci_summary.h"
 #include "launcher/evidence/hints.h"
-#include "launcher/evidence/output_paths.h"
 #include "launcher/evidence/report.h"
 #include "launcher/evidence/steps.h"
 #include "launcher/host/explain.h"
@@ -174,10 +174,15 @@ static void blame_running_sandbox(const struct policy *policy, struct problem *p
 		claim_refuse_running(policy->name, problem);
 }
 
+static const char *project_of(const struct policy *policy)
+{
+	return policy->no_target ? NULL : policy->target ?: ".";
+}
+
 static bool may_open(const struct policy *policy, const char *option, const char *path,
 		     struct problem *problem)
 {
-	return path && output_path_check(policy, option, path, problem) == 0;
+	return path && output_path_check(project_of(policy), option, path, problem) == 0;
 }
 
 /* Root is given up first, so that these files are made as the user, and only where the user may. */
@@ -198,7 +203,7 @@ static void open_outputs(struct policy *policy, struct outcome *outcome)
 	if (err < 0)
 		problem_set(&failure, err, "cannot open --log '%s': %s; choose a writable place",
 			    policy->log, strerror(-err));
-	output_path_check(policy, "keep-programs", policy->keep_programs, &failure);
+	output_path_check(project_of(policy), "keep-programs", policy->keep_programs, &failure);
 	if (may_open(policy, "report", policy->report, &failure))
 		is_taken |= report_file_open(&outcome->report, policy->report, &failure) == -EAGAIN;
 	if (is_taken)
@@ -265,7 +270,7 @@ static int run_and_record(const struct run_request *request)
 	else
 		step = step_begin(&outcome, STEP_OF_RUN, request->command);
 	if (request->printer && !problem->text[0] &&
-	    output_path_check(policy, "output", request->printer->path, problem) == 0)
+	    output_path_check(project_of(policy), "output", request->printer->path, problem) == 0)
 		trace_open(request->printer, problem);
 	if (problem->text[0] || run(request, control, &outcome) < 0) {
 		policy_blame(policy, problem);

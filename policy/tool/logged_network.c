@@ -51,9 +51,9 @@ void logged_network_begin_run(struct logged_network *network, const json_t *poli
 
 static void take_grant(struct logged_network *network, const json_t *fields)
 {
-	const char *option = audit_text(fields, "option");
+	const char *option = field_text(fields, "option");
 	const char *key = option + strspn(option, "-");
-	const char *rule = audit_text(fields, "rule");
+	const char *rule = field_text(fields, "rule");
 	struct net_settings *settings = &network->run.network;
 
 	if (text_equal(key, "allow-http")) {
@@ -131,7 +131,7 @@ static void add_route(struct logged_network *network, struct net_destination nam
 
 static void take_outbound(struct logged_network *network, const json_t *fields)
 {
-	const char *text = audit_text(fields, "destination");
+	const char *text = field_text(fields, "destination");
 	struct endpoint endpoint;
 
 	/* Nothing but one host and one port becomes a rule: no wildcard, range or preset. */
@@ -147,7 +147,7 @@ static void take_outbound(struct logged_network *network, const json_t *fields)
 	if (given == NET_DENIED)
 		return;
 	if (destination.name)
-		add_route(network, destination, audit_text(fields, "address"));
+		add_route(network, destination, field_text(fields, "address"));
 	if (given == NET_ALLOWED || http_rules_govern(&network->rules, destination))
 		return;
 
@@ -216,11 +216,11 @@ static const char *find_http_rule(const struct net_rules *rules, struct net_dest
 
 static void take_request(struct logged_network *network, const json_t *fields)
 {
-	const char *verb = audit_text(fields, "verb");
-	const char *path = audit_text(fields, "path");
+	const char *verb = field_text(fields, "verb");
+	const char *path = field_text(fields, "path");
 	struct endpoint endpoint;
 
-	if (!endpoint_parse(audit_text(fields, "host"), &endpoint))
+	if (!endpoint_parse(field_text(fields, "host"), &endpoint))
 		return;
 
 	const struct net_destination destination = endpoint_destination(&endpoint);
@@ -238,7 +238,7 @@ static void take_request(struct logged_network *network, const json_t *fields)
 
 void logged_network_take(struct logged_network *network, const char *event, const json_t *fields)
 {
-	const char *kind = text_equal(event, "connect") ? audit_text(fields, "kind") : "";
+	const char *kind = text_equal(event, "connect") ? field_text(fields, "kind") : "";
 
 	if (text_equal(event, "allow"))
 		take_grant(network, fields);
@@ -247,7 +247,7 @@ void logged_network_take(struct logged_network *network, const char *event, cons
 	else if (text_equal(kind, "outbound"))
 		take_outbound(network, fields);
 	else if (text_equal(kind, "socket"))
-		take_socket(network, audit_text(fields, "destination"));
+		take_socket(network, field_text(fields, "destination"));
 	else if (text_equal(kind, "published"))
 		add_all(network->draft, "publish", &network->run.network.publish,
 			"every user of the host can connect");

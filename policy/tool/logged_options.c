@@ -136,7 +136,7 @@ static void take_value(struct logged_options *options, struct run *run,
 void logged_options_add_run(struct logged_options *options, const json_t *start)
 {
 	const json_t *policy = json_object_get(start, "policy");
-	const char *target = audit_text(start, "target");
+	const char *target = field_text(start, "target");
 	struct run run = {
 		.directory = target[0] == '/' && !json_object_get(policy, "target") ? target : NULL,
 		.derived.ci = json_is_true(json_object_get(policy, "ci"))};

@@ -140,3 +140,10 @@ def test_a_link_in_the_project_does_not_choose_where_evidence_goes(user_box, opt
     assert not (user_box.home / ".profile").exists()
     kept = user_box.home / "kept"
     assert user_box.run("true", options=["--rm", option, kept]).returncode == 0 and kept.exists()
+
+
+def test_nor_where_a_page_goes(user_box):
+    log = audited(user_box, "true")[2]
+    (user_box.project / "page.html").symlink_to(user_box.write(user_box.home / ".profile", "mine"))
+    result = user_box.cordon("audit", "show", log, "--html", "page.html")
+    assert result.returncode == 125 and (user_box.home / ".profile").read_text() == "mine"

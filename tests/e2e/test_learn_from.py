@@ -161,11 +161,11 @@ def test_a_log_of_the_released_version(user_box):
 
 
 @pytest.mark.parametrize("damage, said", [
-    (lambda lines: [line.replace("a.test", "b.test") for line in lines], "line 3 breaks the chain"),
-    (lambda lines: lines[:1] + lines[2:], "line 2 breaks the chain"),
+    (lambda lines: [line.replace("a.test", "b.test") for line in lines], "line 3 was edited"),
+    (lambda lines: lines[:1] + lines[2:], "line 2 has another number"),
     (lambda lines: lines[:-1], "has no exit"),
     (lambda lines: [*lines[:-1], lines[-1][:-9]], "line 4 is cut short"),
-    (lambda lines: [*lines, "[]\n"], "line 5 is no line"),
+    (lambda lines: [*lines, "[]\n"], "is no line of an audit log"),
     (lambda lines: [lines[0].replace('"version":1', '"version":2')], "newer"),
     (lambda lines: [], "is empty"),
 ], ids=["edited", "dropped", "unfinished", "cut", "foreign", "newer", "empty"])
@@ -236,5 +236,5 @@ def test_memory_is_bounded(user_box):
                                resource.setrlimit(resource.RLIMIT_DATA, (20 << 20,) * 2))
 
     assert "a.test:443" in attempt([connection("a.test:443", pad="x" * 4000)] * 6000).stdout
-    assert "too large" in one_line(attempt([connection("a.test:443", pad=[{}] * 300000)]), 125)
+    assert "larger than any line" in one_line(attempt([connection("a.test:443", pad=[{}] * 300000)]), 125)
     assert "wider rule" in one_line(attempt(connection(f"h{i}.test:1") for i in range(4097)), 125)

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "base/problem.h"
-#include "policy/policy.h"
 
-/* `path` is the value of the long `option`, or NULL. */
-int output_path_check(const struct policy *policy, const char *option, const char *path,
+/* `path` is the value of the long `option`, or NULL. `project` may be NULL too. */
+int output_path_check(const char *project, const char *option, const char *path,
 		      struct problem *problem);

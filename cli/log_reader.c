@@ -1,10 +1,10 @@
-#include "audit/log/reader.h"
+#include "cli/log_reader.h"
 
 #include <string.h>
 #include <unistd.h>
 
-#include "audit/log/fields.h"
 #include "base/text.h"
+#include "cli/fields.h"
 
 enum {
 	/* A parsed value takes a hundred times its text, if that is as short as "{}". */

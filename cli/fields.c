@@ -1,4 +1,4 @@
-#include "audit/log/fields.h"
+#include "cli/fields.h"
 
 #include <string.h>
 

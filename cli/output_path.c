@@ -1,17 +1,17 @@
-#include "launcher/evidence/output_paths.h"
+#include "cli/output_path.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "base/path.h"
 
-int output_path_check(const struct policy *policy, const char *option, const char *path,
+int output_path_check(const char *project, const char *option, const char *path,
 		      struct problem *problem)
 {
 	scoped_resolution target = {0};
 	scoped_resolution output = {0};
 
-	if (!path || policy->no_target || path_resolve(policy->target ?: ".", &target) < 0)
+	if (!path || !project || path_resolve(project, &target) < 0)
 		return 0;
 	path_resolve(path, &output);
 	/* As where `build` is a link to another of the project's directories. */
