@@ -19,7 +19,7 @@ from harness import HANG_GUARD, read_line
 from live import detached
 
 CLONE_NEWUSER = 0x10000000
-FEW_AND_MANY = [24, pytest.param(1000, marks=pytest.mark.slow)]
+FEW_AND_MANY = [24, pytest.param(int(os.environ.get("HOST_EDITS", 1000)), marks=pytest.mark.slow)]
 
 # A quiet sandbox caches nothing, so each test first makes its own busy.
 GET_BUSY = "for i in {1..200}; do [ -e /usr/missing-$RANDOM ]; done"
