@@ -197,10 +197,9 @@ static int run(struct request *request, const struct text_list *operands, struct
 		return problem_set(problem, -EINVAL, "the usage is: cordon audit %s",
 				   audit_command.usage);
 	if (request->json + !!request->html > shows)
-		return problem_set(
-			problem, -EINVAL,
-			"--json and --html are for 'cordon audit show', which takes one of "
-			"them");
+		return problem_set(problem, -EINVAL,
+				   shows ? "give --json or --html, not both"
+					 : "--json and --html are for 'cordon audit show'");
 	request->path = operands->items[1];
 	if ((request->report && take_hash_from_report(request, problem) < 0) ||
 	    open_log(request->path, &log, problem) < 0)

@@ -5,6 +5,7 @@
 
 #include "base/deadline.h"
 #include "base/text.h"
+#include "cli/ci_job.h"
 #include "state/catalog.h"
 #include "state/choose.h"
 
@@ -24,6 +25,11 @@ int remote_connect(struct remote *remote, const char *name, struct problem *prob
 		return err;
 	remote->name = text_copy(sandbox.name);
 	remote->target = text_copy_optional(sandbox.info.target);
+	if (!sandbox.running && ci_job_is_name(sandbox.name))
+		return problem_set(
+			problem, -ESRCH,
+			"sandbox %s is not running; start it with 'cordon run --ci --detach'",
+			sandbox.name);
 	if (!sandbox.running)
 		return problem_set(
 			problem, -ESRCH,

@@ -73,6 +73,7 @@ def test_each_command_of_a_detached_sandbox_has_its_result(job):
     steps = steps_of(job)
     assert results(steps)[0] == ("detached", 143, "stopped")
     assert steps[-1]["command"] == ["true", "${TOKEN}"]
+    assert "'cordon run --ci --detach'" in one_line(job.cordon("exec", "--", "true"), 125)
     assert steps[0]["elapsed_seconds"] > steps[3]["elapsed_seconds"]
     logged = read_audit(evidence(job, ".jsonl"), "step")
     assert [{key: line[key] for key in steps[0]} for line in logged] == [*steps[1:], steps[0]]
