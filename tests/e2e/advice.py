@@ -18,7 +18,8 @@ TOKEN = re.compile(rf"{COMMENT}|{CHARACTER}|{ERROR}|((?:{STRING}\s*)+)", re.DOTA
 
 # A line gives advice after a semicolon, or names an option.
 ADVISES = re.compile(r"; |(?:^| |%s|\()--[a-z]")
-REFUSES = re.compile(r"\b(?:report_refusal|report_decision|exchange_refuse|note_denial|deny|denials_add)\(")
+REFUSES = re.compile(
+    r"\b(?:report_refusal|report_decision|exchange_refuse|note_denial|deny|denials_add)\(")
 FUNCTION = re.compile(r"^\w[^\n;(]*?(\w+)\([^;{]*\)\n\{\n(.*?)^\}", re.DOTALL | re.MULTILINE)
 
 

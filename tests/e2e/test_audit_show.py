@@ -144,7 +144,7 @@ def test_a_page_replaces_a_file_but_never_the_log(user_box, log):
     assert page.read_text().endswith("</html>\n")
     for options, words in [(["--html", log], "the log itself"),
                            (["--html", "/dev/full"], "No space"),
-                           (["--html", page, "--json"], "one of them")]:
+                           (["--html", page, "--json"], "not both")]:
         assert words in one_line(user_box.cordon("audit", "show", log, *options), 125)
     assert shown(user_box, log)["log"]["intact"]
 

@@ -236,5 +236,6 @@ def test_memory_is_bounded(user_box):
                                resource.setrlimit(resource.RLIMIT_DATA, (20 << 20,) * 2))
 
     assert "a.test:443" in attempt([connection("a.test:443", pad="x" * 4000)] * 6000).stdout
-    assert "larger than any line" in one_line(attempt([connection("a.test:443", pad=[{}] * 300000)]), 125)
+    swollen = attempt([connection("a.test:443", pad=[{}] * 300000)])
+    assert "larger than any line" in one_line(swollen, 125)
     assert "wider rule" in one_line(attempt(connection(f"h{i}.test:1") for i in range(4097)), 125)
