@@ -9,15 +9,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* A handler that jumps out must not leave a descriptor behind. Returns the former mask. */
-static uint64_t block_signals(uint64_t mask)
-{
-	uint64_t former = 0;
-
-	plain_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, (long)&former, sizeof(mask));
-	return former;
-}
-
 /* A program that has closed a standard descriptor may count on getting that number. */
 static long move_to_trapped_number(long fd, bool close_on_exec)
 {

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "arch/loader.h"
+#include "loader/batches.h"
+#include "loader/listings.h"
 #include "loader/walk.h"
 #include "protocol/loader.h"
 
@@ -222,18 +224,32 @@ static long answer_open(struct reading reading, int dir, uint64_t path, unsigned
 {
 	if (flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY)))
 		return STUB_NO_ANSWER;
-	return reply_not_found(
-		reading, walk_path(reading.cache, dir, (const char *)path, !(flags & O_NOFOLLOW)));
+
+	const long fd = batches_open(reading.cache, dir, (const char *)path, flags);
+
+	return fd != STUB_NO_ANSWER
+		       ? fd
+		       : reply_not_found(reading, walk_path(reading.cache, dir, (const char *)path,
+							    !(flags & O_NOFOLLOW)));
 }
 
-static long answer_getdents(struct reading reading, int fd)
+/* The stub makes the call itself, to learn which files the program may open next. */
+__attribute__((noinline)) static long answer_getdents(struct reading reading, int fd, uint64_t to,
+						      uint64_t room)
 {
 	struct stat real;
+	const uint64_t value = walk_descriptor(reading.cache, fd, &real);
 
-	return reply(reading,
-		     cache_stamp_in(walk_descriptor(reading.cache, fd, &real)) & DESCRIPTOR_AT_END
-			     ? 0
-			     : STUB_NO_ANSWER);
+	if (cache_stamp_in(value) & DESCRIPTOR_AT_END)
+		return reply(reading, 0);
+	if (cache_ref_in(value) == CACHE_UNKNOWN)
+		return STUB_NO_ANSWER;
+
+	const long size = kernel_call(SYS_getdents64, fd, (long)to, (long)room, 0, 0, 0);
+
+	if (size > 0)
+		listings_add(cache_ref_in(value), (const char *)to, (size_t)size);
+	return size;
 }
 
 /* Returns the length of the path, or 0. With a `length`, writes that much backwards. */
@@ -308,7 +324,7 @@ long stub_answer(long number, const uint64_t arguments[6])
 	case SYS_openat:
 		return answer_open(reading, (int)raw[0], raw[1], (unsigned)raw[2]);
 	case SYS_getdents64:
-		return answer_getdents(reading, (int)raw[0]);
+		return answer_getdents(reading, (int)raw[0], raw[1], raw[2]);
 	case SYS_getcwd:
 		return answer_getcwd(reading, (char *)raw[0], raw[1]);
 	default:

@@ -149,20 +149,46 @@ static cache_ref step(const struct lookup_cache *cache, struct walk *walk, bool 
 	return enter_link(cache, walk, node, walk->place);
 }
 
-cache_ref walk_path(const struct lookup_cache *cache, int dir, const char *path, bool follow)
+static cache_ref walk_text(const struct lookup_cache *cache, int dir, struct text text, bool follow)
 {
 	struct walk walk;
 
-	walk.text = (struct text){path, path ? measure(path) : NULL};
+	walk.text = text;
 	walk.depth = walk.links = 0;
-	if (!walk.text.end || walk.text.end == path ||
-	    name_filter_passes(&cache->noted_names, path, walk.text.end))
-		return CACHE_UNKNOWN;
-	walk.place = path[0] == '/' ? cache->root : start_of(cache, dir);
+	walk.place = text.next[0] == '/' ? cache->root : start_of(cache, dir);
 	while (walk.place > CACHE_MISSING && (walk.text.next < walk.text.end || walk.depth > 0)) {
 		if (walk.text.next == walk.text.end)
 			walk.text = walk.pending[--walk.depth];
 		walk.place = step(cache, &walk, follow);
 	}
 	return walk.place;
+}
+
+/* Returns its end, or NULL if the path is one for the supervisor. */
+static const char *accept_path(const struct lookup_cache *cache, const char *path)
+{
+	const char *end = path ? measure(path) : NULL;
+
+	return !end || end == path || name_filter_passes(&cache->noted_names, path, end) ? NULL
+											 : end;
+}
+
+cache_ref walk_path(const struct lookup_cache *cache, int dir, const char *path, bool follow)
+{
+	const char *end = accept_path(cache, path);
+
+	return end ? walk_text(cache, dir, (struct text){path, end}, follow) : CACHE_UNKNOWN;
+}
+
+cache_ref walk_parent(const struct lookup_cache *cache, int dir, const char *path,
+		      struct walk_name *last)
+{
+	const char *end = accept_path(cache, path);
+
+	if (!end)
+		return CACHE_UNKNOWN;
+	for (last->text = end; last->text > path && last->text[-1] != '/';)
+		last->text--;
+	last->size = (size_t)(end - last->text);
+	return walk_text(cache, dir, (struct text){path, last->text}, true);
 }

@@ -155,6 +155,7 @@ static inline struct cache_key *cache_find(const struct lookup_cache *cache, cac
 		size_t same = 0;
 
 		if (key->scope == scope && key->size == size) {
+			/* NOLINTNEXTLINE(*.UndefinedBinaryOperatorResult): any bytes will do */
 			while (same < size && key->bytes[same] == ((const char *)bytes)[same])
 				same++;
 			if (same == size)

@@ -10,6 +10,7 @@
 #include "vfs/overlay/fifo.h"
 #include "vfs/overlay/records.h"
 #include "vfs/tree/descriptor.h"
+#include "vfs/tree/guesses.h"
 #include "vfs/tree/lookup_cache.h"
 
 enum {
@@ -142,6 +143,7 @@ void reclaim(void)
 	struct node *kept = NULL;
 	struct node *next;
 
+	guesses_take_back();
 	mark();
 	identities_retain(is_marked);
 	freshness_retain(is_marked);

@@ -21,6 +21,7 @@
 #include "vfs/reclaim.h"
 #include "vfs/tree/credentials.h"
 #include "vfs/tree/external.h"
+#include "vfs/tree/guesses.h"
 #include "vfs/view.h"
 
 static int start_modules(const struct vfs_options *options)
@@ -148,6 +149,7 @@ int vfs_finish(bool *target_changed)
 int vfs_pause(uint64_t *first_id)
 {
 	shared_lock_take_alone(&vfs.sessions, NULL);
+	guesses_take_back();
 
 	/* On a full disk, what is pending is no change, and the operator must be able to make room.
 	 */

@@ -29,6 +29,20 @@ long call_sites_serve_cache(struct task *task)
 	return err < 0 ? err : guest_return_fd(task, &file, true);
 }
 
+long call_sites_open_ahead(struct task *task, struct guest_ptr address)
+{
+	struct open_ahead_request request;
+	struct guest_path path;
+	scoped_fd socket = HOST_FD_NONE;
+	/* What a dynamic linker opens may be a program, which the rules for exec must see. */
+	const bool is_off = supervisor.plan->no_cache || !task->loaded || task->loaded->is_linker;
+	int err = is_off ? -EINVAL : guest_read(task, &request, address, sizeof(request));
+
+	if (err == 0 && (err = guest_copy_path(task, (struct guest_ptr){request.path}, &path)) == 0)
+		err = vfs_open_ahead(&task->caller, path.text, &request, &socket);
+	return err < 0 ? err : guest_return_fd(task, &socket, true);
+}
+
 static bool stub_may_answer(long number)
 {
 	return call_only_asks(number) || syscall_modern_form(number) == SYS_openat ||

@@ -5,10 +5,12 @@
 #pragma once
 
 #include "arch/registers.h"
-#include "supervisor/guest/task.h"
+#include "supervisor/guest/memory.h"
 
 /* Serves CACHE_REQUEST, with which the stub asks for a descriptor of the look-up cache. */
 long call_sites_serve_cache(struct task *task);
+/* Serves OPEN_AHEAD_REQUEST. */
+long call_sites_open_ahead(struct task *task, struct guest_ptr address);
 
 /* For a worker, before the handler. Returns whether the task has been sent to adopt this site. */
 bool call_sites_count(struct task *task, long number, uint64_t next);

@@ -58,6 +58,8 @@ long sys_prctl(struct task *task, const struct prctl_args *args)
 		return replace_fds_serve(task);
 	case CACHE_REQUEST:
 		return call_sites_serve_cache(task);
+	case OPEN_AHEAD_REQUEST:
+		return call_sites_open_ahead(task, (struct guest_ptr){args->first});
 	default:
 		return exec_serve_loader(
 			task, &(struct loader_request){

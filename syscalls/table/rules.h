@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "protocol/loader.h"
+#include "protocol/open_ahead.h"
 #include "syscalls/table/rule_macros.h"
 #include "vfs/vfs.h"
 
@@ -248,6 +249,7 @@ RULES(prctl) = {
 	{"the loader's request", SERVED, {IS(0, LOADER_REQUEST)}},
 	{"the tracer's request", SERVED, {IS(0, REPLACE_FD_REQUEST)}},
 	{"the stub's request", SERVED, {IS(0, CACHE_REQUEST)}},
+	{"the stub's request to open ahead", SERVED, {IS(0, OPEN_AHEAD_REQUEST)}},
 };
 
 RULES(prlimit64) = {
@@ -272,6 +274,10 @@ RULES(sendto) = {
 /* Init sends the listener before anyone can answer a notification. */
 RULES(sendmsg) = {
 	{"with cordon's own mark, and MSG_NOSIGNAL alone", PASSED, {IS(2, MSG_NOSIGNAL), {3, UINT64_MAX, UNTRAPPED_MARK}}},
+};
+
+RULES(recvmsg) = {
+	{"with cordon's own mark, and without waiting", PASSED, {IS_BUT_FOR(2, MSG_DONTWAIT, MSG_CMSG_CLOEXEC), {5, UINT64_MAX, UNTRAPPED_MARK}}},
 };
 
 RULES(recvfrom) = {

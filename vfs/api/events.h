@@ -1,6 +1,8 @@
 /* What the VFS needs of its owner's event loop, and the events in a task's life that concern it. */
 #pragma once
 
+#include "protocol/open_ahead.h"
+#include "vfs/api/calls.h"
 #include "vfs/api/guests.h"
 
 /* Call before a new task runs, since an earlier one may have had its id. */
@@ -29,6 +31,9 @@ void vfs_inotify_dispatch(void);
 /* The look-up cache that guests read; see protocol/lookup_cache.h. The descriptor is a fresh one.
  */
 int vfs_lookup_cache_open(struct host_fd *out);
+/* `path` is the copy of the request's. `out` gets the socket. */
+int vfs_open_ahead(const struct vfs_caller *caller, const char *path,
+		   struct open_ahead_request *request, struct host_fd *out);
 /*
  * A shell's builtins begin with no exec, so it must not read the look-up cache, where it could be
  * ahead of an event. `program` is a held one, or NULL.

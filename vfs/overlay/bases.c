@@ -311,6 +311,21 @@ void bases_note_open(pid_t process, struct node *node, int flags)
 	journal_flush(&vfs.journal); /* if this fails, the next change reports it */
 }
 
+bool bases_note_guess(struct node *node)
+{
+	struct entry *entry = node->origin;
+	const struct baseline version = version_of(node);
+
+	if (!journal_enabled(&vfs.journal) || !is_tracked(entry))
+		return true;
+	outwait_tick(version.ctime);
+	scoped_lock(&entry->parent->directory->lock);
+	if (!entry->reading && !entry->changed &&
+	    (entry->reading = vfs_allocate(sizeof(*entry->reading))))
+		entry->reading->oldest = version;
+	return entry->reading && baseline_is_same_version(&entry->reading->oldest, &version);
+}
+
 void bases_unshare(struct node *node)
 {
 	if (!node->overlay.is_base)

@@ -30,10 +30,12 @@ int bases_take(const struct base_request *request);
 /* For a name that shows what is below again. Needs `vfs.changes`. */
 void bases_forget(struct entry *entry);
 
-/* The next three must not be called under `vfs.changes`. */
+/* The next four must not be called under `vfs.changes`. */
 
 /* After a process has opened a regular file. */
 void bases_note_open(pid_t process, struct node *node, int flags);
+/* After it was opened ahead. Returns false if it matters who reads it, since an older one was. */
+bool bases_note_guess(struct node *node);
 
 /* Before a copy is opened for writing: a base that shares its backing file gets one of its own. */
 void bases_unshare(struct node *node);

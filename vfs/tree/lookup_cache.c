@@ -129,6 +129,13 @@ void cache_update_node(struct node *node)
 	record->version++;
 }
 
+cache_ref cache_ref_if_readable(struct node *node)
+{
+	struct cache_node *record = node->cached;
+
+	return ref_of(record && record->as_on_host && (record->granted & R_OK) ? record : NULL);
+}
+
 void cache_forget_directory(struct node *node)
 {
 	struct cache_node *record = atomic_exchange(&node->cached, NULL);

@@ -29,6 +29,9 @@ void cache_note_stand_in(struct file_id id, struct node *node, bool at_end);
 
 void cache_note_generations(void);
 
+/* CACHE_UNKNOWN unless it is a regular file of the host's that guests read as it is. */
+cache_ref cache_ref_if_readable(struct node *node);
+
 /* With no lock. */
 void cache_note_cwd(const struct vfs_caller *caller);
 /* Notes the names that lead to a directory, for `..` and getcwd(2). With no lock. */

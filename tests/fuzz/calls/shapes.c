@@ -21,6 +21,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "protocol/open_ahead.h"
 #include "tests/fuzz/calls/calls.h"
 #include "vfs/vfs.h"
 
@@ -181,6 +182,18 @@ static uint64_t any_filter(struct dice *dice)
 	return one_in(dice, 4) ? place_name(dice, &filter, sizeof(filter)) : bad_pointer(dice);
 }
 
+static uint64_t any_guesses(struct dice *dice)
+{
+	const struct open_ahead_request request = {
+		any_path(dice),
+		AT_FDCWD,
+		below(dice, UINT32_MAX),
+		below(dice, 20),
+		{"file", "twin", "a", "link", "fifo", ".env", "dir", "..", "dir/inner", "vars"}};
+
+	return place_name(dice, &request, sizeof(request));
+}
+
 /* Nothing that writes: the target may be another worker, which must stay within the rules. */
 static void shape_ptrace(struct dice *dice, uint64_t *arguments)
 {
@@ -235,6 +248,8 @@ void shape_call(struct dice *dice, struct call *call)
 		if (syscall_verdict_for(SYS_prctl, arguments).action == SYSCALL_REFUSE)
 			arguments[0] = IMPOSSIBLE;
 		arguments[1] = one_in(dice, 2) ? below(dice, 3) : any_buffer(dice);
+		if ((int)arguments[0] == OPEN_AHEAD_REQUEST && !one_in(dice, 8))
+			arguments[1] = any_guesses(dice);
 		break;
 	case SYS_seccomp:
 		arguments[2] = any_filter(dice);
