@@ -2,7 +2,6 @@
 
 #include "netstack-shim/bindings.h"
 #include "netstack-shim/events.h"
-#include "netstack-shim/interfaces.h"
 #include "netstack-shim/netlink.h"
 #include "netstack-shim/route.h"
 

@@ -1,5 +1,4 @@
 /* Making sockets, and the calls that are alike for every kind. */
-#include <string.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 

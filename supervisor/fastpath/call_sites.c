@@ -39,7 +39,9 @@ long call_sites_open_ahead(struct task *task, struct guest_ptr address)
 	int err = is_off ? -EINVAL : guest_read(task, &request, address, sizeof(request));
 
 	if (err == 0 && (err = guest_copy_path(task, (struct guest_ptr){request.path}, &path)) == 0)
-		err = vfs_open_ahead(&task->caller, path.text, &request, &socket);
+		err = vfs_open_ahead(&task->caller,
+				     (struct vfs_path){request.dir, .text = path.text}, &request,
+				     &socket);
 	return err < 0 ? err : guest_return_fd(task, &socket, true);
 }
 

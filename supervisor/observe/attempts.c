@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "arch/syscalls.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/observe/evidence.h"
 

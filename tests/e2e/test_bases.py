@@ -253,3 +253,13 @@ def test_a_linked_file_that_followed_the_host_is_there_in_the_next_run(user_box)
     guest(user_box, "touch f")
     host(user_box, "echo two >>f")
     assert guest(user_box, "cat f") == guest(user_box, "cat f") == "one\ntwo\n"
+
+
+def test_git_does_not_take_the_guests_edit_for_the_hosts_of_that_size_and_second(project):
+    """Both have one inode. Equal mtimes, with the ctime ignored, stand for that one second."""
+    make_repository(project)
+    host(project, "git config core.trustctime false")
+    guest(project, "echo guest >f")
+    edited = guest(project, "stat -c %y f").strip()
+    host(project, f"echo hosts >f; touch -d '{edited}' f; git add f; touch -d tomorrow .git/index")
+    assert guest(project, "git diff --name-only; git add f; git show :f") == "f\nguest\n"

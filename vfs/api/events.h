@@ -32,7 +32,7 @@ void vfs_inotify_dispatch(void);
  */
 int vfs_lookup_cache_open(struct host_fd *out);
 /* `path` is the copy of the request's. `out` gets the socket. */
-int vfs_open_ahead(const struct vfs_caller *caller, const char *path,
+int vfs_open_ahead(const struct vfs_caller *caller, struct vfs_path path,
 		   struct open_ahead_request *request, struct host_fd *out);
 /*
  * A shell's builtins begin with no exec, so it must not read the look-up cache, where it could be

@@ -15,7 +15,7 @@
 #include "vfs/tree/guesses.h"
 #include "vfs/tree/lookup_cache.h"
 
-static cache_ref guess(struct node *directory, const char *name, int flags, struct host_fd *out)
+static cache_ref guess(struct node *directory, const char *name, unsigned how, struct host_fd *out)
 {
 	struct entry *entry;
 	struct node *node;
@@ -27,20 +27,18 @@ static cache_ref guess(struct node *directory, const char *name, int flags, stru
 		return CACHE_UNKNOWN;
 	node->use.opened_at = monotonic_ms();
 	node->use.opens++;
-	return open_content(node, flags, out) == 0 && bases_note_guess(node)
-		       ? cache_ref_if_readable(node)
-		       : CACHE_UNKNOWN;
+	if (open_content(node, (int)(how & OPEN_AHEAD_FLAGS), out) != 0 || !bases_note_guess(node))
+		return CACHE_UNKNOWN;
+	return cache_ref_if_readable(node);
 }
 
-int vfs_open_ahead(const struct vfs_caller *caller, const char *path,
+int vfs_open_ahead(const struct vfs_caller *caller, struct vfs_path path,
 		   struct open_ahead_request *request, struct host_fd *out)
 {
 	scoped_session();
 	scoped_fd sender = HOST_FD_NONE;
 	struct place place;
-	int err = guesses_begin(&sender, out)
-			  ?: resolve_existing(caller, (struct vfs_path){request->dir, .text = path},
-					      &place);
+	int err = guesses_begin(&sender, out) ?: resolve_existing(caller, path, &place);
 	struct node *directory = err == 0 && place.end == END_NAME ? place.entry->parent : NULL;
 
 	/* A quiet sandbox has no timer to take them back. An audit notes keys outside the target.
@@ -53,12 +51,10 @@ int vfs_open_ahead(const struct vfs_caller *caller, const char *path,
 
 		request->names[i][OPEN_AHEAD_NAME_BYTES - 1] = '\0';
 
-		const cache_ref ref = guess(directory, request->names[i],
-					    (int)request->flags & OPEN_AHEAD_FLAGS, &file);
+		const cache_ref ref = guess(directory, request->names[i], request->flags, &file);
+		const struct passed_fds passed = {{file}, ref != CACHE_UNKNOWN};
 
-		err = seqpacket_send(sender, &ref, sizeof(ref),
-				     &(struct passed_fds){{file}, ref != CACHE_UNKNOWN},
-				     MSG_DONTWAIT);
+		err = seqpacket_send(sender, &ref, sizeof(ref), &passed, MSG_DONTWAIT);
 	}
 	return err;
 }

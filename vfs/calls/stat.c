@@ -2,6 +2,7 @@
 #include <linux/magic.h>
 #include <sys/statvfs.h>
 
+#include "vfs/calls/directory.h"
 #include "vfs/calls/prefetch.h"
 #include "vfs/dev/dev.h"
 #include "vfs/overlay/getattr.h"
@@ -41,6 +42,11 @@ static int stat_once(const struct vfs_caller *caller, struct vfs_path path, stru
 			   out);
 	if (err == 0 && place.node->proc)
 		proc_complete_status(*place.node->proc, out);
+	/* Git goes by whole seconds, and would take an edited copy for the host's own edit. */
+	if (err == 0 && place.node->origin &&
+	    !same_time(time_of(out->stx_mtime), node_state(place.node).attr.mtime) &&
+	    git_role_in(caller, place.node) > VFS_NOT_GIT)
+		out->stx_ino ^= 1U << 31;
 	/* A file that has just lost its name may have lost its content too. */
 	return err == 0 && out->stx_nlink == 0 && place.end == END_NAME &&
 			       place.entry->node != place.node
