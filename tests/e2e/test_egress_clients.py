@@ -130,7 +130,8 @@ def check_both_names(box, lab, script, port, refusal, *options):
     assert (reached.stdout.strip(), lines(reached)) == ("42", []), reached.stderr
     assert refused.returncode != 0 and refusal in refused.stderr
     (line,) = lines(refused)
-    assert line.endswith("tried to resolve 'evil.test'; allow it with --allow-net evil.test")
+    rule = "evil.test:22" if port == 22 else "evil.test"
+    assert line.endswith(f"tried to resolve 'evil.test'; allow it with --allow-net {rule}")
     assert lab.asked == {"good.test"}
 
 
