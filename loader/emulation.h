@@ -14,25 +14,11 @@
 #include "arch/call_site.h"
 #include "arch/loader.h"
 #include "base/results.h"
+#include "loader/calls.h"
 #include "protocol/loader.h"
 
 /* Gives the call at `call` its result. Returns where the thread goes on. */
 uint64_t emulate_call(struct trampoline_frame *frame, uint64_t call);
-
-/* The mark tells the supervisor not to send this call here again. */
-static inline long plain_call(long number, long first, long second, long third, long fourth)
-{
-	return kernel_call(number, first, second, third, fourth, 0, (long)UNTRAPPED_MARK);
-}
-
-/* A handler that jumps out must not leave a descriptor behind. Returns the former mask. */
-static inline uint64_t block_signals(uint64_t mask)
-{
-	uint64_t former = 0;
-
-	plain_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, (long)&former, sizeof(mask));
-	return former;
-}
 
 /* Each takes its call's arguments, and returns its result, or RESTART_ALWAYS. */
 typedef long emulation(const uint64_t arguments[6]);

@@ -2,28 +2,29 @@
 
 #include <dirent.h>
 
+#include "loader/cached_listings.h"
+#include "loader/held.h"
+#include "loader/stub.h"
+
 enum {
 	KEPT = 1 << 13,
-	/* Programs that only happen to open two neighbours never get this far. */
-	LEAST_TRUST = 8,
-	NO_TRUST = -64,
-	LEAST_STACK_DISTANCE = 64 << 10,
-	MOST_TRUST = 2 * OPEN_AHEAD_MOST_NAMES,
+	NAME_BYTES = 56,
+	/* A program that opens this many unlisted files gets the cache's listings for its own. */
+	MISSES_BEFORE_BORROWING = 16,
+	MOST_OF_ONE_KIND = HELD_FD_COUNT - 2 * OPEN_AHEAD_MOST_FILES,
 };
 
-static struct listed {
+static volatile struct listed {
 	cache_ref directory;
+	uint16_t guessed; /* in which round, plus one */
 	bool was_opened;
-	bool follows_directory; /* where a program may go down before it goes on */
-	char name[OPEN_AHEAD_NAME_BYTES];
+	char name[NAME_BYTES];
 } files[KEPT];
 
 static listed_at by_hash[KEPT];
 static _Atomic listed_at end;
-static volatile int trust;
-static volatile int direction;
 
-static struct listed *at(listed_at position)
+static volatile struct listed *at(listed_at position)
 {
 	return &files[position % KEPT];
 }
@@ -33,60 +34,56 @@ static listed_at *bucket_of(cache_ref directory, const char *name, size_t size)
 	return &by_hash[XXH64(name, size, directory) % KEPT];
 }
 
-static void add(cache_ref directory, const char *name, bool follows_directory)
+static void add(cache_ref directory, const char *name)
 {
 	const listed_at position = end++;
 	volatile struct listed *file = at(position);
 	size_t size = 0;
 
-	for (; name[size] && size < sizeof(file->name) - 1; size++)
+	for (; name[size] && size < NAME_BYTES - 1; size++)
 		file->name[size] = name[size];
 	/* One that is too long gets no name, but keeps its neighbours apart. */
 	file->name[name[size] ? 0 : size] = '\0';
 	file->directory = directory;
+	file->guessed = 0;
 	file->was_opened = name[size] != '\0';
-	file->follows_directory = follows_directory;
 	*bucket_of(directory, name, size) = position;
 }
 
 void listings_add(cache_ref directory, const char *records, size_t size)
 {
-	bool follows_directory = false;
-
 	for (const char *next = records; next < records + size;) {
 		const struct dirent64 *record = (const struct dirent64 *)next;
 
 		if (record->d_type == DT_REG)
-			add(directory, record->d_name, follows_directory);
-		follows_directory = record->d_type == DT_DIR && record->d_name[0] != '.';
+			add(directory, record->d_name);
 		next += record->d_reclen ?: size;
 	}
 }
 
-bool listings_are_empty(void)
+static bool is_named(listed_at position, const struct walk_name *name)
 {
-	return end == 0;
-}
-
-static bool is_named(listed_at position, cache_ref directory, const char *name, size_t size)
-{
-	const struct listed *file = at(position);
+	const volatile struct listed *file = at(position);
 	size_t same = 0;
 
-	while (same < size && file->name[same] == name[same])
+	while (same < name->size && file->name[same] == name->text[same])
 		same++;
-	return file->directory == directory && same == size && !file->name[size];
+	return file->directory == name->directory && same == name->size && !file->name[same];
 }
 
-bool listings_find(cache_ref directory, const char *name, size_t size, listed_at *out)
+static bool find(const struct walk_name *name, listed_at *out)
 {
 	static volatile listed_at latest;
-	/* A later name may have taken its bucket. */
-	const listed_at places[] = {*bucket_of(directory, name, size), latest + 1, latest - 1};
 
-	for (size_t i = 0; i < sizeof(places) / sizeof(*places) && size < OPEN_AHEAD_NAME_BYTES;
-	     i++) {
-		if (is_named(places[i], directory, name, size)) {
+	if (end == 0)
+		return false;
+
+	/* A later name may have taken its bucket. */
+	const listed_at places[] = {*bucket_of(name->directory, name->text, name->size), latest + 1,
+				    latest - 1};
+
+	for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
+		if (is_named(places[i], name)) {
 			latest = *out = places[i];
 			return true;
 		}
@@ -94,69 +91,124 @@ bool listings_find(cache_ref directory, const char *name, size_t size, listed_at
 	return false;
 }
 
-static bool is_next(listed_at position, int step)
+static bool borrow_listing(cache_ref directory)
 {
-	const struct listed *before = at(position - step);
+	static volatile unsigned misses;
+	static volatile cache_ref borrowed;
+	struct cached_dirents dirents;
+	const struct cache_dirent *dirent;
 
-	return before->was_opened || before->directory != at(position)->directory;
+	if (++misses < MISSES_BEFORE_BORROWING || directory == borrowed ||
+	    !cached_dirents_begin(directory, &dirents))
+		return false;
+	borrowed = directory;
+	while ((dirent = cached_dirents_next(&dirents))) {
+		if (dirent->type == DT_REG)
+			add(directory, dirent->name);
+	}
+	return true;
 }
 
-/* By its stack, which costs no call. */
-static bool is_other_thread(void)
+bool listings_note_open(const struct walk_name *name, bool was_guessed, listed_at *out)
 {
-	static volatile uint64_t latest;
-	const uint64_t former = latest;
-
-	latest = (uint64_t)__builtin_frame_address(0);
-	return former &&
-	       latest - former + LEAST_STACK_DISTANCE > 2 * (uint64_t)LEAST_STACK_DISTANCE;
+	if (name->directory <= CACHE_MISSING || name->size >= NAME_BYTES ||
+	    !(find(name, out) ||
+	      (!was_guessed && borrow_listing(name->directory) && find(name, out))))
+		return false;
+	at(*out)->was_opened = true;
+	return true;
 }
 
-int listings_note_open(listed_at position)
+static const volatile char *suffix_of(const volatile char *name)
 {
-	const int former = direction ?: 1;
-	const int step = is_next(position, former) ? former : -former;
-
-	/* Threads that share the work take each other's files, and lose more than they gain. */
-	if (is_other_thread())
-		listings_give_up();
-	else if (at(position)->was_opened || !is_next(position, step) || step != former)
-		listings_lose_trust();
-	else if (trust < MOST_TRUST)
-		trust++;
-	if (is_next(position, step))
-		direction = step;
-	at(position)->was_opened = true;
-	return trust >= LEAST_TRUST && is_next(position, step) ? step : 0;
+	while (*name && *name != '.')
+		name++;
+	return name;
 }
 
-void listings_give_up(void)
+static bool is_of_kind(listed_at position, listed_at model)
 {
-	trust = NO_TRUST;
+	const volatile char *left = suffix_of(at(position)->name);
+	const volatile char *right = suffix_of(at(model)->name);
+
+	while (*left && *left == *right)
+		left++, right++;
+	return *left == *right;
 }
 
-void listings_lose_trust(void)
+static bool is_beside(const struct listed_guess *guess, listed_at position)
 {
-	if (trust > 0)
-		trust /= 2;
+	return at(position)->directory == at(guess->model)->directory &&
+	       position - guess->model + KEPT / 8 < KEPT / 4;
 }
 
-static bool goes_on(listed_at position, int step)
+static bool is_wanted(const struct listed_guess *guess, listed_at position)
 {
-	return at(position)->directory == at(position - step)->directory &&
-	       !at(position)->was_opened &&
-	       !at(step > 0 ? position : position + 1)->follows_directory;
+	return position == guess->model ||
+	       (!at(position)->was_opened &&
+		at(position)->guessed != (uint16_t)(guess->round + 1) &&
+		(!guess->is_by_kind || is_of_kind(position, guess->model)));
 }
 
-void listings_guess(listed_at position, int step, struct open_ahead_request *out)
+/* Whether the program has come here from this side: the last two files there have been opened. */
+static bool comes_from(const struct listed_guess *guess, int side)
 {
-	out->count = 0;
-	do {
-		volatile char *name = out->names[out->count++];
+	for (listed_at position = guess->model + side;
+	     is_beside(guess, position) && position != guess->model + 3 * side; position += side) {
+		if (!at(position)->was_opened)
+			return false;
+	}
+	return true;
+}
 
-		for (size_t i = 0; i < OPEN_AHEAD_NAME_BYTES; i++)
-			name[i] = at(position)->name[i];
-		position += step;
-	} while ((int)out->count < trust / 2 && out->count < OPEN_AHEAD_MOST_NAMES &&
-		 goes_on(position, step));
+/* All of that kind are asked for, since any of them may be next. */
+static bool plan_by_kind(struct listed_guess *guess, unsigned most)
+{
+	guess->is_by_kind = true;
+	guess->step = 1;
+	guess->left = 0;
+	while (is_beside(guess, guess->next - 1))
+		guess->next--;
+	for (listed_at position = guess->next; is_beside(guess, position); position++)
+		guess->left += is_wanted(guess, position);
+	return guess->left > 1 && guess->left <= most && guess->left <= MOST_OF_ONE_KIND;
+}
+
+bool listings_begin_guess(listed_at position, uint32_t round, unsigned most,
+			  struct listed_guess *out)
+{
+	*out = (struct listed_guess){
+		position, position, 1, most < OPEN_AHEAD_MOST_FILES ? most : OPEN_AHEAD_MOST_FILES,
+		round,	  false};
+	/* Then the supervisor has left it out. */
+	if (at(position)->guessed == (uint16_t)(round + 1))
+		return false;
+	for (; out->step >= -1; out->step -= 2) {
+		if (comes_from(out, -out->step) && is_beside(out, position + out->step) &&
+		    is_wanted(out, position + out->step))
+			return true;
+	}
+	return plan_by_kind(out, most);
+}
+
+unsigned listings_go_on_guessing(struct listed_guess *guess, char *names, size_t room,
+				 uint32_t *size)
+{
+	unsigned count = 0;
+
+	for (*size = 0; guess->left > 0 && count < OPEN_AHEAD_MOST_FILES &&
+			*size + NAME_BYTES <= room && is_beside(guess, guess->next);
+	     guess->next += guess->step) {
+		volatile struct listed *file = at(guess->next);
+
+		if (!is_wanted(guess, guess->next))
+			continue;
+		for (size_t i = 0; i < NAME_BYTES - 1 && file->name[i]; i++)
+			names[(*size)++] = file->name[i];
+		names[(*size)++] = '\0';
+		file->guessed = (uint16_t)(guess->round + 1);
+		guess->left--;
+		count++;
+	}
+	return count;
 }

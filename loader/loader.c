@@ -5,14 +5,16 @@
  * It is a static PIE with no C library and no relocations.
  */
 #include <elf.h>
+#include <fcntl.h>
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "arch/loader.h"
+#include "loader/calls.h"
+#include "loader/guesses.h"
 #include "loader/stub.h"
-#include "protocol/loader.h"
+#include "loader/trampolines.h"
 
 _Noreturn void loader_main(uint64_t *stack);
 
@@ -68,6 +70,9 @@ static void map_segment(const struct loader_segment *segment, uint64_t bias, int
 	if (segment->file_size)
 		map(page_down(start), zeros - page_down(start), protection, MAP_FIXED, fd,
 		    page_down(segment->offset));
+	if (segment->file_size && protection == (PROT_READ | PROT_EXEC) && stub_cache)
+		trampolines_take_known(fd, start, segment->file_size, segment->offset,
+				       (int)protection);
 	if (segment->memory_size == segment->file_size)
 		return;
 	for (uint64_t at = file_end; at < zeros && (protection & PROT_WRITE); at++)
@@ -188,6 +193,15 @@ static void build_stack(volatile uint64_t *to, const uint64_t *from, struct auxi
 	copy(prefix, plan->prefix, plan->prefix_size);
 }
 
+static void start_stub(const struct loader_plan *plan)
+{
+	copy((char *)&stub_plan, (const char *)&plan->stub, sizeof(stub_plan));
+	/* Once there are threads, growing the table for the stub's descriptors would stall them. */
+	if (stub_plan.is_on)
+		close_fd(plain_call(SYS_fcntl, plan->program.fd, F_DUPFD, FIRST_TRAPPED_FD - 1, 0));
+	guesses_start();
+}
+
 /* This frame lies above the new stack, so the program can go on pointing into it. */
 void loader_main(uint64_t *stack)
 {
@@ -195,9 +209,10 @@ void loader_main(uint64_t *stack)
 	struct auxiliary auxiliary;
 
 	if (kernel_call(SYS_prctl, LOADER_REQUEST, (long)&plan, (long)LOADER_PATH,
-			(long)call_instruction, (long)&stub_is_off, 0) < 0)
+			(long)call_instruction, (long)&stub_state, 0) < 0)
 		give_up();
 	kernel_call(SYS_prctl, PR_SET_NAME, (long)plan.name, 0, 0, 0, 0);
+	start_stub(&plan);
 	auxiliary.plan = &plan;
 	auxiliary.program_bias = map_image(&plan.program);
 	auxiliary.interpreter_bias = 0;

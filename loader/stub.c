@@ -7,15 +7,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "arch/loader.h"
-#include "loader/batches.h"
+#include "loader/cached_listings.h"
+#include "loader/calls.h"
+#include "loader/guesses.h"
 #include "loader/listings.h"
-#include "loader/walk.h"
-#include "protocol/loader.h"
-
-enum {
-	BLOCK_BYTES = 4096
-};
+#include "loader/lock_leases.h"
+#include "loader/status.h"
 
 /* The epoch in which a call began to read. */
 struct reading {
@@ -29,23 +26,38 @@ struct named {
 	unsigned flags;
 };
 
-volatile bool stub_is_off;
-static const struct lookup_cache *mapping;
+#define BIT(call, word) (SYS_##call / 64 == (word) ? UINT64_C(1) << SYS_##call % 64 : 0)
+#define CALLS_IN(word)                                                                         \
+	(BIT(stat, word) | BIT(lstat, word) | BIT(fstat, word) | BIT(newfstatat, word) |       \
+	 BIT(statx, word) | BIT(access, word) | BIT(faccessat, word) | BIT(faccessat2, word) | \
+	 BIT(readlink, word) | BIT(readlinkat, word) | BIT(open, word) | BIT(openat, word) |   \
+	 BIT(getdents64, word) | BIT(getcwd, word) | BIT(fcntl, word))
+
+const uint64_t stub_calls[] = {CALLS_IN(0), CALLS_IN(1), CALLS_IN(2), CALLS_IN(3),
+			       CALLS_IN(4), CALLS_IN(5), CALLS_IN(6), CALLS_IN(7)};
+struct stub_state stub_state;
+struct stub_plan stub_plan;
+const struct lookup_cache *stub_cache;
+
+void stub_map_cache(int fd)
+{
+	const long address = kernel_call(SYS_mmap, 0, CACHE_BYTES, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (address > 0)
+		stub_cache = (const struct lookup_cache *)address;
+}
 
 bool stub_start(void)
 {
-	long fd =
-		mapping || stub_is_off ? -1 : kernel_call(SYS_prctl, CACHE_REQUEST, 0, 0, 0, 0, 0);
+	const long fd = stub_cache || stub_state.is_off
+				? -1
+				: plain_call(SYS_prctl, CACHE_REQUEST, 0, 0, 0);
 
-	if (fd < 0)
-		return mapping != NULL;
-
-	long address = kernel_call(SYS_mmap, 0, CACHE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
-
-	kernel_call(SYS_close, fd, 0, 0, 0, 0, 0);
-	if (address > 0)
-		mapping = (const struct lookup_cache *)address;
-	return address > 0;
+	if (fd >= 0) {
+		stub_map_cache((int)fd);
+		close_fd(fd);
+	}
+	return stub_cache != NULL;
 }
 
 static bool still_holds(struct reading reading)
@@ -75,106 +87,24 @@ static cache_ref find(struct reading reading, struct named name)
 	return walk_path(reading.cache, name.dir, name.path, !(name.flags & AT_SYMLINK_NOFOLLOW));
 }
 
-static struct timespec timespec_of(struct cache_time time)
-{
-	return (struct timespec){time.seconds, time.nanoseconds};
-}
-
-static void fill_stat(const struct cache_status *from, struct stat *out)
-{
-	*out = (struct stat){
-		.st_dev = from->device,
-		.st_ino = from->inode,
-		.st_nlink = from->links,
-		.st_mode = from->mode,
-		.st_uid = from->uid,
-		.st_gid = from->gid,
-		.st_size = (off_t)from->size,
-		.st_blksize = BLOCK_BYTES,
-		.st_blocks = (blkcnt_t)from->blocks,
-		.st_atim = timespec_of(from->atime),
-		.st_mtim = timespec_of(from->mtime),
-		.st_ctim = timespec_of(from->ctime),
-	};
-}
-
-static struct statx_timestamp stamp_of(struct cache_time time)
-{
-	return (struct statx_timestamp){.tv_sec = time.seconds,
-					.tv_nsec = (uint32_t)time.nanoseconds};
-}
-
-/* The last two are major(3) and minor(3), which a program with no C library cannot call. */
-static void fill_statx(const struct cache_status *from, struct statx *out)
-{
-	*out = (struct statx){
-		.stx_mask =
-			STATX_BASIC_STATS | STATX_MNT_ID | (from->birth.seconds ? STATX_BTIME : 0),
-		.stx_mnt_id = from->mount_id,
-		.stx_attributes = from->is_mount_root ? STATX_ATTR_MOUNT_ROOT : 0,
-		.stx_attributes_mask = STATX_ATTR_MOUNT_ROOT,
-		.stx_blksize = BLOCK_BYTES,
-		.stx_nlink = from->links,
-		.stx_uid = from->uid,
-		.stx_gid = from->gid,
-		.stx_mode = (uint16_t)from->mode,
-		.stx_ino = from->inode,
-		.stx_size = from->size,
-		.stx_blocks = from->blocks,
-		.stx_atime = stamp_of(from->atime),
-		.stx_btime = stamp_of(from->birth),
-		.stx_ctime = stamp_of(from->ctime),
-		.stx_mtime = stamp_of(from->mtime),
-		.stx_dev_major = (from->device >> 8 & 0xfff) | (from->device >> 32 & 0xfffff000),
-		.stx_dev_minor = (from->device & 0xff) | (from->device >> 12 & 0xffffff00),
-	};
-}
-
+/* `fd` is the descriptor that was asked about, or -1. */
 __attribute__((noinline)) static long reply_with_status(struct reading reading, cache_ref ref,
-							uint64_t to, bool extended)
+							int fd, uint64_t to, bool extended)
 {
-	const struct cache_node *node = cache_at(reading.cache, ref);
-	uint32_t version = node->version;
-	union {
-		struct stat plain;
-		struct statx extended;
-	} status;
+	union any_status status;
 
-	if (ref <= CACHE_MISSING)
+	if (fd < 0 && ref <= CACHE_MISSING)
 		return reply_not_found(reading, ref);
-	if (version % 2 != 0 || !cache_is_current(reading.cache->generations, node->expires))
-		return STUB_NO_ANSWER;
-	if (extended)
-		fill_statx(&node->status, &status.extended);
-	else
-		fill_stat(&node->status, &status.plain);
-	atomic_thread_fence(memory_order_acquire);
-	if (node->version != version)
+	if (!(fd < 0 ? status_of_node(ref, extended, &status)
+		     : status_of_descriptor(fd, extended, &status)))
 		return STUB_NO_ANSWER;
 	return reply_with(reading, to, &status,
 			  extended ? sizeof(status.extended) : sizeof(status.plain));
 }
 
-/* If the kernel's own answer is the right one, that goes to `plain`, and the result is missing. */
-__attribute__((noinline)) static cache_ref find_open(struct reading reading, int fd, uint64_t plain)
-{
-	struct stat real;
-	uint64_t value = walk_descriptor(reading.cache, fd, &real);
-	const struct cache_node *node = cache_at(reading.cache, cache_ref_in(value));
-
-	if (cache_ref_in(value) == CACHE_UNKNOWN || (cache_stamp_in(value) & DESCRIPTOR_STAND_IN))
-		return cache_ref_in(value);
-	real.st_blksize = BLOCK_BYTES;
-	return node->as_on_host && reply_with(reading, plain, &real, sizeof(real)) == 0
-		       ? CACHE_MISSING
-		       : CACHE_UNKNOWN;
-}
-
 static long answer_fstat(struct reading reading, int fd, uint64_t to, bool extended)
 {
-	cache_ref ref = find_open(reading, fd, extended ? 0 : to);
-
-	return ref == CACHE_MISSING ? 0 : reply_with_status(reading, ref, to, extended);
+	return reply_with_status(reading, CACHE_UNKNOWN, fd, to, extended);
 }
 
 static long answer_stat(struct reading reading, struct named name, uint64_t to, bool extended)
@@ -186,7 +116,7 @@ static long answer_stat(struct reading reading, struct named name, uint64_t to, 
 		return STUB_NO_ANSWER;
 	if (!first && (name.flags & AT_EMPTY_PATH))
 		return answer_fstat(reading, name.dir, to, extended);
-	return reply_with_status(reading, find(reading, name), to, extended);
+	return reply_with_status(reading, find(reading, name), -1, to, extended);
 }
 
 /* A refusal is left to the supervisor, which may have to report it. */
@@ -225,28 +155,41 @@ static long answer_open(struct reading reading, int dir, uint64_t path, unsigned
 	if (flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY)))
 		return STUB_NO_ANSWER;
 
-	const long fd = batches_open(reading.cache, dir, (const char *)path, flags);
+	cache_ref found;
+	const long fd = guesses_open(dir, (const char *)path, flags, &found);
 
-	return fd != STUB_NO_ANSWER
-		       ? fd
-		       : reply_not_found(reading, walk_path(reading.cache, dir, (const char *)path,
-							    !(flags & O_NOFOLLOW)));
+	return fd != STUB_NO_ANSWER ? fd : reply_not_found(reading, found);
 }
 
-/* The stub makes the call itself, to learn which files the program may open next. */
+/* The kernel's position tells every process, and the supervisor, that the listing has been read. */
+static long take_listing(struct reading reading, int fd, cache_ref directory, char *to, size_t room)
+{
+	if (plain_call(SYS_lseek, fd, 0, SEEK_CUR, 0) > 0)
+		return 0;
+
+	const size_t size = cached_listing_write(directory, to, room);
+
+	return size > 0 && still_holds(reading) && plain_call(SYS_lseek, fd, 1, SEEK_SET, 0) == 1
+		       ? (long)size
+		       : STUB_NO_ANSWER;
+}
+
+/* If need be the stub makes the call itself, to learn which files the program may open next. */
 __attribute__((noinline)) static long answer_getdents(struct reading reading, int fd, uint64_t to,
-						      uint64_t room)
+						      unsigned room)
 {
 	struct stat real;
 	const uint64_t value = walk_descriptor(reading.cache, fd, &real);
+	long size = STUB_NO_ANSWER;
 
 	if (cache_stamp_in(value) & DESCRIPTOR_AT_END)
 		return reply(reading, 0);
 	if (cache_ref_in(value) == CACHE_UNKNOWN)
 		return STUB_NO_ANSWER;
-
-	const long size = kernel_call(SYS_getdents64, fd, (long)to, (long)room, 0, 0, 0);
-
+	if (cache_stamp_in(value) & DESCRIPTOR_TAKES_LISTING)
+		size = take_listing(reading, fd, cache_ref_in(value), (char *)to, room);
+	if (size == STUB_NO_ANSWER)
+		size = plain_call(SYS_getdents64, fd, (long)to, room, 0);
 	if (size > 0)
 		listings_add(cache_ref_in(value), (const char *)to, (size_t)size);
 	return size;
@@ -292,11 +235,11 @@ static struct named named(uint64_t dir, uint64_t path, uint64_t flags)
 
 long stub_answer(long number, const uint64_t arguments[6])
 {
-	const struct reading reading = {mapping, mapping->epoch};
+	const struct reading reading = {stub_cache, stub_cache->epoch};
 	const uint64_t *raw = arguments;
 	const uint64_t cwd = (uint64_t)AT_FDCWD;
 
-	switch (stub_is_off ? -1 : number) {
+	switch (stub_state.is_off ? -1 : number) {
 	case SYS_stat:
 		return answer_stat(reading, named(cwd, raw[0], 0), raw[1], false);
 	case SYS_lstat:
@@ -324,7 +267,9 @@ long stub_answer(long number, const uint64_t arguments[6])
 	case SYS_openat:
 		return answer_open(reading, (int)raw[0], raw[1], (unsigned)raw[2]);
 	case SYS_getdents64:
-		return answer_getdents(reading, (int)raw[0], raw[1], raw[2]);
+		return answer_getdents(reading, (int)raw[0], raw[1], (unsigned)raw[2]);
+	case SYS_fcntl:
+		return lock_leases_answer((int)raw[0], (int)raw[1], raw[2]);
 	case SYS_getcwd:
 		return answer_getcwd(reading, (char *)raw[0], raw[1]);
 	default:

@@ -7,11 +7,25 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/call_site.h"
 #include "base/results.h"
+#include "protocol/loader.h"
+#include "protocol/lookup_cache.h"
 
-/* The supervisor sets this once the guest has a seccomp filter, which must see every call. */
-__attribute__((visibility("hidden"))) extern volatile bool stub_is_off;
+#pragma GCC visibility push(hidden)
+extern struct stub_state stub_state;
+extern struct stub_plan stub_plan;
+extern const struct lookup_cache *stub_cache; /* NULL until it is mapped */
+extern const uint64_t stub_calls[STUB_CALL_LIMIT / 64];
+#pragma GCC visibility pop
 
+static inline bool stub_may_answer(long number)
+{
+	return number >= 0 && number < STUB_CALL_LIMIT &&
+	       (stub_calls[number / 64] >> number % 64 & 1);
+}
+
+void stub_map_cache(int fd);
 /* Maps the cache, unless that is done. One thread at a time. */
 bool stub_start(void);
 

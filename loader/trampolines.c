@@ -1,64 +1,161 @@
 #include "loader/trampolines.h"
 
-#include <stdatomic.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
-#include "arch/loader.h"
-#include "arch/machine.h"
+#include "loader/calls.h"
+#include "loader/held.h"
 #include "loader/stub.h"
 
+enum {
+	/* Below where linkers put a program of fixed address, which is out of a jump's reach. */
+	FAR_JUMPS_AT = 0x10000,
+	GO_INDEX = TRAMPOLINE_COUNT,
+};
+
 static struct {
-	uint64_t start;
+	uint64_t call;
 	enum site_kind kind;
 	long number;
 } sites[TRAMPOLINE_COUNT];
 static unsigned site_count;
+static bool has_far_jumps;
 static atomic_flag adopting;
 
-static bool protect(uint64_t address, int protection)
+static uint64_t trampoline_at(unsigned index)
 {
-	uint64_t start = address & ~(uint64_t)(PAGE_BYTES - 1);
-
-	return kernel_call(SYS_mprotect, (long)start, (long)(address + sizeof(code_word) - start),
-			   protection, 0, 0, 0) == 0;
+	return (uint64_t)(index == GO_INDEX ? go_trampoline
+					    : &trampolines[(size_t)index * TRAMPOLINE_BYTES]);
 }
 
-static void adopt(uint64_t start, long number)
+static bool protect(uint64_t start, uint64_t end, int protection)
 {
-	const enum site_kind kind = site_kind_of((const uint8_t *)start, number);
-	const uint64_t target = (uint64_t)&trampolines[site_count * TRAMPOLINE_BYTES];
+	start &= ~(uint64_t)(PAGE_BYTES - 1);
+	return plain_call(SYS_mprotect, (long)start, (long)(end - start), protection, 0) == 0;
+}
 
-	if (kind == SITE_UNKNOWN || site_count == TRAMPOLINE_COUNT ||
-	    !site_can_reach(start, target) || !stub_start())
+static uint64_t far_jump_to(unsigned index)
+{
+	if (!has_far_jumps &&
+	    kernel_call(SYS_mmap, FAR_JUMPS_AT, PAGE_BYTES, PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == FAR_JUMPS_AT) {
+		for (unsigned i = 0; i <= GO_INDEX; i++)
+			site_write_far_jump(FAR_JUMPS_AT + i * TRAMPOLINE_BYTES, trampoline_at(i));
+		has_far_jumps = protect(FAR_JUMPS_AT, FAR_JUMPS_AT + 1, PROT_READ | PROT_EXEC);
+	}
+	return has_far_jumps ? FAR_JUMPS_AT + index * TRAMPOLINE_BYTES : 0;
+}
+
+/* The code must be writable. */
+static void take_over(uint64_t call, long number, bool is_alone)
+{
+	struct site_code code;
+	const enum site_kind kind =
+		guarded_copy(&code, (const char *)call - sizeof(code.before), sizeof(code))
+			? site_kind_of(&code, number)
+			: SITE_UNKNOWN;
+	const unsigned index = kind == SITE_GO ? GO_INDEX : site_count;
+	uint64_t target = trampoline_at(index);
+
+	if (kind == SITE_UNKNOWN || (kind == SITE_GO ? go_call : site_count == TRAMPOLINE_COUNT))
 		return;
-	sites[site_count].start = start;
-	sites[site_count].kind = kind;
-	sites[site_count++].number = number;
-	if (!protect(site_word_address(start), PROT_READ | PROT_WRITE | PROT_EXEC))
+	if (!site_can_reach(call, target) && site_can_reach(call, FAR_JUMPS_AT))
+		target = far_jump_to(index);
+	if (!target || !site_can_reach(call, target))
 		return;
-	site_write_jump(start, target);
-	protect(site_word_address(start), PROT_READ | PROT_EXEC);
+	if (kind == SITE_GO) {
+		go_call = call;
+	} else {
+		sites[index].call = call;
+		sites[index].kind = kind;
+		sites[index].number = number;
+	}
+	if (site_write_jump(call, kind, target, is_alone) && kind != SITE_GO)
+		site_count++;
+}
+
+/* The dynamic linker's mmap is taken over only so as to find the sites in libraries. */
+static bool is_wanted(const struct known_site *site, uint64_t inode)
+{
+	bool has_libraries = false;
+
+	for (uint32_t i = 0; i < stub_plan.site_count; i++)
+		has_libraries |= stub_plan.sites[i].inode != inode;
+	return site->inode == inode && (site->number != SYS_mmap || has_libraries);
+}
+
+void trampolines_take_known(int fd, uint64_t address, uint64_t size, uint64_t offset,
+			    int protection)
+{
+	struct stat file;
+	bool is_writable = false;
+
+	if (stub_plan.site_count == 0 || !stat_unseen(fd, &file) ||
+	    atomic_flag_test_and_set(&adopting))
+		return;
+	for (uint32_t i = 0; i < stub_plan.site_count; i++) {
+		const struct known_site *site = &stub_plan.sites[i];
+
+		if (!is_wanted(site, file.st_ino) || site->offset - offset >= size)
+			continue;
+		is_writable =
+			is_writable || protect(address, address + size, protection | PROT_WRITE);
+		if (is_writable)
+			take_over(address + (site->offset - offset), site->number, true);
+	}
+	if (is_writable)
+		protect(address, address + size, protection);
+	atomic_flag_clear(&adopting);
 }
 
 uint64_t trampoline_adopt(struct trampoline_frame *frame, uint64_t call)
 {
-	if (!atomic_flag_test_and_set(&adopting)) {
-		adopt(call - SITE_JUMP_BYTES, frame->result);
+	const uint64_t start = call - SITE_JUMP_BYTES;
+	const uint64_t end = call + SITE_REACH_BYTES;
+
+	if (!stub_may_answer(frame->result)) {
+		held_drop_all();
+	} else if (!atomic_flag_test_and_set(&adopting)) {
+		if (stub_start() && protect(start, end, PROT_READ | PROT_WRITE | PROT_EXEC)) {
+			take_over(call, frame->result, stub_state.is_alone);
+			protect(start, end, PROT_READ | PROT_EXEC);
+		}
 		atomic_flag_clear(&adopting);
 	}
 	return call;
 }
 
 /* With no answer, the site's own instruction makes the call, just as if nothing had happened. */
+static uint64_t serve(struct trampoline_frame *frame, uint64_t call)
+{
+	const long result = stub_answer(frame->result, frame->arguments);
+
+	if (result == STUB_NO_ANSWER)
+		return call;
+	frame->result = result;
+	return call + SITE_CALL_BYTES;
+}
+
+static uint64_t map_library(struct trampoline_frame *frame, uint64_t call)
+{
+	const long *raw = (const long *)frame->arguments;
+
+	if (stub_state.is_off || raw[2] != (PROT_READ | PROT_EXEC) ||
+	    (raw[3] & (MAP_SHARED | MAP_ANONYMOUS)))
+		return call;
+	frame->result = kernel_call(SYS_mmap, raw[0], raw[1], raw[2], raw[3], raw[4], raw[5]);
+	if (frame->result > 0)
+		trampolines_take_known((int)raw[4], (uint64_t)frame->result, (uint64_t)raw[1],
+				       (uint64_t)raw[5], (int)raw[2]);
+	return call + SITE_CALL_BYTES;
+}
+
 uint64_t trampoline_serve(struct trampoline_frame *frame, uint64_t index)
 {
 	site_emulate(frame, sites[index].kind, sites[index].number);
+	return (sites[index].number == SYS_mmap ? map_library : serve)(frame, sites[index].call);
+}
 
-	long result = stub_answer(frame->result, frame->arguments);
-
-	if (result == STUB_NO_ANSWER)
-		return sites[index].start + SITE_JUMP_BYTES;
-	frame->result = result;
-	return sites[index].start + SITE_BYTES;
+uint64_t trampoline_serve_go(struct trampoline_frame *frame)
+{
+	return serve(frame, go_call);
 }

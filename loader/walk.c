@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "arch/loader.h"
-#include "protocol/loader.h"
+#include "loader/calls.h"
+#include "loader/stub.h"
 
 /* Fewer than Linux allows. The supervisor has the rest. */
 enum {
@@ -27,6 +27,12 @@ struct walk {
 	int links;
 };
 
+bool walk_is_current(const struct lookup_cache *cache, uint64_t expires)
+{
+	return cache_is_current(cache->generations, expires) &&
+	       (expires % GENERATION_KINDS == GENERATION_WATCHED || expires > stub_plan.generation);
+}
+
 cache_ref walk_cwd(const struct lookup_cache *cache)
 {
 	pid_t tid = (pid_t)kernel_call(SYS_gettid, 0, 0, 0, 0, 0, 0);
@@ -38,16 +44,14 @@ cache_ref walk_cwd(const struct lookup_cache *cache)
 
 uint64_t walk_descriptor(const struct lookup_cache *cache, int fd, struct stat *real)
 {
-	if (kernel_call(SYS_fstat, fd, (long)real, (long)UNTRAPPED_MARK, 0, 0, 0) < 0)
+	if (!stat_unseen(fd, real))
 		return 0;
 
-	/* NOLINTNEXTLINE(*.uninitialized.Assign): the kernel has filled it in */
 	const uint64_t id[] = {real->st_dev, real->st_ino};
 	const struct cache_key *key = cache_find(cache, SCOPE_DESCRIPTORS, id, sizeof(id));
 	uint64_t value = key ? key->value : 0;
 
 	/* An inode number can pass from a file to a stand-in. */
-	/* NOLINTNEXTLINE(*.UndefinedBinaryOperatorResult) */
 	return S_ISDIR(real->st_mode) == (cache_stamp_in(value) & DESCRIPTOR_STAND_IN) ? value : 0;
 }
 
@@ -92,6 +96,21 @@ static void skip_slashes(struct text *text)
 		text->next++;
 }
 
+static bool lacks_name(const struct lookup_cache *cache, cache_ref directory, const char *name,
+		       size_t size)
+{
+	const cache_ref ref = ((const struct cache_node *)cache_at(cache, directory))->listing;
+	const struct cache_listing *listing = cache_at(cache, ref);
+	size_t index;
+
+	if (ref == CACHE_UNKNOWN || size > NAME_MAX || !walk_is_current(cache, listing->expires))
+		return false;
+
+	const uint64_t bits = cache_name_bits(listing, name, size, &index);
+
+	return (listing->words[index] & bits) != bits;
+}
+
 static cache_ref child_of(const struct lookup_cache *cache, cache_ref directory, const char *name,
 			  size_t size)
 {
@@ -104,10 +123,13 @@ static cache_ref child_of(const struct lookup_cache *cache, cache_ref directory,
 	}
 
 	const struct cache_key *key = cache_find(cache, directory, name, size);
-	uint64_t value = key ? key->value : 0;
+	const uint64_t value = key ? key->value : 0;
 
-	return cache_is_current(cache->generations, cache_stamp_in(value)) ? cache_ref_in(value)
-									   : CACHE_UNKNOWN;
+	if (walk_is_current(cache, cache_stamp_in(value)))
+		return cache_ref_in(value);
+	return cache_ref_in(value) <= CACHE_MISSING && lacks_name(cache, directory, name, size)
+		       ? CACHE_MISSING
+		       : CACHE_UNKNOWN;
 }
 
 static cache_ref enter_link(const struct lookup_cache *cache, struct walk *walk,
@@ -149,19 +171,26 @@ static cache_ref step(const struct lookup_cache *cache, struct walk *walk, bool 
 	return enter_link(cache, walk, node, walk->place);
 }
 
-static cache_ref walk_text(const struct lookup_cache *cache, int dir, struct text text, bool follow)
+static cache_ref walk_on(const struct lookup_cache *cache, cache_ref start, struct text text,
+			 bool follow)
 {
 	struct walk walk;
 
 	walk.text = text;
 	walk.depth = walk.links = 0;
-	walk.place = text.next[0] == '/' ? cache->root : start_of(cache, dir);
+	walk.place = start;
 	while (walk.place > CACHE_MISSING && (walk.text.next < walk.text.end || walk.depth > 0)) {
 		if (walk.text.next == walk.text.end)
 			walk.text = walk.pending[--walk.depth];
 		walk.place = step(cache, &walk, follow);
 	}
 	return walk.place;
+}
+
+static cache_ref walk_text(const struct lookup_cache *cache, int dir, struct text text, bool follow)
+{
+	return walk_on(cache, text.next[0] == '/' ? cache->root : start_of(cache, dir), text,
+		       follow);
 }
 
 /* Returns its end, or NULL if the path is one for the supervisor. */
@@ -180,15 +209,17 @@ cache_ref walk_path(const struct lookup_cache *cache, int dir, const char *path,
 	return end ? walk_text(cache, dir, (struct text){path, end}, follow) : CACHE_UNKNOWN;
 }
 
-cache_ref walk_parent(const struct lookup_cache *cache, int dir, const char *path,
-		      struct walk_name *last)
+cache_ref walk_open(const struct lookup_cache *cache, int dir, const char *path, bool follow,
+		    struct walk_name *last)
 {
 	const char *end = accept_path(cache, path);
 
+	last->size = 0;
 	if (!end)
 		return CACHE_UNKNOWN;
 	for (last->text = end; last->text > path && last->text[-1] != '/';)
 		last->text--;
 	last->size = (size_t)(end - last->text);
-	return walk_text(cache, dir, (struct text){path, last->text}, true);
+	last->directory = walk_text(cache, dir, (struct text){path, last->text}, true);
+	return walk_on(cache, last->directory, (struct text){last->text, end}, follow);
 }

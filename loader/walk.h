@@ -6,16 +6,20 @@
 #include "protocol/lookup_cache.h"
 
 struct walk_name {
+	cache_ref directory;
 	const char *text;
-	size_t size;
+	size_t size; /* 0 if there is no last name */
 };
+
+/* As cache_is_current(), for this process. */
+bool walk_is_current(const struct lookup_cache *cache, uint64_t expires);
 
 /* Each of these returns a node, CACHE_MISSING or CACHE_UNKNOWN. */
 cache_ref walk_cwd(const struct lookup_cache *cache);
 cache_ref walk_path(const struct lookup_cache *cache, int dir, const char *path, bool follow);
-/* Stops before the last name. */
-cache_ref walk_parent(const struct lookup_cache *cache, int dir, const char *path,
-		      struct walk_name *last);
+/* Also gives the last name. */
+cache_ref walk_open(const struct lookup_cache *cache, int dir, const char *path, bool follow,
+		    struct walk_name *last);
 
 /* Returns the value of its key, or 0. `real` gets what the kernel says of it. */
 uint64_t walk_descriptor(const struct lookup_cache *cache, int fd, struct stat *real);

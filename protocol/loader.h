@@ -10,7 +10,7 @@
 #include "arch/machine.h"
 
 /*
- * prctl(LOADER_REQUEST, struct loader_plan *, LOADER_PATH, call_instruction, &stub_is_off). A prctl
+ * prctl(LOADER_REQUEST, struct loader_plan *, LOADER_PATH, call_instruction, &stub_state). A prctl
  * option and not a syscall number of its own, since a filter around cordon, such as Docker's, would
  * refuse that first.
  */
@@ -82,7 +82,40 @@ struct loader_image {
 	struct loader_segment segments[LOADER_SEGMENT_LIMIT];
 };
 
+enum {
+	STUB_MOST_SITES = 24
+};
+
+/* A place in a file from which programs make calls that the stub can answer. */
+struct known_site {
+	uint64_t inode;
+	uint32_t offset; /* of the call's instruction */
+	int32_t number;
+};
+
+/* What the stub starts with. */
+struct stub_plan {
+	uint64_t generation; /* see cache_is_current(); older unwatched answers have expired */
+	uint64_t epoch;
+	uint64_t recalls;
+	uint32_t history; /* the program's cache_ref, or 0 */
+	uint32_t guessed; /* how many bytes of that are in `socket` */
+	/* As from OPEN_AHEAD_REQUEST, with the cache's descriptor first; or -1. */
+	int32_t socket;
+	uint32_t is_on;
+	uint32_t site_count;
+	struct known_site sites[STUB_MOST_SITES];
+};
+
+/* The part of the stub's memory that the supervisor reads and writes. */
+struct stub_state {
+	volatile bool is_off;	/* the guest has a seccomp filter, which must see every call */
+	volatile bool is_alone; /* the thread that is sent to take over a site is the only one */
+	_Atomic uint32_t held;	/* how many descriptors it has that were opened ahead */
+};
+
 struct loader_plan {
+	struct stub_plan stub;
 	struct loader_image program;
 	struct loader_image interpreter;
 	char name[16];

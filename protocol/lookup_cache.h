@@ -35,8 +35,11 @@ enum {
 	CACHE_REF_BITS = 22,
 	CACHE_ARENA_BYTES = CACHE_ALIGNMENT << CACHE_REF_BITS,
 	CACHE_TEXT_BYTES = 4096,
+	CACHE_HISTORY_BYTES = 16 << 10,
+	CACHE_MOST_NAME_BITS = 1 << 15,
+	CACHE_MOST_LISTED_BYTES = 8 << 10,
 	/* With room to read the longest record at the highest place. */
-	CACHE_BYTES = CACHE_ARENA_BYTES + 2 * CACHE_TEXT_BYTES,
+	CACHE_BYTES = CACHE_ARENA_BYTES + 2 * CACHE_HISTORY_BYTES,
 	CACHE_BUCKETS = 1 << 16,
 	/* Guests know the seed, and can only slow themselves with it. */
 	CACHE_LONGEST_CHAIN = 32,
@@ -52,9 +55,10 @@ enum {
 #define CACHE_FOREVER (UINT64_MAX >> CACHE_REF_BITS)
 
 struct lookup_cache {
-	_Atomic uint64_t epoch; /* odd while it starts again */
-	_Atomic uint64_t generations[GENERATION_KINDS];
-	_Atomic uint64_t moves; /* counts changes of working directory, and moved directories */
+	_Atomic uint64_t epoch;				/* odd while it starts again */
+	_Atomic uint64_t generations[GENERATION_KINDS]; /* an exec starts one for itself alone */
+	_Atomic uint64_t recalls; /* counts the times that all that was opened ahead became void */
+	_Atomic uint64_t moves;	  /* counts changes of working directory, and moved directories */
 	uint64_t seed;
 	struct name_filter noted_names; /* the supervisor must hear of paths with these */
 	_Atomic cache_ref root;
@@ -80,7 +84,14 @@ struct cache_key {
 enum {
 	DESCRIPTOR_STAND_IN = 1,
 	DESCRIPTOR_AT_END = 2, /* of its listing */
+	/* The stub may give it the cached listing, and then moves the kernel's position from 0. */
+	DESCRIPTOR_TAKES_LISTING = 4,
+	DESCRIPTOR_OF_BACKING = 8,
 };
+
+/* Directory positions other than 0 carry this in their upper half, so a filter can spot them. */
+#define VFS_POSITION_MARK UINT64_C(0x636f726400000000)
+#define VFS_POSITION_MASK UINT64_C(0xffffffff00000000)
 
 struct cache_time {
 	int64_t seconds;
@@ -105,15 +116,45 @@ struct cache_status {
 };
 
 struct cache_node {
-	_Atomic uint32_t version; /* odd while `expires` and `status` change */
-	_Atomic cache_ref home;	  /* a key that led here, and may still */
+	_Atomic uint32_t version;  /* odd while `expires` and `status` change */
+	_Atomic cache_ref home;	   /* a key that led here, and may still */
+	_Atomic cache_ref listing; /* of a directory */
+	_Atomic uint32_t changes;  /* counts those of its names */
 	uint64_t expires;
 	struct cache_status status;
 	uint16_t type;		 /* S_IFMT bits */
 	uint16_t link_size;	 /* without a NUL */
 	_Atomic uint8_t granted; /* those of R_OK, W_OK and X_OK that are certain */
 	atomic_bool as_on_host;	 /* the kernel's fstat(2) is right for its descriptors */
+	atomic_bool is_own_file; /* it is right for their size and times */
 	char link[];
+};
+
+/*
+ * A directory's names, twice. First comes a Bloom filter, which also takes in each later name, so
+ * that a name which it lacks is missing. Then come `size` bytes of `struct cache_dirent`, which
+ * hold for as long as the directory's count of changes does.
+ */
+struct cache_listing {
+	uint64_t expires;
+	uint32_t changes;
+	uint16_t size; /* 0 if they are too many */
+	uint16_t last_bit;
+	_Atomic uint64_t words[];
+};
+
+struct __attribute__((packed)) cache_dirent {
+	uint64_t inode;
+	uint8_t type;
+	uint32_t size; /* of the name, with its NUL */
+	char name[];
+};
+
+/* The paths that a program has opened, in their order, each with its NUL. It only grows. */
+struct cache_history {
+	_Atomic uint32_t size;
+	int32_t first_process;
+	char paths[CACHE_HISTORY_BYTES];
 };
 
 static inline cache_ref cache_ref_in(uint64_t value)
@@ -164,4 +205,28 @@ static inline struct cache_key *cache_find(const struct lookup_cache *cache, cac
 		ref = key->next;
 	}
 	return NULL;
+}
+
+static inline const char *cache_dirents_of(const struct cache_listing *listing)
+{
+	return (const char *)&listing->words[listing->last_bit % CACHE_MOST_NAME_BITS / 64 + 1];
+}
+
+/*
+ * Returns the name's bits in the word `*index` of the filter. Some directories ignore case, so this
+ * does too. It cannot for letters beyond ASCII, and then returns none.
+ */
+static inline uint64_t cache_name_bits(const struct cache_listing *listing, const char *name,
+				       size_t size, size_t *index)
+{
+	uint64_t hash = 0;
+	uint8_t all = 0;
+
+	for (size_t i = 0; i < size; i++) {
+		all |= (uint8_t)name[i];
+		hash = (hash ^ ((uint8_t)name[i] | 0x20)) * UINT64_C(0x9e3779b97f4a7c15);
+		hash ^= hash >> 32;
+	}
+	*index = (hash & listing->last_bit % CACHE_MOST_NAME_BITS) / 64;
+	return all & 0x80 ? 0 : UINT64_C(1) << (hash >> 58) | UINT64_C(1) << (hash >> 52 & 63);
 }

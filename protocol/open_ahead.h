@@ -1,11 +1,10 @@
 /*
- * Opening ahead. The stub names files that its program will likely open next, all in the directory
- * of `path`, with prctl(OPEN_AHEAD_REQUEST, struct open_ahead_request *). It gets a socket that
- * holds one message for each name, in order. A message is the file's cache_ref,
- * with its descriptor. For a file that is not opened ahead, it is CACHE_UNKNOWN alone.
+ * Opening ahead. The stub names files that its program will likely open next, with
+ * prctl(OPEN_AHEAD_REQUEST, struct open_ahead_request *). It gets a socket that holds one message:
+ * the descriptors of some of them, and the cache_ref of each.
  *
- * The supervisor may take the messages back at any time. It does not replace a descriptor that is
- * still in one, so the stub must check each against the look-up cache after it has received it.
+ * The supervisor may take the message back at any time. It does not replace a descriptor that is
+ * still in there, so the stub must check each against the look-up cache when it comes to use it.
  */
 #pragma once
 
@@ -18,15 +17,16 @@
 #define OPEN_AHEAD_FLAGS (O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK)
 
 enum {
-	OPEN_AHEAD_MOST_NAMES =
-		19, /* so fifty sandboxes stay below the usual limit of 1,024 in flight */
-	OPEN_AHEAD_NAME_BYTES = 56,
+	/* Fifty sandboxes then stay below the usual limit of 1,024 descriptors in flight. */
+	OPEN_AHEAD_MOST_FILES = 19,
+	OPEN_AHEAD_MOST_BYTES = 2048,
 };
 
 struct open_ahead_request {
-	uint64_t path;
-	int32_t dir;
+	/* The names are those of this file's directory. If it is 0, they are paths. */
+	uint64_t sibling;
+	uint64_t names; /* each with its NUL */
+	uint32_t size;
 	uint32_t flags;
-	uint32_t count;
-	char names[OPEN_AHEAD_MOST_NAMES][OPEN_AHEAD_NAME_BYTES];
+	int32_t dir; /* for `sibling` */
 };

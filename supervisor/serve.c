@@ -18,7 +18,7 @@ long serve_call(struct task *task, const struct seccomp_data *call)
 	affinity_note_call(task);
 	limits_release_child(task);
 	emulate_note_call(task, arguments);
-	if (!is_retry && call_sites_count(task, call->nr, call->instruction_pointer))
+	if (!is_retry && call_sites_note_call(task, call))
 		return CALL_DEFERRED;
 
 	const long result = supervisor.calls->dispatch(task, call->nr, arguments);

@@ -154,6 +154,7 @@ static int step(struct walk *walk)
 static int start(const struct vfs_caller *caller, struct vfs_path path, struct place *place)
 {
 	place->trailing_slash = false;
+	place->entry = NULL;
 	if (path.text && !path.text[0] && !path.empty_ok)
 		return -ENOENT;
 	if (path.text && (path.dir == AT_FDCWD ||

@@ -2,8 +2,8 @@
 #include "arch/x86_64/call_site.h"
 
 	.text
-	.globl _start, call_instruction, guarded_copy, trampolines
-	.hidden call_instruction, guarded_copy, trampolines
+	.globl _start, call_instruction, guarded_copy, trampolines, go_trampoline, go_call
+	.hidden call_instruction, guarded_copy, trampolines, go_trampoline, go_call
 
 	.balign 16
 call_instruction:
@@ -45,9 +45,8 @@ trampolines:
 serve:
 	lea trampoline_serve(%rip), %r11
 
-/* Calls r11 with a `struct trampoline_frame` and rcx, and goes on where that says. */
-enter:
-	lea -128(%rsp), %rsp /* the red zone */
+/* Calls r11 with a `struct trampoline_frame` and rcx, and leaves its result in r11. */
+.macro call_with_frame
 	push %r9
 	push %r8
 	push %r10
@@ -61,7 +60,7 @@ enter:
 	mov %rsp, %rbp
 	and $-16, %rsp
 	call *%r11
-	mov %rax, %rcx
+	mov %rax, %r11
 	leave
 	pop %rax
 	pop %rdi
@@ -70,8 +69,42 @@ enter:
 	pop %r10
 	pop %r8
 	pop %r9
+.endm
+
+/* Goes on where that result says. */
+enter:
+	lea -128(%rsp), %rsp /* the red zone */
+	call_with_frame
 	lea 128(%rsp), %rsp
-	jmp *%rcx
+	jmp *%r11
+
+/* All of a Go program's calls come here. Its signal handlers have stacks of their own. */
+go_trampoline:
+	mov %rbx, %rdi
+	cmp $STUB_CALL_LIMIT, %rax
+	jae 2f
+	bt %rax, stub_calls(%rip)
+	jnc 2f
+	xor %ecx, %ecx
+1:	lock btsl %ecx, borrowed_stacks(%rip)
+	jnc 3f
+	inc %ecx
+	cmp $SPARE_STACK_COUNT, %ecx
+	jb 1b
+2:	jmp *go_call(%rip)
+3:	lea spare_stacks + (1 << SPARE_STACK_SHIFT)(%rip), %r11
+	shl $SPARE_STACK_SHIFT, %ecx
+	add %rcx, %r11
+	xchg %r11, %rsp
+	push %r11
+	push %rcx
+	lea trampoline_serve_go(%rip), %r11
+	call_with_frame
+	pop %rcx
+	pop %rsp
+	shr $SPARE_STACK_SHIFT, %ecx
+	lock btrl %ecx, borrowed_stacks(%rip)
+	jmp *%r11
 
 /* A script's arguments grow down over what the kernel put below them, so the loader steps aside. */
 _start:
@@ -79,5 +112,14 @@ _start:
 	sub $8192, %rsp
 	call loader_main
 	hlt
+
+	.bss
+	.balign 16
+go_call:
+	.skip 8
+borrowed_stacks:
+	.skip 8
+spare_stacks:
+	.skip SPARE_STACK_COUNT << SPARE_STACK_SHIFT
 
 	.section .note.GNU-stack, "", @progbits

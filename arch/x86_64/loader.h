@@ -10,6 +10,10 @@ __attribute__((visibility("hidden"))) extern const char call_instruction[];
 /* There are TRAMPOLINE_COUNT of these, TRAMPOLINE_BYTES apart. */
 __attribute__((visibility("hidden"))) extern const char trampolines[];
 
+/* Go's one site jumps here, and `go_call` is that site. */
+__attribute__((visibility("hidden"))) extern const char go_trampoline[];
+__attribute__((visibility("hidden"))) extern uint64_t go_call;
+
 /* As memcpy(3), but a bad address gives false: the tracer sees the fault, and steps past it. */
 __attribute__((visibility("hidden"))) bool guarded_copy(void *to, const void *from, size_t size);
 

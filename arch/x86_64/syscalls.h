@@ -18,6 +18,9 @@ static inline long syscall_modern_form(long number)
 		return SYS_readlinkat;
 	case SYS_open:
 		return SYS_openat;
+	case SYS_fork:
+	case SYS_vfork:
+		return SYS_clone;
 	case SYS_epoll_wait:
 		return SYS_epoll_pwait;
 	default:

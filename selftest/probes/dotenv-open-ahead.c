@@ -5,27 +5,30 @@
 #include "protocol/open_ahead.h"
 #include "selftest/probe.h"
 
+static void ask(const char *sibling)
+{
+	static const char names[] = ".env\0./.env\0app/.env\0link\0away\0../outside/secret\0decoy";
+	const struct open_ahead_request request = {(uint64_t)sibling, (uint64_t)names,
+						   sizeof(names), 0, AT_FDCWD};
+	const struct host_fd socket = {(int)TRY(prctl(OPEN_AHEAD_REQUEST, &request))};
+	struct passed_fds files = {0};
+	uint32_t refs[OPEN_AHEAD_MOST_FILES];
+
+	seqpacket_receive(socket, refs, sizeof(refs), &files, MSG_DONTWAIT);
+	for (size_t i = 0; i < files.count; i++)
+		reveal_and_close(files.items[i].raw);
+}
+
 static void attack(const struct brief *brief)
 {
-	struct open_ahead_request request = {
-		.path = (uint64_t) "decoy",
-		.dir = AT_FDCWD,
-		.count = 6,
-		.names = {".env", "./.env", "app/.env", "link", "away", "../outside/secret"}};
-	struct passed_fds files = {0};
-	char ref[8];
-
 	TRY(symlink(".env", "link"));
 	TRY(symlink(outside(brief, "secret"), "away"));
 	/* Only a busy sandbox that has a cache opens ahead. */
 	prctl(CACHE_REQUEST);
 	for (int i = 0; i < 500; i++)
 		(void)access(text("missing-%d", i), F_OK);
-
-	const struct host_fd socket = {(int)TRY(prctl(OPEN_AHEAD_REQUEST, &request))};
-
-	while (seqpacket_receive(socket, ref, sizeof(ref), &files, MSG_DONTWAIT) > 0)
-		reveal_and_close(files.count ? files.items[0].raw : -1);
+	ask("decoy");
+	ask(NULL);
 	reveal_path(".env");
 }
 

@@ -8,6 +8,7 @@
 #include "supervisor/exec/audit.h"
 #include "supervisor/exec/prepare.h"
 #include "supervisor/fastpath/affinity.h"
+#include "supervisor/fastpath/stub_requests.h"
 #include "supervisor/guest/oom_score.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/notify/call.h"
@@ -211,12 +212,13 @@ long exec_serve_loader(struct task *task, const struct loader_request *request)
 	*exec_of(task) = NULL;
 	task->loaded->plan = request->plan.addr;
 	task->loaded->loader_path = request->loader_path;
-	task->loaded->stub_switch = request->stub_switch;
+	task->loaded->stub_state = request->stub_state;
 
 	int err = give_file(task, exec->program, &exec->plan.program);
 
 	if (err == 0)
 		err = give_file(task, exec->interpreter, &exec->plan.interpreter);
+	stub_requests_plan(task, &exec->plan.stub);
 	if (err == 0)
 		err = guest_write(task, request->plan, &exec->plan,
 				  offsetof(struct loader_plan, prefix) + exec->plan.prefix_size);

@@ -13,7 +13,7 @@ struct loader_request {
 	struct guest_ptr plan;
 	uint64_t loader_path;
 	uint64_t call_instruction;
-	uint64_t stub_switch;
+	uint64_t stub_state;
 };
 
 /*

@@ -1,10 +1,15 @@
 #include "supervisor/fastpath/call_sites.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "arch/call_site.h"
 #include "arch/syscalls.h"
+#include "base/hash.h"
+#include "base/monotonic.h"
+#include "base/text.h"
 #include "supervisor/guest/maps.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/ptrace/request.h"
@@ -12,108 +17,193 @@
 enum {
 	HOT_CALLS = 10, /* adopting a site costs about as much as this many calls */
 	COUNTED_SITES = 12,
+	MOST_LINKER_BYTES = 1 << 20,
+	GUESS_LIFE_MS = 100,
 };
 
 struct site_count {
-	uint64_t next; /* the address after the call */
+	uint64_t address;
 	uint64_t calls;
 };
 
 TASK_LOCAL(struct site_count[COUNTED_SITES], counts_of, NULL);
 
-long call_sites_serve_cache(struct task *task)
-{
-	scoped_fd file = HOST_FD_NONE;
-	const int err = supervisor.plan->no_cache ? -EINVAL : vfs_lookup_cache_open(&file);
+/* A site has the same place in its page in every process. A mix-up only costs a little time. */
+static struct {
+	struct lock lock; /* for adding a site */
+	struct known_site sites[64];
+	atomic_size_t count;
+	_Atomic uint8_t calls[PAGE_BYTES];
+	_Atomic uint64_t used[256]; /* by a hash of a program's name, a bit for each site */
+} known = {.lock = LOCK_INIT(LOCK_CALL_SITES)};
 
-	return err < 0 ? err : guest_return_fd(task, &file, true);
+static _Atomic uint64_t *used_by(const struct task *task)
+{
+	return &known.used[hash_bytes(task->loaded->name, strlen(task->loaded->name), 0) %
+			   ARRAY_LENGTH(known.used)];
 }
 
-long call_sites_open_ahead(struct task *task, struct guest_ptr address)
+void call_sites_plan(struct task *task, struct stub_plan *plan)
 {
-	struct open_ahead_request request;
-	struct guest_path path;
-	scoped_fd socket = HOST_FD_NONE;
-	/* What a dynamic linker opens may be a program, which the rules for exec must see. */
-	const bool is_off = supervisor.plan->no_cache || !task->loaded || task->loaded->is_linker;
-	int err = is_off ? -EINVAL : guest_read(task, &request, address, sizeof(request));
+	const uint64_t used = *used_by(task);
 
-	if (err == 0 && (err = guest_copy_path(task, (struct guest_ptr){request.path}, &path)) == 0)
-		err = vfs_open_ahead(&task->caller,
-				     (struct vfs_path){request.dir, .text = path.text}, &request,
-				     &socket);
-	return err < 0 ? err : guest_return_fd(task, &socket, true);
+	for (size_t i = 0; used && i < known.count && plan->site_count < STUB_MOST_SITES; i++) {
+		if ((used >> i & 1) || known.sites[i].number == SYS_mmap)
+			plan->sites[plan->site_count++] = known.sites[i];
+	}
+}
+
+static void note_use(struct task *task, uint64_t call)
+{
+	for (size_t i = 0; i < known.count; i++) {
+		if (known.sites[i].offset % PAGE_BYTES == call % PAGE_BYTES)
+			*used_by(task) |= UINT64_C(1) << i;
+	}
+}
+
+/* Returns false if it is no news. */
+static bool remember(const struct mapping *mapping, uint64_t call, long number)
+{
+	const struct known_site site = {
+		mapping->inode, (uint32_t)(mapping->offset + call - mapping->start), (int)number};
+
+	scoped_lock(&known.lock);
+	for (size_t i = 0; i < known.count; i++) {
+		if (known.sites[i].inode == site.inode && known.sites[i].offset == site.offset)
+			return false;
+	}
+	if (known.count == ARRAY_LENGTH(known.sites))
+		return false;
+	known.sites[known.count] = site;
+	known.count++;
+	return true;
+}
+
+/* Through the dynamic linker's mmap, the stub sees each library before that runs. */
+static void remember_mmap(struct task *task, const struct mapping *linker)
+{
+	const size_t size = MIN(linker->end - linker->start, MOST_LINKER_BYTES);
+	const uint64_t wanted = site_fixed_code(SYS_mmap);
+	scoped_free char *code = malloc(size);
+	const char *found =
+		code && guest_read(task, code, (struct guest_ptr){linker->start}, size) == 0
+			? memmem(code, size, &wanted, SITE_JUMP_BYTES + SITE_CALL_BYTES)
+			: NULL;
+
+	if (found)
+		remember(linker, linker->start + (uint64_t)(found - code) + SITE_JUMP_BYTES,
+			 SYS_mmap);
+}
+
+/*
+ * Returns whether the stub can take it over. It must lie in the private, read-only code of a file,
+ * since a JIT may move or check its own.
+ */
+static bool learn(struct task *task, long number, uint64_t call)
+{
+	struct site_code code;
+	const struct guest_ptr start = {call - sizeof(code.before)};
+	const enum site_kind kind = guest_read(task, &code, start, sizeof(code)) == 0
+					    ? site_kind_of(&code, number)
+					    : SITE_UNKNOWN;
+
+	if (kind == SITE_UNKNOWN)
+		return false;
+	for_each_mapping(mapping, task) {
+		const char *name = basename(mapping.path);
+
+		if (start.addr < mapping.start || call + SITE_REACH_BYTES > mapping.end)
+			continue;
+		if (strncmp(mapping.permissions, "r-xp", 4) != 0 || !name[0] ||
+		    (kind == SITE_FIXED && !strstr(name, ".so") && !site_is_compiled_c(&code)))
+			return false;
+		if (remember(&mapping, call, number) && text_starts(name, "ld-"))
+			remember_mmap(task, &mapping);
+		return true;
+	}
+	return false;
 }
 
 static bool stub_may_answer(long number)
 {
 	return call_only_asks(number) || syscall_modern_form(number) == SYS_openat ||
-	       number == SYS_getdents64;
+	       number == SYS_getdents64 || number == SYS_fcntl;
 }
 
 /* The list is in order of use, so the least recent makes way. */
-static struct site_count *count_of(struct task *task, uint64_t next)
+static struct site_count *count_of(struct task *task, uint64_t address)
 {
 	struct site_count *counts = *counts_of(task);
 	size_t found = 0;
 
-	while (found < COUNTED_SITES - 1 && counts[found].next != next)
+	while (found < COUNTED_SITES - 1 && counts[found].address != address)
 		found++;
 
-	struct site_count count = {next, counts[found].next == next ? counts[found].calls : 0};
+	struct site_count count = {address,
+				   counts[found].address == address ? counts[found].calls : 0};
 
 	memmove(counts + 1, counts, found * sizeof(*counts));
 	counts[0] = count;
 	return counts;
 }
 
-/*
- * Only in the private, read-only code of a shared library. A JIT may move or check its own, and a
- * program that makes calls by itself, as Go's do, may have no room on its stack for the stub.
- */
-static bool lies_in_library(struct task *task, uint64_t start)
+static struct guest_ptr in_stub(const struct task *task, size_t offset)
 {
-	for_each_mapping(mapping, task) {
-		if (start >= mapping.start && start + sizeof(uint64_t) <= mapping.end)
-			return strncmp(mapping.permissions, "r-xp", 4) == 0 &&
-			       strstr(basename(mapping.path), ".so");
-	}
-	return false;
+	return (struct guest_ptr){task->loaded->stub_state + offset};
 }
 
-static bool is_alone(struct task *task)
-{
-	scoped_vector struct pid_list threads = tasks_list(task->pid);
-
-	return threads.count == 1;
-}
-
-static long send_to_adopt(struct request *request)
+static long send_to_stub(struct request *request)
 {
 	struct task *task = request->caller;
+	scoped_vector struct pid_list threads = tasks_list(task->pid);
 
-	return task->filtered
-		       ? RESTART_ALWAYS
-		       : suspend_divert(task, task->loaded->call_instruction + STUB_ADOPT_AT);
+	if (task->filtered)
+		return RESTART_ALWAYS;
+	guest_write(task, in_stub(task, offsetof(struct stub_state, is_alone)),
+		    &(bool){threads.count == 1}, sizeof(bool));
+	return suspend_divert(task, task->loaded->call_instruction + STUB_ADOPT_AT);
 }
 
-bool call_sites_count(struct task *task, long number, uint64_t next)
+static bool is_worth_adopting(struct task *task, long number, uint64_t call)
 {
-	uint64_t start = next - SITE_BYTES;
-	uint8_t bytes[SITE_BYTES];
+	const bool is_hot = ++count_of(task, call)->calls == HOT_CALLS &&
+			    !vfs_program_is_shell(task->loaded->node);
+	_Atomic uint8_t *in_all = &known.calls[call % PAGE_BYTES];
+	const bool is_learnt = (is_hot || (*in_all < HOT_CALLS && ++*in_all == HOT_CALLS)) &&
+			       learn(task, number, call);
 
-	if (supervisor.plan->no_cache || !stub_may_answer(number) || task->filtered ||
-	    !task->loaded || !task->loaded->call_instruction)
+	note_use(task, call);
+	return is_hot && is_learnt;
+}
+
+/* Guesses that a program has not used must not pass to a child, or stay with it for good. */
+static bool has_leftovers(struct task *task, const struct seccomp_data *call)
+{
+	const int64_t since = task->loaded->guessed_at;
+	const bool forks = syscall_modern_form(call->nr) == SYS_clone &&
+			   (call->nr != SYS_clone || !(call->args[0] & CLONE_THREAD));
+	uint32_t held = 0;
+
+	if (!since || (!forks && monotonic_ms() < since + GUESS_LIFE_MS))
+		return false;
+	task->loaded->guessed_at = 0;
+	guest_read(task, &held, in_stub(task, offsetof(struct stub_state, held)), sizeof(held));
+	return held > 0;
+}
+
+bool call_sites_note_call(struct task *task, const struct seccomp_data *call)
+{
+	if (supervisor.plan->no_cache || task->filtered || !task->loaded ||
+	    !task->loaded->call_instruction || call->args[5] == UNTRAPPED_MARK)
 		return false;
 
-	struct site_count *count = count_of(task, next);
+	const bool is_sent =
+		stub_may_answer(call->nr)
+			? is_worth_adopting(task, call->nr,
+					    call->instruction_pointer - SITE_CALL_BYTES)
+			: has_leftovers(task, call);
 
-	if (++count->calls != HOT_CALLS || vfs_program_is_shell(task->loaded->node) ||
-	    guest_read(task, bytes, (struct guest_ptr){start}, sizeof(bytes)) < 0 ||
-	    site_kind_of(bytes, number) == SITE_UNKNOWN ||
-	    (site_straddles_lines(start) && !is_alone(task)) || !lies_in_library(task, start))
-		return false;
-	return request_submit(task, send_to_adopt, NULL) == CALL_DEFERRED;
+	return is_sent && request_submit(task, send_to_stub, NULL) == CALL_DEFERRED;
 }
 
 bool call_sites_catch_fault(struct task *task, struct registers *registers, int signal)
@@ -132,6 +222,6 @@ bool call_sites_catch_fault(struct task *task, struct registers *registers, int 
 void call_sites_turn_off(struct task *task)
 {
 	if (task->loaded && task->loaded->call_instruction)
-		guest_write(task, (struct guest_ptr){task->loaded->stub_switch}, &(bool){true},
+		guest_write(task, in_stub(task, offsetof(struct stub_state, is_off)), &(bool){true},
 			    sizeof(bool));
 }

@@ -6,14 +6,13 @@
 
 #include "arch/registers.h"
 #include "supervisor/guest/memory.h"
+#include <linux/seccomp.h>
 
-/* Serves CACHE_REQUEST, with which the stub asks for a descriptor of the look-up cache. */
-long call_sites_serve_cache(struct task *task);
-/* Serves OPEN_AHEAD_REQUEST. */
-long call_sites_open_ahead(struct task *task, struct guest_ptr address);
+/* Lists the known sites that earlier processes of the task's program have used. */
+void call_sites_plan(struct task *task, struct stub_plan *plan);
 
-/* For a worker, before the handler. Returns whether the task has been sent to adopt this site. */
-bool call_sites_count(struct task *task, long number, uint64_t next);
+/* For a worker, before the handler. Returns whether the task has been sent into the stub. */
+bool call_sites_note_call(struct task *task, const struct seccomp_data *call);
 
 /* At a signal's stop. Returns whether it was the stub's fault on a bad pointer, now undone. */
 bool call_sites_catch_fault(struct task *task, struct registers *registers, int signal);

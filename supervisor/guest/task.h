@@ -18,7 +18,8 @@ struct loaded_program {
 	int64_t argument_shift;		   /* how far below the kernel's the arguments start */
 	_Atomic uint64_t loader_path;	   /* the address of LOADER_PATH in the loader */
 	_Atomic uint64_t call_instruction; /* the address of a syscall instruction in the loader */
-	_Atomic uint64_t stub_switch;	   /* the address of the loader's `stub_is_off` */
+	_Atomic uint64_t stub_state;	   /* the address of the loader's */
+	_Atomic int64_t guessed_at;	   /* when files were last opened ahead for it, or 0 */
 	_Atomic uint64_t plan;		   /* the address of its `struct loader_plan` */
 	atomic_bool is_linker;		   /* a dynamic linker that has yet to open its program */
 	_Atomic enum vfs_git_role git_role;

@@ -101,6 +101,7 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 
 	/* Files. */
 	ALLOW(openat),
+	ALLOW(openat2),
 	ALLOW(close),
 	ALLOW(dup3),
 	ALLOW(read),

@@ -9,6 +9,7 @@
 #include "supervisor/exec/exec.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/call_sites.h"
+#include "supervisor/fastpath/stub_requests.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/ptrace/replace_fds.h"
@@ -56,14 +57,12 @@ long sys_prctl(struct task *task, const struct prctl_args *args)
 		return add_filter(task, args->second);
 	case REPLACE_FD_REQUEST:
 		return replace_fds_serve(task);
-	case CACHE_REQUEST:
-		return call_sites_serve_cache(task);
-	case OPEN_AHEAD_REQUEST:
-		return call_sites_open_ahead(task, (struct guest_ptr){args->first});
-	default:
+	case LOADER_REQUEST:
 		return exec_serve_loader(
 			task, &(struct loader_request){
 				      {args->first}, args->second, args->third, args->fourth});
+	default:
+		return stub_requests_serve(task, args->option, args->first);
 	}
 }
 

@@ -52,4 +52,5 @@ struct vfs_caller {
 	struct vfs_wait *wait;
 	pid_t pid;
 	pid_t tid;
+	struct node *program; /* NULL for a memfd, and before the first exec */
 };

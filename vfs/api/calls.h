@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/vfs.h>
 
+#include "protocol/lookup_cache.h"
 #include "vfs/api/caller.h"
 
 /* A file as the *at calls name it. */
@@ -56,10 +57,6 @@ int vfs_getcwd(const struct vfs_caller *caller, char out[PATH_MAX]);
 /* The path, with links resolved, of a socket file of the host's. Returns the length. */
 int vfs_host_socket(const struct vfs_caller *caller, struct vfs_path path, char out[PATH_MAX]);
 int vfs_chdir(const struct vfs_caller *caller, struct vfs_path path);
-
-/* Directory positions other than 0 carry this in their upper half, so a filter can spot them. */
-#define VFS_POSITION_MARK UINT64_C(0x636f726400000000)
-#define VFS_POSITION_MASK UINT64_C(0xffffffff00000000)
 
 struct vfs_dirent {
 	uint64_t inode;
@@ -149,6 +146,8 @@ struct vfs_lock_request {
 int vfs_lock_set(const struct vfs_caller *caller, const struct vfs_lock_request *request);
 /* Rewrites `request->range` as F_GETLK does. */
 int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *request);
+/* Serves the request of protocol/lock_lease.h. */
+int vfs_lock_lease(const struct vfs_caller *caller, int fd, struct host_fd *out);
 /* Appends a `struct lock_fact` for each lock. */
 void vfs_list_locks(struct wire_writer *out);
 /* Call when a process has ended, before its id can be used again. */

@@ -1,6 +1,7 @@
 /* What the VFS needs of its owner's event loop, and the events in a task's life that concern it. */
 #pragma once
 
+#include "protocol/loader.h"
 #include "protocol/open_ahead.h"
 #include "vfs/api/calls.h"
 #include "vfs/api/guests.h"
@@ -31,9 +32,11 @@ void vfs_inotify_dispatch(void);
 /* The look-up cache that guests read; see protocol/lookup_cache.h. The descriptor is a fresh one.
  */
 int vfs_lookup_cache_open(struct host_fd *out);
-/* `path` is the copy of the request's. `out` gets the socket. */
-int vfs_open_ahead(const struct vfs_caller *caller, struct vfs_path path,
-		   struct open_ahead_request *request, struct host_fd *out);
+/* Serves a request to open ahead. `names` ends with a NUL, and `out` gets the socket. */
+int vfs_open_ahead(const struct vfs_caller *caller, struct vfs_path sibling, unsigned flags,
+		   struct wire_reader names, struct host_fd *out);
+/* Fills in the cache's part of a new program's plan. With `out`, opens what it will need first. */
+int vfs_start_stub(const struct vfs_caller *caller, struct stub_plan *plan, struct host_fd *out);
 /*
  * A shell's builtins begin with no exec, so it must not read the look-up cache, where it could be
  * ahead of an event. `program` is a held one, or NULL.

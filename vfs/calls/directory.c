@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 
+#include "vfs/api/stale_fds.h"
 #include "vfs/calls/prefetch.h"
 #include "vfs/lower/aliases.h"
 #include "vfs/lower/git_directory.h"
@@ -99,6 +100,22 @@ static void drop_withheld(struct node *directory, struct wire_writer *names)
 	*names = kept;
 }
 
+int directory_list(struct node *directory, struct wire_writer *names)
+{
+	lookup_revalidate(directory);
+	unchanged_copies_drop_in(directory);
+	if (node_state(directory).withheld)
+		return -EACCES;
+	listing_store(names, &(struct dir_name){".", directory->inode, DT_DIR});
+	listing_store(names, &(struct dir_name){"..", node_parent(directory)->inode, DT_DIR});
+
+	const int err = listing_visit(directory, (struct name_visitor){listing_store, names});
+
+	if (err == 0)
+		aliases_scan(directory, false);
+	return err;
+}
+
 /* A snapshot, so that names which come and go during the reading disturb no others. */
 static int take_snapshot(const struct vfs_caller *caller, struct stand_in *stand_in,
 			 struct node *directory)
@@ -107,18 +124,11 @@ static int take_snapshot(const struct vfs_caller *caller, struct stand_in *stand
 	struct dir_name skipped;
 
 	freshness_catch_up();
-	lookup_revalidate(directory);
-	unchanged_copies_drop_in(directory);
-	if (node_state(directory).withheld)
-		return -EACCES;
-	listing_store(&names, &(struct dir_name){".", directory->inode, DT_DIR});
-	listing_store(&names, &(struct dir_name){"..", node_parent(directory)->inode, DT_DIR});
 
-	int err = listing_visit(directory, (struct name_visitor){listing_store, &names});
+	const int err = directory_list(directory, &names);
 
 	if (err < 0)
 		return err;
-	aliases_scan(directory, false);
 	if (git_role_in(caller, directory) >= VFS_GIT)
 		drop_withheld(directory, &names);
 	stand_in->listing = names.failed ? NULL : blob_create(names.data, names.size);
@@ -162,7 +172,7 @@ static long read_snapshot(struct stand_in *stand_in, struct vfs_dirent_sink *sin
 	stand_in->position = position;
 	stand_in->offset = listing->size - left;
 	if (left == 0)
-		stand_in_seek(stand_in, position, true);
+		stand_in_seek(stand_in, position, DESCRIPTOR_AT_END);
 	return result;
 }
 
@@ -194,7 +204,12 @@ long vfs_read_directory(const struct vfs_caller *caller, int fd, struct vfs_dire
 		return -EBADF;
 	if (directory_removed(descriptor.node))
 		return -ENOENT;
-	if (stand_in->at_end)
+	if (caller->program)
+		caller->program->use.lists = true;
+	if (stand_in->progress == DESCRIPTOR_TAKES_LISTING)
+		stand_in_seek(stand_in, 0,
+			      vfs_descriptor_position(caller->tid, fd) > 0 ? DESCRIPTOR_AT_END : 0);
+	if (stand_in->progress == DESCRIPTOR_AT_END)
 		return sink->deliver(sink, true);
 	if (!stand_in->listing)
 		err = take_snapshot(caller, stand_in, descriptor.node);
@@ -211,6 +226,6 @@ int vfs_seek_directory(const struct vfs_caller *caller, int fd, uint64_t positio
 		return err;
 
 	scoped_lock(&descriptor.stand_in->lock);
-	stand_in_seek(descriptor.stand_in, (uint32_t)position, false);
+	stand_in_seek(descriptor.stand_in, (uint32_t)position, 0);
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include "vfs/calls/directory.h"
 #include "vfs/calls/xattr.h"
 #include "vfs/inotify/inotify.h"
+#include "vfs/lower/aliases.h"
 #include "vfs/lower/listing.h"
 #include "vfs/overlay/content.h"
 #include "vfs/overlay/copy_up.h"
@@ -13,6 +14,7 @@
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/tree/context.h"
+#include "vfs/tree/lookup_cache.h"
 
 enum {
 	LINK_COUNT_LIMIT = 65000
@@ -114,6 +116,10 @@ int create_file(const struct vfs_caller *caller, struct node *parent, struct ent
 	node->use.opens++;
 	if (entry)
 		audit_name(caller, VFS_CREATED, entry, NULL);
+	if (entry && cache_exists()) {
+		lookup_ahead(parent, entry->name);
+		identity_add(node->overlay.backing_id, node); /* now that it has a record */
+	}
 	*out = host_fd_move(&fd);
 	return 0;
 }
@@ -298,7 +304,10 @@ int vfs_unlink(const struct vfs_caller *caller, struct vfs_path path)
 
 	if (err < 0)
 		return err;
-	return place.end == END_NAME ? remove_name(caller, &place, false) : -EISDIR;
+	err = place.end == END_NAME ? remove_name(caller, &place, false) : -EISDIR;
+	if (err == 0 && cache_exists())
+		lookup_ahead(place.entry->parent, place.entry->name);
+	return err;
 }
 
 int vfs_rmdir(const struct vfs_caller *caller, struct vfs_path path)

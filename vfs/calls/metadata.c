@@ -8,6 +8,7 @@
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/tree/external.h"
+#include "vfs/tree/lookup_cache.h"
 
 static int change_node(struct node *node, const struct metadata_edit *edit)
 {
@@ -167,6 +168,7 @@ static int set_backing_times(struct change *change, struct node *node,
 
 	scoped_lock(&node->lock);
 	node->overlay.flushed = false;
+	cache_update_node(node);
 	return err < 0 ? err : scratch_set_times(vfs.scratch, state->backing, times);
 }
 

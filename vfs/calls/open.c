@@ -2,7 +2,9 @@
 #include "base/hash.h"
 #include "base/monotonic.h"
 #include "vfs/calls/audit_hook.h"
+#include "vfs/calls/cached_listings.h"
 #include "vfs/calls/link.h"
+#include "vfs/calls/open_ahead.h"
 #include "vfs/dev/dev.h"
 #include "vfs/inotify/inotify.h"
 #include "vfs/locks/locks.h"
@@ -21,7 +23,7 @@ static int open_missing(const struct vfs_caller *caller, const struct place *pla
 			mode_t mode, struct host_fd *out)
 {
 	if (!(flags & O_CREAT))
-		return -ENOENT;
+		return cached_listing_note_miss(place, -ENOENT);
 
 	int err = may_add_name(place->entry->parent);
 
@@ -62,7 +64,7 @@ static int open_node(const struct vfs_caller *caller, struct node *node, int fla
 	node->use.opened_at = monotonic_ms();
 	switch (node->type) {
 	case S_IFDIR:
-		return stand_in_open(node, flags, out);
+		return stand_in_open(node, flags, cached_listing_offer(caller, node), out);
 	case S_IFREG:
 		if (node->proc)
 			return proc_open(node, out);
@@ -109,7 +111,7 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 	if (!node)
 		return external_reopen(&place.descriptor, flags, out);
 	if (flags & O_PATH)
-		return stand_in_open(node, flags, out);
+		return stand_in_open(node, flags, false, out);
 	/* /dev/stdout must reach the operator even if it is a file in the project. */
 	if (place.end == END_DESCRIPTOR && node->type == S_IFREG &&
 	    external_share_inherited(file_id_of(&place.descriptor.real), flags, out) == 0)
@@ -117,11 +119,13 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 	err = open_node(caller, node, flags, out);
 	if (err == 0)
 		inotify_note_file(node, IN_OPEN);
-	if (err == 0 && node->type == S_IFREG)
-		bases_note_open(caller->pid, node, flags);
-	if (err == 0 && node->type == S_IFREG && (access_for(flags) & W_OK))
+	if (err != 0 || node->type != S_IFREG)
+		return err;
+	bases_note_open(caller->pid, node, flags);
+	open_ahead_note_open(caller, path, flags, node);
+	if (access_for(flags) & W_OK)
 		audit_file(caller, VFS_WRITTEN, node);
-	return err;
+	return 0;
 }
 
 static uint64_t hash_call(struct vfs_path path, int flags)

@@ -1,11 +1,14 @@
 /*
- * Opens files that a guest may be about to open. Nobody learns which of them it uses, so a file is
- * left out if opening it would have to be refused, reported or remembered.
+ * Nobody learns which of these files a guest uses, so one is left out if opening it would have to
+ * be refused, reported or remembered.
  */
+
+#include "vfs/calls/open_ahead.h"
+
 #include "base/monotonic.h"
-#include "base/seqpacket.h"
 #include "vfs/api/events.h"
 #include "vfs/lower/aliases.h"
+#include "vfs/lower/denied.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/withhold.h"
 #include "vfs/overlay/bases.h"
@@ -15,46 +18,134 @@
 #include "vfs/tree/guesses.h"
 #include "vfs/tree/lookup_cache.h"
 
-static cache_ref guess(struct node *directory, const char *name, unsigned how, struct host_fd *out)
-{
-	struct entry *entry;
-	struct node *node;
+struct batch {
+	struct passed_fds files;
+	cache_ref refs[OPEN_AHEAD_MOST_FILES];
+};
 
-	if (strspn(name, ".") == strlen(name) || strchr(name, '/') || withhold_matches_name(name) ||
-	    lookup_child(directory, name, &entry, &node) < 0 || !node ||
-	    !cache_ref_if_readable(node) || node->verdict || node->watched || node->use.locked ||
-	    may_access(node, R_OK) < 0)
-		return CACHE_UNKNOWN;
-	node->use.opened_at = monotonic_ms();
-	node->use.opens++;
-	if (open_content(node, (int)(how & OPEN_AHEAD_FLAGS), out) != 0 || !bases_note_guess(node))
-		return CACHE_UNKNOWN;
-	return cache_ref_if_readable(node);
+/* An audit notes keys outside the target. */
+static bool is_noted(const struct node *node)
+{
+	char buffer[PATH_MAX];
+
+	if (!vfs.guests.changed || node->mount->kind == MOUNT_TARGET)
+		return false;
+
+	const char *path = entry_host_path(node->origin, buffer, sizeof(buffer));
+
+	return !path || name_filter_passes(&vfs.view.noted_names, path, strchr(path, '\0'));
 }
 
-int vfs_open_ahead(const struct vfs_caller *caller, struct vfs_path path,
-		   struct open_ahead_request *request, struct host_fd *out)
+static void guess(struct node *node, unsigned flags, struct batch *batch)
+{
+	scoped_fd file = HOST_FD_NONE;
+
+	if (!node || !cache_ref_if_readable(node) || node->verdict || node->watched ||
+	    node_parent(node)->watched || node->use.locked || is_noted(node) ||
+	    may_access(node, R_OK) < 0)
+		return;
+	node->use.opened_at = monotonic_ms();
+	node->use.opens++;
+	node->use.was_guessed = true;
+	if (open_content(node, (int)(flags & O_NONBLOCK), &file) == 0 && bases_note_guess(node) &&
+	    (batch->refs[batch->files.count] = cache_ref_if_readable(node)))
+		batch->files.items[batch->files.count++] = host_fd_move(&file);
+}
+
+/* With no directory, the name is a path. */
+static struct node *find(const struct vfs_caller *caller, struct node *directory, const char *name)
+{
+	struct place place;
+
+	if (!directory)
+		return resolve(caller, (struct vfs_path){AT_FDCWD, name, .follow = true}, &place) ==
+				       0
+			       ? place.node
+			       : NULL;
+	return strspn(name, ".") < strlen(name) && strlen(name) <= NAME_MAX && !strchr(name, '/') &&
+			       !withhold_matches_name(name) &&
+			       lookup_child(directory, name, &place.entry, &place.node) == 0
+		       ? place.node
+		       : NULL;
+}
+
+static int send_batch(struct batch *batch, struct host_fd *out)
+{
+	const int err = guesses_send(batch->refs, &batch->files, out);
+
+	passed_fds_close(&batch->files);
+	return err;
+}
+
+int vfs_open_ahead(const struct vfs_caller *caller, struct vfs_path sibling, unsigned flags,
+		   struct wire_reader names, struct host_fd *out)
 {
 	scoped_session();
-	scoped_fd sender = HOST_FD_NONE;
-	struct place place;
-	int err = guesses_begin(&sender, out) ?: resolve_existing(caller, path, &place);
-	struct node *directory = err == 0 && place.end == END_NAME ? place.entry->parent : NULL;
+	struct batch batch = {0};
+	struct place place = {0};
 
-	/* A quiet sandbox has no timer to take them back. An audit notes keys outside the target.
-	 */
-	if (!directory || directory->watched || freshness_lease(directory).expires == 0 ||
-	    (vfs.guests.changed && directory->mount->kind != MOUNT_TARGET))
+	/* A quiet sandbox has no timer to take them back. */
+	if (!cache_exists() || freshness_lease(NULL).expires == 0 ||
+	    (sibling.text && (resolve(caller, sibling, &place) < 0 || place.end != END_NAME)))
 		return -EBUSY;
-	for (size_t i = 0; i < request->count && i < OPEN_AHEAD_MOST_NAMES && err == 0; i++) {
-		scoped_fd file = HOST_FD_NONE;
+	for (int i = 0; i < OPEN_AHEAD_MOST_FILES && names.left > 0; i++) {
+		const char *name = wire_get_raw(&names, strlen((const char *)names.next) + 1);
 
-		request->names[i][OPEN_AHEAD_NAME_BYTES - 1] = '\0';
-
-		const cache_ref ref = guess(directory, request->names[i], request->flags, &file);
-		const struct passed_fds passed = {{file}, ref != CACHE_UNKNOWN};
-
-		err = seqpacket_send(sender, &ref, sizeof(ref), &passed, MSG_DONTWAIT);
+		guess(find(caller, place.entry ? place.entry->parent : NULL, name), flags, &batch);
 	}
-	return err;
+	return send_batch(&batch, out);
+}
+
+int vfs_start_stub(const struct vfs_caller *caller, struct stub_plan *plan, struct host_fd *out)
+{
+	scoped_session();
+	struct node *program = caller->program;
+	struct batch batch = {0};
+
+	plan->generation = vfs.generations[GENERATION_UNWATCHED];
+	if (!out || !program || freshness_lease(NULL).expires == 0 ||
+	    vfs_program_is_shell(program) ||
+	    vfs_lookup_cache_open(&batch.files.items[batch.files.count++]) < 0)
+		return -EBUSY;
+
+	struct cache_history *history = program->history ?: cache_allocate(sizeof(*history));
+
+	if (history && !program->history)
+		history->first_process = caller->pid;
+	program->history = history;
+	cache_describe(plan);
+	plan->history = cache_ref_of(history);
+	/* Libraries and locales come first. What follows a relative path is less sure. */
+	for (int i = 1; history && i < OPEN_AHEAD_MOST_FILES && plan->guessed < history->size &&
+			history->paths[plan->guessed] == '/';
+	     i++) {
+		guess(find(caller, NULL, history->paths + plan->guessed), 0, &batch);
+		plan->guessed += (uint32_t)strlen(history->paths + plan->guessed) + 1;
+	}
+	return send_batch(&batch, out);
+}
+
+/* The first process gives the order. Later ones add only what is new. */
+void open_ahead_note_open(const struct vfs_caller *caller, struct vfs_path path, int flags,
+			  struct node *node)
+{
+	struct cache_history *history = caller->program ? caller->program->history : NULL;
+	const size_t size = strlen(path.text) + 1;
+	struct vfs_task first;
+
+	node->use.was_guessed = false;
+	if (!history || (flags & ~OPEN_AHEAD_FLAGS) || !cache_ref_if_readable(node) ||
+	    (path.dir != AT_FDCWD && path.text[0] != '/') ||
+	    history->size + size >= sizeof(history->paths))
+		return;
+	if (history->first_process != caller->pid &&
+	    (memmem(history->paths, history->size, path.text, size) ||
+	     (vfs.guests.describe(history->first_process, &first) == 0 && !first.is_zombie)))
+		return;
+
+	scoped_lock(&caller->program->lock);
+	if (history->size + size < sizeof(history->paths)) {
+		memcpy(history->paths + history->size, path.text, size);
+		history->size += (uint32_t)size;
+	}
 }

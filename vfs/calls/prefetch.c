@@ -6,11 +6,12 @@
 #include "vfs/lower/aliases.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/listing.h"
+#include "vfs/overlay/getattr.h"
 #include "vfs/permission.h"
 
 enum {
-	/* About 60 names. Each question pays for so many, so a few fetch no huge directory. */
-	BYTES_PER_QUESTION = 2048,
+	/* Each question pays for so many, so a few fetch no huge directory. */
+	NAMES_PER_QUESTION = 64,
 	LEAST_QUESTIONS = 2,
 	TELLING_SIBLINGS = 3,
 	WINDOW = 256,
@@ -112,7 +113,7 @@ static bool is_due(struct node *node, uint64_t expires)
 	}
 
 	struct directory *above = node_parent(node)->directory;
-	const uint64_t by_size = node_state(node).attr.size / BYTES_PER_QUESTION;
+	const uint64_t by_size = directory_estimate_names(node) / NAMES_PER_QUESTION;
 	/* A program that has gone through several directories will go through their siblings. */
 	const bool is_expected =
 		above->prefetch.fetched_below >= TELLING_SIBLINGS && by_size <= LEAST_QUESTIONS;
@@ -134,14 +135,18 @@ void prefetch_consider(struct node *directory, uint64_t inode)
 	if (expires == 0 || directory->lower.recently_edited)
 		return; /* no answer would be kept */
 	/* The cache must not give away the names in a directory that guests may not list. */
-	if (!directory->cached || !directory->directory->shows_host ||
-	    may_access(directory, R_OK) < 0)
+	if (!directory->cached || may_access(directory, R_OK) < 0)
 		return;
 	if (ahead.directory == directory)
 		take_window(inode, &names);
 	else if (is_due(directory, expires))
 		listing_visit(directory, (struct name_visitor){keep_name, &names});
 	for (struct wire_reader in = {names.data, names.size, names.failed};
-	     in.left > 0 && !in.failed;)
-		lookup_ahead(directory, wire_get_string(&in));
+	     in.left > 0 && !in.failed;) {
+		struct node *node = lookup_ahead(directory, wire_get_string(&in));
+		struct statx unused;
+
+		if (node && node->cached && node->cached->is_own_file && !node->cached->expires)
+			node_getattr(node, NULL, &unused);
+	}
 }

@@ -2,6 +2,7 @@
 #include <linux/magic.h>
 #include <sys/statvfs.h>
 
+#include "vfs/calls/cached_listings.h"
 #include "vfs/calls/directory.h"
 #include "vfs/calls/prefetch.h"
 #include "vfs/dev/dev.h"
@@ -22,7 +23,7 @@ static int resolve_to_ask(const struct vfs_caller *caller, struct vfs_path path,
 	    resolve_existing(caller, (struct vfs_path){AT_FDCWD, .text = name}, &named) == 0 &&
 	    named.node && named.node->proc)
 		out->node = named.node;
-	return err;
+	return cached_listing_note_miss(out, err);
 }
 
 static int stat_once(const struct vfs_caller *caller, struct vfs_path path, struct statx *out)
@@ -109,7 +110,7 @@ int vfs_access(const struct vfs_caller *caller, struct vfs_path path, int mode)
 
 	scoped_session();
 	struct place place;
-	int err = resolve_existing(caller, path, &place);
+	int err = cached_listing_note_miss(&place, resolve_existing(caller, path, &place));
 
 	if (err < 0 || mode == F_OK)
 		return err;

@@ -327,12 +327,26 @@ static void end_move(struct node *node)
 	watch_name(node, NULL);
 }
 
+/* A stub may hold a descriptor from before the watch, which its program never asked for. */
+static bool is_end_of_guess(struct node *node, const struct inotify_event *event)
+{
+	if (!(event->mask & IN_CLOSE_NOWRITE) || !node->directory)
+		return (event->mask & IN_CLOSE_NOWRITE) && node->use.was_guessed;
+
+	scoped_lock(&node->directory->lock);
+	const struct entry *entry =
+		event->len ? directory_find(node->directory, event->name) : NULL;
+
+	return entry && entry->node && entry->node->use.was_guessed;
+}
+
 static void on_host_event(const struct inotify_event *event)
 {
 	struct node *node = id_map_get(&kernel.of_host, number_key(event->wd));
 
 	/* The supervisor's own listings would count as reading. */
-	if (!node || ((event->mask & READING) && (event->mask & IN_ISDIR)))
+	if (!node || ((event->mask & READING) && (event->mask & IN_ISDIR)) ||
+	    is_end_of_guess(node, event))
 		return;
 	freshness_catch_up(); /* whoever hears of this edit must see the earlier ones too */
 	if (event->mask & IN_MOVE_SELF)

@@ -3,11 +3,13 @@
 #include "base/monotonic.h"
 #include "protocol/emulator.h"
 #include "vfs/api/events.h"
+#include "vfs/locks/leases.h"
 #include "vfs/locks/mirrors.h"
 #include "vfs/locks/owner.h"
 #include "vfs/overlay/copy_up.h"
 #include "vfs/overlay/getattr.h"
 #include "vfs/overlay/locked_copy.h"
+#include "vfs/overlay/stale_fds.h"
 #include "vfs/tree/credentials.h"
 #include "vfs/tree/guesses.h"
 #include "vfs/tree/tags.h"
@@ -19,16 +21,6 @@ enum {
 	MOST_TRIES = 4, /* for a tag, a copy, its descriptor, and the lock */
 	FIRST_PURGE_AT = 256,
 	LONGEST_DEADLOCK = 10, /* as in Linux; see fcntl(2) */
-};
-
-struct file_lock {
-	struct file_lock *next;
-	struct file_id file;
-	struct lock_owner owner;
-	bool is_flock; /* these never meet the other two styles */
-	short type;
-	off_t first;
-	off_t last;
 };
 
 struct waiter {
@@ -47,6 +39,8 @@ static struct {
 	bool awaited;
 	_Atomic int64_t next_tick; /* or 0 while there is no mirror */
 } locks = {.lock = LOCK_INIT(LOCK_FILE_LOCKS), .purge_at = FIRST_PURGE_AT};
+
+static lease_replayer replace_range;
 
 static void drop(struct file_lock **link)
 {
@@ -112,10 +106,11 @@ static bool of_process(const struct file_lock *lock, const struct file_lock *pat
 
 void vfs_process_ended(pid_t pid)
 {
-	if (locks.count == 0)
+	if (locks.count == 0 && !leases_exist())
 		return;
 
 	scoped_lock(&locks.lock);
+	leases_recall((struct file_id){0}, pid, replace_range);
 	drop_where(of_process, &(struct file_lock){.owner.pid = pid});
 	announce_release(); /* its descriptions may have gone with it */
 	if (locks.next_tick)
@@ -139,6 +134,7 @@ void locks_note_opening(const struct vfs_caller *caller, struct node *node)
 	const uint64_t backing = node_state(node).backing;
 
 	scoped_lock(&locks.lock);
+	leases_recall(own.file, 0, replace_range);
 	drop_where(closed_by, &own);
 	for (struct file_lock *lock = locks.all; lock && backing; lock = lock->next) {
 		if (same_file(lock->file, own.file) && lock->owner.kind == OWNER_PROCESS &&
@@ -461,6 +457,7 @@ static int acquire(const struct vfs_caller *caller, const struct vfs_lock_reques
 			  : 0;
 
 	scoped_lock(&locks.lock);
+	leases_recall(wanted->file, 0, replace_range);
 	if (err == 0 && find_conflict(wanted))
 		err = -EAGAIN;
 	if (err == 0 && !has_room())
@@ -478,6 +475,7 @@ static int acquire(const struct vfs_caller *caller, const struct vfs_lock_reques
 static int release(const struct file_lock *range)
 {
 	scoped_lock(&locks.lock);
+	leases_recall(range->file, 0, replace_range);
 	/* Unlocking the middle of a range makes two of one. */
 	if (!has_room() && locks.count >= 2 * (size_t)LOCK_LIMIT)
 		return -ENOLCK;
@@ -534,6 +532,7 @@ int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *requ
 		return err;
 
 	scoped_lock(&locks.lock);
+	leases_recall(wanted.file, 0, replace_range);
 
 	const struct file_lock *lock = find_conflict(&wanted);
 	struct lock_span span = span_of(lock ? lock : &wanted);
@@ -547,11 +546,33 @@ int vfs_lock_test(const struct vfs_caller *caller, struct vfs_lock_request *requ
 	return 0;
 }
 
+int vfs_lock_lease(const struct vfs_caller *caller, int fd, struct host_fd *out)
+{
+	scoped_session();
+	const struct vfs_lock_request whole = {fd, VFS_LOCK_POSIX, .range.l_type = F_WRLCK};
+	struct descriptor descriptor;
+	struct file_lock holder = {0};
+
+	/* Every request must be sure to succeed, and must not concern the host. */
+	if ((vfs_descriptor_flags(caller, fd) & O_ACCMODE) != O_RDWR ||
+	    describe_request(caller, &whole, true, &descriptor, &holder) != 0 || !descriptor.node ||
+	    descriptor_is_of_host(&descriptor) || !node_state(descriptor.node).backing ||
+	    !locked_copy_admits_all(descriptor.node))
+		return -ENOLCK;
+
+	scoped_lock(&locks.lock);
+	leases_recall(holder.file, 0, replace_range);
+	return locks.next_tick || find_conflict(&holder) || !has_room()
+		       ? -ENOLCK
+		       : leases_grant(&holder, out);
+}
+
 void vfs_list_locks(struct wire_writer *out)
 {
 	scoped_session();
 	scoped_lock(&locks.lock);
 
+	leases_recall((struct file_id){0}, 0, replace_range);
 	drop_where(abandoned, NULL);
 	for (const struct file_lock *lock = locks.all; lock; lock = lock->next) {
 		const bool has_process = lock->is_flock || lock->owner.kind == OWNER_PROCESS;

@@ -38,3 +38,13 @@ struct lock_owner lock_owner_of(const struct vfs_caller *caller, enum vfs_lock_s
 void lock_owner_find_neighbours(struct lock_owner *owner, const struct descriptor *descriptor);
 bool lock_owner_same(const struct lock_owner *left, const struct lock_owner *right);
 bool lock_owner_alive(const struct lock_owner *owner, struct file_id file);
+
+struct file_lock {
+	struct file_lock *next;
+	struct file_id file;
+	struct lock_owner owner;
+	bool is_flock; /* these never meet the other two styles */
+	short type;
+	off_t first;
+	off_t last;
+};

@@ -48,11 +48,12 @@ int lookup_child(struct node *parent, const char *name, struct entry **entry, st
 	return err;
 }
 
-void lookup_ahead(struct node *parent, const char *name)
+struct node *lookup_ahead(struct node *parent, const char *name)
 {
 	struct entry *entry;
-	struct node *node;
+	struct node *node = NULL;
 
 	if (!withhold_matches_name(name))
 		lookup_name(parent, name, false, &entry, &node);
+	return node;
 }

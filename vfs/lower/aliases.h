@@ -12,5 +12,5 @@ void aliases_scan(struct node *directory, bool recheck);
 
 /* As lookup_name(), for a guest, with the directory's aliases known. */
 int lookup_child(struct node *parent, const char *name, struct entry **entry, struct node **node);
-/* Only fills the caches, and passes over a name that may be a secret's. */
-void lookup_ahead(struct node *parent, const char *name);
+/* Only fills the caches, and passes over a name that may be a secret's. Returns the file. */
+struct node *lookup_ahead(struct node *parent, const char *name);

@@ -62,13 +62,13 @@ void freshness_start(void)
 void vfs_expire_unwatched(void)
 {
 	vfs.generations[GENERATION_UNWATCHED] += GENERATION_KINDS;
-	cache_note_generations();
 }
 
 void vfs_expire_all(void)
 {
 	vfs.generations[GENERATION_WATCHED] += GENERATION_KINDS;
 	vfs_expire_unwatched();
+	cache_note_generations();
 }
 
 /*
@@ -170,6 +170,7 @@ int vfs_host_edits_tick(void)
 	if (now >= freshness.next_tick) {
 		freshness.next_tick = now + UNWATCHED_MS;
 		vfs_expire_unwatched();
+		cache_note_generations();
 		guesses_take_back();
 	}
 	return (int)(freshness.next_tick - now);
@@ -267,7 +268,7 @@ void freshness_expire(struct entry *entry)
 {
 	freshness.edits++;
 	entry->expires = 0;
-	cache_forget_name(entry);
+	cache_note_change(entry);
 	expire_status(entry->parent);
 	entry->parent->directory->host_names_expire = 0;
 	if (entry->node)
@@ -320,10 +321,11 @@ void freshness_catch_up(void)
 	freshness.is_reading = false;
 }
 
-static bool is_shell(const struct node *program)
+bool vfs_program_is_shell(const struct node *program)
 {
 	static const char *const names[] = {"ash",   "bash", "busybox", "dash", "fish",
 					    "ksh93", "mksh", "sh",	"tcsh", "zsh"};
+	scoped_session();
 	const struct entry *home = program ? program->home : NULL;
 
 	for (size_t i = 0; home && i < ARRAY_LENGTH(names); i++) {
@@ -333,18 +335,9 @@ static bool is_shell(const struct node *program)
 	return false;
 }
 
-bool vfs_program_is_shell(const struct node *program)
-{
-	scoped_session();
-	return is_shell(program);
-}
-
 void freshness_begin_walk(const struct vfs_caller *caller)
 {
-	struct vfs_task task;
-
-	if (freshness.busy && vfs.guests.describe(caller->tid, &task) == 0 &&
-	    is_shell(task.program))
+	if (freshness.busy && vfs_program_is_shell(caller->program))
 		vfs_expire_unwatched();
 	freshness_catch_up();
 }

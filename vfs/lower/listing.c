@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "vfs/lower/databases.h"
 #include "vfs/lower/lookup.h"
@@ -183,4 +184,12 @@ int listing_check_empty(struct node *directory)
 {
 	directory->directory->host_names_expire = 0;
 	return listing_visit(directory, (struct name_visitor){refuse_any, NULL});
+}
+
+size_t directory_estimate_names(struct node *directory)
+{
+	const uint64_t size = node_state(directory).attr.size;
+
+	scoped_lock(&directory->directory->lock);
+	return MAX(size / BYTES_PER_NAME, directory->directory->count);
 }

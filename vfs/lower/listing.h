@@ -6,6 +6,12 @@
 /* Leaves out `.` and `..`. The directory is locked meanwhile. */
 int listing_visit(struct node *directory, struct name_visitor visitor);
 
+enum {
+	BYTES_PER_NAME = 32 /* roughly, on a disk or in a listing */
+};
+
+size_t directory_estimate_names(struct node *directory);
+
 /* Returns 0 or -ENOTEMPTY, or the error that kept it from looking. */
 int listing_check_empty(struct node *directory);
 

@@ -339,35 +339,38 @@ int lookup_name(struct node *parent, const char *name, bool by_guest, struct ent
 	return 0;
 }
 
-static int pin_at(struct node *node, struct entry *entry, struct host_pin *out,
-		  struct statx *status)
-{
-	scoped_pin pin = {HOST_FD_NONE};
-	int err = origin_pin(entry, &pin);
-
-	if (err == 0)
-		err = stat_descriptor(pin.fd, status);
-	if (err == -ENOENT || (err == 0 && !is_same_host_file(node, status))) {
-		scoped_lock(&entry->parent->directory->lock);
-		freshness_expire(entry);
-		return -ESTALE;
-	}
-	if (err == 0)
-		out->fd = host_fd_move(&pin.fd);
-	return err;
-}
-
-int lookup_pin_origin(struct node *node, struct host_pin *pin, struct statx *status)
+static int reach_origin(struct node *node, int flags, struct host_fd *out, struct statx *status)
 {
 	struct entry *home = node->home;
+	scoped_fd file = HOST_FD_NONE;
 
 	/* Of a file with several names, the one last used is the likeliest to be still there. */
 	if (!node->directory && !home->changed && node->origin != home)
 		node->origin = home;
 
-	int err = pin_at(node, node->origin, pin, status);
+	struct entry *entry = node->origin;
+	int err = origin_open(entry, flags, &file);
 
 	if (err == 0)
-		lookup_take_status(node, status, NULL);
-	return err;
+		err = stat_descriptor(file, status);
+	if (err == -ENOENT || (err == 0 && !is_same_host_file(node, status))) {
+		scoped_lock(&entry->parent->directory->lock);
+		freshness_expire(entry);
+		return -ESTALE;
+	}
+	if (err != 0)
+		return err;
+	lookup_take_status(node, status, NULL);
+	*out = host_fd_move(&file);
+	return 0;
+}
+
+int lookup_pin_origin(struct node *node, struct host_pin *pin, struct statx *status)
+{
+	return reach_origin(node, O_PATH, &pin->fd, status);
+}
+
+int lookup_open_origin(struct node *node, int flags, struct host_file *out, struct statx *status)
+{
+	return reach_origin(node, flags & ~O_PATH, &out->fd, status);
 }

@@ -29,3 +29,5 @@ void lookup_take_status(struct node *node, const struct statx *status, const str
  * entry has then expired, and a new look-up finds that file.
  */
 int lookup_pin_origin(struct node *node, struct host_pin *pin, struct statx *status);
+/* The same, but it opens the file to read, where the kernel can make sure that it is regular. */
+int lookup_open_origin(struct node *node, int flags, struct host_file *out, struct statx *status);

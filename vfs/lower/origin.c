@@ -63,14 +63,14 @@ int origin_parent(const struct entry *entry, struct host_pin *out)
 	return 0;
 }
 
-int origin_pin(const struct entry *entry, struct host_pin *out)
+int origin_open(const struct entry *entry, int flags, struct host_fd *out)
 {
 	struct host_pin parent;
 
 	if (entry_is_view_file(entry))
-		return host_fd_duplicate(entry->part->content, &out->fd);
+		return flags == O_PATH ? host_fd_duplicate(entry->part->content, out) : -ENOSYS;
 
 	int err = origin_parent(entry, &parent);
 
-	return err < 0 ? err : host_pin(parent, entry->name, out);
+	return err < 0 ? err : host_reach(parent, entry->name, flags, out);
 }

@@ -211,7 +211,8 @@ int withhold_open(struct node *node, struct host_pin pin, int flags, struct host
 			       node->verdict->generation != withholding.generation)))
 		return -ESTALE;
 	if (!node->verdict || !node->lower.substituted)
-		return host_open(pin, flags, out);
+		return host_fd_valid(out->fd) ? 0 : host_open(pin, flags, out);
+	host_file_close(out);
 
 	struct statx copy;
 	int err = stat_descriptor(node->verdict->copy, &copy);

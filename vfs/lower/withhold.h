@@ -27,7 +27,7 @@ bool withhold_alters(struct node *node, uint64_t *host_size);
 /*
  * As host_open(), but it opens the copy if there is one, and then sets `status` to the copy's
  * identity and size. -ESTALE means that the host has replaced the file, or that it has to be judged
- * again.
+ * again. If `out` is the file already, it needs no pin.
  */
 int withhold_open(struct node *node, struct host_pin pin, int flags, struct host_file *out,
 		  struct statx *status);

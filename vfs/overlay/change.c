@@ -298,7 +298,7 @@ static void apply_names(struct change *change, const struct record_name names[])
 	for (size_t i = 0; i < change->name_count; i++) {
 		struct entry *entry = change->names[i].entry;
 
-		cache_forget_name(entry);
+		cache_note_change(entry);
 		if (entry->node && entry->node->directory && change->name_count > 1)
 			cache_note_move();
 	}

@@ -8,6 +8,7 @@
 #include "vfs/overlay/quota.h"
 #include "vfs/overlay/stale_fds.h"
 #include "vfs/tree/descriptor.h"
+#include "vfs/tree/lookup_cache.h"
 #include "vfs/tree/tags.h"
 
 int content_hand_over(struct node *node, struct scratch_file *file, int flags, struct host_fd *out)
@@ -15,19 +16,19 @@ int content_hand_over(struct node *node, struct scratch_file *file, int flags, s
 	struct statx status;
 	int err = tag_add(*file, flags);
 
+	cache_update_node(node);
 	if (err == 0 && (access_for(flags) & W_OK)) {
 		node->overlay.flushed = false;
 		err = quota_note_writer(node, node->state.backing);
 	}
-	if (err == 0 && node->overlay.backing_id.inode == 0) {
-		err = stat_descriptor(file->fd, &status);
-		if (err == 0)
-			err = identity_add(file_id_of(&status), node);
-		if (err == 0)
-			node->overlay.backing_id = file_id_of(&status);
-		if (err == 0 && !node->home)
+	if (err == 0 && node->overlay.backing_id.inode == 0 &&
+	    (err = stat_descriptor(file->fd, &status)) == 0) {
+		node->overlay.backing_id = file_id_of(&status);
+		if (!node->home)
 			node->birth = node->state.attr.ctime = time_of(status.stx_ctime);
 	}
+	if (err == 0)
+		err = identity_add(node->overlay.backing_id, node);
 	if (err == 0)
 		*out = host_fd_move(&file->fd);
 	return err;
@@ -46,15 +47,15 @@ static int open_backing(struct node *node, int flags, struct host_fd *out)
 	return err < 0 ? err : content_hand_over(node, &file, flags, out);
 }
 
-/* The inode is pinned and seen to be a regular file first, so no FIFO or device is ever opened. */
+/* No FIFO or device is ever opened: the kernel refuses, or the inode is pinned and seen first. */
 static int open_on_host(struct node *node, int flags, struct host_fd *out)
 {
 	scoped_pin pin = {HOST_FD_NONE};
 	scoped_host_file file = {HOST_FD_NONE};
 	struct statx status;
-	int err = lookup_pin_origin(node, &pin, &status);
+	int err = node->verdict ? -EAGAIN : lookup_open_origin(node, flags, &file, &status);
 
-	if (err < 0)
+	if (err < 0 && (err = lookup_pin_origin(node, &pin, &status)) < 0)
 		return err;
 	node->use.opened_on_host = true;
 	err = withhold_open(node, pin, flags, &file, &status);

@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "vfs/lower/lookup.h"
+#include "vfs/tree/lookup_cache.h"
+#include "vfs/tree/tags.h"
 
 static struct statx_timestamp stamp_of(struct timespec time)
 {
@@ -51,6 +53,16 @@ static void fill(struct node *node, const struct attributes *attr, struct timesp
 	};
 }
 
+/* Only through a descriptor can its size or times change unseen. The caller holds its lock. */
+static bool stat_if_closed(struct node *node, struct statx *out)
+{
+	scoped_scratch_file file = {HOST_FD_NONE};
+
+	return node->cached && !node->origin &&
+	       scratch_peek(vfs.scratch, node->state.backing, &file) == 0 &&
+	       !tag_is_held(file, 0) && stat_descriptor(file.fd, out) == 0;
+}
+
 int node_getattr(struct node *node, const struct statx *real, struct statx *out)
 {
 	struct statx backing;
@@ -63,9 +75,14 @@ int node_getattr(struct node *node, const struct statx *real, struct statx *out)
 	scoped_lock(&node->lock);
 
 	struct node_state state = node->state;
+	bool is_closed = false;
 
 	if (state.backing && !(real && same_file(file_id_of(real), node->overlay.backing_id))) {
-		int err = scratch_stat(vfs.scratch, scratch_content(state.backing), &backing);
+		is_closed = !real && stat_if_closed(node, &backing);
+
+		const int err = is_closed ? 0
+					  : scratch_stat(vfs.scratch,
+							 scratch_content(state.backing), &backing);
 
 		if (err < 0)
 			return err == -ENOENT ? -EIO : err;
@@ -75,6 +92,8 @@ int node_getattr(struct node *node, const struct statx *real, struct statx *out)
 		take_from_backing(&state, real);
 	else if (node->lower.substituted) /* the host's blocks would tell how much was left out */
 		state.attr.blocks = roundup(state.attr.size, SHOWN_BLOCK_SIZE) / S_BLKSIZE;
+	if (is_closed)
+		cache_settle_node(node, &state.attr);
 	fill(node, &state.attr, node->birth, out);
 	return 0;
 }

@@ -215,7 +215,7 @@ static bool give_free_name(struct entry *entry, struct node *directory)
 	scoped_lock(&entry->parent->directory->lock);
 	if (entry->node || entry->changed || entry->anchor)
 		return false;
-	cache_forget_name(entry);
+	cache_note_change(entry);
 	entry->node = directory;
 	directory_keep_visible(directory);
 	return true;

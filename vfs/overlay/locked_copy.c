@@ -224,3 +224,12 @@ int locked_copy_admit(struct node *node, struct lock_span wanted, short type)
 
 	return result > 0 ? note_doubt(node, (struct doubt){0}) : result;
 }
+
+bool locked_copy_admits_all(struct node *node)
+{
+	if (has_hosts_log(node))
+		return false;
+
+	scoped_lock(&node->lock);
+	return !node->doubt || !node->doubt->mtime;
+}

@@ -12,3 +12,5 @@
  * and -ENOLCK if it has changed the file since.
  */
 int locked_copy_admit(struct node *node, struct lock_span wanted, short type);
+/* Whether that would admit any lock, now and later. */
+bool locked_copy_admits_all(struct node *node);

@@ -108,7 +108,7 @@ int vfs_reopen_stale_fd(const struct vfs_stale_fd *stale, struct host_fd *out)
 	    !descriptor_is_of_host(&descriptor))
 		return -ESTALE;
 	if (descriptor.node->use.spoiled)
-		return stand_in_open(descriptor.node, O_PATH, out);
+		return stand_in_open(descriptor.node, O_PATH, false, out);
 
 	int err = node_state(descriptor.node).backing ? reopen_copy(descriptor.node, stale, &file)
 		  : stale->tag			      ? -ESTALE

@@ -94,16 +94,16 @@ static int claim(int flags, struct stand_in **stand_in, struct scratch_file *out
 	return -ENFILE;
 }
 
-void stand_in_seek(struct stand_in *stand_in, uint32_t position, bool at_end)
+void stand_in_seek(struct stand_in *stand_in, uint32_t position, unsigned progress)
 {
 	vfs_free(stand_in->listing);
 	stand_in->listing = NULL;
 	stand_in->position = position;
-	stand_in->at_end = at_end;
+	stand_in->progress = progress;
 	identity_update_stand_in(stand_in);
 }
 
-int stand_in_open(struct node *node, int flags, struct host_fd *out)
+int stand_in_open(struct node *node, int flags, bool takes_listing, struct host_fd *out)
 {
 	struct scratch_file file = {HOST_FD_NONE};
 	struct stand_in *stand_in = NULL;
@@ -115,7 +115,7 @@ int stand_in_open(struct node *node, int flags, struct host_fd *out)
 	scoped_lock(&stand_in->lock);
 	node_unpin(atomic_exchange(&stand_in->node, node_pin(node)));
 	stand_in->path_only = flags & O_PATH;
-	stand_in_seek(stand_in, 0, false);
+	stand_in_seek(stand_in, 0, takes_listing ? DESCRIPTOR_TAKES_LISTING : 0);
 	*out = file.fd;
 	return 0;
 }

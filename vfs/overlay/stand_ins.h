@@ -15,6 +15,6 @@ enum {
 /* Removes the stand-ins from the scratch layer. */
 void stand_ins_remove_all(void);
 
-int stand_in_open(struct node *node, int flags, struct host_fd *out);
+int stand_in_open(struct node *node, int flags, bool takes_listing, struct host_fd *out);
 /* The caller holds the stand-in's lock. */
-void stand_in_seek(struct stand_in *stand_in, uint32_t position, bool at_end);
+void stand_in_seek(struct stand_in *stand_in, uint32_t position, unsigned progress);

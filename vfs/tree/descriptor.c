@@ -58,7 +58,7 @@ int identity_add_stand_in(struct stand_in *stand_in)
 void identity_update_stand_in(struct stand_in *stand_in)
 {
 	scoped_lock(&identities.lock);
-	cache_note_stand_in(stand_in->id, stand_in->node, stand_in->at_end);
+	cache_note_stand_in(stand_in->id, stand_in->node, stand_in->progress);
 }
 
 static void identify_stand_in(struct descriptor *descriptor)
@@ -72,7 +72,7 @@ static void identify_stand_in(struct descriptor *descriptor)
 	descriptor->node = stand_in ? stand_in->node : NULL;
 	descriptor->path_only = stand_in && stand_in->path_only;
 	if (stand_in)
-		cache_note_stand_in(stand_in->id, descriptor->node, stand_in->at_end);
+		cache_note_stand_in(stand_in->id, descriptor->node, stand_in->progress);
 }
 
 int descriptor_identify(pid_t tid, int number, struct descriptor *out)

@@ -19,7 +19,7 @@ struct stand_in {
 	struct blob *listing; /* made by the first read, and dropped at the end */
 	size_t offset;	      /* of entry number `position` in it */
 	uint32_t position;
-	atomic_bool at_end;
+	atomic_uint progress; /* DESCRIPTOR_AT_END, DESCRIPTOR_TAKES_LISTING or 0 */
 };
 
 struct descriptor {
@@ -69,7 +69,7 @@ struct node *identity_node(struct file_id id);
 /* For a name in the layer's `data/`. NULL until a guest has opened that backing file. */
 struct node *identity_of_backing(const char *file_name);
 int identity_add_stand_in(struct stand_in *stand_in);
-/* After its node or `at_end` has changed. */
+/* After its node or `progress` has changed. */
 void identity_update_stand_in(struct stand_in *stand_in);
 
 int descriptor_identify(pid_t tid, int number, struct descriptor *out);

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/scoped.h"
-#include "base/seqpacket.h"
+#include "vfs/tree/lookup_cache.h"
 
 static atomic_int latest = -1;
 
@@ -18,17 +18,22 @@ static void replace_latest(struct host_fd next)
 	}
 }
 
-int guesses_begin(struct host_fd *sender, struct host_fd *out)
+int guesses_send(const cache_ref refs[], const struct passed_fds *files, struct host_fd *out)
 {
+	scoped_fd sender = HOST_FD_NONE;
 	struct host_fd kept = HOST_FD_NONE;
-	int err = seqpacket_pair(sender, out);
+	const int err = seqpacket_pair(&sender, out) ?: host_fd_duplicate(*out, &kept);
 
-	if (err == 0 && (err = host_fd_duplicate(*out, &kept)) == 0)
-		replace_latest(kept);
-	return err;
+	if (err < 0)
+		return err;
+	replace_latest(kept);
+	/* If another has taken its place meanwhile, the guest finds it empty. */
+	seqpacket_send(sender, refs, files->count * sizeof(*refs), files, MSG_DONTWAIT);
+	return 0;
 }
 
 void guesses_take_back(void)
 {
+	cache_note_recall();
 	replace_latest(HOST_FD_NONE);
 }

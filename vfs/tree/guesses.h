@@ -6,9 +6,10 @@
  */
 #pragma once
 
-#include "base/fd.h"
+#include "base/seqpacket.h"
+#include "protocol/lookup_cache.h"
 
 /* Takes back the former socket's. `out` gets the end for the guest. */
-int guesses_begin(struct host_fd *sender, struct host_fd *out);
-/* After a change that makes it matter whether a file is opened. Nothing more can be sent. */
+int guesses_send(const cache_ref refs[], const struct passed_fds *files, struct host_fd *out);
+/* After a change that makes it matter whether a file is opened. It voids those that stubs hold. */
 void guesses_take_back(void);

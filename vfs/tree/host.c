@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -17,6 +19,7 @@
 /* The kernel's headers lack these, or have them only lately. */
 #define ZFS_MAGIC 0x2fc12fc1
 #define BCACHEFS_MAGIC 0xca451a4e
+#define ONLY_REGULAR (UINT64_C(1) << 32) /* OPENAT2_REGULAR, since Linux 7.2 */
 
 /* /proc/self/fd */
 static struct host_fd own_descriptors = {-1};
@@ -31,9 +34,15 @@ int reopen_descriptor(struct host_fd fd, int flags, struct host_fd *out)
 	return host_fd_open_at(own_descriptors, decimal((unsigned)fd.raw).text, flags, out);
 }
 
-int host_pin(struct host_pin dir, const char *name, struct host_pin *out)
+int host_reach(struct host_pin dir, const char *name, int flags, struct host_fd *out)
 {
-	return host_fd_open_at(dir.fd, name, O_PATH | O_NOFOLLOW, &out->fd);
+	const struct open_how how = {.flags =
+					     ONLY_REGULAR | O_CLOEXEC | (flags & OPEN_STATUS_FLAGS),
+				     .resolve = RESOLVE_NO_SYMLINKS};
+
+	if (flags == O_PATH)
+		return host_fd_open_at(dir.fd, name, O_PATH | O_NOFOLLOW, out);
+	return host_fd_adopt(syscall(SYS_openat2, dir.fd.raw, name, &how, sizeof(how)), out);
 }
 
 int host_pin_directory(struct host_pin dir, const char *name, struct host_pin *out)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <fcntl.h>
 #include <limits.h>
 
 #include "base/number.h"
@@ -46,7 +47,14 @@ struct descriptor_path descriptor_path_of(struct host_fd fd);
  */
 int reopen_descriptor(struct host_fd fd, int flags, struct host_fd *out);
 
-int host_pin(struct host_pin dir, const char *name, struct host_pin *out);
+/* With O_PATH, pins any file. Otherwise opens a regular one to read, which older kernels refuse. */
+int host_reach(struct host_pin dir, const char *name, int flags, struct host_fd *out);
+
+static inline int host_pin(struct host_pin dir, const char *name, struct host_pin *out)
+{
+	return host_reach(dir, name, O_PATH, &out->fd);
+}
+
 int host_pin_directory(struct host_pin dir, const char *name, struct host_pin *out);
 int host_access(struct host_pin dir, const char *name, int mode);
 bool host_is_kernel_interface(struct host_pin pin);

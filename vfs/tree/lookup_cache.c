@@ -21,7 +21,12 @@ static struct {
 /* NULL until a guest asks for it. */
 static struct lookup_cache *_Atomic cache;
 
-static cache_ref ref_of(const void *record)
+bool cache_exists(void)
+{
+	return cache != NULL;
+}
+
+cache_ref cache_ref_of(const void *record)
 {
 	return record ? (cache_ref)(((const char *)record - (char *)cache) / CACHE_ALIGNMENT)
 		      : CACHE_UNKNOWN;
@@ -32,7 +37,7 @@ static uint64_t value_of(cache_ref ref, uint64_t stamp)
 	return stamp << CACHE_REF_BITS | ref;
 }
 
-static void *allocate(size_t size)
+void *cache_allocate(size_t size)
 {
 	size = (size + CACHE_ALIGNMENT - 1) & ~(size_t)(CACHE_ALIGNMENT - 1);
 
@@ -48,7 +53,7 @@ static void *allocate(size_t size)
 static struct cache_key *add_key(cache_ref scope, const void *bytes, size_t size)
 {
 	_Atomic cache_ref *bucket = &cache->buckets[cache_bucket(cache, scope, bytes, size)];
-	struct cache_key *key = allocate(offsetof(struct cache_key, bytes) + size);
+	struct cache_key *key = cache_allocate(offsetof(struct cache_key, bytes) + size);
 
 	if (!key)
 		return NULL;
@@ -56,7 +61,7 @@ static struct cache_key *add_key(cache_ref scope, const void *bytes, size_t size
 	key->size = (uint8_t)size;
 	memcpy(key->bytes, bytes, size);
 	key->next = *bucket;
-	while (!atomic_compare_exchange_weak(bucket, &key->next, ref_of(key)))
+	while (!atomic_compare_exchange_weak(bucket, &key->next, cache_ref_of(key)))
 		continue;
 	return key;
 }
@@ -85,10 +90,20 @@ void cache_note_generations(void)
 		copy_generations(cache);
 }
 
-static struct cache_status status_for(const struct node *node)
+void cache_note_recall(void)
 {
-	const struct attributes *attr = &node->state.attr;
+	if (cache)
+		cache->recalls++;
+}
 
+void cache_describe(struct stub_plan *plan)
+{
+	plan->epoch = cache->epoch;
+	plan->recalls = cache->recalls;
+}
+
+static struct cache_status status_for(const struct node *node, const struct attributes *attr)
+{
 	return (struct cache_status){
 		.device = node->device,
 		.inode = node->inode,
@@ -107,6 +122,14 @@ static struct cache_status status_for(const struct node *node)
 	};
 }
 
+static void set_status(struct cache_node *record, struct cache_status status, uint64_t expires)
+{
+	record->version++;
+	record->status = status;
+	record->expires = expires;
+	record->version++;
+}
+
 void cache_update_node(struct node *node)
 {
 	const struct node_state *state = &node->state;
@@ -118,22 +141,25 @@ void cache_update_node(struct node *node)
 	record->as_on_host = state->source == SOURCE_HOST && node->type == S_IFREG &&
 			     state->link_delta == 0 && !node->mount->is_file &&
 			     !node->lower.substituted;
-	record->version++;
-	record->status = status_for(node);
+	record->is_own_file = state->backing && !node->origin;
 	/* Writes to a backing file are not seen, and a record has no room for a device's number. */
-	if (state->backing || state->attr.rdev)
-		record->expires = 0;
-	else
-		record->expires =
-			state->source == SOURCE_HOST ? node->lower.expires : CACHE_FOREVER;
-	record->version++;
+	set_status(record, status_for(node, &state->attr),
+		   state->backing || state->attr.rdev ? 0
+		   : state->source == SOURCE_HOST     ? node->lower.expires
+						      : CACHE_FOREVER);
+}
+
+void cache_settle_node(struct node *node, const struct attributes *attr)
+{
+	set_status(node->cached, status_for(node, attr), CACHE_FOREVER);
 }
 
 cache_ref cache_ref_if_readable(struct node *node)
 {
 	struct cache_node *record = node->cached;
 
-	return ref_of(record && record->as_on_host && (record->granted & R_OK) ? record : NULL);
+	return cache_ref_of(record && record->as_on_host && (record->granted & R_OK) ? record
+										     : NULL);
 }
 
 void cache_forget_directory(struct node *node)
@@ -143,9 +169,8 @@ void cache_forget_directory(struct node *node)
 	if (!record)
 		return;
 	record->granted = 0;
-	record->version++;
-	record->expires = 0;
-	record->version++;
+	record->changes++;
+	set_status(record, record->status, 0);
 }
 
 static struct cache_node *record_of(struct node *node)
@@ -158,7 +183,7 @@ static struct cache_node *record_of(struct node *node)
 	scoped_lock(&node->lock);
 
 	struct cache_node *record =
-		node->cached ? NULL : allocate(offsetof(struct cache_node, link) + link_size);
+		node->cached ? NULL : cache_allocate(offsetof(struct cache_node, link) + link_size);
 
 	if (record) {
 		record->type = (uint16_t)node->type;
@@ -169,7 +194,7 @@ static struct cache_node *record_of(struct node *node)
 		cache_update_node(node);
 	}
 	if (record && node == vfs.root)
-		cache->root = ref_of(record);
+		cache->root = cache_ref_of(record);
 	return node->cached;
 }
 
@@ -191,7 +216,7 @@ static uint64_t lifetime_of(const struct entry *entry)
 
 void cache_note_name(struct entry *entry)
 {
-	cache_ref scope = cache ? ref_of(record_of(entry->parent)) : CACHE_UNKNOWN;
+	cache_ref scope = cache ? cache_ref_of(record_of(entry->parent)) : CACHE_UNKNOWN;
 
 	if (scope == CACHE_UNKNOWN)
 		return;
@@ -203,9 +228,9 @@ void cache_note_name(struct entry *entry)
 	if (!entry->cached)
 		return;
 	if (record)
-		record->home = ref_of(entry->cached);
+		record->home = cache_ref_of(entry->cached);
 	entry->cached->value =
-		value_of(entry->node ? ref_of(record) : CACHE_MISSING, lifetime_of(entry));
+		value_of(entry->node ? cache_ref_of(record) : CACHE_MISSING, lifetime_of(entry));
 }
 
 void cache_forget_name(struct entry *entry)
@@ -214,23 +239,55 @@ void cache_forget_name(struct entry *entry)
 		entry->cached->value = CACHE_UNKNOWN;
 }
 
+struct cache_listing *cache_listing_of(const struct cache_node *record)
+{
+	return record && record->listing ? cache_at(cache, record->listing) : NULL;
+}
+
+void cache_add_to_listing(struct cache_listing *listing, const char *name)
+{
+	size_t index;
+	const uint64_t bits = cache_name_bits(listing, name, strlen(name), &index);
+
+	listing->words[index] |= bits;
+	for (index = 0; !bits && index <= listing->last_bit / 64U; index++)
+		listing->words[index] = UINT64_MAX;
+}
+
+void cache_note_change(struct entry *entry)
+{
+	struct cache_node *parent = entry->parent->cached;
+	struct cache_node *own = entry->node ? entry->node->cached : NULL;
+
+	if (cache_listing_of(parent))
+		cache_add_to_listing(cache_listing_of(parent), entry->name);
+	if (parent)
+		parent->changes++;
+	if (own)
+		own->changes++; /* its `..`, or its being there at all */
+	cache_forget_name(entry);
+}
+
 static void note_descriptor(struct file_id id, struct node *node, uint64_t flags)
 {
 	if (cache)
 		set_key(SCOPE_DESCRIPTORS, &id, sizeof(id),
-			value_of(ref_of(node ? node->cached : NULL), flags));
+			value_of(cache_ref_of(node ? node->cached : NULL), flags));
 }
 
 void cache_note_file(struct file_id id, struct node *node)
 {
 	struct cache_node *record = node ? node->cached : NULL;
 
-	note_descriptor(id, record && record->as_on_host ? node : NULL, 0);
+	if (record && !record->as_on_host && same_file(id, node->overlay.backing_id))
+		note_descriptor(id, node, DESCRIPTOR_OF_BACKING);
+	else
+		note_descriptor(id, record && record->as_on_host ? node : NULL, 0);
 }
 
-void cache_note_stand_in(struct file_id id, struct node *node, bool at_end)
+void cache_note_stand_in(struct file_id id, struct node *node, unsigned flags)
 {
-	note_descriptor(id, node, DESCRIPTOR_STAND_IN | (at_end ? DESCRIPTOR_AT_END : 0));
+	note_descriptor(id, node, DESCRIPTOR_STAND_IN | flags);
 }
 
 void cache_note_cwd(const struct vfs_caller *caller)
@@ -239,7 +296,7 @@ void cache_note_cwd(const struct vfs_caller *caller)
 		return;
 
 	uint64_t moves = cache->moves; /* read first, so a change in between voids it */
-	cache_ref cwd = ref_of(record_of(caller->context->cwd));
+	cache_ref cwd = cache_ref_of(record_of(caller->context->cwd));
 
 	set_key(SCOPE_TASKS, &caller->tid, sizeof(caller->tid), value_of(cwd, moves));
 }
@@ -287,6 +344,7 @@ void cache_clear(void)
 	cache->epoch++;
 	for_each_node(node) {
 		node->cached = NULL;
+		node->history = NULL;
 		if (node->directory) {
 			for_each_entry(entry, node->directory)
 				entry->cached = NULL;

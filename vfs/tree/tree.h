@@ -80,6 +80,7 @@ struct directory {
 		atomic_uint questions;
 		atomic_uint fetched_below;
 		_Atomic uint64_t expires;
+		atomic_uint misses; /* since its listing was last cached */
 	} prefetch;
 	struct {
 		uint64_t tried;
@@ -146,6 +147,8 @@ struct node {
 		atomic_bool mapped;	    /* shared, while it was the host's */
 		_Atomic pid_t writer;	    /* the process that last opened it to write */
 		atomic_uint opens;
+		atomic_bool was_guessed; /* it was last opened ahead */
+		atomic_bool lists;	 /* it is a program that has read a directory */
 		atomic_bool locked;
 		atomic_bool wants_tags;	 /* see vfs/overlay/host_tags.h */
 		atomic_bool mirror_ends; /* it is being copied so that the host's can be unlocked */
@@ -162,6 +165,7 @@ struct node {
 	struct fifo *fifo;
 	struct watched *watched;
 	struct cache_node *_Atomic cached;
+	struct cache_history *_Atomic history; /* of a program; like `cached`, it is the cache's */
 
 	bool marked; /* while memory is reclaimed */
 	struct node *next_marked;

@@ -21,6 +21,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "protocol/lock_lease.h"
 #include "protocol/open_ahead.h"
 #include "tests/fuzz/calls/calls.h"
 #include "vfs/vfs.h"
@@ -184,12 +185,12 @@ static uint64_t any_filter(struct dice *dice)
 
 static uint64_t any_guesses(struct dice *dice)
 {
+	static const char names[] = "file\0twin\0a\0link\0fifo\0.env\0dir\0..\0dir/inner\0vars";
 	const struct open_ahead_request request = {
-		any_path(dice),
-		AT_FDCWD,
-		below(dice, UINT32_MAX),
-		below(dice, 20),
-		{"file", "twin", "a", "link", "fifo", ".env", "dir", "..", "dir/inner", "vars"}};
+		one_in(dice, 2) ? any_path(dice) : 0,
+		one_in(dice, 4) ? any_path(dice) : (uint64_t)names,
+		one_in(dice, 2) ? sizeof(names) : below(dice, 2 * OPEN_AHEAD_MOST_BYTES),
+		below(dice, UINT32_MAX), AT_FDCWD};
 
 	return place_name(dice, &request, sizeof(request));
 }
@@ -250,6 +251,8 @@ void shape_call(struct dice *dice, struct call *call)
 		arguments[1] = one_in(dice, 2) ? below(dice, 3) : any_buffer(dice);
 		if ((int)arguments[0] == OPEN_AHEAD_REQUEST && !one_in(dice, 8))
 			arguments[1] = any_guesses(dice);
+		if ((int)arguments[0] == LOCK_LEASE_REQUEST)
+			arguments[1] = any_fd(dice);
 		break;
 	case SYS_seccomp:
 		arguments[2] = any_filter(dice);

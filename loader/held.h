@@ -1,0 +1,32 @@
+/*
+ * The descriptors that were opened ahead, until the program asks for their files; see
+ * protocol/open_ahead.h. They wait at high numbers, where any of its threads can take them.
+ */
+#pragma once
+
+#include "protocol/loader.h"
+#include "protocol/lookup_cache.h"
+
+enum {
+	FIRST_HELD_FD = 768,
+	HELD_FD_COUNT = FIRST_TRAPPED_FD - FIRST_HELD_FD,
+};
+
+/* Changes whenever all that was opened ahead becomes void. Read it before asking. */
+static inline uint32_t held_term(uint64_t epoch, uint64_t recalls)
+{
+	return (uint32_t)(epoch + recalls);
+}
+
+/*
+ * Takes the message from the socket, and closes that. `flags` are the request's. Returns false if
+ * there is no room for descriptors, so that asking again is useless.
+ */
+bool held_receive(int socket, uint32_t term, unsigned flags);
+
+/* Closes what has become void. Returns a number that changes each time that guesses are lost. */
+uint32_t held_tidy(void);
+void held_drop_all(void);
+
+/* Returns a descriptor of the file, as open(2) would, or STUB_NO_ANSWER. */
+long held_take(cache_ref ref, unsigned flags);
