@@ -13,3 +13,9 @@ bench: all $(BENCH_PROGRAMS)
 
 bench-broker bench-limits bench-network bench-review: bench-%: all $(BENCH_PROGRAMS)
 	python3 -B bench/$* --build $(BUILD) $(BENCH_FLAGS)
+
+SOAK_MINUTES ?= 60
+
+.PHONY: soak
+soak: all
+	python3 -B bench/soak --build $(BUILD) --minutes $(SOAK_MINUTES) $(BENCH_FLAGS)
