@@ -41,6 +41,7 @@ const struct setting policy_settings[] = {
 	 "require its signature by this public key"},
 	{"image-signature", 0, SETTING_TEXT, FIELD(image_signature), "FILE",
 	 "that signature, if it is not REF.sig"},
+	{"root", 0, SETTING_FLAG, FIELD(root), NULL, "be root inside, with no right on the host"},
 	{"allow-exec", 0, SETTING_LIST, FIELD(allow_exec), "PROGRAM",
 	 "start only these: a path, a name or sha256:HEX"},
 	{"deny-exec", 0, SETTING_LIST, FIELD(deny_exec), "PROGRAM",

@@ -49,6 +49,7 @@ struct policy {
 	char *keep_programs;
 	bool stacks;
 	char *user;
+	bool root;
 	bool allow_clipboard;
 	bool no_cache;
 	bool quiet;
