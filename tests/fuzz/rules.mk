@@ -4,7 +4,7 @@ FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
 FUZZ_SECONDS ?= 600
 FUZZ_FLAGS ?=
 
-FUZZ_SOURCES := tests/fuzz/target.c $(wildcard tests/unit/support_vfs*.c tests/unit/reset/*.c)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c tests/unit/support_vfs*.c tests/unit/reset/*.c)
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_PROGRAMS := $(addprefix $(BUILD)/fuzz-,$(FUZZ_TARGETS))
 

@@ -7,6 +7,7 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "base/wire.h"
 #include "tests/unit/support_vfs.h" /* for REQUIRE() too */
 
 /* libFuzzer's interface. A target defines the first, and may define the second. */
@@ -22,3 +23,15 @@ static inline char *fuzz_text(const uint8_t *data, size_t size)
 
 /* One rig for the life of the process, in memory since every input writes to it. */
 struct rig *fuzz_rig(void);
+
+/* Makes a file in memory with these bytes. Returns a path to it, which the caller frees. */
+char *fuzz_file(const void *data, size_t size, struct host_fd *out);
+
+/* One directory in memory for the life of the process, which is empty after each call. */
+const char *fuzz_directory(struct host_fd *borrowed);
+
+/* Makes or replaces a file in it. */
+void fuzz_put(struct host_fd directory, const char *name, const void *data, size_t size);
+
+/* Takes the input up to the next `separator`, and passes over that. */
+struct wire_reader fuzz_take_part(struct wire_reader *in, const char *separator);
