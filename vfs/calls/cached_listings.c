@@ -68,7 +68,8 @@ static const struct cache_listing *publish(struct node *directory)
 
 	const uint64_t expires = expiry_of(directory);
 
-	if (!expires || directory_list(directory, &names) < 0 || !(listing = write_listing(&names)))
+	if (!expires || directory_write_names(directory, &names) < 0 ||
+	    !(listing = write_listing(&names)))
 		return NULL;
 	listing->expires = expires;
 	listing->changes = changes;

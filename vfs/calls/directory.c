@@ -100,7 +100,7 @@ static void drop_withheld(struct node *directory, struct wire_writer *names)
 	*names = kept;
 }
 
-int directory_list(struct node *directory, struct wire_writer *names)
+int directory_write_names(struct node *directory, struct wire_writer *names)
 {
 	lookup_revalidate(directory);
 	unchanged_copies_drop_in(directory);
@@ -125,7 +125,7 @@ static int take_snapshot(const struct vfs_caller *caller, struct stand_in *stand
 
 	freshness_catch_up();
 
-	const int err = directory_list(directory, &names);
+	const int err = directory_write_names(directory, &names);
 
 	if (err < 0)
 		return err;
