@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <jansson.h>
-#include <seccomp.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/call_filter.h"
 #include "base/confine.h"
 #include "base/scoped.h"
 #include "cli/helper.h"
@@ -16,42 +16,29 @@
 #include "cli/status.h"
 
 /* It can open nothing, start nothing, signal nobody, and make no ioctl on a terminal. */
-static int load_filter(void)
-{
-	static const int allowed[] = {SCMP_SYS(brk),	   SCMP_SYS(mmap),	SCMP_SYS(munmap),
-				      SCMP_SYS(mremap),	   SCMP_SYS(read),	SCMP_SYS(write),
-				      SCMP_SYS(ftruncate), SCMP_SYS(poll),	SCMP_SYS(futex),
-				      SCMP_SYS(getrandom), SCMP_SYS(exit_group)};
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	int err = filter ? 0 : -ENOMEM;
-
-	for (size_t i = 0; i < ARRAY_LENGTH(allowed) && err == 0; i++)
-		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
-	/* say() tries this first, and it may name no address. */
-	if (err == 0)
-		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(sendto), 1,
-				       SCMP_A4(SCMP_CMP_EQ, 0));
-	/* For fdopen(3). */
-	if (err == 0)
-		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
-				       SCMP_A1(SCMP_CMP_EQ, F_GETFL));
-	if (err == 0)
-		err = seccomp_load(filter);
-	seccomp_release(filter);
-	return err;
-}
+static const struct allowed_call allowed[] = {
+	ALLOW_CALL(brk),
+	ALLOW_CALL(mmap),
+	ALLOW_CALL(munmap),
+	ALLOW_CALL(mremap),
+	ALLOW_CALL(read),
+	ALLOW_CALL(write),
+	ALLOW_CALL(ftruncate),
+	ALLOW_CALL(poll),
+	ALLOW_CALL(futex),
+	ALLOW_CALL(getrandom),
+	ALLOW_CALL(exit_group),
+	ALLOW_CALL_IF(sendto, 4, 0),	  /* say() tries this first, and it may name no address */
+	ALLOW_CALL_IF(fcntl, 1, F_GETFL), /* for fdopen(3) */
+};
 
 static int confine(pid_t parent)
 {
-	const int abi = confine_landlock_abi();
-
 	json_object_seed(0); /* it reads /dev/urandom */
 	close(STDIN_FILENO); /* or it could read what the operator types */
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || confine_keep_capabilities(0) < 0 ||
-	    (abi > 0 && confine_to_no_paths(abi, false) < 0) ||
-	    prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+	if (confine_helper() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 		return -EPERM;
-	return load_filter();
+	return call_filter_load(allowed, ARRAY_LENGTH(allowed));
 }
 
 __attribute__((noreturn)) static void be_child(pid_t parent, int (*work)(void *self), void *self)

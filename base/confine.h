@@ -34,3 +34,6 @@ int confine_enforce(struct ruleset *ruleset, int err);
 
 /* Enforces a ruleset with no rules. */
 int confine_to_no_paths(int abi, bool may_dial);
+
+/* For a helper that needs only its descriptors: it gives up every capability and every path. */
+int confine_helper(void);

@@ -12,10 +12,14 @@ static int arrange_descriptors(posix_spawn_file_actions_t *actions, const struct
 
 	for (int i = 0; i < count; i++)
 		spare = sources[i].raw >= spare ? sources[i].raw + 1 : spare;
+	for (int i = 0; i < count && err == 0; i++) {
+		if (host_fd_valid(sources[i]))
+			err = posix_spawn_file_actions_adddup2(actions, sources[i].raw, spare + i);
+	}
 	for (int i = 0; i < count && err == 0; i++)
-		err = posix_spawn_file_actions_adddup2(actions, sources[i].raw, spare + i);
-	for (int i = 0; i < count && err == 0; i++)
-		err = posix_spawn_file_actions_adddup2(actions, spare + i, i);
+		err = host_fd_valid(sources[i])
+			      ? posix_spawn_file_actions_adddup2(actions, spare + i, i)
+			      : posix_spawn_file_actions_addclose(actions, i);
 	return err != 0 ? err : posix_spawn_file_actions_addclosefrom_np(actions, count);
 }
 

@@ -151,23 +151,3 @@ const char *wire_get_string(struct wire_reader *reader)
 	}
 	return text;
 }
-
-void *wire_get_array(struct wire_reader *in, size_t element_size, size_t *count)
-{
-	size_t stated = wire_get_u32(in);
-	void *array = stated <= in->left ? calloc(stated + 1, element_size) : NULL;
-
-	in->failed |= !array;
-	*count = array ? stated : 0;
-	return array;
-}
-
-char *const *wire_get_list(struct wire_reader *in)
-{
-	size_t count;
-	const char **list = wire_get_array(in, sizeof(char *), &count);
-
-	for (size_t i = 0; i < count; i++)
-		list[i] = wire_get_string(in);
-	return (char *const *)list;
-}

@@ -15,20 +15,9 @@ static unsigned code_of(char letter)
 	return ((unsigned)letter & 31) | ((unsigned)letter & 64) >> 1;
 }
 
-static unsigned pair_at(const char *text)
+unsigned candidates_pair_at(const char *text)
 {
 	return code_of(text[0]) << 6 | code_of(text[1]);
-}
-
-void candidates_init(struct candidates *out, char *const *patterns, bool shares_files)
-{
-	*out = (struct candidates){.patterns = patterns, .shares_files = shares_files};
-	for (; patterns && *patterns; patterns++) {
-		if (strcspn(*patterns, "*?[") >= 2)
-			out->starts[pair_at(*patterns)] = 1;
-		else if (strlen(*patterns) >= 2)
-			out->ends[pair_at(strchr(*patterns, '\0') - 2)] = 1;
-	}
 }
 
 static bool may_stand_for(char of_pattern, char of_name)
@@ -41,8 +30,8 @@ bool candidates_match_name(const struct candidates *candidates, const char *name
 {
 	const size_t length = strlen(name);
 
-	if (length < 2 ||
-	    !(candidates->starts[pair_at(name)] || candidates->ends[pair_at(name + length - 2)]))
+	if (length < 2 || !(candidates->starts[candidates_pair_at(name)] ||
+			    candidates->ends[candidates_pair_at(name + length - 2)]))
 		return false;
 	for (char *const *pattern = candidates->patterns; *pattern; pattern++) {
 		if (may_stand_for(**pattern, *name) &&

@@ -18,6 +18,9 @@ struct candidates {
 	uint8_t ends[4096];
 };
 
+/* Where the first two letters of `text` lie in `starts` and `ends`. */
+unsigned candidates_pair_at(const char *text);
+
 /* Each pattern must start or end with two plain letters. */
 void candidates_init(struct candidates *out, char *const *patterns, bool shares_files);
 

@@ -14,6 +14,9 @@ enum {
 	JOB_FD_COUNT,
 };
 
-enum {
-	JOB_DESCRIPTION_LIMIT = 8 << 20
+/* The launcher passes the description on to the supervisor as this, in the form of flat.h. */
+struct job_command {
+	const char *directory;
+	char *const *argv;
+	char *const *variables;
 };

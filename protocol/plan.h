@@ -1,4 +1,7 @@
-/* What the launcher gives the supervisor, which has no arguments or environment. */
+/*
+ * What the launcher gives the supervisor, which has no arguments or environment. It travels in the
+ * form of protocol/flat.h, so a field that is a pointer needs a line in plan_encode.c.
+ */
 #pragma once
 
 #include <sched.h>
@@ -28,8 +31,12 @@ struct sandbox_plan {
 	/* Facts about the host, which are filled in when the supervisor is started. */
 	cpu_set_t cores;	   /* those that the sandbox may use, if `limits.cpus` is set */
 	bool kernel_loses_answers; /* see supervisor/notify/call.c */
+	int landlock_abi;	   /* 0 without Landlock */
 
-	/* These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`. */
+	/*
+	 * These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`.
+	 * launcher/run/supervisor_process.c lists them, and gives them the supervisor's numbers.
+	 */
 	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */
 	struct host_fd uplink;	 /* the channel to the egress process */
 	struct host_fd verdicts; /* a socket that answers as in protocol/verdicts.h */
@@ -37,37 +44,19 @@ struct sandbox_plan {
 	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
 	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
 	/* Each of these may be none too. */
-	struct host_fd digests;	 /* a socket that answers as in protocol/digests.h */
-	struct host_fd unwinder; /* one that answers as in protocol/unwinding.h */
-	struct host_fd cgroup;	 /* the `cgroup.procs` that guests are to join */
-
-	char *bytes; /* what plan_receive() read, which the plan's texts point into */
+	struct host_fd digests;		   /* a socket that answers as in protocol/digests.h */
+	struct host_fd unwinder;	   /* one that answers as in protocol/unwinding.h */
+	struct host_fd cgroup;		   /* the `cgroup.procs` that guests are to join */
+	struct host_fd supervisor_ruleset; /* of Landlock; filled in with `landlock_abi` */
+	struct host_fd guest_ruleset;	   /* likewise */
 };
 
-/* The supervisor's descriptors, after the guests' three. The plan says which are in use. */
+/* The supervisor's descriptors, after the guests' three. Those of the plan follow. */
 enum {
 	PLAN_FD = 3,
 	CHANNEL_FD,
-	SCRATCH_FD,
-	UPLINK_FD, /* see protocol/uplink.h */
-	VERDICTS_FD,
-	EMULATOR_FD,
-	FIRST_OPTIONAL_FD,
-	TERMINAL_FD = FIRST_OPTIONAL_FD,
-	DIGESTS_FD,
-	UNWINDER_FD,
-	CGROUP_FD,
-	PASSED_FD_COUNT,
 };
 
-void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out);
-
-/*
- * Reads PLAN_FD. What `out` points to lasts as long as the process. Gives -EPROTONOSUPPORT if a
- * launcher of another version wrote the plan, as can happen during an upgrade.
- */
-int plan_receive(struct sandbox_plan *out);
-
-/* For ORDER_SHOW. What `out` points to lasts as long as the process. */
-void view_encode(const struct view *view, struct wire_writer *out);
-int view_receive(struct host_fd file, struct view *out);
+/* Each gives a sealed memfd. The plan's view has been through view_complete(). */
+int plan_seal(const struct sandbox_plan *plan, struct host_fd *out);
+int view_seal(const struct view *view, struct host_fd *out); /* for ORDER_SHOW */

@@ -1,76 +1,68 @@
-/* The launcher's half of plan.h, which the supervisor does not link. */
+/* Writes a plan in the form of flat.h. Only the fields that are pointers need a line here. */
+#include "protocol/flat.h"
 #include "protocol/plan.h"
 
-#include <stdlib.h>
+#define IN_VIEW(field) (at + offsetof(struct view, field))
+#define IN_PART(field) (at + offsetof(struct view_part, field))
+#define IN_RULE(field) (at + offsetof(struct deny_rule, field))
+#define IN_PLAN(field) FLAT_ROOT(struct sandbox_plan, field)
 
-/* The patterns travel parsed, so that the supervisor only matches them. */
-static void put_deny_rules(const struct deny_rules *rules, struct wire_writer *out)
+/* The pattern travels parsed, so that the supervisor only matches it. */
+static void put_deny_rule(struct flat *flat, size_t at, const struct deny_rule *rule)
 {
-	wire_put_u32(out, (uint32_t)rules->count);
-	for (size_t i = 0; i < rules->count; i++) {
-		const struct deny_rule *rule = &rules->items[i];
-
-		wire_put_string(out, rule->written);
-		wire_put_string(out, rule->directory);
-		wire_put_string(out, rule->pattern);
-		wire_put_u8(out, rule->glob.directories_only);
-		wire_put_u8(out, rule->glob.folds_case);
-		wire_put_list(out, rule->glob.parts.items);
-	}
+	flat_put_string(flat, IN_RULE(written), rule->written);
+	flat_put_string(flat, IN_RULE(directory), rule->directory);
+	flat_put_string(flat, IN_RULE(pattern), rule->pattern);
+	flat_put_list(flat, IN_RULE(glob.parts.items), rule->glob.parts.items);
 }
 
-void view_encode(const struct view *view, struct wire_writer *out)
+static void put_part(struct flat *flat, size_t at, const struct view_part *part)
 {
-	wire_put_u32(out, (uint32_t)view->count);
-	for (size_t i = 0; i < view->count; i++) {
-		const struct view_part *part = &view->parts[i];
-		const bool has_text = part->kind == VIEW_FILE || part->kind == VIEW_KERNEL_TEXT;
+	const bool has_link = part->kind == VIEW_LINK || part->kind == VIEW_KERNEL_LINK;
+	const bool has_text = part->kind == VIEW_FILE || part->kind == VIEW_KERNEL_TEXT;
 
-		wire_put_u8(out, (uint8_t)part->kind);
-		wire_put_string(out, part->path);
-		wire_put_string(out, part->kind == VIEW_LINK || part->kind == VIEW_KERNEL_LINK
-					     ? part->link
-					     : "");
-		wire_put_string(out, part->kind == VIEW_HOME ? part->source : "");
-		wire_put_bytes(out, has_text ? part->text : "",
-			       has_text ? view_file_size(part) : 0);
-		wire_put_u32(out, part->mode);
-		wire_put_u8(out, part->read_only);
-		wire_put_u8(out, part->is_decoy);
-	}
-	wire_put_u64(out, view->state.device);
-	wire_put_u64(out, view->state.inode);
-	wire_put_string(out, view->image ? view->image : "");
-	wire_put_string(out, view->mounts);
-	wire_put_string(out, view->mountinfo);
-	wire_put_list(out, view->secret_names);
-	wire_put_u8(out, view->shares_files);
-	put_deny_rules(&view->deny_rules, out);
+	flat_put_string(flat, IN_PART(path), part->path);
+	flat_put_string(flat, IN_PART(link), has_link ? part->link : "");
+	flat_put_string(flat, IN_PART(source), part->kind == VIEW_HOME ? part->source : "");
+	if (has_text && part->size)
+		flat_put(flat, IN_PART(text), part->text, part->size);
+	else
+		flat_put_string(flat, IN_PART(text), has_text ? part->text : "");
 }
 
-void plan_encode(const struct sandbox_plan *plan, struct wire_writer *out)
+static void put_view(struct flat *flat, size_t at, const struct view *view)
 {
-	const struct view view = view_complete(&plan->view);
+	const struct deny_rules *denied = &view->deny_rules;
+	const size_t parts =
+		flat_put(flat, IN_VIEW(parts), view->parts, view->count * sizeof(*view->parts));
+	const size_t rules = flat_put(flat, IN_VIEW(deny_rules.items), denied->items,
+				      denied->count * sizeof(*denied->items));
 
-	wire_put_string(out, CORDON_VERSION);
-	view_encode(&view, out);
-	free((void *)view.parts);
-	wire_put_raw(out, &view.noted_names, sizeof(view.noted_names));
-	wire_put_string(out, plan->directory);
-	wire_put_list(out, plan->argv);
-	wire_put_list(out, plan->envp);
-	wire_put_u32(out, plan->umask);
-	wire_put_u8(out, plan->keep);
-	wire_put_u8(out, plan->no_cache);
-	wire_put_u8(out, plan->measures);
-	wire_put_u8(out, plan->audits);
-	wire_put_u8(out, plan->learns);
-	wire_put_raw(out, &plan->limits, sizeof(plan->limits));
-	wire_put_raw(out, &plan->trace, sizeof(plan->trace));
-	wire_put_raw(out, &plan->cores, sizeof(plan->cores));
-	wire_put_u8(out, plan->kernel_loses_answers);
-	wire_put_u8(out, host_fd_valid(plan->terminal));
-	wire_put_u8(out, host_fd_valid(plan->digests));
-	wire_put_u8(out, host_fd_valid(plan->unwinder));
-	wire_put_u8(out, host_fd_valid(plan->cgroup));
+	for (size_t i = 0; i < view->count; i++)
+		put_part(flat, parts + i * sizeof(*view->parts), &view->parts[i]);
+	for (size_t i = 0; i < denied->count; i++)
+		put_deny_rule(flat, rules + i * sizeof(*denied->items), &denied->items[i]);
+	flat_put_list(flat, IN_VIEW(candidates.patterns), view->candidates.patterns);
+	flat_put_string(flat, IN_VIEW(image), view->image);
+	flat_put_string(flat, IN_VIEW(mounts), view->mounts);
+	flat_put_string(flat, IN_VIEW(mountinfo), view->mountinfo);
+}
+
+int view_seal(const struct view *view, struct host_fd *out)
+{
+	struct flat flat = flat_begin(view, sizeof(*view));
+
+	put_view(&flat, sizeof(struct flat_header), view);
+	return flat_seal(&flat, "cordon-view", out);
+}
+
+int plan_seal(const struct sandbox_plan *plan, struct host_fd *out)
+{
+	struct flat flat = flat_begin(plan, sizeof(*plan));
+
+	put_view(&flat, IN_PLAN(view), &plan->view);
+	flat_put_string(&flat, IN_PLAN(directory), plan->directory);
+	flat_put_list(&flat, IN_PLAN(argv), plan->argv);
+	flat_put_list(&flat, IN_PLAN(envp), plan->envp);
+	return flat_seal(&flat, "cordon-plan", out);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/types.h>
 
+#include "protocol/candidates.h"
 #include "protocol/deny_rules.h"
 #include "protocol/name_filter.h"
 
@@ -65,8 +66,7 @@ struct view {
 	size_t count;
 	struct view_hidden state; /* cordon's state directory */
 	struct deny_rules deny_rules;
-	char *const *secret_names; /* with `shares_files`, as in protocol/candidates.h */
-	bool shares_files;
+	struct candidates candidates;
 	struct name_filter noted_names;
 	const char *image; /* if not NULL, the VIEW_SYSTEM parts are its entries, and show all */
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/monotonic.h"
+#include "protocol/flat.h"
 #include "protocol/granted.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/jobs.h"
@@ -25,12 +26,13 @@ enum {
 
 static void show_more(struct passed_fds *fds)
 {
-	struct view more = {0};
-	int err = fds->count == SHOW_FD_COUNT ? view_receive(fds->items[SHOW_VIEW_FD], &more)
-					      : -EMFILE;
+	void *more = NULL;
+	int err = fds->count == SHOW_FD_COUNT
+			  ? flat_read(fds->items[SHOW_VIEW_FD], sizeof(struct view), &more)
+			  : -EMFILE;
 
 	if (err == 0)
-		err = vfs_widen(&more, &fds->items[SHOW_SOCKET_FD]);
+		err = vfs_widen(more, &fds->items[SHOW_SOCKET_FD]);
 	launcher_send(&(struct supervisor_event){.kind = EVENT_SHOWN, .code = -err}, NULL);
 }
 

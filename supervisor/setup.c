@@ -20,7 +20,7 @@ enum {
 
 int setup_vfs(struct setup *setup)
 {
-	const struct sandbox_plan *plan = &setup->plan;
+	const struct sandbox_plan *plan = setup->plan;
 	const struct vfs_guests guests = vfs_hooks(plan->audits);
 	const struct vfs_options options = {
 		.view = &plan->view,
@@ -44,10 +44,10 @@ int setup_vfs(struct setup *setup)
 
 int setup_directory(struct setup *setup)
 {
-	const char *directory = setup->plan.directory;
+	const char *directory = setup->plan->directory;
 
 	setup->event.step = STEP_DIRECTORY;
-	setup->context = vfs_context_create(setup->plan.umask);
+	setup->context = vfs_context_create(setup->plan->umask);
 
 	int err = setup->context ? vfs_chdir(&(struct vfs_caller){.context = setup->context},
 					     (struct vfs_path){AT_FDCWD, directory, .follow = true})
@@ -83,8 +83,8 @@ static void *serve_network(void *unused)
 
 int setup_threads(struct setup *setup)
 {
-	const struct vfs_guests guests = vfs_hooks(setup->plan.audits);
-	const struct net_options options = {&guests, supervisor.proc, setup->plan.uplink};
+	const struct vfs_guests guests = vfs_hooks(setup->plan->audits);
+	const struct net_options options = {&guests, supervisor.proc, setup->plan->uplink};
 	const unsigned cores = affinity_start();
 	int err = net_init(&options);
 

@@ -6,7 +6,7 @@
 #include "supervisor/runtime/context.h"
 
 struct setup {
-	struct sandbox_plan plan;
+	const struct sandbox_plan *plan;
 	struct init_setup init;
 	struct host_fd to_init;
 	struct vfs_context *context;

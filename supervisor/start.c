@@ -7,9 +7,9 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "base/confine.h"
 #include "base/number.h"
 #include "protocol/emulator.h"
+#include "protocol/flat.h"
 #include "supervisor/event_loop.h"
 #include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
@@ -19,15 +19,6 @@
 #include "supervisor/tracer.h"
 #include "supervisor/walls/walls.h"
 
-/* Guests could turn on O_ASYNC, and the signal would go to whoever the host had named. */
-static void disown_standard_descriptors(void)
-{
-	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
-		if (fcntl(fd, F_GETOWN) != 0 && !(fcntl(fd, F_GETFL) & O_ASYNC))
-			fcntl(fd, F_SETOWN, 0);
-	}
-}
-
 static int prepare_process(struct setup *setup)
 {
 	struct inheritance *inheritance = &setup->init.inheritance;
@@ -35,7 +26,6 @@ static int prepare_process(struct setup *setup)
 	setup->event.step = STEP_RESOURCES;
 	inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 	umask(077);
-	disown_standard_descriptors();
 	/* A subreaper leaves no zombie to a container's first process, which may not reap. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
 	    prctl(PR_SET_NAME, SUPERVISOR_NAME) < 0 || chdir("/") < 0 ||
@@ -51,13 +41,17 @@ static int prepare_process(struct setup *setup)
 
 static int receive_plan(struct setup *setup)
 {
-	int err = plan_receive(&setup->plan);
+	scoped_fd file = {PLAN_FD};
+	void *plan = NULL;
+	int err = flat_read(file, sizeof(*setup->plan), &plan);
 
 	setup->event.step = err < 0 ? STEP_PLAN : STEP_RESOURCES;
-	supervisor.plan = &setup->plan;
-	emulator_use(setup->plan.emulator);
-	if (err == 0 && host_fd_valid(setup->plan.terminal))
-		err = (int)checked(fcntl(setup->plan.terminal.raw, F_SETFD, FD_CLOEXEC));
+	if (err < 0)
+		return err;
+	supervisor.plan = setup->init.plan = setup->plan = plan;
+	emulator_use(setup->plan->emulator);
+	if (host_fd_valid(setup->plan->terminal))
+		err = (int)checked(fcntl(setup->plan->terminal.raw, F_SETFD, FD_CLOEXEC));
 	return err < 0 ? err : limits_prepare();
 }
 
@@ -102,10 +96,8 @@ static int open_loader(struct setup *setup)
 static int confine(struct setup *setup)
 {
 	setup->event.step = STEP_WALLS;
-	setup->init.plan = &setup->plan;
-	setup->init.landlock_abi = confine_landlock_abi();
-	setup->event.walls.landlock_abi = setup->init.landlock_abi;
-	return walls_confine_supervisor(&setup->plan, setup->init.landlock_abi);
+	setup->event.walls.landlock_abi = setup->plan->landlock_abi;
+	return walls_confine_supervisor(setup->plan->supervisor_ruleset);
 }
 
 /* Init must be forked before there are threads. It confines itself while the supervisor goes on. */

@@ -36,19 +36,14 @@ static char *tidy_path(const char *start, const char *text)
 {
 	scoped_free char *whole =
 		text_format("/%s/%s", start, text); /* `start` may be "pipe:[1]" */
-	char *tidy = text_copy(whole);
-	char *end = tidy;
+	char *tidy = text_copy("/");
 
 	for (char *rest = whole, *name; (name = strsep(&rest, "/"));) {
-		if (text_equal(name, ".."))
-			end = memrchr(tidy, '/', (size_t)(end - tidy)) ?: tidy;
-		else if (*name && !text_equal(name, "."))
-			end = stpcpy(stpcpy(end, "/"), name);
-		*end = '\0';
+		if (*name)
+			path_advance(&tidy, name);
 		if (text_equal(name, "root") && fnmatch("/proc/*/root", tidy, 0) == 0)
-			end = tidy;
+			text_replace(&tidy, text_copy("/"));
 	}
-	end[end == tidy] = '\0';
 	return tidy;
 }
 

@@ -184,9 +184,16 @@ static void answer(const struct client *client, int err, const char *line,
 
 static int order_job(struct control_server *control, const struct passed_fds *fds)
 {
+	struct passed_fds passed = *fds;
+	scoped_fd command = HOST_FD_NONE;
+	const int err = job_flatten_description(fds->items[JOB_DESCRIPTION_FD], &command);
+
+	if (err < 0)
+		return err;
+	passed.items[JOB_DESCRIPTION_FD] = command;
 	return supervisor_order(control->target.supervisor,
 				(struct supervisor_order){ORDER_START_JOB, 0, ++control->last_job},
-				fds);
+				&passed);
 }
 
 /* One pipe keeps the command's output and errors in order. */

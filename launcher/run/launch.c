@@ -83,6 +83,7 @@ static int start(struct launch *launch, struct services *services, struct networ
 	tell_caveats(launch->policy, network);
 
 	struct sandbox_plan plan = make_plan(launch, services);
+	enum setup_step step = STEP_RESOURCES;
 
 	err = seqpacket_pair(&questions, &verdicts);
 	if (err == 0)
@@ -91,7 +92,7 @@ static int start(struct launch *launch, struct services *services, struct networ
 	plan.uplink = uplink;
 	plan.verdicts = verdicts;
 	if (err == 0)
-		err = supervisor_spawn(program, &plan, link);
+		err = supervisor_spawn(program, &plan, link, &step);
 	/* The threads start while the supervisor is still loading, which hides their cost. */
 	if (err == 0 && (err = services_start_threads(services, &launch->setup->resolved.layout,
 						      &questions, &emulator_questions)) < 0) {
@@ -99,7 +100,7 @@ static int start(struct launch *launch, struct services *services, struct networ
 		waitpid(link->pid, NULL, 0);
 	}
 	if (err < 0)
-		explain_setup(STEP_RESOURCES, -err, "", problem);
+		explain_setup(step, -err, "", problem);
 	return err;
 }
 

@@ -57,16 +57,11 @@ static void take_back(struct shown_paths *shown)
 static int seal_view(const struct shown_paths *shown, struct host_fd *out)
 {
 	const struct layout *layout = &shown->setup->resolved.layout;
-	scoped_writer encoded = {0};
 
-	view_encode(&(struct view){.parts = layout->parts + shown->former_count,
-				   .count = layout->count - shown->former_count,
-				   .deny_rules = layout->deny_rules,
-				   .mounts = "",
-				   .mountinfo = ""},
-		    &encoded);
-	return encoded.failed ? -ENOMEM
-			      : host_fd_sealed("cordon-view", 0, encoded.data, encoded.size, out);
+	return view_seal(&(struct view){.parts = layout->parts + shown->former_count,
+					.count = layout->count - shown->former_count,
+					.deny_rules = layout->deny_rules},
+			 out);
 }
 
 static int send_order(struct shown_paths *shown, struct host_fd supervisor)

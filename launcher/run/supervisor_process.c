@@ -1,10 +1,13 @@
 #include "launcher/run/supervisor_process.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/scoped.h"
 #include "base/spawn.h"
+#include "launcher/run/rulesets.h"
 
 static bool is_before_linux_6_18(void)
 {
@@ -35,52 +38,67 @@ static int choose_cores(uint64_t wanted, cpu_set_t *out)
 	return 0;
 }
 
-static int write_plan(struct sandbox_plan plan, struct host_fd *out)
+/* Guests could turn on O_ASYNC, and the signal would go to whoever the host had named. */
+static void disown(struct host_fd fd)
 {
-	scoped_writer encoded = {0};
-	const int err = plan.limits.cpus ? choose_cores(plan.limits.cpus, &plan.cores) : 0;
-
-	if (err < 0)
-		return err;
-	plan.kernel_loses_answers = is_before_linux_6_18();
-	plan_encode(&plan, &encoded);
-	return encoded.failed ? -ENOMEM
-			      : host_fd_sealed("cordon-plan", 0, encoded.data, encoded.size, out);
+	if (fcntl(fd.raw, F_GETOWN) != 0 && !(fcntl(fd.raw, F_GETFL) & O_ASYNC))
+		fcntl(fd.raw, F_SETOWN, 0);
 }
 
-int supervisor_spawn(const char *program, const struct sandbox_plan *plan,
-		     struct supervisor_link *out)
+static int spawn(const char *program, struct sandbox_plan plan, struct supervisor_link *out)
 {
 	scoped_fd file = HOST_FD_NONE;
 	scoped_fd ours = HOST_FD_NONE;
 	scoped_fd theirs = HOST_FD_NONE;
-	int err = write_plan(*plan, &file);
-
-	if (err == 0)
-		err = seqpacket_pair(&ours, &theirs);
-	if (err != 0)
-		return err;
-
-	struct host_fd descriptors[PASSED_FD_COUNT] = {
-		plan->stdio[0],
-		plan->stdio[1],
-		plan->stdio[2],
-		[PLAN_FD] = file,
-		[CHANNEL_FD] = theirs,
-		[SCRATCH_FD] = plan->scratch,
-		[UPLINK_FD] = plan->uplink,
-		[VERDICTS_FD] = plan->verdicts,
-		[EMULATOR_FD] = plan->emulator,
-		[TERMINAL_FD] = plan->terminal,
-		[DIGESTS_FD] = plan->digests,
-		[UNWINDER_FD] = plan->unwinder,
-		[CGROUP_FD] = plan->cgroup,
+	struct host_fd *const passed[] = {
+		&plan.stdio[0],		&plan.stdio[1],
+		&plan.stdio[2],		[PLAN_FD] = &file,
+		[CHANNEL_FD] = &theirs, &plan.scratch,
+		&plan.uplink,		&plan.verdicts,
+		&plan.emulator,		&plan.terminal,
+		&plan.digests,		&plan.unwinder,
+		&plan.cgroup,		&plan.supervisor_ruleset,
+		&plan.guest_ruleset,
 	};
+	struct host_fd descriptors[ARRAY_LENGTH(passed)];
 
-	for (int i = FIRST_OPTIONAL_FD; i < PASSED_FD_COUNT; i++)
-		descriptors[i] = host_fd_valid(descriptors[i]) ? descriptors[i] : file;
-	err = spawn_afresh(program, SUPERVISOR_NAME, descriptors, PASSED_FD_COUNT, &out->pid);
+	for (int number = 0; number < (int)ARRAY_LENGTH(passed); number++) {
+		descriptors[number] = *passed[number];
+		if (host_fd_valid(*passed[number]))
+			passed[number]->raw = number;
+	}
+
+	int err = plan_seal(&plan, &file) ?: seqpacket_pair(&ours, &theirs);
+
+	descriptors[PLAN_FD] = file;
+	descriptors[CHANNEL_FD] = theirs;
+	if (err == 0)
+		err = spawn_afresh(program, SUPERVISOR_NAME, descriptors, ARRAY_LENGTH(passed),
+				   &out->pid);
 	if (err == 0)
 		out->channel = host_fd_move(&ours);
+	return err;
+}
+
+int supervisor_spawn(const char *program, const struct sandbox_plan *given,
+		     struct supervisor_link *out, enum setup_step *failed)
+{
+	struct sandbox_plan plan = *given;
+
+	plan.view = view_complete(&given->view);
+	plan.kernel_loses_answers = is_before_linux_6_18();
+	for (size_t i = 0; i < ARRAY_LENGTH(plan.stdio); i++)
+		disown(plan.stdio[i]);
+
+	int err = rulesets_create(&plan);
+
+	*failed = err < 0 ? STEP_WALLS : STEP_RESOURCES;
+	if (err == 0 && plan.limits.cpus)
+		err = choose_cores(plan.limits.cpus, &plan.cores);
+	if (err == 0)
+		err = spawn(program, plan, out);
+	host_fd_close(&plan.supervisor_ruleset);
+	host_fd_close(&plan.guest_ruleset);
+	free((void *)plan.view.parts);
 	return err;
 }

@@ -13,5 +13,5 @@ struct supervisor_link {
  * dies, and every guest with it, when the calling thread does. The command starts with no signal
  * blocked, and ignores the signals that the caller ignores at this moment.
  */
-int supervisor_spawn(const char *program, const struct sandbox_plan *plan,
-		     struct supervisor_link *out);
+int supervisor_spawn(const char *program, const struct sandbox_plan *given,
+		     struct supervisor_link *out, enum setup_step *failed);

@@ -22,10 +22,9 @@ static struct view setup_view(const struct setup *setup)
 		.state = {setup->resolved.state.device, setup->resolved.state.inode},
 		.image = setup->resolved.layout.system_root,
 		.deny_rules = setup->resolved.layout.deny_rules,
-		.secret_names = secret_name_patterns(),
-		.shares_files = withhold_rule_shares_files(),
 	};
 
+	candidates_init(&view.candidates, secret_name_patterns(), withhold_rule_shares_files());
 	if (setup->is_audited)
 		places_fill_filter(&view.noted_names);
 	return view;

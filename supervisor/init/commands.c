@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "protocol/flat.h"
 #include "protocol/job.h"
 #include "protocol/plan.h"
 
@@ -41,24 +42,21 @@ static _Noreturn void become_command(const struct init_setup *setup, char *const
 /* Returns the arguments, or NULL with errno set. */
 static char *const *adopt_description(struct host_fd description)
 {
-	static char *bytes;
-	const ssize_t size = host_fd_read_all(description, JOB_DESCRIPTION_LIMIT, &bytes);
-	struct wire_reader in = {.next = (const uint8_t *)bytes,
-				 .left = size < 0 ? 0 : (size_t)size};
-	const char *directory = wire_get_string(&in);
-	char *const *argv = wire_get_list(&in);
-	char *const *variables = wire_get_list(&in);
+	void *root = NULL;
 
-	errno = E2BIG;
-	if (in.failed || !argv[0])
+	errno = -flat_read(description, sizeof(struct job_command), &root);
+	if (!root)
 		return NULL;
-	while (*variables)
-		putenv(*variables++);
-	if (*directory && chdir(directory) < 0) {
+
+	const struct job_command *command = root;
+
+	for (char *const *variable = command->variables; *variable; variable++)
+		putenv(*variable);
+	if (command->directory[0] && chdir(command->directory) < 0) {
 		errno = errno == ENOENT ? ENOTDIR : errno;
 		return NULL;
 	}
-	return argv;
+	return command->argv;
 }
 
 /*

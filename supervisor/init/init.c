@@ -64,11 +64,12 @@ static int set_limits(const struct inheritance *inheritance)
  * Drops the last capability, and every path: all that guests use, the supervisor opens. The loader
  * is a memfd, which Landlock does not govern, so no rule is needed to execute it.
  */
-static int drop_rights(int landlock_abi)
+static int drop_rights(struct host_fd ruleset)
 {
 	int err = confine_keep_capabilities(0);
 
-	return err < 0 || landlock_abi == 0 ? err : confine_to_no_paths(landlock_abi, false);
+	return host_fd_valid(ruleset) ? confine_enforce(&(struct ruleset){.fd = ruleset}, err)
+				      : err;
 }
 
 /* This must come before the guests' filter, which would stop this very call. */
@@ -102,14 +103,14 @@ static struct init_report confine(const struct init_setup *setup,
 	if (host_fd_valid(setup->plan->cgroup) &&
 	    host_fd_write_all(setup->plan->cgroup, "0", 1) < 0)
 		return (struct init_report){STEP_CGROUP, last_error()};
+
+	struct init_report report = {STEP_WALLS, drop_rights(setup->plan->guest_ruleset)};
+
 	close_all_but(kept);
-
-	struct init_report report = {STEP_TERMINAL, lead_session(setup->plan->terminal)};
-
+	if (report.err == 0)
+		report = (struct init_report){STEP_TERMINAL, lead_session(setup->plan->terminal)};
 	if (report.err == 0)
 		report = (struct init_report){STEP_RESOURCES, set_limits(&setup->inheritance)};
-	if (report.err == 0)
-		report = (struct init_report){STEP_WALLS, drop_rights(setup->landlock_abi)};
 	if (report.err == 0 && setup->plan->limits.memory)
 		report = (struct init_report){STEP_FILTER, trace_shared_maps()};
 	if (report.err == 0)

@@ -19,7 +19,6 @@ struct inheritance {
 struct init_setup {
 	const struct sandbox_plan *plan;
 	struct inheritance inheritance;
-	int landlock_abi;
 };
 
 /* The job that init is forking for. The tracer reads it there, at this same address. */

@@ -4,15 +4,12 @@
  */
 #pragma once
 
+#include "base/fd.h"
 #include "supervisor/walls/embedded.h"
 
-struct sandbox_plan;
-
-/*
- * Drops every capability but CAP_DAC_READ_SEARCH, and, with Landlock, all access but reading the
- * view and writing the scratch layer.
- */
-int walls_confine_supervisor(const struct sandbox_plan *plan, int landlock_abi);
+/* Drops every capability but CAP_DAC_READ_SEARCH. It enforces and closes `ruleset`, if there is
+ * one. */
+int walls_confine_supervisor(struct host_fd ruleset);
 
 /* Returns what seccomp(2) does, and sets errno. */
 long walls_load_filter(struct embedded filter, unsigned flags);

@@ -139,10 +139,9 @@ static void make_view(struct rig *rig, struct host_fd root)
 		rig->parts[i].path = memcpy(rig->part_paths[i], path, strlen(path) + 1);
 	}
 	REQUIRE(fstatat(root.raw, "project/state", &state, 0) == 0);
-	rig->view = (struct view){.parts = rig->parts,
-				  .count = RIG_PARTS,
-				  .state = {state.st_dev, state.st_ino},
-				  .secret_names = secret_names};
+	rig->view = (struct view){
+		.parts = rig->parts, .count = RIG_PARTS, .state = {state.st_dev, state.st_ino}};
+	candidates_init(&rig->view.candidates, secret_names, false);
 }
 
 struct rig *rig_create(const char *parent)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "protocol/flat.h"
 #include "protocol/plan.h"
 
 static struct sandbox_plan sample_plan(void)
@@ -17,48 +18,51 @@ static struct sandbox_plan sample_plan(void)
 				     .cgroup = HOST_FD_NONE};
 }
 
-static int receive(const struct wire_writer *encoded, struct sandbox_plan *out)
+static int receive(struct host_fd *file, struct sandbox_plan **out)
 {
-	struct host_fd file;
+	const int err = flat_read(*file, sizeof(**out), (void **)out);
 
-	assert_int_equal(host_fd_sealed("plan", 0, encoded->data, encoded->size, &file), 0);
-	if (file.raw != PLAN_FD) {
-		assert_int_equal(dup2(file.raw, PLAN_FD), PLAN_FD);
-		host_fd_close(&file);
-	}
-	return plan_receive(out);
+	host_fd_close(file);
+	return err;
 }
 
 static void a_plan_of_another_version_is_refused(void **state)
 {
 	const struct sandbox_plan sent = sample_plan();
-	struct sandbox_plan received;
-	scoped_writer encoded = {0};
+	struct flat other_version = flat_begin(&sent, sizeof(sent));
+	struct flat other_size = flat_begin(&(char[sizeof(sent) + 8]){0}, sizeof(sent) + 8);
+	struct sandbox_plan *received;
+	struct host_fd file;
 
 	(void)state;
-	plan_encode(&sent, &encoded);
-	encoded.data[sizeof(uint32_t)]++; /* the version's first digit */
-	assert_int_equal(receive(&encoded, &received), -EPROTONOSUPPORT);
-	free(received.bytes);
+	other_version.bytes.data[0]++;
+	assert_int_equal(flat_seal(&other_version, "plan", &file), 0);
+	assert_int_equal(receive(&file, &received), -EPROTONOSUPPORT);
+	assert_int_equal(flat_seal(&other_size, "plan", &file), 0);
+	assert_int_equal(receive(&file, &received), -EPROTONOSUPPORT);
 }
 
 static void a_plan_arrives_with_its_deny_rules(void **state)
 {
-	static struct sandbox_plan received;
-	const struct deny_rules *rules = &received.view.deny_rules;
+	static struct sandbox_plan *received;
 	struct sandbox_plan sent = sample_plan();
-	scoped_writer encoded = {0};
+	struct host_fd file;
 
 	(void)state;
 	deny_rules_add(&sent.view.deny_rules, "*.pem", "/work", "*.pem");
 	deny_rules_add(&sent.view.deny_rules, "keys/", "/work", "keys/");
 	deny_rules_add(&sent.view.deny_rules, "nothing", "/work", "/");
 	deny_rules_add(&sent.view.deny_rules, "/private", "/private", "");
-	plan_encode(&sent, &encoded);
+	assert_int_equal(plan_seal(&sent, &file), 0);
 	deny_rules_free(&sent.view.deny_rules);
-	assert_int_equal(receive(&encoded, &received), 0);
-	assert_string_equal(received.directory, "/work");
-	assert_string_equal(received.argv[0], "true");
+	assert_int_equal(receive(&file, &received), 0);
+
+	const struct deny_rules *rules = &received->view.deny_rules;
+
+	assert_null(received->envp[0]);
+	assert_null(received->view.image);
+	assert_string_equal(received->directory, "/work");
+	assert_string_equal(received->argv[0], "true");
 	assert_non_null(deny_rules_match(rules, "/work/deep/A.PEM"));
 	assert_non_null(deny_rules_match(rules, "/work/keys/one"));
 	assert_non_null(deny_rules_match(rules, "/private/one"));

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <libelf.h>
 #include <poll.h>
-#include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -14,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/call_filter.h"
 #include "base/confine.h"
 #include "base/scoped.h"
 #include "protocol/stack_frames.h"
@@ -28,39 +28,27 @@ enum {
 static const struct host_fd channel = {STDIN_FILENO};
 
 /* It can open nothing, start nothing and signal nobody. */
-static int load_filter(void)
-{
-	static const int allowed[] = {
-		SCMP_SYS(brk),	      SCMP_SYS(mmap),	 SCMP_SYS(munmap),
-		SCMP_SYS(mremap),     SCMP_SYS(pread64), SCMP_SYS(fstat),
-		SCMP_SYS(getrandom),  SCMP_SYS(futex),	 SCMP_SYS(rt_sigprocmask),
-		SCMP_SYS(exit_group), SCMP_SYS(sendmsg)};
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	int err = filter ? 0 : -ENOMEM;
-
-	for (size_t i = 0; i < ARRAY_LENGTH(allowed) && err == 0; i++)
-		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
-	/* The C library's fstat(2), and libelf's look at a descriptor. */
-	if (err == 0)
-		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(newfstatat), 1,
-				       SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH, 0));
-	if (err == 0)
-		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
-				       SCMP_A1(SCMP_CMP_EQ, F_GETFD, 0));
-	if (err == 0)
-		err = seccomp_load(filter);
-	seccomp_release(filter);
-	return err;
-}
+static const struct allowed_call allowed[] = {
+	ALLOW_CALL(brk),
+	ALLOW_CALL(mmap),
+	ALLOW_CALL(munmap),
+	ALLOW_CALL(mremap),
+	ALLOW_CALL(pread64),
+	ALLOW_CALL(fstat),
+	ALLOW_CALL(getrandom),
+	ALLOW_CALL(futex),
+	ALLOW_CALL(rt_sigprocmask),
+	ALLOW_CALL(exit_group),
+	ALLOW_CALL(sendmsg),
+	ALLOW_CALL_IF(newfstatat, 3, AT_EMPTY_PATH), /* the C library's fstat(2) */
+	ALLOW_CALL_IF(fcntl, 1, F_GETFD),	     /* libelf's look at a descriptor */
+};
 
 static int confine(void)
 {
-	const int abi = confine_landlock_abi();
-
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-	    prctl(PR_SET_DUMPABLE, 0) < 0 || confine_keep_capabilities(0) < 0 || chdir("/") < 0)
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
 		return last_error();
-	return abi > 0 ? confine_to_no_paths(abi, false) : 0;
+	return confine_helper();
 }
 
 /* The child answers through a socket of its own, so that the supervisor gets exactly one answer. */
@@ -73,7 +61,7 @@ static _Noreturn void walk_confined(const struct snapshot *snapshot, size_t size
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
 	    setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS}) < 0 ||
 	    setrlimit(RLIMIT_DATA, &(struct rlimit){HEAP_BYTES, HEAP_BYTES}) < 0 ||
-	    load_filter() < 0)
+	    call_filter_load(allowed, ARRAY_LENGTH(allowed)) < 0)
 		_exit(1);
 	stack_frames_begin(&answer);
 	walk_stack(snapshot, size - offsetof(struct snapshot, stack), files, &answer);

@@ -12,7 +12,6 @@ enum {
 };
 
 static struct withholding {
-	struct candidates candidates;
 	struct host_fd channel;
 	struct lock asking; /* one question at a time */
 	struct lock aliases_lock;
@@ -39,7 +38,6 @@ void withhold_start(struct host_fd channel)
 					   .asking = LOCK_INIT(LOCK_VERDICT_CHANNEL),
 					   .aliases_lock = LOCK_INIT(LOCK_ALIASES),
 					   .aliases.seed = vfs.seed};
-	candidates_init(&withholding.candidates, vfs.view.secret_names, vfs.view.shares_files);
 }
 
 static void drop_copy(struct verdict_cache *known)
@@ -59,7 +57,7 @@ void withhold_forget(struct node *node)
 
 bool withhold_matches_name(const char *name)
 {
-	return candidates_match_name(&withholding.candidates, name);
+	return candidates_match_name(&vfs.view.candidates, name);
 }
 
 /* A home holds only what guests made, and an image nothing of the host's. */
@@ -74,7 +72,7 @@ static bool is_candidate(const struct entry *entry, const struct statx *status)
 		return false;
 	if (withhold_matches_name(entry->name) ||
 	    (host_fd_valid(withholding.channel) &&
-	     candidates_match_mode(&withholding.candidates, entry->name, status->stx_mode,
+	     candidates_match_mode(&vfs.view.candidates, entry->name, status->stx_mode,
 				   status->stx_size)))
 		return true;
 	if (withholding.generation == 0)
