@@ -54,16 +54,18 @@ static long emulate_kill(int pid, int signal)
 /* Each event is a message of a socket. Returns its size, or -EINVAL if it would not fit. */
 static long take_event(long fd, uint64_t to, uint64_t room)
 {
-	const struct iovec piece = {(void *)to, room};
+	struct iovec piece = {(void *)to, room};
+	struct msghdr message = {.msg_iov = &piece};
 
 	if (room <= sizeof(struct inotify_event) + NAME_MAX) {
-		const long size =
-			plain_call(SYS_recvfrom, fd, 0, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
+		const long size = plain_call(SYS_recvmsg, fd, (long)&message,
+					     MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT, 0);
 
 		if (size < 0 || (uint64_t)size > room)
 			return size < 0 ? size : -EINVAL;
 	}
-	return kernel_call(SYS_preadv2, fd, (long)&piece, 1, -1, 0, RWF_NOWAIT);
+	message.msg_iovlen = 1;
+	return plain_call(SYS_recvmsg, fd, (long)&message, MSG_DONTWAIT, 0);
 }
 
 /* It never waits: the program's own call does that, where a thread can be cancelled. */
@@ -126,7 +128,7 @@ static long result_of(long number, const uint64_t arguments[6])
 	case SYS_mbind:
 		return emulate_mbind(arguments);
 	default:
-		return -ENOSYS;
+		return substitute_call(number, raw);
 	}
 }
 
@@ -136,7 +138,7 @@ uint64_t emulate_call(struct trampoline_frame *frame, uint64_t call)
 
 	if (result == RESTART_ALWAYS)
 		return call;
-	plain_call(EMULATION_END_CALL, result, 0, 0, 0);
+	plain_call(EMULATION_END_CALL, result, (long)UNTRAPPED_MARK, 0, 0);
 	frame->result = result;
 	return call + SITE_CALL_BYTES;
 }

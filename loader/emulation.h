@@ -25,3 +25,6 @@ typedef long emulation(const uint64_t arguments[6]);
 
 emulation emulate_splice, emulate_sendfile, emulate_vmsplice;
 emulation emulate_get_mempolicy, emulate_set_mempolicy, emulate_mbind;
+
+/* The same, for any call that --syscalls sends here. */
+long substitute_call(long number, const long *raw);

@@ -43,8 +43,9 @@ static inline bool fd_is_trapped(long fd)
 	return fd >= FIRST_TRAPPED_FD && fd < FIRST_TRAPPED_FD + TRAPPED_FD_COUNT;
 }
 
-/* An emulation ends with this harmless call, whose first argument tells a trace the result. */
-#define EMULATION_END_CALL SYS_getppid
+/* An emulation ends with this harmless call, whose arguments are the result, for a trace, and the
+ * mark. */
+#define EMULATION_END_CALL SYS_getpid
 
 /* A flag of pidfd_send_signal(2), since Linux 6.9. */
 #define SIGNAL_TO_GROUP (1U << 2)

@@ -8,6 +8,7 @@
 
 #include "base/wire.h"
 #include "protocol/limits.h"
+#include "protocol/narrowing.h"
 #include "protocol/supervisor.h"
 #include "protocol/trace_plan.h"
 #include "protocol/view.h"
@@ -27,6 +28,9 @@ struct sandbox_plan {
 	bool audits;   /* send the events that only the audit log needs */
 	bool learns;   /* send EVENT_MISSED */
 	struct trace_plan trace;
+	struct narrowing narrowing;
+	const void *filter_start; /* plan_seal() makes these instructions of `narrowing` */
+	size_t filter_start_size;
 
 	/* Facts about the host, which are filled in when the supervisor is started. */
 	cpu_set_t cores;	   /* those that the sandbox may use, if `limits.cpus` is set */

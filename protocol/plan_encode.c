@@ -58,8 +58,18 @@ int view_seal(const struct view *view, struct host_fd *out)
 
 int plan_seal(const struct sandbox_plan *plan, struct host_fd *out)
 {
-	struct flat flat = flat_begin(plan, sizeof(*plan));
+	struct sandbox_plan whole = *plan;
+	scoped_writer filter = {0};
 
+	narrowing_encode_filter(&plan->narrowing, &filter);
+	if (filter.failed)
+		return -ENOMEM;
+	whole.filter_start_size = filter.size;
+
+	struct flat flat = flat_begin(&whole, sizeof(whole));
+
+	flat_put(&flat, IN_PLAN(filter_start), filter.size ? filter.data : (const void *)"",
+		 filter.size);
 	put_view(&flat, IN_PLAN(view), &plan->view);
 	flat_put_string(&flat, IN_PLAN(directory), plan->directory);
 	flat_put_list(&flat, IN_PLAN(argv), plan->argv);

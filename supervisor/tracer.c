@@ -16,6 +16,7 @@
 #include "supervisor/observe/evidence.h"
 #include "supervisor/observe/tracing.h"
 #include "supervisor/ptrace/early_stops.h"
+#include "supervisor/ptrace/emulate.h"
 #include "supervisor/ptrace/park.h"
 #include "supervisor/ptrace/restart.h"
 #include "supervisor/ptrace/suspend.h"
@@ -246,6 +247,8 @@ static void on_seccomp_stop(struct task *task)
 		/* Sanitizers ask for an untraced helper. The filter runs again without the flag. */
 		call.arguments[0] &= ~(uint64_t)CLONE_UNTRACED;
 		registers_set_call(&registers, &call);
+	} else if (narrowed_fate_of(call.number) == NARROWED_IN_LOADER) {
+		tracing_note_diverted(task, emulate_at_stop(task, &registers));
 	} else {
 		exec_on_call(task, &registers);
 	}

@@ -27,20 +27,29 @@ static long (*const handlers[SYSCALL_LIMIT])(struct task *, const uint64_t[6]) =
 #include "syscalls/table/table.def"
 };
 
+static struct syscall_verdict verdict_for(long number, const uint64_t arguments[6])
+{
+	return syscall_verdict_under(&supervisor.plan->narrowing, number, arguments);
+}
+
 static long dispatch(struct task *task, long number, const uint64_t arguments[6])
 {
-	const struct syscall_verdict verdict = syscall_verdict_for(number, arguments);
+	const struct syscall_verdict verdict = verdict_for(number, arguments);
 	const enum syscall_action action = verdict.action;
 
 	if (verdict.is_noted) {
 		evidence_note_refusal(task, number, verdict.error, true);
 		return -verdict.error;
 	}
-	if (action != SYSCALL_SERVE && action != SYSCALL_CONTINUE)
+	if ((action != SYSCALL_SERVE && action != SYSCALL_CONTINUE) || !handlers[number])
 		return -ENOSYS;
 
 	long result = handlers[number](task, arguments);
 
+	if (result == CALL_CONTINUE && narrowed_fate_of(number)) {
+		evidence_note_refusal(task, number, ENOSYS, true);
+		return -ENOSYS;
+	}
 	if (result == CALL_CONTINUE && action != SYSCALL_CONTINUE)
 		abort();
 	attempts_note_result(task, number, result);
@@ -56,7 +65,7 @@ static void task_ended(struct task *task)
 
 int main(void)
 {
-	static const struct syscall_service calls = {syscall_table, syscall_verdict_for, dispatch,
+	static const struct syscall_service calls = {syscall_table, verdict_for, dispatch,
 						     task_ended};
 
 	supervisor_run(&calls);

@@ -79,9 +79,13 @@ static inline bool registers_precede_call(const struct registers *registers,
 }
 
 /* Turns the call that the task is stopped in into one that sleeps until it is interrupted. */
-static inline void registers_set_sleep(struct registers *registers)
+static inline void registers_set_sleep(struct registers *registers, bool may_pause)
 {
-	registers->raw.orig_rax = SYS_pause;
+	struct user_regs_struct *raw = &registers->raw;
+
+	raw->orig_rax = may_pause ? SYS_pause : SYS_ppoll;
+	if (!may_pause)
+		raw->rdi = raw->rsi = raw->rdx = raw->r10 = 0;
 }
 
 /* Whether a guest may read this set of another's registers with PTRACE_GETREGSET. */
@@ -103,7 +107,8 @@ static inline void registers_jump(struct registers *registers, uint64_t address)
 	registers->raw.rip = address;
 }
 
-/* After a call: runs `code` in its place, with the call's number back and its address in rcx. */
+/* At or after a call: runs `code` in its place, with the call's number back and its address in rcx.
+ */
 static inline void registers_divert(struct registers *registers, uint64_t code)
 {
 	struct user_regs_struct *raw = &registers->raw;

@@ -54,7 +54,7 @@ static int redirect(struct task *task, const struct exec_call *call, struct call
 	int err = task->loaded ? find_loader_path(task, site, &path) : 0;
 
 	/* A filter of the guest's own may allow only the call that it made. */
-	if (task->loaded && site->number == SYS_execve) {
+	if (task->loaded && site->number == SYS_execve && !narrowed_fate_of(SYS_execve)) {
 		site->arguments[0] = path.addr;
 		return err;
 	}

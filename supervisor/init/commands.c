@@ -96,7 +96,7 @@ static bool take_job(const struct init_setup *setup, struct host_fd channel)
 	struct init_job job;
 
 	/* A wait in recvmsg(2) would cost every sandbox a trip to the supervisor. */
-	if (poll(&(struct pollfd){.fd = channel.raw, .events = POLLIN}, 1, -1) < 0)
+	if (ppoll(&(struct pollfd){.fd = channel.raw, .events = POLLIN}, 1, NULL, NULL) < 0)
 		return errno == EINTR;
 	if (seqpacket_receive(channel, &job, sizeof(job), &fds, 0) != sizeof(job))
 		return false;

@@ -89,12 +89,18 @@ static int trace_shared_maps(void)
 	return (int)checked(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter));
 }
 
-static int load_filter(struct host_fd *listener)
+static int load_filter(const struct sandbox_plan *plan, struct host_fd *listener)
 {
 	const unsigned flags =
 		SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+	scoped_writer steps = {0};
 
-	return host_fd_adopt(walls_load_filter(embedded_guest_filter, flags), listener);
+	wire_put_raw(&steps, plan->filter_start, plan->filter_start_size);
+	wire_put_raw(&steps, embedded_guest_filter.bytes, embedded_guest_filter.size);
+	if (steps.failed)
+		return -ENOMEM;
+	return host_fd_adopt(walls_load_filter((struct embedded){steps.data, steps.size}, flags),
+			     listener);
 }
 
 static struct init_report confine(const struct init_setup *setup,
@@ -114,7 +120,7 @@ static struct init_report confine(const struct init_setup *setup,
 	if (report.err == 0 && setup->plan->limits.memory)
 		report = (struct init_report){STEP_FILTER, trace_shared_maps()};
 	if (report.err == 0)
-		report = (struct init_report){STEP_FILTER, load_filter(listener)};
+		report = (struct init_report){STEP_FILTER, load_filter(setup->plan, listener)};
 	return report;
 }
 

@@ -36,6 +36,11 @@ void tracing_note_denial(struct task *task)
 	traced_call_of(task)->denied = true;
 }
 
+void tracing_note_diverted(struct task *task, bool is_diverted)
+{
+	traced_call_of(task)->is_running &= !is_diverted;
+}
+
 void tracing_take_stack(struct task *task, struct wire_writer *out)
 {
 	stacks_take(supervisor.plan->unwinder, task, &traced_call_of(task)->entry, out);
@@ -137,7 +142,8 @@ static void enter(struct task *task, struct registers registers)
 	const struct call_site call = registers_call(&registers);
 
 	traced->is_running = !is_cordons_own(task, &call);
-	if (!traced->is_running && call.number == EMULATION_END_CALL && task->loaded)
+	if (!traced->is_running && call.number == EMULATION_END_CALL &&
+	    call.arguments[1] == UNTRAPPED_MARK)
 		tracing_end_call(task, (long)call.arguments[0]);
 	if (!traced->is_running || is_restart(traced, &call))
 		return;

@@ -17,6 +17,8 @@ void tracing_take_stack(struct task *task, struct wire_writer *out);
 void tracing_on_call_stop(struct task *task);
 void tracing_on_signal(struct task *task, int signal);
 
+/* If the call has been sent to the loader, its result comes from there. */
+void tracing_note_diverted(struct task *task, bool is_diverted);
 /* For a call that gets its result after its last stop. */
 void tracing_end_call(struct task *task, long result);
 void tracing_on_end(struct task *task, int status);

@@ -28,3 +28,14 @@ long emulate(struct task *task, long otherwise)
 	return request_submit(task, send_to_loader, NULL) == CALL_DEFERRED ? CALL_DEFERRED
 									   : otherwise;
 }
+
+bool emulate_at_stop(struct task *task, struct registers *registers)
+{
+	const bool has_loader = task->loaded && task->loaded->call_instruction;
+
+	if (has_loader)
+		registers_divert(registers, task->loaded->call_instruction + EMULATION_AT);
+	else
+		registers_skip_call(registers, -ENOSYS);
+	return has_loader;
+}

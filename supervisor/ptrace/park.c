@@ -87,7 +87,7 @@ static void put_to_sleep(struct task *task, struct registers *registers)
 {
 	struct parking *parking = parking_of(task);
 
-	registers_set_sleep(registers);
+	registers_set_sleep(registers, !narrowed_fate_of(SYS_pause));
 	registers_set_result(registers, RESTART_ALWAYS);
 	stop_advance(task, ON_SLEEP);
 	parking->deadline = monotonic_ms() + task->wait.retry_ms;

@@ -40,6 +40,12 @@ struct supervisor {
 
 extern struct supervisor supervisor;
 
+/* What --syscalls does with a call, which is NOT_NARROWED for any number that no call has. */
+static inline enum narrowed_fate narrowed_fate_of(long number)
+{
+	return narrowing_find(&supervisor.plan->narrowing, number).fate;
+}
+
 /* Makes the tracer take a turn. */
 void tracer_wake(void);
 

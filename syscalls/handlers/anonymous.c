@@ -23,31 +23,34 @@ long sys_memfd_create(struct task *task, const struct memfd_create_args *args)
 	return err < 0 ? err : guest_return_fd(task, &file, args->flags & MFD_CLOEXEC);
 }
 
-long sys_pipe(struct task *task, const struct pipe_args *args)
+long sys_pipe2(struct task *task, const struct pipe2_args *args)
 {
 	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
+	if (args->flags & ~(unsigned)(O_CLOEXEC | O_NONBLOCK | O_DIRECT))
+		return -EINVAL;
+	if (pipe2(ends, (int)args->flags | O_CLOEXEC) < 0)
 		return last_error();
 
 	scoped_fd reader = {ends[0]};
 	scoped_fd writer = {ends[1]};
 
-	return guest_add_pair(task, reader, writer, false, args->ends);
+	return guest_add_pair(task, reader, writer, args->flags & O_CLOEXEC, args->ends);
 }
 
-long sys_eventfd(struct task *task, const struct eventfd_args *args)
+long sys_eventfd2(struct task *task, const struct eventfd2_args *args)
 {
 	struct host_fd fd;
-	int err = host_fd_adopt(eventfd((unsigned)args->count, EFD_CLOEXEC), &fd);
+	int err =
+		host_fd_adopt(eventfd((unsigned)args->count, (int)args->flags | EFD_CLOEXEC), &fd);
 
-	return err < 0 ? err : guest_return_fd(task, &fd, false);
+	return err < 0 ? err : guest_return_fd(task, &fd, args->flags & EFD_CLOEXEC);
 }
 
-long sys_epoll_create(struct task *task, const struct epoll_create_args *args)
+long sys_epoll_create1(struct task *task, const struct epoll_create1_args *args)
 {
 	struct host_fd fd;
-	int err = args->size <= 0 ? -EINVAL : host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &fd);
+	int err = host_fd_adopt(epoll_create1((int)args->flags | EPOLL_CLOEXEC), &fd);
 
-	return err < 0 ? err : guest_return_fd(task, &fd, false);
+	return err < 0 ? err : guest_return_fd(task, &fd, args->flags & EPOLL_CLOEXEC);
 }

@@ -16,6 +16,16 @@ static long write_thrice(struct task *task, const struct getresuid_args *args, u
 	return err < 0 ? err : guest_write(task, args->saved, &id, sizeof(id));
 }
 
+long sys_getuid(UNUSED struct task *task, UNUSED const struct getuid_args *args)
+{
+	return getuid();
+}
+
+long sys_getgid(UNUSED struct task *task, UNUSED const struct getgid_args *args)
+{
+	return getgid();
+}
+
 long sys_getresuid(struct task *task, const struct getresuid_args *args)
 {
 	return write_thrice(task, args, getuid());

@@ -22,14 +22,15 @@ long sys_kill(struct task *task, const struct kill_args *args)
 {
 	if (!valid_signal(args->signal))
 		return -EINVAL;
-	if (args->pid == 0 || args->pid == task->pid || args->pid == -task->pid)
+	if ((args->pid == 0 || args->pid == task->pid || args->pid == -task->pid) &&
+	    !narrowed_fate_of(SYS_kill))
 		return CALL_CONTINUE;
 	if (args->pid == INT_MIN || args->pid == 1)
 		return args->pid == 1 ? -EPERM : -ESRCH; /* /proc shows a process 1 */
 	if (sender_matters(args->signal) && args->pid != -1 && emulate(task, 0))
 		return CALL_DEFERRED;
-	if (args->pid < 0)
-		return signal_group(task->pid, -args->pid, args->signal);
+	if (args->pid <= 0)
+		return signal_group(task->pid, -args->pid ?: getpgid(task->pid), args->signal);
 
 	const siginfo_t info = signal_from(task->pid, args->signal, SI_USER);
 
@@ -40,7 +41,7 @@ long sys_tgkill(struct task *task, const struct tgkill_args *args)
 {
 	if (args->pid <= 0 || args->tid <= 0 || !valid_signal(args->signal))
 		return -EINVAL;
-	if (args->pid == task->pid)
+	if (args->pid == task->pid && !narrowed_fate_of(SYS_tgkill))
 		return CALL_CONTINUE;
 
 	const siginfo_t info = signal_from(task->pid, args->signal, SI_TKILL);
@@ -72,7 +73,7 @@ long sys_rt_sigqueueinfo(struct task *task, const struct rt_sigqueueinfo_args *a
 {
 	siginfo_t info;
 
-	if (args->pid == task->pid)
+	if (args->pid == task->pid && !narrowed_fate_of(SYS_rt_sigqueueinfo))
 		return CALL_CONTINUE;
 
 	int err = copy_info(task, args->info, args->signal, &info);
@@ -86,7 +87,7 @@ long sys_rt_tgsigqueueinfo(struct task *task, const struct rt_tgsigqueueinfo_arg
 
 	if (args->pid <= 0 || args->tid <= 0)
 		return -EINVAL;
-	if (args->pid == task->pid)
+	if (args->pid == task->pid && !narrowed_fate_of(SYS_rt_tgsigqueueinfo))
 		return CALL_CONTINUE;
 
 	int err = copy_info(task, args->info, args->signal, &info);

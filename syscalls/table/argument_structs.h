@@ -18,6 +18,7 @@
 	};
 #define CONTINUE(call, list, why) SERVE(call, list, why)
 #define MIXED(call, otherwise, list, why) SERVE(call, list, why)
+#define PASS_OR_SERVE(call, list, why) SERVE(call, list, why)
 #define PASS(call, list, why)
 #define PASS_IF(call, error, list, why)
 #define TRACE(call, list, why)

@@ -15,6 +15,7 @@
 #define WITH_RULES(call) .rules = call##_rules, .rule_count = ARRAY_LENGTH(call##_rules)
 
 #define PASS(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = PASSED},
+#define PASS_OR_SERVE PASS
 #define SERVE(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = SERVED},
 #define CONTINUE(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = CONTINUED},
 #define TRACE(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = TRACED},

@@ -1,6 +1,7 @@
 /* The syscall table as data. Its rows are in table.def. */
 #pragma once
 
+#include "protocol/narrowing.h"
 #include "protocol/syscall.h"
 
 /* Indexed by syscall number. */
@@ -11,6 +12,10 @@ const struct syscall_rule *syscall_rule_for(long number, const uint64_t argument
 
 /* What the filter does with this call. */
 struct syscall_verdict syscall_verdict_for(long number, const uint64_t arguments[6]);
+
+/* The same, in a sandbox that narrows the table. */
+struct syscall_verdict syscall_verdict_under(const struct narrowing *narrowing, long number,
+					     const uint64_t arguments[6]);
 
 /* Whether any arguments at all get `action`. */
 bool syscall_may(const struct syscall_row *row, enum syscall_action action);
