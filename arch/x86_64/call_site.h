@@ -21,6 +21,7 @@
 #define EMULATION_AT 64	       /* where it is sent to emulate a call */
 
 #ifndef __ASSEMBLER__
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -45,6 +46,7 @@ enum site_kind {
 	SITE_UNKNOWN,
 	SITE_FIXED,    /* mov $NUMBER, %eax */
 	SITE_VARIABLE, /* mov 8(%rsp), %r9, as in glibc's syscall(2) */
+	SITE_CWD,      /* mov $AT_FDCWD, %edi, as in glibc's own use of open(2) */
 	SITE_GO,       /* mov %rbx, %rdi, as in Go's Syscall6 */
 };
 
@@ -77,6 +79,8 @@ static inline enum site_kind site_kind_of(const struct site_code *site, long num
 
 	if (code == site_fixed_code(number))
 		return SITE_FIXED;
+	if (code == 0x050fffffff9cbf)
+		return SITE_CWD;
 	if (code >> 16 == 0x050fdf8948 && site_number_in(site->after, 6) == 0xfffff0013d48)
 		return SITE_GO;
 	return code == 0x050f08244c8b4c ? SITE_VARIABLE : SITE_UNKNOWN;
@@ -162,5 +166,7 @@ static inline void site_emulate(struct trampoline_frame *frame, enum site_kind k
 		frame->result = number;
 	else if (kind == SITE_VARIABLE)
 		frame->arguments[5] = frame->callers[1];
+	else if (kind == SITE_CWD)
+		frame->arguments[0] = (uint32_t)AT_FDCWD;
 }
 #endif

@@ -115,7 +115,8 @@ static bool learn(struct task *task, long number, uint64_t call)
 		if (start.addr < mapping.start || call + SITE_REACH_BYTES > mapping.end)
 			continue;
 		if (strncmp(mapping.permissions, "r-xp", 4) != 0 || !name[0] ||
-		    (kind == SITE_FIXED && !strstr(name, ".so") && !site_is_compiled_c(&code)))
+		    ((kind == SITE_FIXED || kind == SITE_CWD) && !strstr(name, ".so") &&
+		     !site_is_compiled_c(&code)))
 			return false;
 		if (remember(&mapping, call, number) && text_starts(name, "ld-"))
 			remember_mmap(task, &mapping);
