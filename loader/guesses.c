@@ -2,10 +2,12 @@
 
 #include "base/results.h"
 #include "loader/calls.h"
+#include "loader/channels.h"
 #include "loader/held.h"
 #include "loader/history.h"
 #include "loader/listings.h"
 #include "loader/stub.h"
+#include <errno.h>
 
 /*
  * A guess costs a fifth of the round trip that it may save. Guesses are paid for from a credit, so
@@ -38,6 +40,7 @@ void guesses_start(void)
 	if (stub_plan.socket < 0)
 		return;
 	credit = held_receive(stub_plan.socket, term, 0) ? CREDIT_OF_HISTORY : CREDIT_AFTER_REFUSAL;
+	close_fd(stub_plan.socket);
 	if (stub_cache)
 		history_start(held_tidy());
 }
@@ -48,17 +51,21 @@ static void earn(int gain)
 		credit += gain;
 }
 
-/* Asking takes long, and a thread that is cancelled in the stub cannot unwind. */
-static void ask(const struct open_ahead_request *request, unsigned count)
+static void ask(struct open_ahead_request *request, unsigned count)
 {
-	const uint64_t mask = block_signals(UINT64_MAX);
-	const uint32_t term = held_term(stub_cache->epoch, stub_cache->recalls);
-	const long socket = plain_call(SYS_prctl, OPEN_AHEAD_REQUEST, (long)request, 0, 0);
+	struct channel *channel = channels_take(true);
 
 	credit -= COST_OF_GUESS * (int)count;
-	if (socket < 0 || !held_receive((int)socket, term, request->flags))
+	if (!channel)
+		return;
+	request->channel = channel->inode;
+
+	const uint32_t term = held_current_term();
+	const long result = plain_call(SYS_prctl, OPEN_AHEAD_REQUEST, (long)request, 0, 0);
+
+	if (result != -ENOTCONN && (result < 0 || !held_receive(channel->fd, term, request->flags)))
 		credit = CREDIT_AFTER_REFUSAL;
-	block_signals(mask);
+	channels_give_back(channel, result == 0);
 }
 
 static bool ask_from_history(const struct opening *opening, unsigned most)

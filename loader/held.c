@@ -18,7 +18,7 @@ static _Atomic uint32_t tidied_term;
 static _Atomic uint32_t losses;
 static _Atomic pid_t owner;
 
-static uint32_t current_term(void)
+uint32_t held_current_term(void)
 {
 	return held_term(stub_cache->epoch, stub_cache->recalls);
 }
@@ -28,6 +28,7 @@ static bool take_claim(size_t index, uint64_t claim)
 	if (!claim || !atomic_compare_exchange_strong(&claims[index], &claim, 0))
 		return false;
 	stub_state.held--;
+	stub_state.is_held[index] = false;
 	return true;
 }
 
@@ -49,7 +50,7 @@ static void drop(bool all)
 	for (size_t i = 0; i < HELD_FD_COUNT && stub_state.held > 0; i++) {
 		const uint64_t claim = claims[i];
 
-		if ((all || claim >> 32 != current_term()) && take_claim(i, claim))
+		if ((all || claim >> 32 != held_current_term()) && take_claim(i, claim))
 			close_if_ours(i, claim);
 	}
 	losses++;
@@ -62,7 +63,7 @@ void held_drop_all(void)
 
 uint32_t held_tidy(void)
 {
-	const uint32_t term = current_term();
+	const uint32_t term = held_current_term();
 
 	if (tidied_term != term) {
 		tidied_term = term;
@@ -91,16 +92,17 @@ static bool keep(int fd, cache_ref ref, uint64_t rest_of_claim)
 	const size_t index = (size_t)(moved - FIRST_HELD_FD);
 
 	close_fd(fd);
-	if (index >= HELD_FD_COUNT || rest_of_claim >> 32 != current_term()) {
+	if (index >= HELD_FD_COUNT || rest_of_claim >> 32 != held_current_term()) {
 		close_fd(moved);
 		return moved >= 0;
 	}
 	inodes[index] = inode;
+	stub_state.is_held[index] = true;
 	stub_state.held += atomic_exchange(&claims[index], rest_of_claim | ref) == 0;
 	return true;
 }
 
-bool held_receive(int socket, uint32_t term, unsigned flags)
+bool held_receive(int channel, uint32_t term, unsigned flags)
 {
 	union {
 		struct cmsghdr header;
@@ -113,23 +115,23 @@ bool held_receive(int socket, uint32_t term, unsigned flags)
 				 .msg_control = &control,
 				 .msg_controllen = sizeof(control)};
 	const int *fds = &control.words[CMSG_LEN(0) / sizeof(int)];
-	bool has_room = socket < FIRST_HELD_FD / 2;
+	bool has_room = true;
 
 	__asm__("" : "=m"(control), "=m"(refs)); /* the kernel fills them in */
 	if (is_owner() && stub_state.held > HELD_FD_COUNT - OPEN_AHEAD_MOST_FILES)
 		held_drop_all();
 
-	const long size =
-		plain_call(SYS_recvmsg, socket, (long)&message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC, 0);
+	const long size = plain_call(SYS_recvmsg, channel, (long)&message,
+				     MSG_DONTWAIT | MSG_CMSG_CLOEXEC, 0);
 	const size_t count = size > 0 && message.msg_controllen > 0
 				     ? (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int)
 				     : 0;
 
-	close_fd(socket);
 	for (size_t i = 0; i < count; i++) {
 		if (refs[i] == CACHE_UNKNOWN)
 			stub_map_cache(fds[i]);
-		if (refs[i] == CACHE_UNKNOWN || !stub_cache || !has_room)
+		if (refs[i] == CACHE_UNKNOWN || !stub_cache ||
+		    !(has_room &= !held_is_in_the_way_of(fds[i])))
 			close_fd(fds[i]);
 		else
 			has_room = keep(fds[i], refs[i],
@@ -154,7 +156,7 @@ __attribute__((noinline)) static bool is_right(long fd, uint64_t claim)
 			     node->as_on_host && (node->granted & R_OK);
 
 	atomic_thread_fence(memory_order_acquire);
-	return is_same && claim >> 32 == current_term();
+	return is_same && claim >> 32 == held_current_term();
 }
 
 static long hand_over(size_t index, uint64_t claim, unsigned flags)
@@ -163,8 +165,7 @@ static long hand_over(size_t index, uint64_t claim, unsigned flags)
 	const long fd =
 		plain_call(SYS_fcntl, held, flags & O_CLOEXEC ? F_DUPFD_CLOEXEC : F_DUPFD, 0, 0);
 
-	/* A program that has so many must get the held numbers as well. */
-	if (fd >= 0 && fd < FIRST_HELD_FD / 2 && is_right(fd, claim)) {
+	if (fd >= 0 && !held_is_in_the_way_of(fd) && is_right(fd, claim)) {
 		close_fd(held);
 		if (!(flags & O_NONBLOCK) != !(claim & IS_NONBLOCKING))
 			plain_call(SYS_fcntl, fd, F_SETFL, flags & O_NONBLOCK, 0);
@@ -172,7 +173,7 @@ static long hand_over(size_t index, uint64_t claim, unsigned flags)
 	}
 	close_fd(fd);
 	close_if_ours(index, claim);
-	if (fd < 0 || fd >= FIRST_HELD_FD / 2)
+	if (fd < 0 || held_is_in_the_way_of(fd))
 		held_drop_all();
 	return STUB_NO_ANSWER;
 }

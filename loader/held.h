@@ -7,22 +7,25 @@
 #include "protocol/loader.h"
 #include "protocol/lookup_cache.h"
 
-enum {
-	FIRST_HELD_FD = 768,
-	HELD_FD_COUNT = FIRST_TRAPPED_FD - FIRST_HELD_FD,
-};
-
 /* Changes whenever all that was opened ahead becomes void. Read it before asking. */
 static inline uint32_t held_term(uint64_t epoch, uint64_t recalls)
 {
 	return (uint32_t)(epoch + recalls);
 }
 
+uint32_t held_current_term(void);
+
+/* A program that has so many descriptors must get the held numbers as well. */
+static inline bool held_is_in_the_way_of(long fd)
+{
+	return fd >= FIRST_HELD_FD / 2;
+}
+
 /*
- * Takes the message from the socket, and closes that. `flags` are the request's. Returns false if
- * there is no room for descriptors, so that asking again is useless.
+ * Takes the guesses from a channel. `flags` are the request's. Returns false if there is no room
+ * for descriptors, so that asking again is useless.
  */
-bool held_receive(int socket, uint32_t term, unsigned flags);
+bool held_receive(int channel, uint32_t term, unsigned flags);
 
 /* Closes what has become void. Returns a number that changes each time that guesses are lost. */
 uint32_t held_tidy(void);

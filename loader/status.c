@@ -129,11 +129,18 @@ bool status_of_node(cache_ref ref, bool extended, union any_status *out)
 bool status_of_descriptor(int fd, bool extended, union any_status *out)
 {
 	struct stat real;
+
+	real.st_mode = 0;
+
 	const uint64_t value = walk_descriptor(stub_cache, fd, &real);
 	const struct cache_node *node = cache_at(stub_cache, cache_ref_in(value));
 
-	if (cache_ref_in(value) == CACHE_UNKNOWN)
-		return false;
+	/* A pipe is what the kernel says. */
+	if (cache_ref_in(value) == CACHE_UNKNOWN) {
+		out->plain = real;
+		return !extended && S_ISFIFO(real.st_mode) &&
+		       real.st_dev != stub_cache->scratch_device;
+	}
 	if (cache_stamp_in(value) & DESCRIPTOR_STAND_IN)
 		return read_node(node, NULL, extended, out);
 	if (cache_stamp_in(value) & DESCRIPTOR_OF_BACKING) {

@@ -9,6 +9,7 @@
 
 #include "loader/cached_listings.h"
 #include "loader/calls.h"
+#include "loader/channels.h"
 #include "loader/guesses.h"
 #include "loader/listings.h"
 #include "loader/lock_leases.h"
@@ -150,15 +151,19 @@ static long answer_readlink(struct reading reading, int dir, uint64_t path, uint
 								      : STUB_NO_ANSWER;
 }
 
-static long answer_open(struct reading reading, int dir, uint64_t path, unsigned flags)
+/* `mode` is NULL for the old open(2), which can name no channel. */
+static long answer_open(struct reading reading, struct named name, const uint64_t *mode)
 {
-	if (flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY)))
-		return STUB_NO_ANSWER;
+	cache_ref found = CACHE_UNKNOWN;
+	long result = name.flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
+			      ? STUB_NO_ANSWER
+			      : guesses_open(name.dir, name.path, name.flags, &found);
 
-	cache_ref found;
-	const long fd = guesses_open(dir, (const char *)path, flags, &found);
-
-	return fd != STUB_NO_ANSWER ? fd : reply_not_found(reading, found);
+	if (result == STUB_NO_ANSWER)
+		result = reply_not_found(reading, found);
+	return result == STUB_NO_ANSWER && mode
+		       ? channels_open(name.dir, name.path, name.flags, (unsigned)*mode)
+		       : result;
 }
 
 /* The kernel's position tells every process, and the supervisor, that the listing has been read. */
@@ -263,9 +268,9 @@ long stub_answer(long number, const uint64_t arguments[6])
 	case SYS_readlinkat:
 		return answer_readlink(reading, (int)raw[0], raw[1], raw[2], (int)raw[3]);
 	case SYS_open:
-		return answer_open(reading, AT_FDCWD, raw[0], (unsigned)raw[1]);
+		return answer_open(reading, named(cwd, raw[0], raw[1]), NULL);
 	case SYS_openat:
-		return answer_open(reading, (int)raw[0], raw[1], (unsigned)raw[2]);
+		return answer_open(reading, named(raw[0], raw[1], raw[2]), &raw[3]);
 	case SYS_getdents64:
 		return answer_getdents(reading, (int)raw[0], raw[1], (unsigned)raw[2]);
 	case SYS_fcntl:

@@ -43,6 +43,17 @@ static inline bool fd_is_trapped(long fd)
 	return fd >= FIRST_TRAPPED_FD && fd < FIRST_TRAPPED_FD + TRAPPED_FD_COUNT;
 }
 
+/* The stub keeps its own descriptors at these numbers, which /proc does not list. */
+enum {
+	FIRST_HELD_FD = 768,
+	HELD_FD_COUNT = FIRST_TRAPPED_FD - FIRST_HELD_FD,
+};
+
+static inline bool fd_may_be_held(long fd)
+{
+	return fd >= FIRST_HELD_FD && fd < FIRST_TRAPPED_FD;
+}
+
 /* An emulation ends with this harmless call, whose arguments are the result, for a trace, and the
  * mark. */
 #define EMULATION_END_CALL SYS_getpid
@@ -101,7 +112,7 @@ struct stub_plan {
 	uint64_t recalls;
 	uint32_t history; /* the program's cache_ref, or 0 */
 	uint32_t guessed; /* how many bytes of that are in `socket` */
-	/* As from OPEN_AHEAD_REQUEST, with the cache's descriptor first; or -1. */
+	/* A channel with guesses, and the cache's descriptor before them; or -1. */
 	int32_t socket;
 	uint32_t is_on;
 	uint32_t site_count;
@@ -113,6 +124,7 @@ struct stub_state {
 	volatile bool is_off;	/* the guest has a seccomp filter, which must see every call */
 	volatile bool is_alone; /* the thread that is sent to take over a site is the only one */
 	_Atomic uint32_t held;	/* how many descriptors it has that were opened ahead */
+	volatile bool is_held[HELD_FD_COUNT]; /* those, and its channels */
 };
 
 struct loader_plan {

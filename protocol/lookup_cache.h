@@ -60,6 +60,7 @@ struct lookup_cache {
 	_Atomic uint64_t recalls; /* counts the times that all that was opened ahead became void */
 	_Atomic uint64_t moves;	  /* counts changes of working directory, and moved directories */
 	uint64_t seed;
+	uint64_t scratch_device;	/* where the pipes behind FIFOs are */
 	struct name_filter noted_names; /* the supervisor must hear of paths with these */
 	_Atomic cache_ref root;
 	_Atomic cache_ref buckets[CACHE_BUCKETS];

@@ -1,10 +1,17 @@
 /*
- * Opening ahead. The stub names files that its program will likely open next, with
- * prctl(OPEN_AHEAD_REQUEST, struct open_ahead_request *). It gets a socket that holds one message:
- * the descriptors of some of them, and the cache_ref of each.
+ * How descriptors reach the stub. The kernel's own way to install one takes two more context
+ * switches than a message does. So prctl(CHANNEL_REQUEST) gives the stub a socket, a *channel*,
+ * which it names by its inode.
  *
- * The supervisor may take the message back at any time. It does not replace a descriptor that is
- * still in there, so the stub must check each against the look-up cache when it comes to use it.
+ * An openat(2) that has a channel as its fifth argument, and the loader's mark as its sixth, may
+ * return SENT_THROUGH_CHANNEL. It gives EAGAIN for a FIFO, since the stub cannot be interrupted.
+ *
+ * With prctl(OPEN_AHEAD_REQUEST, struct open_ahead_request *), the stub names files that its
+ * program will likely open next. It gets one message: the descriptors of some of them, and the
+ * cache_ref of each. The supervisor may take that message back at any time.
+ *
+ * A descriptor is not replaced at a copy-up while it is in a channel, so the stub must check the
+ * look-up cache after it has received one.
  */
 #pragma once
 
@@ -12,6 +19,8 @@
 #include <stdint.h>
 
 #define OPEN_AHEAD_REQUEST 0x636f7267
+#define CHANNEL_REQUEST 0x636f7269
+#define SENT_THROUGH_CHANNEL INT32_MAX
 
 /* Beside O_RDONLY. */
 #define OPEN_AHEAD_FLAGS (O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK)
@@ -29,4 +38,5 @@ struct open_ahead_request {
 	uint32_t size;
 	uint32_t flags;
 	int32_t dir; /* for `sibling` */
+	uint64_t channel;
 };

@@ -2,6 +2,7 @@
 
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/call_sites.h"
+#include "supervisor/fastpath/stub_requests.h"
 #include "supervisor/fastpath/wake_mode.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/observe/evidence.h"
@@ -18,6 +19,7 @@ long serve_call(struct task *task, const struct seccomp_data *call)
 	affinity_note_call(task);
 	limits_release_child(task);
 	emulate_note_call(task, arguments);
+	stub_requests_note_call(task, call);
 	if (!is_retry && call_sites_note_call(task, call))
 		return CALL_DEFERRED;
 

@@ -7,6 +7,7 @@
 #include "protocol/init.h"
 #include "protocol/loader.h"
 #include "supervisor/fastpath/affinity.h"
+#include "supervisor/fastpath/stub_requests.h"
 #include "supervisor/git_role.h"
 #include "supervisor/guest/memory.h"
 #include "supervisor/guest/oom_score.h"
@@ -174,6 +175,7 @@ struct vfs_guests vfs_hooks(bool audits)
 		.read_arguments = read_arguments,
 		.opened = attempts_note_opened,
 		.check_room = check_room,
+		.drop_held = stub_requests_drop_held,
 		.list_zombies = zombies_list,
 		.open_name = open_name,
 		.open_oom_score = oom_score_open,

@@ -9,8 +9,8 @@
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/fifo.h"
 #include "vfs/overlay/records.h"
+#include "vfs/tree/channels.h"
 #include "vfs/tree/descriptor.h"
-#include "vfs/tree/guesses.h"
 #include "vfs/tree/lookup_cache.h"
 
 enum {
@@ -143,7 +143,7 @@ void reclaim(void)
 	struct node *kept = NULL;
 	struct node *next;
 
-	guesses_take_back();
+	channels_take_back();
 	mark();
 	identities_retain(is_marked);
 	freshness_retain(is_marked);

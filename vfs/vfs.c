@@ -19,9 +19,9 @@
 #include "vfs/overlay/stand_ins.h"
 #include "vfs/proc/text.h"
 #include "vfs/reclaim.h"
+#include "vfs/tree/channels.h"
 #include "vfs/tree/credentials.h"
 #include "vfs/tree/external.h"
-#include "vfs/tree/guesses.h"
 #include "vfs/view.h"
 
 static int start_modules(const struct vfs_options *options)
@@ -149,7 +149,7 @@ int vfs_finish(bool *target_changed)
 int vfs_pause(uint64_t *first_id)
 {
 	shared_lock_take_alone(&vfs.sessions, NULL);
-	guesses_take_back();
+	channels_take_back();
 
 	/* On a full disk, what is pending is no change, and the operator must be able to make room.
 	 */

@@ -8,6 +8,7 @@
 #include "arch/machine.h"
 #include "base/number.h"
 #include "supervisor/exec/rules.h"
+#include "supervisor/fastpath/stub_requests.h"
 #include "supervisor/limits/memfds.h"
 #include "supervisor/observe/attempts.h"
 #include "supervisor/ptrace/request.h"
@@ -32,7 +33,7 @@ static long hand_over(struct task *task, struct host_fd *file, const char *path,
 	    parse_index(path + strlen("/dev/pts/")) < 0 ||
 	    (flags & (O_NOCTTY | O_PATH | O_WRONLY)) || task->filtered ||
 	    getsid(task->tid) != task->pid)
-		return guest_return_fd(task, file, flags & O_CLOEXEC);
+		return stub_requests_return_fd(task, file, flags & O_CLOEXEC);
 
 	const int number = guest_add_fd(task, *file, flags & O_CLOEXEC);
 
@@ -64,7 +65,7 @@ static long open_named(struct task *task, const struct openat_args *args, uint64
 
 long sys_openat(struct task *task, const struct openat_args *args)
 {
-	return open_named(task, args, 0);
+	return open_named(task, args, stub_requests_has_channel(task) ? RESOLVE_CACHED : 0);
 }
 
 /* Unlike openat(2), it refuses what it does not know. */

@@ -251,6 +251,7 @@ RULES(prctl) = {
 	{"the tracer's request", SERVED, {IS(0, REPLACE_FD_REQUEST)}},
 	{"the stub's request", SERVED, {IS(0, CACHE_REQUEST)}},
 	{"the stub's request to open ahead", SERVED, {IS(0, OPEN_AHEAD_REQUEST)}},
+	{"the stub's request for a channel", SERVED, {IS(0, CHANNEL_REQUEST)}},
 	{"the stub's request for a lease on locks", SERVED, {IS(0, LOCK_LEASE_REQUEST)}},
 };
 

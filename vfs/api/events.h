@@ -32,11 +32,16 @@ void vfs_inotify_dispatch(void);
 /* The look-up cache that guests read; see protocol/lookup_cache.h. The descriptor is a fresh one.
  */
 int vfs_lookup_cache_open(struct host_fd *out);
-/* Serves a request to open ahead. `names` ends with a NUL, and `out` gets the socket. */
-int vfs_open_ahead(const struct vfs_caller *caller, struct vfs_path sibling, unsigned flags,
-		   struct wire_reader names, struct host_fd *out);
-/* Fills in the cache's part of a new program's plan. With `out`, opens what it will need first. */
-int vfs_start_stub(const struct vfs_caller *caller, struct stub_plan *plan, struct host_fd *out);
+/* These serve protocol/open_ahead.h. `out` gets the guest's end. */
+int vfs_channel_open(bool for_start, uint64_t *inode, struct host_fd *out);
+int vfs_channel_send(uint64_t channel, struct host_fd file);
+/* `sibling` and `names`, which ends with a NUL, are the copies of the request's. */
+int vfs_open_ahead(const struct vfs_caller *caller, const struct open_ahead_request *request,
+		   const char *sibling, const char *names);
+/* Begins a new program's plan. Returns whether its stub can start with the program. */
+bool vfs_plan_stub(const struct vfs_caller *caller, struct stub_plan *plan);
+/* Then sends it the cache, and the files that it will need first. */
+void vfs_start_stub(const struct vfs_caller *caller, struct stub_plan *plan, uint64_t channel);
 /*
  * A shell's builtins begin with no exec, so it must not read the look-up cache, where it could be
  * ahead of an event. `program` is a held one, or NULL.

@@ -71,6 +71,9 @@ struct vfs_guests {
 	void (*opened)(pid_t tid, const char *path, bool reads_decoy);
 	/* -EMFILE unless the task could take another descriptor. */
 	int (*check_room)(pid_t tid);
+	/* Takes from a list of a task's descriptors those that are its stub's, and not its
+	 * program's. */
+	void (*drop_held)(pid_t tid, int *numbers, size_t *count);
 	/* Appends the processes that await their parent. */
 	void (*list_zombies)(struct pid_list *out);
 	/* Opens a file that renames the task, as its `comm` does. */

@@ -2,7 +2,7 @@
 #include "vfs/inotify/inotify.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
-#include "vfs/tree/guesses.h"
+#include "vfs/tree/channels.h"
 
 #define KNOWN_FLAGS                                                                              \
 	(IN_ALL_EVENTS | IN_UNMOUNT | IN_Q_OVERFLOW | IN_IGNORED | IN_ONLYDIR | IN_DONT_FOLLOW | \
@@ -19,9 +19,9 @@ static int watch_once(const struct vfs_caller *caller, const struct descriptor *
 		err = -ENOTDIR;
 	if (err == 0)
 		err = node && !node_state(node).withheld ? may_access(node, R_OK) : -EACCES;
-	guesses_take_back(); /* before, or the watch would hear them close */
+	channels_take_back(); /* before, or the watch would hear them close */
 	err = inotify_set_watch(descriptor, err, node, mask);
-	guesses_take_back();
+	channels_take_back();
 	return err;
 }
 

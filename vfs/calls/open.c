@@ -18,6 +18,7 @@
 #include "vfs/proc/files.h"
 #include "vfs/resolve.h"
 #include "vfs/tree/external.h"
+#include <linux/openat2.h>
 
 static int open_missing(const struct vfs_caller *caller, const struct place *place, int flags,
 			mode_t mode, struct host_fd *out)
@@ -112,6 +113,8 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 		return external_reopen(&place.descriptor, flags, out);
 	if (flags & O_PATH)
 		return stand_in_open(node, flags, false, out);
+	if (node->type == S_IFIFO && (path.restrictions & RESOLVE_CACHED))
+		return -EAGAIN;
 	/* /dev/stdout must reach the operator even if it is a file in the project. */
 	if (place.end == END_DESCRIPTOR && node->type == S_IFREG &&
 	    external_share_inherited(file_id_of(&place.descriptor.real), flags, out) == 0)

@@ -15,7 +15,7 @@
 #include "vfs/overlay/content.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
-#include "vfs/tree/guesses.h"
+#include "vfs/tree/channels.h"
 #include "vfs/tree/lookup_cache.h"
 
 struct batch {
@@ -69,44 +69,53 @@ static struct node *find(const struct vfs_caller *caller, struct node *directory
 		       : NULL;
 }
 
-static int send_batch(struct batch *batch, struct host_fd *out)
+static int send_batch(struct batch *batch, uint64_t channel)
 {
-	const int err = guesses_send(batch->refs, &batch->files, out);
+	const int err = channels_send_guesses(channel, batch->refs, &batch->files);
 
 	passed_fds_close(&batch->files);
 	return err;
 }
 
-int vfs_open_ahead(const struct vfs_caller *caller, struct vfs_path sibling, unsigned flags,
-		   struct wire_reader names, struct host_fd *out)
+/* A quiet sandbox has no timer to take them back. */
+static bool is_busy(void)
+{
+	return freshness_lease(NULL).expires != 0;
+}
+
+int vfs_open_ahead(const struct vfs_caller *caller, const struct open_ahead_request *request,
+		   const char *sibling, const char *names)
 {
 	scoped_session();
+	const char *end = names + request->size;
 	struct batch batch = {0};
 	struct place place = {0};
 
-	/* A quiet sandbox has no timer to take them back. */
-	if (!cache_exists() || freshness_lease(NULL).expires == 0 ||
-	    (sibling.text && (resolve(caller, sibling, &place) < 0 || place.end != END_NAME)))
+	if (!cache_exists() || !is_busy() ||
+	    (sibling &&
+	     (resolve(caller, (struct vfs_path){request->dir, .text = sibling}, &place) < 0 ||
+	      place.end != END_NAME)))
 		return -EBUSY;
-	for (int i = 0; i < OPEN_AHEAD_MOST_FILES && names.left > 0; i++) {
-		const char *name = wire_get_raw(&names, strlen((const char *)names.next) + 1);
-
-		guess(find(caller, place.entry ? place.entry->parent : NULL, name), flags, &batch);
-	}
-	return send_batch(&batch, out);
+	for (int i = 0; i < OPEN_AHEAD_MOST_FILES && names < end; i++, names += strlen(names) + 1)
+		guess(find(caller, sibling ? place.entry->parent : NULL, names), request->flags,
+		      &batch);
+	return send_batch(&batch, request->channel);
 }
 
-int vfs_start_stub(const struct vfs_caller *caller, struct stub_plan *plan, struct host_fd *out)
+bool vfs_plan_stub(const struct vfs_caller *caller, struct stub_plan *plan)
+{
+	plan->generation = vfs.generations[GENERATION_UNWATCHED];
+	return caller->program && is_busy() && !vfs_program_is_shell(caller->program);
+}
+
+void vfs_start_stub(const struct vfs_caller *caller, struct stub_plan *plan, uint64_t channel)
 {
 	scoped_session();
 	struct node *program = caller->program;
-	struct batch batch = {0};
+	struct batch batch = {.files.count = 1};
 
-	plan->generation = vfs.generations[GENERATION_UNWATCHED];
-	if (!out || !program || freshness_lease(NULL).expires == 0 ||
-	    vfs_program_is_shell(program) ||
-	    vfs_lookup_cache_open(&batch.files.items[batch.files.count++]) < 0)
-		return -EBUSY;
+	if (vfs_lookup_cache_open(&batch.files.items[0]) < 0)
+		return;
 
 	struct cache_history *history = program->history ?: cache_allocate(sizeof(*history));
 
@@ -122,7 +131,7 @@ int vfs_start_stub(const struct vfs_caller *caller, struct stub_plan *plan, stru
 		guess(find(caller, NULL, history->paths + plan->guessed), 0, &batch);
 		plan->guessed += (uint32_t)strlen(history->paths + plan->guessed) + 1;
 	}
-	return send_batch(&batch, out);
+	send_batch(&batch, channel);
 }
 
 /* The first process gives the order. Later ones add only what is new. */

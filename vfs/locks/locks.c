@@ -10,8 +10,8 @@
 #include "vfs/overlay/getattr.h"
 #include "vfs/overlay/locked_copy.h"
 #include "vfs/overlay/stale_fds.h"
+#include "vfs/tree/channels.h"
 #include "vfs/tree/credentials.h"
-#include "vfs/tree/guesses.h"
 #include "vfs/tree/tags.h"
 
 enum {
@@ -315,7 +315,7 @@ static int describe_request(const struct vfs_caller *caller, const struct vfs_lo
 	const bool is_first = !atomic_exchange(&descriptor->node->use.locked, true);
 
 	if (is_first)
-		guesses_take_back();
+		channels_take_back();
 	if (request->style == VFS_LOCK_POSIX && (is_first || descriptor->node->use.opens > 1))
 		lock_owner_find_neighbours(&out->owner, descriptor);
 	return 0;

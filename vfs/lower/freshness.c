@@ -10,7 +10,7 @@
 #include "vfs/api/events.h"
 #include "vfs/lower/host_events.h"
 #include "vfs/lower/origin.h"
-#include "vfs/tree/guesses.h"
+#include "vfs/tree/channels.h"
 #include "vfs/tree/lookup_cache.h"
 
 /* A write to a mapping has no event of its own, but the end of the mapping counts as a close. */
@@ -96,7 +96,7 @@ void freshness_rest(void)
 	freshness.busy = false;
 	freshness.phase++;
 	vfs_expire_all();
-	guesses_take_back();
+	channels_take_back();
 	close_in_background(&(struct host_fd){atomic_exchange(&freshness.inotify, -1)});
 	id_map_free(&freshness.watched);
 }
@@ -171,7 +171,7 @@ int vfs_host_edits_tick(void)
 		freshness.next_tick = now + UNWATCHED_MS;
 		vfs_expire_unwatched();
 		cache_note_generations();
-		guesses_take_back();
+		channels_take_back();
 	}
 	return (int)(freshness.next_tick - now);
 }

@@ -4,6 +4,7 @@
 #include "vfs/overlay/host_tags.h"
 #include "vfs/overlay/stale_maps.h"
 #include "vfs/overlay/stand_ins.h"
+#include "vfs/tree/channels.h"
 #include "vfs/tree/external.h"
 #include "vfs/tree/tags.h"
 
@@ -65,6 +66,7 @@ int stale_fds_check(struct node *node)
 	scoped_vector struct pid_list processes = vfs.guests.list(0);
 	scoped_vector struct vfs_stale_fds found = {0};
 
+	channels_take_back(); /* a stub then refuses any that is on its way */
 	for (size_t i = 0; i < processes.count && found.count == 0; i++)
 		list_stale(processes.items[i], &found);
 	if (found.count == 0 && !node->use.mapped)

@@ -16,6 +16,8 @@ static int list_descriptors(struct proc_address directory, struct name_visitor *
 	struct proc_address address = {directory.kind + 1, directory.tid, 0};
 	int result = descriptor_list(directory.tid, &numbers);
 
+	if (vfs.guests.drop_held)
+		vfs.guests.drop_held(directory.tid, numbers.items, &numbers.count);
 	for (size_t i = 0; i < numbers.count && result == 0; i++) {
 		address.number = numbers.items[i];
 		result = list_address(visitor, decimal((unsigned)address.number).text, address);

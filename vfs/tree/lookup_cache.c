@@ -372,6 +372,7 @@ static int create(void)
 		return -ENOMEM;
 	}
 	copy_generations(mapped);
+	mapped->scratch_device = vfs.root->device;
 	mapped->noted_names = vfs.view.noted_names;
 	arena.file = host_fd_move(&file);
 	arena.used = sizeof(*mapped);

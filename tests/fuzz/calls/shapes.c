@@ -183,6 +183,14 @@ static uint64_t any_filter(struct dice *dice)
 	return one_in(dice, 4) ? place_name(dice, &filter, sizeof(filter)) : bad_pointer(dice);
 }
 
+static uint64_t any_channel(struct dice *dice)
+{
+	struct stat status = {0};
+
+	fstat((int)any_fd(dice), &status);
+	return status.st_ino;
+}
+
 static uint64_t any_guesses(struct dice *dice)
 {
 	static const char names[] = "file\0twin\0a\0link\0fifo\0.env\0dir\0..\0dir/inner\0vars";
@@ -190,7 +198,9 @@ static uint64_t any_guesses(struct dice *dice)
 		one_in(dice, 2) ? any_path(dice) : 0,
 		one_in(dice, 4) ? any_path(dice) : (uint64_t)names,
 		one_in(dice, 2) ? sizeof(names) : below(dice, 2 * OPEN_AHEAD_MOST_BYTES),
-		below(dice, UINT32_MAX), AT_FDCWD};
+		below(dice, UINT32_MAX),
+		AT_FDCWD,
+		any_channel(dice)};
 
 	return place_name(dice, &request, sizeof(request));
 }
