@@ -15,10 +15,13 @@ DIRECTORIES = 12
 # Goes through each directory in the order of its listing. `meddle` is called in the middle of each,
 # with the file after next, and returns what that should now hold, or None if it should not open.
 SCAN = """
-import ctypes, fcntl, os, select, socket, struct, sys, termios, time
-def waiting():
-    try: return struct.unpack('i', fcntl.ioctl(63, termios.FIONREAD, bytes(4)))[0]
-    except OSError: return 0
+import ctypes, os, select, socket, stat, struct, sys, time
+def held():
+    numbers = []
+    for fd in range(768, 812):
+        try: numbers += [fd] * stat.S_ISREG(os.fstat(fd).st_mode)
+        except OSError: pass
+    return numbers
 def read(path):
     try: fd = os.open(path, os.O_RDONLY)
     except OSError: return None
@@ -35,7 +38,7 @@ def scan(meddle, read=read):
         for index, path in enumerate(paths):
             assert read(path) == expected[path], (path, read(path), expected[path])
             if index == 17:
-                ahead += waiting() > 0
+                ahead += len(held()) > 0
                 expected[paths[19]] = meddle(paths[19])
     print('ahead' if ahead else 'not ahead')
 def write(path, text):
@@ -137,38 +140,84 @@ scan(meddle)"""
     assert scanned(tree, code).stdout == "ahead\n"
 
 
-def test_a_programs_own_socket_at_that_number_is_left_alone(tree):
+def test_a_programs_own_descriptors_at_those_numbers_are_left_alone(tree):
     code = """
 os.dup2(0, 3)
 ours, other = socket.socketpair()
 os.close(3)
 other.send(b'mine')
 def meddle(path):
-    os.dup2(ours.fileno(), 63)
+    for fd in range(768, 812): os.dup2(ours.fileno(), fd)
     assert read(path) == path
-    os.close(63)
+    for fd in range(768, 812): assert os.fstat(fd) == os.fstat(ours.fileno()) and not os.close(fd)
     return path
 scan(meddle)
 print(ours.recv(100))"""
     assert scanned(tree, code).stdout == "ahead\nb'mine'\n"
 
 
+def test_proc_lists_only_the_programs_own_descriptors(tree):
+    code = """
+def meddle(path):
+    assert os.listdir('/proc/self/fd') == ['0', '1', '2', '3']
+    return path
+scan(meddle)"""
+    assert scanned(tree, code).stdout == "ahead\n"
+
+
+def test_a_program_with_many_descriptors_gets_every_number(tree):
+    code = """
+scan(lambda path: path)
+paths = [f'tree/d{n % 12}/{name}' for n in range(39) for name in os.listdir(f'tree/d{n % 12}')]
+print([os.open(path, os.O_RDONLY) for path in paths] == list(range(3, 3 + len(paths))))"""
+    assert scanned(tree, code).stdout == "ahead\nTrue\n"
+
+
+def test_threads_share_the_guesses(tree):
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+scan(lambda path: path)
+def text_of(path):
+    with open(path) as file: return file.read()
+with ThreadPoolExecutor(8) as threads:
+    for _ in range(5):
+        paths = [f'tree/{each}/{name}' for each in os.listdir('tree')
+                 for name in os.listdir(f'tree/{each}')]
+        assert list(threads.map(text_of, paths)) == paths"""
+    assert scanned(tree, code).stdout == "ahead\n"
+
+
+def test_files_of_one_kind_are_opened_ahead_in_any_order(tree):
+    code = """
+for n in range(300): os.path.exists(f'/usr/{n}')
+most = 0
+for directory in range(12):
+    os.path.exists(f'tree/d{directory}/index'), os.path.exists(f'tree/d{directory}/main')
+    for n in range(24):
+        path = f'tree/d{directory}/f{n * 7 % 24}'
+        assert read(path) == path
+        most = max(most, len(held()))
+print(most > 10)"""
+    assert scanned(tree, code).stdout == "True\n"
+
+
 def test_a_child_and_its_parent_both_read_the_file(tree):
     code = """
 def meddle(path):
-    if os.fork() == 0: os._exit(read(path) != path)
+    if os.fork() == 0: os._exit(bool(held()) or read(path) != path)
     assert os.wait()[1] == 0
     return path
 scan(meddle)"""
     assert scanned(tree, code).stdout == "ahead\n"
 
 
-def test_unused_guesses_are_taken_back(tree):
+def test_unused_guesses_are_closed(tree):
     code = """
 def meddle(path):
     deadline = time.monotonic() + 30
-    while waiting():
+    while held():
         assert time.monotonic() < deadline
+        os.uname()
         time.sleep(0.01)
     return path
 scan(meddle)"""

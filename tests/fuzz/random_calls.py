@@ -166,12 +166,13 @@ class Sandbox:
 
 class Tally:
     def __init__(self):
-        self.total = 0
+        self.total = self.through_stub = 0
         self.made = collections.Counter()
         self.succeeded = collections.Counter()
 
     def add(self, output):
         self.total += int(re.findall(r"^\d+$", output, re.MULTILINE)[-1])
+        self.through_stub += sum(map(int, re.findall(r"^stub: (\d+)$", output, re.MULTILINE)))
         for name, made, succeeded in re.findall(r"^(\w+) (\d+) (\d+)$", output, re.MULTILINE):
             self.made[name] += int(made)
             self.succeeded[name] += int(succeeded)
@@ -181,7 +182,8 @@ class Tally:
                          for name, made in sorted(self.made.items()))
 
     def summary(self):
-        return (f"{self.total} random calls, {sum(self.succeeded.values())} of them successful; "
+        return (f"{self.total} random calls, {sum(self.succeeded.values())} of them successful "
+                f"and {self.through_stub} through the stub; "
                 f"{len(+self.made)} of the table's {len(self.made)} calls were made")
 
 
@@ -222,6 +224,8 @@ def main():
             except Finding as finding:
                 sys.exit(f"random calls, --seed {seed}, after {tally.total} calls: {finding}")
             seed += 1
+    if tally.total >= 10_000 and not tally.through_stub:
+        sys.exit("random calls: none went through the stub")
     if arguments.counts:
         print(tally.table())
     print(f"seeds {arguments.seed} to {seed - 1}: {tally.summary()}")

@@ -43,6 +43,7 @@ struct board {
 	_Atomic pid_t workers[2 * WORKERS]; /* and then the twin of each, or 0 */
 	atomic_int ipc_ids[3][4];	    /* of each kind; plus one */
 	atomic_ulong total;
+	atomic_ulong through_stub;
 	atomic_ulong made[SYSCALL_LIMIT];
 	atomic_ulong succeeded[SYSCALL_LIMIT];
 	_Atomic(const char *) complaint;

@@ -119,6 +119,7 @@ static void play_round(struct dice *dice, const char *project)
 
 static void print_counts(const struct board *board)
 {
+	printf("stub: %lu\n", board->through_stub);
 	for (int i = 0; i < SYSCALL_LIMIT; i++) {
 		if (syscall_table[i].name)
 			printf("%s %lu %lu\n", syscall_table[i].name, board->made[i],

@@ -187,7 +187,7 @@ static uint64_t any_channel(struct dice *dice)
 {
 	struct stat status = {0};
 
-	fstat((int)any_fd(dice), &status);
+	fstat((int)any_descriptor(dice), &status);
 	return status.st_ino;
 }
 
@@ -224,6 +224,10 @@ void shape_call(struct dice *dice, struct call *call)
 	case SYS_open:
 	case SYS_openat:
 		arguments[call->number == SYS_open ? 1 : 2] = open_flags(dice);
+		if (one_in(dice, 4)) {
+			arguments[4] = any_channel(dice);
+			arguments[5] = UNTRAPPED_MARK;
+		}
 		break;
 	case SYS_openat2:
 		shape_openat2(dice, arguments);
@@ -262,7 +266,7 @@ void shape_call(struct dice *dice, struct call *call)
 		if ((int)arguments[0] == OPEN_AHEAD_REQUEST && !one_in(dice, 8))
 			arguments[1] = any_guesses(dice);
 		if ((int)arguments[0] == LOCK_LEASE_REQUEST)
-			arguments[1] = any_fd(dice);
+			arguments[1] = any_descriptor(dice);
 		break;
 	case SYS_seccomp:
 		arguments[2] = any_filter(dice);

@@ -4,10 +4,12 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "arch/call_site.h"
 #include "tests/fuzz/calls/calls.h"
 
 enum {
@@ -129,6 +131,23 @@ static long make_call(const struct call *call)
 	return result;
 }
 
+/* The stub takes over the C library's syscall(2) after a few calls that it could answer. */
+static bool is_led_to_stub(void)
+{
+	const char *call = memmem((const void *)syscall, 48, "\x0f\x05", SITE_CALL_BYTES);
+
+	return call && call[-SITE_JUMP_BYTES] == '\xe9';
+}
+
+static long make_call_through_library(struct board *board, const struct call *call)
+{
+	const uint64_t *raw = call->arguments;
+	const long result = syscall(call->number, raw[0], raw[1], raw[2], raw[3], raw[4], raw[5]);
+
+	board->through_stub += is_led_to_stub();
+	return result == -1 ? -errno : result;
+}
+
 static void note_descriptor(struct dice *dice, long number, int fd)
 {
 	static const long openers[] = {
@@ -165,7 +184,9 @@ static void take_turn(struct dice *dice)
 {
 	struct board *board = dice->board;
 	struct call call = draw_call(dice);
-	long result = make_call(&call);
+	long result = makes_a_task(call.number) || one_in(dice, 2)
+			      ? make_call(&call)
+			      : make_call_through_library(board, &call);
 	const char *fault = find_fault(dice, &call, result);
 
 	if (fault && !board->complaint) {
