@@ -149,8 +149,10 @@ static uint64_t map_library(struct trampoline_frame *frame, uint64_t call)
 	return call + SITE_CALL_BYTES;
 }
 
-uint64_t trampoline_serve(struct trampoline_frame *frame, uint64_t index)
+uint64_t trampoline_serve(struct trampoline_frame *frame, uint64_t index,
+			  volatile struct stub_caller *caller)
 {
+	caller->call = sites[index].call;
 	site_emulate(frame, sites[index].kind, sites[index].number);
 	return (sites[index].number == SYS_mmap ? map_library : serve)(frame, sites[index].call);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch/call_site.h"
+#include "arch/core_file.h"
 #include "protocol/loader.h"
 
 /* Takes over the plan's sites in a file that has just been mapped, and whose code has not run. */
@@ -18,5 +19,6 @@ void trampolines_take_known(int fd, uint64_t address, uint64_t size, uint64_t of
 uint64_t trampoline_adopt(struct trampoline_frame *frame, uint64_t call);
 
 /* Answers a call from the site with this index, or from Go's, if the stub can. */
-uint64_t trampoline_serve(struct trampoline_frame *frame, uint64_t index);
+uint64_t trampoline_serve(struct trampoline_frame *frame, uint64_t index,
+			  volatile struct stub_caller *caller);
 uint64_t trampoline_serve_go(struct trampoline_frame *frame);

@@ -14,6 +14,7 @@ struct policy {
 	char *agent;
 	struct text_list command; /* its words */
 	char *target;
+	char *working_directory;
 	bool no_target;
 	bool read_only;
 	char *name;
@@ -47,6 +48,7 @@ struct policy {
 	char *audit;
 	bool decoys;
 	char *keep_programs;
+	char *core_directory;
 	bool stacks;
 	char *user;
 	bool root;

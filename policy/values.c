@@ -12,7 +12,7 @@
 /* Not deny-read, whose patterns start at the target. */
 static const char *const path_settings[] = {
 	"target",  "allow-read", "image",  "image-key", "image-signature", "allow-socket",
-	"ca-file", "log",	 "report", "audit",	"keep-programs",
+	"ca-file", "log",	 "report", "audit",	"keep-programs",   "core-dir",
 };
 
 bool setting_is_list(const struct setting *setting)

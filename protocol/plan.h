@@ -50,6 +50,7 @@ struct sandbox_plan {
 	/* Each of these may be none too. */
 	struct host_fd digests;		   /* a socket that answers as in protocol/digests.h */
 	struct host_fd unwinder;	   /* one that answers as in protocol/unwinding.h */
+	struct host_fd crashes;		   /* one that answers as in protocol/crash.h */
 	struct host_fd cgroup;		   /* the `cgroup.procs` that guests are to join */
 	struct host_fd supervisor_ruleset; /* of Landlock; filled in with `landlock_abi` */
 	struct host_fd guest_ruleset;	   /* likewise */

@@ -86,6 +86,8 @@ enum supervisor_event_kind {
 	EVENT_REFUSED_CALL,
 	/* `program` opened the decoy that the guests know as `object`. */
 	EVENT_OPENED_DECOY,
+	/* A crash of protocol/crash.h has been answered, so its line is due. */
+	EVENT_CRASHED,
 
 	/* The rest are sent only for an audit log, as EVENT_EXECUTED and EVENT_CHANGED are. */
 

@@ -11,6 +11,7 @@
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
+#include "supervisor/observe/crashes.h"
 #include "supervisor/observe/tracing.h"
 #include "supervisor/ptrace/early_stops.h"
 #include "supervisor/ptrace/park.h"
@@ -126,6 +127,7 @@ int event_loop_run(struct host_fd child_signals)
 			return tracer_command_status();
 		timeout = sooner(tend_locks(), result > 0 ? 0 : -1);
 		timeout = sooner(timeout, requests_advance(tracing_end_call));
+		timeout = sooner(timeout, crashes_advance());
 		timeout = sooner(timeout, pause_advance());
 	}
 }

@@ -13,6 +13,7 @@
 #include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/limits/shared_maps.h"
+#include "supervisor/observe/crashes.h"
 #include "supervisor/observe/evidence.h"
 #include "supervisor/observe/tracing.h"
 #include "supervisor/ptrace/early_stops.h"
@@ -228,7 +229,8 @@ static void on_signal(struct task *task, int signal)
 	    restart_repair(task, &registers, signal))
 		registers_write(task->tid, &registers);
 	tracing_on_signal(task, signal);
-	resume_task(task, signal);
+	if (!crashes_hold(task, signal))
+		resume_task(task, signal);
 }
 
 static void on_seccomp_stop(struct task *task)

@@ -1,5 +1,6 @@
 /* The entry points of the loader and of the stub. */
 #include "arch/x86_64/call_site.h"
+#include "arch/x86_64/core_file.h"
 
 	.text
 	.globl _start, call_instruction, guarded_copy, trampolines, go_trampoline, go_call
@@ -43,7 +44,7 @@ trampolines:
 	.endr
 
 serve:
-	lea trampoline_serve(%rip), %r11
+	lea serve_marked(%rip), %r11
 
 /* Calls r11 with a `struct trampoline_frame` and rcx, and leaves its result in r11. */
 .macro call_with_frame
@@ -77,6 +78,23 @@ enter:
 	call_with_frame
 	lea 128(%rsp), %rsp
 	jmp *%r11
+
+/* Leaves a `struct stub_caller` on the stack, with which a core file shows who made the call. */
+serve_marked:
+	push (%rbp)
+	push %rbx
+	push %r12
+	push %r13
+	push %r14
+	push %r15
+	push %rdi
+	push $0
+	push $STUB_CALLER_MARK
+	mov %rsp, %rdx
+	call trampoline_serve
+	movl $0, (%rsp)
+	add $72, %rsp
+	ret
 
 /* All of a Go program's calls come here. Its signal handlers have stacks of their own. */
 go_trampoline:

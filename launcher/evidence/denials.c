@@ -159,7 +159,8 @@ static void record_denied_tracing(struct outcome *outcome, const struct supervis
 			"", details_of(event, tail)))
 		say("denied: %s tried to trace a process, but debuggers and tracers do not work "
 		    "inside; "
-		    "'cordon trace' shows a command's system calls",
+		    "'cordon trace' shows a command's system calls, and --core-dir DIR keeps a "
+		    "crash for gdb",
 		    event->program);
 }
 

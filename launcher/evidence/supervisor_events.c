@@ -8,6 +8,7 @@
 #include "cli/say.h"
 #include "launcher/evidence/attempts.h"
 #include "launcher/evidence/audit_events.h"
+#include "launcher/evidence/core_files.h"
 #include "launcher/evidence/denials.h"
 #include "launcher/host/explain.h"
 
@@ -72,6 +73,9 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 		break;
 	case EVENT_OPENED_DECOY:
 		attempts_record_opened_decoy(outcome, event);
+		break;
+	case EVENT_CRASHED:
+		core_files_tell();
 		break;
 	case EVENT_FORKED:
 		audit_event_fork(outcome, event);

@@ -77,7 +77,8 @@ const char *explain_remedy(enum setup_step step, int code, const struct host_set
 	case STEP_VIEW:
 		return "check that it exists and that you may read it";
 	case STEP_DIRECTORY:
-		return "start in a directory that you may enter, or name one with -C";
+		return "name one that the sandbox has and you may enter with -w, or a project with "
+		       "-C";
 	case STEP_WALLS:
 		return "allow capset, seccomp and Landlock in any sandbox around cordon";
 	case STEP_PTRACE:

@@ -204,6 +204,7 @@ static void open_outputs(struct policy *policy, struct outcome *outcome)
 		problem_set(&failure, err, "cannot open --log '%s': %s; choose a writable place",
 			    policy->log, strerror(-err));
 	output_path_check(project_of(policy), "keep-programs", policy->keep_programs, &failure);
+	output_path_check(project_of(policy), "core-dir", policy->core_directory, &failure);
 	if (may_open(policy, "report", policy->report, &failure))
 		is_taken |= report_file_open(&outcome->report, policy->report, &failure) == -EAGAIN;
 	if (is_taken)

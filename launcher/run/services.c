@@ -9,6 +9,7 @@
 #include "base/spawn.h"
 #include "base/variables.h"
 #include "cli/helper.h"
+#include "launcher/evidence/core_files.h"
 #include "launcher/host/explain.h"
 #include "launcher/run/cgroup.h"
 #include "launcher/run/digest_thread.h"
@@ -23,6 +24,7 @@ struct services {
 	struct host_fd digests;
 	struct host_fd unwinder;
 	pid_t unwinder_pid;
+	struct host_fd crashes;
 	struct verdict_thread *verdicts;
 	struct emulator_process *emulator;
 };
@@ -31,8 +33,10 @@ struct services *services_new(void)
 {
 	struct services *services = must_have(malloc(sizeof(*services)));
 
-	*services = (struct services){
-		.cgroup = CGROUP_NONE, .digests = HOST_FD_NONE, .unwinder = HOST_FD_NONE};
+	*services = (struct services){.cgroup = CGROUP_NONE,
+				      .digests = HOST_FD_NONE,
+				      .unwinder = HOST_FD_NONE,
+				      .crashes = HOST_FD_NONE};
 	return services;
 }
 
@@ -83,6 +87,9 @@ int services_start(struct services *services, const struct policy *policy,
 
 	if (err == 0)
 		err = start_hashing(services, policy, setup, problem);
+	if (err == 0 && policy->core_directory)
+		err = core_files_start(policy->core_directory, setup->resolved.state.path,
+				       &services->crashes, problem);
 	return err == 0 && policy->stacks ? start_unwinder(services, problem) : err;
 }
 
@@ -90,6 +97,7 @@ void services_add_to_plan(const struct services *services, struct sandbox_plan *
 {
 	plan->digests = services->digests;
 	plan->unwinder = services->unwinder;
+	plan->crashes = services->crashes;
 	plan->cgroup = services->cgroup.members;
 }
 
@@ -125,6 +133,8 @@ void services_free(struct services **owner)
 	exec_rules_free(&services->exec_rules);
 	host_fd_close(&services->digests);
 	host_fd_close(&services->unwinder);
+	host_fd_close(&services->crashes);
+	core_files_stop();
 	if (services->unwinder_pid > 0 && kill(services->unwinder_pid, SIGKILL) == 0)
 		TEMP_FAILURE_RETRY(waitpid(services->unwinder_pid, NULL, 0));
 	cgroup_close(&services->cgroup);

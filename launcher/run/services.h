@@ -1,6 +1,7 @@
 /*
  * What the launcher does for the supervisor, which could not do it inside its walls: the guests'
- * cgroup, hashing programs, unwinding stacks, and judging files that might be secret.
+ * cgroup, hashing programs, unwinding stacks, writing core files, and judging files that might be
+ * secret.
  */
 #pragma once
 

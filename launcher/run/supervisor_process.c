@@ -58,7 +58,7 @@ static int spawn(const char *program, struct sandbox_plan plan, struct superviso
 		&plan.emulator,		&plan.terminal,
 		&plan.digests,		&plan.unwinder,
 		&plan.cgroup,		&plan.supervisor_ruleset,
-		&plan.guest_ruleset,
+		&plan.guest_ruleset,	&plan.crashes,
 	};
 	struct host_fd descriptors[ARRAY_LENGTH(passed)];
 

@@ -51,6 +51,7 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 		.learns = policy->network.learns,
 		.digests = HOST_FD_NONE,
 		.unwinder = HOST_FD_NONE,
+		.crashes = HOST_FD_NONE,
 		.cgroup = HOST_FD_NONE,
 	};
 }

@@ -274,7 +274,7 @@ static int add_socket(struct layout_builder *builder, const char *path)
 	return 0;
 }
 
-static char *choose_directory(const struct layout *layout)
+static char *usual_directory(const struct layout *layout)
 {
 	if (!layout->target)
 		return text_copy(LAYOUT_EMPTY_START);
@@ -284,6 +284,16 @@ static char *choose_directory(const struct layout *layout)
 	if (current && path_within(current, layout->target) && layout_shows(layout, current))
 		return move_pointer(&current);
 	return text_copy(layout->target);
+}
+
+/* Only the supervisor can follow `wanted`, since an earlier run may have made it. */
+static char *choose_directory(const struct layout *layout, const char *wanted)
+{
+	scoped_free char *usual = usual_directory(layout);
+
+	if (!wanted)
+		return move_pointer(&usual);
+	return wanted[0] == '/' ? text_copy(wanted) : path_join(usual, wanted);
 }
 
 static int build(struct layout_builder *builder, const struct account *account)
@@ -323,7 +333,7 @@ static int build(struct layout_builder *builder, const struct account *account)
 	cover_homes(builder);
 	add_links(builder);
 	layout_add_system_state(layout);
-	layout->directory = choose_directory(layout);
+	layout->directory = choose_directory(layout, policy->working_directory);
 	err = layout_add_deny_rules(builder);
 	layout_finish_toolchains(builder);
 	layout_add_name_files(layout);

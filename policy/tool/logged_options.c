@@ -26,10 +26,10 @@ static const struct {
 	enum treatment treatment;
 	const char *keys[24];
 } treatments[] = {
-	{IGNORED,
-	 {"target",    "name",	     "forget",	 "rm",	   "detach",	    "policy",	"quiet",
-	  "log",       "report",     "audit",	 "stacks", "keep-programs", "no-cache", "ask",
-	  "allow-net", "allow-http", "add-host", "secret", "allow-socket",  "publish"}},
+	{IGNORED, {"target",   "name",	  "forget",	  "rm",	    "detach",	 "policy",
+		   "quiet",    "log",	  "report",	  "audit",  "stacks",	 "keep-programs",
+		   "core-dir", "workdir", "no-cache",	  "ask",    "allow-net", "allow-http",
+		   "add-host", "secret",  "allow-socket", "publish"}},
 	{COMMON,
 	 {"ci", "decoys", "no-target", "read-only", "deny-read", "deny-exec", "deny-net", "dotenv",
 	  "image", "image-key", "image-signature"}},

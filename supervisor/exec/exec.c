@@ -149,9 +149,10 @@ static void announce(struct task *caller, struct task *task, void (*on_first)(st
 	if (tracing_stops_calls()) {
 		task->loaded->loader_start =
 			auxiliary_value(task, AT_PHDR) & ~(uint64_t)(PAGE_BYTES - 1);
-		host_fd_duplicate(exec->program, &task->loaded->file);
 		tracing_end_call(caller, 0);
 	}
+	if (tracing_stops_calls() || host_fd_valid(supervisor.plan->crashes))
+		host_fd_duplicate(exec->program, &task->loaded->file);
 	if (!caller->loaded)
 		on_first(task);
 	exec_audit(task, &exec->hashed, exec->plan.prefix_count > 0 ? &exec->script : NULL);

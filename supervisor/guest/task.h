@@ -24,7 +24,7 @@ struct loaded_program {
 	atomic_bool is_linker;		   /* a dynamic linker that has yet to open its program */
 	_Atomic enum vfs_git_role git_role;
 	uint64_t loader_start; /* set only while calls are traced */
-	struct host_fd file;   /* set only while calls are traced */
+	struct host_fd file;   /* likewise, and with --core-dir */
 };
 
 /* What every module may know of a task. The rest belongs to one module each; see TASK_LOCAL. */

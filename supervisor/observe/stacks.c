@@ -1,6 +1,7 @@
 #include "supervisor/observe/stacks.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -121,4 +122,28 @@ void stacks_take(struct host_fd unwinder, struct task *task, const struct regist
 	}
 	ask_unwinder(unwinder, &taking, out);
 	passed_fds_close(&taking.files);
+}
+
+void stacks_list_modules(struct task *task, struct wire_writer *out, struct passed_fds *files)
+{
+	char path[PATH_MAX];
+	uint64_t last = 0;
+
+	for_each_mapping(mapping, task) {
+		const bool is_program = is_mapped_file(task->loaded->file, mapping.inode);
+		scoped_fd file = HOST_FD_NONE;
+
+		if (mapping.permissions[2] != 'x' || mapping.inode == last ||
+		    files->count == MOST_PASSED_FDS ||
+		    open_module(task, mapping.path, mapping.inode, &file) < 0)
+			continue;
+		last = mapping.inode;
+		vfs_describe_opened(file, path);
+		if (!is_program && strcmp(path, mapping.path) == 0)
+			continue;
+		wire_put_u64(out, mapping.start);
+		wire_put_u8(out, is_program);
+		wire_put_string(out, is_program ? path : basename(path));
+		files->items[files->count++] = host_fd_move(&file);
+	}
 }

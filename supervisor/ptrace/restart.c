@@ -6,6 +6,7 @@
 
 #include "arch/syscalls.h"
 #include "base/monotonic.h"
+#include "protocol/crash.h"
 #include "supervisor/notify/call.h"
 
 /* A timed wait that ignored signals keep starting afresh. */
@@ -78,6 +79,15 @@ static bool is_ignored(struct task *task, int signal)
 		return false;
 	return signal == SIGCHLD || signal == SIGWINCH || signal == SIGURG ||
 	       in_mask(status, "\nSigIgn:", signal);
+}
+
+bool signal_dumps_core(struct task *task, int signal)
+{
+	scoped_free char *status = NULL;
+
+	return signal_is_crash(signal) && task->loaded && !task->undumpable &&
+	       task_read_proc(task, "status", &status) > 0 &&
+	       !in_mask(status, "\nSigCgt:", signal) && !in_mask(status, "\nSigIgn:", signal);
 }
 
 /* These fail with EINTR even if no handler runs; see signal(7). */

@@ -119,6 +119,11 @@ long suspend_divert(struct task *task, uint64_t code)
 	return registers_result(registers);
 }
 
+const struct registers *suspend_saved_registers(const struct task *task)
+{
+	return &suspension_of(task)->saved_registers;
+}
+
 static void finish_injected_call(struct task *task)
 {
 	struct registers registers;

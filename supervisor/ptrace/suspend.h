@@ -9,6 +9,7 @@
 
 #include <signal.h>
 
+#include "arch/registers.h"
 #include "supervisor/ptrace/stop.h"
 
 /* The signal number of a stop at a call's entry or exit, under PTRACE_O_TRACESYSGOOD. */
@@ -22,6 +23,7 @@ enum suspend_reason {
 	SUSPEND_FOR_REPLACEMENT = 1 << 1, /* a descriptor of its process is being replaced */
 	SUSPEND_FOR_GUEST = 1 << 2,	  /* another guest has attached to it */
 	SUSPEND_FOR_PAUSE = 1 << 3,	  /* the whole sandbox is being paused */
+	SUSPEND_FOR_CRASH = 1 << 4,	  /* its process has crashed, and a core file is written */
 };
 
 /*
@@ -47,6 +49,8 @@ long inject_result(const struct task *task);
 void suspend_set_result(struct task *task, long result);
 /* Has the thread run `code` and then make that call again. Returns the result to end it with. */
 long suspend_divert(struct task *task, uint64_t code);
+/* The registers with which the thread went on after the latest of these changes. */
+const struct registers *suspend_saved_registers(const struct task *task);
 
 /* At any stop, with `serving` held. Returns whether the stop has been dealt with. */
 bool suspend_on_stop(struct task *task, int event, int signal);

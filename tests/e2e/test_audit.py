@@ -131,7 +131,8 @@ def test_a_minting_command_is_not_logged(user_box):
     assert read_audit(log, "start")[0]["policy"]["secret-from"] == ["K"]
 
 
-@pytest.mark.parametrize("option", ["--audit", "--report", "--log", "--keep-programs"])
+@pytest.mark.parametrize("option", ["--audit", "--report", "--log", "--keep-programs",
+                                    "--core-dir"])
 def test_a_link_in_the_project_does_not_choose_where_evidence_goes(user_box, option):
     (user_box.project / "out").symlink_to(user_box.home / ".profile")
     (user_box.project / "here").symlink_to(".")

@@ -153,6 +153,19 @@ def test_start_directory(box):
     assert sandboxes(box) == []
 
 
+def test_a_start_directory_of_ones_choice(user_box):
+    inner = user_box.write("inner/file").parent
+    assert user_box.output("pwd", options=["-w", "inner"]) == f"{inner}\n"
+    assert user_box.output("pwd", options=["-C", "..", "-w", "../inner"], cwd=inner) == f"{inner}\n"
+    assert user_box.output("pwd", options=["--workdir", "/tmp"]) == "/tmp\n"
+    user_box.sh("mkdir made", options=["--name", "work"])
+    assert user_box.output("pwd", options=["--name", "work", "-w", "made"]).endswith("/made\n")
+    hidden = user_box.write("../hidden/file").parent
+    for wrong in ("made", "inner/file", hidden):
+        line = one_line(user_box.run("true", options=["-w", wrong]), 125)
+        assert f"{wrong}'" in line and " -w" in line
+
+
 def test_the_home_is_shown_only_when_named(box):
     box.write("../home/key", "secret\n")
     assert "home directory" in one_line(box.run("true", cwd=box.home), 125)

@@ -50,6 +50,7 @@ NO_ADVICE = {
         "%s has HTTP rules, so its other requests", "%s; if it is an argument for"],
     "test_learn_from.py follows it": ["; only --audit FILE records"],
     "test_kubernetes.py follows it": ["the target belongs to another user"],
+    "test_core_files.py follows it": ["%s (process %d) crashed with"],
     "tests/web follows it": ["denied: %s needs namespaces"],
     "it is the name of a directory": [" (in %s, a temporary place"],
 }

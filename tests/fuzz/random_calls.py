@@ -92,7 +92,8 @@ class Sandbox:
         guest = self.programs / "random-calls"
         without_landlock = [self.programs / "container"] if self.seed % 2 else []
         keeping = ["--rm"] if self.seed % 4 == 2 else ["--name", "random"]
-        watching = ["--audit", "/dev/null", "--decoys", "--keep-programs", self.state / "kept"]
+        watching = ["--audit", "/dev/null", "--decoys", "--keep-programs", self.state / "kept",
+                    "--core-dir", self.state / "cores"]
         command = [
             *without_landlock, self.programs / "cordon", "run", "-q", *keeping,
             *(watching if self.seed % 4 < 2 else []),

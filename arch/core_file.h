@@ -1,0 +1,11 @@
+/*
+ * What a core file says of a thread's registers, and how to find those that a thread had before it
+ * entered the loader. The assembler reads this header too.
+ */
+#pragma once
+
+#ifdef __x86_64__
+#include "arch/x86_64/core_file.h"
+#else
+#error "cordon runs on x86-64 only"
+#endif
