@@ -194,7 +194,8 @@ int policy_read_asked(char **argv, const struct setting *table, void *model, str
 						       : complete(&sources, problem);
 	wire_writer_free(&sources.reply);
 	/* The cache would answer for missing paths, and nobody would hear of them. */
-	if (learns && text_equal(learns, "1"))
+	policy->learns_calls = learns && text_equal(learns, POLICY_LEARNS_CALLS);
+	if (policy->learns_calls || (learns && text_equal(learns, "1")))
 		policy->network.learns = policy->no_cache = true;
 	return err;
 }

@@ -31,6 +31,8 @@ struct policy {
 	char *image_signature;
 	struct text_list allow_exec;
 	struct text_list deny_exec;
+	char *syscalls;	   /* a profile, a list of names, or a path */
+	bool learns_calls; /* for `learn`: note which calls the guests make */
 	struct text_list variables;
 	struct text_list added_files; /* each PATH=TEXT */
 	struct net_settings network;

@@ -8,6 +8,7 @@
 #include "cli/duration.h"
 #include "cli/size.h"
 #include "policy/withhold/dotenv.h"
+#include "protocol/narrowing.h"
 
 /* Not deny-read, whose patterns start at the target. */
 static const char *const path_settings[] = {
@@ -83,6 +84,8 @@ const char *setting_path_in(const struct setting *setting, const char *value)
 		return strchr(value, '/') ? value : NULL;
 	if (text_equal(name, "dotenv"))
 		return dotenv_mode_of(value) == DOTENV_FILE ? value : NULL;
+	if (text_equal(name, "syscalls"))
+		return narrowing_names_file(value) ? value : NULL;
 	if (text_equal(name, "export") && strchr(value, ':'))
 		return strrchr(value, ':') + 1;
 	return NULL;

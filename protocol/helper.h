@@ -18,6 +18,8 @@ enum {
 
 /* `learn` sets this to 1 for its run. It lifts no wall: refusals are only told more exactly. */
 #define POLICY_LEARNS_VARIABLE "CORDON_LEARNS"
+/* With this value, that run also notes which system calls the guests make. */
+#define POLICY_LEARNS_CALLS "calls"
 
 /*
  * `prepare STATE REF KEY SIGNATURE` verifies an image, and unpacks it in the state directory. KEY

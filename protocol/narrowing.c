@@ -3,8 +3,10 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <string.h>
 
 #include "arch/machine.h"
+#include "base/text.h"
 
 static uint32_t action_of(struct narrowed_call call)
 {
@@ -46,4 +48,10 @@ void narrowing_encode_filter(const struct narrowing *narrowing, struct wire_writ
 
 	wire_put_raw(out, start, sizeof(start));
 	wire_put_raw(out, calls.data, calls.size);
+}
+
+bool narrowing_names_file(const char *value)
+{
+	return strchr(value, '/') || !(strchr(value, ',') || text_equal(value, "default") ||
+				       text_equal(value, "strict") || text_equal(value, "minimal"));
 }

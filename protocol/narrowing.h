@@ -33,3 +33,6 @@ static inline struct narrowed_call narrowing_find(const struct narrowing *narrow
 
 /* Appends classic BPF that ends by running on into the next instruction, or nothing at all. */
 void narrowing_encode_filter(const struct narrowing *narrowing, struct wire_writer *out);
+
+/* Whether a value of --syscalls is a path, and neither a profile's name nor a list of names. */
+bool narrowing_names_file(const char *value);

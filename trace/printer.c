@@ -113,10 +113,13 @@ void trace_catch_up(struct trace_printer *printer)
 	printer->due = NEVER;
 }
 
-static enum call_verdict verdict_of(const struct open_call *call, const struct trace_record *left)
+static enum call_verdict verdict_of(const struct trace_printer *printer,
+				    const struct open_call *call, const struct trace_record *left)
 {
 	const enum syscall_action action =
-		syscall_verdict_for(call->entered.number, call->entered.arguments).action;
+		syscall_verdict_under(&printer->narrowing, call->entered.number,
+				      call->entered.arguments)
+			.action;
 
 	if (left && (left->verdict == VERDICT_DENIED || left->verdict == VERDICT_INJECTED))
 		return left->verdict;
@@ -142,7 +145,8 @@ static void emit_call_as_json(struct trace_printer *printer, const struct open_c
 		  json_pack("{s:s, s:o, s:o, s:s?, s:s, s:o, s:O*}", "call", call->name,
 			    "arguments", arguments, "result",
 			    left ? json_integer(error ? -1 : left->result) : json_null(), "errno",
-			    error, "verdict", verdict_names[verdict_of(call, left)], "seconds",
+			    error, "verdict", verdict_names[verdict_of(printer, call, left)],
+			    "seconds",
 			    left ? json_real((double)(left->time - call->entered.time) / 1e9)
 				 : json_null(),
 			    "stack", call->stack));
@@ -164,7 +168,7 @@ static void emit_call_as_text(struct trace_printer *printer, const struct open_c
 
 	emit_text(printer, call->is_half_shown ? last : &call->entered,
 		  text_format("%s%s) = %s [%s]%s", start, arguments, result,
-			      verdict_names[verdict_of(call, left)], duration));
+			      verdict_names[verdict_of(printer, call, left)], duration));
 	frames_as_lines(call->stack, &frames);
 	for (size_t i = 0; i < frames.count; i++)
 		emit(printer, text_copy(frames.items[i]));

@@ -6,6 +6,7 @@
 #include "base/id_map.h"
 #include "base/problem.h"
 #include "base/wire.h"
+#include "protocol/narrowing.h"
 #include "protocol/trace_plan.h"
 #include "trace/render.h"
 #include "trace/times.h"
@@ -18,7 +19,8 @@ struct trace_printer {
 	struct render_context context;
 	struct trace_times times;
 
-	uint64_t due; /* for trace_catch_up() */
+	struct narrowing narrowing; /* the sandbox's, once that is known */
+	uint64_t due;		    /* for trace_catch_up() */
 	FILE *file;
 	struct id_map calls;	  /* that are under way, by thread */
 	struct open_call *latest; /* if none of it has been printed */

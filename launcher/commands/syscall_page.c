@@ -79,11 +79,10 @@ static void print_arguments(const struct syscall_row *row)
 		printf(" with `%s`", syscall_error_name(row->verdict.error));
 }
 
-static void print_rows(enum section section)
+static void print_rows(const struct syscall_row *table, enum section section)
 {
 	printf("| Call | Arguments | Reason |\n|---|---|---|\n");
-	for (const struct syscall_row *row = syscall_table; row < syscall_table + SYSCALL_LIMIT;
-	     row++) {
+	for (const struct syscall_row *row = table; row < table + SYSCALL_LIMIT; row++) {
 		if (!is_in(row, section))
 			continue;
 		printf("| `%s` | ", row->name);
@@ -94,12 +93,13 @@ static void print_rows(enum section section)
 	}
 }
 
-static void print_refused_group(size_t first, bool printed[SYSCALL_LIMIT])
+static void print_refused_group(const struct syscall_row *table, size_t first,
+				bool printed[SYSCALL_LIMIT])
 {
-	const struct syscall_row *leader = &syscall_table[first];
+	const struct syscall_row *leader = &table[first];
 
 	for (size_t number = first; number < SYSCALL_LIMIT; number++) {
-		const struct syscall_row *row = &syscall_table[number];
+		const struct syscall_row *row = &table[number];
 
 		if (!is_in(row, SECTION_REFUSED) || row->verdict.error != leader->verdict.error ||
 		    !text_equal(row->reason, leader->reason))
@@ -112,36 +112,35 @@ static void print_refused_group(size_t first, bool printed[SYSCALL_LIMIT])
 	printf(" |\n");
 }
 
-static void print_refused(void)
+static void print_refused(const struct syscall_row *table)
 {
 	bool printed[SYSCALL_LIMIT] = {false};
 
 	printf("| Calls | Error | Reason |\n|---|---|---|\n");
 	for (size_t number = 0; number < SYSCALL_LIMIT; number++)
-		if (is_in(&syscall_table[number], SECTION_REFUSED) && !printed[number])
-			print_refused_group(number, printed);
+		if (is_in(&table[number], SECTION_REFUSED) && !printed[number])
+			print_refused_group(table, number, printed);
 }
 
-static void print_counts(void)
+static void print_counts(const struct syscall_row *table)
 {
 	printf("| Verdict | Calls | Meaning |\n|---|--:|---|\n");
 	for (enum section section = 0; section < SECTION_COUNT; section++) {
 		unsigned count = 0;
 
 		for (size_t number = 0; number < SYSCALL_LIMIT; number++)
-			count += is_in(&syscall_table[number], section);
+			count += is_in(&table[number], section);
 		printf("| %s | %u | %s |\n", sections[section].title, count,
 		       sections[section].meaning);
 	}
 }
 
 /* Everything that is continued must be found in one place, even if it is counted as passed. */
-static void print_also_continued(void)
+static void print_also_continued(const struct syscall_row *table)
 {
 	unsigned count = 0;
 
-	for (const struct syscall_row *row = syscall_table; row < syscall_table + SYSCALL_LIMIT;
-	     row++)
+	for (const struct syscall_row *row = table; row < table + SYSCALL_LIMIT; row++)
 		if (is_in(row, SECTION_PASSED) && syscall_is_continued(row))
 			printf("%s`%s`",
 			       count++ ? ", "
@@ -151,20 +150,21 @@ static void print_also_continued(void)
 		printf(".\n");
 }
 
-void syscall_page_print(void)
+void syscall_page_print(const struct syscall_row *table)
 {
 	printf("# Syscalls\n\n"
 	       "`cordon syscalls --markdown` prints this page from the table that the filter is "
 	       "made of.\nA call counts under the most that any of its arguments get. Numbers "
-	       "that are not listed get\n`ENOSYS`, and i386 and x32 calls are refused.\n\n");
-	print_counts();
+	       "that are not listed get\n`ENOSYS`, and i386 and x32 calls are refused. "
+	       "`--syscalls` lets fewer calls reach the kernel;\nsee [profiles](profiles.md).\n\n");
+	print_counts(table);
 	for (enum section section = 0; section < SECTION_COUNT; section++) {
 		printf("\n## %s\n\n", sections[section].title);
 		if (section == SECTION_REFUSED)
-			print_refused();
+			print_refused(table);
 		else
-			print_rows(section);
+			print_rows(table, section);
 		if (section == SECTION_CONTINUED)
-			print_also_continued();
+			print_also_continued(table);
 	}
 }

@@ -1,4 +1,5 @@
 /* `cordon syscalls`. */
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/scoped.h"
@@ -8,6 +9,7 @@
 #include "launcher/commands/commands.h"
 #include "launcher/commands/syscall_facts.h"
 #include "launcher/commands/syscall_page.h"
+#include "syscalls/profile/text.h"
 
 static json_t *rules_of(const struct syscall_row *row)
 {
@@ -29,9 +31,9 @@ static json_t *rules_of(const struct syscall_row *row)
 	return rules;
 }
 
-static json_t *row_of(int number)
+static json_t *row_of(const struct syscall_row *table, int number)
 {
-	const struct syscall_row *row = &syscall_table[number];
+	const struct syscall_row *row = &table[number];
 	bool refuses = row->verdict.action == SYSCALL_REFUSE;
 
 	return json_pack("{s:s, s:i, s:s, s:b, s:s, s:o, s:s, s:s?}", "name", row->name, "number",
@@ -41,23 +43,23 @@ static json_t *row_of(int number)
 			 refuses ? syscall_error_name(row->verdict.error) : NULL);
 }
 
-static void print_json(void)
+static void print_json(const struct syscall_row *table)
 {
 	json_t *rows = json_array();
 
 	for (int number = 0; number < SYSCALL_LIMIT; number++)
-		if (syscall_table[number].name)
-			json_array_append_new(rows, must_have(row_of(number)));
+		if (table[number].name)
+			json_array_append_new(rows, must_have(row_of(table, number)));
 	json_print(rows);
 }
 
-static void print_table(void)
+static void print_table(const struct syscall_row *table, unsigned reaching)
 {
 	unsigned counts[SYSCALL_TRACE + 1] = {0};
 
 	printf("%3s  %-24s %-8s %s\n", "NR", "NAME", "ACTION", "REASON");
 	for (int number = 0; number < SYSCALL_LIMIT; number++) {
-		const struct syscall_row *row = &syscall_table[number];
+		const struct syscall_row *row = &table[number];
 
 		if (!row->name)
 			continue;
@@ -71,47 +73,80 @@ static void print_table(void)
 		printf("%3d  %-24s %-8s %s\n", number, row->name, marked, row->reason);
 	}
 	printf("\n%u passed, %u served, %u refused; any other number gets ENOSYS.\n"
+	       "%u can reach the kernel: those that are passed, and those with a +.\n"
 	       "* depends on the arguments   + the kernel may run it after cordon's check\n",
-	       counts[SYSCALL_PASS], counts[SYSCALL_SERVE], counts[SYSCALL_REFUSE]);
+	       counts[SYSCALL_PASS], counts[SYSCALL_SERVE], counts[SYSCALL_REFUSE], reaching);
+}
+
+static void print_names(const struct syscall_profile *profile)
+{
+	for (int number = 0; number < SYSCALL_LIMIT; number++)
+		if (profile->has[number])
+			puts(syscall_table[number].name);
 }
 
 struct syscalls_options {
 	bool json;
 	bool markdown;
+	bool names;
+	char *profile;
 };
 
 static const struct setting syscalls_settings[] = {
+	{"syscalls", 0, SETTING_TEXT, offsetof(struct syscalls_options, profile), "strict|FILE",
+	 "as in a run with that option"},
+	{"names", 0, SETTING_FLAG, offsetof(struct syscalls_options, names), NULL,
+	 "print only the calls that can reach the kernel"},
 	{"json", 0, SETTING_FLAG, offsetof(struct syscalls_options, json), NULL, "print JSON"},
 	{"markdown", 0, SETTING_FLAG, offsetof(struct syscalls_options, markdown), NULL,
 	 "print a page with the arguments that each call may have"},
 	{0},
 };
 
+static int print_as_asked(const struct syscalls_options *options, struct problem *problem)
+{
+	struct syscall_profile profile;
+	struct profiled_table table = {0};
+
+	if (options->json + options->markdown + options->names > 1)
+		return problem_set(problem, -EINVAL, "%s and %s contradict each other; drop one",
+				   options->json ? "--json" : "--markdown",
+				   options->names ? "--names" : "--markdown");
+	if (profile_read(options->profile, &profile, problem) < 0)
+		return -EINVAL;
+	profiled_table_fill(&profile, &table);
+	if (options->json)
+		print_json(table.rows);
+	else if (options->markdown)
+		syscall_page_print(table.rows);
+	else if (options->names)
+		print_names(&profile);
+	else
+		print_table(table.rows, profile_count(&profile));
+	text_list_free(&table.reasons);
+	return 0;
+}
+
 static int syscalls_main(char **argv)
 {
 	struct syscalls_options options = {0};
+	struct problem problem = {0};
 	int status = 0;
 
-	if (!command_parse(&syscalls_command, argv, &options, &status))
-		return status;
-	if (options.json && options.markdown) {
-		say("--json and --markdown contradict each other; drop one");
-		return STATUS_FAILED;
+	if (command_parse(&syscalls_command, argv, &options, &status) &&
+	    print_as_asked(&options, &problem) < 0) {
+		say("%s", problem.text);
+		status = STATUS_FAILED;
 	}
-	if (options.json)
-		print_json();
-	else if (options.markdown)
-		syscall_page_print();
-	else
-		print_table();
-	return 0;
+	setting_free_all(syscalls_settings, &options);
+	return status;
 }
 
 const struct command syscalls_command = {
 	.name = "syscalls",
 	.summary = "list what happens to each system call, and why",
 	.main = syscalls_main,
-	.usage = "[--json | --markdown]",
+	.usage = "[--syscalls strict|FILE] [--json | --markdown | --names]",
 	.description = "Lists each x86-64 system call as passed to the kernel, served by the\n"
 		       "supervisor, or refused.",
 	.settings = syscalls_settings,

@@ -85,6 +85,7 @@ void outcome_free(struct outcome *outcome)
 	json_decref(outcome->steps);
 	report_file_close(&outcome->report);
 	free(outcome->refused_call);
+	profile_use_free(&outcome->calls);
 	facts_free(&outcome->facts);
 	text_list_free(&outcome->decoy_reads);
 	text_list_free(&outcome->decoy_sends);

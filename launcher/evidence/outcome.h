@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "launcher/evidence/audit_log.h"
 #include "launcher/evidence/facts.h"
+#include "launcher/evidence/profile_use.h"
 #include "launcher/evidence/report_file.h"
 #include "protocol/supervisor.h"
 
@@ -84,6 +85,7 @@ struct outcome {
 	struct text_list copies; /* the files that guests read an altered copy of */
 	struct text_list hints;	 /* lines for the summary, should the command fail */
 	char *refused_call;	 /* one more, or NULL */
+	struct profile_use calls;
 
 	char *target;
 	json_t *changes; /* the counts, if they were taken */

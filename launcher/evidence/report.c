@@ -99,6 +99,7 @@ json_t *report_ending(const struct outcome *outcome)
 					      : json_null());
 	json_object_set_new(report, "limits_hit", limits_hit_of(outcome));
 	json_object_set_new(report, "walls", walls_of(outcome));
+	json_object_set_new(report, "syscalls", json_of_profile_use(&outcome->calls));
 	json_object_set_new(report, "denials_omitted",
 			    json_integer((json_int_t)outcome->denials_omitted));
 	json_object_set_new(report, "target_changed",

@@ -69,7 +69,11 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 		break;
 	case EVENT_REFUSED_CALL:
 		attempts_record_refusal(outcome, event);
-		denials_note_refused_call(outcome, event);
+		if (!profile_use_note_refusal(&outcome->calls, event))
+			denials_note_refused_call(outcome, event);
+		break;
+	case EVENT_TRACED:
+		profile_use_note_call(&outcome->calls, tail);
 		break;
 	case EVENT_OPENED_DECOY:
 		attempts_record_opened_decoy(outcome, event);
@@ -117,7 +121,6 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 		break;
 	case EVENT_STOPPED:
 	case EVENT_STARTED:
-	case EVENT_TRACED:
 	case EVENT_PROCESSES:
 	case EVENT_SHOWN:
 	case EVENT_COMMAND_ENDED:

@@ -482,6 +482,9 @@ void control_server_forward(struct control_server *control, const struct supervi
 
 	/* The line goes out ahead of the job's end. */
 	outcome_hit_limit(control->target.outcome, event->usage.ended_by, true);
+	if (event->kind == EVENT_JOB_ENDED && event->code != 0 &&
+	    !control->target.outcome->is_quiet)
+		profile_use_tell(&control->target.outcome->calls);
 	job_steps_hear(&control->steps, event);
 	own.job = 0;
 	own.usage.ended_by = LIMIT_NONE;

@@ -34,8 +34,10 @@ static struct sandbox_plan make_plan(const struct launch *launch, const struct s
 	memcpy(plan.stdio, launch->streams->guest, sizeof(plan.stdio));
 	plan.terminal = launch->streams->guest_terminal;
 	services_add_to_plan(services, &plan);
-	if (launch->printer)
+	if (launch->printer) {
 		plan.trace = launch->printer->plan;
+		launch->printer->narrowing = plan.narrowing;
+	}
 	return plan;
 }
 

@@ -60,7 +60,7 @@ static void say_ending(const struct policy *policy, const struct command_lookup 
 }
 
 static void say_summary(const struct setup *setup, const struct command_lookup *lookup,
-			const struct outcome *outcome)
+			struct outcome *outcome)
 {
 	int status = outcome_exit_status(outcome);
 
@@ -77,6 +77,8 @@ static void say_summary(const struct setup *setup, const struct command_lookup *
 		say("%s", outcome->hints.items[i]);
 	if (status != 0 && outcome->cause != CAUSE_STOPPED && outcome->refused_call)
 		say("%s", outcome->refused_call);
+	if (status != 0 && outcome->cause != CAUSE_STOPPED)
+		profile_use_tell(&outcome->calls);
 	results_say(setup, outcome);
 }
 
@@ -93,6 +95,10 @@ static void run_prepared(struct launch *launch)
 
 	outcome->target = text_copy_optional(setup->resolved.layout.target);
 	outcome->layout = &setup->resolved.layout;
+	outcome->calls = (struct profile_use){.is_known = true,
+					      .profile = setup->profile,
+					      .file = text_copy_optional(setup->profile_file),
+					      .learns = policy->learns_calls};
 	for (size_t i = 0; i < lookup.layout->with.warnings.count; i++)
 		say("%s", lookup.layout->with.warnings.items[i]);
 	if (!policy->quiet) {

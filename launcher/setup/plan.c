@@ -30,6 +30,18 @@ static struct view setup_view(const struct setup *setup)
 	return view;
 }
 
+/* The calls that every profile has are the most frequent, and `learn` need not hear of them. */
+static struct trace_plan trace_of_optional_calls(void)
+{
+	const struct syscall_profile needed = profile_named(PROFILE_MINIMAL);
+	struct trace_plan trace = {.is_on = true, .is_selective = true};
+
+	for (int number = 0; number < SYSCALL_LIMIT; number++)
+		trace.selected[number] =
+			syscall_reaches_kernel(&syscall_table[number]) && !needed.has[number];
+	return trace;
+}
+
 struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,
 			       char *const *argv)
 {
@@ -40,7 +52,9 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 		.envp = setup->resolved.environment.items,
 		.umask = current_umask(),
 		.keep = policy_keeps_journal(policy),
-		.no_cache = policy->no_cache,
+		.no_cache = policy->no_cache || !profile_suits_stub(&setup->profile),
+		.narrowing = profile_narrowing(&setup->profile),
+		.trace = policy->learns_calls ? trace_of_optional_calls() : (struct trace_plan){0},
 		.scratch = setup->sandbox.directory,
 		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
 		.terminal = HOST_FD_NONE,

@@ -13,6 +13,7 @@
 #include "state/home.h"
 #include "state/reserve.h"
 #include "state/retarget.h"
+#include "syscalls/profile/text.h"
 
 static int open_home(struct setup *setup, const struct policy *policy, struct problem *problem)
 {
@@ -63,6 +64,19 @@ static int follow_target(const struct policy *policy, struct problem *problem)
 		       : 0;
 }
 
+/* The sandbox and the audit log are to remember the calls, and not a file that may change. */
+static int read_profile(struct setup *setup, struct policy *policy, struct problem *problem)
+{
+	const int err = profile_read(policy->syscalls, &setup->profile, problem);
+
+	if (err < 0 || !policy->syscalls)
+		return err;
+	if (narrowing_names_file(policy->syscalls))
+		setup->profile_file = move_pointer(&policy->syscalls);
+	text_replace(&policy->syscalls, profile_format(&setup->profile));
+	return 0;
+}
+
 int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	       struct problem *problem)
 {
@@ -70,6 +84,8 @@ int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 
 	if (err == 0)
 		err = policy_recall(&setup->resolved, policy, problem);
+	if (err == 0)
+		err = read_profile(setup, policy, problem);
 	if (err == 0)
 		err = policy_resolve(&setup->resolved, policy, problem);
 	setup->is_audited = policy->audit || policy->ci;
@@ -91,5 +107,6 @@ void setup_close(struct setup *setup)
 {
 	sandbox_close(&setup->sandbox);
 	host_fd_close(&setup->home);
+	free(setup->profile_file);
 	resolved_policy_close(&setup->resolved);
 }

@@ -3,11 +3,14 @@
 
 #include "policy/resolve/resolve.h"
 #include "state/sandbox.h"
+#include "syscalls/profile/profile.h"
 
 struct setup {
 	struct resolved_policy resolved;
 	struct host_fd home; /* of --home, to show it as in use */
 	struct sandbox sandbox;
+	struct syscall_profile profile;
+	char *profile_file; /* that it was read from, or NULL */
 	bool is_audited;
 	bool has_decoys;
 	bool is_detached;

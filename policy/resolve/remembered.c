@@ -36,6 +36,7 @@ int remembered_save(const struct policy *policy, struct host_fd sandbox)
 	for (size_t i = 0; i < policy->deny_exec.count; i++)
 		put(&out, "deny-exec", policy->deny_exec.items[i],
 		    strchr(policy->deny_exec.items[i], '/'));
+	put(&out, "syscalls", policy->syscalls, false);
 	put(&out, "image", policy->image, true);
 	put(&out, "image-key", policy->image_key, true);
 	put(&out, "image-signature", policy->image_signature, true);
@@ -71,6 +72,8 @@ static void recall_field(struct policy *policy, bool has_own_image, const char *
 		recall_rule(policy, &policy->network.deny, &policy->network.allow, value);
 	else if (text_equal(key, "deny-exec"))
 		recall_rule(policy, &policy->deny_exec, &policy->allow_exec, value);
+	else if (!policy->syscalls && text_equal(key, "syscalls"))
+		policy->syscalls = recalled(policy, value);
 	else if (!has_own_image && text_equal(key, "image"))
 		text_replace(&policy->image, recalled(policy, value));
 	else if (!has_own_image && text_equal(key, "image-key"))

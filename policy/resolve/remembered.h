@@ -1,6 +1,7 @@
 /*
- * What a named sandbox carries from run to run: its deny rules and its image. Forgetting a grant
- * only stops a command, but forgetting these would show it what the operator meant to keep from it.
+ * What a named sandbox carries from run to run: its deny rules, its system calls and its image.
+ * Forgetting a grant only stops a command, but forgetting these would show it what the operator
+ * meant to keep from it.
  */
 #pragma once
 

@@ -23,6 +23,7 @@ struct request {
 	char *output;
 	struct text_list logs;
 	bool force;
+	bool narrows_calls;
 };
 
 static const struct command learn_command = {
@@ -42,6 +43,9 @@ static const struct command learn_command = {
 			 "where to write the policy"},
 			{"from", 0, SETTING_LIST, offsetof(struct request, logs), "AUDIT",
 			 "learn from this audit log; repeatable"},
+			{"narrow-syscalls", 0, SETTING_FLAG,
+			 offsetof(struct request, narrows_calls), NULL,
+			 "also write the fewest calls that COMMAND needs"},
 			{"force", 0, SETTING_FLAG, offsetof(struct request, force), NULL,
 			 "replace FILE if it exists"},
 			{0},
@@ -162,6 +166,22 @@ static int learn_from_logs(struct request *request, struct problem *problem)
 	return err < 0 ? err : write_learned(request, &additions, false, problem);
 }
 
+/* A command that has failed has not shown all that it needs, so nothing is taken from it. */
+static void learn_calls(const json_t *report, bool failed, struct policy *asked)
+{
+	const json_t *calls = json_object_get(report, "syscalls");
+	const char *value =
+		json_string_value(json_object_get(calls, failed ? "remedy" : "narrowest"));
+
+	if (value) {
+		text_replace(&asked->syscalls, text_copy(value));
+		say("%s syscalls to %s", failed ? "widened" : "narrowed", value);
+	}
+	if (failed && asked->learns_calls)
+		say("the command failed, so its system calls are not narrowed yet; learn again "
+		    "with this policy");
+}
+
 static int learn_from_run(struct request *request, char **command, struct problem *problem)
 {
 	scoped_resolved_policy resolved = RESOLVED_POLICY_NONE;
@@ -173,14 +193,20 @@ static int learn_from_run(struct request *request, char **command, struct proble
 		err = policy_resolve(&resolved, &request->policy, problem);
 	policy_blame(&request->policy, problem);
 
+	request->asked.learns_calls = request->narrows_calls;
+	if (request->narrows_calls && !request->asked.syscalls)
+		request->asked.syscalls = text_copy(request->policy.syscalls ?: "strict");
+
 	json_auto_t *report = err < 0 ? NULL : learn_run(&request->asked, command, problem);
 
 	if (!report)
 		return -ECANCELED;
+
+	const bool failed = json_integer_value(json_object_get(report, "exit_status")) != 0;
+
 	learn_rules(report, &request->policy, &resolved, &additions);
-	return write_learned(request, &additions,
-			     json_integer_value(json_object_get(report, "exit_status")) != 0,
-			     problem);
+	learn_calls(report, failed, &request->asked);
+	return write_learned(request, &additions, failed, problem);
 }
 
 static int learn(struct request *request, char **command, struct problem *problem)
@@ -190,6 +216,10 @@ static int learn(struct request *request, char **command, struct problem *proble
 	if (has_logs && *command)
 		return problem_set(problem, -EINVAL,
 				   "--from runs nothing; drop it, or the command '%s'", *command);
+	if (has_logs && request->narrows_calls)
+		return problem_set(problem, -EINVAL,
+				   "an audit log does not list system calls; drop "
+				   "--narrow-syscalls, or give a command in place of --from");
 	if (has_logs && !request->output)
 		return problem_set(
 			problem, -EINVAL,

@@ -33,7 +33,8 @@ static int store_policy(const struct policy *policy, struct host_fd file, struct
 }
 
 __attribute__((noreturn)) static void become_run(const char *cordon, struct host_fd policy,
-						 struct host_fd report, char **command)
+						 struct host_fd report, char **command,
+						 bool learns_calls)
 {
 	scoped_list words = {0};
 
@@ -45,7 +46,7 @@ __attribute__((noreturn)) static void become_run(const char *cordon, struct host
 	while (*command)
 		text_list_add(&words, text_copy(*command++));
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	setenv(POLICY_LEARNS_VARIABLE, "1", true);
+	setenv(POLICY_LEARNS_VARIABLE, learns_calls ? POLICY_LEARNS_CALLS : "1", true);
 	execv(cordon, words.items);
 	say("cannot execute '%s': %s", cordon, strerror(errno));
 	_exit(STATUS_FAILED);
@@ -100,7 +101,7 @@ json_t *learn_run(const struct policy *policy, char **command, struct problem *p
 	const pid_t child = err < 0 ? err : (pid_t)checked(fork());
 
 	if (child == 0)
-		become_run(cordon, rules, report, command);
+		become_run(cordon, rules, report, command, policy->learns_calls);
 	if (child < 0) {
 		problem_set(problem, child, "cannot start the run: %s", strerror(-child));
 		return NULL;

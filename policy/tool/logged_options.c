@@ -32,7 +32,7 @@ static const struct {
 		   "add-host", "secret",  "allow-socket", "publish"}},
 	{COMMON,
 	 {"ci", "decoys", "no-target", "read-only", "deny-read", "deny-exec", "deny-net", "dotenv",
-	  "image", "image-key", "image-signature"}},
+	  "syscalls", "image", "image-key", "image-signature"}},
 	{GRANTED, {"with", "allow-read", "ca-file"}},
 	{PROGRAM, {"allow-exec"}},
 	{VARIABLE, {"env"}},

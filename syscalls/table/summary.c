@@ -9,3 +9,9 @@ bool syscall_may(const struct syscall_row *row, enum syscall_action action)
 	}
 	return row->verdict.action == action;
 }
+
+bool syscall_reaches_kernel(const struct syscall_row *row)
+{
+	return syscall_may(row, SYSCALL_PASS) || syscall_may(row, SYSCALL_CONTINUE) ||
+	       syscall_may(row, SYSCALL_TRACE);
+}

@@ -19,3 +19,6 @@ struct syscall_verdict syscall_verdict_under(const struct narrowing *narrowing, 
 
 /* Whether any arguments at all get `action`. */
 bool syscall_may(const struct syscall_row *row, enum syscall_action action);
+
+/* Whether any arguments at all let the kernel run it, at once or after a check. */
+bool syscall_reaches_kernel(const struct syscall_row *row);
