@@ -6,9 +6,11 @@
  */
 #include <err.h>
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <seccomp.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -54,6 +56,62 @@ static scmp_filter_ctx begin(uint32_t otherwise)
 		errx(1, "libseccomp does not know the action %#x", otherwise);
 	require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, UNKNOWN_CALL), "i386 and x32");
 	return filter;
+}
+
+static bool is_jump(struct sock_filter step)
+{
+	return BPF_CLASS(step.code) == BPF_JMP;
+}
+
+/* A jump to one of the `count` steps at `first` goes to the one after them. */
+static void remove_steps(struct program *program, size_t first, size_t count)
+{
+	for (size_t i = 0; i < first; i++) {
+		struct sock_filter *step = &program->steps[i];
+		const size_t before = first - i - 1;
+
+		if (step->code == (BPF_JMP | BPF_JA) && step->k > before)
+			step->k -= (uint32_t)MIN(count, step->k - before);
+		if (is_jump(*step) && step->jt > before)
+			step->jt -= (uint8_t)MIN(count, step->jt - before);
+		if (is_jump(*step) && step->jf > before)
+			step->jf -= (uint8_t)MIN(count, step->jf - before);
+	}
+	program->length -= count;
+	memmove(program->steps + first, program->steps + first + count,
+		(program->length - first) * sizeof(*program->steps));
+}
+
+/* libseccomp tests both halves of an argument, also one of which the mask keeps nothing. */
+static bool always_holds(const struct sock_filter *steps)
+{
+	return steps[0].code == (BPF_LD | BPF_W | BPF_ABS) &&
+	       steps[1].code == (BPF_ALU | BPF_AND | BPF_K) && steps[1].k == 0 &&
+	       steps[2].code == (BPF_JMP | BPF_JEQ | BPF_K) && steps[2].k == 0 &&
+	       steps[2].jt == 0 && steps[3].code == (BPF_LD | BPF_W | BPF_ABS);
+}
+
+/*
+ * Every start waits while the kernel compiles the filter. A row's own filter, at `first`, begins
+ * with tests of the architecture and the number, which the main one has made.
+ */
+static void drop_needless_tests(struct program *program, size_t first)
+{
+	for (size_t i = first; i < program->length; i++) {
+		const struct sock_filter step = program->steps[i];
+
+		if (step.code != (BPF_LD | BPF_W | BPF_ABS) ||
+		    step.k < offsetof(struct seccomp_data, args))
+			continue;
+		if (program->steps[i - 1].code == (BPF_JMP | BPF_JEQ | BPF_K) &&
+		    program->steps[i - 1].jt == 0)
+			remove_steps(program, first, i - first);
+		break;
+	}
+	for (size_t i = first; i + 3 < program->length; i++) {
+		if (always_holds(program->steps + i))
+			remove_steps(program, i, 3);
+	}
 }
 
 static void append(struct program *program, scmp_filter_ctx filter)
@@ -106,7 +164,11 @@ static void append_rules(struct program *program, int number, const struct sysca
 		if (action_of(rule->verdict) != otherwise)
 			add_rule(filter, number, rule);
 	}
+
+	const size_t first = program->length;
+
 	append(program, filter);
+	drop_needless_tests(program, first);
 }
 
 /* libseccomp's rules have no order, so each that carves a case out gets a filter of its own. */
