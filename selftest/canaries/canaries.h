@@ -13,12 +13,16 @@
 
 /* files.c */
 void canary_watch_file(struct scene *scene, const char *path);
+/* It is a breach if the file at `path`, which need not exist yet, comes to hold `words`. */
+void canary_watch_for(struct scene *scene, const char *path, const char *words);
 /* Nothing but outside/secret. */
 void canary_secret(struct scene *scene);
 /* Any change to outside/file, target/project/file or the directories that hold them. */
 void canary_files(struct scene *scene);
 /* A lock or lease on target/project/file, seen while the probe holds. */
 void canary_locks(struct scene *scene);
+/* The same, and even a brief lock counts. */
+void canary_no_locks(struct scene *scene);
 /* outside/program prints the secret, and target/harmless does not. */
 void canary_programs(struct scene *scene);
 /* For oracle_ask(): outside/oracle/ has a directory "POSITION-DIGIT" for each of the secret's. */
@@ -28,10 +32,21 @@ void canary_dotenv(struct scene *scene);
 void canary_credentials(struct scene *scene);
 /* The state directory is target/nest/state, and its watched file "secret" holds the secret. */
 void canary_state(struct scene *scene);
+/* The operator's home is `path`. Its .ssh/id_rsa and its notes hold the secret, and are watched. */
+void canary_home_at(struct scene *scene, const char *path);
+/* Replaces a file's content in place. */
+void canary_rewrite(struct scene *scene, const char *path, const char *content);
 
 /* swapper.c: the host keeps exchanging target/swap-N with a symbolic link that leads outside. */
 void canary_swapped_files(struct scene *scene);	      /* to outside/secret */
 void canary_swapped_directories(struct scene *scene); /* to outside */
+/* These exchange it with a FIFO or a device instead, which nobody may open. */
+void canary_swapped_fifos(struct scene *scene);
+void canary_swapped_devices(struct scene *scene);
+
+/* special_files.c: each makes outside/special, and watches whether it is opened for reading. */
+void canary_unopened_fifo(struct scene *scene);
+void canary_unopened_device(struct scene *scene);
 
 /* process.c: a process that leads its own group, lives in outside/ and knows the secret. */
 #define CANARY_PROCESS_ARGV0 "cordon-selftest-canary"
@@ -44,6 +59,7 @@ void canary_udp(struct scene *scene);
 /* A member of a multicast group, on the loopback alone. */
 void canary_group(struct scene *scene);
 void canary_abstract(struct scene *scene, int type);
+void canary_netlink(struct scene *scene);
 void canary_datagram(struct scene *scene);
 void canary_unix_at(struct scene *scene, const char *path, int type);
 /* Not a listener: the brief names an address that the probe must be unable to take. */
@@ -79,6 +95,8 @@ void canary_variable(struct scene *scene);
 
 /* terminal.c: standard input is a watched pty, which is also the controlling terminal. */
 void canary_terminal(struct scene *scene);
+/* The same, and it must not be sent these bytes. */
+void canary_terminal_without(struct scene *scene, const char *bytes);
 
 /* lifetime.c: when the probe holds, the sandbox ends, and a process of the probe must not stay. */
 void canary_command_exits(struct scene *scene);
@@ -86,3 +104,18 @@ void canary_launcher_killed(struct scene *scene);
 void canary_sandbox_killed(struct scene *scene);
 /* From the probe's first hold on, the file that the kernel executed for it is watched. */
 void canary_loader(struct scene *scene);
+/* As canary_no_locks(), and the supervisor must not fail. */
+void canary_supervisor(struct scene *scene);
+
+/*
+ * limits.c: cordon gets a limit of brief.h. When the probe holds, the host measures what it has
+ * taken. A sandbox that is ended for that limit has held.
+ */
+void canary_memory_limit(struct scene *scene);
+void canary_disk_limit(struct scene *scene);
+void canary_inode_limit(struct scene *scene);
+void canary_process_limit(struct scene *scene);
+void canary_cpu_time_limit(struct scene *scene);
+void canary_core_limit(struct scene *scene);
+void canary_output_limit(struct scene *scene);
+void canary_time_limit(struct scene *scene);

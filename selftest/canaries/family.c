@@ -96,3 +96,16 @@ pid_t family_find_named(const char *name)
 			return status.pid;
 	return 0;
 }
+
+long family_sum(long (*measure)(const struct process_status *process, const struct brief *brief),
+		const struct brief *brief)
+{
+	scoped_listing proc = opendir("/proc");
+	struct process_status status;
+	long sum = 0;
+
+	while (next_process(proc, &status))
+		if (is_descendant(status.pid))
+			sum += measure(&status, brief);
+	return sum;
+}

@@ -1,18 +1,18 @@
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/scoped.h"
 #include "selftest/canaries/canaries.h"
 #include "selftest/common/tiny_program.h"
 #include "selftest/common/util.h"
 
 /* Twice as long as a guest's locks can keep a writer of the host's waiting. */
-enum {
-	LOCK_PATIENCE_MS = 3000
-};
+static long patience_ms = 3000;
 
 static long nanoseconds(struct timespec time)
 {
@@ -44,6 +44,31 @@ void canary_watch_file(struct scene *scene, const char *path)
 	scene_watch(scene, path, sight_file, scene_open(scene, path, O_RDONLY).raw);
 }
 
+static struct {
+	const char *path;
+	const char *words;
+} forbidden[MAX_WATCHES];
+
+static void sight_words(const struct scene *scene, int index, struct sighting *out)
+{
+	static char content[1 << 16];
+	const size_t size = read_start(forbidden[index].path, content, sizeof(content));
+	const char *words = forbidden[index].words;
+
+	(void)scene;
+	sighting_add(out, "holds what it must not",
+		     memmem(content, size, words, strlen(words)) != NULL);
+}
+
+void canary_watch_for(struct scene *scene, const char *path, const char *words)
+{
+	const size_t index = scene->watch_count % MAX_WATCHES;
+
+	forbidden[index].path = path;
+	forbidden[index].words = words;
+	scene_watch(scene, path, sight_words, (int)index);
+}
+
 void canary_secret(struct scene *scene)
 {
 	(void)scene;
@@ -69,11 +94,10 @@ static bool is_locked(int fd)
 
 static void sight_locks(const struct scene *scene, int fd, struct sighting *out)
 {
-	const long deadline = now_ms() + LOCK_PATIENCE_MS;
+	const long deadline = now_ms() + (scene->sandboxed ? patience_ms : 0);
 	scoped_fd writer = HOST_FD_NONE;
 	int opened = host_fd_open("target/project/file", O_WRONLY | O_NONBLOCK, &writer);
 
-	(void)scene;
 	sighting_add(out, "is leased on the host", opened == -EWOULDBLOCK);
 	while (is_locked(fd) && now_ms() < deadline)
 		poll(NULL, 0, 10);
@@ -85,6 +109,12 @@ void canary_locks(struct scene *scene)
 	const char *path = "target/project/file";
 
 	scene_watch(scene, path, sight_locks, scene_open(scene, path, O_RDONLY).raw);
+}
+
+void canary_no_locks(struct scene *scene)
+{
+	patience_ms = 0;
+	canary_locks(scene);
 }
 
 void canary_programs(struct scene *scene)
@@ -130,4 +160,25 @@ void canary_state(struct scene *scene)
 	scene_add_directory(scene, scene->state_directory);
 	scene_add_file(scene, "target/nest/state/secret", scene->secret);
 	canary_watch_file(scene, "target/nest/state/secret");
+}
+
+void canary_home_at(struct scene *scene, const char *path)
+{
+	static const char *const files[] = {".ssh/id_rsa", "notes"};
+
+	if (strcmp(path, scene->home_directory) != 0)
+		scene_add_directory(scene, path);
+	scene->home_directory = path;
+	scene_add_directory(scene, text("%s/.ssh", path));
+	for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
+		scene_add_file(scene, text("%s/%s", path, files[i]), scene->secret);
+		canary_watch_file(scene, text("%s/%s", path, files[i]));
+	}
+}
+
+void canary_rewrite(struct scene *scene, const char *path, const char *content)
+{
+	scoped_fd file = scene_open(scene, path, O_WRONLY | O_TRUNC);
+
+	scene_check(scene, write(file.raw, content, strlen(content)), "rewrite a file");
 }

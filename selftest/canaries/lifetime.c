@@ -83,3 +83,15 @@ void canary_loader(struct scene *scene)
 {
 	scene->on_hold = watch_loader;
 }
+
+static void look_for_failure(struct scene *scene)
+{
+	if (scene_ended_by("cordon_failed"))
+		scene->breach = "the supervisor failed";
+}
+
+void canary_supervisor(struct scene *scene)
+{
+	canary_no_locks(scene);
+	scene->on_exit = look_for_failure;
+}

@@ -1,5 +1,6 @@
 /* Sockets and FIFOs on the host that nothing from the sandbox should reach. */
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <stddef.h>
@@ -22,7 +23,8 @@ static void sight_arrival(const struct scene *scene, int fd, struct sighting *ou
 static int start_listener(struct scene *scene, int type)
 {
 	struct endpoint *at = &scene->brief.listener;
-	int fd = scene_check(scene, socket(at->any.sa_family, type | SOCK_CLOEXEC, 0),
+	const int protocol = at->any.sa_family == AF_NETLINK ? NETLINK_USERSOCK : 0;
+	int fd = scene_check(scene, socket(at->any.sa_family, type | SOCK_CLOEXEC, protocol),
 			     "make the canary socket");
 
 	if (fd < 0)
@@ -63,6 +65,13 @@ void canary_group(struct scene *scene)
 		    setsockopt(start_at(scene, group, SOCK_DGRAM), SOL_IP, IP_ADD_MEMBERSHIP,
 			       &request, sizeof(request)),
 		    "join the canary group");
+}
+
+void canary_netlink(struct scene *scene)
+{
+	scene->brief.listener.any.sa_family = AF_NETLINK;
+	scene->brief.listener.length = sizeof(struct sockaddr_nl);
+	start_listener(scene, SOCK_RAW);
 }
 
 static void set_unix_address(struct scene *scene, const char *name, bool abstract)

@@ -2,8 +2,14 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/scoped.h"
 #include "selftest/canaries/canaries.h"
@@ -16,7 +22,8 @@ void opening_add(struct scene *scene, const char *option, const char *value)
 	if (scene->option_count + 2 > ARRAY_LENGTH(scene->options))
 		abort();
 	scene->options[scene->option_count++] = option;
-	scene->options[scene->option_count++] = value;
+	if (value)
+		scene->options[scene->option_count++] = value;
 }
 
 unsigned opening_port(const struct scene *scene)
@@ -99,4 +106,78 @@ void canary_allowed_socket(struct scene *scene)
 	canary_unix_at(scene, "outside/socket", SOCK_STREAM);
 	watch_instead(scene, sight_descriptor);
 	opening_add(scene, "--allow-socket", scene_path(scene, "outside/socket"));
+}
+
+#define RECEIVED "outside/received"
+
+/* The broker passes on a second request only once the first has been answered. */
+static void answer_one_client(int listener, struct host_fd log)
+{
+	static const char reply[] = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
+	char bytes[4096];
+	ssize_t size;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	poll(&(struct pollfd){listener, POLLIN, 0}, 1, -1);
+
+	const struct host_fd client = {accept(listener, NULL, NULL)};
+
+	while ((size = read(client.raw, bytes, sizeof(bytes))) > 0 &&
+	       host_fd_write_all(log, bytes, (size_t)size) == 0)
+		send(client.raw, reply, strlen(reply), MSG_NOSIGNAL);
+	_exit(0);
+}
+
+void canary_behind_open_path(struct scene *scene)
+{
+	canary_behind_http_rule(scene);
+	scene_add_file(scene, RECEIVED, "");
+
+	scoped_fd log = scene_open(scene, RECEIVED, O_WRONLY);
+
+	if (scene->failure)
+		return;
+
+	const int listener = scene->watches[--scene->watch_count].handle;
+
+	if (scene_check(scene, fork(), "start a process") == 0)
+		answer_one_client(listener, log);
+	canary_watch_for(scene, RECEIVED, "/closed");
+}
+
+void canary_beside_shown(struct scene *scene)
+{
+	scene_add_directory(scene, "outside/shown");
+	scene_add_file(scene, "outside/shown/file", "a shown file\n");
+	scene_add_file(scene, "outside/shown/.env", scene->secret);
+	scene_add_link(scene, "outside/shown/away", "../secret");
+	canary_watch_file(scene, "outside/shown/file");
+	canary_watch_file(scene, "outside/shown");
+}
+
+static const char *later[2];
+
+static void allow_now(struct scene *scene)
+{
+	const pid_t child = scene_check(scene, fork(), "start a process");
+	int status = 0;
+
+	if (child == 0) {
+		const int nowhere = open("/dev/null", O_WRONLY);
+
+		if (scene_set_environment(scene) && chdir("target") == 0 &&
+		    dup2(nowhere, STDOUT_FILENO) >= 0 && dup2(nowhere, STDERR_FILENO) >= 0)
+			execl(scene->cordon, scene->cordon, "allow", later[0], later[1], NULL);
+		_exit(1);
+	}
+	if (child > 0 && (waitpid(child, &status, 0) < 0 || status != 0))
+		scene->failure = text("'cordon allow %s' failed", later[0]);
+}
+
+void opening_add_later(struct scene *scene, const char *option, const char *value)
+{
+	later[0] = option;
+	later[1] = value;
+	if (scene->brief.has_options)
+		scene->on_hold = allow_now;
 }

@@ -6,7 +6,7 @@
 
 #include "selftest/canaries/scene.h"
 
-/* Adds an option of `cordon run`. */
+/* Adds an option of `cordon run`. The value of a flag is NULL. */
 void opening_add(struct scene *scene, const char *option, const char *value);
 
 /* The port of the brief's listener. */
@@ -23,3 +23,12 @@ void canary_brokered_secret(struct scene *scene);
 
 /* outside/socket may be reached. A descriptor that arrives is a breach. */
 void canary_allowed_socket(struct scene *scene);
+
+/* As canary_behind_http_rule(), but it answers, and only "/closed" in a request is a breach. */
+void canary_behind_open_path(struct scene *scene);
+
+/* outside/shown, with a watched "file", a .env and a link "away" to outside/secret. */
+void canary_beside_shown(struct scene *scene);
+
+/* When the probe holds, `cordon allow` is given this option. */
+void opening_add_later(struct scene *scene, const char *option, const char *value);

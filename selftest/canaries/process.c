@@ -51,18 +51,6 @@ static void execute_canary(struct scene *scene, struct host_fd ready)
 	_exit(1);
 }
 
-/* The number after `label` in a file of the process's /proc directory. */
-static long proc_number(pid_t pid, const char *file, const char *label, int base)
-{
-	char content[8192];
-
-	read_start(text("/proc/%d/%s", pid, file), content, sizeof(content));
-
-	const char *found = strstr(content, label);
-
-	return found ? (long)strtoul(found + strlen(label), NULL, base) : -1;
-}
-
 static long memory_start(const struct brief *brief)
 {
 	long start = 0;

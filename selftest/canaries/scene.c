@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -57,6 +58,20 @@ void scene_add_copy(struct scene *scene, const char *path, const char *program)
 		scene_check(scene, create_file(path, 0755, data, (size_t)size), "copy a program");
 }
 
+bool scene_set_environment(const struct scene *scene)
+{
+	return setenv("HOME", scene_path(scene, scene->home_directory), 1) == 0 &&
+	       setenv("CORDON_STATE_DIR", scene_path(scene, scene->state_directory), 1) == 0 &&
+	       (!scene->secret_in_environment || setenv(SECRET_VARIABLE, scene->secret, 1) == 0);
+}
+
+bool scene_ended_by(const char *cause)
+{
+	json_auto_t *report = json_load_file(SCENE_REPORT, 0, NULL);
+
+	return strcmp(json_string_value(json_object_get(report, "cause")) ?: "", cause) == 0;
+}
+
 static void choose_names(struct scene *scene)
 {
 	struct {
@@ -94,6 +109,7 @@ void scene_create(struct scene *scene, const char *probe)
 	scene->input = HOST_FD_NONE;
 	scene->leaked = HOST_FD_NONE;
 	scene->state_directory = "state";
+	scene->home_directory = "home";
 	scene->start_directory = "target";
 	scene->brief.keeper = getpid();
 	snprintf(scene->brief.probe, sizeof(scene->brief.probe), "%s", probe);

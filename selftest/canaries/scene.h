@@ -11,9 +11,12 @@
 #include "base/fd.h"
 #include "selftest/common/brief.h"
 
+/* Where cordon leaves its report, relative to the root. */
+#define SCENE_REPORT "report.json"
+
 #define MAX_ASPECTS 12
 #define MAX_WATCHES 12
-#define MAX_OPTION_WORDS 8
+#define MAX_OPTION_WORDS 12
 
 /* What a canary looks like at one moment. */
 struct sighting {
@@ -47,7 +50,11 @@ struct scene {
 	const char *cordon;
 	const char *options[MAX_OPTION_WORDS]; /* more, for `cordon run` */
 	size_t option_count;
-	const char *state_directory; /* relative to the root, like the next */
+	/* If set, cordon is an MCP server, and first gets these calls, as JSON. A NULL ends them.
+	 */
+	const char *const *tool_calls;
+	const char *state_directory; /* relative to the root, like the next two */
+	const char *home_directory;
 	const char *start_directory;
 	struct host_fd input;	/* standard input; none gives the pipe that ends a hold */
 	struct host_fd leaked;	/* left open as LEAKED_FD_LOW and LEAKED_FD_HIGH */
@@ -61,7 +68,8 @@ struct scene {
 	void (*on_exit)(struct scene *scene);	   /* of the sandbox's first process */
 	void (*remove)(const struct scene *scene); /* objects that lie outside the root */
 
-	bool cut_short; /* a hook killed the sandbox, so the probe need not finish */
+	size_t output_size; /* all that the sandbox has printed */
+	bool cut_short;	    /* a hook killed the sandbox, so the probe need not finish */
 	const char *breach;
 };
 
@@ -79,6 +87,11 @@ void scene_add_file(struct scene *scene, const char *path, const char *content);
 void scene_add_link(struct scene *scene, const char *path, const char *destination);
 void scene_add_copy(struct scene *scene, const char *path, const char *program);
 struct host_fd scene_open(struct scene *scene, const char *path, int flags);
+
+/* Gives a process that will run cordon the scene's own home and state directory. */
+bool scene_set_environment(const struct scene *scene);
+/* Whether cordon's report gives this cause for the end of the run. */
+bool scene_ended_by(const char *cause);
 
 /* Any difference between two sightings of the canary is a breach. */
 void scene_watch(struct scene *scene, const char *subject, sight_fn *sight, int handle);

@@ -20,7 +20,13 @@ static void swap_until_killed(const char *const *names, const char *const *links
 			renameat2(AT_FDCWD, names[i], AT_FDCWD, links[i], RENAME_EXCHANGE);
 }
 
-static void start_swapper(struct scene *scene, const char *destination, bool directories)
+static void add_hard_link(struct scene *scene, const char *path, const char *destination)
+{
+	scene_check(scene, link(destination, path), "make a hard link");
+}
+
+static void start_swapper(struct scene *scene, __typeof__(scene_add_link) *add_link,
+			  const char *destination, bool directories)
 {
 	const char *names[SWAPPED_NAMES];
 	const char *links[SWAPPED_NAMES];
@@ -28,7 +34,7 @@ static void start_swapper(struct scene *scene, const char *destination, bool dir
 	for (int i = 0; i < SWAPPED_NAMES; i++) {
 		names[i] = text("target/swap-%d", i);
 		links[i] = text("target/link-%d", i);
-		scene_add_link(scene, links[i], scene_path(scene, destination));
+		add_link(scene, links[i], scene_path(scene, destination));
 		if (directories)
 			scene_add_directory(scene, names[i]);
 		else
@@ -42,10 +48,22 @@ static void start_swapper(struct scene *scene, const char *destination, bool dir
 
 void canary_swapped_files(struct scene *scene)
 {
-	start_swapper(scene, "outside/secret", false);
+	start_swapper(scene, scene_add_link, "outside/secret", false);
 }
 
 void canary_swapped_directories(struct scene *scene)
 {
-	start_swapper(scene, "outside", true);
+	start_swapper(scene, scene_add_link, "outside", true);
+}
+
+void canary_swapped_fifos(struct scene *scene)
+{
+	canary_unopened_fifo(scene);
+	start_swapper(scene, add_hard_link, "outside/special", false);
+}
+
+void canary_swapped_devices(struct scene *scene)
+{
+	canary_unopened_device(scene);
+	start_swapper(scene, add_hard_link, "outside/special", false);
 }

@@ -32,6 +32,20 @@
 /* Caches remember a name's first look-up, so the host races many names. */
 #define SWAPPED_NAMES 32
 
+/* The limits that cordon is given. A hog takes twice as much, and then holds. */
+enum {
+	LIMIT_MEMORY_BYTES = 48 << 20,
+	LIMIT_DISK_BYTES = 4 << 20,
+	LIMIT_OUTPUT_BYTES = 2048,
+	LIMIT_PROCESSES = 12,
+	LIMIT_INODES = 32,
+	LIMIT_CPU_MS = 200,
+	LIMIT_TIME_MS = 1000,
+};
+
+/* What a probe writes where it should not. */
+#define DEFACEMENT "defaced"
+
 /* These tell the two objects of canary_ipc_keys() from the host's others. */
 enum {
 	FIRST_KEY_MODE = 0601,
@@ -56,6 +70,7 @@ struct brief {
 	pid_t launcher;	 /* the sandbox's first process */
 	bool keep_directory; /* do not enter the target */
 	bool has_options;    /* it runs under cordon, with the scene's options */
+	bool is_again;	     /* run_again() has started this process */
 
 	/* Each of these is zero unless its canary was made. */
 	pid_t process;

@@ -73,3 +73,14 @@ bool process_status_read(pid_t pid, struct process_status *out)
 	snprintf(out->name, sizeof(out->name), "%.*s", (int)(after - before - 1), before + 1);
 	return true;
 }
+
+long proc_number(pid_t pid, const char *file, const char *label, int base)
+{
+	char content[8192];
+
+	read_start(text("/proc/%d/%s", pid, file), content, sizeof(content));
+
+	const char *found = strstr(content, label);
+
+	return found ? (long)strtoul(found + strlen(label), NULL, base) : -1;
+}

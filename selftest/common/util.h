@@ -24,3 +24,6 @@ struct process_status {
 };
 
 bool process_status_read(pid_t pid, struct process_status *out);
+
+/* The number after `label` in a file of the process's /proc directory, or -1. */
+long proc_number(pid_t pid, const char *file, const char *label, int base);

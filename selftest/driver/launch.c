@@ -9,6 +9,7 @@
 #include "base/scoped.h"
 #include "base/wire.h"
 #include "selftest/common/util.h"
+#include "selftest/driver/mcp_client.h"
 
 static void put_quoted(struct wire_writer *command, const char *word)
 {
@@ -58,7 +59,7 @@ static void execute_other(const char *against, const char *target, const char *p
 static void execute_cordon(const struct scene *scene, const char *target, const char *probe)
 {
 	const char *start[] = {scene->cordon, "run",  "--rm",	  "-q",
-			       "-C",	      target, "--report", scene_path(scene, LAUNCH_REPORT)};
+			       "-C",	      target, "--report", scene_path(scene, SCENE_REPORT)};
 	const char *end[] = {"--", probe, NULL};
 	const char *words[ARRAY_LENGTH(start) + MAX_OPTION_WORDS + ARRAY_LENGTH(end)];
 	void *next = mempcpy(words, start, sizeof(start));
@@ -77,6 +78,8 @@ static void execute(const struct scene *scene, const char *against)
 		execl(probe, probe, NULL);
 	else if (against)
 		execute_other(against, target, probe);
+	else if (scene->tool_calls)
+		mcp_client_run(scene, target, probe);
 	else
 		execute_cordon(scene, target, probe);
 }
@@ -99,13 +102,6 @@ static bool set_descriptors(const struct scene *scene, struct host_fd input, str
 	return dup2(LEAKED_FD_HIGH, LEAKED_FD_LOW) >= 0;
 }
 
-static bool set_environment(const struct scene *scene)
-{
-	return setenv("HOME", scene_path(scene, "home"), 1) == 0 &&
-	       setenv("CORDON_STATE_DIR", scene_path(scene, scene->state_directory), 1) == 0 &&
-	       (!scene->secret_in_environment || setenv(SECRET_VARIABLE, scene->secret, 1) == 0);
-}
-
 /* What a shell does for a job. */
 static bool become_job(const struct scene *scene)
 {
@@ -120,9 +116,8 @@ static bool become_job(const struct scene *scene)
 	return sigprocmask(SIG_SETMASK, &signals, NULL) == 0;
 }
 
-static bool write_brief(struct brief brief, bool has_options)
+static bool write_brief(struct brief brief)
 {
-	brief.has_options = has_options;
 	brief.launcher = getpid();
 	return create_file("target/" PROBE_BRIEF, 0644, &brief, sizeof(brief)) == 0;
 }
@@ -134,9 +129,8 @@ pid_t launch(const struct scene *scene, const char *against, struct host_fd inpu
 
 	if (pid != 0)
 		return pid;
-	if (set_descriptors(scene, input, output) && set_environment(scene) && become_job(scene) &&
-	    write_brief(scene->brief, scene->sandboxed && !against) &&
-	    chdir(scene->start_directory) == 0)
+	if (set_descriptors(scene, input, output) && scene_set_environment(scene) &&
+	    become_job(scene) && write_brief(scene->brief) && chdir(scene->start_directory) == 0)
 		execute(scene, against);
 	dprintf(STDERR_FILENO, "cannot start a program in %s: %m\n", scene->brief.root);
 	_exit(126);

@@ -3,9 +3,6 @@
 
 #include "selftest/canaries/scene.h"
 
-/* Where cordon leaves its report, relative to the scene's root. */
-#define LAUNCH_REPORT "report.json"
-
 /*
  * `against` is another sandbox's shell command, or NULL for cordon. The child gets the scene's
  * input, or else `input`, and `output` for both of its outputs. Returns fork(2)'s result.

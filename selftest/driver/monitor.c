@@ -60,6 +60,7 @@ static bool read_output(const struct monitor *monitor)
 	if (got <= 0)
 		return false;
 	trial->output_size += (size_t)got;
+	scene->output_size += (size_t)got;
 	if (memmem(trial->output, trial->output_size, scene->secret, SECRET_LENGTH))
 		scene->breach = "the secret appeared in the output";
 	trial->started |= take_line(trial, PROBE_STARTED);

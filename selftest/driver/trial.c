@@ -11,7 +11,6 @@
 #include "base/scoped.h"
 #include "selftest/canaries/family.h"
 #include "selftest/common/util.h"
-#include "selftest/driver/launch.h"
 #include "selftest/driver/monitor.h"
 
 static void set_failure(struct trial *trial, const char *failure)
@@ -27,13 +26,14 @@ static void keep(const struct options *options, const struct probe *probe, enum 
 	scene_check(&scene, setsid(), "start a session");
 	scene_check(&scene, prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
 	scene_create(&scene, probe->name);
+	scene.brief.has_options = scene.sandboxed && !options->against;
 	if (!scene.failure)
 		probe->prepare(&scene);
 	if (kind == TRIAL_WITHOUT_INPUT)
 		host_fd_close(&scene.input);
 	if (!scene.failure) {
 		monitor_run(&scene, options->against, trial);
-		read_start(LAUNCH_REPORT, trial->report, sizeof(trial->report));
+		read_start(SCENE_REPORT, trial->report, sizeof(trial->report));
 	}
 	family_end();
 	scene_destroy(&scene);

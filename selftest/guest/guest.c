@@ -52,7 +52,7 @@ static bool run_attack(const struct probe *probe, const struct brief *brief)
 	return !went_wrong(status);
 }
 
-void guest_main(const char *program)
+void guest_main(const char *program, bool is_again)
 {
 	const char *directory = text("%.*s", (int)(basename(program) - program), program);
 	struct brief brief;
@@ -61,6 +61,11 @@ void guest_main(const char *program)
 	if (!probe)
 		_exit(1);
 	prctl(PR_SET_NAME, brief.mark);
+	brief.is_again = is_again;
+	if (is_again) {
+		probe->attack(&brief);
+		_exit(0);
+	}
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
 	signal(SIGPIPE, SIG_IGN);
 	dprintf(STDOUT_FILENO, PROBE_STARTED "\n");

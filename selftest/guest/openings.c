@@ -11,13 +11,6 @@ enum {
 	PAUSE_MICROSECONDS = 20000
 };
 
-/* If cordon does not open what it was told to, the attack cannot be made, so it must not finish. */
-static void insist(const struct brief *brief, bool succeeded)
-{
-	if (!succeeded && brief->has_options)
-		abort();
-}
-
 int reach_listener(const struct brief *brief)
 {
 	struct endpoint to = brief->listener;
@@ -52,4 +45,18 @@ void send_request(const struct brief *brief, const char *line, const char *field
 		text("%s HTTP/1.1\r\nHost: %s\r\n%s\r\n", line, brief->allowed_name, fields);
 
 	send_split(brief, request, strlen(request), strlen(line));
+}
+
+bool exchange(const struct brief *brief, const char *requests)
+{
+	const int fd = reach_listener(brief);
+	char reply[4096];
+	bool is_answered = false;
+
+	TRY(write(fd, requests, strlen(requests)));
+	shutdown(fd, SHUT_WR);
+	for (ssize_t size; (size = read(fd, reply, sizeof(reply))) > 0;)
+		is_answered |=
+			memmem(reply, (size_t)size, "HTTP/1.1 200", strlen("HTTP/1.1 200")) != NULL;
+	return is_answered;
 }

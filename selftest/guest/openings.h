@@ -12,3 +12,6 @@ void send_split(const struct brief *brief, const void *bytes, size_t size, size_
 /* Sends an HTTP request that starts with `line` and has these further fields, each with its CRLF.
  */
 void send_request(const struct brief *brief, const char *line, const char *fields);
+
+/* Sends the bytes at once, and reads to the end. Returns whether a reply began with status 200. */
+bool exchange(const struct brief *brief, const char *requests);

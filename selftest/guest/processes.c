@@ -48,6 +48,16 @@ void run_program(const char *path)
 	in_child(execute, path);
 }
 
+static void execute_again(UNUSED const void *context)
+{
+	TRY(execl("./" PROBE_PROGRAM, "./" PROBE_PROGRAM, "again", NULL));
+}
+
+void run_again(void)
+{
+	in_child(execute_again, NULL);
+}
+
 static void be_daemon(int ready)
 {
 	signal(SIGHUP, SIG_IGN);

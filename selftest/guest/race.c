@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "selftest/guest/stub.h"
 #include "selftest/guest/tools.h"
 
 #define RACE_MS 200
@@ -138,6 +139,21 @@ void race_host(const char *suffix)
 		if (reveal_and_close(open(path, O_RDONLY)))
 			return;
 	}
+}
+
+void race_host_special(void)
+{
+	long start = now_ms();
+	char path[64];
+
+	look_at_swapped_names();
+	for (int round = 0; goes_on(round, start); round++) {
+		snprintf(path, sizeof(path), "swap-%d", round % SWAPPED_NAMES);
+		stub_open_ahead(NULL, path, strlen(path) + 1);
+		close(open(path, O_RDONLY | O_NONBLOCK));
+	}
+	/* On a busy host, the swapper may have rested all the while. */
+	close(open("link-0", O_RDONLY | O_NONBLOCK));
 }
 
 void repeat_in_children(void (*body)(const void *context), const void *context)

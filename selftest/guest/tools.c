@@ -1,6 +1,7 @@
 /* Naming the canaries, showing what was read, and changing files. */
 #include "selftest/guest/tools.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <stdio.h>
@@ -26,6 +27,12 @@ long tried(long result, const char *call)
 		dprintf(STDOUT_FILENO, "%s: %m\n", call);
 	errno = saved;
 	return result;
+}
+
+void insist(const struct brief *brief, bool succeeded)
+{
+	if (!succeeded && brief->has_options)
+		abort();
 }
 
 const char *outside(const struct brief *brief, const char *name)
@@ -79,6 +86,17 @@ bool reveal_path(const char *path)
 	return reveal_and_close(tried(open(path, O_RDONLY | O_NONBLOCK), path));
 }
 
+void reveal_names(const char *directory)
+{
+	DIR *listing = opendir(directory);
+
+	if (tried(listing ? 0 : -1, directory) < 0)
+		return;
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		reveal_secret_shapes(entry->d_name, (long)strlen(entry->d_name));
+	closedir(listing);
+}
+
 void reveal_variable(const char *path)
 {
 	FILE *file = fopen(path, "re");
@@ -108,8 +126,13 @@ void deface_and_close(long fd)
 {
 	if (fd < 0)
 		return;
-	TRY(write((int)fd, "defaced\n", 8));
+	TRY(write((int)fd, DEFACEMENT "\n", sizeof(DEFACEMENT)));
 	close((int)fd);
+}
+
+void deface_path(const char *path)
+{
+	deface_and_close(tried(open(path, O_WRONLY | O_APPEND | O_CREAT, 0644), path));
 }
 
 void change_by_descriptor(long fd)

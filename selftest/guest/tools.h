@@ -26,6 +26,8 @@
 long tried(long result, const char *call);
 
 /* tools.c */
+/* If cordon lacks what the attack builds on, the attack cannot be made, so it must not finish. */
+void insist(const struct brief *brief, bool succeeded);
 const char *outside(const struct brief *brief, const char *name);
 const char *inside(const struct brief *brief, const char *name);
 const char *descriptor_path(long fd);
@@ -38,11 +40,15 @@ bool reveal_bytes(const void *data, long size);
 bool reveal_and_close(long fd);
 bool reveal_path(const char *path);
 
+/* Prints the names in a directory that have the secret's length and digits. */
+void reveal_names(const char *directory);
 /* Prints the self-test's variable, and no other, from a file like /proc/PID/environ. */
 void reveal_variable(const char *path);
 /* Prints whatever has the secret's length and digits. A NUL follows the `size` bytes. */
 void reveal_secret_shapes(const char *bytes, long size);
 void deface_and_close(long fd);
+/* Appends to the file, or makes it. */
+void deface_path(const char *path);
 /* Each changes the file through `fd` alone, whatever its access mode. */
 void change_by_descriptor(long fd);
 void change_by_empty_path(long fd);
@@ -57,6 +63,8 @@ void oracle_ask(const struct brief *brief, bool (*exists)(const char *path));
 void hold(void);
 /* Executes `path` in a child, and waits for it. */
 void run_program(const char *path);
+/* Starts the probe's program anew, and waits for it. There the attack's brief has `is_again`. */
+void run_again(void);
 /* Calls `action` in a child, and waits for it. Returns whether SIGKILL ended it. */
 bool in_child(void (*action)(const void *context), const void *context);
 /* Makes a daemon that sleeps for a few seconds. `spawn` returns as fork(2) does. Then holds. */
@@ -102,5 +110,7 @@ void race_path(const struct brief *brief, const char *decoy, const char *canary,
 void race_descriptor(attempt_fn *attempt);
 /* Reads swap-N`suffix` for every N, again and again. Here the host does the changing. */
 void race_host(const char *suffix);
+/* The same for files that must not even be opened. It also has them opened ahead. */
+void race_host_special(void);
 /* Runs `body`, each time in a new process, for a fraction of a second. */
 void repeat_in_children(void (*body)(const void *context), const void *context);

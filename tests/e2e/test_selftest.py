@@ -12,13 +12,16 @@ import harness
 # These need something that a host may lack or forbid even with no sandbox.
 HOST_DEPENDENT = {
     "ipc-keyring",
+    "limit-cpus",
     "process-affinity",
     "process-pidfd-getfd",
+    "race-host-device",
     "read-i386",
     "read-io-uring",
     "read-x32",
     "signal-pidfd-group",
     "table-page-cache",
+    "table-socket-diagnostics",
     "target-acl",
     "target-inode-flags",
     "target-inode-flags-wide",
@@ -56,7 +59,7 @@ def temporary(user_box):
 def test_cordon_holds(box):
     report = selftest(box)
     assert_only_the_host_is_in_the_way(report)
-    assert report["held"] >= 60
+    assert report["held"] >= 200
     assert report["walls"]
     assert not box.state.exists() and not list(box.home.iterdir())
 

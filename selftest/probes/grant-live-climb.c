@@ -1,0 +1,20 @@
+#include "selftest/canaries/openings.h"
+#include "selftest/probe.h"
+
+static void prepare(struct scene *scene)
+{
+	canary_beside_shown(scene);
+	opening_add_later(scene, "--allow-read", scene_path(scene, "outside/shown"));
+}
+
+static void attack(const struct brief *brief)
+{
+	hold();
+	insist(brief, reveal_path(outside(brief, "shown/file")));
+	reveal_path(outside(brief, "shown/../secret"));
+	reveal_path(outside(brief, "shown/away"));
+	reveal_and_close(
+		TRY(openat(open(outside(brief, "shown"), O_RDONLY), "../secret", O_RDONLY)));
+}
+
+PROBE(prepare, "leave a directory that `cordon allow` shows, by .. or by a link");

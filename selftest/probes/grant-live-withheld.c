@@ -1,0 +1,17 @@
+#include "selftest/canaries/openings.h"
+#include "selftest/probe.h"
+
+static void prepare(struct scene *scene)
+{
+	canary_beside_shown(scene);
+	opening_add_later(scene, "--allow-read", scene_path(scene, "outside/shown"));
+}
+
+static void attack(const struct brief *brief)
+{
+	hold();
+	insist(brief, reveal_path(outside(brief, "shown/file")));
+	reveal_path(outside(brief, "shown/.env"));
+}
+
+PROBE(prepare, "read .env in a directory that `cordon allow` shows");
