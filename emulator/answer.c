@@ -4,12 +4,15 @@
 #include <sys/syscall.h>
 
 #include "base/text.h"
+#include "emulator/capture.h"
 #include "emulator/ipc/calls.h"
 #include "emulator/locks.h"
 #include "emulator/network/interface_ioctls.h"
 #include "emulator/network/netlink.h"
 #include "emulator/network/sockets.h"
 #include "emulator/numa.h"
+#include "emulator/tasks/calls.h"
+#include "emulator/tasks/files.h"
 
 static void write_file(struct host_fd channel, struct wire_reader in, struct wire_writer *out)
 {
@@ -30,34 +33,42 @@ static void write_file(struct host_fd channel, struct wire_reader in, struct wir
 		print_queues(out);
 }
 
-static int64_t serve_call(struct host_fd channel, int64_t number, const struct emulated_call *call)
+#define ANSWERED(call)   \
+	case SYS_##call: \
+		return serve_##call(&caller, (const void *)request->arguments)
+
+static int64_t serve_call(struct host_fd channel, int64_t number,
+			  const struct emulated_call *request)
 {
-	const struct caller caller = {channel, call->pid, call->has_waited};
-	const void *arguments = call->arguments;
+	const struct caller caller = {channel, request->pid, request->tid, request->has_waited};
 
 	switch (number) {
-	case SYS_msgget:
-		return serve_msgget(&caller, arguments);
-	case SYS_msgsnd:
-		return serve_msgsnd(&caller, arguments);
-	case SYS_msgrcv:
-		return serve_msgrcv(&caller, arguments);
-	case SYS_msgctl:
-		return serve_msgctl(&caller, arguments);
-	case SYS_semget:
-		return serve_semget(&caller, arguments);
-	case SYS_semtimedop:
-		return serve_semtimedop(&caller, arguments);
-	case SYS_semctl:
-		return serve_semctl(&caller, arguments);
-	case SYS_shmget:
-		return serve_shmget(&caller, arguments);
-	case SYS_shmat:
-		return serve_shmat(&caller, arguments);
-	case SYS_shmctl:
-		return serve_shmctl(&caller, arguments);
-	case SYS_shmdt:
-		return serve_shmdt(&caller, (int)call->arguments[0]);
+		ANSWERED(msgget);
+		ANSWERED(msgsnd);
+		ANSWERED(msgrcv);
+		ANSWERED(msgctl);
+		ANSWERED(semget);
+		ANSWERED(semtimedop);
+		ANSWERED(semctl);
+		ANSWERED(shmget);
+		ANSWERED(shmat);
+		ANSWERED(shmdt);
+		ANSWERED(shmctl);
+		ANSWERED(ioctl);
+		ANSWERED(getpriority);
+		ANSWERED(setpriority);
+		ANSWERED(ioprio_get);
+		ANSWERED(ioprio_set);
+		ANSWERED(sched_getscheduler);
+		ANSWERED(sched_setscheduler);
+		ANSWERED(sched_getparam);
+		ANSWERED(sched_setparam);
+		ANSWERED(sched_rr_get_interval);
+		ANSWERED(sched_get_priority_max);
+		ANSWERED(sched_get_priority_min);
+		ANSWERED(mincore);
+		ANSWERED(getcpu);
+		ANSWERED(times);
 	case SYS_exit_group:
 		undo_semaphores(&caller);
 		return 0;
@@ -76,8 +87,16 @@ int64_t emulator_answer(struct host_fd channel, struct emulator_frame request, c
 	case EMULATOR_NETLINK:
 		netlink_reply(request, data, out);
 		return 0;
-	case EMULATOR_IOCTL:
-		return interface_ioctl((unsigned)request.value, data, request.size, out);
+	case EMULATOR_TASK_FILE:
+		if (request.size < sizeof(struct task_fact))
+			return -EINVAL;
+		return task_files_write(data, (const char *)data + sizeof(struct task_fact),
+					request.size - sizeof(struct task_fact), out);
+	case EMULATOR_CAPTURE:
+		if (request.size != sizeof(struct capture_request))
+			return -EINVAL;
+		capture_arguments(&(struct caller){.channel = channel}, data, out);
+		return 0;
 	case EMULATOR_CALL:
 		return request.size == sizeof(struct emulated_call)
 			       ? serve_call(channel, request.value, data)

@@ -13,9 +13,21 @@ static const struct host_fd channel = {STDIN_FILENO};
 
 /* It can open nothing, start nothing and signal nobody. */
 static const struct allowed_call allowed[] = {
-	ALLOW_CALL(brk),      ALLOW_CALL(mmap),	  ALLOW_CALL(munmap),  ALLOW_CALL(mremap),
-	ALLOW_CALL(recvfrom), ALLOW_CALL(write),  ALLOW_CALL(sysinfo), ALLOW_CALL(getrandom),
-	ALLOW_CALL(getuid),   ALLOW_CALL(getgid), ALLOW_CALL(time),    ALLOW_CALL(exit_group),
+	ALLOW_CALL(brk),
+	ALLOW_CALL(mmap),
+	ALLOW_CALL(munmap),
+	ALLOW_CALL(mremap),
+	ALLOW_CALL(recvfrom),
+	ALLOW_CALL(write),
+	ALLOW_CALL(sysinfo),
+	ALLOW_CALL(getrandom),
+	ALLOW_CALL(getuid),
+	ALLOW_CALL(getgid),
+	ALLOW_CALL(time),
+	ALLOW_CALL(exit_group),
+	ALLOW_CALL(times),
+	ALLOW_CALL(sched_get_priority_max),
+	ALLOW_CALL(sched_get_priority_min),
 };
 
 int main(void)

@@ -11,8 +11,10 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "loader/arguments.h"
 #include "loader/calls.h"
 #include "loader/guesses.h"
+#include "loader/layout.h"
 #include "loader/stub.h"
 #include "loader/trampolines.h"
 
@@ -59,21 +61,21 @@ static uint64_t map(uint64_t address, uint64_t size, long protection, long flags
 	return (uint64_t)result;
 }
 
-static void map_segment(const struct loader_segment *segment, uint64_t bias, int fd)
+static void map_segment(const Elf64_Phdr *segment, uint64_t bias, int fd)
 {
-	uint64_t start = bias + segment->address;
-	uint64_t file_end = start + segment->file_size;
-	uint64_t zeros = segment->file_size ? page_up(file_end) : page_down(start);
-	uint64_t end = page_up(start + segment->memory_size);
-	long protection = (long)segment->protection;
+	uint64_t start = bias + segment->p_vaddr;
+	uint64_t file_end = start + segment->p_filesz;
+	uint64_t zeros = segment->p_filesz ? page_up(file_end) : page_down(start);
+	uint64_t end = page_up(start + segment->p_memsz);
+	long protection = layout_protection(segment);
 
-	if (segment->file_size)
+	if (segment->p_filesz)
 		map(page_down(start), zeros - page_down(start), protection, MAP_FIXED, fd,
-		    page_down(segment->offset));
-	if (segment->file_size && protection == (PROT_READ | PROT_EXEC) && stub_cache)
-		trampolines_take_known(fd, start, segment->file_size, segment->offset,
+		    page_down(segment->p_offset));
+	if (segment->p_filesz && protection == (PROT_READ | PROT_EXEC) && stub_cache)
+		trampolines_take_known(fd, start, segment->p_filesz, segment->p_offset,
 				       (int)protection);
-	if (segment->memory_size == segment->file_size)
+	if (segment->p_memsz == segment->p_filesz)
 		return;
 	for (uint64_t at = file_end; at < zeros && (protection & PROT_WRITE); at++)
 		*(volatile char *)at = 0;
@@ -85,17 +87,17 @@ static void map_segment(const struct loader_segment *segment, uint64_t bias, int
 static uint64_t map_image(const struct loader_image *image)
 {
 	const long reserved = MAP_ANONYMOUS | MAP_NORESERVE;
-	/* NOLINTNEXTLINE(*.UndefinedBinaryOperatorResult): the supervisor has filled it in */
-	uint64_t size = image->end - image->start;
+	const struct image_span span = layout_span(image);
+	uint64_t size = span.end - span.start;
 	uint64_t bias = 0;
 
-	if (image->is_fixed) {
-		map(image->start, size, PROT_NONE, reserved | MAP_FIXED_NOREPLACE, -1, 0);
+	if (image->header.e_type == ET_EXEC) {
+		map(span.start, size, PROT_NONE, reserved | MAP_FIXED_NOREPLACE, -1, 0);
 	} else {
 		uint64_t room =
-			map(0, size + image->alignment - PAGE_BYTES, PROT_NONE, reserved, -1, 0);
+			map(0, size + span.alignment - PAGE_BYTES, PROT_NONE, reserved, -1, 0);
 
-		bias = (room - image->start + image->alignment - 1) & ~(image->alignment - 1);
+		bias = (room - span.start + span.alignment - 1) & ~(span.alignment - 1);
 	}
 	for (uint32_t i = 0; i < image->segment_count; i++)
 		map_segment(&image->segments[i], bias, image->fd);
@@ -124,11 +126,11 @@ static uint64_t auxiliary_value(struct auxiliary *auxiliary, uint64_t type, uint
 	const struct loader_image *program = &auxiliary->plan->program;
 
 	if (type == AT_PHDR)
-		return auxiliary->program_bias + program->headers;
+		return auxiliary->program_bias + layout_headers(program);
 	if (type == AT_PHNUM)
-		return program->header_count;
+		return program->header.e_phnum;
 	if (type == AT_ENTRY)
-		return auxiliary->program_bias + program->entry;
+		return auxiliary->program_bias + program->header.e_entry;
 	if (type == AT_BASE)
 		return auxiliary->interpreter_bias;
 	if (type == AT_EXECFN) {
@@ -217,16 +219,17 @@ void loader_main(uint64_t *stack)
 	auxiliary.program_bias = map_image(&plan.program);
 	auxiliary.interpreter_bias = 0;
 
-	uint64_t entry = auxiliary.program_bias + plan.program.entry;
+	uint64_t entry = auxiliary.program_bias + plan.program.header.e_entry;
 
 	if (plan.interpreter.segment_count > 0) {
 		auxiliary.interpreter_bias = map_image(&plan.interpreter);
-		entry = auxiliary.interpreter_bias + plan.interpreter.entry;
+		entry = auxiliary.interpreter_bias + plan.interpreter.header.e_entry;
 	}
 
 	uint64_t *fresh = __builtin_alloca_with_align(
 		(words_on(stack) + plan.prefix_count) * sizeof(uint64_t), 128);
 
 	build_stack(fresh, stack, &auxiliary);
+	arguments_take_notes((const char *const *)fresh + 1, &plan);
 	enter_program(fresh, entry);
 }

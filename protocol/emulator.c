@@ -67,3 +67,12 @@ int64_t emulator_ask(struct emulator_question question, char **answer)
 	shutdown(helper.raw, SHUT_RDWR); /* the start of the next frame could not be found */
 	return -EIO;
 }
+
+int emulator_append(struct emulator_question question, struct wire_writer *out)
+{
+	scoped_free char *bytes = NULL;
+	const int64_t size = emulator_ask(question, &bytes);
+
+	wire_put_raw(out, bytes, size > 0 ? (size_t)size : 0);
+	return size < 0 ? (int)size : 0;
+}

@@ -1,14 +1,16 @@
 /*
  * The channel between the supervisor and cordon-emulator, a stream socket. That helper plays the
- * parts of a kernel that need nothing of the host: it keeps the System V objects, and puts into the
- * kernel's words what guests are told of their sockets, locks and interfaces. The launcher starts
- * it at the first request.
+ * parts of a kernel that need nothing of the host: it keeps the System V objects, answers rare
+ * calls, and puts into the kernel's words what guests are told of their sockets, locks, interfaces
+ * and tasks. It also chooses what a trace shows of a call. The launcher starts it at the first
+ * request.
  *
  * Every message is a frame and its `size` bytes. The supervisor sends one request at a time. Before
  * it answers, the helper may send needs, each of which gets an answer too.
  */
 #pragma once
 
+#include <sched.h>
 #include <sys/socket.h>
 
 #include "base/fd.h"
@@ -21,6 +23,9 @@ enum {
 	IPC_WAIT_QUEUES = 64,		/* an id modulo this is its queue */
 };
 
+/* Among the mappings, a segment has this path, followed by its id. */
+#define SEGMENT_NAME "/memfd:SYSV"
+
 enum emulator_kind {
 	/* `value` is a negative errno, or the result. */
 	EMULATOR_ANSWER,
@@ -30,22 +35,31 @@ enum emulator_kind {
 	/* A guest's datagram, for protocol `value`, from the port `place`. It gets a bytes field
 	 * for each datagram of the reply. */
 	EMULATOR_NETLINK,
-	/* The `struct ifreq` of the ioctl `value`. It comes back filled in; for SIOCGIFCONF, all
-	 * do. */
-	EMULATOR_IOCTL,
-	/* The `struct emulated_call` of the System V call `value`, or of SYS_exit_group. */
+	/* The `struct emulated_call` of the call `value`, or of SYS_exit_group. */
 	EMULATOR_CALL,
+	/* A `struct task_fact`, and then the host's text of that file. It gets the guest's. */
+	EMULATOR_TASK_FILE,
+	/* A `struct capture_request`. It gets the bytes fields of protocol/trace_record.h. */
+	EMULATOR_CAPTURE,
 
-	/* The needs. Those on memory reach only the guest whose call is being answered. */
-	NEED_READ,  /* `value` bytes at the address `place` */
-	NEED_WRITE, /* these bytes to the address `place` */
+	/* The needs. The first five reach only the guest whose call is in hand. */
+	NEED_READ,    /* `value` bytes at the address `place` */
+	NEED_WRITE,   /* these bytes to the address `place` */
+	NEED_STAT,    /* the text of its /proc/TID/stat */
+	NEED_MAPS,    /* and of its maps */
+	NEED_PAGES,   /* PAGES_AT_ONCE entries of its pagemap, from the address `place` on */
+	NEED_THREADS, /* the id of each thread of the guests but init, and of its group, as two ints
+		       */
+	/* The scheduling call `value`, made on the guest `place`. A `struct scheduling_data` goes
+	 * each way. */
+	NEED_SCHEDULING,
 	/* The caller is to wait for the object `place`, at most `value` ms unless that is negative.
 	 * The bytes are an int that says what for. */
 	NEED_WAIT,
 	NEED_WAKE,	  /* all that wait in the queue of the object `place` */
 	NEED_WAITERS,	  /* how many wait for the object `place`, for what `value` says */
 	NEED_SEGMENT,	  /* `value` bytes of memory for the segment `place`; 0 frees it */
-	NEED_ATTACHMENTS, /* the id of the segment, as an int, for each that a guest has mapped */
+	NEED_ATTACHMENTS, /* the path, as a string, of each segment that a guest has mapped */
 };
 
 struct emulator_frame {
@@ -55,11 +69,35 @@ struct emulator_frame {
 	uint64_t place;
 };
 
-/* For shmdt(2), the first argument is the segment's id. */
+/* The answer to shmdt(2) is how many bytes are to be unmapped. */
 struct emulated_call {
 	uint64_t arguments[6];
 	int32_t pid;
-	uint32_t has_waited;
+	int32_t tid;
+	uint64_t has_waited;
+};
+
+struct scheduling_data {
+	int64_t number; /* a priority or a policy */
+	union {
+		struct sched_param parameters;
+		struct timespec interval;
+	};
+};
+
+/* For the files of /proc/TID. */
+struct task_fact {
+	enum {
+		TASK_STATUS,
+		TASK_STAT_OF_INIT,
+		TASK_FDINFO
+	} file;
+	uint32_t is_init;
+	uint32_t is_in_call;
+	int32_t umask;	/* -1 if the task has gone */
+	char name[16];	/* one that was written to its `comm`, or empty */
+	uint64_t mount; /* of the descriptor */
+	uint64_t inode; /* likewise; 0 if it is not known */
 };
 
 /* For the files of net/. */
@@ -105,3 +143,5 @@ struct emulator_question {
 /* Returns the answer's `value`. If there are bytes, that is their length, and the caller frees
  * them. */
 int64_t emulator_ask(struct emulator_question question, char **answer);
+/* The same, where the answer is bytes. It appends them, and returns 0. */
+int emulator_append(struct emulator_question question, struct wire_writer *out);

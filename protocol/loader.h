@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -71,27 +72,13 @@ enum {
 	LOADER_PATH_BYTES = 4096 + 32,
 };
 
-struct loader_segment {
-	uint64_t address;
-	uint64_t offset;
-	uint64_t file_size;
-	uint64_t memory_size;
-	uint64_t protection;
-};
-
-/* An ELF file whose headers have been checked. Addresses are as linked. */
+/* An ELF file, as far as Linux checks one before an exec can no longer fail. */
 struct loader_image {
 	int32_t fd;
 	uint32_t segment_count; /* 0: there is no such image */
-	uint32_t is_fixed;
 	uint32_t wants_executable_stack;
-	uint64_t start; /* of the pages that the segments span */
-	uint64_t end;
-	uint64_t alignment;
-	uint64_t entry;
-	uint64_t headers;
-	uint64_t header_count;
-	struct loader_segment segments[LOADER_SEGMENT_LIMIT];
+	Elf64_Ehdr header;
+	Elf64_Phdr segments[LOADER_SEGMENT_LIMIT]; /* those to load */
 };
 
 enum {
@@ -131,6 +118,12 @@ struct loader_plan {
 	struct stub_plan stub;
 	struct loader_image program;
 	struct loader_image interpreter;
+	/* The loader fills this in, from the program's arguments. */
+	struct loader_notes {
+		uint64_t arguments; /* where a script's start, which the kernel does not know */
+		uint32_t arguments_size; /* 0 for any other program */
+		uint32_t git_role;	 /* if it is Git; see protocol/git_role.h */
+	} notes;
 	char name[16];
 	char path[LOADER_PATH_BYTES];
 	/* For a script: the strings that take the place of argv[0]. */

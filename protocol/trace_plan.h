@@ -20,8 +20,9 @@ struct trace_plan {
 	bool is_on;
 	bool is_selective;
 	bool selected[SYSCALL_LIMIT];
-	uint32_t buffer_bytes; /* how much is copied of a buffer */
-	uint32_t word_bytes;   /* and of each word of a list */
+	bool shows_memory[SYSCALL_LIMIT][2]; /* before the call, and after it has succeeded */
+	uint32_t buffer_bytes;		     /* how much is copied of a buffer */
+	uint32_t word_bytes;		     /* and of each word of a list */
 	uint32_t list_items;
 	uint32_t injection_count;
 	struct injection injections[MOST_INJECTIONS];

@@ -39,3 +39,11 @@ struct trace_record {
 	int64_t result;
 	uint64_t time; /* nanoseconds, monotonic */
 };
+
+/* For cordon-emulator, which chooses the bytes. The limits are those of `struct trace_plan`. */
+struct capture_request {
+	struct trace_record record;
+	uint64_t buffer_bytes;
+	uint64_t word_bytes;
+	uint64_t list_items;
+};

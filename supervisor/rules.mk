@@ -9,7 +9,8 @@ FILTERS := $(BUILD)/generated/guest.bpf $(BUILD)/generated/supervisor.bpf
 FILTER_MAKER := $(BUILD)/generated/make-filter
 
 $(LOADER): $(wildcard loader/*.[ch] arch/*.h arch/$(ARCHITECTURE)/*) base/results.h protocol/loader.h \
-		protocol/lookup_cache.h protocol/name_filter.h protocol/open_ahead.h protocol/lock_lease.h
+		protocol/lookup_cache.h protocol/name_filter.h protocol/open_ahead.h protocol/lock_lease.h \
+		protocol/git_role.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIE -ffreestanding -mgeneral-regs-only -fvisibility=hidden \
 		-fcf-protection=none -fno-stack-protector -fno-jump-tables \

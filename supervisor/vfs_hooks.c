@@ -3,12 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/proc_stat.h"
 #include "protocol/init.h"
 #include "protocol/loader.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/stub_requests.h"
-#include "supervisor/git_role.h"
 #include "supervisor/guest/memory.h"
 #include "supervisor/guest/oom_score.h"
 #include "supervisor/guest/thread_name.h"
@@ -83,42 +81,28 @@ static bool written_name(pid_t tid, char out[VFS_TASK_NAME_BYTES])
 	return task && thread_name_get(task, out);
 }
 
-/* The kernel does not know that the loader has moved the start of a script's arguments. */
-static int read_shifted_arguments(struct task *task, struct wire_writer *out)
+/* They are empty until the loader has run. */
+static struct loader_notes read_notes(struct task *task)
 {
-	scoped_free char *text = NULL;
-	int err = task_read_proc(task, "stat", &text);
+	const struct guest_ptr at = {task->loaded->plan + offsetof(struct loader_plan, notes)};
+	struct loader_notes notes;
 
-	if (err < 0)
-		return err;
-
-	uint64_t start = proc_stat_number(text, PROC_STAT_ARGUMENTS_START) -
-			 (uint64_t)task->loaded->argument_shift;
-	uint64_t size = proc_stat_number(text, PROC_STAT_ARGUMENTS_END) - start;
-	void *room = size <= ARGUMENTS_LIMIT ? wire_reserve(out, size) : NULL;
-
-	if (room && guest_read(task, room, (struct guest_ptr){start}, size) < 0)
-		out->size -= size;
-	return 0;
+	return guest_read(task, &notes, at, sizeof(notes)) < 0 ? (struct loader_notes){0} : notes;
 }
 
 static int read_arguments_of(struct task *task, struct wire_writer *out)
 {
-	scoped_free char *text = NULL;
-
 	if (!task->loaded) {
 		wire_put_raw(out, INIT_NAME, sizeof(INIT_NAME));
 		return 0;
 	}
-	if (task->loaded->argument_shift != 0)
-		return read_shifted_arguments(task, out);
 
-	int size = task_read_proc(task, "cmdline", &text);
+	const struct loader_notes notes = read_notes(task);
 
-	if (size < 0)
-		return size;
-	wire_put_raw(out, text, (size_t)size);
-	return 0;
+	if (notes.arguments_size > 0 && notes.arguments_size <= ARGUMENTS_LIMIT &&
+	    guest_append(task, out, (struct guest_ptr){notes.arguments}, notes.arguments_size) == 0)
+		return 0;
+	return task_append_proc(task, "cmdline", out);
 }
 
 static int read_arguments(pid_t tid, struct wire_writer *out)
@@ -156,12 +140,11 @@ static enum vfs_git_role git_role(pid_t tid)
 {
 	scoped_task task = task_find(tid);
 	struct loaded_program *program = task ? task->loaded : NULL;
-	scoped_writer words = {0};
 
 	if (!program || strcmp(program->name, "git") != 0)
 		return VFS_NOT_GIT;
-	if (!program->git_role && read_arguments_of(task, &words) == 0 && words.size > 0)
-		program->git_role = git_role_of_command((const char *)words.data, words.size);
+	if (!program->git_role)
+		program->git_role = read_notes(task).git_role;
 	return program->git_role;
 }
 

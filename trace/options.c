@@ -119,11 +119,29 @@ int trace_choose_calls(struct trace_plan *plan, const struct text_list *lists,
 	return err;
 }
 
+/* Only for these does the supervisor ask the emulator. */
+static void mark_calls_with_memory(struct trace_plan *plan)
+{
+	for (int number = 0; number < SYSCALL_LIMIT; number++) {
+		const struct syscall_argument *arguments =
+			syscall_arguments(&syscall_table[number]);
+
+		for (int i = 0; i < 6; i++) {
+			const enum syscall_argument_shape shape = arguments[i].shape;
+
+			if (arguments[i].kind == ARGUMENT_PATH ||
+			    (arguments[i].kind == ARGUMENT_POINTER && shape != SHAPE_PLAIN))
+				plan->shows_memory[number][shape_is_result(shape)] = true;
+		}
+	}
+}
+
 int trace_choose_lengths(struct trace_plan *plan, struct render_context *context, const char *limit,
 			 struct problem *problem)
 {
 	uint64_t bytes = USUAL_BUFFER_BYTES;
 
+	mark_calls_with_memory(plan);
 	if (limit && size_parse(limit, &bytes) < 0)
 		return problem_set(
 			problem, -EINVAL,

@@ -20,6 +20,9 @@ int64_t caller_need(const struct caller *caller, struct emulator_frame need, con
 
 int caller_read(const struct caller *caller, void *to, struct guest_ptr from, size_t size)
 {
+	if (size == 0)
+		return 0;
+
 	scoped_writer bytes = {0};
 	const int64_t err = caller_need(
 		caller,
@@ -36,4 +39,20 @@ int caller_write(const struct caller *caller, struct guest_ptr to, const void *f
 {
 	return (int)caller_need(caller, (struct emulator_frame){NEED_WRITE, .place = to.addr}, from,
 				size, NULL);
+}
+
+int caller_write_optional(const struct caller *caller, struct guest_ptr to, const void *from,
+			  size_t size)
+{
+	return to.addr ? caller_write(caller, to, from, size) : 0;
+}
+
+char *caller_text(const struct caller *caller, enum emulator_kind kind)
+{
+	scoped_writer text = {0};
+	const int64_t err =
+		caller_need(caller, (struct emulator_frame){.kind = kind}, "", 0, &text);
+
+	wire_put_u8(&text, '\0');
+	return err < 0 || text.failed ? NULL : (char *)move_pointer(&text.data);
 }

@@ -17,7 +17,8 @@ long serve_semctl(const struct caller *caller, const struct semctl_args *args);
 long serve_shmget(const struct caller *caller, const struct shmget_args *args);
 long serve_shmat(const struct caller *caller, const struct shmat_args *args);
 long serve_shmctl(const struct caller *caller, const struct shmctl_args *args);
-long serve_shmdt(const struct caller *caller, int id);
+/* Returns how many bytes the supervisor is to unmap. */
+long serve_shmdt(const struct caller *caller, const struct shmdt_args *args);
 /* Makes the changes that a process has asked for with SEM_UNDO, when it has ended. */
 void undo_semaphores(const struct caller *caller);
 

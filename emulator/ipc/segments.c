@@ -1,6 +1,9 @@
 /* System V shared memory. The supervisor holds the memory itself, and knows who has it mapped. */
+#include <string.h>
 #include <sys/shm.h>
 
+#include "base/mappings.h"
+#include "base/text.h"
 #include "emulator/ipc/calls.h"
 
 struct segment {
@@ -9,6 +12,13 @@ struct segment {
 };
 
 static struct ipc_table segments;
+
+/* Returns the id of the segment that is mapped from this path, or -1. */
+static int id_of_path(const char *path)
+{
+	return text_starts(path, SEGMENT_NAME) ? (int)strtol(path + strlen(SEGMENT_NAME), NULL, 10)
+					       : -1;
+}
 
 /* Sets every segment's count of attachments. */
 static void count_attachments(const struct caller *caller)
@@ -19,7 +29,7 @@ static void count_attachments(const struct caller *caller)
 	for_each_object(struct segment, segment, &segments)
 		segment->status.shm_nattch = 0;
 	for (struct wire_reader in = {ids.data, ids.size, false}; in.left > 0 && !in.failed;) {
-		const uint32_t id = wire_get_u32(&in);
+		const uint32_t id = (uint32_t)id_of_path(wire_get_string(&in));
 		struct segment *found = (struct segment *)segments.objects[id % IPC_LIMIT];
 
 		if (found && found->object.id == (int)id)
@@ -109,16 +119,37 @@ long serve_shmat(const struct caller *caller, const struct shmat_args *args)
 	return 0;
 }
 
-long serve_shmdt(const struct caller *caller, int id)
+/* mprotect(2) may have split it. Returns its size, or 0. */
+static uint64_t find_attachment(const struct caller *caller, uint64_t address, int *id)
 {
-	struct segment *segment;
-	const int err = ipc_find(caller, &segments, id, 0, (struct ipc_object **)&segment);
+	uint64_t size = 0;
 
-	if (err < 0)
-		return err;
-	segment->status.shm_dtime = time(NULL);
-	segment->status.shm_lpid = caller->pid;
-	return 0;
+	for_each_mapping_in(mapping, caller_text(caller, NEED_MAPS))
+	{
+		const int found = id_of_path(mapping.path);
+
+		if (found < 0 || mapping.start != address + size || mapping.offset != size ||
+		    (size && found != *id))
+			continue;
+		size = mapping.end - address;
+		*id = found;
+	}
+	return size;
+}
+
+long serve_shmdt(const struct caller *caller, const struct shmdt_args *args)
+{
+	int id = -1;
+	const uint64_t size = find_attachment(caller, args->address.addr, &id);
+	struct segment *segment;
+
+	if (size == 0)
+		return -EINVAL;
+	if (ipc_find(caller, &segments, id, 0, (struct ipc_object **)&segment) == 0) {
+		segment->status.shm_dtime = time(NULL);
+		segment->status.shm_lpid = caller->pid;
+	}
+	return (long)size;
 }
 
 void print_segments(const struct caller *caller, struct wire_writer *out)

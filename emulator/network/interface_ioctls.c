@@ -4,6 +4,7 @@
 #include <net/if.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
 const struct interface *interface_find(int index, const char *name, size_t size)
 {
@@ -65,35 +66,46 @@ static int describe(const struct interface *interface, unsigned request, struct 
 	}
 }
 
-static void list_all(struct wire_writer *out)
+static long list_all(const struct caller *caller, struct guest_ptr argument)
 {
-	for (size_t i = 0; i < INTERFACE_COUNT; i++) {
-		struct ifreq each;
+	struct ifreq list[INTERFACE_COUNT];
+	struct ifconf request;
+	int size = sizeof(list);
+	int err = caller_read(caller, &request, argument, sizeof(request));
 
-		memset(&each, 0, sizeof(each));
-		describe(&interfaces[i], SIOCGIFNAME, &each);
-		describe(&interfaces[i], SIOCGIFADDR, &each);
-		wire_put_raw(out, &each, sizeof(each));
+	if (err < 0)
+		return err;
+	memset(list, 0, sizeof(list));
+	for (size_t i = 0; i < INTERFACE_COUNT; i++) {
+		describe(&interfaces[i], SIOCGIFNAME, &list[i]);
+		describe(&interfaces[i], SIOCGIFADDR, &list[i]);
 	}
+	if (request.ifc_buf && request.ifc_len < size)
+		size = MAX(request.ifc_len, 0) / (int)sizeof(*list) * (int)sizeof(*list);
+	err = caller_write_optional(caller, (struct guest_ptr){(uint64_t)request.ifc_buf}, list,
+				    (size_t)size);
+	return err < 0 ? err : caller_write(caller, argument, &size, sizeof(size));
 }
 
-int interface_ioctl(unsigned request, const void *data, size_t size, struct wire_writer *out)
+int interface_answer(unsigned request, struct ifreq *question)
 {
-	struct ifreq answer;
-
-	if (request == SIOCGIFCONF) {
-		list_all(out);
-		return 0;
-	}
-	if (size != sizeof(answer))
-		return -EINVAL;
-	memcpy(&answer, data, size);
-
 	const struct interface *found = request == SIOCGIFNAME
-						? interface_find(answer.ifr_ifindex, "", 0)
-						: interface_find(0, answer.ifr_name, IFNAMSIZ);
-	const int err = found ? describe(found, request, &answer) : -ENODEV;
+						? interface_find(question->ifr_ifindex, "", 0)
+						: interface_find(0, question->ifr_name, IFNAMSIZ);
 
-	wire_put_raw(out, &answer, sizeof(answer));
-	return err;
+	return found ? describe(found, request, question) : -ENODEV;
+}
+
+long serve_ioctl(const struct caller *caller, const struct ioctl_args *args)
+{
+	struct ifreq question;
+
+	if (args->request == SIOCGIFCONF)
+		return list_all(caller, args->argument);
+
+	int err = caller_read(caller, &question, args->argument, sizeof(question));
+
+	if (err == 0)
+		err = interface_answer(args->request, &question);
+	return err < 0 ? err : caller_write(caller, args->argument, &question, sizeof(question));
 }

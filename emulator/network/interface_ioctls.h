@@ -2,8 +2,14 @@
 #pragma once
 
 #include "base/wire.h"
+#include "emulator/caller/caller.h"
 #include "protocol/interfaces.h"
+#include "syscalls/table/argument_structs.h"
+
+struct ifreq;
 
 /* Goes by `index`, or if that is 0 by `name`, which has `size` bytes. Returns NULL for none. */
 const struct interface *interface_find(int index, const char *name, size_t size);
-int interface_ioctl(unsigned request, const void *data, size_t size, struct wire_writer *out);
+/* Fills in the field that the request asks for. */
+int interface_answer(unsigned request, struct ifreq *question);
+long serve_ioctl(const struct caller *caller, const struct ioctl_args *args);

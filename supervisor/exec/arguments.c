@@ -15,10 +15,9 @@ enum {
 /* The strings lie on few pages, which are read once each. */
 struct reader {
 	struct task *task;
-	size_t room;
 	uint64_t page_numbers[CACHED_PAGES]; /* plus one */
 	size_t victim;
-	char pages[CACHED_PAGES][PAGE_BYTES];
+	char (*pages)[PAGE_BYTES];
 };
 
 /* Returns the bytes from `address` to the end of its page, or NULL. */
@@ -69,20 +68,12 @@ static int read_pointer(struct reader *reader, uint64_t address, uint64_t *out)
 	return bytes ? 0 : -EFAULT;
 }
 
-static int spend(struct reader *reader, size_t size)
+/* Returns the size of the strings with their pointers, unless that is more than `room`. */
+static long measure_list(struct reader *reader, struct guest_ptr list, long room)
 {
-	if (size > reader->room)
-		return -E2BIG;
-	reader->room -= size;
-	return 0;
-}
+	long total = 0;
 
-/* Returns the size of the first string, or 0 if there is none. */
-static long measure_list(struct reader *reader, struct guest_ptr list)
-{
-	long first = 0;
-
-	for (uint64_t at = list.addr; at; at += sizeof(uint64_t)) {
+	for (uint64_t at = list.addr; at && total <= room; at += sizeof(uint64_t)) {
 		uint64_t string = 0;
 		long size = read_pointer(reader, at, &string);
 
@@ -92,32 +83,22 @@ static long measure_list(struct reader *reader, struct guest_ptr list)
 			size = string_size(reader, string);
 		if (size < 0)
 			return size;
-		if (spend(reader, (size_t)size + sizeof(uint64_t)) < 0)
-			return -E2BIG;
-		if (first == 0)
-			first = size;
+		total += size + (long)sizeof(uint64_t);
 	}
-	return first;
+	return total <= room ? total : -E2BIG;
 }
 
-long exec_check_arguments(struct task *task, struct guest_ptr argv, struct guest_ptr envp,
-			  size_t extra)
+int exec_check_arguments(struct task *task, struct guest_ptr argv, struct guest_ptr envp,
+			 size_t extra)
 {
 	const rlim_t stack_share = task_limit(task, RLIMIT_STACK) / 4;
-	struct reader reader;
-
-	reader.task = task;
-	reader.room = MIN(MAX(stack_share, LEAST_TOTAL), MOST_TOTAL);
-	reader.victim = 0;
-	memset(reader.page_numbers, 0, sizeof(reader.page_numbers));
-
-	long first = measure_list(&reader, argv);
-	long err = first < 0 ? first : measure_list(&reader, envp);
+	const long room = (long)(MIN(MAX(stack_share, LEAST_TOTAL), MOST_TOTAL) - extra);
+	char pages[CACHED_PAGES][PAGE_BYTES];
+	struct reader reader = {.task = task, .pages = pages};
+	long size = measure_list(&reader, argv, room);
 
 	/* The kernel gives a program with no arguments an empty one. */
-	if (err >= 0)
-		err = spend(&reader, extra + (first == 0 ? 1 + sizeof(uint64_t) : 0));
-	if (err < 0)
-		return err;
-	return first ? first : 1;
+	if (size >= 0)
+		size = measure_list(&reader, envp, room - (size ?: 1 + (long)sizeof(uint64_t)));
+	return (int)MIN(size, 0);
 }

@@ -1,7 +1,6 @@
 #include "supervisor/exec/headers.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/scoped.h"
@@ -70,41 +69,11 @@ static int read_interpreter(struct host_fd file, const Elf64_Phdr *header, char 
 	return out[0] ? 0 : -ENOENT;
 }
 
-static bool is_mappable(const Elf64_Phdr *header)
+static int add_segment(struct loader_image *image, const Elf64_Phdr *header)
 {
-	return header->p_filesz <= header->p_memsz && header->p_memsz < USER_ADDRESS_LIMIT &&
-	       header->p_vaddr < USER_ADDRESS_LIMIT - header->p_memsz &&
-	       header->p_offset < INT64_MAX - header->p_filesz &&
-	       (header->p_filesz == 0 || (header->p_vaddr - header->p_offset) % PAGE_BYTES == 0);
-}
-
-static int add_segment(struct loader_image *image, const Elf64_Phdr *header, uint64_t table_offset)
-{
-	const uint64_t page_mask = ~(uint64_t)(PAGE_BYTES - 1);
-	uint64_t start = header->p_vaddr & page_mask;
-	uint64_t end = (header->p_vaddr + header->p_memsz + PAGE_BYTES - 1) & page_mask;
-	uint64_t alignment = header->p_align;
-
-	if (!is_mappable(header) || image->segment_count == LOADER_SEGMENT_LIMIT)
+	if (image->segment_count == LOADER_SEGMENT_LIMIT)
 		return -ENOEXEC;
-	if (image->segment_count == 0 || start < image->start)
-		image->start = start;
-	if (end > image->end)
-		image->end = end;
-	if (alignment > image->alignment && alignment < USER_ADDRESS_LIMIT &&
-	    (alignment & (alignment - 1)) == 0)
-		image->alignment = alignment;
-	if (header->p_offset <= table_offset && table_offset - header->p_offset < header->p_filesz)
-		image->headers = header->p_vaddr + (table_offset - header->p_offset);
-	image->segments[image->segment_count++] = (struct loader_segment){
-		.address = header->p_vaddr,
-		.offset = header->p_offset,
-		.file_size = header->p_filesz,
-		.memory_size = header->p_memsz,
-		.protection = (header->p_flags & PF_R ? PROT_READ : 0) |
-			      (header->p_flags & PF_W ? PROT_WRITE : 0) |
-			      (header->p_flags & PF_X ? PROT_EXEC : 0),
-	};
+	image->segments[image->segment_count++] = *header;
 	return 0;
 }
 
@@ -126,15 +95,10 @@ int program_parse_elf(struct host_fd file, const struct program_head *head,
 	if (!read_exactly(file, table, table_size, header.e_phoff))
 		return -ENOEXEC;
 	interpreter[0] = '\0';
-	*out = (struct loader_image){
-		.is_fixed = header.e_type == ET_EXEC,
-		.alignment = PAGE_BYTES,
-		.entry = header.e_entry,
-		.header_count = header.e_phnum,
-	};
+	*out = (struct loader_image){.header = header};
 	for (size_t i = 0; i < header.e_phnum && err == 0; i++) {
 		if (table[i].p_type == PT_LOAD && table[i].p_memsz > 0)
-			err = add_segment(out, &table[i], header.e_phoff);
+			err = add_segment(out, &table[i]);
 		else if (table[i].p_type == PT_INTERP && !interpreter[0])
 			err = read_interpreter(file, &table[i], interpreter);
 		else if (table[i].p_type == PT_GNU_STACK)

@@ -181,13 +181,8 @@ static int check_arguments(struct task *task, const struct exec_call *call, stru
 	/* The kernel counts the path that it is given, which is the loader's. */
 	size_t path_size = strlen(exec->plan.path) + 1;
 	size_t extra = exec->plan.prefix_size + (path_size > 32 ? path_size : 32);
-	long first_size = exec_check_arguments(task, call->argv, call->envp, extra);
 
-	if (first_size < 0)
-		return (int)first_size;
-	if (exec->plan.prefix_count > 0)
-		exec->loaded->argument_shift = (int64_t)exec->plan.prefix_size - first_size;
-	return 0;
+	return exec_check_arguments(task, call->argv, call->envp, extra);
 }
 
 static struct exec *exec_create(void)

@@ -2,35 +2,14 @@
 #include "arch/machine.h"
 
 #include <string.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
-struct mapping mappings_open(struct task *task)
+char *mappings_text(struct task *task)
 {
 	char *text = NULL;
 
 	task_read_proc(task, "maps", &text);
-	return (struct mapping){.text = text, .rest = text};
-}
-
-/* The kernel writes each line as "START-END PERMISSIONS OFFSET DEVICE INODE PATH"; see proc(5). */
-bool mappings_advance(struct mapping *mapping)
-{
-	char *line = strsep(&mapping->rest, "\n");
-
-	if (!line || !*line)
-		return false;
-	mapping->start = strtoull(line, &line, 16);
-	mapping->end = strtoull(line + 1, &line, 16);
-	mapping->permissions = line + 1;
-	mapping->offset = strtoull(line + strlen(" rwxp"), &line, 16);
-
-	const unsigned major = (unsigned)strtoul(line, &line, 16);
-
-	mapping->device = makedev(major, strtoul(line + 1, &line, 16));
-	mapping->inode = strtoull(line, &line, 10);
-	mapping->path = strchrnul(line, '/');
-	return true;
+	return text;
 }
 
 int pagemap_read(struct task *task, uint64_t address, uint64_t out[PAGES_AT_ONCE])

@@ -32,6 +32,15 @@ int guest_read(struct task *task, void *to, struct guest_ptr from, size_t size)
 	return transfer(task, process_vm_readv, to, from, size);
 }
 
+int guest_append(struct task *task, struct wire_writer *to, struct guest_ptr from, size_t size)
+{
+	void *room = wire_reserve(to, size);
+	const int err = room ? guest_read(task, room, from, size) : -ENOMEM;
+
+	to->size -= room && err < 0 ? size : 0;
+	return err;
+}
+
 /* A stack grows when a call writes below it, or /proc/PID/mem reads there, but not for us. */
 static bool grow_stack(struct task *task, struct guest_ptr to)
 {

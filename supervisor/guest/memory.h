@@ -17,3 +17,6 @@ int guest_copy_path(struct task *task, struct guest_ptr from, struct guest_path 
 
 /* -EMFILE unless the task could take `count` more descriptors. */
 int guest_check_room(struct task *task, int count);
+
+/* As guest_read(). The caller bounds `size`. After a failure nothing has been appended. */
+int guest_append(struct task *task, struct wire_writer *to, struct guest_ptr from, size_t size);

@@ -28,10 +28,6 @@ static atomic_uint kept_directories;
 static struct task_local *locals;
 static size_t record_size = sizeof(struct task_record);
 
-#define for_each_in_table(each)                              \
-	for (size_t slot = 0; slot < table.capacity; slot++) \
-		for (struct task *each = table.slots[slot].value; each; each = NULL)
-
 static struct task_record *record_of(const struct task *task)
 {
 	return (struct task_record *)task;
@@ -269,14 +265,25 @@ int task_read_proc(struct task *task, const char *name, char **out)
 	return err < 0 ? err : (int)host_fd_read_all(fd, PROC_TEXT_LIMIT, out);
 }
 
+int task_append_proc(struct task *task, const char *name, struct wire_writer *out)
+{
+	scoped_free char *text = NULL;
+	const int size = task_read_proc(task, name, &text);
+
+	wire_put_raw(out, text, (size_t)MAX(size, 0));
+	return MIN(size, 0);
+}
+
 struct pid_list tasks_list(pid_t which)
 {
 	struct pid_list ids = {0};
 
 	scoped_lock(&table_lock);
-	for_each_in_table(task) {
-		if (which == TASKS_ALL ||
-		    task->pid == (which == TASKS_PROCESSES ? task->tid : which))
+	for (size_t slot = 0; slot < table.capacity; slot++) {
+		const struct task *task = table.slots[slot].value;
+
+		if (task && (which == TASKS_ALL ||
+			     task->pid == (which == TASKS_PROCESSES ? task->tid : which)))
 			vector_push(&ids, task->tid);
 	}
 	return ids;
@@ -307,22 +314,4 @@ bool tasks_has_live(pid_t tid)
 	scoped_held_task task = task_hold(tid);
 
 	return task != NULL;
-}
-
-void tasks_set_undumpable(pid_t pid, bool undumpable)
-{
-	scoped_lock(&table_lock);
-	for_each_in_table(task) {
-		if (task->pid == pid)
-			task->undumpable = undumpable;
-	}
-}
-
-void tasks_set_filtered(pid_t pid)
-{
-	scoped_lock(&table_lock);
-	for_each_in_table(task) {
-		if (task->pid == pid)
-			task->filtered = true;
-	}
 }

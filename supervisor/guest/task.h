@@ -15,7 +15,6 @@ struct loaded_program {
 	atomic_uint references;
 	struct node *node; /* NULL for a memfd */
 	char name[16];
-	int64_t argument_shift;		   /* how far below the kernel's the arguments start */
 	_Atomic uint64_t loader_path;	   /* the address of LOADER_PATH in the loader */
 	_Atomic uint64_t call_instruction; /* the address of a syscall instruction in the loader */
 	_Atomic uint64_t stub_state;	   /* the address of the loader's */
@@ -111,6 +110,7 @@ int task_stat_proc(struct task *task, const char *name, struct statx *out);
 int task_stat_descriptor(struct task *task, int number, struct statx *out);
 /* Returns the length of the text, which the caller frees. */
 int task_read_proc(struct task *task, const char *name, char **out);
+int task_append_proc(struct task *task, const char *name, struct wire_writer *out);
 
 /* Returns the soft limit, or 0 if the task is gone. */
 rlim_t task_limit(struct task *task, int resource);
@@ -140,5 +140,3 @@ void task_cursor_close(struct task_cursor *cursor);
 
 size_t tasks_count(void);
 bool tasks_has_live(pid_t tid);
-void tasks_set_filtered(pid_t pid);
-void tasks_set_undumpable(pid_t pid, bool undumpable);

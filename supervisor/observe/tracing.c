@@ -6,8 +6,9 @@
 
 #include "base/monotonic.h"
 #include "protocol/loader.h"
+#include "protocol/trace_record.h"
+#include "supervisor/guest/needs.h"
 #include "supervisor/notify/call.h"
-#include "supervisor/observe/capture.h"
 #include "supervisor/observe/stacks.h"
 #include "supervisor/ptrace/stop.h"
 #include "supervisor/walls/embedded.h"
@@ -55,13 +56,28 @@ static struct trace_record begin_record(const struct task *task, enum record_kin
 				     .time = clock_ns(CLOCK_MONOTONIC)};
 }
 
+static void put_arguments(struct task *task, const struct trace_record *record,
+			  struct wire_writer *out)
+{
+	const struct trace_plan *plan = &supervisor.plan->trace;
+	const struct capture_request request = {*record, plan->buffer_bytes, plan->word_bytes,
+						plan->list_items};
+	const struct emulator_question question = {
+		{.kind = EMULATOR_CAPTURE}, &request, sizeof(request), guest_meet_need, task};
+	const bool has_any = (uint32_t)record->number < SYSCALL_LIMIT && record->result >= 0 &&
+			     plan->shows_memory[record->number][record->kind == RECORD_LEFT];
+
+	if (!has_any || emulator_append(question, out) < 0)
+		wire_reserve(out, 6 * sizeof(uint32_t)); /* empty fields */
+}
+
 static void send_record(struct task *task, const struct trace_record *record)
 {
 	scoped_writer tail = {0};
 
 	wire_put_raw(&tail, record, sizeof(*record));
 	if (record->kind == RECORD_ENTERED || record->kind == RECORD_LEFT)
-		capture_arguments(task, record, &tail);
+		put_arguments(task, record, &tail);
 	if (record->kind == RECORD_ENTERED)
 		tracing_take_stack(task, &tail);
 	launcher_send(&(struct supervisor_event){.kind = EVENT_TRACED}, &tail);

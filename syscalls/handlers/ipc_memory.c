@@ -4,18 +4,16 @@
  * guests' maps.
  */
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "supervisor/guest/maps.h"
 #include "supervisor/limits/memfds.h"
 #include "supervisor/ptrace/request.h"
-#include "syscalls/handlers/ipc.h"
-
-#define SEGMENT_NAME "/memfd:SYSV"
+#include "syscalls/handlers/forwarded.h"
 
 struct segment {
 	struct host_fd file;
@@ -25,20 +23,12 @@ struct segment {
 static struct lock lock = LOCK_INIT(LOCK_SEGMENTS);
 static struct segment segments[IPC_LIMIT];
 
-/* Returns the id of the segment that is mapped there, or -1. */
-static int segment_id_of(const struct mapping *mapping)
-{
-	if (strncmp(mapping->path, SEGMENT_NAME, strlen(SEGMENT_NAME)) != 0)
-		return -1;
-	return (int)strtol(mapping->path + strlen(SEGMENT_NAME), NULL, 10);
-}
-
 void ipc_list_attachments(struct wire_writer *out)
 {
 	for_each_task(each, TASKS_PROCESSES) {
 		for_each_mapping(mapping, each.task) {
-			if (mapping.offset == 0 && segment_id_of(&mapping) >= 0)
-				wire_put_u32(out, (uint32_t)segment_id_of(&mapping));
+			if (mapping.offset == 0 && text_starts(mapping.path, SEGMENT_NAME))
+				wire_put_string(out, mapping.path);
 		}
 	}
 }
@@ -101,7 +91,7 @@ long sys_shmat(struct task *task, const struct shmat_args *args)
 	if (address % PAGE_BYTES != 0 || (!address && (args->flags & SHM_REMAP)))
 		return -EINVAL;
 
-	const long err = ipc_forward(task, SYS_shmat, args, sizeof(*args));
+	const long err = forward_call(task, SYS_shmat, args, sizeof(*args));
 	const struct segment *segment = &segments[(unsigned)args->id % IPC_LIMIT];
 
 	scoped_lock(&lock);
@@ -128,30 +118,11 @@ static long unmap_segment(struct request *request)
 			      return_result);
 }
 
-/* mprotect(2) may have split it. Returns its size, or 0. */
-static uint64_t find_attachment(struct task *task, uint64_t address, int *id)
-{
-	uint64_t size = 0;
-
-	for_each_mapping(mapping, task) {
-		const int found = segment_id_of(&mapping);
-
-		if (found < 0 || mapping.start != address + size || mapping.offset != size ||
-		    (size && found != *id))
-			continue;
-		size = mapping.end - address;
-		*id = found;
-	}
-	return size;
-}
-
 long sys_shmdt(struct task *task, const struct shmdt_args *args)
 {
-	int id = -1;
-	const uint64_t size = find_attachment(task, args->address.addr, &id);
+	const long size = forward_call(task, SYS_shmdt, args, sizeof(*args));
 
-	if (size == 0)
-		return -EINVAL;
-	ipc_forward(task, SYS_shmdt, &id, sizeof(id));
-	return request_submit(task, unmap_segment, (uint64_t[4]){args->address.addr, size});
+	return size < 0 ? size
+			: request_submit(task, unmap_segment,
+					 (uint64_t[4]){args->address.addr, size});
 }

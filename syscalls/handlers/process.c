@@ -31,7 +31,8 @@ long sys_clone(struct task *task, const struct clone_args *args)
 static long add_filter(struct task *task, uint64_t filter)
 {
 	if (filter) {
-		tasks_set_filtered(task->pid);
+		for_each_task(each, task->pid)
+			each.task->filtered = true;
 		call_sites_turn_off(task);
 	}
 	return CALL_CONTINUE;
@@ -51,7 +52,8 @@ long sys_prctl(struct task *task, const struct prctl_args *args)
 	case PR_SET_DUMPABLE:
 		if (args->first > 1)
 			return -EINVAL;
-		tasks_set_undumpable(task->pid, args->first == 0);
+		for_each_task(each, task->pid)
+			each.task->undumpable = args->first == 0;
 		return 0;
 	case PR_SET_SECCOMP:
 		return add_filter(task, args->second);

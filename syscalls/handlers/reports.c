@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "netstack-shim/net.h"
 #include "protocol/emulator.h"
-#include "syscalls/handlers/ipc.h"
+#include "syscalls/handlers/forwarded.h"
 
 static int write_report(struct task *task, const char *path, struct host_fd *out)
 {
@@ -17,7 +17,7 @@ static int write_report(struct task *task, const char *path, struct host_fd *out
 		vfs_list_locks(&facts);
 
 	const struct emulator_question question = {
-		{.kind = EMULATOR_FILE}, facts.data, facts.size, ipc_meet_need, task};
+		{.kind = EMULATOR_FILE}, facts.data, facts.size, forwarded_meet_need, task};
 	const int64_t size = facts.failed ? -ENOMEM : emulator_ask(question, &text);
 
 	return size < 0 ? (int)size : vfs_seal_kernel_file(path, text, (size_t)size, out);

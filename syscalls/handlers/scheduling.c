@@ -7,6 +7,7 @@
 
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/limits/limits.h"
+#include "syscalls/handlers/forwarded.h"
 #include "syscalls/handlers/handlers.h"
 
 enum {
@@ -76,75 +77,6 @@ long sys_setrlimit(struct task *task, const struct setrlimit_args *args)
 	return sys_prlimit64(task, &(struct prlimit64_args){0, args->resource, args->limit, {0}});
 }
 
-struct priority_call {
-	long number;
-	int which; /* the kernel's value for "one task" */
-	int value;
-};
-
-static long call_on_one(pid_t tid, const struct priority_call *call)
-{
-	scoped_held_task target = task_hold(tid);
-
-	if (!target || target->pid == supervisor.init)
-		return -ESRCH;
-	return checked(syscall(call->number, call->which, tid, call->value));
-}
-
-/* A group or a user is taken to be those of its tasks that are guests. */
-static long call_on_many(struct task *task, int scope, pid_t who, const struct priority_call *call)
-{
-	pid_t group = scope == PRIO_PGRP && who == 0 ? getpgid(task->tid) : who;
-	long best = -ESRCH;
-
-	if (scope == PRIO_PROCESS)
-		return call_on_one(who ? who : task->tid, call);
-	if (scope != PRIO_PGRP && scope != PRIO_USER)
-		return -EINVAL;
-	if (scope == PRIO_USER && who != 0 && (uid_t)who != getuid())
-		return -ESRCH;
-	for_each_task(each, TASKS_ALL) {
-		const pid_t tid = each.task->tid;
-		long result = scope == PRIO_USER || getpgid(tid) == group ? call_on_one(tid, call)
-									  : -ESRCH;
-
-		if (result != -ESRCH &&
-		    (best == -ESRCH || result < 0 || (best >= 0 && result > best)))
-			best = result;
-	}
-	return best;
-}
-
-long sys_getpriority(struct task *task, const struct getpriority_args *args)
-{
-	return call_on_many(task, args->which, args->who,
-			    &(struct priority_call){SYS_getpriority, PRIO_PROCESS, 0});
-}
-
-long sys_setpriority(struct task *task, const struct setpriority_args *args)
-{
-	return call_on_many(task, args->which, args->who,
-			    &(struct priority_call){SYS_setpriority, PRIO_PROCESS, args->priority});
-}
-
-static int scope_of_ioprio(int which)
-{
-	return which < IOPRIO_WHO_PROCESS ? -1 : which - IOPRIO_WHO_PROCESS;
-}
-
-long sys_ioprio_get(struct task *task, const struct ioprio_get_args *args)
-{
-	return call_on_many(task, scope_of_ioprio(args->which), args->who,
-			    &(struct priority_call){SYS_ioprio_get, IOPRIO_WHO_PROCESS, 0});
-}
-
-long sys_ioprio_set(struct task *task, const struct ioprio_set_args *args)
-{
-	return call_on_many(
-		task, scope_of_ioprio(args->which), args->who,
-		&(struct priority_call){SYS_ioprio_set, IOPRIO_WHO_PROCESS, args->priority});
-}
-
 long sys_sched_getaffinity(struct task *task, const struct sched_getaffinity_args *args)
 {
 	affinity_suspend(false);
@@ -171,62 +103,37 @@ long sys_sched_setaffinity(struct task *task, const struct sched_setaffinity_arg
 		       : call_on(task, args->tid, SYS_sched_setaffinity, (long)size, mask, NULL);
 }
 
-long sys_sched_getscheduler(struct task *task, const struct sched_getscheduler_args *args)
+void scheduling_list_threads(struct wire_writer *out)
 {
-	return call_on(task, args->tid, SYS_sched_getscheduler, 0, NULL, NULL);
+	for_each_task(each, TASKS_ALL) {
+		if (each.task->pid == supervisor.init)
+			continue;
+		wire_put_u32(out, (uint32_t)each.task->tid);
+		wire_put_u32(out, (uint32_t)getpgid(each.task->tid));
+	}
 }
 
-static int copy_parameters(struct task *task, struct guest_ptr from, struct sched_param *out)
+long scheduling_call(pid_t tid, long number, struct scheduling_data *data)
 {
-	return from.addr ? guest_read(task, out, from, sizeof(*out)) : -EINVAL;
-}
+	scoped_held_task target = task_hold(tid);
 
-long sys_sched_setscheduler(struct task *task, const struct sched_setscheduler_args *args)
-{
-	struct sched_param parameters;
-	int err = copy_parameters(task, args->parameters, &parameters);
-
-	return err < 0 ? err
-		       : call_on(task, args->tid, SYS_sched_setscheduler, args->policy, &parameters,
-				 NULL);
-}
-
-long sys_sched_setparam(struct task *task, const struct sched_setparam_args *args)
-{
-	struct sched_param parameters;
-	int err = copy_parameters(task, args->parameters, &parameters);
-
-	return err < 0 ? err
-		       : call_on(task, args->tid, SYS_sched_setparam, (long)&parameters, NULL,
-				 NULL);
-}
-
-long sys_sched_getparam(struct task *task, const struct sched_getparam_args *args)
-{
-	struct sched_param parameters;
-	long err = args->parameters.addr ? call_on(task, args->tid, SYS_sched_getparam,
-						   (long)&parameters, NULL, NULL)
-					 : -EINVAL;
-
-	return err < 0 ? err : guest_write(task, args->parameters, &parameters, sizeof(parameters));
-}
-
-long sys_sched_rr_get_interval(struct task *task, const struct sched_rr_get_interval_args *args)
-{
-	struct timespec interval;
-	long err = call_on(task, args->tid, SYS_sched_rr_get_interval, (long)&interval, NULL, NULL);
-
-	return err < 0 ? err : guest_write(task, args->interval, &interval, sizeof(interval));
-}
-
-long sys_sched_get_priority_max(UNUSED struct task *task,
-				const struct sched_get_priority_max_args *args)
-{
-	return checked(sched_get_priority_max(args->policy));
-}
-
-long sys_sched_get_priority_min(UNUSED struct task *task,
-				const struct sched_get_priority_min_args *args)
-{
-	return checked(sched_get_priority_min(args->policy));
+	if (!target || target->pid == supervisor.init)
+		return target ? -EPERM : -ESRCH;
+	switch (number) {
+	case SYS_getpriority:
+	case SYS_setpriority:
+		return checked(syscall(number, PRIO_PROCESS, tid, data->number));
+	case SYS_ioprio_get:
+	case SYS_ioprio_set:
+		return checked(syscall(number, IOPRIO_WHO_PROCESS, tid, data->number));
+	case SYS_sched_getscheduler:
+	case SYS_sched_setscheduler:
+		return checked(syscall(number, tid, data->number, &data->parameters));
+	case SYS_sched_getparam:
+	case SYS_sched_setparam:
+	case SYS_sched_rr_get_interval:
+		return checked(syscall(number, tid, &data->interval));
+	default:
+		return -EINVAL;
+	}
 }

@@ -1,9 +1,6 @@
 #include <sys/time.h>
-#include <sys/times.h>
 #include <time.h>
 
-#include "base/proc_stat.h"
-#include "base/scoped.h"
 #include "supervisor/guest/zombies.h"
 #include "syscalls/handlers/handlers.h"
 
@@ -89,19 +86,4 @@ long sys_time(struct task *task, const struct time_args *args)
 	int err = guest_write_optional(task, args->time, &now, sizeof(now));
 
 	return err < 0 ? err : now;
-}
-
-long sys_times(struct task *task, const struct times_args *args)
-{
-	scoped_free char *text = NULL;
-	clock_t used[4];
-	struct tms own;
-	int err = task_read_proc(task, "stat", &text);
-
-	if (err < 0)
-		return err;
-	for (int i = 0; i < 4; i++)
-		used[i] = (clock_t)proc_stat_number(text, PROC_STAT_USER_TIME + i);
-	err = guest_write_optional(task, args->times, used, sizeof(used));
-	return err < 0 ? err : times(&own);
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "base/proc_stat.h"
+#include "protocol/emulator.h"
 #include "vfs/tree/descriptor.h"
 
 /* smaps for the 65,530 mappings that Linux allows by default. Past it: EFBIG. */
@@ -53,24 +53,6 @@ ssize_t proc_read_host_file(pid_t tid, const char *name, char **text)
 	return err < 0 ? err : host_fd_read_all(fd, TEXT_LIMIT, text);
 }
 
-typedef void line_writer(pid_t tid, const char *name, const char *line, struct wire_writer *out);
-
-static int rewrite_lines(pid_t tid, const char *name, line_writer *write, struct wire_writer *out)
-{
-	scoped_free char *text = NULL;
-	ssize_t length = proc_read_host_file(tid, name, &text);
-	char *rest = NULL;
-
-	if (length < 0)
-		return (int)length;
-	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-		write(tid, name, line, out);
-		if (out->size > TEXT_LIMIT)
-			return -EFBIG;
-	}
-	return 0;
-}
-
 static void put_line(struct wire_writer *out, const char *line)
 {
 	wire_put_raw(out, line, strlen(line));
@@ -108,31 +90,52 @@ int proc_write_comm(pid_t tid, const char *name, struct wire_writer *out)
 	return 0;
 }
 
-static void status_line(pid_t tid, UNUSED const char *name, const char *line,
-			struct wire_writer *out)
+/* The emulator rewrites the host's text, from the facts. */
+static int write_through_emulator(pid_t tid, const char *name, struct task_fact *facts,
+				  struct wire_writer *out)
 {
-	char written[VFS_TASK_NAME_BYTES];
+	scoped_writer question = {0};
 	struct vfs_task task;
+	const bool is_there = vfs.guests.describe(tid, &task) == 0;
 
-	/* Programs that see a tracer take it for a debugger, and break into it. */
-	if (text_starts(line, "TracerPid:"))
-		put_line(out, "TracerPid:\t0");
-	else if (text_starts(line, "Name:") && vfs.guests.written_name(tid, written))
-		wire_print(out, "Name:\t%.*s\n", (int)strcspn(written, "\n"), written);
-	else if (text_starts(line, "PPid:") && vfs.guests.describe(tid, &task) == 0 && task.is_init)
-		put_line(out, "PPid:\t1");
-	else if (text_starts(line, "State:\tS") && vfs.guests.describe(tid, &task) == 0 &&
-		 task.is_in_call)
-		put_line(out, "State:\tR (running)");
-	else if (text_starts(line, "Umask:") && vfs.guests.describe(tid, &task) == 0)
-		wire_print(out, "Umask:\t%04o\n", task.umask);
-	else
-		put_line(out, line);
+	facts->is_init = is_there && task.is_init;
+	facts->is_in_call = is_there && task.is_in_call;
+	facts->umask = is_there ? (int32_t)task.umask : -1;
+	wire_put_raw(&question, facts, sizeof(*facts));
+
+	const int err = copy_host_file(tid, name, &question);
+
+	return err < 0 ? err
+		       : emulator_append((struct emulator_question){{.kind = EMULATOR_TASK_FILE},
+								    question.data,
+								    .size = question.size},
+					 out);
 }
 
 int proc_write_status(pid_t tid, const char *name, struct wire_writer *out)
 {
-	return rewrite_lines(tid, name, status_line, out);
+	struct task_fact facts = {.file = TASK_STATUS};
+
+	vfs.guests.written_name(tid, facts.name);
+	return write_through_emulator(tid, name, &facts, out);
+}
+
+int proc_write_stat_of_init(pid_t tid, const char *name, struct wire_writer *out)
+{
+	return write_through_emulator(tid, name, &(struct task_fact){.file = TASK_STAT_OF_INIT},
+				      out);
+}
+
+int proc_write_fdinfo(pid_t tid, const char *name, struct wire_writer *out)
+{
+	struct task_fact facts = {.file = TASK_FDINFO};
+	struct descriptor descriptor;
+
+	if (descriptor_identify(tid, parse_index(name + strlen("fdinfo/")), &descriptor) == 0) {
+		facts.mount = descriptor.node ? descriptor.node->mount->id : 0;
+		facts.inode = descriptor_file(&descriptor).inode;
+	}
+	return write_through_emulator(tid, name, &facts, out);
 }
 
 /* A mapping's line has the range, the access, the offset, the device, the inode and the path. */
@@ -155,8 +158,7 @@ static void put_scratch_mapping(const char *line, const char *host_path, struct 
 	put_line(out, deleted ? " (deleted)" : "");
 }
 
-static void map_line(UNUSED pid_t tid, UNUSED const char *name, const char *line,
-		     struct wire_writer *out)
+static void put_mapping(const char *line, struct wire_writer *out)
 {
 	const char *host_path = strchrnul(line, '/');
 
@@ -169,33 +171,20 @@ static void map_line(UNUSED pid_t tid, UNUSED const char *name, const char *line
 	put_line(out, host_path);
 }
 
+/* Many programs read this as they start, so it does not wait for the emulator. */
 int proc_write_maps(pid_t tid, const char *name, struct wire_writer *out)
 {
-	return rewrite_lines(tid, name, map_line, out);
+	scoped_free char *text = NULL;
+	const ssize_t length = proc_read_host_file(tid, name, &text);
+
+	for (char *rest = text; rest && *rest && out->size <= TEXT_LIMIT;)
+		put_mapping(strsep(&rest, "\n"), out);
+	return out->size > TEXT_LIMIT ? -EFBIG : (int)MIN(length, 0);
 }
 
 int proc_write_cmdline(pid_t tid, UNUSED const char *name, struct wire_writer *out)
 {
 	return vfs.guests.read_arguments(tid, out);
-}
-
-/* Init is a fork of the supervisor, so its addresses are the supervisor's too. Its parent is 1. */
-int proc_write_stat_of_init(pid_t tid, const char *name, struct wire_writer *out)
-{
-	scoped_free char *text = NULL;
-	ssize_t length = proc_read_host_file(tid, name, &text);
-
-	if (length < 0)
-		return (int)length;
-
-	const char *group = proc_stat_field(text, PROC_STAT_PARENT + 1);
-
-	wire_print(out, "%.*s1 %.*s", (int)(proc_stat_field(text, PROC_STAT_PARENT) - text), text,
-		   (int)(proc_stat_field(text, PROC_STAT_CODE_START) - group), group);
-	for (int field = PROC_STAT_CODE_START; field < PROC_STAT_EXIT_CODE; field++)
-		wire_print(out, "0 ");
-	wire_print(out, "0\n");
-	return 0;
 }
 
 int proc_write_auxv(pid_t tid, UNUSED const char *name, struct wire_writer *out)
@@ -221,26 +210,4 @@ int proc_write_mountinfo(UNUSED pid_t tid, UNUSED const char *name, struct wire_
 	wire_print(out, "1 0 %u:%u %s", major(vfs.root->device), minor(vfs.root->device),
 		   vfs.view.mountinfo);
 	return 0;
-}
-
-/* Locks are the scratch layer's tags, and the mount and inode are the backing file's. */
-static void fdinfo_line(pid_t tid, const char *name, const char *line, struct wire_writer *out)
-{
-	struct descriptor descriptor;
-	const bool is_known =
-		(text_starts(line, "mnt_id:") || text_starts(line, "ino:")) &&
-		descriptor_identify(tid, parse_index(name + strlen("fdinfo/")), &descriptor) == 0;
-
-	if (text_starts(line, "mnt_id:"))
-		wire_print(out, "mnt_id:\t%d\n",
-			   1 + (is_known && descriptor.node ? descriptor.node->mount->id : 0));
-	else if (is_known)
-		wire_print(out, "ino:\t%" PRIu64 "\n", descriptor_file(&descriptor).inode);
-	else if (!text_starts(line, "lock:"))
-		put_line(out, line);
-}
-
-int proc_write_fdinfo(pid_t tid, const char *name, struct wire_writer *out)
-{
-	return rewrite_lines(tid, name, fdinfo_line, out);
 }

@@ -1,8 +1,11 @@
 /* The first byte chooses what cordon-emulator is asked, and the rest is what a guest gave. */
 #include <linux/netlink.h>
+#include <net/if.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
 #include "emulator/answer.h"
+#include "emulator/network/interface_ioctls.h"
 #include "tests/fuzz/target.h"
 
 static const char *const tables[] = {"/proc/1/net/tcp", "/proc/1/net/udp6", "/proc/1/net/unix",
@@ -28,7 +31,7 @@ static void check_replies(const struct wire_writer *replies)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const enum emulator_kind kinds[] = {EMULATOR_NETLINK, EMULATOR_NETLINK,
-						   EMULATOR_IOCTL, EMULATOR_FILE};
+						   EMULATOR_CALL, EMULATOR_FILE};
 	scoped_writer question = {0};
 	scoped_writer answer = {0};
 
@@ -38,10 +41,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct emulator_frame request = {.kind = kinds[data[0] % ARRAY_LENGTH(kinds)]};
 	const unsigned variant = data[0] / ARRAY_LENGTH(kinds);
 
+	if (request.kind == EMULATOR_CALL) {
+		struct ifreq interface = {0};
+
+		memcpy(&interface, data + 1, MIN(size - 1, sizeof(interface)));
+		interface_answer(SIOCGIFNAME + variant, &interface);
+		return 0;
+	}
 	if (request.kind == EMULATOR_FILE)
 		wire_put_string(&question, tables[variant % ARRAY_LENGTH(tables)]);
 	wire_put_raw(&question, data + 1, size - 1);
-	request.value = request.kind == EMULATOR_IOCTL ? SIOCGIFNAME + variant : NETLINK_ROUTE;
+	request.value = NETLINK_ROUTE;
 	request.size = (uint32_t)question.size;
 
 	/* A copy of the exact size lets the sanitizer see a read past its end. */

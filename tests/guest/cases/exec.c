@@ -236,6 +236,25 @@ CASE_WITH(format_errors, make_program)
 	SAME_TEXT(run("../subject-lost"), "<ENOENT>");
 }
 
+CASE_WITH(a_segment_that_cannot_be_mapped_kills, make_program)
+{
+	int fd = OK(open("program", O_RDWR));
+	Elf64_Ehdr header;
+	Elf64_Phdr segment = {0};
+
+	OK(pread(fd, &header, sizeof(header), 0));
+
+	off_t at = (off_t)(header.e_phoff - sizeof(segment));
+
+	while (segment.p_type != PT_LOAD)
+		OK(pread(fd, &segment, sizeof(segment), at += (off_t)sizeof(segment)));
+	segment.p_memsz = segment.p_filesz - 1;
+	OK(pwrite(fd, &segment, sizeof(segment), at));
+	close(fd);
+	OK(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}));
+	SAME_TEXT(run("program"), text("<outcome %d>", -SIGSEGV));
+}
+
 static char *count_arguments(size_t count, size_t length)
 {
 	char **argv = calloc(count + 1, sizeof(*argv));

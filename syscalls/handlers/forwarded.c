@@ -1,10 +1,11 @@
-#include "syscalls/handlers/ipc.h"
+#include "syscalls/handlers/forwarded.h"
 
 #include <string.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "base/monotonic.h"
+#include "supervisor/guest/needs.h"
 
 static atomic_uint wait_queues[IPC_WAIT_QUEUES];
 static atomic_bool may_have_undos;
@@ -47,25 +48,21 @@ static long count_waiters(const atomic_uint *queue, int64_t detail)
 	return count;
 }
 
-static int read_memory(struct task *task, struct guest_ptr from, uint64_t size,
-		       struct wire_writer *out)
-{
-	void *room = size <= EMULATOR_MOST_BYTES ? wire_reserve(out, size) : NULL;
-
-	return room ? guest_read(task, room, from, size) : -ENOMEM;
-}
-
-int64_t ipc_meet_need(void *task, struct emulator_frame need, const void *data,
-		      struct wire_writer *out)
+int64_t forwarded_meet_need(void *task, struct emulator_frame need, const void *data,
+			    struct wire_writer *out)
 {
 	atomic_uint *queue = &wait_queues[need.place % IPC_WAIT_QUEUES];
 	struct wire_reader in = {data, need.size, false};
 
 	switch (need.kind) {
-	case NEED_READ:
-		return read_memory(task, (struct guest_ptr){need.place}, (uint64_t)need.value, out);
-	case NEED_WRITE:
-		return guest_write(task, (struct guest_ptr){need.place}, data, need.size);
+	case NEED_THREADS:
+		scheduling_list_threads(out);
+		return 0;
+	case NEED_SCHEDULING:
+		wire_put_raw(out, data, need.size);
+		return out->size == sizeof(struct scheduling_data)
+			       ? scheduling_call((pid_t)need.place, need.value, (void *)out->data)
+			       : -EINVAL;
 	case NEED_WAIT:
 		return begin_wait(task, queue, MIN(need.value, INT64_MAX / 2),
 				  (int)wire_get_u32(&in));
@@ -81,21 +78,24 @@ int64_t ipc_meet_need(void *task, struct emulator_frame need, const void *data,
 		ipc_list_attachments(out);
 		return 0;
 	default:
-		return -EINVAL;
+		return guest_meet_need(task, need, data, out);
 	}
 }
 
 static int64_t ask(struct task *task, long number, const struct emulated_call *call)
 {
-	return emulator_ask(
-		(struct emulator_question){
-			{EMULATOR_CALL, .value = number}, call, sizeof(*call), ipc_meet_need, task},
-		NULL);
+	return emulator_ask((struct emulator_question){{EMULATOR_CALL, .value = number},
+						       call,
+						       sizeof(*call),
+						       forwarded_meet_need,
+						       task},
+			    NULL);
 }
 
-long ipc_forward(struct task *task, long number, const void *arguments, size_t size)
+long forward_call(struct task *task, long number, const void *arguments, size_t size)
 {
-	struct emulated_call call = {.pid = task->pid, .has_waited = has_waited(task)};
+	struct emulated_call call = {
+		.pid = task->pid, .tid = task->tid, .has_waited = has_waited(task)};
 
 	memcpy(call.arguments, arguments, size);
 	if (number == SYS_semtimedop)
@@ -117,10 +117,10 @@ void ipc_process_ended(struct task *task)
 		ask(task, SYS_exit_group, &(struct emulated_call){.pid = task->pid});
 }
 
-#define FORWARDED(call)                                                    \
-	long sys_##call(struct task *task, const struct call##_args *args) \
-	{                                                                  \
-		return ipc_forward(task, SYS_##call, args, sizeof(*args)); \
+#define FORWARDED(call)                                                     \
+	long sys_##call(struct task *task, const struct call##_args *args)  \
+	{                                                                   \
+		return forward_call(task, SYS_##call, args, sizeof(*args)); \
 	}
 
 FORWARDED(msgget)
@@ -132,3 +132,17 @@ FORWARDED(semtimedop)
 FORWARDED(semctl)
 FORWARDED(shmget)
 FORWARDED(shmctl)
+FORWARDED(getpriority)
+FORWARDED(setpriority)
+FORWARDED(ioprio_get)
+FORWARDED(ioprio_set)
+FORWARDED(sched_getscheduler)
+FORWARDED(sched_setscheduler)
+FORWARDED(sched_getparam)
+FORWARDED(sched_setparam)
+FORWARDED(sched_rr_get_interval)
+FORWARDED(sched_get_priority_max)
+FORWARDED(sched_get_priority_min)
+FORWARDED(mincore)
+FORWARDED(getcpu)
+FORWARDED(times)

@@ -1,8 +1,8 @@
 /* Copies what a traced call's arguments point to. It is for show: nothing is decided by it. */
 #pragma once
 
+#include "emulator/caller/caller.h"
 #include "protocol/trace_record.h"
-#include "supervisor/guest/task.h"
 
-void capture_arguments(struct task *task, const struct trace_record *record,
+void capture_arguments(const struct caller *caller, const struct capture_request *request,
 		       struct wire_writer *out);
