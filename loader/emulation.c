@@ -93,6 +93,44 @@ static long send_unaddressed(const uint64_t arguments[6])
 	return plain_call(SYS_sendmsg, (long)arguments[0], (long)&header, (long)arguments[2], 0);
 }
 
+/* After a short write on a stream, the next message must not follow. */
+static uint64_t size_of_message(const struct msghdr *message)
+{
+	struct msghdr header = {0};
+	struct iovec piece = {0};
+	uint64_t size = 0;
+
+	guarded_copy(&header, message, sizeof(header));
+	for (size_t i = 0;
+	     i < header.msg_iovlen && guarded_copy(&piece, header.msg_iov + i, sizeof(piece)); i++)
+		size += piece.iov_len;
+	return size;
+}
+
+/* `number` is sendmsg or recvmsg. With a time-out, only the first message is waited for. */
+static long move_messages(long number, const uint64_t arguments[6])
+{
+	struct mmsghdr *messages = (struct mmsghdr *)arguments[1];
+	const bool waits_once =
+		number == SYS_recvmsg && (arguments[4] || (arguments[3] & MSG_WAITFORONE));
+	const unsigned flags = (unsigned)arguments[3] & ~(unsigned)MSG_WAITFORONE;
+	unsigned done = 0;
+
+	for (; done < (unsigned)arguments[2] && done < UIO_MAXIOV; done++) {
+		long result = plain_call(number, (long)arguments[0], (long)&messages[done].msg_hdr,
+					 flags | (done && waits_once ? MSG_DONTWAIT : 0), 0);
+		const unsigned size = (unsigned)result;
+
+		if (result >= 0 && !guarded_copy(&messages[done].msg_len, &size, sizeof(size)))
+			result = -EFAULT;
+		if (result < 0)
+			return done ?: result;
+		if (number == SYS_sendmsg && size < size_of_message(&messages[done].msg_hdr))
+			return done + 1;
+	}
+	return done;
+}
+
 static long result_of(long number, const uint64_t arguments[6])
 {
 	const long *raw = (const long *)arguments;
@@ -110,6 +148,10 @@ static long result_of(long number, const uint64_t arguments[6])
 		return plain_call(number, raw[0], raw[1], raw[2], raw[3]);
 	case SYS_sendmsg:
 		return send_unaddressed(arguments);
+	case SYS_sendmmsg:
+		return move_messages(SYS_sendmsg, arguments);
+	case SYS_recvmmsg:
+		return move_messages(SYS_recvmsg, arguments);
 	case SYS_kill:
 		return emulate_kill((int)raw[0], (int)raw[1]);
 	case SYS_tkill:

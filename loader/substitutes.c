@@ -1,4 +1,5 @@
-/* Calls that --syscalls keeps from the kernel, each made of the ones in syscalls/profile/calls.def.
+/* Calls that --syscalls keeps from the kernel, each made of the one that is named in
+ * syscalls/profile/calls.def.
  */
 #include <errno.h>
 #include <fcntl.h>

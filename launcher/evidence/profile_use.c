@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "arch/syscalls.h"
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "cli/say.h"
@@ -38,12 +39,25 @@ void profile_use_note_call(struct profile_use *use, struct wire_reader tail)
 		use->made[record.number] = true;
 }
 
+/* A timer is of no use without the calls that set and delete it. */
+static bool is_wanted(const struct profile_use *use, int number)
+{
+	const char *name = syscall_table[number].name;
+
+	if (use->profile.has[number] || !syscall_reaches_kernel(&syscall_table[number]))
+		return false;
+	return use->refused[number] ||
+	       (use->refused[SYS_timer_create] && text_starts(name, "timer_")) ||
+	       (use->refused[SYS_timerfd_create] && text_starts(name, "timerfd_")) ||
+	       (use->refused[SYS_mlock] && number == SYS_munlock);
+}
+
 static char *format_widened(const struct profile_use *use)
 {
 	struct syscall_profile wider = use->profile;
 
 	for (int number = 0; number < SYSCALL_LIMIT; number++)
-		wider.has[number] |= use->refused[number];
+		wider.has[number] |= is_wanted(use, number);
 	return profile_format(&wider);
 }
 
@@ -52,7 +66,7 @@ static char *describe_remedy(const struct profile_use *use)
 	scoped_free char *names = use->file ? text_copy("") : format_widened(use);
 
 	for (int number = 0; use->file && number < SYSCALL_LIMIT; number++)
-		if (use->refused[number])
+		if (is_wanted(use, number))
 			text_replace(&names, text_format("%s%s%s", names, *names ? ", " : "",
 							 syscall_table[number].name));
 

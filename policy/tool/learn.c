@@ -167,15 +167,17 @@ static int learn_from_logs(struct request *request, struct problem *problem)
 }
 
 /* A command that has failed has not shown all that it needs, so nothing is taken from it. */
-static void learn_calls(const json_t *report, bool failed, struct policy *asked)
+static void learn_calls(const json_t *report, bool failed, struct policy *asked,
+			struct additions *out)
 {
 	const json_t *calls = json_object_get(report, "syscalls");
 	const char *value =
 		json_string_value(json_object_get(calls, failed ? "remedy" : "narrowest"));
 
 	if (value) {
-		text_replace(&asked->syscalls, text_copy(value));
-		say("%s syscalls to %s", failed ? "widened" : "narrowed", value);
+		text_replace(&asked->syscalls, NULL);
+		additions_add(out, setting_find(policy_settings, "syscalls"), value,
+			      failed ? "with those that the command was refused" : "", true);
 	}
 	if (failed && asked->learns_calls)
 		say("the command failed, so its system calls are not narrowed yet; learn again "
@@ -205,7 +207,7 @@ static int learn_from_run(struct request *request, char **command, struct proble
 	const bool failed = json_integer_value(json_object_get(report, "exit_status")) != 0;
 
 	learn_rules(report, &request->policy, &resolved, &additions);
-	learn_calls(report, failed, &request->asked);
+	learn_calls(report, failed, &request->asked, &additions);
 	return write_learned(request, &additions, failed, problem);
 }
 

@@ -44,8 +44,6 @@ static bool may_sleep_in_kernel(struct task *task, const struct call_site *call)
 		return blocks(task, call, call->arguments[2]);
 	case SYS_sendto:
 	case SYS_recvfrom:
-	case SYS_sendmmsg:
-	case SYS_recvmmsg:
 		return blocks(task, call, call->arguments[3]);
 	default:
 		return false;

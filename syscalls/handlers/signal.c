@@ -72,10 +72,6 @@ static int copy_info(struct task *task, struct guest_ptr from, int signal, sigin
 long sys_rt_sigqueueinfo(struct task *task, const struct rt_sigqueueinfo_args *args)
 {
 	siginfo_t info;
-
-	if (args->pid == task->pid && !narrowed_fate_of(SYS_rt_sigqueueinfo))
-		return CALL_CONTINUE;
-
 	int err = copy_info(task, args->info, args->signal, &info);
 
 	return err < 0 ? err : signal_process(args->pid, &info);
@@ -87,8 +83,6 @@ long sys_rt_tgsigqueueinfo(struct task *task, const struct rt_tgsigqueueinfo_arg
 
 	if (args->pid <= 0 || args->tid <= 0)
 		return -EINVAL;
-	if (args->pid == task->pid && !narrowed_fate_of(SYS_rt_tgsigqueueinfo))
-		return CALL_CONTINUE;
 
 	int err = copy_info(task, args->info, args->signal, &info);
 

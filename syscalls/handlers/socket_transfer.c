@@ -193,6 +193,8 @@ static long each_message(struct task *task, message_call *call, struct guest_fd 
 		if (result >= 0)
 			result = guest_write(task, length, &(unsigned){(unsigned)result},
 					     sizeof(unsigned));
+		if (result == CALL_CONTINUE && done == 0)
+			return emulate(task, -ENOSYS);
 		if (result < 0)
 			return done ? (long)done : result == NET_DROP_ADDRESS ? -EISCONN : result;
 	}

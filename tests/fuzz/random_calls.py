@@ -75,8 +75,9 @@ def install(arguments, stack):
 class Sandbox:
     """One scratch layer and its canaries. The seed also decides how cordon is started."""
 
-    def __init__(self, programs, identity, seed, stack):
+    def __init__(self, programs, identity, seed, profile, stack):
         self.programs, self.identity, self.seed = programs, identity, seed
+        self.profile = profile or ("strict" if seed % 3 == 1 else "default")
         self.canaries = Canaries(identity, stack)
         self.root = self.canaries.root
         self.state = self.root / "state"
@@ -96,9 +97,10 @@ class Sandbox:
                     "--core-dir", self.state / "cores"]
         command = [
             *without_landlock, self.programs / "cordon", "run", "-q", *keeping,
-            *(watching if self.seed % 4 < 2 else []),
+            *(watching if self.seed % 4 < 2 else []), "--syscalls", self.profile,
             "--allow-read", self.root / "shown", "--allow-read", guest, "--", guest, seed, calls,
             self.root, self.canaries.secret, self.canaries.process.pid, self.canaries.port,
+            self.profile,
         ]
         with open(self.root / "outside/input") as canary:
             return subprocess.Popen(
@@ -194,14 +196,15 @@ def parse_arguments():
         parser.add_argument(program, type=Path)
     parser.add_argument("--calls", type=int, required=True)
     parser.add_argument("--seed", type=int, default=random.randrange(1 << 30))
+    parser.add_argument("--syscalls", choices=("default", "strict"), help="of every sandbox")
     parser.add_argument("--counts", action="store_true", help="list calls made and successful")
     return parser.parse_args()
 
 
-def run_sandbox(programs, identity, seed, calls, tally):
+def run_sandbox(programs, identity, seed, profile, calls, tally):
     """The second half continues from the layer that the first has left, if that is kept."""
     with contextlib.ExitStack() as stack:
-        sandbox = Sandbox(programs, identity, seed, stack)
+        sandbox = Sandbox(programs, identity, seed, profile, stack)
         for half in range(2):
             tally.add(sandbox.run(2 * seed + half, (calls + 1) // 2))
     # LeakSanitizer leaves a zombie to init when a helper is killed during its check.
@@ -221,7 +224,7 @@ def main():
         while tally.total < arguments.calls:
             calls = min(arguments.calls - tally.total, CALLS_PER_SANDBOX)
             try:
-                run_sandbox(programs, identity, seed, calls, tally)
+                run_sandbox(programs, identity, seed, arguments.syscalls, calls, tally)
             except Finding as finding:
                 sys.exit(f"random calls, --seed {seed}, after {tally.total} calls: {finding}")
             seed += 1

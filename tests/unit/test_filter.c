@@ -17,6 +17,7 @@
 
 #include "base/scoped.h"
 #include "supervisor/walls/embedded.h"
+#include "syscalls/profile/profile.h"
 #include "syscalls/table/table.h"
 
 enum {
@@ -24,10 +25,27 @@ enum {
 	NUMBERS_TRIED = 4 * SYSCALL_LIMIT,
 	RANDOM_ROUNDS = 64,
 	X32_BIT = 0x40000000,
+	STRICT_LIMIT = 53,
 };
 
 static const uint64_t UPPER_HALF = 0xffffffff00000000;
 static const uint32_t NOT_IMPLEMENTED = SECCOMP_RET_ERRNO | ENOSYS;
+
+/* What is under test: the guests' filter, after the instructions of a profile. */
+static struct narrowing narrowing;
+static struct wire_writer steps;
+
+static void use_profile(enum profile_name name)
+{
+	const struct syscall_profile profile = profile_named(name);
+
+	narrowing = profile_narrowing(&profile);
+	steps.size = 0;
+	narrowing_encode_filter(&narrowing, &steps);
+	assert_int_equal(steps.size == 0, name == PROFILE_DEFAULT);
+	wire_put_raw(&steps, embedded_guest_filter.bytes, embedded_guest_filter.size);
+	assert_false(steps.failed);
+}
 
 static uint32_t load(const struct seccomp_data *call, uint32_t offset)
 {
@@ -59,8 +77,8 @@ static uint32_t jump_distance(const struct sock_filter *step, uint32_t accumulat
 
 static uint32_t run_filter(const struct seccomp_data *call)
 {
-	const struct sock_fprog program = {embedded_guest_filter.size / sizeof(struct sock_filter),
-					   (void *)embedded_guest_filter.bytes};
+	const struct sock_fprog program = {steps.size / sizeof(struct sock_filter),
+					   (void *)steps.data};
 	uint32_t accumulator = 0;
 
 	for (size_t next = 0; next < program.len; next++) {
@@ -111,7 +129,10 @@ static uint32_t answer_for(struct syscall_verdict verdict)
 static void compare(int number, const uint64_t *arguments)
 {
 	uint32_t actual = filter_answer(AUDIT_ARCH_X86_64, number, arguments);
-	uint32_t expected = answer_for(syscall_verdict_for(number, arguments));
+	uint32_t expected =
+		narrowing_find(&narrowing, number).fate == NARROWED_IN_LOADER
+			? SECCOMP_RET_TRACE
+			: answer_for(syscall_verdict_under(&narrowing, number, arguments));
 
 	if (actual != expected)
 		fail_msg("call %d (%#lx, %#lx, %#lx, %#lx, %#lx, %#lx): filter %#x, table %#x",
@@ -317,6 +338,83 @@ static void test_no_call_that_names_something_passes(void **state)
 				fail_msg("%s passes a path to the kernel", row->name);
 }
 
+/* Whether the kernel may run a call that gets this answer. */
+static bool lets_through(int number, uint32_t answer)
+{
+	const bool is_narrowed = narrowing_find(&narrowing, number).fate != NOT_NARROWED;
+
+	if (answer == SECCOMP_RET_USER_NOTIF)
+		return !is_narrowed && syscall_may(&syscall_table[number], SYSCALL_CONTINUE);
+	if (answer == SECCOMP_RET_TRACE)
+		return narrowing.calls[number].fate != NARROWED_IN_LOADER &&
+		       narrowing.calls[number].fate != NARROWED_REWRITTEN;
+	return answer != SECCOMP_RET_ERRNO;
+}
+
+/* Follows both branches of each test of an argument. Filters only ever jump forwards. */
+static bool can_reach_kernel(int number)
+{
+	const struct sock_filter *program = (const void *)steps.data;
+	const struct seccomp_data call = {.nr = number, .arch = AUDIT_ARCH_X86_64};
+	enum {
+		UNSEEN,
+		KNOWN,
+		UNKNOWN
+	} states[BPF_MAXINSNS] = {KNOWN};
+	uint32_t values[BPF_MAXINSNS] = {0};
+	bool reaches = false;
+
+	for (size_t i = 0; i < steps.size / sizeof(*program); i++) {
+		const struct sock_filter *step = &program[i];
+		bool is_known = states[i] == KNOWN;
+		uint32_t value = values[i];
+		uint32_t distances[2] = {0, 0};
+
+		if (states[i] == UNSEEN)
+			continue;
+		if (step->code == (BPF_RET | BPF_K)) {
+			reaches |= lets_through(number, step->k & SECCOMP_RET_ACTION_FULL);
+			continue;
+		}
+		if (step->code == (BPF_LD | BPF_W | BPF_ABS)) {
+			is_known = step->k < offsetof(struct seccomp_data, instruction_pointer);
+			value = load(&call, step->k);
+		} else if (step->code == (BPF_ALU | BPF_AND | BPF_K)) {
+			value &= step->k;
+		} else if (is_known || step->code == (BPF_JMP | BPF_JA)) {
+			distances[0] = distances[1] = jump_distance(step, value);
+		} else {
+			distances[0] = step->jt;
+			distances[1] = step->jf;
+		}
+		for (size_t j = 0; j < ARRAY_LENGTH(distances); j++) {
+			const size_t to = i + 1 + distances[j];
+			const bool agrees = states[to] == UNSEEN ||
+					    (states[to] == KNOWN && values[to] == value);
+
+			states[to] = is_known && agrees ? KNOWN : UNKNOWN;
+			values[to] = value;
+		}
+	}
+	return reaches;
+}
+
+static void test_a_profile_has_exactly_the_calls_that_can_reach_the_kernel(void **state)
+{
+	for (enum profile_name name = 0; name < PROFILE_NAME_COUNT; name++) {
+		const struct syscall_profile profile = profile_named(name);
+
+		use_profile(name);
+		for (int number = 0; number < SYSCALL_LIMIT; number++)
+			if (can_reach_kernel(number) != profile.has[number])
+				fail_msg("%s is wrong about call %d", profile_names[name], number);
+		if (name == PROFILE_STRICT)
+			assert_in_range(profile_count(&profile), 1, STRICT_LIMIT);
+		test_every_number_gets_the_tables_verdict(state);
+		test_other_abis_are_not_implemented(state);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -328,7 +426,9 @@ int main(void)
 		cmocka_unit_test(test_unlisted_numbers_are_not_implemented),
 		cmocka_unit_test(test_other_abis_are_not_implemented),
 		cmocka_unit_test(test_no_call_that_names_something_passes),
+		cmocka_unit_test(test_a_profile_has_exactly_the_calls_that_can_reach_the_kernel),
 	};
 
+	use_profile(PROFILE_DEFAULT);
 	return cmocka_run_group_tests_name("filter", tests, NULL, NULL);
 }

@@ -38,10 +38,16 @@ struct board {
 	const char *secret;
 	pid_t canary;
 	uint16_t port;
+	struct narrowing narrowing; /* the sandbox's */
 
 	/* None is reaped while any runs, so none of these ids can pass to a stranger. */
 	_Atomic pid_t workers[2 * WORKERS]; /* and then the twin of each, or 0 */
-	atomic_int ipc_ids[3][4];	    /* of each kind; plus one */
+	/* The threads that can have no timer, and get their ticks from the main process. */
+	struct {
+		pid_t pid;
+		_Atomic pid_t tid;
+	} untimed[WORKERS * THREADS];
+	atomic_int ipc_ids[3][4]; /* of each kind; plus one */
 	atomic_ulong total;
 	atomic_ulong through_stub;
 	atomic_ulong made[SYSCALL_LIMIT];
@@ -61,6 +67,7 @@ struct dice {
 	struct board *board;
 	pid_t pid;
 	pid_t tid;
+	int place;	  /* on the board */
 	pid_t sibling;	  /* in a twin: the worker whose memory it shares */
 	char *data;	  /* for calls to read and write; a read-only page follows, and then none */
 	char *names;	  /* for what names something: written afresh for each call */

@@ -5,6 +5,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 
 #include "base/fd.h"
 #include "protocol/init.h"
+#include "syscalls/profile/profile.h"
 #include "tests/fuzz/calls/calls.h"
 
 enum {
@@ -65,24 +67,40 @@ static void let_workers_run(struct dice *dice)
 
 	for (int idle = 0; seen < enough && idle < IDLE_POLLS; seen = board->total) {
 		usleep(POLL_MICROSECONDS);
+		for (size_t i = 0; i < ARRAY_LENGTH(board->untimed); i++)
+			if (board->untimed[i].tid)
+				tgkill(board->untimed[i].pid, board->untimed[i].tid, TICK_SIGNAL);
 		idle = board->total == seen ? idle + 1 : 0;
 	}
 }
 
-static void end_workers(struct board *board)
+/* It does not reap. --syscalls strict has no waitid(2). */
+static void await_end(pid_t pid)
 {
 	siginfo_t info;
 
+	if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT) == 0)
+		return;
+
+	scoped_fd handle = {errno == ENOSYS ? (int)syscall(SYS_pidfd_open, pid, 0) : -1};
+
+	if (handle.raw < 0 || poll(&(struct pollfd){handle.raw, POLLIN, 0}, 1, -1) < 0)
+		err(1, "cannot wait for a worker");
+}
+
+static void end_workers(struct board *board)
+{
 	for (size_t i = 0; i < ARRAY_LENGTH(board->workers); i++) {
 		if (board->workers[i] == 0)
 			continue;
 		kill(board->workers[i], SIGKILL);
-		if (waitid(P_PID, (id_t)board->workers[i], &info, WEXITED | WNOWAIT) < 0)
-			err(1, "cannot wait for a worker");
+		await_end(board->workers[i]);
 		kill(-board->workers[i], SIGKILL);
 	}
 	for (size_t i = 0; i < ARRAY_LENGTH(board->workers); i++)
 		board->workers[i] = 0;
+	for (size_t i = 0; i < ARRAY_LENGTH(board->untimed); i++)
+		board->untimed[i].tid = 0;
 	while (waitpid(-1, NULL, __WALL | WNOHANG) > 0)
 		continue;
 }
@@ -129,7 +147,7 @@ static void print_counts(const struct board *board)
 
 int main(int argc, char **argv)
 {
-	if (argc != 7 || geteuid() == 0 || !runs_under_cordon() || strlen(argv[3]) > LONGEST_ROOT)
+	if (argc != 8 || geteuid() == 0 || !runs_under_cordon() || strlen(argv[3]) > LONGEST_ROOT)
 		errx(2, "runs only inside cordon, and never as root: use 'make fuzz-calls'");
 
 	struct board *board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE,
@@ -144,6 +162,11 @@ int main(int argc, char **argv)
 	board->secret = argv[4];
 	board->canary = (pid_t)strtol(argv[5], NULL, 10);
 	board->port = (uint16_t)strtol(argv[6], NULL, 10);
+	if (strcmp(argv[7], profile_names[PROFILE_STRICT]) == 0) {
+		const struct syscall_profile strict = profile_named(PROFILE_STRICT);
+
+		board->narrowing = profile_narrowing(&strict);
+	}
 	limit(RLIMIT_NPROC, 512);
 	limit(RLIMIT_NOFILE, 1024);
 	limit(RLIMIT_AS, 256 << 20);

@@ -49,8 +49,8 @@ static unsigned weight_of(const struct dice *dice, long number)
 	default:
 		break;
 	}
-	if (syscall_may(row, SYSCALL_SERVE) || syscall_may(row, SYSCALL_CONTINUE) ||
-	    syscall_may(row, SYSCALL_TRACE))
+	if (dice->board->narrowing.calls[number].fate || syscall_may(row, SYSCALL_SERVE) ||
+	    syscall_may(row, SYSCALL_CONTINUE) || syscall_may(row, SYSCALL_TRACE))
 		return 64;
 	/* Linux lets some of the numbers in this gap past every filter, and kills who calls them.
 	 */
@@ -166,7 +166,8 @@ static void note_descriptor(struct dice *dice, long number, int fd)
 
 static const char *find_fault(struct dice *dice, const struct call *call, long result)
 {
-	struct syscall_verdict verdict = syscall_verdict_for(call->number, call->arguments);
+	struct syscall_verdict verdict =
+		syscall_verdict_under(&dice->board->narrowing, call->number, call->arguments);
 
 	/* An outer filter, such as a container's, may answer first. */
 	if (verdict.action == SYSCALL_REFUSE && result != -verdict.error && result != -EPERM &&
@@ -204,14 +205,18 @@ static void take_turn(struct dice *dice)
 }
 
 /* It ends whatever wait a call begins, and lands in the middle of others. */
-static void start_tick(pid_t tid)
+static void start_tick(const struct dice *dice)
 {
 	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
 	timer_t timer;
 
-	event._sigev_un._tid = tid;
-	if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
+	event._sigev_un._tid = dice->tid;
+	if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0) {
 		timer_settime(timer, 0, &(struct itimerspec){{0, TICK_NS}, {0, TICK_NS}}, NULL);
+	} else {
+		dice->board->untimed[dice->place].pid = dice->pid;
+		dice->board->untimed[dice->place].tid = dice->tid;
+	}
 }
 
 static void *make_calls(void *self)
@@ -221,7 +226,7 @@ static void *make_calls(void *self)
 	dice->pid = getpid();
 	dice->tid = gettid();
 	open_first_sockets(dice);
-	start_tick(dice->tid);
+	start_tick(dice);
 	for (int i = 0; i < CALLS_PER_THREAD; i++)
 		take_turn(dice);
 	_exit(0);
@@ -286,7 +291,8 @@ void work(struct board *board, int index, uint64_t seed)
 	survive_signals();
 	open_first_files();
 	for (int i = 0; i < THREADS; i++) {
-		all[i] = (struct dice){.state = seed + (uint64_t)i, .board = board};
+		all[i] = (struct dice){
+			.state = seed + (uint64_t)i, .board = board, .place = index * THREADS + i};
 		memory_map(&all[i], i);
 	}
 	for (int i = 1; i < THREADS; i++) {
