@@ -12,6 +12,7 @@
 #include "cli/status.h"
 #include "image/cache.h"
 #include "image/images.h"
+#include "image/root_archive.h"
 #include "image/signature.h"
 #include "image/stream.h"
 #include "protocol/helper.h"
@@ -23,11 +24,15 @@ static int verify(struct source *source, const char *key, const char *signature,
 	int err = source_locate(source);
 
 	if (err == 0)
-		err = manifest_find(source, manifest);
+		err = source_is_root_archive(source);
+	if (err >= 0)
+		err = err > 0 ? root_archive_describe(source, manifest)
+			      : manifest_find(source, manifest);
 	if (err == 0 && *key)
 		err = signature_check(source, manifest, key, *signature ? signature : NULL);
-	if (err == 0)
-		err = manifest_configure(source, manifest, &source->stamp->variables);
+	if (err < 0 || source->is_root)
+		return err;
+	err = manifest_configure(source, manifest, &source->stamp->variables);
 	for (size_t i = 0; err == 0 && i < manifest->layer_count; i++)
 		err = stream_verify(source, &manifest->layers[i]);
 	return err;

@@ -352,8 +352,10 @@ int manifest_find(struct source *source, struct manifest *out)
 	err = try_member(source, "manifest.json");
 	if (err != -ENOENT)
 		return err < 0 ? err : find_in_saved(source, out);
-	return source_refuse(source, "has neither index.json nor manifest.json; make an image with "
-				     "`skopeo copy SOURCE oci:DIR` or `docker save`");
+	return source_refuse(
+		source,
+		"has neither index.json nor manifest.json, and no bin, etc or usr at its top; make "
+		"an image with `skopeo copy SOURCE oci:DIR`, `docker save` or `tar -C ROOT -c .`");
 }
 
 static bool take_unpacked_digests(const json_t *list, struct manifest *manifest)

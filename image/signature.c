@@ -124,7 +124,7 @@ static int check_with(struct source *source, const struct manifest *manifest, EV
 	int err = 0;
 
 	source->stamp->fingerprint = fingerprint_of(key);
-	if (!named && inquiry.verdict != VERDICT_GOOD)
+	if (!named && inquiry.verdict != VERDICT_GOOD && !source->is_root)
 		err = source_search_blobs(source, IMAGE_MOST_SIGNATURE_BYTES, judge_blob, &inquiry);
 	if (err < 0 || inquiry.verdict == VERDICT_GOOD)
 		return err;

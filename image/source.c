@@ -9,6 +9,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"
+#include "image/entry_path.h"
 #include "image/limits.h"
 
 #define BLOBS "blobs/sha256/"
@@ -38,12 +39,11 @@ int source_locate(struct source *source)
 		char *colon = strrchr(source->path, ':');
 
 		if (!colon)
-			return source_refuse(
-				source,
-				"cannot be opened: %s; name an OCI layout or an archive "
-				"of `docker save`, as PATH or PATH:TAG (cordon downloads "
-				"nothing)",
-				strerror(errno));
+			return source_refuse(source,
+					     "cannot be opened: %s; name an OCI layout, an archive "
+					     "of `docker save`, or a root directory or its tar, as "
+					     "PATH or PATH:TAG (cordon downloads nothing)",
+					     strerror(errno));
 		image_stamp_note(source->stamp, source->path, NULL);
 		*colon = '\0';
 		source->tag = source->reference + (colon + 1 - source->path);
@@ -176,8 +176,29 @@ static int open_in_archive(struct source *source, const char *name, struct membe
 	return seek_in_archive(source, other, out, &entry);
 }
 
+int source_is_root_archive(struct source *source)
+{
+	scoped_member member = MEMBER_NONE;
+	int err = source->is_archive ? open_archive(source, &member) : -ENOENT;
+
+	while (err == 0) {
+		struct archive_entry *entry = NULL;
+		scoped_list names = {0};
+
+		err = next_in_archive(source, &member, &entry);
+		if (err < 0 || !entry_path_split(name_of(entry), &names) || names.count == 0)
+			continue;
+		if (image_name_marks_root(names.items[0]))
+			return 1;
+	}
+	return err == -ENOENT ? 0 : err;
+}
+
 int source_open(struct source *source, const char *name, struct member *out)
 {
+	if (source->is_root)
+		return open_regular(source, source->path, &out->file);
+
 	scoped_free char *path = path_join(source->path, name);
 
 	if (strstr(path + strlen(source->path), "/../"))

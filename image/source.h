@@ -13,6 +13,7 @@ struct source {
 	bool is_archive;
 	struct image_stamp *stamp; /* hears of every file that is read */
 	struct problem *problem;
+	bool is_root; /* an archive of files, and not of layers */
 };
 
 /* One of its files, open for reading. */
@@ -34,6 +35,12 @@ __attribute__((format(printf, 2, 3))) int source_refuse(struct source *source, c
 
 /* Opens a file of the host, and notes it in the stamp. It sets no problem. */
 int source_open_file(struct source *source, const char *path, int flags, struct host_fd *out);
+
+/* Returns 1 if it is a tar of a root file system, and 0 if it is any other source. */
+int source_is_root_archive(struct source *source);
+
+/* The name of the member that is such an archive as a whole. */
+#define SOURCE_ITSELF "(the archive)"
 
 /* -ENOENT, for a name that is not there, is the only failure that sets no problem. */
 int source_open(struct source *source, const char *name, struct member *out);

@@ -130,6 +130,18 @@ static int check_both(struct stream *stream)
 				    0);
 }
 
+int stream_digest(struct source *source, const struct layer_link *layer, struct digest *out)
+{
+	scoped_stream stream = {.member = MEMBER_NONE};
+	int err = stream_open(&stream, source, layer);
+
+	if (err == 0)
+		err = drain(&stream, read_stored);
+	if (err == 0)
+		*out = digest_finish(stream.stored.hash);
+	return err;
+}
+
 int stream_verify(struct source *source, const struct layer_link *layer)
 {
 	scoped_stream stream = {.member = MEMBER_NONE};

@@ -7,6 +7,9 @@ struct archive_entry;
 
 typedef int stream_visitor(void *self, struct archive *tar, struct archive_entry *entry);
 
+/* The digest of its bytes as they are stored. */
+int stream_digest(struct source *source, const struct layer_link *layer, struct digest *out);
+
 /* Checks it without reading its entries. */
 int stream_verify(struct source *source, const struct layer_link *layer);
 

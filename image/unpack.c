@@ -186,7 +186,8 @@ static int make_entry(struct unpacker *unpacker, struct archive *tar, struct arc
 	if (type == AE_IFDIR)
 		return make_directory(parent, name,
 				      archive_entry_perm(entry) & (ACCESSPERMS | S_ISVTX));
-	if (type == AE_IFCHR || type == AE_IFBLK)
+	/* A system that has run keeps devices in the chroots of its services. */
+	if ((type == AE_IFCHR || type == AE_IFBLK) && !unpacker->source->is_root)
 		return refuse_entry(unpacker, entry,
 				    "is a device outside /dev; remove it from the image");
 
@@ -225,7 +226,7 @@ static int apply_entry(void *self, struct archive *tar, struct archive_entry *en
 		err = split_path(unpacker, entry, archive_entry_pathname(entry), &names);
 	/* The sandbox has its own /dev. */
 	if (err < 0 || names.count == 0 || text_equal(names.items[0], "dev") ||
-	    text_starts(last_name(&names), WHITEOUT))
+	    (!unpacker->source->is_root && text_starts(last_name(&names), WHITEOUT)))
 		return err;
 	err = entry_path_make(unpacker->root, &names, &unpacker->entries, &parent);
 	if (err == 0)

@@ -38,7 +38,7 @@ const struct setting policy_settings[] = {
 	{"with", 0, SETTING_LIST, FIELD(toolchains), "PROGRAM",
 	 "show it, or rust, node, python, java, go, git or auto"},
 	{"image", 0, SETTING_TEXT, FIELD(image), "REF",
-	 "an OCI image in place of the system directories"},
+	 "an OCI image, root directory or tar as the system"},
 	{"image-key", 0, SETTING_TEXT, FIELD(image_key), "FILE",
 	 "require its signature by this public key"},
 	{"image-signature", 0, SETTING_TEXT, FIELD(image_signature), "FILE",

@@ -88,6 +88,8 @@ enum supervisor_event_kind {
 	EVENT_OPENED_DECOY,
 	/* A crash of protocol/crash.h has been answered, so its line is due. */
 	EVENT_CRASHED,
+	/* `program`, which is one of protocol/root_programs.h, has failed. Once for each. */
+	EVENT_LACKED_ROOT,
 
 	/* The rest are sent only for an audit log, as EVENT_EXECUTED and EVENT_CHANGED are. */
 

@@ -104,3 +104,14 @@ void image_stamp_free(struct image_stamp *stamp)
 	text_list_free(&stamp->identities);
 	*stamp = (struct image_stamp){0};
 }
+
+bool image_name_marks_root(const char *name)
+{
+	static const char *const marks[] = {"bin", "dev",  "etc",  "lib", "lib64",
+					    "nix", "proc", "sbin", "usr"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(marks); i++)
+		if (text_equal(name, marks[i]))
+			return true;
+	return false;
+}

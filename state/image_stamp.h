@@ -36,3 +36,6 @@ void image_stamp_encode(const struct image_stamp *stamp, struct wire_writer *out
 /* Returns false if it is damaged, of another version, or for another level of processor. */
 bool image_stamp_decode(struct wire_reader *in, struct image_stamp *out);
 void image_stamp_free(struct image_stamp *stamp);
+
+/* Whether a directory or a tar with this entry at its top is a root file system. */
+bool image_name_marks_root(const char *name);

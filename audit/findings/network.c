@@ -101,7 +101,7 @@ static struct verdict judge_denial(struct memory *memory, const json_t *fields)
 	/* cordon chose the remedy by the host. A refused request could be one that publishes. */
 	if (!text_equal(action, "request") &&
 	    text_starts(field_text(fields, "remedy"), "--allow-net @") &&
-	    is_among(field_text(fields, "remedy"), "*@npm *@pypi *@crates *@go *@maven"))
+	    is_among(field_text(fields, "remedy"), "*@apt *@npm *@pypi *@crates *@go *@maven"))
 		return (struct verdict){.excuse = "it is a public registry of packages"};
 	return (struct verdict){FINDING_REFUSED_HOST, .object = object};
 }

@@ -62,6 +62,7 @@ struct outcome {
 	unsigned limits_hit;  /* a bit for each kind */
 	bool in_cgroup;
 	bool is_quiet;
+	bool has_root;		       /* --root was given, or a line has named it */
 	const struct text_list *muted; /* the patterns of --mute; borrowed, or NULL */
 	struct sandbox_usage usage;
 	int stop_signal;

@@ -10,6 +10,7 @@
 #include "launcher/evidence/audit_events.h"
 #include "launcher/evidence/core_files.h"
 #include "launcher/evidence/denials.h"
+#include "launcher/evidence/root_hint.h"
 #include "launcher/host/explain.h"
 
 static void record_miss(struct outcome *outcome, const struct supervisor_event *event)
@@ -80,6 +81,9 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 		break;
 	case EVENT_CRASHED:
 		core_files_tell();
+		break;
+	case EVENT_LACKED_ROOT:
+		root_hint_tell(outcome, event->program);
 		break;
 	case EVENT_FORKED:
 		audit_event_fork(outcome, event);

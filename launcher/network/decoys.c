@@ -95,6 +95,8 @@ static bool is_free(const struct layout *layout, const char *path)
 {
 	const struct view_part *there = layout_part_at(layout, path);
 
+	if (layout_is_in_images_home(layout, path))
+		return layout_image_lacks(layout, path);
 	if (!there || there->kind != VIEW_HOME)
 		return there && there->kind == VIEW_EMPTY;
 

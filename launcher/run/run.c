@@ -19,6 +19,7 @@
 #include "launcher/evidence/ci_summary.h"
 #include "launcher/evidence/hints.h"
 #include "launcher/evidence/report.h"
+#include "launcher/evidence/root_hint.h"
 #include "launcher/evidence/steps.h"
 #include "launcher/host/explain.h"
 #include "launcher/host/noexec.h"
@@ -120,6 +121,8 @@ static void run_prepared(struct launch *launch)
 	if (outcome->kept_name)
 		host_moves_check(&launch->host_moves);
 	say_ending(policy, &lookup, outcome);
+	if (outcome_exit_status(outcome) == STATUS_NOT_FOUND)
+		root_hint_check_command(outcome, launch->command);
 	if (!policy->quiet)
 		say_summary(setup, &lookup, outcome);
 	outcome->layout = NULL;
@@ -260,6 +263,7 @@ static int run_and_record(const struct run_request *request)
 				  .timeout = policy->timeout,
 				  .linger = policy->linger ? policy->linger : USUAL_LINGER_MS,
 				  .is_quiet = policy->quiet,
+				  .has_root = policy->root,
 				  .job = policy->ci ? policy->name : NULL,
 				  .muted = &policy->network.muted,
 				  .limits = limits_with_defaults(policy->limits),

@@ -114,6 +114,17 @@ static bool add_empty(struct layout_builder *builder, const char *path, mode_t m
 	return true;
 }
 
+static bool keep_images_home(struct layout_builder *builder, const char *home)
+{
+	scoped_resolution resolution = {0};
+
+	if (!layout_image_has_home(builder, home))
+		return false;
+	path_resolve(home, &resolution);
+	builder->layout->has_images_home = can_be_emptied(builder, &resolution);
+	return builder->layout->has_images_home;
+}
+
 static void add_empties(struct layout_builder *builder, const struct account *account)
 {
 	const char *homes[] = {account->home, account->listed_home, LAYOUT_SPARE_HOME};
@@ -122,7 +133,8 @@ static void add_empties(struct layout_builder *builder, const struct account *ac
 	add_empty(builder, "/tmp", 01777);
 	add_empty(builder, "/var/tmp", 01777);
 	for (size_t i = 0; i < ARRAY_LENGTH(homes) && !layout->home; i++)
-		if (homes[i] && add_empty(builder, homes[i], 0700))
+		if (homes[i] &&
+		    (keep_images_home(builder, homes[i]) || add_empty(builder, homes[i], 0700)))
 			layout->home = text_copy(homes[i]);
 	if (!layout->home)
 		layout->home = text_copy("/tmp");
@@ -137,7 +149,8 @@ static void cover_homes(struct layout_builder *builder)
 		const char *home = builder->layout->homes.items[i];
 		const struct view_part *around = layout_part_at(builder->layout, home);
 
-		if (around && around->kind != VIEW_EMPTY && path_below(home, around->path))
+		if (around && around->kind != VIEW_EMPTY && path_below(home, around->path) &&
+		    !layout_is_in_images_home(builder->layout, home))
 			add_empty(builder, home, 0700);
 	}
 }

@@ -26,8 +26,8 @@ bool layout_target_shows(const struct layout *layout, const char *path);
 
 /* --image. Call it before any other part is added. */
 int layout_add_image(struct layout_builder *builder);
-/* Whether `path` lies in a directory of the image's, which has nothing there. */
-bool layout_image_lacks(const struct layout *layout, const char *path);
+/* Whether the image has a directory at `home` that is to be shown in place of an empty one. */
+bool layout_image_has_home(const struct layout_builder *builder, const char *home);
 
 void layout_add_name_files(struct layout *layout);
 

@@ -26,6 +26,19 @@ static void add_entry(struct layout *layout, const char *name)
 		layout_add_part(layout, VIEW_SYSTEM, path);
 }
 
+/* Nothing in an image is withheld, so a root directory must hold none of the operator's places. */
+static const char *find_exposed(const struct layout_builder *builder)
+{
+	const struct layout *layout = builder->layout;
+
+	for (size_t i = 0; i < layout->homes.count; i++)
+		if (path_within(layout->homes.items[i], layout->system_root))
+			return "your home";
+	if (layout->target && path_within(layout->target, layout->system_root))
+		return "the project";
+	return path_within(builder->state, layout->system_root) ? "cordon's state directory" : NULL;
+}
+
 int layout_add_image(struct layout_builder *builder)
 {
 	struct layout *layout = builder->layout;
@@ -34,6 +47,11 @@ int layout_add_image(struct layout_builder *builder)
 		return problem_set(
 			builder->problem, -EINVAL,
 			"the target / leaves no room for --image; name a project with -C");
+	if (find_exposed(builder))
+		return problem_set(builder->problem, -EINVAL,
+				   "--image '%s' holds %s, and all of an image may be read; name a "
+				   "directory that holds only a system's files",
+				   layout->system_root, find_exposed(builder));
 
 	DIR *top = opendir(layout->system_root);
 
@@ -61,4 +79,19 @@ bool layout_image_lacks(const struct layout *layout, const char *path)
 	struct stat status;
 
 	return layout_is_of_image(layout, path) && lstat(source, &status) < 0;
+}
+
+bool layout_image_has_home(const struct layout_builder *builder, const char *home)
+{
+	const struct layout *layout = builder->layout;
+	scoped_resolution resolution = {0};
+
+	if (builder->policy->home || !layout->system_root ||
+	    layout_route(layout, home, &resolution) < 0 || !text_equal(resolution.end, home) ||
+	    !S_ISDIR(resolution.mode) || !layout_is_of_image(layout, home))
+		return false;
+
+	scoped_free char *source = layout_source_of(layout, home);
+
+	return access(source, R_OK | X_OK | (builder->policy->root ? 0 : W_OK)) == 0;
 }

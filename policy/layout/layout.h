@@ -37,6 +37,7 @@ struct layout {
 	char *home;		  /* $HOME inside */
 	const char *private_home; /* with --home: the same, with links resolved; borrowed from its
 				     part */
+	bool has_images_home;	  /* the home shows what the image has there */
 	/* The operator's homes, with links resolved. */
 	struct text_list homes;
 	struct layout_with with;
@@ -92,6 +93,10 @@ bool layout_follows_projects_link(const struct layout *layout, const struct reso
 
 /* Whether an image supplies `path`, which has no links before its last name. */
 bool layout_is_of_image(const struct layout *layout, const char *path);
+/* Whether it does so in the home, where the host's programs and settings may join it. */
+bool layout_is_in_images_home(const struct layout *layout, const char *path);
+/* Whether `path` lies in a directory of the image's, which has nothing there. */
+bool layout_image_lacks(const struct layout *layout, const char *path);
 /* Where the host keeps what is at such a path: there, or in the image. The caller frees it. */
 char *layout_source_of(const struct layout *layout, const char *path);
 /* As path_resolve(), but through the image's files and links where it supplies them. */

@@ -29,7 +29,7 @@ bool layout_shows(const struct layout *layout, const char *path)
 	const struct view_part *part = layout_part_at(layout, path);
 
 	/* The sandbox's own /dev/shm covers a part that shows all of `/`. */
-	if (!part || layout_reserves(path) ||
+	if (!part || layout_reserves(path) || layout_is_in_images_home(layout, path) ||
 	    (path_below(path, "/dev/shm") && text_equal(part->path, "/")))
 		return false;
 	return part->kind != VIEW_EMPTY && part->kind != VIEW_HOME;
@@ -88,6 +88,12 @@ bool layout_is_of_image(const struct layout *layout, const char *path)
 	const struct view_part *part = layout->system_root ? layout_part_at(layout, path) : NULL;
 
 	return part && part->kind == VIEW_SYSTEM;
+}
+
+bool layout_is_in_images_home(const struct layout *layout, const char *path)
+{
+	return layout->has_images_home && path_within(path, layout->home) &&
+	       layout_is_of_image(layout, path);
 }
 
 char *layout_source_of(const struct layout *layout, const char *path)

@@ -151,6 +151,11 @@ static void add_copies(struct layout_builder *builder)
 	}
 }
 
+static bool is_of_images_system(const struct layout *layout, const char *path)
+{
+	return layout_is_of_image(layout, path) && !layout_is_in_images_home(layout, path);
+}
+
 static const char *reason_for(const struct toolchain_search *search, const char *program)
 {
 	for (size_t i = 0; i < search->refused.count; i++)
@@ -165,7 +170,7 @@ static void note_if_hidden(struct layout_builder *builder, const char *program)
 	struct layout *layout = builder->layout;
 	scoped_resolution route = {0};
 
-	if (path_resolve(program, &route) < 0 || layout_is_of_image(layout, route.end) ||
+	if (path_resolve(program, &route) < 0 || is_of_images_system(layout, route.end) ||
 	    text_list_has(&layout->with.hidden, route.end))
 		return;
 
@@ -200,7 +205,7 @@ static void note_directories(struct layout_builder *builder)
 		for (size_t j = 0; j < builder->system.count && is_needed; j++)
 			is_needed = !path_within(entries.items[i], builder->system.items[j]);
 		if (is_needed && path_resolve(entries.items[i], &route) == 0 &&
-		    !layout_is_of_image(builder->layout, route.end))
+		    !is_of_images_system(builder->layout, route.end))
 			text_list_add(&builder->layout->with.directories,
 				      text_copy(entries.items[i]));
 	}

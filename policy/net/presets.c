@@ -3,6 +3,13 @@
 #include "base/text.h"
 
 const struct net_preset net_presets[] = {
+	/* Without SRV records, Debian's servers redirect apt to a name below deb.debian.org. */
+	{"@apt",
+	 {"deb.debian.org", "*.deb.debian.org", "security.debian.org", "security-cdn.debian.org",
+	  "ftp.debian.org", "httpredir.debian.org", "archive.debian.org", "snapshot.debian.org",
+	  "archive.ubuntu.com", "*.archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com",
+	  "old-releases.ubuntu.com", "snapshot.ubuntu.com"},
+	 NULL},
 	{"@crates",
 	 {"crates.io", "index.crates.io", "static.crates.io", "static.rust-lang.org"},
 	 NULL},

@@ -3,7 +3,7 @@
 
 struct net_preset {
 	const char *name;      /* with its @ */
-	const char *rules[12]; /* NULL follows the last */
+	const char *rules[16]; /* NULL follows the last */
 	/* An HTTP rule, or NULL, for a bucket at a server that holds anybody's. */
 	const char *bucket;
 };

@@ -128,7 +128,8 @@ const char *net_rule_list_add(struct net_rule_list *list, const char *text,
 	const struct net_preset *preset = net_preset_find(text);
 
 	if (!preset)
-		return "is not a preset; choose @crates, @github, @go, @maven, @npm, @pypi or "
+		return "is not a preset; choose @apt, @crates, @github, @go, @maven, @npm, @pypi "
+		       "or "
 		       "@public";
 	for (const char *const *rule = preset->rules; *rule; rule++)
 		add_rule(list, *rule, preset->name, bare);

@@ -146,3 +146,17 @@ char *image_root(const struct state *state, const struct image_stamp *stamp)
 {
 	return text_format("%s/" IMAGES_DIRECTORY "/%s/" IMAGE_ROOT, state->path, stamp->id);
 }
+
+char *image_find_directory(const char *reference)
+{
+	scoped_fd directory = HOST_FD_NONE;
+	scoped_list names = {0};
+
+	if (host_fd_open(reference, O_RDONLY | O_DIRECTORY, &directory) < 0 ||
+	    directory_list(directory, &names) < 0 || text_list_has(&names, "oci-layout"))
+		return NULL;
+	for (size_t i = 0; i < names.count; i++)
+		if (image_name_marks_root(names.items[i]))
+			return realpath(reference, NULL);
+	return NULL;
+}

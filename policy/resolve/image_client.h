@@ -14,3 +14,6 @@ int image_open(const struct state *state, const struct policy *policy, struct im
 
 /* The directory that stands for its `/`. The caller frees it. */
 char *image_root(const struct state *state, const struct image_stamp *stamp);
+
+/* If `reference` is a root directory, which is shown where it lies: its path, with no links. */
+char *image_find_directory(const char *reference);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "cli/output_path.h"
 #include "policy/environment.h"
 #include "policy/git/author.h"
 #include "policy/resolve/agent_files.h"
@@ -48,9 +49,25 @@ static void trust_checkout(struct resolved_policy *resolved)
 	environment_set(&resolved->environment, "GIT_CONFIG_VALUE_0", "*");
 }
 
+/* Guests may read all of an image, so a link that came with the project must not choose it. */
+static int check_root_directory(const struct policy *policy, struct problem *problem)
+{
+	if (policy->image_key)
+		return problem_set(
+			problem, -EINVAL,
+			"--image '%s' is a directory, which --image-key cannot check; make "
+			"a tar of it, and sign that",
+			policy->image);
+	return output_path_check(policy->no_target ? NULL : policy->target ?: ".", "image", policy->image, problem);
+}
+
 static int open_image(struct resolved_policy *resolved, const struct policy *policy,
 		      struct image_stamp *image, struct problem *problem)
 {
+	resolved->layout.system_root = image_find_directory(policy->image);
+	if (resolved->layout.system_root)
+		return check_root_directory(policy, problem);
+
 	int err = image_open(&resolved->state, policy, image, &resolved->image, problem);
 
 	if (err < 0)

@@ -5,6 +5,7 @@
 
 #include "arch/syscalls.h"
 #include "base/hash.h"
+#include "protocol/root_programs.h"
 #include "supervisor/guest/memory.h"
 #include "supervisor/observe/tracing.h"
 
@@ -128,6 +129,14 @@ void evidence_note_refusal(struct task *task, long number, int error, bool is_of
 
 void evidence_note_process(enum supervisor_event_kind kind, const struct task *task, int code)
 {
+	if (kind == EVENT_ENDED && WEXITSTATUS(code) &&
+	    program_wants_root(task_program_name(task))) {
+		struct supervisor_event event = {.kind = EVENT_LACKED_ROOT};
+
+		memcpy(event.program, task->loaded->name, sizeof(task->loaded->name));
+		if (is_news(&evidence.refusals, DENIAL_LIMIT, &event))
+			launcher_send(&event, NULL);
+	}
 	if (supervisor.plan->audits && task->tid == task->pid && task->pid != supervisor.init)
 		launcher_send(&(struct supervisor_event){kind, .code = code, .pid = task->pid},
 			      NULL);

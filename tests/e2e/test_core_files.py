@@ -183,9 +183,21 @@ def test_other_programs(box, cores, how, build):
 
 @once
 def test_a_thread_in_an_emulated_call_is_shown_at_that_call(box, cores):
-    box.write("crash.c", "#include <signal.h>\nvoid fail(void) { kill(getpid(), SIGBUS); }\n"
-                         "int main(void) { fail(); }")
-    assert stacks(crash(box, ""), "kill fail main") == ["kill fail main"]
+    box.write("crash.c", """
+        #include <pthread.h>
+        #include <sys/uio.h>
+        int ends[2];
+        char bytes[1 << 20];
+        void asker(void) { for (;;) vmsplice(ends[1], &(struct iovec){bytes, 1 << 20}, 1L, 0); }
+        void *sleeper(void *unused) { asker(); }
+        int main(void) {
+            pthread_t thread;
+            pipe(ends);
+            pthread_create(&thread, 0, sleeper, 0);
+            read(ends[0], bytes, 1);
+            abort();
+        }""")
+    assert stacks(crash(box, "")) == ["main", "asker sleeper"]
 
 
 @once

@@ -51,6 +51,7 @@ NO_ADVICE = {
     "test_learn_from.py follows it": ["; only --audit FILE records"],
     "test_kubernetes.py follows it": ["the target belongs to another user"],
     "test_core_files.py follows it": ["%s (process %d) crashed with"],
+    "test_apt.py follows it": ["%s failed; if it needs root", " --allow-net @apt"],
     "tests/web follows it": ["denied: %s needs namespaces"],
     "it is the name of a directory": [" (in %s, a temporary place"],
 }

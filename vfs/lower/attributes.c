@@ -5,7 +5,7 @@
 /* A memfd has no name, and lets anybody do anything. */
 static void dress_view_file(const struct entry *entry, struct attributes *attr)
 {
-	const bool is_systems = entry->parent->mount->from_host;
+	const bool is_systems = entry->parent->mount->from_host && !entry->part->is_decoy;
 
 	attr->mode = S_IFREG | (entry->part->is_decoy ? 0600 : 0644);
 	attr->uid = is_systems ? 0 : vfs.credentials.uid;

@@ -135,6 +135,16 @@ static void judge(struct question *question, const struct net_name *name)
 	}
 }
 
+/*
+ * apt asks for _http._tcp.HOST before each host, and takes "no such name" as leave to go on. The
+ * look-up of HOST that follows is judged, so this one is no news.
+ */
+static bool asks_for_web_service(const struct dns_query *query)
+{
+	return query->type == ns_t_srv && (text_starts(query->name, "_http._tcp.") ||
+					   text_starts(query->name, "_https._tcp."));
+}
+
 static void consider(struct question *question)
 {
 	const struct dns_query *query = &question->query;
@@ -148,6 +158,9 @@ static void consider(struct question *question)
 		answer(question, query->fault, NULL);
 	} else if (query->type == ns_t_ptr) {
 		/* Programs ask these in passing, so they are no news to the operator. */
+		answer(question, ns_r_nxdomain, NULL);
+	} else if (asks_for_web_service(query)) {
+		note_lookup(question, NULL);
 		answer(question, ns_r_nxdomain, NULL);
 	} else if (!net_name_parse(query->name, strlen(query->name), &name)) {
 		report_refusal(question->egress,

@@ -168,7 +168,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE(fstatat(job->place.raw, CANARY, &canary, 0) == 0);
 	REQUIRE(directory_make(job->place, "root", &root) == 0);
 	job->root = root;
-	job->source = (struct source){"image", path, NULL, false, &stamp, &problem};
+	job->source = (struct source){"image", path, NULL, false, &stamp, &problem, false};
 	for (struct wire_reader in = {data, size, false};
 	     in.left > 0 && job->manifest.layer_count < MOST_LAYERS;)
 		add_layer(job, fuzz_take_part(&in, "\n--\n"));
