@@ -1,8 +1,17 @@
 #include "cli/masking/confidential.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
+
+#define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
+
+enum {
+	LONGEST_SECRET_WORD = 10,
+	LONGEST_WORDS = 24, /* as in my-app_test2 */
+	MOST_DIGITS = 2,
+};
 
 /* These are shell patterns, and case is ignored. */
 static const char *const secret_names[] = {
@@ -76,4 +85,16 @@ bool variable_is_confidential(const char *name, const char *value)
 
 	return strlen(value) >= shortest && !is_among(name, setting_names) &&
 	       !is_among(value, setting_values) && !(value[0] == '/' && access(value, F_OK) == 0);
+}
+
+bool variable_is_plain_word(const char *name, const char *value)
+{
+	const char *rest = value + (isupper((unsigned char)*value) != 0);
+	const size_t length = strlen(value);
+
+	if (is_among(name, secret_names))
+		return length <= LONGEST_SECRET_WORD && !rest[strspn(rest, SMALL_LETTERS)];
+	rest += strspn(rest, SMALL_LETTERS "-_");
+	return length <= LONGEST_WORDS && strlen(rest) <= MOST_DIGITS &&
+	       !rest[strspn(rest, "0123456789")];
 }

@@ -12,3 +12,6 @@ enum {
 
 /* True unless the variable is plainly a setting, such as PATH, CI=1 or NODE_ENV=production. */
 bool variable_is_confidential(const char *name, const char *value);
+
+/* Whether its value is a word such as `postgres`, which files' names also hold by chance. */
+bool variable_is_plain_word(const char *name, const char *value);

@@ -7,11 +7,13 @@
 #include "base/text.h"
 #include "cli/masking/confidential.h"
 #include "cli/masking/encodings.h"
+#include "cli/masking/file_paths.h"
 
 #define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+"
 
 static struct text_list known;	 /* each NAME=VALUE; the owner of a match is an index plus one */
 static struct string_set *forms; /* in which those values may turn up; NULL while there is none */
+static struct text_list words;	 /* those of them whose value is a plain word */
 static struct text_list arguments;
 static char **shown_arguments;
 
@@ -98,6 +100,8 @@ static void add_variable(const char *variable)
 
 	if (!value || !variable_is_confidential(name, value) || !remember(name, value))
 		return;
+	if (variable_is_plain_word(name, value))
+		text_list_add(&words, text_format("%s=%s", name, value));
 	string_set_add(forms, value, strlen(value), MATCH_CUT, latest_owner());
 	add_lines(value);
 	add_long_words(value);
@@ -120,12 +124,29 @@ static void add_secret(const char *rule)
 	add_encodings(value, MATCH_WHOLE);
 }
 
+/* A mask in /usr/lib/postgresql would spoil the path, and tell every reader the value. */
+static void spare_paths(const char *bytes, size_t size, struct string_match *hits)
+{
+	for (size_t start = 0, end = 0; words.count > 0 && start < size; start = end) {
+		const uint32_t owner = hits[start].owner;
+		const char *variable = owner ? known.items[owner - 1] : NULL;
+
+		while (end < size && hits[end].owner == owner)
+			end++;
+		if (variable && text_list_has(&words, variable) &&
+		    end - start <= strlen(strchr(variable, '=') + 1) &&
+		    is_inside_file_path(bytes, size, start, end))
+			memset(hits + start, 0, (end - start) * sizeof(*hits));
+	}
+}
+
 static struct string_match *find(const char *bytes, size_t size, enum cut cut)
 {
 	struct string_match *hits = must_have(calloc(size + 1, sizeof(*hits)));
 
 	if (forms)
 		string_set_find(forms, bytes, size, cut, hits);
+	spare_paths(bytes, size, hits);
 	return hits;
 }
 

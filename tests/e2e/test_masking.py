@@ -94,6 +94,19 @@ def test_settings_hide_nothing(user_box):
     assert logged_arguments(user_box, {"DB_PASS": "8080"}, "8080") == ["${DB_PASS}"]
 
 
+def test_a_plain_word_spoils_no_path(user_box):
+    user_box.write("postgres.conf")
+    user_box.write("postgres/init.sql")
+    variables = {"DB_PASSWORD": "postgres", "APP": "project", "TOKEN": VALUE}
+    paths = ["/usr/lib/postgresql/bin", "-C=/tmp/Postgres", "postgres.conf", "postgres/init.sql",
+             "~/postgres", str(user_box.project), "./new-project/a"]
+    assert logged_arguments(user_box, variables, *paths) == paths
+    others = ["postgres", "-ppostgres", "db://me:postgres@host/a", "https://host/postgres",
+              "GET /hook/postgres", "scott/postgres", "/usr/bin/login postgres", f"/tmp/{VALUE}"]
+    assert logged_arguments(user_box, variables, *others) == [
+        word.replace("postgres", "${DB_PASSWORD}").replace(VALUE, "${TOKEN}") for word in others]
+
+
 def test_a_branchs_name_hides_nothing(user_box):
     log = user_box.root / "audit"
     user_box.output("true", "evil.example", options=["--ci", "--rm", "--audit", log],
