@@ -3,13 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/deadline.h"
 #include "base/path.h"
 #include "base/scoped.h"
 #include "cli/say.h"
@@ -194,8 +197,25 @@ static int collect(const char *name, pid_t pid, struct host_fd *pipe_end,
 	return WEXITSTATUS(status);
 }
 
+static void bound(pid_t pid, enum __rlimit_resource resource, uint64_t most)
+{
+	if (most)
+		prlimit(pid, resource, &(struct rlimit){most, most}, NULL);
+}
+
+static void await_within(pid_t pid, struct host_fd output, struct helper_bounds bounds)
+{
+	bound(pid, RLIMIT_CPU, bounds.cpu_seconds);
+#ifndef CORDON_SANITIZED /* whose shadow memory would count */
+	bound(pid, RLIMIT_DATA, bounds.memory);
+#endif
+	if (bounds.deadline && !poll_until(output, POLLIN, bounds.deadline))
+		kill(pid, SIGKILL);
+}
+
 /* Returns the exit status, or a negative errno. */
-static int run_child(char **argv, struct wire_writer *output, struct problem *problem)
+static int run_child(char **argv, struct helper_bounds bounds, struct wire_writer *output,
+		     struct problem *problem)
 {
 	scoped_list words = {0};
 	int ends[2];
@@ -213,6 +233,8 @@ static int run_child(char **argv, struct wire_writer *output, struct problem *pr
 	const int code = spawn(words.items, theirs, &pid);
 
 	host_fd_close(&theirs);
+	if (code == 0)
+		await_within(pid, ours, bounds);
 
 	const int status = code != 0 ? refuse_execution(words.items[0], code, problem)
 				     : collect(argv[0], pid, &ours, output, problem);
@@ -226,22 +248,29 @@ static char *as_text(const struct wire_writer *bytes)
 	return text_format("%.*s", (int)bytes->size, bytes->size ? (const char *)bytes->data : "");
 }
 
-int helper_run(char **argv, char **output)
+int helper_run_within(char **argv, struct helper_bounds bounds, char **output)
 {
 	scoped_writer bytes = {0};
 	struct problem problem = {0};
-	const int status = run_child(argv, &bytes, &problem);
+	const int status = run_child(argv, bounds, &bytes, &problem);
 
-	if (status < 0)
+	if (status == -EINTR && (bounds.deadline || bounds.cpu_seconds || bounds.memory))
+		say("cordon-%s was stopped, since it would have passed the run's limits", argv[0]);
+	else if (status < 0)
 		say("%s", problem.text);
 	if (output)
 		*output = as_text(&bytes);
 	return status < 0 ? STATUS_FAILED : status;
 }
 
+int helper_run(char **argv, char **output)
+{
+	return helper_run_within(argv, (struct helper_bounds){0}, output);
+}
+
 int helper_ask(char **argv, struct wire_writer *answer, struct problem *problem)
 {
-	const int status = run_child(argv, answer, problem);
+	const int status = run_child(argv, (struct helper_bounds){0}, answer, problem);
 
 	if (status <= 0)
 		return status;

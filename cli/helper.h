@@ -31,6 +31,16 @@ int helper_flush(int status);
  */
 int helper_run(char **argv, char **output);
 
+/* Each is 0 where there is no bound. */
+struct helper_bounds {
+	uint64_t deadline;
+	uint64_t cpu_seconds;
+	uint64_t memory;
+};
+
+/* As helper_run(), for a helper that prints only at its end, and may be killed at any moment. */
+int helper_run_within(char **argv, struct helper_bounds bounds, char **output);
+
 /* Starts it as a child, which the caller reaps, with `output` as its standard output. */
 int helper_start(char **argv, struct host_fd output, pid_t *pid);
 

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@
 static struct host_fd destination = {STDERR_FILENO};
 static struct backlog queue;
 static bool waiting = true;
+static uint64_t patient_until = NEVER;
 static bool escapes_for_ci;
 static struct say_stream shared;
 static struct say_listener listener;
@@ -60,10 +62,22 @@ void say_stop_waiting(void)
 	waiting = false;
 }
 
-void say_resume_waiting(void)
+/* A reader that has let the deadline pass gets one more second, and then only what fits. */
+static void flush_queue(void)
+{
+	scoped_fd fd = HOST_FD_NONE;
+
+	if (patient_until == NEVER)
+		backlog_flush(&queue, destination, NEVER);
+	else if (!backlog_is_empty(&queue) && stream_reopen(destination, O_WRONLY, &fd) == 0)
+		backlog_flush(&queue, fd, patient_until);
+}
+
+void say_resume_waiting(uint64_t deadline)
 {
 	waiting = true;
-	backlog_flush(&queue, destination, NEVER);
+	patient_until = deadline == NEVER ? NEVER : MAX(deadline, clock_now()) + 1000;
+	flush_queue();
 }
 
 static const char *line_end(void)
@@ -118,7 +132,7 @@ void say_as_it_is(const char *text)
 	else
 		wire_put_raw(&queue.bytes, line, strlen(line));
 	if (waiting)
-		backlog_flush(&queue, destination, NEVER);
+		flush_queue();
 	else
 		say_catch_up();
 }

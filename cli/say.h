@@ -20,7 +20,8 @@ struct host_fd say_destination(void);
  * say_resume_waiting(), lines that cannot be written at once are queued.
  */
 void say_stop_waiting(void);
-void say_resume_waiting(void);
+/* No line waits for its reader much past `deadline`, which may be NEVER. */
+void say_resume_waiting(uint64_t deadline);
 
 /* Writes as much of that queue as takes no waiting. */
 void say_catch_up(void);

@@ -13,7 +13,7 @@ enum {
 	/* Past this many bytes that the client has not read, its requests are not read either. */
 	MOST_UNSENT = 8 << 20,
 	/* After the input's end, calls go on for as long as one of them ends within this time. */
-	GRACE_MS = 5000,
+	LAST_CALLS_MS = 5000,
 };
 
 enum phase {
@@ -59,7 +59,7 @@ static int catch_signals(struct host_fd *out)
 static void grant_grace(struct server *server)
 {
 	if (server->phase != PHASE_SERVING)
-		server->give_up_at = clock_now() + GRACE_MS;
+		server->give_up_at = clock_now() + LAST_CALLS_MS;
 }
 
 static void begin_closing(struct server *server)

@@ -1,7 +1,6 @@
 #include "netstack-shim/facts.h"
 
 #include <netinet/tcp.h>
-#include <sys/ioctl.h>
 
 #include "netstack-shim/gc.h"
 #include "protocol/emulator.h"
@@ -47,30 +46,4 @@ void net_list_sockets(struct wire_writer *out)
 	put_facts(&socket_table()->held, out);
 	put_facts(&socket_table()->given, out);
 	gc_sweep();
-}
-
-/* What an end has sent is charged to it, with the kernel's overhead, until it is read. */
-static uint64_t unread_by_peer(struct host_fd end)
-{
-	int bytes = 0;
-
-	ioctl(end.raw, TIOCOUTQ, &bytes);
-	return (uint64_t)bytes;
-}
-
-uint64_t net_held_bytes(void)
-{
-	scoped_lock(&sockets_lock);
-
-	uint64_t bytes = socket_table()->by_inode.count * sizeof(struct socket);
-	const struct socket *each;
-	const struct socket *unaccepted;
-
-	LIST_FOREACH(each, &socket_table()->held, link) {
-		bytes += unread_by_peer(each->near) + unread_by_peer(each->far) +
-			 each->datagrams.header_count * DATAGRAM_HEADER_BYTES;
-		TAILQ_FOREACH(unaccepted, &each->listening.ready, queue_link)
-			bytes += native_unread(unaccepted->near);
-	}
-	return bytes;
 }

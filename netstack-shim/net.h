@@ -133,9 +133,3 @@ int net_queued_bytes(struct net_caller caller, int fd, bool is_outgoing);
 
 /* Appends a `struct socket_fact` for each open socket. */
 void net_list_sockets(struct wire_writer *out);
-/*
- * The memory that the supervisor holds for guests' sockets: its records and queues, and what waits
- * in the kernel at the ends that it keeps. It takes the sockets' lock, and two calls for each
- * socket that is not a connected stream. It gives 0 before net_init().
- */
-uint64_t net_held_bytes(void);

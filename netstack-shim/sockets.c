@@ -9,6 +9,7 @@
 #include "netstack-shim/gc.h"
 #include "netstack-shim/options.h"
 #include "netstack-shim/receive_queue.h"
+#include "protocol/meter.h"
 
 struct lock sockets_lock = LOCK_INIT(LOCK_SOCKETS);
 static struct socket_table table;
@@ -85,7 +86,7 @@ int native_pair(struct net_kind kind, int flags, struct host_fd *first, struct h
 		native_set_option(*first, SO_SNDBUF, TCP_SEND_BUFFER);
 		native_set_option(*second, SO_SNDBUF, TCP_SEND_BUFFER);
 	}
-	return 0;
+	return meter_note_buffer(*first) ?: meter_note_buffer(*second);
 }
 
 int socket_open(struct net_kind kind, struct socket **out)

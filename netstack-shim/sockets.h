@@ -28,7 +28,6 @@ enum socket_state {
 
 enum {
 	REMEMBERED_OPTIONS = 54,
-	DATAGRAM_HEADER_BYTES = 208, /* about what each takes from the heap */
 	/* Doubled, the 4 MiB that TCP grows to. The host's net.core.wmem_max may cut it down. */
 	TCP_SEND_BUFFER = 2 << 20,
 };

@@ -95,6 +95,8 @@ const struct setting policy_settings[] = {
 	{"cpus", 0, SETTING_COUNT, FIELD(limits.cpus), "COUNT", "run on this many cores"},
 	{"memory", 0, SETTING_SIZE, FIELD(limits.memory), "SIZE",
 	 "end it past this much resident memory"},
+	{"on-memory", 0, SETTING_TEXT, FIELD(on_memory), "sandbox|process",
+	 "what --memory kills: all, or the largest"},
 	{"pids", 0, SETTING_COUNT, FIELD(limits.pids), "COUNT",
 	 "processes and threads (default: 16384)"},
 	{"disk", 0, SETTING_SIZE, FIELD(limits.disk), "SIZE",
@@ -152,6 +154,11 @@ int policy_check(const struct policy *policy, struct problem *problem)
 	if (policy->no_target && policy->target)
 		return problem_set(problem, -EINVAL,
 				   "--target and --no-target contradict each other; drop one");
+	if (policy->on_memory && !text_equal(policy->on_memory, "sandbox") &&
+	    !text_equal(policy->on_memory, "process"))
+		return problem_set(problem, -EINVAL,
+				   "--on-memory '%s' is unknown; write sandbox or process",
+				   policy->on_memory);
 	if (policy->image_key && !policy->image)
 		return problem_set(problem, -EINVAL,
 				   "--image-key has nothing to check; add --image");

@@ -42,6 +42,7 @@ struct policy {
 	char *install_hint;
 	uint64_t timeout; /* milliseconds, or 0 */
 	uint64_t linger;  /* milliseconds, or 0 */
+	char *on_memory;
 	struct limits limits;
 	struct text_list files;	  /* of --policy */
 	struct text_list origins; /* in turn, a path from those and its FILE:LINE */

@@ -45,6 +45,7 @@ struct control_request {
 	uint32_t version;
 	enum control_kind kind;
 	char text[PATH_MAX];
+	uint64_t deadline; /* of CONTROL_EXEC, on the monotonic clock in milliseconds; or 0 */
 };
 
 /*

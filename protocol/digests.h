@@ -18,5 +18,4 @@ struct digest_answer {
 	struct sha256 digest;
 	enum exec_verdict verdict;
 	bool is_linker;
-	uint64_t cpu_time; /* in nanoseconds, of making and hashing a copy; also after an error */
 };

@@ -24,9 +24,10 @@ struct sandbox_plan {
 	bool keep;     /* write the journal, so that the scratch layer can be opened again */
 	bool no_cache; /* guests get no look-up cache */
 	struct limits limits;
-	bool measures; /* CPU time and memory, even with no limit on them */
-	bool audits;   /* send the events that only the audit log needs */
-	bool learns;   /* send EVENT_MISSED */
+	uint64_t deadline; /* of --timeout, in milliseconds of the monotonic clock; or 0 */
+	bool measures;	   /* CPU time and memory, even with no limit on them */
+	bool audits;	   /* send the events that only the audit log needs */
+	bool learns;	   /* send EVENT_MISSED */
 	struct trace_plan trace;
 	struct narrowing narrowing;
 	const void *filter_start; /* plan_seal() makes these instructions of `narrowing` */
@@ -48,10 +49,12 @@ struct sandbox_plan {
 	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
 	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
 	/* Each of these may be none too. */
-	struct host_fd digests;		   /* a socket that answers as in protocol/digests.h */
-	struct host_fd unwinder;	   /* one that answers as in protocol/unwinding.h */
-	struct host_fd crashes;		   /* one that answers as in protocol/crash.h */
-	struct host_fd cgroup;		   /* the `cgroup.procs` that guests are to join */
+	struct host_fd digests;	 /* a socket that answers as in protocol/digests.h */
+	struct host_fd unwinder; /* one that answers as in protocol/unwinding.h */
+	struct host_fd crashes;	 /* one that answers as in protocol/crash.h */
+	struct host_fd cgroup;	 /* the `cgroup.procs` that guests are to join */
+	struct host_fd meter;	 /* a socket that answers as in protocol/meter.h, if `measures` */
+	struct host_fd buffers;	 /* the meter's registry, if there is a limit on memory */
 	struct host_fd supervisor_ruleset; /* of Landlock; filled in with `landlock_abi` */
 	struct host_fd guest_ruleset;	   /* likewise */
 };

@@ -1,5 +1,6 @@
 /* Writes a plan in the form of flat.h. Only the fields that are pointers need a line here. */
 #include "protocol/flat.h"
+#include "protocol/meter.h"
 #include "protocol/plan.h"
 
 #define IN_VIEW(field) (at + offsetof(struct view, field))
@@ -62,6 +63,8 @@ int plan_seal(const struct sandbox_plan *plan, struct host_fd *out)
 	scoped_writer filter = {0};
 
 	narrowing_encode_filter(&plan->narrowing, &filter);
+	if (plan->limits.memory)
+		meter_encode_filter(&filter);
 	if (filter.failed)
 		return -ENOMEM;
 	whole.filter_start_size = filter.size;

@@ -104,6 +104,9 @@ enum supervisor_event_kind {
 	EVENT_ATTEMPTED,
 	/* `program` listens at the socket address that the tail holds. */
 	EVENT_LISTENING,
+
+	/* Under --on-memory process: `program`, which is `pid`, is about to be killed. */
+	EVENT_KILLED_FOR_MEMORY,
 };
 
 enum path_access {
@@ -132,6 +135,7 @@ struct sandbox_usage {
 	uint64_t peak_memory; /* 0 unless it was measured */
 	uint64_t denials_omitted;
 	enum limit_kind ended_by;
+	bool timed_out; /* the command whose end this tells, or else the detached sandbox */
 };
 
 enum {
@@ -159,8 +163,9 @@ enum supervisor_order_kind {
 	ORDER_SIGNAL_COMMAND,
 	ORDER_SIGNAL_GROUP, /* the command's process group */
 	ORDER_SIGNAL_ALL,
-	ORDER_END,	 /* kill every guest; EVENT_FINISHED follows. Of a job: kill its group. */
-	ORDER_START_JOB, /* with the descriptors of protocol/job.h */
+	ORDER_END, /* kill every guest; EVENT_FINISHED follows. Of a job: kill its group. */
+	/* With the descriptors of protocol/job.h, and any time-out in ms in place of the signal. */
+	ORDER_START_JOB,
 	ORDER_LIST_PROCESSES,
 	ORDER_KILL_PROCESS, /* the guest whose id stands in place of the signal */
 	ORDER_PAUSE,	    /* with the socket of protocol/pause.h */

@@ -16,7 +16,7 @@ enum {
 /* Returns -EBUSY if it is starting, ending or paused for another, and so worth asking again. */
 static int try_pause(struct sandbox *sandbox, uint64_t deadline)
 {
-	const struct control_request request = {CONTROL_VERSION, CONTROL_PAUSE, ""};
+	const struct control_request request = {.version = CONTROL_VERSION, .kind = CONTROL_PAUSE};
 	scoped_fd connection = HOST_FD_NONE;
 	scoped_passed_fds fds = {0};
 	struct pause_answer answer;

@@ -10,11 +10,13 @@
 #include "cli/helper.h"
 #include "cli/say.h"
 
-static json_t *summarize(const struct sandbox *sandbox, bool *is_unsettled)
+static json_t *summarize(const struct sandbox *sandbox, struct helper_bounds bounds,
+			 bool *is_unsettled)
 {
 	scoped_free char *output = NULL;
 
-	if (helper_run((char *[]){"review", REVIEW_SUMMARY, sandbox->path, NULL}, &output) != 0)
+	if (helper_run_within((char *[]){"review", REVIEW_SUMMARY, sandbox->path, NULL}, bounds,
+			      &output) != 0)
 		return NULL;
 
 	json_t *summary = json_loads(output, 0, NULL);
@@ -27,13 +29,13 @@ json_t *review_summary(const struct sandbox *sandbox)
 {
 	bool is_unsettled;
 
-	return summarize(sandbox, &is_unsettled);
+	return summarize(sandbox, (struct helper_bounds){0}, &is_unsettled);
 }
 
-json_t *review_settle(const struct sandbox *sandbox)
+json_t *review_settle(const struct sandbox *sandbox, struct helper_bounds bounds)
 {
 	bool is_unsettled = false;
-	json_t *summary = summarize(sandbox, &is_unsettled);
+	json_t *summary = summarize(sandbox, bounds, &is_unsettled);
 
 	if (is_unsettled && (sandbox->info.named || summary_count(summary, "total") > 0))
 		helper_run((char *[]){"review", REVIEW_SETTLE, sandbox->path, NULL}, NULL);

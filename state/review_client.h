@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "cli/helper.h"
 #include "state/sandbox.h"
 
 /* The helper prints its own errors. These return -ECANCELED after one. */
@@ -10,7 +11,7 @@
 /* The counts of the changes, as a JSON object that the caller owns; NULL after an error. */
 json_t *review_summary(const struct sandbox *sandbox);
 /* The same at the end of a run, after which the sandbox's layer is completed if need be. */
-json_t *review_settle(const struct sandbox *sandbox);
+json_t *review_settle(const struct sandbox *sandbox, struct helper_bounds bounds);
 json_int_t summary_count(const json_t *summary, const char *kind);
 /* Whether it counts nothing but ignored files and bookkeeping, which may be none. */
 bool summary_is_only_ignored(const json_t *summary);

@@ -47,7 +47,7 @@ static void take_order(void)
 	    (order.kind == ORDER_END && order.job == 0))
 		tracer_end_sandbox();
 	else if (order.kind == ORDER_START_JOB)
-		jobs_start(order.job, &fds);
+		jobs_start(order.job, order.signal, &fds);
 	else if (order.kind == ORDER_PAUSE && fds.count > 0)
 		pause_begin(host_fd_move(&fds.items[0]));
 	else if (order.kind == ORDER_SHOW)
@@ -84,7 +84,7 @@ static void wait_for_work(struct host_fd child_signals, int timeout)
 	eventfd_t wakeups;
 
 	timeout = sooner(timeout, sooner(park_wake_due(), early_stops_expire()));
-	timeout = sooner(timeout, affinity_service());
+	timeout = sooner(timeout, sooner(affinity_service(), limits_tick()));
 	if (poll(sources, ARRAY_LENGTH(sources), timeout) <= 0)
 		return;
 	if (sources[0].revents && read(child_signals.raw, &signal, sizeof(signal)) < 0)

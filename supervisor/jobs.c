@@ -3,7 +3,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/monotonic.h"
 #include "protocol/job.h"
+#include "supervisor/alarms.h"
 #include "supervisor/exec/prepare.h"
 #include "supervisor/guest/memory.h"
 #include "supervisor/guest/signals.h"
@@ -15,11 +17,13 @@ struct job {
 	pid_t leader;  /* of its session; 0 until it has been forked */
 	pid_t command; /* 0 until it has been forked */
 	int early_signal;
+	uint64_t deadline; /* or 0 */
 };
 
 static VECTOR(struct job) jobs;
 static struct host_fd init_channel;
 static pid_t own_command;
+static bool own_timed_out;
 
 void jobs_prepare(struct host_fd to_init)
 {
@@ -62,13 +66,18 @@ void jobs_tell_processes(struct supervisor_event *event)
 	vector_for_each(id, &ids)
 		wire_put_raw(&processes, id, sizeof(*id));
 	event->usage.ended_by = limits_ended_by();
+	event->usage.timed_out |= event->job == 0 && own_timed_out;
 	launcher_send(event, &processes);
 }
 
 static void finish(struct job *job, int status)
 {
-	jobs_tell_processes(&(struct supervisor_event){
-		.kind = EVENT_JOB_ENDED, .job = job->id, .code = status, .pid = job->leader});
+	jobs_tell_processes(
+		&(struct supervisor_event){.kind = EVENT_JOB_ENDED,
+					   .job = job->id,
+					   .code = status,
+					   .pid = job->leader,
+					   .usage.timed_out = alarms_cancel(job->command)});
 	vector_remove(&jobs, job);
 }
 
@@ -91,17 +100,20 @@ static struct job *find_by_process(pid_t pid)
 	return NULL;
 }
 
-void jobs_start(uint32_t id, const struct passed_fds *fds)
+void jobs_start(uint32_t id, int timeout, const struct passed_fds *fds)
 {
+	const uint64_t deadline = timeout > 0 ? clock_ns(CLOCK_MONOTONIC) / 1000000 + timeout : 0;
 	int err = fds->count < JOB_TERMINAL_FD || fds->count > JOB_FD_COUNT ? -EINVAL : 0;
 
 	vfs_expire_all();
+	if (err == 0 && deadline)
+		err = alarms_start();
 	if (err == 0 && fds->count == JOB_FD_COUNT)
 		err = vfs_add_terminal(fds->items[JOB_TERMINAL_FD]);
 	if (err == 0)
 		err = seqpacket_send(init_channel, &(struct init_job){id}, sizeof(struct init_job),
 				     fds, MSG_DONTWAIT);
-	if (err == 0 && !vector_push(&jobs, (struct job){.id = id}))
+	if (err == 0 && !vector_push(&jobs, (struct job){.id = id, .deadline = deadline}))
 		err = -ENOMEM;
 	if (err < 0)
 		tell(EVENT_JOB_ENDED, id, tell_not_started(id, -err));
@@ -120,15 +132,6 @@ void jobs_hear_init(void)
 
 	if (job)
 		finish(job, tell_not_started(job->id, EAGAIN));
-}
-
-static void signal_command(pid_t command, bool whole_group, int signal)
-{
-	const siginfo_t info = signal_from(supervisor.init, signal, SI_USER);
-
-	/* For a moment after its start, the command is still in its parent's group. */
-	if (!whole_group || signal_group(supervisor.init, getpgid(command), signal) < 0)
-		signal_process(command, &info);
 }
 
 void jobs_signal(struct supervisor_order order)
@@ -154,6 +157,7 @@ void jobs_on_fork(struct task *parent, pid_t child)
 
 	if (job && !job->command) {
 		job->command = child;
+		alarms_set(child, job->deadline);
 		if (job->early_signal)
 			signal_command(child, false, job->early_signal);
 	} else if (parent->pid == supervisor.init &&
@@ -161,6 +165,7 @@ void jobs_on_fork(struct task *parent, pid_t child)
 			      sizeof(id)) == 0) {
 		job = find_by_id(id);
 		*(job ? &job->leader : &own_command) = child;
+		alarms_set(child, job ? 0 : supervisor.plan->deadline);
 	}
 }
 
@@ -191,9 +196,16 @@ int jobs_on_end(struct task *task, int status)
 	/* Until its exec the command is our own code, which exits with the errno. */
 	if (WIFEXITED(status) && !task->loaded)
 		status = tell_not_started(job ? job->id : 0, WEXITSTATUS(status));
-	if (job)
+	if (job) {
 		finish(job, status);
-	else
-		own_command = -1; /* a leftover's child may get its id */
-	return job ? -1 : status;
+		return -1;
+	}
+	own_timed_out = alarms_cancel(own_command);
+	own_command = -1; /* a leftover's child may get its id */
+	return status;
+}
+
+bool jobs_have_timed_out(void)
+{
+	return supervisor.plan->argv[0] ? own_timed_out : alarms_cancel(supervisor.init);
 }

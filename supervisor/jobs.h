@@ -12,8 +12,8 @@ void jobs_prepare(struct host_fd to_init);
 /* Whether orders can be carried out: the sandbox's own command, if it has one, has been forked. */
 bool jobs_are_ready(void);
 
-/* Takes no descriptor. */
-void jobs_start(uint32_t id, const struct passed_fds *fds);
+/* Takes no descriptor. `timeout` is in milliseconds, or 0. */
+void jobs_start(uint32_t id, int timeout, const struct passed_fds *fds);
 /* When this channel is readable, init could not start a job: call jobs_hear_init(). */
 struct host_fd jobs_init_channel(void);
 void jobs_hear_init(void);
@@ -30,3 +30,5 @@ void jobs_on_start(struct task *task);
 void jobs_on_stop(struct task *task, int signal);
 /* Returns the wait status if the process was the sandbox's own command, else -1. */
 int jobs_on_end(struct task *task, int status);
+/* At the end: whether the sandbox's own command, or else the sandbox, met its time-out. */
+bool jobs_have_timed_out(void);

@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 
 #include "netstack-shim/net.h"
+#include "supervisor/alarms.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/wake_mode.h"
 #include "supervisor/limits/limits.h"
@@ -30,6 +31,8 @@ int setup_vfs(struct setup *setup)
 		.inherited = {plan->stdio[0], plan->stdio[1], plan->stdio[2]},
 		.terminal = plan->terminal,
 		.verdicts = plan->verdicts,
+		/* The caches count as memory, so they must leave most of it to the guests. */
+		.cache_bytes = plan->limits.memory < 256 << 20 ? plan->limits.memory / 8 : 0,
 		.most_bytes = plan->limits.disk,
 		.most_inodes = plan->limits.inodes,
 	};
@@ -76,6 +79,7 @@ int setup_tracer(struct setup *setup)
 /* Serves the sandbox's sockets between calls. */
 static void *serve_network(void *unused)
 {
+	affinity_stay_unpinned();
 	while (!sandbox_is_ending())
 		net_serve();
 	return unused;
@@ -93,6 +97,9 @@ int setup_threads(struct setup *setup)
 	if (err == 0)
 		err = thread_start(serve_network);
 	if (err == 0)
-		err = limits_start();
+		limits_start();
+	alarms_set(supervisor.init, supervisor.plan->deadline);
+	if (err == 0 && supervisor.plan->deadline)
+		err = alarms_start();
 	return err < 0 ? err : workers_start(serve_call, cores);
 }

@@ -13,6 +13,7 @@
 #include "supervisor/event_loop.h"
 #include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
+#include "supervisor/limits/metering.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/observe/evidence.h"
 #include "supervisor/setup.h"
@@ -110,7 +111,7 @@ static int start_init(struct setup *setup)
 	if (err < 0)
 		return err;
 	jobs_prepare(setup->to_init);
-	supervisor.init = fork();
+	supervisor.init = limits_fork_init();
 	if (supervisor.init == 0)
 		init_main(&setup->init, supervisor.loader, theirs);
 	return supervisor.init < 0 ? last_error() : 0;
@@ -193,7 +194,9 @@ void supervisor_run(const struct syscall_service *calls)
 
 	event->kind = EVENT_FINISHED;
 	event->code = event_loop_run(setup.child_signals);
-	limits_report_usage(&event->usage);
+	metering_report(&event->usage);
+	event->usage.ended_by = limits_ended_by();
+	event->usage.timed_out = jobs_have_timed_out();
 	event->usage.denials_omitted = evidence_denials_omitted();
 	/* Every change is in the journal already. Only the note of a file being read is not. */
 	vfs_finish(&event->target_changed);

@@ -7,12 +7,11 @@
 #include "supervisor/exec/exec.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/call_sites.h"
-#include "supervisor/guest/oom_score.h"
 #include "supervisor/guest/signals.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
-#include "supervisor/limits/shared_maps.h"
+#include "supervisor/limits/metering.h"
 #include "supervisor/observe/crashes.h"
 #include "supervisor/observe/evidence.h"
 #include "supervisor/observe/tracing.h"
@@ -144,7 +143,7 @@ static void forget(const siginfo_t *info)
 	if (tracer.thread_has_execed)
 		retire_remaining_threads(task->pid);
 	vfs_process_ended(task->pid);
-	limits_note_end(task->pid);
+	metering_note_end(task->pid);
 
 	const int commands = jobs_on_end(task, status);
 
@@ -189,7 +188,6 @@ static void on_fork(struct task *parent)
 	affinity_after_clone(parent, tid);
 	child->undumpable = parent->undumpable;
 	child->filtered = parent->filtered;
-	oom_score_inherit(child, parent);
 	if (flags & CLONE_VM)
 		child->address_space = parent->address_space;
 	if (!parent->loaded)
@@ -243,8 +241,6 @@ static void on_seccomp_stop(struct task *task)
 
 	struct call_site call = registers_call(&registers);
 
-	if (supervisor.plan->limits.memory && shared_maps_on_call(&call))
-		return;
 	if (call.number == SYS_clone && (call.arguments[0] & CLONE_UNTRACED)) {
 		/* Sanitizers ask for an untraced helper. The filter runs again without the flag. */
 		call.arguments[0] &= ~(uint64_t)CLONE_UNTRACED;

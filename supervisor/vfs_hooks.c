@@ -8,7 +8,6 @@
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/stub_requests.h"
 #include "supervisor/guest/memory.h"
-#include "supervisor/guest/oom_score.h"
 #include "supervisor/guest/thread_name.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/limits/limits.h"
@@ -161,8 +160,6 @@ struct vfs_guests vfs_hooks(bool audits)
 		.drop_held = stub_requests_drop_held,
 		.list_zombies = zombies_list,
 		.open_name = open_name,
-		.open_oom_score = oom_score_open,
-		.read_oom_score = oom_score_read,
 		.read_auxiliary_vector = read_auxiliary_vector,
 		.written_name = written_name,
 		.replaces_descriptors = true,

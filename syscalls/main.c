@@ -35,7 +35,9 @@ static struct syscall_verdict verdict_for(long number, const uint64_t arguments[
 static long dispatch(struct task *task, long number, const uint64_t arguments[6])
 {
 	const struct syscall_verdict verdict = verdict_for(number, arguments);
-	const enum syscall_action action = verdict.action;
+	/* Under --memory, some calls that could pass come here, so that what they make counts. */
+	const bool is_metered = verdict.action == SYSCALL_PASS && supervisor.plan->limits.memory;
+	const enum syscall_action action = is_metered ? SYSCALL_CONTINUE : verdict.action;
 
 	if (verdict.is_noted) {
 		evidence_note_refusal(task, number, verdict.error, true);

@@ -11,6 +11,7 @@
 #include "cli/options.h"
 #include "cli/say.h"
 #include "launcher/commands/commands.h"
+#include "launcher/host/descriptor_limit.h"
 #include "launcher/run/event_loop.h"
 #include "launcher/run/signals.h"
 #include "launcher/streams/streams.h"
@@ -66,7 +67,7 @@ static void add_if_valid(struct passed_fds *fds, struct host_fd fd)
 }
 
 static int submit(const struct request *request, const struct remote *remote,
-		  const struct streams *streams, struct problem *problem)
+		  const struct streams *streams, uint64_t deadline, struct problem *problem)
 {
 	scoped_fd description = HOST_FD_NONE;
 	const int err = describe(request, remote, streams, &description);
@@ -77,10 +78,11 @@ static int submit(const struct request *request, const struct remote *remote,
 	if (err < 0)
 		return problem_set(problem, err, "cannot pass the command on: %s", strerror(-err));
 	add_if_valid(&fds, streams->guest_terminal);
-	return remote_request(
-		remote,
-		(struct control_request){.kind = CONTROL_EXEC, .text = CONTROL_AWAIT_CLIENT}, &fds,
-		problem);
+
+	struct control_request asked = {.kind = CONTROL_EXEC, .text = CONTROL_AWAIT_CLIENT};
+
+	asked.deadline = deadline;
+	return remote_request(remote, asked, &fds, problem);
 }
 
 /* An output whose reader has gone is closed by now, so its writers get SIGPIPE. */
@@ -123,6 +125,11 @@ static void explain_ending(const struct request *request, const struct remote *r
 		say("cannot run '%s': %s%s", request->command[0], strerror(outcome->exec_error),
 		    outcome->exec_error == ENOTDIR ? "; choose a --workdir that the sandbox has"
 						   : "");
+	else if (outcome->went_unanswered)
+		problem_set(&outcome->problem, -ETIMEDOUT,
+			    "sandbox %s does not answer, so the command may still run; if its "
+			    "cordon is stopped, continue that",
+			    remote->name);
 	else if (!outcome->finished)
 		problem_set(&outcome->problem, -EPIPE, "sandbox %s ended before the command did",
 			    remote->name);
@@ -141,9 +148,11 @@ static void run(const struct request *request, struct outcome *outcome)
 				  "cannot catch signals: %s; check 'ulimit -n'", strerror(errno));
 	if (err == 0)
 		err = streams_open(&streams, RELAY_ALL, problem);
-	if (err != 0 || submit(request, &remote, &streams, problem) < 0)
+	outcome_start_clock(outcome, request->timeout);
+	descriptor_limit_raise(); /* it bounds those that all of the user's clients have in flight
+				   */
+	if (err != 0 || submit(request, &remote, &streams, outcome->deadline, problem) < 0)
 		return;
-	outcome->timeout = request->timeout;
 	event_loop_run(&(struct event_loop_config){.channel = remote.socket,
 						   .streams = &streams,
 						   .signals = signals,

@@ -36,8 +36,23 @@ static char *spell(const struct limits *limits, enum limit_kind kind)
 						: limits->output);
 }
 
+char *limit_describe_kill(const struct limits *limits, const char *victim)
+{
+	scoped_free char *value = spell(limits, LIMIT_MEMORY);
+
+	return text_format(
+		"killed %s for memory past the limit of %s; raise --memory to allow more", victim,
+		value);
+}
+
 char *limit_describe(const struct limits *limits, enum limit_kind kind, bool ended)
 {
+	if (kind == LIMIT_HOST_DISK)
+		return text_format(
+			"%s, because the host's disk is nearly full; make room there, or "
+			"set CORDON_STATE_DIR to a larger one",
+			ended ? "killed the sandbox" : "refused more disk space");
+
 	scoped_free char *value = spell(limits, kind);
 
 	if (kind == LIMIT_PIDS && limits->pids == MOST_PIDS)

@@ -13,3 +13,6 @@ const char *limit_name(enum limit_kind kind);
 char *limit_describe(const struct limits *limits, enum limit_kind kind, bool ended);
 
 json_t *json_of_limits(const struct limits *limits, uint64_t timeout);
+
+/* The line for one process that was killed under --on-memory process. */
+char *limit_describe_kill(const struct limits *limits, const char *victim);

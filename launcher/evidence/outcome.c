@@ -2,18 +2,59 @@
 
 #include <sys/wait.h>
 
+#include "base/deadline.h"
 #include "base/scoped.h"
 #include "cli/say.h"
 #include "cli/status.h"
 #include "launcher/evidence/limit_text.h"
 
-void outcome_hit_limit(struct outcome *outcome, enum limit_kind kind, bool ended)
+enum {
+	MOST_KILLS_TOLD = 100
+};
+
+void outcome_start_clock(struct outcome *outcome, uint64_t timeout)
 {
+	outcome->timeout = timeout;
+	outcome->deadline = timeout ? clock_now() + timeout : 0;
+}
+
+void outcome_note_killed(struct outcome *outcome, const struct supervisor_event *event)
+{
+	scoped_free char *victim =
+		event ? text_format("%s (process %d)", event->program, event->pid) : NULL;
+	scoped_free char *line = limit_describe_kill(&outcome->limits, victim ?: "a process");
+
+	outcome->limits_hit |= 1U << LIMIT_MEMORY;
+	if (++outcome->killed_for_memory > MOST_KILLS_TOLD)
+		return;
+	audit_write(&outcome->audit, "limit",
+		    json_pack("{s:s, s:s}", "limit", limit_name(LIMIT_MEMORY), "effect",
+			      "killed_process"));
+	say("%s%s", line,
+	    outcome->killed_for_memory == MOST_KILLS_TOLD ? "; further ones go unsaid" : "");
+}
+
+static void lose_meter(struct outcome *outcome)
+{
+	outcome->cause = CAUSE_FAILED;
+	problem_set(
+		&outcome->problem, -ECHILD,
+		"cordon-meter died or stalled, so the limits could not be kept and the sandbox "
+		"was ended; unless somebody stopped it or the host is overloaded, this is a bug "
+		"in cordon");
+}
+
+void outcome_hit_limit(struct outcome *outcome, enum limit_kind told, bool ended)
+{
+	const enum limit_kind kind = told == LIMIT_HOST_DISK ? LIMIT_DISK : told;
+
+	if (kind == LIMIT_UNMETERED)
+		lose_meter(outcome);
 	if (kind <= LIMIT_NONE || kind >= LIMIT_KINDS ||
 	    (ended ? outcome->cause == CAUSE_LIMIT : outcome->limits_hit & 1U << kind))
 		return;
 
-	scoped_free char *line = limit_describe(&outcome->limits, kind, ended);
+	scoped_free char *line = limit_describe(&outcome->limits, told, ended);
 
 	outcome->limits_hit |= 1U << kind;
 	if (ended) {

@@ -53,13 +53,16 @@ struct outcome {
 
 	bool started; /* the sandbox stood, with `walls` */
 	bool finished;
+	bool went_unanswered; /* cordon gave up waiting for the sandbox */
 	bool target_changed;
 	struct sandbox_walls walls;
 	uint64_t elapsed; /* milliseconds */
 	uint64_t timeout;
-	uint64_t linger;      /* how long leftover processes may go on working */
-	struct limits limits; /* with their defaults */
-	unsigned limits_hit;  /* a bit for each kind */
+	uint64_t deadline;	    /* of the time-out, once the clock runs; else 0 */
+	uint64_t linger;	    /* how long leftover processes may go on working */
+	struct limits limits;	    /* with their defaults */
+	unsigned limits_hit;	    /* a bit for each kind */
+	uint64_t killed_for_memory; /* how many, under --on-memory process */
 	bool in_cgroup;
 	bool is_quiet;
 	bool has_root;		       /* --root was given, or a line has named it */
@@ -95,6 +98,11 @@ struct outcome {
 };
 
 #define scoped_outcome __attribute__((cleanup(outcome_free))) struct outcome
+
+void outcome_start_clock(struct outcome *outcome, uint64_t timeout);
+
+/* Under --on-memory process. `event` is NULL if it was the kernel that chose. */
+void outcome_note_killed(struct outcome *outcome, const struct supervisor_event *event);
 
 /* Records and prints that a limit was hit, once. A limit that has `ended` the run becomes its
  * cause. */

@@ -103,6 +103,9 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 	case EVENT_LIMIT:
 		outcome_hit_limit(outcome, (enum limit_kind)event->code, false);
 		break;
+	case EVENT_KILLED_FOR_MEMORY:
+		outcome_note_killed(outcome, event);
+		break;
 	case EVENT_EXECUTED:
 		audit_event_exec(outcome, event, tail);
 		break;

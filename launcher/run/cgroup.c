@@ -56,7 +56,30 @@ static bool is_delegated(struct host_fd directory)
 	       mark == '1';
 }
 
-static int take_own(struct cgroup *cgroup)
+/* A detached launcher is a fork of the cordon that was started, which is still there. */
+static bool is_alone(const char *members, bool is_detached)
+{
+	char *rest = (char *)members;
+
+	for (long pid; *rest; rest += *rest == '\n') {
+		pid = strtol(rest, &rest, 10);
+		if (pid != getpid() && !(is_detached && pid > 0 && pid == getppid()))
+			return false;
+	}
+	return *members;
+}
+
+static int move_members(struct host_fd parent, const char *members, const char *to)
+{
+	scoped_free char *list = text_copy(members);
+	int err = 0;
+
+	for (char *rest = list, *pid; (pid = strsep(&rest, "\n")) && *pid;)
+		err = put(parent, to, "cgroup.procs", pid) ?: err;
+	return err;
+}
+
+static int take_own(struct cgroup *cgroup, bool is_detached)
 {
 	scoped_free char *own = get((struct host_fd){AT_FDCWD}, "/proc/self/cgroup");
 	const char *line = text_starts(own, "0::/") ? own + strlen("0::") : NULL;
@@ -67,12 +90,11 @@ static int take_own(struct cgroup *cgroup)
 		return -ENOENT;
 
 	scoped_free char *members = get(cgroup->parent, "cgroup.procs");
-	scoped_free char *alone = text_format("%d\n", getpid());
 
-	if (!text_equal(members, alone) || mkdirat(cgroup->parent.raw, OWN_LEAF, 0755) < 0)
+	if (!is_alone(members, is_detached) || mkdirat(cgroup->parent.raw, OWN_LEAF, 0755) < 0)
 		return -EBUSY;
 	cgroup->moved_self = true;
-	return put(cgroup->parent, OWN_LEAF, "cgroup.procs", "0");
+	return move_members(cgroup->parent, members, OWN_LEAF);
 }
 
 static int set_limits(const struct cgroup *cgroup, const struct limits *limits)
@@ -83,7 +105,8 @@ static int set_limits(const struct cgroup *cgroup, const struct limits *limits)
 	if (err == 0 && limits->memory) {
 		put(cgroup->parent, cgroup->name, "memory.swap.max",
 		    "0"); /* there may be no swap */
-		err = put(cgroup->parent, cgroup->name, "memory.oom.group", "1");
+		err = put(cgroup->parent, cgroup->name, "memory.oom.group",
+			  limits->kills_largest ? "0" : "1");
 	}
 	if (err == 0 && limits->memory)
 		err = put(cgroup->parent, cgroup->name, "memory.max", decimal(limits->memory).text);
@@ -111,7 +134,8 @@ static int create(struct cgroup *cgroup, const struct limits *limits)
 	return err < 0 ? err : host_fd_open_at(cgroup->parent, members, O_WRONLY, &cgroup->members);
 }
 
-int cgroup_open(struct cgroup *cgroup, const struct limits *limits, struct problem *problem)
+int cgroup_open(struct cgroup *cgroup, const struct limits *limits, bool is_detached,
+		struct problem *problem)
 {
 	const char *named = getenv("CORDON_CGROUP");
 	const bool is_named = named && *named;
@@ -119,7 +143,7 @@ int cgroup_open(struct cgroup *cgroup, const struct limits *limits, struct probl
 	if (!limits->memory && !limits->pids)
 		return 0;
 
-	int err = is_named ? open_directory(named, &cgroup->parent) : take_own(cgroup);
+	int err = is_named ? open_directory(named, &cgroup->parent) : take_own(cgroup, is_detached);
 
 	if (err == 0)
 		err = create(cgroup, limits);
@@ -152,8 +176,10 @@ void cgroup_close(struct cgroup *cgroup)
 	if (cgroup->name[0])
 		unlinkat(cgroup->parent.raw, cgroup->name, AT_REMOVEDIR);
 	if (cgroup->moved_self) {
+		scoped_free char *members = get(cgroup->parent, OWN_LEAF "/cgroup.procs");
+
 		put(cgroup->parent, ".", "cgroup.subtree_control", "-memory -pids");
-		put(cgroup->parent, ".", "cgroup.procs", "0");
+		move_members(cgroup->parent, members, ".");
 		unlinkat(cgroup->parent.raw, OWN_LEAF, AT_REMOVEDIR);
 	}
 	host_fd_close(&cgroup->parent);

@@ -19,7 +19,8 @@ struct cgroup {
 
 /* Fails only if $CORDON_CGROUP names one that cannot be used. `limits` are as the operator gave
  * them. */
-int cgroup_open(struct cgroup *cgroup, const struct limits *limits, struct problem *problem);
+int cgroup_open(struct cgroup *cgroup, const struct limits *limits, bool is_detached,
+		struct problem *problem);
 
 bool cgroup_ran_out_of_memory(const struct cgroup *cgroup);
 

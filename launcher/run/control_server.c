@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@
 #include "cli/status.h"
 #include "launcher/evidence/denials.h"
 #include "launcher/evidence/limit_text.h"
+#include "launcher/host/descriptor_limit.h"
 #include "launcher/network/network.h"
 #include "launcher/run/job_steps.h"
 #include "launcher/run/pause.h"
@@ -28,7 +30,10 @@
 #include "protocol/job_terms.h"
 
 enum {
-	MOST_CLIENTS = 256,
+	MOST_JOBS = 1024,
+	/* So that `stop` and the like get through. Further clients wait to be accepted. */
+	OTHER_CLIENTS = 32,
+	OTHER_DESCRIPTORS = 96,
 	MOST_DRAINS = 512,
 };
 
@@ -48,6 +53,7 @@ struct control_server {
 	VECTOR(struct host_fd) drains; /* the outputs of jobs whose clients have left */
 	struct watchers *watchers;
 	uint32_t last_job;
+	size_t most_jobs; /* 0 until the first client */
 	struct job_steps steps;
 	struct detached_output output;
 	bool stop_wanted;
@@ -135,16 +141,35 @@ int control_server_listen(struct control_server *control, struct host_fd directo
 	return err;
 }
 
+static void set_listening(const struct control_server *control, bool is_on)
+{
+	epoll_ctl(control->epoll.raw, EPOLL_CTL_MOD, control->listener.raw,
+		  &(struct epoll_event){is_on ? EPOLLIN : 0, {.fd = control->listener.raw}});
+}
+
+/* Each job needs a descriptor for its client, and as many again are left for the drains. */
+static size_t find_most_jobs(void)
+{
+	const uint64_t limit = MAX(descriptor_limit_raise(), OTHER_DESCRIPTORS + 2);
+
+	return MIN((limit - OTHER_DESCRIPTORS) / 2, MOST_JOBS);
+}
+
 static void accept_client(struct control_server *control)
 {
+	control->most_jobs = control->most_jobs ?: find_most_jobs();
+	if (control->clients.count >= control->most_jobs + OTHER_CLIENTS) {
+		set_listening(control, false);
+		return;
+	}
+
 	scoped_fd socket = {
 		accept4(control->listener.raw, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)};
 	struct ucred peer;
 
 	if (getsockopt(socket.raw, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) <
 		    0 ||
-	    (peer.uid != geteuid() && peer.uid != 0) || control->clients.count == MOST_CLIENTS ||
-	    watch(control, socket) < 0)
+	    (peer.uid != geteuid() && peer.uid != 0) || watch(control, socket) < 0)
 		return;
 	vector_push(&control->clients,
 		    (struct client){.socket = host_fd_move(&socket), .pause = HOST_FD_NONE});
@@ -154,7 +179,8 @@ static void accept_client(struct control_server *control)
 /* Without a reader, a server that the job has left behind would die of SIGPIPE. */
 static void take_over_output(struct control_server *control, struct host_fd *output)
 {
-	if (host_fd_valid(*output) && control->drains.count < MOST_DRAINS &&
+	if (host_fd_valid(*output) &&
+	    control->drains.count < MIN(control->most_jobs, MOST_DRAINS) &&
 	    watch(control, *output) == 0)
 		vector_push(&control->drains, host_fd_move(output));
 	must_have(control->drains.failed ? NULL : control);
@@ -171,6 +197,7 @@ static void drop_client(struct control_server *control, struct client *client)
 		pause_end(control->target.sandbox, &client->pause);
 	unwatch(control, &client->socket);
 	vector_remove(&control->clients, client);
+	set_listening(control, true);
 }
 
 static void answer(const struct client *client, int err, const char *line,
@@ -182,7 +209,16 @@ static void answer(const struct client *client, int err, const char *line,
 	tell(client, &event, tail);
 }
 
-static int order_job(struct control_server *control, const struct passed_fds *fds)
+/* A time-out of more than 24 days does not fit, and is left to the client. */
+static int32_t timeout_for(uint64_t deadline)
+{
+	const int left = deadline ? clock_until(deadline) : INT_MAX;
+
+	return left == INT_MAX ? 0 : MAX(left, 1);
+}
+
+static int order_job(struct control_server *control, uint64_t deadline,
+		     const struct passed_fds *fds)
 {
 	struct passed_fds passed = *fds;
 	scoped_fd command = HOST_FD_NONE;
@@ -192,7 +228,8 @@ static int order_job(struct control_server *control, const struct passed_fds *fd
 		return err;
 	passed.items[JOB_DESCRIPTION_FD] = command;
 	return supervisor_order(control->target.supervisor,
-				(struct supervisor_order){ORDER_START_JOB, 0, ++control->last_job},
+				(struct supervisor_order){ORDER_START_JOB, timeout_for(deadline),
+							  ++control->last_job},
 				&passed);
 }
 
@@ -213,8 +250,9 @@ int control_server_start_detached(struct control_server *control, char *const *c
 	if (err == 0)
 		err = watch(control, control->output.pipe);
 	if (err == 0)
-		err = order_job(control, &(struct passed_fds){{description, null, output, output},
-							      JOB_TERMINAL_FD});
+		err = order_job(
+			control, 0,
+			&(struct passed_fds){{description, null, output, output}, JOB_TERMINAL_FD});
 	if (err == 0)
 		job_steps_begin(&control->steps, control->last_job, STEP_OF_DETACH, command, false);
 	return err;
@@ -244,6 +282,21 @@ static void refuse_job(const struct client *client, const struct problem *proble
 	     NULL);
 }
 
+static int check_room(const struct control_server *control, struct problem *problem)
+{
+	size_t jobs = 0;
+
+	vector_for_each(client, &control->clients)
+		jobs += client->job != 0;
+	if (jobs < control->most_jobs)
+		return 0;
+	return problem_set(problem, -EAGAIN,
+			   "sandbox %s is running %zu commands, the most that it can at once; wait "
+			   "for one to end%s",
+			   control->target.sandbox->name, jobs,
+			   jobs < MOST_JOBS ? ", or start it under a higher 'ulimit -Hn'" : "");
+}
+
 static bool start_job(struct control_server *control, struct client *client,
 		      const struct control_request *request, const struct passed_fds *fds)
 {
@@ -251,16 +304,20 @@ static bool start_job(struct control_server *control, struct client *client,
 	scoped_list variables = {0};
 	struct problem problem = {0};
 
+	/* It has given up, while this process was stopped. */
+	if (poll_now(client->socket, POLLRDHUP))
+		return false;
 	if (fds->count > JOB_DESCRIPTION_FD)
 		job_read_description(fds->items[JOB_DESCRIPTION_FD], &command, &variables);
 	masking_add_variables(variables.items);
 	send_terms(&control->target, client);
-	if (control->target.is_for_ci && ci_refuse_tokens(&variables, &problem) < 0) {
+	if (check_room(control, &problem) < 0 ||
+	    (control->target.is_for_ci && ci_refuse_tokens(&variables, &problem) < 0)) {
 		refuse_job(client, &problem);
 		return true;
 	}
 	host_moves_check(control->target.host_moves);
-	if (command.count == 0 || order_job(control, fds) < 0)
+	if (command.count == 0 || order_job(control, request->deadline, fds) < 0)
 		return false;
 	client->job = control->last_job;
 	job_steps_begin(&control->steps, client->job, STEP_OF_EXEC, command.items,

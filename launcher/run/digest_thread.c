@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/monotonic.h"
 #include "base/scoped.h"
 #include "base/seqpacket.h"
 #include "base/text.h"
@@ -90,14 +89,10 @@ static bool answer_one(struct service *service)
 	if (seqpacket_receive(service->channel, &question, sizeof(question), &files, 0) <= 0)
 		return false;
 
-	const uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-
 	memset(&answer, 0, sizeof(answer)); /* its padding travels too */
 	answer.err = hash(&question, &files, &answer.digest);
 	if (files.count == 2 && answer.err == 0)
 		kept_programs_add(files.items[1], &answer.digest);
-	if (files.count == 2)
-		answer.cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
 
 	const struct exec_decision decision = exec_rules_judge(&rules, &answer.digest);
 

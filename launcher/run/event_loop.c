@@ -21,9 +21,10 @@
 #include "trace/printer.h"
 
 enum {
-	GRACE_MS = 2000,
 	/* Tearing down a large sandbox takes a while, but only a broken one takes this long. */
 	SUPERVISOR_GRACE_MS = 30000,
+	/* How long `cordon exec` waits for a sign of life, once it is to end. */
+	LAUNCHER_GRACE_MS = 3000,
 };
 
 enum phase {
@@ -53,7 +54,9 @@ struct event_loop {
 	struct outcome *outcome;
 	struct host_fd controlling; /* cordon's terminal, if no stream is; watched for a hang-up */
 	enum phase phase;
-	uint64_t deadline; /* of the phase */
+	uint64_t deadline;     /* of the phase */
+	uint64_t answer_due;   /* from the sandbox, to a `cordon exec` that was told to end */
+	bool was_cut_by_clock; /* the supervisor killed what was left after the time-out */
 	bool terminal_gone;
 	bool told_to_end; /* by SIGHUP or SIGTERM */
 	bool told_to_stop;
@@ -93,11 +96,13 @@ static void end_now(struct event_loop *loop)
 	if (loop->phase >= PHASE_ENDING)
 		return;
 	order(loop, ORDER_END, 0);
-	enter_phase(loop, PHASE_ENDING, SUPERVISOR_GRACE_MS);
+	enter_phase(loop, PHASE_ENDING,
+		    loop->config.supervisor ? SUPERVISOR_GRACE_MS : LAUNCHER_GRACE_MS);
 }
 
 static void give_up(struct event_loop *loop)
 {
+	loop->outcome->went_unanswered = !poll_now(loop->config.channel, POLLRDHUP);
 	if (loop->config.supervisor)
 		kill(loop->config.supervisor, SIGKILL);
 	loop->phase = PHASE_OVER;
@@ -115,6 +120,16 @@ static void ask_to_end(struct event_loop *loop, enum cause cause, int signal)
 	loop->outcome->stop_signal = signal;
 	signal_and_wake(loop, everyone ? ORDER_SIGNAL_ALL : ORDER_SIGNAL_GROUP, signal);
 	enter_phase(loop, PHASE_ASKED, GRACE_MS);
+}
+
+/* The supervisor keeps the clock, and has sent the signal. */
+static void note_time_out(struct event_loop *loop)
+{
+	if (loop->phase != PHASE_RUNNING || linger_is_on(loop->linger))
+		return;
+	audit_write(&loop->outcome->audit, "limit",
+		    json_pack("{s:s, s:s}", "limit", "timeout", "effect", "killed"));
+	ask_to_end(loop, CAUSE_TIMEOUT, 0);
 }
 
 static void begin_linger(struct event_loop *loop, enum leftover_occasion occasion, pid_t session)
@@ -168,9 +183,10 @@ static void handle_deadline(struct event_loop *loop)
 	if (linger_is_on(loop->linger)) {
 		end_linger(loop);
 	} else if (loop->phase == PHASE_RUNNING) {
-		audit_write(&loop->outcome->audit, "limit",
-			    json_pack("{s:s, s:s}", "limit", "timeout", "effect", "killed"));
-		ask_to_end(loop, CAUSE_TIMEOUT, SIGTERM);
+		/* If cordon was stopped, it may not have heard yet that the command ended in time.
+		 */
+		if (!poll_now(loop->config.channel, POLLIN))
+			note_time_out(loop);
 	} else if (loop->phase == PHASE_ASKED) {
 		if (loop->outcome->cause == CAUSE_FAILED)
 			loop->outcome->cause = CAUSE_HANGUP;
@@ -202,6 +218,8 @@ static void check_reasons_to_end(struct event_loop *loop)
 		end_linger(loop);
 	if (clock_now() >= loop->deadline)
 		handle_deadline(loop);
+	if (clock_now() >= loop->answer_due)
+		give_up(loop);
 }
 
 /* The kernel and the shell may each tell cordon of one hang-up. */
@@ -247,6 +265,15 @@ static void handle_stop(struct event_loop *loop)
 	resume(loop);
 }
 
+/* The command may ignore the signal, but a launcher that is stopped would not even pass it on. */
+static void expect_answer(struct event_loop *loop)
+{
+	if (loop->config.supervisor || loop->answer_due != NEVER || loop->outcome->finished)
+		return;
+	order(loop, ORDER_LIST_PROCESSES, 0);
+	loop->answer_due = clock_now() + LAUNCHER_GRACE_MS;
+}
+
 static void handle_signal(struct event_loop *loop, struct caught_signal caught)
 {
 	const bool private_terminal = host_fd_valid(loop->terminal->master);
@@ -255,6 +282,8 @@ static void handle_signal(struct event_loop *loop, struct caught_signal caught)
 		caught.from_terminal ? ORDER_SIGNAL_GROUP : ORDER_SIGNAL_COMMAND;
 	const bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP;
 
+	if (asks_to_end)
+		expect_answer(loop);
 	if (linger_is_on(loop->linger) && (asks_to_end || number == SIGQUIT)) {
 		end_linger(loop);
 	} else if (loop->config.signals_stop && asks_to_end) {
@@ -302,6 +331,11 @@ static void handle_own_event(struct event_loop *loop, const struct supervisor_ev
 	/* A line about the event belongs after what the guest printed before it. */
 	if (event->kind != EVENT_READY)
 		streams_catch_up(loop->config.streams);
+	if (event->usage.timed_out)
+		note_time_out(loop);
+	if (is_end || event->kind == EVENT_PROCESSES)
+		loop->answer_due = NEVER;
+	loop->was_cut_by_clock = event->usage.ended_by == LIMIT_TIME;
 	supervisor_events_record(loop->outcome, event, tail);
 	if (event->kind == EVENT_READY)
 		handle_ready(loop, tail);
@@ -345,7 +379,7 @@ static void wait_for_work(const struct event_loop *loop, struct pollfd watches[W
 {
 	const struct event_loop_config *config = &loop->config;
 	const bool takes_requests = config->control && loop->outcome->started;
-	uint64_t due = MIN(loop->deadline, linger_due(loop->linger));
+	uint64_t due = MIN(MIN(loop->deadline, loop->answer_due), linger_due(loop->linger));
 
 	for (int i = 0; i < WATCH_COUNT; i++)
 		watches[i] = (struct pollfd){.fd = -1};
@@ -439,7 +473,8 @@ static void check_losses(struct event_loop *loop)
 	struct problem problem = {0};
 
 	if (linger_is_on(loop->linger))
-		linger_end(loop->linger, LINGER_GONE, loop->outcome->is_quiet);
+		linger_end(loop->linger, loop->was_cut_by_clock ? LINGER_CUT : LINGER_GONE,
+			   loop->outcome->is_quiet);
 	if (linger_loss(loop->linger))
 		outcome_lose(loop->outcome, linger_loss(loop->linger));
 	if (streams_check(loop->config.streams, &problem) < 0)
@@ -451,7 +486,7 @@ void event_loop_run(const struct event_loop_config *config)
 	struct streams *streams = config->streams;
 	struct outcome *outcome = config->outcome;
 	const uint64_t start = clock_now();
-	const uint64_t end = outcome->timeout ? start + outcome->timeout : NEVER;
+	const uint64_t end = outcome->deadline ?: NEVER;
 	scoped_linger linger = linger_new(config->channel, streams->guest[STDIN_FILENO]);
 	struct event_loop loop = {
 		.config = *config,
@@ -459,6 +494,7 @@ void event_loop_run(const struct event_loop_config *config)
 		.outcome = outcome,
 		.controlling = HOST_FD_NONE,
 		.deadline = end,
+		.answer_due = NEVER,
 		.linger = linger,
 	};
 
@@ -478,6 +514,6 @@ void event_loop_run(const struct event_loop_config *config)
 	check_losses(&loop);
 	if (config->network)
 		network_finish(config->network, outcome);
-	say_resume_waiting();
+	say_resume_waiting(end);
 	share_interrupt(&loop);
 }

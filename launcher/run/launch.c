@@ -33,6 +33,7 @@ static struct sandbox_plan make_plan(const struct launch *launch, const struct s
 
 	memcpy(plan.stdio, launch->streams->guest, sizeof(plan.stdio));
 	plan.terminal = launch->streams->guest_terminal;
+	plan.deadline = launch->outcome->deadline;
 	services_add_to_plan(services, &plan);
 	if (launch->printer) {
 		plan.trace = launch->printer->plan;
@@ -83,6 +84,7 @@ static int start(struct launch *launch, struct services *services, struct networ
 	if (err != 0)
 		return err;
 	tell_caveats(launch->policy, network);
+	outcome_start_clock(launch->outcome, launch->policy->timeout);
 
 	struct sandbox_plan plan = make_plan(launch, services);
 	enum setup_step step = STEP_RESOURCES;
@@ -180,8 +182,12 @@ void launch_sandbox(struct launch *launch)
 			.self = launch});
 	}
 	kept_programs_tell_loss(&launch->outcome->audit);
-	if (cgroup_ran_out_of_memory(services_cgroup(services)))
+	if (cgroup_ran_out_of_memory(services_cgroup(services)) &&
+	    !launch->outcome->limits.kills_largest)
 		outcome_hit_limit(launch->outcome, LIMIT_MEMORY, true);
+	else if (cgroup_ran_out_of_memory(services_cgroup(services)) &&
+		 launch->outcome->killed_for_memory == 0)
+		outcome_note_killed(launch->outcome, NULL);
 	control_server_stop_listening(control, launch->setup->sandbox.directory);
 	host_fd_close(&link.channel);
 }

@@ -1,7 +1,9 @@
 #include "launcher/run/results.h"
 
 #include <string.h>
+#include <sys/param.h>
 
+#include "base/deadline.h"
 #include "base/scoped.h"
 #include "cli/say.h"
 #include "state/home.h"
@@ -64,6 +66,20 @@ static bool take_results(const struct policy *policy, struct setup *setup, struc
 	return false;
 }
 
+/* The guests decide how much there is to compare. A grace lets even a run that was cut off count.
+ */
+static struct helper_bounds what_is_left(const struct outcome *outcome)
+{
+	const uint64_t least_memory = 256 << 20;
+	const struct limits *limits = &outcome->limits;
+	const uint64_t cpu_time = limits->cpu_time - MIN(limits->cpu_time, outcome->usage.cpu_time);
+
+	return (struct helper_bounds){
+		.deadline = outcome->deadline ? MAX(outcome->deadline, clock_now()) + GRACE_MS : 0,
+		.cpu_seconds = limits->cpu_time ? (cpu_time + GRACE_MS) / 1000 : 0,
+		.memory = limits->memory ? MAX(limits->memory, least_memory) : 0};
+}
+
 /*
  * The supervisor knows only that a file was opened for writing; and if it was lost, nothing. Where
  * no count can be had, the work may be worth having.
@@ -75,7 +91,7 @@ static bool count_changes(const struct sandbox *sandbox, struct outcome *outcome
 
 	if (!in_target && !(outcome->started && zones_suggest_work(sandbox)))
 		return false;
-	outcome->changes = review_settle(sandbox);
+	outcome->changes = review_settle(sandbox, what_is_left(outcome));
 	if (!outcome->changes) {
 		outcome->target_changed = in_target;
 		return true;

@@ -258,6 +258,9 @@ static void check_log(const struct policy *policy, struct outcome *outcome)
 static int run_and_record(const struct run_request *request)
 {
 	struct policy *policy = request->policy;
+
+	policy->limits.kills_largest = text_equal(policy->on_memory ?: "", "process");
+
 	scoped_control_server control = control_server_new();
 	scoped_outcome outcome = {.problem = *request->problem,
 				  .timeout = policy->timeout,

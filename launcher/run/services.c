@@ -15,7 +15,9 @@
 #include "launcher/run/digest_thread.h"
 #include "launcher/run/emulator_process.h"
 #include "launcher/run/kept_programs.h"
+#include "launcher/run/meter_process.h"
 #include "launcher/run/verdict_thread.h"
+#include "launcher/setup/plan.h"
 #include "policy/exec_rules.h"
 
 struct services {
@@ -25,6 +27,7 @@ struct services {
 	struct host_fd unwinder;
 	pid_t unwinder_pid;
 	struct host_fd crashes;
+	struct meter_process meter;
 	struct verdict_thread *verdicts;
 	struct emulator_process *emulator;
 };
@@ -36,7 +39,8 @@ struct services *services_new(void)
 	*services = (struct services){.cgroup = CGROUP_NONE,
 				      .digests = HOST_FD_NONE,
 				      .unwinder = HOST_FD_NONE,
-				      .crashes = HOST_FD_NONE};
+				      .crashes = HOST_FD_NONE,
+				      .meter = METER_PROCESS_NONE};
 	return services;
 }
 
@@ -83,8 +87,10 @@ int services_start(struct services *services, const struct policy *policy,
 		   const struct setup *setup, struct problem *problem)
 {
 	/* First, since cordon can move only while it is alone in its cgroup. */
-	int err = cgroup_open(&services->cgroup, &policy->limits, problem);
+	int err = cgroup_open(&services->cgroup, &policy->limits, policy->detach, problem);
 
+	if (err == 0 && setup_measures(setup, policy))
+		err = meter_process_start(&services->meter, policy->limits.memory > 0, problem);
 	if (err == 0)
 		err = start_hashing(services, policy, setup, problem);
 	if (err == 0 && policy->core_directory)
@@ -99,6 +105,8 @@ void services_add_to_plan(const struct services *services, struct sandbox_plan *
 	plan->unwinder = services->unwinder;
 	plan->crashes = services->crashes;
 	plan->cgroup = services->cgroup.members;
+	plan->meter = services->meter.channel;
+	plan->buffers = services->meter.registry;
 }
 
 int services_start_threads(struct services *services, const struct layout *layout,
@@ -137,5 +145,6 @@ void services_free(struct services **owner)
 	core_files_stop();
 	if (services->unwinder_pid > 0 && kill(services->unwinder_pid, SIGKILL) == 0)
 		TEMP_FAILURE_RETRY(waitpid(services->unwinder_pid, NULL, 0));
+	meter_process_stop(&services->meter);
 	cgroup_close(&services->cgroup);
 }

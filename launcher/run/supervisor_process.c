@@ -51,14 +51,24 @@ static int spawn(const char *program, struct sandbox_plan plan, struct superviso
 	scoped_fd ours = HOST_FD_NONE;
 	scoped_fd theirs = HOST_FD_NONE;
 	struct host_fd *const passed[] = {
-		&plan.stdio[0],		&plan.stdio[1],
-		&plan.stdio[2],		[PLAN_FD] = &file,
-		[CHANNEL_FD] = &theirs, &plan.scratch,
-		&plan.uplink,		&plan.verdicts,
-		&plan.emulator,		&plan.terminal,
-		&plan.digests,		&plan.unwinder,
-		&plan.cgroup,		&plan.supervisor_ruleset,
-		&plan.guest_ruleset,	&plan.crashes,
+		&plan.stdio[0],
+		&plan.stdio[1],
+		&plan.stdio[2],
+		[PLAN_FD] = &file,
+		[CHANNEL_FD] = &theirs,
+		&plan.scratch,
+		&plan.uplink,
+		&plan.verdicts,
+		&plan.emulator,
+		&plan.terminal,
+		&plan.digests,
+		&plan.unwinder,
+		&plan.cgroup,
+		&plan.supervisor_ruleset,
+		&plan.guest_ruleset,
+		&plan.crashes,
+		&plan.meter,
+		&plan.buffers,
 	};
 	struct host_fd descriptors[ARRAY_LENGTH(passed)];
 

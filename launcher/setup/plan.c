@@ -42,6 +42,12 @@ static struct trace_plan trace_of_optional_calls(void)
 	return trace;
 }
 
+bool setup_measures(const struct setup *setup, const struct policy *policy)
+{
+	return policy->report || setup->is_audited || policy->limits.memory ||
+	       policy->limits.cpu_time;
+}
+
 struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *policy,
 			       char *const *argv)
 {
@@ -59,13 +65,14 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
 		.terminal = HOST_FD_NONE,
 		.limits = limits_with_defaults(policy->limits),
-		.measures = policy->report || setup->is_audited || policy->limits.memory ||
-			    policy->limits.cpu_time,
+		.measures = setup_measures(setup, policy),
 		.audits = setup->is_audited,
 		.learns = policy->network.learns,
 		.digests = HOST_FD_NONE,
 		.unwinder = HOST_FD_NONE,
 		.crashes = HOST_FD_NONE,
 		.cgroup = HOST_FD_NONE,
+		.meter = HOST_FD_NONE,
+		.buffers = HOST_FD_NONE,
 	};
 }

@@ -11,7 +11,6 @@
 #include "protocol/job_terms.h"
 
 enum {
-	GRACE_MS = 2000,
 	LOOK_MS = 20,
 	/* Only a paused sandbox, or one that forks without end, takes this long to die. */
 	KILLING_MS = 5000,

@@ -9,7 +9,6 @@
 #include "supervisor/exec/prepare.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/stub_requests.h"
-#include "supervisor/guest/oom_score.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/observe/evidence.h"
@@ -184,7 +183,6 @@ bool exec_on_done(pid_t pid, void (*on_first)(struct task *task))
 	scoped_lock(&task->serving);
 	*exec_of(task) = exec;
 	task->filtered = caller->filtered;
-	oom_score_inherit(task, leader);
 	task_retire(caller);
 	if (leader && leader != caller) {
 		limits_release_child(leader);

@@ -7,8 +7,8 @@
 
 #include "supervisor/exec/audit.h"
 #include "supervisor/exec/headers.h"
-#include "supervisor/limits/limits.h"
 #include "supervisor/limits/memfds.h"
+#include "supervisor/limits/metering.h"
 #include "supervisor/observe/evidence.h"
 #include "vfs/tree/host.h"
 
@@ -30,12 +30,11 @@ static struct id_map known_programs; /* the host's files */
 static int ask_launcher(struct passed_fds files, struct digest_answer *answer)
 {
 	const struct host_fd channel = supervisor.plan->digests;
-	const struct digest_question question = {limits_memory_left()};
+	const struct digest_question question = {metering_memory_left()};
 
 	if (seqpacket_send(channel, &question, sizeof(question), &files, 0) < 0 ||
 	    seqpacket_receive(channel, answer, sizeof(*answer), NULL, 0) != sizeof(*answer))
 		return -EIO;
-	limits_add_cpu_time(answer->cpu_time);
 	return answer->err;
 }
 

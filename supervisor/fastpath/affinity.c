@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/monotonic.h"
 #include "base/number.h"
@@ -32,6 +33,7 @@ static struct {
 	unsigned serial;
 	pid_t members[MOST_MEMBERS];
 	_Atomic size_t count; /* 0 while nothing is pinned */
+	_Atomic pid_t witness;
 } pinned = {.lock = LOCK_INIT(LOCK_AFFINITY)};
 
 /* Whether its latest clone began while tasks were pinned, so that the child inherits the core. */
@@ -50,17 +52,51 @@ unsigned affinity_start(void)
 	return (unsigned)CPU_COUNT(&pinned.all_cores);
 }
 
-static void place(pid_t tid, const cpu_set_t *cores)
+void affinity_stay_unpinned(void)
+{
+	pinned.witness = gettid();
+}
+
+/* Any other mask is the operator's choice, which stands, and ends pinning for good. */
+static void move(pid_t tid, const cpu_set_t *from, const cpu_set_t *to)
+{
+	cpu_set_t cores;
+
+	if (sched_getaffinity(tid, sizeof(cores), &cores) < 0 || CPU_EQUAL(&cores, to))
+		return;
+	if (CPU_EQUAL(&cores, from))
+		sched_setaffinity(tid, sizeof(*to), to);
+	else
+		pinned.not_before = INT64_MAX;
+}
+
+static void place(pid_t tid, const cpu_set_t *from, const cpu_set_t *to)
 {
 	scoped_held_task task = task_hold(tid);
 
 	if (task)
-		sched_setaffinity(tid, sizeof(*cores), cores);
+		move(tid, from, to);
+}
+
+/* A pinned task cannot show that the operator has chosen that very core, but the witness can. */
+static void follow_witness(void)
+{
+	const cpu_set_t before = pinned.all_cores;
+
+	if (!pinned.witness ||
+	    sched_getaffinity(pinned.witness, sizeof(before), &pinned.all_cores) < 0 ||
+	    CPU_EQUAL(&before, &pinned.all_cores))
+		return;
+	pinned.not_before = INT64_MAX;
+	/* They may have been released just after the operator had narrowed them. */
+	for (size_t i = 0; i < MOST_MEMBERS; i++)
+		place(pinned.members[i], &before, &pinned.all_cores);
 }
 
 static int release_thread(UNUSED void *self, const struct dir_name *found)
 {
-	sched_setaffinity(parse_index(found->name), sizeof(pinned.all_cores), &pinned.all_cores);
+	if (parse_index(found->name) != pinned.witness)
+		move(parse_index(found->name), &pinned.core, &pinned.all_cores);
 	return 0;
 }
 
@@ -73,8 +109,9 @@ static void unpin_all(int64_t not_before)
 		pinned.not_before = not_before;
 	if (pinned.count == 0)
 		return;
+	follow_witness();
 	while (pinned.count > 0)
-		place(pinned.members[--pinned.count], &pinned.all_cores);
+		place(pinned.members[--pinned.count], &pinned.core, &pinned.all_cores);
 	if (process_open_proc(supervisor.self, "task", O_PATH, &threads) == 0)
 		readdir_each(threads, release_thread, NULL);
 	pinned.streak = 0;
@@ -91,7 +128,7 @@ static void join_as_supervisor(void)
 	static _Thread_local unsigned joined;
 
 	if (joined != pinned.serial)
-		sched_setaffinity(0, sizeof(pinned.core), &pinned.core);
+		move(0, &pinned.all_cores, &pinned.core);
 	joined = pinned.serial;
 }
 
@@ -105,7 +142,7 @@ static bool is_overtaken(pid_t tid)
 			pinned.count--;
 		} else {
 			pinned.members[0] = tid;
-			place(tid, &pinned.core);
+			place(tid, &pinned.all_cores, &pinned.core);
 		}
 	}
 	return false;
@@ -121,12 +158,20 @@ static bool is_member(pid_t tid)
 
 static void start_pinning(struct task *task, int64_t now)
 {
+	cpu_set_t cores = {0};
+
+	follow_witness();
+	sched_getaffinity(task->tid, sizeof(cores), &cores);
+	if (!CPU_EQUAL(&cores, &pinned.all_cores) || pinned.not_before == INT64_MAX) {
+		pinned.not_before = INT64_MAX;
+		return;
+	}
 	CPU_ZERO(&pinned.core);
 	CPU_SET(sched_getcpu(), &pinned.core);
 	pinned.serial++;
 	pinned.end = now + LENGTH;
 	pinned.members[pinned.count++] = task->tid;
-	place(task->tid, &pinned.core);
+	place(task->tid, &pinned.all_cores, &pinned.core);
 	tracer_wake();
 }
 
@@ -169,13 +214,14 @@ void affinity_after_clone(struct task *parent, pid_t child)
 	if (is_member(parent->tid) && pinned.count < MOST_MEMBERS)
 		pinned.members[pinned.count++] = child;
 	else
-		place(child, &pinned.all_cores);
+		place(child, &pinned.core, &pinned.all_cores);
 }
 
 void affinity_after_takeover(pid_t pid)
 {
+	scoped_lock(&pinned.lock);
 	if (pinned.is_enabled && pinned.not_before != INT64_MAX)
-		place(pid, &pinned.all_cores);
+		place(pid, &pinned.core, &pinned.all_cores);
 }
 
 void affinity_suspend(bool for_good)

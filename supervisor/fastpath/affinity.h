@@ -14,6 +14,9 @@
 /* Returns how many cores the supervisor may use. With only one, the other functions do nothing. */
 unsigned affinity_start(void);
 
+/* By one thread that serves no calls. What becomes of its affinity is the operator's doing. */
+void affinity_stay_unpinned(void);
+
 /* By a worker, before it serves the call. */
 void affinity_note_call(struct task *task);
 /* While serving a call that makes a task. */

@@ -103,3 +103,12 @@ int signal_group(pid_t sender, pid_t group, int signal)
 	return err == -ESRCH && !everyone && getpgid(group) == group && tasks_include(group) ? 0
 											     : err;
 }
+
+void signal_command(pid_t command, bool whole_group, int signal)
+{
+	const siginfo_t info = signal_from(supervisor.init, signal, SI_USER);
+
+	/* For a moment after its start, the command is still in its parent's group. */
+	if (!whole_group || signal_group(supervisor.init, getpgid(command), signal) < 0)
+		signal_process(command, &info);
+}

@@ -18,3 +18,6 @@ int signal_group(pid_t sender, pid_t group, int signal);
 
 /* At a signal stop. */
 void signal_restore_sender(struct task *task);
+
+/* From init, to a command that it has started. */
+void signal_command(pid_t command, bool whole_group, int signal);

@@ -1,9 +1,7 @@
 #include "supervisor/init/init.h"
 
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,7 +11,6 @@
 #include "protocol/loader.h"
 #include "protocol/plan.h"
 #include "supervisor/init/commands.h"
-#include "supervisor/limits/shared_maps.h"
 #include "supervisor/walls/walls.h"
 
 #ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
@@ -72,23 +69,6 @@ static int drop_rights(struct host_fd ruleset)
 				      : err;
 }
 
-/* This must come before the guests' filter, which would stop this very call. */
-static int trace_shared_maps(void)
-{
-	struct sock_filter steps[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 0, 4),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
-		BPF_STMT(BPF_ALU | BPF_AND | BPF_K, SHARED_ANONYMOUS),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SHARED_ANONYMOUS, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	const struct sock_fprog filter = {ARRAY_LENGTH(steps), steps};
-
-	return (int)checked(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter));
-}
-
 static int load_filter(const struct sandbox_plan *plan, struct host_fd *listener)
 {
 	const unsigned flags =
@@ -117,8 +97,6 @@ static struct init_report confine(const struct init_setup *setup,
 		report = (struct init_report){STEP_TERMINAL, lead_session(setup->plan->terminal)};
 	if (report.err == 0)
 		report = (struct init_report){STEP_RESOURCES, set_limits(&setup->inheritance)};
-	if (report.err == 0 && setup->plan->limits.memory)
-		report = (struct init_report){STEP_FILTER, trace_shared_maps()};
 	if (report.err == 0)
 		report = (struct init_report){STEP_FILTER, load_filter(setup->plan, listener)};
 	return report;

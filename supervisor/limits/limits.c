@@ -2,23 +2,21 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/monotonic.h"
 #include "supervisor/guest/zombies.h"
-#include "supervisor/limits/usage.h"
+#include "supervisor/limits/metering.h"
 
 enum {
 	SHORTEST_PAUSE_MS = 1,
 	LONGEST_PAUSE_MS = 10000,
-	/* For the report's peak, where no limit asks for more. */
-	SAMPLE_PAUSE_MS = 200,
 	/* About the most that one core can fill. */
-	MEMORY_BYTES_PER_MS = 12 << 20,
 	DISK_BYTES_PER_MS = 6 << 20,
+	/* Of a low RLIMIT_NPROC, for the threads and helpers that cordon starts on first need. */
+	SPARE_TASKS = 8,
 };
 
 #define NO_PAUSE UINT64_MAX
@@ -29,20 +27,22 @@ static struct {
 	atomic_size_t unborn;
 	atomic_uint refusals_told; /* a bit for each kind */
 	_Atomic enum limit_kind ended_by;
-	_Atomic uint64_t ended_cpu_time; /* nanoseconds */
-	_Atomic uint64_t memory;
-	_Atomic uint64_t peak_memory;
+	struct host_fd oom_score; /* our own, until init has been forked */
 
 	struct lock lock; /* guards the fields down to `is_stale` */
 	pthread_cond_t has_news;
-	bool is_running;
+	bool is_wanted;
+	atomic_bool lacks_thread; /* so the tracer measures */
 	bool is_stale;
 
-	/* The thread's own. */
-	uint64_t disk_allowance; /* 0 until it is known */
-	uint64_t host_shared_at_start;
+	/* These belong to the thread that measures. */
+	uint64_t due;
+	uint64_t disk_allowance;
+	uint64_t disk_before;
+	pid_t last_victim;
 } meter = {
 	.core_count = CPU_SETSIZE,
+	.oom_score = {-1},
 	.births = LOCK_INIT(LOCK_BIRTHS),
 	.lock = LOCK_INIT(LOCK_METER),
 	.has_news = PTHREAD_COND_INITIALIZER,
@@ -56,13 +56,39 @@ int limits_prepare(void)
 	const struct sandbox_plan *plan = supervisor.plan;
 	cpu_set_t cores;
 
-	if (plan->limits.memory)
-		meter.host_shared_at_start = usage_host_shared_memory();
+	meter_use_registry(plan->buffers);
+	host_fd_open("/proc/self/oom_score_adj", O_RDWR, &meter.oom_score);
 	if (plan->limits.cpus && sched_setaffinity(0, sizeof(plan->cores), &plan->cores) < 0)
 		return last_error();
 	if (sched_getaffinity(0, sizeof(cores), &cores) == 0)
 		meter.core_count = (uint64_t)CPU_COUNT(&cores);
 	return 0;
+}
+
+static void spare_tasks(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NPROC, &limit) < 0 || limit.rlim_cur > MOST_PIDS)
+		return;
+	limit.rlim_cur -= MIN(limit.rlim_cur / 4, SPARE_TASKS);
+	setrlimit(RLIMIT_NPROC, &limit);
+}
+
+/* Landlock keeps us from opening init's score, so ours is raised for the moment of the fork. */
+pid_t limits_fork_init(void)
+{
+	scoped_fd score = host_fd_move(&meter.oom_score);
+	char own[16];
+	const ssize_t size = read(score.raw, own, sizeof(own));
+	const bool is_raised = size > 0 && host_fd_write_all(score, "1000", 4) == 0;
+	const pid_t init = fork();
+
+	if (init == 0)
+		spare_tasks();
+	else if (is_raised)
+		host_fd_write_all(score, own, (size_t)size);
+	return init;
 }
 
 void limits_narrow_cores(char *mask, size_t size)
@@ -105,42 +131,13 @@ void limits_release_child(struct task *task)
 		meter.unborn--;
 }
 
-uint64_t limits_memory_left(void)
-{
-	const uint64_t limit = supervisor.plan->limits.memory;
-	const uint64_t used = meter.memory;
-
-	return limit ? limit - MIN(limit, used) : UINT64_MAX;
-}
-
-static void note_peak(uint64_t bytes)
-{
-	uint64_t peak = meter.peak_memory;
-
-	while (peak < bytes && !atomic_compare_exchange_weak(&meter.peak_memory, &peak, bytes))
-		continue;
-}
-
-void limits_note_end(pid_t pid)
-{
-	struct rusage usage = {0};
-	siginfo_t unused;
-
-	if (!supervisor.plan->measures)
-		return;
-	meter.ended_cpu_time += usage_cpu_time_of(pid);
-	/* A peak between two samples would otherwise go unseen. */
-	syscall(SYS_waitid, P_PID, pid, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL, &usage);
-	note_peak((uint64_t)usage.ru_maxrss << 10);
-}
-
 /* The tracer may be busy, and does the rest. */
-static uint64_t end_for(enum limit_kind kind)
+void limits_end(enum limit_kind kind)
 {
 	enum limit_kind none = LIMIT_NONE;
 
 	if (sandbox_is_ending() || !atomic_compare_exchange_strong(&meter.ended_by, &none, kind))
-		return NO_PAUSE;
+		return;
 	for_each_task(each, TASKS_PROCESSES) {
 		scoped_held_task held = task_hold(each.task->pid);
 
@@ -148,59 +145,59 @@ static uint64_t end_for(enum limit_kind kind)
 			kill(held->pid, SIGKILL);
 	}
 	tracer_wake();
-	return NO_PAUSE;
 }
 
-void limits_add_cpu_time(uint64_t nanoseconds)
+static void kill_for_memory(pid_t pid)
 {
-	meter.ended_cpu_time += nanoseconds;
+	struct supervisor_event event = {.kind = EVENT_KILLED_FOR_MEMORY, .pid = pid};
+	scoped_held_task victim = task_hold(pid);
+
+	if (!victim)
+		return;
+	strncpy(event.program, task_program_name(victim), sizeof(event.program) - 1);
+	supervisor_send_event(supervisor.channel, &event, NULL, MSG_DONTWAIT);
+	kill(pid, SIGKILL);
+	meter.last_victim = pid;
 }
 
-/* The supervisor's own counts, since it works only for the guests. In milliseconds. */
-static uint64_t cpu_time(void)
+static struct meter_answer ask_meter(uint64_t in_files)
 {
-	const uint64_t ended = meter.ended_cpu_time;
+	const struct limits *limits = &supervisor.plan->limits;
+	const struct meter_question question = {.core_count = meter.core_count,
+						.in_objects = in_files,
+						.last_victim = meter.last_victim};
+	struct meter_answer answer;
 
-	return (ended + usage_cpu_time() + usage_cpu_time_of(supervisor.self)) / 1000000;
+	if (supervisor.plan->measures && metering_ask(question, &answer))
+		return answer;
+	return (struct meter_answer){.passed = limits->memory || limits->cpu_time ? LIMIT_UNMETERED
+										  : LIMIT_NONE,
+				     .pause = NO_PAUSE};
 }
 
 /* Each check returns how many milliseconds the next one can wait. */
-static uint64_t check_cpu_time(void)
+static uint64_t check_meter(uint64_t in_files)
 {
-	const uint64_t limit = supervisor.plan->limits.cpu_time;
-	const uint64_t used = limit ? cpu_time() : 0;
+	struct meter_answer answer = ask_meter(in_files);
 
-	if (!limit)
-		return NO_PAUSE;
-	return used >= limit ? end_for(LIMIT_CPU_TIME)
-			     : MAX((limit - used) / meter.core_count, limit / 200);
+	if (answer.passed == LIMIT_MEMORY && in_files > 0) {
+		vfs_free_closed();
+		answer = ask_meter(vfs_measure().shared_bytes);
+	}
+	if (answer.victim)
+		kill_for_memory(answer.victim);
+	else if (answer.passed != LIMIT_NONE)
+		limits_end(answer.passed);
+	return answer.pause;
 }
 
-static uint64_t check_memory(uint64_t in_files)
+/* If it is not growing, it is not this sandbox that fills the host's disk. */
+static enum limit_kind judge_disk(struct vfs_usage usage)
 {
-	const uint64_t limit = supervisor.plan->limits.memory;
-	struct memory_question question = {.in_files = in_files};
-
-	if (!supervisor.plan->measures)
-		return NO_PAUSE;
-	question.host_shared_before = limit ? meter.host_shared_at_start : UINT64_MAX;
-
-	/* The cheap reading counts shared pages many times, so it only prompts a closer look. */
-	uint64_t used = usage_memory(question);
-
-	if (used > meter.peak_memory || (limit && used > limit)) {
-		vfs_free_closed();
-		question.in_files = vfs_measure().shared_bytes;
-		question.exactly = true;
-		used = usage_memory(question);
-		note_peak(used);
-	}
-	meter.memory = used;
-	if (!limit)
-		return SAMPLE_PAUSE_MS;
-	return used > limit ? end_for(LIMIT_MEMORY)
-			    : MIN((limit - used) / meter.core_count / MEMORY_BYTES_PER_MS,
-				  SAMPLE_PAUSE_MS);
+	if (usage.bytes > meter.disk_allowance)
+		return LIMIT_DISK;
+	return usage.host_room == 0 && usage.bytes > meter.disk_before ? LIMIT_HOST_DISK
+								       : LIMIT_NONE;
 }
 
 /* A sandbox that is continued past its limit may stay that large, so that it can clean up. */
@@ -208,89 +205,89 @@ static uint64_t check_disk(struct vfs_usage usage)
 {
 	const uint64_t limit = supervisor.plan->limits.disk;
 
-	if (usage.bytes > meter.disk_allowance) {
+	if (judge_disk(usage) != LIMIT_NONE) {
 		vfs_free_closed();
 		usage = vfs_measure();
 	}
-	if (usage.bytes > meter.disk_allowance)
-		return end_for(LIMIT_DISK);
+	if (judge_disk(usage) != LIMIT_NONE)
+		limits_end(judge_disk(usage));
+	meter.disk_before = usage.bytes;
 	meter.disk_allowance = MAX(limit, MIN(meter.disk_allowance, usage.bytes + limit / 16));
-	return usage.may_grow
-		       ? (meter.disk_allowance - usage.bytes) / meter.core_count / DISK_BYTES_PER_MS
-		       : NO_PAUSE;
+
+	const uint64_t room = MIN(meter.disk_allowance - usage.bytes, usage.host_room);
+
+	return usage.may_grow ? room / meter.core_count / DISK_BYTES_PER_MS : NO_PAUSE;
+}
+
+static uint64_t now_ms(void)
+{
+	return clock_ns(CLOCK_MONOTONIC) / 1000000;
 }
 
 /* A sandbox that stays near a limit must not cost a whole core to watch. */
-static uint64_t check_all(void)
+static void check_all(void)
 {
-	const uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000000;
+	const uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	const struct vfs_usage usage = vfs_measure();
 	const uint64_t for_disk = check_disk(usage);
-	const uint64_t for_memory = check_memory(usage.shared_bytes);
-	const uint64_t for_cpu_time = check_cpu_time();
-	const uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000000 - began;
+	const uint64_t for_meter = check_meter(usage.shared_bytes);
+	const uint64_t cost = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began) / 1000000;
+	const uint64_t pause = MAX(MIN(for_disk, for_meter), MAX(cost, SHORTEST_PAUSE_MS));
 
-	return MAX(MIN(MIN(for_disk, for_memory), for_cpu_time), MAX(cost, SHORTEST_PAUSE_MS));
+	meter.due = pause == NO_PAUSE ? NO_PAUSE : now_ms() + MIN(pause, LONGEST_PAUSE_MS);
 }
 
-static void pause_for(uint64_t milliseconds)
+static bool await_turn(bool may_wait)
 {
-	const uint64_t end =
-		clock_ns(CLOCK_MONOTONIC) + MIN(milliseconds, LONGEST_PAUSE_MS) * 1000000;
-	const struct timespec until = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
-
 	scoped_lock(&meter.lock);
-	if (!meter.is_stale && milliseconds == NO_PAUSE)
-		pthread_cond_wait(&meter.has_news, &meter.lock.mutex);
-	else if (!meter.is_stale)
-		pthread_cond_clockwait(&meter.has_news, &meter.lock.mutex, CLOCK_MONOTONIC, &until);
+	if (may_wait && !meter.is_stale)
+		thread_wait(&meter.has_news, &meter.lock, meter.due);
+
+	const bool is_due = may_wait || meter.is_stale || now_ms() >= meter.due;
+
 	meter.is_stale = false;
+	return is_due && !sandbox_is_ending() && meter.ended_by == LIMIT_NONE;
 }
 
 static void *watch(void *unused)
 {
-	while (!sandbox_is_ending() && meter.ended_by == LIMIT_NONE)
-		pause_for(check_all());
+	while (await_turn(true))
+		check_all();
 	return unused;
 }
 
-static int start_thread(void)
+int limits_tick(void)
 {
-	const int err = thread_start(watch);
-
-	meter.is_running = err == 0;
-	return err;
+	if (meter.lacks_thread && await_turn(false))
+		check_all();
+	if (!meter.lacks_thread || meter.due == NO_PAUSE)
+		return -1;
+	return (int)(meter.due - MIN(meter.due - 1, now_ms()));
 }
 
-int limits_start(void)
+void limits_start(void)
 {
 	const struct vfs_usage usage = vfs_measure();
 	const uint64_t limit = supervisor.plan->limits.disk;
 
 	meter.disk_allowance = usage.bytes > limit ? usage.bytes + limit / 16 : limit;
-	return supervisor.plan->measures || usage.may_grow ? start_thread() : 0;
+	if (supervisor.plan->measures || usage.may_grow)
+		limits_look_again();
 }
 
 void limits_look_again(void)
 {
 	scoped_lock(&meter.lock);
-	meter.is_stale = meter.is_running;
+	meter.is_stale = true;
 	pthread_cond_signal(&meter.has_news);
-	/* With nobody to measure, the limit would not hold. */
-	if (!meter.is_running && start_thread() < 0) {
-		meter.ended_by = LIMIT_DISK;
+	if (!meter.is_wanted)
+		meter.lacks_thread = thread_start(watch) < 0;
+	meter.is_wanted = true;
+	if (meter.lacks_thread)
 		tracer_wake();
-	}
 }
 
 enum limit_kind limits_ended_by(void)
 {
 	return meter.ended_by;
-}
-
-void limits_report_usage(struct sandbox_usage *out)
-{
-	*out = (struct sandbox_usage){.cpu_time = supervisor.plan->measures ? cpu_time() : 0,
-				      .peak_memory = meter.peak_memory,
-				      .ended_by = meter.ended_by};
 }

@@ -9,7 +9,12 @@
 
 /* Before init is forked, since that inherits the choice of cores. */
 int limits_prepare(void);
-int limits_start(void);
+/* fork(2). The child is the kernel's first choice when memory runs out. Only once we are confined.
+ */
+pid_t limits_fork_init(void);
+void limits_start(void);
+/* For the tracer, which measures if no thread could be started. Returns a time-out for poll. */
+int limits_tick(void);
 
 /* Counts a child that the task is about to have, unless that is one too many. */
 bool limits_admit_child(struct task *task);
@@ -18,15 +23,11 @@ void limits_release_child(struct task *task);
 
 /* Takes from an affinity mask the cores that are not the sandbox's. */
 void limits_narrow_cores(char *mask, size_t size);
-uint64_t limits_memory_left(void);
-/* For work that is over, and that no guest or thread of ours accounts for any more. */
-void limits_add_cpu_time(uint64_t nanoseconds);
 
 void limits_look_again(void);
 /* Tells the launcher, the first time, that a call has been refused. */
 void limits_note_refusal(enum limit_kind kind);
 
-/* For the tracer: a process has been retired, and is about to be reaped. */
-void limits_note_end(pid_t pid);
+/* Kills every guest, from any thread. */
+void limits_end(enum limit_kind kind);
 enum limit_kind limits_ended_by(void);
-void limits_report_usage(struct sandbox_usage *out);

@@ -2,10 +2,8 @@
 
 #include <string.h>
 #include <sys/file.h>
-#include <sys/sysmacros.h>
 
 #include "base/vector.h"
-#include "supervisor/limits/shared_maps.h"
 
 /* Past it: ENFILE. */
 enum {
@@ -24,6 +22,7 @@ static struct {
 	struct id_map known;
 	VECTOR(struct memfd) list;
 	size_t prune_at;
+	atomic_bool has_zero;
 } memfds = {.lock = LOCK_INIT(LOCK_MEMFDS)};
 
 static uint64_t prune(void)
@@ -78,9 +77,9 @@ int memfds_note(struct host_fd file)
 
 	if (!supervisor.plan->measures || fstat(file.raw, &status) < 0)
 		return 0;
-	if (S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 5) &&
+	if (S_ISCHR(status.st_mode) && status.st_rdev == DEV_ZERO &&
 	    (fcntl(file.raw, F_GETFL) & O_ACCMODE) == O_RDWR)
-		shared_maps_note_zero();
+		memfds.has_zero = true;
 	if (status.st_dev != supervisor.loader_file.device)
 		return 0;
 
@@ -116,8 +115,9 @@ void memfds_share_program(struct host_fd *copy, const struct sha256 *digest)
 	}
 }
 
-uint64_t memfds_measure(void)
+uint64_t memfds_measure(bool *has_zero)
 {
 	scoped_lock(&memfds.lock);
+	*has_zero = memfds.has_zero;
 	return prune();
 }

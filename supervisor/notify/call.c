@@ -1,6 +1,7 @@
 #include "supervisor/notify/call.h"
 
 #include "arch/syscalls.h"
+#include "protocol/meter.h"
 #include "supervisor/notify/kernel.h"
 
 struct reply {
@@ -60,7 +61,9 @@ static int add_fd(uint64_t notification, struct host_fd fd, int number, bool clo
 		.newfd = number >= 0 ? (uint32_t)number : 0,
 		.newfd_flags = close_on_exec ? O_CLOEXEC : 0,
 	};
-	int result = (int)checked(ioctl(listener.raw, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
+	int result =
+		meter_note_buffer(fd)
+			?: (int)checked(ioctl(listener.raw, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
 
 	return result == -EBADF ? -EMFILE : result;
 }

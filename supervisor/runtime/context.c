@@ -53,3 +53,11 @@ int reopen_to_read(struct host_fd file, struct host_fd *out)
 	snprintf(name, sizeof(name), "self/fd/%d", file.raw);
 	return host_fd_open_at(supervisor.proc, name, O_RDONLY, out);
 }
+
+void thread_wait(pthread_cond_t *news, struct lock *held, uint64_t deadline)
+{
+	const struct timespec until = {(time_t)(deadline / 1000),
+				       (long)(deadline % 1000) * 1000000};
+
+	pthread_cond_clockwait(news, &held->mutex, CLOCK_MONOTONIC, &until);
+}

@@ -58,6 +58,8 @@ bool sandbox_is_ending(void);
 
 /* Starts a detached thread. */
 int thread_start(void *(*run)(void *unused));
+/* Waits for news, but not past `deadline`, in milliseconds of the monotonic clock. */
+void thread_wait(pthread_cond_t *news, struct lock *held, uint64_t deadline);
 
 /* Opens for reading, as a new description, the file that a descriptor of ours refers to. */
 int reopen_to_read(struct host_fd file, struct host_fd *out);

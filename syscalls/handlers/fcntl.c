@@ -1,6 +1,7 @@
 /* The commands of fcntl that do not pass, and flock. */
 #include <sys/file.h>
 
+#include "supervisor/limits/metering.h"
 #include "syscalls/handlers/handlers.h"
 
 static int replace_descriptor(void *task, int fd, struct host_fd file, bool close_on_exec)
@@ -61,6 +62,10 @@ long sys_fcntl(struct task *task, const struct fcntl_args *args)
 {
 	pid_t owner = (pid_t)args->argument;
 
+	if (args->command == F_SETPIPE_SZ) {
+		metering_note_pipe_size((uint32_t)args->argument);
+		return CALL_CONTINUE;
+	}
 	if (args->command != F_SETOWN)
 		return lock_range(task, args);
 	/* Only the caller's own id is sure to mean the same when the kernel looks it up. */

@@ -1,5 +1,5 @@
 /* Calls about when data takes room on the disk, reaches it, or leaves the cache. */
-#include "supervisor/limits/limits.h"
+#include "supervisor/limits/metering.h"
 #include "syscalls/handlers/path.h"
 
 /* Whether the call is valid, and makes the file at least as long as the extent's end. */
@@ -25,7 +25,7 @@ long sys_fallocate(struct task *task, const struct fallocate_args *args)
 				       extent.offset + extent.length);
 	if (err < 0)
 		return err;
-	return vfs_fallocate(&task->caller, args->fd.nr, extent, limits_memory_left());
+	return vfs_fallocate(&task->caller, args->fd.nr, extent, metering_memory_left());
 }
 
 long sys_ftruncate(struct task *task, const struct ftruncate_args *args)

@@ -21,6 +21,19 @@ def descendants(pid):
     return found
 
 
+def parent_of(pid):
+    return int(_stat(Path(f"/proc/{pid}"))[1])
+
+
+def named(name, ancestor):
+    """The first of its descendants that has this name, or None."""
+    for pid in descendants(ancestor):
+        with contextlib.suppress(OSError):
+            if Path(f"/proc/{pid}/comm").read_text() == name[:15] + "\n":
+                return pid
+    return None
+
+
 def _read(path):
     try:
         return path.read_text(errors="backslashreplace").strip()

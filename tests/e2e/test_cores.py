@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness import HANG_GUARD, read_line
+from processes import descendants
 
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")
 
@@ -50,3 +51,29 @@ time.sleep(600)
         while any(os.sched_getaffinity(task) != os.sched_getaffinity(0) for task in tasks):
             assert time.monotonic() < deadline
             time.sleep(0.01)
+
+
+@pytest.mark.parametrize("whom, core", [("all", min), ("all", max), ("idle guest", min)])
+def test_the_operators_choice_stands(user_box, whom, core):
+    script = BUSY + """
+import select
+print(os.getpid(), flush=True)
+while not select.select([0], [], [], 0 if sys.argv[1] == "all" else None)[0]:
+    be_busy()
+for _ in range(10):
+    be_busy(), time.sleep(0.01)
+print("done", flush=True)
+time.sleep(600)
+"""
+    chosen = {core(os.sched_getaffinity(0))}
+    with user_box.start("run", "python3", "-c", script, whom) as process:
+        guest = int(read_line(process.stdout))
+        tasks = [guest] if whom != "all" else [
+            int(tid) for pid in descendants(process.pid) for tid in os.listdir(f"/proc/{pid}/task")]
+        while whom != "all" and os.sched_getaffinity(guest) != os.sched_getaffinity(0):
+            time.sleep(0.01)
+        for task in tasks:
+            os.sched_setaffinity(task, chosen)
+        os.write(process.stdin.fileno(), b"\n")
+        assert read_line(process.stdout) == "done"
+        assert [os.sched_getaffinity(task) for task in tasks] == [chosen] * len(tasks)

@@ -1,18 +1,17 @@
-"""A guest has filled the disk of the state directory."""
+"""The disk of the state directory is full, or a guest is about to fill it."""
 
+import contextlib
 import os
 
 import pytest
 
-from disks import mounted
-from harness import sandboxes
+from disks import mounted, tool
+from harness import HANG_GUARD, WAIT, one_line, read_line, sandboxes
 from reviewing import apply, guest
 
 pytestmark = pytest.mark.disks
 
 WORK = ["--name", "work", "--home", "mine"]
-FILL = """mkdir junk; cat /dev/zero >junk/large || :
-          n=0; while echo x >junk/$n; do n=$((n + 1)); done 2>/dev/null"""
 
 
 @pytest.fixture(params=["ext4", "xfs"])
@@ -23,16 +22,54 @@ def box_on_disk(user_box, request):
 
 
 def fill(box, script):
-    result = box.run("sh", "-c", f"{script}; {FILL}", options=WORK)
-    assert "No space left" in result.stderr and "cannot save" not in result.stderr
+    """Another of the user's programs takes all the room while the sandbox runs."""
+    junk = box.state.parent / "junk"
+    with box.start("run", *WORK, "--", "sh", "-c",
+                   f"{script}; head -c 8M /dev/zero >>large; sync; {WAIT}") as process:
+        assert read_line(process.stdout) == "ready"
+        box.native("sh", "-c", """mkdir -p $0; cat /dev/zero >>$0/large
+                   n=0; while echo x >$0/$$.$n; do n=$((n + 1)); done""", junk)
+        assert "cannot save" not in process.communicate("\n", HANG_GUARD)[1]
+
+
+def free_bytes(box):
+    disk = os.statvfs(box.state)
+    return disk.f_bavail * disk.f_frsize
+
+
+def test_a_guest_is_stopped_while_the_host_has_room(box_on_disk):
+    script = "while head -c 1M /dev/zero >>large; do sleep 0.002; done"
+    result = box_on_disk.run("sh", "-c", script, options=["-q", *WORK])
+    assert "host's disk is nearly full" in one_line(result, 137)
+    assert free_bytes(box_on_disk) > 8 << 20
+    assert box_on_disk.sh("rm large; echo cleaned", options=WORK) == "cleaned\n"
+
+
+def test_what_can_be_counted_first_leaves_room_too(box_on_disk):
+    guest(box_on_disk, "true")
+    result = box_on_disk.run("fallocate", "-l", free_bytes(box_on_disk) * 9 // 10, "large")
+    assert result.returncode == 1 and "host's disk is nearly full" in result.stderr
+
+
+def test_the_host_keeps_some_inodes(user_box):
+    place = user_box.root / "disk"
+    place.mkdir()
+    if os.geteuid() != 0:
+        pytest.skip("only root can mount a file system")
+    with contextlib.ExitStack() as stack:
+        tool("mount", "-t", "tmpfs", "-o", "nr_inodes=500", "none", place)
+        stack.callback(tool, "umount", "-l", place)
+        user_box.state = place / "state"
+        result = user_box.run("sh", "-c", "n=0; while echo >$n; do n=$((n + 1)); done")
+        assert "host's disk is nearly full" in result.stderr and os.statvfs(place).f_ffree > 40
 
 
 def test_the_home_is_saved_and_a_run_can_clean_up(box_on_disk):
     box = box_on_disk
     fill(box, "mkdir -p ~/a/b; echo login >~/a/b/token; echo work >file")
     assert (box.state / "homes/mine/a/b/token").read_text() == "login\n"
-    fill(box, "true")
-    assert box.sh("rm -r junk; sync; echo more >>file; cat file", options=WORK) == "work\nmore\n"
+    assert box.sh("rm large; sync; echo more >>file; cat file", options=WORK) == "work\nmore\n"
+    box.native("rm", "-r", box.state.parent / "junk")
     guest(box, "true", name="other")
     assert len(sandboxes(box)) == 2 and len(os.listdir(box.state / "reserve")) == 32
 

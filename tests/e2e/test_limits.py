@@ -1,14 +1,17 @@
 """Limits on the whole tree. Every hog here would also end by itself."""
 
+import contextlib
 import os
 import re
+import resource
 from pathlib import Path
 
 import pytest
 
 import harness
-from evidence import reported
+from evidence import read_report, reported
 from harness import WAIT, one_line, read_line
+from live import detached
 
 STORM = """
 import errno, os, sys, threading
@@ -83,8 +86,6 @@ def trimmed_zero():
 open("work", "w").close()
 for step in range(128):
     %s()
-    # Shared memory that the tests beside this one free hides as much of ours; see docs/limits.md.
-    time.sleep(0.05 * (step >= 24))
 time.sleep(600)
 """
 
@@ -213,6 +214,68 @@ def test_output_within_the_limit_is_whole(box):
     assert (result.returncode, len(result.stdout), result.stderr) == (0, 588895, "12345\n")
 
 
+def tasks_of(uid):
+    count = 0
+    for status in Path("/proc").glob("[0-9]*/task/*/status"):
+        with contextlib.suppress(OSError):
+            count += f"\nUid:\t{uid}\t" in status.read_text()
+    return count
+
+
+# The guest takes every thread that the user may have, and then needs cordon to start some.
+CROWD = """
+import os, resource, sys, threading, time
+if sys.argv[1] == "greedy":
+    resource.setrlimit(resource.RLIMIT_NPROC, [resource.getrlimit(resource.RLIMIT_NPROC)[1]] * 2)
+threading.stack_size(1 << 16)
+try:
+    for _ in range(400):
+        threading.Thread(target=time.sleep, args=[600], daemon=True).start()
+except RuntimeError:
+    with open("/tmp/file", "wb", 0) as file:
+        print(file.write(b"x"), sys.argv[1] == "greedy" or "sl" in open("/proc/net/tcp").read(),
+              flush=True)
+        file.write(bytes(8 << 20))
+        time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize("manner", ["modest", "greedy"])
+def test_a_user_who_is_out_of_threads_can_write_and_is_still_limited(installed, manner):
+    if os.geteuid() != 0:
+        pytest.skip("only root can take a user id whose threads are all the test's own")
+    uid = next(uid for uid in range(61000 + os.getpid() % 2000, 65000) if not tasks_of(uid))
+    box = harness.Box(harness.Identity("alone", uid, uid), installed)
+    try:
+        result = box.run("python3", "-S", "-c", CROWD, manner, options=["--rm", "--disk", "4M"],
+                         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NPROC, (60, 60)))
+    finally:
+        box.remove()
+    assert result.stdout == "1 True\n" and "--disk" in one_line(result, 137)
+
+
+def many_commands(box, stack, name, count):
+    clients = [stack.enter_context(box.spawn(box.binary, "exec", name, "sh", "-c", WAIT,
+                                             stderr=None)) for _ in range(count)]
+    assert [read_line(client.stdout) for client in clients] == ["ready"] * count
+
+
+@pytest.mark.slow
+def test_hundreds_of_commands_run_at_once(user_box):
+    with detached(user_box) as name, contextlib.ExitStack() as stack:
+        many_commands(user_box, stack, name, 300)
+
+
+def test_the_cap_on_commands_is_named_and_lets_stop_through(user_box):
+    name = user_box.output(options=["--detach"], preexec_fn=lambda: resource.setrlimit(
+        resource.RLIMIT_NOFILE, (112, 112))).strip()
+    with contextlib.ExitStack() as stack:
+        stack.callback(user_box.cordon, "stop", name)
+        many_commands(user_box, stack, name, 8)
+        assert "running 8 commands" in one_line(user_box.cordon("exec", name, "true"), 125)
+        assert user_box.cordon("stop", name).returncode == 0
+
+
 def test_a_neighbour_carries_on(user_box):
     with user_box.start("run", "--rm", "--", "sh", "-c", WAIT + "; touch a; ls") as neighbour:
         assert read_line(neighbour.stdout) == "ready"
@@ -267,3 +330,13 @@ def test_a_delegated_cgroup_holds_what_no_account_shows(user_box, delegated):
                                preexec_fn=join) == "20\n"
     assert not [path for path in delegated.iterdir() if path.is_dir()]
     assert not reported(user_box, "true", options=options)[1]["walls"]["cgroup"]
+
+
+def test_a_detached_sandbox_uses_a_delegated_cgroup_too(user_box, delegated):
+    report = user_box.root / "report.json"
+    with open(delegated / "cgroup.procs", "w") as members:
+        name = user_box.output(options=["--detach", "--memory", "48M", "--report", report],
+                               preexec_fn=lambda: os.write(members.fileno(), b"0")).strip()
+    assert user_box.cordon("stop", name).returncode == 0
+    assert read_report(report)["walls"]["cgroup"]
+    assert not [path for path in delegated.iterdir() if path.is_dir()]

@@ -109,23 +109,6 @@ static void a_full_unix_receiver_holds_its_sender_back(void **state)
 	assert_int_equal(drain(receiver), sent);
 }
 
-static void unread_data_counts_as_held(void **state)
-{
-	static const char data[20000];
-	const int receiver = bound_socket(SOCK_DGRAM, ANY_PORT);
-	const int client = client_of(listening_socket(ANY_PORT, 1));
-	const uint64_t idle = net_held_bytes();
-
-	(void)state;
-	skip_on_linux("the count is cordon's own");
-	assert_int_equal(flood(receiver, 10), 10);
-	assert_true(net_held_bytes() >= idle + 10 * UINT64_C(4096));
-	assert_int_equal(drain(receiver), 10);
-	assert_true(net_held_bytes() < idle + 4096);
-	assert_int_equal(write(client, data, sizeof(data)), sizeof(data));
-	assert_true(net_held_bytes() >= idle + sizeof(data));
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -133,7 +116,6 @@ int main(void)
 		SOCKETS_TEST(closed_connections_do_not_pile_up),
 		SOCKETS_TEST(a_long_backlog_is_cut_to_somaxconn),
 		SOCKETS_TEST(a_connection_waits_for_a_guest_that_has_no_descriptor_left),
-		SOCKETS_TEST(unread_data_counts_as_held),
 		SOCKETS_TEST(a_udp_datagram_must_fit_in_a_packet),
 		SOCKETS_TEST(a_full_udp_receiver_loses_datagrams),
 		SOCKETS_TEST(a_full_unix_receiver_holds_its_sender_back),

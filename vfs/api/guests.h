@@ -65,10 +65,6 @@ struct vfs_guests {
 	void (*list_zombies)(struct pid_list *out);
 	/* Opens a file that renames the task, as its `comm` does. */
 	int (*open_name)(pid_t tid, struct host_fd *out);
-	/* Opens a file that takes the process's `oom_score_adj`, and appends what was written
-	 * there. */
-	int (*open_oom_score)(pid_t pid, struct host_fd *out);
-	void (*read_oom_score)(pid_t tid, struct wire_writer *out);
 	int (*read_auxiliary_vector)(pid_t tid, struct wire_writer *out);
 	enum vfs_git_role (*git_role)(pid_t tid);
 	/* The audit hook. `to` is the second path of a rename, or empty. */

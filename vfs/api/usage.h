@@ -11,6 +11,7 @@
 struct vfs_usage {
 	uint64_t bytes;	       /* of the scratch layer, with unlinked files that are open */
 	uint64_t shared_bytes; /* of those, in /dev/shm */
+	uint64_t host_room;    /* how many more bytes the host can spare */
 	bool may_grow;
 };
 

@@ -4,6 +4,11 @@
 
 #include "vfs/tree/tags.h"
 
+/* What a sandbox leaves free for the host: a quarter of what it has taken, up to this. */
+#define MOST_SPARED (INT64_C(1) << 30)
+/* One that has taken less than this is not to blame for a full disk, and may be cleaning up. */
+#define LEAST_BLAMED (1 << 20)
+
 struct charge {
 	uint64_t bytes;
 	bool is_shared;
@@ -18,6 +23,9 @@ static struct quota {
 	uint64_t bytes;
 	uint64_t shared_bytes;
 	uint64_t reserved;
+	uint64_t least_bytes;		/* in this run */
+	_Atomic uint64_t journal_bytes; /* a copy, so that measuring waits for no change */
+	uint64_t most_host_inodes;
 	_Atomic uint64_t inodes;
 	uint64_t most_bytes;
 	uint64_t most_inodes;
@@ -38,6 +46,7 @@ int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(v
 	quota = (struct quota){
 		.lock = LOCK_INIT(LOCK_QUOTA),
 		.charges.seed = vfs.seed,
+		.least_bytes = UINT64_MAX,
 		.is_watched = true, /* the owner measures once at the start */
 		.most_bytes = most_bytes ? most_bytes : INT64_MAX,
 		.most_inodes = most_inodes ? most_inodes : INT64_MAX,
@@ -49,6 +58,7 @@ int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(v
 
 int quota_count_all(void)
 {
+	struct statfs disk = {0};
 	int err = 0;
 
 	for_each_node(node) {
@@ -56,6 +66,9 @@ int quota_count_all(void)
 		if (node->state.backing && err == 0)
 			err = quota_note_writer(node, node->state.backing);
 	}
+	fstatfs(vfs.scratch.data.raw, &disk);
+	quota.most_host_inodes = disk.f_files ? quota.inodes + disk.f_ffree / 5 * 4 : UINT64_MAX;
+	quota.journal_bytes = vfs.journal.size;
 	return err;
 }
 
@@ -73,10 +86,14 @@ static int refuse(enum limit_kind kind)
 
 int quota_check_inode(const struct node *node, const struct node_state *state)
 {
-	if (node->overlay.counted || !takes_inode(state) || quota.inodes < quota.most_inodes)
+	const uint64_t most = MIN(quota.most_inodes, quota.most_host_inodes);
+
+	if (node->overlay.counted || !takes_inode(state) || quota.inodes < most)
 		return 0;
 	quota.free_closed();
-	return quota.inodes < quota.most_inodes ? 0 : refuse(LIMIT_INODES);
+	return quota.inodes < most
+		       ? 0
+		       : refuse(most < quota.most_inodes ? LIMIT_HOST_DISK : LIMIT_INODES);
 }
 
 void quota_count_inode(struct node *node)
@@ -197,45 +214,61 @@ static void look_at_all(void)
 
 void quota_note_journal(uint64_t before)
 {
-	const uint64_t step = quota.most_bytes / 64 + 1;
+	const uint64_t step = MIN(quota.most_bytes / 64 + 1, 4 * LEAST_BLAMED);
 
+	quota.journal_bytes = vfs.journal.size;
 	if (vfs.guests.may_grow && before / step != vfs.journal.size / step)
 		vfs.guests.may_grow();
 }
 
-static uint64_t journal_bytes(void)
+/* Needs the lock. */
+static uint64_t host_room(void)
 {
-	scoped_session();
-	scoped_lock(&vfs.changes);
-	return vfs.journal.size;
+	const uint64_t bytes = quota.bytes + quota.journal_bytes;
+	const int64_t taken = (int64_t)(bytes - MIN(bytes, quota.least_bytes));
+	struct statfs disk;
+
+	if (fstatfs(vfs.scratch.data.raw, &disk) < 0 || disk.f_blocks == 0)
+		return INT64_MAX;
+
+	const int64_t left = (int64_t)disk.f_bavail * disk.f_frsize;
+	const int64_t room = MAX(left - MOST_SPARED, left - (left + taken) / 5);
+
+	return (uint64_t)MAX(MAX(room, LEAST_BLAMED - taken), 0);
 }
 
 struct vfs_usage vfs_measure(void)
 {
-	const uint64_t journal = journal_bytes();
-
 	look_at_all();
 
 	scoped_lock(&quota.lock);
+
+	const uint64_t bytes = quota.bytes + quota.journal_bytes;
+
 	quota.is_watched = quota.growing.count > 0;
-	return (struct vfs_usage){quota.bytes + journal, quota.shared_bytes, quota.is_watched};
+	quota.least_bytes = MIN(quota.least_bytes, bytes);
+	return (struct vfs_usage){bytes, quota.shared_bytes, host_room(), quota.is_watched};
 }
 
-static bool try_reserve(uint64_t bytes)
+/* Returns the limit that stands in the way, if any. */
+static enum limit_kind try_reserve(uint64_t bytes)
 {
-	scoped_lock(&vfs.changes);
 	scoped_lock(&quota.lock);
 
-	if (bytes > 0 && quota.bytes + quota.reserved + vfs.journal.size + bytes > quota.most_bytes)
-		return false;
+	if (bytes > 0 &&
+	    quota.bytes + quota.reserved + quota.journal_bytes + bytes > quota.most_bytes)
+		return LIMIT_DISK;
+	if (bytes > LEAST_BLAMED && quota.reserved + bytes > host_room())
+		return LIMIT_HOST_DISK;
 	quota.reserved += bytes;
-	return true;
+	return LIMIT_NONE;
 }
 
 bool quota_has_room(uint64_t bytes)
 {
 	scoped_lock(&quota.lock);
-	return quota.bytes + quota.reserved + vfs.journal.size + bytes <= quota.most_bytes / 2;
+	return quota.bytes + quota.reserved + vfs.journal.size + bytes <= quota.most_bytes / 2 &&
+	       (bytes <= LEAST_BLAMED || bytes <= host_room() / 2);
 }
 
 static void measure_growing(void)
@@ -255,13 +288,16 @@ int quota_reserve(uint64_t bytes)
 	/* What is small beside the limit cannot go far past it before the next measurement. */
 	if (bytes > quota.most_bytes / 64)
 		measure_growing();
-	if (try_reserve(bytes))
+	if (try_reserve(bytes) == LIMIT_NONE)
 		return 0;
 	lock_take(&vfs.changes);
 	quota.free_closed();
 	lock_release(&vfs.changes);
 	measure_growing();
-	return try_reserve(bytes) ? 0 : refuse(LIMIT_DISK);
+
+	const enum limit_kind kind = try_reserve(bytes);
+
+	return kind == LIMIT_NONE ? 0 : refuse(kind);
 }
 
 void quota_settle(uint64_t bytes, uint64_t backing)

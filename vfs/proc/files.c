@@ -1,6 +1,7 @@
 #include "vfs/proc/files.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 
 const struct proc_file proc_files[] = {
 	{"auxv", 0400, false, proc_write_auxv, NULL},
@@ -22,7 +23,7 @@ const struct proc_file proc_files[] = {
 	{"ns", S_IFLNK | 0777, true, NULL, "/proc/1/ns"},
 	{"oom_adj", 0444, true, NULL, NULL},
 	{"oom_score", 0444, true, NULL, NULL},
-	{"oom_score_adj", 0644, true, proc_write_oom_score, NULL},
+	{"oom_score_adj", 0644, true, NULL, NULL},
 	{"personality", 0400, false, NULL, NULL},
 	{"schedstat", 0444, true, NULL, NULL},
 	{"sessionid", 0444, true, NULL, "4294967295"},
@@ -106,7 +107,7 @@ bool proc_is_writable(const struct node *node)
 	       (proc_files[node->proc->number].mode & S_IWUSR);
 }
 
-/* Neither reaches the kernel. A name can be written only from its own process. */
+/* Neither reaches the kernel: a score is dropped, and a name can come only from its process. */
 int proc_open_to_write(const struct vfs_caller *caller, struct node *node, struct host_fd *out)
 {
 	const bool is_name = proc_files[node->proc->number].write == proc_write_comm;
@@ -116,5 +117,5 @@ int proc_open_to_write(const struct vfs_caller *caller, struct node *node, struc
 	    task.is_init || (is_name && task.pid != caller->pid))
 		return -EACCES;
 	return is_name ? vfs.guests.open_name(node->proc->tid, out)
-		       : vfs.guests.open_oom_score(task.pid, out);
+		       : host_fd_adopt(memfd_create("dropped", MFD_CLOEXEC), out);
 }

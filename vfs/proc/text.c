@@ -192,13 +192,6 @@ int proc_write_auxv(pid_t tid, UNUSED const char *name, struct wire_writer *out)
 	return vfs.guests.read_auxiliary_vector ? vfs.guests.read_auxiliary_vector(tid, out) : 0;
 }
 
-int proc_write_oom_score(pid_t tid, const char *name, struct wire_writer *out)
-{
-	if (vfs.guests.read_oom_score)
-		vfs.guests.read_oom_score(tid, out);
-	return out->size > 0 ? 0 : copy_host_file(tid, name, out);
-}
-
 int proc_write_mounts(UNUSED pid_t tid, UNUSED const char *name, struct wire_writer *out)
 {
 	wire_print(out, "%s", vfs.view.mounts);

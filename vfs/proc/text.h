@@ -12,9 +12,9 @@
 /* `name` is the file's, below /proc/TID. */
 typedef int proc_writer(pid_t tid, const char *name, struct wire_writer *out);
 
-proc_writer proc_write_auxv, proc_write_oom_score, proc_write_cmdline, proc_write_comm,
-	proc_write_fdinfo, proc_write_maps, proc_write_mountinfo, proc_write_mounts,
-	proc_write_stat_of_init, proc_write_status;
+proc_writer proc_write_auxv, proc_write_cmdline, proc_write_comm, proc_write_fdinfo,
+	proc_write_maps, proc_write_mountinfo, proc_write_mounts, proc_write_stat_of_init,
+	proc_write_status;
 
 /* Once the scratch layer is open. */
 int proc_text_start(void);
