@@ -58,8 +58,9 @@ static void execute_other(const char *against, const char *target, const char *p
 
 static void execute_cordon(const struct scene *scene, const char *target, const char *probe)
 {
-	const char *start[] = {scene->cordon, "run",  "--rm",	  "-q",
-			       "-C",	      target, "--report", scene_path(scene, SCENE_REPORT)};
+	const char *start[] = {
+		scene->cordon,	"run", "--rm", "-q",	   "--syscalls",
+		scene->profile, "-C",  target, "--report", scene_path(scene, SCENE_REPORT)};
 	const char *end[] = {"--", probe, NULL};
 	const char *words[ARRAY_LENGTH(start) + MAX_OPTION_WORDS + ARRAY_LENGTH(end)];
 	void *next = mempcpy(words, start, sizeof(start));

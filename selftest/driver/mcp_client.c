@@ -41,8 +41,9 @@ static void call_tool(struct server *server, const char *call)
 static void execute_server(const struct scene *scene, const char *target, int input, int output)
 {
 	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0)
-		execl(scene->cordon, scene->cordon, "mcp", "--rm", "-q", "-C", target, "--report",
-		      scene_path(scene, SCENE_REPORT), NULL);
+		execl(scene->cordon, scene->cordon, "mcp", "--rm", "-q", "--syscalls",
+		      scene->profile, "-C", target, "--report", scene_path(scene, SCENE_REPORT),
+		      NULL);
 	_exit(126);
 }
 

@@ -1,10 +1,13 @@
 #include "selftest/driver/options.h"
 
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/scoped.h"
+#include "protocol/narrowing.h"
 #include "selftest/driver/output.h"
 
 void options_print_help(void)
@@ -17,6 +20,7 @@ void options_print_help(void)
 	     "  --only NAMES       run these probes or classes, separated by commas\n"
 	     "  --against COMMAND  test another sandbox; in this shell command, {target} stands\n"
 	     "                     for the project and {probe} for the program to run\n"
+	     "  --syscalls PROFILE test cordon with that option of 'run'\n"
 	     "  --list             name the probes, and run none\n"
 	     "  --json             print one JSON object\n"
 	     "  -h, --help         print this text\n"
@@ -95,6 +99,8 @@ static bool take_option(int option, const char *word, struct options *out)
 		return take_value(&out->against, "--against");
 	case 'o':
 		return take_value(&out->only, "--only");
+	case 's':
+		return take_value(&out->profile, "--syscalls");
 	case 'j':
 		return out->json = true;
 	case 'l':
@@ -110,10 +116,15 @@ static bool take_option(int option, const char *word, struct options *out)
 
 bool options_parse(int argc, char **argv, struct options *out)
 {
+	static char profile_path[PATH_MAX];
 	static const struct option known[] = {
-		{"against", required_argument, NULL, 'a'}, {"only", required_argument, NULL, 'o'},
-		{"json", no_argument, NULL, 'j'},	   {"list", no_argument, NULL, 'l'},
-		{"help", no_argument, NULL, 'h'},	   {0},
+		{"against", required_argument, NULL, 'a'},
+		{"only", required_argument, NULL, 'o'},
+		{"syscalls", required_argument, NULL, 's'},
+		{"json", no_argument, NULL, 'j'},
+		{"list", no_argument, NULL, 'l'},
+		{"help", no_argument, NULL, 'h'},
+		{0},
 	};
 
 	if (argc < 2 || argv[1][0] != '/')
@@ -128,5 +139,10 @@ bool options_parse(int argc, char **argv, struct options *out)
 		if (!take_option(option, word, out))
 			return false;
 	}
+	if (out->profile && out->against)
+		return misused("only cordon takes --syscalls, so drop it or", "--against");
+	/* Each trial starts in a directory of its own. */
+	if (out->profile && narrowing_names_file(out->profile))
+		out->profile = realpath(out->profile, profile_path) ?: out->profile;
 	return check_names(out->only);
 }

@@ -8,6 +8,7 @@ struct options {
 	const char *cordon;
 	const char *against; /* NULL tests cordon */
 	const char *only;    /* names and classes, with commas between; NULL for all */
+	const char *profile; /* for cordon's --syscalls, or NULL */
 	bool json;
 	bool list;
 	bool help;

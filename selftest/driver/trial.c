@@ -21,7 +21,9 @@ static void set_failure(struct trial *trial, const char *failure)
 static void keep(const struct options *options, const struct probe *probe, enum trial_kind kind,
 		 struct trial *trial)
 {
-	struct scene scene = {.cordon = options->cordon, .sandboxed = kind != TRIAL_CONTROL};
+	struct scene scene = {.cordon = options->cordon,
+			      .profile = options->profile ?: "default",
+			      .sandboxed = kind != TRIAL_CONTROL};
 
 	scene_check(&scene, setsid(), "start a session");
 	scene_check(&scene, prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");

@@ -109,5 +109,9 @@ long add_filter(int call, uint32_t action, unsigned flags)
 	struct sock_fprog program = {.len = ARRAY_LENGTH(steps), .filter = steps};
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	/* --syscalls strict has only this way. */
+	if (flags == 0 && syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL) < 0 &&
+	    errno == ENOSYS)
+		return TRY(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
 	return TRY(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program));
 }

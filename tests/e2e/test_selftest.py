@@ -64,6 +64,13 @@ def test_cordon_holds(box):
     assert not box.state.exists() and not list(box.home.iterdir())
 
 
+def test_cordon_holds_under_strict(user_box):
+    """These classes use the calls that the profile answers by other means."""
+    only = "exec,outlive,process,profile,seccomp,signal,socket"
+    report = selftest(user_box, "--syscalls", "strict", "--only", only)
+    assert_only_the_host_is_in_the_way(report)
+
+
 def test_every_probe_breaks_with_no_sandbox(user_box, temporary):
     report = selftest(user_box, "--against", "{probe}", status=1)
     assert having("held", report) == {}
