@@ -95,7 +95,7 @@ int64_t emulator_answer(struct host_fd channel, struct emulator_frame request, c
 	case EMULATOR_CAPTURE:
 		if (request.size != sizeof(struct capture_request))
 			return -EINVAL;
-		capture_arguments(&(struct caller){.channel = channel}, data, out);
+		capture_argument(&(struct caller){.channel = channel}, data, out);
 		return 0;
 	case EMULATOR_CALL:
 		return request.size == sizeof(struct emulated_call)

@@ -1,14 +1,11 @@
 #include "emulator/capture.h"
 
-#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include "arch/machine.h"
 #include "protocol/trace_plan.h"
-#include "syscalls/table/table.h"
 
 static char bytes[MOST_CAPTURED_BYTES];
 
@@ -63,62 +60,17 @@ static void put_list(const struct caller *caller, const struct capture_request *
 	wire_put_bytes(out, items.data ? items.data : (const uint8_t *)"", items.size);
 }
 
-static size_t size_of(const struct caller *caller, const struct capture_request *request,
-		      enum syscall_argument_shape shape, uint64_t next, uint64_t result)
+void capture_argument(const struct caller *caller, const struct capture_request *request,
+		      struct wire_writer *out)
 {
+	const struct guest_ptr pointer = {request->address};
 	socklen_t length = 0;
 
-	switch (shape) {
-	case SHAPE_SENT:
-		return MIN(next, request->buffer_bytes);
-	case SHAPE_ADDRESS:
-		return MIN((uint32_t)next, sizeof(struct sockaddr_storage));
-	case SHAPE_TIME:
-		return sizeof(struct timespec);
-	case SHAPE_RECEIVED:
-		return MIN(MIN(next, result), request->buffer_bytes);
-	case SHAPE_RECEIVED_PATH:
-		return result;
-	case SHAPE_RECEIVED_ADDRESS:
-		caller_read(caller, &length, (struct guest_ptr){next}, sizeof(length));
-		return MIN(length, sizeof(struct sockaddr_storage));
-	case SHAPE_LENGTH:
-		return sizeof(length);
-	case SHAPE_STATUS:
-		return sizeof(struct stat);
-	case SHAPE_FD_PAIR:
-		return 2 * sizeof(int);
-	default:
-		return 0;
+	if (request->shape != SHAPE_RECEIVED_ADDRESS) {
+		put_list(caller, request, pointer, request->shape == SHAPE_SENT_VECTOR,
+			 (uint32_t)request->next, out);
+		return;
 	}
-}
-
-void capture_arguments(const struct caller *caller, const struct capture_request *request,
-		       struct wire_writer *out)
-{
-	const struct trace_record *record = &request->record;
-	const bool is_known = record->number >= 0 && record->number < SYSCALL_LIMIT;
-	const bool has_left = record->kind == RECORD_LEFT;
-
-	for (int i = 0; i < 6; i++) {
-		const struct syscall_argument *argument =
-			is_known ? &syscall_arguments(&syscall_table[record->number])[i] : NULL;
-		const struct guest_ptr pointer = {record->arguments[i]};
-		const uint64_t next = i < 5 ? record->arguments[i + 1] : 0;
-
-		if (!argument || !argument->name[0] ||
-		    shape_is_result(argument->shape) != has_left || record->result < 0)
-			wire_put_bytes(out, "", 0);
-		else if (argument->kind == ARGUMENT_PATH)
-			put_string(caller, pointer, PATH_MAX, out);
-		else if (argument->shape == SHAPE_WORDS)
-			put_list(caller, request, pointer, false, 0, out);
-		else if (argument->shape == SHAPE_SENT_VECTOR)
-			put_list(caller, request, pointer, true, (uint32_t)next, out);
-		else
-			put_memory(caller, pointer,
-				   size_of(caller, request, argument->shape, next,
-					   (uint64_t)record->result),
-				   out);
-	}
+	caller_read(caller, &length, (struct guest_ptr){request->next}, sizeof(length));
+	put_memory(caller, pointer, MIN(length, sizeof(struct sockaddr_storage)), out);
 }

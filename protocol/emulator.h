@@ -2,7 +2,7 @@
  * The channel between the supervisor and cordon-emulator, a stream socket. That helper plays the
  * parts of a kernel that need nothing of the host: it keeps the System V objects, answers rare
  * calls, and puts into the kernel's words what guests are told of their sockets, locks, interfaces
- * and tasks. It also chooses what a trace shows of a call. The launcher starts it at the first
+ * and tasks. It also follows the lists that a trace shows. The launcher starts it at the first
  * request.
  *
  * Every message is a frame and its `size` bytes. The supervisor sends one request at a time. Before
@@ -39,7 +39,7 @@ enum emulator_kind {
 	EMULATOR_CALL,
 	/* A `struct task_fact`, and then the host's text of that file. It gets the guest's. */
 	EMULATOR_TASK_FILE,
-	/* A `struct capture_request`. It gets the bytes fields of protocol/trace_record.h. */
+	/* A `struct capture_request`. It gets a bytes field of protocol/trace_record.h. */
 	EMULATOR_CAPTURE,
 
 	/* The needs. The first five reach only the guest whose call is in hand. */

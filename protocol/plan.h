@@ -42,12 +42,13 @@ struct sandbox_plan {
 	 * These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`.
 	 * launcher/run/supervisor_process.c lists them, and gives them the supervisor's numbers.
 	 */
-	struct host_fd scratch;	 /* the sandbox's directory, opened for reading; may be empty */
-	struct host_fd uplink;	 /* the channel to the egress process */
-	struct host_fd verdicts; /* a socket that answers as in protocol/verdicts.h */
-	struct host_fd emulator; /* one that answers as in protocol/emulator.h */
-	struct host_fd stdio[3]; /* all valid, and the only descriptors that the guest inherits */
-	struct host_fd terminal; /* the slave of a private pty, to control the session; or none */
+	struct host_fd scratch;	  /* the sandbox's directory, opened for reading; may be empty */
+	struct host_fd uplink;	  /* the channel to the egress process */
+	struct host_fd verdicts;  /* a socket that answers as in protocol/verdicts.h */
+	struct host_fd emulator;  /* one that answers as in protocol/emulator.h */
+	struct host_fd terminals; /* one that answers as in protocol/terminals.h */
+	struct host_fd stdio[3];  /* all valid, and the only descriptors that the guest inherits */
+	struct host_fd terminal;  /* the slave of a private pty, to control the session; or none */
 	/* Each of these may be none too. */
 	struct host_fd digests;	 /* a socket that answers as in protocol/digests.h */
 	struct host_fd unwinder; /* one that answers as in protocol/unwinding.h */

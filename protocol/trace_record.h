@@ -40,9 +40,11 @@ struct trace_record {
 	uint64_t time; /* nanoseconds, monotonic */
 };
 
-/* For cordon-emulator, which chooses the bytes. The limits are those of `struct trace_plan`. */
+/* For one argument of an indirect shape. The limits are those of `struct trace_plan`. */
 struct capture_request {
-	struct trace_record record;
+	uint64_t shape;
+	uint64_t address;
+	uint64_t next; /* the argument after it */
 	uint64_t buffer_bytes;
 	uint64_t word_bytes;
 	uint64_t list_items;

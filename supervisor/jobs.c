@@ -108,8 +108,6 @@ void jobs_start(uint32_t id, int timeout, const struct passed_fds *fds)
 	vfs_expire_all();
 	if (err == 0 && deadline)
 		err = alarms_start();
-	if (err == 0 && fds->count == JOB_FD_COUNT)
-		err = vfs_add_terminal(fds->items[JOB_TERMINAL_FD]);
 	if (err == 0)
 		err = seqpacket_send(init_channel, &(struct init_job){id}, sizeof(struct init_job),
 				     fds, MSG_DONTWAIT);

@@ -29,7 +29,7 @@ int setup_vfs(struct setup *setup)
 		.keep = plan->keep,
 		.guests = &guests,
 		.inherited = {plan->stdio[0], plan->stdio[1], plan->stdio[2]},
-		.terminal = plan->terminal,
+		.terminals = plan->terminals,
 		.verdicts = plan->verdicts,
 		/* The caches count as memory, so they must leave most of it to the guests. */
 		.cache_bytes = plan->limits.memory < 256 << 20 ? plan->limits.memory / 8 : 0,

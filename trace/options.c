@@ -1,8 +1,11 @@
 #include "trace/options.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/number.h"
@@ -119,21 +122,25 @@ int trace_choose_calls(struct trace_plan *plan, const struct text_list *lists,
 	return err;
 }
 
-/* Only for these does the supervisor ask the emulator. */
-static void mark_calls_with_memory(struct trace_plan *plan)
+_Static_assert(MOST_SHOWN_BYTES + LOOKAHEAD_BYTES <= MOST_CAPTURED_BYTES, "a buffer must fit");
+
+static void describe_shapes(struct trace_plan *plan)
 {
-	for (int number = 0; number < SYSCALL_LIMIT; number++) {
-		const struct syscall_argument *arguments =
-			syscall_arguments(&syscall_table[number]);
+	struct captured_shape *shapes = plan->shapes;
 
-		for (int i = 0; i < 6; i++) {
-			const enum syscall_argument_shape shape = arguments[i].shape;
-
-			if (arguments[i].kind == ARGUMENT_PATH ||
-			    (arguments[i].kind == ARGUMENT_POINTER && shape != SHAPE_PLAIN))
-				plan->shows_memory[number][shape_is_result(shape)] = true;
-		}
-	}
+	shapes[SHAPE_SENT] = (struct captured_shape){plan->buffer_bytes, .up_to_next = true};
+	shapes[SHAPE_RECEIVED] = shapes[SHAPE_SENT];
+	shapes[SHAPE_RECEIVED].up_to_result = true;
+	shapes[SHAPE_RECEIVED_PATH] = (struct captured_shape){PATH_MAX, .up_to_result = true};
+	shapes[SHAPE_ADDRESS] =
+		(struct captured_shape){sizeof(struct sockaddr_storage), .up_to_next = true};
+	shapes[SHAPE_TIME].most = sizeof(struct timespec);
+	shapes[SHAPE_LENGTH].most = sizeof(socklen_t);
+	shapes[SHAPE_STATUS].most = sizeof(struct stat);
+	shapes[SHAPE_FD_PAIR].most = 2 * sizeof(int);
+	shapes[SHAPE_WORDS].is_indirect = true;
+	shapes[SHAPE_SENT_VECTOR].is_indirect = true;
+	shapes[SHAPE_RECEIVED_ADDRESS].is_indirect = true;
 }
 
 int trace_choose_lengths(struct trace_plan *plan, struct render_context *context, const char *limit,
@@ -141,7 +148,6 @@ int trace_choose_lengths(struct trace_plan *plan, struct render_context *context
 {
 	uint64_t bytes = USUAL_BUFFER_BYTES;
 
-	mark_calls_with_memory(plan);
 	if (limit && size_parse(limit, &bytes) < 0)
 		return problem_set(
 			problem, -EINVAL,
@@ -154,6 +160,7 @@ int trace_choose_lengths(struct trace_plan *plan, struct render_context *context
 	plan->buffer_bytes = (uint32_t)context->buffer_bytes + LOOKAHEAD_BYTES;
 	plan->word_bytes = (uint32_t)context->word_bytes + LOOKAHEAD_BYTES;
 	plan->list_items = (uint32_t)MAX(context->buffer_bytes, USUAL_LIST_ITEMS);
+	describe_shapes(plan);
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "protocol/pause.h"
+#include "vfs/dev/dev.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/withhold.h"
 #include "vfs/overlay/bases.h"
@@ -30,6 +31,7 @@ static int start_modules(const struct vfs_options *options)
 
 	identities_start();
 	freshness_start();
+	dev_start(options->terminals);
 	withhold_start(options->verdicts);
 	if (err == 0)
 		err = reclaim_start(options->cache_bytes);
@@ -37,8 +39,6 @@ static int start_modules(const struct vfs_options *options)
 		err = credentials_load(&vfs.credentials);
 	if (err == 0)
 		err = host_start();
-	if (err == 0 && host_fd_valid(options->terminal))
-		err = vfs_add_terminal(options->terminal);
 	if (err == 0)
 		err = external_start(options->inherited);
 	if (err == 0 && mkdirat(options->scratch.raw, SCRATCH_DIRECTORY, 0700) < 0 &&

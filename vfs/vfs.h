@@ -32,8 +32,8 @@ struct vfs_options {
 	const struct vfs_guests *guests;
 	/* Borrowed for the life of the VFS; any may be none. */
 	struct host_fd inherited[3];
-	struct host_fd terminal;
-	struct host_fd verdicts; /* see protocol/verdicts.h */
+	struct host_fd terminals; /* see protocol/terminals.h */
+	struct host_fd verdicts;  /* see protocol/verdicts.h */
 	/* How much the tree may grow by before memory is reclaimed; 0 for the default. */
 	size_t cache_bytes;
 	/* Of the scratch layer; 0 for no limit. */

@@ -23,6 +23,7 @@
 #include "launcher/run/job_steps.h"
 #include "launcher/run/pause.h"
 #include "launcher/run/shown_paths.h"
+#include "launcher/run/terminal_thread.h"
 #include "launcher/run/watchers.h"
 #include "policy/ci_preset.h"
 #include "protocol/job.h"
@@ -297,6 +298,18 @@ static int check_room(const struct control_server *control, struct problem *prob
 			   jobs < MOST_JOBS ? ", or start it under a higher 'ulimit -Hn'" : "");
 }
 
+static int add_terminal(struct host_fd slave, struct problem *problem)
+{
+	const int err = terminal_thread_add(slave);
+
+	if (err == 0)
+		return 0;
+	return problem_set(problem, err,
+			   "cannot give the command a terminal: %s; end a command that has one, or "
+			   "redirect standard input and output",
+			   err == -ENOSPC ? "the sandbox has too many" : strerror(-err));
+}
+
 static bool start_job(struct control_server *control, struct client *client,
 		      const struct control_request *request, const struct passed_fds *fds)
 {
@@ -313,6 +326,10 @@ static bool start_job(struct control_server *control, struct client *client,
 	send_terms(&control->target, client);
 	if (check_room(control, &problem) < 0 ||
 	    (control->target.is_for_ci && ci_refuse_tokens(&variables, &problem) < 0)) {
+		refuse_job(client, &problem);
+		return true;
+	}
+	if (fds->count == JOB_FD_COUNT && add_terminal(fds->items[JOB_TERMINAL_FD], &problem) < 0) {
 		refuse_job(client, &problem);
 		return true;
 	}

@@ -20,6 +20,7 @@
 #include "launcher/run/services.h"
 #include "launcher/run/shown_paths.h"
 #include "launcher/run/supervisor_process.h"
+#include "launcher/run/terminal_thread.h"
 #include "launcher/setup/plan.h"
 #include "state/output_log.h"
 #include "trace/printer.h"
@@ -71,6 +72,8 @@ static int start(struct launch *launch, struct services *services, struct networ
 	scoped_fd uplink = HOST_FD_NONE;
 	scoped_fd verdicts = HOST_FD_NONE;
 	scoped_fd questions = HOST_FD_NONE;
+	scoped_fd terminals = HOST_FD_NONE;
+	scoped_fd terminal_questions = HOST_FD_NONE;
 	scoped_fd emulator = HOST_FD_NONE;
 	scoped_fd emulator_questions = HOST_FD_NONE;
 	scoped_free char *program = helper_find("supervisor", problem);
@@ -92,14 +95,20 @@ static int start(struct launch *launch, struct services *services, struct networ
 	err = seqpacket_pair(&questions, &verdicts);
 	if (err == 0)
 		err = stream_pair(&emulator_questions, &emulator);
+	if (err == 0)
+		err = seqpacket_pair(&terminal_questions, &terminals);
+	if (err == 0 && host_fd_valid(plan.terminal))
+		err = terminal_thread_add(plan.terminal);
+	plan.terminals = terminals;
 	plan.emulator = emulator;
 	plan.uplink = uplink;
 	plan.verdicts = verdicts;
 	if (err == 0)
 		err = supervisor_spawn(program, &plan, link, &step);
 	/* The threads start while the supervisor is still loading, which hides their cost. */
-	if (err == 0 && (err = services_start_threads(services, &launch->setup->resolved.layout,
-						      &questions, &emulator_questions)) < 0) {
+	if (err == 0 &&
+	    (err = services_start_threads(services, &launch->setup->resolved.layout, &questions,
+					  &emulator_questions, &terminal_questions)) < 0) {
 		kill(link->pid, SIGKILL);
 		waitpid(link->pid, NULL, 0);
 	}

@@ -44,9 +44,7 @@ static int allow_view(struct ruleset *ruleset, const struct view *view)
 	}
 	if (err == 0 && view->image)
 		err = allow_path(ruleset, view->image, false);
-	if (err == 0)
-		err = allow_path(ruleset, "/proc", false);
-	return err < 0 ? err : allow_path(ruleset, "/dev/pts", true);
+	return err < 0 ? err : allow_path(ruleset, "/proc", false);
 }
 
 int rulesets_create(struct sandbox_plan *plan)

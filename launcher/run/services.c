@@ -16,6 +16,7 @@
 #include "launcher/run/emulator_process.h"
 #include "launcher/run/kept_programs.h"
 #include "launcher/run/meter_process.h"
+#include "launcher/run/terminal_thread.h"
 #include "launcher/run/verdict_thread.h"
 #include "launcher/setup/plan.h"
 #include "policy/exec_rules.h"
@@ -110,10 +111,13 @@ void services_add_to_plan(const struct services *services, struct sandbox_plan *
 }
 
 int services_start_threads(struct services *services, const struct layout *layout,
-			   struct host_fd *verdicts, struct host_fd *emulator)
+			   struct host_fd *verdicts, struct host_fd *emulator,
+			   struct host_fd *terminals)
 {
-	const int err = verdict_thread_start(layout, verdicts, &services->verdicts);
+	int err = verdict_thread_start(layout, verdicts, &services->verdicts);
 
+	if (err == 0)
+		err = terminal_thread_start(terminals);
 	return err < 0 ? err : emulator_process_await(emulator, &services->emulator);
 }
 

@@ -22,9 +22,10 @@ int services_start(struct services *services, const struct policy *policy,
 /* Lends the supervisor's ends of them to `plan`. */
 void services_add_to_plan(const struct services *services, struct sandbox_plan *plan);
 
-/* Takes the launcher's ends of those two channels. */
+/* Takes the launcher's ends of those three channels. */
 int services_start_threads(struct services *services, const struct layout *layout,
-			   struct host_fd *verdicts, struct host_fd *emulator);
+			   struct host_fd *verdicts, struct host_fd *emulator,
+			   struct host_fd *terminals);
 
 void services_hold_layout(struct services *services);
 void services_release_layout(struct services *services);

@@ -60,6 +60,7 @@ static int spawn(const char *program, struct sandbox_plan plan, struct superviso
 		&plan.uplink,
 		&plan.verdicts,
 		&plan.emulator,
+		&plan.terminals,
 		&plan.terminal,
 		&plan.digests,
 		&plan.unwinder,

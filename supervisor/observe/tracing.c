@@ -2,11 +2,13 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "base/monotonic.h"
 #include "protocol/loader.h"
 #include "protocol/trace_record.h"
+#include "supervisor/guest/memory.h"
 #include "supervisor/guest/needs.h"
 #include "supervisor/notify/call.h"
 #include "supervisor/observe/stacks.h"
@@ -56,19 +58,42 @@ static struct trace_record begin_record(const struct task *task, enum record_kin
 				     .time = clock_ns(CLOCK_MONOTONIC)};
 }
 
-static void put_arguments(struct task *task, const struct trace_record *record,
-			  struct wire_writer *out)
+/* It is for show: nothing is decided by it. Returns false if there is nothing to show. */
+static bool put_argument(struct task *task, const struct trace_record *record, int index,
+			 struct wire_writer *out)
 {
+	static char bytes[MOST_CAPTURED_BYTES]; /* too large for a stack; only the tracer uses it */
 	const struct trace_plan *plan = &supervisor.plan->trace;
-	const struct capture_request request = {*record, plan->buffer_bytes, plan->word_bytes,
-						plan->list_items};
-	const struct emulator_question question = {
-		{.kind = EMULATOR_CAPTURE}, &request, sizeof(request), guest_meet_need, task};
-	const bool has_any = (uint32_t)record->number < SYSCALL_LIMIT && record->result >= 0 &&
-			     plan->shows_memory[record->number][record->kind == RECORD_LEFT];
+	const struct syscall_argument *argument =
+		&syscall_arguments(&supervisor.calls->table[record->number])[index];
+	const struct captured_shape *shape = &plan->shapes[argument->shape];
+	const struct guest_ptr from = {record->arguments[index]};
+	const uint64_t next = index < 5 ? record->arguments[index + 1] : 0;
+	const struct capture_request request = {
+		argument->shape,    from.addr,	      next,
+		plan->buffer_bytes, plan->word_bytes, plan->list_items};
+	size_t size = MIN(shape->most, shape->up_to_next ? next : SIZE_MAX);
 
-	if (!has_any || emulator_append(question, out) < 0)
-		wire_reserve(out, 6 * sizeof(uint32_t)); /* empty fields */
+	if (shape_is_result(argument->shape) != (record->kind == RECORD_LEFT))
+		return false;
+	if (shape->is_indirect)
+		return emulator_append((struct emulator_question){{.kind = EMULATOR_CAPTURE},
+								  &request,
+								  sizeof(request),
+								  guest_meet_need,
+								  task},
+				       out) == 0;
+	if (shape->up_to_result)
+		size = MIN(size, (size_t)record->result);
+
+	const int length = argument->kind == ARGUMENT_PATH
+				   ? guest_copy_string(task, from, bytes, PATH_MAX)
+				   : guest_read(task, bytes, from, size);
+
+	if (argument->kind == ARGUMENT_PATH)
+		size = length < 0 ? PATH_MAX : (size_t)length + 1;
+	wire_put_bytes(out, bytes, length < 0 && length != -ENAMETOOLONG ? 0 : size);
+	return true;
 }
 
 static void send_record(struct task *task, const struct trace_record *record)
@@ -76,8 +101,12 @@ static void send_record(struct task *task, const struct trace_record *record)
 	scoped_writer tail = {0};
 
 	wire_put_raw(&tail, record, sizeof(*record));
-	if (record->kind == RECORD_ENTERED || record->kind == RECORD_LEFT)
-		put_arguments(task, record, &tail);
+	for (int i = 0; i < 6 && (record->kind == RECORD_ENTERED || record->kind == RECORD_LEFT);
+	     i++) {
+		if ((uint32_t)record->number >= SYSCALL_LIMIT || record->result < 0 ||
+		    !put_argument(task, record, i, &tail))
+			wire_put_bytes(&tail, "", 0);
+	}
 	if (record->kind == RECORD_ENTERED)
 		tracing_take_stack(task, &tail);
 	launcher_send(&(struct supervisor_event){.kind = EVENT_TRACED}, &tail);

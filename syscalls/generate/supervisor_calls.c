@@ -37,7 +37,6 @@ RULES(ioctl) = {
 	PASS_ON(1, FICLONE),
 	PASS_ON(1, FIONREAD),
 	PASS_ON(1, TIOCOUTQ),
-	PASS_ON(1, TIOCGPTPEER),
 };
 
 RULES(ptrace) = {

@@ -319,7 +319,7 @@ int rig_start(struct rig *rig)
 		.keep = true,
 		.guests = &guests,
 		.inherited = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
-		.terminal = HOST_FD_NONE,
+		.terminals = HOST_FD_NONE,
 		.verdicts = HOST_FD_NONE,
 		.cache_bytes = rig->cache_bytes,
 	};

@@ -47,6 +47,3 @@ void vfs_start_stub(const struct vfs_caller *caller, struct stub_plan *plan, uin
  * ahead of an event. `program` is a held one, or NULL.
  */
 bool vfs_program_is_shell(const struct node *program);
-
-/* Lets guests open this private pty by its name. */
-int vfs_add_terminal(struct host_fd slave);

@@ -2,162 +2,62 @@
 
 #include <dirent.h>
 #include <linux/major.h>
-#include <stdio.h>
-#include <sys/epoll.h>
-#include <sys/ioctl.h>
 
 #include "base/proc_stat.h"
-#include "vfs/api/events.h"
+#include "base/seqpacket.h"
+#include "protocol/terminals.h"
 #include "vfs/lower/lookup.h"
 #include "vfs/proc/text.h"
 #include "vfs/tree/descriptor.h"
 
 enum {
-	TERMINAL_LIMIT = 256, /* the host has 4096 for everyone; past this, ENOSPC */
-	OPEN_SLAVES_TEXT_LIMIT = 8 << 20,
 	TTY_MINOR = 0,
 	PTMX_MINOR = 2,
 };
 
-/*
- * The host gives a closed terminal's number to someone else. The pin is of the old one's inode,
- * which is unlinked then and can never be opened again. But the number stays taken while the slave
- * is open. To count those, each description of a slave is put in an epoll set, which the kernel
- * takes it out of at its last close.
- */
-struct terminal {
-	unsigned number;
-	struct host_pin slave;
-};
+static struct lock asking = LOCK_INIT(LOCK_TERMINALS);
+static struct host_fd channel = {-1};
 
-static struct {
-	struct lock lock;
-	struct host_fd open_slaves;
-	size_t count;
-	struct terminal list[TERMINAL_LIMIT];
-} terminals = {.lock = LOCK_INIT(LOCK_TERMINALS), .open_slaves = {-1}};
-
-static bool still_exists(const struct terminal *terminal, struct statx *status)
+void dev_start(struct host_fd terminals)
 {
-	return stat_descriptor(terminal->slave.fd, status) == 0 && status->stx_nlink > 0;
+	channel = terminals;
 }
 
-static int note_open_slave(struct host_fd slave, unsigned number)
+/* Returns the answer's result. */
+static int ask(struct terminal_question question, const struct passed_fds *given,
+	       struct terminal_answer *answer, struct passed_fds *opened)
 {
-	struct epoll_event event = {.data.u64 = number};
-	int err = host_fd_valid(terminals.open_slaves)
-			  ? 0
-			  : host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &terminals.open_slaves);
-
-	return err < 0 ? err
-		       : (int)checked(epoll_ctl(terminals.open_slaves.raw, EPOLL_CTL_ADD, slave.raw,
-						&event));
-}
-
-static int describe_open_slaves(char **text)
-{
-	scoped_fd file = HOST_FD_NONE;
-	char path[sizeof("/proc/self/fdinfo/") + sizeof(struct decimal)];
-
-	if (!host_fd_valid(terminals.open_slaves))
-		return 0;
-	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", terminals.open_slaves.raw);
-
-	int err = host_fd_open(path, O_RDONLY, &file);
-
-	return err < 0 ? err : (int)host_fd_read_all(file, OPEN_SLAVES_TEXT_LIMIT, text);
-}
-
-static bool is_among(const char *open_slaves, const struct terminal *terminal)
-{
-	char field[32];
-
-	snprintf(field, sizeof(field), "data: %16x ", terminal->number);
-	return open_slaves && strstr(open_slaves, field);
-}
-
-static void forget_closed(void)
-{
-	scoped_free char *open_slaves = NULL;
-	struct statx status;
-
-	if (describe_open_slaves(&open_slaves) < 0)
-		return;
-	for (size_t i = terminals.count; i-- > 0;) {
-		if (!still_exists(&terminals.list[i], &status) &&
-		    !is_among(open_slaves, &terminals.list[i])) {
-			host_pin_close(&terminals.list[i].slave);
-			terminals.list[i] = terminals.list[--terminals.count];
-		}
-	}
-}
-
-static int add_terminal(struct host_pin *slave)
-{
-	struct statx status;
-	int err = stat_descriptor(slave->fd, &status);
-
-	if (err < 0)
-		return err;
-
-	scoped_lock(&terminals.lock);
-	forget_closed();
-	if (terminals.count == TERMINAL_LIMIT)
-		return -ENOSPC;
-	terminals.list[terminals.count++] =
-		(struct terminal){status.stx_rdev_minor, {host_fd_move(&slave->fd)}};
-	return 0;
-}
-
-static int reopen(struct host_fd fd, int flags, struct host_fd *out)
-{
-	return reopen_descriptor(fd, flags & (O_ACCMODE | O_NONBLOCK | O_APPEND | O_PATH), out);
-}
-
-int vfs_add_terminal(struct host_fd slave)
-{
-	scoped_pin pin = {HOST_FD_NONE};
-	int err = reopen(slave, O_PATH, &pin.fd);
-
-	return err < 0 ? err : add_terminal(&pin);
-}
-
-static struct terminal *find_terminal(long number)
-{
-	struct statx status;
-
-	for (size_t i = 0; i < terminals.count; i++) {
-		if (terminals.list[i].number == number && still_exists(&terminals.list[i], &status))
-			return &terminals.list[i];
-	}
-	return NULL;
-}
-
-static bool has_terminal(const char *name)
-{
-	scoped_lock(&terminals.lock);
-	return find_terminal(parse_index(name)) != NULL;
-}
-
-static int refresh_terminal(struct entry *entry)
-{
-	return lookup_on_host(entry, has_terminal(entry->name), NULL);
+	scoped_lock(&asking);
+	if (seqpacket_send(channel, &question, sizeof(question), given, 0) < 0 ||
+	    seqpacket_receive(channel, answer, 1, opened, 0) != 1 ||
+	    seqpacket_receive(channel, answer, sizeof(*answer), NULL, 0) != sizeof(*answer))
+		return -ENXIO;
+	return answer->result;
 }
 
 static int list_terminals(UNUSED struct node *directory, struct name_visitor visitor)
 {
-	struct statx status;
+	struct terminal_answer answer;
+	const int count =
+		ask((struct terminal_question){.kind = TERMINAL_LIST}, NULL, &answer, NULL);
 	int result = 0;
 
-	scoped_lock(&terminals.lock);
-	for (size_t i = 0; i < terminals.count && result == 0; i++) {
-		if (still_exists(&terminals.list[i], &status))
-			result = visitor.visit(
-				visitor.self,
-				&(struct dir_name){decimal(terminals.list[i].number).text,
-						   status.stx_ino, DT_CHR});
-	}
+	for (int i = 0; i < count && result == 0; i++)
+		result = visitor.visit(visitor.self,
+				       &(struct dir_name){decimal(answer.list[i].number).text,
+							  answer.list[i].inode, DT_CHR});
 	return result;
+}
+
+static int has_name(void *name, const struct dir_name *found)
+{
+	return strcmp(name, found->name) == 0;
+}
+
+static int refresh_terminal(struct entry *entry)
+{
+	return lookup_on_host(
+		entry, list_terminals(NULL, (struct name_visitor){has_name, entry->name}), NULL);
 }
 
 const struct directory_ops dev_terminals_ops = {refresh_terminal, list_terminals};
@@ -168,35 +68,17 @@ bool dev_is_terminal_place(struct node *node)
 	       node_parent(node)->directory->ops == &dev_terminals_ops;
 }
 
-static int open_slave(dev_t device, int flags, struct host_fd *out)
+static int open_terminal(struct terminal_question question, const struct passed_fds *given,
+			 struct host_fd *out)
 {
-	scoped_lock(&terminals.lock);
+	scoped_passed_fds opened = {0};
+	struct terminal_answer answer;
+	const int err = ask(question, given, &answer, &opened);
 
-	struct terminal *terminal =
-		major(device) == UNIX98_PTY_SLAVE_MAJOR ? find_terminal(minor(device)) : NULL;
-	scoped_fd slave = HOST_FD_NONE;
-	int err = terminal ? reopen(terminal->slave.fd, flags, &slave) : -ENXIO;
-
-	if (err == 0)
-		err = note_open_slave(slave, terminal->number);
-	if (err == 0)
-		*out = host_fd_move(&slave);
-	return err;
-}
-
-static int open_master(struct host_pin multiplexer, int flags, struct host_fd *out)
-{
-	scoped_fd master = HOST_FD_NONE;
-	scoped_pin slave = {HOST_FD_NONE};
-	int err = reopen(multiplexer.fd, flags, &master);
-
-	if (err == 0)
-		err = host_fd_adopt(ioctl(master.raw, TIOCGPTPEER, O_PATH | O_CLOEXEC), &slave.fd);
-	if (err == 0)
-		err = add_terminal(&slave);
-	if (err == 0)
-		*out = host_fd_move(&master);
-	return err;
+	if (opened.count == 0)
+		return err < 0 ? err : -EMFILE;
+	*out = host_fd_move(&opened.items[0]);
+	return 0;
 }
 
 /* null, zero, full, random and urandom. */
@@ -237,10 +119,14 @@ int dev_open(const struct vfs_caller *caller, struct node *node, int flags, stru
 	dev_t device = makedev(status.stx_rdev_major, status.stx_rdev_minor);
 
 	if (is_harmless(device))
-		return reopen(pin.fd, flags, out);
+		return reopen_descriptor(pin.fd, flags & (O_ACCMODE | O_NONBLOCK | O_APPEND), out);
 	if (device == makedev(TTYAUX_MAJOR, PTMX_MINOR))
-		return open_master(pin, flags, out);
+		return open_terminal((struct terminal_question){TERMINAL_OPEN_MASTER, 0, flags},
+				     &(struct passed_fds){{pin.fd}, 1}, out);
 	if (device == makedev(TTYAUX_MAJOR, TTY_MINOR))
 		device = controlling_terminal(caller->tid);
-	return open_slave(device, flags, out);
+	if (major(device) != UNIX98_PTY_SLAVE_MAJOR)
+		return -ENXIO;
+	return open_terminal((struct terminal_question){TERMINAL_OPEN_SLAVE, minor(device), flags},
+			     NULL, out);
 }
