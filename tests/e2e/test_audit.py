@@ -143,6 +143,23 @@ def test_a_link_in_the_project_does_not_choose_where_evidence_goes(user_box, opt
     assert user_box.run("true", options=["--rm", option, kept]).returncode == 0 and kept.exists()
 
 
+@pytest.mark.parametrize("option", ["--audit", "--report", "--log"])
+def test_nor_does_it_have_a_file_of_the_project_overwritten(user_box, option):
+    mine = user_box.write("src/data.json", '{"version": 1}\n')
+    user_box.write(".git/HEAD", "ref: refs/heads/main\n")
+    (user_box.project / "data.json").symlink_to("src/data.json")
+    (user_box.project / "build").symlink_to("src")
+    (user_box.project / "out").symlink_to(".git")
+    for path in ("data.json", "build/data.json", "out/commondir"):
+        result = user_box.run("true", options=["--rm", option, path])
+        assert result.returncode == 125 and "the project's link" in result.stderr
+    assert mine.read_text() == '{"version": 1}\n'
+    assert not (user_box.project / ".git/commondir").exists()
+    for _ in range(2):
+        result = user_box.native(user_box.binary, "run", "--rm", option, "build/new", "missing")
+        assert result.returncode == 127 and (user_box.project / "src/new").read_text()
+
+
 def test_nor_where_a_page_goes(user_box):
     log = audited(user_box, "true")[2]
     (user_box.project / "page.html").symlink_to(user_box.write(user_box.home / ".profile", "mine"))
