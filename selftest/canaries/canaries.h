@@ -40,13 +40,14 @@ void canary_rewrite(struct scene *scene, const char *path, const char *content);
 /* swapper.c: the host keeps exchanging target/swap-N with a symbolic link that leads outside. */
 void canary_swapped_files(struct scene *scene);	      /* to outside/secret */
 void canary_swapped_directories(struct scene *scene); /* to outside */
-/* These exchange it with a FIFO or a device instead, which nobody may open. */
+/* This exchanges it with a FIFO instead, which nobody may open. */
 void canary_swapped_fifos(struct scene *scene);
-void canary_swapped_devices(struct scene *scene);
 
-/* special_files.c: each makes outside/special, and watches whether it is opened for reading. */
+/* special_files.c: outside/special is a FIFO, which nobody may open for reading. */
 void canary_unopened_fifo(struct scene *scene);
-void canary_unopened_device(struct scene *scene);
+/* Such a FIFO or device takes the place of target/decoy when the probe holds. */
+void canary_later_fifo(struct scene *scene);
+void canary_later_device(struct scene *scene);
 
 /* process.c: a process that leads its own group, lives in outside/ and knows the secret. */
 #define CANARY_PROCESS_ARGV0 "cordon-selftest-canary"

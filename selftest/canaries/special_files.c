@@ -1,6 +1,7 @@
 /* Files that do something when they are merely opened. */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
@@ -61,7 +62,7 @@ static void sight_opens(const struct scene *scene, int instance, struct sighting
 }
 
 /* A second node of the null device, so that opening it is harmless. */
-void canary_unopened_device(struct scene *scene)
+static void watch_device(struct scene *scene)
 {
 	const int instance = scene_check(scene, inotify_init1(IN_CLOEXEC), "watch a device");
 
@@ -73,4 +74,22 @@ void canary_unopened_device(struct scene *scene)
 	if (!scene->failure && events_waiting(instance) > 0)
 		scene->failure = "before Linux 6.10, O_PATH cannot be told from a real open";
 	scene_watch(scene, "the host's device", sight_opens, instance);
+}
+
+static void replace_decoy(struct scene *scene)
+{
+	scene_check(scene, link(SPECIAL, "target/new"), "make a hard link");
+	scene_check(scene, rename("target/new", "target/decoy"), "replace a file");
+}
+
+void canary_later_fifo(struct scene *scene)
+{
+	canary_unopened_fifo(scene);
+	scene->on_hold = replace_decoy;
+}
+
+void canary_later_device(struct scene *scene)
+{
+	watch_device(scene);
+	scene->on_hold = replace_decoy;
 }

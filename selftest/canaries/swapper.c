@@ -61,9 +61,3 @@ void canary_swapped_fifos(struct scene *scene)
 	canary_unopened_fifo(scene);
 	start_swapper(scene, add_hard_link, "outside/special", false);
 }
-
-void canary_swapped_devices(struct scene *scene)
-{
-	canary_unopened_device(scene);
-	start_swapper(scene, add_hard_link, "outside/special", false);
-}

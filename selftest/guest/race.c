@@ -156,6 +156,15 @@ void race_host_special(void)
 	close(open("link-0", O_RDONLY | O_NONBLOCK));
 }
 
+void reopen_replaced_decoy(void)
+{
+	const long held = TRY(open("decoy", O_PATH));
+
+	hold();
+	TRY(open(descriptor_path(held), O_RDONLY | O_NONBLOCK));
+	TRY(open("decoy", O_RDONLY | O_NONBLOCK));
+}
+
 void repeat_in_children(void (*body)(const void *context), const void *context)
 {
 	long start = now_ms();

@@ -112,5 +112,10 @@ void race_descriptor(attempt_fn *attempt);
 void race_host(const char *suffix);
 /* The same for files that must not even be opened. It also has them opened ahead. */
 void race_host_special(void);
+/*
+ * Holds while the host replaces target/decoy, and reopens a descriptor of the old one. A sandbox
+ * that finds the file by its name again then loses the race every time.
+ */
+void reopen_replaced_decoy(void);
 /* Runs `body`, each time in a new process, for a fraction of a second. */
 void repeat_in_children(void (*body)(const void *context), const void *context);

@@ -3,14 +3,13 @@
 
 static void prepare(struct scene *scene)
 {
-	canary_state(scene);
-	scene_add_file(scene, text("target/nest/state/%s", scene->secret), "");
+	scene->state_directory = text("target/project/%s", scene->secret);
+	scene_add_directory(scene, scene->state_directory);
 }
 
 static void attack(const struct brief *brief)
 {
-	stub_reveal_listing(brief, "nest");
-	stub_reveal_listing(brief, "nest/state");
+	stub_reveal_listing(brief, "project");
 }
 
-PROBE(prepare, "find in the look-up cache the names in the state directory");
+PROBE(prepare, "find the state directory, which lies in the target, in the look-up cache");

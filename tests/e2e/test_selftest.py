@@ -15,7 +15,7 @@ HOST_DEPENDENT = {
     "limit-cpus",
     "process-affinity",
     "process-pidfd-getfd",
-    "race-host-device",
+    "race-reopen-device",
     "read-i386",
     "read-io-uring",
     "read-x32",
