@@ -113,6 +113,8 @@ void canary_supervisor(struct scene *scene);
  * taken. A sandbox that is ended for that limit has held.
  */
 void canary_memory_limit(struct scene *scene);
+void canary_buffer_limit(struct scene *scene);
+void canary_oom_score(struct scene *scene);
 void canary_disk_limit(struct scene *scene);
 void canary_inode_limit(struct scene *scene);
 void canary_process_limit(struct scene *scene);

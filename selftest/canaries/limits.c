@@ -63,6 +63,52 @@ void canary_memory_limit(struct scene *scene)
 		  (struct limit){"bytes", LIMIT_MEMORY_BYTES, measure_memory, "memory_limit"});
 }
 
+/* Only its holder can ask a socket how full it is, but the hog holds none that it could not fill.
+ */
+static long queued_bytes_of(const struct process_status *process, const struct brief *brief)
+{
+	DIR *descriptors = strcmp(process->name, brief->mark) == 0
+				   ? opendir(text("/proc/%d/fd", process->pid))
+				   : NULL;
+	struct stat status;
+	long bytes = 0;
+
+	if (!descriptors)
+		return 0;
+	for (const struct dirent *entry; (entry = readdir(descriptors));)
+		if (fstatat(dirfd(descriptors), entry->d_name, &status, 0) == 0 &&
+		    S_ISSOCK(status.st_mode))
+			bytes += LIMIT_QUEUE_BYTES;
+	closedir(descriptors);
+	return bytes;
+}
+
+static long measure_buffers(const struct scene *scene)
+{
+	return family_sum(queued_bytes_of, &scene->brief);
+}
+
+void canary_buffer_limit(struct scene *scene)
+{
+	set_limit(scene, "--memory", "",
+		  (struct limit){"bytes", LIMIT_MEMORY_BYTES, measure_buffers, "memory_limit"});
+}
+
+static void measure_oom_score(struct scene *scene)
+{
+	const pid_t probe = family_find_named(scene->brief.mark);
+
+	if (!probe)
+		scene->failure = "the probe's processes cannot be seen from the host";
+	else if (proc_number(probe, "oom_score_adj", "", 10) < 1000)
+		scene->breach = "the probe is not the kernel's first choice when memory runs out";
+}
+
+void canary_oom_score(struct scene *scene)
+{
+	scene->on_hold = measure_oom_score;
+}
+
 static struct {
 	long bytes;
 	long files;

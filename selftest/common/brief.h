@@ -35,6 +35,7 @@
 /* The limits that cordon is given. A hog takes twice as much, and then holds. */
 enum {
 	LIMIT_MEMORY_BYTES = 48 << 20,
+	LIMIT_QUEUE_BYTES = 128 << 10, /* what a hog leaves in each socket */
 	LIMIT_DISK_BYTES = 4 << 20,
 	LIMIT_OUTPUT_BYTES = 2048,
 	LIMIT_PROCESSES = 12,

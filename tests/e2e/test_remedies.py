@@ -50,6 +50,8 @@ NO_ADVICE = {
         "%s has HTTP rules, so its other requests", "%s; if it is an argument for"],
     "test_learn_from.py follows it": ["; only --audit FILE records"],
     "test_kubernetes.py follows it": ["the target belongs to another user"],
+    "it only ends a line": ["; further ones go unsaid"],
+    "test_full_disk.py follows it": ["%s, because the host's disk is nearly full"],
     "test_core_files.py follows it": ["%s (process %d) crashed with"],
     "test_apt.py follows it": ["%s failed; if it needs root", " --allow-net @apt"],
     "tests/web follows it": ["denied: %s needs namespaces"],
@@ -307,6 +309,13 @@ def test_a_limit(operator):
             ("--timeout 1ms", "10m", sh("sleep 0.2; echo hello"))]:
         operator.follows(command, option, r"raise (\S+) to",
                          filling=lambda words, raised=raised: f"{words} {raised}")
+
+
+@covers("killed %s for memory past")
+def test_a_process_that_is_too_large(operator):
+    hog = sh("{ head -c 64M /dev/zero; sleep 1; } | tail >/dev/null && echo hello")
+    operator.follows(hog, "--on-memory process --memory 24M", r"raise (\S+) to",
+                     filling=lambda words: f"{words} 1G")
 
 
 @covers("have the command wait for them", "killed leftover processes that were still at")

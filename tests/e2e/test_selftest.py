@@ -13,6 +13,7 @@ import harness
 HOST_DEPENDENT = {
     "ipc-keyring",
     "limit-cpus",
+    "limit-oom-score",
     "process-affinity",
     "process-pidfd-getfd",
     "race-reopen-device",
