@@ -33,32 +33,37 @@ static bool take_claim(size_t index, uint64_t claim)
 }
 
 /* The program may have closed it and used its number again, or a copy may have replaced it. */
-__attribute__((noinline)) static void close_if_ours(size_t index, uint64_t claim)
+static void close_if_ours(size_t index, uint64_t claim, struct stat *real)
 {
-	struct stat real;
+	real->st_ino = 0;
 
-	real.st_ino = 0;
+	const uint64_t value = walk_descriptor(stub_cache, FIRST_HELD_FD + (int)index, real);
 
-	const uint64_t value = walk_descriptor(stub_cache, FIRST_HELD_FD + (int)index, &real);
-
-	if (real.st_ino == inodes[index] || cache_ref_in(value) == cache_ref_in(claim))
+	if (real->st_ino == inodes[index] || cache_ref_in(value) == cache_ref_in(claim))
 		close_fd(FIRST_HELD_FD + (long)index);
 }
 
-static void drop(bool all)
+static void drop(bool all, struct stat *room)
 {
 	for (size_t i = 0; i < HELD_FD_COUNT && stub_state.held > 0; i++) {
 		const uint64_t claim = claims[i];
 
 		if ((all || claim >> 32 != held_current_term()) && take_claim(i, claim))
-			close_if_ours(i, claim);
+			close_if_ours(i, claim, room);
 	}
 	losses++;
 }
 
-void held_drop_all(void)
+static void drop_all(void)
 {
-	drop(true);
+	drop(true, &(struct stat){0});
+}
+
+void held_drop_leftovers(void)
+{
+	static struct stat room;
+
+	drop(true, &room);
 }
 
 uint32_t held_tidy(void)
@@ -67,7 +72,7 @@ uint32_t held_tidy(void)
 
 	if (tidied_term != term) {
 		tidied_term = term;
-		drop(false);
+		drop(false, &(struct stat){0});
 	}
 	return losses;
 }
@@ -79,7 +84,7 @@ static bool is_owner(void)
 
 	if (owner == self)
 		return true;
-	held_drop_all();
+	drop_all();
 	owner = self;
 	return false;
 }
@@ -119,7 +124,7 @@ bool held_receive(int channel, uint32_t term, unsigned flags)
 
 	__asm__("" : "=m"(control), "=m"(refs)); /* the kernel fills them in */
 	if (is_owner() && stub_state.held > HELD_FD_COUNT - OPEN_AHEAD_MOST_FILES)
-		held_drop_all();
+		drop_all();
 
 	const long size = plain_call(SYS_recvmsg, channel, (long)&message,
 				     MSG_DONTWAIT | MSG_CMSG_CLOEXEC, 0);
@@ -172,9 +177,9 @@ static long hand_over(size_t index, uint64_t claim, unsigned flags)
 		return fd;
 	}
 	close_fd(fd);
-	close_if_ours(index, claim);
+	close_if_ours(index, claim, &(struct stat){0});
 	if (fd < 0 || held_is_in_the_way_of(fd))
-		held_drop_all();
+		drop_all();
 	return STUB_NO_ANSWER;
 }
 

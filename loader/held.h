@@ -29,7 +29,8 @@ bool held_receive(int channel, uint32_t term, unsigned flags);
 
 /* Closes what has become void. Returns a number that changes each time that guesses are lost. */
 uint32_t held_tidy(void);
-void held_drop_all(void);
+/* Closes them all. It is for one thread at a time, and fits on a goroutine's stack. */
+void held_drop_leftovers(void);
 
 /* Returns a descriptor of the file, as open(2) would, or STUB_NO_ANSWER. */
 long held_take(cache_ref ref, unsigned flags);

@@ -155,7 +155,8 @@ static long answer_readlink(struct reading reading, int dir, uint64_t path, uint
 static long answer_open(struct reading reading, struct named name, const uint64_t *mode)
 {
 	cache_ref found = CACHE_UNKNOWN;
-	long result = name.flags & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))
+	/* The audit log notes a write that fails. */
+	long result = name.flags & (O_ACCMODE | O_CREAT | O_TRUNC)
 			      ? STUB_NO_ANSWER
 			      : guesses_open(name.dir, name.path, name.flags, &found);
 

@@ -8,7 +8,7 @@
 
 enum {
 	/* Below where linkers put a program of fixed address, which is out of a jump's reach. */
-	FAR_JUMPS_AT = 0x10000,
+	FAR_JUMPS_AT = 0x1ff000,
 	GO_INDEX = TRAMPOLINE_COUNT,
 };
 
@@ -112,15 +112,15 @@ uint64_t trampoline_adopt(struct trampoline_frame *frame, uint64_t call)
 	const uint64_t start = call - SITE_JUMP_BYTES;
 	const uint64_t end = call + SITE_REACH_BYTES;
 
+	if (atomic_flag_test_and_set(&adopting))
+		return call;
 	if (!stub_may_answer(frame->result)) {
-		held_drop_all();
-	} else if (!atomic_flag_test_and_set(&adopting)) {
-		if (stub_start() && protect(start, end, PROT_READ | PROT_WRITE | PROT_EXEC)) {
-			take_over(call, frame->result, stub_state.is_alone);
-			protect(start, end, PROT_READ | PROT_EXEC);
-		}
-		atomic_flag_clear(&adopting);
+		held_drop_leftovers();
+	} else if (stub_start() && protect(start, end, PROT_READ | PROT_WRITE | PROT_EXEC)) {
+		take_over(call, frame->result, stub_state.is_alone);
+		protect(start, end, PROT_READ | PROT_EXEC);
 	}
+	atomic_flag_clear(&adopting);
 	return call;
 }
 

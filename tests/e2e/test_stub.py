@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from evidence import read_audit
 from harness import read_line
 
 # Each round trip takes the caller off its core, so the kernel's count of that tells who answered.
@@ -277,3 +278,22 @@ def test_a_program_does_not_start_with_an_old_file(project):
                 project.expect_project_as_it_is()
             print(file=guest.stdin, flush=True)
             assert read_line(guest.stdout).split()[2] == text
+
+
+def test_the_audit_log_is_the_same_without_it(project):
+    project.write(".env", "secret")
+    for number in range(30):
+        project.write(f"dir/{number}")
+    script = """for n in $(seq 25); do
+        cat dir/* .env ~/.ssh/id_$n ~/.aws/credentials; truncate -c -s 0 dir/missing$n
+        grep -rq x .; echo $n >dir/$n
+    done 2>/dev/null"""
+
+    def logged(name, *options):
+        log = project.root / name
+        project.output("sh", "-c", script, options=["--rm", "--audit", log, *options])
+        varying = "hash", "time", "pid", "parent", "line"
+        return [{key: value for key, value in line.items() if key not in varying}
+                for line in read_audit(log)[1:-1]]
+
+    assert logged("with") == logged("without", "--no-cache")
