@@ -7,8 +7,11 @@
 #include "emulator/capture.h"
 #include "emulator/ipc/calls.h"
 #include "emulator/locks.h"
+#include "emulator/network/control_messages.h"
 #include "emulator/network/interface_ioctls.h"
 #include "emulator/network/netlink.h"
+#include "emulator/network/socket_kinds.h"
+#include "emulator/network/socket_options.h"
 #include "emulator/network/sockets.h"
 #include "emulator/numa.h"
 #include "emulator/tasks/calls.h"
@@ -77,6 +80,32 @@ static int64_t serve_call(struct host_fd channel, int64_t number,
 	}
 }
 
+static int fill_in(int64_t request, struct socket_question *question)
+{
+	switch (request) {
+	case SOCKET_CHECK_KIND:
+		return socket_kind_normalize(&question->kind);
+	case SOCKET_GET_OPTION:
+		return socket_options_get(question);
+	case SOCKET_SET_OPTION:
+		return socket_options_set(question);
+	case SOCKET_DESCRIBE:
+		control_messages_write(question);
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
+static int answer_about_socket(struct emulator_frame request, const void *data,
+			       struct wire_writer *out)
+{
+	if (request.size != sizeof(struct socket_question))
+		return -EINVAL;
+	wire_put_raw(out, data, request.size);
+	return out->failed ? -ENOMEM : fill_in(request.value, (void *)out->data);
+}
+
 int64_t emulator_answer(struct host_fd channel, struct emulator_frame request, const void *data,
 			struct wire_writer *out)
 {
@@ -97,6 +126,8 @@ int64_t emulator_answer(struct host_fd channel, struct emulator_frame request, c
 			return -EINVAL;
 		capture_argument(&(struct caller){.channel = channel}, data, out);
 		return 0;
+	case EMULATOR_SOCKET:
+		return answer_about_socket(request, data, out);
 	case EMULATOR_CALL:
 		return request.size == sizeof(struct emulated_call)
 			       ? serve_call(channel, request.value, data)

@@ -28,6 +28,7 @@ static const struct allowed_call allowed[] = {
 	ALLOW_CALL(times),
 	ALLOW_CALL(sched_get_priority_max),
 	ALLOW_CALL(sched_get_priority_min),
+	ALLOW_CALL(gettimeofday),
 };
 
 int main(void)

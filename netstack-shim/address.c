@@ -40,18 +40,13 @@ bool endpoint_equal(struct net_endpoint left, struct net_endpoint right)
 
 struct net_address address_unnamed(int family)
 {
-	struct net_address address;
+	const socklen_t length = family == AF_INET	? sizeof(struct sockaddr_in)
+				 : family == AF_INET6	? sizeof(struct sockaddr_in6)
+				 : family == AF_NETLINK ? sizeof(struct sockaddr_nl)
+							: sizeof(sa_family_t);
+	struct net_address address = {length, .bytes = {0}};
 
-	memset(&address, 0, sizeof(address));
 	address.family = (sa_family_t)family;
-	if (family == AF_INET)
-		address.length = sizeof(address.v4);
-	else if (family == AF_INET6)
-		address.length = sizeof(address.v6);
-	else if (family == AF_NETLINK)
-		address.length = sizeof(address.netlink);
-	else
-		address.length = sizeof(address.family);
 	return address;
 }
 

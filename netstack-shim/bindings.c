@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/stat.h"
 #include "netstack-shim/gc.h"
 #include "netstack-shim/interfaces.h"
-#include "netstack-shim/options.h"
 
 enum {
 	FIRST_FREE_PORT = 32768,
@@ -18,17 +18,9 @@ enum {
 static struct {
 	struct socket_list tcp_ports[UINT16_MAX + 1];
 	struct socket_list udp_ports[UINT16_MAX + 1];
-	struct socket_list paths[BUCKETS]; /* by the socket file's identity */
-	struct socket_list abstract_names[BUCKETS];
-	uint64_t seed;
-	uint32_t next_port;
+	struct socket_list local_names[BUCKETS]; /* by the abstract name, or the file's identity */
+	uint32_t names_given;
 } bindings;
-
-void bindings_init(uint64_t seed, uint16_t first_port)
-{
-	bindings.seed = seed;
-	bindings.next_port = first_port;
-}
 
 #define for_each_at(each, list) \
 	for (struct socket *each = LIST_FIRST(list); each; each = LIST_NEXT(each, binding.link))
@@ -38,9 +30,9 @@ static struct socket_list *at_port(int type, uint16_t port)
 	return type == SOCK_STREAM ? &bindings.tcp_ports[port] : &bindings.udp_ports[port];
 }
 
-static struct socket_list *bucket_of(struct socket_list *table, const void *key, size_t size)
+static struct socket_list *bucket_of(const void *key, size_t size)
 {
-	return &table[hash_bytes(key, size, bindings.seed) % BUCKETS];
+	return &bindings.local_names[hash_bytes(key, size, net.random.seed) % BUCKETS];
 }
 
 static int enter(struct socket *socket, struct socket_list *list, const struct net_address *name)
@@ -72,7 +64,7 @@ static bool covers(const struct socket *socket, struct in6_addr bound, struct in
 		return host_equal(bound, host);
 	if (host_is_v4(bound))
 		return host_is_v4(host);
-	return !host_is_v4(host) || !socket->options[OPTION_V6_ONLY];
+	return !host_is_v4(host) || !socket->options.value[OPTION_V6_ONLY];
 }
 
 static bool reuses_address(struct socket *socket)
@@ -84,36 +76,35 @@ static bool reuses_address(struct socket *socket)
 
 static bool may_share(struct socket *socket, struct socket *other)
 {
-	if (socket->options[OPTION_REUSE_PORT] && other->options[OPTION_REUSE_PORT])
+	if (socket->options.value[OPTION_REUSE_PORT] && other->options.value[OPTION_REUSE_PORT])
 		return true;
 	return reuses_address(socket) && reuses_address(other) && other->state != SOCKET_LISTENING;
 }
 
-static struct socket *find_conflict(struct socket *socket, struct net_endpoint wanted)
-{
-	for_each_at(other, at_port(socket->kind.type, wanted.port)) {
-		struct in6_addr host = own_endpoint(other).address;
-
-		if (other != socket &&
-		    (covers(socket, wanted.address, host) || covers(other, host, wanted.address)) &&
-		    !may_share(socket, other))
-			return other;
-	}
-	return NULL;
-}
-
 static bool is_taken(struct socket *socket, struct net_endpoint wanted)
 {
-	struct socket *other = find_conflict(socket, wanted);
+	struct socket_list *list = at_port(socket->kind.type, wanted.port);
 
-	while (other && !gc_is_open(other))
-		other = find_conflict(socket, wanted);
-	return other;
+	for (struct socket *other = LIST_FIRST(list); other;) {
+		const struct in6_addr host = own_endpoint(other).address;
+
+		if (other == socket ||
+		    !(covers(socket, wanted.address, host) ||
+		      covers(other, host, wanted.address)) ||
+		    may_share(socket, other))
+			other = LIST_NEXT(other, binding.link);
+		else if (gc_is_open(other))
+			return true;
+		else
+			other = LIST_FIRST(list); /* the closed sockets have left the list */
+	}
+	return false;
 }
 
 uint16_t bindings_spare_port(void)
 {
-	return (uint16_t)(FIRST_FREE_PORT + bindings.next_port++ % FREE_PORTS);
+	return (uint16_t)(FIRST_FREE_PORT +
+			  (net.random.first_port + bindings.names_given++) % FREE_PORTS);
 }
 
 /* Returns 0 if there is none. */
@@ -172,9 +163,9 @@ static int bind_port(struct socket *socket, const struct net_address *address)
 	if (err < 0)
 		return err;
 	if (own_endpoint(socket).port ||
-	    (host_is_v4(wanted.address) && socket->options[OPTION_V6_ONLY]))
+	    (host_is_v4(wanted.address) && socket->options.value[OPTION_V6_ONLY]))
 		return -EINVAL;
-	if (!host_is_wildcard(wanted.address) && !interface_of(wanted.address) &&
+	if (!host_is_wildcard(wanted.address) && !host_is_own(wanted.address) &&
 	    !(host_is_group(wanted.address) && socket_has_datagrams(socket)))
 		return -EADDRNOTAVAIL;
 	return take_port(socket, wanted);
@@ -182,7 +173,7 @@ static int bind_port(struct socket *socket, const struct net_address *address)
 
 static struct socket *find_abstract(int type, const struct net_address *name)
 {
-	for_each_at(each, bucket_of(bindings.abstract_names, name->bytes, name->length)) {
+	for_each_at(each, bucket_of(name->bytes, name->length)) {
 		if (each->kind.type == type && each->name.length == name->length &&
 		    memcmp(each->name.bytes, name->bytes, name->length) == 0)
 			return gc_is_open(each) ? each : NULL;
@@ -194,7 +185,7 @@ static int bind_abstract(struct socket *socket, const struct net_address *name)
 {
 	if (find_abstract(socket->kind.type, name))
 		return -EADDRINUSE;
-	return enter(socket, bucket_of(bindings.abstract_names, name->bytes, name->length), name);
+	return enter(socket, bucket_of(name->bytes, name->length), name);
 }
 
 /* Five hexadecimal digits; see unix(7). There are more of them than sockets. */
@@ -205,7 +196,7 @@ static int bind_automatic(struct socket *socket)
 	name.length += 6;
 	do
 		snprintf(name.local.sun_path + 1, 6, "%05x",
-			 bindings.next_port++ % AUTOMATIC_NAMES);
+			 (net.random.first_port + bindings.names_given++) % AUTOMATIC_NAMES);
 	while (find_abstract(socket->kind.type, &name));
 	return bind_abstract(socket, &name);
 }
@@ -218,13 +209,11 @@ static struct vfs_path path_of(const struct net_address *name)
 static int find_node(struct call *call, const struct net_address *name, struct file_id *out)
 {
 	struct statx status;
-	int err = vfs_stat(call->task, path_of(name), &status);
+	const int err = vfs_stat(call->task, path_of(name), &status);
 
-	if (err < 0)
-		return err;
-	*out = (struct file_id){(uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor,
-				status.stx_ino};
-	return 0;
+	if (err == 0)
+		*out = file_id_of(&status);
+	return err;
 }
 
 static int bind_path(struct call *call, struct socket *socket, const struct net_address *name)
@@ -238,7 +227,7 @@ static int bind_path(struct call *call, struct socket *socket, const struct net_
 	if (err != 0)
 		return err == -EEXIST ? -EADDRINUSE : err;
 	socket->binding.node = node;
-	return enter(socket, bucket_of(bindings.paths, &node, sizeof(node)), name);
+	return enter(socket, bucket_of(&node, sizeof(node)), name);
 }
 
 static int bind_local(struct call *call, struct socket *socket, const struct net_address *address)
@@ -281,7 +270,7 @@ int bindings_find_local(struct call *call, int type, const struct net_address *n
 	err = vfs_access(call->task, path_of(name), W_OK);
 	if (err < 0 && err != -EROFS)
 		return err;
-	for_each_at(each, bucket_of(bindings.paths, &node, sizeof(node))) {
+	for_each_at(each, bucket_of(&node, sizeof(node))) {
 		if (same_file(each->binding.node, node))
 			return take_receiver(each->held && gc_is_open(each) ? each : NULL, type,
 					     out);
@@ -300,7 +289,7 @@ int bindings_parse_destination(const struct socket *socket, const struct net_add
 		return err;
 
 	struct in6_addr own = own_endpoint(socket).address;
-	bool takes_both = IN6_IS_ADDR_UNSPECIFIED(&own) && !socket->options[OPTION_V6_ONLY];
+	bool takes_both = IN6_IS_ADDR_UNSPECIFIED(&own) && !socket->options.value[OPTION_V6_ONLY];
 
 	if (!takes_both && host_is_v4(own) != host_is_v4(out->address))
 		return -ENETUNREACH;
@@ -318,10 +307,14 @@ struct net_endpoint bindings_source(const struct socket *socket, struct net_endp
 	return own;
 }
 
-int bindings_autobind(struct socket *socket, struct net_endpoint to)
+int bindings_autobind(struct socket *socket, const struct net_address *address)
 {
-	struct net_endpoint own = own_endpoint(socket);
+	const struct net_endpoint own = own_endpoint(socket);
+	struct net_endpoint to;
+	const int err = bindings_parse_destination(socket, address, &to);
 
+	if (err < 0)
+		return err;
 	if (bindings_ensure_port(socket) < 0)
 		return -EADDRNOTAVAIL;
 	socket->binding.port_is_automatic |= own.port == 0;
@@ -367,7 +360,7 @@ static int score_of(const struct socket *socket, struct net_endpoint from, struc
 /* Under SO_REUSEPORT one source always reaches the same socket. Otherwise the newest wins. */
 static uint32_t reuseport_hash(const struct socket *socket, struct net_endpoint from)
 {
-	return socket->options[OPTION_REUSE_PORT]
+	return socket->options.value[OPTION_REUSE_PORT]
 		       ? (uint32_t)hash_bytes(&from.port, sizeof(from.port), socket->inode)
 		       : 0;
 }
@@ -398,13 +391,21 @@ struct socket *bindings_find_port(int type, struct net_endpoint from, struct net
 	return best;
 }
 
-struct socket *bindings_next_receiver(struct socket *after, struct net_endpoint from,
-				      struct net_endpoint to)
+int bindings_deliver_to_group(const struct socket *sender, struct net_endpoint from,
+			      struct net_endpoint to, struct datagram *datagram)
 {
-	struct socket *next =
-		after ? LIST_NEXT(after, binding.link) : LIST_FIRST(at_port(SOCK_DGRAM, to.port));
+	const bool is_broadcast = host_equal(to.address, host_from_v4(INADDR_BROADCAST));
 
-	while (next && score_of(next, from, to) == 0)
-		next = LIST_NEXT(next, binding.link);
-	return next;
+	if (is_broadcast && !sender->options.value[OPTION_BROADCAST])
+		return -EACCES;
+	for_each_at(each, at_port(SOCK_DGRAM, to.port)) {
+		bool is_member = is_broadcast;
+
+		for (size_t i = 0; i < GROUP_LIMIT; i++)
+			is_member |= host_equal(each->options.groups[i], to.address);
+		datagram->from = address_from(each->kind.family, from);
+		if (is_member && score_of(each, from, to) > 0)
+			receive_queue_put(each, datagram);
+	}
+	return 0;
 }

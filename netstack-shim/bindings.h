@@ -1,9 +1,7 @@
 /* Which socket has which port or Unix name. All of them exist in this sandbox alone. */
 #pragma once
 
-#include "netstack-shim/call.h"
-
-void bindings_init(uint64_t seed, uint16_t first_port);
+#include "netstack-shim/receive_queue.h"
 
 int bindings_bind(struct call *call, struct socket *socket, const struct net_address *address);
 /* Gives a socket that has no port yet a free one. */
@@ -20,16 +18,17 @@ int bindings_parse_destination(const struct socket *socket, const struct net_add
 /* Where the traffic of a socket with a port comes from. */
 struct net_endpoint bindings_source(const struct socket *socket, struct net_endpoint to);
 
-/* Makes `to` the socket's peer, and gives it the address and port that it lacks to reach that. */
-int bindings_autobind(struct socket *socket, struct net_endpoint to);
+/* Makes a guest's `address` the socket's peer, and gives it the address and port that it lacks to
+ * reach that. */
+int bindings_autobind(struct socket *socket, const struct net_address *address);
 /* Takes back what bindings_autobind() gave. */
 void bindings_undo_autobind(struct socket *socket);
 
 /* The listener, or the datagram socket, that takes this traffic; or NULL. */
 struct socket *bindings_find_port(int type, struct net_endpoint from, struct net_endpoint to);
-/* Goes through all the datagram sockets that could take it, starting with `after` NULL. */
-struct socket *bindings_next_receiver(struct socket *after, struct net_endpoint from,
-				      struct net_endpoint to);
+/* Multicast and broadcast. They reach the sandbox's own sockets, and never leave it. */
+int bindings_deliver_to_group(const struct socket *sender, struct net_endpoint from,
+			      struct net_endpoint to, struct datagram *datagram);
 /* `name` has been through address_parse_local(). */
 int bindings_find_local(struct call *call, int type, const struct net_address *name,
 			struct socket **out);

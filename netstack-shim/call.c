@@ -3,7 +3,6 @@
 #include <sys/time.h>
 
 #include "base/monotonic.h"
-#include "netstack-shim/filler.h"
 #include "netstack-shim/gc.h"
 
 enum {
@@ -13,25 +12,22 @@ enum {
 /* A task sleeps on the word that the socket's inode picks. The words outlive the sockets. */
 static atomic_uint words[WAIT_WORDS];
 static bool is_awaited[WAIT_WORDS];
-static const struct vfs_guests *waiters;
 
-void call_init(const struct vfs_guests *guests)
-{
-	waiters = guests;
-}
-
-struct call call_preview(struct net_caller caller)
+struct call call_preview(struct net_caller caller, long fd)
 {
 	const struct vfs_wait *wait = caller.task->wait;
-	bool waited_here = (uintptr_t)wait->word - (uintptr_t)words < sizeof(words);
+	const bool waited_here = (uintptr_t)wait->word - (uintptr_t)words < sizeof(words);
+	struct call call = {caller.task, caller, .deadline = waited_here ? wait->deadline : 0};
 
 	lock_take(&sockets_lock);
-	return (struct call){caller.task, caller, waited_here ? wait->deadline : 0};
+	if (fd != NO_DESCRIPTOR)
+		call.error = gc_locate(caller.task->tid, (int)fd, &call.socket);
+	return call;
 }
 
-struct call call_begin(struct net_caller caller)
+struct call call_begin(struct net_caller caller, long fd)
 {
-	struct call call = call_preview(caller);
+	const struct call call = call_preview(caller, fd);
 
 	caller.task->wait->deadline = 0;
 	return call;
@@ -43,24 +39,6 @@ void call_end(UNUSED struct call *call)
 	lock_release(&sockets_lock);
 }
 
-int call_find(struct call *call, int fd, struct socket **out)
-{
-	uint64_t inode;
-	int err = gc_identify(call->task->tid, fd, &inode);
-
-	if (err < 0)
-		return err;
-
-	struct socket *socket = socket_find(inode);
-
-	if (!socket || socket->closed)
-		return CALL_CONTINUE;
-	socket->holder_tid = call->task->tid;
-	socket->holder_fd = fd;
-	*out = socket;
-	return 0;
-}
-
 int call_renew_if_failed(struct call *call, struct socket *socket)
 {
 	if (socket->state != SOCKET_FAILED || !socket->held || !socket_is_ip(socket))
@@ -68,7 +46,6 @@ int call_renew_if_failed(struct call *call, struct socket *socket)
 
 	const int err = socket_renew(socket);
 
-	filler_restore_buffer(socket);
 	return err < 0 ? err
 		       : call->caller.replace(call->caller.self, socket->holder_fd, socket->near);
 }
@@ -108,7 +85,7 @@ void call_wake(const struct socket *awaited)
 		return;
 	is_awaited[slot] = false;
 	words[slot]++;
-	waiters->wake();
+	net.guests.wake();
 }
 
 int call_wait(struct call *call, struct socket *socket, struct socket *awaited, int timeout_option)

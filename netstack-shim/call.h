@@ -2,24 +2,26 @@
 #pragma once
 
 #include "netstack-shim/sockets.h"
+#include <limits.h>
 
 struct call {
 	const struct vfs_caller *task;
 	struct net_caller caller;
 	int64_t deadline; /* from when it was last made and had to wait, or 0 */
+	/* NULL after an error, and for a socket with no record: a guest's own pair, or an inherited
+	 * one. */
+	struct socket *socket;
+	int error;
 };
 
-/* Borrows `guests` for good, to wake the calls that wait. */
-void call_init(const struct vfs_guests *guests);
-
-struct call call_begin(struct net_caller caller);
+/* Each looks up the socket of the guest's descriptor `fd`, unless that is NO_DESCRIPTOR. */
+struct call call_begin(struct net_caller caller, long fd);
 /* For a first look, which the call itself follows. */
-struct call call_preview(struct net_caller caller);
+struct call call_preview(struct net_caller caller, long fd);
 void call_end(struct call *call);
 #define scoped_call __attribute__((cleanup(call_end))) struct call
+#define NO_DESCRIPTOR LONG_MIN
 
-/* Returns CALL_CONTINUE for a socket with no record: a guest's own pair, or an inherited one. */
-int call_find(struct call *call, int fd, struct socket **out);
 /* Linux lets a TCP socket be used again after a failure. Its other descriptors are left behind. */
 int call_renew_if_failed(struct call *call, struct socket *socket);
 

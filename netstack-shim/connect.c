@@ -74,7 +74,7 @@ static int report(struct call *call, struct socket *socket)
 		return await_outcome(call, socket);
 	/* On Linux's loopback, a socket that does not block hears of a refusal through SO_ERROR. */
 	if (socket->state == SOCKET_FAILED && !socket->attempt.in_progress &&
-	    !socket_blocks(socket) && interface_of(address_endpoint(&socket->peer).address)) {
+	    !socket_blocks(socket) && host_is_own(address_endpoint(&socket->peer).address)) {
 		socket->attempt.in_progress = true;
 		return -EINPROGRESS;
 	}
@@ -86,17 +86,15 @@ static int report(struct call *call, struct socket *socket)
 
 static int start_ip(struct call *call, struct socket *socket, const struct net_address *address)
 {
-	struct net_endpoint to;
-	int err = bindings_parse_destination(socket, address, &to);
+	int err = bindings_autobind(socket, address);
 
-	if (err == 0)
-		err = bindings_autobind(socket, to);
 	if (err < 0)
 		return err;
 
-	struct net_endpoint from = address_endpoint(&socket->name);
+	const struct net_endpoint from = address_endpoint(&socket->name);
+	const struct net_endpoint to = address_endpoint(&socket->peer);
 	struct socket *listener =
-		interface_of(to.address) ? bindings_find_port(SOCK_STREAM, from, to) : NULL;
+		host_is_own(to.address) ? bindings_find_port(SOCK_STREAM, from, to) : NULL;
 
 	err = listener ? listener_connect(listener, socket)
 		       : egress_client_connect(call, socket, to);
@@ -133,7 +131,7 @@ static int start(struct call *call, struct socket *socket, const struct net_addr
 	bool is_ip = socket_is_ip(socket);
 	bool answers_later = is_ip && !socket_blocks(socket);
 
-	socket->pid = call->task->pid;
+	socket_note_user(socket, call->task->pid, call->caller.program);
 	socket->error = 0;
 	socket->attempt = (struct attempt){0};
 
@@ -150,8 +148,6 @@ static int start(struct call *call, struct socket *socket, const struct net_addr
 
 int connect_stream(struct call *call, struct socket *socket, const struct net_address *address)
 {
-	if (address->length < sizeof(sa_family_t))
-		return -EINVAL;
 	connect_catch_up(socket);
 	/* Once SO_ERROR has told of a refusal, this is a new attempt. */
 	if (socket->attempt.unreported &&
@@ -163,14 +159,9 @@ int connect_stream(struct call *call, struct socket *socket, const struct net_ad
 
 	if (err < 0)
 		return err;
-	switch (socket->state) {
-	case SOCKET_UNCONNECTED:
+	if (socket->state == SOCKET_UNCONNECTED)
 		return start(call, socket, address);
-	case SOCKET_FAILED:
+	if (socket->state == SOCKET_FAILED)
 		return -ECONNABORTED;
-	case SOCKET_LISTENING:
-		return socket_is_ip(socket) ? -EISCONN : -EINVAL;
-	default:
-		return -EISCONN;
-	}
+	return socket->state == SOCKET_LISTENING && !socket_is_ip(socket) ? -EINVAL : -EISCONN;
 }

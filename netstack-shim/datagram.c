@@ -5,16 +5,6 @@
 #include "netstack-shim/netlink.h"
 #include "netstack-shim/route.h"
 
-static int connect_udp(struct socket *socket, const struct net_address *address)
-{
-	struct net_endpoint to;
-	int err = bindings_parse_destination(socket, address, &to);
-
-	if (err < 0)
-		return err;
-	return bindings_autobind(socket, to) < 0 ? -EAGAIN : 0;
-}
-
 static int find_named(struct call *call, const struct net_address *address, struct socket **out)
 {
 	struct net_address name;
@@ -42,8 +32,6 @@ int datagram_connect(struct call *call, struct socket *socket, const struct net_
 {
 	if (!socket->held)
 		return -EISCONN;
-	if (address->length < sizeof(sa_family_t))
-		return -EINVAL;
 	route_forward(socket);
 	if (socket->kind.family == AF_NETLINK)
 		return netlink_check_destination(address);
@@ -53,11 +41,11 @@ int datagram_connect(struct call *call, struct socket *socket, const struct net_
 		return 0;
 	}
 
-	int err = socket_is_ip(socket) ? connect_udp(socket, address)
+	int err = socket_is_ip(socket) ? bindings_autobind(socket, address)
 				       : connect_local(call, socket, address);
 
 	if (err < 0)
-		return err;
+		return err == -EADDRNOTAVAIL ? -EAGAIN : err;
 	socket->state = SOCKET_CONNECTED;
 	socket_note_user(socket, call->task->pid, call->caller.program);
 	return 0;
@@ -104,41 +92,41 @@ static int send_local_now(struct call *call, struct socket *socket,
 	return err;
 }
 
-/* A socket whose messages the kernel can carry is reported as one with no record. */
-static int find_datagram_socket(struct call *call, int fd, struct socket **out)
+/* The kernel carries the messages of any other socket. */
+static bool is_served(const struct socket *socket)
 {
-	int err = call_find(call, fd, out);
+	return socket && socket_has_datagrams(socket) && socket->held;
+}
 
-	return err == 0 && !(socket_has_datagrams(*out) && (*out)->held) ? CALL_CONTINUE : err;
+static bool lacks_peer(const struct socket *socket)
+{
+	return socket->state == SOCKET_UNCONNECTED || socket->state == SOCKET_LISTENING;
 }
 
 int net_check_send(struct net_caller caller, int fd, bool addressed)
 {
-	scoped_call call = call_preview(caller);
-	struct socket *socket;
-	int err = call_find(&call, fd, &socket);
+	scoped_call call = call_preview(caller, fd);
+	const struct socket *socket = call.socket;
 
-	if (err < 0)
-		return err;
+	if (!socket)
+		return call.error ?: CALL_CONTINUE;
 	if (socket_has_datagrams(socket))
 		return socket->held ? 0 : addressed ? -EISCONN : CALL_CONTINUE;
-	if (socket->state == SOCKET_UNCONNECTED || socket->state == SOCKET_LISTENING)
+	if (lacks_peer(socket))
 		return socket_is_ip(socket) ? -EPIPE : -ENOTCONN;
 	return addressed && socket_is_ip(socket) ? NET_DROP_ADDRESS : CALL_CONTINUE;
 }
 
 int net_send(struct net_caller caller, int fd, const struct net_outgoing *message)
 {
-	scoped_call call = call_begin(caller);
-	struct datagram datagram = {.pid = call.task->pid,
+	scoped_call call = call_begin(caller, fd);
+	struct socket *socket = call.socket;
+	struct datagram datagram = {.fact = {.marks = message->marks, .pid = call.task->pid},
 				    .data = message->data,
-				    .size = message->size,
-				    .marks = message->marks};
-	struct socket *socket;
-	int err = find_datagram_socket(&call, fd, &socket);
+				    .size = message->size};
 
-	if (err < 0)
-		return err;
+	if (!is_served(socket))
+		return call.error ?: CALL_CONTINUE;
 	route_forward(socket);
 	if (socket->error)
 		return socket_take_error(socket);
@@ -150,46 +138,47 @@ int net_send(struct net_caller caller, int fd, const struct net_outgoing *messag
 	}
 	if (socket->kind.family == AF_UNIX)
 		return send_local_now(&call, socket, message, &datagram);
-	err = message->to.length ? netlink_check_destination(&message->to) : 0;
-	return err < 0 ? err : netlink_answer(socket, message->data, message->size);
+
+	const int err = message->to.length ? netlink_check_destination(&message->to) : 0;
+
+	return err ?: netlink_answer(socket, message->data, message->size);
 }
 
 int net_check_receive(struct net_caller caller, int fd, int flags)
 {
-	scoped_call call = call_preview(caller);
-	struct socket *socket;
-	int err = call_find(&call, fd, &socket);
+	scoped_call call = call_preview(caller, fd);
+	const struct socket *socket = call.socket;
 
-	if (err < 0)
-		return err;
-	if ((flags & MSG_ERRQUEUE) && socket->kind.protocol == IPPROTO_TCP)
+	if (is_served(socket))
+		return 0;
+	if (socket && (flags & MSG_ERRQUEUE) && socket->kind.protocol == IPPROTO_TCP)
 		return -EAGAIN;
-	if (socket_has_datagrams(socket))
-		return socket->held ? 0 : CALL_CONTINUE;
-	if (socket->state == SOCKET_UNCONNECTED || socket->state == SOCKET_LISTENING)
-		return socket->kind.type == SOCK_STREAM && !socket_is_ip(socket) ? -EINVAL
-										 : -ENOTCONN;
-	return CALL_CONTINUE;
+	if (!socket || !lacks_peer(socket))
+		return call.error ?: CALL_CONTINUE;
+	return socket->kind.type == SOCK_STREAM && !socket_is_ip(socket) ? -EINVAL : -ENOTCONN;
+}
+
+static int take_next(struct socket *socket, struct net_incoming *message)
+{
+	return socket->error ? socket_take_error(socket) : receive_queue_take(socket, message);
 }
 
 int net_receive(struct net_caller caller, int fd, struct net_incoming *message)
 {
-	scoped_call call = call_begin(caller);
-	struct socket *socket;
-	int result = find_datagram_socket(&call, fd, &socket);
+	scoped_call call = call_begin(caller, fd);
+	struct socket *socket = call.socket;
 
-	if (result < 0)
-		return result;
+	if (!is_served(socket))
+		return call.error ?: CALL_CONTINUE;
 	if ((message->flags & MSG_ERRQUEUE) && socket_is_ip(socket))
 		return receive_queue_take_refusal(socket, message);
-	if (socket->error)
-		return socket_take_error(socket);
-	result = receive_queue_take(socket, message);
+
+	int result = take_next(socket, message);
+
 	if (result == -EAGAIN) {
 		/* On Linux, a datagram has arrived by the time that its sender's call returns. */
 		events_serve_ready();
-		result = socket->error ? socket_take_error(socket)
-				       : receive_queue_take(socket, message);
+		result = take_next(socket, message);
 	}
 	if (result != -EAGAIN || (message->flags & MSG_DONTWAIT))
 		return result;
@@ -198,20 +187,16 @@ int net_receive(struct net_caller caller, int fd, struct net_incoming *message)
 
 int net_queued_bytes(struct net_caller caller, int fd, bool is_outgoing)
 {
-	scoped_call call = call_begin(caller);
-	struct socket *socket;
+	scoped_call call = call_begin(caller, fd);
+	const struct socket *socket = call.socket;
 
-	if (socket_table()->by_inode.count == 0 || call_find(&call, fd, &socket) < 0)
-		return CALL_CONTINUE;
-	if (socket->state == SOCKET_LISTENING)
+	if (socket && socket->state == SOCKET_LISTENING)
 		return -EINVAL;
-	if (is_outgoing)
-		return socket->is_relayed ? 0 : CALL_CONTINUE;
-	if (!socket_has_datagrams(socket) || !socket->held)
-		return CALL_CONTINUE;
+	if (is_outgoing || !is_served(socket))
+		return is_outgoing && socket && socket->is_relayed ? 0 : CALL_CONTINUE;
 	events_serve_ready();
 
-	int size = native_receive(socket->near, (struct iovec){0}, MSG_PEEK, NULL);
+	const int size = native_receive(socket->near, (struct iovec){0}, MSG_PEEK, NULL);
 
 	return size < 0 ? 0 : size;
 }

@@ -16,19 +16,8 @@ enum {
 	BUSY_UPLINK_RETRY_MS = 5,
 };
 
-static struct host_fd uplink;
+static bool is_lost;
 static uint32_t request_count;
-
-void egress_client_init(struct host_fd channel)
-{
-	uplink = channel;
-}
-
-/* A socket's inode has 32 bits. The count tells its attempts apart. */
-static uint64_t new_request(const struct socket *socket)
-{
-	return (uint64_t)++request_count << 32 | socket->inode;
-}
 
 static struct socket *find_requester(uint64_t request)
 {
@@ -37,16 +26,23 @@ static struct socket *find_requester(uint64_t request)
 	return socket && socket->held && !socket->closed ? socket : NULL;
 }
 
-static int send_message(const struct uplink_message *message, struct host_fd passed)
+static int send_request(const struct socket *socket, struct uplink_message *request,
+			struct host_fd passed)
 {
-	int err = uplink_send(uplink, message, passed, MSG_DONTWAIT);
+	/* A socket's inode has 32 bits. The count tells its attempts apart. */
+	request->id = (uint64_t)++request_count << 32 | socket->inode;
+	request->sender.pid = socket->pid;
+	snprintf(request->sender.program, sizeof(request->sender.program), "%s",
+		 socket->program ?: "");
+
+	const int err = is_lost ? -EPIPE : uplink_send(net.uplink, request, passed, MSG_DONTWAIT);
 
 	return err == -ETOOMANYREFS ? -EAGAIN : err;
 }
 
 static int unreachable_error(const struct socket *socket)
 {
-	return socket_is_ip(socket) && !interface_of(address_endpoint(&socket->peer).address)
+	return socket_is_ip(socket) && !host_is_own(address_endpoint(&socket->peer).address)
 		       ? ENETUNREACH
 		       : ECONNREFUSED;
 }
@@ -58,12 +54,9 @@ static int request_connection(struct call *call, struct socket *socket,
 
 	if (err < 0)
 		return err;
-	request->id = new_request(socket);
 	request->filler = (uint32_t)socket->filler_bytes;
-	request->sender.pid = call->task->pid;
-	snprintf(request->sender.program, sizeof(request->sender.program), "%s",
-		 call->caller.program);
-	err = send_message(request, socket->far);
+	native_set_option(socket->far, SO_SNDBUF, TCP_SEND_BUFFER);
+	err = send_request(socket, request, socket->far);
 	if (err < 0) {
 		filler_remove(socket);
 		return err == -EAGAIN ? call_wait_briefly(call, socket, BUSY_UPLINK_RETRY_MS)
@@ -77,10 +70,8 @@ static int request_connection(struct call *call, struct socket *socket,
 
 int egress_client_connect(struct call *call, struct socket *socket, struct net_endpoint to)
 {
-	const struct interface *interface = interface_of(to.address);
-
 	/* The host's loopback can be allowed, but the sandbox's other addresses cannot. */
-	if (interface && !interface_is_loopback(interface))
+	if (host_is_own(to.address) && !host_is_loopback(to.address))
 		return -ECONNREFUSED;
 	return request_connection(call, socket,
 				  &(struct uplink_message){.kind = UPLINK_CONNECT, .address = to});
@@ -99,27 +90,18 @@ int egress_client_connect_path(struct call *call, struct socket *socket)
 	return request_connection(call, socket, &request);
 }
 
-struct net_endpoint egress_client_resolver(void)
-{
-	return (struct net_endpoint){host_from_v4(UPLINK_RESOLVER_ADDRESS), UPLINK_RESOLVER_PORT};
-}
-
 int egress_client_send_datagram(const struct socket *socket, struct net_endpoint to,
 				const void *data, size_t size)
 {
-	struct uplink_message message = {
-		.id = new_request(socket), .kind = UPLINK_DATAGRAM, .address = to};
+	struct uplink_message message = {.kind = UPLINK_DATAGRAM, .address = to};
 
 	/* As on a real network, what is too long or comes too fast is lost. */
 	if (size > sizeof(message.data))
 		return 0;
 	memcpy(message.data, data, size);
 	message.size = (uint32_t)size;
-	message.sender.pid = socket->pid;
-	snprintf(message.sender.program, sizeof(message.sender.program), "%s",
-		 socket->program ?: "");
 
-	int err = send_message(&message, HOST_FD_NONE);
+	const int err = send_request(socket, &message, HOST_FD_NONE);
 
 	return err == -EAGAIN ? 0 : err;
 }
@@ -151,8 +133,8 @@ static void on_reply(const struct uplink_message *message)
 		return;
 
 	const struct datagram datagram = {
-		.from = address_from(socket->kind.family, egress_client_resolver()),
-		.to = bindings_source(socket, egress_client_resolver()).address,
+		.from = address_from(socket->kind.family, RESOLVER),
+		.fact.to = bindings_source(socket, RESOLVER).address,
 		.data = message->data,
 		.size = message->size,
 	};
@@ -176,13 +158,14 @@ static int accept_incoming(struct net_endpoint to, struct host_fd *out)
 	if (sockets_are_full())
 		return -ENFILE;
 
-	int err = native_pair(listener->kind, 0, &server, out);
+	const struct net_address name = address_from(AF_INET6, to);
+	const struct net_address peer = address_from(AF_INET6, from);
+	/* The byte is the filler that a relay needs. */
+	const int err =
+		native_pair(listener->kind, 0, &server, out) ?: host_fd_write_all(server, "", 1);
 
-	if (err == 0)
-		err = host_fd_write_all(server, "", 1); /* the filler that a relay needs */
-	return err < 0 ? err
-		       : listener_offer(listener, address_from(listener->kind.family, to),
-					address_from(listener->kind.family, from), 0, &server);
+	native_set_option(*out, SO_SNDBUF, TCP_SEND_BUFFER);
+	return err ?: listener_offer(listener, &name, &peer, 0, &server);
 }
 
 static void on_incoming(const struct uplink_message *message)
@@ -192,15 +175,15 @@ static void on_incoming(const struct uplink_message *message)
 	scoped_fd far = HOST_FD_NONE;
 
 	answer.error = -accept_incoming(message->address, &far);
-	send_message(&answer, answer.error ? HOST_FD_NONE : far);
+	uplink_send(net.uplink, &answer, answer.error ? HOST_FD_NONE : far, MSG_DONTWAIT);
 }
 
 static void on_lost(void)
 {
 	struct socket *next;
 
-	events_forget(uplink);
-	uplink = HOST_FD_NONE;
+	events_forget(net.uplink);
+	is_lost = true;
 	for (struct socket *each = LIST_FIRST(&socket_table()->held); each; each = next) {
 		next = LIST_NEXT(each, link);
 		if (each->attempt.request)
@@ -210,9 +193,9 @@ static void on_lost(void)
 
 void egress_client_serve(void)
 {
-	for (int i = 0; i < MESSAGES_PER_ROUND && host_fd_valid(uplink); i++) {
+	for (int i = 0; i < MESSAGES_PER_ROUND && !is_lost; i++) {
 		struct uplink_message message;
-		int got = uplink_receive(uplink, &message, NULL, MSG_DONTWAIT);
+		int got = uplink_receive(net.uplink, &message, NULL, MSG_DONTWAIT);
 
 		if (got == -EAGAIN)
 			return;

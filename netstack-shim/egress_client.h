@@ -3,9 +3,6 @@
 
 #include "netstack-shim/call.h"
 
-/* Borrows the uplink. With none, there is no way out. */
-void egress_client_init(struct host_fd channel);
-
 /* Leaves the socket connecting. Returns VFS_WAIT if egress is behind with its reading. */
 int egress_client_connect(struct call *call, struct socket *socket, struct net_endpoint to);
 /*
@@ -15,7 +12,9 @@ int egress_client_connect(struct call *call, struct socket *socket, struct net_e
 int egress_client_connect_path(struct call *call, struct socket *socket);
 
 /* Where guests find the name server. */
-struct net_endpoint egress_client_resolver(void);
+#define RESOLVER \
+	((struct net_endpoint){host_from_v4(UPLINK_RESOLVER_ADDRESS), UPLINK_RESOLVER_PORT})
+
 /* An answer of the name server is delivered to the socket later. Egress only reports any other
  * datagram to the operator. */
 int egress_client_send_datagram(const struct socket *socket, struct net_endpoint to,

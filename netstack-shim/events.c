@@ -43,14 +43,14 @@ static int watch(struct host_fd fd, uint32_t events, enum source source, uint64_
 	return -ENOMEM;
 }
 
-int events_init(struct host_fd uplink)
+int events_init(void)
 {
 	int err = host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &loop.epoll);
 
 	if (err == 0)
 		err = host_fd_adopt(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), &loop.wakeup);
-	if (err == 0 && host_fd_valid(uplink))
-		err = watch(uplink, EPOLLIN, SOURCE_UPLINK, 0);
+	if (err == 0 && host_fd_valid(net.uplink))
+		err = watch(net.uplink, EPOLLIN, SOURCE_UPLINK, 0);
 	return err;
 }
 

@@ -3,8 +3,7 @@
 
 #include "netstack-shim/sockets.h"
 
-/* Borrows `uplink`, which may be none. */
-int events_init(struct host_fd uplink);
+int events_init(void);
 /* Each event is reported once; then call this again. */
 int events_watch_far(struct socket *socket);
 int events_watch_shutdown(struct socket *socket);

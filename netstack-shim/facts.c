@@ -1,22 +1,46 @@
 #include "netstack-shim/facts.h"
 
-#include <netinet/tcp.h>
 
+#include "base/scoped.h"
 #include "netstack-shim/gc.h"
 #include "protocol/emulator.h"
 
-uint8_t socket_tcp_state(const struct socket *socket)
+static void describe(const struct socket *socket, struct socket_fact *out)
 {
-	static const uint8_t states[] = {
-		[SOCKET_UNCONNECTED] = TCP_CLOSE,   [SOCKET_LISTENING] = TCP_LISTEN,
-		[SOCKET_CONNECTING] = TCP_SYN_SENT, [SOCKET_CONNECTED] = TCP_ESTABLISHED,
-		[SOCKET_FAILED] = TCP_CLOSE,
-	};
+	out->inode = socket->inode;
+	out->kind = socket->kind;
+	out->state = socket->state;
+	out->has_hung_up = socket->has_hung_up;
+	out->waiting = socket->listening.ready_count;
+	out->backlog = socket->listening.backlog;
+	out->pid = socket->pid;
+	out->peer_pid = socket->peer_pid;
+	out->name_length = socket->name.length;
+	memcpy(&out->name, socket->name.bytes, sizeof(out->name));
+	memcpy(&out->peer, socket->peer.bytes, sizeof(out->peer));
+}
 
-	return socket->state == SOCKET_CONNECTED && socket->has_hung_up &&
-			       socket->kind.protocol == IPPROTO_TCP
-		       ? TCP_CLOSE_WAIT
-		       : states[socket->state];
+int facts_ask(const struct socket *socket, enum socket_request request,
+	      struct socket_question *question)
+{
+	const struct emulator_frame frame = {EMULATOR_SOCKET, .value = request};
+	scoped_free char *answer = NULL;
+
+	if (socket) {
+		describe(socket, &question->socket);
+		question->options = socket->options;
+	}
+
+	const int64_t size = emulator_ask(
+		(struct emulator_question){frame, question, .size = sizeof(*question)}, &answer);
+
+	if (size != sizeof(*question))
+		return size < 0 && size >= -EHWPOISON ? (int)size : -EIO;
+	memcpy(question, answer, sizeof(*question));
+	return question->option.size > sizeof(question->option.value) ||
+			       question->control.size > sizeof(question->control.bytes)
+		       ? -EIO
+		       : 0;
 }
 
 static void put_facts(const struct socket_list *list, struct wire_writer *out)
@@ -24,15 +48,8 @@ static void put_facts(const struct socket_list *list, struct wire_writer *out)
 	for (const struct socket *each = LIST_FIRST(list); each; each = LIST_NEXT(each, link)) {
 		struct socket_fact *fact = each->closed ? NULL : wire_reserve(out, sizeof(*fact));
 
-		if (!fact)
-			continue;
-		fact->inode = each->inode;
-		fact->type = each->kind.type;
-		fact->state = socket_tcp_state(each);
-		fact->waiting = each->listening.ready_count;
-		fact->name_length = each->name.length;
-		memcpy(&fact->name, each->name.bytes, sizeof(fact->name));
-		memcpy(&fact->peer, each->peer.bytes, sizeof(fact->peer));
+		if (fact)
+			describe(each, fact);
 	}
 }
 

@@ -1,7 +1,8 @@
-/* What TCP_INFO and /proc/net say of sockets. */
+/* What the emulator and the meter are told of sockets. */
 #pragma once
 
 #include "netstack-shim/sockets.h"
 
-/* TCP_LISTEN or the like, which Linux uses for every kind of socket. */
-uint8_t socket_tcp_state(const struct socket *socket);
+/* Has the emulator fill in `question`, which first gets the facts and options of any `socket`. */
+int facts_ask(const struct socket *socket, enum socket_request request,
+	      struct socket_question *question);

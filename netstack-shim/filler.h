@@ -8,10 +8,9 @@
 #include "netstack-shim/sockets.h"
 
 int filler_insert(struct socket *socket);
-/* Takes the filler out, if there is one, and then does as filler_restore_buffer(). */
+/* Takes any filler out, and restores the send buffer. That wakes even those that wait for an edge.
+ */
 void filler_remove(struct socket *socket);
-/* Restores the send buffer, which wakes even those that wait for an edge. */
-void filler_restore_buffer(struct socket *socket);
 /*
  * The egress process leaves one byte unread, which takes up a whole packet's room. So the buffer of
  * a relayed socket is large, whatever the guest asks for and is told.

@@ -4,12 +4,11 @@
 #include <string.h>
 #include <sys/epoll.h>
 
-#include "base/number.h"
-#include "base/readdir.h"
 #include "base/scoped.h"
 #include "netstack-shim/bindings.h"
 #include "netstack-shim/listener.h"
 #include "netstack-shim/route.h"
+#include "vfs/tree/descriptor.h"
 
 enum {
 	FDINFO_LIMIT = 2 * NET_SOCKET_LIMIT * 128, /* an epoll entry has at most 128 bytes */
@@ -21,17 +20,13 @@ enum {
 };
 
 static struct {
-	const struct vfs_guests *guests;
-	struct host_fd proc;
 	struct host_fd registry;
 	size_t due_at; /* a number of records */
 	bool needs_sweep;
 } gc = {.due_at = LEAST_GROWTH};
 
-int gc_init(const struct vfs_guests *guests, struct host_fd proc)
+int gc_init(void)
 {
-	gc.guests = guests;
-	gc.proc = proc;
 	return host_fd_adopt(epoll_create1(EPOLL_CLOEXEC), &gc.registry);
 }
 
@@ -52,15 +47,24 @@ void gc_note_hang_ups(void)
 	}
 }
 
-int gc_identify(pid_t tid, int fd, uint64_t *out)
+int gc_locate(pid_t tid, int fd, struct socket **out)
 {
 	struct statx status;
-	int err = fd < 0 ? -EBADF : gc.guests->stat_descriptor(tid, fd, &status);
+	const int err = fd < 0 ? -EBADF : net.guests.stat_descriptor(tid, fd, &status);
 
 	if (err < 0)
 		return err == -ENOENT ? -EBADF : err;
-	*out = status.stx_ino;
-	return S_ISSOCK(status.stx_mode) ? 0 : -ENOTSOCK;
+	if (!S_ISSOCK(status.stx_mode))
+		return -ENOTSOCK;
+
+	struct socket *socket = socket_find(status.stx_ino);
+
+	if (socket && !socket->closed) {
+		socket->holder_tid = tid;
+		socket->holder_fd = fd;
+		*out = socket;
+	}
+	return 0;
 }
 
 static int read_fdinfo(pid_t tid, int fd, char **out)
@@ -70,8 +74,8 @@ static int read_fdinfo(pid_t tid, int fd, char **out)
 
 	snprintf(name, sizeof(name), "%sfdinfo/%d", tid == SELF ? "self/" : "", fd);
 
-	int err = tid == SELF ? host_fd_open_at(gc.proc, name, O_RDONLY, &file)
-			      : gc.guests->open_proc(tid, name, O_RDONLY, &file);
+	int err = tid == SELF ? host_fd_open_at(net.proc, name, O_RDONLY, &file)
+			      : net.guests.open_proc(tid, name, O_RDONLY, &file);
 
 	return err < 0 ? err : (int)host_fd_read_all(file, FDINFO_LIMIT, out);
 }
@@ -118,16 +122,13 @@ struct search {
 	bool seeks_rights; /* one of the missing has been in a message */
 	bool saw_rights;   /* some socket has descriptors in its queue */
 	bool incomplete;
-	pid_t tid;
-	size_t visited;
 };
 
 static bool is_where_last_seen(const struct socket *socket)
 {
-	uint64_t inode;
+	struct socket *found = NULL;
 
-	return gc_identify(socket->holder_tid, socket->holder_fd, &inode) == 0 &&
-	       inode == socket->inode;
+	return gc_locate(socket->holder_tid, socket->holder_fd, &found) == 0 && found == socket;
 }
 
 static void look_for_rights(struct search *search, pid_t tid, int fd)
@@ -138,40 +139,25 @@ static void look_for_rights(struct search *search, pid_t tid, int fd)
 		search->saw_rights = strstr(text, "scm_fds: ") && !strstr(text, "scm_fds: 0\n");
 }
 
-static int visit_descriptor(void *self, const struct dir_name *found)
-{
-	struct search *search = self;
-	int fd = parse_index(found->name);
-	uint64_t inode;
-
-	search->visited++;
-	if (gc_identify(search->tid, fd, &inode) < 0)
-		return 0;
-
-	struct socket *socket = socket_find(inode);
-
-	look_for_rights(search, search->tid, fd);
-	if (socket && socket->held && !socket->seen && !socket->closed) {
-		socket->seen = true;
-		socket->holder_tid = search->tid;
-		socket->holder_fd = fd;
-		search->missing--;
-	}
-	return search->missing == 0;
-}
-
 /* Returns whether the task has any descriptor. */
 static bool search_task(struct search *search, pid_t tid)
 {
-	scoped_fd table = HOST_FD_NONE;
-	int err = gc.guests->open_proc(tid, "fd", O_PATH, &table);
+	scoped_vector struct fd_numbers numbers = {0};
+	const int err = descriptor_list(tid, &numbers);
 
-	search->tid = tid;
-	search->visited = 0;
-	if (err == 0)
-		err = readdir_each(table, visit_descriptor, search);
 	search->incomplete |= err == -EMFILE || err == -ENFILE || err == -ENOMEM;
-	return search->visited > 0;
+	vector_for_each(fd, &numbers) {
+		struct socket *socket = NULL;
+
+		if (search->missing == 0 || gc_locate(tid, *fd, &socket) < 0)
+			continue;
+		look_for_rights(search, tid, *fd);
+		if (socket && socket->held && !socket->seen) {
+			socket->seen = true;
+			search->missing--;
+		}
+	}
+	return numbers.count > 0;
 }
 
 /* A process whose first thread has ended shows its descriptors only under the others. */
@@ -180,7 +166,7 @@ static void search_process(struct search *search, pid_t pid)
 	if (search_task(search, pid))
 		return;
 
-	scoped_vector struct pid_list threads = gc.guests->list(pid);
+	scoped_vector struct pid_list threads = net.guests.list(pid);
 
 	search->incomplete |= threads.failed;
 	vector_for_each(thread, &threads) {
@@ -207,7 +193,7 @@ static void search_everywhere(struct search *search)
 {
 	search_own_ends(search);
 
-	scoped_vector struct pid_list processes = gc.guests->list(0);
+	scoped_vector struct pid_list processes = net.guests.list(0);
 
 	search->incomplete |= processes.failed;
 	vector_for_each(process, &processes) {

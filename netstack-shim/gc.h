@@ -12,14 +12,14 @@
 
 #include "netstack-shim/sockets.h"
 
-/* Borrows both arguments for good. `proc` is the host's /proc. */
-int gc_init(const struct vfs_guests *guests, struct host_fd proc);
+int gc_init(void);
 
 int gc_register(struct host_fd near, uint64_t inode);
 /* The same set hears when a peer closes, or stops writing. This sets `has_hung_up` for those. */
 void gc_note_hang_ups(void);
-/* Finds the inode behind a guest's descriptor, or returns -ENOTSOCK. */
-int gc_identify(pid_t tid, int fd, uint64_t *out);
+/* Finds the open socket behind a guest's descriptor, and notes that it is there. `*out` stays as it
+ * is for one with no record. */
+int gc_locate(pid_t tid, int fd, struct socket **out);
 
 /* Takes the socket's name away, and has the next sweep try to free it. */
 void gc_mark_closed(struct socket *socket);

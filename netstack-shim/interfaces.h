@@ -4,7 +4,8 @@
 #include "netstack-shim/address.h"
 #include "protocol/interfaces.h"
 
-/* NULL unless the address is the sandbox's own. */
-const struct interface *interface_of(struct in6_addr host);
+bool host_is_loopback(struct in6_addr host);
+/* Whether it is one of the sandbox's own addresses. */
+bool host_is_own(struct in6_addr host);
 /* The address that traffic to `host` comes from. The wildcard counts as the loopback. */
 struct in6_addr interface_source(struct in6_addr host);

@@ -1,6 +1,7 @@
 #include "netstack-shim/listener.h"
 
 #include <poll.h>
+#include <sys/param.h>
 
 #include "netstack-shim/bindings.h"
 #include "netstack-shim/connect.h"
@@ -15,14 +16,6 @@ static void clear_readable(const struct socket *listener)
 	recv(listener->near.raw, &token, 1, MSG_DONTWAIT);
 }
 
-/* Each connection gets a new byte, for those that wait for an edge. */
-static void set_readable(const struct socket *listener)
-{
-	if (listener->listening.ready_count > 1)
-		clear_readable(listener);
-	send(listener->far.raw, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
 static void enqueue(struct socket *listener, struct socket *server, bool in_front)
 {
 	if (in_front)
@@ -30,8 +23,10 @@ static void enqueue(struct socket *listener, struct socket *server, bool in_fron
 	else
 		TAILQ_INSERT_TAIL(&listener->listening.ready, server, queue_link);
 	server->listener = listener;
-	listener->listening.ready_count++;
-	set_readable(listener);
+	/* Each connection gets a new byte, for those that wait for an edge. */
+	if (listener->listening.ready_count++ > 0)
+		clear_readable(listener);
+	send(listener->far.raw, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 	call_wake(listener);
 }
 
@@ -56,27 +51,6 @@ bool listener_is_full(const struct socket *listener)
 	return listener->listening.ready_count > listener->listening.backlog;
 }
 
-int listener_offer(struct socket *listener, struct net_address name, struct net_address peer,
-		   pid_t peer_pid, struct host_fd *end)
-{
-	struct socket *server;
-	int err = socket_create(listener->kind, *end, &server);
-
-	if (err < 0)
-		return err;
-	socket_keep_near(server, end);
-	server->state = SOCKET_CONNECTED;
-	server->name = name;
-	server->peer = peer;
-	server->pid = listener->pid;
-	server->peer_pid = peer_pid;
-	options_inherit(server, listener);
-	if (peer_pid == 0)
-		filler_leave_to_relay(server);
-	enqueue(listener, server, false);
-	return 0;
-}
-
 /* An IPv6 listener sees an IPv4 client's addresses in their mapped form, and the reverse. */
 static struct net_address as_seen_by(const struct socket *listener,
 				     const struct net_address *address)
@@ -86,13 +60,33 @@ static struct net_address as_seen_by(const struct socket *listener,
 		       : *address;
 }
 
+int listener_offer(struct socket *listener, const struct net_address *name,
+		   const struct net_address *peer, pid_t peer_pid, struct host_fd *end)
+{
+	struct socket *server;
+	int err = socket_create(listener->kind, *end, &server);
+
+	if (err < 0)
+		return err;
+	socket_keep_near(server, end);
+	server->state = SOCKET_CONNECTED;
+	server->name = as_seen_by(listener, name);
+	server->peer = as_seen_by(listener, peer);
+	server->pid = listener->pid;
+	server->peer_pid = peer_pid;
+	options_inherit(server, listener);
+	if (peer_pid == 0)
+		filler_leave_to_relay(server);
+	enqueue(listener, server, false);
+	return 0;
+}
+
 static void admit(struct socket *listener, struct socket *client)
 {
 	filler_remove(client);
 
 	scoped_fd end = socket_take_far(client);
-	int err = listener_offer(listener, as_seen_by(listener, &client->peer),
-				 as_seen_by(listener, &client->name), client->pid, &end);
+	int err = listener_offer(listener, &client->peer, &client->name, client->pid, &end);
 
 	if (err < 0) {
 		connect_fail(client, -err);
@@ -169,33 +163,22 @@ static int start_listening(struct socket *socket)
 	return 0;
 }
 
-/* A socket of a kind that can listen. */
-static int find_stream(struct call *call, int fd, struct socket **out)
-{
-	int err = call_find(call, fd, out);
-
-	if (err < 0)
-		return err == CALL_CONTINUE ? -EINVAL : err;
-	return socket_has_datagrams(*out) ? -EOPNOTSUPP : 0;
-}
-
 int net_listen(struct net_caller caller, int fd, int backlog)
 {
-	scoped_call call = call_begin(caller);
-	struct socket *socket;
-	int err = find_stream(&call, fd, &socket);
+	scoped_call call = call_begin(caller, fd);
+	struct socket *socket = call.socket;
 
-	if (err == 0)
-		err = call_renew_if_failed(&call, socket);
-	if (err < 0)
-		return err;
-	if (socket->state != SOCKET_LISTENING)
+	if (!socket)
+		return call.error ?: -EINVAL;
+
+	int err = socket_has_datagrams(socket) ? -EOPNOTSUPP : call_renew_if_failed(&call, socket);
+
+	if (err == 0 && socket->state != SOCKET_LISTENING)
 		err = socket->state == SOCKET_UNCONNECTED ? start_listening(socket) : -EINVAL;
 	if (err < 0)
 		return err;
 	socket->pid = call.task->pid;
-	socket->listening.backlog =
-		(unsigned)backlog < NET_BACKLOG_LIMIT ? (unsigned)backlog : NET_BACKLOG_LIMIT;
+	socket->listening.backlog = MIN((unsigned)backlog, NET_BACKLOG_LIMIT);
 	admit_pending(socket);
 	return 0;
 }
@@ -226,14 +209,11 @@ static int hand_over_first(struct call *call, struct socket *listener, bool nonb
 
 int net_accept(struct net_caller caller, int fd, bool nonblocking, struct net_taker taker)
 {
-	scoped_call call = call_begin(caller);
-	struct socket *socket;
-	int err = find_stream(&call, fd, &socket);
+	scoped_call call = call_begin(caller, fd);
+	struct socket *socket = call.socket;
 
-	if (err < 0)
-		return err;
-	if (socket->state != SOCKET_LISTENING)
-		return -EINVAL;
+	if (!socket || socket->state != SOCKET_LISTENING)
+		return call.error ?: socket && socket_has_datagrams(socket) ? -EOPNOTSUPP : -EINVAL;
 	if (socket->listening.ready_count > 0)
 		return hand_over_first(&call, socket, nonblocking, taker);
 	if (native_has_event(socket->near, POLLRDHUP))

@@ -11,13 +11,13 @@
 #include "base/results.h"
 #include "base/seqpacket.h"
 #include "netstack-shim/address.h"
+#include "protocol/sockets.h"
 #include "vfs/vfs.h"
 
 enum {
 	NET_SOCKET_LIMIT = 1 << 16, /* past it: ENFILE */
 	NET_BACKLOG_LIMIT = 4096,
 	NET_DATAGRAM_LIMIT = 1 << 20, /* bytes; past it: EMSGSIZE */
-	NET_OPTION_BYTES = 256,
 };
 
 struct net_options {
@@ -40,13 +40,6 @@ struct net_caller {
 	void *self;
 };
 
-/* The arguments of socket(2). */
-struct net_kind {
-	int family;
-	int type;
-	int protocol;
-};
-
 struct net_taker {
 	/* Gives the guest a copy, and returns its number there. `peer` is NULL except on accept. */
 	int (*take)(void *self, struct host_fd socket, const struct net_address *peer);
@@ -54,7 +47,8 @@ struct net_taker {
 };
 
 int net_socket(struct net_caller caller, struct net_kind kind, struct net_taker taker);
-/* The descriptors are fresh ones, to be handed to the guest. */
+/* The descriptors are fresh ones, to be handed to the guest. The caller closes them, also after a
+ * failure. */
 int net_socket_pair(struct net_caller caller, struct net_kind kind, struct host_fd *first,
 		    struct host_fd *second);
 
@@ -64,13 +58,6 @@ int net_listen(struct net_caller caller, int fd, int backlog);
 int net_get_name(struct net_caller caller, int fd, bool of_peer, struct net_address *out);
 /* If the guest has no room for it, or has died, the connection stays in the queue. */
 int net_accept(struct net_caller caller, int fd, bool nonblocking, struct net_taker taker);
-
-struct net_option {
-	int level;
-	int name;
-	size_t size;
-	_Alignas(long) uint8_t value[NET_OPTION_BYTES];
-};
 
 /* Sets `size` to that of the whole value. */
 int net_get_option(struct net_caller caller, int fd, struct net_option *option);
@@ -83,38 +70,19 @@ int net_set_option(struct net_caller caller, int fd, const struct net_option *op
 int net_check_send(struct net_caller caller, int fd, bool addressed);
 int net_check_receive(struct net_caller caller, int fd, int flags);
 
-/* The fields of an IP header that a sender can choose. */
-struct net_marks {
-	int hops;
-	int traffic_class;
-};
-
 struct net_outgoing {
 	struct net_address to;
 	const void *data;
 	size_t size;
 	int flags;
 	bool has_rights;	/* only the kernel can take them, so success is CALL_CONTINUE */
-	struct net_marks marks; /* from control messages; -1 leaves one to the socket */
+	struct net_marks marks; /* from control messages; 0 leaves one to the socket */
 };
-
-#define NET_NO_MARKS ((struct net_marks){-1, -1})
 
 /* Returns 0 if all of it was sent. */
 int net_send(struct net_caller caller, int fd, const struct net_outgoing *message);
 /* Call before the kernel is let to pass `fd` in a message: in flight, it is in nobody's table. */
 void net_note_passing(struct net_caller caller, int fd);
-
-/* The control messages of a received datagram. It starts zeroed, but for `room`. */
-struct net_control {
-	size_t room; /* in the guest's buffer, and at most that of `bytes` */
-	size_t size;
-	bool is_cut;
-	char bytes[2048];
-};
-
-/* As Linux does, this cuts short a message that does not fit, if there is room for its header. */
-void net_control_add(struct net_control *out, int level, int type, const void *data, size_t size);
 
 struct net_incoming {
 	void *data;
@@ -122,8 +90,8 @@ struct net_incoming {
 	int flags;
 	/* The results. */
 	struct net_address from;
-	struct net_control *control; /* gets all but the rights; may be NULL */
-	struct passed_fds *rights;   /* may be NULL */
+	struct net_control control; /* gets all but the rights, as far as its `room` goes */
+	struct passed_fds *rights;  /* NULL for a call that takes no control messages */
 };
 
 /* Returns the length of the whole datagram. */

@@ -1,17 +1,12 @@
 #include "netstack-shim/receive_queue.h"
 
-#include <linux/errqueue.h>
-#include <netinet/icmp6.h>
-#include <netinet/ip_icmp.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/time.h>
-#include <unistd.h>
 
 #include "base/scoped.h"
-#include "netstack-shim/interfaces.h"
-#include "netstack-shim/options.h"
+#include "netstack-shim/events.h"
+#include "netstack-shim/facts.h"
 #include "protocol/loader.h"
 
 enum {
@@ -24,10 +19,8 @@ enum {
 struct datagram_header {
 	STAILQ_ENTRY(datagram_header) link;
 	struct net_address from;
-	struct in6_addr to;
-	pid_t pid;
+	struct datagram_fact fact;
 	size_t size;
-	struct net_marks marks;
 };
 
 struct refusal {
@@ -83,16 +76,16 @@ int receive_queue_put(struct socket *receiver, const struct datagram *datagram)
 					  datagram->rights, MSG_DONTWAIT)
 			 : -ENOBUFS;
 
+	if (err == -EAGAIN && !queue->full) {
+		queue->full = true;
+		events_watch_far(receiver);
+	}
 	if (err < 0)
 		return err;
 	/* Empty messages leave no trace when read(2) takes them. */
 	if (queue->header_count == HEADERS_PER_SOCKET)
 		drop_first(queue);
-	*header = (struct datagram_header){.from = datagram->from,
-					   .to = datagram->to,
-					   .pid = datagram->pid,
-					   .size = datagram->size,
-					   .marks = datagram->marks};
+	*header = (struct datagram_header){{0}, datagram->from, datagram->fact, datagram->size};
 	STAILQ_INSERT_TAIL(&queue->headers, header, link);
 	move_pointer(&header);
 	queue->header_count++;
@@ -102,57 +95,27 @@ int receive_queue_put(struct socket *receiver, const struct datagram *datagram)
 	return 0;
 }
 
-void net_control_add(struct net_control *out, int level, int type, const void *data, size_t size)
-{
-	const size_t left = out->room - out->size;
-	const struct cmsghdr header = {MIN(CMSG_LEN(size), left), level, type};
-
-	out->is_cut |= header.cmsg_len < CMSG_LEN(size);
-	if (left < sizeof(header))
-		return;
-	memcpy(out->bytes + out->size, &header, sizeof(header));
-	memcpy(out->bytes + out->size + sizeof(header), data, header.cmsg_len - sizeof(header));
-	out->size += MIN(CMSG_SPACE(size), left);
-}
-
-static void describe_ip(const struct socket *socket, const struct datagram_header *header,
-			struct net_control *out)
-{
-	const struct in6_addr to = header->to;
-	const struct net_marks marks = header->marks;
-	const struct interface *interface = interface_of(to);
-	const int *wanted = socket->options;
-	const int index = interface ? interface->index : 0;
-	const struct in_pktinfo v4 = {index, {htonl(host_to_v4(to))}, {htonl(host_to_v4(to))}};
-	const struct in6_pktinfo v6 = {to, (unsigned)index};
-
-	if (wanted[OPTION_V6_PACKET_INFO])
-		net_control_add(out, SOL_IPV6, IPV6_PKTINFO, &v6, sizeof(v6));
-	if (host_is_v4(to) && wanted[OPTION_PACKET_INFO])
-		net_control_add(out, SOL_IP, IP_PKTINFO, &v4, sizeof(v4));
-	if (host_is_v4(to) && wanted[OPTION_RECEIVE_TTL])
-		net_control_add(out, SOL_IP, IP_TTL, &marks.hops, sizeof(int));
-	if (host_is_v4(to) && wanted[OPTION_RECEIVE_TOS])
-		net_control_add(out, SOL_IP, IP_TOS, &(uint8_t){(uint8_t)marks.traffic_class}, 1);
-	if (!host_is_v4(to) && wanted[OPTION_RECEIVE_HOPS])
-		net_control_add(out, SOL_IPV6, IPV6_HOPLIMIT, &marks.hops, sizeof(int));
-	if (!host_is_v4(to) && wanted[OPTION_RECEIVE_CLASS])
-		net_control_add(out, SOL_IPV6, IPV6_TCLASS, &marks.traffic_class, sizeof(int));
-}
-
-static void describe(const struct socket *socket, const struct datagram_header *header,
+/* Few sockets ask for control messages, so the emulator writes them. */
+static void describe(const struct socket *socket, struct datagram_fact fact,
 		     struct net_control *out)
 {
-	struct timeval now;
+	if (socket_is_ip(socket) || !native_option(socket->near, SO_PASSCRED))
+		fact.pid = -1;
 
-	if (socket->options[OPTION_TIMESTAMP] && gettimeofday(&now, NULL) == 0)
-		net_control_add(out, SOL_SOCKET, SCM_TIMESTAMP, &now, sizeof(now));
-	if (socket_is_ip(socket))
-		describe_ip(socket, header, out);
-	else if (native_option(socket->near, SO_PASSCRED))
-		net_control_add(out, SOL_SOCKET, SCM_CREDENTIALS,
-				&(struct ucred){header->pid, getuid(), getgid()},
-				sizeof(struct ucred));
+	bool is_wanted = fact.is_refusal || fact.pid >= 0;
+
+	for (int i = OPTION_TIMESTAMP; i < NAMED_OPTIONS; i++)
+		is_wanted |= socket->options.value[i] != 0;
+	if (!is_wanted)
+		return;
+
+	struct socket_question question = {.datagram = fact, .control.room = out->room};
+
+	if (facts_ask(socket, SOCKET_DESCRIBE, &question) == 0 &&
+	    question.control.size <= out->room)
+		*out = question.control;
+	else
+		out->is_cut = true;
 }
 
 int receive_queue_take(struct socket *socket, struct net_incoming *message)
@@ -171,8 +134,8 @@ int receive_queue_take(struct socket *socket, struct net_incoming *message)
 	if (queue->header_count == 0)
 		return size;
 	message->from = STAILQ_FIRST(&queue->headers)->from;
-	if (message->control)
-		describe(socket, STAILQ_FIRST(&queue->headers), message->control);
+	if (message->rights)
+		describe(socket, STAILQ_FIRST(&queue->headers)->fact, &message->control);
 	if (!(message->flags & MSG_PEEK))
 		drop_first(queue);
 	return size;
@@ -183,7 +146,7 @@ void receive_queue_refuse(struct socket *sender, struct net_endpoint to,
 {
 	struct datagrams *queue = &sender->datagrams;
 	const bool queues =
-		sender->options[host_is_v4(to.address) ? OPTION_ERRORS : OPTION_V6_ERRORS];
+		sender->options.value[host_is_v4(to.address) ? OPTION_ERRORS : OPTION_V6_ERRORS];
 
 	if (!queues && (sender->state != SOCKET_CONNECTED ||
 			!endpoint_equal(to, address_endpoint(&sender->peer))))
@@ -212,29 +175,13 @@ void receive_queue_drop_token(struct socket *socket)
 int receive_queue_take_refusal(struct socket *socket, struct net_incoming *message)
 {
 	scoped_free struct refusal *refusal = move_pointer(&socket->datagrams.refusal);
-	const int family = socket->kind.family;
 
 	if (!refusal)
 		return -EAGAIN;
-
-	const bool is_v4 = host_is_v4(refusal->to.address);
-	const struct net_address offender =
-		address_from(family, (struct net_endpoint){.address = refusal->to.address});
-	const struct {
-		struct sock_extended_err error;
-		struct sockaddr_in6 offender;
-	} report = {{.ee_errno = ECONNREFUSED,
-		     .ee_origin = is_v4 ? SO_EE_ORIGIN_ICMP : SO_EE_ORIGIN_ICMP6,
-		     .ee_type = is_v4 ? ICMP_DEST_UNREACH : ICMP6_DST_UNREACH,
-		     .ee_code = is_v4 ? ICMP_PORT_UNREACH : ICMP6_DST_UNREACH_NOPORT},
-		    offender.v6};
-
 	socket_take_error(socket);
-	message->from = address_from(family, refusal->to);
+	message->from = address_from(socket->kind.family, refusal->to);
 	memcpy(message->data, refusal->data, MIN(refusal->size, message->room));
-	if (message->control)
-		net_control_add(message->control, family == AF_INET ? SOL_IP : SOL_IPV6,
-				family == AF_INET ? IP_RECVERR : IPV6_RECVERR, &report,
-				sizeof(report.error) + offender.length);
+	describe(socket, (struct datagram_fact){refusal->to.address, .is_refusal = true},
+		 &message->control);
 	return (int)refusal->size;
 }

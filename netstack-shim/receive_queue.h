@@ -10,15 +10,13 @@
 
 struct datagram {
 	struct net_address from;
-	struct in6_addr to;
-	pid_t pid;
+	struct datagram_fact fact;
 	const void *data;
 	size_t size;
 	const struct passed_fds *rights; /* may be NULL */
-	struct net_marks marks;
 };
 
-/* Returns -EAGAIN if the receiver is full. */
+/* Returns -EAGAIN if the receiver is full. route_serve() then runs once it has room. */
 int receive_queue_put(struct socket *receiver, const struct datagram *datagram);
 /* Takes the next message, or returns -EAGAIN. Returns its whole length. */
 int receive_queue_take(struct socket *socket, struct net_incoming *message);

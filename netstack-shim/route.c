@@ -7,10 +7,8 @@
 #include "netstack-shim/egress_client.h"
 #include "netstack-shim/events.h"
 #include "netstack-shim/gc.h"
-#include "netstack-shim/groups.h"
 #include "netstack-shim/interfaces.h"
 #include "netstack-shim/netlink.h"
-#include "netstack-shim/options.h"
 
 enum {
 	UDP_V4_LIMIT = 65507,
@@ -19,26 +17,14 @@ enum {
 	MESSAGES_PER_ROUND = 512,
 };
 
-static int first_given(int marked, int option, int usual)
-{
-	return marked >= 0 ? marked : option >= 0 ? option : usual;
-}
-
-static void mark(const struct socket *socket, struct in6_addr to, struct net_marks *marks)
-{
-	const int *options = socket->options;
-
-	marks->hops =
-		first_given(marks->hops, options[host_is_v4(to) ? OPTION_TTL : OPTION_HOPS], 64);
-	marks->traffic_class = first_given(marks->traffic_class,
-					   options[host_is_v4(to) ? OPTION_TOS : OPTION_CLASS], 0);
-}
-
 int route_udp(struct socket *socket, struct net_endpoint to, struct datagram *datagram)
 {
-	if (datagram->size > (host_is_v4(to.address) ? UDP_V4_LIMIT : UDP_V6_LIMIT))
+	const bool is_v4 = host_is_v4(to.address);
+	struct net_marks *marks = &datagram->fact.marks;
+
+	if (datagram->size > (is_v4 ? UDP_V4_LIMIT : UDP_V6_LIMIT))
 		return -EMSGSIZE;
-	if (!interface_of(to.address) && !host_is_group(to.address)) {
+	if (!host_is_own(to.address) && !host_is_group(to.address)) {
 		egress_client_send_datagram(socket, to, "", 0); /* so that the operator is told */
 		return -ENETUNREACH;
 	}
@@ -47,18 +33,19 @@ int route_udp(struct socket *socket, struct net_endpoint to, struct datagram *da
 
 	struct net_endpoint from = bindings_source(socket, to);
 
-	datagram->to = to.address;
-	datagram->rights = NULL;
-	mark(socket, to.address, &datagram->marks);
+	datagram->fact.to = to.address;
+	marks->hops = marks->hops ?: socket->options.value[is_v4 ? OPTION_TTL : OPTION_HOPS];
+	marks->traffic_class =
+		marks->traffic_class ?: socket->options.value[is_v4 ? OPTION_TOS : OPTION_CLASS];
 	if (host_is_group(to.address))
-		return groups_deliver(socket, from, to, datagram);
+		return bindings_deliver_to_group(socket, from, to, datagram);
 
 	struct socket *receiver = bindings_find_port(SOCK_DGRAM, from, to);
 
 	if (receiver) {
 		datagram->from = address_from(receiver->kind.family, from);
 		receive_queue_put(receiver, datagram); /* if it is full, the datagram is lost */
-	} else if (!endpoint_equal(to, egress_client_resolver()) ||
+	} else if (!endpoint_equal(to, RESOLVER) ||
 		   egress_client_send_datagram(socket, to, datagram->data, datagram->size) < 0) {
 		receive_queue_refuse(socket, to, datagram);
 	}
@@ -90,10 +77,6 @@ int route_local(struct socket *socket, struct socket *receiver, struct datagram 
 	if (err == -EMSGSIZE) {
 		native_set_option(receiver->far, SO_SNDBUF, (int)datagram->size);
 		err = receive_queue_put(receiver, datagram);
-	}
-	if (err == -EAGAIN && !receiver->datagrams.full) {
-		receiver->datagrams.full = true;
-		events_watch_far(receiver);
 	}
 	return err;
 }
@@ -136,13 +119,11 @@ static bool forward_one(struct socket *socket)
 
 	scoped_free void *data = size <= NET_DATAGRAM_LIMIT ? malloc((size_t)size + 1) : NULL;
 	scoped_passed_fds rights = {0};
-	struct datagram datagram = {.pid = socket->pid,
-				    .data = data,
-				    .size = (size_t)size,
-				    .rights = &rights,
-				    .marks = NET_NO_MARKS};
+	struct passed_fds *taken = socket->kind.family == AF_UNIX ? &rights : NULL;
+	struct datagram datagram = {
+		.fact.pid = socket->pid, .data = data, .size = (size_t)size, .rights = &rights};
 	int err = data ? native_receive(socket->far, (struct iovec){data, datagram.size}, MSG_PEEK,
-					socket->kind.family == AF_UNIX ? &rights : NULL)
+					taken)
 		       : -EMSGSIZE;
 
 	if (err >= 0)
@@ -176,6 +157,8 @@ static void release_senders(struct socket *receiver)
 	struct socket *each;
 
 	receiver->datagrams.full = false;
+	if (receiver->kind.family != AF_UNIX)
+		return;
 	call_wake(receiver);
 	LIST_FOREACH(each, &socket_table()->held, link) {
 		if (each->datagrams.stalled) {

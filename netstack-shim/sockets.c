@@ -11,14 +11,9 @@
 #include "netstack-shim/receive_queue.h"
 #include "protocol/meter.h"
 
+struct net_setup net;
 struct lock sockets_lock = LOCK_INIT(LOCK_SOCKETS);
 static struct socket_table table;
-
-void sockets_init(uint64_t seed, size_t descriptor_limit)
-{
-	table.by_inode.seed = seed;
-	table.descriptor_limit = descriptor_limit;
-}
 
 const struct socket_table *socket_table(void)
 {
@@ -40,6 +35,7 @@ static int enter(struct socket *socket, struct host_fd near)
 	/* Inode numbers of sockets wrap around at 32 bits. */
 	if (socket_find(status.st_ino))
 		return -ENFILE;
+	table.by_inode.seed = net.random.seed;
 	if (gc_register(near, status.st_ino) < 0 ||
 	    id_map_put(&table.by_inode, (struct file_id){.inode = status.st_ino}, socket) < 0)
 		return -ENOMEM;
@@ -57,7 +53,6 @@ int socket_create(struct net_kind kind, struct host_fd near, struct socket **out
 	socket->kind = kind;
 	socket->near = socket->far = HOST_FD_NONE;
 	socket->name = address_unnamed(kind.family);
-	options_init(socket);
 	TAILQ_INIT(&socket->listening.ready);
 	TAILQ_INIT(&socket->listening.pending);
 	STAILQ_INIT(&socket->datagrams.headers);
@@ -82,33 +77,37 @@ int native_pair(struct net_kind kind, int flags, struct host_fd *first, struct h
 		return errno == EMFILE ? -ENFILE : last_error();
 	first->raw = ends[0];
 	second->raw = ends[1];
-	if (kind.protocol == IPPROTO_TCP) {
-		native_set_option(*first, SO_SNDBUF, TCP_SEND_BUFFER);
-		native_set_option(*second, SO_SNDBUF, TCP_SEND_BUFFER);
-	}
 	return meter_note_buffer(*first) ?: meter_note_buffer(*second);
 }
 
-int socket_open(struct net_kind kind, struct socket **out)
+/* Takes both ends, in place of any that the socket has. */
+static void hold(struct socket *socket, struct host_fd *near, struct host_fd *far)
+{
+	socket_close_ends(socket);
+	socket_keep_near(socket, near);
+	socket->far = host_fd_move(far);
+	table.descriptors++;
+	socket->held = true;
+	socket->state = SOCKET_UNCONNECTED;
+	socket->has_hung_up = false;
+	socket->filler_bytes = 0;
+	if (socket->kind.protocol == IPPROTO_TCP && !socket->send_buffer)
+		socket->send_buffer = 2 * TCP_SEND_BUFFER;
+	LIST_REMOVE(socket, link);
+	LIST_INSERT_HEAD(&table.held, socket, link);
+}
+
+int socket_open(struct net_kind kind, int flags, struct socket **out)
 {
 	scoped_fd near = HOST_FD_NONE;
 	scoped_fd far = HOST_FD_NONE;
-	struct socket *socket;
-	int err = native_pair(kind, 0, &near, &far);
+	int err = native_pair(kind, flags, &near, &far);
 
 	if (err == 0)
-		err = socket_create(kind, near, &socket);
-	if (err != 0)
-		return err;
-	/* NOLINTNEXTLINE(*.NullDereference): the analyzer takes errno for 0 after a failure */
-	socket->far = host_fd_move(&far);
-	socket_keep_near(socket, &near);
-	table.descriptors++;
-	socket->held = true;
-	LIST_REMOVE(socket, link);
-	LIST_INSERT_HEAD(&table.held, socket, link);
-	*out = socket;
-	return 0;
+		err = socket_create(kind, near, out);
+	if (err == 0)
+		hold(*out, &near, &far);
+	return err;
 }
 
 int socket_renew(struct socket *socket)
@@ -116,7 +115,7 @@ int socket_renew(struct socket *socket)
 	const struct file_id former = {.inode = socket->inode};
 	scoped_fd near = HOST_FD_NONE;
 	scoped_fd far = HOST_FD_NONE;
-	int err = native_pair(socket->kind, 0, &near, &far);
+	int err = native_pair(socket->kind, socket_blocks(socket) ? 0 : SOCK_NONBLOCK, &near, &far);
 
 	if (err == 0)
 		err = enter(socket, near);
@@ -124,14 +123,7 @@ int socket_renew(struct socket *socket)
 		return err;
 	id_map_remove(&table.by_inode, former);
 	options_copy_native(near, socket->near);
-	fcntl(near.raw, F_SETFL, socket_blocks(socket) ? 0 : O_NONBLOCK);
-	table.descriptors += !host_fd_valid(socket->far);
-	host_fd_close(&socket->near);
-	host_fd_close(&socket->far);
-	socket->near = host_fd_move(&near);
-	socket->far = host_fd_move(&far);
-	socket->state = SOCKET_UNCONNECTED;
-	socket->has_hung_up = false;
+	hold(socket, &near, &far);
 	return 0;
 }
 
@@ -159,7 +151,6 @@ void socket_free(struct socket *socket)
 {
 	bindings_remove(socket);
 	receive_queue_free(socket);
-	vector_clear(&socket->datagrams.groups);
 	free(socket->program);
 	socket_close_ends(socket);
 	LIST_REMOVE(socket, link);
@@ -213,5 +204,5 @@ void socket_note_user(struct socket *socket, pid_t pid, const char *program)
 {
 	socket->pid = pid;
 	free(socket->program);
-	socket->program = socket->kind.protocol == IPPROTO_UDP ? strdup(program) : NULL;
+	socket->program = strdup(program);
 }

@@ -18,18 +18,10 @@
 #include "base/vector.h"
 #include "netstack-shim/net.h"
 
-enum socket_state {
-	SOCKET_UNCONNECTED,
-	SOCKET_LISTENING,
-	SOCKET_CONNECTING,
-	SOCKET_CONNECTED,
-	SOCKET_FAILED, /* the pair is used up, by a connection that was not made or by a shutdown */
-};
-
 enum {
-	REMEMBERED_OPTIONS = 54,
 	/* Doubled, the 4 MiB that TCP grows to. The host's net.core.wmem_max may cut it down. */
 	TCP_SEND_BUFFER = 2 << 20,
+	LEAST_SEND_BUFFER = 4608,
 };
 
 TAILQ_HEAD(socket_queue, socket);
@@ -69,8 +61,7 @@ struct datagrams {
 	bool full;		 /* a sender waits for room */
 	bool has_error_token;	 /* an empty message in the near end wakes the guest for `error` */
 	struct refusal *refusal; /* the error queue, which holds one; or NULL */
-	VECTOR(struct in6_addr) groups;
-	bool ended; /* nothing more will come out of the far end */
+	bool ended;		 /* nothing more will come out of the far end */
 };
 
 struct socket {
@@ -84,13 +75,13 @@ struct socket {
 	struct net_address peer;
 	pid_t pid; /* that last made, connected or listened on it */
 	pid_t peer_pid;
-	char *program; /* that used it last, if it is for UDP; may be NULL */
+	char *program; /* that used it last; may be NULL */
 	int error;     /* for SO_ERROR */
 	struct attempt attempt;
-	int options[REMEMBERED_OPTIONS];
+	struct socket_options options;
 
 	size_t filler_bytes;
-	int send_buffer;  /* the size that guests are told, unless that is the kernel's */
+	int send_buffer;  /* the size that guests are told, or 0 if that is the kernel's */
 	bool is_relayed;  /* by the egress process */
 	bool has_hung_up; /* its peer has; see gc_note_hang_ups() */
 
@@ -117,20 +108,31 @@ struct socket_table {
 	struct socket_list held;
 	struct socket_list given;
 	size_t descriptors; /* the ends that are open here */
-	size_t descriptor_limit;
 };
 
+/* What net_init() has been given, or has chosen. Nothing changes it afterwards. */
+struct net_setup {
+	struct vfs_guests guests;
+	struct host_fd proc;
+	struct host_fd uplink;
+	size_t descriptor_limit; /* for the ends that are open here */
+	struct {
+		uint64_t seed; /* of the hash tables */
+		uint16_t first_port;
+	} random;
+};
+
+extern struct net_setup net;
 extern struct lock sockets_lock;
 
-void sockets_init(uint64_t seed, size_t descriptor_limit);
 /* Only sockets.c changes the table. */
 const struct socket_table *socket_table(void);
 
 /* Makes the record of the socket whose near end is `near`, which is borrowed. */
 int socket_create(struct net_kind kind, struct host_fd near, struct socket **out);
 struct socket *socket_find(uint64_t inode);
-/* Makes a socket with both its ends, as a held one. */
-int socket_open(struct net_kind kind, struct socket **out);
+/* Makes a socket with both its ends, as a held one. `flags` are as for native_pair(). */
+int socket_open(struct net_kind kind, int flags, struct socket **out);
 /* Takes `*near`, and keeps it open until a guest accepts it. */
 void socket_keep_near(struct socket *socket, struct host_fd *near);
 /* Closes whichever ends are still open here. */
@@ -159,7 +161,7 @@ static inline bool sockets_are_full(void)
 	const struct socket_table *table = socket_table();
 
 	return table->by_inode.count + 2 > NET_SOCKET_LIMIT ||
-	       table->descriptors + 2 > table->descriptor_limit;
+	       table->descriptors + 2 > net.descriptor_limit;
 }
 
 static inline bool socket_is_ip(const struct socket *socket)

@@ -35,6 +35,8 @@ enum emulator_kind {
 	/* A guest's datagram, for protocol `value`, from the port `place`. It gets a bytes field
 	 * for each datagram of the reply. */
 	EMULATOR_NETLINK,
+	/* The `struct socket_question` of the socket_request `value`. It comes back filled in. */
+	EMULATOR_SOCKET,
 	/* The `struct emulated_call` of the call `value`, or of SYS_exit_group. */
 	EMULATOR_CALL,
 	/* A `struct task_fact`, and then the host's text of that file. It gets the guest's. */
@@ -98,17 +100,6 @@ struct task_fact {
 	char name[16];	/* one that was written to its `comm`, or empty */
 	uint64_t mount; /* of the descriptor */
 	uint64_t inode; /* likewise; 0 if it is not known */
-};
-
-/* For the files of net/. */
-struct socket_fact {
-	uint64_t inode;
-	int32_t type;
-	uint32_t state;	  /* TCP_LISTEN or the like */
-	uint32_t waiting; /* connections that have yet to be accepted */
-	uint32_t name_length;
-	struct sockaddr_storage name;
-	struct sockaddr_storage peer;
 };
 
 /* For /proc/locks. */

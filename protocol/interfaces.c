@@ -3,7 +3,6 @@
 #include <net/if.h>
 #include <net/if_arp.h>
 
-/* 192.0.0.2 is never on a wire (RFC 7335), so it hides no host that the operator may allow. */
 const struct interface interfaces[INTERFACE_COUNT] = {
 	{
 		.name = "lo",
@@ -22,9 +21,9 @@ const struct interface interfaces[INTERFACE_COUNT] = {
 		.mtu = ETH_DATA_LEN,
 		.hardware = ARPHRD_ETHER,
 		.hardware_address = {2, 0, 192, 0, 0, 2},
-		.v4 = 192U << 24 | 2,
+		.v4 = ETHERNET_V4,
 		.v4_prefix = 32,
-		.v6 = {.s6_addr = {0xfd, 0x63, 0x6f, 0x72, 0x64, 0x6f, [15] = 2}},
+		.v6 = ETHERNET_V6,
 	},
 };
 

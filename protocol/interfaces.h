@@ -25,6 +25,13 @@ enum {
 	INTERFACE_QUEUE_LENGTH = 1000,
 };
 
+/* 192.0.0.2 is never on a wire (RFC 7335), so it hides no host that the operator may allow. */
+#define ETHERNET_V4 (192U << 24 | 2)
+#define ETHERNET_V6                                                         \
+	{                                                                   \
+		.s6_addr = { 0xfd, 0x63, 0x6f, 0x72, 0x64, 0x6f, [15] = 2 } \
+	}
+
 /* The default route names it, in host byte order. Nothing answers there. */
 #define GATEWAY_V4 (192U << 24 | 1)
 

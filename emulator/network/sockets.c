@@ -9,13 +9,28 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "protocol/emulator.h"
 
 enum {
 	ACCEPTS_CONNECTIONS = 1 << 16,
 	UNIX_UNCONNECTED = 1,
 	UNIX_CONNECTED = 3,
 };
+
+uint8_t sockets_tcp_state(const struct socket_fact *socket)
+{
+	switch (socket->state) {
+	case SOCKET_LISTENING:
+		return TCP_LISTEN;
+	case SOCKET_CONNECTING:
+		return TCP_SYN_SENT;
+	case SOCKET_CONNECTED:
+		return socket->has_hung_up && socket->kind.protocol == IPPROTO_TCP
+			       ? TCP_CLOSE_WAIT
+			       : TCP_ESTABLISHED;
+	default:
+		return TCP_CLOSE;
+	}
+}
 
 static bool next_fact(struct wire_reader *facts, struct socket_fact *out)
 {
@@ -26,7 +41,7 @@ static bool next_fact(struct wire_reader *facts, struct socket_fact *out)
 	return bytes;
 }
 
-static uint16_t port_of(const struct sockaddr_storage *address)
+uint16_t sockets_port_of(const struct sockaddr_storage *address)
 {
 	return ntohs(((const struct sockaddr_in *)address)->sin_port);
 }
@@ -34,8 +49,9 @@ static uint16_t port_of(const struct sockaddr_storage *address)
 /* Linux lists a socket once it has a port, and a TCP one only while it listens or is connected. */
 static bool is_listed(const struct socket_fact *fact, int family, int type)
 {
-	return fact->name.ss_family == family && fact->type == type && port_of(&fact->name) != 0 &&
-	       (type == SOCK_DGRAM || fact->state != TCP_CLOSE);
+	return fact->name.ss_family == family && fact->kind.type == type &&
+	       sockets_port_of(&fact->name) != 0 &&
+	       (type == SOCK_DGRAM || sockets_tcp_state(fact) != TCP_CLOSE);
 }
 
 /* Each word of an address is printed as the processor reads it. */
@@ -48,7 +64,7 @@ static void put_endpoint(int family, const struct sockaddr_storage *address,
 		wire_print(out, "%08X", ((const struct sockaddr_in *)address)->sin_addr.s_addr);
 	else
 		wire_print(out, "%08X%08X%08X%08X", words[0], words[1], words[2], words[3]);
-	wire_print(out, ":%04X ", port_of(address));
+	wire_print(out, ":%04X ", sockets_port_of(address));
 }
 
 static void put_ip_table(struct wire_reader facts, int family, int type, struct wire_writer *out)
@@ -65,7 +81,8 @@ static void put_ip_table(struct wire_reader facts, int family, int type, struct 
 				       "                ",
 		   is_udp ? " ref pointer drops" : "");
 	for (int slot = 0; next_fact(&facts, &fact);) {
-		const bool has_peer = fact.state != TCP_LISTEN && fact.state != TCP_CLOSE;
+		const bool has_peer =
+			fact.state == SOCKET_CONNECTING || fact.state == SOCKET_CONNECTED;
 
 		if (!is_listed(&fact, family, type))
 			continue;
@@ -74,7 +91,7 @@ static void put_ip_table(struct wire_reader facts, int family, int type, struct 
 		put_endpoint(family, has_peer ? &fact.peer : &nobody, out);
 		wire_print(out,
 			   "%02X 00000000:%08X 00:00000000 00000000 %5u        0 %" PRIu64 " %s\n",
-			   fact.state, fact.waiting, getuid(), fact.inode,
+			   sockets_tcp_state(&fact), fact.waiting, getuid(), fact.inode,
 			   is_udp ? "2 0000000000000000 0" : "1 0000000000000000 100 0 0 10 0");
 	}
 }
@@ -100,8 +117,9 @@ static void put_unix_table(struct wire_reader facts, struct wire_writer *out)
 		if (fact.name.ss_family != AF_UNIX)
 			continue;
 		wire_print(out, "0000000000000000: 00000002 00000000 %08X %04X %02X %5" PRIu64,
-			   fact.state == TCP_LISTEN ? ACCEPTS_CONNECTIONS : 0, (unsigned)fact.type,
-			   fact.state == TCP_ESTABLISHED ? UNIX_CONNECTED : UNIX_UNCONNECTED,
+			   fact.state == SOCKET_LISTENING ? ACCEPTS_CONNECTIONS : 0,
+			   (unsigned)fact.kind.type,
+			   fact.state == SOCKET_CONNECTED ? UNIX_CONNECTED : UNIX_UNCONNECTED,
 			   fact.inode);
 		put_unix_name(&fact, out);
 		wire_put_u8(out, '\n');

@@ -1,6 +1,7 @@
 #include "syscalls/handlers/socket_control.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/scoped.h"
 
@@ -33,7 +34,7 @@ static int read_mark(const struct cmsghdr *header, struct wire_reader data, stru
 
 	if (!is_hops && header->cmsg_type != (is_v6 ? IPV6_TCLASS : IP_TOS))
 		return 0;
-	*(is_hops ? &out->hops : &out->traffic_class) = value;
+	*(is_hops ? &out->hops : &out->traffic_class) = value < 0 ? 0 : value ?: EXPLICIT_ZERO;
 	return data.failed || data.left > 0 || value < -1 || value > UINT8_MAX ? -EINVAL : 0;
 }
 
@@ -69,37 +70,46 @@ int message_read_control(struct task *task, const struct guest_message *message,
 	return err;
 }
 
-static void add_rights(struct task *task, const struct net_incoming *from)
+/* Appends the numbers of as many descriptors as the guest has room for. */
+static void add_rights(struct task *task, struct net_incoming *from, size_t room,
+		       struct wire_writer *out)
 {
-	struct net_control *out = from->control;
 	int numbers[MOST_PASSED_FDS];
 	size_t count = 0;
 
-	for (; count < from->rights->count; count++) {
-		if (CMSG_LEN((count + 1) * sizeof(int)) > out->room - out->size)
-			break;
+	for (;
+	     count < from->rights->count && out->size + CMSG_LEN((count + 1) * sizeof(int)) <= room;
+	     count++) {
 		numbers[count] = guest_add_fd(task, from->rights->items[count],
 					      from->flags & MSG_CMSG_CLOEXEC);
 		if (numbers[count] < 0)
 			break;
 	}
-	out->is_cut |= count < from->rights->count;
-	if (count > 0)
-		net_control_add(out, SOL_SOCKET, SCM_RIGHTS, numbers, count * sizeof(int));
+	from->control.is_cut |= count < from->rights->count;
+	if (count == 0)
+		return;
+	wire_put_raw(out, &(struct cmsghdr){CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS},
+		     sizeof(struct cmsghdr));
+	wire_put_raw(out, numbers, count * sizeof(int));
+	wire_reserve(out, MIN(CMSG_ALIGN(out->size), room) - out->size);
 }
 
 int message_write_control(struct task *task, const struct guest_message *message,
-			  const struct net_incoming *received)
+			  struct net_incoming *received, bool data_is_cut)
 {
-	const struct net_control *control = received->control;
+	const struct msghdr *header = &message->header;
+	scoped_writer control = {0};
 
-	add_rights(task, received);
+	wire_put_raw(&control, received->control.bytes, received->control.size);
+	add_rights(task, received, header->msg_control ? header->msg_controllen : 0, &control);
 
-	int err = guest_write(task, guest_ptr_of(message->header.msg_control), control->bytes,
-			      control->size);
+	const int flags = (received->control.is_cut ? MSG_CTRUNC : 0) |
+			  (data_is_cut ? MSG_TRUNC : 0) |
+			  (received->flags & (MSG_CMSG_CLOEXEC | MSG_ERRQUEUE));
+	int err = guest_write(task, guest_ptr_of(header->msg_control), control.data, control.size);
 
-	if (err == 0 && control->size != message->header.msg_controllen)
-		err = guest_write(task, MESSAGE_FIELD(message, msg_controllen), &control->size,
-				  sizeof(control->size));
-	return err < 0 ? err : control->is_cut ? MSG_CTRUNC : 0;
+	if (err == 0 && control.size != header->msg_controllen)
+		err = guest_write(task, MESSAGE_FIELD(message, msg_controllen), &control.size,
+				  sizeof(control.size));
+	return err ?: guest_write(task, MESSAGE_FIELD(message, msg_flags), &flags, sizeof(flags));
 }

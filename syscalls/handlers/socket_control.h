@@ -6,6 +6,6 @@
 /* Fills in `has_rights` and `marks`, and notes each descriptor with net_note_passing(). */
 int message_read_control(struct task *task, const struct guest_message *message,
 			 struct net_outgoing *out);
-/* Stores the control messages and their length. Returns MSG_CTRUNC if not all had room, or 0. */
+/* Stores the control messages, their length and the message's flags. */
 int message_write_control(struct task *task, const struct guest_message *message,
-			  const struct net_incoming *received);
+			  struct net_incoming *received, bool data_is_cut);

@@ -7,8 +7,10 @@
 
 /* The pointers in `header` and `pieces` are the guest's. */
 struct guest_message {
-	struct guest_ptr at; /* of the header; null for a call that has none */
+	struct guest_ptr at;	      /* of the header; null for a call that has none */
+	struct guest_ptr name_length; /* where the length of a received name goes */
 	struct msghdr header;
+	bool has_pieces; /* `pieces` and `size` have been filled in */
 	struct iovec pieces[UIO_MAXIOV];
 	size_t size; /* of all the pieces */
 };
@@ -22,10 +24,11 @@ static inline struct guest_ptr guest_ptr_of(const void *theirs)
 }
 
 int message_read_header(struct task *task, struct guest_ptr at, struct guest_message *out);
+/* Does nothing if they have been read already. */
 int message_read_pieces(struct task *task, struct guest_message *message);
 /* The message of a call with one plain buffer. */
 void message_of_buffer(struct guest_ptr buffer, size_t size, struct guest_message *out);
 
-int message_gather(struct task *task, const struct guest_message *message, void *to);
-int message_scatter(struct task *task, const struct guest_message *message, const void *from,
-		    size_t size);
+/* Copies `size` bytes of ours out of the pieces, or into them if `to_guest`. */
+int message_copy(struct task *task, const struct guest_message *message, void *ours, size_t size,
+		 bool to_guest);

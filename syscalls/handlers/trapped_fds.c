@@ -2,29 +2,26 @@
 #include "supervisor/ptrace/emulate.h"
 #include "syscalls/handlers/socket_transfer.h"
 
-/* Whatever is no datagram socket is left to the kernel. */
-static long receive(struct task *task, struct guest_fd fd, const struct guest_message *message)
+/* Whatever is no socket is left to the kernel, and so is a read of nothing. */
+static long transfer(struct task *task, struct guest_fd fd, struct guest_message *message,
+		     bool sends)
 {
-	bool cut;
+	const long result = sends		? message_send(task, fd, message, 0)
+			    : message->size > 0 ? message_receive(task, fd, message, 0)
+						: CALL_CONTINUE;
 
-	if (message->size == 0 || net_check_receive(net_caller_of(task), fd.nr, 0) < 0)
-		return CALL_CONTINUE;
-	return receive_datagram(task, fd, message, &(struct net_incoming){0}, &cut);
+	return result == -ENOTSOCK ? CALL_CONTINUE : result;
 }
 
-static long transmit(struct task *task, struct guest_fd fd, const struct guest_message *message)
+static long transfer_vector(struct task *task, struct guest_fd fd, struct guest_ptr vector,
+			    int count, bool sends)
 {
-	if (net_check_send(net_caller_of(task), fd.nr, false) < 0)
-		return CALL_CONTINUE;
-	return send_datagram(task, fd, message, &(struct net_outgoing){.marks = NET_NO_MARKS});
-}
+	struct guest_message message = {
+		.header = {.msg_iov = (void *)vector.addr, .msg_iovlen = (size_t)count}};
 
-static bool read_vector(struct task *task, struct guest_ptr vector, int count,
-			struct guest_message *out)
-{
-	message_of_buffer(vector, 0, out);
-	out->header = (struct msghdr){.msg_iov = (void *)vector.addr, .msg_iovlen = (size_t)count};
-	return message_read_pieces(task, out) == 0;
+	return message_read_pieces(task, &message) == 0 && message.size > 0
+		       ? transfer(task, fd, &message, sends)
+		       : CALL_CONTINUE;
 }
 
 long sys_read(struct task *task, const struct read_args *args)
@@ -34,7 +31,7 @@ long sys_read(struct task *task, const struct read_args *args)
 	if (vfs_inotify_has_events(&task->caller, args->fd.nr))
 		return emulate(task, CALL_CONTINUE);
 	message_of_buffer(args->buffer, args->size, &message);
-	return receive(task, args->fd, &message);
+	return transfer(task, args->fd, &message, false);
 }
 
 long sys_write(struct task *task, const struct write_args *args)
@@ -42,23 +39,15 @@ long sys_write(struct task *task, const struct write_args *args)
 	struct guest_message message;
 
 	message_of_buffer(args->buffer, args->size, &message);
-	return transmit(task, args->fd, &message);
+	return transfer(task, args->fd, &message, true);
 }
 
 long sys_readv(struct task *task, const struct readv_args *args)
 {
-	struct guest_message message;
-
-	return read_vector(task, args->vector, args->count, &message)
-		       ? receive(task, args->fd, &message)
-		       : CALL_CONTINUE;
+	return transfer_vector(task, args->fd, args->vector, args->count, false);
 }
 
 long sys_writev(struct task *task, const struct writev_args *args)
 {
-	struct guest_message message;
-
-	return read_vector(task, args->vector, args->count, &message) && message.size > 0
-		       ? transmit(task, args->fd, &message)
-		       : CALL_CONTINUE;
+	return transfer_vector(task, args->fd, args->vector, args->count, true);
 }

@@ -10,8 +10,10 @@
 
 #include <arpa/inet.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/resource.h>
 
+#include "emulator/answer.h"
 #include "netstack-shim/gc.h"
 #include "tests/unit/vfs_test.h"
 
@@ -63,6 +65,24 @@ static inline void wake_nobody(void)
 {
 }
 
+static inline void *play_emulator(void *channel)
+{
+	while (emulator_answer_next((struct host_fd){*(int *)channel}))
+		continue;
+	return NULL;
+}
+
+static inline void start_emulator(void)
+{
+	static int ends[2];
+	pthread_t thread;
+
+	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	REQUIRE(pthread_create(&thread, NULL, play_emulator, &ends[1]) == 0);
+	pthread_detach(thread);
+	emulator_use((struct host_fd){ends[0]});
+}
+
 static inline int set_up_sockets(void **state)
 {
 	const struct vfs_guests guests = {.list = list_tasks,
@@ -74,6 +94,7 @@ static inline int set_up_sockets(void **state)
 
 	(void)state;
 	on_linux = getenv("SOCKETS_ON_LINUX");
+	start_emulator();
 	REQUIRE(host_fd_open("/proc", O_PATH, &options.proc) == 0);
 	REQUIRE(getrlimit(RLIMIT_NOFILE, &usual) == 0);
 	REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTOR_LIMIT, usual.rlim_max}) == 0);
@@ -259,9 +280,8 @@ static inline int guest_get(int fd, int level, int name)
 static inline int guest_send(int fd, const void *data, size_t size, struct net_address to)
 {
 	if (!on_linux)
-		return net_send(
-			caller, fd,
-			&(struct net_outgoing){to, data, size, MSG_DONTWAIT, false, NET_NO_MARKS});
+		return net_send(caller, fd,
+				&(struct net_outgoing){to, data, size, MSG_DONTWAIT, false, {0}});
 	return sendto(fd, data, size, MSG_DONTWAIT, to.length ? (void *)to.bytes : NULL,
 		      to.length) < 0
 		       ? last_error()

@@ -1,8 +1,6 @@
 /* UDP, Unix datagrams and netlink. */
 #include <linux/rtnetlink.h>
-#include <pthread.h>
 
-#include "emulator/answer.h"
 #include "tests/unit/sockets_test.h"
 
 static void datagrams_keep_their_bounds_and_senders(void **state)
@@ -123,29 +121,13 @@ static int index_in(struct received reply)
 	return header.nlmsg_type == RTM_NEWLINK ? link.ifi_index : error;
 }
 
-static void *play_emulator(void *channel)
-{
-	while (emulator_answer_next((struct host_fd){*(int *)channel}))
-		continue;
-	return NULL;
-}
-
 static void netlink_finds_a_link_by_name(void **state)
 {
-	int ends[2];
-	pthread_t emulator;
-
 	(void)state;
-	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
-	REQUIRE(pthread_create(&emulator, NULL, play_emulator, &ends[1]) == 0);
-	emulator_use((struct host_fd){ends[0]});
 	assert_int_equal(index_in(ask_for_link("lo", 0)), 1);
 	assert_int_equal(index_in(ask_for_link("lo", 1)), 1);
 	assert_int_equal(index_in(ask_for_link("zz", 0)), -ENODEV);
 	assert_int_equal(index_in(ask_for_link("lo", 9)), -EINVAL);
-	close(ends[0]);
-	pthread_join(emulator, NULL);
-	close(ends[1]);
 }
 
 int main(void)

@@ -5,11 +5,13 @@
 #include <sys/param.h>
 
 #include "emulator/answer.h"
-#include "emulator/network/interface_ioctls.h"
-#include "tests/fuzz/target.h"
+#include "protocol/sockets.h"
+	#include "emulator/network/interface_ioctls.h"
+	#include "tests/fuzz/target.h"
 
-static const char *const tables[] = {"/proc/1/net/tcp", "/proc/1/net/udp6", "/proc/1/net/unix",
-				     "/proc/1/net/sockstat", "/proc/locks"};
+	static const char *const tables[] = {"/proc/1/net/tcp", "/proc/1/net/udp6",
+					     "/proc/1/net/unix", "/proc/1/net/sockstat",
+					     "/proc/locks"};
 
 static void check_replies(const struct wire_writer *replies)
 {
@@ -28,6 +30,22 @@ static void check_replies(const struct wire_writer *replies)
 	}
 }
 
+static void ask_about_socket(enum socket_request what, const uint8_t *data, size_t size)
+{
+	const struct emulator_frame request = {EMULATOR_SOCKET, sizeof(struct socket_question),
+					       what, 0};
+	struct socket_question question = {0};
+	scoped_writer answer = {0};
+
+	memcpy(&question, data, size < sizeof(question) ? size : sizeof(question));
+	if (emulator_answer(HOST_FD_NONE, request, &question, &answer) < 0)
+		return;
+	REQUIRE(answer.size == sizeof(question));
+	memcpy(&question, answer.data, sizeof(question));
+	REQUIRE(what != SOCKET_GET_OPTION || question.option.size <= NET_OPTION_BYTES);
+	REQUIRE(what != SOCKET_DESCRIBE || question.control.size <= question.control.room);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const enum emulator_kind kinds[] = {EMULATOR_NETLINK, EMULATOR_NETLINK,
@@ -41,6 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct emulator_frame request = {.kind = kinds[data[0] % ARRAY_LENGTH(kinds)]};
 	const unsigned variant = data[0] / ARRAY_LENGTH(kinds);
 
+	ask_about_socket(variant % (SOCKET_DESCRIBE + 1), data + 1, size - 1);
 	if (request.kind == EMULATOR_CALL) {
 		struct ifreq interface = {0};
 
