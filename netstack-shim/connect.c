@@ -7,6 +7,7 @@
 #include "netstack-shim/filler.h"
 #include "netstack-shim/interfaces.h"
 #include "netstack-shim/listener.h"
+#include "netstack-shim/write_guard.h"
 
 static void end_attempt(struct socket *socket, enum socket_state state)
 {
@@ -29,6 +30,7 @@ void connect_fail(struct socket *socket, int error)
 	if (!socket_is_ip(socket) && host_fd_valid(socket->far)) {
 		filler_remove(socket);
 		end_attempt(socket, SOCKET_UNCONNECTED);
+		write_guard_update(socket);
 		return;
 	}
 
@@ -128,8 +130,8 @@ static int start_local(struct call *call, struct socket *socket, const struct ne
 
 static int start(struct call *call, struct socket *socket, const struct net_address *address)
 {
-	bool is_ip = socket_is_ip(socket);
-	bool answers_later = is_ip && !socket_blocks(socket);
+	const bool is_ip = socket_is_ip(socket);
+	const bool answers_later = is_ip && !socket_blocks(socket);
 
 	socket_note_user(socket, call->task->pid, call->caller.program);
 	socket->error = 0;
@@ -137,6 +139,7 @@ static int start(struct call *call, struct socket *socket, const struct net_addr
 
 	int err = is_ip ? start_ip(call, socket, address) : start_local(call, socket, address);
 
+	write_guard_update(socket);
 	if (err < 0)
 		return err;
 	socket->attempt.unreported = true;

@@ -4,6 +4,7 @@
 #include "netstack-shim/events.h"
 #include "netstack-shim/netlink.h"
 #include "netstack-shim/route.h"
+#include "netstack-shim/write_guard.h"
 
 static int find_named(struct call *call, const struct net_address *address, struct socket **out)
 {
@@ -38,6 +39,7 @@ int datagram_connect(struct call *call, struct socket *socket, const struct net_
 	if (address->family == AF_UNSPEC) {
 		bindings_undo_autobind(socket);
 		socket->state = SOCKET_UNCONNECTED;
+		write_guard_update(socket);
 		return 0;
 	}
 
@@ -46,6 +48,8 @@ int datagram_connect(struct call *call, struct socket *socket, const struct net_
 
 	if (err < 0)
 		return err == -EADDRNOTAVAIL ? -EAGAIN : err;
+	if (socket_is_ip(socket))
+		route_limit_writes(socket);
 	socket->state = SOCKET_CONNECTED;
 	socket_note_user(socket, call->task->pid, call->caller.program);
 	return 0;
@@ -81,6 +85,7 @@ static int send_local_now(struct call *call, struct socket *socket,
 		err = -EAGAIN;
 	} else if (message->has_rights) {
 		socket->datagrams.rights_target = receiver->inode;
+		write_guard_update(socket);
 		return CALL_CONTINUE;
 	} else if (datagram->size > (size_t)native_option(socket->near, SO_SNDBUF)) {
 		return -EMSGSIZE;

@@ -155,7 +155,7 @@ static int accept_incoming(struct net_endpoint to, struct host_fd *out)
 	/* A client of the host cannot be made to call again, so a short backlog does not count. */
 	if (!listener || listener->listening.ready_count >= NET_BACKLOG_LIMIT)
 		return -ECONNREFUSED;
-	if (sockets_are_full())
+	if (sockets_check_room() < 0)
 		return -ENFILE;
 
 	const struct net_address name = address_from(AF_INET6, to);

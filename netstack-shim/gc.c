@@ -8,6 +8,7 @@
 #include "netstack-shim/bindings.h"
 #include "netstack-shim/listener.h"
 #include "netstack-shim/route.h"
+#include "netstack-shim/write_guard.h"
 #include "vfs/tree/descriptor.h"
 
 enum {
@@ -253,6 +254,8 @@ void gc_sweep(void)
 			if (done)
 				socket_free(each);
 		}
+		LIST_FOREACH(next, &socket_table()->held, link)
+			write_guard_update(next); /* its peer may be among them */
 		for (struct socket *each = LIST_FIRST(&socket_table()->given); each; each = next) {
 			next = LIST_NEXT(each, link);
 			if (each->closed)
@@ -274,5 +277,5 @@ int gc_make_room(void)
 	gc_scan_given();
 	gc_sweep();
 	gc.due_at = 2 * socket_table()->by_inode.count + LEAST_GROWTH;
-	return sockets_are_full() ? -ENFILE : 0;
+	return sockets_check_room();
 }

@@ -9,12 +9,14 @@
 #include "netstack-shim/facts.h"
 #include "netstack-shim/gc.h"
 #include "netstack-shim/netlink.h"
+#include "netstack-shim/write_guard.h"
 
 int net_init(const struct net_options *options)
 {
 	struct rlimit files;
 
-	net = (struct net_setup){*options->guests, options->proc, .uplink = options->uplink};
+	net = (struct net_setup){*options->guests, options->proc, options->uplink,
+				 .hooks = options->hooks};
 	if (getrandom(&net.random, sizeof(net.random), 0) < 0 ||
 	    getrlimit(RLIMIT_NOFILE, &files) < 0)
 		return last_error();
@@ -30,7 +32,8 @@ static int normalize_kind(struct net_kind *kind)
 	const int type = kind->type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
 	const int protocol = !is_ip ? 0 : type == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP;
 
-	if ((is_ip || kind->family == AF_UNIX) && (type == SOCK_STREAM || type == SOCK_DGRAM || (type == SOCK_SEQPACKET && !is_ip)) &&
+	if ((is_ip || kind->family == AF_UNIX) &&
+	    (type == SOCK_STREAM || type == SOCK_DGRAM || (type == SOCK_SEQPACKET && !is_ip)) &&
 	    (kind->protocol == 0 || kind->protocol == protocol)) {
 		*kind = (struct net_kind){kind->family, type, protocol};
 		return 0;
@@ -133,6 +136,8 @@ void net_note_passing(struct net_caller caller, int fd)
 {
 	scoped_call call = call_preview(caller, fd);
 
-	if (call.socket)
-		call.socket->passed = true;
+	if (!call.socket)
+		return;
+	call.socket->passed = true;
+	write_guard_share(call.socket);
 }

@@ -20,10 +20,19 @@ enum {
 	NET_DATAGRAM_LIMIT = 1 << 20, /* bytes; past it: EMSGSIZE */
 };
 
+struct net_hooks {
+	/* F_SETOWN, for a guest's process or for its group. It does nothing unless `pid` is a
+	 * guest. */
+	void (*set_owner)(struct host_fd fd, pid_t pid, bool whole_group);
+	/* A socket is refused for the cap on sockets, or else for that on our descriptors. */
+	void (*out_of_room)(bool for_sockets);
+};
+
 struct net_options {
 	const struct vfs_guests *guests;
 	struct host_fd proc;   /* the host's /proc; borrowed */
 	struct host_fd uplink; /* to egress; borrowed. With none, there is no way out */
+	struct net_hooks hooks;
 };
 
 /* Call this once: the modules keep their state for the life of the process. */
@@ -83,6 +92,14 @@ struct net_outgoing {
 int net_send(struct net_caller caller, int fd, const struct net_outgoing *message);
 /* Call before the kernel is let to pass `fd` in a message: in flight, it is in nobody's table. */
 void net_note_passing(struct net_caller caller, int fd);
+
+/* Call before the child runs. */
+void net_note_fork(pid_t parent);
+/*
+ * For a task that has trapped on its way back from a plain write to `fd`; see write_guard.h.
+ * Returns the error that Linux would have given, and then discards what was written; or 0.
+ */
+int net_refuse_write(pid_t tid, int fd);
 
 struct net_incoming {
 	void *data;

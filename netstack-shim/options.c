@@ -110,9 +110,12 @@ int net_get_option(struct net_caller caller, int fd, struct net_option *option)
 /* While the kernel's buffer has a size of our choosing, the guest's is only noted. */
 static int set_send_buffer(struct socket *socket, unsigned size)
 {
-	if (!socket->send_buffer)
+	if (socket->send_buffer)
+		socket->send_buffer = MAX(2 * (int)MIN(size, INT_MAX / 2), LEAST_SEND_BUFFER);
+	else if (socket_has_datagrams(socket) && socket->held) /* no write may pass the limit */
+		native_set_option(socket->near, SO_SNDBUF, (int)MIN(size, NET_DATAGRAM_LIMIT / 2));
+	else
 		return CALL_CONTINUE;
-	socket->send_buffer = MAX(2 * (int)MIN(size, INT_MAX / 2), LEAST_SEND_BUFFER);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include "base/scoped.h"
 #include "netstack-shim/events.h"
 #include "netstack-shim/facts.h"
+#include "netstack-shim/write_guard.h"
 #include "protocol/loader.h"
 
 enum {
@@ -78,6 +79,7 @@ int receive_queue_put(struct socket *receiver, const struct datagram *datagram)
 
 	if (err == -EAGAIN && !queue->full) {
 		queue->full = true;
+		write_guard_update(receiver);
 		events_watch_far(receiver);
 	}
 	if (err < 0)

@@ -9,10 +9,13 @@
 #include "netstack-shim/gc.h"
 #include "netstack-shim/interfaces.h"
 #include "netstack-shim/netlink.h"
+#include "netstack-shim/write_guard.h"
 
 enum {
 	UDP_V4_LIMIT = 65507,
 	UDP_V6_LIMIT = 65527,
+	SEND_BUFFER_RESERVE =
+		32, /* a Unix socket refuses a packet that leaves less of its buffer */
 	/* A guest that keeps writing must not keep the lock. More than a far end usually holds. */
 	MESSAGES_PER_ROUND = 512,
 };
@@ -50,6 +53,15 @@ int route_udp(struct socket *socket, struct net_endpoint to, struct datagram *da
 		receive_queue_refuse(socket, to, datagram);
 	}
 	return 0;
+}
+
+/* The kernel doubles the size that it is given, so the longest datagram is refused too. */
+void route_limit_writes(struct socket *socket)
+{
+	const bool is_v4 = host_is_v4(address_endpoint(&socket->peer).address);
+
+	socket_take_send_buffer(socket,
+				((is_v4 ? UDP_V4_LIMIT : UDP_V6_LIMIT) + SEND_BUFFER_RESERVE) / 2);
 }
 
 int route_check_receiver(const struct socket *socket, const struct socket *receiver)
@@ -147,6 +159,7 @@ void route_forward(struct socket *socket)
 		events_watch_far(socket);
 		call_wake(socket);
 	}
+	write_guard_update(socket);
 	if (socket->closed && !socket->datagrams.stalled)
 		gc_mark_closed(socket);
 }

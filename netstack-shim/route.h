@@ -11,6 +11,9 @@ int route_udp(struct socket *socket, struct net_endpoint to, struct datagram *da
 /* As route_udp(), but a full receiver gives -EAGAIN, and is woken once it has room. */
 int route_local(struct socket *socket, struct socket *receiver, struct datagram *datagram);
 
+/* For a UDP socket with a new peer. Has the kernel refuse a plain write that is too long. */
+void route_limit_writes(struct socket *socket);
+
 int route_find_receiver(uint64_t inode, struct socket **out);
 /* A connected Unix socket hears only its peer. */
 int route_check_receiver(const struct socket *socket, const struct socket *receiver);

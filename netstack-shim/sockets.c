@@ -9,6 +9,7 @@
 #include "netstack-shim/gc.h"
 #include "netstack-shim/options.h"
 #include "netstack-shim/receive_queue.h"
+#include "netstack-shim/write_guard.h"
 #include "protocol/meter.h"
 
 struct net_setup net;
@@ -18,6 +19,14 @@ static struct socket_table table;
 const struct socket_table *socket_table(void)
 {
 	return &table;
+}
+
+int sockets_check_room(void)
+{
+	if (!sockets_are_full())
+		return 0;
+	net.hooks.out_of_room(table.descriptors + 2 <= net.descriptor_limit);
+	return -ENFILE;
 }
 
 struct socket *socket_find(uint64_t inode)
@@ -129,6 +138,7 @@ int socket_renew(struct socket *socket)
 
 struct host_fd socket_take_far(struct socket *socket)
 {
+	write_guard_lift(socket);
 	table.descriptors -= host_fd_valid(socket->far);
 	return host_fd_move(&socket->far);
 }
@@ -165,6 +175,12 @@ int socket_take_error(struct socket *socket)
 	socket->error = 0;
 	receive_queue_drop_token(socket);
 	return -error;
+}
+
+void socket_take_send_buffer(struct socket *socket, int size)
+{
+	socket->send_buffer = socket->send_buffer ?: native_option(socket->near, SO_SNDBUF);
+	native_set_option(socket->near, SO_SNDBUF, size);
 }
 
 int native_option(struct host_fd fd, int name)
@@ -205,4 +221,5 @@ void socket_note_user(struct socket *socket, pid_t pid, const char *program)
 	socket->pid = pid;
 	free(socket->program);
 	socket->program = strdup(program);
+	write_guard_update(socket);
 }

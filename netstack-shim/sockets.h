@@ -64,6 +64,12 @@ struct datagrams {
 	bool ended;		 /* nothing more will come out of the far end */
 };
 
+/* See write_guard.h. */
+struct write_guard {
+	pid_t owner; /* the process that is signalled, negated for its group; or 0 */
+	bool is_shared;
+};
+
 struct socket {
 	uint64_t inode;
 	struct net_kind kind; /* as guests see it */
@@ -85,6 +91,7 @@ struct socket {
 	bool is_relayed;  /* by the egress process */
 	bool has_hung_up; /* its peer has; see gc_note_hang_ups() */
 
+	struct write_guard guard;
 	struct binding binding;
 	struct listening listening;
 	struct datagrams datagrams;
@@ -115,6 +122,7 @@ struct net_setup {
 	struct vfs_guests guests;
 	struct host_fd proc;
 	struct host_fd uplink;
+	struct net_hooks hooks;
 	size_t descriptor_limit; /* for the ends that are open here */
 	struct {
 		uint64_t seed; /* of the hash tables */
@@ -141,6 +149,8 @@ struct host_fd socket_take_far(struct socket *socket);
 /* Gives a failed socket that is still held a new pair, and so a new inode. */
 int socket_renew(struct socket *socket);
 void socket_free(struct socket *socket);
+/* Sets the kernel's SO_SNDBUF, while guests are still told the size that they know. */
+void socket_take_send_buffer(struct socket *socket, int size);
 /* Returns the pending error as a result, and clears it. */
 int socket_take_error(struct socket *socket);
 
@@ -163,6 +173,9 @@ static inline bool sockets_are_full(void)
 	return table->by_inode.count + 2 > NET_SOCKET_LIMIT ||
 	       table->descriptors + 2 > net.descriptor_limit;
 }
+
+/* If they are full, this tells the operator, and returns -ENFILE. */
+int sockets_check_room(void);
 
 static inline bool socket_is_ip(const struct socket *socket)
 {

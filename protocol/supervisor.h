@@ -66,6 +66,9 @@ enum supervisor_event_kind {
 	EVENT_NOTICE,
 	/* Too many execs failed to run the loader, so every guest is being killed. */
 	EVENT_TAMPERED,
+	/* A socket was refused, for the cap of `code` sockets or, if that is 0, for want of
+	 * descriptors. Once. */
+	EVENT_OUT_OF_SOCKETS,
 	/* The command was stopped by signal `code`. Send it SIGCONT to go on. */
 	EVENT_STOPPED,
 	/* Every guest is gone. `code` is the command's wait status; `target_changed`; `usage`.

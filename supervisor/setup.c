@@ -5,11 +5,11 @@
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
-#include "netstack-shim/net.h"
 #include "supervisor/alarms.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/wake_mode.h"
 #include "supervisor/limits/limits.h"
+#include "supervisor/net_hooks.h"
 #include "supervisor/notify/workers.h"
 #include "supervisor/serve.h"
 #include "supervisor/vfs_hooks.h"
@@ -88,7 +88,8 @@ static void *serve_network(void *unused)
 int setup_threads(struct setup *setup)
 {
 	const struct vfs_guests guests = vfs_hooks(setup->plan->audits);
-	const struct net_options options = {&guests, supervisor.proc, setup->plan->uplink};
+	const struct net_options options = {&guests, supervisor.proc, setup->plan->uplink,
+					    net_hooks};
 	const unsigned cores = affinity_start();
 	int err = net_init(&options);
 

@@ -12,6 +12,7 @@
 #include "supervisor/jobs.h"
 #include "supervisor/limits/limits.h"
 #include "supervisor/limits/metering.h"
+#include "supervisor/net_hooks.h"
 #include "supervisor/observe/crashes.h"
 #include "supervisor/observe/evidence.h"
 #include "supervisor/observe/tracing.h"
@@ -188,6 +189,8 @@ static void on_fork(struct task *parent)
 	affinity_after_clone(parent, tid);
 	child->undumpable = parent->undumpable;
 	child->filtered = parent->filtered;
+	if (!(flags & CLONE_THREAD))
+		net_note_fork(parent->pid);
 	if (flags & CLONE_VM)
 		child->address_space = parent->address_space;
 	if (!parent->loaded)
@@ -226,6 +229,8 @@ static void on_signal(struct task *task, int signal)
 	if (signal == 0 || park_on_signal(task, &registers) ||
 	    restart_repair(task, &registers, signal))
 		registers_write(task->tid, &registers);
+	if (net_hooks_own_signal(task, signal))
+		signal = 0;
 	tracing_on_signal(task, signal);
 	if (!crashes_hold(task, signal))
 		resume_task(task, signal);
@@ -257,6 +262,8 @@ static void on_seccomp_stop(struct task *task)
 static void on_task_stop(struct task *task, int event, int signal)
 {
 	scoped_lock(&task->serving);
+	if (event == PTRACE_EVENT_STOP)
+		net_hooks_on_trap(task);
 	if (suspend_on_stop(task, event, signal))
 		return;
 	if (stop_state_of(task) == STOP_EXECING ||

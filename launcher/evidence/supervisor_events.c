@@ -1,6 +1,7 @@
 #include "launcher/evidence/supervisor_events.h"
 
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/scoped.h"
@@ -46,6 +47,20 @@ static void record_failed(struct outcome *outcome, const struct supervisor_event
 {
 	outcome->cause = CAUSE_FAILED;
 	explain_setup(event->step, event->code, event->object, &outcome->problem);
+}
+
+/* The supervisor has our hard limit, and spends two thirds of it on the two ends of each socket. */
+static void say_out_of_sockets(int cap)
+{
+	struct rlimit files;
+
+	if (cap != 0 || getrlimit(RLIMIT_NOFILE, &files) < 0)
+		say("refused a socket: a sandbox can have %d at once", cap);
+	else
+		say("refused a socket: with a hard limit of %llu open files, cordon can keep %llu "
+		    "that are not connected streams; raise it with 'ulimit -Hn' before you start "
+		    "cordon",
+		    (unsigned long long)files.rlim_max, (unsigned long long)files.rlim_max / 3);
 }
 
 void supervisor_events_record(struct outcome *outcome, const struct supervisor_event *event,
@@ -117,6 +132,9 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 		break;
 	case EVENT_NOTICE:
 		say("%s", event->object);
+		break;
+	case EVENT_OUT_OF_SOCKETS:
+		say_out_of_sockets(event->code);
 		break;
 	case EVENT_TAMPERED:
 		say("ended the sandbox, because programs kept failing half-way through exec; "

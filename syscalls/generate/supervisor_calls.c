@@ -26,6 +26,8 @@ RULES(clone) = {
 RULES(fcntl) = {
 	PASS_ON(1, F_DUPFD_CLOEXEC), PASS_ON(1, F_SETFL),     PASS_ON(1, F_ADD_SEALS),
 	PASS_ON(1, F_OFD_SETLK),     PASS_ON(1, F_OFD_GETLK), PASS_ON(1, F_GETFL),
+	PASS_ON(1, F_SETOWN), /* it reaches no process that kill(2) does not */
+	PASS_ON(1, F_SETSIG),
 };
 
 RULES(ioctl) = {

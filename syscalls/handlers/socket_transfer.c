@@ -7,6 +7,7 @@
 
 #include <sys/param.h>
 
+#include "supervisor/net_hooks.h"
 #include "supervisor/ptrace/emulate.h"
 #include "syscalls/handlers/socket_control.h"
 
@@ -23,7 +24,8 @@ long message_send(struct task *task, struct guest_fd fd, struct guest_message *m
 					     : message_read_control(task, message, &outgoing);
 
 	if (err == 0)
-		err = net_check_send(net_caller_of(task), fd.nr, length != 0);
+		err = net_hooks_refuse_send(
+			task, net_check_send(net_caller_of(task), fd.nr, length != 0), flags);
 	if (err == 0)
 		err = read_address(task, name, length, &outgoing.to);
 	if (err == 0)

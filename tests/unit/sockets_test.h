@@ -65,6 +65,15 @@ static inline void wake_nobody(void)
 {
 }
 
+/* No tracer is here to correct a write, so nobody is signalled. */
+static inline void set_no_owner(UNUSED struct host_fd fd, UNUSED pid_t pid, UNUSED bool whole_group)
+{
+}
+
+static inline void tell_nobody(UNUSED bool for_sockets)
+{
+}
+
 static inline void *play_emulator(void *channel)
 {
 	while (emulator_answer_next((struct host_fd){*(int *)channel}))
@@ -89,7 +98,8 @@ static inline int set_up_sockets(void **state)
 					  .stat_descriptor = stat_guest_fd,
 					  .open_proc = open_own_proc,
 					  .wake = wake_nobody};
-	struct net_options options = {.guests = &guests, .uplink = HOST_FD_NONE};
+	struct net_options options = {
+		.guests = &guests, .uplink = HOST_FD_NONE, .hooks = {set_no_owner, tell_nobody}};
 	struct rlimit usual;
 
 	(void)state;
