@@ -1,6 +1,5 @@
 #include "netstack-shim/facts.h"
 
-
 #include "base/scoped.h"
 #include "netstack-shim/gc.h"
 #include "protocol/emulator.h"

@@ -6,12 +6,11 @@
 
 #include "emulator/answer.h"
 #include "protocol/sockets.h"
-	#include "emulator/network/interface_ioctls.h"
-	#include "tests/fuzz/target.h"
+#include "emulator/network/interface_ioctls.h"
+#include "tests/fuzz/target.h"
 
-	static const char *const tables[] = {"/proc/1/net/tcp", "/proc/1/net/udp6",
-					     "/proc/1/net/unix", "/proc/1/net/sockstat",
-					     "/proc/locks"};
+static const char *const tables[] = {"/proc/1/net/tcp", "/proc/1/net/udp6", "/proc/1/net/unix",
+				     "/proc/1/net/sockstat", "/proc/locks"};
 
 static void check_replies(const struct wire_writer *replies)
 {
