@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "emulator/answer.h"
-#include "protocol/sockets.h"
 #include "emulator/network/interface_ioctls.h"
+#include "protocol/sockets.h"
 #include "tests/fuzz/target.h"
 
 static const char *const tables[] = {"/proc/1/net/tcp", "/proc/1/net/udp6", "/proc/1/net/unix",
