@@ -163,6 +163,59 @@ CASE(packet_info)
 	EQUAL(control.header.cmsg_len, CMSG_LEN(1));
 }
 
+static int received_mark(int fd, int type)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[64];
+	} control = {0};
+	struct msghdr message = {.msg_control = &control, .msg_controllen = sizeof(control)};
+
+	OK(recvmsg(fd, &message, 0));
+	EQUAL(control.header.cmsg_type, type);
+	return *CMSG_DATA(&control.header);
+}
+
+static void send_marked(int fd, int type, int value)
+{
+	struct address to = name_of(fd);
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control = {.header = {CMSG_LEN(sizeof(int)), SOL_IP, type}};
+
+	memcpy(CMSG_DATA(&control.header), &value, sizeof(value));
+	OK(sendmsg(fd,
+		   &(struct msghdr){&to, to.length, .msg_control = &control,
+				    .msg_controllen = sizeof(control)},
+		   0));
+}
+
+CASE(marks_come_from_the_message_or_the_socket)
+{
+	int fd = udp_at("127.0.0.1");
+
+	OK(set_option(fd, SOL_IP, IP_RECVTTL, 1));
+	OK(send_to(fd, "", name_of(fd)));
+	EQUAL(received_mark(fd, IP_TTL), get_option(fd, SOL_IP, IP_TTL));
+	OK(set_option(fd, SOL_IP, IP_TTL, 7));
+	OK(send_to(fd, "", name_of(fd)));
+	EQUAL(received_mark(fd, IP_TTL), 7);
+	OK(set_option(fd, SOL_IP, IP_RECVTTL, 0));
+	OK(set_option(fd, SOL_IP, IP_RECVTOS, 1));
+	OK(set_option(fd, SOL_IP, IP_TOS, 0x10));
+	OK(send_to(fd, "", name_of(fd)));
+	EQUAL(received_mark(fd, IP_TOS), 0x10);
+	send_marked(fd, IP_TOS, 0);
+	EQUAL(received_mark(fd, IP_TOS), 0);
+	EQUAL(get_option(fd, SOL_IP, IP_MULTICAST_LOOP), 1);
+	OK(set_option(fd, SOL_IP, IP_MULTICAST_LOOP, 0));
+	EQUAL(get_option(fd, SOL_IP, IP_MULTICAST_LOOP), 0);
+	OK(set_option(fd, SOL_SOCKET, SO_TIMESTAMP, 1));
+	OK(send_to(fd, "", name_of(fd)));
+	received_mark(fd, SCM_TIMESTAMP);
+}
+
 CASE(a_closed_port_is_reported)
 {
 	/* Connected to itself, it keeps the port from others, and takes nothing from them. */
