@@ -27,14 +27,10 @@ static long (*const handlers[SYSCALL_LIMIT])(struct task *, const uint64_t[6]) =
 #include "syscalls/table/table.def"
 };
 
-static struct syscall_verdict verdict_for(long number, const uint64_t arguments[6])
-{
-	return syscall_verdict_under(&supervisor.plan->narrowing, number, arguments);
-}
-
 static long dispatch(struct task *task, long number, const uint64_t arguments[6])
 {
-	const struct syscall_verdict verdict = verdict_for(number, arguments);
+	const struct syscall_verdict verdict =
+		syscall_verdict_under(&supervisor.plan->narrowing, number, arguments);
 	/* Under --memory, some calls that could pass come here, so that what they make counts. */
 	const bool is_metered = verdict.action == SYSCALL_PASS && supervisor.plan->limits.memory;
 	const enum syscall_action action = is_metered ? SYSCALL_CONTINUE : verdict.action;
@@ -67,7 +63,7 @@ static void task_ended(struct task *task)
 
 int main(void)
 {
-	static const struct syscall_service calls = {syscall_table, verdict_for, dispatch,
+	static const struct syscall_service calls = {syscall_table, syscall_verdict_under, dispatch,
 						     task_ended};
 
 	supervisor_run(&calls);

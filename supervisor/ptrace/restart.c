@@ -53,8 +53,8 @@ static bool may_sleep_in_kernel(struct task *task, const struct call_site *call)
 /* A signal can end the wait for a worker, though the call itself would never have waited. */
 static bool was_waiting_for_worker(struct task *task, const struct call_site *call)
 {
-	const struct syscall_verdict verdict =
-		supervisor.calls->verdict_for(call->number, call->arguments);
+	const struct syscall_verdict verdict = supervisor.calls->verdict_under(
+		&supervisor.plan->narrowing, call->number, call->arguments);
 
 	return (verdict.action == SYSCALL_SERVE || verdict.action == SYSCALL_CONTINUE ||
 		verdict.is_noted) &&

@@ -17,7 +17,8 @@ struct task;
 /* What syscalls/ does for the supervisor. It sits above this folder, and hands these down. */
 struct syscall_service {
 	const struct syscall_row *table; /* of SYSCALL_LIMIT rows */
-	struct syscall_verdict (*verdict_for)(long number, const uint64_t arguments[6]);
+	struct syscall_verdict (*verdict_under)(const struct narrowing *narrowing, long number,
+						const uint64_t arguments[6]);
 	/* Runs a call's handler, with the task's `serving` held. */
 	long (*dispatch)(struct task *task, long number, const uint64_t arguments[6]);
 	/* The tracer has retired a task that has ended. */
