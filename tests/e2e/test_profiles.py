@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 import harness
+import mcp_client
 
 STRICT = ("--rm", "--syscalls", "strict")
 STRICT_LIMIT = 53
@@ -46,10 +47,13 @@ print(sleeper.wait(), open("copy.py").read() == open(__file__).read())
 NODE_SOURCE = """
 const fs = require("fs"), http = require("http"), {once} = require("events");
 const {execFileSync} = require("child_process"), {Worker} = require("worker_threads");
-const server = http.createServer((_, reply) => reply.end("http")).listen(0, "127.0.0.1", async () => {
-  const [reply] = await once(http.get({host: "127.0.0.1", port: server.address().port, agent: false}), "response");
+const server = http.createServer((_, reply) => reply.end("http"));
+server.listen(0, "127.0.0.1", async () => {
+  const request = http.get({host: "127.0.0.1", port: server.address().port, agent: false});
+  const [reply] = await once(request, "response");
   const [body] = await once(reply, "data");
-  const [word] = await once(new Worker("require('worker_threads').parentPort.postMessage('worker')", {eval: true}), "message");
+  const code = "require('worker_threads').parentPort.postMessage('worker')";
+  const [word] = await once(new Worker(code, {eval: true}), "message");
   await new Promise(done => setTimeout(done, 5));
   await fs.promises.copyFile(__filename, "copy.js");
   console.log(`${body} ${word} ${execFileSync("cmp", [__filename, "copy.js"]).length}`);
@@ -63,20 +67,20 @@ package main
 import ("fmt"; "io"; "net"; "os"; "os/exec"; "runtime"; "time")
 
 func main() {
-	go func() { for {} }() // only a signal can stop it for the collector
-	time.Sleep(5 * time.Millisecond)
-	runtime.GC()
-	listener, _ := net.Listen("tcp", "127.0.0.1:0")
-	go func() {
-		connection, _ := listener.Accept()
-		file, _ := os.Open("word")
-		io.Copy(connection, file)
-		connection.Close()
-	}()
-	connection, _ := net.Dial("tcp", listener.Addr().String())
-	word, _ := io.ReadAll(connection)
-	output, err := exec.Command("echo", string(word)).Output()
-	fmt.Print(err, " ", string(output))
+    go func() { for {} }() // only a signal can stop it for the collector
+    time.Sleep(5 * time.Millisecond)
+    runtime.GC()
+    listener, _ := net.Listen("tcp", "127.0.0.1:0")
+    go func() {
+        connection, _ := listener.Accept()
+        file, _ := os.Open("word")
+        io.Copy(connection, file)
+        connection.Close()
+    }()
+    connection, _ := net.Dial("tcp", listener.Addr().String())
+    word, _ := io.ReadAll(connection)
+    output, err := exec.Command("echo", string(word)).Output()
+    fmt.Print(err, " ", string(output))
 }
 """
 
@@ -163,8 +167,8 @@ def test_the_calls_of_cordons_own_code_in_the_sandbox_are_in_the_profiles(user_b
 @pytest.mark.parametrize("profile, is_mapped", [
     ("strict", True), ("strict,!fstat", False), ("strict,!gettid", False)])
 def test_the_cache_works_or_is_off(user_box, profile, is_mapped):
-    script = """import os
-print(all(os.stat("/usr").st_ino for _ in range(50)), "cordon-answers" in open("/proc/self/maps").read())"""
+    script = ("import os; print(all(os.stat('/usr').st_ino for _ in range(50)),"
+              " 'cordon-answers' in open('/proc/self/maps').read())")
     output = user_box.output("python3", "-c", script, options=("--rm", "--syscalls", profile))
     assert output == f"True {is_mapped}\n"
 
@@ -266,6 +270,15 @@ def test_exec_has_the_profile_and_the_remedy(user_box):
         assert failed.returncode == 1 and "--syscalls strict,waitid" in failed.stderr
     finally:
         user_box.cordon("stop", "box")
+
+
+def test_mcp_has_the_profile_and_the_remedy(user_box):
+    with mcp_client.connected(user_box, *STRICT) as client:
+        client.call("write_file", path="main.py", content=WAITID[2])
+        assert WAITID[2] in "".join(client.call("read_file", path="main.py"))
+        command = {"command": "python3 main.py"}
+        reply = client.ask("tools/call", name="run_command", arguments=command)
+        assert "--syscalls strict,waitid" in json.dumps(reply)
 
 
 def test_a_trace_shows_the_call_that_the_program_made(user_box):

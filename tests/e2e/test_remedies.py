@@ -450,3 +450,12 @@ def test_more_sockets_than_the_limit_on_open_files_allows(operator):
     command = run(shlex.join(["python3", "-c", script]))
     assert operator.reads(f"ulimit -n 1024; {command}", r"can keep (\d+) .* 'ulimit -Hn'") == "341"
     operator.succeeds(f"ulimit -Sn 1024; ulimit -Hn 2048; {command}")
+
+
+# System calls
+
+
+@covers("%swhich --syscalls refuses", "run it with --syscalls")
+def test_a_call_that_the_profile_refuses(operator):
+    script = "import signal; signal.sigpending(); print('hello')"
+    operator.follows(quoted(["python3", "-c", script]), "--syscalls strict")

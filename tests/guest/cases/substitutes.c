@@ -89,6 +89,24 @@ CASE(a_handler_ends_each_wait)
 	CHECK(left.tv_sec > 0);
 }
 
+static void *poll_for_ever(void *gate)
+{
+	gate_open(*(struct gate *)gate);
+	poll(NULL, 0, -1);
+	return NULL;
+}
+
+CASE(a_waiting_thread_can_be_cancelled)
+{
+	struct gate started = gate_new();
+	const pthread_t thread = start_thread(poll_for_ever, &started);
+
+	gate_pass(started);
+	usleep(20000); /* it passes either way, but is then likely to be in the call */
+	EQUAL(pthread_cancel(thread), 0);
+	CHECK(join_thread(thread) == PTHREAD_CANCELED);
+}
+
 CASE(suspending_takes_a_pending_signal)
 {
 	sigset_t mask;
