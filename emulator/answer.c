@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "emulator/capture.h"
+#include "emulator/credentials/rules.h"
 #include "emulator/ipc/calls.h"
 #include "emulator/locks.h"
 #include "emulator/network/control_messages.h"
@@ -40,10 +41,16 @@ static void write_file(struct host_fd channel, struct wire_reader in, struct wir
 	case SYS_##call: \
 		return serve_##call(&caller, (const void *)request->arguments)
 
-static int64_t serve_call(struct host_fd channel, int64_t number,
-			  const struct emulated_call *request)
+static int64_t serve_call(struct host_fd channel, int64_t number, struct wire_reader in)
 {
-	const struct caller caller = {channel, request->pid, request->tid, request->has_waited};
+	const struct emulated_call *request = wire_get_raw(&in, sizeof(*request));
+	const struct credentials *credentials = credentials_get(&in);
+
+	if (!request || !credentials)
+		return -EINVAL;
+
+	const struct caller caller = {channel, request->pid, request->tid, request->has_waited,
+				      credentials};
 
 	switch (number) {
 		ANSWERED(msgget);
@@ -117,10 +124,7 @@ int64_t emulator_answer(struct host_fd channel, struct emulator_frame request, c
 		netlink_reply(request, data, out);
 		return 0;
 	case EMULATOR_TASK_FILE:
-		if (request.size < sizeof(struct task_fact))
-			return -EINVAL;
-		return task_files_write(data, (const char *)data + sizeof(struct task_fact),
-					request.size - sizeof(struct task_fact), out);
+		return task_files_write((struct wire_reader){data, request.size, false}, out);
 	case EMULATOR_CAPTURE:
 		if (request.size != sizeof(struct capture_request))
 			return -EINVAL;
@@ -129,9 +133,11 @@ int64_t emulator_answer(struct host_fd channel, struct emulator_frame request, c
 	case EMULATOR_SOCKET:
 		return answer_about_socket(request, data, out);
 	case EMULATOR_CALL:
-		return request.size == sizeof(struct emulated_call)
-			       ? serve_call(channel, request.value, data)
-			       : -EINVAL;
+		return serve_call(channel, request.value,
+				  (struct wire_reader){data, request.size, false});
+	case EMULATOR_CREDENTIALS:
+		return credentials_answer(request.value,
+					  (struct wire_reader){data, request.size, false}, out);
 	default:
 		return -EINVAL;
 	}

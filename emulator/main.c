@@ -21,8 +21,6 @@ static const struct allowed_call allowed[] = {
 	ALLOW_CALL(write),
 	ALLOW_CALL(sysinfo),
 	ALLOW_CALL(getrandom),
-	ALLOW_CALL(getuid),
-	ALLOW_CALL(getgid),
 	ALLOW_CALL(time),
 	ALLOW_CALL(exit_group),
 	ALLOW_CALL(times),

@@ -9,6 +9,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "loader/id_filter.h"
+
 /* A program that has closed a standard descriptor may count on getting that number. */
 static long move_to_trapped_number(long fd, bool close_on_exec)
 {
@@ -169,6 +171,21 @@ static long result_of(long number, const uint64_t arguments[6])
 		return emulate_set_mempolicy(arguments);
 	case SYS_mbind:
 		return emulate_mbind(arguments);
+	case SYS_getsockopt:
+		return emulate_peer_credentials(arguments);
+	case SYS_setuid:
+	case SYS_setgid:
+	case SYS_setreuid:
+	case SYS_setregid:
+	case SYS_setresuid:
+	case SYS_setresgid:
+	case SYS_setfsuid:
+	case SYS_setfsgid:
+	case SYS_setgroups:
+	case SYS_capset:
+	case SYS_seccomp:
+	case SYS_prctl:
+		return id_filter_add() ?: RESTART_ALWAYS;
 	default:
 		return substitute_call(number, raw);
 	}

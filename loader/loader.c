@@ -14,6 +14,7 @@
 #include "loader/arguments.h"
 #include "loader/calls.h"
 #include "loader/guesses.h"
+#include "loader/id_filter.h"
 #include "loader/layout.h"
 #include "loader/stub.h"
 #include "loader/trampolines.h"
@@ -124,6 +125,7 @@ static void allow_stack_execution(uint64_t top)
 static uint64_t auxiliary_value(struct auxiliary *auxiliary, uint64_t type, uint64_t value)
 {
 	const struct loader_image *program = &auxiliary->plan->program;
+	const struct loader_ids *ids = &auxiliary->plan->ids;
 
 	if (type == AT_PHDR)
 		return auxiliary->program_bias + layout_headers(program);
@@ -133,6 +135,12 @@ static uint64_t auxiliary_value(struct auxiliary *auxiliary, uint64_t type, uint
 		return auxiliary->program_bias + program->header.e_entry;
 	if (type == AT_BASE)
 		return auxiliary->interpreter_bias;
+	if (type == AT_UID || type == AT_EUID)
+		return type == AT_UID ? ids->uid : ids->effective_uid;
+	if (type == AT_GID || type == AT_EGID)
+		return type == AT_GID ? ids->gid : ids->effective_gid;
+	if (type == AT_SECURE)
+		return value || ids->is_secure;
 	if (type == AT_EXECFN) {
 		if (program->wants_executable_stack)
 			allow_stack_execution(value);
@@ -212,6 +220,8 @@ void loader_main(uint64_t *stack)
 
 	if (kernel_call(SYS_prctl, LOADER_REQUEST, (long)&plan, (long)LOADER_PATH,
 			(long)call_instruction, (long)&stub_state, 0) < 0)
+		give_up();
+	if (plan.ids.needs_filter && id_filter_add() < 0)
 		give_up();
 	kernel_call(SYS_prctl, PR_SET_NAME, (long)plan.name, 0, 0, 0, 0);
 	start_stub(&plan);

@@ -133,7 +133,7 @@ static int start(struct call *call, struct socket *socket, const struct net_addr
 	const bool is_ip = socket_is_ip(socket);
 	const bool answers_later = is_ip && !socket_blocks(socket);
 
-	socket_note_user(socket, call->task->pid, call->caller.program);
+	socket_note_user(socket, call->task, call->caller.program);
 	socket->error = 0;
 	socket->attempt = (struct attempt){0};
 

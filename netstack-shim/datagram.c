@@ -51,7 +51,7 @@ int datagram_connect(struct call *call, struct socket *socket, const struct net_
 	if (socket_is_ip(socket))
 		route_limit_writes(socket);
 	socket->state = SOCKET_CONNECTED;
-	socket_note_user(socket, call->task->pid, call->caller.program);
+	socket_note_user(socket, call->task, call->caller.program);
 	return 0;
 }
 
@@ -126,7 +126,8 @@ int net_send(struct net_caller caller, int fd, const struct net_outgoing *messag
 {
 	scoped_call call = call_begin(caller, fd);
 	struct socket *socket = call.socket;
-	struct datagram datagram = {.fact = {.marks = message->marks, .pid = call.task->pid},
+	const struct credentials *own = vfs_credentials_of(call.task);
+	struct datagram datagram = {.fact = {.marks = message->marks, .pid = call.task->pid, .ids = {own->user.real, own->group.real}},
 				    .data = message->data,
 				    .size = message->size};
 
@@ -138,7 +139,7 @@ int net_send(struct net_caller caller, int fd, const struct net_outgoing *messag
 	if (socket->datagrams.ended)
 		return -EPIPE;
 	if (socket_is_ip(socket)) {
-		socket_note_user(socket, call.task->pid, caller.program);
+		socket_note_user(socket, call.task, caller.program);
 		return send_udp_now(socket, &message->to, &datagram);
 	}
 	if (socket->kind.family == AF_UNIX)

@@ -14,6 +14,8 @@ static void describe(const struct socket *socket, struct socket_fact *out)
 	out->backlog = socket->listening.backlog;
 	out->pid = socket->pid;
 	out->peer_pid = socket->peer_pid;
+	out->ids = socket->ids;
+	out->peer_ids = socket->peer_ids;
 	out->name_length = socket->name.length;
 	memcpy(&out->name, socket->name.bytes, sizeof(out->name));
 	memcpy(&out->peer, socket->peer.bytes, sizeof(out->peer));

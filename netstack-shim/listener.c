@@ -61,7 +61,7 @@ static struct net_address as_seen_by(const struct socket *listener,
 }
 
 int listener_offer(struct socket *listener, const struct net_address *name,
-		   const struct net_address *peer, pid_t peer_pid, struct host_fd *end)
+		   const struct net_address *peer, const struct socket *client, struct host_fd *end)
 {
 	struct socket *server;
 	int err = socket_create(listener->kind, *end, &server);
@@ -73,9 +73,11 @@ int listener_offer(struct socket *listener, const struct net_address *name,
 	server->name = as_seen_by(listener, name);
 	server->peer = as_seen_by(listener, peer);
 	server->pid = listener->pid;
-	server->peer_pid = peer_pid;
+	server->ids = listener->ids;
+	server->peer_pid = client ? client->pid : 0;
+	server->peer_ids = client ? client->ids : listener->ids;
 	options_inherit(server, listener);
-	if (peer_pid == 0)
+	if (!client)
 		filler_leave_to_relay(server);
 	enqueue(listener, server, false);
 	return 0;
@@ -86,13 +88,14 @@ static void admit(struct socket *listener, struct socket *client)
 	filler_remove(client);
 
 	scoped_fd end = socket_take_far(client);
-	int err = listener_offer(listener, &client->peer, &client->name, client->pid, &end);
+	int err = listener_offer(listener, &client->peer, &client->name, client, &end);
 
 	if (err < 0) {
 		connect_fail(client, -err);
 		return;
 	}
 	client->peer_pid = listener->pid;
+	client->peer_ids = listener->ids;
 	connect_succeed(client);
 }
 
@@ -177,7 +180,7 @@ int net_listen(struct net_caller caller, int fd, int backlog)
 		err = socket->state == SOCKET_UNCONNECTED ? start_listening(socket) : -EINVAL;
 	if (err < 0)
 		return err;
-	socket->pid = call.task->pid;
+	socket_note_user(socket, call.task, caller.program);
 	socket->listening.backlog = MIN((unsigned)backlog, NET_BACKLOG_LIMIT);
 	admit_pending(socket);
 	return 0;

@@ -55,7 +55,7 @@ int net_socket(struct net_caller caller, struct net_kind kind, struct net_taker 
 
 	if (err != 0)
 		return err;
-	socket_note_user(socket, call.task->pid, caller.program);
+	socket_note_user(socket, call.task, caller.program);
 	/* After a failure no guest has it, and the next scan finds that. */
 	events_expect_closes();
 	if (socket_has_datagrams(socket))
@@ -74,6 +74,7 @@ static int record_pair_end(struct call *call, struct net_kind kind, struct host_
 	socket->state = SOCKET_CONNECTED;
 	socket->peer = socket->name;
 	socket->peer_pid = call->task->pid;
+	socket->peer_ids = credentials_owner(vfs_credentials_of(call->task));
 	return 0;
 }
 

@@ -133,7 +133,7 @@ static bool forward_one(struct socket *socket)
 	scoped_passed_fds rights = {0};
 	struct passed_fds *taken = socket->kind.family == AF_UNIX ? &rights : NULL;
 	struct datagram datagram = {
-		.fact.pid = socket->pid, .data = data, .size = (size_t)size, .rights = &rights};
+		.fact = {.pid = socket->pid, .ids = socket->ids}, .data = data, .size = (size_t)size, .rights = &rights};
 	int err = data ? native_receive(socket->far, (struct iovec){data, datagram.size}, MSG_PEEK,
 					taken)
 		       : -EMSGSIZE;

@@ -216,9 +216,10 @@ bool native_has_event(struct host_fd fd, short events)
 	return poll(&source, 1, 0) > 0 && (source.revents & events);
 }
 
-void socket_note_user(struct socket *socket, pid_t pid, const char *program)
+void socket_note_user(struct socket *socket, const struct vfs_caller *task, const char *program)
 {
-	socket->pid = pid;
+	socket->pid = task->pid;
+	socket->ids = credentials_owner(vfs_credentials_of(task));
 	free(socket->program);
 	socket->program = strdup(program);
 	write_guard_update(socket);

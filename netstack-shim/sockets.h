@@ -81,6 +81,8 @@ struct socket {
 	struct net_address peer;
 	pid_t pid; /* that last made, connected or listened on it */
 	pid_t peer_pid;
+	struct owner ids; /* the effective ones that `pid` had then */
+	struct owner peer_ids;
 	char *program; /* that used it last; may be NULL */
 	int error;     /* for SO_ERROR */
 	struct attempt attempt;
@@ -188,4 +190,4 @@ static inline bool socket_has_datagrams(const struct socket *socket)
 }
 
 /* cordon does not see who makes a plain write, so that counts for the latest user noted. */
-void socket_note_user(struct socket *socket, pid_t pid, const char *program);
+void socket_note_user(struct socket *socket, const struct vfs_caller *task, const char *program);

@@ -16,6 +16,7 @@
 #include "base/fd.h"
 #include "base/id_map.h"
 #include "base/wire.h"
+#include "protocol/credentials.h"
 
 enum {
 	EMULATOR_MOST_BYTES = 64 << 20, /* of one message */
@@ -37,12 +38,17 @@ enum emulator_kind {
 	EMULATOR_NETLINK,
 	/* The `struct socket_question` of the socket_request `value`. It comes back filled in. */
 	EMULATOR_SOCKET,
-	/* The `struct emulated_call` of the call `value`, or of SYS_exit_group. */
+	/* The `struct emulated_call` of the call `value`, or of SYS_exit_group, and then the
+	 * caller's credentials. */
 	EMULATOR_CALL,
-	/* A `struct task_fact`, and then the host's text of that file. It gets the guest's. */
+	/* A `struct task_fact`, the task's credentials, and the host's text of that file. It gets
+	 * the guest's. */
 	EMULATOR_TASK_FILE,
 	/* A `struct capture_request`. It gets a bytes field of protocol/trace_record.h. */
 	EMULATOR_CAPTURE,
+	/* The `struct credentials_call` of the call `value`, the caller's credentials, and for
+	 * setgroups(2) the list. It gets the call's result as a u64, and the new credentials. */
+	EMULATOR_CREDENTIALS,
 
 	/* The needs. The first five reach only the guest whose call is in hand. */
 	NEED_READ,    /* `value` bytes at the address `place` */
@@ -50,8 +56,7 @@ enum emulator_kind {
 	NEED_STAT,    /* the text of its /proc/TID/stat */
 	NEED_MAPS,    /* and of its maps */
 	NEED_PAGES,   /* PAGES_AT_ONCE entries of its pagemap, from the address `place` on */
-	NEED_THREADS, /* the id of each thread of the guests but init, and of its group, as two ints
-		       */
+	NEED_THREADS, /* for each thread of the guests but init: its id, group and user, as ints */
 	/* The scheduling call `value`, made on the guest `place`. A `struct scheduling_data` goes
 	 * each way. */
 	NEED_SCHEDULING,
@@ -95,11 +100,20 @@ struct task_fact {
 		TASK_FDINFO
 	} file;
 	uint32_t is_init;
-	uint32_t is_in_call;
+	uint16_t is_in_call;
+	uint16_t users_can_change;
 	int32_t umask;	/* -1 if the task has gone */
 	char name[16];	/* one that was written to its `comm`, or empty */
 	uint64_t mount; /* of the descriptor */
 	uint64_t inode; /* likewise; 0 if it is not known */
+};
+
+/*
+ * For capset(2), the arguments are the effective, permitted and inheritable sets. For execve(2),
+ * they are the program's mode, owner and group, and the result is the value of AT_SECURE.
+ */
+struct credentials_call {
+	uint64_t arguments[5];
 };
 
 /* For /proc/locks. */

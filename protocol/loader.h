@@ -114,6 +114,16 @@ struct stub_state {
 	volatile bool is_held[HELD_FD_COUNT]; /* those, and its channels */
 };
 
+/* What the auxiliary vector says of the program's credentials. */
+struct loader_ids {
+	uint32_t uid;
+	uint32_t effective_uid;
+	uint32_t gid;
+	uint32_t effective_gid;
+	uint32_t is_secure;
+	uint32_t needs_filter; /* the loader is to add that of loader/id_filter.h */
+};
+
 struct loader_plan {
 	struct stub_plan stub;
 	struct loader_image program;
@@ -124,6 +134,7 @@ struct loader_plan {
 		uint32_t arguments_size; /* 0 for any other program */
 		uint32_t git_role;	 /* if it is Git; see protocol/git_role.h */
 	} notes;
+	struct loader_ids ids;
 	char name[16];
 	char path[LOADER_PATH_BYTES];
 	/* For a script: the strings that take the place of argv[0]. */

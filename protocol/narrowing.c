@@ -4,8 +4,10 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "arch/machine.h"
+#include "base/scoped.h"
 #include "base/text.h"
 
 static uint32_t action_of(struct narrowed_call call)
@@ -54,4 +56,14 @@ bool narrowing_names_file(const char *value)
 {
 	return strchr(value, '/') || !(strchr(value, ',') || text_equal(value, "default") ||
 				       text_equal(value, "strict") || text_equal(value, "minimal"));
+}
+
+void narrowing_serve_ids(struct narrowing *narrowing)
+{
+	static const int calls[] = {SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(calls); i++) {
+		if (narrowing->calls[calls[i]].fate == NOT_NARROWED)
+			narrowing->calls[calls[i]].fate = NARROWED_SERVED;
+	}
 }

@@ -36,3 +36,6 @@ void narrowing_encode_filter(const struct narrowing *narrowing, struct wire_writ
 
 /* Whether a value of --syscalls is a path, and neither a profile's name nor a list of names. */
 bool narrowing_names_file(const char *value);
+
+/* Has getuid(2) and its like served, for a sandbox in which the kernel's answer would be wrong. */
+void narrowing_serve_ids(struct narrowing *narrowing);

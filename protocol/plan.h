@@ -22,6 +22,7 @@ struct sandbox_plan {
 	char *const *envp;
 	mode_t umask;
 	bool keep;     /* write the journal, so that the scratch layer can be opened again */
+	bool root;     /* guests start as root, whoever the operator is */
 	bool no_cache; /* guests get no look-up cache */
 	struct limits limits;
 	uint64_t deadline; /* of --timeout, in milliseconds of the monotonic clock; or 0 */

@@ -1,4 +1,7 @@
 /* Writes a plan in the form of flat.h. Only the fields that are pointers need a line here. */
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "protocol/flat.h"
 #include "protocol/meter.h"
 #include "protocol/plan.h"
@@ -62,7 +65,10 @@ int plan_seal(const struct sandbox_plan *plan, struct host_fd *out)
 	struct sandbox_plan whole = *plan;
 	scoped_writer filter = {0};
 
-	narrowing_encode_filter(&plan->narrowing, &filter);
+	/* See supervisor/credentials/credentials.h. */
+	if (plan->root || (geteuid() == 0 && plan->narrowing.calls[SYS_seccomp].fate))
+		narrowing_serve_ids(&whole.narrowing);
+	narrowing_encode_filter(&whole.narrowing, &filter);
 	if (plan->limits.memory)
 		meter_encode_filter(&filter);
 	if (filter.failed)

@@ -7,6 +7,7 @@
 #include <netinet/in.h>
 #include <stdint.h>
 #include <sys/socket.h>
+#include "protocol/credentials.h"
 
 /* The arguments of socket(2). */
 struct net_kind {
@@ -33,6 +34,8 @@ struct socket_fact {
 	uint32_t backlog;
 	int32_t pid; /* that last made, connected or listened on it */
 	int32_t peer_pid;
+	struct owner ids; /* the effective ones that `pid` had then */
+	struct owner peer_ids;
 	uint32_t name_length;
 	struct sockaddr_storage name;
 	struct sockaddr_storage peer;
@@ -89,6 +92,7 @@ struct datagram_fact {
 	struct in6_addr to;
 	struct net_marks marks;
 	int32_t pid;	     /* the sender; -1 unless the receiver has SO_PASSCRED */
+	struct owner ids; /* the sender's real ones */
 	uint32_t is_refusal; /* it comes from the error queue */
 };
 

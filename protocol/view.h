@@ -41,8 +41,10 @@ struct view_part {
 	const char *source; /* VIEW_HOME: the host's directory */
 	const char *text;   /* VIEW_FILE and VIEW_KERNEL_TEXT: its content */
 	size_t size;	    /* of that, if it is binary; else 0 */
-	mode_t mode;	    /* VIEW_EMPTY: its permissions; root owns it if it is sticky */
+	mode_t mode;	    /* VIEW_EMPTY, which root owns if it is sticky; VIEW_FILE, unless 0 */
+	gid_t group;	    /* likewise, unless it is 0 */
 	bool read_only;	    /* changes fail with EROFS */
+	bool is_removable;  /* VIEW_EMPTY: rmdir(2) takes it as any other directory */
 	bool is_decoy;	    /* VIEW_FILE: the launcher hears of each open */
 };
 

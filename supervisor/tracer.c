@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "supervisor/credentials/credentials.h"
 #include "supervisor/exec/exec.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/call_sites.h"
@@ -189,6 +190,7 @@ static void on_fork(struct task *parent)
 	affinity_after_clone(parent, tid);
 	child->undumpable = parent->undumpable;
 	child->filtered = parent->filtered;
+	credentials_inherit(child, parent);
 	if (!(flags & CLONE_THREAD))
 		net_note_fork(parent->pid);
 	if (flags & CLONE_VM)
@@ -252,7 +254,7 @@ static void on_seccomp_stop(struct task *task)
 		registers_set_call(&registers, &call);
 	} else if (narrowed_fate_of(call.number) == NARROWED_IN_LOADER) {
 		tracing_note_diverted(task, emulate_at_stop(task, &registers));
-	} else {
+	} else if (!credentials_on_call(task, &registers)) {
 		exec_on_call(task, &registers);
 	}
 	registers_write(task->tid, &registers);

@@ -36,6 +36,7 @@ static int describe(pid_t tid, struct vfs_task *out)
 		return zombies_include(tid) ? 0 : -ESRCH;
 	out->pid = task->pid;
 	out->is_init = task->pid == supervisor.init;
+	out->credentials = task->caller.credentials;
 	out->is_in_call = is_being_served(task);
 	out->program = task->loaded ? task->loaded->node : NULL;
 	vfs_context_describe(task->caller.context, out);

@@ -16,7 +16,7 @@ static bool host_grants(struct node *node, int mode)
 
 int may_access(struct node *node, int mode)
 {
-	if (mode == X_OK && node->directory && is_root())
+	if (mode == X_OK && node->directory && has_capability(CAP_DAC_OVERRIDE))
 		return 0;
 
 	struct node_state state = node_state(node);
@@ -24,10 +24,13 @@ int may_access(struct node *node, int mode)
 
 	if ((state.withheld || node->lower.denied_copy) && (mode & content))
 		return -EACCES;
-	if ((mode_grants(&state.attr) & mode) == mode)
+	if (mode_allows(&state.attr, mode))
+		return 0;
+	/* On Linux, a terminal belongs to the user who has made it. */
+	if (node->type == S_IFCHR && node->mount->kind == MOUNT_DEV && !(mode & X_OK))
 		return 0;
 	if (state.source == SOURCE_HOST && !state.own_mode && !may_own(&state.attr) &&
-	    host_grants(node, mode))
+	    !vfs_users_can_change() && host_grants(node, mode))
 		return 0;
 	return -EACCES;
 }
@@ -53,9 +56,8 @@ int may_read_content(const struct vfs_caller *caller, struct node *node, int mod
 	char buffer[PATH_MAX];
 
 	/* Where the mode refuses it anyway, no option of cordon's would help. */
-	if (!(state.withheld || node->lower.denied_copy) ||
-	    (mode_grants(&state.attr) & mode) != mode || node->lower.off_limits ||
-	    mount_is_kernel(node->mount))
+	if (!(state.withheld || node->lower.denied_copy) || !mode_allows(&state.attr, mode) ||
+	    node->lower.off_limits || mount_is_kernel(node->mount))
 		return err;
 
 	const char *path = path_to_report(node, buffer);

@@ -1,5 +1,5 @@
 /*
- * Permission checks, as the kernel makes them for the sandbox's one user. Root passes them, since
+ * Permission checks, as the kernel makes them for the caller's credentials. Root passes them, since
  * all that it changes is the scratch layer; a withheld file is withheld from root too.
  */
 #pragma once

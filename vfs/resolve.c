@@ -184,6 +184,7 @@ static int walk_path(const struct vfs_caller *caller, struct vfs_path path, enum
 		.restrictions = path.restrictions,
 	};
 
+	credentials_act_for(caller);
 	if (path.text && path.text[0])
 		freshness_begin_walk(caller);
 

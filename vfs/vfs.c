@@ -36,7 +36,7 @@ static int start_modules(const struct vfs_options *options)
 	if (err == 0)
 		err = reclaim_start(options->cache_bytes);
 	if (err == 0)
-		err = credentials_load(&vfs.credentials);
+		err = credentials_start(options->fakes_root);
 	if (err == 0)
 		err = host_start();
 	if (err == 0)

@@ -150,12 +150,15 @@ static int place_own_directory(struct entry *entry, const struct view_part *part
 	const bool is_shm = strcmp(part->path, "/dev/shm") == 0;
 	const struct mount model = {.id = is_shm ? ARRAY_LENGTH(kernel_roots) + 1 : 0,
 				    .read_only = part->read_only,
+				    .is_removable = part->is_removable,
 				    .is_home = part->kind == VIEW_HOME};
 
 	entry->part = NULL;
 
 	int err = place_view_node(entry, new_mount(model), S_IFDIR | part->mode, NULL);
 
+	if (err == 0 && part->group)
+		entry->node->state.attr.gid = part->group;
 	return err == 0 && model.is_home ? show_source(entry->node, part->source) : err;
 }
 
@@ -181,13 +184,16 @@ static int pin_real_parent(const char *path, struct mount *mount)
 
 static int place_file(struct entry *entry, const struct view_part *part)
 {
+	const mode_t usual_mode = part->is_decoy ? 0600 : 0644;
 	scoped_fd content = HOST_FD_NONE;
 	int err = host_fd_sealed(entry->name, 0, part->text, view_file_size(part), &content);
 
 	if (err == 0)
 		err = show_host(entry, (struct mount){.is_file = true,
 						      .is_decoy = part->is_decoy,
-						      .content = content});
+						      .content = content,
+						      .file_mode = part->mode ?: usual_mode,
+						      .file_group = part->group});
 	if (err == 0)
 		host_fd_move(&content);
 	return err;

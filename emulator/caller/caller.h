@@ -9,6 +9,7 @@ struct caller {
 	pid_t pid;
 	pid_t tid;
 	bool has_waited; /* in this call */
+	const struct credentials *credentials;
 };
 
 /* Returns the `value` of the answer. It appends the bytes to `answer`, unless that is NULL. */

@@ -25,16 +25,16 @@ struct queue {
 
 static struct ipc_table queues;
 
-long serve_msgget(UNUSED const struct caller *caller, const struct msgget_args *args)
+long serve_msgget(const struct caller *caller, const struct msgget_args *args)
 {
 	struct ipc_object *found;
-	int err = ipc_find_key(&queues, args->key, args->flags, &found);
+	int err = ipc_find_key(caller, &queues, args->key, args->flags, &found);
 
 	if (err < 0 || found)
 		return err < 0 ? err : found->id;
 
 	struct queue *queue = calloc(1, sizeof(*queue));
-	int id = queue ? ipc_add(&queues, &queue->object, args->key, args->flags) : -ENOMEM;
+	int id = queue ? ipc_add(caller, &queues, &queue->object, args->key, args->flags) : -ENOMEM;
 
 	if (id < 0)
 		free(queue);
@@ -187,7 +187,8 @@ void print_queues(struct wire_writer *out)
 static long control(const struct caller *caller, const struct msgctl_args *args)
 {
 	struct queue *queue;
-	int err = ipc_find(caller, &queues, args->id, args->command == IPC_STAT ? S_IRUSR : 0,
+	int err = ipc_find(caller, &queues, args->id,
+			   args->command == IPC_STAT ? S_IRUSR : IPC_OWNERSHIP,
 			   (struct ipc_object **)&queue);
 
 	if (err < 0)

@@ -80,7 +80,8 @@ static int create_segment(const struct caller *caller, const struct shmget_args 
 	destroy_removed(caller);
 
 	struct segment *segment = calloc(1, sizeof(*segment));
-	int id = segment ? ipc_add(&segments, &segment->object, args->key, args->flags) : -ENOMEM;
+	int id = segment ? ipc_add(caller, &segments, &segment->object, args->key, args->flags)
+			 : -ENOMEM;
 
 	if (id < 0) {
 		free(segment);
@@ -99,7 +100,7 @@ static int create_segment(const struct caller *caller, const struct shmget_args 
 long serve_shmget(const struct caller *caller, const struct shmget_args *args)
 {
 	struct ipc_object *found;
-	int err = ipc_find_key(&segments, args->key, args->flags, &found);
+	int err = ipc_find_key(caller, &segments, args->key, args->flags, &found);
 
 	if (err < 0 || !found)
 		return err < 0 ? err : create_segment(caller, args);
@@ -210,7 +211,8 @@ static long control(const struct caller *caller, const struct shmctl_args *args)
 {
 	struct segment *segment;
 	struct shmid_ds given;
-	int err = find_segment(caller, args->id, args->command == IPC_STAT ? S_IRUSR : 0, &segment);
+	int err = find_segment(caller, args->id,
+			       args->command == IPC_STAT ? S_IRUSR : IPC_OWNERSHIP, &segment);
 
 	if (err < 0)
 		return err;

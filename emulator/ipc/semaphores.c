@@ -34,7 +34,7 @@ struct undo {
 static struct ipc_table sets;
 static VECTOR(struct undo) undos;
 
-static int create_set(const struct semget_args *args)
+static int create_set(const struct caller *caller, const struct semget_args *args)
 {
 	if (args->count == 0)
 		return -EINVAL;
@@ -42,7 +42,7 @@ static int create_set(const struct semget_args *args)
 		return -ENOSPC;
 
 	struct set *set = calloc(1, sizeof(*set) + (size_t)args->count * sizeof(struct semaphore));
-	int id = set ? ipc_add(&sets, &set->object, args->key, args->flags) : -ENOMEM;
+	int id = set ? ipc_add(caller, &sets, &set->object, args->key, args->flags) : -ENOMEM;
 
 	if (id < 0) {
 		free(set);
@@ -53,17 +53,17 @@ static int create_set(const struct semget_args *args)
 	return id;
 }
 
-long serve_semget(UNUSED const struct caller *caller, const struct semget_args *args)
+long serve_semget(const struct caller *caller, const struct semget_args *args)
 {
 	struct ipc_object *found;
 
 	if (args->count < 0 || args->count > SET_LIMIT)
 		return -EINVAL;
 
-	int err = ipc_find_key(&sets, args->key, args->flags, &found);
+	int err = ipc_find_key(caller, &sets, args->key, args->flags, &found);
 
 	if (err < 0 || !found)
-		return err < 0 ? err : create_set(args);
+		return err < 0 ? err : create_set(caller, args);
 	return args->count > ((struct set *)found)->count ? -EINVAL : found->id;
 }
 
@@ -321,7 +321,7 @@ static long control_set(const struct caller *caller, struct set *set,
 static mode_t access_needed(int command)
 {
 	if (command == IPC_SET || command == IPC_RMID)
-		return 0;
+		return IPC_OWNERSHIP;
 	return command == SETVAL || command == SETALL ? S_IWUSR : S_IRUSR;
 }
 

@@ -2,20 +2,40 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/results.h"
 
 /* The queues in which somebody may be waiting, so that other changes wake nobody. */
 static bool is_awaited[IPC_WAIT_QUEUES];
 
-/* Every guest is the object's creator, so the owner's bits count. */
-static int check_access(const struct ipc_object *object, mode_t access)
+static bool is_owner(const struct credentials *own, const struct ipc_perm *permissions)
 {
-	return getuid() == 0 || (object->permissions.mode & access) == access ? 0 : -EACCES;
+	return own->user.effective == permissions->uid || own->user.effective == permissions->cuid;
 }
 
-int ipc_find_key(struct ipc_table *table, key_t key, unsigned flags, struct ipc_object **out)
+static bool is_member(const struct credentials *own, gid_t group)
+{
+	return own->group.file == group || credentials_list_group(own, group);
+}
+
+static int check_access(const struct caller *caller, const struct ipc_object *object, mode_t access)
+{
+	const struct credentials *own = caller->credentials;
+	const struct ipc_perm *permissions = &object->permissions;
+	const bool is_in_group =
+		is_member(own, permissions->gid) || is_member(own, permissions->cgid);
+	const int shift = is_owner(own, permissions) ? 0 : is_in_group ? 3 : 6;
+
+	if (access == IPC_OWNERSHIP)
+		return shift == 0 || credentials_can(own, CAP_SYS_ADMIN) ? 0 : -EPERM;
+	return (permissions->mode << shift & access) == access ||
+			       credentials_can(own, CAP_IPC_OWNER)
+		       ? 0
+		       : -EACCES;
+}
+
+int ipc_find_key(const struct caller *caller, struct ipc_table *table, key_t key, unsigned flags,
+		 struct ipc_object **out)
 {
 	*out = NULL;
 	for (size_t i = 0; i < IPC_LIMIT && key != IPC_PRIVATE && !*out; i++) {
@@ -26,10 +46,11 @@ int ipc_find_key(struct ipc_table *table, key_t key, unsigned flags, struct ipc_
 		return key == IPC_PRIVATE || (flags & IPC_CREAT) ? 0 : -ENOENT;
 	if ((flags & IPC_CREAT) && (flags & IPC_EXCL))
 		return -EEXIST;
-	return check_access(*out, (flags | flags << 3 | flags << 6) & S_IRWXU);
+	return check_access(caller, *out, (flags | flags << 3 | flags << 6) & S_IRWXU);
 }
 
-int ipc_add(struct ipc_table *table, struct ipc_object *object, key_t key, unsigned flags)
+int ipc_add(const struct caller *caller, struct ipc_table *table, struct ipc_object *object,
+	    key_t key, unsigned flags)
 {
 	int slot = 0;
 
@@ -39,8 +60,8 @@ int ipc_add(struct ipc_table *table, struct ipc_object *object, key_t key, unsig
 		return -ENOSPC;
 	object->permissions = (struct ipc_perm){
 		.__key = key,
-		.uid = getuid(),
-		.gid = getgid(),
+		.uid = caller->credentials->user.effective,
+		.gid = caller->credentials->group.effective,
 		.mode = flags & ACCESSPERMS,
 		.__seq = table->sequence++,
 	};
@@ -76,7 +97,7 @@ int ipc_find(const struct caller *caller, struct ipc_table *table, int id, mode_
 	*out = table->objects[id % IPC_LIMIT];
 	if (!*out || (*out)->id != id)
 		return caller->has_waited ? -EIDRM : -EINVAL;
-	return check_access(*out, access);
+	return check_access(caller, *out, access);
 }
 
 void ipc_set_permissions(struct ipc_object *object, const struct ipc_perm *given)

@@ -21,13 +21,19 @@ struct ipc_table {
 };
 
 /* For the get calls. Succeeds with `*out` NULL if an object is to be made. */
-int ipc_find_key(struct ipc_table *table, key_t key, unsigned flags, struct ipc_object **out);
+int ipc_find_key(const struct caller *caller, struct ipc_table *table, key_t key, unsigned flags,
+		 struct ipc_object **out);
 /* Returns the id. The table takes `object`, from malloc(), unless this fails. */
-int ipc_add(struct ipc_table *table, struct ipc_object *object, key_t key, unsigned flags);
+int ipc_add(const struct caller *caller, struct ipc_table *table, struct ipc_object *object,
+	    key_t key, unsigned flags);
 /* Frees the object, and wakes those who wait for it. */
 void ipc_remove(const struct caller *caller, struct ipc_table *table, struct ipc_object *object);
 
-/* `access` holds S_IRUSR and S_IWUSR. Gives -EIDRM if the task was waiting for the object. */
+/* The access that it takes to change an object's permissions, or to remove it. */
+#define IPC_OWNERSHIP 01000
+
+/* `access` is that, or holds S_IRUSR and S_IWUSR. Gives -EIDRM if the task was waiting for the
+ * object. */
 int ipc_find(const struct caller *caller, struct ipc_table *table, int id, mode_t access,
 	     struct ipc_object **out);
 

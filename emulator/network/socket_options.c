@@ -126,7 +126,8 @@ static int answer_credentials(const struct socket_fact *socket, struct net_optio
 	pid_t pid = socket->state == SOCKET_LISTENING ? socket->pid : socket->peer_pid;
 	bool has_peer =
 		socket->kind.family == AF_UNIX && (pid || socket->state == SOCKET_CONNECTED);
-	const struct ucred peer = {pid, getuid(), getgid()};
+	const struct owner ids = socket->state == SOCKET_LISTENING ? socket->ids : socket->peer_ids;
+	const struct ucred peer = {pid, ids.uid, ids.gid};
 	const struct ucred nobody = {0, (uid_t)-1, (gid_t)-1};
 
 	return answer(option, has_peer ? &peer : &nobody, sizeof(peer));

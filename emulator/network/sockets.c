@@ -91,7 +91,7 @@ static void put_ip_table(struct wire_reader facts, int family, int type, struct 
 		put_endpoint(family, has_peer ? &fact.peer : &nobody, out);
 		wire_print(out,
 			   "%02X 00000000:%08X 00:00000000 00000000 %5u        0 %" PRIu64 " %s\n",
-			   sockets_tcp_state(&fact), fact.waiting, getuid(), fact.inode,
+			   sockets_tcp_state(&fact), fact.waiting, fact.ids.uid, fact.inode,
 			   is_udp ? "2 0000000000000000 0" : "1 0000000000000000 100 0 0 10 0");
 	}
 }

@@ -6,6 +6,7 @@
 #include "base/proc_stat.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "emulator/credentials/status.h"
 
 static void put_status_line(const struct task_fact *facts, const char *line,
 			    struct wire_writer *out)
@@ -49,10 +50,15 @@ static void put_stat_of_init(const char *text, struct wire_writer *out)
 	wire_print(out, "0\n");
 }
 
-int task_files_write(const struct task_fact *facts, const char *hosts, size_t size,
-		     struct wire_writer *out)
+int task_files_write(struct wire_reader in, struct wire_writer *out)
 {
-	scoped_free char *text = strndup(hosts, size);
+	const struct task_fact *facts = wire_get_raw(&in, sizeof(*facts));
+	const struct credentials *credentials = credentials_get(&in);
+
+	if (!facts || !credentials)
+		return -EINVAL;
+
+	scoped_free char *text = strndup((const char *)in.next, in.left);
 
 	if (!text)
 		return -ENOMEM;
@@ -60,8 +66,14 @@ int task_files_write(const struct task_fact *facts, const char *hosts, size_t si
 		put_stat_of_init(text, out);
 		return 0;
 	}
-	for (char *rest = text; rest && *rest;)
-		(facts->file == TASK_STATUS ? put_status_line
-					    : put_fdinfo_line)(facts, strsep(&rest, "\n"), out);
+	for (char *rest = text; rest && *rest;) {
+		const char *line = strsep(&rest, "\n");
+
+		if (facts->file != TASK_STATUS)
+			put_fdinfo_line(facts, line, out);
+		else if (!facts->users_can_change ||
+			 !credentials_write_status(credentials, line, out))
+			put_status_line(facts, line, out);
+	}
 	return 0;
 }

@@ -3,6 +3,5 @@
 
 #include "protocol/emulator.h"
 
-/* Appends the guest's form of the host's text. */
-int task_files_write(const struct task_fact *facts, const char *hosts, size_t size,
-		     struct wire_writer *out);
+/* Answers EMULATOR_TASK_FILE. */
+int task_files_write(struct wire_reader in, struct wire_writer *out);

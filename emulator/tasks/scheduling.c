@@ -31,6 +31,7 @@ static pid_t group_of(struct wire_reader threads, pid_t tid)
 		const pid_t each = (pid_t)wire_get_u32(&threads);
 		const pid_t group = (pid_t)wire_get_u32(&threads);
 
+		wire_get_u32(&threads);
 		if (each == tid)
 			return group;
 	}
@@ -45,8 +46,6 @@ static long call_on_many(const struct caller *caller, int scope, pid_t who, long
 
 	if (scope != PRIO_PROCESS && scope != PRIO_PGRP && scope != PRIO_USER)
 		return -EINVAL;
-	if (scope == PRIO_USER && who != 0 && (uid_t)who != getuid())
-		return -ESRCH;
 	if (scope == PRIO_PROCESS)
 		return who < 0 ? -ESRCH
 			       : call_on(caller, who, number,
@@ -55,12 +54,15 @@ static long call_on_many(const struct caller *caller, int scope, pid_t who, long
 
 	struct wire_reader threads = {listed.data, listed.size, false};
 
-	who = who ?: group_of(threads, caller->tid);
+	if (who == 0)
+		who = scope == PRIO_USER ? (pid_t)caller->credentials->user.real
+					 : group_of(threads, caller->tid);
 	while (threads.left > 0 && !threads.failed) {
 		const pid_t tid = (pid_t)wire_get_u32(&threads);
 		const pid_t group = (pid_t)wire_get_u32(&threads);
+		const pid_t user = (pid_t)wire_get_u32(&threads);
 
-		if (scope == PRIO_PGRP && group != who)
+		if ((scope == PRIO_PGRP ? group : user) != who)
 			continue;
 
 		const long result =

@@ -58,6 +58,7 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 		.envp = setup->resolved.environment.items,
 		.umask = current_umask(),
 		.keep = policy_keeps_journal(policy),
+		.root = policy->root,
 		.no_cache = policy->no_cache || !profile_suits_stub(&setup->profile),
 		.narrowing = profile_narrowing(&setup->profile),
 		.trace = policy->learns_calls ? trace_of_optional_calls() : (struct trace_plan){0},

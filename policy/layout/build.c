@@ -350,6 +350,10 @@ static int build(struct layout_builder *builder, const struct account *account)
 	err = layout_add_deny_rules(builder);
 	layout_finish_toolchains(builder);
 	layout_add_name_files(layout);
+	if (policy->root)
+		layout_add_root_parts(layout);
+	else if (geteuid() == 0)
+		layout_excuse_shadow(layout);
 	return err < 0 ? err : layout_add_dotenv(builder);
 }
 

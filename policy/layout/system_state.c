@@ -91,7 +91,10 @@ static void add_services(struct layout *layout, const char *directory)
 			if (is_free(layout, path))
 				layout_add_part(layout, VIEW_SYSTEM, path);
 		} else if (access(settings, F_OK) == 0 && is_free(layout, path)) {
-			layout_add_part(layout, VIEW_EMPTY, path)->mode = 0755;
+			struct view_part *part = layout_add_part(layout, VIEW_EMPTY, path);
+
+			part->mode = 0755;
+			part->is_removable = true; /* as when its package is purged */
 		}
 	}
 	if (listing)

@@ -112,8 +112,8 @@ int policy_resolve(struct resolved_policy *resolved, const struct policy *policy
 	if (err < 0)
 		return err;
 	agent_add_etc_files(policy, &resolved->layout);
-	environment_build(policy, environ, resolved->layout.home, account.name,
-			  &resolved->environment);
+	environment_build(policy, environ, resolved->layout.home,
+			  policy->root ? "root" : account.name, &resolved->environment);
 	if (policy->image)
 		environment_adopt(policy, &image.variables, &resolved->layout.with.directories,
 				  &resolved->environment);

@@ -33,7 +33,7 @@ static const struct {
 	{COMMON,
 	 {"ci", "decoys", "no-target", "read-only", "deny-read", "deny-exec", "deny-net", "dotenv",
 	  "syscalls", "image", "image-key", "image-signature"}},
-	{GRANTED, {"with", "allow-read", "ca-file"}},
+	{GRANTED, {"with", "allow-read", "ca-file", "root"}},
 	{PROGRAM, {"allow-exec"}},
 	{VARIABLE, {"env"}},
 };

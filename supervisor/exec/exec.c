@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "supervisor/credentials/credentials.h"
 #include "supervisor/exec/audit.h"
 #include "supervisor/exec/prepare.h"
 #include "supervisor/fastpath/affinity.h"
@@ -183,6 +184,7 @@ bool exec_on_done(pid_t pid, void (*on_first)(struct task *task))
 	scoped_lock(&task->serving);
 	*exec_of(task) = exec;
 	task->filtered = caller->filtered;
+	credentials_inherit(task, caller);
 	task_retire(caller);
 	if (leader && leader != caller) {
 		limits_release_child(leader);
@@ -213,8 +215,10 @@ long exec_serve_loader(struct task *task, const struct loader_request *request)
 	task->loaded->loader_path = request->loader_path;
 	task->loaded->stub_state = request->stub_state;
 
-	int err = give_file(task, exec->program, &exec->plan.program);
+	int err = credentials_after_exec(task, &exec->plan.ids);
 
+	if (err == 0)
+		err = give_file(task, exec->program, &exec->plan.program);
 	if (err == 0)
 		err = give_file(task, exec->interpreter, &exec->plan.interpreter);
 	stub_requests_plan(task, &exec->plan.stub);

@@ -199,7 +199,7 @@ bool call_sites_note_call(struct task *task, const struct seccomp_data *call)
 		return false;
 
 	const bool is_sent =
-		stub_may_answer(call->nr)
+		stub_may_answer(call->nr) && vfs_acts_as_first(task_credentials(task))
 			? is_worth_adopting(task, call->nr,
 					    call->instruction_pointer - SITE_CALL_BYTES)
 			: has_leftovers(task, call);

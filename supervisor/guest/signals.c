@@ -12,6 +12,30 @@
 
 static _Atomic pid_t last_group_sender;
 
+static uid_t real_user_of(pid_t pid)
+{
+	scoped_task task = task_find(pid);
+
+	return task_credentials(task)->user.real;
+}
+
+bool signal_is_allowed_to_all(const struct task *sender)
+{
+	return !vfs_users_can_change() || credentials_can(task_credentials(sender), CAP_KILL);
+}
+
+bool signal_is_allowed(const struct task *sender, pid_t id, int signal)
+{
+	scoped_task target = signal_is_allowed_to_all(sender) ? NULL : task_find(id);
+	const struct id_set own = task_credentials(sender)->user;
+	const struct id_set other = task_credentials(target)->user;
+
+	return !target || target->pid == sender->pid || own.real == other.real ||
+	       own.real == other.saved || own.effective == other.real ||
+	       own.effective == other.saved ||
+	       (signal == SIGCONT && getsid(id) == getsid(sender->tid));
+}
+
 siginfo_t signal_from(pid_t sender, int signal, int code)
 {
 	siginfo_t info = {
@@ -21,7 +45,7 @@ siginfo_t signal_from(pid_t sender, int signal, int code)
 	};
 
 	info.si_pid = sender;
-	info.si_uid = getuid();
+	info.si_uid = real_user_of(sender);
 	return info;
 }
 
@@ -37,9 +61,11 @@ void signal_restore_sender(struct task *task)
 		info.si_errno = 0;
 	} else if (info.si_code == SI_USER && info.si_pid == supervisor.self) {
 		info.si_pid = last_group_sender;
-	} else {
+	} else if (!vfs_users_can_change()) {
 		return;
 	}
+	if (info.si_code == SI_USER || info.si_code == SI_TKILL)
+		info.si_uid = real_user_of(info.si_pid);
 	ptrace(PTRACE_SETSIGINFO, task->tid, 0, &info);
 }
 
@@ -88,16 +114,20 @@ static bool signal_led_group(pid_t sender, pid_t group, int signal, int *err)
 int signal_group(pid_t sender, pid_t group, int signal)
 {
 	const siginfo_t info = signal_from(sender, signal, SI_USER);
+	scoped_task from = task_find(sender);
 	bool everyone = group == 1;
 	int err = -ESRCH;
 
-	if (!everyone && signal_led_group(sender, group, signal, &err))
+	if (!everyone && signal_is_allowed_to_all(from) &&
+	    signal_led_group(sender, group, signal, &err))
 		return err;
 	for_each_task(each, TASKS_PROCESSES) {
 		const pid_t pid = each.task->pid;
 		bool included = everyone ? pid != sender : getpgid(pid) == group;
 
-		if (included && queue_signal(0, pid, false, &info) == 0)
+		if (included && !signal_is_allowed(from, pid, signal))
+			err = everyone || err == 0 ? 0 : -EPERM;
+		else if (included && queue_signal(0, pid, false, &info) == 0)
 			err = 0;
 	}
 	return err == -ESRCH && !everyone && getpgid(group) == group && tasks_include(group) ? 0

@@ -34,6 +34,7 @@ struct task {
 	_Atomic uint64_t address_space; /* equal for tasks that share one */
 	atomic_bool undumpable;
 	atomic_bool filtered;	      /* its process has tried to add a seccomp filter of its own */
+	atomic_bool traps_ids;	      /* it has the filter of loader/id_filter.h */
 	_Atomic uint64_t clone_flags; /* of its latest clone */
 	struct lock serving; /* held by a worker for a call, and by the tracer for a stop */
 	struct vfs_caller caller;
@@ -71,6 +72,11 @@ void loaded_program_release(struct loaded_program *program);
 static inline const char *task_program_name(const struct task *task)
 {
 	return task->loaded ? task->loaded->name : "cordon";
+}
+
+static inline const struct credentials *task_credentials(const struct task *task)
+{
+	return vfs_credentials_of(task ? &task->caller : NULL);
 }
 
 /* Enters a task in the table. It takes `context`, and a reference to `program`. */

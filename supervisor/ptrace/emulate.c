@@ -12,6 +12,11 @@ void emulate_note_call(struct task *task, const uint64_t arguments[6])
 	*is_emulating(task) = arguments[5] == UNTRAPPED_MARK;
 }
 
+bool emulate_is_loaders_call(const struct task *task)
+{
+	return *is_emulating(task);
+}
+
 static long send_to_loader(struct request *request)
 {
 	struct task *task = request->caller;

@@ -6,6 +6,8 @@
 
 /* For a worker, at the start of every call. */
 void emulate_note_call(struct task *task, const uint64_t arguments[6]);
+/* A guest can forge this. */
+bool emulate_is_loaders_call(const struct task *task);
 
 /*
  * For a handler. Returns CALL_DEFERRED, or `otherwise` if the call comes from an emulation, or the

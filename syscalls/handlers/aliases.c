@@ -42,8 +42,6 @@ ALIAS(vfork, clone, .flags = CLONE_VM | CLONE_VFORK)
 ALIAS(pipe, pipe2, args->ends, 0)
 ALIAS(eventfd, eventfd2, args->count, 0)
 ALIAS(epoll_create, epoll_create1, args->size > 0 ? 0 : UINT32_MAX)
-ALIAS(geteuid, getuid)
-ALIAS(getegid, getgid)
 ALIAS(getpgrp, getpgid, 0)
 
 /* These may sync a file's data, so the names are synced first. The kernel then runs the call. */

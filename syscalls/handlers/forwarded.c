@@ -84,9 +84,14 @@ int64_t forwarded_meet_need(void *task, struct emulator_frame need, const void *
 
 static int64_t ask(struct task *task, long number, const struct emulated_call *call)
 {
+	const struct credentials *own = task_credentials(task);
+	scoped_writer request = {0};
+
+	wire_put_raw(&request, call, sizeof(*call));
+	wire_put_raw(&request, own, credentials_size(own));
 	return emulator_ask((struct emulator_question){{EMULATOR_CALL, .value = number},
-						       call,
-						       sizeof(*call),
+						       request.data,
+						       request.size,
 						       forwarded_meet_need,
 						       task},
 			    NULL);

@@ -13,6 +13,7 @@
 
 /* Tells the operator that the task asked for a namespace, and returns the errno for that. */
 long refuse_namespace(struct task *task);
+long prctl_on_credentials(struct task *task, const struct prctl_args *args);
 /* Lets go of the threads that a task had attached to, when it has ended. */
 void ptrace_task_ended(struct task *task);
 /* Makes the changes that a process has asked for with SEM_UNDO, when it has ended. */

@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include "protocol/loader.h"
+#include "supervisor/credentials/credentials.h"
 #include "supervisor/exec/exec.h"
 #include "supervisor/fastpath/affinity.h"
 #include "supervisor/fastpath/call_sites.h"
 #include "supervisor/fastpath/stub_requests.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/limits/limits.h"
+#include "supervisor/ptrace/emulate.h"
 #include "supervisor/ptrace/replace_fds.h"
 #include "syscalls/handlers/handlers.h"
 
@@ -30,7 +32,13 @@ long sys_clone(struct task *task, const struct clone_args *args)
 /* Libraries pass no filter to see whether the call exists. */
 static long add_filter(struct task *task, uint64_t filter)
 {
-	if (filter) {
+	/* The loader's own filter comes first, since the guest's may not let it be added later. */
+	if (emulate_is_loaders_call(task)) {
+		for_each_task(each, task->pid)
+			each.task->traps_ids = true;
+	} else if (filter) {
+		if (credentials_add_filter(task))
+			return CALL_DEFERRED;
 		for_each_task(each, task->pid)
 			each.task->filtered = true;
 		call_sites_turn_off(task);
@@ -57,6 +65,16 @@ long sys_prctl(struct task *task, const struct prctl_args *args)
 		return 0;
 	case PR_SET_SECCOMP:
 		return add_filter(task, args->second);
+	case PR_CAPBSET_READ:
+	case PR_CAPBSET_DROP:
+	case PR_CAP_AMBIENT:
+	case PR_GET_KEEPCAPS:
+	case PR_SET_KEEPCAPS:
+	case PR_GET_SECUREBITS:
+	case PR_SET_SECUREBITS:
+	case PR_GET_NO_NEW_PRIVS:
+	case PR_SET_NO_NEW_PRIVS:
+		return prctl_on_credentials(task, args);
 	case REPLACE_FD_REQUEST:
 		return replace_fds_serve(task);
 	case LOADER_REQUEST:

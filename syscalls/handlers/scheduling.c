@@ -110,6 +110,7 @@ void scheduling_list_threads(struct wire_writer *out)
 			continue;
 		wire_put_u32(out, (uint32_t)each.task->tid);
 		wire_put_u32(out, (uint32_t)getpgid(each.task->tid));
+		wire_put_u32(out, task_credentials(each.task)->user.real);
 	}
 }
 

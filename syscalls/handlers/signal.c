@@ -22,12 +22,18 @@ long sys_kill(struct task *task, const struct kill_args *args)
 {
 	if (!valid_signal(args->signal))
 		return -EINVAL;
-	if ((args->pid == 0 || args->pid == task->pid || args->pid == -task->pid) &&
+	if (!signal_is_allowed(task, args->pid, args->signal))
+		return -EPERM;
+
+	/* The kernel would signal a whole group, whoever its members are. */
+	const bool kernel_may = args->pid > 0 || signal_is_allowed_to_all(task);
+
+	if ((args->pid == 0 || args->pid == task->pid || args->pid == -task->pid) && kernel_may &&
 	    !narrowed_fate_of(SYS_kill))
 		return CALL_CONTINUE;
 	if (args->pid == INT_MIN || args->pid == 1)
 		return args->pid == 1 ? -EPERM : -ESRCH; /* /proc shows a process 1 */
-	if (sender_matters(args->signal) && args->pid != -1 && emulate(task, 0))
+	if (sender_matters(args->signal) && args->pid != -1 && kernel_may && emulate(task, 0))
 		return CALL_DEFERRED;
 	if (args->pid <= 0)
 		return signal_group(task->pid, -args->pid ?: getpgid(task->pid), args->signal);
@@ -35,6 +41,12 @@ long sys_kill(struct task *task, const struct kill_args *args)
 	const siginfo_t info = signal_from(task->pid, args->signal, SI_USER);
 
 	return signal_process(args->pid, &info);
+}
+
+static long send_to_thread(struct task *task, pid_t pid, pid_t tid, const siginfo_t *info)
+{
+	return signal_is_allowed(task, tid, info->si_signo) ? signal_thread(pid, tid, info)
+							    : -EPERM;
 }
 
 long sys_tgkill(struct task *task, const struct tgkill_args *args)
@@ -46,7 +58,7 @@ long sys_tgkill(struct task *task, const struct tgkill_args *args)
 
 	const siginfo_t info = signal_from(task->pid, args->signal, SI_TKILL);
 
-	return signal_thread(args->pid, args->tid, &info);
+	return send_to_thread(task, args->pid, args->tid, &info);
 }
 
 long sys_tkill(struct task *task, const struct tkill_args *args)
@@ -58,7 +70,7 @@ long sys_tkill(struct task *task, const struct tkill_args *args)
 
 	const siginfo_t info = signal_from(task->pid, args->signal, SI_TKILL);
 
-	return signal_thread(0, args->tid, &info);
+	return send_to_thread(task, 0, args->tid, &info);
 }
 
 static int copy_info(struct task *task, struct guest_ptr from, int signal, siginfo_t *out)
@@ -74,6 +86,8 @@ long sys_rt_sigqueueinfo(struct task *task, const struct rt_sigqueueinfo_args *a
 	siginfo_t info;
 	int err = copy_info(task, args->info, args->signal, &info);
 
+	if (err == 0 && !signal_is_allowed(task, args->pid, args->signal))
+		return -EPERM;
 	return err < 0 ? err : signal_process(args->pid, &info);
 }
 
@@ -86,7 +100,7 @@ long sys_rt_tgsigqueueinfo(struct task *task, const struct rt_tgsigqueueinfo_arg
 
 	int err = copy_info(task, args->info, args->signal, &info);
 
-	return err < 0 ? err : signal_thread(args->pid, args->tid, &info);
+	return err < 0 ? err : send_to_thread(task, args->pid, args->tid, &info);
 }
 
 long sys_pidfd_open(struct task *task, const struct pidfd_open_args *args)

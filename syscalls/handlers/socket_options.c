@@ -1,4 +1,5 @@
 /* The socket options that do not pass. The table says which of them may continue. */
+#include "supervisor/ptrace/emulate.h"
 #include "syscalls/handlers/socket.h"
 
 long sys_getsockopt(struct task *task, const struct getsockopt_args *args)
@@ -10,6 +11,9 @@ long sys_getsockopt(struct task *task, const struct getsockopt_args *args)
 	if (err == 0)
 		err = room < 0 ? -EINVAL
 			       : net_get_option(net_caller_of(task), args->fd.nr, &option);
+	if (err == CALL_CONTINUE && args->option == SO_PEERCRED &&
+	    (task->traps_ids || supervisor.plan->root))
+		return emulate(task, err);
 	if (err < 0)
 		return err;
 

@@ -107,8 +107,10 @@ long sys_faccessat2(struct task *task, const struct faccessat2_args *args)
 		return -EINVAL;
 
 	int err = name_file(task, args->dir, args->path, args->flags, &name);
+	struct vfs_caller caller = task->caller;
 
-	return err < 0 ? err : vfs_access(&task->caller, name.path, args->mode);
+	caller.as_real_user = !(args->flags & AT_EACCESS);
+	return err < 0 ? err : vfs_access(&caller, name.path, args->mode);
 }
 
 long sys_readlinkat(struct task *task, const struct readlinkat_args *args)

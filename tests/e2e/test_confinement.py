@@ -1,10 +1,12 @@
 """What a guest starts with, and what it cannot reach. Every target here is the test's own."""
 
 import socket
+from pathlib import Path
 
 import pytest
 
 import harness
+from processes import descendants
 
 ATTEMPT = """
 import errno, os, resource, socket, sys
@@ -29,15 +31,21 @@ def test_only_the_standard_descriptors_are_inherited(box):
 
 
 def test_no_privileges(box):
-    status = dict(line.split(":", 1) for line in box.sh("cat /proc/self/status").splitlines())
+    """As the host's /proc shows it, since root's sandbox shows faked capabilities inside."""
+    with box.start("run", "--", "sh", "-c", harness.WAIT) as run:
+        harness.read_line(run.stdout)
+        text = Path(f"/proc/{descendants(run.pid)[-1]}/status").read_text()
+        run.communicate("\n", harness.HANG_GUARD)
+    status = dict(line.split(":", 1) for line in text.splitlines())
+    assert status["Name"].strip() == "sh"
     for capabilities in ("CapInh", "CapPrm", "CapEff", "CapAmb"):
         assert int(status[capabilities], 16) == 0
     assert (int(status["NoNewPrivs"]), int(status["Seccomp"])) == (1, 2)
     assert status["Uid"].split() == [str(box.identity.uid)] * 4
 
 
-def test_no_other_identity(box):
-    assert attempts(box, "os.setuid(4242)", "os.setgid(4242)", "os.setgroups([4242])") == \
+def test_no_other_identity_for_an_ordinary_user(user_box):
+    assert attempts(user_box, "os.setuid(4242)", "os.setgid(4242)", "os.setgroups([4242])") == \
         ["EPERM"] * 3
 
 

@@ -337,8 +337,8 @@ int rig_start(struct rig *rig)
 	}
 	rig->is_started = true;
 	rig->wait = VFS_WAIT_NONE;
-	rig->caller = (struct vfs_caller){must_have(vfs_context_create(022)), &rig->wait, RIG_PID,
-					  RIG_PID, NULL};
+	rig->caller = (struct vfs_caller){must_have(vfs_context_create(022)), &rig->wait,
+					  .pid = RIG_PID, .tid = RIG_PID};
 	vfs_chdir(&rig->caller, rig_path(rig->parts[0].path));
 	return 0;
 }

@@ -53,4 +53,14 @@ struct vfs_caller {
 	pid_t pid;
 	pid_t tid;
 	struct node *program; /* NULL for a memfd, and before the first exec */
+	/* They never change and are never freed. NULL stands for the first ones. */
+	const struct credentials *_Atomic credentials;
+	bool as_real_user; /* as access(2) checks */
 };
+
+/* `caller` may be NULL, for those that every command starts with. */
+const struct credentials *vfs_credentials_of(const struct vfs_caller *caller);
+/* Whether commands start as root. Otherwise all guests have the operator's ids, for good. */
+bool vfs_users_can_change(void);
+/* Whether they have the ids and the effective capabilities that the look-up cache answers for. */
+bool vfs_acts_as_first(const struct credentials *credentials);

@@ -34,6 +34,8 @@ void vfs_note_mapping(const struct vfs_caller *caller, int fd);
 /* Opens a program for the loader. Release `*node`, which is NULL for a memfd. */
 int vfs_open_program(const struct vfs_caller *caller, struct vfs_path path, struct host_fd *out,
 		     struct node **node);
+/* Returns the mode of a program that is open. */
+mode_t vfs_program_owner(struct node *node, struct owner *out);
 /* Until a program is released, opening it for writing gives ETXTBSY. */
 void vfs_program_release(struct node *node);
 

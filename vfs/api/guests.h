@@ -6,6 +6,7 @@
 #include "base/fd.h"
 #include "base/vector.h"
 #include "base/wire.h"
+#include "protocol/credentials.h"
 #include "protocol/file_changes.h"
 #include "protocol/git_role.h"
 #include "protocol/limits.h"
@@ -23,6 +24,7 @@ struct vfs_task {
 	bool is_zombie;	 /* likewise, and the rest is unset */
 	bool is_in_call; /* it waits for the supervisor, where on Linux it would be running */
 	mode_t umask;
+	const struct credentials *credentials; /* NULL for the first ones */
 	struct node *cwd;
 	struct node *program; /* NULL for a memfd */
 };

@@ -31,6 +31,7 @@ static struct node *new_node(const struct vfs_caller *caller, struct node *paren
 		return NULL;
 	node->mount = parent->mount;
 	node->device = parent->device;
+	owner_store(&node->state.attr, acting_owner(), parent);
 	if (!link && !xattr_inherit_list(parent, node))
 		node->state.attr.mode &= ~caller->context->umask;
 	if (above.mode & S_ISGID) {
@@ -39,7 +40,7 @@ static struct node *new_node(const struct vfs_caller *caller, struct node *paren
 		attr->gid = above.gid;
 		if (node->directory)
 			attr->mode |= S_ISGID;
-		else if ((attr->mode & S_IXGRP) && !is_root() && !in_group(above.gid))
+		else if ((mode & S_IXGRP) && !may_keep_setgid(&above))
 			attr->mode &= ~(mode_t)S_ISGID;
 	}
 	return node;
@@ -195,11 +196,13 @@ static int check_link_source(struct node *node)
 		return -EXDEV;
 
 	struct node_state state = node_state(node);
+	const bool is_set_id = mode_sets_ids(state.attr.mode);
 
 	if (node->directory)
 		return -EPERM;
 	/* As with fs.protected_hardlinks, which every distribution turns on. */
-	if (!may_own(&state.attr) && (node->type != S_IFREG || may_access(node, R_OK | W_OK) < 0))
+	if (!may_own(&state.attr) &&
+	    (node->type != S_IFREG || is_set_id || may_access(node, R_OK | W_OK) < 0))
 		return -EPERM;
 	if (state.attr.links == 0 && !(node->use.linkable && state.backing))
 		return -ENOENT;
@@ -246,7 +249,7 @@ int link_check_removable(struct entry *entry, struct node *node)
 {
 	if (!node->directory)
 		return 0;
-	return entry->fixed ? -EBUSY : listing_check_empty(node);
+	return entry->fixed && !node->mount->is_removable ? -EBUSY : listing_check_empty(node);
 }
 
 void link_drop(struct change *change, struct node *node)

@@ -74,7 +74,7 @@ static int make_chmod(struct change *change, struct node *node, const void *requ
 	struct node_state *state = change_touch(change, node);
 	mode_t mode = *(const mode_t *)request;
 
-	if (!is_root() && !in_group(state->attr.gid))
+	if (!may_keep_setgid(&state->attr))
 		mode &= ~(mode_t)S_ISGID;
 	state->attr.mode = node->type | mode;
 	state->own_mode = true;
@@ -88,33 +88,48 @@ int vfs_chmod(const struct vfs_caller *caller, struct vfs_path path, mode_t mode
 			       &(struct metadata_edit){check_chmod, make_chmod, &mode, 0});
 }
 
-struct owner {
-	uid_t uid;
-	gid_t gid;
-};
-
-static struct attributes with_owner(struct attributes attr, const struct owner *owner)
+/* The mode that a change of the owner leaves, or a truncation by an ordinary user. */
+static mode_t without_set_ids(const struct attributes *attr)
 {
-	if (owner->uid != (uid_t)-1)
-		attr.uid = owner->uid;
-	if (owner->gid != (gid_t)-1)
-		attr.gid = owner->gid;
-	if (!S_ISDIR(attr.mode))
-		attr.mode &= ~(mode_t)(S_ISUID | (attr.mode & S_IXGRP ? S_ISGID : 0));
-	return attr;
+	const bool keeps_group = !(attr->mode & S_IXGRP) && may_keep_setgid(attr);
+
+	if (S_ISDIR(attr->mode))
+		return attr->mode;
+	return attr->mode & ~(mode_t)(S_ISUID | (keeps_group ? 0 : S_ISGID));
+}
+
+static struct attributes with_owner(struct node *node, struct attributes before, struct owner owner)
+{
+	const struct owner shown = owner_shown(&before);
+	struct attributes after = before;
+
+	owner_store(&after,
+		    (struct owner){owner.uid == shown.uid ? NO_ID : owner.uid,
+				   owner.gid == shown.gid ? NO_ID : owner.gid},
+		    node_parent(node));
+	after.mode = without_set_ids(&before);
+	if (after.mode != before.mode && !may_keep_setgid(&after))
+		after.mode &= ~(mode_t)S_ISGID;
+	return after;
+}
+
+static bool may_give(struct owner present, struct owner wanted)
+{
+	if (has_capability(CAP_CHOWN) || (wanted.uid == NO_ID && wanted.gid == NO_ID))
+		return true;
+	return present.uid == acting_owner().uid &&
+	       (wanted.uid == NO_ID || wanted.uid == present.uid) &&
+	       (wanted.gid == NO_ID || wanted.gid == present.gid || in_group(wanted.gid));
 }
 
 static int check_chown(struct node *node, const void *request)
 {
 	const struct owner *owner = request;
-	struct attributes before = node_state(node).attr;
-	struct attributes after = with_owner(before, owner);
-	bool asks = owner->uid != (uid_t)-1 || owner->gid != (gid_t)-1 || after.mode != before.mode;
+	const struct attributes before = node_state(node).attr;
+	const struct attributes after = with_owner(node, before, *owner);
 
-	if (asks && !may_own(&before))
-		return -EPERM;
-	if (!is_root() &&
-	    (after.uid != before.uid || (after.gid != before.gid && !in_group(after.gid))))
+	if (!may_give(owner_shown(&before), *owner) ||
+	    (after.mode != before.mode && !may_own(&before)))
 		return -EPERM;
 	return after.uid == before.uid && after.gid == before.gid && after.mode == before.mode;
 }
@@ -123,7 +138,7 @@ static int make_chown(struct change *change, struct node *node, const void *requ
 {
 	struct node_state *state = change_touch(change, node);
 
-	state->attr = with_owner(state->attr, request);
+	state->attr = with_owner(node, state->attr, *(const struct owner *)request);
 	state->own_mode = true;
 	return change_commit(change);
 }
@@ -134,6 +149,17 @@ int vfs_chown(const struct vfs_caller *caller, struct vfs_path path, uid_t uid, 
 
 	return metadata_change(caller, path,
 			       &(struct metadata_edit){check_chown, make_chown, &owner, 0});
+}
+
+int metadata_note_truncation(struct node *node)
+{
+	const struct attributes attr = node_state(node).attr;
+
+	if (attr.mode == without_set_ids(&attr) || has_capability(CAP_FSETID))
+		return 0;
+
+	scoped_change(change);
+	return make_chown(&change, node, &(struct owner){NO_ID, NO_ID});
 }
 
 static int check_times(struct node *node, const void *request)
@@ -217,6 +243,8 @@ static int truncate_once(const struct vfs_caller *caller, struct vfs_path path, 
 	/* What is opened for writing is always a backing file. */
 	if (err == 0)
 		err = open_content(place.node, O_WRONLY | (length ? 0 : O_TRUNC), &file.fd);
+	if (err == 0)
+		err = metadata_note_truncation(place.node);
 	if (err < 0)
 		return err;
 	audit_file(caller, VFS_WRITTEN, place.node);

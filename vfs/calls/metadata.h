@@ -16,3 +16,5 @@ struct metadata_edit {
 
 int metadata_change(const struct vfs_caller *caller, struct vfs_path path,
 		    const struct metadata_edit *edit);
+/* Takes the set-id bits from a copy that the caller has truncated, if Linux would. */
+int metadata_note_truncation(struct node *node);

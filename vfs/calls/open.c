@@ -4,6 +4,7 @@
 #include "vfs/calls/audit_hook.h"
 #include "vfs/calls/cached_listings.h"
 #include "vfs/calls/link.h"
+#include "vfs/calls/metadata.h"
 #include "vfs/calls/open_ahead.h"
 #include "vfs/dev/dev.h"
 #include "vfs/inotify/inotify.h"
@@ -80,6 +81,8 @@ static int open_node(const struct vfs_caller *caller, struct node *node, int fla
 			locks_note_opening(caller, node);
 		if (err == 0 && (access_for(flags) & W_OK))
 			node->use.writer = caller->pid;
+		if (err == 0 && (flags & O_TRUNC))
+			metadata_note_truncation(node);
 		return err;
 	case S_IFIFO:
 		return fifo_open(caller, node, flags, out);
@@ -217,6 +220,14 @@ bool vfs_describe_opened(struct host_fd file, char path[PATH_MAX])
 		path[0] = '\0';
 	return node && same_file(file_id_of(&status), node_file_id(node)) &&
 	       !external_is_inherited(file_id_of(&status));
+}
+
+mode_t vfs_program_owner(struct node *node, struct owner *out)
+{
+	const struct attributes attr = node_state(node).attr;
+
+	*out = owner_shown(&attr);
+	return attr.mode;
 }
 
 void vfs_program_release(struct node *node)

@@ -35,6 +35,11 @@ static int stat_once(const struct vfs_caller *caller, struct vfs_path path, stru
 		return err;
 	if (!place.node) {
 		*out = place.descriptor.real;
+		/* On Linux, a pipe or the like belongs to the user who has made it. */
+		if (vfs_users_can_change() && out->stx_uid == vfs.operator_ids.uid) {
+			out->stx_uid = acting_owner().uid;
+			out->stx_gid = acting_owner().gid;
+		}
 		return 0;
 	}
 	if (place.end == END_NAME)

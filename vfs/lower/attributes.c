@@ -7,9 +7,9 @@ static void dress_view_file(const struct entry *entry, struct attributes *attr)
 {
 	const bool is_systems = entry->parent->mount->from_host && !entry->part->is_decoy;
 
-	attr->mode = S_IFREG | (entry->part->is_decoy ? 0600 : 0644);
-	attr->uid = is_systems ? 0 : vfs.credentials.uid;
-	attr->gid = is_systems ? 0 : vfs.credentials.gid;
+	attr->mode = S_IFREG | entry->part->file_mode;
+	attr->uid = is_systems ? 0 : vfs.operator_ids.uid;
+	attr->gid = is_systems ? entry->part->file_group : vfs.operator_ids.gid;
 	attr->links = 1;
 }
 
@@ -102,8 +102,8 @@ void attributes_lose_directory(struct node *node)
 	node->inode = FIRST_SYNTHETIC_INODE + ++vfs.last_id;
 	if (node->state.attr.mode == S_IFDIR)
 		node->state.attr = (struct attributes){.mode = S_IFDIR | 0755,
-						       .uid = vfs.credentials.uid,
-						       .gid = vfs.credentials.gid,
+						       .uid = vfs.operator_ids.uid,
+						       .gid = vfs.operator_ids.gid,
 						       .links = 1};
 }
 

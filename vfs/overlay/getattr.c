@@ -4,6 +4,7 @@
 
 #include "vfs/lower/lookup.h"
 #include "vfs/tree/lookup_cache.h"
+#include "vfs/tree/owners.h"
 #include "vfs/tree/tags.h"
 
 static struct statx_timestamp stamp_of(struct timespec time)
@@ -36,8 +37,8 @@ static void fill(struct node *node, const struct attributes *attr, struct timesp
 		.stx_attributes_mask = STATX_ATTR_MOUNT_ROOT,
 		.stx_blksize = SHOWN_BLOCK_SIZE,
 		.stx_nlink = attr->links,
-		.stx_uid = attr->uid,
-		.stx_gid = attr->gid,
+		.stx_uid = owner_shown(attr).uid,
+		.stx_gid = owner_shown(attr).gid,
 		.stx_mode = (uint16_t)attr->mode,
 		.stx_ino = node->inode,
 		.stx_size = attr->size,

@@ -2,6 +2,7 @@
 
 #include "vfs/lower/lookup.h"
 #include "vfs/proc/listing.h"
+#include "vfs/tree/owners.h"
 
 static const struct {
 	const char *name;
@@ -116,6 +117,21 @@ int proc_set_address(struct node *node, struct proc_address address)
 	return node->proc ? 0 : -ENOMEM;
 }
 
+static void take_owner_of_task(struct node *node)
+{
+	struct vfs_task task;
+
+	if (!vfs_users_can_change() || describe(node->proc->tid, &task) < 0 || !task.credentials)
+		return;
+
+	struct attributes attr = node_state(node).attr;
+
+	owner_store(&attr, credentials_owner(task.credentials), vfs.root);
+
+	scoped_lock(&node->lock);
+	node->state.attr = attr;
+}
+
 static int refresh(struct entry *entry)
 {
 	struct node *parent = entry->parent;
@@ -123,6 +139,8 @@ static int refresh(struct entry *entry)
 
 	if (address.kind == PROC_NONE)
 		entry->node = NULL;
+	if (entry->node)
+		take_owner_of_task(entry->node);
 	if (address.kind == PROC_NONE || entry->node)
 		return 0;
 
@@ -142,6 +160,7 @@ static int refresh(struct entry *entry)
 		node->directory->ops = &proc_directory_ops;
 		node->state.attr.links = 1; /* not counted */
 	}
+	take_owner_of_task(node);
 	entry->node = node;
 	return 0;
 }

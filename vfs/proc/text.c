@@ -97,11 +97,15 @@ static int write_through_emulator(pid_t tid, const char *name, struct task_fact 
 	scoped_writer question = {0};
 	struct vfs_task task;
 	const bool is_there = vfs.guests.describe(tid, &task) == 0;
+	const struct credentials *credentials =
+		is_there && task.credentials ? task.credentials : vfs.credentials;
 
 	facts->is_init = is_there && task.is_init;
 	facts->is_in_call = is_there && task.is_in_call;
 	facts->umask = is_there ? (int32_t)task.umask : -1;
+	facts->users_can_change = vfs_users_can_change();
 	wire_put_raw(&question, facts, sizeof(*facts));
+	wire_put_raw(&question, credentials, credentials_size(credentials));
 
 	const int err = copy_host_file(tid, name, &question);
 

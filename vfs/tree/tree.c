@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "vfs/tree/credentials.h"
 
 struct vfs vfs;
 
@@ -72,8 +73,8 @@ struct node *node_create_own(enum node_source source, mode_t mode, const char *l
 	node->state.source = source;
 	node->state.attr = (struct attributes){
 		.mode = mode,
-		.uid = vfs.credentials.uid,
-		.gid = vfs.credentials.gid,
+		.uid = vfs.operator_ids.uid,
+		.gid = vfs.operator_ids.gid,
 		.links = S_ISDIR(mode) ? 2 : 1,
 		.size = S_ISDIR(mode) ? 4096 : (link ? strlen(link) : 0),
 		.blocks = S_ISDIR(mode) ? 8 : 0,
@@ -328,6 +329,7 @@ void session_end(const bool *is_outermost)
 	if (!*is_outermost)
 		return;
 	is_in_session = false;
+	credentials_act_for(NULL);
 	shared_lock_release(&vfs.sessions);
 	vfs.after_session();
 }

@@ -41,8 +41,11 @@ struct mount {
 	bool in_home;  /* a part below that, which the host has in `real_parent` */
 	struct host_pin real_parent;
 	bool is_file; /* a VIEW_FILE: the sealed memfd `content` stands in for the host's file */
+	bool is_removable;
 	bool is_decoy;
 	struct host_fd content;
+	mode_t file_mode;
+	gid_t file_group;
 	struct mount *next;
 };
 
@@ -195,20 +198,14 @@ struct entry {
 	char name[];
 };
 
-struct credentials {
-	uid_t uid;
-	gid_t gid;
-	gid_t *groups;
-	size_t group_count;
-};
-
 /* What every part of the VFS may use. Each module keeps the rest in its own file. */
 struct vfs {
 	/* These are only read once vfs_create() has returned. */
 	struct view view;
 	const char *target; /* the project's path, or "" */
 	struct vfs_guests guests;
-	struct credentials credentials;
+	struct credentials *credentials; /* those that every command starts with */
+	struct owner operator_ids;	 /* as the kernel knows them */
 	struct scratch scratch;
 	uint64_t seed;
 	struct node *root;

@@ -41,5 +41,5 @@ void vfs_destroy(void)
 	journal_close(&vfs.journal);
 	host_fd_close(&vfs.scratch.data);
 	host_reset();
-	free(move_pointer(&vfs.credentials.groups));
+	free(move_pointer(&vfs.credentials));
 }
