@@ -21,6 +21,9 @@ endif
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(INSTRUMENT) $(CPPFLAGS) $(CFLAGS) -pthread -MMD -MP
 LINK = $(CC) $(INSTRUMENT) $(CFLAGS) -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
 
+# A compiler cache does not see what `.incbin` takes, so the command names the files' checksum.
+embedding = -Wa,-I$(BUILD)/generated -frandom-seed=$(firstword $(shell cat $(1) | cksum))
+
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 # A folder is a library of the .c files in and below it, except for a main.c and these subfolders.

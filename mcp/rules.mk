@@ -12,4 +12,4 @@ $(FILE_PROGRAM): $(wildcard mcp/files/*.[ch] base/*.h) $(FILE_PROGRAM_BASE:%=bas
 		-s -Wl,--gc-sections,-z,noexecstack $(LDFLAGS) -o $@ $(filter %.c,$^) -lpcre2-8
 
 $(BUILD)/obj/mcp/sandbox/file_program.o: $(FILE_PROGRAM)
-$(BUILD)/obj/mcp/sandbox/file_program.o: private override CPPFLAGS += -Wa,-I$(BUILD)/generated
+$(BUILD)/obj/mcp/sandbox/file_program.o: private override CPPFLAGS += $(call embedding,$(FILE_PROGRAM))

@@ -26,7 +26,7 @@ $(BUILD)/generated/%.bpf: $(FILTER_MAKER)
 	ASAN_OPTIONS=detect_leaks=0 $(FILTER_MAKER) $* >$@
 
 $(BUILD)/obj/supervisor/walls/embedded.o: $(LOADER) $(FILTERS)
-$(BUILD)/obj/supervisor/walls/embedded.o: private override CPPFLAGS += -Wa,-I$(BUILD)/generated
+$(BUILD)/obj/supervisor/walls/embedded.o: private override CPPFLAGS += $(call embedding,$(LOADER) $(FILTERS))
 
 # This test makes a task go just before a lock is taken.
 $(BUILD)/tests/unit/test_supervisor_task: private override LDFLAGS += -Wl,--wrap=pthread_mutex_lock
