@@ -165,7 +165,7 @@ static int accept_incoming(struct net_endpoint to, struct host_fd *out)
 		native_pair(listener->kind, 0, &server, out) ?: host_fd_write_all(server, "", 1);
 
 	native_set_option(*out, SO_SNDBUF, TCP_SEND_BUFFER);
-	return err ?: listener_offer(listener, &name, &peer, 0, &server);
+	return err ?: listener_offer(listener, &name, &peer, NULL, &server);
 }
 
 static void on_incoming(const struct uplink_message *message)
