@@ -46,7 +46,7 @@ int call_renew_if_failed(struct call *call, struct socket *socket)
 
 	const int err = socket_renew(socket);
 
-	socket_note_user(socket, call->task->pid, call->caller.program);
+	socket_note_user(socket, call->task, call->caller.program);
 	return err < 0 ? err
 		       : call->caller.replace(call->caller.self, socket->holder_fd, socket->near);
 }

@@ -127,7 +127,9 @@ int net_send(struct net_caller caller, int fd, const struct net_outgoing *messag
 	scoped_call call = call_begin(caller, fd);
 	struct socket *socket = call.socket;
 	const struct credentials *own = vfs_credentials_of(call.task);
-	struct datagram datagram = {.fact = {.marks = message->marks, .pid = call.task->pid, .ids = {own->user.real, own->group.real}},
+	struct datagram datagram = {.fact = {.marks = message->marks,
+					     .pid = call.task->pid,
+					     .ids = {own->user.real, own->group.real}},
 				    .data = message->data,
 				    .size = message->size};
 

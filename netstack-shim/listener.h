@@ -13,7 +13,8 @@ int listener_connect(struct socket *listener, struct socket *client);
 /* Queues the server's side of a connection, for accept(2). Takes `*end`. `client` is NULL for a
  * client on the host. */
 int listener_offer(struct socket *listener, const struct net_address *name,
-		   const struct net_address *peer, const struct socket *client, struct host_fd *end);
+		   const struct net_address *peer, const struct socket *client,
+		   struct host_fd *end);
 
 /* Takes a socket out of the queue that it is in, if any. */
 void listener_dequeue(struct socket *socket);

@@ -132,8 +132,10 @@ static bool forward_one(struct socket *socket)
 	scoped_free void *data = size <= NET_DATAGRAM_LIMIT ? malloc((size_t)size + 1) : NULL;
 	scoped_passed_fds rights = {0};
 	struct passed_fds *taken = socket->kind.family == AF_UNIX ? &rights : NULL;
-	struct datagram datagram = {
-		.fact = {.pid = socket->pid, .ids = socket->ids}, .data = data, .size = (size_t)size, .rights = &rights};
+	struct datagram datagram = {.fact = {.pid = socket->pid, .ids = socket->ids},
+				    .data = data,
+				    .size = (size_t)size,
+				    .rights = &rights};
 	int err = data ? native_receive(socket->far, (struct iovec){data, datagram.size}, MSG_PEEK,
 					taken)
 		       : -EMSGSIZE;

@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "protocol/credentials.h"
 #include <netinet/in.h>
 #include <stdint.h>
 #include <sys/socket.h>
-#include "protocol/credentials.h"
 
 /* The arguments of socket(2). */
 struct net_kind {
@@ -92,7 +92,7 @@ struct datagram_fact {
 	struct in6_addr to;
 	struct net_marks marks;
 	int32_t pid;	     /* the sender; -1 unless the receiver has SO_PASSCRED */
-	struct owner ids; /* the sender's real ones */
+	struct owner ids;    /* the sender's real ones */
 	uint32_t is_refusal; /* it comes from the error queue */
 };
 

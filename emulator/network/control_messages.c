@@ -117,5 +117,6 @@ void control_messages_write(struct socket_question *question)
 		describe_ip(question->options.value, datagram, out);
 	else if (datagram->pid >= 0)
 		add(out, SOL_SOCKET, SCM_CREDENTIALS,
-		    &(struct ucred){datagram->pid, datagram->ids.uid, datagram->ids.gid}, sizeof(struct ucred));
+		    &(struct ucred){datagram->pid, datagram->ids.uid, datagram->ids.gid},
+		    sizeof(struct ucred));
 }
