@@ -112,6 +112,8 @@ static int fill_draft(struct host_fd cache, struct source *source, const struct 
 		err = directory_make(copy, IMAGE_ROOT, &root);
 	if (err == 0)
 		err = unpack_layers(source, manifest, root, unpacked);
+	if (err == 0)
+		err = owners_save(&unpacked->owners, copy);
 	return err < 0 ? err : describe(copy, source, unpacked->bytes);
 }
 
@@ -130,6 +132,7 @@ int cache_add(struct host_fd cache, struct source *source, const struct manifest
 	err = fill_draft(cache, source, manifest, &unpacked);
 	if (err == 0)
 		err = install(cache, source, id, &unpacked);
+	owners_free(&unpacked.owners);
 	directory_remove(cache, DRAFT);
 	return err;
 }

@@ -1,6 +1,7 @@
 /*
  * Only directories, regular files and links are made, each under a name that was cleared first, so
- * nothing is ever written through a link. Owners, set-id bits and extended attributes are dropped.
+ * nothing is ever written through a link. Owners and set-id bits are only noted, and extended
+ * attributes are dropped.
  */
 #include "image/unpack.h"
 
@@ -148,7 +149,7 @@ static int copy_content(struct archive *tar, struct host_fd file)
 static int make_file(struct unpacker *unpacker, struct archive *tar, struct archive_entry *entry,
 		     struct host_fd parent, const char *name)
 {
-	const struct timespec stamp = {archive_entry_mtime(entry), 0};
+	const struct timespec stamp = owners_time_of(&unpacker->result.owners, entry);
 	scoped_fd file = HOST_FD_NONE;
 	int err = host_fd_open_at(parent, name, O_WRONLY | O_CREAT | O_EXCL, &file);
 
@@ -160,6 +161,17 @@ static int make_file(struct unpacker *unpacker, struct archive *tar, struct arch
 	    futimens(file.raw, (struct timespec[]){stamp, stamp}) < 0)
 		return last_error();
 	return unpacker->entries <= FEW_ENTRIES ? (int)checked(fsync(file.raw)) : 0;
+}
+
+static int make_link(struct unpacker *unpacker, struct archive_entry *entry, struct host_fd parent,
+		     const char *name)
+{
+	const struct timespec stamp = owners_time_of(&unpacker->result.owners, entry);
+
+	if (symlinkat(archive_entry_symlink(entry) ?: "", parent.raw, name) < 0)
+		return last_error();
+	return (int)checked(utimensat(parent.raw, name, (struct timespec[]){stamp, stamp},
+				      AT_SYMLINK_NOFOLLOW));
 }
 
 static int make_hard_link(struct unpacker *unpacker, struct archive_entry *entry,
@@ -181,11 +193,12 @@ static int make_entry(struct unpacker *unpacker, struct archive *tar, struct arc
 		      struct host_fd parent, const char *name)
 {
 	const mode_t type = archive_entry_filetype(entry);
-	const char *link = archive_entry_symlink(entry);
 
-	if (type == AE_IFDIR)
+	if (type == AE_IFDIR) {
+		owners_note_directory(&unpacker->result.owners, entry);
 		return make_directory(parent, name,
 				      archive_entry_perm(entry) & (ACCESSPERMS | S_ISVTX));
+	}
 	/* A system that has run keeps devices in the chroots of its services. */
 	if ((type == AE_IFCHR || type == AE_IFBLK) && !unpacker->source->is_root)
 		return refuse_entry(unpacker, entry,
@@ -198,7 +211,7 @@ static int make_entry(struct unpacker *unpacker, struct archive *tar, struct arc
 	if (archive_entry_hardlink(entry))
 		return make_hard_link(unpacker, entry, parent, name);
 	if (type == AE_IFLNK)
-		return (int)checked(symlinkat(link ? link : "", parent.raw, name));
+		return make_link(unpacker, entry, parent, name);
 	return type == AE_IFREG ? make_file(unpacker, tar, entry, parent, name) : 0;
 }
 
@@ -288,6 +301,8 @@ int unpack_layers(struct source *source, const struct manifest *manifest, struct
 			err = stream_visit(source, &manifest->layers[i], apply_entry, &unpacker);
 	}
 	*out = unpacker.result;
+	if (err == 0)
+		err = owners_date_directories(&out->owners, root);
 	if (err == 0 && unpacker.entries > FEW_ENTRIES)
 		err = (int)checked(syncfs(root.raw));
 	return err;

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "image/manifest.h"
+#include "image/owners.h"
 
 struct unpacked {
 	uint64_t bytes; /* of all files that were written */
 	bool has_hidden_through_link;
+	struct owners owners; /* the caller frees them, after a failure too */
 };
 
 /* On success the tree has reached the disk. */

@@ -48,6 +48,8 @@ static void put_view(struct flat *flat, size_t at, const struct view *view)
 		put_deny_rule(flat, rules + i * sizeof(*denied->items), &denied->items[i]);
 	flat_put_list(flat, IN_VIEW(candidates.patterns), view->candidates.patterns);
 	flat_put_string(flat, IN_VIEW(image), view->image);
+	flat_put(flat, IN_VIEW(image_owners), view->image_owners,
+		 view->image_owner_count * sizeof(*view->image_owners));
 	flat_put_string(flat, IN_VIEW(mounts), view->mounts);
 	flat_put_string(flat, IN_VIEW(mountinfo), view->mountinfo);
 }

@@ -8,6 +8,7 @@
 
 #include "protocol/candidates.h"
 #include "protocol/deny_rules.h"
+#include "protocol/image_owners.h"
 #include "protocol/name_filter.h"
 
 enum view_kind {
@@ -71,6 +72,8 @@ struct view {
 	struct candidates candidates;
 	struct name_filter noted_names;
 	const char *image; /* if not NULL, the VIEW_SYSTEM parts are its entries, and show all */
+	const struct image_owner *image_owners; /* only with --root; as a node stores them */
+	size_t image_owner_count;
 
 	/* view_complete() sets the rest. */
 	const char *mounts; /* the text of /proc/PID/mounts */

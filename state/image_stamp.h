@@ -14,6 +14,7 @@
 #define IMAGES_DIRECTORY "images"
 #define IMAGES_STAMPS "stamps"
 #define IMAGE_ROOT "root"
+#define IMAGE_OWNERS "owners" /* the table of protocol/image_owners.h */
 
 /* Starts zeroed, and owns its strings. */
 struct image_stamp {

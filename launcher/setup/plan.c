@@ -21,6 +21,8 @@ static struct view setup_view(const struct setup *setup)
 		.count = setup->resolved.layout.count,
 		.state = {setup->resolved.state.device, setup->resolved.state.inode},
 		.image = setup->resolved.layout.system_root,
+		.image_owners = setup->resolved.image_owners,
+		.image_owner_count = setup->resolved.image_owner_count,
 		.deny_rules = setup->resolved.layout.deny_rules,
 	};
 

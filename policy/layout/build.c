@@ -128,17 +128,21 @@ static bool keep_images_home(struct layout_builder *builder, const char *home)
 static void add_empties(struct layout_builder *builder, const struct account *account)
 {
 	const char *homes[] = {account->home, account->listed_home, LAYOUT_SPARE_HOME};
+	const struct policy *policy = builder->policy;
 	struct layout *layout = builder->layout;
 
 	add_empty(builder, "/tmp", 01777);
 	add_empty(builder, "/var/tmp", 01777);
+	/* What --with and --home show belongs in the operator's own home. */
+	if (policy->root && policy->toolchains.count == 0 && keep_images_home(builder, "/root"))
+		layout->home = text_copy("/root");
 	for (size_t i = 0; i < ARRAY_LENGTH(homes) && !layout->home; i++)
 		if (homes[i] &&
 		    (keep_images_home(builder, homes[i]) || add_empty(builder, homes[i], 0700)))
 			layout->home = text_copy(homes[i]);
 	if (!layout->home)
 		layout->home = text_copy("/tmp");
-	if (builder->policy->no_target)
+	if (policy->no_target)
 		layout_add_part(layout, VIEW_EMPTY, LAYOUT_EMPTY_START)->mode = 0755;
 }
 

@@ -160,3 +160,29 @@ char *image_find_directory(const char *reference)
 			return realpath(reference, NULL);
 	return NULL;
 }
+
+/* vfs/tree/owners.h says how a node stores root's id, and one that equals the operator's. */
+static uint32_t stored_id(uint32_t id, uint32_t operators)
+{
+	if (geteuid() == 0)
+		return id;
+	return id == 0 ? operators : id == operators ? UINT32_MAX : id;
+}
+
+size_t image_read_owners(struct host_fd hold, struct image_owner **out)
+{
+	scoped_fd file = HOST_FD_NONE;
+	char *bytes = NULL;
+	const ssize_t size =
+		host_fd_open_at(hold, IMAGE_OWNERS, O_RDONLY, &file)
+			?: host_fd_read_all(file, IMAGE_MOST_OWNERS * sizeof(**out), &bytes);
+	const size_t count = size > 0 ? (size_t)size / sizeof(**out) : 0;
+	struct image_owner *owners = (struct image_owner *)bytes;
+
+	for (size_t i = 0; owners && i < count; i++)
+		owners[i] = (struct image_owner){stored_id(owners[i].uid, geteuid()),
+						 stored_id(owners[i].gid, getegid()),
+						 owners[i].set_ids & (S_ISUID | S_ISGID)};
+	*out = owners;
+	return count;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/policy.h"
+#include "protocol/image_owners.h"
 #include "state/image_stamp.h"
 #include "state/state.h"
 
@@ -17,3 +18,6 @@ char *image_root(const struct state *state, const struct image_stamp *stamp);
 
 /* If `reference` is a root directory, which is shown where it lies: its path, with no links. */
 char *image_find_directory(const char *reference);
+
+/* Returns how many there are in the image that `hold` is of. The caller frees them. */
+size_t image_read_owners(struct host_fd hold, struct image_owner **out);

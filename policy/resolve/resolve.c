@@ -73,6 +73,9 @@ static int open_image(struct resolved_policy *resolved, const struct policy *pol
 	if (err < 0)
 		return err;
 	resolved->layout.system_root = image_root(&resolved->state, image);
+	if (policy->root)
+		resolved->image_owner_count =
+			image_read_owners(resolved->image, &resolved->image_owners);
 	resolved->image_digest = text_copy(image->digest);
 	resolved->image_key_fingerprint =
 		*image->fingerprint ? text_copy(image->fingerprint) : NULL;
@@ -128,6 +131,7 @@ void resolved_policy_close(struct resolved_policy *resolved)
 	text_list_free(&resolved->environment);
 	layout_free(&resolved->layout);
 	state_close(&resolved->state);
+	free(resolved->image_owners);
 	free(resolved->image_digest);
 	free(resolved->image_key_fingerprint);
 }

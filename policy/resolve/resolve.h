@@ -8,7 +8,9 @@ struct resolved_policy {
 	struct state state;
 	struct layout layout;
 	struct text_list environment;
-	struct host_fd image;	     /* of --image, to show it as in use */
+	struct host_fd image;		  /* of --image, to show it as in use */
+	struct image_owner *image_owners; /* with --root */
+	size_t image_owner_count;
 	char *image_digest;	     /* or NULL */
 	char *image_key_fingerprint; /* of the key that signed the image; or NULL */
 };

@@ -123,3 +123,35 @@ def test_the_operators_things_join_the_images_home(user_box, lab):
         "bin\nown\nnotes\ntool\n"
     result = user_box.run("sh", "-c", "echo >~/.cache-file", options=["--image", image])
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def owned(box):
+    mine = box.identity.uid or 1000
+    return [entry("root", type=tarfile.DIRTYPE, mode=0o700), entry("root/.profile"),
+            entry("srv/data", type=tarfile.DIRTYPE, mode=0o2750, uid=105, gid=110),
+            entry("srv/data/file", b"old\n", mode=0o600, uid=105, gid=110),
+            entry("srv/data/again", type=tarfile.LNKTYPE, linkname="srv/data/file"),
+            entry("srv/link", type=tarfile.SYMTYPE, linkname="data", uid=7, gid=8),
+            entry("srv/mine", uid=mine, gid=mine)], mine
+
+
+def test_root_sees_the_owners_that_the_tar_gave(box):
+    entries, mine = owned(box)
+    archive = box.write("../root.tar", tar(*system(*entries)))
+    script = ("echo $HOME; cd /srv; echo new >>data/file; echo >data/made; "
+              "stat -c '%u:%g %a' /bin/sh . data data/file data/again data/made link mine")
+    assert inside(box, archive, script, "--root").splitlines() == [
+        "/root", "0:0 4755", "0:0 755", "105:110 2750", "105:110 600", "105:110 600", "0:110 644",
+        "7:8 777", f"{mine}:{mine} 644"]
+    plain = inside(box, archive, "stat -c '%u %a' /bin/sh /srv/data").splitlines()
+    assert plain == [f"{box.identity.uid} 755", f"{box.identity.uid} 750"]
+    (copy,) = unpacked(box)
+    assert {(status.st_uid, status.st_mode & 0o6000) for status in map(os.lstat, copy.rglob("*"))} \
+        == {(box.identity.uid, 0)}
+
+
+def test_a_later_layer_decides_the_owner(user_box):
+    upper = tar(entry("srv/data", type=tarfile.DIRTYPE, mode=0o755), entry("srv/data/file", uid=9))
+    image = images.layout(user_box, tar(*images.host_programs("stat"), *owned(user_box)[0]), upper)
+    assert inside(user_box, image.path, "cd /srv; stat -c '%u:%g %a' data data/file data/again",
+                  "--root") == "0:0 755\n9:0 644\n105:110 600\n"

@@ -65,10 +65,18 @@ static uint64_t status_expiry(const struct node *node, const struct statx *statu
 void attributes_take(struct node *node, const struct entry *origin, const struct statx *status,
 		     const struct lease *lease)
 {
+	const size_t index = image_owner_index(status->stx_mtime.tv_nsec);
+
 	node->lower.recently_edited =
 		!entry_is_view_file(origin) && freshness_is_recent_edit(status);
 	node->lower.expires = status_expiry(node, status, lease);
 	take_attributes(&node->state, status);
+	if (index < vfs.view.image_owner_count && entry_mount(origin)->is_image &&
+	    !node->state.own_mode) {
+		node->state.attr.uid = vfs.view.image_owners[index].uid;
+		node->state.attr.gid = vfs.view.image_owners[index].gid;
+		node->state.attr.mode |= vfs.view.image_owners[index].set_ids;
+	}
 	if (entry_is_view_file(origin))
 		dress_view_file(origin, &node->state.attr);
 	node->device = file_id_of(status).device;

@@ -116,6 +116,7 @@ static void *unpack(void *self)
 	REQUIRE(confine_create_ruleset(confine_landlock_abi(), false, &ruleset) == 0);
 	REQUIRE(confine_enforce(&ruleset, confine_allow(&ruleset, job->place, UINT64_MAX)) == 0);
 	job->result = unpack_layers(&job->source, &job->manifest, job->root, &unpacked);
+	owners_free(&unpacked.owners);
 	return NULL;
 }
 
