@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/mappings.h"
 #include "base/text.h"
 
 #define MOST_SCANNED_BYTES (UINT64_C(4) << 40)
@@ -19,14 +20,6 @@ enum {
 	 */
 	MOST_WHOLE_BYTES = 64 << 20,
 	MOST_GAP_BYTES = 8 * PAGE_BYTES, /* a smaller gap is stored, to save a segment */
-	PAGES_AT_ONCE = 8192,
-};
-
-/* The bits of an entry; see proc_pid_pagemap(5). */
-enum {
-	PAGE_OF_FILE_BIT = 61,
-	PAGE_SWAPPED_BIT,
-	PAGE_PRESENT_BIT,
 };
 
 struct choice {

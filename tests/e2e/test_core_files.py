@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+import images
 from harness import USER, one_line
 from live import detached
 
@@ -292,3 +293,10 @@ def test_a_directory_that_cannot_be_used(box, cores):
 @once
 def test_a_refused_debugger_hears_of_the_option(box, cores):
     assert "--core-dir" in box.run("strace", "true").stderr
+
+
+@once
+def test_a_program_of_an_images(box, cores):
+    result = box.run("sh", "-c", "kill -SEGV $$", options=["--image", images.layout(box).path])
+    said = debug(result, "bt", "info sharedlibrary")
+    assert re.search(r"#0 .*kill ", said) and re.search(r"Yes .*\.files/libc\.so", said), said
