@@ -13,6 +13,7 @@
 #include "review/git_scan.h"
 #include "review/index.h"
 #include "review/risk.h"
+#include "review/staged_by_host.h"
 
 static bool is_pending(const struct delta *delta, const struct delta *git_dir)
 {
@@ -61,6 +62,7 @@ static void merge(struct merger *merger)
 	for (size_t i = git_dirs.count; i-- > 0;)
 		diverges |= merger_merge_git_dir(merger, git_dirs.items[i]);
 	bookkeeping_rescue_heads(merger);
+	staged_by_host_note(merger, own_dir, &heads);
 	if (diverges)
 		keep_snapshot(merger);
 }

@@ -1,5 +1,7 @@
 """Each change knows what it was made from, and content decides what is a conflict."""
 
+import re
+
 import pytest
 from harness import WAIT, read_line
 from live import detached, inside, shell
@@ -201,6 +203,23 @@ def test_what_both_sides_staged_is_staged_after_apply(project):
     host(project, "echo 1 >one; git add one; git commit -qm one; echo 2 >two; git add two")
     apply(project)
     assert host(project, "git status --short") == "M  f\nA  two\n"
+
+
+@pytest.mark.parametrize("staging, commit, named", [
+    ("echo 1 >one; git add one", "git commit -qm guest", "one"),
+    ("git rm -q dir/g; git mv link moved", "git commit -qm guest", "moved and 2 more"),
+    ("echo 1 >one; git add one", "git commit -qm guest f", None),
+    ("echo 1 >one; git add one", "true", None),
+    ("true", "git commit -qm guest", None),
+])
+def test_a_commit_that_takes_the_hosts_staged_changes_along_is_named(project, staging, commit,
+                                                                     named):
+    make_repository(project)
+    host(project, staging)
+    guest(project, f"echo x >>f; git add f; {commit}")
+    for text in (diff(project), apply(project)):
+        said = re.findall("also hold what you had staged: (.*)", text)
+        assert said == ([named] if named else [])
 
 
 def test_a_ref_that_the_guest_left_alone_is_no_change(project):
