@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <sys/user.h>
 
-#include "arch/call_site.h"
+#include "arch/x86_64/call_site.h"
 
 /* loader.S keeps this on the stack while the stub serves a C library's call. */
 struct stub_caller {
