@@ -270,8 +270,8 @@ def test_a_small_disk_keeps_room_and_the_stacks(box, cores):
 
 @once
 def test_a_guests_name_chooses_no_path(box, cores):
-    box.run("sh", "-c", r"n=$(printf '/tmp/.. \033[2J'); cp /bin/sh \"$n\"; \"$n\" -c 'kill -ILL $$'"
-            .replace(r"\"", '"'))
+    script = r"""n=$(printf '/tmp/.. \033[2J'); cp /bin/sh "$n"; "$n" -c 'kill -ILL $$' """
+    box.run("sh", "-c", script)
     names = sorted(re.sub(r"\d\d+", "N", str(path.relative_to(cores))) for path in cores.rglob("*"))
     assert names == ["core._.___2J.N", "core._.___2J.N.files", "core._.___2J.N.files/_.___2J"]
 
