@@ -226,7 +226,7 @@ def test_a_thread_in_the_stub_is_shown_at_its_call(box, cores):
 def test_two_threads_that_crash_leave_one_file(box, cores):
     result = crash(box, "together")
     assert result.returncode == 128 + signal.SIGSEGV and result.stderr.count("crashed") == 1
-    assert stacks(result)[0].startswith("fail call_from_library")
+    assert re.search(r"#0 +fail .*\n#1 .* call_from_library ", debug(result, "bt"))
 
 
 @once
@@ -300,3 +300,10 @@ def test_a_program_of_an_images(box, cores):
     result = box.run("sh", "-c", "kill -SEGV $$", options=["--image", images.layout(box).path])
     said = debug(result, "bt", "info sharedlibrary")
     assert re.search(r"#0 .*kill ", said) and re.search(r"Yes .*\.files/libc\.so", said), said
+
+
+@once
+def test_a_guest_that_has_changed_its_user_leaves_one_too(box, cores):
+    script = "import os; os.fork() and os.wait() and os.setuid(5); os.abort()"
+    result = box.run("python3", "-c", script, options=["--root"])
+    assert result.returncode == 128 + signal.SIGABRT and len(os.listdir(cores)) == 2
