@@ -107,12 +107,14 @@ uint16_t bindings_spare_port(void)
 			  (net.random.first_port + bindings.names_given++) % FREE_PORTS);
 }
 
-/* Returns 0 if there is none. */
+/* Returns 0 if there is none, even once the closed sockets have given theirs up. */
 static uint16_t next_free_port(int type)
 {
-	for (int tries = 0; tries < FREE_PORTS; tries++) {
-		uint16_t port = bindings_spare_port();
+	for (int tries = 0; tries < 2 * FREE_PORTS; tries++) {
+		const uint16_t port = bindings_spare_port();
 
+		if (tries == FREE_PORTS)
+			gc_scan_all();
 		if (LIST_EMPTY(at_port(type, port)))
 			return port;
 	}
@@ -121,18 +123,11 @@ static uint16_t next_free_port(int type)
 
 static int take_port(struct socket *socket, struct net_endpoint wanted)
 {
-	int type = socket->kind.type;
+	const int type = socket->kind.type;
 
-	if (wanted.port != 0 && is_taken(socket, wanted))
-		return -EADDRINUSE;
 	if (wanted.port == 0)
 		wanted.port = next_free_port(type);
-	if (wanted.port == 0) {
-		gc_scan_held();
-		gc_scan_given();
-		wanted.port = next_free_port(type);
-	}
-	if (wanted.port == 0)
+	if (wanted.port == 0 || is_taken(socket, wanted))
 		return -EADDRINUSE;
 
 	struct net_address name = address_from(socket->kind.family, wanted);
@@ -248,34 +243,30 @@ int bindings_bind(struct call *call, struct socket *socket, const struct net_add
 				    : bind_local(call, socket, address);
 }
 
-static int take_receiver(struct socket *found, int type, struct socket **out)
+static struct socket *find_file(struct file_id node)
 {
-	if (!found || !found->held)
-		return -ECONNREFUSED;
-	*out = found;
-	return found->kind.type == type ? 0 : -EPROTOTYPE;
-}
-
-int bindings_find_local(struct call *call, int type, const struct net_address *name,
-			struct socket **out)
-{
-	if (!address_path(name))
-		return take_receiver(find_abstract(type, name), type, out);
-
-	struct file_id node;
-	int err = find_node(call, name, &node);
-
-	if (err != 0)
-		return err;
-	err = vfs_access(call->task, path_of(name), W_OK);
-	if (err < 0 && err != -EROFS)
-		return err;
 	for_each_at(each, bucket_of(&node, sizeof(node))) {
 		if (same_file(each->binding.node, node))
-			return take_receiver(each->held && gc_is_open(each) ? each : NULL, type,
-					     out);
+			return each->held && gc_is_open(each) ? each : NULL;
 	}
-	return -ECONNREFUSED;
+	return NULL;
+}
+
+int bindings_find_local(struct call *call, int type, const struct net_address *address,
+			struct socket **out)
+{
+	struct net_address name;
+	struct file_id node = {0};
+	int err = address_parse_local(address, &name);
+
+	if (err == 0 && address_path(&name))
+		err = find_node(call, &name, &node) ?: vfs_access(call->task, path_of(&name), W_OK);
+	if (err < 0 && err != -EROFS)
+		return err;
+	*out = address_path(&name) ? find_file(node) : find_abstract(type, &name);
+	if (!*out || !(*out)->held)
+		return -ECONNREFUSED;
+	return (*out)->kind.type == type ? 0 : -EPROTOTYPE;
 }
 
 int bindings_parse_destination(const struct socket *socket, const struct net_address *address,
@@ -358,36 +349,27 @@ static int score_of(const struct socket *socket, struct net_endpoint from, struc
 }
 
 /* Under SO_REUSEPORT one source always reaches the same socket. Otherwise the newest wins. */
-static uint32_t reuseport_hash(const struct socket *socket, struct net_endpoint from)
+static uint64_t rank_of(const struct socket *socket, struct net_endpoint from,
+			struct net_endpoint to)
 {
-	return socket->options.value[OPTION_REUSE_PORT]
-		       ? (uint32_t)hash_bytes(&from.port, sizeof(from.port), socket->inode)
-		       : 0;
-}
+	const uint64_t score = (uint64_t)score_of(socket, from, to) << 32;
 
-static struct socket *best_match(int type, struct net_endpoint from, struct net_endpoint to)
-{
-	struct socket *best = NULL;
-	uint64_t best_rank = 0;
-
-	for_each_at(each, at_port(type, to.port)) {
-		uint64_t score = (uint64_t)score_of(each, from, to);
-		uint64_t rank = score ? score << 32 | reuseport_hash(each, from) : 0;
-
-		if (rank > best_rank) {
-			best = each;
-			best_rank = rank;
-		}
-	}
-	return best;
+	return score && socket->options.value[OPTION_REUSE_PORT]
+		       ? score | (uint32_t)hash_bytes(&from.port, sizeof(from.port), socket->inode)
+		       : score;
 }
 
 struct socket *bindings_find_port(int type, struct net_endpoint from, struct net_endpoint to)
 {
-	struct socket *best = best_match(type, from, to);
+	struct socket *best;
 
-	while (best && !gc_is_open(best))
-		best = best_match(type, from, to);
+	do {
+		best = NULL;
+		for_each_at(each, at_port(type, to.port)) {
+			if (rank_of(each, from, to) > (best ? rank_of(best, from, to) : 0))
+				best = each;
+		}
+	} while (best && !gc_is_open(best));
 	return best;
 }
 

@@ -29,6 +29,6 @@ struct socket *bindings_find_port(int type, struct net_endpoint from, struct net
 /* Multicast and broadcast. They reach the sandbox's own sockets, and never leave it. */
 int bindings_deliver_to_group(const struct socket *sender, struct net_endpoint from,
 			      struct net_endpoint to, struct datagram *datagram);
-/* `name` has been through address_parse_local(). */
-int bindings_find_local(struct call *call, int type, const struct net_address *name,
+/* The socket that has a guest's Unix address. */
+int bindings_find_local(struct call *call, int type, const struct net_address *address,
 			struct socket **out);

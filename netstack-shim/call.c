@@ -51,20 +51,14 @@ int call_renew_if_failed(struct call *call, struct socket *socket)
 		       : call->caller.replace(call->caller.self, socket->holder_fd, socket->near);
 }
 
-/* The coarse clock would let a time-out end early. */
-static int64_t exact_ms(void)
-{
-	return (int64_t)(clock_ns(CLOCK_MONOTONIC) / 1000000);
-}
-
-static int64_t deadline_of(const struct socket *socket, int option)
+static int64_t timeout_ms(const struct socket *socket, int option)
 {
 	struct timeval timeout = {0};
 
 	getsockopt(socket->near.raw, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof(timeout)});
 	if (!timerisset(&timeout) || timeout.tv_sec > INT32_MAX / 1000 - 1)
 		return 0;
-	return exact_ms() + timeout.tv_sec * 1000 + timeout.tv_usec / 1000 + 2;
+	return timeout.tv_sec * 1000 + timeout.tv_usec / 1000 + 2;
 }
 
 static int wait_for(struct call *call, const struct socket *awaited, struct vfs_wait wait)
@@ -94,15 +88,17 @@ int call_wait(struct call *call, struct socket *socket, struct socket *awaited, 
 	if (!socket_blocks(socket))
 		return -EAGAIN;
 
-	int64_t deadline = call->deadline ? call->deadline : deadline_of(socket, timeout_option);
-	int64_t left = deadline ? deadline - exact_ms() : 0;
+	/* The coarse clock would let a time-out end early. */
+	const int64_t now = (int64_t)(clock_ns(CLOCK_MONOTONIC) / 1000000);
+	const int64_t left =
+		call->deadline ? call->deadline - now : timeout_ms(socket, timeout_option);
 
-	if (deadline && left <= 0)
+	if (call->deadline && left <= 0)
 		return -EAGAIN;
 	return wait_for(call, awaited,
 			(struct vfs_wait){.retry_ms = (unsigned)left,
-					  .no_restart = deadline != 0,
-					  .deadline = deadline});
+					  .no_restart = left != 0,
+					  .deadline = left ? now + left : 0});
 }
 
 int call_wait_briefly(struct call *call, struct socket *awaited, unsigned retry_ms)

@@ -112,12 +112,11 @@ static int start_ip(struct call *call, struct socket *socket, const struct net_a
 static int start_local(struct call *call, struct socket *socket, const struct net_address *address)
 {
 	struct socket *listener;
-	int err = address_parse_local(address, &socket->peer);
+	const int err = bindings_find_local(call, socket->kind.type, address, &listener);
 
-	if (err == 0)
-		err = bindings_find_local(call, socket->kind.type, &socket->peer, &listener);
 	if (err == -ECONNREFUSED && socket->kind.type == SOCK_STREAM)
-		return egress_client_connect_path(call, socket);
+		return address_parse_local(address, &socket->peer)
+			       ?: egress_client_connect_path(call, socket);
 	if (err != 0)
 		return err;
 	if (listener->state != SOCKET_LISTENING)

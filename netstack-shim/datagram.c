@@ -6,19 +6,11 @@
 #include "netstack-shim/route.h"
 #include "netstack-shim/write_guard.h"
 
-static int find_named(struct call *call, const struct net_address *address, struct socket **out)
-{
-	struct net_address name;
-	int err = address_parse_local(address, &name);
-
-	return err < 0 ? err : bindings_find_local(call, SOCK_DGRAM, &name, out);
-}
-
 static int connect_local(struct call *call, struct socket *socket,
 			 const struct net_address *address)
 {
 	struct socket *receiver;
-	int err = find_named(call, address, &receiver);
+	int err = bindings_find_local(call, SOCK_DGRAM, address, &receiver);
 
 	if (err == 0)
 		err = route_check_receiver(socket, receiver);
@@ -75,7 +67,7 @@ static int send_local_now(struct call *call, struct socket *socket,
 	int err = -ENOTCONN;
 
 	if (message->to.length)
-		err = find_named(call, &message->to, &receiver);
+		err = bindings_find_local(call, SOCK_DGRAM, &message->to, &receiver);
 	else if (socket->state == SOCKET_CONNECTED)
 		err = route_find_receiver(socket->datagrams.peer, &receiver);
 	if (err < 0)

@@ -58,8 +58,7 @@ void net_list_sockets(struct wire_writer *out)
 {
 	scoped_lock(&sockets_lock);
 
-	gc_scan_held();
-	gc_scan_given();
+	gc_scan_all();
 	gc_note_hang_ups();
 	put_facts(&socket_table()->held, out);
 	put_facts(&socket_table()->given, out);

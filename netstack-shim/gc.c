@@ -98,7 +98,7 @@ static const char *next_inode(const char *text, const char *end)
 	return found ? found + strlen(label) : NULL;
 }
 
-void gc_scan_given(void)
+static void scan_given(void)
 {
 	scoped_free char *listing = NULL;
 	int size = read_fdinfo(SELF, gc.registry.raw, &listing);
@@ -222,45 +222,46 @@ void gc_scan_held(void)
 	}
 }
 
+void gc_scan_all(void)
+{
+	gc_scan_held();
+	scan_given();
+}
+
 bool gc_is_open(struct socket *socket)
 {
 	if (!socket->closed && !socket->held)
-		gc_scan_given();
+		scan_given();
 	else if (!socket->closed && !is_where_last_seen(socket))
 		gc_scan_held();
 	return !socket->closed;
 }
 
-/* What a datagram socket was given to send is still sent. Returns whether all is done. */
-static bool shut_down(struct socket *socket)
+static void sweep_list(const struct socket_list *list)
 {
-	if (socket_has_datagrams(socket))
-		return route_flush(socket);
-	listener_stop(socket);
-	listener_dequeue(socket);
-	return true;
+	for (struct socket *each = LIST_FIRST(list), *next; each; each = next) {
+		/* What a datagram socket was given to send is still sent. */
+		const bool is_done = each->closed && (!each->held || !socket_has_datagrams(each) ||
+						      route_flush(each));
+
+		if (is_done) {
+			listener_stop(each);
+			listener_dequeue(each);
+		}
+		next = LIST_NEXT(each, link);
+		if (is_done)
+			socket_free(each);
+	}
 }
 
 void gc_sweep(void)
 {
-	while (gc.needs_sweep) {
-		struct socket *next;
-
+	for (struct socket *each; gc.needs_sweep;) {
 		gc.needs_sweep = false;
-		for (struct socket *each = LIST_FIRST(&socket_table()->held); each; each = next) {
-			bool done = each->closed && shut_down(each);
-
-			next = LIST_NEXT(each, link);
-			if (done)
-				socket_free(each);
-		}
-		LIST_FOREACH(next, &socket_table()->held, link)
-			write_guard_update(next); /* its peer may be among them */
-		for (struct socket *each = LIST_FIRST(&socket_table()->given); each; each = next) {
-			next = LIST_NEXT(each, link);
-			if (each->closed)
-				socket_free(each);
-		}
+		sweep_list(&socket_table()->held);
+		sweep_list(&socket_table()->given);
+		LIST_FOREACH(each, &socket_table()->held, link)
+			write_guard_update(each); /* its peer may have gone */
 	}
 }
 
@@ -273,8 +274,7 @@ int gc_make_room(void)
 {
 	if (!sockets_are_full() && !gc_is_due())
 		return 0;
-	gc_scan_held();
-	gc_scan_given();
+	gc_scan_all();
 	gc_sweep();
 	gc.due_at = 2 * socket_table()->by_inode.count + LEAST_GROWTH;
 	return sockets_check_room();

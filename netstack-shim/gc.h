@@ -23,8 +23,8 @@ int gc_locate(pid_t tid, int fd, struct socket **out);
 
 /* Takes the socket's name away, and has the next sweep try to free it. */
 void gc_mark_closed(struct socket *socket);
-/* Each scan marks the closed sockets of its kind. */
-void gc_scan_given(void);
+/* Each marks the closed sockets: all of them, or only the held ones. */
+void gc_scan_all(void);
 void gc_scan_held(void);
 /* To find out, this may need a whole scan, which can mark other sockets too. */
 bool gc_is_open(struct socket *socket);

@@ -76,7 +76,11 @@ int listener_offer(struct socket *listener, const struct net_address *name,
 	server->ids = listener->ids;
 	server->peer_pid = client ? client->pid : 0;
 	server->peer_ids = client ? client->ids : listener->ids;
-	options_inherit(server, listener);
+	options_inherit(listener, server->near);
+	if (socket_is_ip(listener)) {
+		server->options = listener->options;
+		native_set_option(server->near, SO_SNDBUF, listener->send_buffer / 2);
+	}
 	if (!client)
 		filler_leave_to_relay(server);
 	enqueue(listener, server, false);

@@ -3,6 +3,7 @@
 #include <netinet/tcp.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/time.h>
 
 #include "base/scoped.h"
 #include "netstack-shim/connect.h"
@@ -21,35 +22,20 @@ static const struct {
 	{TCP_KEEPCNT, OPTION_KEEP_COUNT, INT8_MAX},
 };
 
-static void copy_native(struct host_fd to, struct host_fd from, int name)
+void options_inherit(const struct socket *from, struct host_fd to)
 {
-	static const uint8_t unset[sizeof(struct timeval)];
-	uint8_t value[sizeof(unset)] = {0};
-	socklen_t size = sizeof(value);
+	static const int of_tcp[] = {SO_KEEPALIVE, SO_REUSEADDR, SO_LINGER,
+				     SO_RCVTIMEO,  SO_SNDTIMEO,	 0};
+	static const int of_unix[] = {SO_PASSCRED, 0};
 
-	if (getsockopt(from.raw, SOL_SOCKET, name, value, &size) == 0 &&
-	    memcmp(value, unset, sizeof(value)) != 0)
-		setsockopt(to.raw, SOL_SOCKET, name, value, size);
-}
+	for (const int *name = socket_is_ip(from) ? of_tcp : of_unix; *name; name++) {
+		struct timeval value = {0}; /* the largest of them */
+		socklen_t size = sizeof(value);
 
-void options_copy_native(struct host_fd to, struct host_fd from)
-{
-	static const int of_tcp[] = {SO_KEEPALIVE, SO_REUSEADDR, SO_LINGER, SO_RCVTIMEO,
-				     SO_SNDTIMEO};
-
-	for (size_t i = 0; i < ARRAY_LENGTH(of_tcp); i++)
-		copy_native(to, from, of_tcp[i]);
-}
-
-void options_inherit(struct socket *server, const struct socket *listener)
-{
-	if (!socket_is_ip(listener)) {
-		copy_native(server->near, listener->near, SO_PASSCRED);
-		return;
+		if (getsockopt(from->near.raw, SOL_SOCKET, *name, &value, &size) == 0 &&
+		    timerisset(&value))
+			setsockopt(to.raw, SOL_SOCKET, *name, &value, size);
 	}
-	server->options = listener->options;
-	options_copy_native(server->near, listener->near);
-	native_set_option(server->near, SO_SNDBUF, listener->send_buffer / 2);
 }
 
 static int answer_int(struct net_option *option, int value)

@@ -4,6 +4,5 @@
 
 #include "netstack-shim/sockets.h"
 
-void options_inherit(struct socket *server, const struct socket *listener);
-/* Those of a TCP socket that the kernel keeps. */
-void options_copy_native(struct host_fd to, struct host_fd from);
+/* Copies the options that the kernel keeps, and that an accepted socket has from its listener. */
+void options_inherit(const struct socket *from, struct host_fd to);

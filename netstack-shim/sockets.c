@@ -131,7 +131,7 @@ int socket_renew(struct socket *socket)
 	if (err != 0)
 		return err;
 	id_map_remove(&table.by_inode, former);
-	options_copy_native(near, socket->near);
+	options_inherit(socket, near);
 	hold(socket, &near, &far);
 	return 0;
 }

@@ -52,7 +52,7 @@ long message_receive(struct task *task, struct guest_fd fd, struct guest_message
 		err = message_read_header(task, message->at, message);
 	if (err == 0)
 		err = message_read_pieces(task, message);
-	if (err < 0)
+	if (err != 0)
 		return err;
 
 	const struct msghdr *header = &message->header;
@@ -114,9 +114,10 @@ static long send_at(struct task *task, struct guest_fd fd, struct guest_ptr at, 
 
 static long receive_at(struct task *task, struct guest_fd fd, struct guest_ptr at, unsigned flags)
 {
-	struct guest_message message;
+	struct guest_message message; /* too large to clear for every call */
 
 	message.at = at;
+	message.size = 0;
 	return at.addr ? message_receive(task, fd, &message, flags) : -EFAULT;
 }
 

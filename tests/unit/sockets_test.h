@@ -132,8 +132,7 @@ static inline int tear_down_guest(void **state)
 	 */
 	for (size_t before = SIZE_MAX; socket_table()->by_inode.count < before;) {
 		before = socket_table()->by_inode.count;
-		gc_scan_held();
-		gc_scan_given();
+		gc_scan_all();
 		gc_sweep();
 	}
 	REQUIRE(socket_table()->by_inode.count == 0 && socket_table()->descriptors == 0);
