@@ -26,7 +26,7 @@ static inline uint64_t block_signals(uint64_t mask)
 /* Asks the kernel itself which file a descriptor is. */
 static inline bool stat_unseen(long fd, struct stat *out)
 {
-	__asm__("" : "=m"(*out)); /* the kernel fills it in */
+	kernel_will_fill(*out);
 	return kernel_call(SYS_fstat, fd, (long)out, (long)UNTRAPPED_MARK, 0, 0, 0) == 0;
 }
 

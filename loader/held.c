@@ -122,7 +122,8 @@ bool held_receive(int channel, uint32_t term, unsigned flags)
 	const int *fds = &control.words[CMSG_LEN(0) / sizeof(int)];
 	bool has_room = true;
 
-	__asm__("" : "=m"(control), "=m"(refs)); /* the kernel fills them in */
+	kernel_will_fill(control);
+	kernel_will_fill(refs);
 	if (is_owner() && stub_state.held > HELD_FD_COUNT - OPEN_AHEAD_MOST_FILES)
 		drop_all();
 

@@ -33,6 +33,9 @@ static inline long kernel_call(long number, long first, long second, long third,
 	return result;
 }
 
+/* Tells the static analyser that the next call will fill in this object. */
+#define kernel_will_fill(object) __asm__("" : "=m"(object))
+
 /* rdx would be a function for atexit(3). */
 static inline _Noreturn void enter_program(const uint64_t *stack, uint64_t entry)
 {
