@@ -446,7 +446,8 @@ def test_a_stale_placeholder(operator, origin):
 
 @covers("refused a socket: with a hard limit")
 def test_more_sockets_than_the_limit_on_open_files_allows(operator):
-    script = "import socket as s; kept = [s.socket(type=s.SOCK_DGRAM) for _ in range(400)]; print('hello')"
+    script = ("import socket as s; kept = [s.socket(type=s.SOCK_DGRAM) for _ in range(400)];"
+              "print('hello')")
     command = run(shlex.join(["python3", "-c", script]))
     assert operator.reads(f"ulimit -n 1024; {command}", r"can keep (\d+) .* 'ulimit -Hn'") == "341"
     operator.succeeds(f"ulimit -Sn 1024; ulimit -Hn 2048; {command}")
