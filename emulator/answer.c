@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "emulator/capture.h"
 #include "emulator/credentials/rules.h"
+#include "emulator/inotify/watches.h"
 #include "emulator/ipc/calls.h"
 #include "emulator/locks.h"
 #include "emulator/network/control_messages.h"
@@ -132,6 +133,10 @@ int64_t emulator_answer(struct host_fd channel, struct emulator_frame request, c
 		return 0;
 	case EMULATOR_SOCKET:
 		return answer_about_socket(request, data, out);
+	case EMULATOR_WATCHES:
+		return request.size == sizeof(struct watch_order)
+			       ? watches_take_order(&(struct caller){.channel = channel}, data)
+			       : -EINVAL;
 	case EMULATOR_CALL:
 		return serve_call(channel, request.value,
 				  (struct wire_reader){data, request.size, false});
@@ -150,9 +155,12 @@ bool emulator_answer_next(struct host_fd channel)
 	scoped_free char *data = NULL;
 	scoped_writer bytes = {0};
 
+	watches_flush_until_asked(channel);
 	if (emulator_receive(channel, &request, &data) < 0)
 		return false;
 	answer.value = emulator_answer(channel, request, data, &bytes) ?: (int64_t)bytes.size;
+	if (request.kind == EMULATOR_WATCHES && request.value < WATCHES_SETTLE)
+		return true;
 	if (bytes.failed || bytes.size > EMULATOR_MOST_BYTES)
 		answer.value = -ENOMEM;
 	return emulator_send(channel, answer, bytes.data, answer.value < 0 ? 0 : bytes.size) == 0;

@@ -1,5 +1,6 @@
 /* cordon-emulator. Its standard input is the channel of protocol/emulator.h. */
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,6 +28,13 @@ static const struct allowed_call allowed[] = {
 	ALLOW_CALL(sched_get_priority_max),
 	ALLOW_CALL(sched_get_priority_min),
 	ALLOW_CALL(gettimeofday),
+	/* For the sockets of inotify instances. It can name no address, and send no descriptor. */
+	ALLOW_CALL(recvmsg),
+	ALLOW_CALL(poll),
+	ALLOW_CALL(restart_syscall),
+	ALLOW_CALL(close),
+	ALLOW_CALL_IF(sendto, 4, 0),
+	ALLOW_CALL_IF(ioctl, 1, TIOCOUTQ),
 };
 
 int main(void)

@@ -76,3 +76,11 @@ int emulator_append(struct emulator_question question, struct wire_writer *out)
 	wire_put_raw(out, bytes, size > 0 ? (size_t)size : 0);
 	return size < 0 ? (int)size : 0;
 }
+
+void emulator_tell(struct emulator_question question, const struct passed_fds *files)
+{
+	scoped_lock(&asking);
+	if (emulator_send(helper, question.frame, question.data, question.size) == 0 && files &&
+	    seqpacket_send(helper, "", 1, files, 0) < 0)
+		seqpacket_send(helper, "", 1, NULL, 0);
+}

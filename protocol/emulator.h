@@ -15,6 +15,7 @@
 
 #include "base/fd.h"
 #include "base/id_map.h"
+#include "base/seqpacket.h"
 #include "base/wire.h"
 #include "protocol/credentials.h"
 
@@ -49,6 +50,8 @@ enum emulator_kind {
 	/* The `struct credentials_call` of the call `value`, the caller's credentials, and for
 	 * setgroups(2) the list. It gets the call's result as a u64, and the new credentials. */
 	EMULATOR_CREDENTIALS,
+	/* A `struct watch_order` of protocol/watches.h, whose kind is `value`. */
+	EMULATOR_WATCHES,
 
 	/* The needs. The first five reach only the guest whose call is in hand. */
 	NEED_READ,    /* `value` bytes at the address `place` */
@@ -67,6 +70,8 @@ enum emulator_kind {
 	NEED_WAITERS,	  /* how many wait for the object `place`, for what `value` says */
 	NEED_SEGMENT,	  /* `value` bytes of memory for the segment `place`; 0 frees it */
 	NEED_ATTACHMENTS, /* the path, as a string, of each segment that a guest has mapped */
+	NEED_UNWATCH,	  /* the file `place` has lost its last watch */
+	NEED_FORGET,	  /* the inotify instance `place` has been closed */
 };
 
 struct emulator_frame {
@@ -150,3 +155,5 @@ struct emulator_question {
 int64_t emulator_ask(struct emulator_question question, char **answer);
 /* The same, where the answer is bytes. It appends them, and returns 0. */
 int emulator_append(struct emulator_question question, struct wire_writer *out);
+/* For a request that gets no answer. `files` may be NULL; if not, a byte follows with them. */
+void emulator_tell(struct emulator_question question, const struct passed_fds *files);

@@ -1,7 +1,9 @@
 #include "vfs/inotify/inotify.h"
 
+#include <fcntl.h>
 #include <sys/epoll.h>
 
+#include "protocol/emulator.h"
 #include "vfs/api/events.h"
 #include "vfs/inotify/watch.h"
 #include "vfs/lower/host_events.h"
@@ -9,37 +11,42 @@
 /* The kernel's cookies count up from 0. */
 #define OWN_COOKIE 0x80000000U
 
-enum {
-	INSTANCE_LIMIT = 128 /* past it: EMFILE */
-};
-
 static struct {
-	struct lock lock; /* everything in this folder */
-	VECTOR(struct instance *) instances;
+	struct lock lock;	 /* everything in this folder */
+	struct id_map instances; /* the inodes of the guests' ends, which all lie on `sockets` */
+	uint64_t sockets;
 	struct host_fd kernel;
-	atomic_int epoll; /* of `kernel` and the instances; -1 at first */
+	atomic_int epoll; /* of `kernel`, and of the closing of instances; -1 at first */
 	uint32_t last_cookie;
 } inotify = {.lock = LOCK_INIT(LOCK_INOTIFY), .kernel = {-1}, .epoll = -1};
 
-static void remove_instance(struct instance *instance)
+static int64_t meet_need(UNUSED void *self, struct emulator_frame need, UNUSED const void *data,
+			 UNUSED struct wire_writer *out)
 {
-	struct instance **slot = inotify.instances.items;
-
-	while (*slot != instance)
-		slot++;
-	vector_remove(&inotify.instances, slot);
-	watch_remove_all(instance);
-	instance_free(instance);
+	if (need.kind == NEED_UNWATCH)
+		watch_release(need.place);
+	else
+		id_map_remove(&inotify.instances, (struct file_id){inotify.sockets, need.place});
+	return 0;
 }
 
-static void take_event(const struct inotify_event *event)
+static int ask(struct watch_order order)
 {
-	if (event->mask & IN_Q_OVERFLOW) {
-		vector_for_each(instance, &inotify.instances)
-			instance_send(*instance, -1, (struct watch_event){.mask = IN_Q_OVERFLOW});
-	} else {
-		watch_take_event(event);
-	}
+	const struct emulator_question question = {
+		{EMULATOR_WATCHES, .value = order.kind}, &order, sizeof(order), meet_need, NULL};
+
+	watch_has_told();
+
+	const int64_t result = emulator_ask(question, NULL);
+
+	return result < -EHWPOISON || result > INT_MAX ? -EIO : (int)result;
+}
+
+/* As on Linux, an event can be read once the call that caused it has returned. */
+static void settle(void)
+{
+	if (watch_has_told())
+		ask((struct watch_order){.kind = WATCHES_SETTLE});
 }
 
 void inotify_catch_up(void)
@@ -48,7 +55,7 @@ void inotify_catch_up(void)
 		return;
 
 	scoped_lock(&inotify.lock);
-	host_read_events(inotify.kernel, take_event);
+	host_read_events(inotify.kernel, watch_take_event);
 }
 
 void inotify_note_file(struct node *node, uint32_t event)
@@ -57,8 +64,9 @@ void inotify_note_file(struct node *node, uint32_t event)
 		return;
 
 	scoped_lock(&inotify.lock);
-	host_read_events(inotify.kernel, take_event);
+	host_read_events(inotify.kernel, watch_take_event);
 	watch_report_file(node, event);
+	settle();
 }
 
 void inotify_note_added(struct entry *entry, struct node *node)
@@ -67,8 +75,9 @@ void inotify_note_added(struct entry *entry, struct node *node)
 		return;
 
 	scoped_lock(&inotify.lock);
-	watch_report(node, (struct watch_event){.mask = IN_ATTRIB}); /* of a further link */
+	watch_report(node, IN_ATTRIB, 0, NULL); /* of a further link */
 	watch_report_name(entry, node, IN_CREATE, 0);
+	settle();
 }
 
 void inotify_note_move(struct entry *from, struct entry *to, struct node *node)
@@ -82,7 +91,8 @@ void inotify_note_move(struct entry *from, struct entry *to, struct node *node)
 
 	watch_report_name(from, node, IN_MOVED_FROM, cookie);
 	watch_report_name(to, node, IN_MOVED_TO, cookie);
-	watch_report(node, (struct watch_event){.mask = IN_MOVE_SELF});
+	watch_report(node, IN_MOVE_SELF, 0, NULL);
+	settle();
 }
 
 void inotify_note_removed(struct entry *entry, struct node *node)
@@ -92,26 +102,12 @@ void inotify_note_removed(struct entry *entry, struct node *node)
 
 	scoped_lock(&inotify.lock);
 	if (!node->directory)
-		watch_report(node, (struct watch_event){.mask = IN_ATTRIB});
+		watch_report(node, IN_ATTRIB, 0, NULL);
 	if (node_state(node).attr.links == 0)
 		watch_report_gone(node);
 	if (entry)
 		watch_report_name(entry, node, IN_DELETE, 0);
-}
-
-static void dispatch(void)
-{
-	struct epoll_event ready[INSTANCE_LIMIT + 1];
-	int count = epoll_wait(inotify.epoll, ready, ARRAY_LENGTH(ready), 0);
-
-	for (int i = 0; i < count; i++) {
-		if (!ready[i].data.ptr)
-			host_read_events(inotify.kernel, take_event);
-		else if (ready[i].events & EPOLLHUP)
-			remove_instance(ready[i].data.ptr);
-		else
-			instance_flush(ready[i].data.ptr);
-	}
+	settle();
 }
 
 struct host_fd vfs_inotify_fd(void)
@@ -123,7 +119,11 @@ void vfs_inotify_dispatch(void)
 {
 	scoped_session();
 	scoped_lock(&inotify.lock);
-	dispatch();
+	struct epoll_event ready;
+
+	host_read_events(inotify.kernel, watch_take_event);
+	if (epoll_wait(inotify.epoll, &ready, 1, 0) == 1 && (ready.events & EPOLLHUP))
+		ask((struct watch_order){.kind = WATCHES_SETTLE});
 }
 
 static int start(void)
@@ -143,79 +143,87 @@ static int start(void)
 	return 0;
 }
 
+/* The epoll set keeps our end for as long as the emulator does. */
+static int create(bool nonblocking, struct host_fd *out)
+{
+	scoped_fd ours = HOST_FD_NONE;
+	scoped_fd theirs = HOST_FD_NONE;
+	struct epoll_event closing = {.events = EPOLLONESHOT};
+	struct statx status;
+
+	if (seqpacket_pair(&ours, &theirs) < 0 || stat_descriptor(theirs, &status) < 0 ||
+	    fcntl(theirs.raw, F_SETFL, nonblocking ? O_NONBLOCK : 0) < 0 ||
+	    shutdown(ours.raw, SHUT_RD) < 0 ||
+	    epoll_ctl(inotify.epoll, EPOLL_CTL_ADD, ours.raw, &closing) < 0 ||
+	    id_map_put(&inotify.instances, file_id_of(&status), &inotify) < 0)
+		return last_error();
+	inotify.sockets = file_id_of(&status).device;
+	watch_tell(&(struct watch_order){WATCHES_ADOPT, .instance = status.stx_ino},
+		   &(struct passed_fds){{ours}, 1});
+	*out = host_fd_move(&theirs);
+	return 0;
+}
+
 int vfs_inotify_create(bool nonblocking, struct host_fd *out)
 {
 	scoped_session();
 	scoped_lock(&inotify.lock);
 
-	struct instance *instance = NULL;
 	int err = inotify.epoll < 0 ? start() : 0;
 
+	if (err == 0 && inotify.instances.count == INOTIFY_INSTANCE_LIMIT)
+		err = ask((struct watch_order){.kind = WATCHES_SETTLE}); /* some may be closed */
 	if (err < 0)
 		return err;
-	dispatch(); /* some may have been closed just now */
-	if (inotify.instances.count == INSTANCE_LIMIT)
-		return -EMFILE;
-	err = instance_create(vfs_inotify_fd(), nonblocking, &instance, out);
-	if (err < 0 || vector_push(&inotify.instances, instance))
-		return err;
-	instance_free(instance);
-	host_fd_close(out);
-	return -ENOMEM;
+	return inotify.instances.count == INOTIFY_INSTANCE_LIMIT ? -EMFILE
+								 : create(nonblocking, out);
 }
 
-static struct instance *find_instance(const struct descriptor *descriptor)
+/* It also reports what the kernel has seen so far, which comes before the guest's call. */
+static bool is_instance(const struct descriptor *descriptor)
 {
-	vector_for_each(instance, &inotify.instances) {
-		if (same_file((*instance)->guests_end, file_id_of(&descriptor->real)))
-			return *instance;
-	}
-	return NULL;
+	if (!id_map_get(&inotify.instances, file_id_of(&descriptor->real)))
+		return false;
+	host_read_events(inotify.kernel, watch_take_event);
+	return true;
 }
 
 int inotify_set_watch(const struct descriptor *descriptor, int refusal, struct node *node,
 		      uint32_t mask)
 {
 	scoped_lock(&inotify.lock);
+	if (!is_instance(descriptor))
+		return -EINVAL;
 
-	struct instance *instance = find_instance(descriptor);
+	const int64_t file = refusal < 0 ? refusal : watch_hold(node, mask);
 
-	if (!instance || refusal < 0)
-		return instance ? refusal : -EINVAL;
-	host_read_events(inotify.kernel, take_event); /* what came before is not for this watch */
-	return watch_set(instance, node, mask);
+	return file < 0 ? (int)file
+			: ask((struct watch_order){WATCHES_SET, mask,
+						   .instance = descriptor->real.stx_ino,
+						   (uint64_t)file});
+}
+
+static int ask_about(const struct vfs_caller *caller, int fd, struct watch_order order)
+{
+	scoped_session();
+	struct descriptor descriptor;
+	const int err = descriptor_identify(caller->tid, fd, &descriptor);
+
+	if (err < 0)
+		return err;
+	order.instance = descriptor.real.stx_ino;
+
+	scoped_lock(&inotify.lock);
+	return is_instance(&descriptor) ? ask(order) : -EINVAL;
 }
 
 int vfs_watch_remove(const struct vfs_caller *caller, int fd, int number)
 {
-	scoped_session();
-	struct descriptor descriptor;
-	int err = descriptor_identify(caller->tid, fd, &descriptor);
-
-	if (err < 0)
-		return err;
-	inotify_catch_up();
-
-	scoped_lock(&inotify.lock);
-
-	struct instance *instance = find_instance(&descriptor);
-
-	return instance ? watch_remove(instance, number) : -EINVAL;
+	return ask_about(caller, fd, (struct watch_order){WATCHES_REMOVE, .number = number});
 }
 
 bool vfs_inotify_has_events(const struct vfs_caller *caller, int fd)
 {
-	scoped_session();
-	struct descriptor descriptor;
-
-	if (inotify.epoll < 0 || descriptor_identify(caller->tid, fd, &descriptor) < 0)
-		return false;
-	inotify_catch_up();
-
-	scoped_lock(&inotify.lock);
-	struct instance *instance = find_instance(&descriptor);
-
-	if (instance)
-		instance_flush(instance);
-	return instance && instance_has_unread(instance);
+	return inotify.epoll >= 0 &&
+	       ask_about(caller, fd, (struct watch_order){.kind = WATCHES_HAS_EVENTS}) > 0;
 }

@@ -1,7 +1,7 @@
 /*
  * inotify. Guests' changes of names and metadata are reported where the VFS makes them. What it
  * does not see, the writes to backing files and the host's edits, comes from one inotify instance
- * of the kernel's.
+ * of the kernel's. cordon-emulator keeps the guests' instances; see protocol/watches.h.
  */
 #pragma once
 

@@ -1,5 +1,8 @@
 #include "vfs/inotify/watch.h"
 
+#include <stdio.h>
+
+#include "protocol/emulator.h"
 #include "vfs/lower/host_events.h"
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/origin.h"
@@ -9,21 +12,10 @@
 #define EDITS \
 	(WRITING | IN_ATTRIB | IN_MOVE | IN_CREATE | IN_DELETE | IN_DELETE_SELF | IN_MOVE_SELF)
 
-enum {
-	WATCH_LIMIT = 1 << 17 /* past it: ENOSPC */
-};
-
-struct watch {
-	struct watch *next; /* on the node */
-	struct instance *instance;
-	struct node *node; /* pinned */
-	int number;
-	uint32_t mask;
-};
-
 /* What is kept on a watched node, and on the directory in which the host has one. */
 struct watched {
-	struct watch *watches;
+	uint64_t number;      /* 0 unless guests watch it; then it is pinned */
+	uint32_t mask;	      /* of all the watches that it has had since */
 	struct entry *name;   /* where the host has it, while guests watch it; pinned */
 	unsigned names_below; /* how many such names are in this directory */
 	int host_watch;
@@ -31,19 +23,21 @@ struct watched {
 
 static struct kernel_watches {
 	struct host_fd inotify;
-	int of_scratch;	       /* the watch on the backing files, or 0 */
-	struct id_map of_host; /* a watch -> node */
-	struct node *leaving;  /* a watched file that the host is moving */
+	int of_scratch;		 /* the watch on the backing files, or 0 */
+	struct id_map of_host;	 /* a watch -> node */
+	struct id_map of_guests; /* a number -> node */
+	struct node *leaving;	 /* a watched file that the host is moving */
 	uint32_t leaving_cookie;
 	bool has_arrived; /* in a directory of the view */
 } kernel;
 
 atomic_size_t watch_count;
+static uint64_t last_number;
+static bool has_told;
 
 void watch_start(struct host_fd inotify)
 {
-	id_map_free(&kernel.of_host);
-	kernel = (struct kernel_watches){.inotify = inotify, .of_host.seed = vfs.seed};
+	kernel.inotify = inotify;
 }
 
 static bool make_watched(struct node *node)
@@ -51,11 +45,6 @@ static bool make_watched(struct node *node)
 	if (!node->watched)
 		node->watched = vfs_allocate(sizeof(*node->watched));
 	return node->watched;
-}
-
-static struct watch *watches_on(const struct node *node)
-{
-	return node->watched ? node->watched->watches : NULL;
 }
 
 static void unwatch_host(struct node *node)
@@ -101,7 +90,7 @@ static void watch_name(struct node *node, struct entry *entry)
 		return;
 	former->pins--;
 	node_unpin(former->parent);
-	if (--former->parent->watched->names_below == 0 && !watches_on(former->parent))
+	if (--former->parent->watched->names_below == 0 && !former->parent->watched->number)
 		unwatch_host(former->parent);
 }
 
@@ -157,98 +146,67 @@ static void remove_sources(struct node *node)
 	}
 }
 
-static void take_off_node(struct watch *watch)
+int64_t watch_hold(struct node *node, uint32_t mask)
 {
-	struct node *node = watch->node;
-	struct watch **link = &node->watched->watches;
-
-	while (*link != watch)
-		link = &(*link)->next;
-	*link = watch->next;
-	watch_count--;
-	if (!watches_on(node))
-		remove_sources(node);
-	node_unpin(node);
-	vfs_free(watch);
-}
-
-static void remove_watch(struct watch *watch)
-{
-	instance_send(watch->instance, watch->number, (struct watch_event){.mask = IN_IGNORED});
-	id_map_remove(&watch->instance->watches, number_key(watch->number));
-	take_off_node(watch);
-}
-
-static int add_watch(struct instance *instance, struct node *node, uint32_t mask)
-{
-	if (watch_count >= WATCH_LIMIT || instance->last_number == INT_MAX)
-		return -ENOSPC;
-
-	struct watch *watch = vfs_allocate(sizeof(*watch));
-
-	if (!watch ||
-	    id_map_put(&instance->watches, number_key(instance->last_number + 1), watch) < 0) {
-		vfs_free(watch);
-		return -ENOMEM;
-	}
-	*watch = (struct watch){watches_on(node), instance, node_pin(node), ++instance->last_number,
-				mask};
-	node->watched->watches = watch;
-	watch_count++;
-	return watch->number;
-}
-
-int watch_set(struct instance *instance, struct node *node, uint32_t mask)
-{
-	struct watch *watch = watches_on(node);
-
-	while (watch && watch->instance != instance)
-		watch = watch->next;
-	if (watch && (mask & IN_MASK_CREATE))
-		return -EEXIST;
 	if (!make_watched(node))
 		return -ENOMEM;
 
-	int result = add_sources(node, mask);
+	struct watched *watched = node->watched;
+	int err = add_sources(node, mask);
 
-	if (result == 0 && watch)
-		watch->mask = mask | (mask & IN_MASK_ADD ? watch->mask : 0);
-	if (result == 0)
-		result = watch ? watch->number : add_watch(instance, node, mask);
-	if (!watches_on(node))
-		remove_sources(node);
+	if (!watched->number) {
+		if (err == 0)
+			err = id_map_put(&kernel.of_guests, number_key(++last_number), node);
+		if (err < 0) {
+			remove_sources(node);
+			return err;
+		}
+		node_pin(node)->watched->number = last_number;
+		watch_count++;
+	}
+	watched->mask |= mask;
+	return err < 0 ? err : (int64_t)watched->number;
+}
+
+void watch_release(uint64_t number)
+{
+	struct node *node = id_map_get(&kernel.of_guests, number_key(number));
+
+	if (!node)
+		return;
+	id_map_remove(&kernel.of_guests, number_key(number));
+	node->watched->number = node->watched->mask = 0;
+	watch_count--;
+	remove_sources(node);
+	node_unpin(node);
+}
+
+void watch_tell(const struct watch_order *order, const struct passed_fds *socket)
+{
+	has_told = true;
+	emulator_tell((struct emulator_question){{EMULATOR_WATCHES, .value = order->kind},
+						 order,
+						 .size = sizeof(*order)},
+		      socket);
+}
+
+bool watch_has_told(void)
+{
+	const bool result = has_told;
+
+	has_told = false;
 	return result;
 }
 
-int watch_remove(struct instance *instance, int number)
+void watch_report(struct node *node, uint32_t mask, uint32_t cookie, const char *name)
 {
-	struct watch *watch = id_map_get(&instance->watches, number_key(number));
+	if (!node->watched || !(node->watched->mask & mask & IN_ALL_EVENTS))
+		return;
 
-	if (watch)
-		remove_watch(watch);
-	return watch ? 0 : -EINVAL;
-}
+	struct watch_order order = {WATCHES_EVENT, mask, cookie, .file = node->watched->number};
 
-void watch_remove_all(struct instance *instance)
-{
-	for (size_t i = 0; i < instance->watches.capacity; i++) {
-		if (instance->watches.slots[i].value)
-			take_off_node(instance->watches.slots[i].value);
-	}
-}
-
-void watch_report(struct node *node, struct watch_event event)
-{
-	struct watch *next;
-
-	for (struct watch *watch = watches_on(node); watch; watch = next) {
-		next = watch->next;
-		if (!(watch->mask & event.mask & IN_ALL_EVENTS))
-			continue;
-		instance_send(watch->instance, watch->number, event);
-		if (watch->mask & IN_ONESHOT)
-			remove_watch(watch);
-	}
+	snprintf(order.name, sizeof(order.name), "%s", name ?: "");
+	watch_tell(&order, NULL);
 }
 
 static uint32_t kind_of(const struct node *node)
@@ -259,8 +217,7 @@ static uint32_t kind_of(const struct node *node)
 void watch_report_name(const struct entry *entry, const struct node *node, uint32_t event,
 		       uint32_t cookie)
 {
-	watch_report(entry->parent,
-		     (struct watch_event){event | kind_of(node), cookie, entry->name});
+	watch_report(entry->parent, event | kind_of(node), cookie, entry->name);
 }
 
 void watch_report_file(struct node *node, uint32_t event)
@@ -269,14 +226,15 @@ void watch_report_file(struct node *node, uint32_t event)
 
 	if (home && home->node == node)
 		watch_report_name(home, node, event, 0);
-	watch_report(node, (struct watch_event){.mask = event | kind_of(node)});
+	watch_report(node, event | kind_of(node), 0, NULL);
 }
 
 void watch_report_gone(struct node *node)
 {
-	watch_report(node, (struct watch_event){.mask = IN_DELETE_SELF});
-	while (watches_on(node))
-		remove_watch(watches_on(node));
+	if (!node->watched || !node->watched->number)
+		return;
+	watch_tell(&(struct watch_order){WATCHES_GONE, .file = node->watched->number}, NULL);
+	watch_release(node->watched->number);
 }
 
 /* Whoever hears of the edit must also see it. Returns whether the name shows the host's file. */
@@ -355,8 +313,7 @@ static void on_host_event(const struct inotify_event *event)
 		if (node->directory && (event->mask & (IN_DELETE | IN_MOVE)))
 			follow_name(node, event);
 		if (node->directory && refresh_name(node, event))
-			watch_report(node,
-				     (struct watch_event){event->mask, event->cookie, event->name});
+			watch_report(node, event->mask, event->cookie, event->name);
 		return;
 	}
 	if (node->directory ? node->directory->holds_changes && (event->mask & IN_DELETE_SELF)
@@ -372,18 +329,17 @@ static void on_host_event(const struct inotify_event *event)
 	if (event->mask & IN_DELETE_SELF)
 		watch_report_gone(node);
 	else
-		watch_report(node, (struct watch_event){.mask = event->mask});
+		watch_report(node, event->mask, 0, NULL);
 }
 
 void watch_take_event(const struct inotify_event *event)
 {
-	if (event->wd != kernel.of_scratch) {
+	struct node *node;
+
+	if (event->mask & IN_Q_OVERFLOW)
+		watch_tell(&(struct watch_order){.kind = WATCHES_OVERFLOW}, NULL);
+	else if (event->wd != kernel.of_scratch)
 		on_host_event(event);
-		return;
-	}
-
-	struct node *node = event->len > 0 ? identity_of_backing(event->name) : NULL;
-
-	if (node)
+	else if (event->len > 0 && (node = identity_of_backing(event->name)))
 		watch_report_file(node, event->mask);
 }

@@ -1,12 +1,15 @@
 /*
  * Guests' inotify instances, and the events that wait in each. A guest reads from a seqpacket
- * socket, so no event is ever cut in two. The lock in inotify.c guards all this.
+ * socket, so no event is ever cut in two.
  */
 #pragma once
 
+#include <limits.h>
 #include <sys/inotify.h>
 
-#include "vfs/tree/tree.h"
+#include "base/fd.h"
+#include "base/id_map.h"
+#include "base/wire.h"
 
 struct watch_event {
 	uint32_t mask;
@@ -15,7 +18,7 @@ struct watch_event {
 };
 
 struct instance {
-	struct file_id guests_end;
+	uint64_t guests_end; /* its inode */
 	struct host_fd own_end;
 	struct id_map watches; /* by number */
 	int last_number;
@@ -28,9 +31,6 @@ struct instance {
 	char latest[sizeof(struct inotify_event) + NAME_MAX + 1];
 };
 
-/* `epoll` is to tell when the guest has made room, or has closed `*out`. */
-int instance_create(struct host_fd epoll, bool nonblocking, struct instance **instance,
-		    struct host_fd *out);
 void instance_free(struct instance *instance);
 
 void instance_send(struct instance *instance, int number, struct watch_event event);

@@ -1,6 +1,7 @@
-#include "vfs/inotify/queue.h"
+#include "emulator/inotify/queue.h"
 
-#include <sys/epoll.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -10,34 +11,6 @@ enum {
 };
 
 static size_t queued_bytes;
-
-int instance_create(struct host_fd epoll, bool nonblocking, struct instance **instance,
-		    struct host_fd *out)
-{
-	scoped_free struct instance *made = calloc(1, sizeof(*made));
-	struct epoll_event interest = {.events = EPOLLOUT | EPOLLET, .data.ptr = made};
-	struct statx status;
-	int ends[2];
-
-	if (!made)
-		return -ENOMEM;
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | (nonblocking ? SOCK_NONBLOCK : 0),
-		       0, ends) < 0)
-		return last_error();
-
-	scoped_fd ours = {ends[0]};
-	scoped_fd theirs = {ends[1]};
-
-	if (stat_descriptor(theirs, &status) < 0 || shutdown(ours.raw, SHUT_RD) < 0 ||
-	    epoll_ctl(epoll.raw, EPOLL_CTL_ADD, ours.raw, &interest) < 0)
-		return last_error();
-	made->guests_end = file_id_of(&status);
-	made->own_end = host_fd_move(&ours);
-	made->watches.seed = vfs.seed;
-	*instance = move_pointer(&made);
-	*out = host_fd_move(&theirs);
-	return 0;
-}
 
 static void clear_queue(struct instance *instance)
 {
