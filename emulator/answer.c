@@ -80,6 +80,8 @@ static int64_t serve_call(struct host_fd channel, int64_t number, struct wire_re
 		ANSWERED(mincore);
 		ANSWERED(getcpu);
 		ANSWERED(times);
+		ANSWERED(time);
+		ANSWERED(clock_getres);
 	case SYS_exit_group:
 		undo_semaphores(&caller);
 		return 0;

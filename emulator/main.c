@@ -25,6 +25,7 @@ static const struct allowed_call allowed[] = {
 	ALLOW_CALL(time),
 	ALLOW_CALL(exit_group),
 	ALLOW_CALL(times),
+	ALLOW_CALL(clock_getres),
 	ALLOW_CALL(sched_get_priority_max),
 	ALLOW_CALL(sched_get_priority_min),
 	ALLOW_CALL(gettimeofday),

@@ -6,6 +6,7 @@
 
 #include <sched.h>
 
+#include "base/id_map.h"
 #include "base/wire.h"
 #include "protocol/limits.h"
 #include "protocol/narrowing.h"
@@ -35,9 +36,11 @@ struct sandbox_plan {
 	size_t filter_start_size;
 
 	/* Facts about the host, which are filled in when the supervisor is started. */
-	cpu_set_t cores;	   /* those that the sandbox may use, if `limits.cpus` is set */
-	bool kernel_loses_answers; /* see supervisor/notify/call.c */
-	int landlock_abi;	   /* 0 without Landlock */
+	cpu_set_t cores;	    /* those that the sandbox may use, if `limits.cpus` is set */
+	bool kernel_loses_answers;  /* see supervisor/notify/call.c */
+	int landlock_abi;	    /* 0 without Landlock */
+	struct file_id loader_file; /* of `loader` */
+	size_t loader_size;
 
 	/*
 	 * These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`.
@@ -48,6 +51,7 @@ struct sandbox_plan {
 	struct host_fd verdicts;  /* a socket that answers as in protocol/verdicts.h */
 	struct host_fd emulator;  /* one that answers as in protocol/emulator.h */
 	struct host_fd terminals; /* one that answers as in protocol/terminals.h */
+	struct host_fd loader;	  /* a sealed memfd, filled in at the start; init has it too */
 	struct host_fd stdio[3];  /* all valid, and the only descriptors that the guest inherits */
 	struct host_fd terminal;  /* the slave of a private pty, to control the session; or none */
 	/* Each of these may be none too. */

@@ -50,8 +50,15 @@ static void put_view(struct flat *flat, size_t at, const struct view *view)
 	flat_put_string(flat, IN_VIEW(image), view->image);
 	flat_put(flat, IN_VIEW(image_owners), view->image_owners,
 		 view->image_owner_count * sizeof(*view->image_owners));
-	flat_put_string(flat, IN_VIEW(mounts), view->mounts);
-	flat_put_string(flat, IN_VIEW(mountinfo), view->mountinfo);
+
+	const size_t files = flat_put(flat, IN_VIEW(task_files), view->task_files,
+				      view->task_file_count * sizeof(struct task_file));
+
+	for (size_t i = 0; i < view->task_file_count; i++)
+		flat_put_string(flat,
+				files + i * sizeof(struct task_file) +
+					offsetof(struct task_file, text),
+				view->task_files[i].text);
 }
 
 int view_seal(const struct view *view, struct host_fd *out)

@@ -3,6 +3,7 @@
 
 #include "base/scoped.h"
 #include "protocol/kernel_files.h"
+#include <sys/stat.h>
 
 static const char mounts[] = "cordon / cordon rw,nosuid 0 0\n"
 			     "proc /proc proc rw,nosuid 0 0\n"
@@ -19,6 +20,40 @@ static const char mountinfo[] = "/ / rw,nosuid - cordon cordon rw\n"
 				"4 1 0:1048323 / /dev rw,nosuid - devtmpfs devtmpfs rw\n"
 				"5 1 0:1048324 / /dev/pts rw,nosuid - devpts devpts rw\n"
 				"6 1 0:1048325 / /dev/shm rw,nosuid - tmpfs tmpfs rw\n";
+
+static const struct task_file task_files[] = {
+	{"auxv", S_IFREG | 0400, false, FROM_AUXV, NULL},
+	{"cgroup", S_IFREG | 0444, true, FROM_TEXT, "0::/\n"},
+	{"children", S_IFREG | 0444, false, FROM_HOST, NULL},
+	{"cmdline", S_IFREG | 0444, true, FROM_CMDLINE, NULL},
+	{"comm", S_IFREG | 0644, true, FROM_COMM, NULL},
+	{"coredump_filter", S_IFREG | 0444, false, FROM_HOST, NULL},
+	{"cpuset", S_IFREG | 0444, true, FROM_TEXT, "/\n"},
+	{"environ", S_IFREG | 0400, false, FROM_HOST, NULL},
+	{"gid_map", S_IFREG | 0444, true, FROM_HOST, NULL},
+	{"io", S_IFREG | 0400, false, FROM_HOST, NULL},
+	{"limits", S_IFREG | 0444, false, FROM_HOST, NULL},
+	{"loginuid", S_IFREG | 0444, true, FROM_TEXT, "4294967295"},
+	{"maps", S_IFREG | 0444, false, FROM_MAPS, NULL},
+	{"mountinfo", S_IFREG | 0444, true, FROM_MOUNTINFO, mountinfo},
+	{"mounts", S_IFREG | 0444, true, FROM_TEXT, mounts},
+	{"net", S_IFLNK | 0777, true, FROM_TEXT, "/proc/1/net"},
+	{"ns", S_IFLNK | 0777, true, FROM_TEXT, "/proc/1/ns"},
+	{"oom_adj", S_IFREG | 0444, true, FROM_HOST, NULL},
+	{"oom_score", S_IFREG | 0444, true, FROM_HOST, NULL},
+	{"oom_score_adj", S_IFREG | 0644, true, FROM_HOST, NULL},
+	{"personality", S_IFREG | 0400, false, FROM_HOST, NULL},
+	{"schedstat", S_IFREG | 0444, true, FROM_HOST, NULL},
+	{"sessionid", S_IFREG | 0444, true, FROM_TEXT, "4294967295"},
+	{"setgroups", S_IFREG | 0444, true, FROM_HOST, NULL},
+	{"smaps", S_IFREG | 0444, false, FROM_MAPS, NULL},
+	{"smaps_rollup", S_IFREG | 0444, false, FROM_HOST, NULL},
+	{"stat", S_IFREG | 0444, true, FROM_HOST, NULL},
+	{"statm", S_IFREG | 0444, true, FROM_HOST, NULL},
+	{"status", S_IFREG | 0444, true, FROM_STATUS, NULL},
+	{"uid_map", S_IFREG | 0444, true, FROM_HOST, NULL},
+	{"wchan", S_IFREG | 0444, true, FROM_TEXT, "0"},
+};
 
 /* A path is longer than those that it lies under. Among equals, the given order stands. */
 static int compare_parts(const void *left_slot, const void *right_slot)
@@ -42,8 +77,8 @@ struct view view_complete(const struct view *view)
 		must_have(calloc(view->count + 1, sizeof(const struct view_part *)));
 	struct view complete = *view;
 
-	complete.mounts = mounts;
-	complete.mountinfo = mountinfo;
+	complete.task_files = task_files;
+	complete.task_file_count = ARRAY_LENGTH(task_files);
 	complete.parts = parts;
 	complete.count = fixed_count;
 	memcpy(parts, fixed, fixed_count * sizeof(*parts));

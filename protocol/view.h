@@ -54,6 +54,28 @@ static inline size_t view_file_size(const struct view_part *part)
 	return part->size ? part->size : strlen(part->text);
 }
 
+enum task_file_source {
+	FROM_HOST, /* whose own file says nothing that it should not */
+	FROM_TEXT,
+	/* vfs/proc/text.c writes the rest at each open. */
+	FROM_AUXV,
+	FROM_CMDLINE,
+	FROM_COMM,
+	FROM_MAPS,
+	FROM_MOUNTINFO, /* only its start, up to the root's device number; `text` follows */
+	FROM_STATUS,
+	TASK_FILE_SOURCES,
+};
+
+/* A file or a link in /proc/PID. */
+struct task_file {
+	char name[24];
+	mode_t mode;
+	bool of_init_too; /* and of zombies */
+	enum task_file_source source;
+	const char *text; /* of a link, or of a file that never changes */
+};
+
 /* A directory that is never visible, wherever it turns up. */
 struct view_hidden {
 	dev_t device;
@@ -76,9 +98,8 @@ struct view {
 	size_t image_owner_count;
 
 	/* view_complete() sets the rest. */
-	const char *mounts; /* the text of /proc/PID/mounts */
-	const char
-		*mountinfo; /* that of /proc/PID/mountinfo, from after the root's device number */
+	const struct task_file *task_files;
+	size_t task_file_count;
 };
 
 /*

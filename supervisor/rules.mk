@@ -2,7 +2,7 @@
 
 $(call program,libexec/cordon-supervisor,syscalls,supervisor netstack-shim vfs layer protocol base)
 
-# The loader and the two seccomp filters are made first, and then embedded in the program.
+# The two seccomp filters are made first, and then embedded in it. So is the loader, in the launcher.
 
 LOADER := $(BUILD)/generated/loader.elf
 FILTERS := $(BUILD)/generated/guest.bpf $(BUILD)/generated/supervisor.bpf
@@ -25,8 +25,10 @@ $(FILTER_MAKER): $(call objects,$(wildcard syscalls/generate/*.c) syscalls/table
 $(BUILD)/generated/%.bpf: $(FILTER_MAKER)
 	ASAN_OPTIONS=detect_leaks=0 $(FILTER_MAKER) $* >$@
 
-$(BUILD)/obj/supervisor/walls/embedded.o: $(LOADER) $(FILTERS)
-$(BUILD)/obj/supervisor/walls/embedded.o: private override CPPFLAGS += $(call embedding,$(LOADER) $(FILTERS))
+$(BUILD)/obj/supervisor/walls/embedded.o: $(FILTERS)
+$(BUILD)/obj/supervisor/walls/embedded.o: private override CPPFLAGS += $(call embedding,$(FILTERS))
+$(BUILD)/obj/launcher/run/loader_file.o: $(LOADER)
+$(BUILD)/obj/launcher/run/loader_file.o: private override CPPFLAGS += $(call embedding,$(LOADER))
 
 # This test makes a task go just before a lock is taken.
 $(BUILD)/tests/unit/test_supervisor_task: private override LDFLAGS += -Wl,--wrap=pthread_mutex_lock

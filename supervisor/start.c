@@ -51,7 +51,9 @@ static int receive_plan(struct setup *setup)
 		return err;
 	supervisor.plan = setup->init.plan = setup->plan = plan;
 	emulator_use(setup->plan->emulator);
-	if (host_fd_valid(setup->plan->terminal))
+	/* Init keeps these two, and the command must not inherit them. */
+	err = (int)checked(fcntl(setup->plan->loader.raw, F_SETFD, FD_CLOEXEC));
+	if (err == 0 && host_fd_valid(setup->plan->terminal))
 		err = (int)checked(fcntl(setup->plan->terminal.raw, F_SETFD, FD_CLOEXEC));
 	return err < 0 ? err : limits_prepare();
 }
@@ -73,27 +75,6 @@ static int open_proc(struct setup *setup)
 	return parse_index(self) == supervisor.self ? 0 : -ESRCH;
 }
 
-static int open_loader(struct setup *setup)
-{
-	const struct embedded code = embedded_loader;
-	struct stat status;
-
-	setup->event.step = STEP_LOADER;
-
-	int err = host_fd_sealed("cordon-loader", MFD_EXEC, code.bytes, code.size,
-				 &supervisor.loader);
-
-	/* Before Linux 6.3 there is no such flag, and every memfd is executable. */
-	if (err == -EINVAL)
-		err = host_fd_sealed("cordon-loader", 0, code.bytes, code.size, &supervisor.loader);
-	if (err < 0)
-		return err;
-	if (fstat(supervisor.loader.raw, &status) < 0)
-		return last_error();
-	supervisor.loader_file = (struct file_id){status.st_dev, status.st_ino};
-	return 0;
-}
-
 static int confine(struct setup *setup)
 {
 	setup->event.step = STEP_WALLS;
@@ -113,7 +94,7 @@ static int start_init(struct setup *setup)
 	jobs_prepare(setup->to_init);
 	supervisor.init = limits_fork_init();
 	if (supervisor.init == 0)
-		init_main(&setup->init, supervisor.loader, theirs);
+		init_main(&setup->init, theirs);
 	return supervisor.init < 0 ? last_error() : 0;
 }
 
@@ -160,7 +141,7 @@ static int take_steps(struct setup *setup, setup_action *const steps[])
 /* The kernel takes a millisecond to compile init's filter, so the rest is done meanwhile. */
 static int set_up(struct setup *setup)
 {
-	static setup_action *const first[] = {prepare_process, receive_plan, open_proc, open_loader,
+	static setup_action *const first[] = {prepare_process, receive_plan, open_proc,
 					      confine,	       start_init,   NULL};
 	static setup_action *const meanwhile[] = {setup_vfs,	setup_directory, attach,
 						  setup_tracer, filter_self,	 NULL};

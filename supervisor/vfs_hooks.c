@@ -67,20 +67,6 @@ static int open_proc(pid_t tid, const char *name, int flags, struct host_fd *out
 	return flags == O_RDONLY ? zombie_open_proc(tid, name, out) : -ESRCH;
 }
 
-static int open_name(pid_t tid, struct host_fd *out)
-{
-	scoped_task task = task_find(tid);
-
-	return task ? thread_name_open(task, out) : -ESRCH;
-}
-
-static bool written_name(pid_t tid, char out[VFS_TASK_NAME_BYTES])
-{
-	scoped_task task = task_find(tid);
-
-	return task && thread_name_get(task, out);
-}
-
 /* They are empty until the loader has run. */
 static struct loader_notes read_notes(struct task *task)
 {
@@ -160,9 +146,9 @@ struct vfs_guests vfs_hooks(bool audits)
 		.check_room = check_room,
 		.drop_held = stub_requests_drop_held,
 		.list_zombies = zombies_list,
-		.open_name = open_name,
+		.open_name = thread_name_open,
 		.read_auxiliary_vector = read_auxiliary_vector,
-		.written_name = written_name,
+		.written_name = thread_name_get,
 		.replaces_descriptors = true,
 		.denied_read = evidence_denied_read,
 		.served_copy = evidence_served_copy,

@@ -24,3 +24,6 @@ long serve_sched_get_priority_min(const struct caller *caller,
 long serve_mincore(const struct caller *caller, const struct mincore_args *args);
 long serve_getcpu(const struct caller *caller, const struct getcpu_args *args);
 long serve_times(const struct caller *caller, const struct times_args *args);
+
+long serve_time(const struct caller *caller, const struct time_args *args);
+long serve_clock_getres(const struct caller *caller, const struct clock_getres_args *args);

@@ -7,6 +7,7 @@
 
 #include "base/scoped.h"
 #include "base/spawn.h"
+#include "launcher/run/loader_file.h"
 #include "launcher/run/rulesets.h"
 
 static bool is_before_linux_6_18(void)
@@ -51,25 +52,11 @@ static int spawn(const char *program, struct sandbox_plan plan, struct superviso
 	scoped_fd ours = HOST_FD_NONE;
 	scoped_fd theirs = HOST_FD_NONE;
 	struct host_fd *const passed[] = {
-		&plan.stdio[0],
-		&plan.stdio[1],
-		&plan.stdio[2],
-		[PLAN_FD] = &file,
-		[CHANNEL_FD] = &theirs,
-		&plan.scratch,
-		&plan.uplink,
-		&plan.verdicts,
-		&plan.emulator,
-		&plan.terminals,
-		&plan.terminal,
-		&plan.digests,
-		&plan.unwinder,
-		&plan.cgroup,
-		&plan.supervisor_ruleset,
-		&plan.guest_ruleset,
-		&plan.crashes,
-		&plan.meter,
-		&plan.buffers,
+		&plan.stdio[0],		&plan.stdio[1],	 &plan.stdio[2], [PLAN_FD] = &file,
+		[CHANNEL_FD] = &theirs, &plan.scratch,	 &plan.uplink,	 &plan.verdicts,
+		&plan.emulator,		&plan.terminals, &plan.loader,	 &plan.terminal,
+		&plan.digests,		&plan.unwinder,	 &plan.cgroup,	 &plan.supervisor_ruleset,
+		&plan.guest_ruleset,	&plan.crashes,	 &plan.meter,	 &plan.buffers,
 	};
 	struct host_fd descriptors[ARRAY_LENGTH(passed)];
 
@@ -104,10 +91,14 @@ int supervisor_spawn(const char *program, const struct sandbox_plan *given,
 	int err = rulesets_create(&plan);
 
 	*failed = err < 0 ? STEP_WALLS : STEP_RESOURCES;
+	plan.loader = HOST_FD_NONE;
+	if (err == 0 && (err = loader_file_create(&plan)) < 0)
+		*failed = STEP_LOADER;
 	if (err == 0 && plan.limits.cpus)
 		err = choose_cores(plan.limits.cpus, &plan.cores);
 	if (err == 0)
 		err = spawn(program, plan, out);
+	host_fd_close(&plan.loader);
 	host_fd_close(&plan.supervisor_ruleset);
 	host_fd_close(&plan.guest_ruleset);
 	free((void *)plan.view.parts);

@@ -1,11 +1,8 @@
 #include "mcp/sandbox/file_program.h"
 
+#include "base/sealed_program.h"
 #include "base/sha256.h"
 #include "protocol/file_tools.h"
-
-#ifndef MFD_EXEC
-#define MFD_EXEC 0x10U
-#endif
 
 __asm__(".pushsection .rodata\n"
 	"file_program_bytes: .incbin \"mcp-files\"\n"
@@ -33,13 +30,7 @@ char *file_program_rule(struct problem *problem)
 /* Each call gets a copy of its own, since a guest could change the mode of a shared one. */
 static int open_program(struct host_fd *out)
 {
-	const int err = host_fd_sealed(FILE_PROGRAM_NAME, MFD_EXEC, file_program_bytes,
-				       program_size(), out);
-
-	/* Before Linux 6.3 there is no such flag, and every memfd is executable. */
-	return err == -EINVAL ? host_fd_sealed(FILE_PROGRAM_NAME, 0, file_program_bytes,
-					       program_size(), out)
-			      : err;
+	return sealed_program_create(FILE_PROGRAM_NAME, file_program_bytes, program_size(), out);
 }
 
 int file_program_start(struct job *job, const char *sandbox, const char *operation,

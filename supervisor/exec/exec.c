@@ -50,7 +50,7 @@ static int redirect(struct task *task, const struct exec_call *call, struct call
 {
 	/* Before its first exec the command is our fork, with our descriptor and our strings. */
 	struct guest_ptr path = {(uint64_t) ""};
-	int dir = task->loaded ? AT_FDCWD : supervisor.loader.raw;
+	int dir = task->loaded ? AT_FDCWD : supervisor.plan->loader.raw;
 	int err = task->loaded ? find_loader_path(task, site, &path) : 0;
 
 	/* A filter of the guest's own may allow only the call that it made. */
@@ -131,7 +131,7 @@ static bool runs_loader(struct task *task, bool first_exec)
 	struct file_id running = {makedev(status.stx_dev_major, status.stx_dev_minor),
 				  status.stx_ino};
 
-	return same_file(running, supervisor.loader_file) &&
+	return same_file(running, supervisor.plan->loader_file) &&
 	       (first_exec || holds_text(task, (struct guest_ptr){auxiliary_value(task, AT_EXECFN)},
 					 LOADER_PATH));
 }

@@ -33,14 +33,15 @@ static int read_kernels(struct task *task, char out[VFS_TASK_NAME_BYTES + 1])
 	return err;
 }
 
-int thread_name_open(struct task *task, struct host_fd *out)
+int thread_name_open(pid_t tid, struct host_fd *out)
 {
+	scoped_task task = task_find(tid);
 	struct thread_name name = {.is_set = true};
 	scoped_fd written = HOST_FD_NONE;
 
-	thread_name_get(task, name.earlier);
+	thread_name_get(tid, name.earlier);
 
-	int err = read_kernels(task, name.kernels);
+	int err = task ? read_kernels(task, name.kernels) : -ESRCH;
 
 	if (err >= 0)
 		err = host_fd_adopt(memfd_create("comm", MFD_CLOEXEC), &written);
@@ -64,16 +65,17 @@ static bool has_name(struct task *task)
 	return held && name_of(task)->is_set;
 }
 
-bool thread_name_get(struct task *task, char out[VFS_TASK_NAME_BYTES])
+bool thread_name_get(pid_t tid, char out[VFS_TASK_NAME_BYTES])
 {
-	const struct thread_name *name = name_of(task);
+	scoped_task task = task_find(tid);
 	char kernels[VFS_TASK_NAME_BYTES + 1];
 
 	memset(out, 0, VFS_TASK_NAME_BYTES);
-	if (!has_name(task) || read_kernels(task, kernels) < 0)
+	if (!task || !has_name(task) || read_kernels(task, kernels) < 0)
 		return false;
 
 	scoped_held_task held = task_try_hold(task);
+	const struct thread_name *name = name_of(task);
 
 	if (!held || strcmp(kernels, name->kernels) != 0)
 		return false;

@@ -7,7 +7,7 @@
 
 #include "supervisor/guest/task.h"
 
-int thread_name_open(struct task *task, struct host_fd *out);
+int thread_name_open(pid_t tid, struct host_fd *out);
 
 /* Returns false if the kernel's name stands. */
-bool thread_name_get(struct task *task, char out[VFS_TASK_NAME_BYTES]);
+bool thread_name_get(pid_t tid, char out[VFS_TASK_NAME_BYTES]);

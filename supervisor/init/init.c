@@ -108,9 +108,9 @@ static ssize_t send_untrapped(int socket, const struct msghdr *message, int flag
 	return syscall(SYS_sendmsg, socket, message, flags, UNTRAPPED_MARK);
 }
 
-void init_main(const struct init_setup *setup, struct host_fd loader, struct host_fd channel)
+void init_main(const struct init_setup *setup, struct host_fd channel)
 {
-	const struct host_fd kept[KEPT_FDS] = {loader, channel, setup->plan->terminal};
+	const struct host_fd kept[KEPT_FDS] = {setup->plan->loader, channel, setup->plan->terminal};
 	struct host_fd listener = HOST_FD_NONE;
 	char go;
 	const struct init_report report = confine(setup, kept, &listener);

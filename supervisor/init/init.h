@@ -28,5 +28,4 @@ extern volatile uint32_t init_job_in_hand;
  * Runs in the child of the fork. It confines itself, sends its report, and waits for one byte from
  * the supervisor before it starts any command. It ends when the channel is closed.
  */
-_Noreturn void init_main(const struct init_setup *setup, struct host_fd loader,
-			 struct host_fd channel);
+_Noreturn void init_main(const struct init_setup *setup, struct host_fd channel);

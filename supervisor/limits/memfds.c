@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "base/vector.h"
+#include "vfs/tree/host.h"
 
 /* Past it: ENFILE. */
 enum {
@@ -56,7 +57,7 @@ static int enter(struct host_fd file, struct file_id id)
 	if (memfds.known.count == MEMFD_LIMIT)
 		return -ENFILE;
 
-	int err = reopen_to_read(file, &own);
+	int err = reopen_descriptor(file, O_RDONLY, &own);
 
 	if (err < 0)
 		return err;
@@ -80,7 +81,7 @@ int memfds_note(struct host_fd file)
 	if (S_ISCHR(status.st_mode) && status.st_rdev == DEV_ZERO &&
 	    (fcntl(file.raw, F_GETFL) & O_ACCMODE) == O_RDWR)
 		memfds.has_zero = true;
-	if (status.st_dev != supervisor.loader_file.device)
+	if (status.st_dev != supervisor.plan->loader_file.device)
 		return 0;
 
 	const struct file_id id = {status.st_dev, status.st_ino};
@@ -106,7 +107,7 @@ void memfds_share_program(struct host_fd *copy, const struct sha256 *digest)
 			memfd->digest = *digest;
 		} else if (memfd->is_program && !host_fd_valid(earlier) &&
 			   memcmp(&memfd->digest, digest, sizeof(*digest)) == 0) {
-			reopen_to_read(memfd->own, &earlier);
+			reopen_descriptor(memfd->own, O_RDONLY, &earlier);
 		}
 	}
 	if (host_fd_valid(earlier) && flock(earlier.raw, LOCK_SH | LOCK_NB) == 0) {

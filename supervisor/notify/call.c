@@ -117,7 +117,7 @@ void notify_serve(const struct seccomp_notif *request, call_server *serve)
 		 * the answer, and makes the call again. Once it has handled an ADDFD, even one that
 		 * fails, only a kill wakes it.
 		 */
-		add_fd(request->id, supervisor.loader, INT_MAX, true);
+		add_fd(request->id, supervisor.plan->loader, INT_MAX, true);
 	}
 	if (reply.result != CALL_DEFERRED)
 		answer(request->id, reply.result);

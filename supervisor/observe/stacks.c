@@ -10,6 +10,7 @@
 #include "supervisor/guest/maps.h"
 #include "supervisor/guest/memory.h"
 #include "vfs/tree/granted.h"
+#include "vfs/tree/host.h"
 
 struct taking {
 	struct task *task;
@@ -66,7 +67,7 @@ static int open_module(struct task *task, const char *path, uint64_t inode, stru
 		return host_fd_duplicate(task->loaded->file, out);
 	if (host_fd_open(path, O_PATH | O_NOFOLLOW, &pin) < 0 || !is_mapped_file(pin, inode))
 		return -ENOENT;
-	return reopen_to_read(pin, out) == 0 ? 0 : granted_open(pin, 0, out);
+	return reopen_descriptor(pin, O_RDONLY, out) == 0 ? 0 : granted_open(pin, 0, out);
 }
 
 static void add_module(struct taking *taking, const struct mapping *mapping)

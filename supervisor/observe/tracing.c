@@ -13,7 +13,6 @@
 #include "supervisor/notify/call.h"
 #include "supervisor/observe/stacks.h"
 #include "supervisor/ptrace/stop.h"
-#include "supervisor/walls/embedded.h"
 
 /* The call that a task is in. */
 struct traced_call {
@@ -148,7 +147,7 @@ static bool is_cordons_own(const struct task *task, const struct call_site *call
 	if (!task->loaded)
 		return call->number != SYS_execve;
 	return stop_state_of(task) == STOP_PARKED || stop_state_of(task) == STOP_WAKING ||
-	       call->next - task->loaded->loader_start < embedded_loader.size;
+	       call->next - task->loaded->loader_start < supervisor.plan->loader_size;
 }
 
 /* The supervisor has calls made again, which the program never learns of. */

@@ -1,7 +1,6 @@
 #include "supervisor/runtime/context.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 
 enum {
@@ -44,14 +43,6 @@ int thread_start(void *(*run)(void *unused))
 
 	pthread_attr_destroy(&attributes);
 	return -err;
-}
-
-int reopen_to_read(struct host_fd file, struct host_fd *out)
-{
-	char name[32];
-
-	snprintf(name, sizeof(name), "self/fd/%d", file.raw);
-	return host_fd_open_at(supervisor.proc, name, O_RDONLY, out);
 }
 
 void thread_wait(pthread_cond_t *news, struct lock *held, uint64_t deadline)

@@ -32,8 +32,6 @@ struct supervisor {
 	struct host_fd proc;	/* the host's /proc */
 	struct host_fd channel; /* to the launcher */
 	struct host_fd wakeup;	/* an eventfd that wakes the tracer */
-	struct host_fd loader;	/* init has it too, under the same number */
-	struct file_id loader_file;
 	pid_t self;
 	pid_t init;
 	uint64_t hash_seed;
@@ -61,6 +59,3 @@ bool sandbox_is_ending(void);
 int thread_start(void *(*run)(void *unused));
 /* Waits for news, but not past `deadline`, in milliseconds of the monotonic clock. */
 void thread_wait(pthread_cond_t *news, struct lock *held, uint64_t deadline);
-
-/* Opens for reading, as a new description, the file that a descriptor of ours refers to. */
-int reopen_to_read(struct host_fd file, struct host_fd *out);

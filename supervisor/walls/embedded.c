@@ -10,6 +10,5 @@
 		".globl " #name "\n" #name ": .dc.a 1b, 2b - 1b\n" \
 		".popsection\n")
 
-EMBED(embedded_loader, "loader.elf");
 EMBED(embedded_guest_filter, "guest.bpf");
 EMBED(embedded_supervisor_filter, "supervisor.bpf");

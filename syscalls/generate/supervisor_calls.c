@@ -191,7 +191,6 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(uname),
 	ALLOW(sysinfo),
 	ALLOW(clock_gettime),
-	ALLOW(clock_getres),
 	ALLOW(gettimeofday),
 	ALLOW(time),
 };

@@ -8,7 +8,6 @@
 enum {
 	CLOCK_KIND_BITS = 3,
 	CLOCK_KIND_MASK = 7,
-	CLOCK_OF_THREAD = 4,
 	CLOCK_OF_DESCRIPTOR = 3,
 };
 
@@ -48,26 +47,6 @@ long sys_timer_create(struct task *task, const struct timer_create_args *args)
 	return continue_if_own(task, args->clock);
 }
 
-long sys_clock_getres(struct task *task, const struct clock_getres_args *args)
-{
-	struct timespec resolution;
-	clockid_t clock = args->clock;
-
-	if (clock < 0) {
-		pid_t id = task_of_clock(clock);
-
-		if (id != 0 && !tasks_include(id))
-			return -EINVAL;
-		/* The same kind of clock, of the supervisor, has the same resolution. */
-		clock |= ~CLOCK_KIND_MASK;
-		if ((clock & ~CLOCK_OF_THREAD & CLOCK_KIND_MASK) == CLOCK_OF_DESCRIPTOR)
-			return -EINVAL;
-	}
-	if (clock_getres(clock, &resolution) < 0)
-		return last_error();
-	return guest_write_optional(task, args->resolution, &resolution, sizeof(resolution));
-}
-
 long sys_gettimeofday(struct task *task, const struct gettimeofday_args *args)
 {
 	struct timeval time;
@@ -78,12 +57,4 @@ long sys_gettimeofday(struct task *task, const struct gettimeofday_args *args)
 	int err = guest_write_optional(task, args->time, &time, sizeof(time));
 
 	return err < 0 ? err : guest_write_optional(task, args->zone, &zone, sizeof(zone));
-}
-
-long sys_time(struct task *task, const struct time_args *args)
-{
-	time_t now = time(NULL);
-	int err = guest_write_optional(task, args->time, &now, sizeof(now));
-
-	return err < 0 ? err : now;
 }

@@ -3,40 +3,11 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-const struct proc_file proc_files[] = {
-	{"auxv", 0400, false, proc_write_auxv, NULL},
-	{"cgroup", 0444, true, NULL, "0::/\n"},
-	{"children", 0444, false, NULL, NULL},
-	{"cmdline", 0444, true, proc_write_cmdline, NULL},
-	{"comm", 0644, true, proc_write_comm, NULL},
-	{"coredump_filter", 0444, false, NULL, NULL},
-	{"cpuset", 0444, true, NULL, "/\n"},
-	{"environ", 0400, false, NULL, NULL},
-	{"gid_map", 0444, true, NULL, NULL},
-	{"io", 0400, false, NULL, NULL},
-	{"limits", 0444, false, NULL, NULL},
-	{"loginuid", 0444, true, NULL, "4294967295"},
-	{"maps", 0444, false, proc_write_maps, NULL},
-	{"mountinfo", 0444, true, proc_write_mountinfo, NULL},
-	{"mounts", 0444, true, proc_write_mounts, NULL},
-	{"net", S_IFLNK | 0777, true, NULL, "/proc/1/net"},
-	{"ns", S_IFLNK | 0777, true, NULL, "/proc/1/ns"},
-	{"oom_adj", 0444, true, NULL, NULL},
-	{"oom_score", 0444, true, NULL, NULL},
-	{"oom_score_adj", 0644, true, NULL, NULL},
-	{"personality", 0400, false, NULL, NULL},
-	{"schedstat", 0444, true, NULL, NULL},
-	{"sessionid", 0444, true, NULL, "4294967295"},
-	{"setgroups", 0444, true, NULL, NULL},
-	{"smaps", 0444, false, proc_write_maps, NULL},
-	{"smaps_rollup", 0444, false, NULL, NULL},
-	{"stat", 0444, true, NULL, NULL},
-	{"statm", 0444, true, NULL, NULL},
-	{"status", 0444, true, proc_write_status, NULL},
-	{"uid_map", 0444, true, NULL, NULL},
-	{"wchan", 0444, true, NULL, "0"},
+static proc_writer *const writers[TASK_FILE_SOURCES] = {
+	[FROM_AUXV] = proc_write_auxv,		 [FROM_CMDLINE] = proc_write_cmdline,
+	[FROM_COMM] = proc_write_comm,		 [FROM_MAPS] = proc_write_maps,
+	[FROM_MOUNTINFO] = proc_write_mountinfo, [FROM_STATUS] = proc_write_status,
 };
-const size_t proc_file_count = ARRAY_LENGTH(proc_files);
 
 /* Its label tells later which file it is. Programs check that it is open for reading only. */
 int vfs_seal_kernel_file(const char *path, const void *text, size_t size, struct host_fd *out)
@@ -51,30 +22,32 @@ int vfs_seal_kernel_file(const char *path, const void *text, size_t size, struct
 	return err < 0 ? err : reopen_descriptor(sealed, O_RDONLY, out);
 }
 
-static int open_written(struct node *node, const struct proc_file *file, struct host_fd *out)
+/* `write` may be NULL, and so may `fixed`, which comes after what that writes. */
+static int open_written(struct node *node, const char *name, proc_writer *write, const char *fixed,
+			struct host_fd *out)
 {
 	scoped_writer text = {0};
 	char path[PATH_MAX];
 	bool deleted;
-	int err = file->write ? file->write(node->proc->tid, file->name, &text) : 0;
+	int err = write ? write(node->proc->tid, name, &text) : 0;
 
-	if (file->text)
-		wire_print(&text, "%s", file->text);
+	if (fixed)
+		wire_print(&text, "%s", fixed);
 	if (err == 0)
 		err = text.failed ? -ENOMEM : node_path(node, path, &deleted);
 	return err < 0 ? err : vfs_seal_kernel_file(path, text.data, text.size, out);
 }
 
-static int open_file(struct node *node, const struct proc_file *file, struct host_fd *out)
+static int open_file(struct node *node, const struct task_file *file, struct host_fd *out)
 {
 	const pid_t tid = node->proc->tid;
 	struct vfs_task task;
 
 	if (strcmp(file->name, "stat") == 0 && vfs.guests.describe(tid, &task) == 0 && task.is_init)
-		return open_written(
-			node, &(struct proc_file){"stat", .write = proc_write_stat_of_init}, out);
-	return file->write || file->text ? open_written(node, file, out)
-					 : vfs.guests.open_proc(tid, file->name, O_RDONLY, out);
+		return open_written(node, "stat", proc_write_stat_of_init, NULL, out);
+	if (file->source == FROM_HOST)
+		return vfs.guests.open_proc(tid, file->name, O_RDONLY, out);
+	return open_written(node, file->name, writers[file->source], file->text, out);
 }
 
 int proc_open(struct node *node, struct host_fd *out)
@@ -92,11 +65,9 @@ int proc_open(struct node *node, struct host_fd *out)
 	}
 	snprintf(name, sizeof(name), "fdinfo/%d", number);
 
-	const int err =
-		node->proc->kind == PROC_FILE
-			? open_file(node, &proc_files[number], out)
-			: open_written(node, &(struct proc_file){name, .write = proc_write_fdinfo},
-				       out);
+	const int err = node->proc->kind == PROC_FILE
+				? open_file(node, &vfs.view.task_files[number], out)
+				: open_written(node, name, proc_write_fdinfo, NULL, out);
 
 	return err == -ESRCH ? -ENOENT : err;
 }
@@ -104,13 +75,13 @@ int proc_open(struct node *node, struct host_fd *out)
 bool proc_is_writable(const struct node *node)
 {
 	return node->proc && node->proc->kind == PROC_FILE && node->type == S_IFREG &&
-	       (proc_files[node->proc->number].mode & S_IWUSR);
+	       (vfs.view.task_files[node->proc->number].mode & S_IWUSR);
 }
 
 /* Neither reaches the kernel: a score is dropped, and a name can come only from its process. */
 int proc_open_to_write(const struct vfs_caller *caller, struct node *node, struct host_fd *out)
 {
-	const bool is_name = proc_files[node->proc->number].write == proc_write_comm;
+	const bool is_name = vfs.view.task_files[node->proc->number].source == FROM_COMM;
 	struct vfs_task task;
 
 	if (!vfs.guests.open_name || vfs.guests.describe(node->proc->tid, &task) < 0 ||

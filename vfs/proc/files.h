@@ -17,7 +17,7 @@ enum proc_kind {
 	PROC_CWD,
 	PROC_EXE,
 	PROC_ROOT,
-	PROC_FILE,    /* `number` says which of proc_files[] */
+	PROC_FILE,    /* `number` says which of the view's `task_files` */
 	PROC_OF_VIEW, /* `number` says which of the view's parts */
 };
 
@@ -27,17 +27,6 @@ struct proc_address {
 	pid_t tid;
 	int number;
 };
-
-struct proc_file {
-	const char *name;
-	mode_t mode;
-	bool of_init_too;   /* and of zombies */
-	proc_writer *write; /* NULL if the host's own file says nothing that it should not */
-	const char *text;   /* of a link, or of a file that never changes */
-};
-
-extern const struct proc_file proc_files[];
-extern const size_t proc_file_count;
 
 /* For a regular file whose `proc` is set. Its result is as that of vfs_open(). */
 int proc_open(struct node *node, struct host_fd *out);

@@ -27,8 +27,7 @@ mode_t proc_mode_of(struct proc_address address)
 	case PROC_DESCRIPTION:
 		return S_IFREG | 0444;
 	case PROC_FILE:
-		return proc_files[address.number].mode |
-		       (S_ISLNK(proc_files[address.number].mode) ? 0 : S_IFREG);
+		return vfs.view.task_files[address.number].mode;
 	default:
 		return S_IFLNK | 0777;
 	}
@@ -52,9 +51,9 @@ int proc_each_in_task(struct proc_address task, address_visitor *visit, void *se
 			result = visit(self, task_entries[i].name,
 				       (struct proc_address){kind, task.tid, 0});
 	}
-	for (size_t i = 0; i < proc_file_count && result == 0; i++) {
-		if (in_full || proc_files[i].of_init_too)
-			result = visit(self, proc_files[i].name,
+	for (size_t i = 0; i < vfs.view.task_file_count && result == 0; i++) {
+		if (in_full || vfs.view.task_files[i].of_init_too)
+			result = visit(self, vfs.view.task_files[i].name,
 				       (struct proc_address){PROC_FILE, task.tid, (int)i});
 	}
 	return result;
@@ -145,7 +144,7 @@ static int refresh(struct entry *entry)
 		return 0;
 
 	const char *link = address.kind == PROC_FILE && S_ISLNK(proc_mode_of(address))
-				   ? proc_files[address.number].text
+				   ? vfs.view.task_files[address.number].text
 				   : NULL;
 	struct node *node = node_create_own(SOURCE_SYNTHETIC, proc_mode_of(address), link);
 

@@ -196,15 +196,8 @@ int proc_write_auxv(pid_t tid, UNUSED const char *name, struct wire_writer *out)
 	return vfs.guests.read_auxiliary_vector ? vfs.guests.read_auxiliary_vector(tid, out) : 0;
 }
 
-int proc_write_mounts(UNUSED pid_t tid, UNUSED const char *name, struct wire_writer *out)
-{
-	wire_print(out, "%s", vfs.view.mounts);
-	return 0;
-}
-
 int proc_write_mountinfo(UNUSED pid_t tid, UNUSED const char *name, struct wire_writer *out)
 {
-	wire_print(out, "1 0 %u:%u %s", major(vfs.root->device), minor(vfs.root->device),
-		   vfs.view.mountinfo);
+	wire_print(out, "1 0 %u:%u ", major(vfs.root->device), minor(vfs.root->device));
 	return 0;
 }

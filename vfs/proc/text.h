@@ -1,6 +1,6 @@
 /*
  * The text of the files in /proc/PID that are written anew, so that they describe the sandbox's
- * tree and not the host's. files.c decides which files there are, and who may open them.
+ * tree and not the host's. protocol/view.c lists the files, and files.c opens them.
  */
 #pragma once
 
@@ -13,8 +13,7 @@
 typedef int proc_writer(pid_t tid, const char *name, struct wire_writer *out);
 
 proc_writer proc_write_auxv, proc_write_cmdline, proc_write_comm, proc_write_fdinfo,
-	proc_write_maps, proc_write_mountinfo, proc_write_mounts, proc_write_stat_of_init,
-	proc_write_status;
+	proc_write_maps, proc_write_mountinfo, proc_write_stat_of_init, proc_write_status;
 
 /* Once the scratch layer is open. */
 int proc_text_start(void);

@@ -123,6 +123,17 @@ FILE_CASE(slow_reader_misses_nothing)
 	SAME_TEXT(events(fd, 1000), expected);
 }
 
+FILE_CASE(an_event_is_there_when_its_call_returns)
+{
+	int fd = watching("empty", IN_CREATE);
+
+	for (int i = 0; i < 50; i++) {
+		OK(symlink("x", text("empty/%d", i)));
+		EQUAL(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0), 1);
+		events(fd, 1);
+	}
+}
+
 CASE(closed_instances_do_not_count)
 {
 	for (int i = 0; i < 140; i++)
