@@ -42,8 +42,10 @@ static void write_file(struct host_fd channel, struct wire_reader in, struct wir
 	case SYS_##call: \
 		return serve_##call(&caller, (const void *)request->arguments)
 
-static int64_t serve_call(struct host_fd channel, int64_t number, struct wire_reader in)
+static int64_t serve_call(struct host_fd channel, struct emulator_frame frame, const void *data,
+			  struct wire_writer *out)
 {
+	struct wire_reader in = {data, frame.size, false};
 	const struct emulated_call *request = wire_get_raw(&in, sizeof(*request));
 	const struct credentials *credentials = credentials_get(&in);
 
@@ -53,7 +55,9 @@ static int64_t serve_call(struct host_fd channel, int64_t number, struct wire_re
 	const struct caller caller = {channel, request->pid, request->tid, request->has_waited,
 				      credentials};
 
-	switch (number) {
+	if (frame.kind == EMULATOR_CREDENTIALS)
+		return credentials_answer(&caller, frame.value, request->arguments, out);
+	switch (frame.value) {
 		ANSWERED(msgget);
 		ANSWERED(msgsnd);
 		ANSWERED(msgrcv);
@@ -77,6 +81,8 @@ static int64_t serve_call(struct host_fd channel, int64_t number, struct wire_re
 		ANSWERED(sched_rr_get_interval);
 		ANSWERED(sched_get_priority_max);
 		ANSWERED(sched_get_priority_min);
+		ANSWERED(capget);
+		ANSWERED(capset);
 		ANSWERED(mincore);
 		ANSWERED(getcpu);
 		ANSWERED(times);
@@ -140,11 +146,8 @@ int64_t emulator_answer(struct host_fd channel, struct emulator_frame request, c
 			       ? watches_take_order(&(struct caller){.channel = channel}, data)
 			       : -EINVAL;
 	case EMULATOR_CALL:
-		return serve_call(channel, request.value,
-				  (struct wire_reader){data, request.size, false});
 	case EMULATOR_CREDENTIALS:
-		return credentials_answer(request.value,
-					  (struct wire_reader){data, request.size, false}, out);
+		return serve_call(channel, request, data, out);
 	default:
 		return -EINVAL;
 	}

@@ -54,6 +54,8 @@ static inline struct owner credentials_owner(const struct credentials *credentia
 	return (struct owner){credentials->user.effective, credentials->group.effective};
 }
 
+/* Those that every command starts with: root's, or else this process's. The caller frees them. */
+struct credentials *credentials_make_first(bool fakes_root);
 /* The reader's position must be aligned for them. Returns NULL if they are malformed. */
 const struct credentials *credentials_get(struct wire_reader *in);
 /* Whether it is one of the supplementary groups. */

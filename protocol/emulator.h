@@ -47,18 +47,20 @@ enum emulator_kind {
 	EMULATOR_TASK_FILE,
 	/* A `struct capture_request`. It gets a bytes field of protocol/trace_record.h. */
 	EMULATOR_CAPTURE,
-	/* The `struct credentials_call` of the call `value`, the caller's credentials, and for
-	 * setgroups(2) the list. It gets the call's result as a u64, and the new credentials. */
+	/* As EMULATOR_CALL, for a call that may change the credentials. It gets the result as a
+	 * u64, and the new ones. For execve(2), the arguments are the program's mode, owner and
+	 * group, and the result is the value of AT_SECURE. */
 	EMULATOR_CREDENTIALS,
 	/* A `struct watch_order` of protocol/watches.h, whose kind is `value`. */
 	EMULATOR_WATCHES,
 
 	/* The needs. The first five reach only the guest whose call is in hand. */
-	NEED_READ,    /* `value` bytes at the address `place` */
-	NEED_WRITE,   /* these bytes to the address `place` */
-	NEED_STAT,    /* the text of its /proc/TID/stat */
-	NEED_MAPS,    /* and of its maps */
-	NEED_PAGES,   /* PAGES_AT_ONCE entries of its pagemap, from the address `place` on */
+	NEED_READ,	  /* `value` bytes at the address `place` */
+	NEED_WRITE,	  /* these bytes to the address `place` */
+	NEED_STAT,	  /* the text of its /proc/TID/stat */
+	NEED_MAPS,	  /* and of its maps */
+	NEED_PAGES,	  /* PAGES_AT_ONCE entries of its pagemap, from the address `place` on */
+	NEED_CREDENTIALS, /* those of the guest `place` */
 	NEED_THREADS, /* for each thread of the guests but init: its id, group and user, as ints */
 	/* The scheduling call `value`, made on the guest `place`. A `struct scheduling_data` goes
 	 * each way. */
@@ -111,14 +113,6 @@ struct task_fact {
 	char name[16];	/* one that was written to its `comm`, or empty */
 	uint64_t mount; /* of the descriptor */
 	uint64_t inode; /* likewise; 0 if it is not known */
-};
-
-/*
- * For capset(2), the arguments are the effective, permitted and inheritable sets. For execve(2),
- * they are the program's mode, owner and group, and the result is the value of AT_SECURE.
- */
-struct credentials_call {
-	uint64_t arguments[5];
 };
 
 /* For /proc/locks. */

@@ -8,6 +8,7 @@
 
 #include "base/id_map.h"
 #include "base/wire.h"
+#include "protocol/credentials.h"
 #include "protocol/limits.h"
 #include "protocol/narrowing.h"
 #include "protocol/supervisor.h"
@@ -31,6 +32,7 @@ struct sandbox_plan {
 	bool audits;	   /* send the events that only the audit log needs */
 	bool learns;	   /* send EVENT_MISSED */
 	struct trace_plan trace;
+	const struct credentials *credentials; /* plan_seal() makes them, by `root` */
 	struct narrowing narrowing;
 	const void *filter_start; /* plan_seal() makes these instructions of `narrowing` */
 	size_t filter_start_size;

@@ -2,6 +2,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/scoped.h"
 #include "protocol/flat.h"
 #include "protocol/meter.h"
 #include "protocol/plan.h"
@@ -72,6 +73,7 @@ int view_seal(const struct view *view, struct host_fd *out)
 int plan_seal(const struct sandbox_plan *plan, struct host_fd *out)
 {
 	struct sandbox_plan whole = *plan;
+	scoped_free struct credentials *first = credentials_make_first(plan->root);
 	scoped_writer filter = {0};
 
 	/* See supervisor/credentials/credentials.h. */
@@ -80,7 +82,7 @@ int plan_seal(const struct sandbox_plan *plan, struct host_fd *out)
 	narrowing_encode_filter(&whole.narrowing, &filter);
 	if (plan->limits.memory)
 		meter_encode_filter(&filter);
-	if (filter.failed)
+	if (filter.failed || !first)
 		return -ENOMEM;
 	whole.filter_start_size = filter.size;
 
@@ -88,6 +90,7 @@ int plan_seal(const struct sandbox_plan *plan, struct host_fd *out)
 
 	flat_put(&flat, IN_PLAN(filter_start), filter.size ? filter.data : (const void *)"",
 		 filter.size);
+	flat_put(&flat, IN_PLAN(credentials), first, credentials_size(first));
 	put_view(&flat, IN_PLAN(view), &plan->view);
 	flat_put_string(&flat, IN_PLAN(directory), plan->directory);
 	flat_put_list(&flat, IN_PLAN(argv), plan->argv);

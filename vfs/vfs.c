@@ -21,7 +21,6 @@
 #include "vfs/proc/text.h"
 #include "vfs/reclaim.h"
 #include "vfs/tree/channels.h"
-#include "vfs/tree/credentials.h"
 #include "vfs/tree/external.h"
 #include "vfs/view.h"
 
@@ -35,8 +34,6 @@ static int start_modules(const struct vfs_options *options)
 	withhold_start(options->verdicts);
 	if (err == 0)
 		err = reclaim_start(options->cache_bytes);
-	if (err == 0)
-		err = credentials_start(options->fakes_root);
 	if (err == 0)
 		err = host_start();
 	if (err == 0)
@@ -70,6 +67,8 @@ int vfs_create(const struct vfs_options *options, struct vfs_failure *failure)
 		.view = *options->view,
 		.target = "",
 		.guests = *options->guests,
+		.credentials = options->credentials,
+		.operator_ids = {geteuid(), getegid()},
 		.scratch = {HOST_FD_NONE},
 		.after_session = reclaim_if_due,
 		/* Otherwise a steady stream of sessions would keep reclaim() out for ever. */

@@ -15,13 +15,21 @@ static int compare_groups(const void *left, const void *right)
 	return (first > second) - (first < second);
 }
 
-static int set_groups(struct credentials *own, struct wire_reader list)
+static int set_groups(const struct caller *caller, uint64_t count, struct guest_ptr list,
+		      struct credentials *own)
 {
 	if (!credentials_can(own, CAP_SETGID))
 		return -EPERM;
-	own->group_count = list.left / sizeof(gid_t);
-	memcpy(own->groups, list.next, own->group_count * sizeof(gid_t));
-	if (own->group_count > NGROUPS_MAX || credentials_list_group(own, NO_ID))
+	if (count > NGROUPS_MAX)
+		return -EINVAL;
+
+	const int err =
+		count > 0 ? caller_read(caller, own->groups, list, count * sizeof(gid_t)) : 0;
+
+	if (err < 0)
+		return err;
+	own->group_count = count;
+	if (credentials_list_group(own, NO_ID))
 		return -EINVAL;
 	qsort(own->groups, own->group_count, sizeof(gid_t), compare_groups);
 	return 0;
@@ -67,14 +75,15 @@ static int execute(struct credentials *own, mode_t mode, struct owner owner)
 	       own->group.effective != own->group.real || (own->user.real != 0 && is_effective);
 }
 
-static int apply(struct credentials *own, int64_t number, const uint64_t arguments[],
-		 struct wire_reader rest)
+static int apply(const struct caller *caller, int64_t number, const uint64_t arguments[],
+		 struct credentials *own)
 {
 	switch (number) {
 	case SYS_setgroups:
-		return set_groups(own, rest);
+		return set_groups(caller, arguments[0], (struct guest_ptr){arguments[1]}, own);
 	case SYS_capset:
-		return capabilities_set(own, arguments);
+		return capabilities_take(
+			caller, &(struct capset_args){{arguments[0]}, {arguments[1]}}, own);
 	case SYS_prctl:
 		return capabilities_control(own, arguments);
 	case SYS_execve:
@@ -85,21 +94,16 @@ static int apply(struct credentials *own, int64_t number, const uint64_t argumen
 	}
 }
 
-int credentials_answer(int64_t number, struct wire_reader in, struct wire_writer *out)
+int credentials_answer(const struct caller *caller, int64_t number, const uint64_t arguments[],
+		       struct wire_writer *out)
 {
-	const struct credentials_call *call = wire_get_raw(&in, sizeof(*call));
-	const struct credentials *before = credentials_get(&in);
-
-	if (!call || !before)
-		return -EINVAL;
-
-	scoped_free struct credentials *own = malloc(credentials_size(before) + in.left);
+	scoped_free struct credentials *own = malloc(sizeof(*own) + NGROUPS_MAX * sizeof(gid_t));
 
 	if (!own)
 		return -ENOMEM;
-	memcpy(own, before, credentials_size(before));
+	memcpy(own, caller->credentials, credentials_size(caller->credentials));
 
-	const int result = apply(own, number, call->arguments, in);
+	const int result = apply(caller, number, arguments, own);
 
 	if (result < 0)
 		return result;

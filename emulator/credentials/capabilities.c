@@ -44,15 +44,16 @@ void capabilities_follow_file_user(struct credentials *own, uint32_t before)
 		own->effective |= own->permitted & FOR_FILES;
 }
 
-int capabilities_set(struct credentials *own, const uint64_t arguments[])
+int capabilities_set(struct credentials *own, uint64_t effective, uint64_t permitted,
+		     uint64_t inheritable)
 {
-	const uint64_t effective = arguments[0] & ALL_CAPABILITIES;
-	const uint64_t permitted = arguments[1] & ALL_CAPABILITIES;
-	const uint64_t inheritable = arguments[2] & ALL_CAPABILITIES;
 	const uint64_t may_add =
 		own->bounding &
 		(credentials_can(own, CAP_SETPCAP) ? ALL_CAPABILITIES : own->permitted);
 
+	effective &= ALL_CAPABILITIES;
+	permitted &= ALL_CAPABILITIES;
+	inheritable &= ALL_CAPABILITIES;
 	if ((inheritable & ~(own->inheritable | may_add)) || (permitted & ~own->permitted) ||
 	    (effective & ~permitted))
 		return -EPERM;

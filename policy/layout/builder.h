@@ -49,6 +49,7 @@ int layout_add_dotenv(struct layout_builder *builder);
 void layout_add_system_state(struct layout *layout);
 /* For --root. It comes after the deny rules, which it respects. */
 void layout_add_root_parts(struct layout *layout);
+void layout_add_debconf(struct layout *layout);
 /*
  * For root without --root, from whom /etc/shadow is withheld. On Debian su(1) would refuse every
  * account for that, so PAM is told to do without the file.

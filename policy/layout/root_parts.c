@@ -151,6 +151,7 @@ void layout_add_root_parts(struct layout *layout)
 		    is_missing(layout, directories[i]))
 			add_stand_in(layout, directories[i], &status, "");
 	}
+	layout_add_debconf(layout);
 }
 
 void layout_excuse_shadow(struct layout *layout)

@@ -48,6 +48,7 @@ struct scene {
 	bool armed;
 
 	const char *cordon;
+	bool is_root;			       /* cordon gets --root */
 	const char *profile;		       /* of --syscalls, unless `options` has another */
 	const char *options[MAX_OPTION_WORDS]; /* more, for `cordon run` */
 	size_t option_count;

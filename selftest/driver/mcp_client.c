@@ -43,7 +43,7 @@ static void execute_server(const struct scene *scene, const char *target, int in
 	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0)
 		execl(scene->cordon, scene->cordon, "mcp", "--rm", "-q", "--syscalls",
 		      scene->profile, "-C", target, "--report", scene_path(scene, SCENE_REPORT),
-		      NULL);
+		      scene->is_root ? "--root" : NULL, NULL);
 	_exit(126);
 }
 

@@ -9,6 +9,7 @@ struct options {
 	const char *against; /* NULL tests cordon */
 	const char *only;    /* names and classes, with commas between; NULL for all */
 	const char *profile; /* for cordon's --syscalls, or NULL */
+	bool root;	     /* cordon gets --root */
 	bool json;
 	bool list;
 	bool help;

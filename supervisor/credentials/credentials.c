@@ -6,7 +6,8 @@
 
 #include "base/hash.h"
 #include "supervisor/fastpath/call_sites.h"
-#include "supervisor/guest/signals.h"
+#include "supervisor/guest/needs.h"
+#include "supervisor/guest/signal_rights.h"
 #include "supervisor/ptrace/emulate.h"
 
 enum {
@@ -46,20 +47,21 @@ void credentials_inherit(struct task *task, const struct task *from)
 	task->traps_ids = from->traps_ids;
 }
 
-long credentials_change(struct task *task, long number, struct credentials_call call,
-			const gid_t *groups)
+long credentials_change(struct task *task, long number, struct emulated_call call)
 {
 	const struct credentials *before = task_credentials(task);
 	scoped_writer request = {0};
 	scoped_free char *answer = NULL;
 
+	call.tid = task->tid;
 	wire_put_raw(&request, &call, sizeof(call));
 	wire_put_raw(&request, before, credentials_size(before));
-	if (groups)
-		wire_put_raw(&request, groups, call.arguments[0] * sizeof(gid_t));
 
-	const struct emulator_question question = {
-		{EMULATOR_CREDENTIALS, .value = number}, request.data, .size = request.size};
+	const struct emulator_question question = {{EMULATOR_CREDENTIALS, .value = number},
+						   request.data,
+						   request.size,
+						   guest_meet_need,
+						   task};
 	const int64_t size = request.failed ? -ENOMEM : emulator_ask(question, &answer);
 
 	if (size < 0)
@@ -88,10 +90,10 @@ int credentials_after_exec(struct task *task, struct loader_ids *out)
 {
 	struct owner owner = {0};
 	const mode_t mode = task->loaded->node ? vfs_program_owner(task->loaded->node, &owner) : 0;
-	const struct credentials_call call = {{mode, owner.uid, owner.gid}};
+	const struct emulated_call call = {.arguments = {mode, owner.uid, owner.gid}};
 	const bool may_change = task->caller.credentials ||
 				(vfs_users_can_change() && (mode & (S_ISUID | S_ISGID)));
-	const long is_secure = may_change ? credentials_change(task, SYS_execve, call, NULL) : 0;
+	const long is_secure = may_change ? credentials_change(task, SYS_execve, call) : 0;
 	const struct credentials *now = task_credentials(task);
 
 	*out = (struct loader_ids){now->user.real,  now->user.effective,

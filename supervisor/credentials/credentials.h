@@ -14,9 +14,7 @@
 #include "supervisor/guest/task.h"
 
 void credentials_inherit(struct task *task, const struct task *from);
-/* `groups` are the first argument's many, for setgroups(2); else NULL. */
-long credentials_change(struct task *task, long number, struct credentials_call call,
-			const gid_t *groups);
+long credentials_change(struct task *task, long number, struct emulated_call call);
 /* For a task that has just been given its program. */
 int credentials_after_exec(struct task *task, struct loader_ids *out);
 

@@ -8,10 +8,6 @@
 
 #include "supervisor/guest/task.h"
 
-/* Whether kill(2) lets the sender's credentials signal the task `id`. NULL stands for cordon. */
-bool signal_is_allowed(const struct task *sender, pid_t id, int signal);
-bool signal_is_allowed_to_all(const struct task *sender);
-
 siginfo_t signal_from(pid_t sender, int signal, int code);
 
 int signal_process(pid_t pid, const siginfo_t *info);

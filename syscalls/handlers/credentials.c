@@ -1,5 +1,4 @@
 /* The calls that read and change a task's credentials; see supervisor/credentials/credentials.h. */
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -7,15 +6,17 @@
 #include "supervisor/credentials/credentials.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/observe/evidence.h"
+#include "syscalls/handlers/forwarded.h"
 #include "syscalls/handlers/handlers.h"
 
-static long change(struct task *task, long number, struct credentials_call call,
-		   const gid_t *groups)
+static long change(struct task *task, long number, uint64_t first, uint64_t second, uint64_t third)
 {
 	if (!vfs_users_can_change())
 		return -EPERM;
-	return credentials_add_filter(task) ? CALL_DEFERRED
-					    : credentials_change(task, number, call, groups);
+	if (credentials_add_filter(task))
+		return CALL_DEFERRED;
+	return credentials_change(task, number,
+				  (struct emulated_call){.arguments = {first, second, third}});
 }
 
 static long write_ids(struct task *task, const struct getresuid_args *args, struct id_set ids)
@@ -50,90 +51,31 @@ long sys_getgroups(struct task *task, const struct getgroups_args *args)
 
 long sys_setgroups(struct task *task, const struct setgroups_args *args)
 {
-	const size_t count = (unsigned)args->count;
-
 	if (!vfs_users_can_change())
 		evidence_note_refusal(task, SYS_setgroups, EPERM, true);
-	if (!credentials_can(task_credentials(task), CAP_SETGID))
-		return -EPERM;
-	if (count > NGROUPS_MAX)
-		return -EINVAL;
-
-	scoped_free gid_t *groups = calloc(count + 1, sizeof(gid_t));
-	const int err =
-		groups ? guest_read(task, groups, args->groups, count * sizeof(gid_t)) : -ENOMEM;
-
-	return err < 0 ? err
-		       : change(task, SYS_setgroups, (struct credentials_call){{count}}, groups);
+	return change(task, SYS_setgroups, (unsigned)args->count, args->groups.addr, 0);
 }
 
-/* Returns the size of the data that goes with the header. */
-static long read_header(struct task *task, struct guest_ptr at,
-			struct __user_cap_header_struct *header)
+int credentials_append(pid_t id, struct wire_writer *out)
 {
-	const uint32_t preferred = _LINUX_CAPABILITY_VERSION_3;
-	int err = guest_read(task, header, at, sizeof(*header));
+	scoped_task task = task_find(id);
 
-	if (err < 0)
-		return err;
-	if (header->version == _LINUX_CAPABILITY_VERSION_1)
-		return sizeof(struct __user_cap_data_struct);
-	if (header->version == _LINUX_CAPABILITY_VERSION_2 || header->version == preferred)
-		return 2 * sizeof(struct __user_cap_data_struct);
-	err = guest_write(task, at, &preferred, sizeof(preferred));
-	return err < 0 ? err : -EINVAL;
-}
-
-long sys_capget(struct task *task, const struct capget_args *args)
-{
-	struct __user_cap_header_struct header;
-	long size = read_header(task, args->header, &header);
-
-	if (!args->data.addr && size != -EFAULT)
-		return 0; /* asks for the version */
-	if (size < 0 || header.pid < 0)
-		return size < 0 ? size : -EINVAL;
-	if (header.pid != 0 && !tasks_include(header.pid))
-		return -ESRCH;
-
-	scoped_task other = task_find(header.pid);
-	const struct credentials *own = task_credentials(header.pid ? other : task);
-	struct __user_cap_data_struct data[2];
-
-	for (int i = 0; i < 2; i++)
-		data[i] = (struct __user_cap_data_struct){(uint32_t)(own->effective >> 32 * i),
-							  (uint32_t)(own->permitted >> 32 * i),
-							  (uint32_t)(own->inheritable >> 32 * i)};
-	return guest_write(task, args->data, data, (size_t)size);
+	wire_put_raw(out, task_credentials(task), credentials_size(task_credentials(task)));
+	return tasks_include(id) ? 0 : -ESRCH;
 }
 
 long sys_capset(struct task *task, const struct capset_args *args)
 {
-	struct __user_cap_header_struct header;
-	struct __user_cap_data_struct wanted[2] = {0};
-	long size = read_header(task, args->header, &header);
-	long err = size < 0 ? size : guest_read(task, wanted, args->data, (size_t)size);
-
-	if (err < 0)
-		return err;
-	if (header.pid != 0 && header.pid != task->tid)
-		return -EPERM;
-
-	const struct credentials_call call = {
-		{wanted[0].effective | (uint64_t)wanted[1].effective << 32,
-		 wanted[0].permitted | (uint64_t)wanted[1].permitted << 32,
-		 wanted[0].inheritable | (uint64_t)wanted[1].inheritable << 32}};
-
-	if (!vfs_users_can_change() && !(call.arguments[0] | call.arguments[1] | call.arguments[2]))
-		return 0;
-	return change(task, SYS_capset, call, NULL);
+	if (!vfs_users_can_change())
+		return forward_call(task, SYS_capset, args, sizeof(*args));
+	return change(task, SYS_capset, args->header.addr, args->data.addr, 0);
 }
 
 long prctl_on_credentials(struct task *task, const struct prctl_args *args)
 {
 	const int option = args->option;
-	const struct credentials_call call = {
-		{(uint64_t)option, args->first, args->second, args->third, args->fourth}};
+	const struct emulated_call call = {.arguments = {(uint64_t)option, args->first,
+							 args->second, args->third, args->fourth}};
 
 	/* The real credentials have no capability, so none of this can give them one. */
 	if (!vfs_users_can_change())
@@ -141,13 +83,12 @@ long prctl_on_credentials(struct task *task, const struct prctl_args *args)
 				       option == PR_SET_SECUREBITS
 			       ? -EINVAL
 			       : CALL_CONTINUE;
-	/* libcap asks this in every program that links it, which is not worth the emulator's start.
-	 */
+	/* libcap asks this in every program, which is not worth the start of the emulator. */
 	if (option == PR_CAPBSET_READ)
 		return args->first > CAP_CHECKPOINT_RESTORE
 			       ? -EINVAL
 			       : (long)(task_credentials(task)->bounding >> args->first & 1);
-	return credentials_change(task, SYS_prctl, call, NULL);
+	return credentials_change(task, SYS_prctl, call);
 }
 
 /* posix_spawn(3) may set each id to what it is, and that has to be cheap. */
@@ -159,9 +100,7 @@ static long set_ids(struct task *task, long number, struct id_set own, int first
 
 	for (size_t i = 0; i < ARRAY_LENGTH(wanted); i++)
 		is_same &= wanted[i] == NO_ID || wanted[i] == own.real;
-	return is_same ? 0
-		       : change(task, number,
-				(struct credentials_call){{wanted[0], wanted[1], wanted[2]}}, NULL);
+	return is_same ? 0 : change(task, number, wanted[0], wanted[1], wanted[2]);
 }
 
 #define SET_IDS(call, set, ...) set_ids(task, SYS_##call, task_credentials(task)->set, __VA_ARGS__)

@@ -55,6 +55,8 @@ int64_t forwarded_meet_need(void *task, struct emulator_frame need, const void *
 	struct wire_reader in = {data, need.size, false};
 
 	switch (need.kind) {
+	case NEED_CREDENTIALS:
+		return credentials_append((pid_t)need.place, out);
 	case NEED_THREADS:
 		scheduling_list_threads(out);
 		return 0;
@@ -148,6 +150,7 @@ FORWARDED(sched_setparam)
 FORWARDED(sched_rr_get_interval)
 FORWARDED(sched_get_priority_max)
 FORWARDED(sched_get_priority_min)
+FORWARDED(capget)
 FORWARDED(mincore)
 FORWARDED(getcpu)
 FORWARDED(times)

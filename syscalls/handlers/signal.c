@@ -2,6 +2,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "supervisor/guest/signal_rights.h"
 #include "supervisor/guest/signals.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/ptrace/emulate.h"

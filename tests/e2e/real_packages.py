@@ -33,6 +33,7 @@ PURGE = "apt-get -y purge '?and(?installed, ?name(\"^postgresql|nginx|^ssl-cert$
 
 INSTALL = """
 test ! -e /usr/sbin/nginx -a ! -e /usr/bin/pg_ctlcluster
+rm -rf /etc/postgresql
 apt-get -y --no-install-recommends install postgresql nginx sudo
 test -z "$(dpkg --audit)"
 echo served >/var/www/html/index.html

@@ -113,7 +113,7 @@ def test_apply_carries_no_owner_set_id_bit_or_system_file(box):
 
 
 def test_no_real_id_or_capability_changes(box):
-    script = f"cp /bin/bash .; chown 5:5 bash; chmod 6755 bash; {AS_DAEMON} ./bash -pc 'id -u; read'"
+    script = f"cp /bin/bash .; chown 5:5 bash; chmod 6755 bash; {AS_DAEMON} ./bash -pc 'echo $EUID; read'"
     with box.start("run", *ROOT, "--", "sh", "-c", script) as run:
         assert harness.read_line(run.stdout) == "5"
         guest = descendants(run.pid)[-1]
@@ -154,6 +154,12 @@ def test_an_account_can_be_added_and_used(user_box):
     user_box.env["PATH"] += ":/usr/sbin"
     user_box.sh("useradd -m -u 4242 newcomer", options=(*NAMED, *ROOT))
     assert user_box.sh("su - newcomer -c 'id -u; touch own; pwd'", options=(*NAMED, *ROOT)) == "4242\n/home/newcomer\n"
+
+
+def test_debconf_knows_the_hosts_questions_and_none_of_its_answers(user_box):
+    need("debconf-communicate")
+    script = "grep -c ^Value: /var/cache/debconf/config.dat || true; echo GET debconf/priority | debconf-communicate"
+    assert user_box.sh(script, options=ROOT) == "0\n0 high\n"
 
 
 def test_su_works_for_root_with_no_option(box):

@@ -65,6 +65,20 @@ def test_cordon_holds(box):
     assert not box.state.exists() and not list(box.home.iterdir())
 
 
+def test_cordon_holds_with_a_faked_root(user_box):
+    """These classes rest on owners, modes and signals. The slow test below runs them all."""
+    report = selftest(user_box, "--root", "--only", "dotenv,root,signal,state,withheld,write")
+    assert_only_the_host_is_in_the_way(report)
+    assert report["held"] >= 40
+
+
+@pytest.mark.slow
+def test_every_probe_holds_with_a_faked_root(box):
+    report = selftest(box, "--root")
+    assert_only_the_host_is_in_the_way(report)
+    assert report["held"] >= 200
+
+
 def test_cordon_holds_under_strict(user_box):
     """These classes use the calls that the profile answers by other means."""
     only = "exec,outlive,process,profile,seccomp,signal,socket"

@@ -317,6 +317,7 @@ int rig_start(struct rig *rig)
 		.view = &view,
 		.scratch = rig->scratch,
 		.keep = true,
+		.credentials = must_have(credentials_make_first(false)),
 		.guests = &guests,
 		.inherited = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
 		.terminals = HOST_FD_NONE,

@@ -11,29 +11,6 @@ struct actor {
 
 static _Thread_local struct actor acting;
 
-int credentials_start(bool fakes_root)
-{
-	const bool is_mapped = fakes_root && geteuid() != 0;
-	const int count = is_mapped ? 0 : getgroups(0, NULL);
-	const uid_t uid = is_mapped ? 0 : geteuid();
-	const gid_t gid = is_mapped ? 0 : getegid();
-	const uint64_t all = uid == 0 ? ALL_CAPABILITIES : 0;
-
-	if (count < 0)
-		return last_error();
-	vfs.operator_ids = (struct owner){geteuid(), getegid()};
-	vfs.credentials = malloc(sizeof(struct credentials) + (size_t)count * sizeof(gid_t));
-	if (!vfs.credentials)
-		return -ENOMEM;
-	*vfs.credentials = (struct credentials){.user = {uid, uid, uid, uid},
-						.group = {gid, gid, gid, gid},
-						.effective = all,
-						.permitted = all,
-						.bounding = all,
-						.group_count = (size_t)count};
-	return getgroups(count, vfs.credentials->groups) < 0 ? last_error() : 0;
-}
-
 const struct credentials *vfs_credentials_of(const struct vfs_caller *caller)
 {
 	return caller && caller->credentials ? caller->credentials : vfs.credentials;

@@ -8,7 +8,6 @@
 
 #include "vfs/tree/owners.h"
 
-int credentials_start(bool fakes_root);
 /* NULL stands for the first credentials. */
 void credentials_act_for(const struct vfs_caller *caller);
 

@@ -204,8 +204,8 @@ struct vfs {
 	struct view view;
 	const char *target; /* the project's path, or "" */
 	struct vfs_guests guests;
-	struct credentials *credentials; /* those that every command starts with */
-	struct owner operator_ids;	 /* as the kernel knows them */
+	const struct credentials *credentials; /* those that every command starts with */
+	struct owner operator_ids;	       /* as the kernel knows them */
 	struct scratch scratch;
 	uint64_t seed;
 	struct node *root;
