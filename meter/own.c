@@ -6,10 +6,16 @@
 #include <unistd.h>
 
 #include "base/cpu_time.h"
+#include "base/monotonic.h"
 #include "base/readdir.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "meter/accounts.h"
+
+enum {
+	/* They grow slowly, and are the larger part of what there is to read. */
+	HELPERS_PAUSE_MS = 50
+};
 
 static void add_memory(struct own_usage *usage, const char *status)
 {
@@ -50,7 +56,7 @@ static int add_children_of(void *usage, const struct dir_name *thread)
 	return 0;
 }
 
-static struct own_usage read_all(pid_t supervisor)
+static struct own_usage read_helpers(void)
 {
 	const pid_t launcher = getppid();
 	scoped_free char *path = text_format("/proc/%d/task", launcher);
@@ -58,9 +64,24 @@ static struct own_usage read_all(pid_t supervisor)
 	struct own_usage usage = {.helpers_cpu_time = cpu_time_of(launcher)};
 
 	add_process(&usage, launcher);
-	add_process(&usage, supervisor);
 	if (host_fd_open(path, O_RDONLY, &threads) == 0)
 		readdir_opened(threads, add_children_of, &usage);
+	return usage;
+}
+
+static struct own_usage read_all(pid_t supervisor)
+{
+	static struct own_usage helpers;
+	static int64_t due;
+
+	if (monotonic_ms() >= due) {
+		helpers = read_helpers();
+		due = monotonic_ms() + HELPERS_PAUSE_MS;
+	}
+
+	struct own_usage usage = helpers;
+
+	add_process(&usage, supervisor);
 	return usage;
 }
 

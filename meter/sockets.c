@@ -16,12 +16,14 @@
 #include <sys/socket.h>
 
 #include "base/fd.h"
+#include "base/monotonic.h"
 #include "base/vector.h"
 #include "meter/accounts.h"
 
 enum {
 	EMPTY_SOCKET_BYTES = 2560,
 	MESSAGE_OVERHEAD = 1024,
+	IDLE_PAUSE_MS = 100,
 	USUAL_SEND_BUFFER = 208 << 10,
 };
 
@@ -183,8 +185,13 @@ static uint64_t estimate_excess(const struct tally *tally)
 
 uint64_t sockets_measure(const struct id_map *inodes)
 {
+	static int64_t idle_until;
 	struct tally tally = {.inodes = inodes};
 
+	/* With no sockets, only the size of the kernel's heap has to be kept fresh. */
+	if (inodes->count == 0 && monotonic_ms() < idle_until)
+		return 0;
+	idle_until = monotonic_ms() + IDLE_PAUSE_MS;
 	if (inodes->count > 0 && !list_sockets(&tally)) {
 		host_fd_close(&sockets.diagnostics);
 		tally.known = inodes->count * USUAL_SEND_BUFFER;

@@ -168,7 +168,8 @@ HOG = "import time; kept = [b'x' * (4 << 20) for _ in range(48)]; time.sleep(600
 
 
 def test_on_memory_process_kills_only_the_largest(box):
-    script = 'sleep 600 & for n in 1 2; do python3 -c "$0"; echo $?; done 2>&-; kill $! && echo alive'
+    script = """sleep 600 & for n in 1 2; do python3 -c "$0"; echo $?; done 2>&-
+                kill $! && echo alive"""
     audit = box.root / "audit"
     result, report = reported(box, "sh", "-c", script, HOG, options=[
         "--memory", "48M", "--on-memory", "process", "--audit", audit])
