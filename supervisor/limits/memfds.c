@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "base/vector.h"
+#include "protocol/meter.h"
 #include "vfs/tree/host.h"
 
 /* Past it: ENFILE. */
@@ -78,6 +79,8 @@ int memfds_note(struct host_fd file)
 
 	if (!supervisor.plan->measures || fstat(file.raw, &status) < 0)
 		return 0;
+	if (S_ISFIFO(status.st_mode))
+		return meter_note_buffer(file);
 	if (S_ISCHR(status.st_mode) && status.st_rdev == DEV_ZERO &&
 	    (fcntl(file.raw, F_GETFL) & O_ACCMODE) == O_RDWR)
 		memfds.has_zero = true;

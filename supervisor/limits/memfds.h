@@ -12,7 +12,7 @@
 
 #define DEV_ZERO makedev(1, 5)
 
-/* For every description that is about to be handed to a guest, and may be of a memfd. */
+/* For every description that is about to be handed to a guest, and may be of a memfd or a pipe. */
 int memfds_note(struct host_fd file);
 
 /* `copy` is sealed and noted. If one with the same digest is in use, that takes its place. */
