@@ -83,10 +83,12 @@ static int take_node(struct loader *loader, const struct record *record, struct 
 				      stored->link);
 		node->state.source = SOURCE_SCRATCH;
 		node->origin = origin;
-		node->birth = stored->birth;
-		node->inode = stored->inode;
 		if (introduce(loader, node) < 0)
 			return -ENOMEM;
+	}
+	if (node->state.source == SOURCE_SCRATCH) {
+		node->birth = stored->birth;
+		node->inode = stored->inode;
 	}
 	set_xattrs(loader->layer, node, stored);
 	return set_state(loader, node, stored->state);

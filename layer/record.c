@@ -21,7 +21,8 @@ enum {
 
 	/* Version 2 adds a word of flags to a node and to a baseline. */
 	NODE_GIT_SNAPSHOT = 1,
-	KNOWN_NODE_FLAGS = 1,
+	NODE_METACOPY = 2,
+	KNOWN_NODE_FLAGS = 3,
 
 	BASELINE_DIGEST = 1,
 	BASELINE_REFRESH = 2,
@@ -131,7 +132,8 @@ void record_encode(const struct record *record, uint64_t last_mark, struct wire_
 		put_entry(out, record->entry);
 		wire_put_string(out, node->link ? node->link : "");
 		wire_put_bytes(out, node->xattrs, node->xattrs_size);
-		wire_put_u32(out, node->state.has_git_snapshot ? NODE_GIT_SNAPSHOT : 0);
+		wire_put_u32(out, (node->state.has_git_snapshot ? NODE_GIT_SNAPSHOT : 0) |
+					  (node->state.is_metacopy ? NODE_METACOPY : 0));
 		break;
 	default:
 		put_entry(out, record->entry);
@@ -222,9 +224,10 @@ static bool valid_state(const struct node_state *state, const char *link)
 	bool known_type = S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode) || S_ISFIFO(mode) ||
 			  S_ISSOCK(mode) || S_ISCHR(mode) || S_ISBLK(mode);
 
-	return known_type && mode <= (S_IFMT | ALLPERMS) && S_ISLNK(mode) == (link[0] != '\0') &&
-	       strlen(link) < PATH_MAX && state->backing < ID_LIMIT &&
-	       (state->backing != 0) == (S_ISREG(mode) && !state->withheld);
+	return known_type && mode <= (S_IFMT | ALLPERMS) && S_ISLNK(mode) == (link != NULL) &&
+	       (!link || strlen(link) < PATH_MAX) && state->backing < ID_LIMIT &&
+	       (S_ISREG(mode) || !state->is_metacopy) &&
+	       (state->backing != 0) == (S_ISREG(mode) && !state->withheld && !state->is_metacopy);
 }
 
 static bool get_node(struct wire_reader *in, uint64_t offset, struct record *out)
@@ -241,8 +244,7 @@ static bool get_node(struct wire_reader *in, uint64_t offset, struct record *out
 
 	node->link = link[0] ? link : NULL;
 	node->xattrs = wire_get_bytes(in, &node->xattrs_size);
-	return out->id != 0 && valid_state(&node->state, link) &&
-	       !(out->entry.directory && S_ISDIR(node->state.attr.mode));
+	return out->id != 0 && !(out->entry.directory && S_ISDIR(node->state.attr.mode));
 }
 
 static bool get_name(struct wire_reader *in, struct record *out)
@@ -292,6 +294,7 @@ static bool get_fields_of_version_2(struct wire_reader *in, struct record *out)
 
 	if (out->type == RECORD_NODE) {
 		out->node.state.has_git_snapshot = flags & NODE_GIT_SNAPSHOT;
+		out->node.state.is_metacopy = flags & NODE_METACOPY;
 		return flags <= KNOWN_NODE_FLAGS;
 	}
 	baseline->is_refresh = flags & BASELINE_REFRESH;
@@ -318,5 +321,7 @@ int record_decode(struct wire_reader *frame, uint32_t version, uint64_t offset, 
 		return -EBADMSG;
 	if (version > 1 && !get_fields_of_version_2(frame, out))
 		return -EPROTONOSUPPORT;
+	if (out->type == RECORD_NODE && !valid_state(&out->node.state, out->node.link))
+		return -EBADMSG;
 	return wire_get_u8(frame) == RECORD_END ? 0 : -EBADMSG;
 }

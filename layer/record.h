@@ -57,7 +57,10 @@ struct node_state {
 	enum node_source source;
 	int32_t link_delta; /* links made and removed on top of the host's count */
 	uint64_t backing;   /* the number of its backing file, or 0 */
-	/* The backing file's ctime when it was filled; while that stands, `attr.ctime` is shown. */
+	/*
+	 * The backing file's ctime when it was filled; while that stands, `attr.ctime` is shown. Of
+	 * a metacopy, the ctime of the host's file; while that stands, all of `attr`'s times are.
+	 */
 	struct timespec filled;
 	struct expectation expected;
 	bool own_mode;	 /* guests have changed its mode or its owner */
@@ -65,6 +68,7 @@ struct node_state {
 	bool own_xattrs; /* guests have changed its extended attributes */
 	bool withheld;	 /* its content is not for guests */
 	bool removed;
+	bool is_metacopy;      /* its content is still that of the host's file at its origin */
 	bool has_git_snapshot; /* of a git directory; see git_state.h */
 };
 
@@ -132,6 +136,11 @@ struct record {
 		struct record_name name;
 	};
 };
+
+static inline bool state_has_hosts_content(struct node_state state)
+{
+	return state.source == SOURCE_HOST || state.is_metacopy;
+}
 
 /* A mark ends the expectations before it. `last_mark` is its offset in the journal. */
 static inline bool state_is_expected(const struct node_state *state, uint64_t last_mark)

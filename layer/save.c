@@ -1,5 +1,6 @@
 #include "layer/save.h"
 #include "base/directory.h"
+#include "base/readdir.h"
 #include "layer/edit.h"
 
 #include <fcntl.h>
@@ -230,9 +231,20 @@ int layer_save(struct layer *layer, struct host_fd directory)
 	return err;
 }
 
-static bool is_used(void *used, uint64_t number)
+struct tidying {
+	struct scratch scratch;
+	const struct id_map *used;
+};
+
+static int remove_if_unused(void *self, const struct dir_name *found)
 {
-	return id_map_get(used, (struct file_id){.inode = number}) != NULL;
+	const struct tidying *tidying = self;
+	const struct scratch_name name = scratch_name_parse(found->name);
+
+	if (name.kind != SCRATCH_CONTENT ||
+	    !id_map_get(tidying->used, (struct file_id){.inode = name.number}))
+		scratch_remove(tidying->scratch, name);
+	return 0;
 }
 
 static int note_files_of(struct layer_node *node, struct id_map *used)
@@ -270,7 +282,8 @@ int layer_tidy(struct layer *layer)
 			err = note_files_of(node, &used);
 	}
 	if (err == 0)
-		err = scratch_tidy(layer->scratch, is_used, &used);
+		err = readdir_each(layer->scratch.data, remove_if_unused,
+				   &(struct tidying){layer->scratch, &used});
 	id_map_free(&used);
 	return err;
 }

@@ -4,10 +4,12 @@
 #include <linux/fs.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/readdir.h"
 
+#define CHUNK_BYTES (4 << 20) /* what is copied between two chances to stop */
 #define PASSED_FLAGS (O_ACCMODE | O_TRUNC | O_APPEND | O_NONBLOCK | O_SYNC | O_DIRECT | O_NOATIME)
 
 struct scratch_file_name scratch_name_text(struct scratch_name name)
@@ -63,7 +65,7 @@ int scratch_create_unopened(struct scratch scratch, struct scratch_name name)
 
 void scratch_remove(struct scratch scratch, struct scratch_name name)
 {
-	/* What this leaves behind, scratch_tidy() finds. */
+	/* What this leaves behind, the next run removes. */
 	unlinkat(scratch.data.raw, scratch_name_text(name).text,
 		 name.kind == SCRATCH_STAND_IN ? AT_REMOVEDIR : 0);
 }
@@ -99,16 +101,19 @@ static ssize_t copy_through_memory(struct scratch_file file, struct host_fd sour
 }
 
 /* Returns how far it got. */
-static off_t copy_extent(struct scratch_file file, struct host_fd source, off_t at, off_t end)
+static off_t copy_extent(struct scratch_file file, struct host_fd source, off_t at, off_t end,
+			 bool (*stops)(void))
 {
 	bool in_kernel = true;
 
 	while (at < end) {
 		off_t from = at;
 		off_t to = at;
-		size_t size = (size_t)(end - at);
+		size_t size = (size_t)MIN(end - at, CHUNK_BYTES - at % CHUNK_BYTES);
 		ssize_t copied = -1;
 
+		if (stops && (in_kernel || at % CHUNK_BYTES == 0) && stops())
+			return -EINTR;
 		if (in_kernel)
 			copied = copy_file_range(source.raw, &from, file.fd.raw, &to, size, 0);
 		in_kernel = copied > 0;
@@ -121,16 +126,17 @@ static off_t copy_extent(struct scratch_file file, struct host_fd source, off_t 
 	return at;
 }
 
-off_t scratch_fill(struct scratch_file file, struct host_fd source, off_t size)
+off_t scratch_fill_unless(bool (*stops)(void), struct scratch_file file, struct host_fd source,
+			  off_t size)
 {
 	off_t written = 0;
 
 	if (size == 0 || ioctl(file.fd.raw, FICLONE, source.raw) == 0)
-		return 0;
+		return lseek(file.fd.raw, 0, SEEK_END) > size ? scratch_truncate(file, size) : 0;
 	for (off_t at = 0; at < size;) {
 		off_t start = lseek(source.raw, at, SEEK_DATA);
 
-		if (start < 0 && errno == ENXIO)
+		if (start >= size || (start < 0 && errno == ENXIO))
 			break;
 
 		off_t end = start < 0 ? -1 : lseek(source.raw, start, SEEK_HOLE);
@@ -140,7 +146,7 @@ off_t scratch_fill(struct scratch_file file, struct host_fd source, off_t size)
 			end = size;
 		}
 
-		const off_t reached = copy_extent(file, source, start, end < size ? end : size);
+		const off_t reached = copy_extent(file, source, start, MIN(end, size), stops);
 
 		if (reached < 0)
 			return reached;
@@ -197,27 +203,4 @@ int scratch_sync_sandbox(struct scratch scratch)
 	if (err == 0)
 		err = readdir_each(sandbox, sync_one, &sandbox);
 	return err < 0 ? err : (int)checked(fsync(sandbox.raw));
-}
-
-struct tidying {
-	struct scratch scratch;
-	bool (*wanted)(void *self, uint64_t number);
-	void *self;
-};
-
-static int tidy_one(void *self, const struct dir_name *found)
-{
-	const struct tidying *tidying = self;
-	const struct scratch_name name = scratch_name_parse(found->name);
-
-	if (name.kind != SCRATCH_CONTENT || !tidying->wanted(tidying->self, name.number))
-		scratch_remove(tidying->scratch, name);
-	return 0;
-}
-
-int scratch_tidy(struct scratch scratch, bool (*wanted)(void *self, uint64_t number), void *self)
-{
-	struct tidying tidying = {scratch, wanted, self};
-
-	return readdir_each(scratch.data, tidy_one, &tidying);
 }

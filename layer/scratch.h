@@ -73,10 +73,17 @@ int scratch_touch(struct scratch_file file);
 int scratch_truncate(struct scratch_file file, off_t length);
 
 /*
- * Fills an empty file, by a reflink where the file system can, and keeps holes. Returns how many
- * bytes it had to write.
+ * Fills an empty file with the first `size` bytes of another, by a reflink where the file system
+ * can, and keeps holes. Returns how many bytes it had to write, or -EINTR once `stops` has returned
+ * true.
  */
-off_t scratch_fill(struct scratch_file file, struct host_fd source, off_t size);
+off_t scratch_fill_unless(bool (*stops)(void), struct scratch_file file, struct host_fd source,
+			  off_t size);
+
+static inline off_t scratch_fill(struct scratch_file file, struct host_fd source, off_t size)
+{
+	return scratch_fill_unless(NULL, file, source, size);
+}
 
 /* Puts the content files with these numbers on the disk. Those that are gone are skipped. */
 int scratch_sync_files(struct scratch scratch, const struct backing_list *numbers);
@@ -85,6 +92,3 @@ int scratch_sync_files(struct scratch scratch, const struct backing_list *number
  * sync of anything else: on Btrfs, a file that was synced earlier could be all that is left.
  */
 int scratch_sync_sandbox(struct scratch scratch);
-
-/* Removes everything but the content files that `wanted` accepts. */
-int scratch_tidy(struct scratch scratch, bool (*wanted)(void *self, uint64_t number), void *self);

@@ -71,6 +71,14 @@ void base_find(struct review *review, struct delta *delta)
 		take_hosts(delta);
 		return;
 	}
+	/* A metacopy in its place has the host's present content. */
+	if (merged_is_metacopy(&delta->guest) && delta->guest.host &&
+	    text_equal(delta->guest.host, delta->path)) {
+		if (carried_mode(delta->guest.mode) == carried_mode(then->mode))
+			delta->guest.mode = delta->host.mode;
+		take_hosts(delta);
+		return;
+	}
 	delta->host_changed = !has_content_of(review, then, &host);
 	combine_modes(review, delta);
 	merged_base(&review->merged, then, &delta->base);

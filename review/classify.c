@@ -8,6 +8,7 @@
 #include "review/hooks.h"
 #include "review/ignore.h"
 #include "review/lfs.h"
+#include "review/metacopies.h"
 #include "review/risk.h"
 #include "state/worktree.h"
 
@@ -202,7 +203,8 @@ static void settle_move(struct delta *source, struct delta *destination)
 	if (delta_is_gits(destination) && !source->role)
 		source->to = destination->from = NULL;
 	/* The host's file itself moves, with whatever has been done to it. */
-	else if (destination->guest.host)
+	else if (destination->guest.host &&
+		 (!merged_is_metacopy(&destination->guest) || metacopy_carries(source)))
 		source->conflict = NULL;
 }
 

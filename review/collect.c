@@ -11,6 +11,7 @@
 #include "review/content.h"
 #include "review/databases.h"
 #include "review/file_merge.h"
+#include "review/metacopies.h"
 #include "review/review.h"
 
 enum {
@@ -455,6 +456,8 @@ static void refuse_copies(struct review *review, struct delta *delta)
 		delta->refusal = withheld_copy_refusal;
 	else if (withheld_is_masked(&review->merged, delta->path, &delta->guest))
 		delta->refusal = withheld_masked_refusal;
+	else if (merged_is_lost(&delta->guest))
+		delta->refusal = metacopy_is_lost;
 }
 
 int review_collect(struct review *review)

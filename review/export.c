@@ -11,6 +11,7 @@
 #include "review/content.h"
 #include "review/fit.h"
 #include "review/hooks.h"
+#include "review/metacopies.h"
 #include "review/request.h"
 #include "review/risk.h"
 #include "review/tally.h"
@@ -156,6 +157,10 @@ static int export_item(struct exporter *exporter, const struct item *item)
 	}
 	if (path_within(path, exporter->review->state_path)) {
 		leave_out(exporter, item, "left out", "it would lie in cordon's state directory");
+		return 0;
+	}
+	if (merged_is_lost(&item->guest)) {
+		leave_out(exporter, item, "left out", metacopy_is_lost);
 		return 0;
 	}
 	if (replaces_real_values(exporter, item, path)) {

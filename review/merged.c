@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "layer/git_state.h"
+#include "review/metacopies.h"
 #include "review/withheld.h"
 
 void merged_free(struct merged_file *file)
@@ -100,6 +101,58 @@ static int find_backed(struct merged_tree *merged, struct layer_node *node, stru
 	return 0;
 }
 
+static int find_metacopy_at(struct merged_tree *merged, struct layer_node *node, const char *path,
+			    bool takes_any, struct merged_file *out)
+{
+	struct statx status = {0};
+	int err = path ? walker_stat(&merged->walker, path, &status) : 0;
+
+	if (err < 0 || !S_ISREG(status.stx_mode) || !(takes_any || metacopy_is_of(node, &status)))
+		return err;
+	err = find_host(merged, path, out);
+	if (err < 0 || !S_ISREG(out->mode)) {
+		merged_free(out);
+		return err;
+	}
+	if (node->state.own_mode)
+		out->mode = node->state.attr.mode;
+	if (same_time(time_of(status.stx_ctime), node->state.filled))
+		out->mtime = node->state.attr.mtime;
+	out->node = node;
+	return 0;
+}
+
+int merged_metacopy(struct merged_tree *merged, struct layer_node *node, struct merged_file *out)
+{
+	scoped_free char *origin = layer_host_path(node->origin);
+
+	*out = (struct merged_file){0};
+	return find_metacopy_at(merged, node, origin,
+				origin && node->origin->node == node && node->names == 1, out);
+}
+
+/* The rules are those of vfs/overlay/metacopy.h. */
+static int find_metacopy(struct merged_tree *merged, const struct layer_entry *entry,
+			 struct merged_file *out)
+{
+	struct layer_node *node = entry->node;
+	scoped_free char *here = layer_host_path(entry);
+	int err = merged_metacopy(merged, node, out);
+
+	if (err < 0 || out->mode)
+		return err;
+	if (here && entry == node->origin)
+		return find_host(merged, here, out);
+	/* The host may have made the same change, or another sandbox's apply. */
+	err = find_metacopy_at(merged, node, here, false, out);
+	if (!out->mode)
+		*out = (struct merged_file){.mode = node->state.attr.mode,
+					    .size = node->state.attr.size,
+					    .mtime = node->state.attr.mtime,
+					    .node = node};
+	return err;
+}
+
 static int find_node(struct merged_tree *merged, struct layer_node *node, struct merged_file *out)
 {
 	if (node->is_directory && node->origin) {
@@ -142,9 +195,14 @@ static int find_changed(struct merged_tree *merged, const struct layer_entry *en
 			struct merged_file *out)
 {
 	struct layer_node *node = entry->node;
-	int err = node ? find_node(merged, node, out) : 0;
 
-	if (node && S_ISREG(out->mode) && is_denied_copy(merged, entry))
+	if (!node)
+		return 0;
+
+	const int err = node->state.is_metacopy ? find_metacopy(merged, entry, out)
+						: find_node(merged, node, out);
+
+	if (S_ISREG(out->mode) && is_denied_copy(merged, entry))
 		out->withheld = true;
 	return err;
 }

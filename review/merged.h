@@ -66,6 +66,20 @@ static inline bool merged_has_content(const struct merged_file *file)
 	return file->host || file->node || file->backing;
 }
 
+/* The host's file that has a metacopy's content. `out->mode` is 0 if the host has it no more. */
+int merged_metacopy(struct merged_tree *merged, struct layer_node *node, struct merged_file *out);
+
+static inline bool merged_is_metacopy(const struct merged_file *file)
+{
+	return file->node && file->node->state.is_metacopy;
+}
+
+/* It is a metacopy, and the host has removed or replaced the file that had its content. */
+static inline bool merged_is_lost(const struct merged_file *file)
+{
+	return merged_is_metacopy(file) && !file->host;
+}
+
 /* Add the names that the guest has changed something at or below, and all names. Some are gone. */
 void merged_list_changed(const struct merged_file *directory, struct text_list *names);
 int merged_list(struct merged_tree *merged, const struct merged_file *directory,

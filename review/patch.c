@@ -52,6 +52,8 @@ static int load(struct review *review, const struct merged_file *file, const cha
 		out->unshown = "is not readable";
 	else if (size == -EFBIG)
 		out->unshown = "is larger than 256 MiB";
+	else if (merged_is_lost(file))
+		out->unshown = "has lost its content";
 	else if (is_missing(size))
 		out->unshown = "has just been removed";
 	else

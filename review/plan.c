@@ -69,6 +69,7 @@ static bool is_taken(const struct planner *planner, const struct delta *source)
 	const struct delta *to = source->to;
 
 	return to && to->guest.host && !to->arriving.mode && !S_ISDIR(to->guest.mode) &&
+	       !(merged_is_metacopy(&to->guest) && to->guest.node->names > 1) &&
 	       source->fate == FATE_APPLY && to->fate == FATE_APPLY &&
 	       planner->grounds[source->index].top == planner->grounds[to->index].top;
 }

@@ -9,6 +9,7 @@
 #include "layer/edit.h"
 #include "layer/git_state.h"
 #include "review/base.h"
+#include "review/metacopies.h"
 #include "review/remainder.h"
 
 struct builder {
@@ -120,8 +121,10 @@ static int node_for(struct builder *builder, const struct delta *delta, struct l
 	}
 	if (!guest->mode)
 		*out = delta->held;
-	else if (guest->node && !guest->host)
+	else if (guest->node && (!guest->host || merged_is_metacopy(guest)))
 		guest->node->state.attr.mode = guest->mode;
+	if (merged_is_metacopy(guest))
+		return 0;
 	if (guest->host)
 		return adopt_file(builder, guest, out);
 	if (guest->node && delta->from)
@@ -134,7 +137,8 @@ static int node_for(struct builder *builder, const struct delta *delta, struct l
 /* The guest sees the host's present file under a new name, which is to get a copy of it. */
 static bool is_moved_whole(const struct delta *delta)
 {
-	return delta->to && delta->to->guest.host && stays(delta->to);
+	return delta->to && delta->to->guest.host && stays(delta->to) &&
+	       (!merged_is_metacopy(&delta->to->guest) || metacopy_carries(delta));
 }
 
 /* Finds the base of what stays, over the host as it will be. `out->mode` stays 0 for none. */
@@ -159,7 +163,8 @@ static int next_baseline(struct review *review, const struct delta *delta, struc
 		out->digest = then->digest;
 		out->has_digest = then->has_digest;
 		out->has_markers = then->has_markers;
-	} else if (host.mode && (delta->guest.mode || then) && !delta->ignored) {
+	} else if (host.mode && (delta->guest.mode || then) && !delta->ignored &&
+		   !metacopy_carries(delta)) {
 		const int err = base_store(review, &host, &delta->host, out);
 
 		out->has_markers = then && then->has_markers;
@@ -308,10 +313,26 @@ static void keep_lost_source(struct layer *layer, const struct delta *delta)
 	delta->guest.node->origin = source;
 }
 
+static int keep_metacopy(struct review *review, const struct metacopy *metacopy)
+{
+	if (!metacopy->origin || metacopy->node->names == 0 || !metacopy->node->is_reachable)
+		return 0;
+
+	const struct delta *source = delta_find(review, metacopy->origin);
+
+	/* The host may yet bring back a file that it has taken away. */
+	if (source ? source->fate != FATE_KEEP || !stays(source)
+		   : walker_mode(&review->merged.walker, metacopy->origin) != 0)
+		return metacopy_fill(review, metacopy);
+	metacopy_keep(review, metacopy);
+	return 0;
+}
+
 int remainder_build(struct review *review)
 {
 	struct builder builder = {review, review->merged.layer};
-	int err = 0;
+	scoped_metacopies metacopies = {0};
+	int err = metacopies_list(review, &metacopies);
 
 	choose_snapshots(review);
 	for (size_t i = 0; i < review->outside.files.count && err == 0; i++)
@@ -331,5 +352,8 @@ int remainder_build(struct review *review)
 		if (err == 0 && delta->lost_source && stays(delta))
 			keep_lost_source(builder.layer, delta);
 	}
+	layer_mark_reachable(builder.layer);
+	for (size_t i = 0; i < metacopies.count && err == 0; i++)
+		err = keep_metacopy(review, &metacopies.items[i]);
 	return err;
 }

@@ -5,13 +5,14 @@
 #include "review/base.h"
 #include "review/edit.h"
 #include "review/index.h"
+#include "review/metacopies.h"
 
 static bool lacks_base(const struct delta *delta)
 {
 	const struct baseline *then = delta->baseline;
 
-	return delta->differs && !delta->ignored && !delta->role && then && !then->content &&
-	       !then->has_digest && !delta->host.withheld &&
+	return delta->differs && !metacopy_carries(delta) && !delta->ignored && !delta->role &&
+	       then && !then->content && !then->has_digest && !delta->host.withheld &&
 	       (S_ISREG(then->mode) || S_ISLNK(then->mode)) && then->size <= MOST_HASHED_BYTES &&
 	       baseline_holds(then, &delta->host);
 }

@@ -6,6 +6,7 @@
 #include "base/scoped.h"
 #include "review/base.h"
 #include "review/databases.h"
+#include "review/metacopies.h"
 #include "review/renames.h"
 #include "review/sync.h"
 
@@ -105,6 +106,22 @@ static void keep_hosts_new_file(struct delta *delta)
 	delta_follow_host(delta);
 }
 
+/* The guest has only renamed the file, and the host has put another in its place. */
+static bool follow_replacement(struct sync *sync, struct delta *source)
+{
+	struct delta *to = source->to;
+
+	if (!to || !merged_is_lost(&to->guest) || source->guest.mode ||
+	    !S_ISREG(source->host.mode) || delta_is_withheld(source))
+		return false;
+	metacopy_bind(sync->review, to->guest.node, source->path);
+	source->host_changed = false;
+	source->baseline->content = 0;
+	source->baseline->has_digest = false;
+	text_list_add(&sync->merged, text_copy(to->label));
+	return true;
+}
+
 static int plan_file(struct sync *sync, struct rename_finder *finder, struct delta *delta)
 {
 	struct meeting meeting = {delta, delta, delta->path, delta->path};
@@ -112,6 +129,8 @@ static int plan_file(struct sync *sync, struct rename_finder *finder, struct del
 
 	if (!delta->baseline && !delta->guest.mode)
 		keep_hosts_new_file(delta);
+	if (delta->baseline && follow_replacement(sync, delta))
+		return 0;
 	if (delta->fate == FATE_DROP || delta->refusal || delta_is_withheld(delta) ||
 	    (base_is_kept(delta) && !file_version_read(sync->review, &delta->base, &base)))
 		return 0;

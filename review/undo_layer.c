@@ -12,6 +12,7 @@
 #include "policy/withhold/secret_names.h"
 #include "review/base.h"
 #include "review/edit.h"
+#include "review/metacopies.h"
 #include "review/plan.h"
 #include "review/reftable.h"
 #include "review/remainder.h"
@@ -552,6 +553,19 @@ static int keep_objects(struct review *review, const struct plan *applied)
 	return 0;
 }
 
+/* The host's files that have their content are about to move or go. */
+static int fill_metacopies(struct rebuilder *rebuilder)
+{
+	scoped_metacopies metacopies = {0};
+	int err = metacopies_list(rebuilder->review, &metacopies);
+
+	vector_for_each(metacopy, &metacopies) {
+		if (err == 0 && metacopy->content.mode && find_item(rebuilder, metacopy->origin))
+			err = metacopy_fill(rebuilder->review, metacopy);
+	}
+	return err;
+}
+
 static int rebuild(struct rebuilder *rebuilder, const struct plan *applied, const struct plan *undo)
 {
 	list_items(rebuilder, undo);
@@ -560,8 +574,10 @@ static int rebuild(struct rebuilder *rebuilder, const struct plan *applied, cons
 	keep_occupied(rebuilder);
 	find_origins(rebuilder, applied);
 
-	int err = find_views(rebuilder);
+	int err = fill_metacopies(rebuilder);
 
+	if (err == 0)
+		err = find_views(rebuilder);
 	if (err == 0)
 		err = keep_objects(rebuilder->review, applied);
 	vector_for_each(item, &rebuilder->items) {

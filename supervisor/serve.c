@@ -9,6 +9,7 @@
 #include "supervisor/ptrace/emulate.h"
 #include "supervisor/ptrace/park.h"
 #include "supervisor/ptrace/replace_fds.h"
+#include "supervisor/vfs_hooks.h"
 
 long serve_call(struct task *task, const struct seccomp_data *call)
 {
@@ -22,6 +23,8 @@ long serve_call(struct task *task, const struct seccomp_data *call)
 	stub_requests_note_call(task, call);
 	if (!is_retry && call_sites_note_call(task, call))
 		return CALL_DEFERRED;
+
+	vfs_hooks_caller = task;
 
 	const long result = supervisor.calls->dispatch(task, call->nr, arguments);
 

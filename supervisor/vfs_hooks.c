@@ -14,6 +14,7 @@
 #include "supervisor/notify/workers.h"
 #include "supervisor/observe/attempts.h"
 #include "supervisor/observe/evidence.h"
+#include "supervisor/ptrace/restart.h"
 
 enum {
 	ARGUMENTS_LIMIT = 8 << 20
@@ -38,6 +39,7 @@ static int describe(pid_t tid, struct vfs_task *out)
 	out->is_init = task->pid == supervisor.init;
 	out->credentials = task->caller.credentials;
 	out->is_in_call = is_being_served(task);
+	out->never_writes = task_runs(task, "touch") || task_runs(task, "truncate");
 	out->program = task->loaded ? task->loaded->node : NULL;
 	vfs_context_describe(task->caller.context, out);
 	return 0;
@@ -134,6 +136,13 @@ static enum vfs_git_role git_role(pid_t tid)
 	return program->git_role;
 }
 
+_Thread_local struct task *vfs_hooks_caller;
+
+static bool is_abandoned(void)
+{
+	return sandbox_is_ending() || (vfs_hooks_caller && task_is_dying(vfs_hooks_caller));
+}
+
 struct vfs_guests vfs_hooks(bool audits)
 {
 	return (struct vfs_guests){
@@ -154,6 +163,7 @@ struct vfs_guests vfs_hooks(bool audits)
 		.served_copy = evidence_served_copy,
 		.git_role = git_role,
 		.going_slow = workers_replace_self,
+		.is_abandoned = is_abandoned,
 		.wake = tracer_wake,
 		.changed = audits ? evidence_changed : NULL,
 		.may_grow = limits_look_again,

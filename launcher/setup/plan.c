@@ -24,6 +24,7 @@ static struct view setup_view(const struct setup *setup)
 		.image_owners = setup->resolved.image_owners,
 		.image_owner_count = setup->resolved.image_owner_count,
 		.deny_rules = setup->resolved.layout.deny_rules,
+		.metacopies_small_files = getenv("CORDON_TEST_METACOPIES") != NULL,
 	};
 
 	candidates_init(&view.candidates, secret_name_patterns(), withhold_rule_shares_files());

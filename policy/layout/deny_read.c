@@ -1,9 +1,12 @@
 /* Turns the patterns of --deny-read into rules on the host's paths, which have no links in them. */
+#include <dirent.h>
 #include <errno.h>
-#include <glob.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/readdir.h"
 #include "base/scoped.h"
 #include "policy/layout/builder.h"
 
@@ -26,26 +29,78 @@ static bool is_system_file(const struct layout *layout, const char *path)
 	return part && part->kind == VIEW_SYSTEM;
 }
 
+/* A search for the matches of a pattern that are links, or that lie behind one. */
+struct link_search {
+	const char *directory;
+	char *name;	  /* the pattern's first component */
+	const char *rest; /* what follows its slash, or NULL */
+	bool is_behind_link;
+	struct text_list *found;
+};
+
+/* NOLINTBEGIN(misc-no-recursion): once for each component of the pattern. */
+static void find_links(const char *directory, const char *pattern, bool is_behind_link,
+		       struct text_list *found);
+
+/* A directory may have very many plain files, so these cost neither a call nor a match. */
+static int visit_name(void *self, const struct dir_name *entry)
+{
+	const struct link_search *search = self;
+	const bool may_be_link = entry->type == DT_LNK || entry->type == DT_UNKNOWN;
+	struct stat status;
+
+	if (!(may_be_link || (search->rest ? entry->type == DT_DIR : search->is_behind_link)) ||
+	    text_equal(entry->name, ".") || text_equal(entry->name, "..") ||
+	    fnmatch(search->name, entry->name, 0) != 0)
+		return 0;
+
+	scoped_free char *path = path_join(search->directory, entry->name);
+	const bool is_linked =
+		search->is_behind_link ||
+		(may_be_link && lstat(path, &status) == 0 && S_ISLNK(status.st_mode));
+
+	if (search->rest && search->rest[0])
+		find_links(path, search->rest, is_linked, search->found);
+	else if (is_linked &&
+		 (!search->rest || (stat(path, &status) == 0 && S_ISDIR(status.st_mode))))
+		text_list_add(search->found, move_pointer(&path));
+	return 0;
+}
+
+static void find_links(const char *directory, const char *pattern, bool is_behind_link,
+		       struct text_list *found)
+{
+	const size_t length = strcspn(pattern, "/");
+	const char *rest =
+		pattern[length] ? pattern + length + strspn(pattern + length, "/") : NULL;
+	scoped_free char *name = must_have(strndup(pattern, length));
+	struct link_search search = {directory, name, rest, is_behind_link, found};
+	scoped_fd opened = HOST_FD_NONE;
+
+	if (!strpbrk(name, WILDCARDS))
+		visit_name(&search, &(struct dir_name){.name = name, .type = DT_UNKNOWN});
+	else if (host_fd_open(directory, O_RDONLY | O_DIRECTORY, &opened) == 0)
+		readdir_each(opened, visit_name, &search);
+}
+/* NOLINTEND(misc-no-recursion) */
+
 /* Whoever denies a name that is a link means what it leads to. */
 static void deny_link_ends(struct layout *layout, const char *written, const char *directory,
 			   const char *pattern)
 {
-	scoped_free char *quoted = glob_quote(directory);
-	scoped_free char *whole = path_join(quoted, pattern);
-	glob_t found = {0};
+	scoped_list found = {0};
 
-	glob(whole, GLOB_NOSORT | GLOB_PERIOD, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		const char *path = found.gl_pathv[i];
+	find_links(directory, pattern, false, &found);
+	for (size_t i = 0; i < found.count; i++) {
 		scoped_resolution resolution = {0};
+		struct stat status;
 
-		if (strstr(path, "/../") || text_equal(basename(path), "..") ||
-		    path_resolve(path, &resolution) < 0 || resolution.links.count == 0)
+		if (lstat(found.items[i], &status) < 0 ||
+		    path_resolve(found.items[i], &resolution) < 0)
 			continue;
 		if (strchr(written, '/') || !is_system_file(layout, resolution.end))
 			deny_rules_add(&layout->deny_rules, written, resolution.end, "");
 	}
-	globfree(&found);
 }
 
 static int deny_below(struct layout_builder *builder, const char *written, const char *start,

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <string.h>
 #include <sys/resource.h>
 
 #include "base/vector.h"
@@ -146,3 +147,8 @@ void task_cursor_close(struct task_cursor *cursor);
 
 size_t tasks_count(void);
 bool tasks_has_live(pid_t tid);
+
+static inline bool task_runs(const struct task *task, const char *program)
+{
+	return strcmp(task_program_name(task), program) == 0;
+}

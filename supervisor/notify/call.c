@@ -128,6 +128,11 @@ void call_answer(struct task *task, long result)
 	answer(call_of(task)->notification, result);
 }
 
+bool call_is_awaited(const struct task *task)
+{
+	return ioctl(listener.raw, SECCOMP_IOCTL_NOTIF_ID_VALID, &call_of(task)->notification) == 0;
+}
+
 bool call_was_continued(const struct task *task)
 {
 	return call_of(task)->was_continued;

@@ -23,6 +23,9 @@ void notify_serve(const struct seccomp_notif *request, call_server *serve);
 /* Answers a call that was deferred. */
 void call_answer(struct task *task, long result);
 
+/* Whether the task still waits for the answer to the call that is being served. */
+bool call_is_awaited(const struct task *task);
+
 /* Whether the task's latest call to reach a worker went on to the kernel. */
 bool call_was_continued(const struct task *task);
 

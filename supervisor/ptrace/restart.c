@@ -9,6 +9,10 @@
 #include "protocol/crash.h"
 #include "supervisor/notify/call.h"
 
+#define BIT(signal) (UINT64_C(1) << ((signal)-1))
+#define IGNORED_BY_DEFAULT (BIT(SIGCHLD) | BIT(SIGWINCH) | BIT(SIGURG))
+#define JOB_CONTROL (BIT(SIGCONT) | BIT(SIGSTOP) | BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU))
+
 /* A timed wait that ignored signals keep starting afresh. */
 struct restarted_wait {
 	struct call_site call;
@@ -61,31 +65,46 @@ static bool was_waiting_for_worker(struct task *task, const struct call_site *ca
 	       !(call_was_continued(task) && may_sleep_in_kernel(task, call));
 }
 
-static bool in_mask(const char *status, const char *label, int signal)
+static uint64_t mask_in(const char *status, const char *label)
 {
 	const char *line = strstr(status, label);
 
-	return line && (strtoull(line + strlen(label), NULL, 16) >> (signal - 1) & 1);
+	return line ? strtoull(line + strlen(label), NULL, 16) : 0;
 }
 
-/* Untraced, a task is never woken for such a signal. */
-static bool is_ignored(struct task *task, int signal)
+/* Untraced, a task is never woken for the `ignored` signals, and `fatal` ones kill it at once. */
+struct signal_masks {
+	uint64_t ignored;
+	uint64_t fatal;
+	uint64_t pending; /* and not blocked */
+};
+
+static struct signal_masks masks_of(struct task *task)
 {
 	scoped_free char *status = NULL;
 
-	if (task_read_proc(task, "status", &status) < 0 || in_mask(status, "\nSigCgt:", signal))
-		return false;
-	return signal == SIGCHLD || signal == SIGWINCH || signal == SIGURG ||
-	       in_mask(status, "\nSigIgn:", signal);
+	if (task_read_proc(task, "status", &status) < 0)
+		return (struct signal_masks){0};
+
+	const uint64_t caught = mask_in(status, "\nSigCgt:");
+	const uint64_t ignored = (mask_in(status, "\nSigIgn:") | IGNORED_BY_DEFAULT) & ~caught;
+	const uint64_t sent = mask_in(status, "\nSigPnd:") | mask_in(status, "\nShdPnd:");
+
+	return (struct signal_masks){ignored, ~(caught | ignored | JOB_CONTROL),
+				     sent & ~mask_in(status, "\nSigBlk:")};
+}
+
+bool task_is_dying(struct task *task)
+{
+	const struct signal_masks masks = masks_of(task);
+
+	return (masks.pending & masks.fatal) || !call_is_awaited(task);
 }
 
 bool signal_dumps_core(struct task *task, int signal)
 {
-	scoped_free char *status = NULL;
-
 	return signal_is_crash(signal) && task->loaded && !task->undumpable &&
-	       task_read_proc(task, "status", &status) > 0 &&
-	       !in_mask(status, "\nSigCgt:", signal) && !in_mask(status, "\nSigIgn:", signal);
+	       (masks_of(task).fatal & BIT(signal));
 }
 
 /* These fail with EINTR even if no handler runs; see signal(7). */
@@ -135,7 +154,8 @@ bool restart_repair(struct task *task, struct registers *registers, int signal)
 
 	if (result == RESTART_UNLESS_HANDLER_FORBIDS && was_waiting_for_worker(task, &call))
 		result = RESTART_ALWAYS;
-	else if (result != -EINTR || !fails_when_woken(call.number) || !is_ignored(task, signal))
+	else if (result != -EINTR || !fails_when_woken(call.number) ||
+		 !(masks_of(task).ignored & BIT(signal)))
 		return false;
 	else if (has_timed_out(task, &call))
 		result = call.number == SYS_rt_sigtimedwait ? -EAGAIN : 0;

@@ -12,3 +12,6 @@ void restart_after_trap(struct task *task);
 
 /* Whether Linux would now end the process for this signal, and dump its core. */
 bool signal_dumps_core(struct task *task, int signal);
+
+/* During its call: whether it has died, or has a signal that would have killed it if untraced. */
+bool task_is_dying(struct task *task);

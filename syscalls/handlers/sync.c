@@ -30,6 +30,15 @@ long sys_fallocate(struct task *task, const struct fallocate_args *args)
 
 long sys_ftruncate(struct task *task, const struct ftruncate_args *args)
 {
+	/* Its descriptor may be one for reading; see vfs/overlay/metacopy.h. */
+	if (task_runs(task, "truncate") && descriptor_type(task, args->fd) == S_IFREG &&
+	    (vfs_descriptor_flags(&task->caller, args->fd.nr) & (O_ACCMODE | O_NONBLOCK)) ==
+		    O_NONBLOCK) {
+		const struct vfs_path path = descriptor_path(args->fd);
+		const int err = check_size_limit(task, path, (off_t)args->length);
+
+		return err < 0 ? err : vfs_truncate(&task->caller, path, (off_t)args->length);
+	}
 	vfs_note_truncation(&task->caller, args->fd.nr, (uint64_t)args->length);
 	return CALL_CONTINUE;
 }

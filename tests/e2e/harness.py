@@ -173,6 +173,8 @@ class Box:
         self.home = self.root / "home"
         self.state = self.root / "state"
         self.env = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8"}
+        if "CORDON_TEST_METACOPIES" in os.environ:
+            self.env["CORDON_TEST_METACOPIES"] = "1"
         self.run_options = []
         self.project.mkdir()
         self.home.mkdir()

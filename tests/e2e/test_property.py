@@ -52,6 +52,9 @@ class Sequence:
         # Applying one name of a file and not another has no counterpart in the model.
         self.partial = self.chance.random() < 0.5
         self.options = ["--no-cache"] if seed % 4 == 3 else []
+        # Its files are small, and only large ones would leave their content on the host.
+        if seed % 5 < 2:
+            box.env["CORDON_TEST_METACOPIES"] = "1"
 
     def succeed(self, *command, **keywords):
         result = self.box.native(*command, **keywords)

@@ -261,6 +261,11 @@ static void ignore_denial(pid_t tid, const char *path)
 	(void)path;
 }
 
+static bool never(void)
+{
+	return false;
+}
+
 static void ignore(void)
 {
 }
@@ -310,6 +315,7 @@ int rig_start(struct rig *rig)
 		.written_name = has_no_written_name,
 		.denied_read = ignore_denial,
 		.going_slow = ignore,
+		.is_abandoned = never,
 		.wake = ignore,
 	};
 	const struct view view = view_complete(&rig->view);

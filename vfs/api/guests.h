@@ -25,6 +25,7 @@ struct vfs_task {
 	bool is_in_call; /* it waits for the supervisor, where on Linux it would be running */
 	mode_t umask;
 	const struct credentials *credentials; /* NULL for the first ones */
+	bool never_writes; /* its program is touch(1) or truncate(1) */
 	struct node *cwd;
 	struct node *program; /* NULL for a memfd */
 };
@@ -48,6 +49,8 @@ struct vfs_guests {
 	void (*served_copy)(const char *path, int verdict);
 	/* The calling thread is about to be busy for long. */
 	void (*going_slow)(void);
+	/* Whether nobody will see the result of what this thread is doing. It is slow to tell. */
+	bool (*is_abandoned)(void);
 	/* The word of some `struct vfs_wait` has changed. */
 	void (*wake)(void);
 	/* The name that was written to the task's `comm`, if any. */

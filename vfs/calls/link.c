@@ -222,7 +222,7 @@ static int link_once(const struct vfs_caller *caller, struct vfs_path from, stru
 	if (err == 0 && mounts_are_apart(source.node->mount, destination.entry->parent->mount))
 		err = -EXDEV;
 	if (err == 0)
-		err = copy_up(source.node, COPY_CONTENT_IF_READABLE);
+		err = copy_up(source.node, COPY_METADATA);
 	if (err != 0)
 		return err;
 

@@ -20,7 +20,7 @@ static int change_node(struct node *node, const struct metadata_edit *edit)
 		return result;
 	if (result > 0 && node_state(node).source == SOURCE_HOST)
 		return 0; /* `chown -R` would copy the whole project for nothing */
-	result = copy_up(node, COPY_CONTENT_IF_READABLE);
+	result = copy_up(node, COPY_METADATA);
 	if (result < 0)
 		return result;
 
@@ -240,6 +240,8 @@ static int truncate_once(const struct vfs_caller *caller, struct vfs_path path, 
 	err = may_change(place.node);
 	if (err == 0)
 		err = may_access(place.node, W_OK);
+	if (err == 0 && length > 0 && place.node->use.executions == 0)
+		err = copy_up_part(place.node, COPY_CONTENT, (uint64_t)length);
 	/* What is opened for writing is always a backing file. */
 	if (err == 0)
 		err = open_content(place.node, O_WRONLY | (length ? 0 : O_TRUNC), &file.fd);

@@ -181,9 +181,9 @@ static int rename_once(const struct vfs_caller *caller, struct vfs_path from, st
 	if (result <= 0)
 		return result;
 
-	result = copy_up(move.from.node, COPY_CONTENT_IF_READABLE);
+	result = copy_up(move.from.node, COPY_METADATA);
 	if (result == 0 && (flags & RENAME_EXCHANGE))
-		result = copy_up(move.to.node, COPY_CONTENT_IF_READABLE);
+		result = copy_up(move.to.node, COPY_METADATA);
 	return result < 0 ? result : -ESTALE;
 }
 

@@ -103,7 +103,7 @@ static int watch_host(struct node *node, uint32_t mask)
 
 	if (mount_is_kernel(node->mount) ||
 	    (node->directory ? !node->directory->shows_host
-			     : node->type != S_IFREG || node_state(node).source != SOURCE_HOST))
+			     : node->type != S_IFREG || !state_has_hosts_content(node_state(node))))
 		return 0;
 
 	int result = node->directory ? origin_directory(node, &directory)
@@ -317,7 +317,7 @@ static void on_host_event(const struct inotify_event *event)
 		return;
 	}
 	if (node->directory ? node->directory->holds_changes && (event->mask & IN_DELETE_SELF)
-			    : node_state(node).source != SOURCE_HOST)
+			    : !state_has_hosts_content(node_state(node)))
 		return;
 
 	struct entry *origin = node->origin;

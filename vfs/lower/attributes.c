@@ -1,5 +1,6 @@
 #include "vfs/lower/attributes.h"
 
+#include "vfs/tree/descriptor.h"
 #include "vfs/tree/lookup_cache.h"
 
 /* A memfd has no name, and lets anybody do anything. */
@@ -24,10 +25,16 @@ static void take_attributes(struct node_state *state, const struct statx *status
 		attr->uid = status->stx_uid;
 		attr->gid = status->stx_gid;
 	}
-	if (!state->own_times || later_time(time_of(status->stx_ctime), attr->ctime)) {
+	if (state->is_metacopy
+		    ? !same_time(time_of(status->stx_ctime), state->filled)
+		    : !state->own_times || later_time(time_of(status->stx_ctime), attr->ctime)) {
 		attr->atime = time_of(status->stx_atime);
 		attr->mtime = time_of(status->stx_mtime);
 		attr->ctime = time_of(status->stx_ctime);
+	}
+	if (state->is_metacopy) {
+		state->filled = time_of(status->stx_ctime);
+		links = attr->links;
 	}
 	/* A directory with one link says that its file system does not count them. */
 	if (least > 0 && status->stx_nlink == 1)
@@ -53,6 +60,8 @@ static bool shows_edit(const struct attributes *attr, const struct statx *status
 static uint64_t status_expiry(const struct node *node, const struct statx *status,
 			      const struct lease *lease)
 {
+	if (node->state.is_metacopy)
+		return 0; /* an event expires only what has the host's name */
 	if (!lease)
 		return shows_edit(&node->state.attr, status) ? 0 : node->lower.expires;
 	if (node->lower.recently_edited || freshness_edited_since(lease))
@@ -79,6 +88,9 @@ void attributes_take(struct node *node, const struct entry *origin, const struct
 	}
 	if (entry_is_view_file(origin))
 		dress_view_file(origin, &node->state.attr);
+	/* Descriptors of a file that the host has replaced must not get a copy of the new one. */
+	if (node->state.is_metacopy && node->inode != status->stx_ino)
+		identity_remove(node_file_id(node));
 	node->device = file_id_of(status).device;
 	node->inode = status->stx_ino;
 	node->birth = birth_of(status);

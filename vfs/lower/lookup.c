@@ -9,6 +9,7 @@
 #include "vfs/lower/origin.h"
 #include "vfs/lower/vacated.h"
 #include "vfs/lower/withhold.h"
+#include "vfs/overlay/metacopy.h"
 #include "vfs/tree/descriptor.h"
 #include "vfs/tree/lookup_cache.h"
 
@@ -29,12 +30,14 @@ void lookup_take_status(struct node *node, const struct statx *status, const str
 	const struct entry *origin = node->origin;
 
 	scoped_lock(&node->lock);
-	if (node->state.source != SOURCE_HOST || (status->stx_mode & S_IFMT) != node->type)
+	if (!state_has_hosts_content(node->state) || (status->stx_mode & S_IFMT) != node->type ||
+	    (node->state.is_metacopy && !metacopy_shows(node, status)))
 		return;
 	attributes_take(node, origin, status, lease);
 	node->state.withheld = node->lower.off_limits ||
 			       is_private_or_denied(origin, status->stx_mode) ||
-			       withhold_judge(node, status);
+			       withhold_judge(node, status) ||
+			       (node->state.is_metacopy && node->lower.substituted);
 	if (node->directory && node->directory->aliases_scanned &&
 	    node->directory->aliases_scanned != ctime_ns(status))
 		node->directory->aliases_scanned = 0;
@@ -49,6 +52,8 @@ void lookup_take_status(struct node *node, const struct statx *status, const str
 static bool is_same_host_file(struct node *node, const struct statx *status)
 {
 	scoped_lock(&node->lock);
+	if (node->state.is_metacopy)
+		return metacopy_shows(node, status);
 	return node->type == (status->stx_mode & S_IFMT) &&
 	       same_file(node_file_id(node), file_id_of(status)) &&
 	       same_time(node->birth, birth_of(status));
@@ -170,6 +175,8 @@ static int found_file(struct entry *entry, struct host_pin parent, const struct 
 			return err;
 	}
 	lookup_take_status(node, status, lease);
+	if (node != entry->node)
+		metacopy_succeed(node);
 	if (status->stx_nlink > 1 && !node->lower.shared) {
 		node->lower.shared = true;
 		if (identity_add(file_id_of(status), node) < 0)
@@ -279,7 +286,7 @@ void lookup_revalidate(struct node *node)
 	struct statx status;
 
 	if (!origin || cache_is_current(vfs.generations, node->lower.expires) ||
-	    node_state(node).source != SOURCE_HOST)
+	    !state_has_hosts_content(node_state(node)))
 		return;
 
 	const struct lease lease =
@@ -325,7 +332,7 @@ int lookup_name(struct node *parent, const char *name, bool by_guest, struct ent
 
 	if (err < 0)
 		return err;
-	if (node && node->directory && entry->changed)
+	if (node && entry->changed)
 		lookup_revalidate(node);
 	if (by_guest && node && node->home != entry)
 		node->home = entry;
@@ -345,10 +352,15 @@ static int reach_origin(struct node *node, int flags, struct host_fd *out, struc
 	scoped_fd file = HOST_FD_NONE;
 
 	/* Of a file with several names, the one last used is the likeliest to be still there. */
-	if (!node->directory && !home->changed && node->origin != home)
+	if (!node->directory && !home->changed && node->origin != home &&
+	    !node_state(node).is_metacopy)
 		node->origin = home;
 
 	struct entry *entry = node->origin;
+
+	if (!entry)
+		return -ESTALE;
+
 	int err = origin_open(entry, flags, &file);
 
 	if (err == 0)

@@ -248,7 +248,8 @@ int withhold_ask_aliases(struct node *node)
 
 int withhold_await_links(struct node *node)
 {
-	const bool is_settled = withholding.knows_all_links || node->mount->kind == MOUNT_SYSTEM;
+	const bool is_settled = withholding.knows_all_links || (node->mount->kind == MOUNT_SYSTEM &&
+								!node_state(node).is_metacopy);
 
 	return is_settled || !withhold_asks_in(node) ? 0 : withhold_ask_aliases(node);
 }

@@ -64,10 +64,10 @@ static void outwait_tick(struct timespec changed)
 		poll(NULL, 0, (int)(tick_ms - age_ms) + 10);
 }
 
-void bases_outwait_tick(struct node *node)
+void bases_outwait_tick(struct node *node, struct timespec changed)
 {
-	if (is_tracked(node->origin))
-		outwait_tick(node_state(node).attr.ctime);
+	if (node->origin && is_tracked(node->origin))
+		outwait_tick(changed);
 }
 
 static struct baseline version_of(struct node *node)
@@ -257,7 +257,9 @@ static void add_content(const struct base_request *request, struct node *node,
 		base->is_shared = true;
 		node->overlay.is_base = true;
 	} else if (node_state(node).source == SOURCE_HOST) {
-		base->content = is_worth_storing(request, base->size) ? store_hosts(node, base) : 0;
+		base->content = !request->is_metacopy && is_worth_storing(request, base->size)
+					? store_hosts(node, base)
+					: 0;
 	} else if (first->baseline && first->baseline->inode == node->inode) {
 		/* It is a further name of a file that has been copied up. */
 		*base = *first->baseline;
@@ -287,6 +289,23 @@ int bases_take(const struct base_request *request)
 	base.is_refresh = is_refresh(request);
 	clock_gettime(CLOCK_REALTIME, &base.taken);
 	return set_baseline(entry, &base);
+}
+
+void bases_renew(struct node *node, const struct statx *original, uint64_t copy)
+{
+	struct entry *origin = node->origin;
+	const struct baseline base = {.mode = original->stx_mode,
+				      .inode = original->stx_ino,
+				      .size = original->stx_size,
+				      .mtime = time_of(original->stx_mtime),
+				      .ctime = time_of(original->stx_ctime),
+				      .taken = file_time_now(),
+				      .content = copy,
+				      .is_shared = true};
+
+	/* Another file at the origin was not made from this version. */
+	if (node->names > 0 && origin->changed && (origin->node == node || !origin->node))
+		node->overlay.is_base = set_baseline(origin, &base) == 0;
 }
 
 void bases_forget(struct entry *entry)

@@ -16,6 +16,7 @@ struct base_request {
 	pid_t writer; /* the process that replaces or removes the file; 0 if its content lives on */
 	uint64_t copy; /* the backing file that has just been filled from the host's file, or 0 */
 	bool is_removal;
+	bool is_metacopy; /* the content stays the host's, so no base is kept yet */
 };
 
 /* Once the journal has been read, and the quota started. */
@@ -26,6 +27,9 @@ int bases_list(struct id_map *numbers);
 
 /* Comes before a name changes, once its directory has an id. Needs `vfs.changes`. */
 int bases_take(const struct base_request *request);
+
+/* Before a metacopy gets the backing file `copy`, which is then its base. Needs `vfs.changes`. */
+void bases_renew(struct node *node, const struct statx *original, uint64_t copy);
 
 /* For a name that shows what is below again. Needs `vfs.changes`. */
 void bases_forget(struct entry *entry);
@@ -40,5 +44,5 @@ bool bases_note_guess(struct node *node);
 /* Before a copy is opened for writing: a base that shares its backing file gets one of its own. */
 void bases_unshare(struct node *node);
 
-/* Before a guest gets the content of a host's file. */
-void bases_outwait_tick(struct node *node);
+/* Before a guest gets the content of a host's file, which has this ctime. */
+void bases_outwait_tick(struct node *node, struct timespec changed);

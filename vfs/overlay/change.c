@@ -195,6 +195,7 @@ static int prepare_base(const struct change *change, const struct name_change *e
 	}
 	if (old && old == edit->node && change->copies_content)
 		request.copy = change->nodes[0].state.backing;
+	request.is_metacopy = old && old == edit->node && change->nodes[0].state.is_metacopy;
 	return edit->restores ? 0 : bases_take(&request);
 }
 

@@ -81,7 +81,7 @@ int open_content(struct node *node, int flags, struct host_fd *out)
 		if (flags & O_TRUNC)
 			change_note_truncation(node, 0);
 	}
-	if (node_state(node).source == SOURCE_HOST)
+	if (state_has_hosts_content(node_state(node)))
 		return open_on_host(node, flags, out);
 	return open_backing(node, flags, out);
 }

@@ -1,5 +1,6 @@
 #include "vfs/overlay/copy_up.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "vfs/lower/lookup.h"
@@ -7,6 +8,7 @@
 #include "vfs/overlay/bases.h"
 #include "vfs/overlay/change.h"
 #include "vfs/overlay/durability.h"
+#include "vfs/overlay/metacopy.h"
 #include "vfs/overlay/quota.h"
 
 enum {
@@ -16,19 +18,25 @@ enum {
 struct copy {
 	uint64_t backing; /* 0 without content */
 	struct timespec filled;
+	struct statx original;
+	struct timespec times[2]; /* as guests saw them when the copying began */
 	uint64_t size;
-	bool dense; /* every byte of it was written */
-	bool has_content;
+	bool dense;	  /* every byte of it was written */
+	bool has_content; /* all of it */
+	bool is_metacopy;
 	uint64_t reserved;
 	struct wire_writer xattrs;
 };
 
 static int fill_content(struct copy *copy, struct scratch_file file, struct host_file source)
 {
-	if (copy->size > SLOW_COPY_BYTES)
+	const bool is_slow = copy->size > SLOW_COPY_BYTES;
+
+	if (is_slow)
 		vfs.guests.going_slow();
 
-	const off_t written = scratch_fill(file, source.fd, (off_t)copy->size);
+	const off_t written = scratch_fill_unless(is_slow ? vfs.guests.is_abandoned : NULL, file,
+						  source.fd, (off_t)copy->size);
 
 	if (written <= 0)
 		return (int)written;
@@ -37,10 +45,8 @@ static int fill_content(struct copy *copy, struct scratch_file file, struct host
 	return copy->dense || !journal_enabled(&vfs.journal) ? 0 : (int)checked(fsync(file.fd.raw));
 }
 
-static int fill(struct copy *copy, struct host_file source, const struct statx *original)
+static int fill(struct copy *copy, struct host_file source)
 {
-	const struct timespec times[] = {time_of(original->stx_atime),
-					 time_of(original->stx_mtime)};
 	scoped_scratch_file file = {HOST_FD_NONE};
 	uint64_t backing = ++vfs.last_id;
 	struct statx status;
@@ -49,47 +55,55 @@ static int fill(struct copy *copy, struct host_file source, const struct statx *
 	if (err < 0)
 		return err;
 	copy->backing = backing;
-	if (host_fd_valid(source.fd)) {
-		copy->size = original->stx_size;
+	if (copy->size > 0)
 		err = fill_content(copy, file, source);
-	}
 	if (err == 0)
-		err = scratch_set_times(vfs.scratch, backing, times);
+		err = scratch_set_times(vfs.scratch, backing, copy->times);
 	if (err == 0)
 		err = stat_descriptor(file.fd, &status);
 	/* If the original is from this tick of the clock, a write might change neither time. */
-	if (err == 0 && !same_time(time_of(status.stx_ctime), time_of(status.stx_mtime)))
+	if (err == 0 && (copy->has_content || copy->size == 0) &&
+	    !same_time(time_of(status.stx_ctime), time_of(status.stx_mtime)))
 		copy->filled = time_of(status.stx_ctime);
 	return err;
 }
 
-static int copy_regular(struct node *node, enum copy_content content, struct copy *copy)
+static int copy_regular(struct node *node, enum copy_content content, uint64_t length,
+			struct copy *copy)
 {
 	scoped_pin pin = {HOST_FD_NONE};
 	scoped_host_file source = {HOST_FD_NONE};
-	struct statx status;
-	int err = lookup_pin_origin(node, &pin, &status);
+	struct statx *status = &copy->original;
+	int err = lookup_pin_origin(node, &pin, status);
+	const struct node_state state = node_state(node);
 
+	if (err < 0 && !(state.is_metacopy && content == COPY_NO_CONTENT))
+		return err;
+	if (state.withheld)
+		err = -EACCES;
+	else
+		err = content == COPY_NO_CONTENT ? 0 : withhold_open(node, pin, 0, &source, status);
+	if (err == -EACCES && (content == COPY_CONTENT_IF_READABLE || content == COPY_METADATA))
+		return 0;
 	if (err < 0)
 		return err;
-	if (node_state(node).withheld)
-		err = -EACCES;
-	else if (content != COPY_NO_CONTENT)
-		err = withhold_open(node, pin, 0, &source, &status);
-	if (err < 0)
-		return err == -EACCES && content == COPY_CONTENT_IF_READABLE ? 0 : err;
-	bases_outwait_tick(node);
-	err = host_read_xattrs(pin, &copy->xattrs);
-	copy->has_content = host_fd_valid(source.fd);
+	bases_outwait_tick(node, time_of(status->stx_ctime));
+	err = state.is_metacopy ? 0 : host_read_xattrs(pin, &copy->xattrs);
+	copy->is_metacopy = content == COPY_METADATA;
+	if (err < 0 || copy->is_metacopy)
+		return err;
+	copy->times[0] = state.attr.atime;
+	copy->times[1] = state.attr.mtime;
+	copy->size = host_fd_valid(source.fd) ? MIN(status->stx_size, length) : 0;
+	copy->has_content = host_fd_valid(source.fd) && copy->size == status->stx_size;
 
-	const uint64_t bytes = copy->has_content ? status.stx_blocks * S_BLKSIZE : 0;
+	const uint64_t bytes = MIN(status->stx_blocks * S_BLKSIZE, copy->size);
 
-	if (err == 0)
-		err = quota_reserve(bytes);
+	err = quota_reserve(bytes);
 	if (err != 0)
 		return err;
 	copy->reserved = bytes;
-	err = fill(copy, source, &status);
+	err = fill(copy, source);
 	return err < 0 ? err : quota_note_writer(node, copy->backing);
 }
 
@@ -102,8 +116,16 @@ static int commit(struct node *node, const struct copy *copy)
 	struct entry *origin = node->origin;
 	struct blob *xattrs = NULL;
 
-	if (state->source != SOURCE_HOST)
+	if (state->source != SOURCE_HOST && !(state->is_metacopy && copy->backing))
 		return 1;
+	state->is_metacopy = copy->is_metacopy;
+	state->backing = copy->backing;
+	state->filled = copy->is_metacopy ? time_of(copy->original.stx_ctime) : copy->filled;
+	state->withheld |= node->type == S_IFREG && !copy->backing && !copy->is_metacopy;
+	durability_expect(state, copy->size, copy->dense);
+	if (state->source != SOURCE_HOST)
+		return metacopy_complete(&change, node, copy->has_content ? &copy->original : NULL,
+					 copy->times[1]);
 	if (copy->xattrs.size > 0) {
 		xattrs = blob_create(copy->xattrs.data, copy->xattrs.size);
 		if (!xattrs)
@@ -112,10 +134,7 @@ static int commit(struct node *node, const struct copy *copy)
 	change_xattrs(&change, node, xattrs);
 	change.copies_content = copy->has_content;
 	state->source = SOURCE_SCRATCH;
-	state->backing = copy->backing;
-	state->filled = copy->filled;
-	durability_expect(state, copy->size, copy->dense);
-	state->withheld |= node->type == S_IFREG && !copy->backing;
+	node->lower.expires = 0;
 	if (home->node == node)
 		change_name(&change, home, node);
 	if (origin != home && origin->node == node)
@@ -125,14 +144,14 @@ static int commit(struct node *node, const struct copy *copy)
 	return change_commit(&change);
 }
 
-int copy_up_unlocked(struct node *node, enum copy_content content)
+int copy_up_unlocked(struct node *node, enum copy_content content, uint64_t length)
 {
 	struct copy copy = {0};
 
-	if (node->directory || node_state(node).source != SOURCE_HOST)
+	if (!copy_up_is_needed(node, content))
 		return 0;
 
-	int result = node->type == S_IFREG ? copy_regular(node, content, &copy) : 0;
+	int result = node->type == S_IFREG ? copy_regular(node, content, length, &copy) : 0;
 
 	if (result == 0)
 		result = commit(node, &copy);

@@ -1,16 +1,19 @@
 #include "vfs/overlay/locked_copy.h"
 
 #include <poll.h>
+#include <sys/param.h>
 
 #include "base/monotonic.h"
 #include "vfs/lower/databases.h"
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/origin.h"
 #include "vfs/overlay/copy_up.h"
+#include "vfs/overlay/metacopy.h"
 #include "vfs/overlay/unchanged_copies.h"
 
 enum {
-	PATIENCE_MS = 1000
+	PATIENCE_MS = 1000,
+	LONGEST_NAP_MS = 20,
 };
 
 struct doubt {
@@ -20,6 +23,7 @@ struct doubt {
 
 struct source {
 	struct node *node;
+	uint64_t length; /* of the part that is wanted */
 	struct hold file;
 	struct hold shm; /* of a database, if the host has one */
 	struct lock_span records;
@@ -80,7 +84,7 @@ static int copy_side(struct entry *side, struct node **kept)
 		return err;
 	*kept = node;
 	node->overlay.keepers++;
-	return copy_up_unlocked(node, COPY_CONTENT_IF_READABLE);
+	return copy_up_unlocked(node, COPY_CONTENT_IF_READABLE, WHOLE_FILE);
 }
 
 /* The journal of a writer that has yet to touch the main file would look like that of a crash. */
@@ -97,7 +101,7 @@ static int copy_database(struct source *source, enum copy_content content, bool 
 			err = copy_side(source->sides[i], &kept[i]);
 	}
 	if (err == 0)
-		err = copy_up_unlocked(node, content);
+		err = copy_up_unlocked(node, content, source->length);
 	for (size_t i = 0; i < SQLITE_SIDES; i++) {
 		if (kept[i])
 			kept[i]->overlay.keepers--;
@@ -124,7 +128,7 @@ static int copy_under_locks(struct source *source, enum copy_content content)
 
 	if (err == 0)
 		err = source->is_database ? copy_database(source, content, refusal == 0)
-					  : copy_up_unlocked(node, content);
+					  : copy_up_unlocked(node, content, source->length);
 	/* A first connection of the host's can come and make a checkpoint, which no hold prevents.
 	 */
 	if (err == 0 && (source->file.lapsed || source->is_database) &&
@@ -135,17 +139,30 @@ static int copy_under_locks(struct source *source, enum copy_content content)
 	return err;
 }
 
-int copy_up(struct node *node, enum copy_content content)
+bool copy_up_is_needed(struct node *node, enum copy_content content)
 {
-	struct source source = {node, HOLD_NONE, HOLD_NONE, .records = {false, 0, INT64_MAX}};
+	const struct node_state state = node_state(node);
+
+	return !node->directory &&
+	       (state.source == SOURCE_HOST || (state.is_metacopy && content != COPY_METADATA));
+}
+
+static int copy_alone(struct node *node, enum copy_content content, uint64_t length)
+{
+	struct source source = {node, length, HOLD_NONE, HOLD_NONE,
+				.records = {false, 0, INT64_MAX}};
+	const enum copy_content fully =
+		content == COPY_METADATA ? COPY_CONTENT_IF_READABLE : content;
 	scoped_pin pin = {HOST_FD_NONE};
 	struct statx status;
 
+	if (!copy_up_is_needed(node, content))
+		return 0;
 	/* Most files that stay locked for long are empty, and those cannot be torn. */
 	if (node->type != S_IFREG || content == COPY_NO_CONTENT ||
-	    node_state(node).source != SOURCE_HOST || lookup_pin_origin(node, &pin, &status) < 0 ||
-	    status.stx_size == 0 || node_state(node).withheld || hold_open(pin, &source.file) < 0)
-		return copy_up_unlocked(node, content);
+	    lookup_pin_origin(node, &pin, &status) < 0 || status.stx_size == 0 ||
+	    node_state(node).withheld || hold_open(pin, &source.file) < 0)
+		return copy_up_unlocked(node, fully, length);
 
 	struct entry *origin = node->origin;
 
@@ -155,10 +172,30 @@ int copy_up(struct node *node, enum copy_content content)
 
 	int err = source.is_database ? database_find_sides(origin, source.sides) : 0;
 
-	if (err == 0)
-		err = copy_under_locks(&source, content);
+	if (content == COPY_METADATA && !source.is_database && metacopy_suits(node, &status))
+		err = copy_up_unlocked(node, content, 0);
+	else if (err == 0)
+		err = copy_under_locks(&source, fully);
 	hold_close(&source.shm);
 	hold_close(&source.file);
+	return err;
+}
+
+int copy_up_part(struct node *node, enum copy_content content, uint64_t length)
+{
+	if (!copy_up_is_needed(node, content))
+		return 0;
+	for (int tries = 0; atomic_exchange(&node->overlay.is_being_copied, true); tries++) {
+		if (tries == 0)
+			vfs.guests.going_slow();
+		else if (vfs.guests.is_abandoned())
+			return -EINTR;
+		poll(NULL, 0, MIN(1 + tries, LONGEST_NAP_MS));
+	}
+
+	const int err = copy_alone(node, content, length);
+
+	node->overlay.is_being_copied = false;
 	return err;
 }
 

@@ -123,24 +123,35 @@ void vfs_free_closed(void)
 	orphans_free_closed();
 }
 
-static bool has_to_stay(void *used, uint64_t number)
+static int remove_if_left_over(void *used, const struct dir_name *found)
 {
+	const struct scratch_name name = scratch_name_parse(found->name);
+
 	/* A number that the journal has not reached will be given out again. */
-	return number <= vfs.last_id &&
-	       (id_map_get(used, number_key(number)) || durability_defer_removal(number));
+	if (name.kind != SCRATCH_CONTENT || name.number > vfs.last_id ||
+	    !(id_map_get(used, number_key(name.number)) || durability_defer_removal(name.number)))
+		scratch_remove(vfs.scratch, name);
+	return 0;
+}
+
+int orphans_list_used(struct id_map *numbers)
+{
+	int err = bases_list(numbers);
+
+	for_each_node(node) {
+		if (err == 0 && node->state.backing)
+			err = id_map_put(numbers, number_key(node->state.backing), node);
+	}
+	return err;
 }
 
 int orphans_remove_leftovers(void)
 {
 	struct id_map used = {.seed = vfs.seed};
-	int err = bases_list(&used);
+	int err = orphans_list_used(&used);
 
-	for_each_node(node) {
-		if (err == 0 && node->state.backing)
-			err = id_map_put(&used, number_key(node->state.backing), node);
-	}
 	if (err == 0)
-		err = scratch_tidy(vfs.scratch, has_to_stay, &used);
+		err = readdir_each(vfs.scratch.data, remove_if_left_over, &used);
 	id_map_free(&used);
 	durability_limit_backlog();
 	return err;

@@ -101,6 +101,7 @@ static void let_go(struct node *node)
 	}
 }
 
+/* Those are the bases that have gone, and whatever the helper has made in vain. */
 static int remove_if_unused(void *self, const struct dir_name *found)
 {
 	const struct reload *reload = self;
@@ -113,19 +114,6 @@ static int remove_if_unused(void *self, const struct dir_name *found)
 		scratch_remove(vfs.scratch, name);
 	}
 	return 0;
-}
-
-/* Those are the bases that have gone, and whatever the helper has made in vain. */
-static void remove_unused_files(struct reload *reload)
-{
-	int err = bases_list(&reload->used);
-
-	for_each_node(node) {
-		if (err == 0 && node->state.backing)
-			err = id_map_put(&reload->used, number_key(node->state.backing), node);
-	}
-	if (err == 0)
-		readdir_each(vfs.scratch.data, remove_if_unused, reload);
 }
 
 /* To a watcher, it is as if each file had been replaced. */
@@ -199,8 +187,8 @@ int reload_if_replaced(uint64_t first_id, bool forgets_reads)
 		forget_reads();
 	if (is_replaced())
 		err = replace_tree(&reload);
-	if (err == 0)
-		remove_unused_files(&reload);
+	if (err == 0 && orphans_list_used(&reload.used) == 0)
+		readdir_each(vfs.scratch.data, remove_if_unused, &reload);
 	id_map_free(&reload.used);
 	id_map_free(&reload.nodes);
 	id_map_free(&reload.bases);

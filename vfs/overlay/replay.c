@@ -124,6 +124,8 @@ static int replay_node(struct replay *replay, const struct record *record, struc
 		node->state.source = SOURCE_SCRATCH;
 		node->origin = origin;
 		node->lower.shared = false;
+	}
+	if (node->state.source == SOURCE_SCRATCH) {
 		node->birth = stored->birth;
 		node->inode = stored->inode;
 	}

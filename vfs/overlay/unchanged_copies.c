@@ -8,6 +8,7 @@
 #include "vfs/lower/origin.h"
 #include "vfs/overlay/change.h"
 #include "vfs/overlay/git_commands.h"
+#include "vfs/overlay/metacopy.h"
 #include "vfs/tree/tags.h"
 
 static struct baseline base_of(struct entry *entry)
@@ -16,22 +17,26 @@ static struct baseline base_of(struct entry *entry)
 	return entry->baseline ? *entry->baseline : (struct baseline){0};
 }
 
+/* `out` is zeroed if the host has nothing there. */
+static bool stat_hosts(const struct entry *entry, struct statx *out)
+{
+	struct host_pin parent;
+	int err = origin_parent(entry, &parent);
+
+	*out = (struct statx){0};
+	if (err == 0)
+		err = stat_name(parent.fd, entry->name, out);
+	return err == 0 || err == -ENOENT;
+}
+
 static bool has_host_changed(struct entry *entry)
 {
 	const struct baseline base = base_of(entry);
-	struct host_pin parent;
-	struct statx status = {0};
+	struct statx status;
 
-	if (!S_ISREG(base.mode) && !S_ISLNK(base.mode))
-		return false;
-
-	int err = origin_parent(entry, &parent);
-
-	if (err == 0)
-		err = stat_name(parent.fd, entry->name, &status);
-	return err == -ENOENT ||
-	       (err == 0 && (status.stx_ino != base.inode || status.stx_size != base.size ||
-			     !same_time(time_of(status.stx_ctime), base.ctime)));
+	return (S_ISREG(base.mode) || S_ISLNK(base.mode)) && stat_hosts(entry, &status) &&
+	       (!status.stx_mode || status.stx_ino != base.inode || status.stx_size != base.size ||
+		!same_time(time_of(status.stx_ctime), base.ctime));
 }
 
 static bool has_same_bytes(struct scratch_file left, struct scratch_file right)
@@ -74,7 +79,7 @@ static bool is_idle_and_unchanged(struct node *node, const struct entry *entry)
 		return false;
 	if (base->is_refresh || base->content == state->backing)
 		return true;
-	if (!base->content)
+	if (!base->content || base->size > MOST_BASE_BYTES)
 		return node->origin == entry && status.stx_size == base->size &&
 		       same_time(time_of(status.stx_ctime), state->filled) &&
 		       same_time(time_of(status.stx_mtime), base->mtime);
@@ -91,12 +96,17 @@ static bool is_idle_and_unchanged(struct node *node, const struct entry *entry)
 static bool claim(struct node *node, const struct entry *entry)
 {
 	const struct baseline *base = entry->baseline;
+	struct statx hosts;
+	const bool has_looked = node_state(node).is_metacopy && stat_hosts(entry, &hosts);
 
 	scoped_lock(&node->lock);
-	node->overlay.dropped = base && (node->names == 1 || node->state.link_delta == 0) &&
-				node->use.executions == 0 && node->overlay.keepers == 0 &&
-				(node->state.attr.mode == base->mode || base->is_refresh) &&
-				is_idle_and_unchanged(node, entry);
+	if (node->state.is_metacopy)
+		node->overlay.dropped = has_looked && metacopy_gives_way(node, entry, &hosts);
+	else
+		node->overlay.dropped = base && (node->names == 1 || node->state.link_delta == 0) &&
+					node->use.executions == 0 && node->overlay.keepers == 0 &&
+					(node->state.attr.mode == base->mode || base->is_refresh) &&
+					is_idle_and_unchanged(node, entry);
 	return node->overlay.dropped;
 }
 
@@ -217,8 +227,11 @@ bool unchanged_copy_drop(struct entry *entry)
 	struct node *node = entry->node;
 
 	if (!entry->changed || !node || node->directory ||
-	    entry->parent->mount->kind != MOUNT_TARGET || !entry->parent->directory->shows_host ||
-	    !base_of(entry).mode)
+	    entry->parent->mount->kind != MOUNT_TARGET || !entry->parent->directory->shows_host)
+		return false;
+	if (node->origin && node_state(node).is_metacopy)
+		return drop(entry, node, NULL);
+	if (!base_of(entry).mode)
 		return false;
 	if (!node->overlay.is_database)
 		node->overlay.is_database = database_is_in_layer(entry) ? 1 : -1;

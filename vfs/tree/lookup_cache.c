@@ -144,9 +144,9 @@ void cache_update_node(struct node *node)
 	record->is_own_file = state->backing && !node->origin;
 	/* Writes to a backing file are not seen, and a record has no room for a device's number. */
 	set_status(record, status_for(node, &state->attr),
-		   state->backing || state->attr.rdev ? 0
-		   : state->source == SOURCE_HOST     ? node->lower.expires
-						      : CACHE_FOREVER);
+		   state->backing || state->is_metacopy || state->attr.rdev ? 0
+		   : state->source == SOURCE_HOST			    ? node->lower.expires
+									    : CACHE_FOREVER);
 }
 
 void cache_settle_node(struct node *node, const struct attributes *attr)

@@ -137,8 +137,9 @@ struct node {
 		bool dropped;		   /* its name shows the host's again; under both */
 		atomic_bool is_base;	   /* a baseline has its backing file for content */
 		struct timespec differed;  /* its ctime when it last differed from its base */
-		atomic_uint keepers;	   /* the copy must stay while this is not 0 */
-		atomic_schar is_database;  /* 1 or -1, once that is known */
+		atomic_bool is_being_copied;
+		atomic_uint keepers;	  /* the copy must stay while this is not 0 */
+		atomic_schar is_database; /* 1 or -1, once that is known */
 		struct node *next_orphan;
 	} overlay;
 

@@ -1,0 +1,37 @@
+/*
+ * A metacopy is a file of the layer that has its own names, mode and times, but whose content is
+ * still that of the host's file at its origin. It gets a copy of that when a guest writes to it.
+ *
+ * It shows the host's edits in place, as a further name of the file would, and is judged anew at
+ * each use. While its origin is its only name, it also shows a file that the host puts there. Under
+ * another name it never does: its content is then lost, and opening it gives ESTALE.
+ */
+#pragma once
+
+#include "vfs/overlay/change.h"
+
+/* Whether the host's file, which is neither withheld nor a database, can do without a copy. */
+bool metacopy_suits(struct node *node, const struct statx *status);
+
+/* Whether a metacopy's content is this file, found at its origin. Needs the node's lock. */
+bool metacopy_shows(const struct node *node, const struct statx *status);
+
+/* Whether this name should show the host's file, with this status. Needs `vfs.changes` too. */
+bool metacopy_gives_way(const struct node *node, const struct entry *entry,
+			const struct statx *status);
+
+/*
+ * Commits the change that gives it a backing file, which has this `mtime`. `original` is the host's
+ * file if all of that was copied, and else NULL.
+ */
+int metacopy_complete(struct change *change, struct node *node, const struct statx *original,
+		      struct timespec mtime);
+
+/* For a new node of the host's: it takes over the descriptors of a metacopy that has gone. */
+void metacopy_succeed(struct node *node);
+
+/*
+ * touch(1) and truncate(1) open a file for writing, and never write. So they get the host's file
+ * to read, and the ftruncate(2) of truncate(1) is made for it. Returns the flags to open with.
+ */
+int metacopy_open_flags(const struct vfs_caller *caller, struct node *node, int flags);
