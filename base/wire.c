@@ -1,8 +1,6 @@
 #include "base/wire.h"
 
 #include <endian.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -75,23 +73,6 @@ void wire_put_bytes(struct wire_writer *writer, const void *data, size_t size)
 void wire_put_string(struct wire_writer *writer, const char *text)
 {
 	wire_put_bytes(writer, text, strlen(text) + 1);
-}
-
-void wire_print(struct wire_writer *writer, const char *format, ...)
-{
-	char *text = NULL;
-	va_list arguments;
-
-	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
-	va_end(arguments);
-
-	if (length < 0) {
-		writer->failed = true;
-		return;
-	}
-	wire_put_raw(writer, text, (size_t)length);
-	free(text);
 }
 
 const void *wire_get_raw(struct wire_reader *reader, size_t size)

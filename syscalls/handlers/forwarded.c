@@ -124,35 +124,11 @@ void ipc_process_ended(struct task *task)
 		ask(task, SYS_exit_group, &(struct emulated_call){.pid = task->pid});
 }
 
-#define FORWARDED(call)                                                     \
+#undef FORWARD
+#define SERVE(call, list, why)
+#define FORWARD(call, list, why)                                            \
 	long sys_##call(struct task *task, const struct call##_args *args)  \
 	{                                                                   \
 		return forward_call(task, SYS_##call, args, sizeof(*args)); \
 	}
-
-FORWARDED(msgget)
-FORWARDED(msgsnd)
-FORWARDED(msgrcv)
-FORWARDED(msgctl)
-FORWARDED(semget)
-FORWARDED(semtimedop)
-FORWARDED(semctl)
-FORWARDED(shmget)
-FORWARDED(shmctl)
-FORWARDED(getpriority)
-FORWARDED(setpriority)
-FORWARDED(ioprio_get)
-FORWARDED(ioprio_set)
-FORWARDED(sched_getscheduler)
-FORWARDED(sched_setscheduler)
-FORWARDED(sched_getparam)
-FORWARDED(sched_setparam)
-FORWARDED(sched_rr_get_interval)
-FORWARDED(sched_get_priority_max)
-FORWARDED(sched_get_priority_min)
-FORWARDED(capget)
-FORWARDED(mincore)
-FORWARDED(getcpu)
-FORWARDED(times)
-FORWARDED(time)
-FORWARDED(clock_getres)
+#include "syscalls/table/table.def"

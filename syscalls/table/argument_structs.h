@@ -16,6 +16,7 @@
 	struct call##_args {               \
 		EACH_ARGUMENT(FIELD, list) \
 	};
+#define FORWARD(call, list, why) SERVE(call, list, why)
 #define CONTINUE(call, list, why) SERVE(call, list, why)
 #define MIXED(call, otherwise, list, why) SERVE(call, list, why)
 #define PASS_OR_SERVE(call, list, why) SERVE(call, list, why)

@@ -17,6 +17,7 @@
 #define PASS(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = PASSED},
 #define PASS_OR_SERVE PASS
 #define SERVE(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = SERVED},
+#define FORWARD(call, list, why) SERVE(call, list, why)
 #define CONTINUE(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = CONTINUED},
 #define TRACE(call, list, why) [SYS_##call] = {ROW(call, list, why), .verdict = TRACED},
 #define REFUSE(call, error, why) [SYS_##call] = {ROW(call, (), why), .verdict = REFUSED(error)},

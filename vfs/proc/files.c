@@ -32,7 +32,7 @@ static int open_written(struct node *node, const char *name, proc_writer *write,
 	int err = write ? write(node->proc->tid, name, &text) : 0;
 
 	if (fixed)
-		wire_print(&text, "%s", fixed);
+		wire_put_raw(&text, fixed, strlen(fixed));
 	if (err == 0)
 		err = text.failed ? -ENOMEM : node_path(node, path, &deleted);
 	return err < 0 ? err : vfs_seal_kernel_file(path, text.data, text.size, out);

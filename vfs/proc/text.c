@@ -1,6 +1,7 @@
 #include "vfs/proc/text.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "protocol/emulator.h"
@@ -64,7 +65,7 @@ static void put_path(struct wire_writer *out, const char *path)
 {
 	for (; *path; path++) {
 		if (*path == '\n')
-			wire_print(out, "\\012");
+			wire_put_raw(out, "\\012", 4);
 		else
 			wire_put_u8(out, (uint8_t)*path);
 	}
@@ -149,6 +150,7 @@ static void put_scratch_mapping(const char *line, const char *host_path, struct 
 	struct node *file = rest[0] == '/' ? identity_of_backing(rest + 1) : NULL;
 	const struct file_id id = file ? node_file_id(file) : (struct file_id){0};
 	const char *device = line;
+	char numbers[64];
 	char path[PATH_MAX];
 	bool deleted = true;
 
@@ -156,8 +158,10 @@ static void put_scratch_mapping(const char *line, const char *host_path, struct 
 		memcpy(path, "/", 2);
 	for (int field = 0; field < 3; field++)
 		device += strcspn(device, " ") + 1;
-	wire_print(out, "%.*s%02x:%02x %-26" PRIu64 " ", (int)(device - line), line,
-		   major(id.device), minor(id.device), id.inode);
+	wire_put_raw(out, line, (size_t)(device - line));
+	wire_put_raw(out, numbers,
+		     (size_t)snprintf(numbers, sizeof(numbers), "%02x:%02x %-26" PRIu64 " ",
+				      major(id.device), minor(id.device), id.inode));
 	put_path(out, path);
 	put_line(out, deleted ? " (deleted)" : "");
 }
@@ -198,6 +202,10 @@ int proc_write_auxv(pid_t tid, UNUSED const char *name, struct wire_writer *out)
 
 int proc_write_mountinfo(UNUSED pid_t tid, UNUSED const char *name, struct wire_writer *out)
 {
-	wire_print(out, "1 0 %u:%u ", major(vfs.root->device), minor(vfs.root->device));
+	char start[32];
+
+	snprintf(start, sizeof(start), "1 0 %u:%u ", major(vfs.root->device),
+		 minor(vfs.root->device));
+	wire_put_raw(out, start, strlen(start));
 	return 0;
 }

@@ -32,7 +32,6 @@ void vfs_destroy(void)
 	host_tags_reset();
 	inotify_reset();
 	cache_reset();
-	dev_reset();
 	orphans_reset();
 	lost_links_reset();
 	durability_reset();

@@ -4,8 +4,7 @@
 
 void inotify_reset(void)
 {
-	while (inotify.instances.count > 0)
-		remove_instance(inotify.instances.items[0]);
+	id_map_free(&inotify.instances);
 	host_fd_close(&(struct host_fd){atomic_exchange(&inotify.epoll, -1)});
 	host_fd_close(&inotify.kernel);
 }

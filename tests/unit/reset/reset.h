@@ -7,7 +7,6 @@
 /* Frees all, also after vfs_create() has failed. */
 void vfs_destroy(void);
 
-void dev_reset(void);
 void inotify_reset(void);
 void locks_reset(void);
 void lost_links_reset(void);
