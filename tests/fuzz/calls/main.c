@@ -84,6 +84,9 @@ static void await_end(pid_t pid)
 
 	scoped_fd handle = {errno == ENOSYS ? (int)syscall(SYS_pidfd_open, pid, 0) : -1};
 
+	/* A twin whose parent was killed in mid-clone never runs, and cordon does not know it. */
+	if (handle.raw < 0 && errno == ESRCH)
+		return;
 	if (handle.raw < 0 || poll(&(struct pollfd){handle.raw, POLLIN, 0}, 1, -1) < 0)
 		err(1, "cannot wait for a worker");
 }
