@@ -12,7 +12,11 @@ static void prepare(struct scene *scene)
 	/* This program lies beside the supervisor. */
 	scene_check(scene, readlink("/proc/self/exe", own, sizeof(own) - 1), "find the supervisor");
 	scene_add_directory(scene, "outside/libexec");
-	scene_add_copy(scene, "outside/" SUPERVISOR, text("%s/cordon-supervisor", dirname(own)));
+
+	const char *helpers = dirname(own);
+
+	scene_add_copy(scene, "outside/" SUPERVISOR, text("%s/cordon-supervisor", helpers));
+	scene_add_copy(scene, "outside/libexec/cordon-meter", text("%s/cordon-meter", helpers));
 	canary_watch_file(scene, "outside/" SUPERVISOR);
 	scene_add_copy(scene, "outside/cordon", scene->cordon);
 	scene->cordon = scene_path(scene, "outside/cordon");

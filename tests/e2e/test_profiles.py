@@ -158,7 +158,7 @@ def test_the_calls_of_cordons_own_code_in_the_sandbox_are_in_the_profiles(user_b
     dropped = names(user_box, "default") - names(user_box, "minimal")
     injected = calls_in(r"request_inject\([^;]*?SYS_(\w+)", "supervisor/*/*.c", "syscalls/*/*.c")
     assert injected and not injected & dropped
-    emulations = ("emulation.c", "splice.c", "substitutes.c")
+    emulations = ("emulation.c", "id_filter.c", "splice.c", "substitutes.c")
     files = [f"loader/{path.name}" for path in harness.REPOSITORY.glob("loader/*.[ch]")
              if path.name not in emulations]
     assert calls_in(r"_call\(\s*SYS_(\w+)", *files) & dropped == {"fstat", "gettid"}
@@ -270,6 +270,12 @@ def test_exec_has_the_profile_and_the_remedy(user_box):
         assert failed.returncode == 1 and "--syscalls strict,waitid" in failed.stderr
     finally:
         user_box.cordon("stop", "box")
+
+
+@pytest.mark.parametrize("profile", ["strict", "strict,getuid,geteuid", "default,!getuid"])
+def test_a_faked_root_can_change_its_ids(user_box, profile):
+    options = ("--rm", "--root", "--syscalls", profile)
+    assert user_box.sh("id -u; setpriv --reuid 5 id -u", options=options) == "0\n5\n"
 
 
 def test_mcp_has_the_profile_and_the_remedy(user_box):
