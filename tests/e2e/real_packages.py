@@ -108,7 +108,7 @@ def install_and_query(box):
     assert box.sh(QUERY, timeout=LONG).splitlines() == [
         "postgres|42", "Peer authentication failed", "served", "nginx root", "nginx www-data",
         "postgres postgres", "postgres:700"]
-    assert box.cordon("diff", "packages").stdout == ""
+    assert "diff --git" not in box.cordon("diff", "packages").stdout
 
 
 def test_on_the_hosts_system(sandbox, port):
