@@ -183,6 +183,7 @@ static long result_of(long number, const uint64_t arguments[6])
 	case SYS_setfsgid:
 	case SYS_setgroups:
 	case SYS_capset:
+		return id_filter_add() ?: plain_call(number, raw[0], raw[1], raw[2], 0);
 	case SYS_seccomp:
 	case SYS_prctl:
 		return id_filter_add() ?: RESTART_ALWAYS;

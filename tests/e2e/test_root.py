@@ -1,6 +1,7 @@
 """--root, and changes of user in a sandbox that root has started."""
 
 import os
+import re
 import stat
 import subprocess
 from pathlib import Path
@@ -225,6 +226,13 @@ become(5)
 print(os.getuid(), os.getegid(), flush=True)
 os.execvp("id", ["id", "-u"])
 """) == ["5 6", "5"]
+
+
+def test_a_trace_shows_a_change_of_user_once(box):
+    traced = box.cordon("trace", *ROOT, "--", "python3", "-Sc", "import os; os.seteuid(5); os.geteuid()")
+    calls = re.findall(r"\b(setresuid\(.*|geteuid\(.*) \[", traced.stderr)
+    assert [call for call in calls if call.startswith("set")] == ["setresuid(-1, 5, -1) = 0"]
+    assert calls[-1] == "geteuid() = 5"
 
 
 def test_a_signal_to_a_group_spares_other_users(box):

@@ -1,5 +1,4 @@
 /* System V IPC. Keys derive from the user id, which is unique, and ids come only from get calls. */
-#include <stdlib.h>
 #include <sys/msg.h>
 #include <sys/sem.h>
 #include <sys/shm.h>
@@ -27,14 +26,6 @@ static int kind_of(long number)
 	default:
 		return -1;
 	}
-}
-
-/* The number of the user that the run has to itself. Under --root, getuid() would not tell it. */
-static uint64_t first_key(void)
-{
-	const char *given = getenv("IPC_KEY");
-
-	return given ? strtoull(given, NULL, 10) : getuid();
 }
 
 static bool is_get(long number)
@@ -107,7 +98,7 @@ void shape_ipc_call(struct dice *dice, struct call *call)
 	if (kind < 0)
 		return;
 	if (is_get(call->number)) {
-		arguments[0] = one_in(dice, 8) ? IPC_PRIVATE : first_key() + below(dice, 3);
+		arguments[0] = one_in(dice, 8) ? IPC_PRIVATE : getuid() + below(dice, 3);
 		arguments[call->number == SYS_msgget ? 1 : 2] =
 			0600 | ANY_OF(dice, 0, IPC_CREAT, IPC_CREAT, IPC_CREAT | IPC_EXCL);
 		return;
