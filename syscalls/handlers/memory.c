@@ -63,7 +63,5 @@ long sys_mmap(struct task *task, const struct mmap_args *args)
 	if (supervisor.plan->limits.memory &&
 	    ((args->flags & MAP_ANONYMOUS) || is_writable_zero(task, args->fd.nr)))
 		return make_region(task, args);
-	if (!(args->protection & PROT_WRITE))
-		vfs_note_mapping(&task->caller, args->fd.nr);
 	return CALL_CONTINUE;
 }

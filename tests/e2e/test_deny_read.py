@@ -146,3 +146,18 @@ def test_a_named_sandbox_remembers_its_rules(user_box):
     assert unreadable(user_box, names, [*kept, "--allow-read", "a"]) == ["b"]
     assert unreadable(user_box, names, [*kept, "--forget"]) == []
     assert user_box.run("id", options=kept).returncode == 0
+
+
+@pytest.mark.parametrize("pattern", ["data/**", "data/*.txt", "d*/link.txt", "data/*/far"])
+def test_a_pattern_finds_the_links_without_looking_up_each_file(user_box, pattern):
+    for number in range(500):
+        user_box.write(f"data/{number}.txt")
+    user_box.write("other/far", "SECRET")
+    (user_box.project / "data/link.txt").symlink_to("../other/far")
+    (user_box.project / "data/way").symlink_to("../other")
+    log = user_box.root / "calls"
+    result = user_box.native("strace", "-o", log, "-e", "trace=%file", user_box.binary, "run", "--rm",
+                             *deny(pattern), "--", "cat", "other/far")
+    assert result.stdout == "" and "Permission denied" in result.stderr
+    assert "far" in log.read_text()
+    assert "499.txt" not in log.read_text()

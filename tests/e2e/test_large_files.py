@@ -297,3 +297,21 @@ def test_some_files_are_copied_all_the_same(project, path, prepare):
     guest(project, f"ln {path} /tmp/away")
     host(project, f"rm {path}")
     assert guest(project, "cksum </tmp/away") == wanted
+
+
+@pytest.mark.parametrize("kind", ["MAP_PRIVATE", "MAP_SHARED"])
+@pytest.mark.parametrize("name", ["dir/small", "moved"])
+def test_a_mapping_with_no_descriptor_follows_the_copy(project, kind, name):
+    script = f"""if True:
+        import ctypes, mmap, os
+        libc = ctypes.CDLL(None)
+        libc.mmap.restype = ctypes.c_void_p
+        os.rename("big", "moved")
+        fd = os.open("{name}", os.O_RDONLY)
+        page = libc.mmap(None, 4096, mmap.PROT_READ, mmap.{kind}, fd, 0)
+        os.close(fd)
+        assert ctypes.string_at(page, 3) != b"new"
+        os.write(os.open("{name}", os.O_WRONLY), b"new")
+        print(ctypes.string_at(page, 3).decode())"""
+    assert project.output("python3", "-c", script) == "new\n"
+    assert host(project, f"python3 - <<'END'\n{script}\nEND") == "new\n"

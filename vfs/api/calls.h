@@ -28,8 +28,6 @@ int vfs_open(const struct vfs_caller *caller, struct vfs_path path, int flags, m
 int vfs_seal_kernel_file(const char *path, const void *text, size_t size, struct host_fd *out);
 /* Whether a guest's descriptor is one of those; and then its path. */
 bool vfs_name_kernel_file(const struct vfs_caller *caller, int fd, char out[PATH_MAX]);
-/* To be called before a shared mapping of the descriptor is made. */
-void vfs_note_mapping(const struct vfs_caller *caller, int fd);
 
 /* Opens a program for the loader. Release `*node`, which is NULL for a memfd. */
 int vfs_open_program(const struct vfs_caller *caller, struct vfs_path path, struct host_fd *out,

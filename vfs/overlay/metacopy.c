@@ -86,7 +86,6 @@ void metacopy_succeed(struct node *node)
 	if (!former || !node_state(former).is_metacopy || node_state(former).attr.links > 0)
 		return;
 	node->use.opened_on_host = true;
-	node->use.mapped = former->use.mapped;
 	identity_add(node_file_id(node), node);
 }
 

@@ -67,12 +67,15 @@ int stale_fds_check(struct node *node)
 	scoped_vector struct vfs_stale_fds found = {0};
 
 	channels_take_back(); /* a stub then refuses any that is on its way */
-	for (size_t i = 0; i < processes.count && found.count == 0; i++)
-		list_stale(processes.items[i], &found);
-	if (found.count == 0 && !node->use.mapped)
-		return 0;
-	stale_maps_add(node);
-	return VFS_STALE_FDS;
+	vector_for_each(pid, &processes) {
+		/* In this order, because a mapping is made before its descriptor is closed. */
+		list_stale(*pid, &found);
+		if (found.count > 0 || stale_maps_exist(*pid, node)) {
+			stale_maps_add(node);
+			return VFS_STALE_FDS;
+		}
+	}
+	return 0;
 }
 
 void vfs_list_stale_fds(pid_t tid, struct vfs_stale_fds *out)

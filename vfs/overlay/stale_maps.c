@@ -1,20 +1,26 @@
 #include "vfs/overlay/stale_maps.h"
 
+#include <stdio.h>
+
 #include "vfs/api/stale_fds.h"
 #include "vfs/lower/origin.h"
 #include "vfs/overlay/content.h"
-#include "vfs/tree/descriptor.h"
+
+#define MOST_TEXT_BYTES (1 << 20)
 
 static struct lock lock = LOCK_INIT(LOCK_STALE_FILES);
 static struct vfs_stale_files awaited;
 
-void vfs_note_mapping(const struct vfs_caller *caller, int fd)
+bool stale_maps_exist(pid_t pid, const struct node *node)
 {
-	scoped_session();
-	struct descriptor descriptor;
+	scoped_fd file = HOST_FD_NONE;
+	scoped_free char *text = NULL;
+	char word[sizeof(struct decimal) + 2];
 
-	if (descriptor_identify(caller->tid, fd, &descriptor) == 0 && descriptor.node)
-		descriptor.node->use.mapped = true;
+	if (vfs.guests.open_proc(pid, "maps", O_RDONLY, &file) < 0)
+		return false;
+	snprintf(word, sizeof(word), " %s ", decimal(node->inode).text);
+	return host_fd_read_all(file, MOST_TEXT_BYTES, &text) < 0 || strstr(text, word);
 }
 
 void stale_maps_add(struct node *node)

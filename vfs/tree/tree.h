@@ -148,7 +148,6 @@ struct node {
 		_Atomic int64_t opened_at;
 		atomic_uint executions;
 		atomic_bool opened_on_host; /* so a guest may still hold the host's file */
-		atomic_bool mapped;	    /* shared, while it was the host's */
 		_Atomic pid_t writer;	    /* the process that last opened it to write */
 		atomic_uint opens;
 		atomic_bool was_guessed; /* it was last opened ahead */
