@@ -99,7 +99,7 @@ int setup_threads(struct setup *setup)
 	if (err == 0)
 		err = thread_start(serve_network);
 	if (err == 0)
-		limits_start();
+		limits_start(cores);
 	alarms_set(supervisor.init, supervisor.plan->deadline);
 	if (err == 0 && supervisor.plan->deadline)
 		err = alarms_start();

@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -23,8 +24,13 @@
 static int prepare_process(struct setup *setup)
 {
 	struct inheritance *inheritance = &setup->init.inheritance;
+	scoped_fd score = HOST_FD_NONE;
 
 	setup->event.step = STEP_RESOURCES;
+	/* Guests inherit it, and die first when memory runs out. The launcher then restores ours.
+	 */
+	if (host_fd_open("/proc/self/oom_score_adj", O_WRONLY, &score) == 0)
+		host_fd_write_all(score, "1000", strlen("1000"));
 	inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 	umask(077);
 	/* A subreaper leaves no zombie to a container's first process, which may not reap. */
@@ -55,7 +61,7 @@ static int receive_plan(struct setup *setup)
 	err = (int)checked(fcntl(setup->plan->loader.raw, F_SETFD, FD_CLOEXEC));
 	if (err == 0 && host_fd_valid(setup->plan->terminal))
 		err = (int)checked(fcntl(setup->plan->terminal.raw, F_SETFD, FD_CLOEXEC));
-	return err < 0 ? err : limits_prepare();
+	return err;
 }
 
 /* Guests are looked up there by the ids that ptrace and seccomp give, so it must be our own. */
@@ -92,7 +98,7 @@ static int start_init(struct setup *setup)
 	if (err < 0)
 		return err;
 	jobs_prepare(setup->to_init);
-	supervisor.init = limits_fork_init();
+	supervisor.init = fork();
 	if (supervisor.init == 0)
 		init_main(&setup->init, theirs);
 	return supervisor.init < 0 ? last_error() : 0;

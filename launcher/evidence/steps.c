@@ -60,10 +60,12 @@ struct step step_begin(struct outcome *outcome, enum step_kind kind, char *const
 				    "command", words, "command_cut", is_cut, "exit_status", "cause",
 				    report_cause(&(struct outcome){.cause = CAUSE_UNFINISHED}),
 				    "elapsed_seconds", "denials"));
+	/* Only a report and a job's summary show the earlier ones. */
+	const size_t most = outcome->report.is_open || outcome->job ? MOST_STEPS : 1;
 
 	if (!outcome->steps)
 		outcome->steps = must_have(json_array());
-	for (; json_array_size(outcome->steps) >= MOST_STEPS; outcome->steps_omitted++)
+	for (; json_array_size(outcome->steps) >= most; outcome->steps_omitted++)
 		json_array_remove(outcome->steps, 0);
 	json_array_append(outcome->steps, fields);
 	outcome->own_steps++;

@@ -12,6 +12,7 @@
 #include "launcher/evidence/supervisor_events.h"
 #include "launcher/linger/linger.h"
 #include "launcher/network/network.h"
+#include "launcher/run/bequest.h"
 #include "launcher/run/control_server.h"
 #include "launcher/run/signals.h"
 #include "launcher/run/watchers.h"
@@ -318,7 +319,9 @@ static void adopt_terms(struct event_loop *loop, struct job_terms terms)
 
 static void handle_ready(struct event_loop *loop, struct wire_reader tail)
 {
-	if (!loop->config.supervisor)
+	if (loop->config.supervisor)
+		bequest_release(loop->config.supervisor);
+	else
 		adopt_terms(loop, job_terms_decode(tail));
 	terminal_resume(loop->terminal);
 }

@@ -7,6 +7,7 @@
 
 #include "base/scoped.h"
 #include "base/spawn.h"
+#include "launcher/run/bequest.h"
 #include "launcher/run/loader_file.h"
 #include "launcher/run/rulesets.h"
 
@@ -70,9 +71,15 @@ static int spawn(const char *program, struct sandbox_plan plan, struct superviso
 
 	descriptors[PLAN_FD] = file;
 	descriptors[CHANNEL_FD] = theirs;
-	if (err == 0)
-		err = spawn_afresh(program, SUPERVISOR_NAME, descriptors, ARRAY_LENGTH(passed),
-				   &out->pid);
+	if (err != 0)
+		return err;
+
+	struct bequest before;
+
+	err = bequest_assume(&plan, &before)
+		      ?: spawn_afresh(program, SUPERVISOR_NAME, descriptors, ARRAY_LENGTH(passed),
+				      &out->pid);
+	bequest_take_back(&plan, &before);
 	if (err == 0)
 		out->channel = host_fd_move(&ours);
 	return err;

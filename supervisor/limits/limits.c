@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/monotonic.h"
 #include "supervisor/guest/zombies.h"
@@ -15,8 +14,6 @@ enum {
 	LONGEST_PAUSE_MS = 10000,
 	/* About the most that one core can fill. */
 	DISK_BYTES_PER_MS = 6 << 20,
-	/* Of a low RLIMIT_NPROC, for the threads and helpers that cordon starts on first need. */
-	SPARE_TASKS = 8,
 };
 
 #define NO_PAUSE UINT64_MAX
@@ -27,7 +24,6 @@ static struct {
 	atomic_size_t unborn;
 	atomic_uint refusals_told; /* a bit for each kind */
 	_Atomic enum limit_kind ended_by;
-	struct host_fd oom_score; /* our own, until init has been forked */
 
 	struct lock lock; /* guards the fields down to `is_stale` */
 	pthread_cond_t has_news;
@@ -41,8 +37,6 @@ static struct {
 	uint64_t disk_before;
 	pid_t last_victim;
 } meter = {
-	.core_count = CPU_SETSIZE,
-	.oom_score = {-1},
 	.births = LOCK_INIT(LOCK_BIRTHS),
 	.lock = LOCK_INIT(LOCK_METER),
 	.has_news = PTHREAD_COND_INITIALIZER,
@@ -50,46 +44,6 @@ static struct {
 
 /* Whether the task is about to have a child that is counted in `unborn`. */
 TASK_LOCAL(atomic_bool, awaits_child, NULL);
-
-int limits_prepare(void)
-{
-	const struct sandbox_plan *plan = supervisor.plan;
-	cpu_set_t cores;
-
-	meter_use_registry(plan->buffers);
-	host_fd_open("/proc/self/oom_score_adj", O_RDWR, &meter.oom_score);
-	if (plan->limits.cpus && sched_setaffinity(0, sizeof(plan->cores), &plan->cores) < 0)
-		return last_error();
-	if (sched_getaffinity(0, sizeof(cores), &cores) == 0)
-		meter.core_count = (uint64_t)CPU_COUNT(&cores);
-	return 0;
-}
-
-static void spare_tasks(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NPROC, &limit) < 0 || limit.rlim_cur > MOST_PIDS)
-		return;
-	limit.rlim_cur -= MIN(limit.rlim_cur / 4, SPARE_TASKS);
-	setrlimit(RLIMIT_NPROC, &limit);
-}
-
-/* Landlock keeps us from opening init's score, so ours is raised for the moment of the fork. */
-pid_t limits_fork_init(void)
-{
-	scoped_fd score = host_fd_move(&meter.oom_score);
-	char own[16];
-	const ssize_t size = read(score.raw, own, sizeof(own));
-	const bool is_raised = size > 0 && host_fd_write_all(score, "1000", 4) == 0;
-	const pid_t init = fork();
-
-	if (init == 0)
-		spare_tasks();
-	else if (is_raised)
-		host_fd_write_all(score, own, (size_t)size);
-	return init;
-}
 
 void limits_narrow_cores(char *mask, size_t size)
 {
@@ -265,11 +219,13 @@ int limits_tick(void)
 	return (int)(meter.due - MIN(meter.due - 1, now_ms()));
 }
 
-void limits_start(void)
+void limits_start(unsigned cores)
 {
 	const struct vfs_usage usage = vfs_measure();
 	const uint64_t limit = supervisor.plan->limits.disk;
 
+	meter_use_registry(supervisor.plan->buffers);
+	meter.core_count = cores;
 	meter.disk_allowance = usage.bytes > limit ? usage.bytes + limit / 16 : limit;
 	if (supervisor.plan->measures || usage.may_grow)
 		limits_look_again();

@@ -7,12 +7,7 @@
 #include "protocol/limits.h"
 #include "supervisor/guest/task.h"
 
-/* Before init is forked, since that inherits the choice of cores. */
-int limits_prepare(void);
-/* fork(2). The child is the kernel's first choice when memory runs out. Only once we are confined.
- */
-pid_t limits_fork_init(void);
-void limits_start(void);
+void limits_start(unsigned cores);
 /* For the tracer, which measures if no thread could be started. Returns a time-out for poll. */
 int limits_tick(void);
 

@@ -5,14 +5,15 @@ import os
 import re
 import resource
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
 from evidence import read_audit, reported
-from harness import HANG_GUARD, WAIT, one_line, read_line
+from harness import HANG_GUARD, ROOT, WAIT, Box, one_line, read_line
 from live import detached
-from processes import descendants, named
+from processes import named
 
 # Each kind of buffer is filled, again and again, until they hold 40 MiB.
 BUFFERS = """
@@ -210,5 +211,20 @@ def test_guests_are_the_kernels_first_choice(box):
     with box.start("run", "--rm", "sh", "-c", script) as process:
         assert read_line(process.stdout) == "1000"
         assert Path(f"/proc/{read_line(process.stdout)}/oom_score_adj").read_text() == "1000\n"
-        for pid in (process.pid, descendants(process.pid)[0]):
-            assert Path(f"/proc/{pid}/oom_score_adj").read_text() == ours
+        supervisors = Path(f"/proc/{named('cordon-supervisor', process.pid)}/oom_score_adj")
+        deadline = time.monotonic() + HANG_GUARD
+        while supervisors.read_text() != ours:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+
+def test_so_are_those_of_another_user(installed):
+    if os.geteuid() != 0:
+        pytest.skip("only root can become another user")
+    box = Box(ROOT, installed)
+    try:
+        box.root.chmod(0o777)
+        assert box.output("cat", "/proc/self/oom_score_adj",
+                          options=["--rm", "--no-target", "--user", "nobody"]) == "1000\n"
+    finally:
+        box.remove()
