@@ -118,7 +118,10 @@ int requests_advance(void (*on_result)(struct task *caller, long result))
 		if (!caller)
 			continue;
 		suspend_set_result(caller, result);
-		if (result != RESTART_ALWAYS)
+		/* A thread that has been sent to the loader is in no call, and gets its result
+		 * there. */
+		if (result != RESTART_ALWAYS &&
+		    registers_call(suspend_saved_registers(caller)).number >= 0)
 			on_result(caller, result);
 		suspend_end(caller, SUSPEND_FOR_REQUEST);
 	}

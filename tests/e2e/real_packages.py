@@ -47,7 +47,8 @@ service postgresql start >&2
 service nginx start >&2
 cd /
 sudo -u postgres psql -Atc 'select current_user, * from kept'
-su -s /bin/sh www-data -c 'psql -U postgres -c select' 2>&1 | grep -o 'Peer authentication failed' || true
+su -s /bin/sh www-data -c 'psql -U postgres -c select' 2>&1 |
+    grep -o 'Peer authentication failed' || true
 exec 3<>/dev/tcp/127.0.0.1/80
 printf 'GET /\r\n' >&3
 cat <&3
@@ -96,7 +97,8 @@ def sandbox(installed, port):
     box = harness.Box(harness.CONTAINER, installed)
     box.env["PATH"] = "/usr/sbin:/usr/bin:/sbin:/bin"
     box.run_options = ["--root", "--name", "packages", "-e", "DEBIAN_FRONTEND=noninteractive",
-                       "--add-host", "repository.test:127.0.0.1", "--allow-net", f"repository.test:{port}"]
+                       "--add-host", "repository.test:127.0.0.1",
+                       "--allow-net", f"repository.test:{port}"]
     before = system_state()
     yield box
     assert system_state() == before
@@ -119,9 +121,9 @@ def test_on_the_hosts_system(sandbox, port):
 def base_packages():
     """The files of the essential packages and apt, and of all that those need."""
     options = ["-o", "Dir::State::status=/dev/null", "-o", "Dir::Cache::pkgcache="]
-    plan = subprocess.run(["apt-get", "-s", "--no-install-recommends", *options, "install", "?essential",
-                           "apt", "?exact-name(usr-is-merged)"], check=True, capture_output=True, text=True)
-    names = [line.split()[1] for line in plan.stdout.splitlines() if line.startswith("Inst ")]
+    plan = subprocess.check_output(["apt-get", "-s", "--no-install-recommends", *options, "install",
+                                    "?essential", "apt", "?exact-name(usr-is-merged)"], text=True)
+    names = [line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")]
     return [next(REPOSITORY.glob(f"{name}_*.deb")) for name in names]
 
 
@@ -133,8 +135,8 @@ def base_image(box):
         (top / name).symlink_to(Path("usr", name))
     for package in base_packages():
         (top / "var/bootstrap" / package.name).write_bytes(package.read_bytes())
-        content = subprocess.run(["dpkg-deb", "--fsys-tarfile", package], check=True, capture_output=True)
-        subprocess.run(["tar", "-xpC", top, "--keep-directory-symlink"], input=content.stdout, check=True)
+        content = subprocess.check_output(["dpkg-deb", "--fsys-tarfile", package])
+        subprocess.run(["tar", "-xpC", top, "--keep-directory-symlink"], input=content, check=True)
     subprocess.run(["tar", "-cf", top.with_suffix(".tar"), "-C", top, "."], check=True)
     harness.remove_tree(top)
     return top.with_suffix(".tar")

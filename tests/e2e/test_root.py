@@ -47,12 +47,14 @@ def peer(connection):
 def python(box, script, options=()):
     """Runs as root: with --root for a user, and with no option for root."""
     option = ROOT if box.identity.uid else ()
-    return box.output("python3", "-Sc", PRELUDE + script, options=(*option, *options)).split("\n")[:-1]
+    output = box.output("python3", "-Sc", PRELUDE + script, options=(*option, *options))
+    return output.splitlines()
 
 
 def test_the_guest_is_root_and_owns_the_project(box):
     box.write("file")
-    script = "id -u; id -g; echo $USER; stat -c %u:%g . file ~ /usr; touch /usr/new; stat -c %u /usr/new"
+    script = """id -u; id -g; echo $USER; stat -c %u:%g . file ~ /usr
+                touch /usr/new; stat -c %u /usr/new"""
     assert box.sh(script, options=ROOT).split() == ["0", "0", "root", *["0:0"] * 4, "0"]
 
 
@@ -66,7 +68,8 @@ def test_git_trusts_the_project(user_box):
 def test_random_changes_give_what_real_root_gets(box, seed):
     if os.geteuid() != 0:
         pytest.skip("only root can show what root gets on Linux")
-    if os.statvfs(box.root).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text():
+    if (os.statvfs(box.root).f_flag & os.ST_NOSUID
+            or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text()):
         pytest.skip("set-id programs do not work here, so Linux has nothing to show")
     script = box.write("random_users.py", (Path(__file__).parent / "random_users.py").read_text())
     protects_links = Path("/proc/sys/fs/protected_hardlinks").read_text() == "1\n"
@@ -76,14 +79,15 @@ def test_random_changes_give_what_real_root_gets(box, seed):
     closed.chmod(0o700)
     try:
         (closed / "here").mkdir()
-        expected = subprocess.run(["python3", "-S", script, *words], cwd=closed / "here", check=True,
-                                  env=box.env, capture_output=True, text=True).stdout
+        expected = subprocess.check_output(["python3", "-S", script, *words], cwd=closed / "here",
+                                           env=box.env, text=True)
     finally:
         harness.remove_tree(closed)
     got = box.sh(f"mkdir here; cd here; python3 -S ../{script.name} {' '.join(words)}",
                  options=ROOT if box.identity.uid else ())
     assert "EACCES" in expected and "EPERM" in expected
-    for number, (ours, theirs) in enumerate(zip(got.splitlines(), expected.splitlines(), strict=True)):
+    pairs = zip(got.splitlines(), expected.splitlines(), strict=True)
+    for number, (ours, theirs) in enumerate(pairs):
         assert ours == theirs, "\n".join(expected.splitlines()[max(number - 14, 0):number])
 
 
@@ -114,21 +118,24 @@ def test_apply_carries_no_owner_set_id_bit_or_system_file(box):
 
 
 def test_no_real_id_or_capability_changes(box):
-    script = f"cp /bin/bash .; chown 5:5 bash; chmod 6755 bash; {AS_DAEMON} ./bash -pc 'echo $EUID; read'"
+    script = f"""cp /bin/bash .; chown 5:5 bash; chmod 6755 bash
+                 {AS_DAEMON} ./bash -pc 'echo $EUID; read'
+              """
     with box.start("run", *ROOT, "--", "sh", "-c", script) as run:
         assert harness.read_line(run.stdout) == "5"
-        guest = descendants(run.pid)[-1]
-        status = dict(line.split(":", 1) for line in Path(f"/proc/{guest}/status").read_text().splitlines())
+        text = Path(f"/proc/{descendants(run.pid)[-1]}/status").read_text()
         run.communicate("\n", harness.HANG_GUARD)
+    status = dict(line.split(":", 1) for line in text.splitlines())
     assert status["Name"].strip() == "bash"
     assert status["Uid"].split() == [str(box.identity.uid)] * 4
     assert status["Gid"].split() == [str(box.identity.gid)] * 4
-    assert [int(status[name], 16) for name in ("CapInh", "CapPrm", "CapEff", "CapAmb", "NoNewPrivs")] == [0, 0, 0, 0, 1]
+    assert {int(status["Cap" + name], 16) for name in ("Inh", "Prm", "Eff", "Amb")} == {0}
+    assert int(status["NoNewPrivs"]) == 1
 
 
 def test_a_set_id_program_ignores_the_callers_libraries(box):
-    script = f"""cp /usr/bin/env .; {AS_DAEMON} env LD_LIBRARY_PATH=/x ./env printenv LD_LIBRARY_PATH
-                 chmod u+s env; {AS_DAEMON} env LD_LIBRARY_PATH=/x ./env printenv LD_LIBRARY_PATH || echo unset"""
+    show = f"{AS_DAEMON} env LD_LIBRARY_PATH=/x ./env printenv LD_LIBRARY_PATH || echo unset"
+    script = f"cp /usr/bin/env .; {show}; chmod u+s env; {show}"
     assert box.sh(script, options=ROOT).split() == ["/x", "unset"]
 
 
@@ -147,19 +154,22 @@ def test_the_shadow_files_are_stand_ins(box):
     assert box.sh("cat /etc/shadow", options=ROOT).split() == [f"{name}:*:::::::" for name in names]
     assert box.run("sh", "-c", f"{AS_DAEMON} cat /etc/shadow", options=ROOT).returncode == 1
     assert box.run("cat", "/etc/shadow").returncode == 1
-    assert box.run("cat", "/etc/shadow", options=(*ROOT, "--deny-read", "/etc/shadow")).returncode == 1
+    denied = (*ROOT, "--deny-read", "/etc/shadow")
+    assert box.run("cat", "/etc/shadow", options=denied).returncode == 1
 
 
 def test_an_account_can_be_added_and_used(user_box):
     need("su", "setpriv")
     user_box.env["PATH"] += ":/usr/sbin"
     user_box.sh("useradd -m -u 4242 newcomer", options=(*NAMED, *ROOT))
-    assert user_box.sh("su - newcomer -c 'id -u; touch own; pwd'", options=(*NAMED, *ROOT)) == "4242\n/home/newcomer\n"
+    script = "su - newcomer -c 'id -u; touch own; pwd'"
+    assert user_box.sh(script, options=(*NAMED, *ROOT)) == "4242\n/home/newcomer\n"
 
 
 def test_debconf_knows_the_hosts_questions_and_none_of_its_answers(user_box):
     need("debconf-communicate")
-    script = "grep -c ^Value: /var/cache/debconf/config.dat || true; echo GET debconf/priority | debconf-communicate"
+    script = """grep -c ^Value: /var/cache/debconf/config.dat || true
+                echo GET debconf/priority | debconf-communicate"""
     assert user_box.sh(script, options=ROOT) == "0\n0 high\n"
 
 
@@ -172,7 +182,8 @@ def test_su_works_for_root_with_no_option(box):
 
 def test_a_services_directory_can_be_removed_and_made_again(user_box):
     need("dpkg")
-    user_box.sh("rmdir /var/log/apt /var/cache/apt; mkdir /var/cache/apt; touch /var/cache/apt/x", options=(*NAMED, *ROOT))
+    user_box.sh("rmdir /var/log/apt /var/cache/apt; mkdir /var/cache/apt; touch /var/cache/apt/x",
+                options=(*NAMED, *ROOT))
     for options in (NAMED, (*NAMED, *ROOT)):
         assert user_box.sh("test ! -e /var/log/apt; ls /var/cache/apt", options=options) == "x\n"
 
@@ -229,7 +240,8 @@ os.execvp("id", ["id", "-u"])
 
 
 def test_a_trace_shows_a_change_of_user_once(box):
-    traced = box.cordon("trace", *ROOT, "--", "python3", "-Sc", "import os; os.seteuid(5); os.geteuid()")
+    script = "import os; os.seteuid(5); os.geteuid()"
+    traced = box.cordon("trace", *ROOT, "--", "python3", "-Sc", script)
     calls = re.findall(r"\b(setresuid\(.*|geteuid\(.*) \[", traced.stderr)
     assert [call for call in calls if call.startswith("set")] == ["setresuid(-1, 5, -1) = 0"]
     assert calls[-1] == "geteuid() = 5"
@@ -260,7 +272,8 @@ def visit():
 os.waitpid(as_user(5, visit), 0)
 os.chmod("/tmp/server", 0o777)
 os.waitpid(as_user(5, visit), 0)
-print(peer(server.accept()[0]), ids_of(mailbox.recvmsg(1, 64)[1][0][2]), peer(socket.socketpair()[0]))
+print(peer(server.accept()[0]), ids_of(mailbox.recvmsg(1, 64)[1][0][2]),
+      peer(socket.socketpair()[0]))
 """) == ["EACCES", "allowed", "(0, 0) (5, 6)", "(5, 6) (5, 6) (0, 0)"]
 
 
@@ -271,7 +284,8 @@ def checked(function, *arguments):
 os.waitpid(as_user(5, lambda: libc.msgget(77, 0o1604)), 0)
 queue = libc.msgget(77, 0)
 def use():
-    print(checked(libc.msgget, 77, 0o400), checked(libc.msgget, 77, 0o200), checked(libc.msgctl, queue, 0, None))
+    print(checked(libc.msgget, 77, 0o400), checked(libc.msgget, 77, 0o200),
+          checked(libc.msgctl, queue, 0, None))
 os.waitpid(as_user(7, use), 0)
 os.waitpid(as_user(5, use), 0)
 """) == ["allowed EACCES EPERM", "allowed allowed allowed"]
