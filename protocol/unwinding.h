@@ -1,6 +1,7 @@
 /*
  * Between the supervisor and the unwinder. The unwinder can neither trace a guest nor open a file,
- * so it is sent a snapshot, with a descriptor of each module.
+ * so it is sent the registers with a descriptor that reads the guest's memory, then each module
+ * with its file, and then one byte.
  *
  * protocol/stack_frames.h has the answer.
  */
@@ -25,7 +26,7 @@ struct unwinding_module {
 	char name[UNWINDING_NAME_BYTES];
 };
 
-/* It ends where the stack's bytes do. */
+/* What the unwinder keeps of all that: the modules that the registers or the stack point into. */
 struct snapshot {
 	struct dwarf_registers registers;
 	struct unwinding_module modules[UNWINDING_MOST_MODULES];

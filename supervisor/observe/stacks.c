@@ -8,48 +8,11 @@
 #include "base/seqpacket.h"
 #include "protocol/unwinding.h"
 #include "supervisor/guest/maps.h"
-#include "supervisor/guest/memory.h"
 #include "vfs/tree/granted.h"
 #include "vfs/tree/host.h"
-
-struct taking {
-	struct task *task;
-	struct snapshot *snapshot;
-	size_t stack_bytes;
-	struct passed_fds files;
-};
+#include "vfs/tree/tree.h"
 
 static struct lock unwinder_turn = LOCK_INIT(LOCK_UNWINDER);
-
-static void copy_stack(struct taking *taking)
-{
-	const uint64_t top = taking->snapshot->registers.values[DWARF_STACK_POINTER];
-
-	while (taking->stack_bytes < UNWINDING_STACK_BYTES) {
-		const struct guest_ptr from = {top + taking->stack_bytes};
-		const size_t piece = MIN(PAGE_BYTES - from.addr % PAGE_BYTES,
-					 UNWINDING_STACK_BYTES - taking->stack_bytes);
-
-		if (guest_read(taking->task, (char *)taking->snapshot->stack + taking->stack_bytes,
-			       from, piece) < 0)
-			return;
-		taking->stack_bytes += piece;
-	}
-}
-
-static bool is_pointed_at(const struct taking *taking, const struct unwinding_module *module)
-{
-	const struct snapshot *snapshot = taking->snapshot;
-	const uint64_t size = module->end - module->start;
-
-	for (size_t i = 0; i < DWARF_REGISTER_COUNT; i++)
-		if (snapshot->registers.values[i] - module->start < size)
-			return true;
-	for (size_t i = 0; i < taking->stack_bytes / sizeof(uint64_t); i++)
-		if (snapshot->stack[i] - module->start < size)
-			return true;
-	return false;
-}
 
 static bool is_mapped_file(struct host_fd fd, uint64_t inode)
 {
@@ -70,59 +33,43 @@ static int open_module(struct task *task, const char *path, uint64_t inode, stru
 	return reopen_descriptor(pin, O_RDONLY, out) == 0 ? 0 : granted_open(pin, 0, out);
 }
 
-static void add_module(struct taking *taking, const struct mapping *mapping)
+static void send_module(struct host_fd unwinder, struct task *task, const struct mapping *mapping)
 {
-	struct unwinding_module *module = &taking->snapshot->modules[taking->files.count];
-	struct host_fd *file = &taking->files.items[taking->files.count];
+	struct unwinding_module module = {mapping->start, mapping->end, mapping->offset, ""};
+	scoped_fd file = HOST_FD_NONE;
 	char path[PATH_MAX];
 
-	module->start = mapping->start;
-	module->end = mapping->end;
-	module->offset = mapping->offset;
-	if (!mapping->path[0] || mapping->permissions[2] != 'x' || !is_pointed_at(taking, module) ||
-	    open_module(taking->task, mapping->path, mapping->inode, file) < 0)
+	if (!mapping->path[0] || mapping->permissions[2] != 'x' ||
+	    open_module(task, mapping->path, mapping->inode, &file) < 0)
 		return;
-	vfs_describe_opened(*file, path);
-	snprintf(module->name, sizeof(module->name), "%.255s",
-		 path[0] ? path : taking->task->loaded->name);
-	taking->files.count++;
-}
-
-static void ask_unwinder(struct host_fd channel, const struct taking *taking,
-			 struct wire_writer *out)
-{
-	void *answer = wire_reserve(out, UNWINDING_ANSWER_BYTES);
-
-	if (!answer)
-		return;
-
-	scoped_lock(&unwinder_turn);
-
-	const int err = seqpacket_send(channel, taking->snapshot,
-				       offsetof(struct snapshot, stack) + taking->stack_bytes,
-				       &taking->files, 0);
-	const ssize_t size = err < 0 ? 0 : read(channel.raw, answer, UNWINDING_ANSWER_BYTES);
-
-	out->size -= UNWINDING_ANSWER_BYTES - (size_t)MAX(size, 0);
+	vfs_describe_opened(file, path);
+	snprintf(module.name, sizeof(module.name), "%.255s", path[0] ? path : task->loaded->name);
+	seqpacket_send(unwinder, &module, sizeof(module), &(struct passed_fds){{file}, 1}, 0);
 }
 
 void stacks_take(struct host_fd unwinder, struct task *task, const struct registers *registers,
 		 struct wire_writer *out)
 {
-	scoped_free struct snapshot *snapshot =
-		host_fd_valid(unwinder) && task->loaded ? calloc(1, sizeof(*snapshot)) : NULL;
-	struct taking taking = {.task = task, .snapshot = snapshot};
+	const struct dwarf_registers values = registers_for_dwarf(registers);
+	scoped_fd memory = HOST_FD_NONE;
+	char answer[UNWINDING_ANSWER_BYTES];
 
-	if (!snapshot || task_is_gone(task))
+	if (!host_fd_valid(unwinder) || !task->loaded ||
+	    task_open_proc(task, "mem", O_RDONLY, &memory) < 0)
 		return;
-	snapshot->registers = registers_for_dwarf(registers);
-	copy_stack(&taking);
-	for_each_mapping(mapping, task) {
-		if (taking.files.count < UNWINDING_MOST_MODULES)
-			add_module(&taking, &mapping);
-	}
-	ask_unwinder(unwinder, &taking, out);
-	passed_fds_close(&taking.files);
+
+	scoped_session(); /* for the modules' names; its lock comes first */
+	scoped_lock(&unwinder_turn);
+	if (seqpacket_send(unwinder, &values, sizeof(values), &(struct passed_fds){{memory}, 1},
+			   0) < 0)
+		return;
+	for_each_mapping(mapping, task)
+		send_module(unwinder, task, &mapping);
+
+	const int err = seqpacket_send(unwinder, "", 1, NULL, 0);
+	const ssize_t size = err < 0 ? 0 : read(unwinder.raw, answer, sizeof(answer));
+
+	wire_put_raw(out, answer, (size_t)MAX(size, 0));
 }
 
 void stacks_list_modules(struct task *task, struct wire_writer *out, struct passed_fds *files)

@@ -17,6 +17,7 @@
 #include "base/confine.h"
 #include "base/scoped.h"
 #include "protocol/stack_frames.h"
+#include "trace/unwinder/snapshot.h"
 #include "trace/unwinder/walk.h"
 
 enum {
@@ -64,7 +65,7 @@ static _Noreturn void walk_confined(const struct snapshot *snapshot, size_t size
 	    call_filter_load(allowed, ARRAY_LENGTH(allowed)) < 0)
 		_exit(1);
 	stack_frames_begin(&answer);
-	walk_stack(snapshot, size - offsetof(struct snapshot, stack), files, &answer);
+	walk_stack(snapshot, size, files, &answer);
 	_exit(seqpacket_send(to_parent, answer.data, answer.size, NULL, 0) < 0);
 }
 
@@ -96,10 +97,9 @@ static bool answer_one(void)
 	static struct snapshot snapshot;
 	static char answer[UNWINDING_ANSWER_BYTES];
 	scoped_passed_fds files = {0};
-	const ssize_t size = seqpacket_receive(channel, &snapshot, sizeof(snapshot), &files, 0);
+	const ssize_t size = snapshot_receive(channel, &snapshot, &files);
 
-	if (size < (ssize_t)offsetof(struct snapshot, stack) ||
-	    files.count > UNWINDING_MOST_MODULES)
+	if (size < 0)
 		return false;
 
 	const size_t length = walk_in_child(&snapshot, (size_t)size, &files, answer);

@@ -77,15 +77,12 @@ void vfs_expire_all(void)
  */
 static void close_in_background(struct host_fd *inotify)
 {
-	scoped_passed_fds pair = {0};
-	int ends[2];
+	scoped_fd sender = HOST_FD_NONE;
+	scoped_fd holder = HOST_FD_NONE;
 
-	if (host_fd_valid(*inotify) &&
-	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
-		pair = (struct passed_fds){{{ends[0]}, {ends[1]}}, 2};
-		seqpacket_send(pair.items[0], "", 1,
-			       &(struct passed_fds){{*inotify, pair.items[1]}, 2}, MSG_DONTWAIT);
-	}
+	if (host_fd_valid(*inotify) && seqpacket_pair(&sender, &holder) == 0)
+		seqpacket_send(sender, "", 1, &(struct passed_fds){{*inotify, holder}, 2},
+			       MSG_DONTWAIT);
 	host_fd_close(inotify);
 }
 
