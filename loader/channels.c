@@ -7,6 +7,7 @@
 #include "loader/calls.h"
 #include "loader/held.h"
 #include "loader/stub.h"
+#include "loader/walk.h"
 
 enum {
 	CHANNEL_COUNT = 4,
@@ -117,6 +118,16 @@ __attribute__((noinline)) static long receive(const struct channel *channel, uns
 						      : -EMFILE;
 }
 
+/* One of the host's file may have missed a copy-up while it was in the channel. */
+__attribute__((noinline)) static bool may_be_stale(int fd)
+{
+	struct stat real;
+	const uint64_t value = walk_descriptor(stub_cache, fd, &real);
+	const struct cache_node *node = cache_at(stub_cache, cache_ref_in(value));
+
+	return cache_ref_in(value) == CACHE_UNKNOWN || !(cache_stamp_in(value) || node->as_on_host);
+}
+
 long channels_open(int dir, const char *path, unsigned flags, unsigned mode)
 {
 	struct channel *channel = channels_take(false);
@@ -132,9 +143,8 @@ long channels_open(int dir, const char *path, unsigned flags, unsigned mode)
 					? result >= 0 && !held_is_in_the_way_of(result)
 					: answer < 0;
 
-	/* It may be of the host's file, and have missed a copy-up. */
 	if (result >= 0 && !(flags & (O_ACCMODE | O_TRUNC | O_EXCL)) &&
-	    term != held_current_term()) {
+	    term != held_current_term() && may_be_stale((int)result)) {
 		close_fd(result);
 		result = -EAGAIN;
 	}

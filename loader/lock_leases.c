@@ -5,6 +5,8 @@
 
 #include "base/results.h"
 #include "loader/calls.h"
+#include "loader/stub.h"
+#include "loader/walk.h"
 #include "protocol/lock_lease.h"
 
 enum {
@@ -18,6 +20,7 @@ enum {
 static struct lease {
 	struct lock_lease *shared; /* or NULL */
 	uint64_t inode;
+	uint64_t record; /* see record_of() */
 	pid_t process;
 	int fd;
 	unsigned calls;
@@ -34,7 +37,18 @@ static void end(struct lease *lease)
 	lease->shared = NULL;
 }
 
-static void ask(struct lease *lease)
+/* A new file may get the inode of one that was removed, but not its record in the cache. */
+static uint64_t record_of(int fd, struct stat *real)
+{
+	const uint64_t epoch = stub_cache->epoch;
+	const uint64_t value = walk_descriptor(stub_cache, fd, real);
+
+	return cache_stamp_in(value) & DESCRIPTOR_OF_BACKING && epoch == stub_cache->epoch
+		       ? epoch << CACHE_REF_BITS | cache_ref_in(value)
+		       : 0;
+}
+
+static void ask(struct lease *lease, struct stat *room)
 {
 	const uint64_t mask = block_signals(UINT64_MAX);
 	const long file = plain_call(SYS_prctl, LOCK_LEASE_REQUEST, lease->fd, 0, 0);
@@ -44,6 +58,9 @@ static void ask(struct lease *lease)
 	close_fd(file);
 	block_signals(mask);
 	lease->shared = address > 0 ? (struct lock_lease *)address : NULL;
+	lease->record = record_of(lease->fd, room);
+	if (!lease->record)
+		end(lease);
 	lease->calls = 0;
 	if (lease->patience < MOST_PATIENCE)
 		lease->patience *= 2;
@@ -56,23 +73,30 @@ __attribute__((noinline)) static struct lease *lease_for(int fd)
 	const pid_t self = own_process();
 	struct stat real;
 
-	if (!stat_unseen(fd, &real))
-		return NULL;
+	real.st_ino = 0;
+
+	const uint64_t record = record_of(fd, &real);
+
 	if (lease->fd != fd || lease->inode != real.st_ino || lease->process != self) {
 		end(lease);
-		*lease = (struct lease){NULL, real.st_ino, self, fd, 0, LEAST_PATIENCE};
+		*lease = (struct lease){NULL, real.st_ino, 0, self, fd, 0, LEAST_PATIENCE};
 	}
-	if (lease->shared && lease->shared->current >= LOCK_LEASE_RECALLED)
+	if (lease->shared &&
+	    (lease->record != record || lease->shared->current >= LOCK_LEASE_RECALLED))
 		end(lease);
 	if (!lease->shared && ++lease->calls >= lease->patience)
-		ask(lease);
+		ask(lease, &real);
 	return lease->shared ? lease : NULL;
 }
 
 /* A request makes those that it covers needless. */
 static bool log_request(struct lock_lease *shared, struct logged_lock request)
 {
-	uint32_t current = shared->current % 2;
+	uint32_t current = shared->current;
+
+	if (current >= LOCK_LEASE_RECALLED)
+		return false;
+
 	const struct lock_log *former = &shared->logs[current];
 	struct lock_log *next = &shared->logs[!current];
 	uint32_t count = 0;

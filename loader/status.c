@@ -153,5 +153,7 @@ bool status_of_descriptor(int fd, bool extended, union any_status *out)
 		return node->as_on_host && read_node(node, NULL, true, out);
 	out->plain = real;
 	out->plain.st_blksize = BLOCK_BYTES;
+	out->plain.st_uid = node->status.uid; /* a faked root sees other owners */
+	out->plain.st_gid = node->status.gid;
 	return node->as_on_host;
 }

@@ -27,15 +27,9 @@ struct named {
 	unsigned flags;
 };
 
-#define BIT(call, word) (SYS_##call / 64 == (word) ? UINT64_C(1) << SYS_##call % 64 : 0)
-#define CALLS_IN(word)                                                                         \
-	(BIT(stat, word) | BIT(lstat, word) | BIT(fstat, word) | BIT(newfstatat, word) |       \
-	 BIT(statx, word) | BIT(access, word) | BIT(faccessat, word) | BIT(faccessat2, word) | \
-	 BIT(readlink, word) | BIT(readlinkat, word) | BIT(open, word) | BIT(openat, word) |   \
-	 BIT(getdents64, word) | BIT(getcwd, word) | BIT(fcntl, word))
-
-const uint64_t stub_calls[] = {CALLS_IN(0), CALLS_IN(1), CALLS_IN(2), CALLS_IN(3),
-			       CALLS_IN(4), CALLS_IN(5), CALLS_IN(6), CALLS_IN(7)};
+const uint64_t stub_calls[] = {STUB_CALLS_IN(0), STUB_CALLS_IN(1), STUB_CALLS_IN(2),
+			       STUB_CALLS_IN(3), STUB_CALLS_IN(4), STUB_CALLS_IN(5),
+			       STUB_CALLS_IN(6), STUB_CALLS_IN(7)};
 struct stub_state stub_state;
 struct stub_plan stub_plan;
 const struct lookup_cache *stub_cache;

@@ -19,12 +19,6 @@ extern const struct lookup_cache *stub_cache; /* NULL until it is mapped */
 extern const uint64_t stub_calls[STUB_CALL_LIMIT / 64];
 #pragma GCC visibility pop
 
-static inline bool stub_may_answer(long number)
-{
-	return number >= 0 && number < STUB_CALL_LIMIT &&
-	       (stub_calls[number / 64] >> number % 64 & 1);
-}
-
 void stub_map_cache(int fd);
 /* Maps the cache, unless that is done. One thread at a time. */
 bool stub_start(void);

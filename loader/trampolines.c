@@ -114,7 +114,7 @@ uint64_t trampoline_adopt(struct trampoline_frame *frame, uint64_t call)
 
 	if (atomic_flag_test_and_set(&adopting))
 		return call;
-	if (!stub_may_answer(frame->result)) {
+	if (stub_state.is_off || !stub_may_answer(frame->result)) {
 		held_drop_leftovers();
 	} else if (stub_start() && protect(start, end, PROT_READ | PROT_WRITE | PROT_EXEC)) {
 		take_over(call, frame->result, stub_state.is_alone);

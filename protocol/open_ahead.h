@@ -4,7 +4,8 @@
  * which it names by its inode.
  *
  * An openat(2) that has a channel as its fifth argument, and the loader's mark as its sixth, may
- * return SENT_THROUGH_CHANNEL. It gives EAGAIN for a FIFO, since the stub cannot be interrupted.
+ * return SENT_THROUGH_CHANNEL. It gives EAGAIN for a FIFO, since the stub cannot be interrupted,
+ * and for a file with locks, which would end if the stub closed the descriptor.
  *
  * With prctl(OPEN_AHEAD_REQUEST, struct open_ahead_request *), the stub names files that its
  * program will likely open next. It gets one message: the descriptors of some of them, and the

@@ -24,6 +24,7 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 
 /* What loader.S has put on the stack, and takes back into the registers. */
 struct trampoline_frame {
@@ -32,6 +33,20 @@ struct trampoline_frame {
 	uint64_t red_zone[16];
 	uint64_t callers[];
 };
+
+/* The calls that the stub may answer, as one word of a set of bits. */
+#define STUB_BIT(call, word) (SYS_##call / 64 == (word) ? UINT64_C(1) << SYS_##call % 64 : 0)
+#define STUB_CALLS_IN(word)                                                                  \
+	(STUB_BIT(stat, word) | STUB_BIT(lstat, word) | STUB_BIT(fstat, word) |              \
+	 STUB_BIT(newfstatat, word) | STUB_BIT(statx, word) | STUB_BIT(access, word) |       \
+	 STUB_BIT(faccessat, word) | STUB_BIT(faccessat2, word) | STUB_BIT(readlink, word) | \
+	 STUB_BIT(readlinkat, word) | STUB_BIT(open, word) | STUB_BIT(openat, word) |        \
+	 STUB_BIT(getdents64, word) | STUB_BIT(getcwd, word) | STUB_BIT(fcntl, word))
+
+static inline bool stub_may_answer(long number)
+{
+	return number >= 0 && (STUB_CALLS_IN(number / 64) >> number % 64 & 1);
+}
 
 enum {
 	SITE_JUMP_BYTES = 5,

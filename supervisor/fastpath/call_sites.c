@@ -125,12 +125,6 @@ static bool learn(struct task *task, long number, uint64_t call)
 	return false;
 }
 
-static bool stub_may_answer(long number)
-{
-	return call_only_asks(number) || syscall_modern_form(number) == SYS_openat ||
-	       number == SYS_getdents64 || number == SYS_fcntl;
-}
-
 /* The list is in order of use, so the least recent makes way. */
 static struct site_count *count_of(struct task *task, uint64_t address)
 {

@@ -115,6 +115,23 @@ def take():
     except BlockingIOError: return 'refused'
 in_child(take)
 """,
+    "a lease does not pass to a new file of that name": LOCKS + """
+for _ in range(5):
+    os.close(fd), os.unlink('db')
+    fd = os.open('db', os.O_RDWR | os.O_CREAT, 0o600)
+    lock(fd, fcntl.F_WRLCK)
+    in_child(lambda: seen_by_other('db'))
+    warm(fd)
+""",
+    "a second open keeps the locks": LOCKS + """
+lost = 0
+for _ in range(1500):
+    lock(fd, fcntl.F_WRLCK)
+    other = os.open('db', os.O_RDONLY)
+    lost += lock(fd, fcntl.F_WRLCK, command=fcntl.F_OFD_GETLK)[0] == fcntl.F_UNLCK
+    os.close(other)
+print(lost)
+""",
     "leased locks end with a close and outlast an exec": LOCKS + """
 lock(fd, fcntl.F_WRLCK)
 os.close(fd)
@@ -297,3 +314,10 @@ def test_the_audit_log_is_the_same_without_it(project):
                 for line in read_audit(log)[1:-1]]
 
     assert logged("with") == logged("without", "--no-cache")
+
+
+def test_a_faked_root_sees_one_owner_however_it_asks(project):
+    script = PRELUDE + """
+fd = os.open('dir/file', os.O_RDONLY)
+print({os.fstat(fd)[4:6] for _ in range(99)} | {os.stat('dir/file')[4:6]})"""
+    assert project.output("python3", "-Sc", script, options=["--root"]) == "{(0, 0)}\n"

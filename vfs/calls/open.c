@@ -117,7 +117,7 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 		return external_reopen(&place.descriptor, flags, out);
 	if (flags & O_PATH)
 		return stand_in_open(node, flags, false, out);
-	if (node->type == S_IFIFO && (path.restrictions & RESOLVE_CACHED))
+	if ((node->type == S_IFIFO || node->use.locked) && (path.restrictions & RESOLVE_CACHED))
 		return -EAGAIN;
 	/* /dev/stdout must reach the operator even if it is a file in the project. */
 	if (place.end == END_DESCRIPTOR && node->type == S_IFREG &&

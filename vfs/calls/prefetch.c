@@ -144,9 +144,10 @@ void prefetch_consider(struct node *directory, uint64_t inode)
 	for (struct wire_reader in = {names.data, names.size, names.failed};
 	     in.left > 0 && !in.failed;) {
 		struct node *node = lookup_ahead(directory, wire_get_string(&in));
+		const struct cache_node *record = node ? node->cached : NULL;
 		struct statx unused;
 
-		if (node && node->cached && node->cached->is_own_file && !node->cached->expires)
+		if (record && record->is_own_file && !record->expires)
 			node_getattr(node, NULL, &unused);
 	}
 }

@@ -17,14 +17,18 @@ bool leases_exist(void)
 	return leases.count > 0;
 }
 
+bool leases_are_full(void)
+{
+	return leases.count == ARRAY_LENGTH(leases.items);
+}
+
 /* The seals keep a guest from taking the page away under us. */
 int leases_grant(const struct file_lock *holder, struct host_fd *out)
 {
 	scoped_fd file = {memfd_create("cordon-lease", MFD_CLOEXEC | MFD_ALLOW_SEALING)};
 	struct lock_lease *shared = MAP_FAILED;
 
-	if (leases.count < ARRAY_LENGTH(leases.items) &&
-	    ftruncate(file.raw, sizeof(*shared)) == 0 &&
+	if (ftruncate(file.raw, sizeof(*shared)) == 0 &&
 	    fcntl(file.raw, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
 		shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED, file.raw,
 			      0);

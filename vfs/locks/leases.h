@@ -7,7 +7,8 @@
 typedef int lease_replayer(struct file_lock request);
 
 bool leases_exist(void);
-/* `holder` names the file and the owner. `out` gets the memfd. */
+bool leases_are_full(void);
+/* There must be room. `holder` names the file and the owner. `out` gets the memfd. */
 int leases_grant(const struct file_lock *holder, struct host_fd *out);
 
 /* Ends the lease on `file`, and those of `process`. If both are 0, it ends them all. */

@@ -559,9 +559,11 @@ int vfs_lock_lease(const struct vfs_caller *caller, int fd, struct host_fd *out)
 	    descriptor_is_of_host(&descriptor) || !node_state(descriptor.node).backing ||
 	    !locked_copy_admits_all(descriptor.node))
 		return -ENOLCK;
+	identity_add(file_id_of(&descriptor.real),
+		     descriptor.node); /* the cache may have lost it */
 
 	scoped_lock(&locks.lock);
-	leases_recall(holder.file, 0, replace_range);
+	leases_recall(leases_are_full() ? (struct file_id){0} : holder.file, 0, replace_range);
 	return locks.next_tick || find_conflict(&holder) || !has_room()
 		       ? -ENOLCK
 		       : leases_grant(&holder, out);
