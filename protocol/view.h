@@ -92,7 +92,7 @@ struct view {
 	struct view_hidden state; /* cordon's state directory */
 	struct deny_rules deny_rules;
 	struct candidates candidates;
-	bool metacopies_small_files; /* for tests; see vfs/overlay/metacopy.h */
+	bool metacopies_small_files; /* for tests; see vfs/lower/metacopy.h */
 	struct name_filter noted_names;
 	const char *image; /* if not NULL, the VIEW_SYSTEM parts are its entries, and show all */
 	const struct image_owner *image_owners; /* only with --root; as a node stores them */

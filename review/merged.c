@@ -131,7 +131,7 @@ int merged_metacopy(struct merged_tree *merged, struct layer_node *node, struct 
 				origin && node->origin->node == node && node->names == 1, out);
 }
 
-/* The rules are those of vfs/overlay/metacopy.h. */
+/* The rules are those of vfs/lower/metacopy.h. */
 static int find_metacopy(struct merged_tree *merged, const struct layer_entry *entry,
 			 struct merged_file *out)
 {

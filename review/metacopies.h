@@ -1,5 +1,5 @@
 /*
- * Keeps the layer's metacopies whole while the layer is made anew; see vfs/overlay/metacopy.h. One
+ * Keeps the layer's metacopies whole while the layer is made anew; see vfs/lower/metacopy.h. One
  * can stay as it is only while the host's file stays at its origin, and out of the guests' sight.
  */
 #pragma once

@@ -30,7 +30,7 @@ long sys_fallocate(struct task *task, const struct fallocate_args *args)
 
 long sys_ftruncate(struct task *task, const struct ftruncate_args *args)
 {
-	/* Its descriptor may be one for reading; see vfs/overlay/metacopy.h. */
+	/* Its descriptor may be one for reading; see vfs/calls/metadata.h. */
 	if (task_runs(task, "truncate") && descriptor_type(task, args->fd) == S_IFREG &&
 	    (vfs_descriptor_flags(&task->caller, args->fd.nr) & (O_ACCMODE | O_NONBLOCK)) ==
 		    O_NONBLOCK) {

@@ -156,8 +156,8 @@ def test_a_pattern_finds_the_links_without_looking_up_each_file(user_box, patter
     (user_box.project / "data/link.txt").symlink_to("../other/far")
     (user_box.project / "data/way").symlink_to("../other")
     log = user_box.root / "calls"
-    result = user_box.native("strace", "-o", log, "-e", "trace=%file", user_box.binary, "run", "--rm",
-                             *deny(pattern), "--", "cat", "other/far")
+    result = user_box.native("strace", "-o", log, "-e", "trace=%file", user_box.binary,
+                             "run", "--rm", *deny(pattern), "--", "cat", "other/far")
     assert result.stdout == "" and "Permission denied" in result.stderr
     assert "far" in log.read_text()
     assert "499.txt" not in log.read_text()

@@ -51,7 +51,7 @@ CHANGES = {
 @pytest.mark.parametrize("script", CHANGES)
 def test_a_change_of_name_mode_or_time_copies_nothing(project, script):
     expected, inode = expected_after(project, script), (project.project / "big").stat().st_ino
-    look = "find . -type f -size +1M -exec sh -c 'stat -c \"%n %a %s %h\" $0; cksum <$0' {} \\; | sort"
+    look = "for f in $(find . -size +1M | sort); do stat -c '%n %a %s %h' $f; cksum <$f; done"
     wanted = host(project, look, cwd=project.root / "expected")
     assert project.sh(f"{script}; {look}", options=["--name", "work", "--disk", "1M"]) == wanted
     assert guest(project, look) == wanted
@@ -75,7 +75,8 @@ def test_its_times_last_and_go_to_the_copy(project):
     "exec 3<big; truncate -s 6 big; test $(wc -c <&3) = 6",
 ])
 def test_a_truncation_copies_what_is_left(project, command):
-    assert project.sh(f"{command}; cat big", options=["--name", "work", "--disk", "1M"]) == "old\nol"
+    options = ["--name", "work", "--disk", "1M"]
+    assert project.sh(f"{command}; cat big", options=options) == "old\nol"
     apply(project)
     assert (project.project / "big").read_text() == "old\nol"
 
@@ -152,7 +153,8 @@ def test_a_write_is_made_from_what_the_host_has_by_then(project, script, name):
     host(project, "sed -i 1s/old/first/ big")
     stopped(project)
     apply(project, "--merge")
-    assert digest((project.project / name).read_text()) == digest("first" + CONTENT[3:] + "host\nguest\n")
+    merged = "first" + CONTENT[3:] + "host\nguest\n"
+    assert digest((project.project / name).read_text()) == digest(merged)
 
 
 @pytest.mark.parametrize("script", ["chmod 600 big; echo guest >big",

@@ -3,6 +3,7 @@
 
 #include "vfs/calls/audit_hook.h"
 #include "vfs/inotify/inotify.h"
+#include "vfs/lower/metacopy.h"
 #include "vfs/overlay/content.h"
 #include "vfs/overlay/copy_up.h"
 #include "vfs/permission.h"
@@ -261,4 +262,17 @@ int vfs_truncate(const struct vfs_caller *caller, struct vfs_path path, off_t le
 
 	scoped_session();
 	return retry_while_stale(truncate_once(caller, path, length));
+}
+
+int metadata_open_flags(const struct vfs_caller *caller, struct node *node, int flags)
+{
+	struct vfs_task task;
+
+	if ((flags & (O_ACCMODE | O_NONBLOCK | O_TRUNC | O_APPEND)) != (O_WRONLY | O_NONBLOCK) ||
+	    !state_has_hosts_content(node_state(node)) ||
+	    !metacopy_pays_off(node_state(node).attr.size) || node->use.executions > 0 ||
+	    may_access(node, R_OK) < 0 || vfs.guests.describe(caller->tid, &task) < 0 ||
+	    !task.never_writes)
+		return flags;
+	return flags & ~O_ACCMODE;
 }

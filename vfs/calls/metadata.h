@@ -18,3 +18,9 @@ int metadata_change(const struct vfs_caller *caller, struct vfs_path path,
 		    const struct metadata_edit *edit);
 /* Takes the set-id bits from a copy that the caller has truncated, if Linux would. */
 int metadata_note_truncation(struct node *node);
+
+/*
+ * touch(1) and truncate(1) open a file for writing, and never write. So they get the host's file
+ * to read, and the ftruncate(2) of truncate(1) is made for it. Returns the flags to open with.
+ */
+int metadata_open_flags(const struct vfs_caller *caller, struct node *node, int flags);

@@ -13,7 +13,6 @@
 #include "vfs/overlay/content.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/fifo.h"
-#include "vfs/overlay/metacopy.h"
 #include "vfs/overlay/stand_ins.h"
 #include "vfs/overlay/writers.h"
 #include "vfs/permission.h"
@@ -77,7 +76,7 @@ static int open_node(const struct vfs_caller *caller, struct node *node, int fla
 		    vfs.guests.check_room(caller->tid) < 0)
 			return -EMFILE;
 		audit_opening(caller, node, access_for(flags) & R_OK);
-		err = open_content(node, metacopy_open_flags(caller, node, flags), out);
+		err = open_content(node, metadata_open_flags(caller, node, flags), out);
 		if (err == 0)
 			locks_note_opening(caller, node);
 		if (err == 0 && (access_for(flags) & W_OK))

@@ -6,10 +6,10 @@
 #include "vfs/lower/databases.h"
 #include "vfs/lower/denied.h"
 #include "vfs/lower/lost_links.h"
+#include "vfs/lower/metacopy.h"
 #include "vfs/lower/origin.h"
 #include "vfs/lower/vacated.h"
 #include "vfs/lower/withhold.h"
-#include "vfs/overlay/metacopy.h"
 #include "vfs/tree/descriptor.h"
 #include "vfs/tree/lookup_cache.h"
 

@@ -341,6 +341,23 @@ int change_commit(struct change *change)
 	return 0;
 }
 
+int change_complete_metacopy(struct change *change, struct node *node, const struct statx *original,
+			     struct timespec mtime)
+{
+	struct node_state *state = change_state(change, node);
+	const struct timespec times[] = {state->attr.atime, state->attr.mtime};
+
+	if (node->overlay.dropped || state->withheld)
+		return -ESTALE;
+	if (original)
+		bases_renew(node, original, state->backing);
+	/* A guest may have changed its times during the copy. */
+	if (!same_time(times[1], mtime) &&
+	    scratch_set_times(vfs.scratch, state->backing, times) == 0)
+		state->filled = (struct timespec){0};
+	return change_commit(change);
+}
+
 void change_adopt_link(struct entry *entry, struct node *node)
 {
 	if (node_state(node).source != SOURCE_SCRATCH)

@@ -54,6 +54,13 @@ void change_restore(struct change *change, struct entry *entry);
 void change_directory(struct change *change, struct node *directory, int subdirectories);
 int change_commit(struct change *change);
 
+/*
+ * Commits the change that gives a metacopy a backing file, which has this `mtime`. `original` is
+ * the host's file if all of that was copied, and else NULL.
+ */
+int change_complete_metacopy(struct change *change, struct node *node, const struct statx *original,
+			     struct timespec mtime);
+
 /* Gives ids to the directories that guests are in, so that a reload knows them wherever they are.
  */
 void change_anchor_pinned(void);

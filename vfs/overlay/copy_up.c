@@ -8,7 +8,6 @@
 #include "vfs/overlay/bases.h"
 #include "vfs/overlay/change.h"
 #include "vfs/overlay/durability.h"
-#include "vfs/overlay/metacopy.h"
 #include "vfs/overlay/quota.h"
 
 enum {
@@ -124,8 +123,8 @@ static int commit(struct node *node, const struct copy *copy)
 	state->withheld |= node->type == S_IFREG && !copy->backing && !copy->is_metacopy;
 	durability_expect(state, copy->size, copy->dense);
 	if (state->source != SOURCE_HOST)
-		return metacopy_complete(&change, node, copy->has_content ? &copy->original : NULL,
-					 copy->times[1]);
+		return change_complete_metacopy(
+			&change, node, copy->has_content ? &copy->original : NULL, copy->times[1]);
 	if (copy->xattrs.size > 0) {
 		xattrs = blob_create(copy->xattrs.data, copy->xattrs.size);
 		if (!xattrs)

@@ -6,9 +6,9 @@
 #include "base/monotonic.h"
 #include "vfs/lower/databases.h"
 #include "vfs/lower/lookup.h"
+#include "vfs/lower/metacopy.h"
 #include "vfs/lower/origin.h"
 #include "vfs/overlay/copy_up.h"
-#include "vfs/overlay/metacopy.h"
 #include "vfs/overlay/unchanged_copies.h"
 
 enum {

@@ -5,10 +5,10 @@
 #include "vfs/lower/databases.h"
 #include "vfs/lower/git_directory.h"
 #include "vfs/lower/lookup.h"
+#include "vfs/lower/metacopy.h"
 #include "vfs/lower/origin.h"
 #include "vfs/overlay/change.h"
 #include "vfs/overlay/git_commands.h"
-#include "vfs/overlay/metacopy.h"
 #include "vfs/tree/tags.h"
 
 static struct baseline base_of(struct entry *entry)

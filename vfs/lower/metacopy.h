@@ -8,7 +8,10 @@
  */
 #pragma once
 
-#include "vfs/overlay/change.h"
+#include "vfs/tree/tree.h"
+
+/* A smaller file is copied, which keeps its base and frees it from the host's. */
+bool metacopy_pays_off(uint64_t size);
 
 /* Whether the host's file, which is neither withheld nor a database, can do without a copy. */
 bool metacopy_suits(struct node *node, const struct statx *status);
@@ -20,18 +23,5 @@ bool metacopy_shows(const struct node *node, const struct statx *status);
 bool metacopy_gives_way(const struct node *node, const struct entry *entry,
 			const struct statx *status);
 
-/*
- * Commits the change that gives it a backing file, which has this `mtime`. `original` is the host's
- * file if all of that was copied, and else NULL.
- */
-int metacopy_complete(struct change *change, struct node *node, const struct statx *original,
-		      struct timespec mtime);
-
 /* For a new node of the host's: it takes over the descriptors of a metacopy that has gone. */
 void metacopy_succeed(struct node *node);
-
-/*
- * touch(1) and truncate(1) open a file for writing, and never write. So they get the host's file
- * to read, and the ftruncate(2) of truncate(1) is made for it. Returns the flags to open with.
- */
-int metacopy_open_flags(const struct vfs_caller *caller, struct node *node, int flags);
