@@ -2,12 +2,10 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "base/scoped.h"
 #include "supervisor/credentials/credentials.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/observe/evidence.h"
 #include "syscalls/handlers/forwarded.h"
-#include "syscalls/handlers/handlers.h"
 
 static long change(struct task *task, long number, uint64_t first, uint64_t second, uint64_t third)
 {

@@ -73,7 +73,7 @@ def test_random_changes_give_what_real_root_gets(box, seed):
         pytest.skip("set-id programs do not work here, so Linux has nothing to show")
     script = box.write("random_users.py", (Path(__file__).parent / "random_users.py").read_text())
     protects_links = Path("/proc/sys/fs/protected_hardlinks").read_text() == "1\n"
-    words = [f"{box.identity.name}{seed}", "25", *([] if protects_links else ["link"])]
+    words = [f"{box.identity.name}{seed}", "60", *([] if protects_links else ["link"])]
     # The set-id programs lie where no other user of the host can reach them.
     closed = harness.public_directory()
     closed.chmod(0o700)

@@ -134,9 +134,7 @@ static int resolve_free_name(const struct vfs_caller *caller, struct vfs_path pa
 		return err;
 	if (place->end != END_NAME || place->node)
 		return -EEXIST;
-	if (place->trailing_slash && !for_directory)
-		return -ENOENT;
-	return may_add_name(place->entry->parent);
+	return place->trailing_slash && !for_directory ? -ENOENT : 0;
 }
 
 static int make(const struct vfs_caller *caller, struct vfs_path path, mode_t mode,
@@ -144,7 +142,8 @@ static int make(const struct vfs_caller *caller, struct vfs_path path, mode_t mo
 {
 	scoped_session();
 	struct place place;
-	int err = resolve_free_name(caller, path, S_ISDIR(mode), &place);
+	int err = resolve_free_name(caller, path, S_ISDIR(mode), &place)
+			  ?: may_add_name(place.entry->parent);
 
 	if (err < 0)
 		return err;
@@ -190,19 +189,24 @@ int vfs_symlink(const struct vfs_caller *caller, const char *text, struct vfs_pa
 	return text[0] ? make(caller, path, S_IFLNK | ACCESSPERMS, text) : -ENOENT;
 }
 
+/* As with fs.protected_hardlinks, which every distribution turns on. */
+static bool is_protected(struct node *node)
+{
+	const struct attributes attr = node_state(node).attr;
+
+	return may_change(node) == 0 && !may_own(&attr) &&
+	       (node->type != S_IFREG || mode_sets_ids(attr.mode) ||
+		may_access(node, R_OK | W_OK) < 0);
+}
+
 static int check_link_source(struct node *node)
 {
 	if (!node || may_change(node) < 0)
 		return -EXDEV;
 
 	struct node_state state = node_state(node);
-	const bool is_set_id = mode_sets_ids(state.attr.mode);
 
 	if (node->directory)
-		return -EPERM;
-	/* As with fs.protected_hardlinks, which every distribution turns on. */
-	if (!may_own(&state.attr) &&
-	    (node->type != S_IFREG || is_set_id || may_access(node, R_OK | W_OK) < 0))
 		return -EPERM;
 	if (state.attr.links == 0 && !(node->use.linkable && state.backing))
 		return -ENOENT;
@@ -217,8 +221,10 @@ static int link_once(const struct vfs_caller *caller, struct vfs_path from, stru
 
 	if (err == 0)
 		err = resolve_free_name(caller, to, false, &destination);
+	if (err == 0 && source.node && is_protected(source.node))
+		err = -EPERM;
 	if (err == 0)
-		err = check_link_source(source.node);
+		err = may_add_name(destination.entry->parent) ?: check_link_source(source.node);
 	if (err == 0 && mounts_are_apart(source.node->mount, destination.entry->parent->mount))
 		err = -EXDEV;
 	if (err == 0)

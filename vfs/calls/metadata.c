@@ -59,6 +59,14 @@ int metadata_change(const struct vfs_caller *caller, struct vfs_path path,
 	return retry_while_stale(change_once(caller, path, edit));
 }
 
+mode_t vfs_program_owner(struct node *node, struct owner *out)
+{
+	const struct attributes attr = node_state(node).attr;
+
+	*out = owner_shown(&attr);
+	return attr.mode;
+}
+
 static int check_chmod(struct node *node, const void *request)
 {
 	struct attributes attr = node_state(node).attr;

@@ -222,14 +222,6 @@ bool vfs_describe_opened(struct host_fd file, char path[PATH_MAX])
 	       !external_is_inherited(file_id_of(&status));
 }
 
-mode_t vfs_program_owner(struct node *node, struct owner *out)
-{
-	const struct attributes attr = node_state(node).attr;
-
-	*out = owner_shown(&attr);
-	return attr.mode;
-}
-
 void vfs_program_release(struct node *node)
 {
 	if (node)
