@@ -317,3 +317,12 @@ def test_a_mapping_with_no_descriptor_follows_the_copy(project, kind, name):
         print(ctypes.string_at(page, 3).decode())"""
     assert project.output("python3", "-c", script) == "new\n"
     assert host(project, f"python3 - <<'END'\n{script}\nEND") == "new\n"
+
+
+@pytest.mark.parametrize("name", ["big", "dir/small"])
+def test_a_read_counts_although_the_file_was_touched_before_it(project, name):
+    with detached(project, "--name", "work"):
+        inside(project, f"touch {name}; cp {name} /tmp/old")
+        host(project, f"echo host >>{name}")
+        inside(project, f"echo guest >>/tmp/old; cat /tmp/old >{name}")
+        assert f"{name}: changed on the host" in stopped(project)

@@ -97,7 +97,9 @@ static void note_read(pid_t process, struct node *node)
 
 	if (!is_hosts && entry->baseline)
 		version = *entry->baseline;
-	if (!reading && is_hosts && (entry->reading = vfs_allocate(sizeof(*reading))))
+	version.content = 0; /* a copy may be dropped, and its base with it */
+	if (!reading && (is_hosts || entry->baseline) &&
+	    (entry->reading = vfs_allocate(sizeof(*reading))))
 		entry->reading->oldest = version;
 	if (!reading ||
 	    (reading->readers[0] == process && same_time(reading->latest, version.ctime)))
