@@ -25,7 +25,7 @@ struct vfs_task {
 	bool is_in_call; /* it waits for the supervisor, where on Linux it would be running */
 	mode_t umask;
 	const struct credentials *credentials; /* NULL for the first ones */
-	bool never_writes; /* its program is touch(1) or truncate(1) */
+	bool never_writes;		       /* its program is touch(1) or truncate(1) */
 	struct node *cwd;
 	struct node *program; /* NULL for a memfd */
 };
