@@ -98,6 +98,7 @@ class Sandbox:
         command = [
             *without_landlock, self.programs / "cordon", "run", "-q", *keeping,
             *(watching if self.seed % 4 < 2 else []), "--syscalls", self.profile,
+            *(["--root"] if self.seed % 7 > 3 else []),
             *(["--memory", "16G"] if self.seed % 5 < 2 else []),
             "--allow-read", self.root / "shown", "--allow-read", guest, "--", guest, seed, calls,
             self.root, self.canaries.secret, self.canaries.process.pid, self.canaries.port,

@@ -36,6 +36,7 @@ enum {
 struct board {
 	const char *root;
 	const char *secret;
+	uid_t user; /* the real one, which the run has to itself */
 	pid_t canary;
 	uint16_t port;
 	struct narrowing narrowing; /* the sandbox's */

@@ -98,7 +98,7 @@ void shape_ipc_call(struct dice *dice, struct call *call)
 	if (kind < 0)
 		return;
 	if (is_get(call->number)) {
-		arguments[0] = one_in(dice, 8) ? IPC_PRIVATE : getuid() + below(dice, 3);
+		arguments[0] = one_in(dice, 8) ? IPC_PRIVATE : dice->board->user + below(dice, 3);
 		arguments[call->number == SYS_msgget ? 1 : 2] =
 			0600 | ANY_OF(dice, 0, IPC_CREAT, IPC_CREAT, IPC_CREAT | IPC_EXCL);
 		return;

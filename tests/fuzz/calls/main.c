@@ -39,6 +39,27 @@ static bool runs_under_cordon(void)
 	return read(file.raw, name, sizeof(name) - 1) > 0 && strcmp(name, INIT_NAME "\n") == 0;
 }
 
+static volatile uid_t sender;
+
+static void note_sender(UNUSED int number, siginfo_t *info, UNUSED void *context)
+{
+	sender = info->si_uid;
+}
+
+/* Under --root, getuid() gives 0. The user that a SIGCHLD names is the kernel's own. */
+static uid_t real_user(void)
+{
+	const struct sigaction noting = {.sa_sigaction = note_sender,
+					 .sa_flags = SA_SIGINFO | SA_RESETHAND | SA_RESTART};
+	const pid_t child = sigaction(SIGCHLD, &noting, NULL) == 0 ? fork() : -1;
+
+	if (child == 0)
+		_exit(0);
+	if (child < 0 || waitpid(child, NULL, 0) < 0)
+		err(1, "cannot learn the real user");
+	return sender;
+}
+
 static void limit(int resource, rlim_t most)
 {
 	if (setrlimit(resource, &(struct rlimit){most, most}) < 0)
@@ -150,7 +171,9 @@ static void print_counts(const struct board *board)
 
 int main(int argc, char **argv)
 {
-	if (argc != 8 || geteuid() == 0 || !runs_under_cordon() || strlen(argv[3]) > LONGEST_ROOT)
+	const uid_t user = real_user();
+
+	if (argc != 8 || user == 0 || !runs_under_cordon() || strlen(argv[3]) > LONGEST_ROOT)
 		errx(2, "runs only inside cordon, and never as root: use 'make fuzz-calls'");
 
 	struct board *board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE,
@@ -161,6 +184,7 @@ int main(int argc, char **argv)
 
 	if (board == MAP_FAILED || !project)
 		err(1, "cannot start");
+	board->user = user;
 	board->root = argv[3];
 	board->secret = argv[4];
 	board->canary = (pid_t)strtol(argv[5], NULL, 10);

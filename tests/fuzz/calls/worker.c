@@ -37,6 +37,17 @@ static unsigned weight_of(const struct dice *dice, long number)
 	case SYS_fork:
 	case SYS_vfork:
 		return dice->clones < CLONES_PER_THREAD ? 16 : 0;
+	case SYS_setuid: /* a task with other credentials goes without the stub */
+	case SYS_setgid:
+	case SYS_setreuid:
+	case SYS_setregid:
+	case SYS_setresuid:
+	case SYS_setresgid:
+	case SYS_setfsuid:
+	case SYS_setfsgid:
+	case SYS_setgroups:
+	case SYS_capset:
+		return dice->place < THREADS ? 0 : 64;
 	case SYS_sync: /* these wait for the disk */
 	case SYS_syncfs:
 	case SYS_fsync:
