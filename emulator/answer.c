@@ -81,7 +81,6 @@ static int64_t serve_call(struct host_fd channel, struct emulator_frame frame, c
 		ANSWERED(sched_rr_get_interval);
 		ANSWERED(sched_get_priority_max);
 		ANSWERED(sched_get_priority_min);
-		ANSWERED(capget);
 		ANSWERED(capset);
 		ANSWERED(mincore);
 		ANSWERED(getcpu);

@@ -196,7 +196,7 @@ int policy_read_asked(char **argv, const struct setting *table, void *model, str
 	/* The cache would answer for missing paths, and nobody would hear of them. */
 	policy->learns_calls = learns && text_equal(learns, POLICY_LEARNS_CALLS);
 	if (policy->learns_calls || (learns && text_equal(learns, "1")))
-		policy->network.learns = policy->no_cache = true;
+		policy->network.learns = policy->hears_every_call = true;
 	return err;
 }
 

@@ -109,7 +109,7 @@ const struct setting policy_settings[] = {
 	{"ci", 0, SETTING_FLAG, FIELD(ci), NULL, "the hardened preset for CI runners"},
 	{"user", 0, SETTING_TEXT, FIELD(user), "USER", "started by root: do everything as USER"},
 	{"no-cache", 0, SETTING_FLAG, FIELD(no_cache), NULL,
-	 "let the supervisor answer every look-up"},
+	 "turn off the look-up cache and every other speed-up"},
 	{"quiet", 'q', SETTING_FLAG, FIELD(quiet), NULL, "print no summary and no hints"},
 	{"log", 0, SETTING_TEXT, FIELD(log), "FILE", "append cordon's own lines to FILE"},
 	{"report", 0, SETTING_TEXT, FIELD(report), "FILE", "write how the run ended, as JSON"},

@@ -57,6 +57,7 @@ struct policy {
 	bool root;
 	bool allow_clipboard;
 	bool no_cache;
+	bool hears_every_call; /* so the stub may answer none */
 	bool quiet;
 	char *log;
 	char *report;

@@ -49,6 +49,14 @@ static inline bool credentials_can(const struct credentials *credentials, int ca
 	return credentials->effective & CAPABILITY(capability);
 }
 
+/* What capget(2) and capset(2) pass after a header of this version, or 0 if there is no such. */
+static inline size_t capability_data_size(uint32_t version)
+{
+	if (version == _LINUX_CAPABILITY_VERSION_2 || version == _LINUX_CAPABILITY_VERSION_3)
+		return 2 * sizeof(struct __user_cap_data_struct);
+	return version == _LINUX_CAPABILITY_VERSION_1 ? sizeof(struct __user_cap_data_struct) : 0;
+}
+
 static inline struct owner credentials_owner(const struct credentials *credentials)
 {
 	return (struct owner){credentials->user.effective, credentials->group.effective};

@@ -55,12 +55,11 @@ enum emulator_kind {
 	EMULATOR_WATCHES,
 
 	/* The needs. The first five reach only the guest whose call is in hand. */
-	NEED_READ,	  /* `value` bytes at the address `place` */
-	NEED_WRITE,	  /* these bytes to the address `place` */
-	NEED_STAT,	  /* the text of its /proc/TID/stat */
-	NEED_MAPS,	  /* and of its maps */
-	NEED_PAGES,	  /* PAGES_AT_ONCE entries of its pagemap, from the address `place` on */
-	NEED_CREDENTIALS, /* those of the guest `place` */
+	NEED_READ,    /* `value` bytes at the address `place` */
+	NEED_WRITE,   /* these bytes to the address `place` */
+	NEED_STAT,    /* the text of its /proc/TID/stat */
+	NEED_MAPS,    /* and of its maps */
+	NEED_PAGES,   /* PAGES_AT_ONCE entries of its pagemap, from the address `place` on */
 	NEED_THREADS, /* for each thread of the guests but init: its id, group and user, as ints */
 	/* The scheduling call `value`, made on the guest `place`. A `struct scheduling_data` goes
 	 * each way. */

@@ -25,7 +25,8 @@ struct sandbox_plan {
 	mode_t umask;
 	bool keep;     /* write the journal, so that the scratch layer can be opened again */
 	bool root;     /* guests start as root, whoever the operator is */
-	bool no_cache; /* guests get no look-up cache */
+	bool no_stub;  /* guests get no look-up cache */
+	bool no_cache; /* nor is there any other speed-up */
 	struct limits limits;
 	uint64_t deadline; /* of --timeout, in milliseconds of the monotonic clock; or 0 */
 	bool measures;	   /* CPU time and memory, even with no limit on them */

@@ -27,6 +27,7 @@ int setup_vfs(struct setup *setup)
 		.view = &plan->view,
 		.scratch = plan->scratch,
 		.keep = plan->keep,
+		.no_file_pool = plan->no_cache,
 		.credentials = plan->credentials,
 		.guests = &guests,
 		.inherited = {plan->stdio[0], plan->stdio[1], plan->stdio[2]},

@@ -32,6 +32,8 @@ static int start_modules(const struct vfs_options *options)
 	freshness_start();
 	dev_start(options->terminals);
 	withhold_start(options->verdicts);
+	if (options->no_file_pool)
+		file_pool_stop();
 	if (err == 0)
 		err = reclaim_start(options->cache_bytes);
 	if (err == 0)

@@ -29,6 +29,7 @@ struct vfs_options {
 	const struct view *view; /* from view_complete(); its parts must outlive the VFS */
 	struct host_fd scratch;
 	bool keep;
+	bool no_file_pool;
 	const struct credentials *credentials; /* the first ones; they must outlive the VFS */
 	const struct vfs_guests *guests;
 	/* Borrowed for the life of the VFS; any may be none. */

@@ -11,7 +11,6 @@
 int credentials_answer(const struct caller *caller, int64_t number, const uint64_t arguments[],
 		       struct wire_writer *out);
 
-long serve_capget(const struct caller *caller, const struct capget_args *args);
 /* For a caller that has no capability, so that nothing can change. */
 long serve_capset(const struct caller *caller, const struct capset_args *args);
 int capabilities_take(const struct caller *caller, const struct capset_args *args,

@@ -44,7 +44,7 @@ static int trace(struct request *request, char **command, struct problem *proble
 					.as_json = request->json,
 					.times = request->times};
 
-	request->policy.no_cache = true;
+	request->policy.hears_every_call = true;
 	if (request->policy.detach)
 		problem_set(problem, -EINVAL,
 			    "a trace cannot --detach; drop that, and use 'cordon exec' from "

@@ -62,7 +62,9 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 		.umask = current_umask(),
 		.keep = policy_keeps_journal(policy),
 		.root = policy->root,
-		.no_cache = policy->no_cache || !profile_suits_stub(&setup->profile),
+		.no_stub = policy->no_cache || policy->hears_every_call ||
+			   !profile_suits_stub(&setup->profile),
+		.no_cache = policy->no_cache,
 		.narrowing = profile_narrowing(&setup->profile),
 		.trace = policy->learns_calls ? trace_of_optional_calls() : (struct trace_plan){0},
 		.scratch = setup->sandbox.directory,

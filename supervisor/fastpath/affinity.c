@@ -48,7 +48,7 @@ unsigned affinity_start(void)
 {
 	if (sched_getaffinity(0, sizeof(pinned.all_cores), &pinned.all_cores) < 0)
 		return 1;
-	pinned.is_enabled = CPU_COUNT(&pinned.all_cores) > 1;
+	pinned.is_enabled = CPU_COUNT(&pinned.all_cores) > 1 && !supervisor.plan->no_cache;
 	return (unsigned)CPU_COUNT(&pinned.all_cores);
 }
 

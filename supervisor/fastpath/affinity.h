@@ -11,7 +11,8 @@
 
 #include "supervisor/guest/task.h"
 
-/* Returns how many cores the supervisor may use. With only one, the other functions do nothing. */
+/* Returns how many cores the supervisor may use. With only one, or under --no-cache, the other
+ * functions do nothing. */
 unsigned affinity_start(void);
 
 /* By one thread that serves no calls. What becomes of its affinity is the operator's doing. */

@@ -188,7 +188,7 @@ static bool has_leftovers(struct task *task, const struct seccomp_data *call)
 
 bool call_sites_note_call(struct task *task, const struct seccomp_data *call)
 {
-	if (supervisor.plan->no_cache || task->filtered || !task->loaded ||
+	if (supervisor.plan->no_stub || task->filtered || !task->loaded ||
 	    !task->loaded->call_instruction || call->args[5] == UNTRAPPED_MARK)
 		return false;
 

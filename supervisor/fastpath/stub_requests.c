@@ -12,7 +12,7 @@ TASK_LOCAL(uint64_t, channel_of, NULL); /* of its call, or 0 */
 /* What a dynamic linker opens may be a program, which the rules for exec must see. */
 static bool may_use_stub(const struct task *task)
 {
-	return !supervisor.plan->no_cache && task->loaded && !task->loaded->is_linker &&
+	return !supervisor.plan->no_stub && task->loaded && !task->loaded->is_linker &&
 	       vfs_acts_as_first(task_credentials(task));
 }
 

@@ -32,7 +32,7 @@ bool wake_mode_start(unsigned cores)
 {
 	const bool has_choice = notify_set_sync_wake_up(true);
 
-	mode.cores = has_choice && cores > 1 ? cores : 0;
+	mode.cores = has_choice && cores > 1 && !supervisor.plan->no_cache ? cores : 0;
 	return has_choice;
 }
 

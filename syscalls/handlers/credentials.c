@@ -54,12 +54,32 @@ long sys_setgroups(struct task *task, const struct setgroups_args *args)
 	return change(task, SYS_setgroups, (unsigned)args->count, args->groups.addr, 0);
 }
 
-int credentials_append(pid_t id, struct wire_writer *out)
+/* Node.js asks this at its start, which is not worth the start of the emulator. */
+long sys_capget(struct task *task, const struct capget_args *args)
 {
-	scoped_task task = task_find(id);
+	const uint32_t preferred = _LINUX_CAPABILITY_VERSION_3;
+	struct __user_cap_header_struct header;
 
-	wire_put_raw(out, task_credentials(task), credentials_size(task_credentials(task)));
-	return tasks_include(id) ? 0 : -ESRCH;
+	if (guest_read(task, &header, args->header, sizeof(header)) < 0)
+		return -EFAULT;
+
+	const size_t size = capability_data_size(header.version);
+
+	if (size == 0)
+		return guest_write(task, args->header, &preferred, sizeof(preferred))
+			       ?: (args->data.addr ? -EINVAL : 0);
+	if (!args->data.addr)
+		return 0; /* asks for the version */
+	if (header.pid != 0 && !tasks_include(header.pid))
+		return header.pid < 0 ? -EINVAL : -ESRCH;
+
+	scoped_task target = task_find(header.pid ?: task->tid);
+	const struct credentials *own = task_credentials(target);
+	const struct __user_cap_data_struct halves[] = {
+		{(uint32_t)own->effective, (uint32_t)own->permitted, (uint32_t)own->inheritable},
+		{own->effective >> 32, own->permitted >> 32, own->inheritable >> 32}};
+
+	return guest_write(task, args->data, halves, size);
 }
 
 long sys_capset(struct task *task, const struct capset_args *args)

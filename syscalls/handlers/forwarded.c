@@ -55,8 +55,6 @@ int64_t forwarded_meet_need(void *task, struct emulator_frame need, const void *
 	struct wire_reader in = {data, need.size, false};
 
 	switch (need.kind) {
-	case NEED_CREDENTIALS:
-		return credentials_append((pid_t)need.place, out);
 	case NEED_THREADS:
 		scheduling_list_threads(out);
 		return 0;

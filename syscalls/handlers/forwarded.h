@@ -17,6 +17,3 @@ void ipc_list_attachments(struct wire_writer *out);
 /* NEED_THREADS and NEED_SCHEDULING. */
 void scheduling_list_threads(struct wire_writer *out);
 long scheduling_call(pid_t tid, long number, struct scheduling_data *data);
-
-/* NEED_CREDENTIALS. */
-int credentials_append(pid_t id, struct wire_writer *out);
