@@ -17,7 +17,7 @@ static bool is_guest(const struct caller *caller, pid_t id)
 
 	caller_need(caller, (struct emulator_frame){.kind = NEED_THREADS}, "", 0, &listed);
 	for (struct wire_reader in = {listed.data, listed.size, false}; in.left > 0 && !in.failed;
-	     wire_get_u32(&in)) {
+	     wire_get_raw(&in, 2 * sizeof(uint32_t)) /* its group and its user */) {
 		if ((pid_t)wire_get_u32(&in) == id)
 			return true;
 	}

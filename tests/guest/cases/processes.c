@@ -194,6 +194,27 @@ CASE(own_cpu_clocks)
 	OK(getrusage(RUSAGE_SELF, &(struct rusage){0}));
 }
 
+CASE(every_child_has_a_cpu_clock)
+{
+	pid_t children[6];
+	clockid_t clock;
+	int gate[2];
+
+	OK(pipe(gate));
+	for (size_t i = 0; i < 6; i++) {
+		children[i] = OK(fork());
+		if (children[i] == 0) {
+			close(gate[1]);
+			_exit((int)read(gate[0], &(char){0}, 1));
+		}
+	}
+	for (size_t i = 0; i < 6; i++)
+		EQUAL(clock_getcpuclockid(children[i], &clock), 0);
+	close(gate[1]);
+	for (size_t i = 0; i < 6; i++)
+		OK(waitpid(children[i], NULL, 0));
+}
+
 CASE(a_thread_can_ask_about_itself)
 {
 	void *head = NULL;
