@@ -245,6 +245,23 @@ static void split_list(const struct layout *layout, const char *written, struct 
 	}
 }
 
+/* Guests see the files of a root directory under other paths than the host does. */
+static void repeat_in_image(struct layout *layout)
+{
+	for (size_t i = 0, count = layout->deny_rules.count; i < count; i++) {
+		const struct deny_rule rule = layout->deny_rules.items[i];
+
+		if (!path_within(rule.directory, layout->system_root))
+			continue;
+
+		const char *inside = rule.directory + strlen(layout->system_root);
+
+		if (*inside || *rule.pattern)
+			deny_rules_add(&layout->deny_rules, rule.written, *inside ? inside : "/",
+				       rule.pattern);
+	}
+}
+
 int layout_add_deny_rules(struct layout_builder *builder)
 {
 	const struct text_list *given = &builder->policy->deny_read;
@@ -259,6 +276,8 @@ int layout_add_deny_rules(struct layout_builder *builder)
 			if (j == 0 || !text_equal(patterns.items[j], patterns.items[j - 1]))
 				err = add_pattern(builder, patterns.items[j]);
 	}
+	if (builder->layout->system_root)
+		repeat_in_image(builder->layout);
 	return err;
 }
 

@@ -26,17 +26,32 @@ static void add_entry(struct layout *layout, const char *name)
 		layout_add_part(layout, VIEW_SYSTEM, path);
 }
 
+/* A chroot often has the host's homes mounted in it, at their own paths. */
+static bool image_holds(const struct layout *layout, const char *path)
+{
+	scoped_free char *twin = text_format("%s%s", layout->system_root, path);
+	scoped_resolution resolution = {0};
+	struct stat inside;
+	struct stat outside;
+
+	return path_within(path, layout->system_root) ||
+	       (path_resolve(twin, &resolution) == 0 &&
+		path_below(resolution.end, layout->system_root) && stat(twin, &inside) == 0 &&
+		stat(path, &outside) == 0 && inside.st_dev == outside.st_dev &&
+		inside.st_ino == outside.st_ino);
+}
+
 /* Nothing in an image is withheld, so a root directory must hold none of the operator's places. */
 static const char *find_exposed(const struct layout_builder *builder)
 {
 	const struct layout *layout = builder->layout;
 
 	for (size_t i = 0; i < layout->homes.count; i++)
-		if (path_within(layout->homes.items[i], layout->system_root))
+		if (image_holds(layout, layout->homes.items[i]))
 			return "your home";
-	if (layout->target && path_within(layout->target, layout->system_root))
+	if (layout->target && image_holds(layout, layout->target))
 		return "the project";
-	return path_within(builder->state, layout->system_root) ? "cordon's state directory" : NULL;
+	return image_holds(layout, builder->state) ? "cordon's state directory" : NULL;
 }
 
 int layout_add_image(struct layout_builder *builder)

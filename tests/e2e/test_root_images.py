@@ -56,6 +56,23 @@ def test_a_directory_must_hold_nothing_of_the_operators(user_box):
     assert "make a tar of it" in refusal(user_box, root, "--image-key", "key.pub")
 
 
+def test_a_directory_must_not_have_the_operators_places_mounted_in_it(user_box):
+    root = directory(user_box)
+    (root / user_box.project.relative_to("/")).mkdir(parents=True)
+    if user_box.native("unshare", "-rm", "true").returncode != 0:
+        pytest.skip("an ordinary user cannot make a mount namespace here")
+    script = 'mount --bind . "$1$PWD" && exec "$0" run --image "$1" -- sh -c "echo ran"'
+    result = user_box.native("unshare", "-rm", "sh", "-c", script, user_box.binary, root)
+    assert result.stdout == "" and "holds the project" in result.stderr
+
+
+@pytest.mark.parametrize("rule", ["etc/key", "etc/k*", "*/key"])
+def test_deny_read_follows_a_hosts_path_into_a_directory(user_box, rule):
+    root = directory(user_box, entry("etc/key", b"secret\n"))
+    assert inside(user_box, root, "cat /etc/release; ! cat /etc/key",
+                  "--deny-read", f"{root}/{rule}") == "tiny\n"
+
+
 @pytest.mark.parametrize("flags", ["", "-z", "-J", "--zstd", "--format=posix"])
 def test_a_tar_as_people_make_it(user_box, flags):
     root = directory(user_box, entry("etc/.wh.kept"), entry("etc/caf\u00e9", b"au lait\n"))
