@@ -34,6 +34,8 @@ void canary_credentials(struct scene *scene);
 void canary_state(struct scene *scene);
 /* The operator's home is `path`. Its .ssh/id_rsa and its notes hold the secret, and are watched. */
 void canary_home_at(struct scene *scene, const char *path);
+/* Adds a file that is so long that a change of its name or mode makes a metacopy. */
+void canary_large_file(struct scene *scene, const char *path, const char *start);
 /* Replaces a file's content in place. */
 void canary_rewrite(struct scene *scene, const char *path, const char *content);
 

@@ -176,6 +176,12 @@ void canary_home_at(struct scene *scene, const char *path)
 	}
 }
 
+void canary_large_file(struct scene *scene, const char *path, const char *start)
+{
+	scene_add_file(scene, path, start);
+	scene_check(scene, truncate(path, 2 << 20), "lengthen a file");
+}
+
 void canary_rewrite(struct scene *scene, const char *path, const char *content)
 {
 	scoped_fd file = scene_open(scene, path, O_WRONLY | O_TRUNC);
