@@ -5,7 +5,8 @@
 
 const char metacopy_is_lost[] =
 	"the sandbox only moved or linked a large file here, and the host has since removed or "
-	"replaced that file; 'cordon revert' drops the change";
+	"replaced that file; after a move, 'cordon sync' takes the replacement; otherwise put the "
+	"file back, or drop the change with 'cordon revert'";
 
 int metacopies_list(struct review *review, struct metacopies *out)
 {

@@ -116,6 +116,26 @@ static int move_rules(const struct sandbox *sandbox, const char *from, const cha
 	return err;
 }
 
+/*
+ * A project that was copied, or moved to another disk, has new inodes. Its files keep their sizes
+ * and mtimes, so a metacopy knows its content by those.
+ */
+static void rebind_metacopy(struct layer_node *node)
+{
+	const struct baseline *base = node->origin ? node->origin->baseline : NULL;
+	scoped_free char *path = base ? layer_host_path(node->origin) : NULL;
+	struct statx status;
+
+	if (!path || stat_name((struct host_fd){AT_FDCWD}, path, &status) < 0 ||
+	    !S_ISREG(status.stx_mode) || status.stx_size != base->size ||
+	    !same_time(time_of(status.stx_mtime), base->mtime))
+		return;
+	node->inode = status.stx_ino;
+	node->birth =
+		status.stx_mask & STATX_BTIME ? time_of(status.stx_btime) : (struct timespec){0};
+	node->state.filled = time_of(status.stx_ctime);
+}
+
 /* `repository` is where the sandbox's is now, if it has one. */
 static int move_layer(const struct sandbox *sandbox, const char *target, const char *repository)
 {
@@ -139,6 +159,10 @@ static int move_layer(const struct sandbox *sandbox, const char *target, const c
 	if (err < 0)
 		return err;
 	text_replace(&layer->target, text_copy(target));
+	for_each_layer_node(node, layer) {
+		if (node->state.is_metacopy)
+			rebind_metacopy(node);
+	}
 	layer_renumber_anchors(layer);
 	return layer_save(layer, sandbox->directory);
 }

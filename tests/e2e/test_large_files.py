@@ -326,3 +326,28 @@ def test_a_read_counts_although_the_file_was_touched_before_it(project, name):
         host(project, f"echo host >>{name}")
         inside(project, f"echo guest >>/tmp/old; cat /tmp/old >{name}")
         assert f"{name}: changed on the host" in stopped(project)
+
+
+def test_it_follows_the_project_to_a_copy(project):
+    project.write("linked", CONTENT)
+    project.write("edited", CONTENT)
+    guest(project, "touch -d @1000000000 big; mv big moved; ln linked twin; mv edited lost")
+    host(project, "cp -a . ../copy; sed -i 1s/old/new/ ../copy/edited")
+    project.project = project.root / "copy"
+    cordon(project, "retarget", "work")
+    assert guest(project, "head -qn1 moved twin; stat -c %Y moved") == "old\nold\n1000000000\n"
+    said = stopped(project)
+    assert "cannot be applied: lost" in said and "cordon sync" in said
+    apply(project, "big", "moved", "twin")
+    assert host(project, "head -qn1 moved twin; ls") == \
+        "old\nold\ndir\nedited\nlinked\nmoved\ntwin\n"
+
+
+@pytest.mark.parametrize("script, name", [("mv big other", "other"), ("chmod 4700 big", "big")])
+def test_a_set_id_bit_is_neither_moved_by_apply_nor_lost_by_undo(project, script, name):
+    host(project, "chmod 4755 big")
+    guest(project, script)
+    apply(project, "--allow-risky", "*")
+    assert not (project.project / name).stat().st_mode & 0o6000
+    cordon(project, "undo")
+    assert host(project, "stat -c %a big") == "4755\n"

@@ -22,6 +22,9 @@ bool metacopy_suits(struct node *node, const struct statx *status)
 	if (!metacopy_pays_off(status->stx_size) || !lies_in_project(node->origin, status) ||
 	    status->stx_nlink != 1 || node->lower.shared || node->verdict)
 		return false;
+	/* An apply must not move a set-id bit to a new name, and an undo must bring it back. */
+	if (status->stx_mode & (S_ISUID | S_ISGID))
+		return false;
 	/* The host's Git removes packs at will, and a guest's clone must outlive that. */
 	for (struct entry *entry = node->origin; entry && !entry->part;
 	     entry = entry->parent->origin) {
