@@ -117,26 +117,33 @@ static int write_segment(const struct segment *segment)
 	return err;
 }
 
-static int change_pointer(const struct segments *segments, const struct pointer_change *change)
+static int overwrite(const struct segments *segments, uint64_t address, const void *data,
+		     size_t size)
 {
 	vector_for_each(segment, segments) {
-		const uint64_t within = change->address - segment->start;
+		const uint64_t within = address - segment->start;
 
-		if (within < segment->stored && segment->stored - within >= sizeof(change->value))
-			return write_at(segment->offset + within, &change->value,
-					sizeof(change->value));
+		if (within < segment->stored && segment->stored - within >= size)
+			return write_at(segment->offset + within, data, size);
 	}
 	return 0;
 }
 
-static int write_memory(const struct segments *segments, const struct libraries *libraries)
+static int write_memory(const struct segments *segments, const struct libraries *libraries,
+			const struct threads *threads)
 {
 	int err = 0;
 
 	for (size_t i = 0; i < segments->count && err == 0; i++)
 		err = write_segment(&segments->items[i]);
-	for (size_t i = 0; i < libraries->changes.count && err == 0; i++)
-		err = change_pointer(segments, &libraries->changes.items[i]);
+	vector_for_each(change, &libraries->changes)
+		err = err
+			      ?: overwrite(segments, change->address, &change->value,
+					   sizeof(change->value));
+	vector_for_each(each, &threads->interruptions)
+		err = err
+			      ?: overwrite(segments, each->address, &each->context,
+					   sizeof(each->context));
 	return err;
 }
 
@@ -161,6 +168,6 @@ int elf_file_write(const struct process *process)
 	if (err == 0)
 		err = write_head(&notes, &libraries.paths, &segments);
 	if (err == 0)
-		err = write_memory(&segments, &libraries);
+		err = write_memory(&segments, &libraries, &threads);
 	return err == 0 && segments.lacks_some ? CORE_LACKS_MEMORY : err;
 }

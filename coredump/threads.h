@@ -14,9 +14,17 @@ struct thread {
 	struct wire_reader sets[REGISTER_SET_COUNT]; /* an empty one could not be read */
 };
 
+/* A signal has interrupted the loader. The core file gets this context in place of the saved one.
+ */
+struct interruption {
+	uint64_t address;
+	core_context context;
+};
+
 /* Starts zeroed. */
 struct threads {
 	VECTOR_FIELDS(struct thread);
+	VECTOR(struct interruption) interruptions;
 };
 
 /* The crashed one is first. One that could not be stopped is left out. */

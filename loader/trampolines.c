@@ -157,7 +157,10 @@ uint64_t trampoline_serve(struct trampoline_frame *frame, uint64_t index,
 	return (sites[index].number == SYS_mmap ? map_library : serve)(frame, sites[index].call);
 }
 
-uint64_t trampoline_serve_go(struct trampoline_frame *frame)
+uint64_t trampoline_serve_go(struct trampoline_frame *frame, uint64_t unused,
+			     volatile struct stub_caller *caller)
 {
+	(void)unused;
+	caller->call = go_call;
 	return serve(frame, go_call);
 }

@@ -21,4 +21,5 @@ uint64_t trampoline_adopt(struct trampoline_frame *frame, uint64_t call);
 /* Answers a call from the site with this index, or from Go's, if the stub can. */
 uint64_t trampoline_serve(struct trampoline_frame *frame, uint64_t index,
 			  volatile struct stub_caller *caller);
-uint64_t trampoline_serve_go(struct trampoline_frame *frame);
+uint64_t trampoline_serve_go(struct trampoline_frame *frame, uint64_t unused,
+			     volatile struct stub_caller *caller);

@@ -29,8 +29,8 @@ struct crash {
 
 enum {
 	/*
-	 * For each thread, the crashed one first: a u32 of its id, the registers with which it was
-	 * last sent into the loader, and the bytes of each of CORE_REGISTER_SETS.
+	 * For each thread, the crashed one first: a u32 of its id, and the bytes of each of
+	 * CORE_REGISTER_SETS.
 	 */
 	CRASH_THREADS_FD,
 	CRASH_MEMORY_FD, /* this and the next three are files of /proc/PID */

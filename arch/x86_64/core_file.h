@@ -6,16 +6,17 @@
 #define CORE_REGISTER_SETS NT_PRSTATUS, NT_PRFPREG, NT_X86_XSTATE
 
 #ifndef __ASSEMBLER__
+#include <signal.h>
 #include <stddef.h>
 #include <sys/user.h>
 
 #include "arch/x86_64/call_site.h"
 
-/* loader.S keeps this on the stack while the stub serves a C library's call. */
+/* loader.S keeps this on the stack while it answers or emulates a call. */
 struct stub_caller {
 	uint64_t mark;
-	uint64_t call;	/* the address of the call's instruction */
-	uint64_t frame; /* that of the `struct trampoline_frame` */
+	uint64_t call;	/* the address of the call's instruction, once the stub has looked it up */
+	uint64_t stack; /* the caller's stack pointer */
 	uint64_t r15, r14, r13, r12, rbx, rbp;
 };
 
@@ -35,7 +36,7 @@ static inline uint64_t core_stack_pointer(const core_registers *registers)
 static inline void core_leave_stub(core_registers *registers, const struct stub_caller *caller)
 {
 	registers->rip = caller->call + SITE_CALL_BYTES;
-	registers->rsp = caller->frame + offsetof(struct trampoline_frame, callers);
+	registers->rsp = caller->stack;
 	registers->rbx = caller->rbx;
 	registers->rbp = caller->rbp;
 	registers->r12 = caller->r12;
@@ -44,22 +45,30 @@ static inline void core_leave_stub(core_registers *registers, const struct stub_
 	registers->r15 = caller->r15;
 }
 
-/* `diverted` is as registers_divert() left it. The frame's arguments then lie at this address. */
-static inline uint64_t core_diverted_frame(const core_registers *diverted)
+/* What the kernel saves on the stack for a signal handler. */
+typedef struct sigcontext core_context;
+
+/* Returns false if the bytes are no such context. */
+static inline bool core_context_read(const core_context *context, core_registers *out)
 {
-	return diverted->rsp - offsetof(struct trampoline_frame, callers);
+	enum {
+		USER_CODE_SEGMENT = 0x33
+	};
+
+	*out = (core_registers){.rip = context->rip, .rsp = context->rsp};
+	return context->cs == USER_CODE_SEGMENT;
 }
 
-static inline bool core_frame_matches(const core_registers *diverted,
-				      const struct trampoline_frame *frame)
+/* Copies the registers that core_leave_stub() sets. */
+static inline void core_context_write(core_context *context, const core_registers *registers)
 {
-	return frame->arguments[0] == diverted->rdi && frame->arguments[1] == diverted->rsi &&
-	       frame->arguments[2] == diverted->rdx && diverted->orig_rax == (uint64_t)-1;
-}
-
-static inline void core_undo_diversion(core_registers *diverted)
-{
-	diverted->rip = diverted->rcx + SITE_CALL_BYTES;
-	diverted->orig_rax = diverted->rax;
+	context->rip = registers->rip;
+	context->rsp = registers->rsp;
+	context->rbx = registers->rbx;
+	context->rbp = registers->rbp;
+	context->r12 = registers->r12;
+	context->r13 = registers->r13;
+	context->r14 = registers->r14;
+	context->r15 = registers->r15;
 }
 #endif

@@ -2,6 +2,8 @@
 #include "arch/x86_64/call_site.h"
 #include "arch/x86_64/core_file.h"
 
+#define FRAME_BYTES 56 /* the registers in a `struct trampoline_frame` */
+
 	.text
 	.globl _start, call_instruction, guarded_copy, trampolines, go_trampoline, go_call
 	.hidden call_instruction, guarded_copy, trampolines, go_trampoline, go_call
@@ -44,10 +46,13 @@ trampolines:
 	.endr
 
 serve:
-	lea serve_marked(%rip), %r11
+	lea trampoline_serve(%rip), %r11
 
-/* Calls r11 with a `struct trampoline_frame` and rcx, and leaves its result in r11. */
-.macro call_with_frame
+/*
+ * Calls r11 with a `struct trampoline_frame`, rcx and a `struct stub_caller`, and leaves its result
+ * in r11. The instruction `find_stack` puts the caller's stack pointer in rdx, given the frame in rdi.
+ */
+.macro call_with_frame find_stack:vararg
 	push %r9
 	push %r8
 	push %r10
@@ -57,12 +62,24 @@ serve:
 	push %rax
 	mov %rsp, %rdi
 	mov %rcx, %rsi
+	\find_stack
 	push %rbp
+	push %rbx
+	push %r12
+	push %r13
+	push %r14
+	push %r15
+	push %rdx
+	push %rcx
+	push $STUB_CALLER_MARK
+	mov %rsp, %rdx
 	mov %rsp, %rbp
 	and $-16, %rsp
 	call *%r11
 	mov %rax, %r11
-	leave
+	movl $0, (%rbp)
+	lea 64(%rbp), %rsp
+	pop %rbp
 	pop %rax
 	pop %rdi
 	pop %rsi
@@ -75,26 +92,9 @@ serve:
 /* Goes on where that result says. */
 enter:
 	lea -128(%rsp), %rsp /* the red zone */
-	call_with_frame
+	call_with_frame lea FRAME_BYTES + 128(%rdi), %rdx
 	lea 128(%rsp), %rsp
 	jmp *%r11
-
-/* Leaves a `struct stub_caller` on the stack, with which a core file shows who made the call. */
-serve_marked:
-	push (%rbp)
-	push %rbx
-	push %r12
-	push %r13
-	push %r14
-	push %r15
-	push %rdi
-	push $0
-	push $STUB_CALLER_MARK
-	mov %rsp, %rdx
-	call trampoline_serve
-	movl $0, (%rsp)
-	add $72, %rsp
-	ret
 
 /* All of a Go program's calls come here. Its signal handlers have stacks of their own. */
 go_trampoline:
@@ -117,7 +117,7 @@ go_trampoline:
 	push %r11
 	push %rcx
 	lea trampoline_serve_go(%rip), %r11
-	call_with_frame
+	call_with_frame mov FRAME_BYTES + 8(%rdi), %rdx
 	pop %rcx
 	pop %rsp
 	shr $SPARE_STACK_SHIFT, %ecx

@@ -44,7 +44,6 @@ static void put_thread(struct task *thread, struct wire_writer *out)
 	static char bytes[CRASH_REGISTER_SET_BYTES];
 
 	wire_put_u32(out, (uint32_t)thread->tid);
-	wire_put_raw(out, suspend_saved_registers(thread), sizeof(struct registers));
 	for (size_t i = 0; i < ARRAY_LENGTH(sets); i++) {
 		struct iovec set = {bytes, sizeof(bytes)};
 		const bool is_read = ptrace(PTRACE_GETREGSET, thread->tid, sets[i], &set) == 0;

@@ -202,6 +202,41 @@ def test_a_thread_in_an_emulated_call_is_shown_at_that_call(box, cores):
 
 
 @once
+@pytest.mark.parametrize("how, expected", [
+    ("", ["main", "asker sleeper"]), ("handler", ["fail asker sleeper", "main"])])
+def test_a_thread_in_a_substitute_and_a_handler_above_it(box, cores, how, expected):
+    # Under strict, the loader makes poll of ppoll. The thread is in there once it sleeps.
+    box.write("crash.c", """
+        #include <poll.h>
+        #include <pthread.h>
+        #include <signal.h>
+        #include <stdio.h>
+        #include <sys/syscall.h>
+        volatile int id;
+        void fail(int signal) { abort(); }
+        void asker(void) { id = gettid(); for (;;) poll(0, 0, -1); }
+        void *sleeper(void *unused) { asker(); }
+        int main(int count) {
+            pthread_t thread;
+            char path[64], state = 0;
+            signal(SIGUSR1, fail);
+            pthread_create(&thread, 0, sleeper, 0);
+            while (!id) continue;
+            sprintf(path, "/proc/self/task/%d/stat", id);
+            while (state != 'S') {
+                FILE *file = fopen(path, "r");
+                fscanf(file, "%*d %*s %c", &state);
+                fclose(file);
+            }
+            if (count == 1) abort();
+            for (syscall(SYS_tgkill, getpid(), id, SIGUSR1);;) continue;
+        }""")
+    assert box.native("sh", "-c", BUILD).returncode == 0
+    found = stacks(box.run("./crash", *how.split(), options=["--syscalls", "strict"]))
+    assert found == expected
+
+
+@once
 def test_a_thread_in_the_stub_is_shown_at_its_call(box, cores):
     # The stub's first fault is caught, but not one at a stack that has run out.
     box.write("crash.c", """
