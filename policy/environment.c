@@ -30,6 +30,23 @@ void environment_set(struct text_list *variables, const char *name, const char *
 	text_list_add(variables, variable);
 }
 
+/* Debian leaves these out of an ordinary user's PATH, and dpkg refuses to run without them. */
+static void add_roots_directories(struct text_list *variables)
+{
+	static const char *const directories[] = {"/usr/local/sbin", "/usr/sbin", "/sbin"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(directories); i++) {
+		const char *path = environment_get(variables->items, "PATH");
+		scoped_free char *entries = text_format(":%s:", path);
+		scoped_free char *entry = text_format(":%s:", directories[i]);
+		scoped_free char *longer =
+			text_format("%s%s%s", path, *path ? ":" : "", directories[i]);
+
+		if (!strstr(entries, entry))
+			environment_set(variables, "PATH", longer);
+	}
+}
+
 void environment_build(const struct policy *policy, char *const *host, const char *home,
 		       const char *user, struct text_list *out)
 {
@@ -38,6 +55,8 @@ void environment_build(const struct policy *policy, char *const *host, const cha
 	environment_set(out, "USER", user);
 	for (size_t i = 0; i < ARRAY_LENGTH(passed); i++)
 		environment_set(out, passed[i], environment_get(host, passed[i]));
+	if (policy->root)
+		add_roots_directories(out);
 	for (size_t i = 0; i < policy->variables.count; i++) {
 		scoped_free char *name = text_copy(policy->variables.items[i]);
 		char *value = name;

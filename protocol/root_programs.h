@@ -6,8 +6,9 @@
 
 static inline bool program_wants_root(const char *name)
 {
-	static const char *const names[] = {"sudo",	"su",  "doas", "apt", "apt-get",
-					    "aptitude", "apk", "dnf",  "yum"};
+	static const char *const names[] = {"sudo",	"su",	   "doas",    "apt", "apt-get",
+					    "aptitude", "apk",	   "dnf",     "yum", "useradd",
+					    "groupadd", "adduser", "addgroup"};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		if (text_equal(name, names[i]))

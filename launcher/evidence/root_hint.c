@@ -25,9 +25,12 @@ static bool mentions_sudo(const char *word)
 	return false;
 }
 
-void root_hint_check_command(struct outcome *outcome, char *const *command)
+void root_hint_check_command(struct outcome *outcome, char *const *command, bool is_root)
 {
-	for (; *command; command++)
-		if (mentions_sudo(*command))
-			root_hint_tell(outcome, "sudo");
+	while (*command && !mentions_sudo(*command))
+		command++;
+	if (*command && is_root && !outcome->is_quiet)
+		say("if sudo is what was not found, leave it out: the command is root already");
+	else if (*command)
+		root_hint_tell(outcome, "sudo");
 }

@@ -7,4 +7,4 @@
 void root_hint_tell(struct outcome *outcome, const char *program);
 
 /* For a run that did not find some program. Many systems have no sudo that could have failed. */
-void root_hint_check_command(struct outcome *outcome, char *const *command);
+void root_hint_check_command(struct outcome *outcome, char *const *command, bool is_root);

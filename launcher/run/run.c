@@ -122,7 +122,7 @@ static void run_prepared(struct launch *launch)
 		host_moves_check(&launch->host_moves);
 	say_ending(policy, &lookup, outcome);
 	if (outcome_exit_status(outcome) == STATUS_NOT_FOUND)
-		root_hint_check_command(outcome, launch->command);
+		root_hint_check_command(outcome, launch->command, policy->root);
 	if (!policy->quiet)
 		say_summary(setup, &lookup, outcome);
 	outcome->layout = NULL;

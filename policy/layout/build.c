@@ -310,6 +310,8 @@ static char *choose_directory(const struct layout *layout, const char *wanted)
 
 	if (!wanted)
 		return move_pointer(&usual);
+	if (layout->home && (text_equal(wanted, "~") || text_starts(wanted, "~/")))
+		return text_format("%s%s", layout->home, wanted + 1);
 	return wanted[0] == '/' ? text_copy(wanted) : path_join(usual, wanted);
 }
 

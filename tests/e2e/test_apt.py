@@ -1,6 +1,7 @@
 """apt reaches its mirrors through @apt, and those who want root are told how to get it."""
 
 import hashlib
+import os
 
 import pytest
 
@@ -86,3 +87,19 @@ def test_sudo_is_told_of_root(user_box, command):
         user_box.write("sudo", program.read(), 0o755)
     result = user_box.run(*command, options=["--rm"])
     assert result.returncode != 0 and result.stderr.count("be root inside with --root\n") == 1
+
+
+def test_root_is_told_to_leave_a_missing_sudo_out(user_box):
+    def said(*options):
+        return user_box.run("/bin/sh", "-c", "sudo id",
+                            options=["--root", "-e", "PATH=/nowhere", *options]).stderr
+
+    assert "the command is root already" in said() and "cordon:" not in said("-q")
+
+
+def test_useradd_is_told_of_root(user_box):
+    if not os.path.exists("/usr/sbin/useradd"):
+        pytest.skip("useradd is not installed")
+    assert "with --root" in user_box.run("/usr/sbin/useradd", "newcomer").stderr
+    user_box.env["PATH"] = "/usr/bin:/bin"
+    user_box.output("useradd", "newcomer", options=["--rm", "--root"])

@@ -158,6 +158,7 @@ def test_a_start_directory_of_ones_choice(user_box):
     assert user_box.output("pwd", options=["-w", "inner"]) == f"{inner}\n"
     assert user_box.output("pwd", options=["-C", "..", "-w", "../inner"], cwd=inner) == f"{inner}\n"
     assert user_box.output("pwd", options=["--workdir", "/tmp"]) == "/tmp\n"
+    assert user_box.output("pwd", options=["-w", "~/"]) == f"{user_box.home}\n"
     user_box.sh("mkdir made", options=["--name", "work"])
     assert user_box.output("pwd", options=["--name", "work", "-w", "made"]).endswith("/made\n")
     hidden = user_box.write("../hidden/file").parent

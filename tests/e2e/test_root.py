@@ -58,6 +58,14 @@ def test_the_guest_is_root_and_owns_the_project(box):
     assert box.sh(script, options=ROOT).split() == ["0", "0", "root", *["0:0"] * 4, "0"]
 
 
+@pytest.mark.parametrize("options, expected", [
+    ([], "/usr/bin:/sbin"), (ROOT, "/usr/bin:/sbin:/usr/local/sbin:/usr/sbin"),
+    ([*ROOT, "-e", "PATH=/usr/bin"], "/usr/bin")])
+def test_roots_programs_are_in_the_path(user_box, options, expected):
+    found = user_box.output("printenv", "PATH", options=options, env={"PATH": "/usr/bin:/sbin"})
+    assert found == expected + "\n"
+
+
 def test_git_trusts_the_project(user_box):
     need("git")
     user_box.native("git", "init", "-q")
