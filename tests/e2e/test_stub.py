@@ -176,7 +176,9 @@ func main() {
         go func() {
             defer group.Done()
             for i := 0; i < 100; i++ {
-                if status, err := os.Stat("dir/file"); err == nil { atomic.AddInt64(&size, status.Size()) }
+                if status, err := os.Stat("dir/file"); err == nil {
+                    atomic.AddInt64(&size, status.Size())
+                }
             }
         }()
     }
@@ -196,7 +198,8 @@ STARTER = r"""
 int main(int count, char **paths) {
     const char *call = memmem(access, 16, "\x0f\x05", 2);
     char text[16] = "";
-    printf("%d %d ", call && call[-5] == '\xe9', fcntl(768, F_GETFD) >= 0 || fcntl(770, F_GETFD) >= 0);
+    printf("%d %d ", call && call[-5] == '\xe9',
+           fcntl(768, F_GETFD) >= 0 || fcntl(770, F_GETFD) >= 0);
     for (int i = 0; i < 12; i++) (void)!access("/", F_OK);
     for (int i = 1; i < count; i++) (void)!read(open(paths[i], O_RDONLY), text, sizeof(text) - 1);
     puts(text);
@@ -281,7 +284,8 @@ def test_a_program_starts_patched_and_with_its_files_open(project):
     compile_c(project, STARTER)
     script = "for n in $(seq 30); do ./program $PWD/dir/file; done"
     assert "1 1 abc" in project.output("sh", "-c", script).splitlines()
-    assert set(project.output("sh", "-c", script, options=["--no-cache"]).splitlines()) == {"0 0 abc"}
+    uncached = project.output("sh", "-c", script, options=["--no-cache"])
+    assert set(uncached.splitlines()) == {"0 0 abc"}
 
 
 def test_a_program_does_not_start_with_an_old_file(project):
