@@ -12,6 +12,12 @@ static inline uint64_t clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* As monotonic_ms(), for a time-out that must not end early. */
+static inline uint64_t precise_ms(void)
+{
+	return clock_ns(CLOCK_MONOTONIC) / 1000000;
+}
+
 /* Milliseconds on a clock that never jumps. It is cheap to read, and may lag by a few. */
 static inline int64_t monotonic_ms(void)
 {

@@ -17,3 +17,10 @@ uint64_t proc_stat_number(const char *text, int field)
 {
 	return strtoull(proc_stat_field(text, field), NULL, 10);
 }
+
+uint64_t proc_labelled_number(const char *text, const char *label, int base)
+{
+	const char *found = strstr(text, label);
+
+	return found ? strtoull(found + strlen(label), NULL, base) : 0;
+}

@@ -20,3 +20,6 @@ enum proc_stat_field {
 /* Where the field starts, or "" if there is none. */
 const char *proc_stat_field(const char *text, int field);
 uint64_t proc_stat_number(const char *text, int field);
+
+/* The number after `label` in a file such as status or fdinfo, or 0 if there is none. */
+uint64_t proc_labelled_number(const char *text, const char *label, int base);

@@ -2,7 +2,6 @@
 #include "base/stat.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 

@@ -88,8 +88,7 @@ int call_wait(struct call *call, struct socket *socket, struct socket *awaited, 
 	if (!socket_blocks(socket))
 		return -EAGAIN;
 
-	/* The coarse clock would let a time-out end early. */
-	const int64_t now = (int64_t)(clock_ns(CLOCK_MONOTONIC) / 1000000);
+	const int64_t now = (int64_t)precise_ms();
 	const int64_t left =
 		call->deadline ? call->deadline - now : timeout_ms(socket, timeout_option);
 

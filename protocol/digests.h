@@ -11,6 +11,7 @@
 
 struct digest_question {
 	uint64_t memory_left; /* for the copy */
+	bool has_true_times;  /* on a network or FUSE, a file can have any ctime */
 };
 
 struct digest_answer {

@@ -42,7 +42,7 @@ static void *keep_time(void *unused)
 		uint64_t next = UINT64_MAX;
 
 		vector_for_each(alarm, &alarms) {
-			if (alarm->due <= clock_ns(CLOCK_MONOTONIC) / 1000000)
+			if (alarm->due <= precise_ms())
 				ring(alarm);
 			next = MIN(next, alarm->due);
 		}

@@ -77,7 +77,7 @@ static void wait_for_work(struct host_fd child_signals, int timeout)
 		{.fd = supervisor.wakeup.raw, .events = POLLIN},
 		{.fd = takes_orders ? supervisor.channel.raw : -1, .events = POLLIN},
 		{.fd = vfs_inotify_fd().raw, .events = POLLIN},
-		{.fd = jobs_init_channel().raw, .events = POLLIN},
+		{.fd = supervisor.to_init.raw, .events = POLLIN},
 		{.fd = vfs_host_edits_fd().raw, .events = POLLIN},
 	};
 	struct signalfd_siginfo signal;

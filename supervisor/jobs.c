@@ -1,7 +1,6 @@
 #include "supervisor/jobs.h"
 
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/monotonic.h"
 #include "protocol/job.h"
@@ -21,23 +20,12 @@ struct job {
 };
 
 static VECTOR(struct job) jobs;
-static struct host_fd init_channel;
 static pid_t own_command;
 static bool own_timed_out;
-
-void jobs_prepare(struct host_fd to_init)
-{
-	init_channel = to_init;
-}
 
 bool jobs_are_ready(void)
 {
 	return own_command || !supervisor.plan->argv[0];
-}
-
-struct host_fd jobs_init_channel(void)
-{
-	return init_channel;
 }
 
 static void tell(enum supervisor_event_kind kind, uint32_t id, int code)
@@ -102,15 +90,15 @@ static struct job *find_by_process(pid_t pid)
 
 void jobs_start(uint32_t id, int timeout, const struct passed_fds *fds)
 {
-	const uint64_t deadline = timeout > 0 ? clock_ns(CLOCK_MONOTONIC) / 1000000 + timeout : 0;
+	const uint64_t deadline = timeout > 0 ? precise_ms() + timeout : 0;
 	int err = fds->count < JOB_TERMINAL_FD || fds->count > JOB_FD_COUNT ? -EINVAL : 0;
 
 	vfs_expire_all();
 	if (err == 0 && deadline)
 		err = alarms_start();
 	if (err == 0)
-		err = seqpacket_send(init_channel, &(struct init_job){id}, sizeof(struct init_job),
-				     fds, MSG_DONTWAIT);
+		err = seqpacket_send(supervisor.to_init, &(struct init_job){id},
+				     sizeof(struct init_job), fds, MSG_DONTWAIT);
 	if (err == 0 && !vector_push(&jobs, (struct job){.id = id, .deadline = deadline}))
 		err = -ENOMEM;
 	if (err < 0)
@@ -121,8 +109,8 @@ void jobs_hear_init(void)
 {
 	struct init_job failed;
 
-	if (recv(init_channel.raw, &failed, sizeof(failed), MSG_DONTWAIT) != sizeof(failed)) {
-		host_fd_close(&init_channel);
+	if (recv(supervisor.to_init.raw, &failed, sizeof(failed), MSG_DONTWAIT) != sizeof(failed)) {
+		host_fd_close(&supervisor.to_init);
 		return;
 	}
 

@@ -7,15 +7,11 @@
 #include "protocol/supervisor.h"
 #include "supervisor/guest/task.h"
 
-/* Takes the channel to init. */
-void jobs_prepare(struct host_fd to_init);
 /* Whether orders can be carried out: the sandbox's own command, if it has one, has been forked. */
 bool jobs_are_ready(void);
 
 /* Takes no descriptor. `timeout` is in milliseconds, or 0. */
 void jobs_start(uint32_t id, int timeout, const struct passed_fds *fds);
-/* When this channel is readable, init could not start a job: call jobs_hear_init(). */
-struct host_fd jobs_init_channel(void);
 void jobs_hear_init(void);
 
 /* Sends an event whose tail lists the guests' processes. */

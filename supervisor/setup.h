@@ -8,7 +8,6 @@
 struct setup {
 	const struct sandbox_plan *plan;
 	struct init_setup init;
-	struct host_fd to_init;
 	struct vfs_context *context;
 	struct host_fd child_signals;
 	struct supervisor_event event; /* what to tell if the current step fails */

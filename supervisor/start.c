@@ -27,8 +27,7 @@ static int prepare_process(struct setup *setup)
 	scoped_fd score = HOST_FD_NONE;
 
 	setup->event.step = STEP_RESOURCES;
-	/* Guests inherit it, and die first when memory runs out. The launcher then restores ours.
-	 */
+	/* Guests inherit it, and die first when memory runs out. The launcher restores ours. */
 	if (host_fd_open("/proc/self/oom_score_adj", O_WRONLY, &score) == 0)
 		host_fd_write_all(score, "1000", strlen("1000"));
 	inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
@@ -92,12 +91,11 @@ static int confine(struct setup *setup)
 static int start_init(struct setup *setup)
 {
 	scoped_fd theirs = HOST_FD_NONE;
-	const int err = seqpacket_pair(&setup->to_init, &theirs);
+	const int err = seqpacket_pair(&supervisor.to_init, &theirs);
 
 	setup->event.step = STEP_RESOURCES;
 	if (err < 0)
 		return err;
-	jobs_prepare(setup->to_init);
 	supervisor.init = fork();
 	if (supervisor.init == 0)
 		init_main(&setup->init, theirs);
@@ -109,7 +107,7 @@ static int await_init(struct setup *setup)
 	scoped_passed_fds listener = {0};
 	struct init_report report;
 
-	if (seqpacket_receive(setup->to_init, &report, sizeof(report), &listener, 0) !=
+	if (seqpacket_receive(supervisor.to_init, &report, sizeof(report), &listener, 0) !=
 	    sizeof(report))
 		report = (struct init_report){STEP_FILTER, -EPIPE};
 	if (report.err == 0 && listener.count != 1)
@@ -176,7 +174,8 @@ void supervisor_run(const struct syscall_service *calls)
 	event->kind = err < 0 ? EVENT_FAILED : EVENT_READY;
 	event->code = -err;
 	/* The launcher may have died before PR_SET_PDEATHSIG was set. The byte lets init go on. */
-	if (!launcher_send(event, NULL) || err < 0 || host_fd_write_all(setup.to_init, "", 1) < 0)
+	if (!launcher_send(event, NULL) || err < 0 ||
+	    host_fd_write_all(supervisor.to_init, "", 1) < 0)
 		_exit(1);
 
 	event->kind = EVENT_FINISHED;

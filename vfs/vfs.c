@@ -30,7 +30,6 @@ static int start_modules(const struct vfs_options *options)
 
 	identities_start();
 	freshness_start();
-	dev_start(options->terminals);
 	withhold_start(options->verdicts);
 	if (options->no_file_pool)
 		file_pool_stop();
@@ -72,6 +71,7 @@ int vfs_create(const struct vfs_options *options, struct vfs_failure *failure)
 		.credentials = options->credentials,
 		.operator_ids = {geteuid(), getegid()},
 		.scratch = {HOST_FD_NONE},
+		.terminals = options->terminals,
 		.after_session = reclaim_if_due,
 		/* Otherwise a steady stream of sessions would keep reclaim() out for ever. */
 		.sessions = SHARED_LOCK_INIT(LOCK_VFS_SESSIONS),
@@ -96,13 +96,8 @@ int vfs_create(const struct vfs_options *options, struct vfs_failure *failure)
 
 static bool directory_changed(struct node *node)
 {
-	if (node->state.own_mode || node->state.own_xattrs)
-		return true;
-	for_each_entry(entry, node->directory) {
-		if (entry->changed)
-			return true;
-	}
-	return false;
+	return node->state.own_mode || node->state.own_xattrs ||
+	       directory_has_changed_names(node->directory);
 }
 
 /* Whatever has changed in the project shows in one of the directories that the host has. */

@@ -151,6 +151,7 @@ static int place_own_directory(struct entry *entry, const struct view_part *part
 	const struct mount model = {.id = is_shm ? ARRAY_LENGTH(kernel_roots) + 1 : 0,
 				    .read_only = part->read_only,
 				    .is_removable = part->is_removable,
+				    .is_shared_memory = is_shm,
 				    .is_home = part->kind == VIEW_HOME};
 
 	entry->part = NULL;
@@ -298,6 +299,8 @@ int view_add_part(const struct view_part *part)
 		return -EINVAL;
 	if (part->kind == VIEW_TARGET)
 		vfs.target = part->path;
+	if (part->kind == VIEW_HOME)
+		vfs.home = part;
 	if (strcmp(part->path, "/") == 0)
 		return show_host_root(part);
 

@@ -48,15 +48,6 @@ static bool comes_from(const struct node *node, const struct entry *top, const s
 	return entry != NULL;
 }
 
-static bool has_changed_names(struct directory *directory)
-{
-	for_each_entry(entry, directory) {
-		if (entry->changed)
-			return true;
-	}
-	return false;
-}
-
 /* The host's files must not mix with what guests have made where the host's were not shown. */
 static bool holds_own_files(const struct entry *top)
 {
@@ -64,7 +55,7 @@ static bool holds_own_files(const struct entry *top)
 
 	for_each_node(node) {
 		if (node->directory && (node->from_view || mount->is_home) &&
-		    comes_from(node, top, mount) && has_changed_names(node->directory))
+		    comes_from(node, top, mount) && directory_has_changed_names(node->directory))
 			return true;
 	}
 	return false;

@@ -27,3 +27,4 @@ long serve_times(const struct caller *caller, const struct times_args *args);
 
 long serve_time(const struct caller *caller, const struct time_args *args);
 long serve_clock_getres(const struct caller *caller, const struct clock_getres_args *args);
+long serve_gettimeofday(const struct caller *caller, const struct gettimeofday_args *args);

@@ -1,4 +1,5 @@
 /* Questions about clocks that nearly every caller has the vDSO answer. */
+#include <sys/time.h>
 #include <time.h>
 
 #include "emulator/tasks/calls.h"
@@ -50,4 +51,16 @@ long serve_time(const struct caller *caller, const struct time_args *args)
 	const int err = caller_write_optional(caller, args->time, &now, sizeof(now));
 
 	return err < 0 ? err : now;
+}
+
+long serve_gettimeofday(const struct caller *caller, const struct gettimeofday_args *args)
+{
+	struct timeval now;
+	struct timezone zone;
+
+	gettimeofday(&now, &zone);
+
+	const int err = caller_write_optional(caller, args->time, &now, sizeof(now));
+
+	return err < 0 ? err : caller_write_optional(caller, args->zone, &zone, sizeof(zone));
 }

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "base/hash.h"
+#include "base/proc_stat.h"
 #include "supervisor/fastpath/call_sites.h"
 #include "supervisor/guest/needs.h"
 #include "supervisor/guest/signal_rights.h"
@@ -113,11 +114,8 @@ static bool may_signal_pidfd(struct task *task, int pidfd, int signal)
 	char name[32];
 
 	snprintf(name, sizeof(name), "fdinfo/%d", pidfd);
-
-	const char *line = task_read_proc(task, name, &text) < 0 ? NULL : strstr(text, "\nPid:");
-
-	return !line ||
-	       signal_is_allowed(task, (pid_t)strtol(line + strlen("\nPid:"), NULL, 10), signal);
+	return task_read_proc(task, name, &text) < 0 ||
+	       signal_is_allowed(task, (pid_t)proc_labelled_number(text, "\nPid:", 10), signal);
 }
 
 bool credentials_on_call(struct task *task, struct registers *registers)

@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <stddef.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 
+#include "base/stat.h"
 #include "supervisor/credentials/credentials.h"
 #include "supervisor/exec/audit.h"
 #include "supervisor/exec/prepare.h"
@@ -125,13 +125,8 @@ static bool runs_loader(struct task *task, bool first_exec)
 {
 	struct statx status;
 
-	if (task_stat_proc(task, "exe", &status) < 0)
-		return false;
-
-	struct file_id running = {makedev(status.stx_dev_major, status.stx_dev_minor),
-				  status.stx_ino};
-
-	return same_file(running, supervisor.plan->loader_file) &&
+	return task_stat_proc(task, "exe", &status) == 0 &&
+	       same_file(file_id_of(&status), supervisor.plan->loader_file) &&
 	       (first_exec || holds_text(task, (struct guest_ptr){auxiliary_value(task, AT_EXECFN)},
 					 LOADER_PATH));
 }

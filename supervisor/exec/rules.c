@@ -12,63 +12,19 @@
 #include "supervisor/observe/evidence.h"
 #include "vfs/tree/host.h"
 
-enum {
-	KNOWN_LIMIT = 8192,
-	/* A second change within the clock's tick would leave the ctime as it is. */
-	SETTLED_SECONDS = 2,
-};
-
-struct known_program {
-	struct timespec ctime;
-	struct digest_answer answer;
-};
-
-/* This lock guards the channel to the launcher too. */
-static struct lock lock = LOCK_INIT(LOCK_DIGESTS);
-static struct id_map known_programs; /* the host's files */
+static struct lock asking = LOCK_INIT(LOCK_DIGESTS);
 
 static int ask_launcher(struct passed_fds files, struct digest_answer *answer)
 {
 	const struct host_fd channel = supervisor.plan->digests;
-	const struct digest_question question = {metering_memory_left()};
+	const struct digest_question question = {
+		metering_memory_left(), host_reports_edits((struct host_pin){files.items[0]})};
 
+	scoped_lock(&asking);
 	if (seqpacket_send(channel, &question, sizeof(question), &files, 0) < 0 ||
 	    seqpacket_receive(channel, answer, sizeof(*answer), NULL, 0) != sizeof(*answer))
 		return -EIO;
 	return answer->err;
-}
-
-static int identify_host_file(struct host_fd file, struct hashed_program *program)
-{
-	struct stat status;
-
-	if (fstat(file.raw, &status) < 0)
-		return last_error();
-
-	scoped_lock(&lock);
-
-	const struct file_id id = {status.st_dev, status.st_ino};
-	struct known_program *known = id_map_get(&known_programs, id);
-
-	if (known && memcmp(&known->ctime, &status.st_ctim, sizeof(known->ctime)) == 0) {
-		program->answer = known->answer;
-		return 0;
-	}
-
-	/* A network's or FUSE's file can have any ctime, so it is hashed each time. */
-	const bool is_settled = time(NULL) >= status.st_ctim.tv_sec + SETTLED_SECONDS &&
-				host_reports_edits((struct host_pin){file});
-	const int err = ask_launcher((struct passed_fds){{file}, 1}, &program->answer);
-
-	if (err < 0 || !is_settled)
-		return err;
-	known_programs.seed = supervisor.hash_seed;
-	if (!known && known_programs.count < KNOWN_LIMIT && (known = malloc(sizeof(*known))) &&
-	    id_map_put(&known_programs, id, known) < 0)
-		free(move_pointer(&known));
-	if (known)
-		*known = (struct known_program){status.st_ctim, program->answer};
-	return 0;
 }
 
 /* The copy is memory, and counts as such from its first byte. */
@@ -83,10 +39,8 @@ static int identify_copy(struct host_fd *file, struct hashed_program *program)
 
 	if (err == 0)
 		err = memfds_note(copy);
-	if (err == 0) {
-		scoped_lock(&lock);
+	if (err == 0)
 		err = ask_launcher((struct passed_fds){{*file, copy}, 2}, &program->answer);
-	}
 	if (err < 0)
 		return err;
 	host_fd_close(file);
@@ -100,7 +54,8 @@ static int identify(struct host_fd *file, struct hashed_program *out)
 	out->of_host = vfs_describe_opened(*file, out->path);
 	if (!out->path[0])
 		snprintf(out->path, sizeof(out->path), "memfd");
-	return out->of_host ? identify_host_file(*file, out) : identify_copy(file, out);
+	return out->of_host ? ask_launcher((struct passed_fds){{*file}, 1}, &out->answer)
+			    : identify_copy(file, out);
 }
 
 static int judge(struct task *task, const struct hashed_program *program)

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/confine.h"
-#include "base/scoped.h"
 #include "protocol/loader.h"
 #include "protocol/plan.h"
 #include "supervisor/init/commands.h"

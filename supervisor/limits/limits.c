@@ -173,11 +173,6 @@ static uint64_t check_disk(struct vfs_usage usage)
 	return usage.may_grow ? room / meter.core_count / DISK_BYTES_PER_MS : NO_PAUSE;
 }
 
-static uint64_t now_ms(void)
-{
-	return clock_ns(CLOCK_MONOTONIC) / 1000000;
-}
-
 /* A sandbox that stays near a limit must not cost a whole core to watch. */
 static void check_all(void)
 {
@@ -188,7 +183,7 @@ static void check_all(void)
 	const uint64_t cost = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began) / 1000000;
 	const uint64_t pause = MAX(MIN(for_disk, for_meter), MAX(cost, SHORTEST_PAUSE_MS));
 
-	meter.due = pause == NO_PAUSE ? NO_PAUSE : now_ms() + MIN(pause, LONGEST_PAUSE_MS);
+	meter.due = pause == NO_PAUSE ? NO_PAUSE : precise_ms() + MIN(pause, LONGEST_PAUSE_MS);
 }
 
 static bool await_turn(bool may_wait)
@@ -197,7 +192,7 @@ static bool await_turn(bool may_wait)
 	if (may_wait && !meter.is_stale)
 		thread_wait(&meter.has_news, &meter.lock, meter.due);
 
-	const bool is_due = may_wait || meter.is_stale || now_ms() >= meter.due;
+	const bool is_due = may_wait || meter.is_stale || precise_ms() >= meter.due;
 
 	meter.is_stale = false;
 	return is_due && !sandbox_is_ending() && meter.ended_by == LIMIT_NONE;
@@ -216,7 +211,7 @@ int limits_tick(void)
 		check_all();
 	if (!meter.lacks_thread || meter.due == NO_PAUSE)
 		return -1;
-	return (int)(meter.due - MIN(meter.due - 1, now_ms()));
+	return (int)(meter.due - MIN(meter.due - 1, precise_ms()));
 }
 
 void limits_start(unsigned cores)

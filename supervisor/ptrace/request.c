@@ -37,7 +37,7 @@ static void accept_request(struct task *task)
 	}
 }
 
-long request_submit(struct task *task, request_step *first, const uint64_t arguments[4])
+long request_submit(struct task *task, request_step *first, const uint64_t arguments[6])
 {
 	struct queued_request *queued = request_of(task);
 

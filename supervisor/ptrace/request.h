@@ -11,7 +11,7 @@
 
 struct request {
 	struct task *caller;
-	uint64_t arguments[4]; /* the steps may keep their own notes here */
+	uint64_t arguments[6]; /* the steps may keep their own notes here */
 	long result;	       /* of the latest injected call */
 };
 
@@ -23,7 +23,7 @@ struct request {
 typedef long request_step(struct request *request);
 
 /* For a handler, which holds `serving`. Returns CALL_DEFERRED, or an error. */
-long request_submit(struct task *task, request_step *first, const uint64_t arguments[4]);
+long request_submit(struct task *task, request_step *first, const uint64_t arguments[6]);
 
 /* For the tracer: a request with no caller. Returns false while another is under way. */
 bool request_start(request_step *first);

@@ -6,6 +6,7 @@
 
 #include "arch/syscalls.h"
 #include "base/monotonic.h"
+#include "base/proc_stat.h"
 #include "protocol/crash.h"
 #include "supervisor/notify/call.h"
 
@@ -65,13 +66,6 @@ static bool was_waiting_for_worker(struct task *task, const struct call_site *ca
 	       !(call_was_continued(task) && may_sleep_in_kernel(task, call));
 }
 
-static uint64_t mask_in(const char *status, const char *label)
-{
-	const char *line = strstr(status, label);
-
-	return line ? strtoull(line + strlen(label), NULL, 16) : 0;
-}
-
 /* Untraced, a task is never woken for the `ignored` signals, and `fatal` ones kill it at once. */
 struct signal_masks {
 	uint64_t ignored;
@@ -86,12 +80,14 @@ static struct signal_masks masks_of(struct task *task)
 	if (task_read_proc(task, "status", &status) < 0)
 		return (struct signal_masks){0};
 
-	const uint64_t caught = mask_in(status, "\nSigCgt:");
-	const uint64_t ignored = (mask_in(status, "\nSigIgn:") | IGNORED_BY_DEFAULT) & ~caught;
-	const uint64_t sent = mask_in(status, "\nSigPnd:") | mask_in(status, "\nShdPnd:");
+	const uint64_t caught = proc_labelled_number(status, "\nSigCgt:", 16);
+	const uint64_t ignored =
+		(proc_labelled_number(status, "\nSigIgn:", 16) | IGNORED_BY_DEFAULT) & ~caught;
+	const uint64_t sent = proc_labelled_number(status, "\nSigPnd:", 16) |
+			      proc_labelled_number(status, "\nShdPnd:", 16);
 
 	return (struct signal_masks){ignored, ~(caught | ignored | JOB_CONTROL),
-				     sent & ~mask_in(status, "\nSigBlk:")};
+				     sent & ~proc_labelled_number(status, "\nSigBlk:", 16)};
 }
 
 bool task_is_dying(struct task *task)

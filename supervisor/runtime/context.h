@@ -32,6 +32,7 @@ struct supervisor {
 	struct host_fd proc;	/* the host's /proc */
 	struct host_fd channel; /* to the launcher */
 	struct host_fd wakeup;	/* an eventfd that wakes the tracer */
+	struct host_fd to_init; /* the tracer's own, which closes it once init has gone */
 	pid_t self;
 	pid_t init;
 	uint64_t hash_seed;

@@ -14,6 +14,7 @@
 #include "supervisor/limits/memfds.h"
 #include "supervisor/ptrace/request.h"
 #include "syscalls/handlers/forwarded.h"
+#include "syscalls/handlers/memory.h"
 
 struct segment {
 	struct host_fd file;
@@ -60,27 +61,14 @@ int ipc_set_segment(uint64_t id, uint64_t size)
 	return err;
 }
 
-static long close_segment(struct request *request)
+static struct mmap_args mapping_of(uint64_t address, uint64_t size, unsigned flags)
 {
-	request->arguments[0] = (uint64_t)(request->result == -EEXIST ? -EINVAL : request->result);
-	return request_inject(request->caller, SYS_close, (uint64_t[6]){request->arguments[3]},
-			      request_return_first_argument);
-}
+	const int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) |
+			       (flags & SHM_EXEC ? PROT_EXEC : 0);
+	const int placement = flags & SHM_REMAP ? MAP_FIXED : MAP_FIXED_NOREPLACE;
 
-/* The arguments are the address, the size, shmat's flags, and the guest's descriptor. */
-static long map_segment(struct request *request)
-{
-	const uint64_t *arguments = request->arguments;
-	uint64_t address = arguments[0];
-	uint64_t flags = arguments[2];
-	int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) |
-			 (flags & SHM_EXEC ? PROT_EXEC : 0);
-	int placement = flags & SHM_REMAP ? MAP_FIXED : MAP_FIXED_NOREPLACE;
-
-	return request_inject(request->caller, SYS_mmap,
-			      (uint64_t[6]){address, arguments[1], protection,
-					    MAP_SHARED | (address ? placement : 0), arguments[3]},
-			      close_segment);
+	return (struct mmap_args){
+		{address}, size, protection, .flags = MAP_SHARED | (address ? placement : 0)};
 }
 
 long sys_shmat(struct task *task, const struct shmat_args *args)
@@ -97,25 +85,16 @@ long sys_shmat(struct task *task, const struct shmat_args *args)
 	scoped_lock(&lock);
 	if (err < 0 || segment->size == 0)
 		return err < 0 ? err : -EIDRM;
-
-	const int number = guest_add_fd(task, segment->file, true);
-
-	if (number < 0)
-		return number == -EMFILE ? -ENOMEM : number;
-	return request_submit(task, map_segment,
-			      (uint64_t[4]){address, segment->size, args->flags, number});
+	return map_for_guest(task, segment->file, mapping_of(address, segment->size, args->flags),
+			     -EINVAL);
 }
 
-static long return_result(struct request *request)
-{
-	return request->result;
-}
-
+/* The arguments are the result, the address and the size. */
 static long unmap_segment(struct request *request)
 {
 	return request_inject(request->caller, SYS_munmap,
-			      (uint64_t[6]){request->arguments[0], request->arguments[1]},
-			      return_result);
+			      (uint64_t[6]){request->arguments[1], request->arguments[2]},
+			      request_return_first_argument);
 }
 
 long sys_shmdt(struct task *task, const struct shmdt_args *args)
@@ -124,5 +103,5 @@ long sys_shmdt(struct task *task, const struct shmdt_args *args)
 
 	return size < 0 ? size
 			: request_submit(task, unmap_segment,
-					 (uint64_t[4]){args->address.addr, size});
+					 (uint64_t[6]){0, args->address.addr, size});
 }

@@ -9,24 +9,36 @@
 
 #include "supervisor/limits/memfds.h"
 #include "supervisor/ptrace/request.h"
-#include "syscalls/handlers/handlers.h"
+#include "syscalls/handlers/memory.h"
 
-static long close_region(struct request *request)
-{
-	request->arguments[0] = (uint64_t)request->result;
-	return request_inject(request->caller, SYS_close, (uint64_t[6]){request->arguments[3]},
-			      request_return_first_argument);
-}
-
-/* The arguments are the address, the size, the flags above the protection, and the descriptor. */
-static long map_region(struct request *request)
+static long close_file(struct request *request)
 {
 	const uint64_t *noted = request->arguments;
 
-	return request_inject(
-		request->caller, SYS_mmap,
-		(uint64_t[6]){noted[0], noted[1], (uint32_t)noted[2], noted[2] >> 32, noted[3]},
-		close_region);
+	request->arguments[0] = request->result == -EEXIST ? noted[5] : (uint64_t)request->result;
+	return request_inject(request->caller, SYS_close, (uint64_t[6]){noted[4]},
+			      request_return_first_argument);
+}
+
+/* The arguments are mmap's, with the error for a taken address in the place of the offset. */
+static long map_file(struct request *request)
+{
+	const uint64_t *noted = request->arguments;
+
+	return request_inject(request->caller, SYS_mmap,
+			      (uint64_t[6]){noted[0], noted[1], noted[2], noted[3], noted[4]},
+			      close_file);
+}
+
+long map_for_guest(struct task *task, struct host_fd file, struct mmap_args how, int if_taken)
+{
+	const int number = guest_add_fd(task, file, true);
+
+	if (number < 0)
+		return -ENOMEM;
+	return request_submit(task, map_file,
+			      (uint64_t[6]){how.address.addr, how.size, how.protection, how.flags,
+					    number, if_taken});
 }
 
 static bool is_writable_zero(struct task *task, int fd)
@@ -40,7 +52,7 @@ static bool is_writable_zero(struct task *task, int fd)
 
 static long make_region(struct task *task, const struct mmap_args *args)
 {
-	const uint64_t flags = args->flags & ~(uint32_t)MAP_ANONYMOUS;
+	struct mmap_args how = *args;
 	scoped_fd file = HOST_FD_NONE;
 
 	if (args->offset % PAGE_BYTES != 0)
@@ -49,13 +61,8 @@ static long make_region(struct task *task, const struct mmap_args *args)
 	    ftruncate(file.raw, (off_t)roundup(args->size, PAGE_BYTES)) < 0 ||
 	    memfds_note(file) < 0)
 		return -ENOMEM;
-
-	const int number = guest_add_fd(task, file, true);
-
-	return number < 0 ? -ENOMEM
-			  : request_submit(task, map_region,
-					   (uint64_t[4]){args->address.addr, args->size,
-							 flags << 32 | args->protection, number});
+	how.flags &= ~(uint32_t)MAP_ANONYMOUS;
+	return map_for_guest(task, file, how, -EEXIST);
 }
 
 long sys_mmap(struct task *task, const struct mmap_args *args)

@@ -37,7 +37,7 @@ static long hand_over(struct task *task, struct host_fd *file, const char *path,
 
 	const int number = guest_add_fd(task, *file, flags & O_CLOEXEC);
 
-	return number < 0 || request_submit(task, take_control, (uint64_t[4]){number}) !=
+	return number < 0 || request_submit(task, take_control, (uint64_t[6]){number}) !=
 				       CALL_DEFERRED
 		       ? number
 		       : CALL_DEFERRED;

@@ -1,6 +1,5 @@
 /* Making processes, and their groups, sessions and settings. */
 #include <linux/seccomp.h>
-#include <sched.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <unistd.h>

@@ -132,7 +132,7 @@ long sys_ptrace(struct task *task, const struct ptrace_args *args)
 		return -ESRCH;
 	return request_submit(
 		task, perform,
-		(uint64_t[4]){args->request, args->tid, args->address, args->data.addr});
+		(uint64_t[6]){args->request, args->tid, args->address, args->data.addr});
 }
 
 /* The kernel answers, unless the caller has attached to that thread and not yet seen it stop. */

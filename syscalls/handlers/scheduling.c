@@ -1,5 +1,4 @@
 /* Limits, priorities and scheduling. The supervisor has no more right to set them than a guest. */
-#include <sched.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>

@@ -1,12 +1,8 @@
 /* Calls that ask about a file. */
 #include <sys/sysmacros.h>
 
+#include "base/stat.h"
 #include "syscalls/handlers/path.h"
-
-static struct timespec timespec_of(struct statx_timestamp stamp)
-{
-	return (struct timespec){stamp.tv_sec, stamp.tv_nsec};
-}
 
 static long write_stat(struct task *task, struct guest_ptr to, const struct statx *from)
 {
@@ -21,9 +17,9 @@ static long write_stat(struct task *task, struct guest_ptr to, const struct stat
 		.st_size = (off_t)from->stx_size,
 		.st_blksize = from->stx_blksize,
 		.st_blocks = (blkcnt_t)from->stx_blocks,
-		.st_atim = timespec_of(from->stx_atime),
-		.st_mtim = timespec_of(from->stx_mtime),
-		.st_ctim = timespec_of(from->stx_ctime),
+		.st_atim = time_of(from->stx_atime),
+		.st_mtim = time_of(from->stx_mtime),
+		.st_ctim = time_of(from->stx_ctime),
 	};
 
 	return guest_write(task, to, &status, sizeof(status));

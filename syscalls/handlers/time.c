@@ -1,4 +1,3 @@
-#include <sys/time.h>
 #include <time.h>
 
 #include "supervisor/guest/zombies.h"
@@ -45,16 +44,4 @@ long sys_clock_nanosleep(struct task *task, const struct clock_nanosleep_args *a
 long sys_timer_create(struct task *task, const struct timer_create_args *args)
 {
 	return continue_if_own(task, args->clock);
-}
-
-long sys_gettimeofday(struct task *task, const struct gettimeofday_args *args)
-{
-	struct timeval time;
-	struct timezone zone;
-
-	gettimeofday(&time, &zone);
-
-	int err = guest_write_optional(task, args->time, &time, sizeof(time));
-
-	return err < 0 ? err : guest_write_optional(task, args->zone, &zone, sizeof(zone));
 }

@@ -167,7 +167,7 @@ int vfs_open(const struct vfs_caller *caller, struct vfs_path path, int flags, m
 		return result;
 	/* Writes are not seen, so a file whose every write is synced needs its name on the disk
 	 * now. */
-	result = durability_sync_names();
+	result = vfs_sync();
 	if (result < 0)
 		host_fd_close(out);
 	return result;

@@ -16,21 +16,15 @@ enum {
 };
 
 static struct lock asking = LOCK_INIT(LOCK_TERMINALS);
-static struct host_fd channel = {-1};
-
-void dev_start(struct host_fd terminals)
-{
-	channel = terminals;
-}
 
 /* Returns the answer's result. */
 static int ask(struct terminal_question question, const struct passed_fds *given,
 	       struct terminal_answer *answer, struct passed_fds *opened)
 {
 	scoped_lock(&asking);
-	if (seqpacket_send(channel, &question, sizeof(question), given, 0) < 0 ||
-	    seqpacket_receive(channel, answer, 1, opened, 0) != 1 ||
-	    seqpacket_receive(channel, answer, sizeof(*answer), NULL, 0) != sizeof(*answer))
+	if (seqpacket_send(vfs.terminals, &question, sizeof(question), given, 0) < 0 ||
+	    seqpacket_receive(vfs.terminals, answer, 1, opened, 0) != 1 ||
+	    seqpacket_receive(vfs.terminals, answer, sizeof(*answer), NULL, 0) != sizeof(*answer))
 		return -ENXIO;
 	return answer->result;
 }

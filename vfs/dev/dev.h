@@ -3,9 +3,6 @@
 
 #include "vfs/tree/tree.h"
 
-/* `terminals` answers as in protocol/terminals.h, and is borrowed. Without it there are none. */
-void dev_start(struct host_fd terminals);
-
 /* Of /dev/pts. */
 extern const struct directory_ops dev_terminals_ops;
 

@@ -152,16 +152,11 @@ int durability_sync(void)
 	return 0;
 }
 
-int durability_sync_names(void)
-{
-	scoped_lock(&vfs.changes);
-	return journal_enabled(&vfs.journal) ? durability_sync() : 0;
-}
-
 int vfs_sync(void)
 {
 	scoped_session();
-	return durability_sync_names();
+	scoped_lock(&vfs.changes);
+	return journal_enabled(&vfs.journal) ? durability_sync() : 0;
 }
 
 /* A file that is open can be written unseen, so it never counts as flushed. */

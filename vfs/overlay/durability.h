@@ -44,8 +44,6 @@ void durability_limit_backlog(void);
 
 /* Makes every name and every expectation durable. Without a journal, only the files are synced. */
 int durability_sync(void);
-/* The same if there is a journal, and else nothing. Not under `vfs.changes`. */
-int durability_sync_names(void);
 
 /* At the end of a run, when no guest can write any more. Adds to the journal's pending frame. */
 void durability_finish(void);

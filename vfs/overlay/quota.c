@@ -29,17 +29,8 @@ static struct quota {
 	_Atomic uint64_t inodes;
 	uint64_t most_bytes;
 	uint64_t most_inodes;
-	const struct mount *shared_memory;
 	void (*free_closed)(void);
 } quota;
-
-static const struct mount *find_shared_memory(void)
-{
-	struct node *dev = directory_find(vfs.root->directory, "dev")->node;
-	struct node *shm = directory_find(dev->directory, "shm")->node;
-
-	return shm ? shm->mount : NULL;
-}
 
 int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(void))
 {
@@ -50,7 +41,6 @@ int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(v
 		.is_watched = true, /* the owner measures once at the start */
 		.most_bytes = most_bytes ? most_bytes : INT64_MAX,
 		.most_inodes = most_inodes ? most_inodes : INT64_MAX,
-		.shared_memory = find_shared_memory(),
 		.free_closed = free_closed,
 	};
 	return quota_count_all();
@@ -125,7 +115,7 @@ static int enter(const struct node *node, uint64_t backing)
 			free(charge);
 			return -ENOMEM;
 		}
-		charge->is_shared = node->mount == quota.shared_memory;
+		charge->is_shared = node->mount->is_shared_memory;
 	}
 
 	const int err = watch(charge, backing);

@@ -44,8 +44,9 @@ bool stale_fd_describe(const struct descriptor *descriptor, struct vfs_stale_fd 
 	return true;
 }
 
-static void list_stale(pid_t tid, struct vfs_stale_fds *out)
+void vfs_list_stale_fds(pid_t tid, struct vfs_stale_fds *out)
 {
+	scoped_session();
 	scoped_vector struct fd_numbers numbers = {0};
 	struct descriptor descriptor;
 	struct vfs_stale_fd stale;
@@ -69,19 +70,13 @@ int stale_fds_check(struct node *node)
 	channels_take_back(); /* a stub then refuses any that is on its way */
 	vector_for_each(pid, &processes) {
 		/* In this order, because a mapping is made before its descriptor is closed. */
-		list_stale(*pid, &found);
+		vfs_list_stale_fds(*pid, &found);
 		if (found.count > 0 || stale_maps_exist(*pid, node)) {
 			stale_maps_add(node);
 			return VFS_STALE_FDS;
 		}
 	}
 	return 0;
-}
-
-void vfs_list_stale_fds(pid_t tid, struct vfs_stale_fds *out)
-{
-	scoped_session();
-	list_stale(tid, out);
 }
 
 static int reopen_copy(struct node *node, const struct vfs_stale_fd *stale, struct host_fd *out)

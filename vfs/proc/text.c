@@ -13,15 +13,9 @@ enum {
 };
 
 static char scratch_path[PATH_MAX];
-static const struct view_part *home;
 
 int proc_text_start(void)
 {
-	home = NULL;
-	for (size_t i = 0; i < vfs.view.count; i++) {
-		if (vfs.view.parts[i].kind == VIEW_HOME)
-			home = &vfs.view.parts[i];
-	}
 	return MIN(host_name_of(vfs.scratch.data, scratch_path), 0);
 }
 
@@ -40,8 +34,8 @@ static bool skip_directory(const char **path, const char *directory)
 
 const char *proc_guest_prefix(const char **host_path)
 {
-	if (home && skip_directory(host_path, home->source))
-		return home->path;
+	if (vfs.home && skip_directory(host_path, vfs.home->source))
+		return vfs.home->path;
 	skip_directory(host_path, vfs.view.image);
 	return "";
 }

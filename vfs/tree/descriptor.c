@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/proc_stat.h"
 #include "vfs/tree/lookup_cache.h"
 
 static struct {
@@ -134,13 +135,6 @@ int descriptor_pin_same(const struct descriptor *descriptor, struct host_pin *ou
 	return err;
 }
 
-static unsigned long long field(const char *text, const char *label, int base)
-{
-	const char *found = strstr(text, label);
-
-	return found ? strtoull(found + strlen(label), NULL, base) : 0;
-}
-
 /* A lock's line ends with its first and last byte, which for a tag are one. */
 static uint64_t tag_in(const char *text)
 {
@@ -163,8 +157,8 @@ int descriptor_describe(pid_t tid, int number, struct description *out)
 
 	if (length < 0)
 		return length == -ENOENT ? -EBADF : (int)length;
-	out->position = (off_t)field(text, "pos:", 10);
-	out->flags = (int)field(text, "flags:", 8);
+	out->position = (off_t)proc_labelled_number(text, "pos:", 10);
+	out->flags = (int)proc_labelled_number(text, "flags:", 8);
 	out->tag = tag_in(text);
 	return 0;
 }

@@ -1,7 +1,5 @@
 #include "vfs/tree/granted.h"
 
-#include <stdint.h>
-
 #include "base/lock.h"
 #include "base/seqpacket.h"
 

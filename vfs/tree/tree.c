@@ -267,6 +267,15 @@ struct entry *directory_next(struct directory *directory, struct entry *previous
 	return NULL;
 }
 
+bool directory_has_changed_names(struct directory *directory)
+{
+	for_each_entry(entry, directory) {
+		if (entry->changed)
+			return true;
+	}
+	return false;
+}
+
 void entry_set(struct entry *entry, struct node *node, struct record_name name)
 {
 	if (entry->changed && entry->node)

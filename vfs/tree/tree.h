@@ -42,6 +42,7 @@ struct mount {
 	struct host_pin real_parent;
 	bool is_file; /* a VIEW_FILE: the sealed memfd `content` stands in for the host's file */
 	bool is_removable;
+	bool is_shared_memory; /* /dev/shm */
 	bool is_decoy;
 	struct host_fd content;
 	mode_t file_mode;
@@ -202,11 +203,13 @@ struct entry {
 struct vfs {
 	/* These are only read once vfs_create() has returned. */
 	struct view view;
-	const char *target; /* the project's path, or "" */
+	const char *target;	      /* the project's path, or "" */
+	const struct view_part *home; /* or NULL */
 	struct vfs_guests guests;
 	const struct credentials *credentials; /* those that every command starts with */
 	struct owner operator_ids;	       /* as the kernel knows them */
 	struct scratch scratch;
+	struct host_fd terminals; /* to the launcher; see protocol/terminals.h */
 	uint64_t seed;
 	struct node *root;
 	struct mount *mounts;
@@ -264,6 +267,7 @@ struct entry *directory_next(struct directory *directory, struct entry *previous
 void entry_set(struct entry *entry, struct node *node, struct record_name name);
 /* Frees the entries that are not marked, and unmarks the others. */
 void directory_prune(struct directory *directory);
+bool directory_has_changed_names(struct directory *directory);
 
 static inline bool mount_is_kernel(const struct mount *mount)
 {
