@@ -105,3 +105,8 @@ void globs_free(struct globs *globs)
 	free(globs->items);
 	*globs = (struct globs){0};
 }
+
+bool glob_covers(const struct glob *glob, const char *path, bool is_directory)
+{
+	return glob_match(glob, path, is_directory, true);
+}

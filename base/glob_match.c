@@ -53,8 +53,3 @@ bool glob_match(const struct glob *glob, const char *path, bool is_directory, bo
 	}
 	return !*part && (is_directory || !glob->directories_only);
 }
-
-bool glob_covers(const struct glob *glob, const char *path, bool is_directory)
-{
-	return glob_match(glob, path, is_directory, true);
-}

@@ -7,7 +7,7 @@
 
 static size_t first_choice(const struct id_map *map, struct file_id key)
 {
-	return hash_bytes(&key, sizeof(key), map->seed) & (map->capacity - 1);
+	return hash_bytes(&key, sizeof(key), map->seed ^ hash_secret) & (map->capacity - 1);
 }
 
 /* The slot that has the key, or the free one where it would go. */

@@ -34,3 +34,9 @@ int id_map_put(struct id_map *map, struct file_id key, void *value);
 void id_map_remove(struct id_map *map, struct file_id key);
 void id_map_retain(struct id_map *map, bool (*keep)(void *value));
 void id_map_free(struct id_map *map);
+
+/* For a map whose keys are single numbers. */
+static inline struct file_id number_key(uint64_t number)
+{
+	return (struct file_id){.inode = number};
+}

@@ -31,7 +31,7 @@ int sockets_check_room(void)
 
 struct socket *socket_find(uint64_t inode)
 {
-	return id_map_get(&table.by_inode, (struct file_id){.inode = inode});
+	return id_map_get(&table.by_inode, number_key(inode));
 }
 
 /* Makes `socket` the record of `near`. */
@@ -44,9 +44,8 @@ static int enter(struct socket *socket, struct host_fd near)
 	/* Inode numbers of sockets wrap around at 32 bits. */
 	if (socket_find(status.st_ino))
 		return -ENFILE;
-	table.by_inode.seed = net.random.seed;
 	if (gc_register(near, status.st_ino) < 0 ||
-	    id_map_put(&table.by_inode, (struct file_id){.inode = status.st_ino}, socket) < 0)
+	    id_map_put(&table.by_inode, number_key(status.st_ino), socket) < 0)
 		return -ENOMEM;
 	socket->inode = status.st_ino;
 	return 0;
@@ -164,7 +163,7 @@ void socket_free(struct socket *socket)
 	free(socket->program);
 	socket_close_ends(socket);
 	LIST_REMOVE(socket, link);
-	id_map_remove(&table.by_inode, (struct file_id){.inode = socket->inode});
+	id_map_remove(&table.by_inode, number_key(socket->inode));
 	free(socket);
 }
 

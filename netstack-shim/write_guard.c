@@ -39,8 +39,7 @@ void write_guard_update(struct socket *socket)
 {
 	const pid_t owner = socket->guard.is_shared ? -socket->pid : socket->pid;
 
-	/* A full far end signals again when it has room, and a message with rights is no mistake.
-	 */
+	/* A full far end signals again when it has room. A message with rights is no mistake. */
 	if (refusal_of(socket) == 0 || socket->datagrams.full || socket->datagrams.rights_target) {
 		write_guard_lift(socket);
 	} else if (socket->guard.owner != owner) {

@@ -1,6 +1,7 @@
 /* The part of deny_rules.h that the supervisor runs. */
 #include <string.h>
 
+#include "base/glob_match.h"
 #include "protocol/deny_rules.h"
 
 static bool covers(const struct deny_rule *rule, const char *path)
@@ -11,7 +12,7 @@ static bool covers(const struct deny_rule *rule, const char *path)
 	    (path[length] && path[length] != '/'))
 		return false;
 	return !rule->pattern[0] ||
-	       (path[length] && glob_covers(&rule->glob, path + length + 1, false));
+	       (path[length] && glob_match(&rule->glob, path + length + 1, false, true));
 }
 
 const struct deny_rule *deny_rules_match(const struct deny_rules *deny_rules, const char *path)

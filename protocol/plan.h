@@ -9,6 +9,8 @@
 #include "base/id_map.h"
 #include "base/wire.h"
 #include "protocol/credentials.h"
+#include "protocol/embedded.h"
+#include "protocol/inherited.h"
 #include "protocol/limits.h"
 #include "protocol/narrowing.h"
 #include "protocol/supervisor.h"
@@ -35,8 +37,9 @@ struct sandbox_plan {
 	struct trace_plan trace;
 	const struct credentials *credentials; /* plan_seal() makes them, by `root` */
 	struct narrowing narrowing;
-	const void *filter_start; /* plan_seal() makes these instructions of `narrowing` */
-	size_t filter_start_size;
+	struct embedded
+		guest_filter; /* plan_seal() makes it, with the steps for `narrowing` first */
+	struct embedded supervisor_filter; /* plan_seal() fills it in */
 
 	/* Facts about the host, which are filled in when the supervisor is started. */
 	cpu_set_t cores;	    /* those that the sandbox may use, if `limits.cpus` is set */
@@ -44,6 +47,7 @@ struct sandbox_plan {
 	int landlock_abi;	    /* 0 without Landlock */
 	struct file_id loader_file; /* of `loader` */
 	size_t loader_size;
+	struct inherited inherited[INHERITED_COUNT]; /* of `stdio` */
 
 	/*
 	 * These are borrowed, and none of them is descriptor 0, 1 or 2 unless it is in `stdio`.

@@ -82,14 +82,17 @@ int plan_seal(const struct sandbox_plan *plan, struct host_fd *out)
 	narrowing_encode_filter(&whole.narrowing, &filter);
 	if (plan->limits.memory)
 		meter_encode_filter(&filter);
+	wire_put_raw(&filter, embedded_guest_filter.bytes, embedded_guest_filter.size);
 	if (filter.failed || !first)
 		return -ENOMEM;
-	whole.filter_start_size = filter.size;
+	whole.guest_filter.size = filter.size;
+	whole.supervisor_filter.size = embedded_supervisor_filter.size;
 
 	struct flat flat = flat_begin(&whole, sizeof(whole));
 
-	flat_put(&flat, IN_PLAN(filter_start), filter.size ? filter.data : (const void *)"",
-		 filter.size);
+	flat_put(&flat, IN_PLAN(guest_filter.bytes), filter.data, filter.size);
+	flat_put(&flat, IN_PLAN(supervisor_filter.bytes), embedded_supervisor_filter.bytes,
+		 embedded_supervisor_filter.size);
 	flat_put(&flat, IN_PLAN(credentials), first, credentials_size(first));
 	put_view(&flat, IN_PLAN(view), &plan->view);
 	flat_put_string(&flat, IN_PLAN(directory), plan->directory);

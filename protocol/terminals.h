@@ -18,8 +18,9 @@ struct terminal_question {
 		TERMINAL_LIST,
 		TERMINAL_OPEN_MASTER, /* with an O_PATH descriptor of the multiplexer */
 		TERMINAL_OPEN_SLAVE,
+		TERMINAL_OPEN_CONTROLLING, /* a task's, if that is one of the sandbox's slaves */
 	} kind;
-	uint32_t number; /* of the slave */
+	uint32_t number; /* of the slave, or the id of the task */
 	int32_t flags;	 /* of open(2) */
 };
 

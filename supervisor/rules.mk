@@ -2,7 +2,7 @@
 
 $(call program,libexec/cordon-supervisor,syscalls,supervisor netstack-shim vfs layer protocol base)
 
-# The two seccomp filters are made first, and then embedded in it. So is the loader, in the launcher.
+# The two seccomp filters are made first, and then embedded in the launcher, as the loader is.
 
 LOADER := $(BUILD)/generated/loader.elf
 FILTERS := $(BUILD)/generated/guest.bpf $(BUILD)/generated/supervisor.bpf
@@ -25,8 +25,8 @@ $(FILTER_MAKER): $(call objects,$(wildcard syscalls/generate/*.c) syscalls/table
 $(BUILD)/generated/%.bpf: $(FILTER_MAKER)
 	ASAN_OPTIONS=detect_leaks=0 $(FILTER_MAKER) $* >$@
 
-$(BUILD)/obj/supervisor/walls/embedded.o: $(FILTERS)
-$(BUILD)/obj/supervisor/walls/embedded.o: private override CPPFLAGS += $(call embedding,$(FILTERS))
+$(BUILD)/obj/protocol/embedded.o: $(FILTERS)
+$(BUILD)/obj/protocol/embedded.o: private override CPPFLAGS += $(call embedding,$(FILTERS))
 $(BUILD)/obj/launcher/run/loader_file.o: $(LOADER)
 $(BUILD)/obj/launcher/run/loader_file.o: private override CPPFLAGS += $(call embedding,$(LOADER))
 

@@ -30,7 +30,7 @@ int setup_vfs(struct setup *setup)
 		.no_file_pool = plan->no_cache,
 		.credentials = plan->credentials,
 		.guests = &guests,
-		.inherited = {plan->stdio[0], plan->stdio[1], plan->stdio[2]},
+		.inherited = plan->inherited,
 		.terminals = plan->terminals,
 		.verdicts = plan->verdicts,
 		/* The caches count as memory, so they must leave most of it to the guests. */
@@ -69,7 +69,6 @@ int setup_tracer(struct setup *setup)
 	sigset_t children;
 
 	(void)highest;
-	setup->event.step = STEP_RESOURCES;
 	sigemptyset(&children);
 	sigaddset(&children, SIGCHLD);
 

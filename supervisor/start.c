@@ -1,6 +1,7 @@
 /* The supervisor, from its start to its last event. If any step fails, the command never starts. */
 #include "supervisor/start.h"
 
+#include <linux/capability.h>
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "base/number.h"
+#include "base/hash.h"
 #include "protocol/emulator.h"
 #include "protocol/flat.h"
 #include "supervisor/event_loop.h"
@@ -26,7 +27,6 @@ static int prepare_process(struct setup *setup)
 	struct inheritance *inheritance = &setup->init.inheritance;
 	scoped_fd score = HOST_FD_NONE;
 
-	setup->event.step = STEP_RESOURCES;
 	/* Guests inherit it, and die first when memory runs out. The launcher restores ours. */
 	if (host_fd_open("/proc/self/oom_score_adj", O_WRONLY, &score) == 0)
 		host_fd_write_all(score, "1000", strlen("1000"));
@@ -42,7 +42,7 @@ static int prepare_process(struct setup *setup)
 
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
 	mallopt(M_TOP_PAD, 16 << 20); /* or a worker's heap grows by a call for each page */
-	return getrandom(&supervisor.hash_seed, sizeof(uint64_t), 0) < 0 ? last_error() : 0;
+	return getrandom(&hash_secret, sizeof(uint64_t), 0) < 0 ? last_error() : 0;
 }
 
 static int receive_plan(struct setup *setup)
@@ -63,28 +63,21 @@ static int receive_plan(struct setup *setup)
 	return err;
 }
 
-/* Guests are looked up there by the ids that ptrace and seccomp give, so it must be our own. */
+/* Guests are looked up there. The launcher has made sure that it is of our own namespace. */
 static int open_proc(struct setup *setup)
 {
-	char self[sizeof(struct decimal)] = "";
-
 	setup->event.step = STEP_PROC;
 	supervisor.self = getpid();
-
-	int err = host_fd_open("/proc", O_PATH | O_DIRECTORY, &supervisor.proc);
-
-	if (err < 0)
-		return err;
-	if (readlinkat(supervisor.proc.raw, "self", self, sizeof(self) - 1) < 0)
-		return last_error();
-	return parse_index(self) == supervisor.self ? 0 : -ESRCH;
+	return host_fd_open("/proc", O_PATH | O_DIRECTORY, &supervisor.proc);
 }
 
 static int confine(struct setup *setup)
 {
 	setup->event.step = STEP_WALLS;
 	setup->event.walls.landlock_abi = setup->plan->landlock_abi;
-	return walls_confine_supervisor(setup->plan->supervisor_ruleset);
+	/* Root expects to read a project that another user owns. */
+	return walls_confine(getuid() == 0 ? CAP_TO_MASK(CAP_DAC_READ_SEARCH) : 0,
+			     setup->plan->supervisor_ruleset);
 }
 
 /* Init must be forked before there are threads. It confines itself while the supervisor goes on. */
@@ -93,7 +86,6 @@ static int start_init(struct setup *setup)
 	scoped_fd theirs = HOST_FD_NONE;
 	const int err = seqpacket_pair(&supervisor.to_init, &theirs);
 
-	setup->event.step = STEP_RESOURCES;
 	if (err < 0)
 		return err;
 	supervisor.init = fork();
@@ -130,15 +122,17 @@ static int filter_self(struct setup *setup)
 {
 	setup->event.step = STEP_WALLS;
 	setup->event.walls.supervisor_filter = true;
-	return (int)checked(walls_load_filter(embedded_supervisor_filter, 0));
+	return (int)checked(walls_load_filter(setup->plan->supervisor_filter, 0));
 }
 
 static int take_steps(struct setup *setup, setup_action *const steps[])
 {
 	int err = 0;
 
-	while (*steps && err == 0)
-		err = (*steps++)(setup);
+	for (; *steps && err == 0; steps++) {
+		setup->event.step = STEP_RESOURCES; /* unless it knows better */
+		err = (*steps)(setup);
+	}
 	return err;
 }
 

@@ -35,8 +35,7 @@ int may_access(struct node *node, int mode)
 	return -EACCES;
 }
 
-/* The host's path, which a rule has matched or an option must name, whatever guests have renamed.
- */
+/* The host's path, which a rule has matched or an option must name, despite any renames. */
 static const char *path_to_report(struct node *node, char buffer[PATH_MAX])
 {
 	const struct entry *home = node->home;

@@ -132,12 +132,6 @@ static void prune(struct directory *directory)
 	}
 }
 
-void reclaim_node(struct node *node)
-{
-	withhold_forget(node);
-	node_free(node);
-}
-
 void reclaim(void)
 {
 	struct node *kept = NULL;
@@ -159,7 +153,8 @@ void reclaim(void)
 			kept = node;
 		} else {
 			fifo_remove_twin(node);
-			reclaim_node(node);
+			withhold_forget(node);
+			node_free(node);
 		}
 	}
 	vfs.nodes = kept;

@@ -10,8 +10,6 @@ int reclaim_start(size_t growth);
 void reclaim(void);
 /* Closes the host's directories. Each is opened again by its path. No session may be running. */
 void reclaim_descriptors(void);
-/* Frees one node, with what the modules hold for it. */
-void reclaim_node(struct node *node);
 
 /* After each session: does whatever is due, if it can keep the others out soon enough. */
 void reclaim_if_due(void);

@@ -28,7 +28,6 @@ static int start_modules(const struct vfs_options *options)
 {
 	int err = getrandom(&vfs.seed, sizeof(vfs.seed), 0) < 0 ? last_error() : 0;
 
-	identities_start();
 	freshness_start();
 	withhold_start(options->verdicts);
 	if (options->no_file_pool)
@@ -37,8 +36,6 @@ static int start_modules(const struct vfs_options *options)
 		err = reclaim_start(options->cache_bytes);
 	if (err == 0)
 		err = host_start();
-	if (err == 0)
-		err = external_start(options->inherited);
 	if (err == 0 && mkdirat(options->scratch.raw, SCRATCH_DIRECTORY, 0700) < 0 &&
 	    errno != EEXIST)
 		err = last_error();
@@ -70,6 +67,7 @@ int vfs_create(const struct vfs_options *options, struct vfs_failure *failure)
 		.guests = *options->guests,
 		.credentials = options->credentials,
 		.operator_ids = {geteuid(), getegid()},
+		.inherited = options->inherited,
 		.scratch = {HOST_FD_NONE},
 		.terminals = options->terminals,
 		.after_session = reclaim_if_due,
@@ -147,8 +145,7 @@ int vfs_pause(uint64_t *first_id)
 	shared_lock_take_alone(&vfs.sessions, NULL);
 	channels_take_back();
 
-	/* On a full disk, what is pending is no change, and the operator must be able to make room.
-	 */
+	/* On a full disk the operator must be able to make room. What is pending is no change. */
 	if (journal_enabled(&vfs.journal)) {
 		change_anchor_pinned();
 		journal_flush(&vfs.journal);

@@ -19,6 +19,7 @@
  */
 #pragma once
 
+#include "protocol/inherited.h"
 #include "protocol/view.h"
 #include "vfs/api/calls.h"
 #include "vfs/api/events.h"
@@ -32,8 +33,8 @@ struct vfs_options {
 	bool no_file_pool;
 	const struct credentials *credentials; /* the first ones; they must outlive the VFS */
 	const struct vfs_guests *guests;
-	/* Borrowed for the life of the VFS; any may be none. */
-	struct host_fd inherited[3];
+	const struct inherited *inherited; /* INHERITED_COUNT of them; they must outlive the VFS */
+	/* Borrowed for the life of the VFS; either may be none. */
 	struct host_fd terminals; /* see protocol/terminals.h */
 	struct host_fd verdicts;  /* see protocol/verdicts.h */
 	/* How much the tree may grow by before memory is reclaimed; 0 for the default. */

@@ -5,8 +5,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/number.h"
 #include "base/scoped.h"
 #include "base/spawn.h"
+#include "base/stat.h"
 #include "launcher/run/bequest.h"
 #include "launcher/run/loader_file.h"
 #include "launcher/run/rulesets.h"
@@ -45,6 +47,30 @@ static void disown(struct host_fd fd)
 {
 	if (fcntl(fd.raw, F_GETOWN) != 0 && !(fcntl(fd.raw, F_GETFL) & O_ASYNC))
 		fcntl(fd.raw, F_SETOWN, 0);
+}
+
+/* The supervisor finds guests there by the ids that ptrace and seccomp give, so it must be ours. */
+static int check_proc(void)
+{
+	char self[sizeof(struct decimal)] = "";
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) < 0)
+		return last_error();
+	return parse_index(self) == getpid() ? 0 : -ESRCH;
+}
+
+static int describe_streams(struct sandbox_plan *plan)
+{
+	for (size_t i = 0; i < INHERITED_COUNT; i++) {
+		const int flags = fcntl(plan->stdio[i].raw, F_GETFL);
+		struct statx status = {0};
+		const int err = flags < 0 ? last_error() : stat_descriptor(plan->stdio[i], &status);
+
+		if (err < 0)
+			return err;
+		plan->inherited[i] = (struct inherited){file_id_of(&status), flags};
+	}
+	return 0;
 }
 
 static int spawn(const char *program, struct sandbox_plan plan, struct supervisor_link *out)
@@ -99,10 +125,14 @@ int supervisor_spawn(const char *program, const struct sandbox_plan *given,
 
 	*failed = err < 0 ? STEP_WALLS : STEP_RESOURCES;
 	plan.loader = HOST_FD_NONE;
+	if (err == 0 && (err = check_proc()) < 0)
+		*failed = STEP_PROC;
 	if (err == 0 && (err = loader_file_create(&plan)) < 0)
 		*failed = STEP_LOADER;
 	if (err == 0 && plan.limits.cpus)
 		err = choose_cores(plan.limits.cpus, &plan.cores);
+	if (err == 0)
+		err = describe_streams(&plan);
 	if (err == 0)
 		err = spawn(program, plan, out);
 	host_fd_close(&plan.loader);

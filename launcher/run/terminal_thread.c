@@ -14,6 +14,7 @@
 
 #include "base/confine.h"
 #include "base/number.h"
+#include "base/proc_stat.h"
 #include "base/scoped.h"
 #include "base/seqpacket.h"
 #include "base/stat.h"
@@ -21,6 +22,7 @@
 
 enum {
 	OPEN_SLAVES_TEXT_LIMIT = 8 << 20,
+	STAT_TEXT_LIMIT = 4096,
 	PTMX_MINOR = 2,
 };
 
@@ -167,6 +169,23 @@ static int open_slave(unsigned number, int flags, struct host_fd *out)
 	return -ENXIO;
 }
 
+static int open_controlling(uint32_t tid, int flags, struct host_fd *out)
+{
+	scoped_fd file = HOST_FD_NONE;
+	scoped_free char *text = NULL;
+	char path[sizeof("/proc//stat") + sizeof(struct decimal)];
+
+	snprintf(path, sizeof(path), "/proc/%u/stat", tid);
+	if (host_fd_open(path, O_RDONLY, &file) < 0 ||
+	    host_fd_read_all(file, STAT_TEXT_LIMIT, &text) < 0)
+		return -ENXIO;
+
+	const dev_t device = (uint32_t)proc_stat_number(text, PROC_STAT_TERMINAL);
+
+	return major(device) == UNIX98_PTY_SLAVE_MAJOR ? open_slave(minor(device), flags, out)
+						       : -ENXIO;
+}
+
 /* The supervisor chose the descriptor, so it could be of any file. */
 static int open_master(struct host_fd multiplexer, int flags, struct host_fd *out)
 {
@@ -202,6 +221,8 @@ static bool answer_one(struct host_fd channel)
 		answer.result = list_terminals(&answer);
 	else if (question.kind == TERMINAL_OPEN_SLAVE)
 		answer.result = open_slave(question.number, flags, &opened);
+	else if (question.kind == TERMINAL_OPEN_CONTROLLING)
+		answer.result = open_controlling(question.number, flags, &opened);
 	else
 		answer.result =
 			given.count == 1 ? open_master(given.items[0], flags, &opened) : -EMFILE;

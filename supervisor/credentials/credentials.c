@@ -25,7 +25,7 @@ static struct {
 static const struct credentials *keep(const struct credentials *credentials)
 {
 	const size_t size = credentials_size(credentials);
-	const struct file_id key = {size, hash_bytes(credentials, size, supervisor.hash_seed)};
+	const struct file_id key = {size, hash_bytes(credentials, size, hash_secret)};
 
 	scoped_lock(&kept.lock);
 

@@ -33,11 +33,6 @@ static struct task_record *record_of(const struct task *task)
 	return (struct task_record *)task;
 }
 
-static struct file_id key_of(pid_t tid)
-{
-	return (struct file_id){.inode = (uint64_t)tid};
-}
-
 void task_local_reserve(struct task_local *local)
 {
 	local->offset = roundup(record_size, _Alignof(max_align_t));
@@ -72,8 +67,7 @@ static void task_free(struct task *task)
 static int enter(struct task *task)
 {
 	scoped_lock(&table_lock);
-	table.seed = supervisor.hash_seed;
-	return id_map_put(&table, key_of(task->tid), task);
+	return id_map_put(&table, number_key(task->tid), task);
 }
 
 struct task *task_create(pid_t tid, pid_t pid, struct vfs_context *context,
@@ -120,8 +114,8 @@ void task_retire(struct task *task)
 	record_of(task)->is_gone = true;
 	task_disown_id(task);
 	lock_take(&table_lock);
-	if (id_map_get(&table, key_of(task->tid)) == task)
-		id_map_remove(&table, key_of(task->tid));
+	if (id_map_get(&table, number_key(task->tid)) == task)
+		id_map_remove(&table, number_key(task->tid));
 	lock_release(&table_lock);
 	task_release(&task);
 }
@@ -141,7 +135,7 @@ struct task *task_retain(struct task *task)
 struct task *task_find(pid_t tid)
 {
 	scoped_lock(&table_lock);
-	return task_retain(id_map_get(&table, key_of(tid)));
+	return task_retain(id_map_get(&table, number_key(tid)));
 }
 
 void task_release(struct task **task)

@@ -6,7 +6,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/confine.h"
 #include "protocol/loader.h"
 #include "protocol/plan.h"
 #include "supervisor/init/commands.h"
@@ -56,30 +55,12 @@ static int set_limits(const struct inheritance *inheritance)
 	return 0;
 }
 
-/*
- * Drops the last capability, and every path: all that guests use, the supervisor opens. The loader
- * is a memfd, which Landlock does not govern, so no rule is needed to execute it.
- */
-static int drop_rights(struct host_fd ruleset)
-{
-	int err = confine_keep_capabilities(0);
-
-	return host_fd_valid(ruleset) ? confine_enforce(&(struct ruleset){.fd = ruleset}, err)
-				      : err;
-}
-
 static int load_filter(const struct sandbox_plan *plan, struct host_fd *listener)
 {
 	const unsigned flags =
 		SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-	scoped_writer steps = {0};
 
-	wire_put_raw(&steps, plan->filter_start, plan->filter_start_size);
-	wire_put_raw(&steps, embedded_guest_filter.bytes, embedded_guest_filter.size);
-	if (steps.failed)
-		return -ENOMEM;
-	return host_fd_adopt(walls_load_filter((struct embedded){steps.data, steps.size}, flags),
-			     listener);
+	return host_fd_adopt(walls_load_filter(plan->guest_filter, flags), listener);
 }
 
 static struct init_report confine(const struct init_setup *setup,
@@ -89,7 +70,11 @@ static struct init_report confine(const struct init_setup *setup,
 	    host_fd_write_all(setup->plan->cgroup, "0", 1) < 0)
 		return (struct init_report){STEP_CGROUP, last_error()};
 
-	struct init_report report = {STEP_WALLS, drop_rights(setup->plan->guest_ruleset)};
+	/*
+	 * The last capability goes, and every path: all that guests use, the supervisor opens. The
+	 * loader is a memfd, which Landlock does not govern, so no rule is needed to execute it.
+	 */
+	struct init_report report = {STEP_WALLS, walls_confine(0, setup->plan->guest_ruleset)};
 
 	close_all_but(kept);
 	if (report.err == 0)

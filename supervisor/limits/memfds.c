@@ -21,7 +21,6 @@ struct memfd {
 
 static struct {
 	struct lock lock;
-	struct id_map known;
 	VECTOR(struct memfd) list;
 	size_t prune_at;
 	atomic_bool has_zero;
@@ -29,23 +28,22 @@ static struct {
 
 static uint64_t prune(void)
 {
-	struct memfd *kept = memfds.list.items;
+	size_t kept = 0;
 	uint64_t bytes = 0;
 	struct stat status;
 
 	vector_for_each(memfd, &memfds.list) {
 		if (flock(memfd->own.raw, LOCK_EX | LOCK_NB) == 0) {
-			id_map_remove(&memfds.known, memfd->id);
 			host_fd_close(&memfd->own);
 			continue;
 		}
 		bytes += fstat(memfd->own.raw, &status) == 0
 				 ? (uint64_t)status.st_blocks * S_BLKSIZE
 				 : 0;
-		*kept++ = *memfd;
+		memfds.list.items[kept++] = *memfd;
 	}
-	memfds.list.count = memfds.known.count;
-	memfds.prune_at = 2 * memfds.known.count;
+	memfds.list.count = kept;
+	memfds.prune_at = 2 * kept;
 	return bytes;
 }
 
@@ -53,9 +51,9 @@ static int enter(struct host_fd file, struct file_id id)
 {
 	scoped_fd own = HOST_FD_NONE;
 
-	if (memfds.known.count > memfds.prune_at || memfds.known.count == MEMFD_LIMIT)
+	if (memfds.list.count > memfds.prune_at || memfds.list.count == MEMFD_LIMIT)
 		prune();
-	if (memfds.known.count == MEMFD_LIMIT)
+	if (memfds.list.count == MEMFD_LIMIT)
 		return -ENFILE;
 
 	int err = reopen_descriptor(file, O_RDONLY, &own);
@@ -64,13 +62,8 @@ static int enter(struct host_fd file, struct file_id id)
 		return err;
 	if (!vector_push(&memfds.list, (struct memfd){.own = own, .id = id}))
 		return -ENOMEM;
-	memfds.known.seed = supervisor.hash_seed;
-	err = id_map_put(&memfds.known, id, &memfds);
-	if (err < 0)
-		memfds.list.count--;
-	else
-		host_fd_move(&own);
-	return err;
+	host_fd_move(&own);
+	return 0;
 }
 
 int memfds_note(struct host_fd file)
@@ -92,7 +85,11 @@ int memfds_note(struct host_fd file)
 	scoped_lock(&memfds.lock);
 	if (flock(file.raw, LOCK_SH | LOCK_NB) < 0)
 		return last_error();
-	return id_map_get(&memfds.known, id) ? 0 : enter(file, id);
+	vector_for_each(memfd, &memfds.list) {
+		if (same_file(memfd->id, id))
+			return 0;
+	}
+	return enter(file, id);
 }
 
 void memfds_share_program(struct host_fd *copy, const struct sha256 *digest)

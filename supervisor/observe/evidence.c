@@ -27,8 +27,7 @@ static struct {
 
 static bool is_news(struct id_map *seen, size_t limit, const struct supervisor_event *event)
 {
-	const struct file_id key = {
-		.inode = hash_bytes(event, sizeof(*event), supervisor.hash_seed)};
+	const struct file_id key = {.inode = hash_bytes(event, sizeof(*event), hash_secret)};
 
 	scoped_lock(&evidence.lock);
 	return seen->count < limit && !id_map_get(seen, key) &&

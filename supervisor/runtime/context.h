@@ -35,7 +35,6 @@ struct supervisor {
 	struct host_fd to_init; /* the tracer's own, which closes it once init has gone */
 	pid_t self;
 	pid_t init;
-	uint64_t hash_seed;
 };
 
 extern struct supervisor supervisor;

@@ -1,6 +1,5 @@
 #include "supervisor/walls/walls.h"
 
-#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -9,10 +8,9 @@
 
 #include "base/confine.h"
 
-int walls_confine_supervisor(struct host_fd ruleset)
+int walls_confine(uint32_t capabilities, struct host_fd ruleset)
 {
-	/* Root expects to read a project that another user owns. */
-	int err = confine_keep_capabilities(getuid() == 0 ? CAP_TO_MASK(CAP_DAC_READ_SEARCH) : 0);
+	const int err = confine_keep_capabilities(capabilities);
 
 	if (err < 0)
 		return err;

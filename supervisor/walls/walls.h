@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "base/fd.h"
-#include "supervisor/walls/embedded.h"
+#include <stdint.h>
 
-/* Drops every capability but CAP_DAC_READ_SEARCH. It enforces and closes `ruleset`, if there is
- * one. */
-int walls_confine_supervisor(struct host_fd ruleset);
+#include "base/fd.h"
+#include "protocol/embedded.h"
+
+/* Keeps only that mask of capabilities. It enforces and closes `ruleset`, if there is one. */
+int walls_confine(uint32_t capabilities, struct host_fd ruleset);
 
 /* Returns what seccomp(2) does, and sets errno. */
 long walls_load_filter(struct embedded filter, unsigned flags);

@@ -11,8 +11,6 @@
 #include "syscalls/table/table.def"
 #undef SERVE
 
-/* Tells the operator that the task asked for a namespace, and returns the errno for that. */
-long refuse_namespace(struct task *task);
 long prctl_on_credentials(struct task *task, const struct prctl_args *args);
 /* Lets go of the threads that a task had attached to, when it has ended. */
 void ptrace_task_ended(struct task *task);

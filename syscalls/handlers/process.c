@@ -1,6 +1,5 @@
 /* Making processes, and their groups, sessions and settings. */
 #include <linux/seccomp.h>
-#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -12,9 +11,27 @@
 #include "supervisor/fastpath/stub_requests.h"
 #include "supervisor/guest/zombies.h"
 #include "supervisor/limits/limits.h"
+#include "supervisor/observe/evidence.h"
 #include "supervisor/ptrace/emulate.h"
 #include "supervisor/ptrace/replace_fds.h"
 #include "syscalls/handlers/handlers.h"
+
+/* Namespaces are always refused. The calls come here only so that the operator hears of them. */
+static long refuse_namespace(struct task *task)
+{
+	evidence_deny(task, &(struct supervisor_event){.kind = EVENT_DENIED_NAMESPACE});
+	return -EPERM;
+}
+
+long sys_unshare(struct task *task, UNUSED const struct unshare_args *args)
+{
+	return refuse_namespace(task);
+}
+
+long sys_setns(struct task *task, UNUSED const struct setns_args *args)
+{
+	return refuse_namespace(task);
+}
 
 long sys_clone(struct task *task, const struct clone_args *args)
 {
@@ -90,15 +107,6 @@ long sys_get_robust_list(struct task *task, const struct get_robust_list_args *a
 	if (args->tid == 0 || args->tid == task->tid)
 		return CALL_CONTINUE;
 	return tasks_include(args->tid) ? -EPERM : -ESRCH;
-}
-
-long sys_personality(UNUSED struct task *task, const struct personality_args *args)
-{
-	const unsigned query = 0xffffffff;
-
-	if (args->persona == query || (args->persona & ~ADDR_NO_RANDOMIZE) == PER_LINUX)
-		return CALL_CONTINUE;
-	return -EPERM;
 }
 
 long sys_setpgid(UNUSED struct task *task, const struct setpgid_args *args)

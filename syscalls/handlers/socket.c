@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "supervisor/observe/evidence.h"
 #include "supervisor/ptrace/emulate.h"
 
 static int replace_socket(void *self, int fd, struct host_fd socket)
@@ -98,6 +99,20 @@ long sys_bind(struct task *task, const struct bind_args *args)
 	int err = read_address(task, args->address, args->length, &address);
 
 	return err < 0 ? err : net_bind(net_caller_of(task), args->fd.nr, &address);
+}
+
+long sys_listen(struct task *task, const struct listen_args *args)
+{
+	const int err = net_listen(net_caller_of(task), args->fd.nr, args->backlog);
+	scoped_writer tail = {0};
+	struct net_address name;
+
+	if (err == 0 && supervisor.plan->audits &&
+	    net_get_name(net_caller_of(task), args->fd.nr, false, &name) == 0) {
+		wire_put_raw(&tail, name.bytes, name.length);
+		evidence_tell(task, &(struct supervisor_event){.kind = EVENT_LISTENING}, &tail);
+	}
+	return err;
 }
 
 long sys_accept4(struct task *task, const struct accept4_args *args)

@@ -10,6 +10,7 @@
 #include <linux/sockios.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -126,14 +127,7 @@ RULES(ioctl) = {
 	{"TIOCGPTPEER", REFUSED(ENOSYS), {IS(1, TIOCGPTPEER)}},
 };
 
-#define KIND_OF_MAP (MAP_HUGETLB | MAP_SHARED | MAP_ANONYMOUS)
-
-RULES(mmap) = {
-	{"private, without MAP_HUGETLB", PASSED, {HAS_NONE(3, MAP_HUGETLB | MAP_SHARED)}},
-	{"shared and anonymous, likewise", PASSED, {{3, KIND_OF_MAP, MAP_SHARED | MAP_ANONYMOUS}}},
-	{"a shared file to write, likewise", PASSED, {{3, KIND_OF_MAP, MAP_SHARED}, {2, PROT_WRITE, PROT_WRITE}}},
-	{"a shared file to read, likewise", CONTINUED, {{3, KIND_OF_MAP, MAP_SHARED}, HAS_NONE(2, PROT_WRITE)}},
-};
+RULES(mmap) = {{"without MAP_HUGETLB", PASSED, {HAS_NONE(3, MAP_HUGETLB)}}};
 
 #define PASS_FUTEX(operation) \
 	{#operation, PASSED, {IS_BUT_FOR(1, operation, FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME)}}
@@ -175,6 +169,11 @@ RULES(membarrier) = {
 	PASS_ON(0, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED),
 	PASS_ON(0, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE),
 	PASS_ON(0, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE),
+};
+
+RULES(personality) = {
+	{"to ask", PASSED, {{0, UINT32_MAX, UINT32_MAX}}},
+	{"with no flag but ADDR_NO_RANDOMIZE", PASSED, {IS_BUT_FOR(0, PER_LINUX, ADDR_NO_RANDOMIZE)}},
 };
 
 RULES(pidfd_send_signal) = {

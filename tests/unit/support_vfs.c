@@ -261,6 +261,11 @@ static void ignore_denial(pid_t tid, const char *path)
 	(void)path;
 }
 
+static enum vfs_git_role is_not_git(UNUSED pid_t tid)
+{
+	return VFS_NOT_GIT;
+}
+
 static bool never(void)
 {
 	return false;
@@ -306,6 +311,7 @@ static void destroy_vfs(struct rig *rig)
 
 int rig_start(struct rig *rig)
 {
+	static const struct inherited no_streams[INHERITED_COUNT];
 	const struct vfs_guests guests = {
 		.describe = describe,
 		.list = list,
@@ -317,6 +323,7 @@ int rig_start(struct rig *rig)
 		.going_slow = ignore,
 		.is_abandoned = never,
 		.wake = ignore,
+		.git_role = is_not_git,
 	};
 	const struct view view = view_complete(&rig->view);
 	const struct vfs_options options = {
@@ -325,7 +332,7 @@ int rig_start(struct rig *rig)
 		.keep = true,
 		.credentials = must_have(credentials_make_first(false)),
 		.guests = &guests,
-		.inherited = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
+		.inherited = no_streams,
 		.terminals = HOST_FD_NONE,
 		.verdicts = HOST_FD_NONE,
 		.cache_bytes = rig->cache_bytes,

@@ -16,7 +16,7 @@
 #include <sys/syscall.h>
 
 #include "base/scoped.h"
-#include "supervisor/walls/embedded.h"
+#include "protocol/embedded.h"
 #include "syscalls/profile/profile.h"
 #include "syscalls/table/table.h"
 

@@ -55,6 +55,7 @@ struct vfs_guests {
 	void (*wake)(void);
 	/* The name that was written to the task's `comm`, if any. */
 	bool (*written_name)(pid_t tid, char out[VFS_TASK_NAME_BYTES]);
+	enum vfs_git_role (*git_role)(pid_t tid);
 	bool replaces_descriptors; /* calls may return VFS_STALE_FDS */
 
 	/* The hooks from here on may be NULL. */
@@ -71,7 +72,6 @@ struct vfs_guests {
 	/* Opens a file that renames the task, as its `comm` does. */
 	int (*open_name)(pid_t tid, struct host_fd *out);
 	int (*read_auxiliary_vector)(pid_t tid, struct wire_writer *out);
-	enum vfs_git_role (*git_role)(pid_t tid);
 	/* The audit hook. `to` is the second path of a rename, or empty. */
 	void (*changed)(pid_t tid, enum vfs_change_kind kind, const char *path, const char *to);
 	/* vfs_measure() had no file left that could grow, and now has one. */

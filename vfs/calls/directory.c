@@ -49,9 +49,8 @@ int vfs_getcwd(const struct vfs_caller *caller, char out[PATH_MAX])
 
 enum vfs_git_role git_role_in(const struct vfs_caller *caller, const struct node *directory)
 {
-	if (directory->mount->kind != MOUNT_TARGET || !vfs.guests.git_role)
-		return VFS_NOT_GIT;
-	return vfs.guests.git_role(caller->tid);
+	return directory->mount->kind == MOUNT_TARGET ? vfs.guests.git_role(caller->tid)
+						      : VFS_NOT_GIT;
 }
 
 /* Once committed, a copy without the secrets would replace the host's file at a checkout. */

@@ -70,8 +70,7 @@ static int open_node(const struct vfs_caller *caller, struct node *node, int fla
 	case S_IFREG:
 		if (node->proc)
 			return proc_open(node, out);
-		/* Were the descriptor closed for want of room, that would end the caller's locks.
-		 */
+		/* To close the descriptor for want of room would end the caller's locks. */
 		if (node->use.locked && vfs.guests.check_room &&
 		    vfs.guests.check_room(caller->tid) < 0)
 			return -EMFILE;

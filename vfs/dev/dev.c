@@ -3,11 +3,9 @@
 #include <dirent.h>
 #include <linux/major.h>
 
-#include "base/proc_stat.h"
 #include "base/seqpacket.h"
 #include "protocol/terminals.h"
 #include "vfs/lower/lookup.h"
-#include "vfs/proc/text.h"
 #include "vfs/tree/descriptor.h"
 
 enum {
@@ -82,19 +80,6 @@ static bool is_harmless(dev_t device)
 	       (1 << minor(device) & (1 << 3 | 1 << 5 | 1 << 7 | 1 << 8 | 1 << 9));
 }
 
-/* 0 if the task has none. */
-static dev_t controlling_terminal(pid_t tid)
-{
-	scoped_free char *text = NULL;
-
-	if (proc_read_host_file(tid, "stat", &text) < 0)
-		return 0;
-
-	uint32_t encoded = (uint32_t)proc_stat_number(text, PROC_STAT_TERMINAL);
-
-	return makedev(encoded >> 8 & 0xfff, (encoded & 0xff) | (encoded >> 12 & 0xfff00));
-}
-
 int dev_open(const struct vfs_caller *caller, struct node *node, int flags, struct host_fd *out)
 {
 	scoped_pin pin = {HOST_FD_NONE};
@@ -118,7 +103,9 @@ int dev_open(const struct vfs_caller *caller, struct node *node, int flags, stru
 		return open_terminal((struct terminal_question){TERMINAL_OPEN_MASTER, 0, flags},
 				     &(struct passed_fds){{pin.fd}, 1}, out);
 	if (device == makedev(TTYAUX_MAJOR, TTY_MINOR))
-		device = controlling_terminal(caller->tid);
+		return open_terminal(
+			(struct terminal_question){TERMINAL_OPEN_CONTROLLING, caller->tid, flags},
+			NULL, out);
 	if (major(device) != UNIX98_PTY_SLAVE_MAJOR)
 		return -ENXIO;
 	return open_terminal((struct terminal_question){TERMINAL_OPEN_SLAVE, minor(device), flags},

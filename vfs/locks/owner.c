@@ -34,8 +34,7 @@ int lock_owner_prepare(const struct vfs_caller *caller, const struct vfs_lock_re
 		return VFS_STALE_FDS;
 	}
 
-	/* This is left for a descriptor that the tracer could not replace, and mends no copy of it.
-	 */
+	/* This is for a descriptor that the tracer could not replace. It mends no copy of it. */
 	int err = vfs_reopen_stale_fd(&stale, &file);
 
 	if (err == 0)

@@ -22,7 +22,6 @@ int lost_links_count(const struct entry *entry)
 
 	struct file_id key = baseline_key(baseline->inode, baseline->ctime);
 
-	lost_links.seed = vfs.seed;
 	return id_map_put(&lost_links, key, (void *)((uintptr_t)id_map_get(&lost_links, key) + 1));
 }
 

@@ -36,8 +36,7 @@ void withhold_start(struct host_fd channel)
 	id_map_free(&withholding.aliases);
 	withholding = (struct withholding){.channel = channel,
 					   .asking = LOCK_INIT(LOCK_VERDICT_CHANNEL),
-					   .aliases_lock = LOCK_INIT(LOCK_ALIASES),
-					   .aliases.seed = vfs.seed};
+					   .aliases_lock = LOCK_INIT(LOCK_ALIASES)};
 }
 
 static void drop_copy(struct verdict_cache *known)

@@ -20,8 +20,7 @@ enum {
 	MOST_REMOVED_BYTES = 32 << 20,
 };
 
-/* Which versions of the host's file guests have read. The lock of its entry's directory guards it.
- */
+/* Which versions of the host's file guests have read. Its directory's lock guards it. */
 struct reading {
 	struct baseline oldest;
 	struct timespec latest; /* the ctime of the version that `readers` have read */
@@ -384,7 +383,7 @@ int bases_list(struct id_map *numbers)
 
 int bases_start(void)
 {
-	struct id_map bases = {.seed = vfs.seed};
+	struct id_map bases = {0};
 	int err = bases_list(&bases);
 
 	for_each_node(node) {

@@ -5,10 +5,7 @@ static _Atomic pid_t commands[16];
 
 static bool is_writing_git(pid_t tid)
 {
-	const enum vfs_git_role role =
-		tid && vfs.guests.git_role ? vfs.guests.git_role(tid) : VFS_NOT_GIT;
-
-	return role == VFS_GIT;
+	return tid && vfs.guests.git_role(tid) == VFS_GIT;
 }
 
 void git_commands_note(pid_t tid)

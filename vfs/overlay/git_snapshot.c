@@ -17,8 +17,7 @@ enum {
 	DEEPEST = 32,
 	/* Git writes the index and the branch one after the other, with no lock in between. */
 	SETTLE_MS = 20,
-	/* A lock that stays longer is a leftover, or belongs to a commit that waits for its editor.
-	 */
+	/* A lock that stays longer is a leftover, or is of a commit that awaits its editor. */
 	MOST_WAITS = 50,
 	MOST_PASSES = 2 * MOST_WAITS,
 };
@@ -171,8 +170,7 @@ static struct node *repository_of(struct node *git_dir)
 
 static bool only_refreshes(const struct vfs_caller *caller, const struct entry *entry)
 {
-	const enum vfs_git_role role =
-		vfs.guests.git_role ? vfs.guests.git_role(caller->tid) : VFS_NOT_GIT;
+	const enum vfs_git_role role = vfs.guests.git_role(caller->tid);
 
 	return (role == VFS_GIT_STATUS || role == VFS_GIT_REFRESH) &&
 	       (text_equal(entry->name, "index") || text_equal(entry->name, "index.lock"));

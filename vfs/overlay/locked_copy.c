@@ -129,8 +129,7 @@ static int copy_under_locks(struct source *source, enum copy_content content)
 	if (err == 0)
 		err = source->is_database ? copy_database(source, content, refusal == 0)
 					  : copy_up_unlocked(node, content, source->length);
-	/* A first connection of the host's can come and make a checkpoint, which no hold prevents.
-	 */
+	/* A first connection of the host's can make a checkpoint, which no hold prevents. */
 	if (err == 0 && (source->file.lapsed || source->is_database) &&
 	    hold_mtime(&source->file) != doubt.mtime) {
 		doubt.span = source->records;
@@ -248,8 +247,7 @@ static bool has_hosts_log(struct node *node)
 
 int locked_copy_admit(struct node *node, struct lock_span wanted, short type)
 {
-	/* Otherwise a mere reader would take itself for the last, and move the log into the file.
-	 */
+	/* Otherwise a reader would take itself for the last, and move the log into the file. */
 	if (type == F_WRLCK && wanted.first == SQLITE_SHARED.first && has_hosts_log(node))
 		return -EAGAIN;
 	lock_take(&node->lock);

@@ -147,7 +147,7 @@ int orphans_list_used(struct id_map *numbers)
 
 int orphans_remove_leftovers(void)
 {
-	struct id_map used = {.seed = vfs.seed};
+	struct id_map used = {0};
 	int err = orphans_list_used(&used);
 
 	if (err == 0)

@@ -36,7 +36,6 @@ int quota_start(uint64_t most_bytes, uint64_t most_inodes, void (*free_closed)(v
 {
 	quota = (struct quota){
 		.lock = LOCK_INIT(LOCK_QUOTA),
-		.charges.seed = vfs.seed,
 		.least_bytes = UINT64_MAX,
 		.is_watched = true, /* the owner measures once at the start */
 		.most_bytes = most_bytes ? most_bytes : INT64_MAX,

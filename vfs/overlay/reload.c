@@ -176,10 +176,7 @@ static void forget_reads(void)
 
 int reload_if_replaced(uint64_t first_id, bool forgets_reads)
 {
-	struct reload reload = {.nodes.seed = vfs.seed,
-				.bases.seed = vfs.seed,
-				.used.seed = vfs.seed,
-				.first_id = first_id};
+	struct reload reload = {.first_id = first_id};
 	int err = 0;
 
 	scoped_lock(&vfs.changes);

@@ -215,7 +215,7 @@ static int check_entries(void)
 
 int replay_journal(struct host_fd sandbox, const struct id_map *earlier)
 {
-	struct replay replay = {.nodes.seed = vfs.seed, .earlier = earlier};
+	struct replay replay = {.earlier = earlier};
 	int err = introduce(&replay, vfs.root, ROOT_ID);
 
 	if (err == 0)

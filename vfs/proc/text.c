@@ -40,7 +40,7 @@ const char *proc_guest_prefix(const char **host_path)
 	return "";
 }
 
-ssize_t proc_read_host_file(pid_t tid, const char *name, char **text)
+static ssize_t read_host_file(pid_t tid, const char *name, char **text)
 {
 	scoped_fd fd = HOST_FD_NONE;
 	int err = vfs.guests.open_proc(tid, name, O_RDONLY, &fd);
@@ -68,7 +68,7 @@ static void put_path(struct wire_writer *out, const char *path)
 static int copy_host_file(pid_t tid, const char *name, struct wire_writer *out)
 {
 	scoped_free char *text = NULL;
-	ssize_t length = proc_read_host_file(tid, name, &text);
+	ssize_t length = read_host_file(tid, name, &text);
 
 	if (length > 0)
 		wire_put_raw(out, text, (size_t)length);
@@ -177,7 +177,7 @@ static void put_mapping(const char *line, struct wire_writer *out)
 int proc_write_maps(pid_t tid, const char *name, struct wire_writer *out)
 {
 	scoped_free char *text = NULL;
-	const ssize_t length = proc_read_host_file(tid, name, &text);
+	const ssize_t length = read_host_file(tid, name, &text);
 
 	for (char *rest = text; rest && *rest && out->size <= TEXT_LIMIT;)
 		put_mapping(strsep(&rest, "\n"), out);

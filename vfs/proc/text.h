@@ -18,9 +18,6 @@ proc_writer proc_write_auxv, proc_write_cmdline, proc_write_comm, proc_write_fdi
 /* Once the scratch layer is open. */
 int proc_text_start(void);
 
-/* As host_fd_read_all(), for the host's /proc/TID/`name`. */
-ssize_t proc_read_host_file(pid_t tid, const char *name, char **text);
-
 /* Whether the kernel's name for a file lies among the backing files. */
 bool proc_is_in_scratch(const char *host_path);
 /*

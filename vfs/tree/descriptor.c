@@ -11,11 +11,6 @@ static struct {
 	struct id_map stand_ins; /* the inode behind a descriptor -> stand-in */
 } identities = {.lock = LOCK_INIT(LOCK_IDENTITIES)};
 
-void identities_start(void)
-{
-	identities.files.seed = identities.stand_ins.seed = vfs.seed;
-}
-
 void identities_retain(bool (*keep)(void *node))
 {
 	id_map_retain(&identities.files, keep);

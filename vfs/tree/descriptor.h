@@ -59,7 +59,6 @@ struct fd_numbers {
 	VECTOR_FIELDS(int);
 };
 
-void identities_start(void);
 /* Forgets the nodes that `keep` refuses. No session may be running. */
 void identities_retain(bool (*keep)(void *node));
 

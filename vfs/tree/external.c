@@ -3,36 +3,10 @@
 #include <linux/magic.h>
 #include <sys/mman.h>
 
-static struct inherited {
-	struct host_fd fd;
-	struct file_id file;
-	int access;
-} inherited[3];
-
-int external_start(const struct host_fd fds[3])
-{
-	memset(inherited, 0, sizeof(inherited));
-	for (size_t i = 0; i < ARRAY_LENGTH(inherited); i++) {
-		struct statx status = {0};
-
-		if (!host_fd_valid(fds[i]))
-			continue;
-
-		int flags = fcntl(fds[i].raw, F_GETFL);
-		int err = flags < 0 ? last_error() : stat_descriptor(fds[i], &status);
-
-		if (err < 0)
-			return err;
-		inherited[i] = (struct inherited){fds[i], file_id_of(&status),
-						  access_for(flags & O_ACCMODE)};
-	}
-	return 0;
-}
-
 bool external_is_inherited(struct file_id file)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(inherited); i++) {
-		if (same_file(inherited[i].file, file))
+	for (int i = 0; i < INHERITED_COUNT; i++) {
+		if (same_file(vfs.inherited[i].file, file))
 			return true;
 	}
 	return false;
@@ -42,9 +16,10 @@ int external_share_inherited(struct file_id file, int flags, struct host_fd *out
 {
 	int wanted = access_for(flags);
 
-	for (size_t i = 0; i < ARRAY_LENGTH(inherited); i++) {
-		if (same_file(inherited[i].file, file) && (inherited[i].access & wanted) == wanted)
-			return host_fd_duplicate(inherited[i].fd, out);
+	for (int i = 0; i < INHERITED_COUNT; i++) {
+		if (same_file(vfs.inherited[i].file, file) &&
+		    (access_for(vfs.inherited[i].flags & O_ACCMODE) & wanted) == wanted)
+			return host_fd_duplicate((struct host_fd){i}, out);
 	}
 	return external_is_inherited(file) ? -EACCES : -ENOENT;
 }

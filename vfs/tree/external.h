@@ -6,8 +6,6 @@
 
 #include "vfs/tree/descriptor.h"
 
-int external_start(const struct host_fd fds[3]);
-
 bool external_is_inherited(struct file_id file);
 
 /* Opens it again, as through /proc/PID/fd, but never with more access than guests have to it. */

@@ -16,6 +16,7 @@
 #include "layer/git_state.h"
 #include "layer/journal.h"
 #include "layer/scratch.h"
+#include "protocol/inherited.h"
 #include "protocol/lookup_cache.h"
 #include "protocol/view.h"
 #include "vfs/api/calls.h"
@@ -208,6 +209,7 @@ struct vfs {
 	struct vfs_guests guests;
 	const struct credentials *credentials; /* those that every command starts with */
 	struct owner operator_ids;	       /* as the kernel knows them */
+	const struct inherited *inherited;     /* INHERITED_COUNT of them */
 	struct scratch scratch;
 	struct host_fd terminals; /* to the launcher; see protocol/terminals.h */
 	uint64_t seed;
@@ -326,12 +328,6 @@ static inline bool entry_is_view_file(const struct entry *entry)
 static inline struct file_id node_file_id(const struct node *node)
 {
 	return (struct file_id){node->device, node->inode};
-}
-
-/* For a map whose keys are single numbers. */
-static inline struct file_id number_key(uint64_t number)
-{
-	return (struct file_id){.inode = number};
 }
 
 bool session_begin(void);

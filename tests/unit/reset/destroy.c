@@ -1,6 +1,6 @@
 #include "tests/unit/reset/reset.h"
 #include "vfs/lower/freshness.h"
-#include "vfs/reclaim.h"
+#include "vfs/lower/withhold.h"
 
 static void free_tree(void)
 {
@@ -8,7 +8,8 @@ static void free_tree(void)
 		struct node *node = vfs.nodes;
 
 		vfs.nodes = node->next;
-		reclaim_node(node);
+		withhold_forget(node);
+		node_free(node);
 	}
 	while (vfs.mounts) {
 		struct mount *mount = vfs.mounts;

@@ -1,4 +1,4 @@
-/* What the build makes ahead of time, so that the supervisor needs no file and no libseccomp. */
+/* What the build makes ahead of time, so that a run needs no libseccomp. It travels in the plan. */
 #pragma once
 
 #include <stddef.h>

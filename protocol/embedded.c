@@ -1,4 +1,4 @@
-#include "supervisor/walls/embedded.h"
+#include "protocol/embedded.h"
 
 /* Defines a `struct embedded` that holds a file of the build's. */
 #define EMBED(name, file)                                          \
