@@ -4,7 +4,6 @@
 #include <sys/random.h>
 
 #include "protocol/pause.h"
-#include "vfs/dev/dev.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/withhold.h"
 #include "vfs/overlay/bases.h"
@@ -21,7 +20,6 @@
 #include "vfs/proc/text.h"
 #include "vfs/reclaim.h"
 #include "vfs/tree/channels.h"
-#include "vfs/tree/external.h"
 #include "vfs/view.h"
 
 static int start_modules(const struct vfs_options *options)

@@ -5,8 +5,6 @@
 
 #include "base/monotonic.h"
 #include "base/proc_stat.h"
-#include "protocol/loader.h"
-#include "supervisor/notify/call.h"
 #include "supervisor/ptrace/replace_maps.h"
 
 enum {
@@ -39,9 +37,6 @@ static struct replacement {
 	struct stale_fd *first; /* the first descriptor of the description in hand */
 	struct host_fd copy;	/* what that description becomes */
 } job;
-
-/* The descriptor that REPLACE_FD_REQUEST is to replace, or NULL. It is guarded by `serving`. */
-TASK_LOCAL(struct stale_fd *, offer_to, NULL);
 
 /* A first thread that has ended stays until the others have, and never stops. */
 static bool has_ended(struct task *task)
@@ -105,21 +100,6 @@ static bool find_processes(void)
 	return job.processes_done < job.processes.count;
 }
 
-static void offer(struct task *thread, struct stale_fd *fd)
-{
-	scoped_lock(&thread->serving);
-	*offer_to(thread) = fd;
-}
-
-long replace_fds_serve(struct task *task)
-{
-	const struct stale_fd *fd = *offer_to(task);
-
-	return fd ? guest_replace_fd(task, (struct guest_fd){fd->descriptor.number}, job.copy,
-				     fd->descriptor.flags & O_CLOEXEC)
-		  : replace_maps_serve(task);
-}
-
 static long finish(UNUSED struct request *request)
 {
 	vector_for_each(thread, &job.threads) {
@@ -154,14 +134,11 @@ static long replace_chosen(UNUSED struct request *request)
 	vector_for_each(fd, &job.fds) {
 		if (fd->state != CHOSEN)
 			continue;
-		if (*offer_to(fd->thread) != fd) {
-			offer(fd->thread, fd);
-			return request_inject(fd->thread, SYS_prctl,
-					      (uint64_t[6]){REPLACE_FD_REQUEST}, replace_chosen);
-		}
-		/* The thread has made that call. */
-		offer(fd->thread, NULL);
 		fd->state = REPLACED;
+		return request_offer(fd->thread,
+				     (struct offer){job.copy, fd->descriptor.number,
+						    fd->descriptor.flags & O_CLOEXEC},
+				     replace_chosen);
 	}
 	host_fd_close(&job.copy);
 	return request_wait(0, choose_description);

@@ -10,6 +10,3 @@
 
 /* The first step. A call that got VFS_STALE_FDS is made again afterwards. */
 request_step replace_fds_begin;
-
-/* Serves REPLACE_FD_REQUEST, the call that the tracer injects so that a descriptor can be given. */
-long replace_fds_serve(struct task *task);

@@ -3,9 +3,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "protocol/loader.h"
 #include "supervisor/guest/maps.h"
-#include "supervisor/notify/call.h"
 
 /* For one replacement, during which the tracer is busy. */
 enum {
@@ -24,11 +22,9 @@ static struct {
 	VECTOR(struct stale_map) maps;
 	size_t reads;
 	size_t done;
+	struct host_fd copy; /* of the file in hand */
 	request_step *next;
 } job;
-
-/* The file that REPLACE_FD_REQUEST is to open, or NULL. It is guarded by `serving`. */
-TASK_LOCAL(const struct vfs_stale_file *, offer_to, NULL);
 
 void replace_maps_begin(void)
 {
@@ -106,20 +102,6 @@ void replace_maps_add(struct task *thread)
 	}
 }
 
-static void offer(struct task *thread, const struct vfs_stale_file *file)
-{
-	scoped_lock(&thread->serving);
-	*offer_to(thread) = file;
-}
-
-long replace_maps_serve(struct task *task)
-{
-	scoped_fd file = HOST_FD_NONE;
-	const int err = *offer_to(task) ? vfs_open_stale_file(*offer_to(task), &file) : -EINVAL;
-
-	return err < 0 ? err : guest_return_fd(task, &file, true);
-}
-
 /* The steps follow, the last one first. They go round once for each mapping. */
 static request_step open_copy;
 
@@ -134,7 +116,7 @@ static long map_copy(struct request *request)
 {
 	struct stale_map *map = &job.maps.items[job.done];
 
-	offer(map->thread, NULL);
+	host_fd_close(&job.copy);
 	/* After a failure it is no descriptor, and both calls fail harmlessly. */
 	map->arguments[4] = (uint64_t)request->result;
 	return request_inject(map->thread, SYS_mmap, map->arguments, close_copy);
@@ -150,8 +132,9 @@ static long open_copy(struct request *request)
 
 	const struct stale_map *map = &job.maps.items[job.done];
 
-	offer(map->thread, map->file);
-	return request_inject(map->thread, SYS_prctl, (uint64_t[6]){REPLACE_FD_REQUEST}, map_copy);
+	job.copy = HOST_FD_NONE;
+	vfs_open_stale_file(map->file, &job.copy);
+	return request_offer(map->thread, (struct offer){job.copy, -1, true}, map_copy);
 }
 
 long replace_maps_run(struct request *request, request_step *next)

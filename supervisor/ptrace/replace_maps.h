@@ -13,5 +13,3 @@ bool replace_maps_has_any(struct task *task);
 void replace_maps_add(struct task *thread);
 /* Replaces all that were noted, and then runs `next`. */
 long replace_maps_run(struct request *request, request_step *next);
-/* Serves REPLACE_FD_REQUEST when no descriptor is being replaced. */
-long replace_maps_serve(struct task *task);

@@ -1,7 +1,9 @@
 #include "supervisor/ptrace/request.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
+#include "protocol/loader.h"
 #include "supervisor/notify/call.h"
 
 struct queued_request {
@@ -11,6 +13,8 @@ struct queued_request {
 };
 
 TASK_LOCAL(struct queued_request, request_of, NULL);
+/* Set only during the call that request_offer() injects. It is guarded by `serving`. */
+TASK_LOCAL(const struct offer *, offer_to, NULL);
 
 /* The accepted requests, each with a reference to its caller. Only the first is under way. */
 static struct queued_request *queue;
@@ -20,6 +24,7 @@ static struct queued_request **queue_end = &queue;
 static struct progress {
 	bool has_begun;
 	struct task *injected; /* the thread whose call it waits for */
+	struct offer offer;
 	int timeout;
 } progress;
 
@@ -79,6 +84,30 @@ long request_inject(struct task *thread, long number, const uint64_t arguments[6
 	return request_wait(suspend_is_pending(thread) ? -1 : 0, next);
 }
 
+static void set_offer(struct task *thread, const struct offer *offer)
+{
+	scoped_lock(&thread->serving);
+	*offer_to(thread) = offer;
+}
+
+long request_offer(struct task *thread, struct offer offer, request_step *next)
+{
+	progress.offer = offer;
+	set_offer(thread, &progress.offer);
+	return request_inject(thread, SYS_prctl, (uint64_t[6]){REPLACE_FD_REQUEST}, next);
+}
+
+long request_serve_offer(struct task *task)
+{
+	const struct offer *offer = *offer_to(task);
+
+	if (!offer)
+		return -EINVAL;
+	return offer->number < 0 ? guest_add_fd(task, offer->file, offer->close_on_exec)
+				 : guest_replace_fd(task, (struct guest_fd){offer->number},
+						    offer->file, offer->close_on_exec);
+}
+
 long request_return_first_argument(struct request *request)
 {
 	return (long)request->arguments[0];
@@ -97,6 +126,8 @@ static long take_step(void)
 		return RESTART_ALWAYS;
 	if (progress.injected)
 		request->result = inject_result(progress.injected);
+	if (progress.injected && *offer_to(progress.injected))
+		set_offer(progress.injected, NULL);
 	progress = (struct progress){.has_begun = true};
 	return queue->step(request);
 }

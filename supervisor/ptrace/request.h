@@ -32,6 +32,17 @@ bool request_start(request_step *first);
 long request_inject(struct task *thread, long number, const uint64_t arguments[6],
 		    request_step *next);
 
+struct offer {
+	struct host_fd file; /* borrowed until the next step */
+	int number;	     /* of the descriptor that it replaces, or -1 for a new one */
+	bool close_on_exec;
+};
+
+/* As request_inject(), with a call that takes the offer. A new number is that call's result. */
+long request_offer(struct task *thread, struct offer offer, request_step *next);
+/* Serves that call, which is REPLACE_FD_REQUEST. */
+long request_serve_offer(struct task *task);
+
 /* A last step, for a request that has kept its result there. */
 request_step request_return_first_argument;
 

@@ -13,7 +13,7 @@
 #include "supervisor/limits/limits.h"
 #include "supervisor/observe/evidence.h"
 #include "supervisor/ptrace/emulate.h"
-#include "supervisor/ptrace/replace_fds.h"
+#include "supervisor/ptrace/request.h"
 #include "syscalls/handlers/handlers.h"
 
 /* Namespaces are always refused. The calls come here only so that the operator hears of them. */
@@ -92,7 +92,7 @@ long sys_prctl(struct task *task, const struct prctl_args *args)
 	case PR_SET_NO_NEW_PRIVS:
 		return prctl_on_credentials(task, args);
 	case REPLACE_FD_REQUEST:
-		return replace_fds_serve(task);
+		return request_serve_offer(task);
 	case LOADER_REQUEST:
 		return exec_serve_loader(
 			task, &(struct loader_request){

@@ -11,7 +11,6 @@
 #include "vfs/locks/locks.h"
 #include "vfs/overlay/bases.h"
 #include "vfs/overlay/content.h"
-#include "vfs/overlay/durability.h"
 #include "vfs/overlay/fifo.h"
 #include "vfs/overlay/stand_ins.h"
 #include "vfs/overlay/writers.h"
