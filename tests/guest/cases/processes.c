@@ -4,6 +4,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <sys/personality.h>
+#include <sys/time.h>
 
 #include "tests/guest/guest.h"
 
@@ -192,6 +194,25 @@ CASE(own_cpu_clocks)
 	EQUAL(clock_getcpuclockid(getpid(), &clock), 0);
 	OK(clock_gettime(clock, &used));
 	OK(getrusage(RUSAGE_SELF, &(struct rusage){0}));
+}
+
+CASE(time_of_day_without_the_vdso)
+{
+	const time_t before = time(NULL);
+	struct timeval now = {0};
+
+	OK(syscall(SYS_gettimeofday, &now, NULL));
+	EQUAL(now.tv_sec >= before, true);
+	OK(syscall(SYS_gettimeofday, NULL, NULL));
+	FAILS(syscall(SYS_gettimeofday, 1, NULL), EFAULT);
+}
+
+CASE(own_personality)
+{
+	const unsigned long query = 0xffffffff;
+
+	OK(personality(PER_LINUX));
+	EQUAL(personality(query), PER_LINUX);
 }
 
 CASE(every_child_has_a_cpu_clock)
