@@ -86,6 +86,7 @@ static int64_t serve_call(struct host_fd channel, struct emulator_frame frame, c
 		ANSWERED(getcpu);
 		ANSWERED(times);
 		ANSWERED(time);
+		ANSWERED(gettimeofday);
 		ANSWERED(clock_getres);
 	case SYS_exit_group:
 		undo_semaphores(&caller);

@@ -1,11 +1,11 @@
 /* Calls that name a process: groups, sessions, pidfds, priorities, affinity and limits. */
 #include <poll.h>
 #include <sched.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <time.h>
-#include <sys/personality.h>
 #include <sys/time.h>
+#include <time.h>
 
 #include "tests/guest/guest.h"
 
