@@ -29,7 +29,8 @@ static volatile struct listed *at(listed_at position)
 	return &files[position % KEPT];
 }
 
-static listed_at *bucket_of(cache_ref directory, const char *name, size_t size)
+__attribute__((nonnull)) static listed_at *bucket_of(cache_ref directory, const char *name,
+						     size_t size)
 {
 	return &by_hash[XXH64(name, size, directory) % KEPT];
 }

@@ -218,6 +218,7 @@ void loader_main(uint64_t *stack)
 	struct loader_plan plan;
 	struct auxiliary auxiliary;
 
+	kernel_will_fill(plan);
 	if (kernel_call(SYS_prctl, LOADER_REQUEST, (long)&plan, (long)LOADER_PATH,
 			(long)call_instruction, (long)&stub_state, 0) < 0)
 		give_up();

@@ -106,7 +106,7 @@ void outcome_note_killed(struct outcome *outcome, const struct supervisor_event 
 
 /* Records and prints that a limit was hit, once. A limit that has `ended` the run becomes its
  * cause. */
-void outcome_hit_limit(struct outcome *outcome, enum limit_kind kind, bool ended);
+void outcome_hit_limit(struct outcome *outcome, enum limit_kind told, bool ended);
 
 /*
  * For work or output that was lost. The run fails, unless the command has failed for a reason of

@@ -128,8 +128,8 @@ void evidence_note_refusal(struct task *task, long number, int error, bool is_of
 
 void evidence_note_process(enum supervisor_event_kind kind, const struct task *task, int code)
 {
-	if (kind == EVENT_ENDED && WEXITSTATUS(code) &&
-	    program_wants_root(task_program_name(task))) {
+	if (kind == EVENT_ENDED && WEXITSTATUS(code) && task->loaded &&
+	    program_wants_root(task->loaded->name)) {
 		struct supervisor_event event = {.kind = EVENT_LACKED_ROOT};
 
 		memcpy(event.program, task->loaded->name, sizeof(task->loaded->name));
