@@ -46,3 +46,14 @@ void json_print(json_t *value)
 
 	fputs(text, stdout);
 }
+
+json_t *json_of_time(time_t time)
+{
+	char text[sizeof("1970-01-01T00:00:00Z")];
+	struct tm parts;
+
+	if (time <= 0 || !gmtime_r(&time, &parts) ||
+	    !strftime(text, sizeof(text), "%FT%TZ", &parts))
+		return json_null();
+	return json_string(text);
+}

@@ -28,12 +28,15 @@ static size_t count_rows(const struct setting *table)
 
 struct setting *settings_join(const struct setting *first, const struct setting *second)
 {
-	const size_t first_rows = count_rows(first);
-	const size_t rows = first_rows + count_rows(second);
-	struct setting *table = must_have(calloc(rows + 1, sizeof(*table)));
+	struct setting *table =
+		must_have(calloc(count_rows(first) + count_rows(second) + 1, sizeof(*table)));
+	size_t rows = 0;
 
-	for (size_t i = 0; i < rows; i++)
-		table[i] = i < first_rows ? first[i] : second[i - first_rows];
+	for (; first && first->name; first++)
+		if (!second || !setting_find(second, first->name))
+			table[rows++] = *first;
+	for (; second && second->name; second++)
+		table[rows++] = *second;
 	return table;
 }
 

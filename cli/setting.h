@@ -35,7 +35,10 @@ static inline bool setting_takes_value(const struct setting *setting)
 
 const struct setting *setting_find(const struct setting *table, const char *name);
 
-/* One table with the rows of both, which the caller frees. Either may be NULL. */
+/*
+ * One table with the rows of both, which the caller frees. Either may be NULL. A name that both
+ * have gets the meaning of the second.
+ */
 struct setting *settings_join(const struct setting *first, const struct setting *second);
 
 /* Checks `value`, which is NULL for a flag, and stores a copy in `model`. */

@@ -61,3 +61,15 @@ char *size_format(uint64_t bytes)
 	return steps ? text_format("%" PRIu64 "%c", bytes, units[steps - 1])
 		     : text_format("%" PRIu64, bytes);
 }
+
+char *size_round(uint64_t bytes)
+{
+	const char *unit = "KMGTPE";
+	double amount = (double)bytes / 1024;
+
+	if (bytes < 1024)
+		return text_format("%ju", (uintmax_t)bytes);
+	for (; amount >= 1000; amount /= 1024)
+		unit++;
+	return text_format("%.*f%c", amount < 10, amount, *unit);
+}

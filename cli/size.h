@@ -11,3 +11,5 @@ int size_parse(const char *text, uint64_t *out);
 
 /* The inverse, in the largest unit that is exact. The caller frees it. */
 char *size_format(uint64_t bytes);
+/* For a glance, such as "12K" or "1.4G". The caller frees it. */
+char *size_round(uint64_t bytes);

@@ -73,6 +73,7 @@ static int merge(const struct sources *sources, size_t count, const char **last_
 	struct arguments arguments;
 
 	setting_free_all(sources->table, sources->model);
+	setting_free_all(policy_settings, sources->model);
 	*(struct policy *)sources->model = (struct policy){0};
 	*last_place = NULL;
 	for (size_t i = 0; i < count; i++) {

@@ -21,6 +21,8 @@ const struct setting policy_settings[] = {
 	{"read-only", 0, SETTING_FLAG, FIELD(read_only), NULL, "make writes to the target fail"},
 	{"name", 0, SETTING_NAME, FIELD(name), "NAME",
 	 "keep the sandbox under NAME, or continue it"},
+	{"from", 0, SETTING_NAME, FIELD(from), "NAME",
+	 "start with that sandbox's files, and leave it as it is"},
 	{"forget", 0, SETTING_FLAG, FIELD(forget), NULL,
 	 "drop the rules and image that it remembers"},
 	{"home", 0, SETTING_NAME, FIELD(home), "NAME", "a private home that outlives sandboxes"},
@@ -154,6 +156,11 @@ int policy_check(const struct policy *policy, struct problem *problem)
 	if (policy->no_target && policy->target)
 		return problem_set(problem, -EINVAL,
 				   "--target and --no-target contradict each other; drop one");
+	if (policy->from && policy->name && text_equal(policy->from, policy->name))
+		return problem_set(
+			problem, -EINVAL,
+			"--from and --name are both '%s'; drop --from to continue that sandbox",
+			policy->name);
 	if (policy->on_memory && !text_equal(policy->on_memory, "sandbox") &&
 	    !text_equal(policy->on_memory, "process"))
 		return problem_set(problem, -EINVAL,

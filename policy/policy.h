@@ -18,6 +18,7 @@ struct policy {
 	bool no_target;
 	bool read_only;
 	char *name;
+	char *from;
 	bool forget;
 	char *home;
 	struct text_list exports; /* each GLOB:DIR */
@@ -78,12 +79,12 @@ void policy_free(struct policy *policy);
 /* `learn` works in a copy of the named sandbox, and leaves that as it is. */
 static inline bool policy_copies_sandbox(const struct policy *policy)
 {
-	return policy->name && policy->network.learns;
+	return policy->name && !policy->from && policy->network.learns;
 }
 
 /* Whether the scratch layer has content before the run, or anything will open it afterwards. */
 static inline bool policy_keeps_journal(const struct policy *policy)
 {
 	return !policy->remove || policy->home || policy->exports.count > 0 || policy->detach ||
-	       policy_copies_sandbox(policy);
+	       policy->from || policy_copies_sandbox(policy);
 }

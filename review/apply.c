@@ -18,6 +18,7 @@
 #include "review/tally.h"
 #include "review/undo_head.h"
 #include "review/writer_client.h"
+#include "state/choose.h"
 
 #define FIELD(name) offsetof(struct apply_options, name)
 
@@ -53,7 +54,7 @@ static int remove_sandbox(void *self, UNUSED char *const *words)
 {
 	struct sandbox *sandbox = self;
 
-	return sandbox->info.named || sandbox->running ? -EPERM : sandbox_remove(sandbox);
+	return choose_is_wanted(sandbox) || sandbox->running ? -EPERM : sandbox_remove(sandbox);
 }
 
 static int write_project(struct review *review, const struct git_plan *git,
@@ -84,7 +85,7 @@ static int carry_out(struct request *request, const struct git_plan *git,
 	struct review *review = &request->review;
 	struct sandbox *sandbox = &request->sandbox;
 	const struct apply_summary result = apply_summary_count(review, git);
-	const bool keeps_sandbox = sandbox->info.named || sandbox->running ||
+	const bool keeps_sandbox = choose_is_wanted(sandbox) || sandbox->running ||
 				   apply_summary_leaves_work(&result) ||
 				   damage_exists(&review->damage);
 	const bool writes = settles_anything(review, git);

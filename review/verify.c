@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/same_bytes.h"
 #include "base/scoped.h"
 #include "base/text.h"
 #include "review/content.h"
@@ -156,7 +157,7 @@ static int compare_index(struct host_fd pack, struct host_fd index, const char *
 	if (fstat(made.raw, &ours) < 0 || fstat(index.raw, &theirs) < 0)
 		return last_error();
 	return ours.st_size == theirs.st_size &&
-			       content_same_bytes(made, index, (uint64_t)ours.st_size)
+			       files_have_same_bytes(made, index, (uint64_t)ours.st_size)
 		       ? 0
 		       : -EBADMSG;
 }

@@ -8,6 +8,7 @@
 #include "cli/ci_job.h"
 #include "cli/say.h"
 #include "state/catalog.h"
+#include "state/checkpoint.h"
 #include "state/retarget.h"
 #include "state/review_client.h"
 
@@ -51,6 +52,11 @@ void choose_list_here(const struct state *state, struct text_list *names)
 	}
 }
 
+bool choose_is_wanted(const struct sandbox *sandbox)
+{
+	return sandbox->info.named || checkpoints_count(sandbox) > 0;
+}
+
 bool choose_holds_only_ignored(const struct sandbox *sandbox)
 {
 	if (sandbox->running || review_was_interrupted(sandbox))
@@ -74,7 +80,7 @@ static size_t list_with_work(const struct state *state, const struct text_list *
 		    !choose_holds_only_ignored(&sandbox))
 			text_list_add(out, text_copy(names->items[i]));
 		else
-			removable += !sandbox.info.named;
+			removable += !choose_is_wanted(&sandbox);
 	}
 	return removable;
 }

@@ -17,6 +17,9 @@ int choose_only(const struct state *state, char **name, struct problem *problem)
 /* The same, but it passes over those that hold only ignored files, and says so. */
 int choose_with_work(const struct state *state, char **name, struct problem *problem);
 
+/* Whether it has a name or a checkpoint, and so stays however few changes it has. */
+bool choose_is_wanted(const struct sandbox *sandbox);
+
 /*
  * Whether an apply would take nothing from it, and all that would stay is ignored files or an
  * agent's bookkeeping. It runs the review helper. The sandbox's info has been read.

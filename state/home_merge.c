@@ -560,3 +560,14 @@ int home_merge(struct host_fd sandbox, const struct info *info, struct host_fd h
 	}
 	return err < 0 ? err : directory_remove(sandbox, ADDING);
 }
+
+bool home_merge_forget(struct layer *layer, const struct info *info)
+{
+	const struct merge merge = {.layer = layer, .apart = &info->apart};
+	struct layer_node *top = layer_directory(layer, info->unsaved_home);
+
+	if (!top || find_stake(&merge, top, info->unsaved_home) == STAKE_NONE)
+		return false;
+	forget(&merge, top, info->unsaved_home);
+	return true;
+}

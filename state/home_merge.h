@@ -1,6 +1,7 @@
 /* Moves the changes that a scratch layer holds under $HOME into a home's tree. */
 #pragma once
 
+#include "layer/tree.h"
 #include "state/home_displaced.h"
 #include "state/info.h"
 
@@ -19,3 +20,6 @@ struct home_exceptions {
 /* Both directories are locked. If it is interrupted, calling it again completes it. */
 int home_merge(struct host_fd sandbox, const struct info *info, struct host_fd home,
 	       struct home_exceptions *exceptions);
+
+/* Drops from the layer, in memory, what it holds for the home. Returns whether it held anything. */
+bool home_merge_forget(struct layer *layer, const struct info *info);

@@ -33,6 +33,7 @@ static const struct {
 	{"repository", offsetof(struct info, repository), true},
 	{"git_dir", offsetof(struct info, git_dir), true},
 	{"command", offsetof(struct info, first_command), false},
+	{"origin", offsetof(struct info, origin), false},
 	{"home", offsetof(struct info, home), false},
 	{"unsaved_home", offsetof(struct info, unsaved_home), true},
 	{"guest_home", offsetof(struct info, guest_home), true},
@@ -159,7 +160,10 @@ int info_write(struct host_fd sandbox, const struct info *info)
 	wire_put_raw(&out, LAST_FIELD, sizeof(LAST_FIELD));
 	if (info->unsaved_home && unlinkat(sandbox.raw, SAVED_NAME, 0) < 0 && errno != ENOENT)
 		return last_error();
-	return out.failed ? -ENOMEM : layer_store_file(sandbox, FILE_NAME, out.data, out.size);
+	if (out.failed)
+		return -ENOMEM;
+	return info->is_disposable ? file_replace(sandbox, FILE_NAME, out.data, out.size, false)
+				   : layer_store_file(sandbox, FILE_NAME, out.data, out.size);
 }
 
 /* It has a file of its own, so that continuing a sandbox need not sync anything. */

@@ -17,6 +17,7 @@ struct info {
 	char *git_dir;	  /* then, the target's own: the same, or one in it */
 	char *command;	  /* the start of the latest, as shell words */
 	char *first_command;
+	char *origin;	    /* the name of the sandbox that it was forked or started from */
 	char *home;	    /* the name of --home */
 	char *unsaved_home; /* $HOME inside, while the layer may hold changes for that home */
 	struct text_list
@@ -27,6 +28,7 @@ struct info {
 	struct text_list toolchains; /* the paths of --with, in any run */
 	bool named;		     /* by --name: it is kept even without changes */
 	bool is_rebuilt; /* not stored: the file is damaged, and this is what the journal tells */
+	bool is_disposable; /* not stored: the sandbox need not outlast a power cut */
 	time_t created;
 };
 

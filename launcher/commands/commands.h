@@ -12,6 +12,9 @@ extern const struct command watch_command;
 extern const struct command trace_command;
 extern const struct command mcp_command;
 extern const struct command ls_command;
+extern const struct command fork_command;
+extern const struct command checkpoint_command;
+extern const struct command rollback_command; /* in checkpoint.c */
 extern const struct command discard_command;
 extern const struct command retarget_command;
 extern const struct command syscalls_command;

@@ -6,6 +6,7 @@
 #include "cli/status.h"
 #include "launcher/commands/commands.h"
 #include "state/catalog.h"
+#include "state/checkpoint.h"
 #include "state/choose.h"
 #include "state/home.h"
 #include "state/review_client.h"
@@ -46,11 +47,18 @@ static int remove_locked(const struct state *state, struct sandbox *sandbox, boo
 	if (err < 0)
 		say("the changes that sandbox %s held for home %s could not be saved",
 		    sandbox->name, sandbox->info.home);
+
+	const size_t checkpoints = checkpoints_count(sandbox);
+
 	err = sandbox_remove(sandbox);
 	if (err < 0)
 		return problem_set(problem, err, "cannot remove sandbox %s: %s", sandbox->name,
 				   strerror(-err));
-	say("discarded sandbox %s", sandbox->name);
+	if (checkpoints > 0)
+		say("discarded sandbox %s, with its %zu checkpoint%s", sandbox->name, checkpoints,
+		    checkpoints == 1 ? "" : "s");
+	else
+		say("discarded sandbox %s", sandbox->name);
 	return 0;
 }
 
@@ -66,7 +74,7 @@ static bool is_due(const struct request *request, const struct sandbox *sandbox)
 	    time(NULL) - sandbox_last_used(sandbox) < (time_t)(request->age / 1000))
 		return false;
 	return !request->only_ignored ||
-	       (!sandbox->info.named && choose_holds_only_ignored(sandbox));
+	       (!choose_is_wanted(sandbox) && choose_holds_only_ignored(sandbox));
 }
 
 /* Returns false after printing an error. */
@@ -190,7 +198,8 @@ const struct command discard_command = {
 	.summary = "throw kept sandboxes away",
 	.main = discard_main,
 	.usage = "[NAME...] | --all | --older-than DURATION | --only-ignored | --home NAME",
-	.description = "Removes sandboxes with all their changes. NAME may be left out when the\n"
-		       "current directory has exactly one sandbox.",
+	.description =
+		"Removes sandboxes with all their changes and checkpoints. NAME may be left out\n"
+		"when the current directory has exactly one sandbox.",
 	.settings = discard_settings,
 };

@@ -1,15 +1,16 @@
 /* `cordon ls`. */
-#include <stdio.h>
 #include <string.h>
-#include <sys/param.h>
 
-#include "base/escape.h"
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
+#include "cli/size.h"
 #include "cli/status.h"
 #include "launcher/commands/commands.h"
+#include "launcher/commands/table.h"
+#include "state/branch.h"
 #include "state/catalog.h"
+#include "state/checkpoint.h"
 #include "state/choose.h"
 #include "state/damage.h"
 #include "state/home.h"
@@ -21,68 +22,11 @@ struct ls_options {
 	bool homes;
 };
 
-enum {
-	MOST_COLUMNS = 6
+struct listing {
+	struct table table;
+	json_t *items;
+	size_t only_ignored; /* sandboxes that `discard --only-ignored` would remove */
 };
-
-/* The cells, row after row. */
-struct table {
-	size_t columns;
-	struct text_list cells;
-	struct text_list notes; /* for standard error, after the table */
-	size_t only_ignored;	/* sandboxes that `discard --only-ignored` would remove */
-};
-
-static void add_row(struct table *table, const char *const *cells)
-{
-	for (table->columns = 0; cells[table->columns]; table->columns++)
-		text_list_add(&table->cells, escape_text(cells[table->columns]));
-}
-
-/* A heading alone is left out. */
-static void print_table(const struct table *table)
-{
-	size_t widths[MOST_COLUMNS] = {0};
-
-	if (table->cells.count <= table->columns || table->columns == 0)
-		return;
-	for (size_t i = 0; i < table->cells.count; i++)
-		widths[i % table->columns] =
-			MAX(widths[i % table->columns], strlen(table->cells.items[i]));
-	for (size_t i = 0; i < table->cells.count; i++) {
-		if ((i + 1) % table->columns == 0)
-			printf("%s\n", table->cells.items[i]);
-		else
-			printf("%-*s  ", (int)widths[i % table->columns], table->cells.items[i]);
-	}
-	fflush(stdout);
-	for (size_t i = 0; i < table->notes.count; i++)
-		say("%s", table->notes.items[i]);
-}
-
-static json_t *json_of_time(time_t time)
-{
-	char text[sizeof("1970-01-01T00:00:00Z")];
-	struct tm parts;
-
-	if (time <= 0 || !gmtime_r(&time, &parts) ||
-	    !strftime(text, sizeof(text), "%FT%TZ", &parts))
-		return json_null();
-	return json_string(text);
-}
-
-static char *describe_age(time_t then)
-{
-	long long minutes = (time(NULL) - then) / 60;
-
-	if (minutes < 1)
-		return text_copy("now");
-	if (minutes < 60)
-		return text_format("%lldm ago", minutes);
-	if (minutes < 48 * 60)
-		return text_format("%lldh ago", minutes / 60);
-	return text_format("%lldd ago", minutes / (24 * 60));
-}
 
 /* Returns -ENOENT if it has gone meanwhile. */
 static int examine(const struct state *state, const char *name, struct sandbox *sandbox,
@@ -105,21 +49,57 @@ static int examine(const struct state *state, const char *name, struct sandbox *
 	return 0;
 }
 
-static json_t *json_of_sandbox(const struct sandbox *sandbox, const char *status, json_t *changes)
+/* What its checkpoints take counts as its own. */
+static struct branch_sizes measure(const struct sandbox *sandbox)
+{
+	struct branch_sizes sizes = branch_measure(sandbox->directory);
+
+	sizes.own += checkpoints_measure(sandbox);
+	return sizes;
+}
+
+static char *describe_sizes(struct branch_sizes sizes)
+{
+	scoped_free char *own = size_round(sizes.own);
+	scoped_free char *shared = size_round(sizes.shared);
+
+	return sizes.shared ? text_format("%s + %s shared", own, shared) : move_pointer(&own);
+}
+
+static json_t *json_of_sandbox(const struct sandbox *sandbox, const char *status, json_t *changes,
+			       struct branch_sizes sizes)
 {
 	const struct info *info = &sandbox->info;
 
 	return json_pack(
-		"{s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:O?, s:o}", "name",
-		json_of_text(sandbox->name), "state", status, "named", info->named, "target",
-		json_of_text(info->target), "repository", json_of_text(info->repository), "home",
-		json_of_text(info->home), "command", json_of_text(info->command), "created",
+		"{s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:O?, s:o, s:o, s:I, s:I, s:I}",
+		"name", json_of_text(sandbox->name), "state", status, "named", info->named,
+		"target", json_of_text(info->target), "repository", json_of_text(info->repository),
+		"home", json_of_text(info->home), "command", json_of_text(info->command), "created",
 		json_of_time(info->created), "last_used", json_of_time(sandbox_last_used(sandbox)),
-		"changes", changes, "path", json_of_text(sandbox->path));
+		"changes", changes, "path", json_of_text(sandbox->path), "origin",
+		json_of_identifier(info->origin), "checkpoints",
+		(json_int_t)checkpoints_count(sandbox), "size", (json_int_t)sizes.own,
+		"shared_size", (json_int_t)sizes.shared);
 }
 
-static void list_sandbox(const struct state *state, const char *name, struct table *table,
-			 json_t *list)
+static void add_notes(struct listing *listing, const struct sandbox *sandbox, const json_t *changes)
+{
+	if (summary_count(changes, "damaged") > 0)
+		text_list_add(
+			&listing->table.notes,
+			text_format("sandbox %s is damaged; 'cordon diff %s' names what is lost, "
+				    "and shows the rest",
+				    sandbox->name, sandbox->name));
+	listing->only_ignored += changes && summary_is_only_ignored(changes) &&
+				 !choose_is_wanted(sandbox) && !sandbox->running;
+	if (summary_count(changes, "outside") > 0)
+		text_list_add(&listing->table.notes,
+			      review_advise_on_outside(sandbox,
+						       (size_t)summary_count(changes, "outside")));
+}
+
+static void list_sandbox(const struct state *state, const char *name, struct listing *listing)
 {
 	scoped_sandbox sandbox = SANDBOX_NONE;
 	json_auto_t *changes = NULL;
@@ -132,34 +112,28 @@ static void list_sandbox(const struct state *state, const char *name, struct tab
 	const bool has_damage = summary_count(changes, "damaged") > 0;
 	const char *at_rest = err < 0 ? "unreadable" : has_damage ? "damaged" : "kept";
 	const char *status = sandbox.running ? "running" : at_rest;
-	scoped_free char *age = describe_age(sandbox_last_used(&sandbox));
+	const struct branch_sizes sizes = measure(&sandbox);
+	scoped_free char *age = table_describe_age(sandbox_last_used(&sandbox));
 	scoped_free char *counts = changes ? summary_describe(changes) : text_copy("-");
+	scoped_free char *size = describe_sizes(sizes);
 
-	add_row(table, (const char *[]){name, status, sandbox.running ? "now" : age, counts,
-					info->target ? info->target : "-",
-					info->command ? info->command : "-", NULL});
-	json_array_append_new(list, json_of_sandbox(&sandbox, status, changes));
-	if (has_damage)
-		text_list_add(&table->notes, text_format("sandbox %s is damaged; 'cordon diff %s' "
-							 "names what is lost, and shows the rest",
-							 name, name));
-	table->only_ignored +=
-		changes && summary_is_only_ignored(changes) && !info->named && !sandbox.running;
-	if (summary_count(changes, "outside") > 0)
-		text_list_add(&table->notes,
-			      review_advise_on_outside(&sandbox,
-						       (size_t)summary_count(changes, "outside")));
+	table_add_row(&listing->table,
+		      (const char *[]){name, status, sandbox.running ? "now" : age, counts, size,
+				       info->origin ?: "-", info->target ?: "-",
+				       info->command ?: "-", NULL});
+	json_array_append_new(listing->items, json_of_sandbox(&sandbox, status, changes, sizes));
+	add_notes(listing, &sandbox, changes);
 }
 
-static void list_home(const struct state *state, const char *name, struct table *table,
-		      json_t *list)
+static void list_home(const struct state *state, const char *name, struct listing *listing)
 {
 	scoped_free char *path = home_path(state, name);
 	bool in_use = home_in_use(state, name);
 
-	add_row(table, (const char *[]){name, in_use ? "yes" : "no", path, NULL});
-	json_array_append_new(list, json_pack("{s:o, s:b, s:o}", "name", json_of_text(name),
-					      "in_use", in_use, "path", json_of_text(path)));
+	table_add_row(&listing->table, (const char *[]){name, in_use ? "yes" : "no", path, NULL});
+	json_array_append_new(listing->items,
+			      json_pack("{s:o, s:b, s:o}", "name", json_of_text(name), "in_use",
+					in_use, "path", json_of_text(path)));
 }
 
 static int compare_names(const void *left, const void *right)
@@ -170,34 +144,34 @@ static int compare_names(const void *left, const void *right)
 static void list_all(const struct state *state, const struct ls_options *options)
 {
 	scoped_list names = {0};
-	struct table table = {0};
-	json_auto_t *list = json_array();
+	struct listing listing = {.items = json_array()};
 
 	if (options->homes) {
 		state_list(state, STATE_HOMES, &names);
-		add_row(&table, (const char *[]){"NAME", "IN USE", "PATH", NULL});
+		table_add_row(&listing.table, (const char *[]){"NAME", "IN USE", "PATH", NULL});
 	} else {
 		catalog_list(state, &names);
-		add_row(&table, (const char *[]){"NAME", "STATE", "USED", "CHANGES", "TARGET",
-						 "COMMAND", NULL});
+		table_add_row(&listing.table,
+			      (const char *[]){"NAME", "STATE", "USED", "CHANGES", "SIZE", "ORIGIN",
+					       "TARGET", "COMMAND", NULL});
 	}
 	if (names.count > 0)
 		qsort(names.items, names.count, sizeof(char *), compare_names);
 	for (size_t i = 0; i < names.count; i++)
-		(options->homes ? list_home : list_sandbox)(state, names.items[i], &table, list);
-	if (table.only_ignored > 1)
+		(options->homes ? list_home : list_sandbox)(state, names.items[i], &listing);
+	if (listing.only_ignored > 1)
 		text_list_add(
-			&table.notes,
+			&listing.table.notes,
 			text_format(
 				"%zu sandboxes hold only ignored files; '" DISCARD_IGNORED_COMMAND
 				" --all' removes them",
-				table.only_ignored));
+				listing.only_ignored));
 	if (options->json)
-		json_print(json_incref(list));
+		json_print(json_incref(listing.items));
 	else
-		print_table(&table);
-	text_list_free(&table.cells);
-	text_list_free(&table.notes);
+		table_print(&listing.table);
+	json_decref(listing.items);
+	table_free(&listing.table);
 }
 
 static int ls_main(char **argv)
@@ -229,6 +203,8 @@ const struct command ls_command = {
 	.summary = "list the running and kept sandboxes",
 	.main = ls_main,
 	.usage = "[--json] [--homes]",
-	.description = "Lists the running and kept sandboxes of every project, with their changes.",
+	.description =
+		"Lists the running and kept sandboxes of every project, with their changes,\ntheir "
+		"sizes, and the sandboxes that they were forked or started from.",
 	.settings = ls_settings,
 };

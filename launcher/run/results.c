@@ -6,6 +6,7 @@
 #include "base/deadline.h"
 #include "base/scoped.h"
 #include "cli/say.h"
+#include "state/checkpoint.h"
 #include "state/home.h"
 #include "state/reserve.h"
 #include "state/review_client.h"
@@ -110,6 +111,8 @@ void results_collect(const struct policy *policy, struct setup *setup, struct ou
 		keep |= count_changes(sandbox, outcome);
 	if (!policy->remove && policy->name)
 		keep |= !sandbox_is_unused(sandbox);
+	if (!policy->remove)
+		keep |= checkpoints_count(sandbox) > 0;
 
 	int err = keep ? sandbox_keep(sandbox) : sandbox_remove(sandbox);
 
@@ -123,9 +126,17 @@ void results_collect(const struct policy *policy, struct setup *setup, struct ou
 
 void results_say(const struct setup *setup, const struct outcome *outcome)
 {
-	if (!outcome->kept_name ||
-	    (!outcome->target_changed && summary_count_outside(outcome->changes) == 0))
+	const char *name = outcome->kept_name;
+
+	if (!name)
 		return;
+	if (!outcome->target_changed && summary_count_outside(outcome->changes) == 0) {
+		if (!setup->sandbox.info.named && checkpoints_count(&setup->sandbox) > 0)
+			say("no changes, but sandbox %s is kept for its checkpoints; see 'cordon "
+			    "checkpoint %s --list'",
+			    name, name);
+		return;
+	}
 
 	scoped_free char *counts =
 		outcome->changes ? summary_describe(outcome->changes) : text_copy("changes");

@@ -28,6 +28,7 @@
 #include "launcher/run/results.h"
 #include "launcher/run/signals.h"
 #include "launcher/setup/claim.h"
+#include "launcher/setup/origin.h"
 #include "launcher/setup/setup.h"
 #include "policy/agent.h"
 #include "policy/resolve/agent_files.h"
@@ -202,6 +203,9 @@ static void open_outputs(struct policy *policy, struct outcome *outcome)
 
 	if (policy->user)
 		account_become(policy->user, problem);
+	/* The checks below need to know the project. */
+	if (policy->from && !problem->text[0])
+		origin_adopt(policy, problem);
 	ci_place_evidence(policy, problem);
 
 	bool is_taken = may_open(policy, "audit", policy->audit, &failure) &&

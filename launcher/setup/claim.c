@@ -1,18 +1,17 @@
 #include "launcher/setup/claim.h"
 
 #include <string.h>
-#include <sys/file.h>
 
-#include "base/directory.h"
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "cli/masking/masking.h"
 #include "launcher/setup/resume.h"
 #include "layer/end_note.h"
 #include "layer/recovery.h"
+#include "state/branch.h"
 #include "state/catalog.h"
-#include "state/copy.h"
 #include "state/home.h"
+#include "state/naming.h"
 #include "state/reserve.h"
 #include "state/retarget.h"
 #include "state/review_client.h"
@@ -20,14 +19,6 @@
 enum {
 	COMMAND_BYTES = 200
 };
-
-static int refuse_creation(const struct state *state, int err, struct problem *problem)
-{
-	return problem_set(problem, err,
-			   "cannot make a sandbox in '%s': %s; set CORDON_STATE_DIR to a writable "
-			   "directory with free space",
-			   state->path, strerror(-err));
-}
 
 static bool same_text(const char *left, const char *right)
 {
@@ -86,28 +77,6 @@ static int check_continuable(const struct sandbox *sandbox, const struct policy 
 	return 0;
 }
 
-/* Returns -ENOENT if the name is free, after removing a leftover that had it. */
-static int lock_existing(const struct state *state, const char *name, struct sandbox *out)
-{
-	int err = sandbox_open(state, true, name, out);
-
-	if (err == 0)
-		err = sandbox_lock(out, true);
-	if (err == 0)
-		err = catalog_remove_leftover(state, out);
-	if (err < 0 && err != -ENOENT)
-		return err;
-	err = sandbox_open(state, false, name, out);
-	if (err == 0)
-		err = sandbox_lock(out, true);
-	if (err < 0)
-		return err;
-	if (!sandbox_is_unused(out))
-		return review_recover(out);
-	err = sandbox_remove(out);
-	return err < 0 ? err : -ENOENT;
-}
-
 int claim_refuse_running(const char *name, struct problem *problem)
 {
 	return problem_set(problem, -EBUSY,
@@ -127,8 +96,8 @@ static int change_to_copy(const struct state *state, struct sandbox *sandbox,
 	int err = sandbox_create(state, true, NULL, sandbox);
 
 	if (err < 0)
-		return refuse_creation(state, err, problem);
-	err = sandbox_copy(&original, sandbox);
+		return naming_refuse_creation(state, err, problem);
+	err = branch_make(state, &original, sandbox->directory, BRANCH_UNSYNCED);
 	if (err == 0)
 		err = catalog_read_info(sandbox);
 	if (err == 0)
@@ -139,17 +108,60 @@ static int change_to_copy(const struct state *state, struct sandbox *sandbox,
 			   original.name, strerror(-err), state->path);
 }
 
+/* A run may do without its origin's home, since a branch holds nothing of that. */
+static int check_origin(const struct info *info, const struct policy *policy,
+			const struct layout *layout, struct problem *problem)
+{
+	if (!same_text(info->target, layout->target))
+		return problem_set(
+			problem, -EXDEV,
+			"sandbox %s has a different target; leave out -C and --no-target, or "
+			"bring it to this one with 'cordon fork' and 'cordon retarget'",
+			policy->from);
+	if (info->repository && !same_text(info->repository, layout->repository))
+		return problem_set(problem, -EXDEV,
+				   "sandbox %s has used the git repository '%s'; %s%s",
+				   policy->from, info->repository,
+				   layout->git_options ? "start from it with "
+						       : "the target no longer has that one",
+				   layout->git_options ?: "");
+	if (policy->home && !same_text(info->home, policy->home))
+		return problem_set(problem, -EXDEV,
+				   "sandbox %s was not prepared with --home %s; drop that option",
+				   policy->from, policy->home);
+	return 0;
+}
+
+static int prepare_draft(struct draft *draft, const struct policy *policy,
+			 const struct layout *layout, struct problem *problem)
+{
+	struct sandbox *sandbox = &draft->sandbox;
+	int err = check_origin(&sandbox->info, policy, layout, problem);
+
+	if (err < 0)
+		return err;
+	text_replace(&sandbox->info.home, text_copy_optional(policy->home));
+	text_replace(&sandbox->name, text_copy(policy->from)); /* any damage is the origin's */
+	err = resume_layer(sandbox, layout);
+	return err < 0 ? catalog_explain(sandbox, err, problem) : 0;
+}
+
 static int take_named(const struct state *state, const struct policy *policy,
 		      const struct layout *layout, struct sandbox *out, struct problem *problem)
 {
-	int err = lock_existing(state, policy->name, out);
+	int err = naming_lock_existing(state, policy->name, out);
 
 	if (err == -ENOENT) {
 		err = sandbox_create(state, policy->remove, policy->name, out);
-		return err < 0 ? refuse_creation(state, err, problem) : 0;
+		return err < 0 ? naming_refuse_creation(state, err, problem) : 0;
 	}
 	if (err == -EBUSY)
 		return claim_refuse_running(policy->name, problem);
+	if (policy->from)
+		return problem_set(
+			problem, -EEXIST,
+			"there is a sandbox %s already; choose another --name, or drop --from",
+			policy->name);
 	if (err == 0)
 		err = catalog_read_info(out);
 	if (err == 0 && out->info.is_rebuilt)
@@ -275,35 +287,32 @@ static int note_run(struct sandbox *sandbox, const struct policy *policy,
 	return err < 0 ? err : sandbox_mark_running(sandbox);
 }
 
-/* A name may be taken in either of two directories, so those who choose one take turns. */
-static int await_turn(const struct state *state, struct host_fd *turn)
-{
-	int err = directory_open(state->directory, ".", turn);
-
-	return err < 0 ? err : (int)checked(flock(turn->raw, LOCK_EX));
-}
-
 int claim_sandbox(const struct state *state, const struct policy *policy,
-		  const struct layout *layout, char *const *command, struct sandbox *out,
-		  struct problem *problem)
+		  const struct layout *layout, char *const *command, struct draft *draft,
+		  struct sandbox *out, struct problem *problem)
 {
 	scoped_fd turn = HOST_FD_NONE;
-
-	if (policy->remove)
-		catalog_remove_leftovers(state);
-
-	int err = policy->name ? await_turn(state, &turn)
-			       : sandbox_create(state, policy->remove, NULL, out);
+	int err = policy->from ? prepare_draft(draft, policy, layout, problem) : 0;
 
 	if (err < 0)
-		return refuse_creation(state, err, problem);
+		return err;
+	if (policy->remove)
+		catalog_remove_leftovers(state);
+	err = policy->name ? naming_await_turn(state, &turn)
+			   : sandbox_create(state, policy->remove, NULL, out);
+	if (err < 0)
+		return naming_refuse_creation(state, err, problem);
 	err = policy->name ? take_named(state, policy, layout, out, problem) : 0;
 	if (err < 0)
 		return err;
+	if (policy->from && (err = draft_become(draft, out)) < 0) {
+		sandbox_remove(out);
+		return naming_refuse_creation(state, err, problem);
+	}
 	do
 		err = note_run(out, policy, layout, command);
 	while (reserve_answers(state, err));
-	if (err < 0 && sandbox_is_unused(out))
+	if (err < 0 && (policy->from || sandbox_is_unused(out)))
 		sandbox_remove(out);
-	return err < 0 ? refuse_creation(state, err, problem) : 0;
+	return err < 0 ? naming_refuse_creation(state, err, problem) : 0;
 }

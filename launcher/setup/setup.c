@@ -4,6 +4,7 @@
 
 #include "base/scoped.h"
 #include "launcher/setup/claim.h"
+#include "launcher/setup/origin.h"
 #include "policy/git/ignore.h"
 #include "policy/resolve/agent_files.h"
 #include "policy/resolve/remembered.h"
@@ -39,7 +40,7 @@ static int save_rules(struct setup *setup, const struct policy *policy, struct p
 		    "cannot note the rules in '%s': %s; set CORDON_STATE_DIR to a writable "
 		    "directory with free space",
 		    setup->sandbox.path, strerror(-err));
-	if (sandbox_is_unused(&setup->sandbox))
+	if (policy->from || sandbox_is_unused(&setup->sandbox))
 		sandbox_remove(&setup->sandbox);
 	return err;
 }
@@ -80,10 +81,12 @@ static int read_profile(struct setup *setup, struct policy *policy, struct probl
 int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	       struct problem *problem)
 {
-	int err = policy->name ? follow_target(policy, problem) : 0;
+	scoped_draft draft = DRAFT_NONE;
+	int err = policy->name && !policy->from ? follow_target(policy, problem) : 0;
 
 	if (err == 0)
-		err = policy_recall(&setup->resolved, policy, problem);
+		err = policy->from ? origin_fork(&setup->resolved, policy, &draft, problem)
+				   : policy_recall(&setup->resolved, policy, problem);
 	if (err == 0)
 		err = read_profile(setup, policy, problem);
 	if (err == 0)
@@ -99,7 +102,7 @@ int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 		git_ignore_show(&setup->resolved.layout);
 	if (err == 0)
 		err = claim_sandbox(&setup->resolved.state, policy, &setup->resolved.layout,
-				    command, &setup->sandbox, problem);
+				    command, &draft, &setup->sandbox, problem);
 	return err < 0 ? err : save_rules(setup, policy, problem);
 }
 

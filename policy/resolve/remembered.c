@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/directory.h"
 #include "base/path.h"
 #include "base/scoped.h"
 #include "layer/info_file.h"
+#include "state/catalog.h"
 #include "state/denied.h"
 
 #define FILE_NAME "info.rules"
@@ -51,9 +51,9 @@ int remembered_save(const struct policy *policy, struct host_fd sandbox)
 static char *recalled(struct policy *policy, const char *value)
 {
 	text_list_add(&policy->origins, text_copy(value));
-	text_list_add(
-		&policy->origins,
-		text_format("from an earlier run of sandbox %s (--forget drops it)", policy->name));
+	text_list_add(&policy->origins,
+		      text_format("from an earlier run of sandbox %s (--forget drops it)",
+				  policy->from ?: policy->name));
 	return text_copy(value);
 }
 
@@ -106,14 +106,11 @@ static int recall_fields(struct host_fd sandbox, struct policy *policy)
 	return in.failed ? -EBADMSG : 0;
 }
 
-int remembered_recall(const struct state *state, struct policy *policy, struct problem *problem)
+int remembered_recall_in(struct host_fd sandbox, struct policy *policy, struct problem *problem)
 {
-	scoped_free char *name = policy->name ? path_join(STATE_KEPT, policy->name) : NULL;
-	scoped_fd sandbox = HOST_FD_NONE;
 	struct deny_rules deny_rules = {0};
 
-	/* Whatever keeps the directory from opening, claiming the sandbox reports. */
-	if (!name || policy->forget || directory_open(state->directory, name, &sandbox) < 0)
+	if (policy->forget)
 		return 0;
 
 	int err = deny_rules_load(sandbox, &deny_rules);
@@ -130,5 +127,30 @@ int remembered_recall(const struct state *state, struct policy *policy, struct p
 		problem, err,
 		"cannot read the rules that sandbox %s remembers: %s; give them again, with "
 		"--forget",
-		policy->name, strerror(-err));
+		policy->from ?: policy->name, strerror(-err));
+}
+
+int remembered_recall(const struct state *state, struct policy *policy, struct problem *problem)
+{
+	scoped_sandbox sandbox = SANDBOX_NONE;
+
+	if (policy->from) {
+		const int err = catalog_open(state, policy->from, CATALOG_LOOK, &sandbox, problem);
+
+		if (err < 0)
+			return err;
+		remembered_adopt_target(&sandbox.info, policy);
+	} else if (!policy->name || sandbox_open(state, false, policy->name, &sandbox) < 0) {
+		return 0; /* whatever keeps the directory from opening, claiming the sandbox reports
+			   */
+	}
+	return remembered_recall_in(sandbox.directory, policy, problem);
+}
+
+void remembered_adopt_target(const struct info *origin, struct policy *policy)
+{
+	if (policy->target || policy->no_target)
+		return;
+	policy->target = text_copy_optional(origin->target);
+	policy->no_target = !origin->target;
 }

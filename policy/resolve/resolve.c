@@ -86,7 +86,7 @@ int policy_recall(struct resolved_policy *resolved, struct policy *policy, struc
 {
 	scoped_account account = {0};
 
-	if (!policy->name)
+	if (!policy->name && !policy->from)
 		return 0;
 	account_find(&account);
 

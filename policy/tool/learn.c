@@ -189,7 +189,9 @@ static int learn_from_run(struct request *request, char **command, struct proble
 	scoped_resolved_policy resolved = RESOLVED_POLICY_NONE;
 	scoped_additions additions = {0};
 	/* The name that --ci derives is not the run's, since that has --rm. */
-	int err = request->asked.name ? policy_recall(&resolved, &request->policy, problem) : 0;
+	int err = request->asked.name || request->asked.from
+			  ? policy_recall(&resolved, &request->policy, problem)
+			  : 0;
 
 	if (err == 0)
 		err = policy_resolve(&resolved, &request->policy, problem);
