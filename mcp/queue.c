@@ -33,6 +33,7 @@ struct queue {
 	const char *sandbox;
 	struct outbox *outbox;
 	struct background background;
+	struct client_checkpoints checkpoints;
 };
 
 /* What a pass over the queue has left before the current entry. */
@@ -46,12 +47,13 @@ struct earlier {
 	for (struct entry * next, *each = TAILQ_FIRST(&(queue)->entries); \
 	     each && (next = TAILQ_NEXT(each, link), true); each = next)
 
-struct queue *queue_new(const char *sandbox, struct outbox *outbox)
+struct queue *queue_new(const char *sandbox, uint64_t disk, struct outbox *outbox)
 {
 	struct queue *queue = must_have(calloc(1, sizeof(*queue)));
 
 	TAILQ_INIT(&queue->entries);
 	queue->sandbox = sandbox;
+	queue->checkpoints.most_bytes = disk;
 	queue->outbox = outbox;
 	return queue;
 }
@@ -64,6 +66,7 @@ void queue_add(struct queue *queue, struct queued_call call)
 	*entry = (struct entry){.asked = call,
 				.call = {.sandbox = queue->sandbox,
 					 .background = &queue->background,
+					 .checkpoints = &queue->checkpoints,
 					 .arguments = json_incref(call.arguments),
 					 .wake_at = NEVER,
 					 .deadline = NEVER,
@@ -275,5 +278,6 @@ void queue_free(struct queue *queue)
 	for_each_entry(entry, queue)
 		end(queue, entry, NULL);
 	background_free(&queue->background);
+	text_list_free(&queue->checkpoints.labels);
 	free(queue);
 }

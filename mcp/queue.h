@@ -20,7 +20,7 @@ struct queued_call {
 	struct reply reply;
 };
 
-struct queue *queue_new(const char *sandbox, struct outbox *outbox);
+struct queue *queue_new(const char *sandbox, uint64_t disk, struct outbox *outbox);
 void queue_free(struct queue *queue);
 
 /* Takes the reply. Nothing begins before queue_advance(). */

@@ -170,7 +170,7 @@ static void turn(struct server *server)
 		begin_closing(server);
 }
 
-int mcp_serve(const char *sandbox)
+int mcp_serve(const char *sandbox, uint64_t disk)
 {
 	struct server server = {
 		.signals = HOST_FD_NONE, .output = HOST_FD_NONE, .give_up_at = NEVER};
@@ -179,7 +179,7 @@ int mcp_serve(const char *sandbox)
 	if (err == 0)
 		err = stream_reopen((struct host_fd){STDOUT_FILENO}, O_WRONLY, &server.output);
 	server.session.outbox = &server.outbox;
-	server.session.queue = queue_new(sandbox, &server.outbox);
+	server.session.queue = queue_new(sandbox, disk, &server.outbox);
 	server.parser = parser_new(methods_take_line, &server.session);
 	while (err == 0 && !is_over(&server))
 		turn(&server);

@@ -4,8 +4,11 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 /*
  * Serves the running sandbox of that name until the client has gone, or SIGTERM, SIGINT or SIGHUP
- * has come. Those stay blocked, so that the caller can stop the sandbox in peace.
+ * has come. Those stay blocked, so that the caller can stop the sandbox in peace. `disk` is its
+ * limit, which also bounds its checkpoints.
  */
-int mcp_serve(const char *sandbox);
+int mcp_serve(const char *sandbox, uint64_t disk);

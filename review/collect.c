@@ -28,7 +28,7 @@ struct level {
 	unsigned depth;
 };
 
-static int append(struct review *review, struct delta *delta)
+int review_append(struct review *review, struct delta *delta)
 {
 	if (review->count == review->capacity) {
 		review->capacity = 2 * review->capacity + 64;
@@ -48,7 +48,7 @@ static int append(struct review *review, struct delta *delta)
 			   review->sandbox->name);
 }
 
-static void drop_last(struct review *review)
+void review_drop_last(struct review *review)
 {
 	struct delta *delta = review->deltas[--review->count];
 
@@ -298,7 +298,7 @@ static int compare_directory(struct review *review, struct delta *directory,
 				   namesakes ? namesakes[i] : NULL, level);
 	if (err == -EACCES) {
 		while (review->count > directory->index + 1)
-			drop_last(review);
+			review_drop_last(review);
 		directory->refusal = "you may not read the host's directory";
 		err = 0;
 	}
@@ -334,7 +334,7 @@ static int compare(struct review *review, struct delta *delta, const struct laye
 	if (!delta->differs && !has_children)
 		note_twin(review, delta);
 	if (!delta->differs && !has_children && !delta->held && !database_includes(review, delta))
-		drop_last(review);
+		review_drop_last(review);
 	return err;
 }
 
@@ -350,7 +350,7 @@ static int compare_name(struct review *review, struct delta *parent, const char 
 	delta->label = text_equal(parent->label, ".") ? text_copy(name)
 						      : text_format("%s/%s", parent->label, name);
 
-	int err = append(review, delta);
+	int err = review_append(review, delta);
 
 	if (err == 0)
 		err = merged_child(&review->merged, &parent->guest, name, &delta->guest);
@@ -358,7 +358,7 @@ static int compare_name(struct review *review, struct delta *parent, const char 
 		return err;
 	if (settle_guest_side(review, delta, origin, level))
 		return compare(review, delta, origin, level);
-	drop_last(review);
+	review_drop_last(review);
 	return 0;
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -375,7 +375,7 @@ static int compare_part(struct review *review, const char *path, const char *lab
 	top->path = text_copy(path);
 	top->label = text_copy(label);
 
-	int err = append(review, top);
+	int err = review_append(review, top);
 
 	if (err == 0)
 		err = merged_part(&review->merged, path, &top->guest);

@@ -12,6 +12,7 @@ struct diff_options {
 	struct git_plan git;
 	char *colour;
 	char *tool;
+	char *since;
 	bool stat;
 	bool name_status;
 	bool json;
@@ -29,6 +30,8 @@ static const struct setting settings[] = {
 	{"json", 0, SETTING_FLAG, FIELD(json), NULL, "list them as one JSON object"},
 	{"tool", 0, SETTING_TEXT, FIELD(tool), "COMMAND",
 	 "run this on two directories, before and after"},
+	{"since", 0, SETTING_NAME, FIELD(since), "LABEL",
+	 "show what has changed after this checkpoint"},
 	{"include-ignored", 0, SETTING_FLAG, FIELD(choice.include_ignored), NULL,
 	 "show what the project ignores"},
 	{"all", 0, SETTING_FLAG, FIELD(all), NULL, "show that, and Git's own files"},
@@ -59,7 +62,10 @@ static int check_options(struct diff_options *options, struct problem *problem)
 
 static const struct git_plan *preview(struct diff_options *options)
 {
-	if (!options->git.is_preview)
+	/* No commit is about to arrive in a checkpoint, so there the plan stays empty. */
+	if (options->since)
+		options->git.incoming.choice = &options->choice;
+	else if (!options->git.is_preview)
 		git_plan_preview(options->review, &options->choice,
 				 !options->json && !options->name_status, &options->git);
 	return &options->git;
@@ -97,6 +103,7 @@ static int diff(struct request *request, struct diff_options *options)
 {
 	int err = check_options(options, &request->problem);
 
+	request->since.label = options->since;
 	output_offer_pager();
 	if (options->tool)
 		operator_command_offer(options->tool);

@@ -167,12 +167,12 @@ void listing_print_json(const struct listing *listing)
 
 	json_t *history = json_of_history(&listing->git->incoming, changes);
 
-	json_print(json_pack("{s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o}",
-			     "version", 1, "sandbox", sandbox->name, "target",
-			     json_of_text(sandbox->info.target), "running", sandbox->running,
-			     "changes", changes, "history", history, "unshown",
-			     json_of_gaps(&listing->git->incoming), "folded", folded, "special",
-			     (json_int_t)listing->review->specials, "outside",
+	json_print(json_pack("{s:i, s:s, s:s*, s:o, s:b, s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o}",
+			     "version", 1, "sandbox", sandbox->name, "since",
+			     listing->review->since, "target", json_of_text(sandbox->info.target),
+			     "running", sandbox->running, "changes", changes, "history", history,
+			     "unshown", json_of_gaps(&listing->git->incoming), "folded", folded,
+			     "special", (json_int_t)listing->review->specials, "outside",
 			     json_of_paths(&listing->review->outside.files), "removed_outside",
 			     json_of_paths(&listing->review->outside.removed), "damage",
 			     json_of_damage(listing->review)));

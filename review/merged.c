@@ -377,7 +377,7 @@ char *merged_content_path(const struct merged_tree *merged, const struct merged_
 {
 	if (file->host)
 		return text_copy(file->host);
-	return text_format("%s/" SCRATCH_DIRECTORY "/%s", merged->sandbox_path,
+	return text_format("%s/" SCRATCH_DIRECTORY "/%s", (file->elsewhere ?: merged)->sandbox_path,
 			   scratch_name_text(backing_of(file)).text);
 }
 
@@ -391,7 +391,8 @@ int merged_open(struct merged_tree *merged, const struct merged_file *file, stru
 	if (file->host)
 		return walker_open_file(&merged->walker, file->host, out);
 
-	int err = scratch_open(merged->layer->scratch, backing_of(file), O_RDONLY, &backing);
+	int err = scratch_open((file->elsewhere ?: merged)->layer->scratch, backing_of(file),
+			       O_RDONLY, &backing);
 
 	if (err == 0)
 		*out = backing.fd;

@@ -14,8 +14,9 @@ struct merged_file {
 	struct layer_node *node; /* NULL if the journal says nothing of it */
 	char *host;	  /* the host's path that has its content or its other names, if any */
 	uint64_t backing; /* with neither of those: the backing file that has its content, if any */
-	bool hides_host;  /* it is a directory in a Git snapshot */
-	bool shows_bases; /* it is a directory from merged_base_view() */
+	const struct merged_tree *elsewhere; /* if it is a checkpoint's, the tree of that */
+	bool hides_host;		     /* it is a directory in a Git snapshot */
+	bool shows_bases;		     /* it is a directory from merged_base_view() */
 };
 
 #define scoped_merged_file __attribute__((cleanup(merged_free))) struct merged_file

@@ -71,7 +71,8 @@ static int load_both(struct review *review, const struct delta *delta, struct ve
 		withheld_base_copy(&review->merged, source->has_stand_in ? source->baseline : NULL);
 	const struct merged_file *base = stand_in.mode ? &stand_in : &source->base;
 
-	if (delta->guest.host && text_equal(delta->guest.host, source->path)) {
+	if (delta->guest.host &&
+	    text_equal(delta->guest.host, review->since ? base->host ?: "" : source->path)) {
 		*before = (struct version){.label = source->label, .mode = git_mode(base->mode)};
 		*after = (struct version){.label = delta->label,
 					  .mode = git_mode(delta->guest.mode)};
@@ -366,7 +367,7 @@ int patch_print(struct review *review, const struct delta *delta, bool all_text,
 	print_notes(output, delta);
 	if (err < 0 || (!before.mode && !after.mode))
 		return err;
-	print_unshown(output, &before, "host's");
+	print_unshown(output, &before, review->since ? "checkpoint's" : "host's");
 	print_unshown(output, &after, "sandbox's");
 	output->commented = git_would_refuse(delta) || git_would_refuse(delta_source(delta)) ||
 			    before.unshown || after.unshown;

@@ -181,7 +181,7 @@ static int compare_paths(struct request *request, const char *name, enum catalog
 {
 	scoped_free char *chosen = text_copy_optional(name);
 	/* Whoever asks for ignored files may mean a sandbox that has nothing else. */
-	int err = name || choice->include_ignored
+	int err = name || choice->include_ignored || request->since.label
 			  ? 0
 			  : choose_with_work(&request->state, &chosen, &request->problem);
 
@@ -190,7 +190,8 @@ static int compare_paths(struct request *request, const char *name, enum catalog
 	for (size_t i = name ? 1 : 0; i < request->operands.count && err == 0; i++)
 		err = choice_add_path(choice, &request->review, request->operands.items[i]);
 	if (err == 0)
-		err = review_compare(&request->review);
+		err = request->since.label ? since_compare(&request->review, &request->since)
+					   : review_compare(&request->review);
 	/* The interrupted apply may have been of these very paths. */
 	return err < 0 || request->recovered ? err : choice_check(choice, &request->review);
 }
@@ -244,6 +245,7 @@ int request_finish(struct request *request, int result)
 void request_close(struct request *request)
 {
 	review_close(&request->review);
+	since_close(&request->since);
 	sandbox_close(&request->sandbox);
 	state_close(&request->state);
 	text_list_free(&request->operands);

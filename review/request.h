@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "protocol/writing.h"
 #include "review/select.h"
+#include "review/since.h"
 #include "state/catalog.h"
 
 enum {
@@ -17,6 +18,7 @@ struct request {
 	struct sandbox sandbox;
 	struct review review;
 	struct write_grant grant; /* a command fills it in before it opens the sandbox */
+	struct since since;	  /* a command that compares with a checkpoint sets its label */
 	bool recovered;		  /* an interrupted apply was found */
 };
 

@@ -80,6 +80,8 @@ struct review {
 	struct sandbox *sandbox;
 	struct problem *problem;
 	struct merged_tree merged;
+	const char *
+		since; /* the checkpoint that the list compares with in place of the host, if any */
 	char *state_path;
 	const char *workspace; /* the directory for temporary files; see monitor.h */
 	struct delta **deltas;
@@ -111,6 +113,9 @@ int review_compare(struct review *review);
 /* The same anew, after the layer has been edited. No pointer to a delta stays valid. */
 int review_compare_again(struct review *review);
 
+/* Takes ownership of `delta`, which has its path, even if the list has become too long. */
+int review_append(struct review *review, struct delta *delta);
+void review_drop_last(struct review *review);
 int review_collect(struct review *review);
 void review_classify(struct review *review);
 

@@ -65,7 +65,7 @@ static int mcp_main(char **argv)
 
 	if (!name)
 		return detached.status;
-	err = mcp_serve(name);
+	err = mcp_serve(name, limits_with_defaults(policy.limits).disk);
 	if (err < 0)
 		say("cannot serve the client: %s; check 'ulimit -n'", strerror(-err));
 	if (waitpid(detached.launcher, NULL, WNOHANG) != 0) {

@@ -3,9 +3,15 @@
 
 static json_t *begin_diff(struct call *call)
 {
-	char *const argv[] = {"cordon", "diff", (char *)call->sandbox,
-			      call_flag(call, "names_only") ? "--name-status" : NULL, NULL};
+	const char *label = call_text(call, "since", NULL);
+	scoped_free char *since = label ? text_format("--since=%s", label) : NULL;
+	char *const names = call_flag(call, "names_only") ? "--name-status" : NULL;
+	char *const argv[] = {
+		"cordon", "diff", (char *)call->sandbox, since ?: names, since ? names : NULL,
+		NULL};
 
+	if (label && !text_list_has(&call->checkpoints->labels, label))
+		return result_failure("this session has no checkpoint '%.100s'", label);
 	return result_of_start(child_start(&call->child, argv, (struct wire_reader){0}));
 }
 
@@ -33,6 +39,8 @@ const struct tool diff_tool = {
 	.arguments =
 		(const struct field[]){{"names_only", FIELD_BOOLEAN,
 					.description = "List the changed files, and no patch."},
+				       {"since", FIELD_TEXT,
+					.description = "Compare with this checkpoint instead."},
 				       {0}},
 	.begin = begin_diff,
 	.result = result_of_diff,

@@ -11,6 +11,7 @@ enum {
 	USUAL_SECONDS = 55,
 	MOST_SECONDS = 3600,
 	MOST_WORDS = 256,
+	MOST_CHECKPOINTS = 32,
 };
 
 /* Above this, a client in JavaScript cannot tell integers apart. */
@@ -42,15 +43,22 @@ enum tool_kind {
 	TOOL_STARTS,   /* a background command */
 	TOOL_STOPS,    /* likewise */
 	TOOL_READS,    /* files */
-	TOOL_CHANGES,  /* a file */
+	TOOL_CHANGES,  /* files */
 	TOOL_OBSERVES, /* only what the server or the launcher knows */
 	TOOL_KIND_COUNT,
+};
+
+/* Those that the client has made. */
+struct client_checkpoints {
+	struct text_list labels;
+	uint64_t most_bytes; /* once the sandbox's take this much, it can make no more */
 };
 
 /* One use of a tool. The server advances its child and its job, and frees them. */
 struct call {
 	const char *sandbox;
 	struct background *background;
+	struct client_checkpoints *checkpoints;
 	json_t *arguments; /* checked against the tool's fields */
 	uint64_t began;
 	uint64_t wake_at;  /* when to ask for its result, though nothing has happened */
@@ -96,3 +104,4 @@ extern const struct tool run_command_tool, start_command_tool, command_output_to
 extern const struct tool read_file_tool, write_file_tool, edit_file_tool, list_files_tool,
 	search_files_tool;
 extern const struct tool diff_tool, denials_tool;
+extern const struct tool checkpoint_tool, rollback_tool;

@@ -6,6 +6,7 @@ static const struct tool *const tools[] = {
 	&run_command_tool,  &read_file_tool,	 &write_file_tool,    &edit_file_tool,
 	&list_files_tool,   &search_files_tool,	 &start_command_tool, &command_output_tool,
 	&stop_command_tool, &list_commands_tool, &diff_tool,	      &denials_tool,
+	&checkpoint_tool,   &rollback_tool,
 };
 
 static const char *const type_names[] = {

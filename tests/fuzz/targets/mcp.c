@@ -6,7 +6,7 @@
 
 static void serve(const char *bytes, size_t size, size_t piece, struct outbox *outbox)
 {
-	struct session session = {.outbox = outbox, .queue = queue_new("none", outbox)};
+	struct session session = {.outbox = outbox, .queue = queue_new("none", 1, outbox)};
 	struct parser *parser = parser_new(methods_take_line, &session);
 
 	for (size_t at = 0; at < size;)
