@@ -31,7 +31,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 SEPARATE_FOLDERS := netstack-shim/egress policy/net policy/withhold policy/tool policy/risk \
 	mcp/files trace/unwinder syscalls/generate
 LIBRARY_FOLDERS := base cli protocol state policy trace mcp launcher review writer image emulator \
-	coredump meter audit layer vfs netstack-shim supervisor syscalls $(SEPARATE_FOLDERS)
+	coredump meter audit pack layer vfs netstack-shim supervisor syscalls $(SEPARATE_FOLDERS)
 
 sources = $(filter-out $(1)/main.c $(addsuffix /%,$(filter-out $(1),$(SEPARATE_FOLDERS))),\
 	$(wildcard $(1)/*.c $(1)/*/*.c))

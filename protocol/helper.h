@@ -1,6 +1,6 @@
 /*
- * How `cordon` talks to its helper programs: cordon-policy, cordon-image, cordon-audit and
- * cordon-review.
+ * How `cordon` talks to its helper programs: cordon-policy, cordon-image, cordon-audit, cordon-pack
+ * and cordon-review.
  *
  * A helper's arguments are the path of `cordon`, and then either one of the operator's commands
  * with its words, or one of the requests below. It answers a request on standard output. If it

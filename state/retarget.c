@@ -56,9 +56,7 @@ static char *rebase(const char *path, const char *from, const char *to)
 				       : text_copy(path);
 }
 
-/* The next run reads a rule as it was written, so one that spells the old place out is respelled.
- */
-static char *respell(const struct deny_rule *rule, const char *from)
+char *retarget_respell(const struct deny_rule *rule, const char *from)
 {
 	const char *below = rule->directory + strlen(from);
 	scoped_free char *directory = *rule->pattern ? glob_quote(below) : text_copy(below);
@@ -106,7 +104,7 @@ static int move_rules(const struct sandbox *sandbox, const char *from, const cha
 			continue;
 
 		scoped_free char *directory = rebase(rule.directory, from, to);
-		scoped_free char *written = respell(&rule, from);
+		scoped_free char *written = retarget_respell(&rule, from);
 
 		deny_rules_add(&rules, written, directory, rule.pattern);
 	}

@@ -1,6 +1,7 @@
 /* Attaches a sandbox to the place that its project has been moved to. */
 #pragma once
 
+#include "protocol/deny_rules.h"
 #include "state/sandbox.h"
 
 /* What tells a directory from any other on its disk, under any name; or NULL. The caller frees it.
@@ -23,3 +24,9 @@ int retarget_follow(const struct state *state, struct sandbox *sandbox, const ch
 
 /* The end of a message about a target that is gone. The caller frees it. */
 char *retarget_advise(const struct sandbox *sandbox);
+
+/*
+ * The next run reads a rule as it was written, so one that spells out the old target `from` needs
+ * another spelling. The rule's directory lies in `from`. The caller frees the result.
+ */
+char *retarget_respell(const struct deny_rule *rule, const char *from);

@@ -29,6 +29,23 @@ static int start_image(char **argv)
 	return helper_delegate("image", argv);
 }
 
+static int start_pack(char **argv)
+{
+	return helper_delegate("pack", argv);
+}
+
+static const struct command pack_entry = {
+	.name = "pack",
+	.summary = "write a sandbox to one file, for another host",
+	.main = start_pack,
+};
+
+static const struct command unpack_entry = {
+	.name = "unpack",
+	.summary = "make a sandbox from such a file, or check it",
+	.main = start_pack,
+};
+
 static const struct command audit_entry = {
 	.name = "audit",
 	.summary = "show what an audit log says, or check that it is whole",
@@ -105,9 +122,10 @@ static const struct command *const commands[] = {
 	&allow_command,	   &watch_command,	&trace_command,	   &audit_entry,
 	&mcp_command,	   &ls_command,		&diff_entry,	   &apply_entry,
 	&undo_entry,	   &sync_entry,		&revert_entry,	   &export_entry,
-	&fork_command,	   &checkpoint_command, &rollback_command, &discard_command,
-	&retarget_command, &doctor_command,	&selftest_command, &syscalls_command,
-	&policy_entry,	   &why_entry,		&learn_entry,	   &images_entry,
+	&fork_command,	   &checkpoint_command, &rollback_command, &pack_entry,
+	&unpack_entry,	   &discard_command,	&retarget_command, &doctor_command,
+	&selftest_command, &syscalls_command,	&policy_entry,	   &why_entry,
+	&learn_entry,	   &images_entry,
 };
 
 static int print_overview(void)

@@ -19,6 +19,8 @@ FOR_RUNNING = {"exec", "stop", "allow"}
 def option_kind(option: Option) -> str:
     if choices := re.search(r"(?:[a-z]+, )+[a-z]+ or [a-z]+$", option.help):
         return re.sub(", | or ", ",", choices[0])
+    if (option.name, option.value) == ("from", "NAME"):
+        return "sandbox"
     return KIND_OF_OPTION.get(option.name, KIND_OF_VALUE.get(option.value, "none"))
 
 
@@ -31,6 +33,8 @@ def operand_kinds(command: Command) -> tuple[str, str]:
         return ",".join(verbs), rest
     if "NAME" not in words:
         return rest, rest
+    if words[0] == "FILE":
+        return "file", "none"
     names = "running" if command.name in FOR_RUNNING else "sandbox"
     return names, names if "NAME..." in usage else rest
 
