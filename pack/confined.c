@@ -10,9 +10,39 @@
 #include <unistd.h>
 
 #include "base/confine.h"
+#include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
 #include "cli/status.h"
+
+static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static volatile pid_t
+	worker; /* 0 before it is reaped, since its id can then pass to another process */
+
+static void end_worker(int signal)
+{
+	const int saved_errno = errno;
+
+	if (worker > 0)
+		kill(worker, signal);
+	errno = saved_errno;
+}
+
+/* A signal ends only the child, so that the caller can remove what is half written. */
+static int await_worker(pid_t child, int *status)
+{
+	sighandler_t before[ARRAY_LENGTH(ending_signals)];
+	siginfo_t end;
+
+	worker = child;
+	for (size_t i = 0; i < ARRAY_LENGTH(ending_signals); i++)
+		before[i] = signal(ending_signals[i], end_worker);
+	TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child, &end, WEXITED | WNOWAIT));
+	worker = 0;
+	for (size_t i = 0; i < ARRAY_LENGTH(ending_signals); i++)
+		signal(ending_signals[i], before[i]);
+	return waitpid(child, status, 0);
+}
 
 static int confine_to(struct host_fd writable)
 {
@@ -67,7 +97,7 @@ json_t *confined_run(struct host_fd writable, confined_work *work, void *self)
 		_exit(getppid() == parent ? work_in_child(writable, work, self, answer)
 					  : STATUS_FAILED);
 	}
-	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
+	if (child < 0 || await_worker(child, &status) < 0) {
 		say("cannot start to work on the pack: %s; check 'ulimit -u'", strerror(errno));
 		return NULL;
 	}
