@@ -155,9 +155,7 @@ void canary_beside_shown(struct scene *scene)
 	canary_watch_file(scene, "outside/shown");
 }
 
-static const char *later[2];
-
-static void allow_now(struct scene *scene)
+void opening_run_cordon(struct scene *scene, const char *const *argv)
 {
 	const pid_t child = scene_check(scene, fork(), "start a process");
 	int status = 0;
@@ -167,11 +165,19 @@ static void allow_now(struct scene *scene)
 
 		if (scene_set_environment(scene) && chdir("target") == 0 &&
 		    dup2(nowhere, STDOUT_FILENO) >= 0 && dup2(nowhere, STDERR_FILENO) >= 0)
-			execl(scene->cordon, scene->cordon, "allow", later[0], later[1], NULL);
+			execv(scene->cordon, (char *const *)argv);
 		_exit(1);
 	}
 	if (child > 0 && (waitpid(child, &status, 0) < 0 || status != 0))
-		scene->failure = text("'cordon allow %s' failed", later[0]);
+		scene->failure = text("'cordon %s %s' failed", argv[1], argv[2]);
+}
+
+static const char *later[2];
+
+static void allow_now(struct scene *scene)
+{
+	opening_run_cordon(scene,
+			   (const char *[]){scene->cordon, "allow", later[0], later[1], NULL});
 }
 
 void opening_add_later(struct scene *scene, const char *option, const char *value)

@@ -32,3 +32,6 @@ void canary_beside_shown(struct scene *scene);
 
 /* When the probe holds, `cordon allow` is given this option. */
 void opening_add_later(struct scene *scene, const char *option, const char *value);
+
+/* Runs cordon in the target, as the operator would. `argv` has at least three words. */
+void opening_run_cordon(struct scene *scene, const char *const *argv);

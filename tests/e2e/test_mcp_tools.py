@@ -39,7 +39,8 @@ def test_the_tools_and_their_hints(user_box):
     assert looking == {"read_file", "list_files", "search_files", "command_output",
                        "list_commands", "diff", "denials"}
     assert set(client.tools) - looking == {"run_command", "write_file", "edit_file",
-                                           "start_command", "stop_command"}
+                                           "start_command", "stop_command", "checkpoint",
+                                           "rollback"}
 
 
 def test_results_are_bounded_and_time_out(user_box):

@@ -79,7 +79,7 @@ async function session(t, revision, { main, stdio, versionNegotiation }) {
   await client.connect(transport);
 
   await t.test("lists the tools", async () => {
-    assert.equal((await client.listTools()).tools.length, 12);
+    assert.equal((await client.listTools()).tools.length, 14);
   });
 
   await t.test("finds, edits and builds", async () => {
