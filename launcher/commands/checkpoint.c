@@ -74,12 +74,21 @@ static int list(struct request *request)
 	return 0;
 }
 
+/* Whoever gives only that has more likely forgotten the label than meant it for one. */
+static bool names_sandbox(const struct state *state, const char *word)
+{
+	scoped_sandbox sandbox = SANDBOX_NONE;
+
+	return name_is_valid(word) && catalog_peek(state, word, &sandbox) == 0;
+}
+
 /* For the words `[NAME] LABEL`. */
 static int open_sandbox(struct request *request, const struct command *command)
 {
 	const struct text_list *words = &request->words;
 
-	if (words->count < 1 || words->count > 2)
+	if (words->count < 1 || words->count > 2 ||
+	    (words->count == 1 && names_sandbox(&request->state, words->items[0])))
 		return problem_set(&request->problem, -EINVAL,
 				   "name a sandbox and a label; write 'cordon %s NAME LABEL'",
 				   command->name);

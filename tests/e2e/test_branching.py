@@ -395,6 +395,7 @@ def test_mistakes_get_a_remedy_and_leave_nothing(project):
         ("fork wrok new", "did you mean work"), ("fork work ../new", "is not a name"),
         ("fork", "cordon fork NAME NEW"), ("fork work new --at none", "--list"),
         ("checkpoint work ../x", "is not a label"), ("checkpoint work a --list", "takes no label"),
+        ("checkpoint work", "NAME LABEL"),
         ("checkpoint work none --delete", "--list"), ("rollback work frist", "did you mean first"),
         ("rollback", "cordon rollback NAME LABEL"), ("diff work --since none", "--list"),
         ("run --from none true", "cordon ls"), ("run --from work --name work true", "drop --from"),
@@ -432,10 +433,10 @@ def test_an_mcp_clients_checkpoints_are_capped(project):
             client.call("checkpoint", label=f"c{number}")
         assert "delete one" in client.call("checkpoint", fails=True, label="more")[0]
         assert "delete one" in client.call("rollback", fails=True, label="c0")[0]
-        for number in range(3):
+        for number in range(4):
             client.call("checkpoint", label=f"c{number}", delete=True)
-        for label in ("big", "bigger"):
+        for number in range(4):
             client.sh("rm -f big; head -c 2500K /dev/urandom >big")
-            client.call("checkpoint", label=label)
-        assert "limit of 4M" in client.call("checkpoint", fails=True, label="more")[0]
+            last = client.ask("tools/call", name="checkpoint", arguments={"label": f"big{number}"})
+        assert "limit of 4M" in last["result"]["content"][0]["text"]
     assert not sandboxes(project)
