@@ -29,11 +29,18 @@ static bool is_text(const char *value)
 	return string && *value && strlen(value) < PATH_MAX;
 }
 
-static bool stays_in_target(const char *pattern)
+/* A run may take one value for a list of patterns; see policy/layout/deny_read.c. */
+static bool stays_in_target(const char *value)
 {
-	scoped_free char *closed = text_format("/%s/", pattern);
+	scoped_free char *copy = text_copy(value);
 
-	return is_text(pattern) && !strchr("/~", pattern[0]) && !strstr(closed, "/../");
+	for (char *rest = copy; rest;) {
+		scoped_free char *closed = text_format("/%s/", strsep(&rest, ",;|\r\n \t\"'"));
+
+		if ((strchr("/~", closed[1]) && closed[2]) || strstr(closed, "/../"))
+			return false;
+	}
+	return is_text(value);
 }
 
 static bool is_no_path(const char *program)

@@ -8,6 +8,7 @@ import shutil
 
 import pytest
 
+import images
 import mcp_client
 from faults import CALLS, steps_in
 from harness import one_line, read_line, sandboxes
@@ -307,6 +308,14 @@ def test_a_branch_keeps_the_restrictions_of_its_origin(project):
     guest(project, "rm .env; mv notes moved")
     shown = diff(project, "--since", "early")
     assert "is not readable" in shown and "hidden" not in shown and "\n-notes" not in shown
+
+
+def test_a_branch_keeps_the_image_of_its_origin(project):
+    project.output("sh", "-c", ":", options=("--name", "work", "--image", images.layout(project).path))
+    do(project, "fork", "work", "other")
+    for options in (("--name", "other"), ("--from", "other", "--rm")):
+        assert project.output("cat", "/etc/release", options=options) == "tiny\n"
+    assert "lacks this option" in do(project, "pack", "work", "-o", "../work.pack").stderr
 
 
 def test_the_home_is_no_part_of_a_branch(project):

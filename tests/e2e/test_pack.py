@@ -243,7 +243,7 @@ def test_forged_members_and_manifests_are_refused(project):
         *(journal.files(**{key: "/"}) for key in ("target", "home", "policy", "allow-read")),
         *(journal.files(rules={**rules, key: value}) for key, value in {
             "allow-net": ["example.invalid"], "image": "/", "syscalls": "./file",
-            "deny-read": ["/etc"], "deny-exec": ["/usr/bin/id"], "deny-net": ["not a rule"]}.items()),
+            "deny-read": ["a, /etc"], "deny-exec": ["/usr/bin/id"], "deny-net": ["not a rule"]}.items()),
     ):
         packs.write(project.file, files)
         assert "not a whole pack" in refusal(project)

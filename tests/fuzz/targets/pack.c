@@ -3,7 +3,9 @@
  * becomes a pack with true checksums and a member for each file. Any other is the whole pack. What
  * is accepted must open, and may lean on no file of the host's outside the target.
  */
+#include <archive.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/directory.h"
@@ -52,12 +54,14 @@ static void add_contents(struct pack_writer *writer, const struct wire_writer *j
 static void assemble(struct wire_reader in, struct host_fd file)
 {
 	const struct wire_reader manifest = fuzz_take_part(&in, "\n--\n");
-	scoped_pack_writer writer = {0};
+	scoped_pack_writer writer = {.tar = must_have(archive_write_new())};
 	scoped_writer journal = {0};
 	struct digest digest;
 
 	frame(in, &journal);
-	REQUIRE(pack_writer_open(&writer, file) == 0);
+	/* Compressing it would take most of the time. */
+	archive_write_set_format_gnutar(writer.tar);
+	REQUIRE(archive_write_open_fd(writer.tar, file.raw) == ARCHIVE_OK);
 	REQUIRE(pack_writer_add_bytes(&writer, MEMBER_MANIFEST, manifest.next, manifest.left) == 0);
 	REQUIRE(pack_writer_add_bytes(&writer, MEMBER_JOURNAL, journal.data, journal.size) == 0);
 	add_contents(&writer, &journal);
@@ -112,13 +116,14 @@ static void unpack(struct host_fd file, struct host_fd sandbox)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const bool is_script = size > 0 && *data == '#';
-	scoped_fd file = HOST_FD_NONE;
+	scoped_fd file = {memfd_create("pack", MFD_CLOEXEC)};
 	struct host_fd sandbox;
 
-	free(fuzz_file(data, is_script ? 0 : size, &file));
 	fuzz_directory(&sandbox);
 	if (is_script)
 		assemble((struct wire_reader){data + 1, size - 1, false}, file);
+	else
+		REQUIRE(host_fd_write_all(file, data, size) == 0);
 	REQUIRE(lseek(file.raw, 0, SEEK_SET) == 0);
 	unpack(file, sandbox);
 	return 0;
