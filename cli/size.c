@@ -68,8 +68,10 @@ char *size_round(uint64_t bytes)
 	double amount = (double)bytes / 1024;
 
 	if (bytes < 1024)
-		return text_format("%ju", (uintmax_t)bytes);
-	for (; amount >= 1000; amount /= 1024)
+		return text_format("%juB", (uintmax_t)bytes);
+	for (uint64_t whole = bytes >> 10; whole >= 1000; whole >>= 10) {
+		amount /= 1024;
 		unit++;
+	}
 	return text_format("%.*f%c", amount < 10, amount, *unit);
 }

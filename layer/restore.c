@@ -83,7 +83,7 @@ static void list_directories(const struct layer *layer, const struct restore_opt
 	vector_push(out, (struct listed_directory){layer->root, false});
 	for (size_t i = 0; i < out->count; i++) {
 		struct layer_node *directory = out->items[i].node;
-		const bool is_left_alone = (out->items[i].is_left_alone || directory == top) &&
+		const bool is_left_alone = (out->items[i].is_left_alone || (top && directory == top)) &&
 					   !get(&apart, directory->id);
 
 		if (is_left_alone)
@@ -272,7 +272,7 @@ static int plan_base(struct restorer *restorer, struct planned_entry *planned)
 	return 0;
 }
 
-static int plan_entries(struct restorer *restorer, const struct layer_node *directory)
+static int plan_entries(struct restorer *restorer, const struct layer_node *directory, struct layer_node *twin)
 {
 	const bool is_shown = get(&restorer->shown, directory->id);
 
@@ -280,7 +280,7 @@ static int plan_entries(struct restorer *restorer, const struct layer_node *dire
 		if (!entry->changed && !entry->baseline)
 			continue;
 
-		struct planned_entry planned = {.entry = twin_entry(restorer, entry),
+		struct planned_entry planned = {.entry = layer_add_entry(restorer->layer, twin, entry->name),
 						.name = {entry->changed, entry->covers}};
 
 		if (is_shown && entry->changed && entry->node)
@@ -388,9 +388,10 @@ static int work_out(struct restorer *restorer)
 
 	vector_for_each(listed, &restorer->theirs) {
 		const uint64_t id = listed->node->id;
+		struct layer_node *twin = get(&restorer->twins, id);
 
-		if (err == 0 && get(&restorer->twins, id) && !get(&restorer->theirs.left_alone, id))
-			err = plan_entries(restorer, listed->node);
+		if (err == 0 && twin && !get(&restorer->theirs.left_alone, id))
+			err = plan_entries(restorer, listed->node, twin);
 	}
 	if (restorer->ours.failed || restorer->theirs.failed || restorer->meetings.failed ||
 	    restorer->plan.failed)

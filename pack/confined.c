@@ -31,16 +31,17 @@ static void end_worker(int signal)
 /* A signal ends only the child, so that the caller can remove what is half written. */
 static int await_worker(pid_t child, int *status)
 {
-	sighandler_t before[ARRAY_LENGTH(ending_signals)];
+	const struct sigaction action = {.sa_handler = end_worker};
+	struct sigaction before[ARRAY_LENGTH(ending_signals)];
 	siginfo_t end;
 
 	worker = child;
 	for (size_t i = 0; i < ARRAY_LENGTH(ending_signals); i++)
-		before[i] = signal(ending_signals[i], end_worker);
+		sigaction(ending_signals[i], &action, &before[i]);
 	TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child, &end, WEXITED | WNOWAIT));
 	worker = 0;
 	for (size_t i = 0; i < ARRAY_LENGTH(ending_signals); i++)
-		signal(ending_signals[i], before[i]);
+		sigaction(ending_signals[i], &before[i], NULL);
 	return waitpid(child, status, 0);
 }
 

@@ -302,7 +302,7 @@ int packing_write(struct sandbox *sandbox, const struct pack_manifest *manifest,
 	__attribute__((cleanup(packing_close))) struct packing packing = {0};
 	int err = sha256_load(problem) ?: review_open(sandbox, problem, &packing.review);
 
-	if (err < 0)
+	if (err != 0)
 		return err;
 	if (damage_exists(&packing.review.damage))
 		return refuse(&packing, "is damaged", "'cordon diff' names what is lost");

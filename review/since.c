@@ -192,7 +192,7 @@ static struct file_id identify(const struct review *review, const struct delta *
 	scoped_free char *origin =
 		node ? layer_host_path(node->origin) : text_copy(file->host ?: delta->path);
 
-	if (!origin)
+	if (node && !origin)
 		return (struct file_id){0, node->inode};
 	return (struct file_id){1, hash_bytes(origin, strlen(origin), review->merged.layer->seed)};
 }

@@ -78,8 +78,9 @@ class Journal:
             backing = self.new_id()
             self.contents[f"data/f{backing}"] = content
         self.records += (
-            struct.pack("<BQB5I3Q", 4, self.new_id(), 1 | flags, mode, 1234, 1234, 1, 0, 0, 0, backing)
-            + bytes(5 * 12 + 8) + entry(*origin) + string("") + struct.pack("<IIB", 0, more_flags, 0xff))
+            struct.pack("<BQB", 4, self.new_id(), 1 | flags)
+            + struct.pack("<5I3Q", mode, 1234, 1234, 1, 0, 0, 0, backing) + bytes(5 * 12 + 8)
+            + entry(*origin) + string("") + struct.pack("<IIB", 0, more_flags, 0xff))
         return self.last_id
 
     def name(self, directory, name, node):

@@ -93,7 +93,8 @@ for n in range(1, 10**9):
 CHECK = """
 import sqlite3
 db = sqlite3.connect('db')
-print(*db.execute('pragma integrity_check').fetchone(), *db.execute('select count(*) from t').fetchone())
+print(*db.execute('pragma integrity_check').fetchone(),
+      *db.execute('select count(*) from t').fetchone())
 """
 
 
@@ -105,7 +106,8 @@ def test_a_fork_of_a_sandbox_that_writes_to_sqlite_has_a_valid_database(project,
             do(project, "fork", "work", f"fork{number}")
         assert writer.poll() is None
     for number in range(4):
-        assert project.output("python3", "-c", CHECK, options=("--name", f"fork{number}")) == "ok 60\n"
+        options = ("--name", f"fork{number}")
+        assert project.output("python3", "-c", CHECK, options=options) == "ok 60\n"
 
 
 @pytest.mark.parametrize("is_running", [False, True], ids=["kept", "running"])
@@ -181,7 +183,8 @@ def test_rollback_brings_back_commits(project):
 
 
 @pytest.mark.parametrize("command", [["rollback", "work", "first"], ["fork", "work", "other"],
-                                     ["checkpoint", "work", "first", "--force"]], ids=lambda c: c[0])
+                                     ["checkpoint", "work", "first", "--force"]],
+                         ids=lambda command: command[0])
 def test_a_kill_at_any_step_leaves_all_or_nothing(project, command):
     def traced(*options):
         shutil.rmtree(project.state)
@@ -255,9 +258,8 @@ def test_many_runs_start_from_one_sandbox_and_leave_it_as_it_is(project):
     before = guest(project, f"{FIRST}\n{LOOK}")
 
     def run(number):
-        return succeeded(project.native(
-            "sh", "-c", f"{project.binary} run --rm --from work -- sh -c 'echo {number} >>a; cat a'",
-            cwd=project.home)).stdout
+        return succeeded(project.native(project.binary, "run", "--rm", "--from", "work", "sh", "-c",
+                                        f"echo {number} >>a; cat a", cwd=project.home)).stdout
 
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         assert list(pool.map(run, range(8))) == [f"a\nmore\n{number}\n" for number in range(8)]
@@ -311,7 +313,8 @@ def test_a_branch_keeps_the_restrictions_of_its_origin(project):
 
 
 def test_a_branch_keeps_the_image_of_its_origin(project):
-    project.output("sh", "-c", ":", options=("--name", "work", "--image", images.layout(project).path))
+    image = images.layout(project).path
+    project.output("sh", "-c", ":", options=("--name", "work", "--image", image))
     do(project, "fork", "work", "other")
     for options in (("--name", "other"), ("--from", "other", "--rm")):
         assert project.output("cat", "/etc/release", options=options) == "tiny\n"

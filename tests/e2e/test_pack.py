@@ -18,7 +18,7 @@ WORK = """echo more >>a; mv lib library; echo new >library/two; rm b; mkdir -m 7
     echo x >d/x; ln d/x d/y; chmod 600 c; rm -r docs; ln -sfn b old-link"""
 OUTSIDE = """mkdir ~/.cache; echo cached >~/.cache/x; echo 1 >/tmp/t; mkfifo /tmp/pipe
     python3 -c "import os; os.setxattr('/tmp/t', 'user.k', b'v')" """
-LOOK = r"""find . -name .git -prune -o -type d -printf '%p %m\n' -o -printf '%p %y %m %n %s %l %U\n' | sort
+LOOK = r"""find . -type d -printf '%p %m\n' -o -printf '%p %y %m %n %s %l %U\n' | sort
     stat -c '%y %F' a d/x /tmp/t /tmp/pipe; cat a library/* ~/.cache/x /tmp/t
     python3 -c "import os; print(os.getxattr('/tmp/t', 'user.k'))" """
 
@@ -89,8 +89,8 @@ def test_a_file_that_differs_on_the_other_host_is_a_conflict(project):
 
 def test_commits_and_a_linked_worktree_come_along(project):
     make_repository(project)
-    host(project, "git worktree add -q ../tree; git clone -q . ../clone; git -C ../clone worktree add "
-                  "-q -b tree ../other-tree")
+    host(project, "git worktree add -q ../tree; git clone -q . ../clone")
+    host(project, "git -C ../clone worktree add -q -b tree ../other-tree")
     project.project = project.root / "tree"
     guest(project, "echo 1 >a; git commit -qam one")
     pack(project)
@@ -139,7 +139,8 @@ def test_a_running_sandbox_with_no_target_goes_through_a_pipe(project):
 
 def test_standard_tools_can_check_it_and_any_damage_is_found(project):
     guest(project, WORK)
-    digest, whole, files = pack(project)["digest"], project.file.read_bytes(), packs.members(project.file)
+    digest = pack(project)["digest"]
+    whole, files = project.file.read_bytes(), packs.members(project.file)
     sums = files.pop("SHA256SUMS")
     assert (sums, digest) == (packs.sums(files), "sha256:" + hashlib.sha256(sums).hexdigest())
     assert digest in succeeded(project.cordon("unpack", "--check", project.file)).stderr
@@ -200,17 +201,19 @@ def test_a_forged_pack_reaches_nothing_through_the_projects_links(project):
     assert "file" not in diff(project, "--name-status") + guest(project, "ls here || :")
 
 
+FOREIGN = "no part of the project"
 FAULTS = {
-    "a moved directory": ("no part of the project", lambda j, box: j.move(str(box.root / "outside"), "in")),
-    "the home moved": ("no part of the project", lambda j, box: j.move("/.cordon/home/.ssh", "in")),
-    "the state moved": ("no part of the project", lambda j, box: j.move("/.cordon/target/state/homes", "in")),
+    "a moved directory": (FOREIGN, lambda j, box: j.move(str(box.root / "outside"), "in")),
+    "the home moved": (FOREIGN, lambda j, box: j.move("/.cordon/home/.ssh", "in")),
+    "the state moved": (FOREIGN, lambda j, box: j.move("/.cordon/target/state/homes", "in")),
     "the target moved": ("its own target", lambda j, box: j.move("/.cordon/target", "in")),
     "a metacopy": ("content from the host", lambda j, box: j.name(
         j.target, "in", j.node(origin=(j.target, "notes"), more_flags=2))),
     "a withheld file": ("content from the host", lambda j, box: j.name(
         j.target, "in", j.node(origin=(j.anchor("/etc"), "passwd"), flags=16))),
     "a device": ("a device", lambda j, box: j.name(j.target, "in", j.node(stat.S_IFCHR | 0o666))),
-    "shared content": ("one member for two", lambda j, box: j.name(j.target, "in", j.node(backing=4))),
+    "shared content": ("one member for two", lambda j, box: j.name(
+        j.target, "in", j.node(backing=4))),
     "a name with a slash": ("damaged journal", lambda j, box: j.name(j.target, "../in", j.last_id)),
     "a long path": ("too long", lambda j, box: j.anchor("/.cordon/target" + "/a" * 2100)),
     "a false target": ("files of its own", lambda j, box: j.name(
@@ -243,7 +246,8 @@ def test_forged_members_and_manifests_are_refused(project):
         *(journal.files(**{key: "/"}) for key in ("target", "home", "policy", "allow-read")),
         *(journal.files(rules={**rules, key: value}) for key, value in {
             "allow-net": ["example.invalid"], "image": "/", "syscalls": "./file",
-            "deny-read": ["a, /etc"], "deny-exec": ["/usr/bin/id"], "deny-net": ["not a rule"]}.items()),
+            "deny-read": ["a, /etc"], "deny-exec": ["/usr/bin/id"],
+            "deny-net": ["not a rule"]}.items()),
     ):
         packs.write(project.file, files)
         assert "not a whole pack" in refusal(project)
