@@ -83,8 +83,9 @@ static void list_directories(const struct layer *layer, const struct restore_opt
 	vector_push(out, (struct listed_directory){layer->root, false});
 	for (size_t i = 0; i < out->count; i++) {
 		struct layer_node *directory = out->items[i].node;
-		const bool is_left_alone = (out->items[i].is_left_alone || (top && directory == top)) &&
-					   !get(&apart, directory->id);
+		const bool is_left_alone =
+			(out->items[i].is_left_alone || (top && directory == top)) &&
+			!get(&apart, directory->id);
 
 		if (is_left_alone)
 			put(&out->left_alone, directory->id, directory);
@@ -272,7 +273,8 @@ static int plan_base(struct restorer *restorer, struct planned_entry *planned)
 	return 0;
 }
 
-static int plan_entries(struct restorer *restorer, const struct layer_node *directory, struct layer_node *twin)
+static int plan_entries(struct restorer *restorer, const struct layer_node *directory,
+			struct layer_node *twin)
 {
 	const bool is_shown = get(&restorer->shown, directory->id);
 
@@ -280,8 +282,9 @@ static int plan_entries(struct restorer *restorer, const struct layer_node *dire
 		if (!entry->changed && !entry->baseline)
 			continue;
 
-		struct planned_entry planned = {.entry = layer_add_entry(restorer->layer, twin, entry->name),
-						.name = {entry->changed, entry->covers}};
+		struct planned_entry planned = {
+			.entry = layer_add_entry(restorer->layer, twin, entry->name),
+			.name = {entry->changed, entry->covers}};
 
 		if (is_shown && entry->changed && entry->node)
 			planned.node = get(&restorer->twins, entry->node->id);
