@@ -58,7 +58,9 @@ static bool take_results(const struct policy *policy, struct setup *setup, struc
 		export_all(policy, &setup->sandbox, &problem);
 	if (!problem.text[0])
 		return true;
-	if (outcome_exit_status(outcome) != 0) {
+	/* A stop is how a detached sandbox ends when all is well. */
+	if (outcome_exit_status(outcome) != 0 &&
+	    !(policy->detach && outcome->cause == CAUSE_STOPPED)) {
 		say("%s", problem.text);
 	} else {
 		outcome->cause = CAUSE_FAILED;
