@@ -15,6 +15,7 @@ struct policy {
 	struct text_list command; /* its words */
 	char *target;
 	char *working_directory;
+	bool starts_at_top; /* of the target, wherever the current directory is */
 	bool no_target;
 	bool read_only;
 	char *name;

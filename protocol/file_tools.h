@@ -15,6 +15,10 @@
  *			u32 context, string pattern
  *
  * A record is a u8 kind, a string path, a u64 number and bytes of text.
+ *
+ * `cordon read` and `cordon write` use three more operations, which have no fields. `get` copies
+ * the file to standard output, and `put` and `put-executable` copy standard input, a regular file,
+ * to it. Their exit status is 0 or an errno, with ESPIPE for a file that is not a regular one.
  */
 #pragma once
 

@@ -110,6 +110,12 @@ enum supervisor_event_kind {
 
 	/* Under --on-memory process: `program`, which is `pid`, is about to be killed. */
 	EVENT_KILLED_FOR_MEMORY,
+	/*
+	 * From a launcher to `cordon exec` only, as its job or the sandbox ends. The tail is a
+	 * string of JSON, with the `denials` during the job, and the `sandbox_cause` if that is
+	 * ending.
+	 */
+	EVENT_JOB_ACCOUNT,
 };
 
 enum path_access {

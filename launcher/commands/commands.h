@@ -11,6 +11,9 @@ extern const struct command allow_command;
 extern const struct command watch_command;
 extern const struct command trace_command;
 extern const struct command mcp_command;
+extern const struct command session_command;
+extern const struct command read_command;  /* in files.c */
+extern const struct command write_command; /* likewise */
 extern const struct command ls_command;
 extern const struct command fork_command;
 extern const struct command checkpoint_command;

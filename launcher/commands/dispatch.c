@@ -118,14 +118,15 @@ static const struct command selftest_command = {
 };
 
 static const struct command *const commands[] = {
-	&run_command,	   &exec_command,	&stop_command,	   &logs_command,
-	&allow_command,	   &watch_command,	&trace_command,	   &audit_entry,
-	&mcp_command,	   &ls_command,		&diff_entry,	   &apply_entry,
-	&undo_entry,	   &sync_entry,		&revert_entry,	   &export_entry,
-	&fork_command,	   &checkpoint_command, &rollback_command, &pack_entry,
-	&unpack_entry,	   &discard_command,	&retarget_command, &doctor_command,
-	&selftest_command, &syscalls_command,	&policy_entry,	   &why_entry,
-	&learn_entry,	   &images_entry,
+	&run_command,	     &exec_command,	&stop_command,	 &logs_command,
+	&allow_command,	     &watch_command,	&trace_command,	 &audit_entry,
+	&mcp_command,	     &session_command,	&read_command,	 &write_command,
+	&ls_command,	     &diff_entry,	&apply_entry,	 &undo_entry,
+	&sync_entry,	     &revert_entry,	&export_entry,	 &fork_command,
+	&checkpoint_command, &rollback_command, &pack_entry,	 &unpack_entry,
+	&discard_command,    &retarget_command, &doctor_command, &selftest_command,
+	&syscalls_command,   &policy_entry,	&why_entry,	 &learn_entry,
+	&images_entry,
 };
 
 static int print_overview(void)

@@ -9,8 +9,11 @@
 #include "cli/duration.h"
 #include "cli/masking/masking.h"
 #include "cli/options.h"
+#include "cli/output_path.h"
 #include "cli/say.h"
+#include "cli/status.h"
 #include "launcher/commands/commands.h"
+#include "launcher/evidence/exec_report.h"
 #include "launcher/host/descriptor_limit.h"
 #include "launcher/run/event_loop.h"
 #include "launcher/run/signals.h"
@@ -27,6 +30,9 @@ struct request {
 	struct text_list variables;
 	char *directory;
 	uint64_t timeout;
+	bool stops_group;
+	char *log;
+	char *report;
 	char *name;
 	char **command;
 };
@@ -135,14 +141,33 @@ static void explain_ending(const struct request *request, const struct remote *r
 			    remote->name);
 }
 
-static void run(const struct request *request, struct outcome *outcome)
+static int open_outputs(const struct request *request, const char *project,
+			struct exec_report *report, struct problem *problem)
+{
+	int err = output_path_check(project, "log", request->log, problem);
+
+	if (err == 0 && request->log && (err = say_to_file(request->log)) < 0)
+		problem_set(problem, err, "cannot open --log '%s': %s; choose a writable place",
+			    request->log, strerror(-err));
+	if (err == 0)
+		err = output_path_check(project, "report", request->report, problem);
+	return err == 0 && request->report ? exec_report_open(report, request->report, problem)
+					   : err;
+}
+
+static void run(const struct request *request, struct exec_report *report, struct outcome *outcome)
 {
 	struct problem *problem = &outcome->problem;
 	scoped_remote remote = REMOTE_NONE;
 	scoped_streams streams = streams_none();
 	scoped_fd signals = HOST_FD_NONE;
-	int err = remote_connect(&remote, request->name, problem);
+	struct problem unreached = {0};
+	int err = remote_connect(&remote, request->name, &unreached);
 
+	/* The report also tells of a sandbox that cannot be reached. */
+	if (open_outputs(request, remote.name ? remote.target : ".", report, problem) < 0)
+		return;
+	*problem = unreached;
 	if (err == 0 && signals_catch(&signals) < 0)
 		err = problem_set(problem, last_error(),
 				  "cannot catch signals: %s; check 'ulimit -n'", strerror(errno));
@@ -156,7 +181,9 @@ static void run(const struct request *request, struct outcome *outcome)
 	event_loop_run(&(struct event_loop_config){.channel = remote.socket,
 						   .streams = &streams,
 						   .signals = signals,
-						   .outcome = outcome});
+						   .outcome = outcome,
+						   .account = &report->account,
+						   .signals_stop = request->stops_group});
 	hand_over_outputs(&remote, &streams, outcome);
 	await_record(&remote, outcome);
 	explain_ending(request, &remote, outcome);
@@ -188,9 +215,31 @@ static int parse(char **argv, struct request *request, bool *help, struct proble
 	return err;
 }
 
+/* Returns the exit status. */
+static int finish(const struct request *request, const struct exec_report *report,
+		  struct outcome *outcome)
+{
+	struct problem loss = {0};
+	int err = say_check_file();
+
+	if (err < 0) {
+		problem_set(&loss, err, "cannot write --log '%s': %s; choose another place",
+			    request->log, strerror(-err));
+		if (outcome_lose(outcome, &loss))
+			say("%s", loss.text);
+	}
+	err = exec_report_write(report, outcome);
+	if (err == 0)
+		return outcome_exit_status(outcome);
+	say("cannot write --report '%s': %s; choose another place", request->report,
+	    strerror(-err));
+	return STATUS_FAILED;
+}
+
 static int exec_main(char **argv)
 {
 	scoped_outcome outcome = {0};
+	__attribute__((cleanup(exec_report_close))) struct exec_report report = {0};
 	struct request request = {0};
 	bool help = false;
 	const int err = parse(argv, &request, &help, &outcome.problem);
@@ -198,12 +247,15 @@ static int exec_main(char **argv)
 	if (err == 0 && help)
 		command_print_help(&exec_command);
 	else if (err == 0)
-		run(&request, &outcome);
+		run(&request, &report, &outcome);
 	if (outcome.problem.text[0])
 		say("%s", outcome.problem.text);
+
+	const int status = err == 0 && help ? 0 : finish(&request, &report, &outcome);
+
 	free(request.name);
 	setting_free_all(exec_command.settings, &request);
-	return err == 0 && help ? 0 : outcome_exit_status(&outcome);
+	return status;
 }
 
 const struct command exec_command = {
@@ -223,5 +275,11 @@ const struct command exec_command = {
 			 "start there, inside the sandbox"},
 			{"timeout", 0, SETTING_DURATION, offsetof(struct request, timeout),
 			 "DURATION", "then end the command's process group"},
+			{"stop-group", 0, SETTING_FLAG, offsetof(struct request, stops_group), NULL,
+			 "end that group at SIGINT, SIGTERM or SIGHUP too"},
+			{"log", 0, SETTING_TEXT, offsetof(struct request, log), "FILE",
+			 "append cordon's own lines to FILE"},
+			{"report", 0, SETTING_TEXT, offsetof(struct request, report), "FILE",
+			 "write how the command ended, as JSON"},
 			{0}},
 };

@@ -14,17 +14,6 @@
 #include "mcp/server.h"
 #include "policy/command_line.h"
 
-/* The file tools keep working under a list of programs, since they can start none. */
-static int allow_file_program(struct policy *policy, struct problem *problem)
-{
-	char *rule = file_program_rule(problem);
-
-	if (!rule)
-		return -ENOENT;
-	text_list_add(&policy->allow_exec, rule);
-	return 0;
-}
-
 static int prepare(char **argv, struct policy *policy, struct arguments *arguments,
 		   struct problem *problem)
 {
@@ -35,8 +24,8 @@ static int prepare(char **argv, struct policy *policy, struct arguments *argumen
 		return problem_set(problem, -EINVAL,
 				   "unexpected '%s'; the client chooses the commands",
 				   arguments->operands[0]);
-	if (err == 0 && policy->allow_exec.count > 0)
-		err = allow_file_program(policy, problem);
+	if (err == 0)
+		err = file_program_allow(&policy->allow_exec, problem);
 	/* The tools must find the sandbox in the same state directory. */
 	return err == 0 && policy->user && !arguments->help ? account_become(policy->user, problem)
 							    : err;
@@ -59,7 +48,7 @@ static int mcp_main(char **argv)
 			    strerror(-err));
 	if (detached.launcher <= 0)
 		return run_requested(&(struct run_request){&policy, arguments.operands, &problem,
-							   NULL, detached.starter});
+							   NULL, detached.starter, NULL});
 
 	scoped_free char *name = detached.name;
 

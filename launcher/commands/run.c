@@ -25,7 +25,7 @@ static int run_main(char **argv)
 		explain_setup(STEP_RESOURCES, -err, "", &problem);
 	if (detached.launcher <= 0)
 		return run_requested(&(struct run_request){&policy, arguments.operands, &problem,
-							   NULL, detached.starter});
+							   NULL, detached.starter, NULL});
 	if (detached.name)
 		puts(detached.name);
 	free(detached.name);

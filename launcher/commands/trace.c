@@ -52,8 +52,8 @@ static int trace(struct request *request, char **command, struct problem *proble
 	trace_choose_calls(&printer.plan, &request->only, problem);
 	trace_choose_lengths(&printer.plan, &printer.context, request->string_limit, problem);
 	trace_choose_injections(&printer.plan, &request->injections, problem);
-	return run_requested(
-		&(struct run_request){&request->policy, command, problem, &printer, HOST_FD_NONE});
+	return run_requested(&(struct run_request){&request->policy, command, problem, &printer,
+						   HOST_FD_NONE, NULL});
 }
 
 static int trace_main(char **argv)

@@ -265,18 +265,18 @@ void denials_record(struct outcome *outcome, const struct supervisor_event *even
 		record_denied_tracing(outcome, event, tail);
 }
 
+json_t *denial_as_json(const struct denial *denial)
+{
+	return json_pack("{s:s, s:o, s:o, s:o}", "action", actions[denial->action].name, "program",
+			 json_of_text(denial->program), "object", json_of_text(denial->object),
+			 "remedy", json_of_text(denial->remedy));
+}
+
 json_t *denials_as_json(const struct outcome *outcome)
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < outcome->denial_count; i++) {
-		const struct denial *denial = &outcome->denials[i];
-
-		json_array_append_new(list, json_pack("{s:s, s:o, s:o, s:o}", "action",
-						      actions[denial->action].name, "program",
-						      json_of_text(denial->program), "object",
-						      json_of_text(denial->object), "remedy",
-						      json_of_text(denial->remedy)));
-	}
+	for (size_t i = 0; i < outcome->denial_count; i++)
+		json_array_append_new(list, denial_as_json(&outcome->denials[i]));
 	return list;
 }

@@ -18,6 +18,7 @@ void denials_record(struct outcome *outcome, const struct supervisor_event *even
 /* A copy that stands in for a secret file is no denial, but the operator has to know of it. */
 void denials_note_copy(struct outcome *outcome, const struct supervisor_event *event);
 
+json_t *denial_as_json(const struct denial *denial);
 json_t *denials_as_json(const struct outcome *outcome);
 /* Keeps a line about the latest such call, for the summary of a run that fails. */
 void denials_note_refused_call(struct outcome *outcome, const struct supervisor_event *event);

@@ -148,6 +148,7 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 	case EVENT_STARTED:
 	case EVENT_PROCESSES:
 	case EVENT_SHOWN:
+	case EVENT_JOB_ACCOUNT:
 	case EVENT_COMMAND_ENDED:
 		break;
 	}

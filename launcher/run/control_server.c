@@ -548,6 +548,17 @@ void control_server_advance(struct control_server *control)
 	accept_client(control);
 }
 
+static void give_account(const struct control_server *control, const struct client *client)
+{
+	scoped_free char *account = job_steps_account(&control->steps, client->job);
+	scoped_writer tail = {0};
+
+	if (!account)
+		return;
+	wire_put_string(&tail, account);
+	tell(client, &(struct supervisor_event){.kind = EVENT_JOB_ACCOUNT}, &tail);
+}
+
 void control_server_forward(struct control_server *control, const struct supervisor_event *event,
 			    struct wire_reader tail)
 {
@@ -562,9 +573,13 @@ void control_server_forward(struct control_server *control, const struct supervi
 	job_steps_hear(&control->steps, event);
 	own.job = 0;
 	own.usage.ended_by = LIMIT_NONE;
-	vector_for_each(client, &control->clients)
-		if (client->job == event->job)
-			tell(client, &own, &bytes);
+	vector_for_each(client, &control->clients) {
+		if (client->job != event->job)
+			continue;
+		if (event->kind == EVENT_JOB_ENDED)
+			give_account(control, client);
+		tell(client, &own, &bytes);
+	}
 }
 
 /* Nobody has waited for that command, so this may be the first news of its failure. */
@@ -581,6 +596,8 @@ static void tell_detached_failure(const struct control_server *control)
 
 void control_server_stop_listening(struct control_server *control, struct host_fd directory)
 {
+	vector_for_each(client, &control->clients)
+		give_account(control, client);
 	job_steps_finish(&control->steps);
 	detached_output_close(&control->output);
 	tell_detached_failure(control);

@@ -40,6 +40,7 @@ enum {
 	WATCH_CONTROL,
 	WATCH_SIGNALS,
 	WATCH_CONTROLLING,
+	WATCH_TETHER,
 	WATCH_INPUT,
 	WATCH_OUTPUT,
 	WATCH_ERRORS = WATCH_OUTPUT + RELAY_WATCHES,
@@ -164,6 +165,20 @@ static void stop(struct event_loop *loop, int signal)
 		begin_linger(loop, LEFTOVERS_OF_STOP, 0);
 	else
 		ask_to_end(loop, CAUSE_STOPPED, signal);
+}
+
+static void handle_tether(struct event_loop *loop)
+{
+	loop->config.tether = NULL;
+	if (!loop->config.keeps_nothing) {
+		stop(loop, SIGTERM);
+		return;
+	}
+	if (loop->phase == PHASE_RUNNING && loop->outcome->cause != CAUSE_LIMIT) {
+		loop->outcome->cause = CAUSE_STOPPED;
+		loop->outcome->stop_signal = SIGKILL;
+	}
+	end_now(loop);
 }
 
 static void handle_command_end(struct event_loop *loop, const struct supervisor_event *event)
@@ -311,7 +326,7 @@ static void adopt_terms(struct event_loop *loop, struct job_terms terms)
 {
 	loop->outcome->limits.output = terms.output_limit;
 	loop->outcome->linger = terms.linger;
-	loop->config.signals_stop = terms.is_for_ci;
+	loop->config.signals_stop |= terms.is_for_ci;
 	streams_restrict(loop->config.streams, terms.output_limit, terms.is_for_ci);
 	if (terms.allows_clipboard)
 		streams_allow_clipboard(loop->config.streams);
@@ -342,6 +357,8 @@ static void handle_own_event(struct event_loop *loop, const struct supervisor_ev
 	supervisor_events_record(loop->outcome, event, tail);
 	if (event->kind == EVENT_READY)
 		handle_ready(loop, tail);
+	else if (event->kind == EVENT_JOB_ACCOUNT && loop->config.account)
+		text_replace(loop->config.account, text_copy(wire_get_string(&tail)));
 	else if (event->kind == EVENT_STOPPED)
 		handle_stop(loop);
 	else if (event->kind == EVENT_TRACED && loop->config.printer)
@@ -392,6 +409,9 @@ static void wait_for_work(const struct event_loop *loop, struct pollfd watches[W
 		.events = POLLIN};
 	watches[WATCH_SIGNALS] = (struct pollfd){.fd = loop->config.signals.raw, .events = POLLIN};
 	watches[WATCH_CONTROLLING] = (struct pollfd){.fd = loop->controlling.raw};
+	if (config->tether && takes_requests)
+		watches[WATCH_TETHER] =
+			(struct pollfd){.fd = config->tether->raw, .events = POLLIN};
 	watches[WATCH_INPUT] = input_relay_watch(&config->streams->input);
 	output_relay_watch(&config->streams->relays[STDOUT_FILENO], watches + WATCH_OUTPUT);
 	output_relay_watch(&config->streams->relays[STDERR_FILENO], watches + WATCH_ERRORS);
@@ -442,6 +462,8 @@ static void turn(struct event_loop *loop)
 		loop->terminal_gone = true;
 		host_fd_close(&loop->controlling);
 	}
+	if (watches[WATCH_TETHER].revents)
+		handle_tether(loop);
 	terminal_advance(loop->terminal, watches + WATCH_TERMINAL);
 	say_catch_up();
 	check_hang_up(loop);

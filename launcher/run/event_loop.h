@@ -8,8 +8,9 @@ struct event_loop_config {
 	struct streams *streams;
 	struct host_fd signals;	 /* from signals_catch() */
 	struct outcome *outcome; /* it gives the time-out */
+	char **account;		 /* for `exec`, or NULL: gets the tail of EVENT_JOB_ACCOUNT */
 
-	/* The rest is the launcher's alone. */
+	/* The rest is the launcher's alone, but for `signals_stop`. */
 	pid_t supervisor;
 	struct network *network;
 	struct control_server *control;
@@ -17,6 +18,8 @@ struct event_loop_config {
 	bool is_detached;
 	bool signals_stop; /* SIGINT, SIGTERM and SIGHUP end the sandbox, whatever the command does
 			    */
+	const struct host_fd *tether; /* or NULL; the sandbox is stopped once it can be read */
+	bool keeps_nothing;	      /* so that stop need not let the guests finish */
 	/* For a detached sandbox: called for each event. Returns false to end the sandbox. */
 	bool (*observe)(void *self, const struct supervisor_event *event);
 	void *self;

@@ -3,7 +3,9 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "base/scoped.h"
 #include "cli/status.h"
+#include "launcher/evidence/denials.h"
 #include "launcher/evidence/report.h"
 
 struct job_step {
@@ -78,6 +80,33 @@ void job_steps_hear(struct job_steps *steps, const struct supervisor_event *even
 		job->cause = name_of(is_signaled ? CAUSE_SIGNALED : CAUSE_EXITED);
 	if (!job->awaits_client)
 		record(steps, job);
+}
+
+char *job_steps_account(const struct job_steps *steps, uint32_t job)
+{
+	const struct job_step *open = find(steps, job);
+	const struct outcome *outcome = steps->outcome;
+
+	if (!open || !open->awaits_client)
+		return NULL;
+
+	json_t *denials = must_have(json_array());
+	size_t next = open->step.denials_before;
+
+	for (size_t size = 0; next < outcome->denial_count; next++) {
+		json_auto_t *denial = denial_as_json(&outcome->denials[next]);
+
+		size += json_dumpb(denial, NULL, 0, JSON_COMPACT) + 1;
+		if (size > EVENT_TAIL_LIMIT / 2)
+			break;
+		json_array_append(denials, denial);
+	}
+
+	json_auto_t *account =
+		json_pack("{s:s?, s:o, s:I}", "sandbox_cause", sandbox_cause(outcome), "denials",
+			  denials, "denials_omitted", (json_int_t)(outcome->denial_count - next));
+
+	return must_have(json_dumps(account, JSON_COMPACT));
 }
 
 void job_steps_client_left(struct job_steps *steps, uint32_t job,

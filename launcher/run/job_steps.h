@@ -22,6 +22,9 @@ void job_steps_begin(struct job_steps *steps, uint32_t job, enum step_kind kind,
 
 void job_steps_hear(struct job_steps *steps, const struct supervisor_event *event);
 
+/* The tail of EVENT_JOB_ACCOUNT, for the caller to free; or NULL if no client waits for it. */
+char *job_steps_account(const struct job_steps *steps, uint32_t job);
+
 /* `last` is zeroed if the client left without a word. */
 void job_steps_client_left(struct job_steps *steps, uint32_t job,
 			   const struct control_last_message *last);

@@ -18,6 +18,7 @@
 #include "launcher/run/event_loop.h"
 #include "launcher/run/kept_programs.h"
 #include "launcher/run/services.h"
+#include "launcher/run/session.h"
 #include "launcher/run/shown_paths.h"
 #include "launcher/run/supervisor_process.h"
 #include "launcher/run/terminal_thread.h"
@@ -122,6 +123,11 @@ static bool observe_start(void *self, const struct supervisor_event *event)
 	struct launch *launch = self;
 	int err = 0;
 
+	if (launch->session && event->kind == EVENT_READY) {
+		output_log_remove(launch->setup->sandbox.directory);
+		session_tell_start(launch->session, launch->setup->sandbox.name,
+				   launch->outcome->target);
+	}
 	if (!host_fd_valid(launch->starter))
 		return true;
 	if (event->kind == EVENT_NOT_STARTED && event->job == 1) {
@@ -150,6 +156,11 @@ static int listen_for_clients(const struct launch *launch)
 		&launch->outcome->problem, err,
 		"cannot make a socket in '%s': %s; set CORDON_STATE_DIR to a local file system",
 		launch->setup->sandbox.path, strerror(-err));
+}
+
+static bool keeps_nothing(const struct policy *policy)
+{
+	return policy->remove && !policy->home && policy->exports.count == 0;
 }
 
 void launch_sandbox(struct launch *launch)
@@ -187,6 +198,8 @@ void launch_sandbox(struct launch *launch)
 			.printer = launch->printer,
 			.is_detached = is_detached,
 			.signals_stop = is_detached || launch->policy->ci,
+			.tether = launch->session ? &launch->session->tether : NULL,
+			.keeps_nothing = keeps_nothing(launch->policy),
 			.observe = is_detached ? observe_start : NULL,
 			.self = launch});
 	}

@@ -17,6 +17,7 @@ struct launch {
 		*control; /* it outlives the launch, so that `stop` hears the summary */
 	struct trace_printer *printer; /* or NULL */
 	struct host_fd starter;	       /* of a detached sandbox: who waits for its name */
+	const struct session *session; /* or NULL */
 	struct host_moves host_moves;
 };
 

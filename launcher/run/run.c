@@ -26,6 +26,7 @@
 #include "launcher/linger/linger.h"
 #include "launcher/run/launch.h"
 #include "launcher/run/results.h"
+#include "launcher/run/session.h"
 #include "launcher/run/signals.h"
 #include "launcher/setup/claim.h"
 #include "launcher/setup/origin.h"
@@ -169,7 +170,8 @@ static int run(const struct run_request *request, struct control_server *control
 	if (err == 0)
 		run_prepared(&(struct launch){request->policy, request->command, &setup, &streams,
 					      signals, outcome, control, request->printer,
-					      request->starter, .host_moves = {0}});
+					      request->starter, request->session,
+					      .host_moves = {0}});
 	return err;
 }
 
@@ -311,7 +313,10 @@ static int run_and_record(const struct run_request *request)
 		say("cannot write --report '%s': %s", policy->report, strerror(-err));
 	if (err < 0 || problem->text[0])
 		control_server_tell_failure(control);
-	return err < 0 ? STATUS_FAILED : outcome_exit_status(&outcome);
+
+	const int status = err < 0 ? STATUS_FAILED : outcome_exit_status(&outcome);
+
+	return request->session ? session_tell_end(request->session, &outcome, status) : status;
 }
 
 int run_requested(const struct run_request *request)

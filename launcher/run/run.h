@@ -10,6 +10,7 @@ struct run_request {
 	const struct problem *problem; /* with the options, to be reported like any other */
 	struct trace_printer *printer; /* or NULL */
 	struct host_fd starter;	       /* as detach_begin() gave it, or none */
+	const struct session *session; /* or NULL */
 };
 
 /* Returns the exit status. */

@@ -60,6 +60,10 @@ int main(int argc, char **argv)
 		return 2;
 	take_name(argv);
 	signal(SIGXFSZ, SIG_IGN);
+	if (text_equal(argv[1], "get"))
+		return -copy_out(argv[2]);
+	if (text_starts(argv[1], "put"))
+		return -copy_in(argv[2], text_equal(argv[1], "put-executable"));
 
 	struct operation operation = {.path = argv[2], .deadline = clock_now() + WORK_MS};
 	int err = perform(argv[1], &operation);

@@ -20,3 +20,10 @@ int operation_write(struct operation *operation);
 int operation_edit(struct operation *operation);
 int operation_list(struct operation *operation);
 int operation_search(struct operation *operation);
+
+/* Empties or makes the file and its directories, if there is room for `size` bytes. */
+int write_open(const char *path, size_t size, struct host_fd *out);
+
+/* The operations that copy a whole file, and take no request. */
+int copy_out(const char *path);
+int copy_in(const char *path, bool is_executable);

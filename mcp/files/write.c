@@ -41,14 +41,21 @@ static int create(const char *path, struct host_fd *out)
 			     out);
 }
 
+int write_open(const char *path, size_t size, struct host_fd *out)
+{
+	int err = has_room(size) ? create(path, out) : -ENOSPC;
+
+	if (err == -ENOENT && (err = make_parents(path)) == 0)
+		err = create(path, out);
+	return err;
+}
+
 int operation_write(struct operation *operation)
 {
 	size_t size = 0;
 	const void *content = wire_get_bytes(&operation->request, &size);
 	scoped_fd file = HOST_FD_NONE;
-	int err = has_room(size) ? create(operation->path, &file) : -ENOSPC;
+	const int err = write_open(operation->path, size, &file);
 
-	if (err == -ENOENT && (err = make_parents(operation->path)) == 0)
-		err = create(operation->path, &file);
 	return err < 0 ? err : host_fd_write_all(file, content, size);
 }

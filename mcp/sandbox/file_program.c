@@ -17,18 +17,21 @@ static size_t program_size(void)
 	return (uintptr_t)file_program_end - (uintptr_t)file_program_bytes;
 }
 
-char *file_program_rule(struct problem *problem)
+int file_program_allow(struct text_list *allowed, struct problem *problem)
 {
+	if (allowed->count == 0)
+		return 0;
 	if (sha256_load(problem) < 0)
-		return NULL;
+		return -ENOENT;
 
 	const struct sha256 digest = sha256_of(file_program_bytes, program_size(), "", 0);
 
-	return text_format("sha256:%s", sha256_format(&digest).text);
+	text_list_add(allowed, text_format("sha256:%s", sha256_format(&digest).text));
+	return 0;
 }
 
 /* Each call gets a copy of its own, since a guest could change the mode of a shared one. */
-static int open_program(struct host_fd *out)
+int file_program_open(struct host_fd *out)
 {
 	return sealed_program_create(FILE_PROGRAM_NAME, file_program_bytes, program_size(), out);
 }
@@ -38,7 +41,7 @@ int file_program_start(struct job *job, const char *sandbox, const char *operati
 {
 	char *const argv[] = {FILE_PROGRAM_PATH, (char *)operation, (char *)path, NULL};
 	scoped_fd program = HOST_FD_NONE;
-	const int err = request->failed ? -ENOMEM : open_program(&program);
+	const int err = request->failed ? -ENOMEM : file_program_open(&program);
 
 	if (err == 0)
 		job_start(job, &(struct job_order){sandbox,

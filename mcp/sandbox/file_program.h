@@ -3,8 +3,11 @@
 
 #include "mcp/sandbox/job.h"
 
-/* Its SHA-256, as a rule of --allow-exec. The caller frees it. NULL after a problem. */
-char *file_program_rule(struct problem *problem);
+/* Adds it to the rules of --allow-exec, if there are any. It can start no other program. */
+int file_program_allow(struct text_list *allowed, struct problem *problem);
+
+/* A memfd that holds it, to be a job's standard error. */
+int file_program_open(struct host_fd *out);
 
 /* Starts it as a guest, for a request of protocol/file_tools.h. */
 int file_program_start(struct job *job, const char *sandbox, const char *operation,

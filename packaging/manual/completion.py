@@ -13,7 +13,7 @@ from interface import Command, Option, Program
 KIND_OF_OPTION = {"name": "sandbox", "home": "home", "env": "variable"}
 KIND_OF_VALUE = {"FILE": "file", "PATH": "file", "PROGRAM": "file", "REF": "file", "GLOB": "file",
                  "DIR": "directory", "USER": "user", "COMMAND": "command"}
-FOR_RUNNING = {"exec", "stop", "allow"}
+FOR_RUNNING = {"exec", "stop", "allow", "read", "write"}
 
 
 def option_kind(option: Option) -> str:

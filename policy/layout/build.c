@@ -304,9 +304,12 @@ static char *usual_directory(const struct layout *layout)
 }
 
 /* Only the supervisor can follow `wanted`, since an earlier run may have made it. */
-static char *choose_directory(const struct layout *layout, const char *wanted)
+static char *choose_directory(const struct layout *layout, const struct policy *policy)
 {
-	scoped_free char *usual = usual_directory(layout);
+	const char *wanted = policy->working_directory;
+	scoped_free char *usual = policy->starts_at_top && layout->target
+					  ? text_copy(layout->target)
+					  : usual_directory(layout);
 
 	if (!wanted)
 		return move_pointer(&usual);
@@ -352,7 +355,7 @@ static int build(struct layout_builder *builder, const struct account *account)
 	cover_homes(builder);
 	add_links(builder);
 	layout_add_system_state(layout);
-	layout->directory = choose_directory(layout, policy->working_directory);
+	layout->directory = choose_directory(layout, policy);
 	err = layout_add_deny_rules(builder);
 	layout_finish_toolchains(builder);
 	layout_add_name_files(layout);
