@@ -23,6 +23,8 @@ install: all
 		CONTRIBUTING.md LICENSE
 	install -D -m 644 -t "$(ROOT)/share/doc/cordon/docs" docs/*.md
 	install -D -m 644 -t "$(ROOT)/share/doc/cordon/examples/ci" examples/ci/*
+	install -D -m 755 -t "$(ROOT)/share/doc/cordon/examples/evaluate" examples/evaluate/*.*
+	install -D -m 644 -t "$(ROOT)/share/doc/cordon/python" python/README.md
 	install -D -m 644 -t "$(ROOT)/share/doc/cordon/packaging" packaging/*.yml packaging/Dockerfile
 	ln -sfn ../../../cordon/schemas "$(ROOT)/share/doc/cordon/docs/schemas"
 	$(GENERATE) --man "$(ROOT)/share/man/man1" --bash "$(BASH_COMPLETION)" --zsh "$(ZSH_COMPLETION)"

@@ -70,7 +70,7 @@ test-property: all test-programs
 
 LINTED_C := $(shell find * -name '*.[ch]' -not -path 'build/*' -not -path '$(BUILD)/*')
 FORMATTED := $(LINTED_C) audit/show/page.js
-LINTED_SHELL := $(shell grep -rlsE '^.!.*\<(ba)?sh$$' .ci packaging scripts tests) packaging/manual/cordon.bash
+LINTED_SHELL := $(shell grep -rlsE '^.!.*\<(ba)?sh$$' .ci examples/evaluate packaging scripts tests) packaging/manual/cordon.bash
 BENCH_SCRIPTS := $(shell grep -ls '^.!.*python' bench/*)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINTED_C)))
 
@@ -87,7 +87,8 @@ lint-shell:
 
 lint-python:
 	$(PYTHON) -m flake8 . $(BENCH_SCRIPTS)
-	$(PYTHON) -m mypy --strict --scripts-are-modules --cache-dir=$(BUILD)/mypy bench/*.py $(BENCH_SCRIPTS)
+	$(PYTHON) -m mypy --strict --scripts-are-modules --cache-dir=$(BUILD)/mypy \
+		bench/*.py $(BENCH_SCRIPTS) python/cordon python/packaging/*.py python/tests/*.py examples/*/*.py
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy packaging/manual/*.py
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy tests/structure/*.py
 

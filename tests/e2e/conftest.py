@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("engines", "evidence", "faults", "harness", "installing", "lab",
-                               "live", "reviewing", "scenes")
+pytest.register_assert_rewrite("engines", "evaluating", "evidence", "faults", "harness",
+                               "installing", "lab", "live", "reviewing", "scenes")
 
 import harness  # noqa: E402
 
