@@ -41,7 +41,7 @@ enum supervisor_event_kind {
 	EVENT_DENIED_NAMESPACE,
 	/* `program` may not start `object`, with `digest`, for exec_verdict `code`. Capped too. */
 	EVENT_DENIED_EXEC,
-	/* The command's own exec has succeeded. */
+	/* The command's own exec has succeeded. `pid` is that command, and its process group. */
 	EVENT_STARTED,
 	/*
 	 * The command of a job has ended, with wait status `code`. `pid` is its session, and the

@@ -28,11 +28,11 @@ bool jobs_are_ready(void)
 	return own_command || !supervisor.plan->argv[0];
 }
 
-static void tell(enum supervisor_event_kind kind, uint32_t id, int code)
+static void tell(enum supervisor_event_kind kind, uint32_t id, pid_t pid, int code)
 {
-	struct supervisor_event event = {
-		.kind = kind, .job = id, .code = code, .usage.ended_by = limits_ended_by()};
+	struct supervisor_event event = {.kind = kind, .job = id, .code = code, .pid = pid};
 
+	event.usage.ended_by = limits_ended_by();
 	if (kind == EVENT_NOT_STARTED)
 		exec_take_missing_interpreter(event.object);
 	else if (kind == EVENT_STARTED)
@@ -42,7 +42,7 @@ static void tell(enum supervisor_event_kind kind, uint32_t id, int code)
 
 static int tell_not_started(uint32_t id, int error)
 {
-	tell(EVENT_NOT_STARTED, id, error);
+	tell(EVENT_NOT_STARTED, id, 0, error);
 	return W_EXITCODE(error == ENOENT ? 127 : 126, 0);
 }
 
@@ -102,7 +102,7 @@ void jobs_start(uint32_t id, int timeout, const struct passed_fds *fds)
 	if (err == 0 && !vector_push(&jobs, (struct job){.id = id, .deadline = deadline}))
 		err = -ENOMEM;
 	if (err < 0)
-		tell(EVENT_JOB_ENDED, id, tell_not_started(id, -err));
+		tell(EVENT_JOB_ENDED, id, 0, tell_not_started(id, -err));
 }
 
 void jobs_hear_init(void)
@@ -160,7 +160,7 @@ static void tell_of_command(struct task *task, enum supervisor_event_kind kind, 
 	const struct job *job = find_by_process(task->tid);
 
 	if (job || task->tid == own_command)
-		tell(kind, job ? job->id : 0, code);
+		tell(kind, job ? job->id : 0, task->tid, code);
 }
 
 void jobs_on_start(struct task *task)

@@ -15,6 +15,7 @@
 #include "launcher/commands/commands.h"
 #include "launcher/evidence/exec_report.h"
 #include "launcher/host/descriptor_limit.h"
+#include "launcher/linger/group_end.h"
 #include "launcher/run/event_loop.h"
 #include "launcher/run/signals.h"
 #include "launcher/streams/streams.h"
@@ -141,6 +142,13 @@ static void explain_ending(const struct request *request, const struct remote *r
 			    remote->name);
 }
 
+static bool note_group(void *group, const struct supervisor_event *event)
+{
+	if (event->kind == EVENT_STARTED)
+		*(pid_t *)group = event->pid;
+	return true;
+}
+
 static int open_outputs(const struct request *request, const char *project,
 			struct exec_report *report, struct problem *problem)
 {
@@ -162,6 +170,7 @@ static void run(const struct request *request, struct exec_report *report, struc
 	scoped_streams streams = streams_none();
 	scoped_fd signals = HOST_FD_NONE;
 	struct problem unreached = {0};
+	pid_t group = 0;
 	int err = remote_connect(&remote, request->name, &unreached);
 
 	/* The report also tells of a sandbox that cannot be reached. */
@@ -183,7 +192,12 @@ static void run(const struct request *request, struct exec_report *report, struc
 						   .signals = signals,
 						   .outcome = outcome,
 						   .account = &report->account,
-						   .signals_stop = request->stops_group});
+						   .signals_stop = request->stops_group,
+						   .observe = note_group,
+						   .self = &group});
+	if (group > 0 && outcome->finished &&
+	    (outcome->cause == CAUSE_TIMEOUT || outcome->cause == CAUSE_STOPPED))
+		group_end(remote.socket, group);
 	hand_over_outputs(&remote, &streams, outcome);
 	await_record(&remote, outcome);
 	explain_ending(request, &remote, outcome);

@@ -10,7 +10,7 @@ struct event_loop_config {
 	struct outcome *outcome; /* it gives the time-out */
 	char **account;		 /* for `exec`, or NULL: gets the tail of EVENT_JOB_ACCOUNT */
 
-	/* The rest is the launcher's alone, but for `signals_stop`. */
+	/* `exec` leaves the rest empty, but for `signals_stop` and `observe`. */
 	pid_t supervisor;
 	struct network *network;
 	struct control_server *control;
@@ -20,7 +20,7 @@ struct event_loop_config {
 			    */
 	const struct host_fd *tether; /* or NULL; the sandbox is stopped once it can be read */
 	bool keeps_nothing;	      /* so that stop need not let the guests finish */
-	/* For a detached sandbox: called for each event. Returns false to end the sandbox. */
+	/* Called for each event, if set. Returns false to end the sandbox. */
 	bool (*observe)(void *self, const struct supervisor_event *event);
 	void *self;
 };

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "base/deadline.h"
 #include "base/scoped.h"
 #include "cli/status.h"
 #include "launcher/evidence/denials.h"
@@ -82,6 +83,14 @@ void job_steps_hear(struct job_steps *steps, const struct supervisor_event *even
 		record(steps, job);
 }
 
+/* The supervisor keeps the clock, and may end a job before the launcher has seen the time. */
+static const char *coming_cause(const struct outcome *outcome)
+{
+	const bool is_due = outcome->deadline && clock_now() >= outcome->deadline;
+
+	return sandbox_cause(outcome) ?: is_due ? name_of(CAUSE_TIMEOUT) : NULL;
+}
+
 char *job_steps_account(const struct job_steps *steps, uint32_t job)
 {
 	const struct job_step *open = find(steps, job);
@@ -103,7 +112,7 @@ char *job_steps_account(const struct job_steps *steps, uint32_t job)
 	}
 
 	json_auto_t *account =
-		json_pack("{s:s?, s:o, s:I}", "sandbox_cause", sandbox_cause(outcome), "denials",
+		json_pack("{s:s?, s:o, s:I}", "sandbox_cause", coming_cause(outcome), "denials",
 			  denials, "denials_omitted", (json_int_t)(outcome->denial_count - next));
 
 	return must_have(json_dumps(account, JSON_COMPACT));

@@ -98,6 +98,24 @@ def case_a_time_out_ends_only_the_command():
         await_no_sleeper(box)
 
 
+def case_a_stop_ends_a_child_that_ignores_it():
+    with Sandbox() as box:
+        process = box.start("(trap '' TERM; echo ready; exec sleep 600) & sleep 600")
+        process.wait_for("ready")
+        assert process.stop().cause == "stopped"
+        assert "sleep" not in box.run("cat /proc/[0-9]*/comm").stdout
+
+
+def case_the_time_out_of_the_sandbox():
+    for power in range(9):
+        with Sandbox(timeout=0.3 * 2**power) as box, contextlib.suppress(cordon.CordonError):
+            result = box.run("echo ready; exec sleep 600")
+            if result.stdout:
+                assert (result.cause, box.running) == ("timeout", False), result
+                return
+    raise AssertionError("the command never got ready")
+
+
 def case_denials_belong_to_their_command():
     with Sandbox() as box:
         result = box.run("cat .env")
