@@ -29,6 +29,7 @@ def comparable(text):
     """
     text = re.sub(r"\b[0-9a-f]{8}\b", "SANDBOX", text)
     text = re.sub(r"\b\d+\w ago\b", "now", text)
+    text = re.sub(r"\b[\d.]+[BK](?= +- )", "SIZE", text)  # it depends on the file system
     text = re.sub(" +", " ", text)  # the columns of `cordon ls` are as wide as the home's path
     return re.findall("cordon: .*\n", text), re.sub("cordon: .*\n", "", text)
 
