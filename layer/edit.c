@@ -80,6 +80,7 @@ int layer_add_content(struct layer *layer, struct layer_node *node, struct host_
 	const struct timespec times[] = {mtime, mtime};
 	const int err = layer_add_copy(layer, source, size, &node->state.backing);
 
+	node->state.is_frozen = false;
 	return err < 0 ? err : scratch_set_times(layer->scratch, node->state.backing, times);
 }
 

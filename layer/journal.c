@@ -75,6 +75,15 @@ static int read_frame(struct journal *journal, struct wire_reader frame, record_
 	return err;
 }
 
+int journal_parse_frame(const void *bytes, size_t size, record_reader *take, void *self)
+{
+	struct wire_reader frame;
+
+	if (next_frame(&(struct wire_reader){bytes, size, false}, &frame) <= 0 || frame.left == 0)
+		return -EBADMSG;
+	return read_frame(&(struct journal){.version = JOURNAL_VERSION}, frame, take, self);
+}
+
 int journal_parse(struct journal *journal, const void *bytes, size_t size, record_reader *take,
 		  void *self)
 {
@@ -189,6 +198,13 @@ void journal_add(struct journal *journal, const struct record *record)
 	record_encode(record, journal->last_mark, &journal->pending);
 	if (journal->is_rewrite && journal->pending.size >= REWRITTEN_FRAME_BYTES)
 		journal->rewrite_error = journal_flush(journal);
+}
+
+int journal_begin_frozen(struct journal *journal, const struct frozen_layer *layer)
+{
+	if (layer->id)
+		journal_add(journal, &(struct record){.type = RECORD_FROZEN, .frozen = *layer});
+	return journal_flush(journal);
 }
 
 int journal_sync(struct journal *journal)

@@ -49,6 +49,9 @@ static inline bool journal_enabled(const struct journal *journal)
 int journal_parse(struct journal *journal, const void *bytes, size_t size, record_reader *take,
 		  void *self);
 
+/* The same for the one frame that starts these bytes, which must be whole and is no mark. */
+int journal_parse_frame(const void *bytes, size_t size, record_reader *take, void *self);
+
 /*
  * Parses the journal in `directory` without changing it, or starts one. One of an earlier version
  * cannot be added to, and gives -EPROTONOSUPPORT; layer_save() brings it up to date.
@@ -59,6 +62,8 @@ void journal_close(struct journal *journal);
 
 /* Adds to the pending frame, if the journal is enabled. The next flush reports a failure. */
 void journal_add(struct journal *journal, const struct record *record);
+/* Starts an empty journal with the frame that names its frozen layer, if that has an id. */
+int journal_begin_frozen(struct journal *journal, const struct frozen_layer *layer);
 /* Writes what is pending as one frame. A failure leaves earlier frames and `pending` intact. */
 int journal_flush(struct journal *journal);
 /* Adds a mark, an empty frame, which says that the data of all frames before it is on the disk. */

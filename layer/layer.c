@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "layer/end_note.h"
+#include "layer/frozen_place.h"
 #include "layer/load.h"
 #include "layer/recovery.h"
 
@@ -36,11 +37,17 @@ static int read_journal(struct host_fd sandbox, struct journal_file *out)
 	return size < 0 ? (int)size : 0;
 }
 
+int layer_open_frozen(struct layer *layer, struct host_fd sandbox)
+{
+	layer->frozen_levels = frozen_locate(sandbox, layer->frozen.id, &layer->scratch.frozen);
+	return MIN(layer->frozen_levels, 0);
+}
+
 /*
  * Builds the tree from the first `*size` bytes. If a power cut has lost something that they need,
  * it lowers `*size` instead, and returns -EAGAIN.
  */
-static int build(struct layer *layer, struct host_fd sandbox, const struct journal_file *journal,
+static int build(struct layer *layer, struct load_scope scope, const struct journal_file *journal,
 		 size_t *size)
 {
 	size_t stopped_at;
@@ -48,15 +55,17 @@ static int build(struct layer *layer, struct host_fd sandbox, const struct journ
 	if (*size == 0)
 		return 0;
 
-	int err = layer_load(layer, journal->bytes, *size, &stopped_at);
+	int err = layer_load(layer, scope, journal->bytes, *size, &stopped_at);
 
 	if (err == -EBADMSG && journal->interruption == INTERRUPTION_POSSIBLE &&
 	    stopped_at < *size && recovery_is_torn(journal->bytes, journal->size, stopped_at)) {
 		*size = stopped_at;
 		return -EAGAIN;
 	}
+	if (err == 0 && layer->frozen.id && (err = layer_open_frozen(layer, scope.sandbox)) < 0)
+		return err == -ENOENT ? -EBADMSG : err;
 	if (err == 0)
-		err = scratch_open_directory(sandbox, &layer->scratch);
+		err = scratch_open_directory(scope.sandbox, &layer->scratch);
 	if (err == -ENOENT && journal->interruption == INTERRUPTION_POSSIBLE && !layer->last_mark) {
 		*size = 0;
 		return -EAGAIN;
@@ -72,8 +81,9 @@ static int build(struct layer *layer, struct host_fd sandbox, const struct journ
 	return -EAGAIN;
 }
 
-int layer_open(struct host_fd sandbox, struct layer **out)
+static int open_within(struct load_scope scope, struct layer **out)
 {
+	const struct host_fd sandbox = scope.sandbox;
 	scoped_layer layer = NULL;
 	struct journal_file journal = {0};
 	int err = read_journal(sandbox, &journal);
@@ -87,7 +97,7 @@ int layer_open(struct host_fd sandbox, struct layer **out)
 	/* The tree before a lost frame can need other files, which may be lost too. */
 	for (size_t attempt = 0;; attempt++) {
 		layer = layer_create();
-		err = build(layer, sandbox, &journal, &size);
+		err = build(layer, scope, &journal, &size);
 		if (err != -EAGAIN)
 			break;
 
@@ -106,4 +116,14 @@ int layer_open(struct host_fd sandbox, struct layer **out)
 		layer->is_recovered |= recovery_drop_missing(layer);
 	*out = move_pointer(&layer);
 	return 0;
+}
+
+int layer_open(struct host_fd sandbox, struct layer **out)
+{
+	return open_within((struct load_scope){sandbox, false, NULL}, out);
+}
+
+int layer_open_live(struct host_fd sandbox, const struct text_list *paths, struct layer **out)
+{
+	return open_within((struct load_scope){sandbox, true, paths}, out);
 }

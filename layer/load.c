@@ -5,11 +5,15 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "layer/frozen.h"
 
 struct loader {
 	struct layer *layer;
 	struct journal journal;
 	struct id_map nodes; /* by id */
+	struct load_scope scope;
+	struct frozen_index index;
+	bool has_begun;
 };
 
 static struct layer_node *known_node(const struct loader *loader, uint64_t id)
@@ -26,10 +30,17 @@ static int introduce(struct loader *loader, struct layer_node *node)
 static int take_anchor(struct loader *loader, const struct record *record,
 		       struct layer_entry *entry)
 {
+	if (entry->anchor && entry->anchor->id == record->id &&
+	    record->id <= loader->layer->frozen.last_id) {
+		entry->anchor->shows_host = record->shows_host;
+		return 0;
+	}
 	if (entry->anchor || entry->parent->state.source == SOURCE_SCRATCH ||
 	    known_node(loader, record->id))
 		return -EBADMSG;
 	layer_new_anchor(loader->layer, record->id, entry)->shows_host = record->shows_host;
+	if (record->holds_changes)
+		layer_note_change_in(entry->anchor);
 	return introduce(loader, entry->anchor);
 }
 
@@ -128,21 +139,93 @@ static int take_at_entry(struct loader *loader, const struct record *record)
 	}
 }
 
+static int take_in_tree(struct loader *loader, const struct record *record)
+{
+	if (loader->layer->bytes > LAYER_MEMORY_LIMIT)
+		return -ENOMEM;
+	if (record->entry.directory)
+		return take_at_entry(loader, record);
+	return record->type == RECORD_NODE ? take_node(loader, record, NULL) : -EBADMSG;
+}
+
+/* A file with several names has the same record in the frame of each. */
+static int take_indexed(void *self, const struct record *record)
+{
+	struct loader *loader = self;
+	struct layer *layer = loader->layer;
+	struct layer_node *node = known_node(loader, record->id);
+
+	if (record->type == RECORD_NODE && node && node->state.source == SOURCE_SCRATCH)
+		return 0;
+
+	const int err = take_in_tree(loader, record);
+
+	node = known_node(loader, record->id);
+	if (err < 0 || !node || node->is_directory)
+		return err;
+	if (record->type == RECORD_NODE && node->state.is_frozen)
+		layer->unread_bytes -=
+			MIN(layer->unread_bytes, node->state.attr.blocks * S_BLKSIZE);
+	/* The names that are not read count too. */
+	if (layer->is_partial)
+		node->names =
+			record->type == RECORD_NODE ? node->state.attr.links : node->names - 1;
+	return 0;
+}
+
+static int take_frozen(struct loader *loader, const struct frozen_layer *frozen)
+{
+	struct layer *layer = loader->layer;
+
+	layer->frozen = *frozen;
+	layer->last_id = MAX(layer->last_id, frozen->last_id);
+	if (frozen->slots == 0 || !host_fd_valid(loader->scope.sandbox))
+		return 0;
+	layer->is_partial = loader->scope.is_partial;
+	layer->unread_bytes = frozen->indexed_bytes;
+	loader->index =
+		(struct frozen_index){.layer = *frozen, .take = take_indexed, .self = loader};
+	return frozen_open(&loader->index, loader->scope.sandbox)
+		       ?: (layer->is_partial ? 0 : frozen_take_all(&loader->index));
+}
+
 static int take_record(void *self, const struct record *record)
 {
 	struct loader *loader = self;
 	struct layer *layer = loader->layer;
+	const bool is_first = !loader->has_begun;
 
-	if (layer->bytes > LAYER_MEMORY_LIMIT)
-		return -ENOMEM;
-	if (record->entry.directory)
-		return take_at_entry(loader, record);
-	if (record->type == RECORD_NODE)
-		return take_node(loader, record, NULL);
-	if (record->type == RECORD_TARGET)
-		text_replace(&layer->target, text_copy(record->target));
-	else
+	loader->has_begun = true;
+	switch (record->type) {
+	case RECORD_MARK:
 		layer->synced_id = layer->last_id;
+		return 0;
+	case RECORD_TARGET:
+		text_replace(&layer->target, text_copy(record->target));
+		return 0;
+	case RECORD_FROZEN:
+		return is_first ? take_frozen(loader, &record->frozen) : -EBADMSG;
+	default:
+		layer->live_records++;
+		return (layer->is_partial ? frozen_take_for(&loader->index, record) : 0)
+			       ?: take_in_tree(loader, record);
+	}
+}
+
+static int take_way(struct loader *loader, const char *path)
+{
+	scoped_free char *names = text_copy(path + 1);
+	struct layer_node *directory = loader->layer->root;
+
+	for (char *rest = names; rest && directory;) {
+		const char *name = strsep(&rest, "/");
+		const int err = frozen_take_name(&loader->index, directory->id, name);
+		const struct layer_entry *entry = layer_entry(loader->layer, directory, name);
+
+		if (err < 0)
+			return err;
+		directory = entry ? entry->anchor : NULL;
+	}
 	return 0;
 }
 
@@ -171,13 +254,18 @@ static void count_unseen_names(struct layer *layer)
 	}
 }
 
-int layer_load(struct layer *layer, const void *bytes, size_t size, size_t *stopped_at)
+int layer_load(struct layer *layer, struct load_scope scope, const void *bytes, size_t size,
+	       size_t *stopped_at)
 {
-	struct loader loader = {layer, JOURNAL_NONE, {.seed = layer->seed}};
+	struct loader loader = {layer, JOURNAL_NONE, {.seed = layer->seed}, .scope = scope};
 	int err = introduce(&loader, layer->root);
 
 	if (err == 0)
 		err = journal_parse(&loader.journal, bytes, size, take_record, &loader);
+	for (size_t i = 0; scope.paths && i < scope.paths->count && err == 0; i++)
+		err = take_way(&loader, scope.paths->items[i]);
+	frozen_close(&loader.index);
+	layer->journal_size = loader.journal.size;
 	id_map_free(&loader.nodes);
 	count_unseen_names(layer);
 	layer->last_mark = loader.journal.last_mark;
@@ -188,7 +276,9 @@ int layer_load(struct layer *layer, const void *bytes, size_t size, size_t *stop
 
 static int take_if_it_fits(void *self, const struct record *record)
 {
-	const int err = take_record(self, record);
+	/* In what is left, the frames of the index come first. */
+	const int err = record->type == RECORD_FROZEN ? take_frozen(self, &record->frozen)
+						      : take_record(self, record);
 
 	return err == -EBADMSG ? 0 : err;
 }
@@ -212,7 +302,7 @@ static void mend_shape(struct layer *layer)
 
 int layer_load_remains(struct layer *layer, const void *bytes, size_t size)
 {
-	struct loader loader = {layer, JOURNAL_NONE, {.seed = layer->seed}};
+	struct loader loader = {layer, JOURNAL_NONE, {.seed = layer->seed}, .scope = LOAD_ALONE};
 	int err = introduce(&loader, layer->root);
 
 	if (err == 0)

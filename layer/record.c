@@ -21,7 +21,11 @@ enum {
 	/* Version 2 adds a word of flags to a node and to a baseline. */
 	NODE_GIT_SNAPSHOT = 1,
 	NODE_METACOPY = 2,
-	KNOWN_NODE_FLAGS = 3,
+	NODE_FROZEN = 4,
+	KNOWN_NODE_FLAGS = 7,
+
+	ANCHOR_SHOWS_HOST = 1,
+	ANCHOR_HOLDS_CHANGES = 2,
 
 	BASELINE_DIGEST = 1,
 	BASELINE_REFRESH = 2,
@@ -30,6 +34,8 @@ enum {
 
 	NAME_CHANGED = 1,
 	NAME_COVERS = 2,
+
+	FROZEN_FIELDS = sizeof(struct frozen_layer) / sizeof(uint64_t),
 };
 
 bool baseline_is_same_version(const struct baseline *left, const struct baseline *right)
@@ -97,7 +103,9 @@ static void put_state(struct wire_writer *out, const struct node_state *state, b
 	wire_put_u32(out, state->attr.links);
 	wire_put_u32(out, (uint32_t)state->link_delta);
 	wire_put_u64(out, state->attr.size);
-	wire_put_u64(out, is_expected ? state->expected.size : state->attr.rdev);
+	wire_put_u64(out, is_expected	     ? state->expected.size
+			  : state->is_frozen ? state->attr.blocks
+					     : state->attr.rdev);
 	wire_put_u64(out, state->backing);
 	put_time(out, state->attr.atime);
 	put_time(out, state->attr.mtime);
@@ -117,7 +125,12 @@ void record_encode(const struct record *record, uint64_t last_mark, struct wire_
 	case RECORD_ANCHOR:
 		wire_put_u64(out, record->id);
 		put_entry(out, record->entry);
-		wire_put_u8(out, record->shows_host);
+		wire_put_u8(out, (record->shows_host ? ANCHOR_SHOWS_HOST : 0) |
+					 (record->holds_changes ? ANCHOR_HOLDS_CHANGES : 0));
+		break;
+	case RECORD_FROZEN:
+		for (size_t i = 0; i < FROZEN_FIELDS; i++)
+			wire_put_u64(out, ((const uint64_t *)&record->frozen)[i]);
 		break;
 	case RECORD_BASELINE:
 		put_entry(out, record->entry);
@@ -132,7 +145,8 @@ void record_encode(const struct record *record, uint64_t last_mark, struct wire_
 		wire_put_string(out, node->link ? node->link : "");
 		wire_put_bytes(out, node->xattrs, node->xattrs_size);
 		wire_put_u32(out, (node->state.has_git_snapshot ? NODE_GIT_SNAPSHOT : 0) |
-					  (node->state.is_metacopy ? NODE_METACOPY : 0));
+					  (node->state.is_metacopy ? NODE_METACOPY : 0) |
+					  (node->state.is_frozen ? NODE_FROZEN : 0));
 		break;
 	default:
 		put_entry(out, record->entry);
@@ -225,7 +239,7 @@ static bool valid_state(const struct node_state *state, const char *link)
 
 	return known_type && mode <= (S_IFMT | ALLPERMS) && S_ISLNK(mode) == (link != NULL) &&
 	       (!link || strlen(link) < PATH_MAX) && state->backing < ID_LIMIT &&
-	       (S_ISREG(mode) || !state->is_metacopy) &&
+	       (S_ISREG(mode) || !state->is_metacopy) && (state->backing || !state->is_frozen) &&
 	       (state->backing != 0) == (S_ISREG(mode) && !state->withheld && !state->is_metacopy);
 }
 
@@ -267,8 +281,16 @@ static bool get_fields(struct wire_reader *in, uint64_t offset, struct record *o
 	case RECORD_ANCHOR:
 		out->id = wire_get_u64(in);
 		out->entry = get_entry(in);
-		out->shows_host = wire_get_u8(in);
+
+		const uint8_t flags = wire_get_u8(in);
+
+		out->shows_host = flags & ANCHOR_SHOWS_HOST;
+		out->holds_changes = flags & ANCHOR_HOLDS_CHANGES;
 		return out->entry.directory && out->id > out->entry.directory;
+	case RECORD_FROZEN:
+		for (size_t i = 0; i < FROZEN_FIELDS; i++)
+			((uint64_t *)&out->frozen)[i] = wire_get_u64(in);
+		return out->frozen.id != 0 && out->frozen.last_id < ID_LIMIT;
 	case RECORD_BASELINE:
 		out->entry = get_entry(in);
 		get_baseline(in, &out->baseline);
@@ -292,8 +314,15 @@ static bool get_fields_of_version_2(struct wire_reader *in, struct record *out)
 	struct baseline *baseline = &out->baseline;
 
 	if (out->type == RECORD_NODE) {
-		out->node.state.has_git_snapshot = flags & NODE_GIT_SNAPSHOT;
-		out->node.state.is_metacopy = flags & NODE_METACOPY;
+		struct node_state *state = &out->node.state;
+
+		state->has_git_snapshot = flags & NODE_GIT_SNAPSHOT;
+		state->is_metacopy = flags & NODE_METACOPY;
+		state->is_frozen = flags & NODE_FROZEN;
+		if (state->is_frozen) {
+			state->attr.blocks = state->attr.rdev;
+			state->attr.rdev = 0;
+		}
 		return flags <= KNOWN_NODE_FLAGS;
 	}
 	baseline->is_refresh = flags & BASELINE_REFRESH;
@@ -316,7 +345,8 @@ int record_decode(struct wire_reader *frame, uint32_t version, uint64_t offset, 
 	out->type = wire_get_u8(frame);
 	if (version > 1 && out->type >= RECORD_TYPES)
 		return -EPROTONOSUPPORT;
-	if (!get_fields(frame, offset, out) || out->id >= ID_LIMIT)
+	if ((version == 1 && out->type == RECORD_FROZEN) || !get_fields(frame, offset, out) ||
+	    out->id >= ID_LIMIT)
 		return -EBADMSG;
 	if (version > 1 && !get_fields_of_version_2(frame, out))
 		return -EPROTONOSUPPORT;

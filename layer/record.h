@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/sha256.h"
+#include "base/stat.h"
 #include "base/wire.h"
 
 enum {
@@ -69,6 +70,7 @@ struct node_state {
 	bool withheld;	 /* its content is not for guests */
 	bool removed;
 	bool is_metacopy;      /* its content is still that of the host's file at its origin */
+	bool is_frozen;	       /* its backing file is shared, and must never change */
 	bool has_git_snapshot; /* of a git directory; see git_state.h */
 };
 
@@ -101,6 +103,7 @@ enum record_type {
 	RECORD_BASELINE,
 	RECORD_NODE,
 	RECORD_NAME,
+	RECORD_FROZEN,
 	RECORD_TYPES,
 };
 
@@ -123,6 +126,19 @@ struct record_name {
 	bool covers;  /* there was something below */
 };
 
+/* The frozen layer below a journal. Every field is stored as a u64, in this order. */
+struct frozen_layer {
+	uint64_t id;	  /* 0 for none */
+	uint64_t last_id; /* no node or backing file in it has a higher number */
+	uint64_t bytes;	  /* that the backing files of its nodes take on the disk */
+	/* The rest is 0 if the journal has all the records, and takes only content from there. */
+	uint64_t slots;		 /* of its index */
+	uint64_t indexed_inodes; /* the layer's own nodes in the index */
+	uint64_t indexed_bytes;	 /* the part of `bytes` that is theirs */
+	uint64_t live_records;	 /* how many the journal began with */
+	uint64_t changes_target; /* 1 if there is a change in the project */
+};
+
 /* It borrows its strings and bytes: after decoding, from the frame. */
 struct record {
 	enum record_type type;
@@ -130,7 +146,11 @@ struct record {
 	struct record_entry entry; /* for a node, the host's file that it is a copy of */
 	union {
 		const char *target; /* the project, or empty */
-		bool shows_host;    /* of an anchor */
+		struct {	    /* of an anchor */
+			bool shows_host;
+			bool holds_changes; /* only an index says so */
+		};
+		struct frozen_layer frozen;
 		struct baseline baseline;
 		struct record_node node;
 		struct record_name name;
@@ -140,6 +160,19 @@ struct record {
 static inline bool state_has_hosts_content(struct node_state state)
 {
 	return state.source == SOURCE_HOST || state.is_metacopy;
+}
+
+/* Whether guests can write to its backing file, and so their descriptions of it have tags. */
+static inline bool state_has_own_content(struct node_state state)
+{
+	return state.backing && !state.is_frozen;
+}
+
+/* Whether a copy, whose backing file has this ctime, is known to be as it was filled. */
+static inline bool state_is_as_filled(const struct node_state *state, struct timespec ctime)
+{
+	/* A frozen file's ctime changes whenever another layer links to it. */
+	return state->is_frozen ? state->filled.tv_sec != 0 : same_time(ctime, state->filled);
 }
 
 /* A mark ends the expectations before it. `last_mark` is its offset in the journal. */

@@ -12,6 +12,7 @@
 #include "base/readdir.h"
 #include "base/replace.h"
 #include "base/text.h"
+#include "layer/frozen_place.h"
 
 #define MOUNT_FILE "info.mount"
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
@@ -71,14 +72,19 @@ static bool all_zero(const char *bytes, size_t size)
 	return size == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
 
-/* The first mark, which is an empty frame, among bytes that need not be whole frames; or NULL. */
+void recovery_put_mark(struct wire_writer *out)
+{
+	wire_put_u32(out, 0);
+	wire_put_u32(out, UINT32_MAX);
+	wire_put_u64(out, hash_bytes("", 0, 0));
+}
+
+/* The first mark among bytes that need not be whole frames; or NULL. */
 static const char *find_mark(const char *bytes, size_t size)
 {
 	scoped_writer mark = {0};
 
-	wire_put_u32(&mark, 0);
-	wire_put_u32(&mark, UINT32_MAX);
-	wire_put_u64(&mark, hash_bytes("", 0, 0));
+	recovery_put_mark(&mark);
 	return memmem(bytes, size, must_have(mark.failed ? NULL : mark.data), mark.size);
 }
 
@@ -133,7 +139,7 @@ bool recovery_misses_journal(struct host_fd sandbox)
 	/* Only a run that keeps a journal notes its mount. */
 	if (faccessat(sandbox.raw, MOUNT_FILE, F_OK, 0) < 0 ||
 	    faccessat(sandbox.raw, SCRATCH_DIRECTORY, F_OK, 0) < 0 ||
-	    directory_is_empty(sandbox, SCRATCH_DIRECTORY))
+	    (directory_is_empty(sandbox, SCRATCH_DIRECTORY) && !frozen_find_link(sandbox)))
 		return false;
 	/* A run may have started since the caller looked. */
 	fstatat(sandbox.raw, JOURNAL_NAME, &journal, AT_SYMLINK_NOFOLLOW);
@@ -194,7 +200,8 @@ static int check_backing(struct layer *layer, const struct layer_node *node)
 	if (status.stx_size < expected->size)
 		return 1;
 	/* Room that a guest has reserved and never written turns into a hole at a restart. */
-	if (!node->origin && status.stx_blocks * S_BLKSIZE >= expected->size)
+	if (!node->origin && !state->filled.tv_sec &&
+	    status.stx_blocks * S_BLKSIZE >= expected->size)
 		return 0;
 	return expected->dense && expected->size > 0 && has_true_holes(file, &status, expected) &&
 	       (uint64_t)lseek(file.fd.raw, 0, SEEK_HOLE) < expected->size;

@@ -23,6 +23,9 @@ bool recovery_was_never_stored(struct host_fd sandbox);
 /* Whether backing files lie there without a journal, and no power cut can be the reason. */
 bool recovery_misses_journal(struct host_fd sandbox);
 
+/* Adds the bytes of a mark, which is an empty frame. */
+void recovery_put_mark(struct wire_writer *out);
+
 /* Whether the bad frame at `offset` is one that was never written out whole, rather than damage. */
 bool recovery_is_torn(const char *journal, size_t size, size_t offset);
 

@@ -355,6 +355,10 @@ static void take_state(struct restorer *restorer, struct layer_node *twin,
 	twin->state = node->state;
 	twin->state.backing = own.backing;
 	twin->state.expected = own.expected;
+	twin->state.is_frozen = own.is_frozen;
+	/* Of a frozen file, any such time would say that nothing was written. */
+	if (own.is_frozen && !node->state.is_frozen)
+		twin->state.filled = (struct timespec){0};
 	set_xattrs(twin, node->xattrs, node->xattrs_size);
 	if (!is_anchor(node))
 		take_identity(restorer, twin, node);

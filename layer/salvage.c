@@ -7,6 +7,7 @@
 #include "base/directory.h"
 #include "base/hash.h"
 #include "layer/edit.h"
+#include "layer/frozen_place.h"
 #include "layer/layer.h"
 #include "layer/load.h"
 #include "layer/recovery.h"
@@ -70,45 +71,78 @@ static void keep_whole_frames(const char *bytes, size_t size, struct wire_writer
 	}
 }
 
-static int load_as(uint32_t version, const char *bytes, size_t size, struct layer **out)
+struct remains {
+	char *bytes;
+	size_t size;
+};
+
+static int load_as(uint32_t version, struct remains index, struct remains journal,
+		   struct layer **out)
 {
 	scoped_writer whole = {0};
 
 	wire_put_raw(&whole, JOURNAL_MAGIC, strlen(JOURNAL_MAGIC));
 	wire_put_u32(&whole, version);
-	keep_whole_frames(bytes, size, &whole);
+	keep_whole_frames(index.bytes, index.size, &whole);
+	keep_whole_frames(journal.bytes, journal.size, &whole);
 	layer_close(out);
 	*out = layer_create();
 	return whole.failed ? -ENOMEM : layer_load_remains(*out, whole.data, whole.size);
 }
 
 /* The header may be lost too, so the version is the latest in which every record can be read. */
-static int load_any_version(const char *bytes, size_t size, struct layer **out)
+static int load_any_version(struct remains index, struct remains journal, struct layer **out)
 {
 	for (uint32_t version = JOURNAL_VERSION; version > 0; version--) {
-		const int err = load_as(version, bytes, size, out);
+		const int err = load_as(version, index, journal, out);
 
 		if (err != -EBADMSG && err != -EPROTONOSUPPORT)
 			return err;
 	}
 
-	const int err = load_as(JOURNAL_VERSION, bytes, size, out);
+	const int err = load_as(JOURNAL_VERSION, index, journal, out);
 
 	return err == -EBADMSG ? 0 : err;
 }
 
-static int load_remains(struct host_fd sandbox, struct layer **out)
+static int read_remains(struct host_fd sandbox, const char *name, struct remains *out)
 {
 	scoped_fd file = HOST_FD_NONE;
-	scoped_free char *bytes = NULL;
-	int err = host_fd_open_at(sandbox, JOURNAL_NAME, O_RDONLY | O_NOFOLLOW, &file);
-	const ssize_t size = err < 0 ? err : host_fd_read_all(file, JOURNAL_LIMIT, &bytes);
+	const int err = host_fd_open_at(sandbox, name, O_RDONLY | O_NOFOLLOW, &file);
+	const ssize_t size = err < 0 ? err : host_fd_read_all(file, JOURNAL_LIMIT, &out->bytes);
 
-	if (size < 0 && size != -ENOENT)
-		return (int)size;
-	err = load_any_version(bytes, (size_t)MAX(size, 0), out);
+	out->size = (size_t)MAX(size, 0);
+	return size < 0 && size != -ENOENT ? (int)size : 0;
+}
+
+/* If the record of the frozen layer is lost, the sandbox's link still tells which it was. */
+static struct frozen_layer guess_frozen(struct host_fd sandbox)
+{
+	const struct frozen_layer frozen = frozen_below(sandbox);
+
+	return frozen.id ? frozen
+			 : (struct frozen_layer){.id = frozen_find_link(sandbox), .slots = 1};
+}
+
+static int load_remains(struct host_fd sandbox, struct layer **out)
+{
+	const struct frozen_layer frozen = guess_frozen(sandbox);
+	struct remains journal = {0};
+	struct remains index = {0};
+	int err = read_remains(sandbox, JOURNAL_NAME, &journal);
+
+	if (err == 0 && frozen.id && frozen.slots)
+		err = read_remains(sandbox, frozen_link_name(frozen.id).text, &index);
 	if (err == 0)
-		err = scratch_open_directory(sandbox, &(*out)->scratch);
+		err = load_any_version(index, journal, out);
+	free(journal.bytes);
+	free(index.bytes);
+	if (err != 0)
+		return err;
+	(*out)->frozen = frozen;
+	if (frozen.id && layer_open_frozen(*out, sandbox) < 0)
+		(*out)->frozen = (struct frozen_layer){0};
+	err = scratch_open_directory(sandbox, &(*out)->scratch);
 	return err == -ENOENT ? 0 : err;
 }
 
@@ -123,12 +157,11 @@ static void add_number(struct id_map *set, uint64_t number)
 		must_have(NULL);
 }
 
-static int list_backing_files(struct layer *layer, struct id_map *present)
+/* Raises `*highest` to the highest number. */
+static int list_files_in(struct host_fd directory, struct id_map *present, uint64_t *highest)
 {
 	scoped_list names = {0};
-	const int err = host_fd_valid(layer->scratch.data)
-				? directory_list(layer->scratch.data, &names)
-				: 0;
+	const int err = host_fd_valid(directory) ? directory_list(directory, &names) : 0;
 
 	for (size_t i = 0; i < names.count; i++) {
 		const struct scratch_name name = scratch_name_parse(names.items[i]);
@@ -136,10 +169,18 @@ static int list_backing_files(struct layer *layer, struct id_map *present)
 		if (name.kind == SCRATCH_CONTENT && name.number > 0 &&
 		    name.number < UINT64_C(1) << 47) {
 			add_number(present, name.number);
-			layer->last_id = MAX(layer->last_id, name.number);
+			*highest = MAX(*highest, name.number);
 		}
 	}
 	return err;
+}
+
+static int list_backing_files(struct layer *layer, struct id_map *present)
+{
+	const int err = list_files_in(layer->scratch.frozen, present, &layer->frozen.last_id);
+
+	layer->last_id = MAX(layer->last_id, layer->frozen.last_id);
+	return err < 0 ? err : list_files_in(layer->scratch.data, present, &layer->last_id);
 }
 
 /* The journal cannot be cut where a power cut lost a copy, so each such copy counts as missing. */

@@ -2,6 +2,7 @@
 #include "base/directory.h"
 #include "base/readdir.h"
 #include "layer/edit.h"
+#include "layer/tree_records.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -54,7 +55,7 @@ int layer_sync(struct layer *layer)
 	return 0;
 }
 
-static void find_reachable(struct layer *layer)
+void layer_find_reachable(struct layer *layer)
 {
 	/* A file must not keep alive a directory that has stopped showing the host's. */
 	for_each_layer_node(node, layer) {
@@ -68,53 +69,43 @@ static void find_reachable(struct layer *layer)
 	layer_mark_reachable(layer);
 }
 
-static struct record_entry stored_entry(const struct layer_entry *entry)
+static void write_record(struct journal *journal, struct record record)
 {
-	return entry ? (struct record_entry){entry->parent->id, entry->name}
-		     : (struct record_entry){0};
-}
-
-static void write_anchor(struct journal *journal, const struct layer_node *anchor)
-{
-	const struct record record = {
-		.type = RECORD_ANCHOR,
-		.id = anchor->id,
-		.entry = stored_entry(anchor->origin),
-		.shows_host = anchor->shows_host,
-	};
-
 	journal_add(journal, &record);
-}
-
-static void write_state(struct journal *journal, const struct layer_node *node)
-{
-	const struct record record = {
-		.type = RECORD_NODE,
-		.id = node->id,
-		.entry = stored_entry(node->is_directory ? NULL : node->origin),
-		.node = {node->state, node->birth, node->inode, node->link, node->xattrs,
-			 node->xattrs_size},
-	};
-
-	if (state_needs_record(&node->state))
-		journal_add(journal, &record);
 }
 
 static void write_entry(struct journal *journal, const struct layer_entry *entry)
 {
-	struct record record = {.entry = stored_entry(entry)};
+	if (entry->baseline)
+		write_record(journal, record_of_baseline(entry));
+	if (entry->changed)
+		write_record(journal, record_of_name(entry));
+}
 
-	if (entry->baseline) {
-		record.type = RECORD_BASELINE;
-		record.baseline = *entry->baseline;
-		journal_add(journal, &record);
+/* An edit may have given a node another's content. Forgets the frozen layer if none is left. */
+static void settle_frozen(struct layer *layer)
+{
+	const struct frozen_layer frozen = layer->frozen;
+	bool is_used = false;
+
+	for_each_layer_node(node, layer) {
+		struct node_state *state = &node->state;
+
+		if (!node->is_reachable)
+			continue;
+		state->is_frozen =
+			state->backing && state->backing <= frozen.last_id &&
+			(state->is_frozen || layer_has_frozen_file(layer, state->backing));
+		is_used |= state->is_frozen;
+		for_each_layer_entry(entry, node)
+			is_used =
+				is_used || (entry->baseline &&
+					    layer_has_frozen_file(layer, entry->baseline->content));
 	}
-	if (entry->changed) {
-		record.type = RECORD_NAME;
-		record.id = entry->node ? entry->node->id : 0;
-		record.name = (struct record_name){true, entry->covers};
-		journal_add(journal, &record);
-	}
+	layer->frozen = is_used ? (struct frozen_layer){.id = frozen.id,
+							.last_id = frozen.last_id,
+							.bytes = frozen.bytes}
+				: (struct frozen_layer){0};
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -138,19 +129,23 @@ static int write_tree(void *self, struct journal *journal)
 		return -ENOMEM;
 	/* An anchor's id is above its parent's, so this order puts parents first. */
 	qsort(nodes.items, nodes.count, sizeof(struct layer_node *), compare_ids);
-	journal_add(journal, &(struct record){.type = RECORD_TARGET,
-					      .target = layer->target ? layer->target : ""});
+
+	const int err = journal_begin_frozen(journal, &layer->frozen);
+
+	write_record(journal, record_of_target(layer));
 	vector_for_each(node, &nodes) {
 		if ((*node)->is_directory && (*node)->origin)
-			write_anchor(journal, *node);
+			write_record(journal, record_of_anchor(*node));
 	}
-	vector_for_each(node, &nodes)
-		write_state(journal, *node);
+	vector_for_each(node, &nodes) {
+		if (state_needs_record(&(*node)->state))
+			write_record(journal, record_of_node(*node));
+	}
 	vector_for_each(node, &nodes) {
 		for_each_layer_entry(entry, *node)
 			write_entry(journal, entry);
 	}
-	return 0;
+	return err;
 }
 
 static int copy_base(struct layer *layer, struct baseline *baseline)
@@ -213,16 +208,17 @@ int layer_save(struct layer *layer, struct host_fd directory)
 {
 	struct journal journal = {.directory = directory, .file = HOST_FD_NONE};
 
-	find_reachable(layer);
+	layer_find_reachable(layer);
 	for_each_layer_node(node, layer) {
 		if (!node->is_reachable)
 			node->state.expected = (struct expectation){0};
 	}
 
-	int err = check_directories(layer);
+	int err = layer->is_partial ? -EINVAL : check_directories(layer);
 
 	if (err == 0)
 		err = separate_bases(layer);
+	settle_frozen(layer);
 	if (err == 0)
 		err = layer_sync(layer);
 	if (err == 0)
@@ -276,7 +272,7 @@ int layer_tidy(struct layer *layer)
 
 	if (!host_fd_valid(layer->scratch.data) || is_running(layer))
 		return 0;
-	find_reachable(layer);
+	layer_find_reachable(layer);
 	for_each_layer_node(node, layer) {
 		if (err == 0 && node->is_reachable)
 			err = note_files_of(node, &used);

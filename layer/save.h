@@ -8,7 +8,11 @@ bool layer_was_synced(const struct layer *layer);
 /* Puts the sandbox on the disk as it is, with all the data that its journal depends on. */
 int layer_sync(struct layer *layer);
 
-/* Replaces the journal in `directory`, atomically, with what is reachable in the tree. */
+/* As layer_mark_reachable(), once origins and link counts have been put right after edits. */
+void layer_find_reachable(struct layer *layer);
+
+/* Replaces the journal in `directory`, atomically, with what is reachable in the tree. It then has
+ * every record, and takes only content from a frozen layer. */
 int layer_save(struct layer *layer, struct host_fd directory);
 
 /* Removes the backing files that the tree does not use. A running sandbox sees to that itself. */

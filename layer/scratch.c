@@ -34,8 +34,12 @@ int scratch_open_directory(struct host_fd sandbox, struct scratch *out)
 int scratch_open(struct scratch scratch, struct scratch_name name, int flags,
 		 struct scratch_file *out)
 {
-	return host_fd_open_at(scratch.data, scratch_name_text(name).text, flags & PASSED_FLAGS,
-			       &out->fd);
+	const struct scratch_file_name file = scratch_name_text(name);
+	const int err = host_fd_open_at(scratch.data, file.text, flags & PASSED_FLAGS, &out->fd);
+
+	if (err != -ENOENT || !host_fd_valid(scratch.frozen) || (flags & (O_ACCMODE | O_TRUNC)))
+		return err;
+	return host_fd_open_at(scratch.frozen, file.text, flags & PASSED_FLAGS, &out->fd);
 }
 
 int scratch_peek(struct scratch scratch, uint64_t number, struct scratch_file *out)
@@ -72,7 +76,11 @@ void scratch_remove(struct scratch scratch, struct scratch_name name)
 
 int scratch_stat(struct scratch scratch, struct scratch_name name, struct statx *out)
 {
-	return stat_name(scratch.data, scratch_name_text(name).text, out);
+	const int err = stat_name(scratch.data, scratch_name_text(name).text, out);
+
+	if (err != -ENOENT || !host_fd_valid(scratch.frozen))
+		return err;
+	return stat_name(scratch.frozen, scratch_name_text(name).text, out);
 }
 
 int scratch_set_times(struct scratch scratch, uint64_t number, const struct timespec times[2])

@@ -13,7 +13,11 @@
 
 struct scratch {
 	struct host_fd data;
+	struct host_fd
+		frozen; /* or none: what `data` lacks is looked for there, but only to read */
 };
+
+#define SCRATCH_NONE ((struct scratch){HOST_FD_NONE, HOST_FD_NONE})
 
 struct scratch_file {
 	struct host_fd fd;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -13,7 +14,7 @@ struct layer *layer_create(void)
 	if (getrandom(&layer->seed, sizeof(layer->seed), 0) < 0)
 		layer->seed = (uintptr_t)layer;
 	layer->entries.seed = layer->seed;
-	layer->scratch.data = HOST_FD_NONE;
+	layer->scratch = SCRATCH_NONE;
 	layer->last_id = ROOT_ID;
 	layer->root = layer_new_node(layer, ROOT_ID, S_IFDIR, NULL);
 	layer->root->state.source = SOURCE_SYNTHETIC;
@@ -48,8 +49,16 @@ void layer_close(struct layer **slot)
 	}
 	id_map_free(&layer->entries);
 	host_fd_close(&layer->scratch.data);
+	host_fd_close(&layer->scratch.frozen);
 	vector_clear(&layer->made);
 	free(layer->target);
+}
+
+bool layer_has_frozen_file(const struct layer *layer, uint64_t number)
+{
+	return number != 0 && number <= layer->frozen.last_id &&
+	       faccessat(layer->scratch.frozen.raw, scratch_name_text(scratch_content(number)).text,
+			 F_OK, 0) == 0;
 }
 
 static struct file_id key_of(const struct layer *layer, const struct layer_node *directory,

@@ -56,7 +56,14 @@ struct layer {
 	uint64_t last_id;	/* of nodes and backing files alike */
 	uint64_t seed;		/* random, for hashes of what guests chose */
 
+	struct frozen_layer frozen; /* the one below its journal */
+	int frozen_levels;     /* from the sandbox up to the state directory, if there is one */
+	uint64_t unread_bytes; /* of the frozen files that layer_open_live() has left out */
+	uint64_t live_records;
+	uint64_t journal_size; /* up to the end of the last frame that was taken */
+
 	/* The rest is for the files of layer/. */
+	bool is_partial;
 	struct layer_node *nodes;
 	struct id_map entries; /* by directory and the name's hash */
 	size_t bytes;	       /* of all nodes and entries */
@@ -77,6 +84,9 @@ struct layer {
 /* An empty layer. Like all that allocates here, it ends the program if memory runs out. */
 struct layer *layer_create(void);
 void layer_close(struct layer **slot);
+
+/* Whether the backing file with this number lies in the frozen layer. */
+bool layer_has_frozen_file(const struct layer *layer, uint64_t number);
 
 /* NULL where the journal says nothing. `directory` may be NULL. */
 struct layer_entry *layer_entry(const struct layer *layer, const struct layer_node *directory,

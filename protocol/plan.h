@@ -62,6 +62,7 @@ struct sandbox_plan {
 	struct host_fd stdio[3];  /* all valid, and the only descriptors that the guest inherits */
 	struct host_fd terminal;  /* the slave of a private pty, to control the session; or none */
 	/* Each of these may be none too. */
+	struct host_fd frozen;	 /* the directory of the frozen layer below the journal */
 	struct host_fd digests;	 /* a socket that answers as in protocol/digests.h */
 	struct host_fd unwinder; /* one that answers as in protocol/unwinding.h */
 	struct host_fd crashes;	 /* one that answers as in protocol/crash.h */

@@ -102,7 +102,7 @@ static bool is_untouched_copy(struct review *review, const struct delta *delta)
 	       same_time(delta->guest.mtime, then->mtime) &&
 	       scratch_stat(review->merged.layer->scratch, scratch_content(node->state.backing),
 			    &status) == 0 &&
-	       same_time(time_of(status.stx_ctime), node->state.filled);
+	       state_is_as_filled(&node->state, time_of(status.stx_ctime));
 }
 
 bool base_is_guests(struct review *review, const struct delta *delta)

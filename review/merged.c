@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "layer/frozen.h"
 #include "layer/git_state.h"
 #include "review/metacopies.h"
 #include "review/withheld.h"
@@ -75,7 +76,7 @@ static int find_origin(struct merged_tree *merged, struct layer_node *node, stru
  */
 static bool is_unfinished_copy(const struct node_state *state, const struct statx *status)
 {
-	return same_time(time_of(status->stx_ctime), state->filled) &&
+	return !state->is_frozen && same_time(time_of(status->stx_ctime), state->filled) &&
 	       same_time(time_of(status->stx_mtime), state->attr.mtime) &&
 	       !same_time(state->attr.mtime, state->filled) && status->stx_size < state->attr.size;
 }
@@ -377,8 +378,21 @@ char *merged_content_path(const struct merged_tree *merged, const struct merged_
 {
 	if (file->host)
 		return text_copy(file->host);
-	return text_format("%s/" SCRATCH_DIRECTORY "/%s", (file->elsewhere ?: merged)->sandbox_path,
-			   scratch_name_text(backing_of(file)).text);
+	if (file->elsewhere)
+		merged = file->elsewhere;
+
+	const struct layer *layer = merged->layer;
+	const struct scratch_file_name name = scratch_name_text(backing_of(file));
+
+	if (!layer_has_frozen_file(layer, backing_of(file).number))
+		return text_format("%s/" SCRATCH_DIRECTORY "/%s", merged->sandbox_path, name.text);
+
+	scoped_free char *state = text_copy(merged->sandbox_path);
+
+	for (int i = 0; i < layer->frozen_levels; i++)
+		text_replace(&state, path_parent(state));
+	return text_format("%s/" FROZEN_DIRECTORY "/%s/%s", state, decimal(layer->frozen.id).text,
+			   name.text);
 }
 
 int merged_open(struct merged_tree *merged, const struct merged_file *file, struct host_fd *out)

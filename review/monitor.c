@@ -6,10 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "base/seqpacket.h"
 #include "cli/status.h"
 #include "review/relayed_calls.h"
 #include "review/writer_client.h"
+#include "state/frozen_store.h"
+#include "state/review_client.h"
 
 enum {
 	MOST_OFFERS = 8,
@@ -25,6 +28,7 @@ static struct {
 	} offers[MOST_OFFERS];
 	size_t offer_count;
 	struct workspace workspace;
+	const struct sandbox *changed; /* the one that is locked or paused for a change, or NULL */
 	struct host_fd channel;
 	/* Each is 0 before it is reaped, since its id can then pass to another process. */
 	pid_t child;
@@ -61,6 +65,22 @@ const char *monitor_make_workspace(const struct sandbox *sandbox)
 {
 	monitor.workspace = workspace_make(sandbox);
 	return monitor.workspace.path;
+}
+
+void monitor_note_change(const struct sandbox *sandbox)
+{
+	monitor.changed = sandbox;
+}
+
+/* The new journal may have no use for the frozen layer. That of an interrupted apply may. */
+static void free_frozen(const struct sandbox *sandbox)
+{
+	scoped_fd state = HOST_FD_NONE;
+
+	if (!review_was_interrupted(sandbox))
+		frozen_drop_stale_links(sandbox->directory);
+	if (directory_open(sandbox->directory, "../..", &state) == 0)
+		frozen_sweep(state);
 }
 
 const char *monitor_workspace(void)
@@ -140,6 +160,8 @@ __attribute__((noreturn)) static void finish(void)
 
 	await(&monitor.writer);
 	workspace_remove(&monitor.workspace);
+	if (monitor.changed)
+		free_frozen(monitor.changed);
 	if (end.si_code == CLD_EXITED)
 		_exit(end.si_status);
 	prctl(PR_SET_DUMPABLE, 0); /* the child's core file is the one of interest */

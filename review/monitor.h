@@ -22,6 +22,9 @@ int monitor_ask(monitor_task *task, void *self, char *const *words);
 const char *monitor_make_workspace(const struct sandbox *sandbox);
 const char *monitor_workspace(void);
 
+/* Has what a change to this sandbox leaves unused freed at the end. */
+void monitor_note_change(const struct sandbox *sandbox);
+
 /*
  * Returns only in the child, or after a failure. The monitor ends as the child does, once the
  * writer has ended too. `data` is the one directory besides the workspace that the child may write,

@@ -115,6 +115,7 @@ int request_confine(struct request *request, enum write_access access)
 
 	if (changes) {
 		workspace_sweep(sandbox);
+		monitor_note_change(sandbox);
 		directory_open(sandbox->directory, SCRATCH_DIRECTORY, &data);
 	}
 	request->grant.workspace = text_copy(monitor_make_workspace(sandbox));

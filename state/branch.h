@@ -18,7 +18,6 @@ enum {
 enum branch_kind {
 	BRANCH_DURABLE,	 /* its content is on the disk on return; its own name may not be yet */
 	BRANCH_UNSYNCED, /* for one that a power cut may destroy, as that of a --rm run */
-	BRANCH_ALONE,	 /* unsynced, and with no frozen layer: `journal` and `data/` hold it all */
 };
 
 /*

@@ -138,7 +138,7 @@ void catalog_say_losses(const struct sandbox *sandbox)
 	scoped_layer layer = NULL;
 
 	if (recovery_interruption(sandbox->directory) != INTERRUPTION_NONE &&
-	    layer_open(sandbox->directory, &layer) == 0 && layer->is_recovered)
+	    layer_open_live(sandbox->directory, NULL, &layer) == 0 && layer->is_recovered)
 		say("the last changes in sandbox %s had not reached the disk when the system went "
 		    "down, and are left out",
 		    sandbox->name);

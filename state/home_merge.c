@@ -231,7 +231,7 @@ static bool is_unedited(struct merge *merge, const struct layer_node *node)
 	       scratch_stat(merge->layer->scratch, scratch_content(state->backing), &backing) ==
 		       0 &&
 	       backing.stx_size == state->attr.size &&
-	       same_time(time_of(backing.stx_ctime), state->filled) &&
+	       state_is_as_filled(state, time_of(backing.stx_ctime)) &&
 	       same_time(time_of(backing.stx_mtime), state->attr.mtime);
 }
 
@@ -284,8 +284,9 @@ static int give_attributes(struct merge *merge, const struct layer_node *node)
 }
 
 /*
- * The home takes the backing file itself, unless the sandbox may keep another name of it. It is no
- * base: only the project's files have those, and no file moves from there into a home.
+ * The home takes the backing file itself, unless it is frozen or the sandbox may keep another name
+ * of it. It is no base: only the project's files have those, and no file moves from there into a
+ * home.
  */
 static int make_regular(struct merge *merge, const struct layer_node *node)
 {
@@ -294,8 +295,9 @@ static int make_regular(struct merge *merge, const struct layer_node *node)
 	struct statx status;
 	int err = scratch_stat(scratch, name, &status);
 
-	if (err == 0 && (node->names > 1 || linkat(scratch.data.raw, scratch_name_text(name).text,
-						   merge->parking.raw, REPLACEMENT, 0) < 0))
+	if (err == 0 && (node->names > 1 || node->state.is_frozen ||
+			 linkat(scratch.data.raw, scratch_name_text(name).text, merge->parking.raw,
+				REPLACEMENT, 0) < 0))
 		err = copy_backing(merge, name, &status);
 	return err == 0 && node->xattrs ? give_attributes(merge, node) : err;
 }

@@ -16,6 +16,7 @@
 #include "base/scoped.h"
 #include "layer/end_note.h"
 #include "layer/recovery.h"
+#include "state/frozen_store.h"
 
 enum {
 	MOST_ATTEMPTS = 100,
@@ -196,7 +197,13 @@ int sandbox_remove(struct sandbox *sandbox)
 	bool moved = !sandbox->transient && move(sandbox, true, spare) == 0;
 
 	host_fd_close(&sandbox->running_mark);
-	return directory_remove(sandbox->parent, moved ? spare : sandbox->name);
+
+	scoped_fd state = HOST_FD_NONE;
+	const int err = directory_remove(sandbox->parent, moved ? spare : sandbox->name);
+
+	if (directory_open(sandbox->parent, "..", &state) == 0)
+		frozen_sweep(state);
+	return err;
 }
 
 void sandbox_close(struct sandbox *sandbox)

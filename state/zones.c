@@ -6,6 +6,7 @@
 #include "base/account.h"
 #include "base/directory.h"
 #include "base/path.h"
+#include "layer/frozen_place.h"
 
 static const char *const temporary_paths[] = {"/tmp", "/var/tmp", "/dev/shm", NULL};
 
@@ -164,12 +165,18 @@ static bool has_change(const struct zones *zones, struct layer_node *directory, 
 	return false;
 }
 
+static bool has_no_content(const struct sandbox *sandbox)
+{
+	return directory_is_empty(sandbox->directory, SCRATCH_DIRECTORY) &&
+	       !frozen_find_link(sandbox->directory);
+}
+
 bool zones_suggest_work(const struct sandbox *sandbox)
 {
 	scoped_layer layer = NULL;
 
 	/* With no file written and no other tree to change, the journal need not be read. */
-	if (sandbox->info.shown.count == 0 && directory_is_empty(sandbox->directory, "data"))
+	if (sandbox->info.shown.count == 0 && has_no_content(sandbox))
 		return false;
 	if (layer_open(sandbox->directory, &layer) < 0)
 		return true;
@@ -185,8 +192,7 @@ void zones_list_beside_in_home(const struct sandbox *sandbox, struct text_list *
 	const char *home = info->unsaved_home;
 	scoped_layer layer = NULL;
 
-	if (!home || !leads_to(home, info->target) ||
-	    directory_is_empty(sandbox->directory, "data") ||
+	if (!home || !leads_to(home, info->target) || has_no_content(sandbox) ||
 	    layer_open(sandbox->directory, &layer) < 0)
 		return;
 

@@ -26,6 +26,7 @@ int setup_vfs(struct setup *setup)
 	const struct vfs_options options = {
 		.view = &plan->view,
 		.scratch = plan->scratch,
+		.frozen = plan->frozen,
 		.keep = plan->keep,
 		.no_file_pool = plan->no_cache,
 		.credentials = plan->credentials,

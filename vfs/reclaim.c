@@ -9,6 +9,7 @@
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/fifo.h"
 #include "vfs/overlay/records.h"
+#include "vfs/overlay/replay.h"
 #include "vfs/tree/channels.h"
 #include "vfs/tree/descriptor.h"
 #include "vfs/tree/lookup_cache.h"
@@ -63,7 +64,8 @@ static void visit(struct node *node)
 		return;
 	for_each_entry(entry, node->directory) {
 		entry->marked |= entry->changed || entry->fixed || entry->exempt || entry->anchor ||
-				 entry->baseline || entry->reading || entry->pins > 0;
+				 entry->baseline || entry->reading || entry->is_indexed ||
+				 entry->pins > 0;
 		mark_node(entry->anchor);
 		if (entry->changed || entry->fixed)
 			mark_node(entry->node);
@@ -91,8 +93,9 @@ static bool is_needed(const struct node *node, int64_t now)
 {
 	bool has_unseen_names = node->lower.shared && node->state.source == SOURCE_SCRATCH &&
 				node->state.attr.links > 0;
+	bool has_indexed_names = node->names > 0 && frozen_may_have(&vfs.frozen, node->id);
 
-	return node->pins > 0 || node->overlay.orphaned || has_unseen_names ||
+	return node->pins > 0 || node->overlay.orphaned || has_unseen_names || has_indexed_names ||
 	       (node->use.opened_at && node->use.opened_at + HAND_OVER_MS > now);
 }
 
@@ -141,6 +144,7 @@ void reclaim(void)
 	mark();
 	identities_retain(is_marked);
 	freshness_retain(is_marked);
+	replay_retain(is_marked);
 	for_each_node(node) {
 		if (node->marked && node->directory)
 			prune(node->directory);

@@ -66,7 +66,7 @@ int vfs_create(const struct vfs_options *options, struct vfs_failure *failure)
 		.credentials = options->credentials,
 		.operator_ids = {geteuid(), getegid()},
 		.inherited = options->inherited,
-		.scratch = {HOST_FD_NONE},
+		.scratch = {HOST_FD_NONE, options->frozen},
 		.terminals = options->terminals,
 		.after_session = reclaim_if_due,
 		/* Otherwise a steady stream of sessions would keep reclaim() out for ever. */

@@ -29,6 +29,7 @@
 struct vfs_options {
 	const struct view *view; /* from view_complete(); its parts must outlive the VFS */
 	struct host_fd scratch;
+	struct host_fd frozen; /* or none; borrowed for the life of the VFS */
 	bool keep;
 	bool no_file_pool;
 	const struct credentials *credentials; /* the first ones; they must outlive the VFS */

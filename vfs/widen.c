@@ -113,7 +113,7 @@ static int show_part(const struct view_part *part)
 
 static int widen(const struct view *more, struct host_fd *socket)
 {
-	int err = 0;
+	int err = frozen_take_all(&vfs.frozen);
 
 	for (size_t i = 0; i < more->count && err == 0; i++)
 		err = check_part(&more->parts[i]);

@@ -1,8 +1,11 @@
 #include "writer/project.h"
 
 #include <string.h>
+#include <unistd.h>
 
+#include "base/number.h"
 #include "base/path.h"
+#include "layer/frozen.h"
 
 bool path_is_plain(const char *path)
 {
@@ -42,6 +45,18 @@ char *project_label(const struct project *project, const char *path)
 		       : text_copy(path + 1);
 }
 
+/* The review helper cannot give a sandbox a link to another's layer. */
+static bool is_frozen_file(const struct project *project, const char *path)
+{
+	scoped_free char *layers = path_join(project->site.state_path, FROZEN_DIRECTORY);
+	const uint64_t id =
+		path_below(path, layers) ? strtoull(path_relative(path, layers), NULL, 10) : 0;
+	scoped_free char *layer = path_join(layers, decimal(id).text);
+
+	return path_below(path, layer) &&
+	       faccessat(project->sandbox.raw, frozen_link_name(id).text, F_OK, 0) == 0;
+}
+
 bool project_offers(const struct project *project, const struct source *source, bool is_allowed)
 {
 	const char *path = source->path;
@@ -52,7 +67,7 @@ bool project_offers(const struct project *project, const struct source *source, 
 		return source->text && (S_ISREG(source->mode) || S_ISLNK(source->mode));
 	/* A guest can move a file into the project that it may not read, and that is risky. */
 	return S_ISREG(source->mode) && !source->text && path_is_plain(path) &&
-	       (lies_in(path, project->site.sandbox_path) ||
+	       (lies_in(path, project->site.sandbox_path) || is_frozen_file(project, path) ||
 		lies_in(path, project->grant.workspace) || project_covers(project, path) ||
 		(is_allowed && !lies_in(path, project->site.state_path)));
 }

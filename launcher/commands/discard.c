@@ -5,6 +5,7 @@
 #include "cli/say.h"
 #include "cli/status.h"
 #include "launcher/commands/commands.h"
+#include "state/branch.h"
 #include "state/catalog.h"
 #include "state/checkpoint.h"
 #include "state/choose.h"
@@ -124,6 +125,7 @@ static bool discard_chosen(const struct state *state, struct request *request)
 	bool done = true;
 
 	catalog_remove_leftovers(state);
+	branch_free_unused(state);
 	if (request->all || request->older_than)
 		catalog_list(state, &request->names);
 	else if (request->only_ignored)

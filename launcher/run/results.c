@@ -6,7 +6,10 @@
 #include "base/deadline.h"
 #include "base/scoped.h"
 #include "cli/say.h"
+#include "layer/frozen_place.h"
 #include "state/checkpoint.h"
+#include "state/freezing.h"
+#include "state/frozen_store.h"
 #include "state/home.h"
 #include "state/reserve.h"
 #include "state/review_client.h"
@@ -87,12 +90,16 @@ static struct helper_bounds what_is_left(const struct outcome *outcome)
  * The supervisor knows only that a file was opened for writing; and if it was lost, nothing. Where
  * no count can be had, the work may be worth having.
  */
-static bool count_changes(const struct sandbox *sandbox, struct outcome *outcome)
+static bool count_changes(const struct policy *policy, const struct sandbox *sandbox,
+			  struct outcome *outcome)
 {
 	bool in_target =
 		outcome->target && (outcome->finished ? outcome->target_changed : outcome->started);
 
-	if (!in_target && !(outcome->started && zones_suggest_work(sandbox)))
+	if (!policy->report && !policy->ci && freezing_spares_count(sandbox))
+		return true;
+	if (!in_target && !(outcome->started && (zones_suggest_work(sandbox) ||
+						 frozen_below(sandbox->directory).slots > 0)))
 		return false;
 	outcome->changes = review_settle(sandbox, what_is_left(outcome));
 	if (!outcome->changes) {
@@ -109,12 +116,19 @@ void results_collect(const struct policy *policy, struct setup *setup, struct ou
 	bool taken = take_results(policy, setup, outcome);
 	bool keep = !taken;
 
+	frozen_release(&setup->frozen);
+	/* The supervisor knows only the part of a frozen layer that guests have asked for. */
+	if (outcome->started && policy_keeps_journal(policy) &&
+	    frozen_below(sandbox->directory).changes_target)
+		outcome->target_changed = true;
 	if (!policy->remove || !taken)
-		keep |= count_changes(sandbox, outcome);
+		keep |= count_changes(policy, sandbox, outcome);
 	if (!policy->remove && policy->name)
 		keep |= !sandbox_is_unused(sandbox);
 	if (!policy->remove)
 		keep |= checkpoints_count(sandbox) > 0;
+	if (keep)
+		freeze_after_run(&setup->resolved.state, sandbox);
 
 	int err = keep ? sandbox_keep(sandbox) : sandbox_remove(sandbox);
 

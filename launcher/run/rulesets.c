@@ -59,6 +59,8 @@ int rulesets_create(struct sandbox_plan *plan)
 			      ?: confine_create_ruleset(plan->landlock_abi, false, &supervisors)
 			      ?: allow_view(&supervisors, &plan->view)
 			      ?: confine_allow(&supervisors, plan->scratch, USE_SCRATCH);
+	if (err == 0 && plan->landlock_abi > 0 && host_fd_valid(plan->frozen))
+		err = confine_allow(&supervisors, plan->frozen, LANDLOCK_ACCESS_FS_READ_FILE);
 	plan->supervisor_ruleset = supervisors.fd;
 	plan->guest_ruleset = guests.fd;
 	return err;

@@ -84,6 +84,7 @@ static int spawn(const char *program, struct sandbox_plan plan, struct superviso
 		&plan.emulator,		&plan.terminals, &plan.loader,	 &plan.terminal,
 		&plan.digests,		&plan.unwinder,	 &plan.cgroup,	 &plan.supervisor_ruleset,
 		&plan.guest_ruleset,	&plan.crashes,	 &plan.meter,	 &plan.buffers,
+		&plan.frozen,
 	};
 	struct host_fd descriptors[ARRAY_LENGTH(passed)];
 

@@ -68,6 +68,7 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 		.narrowing = profile_narrowing(&setup->profile),
 		.trace = policy->learns_calls ? trace_of_optional_calls() : (struct trace_plan){0},
 		.scratch = setup->sandbox.directory,
+		.frozen = setup->frozen,
 		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
 		.terminal = HOST_FD_NONE,
 		.limits = limits_with_defaults(policy->limits),

@@ -9,6 +9,7 @@
 
 #include "base/directory.h"
 #include "layer/edit.h"
+#include "layer/frozen_place.h"
 #include "layer/layer.h"
 #include "layer/recovery.h"
 #include "layer/save.h"
@@ -89,22 +90,58 @@ static int open_whole(struct sandbox *sandbox, struct layer **out)
 	return err < 0 ? err : layer_open(sandbox->directory, out);
 }
 
+static bool lacks_content(const struct layer *layer)
+{
+	struct statx status;
+
+	for_each_layer_node(node, layer) {
+		if (node->names > 0 && state_has_own_content(node->state) &&
+		    scratch_stat(layer->scratch, scratch_content(node->state.backing), &status) < 0)
+			return true;
+	}
+	return false;
+}
+
+/* Returns whether it changed anything. */
+static bool open_ways(struct layer *layer, const struct text_list *paths)
+{
+	bool changed = false;
+
+	for (size_t i = 0; i < paths->count; i++)
+		changed |= open_way(layer, paths->items[i]);
+	return changed;
+}
+
+/* Tells without reading its frozen layer, so that this costs the same whatever that holds. */
+static bool is_ready(struct host_fd sandbox, const struct text_list *paths)
+{
+	scoped_layer layer = NULL;
+
+	return frozen_below(sandbox).slots > 0 && layer_open_live(sandbox, paths, &layer) == 0 &&
+	       !layer->is_recovered && !lacks_content(layer) && !open_ways(layer, paths);
+}
+
 int resume_layer(struct sandbox *sandbox, const struct layout *layout)
 {
 	scoped_layer layer = NULL;
-	bool changed = false;
-	int err = open_whole(sandbox, &layer);
+	scoped_list paths = {0};
 
-	if (err < 0)
-		return err;
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct view_part *part = &layout->parts[i];
 
 		if (part->kind != VIEW_LINK && !was_reviewed(&sandbox->info, part->path))
-			changed |= open_way(layer, part->path);
+			text_list_add(&paths, text_copy(part->path));
 	}
+	if (is_ready(sandbox->directory, &paths))
+		return 0;
+
+	const int err = open_whole(sandbox, &layer);
+
+	if (err < 0)
+		return err;
 	if (!layer->target)
 		return start_afresh(sandbox->directory);
-	changed |= layer->is_recovered || layer->is_outdated;
-	return changed ? layer_save(layer, sandbox->directory) : 0;
+	return open_ways(layer, &paths) || layer->is_recovered || layer->is_outdated
+		       ? layer_save(layer, sandbox->directory)
+		       : 0;
 }

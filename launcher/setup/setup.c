@@ -11,6 +11,7 @@
 #include "state/catalog.h"
 #include "state/denied.h"
 #include "state/dotenv_note.h"
+#include "state/frozen_store.h"
 #include "state/home.h"
 #include "state/reserve.h"
 #include "state/retarget.h"
@@ -103,12 +104,16 @@ int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	if (err == 0)
 		err = claim_sandbox(&setup->resolved.state, policy, &setup->resolved.layout,
 				    command, &draft, &setup->sandbox, problem);
+	if (err == 0 && policy_keeps_journal(policy) &&
+	    (err = frozen_hold(setup->sandbox.directory, &setup->frozen)) < 0)
+		return catalog_explain(&setup->sandbox, err, problem);
 	return err < 0 ? err : save_rules(setup, policy, problem);
 }
 
 void setup_close(struct setup *setup)
 {
 	sandbox_close(&setup->sandbox);
+	frozen_release(&setup->frozen);
 	host_fd_close(&setup->home);
 	free(setup->profile_file);
 	resolved_policy_close(&setup->resolved);

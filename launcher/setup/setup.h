@@ -9,6 +9,7 @@ struct setup {
 	struct resolved_policy resolved;
 	struct host_fd home; /* of --home, to show it as in use */
 	struct sandbox sandbox;
+	struct host_fd frozen; /* the layer below its journal, or none; see frozen_hold() */
 	struct syscall_profile profile;
 	char *profile_file; /* that it was read from, or NULL */
 	bool is_audited;
@@ -16,9 +17,11 @@ struct setup {
 	bool is_detached;
 };
 
-#define SETUP_NONE       \
-	((struct setup){ \
-		.resolved = RESOLVED_POLICY_NONE, .home = HOST_FD_NONE, .sandbox = SANDBOX_NONE})
+#define SETUP_NONE                                        \
+	((struct setup){.resolved = RESOLVED_POLICY_NONE, \
+			.home = HOST_FD_NONE,             \
+			.sandbox = SANDBOX_NONE,          \
+			.frozen = HOST_FD_NONE})
 #define scoped_setup __attribute__((cleanup(setup_close))) struct setup
 
 /* Recalls and resolves the policy. On success there is a sandbox directory, which the caller keeps

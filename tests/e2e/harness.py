@@ -173,8 +173,9 @@ class Box:
         self.home = self.root / "home"
         self.state = self.root / "state"
         self.env = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8"}
-        if "CORDON_TEST_METACOPIES" in os.environ:
-            self.env["CORDON_TEST_METACOPIES"] = "1"
+        for switch in ("CORDON_TEST_METACOPIES", "CORDON_TEST_FREEZE"):
+            if switch in os.environ:
+                self.env[switch] = "1"
         self.run_options = []
         self.project.mkdir()
         self.home.mkdir()

@@ -329,6 +329,7 @@ int rig_start(struct rig *rig)
 	const struct vfs_options options = {
 		.view = &view,
 		.scratch = rig->scratch,
+		.frozen = HOST_FD_NONE,
 		.keep = true,
 		.credentials = must_have(credentials_make_first(false)),
 		.guests = &guests,

@@ -11,6 +11,8 @@
 #include "vfs/tree/external.h"
 #include "vfs/tree/lookup_cache.h"
 
+static int check_times(struct node *node, const void *request);
+
 static int change_node(struct node *node, const struct metadata_edit *edit)
 {
 	int result = may_change(node);
@@ -21,7 +23,10 @@ static int change_node(struct node *node, const struct metadata_edit *edit)
 		return result;
 	if (result > 0 && node_state(node).source == SOURCE_HOST)
 		return 0; /* `chown -R` would copy the whole project for nothing */
-	result = copy_up(node, COPY_METADATA);
+	/* The mtime is the backing file's. */
+	result = copy_up(node, edit->check == check_times && node_state(node).is_frozen
+				       ? COPY_CONTENT
+				       : COPY_METADATA);
 	if (result < 0)
 		return result;
 

@@ -131,7 +131,8 @@ void locks_note_opening(const struct vfs_caller *caller, struct node *node)
 	if (!node->use.locked)
 		return;
 
-	const uint64_t backing = node_state(node).backing;
+	const struct node_state state = node_state(node);
+	const uint64_t backing = state.is_frozen ? 0 : state.backing;
 
 	scoped_lock(&locks.lock);
 	leases_recall(own.file, 0, replace_range);

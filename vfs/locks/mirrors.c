@@ -24,7 +24,8 @@ static size_t mirror_count;
 
 bool mirror_is_needed(const struct descriptor *descriptor)
 {
-	return descriptor_is_of_host(descriptor) && !descriptor->node->mount->is_image;
+	return descriptor_is_of_host(descriptor) && !descriptor->node->mount->is_image &&
+	       !node_state(descriptor->node).is_frozen;
 }
 
 static struct mirror *find(struct file_id file)

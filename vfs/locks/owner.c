@@ -23,7 +23,7 @@ int lock_owner_prepare(const struct vfs_caller *caller, const struct vfs_lock_re
 		return 0;
 	if (request->style != VFS_LOCK_POSIX)
 		node->use.wants_tags = true;
-	else if (!node_state(node).backing)
+	else if (!state_has_own_content(node_state(node)))
 		return 0;
 	if (!stale_fd_describe(descriptor, &stale))
 		return 0;

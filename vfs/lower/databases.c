@@ -29,10 +29,11 @@ bool database_is_in_layer(const struct entry *entry)
 	return node && sqlite_is_backed_by(vfs.scratch, node_state(node).backing);
 }
 
-bool database_hides(struct directory *directory, const char *name)
+bool database_hides(struct node *parent, const char *name)
 {
 	char stem[NAME_MAX + 1];
 
 	return sqlite_parse_name(name, stem) < SQLITE_SIDES &&
-	       database_is_in_layer(directory_find(directory, stem));
+	       frozen_take_name(&vfs.frozen, parent->id, stem) == 0 &&
+	       database_is_in_layer(directory_find(parent->directory, stem));
 }

@@ -21,4 +21,4 @@ int database_find_sides(struct entry *main_file, struct entry *sides[SQLITE_SIDE
 /* Whether the entry leads to a main file in the layer. */
 bool database_is_in_layer(const struct entry *entry);
 /* Whether `name` is for a side file of such a one. The caller holds the directory's lock. */
-bool database_hides(struct directory *directory, const char *name);
+bool database_hides(struct node *parent, const char *name);

@@ -40,7 +40,7 @@ static int visit_from_host(void *self, const struct dir_name *found)
 		merge->is_pure ? NULL : directory_find(merge->directory->directory, found->name);
 
 	if (directory_hides(merge->directory->directory, found->name) ||
-	    (found->type != DT_DIR && database_hides(merge->directory->directory, found->name)))
+	    (found->type != DT_DIR && database_hides(merge->directory, found->name)))
 		return 0;
 	if (is_own(entry) || (found->inode == vfs.view.state.inode &&
 			      merge->directory->device == vfs.view.state.device))
@@ -170,7 +170,8 @@ int listing_visit(struct node *directory, struct name_visitor visitor)
 
 	scoped_lock(&directory->directory->lock);
 
-	int result = visit_below(&merge);
+	const int result =
+		frozen_take_name(&vfs.frozen, directory->id, NULL) < 0 ? -EIO : visit_below(&merge);
 
 	return result != 0 || merge.is_pure ? result : visit_own(&merge);
 }

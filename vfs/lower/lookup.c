@@ -220,7 +220,7 @@ int lookup_on_host(struct entry *entry, bool visible, const struct lease *lease)
 			return 0;
 		}
 	}
-	if (err == 0 && database_hides(entry->parent->directory, entry->name))
+	if (err == 0 && database_hides(entry->parent, entry->name))
 		err = -ENOENT;
 	if (err == 0)
 		err = found_file(entry, parent, &status, lease);
@@ -323,7 +323,7 @@ int lookup_name(struct node *parent, const char *name, bool by_guest, struct ent
 	struct entry *entry = directory_find_or_add(parent, name);
 
 	if (!entry)
-		return -ENOMEM;
+		return last_error();
 	if (directory->barred && !entry->fixed)
 		return -EACCES;
 

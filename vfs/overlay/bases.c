@@ -396,7 +396,7 @@ int bases_start(void)
 	for (size_t i = 0; i < bases.capacity && err == 0; i++) {
 		const struct baseline *base = bases.slots[i].value;
 
-		if (base)
+		if (base && !base->is_shared)
 			err = quota_note_writer(vfs.root, base->content);
 	}
 	id_map_free(&bases);

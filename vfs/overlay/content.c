@@ -34,6 +34,20 @@ int content_hand_over(struct node *node, struct scratch_file *file, int flags, s
 	return err;
 }
 
+/* Other sandboxes would see a tag, so guests get it as they get a file of the host's. */
+static int hand_over_frozen(struct node *node, struct scratch_file *file, struct host_fd *out)
+{
+	struct statx status;
+	const int err =
+		stat_descriptor(file->fd, &status) ?: identity_add(file_id_of(&status), node);
+
+	node->use.opened_on_host = true;
+	node->overlay.frozen_backing = node->state.backing;
+	if (err == 0)
+		*out = host_fd_move(&file->fd);
+	return err;
+}
+
 static int open_backing(struct node *node, int flags, struct host_fd *out)
 {
 	scoped_scratch_file file = {HOST_FD_NONE};
@@ -44,7 +58,10 @@ static int open_backing(struct node *node, int flags, struct host_fd *out)
 
 	int err = scratch_open(vfs.scratch, scratch_content(node->state.backing), flags, &file);
 
-	return err < 0 ? err : content_hand_over(node, &file, flags, out);
+	if (err < 0)
+		return err;
+	return node->state.is_frozen ? hand_over_frozen(node, &file, out)
+				     : content_hand_over(node, &file, flags, out);
 }
 
 /* No FIFO or device is ever opened: the kernel refuses, or the inode is pinned and seen first. */

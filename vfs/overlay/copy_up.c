@@ -67,6 +67,36 @@ static int fill(struct copy *copy, struct host_file source)
 	return err;
 }
 
+/* `source` is none if no content is wanted. It has the status `copy->original`. */
+static int make_copy(struct node *node, struct host_file source, uint64_t length, struct copy *copy)
+{
+	const struct statx *status = &copy->original;
+
+	copy->size = host_fd_valid(source.fd) ? MIN(status->stx_size, length) : 0;
+	copy->has_content = host_fd_valid(source.fd) && copy->size == status->stx_size;
+
+	const uint64_t bytes = MIN(status->stx_blocks * S_BLKSIZE, copy->size);
+	int err = quota_reserve(bytes);
+
+	if (err != 0)
+		return err;
+	copy->reserved = bytes;
+	err = fill(copy, source);
+	return err < 0 ? err : quota_note_writer(node, copy->backing);
+}
+
+static int copy_frozen(struct node *node, uint64_t length, struct copy *copy)
+{
+	const struct node_state state = node_state(node);
+	scoped_scratch_file source = {HOST_FD_NONE};
+	const int err = scratch_peek(vfs.scratch, state.backing, &source)
+				?: stat_descriptor(source.fd, &copy->original);
+
+	copy->times[0] = state.attr.atime;
+	copy->times[1] = time_of(copy->original.stx_mtime);
+	return err < 0 ? err : make_copy(node, (struct host_file){source.fd}, length, copy);
+}
+
 static int copy_regular(struct node *node, enum copy_content content, uint64_t length,
 			struct copy *copy)
 {
@@ -93,17 +123,25 @@ static int copy_regular(struct node *node, enum copy_content content, uint64_t l
 		return err;
 	copy->times[0] = state.attr.atime;
 	copy->times[1] = state.attr.mtime;
-	copy->size = host_fd_valid(source.fd) ? MIN(status->stx_size, length) : 0;
-	copy->has_content = host_fd_valid(source.fd) && copy->size == status->stx_size;
+	return make_copy(node, source, length, copy);
+}
 
-	const uint64_t bytes = MIN(status->stx_blocks * S_BLKSIZE, copy->size);
+/* A base that shared the frozen file keeps it. */
+static int commit_thaw(struct change *change, struct node *node, const struct copy *copy)
+{
+	struct node_state *state = change_state(change, node);
 
-	err = quota_reserve(bytes);
-	if (err != 0)
-		return err;
-	copy->reserved = bytes;
-	err = fill(copy, source);
-	return err < 0 ? err : quota_note_writer(node, copy->backing);
+	state->is_frozen = false;
+	state->backing = copy->backing;
+	if (state->filled.tv_sec)
+		state->filled = copy->filled;
+	durability_expect(state, copy->size, copy->dense);
+
+	const int err = node->overlay.dropped ? -ESTALE : change_commit(change);
+
+	if (err == 0)
+		node->overlay.is_base = false;
+	return err;
 }
 
 /* Returns 1 if another thread has copied the file meanwhile. */
@@ -115,6 +153,8 @@ static int commit(struct node *node, const struct copy *copy)
 	struct entry *origin = node->origin;
 	struct blob *xattrs = NULL;
 
+	if (state->is_frozen)
+		return commit_thaw(&change, node, copy);
 	if (state->source != SOURCE_HOST && !(state->is_metacopy && copy->backing))
 		return 1;
 	state->is_metacopy = copy->is_metacopy;
@@ -150,8 +190,12 @@ int copy_up_unlocked(struct node *node, enum copy_content content, uint64_t leng
 	if (!copy_up_is_needed(node, content))
 		return 0;
 
-	int result = node->type == S_IFREG ? copy_regular(node, content, length, &copy) : 0;
+	int result = 0;
 
+	if (node_state(node).is_frozen)
+		result = copy_frozen(node, content == COPY_NO_CONTENT ? 0 : length, &copy);
+	else if (node->type == S_IFREG)
+		result = copy_regular(node, content, length, &copy);
 	if (result == 0)
 		result = commit(node, &copy);
 	if (result != 0 && copy.backing) {

@@ -14,10 +14,10 @@ enum copy_content {
 #define WHOLE_FILE UINT64_MAX
 
 /*
- * Makes a file of the host the scratch layer's own, so that it can change, with at most `length`
- * bytes of its content. Any other node, a directory too, is left as it is. Threads that race share
- * one copy. -ESTALE asks for a new look-up, and -EINTR means that the caller or the sandbox is
- * ending. Not under `vfs.changes`.
+ * Makes a file of the host, or a frozen one, the scratch layer's own, so that it can change, with
+ * at most `length` bytes of its content. Any other node, a directory too, is left as it is. Threads
+ * that race share one copy. -ESTALE asks for a new look-up, and -EINTR means that the caller or the
+ * sandbox is ending. Not under `vfs.changes`.
  */
 int copy_up_part(struct node *node, enum copy_content content, uint64_t length);
 

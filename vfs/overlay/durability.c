@@ -38,7 +38,7 @@ static bool is_old(time_t moment)
 
 void durability_expect(struct node_state *state, uint64_t size, bool dense)
 {
-	if (!journal_enabled(&vfs.journal) || !state->backing)
+	if (!journal_enabled(&vfs.journal) || !state_has_own_content(*state))
 		return;
 	state->expected = (struct expectation){vfs.journal.size, time(NULL), size, dense};
 	vector_push(&unsynced.expected, state->backing);
@@ -167,7 +167,7 @@ static void list_unflushed(struct backing_list *out)
 
 		const uint64_t backing = node->state.backing;
 
-		if (!backing || node->overlay.flushed)
+		if (!state_has_own_content(node->state) || node->overlay.flushed)
 			continue;
 		vector_push(out, backing);
 		node->overlay.flushed = !tag_in_use(scratch_content(backing), 0);

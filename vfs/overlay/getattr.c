@@ -19,12 +19,14 @@ static void take_from_backing(struct node_state *state, const struct statx *back
 	bool untouched = same_time(ctime, state->filled) &&
 			 same_time(time_of(backing->stx_mtime), attr->mtime);
 
+	attr->size = backing->stx_size;
+	attr->mtime = time_of(backing->stx_mtime);
+	if (state->is_frozen)
+		return; /* other sandboxes change its other times */
 	if (!untouched && later_time(ctime, attr->ctime))
 		attr->ctime = ctime;
-	attr->size = backing->stx_size;
 	attr->blocks = backing->stx_blocks;
 	attr->atime = time_of(backing->stx_atime);
-	attr->mtime = time_of(backing->stx_mtime);
 }
 
 static void fill(struct node *node, const struct attributes *attr, struct timespec birth,

@@ -80,7 +80,7 @@ static int copy_side(struct entry *side, struct node **kept)
 
 	const int err = lookup_name(side->parent, side->name, true, &side, &node);
 
-	if (err < 0 || !node || node->type != S_IFREG)
+	if (err < 0 || !node || node->type != S_IFREG || node_state(node).is_frozen)
 		return err;
 	*kept = node;
 	node->overlay.keepers++;
@@ -143,7 +143,8 @@ bool copy_up_is_needed(struct node *node, enum copy_content content)
 	const struct node_state state = node_state(node);
 
 	return !node->directory &&
-	       (state.source == SOURCE_HOST || (state.is_metacopy && content != COPY_METADATA));
+	       (state.source == SOURCE_HOST ||
+		((state.is_metacopy || state.is_frozen) && content != COPY_METADATA));
 }
 
 static int copy_alone(struct node *node, enum copy_content content, uint64_t length)
@@ -158,7 +159,7 @@ static int copy_alone(struct node *node, enum copy_content content, uint64_t len
 	if (!copy_up_is_needed(node, content))
 		return 0;
 	/* Most files that stay locked for long are empty, and those cannot be torn. */
-	if (node->type != S_IFREG || content == COPY_NO_CONTENT ||
+	if (node->type != S_IFREG || content == COPY_NO_CONTENT || node_state(node).is_frozen ||
 	    lookup_pin_origin(node, &pin, &status) < 0 || status.stx_size == 0 ||
 	    node_state(node).withheld || hold_open(pin, &source.file) < 0)
 		return copy_up_unlocked(node, fully, length);

@@ -31,7 +31,7 @@ static void append(struct node *node)
 /* The newest goes first: most files are not open when they are unlinked. */
 bool orphans_add(struct node *node)
 {
-	if (node->overlay.orphaned)
+	if (node->overlay.orphaned || node->state.is_frozen)
 		return false;
 	node->overlay.orphaned = true;
 	node->overlay.next_orphan = orphans.first;

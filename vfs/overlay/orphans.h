@@ -8,7 +8,7 @@ struct orphan_batch {
 	size_t count;
 };
 
-/* Returns false if the node is an orphan already. Needs `vfs.changes`. */
+/* Returns false if the node is an orphan already, or its file is frozen. Needs `vfs.changes`. */
 bool orphans_add(struct node *node);
 /* Takes a few that are closed off the list. Unless `now`, it does so only every so often. Needs
  * `vfs.changes`. */

@@ -25,6 +25,7 @@ static struct quota {
 	uint64_t reserved;
 	uint64_t least_bytes;		/* in this run */
 	_Atomic uint64_t journal_bytes; /* a copy, so that measuring waits for no change */
+	_Atomic uint64_t frozen_bytes;
 	uint64_t most_host_inodes;
 	_Atomic uint64_t inodes;
 	uint64_t most_bytes;
@@ -50,9 +51,15 @@ int quota_count_all(void)
 	struct statfs disk = {0};
 	int err = 0;
 
+	quota.inodes = vfs.unread.inodes;
+	quota.frozen_bytes = vfs.unread.bytes;
 	for_each_node(node) {
+		node->overlay.counted = false;
+		node->overlay.frozen_bytes = 0;
 		quota_count_inode(node);
-		if (node->state.backing && err == 0)
+		if (node->state.is_frozen)
+			quota_note_freed(node->state.backing);
+		else if (node->state.backing && err == 0)
 			err = quota_note_writer(node, node->state.backing);
 	}
 	fstatfs(vfs.scratch.data.raw, &disk);
@@ -63,7 +70,27 @@ int quota_count_all(void)
 
 static bool takes_inode(const struct node_state *state)
 {
-	return state->source == SOURCE_SCRATCH && (state->attr.links > 0 || state->backing);
+	return state->source == SOURCE_SCRATCH &&
+	       (state->attr.links > 0 || state_has_own_content(*state));
+}
+
+static uint64_t frozen_bytes_of(const struct node_state *state)
+{
+	return state->is_frozen && state->attr.links > 0 ? state->attr.blocks * S_BLKSIZE : 0;
+}
+
+void quota_note_indexed(struct node *node)
+{
+	node->overlay.counted = true;
+	node->overlay.frozen_bytes = frozen_bytes_of(&node->state);
+	vfs.unread.inodes--;
+	vfs.unread.bytes -= node->overlay.frozen_bytes;
+}
+
+/* Needs the lock. */
+static uint64_t total_bytes(void)
+{
+	return quota.bytes + quota.frozen_bytes + quota.journal_bytes;
 }
 
 static int refuse(enum limit_kind kind)
@@ -91,6 +118,8 @@ void quota_count_inode(struct node *node)
 
 	quota.inodes += (uint64_t)(counts - node->overlay.counted);
 	node->overlay.counted = counts;
+	quota.frozen_bytes += frozen_bytes_of(&node->state) - node->overlay.frozen_bytes;
+	node->overlay.frozen_bytes = frozen_bytes_of(&node->state);
 }
 
 static int watch(struct charge *charge, uint64_t backing)
@@ -213,7 +242,7 @@ void quota_note_journal(uint64_t before)
 /* Needs the lock. */
 static uint64_t host_room(void)
 {
-	const uint64_t bytes = quota.bytes + quota.journal_bytes;
+	const uint64_t bytes = total_bytes();
 	const int64_t taken = (int64_t)(bytes - MIN(bytes, quota.least_bytes));
 	struct statfs disk;
 
@@ -232,7 +261,7 @@ struct vfs_usage vfs_measure(void)
 
 	scoped_lock(&quota.lock);
 
-	const uint64_t bytes = quota.bytes + quota.journal_bytes;
+	const uint64_t bytes = total_bytes();
 
 	quota.is_watched = quota.growing.count > 0;
 	quota.least_bytes = MIN(quota.least_bytes, bytes);
@@ -244,8 +273,7 @@ static enum limit_kind try_reserve(uint64_t bytes)
 {
 	scoped_lock(&quota.lock);
 
-	if (bytes > 0 &&
-	    quota.bytes + quota.reserved + quota.journal_bytes + bytes > quota.most_bytes)
+	if (bytes > 0 && total_bytes() + quota.reserved + bytes > quota.most_bytes)
 		return LIMIT_DISK;
 	if (bytes > LEAST_BLAMED && quota.reserved + bytes > host_room())
 		return LIMIT_HOST_DISK;
@@ -256,7 +284,7 @@ static enum limit_kind try_reserve(uint64_t bytes)
 bool quota_has_room(uint64_t bytes)
 {
 	scoped_lock(&quota.lock);
-	return quota.bytes + quota.reserved + vfs.journal.size + bytes <= quota.most_bytes / 2 &&
+	return total_bytes() + quota.reserved + bytes <= quota.most_bytes / 2 &&
 	       (bytes <= LEAST_BLAMED || bytes <= host_room() / 2);
 }
 
@@ -305,8 +333,9 @@ void quota_apply_to(struct statfs *status)
 	scoped_lock(&quota.lock);
 
 	/* No file system is quite empty, and programs rely on that. */
-	const uint64_t blocks =
-		(quota.most_bytes - MIN(quota.bytes + unit, quota.most_bytes)) / unit;
+	const uint64_t blocks = (quota.most_bytes -
+				 MIN(quota.bytes + quota.frozen_bytes + unit, quota.most_bytes)) /
+				unit;
 
 	status->f_blocks = MIN(status->f_blocks, quota.most_bytes / unit);
 	status->f_bfree = MIN(status->f_bfree, blocks);

@@ -82,20 +82,21 @@ static int record_anchors(struct journal *journal)
 static void record_entries(struct journal *journal, struct directory *directory)
 {
 	for_each_entry(entry, directory) {
-		if (entry->baseline)
+		if (entry->baseline || entry->is_indexed)
 			record_baseline(journal, entry);
-		if (entry->changed)
+		if (entry->changed || entry->is_indexed)
 			record_name(journal, entry, entry->node,
-				    (struct record_name){true, entry->covers});
+				    (struct record_name){entry->changed, entry->covers});
 	}
 }
 
 int record_tree(struct journal *journal)
 {
+	int err = journal_begin_frozen(journal, &vfs.frozen.layer);
+
 	record_target(journal);
-
-	const int err = record_anchors(journal);
-
+	if (err == 0)
+		err = record_anchors(journal);
 	for_each_node(node) {
 		node->state.expected = (struct expectation){0};
 		if (node->id && state_needs_record(&node->state))

@@ -39,6 +39,7 @@ static void forget_entry(struct reload *reload, struct entry *entry)
 	struct node *node = entry->node;
 
 	entry->anchor = NULL;
+	entry->is_indexed = false;
 	entry->vacated = 0;
 	vfs_free(move_pointer(&entry->baseline));
 	if (!entry->changed)

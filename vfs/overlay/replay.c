@@ -1,35 +1,50 @@
 /* Outside a run, layer/load.c makes the same checks. */
 #include "vfs/overlay/replay.h"
 
-#include <sys/param.h>
-
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/lost_links.h"
 #include "vfs/overlay/durability.h"
+#include "vfs/overlay/quota.h"
 
-struct replay {
-	struct id_map nodes;	      /* by id */
+static struct replay {
+	struct lock lock;	      /* for the records of the index, which come at any time */
+	struct id_map nodes;	      /* by id; after the journal, kept only for the index */
 	const struct id_map *earlier; /* likewise, the nodes that the tree had before a reload */
+	struct host_fd sandbox;
+	bool has_begun;
 	bool has_target;
 	bool is_of_this_target;
-};
+} replay;
 
-static struct node *known_node(struct replay *replay, uint64_t id)
+static struct node *known_node(uint64_t id)
 {
-	return id_map_get(&replay->nodes, number_key(id));
+	return id_map_get(&replay.nodes, number_key(id));
 }
 
-static int introduce(struct replay *replay, struct node *node, uint64_t id)
+/* It writes nothing for a number of the index, so it cannot race with those who give out more. */
+static void note_number(uint64_t number)
+{
+	if (number > vfs.last_id)
+		vfs.last_id = number;
+}
+
+static int introduce(struct node *node, uint64_t id)
 {
 	node->id = id;
-	vfs.last_id = MAX(vfs.last_id, id);
-	return id_map_put(&replay->nodes, number_key(id), node);
+	node->names = 0;
+	note_number(id);
+	return id_map_put(&replay.nodes, number_key(id), node);
+}
+
+void replay_retain(bool (*keep)(void *node))
+{
+	id_map_retain(&replay.nodes, keep);
 }
 
 /* A directory may have been taken already, for the anchor that is now at its path. */
-static struct node *earlier_node(struct replay *replay, uint64_t id)
+static struct node *earlier_node(uint64_t id)
 {
-	struct node *node = replay->earlier ? id_map_get(replay->earlier, number_key(id)) : NULL;
+	struct node *node = replay.earlier ? id_map_get(replay.earlier, number_key(id)) : NULL;
 
 	return node && !node->id ? node : NULL;
 }
@@ -49,26 +64,27 @@ void replay_show_host(struct node *node, struct entry *origin)
 	freshness_expire_directory(node);
 }
 
-static int replay_anchor(struct replay *replay, uint64_t id, struct entry *entry)
+static int replay_anchor(uint64_t id, struct entry *entry)
 {
 	/* The view has already made the directories that lead to its parts. */
 	struct node *node = entry->changed ? NULL : entry->node;
 
-	if (entry->anchor || entry->parent->state.source == SOURCE_SCRATCH ||
-	    known_node(replay, id))
+	if (entry->is_indexed && entry->anchor && entry->anchor->id == id)
+		return 0;
+	if (entry->anchor || entry->parent->state.source == SOURCE_SCRATCH || known_node(id))
 		return -EBADMSG;
-	if (earlier_node(replay, id))
-		node = earlier_node(replay, id);
-	if (!node || !node->directory || (replay->earlier && node->id))
+	if (earlier_node(id))
+		node = earlier_node(id);
+	if (!node || !node->directory || (replay.earlier && node->id))
 		node = node_create_host(entry, S_IFDIR, NULL);
-	else if (replay->earlier)
+	else if (replay.earlier)
 		replay_show_host(node, entry);
 	if (!node)
 		return -ENOMEM;
 	if (!node->from_view)
 		node->mount = entry_mount(entry);
 	entry->anchor = node;
-	return node->id ? -EBADMSG : introduce(replay, node, id);
+	return node->id ? -EBADMSG : introduce(node, id);
 }
 
 static int replay_baseline(const struct baseline *baseline, struct entry *entry)
@@ -80,11 +96,11 @@ static int replay_baseline(const struct baseline *baseline, struct entry *entry)
 	if (!entry->baseline)
 		return -ENOMEM;
 	*entry->baseline = *baseline;
-	vfs.last_id = MAX(vfs.last_id, baseline->content);
+	note_number(baseline->content);
 	return 0;
 }
 
-static int replay_state(struct node *node, const struct record_node *stored)
+static int replay_state(struct node *node, const struct record_node *stored, bool is_indexed)
 {
 	struct node_state state = stored->state;
 
@@ -92,11 +108,14 @@ static int replay_state(struct node *node, const struct record_node *stored)
 	    (node->state.source == SOURCE_SCRATCH) != (state.source == SOURCE_SCRATCH) ||
 	    mount_is_kernel(node->mount))
 		return -EBADMSG;
-	durability_replay_state(&node->state, &state);
+	if (!is_indexed)
+		durability_replay_state(&node->state, &state);
 	state.source = node->state.source;
 	node->state = state;
 	node->lower.expires = 0;
-	vfs.last_id = MAX(vfs.last_id, state.backing);
+	note_number(state.backing);
+	if (state.is_frozen)
+		node->overlay.backing_id = (struct file_id){0};
 	if (node->directory) {
 		node->directory->has_git_snapshot = state.has_git_snapshot;
 		directory_keep_visible(node);
@@ -108,16 +127,16 @@ static int replay_state(struct node *node, const struct record_node *stored)
 	return node->xattrs ? 0 : -ENOMEM;
 }
 
-static int replay_node(struct replay *replay, const struct record *record, struct entry *origin)
+static int replay_node(const struct record *record, struct entry *origin, bool is_indexed)
 {
 	const struct record_node *stored = &record->node;
-	struct node *node = known_node(replay, record->id);
+	struct node *node = known_node(record->id);
 
 	if (!node) {
-		node = earlier_node(replay, record->id);
+		node = earlier_node(record->id);
 		if (!node && (node = node_create(stored->state.attr.mode & S_IFMT, stored->link)))
 			node->mount = vfs.root->mount;
-		if (!node || introduce(replay, node, record->id) < 0)
+		if (!node || introduce(node, record->id) < 0)
 			return -ENOMEM;
 		if (node->directory)
 			node->directory->shows_host = false;
@@ -129,12 +148,12 @@ static int replay_node(struct replay *replay, const struct record *record, struc
 		node->birth = stored->birth;
 		node->inode = stored->inode;
 	}
-	return replay_state(node, stored);
+	return replay_state(node, stored, is_indexed);
 }
 
-static int replay_name(struct replay *replay, const struct record *record, struct entry *entry)
+static int replay_name(const struct record *record, struct entry *entry)
 {
-	struct node *node = known_node(replay, record->id);
+	struct node *node = known_node(record->id);
 
 	if ((record->id && !node) || mount_is_kernel(entry->parent->mount))
 		return -EBADMSG;
@@ -143,45 +162,103 @@ static int replay_name(struct replay *replay, const struct record *record, struc
 	return 0;
 }
 
-/* For a record that names an entry. */
-static int replay_at_entry(struct replay *replay, const struct record *record)
+/* A file with several names has the same record in the frame of each, and counts them all. */
+static int replay_indexed_node(const struct record *record, struct entry *origin)
 {
-	struct node *parent = known_node(replay, record->entry.directory);
+	struct node *node = known_node(record->id);
 
-	if (!parent || !parent->directory)
-		return -EBADMSG;
+	if (node && node->state.source == SOURCE_SCRATCH)
+		return 0;
 
-	struct entry *entry = directory_find_or_add(parent, record->entry.name);
+	const int err = replay_node(record, origin, true);
 
-	if (!entry)
-		return -ENOMEM;
-	switch (record->type) {
-	case RECORD_ANCHOR:
-		return replay_anchor(replay, record->id, entry);
-	case RECORD_BASELINE:
-		return replay_baseline(&record->baseline, entry);
-	case RECORD_NODE:
-		return replay_node(replay, record, entry);
-	default:
-		return replay_name(replay, record, entry);
+	node = known_node(record->id);
+	if (err == 0 && node->state.source == SOURCE_SCRATCH) {
+		node->names = node->directory ? 1 : node->state.attr.links;
+		quota_note_indexed(node);
 	}
+	return err;
 }
 
-static int replay_record(void *self, const struct record *record)
+static int replay_indexed_name(const struct record *record, struct entry *entry)
 {
-	struct replay *replay = self;
+	struct node *node = known_node(record->id);
 
-	if (record->entry.directory)
-		return replay_at_entry(replay, record);
+	if ((record->id && !node) || entry->changed || !record->name.changed ||
+	    mount_is_kernel(entry->parent->mount))
+		return -EBADMSG;
+	entry_show(entry, node, record->name);
+	directory_keep_visible(entry->parent);
+	if (node && entry->baseline && node->state.backing == entry->baseline->content &&
+	    node->state.backing)
+		node->overlay.is_base = entry->baseline->is_shared = true;
+	return 0;
+}
+
+static int replay_in_tree(const struct record *record, bool is_indexed)
+{
+	struct node *parent = known_node(record->entry.directory);
+	struct entry *entry = NULL;
+
+	if (record->entry.directory && !(parent && parent->directory))
+		return -EBADMSG;
+	if (parent && !(entry = directory_add(parent, record->entry.name)))
+		return -ENOMEM;
 	if (record->type == RECORD_NODE)
-		return replay_node(replay, record, NULL);
-	if (record->type == RECORD_MARK) {
+		return is_indexed ? replay_indexed_node(record, entry)
+				  : replay_node(record, entry, false);
+	if (!entry)
+		return -EBADMSG;
+	entry->is_indexed |= is_indexed;
+	if (record->type == RECORD_BASELINE)
+		return replay_baseline(&record->baseline, entry);
+	if (record->type == RECORD_NAME)
+		return is_indexed ? replay_indexed_name(record, entry) : replay_name(record, entry);
+
+	const int err = replay_anchor(record->id, entry);
+
+	if (err == 0 && record->holds_changes)
+		directory_keep_visible(entry->anchor);
+	return err;
+}
+
+static int replay_indexed(UNUSED void *self, const struct record *record)
+{
+	scoped_lock(&replay.lock);
+	return replay_in_tree(record, true);
+}
+
+/* A reload takes it all, so that every node that guests hold is found again. */
+static int replay_frozen(const struct frozen_layer *layer)
+{
+	vfs.frozen = (struct frozen_index){.layer = *layer, .take = replay_indexed};
+	vfs.unread.inodes = layer->indexed_inodes;
+	vfs.unread.bytes = layer->indexed_bytes;
+	note_number(layer->last_id);
+	if (layer->slots == 0)
+		return 0;
+	return frozen_open(&vfs.frozen, replay.sandbox)
+		       ?: (replay.earlier ? frozen_take_all(&vfs.frozen) : 0);
+}
+
+static int replay_record(UNUSED void *self, const struct record *record)
+{
+	const bool is_first = !replay.has_begun;
+
+	replay.has_begun = true;
+	switch (record->type) {
+	case RECORD_MARK:
 		durability_replay_mark();
 		return 0;
+	case RECORD_TARGET:
+		replay.has_target = true;
+		replay.is_of_this_target = strcmp(record->target, vfs.target) == 0;
+		return 0;
+	case RECORD_FROZEN:
+		return is_first ? replay_frozen(&record->frozen) : -EBADMSG;
+	default:
+		return frozen_take_for(&vfs.frozen, record) ?: replay_in_tree(record, false);
 	}
-	replay->has_target = true;
-	replay->is_of_this_target = strcmp(record->target, vfs.target) == 0;
-	return 0;
 }
 
 /* With one name for each directory, all that the root leads to is a tree. */
@@ -215,12 +292,20 @@ static int check_entries(void)
 
 int replay_journal(struct host_fd sandbox, const struct id_map *earlier)
 {
-	struct replay replay = {.earlier = earlier};
-	int err = introduce(&replay, vfs.root, ROOT_ID);
+	frozen_close(&vfs.frozen);
+	vfs.unread.inodes = vfs.unread.bytes = 0;
+	id_map_free(&replay.nodes);
+	replay = (struct replay){.lock = LOCK_INIT(LOCK_REPLAY),
+				 .earlier = earlier,
+				 .sandbox = sandbox};
+
+	int err = introduce(vfs.root, ROOT_ID);
 
 	if (err == 0)
-		err = journal_open(&vfs.journal, sandbox, replay_record, &replay);
-	id_map_free(&replay.nodes);
+		err = journal_open(&vfs.journal, sandbox, replay_record, NULL);
+	replay.earlier = NULL;
+	if (!vfs.frozen.bytes)
+		id_map_free(&replay.nodes);
 	if (err == 0)
 		err = check_entries();
 	if (err < 0 || !replay.has_target)

@@ -32,7 +32,8 @@ bool stale_fd_describe(const struct descriptor *descriptor, struct vfs_stale_fd 
 
 	const uint64_t tag = node->use.wants_tags ? host_tag_of(descriptor) : 0;
 
-	if (!(node_state(node).backing || node->use.spoiled || (node->use.wants_tags && !tag)) ||
+	if (!(state_has_own_content(node_state(node)) || node->use.spoiled ||
+	      (node->use.wants_tags && !tag)) ||
 	    descriptor_describe(descriptor->tid, descriptor->number, &info) < 0)
 		return false;
 	*out = (struct vfs_stale_fd){descriptor->tid,
@@ -110,8 +111,9 @@ int vfs_reopen_stale_fd(const struct vfs_stale_fd *stale, struct host_fd *out)
 	if (descriptor.node->use.spoiled)
 		return stand_in_open(descriptor.node, O_PATH, false, out);
 
-	int err = node_state(descriptor.node).backing ? reopen_copy(descriptor.node, stale, &file)
-		  : stale->tag			      ? -ESTALE
+	int err = state_has_own_content(node_state(descriptor.node))
+			  ? reopen_copy(descriptor.node, stale, &file)
+		  : stale->tag ? -ESTALE
 			       : reopen_tagged(&descriptor, stale->flags, &file);
 
 	if (err == 0 && lseek(file.raw, stale->position, SEEK_SET) < 0)

@@ -11,6 +11,17 @@
 static struct lock lock = LOCK_INIT(LOCK_STALE_FILES);
 static struct vfs_stale_files awaited;
 
+/* The file that guests were given before the copy: a frozen one, or the host's. */
+static struct file_id former_file(const struct node *node)
+{
+	const uint64_t frozen = node->overlay.frozen_backing;
+	struct statx status;
+
+	return frozen && scratch_stat(vfs.scratch, scratch_content(frozen), &status) == 0
+		       ? file_id_of(&status)
+		       : node_file_id(node);
+}
+
 bool stale_maps_exist(pid_t pid, const struct node *node)
 {
 	scoped_fd file = HOST_FD_NONE;
@@ -19,20 +30,23 @@ bool stale_maps_exist(pid_t pid, const struct node *node)
 
 	if (vfs.guests.open_proc(pid, "maps", O_RDONLY, &file) < 0)
 		return false;
-	snprintf(word, sizeof(word), " %s ", decimal(node->inode).text);
+	snprintf(word, sizeof(word), " %s ", decimal(former_file(node).inode).text);
 	return host_fd_read_all(file, MOST_TEXT_BYTES, &text) < 0 || strstr(text, word);
 }
 
 void stale_maps_add(struct node *node)
 {
-	struct vfs_stale_file file = {.id = node_file_id(node)};
+	struct vfs_stale_file file = {.id = former_file(node)};
+	const uint64_t frozen = node->overlay.frozen_backing;
 	const struct entry *origin = node->origin;
+	scoped_scratch_file content = {HOST_FD_NONE};
 	scoped_pin pin = {HOST_FD_NONE};
 
-	if (!origin || !vfs.guests.replaces_descriptors ||
-	    !(node->use.spoiled || node_state(node).backing))
+	if (!(origin || frozen) || !vfs.guests.replaces_descriptors ||
+	    !(node->use.spoiled || state_has_own_content(node_state(node))))
 		return;
-	if (origin_pin(origin, &pin) < 0 || host_name_of(pin.fd, file.path) < 0)
+	if ((frozen ? scratch_peek(vfs.scratch, frozen, &content) : origin_pin(origin, &pin)) < 0 ||
+	    host_name_of(frozen ? content.fd : pin.fd, file.path) < 0)
 		file.path[0] = '\0';
 	file.node = node_pin(node);
 

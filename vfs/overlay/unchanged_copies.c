@@ -74,14 +74,16 @@ static bool is_idle_and_unchanged(struct node *node, const struct entry *entry)
 		scratch_peek(vfs.scratch, base->content, &original);
 	if (node->link)
 		return has_same_text(node->link, original);
-	if (scratch_peek(vfs.scratch, state->backing, &copy) < 0 || tag_is_held(copy, 0) ||
+	/* No tag tells whether a frozen file is open, and a database must not go from under one. */
+	if ((state->is_frozen && node->use.locked) ||
+	    scratch_peek(vfs.scratch, state->backing, &copy) < 0 || tag_is_held(copy, 0) ||
 	    stat_descriptor(copy.fd, &status) < 0)
 		return false;
 	if (base->is_refresh || base->content == state->backing)
 		return true;
 	if (!base->content || base->size > MOST_BASE_BYTES)
 		return node->origin == entry && status.stx_size == base->size &&
-		       same_time(time_of(status.stx_ctime), state->filled) &&
+		       state_is_as_filled(state, time_of(status.stx_ctime)) &&
 		       same_time(time_of(status.stx_mtime), base->mtime);
 	if (same_time(time_of(status.stx_ctime), node->overlay.differed))
 		return false;
@@ -219,7 +221,7 @@ static bool drop_database(struct entry *entry, struct node *node)
 static bool is_side_of_copy(struct entry *entry)
 {
 	scoped_lock(&entry->parent->directory->lock);
-	return database_hides(entry->parent->directory, entry->name);
+	return database_hides(entry->parent, entry->name);
 }
 
 bool unchanged_copy_drop(struct entry *entry)
@@ -248,6 +250,7 @@ void unchanged_copies_drop_in(struct node *directory)
 	    !directory->directory->shows_host)
 		return;
 	lock_take(&directory->directory->lock);
+	frozen_take_name(&vfs.frozen, directory->id, NULL);
 	for_each_entry(entry, directory->directory) {
 		if (entry->changed && entry->baseline)
 			vector_push(&changed, entry);

@@ -13,15 +13,19 @@ enum {
 };
 
 static char scratch_path[PATH_MAX];
+static char frozen_path[PATH_MAX];
 
 int proc_text_start(void)
 {
+	if (!host_fd_valid(vfs.scratch.frozen) || host_name_of(vfs.scratch.frozen, frozen_path) < 0)
+		frozen_path[0] = '\0';
 	return MIN(host_name_of(vfs.scratch.data, scratch_path), 0);
 }
 
 bool proc_is_in_scratch(const char *host_path)
 {
-	return text_starts(host_path, scratch_path);
+	return text_starts(host_path, scratch_path) ||
+	       (frozen_path[0] && text_starts(host_path, frozen_path));
 }
 
 static bool skip_directory(const char **path, const char *directory)
@@ -140,8 +144,7 @@ int proc_write_fdinfo(pid_t tid, const char *name, struct wire_writer *out)
 /* A mapping's line has the range, the access, the offset, the device, the inode and the path. */
 static void put_scratch_mapping(const char *line, const char *host_path, struct wire_writer *out)
 {
-	const char *rest = host_path + strlen(scratch_path);
-	struct node *file = rest[0] == '/' ? identity_of_backing(rest + 1) : NULL;
+	struct node *file = identity_of_backing(strrchr(host_path, '/') + 1);
 	const struct file_id id = file ? node_file_id(file) : (struct file_id){0};
 	const char *device = line;
 	char numbers[64];

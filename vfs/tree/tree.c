@@ -231,7 +231,7 @@ static bool grow_table(struct directory *directory)
 	return true;
 }
 
-struct entry *directory_find_or_add(struct node *parent, const char *name)
+struct entry *directory_add(struct node *parent, const char *name)
 {
 	struct directory *directory = parent->directory;
 	size_t length = strlen(name);
@@ -251,6 +251,14 @@ struct entry *directory_find_or_add(struct node *parent, const char *name)
 	insert(directory, entry);
 	directory->count++;
 	return entry;
+}
+
+struct entry *directory_find_or_add(struct node *parent, const char *name)
+{
+	const int err = frozen_take_name(&vfs.frozen, parent->id, name);
+
+	errno = err == -EBADMSG ? EIO : ENOMEM;
+	return err < 0 ? NULL : directory_add(parent, name);
 }
 
 struct entry *directory_next(struct directory *directory, struct entry *previous)
@@ -282,6 +290,11 @@ void entry_set(struct entry *entry, struct node *node, struct record_name name)
 		entry->node->names--;
 	if (name.changed && node)
 		node->names++;
+	entry_show(entry, node, name);
+}
+
+void entry_show(struct entry *entry, struct node *node, struct record_name name)
+{
 	entry->changed = name.changed;
 	entry->covers = name.covers;
 	entry->expires = 0;

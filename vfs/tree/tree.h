@@ -6,6 +6,9 @@
  * below and is in the journal. A directory of the host is never copied: its node keeps the entry
  * it came from, its `origin`, and goes on showing that host directory wherever it is moved.
  *
+ * A change may still lie in the index of a frozen layer. It comes into the tree when its name is
+ * first asked for; see vfs/overlay/replay.h.
+ *
  * Nothing is freed during a call. Each call is a session, which holds `vfs.sessions` shared, and
  * only vfs/reclaim.c, which holds it exclusively, frees nodes and entries or closes a directory's
  * descriptor. So pointers need no reference counts; what outlives a call is pinned.
@@ -13,6 +16,7 @@
 #pragma once
 
 #include "base/lock.h"
+#include "layer/frozen.h"
 #include "layer/git_state.h"
 #include "layer/journal.h"
 #include "layer/scratch.h"
@@ -133,12 +137,15 @@ struct node {
 	/* What vfs/overlay/ keeps on its backing file. */
 	struct {
 		struct file_id backing_id; /* under `lock` */
-		bool flushed;		   /* it is on the disk; under `lock` */
-		bool counted;		   /* towards the limit on inodes; under `changes` */
-		bool orphaned;		   /* under `changes` */
-		bool dropped;		   /* its name shows the host's again; under both */
-		atomic_bool is_base;	   /* a baseline has its backing file for content */
-		struct timespec differed;  /* its ctime when it last differed from its base */
+		uint64_t
+			frozen_backing; /* the frozen file that guests were given, or 0; likewise */
+		uint64_t frozen_bytes;	/* what that is counted with; under `changes` */
+		bool flushed;		/* it is on the disk; under `lock` */
+		bool counted;		/* towards the limit on inodes; under `changes` */
+		bool orphaned;		/* under `changes` */
+		bool dropped;		/* its name shows the host's again; under both */
+		atomic_bool is_base;	/* a baseline has its backing file for content */
+		struct timespec differed; /* its ctime when it last differed from its base */
 		atomic_bool is_being_copied;
 		atomic_uint keepers;	  /* the copy must stay while this is not 0 */
 		atomic_schar is_database; /* 1 or -1, once that is known */
@@ -193,9 +200,10 @@ struct entry {
 	uint32_t hash;
 	atomic_uint pins; /* each comes with a pin of `parent` */
 	atomic_bool changed;
-	bool covers; /* when it was changed, there was something below */
-	bool fixed;  /* a part, or on the way to one */
-	bool exempt; /* named by the operator, and so not withheld by default */
+	bool covers;	 /* when it was changed, there was something below */
+	bool is_indexed; /* the frozen layer has records of it, which only a record can cancel */
+	bool fixed;	 /* a part, or on the way to one */
+	bool exempt;	 /* named by the operator, and so not withheld by default */
 	bool marked;
 	char name[];
 };
@@ -220,6 +228,11 @@ struct vfs {
 	struct shared_lock sessions;
 	struct lock changes; /* the journal, the orphans, and every change of a name or state */
 	struct journal journal;
+	struct frozen_index frozen; /* a name is taken from it under its directory's lock */
+	struct {
+		uint64_t inodes;
+		uint64_t bytes;
+	} unread; /* what its nodes take that are not in the tree yet */
 	struct node *_Atomic nodes;
 	_Atomic uint64_t last_id;
 	_Atomic uint64_t generations[GENERATION_KINDS];
@@ -264,9 +277,14 @@ int node_path(struct node *node, char out[PATH_MAX], bool *deleted);
 
 /* These need the directory's lock, or the sessions' exclusively. */
 struct entry *directory_find(struct directory *directory, const char *name);
+/* Unlike directory_find(), it consults the frozen layer. NULL comes with an errno. */
 struct entry *directory_find_or_add(struct node *parent, const char *name);
+/* The same for the frozen layer's own records. */
+struct entry *directory_add(struct node *parent, const char *name);
 struct entry *directory_next(struct directory *directory, struct entry *previous);
 void entry_set(struct entry *entry, struct node *node, struct record_name name);
+/* The same for a name that the node's `names` counts already. */
+void entry_show(struct entry *entry, struct node *node, struct record_name name);
 /* Frees the entries that are not marked, and unmarks the others. */
 void directory_prune(struct directory *directory);
 bool directory_has_changed_names(struct directory *directory);
