@@ -295,9 +295,8 @@ int replay_journal(struct host_fd sandbox, const struct id_map *earlier)
 	frozen_close(&vfs.frozen);
 	vfs.unread.inodes = vfs.unread.bytes = 0;
 	id_map_free(&replay.nodes);
-	replay = (struct replay){.lock = LOCK_INIT(LOCK_REPLAY),
-				 .earlier = earlier,
-				 .sandbox = sandbox};
+	replay = (struct replay){
+		.lock = LOCK_INIT(LOCK_REPLAY), .earlier = earlier, .sandbox = sandbox};
 
 	int err = introduce(vfs.root, ROOT_ID);
 
