@@ -49,7 +49,7 @@ struct layer_node *layer_add_node(struct layer *layer, mode_t mode, const char *
 static int create_file(struct layer *layer, uint64_t *number, struct scratch_file *out)
 {
 	*number = ++layer->last_id;
-	if (!vector_push(&layer->made, *number))
+	if (!vector_push(&layer->made, *number) || !vector_push(&layer->unowned, *number))
 		return -ENOMEM;
 	/* An edit that was never saved may have used the number. */
 	scratch_remove(layer->scratch, scratch_content(*number));

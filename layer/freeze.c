@@ -17,6 +17,7 @@
 #include "base/directory.h"
 #include "base/text.h"
 #include "layer/index_writer.h"
+#include "layer/rewrite.h"
 #include "layer/save.h"
 #include "layer/tree_records.h"
 
@@ -291,16 +292,14 @@ static int sync_all(struct freezer *freezer)
 		       ?: (int)checked(fsync(parent.raw));
 }
 
-static int write_live(void *self, struct journal *journal)
+static int write_live(const struct freezer *freezer)
 {
-	const struct freezer *freezer = self;
-	const struct record target = record_of_target(freezer->layer);
-	const int err = journal_begin_frozen(journal, &freezer->result);
+	struct rewrite rewrite = rewrite_begin(freezer->to->sandbox, &freezer->result);
 
-	journal_add(journal, &target);
+	rewrite_add(&rewrite, record_of_target(freezer->layer));
 	vector_for_each(record, &freezer->live)
-		journal_add(journal, record);
-	return err;
+		rewrite_add(&rewrite, *record);
+	return rewrite_finish(&rewrite);
 }
 
 /* A running supervisor may write below its sandbox, where these files still have names. */
@@ -314,13 +313,11 @@ static void protect_files(const struct freezer *freezer)
 static int commit(struct freezer *freezer)
 {
 	const struct freezing *to = freezer->to;
-	struct journal journal = {.directory = to->sandbox, .file = HOST_FD_NONE};
 	const int err = (int)checked(linkat(to->directory.raw, FROZEN_INDEX, to->sandbox.raw,
 					    frozen_link_name(to->id).text, 0))
 				?: sync_all(freezer)
-				?: journal_rewrite(&journal, write_live, freezer);
+				?: write_live(freezer);
 
-	journal_close(&journal);
 	if (err == 0 && to->is_running)
 		protect_files(freezer);
 	return err;

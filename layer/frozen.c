@@ -8,7 +8,6 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "base/stat.h"
-#include "base/vector.h"
 
 struct frozen_link_name frozen_link_name(uint64_t id)
 {
@@ -16,11 +15,6 @@ struct frozen_link_name frozen_link_name(uint64_t id)
 
 	stpcpy(stpcpy(name.text, FROZEN_LINK), decimal(id).text);
 	return name;
-}
-
-uint64_t frozen_hash_name(uint64_t id, const char *name)
-{
-	return hash_bytes(name, strlen(name), id);
 }
 
 uint32_t frozen_check_slot(const struct frozen_slot *slot, uint64_t position)
@@ -46,7 +40,7 @@ int frozen_open(struct frozen_index *index, struct host_fd sandbox)
 		return last_error();
 	index->bytes = bytes;
 	index->size = status.stx_size;
-	index->is_taken = calloc(index->layer.slots, sizeof(bool));
+	index->is_taken = calloc(index->size / LEAST_FRAME_BYTES + 1, sizeof(bool));
 	return index->is_taken ? 0 : -ENOMEM;
 }
 
@@ -59,7 +53,7 @@ void frozen_close(struct frozen_index *index)
 }
 
 /* The slots end the file. */
-static int read_slot(const struct frozen_index *index, uint64_t position, struct frozen_slot *out)
+int frozen_read_slot(const struct frozen_index *index, uint64_t position, struct frozen_slot *out)
 {
 	struct frozen_slot slot;
 
@@ -72,8 +66,7 @@ static int read_slot(const struct frozen_index *index, uint64_t position, struct
 	return slot.check == frozen_check_slot(&slot, position) ? 0 : -EBADMSG;
 }
 
-/* Returns the position of the first slot that does not come before these two numbers. */
-static int64_t search(const struct frozen_index *index, uint64_t key, uint64_t detail)
+int64_t frozen_search(const struct frozen_index *index, uint64_t key, uint64_t detail)
 {
 	uint64_t first = 0;
 
@@ -81,7 +74,7 @@ static int64_t search(const struct frozen_index *index, uint64_t key, uint64_t d
 		const uint64_t middle = first + (end - first) / 2;
 		struct frozen_slot slot;
 
-		if (read_slot(index, middle, &slot) < 0)
+		if (frozen_read_slot(index, middle, &slot) < 0)
 			return -EBADMSG;
 		if (slot.key != key ? slot.key < key : slot.detail < detail)
 			first = middle + 1;
@@ -91,19 +84,20 @@ static int64_t search(const struct frozen_index *index, uint64_t key, uint64_t d
 	return (int64_t)first;
 }
 
-static int take_frame(struct frozen_index *index, uint64_t position)
+int frozen_take_frame(struct frozen_index *index, uint64_t offset)
 {
-	struct frozen_slot slot;
-
-	if (read_slot(index, position, &slot) < 0 || slot.place >= index->size)
+	if (offset >= index->size)
 		return -EBADMSG;
-	if (index->is_taken[position])
+	if (frozen_is_taken(index, offset))
 		return 0;
 
-	const int err = journal_parse_frame(index->bytes + slot.place, index->size - slot.place,
-					    index->take, index->self);
+	struct wire_reader file = {index->bytes + offset, index->size - offset, false};
+	const int err = journal_take_frame(&(struct journal){.version = JOURNAL_VERSION}, &file,
+					   index->take, index->self);
 
-	index->is_taken[position] = err == 0;
+	index->is_taken[offset / LEAST_FRAME_BYTES] = err == 0;
+	if (index->log)
+		vector_push(index->log, (uint32_t)offset);
 	return err;
 }
 
@@ -113,67 +107,27 @@ int frozen_take_name(struct frozen_index *index, uint64_t directory, const char 
 	if (!frozen_may_have(index, directory))
 		return 0;
 
-	const uint64_t hash = name ? frozen_hash_name(index->layer.id, name) : 0;
-	int64_t position = search(index, directory, hash);
+	const uint64_t hash = name ? hash_bytes(name, strlen(name), index->layer.id) : 0;
+	int64_t position = frozen_search(index, directory, hash);
 	int err = position < 0 ? (int)position : 0;
 	struct frozen_slot slot;
 
 	while (err == 0 && (uint64_t)position < index->layer.slots &&
-	       (err = read_slot(index, (uint64_t)position, &slot)) == 0 && slot.key == directory &&
-	       (!name || slot.detail == hash))
-		err = take_frame(index, (uint64_t)position++);
+	       (err = frozen_read_slot(index, (uint64_t)position++, &slot)) == 0 &&
+	       slot.key == directory && (!name || slot.detail == hash))
+		err = frozen_take_frame(index, slot.place);
 	return err;
-}
-
-int frozen_take_node(struct frozen_index *index, uint64_t id)
-{
-	scoped_vector VECTOR(uint32_t) way = {0};
-	int err = 0;
-
-	for (uint64_t below = index->size; frozen_may_have(index, id);) {
-		const int64_t position = search(index, id | FROZEN_NODE_KEY, 0);
-		struct frozen_slot node = {0};
-		struct frozen_slot name;
-
-		if ((uint64_t)position != index->layer.slots &&
-		    read_slot(index, (uint64_t)position, &node) < 0)
-			return -EBADMSG;
-		if (node.key != (id | FROZEN_NODE_KEY))
-			break;
-		/* A directory's frame comes before those of its names, so the way has no loop. */
-		if (read_slot(index, node.place, &name) < 0 || name.place >= below)
-			return -EBADMSG;
-		if (index->is_taken[node.place])
-			break;
-		if (!vector_push(&way, node.place))
-			return -ENOMEM;
-		below = name.place;
-		id = name.key;
-	}
-	while (err == 0 && way.count > 0)
-		err = take_frame(index, way.items[--way.count]);
-	return err;
-}
-
-int frozen_take_for(struct frozen_index *index, const struct record *record)
-{
-	return frozen_take_node(index, record->entry.directory)
-		       ?: frozen_take_name(index, record->entry.directory, record->entry.name)
-		       ?: frozen_take_node(index, record->id);
 }
 
 int frozen_take_all(struct frozen_index *index)
 {
-	struct frozen_slot slot;
+	const size_t end = index->size - index->layer.slots * sizeof(struct frozen_slot);
 	int err = 0;
 
-	for (uint64_t i = 0, directory = 0; i < index->layer.slots && err == 0; i++) {
-		err = read_slot(index, i, &slot);
-		if (err < 0 || (slot.key & FROZEN_NODE_KEY) || slot.key == directory)
-			continue;
-		directory = slot.key;
-		err = frozen_take_node(index, directory)
-			      ?: frozen_take_name(index, directory, NULL);
+	for (size_t at = JOURNAL_HEADER_BYTES; at < end && err == 0;) {
+		err = frozen_take_frame(index, at);
+		at += JOURNAL_FRAME_HEADER_BYTES +
+		      wire_get_u32(&(struct wire_reader){index->bytes + at, end - at, false});
 	}
 	return err;
 }

@@ -8,6 +8,7 @@
 #include "base/directory.h"
 #include "base/readdir.h"
 #include "base/scoped.h"
+#include "layer/parse.h"
 
 enum {
 	FIRST_BYTES = 256, /* the record has the first frame to itself */

@@ -58,7 +58,7 @@ void index_end_frame(struct index_writer *writer, uint64_t directory, const char
 		return;
 
 	const uint64_t offset = make_room(writer);
-	const struct frozen_slot slot = {directory, frozen_hash_name(writer->id, name),
+	const struct frozen_slot slot = {directory, hash_bytes(name, strlen(name), writer->id),
 					 (uint32_t)offset, 0};
 
 	if (offset > UINT32_MAX)

@@ -14,21 +14,20 @@ enum {
 	JOURNAL_VERSION = 2,
 	JOURNAL_HEADER_BYTES = 16,
 	JOURNAL_FRAME_HEADER_BYTES = 16,
+	/* Each time that it has grown by this, the launcher considers writing it anew. */
+	JOURNAL_STEP_BYTES = 4 << 20,
 };
 
 /* Starts as JOURNAL_NONE. */
 struct journal {
 	struct host_fd directory; /* borrowed */
 	struct host_fd file;	  /* none: nothing is recorded */
-	uint64_t size;	  /* while it is parsed, the offset of the frame that is being read */
-	uint32_t version; /* of the bytes that were parsed */
-	uint64_t size_when_rewritten;
+	uint64_t size;	    /* while it is parsed, the offset of the frame that is being read */
+	uint32_t version;   /* of the bytes that were parsed */
 	uint64_t last_mark; /* the offset of the last empty frame, or 0 */
 	bool unsynced;
 	bool has_partial_frame;	    /* beyond `size`; the next write cuts it off */
 	struct wire_writer pending; /* the records of the next frame */
-	bool is_rewrite;	    /* it is not in use yet, so frames may end anywhere */
-	int rewrite_error;
 };
 
 #define JOURNAL_NONE ((struct journal){.file = {-1}})
@@ -42,19 +41,15 @@ static inline bool journal_enabled(const struct journal *journal)
 }
 
 /*
- * Gives each record among a journal's bytes to `take`, and leaves out a frame that a crash cut
- * short. Sets the journal's `size` and `last_mark` as far as it got. -EPROTONOSUPPORT means a newer
- * format, and -EBADMSG damage.
+ * Gives each record of the next frame to `take`, and then adds the frame to the journal's `size`.
+ * -EPROTONOSUPPORT means a newer format, and -EBADMSG damage or a frame that is not whole.
  */
-int journal_parse(struct journal *journal, const void *bytes, size_t size, record_reader *take,
-		  void *self);
-
-/* The same for the one frame that starts these bytes, which must be whole and is no mark. */
-int journal_parse_frame(const void *bytes, size_t size, record_reader *take, void *self);
+int journal_take_frame(struct journal *journal, struct wire_reader *file, record_reader *take,
+		       void *self);
 
 /*
- * Parses the journal in `directory` without changing it, or starts one. One of an earlier version
- * cannot be added to, and gives -EPROTONOSUPPORT; layer_save() brings it up to date.
+ * Reads the journal in `directory` without changing it, or starts one. It must be of this version,
+ * and end in a whole frame; layer_prepare_run() sees to that.
  */
 int journal_open(struct journal *journal, struct host_fd directory, record_reader *take,
 		 void *self);
@@ -62,17 +57,10 @@ void journal_close(struct journal *journal);
 
 /* Adds to the pending frame, if the journal is enabled. The next flush reports a failure. */
 void journal_add(struct journal *journal, const struct record *record);
-/* Starts an empty journal with the frame that names its frozen layer, if that has an id. */
-int journal_begin_frozen(struct journal *journal, const struct frozen_layer *layer);
 /* Writes what is pending as one frame. A failure leaves earlier frames and `pending` intact. */
 int journal_flush(struct journal *journal);
 /* Adds a mark, an empty frame, which says that the data of all frames before it is on the disk. */
 int journal_sync(struct journal *journal);
 
-/* Whether a rewrite would pay. */
-bool journal_bloated(const struct journal *journal);
-
-/* Replaces the journal, atomically, by one that `fill` adds records to. Their data must be synced.
- */
-int journal_rewrite(struct journal *journal, int (*fill)(void *self, struct journal *fresh),
-		    void *self);
+/* For a journal whose file is empty. */
+int journal_write_header(struct journal *journal);

@@ -5,7 +5,8 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "layer/frozen.h"
+#include "layer/frozen_nodes.h"
+#include "layer/parse.h"
 
 struct loader {
 	struct layer *layer;
@@ -30,8 +31,7 @@ static int introduce(struct loader *loader, struct layer_node *node)
 static int take_anchor(struct loader *loader, const struct record *record,
 		       struct layer_entry *entry)
 {
-	if (entry->anchor && entry->anchor->id == record->id &&
-	    record->id <= loader->layer->frozen.last_id) {
+	if (entry->anchor && entry->anchor->id == record->id) {
 		entry->anchor->shows_host = record->shows_host;
 		return 0;
 	}
@@ -183,10 +183,12 @@ static int take_frozen(struct loader *loader, const struct frozen_layer *frozen)
 		return 0;
 	layer->is_partial = loader->scope.is_partial;
 	layer->unread_bytes = frozen->indexed_bytes;
-	loader->index =
-		(struct frozen_index){.layer = *frozen, .take = take_indexed, .self = loader};
+	loader->index = (struct frozen_index){.layer = *frozen,
+					      .take = take_indexed,
+					      .self = loader,
+					      .log = layer->is_partial ? &layer->frames : NULL};
 	return frozen_open(&loader->index, loader->scope.sandbox)
-		       ?: (layer->is_partial ? 0 : frozen_take_all(&loader->index));
+		       ?: (layer->is_partial ? 0 : frozen_check_slots(&loader->index) ?: frozen_take_all(&loader->index));
 }
 
 static int take_record(void *self, const struct record *record)
@@ -244,6 +246,16 @@ static int check_shape(const struct layer *layer)
 	return 0;
 }
 
+static void list_bases(struct layer *layer)
+{
+	for_each_layer_node(parent, layer) {
+		for_each_layer_entry(entry, parent) {
+			if (entry->baseline && entry->baseline->content)
+				vector_push(&layer->unowned, entry->baseline->content);
+		}
+	}
+}
+
 static void count_unseen_names(struct layer *layer)
 {
 	for_each_layer_node(node, layer) {
@@ -268,6 +280,7 @@ int layer_load(struct layer *layer, struct load_scope scope, const void *bytes, 
 	layer->journal_size = loader.journal.size;
 	id_map_free(&loader.nodes);
 	count_unseen_names(layer);
+	list_bases(layer);
 	layer->last_mark = loader.journal.last_mark;
 	layer->is_outdated = loader.journal.version < JOURNAL_VERSION;
 	*stopped_at = layer->target ? loader.journal.size : 0;

@@ -109,7 +109,7 @@ enum record_type {
 
 struct record_entry {
 	uint64_t directory; /* its id, or 0 for no entry */
-	const char *name;
+	const char *name;   /* then NULL */
 };
 
 struct record_node {
@@ -184,8 +184,6 @@ static inline bool state_is_expected(const struct node_state *state, uint64_t la
 /* Whether both are of one file, to which nothing at all has happened in between. */
 bool baseline_is_same_version(const struct baseline *left, const struct baseline *right);
 
-/* Whether a journal that is written anew needs a record of a node with this state. */
-bool state_needs_record(const struct node_state *state);
 /* About when a record with this state was written. A copy keeps the ctime of its original. */
 time_t state_time(const struct node_state *state);
 

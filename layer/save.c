@@ -2,6 +2,7 @@
 #include "base/directory.h"
 #include "base/readdir.h"
 #include "layer/edit.h"
+#include "layer/rewrite.h"
 #include "layer/tree_records.h"
 
 #include <fcntl.h>
@@ -69,17 +70,12 @@ void layer_find_reachable(struct layer *layer)
 	layer_mark_reachable(layer);
 }
 
-static void write_record(struct journal *journal, struct record record)
-{
-	journal_add(journal, &record);
-}
-
-static void write_entry(struct journal *journal, const struct layer_entry *entry)
+static void write_entry(struct rewrite *rewrite, const struct layer_entry *entry)
 {
 	if (entry->baseline)
-		write_record(journal, record_of_baseline(entry));
+		rewrite_add(rewrite, record_of_baseline(entry));
 	if (entry->changed)
-		write_record(journal, record_of_name(entry));
+		rewrite_add(rewrite, record_of_name(entry));
 }
 
 /* An edit may have given a node another's content. Forgets the frozen layer if none is left. */
@@ -116,9 +112,8 @@ static int compare_ids(const void *left, const void *right)
 	return (left_id > right_id) - (left_id < right_id);
 }
 
-static int write_tree(void *self, struct journal *journal)
+static int write_tree(const struct layer *layer, struct host_fd directory)
 {
-	const struct layer *layer = self;
 	scoped_vector VECTOR(struct layer_node *) nodes = {0};
 
 	for_each_layer_node(node, layer) {
@@ -130,22 +125,23 @@ static int write_tree(void *self, struct journal *journal)
 	/* An anchor's id is above its parent's, so this order puts parents first. */
 	qsort(nodes.items, nodes.count, sizeof(struct layer_node *), compare_ids);
 
-	const int err = journal_begin_frozen(journal, &layer->frozen);
+	struct rewrite begun = rewrite_begin(directory, &layer->frozen);
+	struct rewrite *rewrite = &begun;
 
-	write_record(journal, record_of_target(layer));
+	rewrite_add(rewrite, record_of_target(layer));
 	vector_for_each(node, &nodes) {
 		if ((*node)->is_directory && (*node)->origin)
-			write_record(journal, record_of_anchor(*node));
+			rewrite_add(rewrite, record_of_anchor(*node));
 	}
 	vector_for_each(node, &nodes) {
 		if (state_needs_record(&(*node)->state))
-			write_record(journal, record_of_node(*node));
+			rewrite_add(rewrite, record_of_node(*node));
 	}
 	vector_for_each(node, &nodes) {
 		for_each_layer_entry(entry, *node)
-			write_entry(journal, entry);
+			write_entry(rewrite, entry);
 	}
-	return err;
+	return rewrite_finish(rewrite);
 }
 
 static int copy_base(struct layer *layer, struct baseline *baseline)
@@ -206,8 +202,6 @@ static int check_directories(const struct layer *layer)
 
 int layer_save(struct layer *layer, struct host_fd directory)
 {
-	struct journal journal = {.directory = directory, .file = HOST_FD_NONE};
-
 	layer_find_reachable(layer);
 	for_each_layer_node(node, layer) {
 		if (!node->is_reachable)
@@ -221,65 +215,6 @@ int layer_save(struct layer *layer, struct host_fd directory)
 	settle_frozen(layer);
 	if (err == 0)
 		err = layer_sync(layer);
-	if (err == 0)
-		err = journal_rewrite(&journal, write_tree, layer);
-	journal_close(&journal);
-	return err;
-}
-
-struct tidying {
-	struct scratch scratch;
-	const struct id_map *used;
-};
-
-static int remove_if_unused(void *self, const struct dir_name *found)
-{
-	const struct tidying *tidying = self;
-	const struct scratch_name name = scratch_name_parse(found->name);
-
-	if (name.kind != SCRATCH_CONTENT ||
-	    !id_map_get(tidying->used, (struct file_id){.inode = name.number}))
-		scratch_remove(tidying->scratch, name);
-	return 0;
-}
-
-static int note_files_of(struct layer_node *node, struct id_map *used)
-{
-	int err = node->state.backing
-			  ? id_map_put(used, (struct file_id){.inode = node->state.backing}, node)
-			  : 0;
-
-	for_each_layer_entry(entry, node) {
-		if (err == 0 && entry->baseline && entry->baseline->content)
-			err = id_map_put(used, (struct file_id){.inode = entry->baseline->content},
-					 node);
-	}
-	return err;
-}
-
-static bool is_running(const struct layer *layer)
-{
-	scoped_fd sandbox = HOST_FD_NONE;
-
-	return directory_open(layer->scratch.data, "..", &sandbox) == 0 &&
-	       directory_is_in_use(sandbox);
-}
-
-int layer_tidy(struct layer *layer)
-{
-	struct id_map used = {.seed = layer->seed};
-	int err = 0;
-
-	if (!host_fd_valid(layer->scratch.data) || is_running(layer))
-		return 0;
-	layer_find_reachable(layer);
-	for_each_layer_node(node, layer) {
-		if (err == 0 && node->is_reachable)
-			err = note_files_of(node, &used);
-	}
-	if (err == 0)
-		err = readdir_each(layer->scratch.data, remove_if_unused,
-				   &(struct tidying){layer->scratch, &used});
-	id_map_free(&used);
-	return err;
+	layer->journal_size = UINT64_MAX; /* all of the new one counts */
+	return err < 0 ? err : write_tree(layer, directory);
 }

@@ -15,5 +15,11 @@ void layer_find_reachable(struct layer *layer);
  * every record, and takes only content from a frozen layer. */
 int layer_save(struct layer *layer, struct host_fd directory);
 
-/* Removes the backing files that the tree does not use. A running sandbox sees to that itself. */
+/*
+ * After a save, removes the backing files that the tree does not use. Of a running sandbox's, those
+ * are the bases that have gone; its supervisor sees to the files that had names.
+ */
 int layer_tidy(struct layer *layer);
+
+/* Removes what earlier runs have left in `data/`. The tree may be that of layer_open_live(). */
+int layer_remove_leftovers(struct layer *layer, struct host_fd sandbox);

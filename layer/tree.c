@@ -51,6 +51,8 @@ void layer_close(struct layer **slot)
 	host_fd_close(&layer->scratch.data);
 	host_fd_close(&layer->scratch.frozen);
 	vector_clear(&layer->made);
+	vector_clear(&layer->frames);
+	vector_clear(&layer->unowned);
 	free(layer->target);
 }
 

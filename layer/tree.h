@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "layer/journal.h"
+#include "layer/frozen.h"
 #include "layer/scratch.h"
 
 /* A file of the layer's own, or an anchor: a directory from below that the journal refers to. */
@@ -57,8 +57,9 @@ struct layer {
 	uint64_t seed;		/* random, for hashes of what guests chose */
 
 	struct frozen_layer frozen; /* the one below its journal */
-	int frozen_levels;     /* from the sandbox up to the state directory, if there is one */
-	uint64_t unread_bytes; /* of the frozen files that layer_open_live() has left out */
+	int frozen_levels;	  /* from the sandbox up to the state directory, if there is one */
+	uint64_t unread_bytes;	  /* of the frozen files that layer_open_live() has left out */
+	struct frame_list frames; /* those of the index that it has read */
 	uint64_t live_records;
 	uint64_t journal_size; /* up to the end of the last frame that was taken */
 
@@ -71,6 +72,9 @@ struct layer {
 	uint64_t synced_id; /* higher numbers were given out after the last sync */
 	bool sandbox_is_synced;
 	struct backing_list made; /* by edits since the last sync */
+	/* The bases that it was read with, and all that edits have made: no supervisor removes
+	 * them. */
+	struct backing_list unowned;
 };
 
 #define scoped_layer __attribute__((cleanup(layer_close))) struct layer *

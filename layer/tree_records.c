@@ -50,3 +50,11 @@ struct record record_of_name(const struct layer_entry *entry)
 		.name = {true, entry->covers},
 	};
 }
+
+bool state_needs_record(const struct node_state *state)
+{
+	if (!S_ISDIR(state->attr.mode))
+		return state->source == SOURCE_SCRATCH && state->attr.links > 0;
+	return state->source == SOURCE_SCRATCH || state->own_mode || state->own_times ||
+	       state->own_xattrs || state->removed || state->has_git_snapshot;
+}

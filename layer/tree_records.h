@@ -10,3 +10,6 @@ struct record record_of_node(const struct layer_node *node);
 struct record record_of_baseline(const struct layer_entry *entry);
 /* For a changed entry. */
 struct record record_of_name(const struct layer_entry *entry);
+
+/* Whether a journal that is written anew needs a record of a node with this state. */
+bool state_needs_record(const struct node_state *state);

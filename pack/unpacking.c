@@ -9,6 +9,7 @@
 #include "base/directory.h"
 #include "cli/size.h"
 #include "layer/load.h"
+#include "layer/parse.h"
 #include "layer/restore.h"
 #include "layer/save.h"
 #include "pack/portable.h"
@@ -82,7 +83,7 @@ static int load_journal(struct pack_reader *reader, struct layer *out)
 	if (err < 0)
 		return err;
 	err = journal_parse(&journal, bytes.data, bytes.size, check_record, NULL)
-		      ?: layer_load(out, bytes.data, bytes.size, &stopped_at);
+		      ?: layer_load(out, LOAD_ALONE, bytes.data, bytes.size, &stopped_at);
 	if (err == -EPROTONOSUPPORT)
 		return refuse_newer(reader);
 	return err < 0 || stopped_at != bytes.size

@@ -17,6 +17,8 @@ enum {
 	/* The helper sends this byte after a sync: what guests have read so far is no base any
 	 * more. */
 	PAUSE_FORGET_READS = 1,
+	/* It sends this one if the new journal has the same files as the old. */
+	PAUSE_SAME_FILES = 2,
 };
 
 struct pause_answer {

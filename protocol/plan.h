@@ -34,6 +34,9 @@ struct sandbox_plan {
 	bool measures;	   /* CPU time and memory, even with no limit on them */
 	bool audits;	   /* send the events that only the audit log needs */
 	bool learns;	   /* send EVENT_MISSED */
+	/* The offsets of the frames of a frozen layer's index that the journal refers to; 0 ends
+	 * them. */
+	const uint32_t *frozen_frames;
 	struct trace_plan trace;
 	const struct credentials *credentials; /* plan_seal() makes them, by `root` */
 	struct narrowing narrowing;

@@ -21,6 +21,16 @@ static void put_deny_rule(struct flat *flat, size_t at, const struct deny_rule *
 	flat_put_list(flat, IN_RULE(glob.parts.items), rule->glob.parts.items);
 }
 
+static void put_frames(struct flat *flat, size_t slot, const uint32_t *frames)
+{
+	static const uint32_t none = 0;
+	size_t count = 0;
+
+	while (frames && frames[count])
+		count++;
+	flat_put(flat, slot, frames ? frames : &none, (count + 1) * sizeof(*frames));
+}
+
 static void put_part(struct flat *flat, size_t at, const struct view_part *part)
 {
 	const bool has_link = part->kind == VIEW_LINK || part->kind == VIEW_KERNEL_LINK;
@@ -94,6 +104,7 @@ int plan_seal(const struct sandbox_plan *plan, struct host_fd *out)
 	flat_put(&flat, IN_PLAN(supervisor_filter.bytes), embedded_supervisor_filter.bytes,
 		 embedded_supervisor_filter.size);
 	flat_put(&flat, IN_PLAN(credentials), first, credentials_size(first));
+	put_frames(&flat, IN_PLAN(frozen_frames), plan->frozen_frames);
 	put_view(&flat, IN_PLAN(view), &plan->view);
 	flat_put_string(&flat, IN_PLAN(directory), plan->directory);
 	flat_put_list(&flat, IN_PLAN(argv), plan->argv);

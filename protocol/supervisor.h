@@ -93,6 +93,8 @@ enum supervisor_event_kind {
 	EVENT_CRASHED,
 	/* `program`, which is one of protocol/root_programs.h, has failed. Once for each. */
 	EVENT_LACKED_ROOT,
+	/* The journal has grown by JOURNAL_STEP_BYTES, and may be worth writing anew. */
+	EVENT_JOURNAL_GREW,
 
 	/* The rest are sent only for an audit log, as EVENT_EXECUTED and EVENT_CHANGED are. */
 

@@ -103,6 +103,11 @@ int catalog_explain(const struct sandbox *sandbox, int err, struct problem *prob
 				   "sandbox %s is left as it is in %s until its interrupted apply "
 				   "can be completed",
 				   name, sandbox->path);
+	case EXDEV:
+		return problem_set(problem, err,
+				   "sandbox %s is damaged: its info and its journal have different "
+				   "targets; name the right one with 'cordon retarget %s DIR'",
+				   name, name);
 	case EPROTONOSUPPORT:
 		return problem_set(
 			problem, err,

@@ -12,6 +12,7 @@
 #include "cli/name.h"
 #include "cli/suggest.h"
 #include "layer/edit.h"
+#include "layer/frozen_place.h"
 #include "layer/layer.h"
 #include "layer/relocate.h"
 #include "layer/restore.h"
@@ -124,15 +125,24 @@ static int open_directory(const struct sandbox *sandbox, const char *label, stru
 uint64_t checkpoints_measure(const struct sandbox *sandbox)
 {
 	scoped_checkpoints checkpoints = {0};
+	struct id_map layers = {0};
 	uint64_t bytes = 0;
 
 	checkpoints_list(sandbox, &checkpoints);
 	vector_for_each(checkpoint, &checkpoints) {
 		scoped_fd directory = HOST_FD_NONE;
 
-		if (open_directory(sandbox, checkpoint->label, &directory) == 0)
-			bytes += branch_measure(directory).own;
+		if (open_directory(sandbox, checkpoint->label, &directory) < 0)
+			continue;
+
+		const struct branch_sizes sizes = branch_measure(directory);
+		const struct file_id layer = {.inode = frozen_below(directory).id};
+
+		/* A frozen layer that several have counts once. */
+		bytes += sizes.own + (id_map_get(&layers, layer) ? 0 : sizes.shared);
+		id_map_put(&layers, layer, &layers);
 	}
+	id_map_free(&layers);
 	return bytes;
 }
 

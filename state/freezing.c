@@ -2,12 +2,14 @@
 
 #include <stdio.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/directory.h"
 #include "layer/freeze.h"
 #include "layer/frozen_place.h"
 #include "layer/layer.h"
 #include "state/frozen_store.h"
+#include "state/pause_client.h"
 #include "state/review_client.h"
 
 /* A new file takes three records, and each takes some microseconds to replay. */
@@ -74,6 +76,22 @@ static void empty_data(const struct sandbox *sandbox, const struct layer *layer)
 		renameat(directory.raw, SCRATCH_DIRECTORY ".new", directory.raw, SCRATCH_DIRECTORY);
 }
 
+/* A running sandbox keeps a name for each file that it has frozen. Only those are read-only. */
+static void remove_former_links(struct host_fd data, struct host_fd frozen)
+{
+	scoped_list names = {0};
+	struct statx status;
+
+	directory_list(data, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+
+		if (stat_name(frozen, name, &status) == -ENOENT &&
+		    stat_name(data, name, &status) == 0 && status.stx_mode == (S_IFREG | S_IRUSR))
+			unlinkat(data.raw, name, 0);
+	}
+}
+
 static void freeze_whole(const struct state *state, const struct sandbox *sandbox)
 {
 	scoped_layer layer = NULL;
@@ -87,7 +105,12 @@ static void freeze_whole(const struct state *state, const struct sandbox *sandbo
 	const struct freezing freezing = {sandbox->directory, directory, id,
 					  sandbox_is_paused(sandbox)};
 
-	if (layer_freeze(layer, &freezing) == 0 && !freezing.is_running)
+	sandbox_note_same_files(sandbox);
+	if (layer_freeze(layer, &freezing) < 0)
+		return;
+	if (freezing.is_running)
+		remove_former_links(layer->scratch.data, directory);
+	else
 		empty_data(sandbox, layer);
 }
 

@@ -12,6 +12,7 @@
 #include "base/scoped.h"
 #include "layer/frozen_place.h"
 #include "layer/load.h"
+#include "layer/parse.h"
 #include "layer/scratch.h"
 #include "state/branch.h"
 

@@ -53,10 +53,28 @@ int sandbox_lock_or_pause(struct sandbox *sandbox)
 	}
 }
 
+int sandbox_pause(struct sandbox *sandbox)
+{
+	const uint64_t deadline = clock_now() + PATIENCE_MS;
+	int err;
+
+	while ((err = try_pause(sandbox, deadline)) == -EBUSY && clock_now() < deadline)
+		poll(NULL, 0, RETRY_MS);
+	return err;
+}
+
+static void tell(const struct sandbox *sandbox, uint8_t word)
+{
+	if (sandbox_is_paused(sandbox))
+		seqpacket_send(sandbox->pause.socket, &word, sizeof(word), NULL, 0);
+}
+
 void sandbox_note_sync(const struct sandbox *sandbox)
 {
-	const uint8_t word = PAUSE_FORGET_READS;
+	tell(sandbox, PAUSE_FORGET_READS);
+}
 
-	if (sandbox_is_paused(sandbox))
-		(void)!write(sandbox->pause.socket.raw, &word, sizeof(word));
+void sandbox_note_same_files(const struct sandbox *sandbox)
+{
+	tell(sandbox, PAUSE_SAME_FILES);
 }

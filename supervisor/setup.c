@@ -27,6 +27,7 @@ int setup_vfs(struct setup *setup)
 		.view = &plan->view,
 		.scratch = plan->scratch,
 		.frozen = plan->frozen,
+		.frozen_frames = plan->frozen_frames,
 		.keep = plan->keep,
 		.no_file_pool = plan->no_cache,
 		.credentials = plan->credentials,

@@ -143,6 +143,11 @@ static bool is_abandoned(void)
 	return sandbox_is_ending() || (vfs_hooks_caller && task_is_dying(vfs_hooks_caller));
 }
 
+static void journal_grew(void)
+{
+	launcher_send(&(struct supervisor_event){.kind = EVENT_JOURNAL_GREW}, NULL);
+}
+
 struct vfs_guests vfs_hooks(bool audits)
 {
 	return (struct vfs_guests){
@@ -165,6 +170,7 @@ struct vfs_guests vfs_hooks(bool audits)
 		.going_slow = workers_replace_self,
 		.is_abandoned = is_abandoned,
 		.wake = tracer_wake,
+		.journal_grew = journal_grew,
 		.changed = audits ? evidence_changed : NULL,
 		.may_grow = limits_look_again,
 		.out_of_room = limits_note_refusal,

@@ -6,16 +6,14 @@
 #include "base/monotonic.h"
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/withhold.h"
-#include "vfs/overlay/durability.h"
 #include "vfs/overlay/fifo.h"
-#include "vfs/overlay/records.h"
 #include "vfs/overlay/replay.h"
 #include "vfs/tree/channels.h"
 #include "vfs/tree/descriptor.h"
 #include "vfs/tree/lookup_cache.h"
 
 enum {
-	PATIENCE_NS = 20 * 1000 * 1000,
+	PATIENCE_MS = 20,
 	POSTPONE_MS = 200,
 	HAND_OVER_MS = 100,
 	DEFAULT_GROWTH = 32 << 20,
@@ -64,8 +62,7 @@ static void visit(struct node *node)
 		return;
 	for_each_entry(entry, node->directory) {
 		entry->marked |= entry->changed || entry->fixed || entry->exempt || entry->anchor ||
-				 entry->baseline || entry->reading || entry->is_indexed ||
-				 entry->pins > 0;
+				 entry->baseline || entry->reading || entry->pins > 0;
 		mark_node(entry->anchor);
 		if (entry->changed || entry->fixed)
 			mark_node(entry->node);
@@ -186,49 +183,28 @@ void reclaim_descriptors(void)
 static bool needs_upkeep(void)
 {
 	return vfs.memory > vfs.reclaim_at || vfs.open_directories > directory_budget ||
-	       vfs.journal_bloated || cache_is_full();
-}
-
-/* New sessions queue behind this, so it gives up rather than wait for a long copy. */
-static bool exclude_sessions(void)
-{
-	struct timespec deadline;
-
-	if (monotonic_ms() < next_attempt)
-		return false;
-	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += (deadline.tv_nsec + PATIENCE_NS) / 1000000000;
-	deadline.tv_nsec = (deadline.tv_nsec + PATIENCE_NS) % 1000000000;
-	if (shared_lock_take_alone(&vfs.sessions, &deadline))
-		return true;
-	next_attempt = monotonic_ms() + POSTPONE_MS;
-	return false;
-}
-
-static int write_synced_tree(UNUSED void *self, struct journal *fresh)
-{
-	const int err = durability_sync();
-
-	return err < 0 ? err : record_tree(fresh);
+	       cache_is_full();
 }
 
 static void upkeep(void)
 {
-	if (vfs.memory > vfs.reclaim_at || vfs.journal_bloated)
+	if (vfs.memory > vfs.reclaim_at)
 		reclaim();
 	else if (cache_is_full())
 		cache_clear();
 	if (vfs.open_directories > directory_budget)
 		reclaim_descriptors();
-	/* If this fails, the old journal goes on, and is as good. */
-	if (atomic_exchange(&vfs.journal_bloated, false))
-		journal_rewrite(&vfs.journal, write_synced_tree, NULL);
 }
 
+/* New sessions queue behind this, so it gives up rather than wait for a long copy. */
 void reclaim_if_due(void)
 {
-	if (needs_upkeep() && exclude_sessions()) {
-		upkeep();
-		shared_lock_release(&vfs.sessions);
+	if (!needs_upkeep() || monotonic_ms() < next_attempt)
+		return;
+	if (!sessions_exclude(PATIENCE_MS)) {
+		next_attempt = monotonic_ms() + POSTPONE_MS;
+		return;
 	}
+	upkeep();
+	shared_lock_release(&vfs.sessions);
 }

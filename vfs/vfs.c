@@ -42,19 +42,15 @@ static int start_modules(const struct vfs_options *options)
 	return err < 0 ? err : proc_text_start();
 }
 
-static int open_journal(struct host_fd sandbox)
+static int open_journal(const struct vfs_options *options)
 {
-	const int is_continued = replay_journal(sandbox, NULL);
+	const int err = replay_journal(options->scratch, options->frozen_frames, NULL);
 
-	if (is_continued < 0)
-		return is_continued;
-	if (!is_continued) {
+	if (err == 0 && vfs.journal.size == JOURNAL_HEADER_BYTES)
 		record_target(&vfs.journal);
-		return journal_flush(&vfs.journal);
-	}
-	/* A run that was killed leaves its stand-ins, its orphans and any half-made file. */
-	reclaim();
-	return orphans_remove_leftovers();
+	else if (err == 0)
+		reclaim(); /* the files that have lost their names */
+	return err < 0 ? err : journal_flush(&vfs.journal);
 }
 
 int vfs_create(const struct vfs_options *options, struct vfs_failure *failure)
@@ -84,7 +80,7 @@ int vfs_create(const struct vfs_options *options, struct vfs_failure *failure)
 		failure->in_scratch = err == 0;
 	}
 	if (err == 0 && options->keep)
-		err = open_journal(options->scratch);
+		err = open_journal(options);
 	if (err == 0)
 		err = quota_start(options->most_bytes, options->most_inodes, orphans_free_closed);
 	return err < 0 ? err : bases_start();
@@ -154,12 +150,12 @@ int vfs_pause(uint64_t *first_id)
 	return -ENOENT;
 }
 
-int vfs_resume(uint64_t first_id, bool forgets_reads)
+int vfs_resume(unsigned words)
 {
 	/* A directory may get another path, and the rules for its files go by that. */
 	reclaim_descriptors();
 
-	const int err = reload_if_replaced(first_id, forgets_reads);
+	const int err = reload_if_replaced(words);
 
 	if (err == 0)
 		shared_lock_release(&vfs.sessions);

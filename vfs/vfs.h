@@ -29,7 +29,8 @@
 struct vfs_options {
 	const struct view *view; /* from view_complete(); its parts must outlive the VFS */
 	struct host_fd scratch;
-	struct host_fd frozen; /* or none; borrowed for the life of the VFS */
+	struct host_fd frozen;	       /* or none; borrowed for the life of the VFS */
+	const uint32_t *frozen_frames; /* see protocol/plan.h; may be NULL */
 	bool keep;
 	bool no_file_pool;
 	const struct credentials *credentials; /* the first ones; they must outlive the VFS */
@@ -62,7 +63,7 @@ int vfs_finish(bool *target_changed);
 int vfs_pause(uint64_t *first_id);
 
 /* See vfs/overlay/reload.h. After a failure calls stay held up, and the process must end. */
-int vfs_resume(uint64_t first_id, bool forgets_reads);
+int vfs_resume(unsigned words);
 
 /*
  * Adds the parts of `more`, and takes its deny rules and `socket`: see protocol/granted.h. `more`

@@ -1,7 +1,6 @@
 /* Adds parts to the view while guests run, with the result that a start with them would have. */
-#include <time.h>
-
 #include "vfs/lower/freshness.h"
+#include "vfs/overlay/records.h"
 #include "vfs/reclaim.h"
 #include "vfs/tree/granted.h"
 #include "vfs/tree/lookup_cache.h"
@@ -9,7 +8,7 @@
 #include "vfs/view.h"
 
 enum {
-	PATIENCE_SECONDS = 1
+	PATIENCE_MS = 1000
 };
 
 /*
@@ -89,9 +88,8 @@ static void move_nodes(struct entry *top, const struct mount *former)
 		node->state.source = SOURCE_HOST;
 		node->directory->shows_host = true;
 		node->origin->expires = 0;
-		/* Its anchor's record says otherwise, until the journal is written anew. */
-		if (node->id && journal_enabled(&vfs.journal))
-			vfs.journal_bloated = true;
+		if (node->id)
+			record_anchor(&vfs.journal, node);
 	}
 }
 
@@ -133,11 +131,7 @@ static int widen(const struct view *more, struct host_fd *socket)
 
 int vfs_widen(const struct view *more, struct host_fd *socket)
 {
-	struct timespec deadline;
-
-	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += PATIENCE_SECONDS;
-	if (!shared_lock_take_alone(&vfs.sessions, &deadline))
+	if (!sessions_exclude(PATIENCE_MS))
 		return -EAGAIN;
 
 	const int err = widen(more, socket);

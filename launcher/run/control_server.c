@@ -20,6 +20,7 @@
 #include "launcher/evidence/limit_text.h"
 #include "launcher/host/descriptor_limit.h"
 #include "launcher/network/network.h"
+#include "launcher/run/compaction.h"
 #include "launcher/run/job_steps.h"
 #include "launcher/run/pause.h"
 #include "launcher/run/shown_paths.h"
@@ -611,6 +612,11 @@ void control_server_stop_listening(struct control_server *control, struct host_f
 			pause_end(control->target.sandbox, &client->pause);
 		}
 	}
+}
+
+void control_server_note_growth(const struct control_server *control)
+{
+	compaction_consider(control->target.sandbox);
 }
 
 void control_server_tell_failure(struct control_server *control)

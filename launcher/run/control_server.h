@@ -60,3 +60,6 @@ void control_server_stop_listening(struct control_server *control, struct host_f
 void control_server_tell_failure(struct control_server *control);
 
 void control_server_free(struct control_server **owner);
+
+/* For EVENT_JOURNAL_GREW. */
+void control_server_note_growth(const struct control_server *control);

@@ -389,6 +389,8 @@ static void handle_event(struct event_loop *loop)
 		control_server_forward(config->control, &event, tail);
 	else if (event.kind == EVENT_SHOWN && config->control)
 		control_server_note_shown(config->control, event.code);
+	else if (event.kind == EVENT_JOURNAL_GREW && config->control)
+		control_server_note_growth(config->control);
 	else
 		handle_own_event(loop, &event, tail);
 	if (config->observe && !config->observe(config->self, &event))

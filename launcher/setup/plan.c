@@ -69,6 +69,7 @@ struct sandbox_plan setup_plan(const struct setup *setup, const struct policy *p
 		.trace = policy->learns_calls ? trace_of_optional_calls() : (struct trace_plan){0},
 		.scratch = setup->sandbox.directory,
 		.frozen = setup->frozen,
+		.frozen_frames = setup->frozen_frames,
 		.stdio = {HOST_FD_NONE, HOST_FD_NONE, HOST_FD_NONE},
 		.terminal = HOST_FD_NONE,
 		.limits = limits_with_defaults(policy->limits),

@@ -11,6 +11,7 @@
 #include "layer/edit.h"
 #include "layer/frozen_place.h"
 #include "layer/layer.h"
+#include "layer/prepare.h"
 #include "layer/recovery.h"
 #include "layer/save.h"
 #include "state/damage.h"
@@ -112,19 +113,23 @@ static bool open_ways(struct layer *layer, const struct text_list *paths)
 	return changed;
 }
 
-/* Tells without reading its frozen layer, so that this costs the same whatever that holds. */
-static bool is_ready(struct host_fd sandbox, const struct text_list *paths)
+/* Returns false if the frozen layer must be read for it. Else this costs the same whatever that
+ * holds. */
+static bool prepare_frozen(struct host_fd sandbox, const struct text_list *paths,
+			   const char *target)
 {
 	scoped_layer layer = NULL;
 
 	return frozen_below(sandbox).slots > 0 && layer_open_live(sandbox, paths, &layer) == 0 &&
-	       !layer->is_recovered && !lacks_content(layer) && !open_ways(layer, paths);
+	       !layer->is_recovered && !lacks_content(layer) && !open_ways(layer, paths) &&
+	       layer_prepare_run(layer, sandbox, target) == 0;
 }
 
 int resume_layer(struct sandbox *sandbox, const struct layout *layout)
 {
 	scoped_layer layer = NULL;
 	scoped_list paths = {0};
+	const char *target = layout->target ? layout->target : "";
 
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct view_part *part = &layout->parts[i];
@@ -132,16 +137,16 @@ int resume_layer(struct sandbox *sandbox, const struct layout *layout)
 		if (part->kind != VIEW_LINK && !was_reviewed(&sandbox->info, part->path))
 			text_list_add(&paths, text_copy(part->path));
 	}
-	if (is_ready(sandbox->directory, &paths))
+	if (prepare_frozen(sandbox->directory, &paths, target))
 		return 0;
 
-	const int err = open_whole(sandbox, &layer);
+	int err = open_whole(sandbox, &layer);
 
 	if (err < 0)
 		return err;
 	if (!layer->target)
-		return start_afresh(sandbox->directory);
-	return open_ways(layer, &paths) || layer->is_recovered || layer->is_outdated
-		       ? layer_save(layer, sandbox->directory)
-		       : 0;
+		err = start_afresh(sandbox->directory);
+	else if (open_ways(layer, &paths) || layer->is_recovered || layer->is_outdated)
+		err = layer_save(layer, sandbox->directory);
+	return err < 0 ? err : layer_prepare_run(layer, sandbox->directory, target);
 }

@@ -5,6 +5,7 @@
 #include "base/scoped.h"
 #include "launcher/setup/claim.h"
 #include "launcher/setup/origin.h"
+#include "layer/prepare.h"
 #include "policy/git/ignore.h"
 #include "policy/resolve/agent_files.h"
 #include "policy/resolve/remembered.h"
@@ -79,6 +80,14 @@ static int read_profile(struct setup *setup, struct policy *policy, struct probl
 	return 0;
 }
 
+static int open_frozen(struct setup *setup)
+{
+	const struct host_fd sandbox = setup->sandbox.directory;
+	const int err = frozen_hold(sandbox, &setup->frozen);
+
+	return err < 0 ? err : layer_list_frames(sandbox, &setup->frozen_frames);
+}
+
 int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	       struct problem *problem)
 {
@@ -104,8 +113,7 @@ int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 	if (err == 0)
 		err = claim_sandbox(&setup->resolved.state, policy, &setup->resolved.layout,
 				    command, &draft, &setup->sandbox, problem);
-	if (err == 0 && policy_keeps_journal(policy) &&
-	    (err = frozen_hold(setup->sandbox.directory, &setup->frozen)) < 0)
+	if (err == 0 && policy_keeps_journal(policy) && (err = open_frozen(setup)) < 0)
 		return catalog_explain(&setup->sandbox, err, problem);
 	return err < 0 ? err : save_rules(setup, policy, problem);
 }
@@ -114,6 +122,7 @@ void setup_close(struct setup *setup)
 {
 	sandbox_close(&setup->sandbox);
 	frozen_release(&setup->frozen);
+	free(setup->frozen_frames);
 	host_fd_close(&setup->home);
 	free(setup->profile_file);
 	resolved_policy_close(&setup->resolved);

@@ -9,7 +9,8 @@ struct setup {
 	struct resolved_policy resolved;
 	struct host_fd home; /* of --home, to show it as in use */
 	struct sandbox sandbox;
-	struct host_fd frozen; /* the layer below its journal, or none; see frozen_hold() */
+	struct host_fd frozen;	 /* the layer below its journal, or none; see frozen_hold() */
+	uint32_t *frozen_frames; /* see protocol/plan.h; or NULL */
 	struct syscall_profile profile;
 	char *profile_file; /* that it was read from, or NULL */
 	bool is_audited;

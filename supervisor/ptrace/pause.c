@@ -81,7 +81,7 @@ static bool suspend_guests(void)
 static void hold_still(void)
 {
 	struct pause_answer answer = {0};
-	bool forgets_reads = false;
+	unsigned words = 0;
 	uint8_t word = 0;
 
 	answer.error = vfs_pause(&answer.first_id);
@@ -89,8 +89,8 @@ static void hold_still(void)
 	if (answer.error < 0)
 		return;
 	while (seqpacket_receive(pausing.socket, &word, sizeof(word), NULL, 0) > 0)
-		forgets_reads |= word == PAUSE_FORGET_READS;
-	if (vfs_resume(answer.first_id, forgets_reads) < 0)
+		words |= word;
+	if (vfs_resume(words) < 0)
 		abort();
 }
 

@@ -9,6 +9,8 @@
 #include "base/number.h"
 #include "base/scoped.h"
 #include "base/text.h"
+#include "layer/layer.h"
+#include "layer/prepare.h"
 #include "tests/unit/reset/reset.h"
 
 #define SECRET "no guest may read this"
@@ -309,6 +311,15 @@ static void destroy_vfs(struct rig *rig)
 	require_no_trace(rig);
 }
 
+/* As the launcher does. What that would refuse goes to the VFS as it is, which must cope too. */
+static void prepare_layer(struct rig *rig)
+{
+	scoped_layer layer = NULL;
+
+	if (layer_open(rig->scratch, &layer) == 0)
+		layer_prepare_run(layer, rig->scratch, rig->parts[0].path);
+}
+
 int rig_start(struct rig *rig)
 {
 	static const struct inherited no_streams[INHERITED_COUNT];
@@ -323,6 +334,7 @@ int rig_start(struct rig *rig)
 		.going_slow = ignore,
 		.is_abandoned = never,
 		.wake = ignore,
+		.journal_grew = ignore,
 		.git_role = is_not_git,
 	};
 	const struct view view = view_complete(&rig->view);
@@ -340,6 +352,7 @@ int rig_start(struct rig *rig)
 	};
 	struct vfs_failure failure;
 
+	prepare_layer(rig);
 	running = rig;
 	rig->complete_parts = (void *)view.parts;
 	rig->descriptors_before = count_descriptors();

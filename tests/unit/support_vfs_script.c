@@ -18,8 +18,12 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "layer/layer.h"
+#include "layer/save.h"
+#include "protocol/pause.h"
 #include "tests/unit/support_vfs.h"
 #include "vfs/tree/tree.h"
+#include "vfs/vfs.h"
 
 enum {
 	WORDS = 3
@@ -234,10 +238,23 @@ static long do_sweep(UNUSED struct line *line)
 	return vfs_sync();
 }
 
+/* As the launcher does it. */
 static long do_compact(UNUSED struct line *line)
 {
-	vfs.journal_bloated = true;
-	return vfs_sync();
+	scoped_layer layer = NULL;
+	uint64_t first_id;
+	int err = vfs_pause(&first_id);
+
+	if (err < 0)
+		return err;
+	err = layer_open(vfs.journal.directory, &layer);
+	if (err == 0) {
+		layer->last_id = first_id - 1;
+		err = layer_save(layer, vfs.journal.directory);
+	}
+	if (vfs_resume(PAUSE_SAME_FILES) < 0)
+		abort();
+	return err;
 }
 
 #define OPERATION(name)          \

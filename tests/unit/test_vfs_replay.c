@@ -178,13 +178,11 @@ static void a_killed_run_keeps_its_changes_and_nothing_else(void **state)
 static void a_bloated_journal_is_compacted(void **state)
 {
 	struct rig *rig = *state;
-	size_t largest = 0;
 
 	make_changes(rig);
-	for (int i = 0; i < 1000 && journal_size(rig) >= largest; i++) {
-		largest = journal_size(rig);
+	for (int i = 0; i < 10; i++)
 		run_all(rig, "setxattr b k 60000");
-	}
+	run_all(rig, "compact");
 	assert_in_range(journal_size(rig), 60000, 70000);
 	run_all(rig, "rename b empty/after");
 	rig_restart(rig);

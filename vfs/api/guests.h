@@ -53,6 +53,8 @@ struct vfs_guests {
 	bool (*is_abandoned)(void);
 	/* The word of some `struct vfs_wait` has changed. */
 	void (*wake)(void);
+	/* The journal has passed a multiple of JOURNAL_STEP_BYTES. */
+	void (*journal_grew)(void);
 	/* The name that was written to the task's `comm`, if any. */
 	bool (*written_name)(pid_t tid, char out[VFS_TASK_NAME_BYTES]);
 	enum vfs_git_role (*git_role)(pid_t tid);

@@ -365,40 +365,29 @@ void bases_unshare(struct node *node)
 	node->overlay.is_base = false;
 }
 
-int bases_list(struct id_map *numbers)
+void bases_note_sharing(struct node *node)
 {
-	for_each_node(node) {
-		if (!node->directory)
-			continue;
-		for_each_entry(entry, node->directory) {
-			struct baseline *base = entry->baseline;
+	struct baseline *base = node->origin ? node->origin->baseline : NULL;
 
-			if (base && base->content &&
-			    id_map_put(numbers, number_key(base->content), base) < 0)
-				return -ENOMEM;
-		}
-	}
-	return 0;
+	node->overlay.is_base = base && base->content && base->content == node->state.backing;
+	if (node->overlay.is_base)
+		base->is_shared = true;
 }
 
 int bases_start(void)
 {
-	struct id_map bases = {0};
-	int err = bases_list(&bases);
+	int err = 0;
 
 	for_each_node(node) {
-		struct baseline *base = id_map_get(&bases, number_key(node->state.backing));
+		bases_note_sharing(node);
+		if (!node->directory)
+			continue;
+		for_each_entry(entry, node->directory) {
+			const struct baseline *base = entry->baseline;
 
-		node->overlay.is_base = base != NULL;
-		if (base)
-			base->is_shared = true;
+			if (err == 0 && base && base->content > vfs.frozen.layer.last_id)
+				err = quota_note_writer(vfs.root, base->content);
+		}
 	}
-	for (size_t i = 0; i < bases.capacity && err == 0; i++) {
-		const struct baseline *base = bases.slots[i].value;
-
-		if (base && !base->is_shared)
-			err = quota_note_writer(vfs.root, base->content);
-	}
-	id_map_free(&bases);
 	return err;
 }

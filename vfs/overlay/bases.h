@@ -22,8 +22,8 @@ struct base_request {
 /* Once the journal has been read, and the quota started. */
 int bases_start(void);
 
-/* Adds the numbers of the files that hold bases. No session may be running. */
-int bases_list(struct id_map *numbers);
+/* For a node that has been read: a copy can share its backing file with the base at its origin. */
+void bases_note_sharing(struct node *node);
 
 /* Comes before a name changes, once its directory has an id. Needs `vfs.changes`. */
 int bases_take(const struct base_request *request);

@@ -251,8 +251,8 @@ static int write_frame(struct change *change, const struct record_name names[])
 		journal->pending.size = settled;
 	durability_note_change(change->now.tv_sec);
 	quota_note_journal(before);
-	if (journal_bloated(journal))
-		vfs.journal_bloated = true;
+	if (before / JOURNAL_STEP_BYTES != journal->size / JOURNAL_STEP_BYTES)
+		vfs.guests.journal_grew();
 	return err;
 }
 
@@ -269,6 +269,8 @@ static void apply_node(struct change *change, struct node_change *edit)
 	struct node *node = edit->node;
 
 	lock_take(&node->lock);
+	if (node->state.is_frozen && !edit->state.is_frozen)
+		node->overlay.is_base = false; /* the base keeps the frozen file */
 	node->state = edit->state;
 	if (node->directory)
 		node->directory->has_git_snapshot = edit->state.has_git_snapshot;

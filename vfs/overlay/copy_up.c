@@ -89,12 +89,16 @@ static int copy_frozen(struct node *node, uint64_t length, struct copy *copy)
 {
 	const struct node_state state = node_state(node);
 	scoped_scratch_file source = {HOST_FD_NONE};
-	const int err = scratch_peek(vfs.scratch, state.backing, &source)
-				?: stat_descriptor(source.fd, &copy->original);
+	int err = scratch_peek(vfs.scratch, state.backing, &source)
+			  ?: stat_descriptor(source.fd, &copy->original);
 
 	copy->times[0] = state.attr.atime;
 	copy->times[1] = time_of(copy->original.stx_mtime);
-	return err < 0 ? err : make_copy(node, (struct host_file){source.fd}, length, copy);
+	if (err == 0)
+		err = make_copy(node, (struct host_file){source.fd}, length, copy);
+	if (!state.filled.tv_sec)
+		copy->filled = (struct timespec){0}; /* it differs from the host's original */
+	return err;
 }
 
 static int copy_regular(struct node *node, enum copy_content content, uint64_t length,
@@ -126,24 +130,6 @@ static int copy_regular(struct node *node, enum copy_content content, uint64_t l
 	return make_copy(node, source, length, copy);
 }
 
-/* A base that shared the frozen file keeps it. */
-static int commit_thaw(struct change *change, struct node *node, const struct copy *copy)
-{
-	struct node_state *state = change_state(change, node);
-
-	state->is_frozen = false;
-	state->backing = copy->backing;
-	if (state->filled.tv_sec)
-		state->filled = copy->filled;
-	durability_expect(state, copy->size, copy->dense);
-
-	const int err = node->overlay.dropped ? -ESTALE : change_commit(change);
-
-	if (err == 0)
-		node->overlay.is_base = false;
-	return err;
-}
-
 /* Returns 1 if another thread has copied the file meanwhile. */
 static int commit(struct node *node, const struct copy *copy)
 {
@@ -152,16 +138,18 @@ static int commit(struct node *node, const struct copy *copy)
 	struct entry *home = node->home;
 	struct entry *origin = node->origin;
 	struct blob *xattrs = NULL;
+	const bool thaws = state->is_frozen;
 
-	if (state->is_frozen)
-		return commit_thaw(&change, node, copy);
-	if (state->source != SOURCE_HOST && !(state->is_metacopy && copy->backing))
+	if (state->source != SOURCE_HOST && !((state->is_metacopy || thaws) && copy->backing))
 		return 1;
+	state->is_frozen = false;
 	state->is_metacopy = copy->is_metacopy;
 	state->backing = copy->backing;
 	state->filled = copy->is_metacopy ? time_of(copy->original.stx_ctime) : copy->filled;
 	state->withheld |= node->type == S_IFREG && !copy->backing && !copy->is_metacopy;
 	durability_expect(state, copy->size, copy->dense);
+	if (thaws)
+		return node->overlay.dropped ? -ESTALE : change_commit(&change);
 	if (state->source != SOURCE_HOST)
 		return change_complete_metacopy(
 			&change, node, copy->has_content ? &copy->original : NULL, copy->times[1]);

@@ -80,7 +80,10 @@ int node_getattr(struct node *node, const struct statx *real, struct statx *out)
 	struct node_state state = node->state;
 	bool is_closed = false;
 
-	if (state.backing && !(real && same_file(file_id_of(real), node->overlay.backing_id))) {
+	/* A frozen file that guests have removed may have lost its name by now. */
+	if (state.backing &&
+	    !(real && (state.is_frozen ? !same_file(file_id_of(real), node_file_id(node))
+				       : same_file(file_id_of(real), node->overlay.backing_id)))) {
 		is_closed = !real && stat_if_closed(node, &backing);
 
 		const int err = is_closed ? 0

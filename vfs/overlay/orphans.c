@@ -1,7 +1,6 @@
 #include "vfs/overlay/orphans.h"
 
 #include "base/monotonic.h"
-#include "vfs/overlay/bases.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/file_pool.h"
 #include "vfs/overlay/quota.h"
@@ -121,38 +120,4 @@ void vfs_free_closed(void)
 	scoped_session();
 	scoped_lock(&vfs.changes);
 	orphans_free_closed();
-}
-
-static int remove_if_left_over(void *used, const struct dir_name *found)
-{
-	const struct scratch_name name = scratch_name_parse(found->name);
-
-	/* A number that the journal has not reached will be given out again. */
-	if (name.kind != SCRATCH_CONTENT || name.number > vfs.last_id ||
-	    !(id_map_get(used, number_key(name.number)) || durability_defer_removal(name.number)))
-		scratch_remove(vfs.scratch, name);
-	return 0;
-}
-
-int orphans_list_used(struct id_map *numbers)
-{
-	int err = bases_list(numbers);
-
-	for_each_node(node) {
-		if (err == 0 && node->state.backing)
-			err = id_map_put(numbers, number_key(node->state.backing), node);
-	}
-	return err;
-}
-
-int orphans_remove_leftovers(void)
-{
-	struct id_map used = {0};
-	int err = orphans_list_used(&used);
-
-	if (err == 0)
-		err = readdir_each(vfs.scratch.data, remove_if_left_over, &used);
-	id_map_free(&used);
-	durability_limit_backlog();
-	return err;
 }

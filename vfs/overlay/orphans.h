@@ -19,9 +19,3 @@ void orphans_free_closed(void);
 
 /* Freeing a large file is slow, so this runs without the lock. */
 void orphans_remove(const struct orphan_batch *batch);
-
-/* After reclaim() with no guests: removes every file of the scratch layer that no node uses. */
-int orphans_remove_leftovers(void);
-
-/* Adds the numbers of the backing files that a node or a baseline has. */
-int orphans_list_used(struct id_map *numbers);

@@ -51,8 +51,8 @@ int quota_count_all(void)
 	struct statfs disk = {0};
 	int err = 0;
 
-	quota.inodes = vfs.unread.inodes;
-	quota.frozen_bytes = vfs.unread.bytes;
+	quota.inodes = vfs.frozen.layer.indexed_inodes;
+	quota.frozen_bytes = vfs.frozen.layer.indexed_bytes;
 	for_each_node(node) {
 		node->overlay.counted = false;
 		node->overlay.frozen_bytes = 0;
@@ -79,12 +79,13 @@ static uint64_t frozen_bytes_of(const struct node_state *state)
 	return state->is_frozen && state->attr.links > 0 ? state->attr.blocks * S_BLKSIZE : 0;
 }
 
-void quota_note_indexed(struct node *node)
+/* What is left of the index's totals is that of the nodes which are not in the tree yet. */
+void quota_note_indexed(struct node *node, const struct node_state *state)
 {
+	vfs.frozen.layer.indexed_inodes--;
+	vfs.frozen.layer.indexed_bytes -= frozen_bytes_of(state);
 	node->overlay.counted = true;
-	node->overlay.frozen_bytes = frozen_bytes_of(&node->state);
-	vfs.unread.inodes--;
-	vfs.unread.bytes -= node->overlay.frozen_bytes;
+	node->overlay.frozen_bytes = frozen_bytes_of(state);
 }
 
 /* Needs the lock. */

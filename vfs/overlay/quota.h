@@ -21,7 +21,7 @@ int quota_check_inode(const struct node *node, const struct node_state *state);
 void quota_count_inode(struct node *node);
 
 /* For a node that has just come from the frozen layer's index, whose totals include it. */
-void quota_note_indexed(struct node *node);
+void quota_note_indexed(struct node *node, const struct node_state *state);
 
 /* After its backing file has been tagged, or filled. */
 int quota_note_writer(const struct node *node, uint64_t backing);

@@ -11,6 +11,3 @@ void record_node(struct journal *journal, struct node *node, const struct node_s
 		 const struct blob *xattrs);
 void record_name(struct journal *journal, struct entry *entry, struct node *node,
 		 struct record_name name);
-
-/* Adds the whole tree, whose data must be synced, to a fresh journal. No session may be running. */
-int record_tree(struct journal *journal);

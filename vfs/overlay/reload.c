@@ -18,9 +18,7 @@ struct former_name {
 
 struct reload {
 	struct id_map nodes; /* by the ids that they had */
-	struct id_map bases; /* the numbers of their files */
-	struct id_map used;  /* the numbers of all files, afterwards */
-	uint64_t first_id;
+	bool has_same_files;
 	VECTOR(struct former_name) names; /* the changed ones, in directories that guests watch */
 };
 
@@ -39,21 +37,24 @@ static void forget_entry(struct reload *reload, struct entry *entry)
 	struct node *node = entry->node;
 
 	entry->anchor = NULL;
-	entry->is_indexed = false;
-	entry->vacated = 0;
+	if (!reload->has_same_files)
+		entry->vacated = 0;
+	if (entry->baseline)
+		quota_note_freed(entry->baseline->content);
 	vfs_free(move_pointer(&entry->baseline));
 	if (!entry->changed)
 		return;
 	if (entry->parent->watched)
 		vector_push(&reload->names, (struct former_name){entry, node});
 	/* What guests have read here is their own work, which the host may have by now. */
-	vfs_free(move_pointer(&entry->reading));
+	if (!reload->has_same_files)
+		vfs_free(move_pointer(&entry->reading));
 	entry_set(entry, node && node->directory ? node : NULL, (struct record_name){0});
 }
 
 static int forget_changes(struct reload *reload)
 {
-	int err = bases_list(&reload->bases);
+	int err = 0;
 
 	for_each_node(node) {
 		if (err == 0 && node->id)
@@ -102,21 +103,6 @@ static void let_go(struct node *node)
 	}
 }
 
-/* Those are the bases that have gone, and whatever the helper has made in vain. */
-static int remove_if_unused(void *self, const struct dir_name *found)
-{
-	const struct reload *reload = self;
-	const struct scratch_name name = scratch_name_parse(found->name);
-	const struct file_id key = number_key(name.number);
-
-	if (name.kind == SCRATCH_CONTENT && !id_map_get(&reload->used, key) &&
-	    (id_map_get(&reload->bases, key) || name.number - reload->first_id < PAUSE_IDS)) {
-		quota_note_freed(name.number);
-		scratch_remove(vfs.scratch, name);
-	}
-	return 0;
-}
-
 /* To a watcher, it is as if each file had been replaced. */
 static void tell_watchers(const struct reload *reload)
 {
@@ -142,10 +128,9 @@ static int replace_tree(struct reload *reload)
 	journal_close(&vfs.journal);
 	vfs.journal = JOURNAL_NONE;
 	if (err == 0)
-		err = replay_journal(sandbox, &reload->nodes);
+		err = replay_journal(sandbox, NULL, &reload->nodes);
 	if (err < 0)
 		return err;
-	vfs.journal.size_when_rewritten = vfs.journal.size;
 	for (size_t i = 0; i < reload->nodes.capacity; i++) {
 		struct node *node = reload->nodes.slots[i].value;
 
@@ -175,21 +160,17 @@ static void forget_reads(void)
 	}
 }
 
-int reload_if_replaced(uint64_t first_id, bool forgets_reads)
+int reload_if_replaced(unsigned words)
 {
-	struct reload reload = {.first_id = first_id};
-	int err = 0;
+	struct reload reload = {.has_same_files = words == PAUSE_SAME_FILES};
 
 	scoped_lock(&vfs.changes);
-	if (forgets_reads)
+	if (words & PAUSE_FORGET_READS)
 		forget_reads();
-	if (is_replaced())
-		err = replace_tree(&reload);
-	if (err == 0 && orphans_list_used(&reload.used) == 0)
-		readdir_each(vfs.scratch.data, remove_if_unused, &reload);
-	id_map_free(&reload.used);
+
+	const int err = is_replaced() ? replace_tree(&reload) : 0;
+
 	id_map_free(&reload.nodes);
-	id_map_free(&reload.bases);
 	vector_clear(&reload.names);
 	return err;
 }

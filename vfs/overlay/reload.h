@@ -6,12 +6,8 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 /*
- * No session may be running. `first_id` is the one that the helper was given. With `forgets_reads`,
- * what guests have read so far no longer counts towards a base. After a failure the tree is of no
- * use.
+ * No session may be running. `words` are those of protocol/pause.h that the helper has sent. After
+ * a failure the tree is of no use.
  */
-int reload_if_replaced(uint64_t first_id, bool forgets_reads);
+int reload_if_replaced(unsigned words);

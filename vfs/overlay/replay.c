@@ -3,6 +3,7 @@
 
 #include "vfs/lower/freshness.h"
 #include "vfs/lower/lost_links.h"
+#include "vfs/overlay/bases.h"
 #include "vfs/overlay/durability.h"
 #include "vfs/overlay/quota.h"
 
@@ -10,10 +11,7 @@ static struct replay {
 	struct lock lock;	      /* for the records of the index, which come at any time */
 	struct id_map nodes;	      /* by id; after the journal, kept only for the index */
 	const struct id_map *earlier; /* likewise, the nodes that the tree had before a reload */
-	struct host_fd sandbox;
-	bool has_begun;
-	bool has_target;
-	bool is_of_this_target;
+	const uint32_t *frames;
 } replay;
 
 static struct node *known_node(uint64_t id)
@@ -31,7 +29,6 @@ static void note_number(uint64_t number)
 static int introduce(struct node *node, uint64_t id)
 {
 	node->id = id;
-	node->names = 0;
 	note_number(id);
 	return id_map_put(&replay.nodes, number_key(id), node);
 }
@@ -64,12 +61,13 @@ void replay_show_host(struct node *node, struct entry *origin)
 	freshness_expire_directory(node);
 }
 
-static int replay_anchor(uint64_t id, struct entry *entry)
+static int replay_anchor(const struct record *record, struct entry *entry)
 {
+	const uint64_t id = record->id;
 	/* The view has already made the directories that lead to its parts. */
 	struct node *node = entry->changed ? NULL : entry->node;
 
-	if (entry->is_indexed && entry->anchor && entry->anchor->id == id)
+	if (entry->anchor && entry->anchor->id == id)
 		return 0;
 	if (entry->anchor || entry->parent->state.source == SOURCE_SCRATCH || known_node(id))
 		return -EBADMSG;
@@ -84,6 +82,8 @@ static int replay_anchor(uint64_t id, struct entry *entry)
 	if (!node->from_view)
 		node->mount = entry_mount(entry);
 	entry->anchor = node;
+	if (record->holds_changes)
+		directory_keep_visible(node);
 	return node->id ? -EBADMSG : introduce(node, id);
 }
 
@@ -132,6 +132,9 @@ static int replay_node(const struct record *record, struct entry *origin, bool i
 	const struct record_node *stored = &record->node;
 	struct node *node = known_node(record->id);
 
+	/* A file with several names has the same record in the frame of each. */
+	if (is_indexed && node && node->state.source == SOURCE_SCRATCH)
+		return 0;
 	if (!node) {
 		node = earlier_node(record->id);
 		if (!node && (node = node_create(stored->state.attr.mode & S_IFMT, stored->link)))
@@ -143,6 +146,10 @@ static int replay_node(const struct record *record, struct entry *origin, bool i
 		node->state.source = SOURCE_SCRATCH;
 		node->origin = origin;
 		node->lower.shared = false;
+		/* Those in the index count from the start. */
+		node->names = !is_indexed ? 0 : node->directory ? 1 : stored->state.attr.links;
+		if (is_indexed)
+			quota_note_indexed(node, &stored->state);
 	}
 	if (node->state.source == SOURCE_SCRATCH) {
 		node->birth = stored->birth;
@@ -151,47 +158,17 @@ static int replay_node(const struct record *record, struct entry *origin, bool i
 	return replay_state(node, stored, is_indexed);
 }
 
-static int replay_name(const struct record *record, struct entry *entry)
+static int replay_name(const struct record *record, struct entry *entry, bool is_indexed)
 {
 	struct node *node = known_node(record->id);
 
 	if ((record->id && !node) || mount_is_kernel(entry->parent->mount))
 		return -EBADMSG;
-	entry_set(entry, record->name.changed ? node : entry->anchor, record->name);
+	(is_indexed ? entry_show : entry_set)(entry, record->name.changed ? node : entry->anchor,
+					      record->name);
 	directory_keep_visible(entry->parent);
-	return 0;
-}
-
-/* A file with several names has the same record in the frame of each, and counts them all. */
-static int replay_indexed_node(const struct record *record, struct entry *origin)
-{
-	struct node *node = known_node(record->id);
-
-	if (node && node->state.source == SOURCE_SCRATCH)
-		return 0;
-
-	const int err = replay_node(record, origin, true);
-
-	node = known_node(record->id);
-	if (err == 0 && node->state.source == SOURCE_SCRATCH) {
-		node->names = node->directory ? 1 : node->state.attr.links;
-		quota_note_indexed(node);
-	}
-	return err;
-}
-
-static int replay_indexed_name(const struct record *record, struct entry *entry)
-{
-	struct node *node = known_node(record->id);
-
-	if ((record->id && !node) || entry->changed || !record->name.changed ||
-	    mount_is_kernel(entry->parent->mount))
-		return -EBADMSG;
-	entry_show(entry, node, record->name);
-	directory_keep_visible(entry->parent);
-	if (node && entry->baseline && node->state.backing == entry->baseline->content &&
-	    node->state.backing)
-		node->overlay.is_base = entry->baseline->is_shared = true;
+	if (is_indexed && node && node->origin == entry)
+		bases_note_sharing(node);
 	return 0;
 }
 
@@ -200,26 +177,20 @@ static int replay_in_tree(const struct record *record, bool is_indexed)
 	struct node *parent = known_node(record->entry.directory);
 	struct entry *entry = NULL;
 
-	if (record->entry.directory && !(parent && parent->directory))
+	if (record->entry.directory ? !parent || !parent->directory : record->type != RECORD_NODE)
 		return -EBADMSG;
 	if (parent && !(entry = directory_add(parent, record->entry.name)))
 		return -ENOMEM;
-	if (record->type == RECORD_NODE)
-		return is_indexed ? replay_indexed_node(record, entry)
-				  : replay_node(record, entry, false);
-	if (!entry)
-		return -EBADMSG;
-	entry->is_indexed |= is_indexed;
-	if (record->type == RECORD_BASELINE)
+	switch (record->type) {
+	case RECORD_ANCHOR:
+		return replay_anchor(record, entry);
+	case RECORD_BASELINE:
 		return replay_baseline(&record->baseline, entry);
-	if (record->type == RECORD_NAME)
-		return is_indexed ? replay_indexed_name(record, entry) : replay_name(record, entry);
-
-	const int err = replay_anchor(record->id, entry);
-
-	if (err == 0 && record->holds_changes)
-		directory_keep_visible(entry->anchor);
-	return err;
+	case RECORD_NODE:
+		return replay_node(record, entry, is_indexed);
+	default:
+		return replay_name(record, entry, is_indexed);
+	}
 }
 
 static int replay_indexed(UNUSED void *self, const struct record *record)
@@ -232,33 +203,23 @@ static int replay_indexed(UNUSED void *self, const struct record *record)
 static int replay_frozen(const struct frozen_layer *layer)
 {
 	vfs.frozen = (struct frozen_index){.layer = *layer, .take = replay_indexed};
-	vfs.unread.inodes = layer->indexed_inodes;
-	vfs.unread.bytes = layer->indexed_bytes;
 	note_number(layer->last_id);
-	if (layer->slots == 0)
-		return 0;
-	return frozen_open(&vfs.frozen, replay.sandbox)
-		       ?: (replay.earlier ? frozen_take_all(&vfs.frozen) : 0);
+
+	int err = layer->slots ? frozen_open(&vfs.frozen, vfs.journal.directory) : 0;
+
+	for (const uint32_t *frame = replay.frames; frame && *frame && err == 0; frame++)
+		err = frozen_take_frame(&vfs.frozen, *frame);
+	return err == 0 && replay.earlier ? frozen_take_all(&vfs.frozen) : err;
 }
 
 static int replay_record(UNUSED void *self, const struct record *record)
 {
-	const bool is_first = !replay.has_begun;
-
-	replay.has_begun = true;
-	switch (record->type) {
-	case RECORD_MARK:
+	if (record->type == RECORD_FROZEN && vfs.journal.size == JOURNAL_HEADER_BYTES &&
+	    !vfs.frozen.take)
+		return replay_frozen(&record->frozen);
+	if (record->type == RECORD_MARK)
 		durability_replay_mark();
-		return 0;
-	case RECORD_TARGET:
-		replay.has_target = true;
-		replay.is_of_this_target = strcmp(record->target, vfs.target) == 0;
-		return 0;
-	case RECORD_FROZEN:
-		return is_first ? replay_frozen(&record->frozen) : -EBADMSG;
-	default:
-		return frozen_take_for(&vfs.frozen, record) ?: replay_in_tree(record, false);
-	}
+	return record->type > RECORD_TARGET ? replay_in_tree(record, false) : 0;
 }
 
 /* With one name for each directory, all that the root leads to is a tree. */
@@ -290,24 +251,17 @@ static int check_entries(void)
 	return 0;
 }
 
-int replay_journal(struct host_fd sandbox, const struct id_map *earlier)
+int replay_journal(struct host_fd sandbox, const uint32_t *frames, const struct id_map *earlier)
 {
 	frozen_close(&vfs.frozen);
-	vfs.unread.inodes = vfs.unread.bytes = 0;
 	id_map_free(&replay.nodes);
-	replay = (struct replay){
-		.lock = LOCK_INIT(LOCK_REPLAY), .earlier = earlier, .sandbox = sandbox};
+	replay = (struct replay){LOCK_INIT(LOCK_REPLAY), .earlier = earlier, .frames = frames};
 
-	int err = introduce(vfs.root, ROOT_ID);
+	const int err = introduce(vfs.root, ROOT_ID)
+				?: journal_open(&vfs.journal, sandbox, replay_record, NULL);
 
-	if (err == 0)
-		err = journal_open(&vfs.journal, sandbox, replay_record, NULL);
 	replay.earlier = NULL;
 	if (!vfs.frozen.bytes)
 		id_map_free(&replay.nodes);
-	if (err == 0)
-		err = check_entries();
-	if (err < 0 || !replay.has_target)
-		return err;
-	return replay.is_of_this_target ? 1 : -EXDEV;
+	return err < 0 ? err : check_entries();
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/monotonic.h"
 #include "vfs/tree/credentials.h"
 
 struct vfs vfs;
@@ -332,6 +333,14 @@ void directory_keep_visible(struct node *directory)
 		directory->directory->holds_changes = true;
 		directory = node_parent(directory);
 	}
+}
+
+bool sessions_exclude(int64_t patience_ms)
+{
+	const int64_t deadline = (int64_t)precise_ms() + patience_ms;
+
+	return shared_lock_take_alone(
+		&vfs.sessions, &(struct timespec){deadline / 1000, deadline % 1000 * 1000000});
 }
 
 static _Thread_local bool is_in_session;

@@ -200,10 +200,9 @@ struct entry {
 	uint32_t hash;
 	atomic_uint pins; /* each comes with a pin of `parent` */
 	atomic_bool changed;
-	bool covers;	 /* when it was changed, there was something below */
-	bool is_indexed; /* the frozen layer has records of it, which only a record can cancel */
-	bool fixed;	 /* a part, or on the way to one */
-	bool exempt;	 /* named by the operator, and so not withheld by default */
+	bool covers; /* when it was changed, there was something below */
+	bool fixed;  /* a part, or on the way to one */
+	bool exempt; /* named by the operator, and so not withheld by default */
 	bool marked;
 	char name[];
 };
@@ -229,10 +228,6 @@ struct vfs {
 	struct lock changes; /* the journal, the orphans, and every change of a name or state */
 	struct journal journal;
 	struct frozen_index frozen; /* a name is taken from it under its directory's lock */
-	struct {
-		uint64_t inodes;
-		uint64_t bytes;
-	} unread; /* what its nodes take that are not in the tree yet */
 	struct node *_Atomic nodes;
 	_Atomic uint64_t last_id;
 	_Atomic uint64_t generations[GENERATION_KINDS];
@@ -241,7 +236,6 @@ struct vfs {
 	atomic_size_t memory;
 	atomic_size_t reclaim_at;
 	atomic_uint open_directories;
-	atomic_bool journal_bloated;
 };
 
 extern struct vfs vfs;
@@ -347,6 +341,9 @@ static inline struct file_id node_file_id(const struct node *node)
 {
 	return (struct file_id){node->device, node->inode};
 }
+
+/* Takes `vfs.sessions` exclusively, unless the running ones last longer than that. */
+bool sessions_exclude(int64_t patience_ms);
 
 bool session_begin(void);
 void session_end(const bool *is_outermost);

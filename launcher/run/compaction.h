@@ -1,0 +1,10 @@
+/*
+ * Writes a running sandbox's journal anew once it has doubled, which drops the records that later
+ * ones have replaced. A thread does that in a pause, which it asks for as `cordon sync` would.
+ */
+#pragma once
+
+#include "state/sandbox.h"
+
+/* For EVENT_JOURNAL_GREW. It returns at once. */
+void compaction_consider(const struct sandbox *sandbox);
