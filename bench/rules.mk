@@ -7,11 +7,13 @@ $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^
 
-.PHONY: bench bench-broker bench-limits bench-network bench-prepared bench-review bench-walls
+.PHONY: bench bench-branching bench-broker bench-limits bench-network bench-prepared bench-review \
+	bench-walls
 bench: all $(BENCH_PROGRAMS)
 	python3 -B bench/everyday --build $(BUILD) $(BENCH_FLAGS)
 
-bench-broker bench-limits bench-network bench-prepared bench-review bench-walls: bench-%: all $(BENCH_PROGRAMS)
+bench-branching bench-broker bench-limits bench-network bench-prepared bench-review bench-walls: bench-%: \
+		all $(BENCH_PROGRAMS)
 	python3 -B bench/$* --build $(BUILD) $(BENCH_FLAGS)
 
 SOAK_MINUTES ?= 60

@@ -9,7 +9,7 @@ TEST_JOBS ?= $(shell expr $(JOBS) + 2)
 # How far clang's analyzer follows the paths of one function. This is its own default.
 ANALYZER_STEPS ?= 225000
 
-.PHONY: test test-unit test-e2e test-slow test-property test-sanitized test-programs
+.PHONY: test test-unit test-e2e test-slow test-property test-frozen test-sanitized test-programs
 test: test-unit test-e2e
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
@@ -67,6 +67,13 @@ test-slow: all test-programs
 
 test-property: all test-programs
 	SEQUENCES=$(or $(SEQUENCES),10000) $(PYTEST) -k test_property
+
+# A test that reaches into a sandbox's directory for its files must turn the switch off.
+FROZEN_TESTS := test_property or test_apply or test_bases or test_branching or test_diff or \
+	test_hard_links or test_large_files or test_sandboxes or test_sync or test_undo
+
+test-frozen: all test-programs
+	CORDON_TEST_FREEZE=1 $(PYTEST) -m 'not slow and not disks' -k '$(FROZEN_TESTS)'
 
 LINTED_C := $(shell find * -name '*.[ch]' -not -path 'build/*' -not -path '$(BUILD)/*')
 FORMATTED := $(LINTED_C) audit/show/page.js

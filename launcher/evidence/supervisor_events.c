@@ -149,6 +149,7 @@ void supervisor_events_record(struct outcome *outcome, const struct supervisor_e
 	case EVENT_PROCESSES:
 	case EVENT_SHOWN:
 	case EVENT_JOB_ACCOUNT:
+	case EVENT_JOURNAL_GREW:
 	case EVENT_COMMAND_ENDED:
 		break;
 	}

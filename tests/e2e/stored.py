@@ -1,6 +1,6 @@
 """Makes the archives in tests/fixtures/, each with a project and a state directory.
 
-    CORDON_BUILD=BUILD python3 tests/e2e/stored.py VERSION
+    CORDON_BUILD=BUILD python3 tests/e2e/stored.py VERSION [NAME...]
 
 BUILD is that of a cordon which writes this version of the format. The state directory holds
 absolute paths, so the project must lie at PLACE again when an archive is used.
@@ -71,10 +71,22 @@ def make_unsaved_home(box):
     host(box, f"flock {box.state}/sandboxes/old true")
 
 
-def main(version):
+def make_frozen(box):
+    for name in ("edited", "removed", "renamed", "dir/inner"):
+        box.write(name, "old\n")
+    box.sh("""echo new >added; ln added twin; ln -s added link; echo more >>edited; rm removed
+              mv renamed moved; mv dir directory; mkdir -p made/empty; echo 1 >made/file""",
+           options=["--name", "old"], env={"CORDON_TEST_FREEZE": "1"})
+    host(box, f"{box.binary} checkpoint old first; {box.binary} fork old fork")
+    box.sh("echo later >>twin; mv made/file .", options=["--name", "fork"])
+
+
+def main(version, *names):
     installed = harness.install_build()
     for name, make in (("repository", make_repository), ("home", make_home),
-                       ("unsaved-home", make_unsaved_home)):
+                       ("unsaved-home", make_unsaved_home), ("frozen", make_frozen)):
+        if names and name not in names:
+            continue
         with fixed_box(installed) as box:
             make(box)
             host(box, "tar --owner=0 --group=0 --exclude=reserve -czf ../made -C .. project state")
@@ -83,4 +95,4 @@ def main(version):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

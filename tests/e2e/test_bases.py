@@ -140,6 +140,7 @@ def test_one_sides_mode_and_the_others_content_both_arrive(project):
 
 
 def test_a_lost_base_is_a_conflict(project):
+    project.env["CORDON_TEST_FREEZE"] = None
     guest(project, "echo guest >>f")
     data = project.state / "sandboxes/work/data"
     next(path for path in data.iterdir() if path.read_text() == LINES).write_text("")

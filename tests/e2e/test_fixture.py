@@ -107,3 +107,18 @@ def test_a_sandbox_that_has_not_saved_its_home(installed, version):
         box.sh("cat ~/fresh >>added", options=["--name", "old", *HOME])
         apply(box, name="old")
         assert (box.project / "added").read_text() == "work\nnew\n"
+
+
+def test_a_frozen_layer_with_a_checkpoint_and_a_fork(installed):
+    with unpacked(installed, "frozen-2.tar.gz") as box:
+        show = "ls . made; cat link edited moved directory/inner"
+        first = ("added directory edited link made moved twin made: empty file "
+                 "new old more old old").split()
+        assert box.sh(show + "; rm -r ./*", options=["--name", "old"]).split() == [".:", *first]
+        succeeded(box.cordon("rollback", "old", "first"))
+        assert box.sh(show, options=["--name", "old"]).split() == [".:", *first]
+        succeeded(box.cordon("discard", "old"))
+        apply(box, name="fork")
+        assert host(box, "cat added file edited moved").split() == [
+            "new", "later", "1", "old", "more", "old"]
+        assert not list(box.state.glob("frozen/*"))

@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ import disks
 import faults
 import scenes
 import power_guest
-from harness import WAIT, read_line
+from harness import HANG_GUARD, WAIT, read_line
 
 pytestmark = pytest.mark.disks
 
@@ -218,8 +219,11 @@ def test_a_new_sandbox_that_never_reached_the_disk_leaves_its_name_free(user_box
 def test_a_compacted_journal_names_no_lost_data(user_box, disk):
     user_box.write("f", TEXT)
     grow = "import os\nfor _ in range(6000): os.setxattr('.', 'user.k', b'x' * 3000)"
-    run_and_kill(user_box, f'mv f moved; python3 -Sc "{grow}"')
-    assert (user_box.state / "sandboxes/t/journal").stat().st_size < 16 << 20
+    with killed_after(user_box, "bash", "-ec", f'mv f moved; python3 -Sc "{grow}"; {WAIT}'):
+        deadline = time.monotonic() + HANG_GUARD
+        while (user_box.state / "sandboxes/t/journal").stat().st_size >= 16 << 20:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
     disk.cut_power()
     assert user_box.sh("cat moved", options=NAMED) == TEXT
 
@@ -360,3 +364,55 @@ def test_a_cut_during_a_sync(user_box, disk):
             disk.commit()
             disk.cut_power()
             scene.check_and_reset(result)
+
+
+@pytest.mark.parametrize("is_frozen", [False, True], ids=["copied", "frozen"])
+@pytest.mark.parametrize("command", [["fork", "t", "other"], ["rollback", "t", "first"],
+                                     ["discard", "t"]], ids=lambda words: words[0])
+def test_a_cut_during_or_after_branching(user_box, disk, command, is_frozen):
+    def do(*words):
+        result = user_box.cordon(*words)
+        assert "damaged" not in result.stderr and (result.returncode == 0 or words[0] == "diff")
+        return result.stdout
+
+    def prepare():
+        do("discard", "--all")
+        assert not list(user_box.state.glob("frozen/*"))
+        user_box.sh("echo 1 >>f; seq 5000 >new; sync", options=NAMED)
+        do("checkpoint", "t", "first")
+        do("fork", "t", "sibling")
+        first = do("diff", "t")
+        user_box.sh("echo 2 >>f; seq 9000 >new; sync", options=NAMED)
+        return first, do("diff", "t")
+
+    def traced(*options):
+        return user_box.native("strace", "-qq", "-o", trace, *options, user_box.binary, *command)
+
+    chance = random.Random(f"{disk.kind} {command} {is_frozen}")
+    trace = user_box.root / "trace"
+    user_box.env["CORDON_TEST_FREEZE"] = "1" if is_frozen else None
+    user_box.write("f", TEXT)
+    prepare()
+    traced("-e", "trace=renameat,linkat,unlinkat,fdatasync")
+    steps = faults.steps_in(trace.read_text().splitlines())
+    for call, step in [*chance.sample(steps, min(len(steps), POWER_CUTS)), ("fsync", 9999)]:
+        first, second = prepare()
+        has_ended = traced("-e", f"inject={call}:signal=KILL:when={step}").returncode == 0
+        if chance.random() < 0.5:
+            disk.commit()
+        disk.cut_power()
+        after = {"fork": second, "rollback": first, "discard": ""}[command[0]]
+        may_be_lost = not has_ended or command[0] == "discard"
+        assert do("diff", "t") in (after, second if may_be_lost else after), (call, step)
+        assert do("diff", "sibling") == first
+        if command[0] == "fork":
+            assert do("diff", "other") in (second, "" if may_be_lost else second), (call, step)
+
+
+def test_a_thawed_file_is_old_or_new(user_box, disk):
+    user_box.sh("seq 5000 >new", options=NAMED, env={"CORDON_TEST_FREEZE": "1"})
+    run_and_kill(user_box, "echo more >>new")
+    flush_all_but_the_data(user_box, disk)
+    disk.cut_power()
+    old = "".join(f"{number + 1}\n" for number in range(5000))
+    assert user_box.sh("cat new", options=NAMED) in (old, old + "more\n")

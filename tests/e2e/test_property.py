@@ -5,6 +5,7 @@ and partial applies between them. Every call must give the same result, and the 
 """
 
 import ast
+import contextlib
 import os
 import random
 import stat
@@ -12,6 +13,7 @@ import stat
 import pytest
 
 import harness
+from live import detached
 
 FIRST = int(os.environ.get("FIRST_SEED", 0))
 COUNT = int(os.environ.get("SEQUENCES", 200))
@@ -55,6 +57,9 @@ class Sequence:
         # Its files are small, and only large ones would leave their content on the host.
         if seed % 5 < 2:
             box.env["CORDON_TEST_METACOPIES"] = "1"
+        # Nor would any of its sandboxes be large enough to be frozen.
+        if seed % 7 < 2:
+            box.env["CORDON_TEST_FREEZE"] = "1"
 
     def succeed(self, *command, **keywords):
         result = self.box.native(*command, **keywords)
@@ -161,3 +166,78 @@ def test_a_home_equals_linux(user_box, seed):
                 path.chmod(path.stat().st_mode & 0o777 | 0o700)
         sequence.model.chmod(0o700)
         assert contents(user_box.state / "homes/h") == contents(sequence.model)
+
+
+class Family(Sequence):
+    """Sandboxes that come from one another. Each, and each checkpoint, has a model of its own."""
+
+    def __init__(self, box, seed, stack):
+        super().__init__(box, seed)
+        self.stack = stack
+        self.models = {"work": self.model}
+        self.checkpoints = {"work": {}}
+        self.running = set()
+        self.count = 0
+
+    def cordon(self, *words):
+        # Unless it is frozen now, the journal goes on holding what runs do to the frozen files.
+        freezes = "1" if self.chance.random() < 0.5 else None
+        return self.succeed(self.box.binary, *words, env={"CORDON_TEST_FREEZE": freezes})
+
+    def copy_of(self, model):
+        self.count += 1
+        self.succeed("cp", "-a", model, copy := self.box.root / f"model{self.count}")
+        return copy
+
+    def work(self, name, *how):
+        command = self.operations(self.chance.choice((5, 20, 40)))
+        model = self.copy_of(self.models[name]) if how else self.models[name]
+        start = ["run", "-q", *(how or ["--name", name]), *self.options, "--allow-read", command[0]]
+        inside = self.cordon(*(["exec", name] if name in self.running and not how else start),
+                             "--", *command)
+        assert inside == self.succeed(*command, cwd=model)
+
+    def step(self):
+        name = self.chance.choice(sorted(self.models))
+        label, labels = f"n{self.count}", self.checkpoints[name]
+        move = self.chance.choice(["fork", "checkpoint", "rollback", "from", "discard", "start"])
+        print(move, name)
+        if move == "fork":
+            self.cordon("fork", name, label)
+            self.models[label], self.checkpoints[label] = self.copy_of(self.models[name]), {}
+        elif move == "checkpoint" or move == "rollback" and not labels:
+            self.cordon("checkpoint", name, label)
+            labels[label] = self.copy_of(self.models[name])
+        elif move == "rollback":
+            self.cordon("rollback", name, label := self.chance.choice(sorted(labels)))
+            self.models[name] = self.copy_of(labels[label])
+        elif move == "from":
+            self.work(name, "--from", name, "--rm")
+        elif move == "start" and name not in self.running:
+            self.stack.enter_context(detached(self.box, "--name", name, *self.options,
+                                              "--allow-read", self.box.programs / "fileops"))
+            self.running.add(name)
+        elif name not in self.running and len(self.models) > 1:
+            self.cordon("discard", name)
+            del self.models[name]
+        self.work(self.chance.choice(sorted(self.models)))
+
+    def check(self):
+        self.plant()
+        self.work("work")
+        for _ in range(12):
+            self.step()
+        self.stack.close()
+        for name in self.models:
+            self.work(name)
+        name = self.chance.choice(sorted(self.models))
+        self.cordon("apply", name, "--allow-risky", "*")
+        assert contents(self.box.project) == contents(self.models[name])
+        self.cordon("discard", "--all")
+        assert not [*self.box.state.glob("frozen/*"), *harness.sandboxes(self.box)]
+
+
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT // BATCH))
+def test_branches_equal_copies(user_box, seed):
+    with contextlib.ExitStack() as stack:
+        Family(user_box, seed, stack).check()

@@ -223,7 +223,7 @@ static struct pid_list list(pid_t pid)
 	return ids;
 }
 
-static int stat_descriptor(pid_t tid, int number, struct statx *out)
+static int stat_guest_fd(pid_t tid, int number, struct statx *out)
 {
 	if (tid != RIG_PID)
 		return -ESRCH;
@@ -326,7 +326,7 @@ int rig_start(struct rig *rig)
 	const struct vfs_guests guests = {
 		.describe = describe,
 		.list = list,
-		.stat_descriptor = stat_descriptor,
+		.stat_descriptor = stat_guest_fd,
 		.open_proc = open_proc,
 		.read_arguments = read_arguments,
 		.written_name = has_no_written_name,
@@ -342,6 +342,7 @@ int rig_start(struct rig *rig)
 		.view = &view,
 		.scratch = rig->scratch,
 		.frozen = HOST_FD_NONE,
+		.frozen_frames = rig->frozen_frames,
 		.keep = true,
 		.credentials = must_have(credentials_make_first(false)),
 		.guests = &guests,

@@ -26,7 +26,8 @@ enum {
 struct rig {
 	char root[64];
 	struct host_fd scratch;
-	size_t cache_bytes; /* for the next start */
+	size_t cache_bytes;	 /* for the next start */
+	uint32_t *frozen_frames; /* likewise; see protocol/plan.h */
 	bool is_started;
 	struct vfs_caller caller;
 	struct vfs_wait wait;

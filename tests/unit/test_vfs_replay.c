@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "layer/layer.h"
+#include "layer/prepare.h"
 #include "tests/unit/vfs_test.h"
 
 /* None removes or rewrites a backing file, so each earlier state can still be shown. */
@@ -127,6 +129,7 @@ static void a_layer_of_another_project_is_refused(void **state)
 	struct rig *rig = *state;
 	scoped_free char *before = NULL;
 	scoped_free char *after = NULL;
+	scoped_layer layer = NULL;
 
 	run_all(rig, "mkdir cut");
 	rig_stop(rig);
@@ -135,9 +138,8 @@ static void a_layer_of_another_project_is_refused(void **state)
 	const size_t size = rig_read_journal(rig, &before) - 1;
 
 	rig_write_journal(rig, before, size);
-	rig->parts[0].kind = VIEW_SHOWN;
-	rig->parts[1].kind = VIEW_TARGET;
-	assert_int_equal(rig_start(rig), -EXDEV);
+	assert_int_equal(layer_open(rig->scratch, &layer), 0);
+	assert_int_equal(layer_prepare_run(layer, rig->scratch, rig->parts[1].path), -EXDEV);
 	assert_int_equal(rig_read_journal(rig, &after), size);
 }
 

@@ -77,7 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (err == 0) {
 		use(rig);
 	} else {
-		REQUIRE(err == -EBADMSG || err == -EPROTONOSUPPORT || err == -EXDEV);
+		REQUIRE(err == -EBADMSG || err == -EPROTONOSUPPORT);
 		REQUIRE(rig_read_journal(rig, &after) == length);
 		REQUIRE(memcmp(before, after, length) == 0);
 		salvage(rig);

@@ -39,6 +39,7 @@ void vfs_destroy(void)
 	identities_reset();
 	free_tree();
 	journal_close(&vfs.journal);
+	frozen_close(&vfs.frozen);
 	host_fd_close(&vfs.scratch.data);
 	host_reset();
 	free(move_pointer(&vfs.credentials));
