@@ -19,6 +19,8 @@ enum {
 	PAUSE_FORGET_READS = 1,
 	/* It sends this one if the new journal has the same files as the old. */
 	PAUSE_SAME_FILES = 2,
+	/* This one takes that back, for a second journal in the same pause. */
+	PAUSE_OTHER_FILES = 4,
 };
 
 struct pause_answer {

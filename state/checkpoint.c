@@ -19,6 +19,7 @@
 #include "layer/save.h"
 #include "state/branch.h"
 #include "state/catalog.h"
+#include "state/pause_client.h"
 
 #define DIRECTORY_NAME "checkpoints"
 #define NOTE_NAME "checkpoint"
@@ -336,6 +337,7 @@ int checkpoint_restore(const struct sandbox *sandbox, const char *label, struct 
 	err = open_to_edit(into, &layer);
 	if (err < 0)
 		return catalog_explain(sandbox, err, problem);
+	sandbox_note_other_files(into);
 	err = layer_restore(layer, wanted, &options);
 	if (err < 0)
 		layer_abandon_edits(layer);

@@ -78,3 +78,8 @@ void sandbox_note_same_files(const struct sandbox *sandbox)
 {
 	tell(sandbox, PAUSE_SAME_FILES);
 }
+
+void sandbox_note_other_files(const struct sandbox *sandbox)
+{
+	tell(sandbox, PAUSE_OTHER_FILES);
+}

@@ -13,6 +13,8 @@ int sandbox_lock_or_pause(struct sandbox *sandbox);
 void sandbox_note_sync(const struct sandbox *sandbox);
 /* Lets it know that its journal is replaced only to store the same files in another way. */
 void sandbox_note_same_files(const struct sandbox *sandbox);
+/* For a change that may come after that. */
+void sandbox_note_other_files(const struct sandbox *sandbox);
 
 /* As sandbox_lock_or_pause(), for the sandbox's own launcher, which has the lock. */
 int sandbox_pause(struct sandbox *sandbox);

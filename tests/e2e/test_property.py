@@ -228,6 +228,7 @@ class Family(Sequence):
         for _ in range(12):
             self.step()
         self.stack.close()
+        self.running.clear()
         for name in self.models:
             self.work(name)
         name = self.chance.choice(sorted(self.models))
