@@ -81,6 +81,20 @@ static int build(struct layer *layer, struct load_scope scope, const struct jour
 	return -EAGAIN;
 }
 
+/* An earlier cordon kept the record of a removed copy when it wrote a journal anew. */
+static void forget_removed_copies(struct layer *layer)
+{
+	struct statx status;
+
+	for_each_layer_node(node, layer) {
+		if (node->has_only_unseen && node->state.backing &&
+		    scratch_stat(layer->scratch, scratch_content(node->state.backing), &status) == -ENOENT) {
+			node->has_only_unseen = false;
+			node->unseen_names = 0;
+		}
+	}
+}
+
 static int open_within(struct load_scope scope, struct layer **out)
 {
 	const struct host_fd sandbox = scope.sandbox;
@@ -111,6 +125,7 @@ static int open_within(struct load_scope scope, struct layer **out)
 	}
 	if (err < 0)
 		return err;
+	forget_removed_copies(layer);
 	layer->is_recovered = size < journal.size;
 	if (journal.interruption == INTERRUPTION_POSSIBLE)
 		layer->is_recovered |= recovery_drop_missing(layer);

@@ -13,6 +13,8 @@ struct loader {
 	struct journal journal;
 	struct id_map nodes; /* by id */
 	struct load_scope scope;
+	/* For each copy of a host's file, the offset of the frame that last said how many links it has. */
+	struct id_map counted;
 	struct frozen_index index;
 	bool has_begun;
 };
@@ -84,6 +86,20 @@ static int set_state(struct loader *loader, struct layer_node *node, struct node
 	return 0;
 }
 
+static int note_count(struct loader *loader, const struct layer_node *node, uint64_t offset)
+{
+	return id_map_put(&loader->counted, (struct file_id){.inode = node->id}, (void *)(uintptr_t)offset);
+}
+
+/* A file that loses its last link gets no record of that. */
+static void note_lost_name(struct loader *loader, const struct layer_node *node)
+{
+	const struct file_id key = {.inode = node->id};
+
+	if (node->state.attr.links == 1 && (uintptr_t)id_map_get(&loader->counted, key) != loader->journal.size)
+		id_map_remove(&loader->counted, key);
+}
+
 static int take_node(struct loader *loader, const struct record *record, struct layer_entry *origin)
 {
 	const struct record_node *stored = &record->node;
@@ -101,6 +117,8 @@ static int take_node(struct loader *loader, const struct record *record, struct 
 		node->birth = stored->birth;
 		node->inode = stored->inode;
 	}
+	if (node->origin && !node->is_directory && note_count(loader, node, loader->journal.size) < 0)
+		return -ENOMEM;
 	set_xattrs(loader->layer, node, stored);
 	return set_state(loader, node, stored->state);
 }
@@ -111,6 +129,8 @@ static int take_name(struct loader *loader, const struct record *record, struct 
 
 	if (record->id && !node)
 		return -EBADMSG;
+	if (entry->changed && entry->node && entry->node != node)
+		note_lost_name(loader, entry->node);
 	layer_set_name(entry, record->name.changed ? node : entry->anchor, record->name);
 	layer_note_change_in(entry->parent);
 	return 0;
@@ -163,6 +183,8 @@ static int take_indexed(void *self, const struct record *record)
 	node = known_node(loader, record->id);
 	if (err < 0 || !node || node->is_directory)
 		return err;
+	if (record->type == RECORD_NODE && node->origin && note_count(loader, node, 1) < 0)
+		return -ENOMEM; /* 1 is the offset of no frame of the journal's */
 	if (record->type == RECORD_NODE && node->state.is_frozen)
 		layer->unread_bytes -=
 			MIN(layer->unread_bytes, node->state.attr.blocks * S_BLKSIZE);
@@ -256,10 +278,10 @@ static void list_bases(struct layer *layer)
 	}
 }
 
-static void count_unseen_names(struct layer *layer)
+static void count_unseen_names(const struct loader *loader)
 {
-	for_each_layer_node(node, layer) {
-		if (node->is_directory || !node->origin || node->state.attr.links <= node->names)
+	for_each_layer_node(node, loader->layer) {
+		if (node->state.attr.links <= node->names || !id_map_get(&loader->counted, (struct file_id){.inode = node->id}))
 			continue;
 		node->unseen_names = node->state.attr.links - node->names;
 		node->has_only_unseen = node->names == 0;
@@ -279,7 +301,8 @@ int layer_load(struct layer *layer, struct load_scope scope, const void *bytes, 
 	frozen_close(&loader.index);
 	layer->journal_size = loader.journal.size;
 	id_map_free(&loader.nodes);
-	count_unseen_names(layer);
+	count_unseen_names(&loader);
+	id_map_free(&loader.counted);
 	list_bases(layer);
 	layer->last_mark = loader.journal.last_mark;
 	layer->is_outdated = loader.journal.version < JOURNAL_VERSION;
@@ -321,6 +344,7 @@ int layer_load_remains(struct layer *layer, const void *bytes, size_t size)
 	if (err == 0)
 		err = journal_parse(&loader.journal, bytes, size, take_if_it_fits, &loader);
 	id_map_free(&loader.nodes);
+	id_map_free(&loader.counted);
 	layer->last_mark = loader.journal.last_mark;
 	mend_shape(layer);
 	return err;

@@ -358,3 +358,16 @@ def test_a_report_counts_frozen_changes(user_box):
     user_box.sh("true", options=("--from", "work", "--rm", "--report", report))
     assert json.loads(report.read_text())["target_changed"]
     assert "many/1499" in diff(user_box, "--name-status")
+
+
+def test_a_removed_copy_is_not_kept(project):
+    guest(project, "echo 1 >>a; rm a; echo 2 >>b")
+    assert sorted(path.read_text() for path in project.state.glob("frozen/*/f*")) == [
+        "a\n", "b\n", "b\n2\n"]
+    do(project, "checkpoint", "work", "first")
+    guest(project, "rm b")
+    [layer] = project.state.glob("sandboxes/work/frozen.*")
+    kept = project.state / "frozen" / layer.suffix[1:]
+    assert sorted(path.read_text() for path in kept.glob("f*")) == ["a\n", "b\n"]
+    do(project, "rollback", "work", "first")
+    assert guest(project, "cat b") == "b\n2\n"

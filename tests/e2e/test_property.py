@@ -82,6 +82,8 @@ class Sequence:
                               "--allow-read", command[0], *command)
         assert inside == self.succeed(*command, cwd=self.model)
         assert contents(self.box.project) == before
+        if "CORDON_TEST_FREEZE" in self.box.env:
+            assert not list(self.box.state.glob("sandboxes/work/data/*"))
 
     def apply(self, *paths):
         self.succeed(self.box.binary, "apply", "work", "--allow-risky", "*", "--", *paths)
