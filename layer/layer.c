@@ -88,7 +88,8 @@ static void forget_removed_copies(struct layer *layer)
 
 	for_each_layer_node(node, layer) {
 		if (node->has_only_unseen && node->state.backing &&
-		    scratch_stat(layer->scratch, scratch_content(node->state.backing), &status) == -ENOENT) {
+		    scratch_stat(layer->scratch, scratch_content(node->state.backing), &status) ==
+			    -ENOENT) {
 			node->has_only_unseen = false;
 			node->unseen_names = 0;
 		}

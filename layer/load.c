@@ -13,7 +13,8 @@ struct loader {
 	struct journal journal;
 	struct id_map nodes; /* by id */
 	struct load_scope scope;
-	/* For each copy of a host's file, the offset of the frame that last said how many links it has. */
+	/* For each copy of a host's file, the offset of the frame that last said how many links it
+	 * has. */
 	struct id_map counted;
 	struct frozen_index index;
 	bool has_begun;
@@ -88,7 +89,8 @@ static int set_state(struct loader *loader, struct layer_node *node, struct node
 
 static int note_count(struct loader *loader, const struct layer_node *node, uint64_t offset)
 {
-	return id_map_put(&loader->counted, (struct file_id){.inode = node->id}, (void *)(uintptr_t)offset);
+	return id_map_put(&loader->counted, (struct file_id){.inode = node->id},
+			  (void *)(uintptr_t)offset);
 }
 
 /* A file that loses its last link gets no record of that. */
@@ -96,7 +98,8 @@ static void note_lost_name(struct loader *loader, const struct layer_node *node)
 {
 	const struct file_id key = {.inode = node->id};
 
-	if (node->state.attr.links == 1 && (uintptr_t)id_map_get(&loader->counted, key) != loader->journal.size)
+	if (node->state.attr.links == 1 &&
+	    (uintptr_t)id_map_get(&loader->counted, key) != loader->journal.size)
 		id_map_remove(&loader->counted, key);
 }
 
@@ -117,7 +120,8 @@ static int take_node(struct loader *loader, const struct record *record, struct 
 		node->birth = stored->birth;
 		node->inode = stored->inode;
 	}
-	if (node->origin && !node->is_directory && note_count(loader, node, loader->journal.size) < 0)
+	if (node->origin && !node->is_directory &&
+	    note_count(loader, node, loader->journal.size) < 0)
 		return -ENOMEM;
 	set_xattrs(loader->layer, node, stored);
 	return set_state(loader, node, stored->state);
@@ -281,7 +285,8 @@ static void list_bases(struct layer *layer)
 static void count_unseen_names(const struct loader *loader)
 {
 	for_each_layer_node(node, loader->layer) {
-		if (node->state.attr.links <= node->names || !id_map_get(&loader->counted, (struct file_id){.inode = node->id}))
+		if (node->state.attr.links <= node->names ||
+		    !id_map_get(&loader->counted, (struct file_id){.inode = node->id}))
 			continue;
 		node->unseen_names = node->state.attr.links - node->names;
 		node->has_only_unseen = node->names == 0;
