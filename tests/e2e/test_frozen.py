@@ -97,7 +97,8 @@ def test_no_change_in_a_fork_shows_in_another(project):
     before = guest(project, LOOK)
     guest(project, """cat *[0-9] a; echo x >>1; : >2; truncate -s 1 3; touch -d 2001-01-01 4
         chmod 0 5; ln 6 again; rm 7; fallocate -l 9000 8; echo x >>twin; cmp 9 twin; mv a moved
-        python3 -Sc 'import os; os.utime(os.open("b", 0), (1, 1)); os.fchmod(os.open("6", 0), 0o600)'
+        python3 -Sc 'import os; os.utime(os.open("b", 0), (1, 1))'
+        python3 -Sc 'import os; os.fchmod(os.open("6", 0), 0o600)'
         exec 3<moved; echo x >>/proc/self/fd/3""", "other")
     assert guest(project, LOOK) == before
     do(project, "fork", "work", "third")
@@ -143,7 +144,8 @@ READER = """if True:
     fd = os.open("new", os.O_RDONLY)
     mapped = mmap.mmap(fd, 3, prot=mmap.PROT_READ)
     [line] = [line for line in open("/proc/self/maps") if line.endswith("/new\\n")]
-    assert os.getcwd() in line and int(line.split()[4]) == os.stat("new").st_ino == os.fstat(fd).st_ino
+    assert os.getcwd() in line
+    assert int(line.split()[4]) == os.stat("new").st_ino == os.fstat(fd).st_ino
     os.pwrite(os.open("new", os.O_WRONLY), b"NEW", 0)
     print(os.read(fd, 3).decode(), mapped[:].decode())"""
 
@@ -248,7 +250,8 @@ def test_removing_a_large_file_frees_its_room(project):
 
 def test_a_killed_user_frees_the_layer_too(project):
     guest(project, "echo 1 >new")
-    with project.start("run", "--from", "work", "--rm", "sh", "-c", f"{WAIT}; cat new; {WAIT}") as run:
+    script = f"{WAIT}; cat new; {WAIT}"
+    with project.start("run", "--from", "work", "--rm", "sh", "-c", script) as run:
         read_line(run.stdout)
         do(project, "discard", "work")
         run.stdin.write("\n")
