@@ -55,6 +55,8 @@ struct board {
 	atomic_ulong succeeded[SYSCALL_LIMIT];
 	_Atomic(const char *) complaint;
 	long complaint_call;
+	uint64_t complaint_argument; /* the first */
+	long complaint_result;
 };
 
 struct recent {

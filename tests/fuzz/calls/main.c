@@ -154,7 +154,8 @@ static void play_round(struct dice *dice, const char *project)
 	let_workers_run(dice);
 	end_workers(board);
 	if (board->complaint)
-		errx(1, "call %ld %s", board->complaint_call, board->complaint);
+		errx(1, "call %ld(%#lx, ...) = %ld %s", board->complaint_call,
+		     board->complaint_argument, board->complaint_result, board->complaint);
 	require_service(project, roll(dice));
 	dprintf(STDOUT_FILENO, "%lu\n", board->total);
 }

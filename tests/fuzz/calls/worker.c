@@ -203,6 +203,8 @@ static void take_turn(struct dice *dice)
 
 	if (fault && !board->complaint) {
 		board->complaint_call = call.number;
+		board->complaint_argument = call.arguments[0];
+		board->complaint_result = result;
 		board->complaint = fault;
 	}
 	board->total++;
