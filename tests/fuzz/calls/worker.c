@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -184,8 +185,9 @@ static const char *find_fault(struct dice *dice, const struct call *call, long r
 	if (verdict.action == SYSCALL_REFUSE && result != -verdict.error && result != -EPERM &&
 	    result != -ENOSYS)
 		return "was not refused as the table says";
-	/* F_GETOWN gives a process group as a negative number. */
-	if (result < -EHWPOISON && call->number != SYS_fcntl)
+	/* F_GETOWN gives a group as a negative number, and any number can be a timer's slack. */
+	if (result < -EHWPOISON && call->number != SYS_fcntl &&
+	    (call->number != SYS_prctl || (int)call->arguments[0] != PR_GET_TIMERSLACK))
 		return "returned something that is neither a result nor an errno";
 	if (result > 0 && memory_holds(dice, dice->board->secret))
 		return "read a secret";
@@ -196,7 +198,8 @@ static void take_turn(struct dice *dice)
 {
 	struct board *board = dice->board;
 	struct call call = draw_call(dice);
-	long result = makes_a_task(call.number) || one_in(dice, 2)
+	/* The other threads may be a worker and its twin, which share one errno. */
+	long result = makes_a_task(call.number) || dice->place % THREADS != THREADS - 1
 			      ? make_call(&call)
 			      : make_call_through_library(board, &call);
 	const char *fault = find_fault(dice, &call, result);
