@@ -18,6 +18,7 @@
 #include "state/denied.h"
 #include "state/dotenv_note.h"
 #include "state/draft.h"
+#include "state/freezing.h"
 #include "state/naming.h"
 #include "state/retarget.h"
 
@@ -184,6 +185,9 @@ static int install(struct request *request, json_t *summary)
 			    &request->problem);
 	if (err < 0)
 		return err;
+
+	/* Or the first of many runs would do it, while the others wait. */
+	freeze_after_run(&request->state, &sandbox);
 
 	const char *target = sandbox.info.target;
 	scoped_free char *lead =

@@ -179,6 +179,16 @@ static uint64_t bytes_of_own_files(struct host_fd directory, struct host_fd froz
 	return bytes;
 }
 
+uint64_t branch_measure_live(struct host_fd directory)
+{
+	const uint64_t id = frozen_below(directory).id;
+	scoped_fd frozen = HOST_FD_NONE;
+
+	if (id)
+		frozen_locate(directory, id, &frozen);
+	return bytes_of(directory, JOURNAL_NAME) + bytes_of_own_files(directory, frozen);
+}
+
 struct branch_sizes branch_measure(struct host_fd directory)
 {
 	const struct frozen_layer layer = frozen_below(directory);
@@ -191,7 +201,7 @@ struct branch_sizes branch_measure(struct host_fd directory)
 	    stat_name(frozen, FROZEN_INDEX, &index) == 0)
 		*(index.stx_nlink == 2 ? &sizes.own : &sizes.shared) =
 			layer.bytes + index.stx_blocks * S_BLKSIZE;
-	sizes.own += bytes_of(directory, JOURNAL_NAME) + bytes_of_own_files(directory, frozen);
+	sizes.own += branch_measure_live(directory);
 	return sizes;
 }
 

@@ -40,6 +40,8 @@ struct branch_sizes {
 
 /* For a sandbox or a branch, which need not be locked. Checkpoints in it are not counted. */
 struct branch_sizes branch_measure(struct host_fd directory);
+/* Only what lies above its frozen layer. */
+uint64_t branch_measure_live(struct host_fd directory);
 
 /*
  * Removes the frozen layers that have no user left. sandbox_remove() does this by itself; call it

@@ -123,10 +123,33 @@ static int open_directory(const struct sandbox *sandbox, const char *label, stru
 	return err < 0 ? err : directory_open(all, label, out);
 }
 
+/* The bytes of the files in this frozen layer that were not seen before. Layers share files. */
+static uint64_t measure_new_files(struct host_fd branch, uint64_t id, struct id_map *seen)
+{
+	scoped_fd frozen = HOST_FD_NONE;
+	scoped_list names = {0};
+	uint64_t bytes = 0;
+
+	if (id && frozen_locate(branch, id, &frozen) > 0)
+		directory_list(frozen, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		struct statx status;
+
+		if (stat_name(frozen, names.items[i], &status) == 0 &&
+		    !id_map_get(seen, file_id_of(&status)) &&
+		    id_map_put(seen, file_id_of(&status), seen) == 0)
+			bytes += status.stx_blocks * S_BLKSIZE;
+	}
+	return bytes;
+}
+
+/* What the sandbox has frozen itself is left out, and is listed only if there is another layer. */
 uint64_t checkpoints_measure(const struct sandbox *sandbox)
 {
+	__attribute__((cleanup(id_map_free))) struct id_map layers = {0};
+	__attribute__((cleanup(id_map_free))) struct id_map files = {0};
+	const uint64_t own_layer = frozen_below(sandbox->directory).id;
 	scoped_checkpoints checkpoints = {0};
-	struct id_map layers = {0};
 	uint64_t bytes = 0;
 
 	checkpoints_list(sandbox, &checkpoints);
@@ -136,14 +159,16 @@ uint64_t checkpoints_measure(const struct sandbox *sandbox)
 		if (open_directory(sandbox, checkpoint->label, &directory) < 0)
 			continue;
 
-		const struct branch_sizes sizes = branch_measure(directory);
 		const struct file_id layer = {.inode = frozen_below(directory).id};
 
-		/* A frozen layer that several have counts once. */
-		bytes += sizes.own + (id_map_get(&layers, layer) ? 0 : sizes.shared);
+		bytes += branch_measure_live(directory);
+		if (layer.inode == 0 || layer.inode == own_layer || id_map_get(&layers, layer))
+			continue;
+		if (layers.count == 0)
+			measure_new_files(sandbox->directory, own_layer, &files);
 		id_map_put(&layers, layer, &layers);
+		bytes += measure_new_files(directory, layer.inode, &files);
 	}
-	id_map_free(&layers);
 	return bytes;
 }
 

@@ -371,7 +371,11 @@ def test_ls_shows_origins_and_sizes(project):
     do(project, "checkpoint", "other", "one")
     other = listed(project)["other"]
     assert (other["origin"], other["checkpoints"]) == ("work", 1)
-    assert 1 << 20 <= other["size"] + other["shared_size"] < 3 << 20
+    assert 1 << 20 <= other["size"] + other["shared_size"] < 2 << 20
+    guest(project, "head -c 1M /dev/urandom >more", "other")
+    do(project, "checkpoint", "other", "two")
+    other = listed(project)["other"]
+    assert 2 << 20 <= other["size"] + other["shared_size"] < 3 << 20
     heading, row, _ = do(project, "ls").stdout.splitlines()
     assert row[heading.index("ORIGIN"):].startswith("work ")
 

@@ -215,6 +215,8 @@ FAULTS = {
     "shared content": ("one member for two", lambda j, box: j.name(
         j.target, "in", j.node(backing=4))),
     "a name with a slash": ("damaged journal", lambda j, box: j.name(j.target, "../in", j.last_id)),
+    "a frozen layer": ("damaged journal", lambda j, box: setattr(
+        j, "records", b"\x06" + b"\x01".ljust(8 * 8, b"\0") + b"\xff" + j.records)),
     "a long path": ("too long", lambda j, box: j.anchor("/.cordon/target" + "/a" * 2100)),
     "a false target": ("files of its own", lambda j, box: j.name(
         j.anchor(str(box.root)), "project", j.node(stat.S_IFDIR | 0o755))),

@@ -42,7 +42,7 @@ static void add_contents(struct pack_writer *writer, const struct wire_writer *j
 	scoped_layer layer = layer_create();
 	size_t stopped_at;
 
-	if (layer_load(layer, journal->data, journal->size, &stopped_at) < 0)
+	if (layer_load(layer, LOAD_ALONE, journal->data, journal->size, &stopped_at) < 0)
 		return;
 	for_each_layer_node(node, layer) {
 		add_content(writer, node->names > 0 ? node->state.backing : 0);
