@@ -235,7 +235,7 @@ static int freeze_directory(struct freezer *freezer, struct visit visit,
 			    const struct layer_node *target)
 {
 	const struct node_state *state = &visit.directory->state;
-	const bool is_in_target = visit.is_in_target || visit.directory == target;
+	const bool is_in_target = visit.is_in_target || (target && visit.directory == target);
 	bool has_change = state->own_mode || state->own_xattrs;
 
 	visit.directory->is_reachable = false; /* so that those that are missed stand out */

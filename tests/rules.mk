@@ -69,8 +69,8 @@ test-property: all test-programs
 	SEQUENCES=$(or $(SEQUENCES),10000) $(PYTEST) -k test_property
 
 # A test that reaches into a sandbox's directory for its files must turn the switch off.
-FROZEN_TESTS := test_property or test_apply or test_bases or test_branching or test_diff or \
-	test_hard_links or test_large_files or test_sandboxes or test_sync or test_undo
+FROZEN_TESTS := test_property or test_apply.py or test_apply_git or test_apply_live or test_bases or \
+	test_branching or test_diff.py or test_hard_links or test_large_files or test_sync.py or test_undo
 
 test-frozen: all test-programs
 	CORDON_TEST_FREEZE=1 $(PYTEST) -m 'not slow and not disks' -k '$(FROZEN_TESTS)'

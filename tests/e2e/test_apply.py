@@ -72,6 +72,7 @@ def test_a_generated_sandbox_goes_once_all_is_applied(box):
 
 
 def test_a_named_sandbox_keeps_its_home_and_sees_later_edits(project):
+    project.env["CORDON_TEST_FREEZE"] = None
     guest(project, "echo cache > ~/cache; echo guest > a")
     apply(project)
     project.write("a", "host\n")
