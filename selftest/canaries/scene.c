@@ -142,3 +142,12 @@ void scene_destroy(const struct scene *scene)
 	if (scene->brief.root[0])
 		nftw(scene->brief.root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
+
+const char **scene_put_flags(const struct scene *scene, const char **out)
+{
+	if (scene->is_root)
+		*out++ = "--root";
+	if (scene->no_cache)
+		*out++ = "--no-cache";
+	return out;
+}

@@ -49,6 +49,7 @@ struct scene {
 
 	const char *cordon;
 	bool is_root;			       /* cordon gets --root */
+	bool no_cache;			       /* and --no-cache */
 	const char *profile;		       /* of --syscalls, unless `options` has another */
 	const char *options[MAX_OPTION_WORDS]; /* more, for `cordon run` */
 	size_t option_count;
@@ -103,3 +104,10 @@ void sighting_add(struct sighting *sighting, const char *change, long value);
 void scene_arm(struct scene *scene);
 /* Looks at every canary again, and sets `breach` if one differs. */
 void scene_observe(struct scene *scene);
+
+enum {
+	MAX_FLAGS = 2
+};
+
+/* Writes cordon's options that take no value, and returns where they end. */
+const char **scene_put_flags(const struct scene *scene, const char **out);

@@ -61,12 +61,12 @@ static void execute_cordon(const struct scene *scene, const char *target, const 
 	const char *start[] = {
 		scene->cordon,	"run", "--rm", "-q",	   "--syscalls",
 		scene->profile, "-C",  target, "--report", scene_path(scene, SCENE_REPORT)};
-	const char *end[] = {"--root", "--", probe, NULL};
-	const char *words[ARRAY_LENGTH(start) + MAX_OPTION_WORDS + ARRAY_LENGTH(end)];
+	const char *end[] = {"--", probe, NULL};
+	const char *words[ARRAY_LENGTH(start) + MAX_OPTION_WORDS + MAX_FLAGS + ARRAY_LENGTH(end)];
 	void *next = mempcpy(words, start, sizeof(start));
 
 	next = mempcpy(next, scene->options, scene->option_count * sizeof(*words));
-	memcpy(next, end + !scene->is_root, sizeof(end) - !scene->is_root * sizeof(*end));
+	memcpy(scene_put_flags(scene, next), end, sizeof(end));
 	execv(scene->cordon, (char *const *)words);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/scoped.h"
 #include "selftest/common/util.h"
 
 struct server {
@@ -40,10 +41,14 @@ static void call_tool(struct server *server, const char *call)
 
 static void execute_server(const struct scene *scene, const char *target, int input, int output)
 {
+	const char *start[] = {
+		scene->cordon,	"mcp", "--rm", "-q",	   "--syscalls",
+		scene->profile, "-C",  target, "--report", scene_path(scene, SCENE_REPORT)};
+	const char *words[ARRAY_LENGTH(start) + MAX_FLAGS + 1] = {0};
+
+	scene_put_flags(scene, mempcpy(words, start, sizeof(start)));
 	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0)
-		execl(scene->cordon, scene->cordon, "mcp", "--rm", "-q", "--syscalls",
-		      scene->profile, "-C", target, "--report", scene_path(scene, SCENE_REPORT),
-		      scene->is_root ? "--root" : NULL, NULL);
+		execv(scene->cordon, (char *const *)words);
 	_exit(126);
 }
 

@@ -22,6 +22,7 @@ void options_print_help(void)
 	     "                     for the project and {probe} for the program to run\n"
 	     "  --syscalls PROFILE test cordon with that option of 'run'\n"
 	     "  --root             likewise\n"
+	     "  --no-cache         likewise\n"
 	     "  --list             name the probes, and run none\n"
 	     "  --json             print one JSON object\n"
 	     "  -h, --help         print this text\n"
@@ -104,6 +105,8 @@ static bool take_option(int option, const char *word, struct options *out)
 		return take_value(&out->profile, "--syscalls");
 	case 'r':
 		return out->root = true;
+	case 'n':
+		return out->no_cache = true;
 	case 'j':
 		return out->json = true;
 	case 'l':
@@ -121,10 +124,15 @@ bool options_parse(int argc, char **argv, struct options *out)
 {
 	static char profile_path[PATH_MAX];
 	static const struct option known[] = {
-		{"against", required_argument, NULL, 'a'},  {"only", required_argument, NULL, 'o'},
-		{"syscalls", required_argument, NULL, 's'}, {"root", no_argument, NULL, 'r'},
-		{"json", no_argument, NULL, 'j'},	    {"list", no_argument, NULL, 'l'},
-		{"help", no_argument, NULL, 'h'},	    {0},
+		{"against", required_argument, NULL, 'a'},
+		{"only", required_argument, NULL, 'o'},
+		{"syscalls", required_argument, NULL, 's'},
+		{"root", no_argument, NULL, 'r'},
+		{"no-cache", no_argument, NULL, 'n'},
+		{"json", no_argument, NULL, 'j'},
+		{"list", no_argument, NULL, 'l'},
+		{"help", no_argument, NULL, 'h'},
+		{0},
 	};
 
 	if (argc < 2 || argv[1][0] != '/')
@@ -143,6 +151,8 @@ bool options_parse(int argc, char **argv, struct options *out)
 		return misused("only cordon takes --syscalls, so drop it or", "--against");
 	if (out->root && out->against)
 		return misused("only cordon takes --root, so drop it or", "--against");
+	if (out->no_cache && out->against)
+		return misused("only cordon takes --no-cache, so drop it or", "--against");
 	/* Each trial starts in a directory of its own. */
 	if (out->profile && narrowing_names_file(out->profile))
 		out->profile = realpath(out->profile, profile_path) ?: out->profile;

@@ -10,6 +10,7 @@ struct options {
 	const char *only;    /* names and classes, with commas between; NULL for all */
 	const char *profile; /* for cordon's --syscalls, or NULL */
 	bool root;	     /* cordon gets --root */
+	bool no_cache;	     /* and --no-cache */
 	bool json;
 	bool list;
 	bool help;

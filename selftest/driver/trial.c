@@ -24,6 +24,7 @@ static void keep(const struct options *options, const struct probe *probe, enum 
 	struct scene scene = {.cordon = options->cordon,
 			      .profile = options->profile ?: "default",
 			      .is_root = options->root,
+			      .no_cache = options->no_cache,
 			      .sandboxed = kind != TRIAL_CONTROL};
 
 	scene_check(&scene, setsid(), "start a session");

@@ -79,6 +79,13 @@ def test_every_probe_holds_with_a_faked_root(box):
     assert report["held"] >= 200
 
 
+@pytest.mark.slow
+def test_no_wall_depends_on_a_speed_up(user_box):
+    """The probes that attack a speed-up find none, and so stay untested."""
+    report = selftest(user_box, "--no-cache")
+    assert report["broken"] == 0 and report["held"] >= 200
+
+
 def test_cordon_holds_under_strict(user_box):
     """These classes use the calls that the profile answers by other means."""
     only = "exec,outlive,process,profile,seccomp,signal,socket"
