@@ -6,10 +6,17 @@
  * end, and the sandbox goes on once both have closed it. So if the helper dies, the launcher can
  * first have an interrupted apply completed. If `journal` is another file by then, the supervisor
  * reads it.
+ *
+ * A stop cuts a blocked write or receive short, which a program that handles no signal does not
+ * expect. So a pause that needs only the journal to hold still stops nobody: the guests' calls on
+ * names wait, and their open files may change. The order for it has 0 in place of SIGSTOP.
  */
 #pragma once
 
 #include <stdint.h>
+
+/* The text of the request for such a pause. */
+#define PAUSE_JOURNAL_ONLY "journal"
 
 enum {
 	/* How many ids and backing numbers are the helper's to give out. */

@@ -14,16 +14,16 @@ enum {
 };
 
 /* Returns -EBUSY if it is starting, ending or paused for another, and so worth asking again. */
-static int try_pause(struct sandbox *sandbox, uint64_t deadline)
+static int try_pause(struct sandbox *sandbox, const struct control_request *request,
+		     uint64_t deadline)
 {
-	const struct control_request request = {.version = CONTROL_VERSION, .kind = CONTROL_PAUSE};
 	scoped_fd connection = HOST_FD_NONE;
 	scoped_passed_fds fds = {0};
 	struct pause_answer answer;
 	char byte;
 
 	if (control_socket(sandbox->directory, false, &connection) < 0 ||
-	    seqpacket_send(connection, &request, sizeof(request), NULL, 0) < 0 ||
+	    seqpacket_send(connection, request, sizeof(*request), NULL, 0) < 0 ||
 	    !poll_until(connection, POLLIN, deadline) ||
 	    seqpacket_receive(connection, &byte, sizeof(byte), &fds, 0) <= 0 || fds.count != 2 ||
 	    !poll_until(fds.items[0], POLLIN, deadline) ||
@@ -39,13 +39,14 @@ static int try_pause(struct sandbox *sandbox, uint64_t deadline)
 
 int sandbox_lock_or_pause(struct sandbox *sandbox)
 {
+	const struct control_request request = {.version = CONTROL_VERSION, .kind = CONTROL_PAUSE};
 	const uint64_t deadline = clock_now() + PATIENCE_MS;
 
 	for (;; poll(NULL, 0, RETRY_MS)) {
 		int err = sandbox_lock(sandbox, true);
 
 		if (err == -EBUSY)
-			err = try_pause(sandbox, deadline);
+			err = try_pause(sandbox, &request, deadline);
 		if (err != -EBUSY)
 			return err;
 		if (clock_now() >= deadline)
@@ -55,10 +56,12 @@ int sandbox_lock_or_pause(struct sandbox *sandbox)
 
 int sandbox_pause(struct sandbox *sandbox)
 {
+	const struct control_request request = {
+		.version = CONTROL_VERSION, .kind = CONTROL_PAUSE, .text = PAUSE_JOURNAL_ONLY};
 	const uint64_t deadline = clock_now() + PATIENCE_MS;
 	int err;
 
-	while ((err = try_pause(sandbox, deadline)) == -EBUSY && clock_now() < deadline)
+	while ((err = try_pause(sandbox, &request, deadline)) == -EBUSY && clock_now() < deadline)
 		poll(NULL, 0, RETRY_MS);
 	return err;
 }

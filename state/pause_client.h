@@ -16,5 +16,5 @@ void sandbox_note_same_files(const struct sandbox *sandbox);
 /* For a change that may come after that. */
 void sandbox_note_other_files(const struct sandbox *sandbox);
 
-/* As sandbox_lock_or_pause(), for the sandbox's own launcher, which has the lock. */
+/* For the sandbox's own launcher, which has the lock. It holds the journal, and stops no guest. */
 int sandbox_pause(struct sandbox *sandbox);

@@ -49,7 +49,7 @@ static void take_order(void)
 	else if (order.kind == ORDER_START_JOB)
 		jobs_start(order.job, order.signal, &fds);
 	else if (order.kind == ORDER_PAUSE && fds.count > 0)
-		pause_begin(host_fd_move(&fds.items[0]));
+		pause_begin(host_fd_move(&fds.items[0]), order.signal == SIGSTOP);
 	else if (order.kind == ORDER_SHOW)
 		show_more(&fds);
 	else if (order.kind == ORDER_LIST_PROCESSES)

@@ -30,7 +30,9 @@ static void rewrite(struct sandbox *sandbox)
 
 	if (sandbox_pause(sandbox) < 0)
 		return;
-	if (!review_was_interrupted(sandbox) && layer_open(sandbox->directory, &layer) == 0) {
+	/* A file that a guest is changing could pass for one that a power cut has left short. */
+	if (!review_was_interrupted(sandbox) && layer_open(sandbox->directory, &layer) == 0 &&
+	    !layer->is_recovered) {
 		layer->last_id = sandbox->pause.first_id - 1;
 		sandbox_note_same_files(sandbox);
 		layer_save(layer, sandbox->directory);

@@ -1,6 +1,6 @@
 /*
  * Writes a running sandbox's journal anew once it has doubled, which drops the records that later
- * ones have replaced. A thread does that in a pause, which it asks for as `cordon sync` would.
+ * ones have replaced. A thread does that in a pause that stops no guest; see protocol/pause.h.
  */
 #pragma once
 

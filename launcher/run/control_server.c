@@ -30,6 +30,7 @@
 #include "protocol/job.h"
 #include "protocol/job_description.h"
 #include "protocol/job_terms.h"
+#include "protocol/pause.h"
 
 enum {
 	MOST_JOBS = 1024,
@@ -425,13 +426,14 @@ static void tell_home(const struct control_server *control, const struct client 
 	answer(client, 0, "", &text);
 }
 
-static bool pause_for(const struct control_server *control, struct client *client)
+static bool pause_for(const struct control_server *control, struct client *client,
+		      bool stops_guests)
 {
 	vector_for_each(other, &control->clients)
 		if (host_fd_valid(other->pause))
 			return false;
 	return pause_begin(control->target.supervisor, control->target.sandbox, client->socket,
-			   &client->pause) == 0;
+			   stops_guests, &client->pause) == 0;
 }
 
 static void hand_to_watchers(struct control_server *control, struct client *client, bool can_answer)
@@ -455,7 +457,7 @@ static bool take_request(struct control_server *control, struct client *client)
 	if (request.kind == CONTROL_EXEC)
 		return start_job(control, client, &request, &fds);
 	if (request.kind == CONTROL_PAUSE)
-		return pause_for(control, client);
+		return pause_for(control, client, !text_equal(request.text, PAUSE_JOURNAL_ONLY));
 	if (request.kind == CONTROL_WATCH || request.kind == CONTROL_WATCH_AND_ANSWER) {
 		hand_to_watchers(control, client, request.kind == CONTROL_WATCH_AND_ANSWER);
 		return false;

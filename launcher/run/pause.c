@@ -1,5 +1,6 @@
 #include "launcher/run/pause.h"
 
+#include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -8,14 +9,14 @@
 #include "state/review_client.h"
 
 int pause_begin(struct host_fd supervisor, const struct sandbox *sandbox, struct host_fd client,
-		struct host_fd *out)
+		bool stops_guests, struct host_fd *out)
 {
+	const struct supervisor_order order = {ORDER_PAUSE, stops_guests ? SIGSTOP : 0, 0};
 	scoped_fd far_end = HOST_FD_NONE;
 	int err = seqpacket_pair(out, &far_end);
 
 	if (err == 0)
-		err = supervisor_order(supervisor, (struct supervisor_order){ORDER_PAUSE, 0, 0},
-				       &(struct passed_fds){{far_end}, 1});
+		err = supervisor_order(supervisor, order, &(struct passed_fds){{far_end}, 1});
 	if (err < 0)
 		return err;
 	return seqpacket_send(client, "", 1, &(struct passed_fds){{*out, sandbox->directory}, 2},

@@ -5,7 +5,7 @@
 
 /* Orders the pause, and answers the client. `out` gets our own end, even after a failure. */
 int pause_begin(struct host_fd supervisor, const struct sandbox *sandbox, struct host_fd client,
-		struct host_fd *out);
+		bool stops_guests, struct host_fd *out);
 
 /* Once the client has gone. It has an interrupted apply completed, and lets the sandbox go on. */
 void pause_end(struct sandbox *sandbox, struct host_fd *end);

@@ -18,14 +18,14 @@ enum {
 
 static struct {
 	struct host_fd socket;
-	int64_t deadline;
+	int64_t deadline;	       /* or 0 if no guest is to stop */
 	VECTOR(struct task *) threads; /* those that were asked to stop, each with a reference */
 } pausing = {.socket = {-1}};
 
-void pause_begin(struct host_fd socket)
+void pause_begin(struct host_fd socket, bool stops_guests)
 {
 	pausing.socket = socket;
-	pausing.deadline = monotonic_ms() + PATIENCE_MS;
+	pausing.deadline = stops_guests ? monotonic_ms() + PATIENCE_MS : 0;
 }
 
 bool pause_is_under_way(void)
@@ -103,7 +103,7 @@ int pause_advance(void)
 {
 	if (!pause_is_under_way())
 		return -1;
-	if (!suspend_guests() && !is_given_up())
+	if (pausing.deadline && !suspend_guests() && !is_given_up())
 		return RETRY_MS;
 	hold_still();
 	vector_for_each(thread, &pausing.threads) {

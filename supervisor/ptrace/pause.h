@@ -4,7 +4,7 @@
 #include "base/fd.h"
 
 /* Takes ownership of the socket. No other pause may be under way. */
-void pause_begin(struct host_fd socket);
+void pause_begin(struct host_fd socket, bool stops_guests);
 
 bool pause_is_under_way(void);
 

@@ -352,6 +352,44 @@ def test_a_growing_journal_is_written_anew_while_guests_go_on(user_box):
     assert guest(user_box, "cat log") == "one\ntwo\n"
 
 
+def test_writing_the_journal_anew_disturbs_no_call_and_no_open_file(user_box):
+    user_box.write("a", "a\n")
+    user_box.write("guest.py", """if True:
+        import os, socket, sys, threading
+        removed = os.open("a", os.O_RDWR)
+        os.unlink("a")
+        unnamed = os.open(".", os.O_TMPFILE | os.O_RDWR)
+        os.write(unnamed, b"one")
+        reader, writer = os.pipe()
+        near, far = socket.socketpair()
+        counts = []
+        def fill(fd): counts.append(os.write(fd, bytes(8 << 20)))
+        threads = [threading.Thread(target=fill, args=(fd,)) for fd in (writer, near.fileno())]
+        for thread, fd in zip(threads, (reader, far.fileno())):
+            thread.start()
+            os.read(fd, 1)
+        for _ in range(400): os.setxattr(".", "user.k", b"x" * 60000)
+        print("grown", flush=True)
+        sys.stdin.readline()
+        os.link(f"/proc/self/fd/{unnamed}", "named", src_dir_fd=reader)
+        os.write(unnamed, b"two")
+        def drain(fd):
+            while os.read(fd, 1 << 20): pass
+        for thread, fd in zip(threads, (reader, far.fileno())):
+            threading.Thread(target=drain, args=(fd,), daemon=True).start()
+            thread.join()
+        print(counts, os.read(removed, 9), flush=True)""")
+    journal = user_box.state / "sandboxes/work/journal"
+    with user_box.start("run", "--name", "work", "python3", "-S", "guest.py") as run:
+        assert read_line(run.stdout) == "grown"
+        deadline = time.monotonic() + HANG_GUARD
+        while journal.stat().st_size > 20 << 20:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        assert run.communicate("\n", HANG_GUARD)[0] == f"{[8 << 20] * 2} b'a\\n'\n"
+    assert guest(user_box, "cat named") == "onetwo"
+
+
 def test_a_report_counts_frozen_changes(user_box):
     guest(user_box, MANY + "; for n in 1 2 3; do cp -al many $n; done")
     report = user_box.root / "report.json"
