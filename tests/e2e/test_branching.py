@@ -354,6 +354,7 @@ def test_only_discard_removes_a_sandbox_that_has_checkpoints(project):
         inside(project, "echo work >a", name)
         do(project, "rollback", name, "empty")
         assert "kept for its checkpoints" in do(project, "stop", name).stderr
+    assert "before-rollback-1" in do(project, "checkpoint", name, "--list").stdout
     do(project, "discard", "--only-ignored")
     do(project, "rollback", name, "before-rollback-1")
     apply(project, name=name)

@@ -54,6 +54,7 @@ NO_ADVICE = {
     "test_full_disk.py follows it": ["%s, because the host's disk is nearly full"],
     "test_core_files.py follows it": ["%s (process %d) crashed with"],
     "test_apt.py follows it": ["%s failed; if it needs root", " --allow-net @apt"],
+    "test_branching.py follows it": ["no changes, but sandbox %s is kept for its checkpoints"],
     "tests/web follows it": ["denied: %s needs namespaces"],
     "it is the name of a directory": [" (in %s, a temporary place"],
 }
