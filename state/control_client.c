@@ -4,14 +4,36 @@
 #include <string.h>
 
 #include "base/deadline.h"
+#include "base/directory.h"
 #include "base/text.h"
 #include "cli/ci_job.h"
 #include "state/catalog.h"
 #include "state/choose.h"
 
 enum {
-	ANSWER_MS = 50000
+	ANSWER_MS = 50000,
+	PATIENCE_MS = 10000,
+	RETRY_MS = 5,
 };
+
+/* A run has no socket while it starts, nor while it ends. */
+static int connect_once_settled(struct sandbox *sandbox, struct host_fd *out)
+{
+	const uint64_t deadline = clock_now() + PATIENCE_MS;
+	int err = -ESRCH;
+
+	while (sandbox->running) {
+		err = control_socket(sandbox->directory, false, out);
+		if ((err != -ENOENT && err != -ECONNREFUSED) || clock_now() >= deadline)
+			return err;
+		poll(NULL, 0, RETRY_MS);
+		sandbox->running = directory_is_in_use(sandbox->directory);
+	}
+	/* The lock is held until what the run leaves is kept or removed. */
+	if (err != -ESRCH)
+		sandbox_lock(sandbox, true);
+	return -ESRCH;
+}
 
 int remote_connect(struct remote *remote, const char *name, struct problem *problem)
 {
@@ -25,20 +47,20 @@ int remote_connect(struct remote *remote, const char *name, struct problem *prob
 		return err;
 	remote->name = text_copy(sandbox.name);
 	remote->target = text_copy_optional(sandbox.info.target);
-	if (!sandbox.running && ci_job_is_name(sandbox.name))
+	err = connect_once_settled(&sandbox, &remote->socket);
+	if (err == -ESRCH && ci_job_is_name(sandbox.name))
 		return problem_set(
 			problem, -ESRCH,
 			"sandbox %s is not running; start it with 'cordon run --ci --detach'",
 			sandbox.name);
-	if (!sandbox.running)
+	if (err == -ESRCH)
 		return problem_set(
 			problem, -ESRCH,
 			"sandbox %s is not running; start it with 'cordon run --detach --name %s'",
 			sandbox.name, sandbox.name);
-	err = control_socket(sandbox.directory, false, &remote->socket);
 	return err == 0 ? 0
 			: problem_set(problem, err,
-				      "cannot reach sandbox %s: %s; it is just starting or ending, "
+				      "cannot reach sandbox %s: %s; it is slow to start or end, "
 				      "or its state directory takes no sockets",
 				      sandbox.name, strerror(-err));
 }
@@ -63,7 +85,7 @@ int remote_connect_to_running(struct remote *remote, const char *name, struct pr
 	return remote_connect(remote, count == 1 ? running : name, problem);
 }
 
-static int refuse_ended(const struct remote *remote, struct problem *problem)
+int remote_refuse_ended(const struct remote *remote, struct problem *problem)
 {
 	return problem_set(problem, -EPIPE,
 			   "sandbox %s did not answer; it has ended, or is too busy, or is of "
@@ -76,7 +98,7 @@ int remote_request(const struct remote *remote, struct control_request request,
 {
 	request.version = CONTROL_VERSION;
 	return seqpacket_send(remote->socket, &request, sizeof(request), fds, 0) < 0
-		       ? refuse_ended(remote, problem)
+		       ? remote_refuse_ended(remote, problem)
 		       : 0;
 }
 
@@ -91,7 +113,7 @@ int remote_await_answer(const struct remote *remote, struct wire_reader *tail,
 		if (event.kind == EVENT_FINISHED)
 			return event.code < 0 ? problem_set(problem, event.code, "%s", event.object)
 					      : 0;
-	return refuse_ended(remote, problem);
+	return remote_refuse_ended(remote, problem);
 }
 
 void remote_close(struct remote *remote)

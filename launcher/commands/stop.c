@@ -23,29 +23,50 @@ static int request_stop(const struct remote *remote, struct problem *problem)
 	return remote_request(remote, request, NULL, problem);
 }
 
+/* Returns the exit status, or -ECONNRESET if the run was already ending and did not listen. */
+static int hear_end(const struct remote *remote, struct problem *problem)
+{
+	struct supervisor_event event;
+	struct wire_reader tail;
+	int heard;
+
+	say_escape_for_ci(NULL); /* the sandbox may be one of --ci */
+	if (request_stop(remote, problem) < 0)
+		return -ECONNRESET;
+	while ((heard = supervisor_next_event(remote->socket, &event, &tail)) > 0) {
+		/* The launcher's lines have said why. */
+		if (event.kind == EVENT_FINISHED)
+			return STATUS_FAILED;
+		say("%s", event.object);
+	}
+	return heard == -ECONNRESET ? heard : 0;
+}
+
 /* One that has ended by itself is as it should be. */
 static int stop(const char *name)
 {
 	scoped_remote remote = REMOTE_NONE;
+	scoped_remote again = REMOTE_NONE;
 	struct problem problem = {0};
-	struct supervisor_event event;
-	struct wire_reader tail;
 	int err = remote_connect(&remote, name, &problem);
 
 	if (err == -ESRCH) {
 		say("sandbox %s was not running", remote.name);
 		return 0;
 	}
-	if (err == 0)
-		err = request_stop(&remote, &problem);
-	say_escape_for_ci(NULL); /* the sandbox may be one of --ci */
-	while (err == 0 && supervisor_next_event(remote.socket, &event, &tail) > 0) {
-		/* The launcher's lines have said why. */
-		if (event.kind == EVENT_FINISHED)
-			return STATUS_FAILED;
-		say("%s", event.object);
-	}
-	return err < 0 ? fail(&problem) : 0;
+	if (err < 0)
+		return fail(&problem);
+
+	const int status = hear_end(&remote, &problem);
+
+	if (status >= 0)
+		return status;
+	/* This waits for a run that is ending. One that still listens has refused us. */
+	err = remote_connect(&again, remote.name, &(struct problem){0});
+	if (err == -ESRCH || err == -ENOENT)
+		return 0;
+	remote_refuse_ended(&remote, &problem);
+	return fail(&problem);
 }
 
 static int check_names(const struct text_list *names, struct problem *problem)

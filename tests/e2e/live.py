@@ -1,11 +1,21 @@
 """A detached sandbox for the length of a block."""
 
 import contextlib
+import fcntl
+import os
 
 from harness import read_line
 
 SERVER = ("python3 -u -m http.server 8000 --bind 127.0.0.1 & "
           "until curl -so /dev/null localhost:8000; do sleep 0.05; done")
+
+
+def await_removal(directory):
+    """A run that ended by itself has no name left to stop by, while it removes its files."""
+    with contextlib.suppress(FileNotFoundError):
+        held = os.open(directory, os.O_RDONLY)
+        fcntl.flock(held, fcntl.LOCK_SH)
+        os.close(held)
 
 
 @contextlib.contextmanager
@@ -18,6 +28,7 @@ def detached(box, *words):
         yield name
     finally:
         box.cordon("stop", name)
+        await_removal(box.state / "transient" / name)
 
 
 def inside(box, script, name="work"):

@@ -3,9 +3,11 @@
 import os
 import pty
 import signal
+import subprocess
 
 import harness
 import lab
+import pytest
 from evidence import read_audit, read_report
 from harness import HANG_GUARD, WAIT, one_line, read_line
 from live import SERVER, detached
@@ -77,6 +79,19 @@ def test_the_policy_holds_and_its_lines_reach_the_command(box):
         result = box.cordon("exec", name, "perl", "-e", "$hog = 'x' x (200 << 20); sleep 600")
         assert "--memory" in one_line(result, 137)
     assert ["cat", ".env"] in [line["arguments"] for line in read_audit(log, "exec")]
+
+
+def test_stop_waits_for_a_run_that_is_ending_by_itself(box):
+    """The run has closed its socket, and is held up before it is ready for review."""
+    with box.start("run", "--name", "late", "--", "sh", "-c", "touch made; " + WAIT) as run:
+        assert read_line(run.stdout) == "ready"
+        (box.state / "sandboxes/late/control").unlink()
+        with box.start("stop", "late") as stop:
+            with pytest.raises(subprocess.TimeoutExpired):
+                stop.wait(0.2)
+            run.terminate()
+            assert stop.wait(HANG_GUARD) == 0
+            assert box.cordon("discard", "late").returncode == 0
 
 
 def test_a_detached_command_is_the_first_of_many(box):
