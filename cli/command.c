@@ -11,7 +11,7 @@ void command_print_help(const struct command *command)
 {
 	printf("Usage: cordon %s %s\n\n%s\n\nOptions:\n", command->name, command->usage,
 	       command->description);
-	options_print(command->settings);
+	options_print(command->settings, command->headings);
 }
 
 bool command_parse_mixed(const struct command *command, char **argv, void *model,

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "base/text.h"
-#include "cli/setting.h"
+#include "cli/options.h"
 
 struct command {
 	const char *name;
@@ -15,6 +15,7 @@ struct command {
 	const char *usage;
 	const char *description;
 	const struct setting *settings;
+	const struct option_heading *headings; /* or NULL */
 };
 
 void command_print_help(const struct command *command);

@@ -162,9 +162,20 @@ static void print_option(char letter, const char *name, const char *value, const
 		printf("      %-29s %s\n", long_form, help);
 }
 
-void options_print(const struct setting *table)
+/* Returns the first option that it has not printed, which is `end` unless that is NULL. */
+static const struct setting *print_until(const struct setting *table, const char *end)
 {
-	for (; table->name; table++)
+	for (; table->name && !(end && text_equal(table->name, end)); table++)
 		print_option(table->letter, table->name, table->value_name, table->help);
+	return table;
+}
+
+void options_print(const struct setting *table, const struct option_heading *headings)
+{
+	table = print_until(table, headings ? headings->first : NULL);
 	print_option('h', "help", NULL, "show this help");
+	for (; headings && headings->first; headings++) {
+		printf("\n%s:\n", headings->title);
+		table = print_until(table, headings[1].first);
+	}
 }

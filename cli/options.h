@@ -22,5 +22,11 @@ int options_parse(char **argv, const struct setting *table, void *model, struct 
 int options_parse_mixed(char **argv, const struct setting *table, void *model,
 			struct text_list *operands, bool *help, struct problem *problem);
 
-/* Lists the options on standard output. */
-void options_print(const struct setting *table);
+/* A title in a long list of options. A table of these ends with a zeroed row. */
+struct option_heading {
+	const char *first; /* the name of the first option below it */
+	const char *title;
+};
+
+/* Lists the options on standard output. `headings` may be NULL, and has the order of `table`. */
+void options_print(const struct setting *table, const struct option_heading *headings);

@@ -33,10 +33,10 @@ struct setting *settings_join(const struct setting *first, const struct setting 
 	size_t rows = 0;
 
 	for (; first && first->name; first++)
-		if (!second || !setting_find(second, first->name))
-			table[rows++] = *first;
+		table[rows++] = *first;
 	for (; second && second->name; second++)
-		table[rows++] = *second;
+		if (!setting_find(table, second->name))
+			table[rows++] = *second;
 	return table;
 }
 

@@ -37,7 +37,7 @@ const struct setting *setting_find(const struct setting *table, const char *name
 
 /*
  * One table with the rows of both, which the caller frees. Either may be NULL. A name that both
- * have gets the meaning of the second.
+ * have gets the meaning of the first.
  */
 struct setting *settings_join(const struct setting *first, const struct setting *second);
 

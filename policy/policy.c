@@ -128,6 +128,18 @@ const struct setting policy_settings[] = {
 	{0},
 };
 
+const struct option_heading policy_headings[] = {
+	{"agent", "The project and the sandbox"},
+	{"allow-read", "What the command sees"},
+	{"allow-exec", "Programs and system calls"},
+	{"allow-net", "The network, and tokens that stay outside"},
+	{"allow-clipboard", "The command and its environment"},
+	{"timeout", "Limits"},
+	{"policy", "How cordon runs"},
+	{"quiet", "Messages and evidence"},
+	{0},
+};
+
 /* Each of these would silently protect nothing. */
 static const char *pattern_fault(const char *pattern)
 {

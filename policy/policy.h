@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/text.h"
-#include "cli/setting.h"
+#include "cli/options.h"
 #include "policy/net/rules.h"
 #include "protocol/limits.h"
 
@@ -68,6 +68,7 @@ struct policy {
 #define scoped_policy __attribute__((cleanup(policy_free))) struct policy
 
 extern const struct setting policy_settings[];
+extern const struct option_heading policy_headings[];
 
 /* Refuses settings that are malformed, or contradict each other. */
 int policy_check(const struct policy *policy, struct problem *problem);

@@ -130,8 +130,7 @@ const struct command diff_command = {
 	.name = "diff",
 	.main = diff_main,
 	.usage = "[NAME] [PATH...] [OPTION...]",
-	.description =
-		"Shows how a sandbox differs from the project, as a patch that 'git apply' takes.\n"
-		"NAME may be left out if the current directory has one sandbox.",
+	.description = "Shows what was changed in a sandbox, as a patch that 'git apply' takes.\n"
+		       "NAME may be left out if the current directory has one sandbox.",
 	.settings = settings,
 };

@@ -42,7 +42,7 @@ static const struct command pack_entry = {
 
 static const struct command unpack_entry = {
 	.name = "unpack",
-	.summary = "make a sandbox from such a file, or check it",
+	.summary = "make a sandbox from a packed file, or check that",
 	.main = start_pack,
 };
 
@@ -117,25 +117,49 @@ static const struct command selftest_command = {
 	.summary = "check on this host that the sandbox's walls hold",
 };
 
-static const struct command *const commands[] = {
-	&run_command,	     &exec_command,	&stop_command,	 &logs_command,
-	&allow_command,	     &watch_command,	&trace_command,	 &audit_entry,
-	&mcp_command,	     &session_command,	&read_command,	 &write_command,
-	&ls_command,	     &diff_entry,	&apply_entry,	 &undo_entry,
-	&sync_entry,	     &revert_entry,	&export_entry,	 &fork_command,
-	&checkpoint_command, &rollback_command, &pack_entry,	 &unpack_entry,
-	&discard_command,    &retarget_command, &doctor_command, &selftest_command,
-	&syscalls_command,   &policy_entry,	&why_entry,	 &learn_entry,
-	&images_entry,
+enum {
+	MOST_IN_GROUP = 9
 };
+
+static const struct group {
+	const char *title;
+	const struct command *members[MOST_IN_GROUP + 1]; /* NULL ends them */
+} groups[] = {
+	{"Run a command, and review its changes",
+	 {&run_command, &diff_entry, &apply_entry, &undo_entry, &sync_entry, &revert_entry,
+	  &export_entry, &ls_command, &discard_command}},
+	{"Use a sandbox that is running",
+	 {&exec_command, &logs_command, &allow_command, &watch_command, &read_command,
+	  &write_command, &stop_command}},
+	{"Branch a sandbox, or move it",
+	 {&fork_command, &checkpoint_command, &rollback_command, &pack_entry, &unpack_entry,
+	  &retarget_command}},
+	{"Write a policy, and see what a command did",
+	 {&policy_entry, &why_entry, &learn_entry, &audit_entry, &trace_command}},
+	{"Serve another program", {&mcp_command, &session_command}},
+	{"Look at this host",
+	 {&doctor_command, &selftest_command, &syscalls_command, &images_entry}},
+};
+
+/* Counts through all the groups. Returns NULL past the last command. */
+static const struct command *command_at(size_t index)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(groups); i++)
+		for (const struct command *const *member = groups[i].members; *member; member++)
+			if (index-- == 0)
+				return *member;
+	return NULL;
+}
 
 static int print_overview(void)
 {
 	printf("Usage: cordon COMMAND [ARG...]\n\n"
-	       "Runs untrusted programs on a copy-on-write view of a project, without root.\n\n"
-	       "Commands:\n");
-	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
-		printf("  %-10s %s\n", commands[i]->name, commands[i]->summary);
+	       "Runs untrusted programs on a copy-on-write view of a project, without root.\n");
+	for (size_t i = 0; i < ARRAY_LENGTH(groups); i++) {
+		printf("\n%s:\n", groups[i].title);
+		for (const struct command *const *member = groups[i].members; *member; member++)
+			printf("  %-10s %s\n", (*member)->name, (*member)->summary);
+	}
 	printf("\nFor example: cordon run -- make test\n"
 	       "'cordon help COMMAND' describes a command, and 'cordon --version' this build.\n");
 	return 0;
@@ -149,8 +173,8 @@ static int refuse_unknown(const char *word)
 	suggestion_offer(&suggestion, "help");
 	suggestion_offer(&suggestion, "--help");
 	suggestion_offer(&suggestion, "--version");
-	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
-		suggestion_offer(&suggestion, commands[i]->name);
+	for (size_t i = 0; command_at(i); i++)
+		suggestion_offer(&suggestion, command_at(i)->name);
 	if (suggestion.best)
 		say("unknown %s '%s'; did you mean 'cordon %s'?", kind, word, suggestion.best);
 	else if (*word == '-')
@@ -167,9 +191,11 @@ static int refuse_unknown(const char *word)
 
 static int start(char **argv)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
-		if (text_equal(argv[0], commands[i]->name))
-			return commands[i]->main ? commands[i]->main(argv) : helper_execute(argv);
+	const struct command *command;
+
+	for (size_t i = 0; (command = command_at(i)); i++)
+		if (text_equal(argv[0], command->name))
+			return command->main ? command->main(argv) : helper_execute(argv);
 	return refuse_unknown(argv[0]);
 }
 

@@ -278,9 +278,9 @@ const struct command exec_command = {
 	.main = exec_main,
 	.usage = "[OPTION...] [NAME] [--] COMMAND [ARG...]",
 	.description =
-		"The command shares the sandbox's files, loopback, policy and limits. What it "
-		"leaves\n"
-		"running stays until the sandbox ends. Without NAME, put -- before the command.",
+		"Runs COMMAND in a running sandbox, with its files, loopback, policy and limits,\n"
+		"and exits with its status. What it leaves running stays until the sandbox ends.\n"
+		"Without NAME, put -- before the command.",
 	.settings =
 		(const struct setting[]){
 			{"env", 'e', SETTING_VARIABLES, offsetof(struct request, variables),

@@ -244,9 +244,10 @@ const struct command read_command = {
 	.summary = "copy a file of a running sandbox to standard output",
 	.main = read_main,
 	.usage = "[NAME] PATH",
-	.description = "PATH is as guests know it, and may start with ~/. The exit status is 2 if "
-		       "there is no\n"
-		       "such file, and 1 if a command could not read it either.",
+	.description =
+		"Prints the file that a running sandbox has at PATH, which may start with ~/.\n"
+		"The exit status is 2 if there is no such file, and 1 if a command in there\n"
+		"could not read it either.",
 	.settings = (const struct setting[]){{0}},
 };
 
@@ -255,9 +256,9 @@ const struct command write_command = {
 	.summary = "copy standard input to a file of a running sandbox",
 	.main = write_main,
 	.usage = "[OPTION...] [NAME] PATH",
-	.description = "PATH is as guests know it, and may start with ~/. Missing directories are "
-		       "made. The exit\n"
-		       "status is 1 if a command could not write it either.",
+	.description = "Writes standard input to PATH in a running sandbox, and makes the missing\n"
+		       "directories. PATH may start with ~/. The exit status is 1 if a command in\n"
+		       "there could not write it either.",
 	.settings = (const struct setting[]){{"executable", 'x', SETTING_FLAG,
 					      offsetof(struct transfer, is_executable), NULL,
 					      "make the file executable"},

@@ -76,9 +76,10 @@ const struct command mcp_command = {
 	.summary = "serve one sandbox to an AI agent, over the Model Context Protocol",
 	.main = mcp_main,
 	.usage = "[OPTION...]",
-	.description = "Speaks on standard input and output. The options are those of 'cordon "
-		       "run', and no tool\n"
-		       "changes them. The sandbox ends with the input, and its changes are kept "
-		       "for review.",
+	.description =
+		"Gives an MCP client tools that run in one sandbox, over standard input and\n"
+		"output. The options are those of 'cordon run', and no tool changes them.\n"
+		"The sandbox ends with the input, and its changes are kept for review.",
 	.settings = policy_settings,
+	.headings = policy_headings,
 };

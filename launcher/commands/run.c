@@ -47,4 +47,5 @@ const struct command run_command = {
 		"137 after another limit, "
 		"125 if cordon fails, 126 if COMMAND cannot be run,\nand 127 if it is not found.",
 	.settings = policy_settings,
+	.headings = policy_headings,
 };

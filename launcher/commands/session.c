@@ -65,4 +65,5 @@ const struct command session_command = {
 		       "input has data\n"
 		       "or is closed, and so also when the program that holds it is killed.",
 	.settings = policy_settings,
+	.headings = policy_headings,
 };

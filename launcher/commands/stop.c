@@ -105,8 +105,8 @@ const struct command stop_command = {
 	.main = stop_main,
 	.usage = "[NAME...]",
 	.description =
-		"What earlier commands left at work may finish first. Then every process gets\n"
-		"SIGTERM, and is killed two seconds later. Returns once the sandbox is ready\n"
-		"for review.",
+		"Ends running sandboxes, and keeps their changes. What earlier commands left at\n"
+		"work may finish first. Then every process gets SIGTERM, and is killed two\n"
+		"seconds later. Returns once the sandbox is ready for review.",
 	.settings = (const struct setting[]){{0}},
 };

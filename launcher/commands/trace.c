@@ -66,6 +66,7 @@ static int trace_main(char **argv)
 	int status = 0;
 
 	described.settings = settings;
+	described.headings = policy_headings;
 	if (policy_read(argv, settings, &request, &arguments, &problem) == 0 && arguments.help)
 		command_print_help(&described);
 	else

@@ -10,10 +10,12 @@ from pathlib import Path
 
 from interface import Command, Option, Program
 
-KIND_OF_OPTION = {"name": "sandbox", "home": "home", "env": "variable"}
+KIND_OF_OPTION = {"name": "sandbox", "home": "home", "env": "variable",
+                  "dotenv": "deny,empty,masked", "syscalls": "default,strict",
+                  "on-memory": "sandbox,process"}
 KIND_OF_VALUE = {"FILE": "file", "PATH": "file", "PROGRAM": "file", "REF": "file", "GLOB": "file",
-                 "DIR": "directory", "USER": "user", "COMMAND": "command"}
-FOR_RUNNING = {"exec", "stop", "allow", "read", "write"}
+                 "AUDIT": "file", "DIR": "directory", "USER": "user", "COMMAND": "command"}
+FOR_RUNNING = {"exec", "stop", "allow", "watch", "read", "write"}
 
 
 def option_kind(option: Option) -> str:

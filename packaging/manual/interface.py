@@ -5,8 +5,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-# A value's name is in capitals or quotes, and a long one has a single space after it.
-OPTION = re.compile(r" +(?:-(\w), )?--([a-z-]+)(?: ('[^']+'|[A-Z]\S*))? +(\S.*)")
+# One space leads to a value's name, and a long one has a single space after it too.
+OPTION = re.compile(r" +(?:-(\w), )?--([a-z-]+)(?: ('[^']+'|\S+))? +(\S.*)")
 
 
 @dataclass
@@ -15,12 +15,14 @@ class Option:
     name: str
     value: str
     help: str
+    heading: str  # if it is the first option below one
 
 
 @dataclass
 class Command:
     name: str
     summary: str
+    heading: str  # if it is the first command below one
     usage: str
     description: list[str]
     options: list[Option]
@@ -37,22 +39,33 @@ def ask(cordon: Path, *words: str) -> str:
     return subprocess.check_output([cordon.absolute(), *words], text=True)
 
 
-def read_command(cordon: Path, name: str, summary: str) -> Command:
+def heading_in(line: str) -> str:
+    return line[:-1] if re.fullmatch(r"\S.*:", line) else ""
+
+
+def read_command(cordon: Path, name: str, summary: str, heading: str) -> Command:
     first, *lines = ask(cordon, name, "--help").splitlines()
-    command = Command(name, summary, first.removeprefix(f"Usage: cordon {name} "), [], [])
-    for line in lines:
+    command = Command(name, summary, heading, first.removeprefix(f"Usage: cordon {name} "), [], [])
+    for before, line in zip([first, *lines], lines):
         if match := OPTION.fullmatch(line):
-            command.options.append(Option(*match.groups("")))
+            letter, long_name, value, text = match.groups("")
+            above = heading_in(before) if command.options else ""
+            command.options.append(Option(letter, long_name, value, text, above))
         elif line.lstrip().startswith("-") and line.startswith(" "):
             raise SystemExit(f"cannot read this option of 'cordon {name} --help': {line}")
         elif line.startswith(" ") and command.options:
             command.options[-1].help += " " + line.strip()
-        elif line != "Options:":
+        elif line != "Options:" and not (command.options and heading_in(line)):
             command.description.append(line)
     return command
 
 
 def read_program(cordon: Path) -> Program:
-    _, description, listing, *_ = ask(cordon, "--help").split("\n\n")
-    commands = [read_command(cordon, *line.split(maxsplit=1)) for line in listing.splitlines()[1:]]
+    _, description, *groups, _ = ask(cordon, "--help").split("\n\n")
+    commands = []
+    for group in groups:
+        lines = group.splitlines()
+        for before, line in zip(lines, lines[1:]):
+            name, summary = line.split(maxsplit=1)
+            commands.append(read_command(cordon, name, summary, heading_in(before)))
     return Program(ask(cordon, "--version").strip(), description, commands)

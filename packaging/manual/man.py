@@ -46,10 +46,14 @@ def heading(program: Program, name: str, summary: str) -> list[str]:
             ".ad l", ".SH NAME", rf"{escape(name)} \- {escape(summary)}", ".SH SYNOPSIS"]
 
 
+def subheading(title: str) -> list[str]:
+    return [f".SS {escape(title)}"] if title else []
+
+
 def describe(option: Option) -> list[str]:
     letter = rf"\fB\-{option.letter}\fR, " if option.letter else ""
     tag = rf"{letter}\fB\-\-{escape(option.name)}\fR {syntax(option.value)}"
-    return [".TP", tag.rstrip(), *prose(option.help)]
+    return [*subheading(option.heading), ".TP", tag.rstrip(), *prose(option.help)]
 
 
 def page(program: Program, command: Command) -> str:
@@ -66,5 +70,6 @@ def overview(program: Program) -> str:
              ".B cordon", syntax("COMMAND [ARG...]"),
              ".SH DESCRIPTION", *prose(program.description), ".SH COMMANDS"]
     for command in program.commands:
+        lines += subheading(command.heading)
         lines += [".TP", rf".BR cordon\-{command.name} (1)", *prose(command.summary)]
     return "\n".join([*lines, Path(__file__).with_name("overview.roff").read_text()])

@@ -30,7 +30,7 @@ static const struct command learn_command = {
 	.name = "learn",
 	.usage = "-o FILE [OPTION...] {--from AUDIT | [--] COMMAND [ARG...]}",
 	.description =
-		"Runs COMMAND as `cordon run --rm` does, and writes a policy with the options and\n"
+		"Runs COMMAND as 'cordon run --rm' does, and writes a policy with the options and\n"
 		"what it was refused. Sensitive entries are marked, and most are commented out.\n"
 		"A command that stops at its first refusal needs several rounds:\n\n"
 		"  cordon learn -o FILE --policy FILE --force -- COMMAND\n\n"

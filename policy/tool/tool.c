@@ -13,7 +13,7 @@ int tool_fail(const struct problem *problem)
 char **tool_parse(const struct command *command, char **argv, void *model, struct policy *asked,
 		  int *status)
 {
-	scoped_free struct setting *table = settings_join(policy_settings, command->settings);
+	scoped_free struct setting *table = settings_join(command->settings, policy_settings);
 	struct command described = *command;
 	struct arguments arguments = {0};
 	struct problem problem = {0};
@@ -22,6 +22,7 @@ char **tool_parse(const struct command *command, char **argv, void *model, struc
 			  ? tool_fail(&problem)
 			  : 0;
 	described.settings = table;
+	described.headings = policy_headings;
 	if (*status == 0 && arguments.help)
 		command_print_help(&described);
 	return *status == 0 && !arguments.help ? arguments.operands : NULL;

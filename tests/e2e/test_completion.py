@@ -42,6 +42,9 @@ CASES = [
     ("cordon run --publish 80:80 sha256s", "um"), ("cordon run -- cat som", r"e\ file"),
     ("cordon run --timeout som", ""), ("cordon run -- true --allow-n", ""),
     ("cordon run true --allow-n", ""),
+    ("cordon run --syscalls st", "rict"), ("cordon run --on-memory process --allow-n", "et"),
+    ("cordon run --mute host --allow-n", "et"), ("cordon run --dotenv m", "asked"),
+    ("cordon learn --from som", r"e\ file"), ("cordon watch b", "ox-live"),
 ]
 
 
