@@ -9,7 +9,9 @@
 #include "base/path.h"
 #include "base/scoped.h"
 #include "cli/say.h"
+#include "layer/frozen.h"
 #include "state/image_stamp.h"
+#include "state/undo_history.h"
 
 static const char *const temporary_directories[] = {"/var/tmp", "/tmp"};
 
@@ -34,16 +36,20 @@ static int make_directories(const char *path)
 
 static bool holds_only_state(struct host_fd directory)
 {
+	static const char *const own[] = {
+		STATE_KEPT,  STATE_TRANSIENT,  STATE_HOMES,
+		STATE_SAVED, STATE_RESERVE,    STATE_PLACEHOLDER_KEY,
+		STATE_UNDO,  FROZEN_DIRECTORY, IMAGES_DIRECTORY,
+		"ci",	     "links",
+	};
 	scoped_list names = {0};
+	size_t known = 0;
 
 	if (directory_list(directory, &names) < 0)
 		return false;
-	return names.count ==
-	       (size_t)text_list_has(&names, STATE_KEPT) + text_list_has(&names, STATE_TRANSIENT) +
-		       text_list_has(&names, STATE_HOMES) + text_list_has(&names, STATE_SAVED) +
-		       text_list_has(&names, IMAGES_DIRECTORY) + text_list_has(&names, "ci") +
-		       text_list_has(&names, STATE_RESERVE) +
-		       text_list_has(&names, STATE_PLACEHOLDER_KEY);
+	for (size_t i = 0; i < ARRAY_LENGTH(own); i++)
+		known += text_list_has(&names, own[i]);
+	return known == names.count;
 }
 
 /* Returns -EPERM if it is somebody else's, and -ENOTEMPTY if it is open to others and in use. */

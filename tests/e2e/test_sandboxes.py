@@ -188,3 +188,13 @@ def test_a_removed_hard_link_stays_uncounted(user_box):
     os.link(user_box.write("one"), user_box.project / "two")
     user_box.sh("rm one", options=WORK)
     assert user_box.sh("stat -c %h two", options=WORK) == "1\n"
+
+
+def test_a_state_directory_that_was_restored_with_wider_modes_is_closed_again(user_box):
+    user_box.env["CORDON_TEST_FREEZE"] = "1"
+    user_box.sh("echo new >file", options=["--name", "work", "--home", "agent"])
+    assert user_box.native(user_box.binary, "apply", "work").returncode == 0
+    assert {"frozen", "undo"} <= {path.name for path in user_box.state.iterdir()}
+    user_box.state.chmod(0o755)
+    assert "work" in user_box.cordon("ls").stdout
+    assert user_box.state.stat().st_mode & 0o777 == 0o700
