@@ -22,3 +22,16 @@ def test_npm_is_installed_unless_nodejs_has_it(tmp_path, status, provides, missi
         (tmp_path / name).symlink_to(shutil.which("true"))
     env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "DPKG_ADMINDIR": str(tmp_path)}
     assert subprocess.check_output([SCRIPT, "mcp"], env=env, text=True) == missing
+
+
+@pytest.mark.parametrize("manager, advice", [
+    ("dnf", "dnf install gcc glibc-devel"), ("pacman", "pacman -S --needed gcc glibc"),
+    ("zypper", "equivalents of Debian's gcc libc6-dev")])
+def test_another_system_is_told_its_packages(tmp_path, manager, advice):
+    for name in ("bash", "dirname", "echo", "sed", "xargs"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    (tmp_path / manager).symlink_to(shutil.which("false"))
+    result = subprocess.run([SCRIPT, "build", "lint"], env={"PATH": str(tmp_path)}, text=True,
+                            capture_output=True, check=True)
+    build, lint = result.stderr.splitlines()
+    assert advice in build and "Debian's clang-format" in lint
