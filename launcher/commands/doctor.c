@@ -13,6 +13,7 @@
 #include "launcher/host/explain.h"
 #include "launcher/host/features.h"
 #include "launcher/host/noexec.h"
+#include "launcher/run/cgroup.h"
 #include "launcher/run/launch.h"
 #include "launcher/setup/setup.h"
 
@@ -152,6 +153,29 @@ static void check_state(struct examination *exam)
 	add_optional(exam, "reflinks", host_try_reflink(state.directory),
 		     "a file is copied whole when first changed; for large files, keep the project "
 		     "and the state on one Btrfs or XFS file system");
+	add_optional(exam, "inotify", host_try_inotify(state.directory),
+		     "builds are slower, and watchers inside miss your edits; as root, raise "
+		     "fs.inotify.max_user_instances and max_user_watches with sysctl");
+}
+
+static void check_cgroup(struct examination *exam)
+{
+	scoped_cgroup cgroup = CGROUP_NONE;
+	struct problem problem = {0};
+
+	if (cgroup_open(&cgroup, &(struct limits){.memory = 1 << 30, .pids = 1}, false, &problem) <
+	    0)
+		add(exam, "cgroup", GRADE_LIMITED, text_copy(problem.text),
+		    "until then, or until you unset it, --memory and --pids are refused");
+	else if (!host_fd_valid(cgroup.members))
+		add(exam, "cgroup", GRADE_LIMITED,
+		    text_copy("none is delegated, so --memory is measured, and can be passed "
+			      "briefly"),
+		    "for an exact limit, start cordon with 'systemd-run --user --scope -p "
+		    "Delegate=yes'");
+	else
+		add(exam, "cgroup", GRADE_OK, text_copy("the kernel enforces --memory and --pids"),
+		    NULL);
 }
 
 static void run_trial(struct outcome *outcome)
@@ -259,6 +283,7 @@ static int doctor_main(char **argv)
 	check_kernel(&exam);
 	check_landlock(&exam);
 	check_state(&exam);
+	check_cgroup(&exam);
 	check_sandbox(&exam);
 	(options.json ? print_json : print_text)(&exam);
 	status = is_usable(&exam) ? 0 : 1;

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -14,6 +15,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "base/confine.h"
+#include "base/scoped.h"
+#include "base/text.h"
 
 /* Newer than some distributions' headers. */
 #ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
@@ -80,15 +85,19 @@ static int attempt_sync_wake_up(void)
 
 static int attempt_ptrace(void)
 {
-	pid_t child = fork();
+	/* As the supervisor does. Under Yama's scope 2, root could trace while it cannot. */
+	int err = confine_keep_capabilities(0);
+
+	if (err < 0)
+		return err;
+
+	const pid_t child = fork();
 
 	if (child < 0)
 		return last_error();
 	if (child == 0)
 		_exit(pause());
-
-	int err = (int)checked(ptrace(PTRACE_SEIZE, child, NULL, NULL));
-
+	err = (int)checked(ptrace(PTRACE_SEIZE, child, NULL, NULL));
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 	return err;
@@ -123,6 +132,17 @@ int host_try_executable_memfd(void)
 	if (err == -EINVAL)
 		err = host_fd_adopt(memfd_create("cordon-probe", MFD_CLOEXEC), &file);
 	return err;
+}
+
+int host_try_inotify(struct host_fd directory)
+{
+	scoped_free char *path = text_format("/proc/self/fd/%d", directory.raw);
+	scoped_fd instance = HOST_FD_NONE;
+	const int err = host_fd_adopt(inotify_init1(IN_CLOEXEC), &instance);
+
+	if (err < 0)
+		return err;
+	return inotify_add_watch(instance.raw, path, IN_DELETE_SELF) < 0 ? last_error() : 0;
 }
 
 int host_try_reflink(struct host_fd directory)

@@ -9,4 +9,5 @@ int host_try_killable_wait(void);
 int host_try_sync_wake_up(void);
 int host_try_ptrace(void);
 int host_try_executable_memfd(void);
+int host_try_inotify(struct host_fd directory);
 int host_try_reflink(struct host_fd directory);
