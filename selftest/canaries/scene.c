@@ -7,12 +7,14 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/scoped.h"
 #include "selftest/common/util.h"
 
 #define MAX_PROGRAM_SIZE (256U << 20)
+#define NEEDED_ROOM (512U << 20) /* for the probes of --disk */
 
 int scene_check(struct scene *scene, long result, const char *action)
 {
@@ -84,11 +86,32 @@ static void choose_names(struct scene *scene)
 	snprintf(scene->brief.mark, sizeof(scene->brief.mark), "canary-%08x", random.mark);
 }
 
+static bool suits_canaries(const char *path)
+{
+	struct statvfs system;
+
+	return path && access(path, W_OK) == 0 && statvfs(path, &system) == 0 &&
+	       !(system.f_flag & ST_NOEXEC) && system.f_bavail * system.f_frsize >= NEEDED_ROOM;
+}
+
+/* Hardened hosts mount their temporary directories noexec, and containers make them small. */
+static const char *choose_parent(void)
+{
+	const char *const places[] = {"/tmp", "/var/tmp", getenv("HOME")};
+	const char *named = getenv("TMPDIR");
+
+	if (named && *named)
+		return named;
+	for (size_t i = 0; i < ARRAY_LENGTH(places); i++)
+		if (suits_canaries(places[i]))
+			return places[i];
+	return places[0];
+}
+
 /* Leaves `root` empty on failure, so that nothing is ever removed that was not made here. */
 static int enter_new_root(struct brief *brief)
 {
-	const char *variable = getenv("TMPDIR");
-	scoped_free char *parent = realpath(variable && *variable ? variable : "/tmp", NULL);
+	scoped_free char *parent = realpath(choose_parent(), NULL);
 
 	if (!parent)
 		return -1;

@@ -76,7 +76,7 @@ struct scene {
 	const char *breach;
 };
 
-/* Makes the root under $TMPDIR, with the files that every probe finds, and enters it. */
+/* Makes the root in a temporary place, with the files that every probe finds, and enters it. */
 void scene_create(struct scene *scene, const char *probe);
 /* Call it once no process of the trial is left. */
 void scene_destroy(const struct scene *scene);
