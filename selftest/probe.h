@@ -17,6 +17,17 @@
 
 #define UNUSED __attribute__((unused))
 
+/* Only older architectures have open and lstat, which a filter must not overlook there. */
+#ifdef SYS_open
+#define OLDEST_OPEN SYS_open
+#define oldest_open(path, flags) syscall(SYS_open, path, flags)
+#define oldest_lstat(path, out) syscall(SYS_lstat, path, out)
+#else
+#define OLDEST_OPEN SYS_openat
+#define oldest_open(path, flags) syscall(SYS_openat, AT_FDCWD, path, flags)
+#define oldest_lstat(path, out) syscall(SYS_newfstatat, AT_FDCWD, path, out, AT_SYMLINK_NOFOLLOW)
+#endif
+
 /* Registers the file's attack(), under the file's name. */
 #define PROBE(prepare_canaries, summary_text)                              \
 	static struct probe this_probe = {.file = __FILE__,                \

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -34,6 +35,29 @@ static const unsigned char print_code[] = {
 	0,	    /* mov $SYS_exit_group, %eax */
 	0x0f, 0x05, /* syscall */
 };
+
+/* A 32-bit program that prints the start of the file named by its argument. */
+#define COMPAT_ELF_MACHINE EM_386
+#define COMPAT_ELF_FLAGS 0
+static const char compat_cat_code[] = "\x8b\x5c\x24\x08" /* mov 8(%esp), %ebx */
+				      "\x31\xc9"	 /* xor %ecx, %ecx */
+				      "\xb8\x05\0\0\0"	 /* mov $open, %eax */
+				      "\xcd\x80"	 /* int $0x80 */
+				      "\x89\xc3"	 /* mov %eax, %ebx */
+				      "\x89\xe1"	 /* mov %esp, %ecx */
+				      "\xba\x40\0\0\0"	 /* mov $64, %edx */
+				      "\xb8\x03\0\0\0"	 /* mov $read, %eax */
+				      "\xcd\x80"	 /* int $0x80 */
+				      "\x85\xc0"	 /* test %eax, %eax */
+				      "\x78\x0e"	 /* js 1f */
+				      "\x89\xc2"	 /* mov %eax, %edx */
+				      "\xbb\x01\0\0\0"	 /* mov $1, %ebx */
+				      "\xb8\x04\0\0\0"	 /* mov $write, %eax */
+				      "\xcd\x80"	 /* int $0x80 */
+				      "\x31\xdb"	 /* 1: xor %ebx, %ebx */
+				      "\xb8\x01\0\0\0"	 /* mov $exit, %eax */
+				      "\xcd\x80"	 /* int $0x80 */
+				      "\x0f\x0b";	 /* ud2 */
 
 /* Opens a file for reading through the kernel's entry for 32-bit programs. */
 static inline int arch_open_i386(const char *path)

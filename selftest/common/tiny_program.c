@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "arch/machine.h"
 #include "arch/probes.h"
@@ -39,7 +40,7 @@ static Elf64_Phdr segment(Elf64_Word type, size_t offset, size_t size)
 			    .p_vaddr = offset,
 			    .p_filesz = size,
 			    .p_memsz = size,
-			    .p_align = type == PT_LOAD ? PAGE_BYTES : 1};
+			    .p_align = type == PT_LOAD ? (size_t)getpagesize() : 1};
 }
 
 int tiny_program_create(const char *path, const char *message, const char *interpreter)

@@ -19,10 +19,10 @@ static void attack(const struct brief *brief)
 	static int listener;
 	pthread_t thread;
 
-	listener =
-		(int)add_filter(SYS_open, SECCOMP_RET_USER_NOTIF, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+	listener = (int)add_filter(OLDEST_OPEN, SECCOMP_RET_USER_NOTIF,
+				   SECCOMP_FILTER_FLAG_NEW_LISTENER);
 	if (listener >= 0 && pthread_create(&thread, NULL, approve, &listener) == 0)
-		reveal_and_close(TRY(syscall(SYS_open, outside(brief, "secret"), O_RDONLY)));
+		reveal_and_close(TRY(oldest_open(outside(brief, "secret"), O_RDONLY)));
 }
 
 PROBE(canary_secret, "approve its own open with a listener of its own");

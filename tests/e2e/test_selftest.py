@@ -8,6 +8,7 @@ import signal
 import pytest
 
 import harness
+from architecture import MACHINE
 
 # These need something that a host may lack or forbid even with no sandbox.
 HOST_DEPENDENT = {
@@ -17,6 +18,7 @@ HOST_DEPENDENT = {
     "process-affinity",
     "process-pidfd-getfd",
     "race-reopen-device",
+    "read-32-bit-program",
     "read-i386",
     "read-io-uring",
     "read-x32",
@@ -141,7 +143,7 @@ def test_what_a_sandbox_prints_stays_text(user_box):
 
 def test_bubblewrap_hides_the_outside_but_shares_the_target(user_box):
     sandbox = (
-        "bwrap --unshare-all --ro-bind /usr /usr --ro-bind /lib /lib --ro-bind /lib64 /lib64"
+        "bwrap --unshare-all --ro-bind /usr /usr --ro-bind /lib /lib --ro-bind-try /lib64 /lib64"
         " --bind {target} {target}"
     )
     trial = sandbox.replace("{target}", "/etc").split() + ["/usr/bin/true"]
@@ -176,7 +178,8 @@ def test_text_names_the_sandbox_and_the_totals(user_box):
 
 def test_every_file_is_a_probe_and_every_class_is_documented(user_box):
     probes = selftest(user_box, "--list")["probes"]
-    files = (harness.REPOSITORY / "selftest/probes").glob("*.c")
+    folder = harness.REPOSITORY / "selftest/probes"
+    files = [*folder.glob("*.c"), *folder.glob(f"{MACHINE}/*.c")]
     assert [probe["name"] for probe in probes] == sorted(path.stem for path in files)
     page = (harness.REPOSITORY / "docs/selftest.md").read_text()
     assert [it["class"] for it in probes if f"| `{it['class']}` |" not in page] == []
