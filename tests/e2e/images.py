@@ -11,6 +11,8 @@ import subprocess
 import tarfile
 from pathlib import Path
 
+from architecture import PLATFORM
+
 INDEX = "application/vnd.oci.image.index.v1+json"
 CONFIG = "application/vnd.oci.image.config.v1+json"
 EMPTY = "application/vnd.oci.empty.v1+json"
@@ -59,7 +61,7 @@ def digest(content):
 
 def configuration(layers, **fields):
     return json.dumps({
-        "os": "linux", "architecture": "amd64",
+        "os": "linux", "architecture": PLATFORM,
         "config": {"Env": ["PATH=/image/bin", "FROM=image", "OTHER=image", "HOME=/nowhere"]},
         "rootfs": {"type": "layers", "diff_ids": [digest(layer) for layer in layers]},
         **fields}).encode()

@@ -11,7 +11,7 @@ import sys
 
 TRACKS = 24
 STEPS = 400
-SYS_SYNC = 162
+SYS_SYNC = {"x86_64": 162, "aarch64": 81}[os.uname().machine]
 
 
 def originals():

@@ -242,18 +242,20 @@ def test_a_thread_in_the_stub_is_shown_at_its_call(box, cores):
     box.write("crash.c", """
         #include <sys/mman.h>
         #include <sys/stat.h>
+        #include <unistd.h>
         struct stat status;
+        long size;
         void asker(void) { stat("/usr/bin", &status); }
         void fail(void) {
             char here;
             for (int i = 0; i < 2000; i++) asker();
-            char *page = (char *)((long)(&here - 8192) & -4096L);
-            mprotect(page - 4096, 4096, PROT_NONE);
+            char *page = (char *)((long)(&here - 2 * size) & -size);
+            mprotect(page - size, size, PROT_NONE);
             __builtin_alloca(&here - page - 512);
             asker();
         }
-        void grow(void) { volatile char room[65536]; room[0] = 1; }
-        int main(void) { grow(); fail(); }""")
+        void grow(void) { volatile char room[1 << 20]; room[0] = 1; }
+        int main(void) { size = getpagesize(); grow(); fail(); }""")
     assert stacks(crash(box, "")) == ["asker fail main"]
 
 

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
+from architecture import LINKER
 from evidence import digest, reported
 from harness import one_line
 
-LINKER = "/lib64/ld-linux-x86-64.so.2"
 FROM_MEMORY = ("import os, sys; fd = os.memfd_create('m'); "
                "os.write(fd, open(sys.argv[1], 'rb').read()); os.execve(fd, ['m'], dict())")
 WAYS = [

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 import harness
+from architecture import CALL_NUMBERS
 from processes import print_threads
 
 EDITS = {
@@ -47,10 +48,10 @@ def test_commands_run_under_the_identity(box):
 
 
 def test_the_container_refuses_calls_and_hides_landlock(user_box):
-    script = """if 1:
+    script = f"""if 1:
         import ctypes, os
         libc = ctypes.CDLL(None, use_errno=True)
-        landlock_create_ruleset, unshare, pidfd_getfd = 444, 272, 438
+        landlock_create_ruleset, unshare, pidfd_getfd = 444, {CALL_NUMBERS["unshare"]}, 438
         for call in ((landlock_create_ruleset, 0, 0, 1), (unshare, 0), (pidfd_getfd, -1, 0, 0)):
             libc.syscall(*call)
             print(os.strerror(ctypes.get_errno()))

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import images
+from architecture import LINKER, OTHER_PLATFORM, PLATFORM, only_on
 from harness import BUILD, WAIT, one_line, read_line
 from images import entry, symlink, tar
 
@@ -161,14 +162,16 @@ def test_a_right_copy_of_an_earlier_version_stays(user_box, upper):
 def test_tags_and_platforms_choose_the_image(user_box):
     made = images.Layout(user_box.root / "image")
     one, two = (made.image(tar(entry("name", name))) for name in (b"one", b"two"))
-    made.tag(one, "one").tag(made.platforms(arm64=one, amd64=two), "example.test/a:two")
-    made.tag(made.platforms(arm64=one), "arm").tag(made.image(architecture="arm64"), "bare")
+    both = made.platforms(**{OTHER_PLATFORM: one, PLATFORM: two})
+    made.tag(one, "one").tag(both, "example.test/a:two")
+    made.tag(made.platforms(**{OTHER_PLATFORM: one}), "foreign")
+    made.tag(made.image(architecture=OTHER_PLATFORM), "bare")
     for tag, name in (("one", "one"), ("a:two", "two")):
         assert inside(user_box, f"{made.path}:{tag}", "cat /name") == name
     assert "several images" in refusal(user_box, made.path)
     assert "one, example.test/a:two" in refusal(user_box, f"{made.path}:three")
-    for tag in ("arm", "bare"):
-        assert "for linux/amd64" in refusal(user_box, f"{made.path}:{tag}")
+    for tag in ("foreign", "bare"):
+        assert f"for linux/{PLATFORM}" in refusal(user_box, f"{made.path}:{tag}")
 
 
 def attestation(made, **fields):
@@ -208,18 +211,22 @@ def test_what_accompanies_an_image_is_no_second_image(user_box, kind):
     assert "several images" in refusal(user_box, made.add(made.named("two")).path)
 
 
+with_levels = only_on("x86_64", "these name its levels, and hide features as only its glibc can")
+
+
 def variant(made, name):
     return {**made.named(name, variant=name),
-            "platform": {"os": "linux", "architecture": "amd64", "variant": name}}
+            "platform": {"os": "linux", "architecture": PLATFORM, "variant": name}}
 
 
 def hide_feature(box, feature):
     """Returns the processor's level without that feature, as the dynamic linker sees it."""
     box.env["GLIBC_TUNABLES"] = f"glibc.cpu.hwcaps=-{feature}" if feature else ""
-    listing = box.native("/lib64/ld-linux-x86-64.so.2", "--help").stdout
+    listing = box.native(LINKER, "--help").stdout
     return max(re.findall(r"x86-64-(v\d) \(supported", listing), default="v1")
 
 
+@with_levels
 @pytest.mark.parametrize("is_nested", [True, False])
 def test_the_best_variant_that_the_processor_runs_is_chosen(user_box, is_nested):
     made = images.Layout(user_box.root / "image")
@@ -232,6 +239,7 @@ def test_the_best_variant_that_the_processor_runs_is_chosen(user_box, is_nested)
             assert inside(user_box, made.path, "cat /name") == level
 
 
+@with_levels
 def test_a_variant_that_cannot_run_is_refused(user_box):
     made = images.Layout(user_box.root / "image")
     made.tag(made.document(manifests=[variant(made, "v4")]), "index")
@@ -242,6 +250,7 @@ def test_a_variant_that_cannot_run_is_refused(user_box):
     assert inside(user_box, f"{made.path}:odd", "cat /name") == "odd"
 
 
+@with_levels
 @pytest.mark.parametrize("is_nested", [True, False])
 @pytest.mark.parametrize("missing", ["manifest", "config"])
 def test_a_variant_that_was_not_saved_is_passed_over(user_box, is_nested, missing):
@@ -419,7 +428,7 @@ def test_what_only_resembles_a_signature_is_refused(user_box, signed):
 @pytest.mark.parametrize("is_listed", [True, False], ids=["referrer", "cosign-save"])
 def test_a_bundle_in_the_image_is_found(user_box, is_listed):
     made = images.Layout(user_box.root / "image")
-    index = made.platforms(amd64=made.image())
+    index = made.platforms(**{PLATFORM: made.image()})
     key, other = (images.make_key(user_box.root / name) for name in ("key", "other"))
     content = made.tag(index).file(index).read_bytes()
     good = images.image_bundle(key, content)

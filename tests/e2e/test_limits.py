@@ -80,7 +80,7 @@ def trimmed(fd=-1):
     kept.append(mmap.mmap(fd, 8 * MB))
     kept[-1].write(b"x" * 8 * MB)
     start = ctypes.addressof(ctypes.c_char.from_buffer(kept[-1]))
-    ctypes.CDLL(None).munmap(ctypes.c_void_p(start + 4096), 8 * MB - 4096)
+    ctypes.CDLL(None).munmap(ctypes.c_void_p(start + mmap.PAGESIZE), 8 * MB - mmap.PAGESIZE)
 def trimmed_zero():
     trimmed(os.open("/dev/zero", os.O_RDWR))
 open("work", "w").close()

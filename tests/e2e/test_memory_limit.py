@@ -137,7 +137,8 @@ def test_shared_memory_that_the_host_frees_hides_nothing(user_box):
             for _ in range(8):
                 region.write(b"x" * (1 << 20))
             start = ctypes.addressof(ctypes.c_char.from_buffer(region))
-            ctypes.CDLL(None).munmap(ctypes.c_void_p(start + 4096), (8 << 20) - 4096)
+            page = mmap.PAGESIZE
+            ctypes.CDLL(None).munmap(ctypes.c_void_p(start + page), (8 << 20) - page)
         time.sleep(600)
     """
     hosts = mmap.mmap(-1, 128 << 20, mmap.MAP_SHARED | mmap.MAP_POPULATE)

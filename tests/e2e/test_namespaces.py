@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from architecture import CALL_NUMBERS
 from test_toolchains import need
 
 CALL = """
@@ -13,7 +14,7 @@ for _ in range(3):
     assert libc.syscall(*(ctypes.c_long(int(word)) for word in sys.argv[1:]), 0, 0, 0) == -1
 print(errno.errorcode[ctypes.get_errno()])
 """
-CLONE, UNSHARE, SETNS = 56, 272, 308
+CLONE, UNSHARE, SETNS = (CALL_NUMBERS[name] for name in ("clone", "unshare", "setns"))
 SIGCHLD, NEWTIME, FILES, NEWNS, UNTRACED, NEWUSER = 17, 0x80, 0x400, 0x20000, 0x800000, 0x10000000
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import harness
 import mcp_client
+from architecture import CALL_NUMBERS
 
 STRICT = ("--rm", "--syscalls", "strict")
 STRICT_LIMIT = 53
@@ -312,7 +313,8 @@ def test_learn_widens_for_a_failure_and_then_narrows(user_box):
 
 
 def test_learn_keeps_the_call_that_another_is_made_of(user_box):
-    command = ("perl", "-e", "syscall(35, $_ = pack('qq', 0, 1), 0) == 0 or die")  # nanosleep
+    number = CALL_NUMBERS["nanosleep"]
+    command = ("perl", "-e", f"syscall({number}, $_ = pack('qq', 0, 1), 0) == 0 or die")
     learnt = learn(user_box, *command)
     assert "clock_nanosleep" in learnt.split(",") and "nanosleep" not in learnt.split(",")
     user_box.output(*command, options=("--rm", "--syscalls", learnt))

@@ -37,7 +37,7 @@ CALLS_FLAGS ?=
 CALLS_BUILD := $(BUILD)/sanitized
 CALLS_GUEST := $(BUILD)/tests/random-calls
 
-$(CALLS_GUEST): $(wildcard tests/fuzz/calls/* syscalls/table/* protocol/*.h) base/fd.c \
+$(CALLS_GUEST): $(wildcard tests/fuzz/calls/* syscalls/table/* protocol/*.h) tests/guest/own_call.h base/fd.c \
 		syscalls/profile/profile.c syscalls/profile/calls.def
 	@mkdir -p $(@D)
 	$(GUEST_COMPILE) -static -o $@ $(filter %.c,$^)

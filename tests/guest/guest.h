@@ -23,6 +23,7 @@
 #include <unistd.h>
 
 #include "base/scoped.h"
+#include "tests/guest/older_calls.h"
 
 struct guest_case {
 	const char *source;
@@ -72,8 +73,9 @@ char *repeated(const char *piece, size_t count);
 
 /* files.c. Where these return text, a failure is its errno's name in angle brackets. */
 
+#define PAGE ((long)getpagesize())
+
 enum {
-	PAGE = 4096,
 	OLD_SECONDS = 1700000000,
 	OLD_NANOSECONDS = 123456789,
 };

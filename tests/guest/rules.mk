@@ -18,7 +18,7 @@ SUBJECT_pie := -fPIE -pie
 SUBJECT_fixed := -fno-PIE -no-pie
 SUBJECT_static := -static
 SUBJECT_static-pie := -fPIE -static-pie
-SUBJECT_aligned := -fPIE -pie -Wl,-z,max-page-size=0x10000
+SUBJECT_aligned := -fPIE -pie -Wl,-z,max-page-size=0x40000
 SUBJECT_execstack := -Wl,-z,execstack
 SUBJECT_lost := -Wl,--dynamic-linker=/missing/ld.so
 SUBJECTS := $(addprefix $(TEST_BIN)/subject-,pie fixed static static-pie aligned execstack lost)

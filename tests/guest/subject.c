@@ -8,9 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define EXPECT(condition) ((condition) ? 0 : printf("not so: %s; ", #condition))
+
+#if defined(__x86_64__)
+#define RETURN_INSTRUCTION 0xc3
+#elif defined(__aarch64__)
+#define RETURN_INSTRUCTION 0xd65f03c0
+#endif
 
 extern const Elf64_Ehdr __ehdr_start;
 extern const char _start[];
@@ -42,6 +49,18 @@ static void show_link(const char *path)
 		fputs(target, stdout);
 }
 
+/* The C library's page size comes from the vector, so the kernel has to be asked. */
+static size_t measure_page(void)
+{
+	const size_t most = 1 << 20;
+	char *start = mmap(NULL, 2 * most, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t size = 1024;
+
+	while (size < most && mprotect(start + size, 1, PROT_READ) < 0)
+		size *= 2;
+	return size;
+}
+
 static void check_auxiliary_vector(void)
 {
 	const Elf64_Phdr *headers = (const void *)((char *)&__ehdr_start + __ehdr_start.e_phoff);
@@ -58,7 +77,7 @@ static void check_auxiliary_vector(void)
 	EXPECT(getauxval(AT_PHENT) == sizeof(*headers));
 	EXPECT(getauxval(AT_ENTRY) == (uintptr_t)_start);
 	EXPECT(wants_interpreter == (interpreter && memcmp(interpreter, ELFMAG, SELFMAG) == 0));
-	EXPECT(getauxval(AT_PAGESZ) == 4096);
+	EXPECT(getauxval(AT_PAGESZ) == measure_page());
 	EXPECT(getauxval(AT_EUID) == geteuid());
 	EXPECT(getauxval(AT_SECURE) == 0);
 	EXPECT(getauxval(AT_RANDOM) != 0);
@@ -82,9 +101,10 @@ static void check_memory(void)
 /* Below the pages that the stack had at the start, since those alone are easy to get right. */
 static void run_code_on_the_stack(void)
 {
-	volatile unsigned char deep[1 << 20];
+	volatile uint32_t deep[1 << 18];
 
-	deep[0] = 0xc3; /* ret */
+	deep[0] = RETURN_INSTRUCTION;
+	__builtin___clear_cache((char *)deep, (char *)(deep + 1));
 	((void (*)(void))(uintptr_t)deep)();
 }
 

@@ -15,16 +15,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 #include "arch/syscalls.h"
 #include "base/scoped.h"
 #include "syscalls/table/table.h"
 
+#define PAGE ((long)getpagesize())
+#define DATA_BYTES (32 * PAGE)
+
 enum {
 	WORKERS = 3,
 	THREADS = 3,
-	PAGE = 4096,
-	DATA_BYTES = 32 * PAGE,
 	PLAYGROUND_PAGES = 32,
 	FIRST_DESCRIPTORS = 20,
 	/* No process, descriptor, key or mapped address, and no valid set of flags. */

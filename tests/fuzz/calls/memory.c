@@ -8,13 +8,13 @@
 #include "tests/fuzz/calls/calls.h"
 
 #define REGION(index) ((char *)((UINT64_C(0x1000) + (index)) << 32))
+#define NAME_BYTES (2 * PAGE)
+#define NAME_STRIDE (NAME_BYTES + PAGE)
 
 enum {
 	SLOT_BYTES = 512,
 	DATA_SLOTS = 16,
 	NAME_SLOTS = 16,
-	NAME_BYTES = 2 * PAGE,
-	NAME_STRIDE = NAME_BYTES + PAGE,
 };
 
 static char *map(char *address, size_t size, int protection)
@@ -40,7 +40,7 @@ void memory_map(struct dice *dice, int thread)
 uint64_t bad_pointer(struct dice *dice)
 {
 	return ANY_OF(dice, 0, 0, 1, PAGE - 1, IMPOSSIBLE, -1, -PAGE, INT64_MIN, (1L << 47) - 1,
-		      (int64_t)(dice->data + DATA_BYTES + PAGE));
+		      (1L << 48) - 1, (int64_t)(dice->data + DATA_BYTES + PAGE));
 }
 
 static uint64_t place_before(char *end, const void *bytes, size_t size)

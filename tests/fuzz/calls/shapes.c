@@ -205,14 +205,18 @@ static uint64_t any_guesses(struct dice *dice)
 	return place_name(dice, &request, sizeof(request));
 }
 
+/* Not every architecture has this request, or a name for it. */
+#define OLD_PTRACE_GETREGS 12
+
 /* Nothing that writes: the target may be another worker, which must stay within the rules. */
 static void shape_ptrace(struct dice *dice, uint64_t *arguments)
 {
-	arguments[0] = ANY_OF(dice, PTRACE_ATTACH, PTRACE_DETACH, PTRACE_DETACH, PTRACE_GETREGS,
+	arguments[0] = ANY_OF(dice, PTRACE_ATTACH, PTRACE_DETACH, PTRACE_DETACH, OLD_PTRACE_GETREGS,
 			      PTRACE_GETREGSET, PTRACE_PEEKDATA, PTRACE_SEIZE, IMPOSSIBLE);
 	if (dice->sibling && !one_in(dice, 4))
 		arguments[1] = (uint64_t)dice->sibling;
-	arguments[2] = ANY_OF(dice, 0, NT_PRSTATUS, NT_PRFPREG, NT_X86_XSTATE);
+	arguments[2] = ANY_OF(dice, 0, NT_PRSTATUS, NT_PRFPREG, NT_X86_XSTATE, NT_ARM_TLS,
+			      NT_ARM_SYSTEM_CALL, NT_ARM_PAC_MASK);
 	arguments[3] = any_vector(dice);
 }
 
@@ -221,9 +225,11 @@ void shape_call(struct dice *dice, struct call *call)
 	uint64_t *arguments = call->arguments;
 
 	switch (call->number) {
+#ifdef SYS_open
 	case SYS_open:
+#endif
 	case SYS_openat:
-		arguments[call->number == SYS_open ? 1 : 2] = open_flags(dice);
+		arguments[call->number == SYS_openat ? 2 : 1] = open_flags(dice);
 		if (one_in(dice, 4)) {
 			arguments[4] = any_channel(dice);
 			arguments[5] = UNTRAPPED_MARK;

@@ -12,6 +12,7 @@
 
 #include "arch/call_site.h"
 #include "tests/fuzz/calls/calls.h"
+#include "tests/guest/own_call.h"
 
 enum {
 	CALLS_PER_THREAD = 5000,
@@ -32,11 +33,15 @@ static unsigned weight_of(const struct dice *dice, long number)
 	case SYS_exit: /* these end the worker, or leave it little to do */
 	case SYS_exit_group:
 	case SYS_close_range:
+#ifdef SYS_arch_prctl
 	case SYS_arch_prctl:
+#endif
 		return 1;
 	case SYS_clone:
+#ifdef SYS_fork
 	case SYS_fork:
 	case SYS_vfork:
+#endif
 		return dice->clones < CLONES_PER_THREAD ? 16 : 0;
 	case SYS_setuid: /* a task with other credentials goes without the stub */
 	case SYS_setgid:
@@ -54,7 +59,9 @@ static unsigned weight_of(const struct dice *dice, long number)
 	case SYS_fsync:
 	case SYS_fdatasync:
 		return 4;
+#ifdef SYS_open
 	case SYS_open:
+#endif
 	case SYS_openat:
 	case SYS_fcntl:
 		return FULL_WEIGHT;
@@ -117,38 +124,25 @@ static struct call draw_call(struct dice *dice)
 
 static bool makes_a_task(long number)
 {
-	return number == SYS_clone || number == SYS_fork || number == SYS_vfork;
-}
-
-/* A new task exits at once, without touching a stack that it may share. */
-static long make_call(const struct call *call)
-{
-	register uint64_t fourth __asm__("r10") = call->arguments[3];
-	register uint64_t fifth __asm__("r8") = call->arguments[4];
-	register uint64_t sixth __asm__("r9") = call->arguments[5];
-	long result = call->number;
-	long never_a_child = !makes_a_task(call->number);
-
-	__asm__ volatile("syscall\n"
-			 "or %%rax, %[parent]\n"
-			 "jnz 1f\n"
-			 "mov %[exit], %%eax\n"
-			 "syscall\n"
-			 "1:"
-			 : "+a"(result), [parent] "+&b"(never_a_child)
-			 : "D"(call->arguments[0]), "S"(call->arguments[1]),
-			   "d"(call->arguments[2]), "r"(fourth), "r"(fifth),
-			   "r"(sixth), [exit] "i"(SYS_exit)
-			 : "rcx", "r11", "memory", "cc");
-	return result;
+#ifdef SYS_fork
+	if (number == SYS_fork || number == SYS_vfork)
+		return true;
+#endif
+	return number == SYS_clone;
 }
 
 /* The stub takes over the C library's syscall(2) after a few calls that it could answer. */
 static bool is_led_to_stub(void)
 {
+#if defined(__x86_64__)
 	const char *call = memmem((const void *)syscall, 48, "\x0f\x05", SITE_CALL_BYTES);
 
 	return call && call[-SITE_JUMP_BYTES] == '\xe9';
+#elif defined(__aarch64__)
+	const char *call = memmem((const void *)syscall, 48, "\x01\0\0\xd4", SITE_CALL_BYTES);
+
+	return call && (call[-1] & 0xfc) == 0x14; /* b */
+#endif
 }
 
 static long make_call_through_library(struct board *board, const struct call *call)
@@ -163,9 +157,12 @@ static long make_call_through_library(struct board *board, const struct call *ca
 static void note_descriptor(struct dice *dice, long number, int fd)
 {
 	static const long openers[] = {
-		SYS_open,	   SYS_openat,	       SYS_creat,
-		SYS_dup,	   SYS_memfd_create,   SYS_pidfd_open,
-		SYS_epoll_create1, SYS_timerfd_create, SYS_eventfd2,
+#ifdef SYS_open
+		SYS_open,	SYS_creat,
+#endif
+		SYS_openat,	SYS_dup,	   SYS_memfd_create,
+		SYS_pidfd_open, SYS_epoll_create1, SYS_timerfd_create,
+		SYS_eventfd2,
 	};
 
 	if (number == SYS_socket || number == SYS_accept || number == SYS_accept4)
@@ -199,9 +196,10 @@ static void take_turn(struct dice *dice)
 	struct board *board = dice->board;
 	struct call call = draw_call(dice);
 	/* The other threads may be a worker and its twin, which share one errno. */
-	long result = makes_a_task(call.number) || dice->place % THREADS != THREADS - 1
-			      ? make_call(&call)
-			      : make_call_through_library(board, &call);
+	long result =
+		makes_a_task(call.number) || dice->place % THREADS != THREADS - 1
+			? make_own_call(call.number, call.arguments, makes_a_task(call.number))
+			: make_call_through_library(board, &call);
 	const char *fault = find_fault(dice, &call, result);
 
 	if (fault && !board->complaint) {

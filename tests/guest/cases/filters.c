@@ -26,7 +26,7 @@ static void filter_call(int number, unsigned action)
 
 FILE_CASE(own_filter_binds_served_and_passed_calls)
 {
-	filter_call(SYS_mkdir, SECCOMP_RET_ERRNO | EXDEV);
+	filter_call(MKDIR_CALL, SECCOMP_RET_ERRNO | EXDEV);
 	filter_call(SYS_getppid, SECCOMP_RET_TRACE);
 	FAILS(mkdir("new", 0755), EXDEV);
 	CHECK(!exists("new"));

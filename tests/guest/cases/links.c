@@ -97,6 +97,6 @@ FILE_CASE(readlink_errors)
 	SAME_TEXT(link_text("dirlink/"), "<EINVAL>");
 	SAME_TEXT(link_text("missing"), "<ENOENT>");
 	SAME_TEXT(link_text(""), "<ENOENT>");
-	FAILS(syscall(SYS_readlink, "link", buffer, 0), EINVAL);
-	FAILS(syscall(SYS_readlink, "link", buffer, -1), EINVAL);
+	FAILS(raw_readlink("link", buffer, 0), EINVAL);
+	FAILS(raw_readlink("link", buffer, -1), EINVAL);
 }

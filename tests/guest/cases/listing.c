@@ -72,6 +72,7 @@ FILE_CASE(too_small_a_buffer_loses_nothing)
 
 FILE_CASE(old_call_puts_the_type_last)
 {
+#ifdef SYS_getdents
 	struct {
 		uint64_t inode, offset;
 		uint16_t size;
@@ -85,6 +86,9 @@ FILE_CASE(old_call_puts_the_type_last)
 		EQUAL(entries[i].name[0], '.');
 		EQUAL(entries[i].name[5], DT_DIR);
 	}
+#else
+	skip(NO_OLDER_CALLS);
+#endif
 }
 
 CASE_WITH(one_entry_at_a_time, make_crowd)

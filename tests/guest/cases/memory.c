@@ -39,22 +39,31 @@ FILE_CASE(path_may_not_run_off_the_edge)
 
 CASE(endless_path_is_too_long)
 {
-	FAILS(open(at_edge(repeated("a", PAGE), PAGE), O_RDONLY), ENAMETOOLONG);
+	FAILS(open(at_edge(repeated("a", PATH_MAX), PATH_MAX), O_RDONLY), ENAMETOOLONG);
 	FAILS(open(repeated("a/", 1 << 20), O_RDONLY), ENAMETOOLONG);
 }
 
 CASE(wild_paths)
 {
-	const int calls[] = {SYS_open,	SYS_stat,  SYS_access, SYS_mkdir,    SYS_rmdir, SYS_unlink,
-			     SYS_chdir, SYS_chmod, SYS_execve, SYS_truncate, SYS_statfs};
+	const int plain_calls[] = {
+#ifdef SYS_open
+		SYS_open,  SYS_stat,   SYS_access,   SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_chmod,
+#endif
+		SYS_chdir, SYS_execve, SYS_truncate, SYS_statfs};
+	const int at_calls[] = {SYS_openat,  SYS_newfstatat, SYS_faccessat,
+				SYS_mkdirat, SYS_unlinkat,   SYS_fchmodat};
 	char *unmapped = page_edge(PROT_NONE);
 	const uintptr_t addresses[] = {0, 1, (uintptr_t)unmapped, 1UL << 63, UINTPTR_MAX};
 
 	OK(munmap(unmapped, PAGE));
-	for (size_t call = 0; call < ARRAY_LENGTH(calls); call++)
-		for (size_t i = 0; i < ARRAY_LENGTH(addresses); i++)
-			check_error(syscall(calls[call], addresses[i], 0L, 0L), EFAULT,
-				    text("call %d on %#lx", calls[call], addresses[i]));
+	for (size_t i = 0; i < ARRAY_LENGTH(addresses); i++) {
+		for (size_t call = 0; call < ARRAY_LENGTH(plain_calls); call++)
+			check_error(syscall(plain_calls[call], addresses[i], 0L, 0L), EFAULT,
+				    text("call %d on %#lx", plain_calls[call], addresses[i]));
+		for (size_t call = 0; call < ARRAY_LENGTH(at_calls); call++)
+			check_error(syscall(at_calls[call], AT_FDCWD, addresses[i], 0L, 0L), EFAULT,
+				    text("call %d on %#lx", at_calls[call], addresses[i]));
+	}
 }
 
 FILE_CASE(result_may_end_at_the_edge)
@@ -62,20 +71,20 @@ FILE_CASE(result_may_end_at_the_edge)
 	char *edge = page_edge(PROT_NONE);
 	size_t size = strlen(current_directory()) + 1;
 
-	OK(syscall(SYS_stat, "file", edge - sizeof(struct stat)));
+	OK(raw_stat("file", edge - sizeof(struct stat)));
 	OK(syscall(SYS_statx, AT_FDCWD, "file", 0, STATX_BASIC_STATS, edge - sizeof(struct statx)));
 	OK(syscall(SYS_statfs, "file", edge - sizeof(struct statfs)));
-	EQUAL(syscall(SYS_readlink, "link", edge - 4, PAGE), 4);
+	EQUAL(raw_readlink("link", edge - 4, PAGE), 4);
 	EQUAL(syscall(SYS_getcwd, edge - size, PAGE), size);
 }
 
 static void check_results_fault(char *buffer)
 {
-	FAILS(syscall(SYS_stat, "file", buffer), EFAULT);
+	FAILS(raw_stat("file", buffer), EFAULT);
 	FAILS(syscall(SYS_fstat, OK(open("file", O_RDONLY)), buffer), EFAULT);
 	FAILS(syscall(SYS_statx, AT_FDCWD, "file", 0, STATX_BASIC_STATS, buffer), EFAULT);
 	FAILS(syscall(SYS_statfs, "file", buffer), EFAULT);
-	FAILS(syscall(SYS_readlink, "link", buffer, 64), EFAULT);
+	FAILS(raw_readlink("link", buffer, 64), EFAULT);
 	FAILS(syscall(SYS_getcwd, buffer, PAGE), EFAULT);
 	FAILS(syscall(SYS_getdents64, OK(open("dir", O_RDONLY)), buffer, PAGE), EFAULT);
 	FAILS(syscall(SYS_uname, buffer), EFAULT);
@@ -91,7 +100,7 @@ FILE_CASE(result_may_not_cross_the_edge)
 
 FILE_CASE(read_only_page_is_never_written)
 {
-	static const char zeroes[PAGE];
+	const char *zeroes = page_edge(PROT_READ);
 	char *edge = page_edge(PROT_READ);
 
 	check_results_fault(edge);
@@ -102,7 +111,7 @@ FILE_CASE(read_only_page_is_never_written)
 FILE_CASE(faulted_listing_loses_nothing)
 {
 	int fd = OK(open("empty", O_RDONLY));
-	char entries[PAGE];
+	char entries[4096];
 
 	FAILS(syscall(SYS_getdents64, fd, page_edge(PROT_READ), PAGE), EFAULT);
 	EQUAL(getdents64(fd, entries, sizeof(entries)), 48);
@@ -122,6 +131,6 @@ CASE(result_grows_the_stack)
 {
 	struct stat *far_down = (struct stat *)((char *)__builtin_frame_address(0) - (2 << 20));
 
-	OK(syscall(SYS_stat, "/", far_down));
+	OK(raw_stat("/", far_down));
 	CHECK(S_ISDIR(far_down->st_mode));
 }

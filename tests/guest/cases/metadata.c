@@ -106,19 +106,24 @@ FILE_CASE(opening_to_write_keeps_the_access_time)
 
 FILE_CASE(older_time_calls)
 {
+#ifdef SYS_utime
+	FAILS(syscall(SYS_utimes, "file", (struct timeval[]){{0, 1000000}, {0, 0}}), EINVAL);
+	CHECK(is_old(status("file").st_mtim));
 	OK(syscall(SYS_utime, "file", &(struct utimbuf){.actime = 1, .modtime = 2}));
 	EQUAL(status("file").st_mtim.tv_sec, 2);
 	OK(syscall(SYS_utimes, "file", (struct timeval[]){{3, 4}, {5, 6}}));
 	EQUAL(status("file").st_mtim.tv_nsec, 6000);
 	OK(syscall(SYS_futimesat, AT_FDCWD, "file", (struct timeval[]){{7, 8}, {-9, 0}}));
 	EQUAL(status("file").st_mtim.tv_sec, -9);
+#else
+	skip(NO_OLDER_CALLS);
+#endif
 }
 
 FILE_CASE(time_errors)
 {
 	FAILS(utimensat(AT_FDCWD, "file", (struct timespec[]){{0, 1000000000}, {0, 0}}, 0), EINVAL);
 	FAILS(utimensat(AT_FDCWD, "file", (struct timespec[]){{0, 0}, {0, -1}}, 0), EINVAL);
-	FAILS(syscall(SYS_utimes, "file", (struct timeval[]){{0, 1000000}, {0, 0}}), EINVAL);
 	FAILS(utimensat(AT_FDCWD, "file", NULL, 1), EINVAL);
 	FAILS(utimensat(AT_FDCWD, "dangling", NULL, 0), ENOENT);
 	FAILS(futimens(OK(open("file", O_PATH)), NULL), EBADF);

@@ -41,7 +41,7 @@ FILE_CASE(directories_count_their_subdirectories)
 FILE_CASE(mknod_types)
 {
 	OK(mknod("plain", 0666, 0));
-	OK(syscall(SYS_mknod, "pipe", S_IFIFO | 0600, 0));
+	OK(raw_mknod("pipe", S_IFIFO | 0600));
 	OK(mknod("socket", S_IFSOCK | 0600, 0));
 	EQUAL(status("plain").st_mode, S_IFREG | 0644);
 	EQUAL(status("pipe").st_mode, S_IFIFO | 0600);

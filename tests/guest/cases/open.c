@@ -109,11 +109,11 @@ FILE_CASE(create_errors)
 
 FILE_CASE(creat_truncates)
 {
-	int fd = OK(syscall(SYS_creat, "file", 0600));
+	int fd = OK(raw_creat("file", 0600));
 
 	EQUAL(fcntl(fd, F_GETFL) & O_ACCMODE, O_WRONLY);
 	SAME_TEXT(content("file"), "");
-	SAME_TEXT(read_rest(OK(syscall(SYS_open, "other", O_RDONLY))), "other");
+	SAME_TEXT(read_rest(OK(raw_open("other", O_RDONLY))), "other");
 }
 
 FILE_CASE(exclusive)

@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 
 #include "tests/guest/guest.h"
+#include "tests/guest/own_call.h"
 
 enum {
 	OFTEN = 40
@@ -46,14 +47,7 @@ static const char *const paths[] = {
 
 static long own_call(long number, long first, const void *second, long third, long fourth)
 {
-	register long r10 __asm__("r10") = fourth;
-	long result;
-
-	__asm__ volatile("syscall"
-			 : "=a"(result)
-			 : "a"(number), "D"(first), "S"(second), "d"(third), "r"(r10)
-			 : "rcx", "r11", "memory");
-	return result;
+	return make_own_call(number, (uint64_t[6]){first, (uintptr_t)second, third, fourth}, false);
 }
 
 static long result_of(long result)

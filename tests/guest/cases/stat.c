@@ -45,8 +45,8 @@ FILE_CASE(every_call_agrees)
 	int fd = OK(open("file", O_RDONLY));
 	struct stat seen[6];
 
-	OK(syscall(SYS_stat, "link", &seen[0]));
-	OK(syscall(SYS_lstat, "file", &seen[1]));
+	OK(raw_stat("link", &seen[0]));
+	OK(raw_lstat("file", &seen[1]));
 	OK(syscall(SYS_fstat, fd, &seen[2]));
 	OK(fstatat(fd, "", &seen[3], AT_EMPTY_PATH));
 	OK(fstatat(OK(open("dir", O_RDONLY)), "../link", &seen[4], AT_NO_AUTOMOUNT));

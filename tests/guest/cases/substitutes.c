@@ -49,11 +49,39 @@ CASE(objects_keep_their_flags)
 	EQUAL(fcntl(OK(eventfd(0, EFD_CLOEXEC)), F_GETFD), FD_CLOEXEC);
 	EQUAL(fcntl(OK(epoll_create1(0)), F_GETFD), 0);
 	FAILS(epoll_create1(1), EINVAL);
+#ifdef SYS_epoll_create
 	FAILS(syscall(SYS_epoll_create, 0), EINVAL);
+#endif
 }
 
 CASE(waits_for_descriptors)
 {
+	const struct gate gate = gate_new();
+	const int epoll = OK(epoll_create1(0));
+	struct pollfd watched = {gate.ends[0], POLLIN, 0};
+	struct epoll_event event = {.events = EPOLLIN, .data.u64 = 0x1122334455667788};
+	struct timespec time = {0, 2000000};
+	fd_set reads = {0};
+
+	OK(epoll_ctl(epoll, EPOLL_CTL_ADD, gate.ends[0], &event));
+	EQUAL(poll(&watched, 1, 2), 0);
+	EQUAL(epoll_wait(epoll, &event, 1, 2), 0);
+	EQUAL(syscall(SYS_pselect6, 0, NULL, NULL, NULL, &time, NULL), 0);
+	EQUAL(time.tv_nsec, 0);
+	gate_open(gate);
+	FD_SET(gate.ends[0], &reads);
+	event.data.u64 = 0;
+	EQUAL(poll(&watched, 1, -1), 1);
+	EQUAL(epoll_wait(epoll, &event, 1, -1), 1);
+	EQUAL(event.data.u64, 0x1122334455667788);
+	EQUAL(select(gate.ends[0] + 1, &reads, NULL, NULL, NULL), 1);
+	FAILS(syscall(SYS_pselect6, 0, NULL, NULL, NULL, &(struct timespec){0, -1}, NULL), EINVAL);
+	FAILS(syscall(SYS_pselect6, 0, NULL, NULL, NULL, page_edge(PROT_NONE), NULL), EFAULT);
+}
+
+CASE(older_waits_for_descriptors)
+{
+#ifdef SYS_poll
 	const struct gate gate = gate_new();
 	const int epoll = OK(epoll_create1(0));
 	struct pollfd watched = {gate.ends[0], POLLIN, 0};
@@ -75,6 +103,9 @@ CASE(waits_for_descriptors)
 	CHECK(time.tv_sec > 0 && time.tv_usec < 1000000);
 	FAILS(syscall(SYS_select, 0, NULL, NULL, NULL, &(struct timeval){0, -1}), EINVAL);
 	FAILS(syscall(SYS_select, 0, NULL, NULL, NULL, page_edge(PROT_NONE)), EFAULT);
+#else
+	skip(NO_OLDER_CALLS);
+#endif
 }
 
 CASE(a_handler_ends_each_wait)
@@ -82,8 +113,8 @@ CASE(a_handler_ends_each_wait)
 	struct timespec left = {0};
 
 	start_ticking(5000, SA_RESTART);
-	FAILS(syscall(SYS_pause), EINTR);
-	FAILS(syscall(SYS_poll, NULL, 0, -1), EINTR);
+	FAILS(pause(), EINTR);
+	FAILS(poll(NULL, 0, -1), EINTR);
 	FAILS(syscall(SYS_nanosleep, &(struct timespec){900, 0}, &left), EINTR);
 	stop_ticking();
 	CHECK(left.tv_sec > 0);
@@ -139,19 +170,19 @@ CASE(alarms)
 {
 	struct itimerval timer;
 
-	EQUAL(syscall(SYS_alarm, 9000), 0);
+	EQUAL(alarm(9000), 0);
 	OK(getitimer(ITIMER_REAL, &timer));
 	CHECK(timer.it_value.tv_sec > 8000);
 	FAILS(syscall(SYS_getitimer, 9, &timer), EINVAL);
 	FAILS(syscall(SYS_getitimer, ITIMER_REAL, page_edge(PROT_NONE)), EFAULT);
-	CHECK(syscall(SYS_alarm, 0) > 8000);
-	EQUAL(syscall(SYS_alarm, 0), 0);
+	CHECK(alarm(0) > 8000);
+	EQUAL(alarm(0), 0);
 }
 
 CASE(a_forked_child_knows_its_parent_and_is_accounted)
 {
 	const pid_t parent = getpid();
-	const pid_t child = (pid_t)OK(syscall(SYS_fork));
+	const pid_t child = (pid_t)OK(raw_fork());
 	struct rusage usage = {0};
 
 	while (child == 0 && usage.ru_utime.tv_usec + usage.ru_stime.tv_usec < 30000)

@@ -22,7 +22,7 @@ static int watching(const char *path, uint32_t mask)
 /* The next `count` events, as "what:name", with a slash after a directory's. */
 static char *events(int fd, int count)
 {
-	_Alignas(struct inotify_event) char buffer[PAGE];
+	_Alignas(struct inotify_event) char buffer[4096];
 	char *all = "";
 
 	while (count > 0) {
@@ -144,7 +144,7 @@ FILE_CASE(one_read_takes_every_event_that_fits)
 {
 	const int size = sizeof(struct inotify_event) + 16;
 	int fd = watching("empty", IN_CREATE);
-	char buffer[PAGE];
+	char buffer[4096];
 
 	for (int i = 0; i < 5; i++)
 		OK(mkdir(text("empty/%d", i), 0755));
