@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "arch/machine.h"
 #include "base/scoped.h"
 #include "protocol/embedded.h"
 #include "syscalls/profile/profile.h"
@@ -128,7 +129,7 @@ static uint32_t answer_for(struct syscall_verdict verdict)
 
 static void compare(int number, const uint64_t *arguments)
 {
-	uint32_t actual = filter_answer(AUDIT_ARCH_X86_64, number, arguments);
+	uint32_t actual = filter_answer(NATIVE_AUDIT_ARCH, number, arguments);
 	uint32_t expected =
 		narrowing_find(&narrowing, number).fate == NARROWED_IN_LOADER
 			? SECCOMP_RET_TRACE
@@ -211,7 +212,7 @@ static void check_rule_decides(int number, const struct syscall_rule *rule)
 		satisfy(rule, arguments);
 		assert_true(holds(rule, arguments));
 		compare(number, arguments);
-		assert_int_equal(filter_answer(AUDIT_ARCH_X86_64, number, arguments),
+		assert_int_equal(filter_answer(NATIVE_AUDIT_ARCH, number, arguments),
 				 answer_for(rule->verdict));
 	}
 }
@@ -300,10 +301,10 @@ static void test_unlisted_numbers_are_not_implemented(void **state)
 	(void)state;
 	for (int number = 0; number < NUMBERS_TRIED; number++)
 		if (number >= SYSCALL_LIMIT || !syscall_table[number].name)
-			assert_int_equal(filter_answer(AUDIT_ARCH_X86_64, number, zeroes),
+			assert_int_equal(filter_answer(NATIVE_AUDIT_ARCH, number, zeroes),
 					 NOT_IMPLEMENTED);
 	for (size_t i = 0; i < ARRAY_LENGTH(extremes); i++) {
-		assert_int_equal(filter_answer(AUDIT_ARCH_X86_64, extremes[i], zeroes),
+		assert_int_equal(filter_answer(NATIVE_AUDIT_ARCH, extremes[i], zeroes),
 				 NOT_IMPLEMENTED);
 		compare(extremes[i], zeroes);
 	}
@@ -311,12 +312,17 @@ static void test_unlisted_numbers_are_not_implemented(void **state)
 
 static void test_other_abis_are_not_implemented(void **state)
 {
+	const uint32_t all[] = {AUDIT_ARCH_I386, AUDIT_ARCH_X86_64, AUDIT_ARCH_ARM,
+				AUDIT_ARCH_AARCH64};
 	const uint64_t zeroes[ARGUMENTS] = {0};
 
 	(void)state;
 	for (int number = 0; number < NUMBERS_TRIED; number++) {
-		assert_int_equal(filter_answer(AUDIT_ARCH_I386, number, zeroes), NOT_IMPLEMENTED);
-		assert_int_equal(filter_answer(AUDIT_ARCH_X86_64, number | X32_BIT, zeroes),
+		for (size_t i = 0; i < ARRAY_LENGTH(all); i++)
+			if (all[i] != NATIVE_AUDIT_ARCH)
+				assert_int_equal(filter_answer(all[i], number, zeroes),
+						 NOT_IMPLEMENTED);
+		assert_int_equal(filter_answer(NATIVE_AUDIT_ARCH, number | X32_BIT, zeroes),
 				 NOT_IMPLEMENTED);
 	}
 }
@@ -355,7 +361,7 @@ static bool lets_through(int number, uint32_t answer)
 static bool can_reach_kernel(int number)
 {
 	const struct sock_filter *program = (const void *)steps.data;
-	const struct seccomp_data call = {.nr = number, .arch = AUDIT_ARCH_X86_64};
+	const struct seccomp_data call = {.nr = number, .arch = NATIVE_AUDIT_ARCH};
 	enum {
 		UNSEEN,
 		KNOWN,
