@@ -1,17 +1,21 @@
 # `make` leaves the program at build/cordon. BUILD=DIR builds elsewhere; SANITIZE=address,undefined
 # instruments everything but the loader, which has no C library; WERROR=1 makes warnings errors.
+# `make ARCH=arm64 BUILD=build/arm64 SYSROOT=DIR` builds for the other processor.
 
 VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
+
+include arch/rules.mk
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # A newer compiler or library may warn about anything, and that must not stop a user's build.
 ifeq ($(WERROR),1)
 WARNINGS += -Werror
 endif
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DCORDON_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated
-HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection -fcf-protection -U_FORTIFY_SOURCE
+# `char` is unsigned on some processors, and what is stored or sorted must not depend on that.
+LANGUAGE := -std=gnu11 -fsigned-char -D_GNU_SOURCE -DCORDON_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(BRANCH_PROTECTION) -U_FORTIFY_SOURCE
 ifdef SANITIZE
 INSTRUMENT := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer -DCORDON_SANITIZED
 else
@@ -67,5 +71,5 @@ $(BUILD)/obj/%.o: %.c
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard */rules.mk)
+include $(filter-out arch/rules.mk,$(wildcard */rules.mk))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

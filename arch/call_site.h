@@ -7,5 +7,5 @@
 #ifdef __x86_64__
 #include "arch/x86_64/call_site.h"
 #else
-#error "cordon runs on x86-64 only"
+#include "arch/aarch64/call_site.h"
 #endif

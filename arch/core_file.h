@@ -7,5 +7,5 @@
 #ifdef __x86_64__
 #include "arch/x86_64/core_file.h"
 #else
-#error "cordon runs on x86-64 only"
+#include "arch/aarch64/core_file.h"
 #endif

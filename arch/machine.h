@@ -3,6 +3,8 @@
 
 #ifdef __x86_64__
 #include "arch/x86_64/machine.h"
+#elif defined(__aarch64__) && !defined(__AARCH64EB__)
+#include "arch/aarch64/machine.h"
 #else
-#error "cordon runs on x86-64 only"
+#error "cordon runs on x86-64 and arm64 only"
 #endif

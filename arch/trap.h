@@ -4,5 +4,5 @@
 #ifdef __x86_64__
 #include "arch/x86_64/trap.h"
 #else
-#error "cordon runs on x86-64 only"
+#include "arch/aarch64/trap.h"
 #endif

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/syscalls.h"
 #include "base/call_filter.h"
 #include "base/confine.h"
 #include "base/scoped.h"
@@ -24,7 +25,7 @@ static const struct allowed_call allowed[] = {
 	ALLOW_CALL(read),
 	ALLOW_CALL(write),
 	ALLOW_CALL(ftruncate),
-	ALLOW_CALL(poll),
+	ALLOW_CALL(libc_poll),
 	ALLOW_CALL(futex),
 	ALLOW_CALL(getrandom),
 	ALLOW_CALL(exit_group),

@@ -11,7 +11,7 @@
 
 enum {
 	BLOCK_BYTES = 256 << 10,
-	SPARE_BYTES = 2 * PAGE_BYTES, /* for the first headers, and for padding */
+	SPARE_PAGES = 2, /* for the first headers, and for padding */
 };
 
 static int write_at(uint64_t offset, const void *data, size_t size)
@@ -53,7 +53,7 @@ static void put_segment_header(struct wire_writer *out, uint32_t type, struct se
 		.p_vaddr = segment.start,
 		.p_filesz = segment.stored,
 		.p_memsz = type == PT_LOAD ? segment.stored + segment.zeros : 0,
-		.p_align = type == PT_LOAD ? PAGE_BYTES : sizeof(uint32_t),
+		.p_align = type == PT_LOAD ? (size_t)PAGE_BYTES : sizeof(uint32_t),
 	};
 
 	wire_put_raw(out, &header, sizeof(header));
@@ -112,7 +112,7 @@ static int write_segment(const struct segment *segment)
 			return -ESRCH;
 		if (got > 0 && !is_zero(block, (size_t)got))
 			err = write_at(segment->offset + done, block, (size_t)got);
-		done += got > 0 ? (uint64_t)got : PAGE_BYTES;
+		done += got > 0 ? (uint64_t)got : (uint64_t)PAGE_BYTES;
 	}
 	return err;
 }
@@ -160,7 +160,8 @@ int elf_file_write(const struct process *process)
 	notes_write(process, &threads, &notes);
 	libraries_find(process, &libraries);
 
-	const uint64_t fixed = notes.size + libraries.paths.size + SPARE_BYTES;
+	const uint64_t fixed =
+		notes.size + libraries.paths.size + SPARE_PAGES * (uint64_t)PAGE_BYTES;
 
 	if (fixed > process->room)
 		return -ENOSPC;

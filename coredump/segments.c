@@ -19,7 +19,7 @@ enum {
 	/* To read a hole of shared memory is to fill it, so a larger area gives only pages in use.
 	 */
 	MOST_WHOLE_BYTES = 64 << 20,
-	MOST_GAP_BYTES = 8 * PAGE_BYTES, /* a smaller gap is stored, to save a segment */
+	MOST_GAP_BYTES = 32 << 10, /* a smaller gap is stored, to save a segment */
 };
 
 struct choice {

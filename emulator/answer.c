@@ -85,7 +85,9 @@ static int64_t serve_call(struct host_fd channel, struct emulator_frame frame, c
 		ANSWERED(mincore);
 		ANSWERED(getcpu);
 		ANSWERED(times);
+#if HAS_LEGACY_CALLS
 		ANSWERED(time);
+#endif
 		ANSWERED(gettimeofday);
 		ANSWERED(clock_getres);
 	case SYS_exit_group:

@@ -24,7 +24,8 @@ static void put_string(const struct caller *caller, struct guest_ptr from, size_
 	/* No piece crosses into a page that the string may not reach. */
 	while (size < most && !memchr(bytes, '\0', size)) {
 		const struct guest_ptr next = {from.addr + size};
-		const size_t piece = MIN(PAGE_BYTES - next.addr % PAGE_BYTES, most - size);
+		const size_t piece =
+			MIN(SMALLEST_PAGE_BYTES - next.addr % SMALLEST_PAGE_BYTES, most - size);
 
 		if (caller_read(caller, bytes + size, next, piece) < 0) {
 			size = 0;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/syscalls.h"
 #include "base/call_filter.h"
 #include "base/confine.h"
 #include "base/scoped.h"
@@ -22,7 +23,7 @@ static const struct allowed_call allowed[] = {
 	ALLOW_CALL(write),
 	ALLOW_CALL(sysinfo),
 	ALLOW_CALL(getrandom),
-	ALLOW_CALL(time),
+	ALLOW_CALL(libc_time),
 	ALLOW_CALL(exit_group),
 	ALLOW_CALL(times),
 	ALLOW_CALL(clock_getres),
@@ -31,7 +32,7 @@ static const struct allowed_call allowed[] = {
 	ALLOW_CALL(gettimeofday),
 	/* For the sockets of inotify instances. It can name no address, and send no descriptor. */
 	ALLOW_CALL(recvmsg),
-	ALLOW_CALL(poll),
+	ALLOW_CALL(libc_poll),
 	ALLOW_CALL(restart_syscall),
 	ALLOW_CALL(close),
 	ALLOW_CALL_IF(sendto, 4, 0),

@@ -75,8 +75,8 @@ static int refuse_platform(struct source *source)
 {
 	return source_refuse(source,
 			     "has no image for linux/" NATIVE_IMAGE_ARCHITECTURE
-			     " that this processor runs (up to variant v%d); copy that platform",
-			     native_level());
+			     " that this processor runs (up to variant %s); copy that platform",
+			     level_name(native_level()));
 }
 
 static int try_member(struct source *source, const char *name)

@@ -44,7 +44,7 @@ static bool is_absent_or_among(const json_t *object, const char *key, const char
 
 static int rank_of_level(int level)
 {
-	return RANK_BASELINE + level - 1;
+	return RANK_BASELINE + level - NATIVE_LOWEST_LEVEL;
 }
 
 int runnable_best_rank(void)
@@ -63,8 +63,8 @@ int runnable_platform_rank(const json_t *platform)
 		return RANK_NONE;
 	if (!variant || !*variant)
 		return RANK_BASELINE;
-	for (int level = 1; level <= NATIVE_HIGHEST_LEVEL; level++)
-		if (text_equal(variant, (char[]){'v', (char)('0' + level), '\0'}))
+	for (int level = NATIVE_LOWEST_LEVEL; level_name(level); level++)
+		if (text_equal(variant, level_name(level)))
 			return level <= native_level() ? rank_of_level(level) : RANK_NONE;
 	return RANK_UNKNOWN;
 }

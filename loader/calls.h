@@ -3,9 +3,9 @@
 
 #include <signal.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "arch/loader.h"
+#include "arch/syscalls.h"
 #include "protocol/loader.h"
 
 /* The mark tells the supervisor not to send this call here again. */

@@ -140,8 +140,10 @@ static long result_of(long number, const uint64_t arguments[6])
 	switch (number) {
 	case SYS_socket:
 		return open_trapped(number, raw[0], raw[1], raw[2], raw[1] & SOCK_CLOEXEC);
+#if HAS_LEGACY_CALLS
 	case SYS_inotify_init:
 		return open_trapped(number, 0, 0, 0, false);
+#endif
 	case SYS_inotify_init1:
 		return open_trapped(number, raw[0], 0, 0, raw[0] & IN_CLOEXEC);
 	case SYS_read:

@@ -106,6 +106,26 @@ static uint64_t map_image(const struct loader_image *image)
 	return bias;
 }
 
+/* The kernel would do this for the image that it enters. A dynamic linker does it for the rest. */
+static void guard_code(const struct loader_image *image, uint64_t bias)
+{
+	const uint64_t headers = layout_headers(image);
+	const long extra = headers ? extra_code_protection((const Elf64_Phdr *)(bias + headers),
+							   image->header.e_phnum, bias)
+				   : 0;
+
+	/* A processor that has no such guards refuses, and the code stays as it is. */
+	for (uint32_t i = 0; extra && i < image->segment_count; i++) {
+		const Elf64_Phdr *segment = &image->segments[i];
+		const uint64_t start = page_down(bias + segment->p_vaddr);
+		const uint64_t end = page_up(bias + segment->p_vaddr + segment->p_memsz);
+
+		if (segment->p_flags & PF_X)
+			kernel_call(SYS_mprotect, (long)start, (long)(end - start),
+				    layout_protection(segment) | extra, 0, 0, 0);
+	}
+}
+
 /* What the auxiliary vector is to say, and the bytes that it points at. */
 struct auxiliary {
 	struct loader_plan *plan;
@@ -235,6 +255,9 @@ void loader_main(uint64_t *stack)
 	if (plan.interpreter.segment_count > 0) {
 		auxiliary.interpreter_bias = map_image(&plan.interpreter);
 		entry = auxiliary.interpreter_bias + plan.interpreter.header.e_entry;
+		guard_code(&plan.interpreter, auxiliary.interpreter_bias);
+	} else {
+		guard_code(&plan.program, auxiliary.program_bias);
 	}
 
 	uint64_t *fresh = __builtin_alloca_with_align(

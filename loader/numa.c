@@ -6,8 +6,7 @@
 #include "loader/emulation.h"
 
 enum {
-	MOST_NODES = PAGE_BYTES * 8,
-	WORD_BITS = 64,
+	WORD_BITS = 64
 };
 
 long emulate_get_mempolicy(const uint64_t arguments[6])
@@ -18,7 +17,7 @@ long emulate_get_mempolicy(const uint64_t arguments[6])
 	const int mode = MPOL_DEFAULT; /* or the node, which is 0 too */
 
 	if ((flags & ~(uint64_t)(MPOL_F_NODE | MPOL_F_ADDR | MPOL_F_MEMS_ALLOWED)) ||
-	    (nodes && (count == 0 || count > MOST_NODES)) ||
+	    (nodes && (count == 0 || count > (uint64_t)PAGE_BYTES * 8)) ||
 	    (arguments[3] && !(flags & MPOL_F_ADDR)))
 		return -EINVAL;
 	if (arguments[0] && !guarded_copy((void *)arguments[0], &mode, sizeof(mode)))

@@ -43,7 +43,8 @@ static long position_of(int fd)
 static long poll_one(int fd, short event, bool waits)
 {
 	struct pollfd source = {.fd = fd, .events = event};
-	const long count = plain_call(SYS_poll, (long)&source, 1, waits ? -1 : 0, 0);
+	struct timespec no_time = {0};
+	const long count = plain_call(SYS_ppoll, (long)&source, 1, waits ? 0 : (long)&no_time, 0);
 
 	return count < 0 ? count : count == 0 ? -EAGAIN : source.revents;
 }

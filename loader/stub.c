@@ -27,9 +27,6 @@ struct named {
 	unsigned flags;
 };
 
-const uint64_t stub_calls[] = {STUB_CALLS_IN(0), STUB_CALLS_IN(1), STUB_CALLS_IN(2),
-			       STUB_CALLS_IN(3), STUB_CALLS_IN(4), STUB_CALLS_IN(5),
-			       STUB_CALLS_IN(6), STUB_CALLS_IN(7)};
 struct stub_state stub_state;
 struct stub_plan stub_plan;
 const struct lookup_cache *stub_cache;
@@ -237,13 +234,8 @@ long stub_answer(long number, const uint64_t arguments[6])
 {
 	const struct reading reading = {stub_cache, stub_cache->epoch};
 	const uint64_t *raw = arguments;
-	const uint64_t cwd = (uint64_t)AT_FDCWD;
 
 	switch (stub_state.is_off ? -1 : number) {
-	case SYS_stat:
-		return answer_stat(reading, named(cwd, raw[0], 0), raw[1], false);
-	case SYS_lstat:
-		return answer_stat(reading, named(cwd, raw[0], AT_SYMLINK_NOFOLLOW), raw[1], false);
 	case SYS_fstat:
 		return answer_fstat(reading, (int)raw[0], raw[1], false);
 	case SYS_newfstatat:
@@ -252,18 +244,12 @@ long stub_answer(long number, const uint64_t arguments[6])
 		return raw[3] & STATX__RESERVED
 			       ? STUB_NO_ANSWER
 			       : answer_stat(reading, named(raw[0], raw[1], raw[2]), raw[4], true);
-	case SYS_access:
-		return answer_access(reading, named(cwd, raw[0], 0), (unsigned)raw[1]);
 	case SYS_faccessat:
 		return answer_access(reading, named(raw[0], raw[1], 0), (unsigned)raw[2]);
 	case SYS_faccessat2:
 		return answer_access(reading, named(raw[0], raw[1], raw[3]), (unsigned)raw[2]);
-	case SYS_readlink:
-		return answer_readlink(reading, AT_FDCWD, raw[0], raw[1], (int)raw[2]);
 	case SYS_readlinkat:
 		return answer_readlink(reading, (int)raw[0], raw[1], raw[2], (int)raw[3]);
-	case SYS_open:
-		return answer_open(reading, named(cwd, raw[0], raw[1]), NULL);
 	case SYS_openat:
 		return answer_open(reading, named(raw[0], raw[1], raw[2]), &raw[3]);
 	case SYS_getdents64:
@@ -272,6 +258,20 @@ long stub_answer(long number, const uint64_t arguments[6])
 		return lock_leases_answer((int)raw[0], (int)raw[1], raw[2]);
 	case SYS_getcwd:
 		return answer_getcwd(reading, (char *)raw[0], raw[1]);
+#if HAS_LEGACY_CALLS
+	case SYS_stat:
+		return answer_stat(reading, named((uint64_t)AT_FDCWD, raw[0], 0), raw[1], false);
+	case SYS_lstat:
+		return answer_stat(reading, named((uint64_t)AT_FDCWD, raw[0], AT_SYMLINK_NOFOLLOW),
+				   raw[1], false);
+	case SYS_access:
+		return answer_access(reading, named((uint64_t)AT_FDCWD, raw[0], 0),
+				     (unsigned)raw[1]);
+	case SYS_readlink:
+		return answer_readlink(reading, AT_FDCWD, raw[0], raw[1], (int)raw[2]);
+	case SYS_open:
+		return answer_open(reading, named((uint64_t)AT_FDCWD, raw[0], raw[1]), NULL);
+#endif
 	default:
 		return STUB_NO_ANSWER;
 	}

@@ -16,7 +16,6 @@
 extern struct stub_state stub_state;
 extern struct stub_plan stub_plan;
 extern const struct lookup_cache *stub_cache; /* NULL until it is mapped */
-extern const uint64_t stub_calls[STUB_CALL_LIMIT / 64];
 #pragma GCC visibility pop
 
 void stub_map_cache(int fd);

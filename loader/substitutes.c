@@ -18,6 +18,7 @@ enum {
 	TICKS_PER_SECOND = 100, /* of times(2) */
 };
 
+#if HAS_LEGACY_CALLS
 /* Another thread's exec in between would keep the new descriptor. */
 static long substitute_dup3(const long *raw)
 {
@@ -69,6 +70,7 @@ static long substitute_alarm(const long *raw)
 
 	return left.tv_sec + (left.tv_usec >= MILLION / 2 || (!left.tv_sec && left.tv_usec));
 }
+#endif
 
 /* The timer stands still between the two calls. */
 static long substitute_getitimer(const long *raw)
@@ -153,6 +155,23 @@ long substitute_call(long number, const long *raw)
 	switch (number) {
 	case SYS_dup:
 		return plain_call(SYS_fcntl, raw[0], F_DUPFD, 0, 0);
+	case SYS_rt_sigsuspend:
+		return raw[0] ? kernel_call(SYS_ppoll, 0, 0, 0, raw[0], raw[1], 0) : -EFAULT;
+	case SYS_nanosleep:
+		return plain_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, raw[0], raw[1]);
+	case SYS_getitimer:
+		return substitute_getitimer(raw);
+	case SYS_getrusage:
+		return substitute_getrusage(raw);
+	case SYS_fdatasync:
+		return plain_call(SYS_fsync, raw[0], 0, 0, 0);
+	case SYS_msync:
+		return substitute_msync(raw);
+	case SYS_preadv:
+		return transfer_pieces(SYS_pread64, raw);
+	case SYS_pwritev:
+		return transfer_pieces(SYS_pwrite64, raw);
+#if HAS_LEGACY_CALLS
 	case SYS_dup3:
 		return substitute_dup3(raw);
 	case SYS_poll:
@@ -163,26 +182,11 @@ long substitute_call(long number, const long *raw)
 		return plain_call(SYS_epoll_pwait, raw[0], raw[1], raw[2], raw[3]);
 	case SYS_pause:
 		return plain_call(SYS_ppoll, 0, 0, 0, 0);
-	case SYS_rt_sigsuspend:
-		return raw[0] ? kernel_call(SYS_ppoll, 0, 0, 0, raw[0], raw[1], 0) : -EFAULT;
-	case SYS_nanosleep:
-		return plain_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, raw[0], raw[1]);
 	case SYS_alarm:
 		return substitute_alarm(raw);
-	case SYS_getitimer:
-		return substitute_getitimer(raw);
-	case SYS_getrusage:
-		return substitute_getrusage(raw);
 	case SYS_fork:
 		return plain_call(SYS_clone, SIGCHLD, 0, 0, 0);
-	case SYS_fdatasync:
-		return plain_call(SYS_fsync, raw[0], 0, 0, 0);
-	case SYS_msync:
-		return substitute_msync(raw);
-	case SYS_preadv:
-		return transfer_pieces(SYS_pread64, raw);
-	case SYS_pwritev:
-		return transfer_pieces(SYS_pwrite64, raw);
+#endif
 	default:
 		return -ENOSYS;
 	}

@@ -2,15 +2,10 @@
 
 #include <sys/mman.h>
 
+#include "arch/patching.h"
 #include "loader/calls.h"
 #include "loader/held.h"
 #include "loader/stub.h"
-
-enum {
-	/* Below where linkers put a program of fixed address, which is out of a jump's reach. */
-	FAR_JUMPS_AT = 0x1ff000,
-	GO_INDEX = TRAMPOLINE_COUNT,
-};
 
 static struct {
 	uint64_t call;
@@ -18,32 +13,7 @@ static struct {
 	long number;
 } sites[TRAMPOLINE_COUNT];
 static unsigned site_count;
-static bool has_far_jumps;
 static atomic_flag adopting;
-
-static uint64_t trampoline_at(unsigned index)
-{
-	return (uint64_t)(index == GO_INDEX ? go_trampoline
-					    : &trampolines[(size_t)index * TRAMPOLINE_BYTES]);
-}
-
-static bool protect(uint64_t start, uint64_t end, int protection)
-{
-	start &= ~(uint64_t)(PAGE_BYTES - 1);
-	return plain_call(SYS_mprotect, (long)start, (long)(end - start), protection, 0) == 0;
-}
-
-static uint64_t far_jump_to(unsigned index)
-{
-	if (!has_far_jumps &&
-	    kernel_call(SYS_mmap, FAR_JUMPS_AT, PAGE_BYTES, PROT_READ | PROT_WRITE,
-			MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == FAR_JUMPS_AT) {
-		for (unsigned i = 0; i <= GO_INDEX; i++)
-			site_write_far_jump(FAR_JUMPS_AT + i * TRAMPOLINE_BYTES, trampoline_at(i));
-		has_far_jumps = protect(FAR_JUMPS_AT, FAR_JUMPS_AT + 1, PROT_READ | PROT_EXEC);
-	}
-	return has_far_jumps ? FAR_JUMPS_AT + index * TRAMPOLINE_BYTES : 0;
-}
 
 /* The code must be writable. */
 static void take_over(uint64_t call, long number, bool is_alone)
@@ -54,13 +24,8 @@ static void take_over(uint64_t call, long number, bool is_alone)
 			? site_kind_of(&code, number)
 			: SITE_UNKNOWN;
 	const unsigned index = kind == SITE_GO ? GO_INDEX : site_count;
-	uint64_t target = trampoline_at(index);
 
 	if (kind == SITE_UNKNOWN || (kind == SITE_GO ? go_call : site_count == TRAMPOLINE_COUNT))
-		return;
-	if (!site_can_reach(call, target) && site_can_reach(call, FAR_JUMPS_AT))
-		target = far_jump_to(index);
-	if (!target || !site_can_reach(call, target))
 		return;
 	if (kind == SITE_GO) {
 		go_call = call;
@@ -69,7 +34,7 @@ static void take_over(uint64_t call, long number, bool is_alone)
 		sites[index].kind = kind;
 		sites[index].number = number;
 	}
-	if (site_write_jump(call, kind, target, is_alone) && kind != SITE_GO)
+	if (site_lead_to_stub(call, kind, index, is_alone) && kind != SITE_GO)
 		site_count++;
 }
 
@@ -97,13 +62,13 @@ void trampolines_take_known(int fd, uint64_t address, uint64_t size, uint64_t of
 
 		if (!is_wanted(site, file.st_ino) || site->offset - offset >= size)
 			continue;
-		is_writable =
-			is_writable || protect(address, address + size, protection | PROT_WRITE);
+		is_writable = is_writable ||
+			      protect_code(address, address + size, protection | PROT_WRITE);
 		if (is_writable)
 			take_over(address + (site->offset - offset), site->number, true);
 	}
 	if (is_writable)
-		protect(address, address + size, protection);
+		protect_code(address, address + size, protection);
 	atomic_flag_clear(&adopting);
 }
 
@@ -116,9 +81,9 @@ uint64_t trampoline_adopt(struct trampoline_frame *frame, uint64_t call)
 		return call;
 	if (stub_state.is_off || !stub_may_answer(frame->result)) {
 		held_drop_leftovers();
-	} else if (stub_start() && protect(start, end, PROT_READ | PROT_WRITE | PROT_EXEC)) {
+	} else if (stub_start() && protect_code(start, end, PROT_READ | PROT_WRITE | PROT_EXEC)) {
 		take_over(call, frame->result, stub_state.is_alone);
-		protect(start, end, PROT_READ | PROT_EXEC);
+		protect_code(start, end, PROT_READ | PROT_EXEC);
 	}
 	atomic_flag_clear(&adopting);
 	return call;

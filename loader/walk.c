@@ -69,7 +69,8 @@ static const char *measure(const char *path)
 	char sample;
 
 	for (const char *at = path; at - path < PATH_MAX; at++) {
-		if ((at == path || (uint64_t)at % PAGE_BYTES == 0) && !guarded_copy(&sample, at, 1))
+		if ((at == path || (uint64_t)at % SMALLEST_PAGE_BYTES == 0) &&
+		    !guarded_copy(&sample, at, 1))
 			return NULL;
 		if (!*at)
 			return at;

@@ -11,11 +11,9 @@
 #include "meter/accounts.h"
 #include "meter/sockets.h"
 
-enum {
-	USUAL_PIPE_BYTES = 16 * PAGE_BYTES,
-	/* Its own structures, and the pages that it keeps for the next write. */
-	EMPTY_PIPE_BYTES = 2 * PAGE_BYTES + 2048,
-};
+#define USUAL_PIPE_BYTES (16 * (uint64_t)PAGE_BYTES)
+/* Its own structures, and the pages that it keeps for the next write. */
+#define EMPTY_PIPE_BYTES (2 * (uint64_t)PAGE_BYTES + 2048)
 
 /* Sets of inode numbers. */
 struct registry {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/syscalls.h"
 #include "base/call_filter.h"
 #include "base/confine.h"
 #include "base/monotonic.h"
@@ -35,7 +36,7 @@ static int confine(void)
 		ALLOW_CALL(getdents64),
 		ALLOW_CALL_IF(sendto, 4, 0),
 		ALLOW_CALL(recvfrom),
-		ALLOW_CALL(epoll_wait),
+		ALLOW_CALL(libc_epoll_wait),
 		ALLOW_CALL(getppid),
 		ALLOW_CALL(clock_gettime),
 		ALLOW_CALL(getrandom),

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/syscalls.h"
 #include "arch/trap.h"
 #include "base/path.h"
 #include "base/scoped.h"
@@ -51,19 +52,21 @@ static const struct shape {
 	int data; /* a link's text, or the times */
 } shapes[] = {
 	{SYS_openat, OPERATION_OPEN, {{1, 2}}, 3, 4, 0},
-	{SYS_mkdir, OPERATION_MKDIR, {{0, 1}}, 0, 2, 0},
 	{SYS_mkdirat, OPERATION_MKDIR, {{1, 2}}, 0, 3, 0},
-	{SYS_symlink, OPERATION_SYMLINK, {{0, 2}}, 0, 0, 1},
 	{SYS_symlinkat, OPERATION_SYMLINK, {{2, 3}}, 0, 0, 1},
-	{SYS_link, OPERATION_LINK, {{0, 1}, {0, 2}}, 0, 0, 0},
 	{SYS_linkat, OPERATION_LINK, {{1, 2}, {3, 4}}, 0, 0, 0},
-	{SYS_rename, OPERATION_RENAME, {{0, 1}, {0, 2}}, 0, 0, 0},
 	{SYS_renameat, OPERATION_RENAME, {{1, 2}, {3, 4}}, 0, 0, 0},
 	{SYS_renameat2, OPERATION_RENAME, {{1, 2}, {3, 4}}, 5, 0, 0},
-	{SYS_unlink, OPERATION_UNLINK, {{0, 1}}, 0, 0, 0},
 	{SYS_unlinkat, OPERATION_UNLINK, {{1, 2}}, 3, 0, 0},
-	{SYS_rmdir, OPERATION_UNLINK, {{0, 1}}, 0, 0, 0},
 	{SYS_utimensat, OPERATION_SET_TIMES, {{1, 2}}, 0, 0, 3},
+#if HAS_LEGACY_CALLS
+	{SYS_mkdir, OPERATION_MKDIR, {{0, 1}}, 0, 2, 0},
+	{SYS_symlink, OPERATION_SYMLINK, {{0, 2}}, 0, 0, 1},
+	{SYS_link, OPERATION_LINK, {{0, 1}, {0, 2}}, 0, 0, 0},
+	{SYS_rename, OPERATION_RENAME, {{0, 1}, {0, 2}}, 0, 0, 0},
+	{SYS_unlink, OPERATION_UNLINK, {{0, 1}}, 0, 0, 0},
+	{SYS_rmdir, OPERATION_UNLINK, {{0, 1}}, 0, 0, 0},
+#endif
 };
 
 static struct host_fd monitor_channel = {-1};
@@ -108,8 +111,11 @@ static int describe(const struct shape *shape, const ucontext_t *context, struct
 	const void *data = pointer(context, shape->data);
 
 	call->operation = shape->operation;
-	call->flags =
-		shape->number == SYS_rmdir ? AT_REMOVEDIR : (int)argument(context, shape->flags);
+	call->flags = (int)argument(context, shape->flags);
+#if HAS_LEGACY_CALLS
+	if (shape->number == SYS_rmdir)
+		call->flags = AT_REMOVEDIR;
+#endif
 	call->mode = (mode_t)argument(context, shape->mode);
 	call->times[0] = call->times[1] = (struct timespec){.tv_nsec = UTIME_NOW};
 	if (data && shape->operation == OPERATION_SET_TIMES)

@@ -1,6 +1,5 @@
 #include "supervisor/net_hooks.h"
 
-#include "arch/registers.h"
 #include "supervisor/guest/signals.h"
 #include "supervisor/ptrace/stop.h"
 
@@ -59,7 +58,7 @@ void net_hooks_on_trap(struct task *task)
 {
 	struct registers registers;
 
-	if (stop_state_of(task) != STOP_RUNNING || registers_read(task->tid, &registers) < 0 ||
+	if (stop_state_of(task) != STOP_RUNNING || registers_read(&task->tracee, &registers) < 0 ||
 	    registers_result(&registers) < 0)
 		return;
 
@@ -70,7 +69,7 @@ void net_hooks_on_trap(struct task *task)
 	if (err == 0)
 		return;
 	registers_set_result(&registers, err);
-	registers_write(task->tid, &registers);
+	registers_write(&task->tracee, &registers);
 	net_hooks_refuse_send(task, err, call.number == SYS_sendto ? call.arguments[3] : 0);
 }
 

@@ -13,13 +13,28 @@ $(LOADER): $(wildcard loader/*.[ch] arch/*.h arch/$(ARCHITECTURE)/*) base/result
 		protocol/git_role.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIE -ffreestanding -mgeneral-regs-only -fvisibility=hidden \
-		-fcf-protection=none -fno-stack-protector -fno-jump-tables \
+		$(LOADER_FLAGS) -fno-stack-protector -fno-jump-tables \
 		-fno-asynchronous-unwind-tables -U_FORTIFY_SOURCE -nostdlib -static-pie -s \
 		-Wl,-z,noexecstack,-z,noseparate-code,-z,norelro,--build-id=none -o $@ $(filter %.c %.S,$^)
 
-$(FILTER_MAKER): $(call objects,$(wildcard syscalls/generate/*.c) syscalls/table/table.c base/fd.c)
+FILTER_TABLES := syscalls/generate/supervisor_calls.c syscalls/table/table.c
+FILTER_CODE := syscalls/generate/make_filter.c base/fd.c
+
+ifeq ($(IS_CROSS),)
+$(FILTER_MAKER): $(call objects,$(FILTER_TABLES) $(FILTER_CODE))
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -lseccomp
+else
+# The maker runs here, but its tables have the other processor's numbers and flags. Without vector
+# registers, no header brings in types that this machine's compiler lacks.
+$(BUILD)/obj/%.i: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(CPPFLAGS) -MMD -MP -MT $@ -MF $@.d -mgeneral-regs-only -E -o $@ $<
+
+$(FILTER_MAKER): $(FILTER_TABLES:%.c=$(BUILD)/obj/%.i) $(FILTER_CODE)
+	@mkdir -p $(@D)
+	$(BUILD_CC) $(LANGUAGE) -o $@ $^ -lseccomp
+endif
 
 # LeakSanitizer needs ptrace, which a build inside a sandbox does not have.
 $(BUILD)/generated/%.bpf: $(FILTER_MAKER)

@@ -56,23 +56,22 @@ int tracer_attach(struct vfs_context *context)
 		       : 0;
 }
 
-/* This fails only if the task has been killed, which the tracer then hears of. */
-static void resume(pid_t tid, int signal)
+/* For a task that is new, or has a new program. */
+static void resume(pid_t tid)
 {
-	ptrace(tracing_stops_calls() ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, (long)signal);
+	resume_as_asked(tid, (struct resumption){.stops_calls = tracing_stops_calls()});
 }
 
-/* Any stop cancels a trap that the tracer has asked for, so it asks again. */
 static void resume_task(struct task *task, int signal)
 {
 	const enum stop_state state = stop_state_of(task);
+	/* An exec must be caught if it returns. */
+	const bool stops_calls = tracing_stops_calls() || state == STOP_EXECING;
+	/* Any stop cancels a trap that the tracer has asked for, so it asks again. */
+	const bool wants_trap =
+		state == STOP_PARKING || state == STOP_WAKING || suspend_is_pending(task);
 
-	if (state == STOP_PARKING || state == STOP_WAKING || suspend_is_pending(task))
-		ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
-	if (state == STOP_EXECING)
-		ptrace(PTRACE_SYSCALL, task->tid, 0, 0); /* to catch it if the exec returns */
-	else
-		resume(task->tid, signal);
+	tracee_resume(&task->tracee, (struct resumption){signal, stops_calls, wants_trap});
 }
 
 /* Only the tracer reaps, so an id in its hands is still a guest's. */
@@ -198,7 +197,7 @@ static void on_fork(struct task *parent)
 	if (!parent->loaded)
 		jobs_on_fork(parent, tid);
 	if (first_stop == SIGTRAP)
-		resume(tid, 0);
+		resume(tid);
 	else if (first_stop)
 		ptrace(PTRACE_LISTEN, tid, 0, 0);
 }
@@ -224,13 +223,13 @@ static void on_signal(struct task *task, int signal)
 	struct registers registers;
 
 	signal_restore_sender(task);
-	if (registers_read(task->tid, &registers) < 0)
+	if (registers_read(&task->tracee, &registers) < 0)
 		return;
 	if (call_sites_catch_fault(task, &registers, signal))
 		signal = 0;
 	if (signal == 0 || park_on_signal(task, &registers) ||
 	    restart_repair(task, &registers, signal))
-		registers_write(task->tid, &registers);
+		registers_write(&task->tracee, &registers);
 	if (net_hooks_own_signal(task, signal))
 		signal = 0;
 	tracing_on_signal(task, signal);
@@ -243,7 +242,7 @@ static void on_seccomp_stop(struct task *task)
 	struct registers registers;
 
 	/* This fails only if the task has been killed, and the kernel then skips the call. */
-	if (registers_read(task->tid, &registers) < 0)
+	if (registers_read(&task->tracee, &registers) < 0)
 		return;
 
 	struct call_site call = registers_call(&registers);
@@ -251,13 +250,13 @@ static void on_seccomp_stop(struct task *task)
 	if (call.number == SYS_clone && (call.arguments[0] & CLONE_UNTRACED)) {
 		/* Sanitizers ask for an untraced helper. The filter runs again without the flag. */
 		call.arguments[0] &= ~(uint64_t)CLONE_UNTRACED;
-		registers_set_call(&registers, &call);
+		registers_resubmit_call(&registers, &call);
 	} else if (narrowed_fate_of(call.number) == NARROWED_IN_LOADER) {
 		tracing_note_diverted(task, emulate_at_stop(task, &registers));
 	} else if (!credentials_on_call(task, &registers)) {
 		exec_on_call(task, &registers);
 	}
-	registers_write(task->tid, &registers);
+	registers_write(&task->tracee, &registers);
 	tracer.thread_has_execed |= stop_state_of(task) == STOP_EXECING && task->tid != task->pid;
 }
 
@@ -296,16 +295,18 @@ static void on_stop(pid_t tid, int status)
 		kill(tid, SIGKILL);
 	} else if (event == PTRACE_EVENT_EXEC) {
 		if (exec_on_done(tid, jobs_on_start))
-			resume(tid, 0);
+			resume(tid);
 		else
 			on_spoiled_exec(tid);
 	} else {
 		scoped_task task = task_find(tid);
 
-		if (task)
-			on_task_stop(task, event, status & 0xff);
-		else
+		if (!task)
 			early_stops_add(tid, status & 0xff);
+		else if (tracee_takes_stop(&task->tracee, event, status & 0xff))
+			resume_task(task, 0);
+		else
+			on_task_stop(task, event, status & 0xff);
 	}
 }
 

@@ -2,7 +2,6 @@
  * cordon-supervisor's main(), and dispatch, which leads each call to its handler. This file sits
  * above the handlers and supervisor/, and hands the supervisor what it needs of syscalls/.
  */
-#include "arch/syscalls.h"
 #include "supervisor/observe/attempts.h"
 #include "supervisor/observe/evidence.h"
 #include "supervisor/start.h"

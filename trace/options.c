@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "arch/syscalls.h"
 #include "base/number.h"
 #include "base/scoped.h"
 #include "cli/say.h"
@@ -75,19 +76,15 @@ static bool is_in_class(int number, const char *class)
 					 SYS_getsockopt,
 					 SYS_setsockopt,
 					 -1};
-	static const int of_processes[] = {SYS_clone,  SYS_clone3,
-					   SYS_fork,   SYS_vfork,
-					   SYS_execve, SYS_execveat,
-					   SYS_exit,   SYS_exit_group,
-					   SYS_wait4,  SYS_waitid,
-					   SYS_kill,   SYS_tkill,
-					   SYS_tgkill, SYS_pidfd_send_signal,
-					   -1};
+	static const int of_processes[] = {
+		SYS_clone, SYS_clone3, SYS_execve, SYS_execveat, SYS_exit,   SYS_exit_group,
+		SYS_wait4, SYS_waitid, SYS_kill,   SYS_tkill,	 SYS_tgkill, SYS_pidfd_send_signal,
+		-1};
 	const int *member = text_equal(class, "network")   ? of_sockets
 			    : text_equal(class, "process") ? of_processes
 							   : NULL;
 
-	while (member && *member >= 0 && *member != number)
+	while (member && *member >= 0 && *member != syscall_modern_form(number))
 		member++;
 	return member ? *member >= 0 : text_equal(class, "file") && names_a_file(number);
 }

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 
+#include "arch/syscalls.h"
 #include "base/results.h"
 #include "base/scoped.h"
 #include "base/text.h"
@@ -51,7 +52,7 @@ int render_argument_count(const struct trace_record *record)
 	/* The table does not describe what is never allowed. */
 	if (!row || (row->verdict.action == SYSCALL_REFUSE && row->rule_count == 0))
 		return 6;
-	if ((at || record->number == SYS_open) &&
+	if (syscall_modern_form(record->number) == SYS_openat &&
 	    !(record->arguments[1 + at] & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))))
 		return 2 + at;
 	while (count < 6 && syscall_arguments(row)[count].name[0])

@@ -15,8 +15,8 @@
 #define STUB_CALL_LIMIT 512
 
 /* How far after `call_instruction` these places are in loader.S. */
-#define STUB_COPY_AT 16	       /* the one instruction of guarded_copy() that may fault */
-#define STUB_COPY_FAILED_AT 32 /* where it goes on after a fault */
+#define STUB_COPY_AT 16	       /* the instruction of guarded_copy() that may fault */
+#define STUB_COPY_FAILED_AT 32 /* the end of its code, where it goes on after a fault */
 #define STUB_ADOPT_AT 48       /* where a thread is sent to take over a site */
 #define EMULATION_AT 64	       /* where it is sent to emulate a call */
 
@@ -102,9 +102,10 @@ static inline enum site_kind site_kind_of(const struct site_code *site, long num
 }
 
 /* A C library compares the result with -4096. Go's runtime, with its small stacks, does not. */
-static inline bool site_is_compiled_c(const struct site_code *site)
+static inline bool site_has_room_on_stack(const struct site_code *site, enum site_kind kind)
 {
-	return site_number_in(site->after + (site->after[0] == 0x48), 5) == 0xfffff0003d;
+	return (kind != SITE_FIXED && kind != SITE_CWD) ||
+	       site_number_in(site->after + (site->after[0] == 0x48), 5) == 0xfffff0003d;
 }
 
 static inline bool site_can_reach(uint64_t call, uint64_t target)

@@ -8,8 +8,10 @@ __attribute__((no_sanitize("shift"))) static inline _Bool x86_cpu_active(unsigne
 
 #include <sys/platform/x86.h>
 
+#define NATIVE_VARIANTS "v1", "v2", "v3", "v4"
+
 enum {
-	NATIVE_HIGHEST_LEVEL = 4
+	NATIVE_LOWEST_LEVEL = 1
 };
 
 /* glibc's "active" also means that the kernel saves the registers that a feature needs. */

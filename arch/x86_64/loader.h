@@ -1,21 +1,6 @@
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-/* The tracer points a thread here to make it run a call. */
-__attribute__((visibility("hidden"))) extern const char call_instruction[];
-
-/* There are TRAMPOLINE_COUNT of these, TRAMPOLINE_BYTES apart. */
-__attribute__((visibility("hidden"))) extern const char trampolines[];
-
-/* Go's one site jumps here, and `go_call` is that site. */
-__attribute__((visibility("hidden"))) extern const char go_trampoline[];
-__attribute__((visibility("hidden"))) extern uint64_t go_call;
-
-/* As memcpy(3), but a bad address gives false: the tracer sees the fault, and steps past it. */
-__attribute__((visibility("hidden"))) bool guarded_copy(void *to, const void *from, size_t size);
+#include <elf.h>
 
 static inline long kernel_call(long number, long first, long second, long third, long fourth,
 			       long fifth, long sixth)
@@ -32,9 +17,6 @@ static inline long kernel_call(long number, long first, long second, long third,
 			 : "rcx", "r11", "memory");
 	return result;
 }
-
-/* Tells the static analyser that the next call will fill in this object. */
-#define kernel_will_fill(object) __asm__("" : "=m"(object))
 
 /* rdx would be a function for atexit(3). */
 static inline _Noreturn void enter_program(const uint64_t *stack, uint64_t entry)
@@ -54,4 +36,13 @@ static inline _Noreturn void give_up(void)
 {
 	for (;;)
 		__asm__ volatile("hlt");
+}
+
+/* What Linux adds to the protection of the code that it enters. */
+static inline long extra_code_protection(const Elf64_Phdr *headers, unsigned count, uint64_t bias)
+{
+	(void)headers;
+	(void)count;
+	(void)bias;
+	return 0;
 }

@@ -1,38 +1,20 @@
 #pragma once
 
 #include <elf.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 
-#include "base/fd.h"
-
 enum {
-	SYSCALL_INSTRUCTION_BYTES = 2
+	SYSCALL_INSTRUCTION_BYTES = 2,
+	SLEEP_CALL = SYS_pause,
 };
 
 struct registers {
 	struct user_regs_struct raw;
 };
-
-/* A call as a task makes it. `next` is the address after the instruction. */
-struct call_site {
-	long number;
-	uint64_t arguments[6];
-	uint64_t next;
-	uint64_t stack;
-};
-
-static inline int registers_read(pid_t tid, struct registers *out)
-{
-	return (int)checked(ptrace(PTRACE_GETREGS, tid, 0, &out->raw));
-}
-
-static inline int registers_write(pid_t tid, const struct registers *registers)
-{
-	return (int)checked(ptrace(PTRACE_SETREGS, tid, 0, &registers->raw));
-}
 
 /* The number is negative if the task was not stopped in a call. */
 static inline struct call_site registers_call(const struct registers *registers)
@@ -94,6 +76,12 @@ static inline bool register_set_is_readable(uint64_t set)
 	return set == NT_PRSTATUS || set == NT_PRFPREG || set == NT_X86_XSTATE;
 }
 
+/* Whether this request of ptrace(2) reads the general registers. */
+static inline bool request_reads_registers(uint64_t request)
+{
+	return request == PTRACE_GETREGS;
+}
+
 /* Outside any call: makes the task run this one next. `next` is where a syscall instruction is. */
 static inline void registers_prepare_call(struct registers *registers, const struct call_site *call)
 {
@@ -124,6 +112,13 @@ static inline void registers_skip_call(struct registers *registers, long result)
 {
 	registers->raw.orig_rax = (uint64_t)-1;
 	registers_set_result(registers, result);
+}
+
+/* At a seccomp stop: has the filter judge the call as it now is, which the kernel does anyway. */
+static inline void registers_resubmit_call(struct registers *registers,
+					   const struct call_site *call)
+{
+	registers_set_call(registers, call);
 }
 
 /* Where `size` bytes can be written without harm: below the stack's red zone. */

@@ -25,6 +25,8 @@ long serve_mincore(const struct caller *caller, const struct mincore_args *args)
 long serve_getcpu(const struct caller *caller, const struct getcpu_args *args);
 long serve_times(const struct caller *caller, const struct times_args *args);
 
+#if HAS_LEGACY_CALLS
 long serve_time(const struct caller *caller, const struct time_args *args);
+#endif
 long serve_clock_getres(const struct caller *caller, const struct clock_getres_args *args);
 long serve_gettimeofday(const struct caller *caller, const struct gettimeofday_args *args);

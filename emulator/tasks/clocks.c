@@ -45,6 +45,7 @@ long serve_clock_getres(const struct caller *caller, const struct clock_getres_a
 	return caller_write_optional(caller, args->resolution, &resolution, sizeof(resolution));
 }
 
+#if HAS_LEGACY_CALLS
 long serve_time(const struct caller *caller, const struct time_args *args)
 {
 	const time_t now = time(NULL);
@@ -52,6 +53,7 @@ long serve_time(const struct caller *caller, const struct time_args *args)
 
 	return err < 0 ? err : now;
 }
+#endif
 
 long serve_gettimeofday(const struct caller *caller, const struct gettimeofday_args *args)
 {

@@ -21,7 +21,7 @@ static bool is_mapped(const struct caller *caller, uint64_t start, uint64_t end)
 /* From the caller's own page tables, so the host's page cache stays out of sight. */
 long serve_mincore(const struct caller *caller, const struct mincore_args *args)
 {
-	const uint64_t start = args->address.addr;
+	const uint64_t start = address_without_tag(args->address.addr);
 	const uint64_t pages = howmany(args->size, PAGE_BYTES);
 	int err = 0;
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "arch/machine.h"
 #include "base/scoped.h"
 #include "launcher/commands/syscall_facts.h"
 
@@ -155,7 +156,7 @@ void syscall_page_print(const struct syscall_row *table)
 	printf("# Syscalls\n\n"
 	       "`cordon syscalls --markdown` prints this page from the table that the filter is "
 	       "made of.\nA call counts under the most that any of its arguments get. Numbers "
-	       "that are not listed get\n`ENOSYS`, and i386 and x32 calls are refused. "
+	       "that are not listed get\n`ENOSYS`, and " FOREIGN_CALLS " calls are refused. "
 	       "`--syscalls` lets fewer calls reach the kernel;\nsee [profiles](profiles.md).\n\n");
 	print_counts(table);
 	for (enum section section = 0; section < SECTION_COUNT; section++) {

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "arch/machine.h"
 #include "base/scoped.h"
 #include "cli/json.h"
 #include "cli/say.h"
@@ -147,7 +148,8 @@ const struct command syscalls_command = {
 	.summary = "list what happens to each system call, and why",
 	.main = syscalls_main,
 	.usage = "[--syscalls strict|FILE] [--json | --markdown | --names]",
-	.description = "Lists each x86-64 system call as passed to the kernel, served by the\n"
-		       "supervisor, or refused.",
+	.description =
+		"Lists each " NATIVE_NAME " system call as passed to the kernel, served by the\n"
+		"supervisor, or refused.",
 	.settings = syscalls_settings,
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "arch/machine.h"
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "policy/layout/toolchain_advice.h"
@@ -244,7 +245,7 @@ static char *describe_refused(const struct command_lookup *lookup, int error)
 	if (error == EACCES)
 		remedy = "; it must be a file that you may read and execute";
 	else if (error == ENOEXEC)
-		remedy = "; it must be an x86-64 program, or a script with a #! line";
+		remedy = "; it must be an " NATIVE_NAME " program, or a script with a #! line";
 	return text_format("cannot run '%s': %s%s", lookup->command, strerror(error), remedy);
 }
 

@@ -5,9 +5,9 @@
 #include <sys/resource.h>
 
 /* "Limits on size of arguments and environment" in execve(2). */
+#define STRING_LIMIT (32 * (size_t)PAGE_BYTES)
 enum {
-	STRING_LIMIT = 32 * PAGE_BYTES,
-	LEAST_TOTAL = 32 * PAGE_BYTES,
+	LEAST_TOTAL = 128 << 10,
 	MOST_TOTAL = 6 << 20,
 	CACHED_PAGES = 8,
 };
@@ -17,13 +17,13 @@ struct reader {
 	struct task *task;
 	uint64_t page_numbers[CACHED_PAGES]; /* plus one */
 	size_t victim;
-	char (*pages)[PAGE_BYTES];
+	char (*pages)[SMALLEST_PAGE_BYTES];
 };
 
 /* Returns the bytes from `address` to the end of its page, or NULL. */
 static const char *view(struct reader *reader, uint64_t address)
 {
-	uint64_t number = address / PAGE_BYTES;
+	uint64_t number = address / SMALLEST_PAGE_BYTES;
 	size_t slot = 0;
 
 	while (slot < CACHED_PAGES && reader->page_numbers[slot] != number + 1)
@@ -31,18 +31,19 @@ static const char *view(struct reader *reader, uint64_t address)
 	if (slot == CACHED_PAGES) {
 		slot = reader->victim++ % CACHED_PAGES;
 		if (guest_read(reader->task, reader->pages[slot],
-			       (struct guest_ptr){number * PAGE_BYTES}, PAGE_BYTES) < 0)
+			       (struct guest_ptr){number * SMALLEST_PAGE_BYTES},
+			       SMALLEST_PAGE_BYTES) < 0)
 			return NULL;
 		reader->page_numbers[slot] = number + 1;
 	}
-	return reader->pages[slot] + address % PAGE_BYTES;
+	return reader->pages[slot] + address % SMALLEST_PAGE_BYTES;
 }
 
 static long string_size(struct reader *reader, uint64_t address)
 {
 	for (size_t size = 0; size < STRING_LIMIT;) {
 		const char *text = view(reader, address + size);
-		size_t rest = PAGE_BYTES - (address + size) % PAGE_BYTES;
+		size_t rest = SMALLEST_PAGE_BYTES - (address + size) % SMALLEST_PAGE_BYTES;
 
 		if (!text)
 			return -EFAULT;
@@ -93,7 +94,7 @@ int exec_check_arguments(struct task *task, struct guest_ptr argv, struct guest_
 {
 	const rlim_t stack_share = task_limit(task, RLIMIT_STACK) / 4;
 	const long room = (long)(MIN(MAX(stack_share, LEAST_TOTAL), MOST_TOTAL) - extra);
-	char pages[CACHED_PAGES][PAGE_BYTES];
+	char pages[CACHED_PAGES][SMALLEST_PAGE_BYTES];
 	struct reader reader = {.task = task, .pages = pages};
 	long size = measure_list(&reader, argv, room);
 

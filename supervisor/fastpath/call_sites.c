@@ -33,7 +33,7 @@ static struct {
 	struct lock lock; /* for adding a site */
 	struct known_site sites[64];
 	atomic_size_t count;
-	_Atomic uint8_t calls[PAGE_BYTES];
+	_Atomic uint8_t calls[SMALLEST_PAGE_BYTES];
 	_Atomic uint64_t used[256]; /* by a hash of a program's name, a bit for each site */
 } known = {.lock = LOCK_INIT(LOCK_CALL_SITES)};
 
@@ -56,7 +56,7 @@ void call_sites_plan(struct task *task, struct stub_plan *plan)
 static void note_use(struct task *task, uint64_t call)
 {
 	for (size_t i = 0; i < known.count; i++) {
-		if (known.sites[i].offset % PAGE_BYTES == call % PAGE_BYTES)
+		if (known.sites[i].offset % SMALLEST_PAGE_BYTES == call % SMALLEST_PAGE_BYTES)
 			*used_by(task) |= UINT64_C(1) << i;
 	}
 }
@@ -115,8 +115,7 @@ static bool learn(struct task *task, long number, uint64_t call)
 		if (start.addr < mapping.start || call + SITE_REACH_BYTES > mapping.end)
 			continue;
 		if (strncmp(mapping.permissions, "r-xp", 4) != 0 || !name[0] ||
-		    ((kind == SITE_FIXED || kind == SITE_CWD) && !strstr(name, ".so") &&
-		     !site_is_compiled_c(&code)))
+		    (!strstr(name, ".so") && !site_has_room_on_stack(&code, kind)))
 			return false;
 		if (remember(&mapping, call, number) && text_starts(name, "ld-"))
 			remember_mmap(task, &mapping);
@@ -163,7 +162,7 @@ static bool is_worth_adopting(struct task *task, long number, uint64_t call)
 {
 	const bool is_hot = ++count_of(task, call)->calls == HOT_CALLS &&
 			    !vfs_program_is_shell(task->loaded->node);
-	_Atomic uint8_t *in_all = &known.calls[call % PAGE_BYTES];
+	_Atomic uint8_t *in_all = &known.calls[call % SMALLEST_PAGE_BYTES];
 	const bool is_learnt = (is_hot || (*in_all < HOT_CALLS && ++*in_all == HOT_CALLS)) &&
 			       learn(task, number, call);
 
@@ -204,11 +203,12 @@ bool call_sites_note_call(struct task *task, const struct seccomp_data *call)
 bool call_sites_catch_fault(struct task *task, struct registers *registers, int signal)
 {
 	uint64_t stub = task->loaded ? task->loaded->call_instruction : 0;
+	const uint64_t offset = registers_call(registers).next - stub;
 	siginfo_t info;
 
-	if ((signal != SIGSEGV && signal != SIGBUS) || !stub ||
-	    registers_call(registers).next != stub + STUB_COPY_AT ||
-	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) < 0 || info.si_code <= 0)
+	if ((signal != SIGSEGV && signal != SIGBUS) || !stub || offset < STUB_COPY_AT ||
+	    offset >= STUB_COPY_FAILED_AT || ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) < 0 ||
+	    info.si_code <= 0)
 		return false;
 	registers_jump(registers, stub + STUB_COPY_FAILED_AT);
 	return true;

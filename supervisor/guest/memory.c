@@ -48,7 +48,7 @@ static bool grow_stack(struct task *task, struct guest_ptr to)
 	char byte;
 
 	return task_open_proc(task, "mem", O_RDONLY, &memory) == 0 &&
-	       pread(memory.raw, &byte, 1, (off_t)to.addr) == 1;
+	       pread(memory.raw, &byte, 1, (off_t)address_without_tag(to.addr)) == 1;
 }
 
 int guest_write(struct task *task, struct guest_ptr to, const void *from, size_t size)
@@ -76,7 +76,7 @@ int guest_copy_string(struct task *task, struct guest_ptr from, char *to, size_t
 {
 	for (size_t done = 0; done < size;) {
 		struct guest_ptr next = {from.addr + done};
-		size_t piece = PAGE_BYTES - next.addr % PAGE_BYTES;
+		size_t piece = SMALLEST_PAGE_BYTES - next.addr % SMALLEST_PAGE_BYTES;
 		size_t most =
 			done == 0 && size > SHORT_STRING_BYTES ? SHORT_STRING_BYTES : size - done;
 

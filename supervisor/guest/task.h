@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "arch/tracee.h"
 #include "base/vector.h"
 #include "supervisor/runtime/context.h"
 
@@ -40,6 +41,7 @@ struct task {
 	struct lock serving; /* held by a worker for a call, and by the tracer for a stop */
 	struct vfs_caller caller;
 	struct vfs_wait wait; /* guarded by `serving` */
+	struct tracee tracee; /* the tracer's alone */
 };
 
 /*

@@ -203,7 +203,7 @@ static void enter(struct task *task, struct registers registers)
 	}
 	if (traced->injected) {
 		registers_skip_call(&registers, -traced->injected);
-		registers_write(task->tid, &registers);
+		registers_write(&task->tracee, &registers);
 	}
 }
 
@@ -217,7 +217,7 @@ static void leave(struct task *task, struct registers registers)
 	/* The filter has answered the skipped call in its own way. */
 	if (traced->injected) {
 		registers_set_result(&registers, -traced->injected);
-		registers_write(task->tid, &registers);
+		registers_write(&task->tracee, &registers);
 	}
 
 	const long result = registers_result(&registers);
@@ -233,7 +233,7 @@ void tracing_on_call_stop(struct task *task)
 	struct registers registers;
 
 	if (ptrace(PTRACE_GET_SYSCALL_INFO, task->tid, sizeof(info), &info) < 0 ||
-	    registers_read(task->tid, &registers) < 0)
+	    registers_read(&task->tracee, &registers) < 0)
 		return;
 	if (info.op != PTRACE_SYSCALL_INFO_ENTRY) {
 		leave(task, registers);

@@ -87,7 +87,7 @@ static void put_to_sleep(struct task *task, struct registers *registers)
 {
 	struct parking *parking = parking_of(task);
 
-	registers_set_sleep(registers, !narrowed_fate_of(SYS_pause));
+	registers_set_sleep(registers, !narrowed_fate_of(SLEEP_CALL));
 	registers_set_result(registers, RESTART_ALWAYS);
 	stop_advance(task, ON_SLEEP);
 	parking->deadline = monotonic_ms() + task->wait.retry_ms;
@@ -116,7 +116,7 @@ void park_on_trap(struct task *task, bool may_sleep)
 	const bool is_parking = stop_state_of(task) == STOP_PARKING;
 	struct registers registers;
 
-	if ((!is_parking && !is_asleep(task)) || registers_read(task->tid, &registers) < 0)
+	if ((!is_parking && !is_asleep(task)) || registers_read(&task->tracee, &registers) < 0)
 		return;
 	if (is_parking)
 		parking_of(task)->call = registers_call(&registers);
@@ -124,7 +124,7 @@ void park_on_trap(struct task *task, bool may_sleep)
 		put_to_sleep(task, &registers);
 	else
 		return_to_call(task, &registers);
-	registers_write(task->tid, &registers);
+	registers_write(&task->tracee, &registers);
 }
 
 /* Whether the task is about to make its call again, or has, but no worker has taken it yet. */

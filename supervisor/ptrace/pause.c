@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
+#include "arch/syscalls.h"
 #include "base/monotonic.h"
 #include "base/seqpacket.h"
 #include "protocol/pause.h"
@@ -48,7 +49,7 @@ static bool is_stuck(struct task *thread)
 
 	const long number = strtol(call, NULL, 10); /* -1 for none; see proc(5) */
 
-	return number < 0 || number == SYS_clone || number == SYS_exit || number == SYS_vfork;
+	return number < 0 || syscall_modern_form(number) == SYS_clone || number == SYS_exit;
 }
 
 /* An exec ends in a stop that only the tracer can lift. */

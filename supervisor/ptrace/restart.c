@@ -165,9 +165,10 @@ void restart_after_trap(struct task *task)
 {
 	struct registers registers;
 
-	if (registers_read(task->tid, &registers) < 0 || registers_result(&registers) != -EINTR ||
+	if (registers_read(&task->tracee, &registers) < 0 ||
+	    registers_result(&registers) != -EINTR ||
 	    !fails_when_woken(registers_call(&registers).number))
 		return;
 	registers_set_result(&registers, RESTART_UNLESS_HANDLED);
-	registers_write(task->tid, &registers);
+	registers_write(&task->tracee, &registers);
 }

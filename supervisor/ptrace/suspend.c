@@ -34,7 +34,7 @@ void suspend_end(struct task *task, enum suspend_reason reason)
 	if (suspension->reasons != 0 || task_is_gone(task) || !stop_advance(task, ON_RESUME))
 		return;
 	if (suspension->has_saved) {
-		registers_write(task->tid, &suspension->saved_registers);
+		registers_write(&task->tracee, &suspension->saved_registers);
 		ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(uint64_t), &suspension->saved_mask);
 	}
 	suspension->has_saved = false;
@@ -71,7 +71,7 @@ static bool save_context(struct task *task)
 		return false;
 	if (!suspension->has_saved)
 		suspension->has_saved =
-			registers_read(task->tid, &suspension->saved_registers) == 0 &&
+			registers_read(&task->tracee, &suspension->saved_registers) == 0 &&
 			ptrace(PTRACE_GETSIGMASK, task->tid, sizeof(all),
 			       &suspension->saved_mask) == 0 &&
 			ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(all), &all) == 0;
@@ -83,7 +83,7 @@ static void start_injected_call(struct task *task)
 	struct registers registers = suspension_of(task)->saved_registers;
 
 	registers_prepare_call(&registers, &suspension_of(task)->injected);
-	if (registers_write(task->tid, &registers) == 0 && stop_advance(task, ON_INJECT))
+	if (registers_write(&task->tracee, &registers) == 0 && stop_advance(task, ON_INJECT))
 		ptrace(PTRACE_SYSCALL, task->tid, 0, 0);
 }
 
@@ -114,7 +114,7 @@ long suspend_divert(struct task *task, uint64_t code)
 {
 	struct registers *registers = &suspension_of(task)->saved_registers;
 
-	if (save_context(task) && registers_result(registers) == RESTART_ALWAYS)
+	if (save_context(task) && result_is_restart(registers_result(registers)))
 		registers_divert(registers, code);
 	return registers_result(registers);
 }
@@ -128,7 +128,7 @@ static void finish_injected_call(struct task *task)
 {
 	struct registers registers;
 
-	if (registers_read(task->tid, &registers) < 0)
+	if (registers_read(&task->tracee, &registers) < 0)
 		return;
 	if (registers_result(&registers) == RESTART_UNLESS_HANDLER_FORBIDS)
 		start_injected_call(task);

@@ -12,11 +12,6 @@
 #include "arch/registers.h"
 #include "supervisor/ptrace/stop.h"
 
-/* The signal number of a stop at a call's entry or exit, under PTRACE_O_TRACESYSGOOD. */
-enum {
-	SYSCALL_STOP = SIGTRAP | 0x80
-};
-
 /* Who wants a thread suspended. It runs again once nobody does. */
 enum suspend_reason {
 	SUSPEND_FOR_REQUEST = 1 << 0,	  /* its own call has made a tracer request */

@@ -54,7 +54,7 @@ static scmp_filter_ctx begin(uint32_t otherwise)
 
 	if (!filter)
 		errx(1, "libseccomp does not know the action %#x", otherwise);
-	require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, UNKNOWN_CALL), "i386 and x32");
+	require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, UNKNOWN_CALL), "other ABIs");
 	return filter;
 }
 
@@ -114,6 +114,19 @@ static void drop_needless_tests(struct program *program, size_t first)
 	}
 }
 
+/*
+ * libseccomp could translate only the calls that it knows by name. So it is given the numbers as
+ * if they were this machine's, and its test of the architecture is then changed.
+ */
+static void set_architecture(struct sock_filter *steps)
+{
+	if (steps[0].code != (BPF_LD | BPF_W | BPF_ABS) ||
+	    steps[0].k != offsetof(struct seccomp_data, arch) ||
+	    steps[1].code != (BPF_JMP | BPF_JEQ | BPF_K) || steps[1].k != seccomp_arch_native())
+		errx(1, "the filter does not begin with a test of the architecture");
+	steps[1].k = filtered_architecture;
+}
+
 static void append(struct program *program, scmp_filter_ctx filter)
 {
 	scoped_fd file = {memfd_create("filter", MFD_CLOEXEC)};
@@ -126,6 +139,7 @@ static void append(struct program *program, scmp_filter_ctx filter)
 
 	if (size <= 0 || (size_t)size == room)
 		errx(1, "the filter is empty or too long");
+	set_architecture(program->steps + program->length);
 	program->length += (size_t)size / sizeof(struct sock_filter);
 }
 

@@ -14,10 +14,13 @@
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 
+#include "arch/rules.h"
 #include "arch/syscalls.h"
 #include "base/scoped.h"
 #include "supervisor/notify/kernel.h"
 #include "syscalls/table/rule_macros.h"
+
+const uint32_t filtered_architecture = NATIVE_AUDIT_ARCH;
 
 RULES(clone) = {
 	{"threads", PASSED, {{0, CLONE_THREAD | CLONE_FORBIDDEN, CLONE_THREAD}}},
@@ -41,21 +44,18 @@ RULES(ioctl) = {
 	PASS_ON(1, TIOCOUTQ),
 };
 
-RULES(ptrace) = {
-	PASS_ON(0, PTRACE_CONT),
-	PASS_ON(0, PTRACE_SYSCALL),
-	PASS_ON(0, PTRACE_LISTEN),
-	PASS_ON(0, PTRACE_INTERRUPT),
-	PASS_ON(0, PTRACE_GETREGS),
-	PASS_ON(0, PTRACE_SETREGS),
-	PASS_ON(0, PTRACE_GETSIGINFO),
-	PASS_ON(0, PTRACE_SETSIGINFO),
-	PASS_ON(0, PTRACE_GETEVENTMSG),
-	PASS_ON(0, PTRACE_GETREGSET),
-	PASS_ON(0, PTRACE_GETSIGMASK),
-	PASS_ON(0, PTRACE_SETSIGMASK),
-	PASS_ON(0, PTRACE_GET_SYSCALL_INFO),
-};
+RULES(ptrace) = {PASS_ON(0, PTRACE_CONT),
+		 PASS_ON(0, PTRACE_SYSCALL),
+		 PASS_ON(0, PTRACE_LISTEN),
+		 PASS_ON(0, PTRACE_INTERRUPT),
+		 PASS_ON(0, PTRACE_GETSIGINFO),
+		 PASS_ON(0, PTRACE_SETSIGINFO),
+		 PASS_ON(0, PTRACE_GETEVENTMSG),
+		 PASS_ON(0, PTRACE_GETREGSET),
+		 PASS_ON(0, PTRACE_GETSIGMASK),
+		 PASS_ON(0, PTRACE_SETSIGMASK),
+		 PASS_ON(0, PTRACE_GET_SYSCALL_INFO),
+		 PROCESSOR_PTRACE_RULES};
 
 RULES(socketpair) = {PASS_PAIR(SOCK_STREAM), PASS_PAIR(SOCK_SEQPACKET)};
 RULES(sendto) = {{"with no address", PASSED, {{4, UINT64_MAX, 0}}}};
@@ -155,7 +155,7 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(recvmsg),
 	ALLOW(recvfrom),
 	ALLOW(shutdown),
-	ALLOW(epoll_wait),
+	ALLOW(libc_epoll_wait),
 	ALLOW_IF(getsockopt),
 	ALLOW_IF(setsockopt),
 
@@ -164,7 +164,7 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(waitid),
 	ALLOW(process_vm_readv),
 	ALLOW(process_vm_writev),
-	ALLOW(poll),
+	ALLOW(libc_poll),
 	ALLOW_IF(sendto),
 
 	/* Calls that are made for guests. */
@@ -192,5 +192,7 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(sysinfo),
 	ALLOW(clock_gettime),
 	ALLOW(gettimeofday),
+#if HAS_LEGACY_CALLS
 	ALLOW(time),
+#endif
 };

@@ -71,11 +71,13 @@ long sys_getdents64(struct task *task, const struct getdents64_args *args)
 	return read_directory(task, args, false);
 }
 
+#if HAS_LEGACY_CALLS
 long sys_getdents(struct task *task, const struct getdents_args *args)
 {
 	return read_directory(task, &(struct getdents64_args){args->fd, args->buffer, args->size},
 			      true);
 }
+#endif
 
 long sys_lseek(struct task *task, const struct lseek_args *args)
 {

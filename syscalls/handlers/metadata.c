@@ -66,6 +66,7 @@ long sys_utimensat(struct task *task, const struct utimensat_args *args)
 	return err < 0 ? err : set_times(task, args, times);
 }
 
+#if HAS_LEGACY_CALLS
 long sys_futimesat(struct task *task, const struct futimesat_args *args)
 {
 	struct timeval given[2];
@@ -93,6 +94,7 @@ long sys_utime(struct task *task, const struct utime_args *args)
 	return set_times(task, &(struct utimensat_args){CWD, args->path, args->times, 0},
 			 (struct timespec[]){{given.actime, 0}, {given.modtime, 0}});
 }
+#endif
 
 int check_size_limit(struct task *task, struct vfs_path path, off_t length)
 {

@@ -82,10 +82,10 @@ static bool is_valid(const struct open_how *how)
 
 long sys_openat2(struct task *task, const struct openat2_args *args)
 {
-	static const char zeros[PAGE_BYTES];
+	static const char zeros[SMALLEST_PAGE_BYTES];
 	union {
 		struct open_how how;
-		char bytes[PAGE_BYTES];
+		char bytes[SMALLEST_PAGE_BYTES];
 	} copy;
 
 	if (args->size < sizeof(copy.how) || args->size > sizeof(copy))

@@ -6,7 +6,6 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "arch/registers.h"
 #include "base/monotonic.h"
 #include "supervisor/observe/evidence.h"
 #include "supervisor/ptrace/request.h"
@@ -109,12 +108,12 @@ static long perform(struct request *request)
 	case PTRACE_GETREGSET:
 		return read_named_set(caller, target, arguments[2],
 				      (struct guest_ptr){arguments[3]});
-	case PTRACE_GETREGS:
+	default:
+		if (!request_reads_registers(arguments[0]))
+			return -EIO;
 		return read_register_set(
 			caller, target, NT_PRSTATUS,
 			&(struct iovec){(void *)arguments[3], sizeof(struct registers)});
-	default:
-		return -EIO;
 	}
 }
 

@@ -139,6 +139,9 @@ static int read_word(struct reader *reader, char *word)
 
 	if (number >= 0)
 		return removes ? remove_call(reader, number) : add_call(reader, number);
+	/* A list serves on any processor. No program here can make this call. */
+	if (syscall_name_is_legacy(name))
+		return 0;
 	for (enum profile_name named = 0; named < PROFILE_NAME_COUNT; named++) {
 		if (!text_equal(name, profile_names[named]))
 			continue;

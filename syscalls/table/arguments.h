@@ -1,6 +1,9 @@
 /* The argument lists of table.def. Each argument is a (type, name, kind) triple. */
 #pragma once
 
+#include "arch/machine.h"
+#include "arch/syscalls.h"
+
 /* Those of clone(2)'s flags that ask for a namespace. */
 #define CLONE_NAMESPACES                                                               \
 	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \

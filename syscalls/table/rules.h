@@ -2,7 +2,6 @@
 #pragma once
 
 #include <asm/ioctls.h>
-#include <asm/prctl.h>
 #include <asm/termbits.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
@@ -18,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/rules.h"
 #include "protocol/loader.h"
 #include "protocol/lock_lease.h"
 #include "protocol/open_ahead.h"
@@ -28,7 +28,7 @@
 #define ON_TRAPPED_FD {"descriptors 960 to 1023", CONTINUED, {IS_BUT_FOR(0, FIRST_TRAPPED_FD, TRAPPED_FD_COUNT - 1)}}
 _Static_assert(FIRST_TRAPPED_FD == 960 && TRAPPED_FD_COUNT == 64, "as in that rule's label");
 
-RULES(read) = {ON_TRAPPED_FD};
+RULES(read) = {ON_TRAPPED_FD, PROCESSOR_READ_RULES};
 RULES(readv) = {ON_TRAPPED_FD};
 RULES(write) = {ON_TRAPPED_FD};
 RULES(writev) = {ON_TRAPPED_FD};
@@ -214,15 +214,9 @@ RULES(seccomp) = {
 	{"SECCOMP_GET_ACTION_AVAIL", CONTINUED, {IS(0, SECCOMP_GET_ACTION_AVAIL)}},
 };
 
-RULES(arch_prctl) = {
-	PASS_ON(0, ARCH_SET_FS),
-	PASS_ON(0, ARCH_GET_FS),
-	PASS_ON(0, ARCH_SET_GS),
-	PASS_ON(0, ARCH_GET_GS),
-	{"ARCH_GET_XCOMP_SUPP", PASSED, {IS(0, 0x1021)}},
-	{"ARCH_GET_XCOMP_PERM", PASSED, {IS(0, 0x1022)}},
-	{"ARCH_REQ_XCOMP_PERM", PASSED, {IS(0, 0x1023)}},
-};
+#if HAS_LEGACY_CALLS
+RULES(arch_prctl) = {ARCH_PRCTL_RULES};
+#endif
 
 RULES(prctl) = {
 	PASS_ON(0, PR_SET_NAME),
@@ -237,6 +231,7 @@ RULES(prctl) = {
 	PASS_ON(0, PR_GET_TIMERSLACK),
 	PASS_ON(0, PR_SET_THP_DISABLE),
 	PASS_ON(0, PR_GET_THP_DISABLE),
+	PROCESSOR_PRCTL_RULES
 	{"PR_CAPBSET_READ", CONTINUED, {IS(0, PR_CAPBSET_READ)}},
 	{"PR_CAP_AMBIENT", CONTINUED, {IS(0, PR_CAP_AMBIENT)}},
 	{"PR_GET_KEEPCAPS", CONTINUED, {IS(0, PR_GET_KEEPCAPS)}},

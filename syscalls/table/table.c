@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "arch/syscalls.h"
 #include "base/scoped.h"
 #include "syscalls/table/arguments.h"
 #include "syscalls/table/rules.h"

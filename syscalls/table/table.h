@@ -22,3 +22,6 @@ bool syscall_may(const struct syscall_row *row, enum syscall_action action);
 
 /* Whether any arguments at all let the kernel run it, at once or after a check. */
 bool syscall_reaches_kernel(const struct syscall_row *row);
+
+/* Whether it is one of legacy.def, which this processor may lack. */
+bool syscall_name_is_legacy(const char *name);

@@ -4,9 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-	PAGE_BYTES = 4096
-};
+#include "arch/machine.h"
 
 struct module module_open(const struct unwinding_module *mapping, struct host_fd file)
 {

@@ -125,6 +125,7 @@ static struct cache_status status_for(const struct node *node, const struct attr
 static void set_status(struct cache_node *record, struct cache_status status, uint64_t expires)
 {
 	record->version++;
+	order_stores();
 	record->status = status;
 	record->expires = expires;
 	record->version++;
@@ -338,6 +339,7 @@ void cache_clear(void)
 	if (!cache)
 		return;
 	cache->epoch++;
+	order_stores();
 	cache->root = CACHE_UNKNOWN;
 	memset(cache->buckets, 0, sizeof(cache->buckets));
 	arena.used = sizeof(*cache);
