@@ -18,7 +18,7 @@ $(LOADER): $(wildcard loader/*.[ch] arch/*.h arch/$(ARCHITECTURE)/*) base/result
 		-Wl,-z,noexecstack,-z,noseparate-code,-z,norelro,--build-id=none -o $@ $(filter %.c %.S,$^)
 
 FILTER_TABLES := syscalls/generate/supervisor_calls.c syscalls/table/table.c
-FILTER_CODE := syscalls/generate/make_filter.c base/fd.c
+FILTER_CODE := syscalls/generate/make_filter.c syscalls/generate/number_search.c base/fd.c
 
 ifeq ($(IS_CROSS),)
 $(FILTER_MAKER): $(call objects,$(FILTER_TABLES) $(FILTER_CODE))

@@ -1,8 +1,8 @@
 /*
  * Writes a seccomp filter, as classic BPF, at build time: `make-filter guest|supervisor`.
  *
- * libseccomp has one default action for a whole filter, but each row with rules has its own. So
- * each such row becomes a small filter of its own, which the main one jumps to.
+ * A search by number comes first. For each row with rules it jumps to a small filter of that row's
+ * own, which libseccomp compiles.
  */
 #include <err.h>
 #include <linux/filter.h>
@@ -15,6 +15,7 @@
 
 #include "base/fd.h"
 #include "base/scoped.h"
+#include "syscalls/generate/number_search.h"
 #include "syscalls/generate/supervisor_calls.h"
 
 #define UNKNOWN_CALL SCMP_ACT_ERRNO(ENOSYS)
@@ -196,20 +197,36 @@ static void append_row(struct program *program, int number, const struct syscall
 	append_rules(program, number, rule, end, action_of(row->verdict));
 }
 
+/* The last range takes in the numbers of x32. */
+static void append_search(struct program *program, const struct syscall_row table[SYSCALL_LIMIT])
+{
+	static struct number_range ranges[SYSCALL_LIMIT + 1];
+	size_t count = 0;
+
+	for (uint32_t number = 0; number <= SYSCALL_LIMIT; number++) {
+		const struct syscall_row *row = &table[number];
+		const uint32_t action = number == SYSCALL_LIMIT || !row->name ? UNKNOWN_CALL
+					: row->rule_count > 0		      ? PLACEHOLDER(number)
+							      : action_of(row->verdict);
+
+		if (count == 0 || action != ranges[count - 1].action)
+			ranges[count++] = (struct number_range){number, action};
+	}
+	program->length += number_search_write(ranges, count, program->steps + program->length);
+}
+
 static void build(struct program *program, const struct syscall_row table[SYSCALL_LIMIT])
 {
-	scmp_filter_ctx filter = begin(UNKNOWN_CALL);
+	const struct sock_filter start[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, filtered_architecture, 1, 0),
+		BPF_STMT(BPF_RET | BPF_K, UNKNOWN_CALL),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+	};
 
-	require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "asking for a binary tree");
-	for (int number = 0; number < SYSCALL_LIMIT; number++) {
-		const struct syscall_row *row = &table[number];
-		uint32_t action =
-			row->rule_count > 0 ? PLACEHOLDER(number) : action_of(row->verdict);
-
-		if (row->name && action != UNKNOWN_CALL)
-			require(seccomp_rule_add_exact(filter, action, number, 0), row->name);
-	}
-	append(program, filter);
+	memcpy(program->steps, start, sizeof(start));
+	program->length = ARRAY_LENGTH(start);
+	append_search(program, table);
 	for (int number = 0; number < SYSCALL_LIMIT; number++) {
 		if (table[number].rule_count > 0)
 			append_row(program, number, &table[number]);
