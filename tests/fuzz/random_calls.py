@@ -210,8 +210,9 @@ def run_sandbox(programs, identity, seed, profile, calls, tally):
         for half in range(2):
             tally.add(sandbox.run(2 * seed + half, (calls + 1) // 2))
     # LeakSanitizer leaves a zombie to init when a helper is killed during its check.
-    if any("(zombie)" not in task for task in describe_tasks(identity.uid).splitlines()):
-        raise Finding("a process outlived its sandbox")
+    tasks = describe_tasks(identity.uid)
+    if any("(zombie)" not in task for task in tasks.splitlines()):
+        raise Finding(f"a process outlived its sandbox\n{tasks}")
 
 
 def main():
