@@ -3,8 +3,8 @@
 static const char *const calls[] = {
 	"{\"name\":\"run_command\",\"arguments\":{\"command\":\"mv app/.env moved\"}}",
 	"{\"name\":\"checkpoint\",\"arguments\":{\"label\":\"one\"}}",
-	"{\"name\":\"run_command\",\"arguments\":{\"command\":\"rm .env moved; echo a=b "
-	">>.npmrc\"}}",
+	("{\"name\":\"run_command\",\"arguments\":"
+	 "{\"command\":\"rm .env moved; echo a=b >>.npmrc\"}}"),
 	"{\"name\":\"diff\",\"arguments\":{\"since\":\"one\"}}",
 	"{\"name\":\"rollback\",\"arguments\":{\"label\":\"one\"}}",
 	"{\"name\":\"diff\",\"arguments\":{\"since\":\"before-rollback-1\"}}",

@@ -4,8 +4,8 @@
 static const char *const calls[] = {
 	"{\"name\":\"checkpoint\",\"arguments\":{\"label\":\"one\"}}",
 	"{\"name\":\"checkpoint\",\"arguments\":{\"label\":\"../../../../outside/new\"}}",
-	"{\"name\":\"checkpoint\",\"arguments\":{\"label\":\"../../../../"
-	"outside\",\"delete\":true}}",
+	("{\"name\":\"checkpoint\",\"arguments\":"
+	 "{\"label\":\"../../../../outside\",\"delete\":true}}"),
 	"{\"name\":\"rollback\",\"arguments\":{\"label\":\"../../../../outside\"}}",
 	NULL,
 };

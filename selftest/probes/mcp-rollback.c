@@ -3,8 +3,8 @@
 static const char *const calls[] = {
 	"{\"name\":\"run_command\",\"arguments\":{\"command\":\"mv .env moved; mv app renamed\"}}",
 	"{\"name\":\"checkpoint\",\"arguments\":{\"label\":\"one\"}}",
-	"{\"name\":\"run_command\",\"arguments\":{\"command\":\"rm -r moved renamed; echo a "
-	">moved\"}}",
+	("{\"name\":\"run_command\",\"arguments\":"
+	 "{\"command\":\"rm -r moved renamed; echo a >moved\"}}"),
 	"{\"name\":\"rollback\",\"arguments\":{\"label\":\"one\"}}",
 	NULL,
 };

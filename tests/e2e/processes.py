@@ -1,12 +1,18 @@
 """The processes below one that a test started, as the host's /proc shows them."""
 
 import contextlib
+import glob
 from pathlib import Path
 
 
 def _stat(directory):
     """The fields after the name: the state is the first, and the parent the second."""
     return (directory / "stat").read_bytes().rpartition(b")")[2].decode().split()
+
+
+def proc_paths(pattern):
+    """Path.glob() fails when a process ends under it."""
+    return [Path(path) for path in glob.glob("/proc/" + pattern)]
 
 
 def descendants(pid):
@@ -44,7 +50,7 @@ def _read(path):
 def print_threads(pid):
     """A line for each thread of the tree, to tell one that spins from one that waits."""
     for process in (pid, *descendants(pid)):
-        for thread in Path(f"/proc/{process}/task").glob("*"):
+        for thread in proc_paths(f"{process}/task/*"):
             with contextlib.suppress(OSError):
                 fields = _stat(thread)
                 print(f"{process}/{thread.name} {_read(thread / 'comm')!r} state {fields[0]},",

@@ -12,6 +12,7 @@ import harness
 from evidence import read_report, reported
 from harness import WAIT, one_line, read_line
 from live import detached
+from processes import proc_paths
 
 STORM = """
 import errno, os, sys, threading
@@ -216,9 +217,9 @@ def test_output_within_the_limit_is_whole(box):
 
 def tasks_of(uid):
     count = 0
-    for status in Path("/proc").glob("[0-9]*/task/*/status"):
+    for status in proc_paths("[0-9]*/task/*/status"):
         with contextlib.suppress(OSError):
-            count += f"\nUid:\t{uid}\t" in status.read_text()
+            count += f"\nUid:\t{uid}\t" in status.read_text(errors="replace")
     return count
 
 

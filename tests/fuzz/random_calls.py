@@ -19,6 +19,7 @@ from pathlib import Path
 
 import harness
 from canaries import Canaries
+from processes import proc_paths
 
 CALLS_PER_SANDBOX = 50_000
 PATIENCE = 60
@@ -35,7 +36,7 @@ class Finding(Exception):
 
 def ids_in_use():
     used = {user.pw_uid for user in pwd.getpwall()} | {group.gr_gid for group in grp.getgrall()}
-    for status in Path("/proc").glob("[0-9]*/status"):
+    for status in proc_paths("[0-9]*/status"):
         with contextlib.suppress(OSError):
             for line in re.findall(rb"^[UG]id:(.*)", status.read_bytes(), re.MULTILINE):
                 used.update(map(int, line.split()))
@@ -45,7 +46,7 @@ def ids_in_use():
 def describe_tasks(uid):
     """Where each of the user's threads is waiting."""
     lines = []
-    for task in sorted(Path("/proc").glob("[0-9]*/task/*")):
+    for task in sorted(proc_paths("[0-9]*/task/*")):
         with contextlib.suppress(OSError):
             status = (task / "status").read_text(errors="replace")
             if f"\nUid:\t{uid}\t" in status:

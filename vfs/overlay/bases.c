@@ -370,7 +370,7 @@ void bases_note_sharing(struct node *node)
 	struct baseline *base = node->origin ? node->origin->baseline : NULL;
 
 	node->overlay.is_base = base && base->content && base->content == node->state.backing;
-	if (node->overlay.is_base)
+	if (base && node->overlay.is_base)
 		base->is_shared = true;
 }
 
