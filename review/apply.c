@@ -227,10 +227,10 @@ const struct command apply_command = {
 	.name = "apply",
 	.main = apply_main,
 	.usage = "[NAME] [PATH...] [OPTION...]",
-	.description = "Makes the project equal to what a sandbox sees, at each PATH or "
-		       "everywhere. The sandbox\n"
-		       "keeps what is left out. On a conflict or a risky path, changes nothing and "
-		       "exits with 1.\n"
-		       "NAME may be left out if the current directory has one sandbox.",
+	.description =
+		"Brings a sandbox's changes into the project, at each PATH or everywhere.\n"
+		"The sandbox keeps what is left out, and 'cordon undo' takes an apply back.\n"
+		"On a conflict or a risky path, changes nothing and exits with 1.\n"
+		"NAME may be left out if the current directory has one sandbox.",
 	.settings = settings,
 };

@@ -165,6 +165,24 @@ static int print_overview(void)
 	return 0;
 }
 
+/* What Git and Docker call the same thing. */
+static const char *own_word_for(const char *word)
+{
+	static const struct {
+		const char *theirs;
+		const char *ours;
+	} synonyms[] = {
+		{"list", "ls"},		  {"status", "ls"}, {"rm", "discard"},
+		{"remove", "discard"},	  {"kill", "stop"}, {"merge", "apply --merge"},
+		{"shell", "run -- bash"},
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(synonyms); i++)
+		if (text_equal(word, synonyms[i].theirs))
+			return synonyms[i].ours;
+	return NULL;
+}
+
 static int refuse_unknown(const char *word)
 {
 	struct suggestion suggestion = {.typed = word};
@@ -175,8 +193,11 @@ static int refuse_unknown(const char *word)
 	suggestion_offer(&suggestion, "--version");
 	for (size_t i = 0; command_at(i); i++)
 		suggestion_offer(&suggestion, command_at(i)->name);
-	if (suggestion.best)
-		say("unknown %s '%s'; did you mean 'cordon %s'?", kind, word, suggestion.best);
+
+	const char *meant = own_word_for(word) ?: suggestion.best;
+
+	if (meant)
+		say("unknown %s '%s'; did you mean 'cordon %s'?", kind, word, meant);
 	else if (*word == '-')
 		say("unknown option '%s'; options follow a command, as in 'cordon run --rm -- "
 		    "make'",

@@ -50,6 +50,7 @@ def test_help_and_version(user_box):
 @pytest.mark.parametrize("arguments, expected", [
     ([], "no command given"),
     (["rnu"], "did you mean 'cordon run'"),
+    (["rm", "work"], "did you mean 'cordon discard'"),
     (["make"], "cordon run -- make"),
     (["run"], "no command to run"),
     (["run", "--timout", "1", "true"], "did you mean --timeout"),
