@@ -7,8 +7,8 @@
 
 #define TRAMPOLINE_COUNT 32
 
-/* Go's threads have too little stack for the stub, and borrow one of these. */
-#define SPARE_STACK_COUNT 32
+/* Go's threads have too little stack for the loader, and borrow one of these. */
+#define SPARE_STACK_COUNT 128
 #define SPARE_STACK_SHIFT 13
 
 /* How far after `call_instruction` these places are in loader.S. */
@@ -27,6 +27,11 @@
 
 /* Three words are saved in this room. The fourth stays, since Go keeps one just below the stack. */
 #define RETURN_RECORD_BYTES 32
+
+/* Go checks a call's result with these two instructions. */
+#define CMN_X0_4095 0xb13ffc1f
+#define B_IF_LOWER 0x54000003
+#define B_IF_MASK 0xff00001f /* without the place that it goes to */
 
 #include <sys/syscall.h>
 
@@ -73,11 +78,8 @@ struct site_code {
 #define SVC_0 0xd4000001U
 #define MOV_X8(number) (0xd2800008U | (uint32_t)(number) << 5)
 #define MOV_X6_X7 0xaa0703e6U
-#define CMN_X0_4095 0xb13ffc1fU
 #define CMN_X0_4096 0xb140041fU
 #define WIDE_BIT 0x80000000U /* without it, an instruction works on w registers */
-#define B_IF_MASK 0xff00001fU
-#define B_IF_LOWER 0x54000003U
 
 /* The kernel ignores the number in the instruction. */
 static inline bool is_call_instruction(uint32_t instruction)

@@ -60,7 +60,7 @@ guarded_copy:
 	adr x16, emulate_call
 	b enter
 
-/* Goes on below the return record. Leaves the frame in x0, and the `struct stub_caller` in x2. */
+/* Goes on below the return record. It keeps x16 and x30. */
 .macro save_registers
 	sub sp, sp, #RECORD
 	stp x19, x20, [sp, #CALLER_KEPT]
@@ -83,8 +83,6 @@ guarded_copy:
 	stp x30, x0, [sp, #CALLER_CALL]
 	ldr x0, =STUB_CALLER_MARK
 	str x0, [sp]
-	add x0, sp, #FRAME
-	mov x2, sp
 .endm
 
 /* x0 is where the thread is to go on. Leaves in x16 how far after the call that is. */
@@ -104,14 +102,74 @@ guarded_copy:
 	add sp, sp, #RECORD
 .endm
 
+/*
+ * After save_registers: calls x16 with the frame, the call's address and the `struct stub_caller`,
+ * or goes to `if_none` if every stack is in use. Go's signal handlers have stacks of their own.
+ */
+.macro call_on_spare_stack if_none
+	adr x3, borrowed_stacks
+	mov w4, #1
+	mov x7, #0
+1:	add x8, x3, x7
+	add x7, x7, #1
+2:	ldaxrb w5, [x8]
+	stxrb w6, w4, [x8]
+	cbnz w6, 2b
+	cbz w5, 3f
+	cmp x7, #SPARE_STACK_COUNT
+	b.lo 1b
+	b \if_none
+3:	mov x19, sp
+	mov x20, x8
+	adrp x21, spare_stacks
+	add x21, x21, :lo12:spare_stacks
+	add x21, x21, x7, lsl #SPARE_STACK_SHIFT
+	/* A core file's writer looks for the `struct stub_caller` above the stack pointer. */
+	mov x4, #FRAME
+4:	sub x4, x4, #8
+	ldr x5, [x19, x4]
+	str x5, [x21, #-8]!
+	cbnz x4, 4b
+	mov sp, x21
+	add x0, x19, #FRAME
+	ldr x1, [x21, #CALLER_CALL]
+	mov x2, x21
+	blr x16
+	ldr x1, [x21, #CALLER_CALL]
+	mov sp, x19
+	str xzr, [x21]
+	str x1, [sp, #CALLER_CALL]
+	stlrb wzr, [x20]
+	ldp x19, x20, [sp, #CALLER_KEPT]
+	ldr x21, [sp, #CALLER_KEPT + 16]
+.endm
+
 /* Calls x16, and has the tracer send the thread where that says. */
 enter:
 	and x30, x8, #(1 << CALL_ADDRESS_BITS) - 1
 	lsr x8, x8, #CALL_ADDRESS_BITS
 	save_registers
-	mov x1, x30
+	/* As site_kind_of() does, this knows Go by the two instructions after the call. */
+	str xzr, [sp, #-16]!
+	mov x0, sp
+	add x1, x30, #4
+	mov x2, #8
+	bl guarded_copy
+	ldp w0, w1, [sp], #16
+	ldr w2, =CMN_X0_4095
+	ldr w3, =B_IF_MASK
+	ldr w4, =B_IF_LOWER
+	and w1, w1, w3
+	cmp w0, w2
+	ccmp w1, w4, #0, eq
+	b.ne 7f
+	call_on_spare_stack 7f
+	b 8f
+7:	add x0, sp, #FRAME
+	ldr x1, [sp, #CALLER_CALL]
+	mov x2, sp
 	blr x16
-	restore_registers
+8:	restore_registers
 	add x16, x30, x16
 	str x16, [sp, #16]
 	ldp x16, x30, [sp]
@@ -126,50 +184,21 @@ enter:
 
 trampoline:
 	save_registers
+	add x0, sp, #FRAME
 	ldr x1, [x30, #VENEER_INDEX]
+	mov x2, sp
 	bl trampoline_serve
 leave:
 	restore_registers
 	ret
 
-/* All of a Go program's calls come here. Its signal handlers have stacks of their own. */
+/* All of a Go program's calls come here. */
 go_trampoline:
 	save_registers
-	adr x3, borrowed_stacks
-	mov w4, #1
-	mov x19, #0
-1:	add x20, x3, x19
-2:	ldaxrb w5, [x20]
-	stxrb w6, w4, [x20]
-	cbnz w6, 2b
-	cbz w5, 3f
-	add x19, x19, #1
-	cmp x19, #SPARE_STACK_COUNT
-	b.lo 1b
-	ldr x0, [sp, #CALLER_CALL]
-	b 4f
-3:	adrp x3, spare_stacks
-	add x3, x3, :lo12:spare_stacks
-	add x19, x19, #1
-	add x3, x3, x19, lsl #SPARE_STACK_SHIFT
-	mov x19, sp
-	/* A core file's writer looks for the `struct stub_caller` above the stack pointer. */
-	mov x4, #FRAME
-5:	ldr x5, [x2, x4]
-	str x5, [x3, #-8]!
-	subs x4, x4, #8
-	b.hs 5b
-	sub sp, x3, #8
-	mov x2, x3
-	mov x21, x3
-	bl trampoline_serve_go
-	ldr x1, [x21, #CALLER_CALL]
-	str xzr, [x21]
-	mov sp, x19
-	str x1, [sp, #CALLER_CALL]
-	stlrb wzr, [x20]
-4:	ldp x19, x20, [sp, #CALLER_KEPT]
-	ldr x21, [sp, #CALLER_KEPT + 16]
+	adr x16, trampoline_serve_go
+	call_on_spare_stack 7f
+	b leave
+7:	ldr x0, [sp, #CALLER_CALL]
 	b leave
 
 getpagesize:

@@ -60,6 +60,7 @@ struct tracee {
 	struct registers registers; /* as last read or written */
 	bool has_registers;	    /* they are of this stop */
 	bool owes_restart;	    /* the one that is their result */
+	bool is_put_back;	    /* they were written after an injected call, and it has not run */
 	bool is_watched;	    /* it stops at its next call, though the tracer has not asked */
 	struct {
 		enum replay_step step;
@@ -229,7 +230,7 @@ static inline int tracee_load(struct tracee *tracee)
 	tracee->owes_restart &=
 		now.raw.pc + SYSCALL_INSTRUCTION_BYTES == tracee->registers.raw.pc &&
 		now.raw.sp == tracee->registers.raw.sp;
-	if (tracee->owes_restart)
+	if (tracee->owes_restart || (tracee->is_put_back && tracee->place == AT_TRAP))
 		return 0;
 	if (tracee->place == AT_CALL_STOP)
 		tracee->place = now.raw.regs[DIRECTION_REGISTER] ? AT_CALL_EXIT : AT_CALL_ENTRY;
@@ -282,6 +283,9 @@ static inline int registers_write(struct tracee *tracee, const struct registers 
 	if (err < 0)
 		return err;
 	tracee->registers = *registers;
+	/* The first argument that the kernel keeps is then the injected call's. */
+	if (tracee->place == AT_CALL_EXIT)
+		tracee->is_put_back = registers->number >= 0;
 	/* A thread that has been rewound needs no help to restart always, unless a signal is due.
 	 */
 	tracee->owes_restart =
@@ -354,7 +358,7 @@ static inline bool tracee_takes_stop(struct tracee *tracee, int event, int signa
 		return true;
 	}
 	if (event == PTRACE_EVENT_SECCOMP || signal == SYSCALL_STOP) {
-		tracee->owes_restart = false;
+		tracee->owes_restart = tracee->is_put_back = false;
 		tracee->place = event ? AT_CALL_ENTRY : AT_CALL_STOP;
 		return event ? tracee_returns_from_loader(tracee) : was_watched;
 	}
@@ -384,6 +388,7 @@ static inline void tracee_resume(struct tracee *tracee, struct resumption how)
 {
 	const struct registers *registers = &tracee->registers;
 
+	tracee->is_put_back = false;
 	if (how.signal && tracee->has_registers && registers->number >= 0 &&
 	    (registers->result == -EINTR || result_is_restart(registers->result)) &&
 	    tracee_catches(tracee, how.signal))

@@ -1,5 +1,7 @@
 #include <sys/prctl.h>
 #include <sys/time.h>
+#include <sys/param.h>
+#include <time.h>
 
 #include "tests/guest/guest.h"
 
@@ -100,9 +102,34 @@ static void tick(int number)
 		_exit(1);
 }
 
+static void ignore_tick(int number)
+{
+	(void)number;
+}
+
+/* Under emulation, ticks could come faster than they are handled, and leave time for nothing else. */
+static long least_period(void)
+{
+	long quickest = LONG_MAX;
+
+	handle_signal(SIGALRM, ignore_tick, 0);
+	for (int i = 0; i < 5; i++) {
+		struct timespec start;
+		struct timespec end;
+
+		clock_gettime(CLOCK_MONOTONIC, &start);
+		raise(SIGALRM);
+		clock_gettime(CLOCK_MONOTONIC, &end);
+		quickest = MIN(quickest, (end.tv_sec - start.tv_sec) * 1000000 +
+						 (end.tv_nsec - start.tv_nsec) / 1000);
+	}
+	return MIN(5 * quickest, 500000);
+}
+
 void start_ticking(long microseconds, int handler_flags)
 {
-	struct timeval period = {.tv_usec = microseconds};
+	const long least = least_period();
+	struct timeval period = {.tv_usec = MAX(microseconds, least)};
 
 	handle_signal(SIGALRM, tick, handler_flags);
 	OK(setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL));

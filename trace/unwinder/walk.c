@@ -6,6 +6,7 @@
 
 #include "protocol/stack_frames.h"
 #include "trace/unwinder/module.h"
+#include "arch/machine.h"
 
 /* libunwind exports this for callers that find the tables themselves, but declares it nowhere. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
@@ -136,6 +137,17 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
 	return 0;
 }
 
+#if UNW_VERSION_MAJOR > 1 || UNW_VERSION_MINOR >= 8
+#define KNOWS_SIGNED_ADDRESSES
+/* A processor may sign a return address, in the bits that no address uses. */
+static unw_word_t signature_bits(unw_addr_space_t space, void *self)
+{
+	(void)space;
+	(void)self;
+	return ~(USER_ADDRESS_LIMIT - 1);
+}
+#endif
+
 /* A return address may be the first byte after its function. */
 static void put_frame(const struct process *process, uint64_t ip, struct wire_writer *out)
 {
@@ -158,6 +170,9 @@ void walk_stack(const struct snapshot *snapshot, size_t stack_bytes, const struc
 				     .put_unwind_info = put_procedure,
 				     .get_dyn_info_list_addr = find_no_generated_code,
 				     .access_mem = read_memory,
+#ifdef KNOWS_SIGNED_ADDRESSES
+				     .ptrauth_insn_mask = signature_bits,
+#endif
 				     .access_reg = read_register};
 	unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
 	unw_cursor_t cursor;
