@@ -101,9 +101,28 @@ lint-python:
 
 lint-tidy: $(TIDY_STAMPS)
 
+TIDY_TARGET := $(if $(IS_CROSS),--target=$(TRIPLE)) $(if $(SYSROOT),--sysroot=$(SYSROOT))
+
+# Between them, these use all of a port's headers.
+PORT_USERS := supervisor/tracer.c supervisor/ptrace/suspend.c supervisor/fastpath/call_sites.c \
+	loader/loader.c loader/trampolines.c coredump/threads.c image/runnable.c review/relayed_calls.c
+CROSS_SYSROOT ?= $(BUILD)/cross/sysroot
+
+.PHONY: check-arm64 check-port
+check-port: all $(PORT_USERS:%.c=$(BUILD)/tidy/%.ok)
+	$(CHECK_STRUCTURE) --only budgets
+
+$(CROSS_SYSROOT)/.packages:
+	scripts/unpack-debian $(@D) arm64 bookworm $$(sed -n 's/^build//p' scripts/packages | \
+		grep -o '[^ ]*-dev')
+
+# Without optimisation it takes a third of the time.
+check-arm64: $(CROSS_SYSROOT)/.packages
+	$(MAKE) ARCH=arm64 BUILD=$(BUILD)/cross/arm64 SYSROOT=$(CROSS_SYSROOT) WERROR=1 CFLAGS=-O0 check-port
+
 $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(LINTED_C)) $(wildcard .clang-tidy */*/.clang-tidy */*/*/.clang-tidy)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) -fno-caret-diagnostics \
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(TIDY_TARGET) $(CPPFLAGS) -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS)
 	@touch $@
 
