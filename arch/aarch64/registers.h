@@ -123,8 +123,8 @@ static inline void registers_skip_call(struct registers *registers, long result)
 }
 
 /*
- * At a seccomp stop: has the filter judge the call as it now is. The kernel would show the filter
- * the first argument that the call began with, so the task makes the call anew.
+ * At a seccomp stop: has the filter judge the call as it now is. Older kernels would show the
+ * filter the first argument that the call began with, so the task makes the call anew.
  */
 static inline void registers_resubmit_call(struct registers *registers,
 					   const struct call_site *call)

@@ -19,8 +19,6 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -60,8 +58,8 @@ struct tracee {
 	struct registers registers; /* as last read or written */
 	bool has_registers;	    /* they are of this stop */
 	bool owes_restart;	    /* the one that is their result */
-	bool is_put_back;	    /* they were written after an injected call, and it has not run */
-	bool is_watched;	    /* it stops at its next call, though the tracer has not asked */
+	bool is_put_back; /* they were written after an injected call, and it has not run */
+	bool is_watched;  /* it stops at its next call, though the tracer has not asked */
 	struct {
 		enum replay_step step;
 		siginfo_t held;
@@ -110,38 +108,37 @@ static inline bool tracee_has_call_at(const struct tracee *tracee, uint64_t addr
 	return is_call_instruction((uint32_t)(tracee_peek(tracee, address - within) >> 8 * within));
 }
 
-/* Returns the text, which the caller frees, or NULL. */
-static inline char *tracee_read_proc(const struct tracee *tracee, const char *name)
-{
-	scoped_fd file = HOST_FD_NONE;
-	char *text = NULL;
-	char path[32];
-
-	snprintf(path, sizeof(path), "%d/%s", tracee->tid, name);
-	if (host_fd_open_at(tracee->proc, path, O_RDONLY, &file) == 0)
-		host_fd_read_all(file, MOST_STATUS_BYTES, &text);
-	return text;
-}
-
 static inline bool tracee_catches(const struct tracee *tracee, int signal)
 {
-	scoped_free char *status = tracee_read_proc(tracee, "status");
+	scoped_fd file = HOST_FD_NONE;
+	scoped_free char *status = NULL;
+	char path[32];
 
-	return status && proc_labelled_number(status, "\nSigCgt:", 16) >> (signal - 1) & 1;
+	snprintf(path, sizeof(path), "%d/status", tracee->tid);
+	return host_fd_open_at(tracee->proc, path, O_RDONLY, &file) == 0 &&
+	       host_fd_read_all(file, MOST_STATUS_BYTES, &status) >= 0 &&
+	       proc_labelled_number(status, "\nSigCgt:", 16) >> (signal - 1) & 1;
 }
 
-/* The kernel keeps the x0 of the latest call, and shows it while the thread seems to be in one. */
+/*
+ * The kernel keeps the x0 that the latest call began with, but shows it only in a stop before a
+ * call. It knows such a stop by its siginfo, so that is changed for a moment. Setting the call's
+ * number and reading /proc/PID/syscall will not do: newer kernels then overwrite what they kept.
+ */
 static inline bool tracee_first_argument(const struct tracee *tracee, unsigned long long *out)
 {
-	tracee_set_number(tracee, 0);
+	const siginfo_t feigned = {.si_signo = SIGTRAP,
+				   .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
+	struct __ptrace_syscall_info call = {0};
+	siginfo_t real;
 
-	scoped_free char *call = tracee_read_proc(tracee, "syscall");
-
-	tracee_set_number(tracee, -1);
-	if (!call || strncmp(call, "0 ", 2) != 0)
+	if (ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &real) < 0)
 		return false;
-	*out = strtoull(call + 2, NULL, 16);
-	return true;
+	ptrace(PTRACE_SETSIGINFO, tracee->tid, 0, &feigned);
+	ptrace(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof(call), &call);
+	ptrace(PTRACE_SETSIGINFO, tracee->tid, 0, &real);
+	*out = call.seccomp.args[0];
+	return call.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
 /* The result that the kernel gives this call when a signal wakes it. */
