@@ -1,6 +1,6 @@
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
-#include <sys/param.h>
 #include <time.h>
 
 #include "tests/guest/guest.h"
@@ -107,7 +107,8 @@ static void ignore_tick(int number)
 	(void)number;
 }
 
-/* Under emulation, ticks could come faster than they are handled, and leave time for nothing else. */
+/* Under emulation, ticks could come faster than they are handled, and leave time for nothing else.
+ */
 static long least_period(void)
 {
 	long quickest = LONG_MAX;

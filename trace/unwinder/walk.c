@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch/machine.h"
 #include "protocol/stack_frames.h"
 #include "trace/unwinder/module.h"
-#include "arch/machine.h"
 
 /* libunwind exports this for callers that find the tables themselves, but declares it nowhere. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
