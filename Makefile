@@ -54,13 +54,18 @@ endef
 $(foreach folder,$(LIBRARY_FOLDERS),$(eval $(call LIBRARY_RULE,$(folder))))
 
 # $(call program,PATH,FOLDER,LIBRARIES,SYSTEM LIBRARIES) links FOLDER/main.c. A library may use only
-# those after it. The linker's list of what it took goes to $(BUILD)/linked/.
+# those after it. The linker's list of what it took goes to $(BUILD)/linked/. Each program has a
+# static twin for the archive, which packaging/rules.mk links.
 define PROGRAM_RULE
 all: $(BUILD)/$(1)
 $(BUILD)/$(1): $(call objects,$(2)/main.c) $(call libraries,$(2) $(3))
 	@mkdir -p $$(@D) $(BUILD)/linked
 	$$(LINK) -o $$@ $$(filter %.o,$$^) $$(filter %.a,$$^) $(4) -Wl,--trace,--trace \
 		>$(BUILD)/linked/$$(@F)
+
+static: $(BUILD)/static/$(1)
+$(BUILD)/static/$(1): $(call objects,$(2)/main.c) $(call libraries,$(2) $(3) packaging/static)
+	$$(call link_static,$(4))
 endef
 program = $(eval $(call PROGRAM_RULE,$(strip $(1)),$(strip $(2)),$(3),$(4)))
 

@@ -23,6 +23,8 @@ inputs:
   working-directory:
     description: The project.
     default: .
+  archive:
+    description: An archive from `make dist`, for the job's first step to unpack in place of a build.
   program:
     description: An installed cordon to use. By default the job's first step builds this version.
 

@@ -1,7 +1,8 @@
-// Finds cordon, or builds it, and gives it a state directory.
+// Finds cordon, unpacks it or builds it, and gives it a state directory.
 import {spawnSync} from "node:child_process";
-import {appendFileSync, existsSync, writeFileSync} from "node:fs";
+import {appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync} from "node:fs";
 import {availableParallelism} from "node:os";
+import {resolve} from "node:path";
 import {fileURLToPath} from "node:url";
 
 import {Refusal, input, setValue} from "./runner.mjs";
@@ -16,18 +17,31 @@ function build(directory) {
         if (spawnSync(program, words, {stdio: "inherit"}).status !== 0)
             throw new Refusal("the build failed; install cordon, and name it in 'program'");
     }
-    appendFileSync(process.env.GITHUB_PATH, `${directory}\n`);
+    return directory;
 }
 
+function unpack(directory) {
+    const words = ["-xzf", resolve(input("archive")), "-C", directory, "--strip-components=1"];
+
+    mkdirSync(directory, {recursive: true});
+    if (spawnSync("tar", words, {stdio: "inherit"}).status !== 0 ||
+        spawnSync(`${directory}/bin/cordon`, ["--version"]).status !== 0)
+        throw new Refusal("'archive' holds no cordon for this runner; name one of 'make dist'");
+    return `${directory}/bin`;
+}
+
+// The job's first step installs cordon, and the later ones find it.
 export function findProgram() {
     if (input("program"))
         return input("program");
     const directory = `${process.env.RUNNER_TEMP}/cordon-build`;
-    if (!existsSync(`${directory}/cordon.complete`)) {
-        build(directory);
-        writeFileSync(`${directory}/cordon.complete`, "");
+    const record = `${directory}/cordon.complete`;
+    if (!existsSync(record)) {
+        const programs = input("archive") ? unpack(directory) : build(directory);
+        appendFileSync(process.env.GITHUB_PATH, `${programs}\n`);
+        writeFileSync(record, `${programs}/cordon`);
     }
-    return `${directory}/cordon`;
+    return readFileSync(record, "utf8");
 }
 
 // The runner empties RUNNER_TEMP after each job, so a long-lived one collects no sandboxes.

@@ -1,6 +1,7 @@
 """The GitHub Action and the GitLab template, with the examples that use them."""
 
 import re
+import shutil
 import signal
 
 import pytest
@@ -162,3 +163,18 @@ def test_a_pipeline_keeps_its_cache_and_follows_no_link_to_one(user_box, gitlab_
         result = run_gitlab_job(user_box, gitlab_job)
         assert result.returncode == 0, result.stderr
     assert private.read_text() == "no archive"
+
+
+def test_the_action_unpacks_an_archive_once_in_a_job(github):
+    box = github.box
+    shutil.copytree(box.binary.parent / "libexec", box.root / "top/libexec/cordon")
+    box.write(box.root / "top/bin/cordon", box.binary.read_bytes(), 0o755)
+    box.native("tar", "-cf", box.root / "plain.tar", "-C", box.root, "top").check_returncode()
+    box.native("gzip", "-1", box.root / "plain.tar").check_returncode()
+    github.defaults = {}
+
+    assert "'archive' holds no cordon" in github.step({"run": ":", "archive": "none"}, status=125)
+    github.step({"run": "echo made >file", "archive": "../plain.tar.gz"})
+    assert "made\n" in github.step({"run": "cat file"})
+    (directory,) = github.files["PATH"].read_text().splitlines()
+    assert "+made" in box.native(f"{directory}/cordon", "diff", env=github.values("ENV")).stdout

@@ -25,6 +25,13 @@ def test_a_staged_tree_works_wherever_it_is_moved(user_box):
     assert "timeout" in json.loads(schema.read_text())["properties"]
 
 
+def test_the_installed_manual_has_all_that_it_links_to(tmp_path):
+    make("install", f"PREFIX={tmp_path}")
+    targets = [page.parent / path for page in tmp_path.rglob("*.md")
+               for path in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())]
+    assert targets and [path for path in targets if not path.exists()] == []
+
+
 def test_uninstall_removes_all_of_its_own_and_no_more(tmp_path):
     make("install", f"PREFIX={tmp_path}")
     others = {tmp_path / "bin/other", tmp_path / "share/man/man1/cordon-other.1"}

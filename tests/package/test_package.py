@@ -11,6 +11,8 @@ import harness
 import lab
 from engines import GitHub
 
+BUILD_SETTINGS = {name: value for name, value in os.environ.items()
+                  if re.fullmatch("CC|CFLAGS|CCACHE_.*|DEBIAN_.*|ARCHITECTURES", name)}
 PROGRAM = """
 #include <sys/mount.h>
 __attribute__((noinline)) int attempt(void) { return mount("a", "b", "c", 0, 0) + 1; }
@@ -19,7 +21,7 @@ int main(void) { return attempt(); }
 
 
 def output(*command, **options):
-    env = {"PATH": harness.SYSTEM_PATH}
+    env = {"PATH": harness.SYSTEM_PATH, **BUILD_SETTINGS}
     return subprocess.check_output(command, text=True, env=env, **options)
 
 
