@@ -83,7 +83,9 @@ static int64_t serve_call(struct host_fd channel, struct emulator_frame frame, c
 		ANSWERED(sched_get_priority_min);
 		ANSWERED(capset);
 		ANSWERED(mincore);
+#if HAS_GETCPU_IN_VDSO
 		ANSWERED(getcpu);
+#endif
 		ANSWERED(times);
 #if HAS_LEGACY_CALLS
 		ANSWERED(time);

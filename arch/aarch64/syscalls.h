@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #define HAS_LEGACY_CALLS 0
+#define HAS_GETCPU_IN_VDSO 0
 
 #define CLONE_LAST_ARGUMENTS POINTER(tls), POINTER(child_tid)
 

@@ -12,7 +12,8 @@
  *   gets the owed restart as its result. The kernel then knows the kind. A carrier signal brings
  *   the thread to a stop, at which the held one is put in its place.
  *
- * Nothing here decides what a guest reaches: a call that is made again passes the filter again.
+ * A guest gains nothing by misleading this code. A call that is made again passes the filter again,
+ * and no call runs during a replay.
  */
 #pragma once
 
@@ -45,8 +46,7 @@ enum tracee_place {
 
 enum replay_step {
 	NO_REPLAY,
-	REPLAY_AWAITS_CALL,
-	REPLAY_AWAITS_CARRIER,
+	REPLAY_IS_UNDER_WAY,
 	REPLAY_IS_DONE,
 };
 
@@ -304,7 +304,7 @@ static inline void replay_begin(struct tracee *tracee)
 	ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &tracee->replay.held);
 	ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof(uint64_t), &tracee->replay.mask);
 	tracee_set_mask(tracee, UINT64_MAX);
-	tracee->replay.step = REPLAY_AWAITS_CALL;
+	tracee->replay.step = REPLAY_IS_UNDER_WAY;
 	tracee->replay.missed_trap = false;
 	tracee->replay.passed_signal = 0;
 }
@@ -318,7 +318,6 @@ static inline void replay_on_stop(struct tracee *tracee, int event, int signal)
 		tracee_set(tracee, returning(&tracee->registers, tracee->registers.result));
 		tracee_set_mask(tracee, ~(UINT64_C(1) << (CARRIER_SIGNAL - 1)));
 		syscall(SYS_tgkill, tracee->pid, tracee->tid, CARRIER_SIGNAL);
-		tracee->replay.step = REPLAY_AWAITS_CARRIER;
 	} else if (signal == CARRIER_SIGNAL) {
 		tracee_set(tracee, rewound(&tracee->registers));
 		tracee_set_mask(tracee, tracee->replay.mask);
@@ -350,7 +349,7 @@ static inline bool tracee_takes_stop(struct tracee *tracee, int event, int signa
 	const bool was_watched = tracee->is_watched;
 
 	tracee->has_registers = tracee->is_watched = false;
-	if (tracee->replay.step != NO_REPLAY) {
+	if (tracee->replay.step != NO_REPLAY && (event == 0 || event == PTRACE_EVENT_STOP)) {
 		replay_on_stop(tracee, event, signal);
 		return true;
 	}
@@ -395,8 +394,9 @@ static inline void tracee_resume(struct tracee *tracee, struct resumption how)
 		how.signal = tracee->replay.held.si_signo;
 		how.wants_trap |= tracee->replay.missed_trap;
 	} else if (tracee->replay.step != NO_REPLAY) {
-		ptrace(tracee->replay.step == REPLAY_AWAITS_CALL ? PTRACE_SYSEMU : PTRACE_CONT,
-		       tracee->tid, 0, (long)tracee->replay.passed_signal);
+		/* Another thread can discard the carrier, so no call may get past until it has
+		 * come. */
+		ptrace(PTRACE_SYSEMU, tracee->tid, 0, (long)tracee->replay.passed_signal);
 		return;
 	}
 	tracee->is_watched = tracee->owes_restart && !how.stops_calls;

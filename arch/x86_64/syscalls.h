@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #define HAS_LEGACY_CALLS 1
+#define HAS_GETCPU_IN_VDSO 1
 
 #define CLONE_LAST_ARGUMENTS POINTER(child_tid), POINTER(tls)
 

@@ -22,7 +22,9 @@ long serve_sched_get_priority_min(const struct caller *caller,
 				  const struct sched_get_priority_min_args *args);
 
 long serve_mincore(const struct caller *caller, const struct mincore_args *args);
+#if HAS_GETCPU_IN_VDSO
 long serve_getcpu(const struct caller *caller, const struct getcpu_args *args);
+#endif
 long serve_times(const struct caller *caller, const struct times_args *args);
 
 #if HAS_LEGACY_CALLS

@@ -46,6 +46,7 @@ long serve_mincore(const struct caller *caller, const struct mincore_args *args)
 	return err;
 }
 
+#if HAS_GETCPU_IN_VDSO
 /* Nearly every caller gets this from the vDSO instead. */
 long serve_getcpu(const struct caller *caller, const struct getcpu_args *args)
 {
@@ -60,6 +61,7 @@ long serve_getcpu(const struct caller *caller, const struct getcpu_args *args)
 
 	return err < 0 ? err : caller_write_optional(caller, args->node, &node, sizeof(node));
 }
+#endif
 
 long serve_times(const struct caller *caller, const struct times_args *args)
 {

@@ -192,6 +192,9 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(sysinfo),
 	ALLOW(clock_gettime),
 	ALLOW(gettimeofday),
+#if !HAS_GETCPU_IN_VDSO
+	ALLOW(getcpu),
+#endif
 #if HAS_LEGACY_CALLS
 	ALLOW(time),
 #endif

@@ -1,5 +1,6 @@
 /* Calls that the tracer interrupts, rewinds or sends elsewhere. Each processor does that its way.
  */
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -178,6 +179,31 @@ CASE_WITH(a_wait_outlasts_the_copying_of_an_open_file, make_four_files)
 		}
 		EQUAL(outcome(child), 0);
 	}
+}
+
+static void *end_at_once(void *unused)
+{
+	return unused;
+}
+
+static int check_own_id(void *unused)
+{
+	char name[16] = "";
+
+	(void)unused;
+	return readlink("/proc/self", name, sizeof(name) - 1) < 0 || atoi(name) != getpid();
+}
+
+/* The tracer takes the flag out of the call's first argument, and the filter must see that. */
+CASE(a_child_that_asks_to_be_untraced_is_a_process_of_its_own)
+{
+	static char stack[65536] __attribute__((aligned(16)));
+
+	/* If the call went uncounted, the child would be taken for another such thread. */
+	join_thread(start_thread(end_at_once, NULL));
+	EQUAL(outcome((pid_t)OK(
+		      clone(check_own_id, stack + sizeof(stack), CLONE_UNTRACED | SIGCHLD, NULL))),
+	      0);
 }
 
 #ifdef __aarch64__
