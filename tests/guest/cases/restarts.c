@@ -191,7 +191,8 @@ static int check_own_id(void *unused)
 	char name[16] = "";
 
 	(void)unused;
-	return readlink("/proc/self", name, sizeof(name) - 1) < 0 || atoi(name) != getpid();
+	return readlink("/proc/self", name, sizeof(name) - 1) < 0 ||
+	       strtol(name, NULL, 10) != getpid();
 }
 
 /* The tracer takes the flag out of the call's first argument, and the filter must see that. */
