@@ -135,17 +135,20 @@ CASE(a_wait_for_room_can_be_interrupted)
 
 CASE(readers_of_one_pipe_share_its_bytes)
 {
+	/* Each byte takes a page of the pipe, and this is the largest that a user may have. */
+	const long room = 1 << 20;
+	const long count = room / PAGE - 1;
 	char bytes[256] = "";
 	int seen[256] = {0};
 	struct gate to = gate_new();
 
-	for (int i = 0; i < 255; i++)
+	for (int i = 0; i < count; i++)
 		bytes[i] = (char)(i + 1);
 
 	struct gate from = pipe_with(bytes);
 
 	close(from.ends[1]);
-	OK(fcntl(to.ends[1], F_SETPIPE_SZ, 256 * PAGE));
+	OK(fcntl(to.ends[1], F_SETPIPE_SZ, room));
 	for (int i = 0; i < 3; i++) {
 		if (start_child() != 0)
 			continue;
@@ -155,6 +158,6 @@ CASE(readers_of_one_pipe_share_its_bytes)
 	}
 	for (const char *each = drained(to); *each; each++)
 		seen[(uint8_t)*each]++;
-	for (int i = 1; i < 256; i++)
+	for (int i = 1; i <= count; i++)
 		EQUAL(seen[i], 1);
 }
