@@ -165,8 +165,9 @@ static void a_killed_run_keeps_its_changes_and_nothing_else(void **state)
 
 	if (child == 0) {
 		if (rig_start(rig) == 0)
-			rig_run(rig, "write kept\nopen gone 0102 0\nunlink gone\nopen dir 0 1\n"
-				     "open fifo 04002 2\nopen . 020200002 3");
+			rig_run(rig, text_format("write kept\nopen gone 0102 0\nunlink gone\n"
+						 "open dir 0 1\nopen fifo 04002 2\nopen . %#o 3",
+						 O_TMPFILE | O_RDWR));
 		_exit(0);
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);

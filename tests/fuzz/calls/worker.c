@@ -114,6 +114,11 @@ static struct call draw_call(struct dice *dice)
 	if (row->rule_count > 0 && !one_in(dice, 4))
 		meet_a_rule(dice, row, &call);
 	shape_call(dice, &call);
+#ifdef LOADER_RETURN_CALL
+	/* Like rt_sigreturn, it would jump to anywhere. Every emulated call ends in a true one. */
+	if (call.number == LOADER_RETURN_CALL && call.arguments[0] == LOADER_RETURN_MARK)
+		call.arguments[0] ^= UINT64_C(1) << below(dice, 64);
+#endif
 	for (size_t i = 0; i < ARRAY_LENGTH(call.arguments) && syscall_arguments(row)[i].name[0];
 	     i++) {
 		if (is_narrow(syscall_arguments(row)[i].kind) && one_in(dice, 32))
