@@ -259,7 +259,8 @@ static void show(struct path path)
 		bool is_link = readlink(path.text, link, sizeof(link) - 1) > 0;
 
 		printf("  %s %o links %lu size %ld sum %x %s\n", path.text, status.st_mode,
-		       (unsigned long)status.st_nlink, status.st_size, is_link ? 0 : checksum_of(path.text), link);
+		       (unsigned long)status.st_nlink, status.st_size,
+		       is_link ? 0 : checksum_of(path.text), link);
 	}
 }
 
