@@ -40,15 +40,18 @@ int frozen_open(struct frozen_index *index, struct host_fd sandbox)
 		return last_error();
 	index->bytes = bytes;
 	index->size = status.stx_size;
-	index->is_taken = calloc(index->size / LEAST_FRAME_BYTES + 1, sizeof(bool));
-	return index->is_taken ? 0 : -ENOMEM;
+	/* calloc() may clear every page, and so take longer the more the layer holds. */
+	index->is_taken = mmap(NULL, index->size / LEAST_FRAME_BYTES + 1, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	return index->is_taken != MAP_FAILED ? 0 : -ENOMEM;
 }
 
 void frozen_close(struct frozen_index *index)
 {
-	if (index->bytes)
+	if (index->bytes) {
 		munmap((void *)index->bytes, index->size);
-	free(index->is_taken);
+		munmap(index->is_taken, index->size / LEAST_FRAME_BYTES + 1);
+	}
 	*index = (struct frozen_index){0};
 }
 
