@@ -10,8 +10,10 @@ import argparse
 import asyncio
 import contextlib
 import dataclasses
+import fcntl
 import json
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -23,6 +25,7 @@ from cordon import AsyncSandbox, CordonError, Result
 
 KEPT_OUTPUT = 64 << 10
 APPLY_SECONDS = 60
+STATE_PREFIX = "cordon-evaluate-"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -106,6 +109,38 @@ async def work(patches: Iterator[Path], arguments: argparse.Namespace) -> None:
             print(f"{patch} has no result: {error}", file=sys.stderr)
 
 
+@contextlib.contextmanager
+def locked(directory: Path) -> Iterator[bool]:
+    """Yields whether it is our own, and nobody else has the lock."""
+    fd = os.open(directory, os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        try:
+            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_ours = os.fstat(fd).st_uid == os.geteuid() and directory.exists()
+        except BlockingIOError:
+            is_ours = False
+        yield is_ours
+    finally:
+        os.close(fd)
+
+
+@contextlib.contextmanager
+def state_directory() -> Iterator[Path]:
+    """A new one on this node's disk. Those that nobody has locked were left by killed tasks."""
+    for leftover in Path(tempfile.gettempdir()).glob(STATE_PREFIX + "*"):
+        with contextlib.suppress(OSError), locked(leftover) as is_ours:
+            if is_ours:
+                shutil.rmtree(leftover)
+    with contextlib.ExitStack() as cleanup:
+        is_ours = False
+        while not is_ours:  # until it is locked, another task may take it for a leftover
+            directory = Path(tempfile.mkdtemp(prefix=STATE_PREFIX))
+            with contextlib.suppress(FileNotFoundError):
+                is_ours = cleanup.enter_context(locked(directory))
+        cleanup.callback(shutil.rmtree, directory)
+        yield directory / "state"
+
+
 async def unpack(arguments: argparse.Namespace) -> None:
     arguments.prepared = "prepared"
     process = await asyncio.create_subprocess_exec(
@@ -147,9 +182,8 @@ async def main(arguments: argparse.Namespace) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, cancel, number)
     with contextlib.ExitStack() as cleanup:
-        if arguments.pack:  # a state directory of our own, on this node's disk
-            os.environ["CORDON_STATE_DIR"] = cleanup.enter_context(
-                tempfile.TemporaryDirectory(prefix="cordon-evaluate-"))
+        if arguments.pack:
+            os.environ["CORDON_STATE_DIR"] = str(cleanup.enter_context(state_directory()))
         try:
             await task
         except asyncio.CancelledError:

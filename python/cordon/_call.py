@@ -54,7 +54,7 @@ async def call(wait: Wait, program: Program, words: Sequence[str], *, directory:
                timeout: float | None = None) -> Answer:
     stdout, stderr = Capture(limit), Capture(MESSAGE_BYTES)
     child = Child(program, words, directory=directory, input=input, stdout=stdout.add,
-                  stderr=stderr.add)
+                  stderr=stderr.add, is_whole=bool(input))
     try:
         in_time = await wait(child, lambda: child.has_ended() or stdout.omitted > 0, timeout)
     finally:

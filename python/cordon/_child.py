@@ -6,7 +6,7 @@ import select
 import shutil
 import subprocess
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ._errors import CordonError
@@ -41,6 +41,14 @@ def _close_end(end: int) -> None:
         os.close(end)
 
 
+@contextlib.contextmanager
+def _file_of(content: memoryview) -> Iterator[int]:
+    with open(os.memfd_create("cordon-input"), "w+b") as file:
+        file.write(content)
+        file.seek(0)
+        yield file.fileno()
+
+
 @dataclass(frozen=True)
 class Program:
     """The program and its surroundings, as they were when a sandbox was made."""
@@ -65,12 +73,14 @@ class Program:
 class Child:
     """With `report`, the option --report is added after the first word, and leads to that sink.
 
-    Without `input`, standard input stays open until release().
+    Without `input`, standard input stays open until release(). Input that `is_whole` goes as a
+    file, since the end of a pipe would not tell that this process has been killed half-way.
     """
 
     def __init__(self, program: Program, words: Sequence[str], *, directory: str = "/",
                  input: bytes | None, stdout: Sink, stderr: Sink,
-                 report: Sink | None = None, changed: threading.Condition | None = None) -> None:
+                 report: Sink | None = None, changed: threading.Condition | None = None,
+                 is_whole: bool = False) -> None:
         self.changed = changed or threading.Condition()
         self.listeners: set[Callable[[], object]] = set()
         self.status: int | None = None
@@ -82,7 +92,7 @@ class Child:
         self._thread = threading.Thread(target=self._serve, name="cordon", daemon=True)
         try:
             self._spawn(program, list(words), directory,
-                        [stdout, stderr, *([report] if report else [])])
+                        [stdout, stderr, *([report] if report else [])], is_whole)
         except OSError as error:
             raise CordonError(f"cannot start {program.path!r}: {error}; check the length of the "
                               "command, the directory, 'ulimit -n' and 'ulimit -u'") from error
@@ -94,8 +104,9 @@ class Child:
             raise CordonError(f"{error}; check 'ulimit -u'") from error
 
     def _spawn(self, program: Program, words: list[str], directory: str,
-               sinks: list[Sink]) -> None:
-        with _ends_lock, contextlib.ExitStack() as theirs, contextlib.ExitStack() as undo:
+               sinks: list[Sink], is_whole: bool) -> None:
+        with (_file_of(self._unsent) if is_whole else contextlib.nullcontext() as file,
+              _ends_lock, contextlib.ExitStack() as theirs, contextlib.ExitStack() as undo):
             def open_pipe(writes: bool) -> tuple[int, int]:
                 reader, writer = os.pipe()
                 ours, other = (writer, reader) if writes else (reader, writer)
@@ -105,7 +116,7 @@ class Child:
                 os.set_blocking(ours, False)
                 return ours, other
 
-            self._stdin, stdin = open_pipe(writes=True)
+            self._stdin, stdin = (None, file) if file is not None else open_pipe(writes=True)
             pipes = [open_pipe(writes=False) for _ in sinks]
             self._sinks = {ours: sink for (ours, _), sink in zip(pipes, sinks)}
             stdout, stderr, *report = (other for _, other in pipes)

@@ -54,3 +54,24 @@ def test_a_cancelled_run_of_a_pack_leaves_nothing(user_box):
         process.send_signal(signal.SIGTERM)
         assert process.wait(HANG_GUARD) == 128 + signal.SIGTERM
     assert verdicts(box) == {"a": "passed"} and not list(local.iterdir())
+
+
+def test_the_next_task_removes_what_a_killed_one_left_and_nothing_of_a_live_one(user_box):
+    box = user_box
+    prepare(box)
+    succeeded(box.cordon("pack", "prepared", "-o", "../prepared.pack"))
+    add_patch(box, "a", "sleep 600")
+    local = box.root / "local"
+    local.mkdir()
+    task = (*EVALUATE, "--pack", "prepared.pack", "--target", box.project, "--chunk-size", "1")
+    surroundings = {"cwd": box.root, "env": {"TMPDIR": local}}
+    with box.spawn(*task, "--chunk", "0", **surroundings) as process:
+        until(lambda: processes.named("sleep", process.pid))
+        [directory] = local.iterdir()
+        add_patch(box, "b", "ANSWER=42")
+        succeeded(box.native(*task, "--chunk", "1", **surroundings))
+        assert list(local.iterdir()) == [directory]
+    until(lambda: not list(directory.glob("state/transient/*")))
+    add_patch(box, "c", "ANSWER=42")
+    succeeded(box.native(*task, "--chunk", "2", **surroundings))
+    assert verdicts(box) == {"b": "passed", "c": "passed"} and not list(local.iterdir())
