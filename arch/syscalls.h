@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #ifdef __x86_64__
 #include "arch/x86_64/syscalls.h"
 #else
@@ -60,3 +62,11 @@
 #ifndef SYS_removexattrat
 #define SYS_removexattrat 466
 #endif
+
+/* A signal may end these calls half way, with the count of bytes that they have moved. */
+static inline bool moves_bytes(long number)
+{
+	return number == SYS_read || number == SYS_readv || number == SYS_recvfrom ||
+	       number == SYS_recvmsg || number == SYS_write || number == SYS_writev ||
+	       number == SYS_sendto || number == SYS_sendmsg;
+}

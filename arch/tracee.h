@@ -15,6 +15,7 @@
 #include <sys/ptrace.h>
 
 #include "arch/registers.h"
+#include "arch/syscalls.h"
 
 /* The signal number of a stop at a call's entry or exit, under PTRACE_O_TRACESYSGOOD. */
 enum {

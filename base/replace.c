@@ -8,13 +8,19 @@
 #include "base/scoped.h"
 #include "base/text.h"
 
-static bool holds(struct host_fd directory, const char *name, const void *data, size_t size)
+ssize_t file_read(struct host_fd directory, const char *name, size_t limit, char **out)
 {
 	scoped_fd file = HOST_FD_NONE;
+	const int err = host_fd_open_at(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file);
+
+	return err < 0 ? err : host_fd_read_all(file, limit, out);
+}
+
+static bool holds(struct host_fd directory, const char *name, const void *data, size_t size)
+{
 	scoped_free char *present = NULL;
 
-	return host_fd_open_at(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file) == 0 &&
-	       host_fd_read_all(file, size, &present) == (ssize_t)size &&
+	return file_read(directory, name, size, &present) == (ssize_t)size &&
 	       (size == 0 || memcmp(present, data, size) == 0);
 }
 

@@ -29,6 +29,11 @@ static inline struct timespec time_of(struct statx_timestamp stamp)
 	return (struct timespec){stamp.tv_sec, stamp.tv_nsec};
 }
 
+static inline struct timespec birth_of(const struct statx *status)
+{
+	return status->stx_mask & STATX_BTIME ? time_of(status->stx_btime) : (struct timespec){0};
+}
+
 static inline int64_t ctime_ns(const struct statx *status)
 {
 	return status->stx_ctime.tv_sec * 1000000000 + status->stx_ctime.tv_nsec;

@@ -44,6 +44,12 @@ void text_list_add(struct text_list *list, char *item)
 	list->items[list->count] = NULL;
 }
 
+void text_list_add_once(struct text_list *list, const char *item)
+{
+	if (!text_list_has(list, item))
+		text_list_add(list, text_copy(item));
+}
+
 bool text_list_has(const struct text_list *list, const char *item)
 {
 	for (size_t i = 0; i < list->count; i++)

@@ -34,5 +34,7 @@ bool text_starts(const char *text, const char *prefix);
 
 /* Takes ownership of `item`. */
 void text_list_add(struct text_list *list, char *item);
+/* Adds a copy, unless the list has that text. */
+void text_list_add_once(struct text_list *list, const char *item);
 bool text_list_has(const struct text_list *list, const char *item);
 void text_list_free(struct text_list *list);

@@ -25,7 +25,7 @@ static uint64_t hash_tail(struct host_fd journal, uint64_t size)
 	return hash_bytes(tail, (size_t)MAX(length, 0), 0);
 }
 
-static uint64_t birth_of(const struct statx *status)
+static uint64_t birth_ns(const struct statx *status)
 {
 	return status->stx_mask & STATX_BTIME
 		       ? (uint64_t)status->stx_btime.tv_sec * 1000000000 + status->stx_btime.tv_nsec
@@ -48,7 +48,7 @@ void end_note_write(struct host_fd sandbox)
 	if (open_journal(sandbox, &journal, &status) != 0)
 		return;
 	wire_put_u64(&note, status.stx_ino);
-	wire_put_u64(&note, birth_of(&status));
+	wire_put_u64(&note, birth_ns(&status));
 	wire_put_u64(&note, status.stx_size);
 	wire_put_u64(&note, hash_tail(journal, status.stx_size));
 	if (!note.failed)
@@ -80,7 +80,7 @@ bool end_note_shows_loss(struct host_fd sandbox)
 
 	if (note.failed || inode == 0 || err != 0)
 		return !note.failed && inode != 0 && err == -ENOENT;
-	return inode == status.stx_ino && birth % 1000000000 != 0 && birth == birth_of(&status) &&
+	return inode == status.stx_ino && birth % 1000000000 != 0 && birth == birth_ns(&status) &&
 	       hash != hash_tail(journal, size) &&
 	       recovery_interruption(sandbox) == INTERRUPTION_NONE;
 }

@@ -54,16 +54,6 @@ static void add(struct id_map *set, uint64_t number)
 		must_have(NULL);
 }
 
-/* Each description that a guest has carries a lock; see vfs/tree/tags.h. */
-bool layer_file_is_open(const struct layer *layer, uint64_t backing)
-{
-	scoped_scratch_file file = {HOST_FD_NONE};
-	struct flock probe = {.l_type = F_WRLCK};
-
-	return scratch_peek(layer->scratch, backing, &file) < 0 ||
-	       fcntl(file.fd.raw, F_OFD_GETLK, &probe) < 0 || probe.l_type != F_UNLCK;
-}
-
 static int link_file(struct freezer *freezer, uint64_t number)
 {
 	const struct scratch_file_name name = scratch_name_text(scratch_content(number));

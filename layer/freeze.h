@@ -16,6 +16,3 @@ struct freezing {
  * keeps a name for each file.
  */
 int layer_freeze(struct layer *layer, const struct freezing *freezing);
-
-/* Whether a guest of the paused sandbox has this backing file open or mapped. */
-bool layer_file_is_open(const struct layer *layer, uint64_t backing);

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/scoped.h"
-
 /* Ids become inode numbers, which must not wrap. */
 #define ID_LIMIT (UINT64_C(1) << 48)
 

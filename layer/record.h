@@ -104,7 +104,6 @@ enum record_type {
 	RECORD_NODE,
 	RECORD_NAME,
 	RECORD_FROZEN,
-	RECORD_TYPES,
 };
 
 struct record_entry {

@@ -25,20 +25,12 @@ enum {
 	LONGEST_WRITEBACK_SECONDS = 600,
 };
 
-static ssize_t read_file(struct host_fd directory, const char *name, char **out)
-{
-	scoped_fd file = HOST_FD_NONE;
-	int err = host_fd_open_at(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file);
-
-	return err < 0 ? err : host_fd_read_all(file, MOST_BYTES, out);
-}
-
 static char *describe_mount(struct host_fd sandbox, bool *is_unique)
 {
 	scoped_free char *boot = NULL;
 	struct statx status = {0};
 
-	read_file((struct host_fd){AT_FDCWD}, BOOT_ID_PATH, &boot);
+	file_read((struct host_fd){AT_FDCWD}, BOOT_ID_PATH, MOST_BYTES, &boot);
 	statx(sandbox.raw, "", AT_EMPTY_PATH, STATX_MNT_ID | STATX_UNIQUE_MOUNT, &status);
 	*is_unique = boot && (status.stx_mask & STATX_UNIQUE_MOUNT);
 	return text_format("%s%llu\n", boot ? boot : "", (unsigned long long)status.stx_mnt_id);
@@ -60,11 +52,13 @@ enum interruption recovery_interruption(struct host_fd sandbox)
 	scoped_free char *then = NULL;
 
 	/* A sandbox without the file has no marks either, and so nothing to go by. */
-	if (read_file(sandbox, MOUNT_FILE, &then) < 0)
+	if (file_read(sandbox, MOUNT_FILE, MOST_BYTES, &then) < 0)
 		return INTERRUPTION_NONE;
 	if (!text_equal(then, now))
 		return INTERRUPTION_POSSIBLE;
-	return is_unique ? INTERRUPTION_NONE : INTERRUPTION_UNLIKELY;
+	/* A run has dealt with any loss, and has had no power cut since. */
+	return is_unique || directory_is_in_use(sandbox) ? INTERRUPTION_NONE
+							 : INTERRUPTION_UNLIKELY;
 }
 
 static bool all_zero(const char *bytes, size_t size)
@@ -98,7 +92,7 @@ static int find_blank_info(void *self, const struct dir_name *found)
 	    text_equal(name, "info.command") || strstr(name, ".new"))
 		return 0;
 
-	const ssize_t size = read_file(*sandbox, name, &bytes);
+	const ssize_t size = file_read(*sandbox, name, MOST_BYTES, &bytes);
 
 	return size >= 0 && all_zero(bytes, (size_t)size);
 }
@@ -127,7 +121,7 @@ bool recovery_was_never_stored(struct host_fd sandbox)
 	    (has_info && readdir_each(sandbox, find_blank_info, &sandbox) <= 0))
 		return false;
 
-	const ssize_t size = read_file(sandbox, JOURNAL_NAME, &journal);
+	const ssize_t size = file_read(sandbox, JOURNAL_NAME, MOST_BYTES, &journal);
 
 	return size == -ENOENT || (size >= 0 && !find_mark(journal, (size_t)size));
 }

@@ -7,7 +7,6 @@
  */
 #include "layer/restore.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/same_bytes.h"
@@ -127,14 +126,6 @@ static void pair_anchors(struct restorer *restorer)
 	}
 }
 
-/* Each description that a guest has carries a lock. */
-static bool is_open(struct scratch_file file)
-{
-	struct flock probe = {.l_type = F_WRLCK};
-
-	return fcntl(file.fd.raw, F_OFD_GETLK, &probe) < 0 || probe.l_type != F_UNLCK;
-}
-
 /* A program that still wrote to an equal file would spoil the state that has just come back. */
 static bool can_stand_for(const struct restorer *restorer, uint64_t ours, uint64_t theirs,
 			  bool times_count)
@@ -152,7 +143,8 @@ static bool can_stand_for(const struct restorer *restorer, uint64_t ours, uint64
 		return true;
 	return has.stx_size == wants.stx_size &&
 	       (!times_count || same_time(time_of(has.stx_mtime), time_of(wants.stx_mtime))) &&
-	       !is_open(present) && files_have_same_bytes(present.fd, wanted.fd, has.stx_size);
+	       !layer_file_is_open(restorer->layer, ours) &&
+	       files_have_same_bytes(present.fd, wanted.fd, has.stx_size);
 }
 
 static int copy_content(struct restorer *restorer, const struct layer_node *node, uint64_t from,

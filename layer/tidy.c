@@ -4,7 +4,6 @@
 
 #include "base/directory.h"
 #include "base/readdir.h"
-#include "layer/freeze.h"
 #include "layer/save.h"
 
 struct search {

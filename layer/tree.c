@@ -1,5 +1,6 @@
 #include "layer/tree.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -237,4 +238,14 @@ void layer_mark_reachable(struct layer *layer)
 			reach(&unvisited, layer_shown(entry));
 		}
 	}
+}
+
+/* Each description that a guest has carries a lock; see vfs/tree/tags.h. */
+bool layer_file_is_open(const struct layer *layer, uint64_t backing)
+{
+	scoped_scratch_file file = {HOST_FD_NONE};
+	struct flock probe = {.l_type = F_WRLCK};
+
+	return scratch_peek(layer->scratch, backing, &file) < 0 ||
+	       fcntl(file.fd.raw, F_OFD_GETLK, &probe) < 0 || probe.l_type != F_UNLCK;
 }

@@ -122,3 +122,6 @@ void layer_set_baseline(struct layer_entry *entry, const struct baseline *baseli
 
 /* Sets `is_reachable` of the nodes that a journal of this tree needs, and clears it of the rest. */
 void layer_mark_reachable(struct layer *layer);
+
+/* Whether a guest of the paused sandbox has this backing file open or mapped. */
+bool layer_file_is_open(const struct layer *layer, uint64_t backing);

@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "arch/syscalls.h"
 #include "loader/id_filter.h"
 
 /* A program that has closed a standard descriptor may count on getting that number. */
@@ -196,6 +197,14 @@ static long result_of(long number, const uint64_t arguments[6])
 
 uint64_t emulate_call(struct trampoline_frame *frame, uint64_t call)
 {
+	if (moves_bytes(frame->result) && (frame->arguments[0] & EMULATION_REST)) {
+		const uint64_t done = frame->arguments[0] >> 32;
+
+		frame->arguments[0] &= EMULATION_REST - 1;
+		frame->result = finish_transfer(frame->result, frame->arguments, done);
+		return call + SITE_CALL_BYTES;
+	}
+
 	const long result = result_of(frame->result, frame->arguments);
 
 	if (result == RESTART_ALWAYS)

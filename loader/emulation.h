@@ -28,3 +28,6 @@ emulation emulate_get_mempolicy, emulate_set_mempolicy, emulate_mbind;
 
 /* The same, for any call that --syscalls sends here. */
 long substitute_call(long number, const long *raw);
+
+/* For a call that has moved `done` bytes, and was then woken for nothing. Returns the total. */
+long finish_transfer(long number, const uint64_t arguments[6], uint64_t done);

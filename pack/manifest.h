@@ -8,6 +8,7 @@
 
 #include "base/wire.h"
 #include "policy/policy.h"
+#include "state/image_note.h"
 #include "state/sandbox.h"
 
 /* Starts zeroed. */
@@ -16,6 +17,7 @@ struct pack_manifest {
 	uid_t uid;	 /* of the user who packed it */
 	gid_t gid;
 	bool had_dotenv;
+	struct image_note image;
 	struct policy rules;	   /* only its deny rules and its system calls are set */
 	struct text_list left_out; /* the rules that could not come along, as options */
 };

@@ -127,12 +127,26 @@ static json_t *write_pack(void *self, struct problem *problem)
 	return pack_summary_make(&manifest, &totals);
 }
 
+/* Packing takes long, so a file may have come by now. Not every file system knows the flag. */
+static int take_name(const struct request *request)
+{
+	const int err = request->force
+				? -EINVAL
+				: (int)checked(renameat2(AT_FDCWD, request->partial, AT_FDCWD,
+							 request->path, RENAME_NOREPLACE));
+
+	return err == -EINVAL ? (int)checked(rename(request->partial, request->path)) : err;
+}
+
 static int publish(struct request *request)
 {
 	if (!request->partial)
 		return 0;
-	if (fsync(request->output.raw) < 0 || rename(request->partial, request->path) < 0)
-		return refuse_output(request, last_error());
+
+	const int err = (int)checked(fsync(request->output.raw)) ?: take_name(request);
+
+	if (err < 0)
+		return refuse_output(request, err);
 	text_replace(&request->partial, NULL);
 	return 0;
 }

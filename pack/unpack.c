@@ -19,6 +19,8 @@
 #include "state/dotenv_note.h"
 #include "state/draft.h"
 #include "state/freezing.h"
+#include "state/image_note.h"
+#include "state/last_count.h"
 #include "state/naming.h"
 #include "state/retarget.h"
 
@@ -96,7 +98,7 @@ static int store_info(const struct request *request, const struct pack_manifest 
 
 	if (err == 0)
 		err = deny_rules_save(&layout->deny_rules, sandbox)
-			      ?: remembered_save(&manifest->rules, sandbox);
+			      ?: remembered_save(&manifest->rules, sandbox) ?: image_note_save(sandbox, &manifest->image);
 	if (err == 0 && manifest->had_dotenv)
 		err = dotenv_note_save(sandbox);
 	return err < 0 ? naming_refuse_creation(&request->state, err, problem) : 0;
@@ -188,6 +190,7 @@ static int install(struct request *request, json_t *summary)
 
 	/* Or the first of many runs would do it, while the others wait. */
 	freeze_after_run(&request->state, &sandbox);
+	last_count_take(&sandbox);
 
 	const char *target = sandbox.info.target;
 	scoped_free char *lead =

@@ -56,12 +56,6 @@ int ci_refuse_tokens(const struct text_list *variables, struct problem *problem)
 	return 0;
 }
 
-static void add_once(struct text_list *list, const char *item)
-{
-	if (!text_list_has(list, item))
-		text_list_add(list, text_copy(item));
-}
-
 /* The operator's come last, and so win. */
 static void pass_variables(struct policy *policy)
 {
@@ -72,7 +66,7 @@ static void pass_variables(struct policy *policy)
 		if (getenv(harmless[i]))
 			text_list_add(&variables, text_copy(harmless[i]));
 	for (size_t i = 0; i < policy->variables.count; i++)
-		add_once(&variables, policy->variables.items[i]);
+		text_list_add_once(&variables, policy->variables.items[i]);
 	text_list_free(&policy->variables);
 	policy->variables = variables;
 }
@@ -87,13 +81,13 @@ static void withhold(struct policy *policy, const char *variable, const char *su
 
 	if (value && value[0] == '/' && path_resolve(path, &resolution) == 0 &&
 	    !path_within(target, resolution.end))
-		add_once(&policy->deny_read, resolution.end);
+		text_list_add_once(&policy->deny_read, resolution.end);
 }
 
 static void withhold_runner_files(struct policy *policy, const char *target)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(runner_files); i++)
-		add_once(&policy->deny_read, runner_files[i]);
+		text_list_add_once(&policy->deny_read, runner_files[i]);
 	for (size_t i = 0; i < ARRAY_LENGTH(command_files); i++)
 		withhold(policy, command_files[i], "", target);
 	withhold(policy, "RUNNER_TEMP", "", target);

@@ -95,7 +95,7 @@ struct egress_event {
 	enum egress_event_kind kind;
 	char program[256];
 	pid_t pid;	 /* of that program, or 0 */
-	bool is_for_log; /* a repeat, or past a cap: only the audit log is to have it */
+	bool is_for_log; /* a repeat, or past a cap: it gets no line */
 	char object[512];
 	char reason[768]; /* of a denial: a clause to follow the object */
 	char remedy[768]; /* an option, as shell words */

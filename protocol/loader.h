@@ -58,6 +58,11 @@ static inline bool fd_may_be_held(long fd)
 /* An emulation ends with this harmless call, whose arguments are the result, for a trace, and the
  * mark. */
 #define EMULATION_END_CALL SYS_getpid
+/*
+ * Set in the descriptor of a read or write that is only to be finished; no real one has this bit.
+ * How many bytes the call has moved stands in the upper half of the same argument.
+ */
+#define EMULATION_REST (1U << 31)
 
 /* A flag of pidfd_send_signal(2), since Linux 6.9. */
 #define SIGNAL_TO_GROUP (1U << 2)

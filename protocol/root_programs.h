@@ -4,12 +4,17 @@
 #include "base/scoped.h"
 #include "base/text.h"
 
-static inline bool program_wants_root(const char *name)
+static inline bool program_wants_root(const char *name, int exit_status)
 {
-	static const char *const names[] = {"sudo",	"su",	   "doas",    "apt", "apt-get",
-					    "aptitude", "apk",	   "dnf",     "yum", "useradd",
-					    "groupadd", "adduser", "addgroup"};
+	/* A program's name is cut to 15 bytes. */
+	static const char *const names[] = {
+		"sudo",	    "su",      "doas",	   "apt",     "apt-get",
+		"aptitude", "apk",     "dnf",	   "yum",     "useradd",
+		"groupadd", "adduser", "addgroup", "usermod", "dpkg-reconfigur"};
 
+	/* With 1, dpkg answers no to a question. */
+	if (text_equal(name, "dpkg"))
+		return exit_status == 2;
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
 		if (text_equal(name, names[i]))
 			return true;

@@ -144,7 +144,6 @@ enum setup_step {
 struct sandbox_usage {
 	uint64_t cpu_time;    /* milliseconds; 0 unless it was measured */
 	uint64_t peak_memory; /* 0 unless it was measured */
-	uint64_t denials_omitted;
 	enum limit_kind ended_by;
 	bool timed_out; /* the command whose end this tells, or else the detached sandbox */
 };
@@ -162,7 +161,7 @@ struct supervisor_event {
 	pid_t pid;
 	struct sha256 digest;
 	bool of_host;	 /* the program with that digest; at an exec, its script too */
-	bool is_for_log; /* a repeat, or past a cap: only the audit log is to have it */
+	bool is_for_log; /* of a refused call: a repeat, or past a cap, which gets no line */
 	struct sandbox_usage usage;
 	bool target_changed;
 	struct sandbox_walls walls;

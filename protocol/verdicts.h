@@ -37,7 +37,7 @@ struct verdict_answer {
 enum links_extent {
 	LINKS_SO_FAR, /* enough for this question */
 	LINKS_MORE,   /* the question is to be asked again, for the rest */
-	LINKS_ALL, /* the whole project has been searched, so no file needs a question any more */
+	LINKS_ALL,    /* all has been searched, so for a while only a new file needs a question */
 };
 
 enum {

@@ -1,9 +1,18 @@
 /* The launcher's half of view.h, which the supervisor does not link. */
 #include "protocol/view.h"
 
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/replace.h"
 #include "base/scoped.h"
 #include "protocol/kernel_files.h"
-#include <sys/stat.h>
+
+enum {
+	/* Fifty busy sandboxes leave their user half of the watches. */
+	WATCH_SHARES = 100
+};
 
 static const char mounts[] = "cordon / cordon rw,nosuid 0 0\n"
 			     "proc /proc proc rw,nosuid 0 0\n"
@@ -68,6 +77,15 @@ static int compare_parts(const void *left_slot, const void *right_slot)
 	return (left > right) - (left < right);
 }
 
+static int read_limit(const char *path)
+{
+	scoped_free char *text = NULL;
+
+	return file_read((struct host_fd){AT_FDCWD}, path, 32, &text) > 0
+		       ? (int)strtol(text, NULL, 10)
+		       : 0;
+}
+
 struct view view_complete(const struct view *view)
 {
 	size_t fixed_count;
@@ -75,8 +93,11 @@ struct view view_complete(const struct view *view)
 	struct view_part *parts = must_have(calloc(fixed_count + view->count, sizeof(*parts)));
 	scoped_free const struct view_part **order =
 		must_have(calloc(view->count + 1, sizeof(const struct view_part *)));
+	const int of_machine = read_limit("/proc/sys/fs/inotify/max_user_watches");
+	const int of_namespace = read_limit("/proc/sys/user/max_inotify_watches");
 	struct view complete = *view;
 
+	complete.most_watches = MIN(of_machine, of_namespace) / WATCH_SHARES;
 	complete.task_files = task_files;
 	complete.task_file_count = ARRAY_LENGTH(task_files);
 	complete.parts = parts;

@@ -26,7 +26,6 @@ enum view_kind {
 	VIEW_KERNEL_TEXT,   /* a file there that holds `text`; likewise */
 	VIEW_KERNEL_REPORT, /* a file there that cordon-emulator writes at each open; likewise */
 	VIEW_KERNEL_EMPTY,  /* an empty directory there; likewise */
-	VIEW_KINDS,
 };
 
 /*
@@ -101,6 +100,7 @@ struct view {
 	/* view_complete() sets the rest. */
 	const struct task_file *task_files;
 	size_t task_file_count;
+	int most_watches; /* of the user's inotify watches, for vfs/lower/freshness.h */
 };
 
 /*

@@ -180,7 +180,8 @@ static int apply(struct request *request, struct apply_options *options)
 		apply_report_print(&options->report, &request->review, &git);
 	/* This compares anew, which puts the plan out of date. */
 	if (is_planned && err == STATUS_STOPPED && !options->force)
-		apply_merge_advise(&request->review, &options->choice, options->merge);
+		apply_merge_advise(&request->review, &options->choice, options->merge,
+				   options->outlasts_merge);
 	if (err == STATUS_STOPPED || options->dry_run)
 		layer_abandon_edits(request->review.merged.layer);
 	return err;

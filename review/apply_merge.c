@@ -16,6 +16,16 @@ static bool has_conflict(const struct review *review)
 	return false;
 }
 
+/* A merge can settle a refusal too, as when it gives a renamed large file the host's new one. */
+static bool has_lasting_obstacle(const struct review *review)
+{
+	for_each_delta(delta, review) {
+		if (delta->fate == FATE_APPLY && (delta->refusal || delta->has_markers))
+			return true;
+	}
+	return false;
+}
+
 static bool takes_git(const struct review *review)
 {
 	for_each_delta(delta, review) {
@@ -67,7 +77,8 @@ int apply_merge(struct review *review, const struct choice *choice, bool insists
 	return 0;
 }
 
-void apply_merge_advise(struct review *review, const struct choice *choice, bool has_merged)
+void apply_merge_advise(struct review *review, const struct choice *choice, bool has_merged,
+			bool has_other_obstacles)
 {
 	scoped_sync sync = {.review = review, .includes_ignored = choice->include_ignored};
 
@@ -79,7 +90,10 @@ void apply_merge_advise(struct review *review, const struct choice *choice, bool
 	if (is_stuck < 0)
 		return;
 	if (!has_merged && !is_stuck && !has_conflict(review)) {
-		say("--merge would succeed: the two sides' changes do not overlap");
+		say(has_other_obstacles || has_lasting_obstacle(review)
+			    ? "--merge would settle the conflicts, but the other paths above would "
+			      "still stop the apply"
+			    : "--merge would succeed: the two sides' changes do not overlap");
 		return;
 	}
 	if (is_stuck && !has_merged)

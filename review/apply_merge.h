@@ -16,4 +16,5 @@ int apply_merge(struct review *review, const struct choice *choice, bool insists
  * After an apply has stopped: if that was for conflicts, says what can be done about them. The
  * review is then good only for closing.
  */
-void apply_merge_advise(struct review *review, const struct choice *choice, bool has_merged);
+void apply_merge_advise(struct review *review, const struct choice *choice, bool has_merged,
+			bool has_other_obstacles);

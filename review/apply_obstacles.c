@@ -146,6 +146,7 @@ bool apply_report_obstacles(struct review *review, struct git_plan *git,
 
 	for_each_delta(delta, review) {
 		note_obstacle(&obstacles[REFUSED], delta->label, delta->misfit);
+		options->outlasts_merge |= delta->misfit != NULL;
 		if (delta->fate != FATE_APPLY)
 			continue;
 		delta->saves |= delta->conflict != NULL;
@@ -154,9 +155,14 @@ bool apply_report_obstacles(struct review *review, struct git_plan *git,
 				      delta->label, delta->conflict);
 		note_obstacle(&obstacles[REFUSED], delta->label, delta->refusal);
 	}
+
+	const size_t refused_files = obstacles[REFUSED].count;
+
 	note_risks(obstacles, review, options);
 	note_pending_merge(&obstacles[UNFINISHED], git, options);
 	note_risky_commits(&obstacles[RISKY], &obstacles[REFUSED], git, options);
+	options->outlasts_merge |= obstacles[RISKY].count > 0 || obstacles[UNFINISHED].count > 0 ||
+				   obstacles[REFUSED].count > refused_files;
 	for (size_t i = 0; i < ARRAY_LENGTH(obstacles); i++) {
 		const struct obstacle *obstacle = &obstacles[i];
 

@@ -16,6 +16,7 @@ struct apply_options {
 	bool patch;
 	bool json;
 	struct apply_report report;
-	struct text_list merges;	   /* for the plan */
+	bool outlasts_merge;	 /* something has stopped it on which a merge has no bearing */
+	struct text_list merges; /* for the plan */
 	const struct delta *pending_merge; /* a guest's new MERGE_HEAD, if that was chosen */
 };

@@ -418,7 +418,8 @@ static void check_lost_source(struct review *review, struct delta *delta)
 	const struct layer_node *node = delta->guest.node;
 	const struct layer_entry *origin = node && !node->is_directory ? node->origin : NULL;
 
-	if (!origin || !origin->changed || origin->node || !origin->baseline || delta->baseline)
+	if (!origin || !origin->changed || origin->node || !origin->baseline ||
+	    (delta->baseline && !merged_is_lost(&delta->guest)))
 		return;
 
 	scoped_free char *path = layer_host_path(origin);
@@ -427,6 +428,9 @@ static void check_lost_source(struct review *review, struct delta *delta)
 		return;
 	delta->lost_source = must_have(malloc(sizeof(*delta->lost_source)));
 	*delta->lost_source = (struct lost_source){*origin->baseline, move_pointer(&path)};
+	if (delta->baseline)
+		return; /* only so that the old name stays removed if the host brings the file back
+			 */
 	if (delta->host.mode)
 		merged_base(&review->merged, origin->baseline, &delta->base);
 	else

@@ -152,14 +152,6 @@ int edit_put(struct review *review, const char *path, const struct merged_file *
 	return err < 0 ? err : put_node(review, path, node, base);
 }
 
-void edit_follow_host(struct review *review, const char *path)
-{
-	struct layer_entry *entry = edit_find(review, path);
-
-	if (entry)
-		layer_forget_entry(entry);
-}
-
 static void drop_snapshot(struct layer_node *git_dir)
 {
 	if (!git_dir)

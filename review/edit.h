@@ -26,9 +26,6 @@ int edit_set_base(struct review *review, const char *path, const struct merged_f
 /* The layer's entry at `path`, or NULL if it has none. */
 struct layer_entry *edit_find(struct review *review, const char *path);
 
-/* Makes `path`, and all below it, show the host's again. */
-void edit_follow_host(struct review *review, const char *path);
-
 /* Drops the snapshot of a repository and its linked worktrees; see layer/git_state.h. */
 void edit_drop_git_snapshot(struct review *review, const char *git_dir);
 

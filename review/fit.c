@@ -93,8 +93,7 @@ static int check_delta(struct fitting *fitting, struct delta *delta)
 
 static void add_note(struct text_list *notes, const char *note)
 {
-	if (!text_list_has(notes, note))
-		text_list_add(notes, text_copy(note));
+	text_list_add_once(notes, note);
 }
 
 static int check_directory(struct fitting *fitting, struct text_list *notes)

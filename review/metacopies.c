@@ -34,14 +34,9 @@ void metacopies_free(struct metacopies *metacopies)
 	vector_clear(metacopies);
 }
 
-static struct timespec birth_in(const struct statx *status)
-{
-	return status->stx_mask & STATX_BTIME ? time_of(status->stx_btime) : (struct timespec){0};
-}
-
 bool metacopy_is_of(const struct layer_node *node, const struct statx *status)
 {
-	return status->stx_ino == node->inode && same_time(birth_in(status), node->birth);
+	return status->stx_ino == node->inode && same_time(birth_of(status), node->birth);
 }
 
 void metacopy_bind(struct review *review, struct layer_node *node, const char *path)
@@ -51,7 +46,7 @@ void metacopy_bind(struct review *review, struct layer_node *node, const char *p
 	if (walker_stat(&review->merged.walker, path, &status) < 0 || !S_ISREG(status.stx_mode))
 		return;
 	node->inode = status.stx_ino;
-	node->birth = birth_in(&status);
+	node->birth = birth_of(&status);
 }
 
 void metacopy_keep(struct review *review, const struct metacopy *metacopy)

@@ -123,8 +123,13 @@ static int node_for(struct builder *builder, const struct delta *delta, struct l
 		*out = delta->held;
 	else if (guest->node && (!guest->host || merged_is_metacopy(guest)))
 		guest->node->state.attr.mode = guest->mode;
-	if (merged_is_metacopy(guest))
+	if (merged_is_metacopy(guest)) {
+		/* The mode may be that of the file which it replaces; see base_find(). */
+		guest->node->state.own_mode |=
+			guest->host &&
+			guest->mode != walker_mode(&builder->review->merged.walker, guest->host);
 		return 0;
+	}
 	if (guest->host)
 		return adopt_file(builder, guest, out);
 	if (guest->node && delta->from)

@@ -18,8 +18,6 @@ struct stash_list {
 	bool guest_has_dropped; /* one that it had from the host */
 };
 
-#define scoped_stash_list __attribute__((cleanup(stash_list_free))) struct stash_list
-
 /*
  * With `drops`, those that the guest has dropped are left out. Returns false if a side's ref does
  * not go with its log; then only `added` is of use.

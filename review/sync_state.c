@@ -360,8 +360,7 @@ static int merge_state(struct repository_sync *state)
 static void move_items(struct text_list *to, const struct text_list *from)
 {
 	for (size_t i = 0; i < from->count; i++) {
-		if (!text_list_has(to, from->items[i]))
-			text_list_add(to, text_copy(from->items[i]));
+		text_list_add_once(to, from->items[i]);
 	}
 }
 

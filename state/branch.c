@@ -25,6 +25,9 @@ static int copy_file(struct host_fd from, struct host_fd to, const char *name)
 	struct stat status;
 	int err = host_fd_open_at(from, name, O_RDONLY | O_NOFOLLOW | O_NOATIME, &source);
 
+	/* The flag is for the owner, and some file systems give every file to somebody else. */
+	if (err == -EPERM)
+		err = host_fd_open_at(from, name, O_RDONLY | O_NOFOLLOW, &source);
 	if (err == 0)
 		err = (int)checked(fstat(source.raw, &status));
 	if (err == 0)

@@ -280,3 +280,17 @@ void catalog_remove_leftovers(const struct state *state)
 			catalog_remove_leftover(state, &sandbox);
 	}
 }
+
+void catalog_remove_unused(const struct state *state)
+{
+	scoped_list names = {0};
+
+	state_list(state, STATE_KEPT, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		scoped_sandbox sandbox = SANDBOX_NONE;
+
+		if (sandbox_open(state, false, names.items[i], &sandbox) == 0 &&
+		    !is_real(&sandbox) && sandbox_lock(&sandbox, false) == 0 && !is_real(&sandbox))
+			sandbox_remove(&sandbox);
+	}
+}

@@ -34,7 +34,9 @@ int catalog_explain(const struct sandbox *sandbox, int err, struct problem *prob
 
 /* Removes what killed --rm runs and interrupted removals have left. */
 void catalog_remove_leftovers(const struct state *state);
-/* One of them, locked. It becomes a kept sandbox if its home cannot be saved. */
+/* The same for the kept ones that hold nothing, which a run that is killed as it starts leaves. */
+void catalog_remove_unused(const struct state *state);
+/* One of the former, locked. It becomes a kept sandbox if its home cannot be saved. */
 int catalog_remove_leftover(const struct state *state, struct sandbox *sandbox);
 
 /* Says so, if a power cut has lost some of its changes. */

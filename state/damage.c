@@ -34,18 +34,10 @@ bool damage_exists(const struct damage *damage)
 	       damage->in_rules;
 }
 
-static ssize_t read_file(struct host_fd sandbox, const char *name, char **out)
-{
-	scoped_fd file = HOST_FD_NONE;
-	const int err = host_fd_open_at(sandbox, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file);
-
-	return err < 0 ? err : host_fd_read_all(file, JOURNAL_LIMIT, out);
-}
-
 static void add_noted(struct host_fd sandbox, struct losses *losses)
 {
 	scoped_free char *bytes = NULL;
-	const ssize_t size = read_file(sandbox, FILE_NAME, &bytes);
+	const ssize_t size = file_read(sandbox, FILE_NAME, JOURNAL_LIMIT, &bytes);
 
 	if (size == -ENOENT)
 		return;
@@ -164,7 +156,7 @@ static int keep_original(struct host_fd sandbox, const char *name)
 {
 	scoped_free char *copy = text_format("damaged.%s", name);
 	scoped_free char *bytes = NULL;
-	const ssize_t size = read_file(sandbox, name, &bytes);
+	const ssize_t size = file_read(sandbox, name, JOURNAL_LIMIT, &bytes);
 
 	if (size == -ENOENT || faccessat(sandbox.raw, copy, F_OK, 0) == 0)
 		return 0;

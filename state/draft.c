@@ -116,36 +116,49 @@ int draft_fork(const struct state *state, struct sandbox *origin, enum branch_ki
 	return 0;
 }
 
+static void hand_over(struct draft *draft, struct sandbox *out)
+{
+	host_fd_close(&out->directory);
+	out->directory = host_fd_move(&draft->sandbox.directory);
+	info_free(&out->info);
+	out->info = draft->sandbox.info;
+	draft->sandbox.info = (struct info){0};
+	draft_close(draft);
+}
+
 int draft_become(struct draft *draft, struct sandbox *empty)
 {
 	if (renameat(draft->holder.directory.raw, DRAFT_NAME, empty->parent.raw, empty->name) < 0)
 		return last_error();
-	host_fd_close(&empty->directory);
-	empty->directory = host_fd_move(&draft->sandbox.directory);
-	info_free(&empty->info);
-	empty->info = draft->sandbox.info;
-	draft->sandbox.info = (struct info){0};
-	draft_close(draft);
+	hand_over(draft, empty);
 	return 0;
 }
 
 int draft_install(const struct state *state, struct draft *draft, const char *name,
 		  struct sandbox *out, struct problem *problem)
 {
+	scoped_fd turn = HOST_FD_NONE;
+	scoped_fd kept = HOST_FD_NONE;
+
 	draft->sandbox.info.named = true;
 
 	int err = info_write(draft->sandbox.directory, &draft->sandbox.info);
 
 	if (err < 0)
 		return naming_refuse_creation(state, err, problem);
-	err = naming_create(state, name, out, problem);
+	err = naming_reserve(state, name, &turn, problem);
 	if (err < 0)
 		return err;
-	err = draft_become(draft, out);
+	err = directory_make(state->directory, STATE_KEPT, &kept)
+		      ?: (int)checked(
+				 renameat(draft->holder.directory.raw, DRAFT_NAME, kept.raw, name));
+	if (err < 0)
+		return naming_refuse_creation(state, err, problem);
+	host_fd_close(&turn);
+	err = sandbox_open(state, false, name, out);
+	hand_over(draft, out);
 	if (err == 0)
-		err = sandbox_keep(out);
-	if (err == 0)
-		err = (int)checked(fsync(out->parent.raw));
+		err = sandbox_keep(out) ?: (int)checked(fsync(kept.raw));
 	if (err < 0)
 		sandbox_remove(out);
 	return err < 0 ? naming_refuse_creation(state, err, problem) : 0;

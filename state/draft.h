@@ -35,7 +35,8 @@ int draft_fork(const struct state *state, struct sandbox *origin, enum branch_ki
 
 /* Puts it, with its info, in the place of a sandbox that is locked and empty. */
 int draft_become(struct draft *draft, struct sandbox *empty);
-/* Stores its info, and makes it a kept sandbox, durably. `out` is as for naming_create(). */
+/* Stores its info, and makes it a kept sandbox, durably. The caller closes `out`, which is locked.
+ */
 int draft_install(const struct state *state, struct draft *draft, const char *name,
 		  struct sandbox *out, struct problem *problem);
 

@@ -1,10 +1,12 @@
 #include "state/freezing.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/directory.h"
+#include "cli/say.h"
 #include "layer/freeze.h"
 #include "layer/frozen_place.h"
 #include "layer/layer.h"
@@ -19,7 +21,6 @@ enum {
 	LEAST_BYTES_TO_SHARE = 256 << 10,
 	BYTES_PER_LINK = 256, /* a branch may copy that much for each file that it spares a link */
 	LEAST_WASTED_BYTES = 16 << 20,
-	MOST_COUNTED_SLOTS = 10000,
 	LARGEST_DATA_DIRECTORY = 64 << 10,
 	LEAST_BYTES_OF_RECORD = 20,
 };
@@ -92,37 +93,62 @@ static void remove_former_links(struct host_fd data, struct host_fd frozen)
 	}
 }
 
-static void freeze_whole(const struct state *state, const struct sandbox *sandbox)
+static int freeze_whole(const struct state *state, const struct sandbox *sandbox)
 {
 	scoped_layer layer = NULL;
 	scoped_fd directory = HOST_FD_NONE;
 	uint64_t id;
 
-	if (review_was_interrupted(sandbox) || layer_open(sandbox->directory, &layer) < 0 ||
-	    !layer->target || frozen_create(state->directory, &id, &directory) < 0)
-		return;
+	if (review_was_interrupted(sandbox))
+		return 0;
+
+	int err = layer_open(sandbox->directory, &layer);
+
+	if (err != 0 || !layer->target)
+		return err;
+	err = frozen_create(state->directory, &id, &directory);
+	if (err < 0)
+		return err;
 
 	const struct freezing freezing = {sandbox->directory, directory, id,
 					  sandbox_is_paused(sandbox)};
 
 	sandbox_note_same_files(sandbox);
-	if (layer_freeze(layer, &freezing) < 0)
-		return;
+	err = layer_freeze(layer, &freezing);
+	if (err < 0)
+		return err;
 	if (freezing.is_running)
 		remove_former_links(layer->scratch.data, directory);
 	else
 		empty_data(sandbox, layer);
+	return 0;
+}
+
+static void say_failure(const struct state *state, const struct sandbox *sandbox, int err)
+{
+	const bool is_damaged = err == -EBADMSG || err == -ENOENT;
+	scoped_free char *remedy =
+		is_damaged ? text_format("'cordon diff %s' names what is lost", sandbox->name)
+		: err == -ENOSPC || err == -EDQUOT
+			? text_format("make room in '%s'", state->path)
+			: text_copy("set CORDON_STATE_DIR to a local disk that has hard links");
+
+	say("cannot freeze sandbox %s: %s, so it stays as it is, and is slower to start and to "
+	    "fork; %s",
+	    sandbox->name, is_damaged ? "it is damaged" : strerror(-err), remedy);
 }
 
 static void freeze(const struct state *state, const struct sandbox *sandbox, bool is_due)
 {
-	if (is_due)
-		freeze_whole(state, sandbox);
+	const int err = is_due ? freeze_whole(state, sandbox) : 0;
+
+	if (err < 0)
+		say_failure(state, sandbox, err);
 	frozen_drop_stale_links(sandbox->directory);
 	frozen_sweep(state->directory);
 }
 
-static bool has_grown(const struct sandbox *sandbox)
+bool freezing_is_due(const struct sandbox *sandbox)
 {
 	scoped_layer layer = NULL;
 	struct statx journal;
@@ -145,7 +171,8 @@ void freeze_after_run(const struct state *state, const struct sandbox *sandbox)
 {
 	const struct info *info = &sandbox->info;
 
-	freeze(state, sandbox, is_forced() || (info->named && !info->home && has_grown(sandbox)));
+	freeze(state, sandbox,
+	       is_forced() || (info->named && !info->home && freezing_is_due(sandbox)));
 }
 
 static bool has_much_to_copy(const struct sandbox *sandbox, const struct layer *layer)
@@ -176,9 +203,4 @@ bool freeze_before_branch(const struct state *state, const struct sandbox *sandb
 	if (is_due)
 		freeze(state, sandbox, true);
 	return is_due;
-}
-
-bool freezing_spares_count(const struct sandbox *sandbox)
-{
-	return frozen_below(sandbox->directory).slots > MOST_COUNTED_SLOTS && !has_grown(sandbox);
 }

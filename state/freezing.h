@@ -2,7 +2,8 @@
  * When a sandbox is frozen. That takes time in proportion to all that it holds, so it waits until
  * the live part, which each run replays and each branch copies, has grown large.
  *
- * Freezing only saves time and room. If it fails, the sandbox goes on as it was.
+ * Freezing only saves time and room. If it fails, a line says so, and the sandbox goes on as it
+ * was.
  */
 #pragma once
 
@@ -19,6 +20,5 @@ void freeze_after_run(const struct state *state, const struct sandbox *sandbox);
 bool freeze_before_branch(const struct state *state, const struct sandbox *sandbox,
 			  const struct layer *layer);
 
-/* Whether it holds so many frozen files, and so little else, that to count its changes would take
- * far longer than its run's start did. */
-bool freezing_spares_count(const struct sandbox *sandbox);
+/* Whether so much has changed that each run pays for it. */
+bool freezing_is_due(const struct sandbox *sandbox);

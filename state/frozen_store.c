@@ -9,6 +9,7 @@
 #include "base/directory.h"
 #include "base/path.h"
 #include "base/readdir.h"
+#include "base/replace.h"
 #include "base/scoped.h"
 #include "layer/frozen_place.h"
 #include "layer/load.h"
@@ -16,17 +17,39 @@
 #include "layer/scratch.h"
 #include "state/branch.h"
 
-/* Until it is locked, a sweep may remove it. Nothing can then be made in it. */
-int frozen_create(struct host_fd state, uint64_t *id, struct host_fd *out)
+enum {
+	MOST_ATTEMPTS = 100
+};
+
+static int create_locked(struct host_fd layers, uint64_t *id, struct host_fd *out)
 {
-	scoped_fd layers = HOST_FD_NONE;
+	scoped_fd directory = HOST_FD_NONE;
 
 	if (getrandom(id, sizeof(*id), 0) < 0)
 		return last_error();
 	*id |= 1;
-	return directory_make(state, FROZEN_DIRECTORY, &layers)
-		       ?: directory_make(layers, decimal(*id).text, out)
-		       ?: (int)checked(flock(out->raw, LOCK_EX));
+
+	const int err = directory_make(layers, decimal(*id).text, &directory)
+				?: (int)checked(flock(directory.raw, LOCK_EX))
+				?: (int)checked(faccessat(layers.raw, decimal(*id).text, F_OK, 0));
+
+	if (err == 0)
+		*out = host_fd_move(&directory);
+	return err;
+}
+
+/* Until it is locked, the sweep of any other command may remove it. */
+int frozen_create(struct host_fd state, uint64_t *id, struct host_fd *out)
+{
+	scoped_fd layers = HOST_FD_NONE;
+	int err = directory_make(state, FROZEN_DIRECTORY, &layers);
+
+	for (int attempt = 0; attempt < MOST_ATTEMPTS && host_fd_valid(layers); attempt++) {
+		err = create_locked(layers, id, out);
+		if (err != -ENOENT)
+			break;
+	}
+	return err;
 }
 
 int frozen_hold(struct host_fd sandbox, struct host_fd *out)
@@ -78,14 +101,9 @@ static int note_first_record(void *self, const struct record *record)
 /* A damaged journal names no layer either, but its repair will need that. */
 static bool stands_alone(struct host_fd sandbox)
 {
-	scoped_fd file = HOST_FD_NONE;
 	scoped_free char *bytes = NULL;
+	const ssize_t size = file_read(sandbox, JOURNAL_NAME, JOURNAL_LIMIT, &bytes);
 	bool is_alone = false;
-
-	if (host_fd_open_at(sandbox, JOURNAL_NAME, O_RDONLY | O_NOFOLLOW, &file) < 0)
-		return false;
-
-	const ssize_t size = host_fd_read_all(file, JOURNAL_LIMIT, &bytes);
 
 	if (size > 0)
 		journal_parse(&JOURNAL_NONE, bytes, (size_t)size, note_first_record, &is_alone);

@@ -17,6 +17,7 @@
 #include "base/directory.h"
 #include "base/number.h"
 #include "base/path.h"
+#include "base/same_bytes.h"
 #include "layer/edit.h"
 #include "layer/layer.h"
 #include "layer/save.h"
@@ -66,20 +67,6 @@ static int set_aside(struct merge *merge, const struct level *level, const char 
 			     relative + (*relative == '/'));
 }
 
-static bool has_same_bytes(struct host_fd left, struct host_fd right)
-{
-	char ours[16384];
-	char theirs[sizeof(ours)];
-	ssize_t size;
-
-	while ((size = read(left.raw, ours, sizeof(ours))) > 0) {
-		if (read(right.raw, theirs, (size_t)size) != size ||
-		    memcmp(ours, theirs, (size_t)size) != 0)
-			return false;
-	}
-	return size == 0 && read(right.raw, theirs, 1) == 0;
-}
-
 /* Whether the home has what this run would put there, as after a save that was interrupted. */
 static bool is_there_already(struct merge *merge, const struct level *level,
 			     const struct layer_entry *entry, mode_t present)
@@ -87,6 +74,8 @@ static bool is_there_already(struct merge *merge, const struct level *level,
 	const struct layer_node *node = entry->node;
 	scoped_scratch_file ours = {HOST_FD_NONE};
 	scoped_fd theirs = HOST_FD_NONE;
+	struct stat wanted;
+	struct stat found;
 	char link[PATH_MAX];
 
 	if (!entry->changed || !is_kept_file(node) || node->type != (present & S_IFMT))
@@ -100,7 +89,9 @@ static bool is_there_already(struct merge *merge, const struct level *level,
 			    &ours) == 0 &&
 	       host_fd_open_at(level->directory, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK,
 			       &theirs) == 0 &&
-	       has_same_bytes(ours.fd, theirs);
+	       fstat(ours.fd.raw, &wanted) == 0 && fstat(theirs.raw, &found) == 0 &&
+	       wanted.st_size == found.st_size &&
+	       files_have_same_bytes(ours.fd, theirs, (uint64_t)found.st_size);
 }
 
 /*

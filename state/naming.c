@@ -61,17 +61,15 @@ int naming_check_free(const struct state *state, const char *name, struct proble
 	return catalog_peek(state, name, &sandbox) == 0 ? refuse_taken(name, problem) : 0;
 }
 
-int naming_create(const struct state *state, const char *name, struct sandbox *out,
-		  struct problem *problem)
+int naming_reserve(const struct state *state, const char *name, struct host_fd *turn,
+		   struct problem *problem)
 {
-	scoped_fd turn = HOST_FD_NONE;
-	int err = naming_await_turn(state, &turn);
+	scoped_sandbox existing = SANDBOX_NONE;
+	int err = naming_await_turn(state, turn);
 
 	if (err == 0)
-		err = naming_lock_existing(state, name, out);
+		err = naming_lock_existing(state, name, &existing);
 	if (err == 0 || err == -EBUSY || err == -EAGAIN || err == -ECANCELED)
 		return refuse_taken(name, problem);
-	if (err == -ENOENT)
-		err = sandbox_create(state, false, name, out);
-	return err < 0 ? naming_refuse_creation(state, err, problem) : 0;
+	return err == -ENOENT ? 0 : naming_refuse_creation(state, err, problem);
 }

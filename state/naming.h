@@ -14,9 +14,9 @@ int naming_lock_existing(const struct state *state, const char *name, struct san
 
 /* Returns -EEXIST if a sandbox has the name now, so that long work need not be in vain. */
 int naming_check_free(const struct state *state, const char *name, struct problem *problem);
-/* Makes an empty kept sandbox, locked. The caller closes `out` after a failure too. */
-int naming_create(const struct state *state, const char *name, struct sandbox *out,
-		  struct problem *problem);
+/* The same for good: nobody else takes the name while `turn` is open. */
+int naming_reserve(const struct state *state, const char *name, struct host_fd *turn,
+		   struct problem *problem);
 
 /* For an error from making a sandbox. Returns `err`. */
 int naming_refuse_creation(const struct state *state, int err, struct problem *problem);

@@ -17,7 +17,6 @@
 #include "supervisor/limits/limits.h"
 #include "supervisor/limits/metering.h"
 #include "supervisor/notify/call.h"
-#include "supervisor/observe/evidence.h"
 #include "supervisor/setup.h"
 #include "supervisor/tracer.h"
 #include "supervisor/walls/walls.h"
@@ -177,7 +176,6 @@ void supervisor_run(const struct syscall_service *calls)
 	metering_report(&event->usage);
 	event->usage.ended_by = limits_ended_by();
 	event->usage.timed_out = jobs_have_timed_out();
-	event->usage.denials_omitted = evidence_denials_omitted();
 	/* Every change is in the journal already. Only the note of a file being read is not. */
 	vfs_finish(&event->target_changed);
 	launcher_send(event, NULL);

@@ -205,10 +205,12 @@ static void on_fork(struct task *parent)
 static void on_trap(struct task *task, int signal)
 {
 	bool group_stop = signal != SIGTRAP;
+	struct registers registers;
 
 	park_on_trap(task, !group_stop);
-	if (!group_stop)
-		restart_after_trap(task);
+	if (!group_stop && registers_read(&task->tracee, &registers) == 0 &&
+	    restart_repair(task, &registers, 0))
+		registers_write(&task->tracee, &registers);
 	if (group_stop && !*is_in_group_stop(task))
 		jobs_on_stop(task, signal);
 	*is_in_group_stop(task) = group_stop;

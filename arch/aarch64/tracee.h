@@ -179,16 +179,22 @@ static inline struct call_site *tracee_interruption_at(struct tracee *tracee,
 	return NULL;
 }
 
+static inline bool may_be_cut_short(const struct registers *registers)
+{
+	return registers->result == -EINTR ||
+	       (registers->result > 0 && moves_bytes(registers->number));
+}
+
 /*
- * A thread that a handler has just returned to looks like one whose call has just failed with
- * EINTR. But its latest call is rt_sigreturn, which began with whatever the handler left in x0.
+ * A thread that a handler has just returned to looks like one whose call has just been cut short.
+ * But its latest call is rt_sigreturn, which began with whatever the handler left in x0.
  */
 static inline bool tracee_has_left_handler(struct tracee *tracee, const struct registers *registers)
 {
 	const struct call_site call = registers_call(registers);
 	const struct call_site *earlier = tracee_interruption_at(tracee, &call);
 
-	return registers->result == -EINTR && earlier && earlier->arguments[0] != call.arguments[0];
+	return may_be_cut_short(registers) && earlier && earlier->arguments[0] != call.arguments[0];
 }
 
 /* Finds the call that a thread has left for a signal or a trap, if there is one. */
@@ -205,7 +211,7 @@ static inline void tracee_recover_call(struct tracee *tracee, struct registers *
 		found.raw.pc += SYSCALL_INSTRUCTION_BYTES;
 		found.result = restart_of(&call);
 		*registers = found;
-	} else if ((tracee->place == AT_TRAP || found.result == -EINTR) &&
+	} else if ((tracee->place == AT_TRAP || may_be_cut_short(&found)) &&
 		   tracee_has_call_at(tracee, found.raw.pc - SYSCALL_INSTRUCTION_BYTES) &&
 		   tracee_first_argument(tracee, &found.raw.regs[0]) &&
 		   !tracee_has_left_handler(tracee, &found)) {
@@ -239,7 +245,8 @@ static inline int tracee_load(struct tracee *tracee)
 	return 0;
 }
 
-/* At a call's exit the first argument is not known. At a signal, nor is a call that has ended well.
+/* At a call's exit the first argument is not known. At a signal, nor is a call that has ended well,
+ * unless it moves bytes.
  */
 static inline int registers_read(struct tracee *tracee, struct registers *out)
 {
@@ -386,7 +393,7 @@ static inline void tracee_resume(struct tracee *tracee, struct resumption how)
 
 	tracee->is_put_back = false;
 	if (how.signal && tracee->has_registers && registers->number >= 0 &&
-	    (registers->result == -EINTR || result_is_restart(registers->result)) &&
+	    (may_be_cut_short(registers) || result_is_restart(registers->result)) &&
 	    tracee_catches(tracee, how.signal))
 		tracee_interrupt_call(tracee);
 	if (tracee->replay.step == REPLAY_IS_DONE) {

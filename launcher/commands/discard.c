@@ -125,6 +125,8 @@ static bool discard_chosen(const struct state *state, struct request *request)
 	bool done = true;
 
 	catalog_remove_leftovers(state);
+	if (is_sweep(request))
+		catalog_remove_unused(state);
 	branch_free_unused(state);
 	if (request->all || request->older_than)
 		catalog_list(state, &request->names);

@@ -47,8 +47,10 @@ static int fork_sandbox(const struct request *request, struct problem *problem)
 
 	if (err == 0)
 		err = naming_check_free(&state, name, problem);
-	if (err == 0)
-		err = make_draft(&state, request, &draft, problem);
+	if (err < 0)
+		return err;
+	catalog_remove_leftovers(&state);
+	err = make_draft(&state, request, &draft, problem);
 	if (err == 0)
 		err = draft_install(&state, &draft, name, &sandbox, problem);
 	if (err < 0)

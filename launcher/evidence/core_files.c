@@ -36,6 +36,7 @@ struct dump {
 	char *name; /* in the directory */
 	struct host_fd file;
 	struct core_modules modules;
+	int writers_signal; /* that killed cordon-core, or 0 */
 };
 
 static struct {
@@ -94,7 +95,7 @@ static int create_file(struct dump *dump)
 }
 
 /* Returns its exit status, or a negative errno. */
-static int run_helper(const struct dump *dump, const struct wire_writer *terms,
+static int run_helper(struct dump *dump, const struct wire_writer *terms,
 		      const struct passed_fds *fds)
 {
 	struct host_fd descriptors[CORE_FIRST_CRASH_FD + CRASH_FD_COUNT];
@@ -121,8 +122,12 @@ static int run_helper(const struct dump *dump, const struct wire_writer *terms,
 		kill(pid, SIGKILL);
 		err = -ETIMEDOUT;
 	}
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || !WIFEXITED(status))
-		return err ?: -ECHILD;
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return err ?: last_error();
+	if (WIFSIGNALED(status)) {
+		dump->writers_signal = WTERMSIG(status);
+		return err ?: -EINTR;
+	}
 	status = WEXITSTATUS(status);
 	return status == CORE_LACKS_MEMORY ? status : -status;
 }
@@ -168,6 +173,22 @@ static char *describe_success(const struct dump *dump, bool lacks_memory)
 			   program, core);
 }
 
+static char *describe_failure(const struct dump *dump, int err)
+{
+	if (err == -ESRCH)
+		return text_copy("the process was killed first");
+	if (err == -ETIMEDOUT)
+		return text_copy("that took over two minutes; choose a faster disk for --core-dir");
+	if (dump->writers_signal == 0)
+		return text_copy(strerror(-err));
+	return text_format(
+		"cordon-core was killed by signal %d (%s); %s", dump->writers_signal,
+		strsignal(dump->writers_signal),
+		dump->writers_signal == SIGXFSZ
+			? "raise 'ulimit -f'"
+			: "unless somebody killed it or memory ran out, this is a bug in cordon");
+}
+
 static void answer(struct wire_reader in, const struct passed_fds *fds)
 {
 	__attribute__((cleanup(dump_free))) struct dump dump = {.file = HOST_FD_NONE};
@@ -187,11 +208,10 @@ static void answer(struct wire_reader in, const struct passed_fds *fds)
 	}
 
 	const int result = write_dump(&dump, &in, fds);
+	scoped_free char *failure = result < 0 ? describe_failure(&dump, result) : NULL;
 
-	add_line(&dump, result >= 0 ? describe_success(&dump, result == CORE_LACKS_MEMORY)
-				    : text_format("its core file could not be written: %s",
-						  result == -ESRCH ? "the process was killed first"
-								   : strerror(-result)));
+	add_line(&dump, failure ? text_format("its core file could not be written: %s", failure)
+				: describe_success(&dump, result == CORE_LACKS_MEMORY));
 }
 
 static void *work(UNUSED void *unused)

@@ -1,5 +1,7 @@
 #include "launcher/evidence/denials.h"
 
+#include <string.h>
+
 #include "base/escape.h"
 #include "base/scoped.h"
 #include "cli/json.h"
@@ -14,7 +16,8 @@
 #include "trace/frames.h"
 
 enum {
-	/* The supervisor has a cap of its own, but a guest may have broken the supervisor. */
+	MOST_LINES_OF_A_KIND = 100,
+	/* The egress process has a cap of its own, but a guest may have broken that process. */
 	MOST_DENIALS = 1000,
 	MOST_COPIES = 20,
 };
@@ -47,13 +50,64 @@ static void audit_denial(struct outcome *outcome, struct denial denial, const ch
 	facts_write(&outcome->facts, &outcome->audit, "denial", fields);
 }
 
+static json_t *denial_as_json(const struct denial *denial)
+{
+	return json_pack("{s:s, s:o, s:o, s:o}", "action", actions[denial->action].name, "program",
+			 json_of_text(denial->program), "object", json_of_text(denial->object),
+			 "remedy", json_of_text(denial->remedy));
+}
+
+/* An object keeps its keys in the order of their arrival, so the first is the least recent. */
+static void note_latest(struct outcome *outcome, struct denial denial)
+{
+	json_t *latest = outcome->latest_denials;
+
+	if (!latest)
+		return;
+	denial.remedy = *denial.remedy ? denial.remedy : NULL;
+
+	json_auto_t *fields = must_have(denial_as_json(&denial));
+	scoped_free char *key = must_have(json_dumps(fields, JSON_COMPACT));
+
+	if (json_object_del(latest, key) < 0 && json_object_size(latest) == MOST_DENIALS)
+		json_object_del(latest, json_object_iter_key(json_object_iter(latest)));
+	json_object_set_new(latest, key, json_integer((json_int_t)++outcome->denial_clock));
+}
+
+uint64_t denials_begin_command(struct outcome *outcome)
+{
+	if (!outcome->latest_denials)
+		outcome->latest_denials = must_have(json_object());
+	return outcome->denial_clock;
+}
+
+json_t *denials_since(const struct outcome *outcome, uint64_t moment, size_t room, size_t *omitted)
+{
+	json_t *list = must_have(json_array());
+	size_t size = 0;
+	const char *key;
+	json_t *time;
+
+	json_object_foreach(outcome->latest_denials, key, time) {
+		if ((uint64_t)json_integer_value(time) <= moment)
+			continue;
+		size += strlen(key) + 1;
+		if (size <= room)
+			json_array_append_new(list, json_loads(key, 0, NULL));
+		else
+			++*omitted;
+	}
+	return list;
+}
+
 /* Takes `details` too. Returns false if the operator is not to be told. */
 static bool note_denial(struct outcome *outcome, struct denial denial, const char *reason,
 			json_t *details)
 {
 	audit_denial(outcome, denial, reason, details);
+	note_latest(outcome, denial);
 	if (denial.is_for_log || outcome->denial_count == MOST_DENIALS) {
-		outcome->denials_omitted += !denial.is_for_log; /* else its sender has counted it */
+		outcome->denials_omitted += !denial.is_for_log; /* else it has been counted */
 		return false;
 	}
 	outcome->denials = must_have(
@@ -250,9 +304,30 @@ void denials_note_refused_call(struct outcome *outcome, const struct supervisor_
 				    event->program, event->object));
 }
 
-void denials_record(struct outcome *outcome, const struct supervisor_event *event,
+/* A flood of one kind must not hide the other. */
+static bool is_news(struct outcome *outcome, const struct supervisor_event *event)
+{
+	json_t **told = &outcome->told_denials[event->kind == EVENT_DENIED_READ];
+	scoped_free char *key = text_format("%d %d %s %zu %s%s", event->kind, event->code,
+					    sha256_format(&event->digest).text,
+					    strlen(event->program), event->program, event->object);
+
+	if (!*told)
+		*told = must_have(json_object());
+	return json_object_size(*told) < MOST_LINES_OF_A_KIND && !json_object_get(*told, key) &&
+	       json_object_set_new_nocheck(*told, key, json_true()) == 0;
+}
+
+void denials_record(struct outcome *outcome, const struct supervisor_event *sent,
 		    struct wire_reader tail)
 {
+	struct supervisor_event copy = *sent;
+	const struct supervisor_event *event = &copy;
+
+	copy.is_for_log = !is_news(outcome, sent);
+	outcome->denials_omitted += event->is_for_log;
+	if (event->is_for_log && !outcome->audit.is_open && !outcome->latest_denials)
+		return;
 	if (event->kind == EVENT_DENIED_READ)
 		record_denied_read(outcome, event, tail);
 	else if (event->kind == EVENT_DENIED_EXEC && event->code == EXEC_ON_NOEXEC_MOUNT)
@@ -263,13 +338,6 @@ void denials_record(struct outcome *outcome, const struct supervisor_event *even
 		record_denied_namespace(outcome, event, tail);
 	else
 		record_denied_tracing(outcome, event, tail);
-}
-
-json_t *denial_as_json(const struct denial *denial)
-{
-	return json_pack("{s:s, s:o, s:o, s:o}", "action", actions[denial->action].name, "program",
-			 json_of_text(denial->program), "object", json_of_text(denial->object),
-			 "remedy", json_of_text(denial->remedy));
 }
 
 json_t *denials_as_json(const struct outcome *outcome)

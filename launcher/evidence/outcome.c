@@ -122,6 +122,9 @@ void outcome_free(struct outcome *outcome)
 	text_list_free(&outcome->hints);
 	text_list_free(&outcome->hosts);
 	text_list_free(&outcome->programs);
+	for (size_t i = 0; i < ARRAY_LENGTH(outcome->told_denials); i++)
+		json_decref(outcome->told_denials[i]);
+	json_decref(outcome->latest_denials);
 	json_decref(outcome->missed);
 	json_decref(outcome->steps);
 	report_file_close(&outcome->report);

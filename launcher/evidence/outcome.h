@@ -76,6 +76,9 @@ struct outcome {
 	struct denial *denials;
 	size_t denial_count;
 	uint64_t denials_omitted; /* repeated, or past a cap */
+	json_t *told_denials[2];  /* the supervisor's, of reads and of the rest, as sets; or NULL */
+	json_t *latest_denials;	  /* see denials_begin_command(); NULL before that */
+	uint64_t denial_clock;	  /* counts those that it has taken */
 	struct audit audit;
 	struct facts facts;
 	struct text_list decoy_reads; /* the lines that were printed, up to a cap */
@@ -92,7 +95,9 @@ struct outcome {
 	struct profile_use calls;
 
 	char *target;
-	json_t *changes; /* the counts, if they were taken */
+	json_t *changes;	/* the counts, if they were taken */
+	bool is_count_recalled; /* they are an earlier run's; see state/last_count.h */
+	size_t uncounted_changes;
 	char *kept_name; /* of the sandbox, if it is kept */
 	char *kept_path;
 };

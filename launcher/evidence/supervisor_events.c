@@ -37,7 +37,6 @@ static void record_finished(struct outcome *outcome, const struct supervisor_eve
 	outcome->target_changed = event->target_changed;
 	outcome->usage.cpu_time = event->usage.cpu_time;
 	outcome->usage.peak_memory = event->usage.peak_memory;
-	outcome->denials_omitted += event->usage.denials_omitted;
 	outcome_hit_limit(outcome, event->usage.ended_by, true);
 	if (outcome->cause == CAUSE_FAILED && !outcome->problem.text[0])
 		outcome->cause = WIFSIGNALED(event->code) ? CAUSE_SIGNALED : CAUSE_EXITED;

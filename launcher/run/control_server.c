@@ -23,6 +23,7 @@
 #include "launcher/run/compaction.h"
 #include "launcher/run/job_steps.h"
 #include "launcher/run/pause.h"
+#include "launcher/run/services.h"
 #include "launcher/run/shown_paths.h"
 #include "launcher/run/terminal_thread.h"
 #include "launcher/run/watchers.h"
@@ -336,6 +337,7 @@ static bool start_job(struct control_server *control, struct client *client,
 		return true;
 	}
 	host_moves_check(control->target.host_moves);
+	services_expire_links(control->target.services);
 	if (command.count == 0 || order_job(control, request->deadline, fds) < 0)
 		return false;
 	client->job = control->last_job;

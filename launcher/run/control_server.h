@@ -14,6 +14,7 @@ struct control_target {
 	struct host_moves *host_moves;
 	struct network *network;
 	struct shown_paths *shown;
+	struct services *services;
 	struct outcome *outcome;
 	const char *home; /* the guests' $HOME */
 	bool is_for_ci;

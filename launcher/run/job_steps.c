@@ -13,6 +13,7 @@ struct job_step {
 	uint32_t job;
 	struct step step;
 	bool awaits_client;
+	uint64_t began; /* for denials_since() */
 	bool has_ended;
 	int exit_status;
 	const char *cause; /* NULL until it is known; the first that is known stays */
@@ -54,7 +55,10 @@ void job_steps_begin(struct job_steps *steps, uint32_t job, enum step_kind kind,
 {
 	const struct step step = step_begin(steps->outcome, kind, command);
 
-	vector_push(&steps->open, (struct job_step){job, step, .awaits_client = awaits_client});
+	vector_push(&steps->open,
+		    (struct job_step){job, step, awaits_client,
+				      .began = awaits_client ? denials_begin_command(steps->outcome)
+							     : 0});
 	must_have(steps->open.failed ? NULL : steps);
 	if (kind == STEP_OF_DETACH)
 		detached_output_note_step(steps->output, step.fields);
@@ -99,21 +103,11 @@ char *job_steps_account(const struct job_steps *steps, uint32_t job)
 	if (!open || !open->awaits_client)
 		return NULL;
 
-	json_t *denials = must_have(json_array());
-	size_t next = open->step.denials_before;
-
-	for (size_t size = 0; next < outcome->denial_count; next++) {
-		json_auto_t *denial = denial_as_json(&outcome->denials[next]);
-
-		size += json_dumpb(denial, NULL, 0, JSON_COMPACT) + 1;
-		if (size > EVENT_TAIL_LIMIT / 2)
-			break;
-		json_array_append(denials, denial);
-	}
-
+	size_t omitted = 0;
+	json_t *denials = denials_since(outcome, open->began, EVENT_TAIL_LIMIT / 2, &omitted);
 	json_auto_t *account =
 		json_pack("{s:s?, s:o, s:I}", "sandbox_cause", coming_cause(outcome), "denials",
-			  denials, "denials_omitted", (json_int_t)(outcome->denial_count - next));
+			  denials, "denials_omitted", (json_int_t)omitted);
 
 	return must_have(json_dumps(account, JSON_COMPACT));
 }

@@ -182,6 +182,7 @@ void launch_sandbox(struct launch *launch)
 					 .host_moves = &launch->host_moves,
 					 .network = network,
 					 .shown = shown,
+					 .services = services,
 					 .outcome = launch->outcome,
 					 .home = environment_get(
 						 launch->setup->resolved.environment.items, "HOME"),

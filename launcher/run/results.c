@@ -11,6 +11,7 @@
 #include "state/freezing.h"
 #include "state/frozen_store.h"
 #include "state/home.h"
+#include "state/last_count.h"
 #include "state/reserve.h"
 #include "state/review_client.h"
 #include "state/zones.h"
@@ -86,6 +87,16 @@ static struct helper_bounds what_is_left(const struct outcome *outcome)
 		.memory = limits->memory ? MAX(limits->memory, least_memory) : 0};
 }
 
+static bool recall_count(const struct sandbox *sandbox, struct outcome *outcome)
+{
+	json_auto_t *summary = last_count_recall(sandbox, &outcome->uncounted_changes);
+
+	outcome->is_count_recalled = summary && !freezing_is_due(sandbox);
+	if (outcome->is_count_recalled)
+		outcome->changes = json_incref(summary);
+	return outcome->is_count_recalled;
+}
+
 /*
  * The supervisor knows only that a file was opened for writing; and if it was lost, nothing. Where
  * no count can be had, the work may be worth having.
@@ -96,7 +107,7 @@ static bool count_changes(const struct policy *policy, const struct sandbox *san
 	bool in_target =
 		outcome->target && (outcome->finished ? outcome->target_changed : outcome->started);
 
-	if (!policy->report && !policy->ci && freezing_spares_count(sandbox))
+	if (!policy->report && !policy->ci && recall_count(sandbox, outcome))
 		return true;
 	if (!in_target && !(outcome->started && (zones_suggest_work(sandbox) ||
 						 frozen_below(sandbox->directory).slots > 0)))
@@ -129,6 +140,8 @@ void results_collect(const struct policy *policy, struct setup *setup, struct ou
 		keep |= checkpoints_count(sandbox) > 0;
 	if (keep)
 		freeze_after_run(&setup->resolved.state, sandbox);
+	if (keep && !outcome->is_count_recalled)
+		last_count_save(sandbox, outcome->changes);
 
 	int err = keep ? sandbox_keep(sandbox) : sandbox_remove(sandbox);
 
@@ -138,6 +151,21 @@ void results_collect(const struct policy *policy, struct setup *setup, struct ou
 		outcome->kept_name = text_copy(sandbox->name);
 		outcome->kept_path = text_copy(sandbox->path);
 	}
+}
+
+static char *describe_changes(const struct outcome *outcome)
+{
+	if (!outcome->changes)
+		return text_copy("changes");
+
+	scoped_free char *counts = summary_describe(outcome->changes);
+
+	if (!outcome->is_count_recalled)
+		return move_pointer(&counts);
+	if (outcome->uncounted_changes == 0)
+		return text_format("%s when last counted", counts);
+	return text_format("%s when last counted, and about %zu changed since", counts,
+			   outcome->uncounted_changes);
 }
 
 void results_say(const struct setup *setup, const struct outcome *outcome)
@@ -154,8 +182,7 @@ void results_say(const struct setup *setup, const struct outcome *outcome)
 		return;
 	}
 
-	scoped_free char *counts =
-		outcome->changes ? summary_describe(outcome->changes) : text_copy("changes");
+	scoped_free char *counts = describe_changes(outcome);
 	scoped_free char *warning =
 		setup->resolved.state.is_fallback
 			? text_format(" (in %s, a temporary place; set CORDON_STATE_DIR for a "

@@ -128,7 +128,13 @@ void services_hold_layout(struct services *services)
 
 void services_release_layout(struct services *services)
 {
+	services_expire_links(services);
 	verdict_thread_release(services->verdicts);
+}
+
+void services_expire_links(struct services *services)
+{
+	verdict_thread_expire_links(services->verdicts);
 }
 
 const struct cgroup *services_cgroup(const struct services *services)

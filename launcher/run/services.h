@@ -29,6 +29,8 @@ int services_start_threads(struct services *services, const struct layout *layou
 
 void services_hold_layout(struct services *services);
 void services_release_layout(struct services *services);
+/* For a new command, which must not read what a link that the host has made since withholds. */
+void services_expire_links(struct services *services);
 
 const struct cgroup *services_cgroup(const struct services *services);
 

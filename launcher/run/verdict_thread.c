@@ -52,6 +52,11 @@ void verdict_thread_release(struct verdict_thread *thread)
 	pthread_mutex_unlock(&thread->layout_lock);
 }
 
+void verdict_thread_expire_links(struct verdict_thread *thread)
+{
+	verdicts_expire_links(thread->verdicts);
+}
+
 static bool answer_one(struct verdict_thread *thread)
 {
 	scoped_passed_fds files = {0};

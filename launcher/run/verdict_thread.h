@@ -15,3 +15,6 @@ void verdict_thread_release(struct verdict_thread *thread);
 
 /* Does nothing if `*owner` is NULL. */
 void verdict_thread_stop(struct verdict_thread **owner);
+
+/* See verdicts_expire_links(). */
+void verdict_thread_expire_links(struct verdict_thread *thread);

@@ -217,31 +217,25 @@ static void note_home(struct info *info, const struct layout *layout)
 	}
 }
 
-static void add_once(struct text_list *list, const char *item)
-{
-	if (!text_list_has(list, item))
-		text_list_add(list, text_copy(item));
-}
-
 static void note_shown(struct info *info, const struct policy *policy, const struct layout *layout)
 {
 	for (size_t i = 0; i < policy->allow_read.count; i++) {
 		scoped_resolution resolution = {0};
 
 		if (path_resolve(policy->allow_read.items[i], &resolution) == 0)
-			add_once(&info->shown, resolution.end);
+			text_list_add_once(&info->shown, resolution.end);
 	}
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct view_part *part = &layout->parts[i];
 
 		if (part->kind == VIEW_SHOWN && !text_list_has(&info->shown, part->path))
-			add_once(&info->toolchains, part->path);
+			text_list_add_once(&info->toolchains, part->path);
 	}
 	for (size_t i = 0; i < layout->variables.count; i++) {
 		const char *value = strchr(layout->variables.items[i], '=') + 1;
 
 		if (value[0] == '/')
-			add_once(&info->toolchains, value);
+			text_list_add_once(&info->toolchains, value);
 	}
 	text_replace(&info->guest_home, text_copy(layout->home));
 }
@@ -250,7 +244,7 @@ int claim_note_shown(struct sandbox *sandbox, const struct layout *layout, const
 {
 	if (layout->private_home)
 		note_home(&sandbox->info, layout);
-	add_once(&sandbox->info.shown, path);
+	text_list_add_once(&sandbox->info.shown, path);
 	return info_write(sandbox->directory, &sandbox->info);
 }
 

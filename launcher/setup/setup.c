@@ -14,6 +14,7 @@
 #include "state/dotenv_note.h"
 #include "state/frozen_store.h"
 #include "state/home.h"
+#include "state/image_note.h"
 #include "state/reserve.h"
 #include "state/retarget.h"
 #include "syscalls/profile/text.h"
@@ -34,6 +35,9 @@ static int save_rules(struct setup *setup, const struct policy *policy, struct p
 
 	if (err == 0)
 		err = remembered_save(policy, setup->sandbox.directory);
+	if (err == 0 && (policy->image || policy->forget))
+		err = image_note_save(setup->sandbox.directory,
+				      &(struct image_note){.id = setup->resolved.image_id});
 	if (err == 0 && setup->resolved.layout.dotenv.mode != DOTENV_DENY)
 		err = dotenv_note_save(setup->sandbox.directory);
 	if (err == 0)
@@ -80,6 +84,20 @@ static int read_profile(struct setup *setup, struct policy *policy, struct probl
 	return 0;
 }
 
+static int check_image(const struct setup *setup, const struct policy *policy,
+		       const struct draft *draft, struct problem *problem)
+{
+	scoped_sandbox named = SANDBOX_NONE;
+
+	if (policy->forget ||
+	    (!policy->from && (!policy->name || sandbox_open(&setup->resolved.state, false,
+							     policy->name, &named) < 0)))
+		return 0;
+	return image_note_check(policy->from ? draft->sandbox.directory : named.directory,
+				policy->from ?: policy->name, policy->image,
+				setup->resolved.image_id, problem);
+}
+
 static int open_frozen(struct setup *setup)
 {
 	const struct host_fd sandbox = setup->sandbox.directory;
@@ -101,6 +119,8 @@ int setup_open(struct setup *setup, struct policy *policy, char *const *command,
 		err = read_profile(setup, policy, problem);
 	if (err == 0)
 		err = policy_resolve(&setup->resolved, policy, problem);
+	if (err == 0)
+		err = check_image(setup, policy, &draft, problem);
 	setup->is_audited = policy->audit || policy->ci;
 	setup->has_decoys = policy->decoys;
 	setup->is_detached = policy->detach;

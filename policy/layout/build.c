@@ -265,6 +265,8 @@ static int add_shown(struct layout_builder *builder, const char *path)
 		return 0;
 	layout_add_part(builder->layout, VIEW_SHOWN, resolution.end)->read_only =
 		in_target && builder->policy->read_only;
+	if (S_ISDIR(resolution.mode))
+		text_list_add(&builder->layout->named_trees, text_copy(resolution.end));
 	return 0;
 }
 
@@ -543,6 +545,7 @@ void layout_free(struct layout *layout)
 	free(layout->directory);
 	free(layout->home);
 	text_list_free(&layout->homes);
+	text_list_free(&layout->named_trees);
 	with_free(&layout->with);
 	text_list_free(&layout->variables);
 	deny_rules_free(&layout->deny_rules);

@@ -40,6 +40,7 @@ struct layout {
 	bool has_images_home;	  /* the home shows what the image has there */
 	/* The operator's homes, with links resolved. */
 	struct text_list homes;
+	struct text_list named_trees; /* the directories of --allow-read outside the target */
 	struct layout_with with;
 	struct text_list variables;   /* NAME=VALUE, for the toolchains of --with */
 	struct deny_rules deny_rules; /* of --deny-read */

@@ -1,10 +1,10 @@
 #include "policy/resolve/remembered.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/replace.h"
 #include "base/scoped.h"
 #include "layer/info_file.h"
 #include "state/catalog.h"
@@ -85,11 +85,8 @@ static void recall_field(struct policy *policy, bool has_own_image, const char *
 static int recall_fields(struct host_fd sandbox, struct policy *policy)
 {
 	const bool has_own_image = policy->image != NULL;
-	scoped_fd file = HOST_FD_NONE;
 	scoped_free char *bytes = NULL;
-	const int err =
-		host_fd_open_at(sandbox, FILE_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, &file);
-	const ssize_t size = err < 0 ? err : host_fd_read_all(file, MOST_BYTES, &bytes);
+	const ssize_t size = file_read(sandbox, FILE_NAME, MOST_BYTES, &bytes);
 
 	if (size < 0)
 		return size == -ENOENT ? 0 : (int)size;

@@ -76,6 +76,7 @@ static int open_image(struct resolved_policy *resolved, const struct policy *pol
 	if (policy->root)
 		resolved->image_owner_count =
 			image_read_owners(resolved->image, &resolved->image_owners);
+	resolved->image_id = text_copy(image->id);
 	resolved->image_digest = text_copy(image->digest);
 	resolved->image_key_fingerprint =
 		*image->fingerprint ? text_copy(image->fingerprint) : NULL;
@@ -132,6 +133,7 @@ void resolved_policy_close(struct resolved_policy *resolved)
 	layout_free(&resolved->layout);
 	state_close(&resolved->state);
 	free(resolved->image_owners);
+	free(resolved->image_id);
 	free(resolved->image_digest);
 	free(resolved->image_key_fingerprint);
 }

@@ -11,6 +11,7 @@ struct resolved_policy {
 	struct host_fd image;		  /* of --image, to show it as in use */
 	struct image_owner *image_owners; /* with --root */
 	size_t image_owner_count;
+	char *image_id;		     /* or NULL */
 	char *image_digest;	     /* or NULL */
 	char *image_key_fingerprint; /* of the key that signed the image; or NULL */
 };

@@ -5,6 +5,7 @@
 
 #include "base/scoped.h"
 #include "policy/git/ignore.h"
+#include "policy/withhold/secret_names.h"
 
 enum {
 	COARSEST_CLOCK = 2 /* seconds, on FAT */
@@ -15,6 +16,7 @@ struct verdicts {
 	struct withhold_rule rule;
 	struct git_client git;
 	bool knows_project;
+	atomic_bool links_have_expired;
 };
 
 struct verdicts *verdicts_new(const struct layout *layout)
@@ -25,7 +27,8 @@ struct verdicts *verdicts_new(const struct layout *layout)
 	withhold_rule_init(&verdicts->rule, &layout->deny_rules, git_client_read_committed,
 			   &verdicts->git);
 	verdicts->rule.dotenv = layout->dotenv;
-	verdicts->rule.notes_place = layout->link_notes;
+	verdicts->rule.links.notes_place = layout->link_notes;
+	verdicts->rule.links.other_trees = &layout->named_trees;
 	return verdicts;
 }
 
@@ -95,19 +98,23 @@ static void survey(struct verdicts *verdicts, const char *directory, struct file
 
 static bool await_links(struct verdicts *verdicts, const char *path, struct file_ids *found)
 {
-	const char *target = verdicts->layout->target;
-
-	return !target || withhold_rule_await_links(&verdicts->rule, target, path, found);
+	return withhold_rule_await_links(&verdicts->rule, verdicts->layout->target, path, found);
 }
 
 bool verdicts_survey(struct verdicts *verdicts, const char *path, struct file_ids *found)
 {
-	struct stat status;
+	struct stat status = {0};
 
+	if (atomic_exchange(&verdicts->links_have_expired, false))
+		link_survey_expire(&verdicts->rule.links);
 	if (!is_in_view(verdicts->layout, path) ||
 	    layout_part_at(verdicts->layout, path)->kind == VIEW_FILE)
 		return true;
-	if (lstat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+	lstat(path, &status);
+	/* The host's Git is always changing its own files. */
+	link_survey_check(&verdicts->rule.links,
+			  secret_is_ruled_out(path) ? (struct timespec){0} : status.st_ctim);
+	if (!S_ISDIR(status.st_mode))
 		return await_links(verdicts, path, found);
 	survey(verdicts, path, found);
 	return true;
@@ -115,7 +122,12 @@ bool verdicts_survey(struct verdicts *verdicts, const char *path, struct file_id
 
 bool verdicts_know_all_links(const struct verdicts *verdicts)
 {
-	return !verdicts->layout->target || verdicts->rule.knows_all_links;
+	return verdicts->rule.links.state == SURVEY_DONE;
+}
+
+void verdicts_expire_links(struct verdicts *verdicts)
+{
+	verdicts->links_have_expired = true;
 }
 
 void verdicts_cancel(struct verdicts *verdicts)

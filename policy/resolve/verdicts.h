@@ -25,6 +25,8 @@ struct verdict_answer verdicts_judge(struct verdicts *verdicts, const char *path
  */
 bool verdicts_survey(struct verdicts *verdicts, const char *path, struct file_ids *found);
 bool verdicts_know_all_links(const struct verdicts *verdicts);
+/* From any thread: the next read needs a new search for links. */
+void verdicts_expire_links(struct verdicts *verdicts);
 /* Ends the wait of verdicts_survey(), from another thread. */
 void verdicts_cancel(struct verdicts *verdicts);
 

@@ -217,8 +217,7 @@ static void add_keys(const struct config_file *file, size_t first, size_t end,
 		     struct text_list *keys)
 {
 	for (size_t i = first; i < end; i++) {
-		if (!text_list_has(keys, file->entries.items[i].key))
-			text_list_add(keys, text_copy(file->entries.items[i].key));
+		text_list_add_once(keys, file->entries.items[i].key);
 	}
 }
 

@@ -65,8 +65,7 @@ static void list_names(const char *directory, struct text_list *names)
 		char *name = basename(found.gl_pathv[i]);
 
 		*strrchr(name, '.') = '\0';
-		if (!text_list_has(names, name))
-			text_list_add(names, text_copy(name));
+		text_list_add_once(names, name);
 	}
 	globfree(&found);
 }

@@ -32,6 +32,8 @@ struct link_search {
 	struct text_list waiting;
 	size_t unfinished; /* directories that are waiting or being read */
 	struct text_list names;
+	uint64_t began;		 /* in nanoseconds */
+	uint64_t latest;	 /* when the last directory was handed in */
 	struct link_notes notes; /* the earlier ones are read without the lock */
 };
 
@@ -98,6 +100,7 @@ static bool hand_in(const struct visit *visit, struct text_list *links)
 	for (size_t i = 0; i < links->count; i++)
 		text_list_add(&search->names, move_pointer(&links->items[i]));
 	search->unfinished += below->count;
+	search->latest = clock_ns(CLOCK_MONOTONIC);
 
 	const bool is_last = --search->unfinished == 0;
 
@@ -171,6 +174,7 @@ struct link_search *link_search_start(const char *top, const struct candidates *
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .has_work = PTHREAD_COND_INITIALIZER,
 				       .is_over = PTHREAD_COND_INITIALIZER,
+				       .began = clock_ns(CLOCK_MONOTONIC),
 				       .unfinished = 1};
 	text_list_add(&search->waiting, text_copy(top));
 	while (search->thread_count < MIN(processors, MOST_THREADS) &&
@@ -181,25 +185,36 @@ struct link_search *link_search_start(const char *top, const struct candidates *
 	return search;
 }
 
+const struct text_list *link_search_stop(struct link_search *search)
+{
+	pthread_mutex_lock(&search->lock);
+	search->is_stopped = true;
+	pthread_cond_broadcast(&search->has_work);
+	pthread_mutex_unlock(&search->lock);
+	while (search->thread_count > 0)
+		pthread_join(search->threads[--search->thread_count], NULL);
+	return &search->names;
+}
+
+uint64_t link_search_duration(const struct link_search *search)
+{
+	return (MAX(search->latest, search->began) - search->began) / 1000000;
+}
+
 void link_search_free(struct link_search **owner)
 {
 	scoped_free struct link_search *search = move_pointer(owner);
 
 	if (!search)
 		return;
-	pthread_mutex_lock(&search->lock);
-	search->is_stopped = true;
-	pthread_cond_broadcast(&search->has_work);
-	pthread_mutex_unlock(&search->lock);
-	for (int i = 0; i < search->thread_count; i++)
-		pthread_join(search->threads[i], NULL);
+	link_search_stop(search);
 	text_list_free(&search->waiting);
 	text_list_free(&search->names);
 	link_notes_free(&search->notes);
 	free(search->top);
 }
 
-const struct text_list *link_search_wait(struct link_search *search, int milliseconds)
+bool link_search_wait(struct link_search *search, int milliseconds)
 {
 	const uint64_t end = clock_ns(CLOCK_MONOTONIC) + (uint64_t)milliseconds * 1000000;
 	const struct timespec deadline = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
@@ -213,5 +228,5 @@ const struct text_list *link_search_wait(struct link_search *search, int millise
 	const bool is_over = search->unfinished == 0;
 
 	pthread_mutex_unlock(&search->lock);
-	return is_over ? &search->names : NULL;
+	return is_over;
 }

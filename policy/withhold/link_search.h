@@ -1,8 +1,10 @@
 /*
- * Searches a whole project, in threads of its own, for the secret names that may stand for other
+ * Searches a whole tree, in threads of its own, for the secret names that may stand for other
  * files. No file system can tell which links lead to a file, so every directory has to be read.
  */
 #pragma once
+
+#include <stdint.h>
 
 #include "base/text.h"
 #include "protocol/candidates.h"
@@ -15,5 +17,9 @@ struct link_search *link_search_start(const char *top, const struct candidates *
 /* Stops the search. Does nothing if `*owner` is NULL. */
 void link_search_free(struct link_search **owner);
 
-/* Returns the paths of those names, or NULL if the search is not over within that time. */
-const struct text_list *link_search_wait(struct link_search *search, int milliseconds);
+/* Returns whether the search is over within that time. */
+bool link_search_wait(struct link_search *search, int milliseconds);
+/* Returns the paths of the names that it has found. */
+const struct text_list *link_search_stop(struct link_search *search);
+/* Of a stopped search, in milliseconds. */
+uint64_t link_search_duration(const struct link_search *search);

@@ -10,7 +10,6 @@
 #include "base/path.h"
 #include "base/scoped.h"
 #include "policy/withhold/git_includes.h"
-#include "policy/withhold/link_search.h"
 #include "policy/withhold/redact.h"
 #include "policy/withhold/secret_content.h"
 #include "policy/withhold/secret_names.h"
@@ -45,7 +44,7 @@ void withhold_rule_init(struct withhold_rule *out, const struct deny_rules *deni
 
 void withhold_rule_free(struct withhold_rule *rule)
 {
-	link_search_free(&rule->search);
+	link_survey_free(&rule->links);
 	id_map_free(&rule->aliases);
 }
 
@@ -54,24 +53,22 @@ static enum secret_kind kind_by_alias(const struct withhold_rule *rule, struct f
 	return (enum secret_kind)(uintptr_t)id_map_get(&rule->aliases, key);
 }
 
-static void add_alias(struct withhold_rule *rule, struct file_id key, enum secret_kind kind)
+/* `told` is how the supervisor knows the file. It judges all candidates anew for each such news. */
+static void add_alias(struct withhold_rule *rule, struct file_id key, enum secret_kind kind,
+		      struct file_id told, struct file_ids *found)
 {
-	if (kind > kind_by_alias(rule, key) &&
-	    id_map_put(&rule->aliases, key, (void *)(uintptr_t)kind) < 0)
+	if (kind <= kind_by_alias(rule, key))
+		return;
+	if (id_map_put(&rule->aliases, key, (void *)(uintptr_t)kind) < 0)
 		must_have(NULL);
-}
-
-static void tell(struct file_ids *found, struct file_id alias)
-{
 	if (found)
-		vector_push(found, alias);
+		vector_push(found, told);
 }
 
 static void add_path(struct withhold_rule *rule, const char *path, enum secret_kind kind,
 		     struct file_ids *found)
 {
-	add_alias(rule, alias_of_name(path), kind);
-	tell(found, alias_of_name(basename(path)));
+	add_alias(rule, alias_of_name(path), kind, alias_of_name(basename(path)), found);
 }
 
 static void survey_includes(struct withhold_rule *rule, const char *path, struct file_ids *found)
@@ -140,14 +137,13 @@ static void survey_file(struct withhold_rule *rule, const char *path, struct fil
 	    !S_ISREG(end.st_mode))
 		return;
 
+	const struct file_id id = {end.st_dev, end.st_ino};
 	scoped_free char *real = realpath(path, NULL);
 
 	if (real && !text_equal(real, path))
 		add_path(rule, real, kind, found);
-	if (end.st_nlink > 1) {
-		add_alias(rule, (struct file_id){end.st_dev, end.st_ino}, kind);
-		tell(found, (struct file_id){end.st_dev, end.st_ino});
-	}
+	if (end.st_nlink > 1)
+		add_alias(rule, id, kind, id, found);
 	if (kind == SECRET_GIT_CONFIG)
 		survey_includes(rule, path, found);
 }
@@ -432,36 +428,36 @@ static bool is_as_committed(struct withhold_rule *rule, const char *path)
 	       equals_committed(content, (size_t)status.st_size, &committed);
 }
 
-static void take_links(struct withhold_rule *rule, int milliseconds, struct file_ids *found)
+/* Returns whether all are known. */
+static bool take_links(struct withhold_rule *rule, int milliseconds, struct file_ids *found)
 {
-	const struct text_list *names = link_search_wait(rule->search, milliseconds);
+	scoped_list names = {0};
 
-	if (!names)
-		return;
-	for (size_t i = 0; i < names->count; i++)
-		survey_name(rule, names->items[i], found);
-	link_search_free(&rule->search);
-	rule->knows_all_links = true;
+	link_survey_advance(&rule->links, &rule->candidates, milliseconds, &names);
+	for (size_t i = 0; i < names.count; i++)
+		survey_name(rule, names.items[i], found);
+	return rule->links.state == SURVEY_DONE;
 }
 
 bool withhold_rule_await_links(struct withhold_rule *rule, const char *top, const char *path,
 			       struct file_ids *found)
 {
-	if (rule->knows_all_links)
+	if (rule->links.state == SURVEY_DONE)
 		return true;
 
 	const bool is_harmless = secret_is_ruled_out(path);
-	const bool is_first = !rule->search;
+	const bool is_first = rule->links.state == SURVEY_DUE;
 
 	if (is_first && is_harmless && rule->passed_files++ < MOST_PASSED_FILES)
 		return true;
 	if (is_first)
-		rule->search = link_search_start(top, &rule->candidates, rule->notes_place);
-	take_links(rule, is_first && !is_harmless ? BRIEF_WAIT_MS : 0, found);
-	if (rule->knows_all_links || is_harmless ||
-	    (path_below(path, top) && is_as_committed(rule, path)))
+		link_survey_begin(&rule->links, top, &rule->candidates);
+	if (take_links(rule, is_first && !is_harmless ? BRIEF_WAIT_MS : 0, found) || is_harmless ||
+	    (top && path_below(path, top) && is_as_committed(rule, path)))
 		return true;
-	while (!rule->knows_all_links && !rule->is_cancelled)
-		take_links(rule, BRIEF_WAIT_MS, found);
-	return rule->knows_all_links;
+	while (!rule->is_cancelled) {
+		if (take_links(rule, BRIEF_WAIT_MS, found))
+			return true;
+	}
+	return false;
 }

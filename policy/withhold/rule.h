@@ -10,6 +10,7 @@
 #include "base/vector.h"
 #include "base/wire.h"
 #include "policy/withhold/dotenv.h"
+#include "policy/withhold/link_survey.h"
 #include "protocol/candidates.h"
 #include "protocol/deny_rules.h"
 #include "protocol/verdicts.h"
@@ -34,10 +35,8 @@ struct withhold_rule {
 	void *self;
 	/* From a path's hash, or an inode, to the kind that the file is by another name. */
 	struct id_map aliases;
-	const char *notes_place;    /* borrowed, or NULL; see link_notes.h */
-	struct link_search *search; /* while it runs */
-	unsigned passed_files;	    /* that had no need of it */
-	bool knows_all_links;
+	struct link_survey links;
+	unsigned passed_files;	  /* that had no need of that */
 	atomic_bool is_cancelled; /* another thread sets it to end a wait for the search */
 };
 
@@ -69,7 +68,7 @@ void withhold_rule_survey_project(struct withhold_rule *rule, const char *top,
 /*
  * Comes before the content of the host's file at `path` is given out. A link at any depth of the
  * project might lead to it, so this starts a search of the whole project. It waits for the search
- * unless the file is known to hold no secret. Returns false if it was cancelled.
+ * unless the file is known to hold no secret. `top` may be NULL. Returns false if it was cancelled.
  */
 bool withhold_rule_await_links(struct withhold_rule *rule, const char *top, const char *path,
 			       struct file_ids *found);

@@ -11,18 +11,14 @@
 
 /* The launcher hears of this many different ones, and of no more. */
 enum {
-	DENIAL_LIMIT = 100,
+	REFUSAL_LIMIT = 100,
 	MISS_LIMIT = 20000,
 };
 
 static struct {
 	struct lock lock;
-	/* By seeded hash. A flood of one kind must not hide the other. */
-	struct id_map denied_reads;
-	struct id_map other_denials;
-	struct id_map misses;
+	struct id_map misses; /* by seeded hash */
 	struct id_map refusals;
-	_Atomic uint64_t denials_omitted;
 } evidence = {.lock = LOCK_INIT(LOCK_EVIDENCE)};
 
 static bool is_news(struct id_map *seen, size_t limit, const struct supervisor_event *event)
@@ -36,19 +32,11 @@ static bool is_news(struct id_map *seen, size_t limit, const struct supervisor_e
 
 void evidence_deny(struct task *task, struct supervisor_event *event)
 {
-	struct id_map *seen =
-		event->kind == EVENT_DENIED_READ ? &evidence.denied_reads : &evidence.other_denials;
 	scoped_writer stack = {0};
 
 	tracing_note_denial(task);
-	snprintf(event->program, sizeof(event->program), "%s", task_program_name(task));
-	event->is_for_log = !is_news(seen, DENIAL_LIMIT, event);
-	evidence.denials_omitted += event->is_for_log;
-	if (event->is_for_log && !supervisor.plan->audits)
-		return;
-	event->pid = task->pid;
 	tracing_take_stack(task, &stack);
-	launcher_send(event, &stack);
+	evidence_tell(task, event, &stack);
 }
 
 void evidence_denied_read(pid_t tid, const char *path)
@@ -67,11 +55,6 @@ void evidence_served_copy(const char *path, int verdict)
 
 	snprintf(event.object, sizeof(event.object), "%s", path);
 	launcher_send(&event, NULL);
-}
-
-uint64_t evidence_denials_omitted(void)
-{
-	return evidence.denials_omitted;
 }
 
 void evidence_changed(pid_t tid, enum vfs_change_kind kind, const char *path, const char *to)
@@ -120,7 +103,7 @@ void evidence_note_refusal(struct task *task, long number, int error, bool is_of
 
 	snprintf(event.program, sizeof(event.program), "%s", task_program_name(task));
 	snprintf(event.object, sizeof(event.object), "%s", supervisor.calls->table[number].name);
-	event.is_for_log = !is_of_table || !is_news(&evidence.refusals, DENIAL_LIMIT, &event);
+	event.is_for_log = !is_of_table || !is_news(&evidence.refusals, REFUSAL_LIMIT, &event);
 	event.pid = task->pid;
 	if (!event.is_for_log || supervisor.plan->audits)
 		launcher_send(&event, NULL);
@@ -129,19 +112,14 @@ void evidence_note_refusal(struct task *task, long number, int error, bool is_of
 void evidence_note_process(enum supervisor_event_kind kind, const struct task *task, int code)
 {
 	if (kind == EVENT_ENDED && WEXITSTATUS(code) && task->loaded &&
-	    program_wants_root(task->loaded->name)) {
-		struct supervisor_event event = {.kind = EVENT_LACKED_ROOT};
-
-		memcpy(event.program, task->loaded->name, sizeof(task->loaded->name));
-		if (is_news(&evidence.refusals, DENIAL_LIMIT, &event))
-			launcher_send(&event, NULL);
-	}
+	    program_wants_root(task->loaded->name, WEXITSTATUS(code)))
+		evidence_tell(task, &(struct supervisor_event){.kind = EVENT_LACKED_ROOT}, NULL);
 	if (supervisor.plan->audits && task->tid == task->pid && task->pid != supervisor.init)
 		launcher_send(&(struct supervisor_event){kind, .code = code, .pid = task->pid},
 			      NULL);
 }
 
-void evidence_tell(struct task *task, struct supervisor_event *event,
+void evidence_tell(const struct task *task, struct supervisor_event *event,
 		   const struct wire_writer *tail)
 {
 	event->pid = task->pid;

@@ -3,12 +3,8 @@
 
 #include "supervisor/guest/task.h"
 
-/*
- * Fills in the program, and sends the denial, unless it is a repeat or one too many: those are
- * counted, and sent only for an audit log. The task is in the call that is refused.
- */
+/* Sends the denial, with the stack. The task is in the call that is refused. */
 void evidence_deny(struct task *task, struct supervisor_event *event);
-uint64_t evidence_denials_omitted(void);
 
 /* The VFS's hooks of these names; see `struct vfs_guests`. */
 void evidence_denied_read(pid_t tid, const char *path);
@@ -23,5 +19,5 @@ void evidence_note_refusal(struct task *task, long number, int error, bool is_of
 /* EVENT_FORKED or EVENT_ENDED. Threads are left out. */
 void evidence_note_process(enum supervisor_event_kind kind, const struct task *task, int code);
 /* Fills in the process and the program, and sends the event. */
-void evidence_tell(struct task *task, struct supervisor_event *event,
+void evidence_tell(const struct task *task, struct supervisor_event *event,
 		   const struct wire_writer *tail);

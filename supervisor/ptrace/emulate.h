@@ -20,3 +20,9 @@ long emulate(struct task *task, long otherwise);
  * stop this, since the call would otherwise fail for sure. Returns false if there is no loader yet.
  */
 bool emulate_at_stop(struct task *task, struct registers *registers);
+
+/*
+ * For the tracer, after a call that has moved some bytes, and may have been woken before it had
+ * moved them all. Returns whether it has changed the registers, so that the loader moves the rest.
+ */
+bool emulate_rest(struct task *task, struct registers *registers);

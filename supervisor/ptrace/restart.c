@@ -9,6 +9,7 @@
 #include "base/proc_stat.h"
 #include "protocol/crash.h"
 #include "supervisor/notify/call.h"
+#include "supervisor/ptrace/emulate.h"
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 #define IGNORED_BY_DEFAULT (BIT(SIGCHLD) | BIT(SIGWINCH) | BIT(SIGURG))
@@ -107,8 +108,7 @@ bool signal_dumps_core(struct task *task, int signal)
 static bool fails_when_woken(long number)
 {
 	return syscall_modern_form(number) == SYS_epoll_pwait || number == SYS_rt_sigtimedwait ||
-	       number == SYS_recvfrom || number == SYS_recvmsg || number == SYS_sendto ||
-	       number == SYS_sendmsg || number == SYS_read || number == SYS_write;
+	       moves_bytes(number);
 }
 
 /* In milliseconds; negative if there is none, or it is a socket's own. */
@@ -143,15 +143,28 @@ static bool has_timed_out(struct task *task, const struct call_site *call)
 	return true;
 }
 
+/* With `alone`, no other signal may be waiting that would have woken it too. */
+static bool was_woken_for_nothing(struct task *task, int signal, bool alone)
+{
+	const struct signal_masks masks = masks_of(task);
+
+	return (!signal || (masks.ignored & BIT(signal))) &&
+	       !(alone && (masks.pending & ~masks.ignored));
+}
+
 bool restart_repair(struct task *task, struct registers *registers, int signal)
 {
 	struct call_site call = registers_call(registers);
 	long result = registers_result(registers);
 
-	if (result == RESTART_UNLESS_HANDLER_FORBIDS && was_waiting_for_worker(task, &call))
+	if (result > 0)
+		return moves_bytes(call.number) && was_woken_for_nothing(task, signal, true) &&
+		       emulate_rest(task, registers);
+	if (signal && result == RESTART_UNLESS_HANDLER_FORBIDS &&
+	    was_waiting_for_worker(task, &call))
 		result = RESTART_ALWAYS;
 	else if (result != -EINTR || !fails_when_woken(call.number) ||
-		 !(masks_of(task).ignored & BIT(signal)))
+		 !was_woken_for_nothing(task, signal, false))
 		return false;
 	else if (has_timed_out(task, &call))
 		result = call.number == SYS_rt_sigtimedwait ? -EAGAIN : 0;
@@ -159,16 +172,4 @@ bool restart_repair(struct task *task, struct registers *registers, int signal)
 		result = RESTART_UNLESS_HANDLED;
 	registers_set_result(registers, result);
 	return true;
-}
-
-void restart_after_trap(struct task *task)
-{
-	struct registers registers;
-
-	if (registers_read(&task->tracee, &registers) < 0 ||
-	    registers_result(&registers) != -EINTR ||
-	    !fails_when_woken(registers_call(&registers).number))
-		return;
-	registers_set_result(&registers, RESTART_UNLESS_HANDLED);
-	registers_write(&task->tracee, &registers);
 }

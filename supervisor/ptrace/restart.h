@@ -4,11 +4,11 @@
 #include "arch/registers.h"
 #include "supervisor/guest/task.h"
 
-/* At a signal stop, with `serving` held. Returns whether it has changed the registers. */
+/*
+ * At a signal stop, with `serving` held; or with 0, at a stop that the tracer asked for, which no
+ * program may take for a signal. Returns whether it has changed the registers.
+ */
 bool restart_repair(struct task *task, struct registers *registers, int signal);
-
-/* At a stop that the tracer asked for, which no program may take for a signal. */
-void restart_after_trap(struct task *task);
 
 /* Whether Linux would now end the process for this signal, and dump its core. */
 bool signal_dumps_core(struct task *task, int signal);

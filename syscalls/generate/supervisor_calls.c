@@ -123,7 +123,6 @@ const struct syscall_row supervisor_calls[SYSCALL_LIMIT] = {
 	ALLOW(mkdirat),
 	ALLOW(mknodat),
 	ALLOW(unlinkat),
-	ALLOW(renameat),
 	ALLOW(utimensat),
 	ALLOW(ftruncate),
 	ALLOW(fallocate),

@@ -14,8 +14,8 @@ NEED_ROOM = ("write pwritev copy_file_range mkdir mkdirat symlink symlinkat link
              "renameat2 fsync fdatasync syncfs").split()
 CALLS = NEED_ROOM + "openat unlinkat rmdir fchown fchmod fchmodat chmod utimensat".split()
 
-# strace counts the calls of each process apart, so the two programs are traced one at a time.
-PROGRAMS = {"review": "-f -b execve", "write": ""}
+# strace counts the calls of each process apart, so the programs are traced one at a time.
+PROGRAMS = {"review": "-f -b execve", "write": "", "core": ""}
 
 
 def wrapped(box, program, options):

@@ -123,6 +123,10 @@ def case_denials_belong_to_their_command():
             ("read", "cat", "--dotenv masked")]
         assert "denied" in result.messages[0] and "cordon" not in result.stderr
         assert box.run("true").denials == ()
+        script = "cat .env; cat .env; getent ahostsv4 denied.invalid; python3 -Sc 'open(\".env\")'"
+        first = box.run(script).denials
+        assert [each.action for each in first] == ["read", "resolve", "read"], first
+        assert box.run(script).denials == first
 
 
 def case_output_stays_data():

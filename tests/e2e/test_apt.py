@@ -79,6 +79,8 @@ def test_an_install_is_told_of_root(box):
     for options in (["-q"], ["--root"]):
         assert "with --root" not in box.run("sh", "-c", script, options=["--rm", *options]).stderr
     assert lines(box.run("apt-get", "--version")) == []
+    assert "dpkg failed; if it needs root" in box.run("dpkg", "-i", "absent.deb").stderr
+    assert lines(box.run("dpkg", "--compare-versions", "1", "gt", "2")) == []
 
 
 @pytest.mark.parametrize("command", [["sudo", "id"], ["sh", "-c", "cd; sudo id"], ["./sudo"]])

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 import images
+from faults import wrapped
 from harness import USER, one_line
 from live import detached
 
@@ -344,3 +345,11 @@ def test_a_guest_that_has_changed_its_user_leaves_one_too(box, cores):
     script = "import os; os.fork() and os.wait() and os.setuid(5); os.abort()"
     result = box.run("python3", "-c", script, options=["--root"])
     assert result.returncode == 128 + signal.SIGABRT and len(os.listdir(cores)) == 2
+
+
+@once
+def test_a_killed_core_writer_is_named(box, cores):
+    binary = wrapped(box, "core", "-e inject=brk:signal=KILL")
+    result = box.native(binary, "run", *box.run_options, "sh", "-c", "kill -SEGV $$")
+    assert "could not be written: cordon-core was killed by signal 9" in result.stderr
+    assert not os.listdir(cores)

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from faults import CALLS, steps_in
-from harness import HANG_GUARD, WAIT, read_line, walk
+from harness import HANG_GUARD, WAIT, read_line, sandboxes, walk
 from live import detached, inside, shell
 from reviewing import apply, diff, guest, host, succeeded
 
@@ -302,8 +302,16 @@ def test_a_fault_at_any_step_loses_nothing_and_leaks_nothing(project, command, f
         print(call, step, traced("-e", f"inject={call}:{fault}:when={step}").stderr)
         assert files("work") in (second, {"discard": "", "rollback": first}.get(command[0]))
         assert files("sibling") == first and files("other") in (second, "")
+        assert all(any(path.iterdir()) for path in project.state.glob("sandboxes/*"))
         do(project, "discard", "--all")
-        assert not layers(project)
+        assert not layers(project) and not sandboxes(project)
+
+
+def test_a_sweep_removes_what_a_run_left_that_was_killed_as_it_started(project):
+    guest(project, "echo 1 >new")
+    (project.state / "sandboxes/empty").mkdir()
+    do(project, "discard", "--older-than", "1d")
+    assert [path.name for path in sandboxes(project)] == ["work"]
 
 
 def test_a_lost_frozen_file_is_named_and_a_repair_stays_in_its_sandbox(project):
@@ -393,7 +401,11 @@ def test_writing_the_journal_anew_disturbs_no_call_and_no_open_file(user_box):
 def test_a_report_counts_frozen_changes(user_box):
     guest(user_box, MANY + "; for n in 1 2 3; do cp -al many $n; done")
     report = user_box.root / "report.json"
-    assert "kept in sandbox work" in user_box.run("true", options=("--name", "work")).stderr
+    assert "6004 added when last counted, kept in sandbox work" in user_box.run(
+        "true", options=("--name", "work")).stderr
+    assert "6004 added when last counted, and about 3 changed since" in user_box.run(
+        "sh", "-c", "echo 1 >new; echo 1 >/tmp/new; echo 1 >>many/1; ln -s new link",
+        options=("--from", "work")).stderr
     user_box.sh("true", options=("--name", "work", "--report", report))
     assert json.loads(report.read_text())["changes"]["total"] >= 6000
     user_box.sh("true", options=("--from", "work", "--rm", "--report", report))
@@ -412,3 +424,75 @@ def test_a_removed_copy_is_not_kept(project):
     assert sorted(path.read_text() for path in kept.glob("f*")) == ["a\n", "b\n"]
     do(project, "rollback", "work", "first")
     assert guest(project, "cat b") == "b\n2\n"
+
+
+WAITERS = """if True:
+    import os, socket, sys, threading
+    results = {}
+    def start(name, call):
+        thread = threading.Thread(target=lambda: results.update({name: call()}))
+        thread.start()
+        return thread
+    def drain(fd):
+        while os.read(fd, 1 << 20): pass
+    data = bytes(4 << 20)
+    reader, writer = os.pipe()
+    near, far = socket.socketpair()
+    server = socket.create_server(("127.0.0.1", 0))
+    client = socket.create_connection(server.getsockname())
+    peer = server.accept()[0]
+    peer.send(b"x")
+    threads = [start("pipe", lambda: os.write(writer, data)),
+               start("socket", lambda: near.sendmsg([data[:9], data[9:]])),
+               start("all", lambda: len(client.recv(2, socket.MSG_WAITALL)))]
+    os.read(reader, 1), far.recv(1)
+    print("ready", flush=True)
+    sys.stdin.readline()
+    peer.send(b"y")
+    for fd in (reader, far.fileno()):
+        threading.Thread(target=drain, args=(fd,), daemon=True).start()
+    for thread in threads: thread.join()
+    print(results == {"pipe": len(data), "socket": len(data), "all": 2} or results, flush=True)"""
+
+
+@pytest.mark.parametrize("profile", ["default", "strict"])
+def test_a_pause_cuts_no_call_short(project, profile):
+    with project.start("run", "--name", "work", "--syscalls", profile, "python3", "-Sc",
+                       WAITERS) as run:
+        assert read_line(run.stdout) == "ready"
+        do(project, "fork", "work", "other")
+        do(project, "checkpoint", "work", "first")
+        assert run.communicate("\n", HANG_GUARD)[0] == "True\n"
+
+
+WATCHER = """if True:
+    import ctypes, os, struct, sys
+    libc = ctypes.CDLL(None)
+    fd = libc.inotify_init1(os.O_NONBLOCK)
+    libc.inotify_add_watch(fd, sys.argv[1].encode(), 0x11)
+    print("ready", flush=True)
+    input()
+    assert open("d/mine").read() == "1\\n"
+    events = os.read(fd, 4096)
+    while events:
+        _, mask, _, size = struct.unpack("4I", events[:16])
+        print(mask, events[16:16 + size].rstrip(bytes(1)).decode())
+        events = events[16 + size:]"""
+
+
+@pytest.mark.parametrize("path, name", [("d", "mine"), ("d/mine", "")])
+def test_a_watch_hears_its_own_sandbox_read_a_frozen_file_and_no_other(project, path, name):
+    guest(project, "mkdir d; echo 1 >d/mine; echo 2 >d/theirs")
+    do(project, "fork", "work", "other")
+    with project.start("run", "--name", "work", "python3", "-Sc", WATCHER, path) as run:
+        assert read_line(run.stdout) == "ready"
+        guest(project, "cat d/*", "other")
+        heard = run.communicate("\n", HANG_GUARD)[0].splitlines()
+    assert heard.count(f"1 {name}") == 1 and set(heard) == {f"1 {name}", f"16 {name}"}
+
+
+def test_a_failure_to_freeze_is_told_and_loses_nothing(project):
+    result = project.native("strace", "-qq", "-o", "/dev/null", "-e", "inject=linkat:error=ENOSPC",
+                            project.binary, "run", "--name", "work", "sh", "-c", "echo 1 >new")
+    assert "cannot freeze sandbox work: No space left" in succeeded(result).stderr
+    assert not layers(project) and guest(project, "cat new") == "1\n"

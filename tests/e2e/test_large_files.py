@@ -351,3 +351,59 @@ def test_a_set_id_bit_is_neither_moved_by_apply_nor_lost_by_undo(project, script
     assert not (project.project / name).stat().st_mode & 0o6000
     cordon(project, "undo")
     assert host(project, "stat -c %a big") == "4755\n"
+
+
+@pytest.mark.parametrize("first", ["true", "touch big"])
+@pytest.mark.parametrize("other", ["other", "dir/small"])
+@pytest.mark.parametrize("steps", [[["apply"]], [["apply", "--merge"]], [["sync"], ["apply"]]],
+                         ids=["apply", "merge", "sync"])
+def test_what_replaces_it_gets_the_mode_that_the_host_gave_it(project, first, other, steps):
+    project.write("other", CONTENT + "other\n")
+    wanted = host(project, f"cksum <{other}")
+    guest(project, f"{first}; mv {other} big")
+    host(project, "chmod 600 big")
+    for command, *options in steps:
+        cordon(project, command, "work", *options)
+    assert host(project, "stat -c %a big; cksum <big") == "600\n" + wanted
+
+
+@pytest.mark.parametrize("script, name", [("mv big other", "other"),
+                                          ("mv big dir/small", "dir/small"),
+                                          ("mkdir new; mv big new", "new/big")])
+def test_lost_content_costs_no_other_work(project, script, name):
+    guest(project, f"{script}; echo work >work")
+    host(project, "mv big ../aside")
+    for words in (["diff"], ["diff", "--name-status"], ["diff", "--stat"]):
+        result = succeeded(project.cordon(*words, "work"))
+        assert "large file" in result.stdout + result.stderr, words
+    for options in ([], ["--merge"], ["--merge", "--force"]):
+        said = stopped(project, *options)
+        assert f"cannot be applied: {name}" in said and "would succeed" not in said
+    apply(project, "--exclude", name)
+    assert host(project, "cat work dir/small") == "work\nsmall\n"
+    host(project, "mv ../aside big")
+    apply(project)
+    assert digest((project.project / name).read_text()) == digest(CONTENT)
+    assert not (project.project / "big").exists()
+
+
+@pytest.mark.parametrize("script, action", [("ln big linked", "rm big"),
+                                            ("ln -s /etc/passwd link", "true")])
+def test_no_success_is_promised_while_another_path_is_in_the_way(project, script, action):
+    host(project, "seq 9 >lines")
+    guest(project, f"{script}; sed -i 1s/1/guest/ lines")
+    host(project, f"{action}; sed -i 9s/9/host/ lines")
+    assert "--merge would settle the conflicts, but" in stopped(project)
+    stopped(project, "--merge")
+    assert "--merge would succeed" in stopped(project, "lines")
+
+
+@pytest.mark.parametrize("name", ["big", "dir/small"])
+@pytest.mark.parametrize("script", ["true", "chmod 600 $f", "mv $f moved"])
+@pytest.mark.parametrize("action", ["rm $f", "echo new >next; mv next $f"])
+def test_an_open_file_can_be_reopened_whatever_the_host_does(project, name, script, action):
+    wanted = host(project, f"cksum <{name}")
+    with detached(project, "--name", "work"), shell(project) as run:
+        assert run(f"f={name}; exec 3<$f; {script}") == ""
+        host(project, f"f={name}; {action}")
+        assert run("cksum </proc/self/fd/3") == wanted

@@ -8,6 +8,7 @@ import tarfile
 
 import pytest
 
+import images
 import packs
 from harness import one_line, sandboxes, snapshot
 from live import detached, inside
@@ -255,3 +256,34 @@ def test_forged_members_and_manifests_are_refused(project):
         assert "not a whole pack" in refusal(project)
     packs.write(project.file, journal.files(version=2))
     assert "newer cordon" in refusal(project)
+
+
+def test_the_files_of_an_image_run_on_no_other_system(project):
+    def run(*options):
+        return project.run("cat", "/etc/made", options=options)
+
+    image = images.layout(project).path
+    other = project.write("../other.tar", images.tar(*images.host_programs("cat")))
+    project.output("sh", "-c", "echo 1 >/etc/made",
+                   options=("--name", "work", "--root", "--image", image))
+    for _ in range(2):
+        assert pack(project)["left_out"] == [f"--image {image}"]
+        succeeded(project.cordon("discard", "work"))
+        assert "runs only once you name" in unpack(project).stderr
+        project.file.unlink()
+    copy = image.rename(project.root / "copy")
+    for start in (["--name", "work"], ["--from", "work", "--rm"]):
+        assert f"prepared with --image {image}" in one_line(run(*start), 125)
+        assert "name a copy of its own" in one_line(run(*start, "--image", other), 125)
+    assert run("--from", "work", "--rm", "--forget").stdout == "1\n"
+    assert run("--name", "work", "--image", copy).stdout == "1\n"
+    assert run("--name", "work").stdout == "1\n"
+
+
+def test_a_pack_cannot_have_the_operator_told_to_grant_something(project):
+    packs.write(project.file, honest().files(left_out=["--allow-read /"]))
+    assert "not a whole pack" in refusal(project)
+    packs.write(project.file, honest().files(left_out=[
+        "--deny-read x --allow-read /", "--deny-exec 'x' --allow-read '/'", "--deny-read $(id)"]))
+    told = json.loads(unpack(project, "--json").stdout)
+    assert told["left_out"] == ["--deny-read", "--deny-exec"]

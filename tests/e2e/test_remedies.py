@@ -42,7 +42,7 @@ NO_ADVICE = {
         "a newer cordon wrote it", "another run is writing it", "its last line is cut",
         "cannot write --report", "cordon-egress has ended", "cordon-egress is a part",
         "ended the sandbox, because programs", "a server had not read all",
-        "--keep-programs lacks"],
+        "--keep-programs lacks", "cordon-core was killed by", "that took over two minutes"],
     "only a /bin/sh for another processor causes it": ["; it must be an x86-64"],
     "it is no line": ["--detach", "HTTP/1.1 %u %s", "every --add-host finds room"],
     "test_screen.py follows it": ["cannot ask about %s from the background"],

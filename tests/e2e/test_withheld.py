@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import HANG_GUARD, public_directory, remove_tree
+from live import detached, inside, shell
 
 SECRET = "Planted0Secret1Value2abcdefghij"
 ARMOUR = "-----{} PRIVATE KEY-----\n"
@@ -183,6 +184,25 @@ def test_a_link_withholds_at_any_depth(user_box, place, script):
     plant_deep_link(user_box, place)
     result = user_box.run("sh", "-c", script, options=["--rm"])
     assert result.stdout == "" and "Permission denied" in result.stderr
+
+
+@pytest.mark.parametrize("end", ["conf/local", "../shown/conf/local"])
+def test_a_link_in_a_shown_directory_withholds_too(user_box, end):
+    plant_deep_link(user_box, "../shown/z/y", end)
+    assert unreadable(user_box, [end], ["--allow-read", "../shown"]) == [end]
+
+
+def test_a_link_that_is_made_during_the_run_withholds_too(user_box):
+    host(user_box, "mkdir -p z/{1..4} ../new/z; echo old | tee first second ../new/vars")
+    with detached(user_box, "--name", "work"), shell(user_box) as run:
+        assert run("cat first second") == "old\nold\n"
+        for script, end in (("echo new >vars; ln -s ../../vars z/1/.env", "vars"),
+                            ("ln first z/2/.env", "first"),
+                            ("ln -s ../vars ../new/z/.env; mv ../new .", "new/vars")):
+            host(user_box, script)
+            assert "Permission denied" in run(f"cat {end}"), script
+        host(user_box, "ln -s ../../second z/3/.env")
+        assert inside(user_box, "cat second || echo refused") == "refused\n"
 
 
 def test_a_deep_link_is_explained_and_can_be_overruled(user_box):

@@ -11,6 +11,7 @@
 #include "vfs/overlay/file_pool.h"
 #include "vfs/overlay/git_snapshot.h"
 #include "vfs/overlay/quota.h"
+#include "vfs/overlay/stale_fds.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 #include "vfs/tree/context.h"
@@ -313,7 +314,7 @@ int vfs_unlink(const struct vfs_caller *caller, struct vfs_path path)
 
 	if (err < 0)
 		return err;
-	err = place.end == END_NAME ? remove_name(caller, &place, false) : -EISDIR;
+	err = place.end != END_NAME ? -EISDIR : stale_fds_check(place.node) ?: remove_name(caller, &place, false);
 	if (err == 0 && cache_exists())
 		lookup_ahead(place.entry->parent, place.entry->name);
 	return err;

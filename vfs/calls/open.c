@@ -12,6 +12,7 @@
 #include "vfs/overlay/bases.h"
 #include "vfs/overlay/content.h"
 #include "vfs/overlay/fifo.h"
+#include "vfs/overlay/stale_fds.h"
 #include "vfs/overlay/stand_ins.h"
 #include "vfs/overlay/writers.h"
 #include "vfs/permission.h"
@@ -107,7 +108,7 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 	if ((flags & O_DIRECTORY) && (!node || !node->directory))
 		return -ENOTDIR;
 	if (node && (flags & O_TMPFILE) == O_TMPFILE) {
-		err = may_add_name(node);
+		err = directory_removed(node) ? -EPERM : may_add_name(node); /* as on ext4 */
 		return err < 0 ? err : create_file(caller, node, NULL, flags, mode, out);
 	}
 	if (!node)
@@ -121,6 +122,13 @@ static int open_once(const struct vfs_caller *caller, struct vfs_path path, int 
 	    external_share_inherited(file_id_of(&place.descriptor.real), flags, out) == 0)
 		return 0;
 	err = open_node(caller, node, flags, out);
+	/* If the host has removed or replaced the file, only the descriptor still leads to it. */
+	if (place.end == END_DESCRIPTOR && access_for(flags) == R_OK &&
+	    (err == -ESTALE || (err == 0 && node_state(node).is_metacopy)) &&
+	    descriptor_is_of_host(&place.descriptor)) {
+		host_fd_close(out);
+		err = descriptor_reopen_hosts(&place.descriptor, flags, out);
+	}
 	if (err == 0)
 		inotify_note_file(node, IN_OPEN);
 	if (err != 0 || node->type != S_IFREG)

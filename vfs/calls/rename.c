@@ -5,6 +5,7 @@
 #include "vfs/calls/link.h"
 #include "vfs/inotify/inotify.h"
 #include "vfs/overlay/copy_up.h"
+#include "vfs/overlay/stale_fds.h"
 #include "vfs/permission.h"
 #include "vfs/resolve.h"
 
@@ -172,7 +173,7 @@ static int rename_once(const struct vfs_caller *caller, struct vfs_path from, st
 	if (result == 0)
 		result = resolve_name(caller, to, &move.to);
 	if (result == 0)
-		result = check_mounts(&move);
+		result = check_mounts(&move) ?: stale_fds_check(move.to.node);
 	if (result == 0)
 		result = try_move(&move);
 	if (result == 0 && move.from.node != move.to.node)

@@ -144,11 +144,7 @@ int vfs_readlink(const struct vfs_caller *caller, struct vfs_path path, char out
 		return path.text[0] ? -EINVAL : -ENOENT;
 	if (!place.node->link)
 		return proc_readlink(caller, place.node, out);
-
-	size_t length = strlen(place.node->link);
-
-	memcpy(out, place.node->link, length + 1);
-	return (int)length;
+	return (int)(stpcpy(out, place.node->link) - out);
 }
 
 int vfs_host_socket(const struct vfs_caller *caller, struct vfs_path path, char out[PATH_MAX])

@@ -58,6 +58,12 @@ void inotify_catch_up(void)
 	host_read_events(inotify.kernel, watch_take_event);
 }
 
+bool inotify_wants_reads(struct node *node)
+{
+	scoped_lock(&inotify.lock);
+	return (watch_mask(node) | watch_mask(node_parent(node))) & READING;
+}
+
 void inotify_note_file(struct node *node, uint32_t event)
 {
 	if (watch_count == 0)

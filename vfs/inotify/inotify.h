@@ -19,6 +19,9 @@ int inotify_set_watch(const struct descriptor *descriptor, int refusal, struct n
 /* Reports what the kernel has seen so far, so that it comes before the next change. */
 void inotify_catch_up(void);
 
+/* Whether a watch of the file, or of its directory, is to hear of reads. */
+bool inotify_wants_reads(struct node *node);
+
 /* Each follows a change that has been made. */
 void inotify_note_file(struct node *node, uint32_t event);
 void inotify_note_added(struct entry *entry, struct node *node);

@@ -198,9 +198,14 @@ bool watch_has_told(void)
 	return result;
 }
 
+uint32_t watch_mask(const struct node *node)
+{
+	return node->watched ? node->watched->mask : 0;
+}
+
 void watch_report(struct node *node, uint32_t mask, uint32_t cookie, const char *name)
 {
-	if (!node->watched || !(node->watched->mask & mask & IN_ALL_EVENTS))
+	if (!(watch_mask(node) & mask & IN_ALL_EVENTS))
 		return;
 
 	struct watch_order order = {WATCHES_EVENT, mask, cookie, .file = node->watched->number};

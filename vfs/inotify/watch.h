@@ -28,6 +28,9 @@ void watch_tell(const struct watch_order *order, const struct passed_fds *socket
 /* Whether one has been sent since the last time that this was asked. */
 bool watch_has_told(void);
 
+/* The events that any of the node's watches may want. */
+uint32_t watch_mask(const struct node *node);
+
 /* `name` is NULL for an event of the node itself. */
 void watch_report(struct node *node, uint32_t mask, uint32_t cookie, const char *name);
 /* To the watches of the entry's directory, about the file that has or had that name. */

@@ -28,8 +28,9 @@ void aliases_scan(struct node *directory, bool recheck)
 	if (table->aliases_scanned == ctime_ns(&status) &&
 	    file_time_now().tv_sec > status.stx_ctime.tv_sec + COARSEST_CLOCK)
 		return;
-	/* At the top of the project, the launcher looks further down too. */
+	/* At the top of the project, or after a change, the launcher looks further down too. */
 	if (recheck || (directory->origin && directory->origin->part) ||
+	    later_time(time_of(status.stx_ctime), vfs.started) ||
 	    listing_visit(directory, (struct name_visitor){find_candidate, NULL}) > 0)
 		withhold_ask_aliases(directory);
 	table->aliases_scanned = ctime_ns(&status);

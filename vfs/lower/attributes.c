@@ -45,11 +45,6 @@ static void take_attributes(struct node_state *state, const struct statx *status
 	attr->rdev = makedev(status->stx_rdev_major, status->stx_rdev_minor);
 }
 
-struct timespec birth_of(const struct statx *status)
-{
-	return status->stx_mask & STATX_BTIME ? time_of(status->stx_btime) : (struct timespec){0};
-}
-
 static bool shows_edit(const struct attributes *attr, const struct statx *status)
 {
 	return attr->size != status->stx_size ||
@@ -129,11 +124,9 @@ void attributes_lose_directory(struct node *node)
 
 void attributes_inherit(struct node *node, struct node *parent)
 {
-	uint64_t device = parent->device;
-
 	scoped_lock(&node->lock);
 	if (node->device == 0)
-		node->device = device;
+		node->device = parent->device;
 	if (node->state.source == SOURCE_SCRATCH)
 		node->mount = parent->mount;
 	cache_update_node(node);

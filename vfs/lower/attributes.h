@@ -4,8 +4,6 @@
 #include "vfs/lower/freshness.h"
 
 /* Zero where the file system keeps none. */
-struct timespec birth_of(const struct statx *status);
-
 /* The caller holds the node's lock. `lease` is NULL for a status that was learnt in passing. */
 void attributes_take(struct node *node, const struct entry *origin, const struct statx *status,
 		     const struct lease *lease);

@@ -3,7 +3,6 @@
 #include <sys/inotify.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/monotonic.h"
 #include "base/seqpacket.h"
@@ -22,13 +21,10 @@ enum {
 	PERIOD_MS = 800,
 	/* So many questions in a period cost about as much as setting up the watches. */
 	BUSY_QUESTIONS = 128,
-	/* Fifty busy sandboxes leave their user half of the watches. */
-	WATCH_SHARES = 100,
 	RECENT_SECONDS = 2,
 };
 
 static struct freshness {
-	struct timespec started;
 	atomic_bool busy;
 	atomic_uint questions; /* to the host, in this period */
 	_Atomic int64_t period_end;
@@ -38,10 +34,9 @@ static struct freshness {
 	struct lock reading; /* the events */
 	atomic_bool is_reading;
 
-	struct lock lock;   /* the rest */
-	atomic_int inotify; /* or -1 */
-	atomic_uint phase;  /* counts the times that the sandbox has become busy, or quiet */
-	atomic_int share;
+	struct lock lock;      /* the rest */
+	atomic_int inotify;    /* or -1 */
+	atomic_uint phase;     /* counts the times that the sandbox has become busy, or quiet */
 	atomic_int last_watch; /* the kernel numbers them from 1, so this is also their count */
 	uint64_t local_device; /* the last that proved fit to be watched */
 	struct id_map watched; /* the kernel's watch -> directory */
@@ -54,7 +49,7 @@ void freshness_start(void)
 				       .inotify = -1,
 				       .phase = 1,
 				       .watched.seed = vfs.seed};
-	clock_gettime(CLOCK_REALTIME, &freshness.started);
+	clock_gettime(CLOCK_REALTIME, &vfs.started);
 	vfs.generations[GENERATION_WATCHED] = GENERATION_WATCHED;
 	vfs.generations[GENERATION_UNWATCHED] = GENERATION_UNWATCHED;
 }
@@ -103,29 +98,13 @@ void freshness_retain(bool (*keep)(void *node))
 	id_map_retain(&freshness.watched, keep);
 }
 
-static int read_limit(const char *path)
-{
-	scoped_fd file = HOST_FD_NONE;
-	char text[16] = "";
-
-	return host_fd_open(path, O_RDONLY, &file) == 0 &&
-			       read(file.raw, text, sizeof(text) - 1) > 0
-		       ? (int)strtol(text, NULL, 10)
-		       : 0;
-}
-
 static void become_busy(void)
 {
 	scoped_lock(&freshness.lock);
 	if (freshness.busy)
 		return;
-
-	const int of_machine = read_limit("/proc/sys/fs/inotify/max_user_watches");
-	const int of_namespace = read_limit("/proc/sys/user/max_inotify_watches");
-
-	freshness.share = MIN(of_machine, of_namespace) / WATCH_SHARES;
 	freshness.last_watch = 0;
-	if (freshness.share > 0)
+	if (vfs.view.most_watches > 0)
 		freshness.inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	freshness.phase++;
 	freshness.busy = true;
@@ -150,7 +129,7 @@ static void end_period(void)
 	scoped_session();
 	freshness.period_end = monotonic_ms() + PERIOD_MS;
 	if (atomic_exchange(&freshness.questions, 0) < BUSY_QUESTIONS ||
-	    (freshness.last_watch > 0 && freshness.last_watch >= freshness.share))
+	    (freshness.last_watch > 0 && freshness.last_watch >= vfs.view.most_watches))
 		freshness_rest();
 	else
 		vfs_expire_all();
@@ -182,7 +161,7 @@ static uint64_t watch_term(const struct node *directory)
 static bool add_watch(struct node *directory, struct host_pin host, uint64_t term)
 {
 	scoped_lock(&freshness.lock);
-	if (freshness.inotify < 0 || freshness.last_watch >= freshness.share)
+	if (freshness.inotify < 0 || freshness.last_watch >= vfs.view.most_watches)
 		return false;
 	if (directory->device != freshness.local_device && !host_reports_edits(host))
 		return false;
@@ -241,7 +220,7 @@ struct lease freshness_lease(const struct node *directory)
 
 bool freshness_is_recent_edit(const struct statx *status)
 {
-	return later_time(time_of(status->stx_ctime), freshness.started) &&
+	return later_time(time_of(status->stx_ctime), vfs.started) &&
 	       labs(file_time_now().tv_sec - status->stx_ctime.tv_sec) <= RECENT_SECONDS;
 }
 

@@ -24,3 +24,11 @@ struct node *git_directory_of(const struct entry *entry)
 	}
 	return NULL;
 }
+
+bool git_directory_holds(const struct entry *entry)
+{
+	while (entry && entry->parent->mount->kind == MOUNT_TARGET &&
+	       !is_git_directory(entry->parent))
+		entry = entry->parent->origin;
+	return entry && entry->parent->mount->kind == MOUNT_TARGET;
+}

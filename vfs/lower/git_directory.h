@@ -10,3 +10,5 @@
 struct node *git_directory_of(const struct entry *entry);
 
 bool is_git_directory(struct node *directory);
+/* Whether the entry lies in one, at any depth. */
+bool git_directory_holds(const struct entry *entry);

@@ -1,6 +1,5 @@
 #include "vfs/lower/metacopy.h"
 
-#include "vfs/lower/attributes.h"
 #include "vfs/lower/git_directory.h"
 #include "vfs/tree/descriptor.h"
 
@@ -26,12 +25,7 @@ bool metacopy_suits(struct node *node, const struct statx *status)
 	if (status->stx_mode & (S_ISUID | S_ISGID))
 		return false;
 	/* The host's Git removes packs at will, and a guest's clone must outlive that. */
-	for (struct entry *entry = node->origin; entry && !entry->part;
-	     entry = entry->parent->origin) {
-		if (is_git_directory(entry->parent))
-			return false;
-	}
-	return true;
+	return !git_directory_holds(node->origin);
 }
 
 static bool is_original(const struct node *node, const struct statx *status)

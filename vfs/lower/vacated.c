@@ -9,13 +9,7 @@ static bool must_show(const struct entry *entry)
 {
 	char stem[NAME_MAX + 1];
 
-	if (sqlite_parse_name(entry->name, stem) < SQLITE_SIDES)
-		return true;
-	for (; entry && entry->parent->mount->kind == MOUNT_TARGET; entry = entry->parent->origin) {
-		if (is_git_directory(entry->parent))
-			return true;
-	}
-	return false;
+	return sqlite_parse_name(entry->name, stem) < SQLITE_SIDES || git_directory_holds(entry);
 }
 
 void vacated_note(struct entry *entry)

@@ -1,5 +1,6 @@
 #include "vfs/lower/withhold.h"
 
+#include "base/monotonic.h"
 #include "base/seqpacket.h"
 #include "protocol/candidates.h"
 #include "protocol/verdicts.h"
@@ -16,8 +17,8 @@ static struct withholding {
 	struct lock asking; /* one question at a time */
 	struct lock aliases_lock;
 	struct id_map aliases;
-	atomic_uint generation; /* counts the answers that had aliases */
-	atomic_bool knows_all_links;
+	atomic_uint generation;	     /* counts the answers that had aliases */
+	_Atomic uint64_t links_term; /* in which the launcher knew all links */
 	atomic_uint copies;
 } withholding;
 
@@ -224,9 +225,17 @@ int withhold_open(struct node *node, struct host_pin pin, int flags, struct host
 	return host_open((struct host_pin){node->verdict->copy}, flags & ~O_DIRECT, out);
 }
 
+/* The host can make a link at any time. A term ends at each `cordon exec`, and ten times a second.
+ */
+static uint64_t present_term(void)
+{
+	return vfs.generations[GENERATION_WATCHED] + (uint64_t)monotonic_ms() / 100;
+}
+
 int withhold_ask_aliases(struct node *node)
 {
 	static struct links_answer answer; /* under `asking`; too large for a stack */
+	const uint64_t term = present_term();
 	scoped_passed_fds unwanted = {0};
 
 	scoped_lock(&withholding.asking);
@@ -241,14 +250,16 @@ int withhold_ask_aliases(struct node *node)
 			id_map_put(&withholding.aliases, answer.aliases[i], &withholding);
 		withholding.generation += answer.count > 0;
 	} while (answer.extent == LINKS_MORE);
-	withholding.knows_all_links = answer.extent == LINKS_ALL;
+	withholding.links_term = answer.extent == LINKS_ALL ? term : 0;
 	return answer.count > 0;
 }
 
 int withhold_await_links(struct node *node)
 {
-	const bool is_settled = withholding.knows_all_links || (node->mount->kind == MOUNT_SYSTEM &&
-								!node_state(node).is_metacopy);
+	const struct node_state state = node_state(node);
+	const bool is_settled = (node->mount->kind == MOUNT_SYSTEM && !state.is_metacopy) ||
+				(withholding.links_term == present_term() &&
+				 !later_time(state.attr.ctime, vfs.started));
 
 	return is_settled || !withhold_asks_in(node) ? 0 : withhold_ask_aliases(node);
 }

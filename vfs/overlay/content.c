@@ -1,5 +1,6 @@
 #include "vfs/overlay/content.h"
 
+#include "vfs/inotify/inotify.h"
 #include "vfs/lower/lookup.h"
 #include "vfs/lower/withhold.h"
 #include "vfs/overlay/bases.h"
@@ -97,6 +98,9 @@ int open_content(struct node *node, int flags, struct host_fd *out)
 		bases_unshare(node);
 		if (flags & O_TRUNC)
 			change_note_truncation(node, 0);
+	} else if (node_state(node).is_frozen && inotify_wants_reads(node)) {
+		copy_up(node,
+			COPY_CONTENT); /* a watch of the shared file would hear other sandboxes */
 	}
 	if (state_has_hosts_content(node_state(node)))
 		return open_on_host(node, flags, out);

@@ -62,7 +62,8 @@ void vfs_list_stale_fds(pid_t tid, struct vfs_stale_fds *out)
 
 int stale_fds_check(struct node *node)
 {
-	if (!vfs.guests.replaces_descriptors || !atomic_exchange(&node->use.opened_on_host, false))
+	if (!vfs.guests.replaces_descriptors || !node || !state_has_own_content(node_state(node)) ||
+	    !atomic_exchange(&node->use.opened_on_host, false))
 		return 0;
 
 	scoped_vector struct pid_list processes = vfs.guests.list(0);
@@ -87,16 +88,15 @@ static int reopen_copy(struct node *node, const struct vfs_stale_fd *stale, stru
 	return err == 0 && stale->tag ? tag_replace((struct scratch_file){*out}, stale->tag) : err;
 }
 
-static int reopen_tagged(const struct descriptor *descriptor, int flags, struct host_fd *out)
+int descriptor_reopen_hosts(const struct descriptor *descriptor, int flags, struct host_fd *out)
 {
 	scoped_pin pin = {HOST_FD_NONE};
 	struct host_file file = {HOST_FD_NONE};
-	int err = descriptor_pin_same(descriptor, &pin);
+	const int err = descriptor_pin_same(descriptor, &pin) ?: host_open(pin, flags, &file);
 
 	if (err == 0)
-		err = host_open(pin, flags, &file);
-	*out = file.fd;
-	return err < 0 ? err : host_tag_add(file.fd, file_id_of(&descriptor->real));
+		*out = file.fd;
+	return err;
 }
 
 int vfs_reopen_stale_fd(const struct vfs_stale_fd *stale, struct host_fd *out)
@@ -114,7 +114,7 @@ int vfs_reopen_stale_fd(const struct vfs_stale_fd *stale, struct host_fd *out)
 	int err = state_has_own_content(node_state(descriptor.node))
 			  ? reopen_copy(descriptor.node, stale, &file)
 		  : stale->tag ? -ESTALE
-			       : reopen_tagged(&descriptor, stale->flags, &file);
+			       : descriptor_reopen_hosts(&descriptor, stale->flags, &file) ?: host_tag_add(file, file_id_of(&descriptor.real));
 
 	if (err == 0 && lseek(file.raw, stale->position, SEEK_SET) < 0)
 		err = last_error();

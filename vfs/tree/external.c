@@ -41,24 +41,22 @@ static bool is_pipe(struct host_pin pin)
 	return fstatfs(pin.fd.raw, &filesystem) == 0 && filesystem.f_type == PIPEFS_MAGIC;
 }
 
-/* The number may mean something else by now, so every check is made on the pin. */
+/* The number may mean something else by now, so the pin must be of the file that was seen. */
 static int reopen(const struct descriptor *descriptor, int flags, bool to_run, struct host_fd *out)
 {
 	scoped_pin pin = {HOST_FD_NONE};
-	struct statx status;
-	int err = descriptor_pin(descriptor, &pin);
+	const struct statx *status = &descriptor->real;
+	int err = descriptor_pin_same(descriptor, &pin);
 
-	if (err == 0)
-		err = stat_descriptor(pin.fd, &status);
 	if (err != 0)
 		return err;
-	if (to_run && !(is_memfd(&status) && (status.stx_mode & S_IXUSR)))
+	if (to_run && !(is_memfd(status) && (status->stx_mode & S_IXUSR)))
 		return -EACCES;
-	err = external_share_inherited(file_id_of(&status), flags, out);
+	err = external_share_inherited(file_id_of(status), flags, out);
 	if (err != -ENOENT)
 		return err;
-	if (!is_pipe(pin) && !is_memfd(&status))
-		return S_ISREG(status.stx_mode) ? -EACCES : -ENXIO;
+	if (!is_pipe(pin) && !is_memfd(status))
+		return S_ISREG(status->stx_mode) ? -EACCES : -ENXIO;
 	return reopen_descriptor(pin.fd, flags & (O_ACCMODE | O_TRUNC | O_APPEND | O_NONBLOCK),
 				 out);
 }

@@ -220,6 +220,7 @@ struct vfs {
 	struct scratch scratch;
 	struct host_fd terminals; /* to the launcher; see protocol/terminals.h */
 	uint64_t seed;
+	struct timespec started;
 	struct node *root;
 	struct mount *mounts;
 	void (*after_session)(void);

@@ -50,8 +50,7 @@ void report_once(struct egress *egress, const struct egress_event *event, const 
 	    egress->omitted++ == 0)
 		event_base_once(egress->loop, -1, EV_TIMEOUT, on_tally_due, egress,
 				&tally_interval);
-	if (event->kind >= EGRESS_DENIED_RESOLVE && (is_repeat || told->count >= MOST_LINES) &&
-	    egress->plan.is_audited)
+	if (event->kind >= EGRESS_DENIED_RESOLVE && (is_repeat || told->count >= MOST_LINES))
 		report_for_log(*event);
 	if (is_repeat || told->count > MOST_LINES)
 		return;

@@ -149,3 +149,29 @@ CASE_WITH(writers_that_hold_each_others_files, make_many)
 	for (int i = 0; i < 40; i++)
 		SAME_TEXT(read_rest(readers[i]), "ab");
 }
+
+static void check_reopening(int fd)
+{
+	SAME_TEXT(content(fd_path(fd)), "0123456789");
+	EQUAL(fd_status(fd).st_nlink, 0);
+	put(fd_path(fd), "new");
+	SAME_TEXT(read_rest(fd), "new");
+}
+
+FILE_CASE(reader_keeps_a_file_that_is_changed_and_removed)
+{
+	int fd = open_at_offset(0, 0);
+
+	OK(chmod("file", 0600));
+	OK(unlink("file"));
+	check_reopening(fd);
+}
+
+FILE_CASE(reader_keeps_a_file_that_is_renamed_and_replaced)
+{
+	int fd = open_at_offset(0, 0);
+
+	OK(rename("file", "moved"));
+	OK(rename("other", "moved"));
+	check_reopening(fd);
+}

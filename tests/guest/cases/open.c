@@ -282,6 +282,20 @@ FILE_CASE(unnamed_file_errors)
 	FAILS(open("missing", O_TMPFILE | O_RDWR, 0600), ENOENT);
 }
 
+FILE_CASE(unnamed_file_in_a_removed_directory)
+{
+	int directory = OK(open("empty", O_RDONLY));
+
+	close(open_unnamed(O_RDWR));
+	OK(rmdir("empty"));
+
+	int fd = openat(directory, ".", O_TMPFILE | O_RDWR, 0600);
+
+	if (fd >= 0)
+		skip("this file system allows it, unlike ext4");
+	FAILS(fd, EPERM);
+}
+
 static void leave_no_descriptor(void)
 {
 	int lowest = OK(dup(STDERR_FILENO));
