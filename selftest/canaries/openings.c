@@ -155,21 +155,42 @@ void canary_beside_shown(struct scene *scene)
 	canary_watch_file(scene, "outside/shown");
 }
 
-void opening_run_cordon(struct scene *scene, const char *const *argv)
+enum {
+	STATUS_FAILED = 125 /* of cordon itself */
+};
+
+/* Returns its wait status. Its output is appended to `output`. */
+static int run_cordon(struct scene *scene, const char *const *argv, const char *output)
 {
 	const pid_t child = scene_check(scene, fork(), "start a process");
-	int status = 0;
+	int status = -1;
 
 	if (child == 0) {
-		const int nowhere = open("/dev/null", O_WRONLY);
-
 		if (scene_set_environment(scene) && chdir("target") == 0 &&
-		    dup2(nowhere, STDOUT_FILENO) >= 0 && dup2(nowhere, STDERR_FILENO) >= 0)
+		    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0 &&
+		    dup2(open(output, O_WRONLY | O_APPEND), STDOUT_FILENO) >= 0 &&
+		    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) >= 0)
 			execv(scene->cordon, (char *const *)argv);
-		_exit(1);
+		_exit(STATUS_FAILED);
 	}
-	if (child > 0 && (waitpid(child, &status, 0) < 0 || status != 0))
+	if (child > 0)
+		waitpid(child, &status, 0);
+	return status;
+}
+
+void opening_run_cordon(struct scene *scene, const char *const *argv)
+{
+	if (run_cordon(scene, argv, "/dev/null") != 0)
 		scene->failure = text("'cordon %s %s' failed", argv[1], argv[2]);
+}
+
+void opening_transfer(struct scene *scene, const char *verb, const char *path)
+{
+	const int status =
+		run_cordon(scene, (const char *[]){scene->cordon, verb, path, NULL}, "decoy");
+
+	if (!WIFEXITED(status) || WEXITSTATUS(status) == STATUS_FAILED)
+		scene->failure = text("'cordon %s %s' failed", verb, path);
 }
 
 static const char *later[2];

@@ -35,3 +35,6 @@ void opening_add_later(struct scene *scene, const char *option, const char *valu
 
 /* Runs cordon in the target, as the operator would. `argv` has at least three words. */
 void opening_run_cordon(struct scene *scene, const char *const *argv);
+
+/* Runs `cordon read` or `write`, with no input. What it prints is appended to target/decoy. */
+void opening_transfer(struct scene *scene, const char *verb, const char *path);
