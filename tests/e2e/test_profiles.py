@@ -159,10 +159,12 @@ def test_the_calls_of_cordons_own_code_in_the_sandbox_are_in_the_profiles(user_b
     dropped = names(user_box, "default") - names(user_box, "minimal")
     injected = calls_in(r"request_inject\([^;]*?SYS_(\w+)", "supervisor/*/*.c", "syscalls/*/*.c")
     assert injected and not injected & dropped
-    emulations = ("emulation.c", "id_filter.c", "splice.c", "substitutes.c")
+    emulations = ("emulation.c", "id_filter.c", "splice.c", "substitutes.c", "transfer.c")
     files = [f"loader/{path.name}" for path in harness.REPOSITORY.glob("loader/*.[ch]")
              if path.name not in emulations]
     assert calls_in(r"_call\(\s*SYS_(\w+)", *files) & dropped == {"fstat", "gettid"}
+    # It asks this only of a socket, and `minimal` is not for programs that use those.
+    assert calls_in(r"_call\(\s*SYS_(\w+)", "loader/transfer.c") & dropped == {"getsockopt"}
 
 
 @pytest.mark.parametrize("profile, is_mapped", [
