@@ -43,7 +43,7 @@ NO_ADVICE = {
         "cannot write --report", "cordon-egress has ended", "cordon-egress is a part",
         "ended the sandbox, because programs", "a server had not read all",
         "--keep-programs lacks", "cordon-core was killed by", "that took over two minutes"],
-    "only a /bin/sh for another processor causes it": ["; it must be an x86-64"],
+    "only a /bin/sh for another processor causes it": ["; it must be an "],
     "it is no line": ["--detach", "HTTP/1.1 %u %s", "every --add-host finds room"],
     "test_screen.py follows it": ["cannot ask about %s from the background"],
     "test_agent_presets.py follows it": [
