@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -73,3 +74,25 @@ def test_a_c_build_is_reviewed_and_applied(user_box):
     assert '+int main(void) { puts("new"); }\n' in diff(user_box)
     apply(user_box)
     assert host(user_box, "./hello") == "new\n"
+
+
+def test_a_profile_may_name_calls_that_only_x86_64_has(user_box):
+    options = ["--rm", "--syscalls", "strict,poll,arch_prctl,!vfork,open"]
+    assert user_box.output("echo", "ran", options=options) == "ran\n"
+
+
+# It branches to a place that has no landing pad.
+STRAY_BRANCH = r"""__asm__(".globl _start\n_start: bti c\n adr x1, 1f\n br x1\n"
+                           "1: mov x0, 0\n mov x8, 93\n svc 0");"""
+
+
+def test_branch_protection_is_as_on_linux(user_box):
+    with open("/proc/cpuinfo", encoding="ascii") as facts:
+        if "bti" not in facts.read().split():
+            pytest.skip("this processor has no branch target identification")
+    for protection, status in ("bti", 128 + signal.SIGILL), ("none", 0):
+        built = user_box.native("cc", f"-mbranch-protection={protection}", "-nostdlib", "-static",
+                                "-xc", "-", "-o", protection, input=STRAY_BRANCH)
+        assert built.returncode == 0, built.stderr
+        user_box.expect_project_as_it_is()
+        assert user_box.run(f"./{protection}", options=["--rm"]).returncode == status
