@@ -93,7 +93,9 @@ static inline bool instruction_can_move(uint32_t instruction)
 	const bool takes_immediate = (instruction & 0x1c000000) == 0x10000000;
 	const bool is_adr = (instruction & 0x1f000000) == 0x10000000;
 	const bool takes_registers = (instruction & 0x0e000000) == 0x0a000000;
-	const bool uses_stack = (instruction & 0x3f0003e0) == 0x390003e0;
+	/* A load or a store at an offset from the stack pointer, of one register or of a pair. */
+	const bool uses_stack = (instruction & 0x3f0003e0) == 0x390003e0 ||
+				(instruction & 0x3f8003e0) == 0x290003e0;
 
 	return (takes_immediate && !is_adr) || takes_registers || uses_stack;
 }

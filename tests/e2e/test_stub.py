@@ -196,10 +196,16 @@ STARTER = r"""
 #include <sys/stat.h>
 #include <unistd.h>
 int main(int count, char **paths) {
+#ifdef __aarch64__
+    const unsigned *call = memmem(access, 32, "\x01\x00\x00\xd4", 4);
+    const int jumps = call && call[-1] >> 26 == 5;
+#else
     const char *call = memmem(access, 16, "\x0f\x05", 2);
+    const int jumps = call && call[-5] == '\xe9';
+#endif
     char text[16] = "";
-    printf("%d %d ", call && call[-5] == '\xe9',
-           fcntl(768, F_GETFD) >= 0 || fcntl(770, F_GETFD) >= 0);
+    printf("%d %d ", jumps,
+           fcntl(768, F_GETFD) >= 0 || fcntl(769, F_GETFD) >= 0 || fcntl(770, F_GETFD) >= 0);
     for (int i = 0; i < 12; i++) (void)!access("/", F_OK);
     for (int i = 1; i < count; i++) (void)!read(open(paths[i], O_RDONLY), text, sizeof(text) - 1);
     puts(text);
