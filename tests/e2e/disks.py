@@ -123,3 +123,9 @@ def mounted(path, kind="ext4", options="rw"):
             yield disk
         finally:
             disk.unmount()
+
+
+def fill(box, top):
+    """Another of the user's programs takes all the room. A guest would be stopped first."""
+    box.native("sh", "-c", """mkdir -p $0; cat /dev/zero >>$0/large
+               n=0; while echo x >$0/$$.$n; do n=$((n + 1)); done""", top / "junk")

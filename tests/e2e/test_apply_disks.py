@@ -168,16 +168,13 @@ def test_undo_sees_an_edit_in_the_second_of_the_apply(coarse):
     assert cordon(coarse, "undo").returncode == 1
 
 
-FILL = "cat /dev/zero > /tmp/large || :; n=0; while echo x > /tmp/$n; do n=$((n + 1)); done 2>&-"
-
-
 def test_what_a_full_state_directory_cannot_take_stays_in_the_project(user_box):
     old = os.urandom(20 << 20)
     user_box.write("large", old)
     with disks.mounted(user_box.root / "disk") as disk:
         user_box.state = disk.path / "state"
-        cordon(user_box, "run", "--name", "work", "sh", "-c",
-               f"rm large; seq 1000 | xargs touch; {FILL}")
+        run(user_box, "rm large; seq 1000 | xargs touch")
+        disks.fill(user_box, disk.path)
         assert "No space left on device; kept in" in apply(user_box)
         assert len(list(user_box.project.glob("[0-9]*"))) == 1000
         succeeded(cordon(user_box, "discard"))
@@ -190,8 +187,8 @@ def test_a_full_disk_that_holds_the_project_too(user_box):
     with disks.mounted(user_box.root / "disk") as disk:
         user_box.project, user_box.state = disk.path / "project", disk.path / "state"
         user_box.write("f", "old\n")
-        cordon(user_box, "run", "--name", "work", "sh", "-c",
-               f"echo new > f; head -c 50M /dev/zero > large; {FILL}")
+        run(user_box, "echo new > f; head -c 50M /dev/zero > large")
+        disks.fill(user_box, disk.path)
         result = cordon(user_box, "apply")
         assert "No space left on device; nothing was changed" in result.stderr
         assert contents(user_box.project) == {"f": "old\n"}

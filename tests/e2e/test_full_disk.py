@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+import disks
 from disks import mounted, tool
 from harness import HANG_GUARD, WAIT, one_line, read_line, sandboxes
 from reviewing import apply, guest
@@ -22,13 +23,11 @@ def box_on_disk(user_box, request):
 
 
 def fill(box, script):
-    """Another of the user's programs takes all the room while the sandbox runs."""
-    junk = box.state.parent / "junk"
+    """The disk fills up while the sandbox runs."""
     with box.start("run", *WORK, "--", "sh", "-c",
                    f"{script}; head -c 8M /dev/zero >>large; sync; {WAIT}") as process:
         assert read_line(process.stdout) == "ready"
-        box.native("sh", "-c", """mkdir -p $0; cat /dev/zero >>$0/large
-                   n=0; while echo x >$0/$$.$n; do n=$((n + 1)); done""", junk)
+        disks.fill(box, box.state.parent)
         assert "cannot save" not in process.communicate("\n", HANG_GUARD)[1]
 
 
