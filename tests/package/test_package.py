@@ -12,7 +12,7 @@ import lab
 from engines import GitHub
 
 BUILD_SETTINGS = {name: value for name, value in os.environ.items()
-                  if re.fullmatch("CC|CFLAGS|CCACHE_.*|DEBIAN_.*|ARCHITECTURES", name)}
+                  if re.fullmatch("CC|CFLAGS|WERROR|CCACHE_.*|DEBIAN_.*|ARCHITECTURES", name)}
 PROGRAM = """
 #include <sys/mount.h>
 __attribute__((noinline)) int attempt(void) { return mount("a", "b", "c", 0, 0) + 1; }
