@@ -21,7 +21,7 @@ static bool holds(struct host_fd directory, const char *name, const void *data, 
 	scoped_free char *present = NULL;
 
 	return file_read(directory, name, size, &present) == (ssize_t)size &&
-	       (size == 0 || memcmp(present, data, size) == 0);
+	       (size == 0 || (present && memcmp(present, data, size) == 0));
 }
 
 int file_replace(struct host_fd directory, const char *name, const void *data, size_t size,

@@ -123,7 +123,7 @@ static int node_for(struct builder *builder, const struct delta *delta, struct l
 		*out = delta->held;
 	else if (guest->node && (!guest->host || merged_is_metacopy(guest)))
 		guest->node->state.attr.mode = guest->mode;
-	if (merged_is_metacopy(guest)) {
+	if (guest->node && merged_is_metacopy(guest)) {
 		/* The mode may be that of the file which it replaces; see base_find(). */
 		guest->node->state.own_mode |=
 			guest->host &&
