@@ -341,3 +341,13 @@ def test_a_detached_sandbox_uses_a_delegated_cgroup_too(user_box, delegated):
     assert user_box.cordon("stop", name).returncode == 0
     assert read_report(report)["walls"]["cgroup"]
     assert not [path for path in delegated.iterdir() if path.is_dir()]
+
+
+def test_the_mcp_server_uses_a_delegated_cgroup_too(user_box, delegated):
+    report = user_box.root / "report.json"
+    with open(delegated / "cgroup.procs", "w") as members:
+        result = user_box.cordon("mcp", "--memory", "48M", "--report", report,
+                                 preexec_fn=lambda: os.write(members.fileno(), b"0"))
+    assert result.returncode == 0, result.stderr
+    assert read_report(report)["walls"]["cgroup"]
+    assert not [path for path in delegated.iterdir() if path.is_dir()]
