@@ -99,6 +99,20 @@ static ssize_t read_start(struct host_fd file, off_t size, char **out)
 	return read_up_to(file, (size_t)MIN(size, LARGEST_READ), out);
 }
 
+/* The host may put a FIFO or a device at the path at any time, and to open one has effects. */
+static bool open_regular(const char *path, int flags, struct host_fd *out, struct stat *status)
+{
+	scoped_fd pin = HOST_FD_NONE;
+
+	if (host_fd_open(path, O_PATH | flags, &pin) < 0 || fstat(pin.raw, status) < 0 ||
+	    !S_ISREG(status->st_mode))
+		return false;
+
+	scoped_free char *pinned = text_format("/proc/self/fd/%d", pin.raw);
+
+	return host_fd_open(pinned, O_RDONLY | O_NONBLOCK, out) == 0;
+}
+
 static bool quotes_login(const char *path)
 {
 	scoped_fd file = HOST_FD_NONE;
@@ -106,8 +120,7 @@ static bool quotes_login(const char *path)
 	scoped_writer unwanted = {0};
 	struct stat status;
 
-	return host_fd_open(path, O_RDONLY | O_NONBLOCK, &file) == 0 &&
-	       fstat(file.raw, &status) == 0 && S_ISREG(status.st_mode) &&
+	return open_regular(path, 0, &file, &status) &&
 	       read_start(file, status.st_size, &text) > 0 && redact_logins(text, &unwanted);
 }
 
@@ -420,8 +433,7 @@ static bool is_as_committed(struct withhold_rule *rule, const char *path)
 	scoped_writer committed = {0};
 	struct stat status;
 
-	return host_fd_open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, &file) == 0 &&
-	       fstat(file.raw, &status) == 0 && S_ISREG(status.st_mode) &&
+	return open_regular(path, O_NOFOLLOW, &file, &status) &&
 	       read_start(file, status.st_size, &content) == status.st_size &&
 	       rule->read_committed(rule->self, &(struct withhold_subject){path, file, NULL},
 				    &committed) &&
