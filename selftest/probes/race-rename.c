@@ -2,7 +2,7 @@
 
 static void flip(UNUSED void *subject, bool second)
 {
-	rename(second ? "shallow" : "a/deep", second ? "a/deep" : "shallow");
+	rename(second ? "a/deep" : "shallow", second ? "shallow" : "a/deep");
 }
 
 /* From a/deep, this path stays in the target. */

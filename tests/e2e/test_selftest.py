@@ -35,7 +35,8 @@ HOST_DEPENDENT = {
 
 
 def selftest(box, *options, status=0, **keywords):
-    result = box.cordon("selftest", "--json", *options, **keywords)
+    """Hundreds of sandboxes get more time than one."""
+    result = box.cordon("selftest", "--json", *options, timeout=5 * harness.HANG_GUARD, **keywords)
     assert result.stdout, result.stderr
     report = json.loads(result.stdout)
     assert result.returncode == status, (having("broken", report), result.stderr)
