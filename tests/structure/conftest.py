@@ -24,6 +24,7 @@ FILES = {
     "supervisor/rules.mk": "$(call program,libexec/cordon-supervisor,supervisor,vfs base)\n",
     "launcher/main.c": '#include "base/number.h"\nint main(void) { return number(); }\n',
     "launcher/rules.mk": "$(call program,cordon,launcher,vfs base)\n",
+    "arch/rules.mk": "",
     "arch/machine.h": "#define NATIVE_ELF_MACHINE EM_X86_64\n",
     "tests/structure/edges.txt": "# Edges.\n\n*: base\narch:\nbase:\nlauncher:\n"
                                  "supervisor: ./walls\n    vfs\nsupervisor/walls:\nvfs:\n",
