@@ -49,7 +49,9 @@ void freshness_start(void)
 				       .inotify = -1,
 				       .phase = 1,
 				       .watched.seed = vfs.seed};
-	clock_gettime(CLOCK_REALTIME, &vfs.started);
+	/* Files are stamped by a clock that lags, and an edit in this very tick must count too. */
+	vfs.started = file_time_now();
+	vfs.started.tv_nsec -= vfs.started.tv_nsec > 0;
 	vfs.generations[GENERATION_WATCHED] = GENERATION_WATCHED;
 	vfs.generations[GENERATION_UNWATCHED] = GENERATION_UNWATCHED;
 }
