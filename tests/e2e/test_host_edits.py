@@ -320,6 +320,7 @@ def test_a_long_lived_python_imports_new_modules(user_box):
     script = """import importlib, os, sys
 for line in sys.stdin:
     for number in range(200): os.path.exists(f"/usr/missing-{line}{number}")
+    os.statvfs(".")  # the cache alone may be a moment late, as docs/deviations.md says
     print(importlib.import_module(line.strip()).value, flush=True)"""
     with user_box.start("run", "--rm", "/usr/bin/python3", "-B", "-c", script) as python:
         for number in range(20):
